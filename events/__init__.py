@@ -1,0 +1,1 @@
+"""What the log holds and what travels to it: events, sources, checks, errors, the log and the streams."""

@@ -1,0 +1,61 @@
+"""Every foreseeable failure. Each message names the cause and, where there is one, the fix.
+
+WatchlineError          exit 1
+├── UsageError          exit 2: a bad argument
+│   └── FileError       exit 2: a bad whitelist, settings or rules file, with its line
+├── ContractError       stored data that this release must not touch
+├── StorageError        the disk refused a read or a write
+├── TransportError      Redis is unreachable, unfit or bound to another log
+└── SourceError         one source failed; it becomes a failed check and stops nothing else
+"""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Literal
+
+Failure = Literal["ratelimited", "error", "misconfig"]
+
+
+class WatchlineError(Exception):
+    exit_code = 1
+
+
+class UsageError(WatchlineError):
+    exit_code = 2
+
+
+class FileError(UsageError):
+    def __init__(self, path: Path, line: int | None, problem: str) -> None:
+        super().__init__(f"{path}:{line}: {problem}" if line else f"{path}: {problem}")
+        self.path = path
+        self.line = line
+
+
+class ContractError(WatchlineError):
+    pass
+
+
+class StorageError(WatchlineError):
+    pass
+
+
+class TransportError(WatchlineError):
+    pass
+
+
+class SourceError(WatchlineError):
+    """The message is one sentence with no full stop, fit for a fetch note."""
+
+    def __init__(self, reason: str, outcome: Failure = "error", retry_after: float | None = None) -> None:
+        super().__init__(reason)
+        self.outcome = outcome
+        self.retry_after = retry_after
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The fix for a mistyped name: the nearest known one, else all of them."""
+    names = list(known)
+    if close := get_close_matches(word.lower(), names, n=1):
+        return f'did you mean "{close[0]}"?'
+    return "use one of: " + ", ".join(names[:12]) + (", …" if len(names) > 12 else "")

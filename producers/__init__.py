@@ -1,0 +1,1 @@
+"""From a source and its cursor to one check. Producers keep no state."""

@@ -1,0 +1,1 @@
+"""Folds of the log into something to read. They use no network, clock or whitelist."""
