@@ -1,0 +1,24 @@
+"""How much a document may hold. A parsed node costs tens of times the bytes that spell it."""
+
+from watchline.events.entries import Limits
+from watchline.events.errors import SourceError
+
+SMALL_DOCUMENT = 1_000_000
+"""Characters. Up to here, even the worst tree is cheap enough to build first and count afterwards."""
+
+
+def max_nodes(limits: Limits) -> int:
+    return max(1_000_000, 50 * limits.entries)
+
+
+def too_many_entries(limits: Limits) -> SourceError:
+    return SourceError(
+        f"the feed has more than {limits.entries:,} entries; raise limits.entries in watchline.toml"
+    )
+
+
+def too_many_nodes(limits: Limits) -> SourceError:
+    return SourceError(
+        f"the feed has more markup than {limits.entries:,} entries should need; "
+        "raise limits.entries in watchline.toml"
+    )

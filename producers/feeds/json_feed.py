@@ -1,0 +1,91 @@
+"""JSON Feed 1 and 1.1."""
+
+import re
+from typing import Any
+
+from watchline.events.entries import Entry, Limits
+from watchline.events.errors import SourceError
+from watchline.producers.dates import parse_date
+from watchline.producers.entries import make_entry
+from watchline.producers.feeds import bounds
+from watchline.producers.feeds.links import is_web_address, resolve
+from watchline.producers.json_body import parse_json
+from watchline.producers.text import html_to_text, plain
+
+_Object = dict[str, Any]
+
+_ENTRY_KEYS = frozenset({"content_html", "content_text", "date_published"})
+_QUOTE_OR_NODE = re.compile(r'\\.|["{\[,]', re.S)
+
+
+def read_json_feed(text: str, base_url: str, limits: Limits) -> list[Entry]:
+    _check_size(text, limits)
+    items = _items(parse_json(text, "a feed"))
+    if len(items) > limits.entries:
+        raise bounds.too_many_entries(limits)
+    return [_entry(item, base_url, limits) for item in items]
+
+
+def _check_size(text: str, limits: Limits) -> None:
+    room = bounds.max_nodes(limits)
+    if len(text) <= room or sum(map(text.count, "{[,")) <= room:
+        return
+    quoted = False
+    for mark in _QUOTE_OR_NODE.finditer(text):
+        if mark[0] == '"':
+            quoted = not quoted
+        elif not quoted and (room := room - 1) < 0:
+            raise bounds.too_many_nodes(limits)
+
+
+def _items(document: object) -> list[_Object]:
+    if not isinstance(document, dict) or not _is_feed(document):
+        raise SourceError("the response is JSON but not a feed")
+    # Some generators write null, or nothing, for an empty list.
+    items = [] if document.get("items") is None else document["items"]
+    if not isinstance(items, list) or not all(item is None or isinstance(item, dict) for item in items):
+        raise SourceError("the feed's items are not a list of objects")
+    return [item for item in items if item is not None]
+
+
+def _is_feed(document: _Object) -> bool:
+    if "jsonfeed.org" in _string(document, "version"):
+        return True
+    # Many APIs answer with "items", so a feed with no version must show itself in some other way.
+    items = document.get("items")
+    return isinstance(items, list) and (
+        bool(_string(document, "title"))
+        or any(isinstance(item, dict) and not _ENTRY_KEYS.isdisjoint(item) for item in items)
+    )
+
+
+def _entry(item: _Object, base_url: str, limits: Limits) -> Entry:
+    id = _string(item, "id")
+    tags = item.get("tags")
+    return make_entry(
+        id=id,
+        title=plain(_string(item, "title")),
+        summary=plain(_string(item, "summary"))
+        or html_to_text(_string(item, "content_html"))
+        or plain(_string(item, "content_text")),
+        link=resolve(base_url, _link(item, id)),
+        date=parse_date(_string(item, "date_published")) or parse_date(_string(item, "date_modified")),
+        tags=(tag for tag in tags if isinstance(tag, str)) if isinstance(tags, list) else (),
+        limits=limits,
+    )
+
+
+def _link(item: _Object, id: str) -> str:
+    if link := _string(item, "url") or _string(item, "external_url"):
+        return link
+    if is_web_address(id):
+        return id
+    match item.get("attachments"):
+        case [dict() as attachment, *_]:
+            return _string(attachment, "url")
+    return ""
+
+
+def _string(holder: _Object, key: str) -> str:
+    value = holder.get(key)
+    return str(value).strip() if type(value) in (str, int, float) else ""

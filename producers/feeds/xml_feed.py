@@ -1,0 +1,179 @@
+"""RSS and Atom. They share one reader because real feeds borrow each other's elements."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from lxml import etree
+
+from watchline.events.entries import Entry, Limits
+from watchline.events.errors import SourceError
+from watchline.producers.dates import parse_date
+from watchline.producers.entries import make_entry
+from watchline.producers.feeds import bounds
+from watchline.producers.feeds.content import read_text
+from watchline.producers.feeds.links import is_web_address, resolve
+from watchline.producers.feeds.names import Names, attribute
+from watchline.producers.feeds.prolog import Root
+from watchline.producers.feeds.tree import parse_tree
+from watchline.producers.text import description_to_text, html_to_text, plain, title_to_text
+
+_Fields = dict[str, list[etree._Element]]
+"""An entry's direct children by name. Deeper elements describe something else: a source, an author."""
+_Readers = dict[str, Callable[[str], str]]
+
+_XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
+_ENTRY_NAMES = frozenset({"item", "entry", "atom:entry"})
+_SIGNS_OF_AN_ENTRY = frozenset({"title", "link", "guid", "id", "description"})
+
+# Each table is in order of preference, and says how to read a field that states no type.
+_RSS_TITLES: _Readers = dict.fromkeys(
+    ("title", "dc:title", "atom:title", "media:title", "itunes:title"), title_to_text
+)
+_ATOM_TITLES: _Readers = _RSS_TITLES | {"title": plain}
+_RSS_SUMMARIES: _Readers = {
+    "description": description_to_text,
+    "summary": description_to_text,
+    "atom:summary": plain,
+    "dc:description": description_to_text,
+    "content:encoded": html_to_text,
+    "content": description_to_text,
+    "atom:content": plain,
+    "xhtml:body": html_to_text,
+    "itunes:summary": description_to_text,
+    "media:description": plain,
+    "itunes:subtitle": description_to_text,
+}
+_ATOM_SUMMARIES: _Readers = _RSS_SUMMARIES | {"summary": plain, "content": plain}
+_IDS = ("guid", "id", "atom:id")
+_DATES = (
+    *("pubdate", "published", "issued", "atom:published", "dc:date", "dcterms:issued", "dcterms:created"),
+    *("created", "date", "updated", "modified", "atom:updated", "dcterms:modified"),
+)
+_TAGS = ("category", "atom:category", "dc:subject")
+
+
+def read_xml_feed(text: str, root: Root, base_url: str, limits: Limits) -> list[Entry]:
+    tree = parse_tree(text, root, limits)
+    names = Names(tree)
+    found = list(islice(_find_entries(tree, base_url, names), limits.entries + 1))
+    if len(found) > limits.entries:
+        raise bounds.too_many_entries(limits)
+    if not found and not _is_empty_feed(tree, names):
+        raise SourceError("the response is XML but not a feed")
+    return [_entry(element, fields, base, names, limits) for element, fields, base in found]
+
+
+def _is_empty_feed(tree: etree._Element, names: Names) -> bool:
+    """Other XML has roots of these names too, and must not pass for "nothing new"."""
+    children = {names(child) for child in tree}
+    if names(tree) == "feed":
+        return "atom" in tree.tag.lower() or not children.isdisjoint({"title", "id", "updated"})
+    return "channel" in children or (names(tree) == "channel" and {"title", "link"} <= children)
+
+
+def _find_entries(
+    tree: etree._Element, base_url: str, names: Names
+) -> Iterator[tuple[etree._Element, _Fields, str]]:
+    """Entries wherever they are: in the channel, beside it, in a wrapper, or in an unclosed entry."""
+    levels: list[tuple[Iterator[etree._Element], str, bool]] = [(iter([tree]), base_url, False)]
+    while levels:
+        siblings, base, is_nested = levels[-1]
+        element = next(siblings, None)
+        if element is None:
+            levels.pop()
+            continue
+        name = names(element)
+        if name.rpartition(":")[2] in _ENTRY_NAMES:
+            fields = _fields(element, name, names)
+            base = _base(element, base)
+            if (name in _ENTRY_NAMES and not is_nested) or not _SIGNS_OF_AN_ENTRY.isdisjoint(fields):
+                yield element, fields, base
+            if not _ENTRY_NAMES.isdisjoint(fields):
+                levels.append((iter([c for c in element if names(c) in _ENTRY_NAMES]), base, True))
+        elif len(element):
+            levels.append((iter(element), _base(element, base), False))
+
+
+def _fields(entry: etree._Element, name: str, names: Names) -> _Fields:
+    own_prefix = name[: name.find(":") + 1]
+    fields: _Fields = {}
+    for child in entry:
+        fields.setdefault(names(child).removeprefix(own_prefix), []).append(child)
+    return fields
+
+
+def _base(element: etree._Element, inherited: str) -> str:
+    stated = element.get(_XML_BASE)
+    return (resolve(inherited, stated) or inherited) if stated else inherited
+
+
+def _entry(element: etree._Element, fields: _Fields, base: str, names: Names, limits: Limits) -> Entry:
+    is_atom = element.tag[-5:].lower() == "entry"
+    titles, summaries = (_ATOM_TITLES, _ATOM_SUMMARIES) if is_atom else (_RSS_TITLES, _RSS_SUMMARIES)
+    id = next(_values(fields, _IDS), "") or attribute(element, "about")
+    return make_entry(
+        id=id,
+        title=_text(fields, titles) or _media_text(fields, titles, names),
+        summary=_text(fields, summaries) or _media_text(fields, summaries, names),
+        link=_link(fields, id, base),
+        date=next(filter(None, map(parse_date, _values(fields, _DATES))), None),
+        tags=[_tag(category) for name in _TAGS for category in fields.get(name, ())],
+        limits=limits,
+    )
+
+
+def _values(fields: _Fields, wanted: tuple[str, ...]) -> Iterator[str]:
+    for name in wanted:
+        for field in fields.get(name, ()):
+            if value := (field.text or "").strip():
+                yield value
+
+
+def _text(fields: _Fields, readers: _Readers) -> str:
+    for name, untyped in readers.items():
+        for field in fields.get(name, ()):
+            if text := read_text(field, untyped):
+                return text
+    return ""
+
+
+def _media_text(fields: _Fields, readers: _Readers, names: Names) -> str:
+    for group in fields.get("media:group", ()):
+        if text := _text(_fields(group, "", names), readers):
+            return text
+    return ""
+
+
+def _tag(category: etree._Element) -> str:
+    return category.get("term") or title_to_text(category.text or "") or category.get("label") or ""
+
+
+def _link(fields: _Fields, id: str, base: str) -> str:
+    """The entry's page; else its id, if that is a permalink; else whatever else it points to."""
+    ranked = [
+        (_rank(link), address, link)
+        for name in ("link", "atom:link")
+        for link in fields.get(name, ())
+        if (address := (link.text or "").strip() or attribute(link, "href") or attribute(link, "resource"))
+    ]
+    best = min(ranked, key=lambda candidate: candidate[0], default=None)
+    if not best or best[0] > 1:
+        stated = attribute(fields["guid"][0], "ispermalink").lower() if "guid" in fields else ""
+        if (is_web_address(id) and stated != "false") or (id.startswith("/") and stated == "true"):
+            return resolve(base, id)
+    if best and best[0] < 4:
+        return resolve(_base(best[2], base), best[1])
+    for name in ("enclosure", "media:content"):
+        for enclosure in fields.get(name, ()):
+            if address := attribute(enclosure, "url"):
+                return resolve(_base(enclosure, base), address)
+    for content in fields.get("content", ()):
+        return resolve(_base(content, base), content.get("src", ""))
+    return ""
+
+
+def _rank(link: etree._Element) -> int:
+    relation = (link.get("rel") or "").strip().lower().rpartition("/")[2] or "alternate"
+    if relation == "alternate":
+        return 0 if "html" in (link.get("type") or "html") else 1
+    return {"related": 2, "via": 2, "enclosure": 3, "self": 3}.get(relation, 4)
