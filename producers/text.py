@@ -5,8 +5,10 @@ No tree is built: nesting costs nothing, and the result does not vary with the v
 """
 
 import re
+from collections.abc import Callable
 from html import unescape
 from html.entities import html5
+from io import StringIO
 
 _BLOCKS = """address article aside audio blockquote body br button canvas caption center dd details dialog
     dir div dl dt embed fieldset figcaption figure footer form frame frameset h1 h2 h3 h4 h5 h6 head header
@@ -41,7 +43,7 @@ _TAG = re.compile(rf"<(/?)({_NAME}){ATTRIBUTES}>")
 _END_TAG = re.compile(rf"</({_NAME})")
 _SURELY_HTML = re.compile(r"<(?:/[a-z]|!--|(?:p|br|hr|li)\s*+/?>|[a-z]++\s++[\w-]++=)", re.I)
 _REFERENCE = re.compile(r"&(?:#[0-9]{1,8};?|#[xX][0-9a-fA-F]{1,8};?|[a-zA-Z][a-zA-Z0-9]{1,31}+(?:;|(?!=)))")
-_TAGS_AT_ONCE = 200_000
+_HUGE = 200_000
 
 _ODD_SPACES = re.compile("[\x0b\x0c\x1c-\x1f\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]")
 # Joiners and direction marks stay: Persian, Hebrew and emoji are misspelt without them.
@@ -73,7 +75,7 @@ def description_to_text(text: str) -> str:
 
 def title_to_text(text: str) -> str:
     """For a field that is usually plain but does not say: a tag with no partner is taken for a word."""
-    if "<" not in text or len(text) > _TAGS_AT_ONCE:
+    if "<" not in text or len(text) > _HUGE:
         return html_to_text(text)
     tags = list(_TAG.finditer(text))
     opened = {tag[2].lower() for tag in tags if not tag[1]}
@@ -87,6 +89,17 @@ def title_to_text(text: str) -> str:
     return html_to_text("".join(pieces))
 
 
+def substitute(pattern: re.Pattern[str], replace: Callable[[re.Match[str]], str], text: str) -> str:
+    """`pattern.sub`, except that a huge text is not held as millions of pieces."""
+    if len(text) <= _HUGE:
+        return pattern.sub(replace, text)
+    result, position = StringIO(), 0
+    for match in pattern.finditer(text):
+        result.write(text[position : match.start()] + replace(match))
+        position = match.end()
+    return result.getvalue() + text[position:]
+
+
 def _is_break_or_image(tag: re.Match[str]) -> bool:
     name = tag[2].lower()
     if name in ("br", "wbr"):
@@ -96,8 +109,9 @@ def _is_break_or_image(tag: re.Match[str]) -> bool:
 
 
 def _strip_markup(markup: str) -> str:
-    pieces = _MARKUP.split(markup, _TAGS_AT_ONCE)
-    if len(pieces) < 2 * _TAGS_AT_ONCE:
+    # The quick way serves when every tag is a known one in lower case, as nearly all are.
+    if len(markup) <= _HUGE:
+        pieces = _MARKUP.split(markup)
         try:
             pieces[1::2] = [_GAPS[name] for name in pieces[1::2]]
         except KeyError:
@@ -105,7 +119,7 @@ def _strip_markup(markup: str) -> str:
         else:
             return _drop_cdata_end(markup, "".join(pieces))
     closed = {tag[1].lower() for tag in _END_TAG.finditer(markup)}
-    return _drop_cdata_end(markup, _MARKUP.sub(lambda tag: _gap(tag, closed), markup))
+    return _drop_cdata_end(markup, substitute(_MARKUP, lambda tag: _gap(tag, closed), markup))
 
 
 def _gap(tag: re.Match[str], closed: set[str]) -> str:
@@ -122,7 +136,7 @@ def _drop_cdata_end(markup: str, text: str) -> str:
 
 
 def _decode_references(text: str) -> str:
-    return _REFERENCE.sub(_character, text) if "&" in text else text
+    return substitute(_REFERENCE, _character, text) if "&" in text else text
 
 
 def _character(reference: re.Match[str]) -> str:

@@ -6,6 +6,9 @@ from watchline.events.errors import SourceError
 SMALL_DOCUMENT = 1_000_000
 """Characters. Up to here, even the worst tree is cheap enough to build first and count afterwards."""
 
+MAX_NAMESPACE_CHARS = 200
+"""lxml repeats a namespace in the name of each element, so a huge one would be multiplied."""
+
 
 def max_nodes(limits: Limits) -> int:
     return max(1_000_000, 50 * limits.entries)

@@ -8,39 +8,42 @@ from lxml import etree
 
 from watchline.producers.text import description_to_text, html_to_text, plain
 
+_PLAIN_TYPES = ("text", "plain", "text/plain")
+_BINARY_TYPES = ("image/", "audio/", "video/", "application/octet", "application/pdf")
+
 
 def read_text(element: etree._Element, untyped: Callable[[str], str]) -> str:
     """`untyped` reads the field when it states no type."""
     kind = (element.get("type") or "").lower()
-    text = element.text or ""
-    if element.get("mode") == "base64":
-        text = _from_base64(text)
-    elif kind.startswith(("image/", "audio/", "video/", "application/octet", "application/pdf")):
+    if kind.startswith(_BINARY_TYPES):
         return ""
-    if len(element):
-        # Only XHTML's text is surely text. Elsewhere escaped and unescaped HTML come mixed.
-        if "xhtml" in kind or kind.startswith("text/plain") or kind == "text" or untyped is plain:
-            read = html_to_text if "html" in kind else description_to_text
-            return read(_markup(element, str if kind in ("html", "text/html") else escape))
-        return (html_to_text if "html" in kind else untyped)(_markup(element, str))
-    if "html" in kind:
-        return html_to_text(text) if "xhtml" not in kind else description_to_text(text)
-    return plain(text) if kind in ("text", "plain", "text/plain") else untyped(text)
+    read = html_to_text if "html" in kind else plain if kind in _PLAIN_TYPES else untyped
+    if not len(element):
+        text = element.text or ""
+        if element.get("mode") == "base64":
+            text = _from_base64(text)
+        # XHTML with no elements is either bare text or HTML that was escaped by mistake.
+        return description_to_text(text) if "xhtml" in kind else read(text)
+    if "xhtml" in kind:
+        return html_to_text(_markup(element, escape, is_xhtml=True))
+    if read is plain:
+        return description_to_text(_markup(element, escape))
+    return read(_markup(element, str))
 
 
-def _markup(element: etree._Element, write: Callable[[str], str]) -> str:
+def _markup(element: etree._Element, write: Callable[[str], str], *, is_xhtml: bool = False) -> str:
     """The element's content as HTML, with no prefixes, which would hide what each tag is."""
     pieces = [write(element.text or "")]
     for child in element:
         for event, node in etree.iterwalk(child, events=("start", "end")):
             name = node.tag.rpartition("}")[2]
-            has_end = bool(node.text or len(node))
-            if event == "end":
-                pieces.append((f"</{name}>" if has_end else "") + write(node.tail or ""))
-            elif has_end or not (node.keys() or name.lower() in ("script", "style")):
+            if event == "start":
                 pieces.append(f"<{name}>{write(node.text or '')}")
-            else:
-                pieces.append(f"<{name}></{name}>")
+                continue
+            # A bare, empty element may be a word, as in "Vec<T>", and an end tag would say that it is not.
+            if is_xhtml or node.text or len(node) or node.keys() or name.lower() in ("br", "script", "style"):
+                pieces.append(f"</{name}>")
+            pieces.append(write(node.tail or ""))
     return "".join(pieces)
 
 

@@ -22,17 +22,14 @@ class Names:
     def __init__(self, root: etree._Element) -> None:
         self._known: dict[str, str] = {}
         self._own = _split(root.tag)[0]
-        self._is_atom = _split(root.tag)[1] in ("feed", "entry")
+        self._is_atom = _split(root.tag)[1] == "feed"
 
     def __call__(self, element: etree._Element) -> str:
         tag = element.tag
         name = self._known.get(tag)
         if name is None:
             namespace, local = _split(tag)
-            name = self._prefix(namespace, element.prefix) + local
-            # Every tag repeats its namespace, so a huge one must not be kept once for each name.
-            if len(tag) < 500:
-                self._known[tag] = name
+            name = self._known[tag] = self._prefix(namespace, element.prefix) + local
         return name
 
     def _prefix(self, namespace: str, written: str | None) -> str:

@@ -17,10 +17,11 @@ _LANDMARK = re.compile(
     r"""<!--.*?(?:-->|\Z)
     | <!ENTITY\s++(?P<entity>[\w.-]++)\s++(?P<value>"[^"]*+"|'[^']*+')
     | <(?P<root>(?:[\w.-]++:)?(?:rss|feed|rdf|channel))(?=[\s/>]|\Z)
-    | <(?P<lone_entry>entry)\s[^<>]{0,999}?/2005/Atom
     | (?P<json>\A\{\s*+"|"items"\s*+:|"version"\s*+:\s*+"http)""",
     re.I | re.S | re.X,
 )
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+_ELEMENT = re.compile(r"<\w")
 _ONLY_PROLOG = re.compile(r"(?:<[?!][^<>]*+>\s*+){0,50}(?:<(?:[?!][^<>]*+|[\w:]*+))?\Z")
 _REFERENCE = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|<!--.*?(?:-->|\Z)|&([\w.-]++);", re.S)
 _PREDEFINED = frozenset({"amp", "lt", "gt", "quot", "apos"})
@@ -41,8 +42,10 @@ def find_root(text: str) -> Root | None:
     for landmark in _LANDMARK.finditer(text):
         if landmark["json"]:
             return None
-        if name := landmark["root"] or landmark["lone_entry"]:
-            if opens_page(text[: landmark.start()]):
+        if name := landmark["root"]:
+            preamble = _COMMENT.sub("", text[: landmark.start()])
+            # A channel inside an unknown root is not taken for the whole: its end is not the document's.
+            if _ELEMENT.search(preamble) and (opens_page(preamble) or name.lower().endswith("channel")):
                 raise refusal(text, "a feed")
             return Root(name, landmark.start(), entities)
         if landmark["entity"] and landmark["entity"] not in _PREDEFINED:

@@ -13,7 +13,7 @@ from watchline.events.entries import Limits
 from watchline.events.errors import SourceError
 from watchline.producers.decoding import cut_off
 from watchline.producers.feeds import bounds
-from watchline.producers.text import ATTRIBUTES
+from watchline.producers.text import ATTRIBUTES, substitute
 
 ENTRY_TAG = re.compile(r"<(/?)(?:[\w.-]++:)?(?:item|entry)[\s/>]", re.I)
 
@@ -37,6 +37,8 @@ _CONTAINERS = (*_ENTRIES, "channel")
 
 def repair(text: str, limits: Limits) -> str:
     """`text` starts at its root's start tag."""
+    if text.count("&") > 8 * bounds.max_nodes(limits):
+        raise bounds.too_many_nodes(limits)
     text = _legal(text)
     last_entry = max((tag.start() for tag in ENTRY_TAG.finditer(text)), default=0)
     writer = _Writer()
@@ -44,14 +46,16 @@ def repair(text: str, limits: Limits) -> str:
     for count, token in enumerate(_TOKEN.finditer(text)):
         if count > 3 * bounds.max_nodes(limits):
             raise bounds.too_many_nodes(limits)
-        if not count and token.start():
+        if not count and (token.start() or not token["name"]):
             break
         writer.text(_escape(text[position : token.start()]))
         position = token.end()
         name, attributes = token["name"], token["attributes"]
         if not name:
-            _check_section(token["cdata"] or token["comment"] or "", position == len(text))
-            writer.text(_escape((token["cdata"] or "").replace("&", "&amp;")))
+            cdata = token["cdata"] or ""
+            if position < len(text):
+                _check_section(cdata if "<![CDATA[" in cdata else token["comment"] or "")
+            writer.text(_escape(cdata.replace("&", "&amp;")))
         elif not token["slash"]:
             writer.start(name, attributes)
             if not count and attributes.endswith("/") and not last_entry:
@@ -77,7 +81,7 @@ class _Writer:
         self._last_entry = -1
 
     def text(self, escaped: str) -> None:
-        if self._pieces and escaped:
+        if escaped:
             self._pieces.append(escaped)
 
     def start(self, name: str, attributes: str) -> None:
@@ -134,10 +138,10 @@ def _local(name: str) -> str:
     return name.rpartition(":")[2].lower()
 
 
-def _check_section(section: str, is_last: bool) -> None:
+def _check_section(section: str) -> None:
     """A CDATA section or comment that was left open runs on into the next entry, and would hide it."""
     first = ENTRY_TAG.search(section)
-    if first and first[1] and not is_last and ENTRY_TAG.search(section, first.end()):
+    if first and first[1] and ENTRY_TAG.search(section, first.end()):
         raise SourceError("the feed's XML is broken: a comment or CDATA section runs on into the next entry")
 
 
@@ -146,7 +150,7 @@ def _attributes(written: str) -> str:
     for attribute in _ATTRIBUTE.finditer(written.removesuffix("/")):
         name, value = attribute[1], attribute[2] or attribute[3] or attribute[4] or ""
         if name.startswith("xmlns"):
-            value = quote(value.strip().partition("#")[0], safe=":/")
+            value = quote(value.strip().partition("#")[0], safe=":/")[: bounds.MAX_NAMESPACE_CHARS]
             if not value and name != "xmlns":
                 continue
         if _ATTRIBUTE_NAME.fullmatch(name):
@@ -160,7 +164,7 @@ def _legal(text: str) -> str:
 
 def _escape(text: str) -> str:
     if "&" in text:
-        text = _AMPERSAND.sub(_reference, text)
+        text = substitute(_AMPERSAND, _reference, text)
     return text.replace("<", "&lt;").replace(">", "&gt;")
 
 

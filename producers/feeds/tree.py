@@ -18,6 +18,10 @@ _NODE = re.compile(
     | <(?P<entry>/?(?:item|entry))(?=[\s>]) | (?P<node><[^\W\d]|=\s*+["'])""",
     re.I | re.S | re.X,
 )
+_TOO_LONG = bounds.MAX_NAMESPACE_CHARS + 1
+_HUGE_NAMESPACE = re.compile(
+    rf"""xmlns(?::[^\s=:]++)?\s*+=\s*+(?:"[^"]{{{_TOO_LONG}}}|'[^']{{{_TOO_LONG}}})"""
+)
 
 
 def parse_tree(text: str, root: Root, limits: Limits) -> etree._Element:
@@ -27,7 +31,7 @@ def parse_tree(text: str, root: Root, limits: Limits) -> etree._Element:
     end_tag = f"</{root.name}>"
     end = text.rfind(end_tag)
     # What follows the root is a server's warning, unless it holds entries.
-    if end > 0 and not ENTRY_TAG.search(text, end):
+    if end > 0 and not ENTRY_TAG.search(text, end) and not _needs_a_closer_look(text):
         try:
             return _parse(text[: end + len(end_tag)])
         except etree.XMLSyntaxError:
@@ -38,6 +42,11 @@ def parse_tree(text: str, root: Root, limits: Limits) -> etree._Element:
         if "depth" in str(error):
             raise SourceError("the document is nested too deeply") from None
         raise SourceError("the feed's XML is broken beyond repair") from None
+
+
+def _needs_a_closer_look(text: str) -> bool:
+    """Faults that well-formed XML can have. A CDATA section left open just ends with the next one."""
+    return bool(_HUGE_NAMESPACE.search(text)) or text.count("<![CDATA[") > text.count("]]>")
 
 
 def _parse(text: str) -> etree._Element:

@@ -22,6 +22,7 @@ _Fields = dict[str, list[etree._Element]]
 _Readers = dict[str, Callable[[str], str]]
 
 _XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
+_MAX_BASE_CHARS = 1_000
 _ENTRY_NAMES = frozenset({"item", "entry", "atom:entry"})
 _SIGNS_OF_AN_ENTRY = frozenset({"title", "link", "guid", "id", "description"})
 
@@ -39,6 +40,7 @@ _RSS_SUMMARIES: _Readers = {
     "content": description_to_text,
     "atom:content": plain,
     "xhtml:body": html_to_text,
+    "body": description_to_text,
     "itunes:summary": description_to_text,
     "media:description": plain,
     "itunes:subtitle": description_to_text,
@@ -104,7 +106,8 @@ def _fields(entry: etree._Element, name: str, names: Names) -> _Fields:
 
 def _base(element: etree._Element, inherited: str) -> str:
     stated = element.get(_XML_BASE)
-    return (resolve(inherited, stated) or inherited) if stated else inherited
+    base = resolve(inherited, stated) if stated else ""
+    return base if 0 < len(base) <= _MAX_BASE_CHARS else inherited
 
 
 def _entry(element: etree._Element, fields: _Fields, base: str, names: Names, limits: Limits) -> Entry:
