@@ -5,7 +5,8 @@ WatchlineError          exit 1
 │   └── FileError       exit 2: a bad whitelist, settings or rules file, with its line
 ├── ContractError       stored data that this release must not touch
 ├── StorageError        the disk refused a read or a write
-├── TransportError      Redis is unreachable, unfit or bound to another log
+├── TransportError      Redis is unreachable or unfit
+├── NamespaceError      the Redis namespace is bound to another log
 └── SourceError         one source failed; it becomes a failed check and stops nothing else
 """
 
@@ -41,6 +42,10 @@ class StorageError(WatchlineError):
 
 
 class TransportError(WatchlineError):
+    pass
+
+
+class NamespaceError(WatchlineError):
     pass
 
 

@@ -1,0 +1,101 @@
+"""One check of one source: what is asked, what comes back, and what the recorder made of it."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from watchline.events.entries import Entry, Limits
+from watchline.events.payloads import SUCCESSES, CatalogModel, Cursor, Outcome, Payload, Timestamp
+from watchline.events.sources import Source
+
+
+class FetchPolicy(BaseModel, frozen=True, extra="forbid"):
+    min_delay_ms: int = Field(default=250, ge=0, le=3_600_000)
+    hosts_at_once: int = Field(default=100, gt=0)
+    arena_pages: int = Field(default=5, gt=0)
+    max_retry_after_hours: float = Field(default=24, gt=0, le=8760)
+
+
+class Ask(BaseModel, frozen=True):
+    """What a person asked for, beyond what is new."""
+
+    refresh: bool = False
+    since: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.refresh or self.since is not None
+
+
+class Request(BaseModel, frozen=True):
+    """All that a producer needs, so that it can run on any host."""
+
+    check_id: str = Field(default_factory=lambda: secrets.token_hex(8))
+    source: Source
+    version: str = ""
+    """Names the cursor: the id of the check that last moved it. Unlike a count, it is never reused."""
+    cursor: Cursor = {}
+    ask: Ask = Ask()
+    limits: Limits = Limits()
+    policy: FetchPolicy = FetchPolicy()
+
+
+class Reading(BaseModel, frozen=True, extra="forbid"):
+    """What a successful check found. With neither entries nor models, the source said "not modified"."""
+
+    cursor: Cursor = {}
+    entries: list[Entry] | None = None
+    models: list[CatalogModel] | None = None
+
+
+class Failed(BaseModel, frozen=True):
+    outcome: Literal["ratelimited", "error", "misconfig"]
+    reason: str
+    retry_at: Timestamp | None = None
+
+
+class Check(BaseModel, frozen=True):
+    check_id: str
+    source_id: str
+    version: str
+    checked_at: Timestamp
+    """Taken before the request, so that nothing published after it is assumed to be covered."""
+    ask: Ask = Ask()
+    result: Failed | Reading = Field(union_mode="left_to_right")
+
+
+class Receipt(BaseModel, frozen=True):
+    check_id: str
+    source_id: str
+    checked_at: str
+    status: Literal["recorded", "unchanged", "stale", "unmade"]
+    """`unchanged` awaits its batch, and `stale` lost to another check."""
+    outcome: Outcome
+    reason: str = ""
+
+    @classmethod
+    def unmade(cls, request: Request, outcome: Outcome, reason: str) -> "Receipt":
+        return cls(
+            check_id=request.check_id,
+            source_id=request.source.id,
+            checked_at="",
+            status="unmade",
+            outcome=outcome,
+            reason=reason,
+        )
+
+    @property
+    def succeeded(self) -> bool:
+        return self.outcome in SUCCESSES
+
+
+@dataclass(frozen=True)
+class Result:
+    """A consumer's answer to a recorded event."""
+
+    consumer: str
+    cause: int
+    cause_hash: str
+    """Of the cause's line: after a restore, another event may stand at its position."""
+    payload: Payload

@@ -1,0 +1,71 @@
+"""An event as one line of JSON, and back."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from hashlib import sha256
+from typing import Generic, TypeVar
+
+import orjson
+from pydantic import ValidationError
+
+from watchline.events.errors import ContractError
+from watchline.events.payloads import FORMAT, PAYLOADS, KfmCandidate, Payload
+
+P_co = TypeVar("P_co", bound=Payload, covariant=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Event(Generic[P_co]):
+    position: int
+    timestamp: str
+    payload: P_co
+    line: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Unreadable:
+    problem: str
+
+
+def line_hash(line: bytes) -> str:
+    """Kept beside a position, it tells a log that grew from one that was cut or replaced."""
+    return sha256(line).hexdigest()[:32]
+
+
+def encode(payload: Payload, timestamp: str, session: str) -> bytes:
+    body = payload.__pydantic_serializer__.to_json(payload, exclude_defaults=True)
+    return orjson.dumps(
+        {
+            "type": payload.type,
+            "timestamp": timestamp,
+            "sessionId": "authority-watcher" if isinstance(payload, KfmCandidate) else session,
+            "payload": orjson.Fragment(body),
+        }
+    )
+
+
+def decode(position: int, line: bytes) -> Event[Payload] | Unreadable | None:
+    """None for a blank line and for another tool's event, which are passed over."""
+    try:
+        envelope = orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return Unreadable("it is not JSON, or is cut off") if line.strip() else None
+    if not isinstance(envelope, dict) or not isinstance(kind := envelope.get("type"), str):
+        return Unreadable('it has no "type"')
+    if (model := PAYLOADS.get(kind)) is None:
+        return None
+    body = envelope.get("payload")
+    if isinstance(body, dict) and isinstance(written := body.get("format"), int) and written > FORMAT:
+        raise ContractError(
+            f"line {position} of the log is in format {written}, and this Watchline reads up to format "
+            f"{FORMAT}; upgrade Watchline"
+        )
+    try:
+        datetime.fromisoformat(envelope["timestamp"])
+    except (KeyError, TypeError, ValueError):
+        return Unreadable(f"its {kind} has no valid timestamp")
+    try:
+        return Event(position, envelope["timestamp"], model.model_validate(body), line)
+    except ValidationError as error:
+        place = ".".join(map(str, error.errors()[0]["loc"])) or "payload"
+        return Unreadable(f"its {kind} has no valid {place}")

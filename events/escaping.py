@@ -1,0 +1,52 @@
+"""Fetched text stays text: how it is written into Markdown, links and terminals."""
+
+import re
+from urllib.parse import quote, urlsplit
+
+from watchline.events.sources import is_web
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
+_MARKUP = re.compile(r"[\\`*_\[\]<>]")
+_MARKUP_IN_PROSE = re.compile(r"[\\`*\[\]<>]|(?<![^\W_])_|_(?![^\W_])")
+_LONE_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
+
+
+def one_line(text: str) -> str:
+    """With nothing that moves a terminal's cursor, reorders text or starts another line."""
+    return _CONTROLS.sub(" ", text)
+
+
+def markdown_title(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(text))
+
+
+def markdown_prose(text: str) -> str:
+    """An underscore inside a word is no markup, and leaving it lets an address be copied."""
+    return _MARKUP_IN_PROSE.sub(r"\\\g<0>", one_line(text))
+
+
+def web_uri(link: str) -> str:
+    """The link as a valid http(s) URI, or "" if it is anything else."""
+    try:
+        parts = urlsplit(link)
+        host, _ = parts.hostname, parts.port
+        if not is_web(link) or not host:
+            return ""
+        user, at, authority = parts.netloc.rpartition("@")
+        if not authority.isascii():
+            authority = authority.encode("idna").decode()
+    except ValueError:
+        return ""
+    if not re.fullmatch(r"([\w.~-]+|\[[0-9A-Fa-f:.]+\])(:\d*)?", authority):
+        return ""
+    scheme, _, rest = re.sub("[\t\r\n]", "", link).partition("//")
+    target, mark, fragment = rest[len(parts.netloc) :].partition("#")
+    return f"{scheme}//{_quoted(user).replace('@', '%40')}{at}{authority}{_quoted(target)}{mark}{_quoted(fragment)}"
+
+
+def markdown_link(link: str) -> str:
+    return web_uri(link).replace("(", "%28").replace(")", "%29")
+
+
+def _quoted(part: str) -> str:
+    return _LONE_PERCENT.sub("%25", quote(part, safe="%/?:@!$&'()*+,;=", errors="replace"))

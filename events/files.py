@@ -1,0 +1,103 @@
+"""Writes that survive a crash, and disk errors put into words."""
+
+import errno
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from watchline.events.errors import StorageError
+
+_FIXES = {
+    errno.ENOSPC: "free some space",
+    errno.EDQUOT: "free some space",
+    errno.EFBIG: "raise the file size limit",
+    errno.EACCES: "fix the permissions",
+    errno.EPERM: "fix the permissions",
+    errno.EROFS: "make the folder writable",
+}
+
+
+@contextmanager
+def storage(action: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        fix = _FIXES.get(error.errno or 0, "fix that")
+        raise StorageError(
+            f"cannot {action} {path}: {error.strerror or error}; {fix} and run again (nothing is lost)"
+        ) from error
+
+
+def sync(descriptor: int) -> None:
+    if sys.platform == "darwin":
+        # There, fsync stops at the drive's cache.
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+def sync_path(path: Path) -> None:
+    """Sync a file or folder that is not open for writing, where the file system has such a thing."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        sync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.EROFS, errno.ENOTSUP):
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        sync_path(folder.parent)
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """Readers see the old content or the new, never a part. A file that already has it is left alone."""
+    with storage("write", path):
+        if path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content:
+            return
+        make_folder(path.parent)
+        draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+        try:
+            with draft.open("wb") as file:
+                file.write(content)
+                file.flush()
+                sync(file.fileno())
+            if path.exists():
+                draft.chmod(path.stat().st_mode)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+        sync_path(path.parent)
+
+
+def append_lines(path: Path, lines: list[bytes]) -> None:
+    """Append and sync, to a file that other programs append to as well.
+
+    A torn last line is sealed with a newline and never removed: it may be theirs.
+    """
+    with storage("write", path):
+        make_folder(path.parent)
+        content = b"\n".join([*lines, b""])
+        descriptor = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o666)
+        try:
+            size = os.fstat(descriptor).st_size
+            if size and os.pread(descriptor, 1, size - 1) != b"\n":
+                content = b"\n" + content
+            rest = memoryview(content)
+            while rest:
+                rest = rest[os.write(descriptor, rest) :]
+            sync(descriptor)
+        finally:
+            os.close(descriptor)
+        if not size:
+            sync_path(path.parent)

@@ -1,0 +1,28 @@
+"""Which items are owed a `kfm-candidate`, and the key that allows each only one.
+
+The patterns are fixed, not rules, so that the log alone says which candidates are still owed.
+"""
+
+import re
+from hashlib import sha256
+
+from watchline.events.payloads import ItemSeen
+
+_TITLES = re.compile("common errors|failure modes|troubleshooting|known issues|pitfalls", re.IGNORECASE)
+
+
+def has_kfm_title(title: str) -> bool:
+    return _TITLES.search(title) is not None
+
+
+def is_candidate(item: ItemSeen) -> bool:
+    return item.change != "baseline" and has_kfm_title(item.title)
+
+
+def item_key(item: ItemSeen) -> str:
+    return f"kfm-cand-{item.source_id}-{sha256(item.item_id.encode()).hexdigest()[:12]}"
+
+
+def event_key(event_id: str) -> str:
+    """The id without its milliseconds."""
+    return event_id.rpartition("-")[0]

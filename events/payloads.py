@@ -1,0 +1,203 @@
+"""The events. A field with a default is left out of the log while it has that value.
+
+Readers ignore fields that they do not know, so adding one is no new format.
+"""
+
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+FORMAT = 1
+SKIP = "skip"
+MODEL_DRIFT = "model-drift"
+
+Text = Annotated[str, Field(min_length=1)]
+Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+Date = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$")]
+Timestamp = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$")]
+Position = Annotated[int, Field(ge=1, lt=2**63)]
+Cursor = dict[str, str | int]
+Change = Literal["baseline", "new", "edited", "backlog"]
+Outcome = Literal["clean", "dirty", "hold", "ratelimited", "error", "misconfig"]
+SUCCESSES = ("clean", "dirty")
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True, defer_build=True)
+
+
+class Payload(Part):
+    type: ClassVar[str]
+
+
+class LogOpened(Payload):
+    """Watchline's first event in a log. It gives the log the id that a Redis namespace is bound to."""
+
+    type = "log-opened"
+    log_id: Text
+    format: int
+
+
+class SourceListed(Payload):
+    """A source joined the whitelist, or its line changed."""
+
+    type = "source-listed"
+    source_id: Text
+    title: str
+    kind: str
+    url: str
+    homepage: str
+    renamed_from: str = ""
+
+
+class ImportedEntry(Part):
+    id: Text
+    hash: Hash
+
+
+class SourceImported(Payload):
+    """What a snapshot written without this log knew of a source."""
+
+    type = "source-imported"
+    source_id: Text
+    last_fetched_at: Timestamp
+    entries: list[ImportedEntry]
+
+
+class CoverageGap(Payload):
+    """Entries published in this span may have left the source before they were seen."""
+
+    type = "coverage-gap"
+    source_id: Text
+    start: Timestamp = Field(validation_alias="from", serialization_alias="from")
+    end: Timestamp = Field(validation_alias="to", serialization_alias="to")
+    reason: str
+    version: str = ""
+
+
+class ItemSeen(Payload):
+    """One version of one item."""
+
+    type = "item-seen"
+    source_id: Text
+    item_id: Text
+    hash: Hash
+    title: str
+    summary: str
+    link: str
+    published: Date | None
+    change: Change
+    check_id: str = ""
+    kind: str = ""
+    entry_id: str = Field(default="", description="The source's own id, where several entries share it.")
+    homepage: str = Field(default="", description="The source's, where the item has no web link.")
+    zoned: bool = Field(default=True, description="False when the date had no known zone.")
+    tags: tuple[str, ...] = ()
+    since: Date | None = Field(default=None, description="The --since boundary that this event answers.")
+
+
+class CatalogModel(Part):
+    id: Text
+    name: str
+    prompt_price: str = ""
+    completion_price: str = ""
+    deprecated: bool = False
+    expiration_date: str = ""
+
+
+class Drift(Part):
+    id: Text
+    change: Literal["new-model", "pricing-change", "deprecated", "withdrawn"]
+    surfaced: bool
+
+
+class CatalogSeen(Payload):
+    """The model catalog, whenever it differs from the one before, and how."""
+
+    type = "catalog-seen"
+    source_id: Text
+    models: list[CatalogModel]
+    drift: list[Drift]
+
+
+class SourceChecked(Payload):
+    """The end of a check that changed something or failed. Only a success moves the cursor."""
+
+    type = "source-checked"
+    source_id: Text
+    outcome: Outcome
+    reason: str
+    cursor: Cursor
+    check_id: Text
+    checked_at: Timestamp
+    retry_at: Timestamp | None = None
+    seeded: int | None = Field(default=None, description="On a source's first success: the baseline's size.")
+
+
+class SourcesUnchanged(Payload):
+    """Checks that changed nothing, as source id and time."""
+
+    type = "sources-unchanged"
+    checks: dict[str, Timestamp]
+
+
+class ItemClassified(Payload):
+    """The class of a new, edited or backlog item, with what a report shows of it."""
+
+    type = "item-classified"
+    source_id: Text
+    item_id: Text
+    classification: Text
+    rationale: str
+    cause: Position
+    hash: Hash
+    title: str
+    link: str
+    published: Date | None
+    change: Change
+
+
+class KfmCandidate(Payload):
+    """An article that may describe a known failure mode."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    type = "kfm-candidate"
+    event_id: Text
+    source: Literal["authority_watcher"]
+    article_url: Annotated[str, Field(json_schema_extra={"format": "uri"})]
+    article_title: Text
+    suggested_symptom: Text
+    suggested_pattern_hint: str
+    raw_excerpt: Annotated[str, Field(max_length=500)]
+
+
+class ReportSource(Part):
+    source_id: Text
+    title: str
+    read: bool = Field(default=True, description="False for one that is here only for an earlier item.")
+
+
+class Note(Part):
+    source_id: Text
+    note: str
+
+
+class ReportPublished(Payload):
+    """A report is on disk. It holds every item classified in this range of positions."""
+
+    type = "report-published"
+    report_id: Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\d-\d{4,18}$")]
+    start: Position = Field(validation_alias="from", serialization_alias="from")
+    end: Position = Field(validation_alias="to", serialization_alias="to")
+    mode: Literal["seed", "normal"]
+    sources: list[ReportSource]
+    classes: list[str]
+    notes: list[Note]
+    surfaced: int
+    skipped: int
+    kfm_candidates: int
+    since: Date | None = None
+
+
+PAYLOADS: dict[str, type[Payload]] = {payload.type: payload for payload in Payload.__subclasses__()}
