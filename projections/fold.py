@@ -1,0 +1,200 @@
+"""The index's tables, and what each event does to them."""
+
+import sqlite3
+from collections.abc import Callable
+from typing import Any
+
+import orjson
+
+from watchline.events import kfm
+from watchline.events.envelope import Event
+from watchline.events.payloads import (
+    SUCCESSES,
+    CatalogSeen,
+    CoverageGap,
+    ItemClassified,
+    ItemSeen,
+    KfmCandidate,
+    LogOpened,
+    Payload,
+    ReportPublished,
+    SourceChecked,
+    SourceImported,
+    SourceListed,
+    SourcesUnchanged,
+)
+
+LAYOUT = 1
+"""Raise it with any change to this module: an index of another layout is rebuilt."""
+
+SNAPSHOT_ENTRIES = 200
+
+TABLES = """
+CREATE TABLE head (position INTEGER, start INTEGER, hash TEXT, log_id TEXT);
+INSERT INTO head VALUES (0, 0, '', NULL);
+-- `type` is null for a line that is not one of our events.
+CREATE TABLE lines (position INTEGER PRIMARY KEY, start INTEGER, type TEXT);
+CREATE INDEX lines_by_type ON lines (type, position) WHERE type != 'item-seen';
+-- `key` outlives a rename; `id` is null once another source has been renamed to it.
+CREATE TABLE sources (
+    key INTEGER PRIMARY KEY, id TEXT UNIQUE, title TEXT DEFAULT '', kind TEXT DEFAULT '',
+    url TEXT DEFAULT '', homepage TEXT DEFAULT '', version TEXT DEFAULT '', cursor TEXT DEFAULT '{}',
+    seeded_position INTEGER, unread_since TEXT, covered_at TEXT, checked_at TEXT, pruned_before TEXT,
+    outcome TEXT, reason TEXT DEFAULT '', retry_at TEXT, failures INTEGER DEFAULT 0,
+    gap_version TEXT, catalog_position INTEGER
+);
+CREATE TABLE former_ids (id TEXT PRIMARY KEY) WITHOUT ROWID;
+-- `position` is that of the latest item-seen: null for an item known only from an imported snapshot.
+CREATE TABLE items (
+    source INTEGER, id TEXT, entry_id TEXT, hash TEXT, link TEXT, arrival INTEGER, position INTEGER,
+    candidate INTEGER DEFAULT 0, PRIMARY KEY (source, id)
+) WITHOUT ROWID;
+CREATE TABLE backlog (
+    source INTEGER, since TEXT, id TEXT, hash TEXT, PRIMARY KEY (source, since, id, hash)
+) WITHOUT ROWID;
+CREATE TABLE failed_checks (id TEXT PRIMARY KEY) WITHOUT ROWID;
+-- Causes that have no result yet.
+CREATE TABLE pending (
+    consumer TEXT, position INTEGER, key TEXT, PRIMARY KEY (consumer, position)
+) WITHOUT ROWID;
+CREATE INDEX pending_by_key ON pending (key) WHERE key IS NOT NULL;
+-- `owed` is false for a candidate that another tool wrote.
+CREATE TABLE candidates (key TEXT PRIMARY KEY, position INTEGER, owed INTEGER) WITHOUT ROWID;
+CREATE TABLE reports (position INTEGER PRIMARY KEY, id TEXT, last INTEGER);
+"""
+
+
+class Fold:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._run = db.cursor().execute
+        self._keys: dict[str, int] = {}
+        self._steps: dict[type[Payload], Callable[[int, Any], None]] = {
+            LogOpened: self._log_opened,
+            SourceListed: self._source_listed,
+            SourceImported: self._source_imported,
+            CoverageGap: self._coverage_gap,
+            ItemSeen: self._item_seen,
+            CatalogSeen: self._catalog_seen,
+            SourceChecked: self._source_checked,
+            SourcesUnchanged: self._sources_unchanged,
+            ItemClassified: self._item_classified,
+            KfmCandidate: self._kfm_candidate,
+            ReportPublished: self._report_published,
+        }
+
+    def apply(self, event: Event[Payload]) -> None:
+        self._steps[type(event.payload)](event.position, event.payload)
+
+    def _key(self, source_id: str) -> int:
+        if source_id not in self._keys:
+            self._run("INSERT OR IGNORE INTO sources (id) VALUES (?)", (source_id,))
+            [(self._keys[source_id],)] = self._run("SELECT key FROM sources WHERE id = ?", (source_id,))
+        return self._keys[source_id]
+
+    def _update(self, source_id: str, assignments: str, *values: object) -> None:
+        self._run(f"UPDATE sources SET {assignments} WHERE key = ?", (*values, self._key(source_id)))
+
+    def _log_opened(self, position: int, opened: LogOpened) -> None:
+        self._run("UPDATE head SET log_id = ? WHERE log_id IS NULL", (opened.log_id,))
+
+    def _source_listed(self, position: int, listed: SourceListed) -> None:
+        if listed.renamed_from:
+            self._rename(listed)
+        # Validators and a Retry-After belong to an address, and so does a check that is under way.
+        self._run(
+            "UPDATE sources SET cursor = '{}', retry_at = NULL, version = version || '+'"
+            " WHERE id = ? AND url NOT IN ('', ?)",
+            (listed.source_id, listed.url),
+        )
+        details = (listed.title, listed.kind, listed.url, listed.homepage)
+        self._update(listed.source_id, "title = ?, kind = ?, url = ?, homepage = ?", *details)
+
+    def _rename(self, listed: SourceListed) -> None:
+        for (key,) in self._run(
+            "SELECT key FROM sources WHERE url = ? AND (id = ? OR id IS NULL) ORDER BY id IS NULL, key DESC LIMIT 1",
+            (listed.url, listed.renamed_from),
+        ).fetchall():
+            self._run("UPDATE sources SET id = NULL WHERE id = ?", (listed.source_id,))
+            self._run("UPDATE sources SET id = ? WHERE key = ?", (listed.source_id, key))
+            self._run("INSERT OR IGNORE INTO former_ids VALUES (?)", (listed.renamed_from,))
+            self._keys.clear()
+
+    def _source_imported(self, position: int, imported: SourceImported) -> None:
+        key, count = self._key(imported.source_id), len(imported.entries)
+        for arrival, entry in enumerate(imported.entries, -count):
+            self._run(
+                "INSERT OR IGNORE INTO items (source, id, hash, link, arrival) VALUES (?, ?, ?, '', ?)",
+                (key, entry.id, entry.hash, arrival),
+            )
+        self._update(
+            imported.source_id,
+            "seeded_position = 0, covered_at = ?, pruned_before = ?",
+            imported.last_fetched_at,
+            imported.last_fetched_at if count >= SNAPSHOT_ENTRIES else None,
+        )
+
+    def _coverage_gap(self, position: int, gap: CoverageGap) -> None:
+        self._update(gap.source_id, "gap_version = ?", gap.version)
+
+    def _item_seen(self, position: int, item: ItemSeen) -> None:
+        key = self._key(item.source_id)
+        self._run(
+            "INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, 0) ON CONFLICT DO UPDATE"
+            " SET hash = excluded.hash, link = excluded.link, position = excluded.position",
+            (key, item.item_id, item.entry_id or None, item.hash, item.link, position, position),
+        )
+        if item.change == "baseline":
+            return
+        self._run("INSERT INTO pending VALUES ('classifier', ?, NULL)", (position,))
+        if item.since:
+            self._run(
+                "INSERT OR IGNORE INTO backlog VALUES (?, ?, ?, ?)",
+                (key, item.since, item.item_id, item.hash),
+            )
+        # The mark on the item, unlike the candidate's key, survives a rename of its source.
+        mark = "UPDATE items SET candidate = 1 WHERE source = ? AND id = ? AND NOT candidate"
+        if kfm.is_candidate(item) and self._run(mark, (key, item.item_id)).rowcount:
+            self._run(
+                "INSERT INTO pending SELECT 'kfm', :position, :key"
+                " WHERE NOT EXISTS (SELECT 1 FROM candidates WHERE key = :key)",
+                {"position": position, "key": kfm.item_key(item)},
+            )
+
+    def _catalog_seen(self, position: int, catalog: CatalogSeen) -> None:
+        self._update(catalog.source_id, "catalog_position = ?", position)
+
+    def _source_checked(self, position: int, checked: SourceChecked) -> None:
+        source, at = checked.source_id, checked.checked_at
+        status = (at, checked.outcome, checked.reason, checked.retry_at)
+        self._update(source, "checked_at = ?, outcome = ?, reason = ?, retry_at = ?", *status)
+        if checked.outcome in SUCCESSES:
+            self._update(
+                source,
+                "version = ?, cursor = ?, covered_at = ?, seeded_position = coalesce(seeded_position, ?),"
+                " failures = 0, pruned_before = NULL",
+                *(checked.check_id, orjson.dumps(checked.cursor).decode(), at, position),
+            )
+        else:
+            self._update(source, "failures = failures + 1, unread_since = coalesce(unread_since, ?)", at)
+            self._run("INSERT OR IGNORE INTO failed_checks VALUES (?)", (checked.check_id,))
+
+    def _sources_unchanged(self, position: int, batch: SourcesUnchanged) -> None:
+        for source_id, at in batch.checks.items():
+            # A batch is written late, so a newer check may be in the log already.
+            self._run(
+                "UPDATE sources SET covered_at = max(covered_at, :at), checked_at = max(checked_at, :at),"
+                " outcome = CASE WHEN failures = 0 AND :at > checked_at THEN 'clean' ELSE outcome END"
+                " WHERE id = :id",
+                {"at": at, "id": source_id},
+            )
+
+    def _item_classified(self, position: int, classified: ItemClassified) -> None:
+        self._run("DELETE FROM pending WHERE consumer = 'classifier' AND position = ?", (classified.cause,))
+
+    def _kfm_candidate(self, position: int, candidate: KfmCandidate) -> None:
+        key = kfm.event_key(candidate.event_id)
+        owed = self._run("DELETE FROM pending WHERE key = ?", (key,)).rowcount
+        self._run("INSERT OR IGNORE INTO candidates VALUES (?, ?, ?)", (key, position, owed))
+
+    def _report_published(self, position: int, report: ReportPublished) -> None:
+        self._run("INSERT INTO reports VALUES (?, ?, ?)", (position, report.report_id, report.end))

@@ -1,0 +1,121 @@
+"""The SQLite index: the log folded into tables. Delete it at any time; it is rebuilt when next needed."""
+
+import logging
+import sqlite3
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from watchline.events.envelope import Event, Unreadable, decode, line_hash
+from watchline.events.files import make_folder, storage
+from watchline.events.log import Line, Log
+from watchline.projections.fold import LAYOUT, TABLES, Fold
+
+logger = logging.getLogger(__name__)
+
+_NAMED_AT_MOST = 10
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    """Whether rebuilding would help, as it would not with a full disk."""
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)
+    moved_or_cut = (sqlite3.SQLITE_READONLY_DBMOVED, sqlite3.SQLITE_IOERR_SHORT_READ)
+    broken = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT)
+    return code in moved_or_cut or code & 0xFF in broken
+
+
+class Index:
+    """Its caller holds the log's lock. With no path it is private and temporary."""
+
+    def __init__(self, log: Log, path: Path | None) -> None:
+        self.log = log
+        self.path = path
+        self._db: sqlite3.Connection | None = None
+        self._opened: list[int | None] = []
+
+    @property
+    def is_open(self) -> bool:
+        return self._db is not None
+
+    def catch_up(self) -> sqlite3.Connection:
+        """Fold in what the log has gained, or start again if it is no longer the log that was folded."""
+        db = self._connect()
+        position, start, expected = db.execute("SELECT position, start, hash FROM head").fetchone()
+        size = self.log.size()
+        if position:
+            [(text, start)] = self.log.read_at([start]) if size else [(None, 0)]
+            if text is None or line_hash(text) != expected:
+                logger.warning("%s was cut or replaced; rebuilding the index from it", self.log.path)
+                self.discard()
+                return self.catch_up()
+        if start < size:
+            self._fold(db, position, self.log.lines(start))
+        return db
+
+    def discard(self) -> None:
+        self.close()
+        if self.path:
+            with storage("remove", self.path):
+                for file in self._files():
+                    file.unlink(missing_ok=True)
+
+    def close(self) -> None:
+        if self._db:
+            self._db.close()
+            self._db = None
+
+    def _files(self) -> list[Path]:
+        return [Path(f"{self.path}{suffix}") for suffix in ("", "-wal", "-shm")] if self.path else []
+
+    def _inodes(self) -> list[int | None]:
+        return [file.stat().st_ino if file.exists() else None for file in self._files()]
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._db:
+            inodes = self._inodes()
+            if inodes == self._opened:
+                return self._db
+            # Part of a database is worse than none; a whole new one is another process's rebuild.
+            if inodes[0] in (None, self._opened[0]):
+                self.discard()
+            self.close()
+        if self.path:
+            with storage("write", self.path):
+                make_folder(self.path.parent)
+        self._db = db = sqlite3.connect(self.path or "", isolation_level=None, check_same_thread=False)
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA cache_size = -16000")
+        if db.execute("PRAGMA user_version").fetchone()[0] != LAYOUT:
+            if db.execute("SELECT 1 FROM sqlite_master").fetchall():
+                self.discard()
+                return self._connect()
+            db.executescript(f"BEGIN; {TABLES} PRAGMA user_version = {LAYOUT}; COMMIT;")
+        self._opened = self._inodes()
+        return db
+
+    def _fold(self, db: sqlite3.Connection, position: int, lines: Iterator[Line]) -> None:
+        unreadable = 0
+        with db:
+            db.execute("BEGIN IMMEDIATE")
+            fold = Fold(db)
+            while chunk := list(islice(lines, 1000)):
+                rows: list[tuple[int, int, str | None]] = []
+                for line in chunk:
+                    event = decode(position + 1, line.text)
+                    if not line.whole and not isinstance(event, Event):
+                        break  # Its writer may not be done; the next append seals it.
+                    position, last = position + 1, line
+                    if isinstance(event, Event):
+                        rows.append((position, line.start, event.payload.type))
+                        fold.apply(event)
+                        continue
+                    rows.append((position, line.start, None))
+                    if isinstance(event, Unreadable) and (unreadable := unreadable + 1) <= _NAMED_AT_MOST:
+                        logger.warning("%s:%d is passed over: %s", self.log.path, position, event.problem)
+                if rows:
+                    db.executemany("INSERT INTO lines VALUES (?, ?, ?)", rows)
+                    head = (position, last.start, line_hash(last.text))
+                    db.execute("UPDATE head SET position = ?, start = ?, hash = ?", head)
+        if unreadable > _NAMED_AT_MOST:
+            logger.warning("%d more lines of %s cannot be read", unreadable - _NAMED_AT_MOST, self.log.path)

@@ -1,0 +1,112 @@
+"""A report: the items classified in a range of the log, as Markdown, one summary line or JSON."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from watchline.events.envelope import Event
+from watchline.events.escaping import markdown_link, markdown_prose, markdown_title
+from watchline.events.payloads import SKIP, CatalogSeen, ItemClassified, ReportPublished
+from watchline.projections.state import State
+
+
+def classified_in(state: State, first: int, last: int) -> list[ItemClassified]:
+    """Each version of an item once, though it came both as new and as backlog."""
+    items: dict[tuple[str, str, str], ItemClassified] = {}
+    for event in state.events(ItemClassified, first, last):
+        item = event.payload
+        items.setdefault((item.source_id, item.item_id, item.hash), item)
+    return list(items.values())
+
+
+@dataclass(frozen=True)
+class Report:
+    published: ReportPublished
+    items: list[ItemClassified]
+    drift: list[dict[str, Any]]
+
+    @classmethod
+    def of(cls, state: State, published: ReportPublished) -> "Report":
+        span = (published.start, published.end)
+        rank = {source.source_id: place for place, source in enumerate(published.sources)}
+        items = classified_in(state, *span)
+        # Sorted by cause, not position: consumers on several hosts answer in any order.
+        items.sort(key=lambda item: (item.published or "", item.cause), reverse=True)
+        items.sort(key=lambda item: rank.get(item.source_id, len(rank)))
+        catalogs: Iterable[Event[CatalogSeen]] = state.events(CatalogSeen, *span)
+        return cls(published, items, [row.model_dump() for seen in catalogs for row in seen.payload.drift])
+
+    def sections(self) -> dict[str, list[ItemClassified]]:
+        """A class that the rules have dropped since it was given still gets its section."""
+        sections: dict[str, list[ItemClassified]] = {name: [] for name in self.published.classes}
+        for item in self.items:
+            sections.setdefault(item.classification, []).append(item)
+        return {name: items for name, items in sections.items() if items and name != SKIP}
+
+    def markdown(self) -> str:
+        report = self.published
+        blocks = [f"# Authority Report — {report.report_id[:10]}"]
+        if report.mode == "seed":
+            blocks.append(summary_line(report))
+        else:
+            titles = {source.source_id: markdown_title(source.title) for source in report.sources}
+            blocks.append(
+                f"{report.surfaced} entries surfaced across {feeds_read(report)} feeds. {report.skipped} skipped."
+            )
+            for name, items in self.sections().items():
+                blocks.append(f"## {name} ({len(items)})")
+                blocks.append("\n".join(_entry(item, titles.get(item.source_id, item.source_id)) for item in items))
+            blocks.append("---")
+            blocks.append(
+                f"**Skipped:** {report.skipped} entries (see `.design/authority-snapshot.json` for the full trail)."
+            )
+        if report.notes:
+            notes = (f"- {note.source_id}: {markdown_prose(note.note)}" for note in report.notes)
+            blocks.append("\n".join(["Fetch notes:", *notes]))
+        return "\n\n".join(blocks) + "\n"
+
+    def document(self) -> dict[str, Any]:
+        surfaced = (item for items in self.sections().values() for item in items)
+        return {
+            **overview(self.published),
+            "items": [item.model_dump() for item in surfaced],
+            "skipped_items": [item.model_dump() for item in self.items if item.classification == SKIP],
+            "notes": [note.model_dump() for note in self.published.notes],
+            "catalog_drift": self.drift,
+        }
+
+
+def _entry(item: ItemClassified, feed: str) -> str:
+    title = markdown_title(item.title) or "Untitled"
+    if link := markdown_link(item.link):
+        title = f"[{title}]({link})"
+    return f"- **{title}** — feed: {feed} — *{item.rationale}*"
+
+
+def feeds_read(report: ReportPublished) -> int:
+    return sum(source.read for source in report.sources)
+
+
+def summary_line(report: ReportPublished) -> str:
+    if report.mode == "seed":
+        return f"Seeded snapshot for {feeds_read(report)} feeds — next run will surface new entries."
+    candidates = f"{report.kfm_candidates} kfm-candidate events emitted. " if report.kfm_candidates else ""
+    return (
+        f"Surfaced {report.surfaced} entries across {feeds_read(report)} feeds. {report.skipped} skipped. "
+        f"{candidates}See .design/authority-report.md."
+    )
+
+
+def overview(report: ReportPublished) -> dict[str, Any]:
+    return {
+        "id": report.report_id,
+        "mode": report.mode,
+        "since": report.since,
+        "from": report.start,
+        "to": report.end,
+        "summary": summary_line(report),
+        "feeds": feeds_read(report),
+        "surfaced": report.surfaced,
+        "skipped": report.skipped,
+        "kfm_candidates": report.kfm_candidates,
+    }
