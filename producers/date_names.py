@@ -11,8 +11,7 @@ _MONTHS = (
     "apr april avr avril abr abril aprile huhtikuuta kwi kwietnia aprilie nis nisan апр апреля апрель",
     "may mai mayo mag maggio maio mei maj toukokuuta maja mayis mayıs мая маи",
     "jun june juni juin junio giu giugno junho kesakuuta cze czerwca iun iunie haz haziran июн июня июнь",
-    "jul july juli juil juill juillet julio lug luglio julho heinakuuta"
-    " lip lipca iul iulie tem temmuz июл июля июль",
+    "jul july juli juil juill juillet julio lug luglio julho heinakuuta lip lipca iul iulie tem temmuz июл июля июль",
     "aug august aou aout ago agosto augustus augusti elokuuta sie sierpnia agu agustos авг августа август",
     "sep sept september septembre septiembre setiembre set settembre setembro syyskuuta"
     " wrz wrzesnia septembrie eyl eylul сен сент сентября сентябрь",

@@ -19,9 +19,7 @@ _INLINES = """a abbr acronym area b base bdi bdo big blink cite code col colgrou
     rp rt ruby s samp script slot small source span strike strong style sub sup svg template time track tt
     u var wbr"""
 # What each HTML element's tags leave behind. Comments and scripts match with no name.
-_GAPS: dict[str | None, str] = (
-    {None: ""} | dict.fromkeys(_BLOCKS.split(), " ") | dict.fromkeys(_INLINES.split(), "")
-)
+_GAPS: dict[str | None, str] = {None: ""} | dict.fromkeys(_BLOCKS.split(), " ") | dict.fromkeys(_INLINES.split(), "")
 
 # A tag ends at any "<" outside quotes, and what has no end runs to the end of the text. So a failed
 # match is never scanned again from each later "<", which would take quadratic time.

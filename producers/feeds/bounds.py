@@ -15,13 +15,10 @@ def max_nodes(limits: Limits) -> int:
 
 
 def too_many_entries(limits: Limits) -> SourceError:
-    return SourceError(
-        f"the feed has more than {limits.entries:,} entries; raise limits.entries in watchline.toml"
-    )
+    return SourceError(f"the feed has more than {limits.entries:,} entries; raise limits.entries in watchline.toml")
 
 
 def too_many_nodes(limits: Limits) -> SourceError:
     return SourceError(
-        f"the feed has more markup than {limits.entries:,} entries should need; "
-        "raise limits.entries in watchline.toml"
+        f"the feed has more markup than {limits.entries:,} entries should need; raise limits.entries in watchline.toml"
     )

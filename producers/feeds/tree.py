@@ -19,9 +19,7 @@ _NODE = re.compile(
     re.I | re.S | re.X,
 )
 _TOO_LONG = bounds.MAX_NAMESPACE_CHARS + 1
-_HUGE_NAMESPACE = re.compile(
-    rf"""xmlns(?::[^\s=:]++)?\s*+=\s*+(?:"[^"]{{{_TOO_LONG}}}|'[^']{{{_TOO_LONG}}})"""
-)
+_HUGE_NAMESPACE = re.compile(rf"""xmlns(?::[^\s=:]++)?\s*+=\s*+(?:"[^"]{{{_TOO_LONG}}}|'[^']{{{_TOO_LONG}}})""")
 
 
 def parse_tree(text: str, root: Root, limits: Limits) -> etree._Element:

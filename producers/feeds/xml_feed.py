@@ -27,9 +27,7 @@ _ENTRY_NAMES = frozenset({"item", "entry", "atom:entry"})
 _SIGNS_OF_AN_ENTRY = frozenset({"title", "link", "guid", "id", "description"})
 
 # Each table is in order of preference, and says how to read a field that states no type.
-_RSS_TITLES: _Readers = dict.fromkeys(
-    ("title", "dc:title", "atom:title", "media:title", "itunes:title"), title_to_text
-)
+_RSS_TITLES: _Readers = dict.fromkeys(("title", "dc:title", "atom:title", "media:title", "itunes:title"), title_to_text)
 _ATOM_TITLES: _Readers = _RSS_TITLES | {"title": plain}
 _RSS_SUMMARIES: _Readers = {
     "description": description_to_text,
@@ -73,9 +71,7 @@ def _is_empty_feed(tree: etree._Element, names: Names) -> bool:
     return "channel" in children or (names(tree) == "channel" and {"title", "link"} <= children)
 
 
-def _find_entries(
-    tree: etree._Element, base_url: str, names: Names
-) -> Iterator[tuple[etree._Element, _Fields, str]]:
+def _find_entries(tree: etree._Element, base_url: str, names: Names) -> Iterator[tuple[etree._Element, _Fields, str]]:
     """Entries wherever they are: in the channel, beside it, in a wrapper, or in an unclosed entry."""
     levels: list[tuple[Iterator[etree._Element], str, bool]] = [(iter([tree]), base_url, False)]
     while levels:

@@ -1,0 +1,196 @@
+"""Many checks at once: hosts in parallel, each host's sources in turn."""
+
+import asyncio
+import ssl
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from functools import cache
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx
+
+from watchline.events import times
+from watchline.events.checks import Check, Failed, Reading, Request
+from watchline.events.errors import SourceError, TransportError
+from watchline.events.escaping import one_line
+from watchline.events.sources import is_web, masked
+from watchline.producers import arena, feed, openrouter
+from watchline.producers.files import File
+from watchline.producers.http import Http, new_client
+from watchline.producers.producer import Getter, Producer
+from watchline.producers.secrets import Secrets
+from watchline.producers.spacing import PATIENCE, Spacing
+
+PRODUCERS: dict[str, Producer] = {"feed": feed.fetch, "arena": arena.fetch, "openrouter": openrouter.fetch}
+
+_SLOW_AT_ONCE = 8
+"""How many of a host's sources may hang before the rest wait for one to end."""
+_LINGER = 0.025
+"""Seconds to wait for more replies, so that one sync serves many checks."""
+_BATCH_ENTRIES = 2500
+
+
+def host_of(request: Request) -> str:
+    return urlsplit(request.source.address).netloc.rpartition("@")[2].lower() if is_web(request.source.url) else ""
+
+
+def by_host(requests: Sequence[Request]) -> list[list[Request]]:
+    hosts: dict[str, list[Request]] = {}
+    for request in requests:
+        hosts.setdefault(host_of(request), []).append(request)
+    return list(hosts.values())
+
+
+def check_all(
+    requests: Sequence[Request], spacing: Spacing, workspace: Path | None = None
+) -> Generator[list[Check], None, None]:
+    """One check for each request, in batches as they finish. With no workspace, files are refused.
+
+    Fetching stops while the caller holds a batch, which bounds memory and needs no thread.
+    """
+    if not requests:
+        return
+    loop = _StoppableLoop()
+    with asyncio.Runner(loop_factory=lambda: loop) as runner:
+        fetcher = _Fetcher(spacing, workspace)
+        everything = runner.get_loop().create_task(fetcher.fetch_all(requests))
+        while not everything.done():
+            runner.run(fetcher.wait(everything))
+            with loop.stopped():
+                yield from _batches(fetcher.arrived)
+        everything.result()
+
+
+class _StoppableLoop(asyncio.SelectorEventLoop):
+    """Its clock stops while we parse and record, so that our own work never times a source out."""
+
+    _stopped_for = 0.0
+
+    def time(self) -> float:
+        return time.monotonic() - self._stopped_for
+
+    @contextmanager
+    def stopped(self) -> Iterator[None]:
+        since = time.monotonic()
+        yield
+        self._stopped_for += time.monotonic() - since
+
+
+class _Attempt:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.secrets = Secrets(request.source.url)
+        self.started = times.now()
+        self.fetched: Callable[[], Reading] | Failed
+
+    def failure(self, error: Exception) -> Failed:
+        if not isinstance(error, SourceError):
+            # A fault of ours that one source brings out must not cost the others their check.
+            error = SourceError(f"could not be read ({type(error).__name__}: {error})")
+        reason, retry_at = one_line(self.secrets.scrub(masked(str(error))))[:600], None
+        if error.retry_after:
+            seconds = min(error.retry_after, self.request.policy.max_retry_after_hours * 3600)
+            retry_at = times.stamp(times.now() + timedelta(seconds=seconds))
+            reason += f"; its Retry-After runs until {times.whole_seconds(retry_at)}"
+        return Failed(outcome=error.outcome, reason=reason, retry_at=retry_at)
+
+    def check(self) -> Check:
+        try:
+            result = self.fetched if isinstance(self.fetched, Failed) else self.fetched()
+        except Exception as error:
+            result = self.failure(error)
+        if isinstance(result, Reading) and result.entries:
+            result = result.model_copy(update={"entries": self.secrets.scrub_entries(result.entries)})
+        return Check(
+            check_id=self.request.check_id,
+            source_id=self.request.source.id,
+            version=self.request.version,
+            checked_at=times.stamp(self.started),
+            ask=self.request.ask,
+            result=result,
+        )
+
+
+def _batches(arrived: deque[_Attempt]) -> Iterator[list[Check]]:
+    batch: list[Check] = []
+    entries = 0
+    while arrived:
+        batch.append(check := arrived.popleft().check())
+        entries += len(check.result.entries or ()) if isinstance(check.result, Reading) else 0
+        if entries >= _BATCH_ENTRIES or not arrived:
+            yield batch
+            batch, entries = [], 0
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    """Shared, because loading the certificates takes far longer than making a client."""
+    try:
+        return httpx.create_ssl_context()
+    except OSError as error:
+        raise SourceError(f"SSL_CERT_FILE or SSL_CERT_DIR cannot be read ({error})", "misconfig") from None
+
+
+class _Fetcher:
+    def __init__(self, spacing: Spacing, workspace: Path | None) -> None:
+        self.arrived: deque[_Attempt] = deque()
+        self._news = asyncio.Event()
+        self._spacing = spacing
+        self._workspace = workspace
+
+    async def wait(self, everything: asyncio.Task[None]) -> None:
+        await self._news.wait()
+        await asyncio.wait([everything], timeout=_LINGER)
+        self._news.clear()
+
+    async def fetch_all(self, requests: Sequence[Request]) -> None:
+        # The host with most sources takes longest, so it goes first.
+        hosts = iter(sorted(by_host(requests), key=len, reverse=True))
+
+        async def lane() -> None:
+            for of_one_host in hosts:
+                await self._fetch_host(of_one_host)
+
+        try:
+            await asyncio.gather(*(lane() for _ in range(min(len(requests), requests[0].policy.hosts_at_once))))
+        finally:
+            self._news.set()
+
+    async def _fetch_host(self, requests: list[Request]) -> None:
+        # A client for each host: the work of httpx's pool grows with the square of its connections.
+        clients: list[httpx.AsyncClient] = []
+
+        def getter(attempt: _Attempt) -> Getter:
+            if not is_web(attempt.request.source.url):
+                return File(attempt.request, self._workspace)
+            clients[:] = clients or [new_client(_tls())]
+            return Http(attempt.request, clients[0], self._spacing, attempt.secrets)
+
+        tasks: list[asyncio.Task[None]] = []
+        running: set[asyncio.Task[None]] = set()
+        try:
+            for request in requests:
+                tasks.append(task := asyncio.create_task(self._fetch(_Attempt(request), getter)))
+                await asyncio.wait([task], timeout=PATIENCE)
+                running = {other for other in (*running, task) if not other.done()}
+                if len(running) >= _SLOW_AT_ONCE:
+                    await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.gather(*tasks)
+        finally:
+            for client in clients:
+                with suppress(OSError):
+                    await client.aclose()
+
+    async def _fetch(self, attempt: _Attempt, getter: Callable[[_Attempt], Getter]) -> None:
+        try:
+            attempt.fetched = await PRODUCERS[attempt.request.source.type](attempt.request, getter(attempt))
+        except TransportError:
+            raise
+        except Exception as error:
+            attempt.fetched = attempt.failure(error)
+        self.arrived.append(attempt)
+        self._news.set()

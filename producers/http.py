@@ -1,0 +1,217 @@
+"""Getting a source's own URL, and nothing else, within the limits."""
+
+import asyncio
+import re
+import socket
+import ssl
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from urllib.parse import urlencode
+
+import httpx
+
+from watchline.events.checks import Request
+from watchline.events.errors import SourceError
+from watchline.events.payloads import Cursor
+from watchline.events.sources import masked
+from watchline.producers.body import ACCEPT_ENCODING, Body
+from watchline.producers.redirects import may_follow, same_host
+from watchline.producers.secrets import Secrets
+from watchline.producers.spacing import Spacing
+
+_HEADERS = {
+    "User-Agent": "Watchline (feed watcher)",
+    "Accept": "application/atom+xml, application/rss+xml, application/feed+json, application/json, "
+    "application/xml;q=0.9, text/xml;q=0.9, */*;q=0.5",
+    "Accept-Encoding": ACCEPT_ENCODING,
+}
+_CONDITIONS = {"etag": "If-None-Match", "last_modified": "If-Modified-Since"}
+_REDIRECTS = (301, 302, 303, 307, 308)
+
+
+@dataclass(frozen=True)
+class Reply:
+    body: Body | None
+    """None for "not modified"."""
+    url: str
+    """Where it came from, with no secret in it: relative links resolve against this."""
+    charset: str | None = None
+    validators: Cursor = field(default_factory=dict)
+
+
+def new_client(tls: ssl.SSLContext) -> httpx.AsyncClient:
+    try:
+        return httpx.AsyncClient(verify=tls, headers=_HEADERS, timeout=None, follow_redirects=False)
+    except (ValueError, httpx.InvalidURL):
+        raise SourceError(
+            "a proxy variable (HTTP_PROXY, HTTPS_PROXY, ALL_PROXY or NO_PROXY) is not valid", "misconfig"
+        ) from None
+
+
+class Http:
+    """It takes parameters but no address, so no producer can be led to a URL found in content."""
+
+    def __init__(self, request: Request, client: httpx.AsyncClient, spacing: Spacing, secrets: Secrets) -> None:
+        self._request = request
+        self._client = client
+        self._spacing = spacing
+        self._secrets = secrets
+        self._seconds_left = request.limits.fetch_seconds
+
+    async def get(self, parameters: Mapping[str, str] = {}, validators: Cursor | None = None) -> Reply:
+        conditions = {
+            header.encode(): str(validators[name]).encode("latin-1", "replace")
+            for name, header in _CONDITIONS.items()
+            if validators and name in validators
+        }
+        self._seconds_left = self._request.limits.fetch_seconds
+        try:
+            return await self._follow(_with(httpx.URL(self._secrets.expanded_url()), parameters), conditions)
+        except TimeoutError:
+            raise SourceError(
+                f"timed out after {self._request.limits.fetch_seconds:g} s, the limit for one fetch; "
+                "raise limits.fetch-seconds in watchline.toml"
+            ) from None
+        except (httpx.InvalidURL, UnicodeError):
+            raise SourceError("its address, or one that it redirects to, is not valid", "misconfig") from None
+        except (httpx.HTTPError, ssl.SSLError) as error:
+            raise SourceError(_in_words(error)) from None
+
+    async def _follow(self, origin: httpx.URL, conditions: dict[bytes, bytes]) -> Reply:
+        url, limit = origin, self._request.limits.redirects
+        for _ in range(limit + 1):
+            answer = await self._exchange(url, conditions)
+            if isinstance(answer, Reply):
+                return answer
+            url = answer.copy_with(userinfo=b"", fragment=None)
+            if not may_follow(origin, url, self._request.source.redirect_hosts):
+                raise SourceError(
+                    f"redirects to {self._shown(url)[:400]} which is outside the whitelist and was not requested; "
+                    "whitelist that address if you trust it, or allow its host with redirect-host",
+                    "misconfig",
+                )
+            if same_host(origin, url):
+                url = url.copy_with(userinfo=origin.userinfo)
+        raise SourceError(f"passed the limit of {limit} redirects; raise limits.redirects in watchline.toml")
+
+    async def _exchange(self, url: httpx.URL, conditions: dict[bytes, bytes]) -> Reply | httpx.URL:
+        source = self._request.source
+        delay = (self._request.policy.min_delay_ms if source.min_delay_ms is None else source.min_delay_ms) / 1000
+        host = self._secrets.scrub(url.netloc.decode())
+        while delay and (wait := self._spacing.claim(host, delay)):
+            await asyncio.sleep(min(wait, max(delay, 0.01)))
+        clock = asyncio.get_running_loop().time
+        deadline = clock() + self._seconds_left
+        async with asyncio.timeout_at(deadline):
+            try:
+                response = await self._client.send(
+                    self._client.build_request("GET", url, headers=conditions), stream=True
+                )
+            finally:
+                self._spacing.answered(host, delay)
+            try:
+                if response.status_code in _REDIRECTS and "location" in response.headers:
+                    return url.join(response.headers["location"])
+                return await self._read(response, conditional=bool(conditions))
+            finally:
+                await response.aclose()
+                self._seconds_left = deadline - clock()
+
+    async def _read(self, response: httpx.Response, conditional: bool) -> Reply:
+        if response.status_code == httpx.codes.NOT_MODIFIED and conditional:
+            await response.aread()  # Reading to the end frees the connection for the host's next source.
+            return Reply(None, "")
+        if not response.is_success or response.status_code == httpx.codes.PARTIAL_CONTENT:
+            raise _refusal(response)
+        with ExitStack() as on_failure:
+            body = Body(response.headers.get("content-encoding", ""), self._request.limits)
+            on_failure.callback(body.close)
+            async for chunk in response.aiter_raw():
+                body.add(chunk)
+            validators = _validators(response.headers)
+            reply = Reply(
+                body,
+                self._shown(response.url),
+                response.charset_encoding,
+                {name: value for name, value in validators.items() if self._secrets.scrub(value) == value},
+            )
+            on_failure.pop_all()
+        return reply
+
+    def _shown(self, url: httpx.URL) -> str:
+        return self._secrets.scrub(masked(str(url.copy_with(userinfo=b"") if url.userinfo else url)))
+
+
+def _with(url: httpx.URL, parameters: Mapping[str, str]) -> httpx.URL:
+    """The query as written, byte for byte, but for these parameters."""
+    if not parameters:
+        return url
+    kept = [pair for pair in url.query.split(b"&") if pair and pair.partition(b"=")[0].decode() not in parameters]
+    return url.copy_with(query=b"&".join([*kept, urlencode(parameters).encode()]))
+
+
+def _epoch(http_date: str) -> float | None:
+    try:
+        moment = parsedate_to_datetime(http_date)
+        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    except (ValueError, OverflowError):
+        return None
+
+
+def _validators(headers: httpx.Headers) -> dict[str, str]:
+    raw = {name.lower(): value.decode("latin-1") for name, value in headers.raw if 0 < len(value) <= 1000}
+    validators = {"etag": raw[b"etag"]} if b"etag" in raw else {}
+    if (modified := _epoch(raw.get(b"last-modified", ""))) is not None:
+        served = _epoch(raw.get(b"date", "")) or time.time()
+        # A date in the future would hide every change until then, and one in the very second of the
+        # reply would hide a change later in that second, unless there is an ETag to catch it.
+        if modified + 1 <= served or (validators and modified <= served):
+            validators["last_modified"] = raw[b"last-modified"]
+    return validators
+
+
+def _refusal(response: httpx.Response) -> SourceError:
+    code = response.status_code
+    status = f"HTTP {code} {httpx.codes.get_reason_phrase(code)}".strip()
+    wait = _retry_after(response)
+    if wait is not None or code == httpx.codes.TOO_MANY_REQUESTS:
+        return SourceError(status, "ratelimited", wait)
+    return SourceError(f"{status}, though the request was not conditional" if code == 304 else status)
+
+
+def _retry_after(response: httpx.Response) -> float | None:
+    headers = response.headers
+    asked, reset = headers.get("retry-after", "").strip(), headers.get("x-ratelimit-reset", "").strip()
+    served = _epoch(headers.get("date", "")) or time.time()
+    if re.fullmatch(r"\d+(\.\d+)?", asked, re.ASCII):
+        return float(asked)
+    if (until := _epoch(asked)) is not None:
+        return max(0, until - served)
+    spent = response.status_code == httpx.codes.TOO_MANY_REQUESTS or headers.get("x-ratelimit-remaining") == "0"
+    return max(0, int(reset) - served) if spent and re.fullmatch(r"\d{10}", reset, re.ASCII) else None
+
+
+def _in_words(error: BaseException) -> str:
+    root = error
+    while cause := (root.exceptions[0] if isinstance(root, BaseExceptionGroup) else root.__cause__ or root.__context__):
+        if isinstance(root, ssl.SSLCertVerificationError):
+            break
+        root = cause
+    if isinstance(root, ssl.SSLCertVerificationError):
+        return f"its TLS certificate was refused ({root.verify_message.rstrip('.')})"
+    if isinstance(root, socket.gaierror):
+        return "its host name could not be resolved"
+    if isinstance(root, ConnectionRefusedError):
+        return "the connection was refused"
+    detail = (str(error) or str(root) or type(error).__name__).rstrip(".")
+    if isinstance(error, httpx.ProxyError):
+        return f"the proxy refused the request ({detail})"
+    if isinstance(error, httpx.ConnectError):
+        return f"could not connect ({detail})"
+    if "complete message body" in detail:
+        return "the body is cut off: the server closed the connection early"
+    return f"the connection failed ({detail})"

@@ -1,0 +1,29 @@
+"""What a type of source must provide."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Protocol
+
+from watchline.events.checks import Reading, Request
+from watchline.events.payloads import Cursor
+from watchline.producers.entries import EXTRACTOR
+from watchline.producers.http import Reply
+
+
+class Getter(Protocol):
+    async def get(self, parameters: Mapping[str, str] = ..., validators: Cursor | None = ...) -> Reply: ...
+
+
+Producer = Callable[[Request, Getter], Awaitable[Callable[[], Reading]]]
+"""Fetches, and returns the slow, pure half of its work, to be run while no deadline is counting.
+
+Either half raises `SourceError`.
+"""
+
+
+def validators_for(request: Request) -> Cursor | None:
+    """None when every entry is needed again: on request, or because text is now extracted differently."""
+    return None if request.ask or request.cursor.get("extractor") != EXTRACTOR else request.cursor
+
+
+def cursor_after(validators: Cursor) -> Cursor:
+    return {**validators, "extractor": EXTRACTOR}

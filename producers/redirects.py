@@ -1,0 +1,25 @@
+"""Which redirects stay inside the whitelist."""
+
+from collections.abc import Collection
+
+from httpx import URL
+
+
+def _name(host: str) -> str:
+    return host.lower().strip("[]").removesuffix(".").removeprefix("www.")
+
+
+def same_host(origin: URL, target: URL) -> bool:
+    """With or without `www.`. Another port is another server, unless the move is an upgrade to https."""
+    if _name(origin.host) != _name(target.host):
+        return False
+    schemes = (origin.scheme, target.scheme)
+    return schemes == ("http", "https") or (origin.scheme == target.scheme and origin.port == target.port)
+
+
+def may_follow(origin: URL, target: URL, allowed_hosts: Collection[str]) -> bool:
+    if target.scheme not in ("http", "https"):
+        return False
+    port = target.port or (443 if target.scheme == "https" else 80)
+    allowed = {_name(host.replace("]:", ":")) for host in allowed_hosts}
+    return same_host(origin, target) or not allowed.isdisjoint([_name(target.host), f"{_name(target.host)}:{port}"])
