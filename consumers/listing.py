@@ -1,0 +1,35 @@
+"""The whitelist against the log: which sources are new, changed or renamed. Pure."""
+
+from collections.abc import Sequence
+
+from watchline.events.payloads import SourceListed
+from watchline.events.sources import Source
+from watchline.projections.state import SourceState
+
+
+def listings(known: Sequence[SourceState], sources: Sequence[Source]) -> list[SourceListed]:
+    """History follows the URL where the id has changed, and the id where the URL has."""
+    by_id = {state.id: state for state in known if state.id}
+    settled = {source.id for source in sources if source.id in by_id and by_id[source.id].url == source.address}
+    unclaimed = {
+        state.url: state for state in sorted(known, key=lambda state: bool(state.id)) if state.id not in settled
+    }
+    renames, others = [], []
+    for source in sources:
+        listed = SourceListed(
+            source_id=source.id,
+            title=source.title,
+            kind=source.kind,
+            url=source.address,
+            homepage=source.homepage,
+        )
+        if source.id in settled:
+            state = by_id[source.id]
+            if (state.title, state.kind, state.homepage) != (source.title, source.kind, source.homepage):
+                others.append(listed)
+        elif former := unclaimed.pop(listed.url, None):
+            renames.append(listed.model_copy(update={"renamed_from": former.id or source.id}))
+        else:
+            others.append(listed)
+    # Renames go first: a new source may be taking the id that one of them gives up.
+    return renames + others

@@ -1,0 +1,114 @@
+"""The only way into the log for checks and for consumers' results. Whatever it is given twice, it records once."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
+from typing import Literal
+
+from watchline.consumers.diff import diff
+from watchline.consumers.drift import catalog_events
+from watchline.consumers.ledger import Ledger
+from watchline.consumers.listing import listings
+from watchline.events.checks import Check, Failed, Reading, Receipt, Result
+from watchline.events.envelope import line_hash
+from watchline.events.payloads import (
+    SUCCESSES,
+    CatalogSeen,
+    ItemSeen,
+    Outcome,
+    Payload,
+    SourceChecked,
+    SourcesUnchanged,
+)
+from watchline.events.sources import Source
+from watchline.projections.state import SourceState, State
+
+
+class Recorder:
+    def __init__(self, ledger: Ledger, pins: Collection[str] = ()) -> None:
+        self.ledger = ledger
+        self.pins = pins
+
+    def list_sources(self, sources: Sequence[Source]) -> None:
+        self.ledger.write(lambda state: (listings(state.sources(), sources), None))
+
+    def record_checks(self, checks: Sequence[Check]) -> list[Receipt]:
+        """One sync for all of them, unless a source comes twice: its second check must see its first."""
+        rounds: list[dict[str, Check]] = []
+        for check in checks:
+            if not rounds or check.source_id in rounds[-1]:
+                rounds.append({})
+            rounds[-1][check.source_id] = check
+        return [receipt for one in rounds for receipt in self.ledger.write(partial(self._decide_all, one.values()))]
+
+    def record_unchanged(self, receipts: Iterable[Receipt]) -> None:
+        """Losing this batch to a crash loses only the times of checks that found nothing."""
+        quiet = {receipt.source_id: receipt.checked_at for receipt in receipts if receipt.status == "unchanged"}
+        if quiet:
+            self.ledger.append(SourcesUnchanged(checks=quiet))
+
+    def record_results(self, results: Sequence[Result]) -> int:
+        """Records those that the log still lacks, and returns their number."""
+
+        def decide(state: State) -> tuple[list[Payload], int]:
+            owed = {
+                (result.consumer, result.cause): result.payload
+                for result in results
+                if state.is_pending(result.consumer, result.cause)
+                and line_hash(state.line_at(result.cause)) == result.cause_hash
+            }
+            return list(owed.values()), len(owed)
+
+        return self.ledger.write(decide) if results else 0
+
+    def _decide_all(self, checks: Iterable[Check], state: State) -> tuple[list[Payload], list[Receipt]]:
+        decisions = [self._decide(state, check) for check in checks]
+        return [event for events, _ in decisions for event in events], [receipt for _, receipt in decisions]
+
+    def _decide(self, state: State, check: Check) -> tuple[list[Payload], Receipt]:
+        source, result = state.source(check.source_id), check.result
+        if source and source.version == check.check_id:
+            return [], _receipt(check, "recorded", "clean")
+        if isinstance(result, Failed) and state.has_failed_check(check.check_id):
+            return [], _receipt(check, "recorded", result.outcome, result.reason)
+        if source is None or (not source.seeded and source.version != check.version):
+            return [], _receipt(check, "stale", "hold", "its line in the whitelist changed during the check")
+        if source.version != check.version:
+            return [], _receipt(check, "stale", "clean")
+        ending = partial(SourceChecked, source_id=check.source_id, check_id=check.check_id, checked_at=check.checked_at)
+        if isinstance(result, Failed):
+            failed = ending(
+                outcome=result.outcome, reason=result.reason, cursor=source.cursor, retry_at=result.retry_at
+            )
+            return [failed], _receipt(check, "recorded", result.outcome, result.reason)
+
+        events = self._changes(state, source, check, result)
+        if not events and result.cursor == source.cursor and source.outcome in SUCCESSES:
+            return [], _receipt(check, "unchanged", "clean")
+        surfaced = sum(isinstance(event, ItemSeen) and event.change != "baseline" for event in events)
+        outcome: Outcome = "dirty" if surfaced else "clean"
+        seeded = None if source.seeded else max(0, len(result.entries or result.models or ()) - surfaced)
+        events.append(ending(outcome=outcome, reason="", cursor=result.cursor, seeded=seeded))
+        return events, _receipt(check, "recorded", outcome)
+
+    def _changes(self, state: State, source: SourceState, check: Check, reading: Reading) -> list[Payload]:
+        if reading.models is not None:
+            at = source.catalog_position
+            prior = next(state.events(CatalogSeen, at, at)) if at else None
+            return catalog_events(prior, state.history(source), check, reading.models, self.pins)
+        if reading.entries is None:
+            return []
+        answered = state.answered(source, check.ask.since) if check.ask.since else set()
+        return diff(source, state.history(source), answered, check, reading.entries, reading.cursor)
+
+
+def _receipt(
+    check: Check, status: Literal["recorded", "unchanged", "stale"], outcome: Outcome, reason: str = ""
+) -> Receipt:
+    return Receipt(
+        check_id=check.check_id,
+        source_id=check.source_id,
+        checked_at=check.checked_at,
+        status=status,
+        outcome=outcome,
+        reason=reason,
+    )
