@@ -2,9 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PACKAGES := app consumers curation events producers projections schemas
-PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+# setuptools explains strict editable installs at length, so pip is heard only when it fails.
+pip = $(BIN)/python -m pip install $(1) > $(VENV)/pip.log 2>&1 || { cat $(VENV)/pip.log; exit 1; }
+EDITABLE := -C editable_mode=strict -e
 
-.PHONY: demo test test-all lint format install link clean
+.PHONY: demo test test-all lint format schemas install link clean
 
 demo: install
 	@$(BIN)/watchline demo
@@ -25,26 +27,32 @@ format: $(VENV)/.dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
+schemas: install
+	$(BIN)/python -m watchline.events.schema_export
+
 install: $(VENV)/.installed link
 
-$(BIN)/python:
+$(VENV)/.pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Watchline needs Python 3.11 or newer: make PYTHON=/path/to/python3.11")'
-	$(PYTHON) -m venv $(VENV) || { rm -rf $(VENV); exit 1; }
-	$(PIP) install --upgrade pip "setuptools>=77"
-
-$(VENV)/.installed: pyproject.toml | $(BIN)/python
-	$(PIP) install -e . -C editable_mode=strict
+	$(PYTHON) -m venv $(VENV)
+	@$(call pip,--upgrade pip "setuptools>=77")
 	@touch $@
 
-$(VENV)/.dev: pyproject.toml | $(BIN)/python
-	$(PIP) install -e ".[dev]" -C editable_mode=strict
+$(VENV)/.installed: pyproject.toml | $(VENV)/.pip
+	@echo "Installing Watchline into $(VENV)"
+	@$(call pip,$(EDITABLE) .)
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml | $(VENV)/.pip
+	@echo "Installing Watchline and its development tools into $(VENV)"
+	@$(call pip,$(EDITABLE) ".[dev]")
 	@touch $@ $(VENV)/.installed
 
 # A strict editable install is a tree of links, one a file, so it is remade when files come or go.
-link: | $(BIN)/python
+link: $(VENV)/.pip
 	@files=$$(find $(PACKAGES) -type f -not -path '*/__pycache__/*' | sort); \
 	if [ "$$files" != "$$(cat build/.linked 2>/dev/null)" ]; then \
-		$(PIP) install --no-deps --no-build-isolation -e . -C editable_mode=strict && \
+		$(call pip,--no-deps --no-build-isolation $(EDITABLE) .); \
 		echo "$$files" > build/.linked; \
 	fi
 

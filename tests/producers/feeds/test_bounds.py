@@ -67,9 +67,7 @@ def test_external_entities_and_dtds_are_not_opened(tmp_path):
 
 def test_a_harmless_internal_entity_is_expanded_outside_cdata():
     doctype = '<!DOCTYPE rss [<!ENTITY co "Acme"><!ENTITY full "&co; &#38;#38; Sons">]>'
-    assert (
-        read(doctype + rss("<title>By &full;, <![CDATA[&co;]]></title>"))[0].title == "By Acme & Sons, &co;"
-    )
+    assert read(doctype + rss("<title>By &full;, <![CDATA[&co;]]></title>"))[0].title == "By Acme & Sons, &co;"
 
 
 def test_the_netscape_dtd_brings_the_html_entities():

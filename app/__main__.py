@@ -1,0 +1,3 @@
+from watchline.cli import main
+
+main()

@@ -1,0 +1,64 @@
+"""`report`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from watchline.cli.console import JsonOption, print_json, workspace_of
+from watchline.events.errors import UsageError
+
+if TYPE_CHECKING:
+    from watchline.projections.report import Report
+    from watchline.projections.state import State
+
+
+def report(
+    context: typer.Context,
+    report_id: Annotated[
+        str | None, typer.Argument(metavar="ID", help="A report's id, or its number.  [default: the latest]")
+    ] = None,
+    list_all: Annotated[bool, typer.Option("--list", help="List the reports, oldest first.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the latest report, or an earlier one."""
+    from watchline.events.payloads import ReportPublished
+    from watchline.projections.report import overview
+
+    if list_all and report_id is not None:
+        raise UsageError("give --list or a report's id, not both")
+    with workspace_of(context).existing_ledger() as ledger:
+        if not list_all:
+            found = ledger.read(lambda state: _find(state, report_id))
+            print_json(found.document()) if as_json else print(found.markdown(), end="")
+            return
+        rows = ledger.read(
+            lambda state: [
+                {
+                    **overview(event.payload),
+                    "published_at": event.timestamp,
+                    "notes": len(event.payload.notes),
+                }
+                for event in state.events(ReportPublished)
+            ]
+        )
+    if as_json:
+        print_json(rows)
+        return
+    print(f"{'ID':<17}{'TIME (UTC)':<12}{'MODE':<8}{'FEEDS':>5}{'SURFACED':>10}{'SKIPPED':>9}{'NOTES':>7}")
+    for row in rows:
+        counts = f"{row['feeds']:>5}{row['surfaced']:>10}{row['skipped']:>9}{row['notes']:>7}"
+        print(f"{row['id']:<17}{row['published_at'][11:19]:<12}{row['mode']:<8}{counts}")
+
+
+def _find(state: "State", wanted: str | None) -> "Report":
+    from watchline.projections.report import Report
+
+    for report_id, position in reversed(state.reports()):
+        if wanted is None or wanted.removesuffix(".md").lstrip("0") in (
+            report_id,
+            report_id[11:].lstrip("0"),
+        ):
+            return Report.of(state, state.report_at(position).payload)
+    if wanted is None:
+        raise UsageError("there is no report yet; run `watchline run` first")
+    raise UsageError(f'there is no report "{wanted}"; `watchline report --list` shows their ids')

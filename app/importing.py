@@ -1,0 +1,98 @@
+"""What other tools left in the workspace becomes events, so that their users keep their place."""
+
+import logging
+from collections.abc import Collection
+from typing import Any
+
+import orjson
+
+from watchline import schemas
+from watchline.consumers.ledger import Ledger
+from watchline.events import times
+from watchline.events.errors import ContractError, FileError
+from watchline.events.files import storage
+from watchline.events.payloads import CatalogSeen, Payload, SourceImported
+from watchline.events.sources import CATALOG_ID
+from watchline.events.typed_files import read_text
+from watchline.project_notes import add_blocker
+from watchline.projections.snapshot import VERSION
+from watchline.projections.state import State
+from watchline.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+
+
+def read_snapshot(workspace: Workspace) -> dict[str, Any]:
+    """Its feeds. Raises ValueError if it is damaged, and ContractError if it is not ours to replace."""
+    if not workspace.snapshot.exists():
+        return {}
+    with storage("read", workspace.snapshot):
+        data = workspace.snapshot.read_bytes()
+    try:
+        try:
+            snapshot = orjson.loads(data)
+        except orjson.JSONDecodeError:
+            snapshot = orjson.loads(read_text(workspace.snapshot))
+    except (orjson.JSONDecodeError, FileError):
+        raise ValueError("it is not valid JSON") from None
+    if not isinstance(snapshot, dict) or "version" not in snapshot:
+        raise ValueError('it has no "version"')
+    if snapshot["version"] != VERSION or snapshot["version"] is True:
+        tag = add_blocker(workspace, "contract-violation", "authority-snapshot.json version mismatch: expected 1")
+        raise ContractError(f"{tag} {workspace.snapshot} is left untouched; upgrade Watchline, or move it away")
+    if not isinstance(feeds := snapshot.get("feeds"), dict):
+        raise ValueError('it has no "feeds"')
+    return feeds
+
+
+def import_snapshot(workspace: Workspace, ledger: Ledger, *, refresh: bool) -> None:
+    def decide(state: State) -> tuple[list[Payload], None]:
+        known = {source.id or "" for source in state.sources() if source.seeded} | state.former_ids()
+        try:
+            feeds = read_snapshot(workspace)
+            return [_imported(name, feed) for name, feed in feeds.items() if name not in known], None
+        except ValueError as error:
+            _damaged(workspace, str(error), replaceable=bool(known) or refresh)
+            return [], None
+
+    ledger.write(decide)
+
+
+def _imported(source_id: str, feed: Any) -> SourceImported:
+    place = f"feeds.{source_id}"
+    if problem := schemas.first_problem("authority-snapshot", feed, part="feed"):
+        raise ValueError(f"{place}{problem}")
+    try:
+        fetched = times.stamp(times.parse(feed["last_fetched_at"].upper()))
+        return SourceImported(source_id=source_id, last_fetched_at=fetched, entries=feed["entries"])
+    except (ValueError, OverflowError):
+        raise ValueError(f"{place} has an empty name or no valid last_fetched_at") from None
+
+
+def _damaged(workspace: Workspace, problem: str, *, replaceable: bool) -> None:
+    if replaceable:
+        logger.warning("%s is damaged (%s); it is rebuilt from the log", workspace.snapshot, problem)
+        return
+    # Seeding afresh would silently swallow all that has appeared since that snapshot was written.
+    tag = add_blocker(workspace, "contract-violation", f"authority-snapshot.json is damaged: {problem}")
+    raise ContractError(f"{tag} Repair {workspace.snapshot}, or run with --refresh to start again without it")
+
+
+def import_catalog(workspace: Workspace, ledger: Ledger, pins: Collection[str]) -> None:
+    """Another tool's cache of the model catalog serves as the first prior catalog. It is only read."""
+    cache = workspace.output / "cache" / "openrouter-models.json"
+    if not pins or not cache.is_file():
+        return
+    from watchline.producers.openrouter import read_models
+
+    def decide(state: State) -> tuple[list[Payload], None]:
+        if (catalog := state.source(CATALOG_ID)) and catalog.catalog_position:
+            return [], None
+        try:
+            models = read_models(orjson.loads(read_text(cache))["models"])
+        except (ValueError, KeyError, TypeError, FileError):
+            logger.warning("%s cannot be read, so model drift is counted from now", cache)
+            return [], None
+        return [CatalogSeen(source_id=CATALOG_ID, models=models, drift=[])] if models else [], None
+
+    ledger.write(decide)

@@ -1,0 +1,71 @@
+"""The two files that Watchline shares with a project's other tools: `STATE.md` and `insights.jsonl`."""
+
+import logging
+import re
+from collections.abc import Sequence
+from html import escape
+
+import orjson
+
+from watchline.events import times
+from watchline.events.errors import StorageError, WatchlineError
+from watchline.events.escaping import one_line
+from watchline.events.files import append_lines, replace_file, storage
+from watchline.events.typed_files import encoding_of, read_text
+from watchline.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+
+
+def _front_matter(workspace: Workspace, key: str) -> str:
+    try:
+        text = read_text(workspace.output / "STATE.md")
+    except WatchlineError:
+        return ""
+    block = re.match(r"\s*---[ \t]*\n(.*?)\n---", text, re.DOTALL)
+    found = re.search(
+        rf"""(?im)^{key}[ \t]*:[ \t]*(?:"(.*?)"|'(.*?)'|(.*?))[ \t]*(?:\s#.*)?$""", block[1] if block else ""
+    )
+    return one_line("".join(filter(None, found.groups()))) if found else ""
+
+
+def add_blocker(workspace: Workspace, kind: str, text: str) -> str:
+    """Add the blocker to `STATE.md`, if there is one and it lacks it, and return the blocker's tag."""
+    tag = f'<blocker type="{kind}">{escape(one_line(text), quote=False)}</blocker>'
+    path = workspace.output / "STATE.md"
+    if not path.is_file():
+        return tag
+    stage = re.sub(r"[\[\]]", "", _front_matter(workspace, "stage")) or "watch"
+    line = f"[{stage}] [{times.stamp(times.now())[:10]}]: {tag}"
+    try:
+        with storage("read", path):
+            data = path.read_bytes()
+        encoding = encoding_of(data)
+        state = data.decode(encoding, "surrogateescape")
+        if tag not in state:
+            replace_file(path.resolve(), _with_blocker(state, line).encode(encoding, "surrogateescape"))
+    except (StorageError, UnicodeError) as error:
+        logger.warning("the blocker was not added to %s: %s", path, error)
+    return tag
+
+
+def _with_blocker(state: str, line: str) -> str:
+    newline = "\r\n" if "\r\n" in state else "\n"
+    block = re.search(r"(?ims)^[ \t]*<blockers>.*?(?=[ \t]*</blockers>)", state)
+    before, after = (state[: block.end()], state[block.end() :]) if block else (state, "")
+    if before and not before.endswith("\n"):
+        before += newline
+    added = [line] if block else ["", "<blockers>", line, "</blockers>"]
+    return before + newline.join([*added, after])
+
+
+def add_insight(workspace: Workspace, insight: str, written: Sequence[str]) -> None:
+    line = {
+        "ts": times.whole_seconds(times.stamp(times.now())),
+        "agent": "design-authority-watcher",
+        "cycle": _front_matter(workspace, "cycle"),
+        "stage": _front_matter(workspace, "stage"),
+        "one_line_insight": insight[:200],
+        "artifacts_written": list(written),
+    }
+    append_lines(workspace.output / "intel" / "insights.jsonl", [orjson.dumps(line)])

@@ -1,0 +1,104 @@
+"""Writing the projections that are files, after a run or in a replay."""
+
+from collections.abc import Sequence
+
+from watchline.consumers.ledger import Ledger
+from watchline.events import times
+from watchline.events.checks import Ask, Receipt
+from watchline.events.files import replace_file
+from watchline.events.payloads import (
+    SKIP,
+    CoverageGap,
+    Note,
+    Payload,
+    ReportPublished,
+    ReportSource,
+    SourceChecked,
+)
+from watchline.projections.report import Report, classified_in
+from watchline.projections.snapshot import render_snapshot
+from watchline.projections.state import State
+from watchline.settings import Setup
+from watchline.workspace import Workspace
+
+
+def write_snapshot(workspace: Workspace, state: State) -> bool:
+    if snapshot := render_snapshot(state):
+        replace_file(workspace.snapshot, snapshot)
+    return bool(snapshot)
+
+
+def write_report(workspace: Workspace, report: Report, *, latest: bool) -> None:
+    markdown = report.markdown().encode()
+    replace_file(workspace.kept_report(report.published.report_id), markdown)
+    if latest:
+        replace_file(workspace.report, markdown)
+
+
+def publish(workspace: Workspace, ledger: Ledger, setup: Setup, receipts: Sequence[Receipt], ask: Ask) -> Report:
+    """Report all that no report has yet. The files come first, so a crash repeats items and never drops one."""
+
+    def decide(state: State) -> tuple[list[Payload], Report]:
+        report = Report.of(state, _draft(state, setup, receipts, ask, times.stamp(ledger.clock())[:10]))
+        write_snapshot(workspace, state)
+        write_report(workspace, report, latest=True)
+        return [report.published], report
+
+    return ledger.write(decide)
+
+
+def _draft(state: State, setup: Setup, receipts: Sequence[Receipt], ask: Ask, today: str) -> ReportPublished:
+    first, last = state.reported_until() + 1, state.position
+    items = classified_in(state, first, last)
+    skipped = sum(item.classification == SKIP for item in items)
+    known = state.sources()
+    first_run = all(source.seeded_position is None or source.seeded_position >= first for source in known)
+    read = {receipt.source_id for receipt in receipts if receipt.succeeded}
+    seeding = bool(read) and not items and ask.since is None and (first_run or ask.refresh)
+
+    titles = {source.id: source.title for source in setup.sources}
+    titles |= {source.id: source.title for source in known if source.id and source.id not in titles}
+    shown = read | {item.source_id for item in items}
+    order = {source_id: place for place, source_id in enumerate([*titles, *sorted(shown - titles.keys())])}
+    notes = [Note(source_id=one.source_id, note=one.reason) for one in receipts if not one.succeeded]
+    notes += _gap_notes(state, first, last)
+    if not first_run and not seeding:
+        notes += _seeding_notes(state, first, last)
+    return ReportPublished(
+        report_id=f"{today}-{len(state.reports()) + 1:04}",
+        start=first,
+        end=last,
+        mode="seed" if seeding else "normal",
+        since=ask.since,
+        sources=[
+            ReportSource(source_id=source_id, title=titles.get(source_id) or source_id, read=source_id in read)
+            for source_id in order
+            if source_id in shown
+        ],
+        classes=setup.rules.sections,
+        notes=sorted(notes, key=lambda note: order.get(note.source_id, len(order))),
+        surfaced=len(items) - skipped,
+        skipped=skipped,
+        kfm_candidates=state.candidates_after(first - 1),
+    )
+
+
+def _gap_notes(state: State, first: int, last: int) -> list[Note]:
+    return [
+        Note(
+            source_id=gap.source_id,
+            note=f"possible gap: {gap.reason}, so others may have come and gone unseen",
+        )
+        for gap in (event.payload for event in state.events(CoverageGap, first, last))
+    ]
+
+
+def _seeding_notes(state: State, first: int, last: int) -> list[Note]:
+    return [
+        Note(
+            source_id=checked.source_id,
+            note=f"new source, seeded with {checked.seeded} entries that were not surfaced",
+        )
+        for checked in (event.payload for event in state.events(SourceChecked, first, last))
+        if checked.seeded is not None
+    ]

@@ -1,0 +1,104 @@
+"""The asking side of the job queue: submit checks, collect their receipts, and submit again what was lost."""
+
+import math
+import secrets
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import chain, zip_longest
+
+from pydantic import ValidationError
+from rq import Queue
+
+from watchline.events.checks import Receipt, Request
+from watchline.events.presence import Process
+from watchline.events.streams import Streams, position_of
+from watchline.producers.fetcher import by_host
+from watchline.runners.jobs import fetch, fetch_queue
+
+_JOB_SIZE = 100
+_GRACE = 1.0
+"""Seconds for which a job may be nowhere to be seen, as it is while a worker picks it up."""
+_WAITING_SECONDS = 600
+
+
+class Dispatch:
+    def __init__(self, streams: Streams, name: str) -> None:
+        self._streams = streams
+        self._name = name
+        self._queue = fetch_queue(streams)
+        self.outstanding: dict[str, tuple[Request, str]] = {}
+        """By check id: the request, and the id of its job."""
+        self._missing_since: dict[str, tuple[float, int]] = {}
+
+    def submit(self, requests: Sequence[Request], workers: int) -> None:
+        if not requests:
+            return
+        # Hosts are dealt out in turn, since a job fetches its hosts in parallel.
+        dealt = [request for request in chain(*zip_longest(*by_host(requests))) if request]
+        size = min(_JOB_SIZE, math.ceil(len(dealt) / max(1, workers)))
+        jobs = []
+        for first in range(0, len(dealt), size):
+            job_id, share = secrets.token_hex(8), dealt[first : first + size]
+            self.outstanding.update((request.check_id, (request, job_id)) for request in share)
+            rows = [request.model_dump(mode="json", exclude_defaults=True) for request in share]
+            jobs.append(
+                Queue.prepare_data(
+                    fetch,
+                    args=(self._streams.namespace, self._name, rows),
+                    job_id=job_id,
+                    description=f"check {len(share)} sources",
+                    result_ttl=0,
+                    failure_ttl=600,
+                )
+            )
+        self._still_waiting()
+        self._queue.enqueue_many(jobs)
+
+    def collect(self, wait: float = 0) -> list[Receipt]:
+        key = self._streams.key(f"receipts:{self._name}")
+        first = self._streams.redis.blpop([key], wait) if wait else None
+        receipts = []
+        for row in [*(first or ())[1:], *(self._streams.redis.lpop(key, 10_000) or ())]:
+            with suppress(ValidationError):
+                receipt = Receipt.model_validate_json(row)
+                if self.outstanding.pop(receipt.check_id, None):
+                    receipts.append(receipt)
+        return receipts
+
+    def lost(self, processes: Sequence[Process]) -> list[Request]:
+        """Forget and return the requests whose job is neither queued, nor in a live worker, nor in the inbox."""
+        if not self.outstanding:
+            return []
+        self._still_waiting()
+        redis = self._streams.redis
+        seen = {*self._queue.get_job_ids(), *(job for process in processes for job in process.holds)}
+        oldest, newest = (
+            position_of(entries[0][0]) if entries else None
+            for entries in (
+                redis.xrange(self._streams.inbox, count=1),
+                redis.xrevrange(self._streams.inbox, count=1),
+            )
+        )
+        now = time.monotonic()
+        self._missing_since = {
+            job: self._missing_since.get(job, (now, newest or 0))
+            for _, job in self.outstanding.values()
+            if job not in seen
+        }
+        if redis.llen(self._streams.key(f"receipts:{self._name}")):
+            return []
+        # Whatever the job sent was in the inbox when it went missing, and must be recorded first.
+        gone = {
+            job
+            for job, (since, sent_by) in self._missing_since.items()
+            if now - since >= _GRACE and (oldest is None or oldest > sent_by)
+        }
+        return [self.outstanding.pop(check)[0] for check, (_, job) in list(self.outstanding.items()) if job in gone]
+
+    def close(self) -> None:
+        """Jobs still queued will be dropped by whoever takes them."""
+        self._streams.redis.delete(*(self._streams.key(f"{kind}:{self._name}") for kind in ("waiting", "receipts")))
+
+    def _still_waiting(self) -> None:
+        self._streams.redis.set(self._streams.key(f"waiting:{self._name}"), 1, ex=_WAITING_SECONDS)

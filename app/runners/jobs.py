@@ -1,0 +1,112 @@
+"""Fetches as RQ jobs: what a job does, and the worker that takes them."""
+
+import logging
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+from rq import Queue, SimpleWorker, get_current_job
+from rq.exceptions import DequeueTimeout
+from rq.job import Job
+from rq.serializers import JSONSerializer
+from rq.timeouts import BaseDeathPenalty
+
+from watchline.events.checks import Request
+from watchline.events.inbox import send_checks
+from watchline.events.presence import Presence, process_name
+from watchline.events.streams import Streams
+from watchline.producers.fetcher import check_all
+from watchline.producers.shared_spacing import SharedSpacing
+
+logger = logging.getLogger(__name__)
+logging.getLogger("rq").addHandler(logging.NullHandler())
+
+
+def fetch(namespace: str, reply_to: str, requests: list[dict[str, Any]]) -> None:
+    """The one job: check these sources, and put each check on the inbox."""
+    job = get_current_job()
+    assert job, "fetch runs only as a job"
+    streams = Streams(job.connection, namespace)
+    if not streams.redis.exists(streams.key(f"waiting:{reply_to}")):
+        return  # Its run is long dead, and a forgotten --refresh would swallow what is new by now.
+    with closing(check_all([Request.model_validate(row) for row in requests], SharedSpacing(streams))) as batches:
+        for checks in batches:
+            send_checks(streams, checks, reply_to)
+
+
+class FetchJob(Job):
+    """RQ would run any function, callback or webhook that Redis names. This runs only `fetch`."""
+
+    @property
+    def func(self) -> Callable[..., None]:
+        if self.func_name != f"{__name__}.{fetch.__name__}":
+            raise ValueError(f"a Watchline worker does not run {self.func_name}")
+        return fetch
+
+    def restore(self, raw_data: dict[Any, Any]) -> Any:
+        return super().restore(
+            {key: value for key, value in raw_data.items() if "callback" not in str(key) and "webhook" not in str(key)}
+        )
+
+
+class _NoTimeout(BaseDeathPenalty):
+    """Each fetch has its own deadline, and RQ's alarm works only on the main thread."""
+
+    def setup_death_penalty(self) -> None:
+        return
+
+    def cancel_death_penalty(self) -> None:
+        return
+
+
+def fetch_queue(streams: Streams) -> Queue:
+    return Queue(streams.queue, streams.redis, job_class=FetchJob, serializer=JSONSerializer)
+
+
+class FetchWorker(SimpleWorker):
+    """An RQ worker that takes one job a call, so its caller decides what happens in between."""
+
+    death_penalty_class = _NoTimeout
+
+    def __init__(self, streams: Streams, presence: Presence) -> None:
+        self._presence = presence
+        self._failures: list[BaseException] = []
+        super().__init__(
+            [fetch_queue(streams)],
+            name=process_name(),
+            connection=streams.redis,
+            job_class=FetchJob,
+            serializer=JSONSerializer,
+            worker_ttl=20,
+            exception_handlers=[lambda _job, _type, error, _trace: self._failures.append(error)],
+        )
+
+    def _set_connection(self, connection: Any) -> Any:
+        return connection  # RQ would raise the time-out to minutes, and an outage would hang us.
+
+    def take_one(self, wait: int | None = None) -> bool:
+        if not self.connection.hexists(self.key, "birth"):
+            self.connection.delete(self.key)
+            self.register_birth()  # type: ignore[no-untyped-call]
+        self.heartbeat()
+        if self.should_run_maintenance_tasks:
+            self.run_maintenance_tasks()  # type: ignore[no-untyped-call]
+        try:
+            taken = Queue.dequeue_any(self.queues, wait, self.connection, FetchJob, JSONSerializer)
+        except DequeueTimeout:
+            return False
+        if taken is None:
+            return False
+        job, queue = taken
+        self._presence.holds.add(job.id)
+        try:
+            self._presence.beat()
+            self.execute_job(job, queue)
+        finally:
+            self._presence.holds.discard(job.id)
+        # RQ catches everything, Ctrl-C included.
+        while self._failures:
+            if not isinstance(error := self._failures.pop(), Exception):
+                raise error
+            logger.warning("job %s failed: %s", job.id, str(error).partition("\n")[0])
+        return True

@@ -1,0 +1,116 @@
+"""The Redis runner: fetches are RQ jobs and consumers read streams.
+
+It plays each part itself that no live process plays, so it works with a whole fleet, part of one or none.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from redis import RedisError
+
+from watchline.consumers.recorder import Recorder
+from watchline.consumers.registry import Consumer
+from watchline.events.checks import Receipt, Request
+from watchline.events.presence import Presence, Process, alive
+from watchline.events.streams import Streams
+from watchline.producers.shared_spacing import SharedSpacing
+from watchline.projections.state import State
+from watchline.runners.consuming import Member
+from watchline.runners.dispatch import Dispatch
+from watchline.runners.hub import Hub
+from watchline.runners.inline import InlineRunner
+from watchline.runners.jobs import FetchWorker
+
+_IDLE = 0.05
+_ATTEMPTS = 5
+
+
+@contextmanager
+def redis_runner(
+    streams: Streams, recorder: Recorder, consumers: Sequence[Consumer], workspace: Path, keep_events: int
+) -> Iterator["RedisRunner"]:
+    streams.verify()
+    with streams.errors(), Presence(streams, "run") as presence:
+        streams.bind(recorder.ledger.read(lambda state: state.log_id))
+        runner = RedisRunner(streams, presence, recorder, consumers, workspace, keep_events)
+        try:
+            yield runner
+        except KeyboardInterrupt:
+            with suppress(RedisError):
+                runner.leave()
+            raise
+        runner.leave()
+
+
+class RedisRunner:
+    def __init__(
+        self,
+        streams: Streams,
+        presence: Presence,
+        recorder: Recorder,
+        consumers: Sequence[Consumer],
+        workspace: Path,
+        keep_events: int,
+    ) -> None:
+        self._streams = streams
+        self._ledger = recorder.ledger
+        self._local = InlineRunner(recorder, (), workspace, SharedSpacing(streams))
+        self._hub = Hub(streams, recorder, keep_events)
+        self._dispatch = Dispatch(streams, presence.name)
+        self._worker = FetchWorker(streams, presence)
+        self._members = [Member(streams, consumer, presence.name) for consumer in consumers]
+
+    def check(self, requests: Sequence[Request]) -> Iterator[list[Receipt]]:
+        self._hub.announce()
+        remote = [request for request in requests if not request.source.is_local]
+        self._dispatch.submit(remote, _playing("worker", alive(self._streams)))
+        yield from self._local.check([request for request in requests if request.source.is_local])
+        losses: Counter[str] = Counter()
+        while self._dispatch.outstanding:
+            processes = alive(self._streams)
+            worked = not _playing("worker", processes) and self._worker.take_one()
+            worked |= self._work_off_streams(processes)
+            yield self._dispatch.collect(0 if worked else _IDLE)
+            lost = self._dispatch.lost(alive(self._streams))
+            losses.update(request.check_id for request in lost)
+            yield [_given_up(request) for request in lost if losses[request.check_id] >= _ATTEMPTS]
+            again = [request for request in lost if losses[request.check_id] < _ATTEMPTS]
+            self._dispatch.submit(again, _playing("worker", processes))
+
+    def settle(self) -> None:
+        last = self._ledger.read(lambda state: state.position)
+
+        def owed(state: State) -> bool:
+            return any(state.pending(member.consumer.name, 1, last) for member in self._members)
+
+        while self._ledger.read(owed):
+            if not self._work_off_streams(alive(self._streams)):
+                time.sleep(_IDLE)
+
+    def announce(self) -> None:
+        self._hub.announce()
+        self._work_off_streams(alive(self._streams))
+
+    def leave(self) -> None:
+        self._dispatch.close()
+        self._worker.register_death()  # type: ignore[no-untyped-call]
+        for member in self._members:
+            member.leave()
+
+    def _work_off_streams(self, processes: Sequence[Process]) -> bool:
+        worked = not _playing("serve", processes) and self._hub.step()
+        for member in self._members:
+            while not _playing(member.consumer.name, processes) and member.step():
+                worked = True
+        return worked
+
+
+def _playing(role: str, processes: Sequence[Process]) -> int:
+    return sum(process.role == role for process in processes)
+
+
+def _given_up(request: Request) -> Receipt:
+    return Receipt.unmade(request, "error", f"its fetch job was lost {_ATTEMPTS} times; see the workers' logs")

@@ -1,0 +1,17 @@
+"""What `run` needs of a runner."""
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+from watchline.events.checks import Receipt, Request
+
+
+class Runner(Protocol):
+    def check(self, requests: Sequence[Request]) -> Iterator[list[Receipt]]:
+        """Make each check and have it recorded: one receipt a request."""
+
+    def settle(self) -> None:
+        """Return once every recorded item has its consumers' results in the log."""
+
+    def announce(self) -> None:
+        """Show subscribers the log as it now is."""

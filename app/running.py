@@ -1,0 +1,151 @@
+"""One run: from the whitelist to the report."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC
+from functools import partial
+
+from watchline.consumers.recorder import Recorder
+from watchline.consumers.registry import consumers
+from watchline.events import times
+from watchline.events.checks import Ask, Receipt, Request
+from watchline.events.errors import UsageError, suggest
+from watchline.events.sources import Source
+from watchline.importing import import_catalog, import_snapshot
+from watchline.project_notes import add_blocker, add_insight
+from watchline.projections.report import Report, summary_line
+from watchline.projections.state import State
+from watchline.publishing import publish
+from watchline.runners.inline import InlineRunner
+from watchline.runners.runner import Runner
+from watchline.settings import NoWhitelistError, Setup, load_setup
+from watchline.workspace import Workspace
+
+Progress = Callable[[int, int], None]
+"""Given the number of sources checked so far, and of all."""
+
+_STALE_ATTEMPTS = 5
+
+
+@dataclass(frozen=True)
+class Run:
+    report: Report
+    receipts: list[Receipt]
+
+    @property
+    def failures(self) -> list[Receipt]:
+        return [receipt for receipt in self.receipts if not receipt.succeeded]
+
+
+def asked_for(refresh: bool, since: str | None) -> Ask:
+    if since is None:
+        return Ask(refresh=refresh)
+    if refresh:
+        raise UsageError("--refresh and --since cannot be used together: one surfaces nothing, the other a backlog")
+    try:
+        if not re.match(r"\d{4}-\d\d-\d\d($|[T ])", written := since.strip().upper()):
+            raise ValueError(since)
+        return Ask(since=times.whole_seconds(times.stamp(times.parse(written).astimezone(UTC))))
+    except (ValueError, OverflowError):
+        raise UsageError(f'--since "{since}" is not a date; write YYYY-MM-DD or YYYY-MM-DDTHH:MM:SSZ') from None
+
+
+def run(
+    workspace: Workspace,
+    ask: Ask,
+    feed: str | None = None,
+    redis_url: str | None = None,
+    progress: Progress = lambda done, total: None,
+) -> Run:
+    setup = _setup(workspace)
+    sources = setup.sources if feed is None else [_only(workspace, setup.sources, feed)]
+    with workspace.ledger() as ledger:
+        recorder = Recorder(ledger, setup.pins)
+        with _runner(workspace, setup, recorder, redis_url) as runner:
+            import_snapshot(workspace, ledger, refresh=ask.refresh)
+            import_catalog(workspace, ledger, setup.pins)
+            recorder.list_sources(setup.sources)
+            receipts = _check(runner, recorder, setup, sources, ask, progress)
+            recorder.record_unchanged(receipts)
+            runner.settle()
+            report = publish(workspace, ledger, setup, receipts, ask)
+            written = (
+                workspace.snapshot,
+                workspace.report,
+                workspace.kept_report(report.published.report_id),
+            )
+            artifacts = [workspace.relative(path) for path in (*written, workspace.log) if path.exists()]
+            add_insight(workspace, summary_line(report.published), artifacts)
+            runner.announce()
+    return Run(report, receipts)
+
+
+def _setup(workspace: Workspace) -> Setup:
+    try:
+        return load_setup(workspace)
+    except NoWhitelistError:
+        add_blocker(workspace, "missing-artifact", f"{workspace.relative(workspace.whitelist)} not found")
+        raise
+
+
+def _only(workspace: Workspace, sources: Sequence[Source], feed: str) -> Source:
+    by_id = {source.id: source for source in sources}
+    if source := by_id.get(feed.strip().lower()):
+        return source
+    tag = add_blocker(workspace, "missing-artifact", f"feed-id {feed} not present in whitelist")
+    raise UsageError(f"{tag} For --feed, {suggest(feed, by_id)}")
+
+
+@contextmanager
+def _runner(workspace: Workspace, setup: Setup, recorder: Recorder, redis_url: str | None) -> Iterator[Runner]:
+    wired = consumers(setup.rules)
+    if not redis_url:
+        yield InlineRunner(recorder, wired, workspace.root)
+        return
+    from watchline.events.streams import Streams
+    from watchline.runners.on_redis import redis_runner
+
+    with (
+        Streams.at(redis_url, setup.settings.namespace) as streams,
+        redis_runner(streams, recorder, wired, workspace.root, setup.settings.redis.keep_events) as runner,
+    ):
+        yield runner
+
+
+def _check(
+    runner: Runner, recorder: Recorder, setup: Setup, sources: Sequence[Source], ask: Ask, progress: Progress
+) -> list[Receipt]:
+    """One receipt a source, in the whitelist's order."""
+    receipts: dict[str, Receipt] = {}
+    remaining = sources
+    for _ in range(_STALE_ATTEMPTS):
+        requests, held = recorder.ledger.read(partial(_requests, setup, remaining, ask))
+        receipts.update((receipt.source_id, receipt) for receipt in held)
+        progress(len(receipts), len(sources))
+        for batch in runner.check(requests):
+            receipts.update((receipt.source_id, receipt) for receipt in batch)
+            progress(len(receipts), len(sources))
+        # The check that overtook ours found what is new, but did not do what was asked for.
+        remaining = [source for source in remaining if ask and receipts[source.id].status == "stale"]
+        if not remaining:
+            break
+    for source in remaining:
+        overtaken = {"outcome": "hold", "reason": "other checks kept overtaking this one; run again"}
+        receipts[source.id] = receipts[source.id].model_copy(update=overtaken)
+    return [receipts[source.id] for source in sources]
+
+
+def _requests(setup: Setup, sources: Sequence[Source], ask: Ask, state: State) -> tuple[list[Request], list[Receipt]]:
+    known = {source.id: source for source in state.sources()}
+    now = times.stamp(times.now())
+    requests, held = [], []
+    for source in sources:
+        request = setup.request(source, past := known.get(source.id), ask)
+        if past and past.retry_at and past.retry_at > now:
+            reason = f"not checked: its Retry-After runs until {times.whole_seconds(past.retry_at)}"
+            held.append(Receipt.unmade(request, "ratelimited", reason))
+        else:
+            requests.append(request)
+    return requests, held

@@ -1,0 +1,137 @@
+"""`watchline.toml`, and all else that a workspace says about what to watch and how."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import orjson
+from pydantic import BaseModel, Field, field_validator
+
+from watchline.consumers.rules import PRESETS, Rules, load_rules
+from watchline.events.checks import Ask, FetchPolicy, Request
+from watchline.events.entries import Limits
+from watchline.events.errors import FileError, UsageError
+from watchline.events.sources import CATALOG_ID, CATALOG_KIND, Source
+from watchline.events.typed_files import TomlFile, read_text
+from watchline.producers.whitelist import FORM, checked_url, read_whitelist
+from watchline.projections.state import SourceState
+from watchline.workspace import Workspace
+
+_NAMESPACE = re.compile(r"[A-Za-z0-9_.-]+")
+_NAMESPACE_FIX = "use ASCII letters, digits, dots, dashes and underscores"
+
+
+class RedisSettings(BaseModel, frozen=True, extra="forbid"):
+    namespace: str = "watchline"
+    keep_events: int = Field(default=10_000, gt=0, le=10**12)
+
+    @field_validator("namespace")
+    @classmethod
+    def _is_one_word(cls, namespace: str) -> str:
+        if not _NAMESPACE.fullmatch(namespace):
+            raise ValueError(_NAMESPACE_FIX)
+        return namespace
+
+
+class OpenRouterSettings(BaseModel, frozen=True, extra="forbid"):
+    url: str = Field(default="https://openrouter.ai/api/v1/models", min_length=1)
+
+    @field_validator("url")
+    @classmethod
+    def _is_usable(cls, url: str) -> str:
+        return checked_url(url)
+
+
+class Settings(BaseModel, frozen=True, extra="forbid"):
+    rules: str = "default"
+    fetch: FetchPolicy = FetchPolicy()
+    limits: Limits = Limits()
+    redis: RedisSettings = RedisSettings()
+    openrouter: OpenRouterSettings = OpenRouterSettings()
+
+    @property
+    def namespace(self) -> str:
+        """The variable serves hosts that have no workspace."""
+        namespace = os.environ.get("WATCHLINE_REDIS_NAMESPACE") or self.redis.namespace
+        if not _NAMESPACE.fullmatch(namespace):
+            raise UsageError(f"WATCHLINE_REDIS_NAMESPACE: {_NAMESPACE_FIX}")
+        return namespace
+
+
+class NoWhitelistError(FileError):
+    pass
+
+
+@dataclass(frozen=True)
+class Setup:
+    settings: Settings
+    rules: Rules
+    sources: list[Source]
+    pins: frozenset[str]
+
+    def request(self, source: Source, state: SourceState | None, ask: Ask) -> Request:
+        state = state or SourceState()
+        return Request(
+            source=source,
+            version=state.version,
+            cursor=state.cursor,
+            ask=ask,
+            limits=self.settings.limits,
+            policy=self.settings.fetch,
+        )
+
+
+def load_settings(workspace: Workspace) -> Settings:
+    return TomlFile(workspace.settings).load(Settings) if workspace.settings.exists() else Settings()
+
+
+def rules_path(workspace: Workspace, settings: Settings) -> Path:
+    path = PRESETS.get(settings.rules.strip().lower()) or workspace.root / settings.rules
+    if not path.is_file():
+        presets = " or ".join(f'"{name}"' for name in PRESETS)
+        raise TomlFile(workspace.settings).error(["rules"], f"rules: there is no file {path}; name one, or {presets}")
+    return path
+
+
+def load_setup(workspace: Workspace) -> Setup:
+    if not workspace.whitelist.exists():
+        raise NoWhitelistError(
+            workspace.whitelist,
+            None,
+            "there is no whitelist; run `watchline init`, or name a workspace with -C",
+        )
+    settings = load_settings(workspace)
+    rules = load_rules(rules_path(workspace, settings))
+    sources = read_whitelist(workspace.whitelist, rules.kinds)
+    if pins := _pins(workspace.output / "config.json"):
+        sources.append(
+            Source(
+                id=CATALOG_ID,
+                title="OpenRouter model catalog",
+                kind=CATALOG_KIND,
+                type="openrouter",
+                url=settings.openrouter.url,
+                homepage="https://openrouter.ai/models",
+                cadence_hint="irregular",
+            )
+        )
+    if not sources:
+        raise FileError(workspace.whitelist, 1, f"it lists no sources; add a line such as: {FORM}")
+    return Setup(settings, rules, sources, pins)
+
+
+def _pins(path: Path) -> frozenset[str]:
+    """The file belongs to other tools too, so only this one key is read."""
+    key = "openrouter_tier_overrides"
+    if not path.exists() or not (text := read_text(path)).strip():
+        return frozenset()
+    try:
+        config = orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        raise FileError(path, error.lineno, f"not valid JSON ({error.msg}); check its commas and quotes") from None
+    tiers = (config.get(key) or {}) if isinstance(config, dict) else None
+    if not isinstance(tiers, dict) or not all(isinstance(pin, str | None) for pin in tiers.values()):
+        line = text.count("\n", 0, max(0, text.find(key))) + 1
+        raise FileError(path, line, f'the pins cannot be read; write {{"{key}": {{"opus": "vendor/model"}}}}')
+    return frozenset(pin.strip() for pin in tiers.values() if pin and pin.strip())

@@ -1,0 +1,58 @@
+"""A workspace: where each file is."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from watchline.consumers.ledger import Ledger
+from watchline.events.errors import UsageError
+from watchline.events.log import Log
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @property
+    def whitelist(self) -> Path:
+        return self.root / "reference" / "authority-feeds.md"
+
+    @property
+    def settings(self) -> Path:
+        return self.root / "watchline.toml"
+
+    @property
+    def output(self) -> Path:
+        return self.root / ".design"
+
+    @property
+    def log(self) -> Path:
+        return self.output / "telemetry" / "events.jsonl"
+
+    @property
+    def index(self) -> Path:
+        return self.output / "index.sqlite3"
+
+    @property
+    def snapshot(self) -> Path:
+        return self.output / "authority-snapshot.json"
+
+    @property
+    def report(self) -> Path:
+        return self.output / "authority-report.md"
+
+    def kept_report(self, report_id: str) -> Path:
+        return self.output / "reports" / f"{report_id}.md"
+
+    def relative(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+    def ledger(self) -> Ledger:
+        return Ledger(Log(self.log), self.index)
+
+    def existing_ledger(self) -> Ledger:
+        """For commands that only read. Where they may not write, they index the log privately."""
+        if not self.log.is_file():
+            raise UsageError(f"there is no log at {self.log}; run `watchline run` first, or name a workspace with -C")
+        writable = all(os.access(path, os.W_OK) for path in (self.output, self.log.parent, self.log))
+        return Ledger(Log(self.log), self.index if writable else None)
