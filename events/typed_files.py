@@ -95,6 +95,8 @@ class TomlFile:
     def _normalised(self, value: Any, place: Place) -> Any:
         if isinstance(value, list):
             return [self._normalised(member, (*place, index)) for index, member in enumerate(value)]
+        if isinstance(value, bool):
+            return str(value).lower()  # Still a boolean to pydantic, but no longer the number 1.
         if not isinstance(value, dict):
             return value
         table = {}

@@ -21,7 +21,7 @@ _REJECTED = re.compile(
 )
 _END = re.compile(r"\s*#{1,6}\s*[*_]*rejected\s+kinds\b", re.IGNORECASE)
 _CODE_OR_COMMENT = re.compile(r"`[^`\n]*`|<!--.*?(-->|\Z)", re.DOTALL)
-_BULLET = r"\s*(?:[-*+•–—]|\d+[.)])"
+_BULLET = r"\s*(?:[-*+•–—]|\d+[.)])(?:\s*\[[ xX]\](?!\())?+"
 _LOOKS_LIKE_ENTRY = re.compile(
     rf"{_BULLET}\s*[*_]*\s*(?:\[[^\]]|<?https?://)"
     r"|\s*(?:\*\*|__)\s*\[.+\]\("

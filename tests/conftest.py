@@ -1,0 +1,90 @@
+import os
+from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from support.project import Project
+from support.redis_server import RedisServer
+from support.site import Site
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_environment(monkeypatch):
+    for name in list(os.environ):
+        if name.lower().endswith("_proxy") or name.startswith("WATCHLINE_REDIS"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def cleanup():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def new_site(cleanup):
+    def make(**options):
+        cleanup.callback((made := Site(**options)).close)
+        return made
+
+    return make
+
+
+@pytest.fixture
+def site(new_site):
+    return new_site()
+
+
+@pytest.fixture
+def new_redis(tmp_path, cleanup):
+    def make(**options):
+        cleanup.callback((made := RedisServer(tmp_path, **options)).stop)
+        return made
+
+    return make
+
+
+@pytest.fixture
+def redis_server(new_redis):
+    return new_redis()
+
+
+@pytest.fixture
+def new_project(tmp_path, cleanup):
+    numbers = count()
+
+    def make(redis=None):
+        cleanup.callback((made := Project(tmp_path / f"workspace{next(numbers)}", redis)).close)
+        return made
+
+    return make
+
+
+@pytest.fixture
+def inline(new_project):
+    return new_project()
+
+
+@pytest.fixture
+def on_redis(new_project, redis_server):
+    return new_project(redis_server)
+
+
+@pytest.fixture(params=["inline", "on_redis"])
+def project(request):
+    """A test that takes this runs once with each runner."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def corpus():
+    folder = Path(os.environ.get("WATCHLINE_FEED_CORPUS", "unset"))
+    if not (folder / "expected.json").is_file():
+        pytest.skip("set WATCHLINE_FEED_CORPUS to a corpus of captured public feeds (see CONTRIBUTING.md)")
+    return folder

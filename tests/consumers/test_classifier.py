@@ -1,0 +1,106 @@
+import pytest
+
+from support.items import item, recorded
+from support.project import source
+from support.site import post
+from watchline.consumers.classifier import classify, decide
+from watchline.consumers.rules import PRESETS, load_rules
+
+DEFAULT, WHOLE_WORDS = map(load_rules, PRESETS.values())
+
+
+@pytest.mark.parametrize(
+    ("kind", "title", "fields", "classification"),
+    [
+        ("spec-source", "REMOVED: grabbed", {}, "spec-change"),
+        ("spec-source", "Minutes", {"summary": "new"}, "pattern-guidance"),
+        ("component-system", "Introducing AlertDialog", {}, "pattern-guidance"),
+        ("component-system", "Added tabs", {}, "pattern-guidance"),
+        ("component-system", "New docs site", {}, "craft-tip"),
+        ("component-system", "Fix button", {}, "craft-tip"),
+        ("component-system", "Sponsored: new button", {}, "skip"),
+        ("research", "Forms", {"summary": "A usability finding."}, "heuristic-update"),
+        ("research", "Three laws", {}, "heuristic-update"),
+        ("research", "Forms", {"summary": "Subscribe!"}, "craft-tip"),
+        ("research", "[Ad] Principles", {}, "skip"),
+        ("research", "A principle", {"tags": ("Promo",)}, "skip"),
+        ("named-practitioner", "Grid", {"link": "https://www.W3.org/TR/x"}, "pattern-guidance"),
+        ("named-practitioner", "Grid", {"link": "https://m3.material.io:443/"}, "pattern-guidance"),
+        ("named-practitioner", "Grid", {"link": "https://notw3.org/w3.org"}, "craft-tip"),
+        ("named-practitioner", "Grid", {"link": "https://w3.org.blog.example/"}, "craft-tip"),
+        ("named-practitioner", "Grid", {"link": "https://w3.org@blog.example/"}, "craft-tip"),
+        ("named-practitioner", "Grid", {"link": "http://[broken"}, "craft-tip"),
+        ("arena", "Anything", {}, "pattern-guidance"),
+        ("arena", "Webinar", {}, "skip"),
+        ("general", "Webinar", {"tags": ("ad",)}, "activity"),
+        ("dropped-from-the-rules", "Anything", {}, "activity"),
+    ],
+)
+def test_both_presets_follow_the_table(kind, title, fields, classification):
+    assert {decide(rules, item(title, kind, **fields))[0] for rules in (DEFAULT, WHOLE_WORDS)} == {classification}
+
+
+@pytest.mark.parametrize(
+    ("kind", "title", "default", "whole_words"),
+    [
+        ("research", "A flaw", "heuristic-update", "craft-tip"),
+        ("research", "Promote good habits", "skip", "craft-tip"),
+        ("spec-source", "Charter renewal", "spec-change", "pattern-guidance"),
+        ("component-system", "New way to discard drafts", "pattern-guidance", "craft-tip"),
+    ],
+)
+def test_only_the_default_preset_matches_inside_words(kind, title, default, whole_words):
+    assert [decide(rules, item(title, kind))[0] for rules in (DEFAULT, WHOLE_WORDS)] == [default, whole_words]
+
+
+def test_an_edit_says_so_and_a_baseline_is_not_classified():
+    edited = classify(DEFAULT, recorded(item("Forms", change="edited")))
+    assert (edited.rationale, edited.cause) == ("edited; research default → craft-tip", 7)
+    assert classify(DEFAULT, recorded(item("Forms", change="baseline"))) is None
+
+
+OWN = """classes = ["urgent", "routine"]
+[kinds]
+vendor-advisory = "routine"
+[[rule]]
+title = 'CVE-\\d+'
+class = "urgent"
+[[rule]]
+kinds = "vendor-advisory"
+title = 'typo'
+class = "skip"
+"""
+
+
+def test_a_rules_file_brings_its_own_kinds_and_classes(project, site):
+    project.write("mine.toml", OWN)
+    project.settings('rules = "mine.toml"')
+    project.watch(
+        source("A", site.feed("/a", post("1", "Webinar"), post("2", "cve-1"), post("3", "typo")), "vendor-advisory")
+    )
+    project.run("--since", "2020-01-01")
+    assert [line for line in project.report.splitlines() if line[:3] == "## "] == ["## urgent (1)", "## routine (1)"]
+    assert "1 skipped" in project.report
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("'typo'", "'(typo'", "mine.toml:9: rule.title: not a regular expression"),
+        ("'typo'", '"\\btypo"', "mine.toml:9: rule.title: write the pattern"),
+        ('class = "urgent"', 'class = "urgnet"', 'mine.toml:6: unknown class "urgnet"; did you mean "urgent"?'),
+        ('kinds = "vendor-advisory"', 'kinds = "vendor"', 'mine.toml:8: unknown kind "vendor"'),
+        ("title = 'typo'", "titel = 'typo'", 'mine.toml:9: unknown setting "rule.titel"; did you mean "title"?'),
+        ("title = 'typo'", "", "mine.toml:7: rule: it has no condition"),
+        ('= "routine"', '= "rutine"', 'mine.toml:3: unknown class "rutine"'),
+    ],
+)
+def test_a_bad_rules_file_is_named_by_line(inline, old, new, said):
+    inline.write("mine.toml", OWN.replace(old, new))
+    inline.settings('rules = "mine.toml"')
+    inline.watch(source("A", "./a.xml", "vendor-advisory"))
+    assert said in inline.run(expect=2).err
+
+
+def test_a_printed_preset_is_a_rules_file(inline):
+    assert load_rules(inline.write("copy.toml", inline.call("rules", "show", "whole-words").out)) == WHOLE_WORDS

@@ -1,0 +1,52 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from jsonschema import Draft202012Validator
+
+from support.history import write_history
+from watchline import schemas
+from watchline.events.payloads import FORMAT
+from watchline.events.schema_export import event_schemas
+
+SAMPLES = Path(__file__).parents[1] / "formats"
+
+
+def assert_valid(log):
+    for event in map(json.loads, log.read_bytes().splitlines()):
+        assert schemas.first_problem("envelope", event) is None
+        assert schemas.first_problem(event["type"], event["payload"]) is None
+
+
+def test_the_published_schemas_match_the_models():
+    for name, schema in event_schemas().items():
+        assert schemas.load(name) == schema, "run `make schemas`"
+    for path in schemas.FOLDER.glob("*.json"):
+        Draft202012Validator.check_schema(json.loads(path.read_bytes()))
+
+
+def test_what_a_run_writes_is_valid(project, site):
+    write_history(project, site)
+    assert_valid(project.files.log)
+    assert schemas.first_problem("authority-snapshot", project.snapshot) is None
+    for line in (project.files.output / "intel/insights.jsonl").read_bytes().splitlines():
+        assert schemas.first_problem("insight-line", json.loads(line)) is None
+
+
+@pytest.mark.parametrize("wrong", [{"event_type": "x"}, {"timestamp": "today"}, {"sessionId": ""}, {"stage": "x"}])
+def test_the_envelope_refuses_what_it_should(wrong):
+    event = {"type": "x", "timestamp": "2020-01-01T00:00:00Z", "sessionId": "s", "payload": {}}
+    assert schemas.first_problem("envelope", event) is None
+    assert schemas.first_problem("envelope", event | wrong)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_log_of_each_format_replays_to_its_stored_files(inline, version):
+    sample = SAMPLES / str(version)
+    assert_valid(sample / "events.jsonl")
+    inline.files.log.parent.mkdir(parents=True)
+    shutil.copy(sample / "events.jsonl", inline.files.log)
+    assert inline.call("replay").err == ""
+    stored = [path for path in sample.rglob("*.*") if path.suffix != ".jsonl"]
+    assert inline.projections() == {f".design/{path.relative_to(sample)}": path.read_bytes() for path in stored}

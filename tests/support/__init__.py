@@ -1,0 +1,1 @@
+"""Real parts for tests to drive: a web server, a Redis server and a workspace."""
