@@ -6,7 +6,7 @@ PACKAGES := app consumers curation events producers projections schemas
 pip = $(BIN)/python -m pip install $(1) > $(VENV)/pip.log 2>&1 || { cat $(VENV)/pip.log; exit 1; }
 EDITABLE := -C editable_mode=strict -e
 
-.PHONY: demo test test-all lint format schemas install link clean
+.PHONY: demo test test-slow test-all lint format schemas install link clean
 
 demo: install
 	@$(BIN)/watchline demo
@@ -14,8 +14,10 @@ demo: install
 test: $(VENV)/.dev link
 	$(BIN)/pytest -n auto -m "not slow"
 
-test-all: $(VENV)/.dev link
-	$(BIN)/pytest -n auto
+test-slow: $(VENV)/.dev link
+	$(BIN)/pytest -n auto -m slow
+
+test-all: test test-slow
 
 lint: $(VENV)/.dev link
 	$(BIN)/ruff check .

@@ -1,0 +1,164 @@
+"""The polling workload: feeds of 50 entries, half RSS and half Atom, from a private nginx on 250 loopback addresses."""
+
+import os
+import random
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+WATCHLINE = str(Path(sys.executable).with_name("watchline"))
+HOSTS = [f"127.0.1.{number}" for number in range(1, 251)]
+ENTRIES = 50
+
+_WORDS = [
+    "layout",
+    "grid",
+    "token",
+    "focus",
+    "colour",
+    "motion",
+    "label",
+    "input",
+    "table",
+    "scale",
+    "contrast",
+    "spacing",
+    "state",
+    "theme",
+    "icon",
+    "flow",
+]
+_START = datetime(2024, 1, 1, tzinfo=UTC)
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def wait_for_port(host: str, port: int) -> None:
+    deadline = time.monotonic() + 20
+    while time.monotonic() < deadline:
+        with socket.socket() as probe:
+            if probe.connect_ex((host, port)) == 0:
+                return
+        time.sleep(0.02)
+    raise SystemExit(f"nothing listens on {host}:{port}")
+
+
+@contextmanager
+def process(command: Sequence[str], folder: Path | None = None) -> Iterator[subprocess.Popen[bytes]]:
+    if not shutil.which(command[0]):
+        raise SystemExit(f"the benchmarks need {command[0]}; install it")
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as started:
+        try:
+            yield started
+        finally:
+            started.terminate()
+
+
+@contextmanager
+def redis_server(folder: Path) -> Iterator[str]:
+    port = free_port()
+    options = ["--port", str(port), "--bind", "127.0.0.1", "--save", "", "--dir", str(folder)]
+    with process(["redis-server", *options]):
+        wait_for_port("127.0.0.1", port)
+        yield f"redis://127.0.0.1:{port}/0"
+
+
+def document(feed: int, newest: int) -> str:
+    """The 50 entries up to number `newest`, each with about 1 KB of HTML."""
+    parts = []
+    for number in range(newest, newest - ENTRIES, -1):
+        words = random.Random(feed * 100_000 + number).choices(_WORDS, k=120)
+        link, title = f"https://site{feed}.example/posts/{number}", f"{' '.join(words[:5])} {number}"
+        paragraphs = (f'<p>{" ".join(words[n : n + 40])} <a href="{link}#{n}">more</a></p>' for n in (0, 40, 80))
+        html, date = escape("".join(paragraphs)), _START + timedelta(hours=number)
+        parts.append(
+            f'<entry><id>{link}</id><title>{title}</title><link href="{link}"/><updated>{date.isoformat()}</updated>'
+            f'<content type="html">{html}</content></entry>'
+            if feed % 2
+            else f"<item><guid>{link}</guid><title>{title}</title><link>{link}</link>"
+            f"<pubDate>{format_datetime(date)}</pubDate><description>{html}</description></item>"
+        )
+    if feed % 2:
+        return f'<feed xmlns="http://www.w3.org/2005/Atom"><id>urn:{feed}</id><title>F{feed}</title>{"".join(parts)}</feed>'
+    return f'<rss version="2.0"><channel><title>F{feed}</title>{"".join(parts)}</channel></rss>'
+
+
+@dataclass
+class Publisher:
+    folder: Path
+    port: int
+    feeds: int
+
+    @property
+    def urls(self) -> list[str]:
+        return [f"http://{HOSTS[feed % len(HOSTS)]}:{self.port}/{feed}.xml" for feed in range(self.feeds)]
+
+    def publish(self, newest: int = ENTRIES, every: int = 1) -> None:
+        for feed in range(0, self.feeds, every):
+            path = self.folder / f"{feed}.xml"
+            path.write_text(document(feed, newest), encoding="utf-8")
+            # nginx makes both validators from this time.
+            os.utime(path, (_START.timestamp() + newest,) * 2)
+
+
+@contextmanager
+def nginx(folder: Path, feeds: int) -> Iterator[Publisher]:
+    publisher = Publisher(folder / "www", free_port(), feeds)
+    publisher.folder.mkdir(parents=True)
+    publisher.publish()
+    listen = "".join(f"listen {host}:{publisher.port};" for host in HOSTS)
+    temporary = "".join(f"{name}_temp_path tmp;" for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    (folder / "nginx.conf").write_text(
+        "daemon off; master_process off; pid nginx.pid; error_log stderr; events { worker_connections 4096; }"
+        f"http {{ access_log off; {temporary} default_type application/xml; server {{ {listen} root www; }} }}"
+    )
+    with process(["nginx", "-p", str(folder), "-c", "nginx.conf", "-e", "stderr"]):
+        wait_for_port(HOSTS[-1], publisher.port)
+        yield publisher
+
+
+def workspace(folder: Path, urls: Sequence[str], settings: str = "") -> Path:
+    (folder / "reference").mkdir(parents=True)
+    (folder / "watchline.toml").write_text(f"[fetch]\nmin-delay-ms = 0\n{settings}")
+    lines = (
+        f"- **[Feed {n}](https://site{n}.example/)** - `kind: research` | `url: {url}`\n" for n, url in enumerate(urls)
+    )
+    (folder / "reference" / "authority-feeds.md").write_text("".join(lines))
+    return folder
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+def measure(command: Sequence[str]) -> Cost:
+    """Wall time of the whole process, and the peak memory of it or its largest child."""
+    started = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as running:
+        assert running.stderr
+        errors = running.stderr.read()
+        _, status, usage = os.wait4(running.pid, 0)
+        running.returncode = os.waitstatus_to_exitcode(status)
+    if running.returncode:
+        raise SystemExit(f"{command[0]} exited with {running.returncode}: {errors.decode()[-2000:]}")
+    return Cost(time.perf_counter() - started, usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024))
+
+
+def count_events(folder: Path, kind: str) -> int:
+    with (folder / ".design" / "telemetry" / "events.jsonl").open("rb") as log:
+        return sum(line.startswith(f'{{"type":"{kind}"'.encode()) for line in log)
