@@ -45,11 +45,11 @@ def _options(
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    sys.exit(invoke(sys.argv[1:] or ["--help"]))
+
+
+def invoke(arguments: list[str]) -> int:
     send_logs_to_stderr()
-    sys.exit(_exit_code(sys.argv[1:] or ["--help"]))
-
-
-def _exit_code(arguments: list[str]) -> int:
     try:
         code = app(arguments, prog_name="watchline", standalone_mode=False)
         sys.stdout.flush()
