@@ -15,7 +15,8 @@ from watchline.events.payloads import (
     ReportSource,
     SourceChecked,
 )
-from watchline.projections.report import Report, classified_in
+from watchline.project_notes import add_insight
+from watchline.projections.report import Report, classified_in, summary_line
 from watchline.projections.snapshot import render_snapshot
 from watchline.projections.state import State
 from watchline.settings import Setup
@@ -44,7 +45,12 @@ def publish(workspace: Workspace, ledger: Ledger, setup: Setup, receipts: Sequen
         write_report(workspace, report, latest=True)
         return [report.published], report
 
-    return ledger.write(decide)
+    report = ledger.write(decide)
+    written = (workspace.snapshot, workspace.report, workspace.kept_report(report.published.report_id), workspace.log)
+    add_insight(
+        workspace, summary_line(report.published), [workspace.relative(path) for path in written if path.exists()]
+    )
+    return report
 
 
 def _draft(state: State, setup: Setup, receipts: Sequence[Receipt], ask: Ask, today: str) -> ReportPublished:

@@ -8,18 +8,19 @@ from datetime import UTC
 from functools import partial
 
 from watchline.consumers.recorder import Recorder
-from watchline.consumers.registry import consumers
 from watchline.events import times
 from watchline.events.checks import Ask, Receipt, Request
 from watchline.events.errors import UsageError, suggest
 from watchline.events.sources import Source
 from watchline.importing import import_catalog, import_snapshot
-from watchline.project_notes import add_blocker, add_insight
-from watchline.projections.report import Report, summary_line
+from watchline.producers.spacing import LocalSpacing
+from watchline.project_notes import add_blocker
+from watchline.projections.report import Report
 from watchline.projections.state import State
 from watchline.publishing import publish
 from watchline.runners.inline import InlineRunner
 from watchline.runners.runner import Runner
+from watchline.serving.pulse import is_serving
 from watchline.settings import NoWhitelistError, Setup, load_setup
 from watchline.workspace import Workspace
 
@@ -64,22 +65,24 @@ def run(
     with workspace.ledger() as ledger:
         recorder = Recorder(ledger, setup.pins)
         with _runner(workspace, setup, recorder, redis_url) as runner:
-            import_snapshot(workspace, ledger, refresh=ask.refresh)
-            import_catalog(workspace, ledger, setup.pins)
-            recorder.list_sources(setup.sources)
+            adopt(workspace, setup, recorder, refresh=ask.refresh)
             receipts = _check(runner, recorder, setup, sources, ask, progress)
             recorder.record_unchanged(receipts)
             runner.settle()
             report = publish(workspace, ledger, setup, receipts, ask)
-            written = (
-                workspace.snapshot,
-                workspace.report,
-                workspace.kept_report(report.published.report_id),
-            )
-            artifacts = [workspace.relative(path) for path in (*written, workspace.log) if path.exists()]
-            add_insight(workspace, summary_line(report.published), artifacts)
             runner.announce()
+            if setup.settings.route and not is_serving(workspace):
+                runner.deliver()
+                runner.announce()
     return Run(report, receipts)
+
+
+def adopt(workspace: Workspace, setup: Setup, recorder: Recorder, *, refresh: bool = False) -> None:
+    """Bring the log into line with the workspace's files."""
+    import_snapshot(workspace, recorder.ledger, refresh=refresh)
+    import_catalog(workspace, recorder.ledger, setup.pins)
+    recorder.list_routes(setup.settings.route)
+    recorder.list_sources(setup.sources)
 
 
 def _setup(workspace: Workspace) -> Setup:
@@ -100,16 +103,15 @@ def _only(workspace: Workspace, sources: Sequence[Source], feed: str) -> Source:
 
 @contextmanager
 def _runner(workspace: Workspace, setup: Setup, recorder: Recorder, redis_url: str | None) -> Iterator[Runner]:
-    wired = consumers(setup.rules)
     if not redis_url:
-        yield InlineRunner(recorder, wired, workspace.root)
+        yield InlineRunner(workspace, setup, recorder, LocalSpacing())
         return
     from watchline.events.streams import Streams
     from watchline.runners.on_redis import redis_runner
 
     with (
         Streams.at(redis_url, setup.settings.namespace) as streams,
-        redis_runner(streams, recorder, wired, workspace.root, setup.settings.redis.keep_events) as runner,
+        redis_runner(streams, workspace, setup, recorder) as runner,
     ):
         yield runner
 

@@ -2,20 +2,25 @@
 
 import os
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import orjson
 from pydantic import BaseModel, Field, field_validator
 
+from watchline.consumers.delivery.routes import Route
 from watchline.consumers.rules import PRESETS, Rules, load_rules
 from watchline.events.checks import Ask, FetchPolicy, Request
 from watchline.events.entries import Limits
-from watchline.events.errors import FileError, UsageError
+from watchline.events.errors import FileError, UsageError, suggest
+from watchline.events.payloads import SKIP
 from watchline.events.sources import CATALOG_ID, CATALOG_KIND, Source
 from watchline.events.typed_files import TomlFile, read_text
 from watchline.producers.whitelist import FORM, checked_url, read_whitelist
 from watchline.projections.state import SourceState
+from watchline.serving.schedule import Schedule
 from watchline.workspace import Workspace
 
 _NAMESPACE = re.compile(r"[A-Za-z0-9_.-]+")
@@ -49,6 +54,8 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     limits: Limits = Limits()
     redis: RedisSettings = RedisSettings()
     openrouter: OpenRouterSettings = OpenRouterSettings()
+    schedule: Schedule = Schedule()
+    route: tuple[Route, ...] = ()
 
     @property
     def namespace(self) -> str:
@@ -94,6 +101,16 @@ def rules_path(workspace: Workspace, settings: Settings) -> Path:
     return path
 
 
+def setup_files(workspace: Workspace, settings: Settings) -> object:
+    """Changes whenever a file that `load_setup` reads does."""
+    marks = []
+    for path in (workspace.whitelist, workspace.settings, workspace.pins, workspace.root / settings.rules):
+        with suppress(OSError):
+            found = path.stat()
+            marks.append((path, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+    return marks
+
+
 def load_setup(workspace: Workspace) -> Setup:
     if not workspace.whitelist.exists():
         raise NoWhitelistError(
@@ -104,7 +121,7 @@ def load_setup(workspace: Workspace) -> Setup:
     settings = load_settings(workspace)
     rules = load_rules(rules_path(workspace, settings))
     sources = read_whitelist(workspace.whitelist, rules.kinds)
-    if pins := _pins(workspace.output / "config.json"):
+    if pins := _pins(workspace.pins):
         sources.append(
             Source(
                 id=CATALOG_ID,
@@ -118,7 +135,22 @@ def load_setup(workspace: Workspace) -> Setup:
         )
     if not sources:
         raise FileError(workspace.whitelist, 1, f"it lists no sources; add a line such as: {FORM}")
+    _check_routes(workspace, settings.route, rules, sources)
     return Setup(settings, rules, sources, pins)
+
+
+def _check_routes(workspace: Workspace, routes: Sequence[Route], rules: Rules, sources: Sequence[Source]) -> None:
+    """A mistyped class or source would make a route that is silent for ever."""
+    known = {"classes": [*rules.sections, SKIP], "sources": [source.id for source in sources]}
+    for number, route in enumerate(routes):
+        if any(route.name == earlier.name for earlier in routes[:number]):
+            problem = f'there are two routes named "{route.name}"; rename one'
+            raise TomlFile(workspace.settings).error(("route", number, "name"), problem)
+        for key, names in known.items():
+            for name in getattr(route, key):
+                if name not in names:
+                    problem = f'route.{key}: there is no "{name}"; {suggest(name, names)}'
+                    raise TomlFile(workspace.settings).error(("route", number, key), problem)
 
 
 def _pins(path: Path) -> frozenset[str]:

@@ -26,6 +26,10 @@ class Workspace:
         return self.root / ".design"
 
     @property
+    def pins(self) -> Path:
+        return self.output / "config.json"
+
+    @property
     def log(self) -> Path:
         return self.output / "telemetry" / "events.jsonl"
 
@@ -43,6 +47,9 @@ class Workspace:
 
     def kept_report(self, report_id: str) -> Path:
         return self.output / "reports" / f"{report_id}.md"
+
+    def lock(self, name: str) -> Path:
+        return self.output / "locks" / f"{name}.lock"
 
     def relative(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()

@@ -3,8 +3,8 @@
 import logging
 import secrets
 import sqlite3
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from threading import RLock
 from typing import Self, TypeVar
@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 
 class Ledger:
-    """With no index path it is a private, read-only view, which writes nothing beside the log."""
+    """With no index path it is a private view: it takes no lock, and leaves nothing beside the log."""
 
     def __init__(self, log: Log, index_path: Path | None, clock: times.Clock = times.now) -> None:
         self.log = log
@@ -49,7 +49,7 @@ class Ledger:
 
     def read(self, work: Callable[[State], T]) -> T:
         """Run `work` under the lock, on the whole log. It runs again if the index proves damaged."""
-        with self._threads, self._locked():
+        with self.exclusively():
             try:
                 try:
                     return work(State(self._index.catch_up(), self.log))
@@ -67,8 +67,7 @@ class Ledger:
 
     def write(self, decide: Callable[[State], tuple[Sequence[Payload], T]]) -> T:
         """Append what `decide` returns, with nothing of ours in between. On return it is durable."""
-        assert self._lock, "a read-only view cannot write"
-        with self._threads, self._locked():
+        with self.exclusively():
             opened, (payloads, result) = self.read(lambda state: (state.log_id, decide(state)))
             if payloads:
                 opening = [] if opened else [LogOpened(log_id=secrets.token_hex(8), format=FORMAT)]
@@ -79,8 +78,14 @@ class Ledger:
     def append(self, *payloads: Payload) -> None:
         self.write(lambda _: (payloads, None))
 
-    def rebuild_index(self) -> None:
+    @contextmanager
+    def exclusively(self) -> Iterator[None]:
+        """Hold the lock across several transactions."""
         with self._threads, self._locked():
+            yield
+
+    def rebuild_index(self) -> None:
+        with self.exclusively():
             self._index.discard()
             self.read(lambda _: None)
 

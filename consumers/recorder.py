@@ -1,9 +1,11 @@
 """The only way into the log for checks and for consumers' results. Whatever it is given twice, it records once."""
 
+import logging
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from typing import Literal
 
+from watchline.consumers.delivery.routes import Route, route_changes
 from watchline.consumers.diff import diff
 from watchline.consumers.drift import catalog_events
 from watchline.consumers.ledger import Ledger
@@ -13,14 +15,18 @@ from watchline.events.envelope import line_hash
 from watchline.events.payloads import (
     SUCCESSES,
     CatalogSeen,
+    DeliveryFailed,
     ItemSeen,
     Outcome,
     Payload,
     SourceChecked,
     SourcesUnchanged,
 )
+from watchline.events.routing import route_consumer
 from watchline.events.sources import Source
 from watchline.projections.state import SourceState, State
+
+logger = logging.getLogger(__name__)
 
 
 class Recorder:
@@ -30,6 +36,17 @@ class Recorder:
 
     def list_sources(self, sources: Sequence[Source]) -> None:
         self.ledger.write(lambda state: (listings(state.sources(), sources), None))
+
+    def list_routes(self, routes: Sequence[Route]) -> None:
+        def decide(state: State) -> tuple[list[Payload], None]:
+            for name in sorted(state.routes().keys() - {route.name for route in routes}):
+                consumer = route_consumer(name)
+                parked = sum(work.consumer == consumer for work in state.parked())
+                if unsent := state.pending_counts().get(consumer, 0) + parked:
+                    logger.warning("route %s has left the settings, with %d events unsent", name, unsent)
+            return route_changes(state.routes(), routes), None
+
+        self.ledger.write(decide)
 
     def record_checks(self, checks: Sequence[Check]) -> list[Receipt]:
         """One sync for all of them, unless a source comes twice: its second check must see its first."""
@@ -52,9 +69,9 @@ class Recorder:
         def decide(state: State) -> tuple[list[Payload], int]:
             owed = {
                 (result.consumer, result.cause): result.payload
-                for result in results
-                if state.is_pending(result.consumer, result.cause)
-                and line_hash(state.line_at(result.cause)) == result.cause_hash
+                # Of two answers to one cause, the later wins, unless it is only a failed attempt.
+                for result in sorted(results, key=lambda result: not isinstance(result.payload, DeliveryFailed))
+                if _is_owed(state, result)
             }
             return list(owed.values()), len(owed)
 
@@ -77,7 +94,11 @@ class Recorder:
         ending = partial(SourceChecked, source_id=check.source_id, check_id=check.check_id, checked_at=check.checked_at)
         if isinstance(result, Failed):
             failed = ending(
-                outcome=result.outcome, reason=result.reason, cursor=source.cursor, retry_at=result.retry_at
+                outcome=result.outcome,
+                reason=result.reason,
+                cursor=source.cursor,
+                failures=source.failures + 1,
+                retry_at=result.retry_at,
             )
             return [failed], _receipt(check, "recorded", result.outcome, result.reason)
 
@@ -87,7 +108,7 @@ class Recorder:
         surfaced = sum(isinstance(event, ItemSeen) and event.change != "baseline" for event in events)
         outcome: Outcome = "dirty" if surfaced else "clean"
         seeded = None if source.seeded else max(0, len(result.entries or result.models or ()) - surfaced)
-        events.append(ending(outcome=outcome, reason="", cursor=result.cursor, seeded=seeded))
+        events.append(ending(outcome=outcome, reason="", cursor=result.cursor, failures=source.failures, seeded=seeded))
         return events, _receipt(check, "recorded", outcome)
 
     def _changes(self, state: State, source: SourceState, check: Check, reading: Reading) -> list[Payload]:
@@ -99,6 +120,13 @@ class Recorder:
             return []
         answered = state.answered(source, check.ask.since) if check.ask.since else set()
         return diff(source, state.history(source), answered, check, reading.entries, reading.cursor)
+
+
+def _is_owed(state: State, result: Result) -> bool:
+    attempts = state.attempts(result.consumer, result.cause)
+    if attempts is None or line_hash(state.line_at(result.cause)) != result.cause_hash:
+        return False
+    return not isinstance(result.payload, DeliveryFailed) or result.payload.attempt == attempts + 1
 
 
 def _receipt(

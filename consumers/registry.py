@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
 
 from watchline.consumers.classifier import classify
 from watchline.consumers.kfm import detect
 from watchline.consumers.rules import Rules
 from watchline.events.checks import Result
 from watchline.events.envelope import Event, line_hash
-from watchline.events.payloads import Payload
+from watchline.events.escaping import one_line
+from watchline.events.payloads import Payload, WorkParked
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,18 @@ class Consumer:
         return [
             Result(self.name, event.position, line_hash(event.line), payload)
             for event in events
-            if (payload := self.handle(event))
+            if (payload := self._answer(event))
         ]
 
+    def _answer(self, event: Event[Payload]) -> Payload | None:
+        try:
+            return self.handle(event)
+        except Exception as error:
+            # It is a pure function, so trying again would only fail again.
+            problem = one_line(f"{type(error).__name__}: {error}")[:300]
+            return WorkParked(consumer=self.name, cause=event.position, error=problem)
 
-def consumers(rules: Rules) -> list[Consumer]:
-    return [Consumer("classifier", partial(classify, rules)), Consumer("kfm", detect)]
+
+def consumers(rules: Callable[[], Rules]) -> list[Consumer]:
+    """The rules are asked for each time, since a long-lived process sees them change."""
+    return [Consumer("classifier", lambda event: classify(rules(), event)), Consumer("kfm", detect)]

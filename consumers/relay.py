@@ -15,29 +15,12 @@ logger = logging.getLogger(__name__)
 
 _BATCH = 500
 
-# Appends only if the stream still ends where the caller saw it end. So a wipe between two batches
-# leaves no hole, and two relays at once publish each line once.
-_PUBLISH = """
-local last = '0'
-if redis.call('EXISTS', KEYS[1]) == 1 then
-    local info = redis.call('XINFO', 'STREAM', KEYS[1])
-    for i = 1, #info, 2 do
-        if info[i] == 'last-generated-id' then last = string.match(info[i + 1], '%d+') end
-    end
-end
-if last ~= ARGV[1] then return 0 end
-for i = 3, #ARGV, 2 do redis.call('XADD', KEYS[1], ARGV[i] .. '-0', 'event', ARGV[i + 1]) end
-if ARGV[2] ~= '0' then redis.call('XTRIM', KEYS[1], 'MAXLEN', ARGV[2]) end
-return 1
-"""
-
 
 class Relay:
     def __init__(self, ledger: Ledger, streams: Streams, keep_events: int) -> None:
         self._ledger = ledger
         self._streams = streams
         self._keep_events = keep_events
-        self._publish = streams.redis.register_script(_PUBLISH)
 
     def pump(self) -> bool:
         """Publish all that is missing, and say whether there was any."""
@@ -54,16 +37,11 @@ class Relay:
         last, line = self._streams.last_entry(stream)
         lines = self._ledger.read(partial(_lines_after, last, line, kind, keep))
         if lines is None:
-            self._start_again(stream, last)
+            logger.warning("%s does not match the log at position %d; publishing it again from the log", stream, last)
+            self._streams.start_again(stream, last)
         elif lines:
-            self._publish(keys=[stream], args=[last, keep, *(part for pair in lines for part in pair)])
+            self._streams.publish(stream, last, lines, keep)
         return lines != []
-
-    def _start_again(self, stream: str, position: int) -> None:
-        """The groups go with the stream: one that kept its position would silently skip the new events."""
-        logger.warning("%s does not match the log at position %d; publishing it again from the log", stream, position)
-        notice = {"notice": "log-rewound", "stream": stream, "was_at": position}
-        self._streams.redis.pipeline().delete(stream).xadd(self._streams.key("notices"), notice, maxlen=100).execute()
 
 
 def _lines_after(

@@ -31,10 +31,10 @@ def _name(text: str) -> str:
     return name
 
 
-_ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Name = Annotated[str, AfterValidator(_name)]
-Names = Annotated[tuple[Name, ...], _ONE_OR_MANY]
-Words = Annotated[tuple[Annotated[str, Field(min_length=1), AfterValidator(str.lower)], ...], _ONE_OR_MANY]
+Names = Annotated[tuple[Name, ...], ONE_OR_MANY]
+Words = Annotated[tuple[Annotated[str, Field(min_length=1), AfterValidator(str.lower)], ...], ONE_OR_MANY]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 
 

@@ -5,8 +5,10 @@ WatchlineError          exit 1
 │   └── FileError       exit 2: a bad whitelist, settings or rules file, with its line
 ├── ContractError       stored data that this release must not touch
 ├── StorageError        the disk refused a read or a write
-├── TransportError      Redis is unreachable or unfit
+├── TransportError      Redis is unreachable, or refused a command
+│   └── UnfitRedisError it is too old or refused the password, which waiting will not mend
 ├── NamespaceError      the Redis namespace is bound to another log
+├── DeliveryError       one attempt at a delivery failed; it is tried again, or parked
 └── SourceError         one source failed; it becomes a failed check and stops nothing else
 """
 
@@ -45,8 +47,19 @@ class TransportError(WatchlineError):
     pass
 
 
+class UnfitRedisError(TransportError):
+    pass
+
+
 class NamespaceError(WatchlineError):
     pass
+
+
+class DeliveryError(WatchlineError):
+    def __init__(self, reason: str, *, final: bool = False, retry_after: float | None = None) -> None:
+        super().__init__(reason)
+        self.final = final
+        self.retry_after = retry_after
 
 
 class SourceError(WatchlineError):

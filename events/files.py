@@ -1,6 +1,7 @@
 """Writes that survive a crash, and disk errors put into words."""
 
 import errno
+import hashlib
 import os
 import sys
 from collections.abc import Iterator
@@ -58,6 +59,14 @@ def make_folder(folder: Path) -> None:
         make_folder(folder.parent)
         folder.mkdir(exist_ok=True)
         sync_path(folder.parent)
+
+
+def file_hash(path: Path) -> str:
+    """Empty for a file that is not there."""
+    if not path.is_file():
+        return ""
+    with storage("read", path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def replace_file(path: Path, content: bytes) -> None:

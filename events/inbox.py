@@ -9,7 +9,8 @@ from watchline.events import times
 from watchline.events.checks import Check, Result
 from watchline.events.envelope import Event, decode, encode
 from watchline.events.errors import ContractError
-from watchline.events.streams import Message, Streams
+from watchline.events.groups import Message
+from watchline.events.streams import Streams
 
 
 @dataclass(frozen=True)
@@ -23,10 +24,8 @@ class Letter:
 
 
 def send_checks(streams: Streams, checks: Sequence[Check], reply_to: str) -> None:
-    together = streams.redis.pipeline(transaction=False)
-    for check in checks:
-        together.xadd(streams.inbox, {"type": "item-seen", "check": check.model_dump_json(), "reply_to": reply_to})
-    together.execute()
+    letters = ({"type": "item-seen", "check": check.model_dump_json(), "reply_to": reply_to} for check in checks)
+    streams.add(streams.inbox, letters)
 
 
 def send_results(streams: Streams, results: Sequence[Result]) -> None:
@@ -36,7 +35,7 @@ def send_results(streams: Streams, results: Sequence[Result]) -> None:
             (result.consumer, result.cause, result.cause_hash, encode(result.payload, now, "inbox").decode())
             for result in results
         ]
-        streams.redis.xadd(streams.inbox, {"type": results[0].payload.type, "results": orjson.dumps(rows)})
+        streams.add(streams.inbox, [{"type": results[0].payload.type, "results": orjson.dumps(rows)}])
 
 
 def open_letter(message: Message) -> Letter:

@@ -8,11 +8,11 @@ from hashlib import sha256
 
 from watchline.events.payloads import ItemSeen
 
-_TITLES = re.compile("common errors|failure modes|troubleshooting|known issues|pitfalls", re.IGNORECASE)
+PHRASES = re.compile("common errors|failure modes|troubleshooting|known issues|pitfalls", re.IGNORECASE)
 
 
 def has_kfm_title(title: str) -> bool:
-    return _TITLES.search(title) is not None
+    return PHRASES.search(title) is not None
 
 
 def is_candidate(item: ItemSeen) -> bool:
@@ -21,6 +21,10 @@ def is_candidate(item: ItemSeen) -> bool:
 
 def item_key(item: ItemSeen) -> str:
     return f"kfm-cand-{item.source_id}-{sha256(item.item_id.encode()).hexdigest()[:12]}"
+
+
+def source_of(event_id: str) -> str:
+    return event_id.removeprefix("kfm-cand-").rsplit("-", 2)[0]
 
 
 def event_key(event_id: str) -> str:

@@ -5,12 +5,12 @@ import secrets
 import socket
 import threading
 from contextlib import suppress
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel, ValidationError
 from redis import RedisError
 
-from watchline.events.streams import Streams
+from watchline.events.errors import TransportError
 
 LIFETIME = 6.0
 """Seconds without a heartbeat after which a process counts as dead, and its work is taken over."""
@@ -27,51 +27,58 @@ def process_name() -> str:
     return f"{socket.gethostname().partition('.')[0]}-{os.getpid()}-{secrets.token_hex(2)}"
 
 
-def _server_time(streams: Streams) -> float:
+def _server_time(redis: Any) -> float:
     """One clock for all hosts."""
-    seconds, microseconds = streams.redis.time()
+    seconds, microseconds = redis.time()
     return float(seconds + microseconds / 1e6)
 
 
-def alive(streams: Streams) -> list[Process]:
-    key, now, found = streams.key("processes"), _server_time(streams), []
-    for name, record in sorted(streams.redis.hgetall(key).items()):
+def alive(redis: Any, key: str) -> list[Process]:
+    now, found = _server_time(redis), []
+    for name, record in sorted(redis.hgetall(key).items()):
         with suppress(ValidationError):
             if now - (process := Process.model_validate_json(record)).seen_at < LIFETIME:
                 found.append(process)
                 continue
-        streams.redis.hdel(key, name)
+        redis.hdel(key, name)
     return found
 
 
 class Presence:
     """Beats on a thread, so a process that is busy is not taken for dead."""
 
-    def __init__(self, streams: Streams, role: str) -> None:
+    def __init__(self, redis: Any, key: str, role: str) -> None:
         self.name = process_name()
         self.holds: set[str] = set()
-        self._streams = streams
+        self._redis = redis
+        self._key = key
         self._role = role
+        self._beating = threading.Lock()
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._keep_beating, daemon=True)
 
     def __enter__(self) -> Self:
+        self._try_to_beat()
         self._thread.start()
         return self
 
-    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, *__: object) -> None:
         self._stop.set()
-        if error is None or issubclass(error, KeyboardInterrupt):
+        if not isinstance(error, RedisError | TransportError):
             self._thread.join()
             with suppress(RedisError):
-                self._streams.redis.hdel(self._streams.key("processes"), self.name)
+                self._redis.hdel(self._key, self.name)
 
     def beat(self) -> None:
-        record = Process(name=self.name, role=self._role, holds=[*self.holds], seen_at=_server_time(self._streams))
-        self._streams.redis.hset(self._streams.key("processes"), self.name, record.model_dump_json())
+        with self._beating:
+            now = _server_time(self._redis)
+            record = Process(name=self.name, role=self._role, holds=[*self.holds], seen_at=now)
+            self._redis.hset(self._key, self.name, record.model_dump_json())
+
+    def _try_to_beat(self) -> None:
+        with suppress(RedisError, OSError, ValueError):  # The main loop reports an outage.
+            self.beat()
 
     def _keep_beating(self) -> None:
-        while not self._stop.is_set():
-            with suppress(RedisError, OSError, ValueError):  # The main loop reports an outage.
-                self.beat()
-            self._stop.wait(LIFETIME / 6)
+        while not self._stop.wait(LIFETIME / 6):
+            self._try_to_beat()

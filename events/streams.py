@@ -1,18 +1,37 @@
-"""Redis: the connection, the names of the keys, and reading a stream as a member of a group."""
+"""Redis: the connection, the names of the keys, and what is done to a stream."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from watchline.events.errors import NamespaceError, TransportError, UsageError
+from watchline.events.errors import NamespaceError, TransportError, UnfitRedisError, UsageError
+from watchline.events.groups import Group, position_of
+from watchline.events.presence import Presence, Process, alive
 from watchline.events.sources import masked
 
 _ANSWER_SECONDS = 3.5
+_REPLY_SECONDS = 600
+
+# Appends only if the stream still ends where the caller saw it end. So a wipe between two batches
+# leaves no hole, and two relays at once publish each line once.
+_PUBLISH = """
+local last = '0'
+if redis.call('EXISTS', KEYS[1]) == 1 then
+    local info = redis.call('XINFO', 'STREAM', KEYS[1])
+    for i = 1, #info, 2 do
+        if info[i] == 'last-generated-id' then last = string.match(info[i + 1], '%d+') end
+    end
+end
+if last ~= ARGV[1] then return 0 end
+for i = 3, #ARGV, 2 do redis.call('XADD', KEYS[1], ARGV[i] .. '-0', 'event', ARGV[i + 1]) end
+if ARGV[2] ~= '0' then redis.call('XTRIM', KEYS[1], 'MAXLEN', ARGV[2]) end
+return 1
+"""
 
 
 class Streams:
@@ -25,7 +44,13 @@ class Streams:
         self.inbox = self.key("inbox")
         self.events = self.key("events")
         self.candidates = self.key("kfm-candidate")
+        self.notices = self.key("notices")
+        self.parked = self.key("parked")
+        self.positions = self.key("positions")
+        self.subscriptions = self.key("subscriptions")
+        self.rules = self.key("rules")
         self.queue = f"{namespace}-fetch"
+        self._publish = client.register_script(_PUBLISH)
 
     @classmethod
     def at(cls, url: str, namespace: str) -> Self:
@@ -75,14 +100,14 @@ class Streams:
                 raise answer if isinstance(answer, redis.RedisError) else redis.ConnectionError(answer)
         version = str(answer.get("redis_version", "0"))
         if int(version.partition(".")[0]) < 7:
-            raise TransportError(f"Redis at {self.address} is version {version}; use Redis 7.0 or newer, or Valkey")
+            raise UnfitRedisError(f"Redis at {self.address} is version {version}; use Redis 7.0 or newer, or Valkey")
 
     @contextmanager
     def errors(self) -> Iterator[None]:
         try:
             yield
         except redis.AuthenticationError as error:
-            raise TransportError(f"Redis at {self.address} refused the password; correct it in the URL") from error
+            raise UnfitRedisError(f"Redis at {self.address} refused the password; correct it in the URL") from error
         except (redis.ConnectionError, redis.TimeoutError, redis.InvalidResponse) as error:
             raise TransportError(
                 f"Redis at {self.address} is unreachable ({str(error).rstrip('.')}); start it or correct the URL"
@@ -117,69 +142,38 @@ class Streams:
         last, entry = info["last-generated-id"], info["last-entry"]
         return position_of(last), entry[1].get(b"event") if entry and entry[0] == last else None
 
+    def publish(self, stream: str, after: int, lines: Sequence[tuple[int, bytes]], keep: int) -> None:
+        """Does nothing unless the stream still ends at `after`. With `keep` at 0 it is never trimmed."""
+        self._publish(keys=[stream], args=[after, keep, *(part for pair in lines for part in pair)])
 
-def position_of(entry_id: bytes) -> int:
-    return int(entry_id.partition(b"-")[0])
+    def start_again(self, stream: str, position: int) -> None:
+        """Every reader's place goes with the stream: one that was kept would silently skip new events."""
+        feeds = [self.key(f"subscription:{name.decode()}") for name in self.redis.smembers(self.subscriptions)]
+        together = self.redis.pipeline().delete(stream, self.positions, *feeds, *(f"{feed}:filled" for feed in feeds))
+        notice = {"notice": "log-rewound", "stream": stream, "was_at": position}
+        together.xadd(self.notices, notice, maxlen=100).execute()
 
+    def add(self, stream: str, entries: Iterable[Mapping[Any, Any]], keep: int | None = None) -> None:
+        together = self.redis.pipeline()
+        for fields in entries:
+            together.xadd(stream, fields, maxlen=keep)
+        together.execute()
 
-class Message(NamedTuple):
-    id: bytes
-    fields: dict[bytes, bytes]
+    def length(self, stream: str) -> int:
+        return int(self.redis.xlen(stream))
 
+    def reply(self, answers: Iterable[tuple[str, str]]) -> None:
+        """Leave each answer for the process named with it, which may be dead."""
+        together = self.redis.pipeline()
+        for name, answer in answers:
+            together.rpush(key := self.key(f"receipts:{name}"), answer).expire(key, _REPLY_SECONDS)
+        together.execute()
 
-class Group:
-    """One member's view of a consumer group. A group that is missing, as after a wipe, is made anew."""
+    def group(self, stream: str, name: str, member: str = "") -> Group:
+        return Group(self.redis, stream, name, member, lambda: {process.name for process in self.processes()})
 
-    def __init__(self, streams: Streams, stream: str, name: str, member: str, takeover_ms: int) -> None:
-        self._redis = streams.redis
-        self.stream = stream
-        self.name = name
-        self._member = member
-        self._takeover_ms = takeover_ms
+    def processes(self) -> list[Process]:
+        return alive(self.redis, self.key("processes"))
 
-    def read(self, count: int, wait: float = 0) -> list[Message]:
-        """What another member took and left unacknowledged comes before anything new."""
-        try:
-            entries = self._redis.xautoclaim(self.stream, self.name, self._member, self._takeover_ms, count=count)[1]
-            if not entries:
-                block = max(1, int(wait * 1000)) if wait else None
-                found = self._redis.xreadgroup(self.name, self._member, {self.stream: ">"}, count, block)
-                entries = found[0][1] if found else []
-        except redis.ResponseError as error:
-            if not str(error).startswith(("NOGROUP", "UNBLOCKED")):
-                raise
-            self.create()
-            return self.read(count)
-        return [Message(*entry) for entry in entries]
-
-    def create(self) -> None:
-        try:
-            self._redis.xgroup_create(self.stream, self.name, "0", mkstream=True)
-        except redis.ResponseError as error:
-            if not str(error).startswith("BUSYGROUP"):
-                raise
-
-    def acknowledge(self, messages: Sequence[Message], *, delete: bool = False) -> None:
-        if ids := [message.id for message in messages]:
-            together = self._redis.pipeline().xack(self.stream, self.name, *ids)
-            (together.xdel(self.stream, *ids) if delete else together).execute()
-
-    def leave(self) -> None:
-        """Members are named for their process, so each that stops cleanly takes its name away."""
-        try:
-            if not self._redis.xpending_range(self.stream, self.name, "-", "+", 1, self._member):
-                self._redis.xgroup_delconsumer(self.stream, self.name, self._member)
-        except redis.ResponseError:
-            return  # The group is gone, and the name with it.
-
-    def passed(self) -> int:
-        """The position up to which the group will be given nothing more: acknowledged, or trimmed unread."""
-        look = self._redis.pipeline().xinfo_groups(self.stream).xpending(self.stream, self.name)
-        groups, held, first = look.xrange(self.stream, count=1).execute(raise_on_error=False)
-        trimmed = position_of(first[0][0]) - 1 if first else 0
-        if isinstance(held, Exception):
-            return trimmed
-        if held["pending"]:
-            return max(trimmed, position_of(held["min"]) - 1)
-        [group] = (group for group in groups if group["name"].decode() == self.name)
-        return max(trimmed, position_of(group["last-delivered-id"]))
+    def presence(self, role: str) -> Presence:
+        return Presence(self.redis, self.key("processes"), role)

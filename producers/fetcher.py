@@ -1,14 +1,13 @@
 """Many checks at once: hosts in parallel, each host's sources in turn."""
 
 import asyncio
-import ssl
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from functools import cache
 from pathlib import Path
+from threading import Event
 from urllib.parse import urlsplit
 
 import httpx
@@ -46,17 +45,18 @@ def by_host(requests: Sequence[Request]) -> list[list[Request]]:
 
 
 def check_all(
-    requests: Sequence[Request], spacing: Spacing, workspace: Path | None = None
+    requests: Sequence[Request], spacing: Spacing, workspace: Path | None = None, stop: Event | None = None
 ) -> Generator[list[Check], None, None]:
     """One check for each request, in batches as they finish. With no workspace, files are refused.
 
     Fetching stops while the caller holds a batch, which bounds memory and needs no thread.
+    Once `stop` is set, the checks under way are finished and no other is begun.
     """
     if not requests:
         return
     loop = _StoppableLoop()
     with asyncio.Runner(loop_factory=lambda: loop) as runner:
-        fetcher = _Fetcher(spacing, workspace)
+        fetcher = _Fetcher(spacing, workspace, stop or Event())
         everything = runner.get_loop().create_task(fetcher.fetch_all(requests))
         while not everything.done():
             runner.run(fetcher.wait(everything))
@@ -126,21 +126,13 @@ def _batches(arrived: deque[_Attempt]) -> Iterator[list[Check]]:
             batch, entries = [], 0
 
 
-@cache
-def _tls() -> ssl.SSLContext:
-    """Shared, because loading the certificates takes far longer than making a client."""
-    try:
-        return httpx.create_ssl_context()
-    except OSError as error:
-        raise SourceError(f"SSL_CERT_FILE or SSL_CERT_DIR cannot be read ({error})", "misconfig") from None
-
-
 class _Fetcher:
-    def __init__(self, spacing: Spacing, workspace: Path | None) -> None:
+    def __init__(self, spacing: Spacing, workspace: Path | None, stop: Event) -> None:
         self.arrived: deque[_Attempt] = deque()
         self._news = asyncio.Event()
         self._spacing = spacing
         self._workspace = workspace
+        self._stop = stop
 
     async def wait(self, everything: asyncio.Task[None]) -> None:
         await self._news.wait()
@@ -167,13 +159,15 @@ class _Fetcher:
         def getter(attempt: _Attempt) -> Getter:
             if not is_web(attempt.request.source.url):
                 return File(attempt.request, self._workspace)
-            clients[:] = clients or [new_client(_tls())]
+            clients[:] = clients or [new_client()]
             return Http(attempt.request, clients[0], self._spacing, attempt.secrets)
 
         tasks: list[asyncio.Task[None]] = []
         running: set[asyncio.Task[None]] = set()
         try:
             for request in requests:
+                if self._stop.is_set():
+                    break
                 tasks.append(task := asyncio.create_task(self._fetch(_Attempt(request), getter)))
                 await asyncio.wait([task], timeout=PATIENCE)
                 running = {other for other in (*running, task) if not other.done()}

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import UTC
 from email.utils import parsedate_to_datetime
+from functools import cache
 from urllib.parse import urlencode
 
 import httpx
@@ -43,9 +44,18 @@ class Reply:
     validators: Cursor = field(default_factory=dict)
 
 
-def new_client(tls: ssl.SSLContext) -> httpx.AsyncClient:
+@cache
+def tls_context() -> ssl.SSLContext:
+    """Shared, because loading the certificates takes far longer than making a client."""
     try:
-        return httpx.AsyncClient(verify=tls, headers=_HEADERS, timeout=None, follow_redirects=False)
+        return httpx.create_ssl_context()
+    except OSError as error:
+        raise SourceError(f"SSL_CERT_FILE or SSL_CERT_DIR cannot be read ({error})", "misconfig") from None
+
+
+def new_client() -> httpx.AsyncClient:
+    try:
+        return httpx.AsyncClient(verify=tls_context(), headers=_HEADERS, timeout=None, follow_redirects=False)
     except (ValueError, httpx.InvalidURL):
         raise SourceError(
             "a proxy variable (HTTP_PROXY, HTTPS_PROXY, ALL_PROXY or NO_PROXY) is not valid", "misconfig"
@@ -79,7 +89,7 @@ class Http:
         except (httpx.InvalidURL, UnicodeError):
             raise SourceError("its address, or one that it redirects to, is not valid", "misconfig") from None
         except (httpx.HTTPError, ssl.SSLError) as error:
-            raise SourceError(_in_words(error)) from None
+            raise SourceError(in_words(error)) from None
 
     async def _follow(self, origin: httpx.URL, conditions: dict[bytes, bytes]) -> Reply:
         url, limit = origin, self._request.limits.redirects
@@ -177,13 +187,13 @@ def _validators(headers: httpx.Headers) -> dict[str, str]:
 def _refusal(response: httpx.Response) -> SourceError:
     code = response.status_code
     status = f"HTTP {code} {httpx.codes.get_reason_phrase(code)}".strip()
-    wait = _retry_after(response)
+    wait = retry_after(response)
     if wait is not None or code == httpx.codes.TOO_MANY_REQUESTS:
         return SourceError(status, "ratelimited", wait)
     return SourceError(f"{status}, though the request was not conditional" if code == 304 else status)
 
 
-def _retry_after(response: httpx.Response) -> float | None:
+def retry_after(response: httpx.Response) -> float | None:
     headers = response.headers
     asked, reset = headers.get("retry-after", "").strip(), headers.get("x-ratelimit-reset", "").strip()
     served = _epoch(headers.get("date", "")) or time.time()
@@ -195,7 +205,7 @@ def _retry_after(response: httpx.Response) -> float | None:
     return max(0, int(reset) - served) if spent and re.fullmatch(r"\d{10}", reset, re.ASCII) else None
 
 
-def _in_words(error: BaseException) -> str:
+def in_words(error: BaseException) -> str:
     root = error
     while cause := (root.exceptions[0] if isinstance(root, BaseExceptionGroup) else root.__cause__ or root.__context__):
         if isinstance(root, ssl.SSLCertVerificationError):

@@ -35,6 +35,8 @@ class Secrets:
         def value(name: re.Match[str]) -> str:
             if not (secret := os.environ.get(name[1], "").strip()):
                 raise SourceError(f"the environment variable {name[1]} is not set", "misconfig")
+            if name[0] == self._url:
+                return secret
             return quote(secret, safe="") if credentials and name.end() <= credentials.end() else _in_url(secret)
 
         return SECRET_NAME.sub(value, self._url)

@@ -1,4 +1,4 @@
-"""The index's tables, and what each event does to them."""
+"""What each event about sources, items and reports does to the index."""
 
 import sqlite3
 from collections.abc import Callable
@@ -23,52 +23,18 @@ from watchline.events.payloads import (
     SourceListed,
     SourcesUnchanged,
 )
-
-LAYOUT = 1
-"""Raise it with any change to this module: an index of another layout is rebuilt."""
+from watchline.projections.work_fold import WorkFold
 
 SNAPSHOT_ENTRIES = 200
-
-TABLES = """
-CREATE TABLE head (position INTEGER, start INTEGER, hash TEXT, log_id TEXT);
-INSERT INTO head VALUES (0, 0, '', NULL);
--- `type` is null for a line that is not one of our events.
-CREATE TABLE lines (position INTEGER PRIMARY KEY, start INTEGER, type TEXT);
-CREATE INDEX lines_by_type ON lines (type, position) WHERE type != 'item-seen';
--- `key` outlives a rename; `id` is null once another source has been renamed to it.
-CREATE TABLE sources (
-    key INTEGER PRIMARY KEY, id TEXT UNIQUE, title TEXT DEFAULT '', kind TEXT DEFAULT '',
-    url TEXT DEFAULT '', homepage TEXT DEFAULT '', version TEXT DEFAULT '', cursor TEXT DEFAULT '{}',
-    seeded_position INTEGER, unread_since TEXT, covered_at TEXT, checked_at TEXT, pruned_before TEXT,
-    outcome TEXT, reason TEXT DEFAULT '', retry_at TEXT, failures INTEGER DEFAULT 0,
-    gap_version TEXT, catalog_position INTEGER
-);
-CREATE TABLE former_ids (id TEXT PRIMARY KEY) WITHOUT ROWID;
--- `position` is that of the latest item-seen: null for an item known only from an imported snapshot.
-CREATE TABLE items (
-    source INTEGER, id TEXT, entry_id TEXT, hash TEXT, link TEXT, arrival INTEGER, position INTEGER,
-    candidate INTEGER DEFAULT 0, PRIMARY KEY (source, id)
-) WITHOUT ROWID;
-CREATE TABLE backlog (
-    source INTEGER, since TEXT, id TEXT, hash TEXT, PRIMARY KEY (source, since, id, hash)
-) WITHOUT ROWID;
-CREATE TABLE failed_checks (id TEXT PRIMARY KEY) WITHOUT ROWID;
--- Causes that have no result yet.
-CREATE TABLE pending (
-    consumer TEXT, position INTEGER, key TEXT, PRIMARY KEY (consumer, position)
-) WITHOUT ROWID;
-CREATE INDEX pending_by_key ON pending (key) WHERE key IS NOT NULL;
--- `owed` is false for a candidate that another tool wrote.
-CREATE TABLE candidates (key TEXT PRIMARY KEY, position INTEGER, owed INTEGER) WITHOUT ROWID;
-CREATE TABLE reports (position INTEGER PRIMARY KEY, id TEXT, last INTEGER);
-"""
 
 
 class Fold:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._run = db.cursor().execute
         self._keys: dict[str, int] = {}
+        self._work = WorkFold(db)
         self._steps: dict[type[Payload], Callable[[int, Any], None]] = {
+            **self._work.steps,
             LogOpened: self._log_opened,
             SourceListed: self._source_listed,
             SourceImported: self._source_imported,
@@ -83,7 +49,9 @@ class Fold:
         }
 
     def apply(self, event: Event[Payload]) -> None:
-        self._steps[type(event.payload)](event.position, event.payload)
+        if step := self._steps.get(type(event.payload)):
+            step(event.position, event.payload)
+        self._work.route(event)
 
     def _key(self, source_id: str) -> int:
         if source_id not in self._keys:
@@ -145,7 +113,7 @@ class Fold:
         )
         if item.change == "baseline":
             return
-        self._run("INSERT INTO pending VALUES ('classifier', ?, NULL)", (position,))
+        self._run("INSERT INTO pending (consumer, position) VALUES ('classifier', ?)", (position,))
         if item.since:
             self._run(
                 "INSERT OR IGNORE INTO backlog VALUES (?, ?, ?, ?)",
@@ -155,7 +123,7 @@ class Fold:
         mark = "UPDATE items SET candidate = 1 WHERE source = ? AND id = ? AND NOT candidate"
         if kfm.is_candidate(item) and self._run(mark, (key, item.item_id)).rowcount:
             self._run(
-                "INSERT INTO pending SELECT 'kfm', :position, :key"
+                "INSERT INTO pending (consumer, position, key) SELECT 'kfm', :position, :key"
                 " WHERE NOT EXISTS (SELECT 1 FROM candidates WHERE key = :key)",
                 {"position": position, "key": kfm.item_key(item)},
             )

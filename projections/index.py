@@ -9,7 +9,8 @@ from pathlib import Path
 from watchline.events.envelope import Event, Unreadable, decode, line_hash
 from watchline.events.files import make_folder, storage
 from watchline.events.log import Line, Log
-from watchline.projections.fold import LAYOUT, TABLES, Fold
+from watchline.projections.fold import Fold
+from watchline.projections.tables import LAYOUT, TABLES
 
 logger = logging.getLogger(__name__)
 

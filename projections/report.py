@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from watchline.events.envelope import Event
-from watchline.events.escaping import markdown_link, markdown_prose, markdown_title
+from watchline.events.escaping import markdown_link, markdown_prose, markdown_title, one_line, web_uri
 from watchline.events.payloads import SKIP, CatalogSeen, ItemClassified, ReportPublished
 from watchline.projections.state import State
 
@@ -64,6 +64,21 @@ class Report:
             notes = (f"- {note.source_id}: {markdown_prose(note.note)}" for note in report.notes)
             blocks.append("\n".join(["Fetch notes:", *notes]))
         return "\n\n".join(blocks) + "\n"
+
+    def plain(self) -> str:
+        """For readers that show no Markdown: chat and e-mail."""
+        blocks = [summary_line(self.published).removesuffix(" See .design/authority-report.md.")]
+        titles = {source.source_id: source.title for source in self.published.sources}
+        # Failures go first: a long digest is cut from its end.
+        if self.published.notes:
+            notes = (one_line(f"- {note.source_id}: {note.note}") for note in self.published.notes)
+            blocks.append("\n".join(["Fetch notes:", *notes]))
+        for name, items in self.sections().items():
+            lines = (
+                f"- {item.title or 'Untitled'} ({titles.get(item.source_id)}) {web_uri(item.link)}" for item in items
+            )
+            blocks.append("\n".join([f"{name} ({len(items)})", *(one_line(line).rstrip() for line in lines)]))
+        return "\n\n".join(blocks)
 
     def document(self) -> dict[str, Any]:
         surfaced = (item for items in self.sections().values() for item in items)

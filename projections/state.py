@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
+from hashlib import sha256
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -10,7 +11,15 @@ import orjson
 
 from watchline.events.envelope import Event, decode
 from watchline.events.log import Log
-from watchline.events.payloads import Cursor, Outcome, Payload, ReportPublished
+from watchline.events.payloads import (
+    PAYLOADS,
+    Cursor,
+    Outcome,
+    Payload,
+    ReportPublished,
+    RouteFilter,
+    SubscriptionMoved,
+)
 
 P = TypeVar("P", bound=Payload)
 
@@ -55,11 +64,33 @@ class Item(NamedTuple):
     """Of its latest `item-seen`; None for an item known only from an imported snapshot."""
 
 
+class Work(NamedTuple):
+    consumer: str
+    position: int
+    error: str | None
+    attempts: int = 0
+    retry_at: str | None = None
+
+
+class RouteState(NamedTuple):
+    filter: RouteFilter
+    streak: int
+    paused_until: str | None
+    delivered: int
+
+
 class StaleIndexError(sqlite3.DatabaseError):
     """A line is not what the index says it is: the log was edited in place."""
 
 
 _SOURCES = f"SELECT {', '.join(column.name for column in fields(SourceState))} FROM sources"
+
+
+def _of_type(kind: str | None) -> str:
+    if kind is None:
+        return f"type != '{SubscriptionMoved.type}'"
+    # Repeating the partial index's condition lets SQLite use that index.
+    return f"type = '{PAYLOADS[kind].type}'" + ("" if kind == "item-seen" else " AND type != 'item-seen'")
 
 
 def _source(row: Sequence[Any]) -> SourceState:
@@ -97,6 +128,10 @@ class State:
         rows = self._db.execute(f"{_SOURCES} WHERE id = ?", (source_id,)).fetchall()
         return _source(rows[0]) if rows else None
 
+    def snapshot_mark(self) -> object:
+        """Changes whenever the snapshot would."""
+        return self._db.execute("SELECT id, version, covered_at FROM sources").fetchall()
+
     def former_ids(self) -> set[str]:
         return {source_id for (source_id,) in self._db.execute("SELECT id FROM former_ids")}
 
@@ -125,8 +160,52 @@ class State:
     def pending_counts(self) -> dict[str, int]:
         return dict(self._db.execute("SELECT consumer, count(*) FROM pending GROUP BY consumer"))
 
-    def is_pending(self, consumer: str, position: int) -> bool:
-        return bool(self._value("SELECT 1 FROM pending WHERE consumer = ? AND position = ?", consumer, position))
+    def consumers_owing(self) -> list[str]:
+        """Routes aside."""
+        owing = "SELECT 1 FROM pending WHERE consumer = ? LIMIT 1"
+        return [name for name in ("classifier", "kfm") if self._value(owing, name)]
+
+    def attempts(self, consumer: str, position: int) -> int | None:
+        """How often a pending cause has failed. None if it is not pending."""
+        query = "SELECT attempts FROM pending WHERE consumer = ? AND position = ?"
+        return cast(int | None, self._value(query, consumer, position))
+
+    def due(self, consumer: str, now: str, limit: int) -> list[tuple[int, int]]:
+        """A route's positions and attempts, the least tried first, so that one bad event holds up no other."""
+        query = (
+            "SELECT position, attempts FROM pending WHERE consumer = ? AND consumer LIKE 'route:%'"
+            " AND coalesce(retry_at, '') <= ? ORDER BY attempts, position LIMIT ?"
+        )
+        return self._db.execute(query, (consumer, now, limit)).fetchall()
+
+    def next_attempt(self, consumer: str) -> str | None:
+        """Empty for "at once", and None if nothing is pending."""
+        query = "SELECT min(coalesce(retry_at, '')) FROM pending WHERE consumer = ?"
+        return cast(str | None, self._value(query, consumer))
+
+    def waiting(self, limit: int = -1, *, failed: bool = False) -> list[Work]:
+        """Pending work, or only that which has failed before."""
+        query = "SELECT consumer, position, error, attempts, retry_at FROM pending WHERE attempts >= ? ORDER BY 2, 1"
+        return [Work(*row) for row in self._db.execute(f"{query} LIMIT ?", (failed, limit))]
+
+    def parked(self) -> list[Work]:
+        return [Work(*row) for row in self._db.execute("SELECT consumer, position, error FROM parked ORDER BY 2, 1")]
+
+    def routes(self) -> dict[str, RouteState]:
+        rows = self._db.execute("SELECT name, filter, streak, paused_until, delivered FROM routes")
+        return {name: RouteState(RouteFilter.model_validate_json(kept), *rest) for name, kept, *rest in rows}
+
+    def subscriptions(self) -> dict[tuple[str, str], int]:
+        """By event type and group: the position up to which it is done."""
+        return {(kind, name): position for kind, name, position in self._db.execute("SELECT * FROM subscriptions")}
+
+    def digest(self) -> str:
+        """Of every row: two indexes of one log have the same."""
+        digest = sha256()
+        for (table,) in self._db.execute("SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY 1").fetchall():
+            for row in self._db.execute(f"SELECT * FROM {table} NOT INDEXED"):
+                digest.update(orjson.dumps(row))
+        return digest.hexdigest()
 
     def candidates_after(self, position: int) -> int:
         return int(self._value("SELECT count(*) FROM candidates WHERE position > ? AND owed", position))
@@ -141,31 +220,35 @@ class State:
     def report_at(self, position: int) -> Event[ReportPublished]:
         return next(self.events(ReportPublished, position, position))
 
+    def event_at(self, position: int) -> Event[Payload]:
+        return next(self._events("position = ?", position))
+
     def line_at(self, position: int) -> bytes:
         """Empty if the log is shorter."""
-        rows = self._db.execute("SELECT position, start FROM lines WHERE position = ?", (position,)).fetchall()
-        return b"".join(text for _, text in self._texts(rows))
+        return b"".join(text for _, text in self.lines_between(position, position))
 
     def events(self, kind: type[P], first: int = 1, last: int | None = None) -> Iterator[Event[P]]:
         last = self.position if last is None else last
-        # Repeating the partial index's condition lets SQLite use that index.
-        indexed = "" if kind.type == "item-seen" else " AND type != 'item-seen'"
-        found = self._events(f"type = ? AND position BETWEEN ? AND ?{indexed}", kind.type, first, last)
+        found = self._events(f"{_of_type(kind.type)} AND position BETWEEN ? AND ?", first, last)
         return cast(Iterator[Event[P]], found)
 
     def lines_after(self, position: int, limit: int, kind: str | None = None) -> list[tuple[int, bytes]]:
-        """Our events as written, undecoded: all of them, or those of one type."""
-        where = "type IS NOT NULL" if kind is None else "type = :kind"
-        if kind not in (None, "item-seen"):
-            where += " AND type != 'item-seen'"
-        query = f"SELECT position, start FROM lines WHERE position > :after AND {where} ORDER BY 1 LIMIT :limit"
-        rows = self._db.execute(query, {"after": position, "kind": kind, "limit": limit}).fetchall()
-        return list(self._texts(rows))
+        """Events as written, undecoded: those of one type, or all that a subscriber may be given."""
+        query = f"SELECT position, start FROM lines WHERE position > ? AND {_of_type(kind)} ORDER BY 1 LIMIT ?"
+        return list(self._texts(self._db.execute(query, (position, limit)).fetchall()))
+
+    def count_after(self, position: int, kind: str | None = None) -> int:
+        return int(self._value(f"SELECT count(*) FROM lines WHERE position > ? AND {_of_type(kind)}", position))
 
     def start_of_last(self, count: int) -> int:
-        """The position after which only this many of our events follow."""
-        query = "SELECT position FROM lines WHERE type IS NOT NULL ORDER BY position DESC LIMIT 1 OFFSET ?"
+        """The position after which only this many events for subscribers follow."""
+        query = f"SELECT position FROM lines WHERE {_of_type(None)} ORDER BY position DESC LIMIT 1 OFFSET ?"
         return int(self._value(query, count) or 0)
+
+    def lines_between(self, first: int, last: int) -> list[tuple[int, bytes]]:
+        """Every line, whoever wrote it."""
+        query = "SELECT position, start FROM lines WHERE position BETWEEN ? AND ? ORDER BY 1"
+        return list(self._texts(self._db.execute(query, (first, last)).fetchall()))
 
     def _texts(self, rows: Sequence[Sequence[Any]]) -> Iterator[tuple[int, bytes]]:
         if rows:

@@ -1,17 +1,14 @@
 """A consumer as a member of its group. It needs Redis and no disk."""
 
+from collections.abc import Callable
+
 from watchline.consumers.registry import Consumer
 from watchline.events.envelope import Event, decode
+from watchline.events.groups import Group, position_of
 from watchline.events.inbox import send_results
-from watchline.events.presence import LIFETIME
-from watchline.events.streams import Group, Streams, position_of
+from watchline.events.streams import Streams
 
 _BATCH = 500
-_TAKEOVER_MS = int(LIFETIME * 1000)
-
-
-def events_group(streams: Streams, consumer: str, member: str) -> Group:
-    return Group(streams, streams.events, consumer, member, _TAKEOVER_MS)
 
 
 def refill_stream(streams: Streams, consumer: str) -> str:
@@ -20,14 +17,18 @@ def refill_stream(streams: Streams, consumer: str) -> str:
 
 
 class Member:
-    def __init__(self, streams: Streams, consumer: Consumer, name: str) -> None:
+    def __init__(
+        self, streams: Streams, consumer: Consumer, name: str, ready: Callable[[], bool] = lambda: True
+    ) -> None:
+        """`ready` is asked before each batch is handled; if it says no, the batch stays held."""
         self.consumer = consumer
         self._streams = streams
-        self._events = events_group(streams, consumer.name, name)
-        self._refill = Group(streams, refill_stream(streams, consumer.name), consumer.name, name, _TAKEOVER_MS)
+        self._ready = ready
+        self._events = streams.group(streams.events, consumer.name, name)
+        self._refill = streams.group(refill_stream(streams, consumer.name), consumer.name, name)
 
     def step(self, wait: float = 0) -> bool:
-        """Returns whether there was anything to do."""
+        """Returns whether it did anything."""
         return self._answer(self._refill, 0) or self._answer(self._events, wait)
 
     def leave(self) -> None:
@@ -35,11 +36,12 @@ class Member:
         self._refill.leave()
 
     def _answer(self, group: Group, wait: float) -> bool:
-        messages = group.read(_BATCH, wait)
+        if not (messages := group.read(_BATCH, wait)) or not self._ready():
+            return False
         events = (
             decode(position_of(message.fields.get(b"position", message.id)), message.fields.get(b"event", b""))
             for message in messages
         )
         send_results(self._streams, self.consumer.results(event for event in events if isinstance(event, Event)))
         group.acknowledge(messages, delete=group is self._refill)
-        return bool(messages)
+        return True

@@ -11,8 +11,9 @@ from pydantic import ValidationError
 from rq import Queue
 
 from watchline.events.checks import Receipt, Request
+from watchline.events.groups import position_of
 from watchline.events.presence import Process
-from watchline.events.streams import Streams, position_of
+from watchline.events.streams import Streams
 from watchline.producers.fetcher import by_host
 from watchline.runners.jobs import fetch, fetch_queue
 
@@ -97,7 +98,10 @@ class Dispatch:
         return [self.outstanding.pop(check)[0] for check, (_, job) in list(self.outstanding.items()) if job in gone]
 
     def close(self) -> None:
-        """Jobs still queued will be dropped by whoever takes them."""
+        """Withdraw the jobs that no worker has taken."""
+        for job in {job for _, job in self.outstanding.values()}:
+            if self._queue.remove(job):
+                self._streams.redis.delete(f"rq:job:{job}")
         self._streams.redis.delete(*(self._streams.key(f"{kind}:{self._name}") for kind in ("waiting", "receipts")))
 
     def _still_waiting(self) -> None:

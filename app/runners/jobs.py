@@ -32,6 +32,7 @@ def fetch(namespace: str, reply_to: str, requests: list[dict[str, Any]]) -> None
     with closing(check_all([Request.model_validate(row) for row in requests], SharedSpacing(streams))) as batches:
         for checks in batches:
             send_checks(streams, checks, reply_to)
+    logger.debug("checked %d sources", len(requests))
 
 
 class FetchJob(Job):
@@ -84,7 +85,10 @@ class FetchWorker(SimpleWorker):
     def _set_connection(self, connection: Any) -> Any:
         return connection  # RQ would raise the time-out to minutes, and an outage would hang us.
 
-    def take_one(self, wait: int | None = None) -> bool:
+    def leave(self) -> None:
+        self.register_death()  # type: ignore[no-untyped-call]
+
+    def take_one(self, wait: int | None = None, on_taken: Callable[[], None] = lambda: None) -> bool:
         if not self.connection.hexists(self.key, "birth"):
             self.connection.delete(self.key)
             self.register_birth()  # type: ignore[no-untyped-call]
@@ -100,6 +104,7 @@ class FetchWorker(SimpleWorker):
         job, queue = taken
         self._presence.holds.add(job.id)
         try:
+            on_taken()
             self._presence.beat()
             self.execute_job(job, queue)
         finally:

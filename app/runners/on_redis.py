@@ -7,14 +7,13 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 from redis import RedisError
 
 from watchline.consumers.recorder import Recorder
-from watchline.consumers.registry import Consumer
+from watchline.consumers.registry import consumers
 from watchline.events.checks import Receipt, Request
-from watchline.events.presence import Presence, Process, alive
+from watchline.events.presence import Presence, Process
 from watchline.events.streams import Streams
 from watchline.producers.shared_spacing import SharedSpacing
 from watchline.projections.state import State
@@ -23,19 +22,20 @@ from watchline.runners.dispatch import Dispatch
 from watchline.runners.hub import Hub
 from watchline.runners.inline import InlineRunner
 from watchline.runners.jobs import FetchWorker
+from watchline.runners.local_delivery import Couriers
+from watchline.settings import Setup
+from watchline.workspace import Workspace
 
 _IDLE = 0.05
 _ATTEMPTS = 5
 
 
 @contextmanager
-def redis_runner(
-    streams: Streams, recorder: Recorder, consumers: Sequence[Consumer], workspace: Path, keep_events: int
-) -> Iterator["RedisRunner"]:
+def redis_runner(streams: Streams, workspace: Workspace, setup: Setup, recorder: Recorder) -> Iterator["RedisRunner"]:
     streams.verify()
-    with streams.errors(), Presence(streams, "run") as presence:
+    with streams.errors(), streams.presence("run") as presence:
         streams.bind(recorder.ledger.read(lambda state: state.log_id))
-        runner = RedisRunner(streams, presence, recorder, consumers, workspace, keep_events)
+        runner = RedisRunner(streams, presence, workspace, setup, recorder)
         try:
             yield runner
         except KeyboardInterrupt:
@@ -45,40 +45,40 @@ def redis_runner(
         runner.leave()
 
 
+def playing(role: str, processes: Sequence[Process]) -> int:
+    return sum(process.role == role for process in processes)
+
+
 class RedisRunner:
     def __init__(
-        self,
-        streams: Streams,
-        presence: Presence,
-        recorder: Recorder,
-        consumers: Sequence[Consumer],
-        workspace: Path,
-        keep_events: int,
+        self, streams: Streams, presence: Presence, workspace: Workspace, setup: Setup, recorder: Recorder
     ) -> None:
         self._streams = streams
         self._ledger = recorder.ledger
-        self._local = InlineRunner(recorder, (), workspace, SharedSpacing(streams))
-        self._hub = Hub(streams, recorder, keep_events)
+        self._routes = setup.settings.route
+        self._local = InlineRunner(workspace, setup, recorder, SharedSpacing(streams))
+        self._couriers = Couriers(workspace, recorder)
+        self._hub = Hub(streams, recorder, setup)
         self._dispatch = Dispatch(streams, presence.name)
         self._worker = FetchWorker(streams, presence)
-        self._members = [Member(streams, consumer, presence.name) for consumer in consumers]
+        self._members = [Member(streams, consumer, presence.name) for consumer in consumers(lambda: setup.rules)]
 
     def check(self, requests: Sequence[Request]) -> Iterator[list[Receipt]]:
-        self._hub.announce()
+        self._hub.greet()
         remote = [request for request in requests if not request.source.is_local]
-        self._dispatch.submit(remote, _playing("worker", alive(self._streams)))
+        self._dispatch.submit(remote, playing("worker", self._streams.processes()))
         yield from self._local.check([request for request in requests if request.source.is_local])
         losses: Counter[str] = Counter()
         while self._dispatch.outstanding:
-            processes = alive(self._streams)
-            worked = not _playing("worker", processes) and self._worker.take_one()
+            processes = self._streams.processes()
+            worked = not playing("worker", processes) and self._worker.take_one()
             worked |= self._work_off_streams(processes)
             yield self._dispatch.collect(0 if worked else _IDLE)
-            lost = self._dispatch.lost(alive(self._streams))
+            lost = self._dispatch.lost(self._streams.processes())
             losses.update(request.check_id for request in lost)
             yield [_given_up(request) for request in lost if losses[request.check_id] >= _ATTEMPTS]
             again = [request for request in lost if losses[request.check_id] < _ATTEMPTS]
-            self._dispatch.submit(again, _playing("worker", processes))
+            self._dispatch.submit(again, playing("worker", processes))
 
     def settle(self) -> None:
         last = self._ledger.read(lambda state: state.position)
@@ -87,29 +87,33 @@ class RedisRunner:
             return any(state.pending(member.consumer.name, 1, last) for member in self._members)
 
         while self._ledger.read(owed):
-            if not self._work_off_streams(alive(self._streams)):
+            if not self._work_off_streams(self._streams.processes()):
                 time.sleep(_IDLE)
 
+    def deliver(self) -> None:
+        def step() -> None:
+            fleet = bool(playing("delivery", self._streams.processes()))
+            self._hub.step(deliver=fleet)
+            self._couriers.step([route for route in self._routes if route.is_local or not fleet])
+
+        self._couriers.finish(self._routes, step)
+
     def announce(self) -> None:
-        self._hub.announce()
-        self._work_off_streams(alive(self._streams))
+        self._hub.broadcast.announce()
+        self._work_off_streams(self._streams.processes())
 
     def leave(self) -> None:
         self._dispatch.close()
-        self._worker.register_death()  # type: ignore[no-untyped-call]
+        self._worker.leave()
         for member in self._members:
             member.leave()
 
     def _work_off_streams(self, processes: Sequence[Process]) -> bool:
-        worked = not _playing("serve", processes) and self._hub.step()
+        worked = not playing("serve", processes) and self._hub.step(deliver=False)
         for member in self._members:
-            while not _playing(member.consumer.name, processes) and member.step():
+            while not playing(member.consumer.name, processes) and member.step():
                 worked = True
         return worked
-
-
-def _playing(role: str, processes: Sequence[Process]) -> int:
-    return sum(process.role == role for process in processes)
 
 
 def _given_up(request: Request) -> Receipt:

@@ -13,5 +13,8 @@ class Runner(Protocol):
     def settle(self) -> None:
         """Return once every recorded item has its consumers' results in the log."""
 
+    def deliver(self) -> None:
+        """Send what the routes are owed, as far as their receivers take it."""
+
     def announce(self) -> None:
         """Show subscribers the log as it now is."""

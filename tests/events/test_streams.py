@@ -1,7 +1,7 @@
 import fakeredis
 import pytest
 
-from watchline.events.streams import Group, Streams
+from watchline.events.streams import Streams
 
 
 @pytest.fixture
@@ -13,8 +13,7 @@ def streams():
 
 
 def test_a_group_has_passed_only_what_is_acknowledged_or_trimmed(streams):
-    group = Group(streams, streams.events, "g", "me", takeover_ms=60_000)
-    group.create()
+    group = streams.group(streams.events, "g", "me")
     first, second = group.read(2)
     group.acknowledge([second])
     assert group.passed() == 1

@@ -14,7 +14,7 @@ from watchline.events.checks import Failed, Request
 from watchline.events.entries import Limits
 from watchline.events.sources import Source
 from watchline.events.times import now, parse
-from watchline.producers import fetcher
+from watchline.producers import fetcher, http
 from watchline.producers.redirects import may_follow
 from watchline.producers.spacing import LocalSpacing
 
@@ -177,8 +177,8 @@ def test_certificates_are_verified(new_site, monkeypatch, tmp_path, cleanup):
     assert "TLS certificate was refused" in check(url).reason
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
-    fetcher._tls.cache_clear()
-    cleanup.callback(fetcher._tls.cache_clear)
+    http.tls_context.cache_clear()
+    cleanup.callback(http.tls_context.cache_clear)
     assert len(check(url).entries) == 1
 
 

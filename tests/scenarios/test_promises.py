@@ -158,7 +158,7 @@ def test_promise_4_each_fact_is_recorded_once(inline, site):
         recorder.record_checks(checks)
         assert [receipt.status for receipt in recorder.record_checks([overtaken])] == ["stale"]
         causes = ledger.read(lambda state: state.pending("classifier", 10))
-        results = [result for consumer in consumers(setup.rules) for result in consumer.results(causes)]
+        results = [result for consumer in consumers(lambda: setup.rules) for result in consumer.results(causes)]
         assert [recorder.record_results(results * 2), recorder.record_results(results)] == [2, 0]
     assert inline.seen() == [("0", "baseline"), ("1", "new")]
     assert len(inline.events("source-checked", source_id="down")) == 2

@@ -1,0 +1,39 @@
+"""Threads for work that waits on others, so that a slow source or a dead route holds up nothing else."""
+
+import logging
+import threading
+from collections.abc import Callable, Hashable
+
+from watchline.events.errors import WatchlineError
+
+logger = logging.getLogger(__name__)
+
+
+class Lanes:
+    def __init__(self) -> None:
+        self._threads: dict[Hashable, threading.Thread] = {}
+        self._last_error = ""
+
+    def busy(self) -> set[Hashable]:
+        self._threads = {name: thread for name, thread in self._threads.items() if thread.is_alive()}
+        return set(self._threads)
+
+    def start(self, name: Hashable, work: Callable[[], object]) -> None:
+        """What the work leaves undone is still pending in the log, so a failure is only said."""
+
+        def guarded() -> None:
+            try:
+                work()
+            except WatchlineError as error:
+                if str(error) != self._last_error:
+                    logger.warning("%s", error)
+                self._last_error = str(error)
+
+        self._threads[name] = threading.Thread(target=guarded, daemon=True)
+        self._threads[name].start()
+
+    def join(self, *names: Hashable) -> None:
+        """These, or all."""
+        for name, thread in list(self._threads.items()):
+            if name in names or not names:
+                thread.join()

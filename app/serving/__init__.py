@@ -1,0 +1,1 @@
+"""The processes that keep running: `serve`, `worker` and `consume`."""

@@ -1,0 +1,101 @@
+"""`serve` on Redis: it queues jobs and is the fleet's hub. Only files and the like are checked here."""
+
+import logging
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from threading import Event
+
+from redis import RedisError
+
+from watchline.consumers.delivery.routes import Route
+from watchline.consumers.recorder import Recorder
+from watchline.events import times
+from watchline.events.checks import Request
+from watchline.events.presence import LIFETIME, Presence, Process
+from watchline.events.streams import Streams
+from watchline.producers.shared_spacing import SharedSpacing
+from watchline.runners.dispatch import Dispatch
+from watchline.runners.hub import Hub
+from watchline.runners.on_redis import playing
+from watchline.serving.fetching import TICK, OwnFetching
+from watchline.serving.outages import Outages
+from watchline.serving.planner import Planner
+from watchline.settings import Setup
+from watchline.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+
+_SURVEY_SECONDS = 0.5
+_COMMANDS = {name: f"consume {name}" for name in ("classifier", "kfm", "delivery")} | {"worker": "worker"}
+
+
+class FleetFetching:
+    def __init__(
+        self,
+        workspace: Workspace,
+        recorder: Recorder,
+        planner: Planner,
+        streams: Streams,
+        presence: Presence,
+        stop: Event,
+    ) -> None:
+        self._streams = streams
+        self._recorder = recorder
+        self._planner = planner
+        self._own = OwnFetching(workspace, recorder, planner, SharedSpacing(streams), stop)
+        self._dispatch = Dispatch(streams, presence.name)
+        self._outages = Outages(streams, stop)
+        self._surveyed = 0.0
+        self._last_seen: dict[str, float | None] = {}
+
+    def configure(self, setup: Setup) -> None:
+        self._own.configure(setup)
+        self._hub = Hub(self._streams, self._recorder, setup)
+        needed = [role for role in _COMMANDS if role != "delivery" or not all(map(self.keeps, setup.settings.route))]
+        self._last_seen = {role: self._last_seen.get(role, time.monotonic()) for role in needed}
+
+    def keeps(self, route: Route) -> bool:
+        return route.is_local
+
+    def step(self, requests: Sequence[Request]) -> None:
+        self._own.start([request for request in requests if request.source.is_local])
+        self._own.collect()
+        remote = [request for request in requests if not request.source.is_local]
+        try:
+            with self._outages.ridden_out():
+                if remote:
+                    self._hub.greet()
+                    self._dispatch.submit(remote, playing("worker", self._streams.processes()))
+                    remote = []
+                self._hub.step(TICK)
+                self._planner.received(self._dispatch.collect())
+                if time.monotonic() - self._surveyed >= _SURVEY_SECONDS:
+                    self._survey(self._streams.processes())
+        finally:
+            self._planner.abandoned(
+                (one for one in remote if one.check_id not in self._dispatch.outstanding), times.now()
+            )
+
+    def finish(self) -> None:
+        self._own.join()
+        with suppress(RedisError):
+            self._hub.step(deliver=False)
+            self._planner.received(self._dispatch.collect())
+            self._dispatch.close()
+
+    def announce(self) -> None:
+        with suppress(RedisError):
+            self._hub.broadcast.announce()
+
+    def _survey(self, processes: Sequence[Process]) -> None:
+        self._surveyed = now = time.monotonic()
+        if lost := self._dispatch.lost(processes):
+            logger.warning("%d checks were lost with a worker or with Redis, and will be made again", len(lost))
+            self._planner.abandoned(lost, times.now())
+        for role, seen in self._last_seen.items():
+            if playing(role, processes):
+                self._last_seen[role] = now
+            elif seen is not None and now - seen > LIFETIME:
+                logger.warning("no %s is running, so its work waits; start `watchline %s`", role, _COMMANDS[role])
+                self._last_seen[role] = None

@@ -1,0 +1,207 @@
+"""`serve`: the scheduler and the keeper of the log's files. Without Redis it is everything else too."""
+
+import logging
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from threading import Event
+
+from watchline.consumers.recorder import Recorder
+from watchline.events import times
+from watchline.events.checks import Ask, Receipt
+from watchline.events.errors import ContractError, StorageError, UsageError
+from watchline.events.files import file_hash
+from watchline.importing import import_snapshot
+from watchline.producers.spacing import LocalSpacing
+from watchline.projections.report import summary_line
+from watchline.projections.state import State
+from watchline.publishing import publish, write_snapshot
+from watchline.runners.local_delivery import Couriers
+from watchline.running import adopt
+from watchline.serving.fetching import Fetching, OwnFetching
+from watchline.serving.planner import Planner
+from watchline.serving.pulse import Pulse, only_serve, write_pulse
+from watchline.serving.schedule import HOUR, Schedule, is_overdue, next_check, report_is_due
+from watchline.settings import Setup, load_setup, setup_files
+from watchline.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+
+_REPORT_PATIENCE = 120
+"""Seconds for which a report waits for the checks that were under way when it fell due."""
+
+
+def serve(workspace: Workspace, redis_url: str | None, overrides: Mapping[str, object], stop: Event) -> None:
+    """`overrides` are fields of the schedule, given on the command line."""
+    setup = load_setup(workspace)
+    with only_serve(workspace), workspace.ledger() as ledger:
+        recorder = Recorder(ledger)
+        planner = Planner(setup, setup.settings.schedule)
+        with _fetching(workspace, setup, recorder, planner, redis_url, stop) as fetching:
+            _Server(workspace, setup, overrides, recorder, planner, fetching, stop).run()
+
+
+@contextmanager
+def _fetching(
+    workspace: Workspace, setup: Setup, recorder: Recorder, planner: Planner, redis_url: str | None, stop: Event
+) -> Iterator[Fetching]:
+    if not redis_url:
+        logger.info("serving %d sources in one process, with no Redis", len(setup.sources))
+        yield OwnFetching(workspace, recorder, planner, LocalSpacing(), stop)
+        return
+    from watchline.events.streams import Streams
+    from watchline.serving.fleet_fetching import FleetFetching
+    from watchline.serving.outages import Outages
+
+    with Streams.at(redis_url, setup.settings.namespace) as streams:
+        Outages(streams, stop).connect()
+        with streams.presence("serve") as presence:
+            logger.info(
+                "serving %d sources on %s, namespace %s", len(setup.sources), streams.address, streams.namespace
+            )
+            yield FleetFetching(workspace, recorder, planner, streams, presence, stop)
+
+
+class _Server:
+    def __init__(
+        self,
+        workspace: Workspace,
+        setup: Setup,
+        overrides: Mapping[str, object],
+        recorder: Recorder,
+        planner: Planner,
+        fetching: Fetching,
+        stop: Event,
+    ) -> None:
+        self._workspace = workspace
+        self._overrides = overrides
+        self._recorder = recorder
+        self._ledger = recorder.ledger
+        self._planner = planner
+        self._fetching = fetching
+        self._stop = stop
+        self._couriers = Couriers(workspace, recorder, stop)
+        self._files: object = None
+        self._flushed = time.monotonic()
+        self._next_upkeep = self._next_snapshot = 0.0
+        self._snapshot_of: object = None
+        self._snapshot_hash = ""
+        self._report_awaits: tuple[float, dict[str, str | None]] | None = None
+        self._adopt(setup)
+
+    def run(self) -> None:
+        trouble = ""
+        while not self._stop.is_set():
+            try:
+                self._step()
+                trouble = ""
+            except StorageError as error:
+                if str(error) != trouble:
+                    logger.error("%s. Trying again until it works", trouble := str(error))
+                self._stop.wait(1)
+        self._fetching.finish()
+        self._couriers.lanes.join()
+        self._flush()
+        self._write_snapshot()
+        self._fetching.announce()
+        logger.info("serve stopped")
+
+    def _step(self) -> None:
+        self._reload()
+        self._fetching.step(self._ledger.read(partial(self._planner.take_due, times.now())))
+        self._couriers.step([route for route in self._setup.settings.route if self._fetching.keeps(route)])
+        if (now := time.monotonic()) >= self._next_upkeep:
+            self._next_upkeep = now + max(0.5, len(self._setup.sources) / 1000)
+            if now - self._flushed >= HOUR:
+                self._flush()
+            self._report_if_due()
+            if now >= self._next_snapshot:
+                self._write_snapshot()
+            self._beat()
+
+    def _adopt(self, setup: Setup) -> None:
+        self._recorder.pins = setup.pins
+        adopt(self._workspace, setup, self._recorder)
+        self._setup = setup
+        self._schedule: Schedule = setup.settings.schedule.model_copy(update=self._overrides)
+        self._planner.replan(setup, self._schedule)
+        self._fetching.configure(setup)
+        self._log_end = self._ledger.read(lambda state: (state.position, state.line_at(state.position)))
+        self._beat()
+
+    def _reload(self) -> None:
+        position, line = self._log_end
+        if self._ledger.read(lambda state: state.line_at(position)) != line:
+            self._adopt(self._setup)  # The log was restored to before it knew these sources and routes.
+        if (files := setup_files(self._workspace, self._setup.settings)) == self._files:
+            return
+        try:
+            if (setup := load_setup(self._workspace)) != self._setup:
+                if setup.settings.namespace != self._setup.settings.namespace:
+                    logger.warning("redis.namespace changes only when `serve` is started again")
+                self._adopt(setup)
+                logger.info("reloaded: %d sources, %d routes", len(setup.sources), len(setup.settings.route))
+        except (UsageError, ContractError) as error:
+            logger.error("%s. Keeping the last good sources and settings", error)
+        self._files = files
+
+    def _flush(self) -> None:
+        self._recorder.record_unchanged(self._planner.quiet.values())
+        self._planner.quiet.clear()
+        self._flushed = time.monotonic()
+
+    def _beat(self) -> None:
+        pulse = Pulse(
+            interval=self._schedule.interval, checked=self._planner.checked, snapshot_hash=self._snapshot_hash
+        )
+        write_pulse(self._workspace, pulse)
+
+    def _write_snapshot(self) -> None:
+        started = time.monotonic()
+        with self._ledger.exclusively():
+            if (
+                mark := self._ledger.read(State.snapshot_mark)
+            ) == self._snapshot_of and self._workspace.snapshot.exists():
+                return
+            if self._snapshot_hash != file_hash(self._workspace.snapshot):
+                import_snapshot(self._workspace, self._ledger, refresh=False)
+            self._ledger.read(partial(write_snapshot, self._workspace))
+            self._snapshot_of, self._snapshot_hash = mark, file_hash(self._workspace.snapshot)
+            self._beat()
+        # Nothing is recorded while it is written, so a large one gets a hundredth of the time at most.
+        self._next_snapshot = started + 100 * (time.monotonic() - started)
+
+    def _report_if_due(self) -> None:
+        def last_report(state: State) -> str | None:
+            return state.report_at(reports[-1][1]).timestamp if (reports := state.reports()) else None
+
+        last = self._ledger.read(last_report)
+        if not report_is_due(times.parse(last) if last else None, self._schedule, times.now()):
+            self._report_awaits = None
+            return
+        planner = self._planner
+        if self._report_awaits is None:
+            self._report_awaits = (time.monotonic(), {name: planner.checked.get(name) for name in planner.under_way})
+        since, awaited = self._report_awaits
+        listed = {source.id for source in self._setup.sources}
+        unanswered = any(planner.checked.get(name) == before for name, before in awaited.items() if name in listed)
+        if unanswered and time.monotonic() - since < _REPORT_PATIENCE:
+            return
+        self._flush()
+        report = publish(self._workspace, self._ledger, self._setup, self._ledger.read(self._standing), Ask())
+        logger.info("report %s: %s", report.published.report_id, summary_line(report.published))
+        self._report_awaits = None
+
+    def _standing(self, state: State) -> list[Receipt]:
+        """Each source's latest check. One that nobody has been checking must not pass for read."""
+        known = {source.id: source for source in state.sources()}
+        receipts = []
+        for source in self._setup.sources:
+            request = self._setup.request(source, past := known.get(source.id), Ask())
+            due = next_check(source, past, None, self._schedule)
+            if past and past.outcome and (past.failures or not is_overdue(source, due, self._schedule, times.now())):
+                receipts.append(Receipt.unmade(request, past.outcome, past.reason))
+            else:
+                receipts.append(Receipt.unmade(request, "hold", "its check is overdue; see `watchline status`"))
+        return receipts

@@ -1,0 +1,1 @@
+"""Subscribers: named groups that are given each event of one type, from the log or from Redis."""

@@ -1,0 +1,35 @@
+"""What a subscription is: an event type and a group's name."""
+
+import re
+from typing import NamedTuple
+
+from watchline.events.errors import UsageError, suggest
+from watchline.events.payloads import PAYLOADS, SubscriptionMoved
+
+EVERYTHING = "all"
+TYPES = (EVERYTHING, *(kind for kind in PAYLOADS if kind != SubscriptionMoved.type))
+GROUP_NAME = re.compile(r"[\w.@-]{1,100}")
+REWOUND = "the log was cut or restored; group %s resumes after position %d"
+
+
+class Subscription(NamedTuple):
+    type: str
+    group: str
+
+    @classmethod
+    def checked(cls, event_type: str, group: str) -> "Subscription":
+        if (kind := event_type.strip().lower()) not in TYPES:
+            raise UsageError(f'there is no event type "{event_type}" to subscribe to; {suggest(event_type, TYPES)}')
+        if not GROUP_NAME.fullmatch(group):
+            raise UsageError(f'the group name "{group}" is not usable; use up to 100 letters, digits and . - _ @')
+        return cls(kind, group)
+
+    @property
+    def kind(self) -> str | None:
+        return None if self.type == EVERYTHING else self.type
+
+    def __str__(self) -> str:
+        return f"{self.type}:{self.group}"
+
+    def moved_to(self, position: int) -> SubscriptionMoved:
+        return SubscriptionMoved(event_type=self.type, group=self.group, position=position)

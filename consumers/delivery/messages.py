@@ -1,0 +1,144 @@
+"""From a recorded event to a message that is complete in itself, so that any host can send it."""
+
+from hashlib import sha256
+from html import escape
+
+import orjson
+from pydantic import BaseModel
+
+from watchline.consumers.delivery.routes import Route
+from watchline.events import times
+from watchline.events.envelope import Event, line_hash
+from watchline.events.escaping import one_line, web_uri
+from watchline.events.payloads import (
+    CoverageGap,
+    ItemClassified,
+    ItemSeen,
+    KfmCandidate,
+    Payload,
+    ReportPublished,
+    SourceChecked,
+)
+from watchline.events.routing import BROKE, RECOVERED, chosen_as, route_consumer, source_of
+from watchline.projections.report import Report
+from watchline.projections.state import State
+
+_BATCH = 20
+
+
+class Message(BaseModel, frozen=True):
+    id: str
+    """The same at every attempt."""
+    subject: str
+    body: str
+    """As the receiver gets it: JSON, or the text of an e-mail."""
+    cause: int = 0
+    cause_hash: str = ""
+    attempt: int = 1
+
+
+class Batch(BaseModel, frozen=True):
+    route: Route
+    streak: int
+    messages: list[Message]
+
+
+def due_batch(route: Route, now: str, state: State) -> Batch | None:
+    """What the route should send now, if anything."""
+    known = state.routes().get(route.name)
+    if known is None or (known.paused_until or "") > now:
+        return None
+    due = state.due(route_consumer(route.name), now, _BATCH)
+    messages = [_message(route, state, state.event_at(position), attempts + 1) for position, attempts in due]
+    return Batch(route=route, streak=known.streak, messages=messages) if messages else None
+
+
+def trial_message(route: Route) -> Message:
+    now, text = times.stamp(times.now()), f'This is a test of the Watchline route "{route.name}".'
+    document = {"type": "route-tested", "timestamp": now, "position": 0, "payload": {"route": route.name}}
+    return Message(id=_id(route.name, now), subject="Watchline: a test", body=_body(route, document, text, ""))
+
+
+def _id(*parts: object) -> str:
+    return "msg_" + sha256(repr(parts).encode()).hexdigest()[:24]
+
+
+def _message(route: Route, state: State, event: Event[Payload], attempt: int) -> Message:
+    payload, digest = event.payload, line_hash(event.line)
+    name = chosen_as(route.filter, payload) or payload.type
+    if isinstance(payload, ReportPublished):
+        report = Report.of(state, payload)
+        subject, rest = f"Watchline report {payload.report_id}", f"watchline report {payload.report_id}"
+        text = f"{subject}\n{report.plain()}" if route.receiver in ("slack", "email") else report.markdown()
+    else:
+        known = state.source(source_id := source_of(payload) or "")
+        subject, *details = map(one_line, _in_words(name, payload, known.title if known else source_id))
+        text, rest = "\n".join([subject, *filter(None, details)]), f"watchline log show {event.position}"
+    recorded = orjson.loads(event.line)["payload"]
+    document = {"type": name, "timestamp": event.timestamp, "position": event.position, "payload": recorded}
+    return Message(
+        id=_id(state.log_id, route.name, event.position, digest),
+        subject=subject[:200],
+        body=_body(route, document, text, rest),
+        cause=event.position,
+        cause_hash=digest,
+        attempt=attempt,
+    )
+
+
+def _in_words(name: str, payload: Payload, source: str) -> list[str]:
+    """A headline, and lines of detail."""
+    match payload:
+        case ItemClassified():
+            edited = ", edited" if payload.change == "edited" else ""
+            return [
+                f"{payload.title or 'Untitled'} ({source}; {payload.classification}{edited})",
+                web_uri(payload.link),
+            ]
+        case ItemSeen():
+            return [
+                f"{payload.title or 'Untitled'} ({source}; {payload.change})",
+                web_uri(payload.link),
+                payload.summary,
+            ]
+        case KfmCandidate():
+            return [
+                f"Possible failure mode: {payload.article_title}",
+                web_uri(payload.article_url),
+                payload.raw_excerpt,
+            ]
+        case CoverageGap():
+            return [f"Possible gap in {source}", f"From {payload.start} to {payload.end}: {payload.reason}"]
+        case SourceChecked() if name == BROKE:
+            return [f"{source} cannot be read", payload.reason]
+        case SourceChecked() if name == RECOVERED:
+            return [f"{source} can be read again", f"It failed {payload.failures} checks in a row."]
+        case SourceChecked():
+            return [f"{source} was checked: {payload.outcome}", payload.reason]
+    return [f"{name} {source}".strip(), payload.model_dump_json()]
+
+
+def _body(route: Route, document: dict[str, object], text: str, rest: str) -> str:
+    if route.slack:
+        # Slack has no escape for its * and _, so formatting is off. These three it reads even then.
+        text = fitted(escape(text, quote=False), route.limit, rest)
+        return orjson.dumps({"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}).decode()
+    text = fitted(text, route.limit, rest)
+    return text if route.email else orjson.dumps({**document, "text": text}).decode()
+
+
+def fitted(text: str, limit: int, rest: str) -> str:
+    """Cut at the end of a line where there is one, with a notice that says how to read it all."""
+
+    def units(part: str) -> int:
+        return len(part.encode("utf-16-le")) // 2  # As JavaScript counts, which is never less.
+
+    if units(text) <= limit:
+        return text
+    notice = f"\n… cut to fit. For all of it: {rest}"
+    kept = text.encode("utf-16-le")[: 2 * (limit - units(notice))].decode("utf-16-le", "ignore")
+    if kept.rfind("\n") > len(kept) // 2:
+        kept = kept[: kept.rfind("\n")]
+    elif "&" in kept[-4:]:
+        kept = kept[: kept.rfind("&")]  # Half of an escape.
+    return kept + notice

@@ -1,0 +1,62 @@
+"""Posting to a webhook, signed to the Standard Webhooks specification, or to Slack."""
+
+import asyncio
+import base64
+import binascii
+import hmac
+import ssl
+import time
+from pathlib import Path
+
+import httpx
+
+from watchline.consumers.delivery.messages import Message
+from watchline.consumers.delivery.routes import Route
+from watchline.events.errors import DeliveryError
+from watchline.producers.http import in_words, new_client, retry_after
+from watchline.producers.secrets import Secrets
+
+# The receiver has judged this very message, so sending it again would change nothing.
+_FINAL = (400, 410, 413, 422)
+
+
+def send(route: Route, message: Message, workspace: Path | None) -> None:
+    body, headers = message.body.encode(), {"Content-Type": "application/json", "Accept": "*/*"}
+    if route.webhook:
+        headers |= _signed(route.secret, message.id, body)
+    url = Secrets(route.webhook or route.slack).expanded_url()
+    try:
+        response = asyncio.run(_post(url, headers, body, route.timeout_seconds))
+    except TimeoutError:
+        raise DeliveryError(f"no answer within {route.timeout_seconds:g} s") from None
+    except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
+        raise DeliveryError("its address is not a valid http(s) URL") from None
+    except (httpx.HTTPError, ssl.SSLError) as error:
+        raise DeliveryError(in_words(error)) from None
+    if not response.is_success:
+        code = response.status_code
+        status = f"HTTP {code} {httpx.codes.get_reason_phrase(code)}".strip()
+        raise DeliveryError(status, final=code in _FINAL, retry_after=retry_after(response))
+
+
+async def _post(url: str, headers: dict[str, str], body: bytes, seconds: float) -> httpx.Response:
+    """The status is the whole answer, so the body is never read."""
+    async with (
+        asyncio.timeout(seconds),
+        new_client() as client,
+        client.stream("POST", url, headers=headers, content=body) as response,
+    ):
+        return response
+
+
+def _signed(secret: str, message_id: str, body: bytes) -> dict[str, str]:
+    written = Secrets(secret).expanded_url().removeprefix("whsec_")
+    try:
+        key = base64.b64decode(written + "=" * (-len(written) % 4), validate=True)
+    except (binascii.Error, ValueError):
+        key = b""
+    if not key:
+        raise DeliveryError(f"{secret} is not a key; set it to whsec_ and the output of `openssl rand -base64 32`")
+    now = str(int(time.time()))
+    signature = base64.b64encode(hmac.digest(key, f"{message_id}.{now}.".encode() + body, "sha256")).decode()
+    return {"webhook-id": message_id, "webhook-timestamp": now, "webhook-signature": f"v1,{signature}"}

@@ -1,0 +1,1 @@
+"""Drafts of catalogue entries, made from `kfm-candidate` events, and what a person decides about them."""

@@ -1,0 +1,48 @@
+"""The index's tables."""
+
+LAYOUT = 2
+"""Raise it with any change to the tables or to how they are filled: an index of another layout is rebuilt."""
+
+TABLES = """
+CREATE TABLE head (position INTEGER, start INTEGER, hash TEXT, log_id TEXT);
+INSERT INTO head VALUES (0, 0, '', NULL);
+-- `type` is null for a line that is not one of our events.
+CREATE TABLE lines (position INTEGER PRIMARY KEY, start INTEGER, type TEXT);
+CREATE INDEX lines_by_type ON lines (type, position) WHERE type != 'item-seen';
+-- `key` outlives a rename; `id` is null once another source has been renamed to it.
+CREATE TABLE sources (
+    key INTEGER PRIMARY KEY, id TEXT UNIQUE, title TEXT DEFAULT '', kind TEXT DEFAULT '',
+    url TEXT DEFAULT '', homepage TEXT DEFAULT '', version TEXT DEFAULT '', cursor TEXT DEFAULT '{}',
+    seeded_position INTEGER, unread_since TEXT, covered_at TEXT, checked_at TEXT, pruned_before TEXT,
+    outcome TEXT, reason TEXT DEFAULT '', retry_at TEXT, failures INTEGER DEFAULT 0,
+    gap_version TEXT, catalog_position INTEGER
+);
+CREATE TABLE former_ids (id TEXT PRIMARY KEY) WITHOUT ROWID;
+-- `position` is that of the latest item-seen: null for an item known only from an imported snapshot.
+CREATE TABLE items (
+    source INTEGER, id TEXT, entry_id TEXT, hash TEXT, link TEXT, arrival INTEGER, position INTEGER,
+    candidate INTEGER DEFAULT 0, PRIMARY KEY (source, id)
+) WITHOUT ROWID;
+CREATE TABLE backlog (
+    source INTEGER, since TEXT, id TEXT, hash TEXT, PRIMARY KEY (source, since, id, hash)
+) WITHOUT ROWID;
+CREATE TABLE failed_checks (id TEXT PRIMARY KEY) WITHOUT ROWID;
+-- Causes that have no result yet.
+CREATE TABLE pending (
+    consumer TEXT, position INTEGER, key TEXT, attempts INTEGER DEFAULT 0, retry_at TEXT, error TEXT,
+    PRIMARY KEY (consumer, position)
+) WITHOUT ROWID;
+CREATE INDEX pending_by_key ON pending (key) WHERE key IS NOT NULL;
+CREATE INDEX pending_by_attempts ON pending (consumer, attempts, position) WHERE consumer LIKE 'route:%';
+CREATE TABLE parked (
+    consumer TEXT, position INTEGER, key TEXT, error TEXT, PRIMARY KEY (consumer, position)
+) WITHOUT ROWID;
+-- `streak` counts the route's failures in a row.
+CREATE TABLE routes (
+    name TEXT PRIMARY KEY, filter TEXT, streak INTEGER DEFAULT 0, paused_until TEXT, delivered INTEGER DEFAULT 0
+) WITHOUT ROWID;
+CREATE TABLE subscriptions (type TEXT, name TEXT, position INTEGER, PRIMARY KEY (type, name)) WITHOUT ROWID;
+-- `owed` is false for a candidate that another tool wrote.
+CREATE TABLE candidates (key TEXT PRIMARY KEY, position INTEGER, owed INTEGER) WITHOUT ROWID;
+CREATE TABLE reports (position INTEGER PRIMARY KEY, id TEXT, last INTEGER);
+"""

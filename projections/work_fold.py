@@ -1,0 +1,94 @@
+"""What the events about routes, parked work and subscriptions do to the index."""
+
+import sqlite3
+from collections.abc import Callable
+from typing import Any
+
+from watchline.events.envelope import Event
+from watchline.events.payloads import (
+    DeliveryFailed,
+    DeliveryMade,
+    Payload,
+    RouteClosed,
+    RouteFilter,
+    RouteOpened,
+    SubscriptionMoved,
+    WorkParked,
+    WorkReleased,
+)
+from watchline.events.routing import chosen_as, route_consumer
+
+_WORK = "consumer, position, key"
+_ONE = "WHERE consumer = ? AND position = ?"
+
+
+class WorkFold:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._run = db.cursor().execute
+        rows = db.execute("SELECT name, filter FROM routes")
+        self._routes = {name: RouteFilter.model_validate_json(kept) for name, kept in rows}
+        self.steps: dict[type[Payload], Callable[[int, Any], None]] = {
+            RouteOpened: self._route_opened,
+            RouteClosed: self._route_closed,
+            DeliveryMade: self._delivery_made,
+            DeliveryFailed: self._delivery_failed,
+            WorkParked: self._work_parked,
+            WorkReleased: self._work_released,
+            SubscriptionMoved: self._subscription_moved,
+        }
+
+    def route(self, event: Event[Payload]) -> None:
+        for name, chosen in self._routes.items():
+            if chosen_as(chosen, event.payload):
+                self._run(
+                    "INSERT INTO pending (consumer, position) VALUES (?, ?)", (route_consumer(name), event.position)
+                )
+
+    def _route_opened(self, position: int, opened: RouteOpened) -> None:
+        self._routes[opened.route] = opened.filter
+        self._run(
+            "INSERT INTO routes (name, filter) VALUES (?, ?) ON CONFLICT DO UPDATE SET filter = excluded.filter",
+            (opened.route, opened.filter.model_dump_json()),
+        )
+
+    def _route_closed(self, position: int, closed: RouteClosed) -> None:
+        self._routes.pop(closed.route, None)
+        self._run("DELETE FROM routes WHERE name = ?", (closed.route,))
+        for table in ("pending", "parked"):
+            self._run(f"DELETE FROM {table} WHERE consumer = ?", (route_consumer(closed.route),))
+
+    def _delivery_made(self, position: int, made: DeliveryMade) -> None:
+        self._run(f"DELETE FROM pending {_ONE}", (route_consumer(made.route), made.cause))
+        self._run("UPDATE routes SET streak = 0, delivered = delivered + 1 WHERE name = ?", (made.route,))
+
+    def _delivery_failed(self, position: int, failed: DeliveryFailed) -> None:
+        self._run(
+            f"UPDATE pending SET attempts = ?, retry_at = ?, error = ? {_ONE}",
+            (failed.attempt, failed.retry_at, failed.error, route_consumer(failed.route), failed.cause),
+        )
+        self._pause(route_consumer(failed.route), failed.paused_until)
+
+    def _pause(self, consumer: str, until: str) -> None:
+        self._run(
+            "UPDATE routes SET streak = streak + 1, paused_until = ? WHERE 'route:' || name = ?", (until, consumer)
+        )
+
+    def _work_parked(self, position: int, parked: WorkParked) -> None:
+        one = (parked.consumer, parked.cause)
+        self._run(f"INSERT OR IGNORE INTO parked SELECT {_WORK}, ? FROM pending {_ONE}", (parked.error, *one))
+        self._run(f"DELETE FROM pending {_ONE}", one)
+        if parked.paused_until:
+            self._pause(parked.consumer, parked.paused_until)
+
+    def _work_released(self, position: int, released: WorkReleased) -> None:
+        one = (released.consumer, released.cause)
+        if released.action == "retry":
+            self._run(f"UPDATE pending SET retry_at = NULL {_ONE}", one)
+            self._run(f"INSERT OR IGNORE INTO pending ({_WORK}) SELECT {_WORK} FROM parked {_ONE}", one)
+            self._run("UPDATE routes SET streak = 0, paused_until = NULL WHERE 'route:' || name = ?", one[:1])
+        self._run(f"DELETE FROM parked {_ONE}", one)
+
+    def _subscription_moved(self, position: int, moved: SubscriptionMoved) -> None:
+        self._run(
+            "INSERT OR REPLACE INTO subscriptions VALUES (?, ?, ?)", (moved.event_type, moved.group, moved.position)
+        )
