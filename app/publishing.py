@@ -15,6 +15,7 @@ from watchline.events.payloads import (
     ReportSource,
     SourceChecked,
 )
+from watchline.events.sources import CATALOG_ID
 from watchline.project_notes import add_insight
 from watchline.projections.report import Report, classified_in, summary_line
 from watchline.projections.snapshot import render_snapshot
@@ -65,6 +66,7 @@ def _draft(state: State, setup: Setup, receipts: Sequence[Receipt], ask: Ask, to
     titles = {source.id: source.title for source in setup.sources}
     titles |= {source.id: source.title for source in known if source.id and source.id not in titles}
     shown = read | {item.source_id for item in items}
+    feeds_read = read - {CATALOG_ID}
     order = {source_id: place for place, source_id in enumerate([*titles, *sorted(shown - titles.keys())])}
     notes = [Note(source_id=one.source_id, note=one.reason) for one in receipts if not one.succeeded]
     notes += _gap_notes(state, first, last)
@@ -77,7 +79,7 @@ def _draft(state: State, setup: Setup, receipts: Sequence[Receipt], ask: Ask, to
         mode="seed" if seeding else "normal",
         since=ask.since,
         sources=[
-            ReportSource(source_id=source_id, title=titles.get(source_id) or source_id, read=source_id in read)
+            ReportSource(source_id=source_id, title=titles.get(source_id) or source_id, read=source_id in feeds_read)
             for source_id in order
             if source_id in shown
         ],

@@ -11,7 +11,7 @@ from watchline.consumers.recorder import Recorder
 from watchline.events import times
 from watchline.events.checks import Ask, Receipt, Request
 from watchline.events.errors import UsageError, suggest
-from watchline.events.sources import Source
+from watchline.events.sources import CATALOG_ID, Source
 from watchline.importing import import_catalog, import_snapshot
 from watchline.producers.spacing import LocalSpacing
 from watchline.project_notes import add_blocker
@@ -38,6 +38,12 @@ class Run:
     @property
     def failures(self) -> list[Receipt]:
         return [receipt for receipt in self.receipts if not receipt.succeeded]
+
+    @property
+    def read_nothing(self) -> bool:
+        """The model catalog counts only where it is all that was asked for."""
+        feeds = [receipt for receipt in self.receipts if receipt.source_id != CATALOG_ID]
+        return not any(receipt.succeeded for receipt in feeds or self.receipts)
 
 
 def asked_for(refresh: bool, since: str | None) -> Ask:

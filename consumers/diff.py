@@ -1,14 +1,15 @@
 """A source's whole history and one fetched document in; its gap notice and items out. Pure."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
-from watchline.consumers.identity import Match, identify
+from watchline.consumers.identity import Match, has_moved, identify
 from watchline.events.checks import Check
 from watchline.events.entries import Entry
 from watchline.events.escaping import web_uri
 from watchline.events.kfm import has_kfm_title
-from watchline.events.payloads import Change, CoverageGap, Cursor, ItemSeen, Payload
+from watchline.events.payloads import Change, CoverageGap, Cursor, ItemSeen, ItemsRekeyed, Payload, Rekeyed
 from watchline.events.times import whole_seconds
+from watchline.projections.fold import SNAPSHOT_ENTRIES
 from watchline.projections.state import Item, SourceState
 
 
@@ -24,10 +25,11 @@ def diff(
     matches = identify(history, entries)
     rehashed = source.cursor.get("extractor", cursor.get("extractor")) != cursor.get("extractor")
     events: list[Payload] = [gap] if (gap := _gap(source, check, matches)) else []
+    is_news, moved = _news(source, check, matches), []
     for match in _oldest_first(matches):
         entry, since = match.entry, check.ask.since
         asked = since is not None and entry.published is not None and entry.published > since
-        change = _change(source, match, silent=check.ask.refresh, rehashed=rehashed)
+        change = _change(match, silent=not is_news(entry.published), rehashed=rehashed)
         if asked and change in (None, "baseline") and (match.item_id, entry.hash) not in answered:
             change = "backlog"
         if change:
@@ -51,28 +53,37 @@ def diff(
                     since=since if asked else None,
                 )
             )
-    return events
+        elif has_moved(match):
+            moved.append(Rekeyed(item_id=match.item_id, entry_id=entry.id, link=entry.link))
+    return [*events, ItemsRekeyed(source_id=check.source_id, items=moved)] if moved else events
 
 
-def _change(source: SourceState, match: Match, *, silent: bool, rehashed: bool) -> Change | None:
+def _change(match: Match, *, silent: bool, rehashed: bool) -> Change | None:
     entry, known = match.entry, match.known
     if known and known.position is None:
         return "baseline"  # Imported: its hash came from other text, and proves no edit.
     if known and known.hash == entry.hash:
         return None
-    if silent or not _is_news(source, entry) or (known and rehashed):
+    if silent or (known and rehashed):
         return "baseline"
     return "edited" if known else "new"
 
 
-def _is_news(source: SourceState, entry: Entry) -> bool:
+def _news(source: SourceState, check: Check, matches: Sequence[Match]) -> Callable[[str | None], bool]:
+    """Given its date, whether an entry that is not known is news, or belongs to the baseline."""
+    if check.ask.refresh:
+        return lambda date: False
     if not source.seeded:
-        # It was added while it was down: what it has published since was never meant for the baseline.
-        since = source.unread_since
-        return since is not None and entry.published is not None and entry.published >= whole_seconds(since)
-    if source.pruned_before and entry.published:
-        return entry.published >= whole_seconds(source.pruned_before)
-    return True
+        # It was down when it was added, or its first check was cut short. What it has published since is news.
+        listed, now = whole_seconds(source.listed_at or check.checked_at), whole_seconds(check.checked_at)
+        down = source.unread_since and whole_seconds(source.unread_since)
+        return lambda date: date is not None and (listed < date < now or bool(down and date >= down))
+    if source.pruned_before and len(matches) > SNAPSHOT_ENTRIES:
+        # A full snapshot had dropped the oldest entries of so long a document.
+        kept = [one.entry.published for one in matches if one.known and one.known.imported and one.entry.published]
+        edge = min(*kept, source.pruned_before) if kept else ""
+        return lambda date: date is None or date > edge
+    return lambda date: True
 
 
 def _oldest_first(matches: Sequence[Match]) -> list[Match]:

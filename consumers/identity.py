@@ -1,7 +1,11 @@
-"""Which recorded item each fetched entry is. Pure."""
+"""Which recorded item each fetched entry is: a pure function of a source's history and one document.
+
+Sources reissue ids, share them and move their links, so an entry is paired by the surest likeness that it has.
+Where a likeness fits several, it pairs none: an entry wrongly taken for an old one would be lost without a word.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -15,64 +19,123 @@ class Match(NamedTuple):
     known: Item | None
 
 
-# Entries that share an id are told apart by these, surest first. What is left over is new.
-_LIKENESSES: list[Callable[[Entry | Item], object]] = [
-    lambda one: (one.link, one.hash),
-    lambda one: one.link,
-    lambda one: one.hash,
-]
+class _Look(NamedTuple):
+    id: str
+    link: str
+    hash: str
+    date: str | None
+
+
+Likeness = Callable[[_Look], Hashable]
+"""What two must have in common, or something false for one that this says nothing about."""
+
+
+def _either_scheme(address: str) -> str:
+    return f"http{address[5:]}" if address.startswith("https://") else address
+
+
+def _look(entry_id: str, one: Entry | Item) -> _Look:
+    return _Look(_either_scheme(entry_id), _either_scheme(one.link), one.hash, one.published)
 
 
 def identify(history: Sequence[Item], entries: Sequence[Entry]) -> list[Match]:
     """In document order. An entry that the document repeats exactly counts once."""
-    recorded: dict[str, list[Item]] = defaultdict(list)
-    for item in history:
-        recorded[item.entry_id].append(item)
-    fetched: dict[str, list[Entry]] = defaultdict(list)
-    distinct: dict[tuple[str, str, str], Entry] = {}
+    distinct: dict[tuple[str, ...], tuple[Entry, _Look]] = {}
     for entry in entries:
-        if distinct.setdefault((entry.id, entry.link, entry.hash), entry) is entry:
-            fetched[entry.id].append(entry)
+        look = _look(entry.id, entry)
+        distinct.setdefault(look[:3], (entry, look))
+    looks = [look for _, look in distinct.values()]
+    paired = _Pairing(history, looks).pairs() if history else {}
 
-    known = {
-        entry: item
-        for entry_id, sharers in fetched.items()
-        if entry_id in recorded
-        for entry, item in _pair(sharers, recorded[entry_id]).items()
-    }
-    # Another tool's snapshot may have kept an entry's link where we keep its guid.
-    by_link = {item.id: item for item in history if item.position is None and item.id not in fetched}
+    fetched = {entry.id for entry in entries}
+    # An imported item has only an id. It stands for all that share it, and its tool may have kept a link as the id.
+    imported = {_either_scheme(item.id): item for item in history if item.position is None}
+    by_link = {name: item for name, item in imported.items() if item.id not in fetched}
     taken = {item.id for item in history}
-    claimed: set[str] = set()
     matches = []
-    for entry in distinct.values():
-        found = known.get(entry)
-        if found and found.id not in claimed:
-            claimed.add(found.id)
+    for number, (entry, look) in enumerate(distinct.values()):
+        if found := paired.get(number):
             matches.append(Match(entry, found.id, found))
             continue
         item_id = entry.id
         while item_id in taken or (item_id != entry.id and item_id in fetched):
             item_id = f"{entry.id}#{sha256(f'{item_id} {entry.link} {entry.hash}'.encode()).hexdigest()[:12]}"
         taken.add(item_id)
-        matches.append(Match(entry, item_id, found or by_link.pop(entry.link, None)))
+        matches.append(Match(entry, item_id, imported.get(look.id) or by_link.pop(look.link, None)))
     return matches
 
 
-def _pair(entries: list[Entry], items: list[Item]) -> dict[Entry, Item]:
-    if len(entries) == len(items) == 1:
-        return {entries[0]: items[0]}
-    pairs: dict[Entry, Item] = {}
-    for likeness in _LIKENESSES:
-        free: dict[object, list[Item]] = defaultdict(list)
-        paired = set(pairs.values())
-        for item in items:
-            if item not in paired:
-                free[likeness(item)].append(item)
-        for entry in entries:
-            if entry not in pairs and (alike := free.get(likeness(entry))):
-                pairs[entry] = alike.pop()
-    # An imported item has neither link nor text to compare: it stands for all that share its id.
-    if imported := next((item for item in items if item.position is None), None):
-        return dict.fromkeys(entries, imported) | pairs
-    return pairs
+def has_moved(match: Match) -> bool:
+    """Whether the source now gives a known item another id or link."""
+    known, entry = match.known, match.entry
+    if known is None or (known.entry_id, known.link) == (entry.id, entry.link):
+        return False
+    return _look(known.entry_id, known)[:2] != _look(entry.id, entry)[:2]
+
+
+class _Pairing:
+    def __init__(self, history: Sequence[Item], entries: Sequence[_Look]) -> None:
+        self._history = history
+        self._items = dict(enumerate(_look(item.entry_id, item) for item in history))
+        self._entries = dict(enumerate(entries))
+        self._item_of: dict[int, int] = {}
+        self._claimed: set[int] = set()
+
+    def pairs(self) -> dict[int, Item]:
+        """By the entry's place in the document."""
+        unchanged = {look[:3]: number for number, look in self._items.items()}
+        self._join((entry, unchanged[look[:3]]) for entry, look in self._entries.items() if look[:3] in unchanged)
+        if self._narrow():
+            listed = {look[:2] for look in self._entries.values()}
+            # A reissued id, which may even be one that another entry had.
+            self._in_order(lambda one: one.link and (one.link, one.hash), lambda item: item[:2] not in listed)
+            self._alone(lambda one: one.id)
+            # An id that several share.
+            self._alone(lambda one: one.link and (one.id, one.link))
+            self._alone(lambda one: (one.id, one.hash, one.date))
+            self._alone(lambda one: one.date and (one.id, one.link, one.date))
+            # Ids and links that changed together.
+            self._in_order(lambda one: one.date and (one.hash, one.date), lambda item: True)
+            # An id made from a headline that was then edited.
+            self._alone(lambda one: one.link)
+            self._stand_ins()
+        return {entry: self._history[item] for entry, item in self._item_of.items()}
+
+    def _narrow(self) -> bool:
+        """Keep only what has something in common with an unpaired entry, and say whether any item does."""
+        free = [look for number, look in self._entries.items() if number not in self._item_of]
+        wanted = {part for look in free for part in look[:3] if part}
+        self._items = {number: look for number, look in self._items.items() if not wanted.isdisjoint(look[:3])}
+        return bool(self._items)
+
+    def _groups(self, likeness: Likeness) -> Iterable[tuple[list[int], list[int]]]:
+        groups: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        for side, looks in enumerate((self._entries, self._items)):
+            for number, look in looks.items():
+                if key := likeness(look):
+                    groups[key][side].append(number)
+        return groups.values()
+
+    def _alone(self, likeness: Likeness) -> None:
+        """Pair where just one entry and one item, paired already or not, are alike."""
+        self._join(
+            (entries[0], items[0]) for entries, items in self._groups(likeness) if len(entries) == len(items) == 1
+        )
+
+    def _in_order(self, likeness: Likeness, has_left: Callable[[_Look], bool]) -> None:
+        """Pair twins only if all changed at once. While one keeps its id, the source is telling them apart by id."""
+        for entries, items in self._groups(likeness):
+            if not any(entry in self._item_of for entry in entries):
+                left = [item for item in items if item not in self._claimed and has_left(self._items[item])]
+                self._join(zip(reversed(entries), reversed(left), strict=False))
+
+    def _stand_ins(self) -> None:
+        for entries, items in self._groups(lambda one: one.id):
+            free = [entry for entry in entries if entry not in self._item_of]
+            self._join(zip(free, (item for item in items if self._history[item].position is None), strict=False))
+
+    def _join(self, pairs: Iterable[tuple[int, int]]) -> None:
+        for entry, item in pairs:
+            if entry not in self._item_of and item not in self._claimed:
+                self._item_of[entry] = item
+                self._claimed.add(item)

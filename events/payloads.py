@@ -89,11 +89,25 @@ class ItemSeen(Payload):
     change: Change
     check_id: str = ""
     kind: str = ""
-    entry_id: str = Field(default="", description="The source's own id, where several entries share it.")
+    entry_id: str = Field(default="", description="The source's own id, where it is not the item's.")
     homepage: str = Field(default="", description="The source's, where the item has no web link.")
     zoned: bool = Field(default=True, description="False when the date had no known zone.")
     tags: tuple[str, ...] = ()
     since: Date | None = Field(default=None, description="The --since boundary that this event answers.")
+
+
+class Rekeyed(Part):
+    item_id: Text
+    entry_id: Text
+    link: str
+
+
+class ItemsRekeyed(Payload):
+    """The source lists known items, unchanged, under other ids or links. Each keeps its `item_id`."""
+
+    type = "items-rekeyed"
+    source_id: Text
+    items: list[Rekeyed]
 
 
 class CatalogModel(Part):
@@ -176,7 +190,9 @@ class KfmCandidate(Payload):
 class ReportSource(Part):
     source_id: Text
     title: str
-    read: bool = Field(default=True, description="False for one that is here only for an earlier item.")
+    read: bool = Field(
+        default=True, description="False for the model catalog, and for a source here only for an earlier item."
+    )
 
 
 class Note(Part):

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import redis
 from redis.backoff import NoBackoff
+from redis.connection import parse_url
 from redis.retry import Retry
 
 from watchline.events.errors import NamespaceError, TransportError, UnfitRedisError, UsageError
@@ -14,7 +15,7 @@ from watchline.events.groups import Group, position_of
 from watchline.events.presence import Presence, Process, alive
 from watchline.events.sources import masked
 
-_ANSWER_SECONDS = 3.5
+ANSWER_SECONDS = 3.5
 _REPLY_SECONDS = 600
 
 # Appends only if the stream still ends where the caller saw it end. So a wipe between two batches
@@ -56,19 +57,17 @@ class Streams:
     def at(cls, url: str, namespace: str) -> Self:
         """Does not connect yet."""
         try:
-            client = redis.Redis.from_url(
-                url.strip(),
-                protocol=2,
-                socket_connect_timeout=_ANSWER_SECONDS,
-                socket_timeout=_ANSWER_SECONDS,
-                retry=Retry(NoBackoff(), 0),
-            )
+            patience = {"socket_connect_timeout": ANSWER_SECONDS, "socket_timeout": ANSWER_SECONDS}
+            # A URL shared with other programs may ask for replies in another form than the one read here.
+            fixed = {"protocol": 2, "decode_responses": False, "encoding": "utf-8", "retry": Retry(NoBackoff(), 0)}
+            options = {**patience, **parse_url(url.strip()), **fixed}  # type: ignore[no-untyped-call]
+            client = redis.Redis.from_pool(redis.ConnectionPool(**options))
             client.connection_pool.make_connection()
         except (ValueError, TypeError, redis.RedisError):
             # Not quoted: in a URL that cannot be parsed, the password cannot be found and masked.
             raise UsageError(
                 "the Redis URL (--redis or WATCHLINE_REDIS_URL) is not valid; write it as redis://HOST:6379/0, "
-                "rediss://:PASSWORD@HOST:6379/0 or unix:///PATH, with the password percent-encoded"
+                "rediss://:${PASSWORD}@HOST:6379/0 or unix:///PATH, with the password percent-encoded"
             ) from None
         return cls(client, namespace, masked(url.strip().partition("?")[0]))
 
@@ -93,7 +92,7 @@ class Streams:
 
         asking = threading.Thread(target=ask, daemon=True)
         asking.start()
-        asking.join(_ANSWER_SECONDS)
+        asking.join(ANSWER_SECONDS)
         with self.errors():
             answer = answers[0] if answers else redis.TimeoutError("no answer")
             if isinstance(answer, Exception):

@@ -14,6 +14,7 @@ from watchline.events.payloads import (
     CoverageGap,
     ItemClassified,
     ItemSeen,
+    ItemsRekeyed,
     KfmCandidate,
     LogOpened,
     Payload,
@@ -40,6 +41,7 @@ class Fold:
             SourceImported: self._source_imported,
             CoverageGap: self._coverage_gap,
             ItemSeen: self._item_seen,
+            ItemsRekeyed: self._items_rekeyed,
             CatalogSeen: self._catalog_seen,
             SourceChecked: self._source_checked,
             SourcesUnchanged: self._sources_unchanged,
@@ -49,6 +51,7 @@ class Fold:
         }
 
     def apply(self, event: Event[Payload]) -> None:
+        self._timestamp = event.timestamp
         if step := self._steps.get(type(event.payload)):
             step(event.position, event.payload)
         self._work.route(event)
@@ -74,8 +77,9 @@ class Fold:
             " WHERE id = ? AND url NOT IN ('', ?)",
             (listed.source_id, listed.url),
         )
-        details = (listed.title, listed.kind, listed.url, listed.homepage)
-        self._update(listed.source_id, "title = ?, kind = ?, url = ?, homepage = ?", *details)
+        details = (listed.title, listed.kind, listed.url, listed.homepage, self._timestamp)
+        assignments = "title = ?, kind = ?, url = ?, homepage = ?, listed_at = coalesce(listed_at, ?)"
+        self._update(listed.source_id, assignments, *details)
 
     def _rename(self, listed: SourceListed) -> None:
         for (key,) in self._run(
@@ -107,9 +111,10 @@ class Fold:
     def _item_seen(self, position: int, item: ItemSeen) -> None:
         key = self._key(item.source_id)
         self._run(
-            "INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, 0) ON CONFLICT DO UPDATE"
-            " SET hash = excluded.hash, link = excluded.link, position = excluded.position",
-            (key, item.item_id, item.entry_id or None, item.hash, item.link, position, position),
+            "INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0) ON CONFLICT DO UPDATE"
+            " SET entry_id = excluded.entry_id, hash = excluded.hash, link = excluded.link,"
+            " position = excluded.position, published = excluded.published",
+            (key, item.item_id, item.entry_id or None, item.hash, item.link, position, position, item.published),
         )
         if item.change == "baseline":
             return
@@ -126,6 +131,14 @@ class Fold:
                 "INSERT INTO pending (consumer, position, key) SELECT 'kfm', :position, :key"
                 " WHERE NOT EXISTS (SELECT 1 FROM candidates WHERE key = :key)",
                 {"position": position, "key": kfm.item_key(item)},
+            )
+
+    def _items_rekeyed(self, position: int, rekeyed: ItemsRekeyed) -> None:
+        key = self._key(rekeyed.source_id)
+        for item in rekeyed.items:
+            self._run(
+                "UPDATE items SET entry_id = ?, link = ? WHERE source = ? AND id = ?",
+                (item.entry_id, item.link, key, item.item_id),
             )
 
     def _catalog_seen(self, position: int, catalog: CatalogSeen) -> None:

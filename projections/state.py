@@ -35,6 +35,7 @@ class SourceState:
     version: str = ""
     seeded_position: int | None = None
     """Where its baseline ended: 0 if it was imported, None while it has none."""
+    listed_at: str | None = None
     unread_since: str | None = None
     """Its first failure."""
     covered_at: str | None = None
@@ -62,6 +63,8 @@ class Item(NamedTuple):
     link: str
     position: int | None
     """Of its latest `item-seen`; None for an item known only from an imported snapshot."""
+    published: str | None = None
+    imported: bool = False
 
 
 class Work(NamedTuple):
@@ -136,7 +139,10 @@ class State:
         return {source_id for (source_id,) in self._db.execute("SELECT id FROM former_ids")}
 
     def history(self, source: SourceState) -> list[Item]:
-        query = "SELECT id, coalesce(entry_id, id), hash, link, position FROM items WHERE source = ? ORDER BY arrival"
+        query = (
+            "SELECT id, coalesce(entry_id, id), hash, link, position, published, arrival < 0"
+            " FROM items WHERE source = ? ORDER BY arrival"
+        )
         return list(map(Item._make, self._db.execute(query, (source.key,))))
 
     def latest_arrivals(self, source: SourceState, count: int) -> list[tuple[str, str]]:
@@ -177,11 +183,6 @@ class State:
             " AND coalesce(retry_at, '') <= ? ORDER BY attempts, position LIMIT ?"
         )
         return self._db.execute(query, (consumer, now, limit)).fetchall()
-
-    def next_attempt(self, consumer: str) -> str | None:
-        """Empty for "at once", and None if nothing is pending."""
-        query = "SELECT min(coalesce(retry_at, '')) FROM pending WHERE consumer = ?"
-        return cast(str | None, self._value(query, consumer))
 
     def waiting(self, limit: int = -1, *, failed: bool = False) -> list[Work]:
         """Pending work, or only that which has failed before."""

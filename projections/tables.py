@@ -15,13 +15,13 @@ CREATE TABLE sources (
     url TEXT DEFAULT '', homepage TEXT DEFAULT '', version TEXT DEFAULT '', cursor TEXT DEFAULT '{}',
     seeded_position INTEGER, unread_since TEXT, covered_at TEXT, checked_at TEXT, pruned_before TEXT,
     outcome TEXT, reason TEXT DEFAULT '', retry_at TEXT, failures INTEGER DEFAULT 0,
-    gap_version TEXT, catalog_position INTEGER
+    listed_at TEXT, gap_version TEXT, catalog_position INTEGER
 );
 CREATE TABLE former_ids (id TEXT PRIMARY KEY) WITHOUT ROWID;
 -- `position` is that of the latest item-seen: null for an item known only from an imported snapshot.
 CREATE TABLE items (
     source INTEGER, id TEXT, entry_id TEXT, hash TEXT, link TEXT, arrival INTEGER, position INTEGER,
-    candidate INTEGER DEFAULT 0, PRIMARY KEY (source, id)
+    published TEXT, candidate INTEGER DEFAULT 0, PRIMARY KEY (source, id)
 ) WITHOUT ROWID;
 CREATE TABLE backlog (
     source INTEGER, since TEXT, id TEXT, hash TEXT, PRIMARY KEY (source, since, id, hash)

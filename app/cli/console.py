@@ -3,7 +3,7 @@
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,6 +66,22 @@ def print_json(document: object) -> None:
 
     # ASCII only, so that no character of fetched text can act on a terminal.
     print(json.dumps(document, indent=2))
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Plain and never cut, so that it reads the same in a terminal, a pipe and an e-mail from cron."""
+    from rich.cells import cell_len
+
+    from watchline.events.escaping import one_line
+
+    rows = list(rows)
+    numeric = [any(isinstance(row[column], int) for row in rows) for column in range(len(headers))]
+    lines = [[one_line("-" if cell in (None, "") else str(cell)) for cell in row] for row in (headers, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
+        cells = zip(line, gaps, numeric, strict=True)
+        print("  ".join(gap + cell if right else cell + gap for cell, gap, right in cells).rstrip())
 
 
 class _Stderr(logging.Handler):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from watchline.cli.console import JsonOption, print_json, workspace_of
+from watchline.cli.console import JsonOption, print_json, print_table, workspace_of
 from watchline.events.errors import UsageError
 
 if TYPE_CHECKING:
@@ -44,10 +44,11 @@ def report(
     if as_json:
         print_json(rows)
         return
-    print(f"{'ID':<17}{'TIME (UTC)':<12}{'MODE':<8}{'FEEDS':>5}{'SURFACED':>10}{'SKIPPED':>9}{'NOTES':>7}")
-    for row in rows:
-        counts = f"{row['feeds']:>5}{row['surfaced']:>10}{row['skipped']:>9}{row['notes']:>7}"
-        print(f"{row['id']:<17}{row['published_at'][11:19]:<12}{row['mode']:<8}{counts}")
+    counts = ("feeds", "surfaced", "skipped", "notes")
+    print_table(
+        ("ID", "TIME (UTC)", "MODE", *map(str.upper, counts)),
+        ((row["id"], row["published_at"][11:19], row["mode"], *(row[name] for name in counts)) for row in rows),
+    )
 
 
 def _find(state: "State", wanted: str | None) -> "Report":

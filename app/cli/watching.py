@@ -43,7 +43,6 @@ def run(
     with progress_bar("Checking sources") as progress:
         done = running.run(workspace, ask, feed, redis_url_of(context, redis), progress)
     report = done.report.published
-    nothing_read = len(done.failures) == len(done.receipts)
     for note in report.notes[:_NOTES_SHOWN]:
         say(f"note: {note.source_id}: {note.note}")
     if len(report.notes) > _NOTES_SHOWN:
@@ -51,9 +50,9 @@ def run(
     if as_json:
         checks = [receipt.model_dump(include={"source_id", "outcome", "reason"}) for receipt in done.receipts]
         print_json({**done.report.document(), "checks": checks})
-    elif not nothing_read or done.report.items:
+    elif not done.read_nothing or done.report.items:
         print(summary_line(report), flush=True)
-    if nothing_read:
+    if done.read_nothing:
         raise WatchlineError("no source could be read, so nothing is known about what is new; see the notes above")
     if report.mode == "seed":
         month_ago = times.stamp(times.now() - timedelta(days=30))[:10]

@@ -8,19 +8,19 @@ from contextlib import suppress
 from itertools import chain, zip_longest
 
 from pydantic import ValidationError
+from redis import TimeoutError as RedisTimeout
 from rq import Queue
 
 from watchline.events.checks import Receipt, Request
 from watchline.events.groups import position_of
 from watchline.events.presence import Process
-from watchline.events.streams import Streams
+from watchline.events.streams import ANSWER_SECONDS, Streams
 from watchline.producers.fetcher import by_host
-from watchline.runners.jobs import fetch, fetch_queue
+from watchline.runners.jobs import fetch, fetch_queue, waiting_channel
 
 _JOB_SIZE = 100
 _GRACE = 1.0
 """Seconds for which a job may be nowhere to be seen, as it is while a worker picks it up."""
-_WAITING_SECONDS = 600
 
 
 class Dispatch:
@@ -28,6 +28,7 @@ class Dispatch:
         self._streams = streams
         self._name = name
         self._queue = fetch_queue(streams)
+        self._listening = streams.redis.pubsub()
         self.outstanding: dict[str, tuple[Request, str]] = {}
         """By check id: the request, and the id of its job."""
         self._missing_since: dict[str, tuple[float, int]] = {}
@@ -102,7 +103,13 @@ class Dispatch:
         for job in {job for _, job in self.outstanding.values()}:
             if self._queue.remove(job):
                 self._streams.redis.delete(f"rq:job:{job}")
-        self._streams.redis.delete(*(self._streams.key(f"{kind}:{self._name}") for kind in ("waiting", "receipts")))
+        self._streams.redis.delete(self._streams.key(f"receipts:{self._name}"))
+        self._listening.close()
 
     def _still_waiting(self) -> None:
-        self._streams.redis.set(self._streams.key(f"waiting:{self._name}"), 1, ex=_WAITING_SECONDS)
+        """Said again each time, since the connection may have been lost."""
+        self._listening.subscribe(waiting_channel(self._streams, self._name))
+        if self._listening.get_message(timeout=ANSWER_SECONDS) is None:
+            raise RedisTimeout("no answer")
+        while self._listening.get_message():
+            pass

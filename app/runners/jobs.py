@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
+from redis import RedisError
 from rq import Queue, SimpleWorker, get_current_job
 from rq.exceptions import DequeueTimeout
 from rq.job import Job
@@ -12,6 +13,7 @@ from rq.serializers import JSONSerializer
 from rq.timeouts import BaseDeathPenalty
 
 from watchline.events.checks import Request
+from watchline.events.errors import TransportError
 from watchline.events.inbox import send_checks
 from watchline.events.presence import Presence, process_name
 from watchline.events.streams import Streams
@@ -22,15 +24,27 @@ logger = logging.getLogger(__name__)
 logging.getLogger("rq").addHandler(logging.NullHandler())
 
 
+def waiting_channel(streams: Streams, asker: str) -> str:
+    """The asker listens here. Unlike a key or a heartbeat, that ends the moment that it dies."""
+    return streams.key(f"waiting:{asker}")
+
+
 def fetch(namespace: str, reply_to: str, requests: list[dict[str, Any]]) -> None:
     """The one job: check these sources, and put each check on the inbox."""
     job = get_current_job()
     assert job, "fetch runs only as a job"
     streams = Streams(job.connection, namespace)
-    if not streams.redis.exists(streams.key(f"waiting:{reply_to}")):
-        return  # Its run is long dead, and a forgotten --refresh would swallow what is new by now.
+
+    def is_awaited() -> bool:
+        # The --refresh of a run that was killed would swallow what has been published since.
+        return bool(job.connection.pubsub_numsub(waiting_channel(streams, reply_to))[0][1])
+
+    if not is_awaited():
+        return
     with closing(check_all([Request.model_validate(row) for row in requests], SharedSpacing(streams))) as batches:
         for checks in batches:
+            if not is_awaited():
+                return
             send_checks(streams, checks, reply_to)
     logger.debug("checked %d sources", len(requests))
 
@@ -111,7 +125,8 @@ class FetchWorker(SimpleWorker):
             self._presence.holds.discard(job.id)
         # RQ catches everything, Ctrl-C included.
         while self._failures:
-            if not isinstance(error := self._failures.pop(), Exception):
+            error = self._failures.pop()
+            if isinstance(error, RedisError | TransportError) or not isinstance(error, Exception):
                 raise error
             logger.warning("job %s failed: %s", job.id, str(error).partition("\n")[0])
         return True

@@ -13,6 +13,7 @@ from redis import RedisError
 from watchline.consumers.recorder import Recorder
 from watchline.consumers.registry import consumers
 from watchline.events.checks import Receipt, Request
+from watchline.events.errors import TransportError
 from watchline.events.presence import Presence, Process
 from watchline.events.streams import Streams
 from watchline.producers.shared_spacing import SharedSpacing
@@ -22,6 +23,7 @@ from watchline.runners.dispatch import Dispatch
 from watchline.runners.hub import Hub
 from watchline.runners.inline import InlineRunner
 from watchline.runners.jobs import FetchWorker
+from watchline.runners.lanes import Lanes
 from watchline.runners.local_delivery import Couriers
 from watchline.settings import Setup
 from watchline.workspace import Workspace
@@ -61,6 +63,7 @@ class RedisRunner:
         self._hub = Hub(streams, recorder, setup)
         self._dispatch = Dispatch(streams, presence.name)
         self._worker = FetchWorker(streams, presence)
+        self._own_worker = Lanes()
         self._members = [Member(streams, consumer, presence.name) for consumer in consumers(lambda: setup.rules)]
 
     def check(self, requests: Sequence[Request]) -> Iterator[list[Receipt]]:
@@ -71,14 +74,16 @@ class RedisRunner:
         losses: Counter[str] = Counter()
         while self._dispatch.outstanding:
             processes = self._streams.processes()
-            worked = not playing("worker", processes) and self._worker.take_one()
-            worked |= self._work_off_streams(processes)
+            if not playing("worker", processes) and not self._own_worker.busy():
+                self._own_worker.start("worker", self._work_off_jobs)
+            worked = self._work_off_streams(processes)
             yield self._dispatch.collect(0 if worked else _IDLE)
             lost = self._dispatch.lost(self._streams.processes())
             losses.update(request.check_id for request in lost)
             yield [_given_up(request) for request in lost if losses[request.check_id] >= _ATTEMPTS]
             again = [request for request in lost if losses[request.check_id] < _ATTEMPTS]
             self._dispatch.submit(again, playing("worker", processes))
+        self._own_worker.join()
 
     def settle(self) -> None:
         last = self._ledger.read(lambda state: state.position)
@@ -107,6 +112,12 @@ class RedisRunner:
         self._worker.leave()
         for member in self._members:
             member.leave()
+
+    def _work_off_jobs(self) -> None:
+        """On a thread, so that each check is recorded, and shown as progress, while its job goes on."""
+        with suppress(RedisError, TransportError):  # The main thread meets the outage too, and reports it.
+            while self._dispatch.outstanding and self._worker.take_one():
+                pass
 
     def _work_off_streams(self, processes: Sequence[Process]) -> bool:
         worked = not playing("serve", processes) and self._hub.step(deliver=False)

@@ -4,6 +4,7 @@ from rq import Callback
 
 from support.project import source
 from support.site import post
+from support.waiting import until
 from watchline.events.streams import Streams
 from watchline.runners.jobs import fetch_queue
 
@@ -67,4 +68,22 @@ def test_redis_dying_during_a_run_is_one_error_and_loses_nothing(on_redis, site)
     assert (failed.code, failed.err.count("\n")) == (1, 1)
     site.handle("/a", page)
     on_redis.redis.start()
+    assert len(on_redis.surfaced()) == 30
+
+
+def test_the_refresh_of_a_killed_run_swallows_nothing(on_redis, site):
+    on_redis.watch(source("A", site.feed("/a", post("0"))))
+    on_redis.run()
+    with Streams.at(on_redis.redis.url, "watchline") as streams, streams.presence("worker"):
+        run = on_redis.start("run", "--refresh")
+        until(lambda: fetch_queue(streams).count)
+        run.kill()
+        run.wait()
+    site.feed("/a", post("1"), post("0"))
+    assert on_redis.surfaced() == ["1"]
+
+
+def test_a_url_may_carry_the_options_of_other_programs(on_redis, site):
+    seeded(on_redis, site)
+    on_redis.redis.url += "?protocol=3&decode_responses=True&health_check_interval=5"
     assert len(on_redis.surfaced()) == 30

@@ -54,8 +54,15 @@ def test_an_existing_snapshot_keeps_the_users_place(project, site):
 
 def test_entries_that_a_full_snapshot_had_pruned_are_not_new(project, site):
     project.write(".design/authority-snapshot.json", snapshot(a=[str(n) for n in range(200)]))
-    project.watch(source("A", site.feed("/a", post("fresh", day=6), post("0"), post("pruned"))))
-    assert project.surfaced() == ["fresh"]
+    kept = [post(str(n), day=2) for n in range(200)]
+    project.watch(source("A", site.feed("/a", post("fresh", day=6), post("backdated", day=3), *kept, post("pruned"))))
+    assert project.surfaced() == ["fresh", "backdated"]
+
+
+def test_a_full_snapshot_hides_nothing_of_a_document_that_it_had_room_for(inline, site):
+    inline.write(".design/authority-snapshot.json", snapshot(a=[str(n) for n in range(200)]))
+    inline.watch(source("A", site.feed("/a", post("0", day=2), post("backdated"))))
+    assert inline.surfaced() == ["backdated"]
 
 
 @pytest.mark.parametrize("flags", [(), ("--refresh",)])

@@ -6,6 +6,8 @@ import resource
 import signal
 import subprocess
 import sys
+import time
+from email.utils import formatdate
 
 import pytest
 
@@ -49,6 +51,19 @@ def test_an_interrupted_run_is_made_good_by_the_next(project, site, news, how, c
     assert stopped.err.count("\n") <= 1
     project.run()
     assert_each_once(project, news)
+
+
+def test_what_is_published_after_an_interrupted_first_check_is_news(inline, site):
+    inline.watch(source("A", site.feed("/a", post("old"))))
+    holding, _ = site.hold("/a")
+    run = inline.start("run")
+    until(holding.is_set)
+    run.kill()
+    run.wait()
+    later = int(time.time()) + 1
+    site.feed("/a", post("since", pubDate=formatdate(later)), post("ahead", pubDate="01 Jan 2099"), post("old"))
+    until(lambda: time.time() > later + 1)
+    assert inline.surfaced() == ["since"]
 
 
 @pytest.mark.parametrize("room", [0, 700, 9000, 20_000])

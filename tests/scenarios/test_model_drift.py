@@ -87,3 +87,11 @@ def test_an_existing_cache_is_the_first_prior_catalog(project, catalog):
     project.write(".design/cache/openrouter-models.json", {"models": [model("mine"), model("other")]})
     catalog(model("other"))
     assert drift(project) == ["mine is withdrawn"]
+
+
+def test_the_catalog_is_not_a_feed_that_was_read(project, site, catalog):
+    pin(project, "a/one")
+    catalog(model("a/one"))
+    assert "for 1 feeds" in project.run().out
+    site.answer("/a", 500)
+    assert "no source could be read" in project.run(expect=1).err
