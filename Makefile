@@ -6,10 +6,13 @@ PACKAGES := app consumers curation events producers projections schemas
 pip = $(BIN)/python -m pip install $(1) > $(VENV)/pip.log 2>&1 || { cat $(VENV)/pip.log; exit 1; }
 EDITABLE := -C editable_mode=strict -e
 
-.PHONY: demo test test-slow test-all lint format schemas install link clean
+.PHONY: demo fleet test test-slow test-all lint format schemas install link clean
 
 demo: install
 	@$(BIN)/watchline demo
+
+fleet: install
+	@PATH="$(abspath $(BIN)):$$PATH" scripts/fleet $(WORKSPACE)
 
 test: $(VENV)/.dev link
 	$(BIN)/pytest -n auto -m "not slow"

@@ -1,27 +1,32 @@
 """Replay: every projection again, from the log alone."""
 
 import logging
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from hashlib import sha256
+from itertools import islice
+from pathlib import Path
 
+from watchline.api import ReplayResult
+from watchline.consumers.ledger import Ledger
+from watchline.events import times
+from watchline.events.envelope import Event, decode
+from watchline.events.errors import UsageError
+from watchline.events.files import file_hash
+from watchline.events.log import Log
 from watchline.importing import read_snapshot
 from watchline.projections.report import Report
+from watchline.projections.snapshot import render_snapshot
 from watchline.projections.state import State
 from watchline.publishing import write_report, write_snapshot
+from watchline.serving.pulse import read_pulse
 from watchline.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Replay:
-    lines: int
-    reports: int
-    snapshot: bool
-
-
-def replay(workspace: Workspace) -> Replay:
-    def rebuild(state: State) -> Replay:
+def replay(workspace: Workspace) -> ReplayResult:
+    def rebuild(state: State) -> ReplayResult:
         feeds = {}
         with suppress(ValueError):
             feeds = read_snapshot(workspace)
@@ -39,8 +44,66 @@ def replay(workspace: Workspace) -> Replay:
             write_report(workspace, report, latest=report_id == reports[-1][0])
         if state.ends_torn():
             logger.warning("%s:%d is passed over: it is cut off", workspace.log, state.position + 1)
-        return Replay(state.position, len(reports), snapshot)
+        return ReplayResult(state.position, len(reports), snapshot)
 
     with workspace.existing_ledger() as ledger:
         ledger.rebuild_index()
         return ledger.read(rebuild)
+
+
+def differences(workspace: Workspace) -> list[tuple[str, str]]:
+    """Each file that is not what a replay would make, and how."""
+    with workspace.existing_ledger() as ledger, Ledger(ledger.log, None) as fresh:
+        fresh.read(lambda _: None)  # The long part, done before the lock is taken.
+        with ledger.exclusively():
+            found = fresh.read(lambda state: list(_differing_files(workspace, state)))
+            if workspace.index.exists() and ledger.read(State.digest) != fresh.read(State.digest):
+                found.append((workspace.index, "differs from the log"))
+    return [(workspace.relative(path), problem) for path, problem in found]
+
+
+def _differing_files(workspace: Workspace, state: State) -> Iterator[tuple[Path, str]]:
+    expected = {}
+    if snapshot := render_snapshot(state):
+        expected[workspace.snapshot] = {sha256(snapshot).hexdigest()}
+        if pulse := read_pulse(workspace):
+            expected[workspace.snapshot].add(pulse.snapshot_hash)  # `serve` writes it a little after the log.
+    for report_id, position in state.reports():
+        markdown = Report.of(state, state.report_at(position).payload).markdown()
+        expected[workspace.kept_report(report_id)] = expected[workspace.report] = {
+            sha256(markdown.encode()).hexdigest()
+        }
+    for path, hashes in expected.items():
+        if (found := file_hash(path)) not in hashes:
+            yield path, "differs from the log" if found else "is missing"
+
+
+def copy_until(workspace: Workspace, to: str | None, out: Path) -> Workspace:
+    """A new workspace with the log as it was."""
+    copy = Workspace(out)
+    if copy.output.exists():
+        raise UsageError(f"--out {out}: it has a .design folder already, which this would overwrite; name a new folder")
+    with workspace.existing_ledger() as ledger:
+        last = ledger.read(lambda state: state.position)
+    if to is not None:
+        last = _position(ledger.log, to.strip(), last)
+    lines = (line.text for line in islice(ledger.log.lines(), last))
+    while chunk := list(islice(lines, 20_000)):
+        Log(copy.log).append(chunk)
+    return copy
+
+
+def _position(log: Log, to: str, last: int) -> int:
+    if to.isascii() and to.isdigit():
+        if len(to) > 18 or not 1 <= int(to) <= last:
+            raise UsageError(f"--to {to}: the log's positions run from 1 to {last}")
+        return int(to)
+    moment, found = times.typed_moment("--to", to), 0
+    for position, line in enumerate(islice(log.lines(), last), 1):
+        if isinstance(event := decode(position, line.text), Event):
+            if times.parse(event.timestamp) > moment:
+                break
+            found = position
+    if not found:
+        raise UsageError(f"--to {to}: the log has no event as early as {times.stamp(moment)}")
+    return found

@@ -9,6 +9,11 @@ from watchline.events.errors import UsageError
 from watchline.events.log import Log
 
 
+def redis_url(given: str | None) -> str | None:
+    """An empty one turns the variable off."""
+    return (os.environ.get("WATCHLINE_REDIS_URL") if given is None else given) or None
+
+
 @dataclass(frozen=True)
 class Workspace:
     root: Path
@@ -63,3 +68,7 @@ class Workspace:
             raise UsageError(f"there is no log at {self.log}; run `watchline run` first, or name a workspace with -C")
         writable = all(os.access(path, os.W_OK) for path in (self.output, self.log.parent, self.log))
         return Ledger(Log(self.log), self.index if writable else None)
+
+    def ledger_so_far(self) -> Ledger:
+        """Likewise, but before the first run it is an empty log, and leaves nothing behind."""
+        return self.existing_ledger() if self.log.is_file() else Ledger(Log(self.log), None)

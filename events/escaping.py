@@ -16,6 +16,11 @@ def one_line(text: str) -> str:
     return _CONTROLS.sub(" ", text)
 
 
+def json_escaped(line: str) -> str:
+    """The same JSON, with those characters written as escapes."""
+    return _CONTROLS.sub(lambda run: "".join(f"\\u{ord(one):04x}" if one != "\t" else " " for one in run[0]), line)
+
+
 def markdown_title(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", one_line(text))
 

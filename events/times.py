@@ -1,10 +1,18 @@
 """Times as the log spells them: UTC and of fixed width, so that text order is time order."""
 
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+
+from watchline.events.errors import UsageError
 
 Clock = Callable[[], datetime]
 
+MINUTE, HOUR, DAY = 60, 3600, 86_400
+
+_UNITS = {"ms": 0.001, "s": 1, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
+_LENGTH = re.compile(r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d|w)(?:ec(?:ond)?|in(?:ute)?|our|r|ay|eek)?s?")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -30,3 +38,32 @@ def parse(text: str) -> datetime:
 
 def unix_ms(stamped: str) -> int:
     return (parse(stamped) - _EPOCH) // timedelta(milliseconds=1)
+
+
+def seconds_in(written: object) -> float:
+    found = _LENGTH.fullmatch(str(written).strip().lower())
+    if not found or not 0 < (seconds := float(found[1]) * _UNITS[found[2]]) <= 3660 * DAY:
+        raise ValueError(f'"{written}" is not a length of time; write one such as 30s, 5m, 2h or 1d')
+    return seconds
+
+
+def typed_moment(option: str, written: str) -> datetime:
+    """A date, a time, or a length of time ago, as a person gave it to an option."""
+    with suppress(ValueError):
+        return now() - timedelta(seconds=seconds_in(written))
+    with suppress(ValueError, OverflowError):
+        if re.match(r"\d{4}-\d\d-\d\d($|[T ])", text := written.strip().upper()):
+            return parse(text).astimezone(UTC)
+    raise UsageError(
+        f'{option} "{written}" is not a time; write YYYY-MM-DD, YYYY-MM-DDTHH:MM:SSZ, or 2h for two hours ago'
+    )
+
+
+def from_now(stamped: str | None) -> str:
+    """Such as `5m ago` or `in 2h`."""
+    if not stamped:
+        return ""
+    seconds = (parse(stamped) - now()).total_seconds()
+    unit = next((unit for unit in "dhm" if abs(seconds) >= 2 * _UNITS[unit]), "s")
+    length = f"{abs(seconds) / _UNITS[unit]:.0f}{unit}"
+    return f"in {length}" if seconds > 0 else f"{length} ago"

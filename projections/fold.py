@@ -24,9 +24,12 @@ from watchline.events.payloads import (
     SourceListed,
     SourcesUnchanged,
 )
+from watchline.events.routing import source_of
 from watchline.projections.work_fold import WorkFold
 
 SNAPSHOT_ENTRIES = 200
+
+_ABOUT_A_SOURCE = {SourceListed, SourceImported, SourceChecked, CoverageGap, ItemsRekeyed}
 
 
 class Fold:
@@ -54,6 +57,8 @@ class Fold:
         self._timestamp = event.timestamp
         if step := self._steps.get(type(event.payload)):
             step(event.position, event.payload)
+        if type(payload := event.payload) in _ABOUT_A_SOURCE:
+            self._run("INSERT INTO source_events VALUES (?, ?)", (self._key(source_of(payload) or ""), event.position))
         self._work.route(event)
 
     def _key(self, source_id: str) -> int:

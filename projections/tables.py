@@ -17,6 +17,7 @@ CREATE TABLE sources (
     outcome TEXT, reason TEXT DEFAULT '', retry_at TEXT, failures INTEGER DEFAULT 0,
     listed_at TEXT, gap_version TEXT, catalog_position INTEGER
 );
+CREATE TABLE source_events (source INTEGER, position INTEGER, PRIMARY KEY (source, position)) WITHOUT ROWID;
 CREATE TABLE former_ids (id TEXT PRIMARY KEY) WITHOUT ROWID;
 -- `position` is that of the latest item-seen: null for an item known only from an imported snapshot.
 CREATE TABLE items (

@@ -1,5 +1,6 @@
 """The `watchline` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import logging
 import os
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Annotated
 import typer
 
 from watchline import __version__
-from watchline.cli import reports, setup, streams, watching
+from watchline.cli import fleet, log, reports, routes, setup, sources, status, streams, watching
 from watchline.cli.console import Globals, RedisOption, group, say, send_logs_to_stderr
 from watchline.events.errors import WatchlineError
 
@@ -16,9 +17,15 @@ app = group(
     "Watch a whitelist of sources. Never lose an item silently, never record one twice.\n\n"
     "New here? Try `watchline demo`, then `watchline init` and `watchline run`."
 )
-for command in (setup.init, setup.demo, watching.run, reports.report, watching.replay):
+for command in (
+    *(setup.init, setup.demo, watching.run, reports.report, status.status, watching.replay),
+    *(fleet.serve, fleet.worker, fleet.consume, fleet.subscribe),
+):
     app.command()(command)
+app.add_typer(sources.app, name="sources")
 app.add_typer(setup.rules, name="rules")
+app.add_typer(routes.app, name="routes")
+app.add_typer(log.app, name="log")
 app.add_typer(streams.app, name="streams")
 
 
@@ -54,7 +61,7 @@ def invoke(arguments: list[str]) -> int:
         code = app(arguments, prog_name="watchline", standalone_mode=False)
         sys.stdout.flush()
     except WatchlineError as error:
-        say(f"error: {error}")
+        logging.getLogger(__name__).error("%s", error)
         return error.exit_code
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)

@@ -1,8 +1,10 @@
 """What all commands share: the global options, and how they speak. Results go to stdout, all else to stderr."""
 
+import _thread
 import logging
-import os
+import signal
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +16,7 @@ import typer
 from watchline.events.errors import UsageError
 
 if TYPE_CHECKING:
+    from watchline.events.streams import Streams
     from watchline.workspace import Workspace
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -49,16 +52,28 @@ def workspace_of(context: typer.Context, *, must_exist: bool = True) -> "Workspa
 
 
 def redis_url_of(context: typer.Context, after_command: str | None = None) -> str | None:
-    """An empty `--redis ""` turns the variable off."""
-    given = (after_command, context.obj.redis, os.environ.get("WATCHLINE_REDIS_URL"))
-    return next((url for url in given if url is not None), None) or None
+    from watchline.workspace import redis_url
+
+    return redis_url(context.obj.redis if after_command is None else after_command)
+
+
+@contextmanager
+def streams_of(context: typer.Context, after_command: str | None) -> Iterator["Streams"]:
+    """For a command that cannot do without Redis. It has not connected yet."""
+    from watchline.events.streams import Streams
+    from watchline.settings import load_settings
+
+    if not (url := redis_url_of(context, after_command)):
+        raise UsageError("this command needs Redis; give --redis URL or set WATCHLINE_REDIS_URL")
+    with Streams.at(url, load_settings(workspace_of(context)).namespace) as streams, streams.errors():
+        yield streams
 
 
 def say(message: str) -> None:
     from watchline.events.escaping import one_line
     from watchline.events.sources import masked
 
-    print(one_line(masked(message)), file=sys.stderr)
+    sys.stderr.write(one_line(masked(message)) + "\n")
 
 
 def print_json(document: object) -> None:
@@ -66,6 +81,15 @@ def print_json(document: object) -> None:
 
     # ASCII only, so that no character of fetched text can act on a terminal.
     print(json.dumps(document, indent=2))
+
+
+def print_line(line: bytes) -> None:
+    """A line of JSON as it is, but that a terminal gets escapes for what could act on it."""
+    from watchline.events.escaping import json_escaped
+
+    text = line.decode(errors="replace")
+    sys.stdout.write(f"{json_escaped(text) if sys.stdout.isatty() else text}\n")
+    sys.stdout.flush()
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -85,12 +109,50 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 
 class _Stderr(logging.Handler):
+    def __init__(self, form: str | None) -> None:
+        super().__init__()
+        self._form = form
+
     def emit(self, record: logging.LogRecord) -> None:
-        say(f"{record.levelname.lower()}: {record.getMessage()}")
+        import json
+
+        from watchline.events import times
+        from watchline.events.sources import masked
+
+        now, level, message = times.stamp(times.now()), record.levelname.lower(), record.getMessage()
+        if self._form == "json":
+            sys.stderr.write(json.dumps({"time": now, "level": level, "message": masked(message)}) + "\n")
+        else:
+            say(f"{now} {level}: {message}" if self._form else f"{level}: {message}")
 
 
-def send_logs_to_stderr() -> None:
-    logging.getLogger("watchline").handlers = [_Stderr()]
+def send_logs_to_stderr(form: str | None = None) -> None:
+    """With a form, `plain` or `json`, it is the log of a process that keeps running: dated, and fuller."""
+    logger = logging.getLogger("watchline")
+    logger.handlers = [_Stderr(form)]
+    logger.setLevel(logging.INFO if form else logging.WARNING)
+
+
+@contextmanager
+def until_stopped() -> Iterator[threading.Event]:
+    """SIGTERM or Ctrl-C sets the event, and a second one ends the process."""
+    stop, signals = threading.Event(), (signal.SIGINT, signal.SIGTERM)
+    if threading.current_thread() is not threading.main_thread():
+        yield stop
+        return
+
+    def on_signal(number: int, _: object) -> None:
+        # Only the same signal: on Ctrl-C a process manager follows the terminal's SIGINT with its own SIGTERM.
+        signal.signal(number, signal.SIG_DFL)
+        _thread.start_new_thread(stop.set, ())  # This thread may have been interrupted holding the event's lock.
+
+    before = [signal.signal(number, on_signal) for number in signals]
+    try:
+        yield stop
+    finally:
+        if not stop.is_set():
+            for number, handler in zip(signals, before, strict=True):
+                signal.signal(number, handler)
 
 
 @contextmanager

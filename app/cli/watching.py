@@ -1,6 +1,7 @@
 """`run` and `replay`."""
 
 from datetime import timedelta
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,7 +16,7 @@ from watchline.cli.console import (
     workspace_of,
 )
 from watchline.events import times
-from watchline.events.errors import WatchlineError
+from watchline.events.errors import UsageError, WatchlineError
 
 _NOTES_SHOWN = 20
 
@@ -61,15 +62,40 @@ def run(
         raise typer.Exit(3)
 
 
-def replay(context: typer.Context, as_json: JsonOption = False) -> None:
+def replay(
+    context: typer.Context,
+    check: Annotated[
+        bool, typer.Option("--check", help="Only compare the files with the log; exit 3 if any differs.")
+    ] = False,
+    to: Annotated[str | None, typer.Option(metavar="POSITION|TIME", help="Stop there. Needs --out.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Make a new workspace, and leave this one alone.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
     """Rebuild the snapshot, reports and index from the log."""
     from dataclasses import asdict
 
     from watchline import replaying
 
-    done = replaying.replay(workspace_of(context))
+    workspace = workspace_of(context)
+    if check and (to or out):
+        raise UsageError("--check compares this workspace with its whole log; leave out --to and --out")
+    if check:
+        differing = replaying.differences(workspace)
+        if as_json:
+            print_json(
+                {"ok": not differing, "differences": [{"file": name, "problem": why} for name, why in differing]}
+            )
+        else:
+            lines = [f"{name} {why}" for name, why in differing]
+            print("\n".join([*lines, "`watchline replay` rebuilds them." if lines else "Every file matches the log."]))
+        raise typer.Exit(3 if differing else 0)
+    if to is not None and out is None:
+        raise UsageError("--to needs --out DIR, so that this workspace's files stay as they are")
+    done = replaying.replay(replaying.copy_until(workspace, to, out) if out else workspace)
     if as_json:
         print_json(asdict(done))
     else:
-        snapshot = ", the snapshot" if done.snapshot else ""
-        print(f"Replayed {done.lines} lines: rebuilt the index{snapshot} and {done.reports} reports.")
+        snapshot, there = ", the snapshot" if done.snapshot else "", f" in {out}" if out else ""
+        print(f"Replayed {done.lines} lines{there}: rebuilt the index{snapshot} and {done.reports} reports.")

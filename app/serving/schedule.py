@@ -1,6 +1,5 @@
 """When a source is next checked, and when a report is next published. Pure."""
 
-import re
 from datetime import datetime, timedelta
 from typing import Annotated
 from zlib import crc32
@@ -9,23 +8,12 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from watchline.events import times
 from watchline.events.sources import Source
+from watchline.events.times import HOUR, MINUTE, seconds_in
 from watchline.projections.state import SourceState
 
-MINUTE, HOUR = 60, 3600
-
-_UNITS = {"ms": 0.001, "s": 1, "m": MINUTE, "h": HOUR, "d": 24 * HOUR}
 _SLOW_HINTS = ("biweekly", "fortnightly", "monthly", "quarterly", "yearly", "annually", "irregular")
 _PERIODS = ("daily", "weekly", "monthly", "never")
 _JITTER = 0.1
-
-
-def seconds_in(written: object) -> float:
-    found = re.fullmatch(
-        r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)(?:ec(?:ond)?|in(?:ute)?|our|r|ay)?s?", str(written).strip().lower()
-    )
-    if not found or not 0 < (seconds := float(found[1]) * _UNITS[found[2]]) <= 366 * _UNITS["d"]:
-        raise ValueError(f'"{written}" is not a length of time; write one such as 30s, 5m, 2h or 1d')
-    return seconds
 
 
 def report_period(written: str) -> str:

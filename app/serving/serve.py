@@ -22,7 +22,7 @@ from watchline.running import adopt
 from watchline.serving.fetching import Fetching, OwnFetching
 from watchline.serving.planner import Planner
 from watchline.serving.pulse import Pulse, only_serve, write_pulse
-from watchline.serving.schedule import HOUR, Schedule, is_overdue, next_check, report_is_due
+from watchline.serving.schedule import Schedule, is_overdue, next_check, report_is_due
 from watchline.settings import Setup, load_setup, setup_files
 from watchline.workspace import Workspace
 
@@ -113,7 +113,7 @@ class _Server:
         self._couriers.step([route for route in self._setup.settings.route if self._fetching.keeps(route)])
         if (now := time.monotonic()) >= self._next_upkeep:
             self._next_upkeep = now + max(0.5, len(self._setup.sources) / 1000)
-            if now - self._flushed >= HOUR:
+            if now - self._flushed >= times.HOUR:
                 self._flush()
             self._report_if_due()
             if now >= self._next_snapshot:

@@ -13,7 +13,7 @@ from watchline.events.errors import suggest
 from watchline.events.payloads import Payload, RouteClosed, RouteFilter, RouteOpened
 from watchline.events.routing import ROUTABLE
 from watchline.events.sources import SECRET_NAME, is_web, masked
-from watchline.projections.state import RouteState
+from watchline.projections.work import RouteState
 
 Receiver = Literal["webhook", "slack", "email", "command"]
 _RECEIVERS: tuple[Receiver, ...] = ("webhook", "slack", "email", "command")

@@ -1,0 +1,133 @@
+"""How each source stands, and whether anything needs a person."""
+
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from watchline.consumers.ledger import Ledger
+from watchline.events import times
+from watchline.events.errors import TransportError, UsageError
+from watchline.events.payloads import CoverageGap
+from watchline.events.sources import Source
+from watchline.ops.queues import Row, lag_rows, parked_rows
+from watchline.projections.state import SourceState, State
+from watchline.serving.pulse import Pulse, read_pulse
+from watchline.serving.schedule import Schedule, is_overdue, next_check
+from watchline.settings import NoWhitelistError, load_setup
+from watchline.workspace import Workspace
+
+if TYPE_CHECKING:
+    from watchline.events.streams import Streams
+
+GAP_DAYS = 7
+
+
+class Watched:
+    """The whitelist and the schedule in force. Where the files cannot say, the log does."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.pulse = read_pulse(workspace)
+        self.trouble: str | None = None
+        self._sources: list[Source] | None = None
+        self.schedule = Schedule()
+        try:
+            setup = load_setup(workspace)
+            self._sources, self.schedule = setup.sources, setup.settings.schedule
+        except UsageError as error:
+            if not workspace.log.exists():
+                raise
+            self.trouble = None if isinstance(error, NoWhitelistError) else str(error)
+        if self.pulse and self.pulse.interval:
+            self.schedule = self.schedule.model_copy(update={"interval": self.pulse.interval})
+
+    def rows(self, state: State, *, removed: bool = False) -> list[Row]:
+        known = {one.id: one for one in state.sources() if one.id}
+        logged = [Source(id=name, title=one.title, kind=one.kind, url=one.url) for name, one in known.items()]
+        sources = [one for one in logged if one.url] if self._sources is None else self._sources
+        rows = [self._row(source, known.get(source.id, SourceState())) for source in sources]
+        listed = {source.id for source in sources}
+        gone = (self._row(one, known[one.id]) for one in logged if removed and one.id not in listed)
+        return rows + [row | {"state": "removed", "next_check": None} for row in gone]
+
+    def _row(self, source: Source, past: SourceState) -> Row:
+        unlogged, now = (self.pulse or Pulse()).checked.get(source.id), times.now()
+        checked_at = max(past.checked_at or "", unlogged or "") or None
+        due = next_check(source, past, unlogged, self.schedule)
+        if past.failures:
+            standing = "failing"
+        elif checked_at:
+            standing = "overdue" if is_overdue(source, due, self.schedule, now) else "ok"
+        else:
+            since = times.parse(past.listed_at) if past.listed_at else now
+            standing = "new" if self.pulse and now - since < timedelta(minutes=5) else "overdue"
+        return {
+            "id": source.id,
+            "title": source.title,
+            "kind": source.kind,
+            "url": source.address,
+            "state": standing,
+            "outcome": past.outcome,
+            "reason": past.reason,
+            "failures": past.failures,
+            "last_check": checked_at,
+            "last_success": past.covered_at if past.failures else checked_at,
+            "next_check": times.stamp(due) if due else None,
+        }
+
+
+def status(workspace: Workspace, ledger: Ledger, streams: "Streams | None") -> Row:
+    watched = Watched(workspace)
+
+    def from_log(state: State) -> Row:
+        reports = state.reports()
+        return {
+            "log": {"position": state.position, "bytes": ledger.log.size()},
+            "last_report": reports[-1][0] if reports else None,
+            "sources": watched.rows(state),
+            "gaps": _recent_gaps(state),
+        }
+
+    found = ledger.read(from_log)
+    redis: Row | None = None
+    try:
+        queues = _queues(ledger, streams)
+        if streams:
+            redis = {"address": streams.address, "namespace": streams.namespace, "error": None}
+    except TransportError as error:
+        queues, redis = _queues(ledger, None), {"address": streams and streams.address, "error": str(error)}
+    problems = [watched.trouble, redis and redis["error"], *map(_source_problem, found["sources"])]
+    problems += (f"{row['group']}: {row['id']} is parked: {row['error']}" for row in queues["parked"])
+    problems = list(filter(None, problems))
+    serve = {"pid": watched.pulse.pid} if watched.pulse else None
+    return {"ok": not problems, "problems": problems, "serve": serve, "redis": redis, **found, **queues}
+
+
+def _queues(ledger: Ledger, streams: "Streams | None") -> Row:
+    if not streams:
+        return {"workers": [], "queued_jobs": 0, "lag": lag_rows(None, ledger), "parked": parked_rows(None, ledger)}
+    with streams.errors():
+        streams.verify()
+        return {
+            "workers": [{"name": one.name, "role": one.role, "jobs": len(one.holds)} for one in streams.processes()],
+            "queued_jobs": streams.redis.llen(f"rq:queue:{streams.queue}"),
+            "lag": lag_rows(streams, ledger),
+            "parked": parked_rows(streams, ledger),
+        }
+
+
+def _recent_gaps(state: State) -> list[Row]:
+    since, gaps = times.stamp(times.now() - timedelta(days=GAP_DAYS)), []
+    for event in state.events(CoverageGap, newest_first=True):
+        if event.timestamp < since:
+            break
+        gaps.append({"position": event.position, **event.payload.model_dump(exclude={"version"})})
+    return gaps
+
+
+def _source_problem(row: Row) -> str | None:
+    if row["state"] == "failing":
+        return f"{row['id']}: its last check failed: {row['reason']}"
+    if row["state"] == "overdue":
+        return f"{row['id']}: overdue; " + (
+            f"last checked {row['last_check']}" if row["last_check"] else "never checked"
+        )
+    return None

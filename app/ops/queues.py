@@ -1,0 +1,163 @@
+"""Who is behind, what is in hand and what is parked. Each answer draws on the log, on Redis, or on both."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Literal
+
+from watchline.consumers.delivery.routes import Route
+from watchline.consumers.ledger import Ledger
+from watchline.events.payloads import Payload, WorkReleased
+from watchline.events.routing import route_consumer
+from watchline.projections.state import State
+from watchline.projections.work import CONSUMERS
+from watchline.subscribing.subscription import TYPES, Subscription
+
+if TYPE_CHECKING:
+    from watchline.events.streams import Streams
+
+Row = dict[str, Any]
+
+
+def route_rows(routes: Sequence[Route], state: State) -> list[Row]:
+    known, waiting = state.routes(), state.pending_counts()
+    parked = Counter(work.consumer for work in state.parked())
+    return [
+        {
+            "name": route.name,
+            "receiver": route.receiver,
+            "events": list(route.events),
+            "delivered": known[route.name].delivered if route.name in known else 0,
+            "waiting": waiting.get(route_consumer(route.name), 0),
+            "parked": parked[route_consumer(route.name)],
+        }
+        for route in routes
+    ]
+
+
+def lag_rows(streams: "Streams | None", ledger: Ledger | None) -> list[Row]:
+    """From positions: Redis's own figure is wrong once a stream has been trimmed."""
+    places: dict[tuple[str, str], tuple[int, int]] = {}
+    published = 0
+    if streams:
+        from watchline.subscribing.seats import all_seats
+
+        groups = {("", name): streams.group(streams.events, name) for name in CONSUMERS}
+        groups |= {(seat.subscription.type, seat.subscription.group): seat.group for seat in all_seats(streams)}
+        places = {key: place for key, group in groups.items() if (place := group.progress())}
+        published = streams.last_entry(streams.events)[0]
+
+    def rows(state: State | None) -> Iterator[Row]:
+        def row(group: str, reads: str, position: int | None, lag: int, held: int = 0) -> Row:
+            return {"group": group, "reads": reads, "position": position, "lag": lag, "pending": held}
+
+        def after(position: int, kind: str | None = None) -> int:
+            if state:
+                return state.count_after(position, kind)
+            if streams and kind == "kfm-candidate":
+                return len(streams.redis.xrange(streams.candidates, f"{position + 1}-0"))
+            return max(0, published - position)
+
+        owed = state.pending_counts() if state else {}
+        if streams:
+            yield row("recorder", "inbox", None, streams.length(streams.inbox))
+            yield row("relay", "log", published, after(published))
+        for name in CONSUMERS:
+            if ("", name) in places:
+                position, held = places["", name]
+                yield row(name, "events", position, max(after(position), owed.get(name, 0)), held)
+            else:
+                yield row(name, "log", None, owed.get(name, 0))
+        for name in map(route_consumer, state.routes() if state else ()):
+            yield row(name, "log", None, owed.get(name, 0))
+        logged = {key: (position, 0) for key, position in (state.subscriptions() if state else {}).items()}
+        for (kind, group), (position, held) in sorted((logged | places).items()):
+            if kind in TYPES:
+                yield row(group, kind, position, after(position, Subscription(kind, group).kind), held)
+
+    return ledger.read(lambda state: list(rows(state))) if ledger else list(rows(None))
+
+
+def stream_rows(streams: "Streams") -> list[Row]:
+    rows = []
+    for key in sorted(streams.redis.scan_iter(streams.key("*"), count=1000, _type="stream")):
+        look = streams.redis.pipeline().xinfo_stream(key).xinfo_groups(key).memory_usage(key)
+        info, groups, size = look.execute(raise_on_error=False)
+        if not isinstance(info, Exception):
+            rows.append(
+                {
+                    "stream": key.decode(errors="replace"),
+                    "length": info["length"],
+                    "first": info["first-entry"][0].decode() if info["first-entry"] else None,
+                    "last": info["last-entry"][0].decode() if info["last-entry"] else None,
+                    "bytes": size if isinstance(size, int) else None,
+                    "groups": [group["name"].decode(errors="replace") for group in groups],
+                }
+            )
+    return rows
+
+
+def pending_rows(streams: "Streams | None", ledger: Ledger | None, limit: int) -> list[Row]:
+    """What a member of a group holds, and then what the log still lacks a result for."""
+    blank = dict.fromkeys(("stream", "held_by", "idle_seconds", "retry_at", "error"))
+    rows: list[Row] = []
+    if streams:
+        from redis import ResponseError
+
+        for stream, group in ((one["stream"], group) for one in stream_rows(streams) for group in one["groups"]):
+            with suppress(ResponseError):  # The group has just gone.
+                rows += (
+                    {
+                        "id": held["message_id"].decode(),
+                        "group": group,
+                        **blank,
+                        "stream": stream,
+                        "held_by": held["consumer"].decode(errors="replace"),
+                        "idle_seconds": held["time_since_delivered"] // 1000,
+                        "attempts": held["times_delivered"],
+                    }
+                    for held in streams.redis.xpending_range(stream, group, "-", "+", limit)
+                )
+    for work in ledger.read(lambda state: state.waiting(limit)) if ledger else ():
+        failures = {"attempts": work.attempts, "retry_at": work.retry_at, "error": work.error}
+        rows.append({"id": str(work.position), "group": work.consumer, **blank, **failures})
+    return rows[:limit]
+
+
+def parked_rows(streams: "Streams | None", ledger: Ledger | None) -> list[Row]:
+    parked = ledger.read(State.parked) if ledger else []
+    rows = [{"id": str(work.position), "group": work.consumer, "error": work.error} for work in parked]
+    for entry_id, fields in streams.redis.xrange(streams.parked) if streams else ():
+        rows.append(
+            {"id": entry_id.decode(), "group": "recorder", "error": fields.get(b"error", b"").decode(errors="replace")}
+        )
+    return rows
+
+
+def release(
+    streams: "Streams | None",
+    ledger: Ledger | None,
+    ids: Sequence[str],
+    group: str | None,
+    action: Literal["retry", "discard"],
+) -> list[str]:
+    """With no ids, all. A retry also ends the back-off of deliveries that have failed. Returns the ids released."""
+
+    def is_chosen(name: str, consumer: str) -> bool:
+        return (not ids or name in ids) and (group is None or consumer in (group, route_consumer(group)))
+
+    def decide(state: State) -> tuple[list[Payload], list[str]]:
+        candidates = [*state.parked(), *(state.waiting(failed=True) if action == "retry" else ())]
+        chosen = [work for work in candidates if is_chosen(str(work.position), work.consumer)]
+        events: list[Payload] = [
+            WorkReleased(consumer=one.consumer, cause=one.position, action=action) for one in chosen
+        ]
+        return events, [str(work.position) for work in chosen]
+
+    released = ledger.write(decide) if ledger else []
+    for entry_id, fields in streams.redis.xrange(streams.parked) if streams else ():
+        if streams and is_chosen(entry_id.decode(), "recorder"):
+            together = streams.redis.pipeline().xdel(streams.parked, entry_id)
+            (together.xadd(streams.inbox, fields) if action == "retry" else together).execute()
+            released.append(entry_id.decode())
+    return released

@@ -1,0 +1,36 @@
+"""Where a subscription is read from: Redis if there is one, else the log."""
+
+from collections.abc import Generator
+from contextlib import ExitStack
+from threading import Event
+
+from watchline.subscribing.from_log import from_log
+from watchline.subscribing.subscription import Subscription
+from watchline.workspace import Workspace
+
+
+def subscription_lines(
+    workspace: Workspace,
+    redis_url: str | None,
+    subscription: Subscription,
+    *,
+    follow: bool,
+    start: int | None,
+    stop: Event,
+) -> Generator[tuple[int, bytes], None, None]:
+    if not redis_url:
+        # A workspace that has not run yet will have a log; any other folder is a mistake.
+        with workspace.ledger() if workspace.whitelist.exists() else workspace.existing_ledger() as ledger:
+            yield from from_log(workspace, ledger, subscription, follow=follow, start=start, stop=stop)
+        return
+    from watchline.events.streams import Streams
+    from watchline.settings import load_settings
+    from watchline.subscribing.broadcast import Broadcast
+    from watchline.subscribing.from_redis import from_redis
+
+    settings = load_settings(workspace)
+    with Streams.at(redis_url, settings.namespace) as streams, ExitStack() as stack:
+        host = None
+        if workspace.log.exists():
+            host = Broadcast(streams, stack.enter_context(workspace.ledger()), settings.redis.keep_events)
+        yield from from_redis(streams, host, subscription, follow=follow, start=start, stop=stop)
