@@ -27,6 +27,7 @@ app.add_typer(setup.rules, name="rules")
 app.add_typer(routes.app, name="routes")
 app.add_typer(log.app, name="log")
 app.add_typer(streams.app, name="streams")
+app.add_typer(kfm.app, name="kfm")
 
 
 def _print_version(asked: bool) -> None:
