@@ -1,6 +1,7 @@
 """A source: one thing that is watched."""
 
 import re
+from collections.abc import Callable
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -11,21 +12,56 @@ CATALOG_KIND = "model-catalog"
 SECRET_NAME = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
 _CREDENTIALS = re.compile(r"(?i)\b([a-z][a-z0-9+.-]{0,15}://)([^/?#\s]*)@")
-_SECRET_PARAMETER = re.compile(r"(?i)([?&](?:password|passwd|pass|pwd)=)([^&#\s`]+)")
+_SECRET_PARAMETER = re.compile(r"(?i)([?&;](?:password|passwd|pass|pwd)=)([^&\s`]+)")
+# No scheme, a slash too few or too many, or a password with a character that ends a host.
+_MISTYPED = re.compile(
+    r"""(?ix) (?P<start> \b(?!file:)[a-z][a-z0-9+.-]{0,15}(?::/++|;?//) | (?<![^\s"'`<(])(?://)?(?!file:|mailto:) )
+    (?P<user> [^\s:/?\#\\\["'`<(]{0,256}+ ) : (?!\\|//) (?P<password> \S{1,512} ) @"""
+)
+_HOST = re.compile(r"(?:[^/?#]*@)?(?P<name>[^/?#@:]+|\[[^/?#@]+\])(?::(?:\d+|\$\{\w+\}))?(?P<path>[/?].*)")
 
 
 def masked(text: str) -> str:
     """The text with the password of each URL in it hidden. A `${NAME}` is only a name, and stays."""
+    return _replace_passwords(text, lambda before, password, after: "***")
 
-    def hide(secret: str) -> str:
-        return secret if not secret or SECRET_NAME.fullmatch(secret) else "***"
+
+def passwords(url: str) -> list[tuple[str, str, str]]:
+    """What `masked` hides, each between the texts that mark it as a password."""
+    found = []
+
+    def note(before: str, password: str, after: str) -> str:
+        found.append((before, password, after))
+        return "***"
+
+    _replace_passwords(url, note)
+    return found
+
+
+def _replace_passwords(text: str, stand_in: Callable[[str, str, str], str]) -> str:
+    def hide(before: str, secret: str, after: str = "") -> str:
+        is_harmless = secret in ("", "***") or SECRET_NAME.fullmatch(secret)
+        return before + (secret if is_harmless else stand_in(before, secret, after)) + after
+
+    def mistyped(match: re.Match[str]) -> str:
+        if match["start"].endswith("://") and _is_host_and_path(f"{match['user']}:{match['password']}"):
+            return match[0]
+        return match["start"] + hide(f"{match['user']}:", match["password"], "@")
 
     def credentials(match: re.Match[str]) -> str:
         user, colon, password = match[2].partition(":")
         # A user name with no password is how services pass a token.
-        return f"{match[1]}{user}:{hide(password)}@" if password else f"{match[1]}{hide(user)}{colon}@"
+        return match[1] + (hide(f"{user}:", password, "@") if password else hide("", user, f"{colon}@"))
 
-    return _SECRET_PARAMETER.sub(lambda match: match[1] + hide(match[2]), _CREDENTIALS.sub(credentials, text))
+    if "@" in text:
+        text = _CREDENTIALS.sub(credentials, _MISTYPED.sub(mistyped, text))
+    return _SECRET_PARAMETER.sub(lambda match: match[1][0] + hide(match[1][1:], match[2]), text)
+
+
+def _is_host_and_path(before_at: str) -> bool:
+    """Whether the "@" after this belongs to a path or a query, as in "host:8080/@user"."""
+    host = _HOST.fullmatch(before_at)
+    return bool(host and (re.search(r"[.\[$]|^localhost$", host["name"]) or re.search(r"/$|\?.*=", host["path"])))
 
 
 def is_web(url: str) -> bool:

@@ -43,6 +43,16 @@ def test_a_line_becomes_a_source(read):
         LINE.replace(" · `cadence-hint: weekly`", "") + " · `cadence-hint: weekly`",
         LINE.replace("and more.*", "or `url: /x`").replace("*On", "On"),
         LINE + " <!-- checked -->",
+        LINE + " <!-- `id: old` -->",
+        "> " + LINE,
+        "> > " + LINE[2:].replace("**", ""),
+        "| Source | Fields |\n|---|---|\n| " + LINE[2:].replace("·", "|") + " |",
+        LINE.replace("and more.", "and `min-delay-ms: 5`, kind: of."),
+        LINE.replace("*On", "Grids, `display: flex`, note: see [this](https://x.example/a_b). On").removesuffix("*"),
+        LINE + "\n  More on `display: grid`,\n  `width: 0`\n\nSet `min-delay-ms: 1000` on a slow host.",
+        "Use `kind: arena` for [Are.na](https://are.na).\n- `kind: arena` is for channels\n> A quote.\n" + LINE,
+        f"Write ``<!--`` or `` `<!--` ``.\n{LINE}\n<!-- end -->",
+        f"<!-- {LINE}\n{LINE} -->\n- <!-- {LINE} -->\n{LINE}\n## Rejected kinds\na <!--\n{LINE}\n-->",
     ],
 )
 def test_a_line_is_read_as_people_type_it(read, typed):
@@ -90,6 +100,29 @@ def test_options(read):
         (LINE.replace("`cadence-hint: weekly`", "`min-delay-ms 5`"), "cannot be read"),
         (LINE + " " + LINE, "two entries"),
         ("<!-- " + LINE, "close it with -->"),
+        ("- Lab — `kind: research`", "no [title](homepage)"),
+        ("- Lab kind: research", "no [title](homepage)"),
+        ("Lab — kind: research — weekly", "no [title](homepage)"),
+        ("[Lab](https://lab.example) `kind: research` weekly", "no `url: …`"),
+        ("Lab `url: feeds/lab.xml` `kind: research` weekly", "no [title](homepage)"),
+        ("Lab `url: feeds/lab.xml`", "no [title](homepage)"),
+        ("| Lab | research | https://lab.example/feed |", "no [title](homepage)"),
+        ("| [Lab](https://lab.example) | research | feeds/lab.xml |", "no `kind: …`"),
+        ("> - https://lab.example/feed", "no [title](homepage)"),
+        (LINE + " " + LINE.replace("`", ""), "two entries"),
+        (LINE + " - **[Other](https://b.example)**", "two entries"),
+        (LINE + " Other, kind: research, url: b.xml", "given twice"),
+        (LINE.replace("more.", "<!-- marks") + f"\n{LINE}\n<!-- note -->", "up to the --> on line 6"),
+        (f"Prose <!-- marks\n{LINE}\n-->", "up to the --> on line 6"),
+        (f"<!-- note\n{LINE}\n<!-- another -->", "up to the --> on line 6"),
+        (f"<!-- note\n{LINE} a --> b", "up to the --> on line 5"),
+        (f"<!--\n```\n{LINE}\n-->", "up to the --> on line 7"),
+        (LINE + " slow `min-delay-ms: 1000`", "cannot be read here"),
+        (LINE + " (id: mine)", "cannot be read here"),
+        (LINE + " · min-delay-ms 1000", "cannot be read here"),
+        (LINE + " · min-delay-ms: 2 s", "whole milliseconds"),
+        (LINE + " · min-delay: 1000", 'did you mean "min-delay-ms"'),
+        (LINE + " · `colour: red`.", 'unknown option "colour"'),
     ],
 )
 def test_a_bad_line_is_named_with_its_fix(read, line, said):
@@ -100,8 +133,58 @@ def test_a_bad_line_is_named_with_its_fix(read, line, said):
     assert said in str(refused.value)
 
 
-@pytest.mark.parametrize("url", ["ftp://me:hunter2@a.example/", "https://me:hunter2/x@a.example/"])
-def test_an_error_does_not_repeat_a_password(read, url):
+@pytest.mark.parametrize(
+    "typed",
+    [
+        LINE.replace("*On", "slow · `min-delay-ms: 1000` · *On"),
+        LINE.replace("more.*", "more · `min-delay-ms: 1000`*"),
+        LINE + " · `min-delay-ms: 1000`.",
+        LINE + " · `min-delay-ms: 1000` · it is slow",
+        LINE + " · min-delay-ms: 1000.",
+        LINE + " min-delay-ms: 1 000 ms",
+        LINE + " · *min-delay-ms: 1000*",
+        LINE + " · **`min-delay-ms: 1000`**",
+        LINE.replace("*On", "On").removesuffix("*") + " `min-delay-ms: 1000`",
+    ],
+)
+def test_an_option_is_read_wherever_it_is_set_off(read, typed):
+    assert read(typed)[0].min_delay_ms == 1000
+
+
+def test_a_bare_list_of_hosts_is_read_whole(read):
+    assert read(f"{LINE} · redirect-host: a.example, b.example.")[0].redirect_hosts == ("a.example", "b.example")
+
+
+@pytest.mark.parametrize(
+    "wrapped",
+    ["  `min-delay-ms: 1000` · *Slow.*", "and so on · id: mine", "  - redirect-host: a.example", "\n· `id: mine`"],
+)
+def test_an_option_on_a_later_line_is_an_error(read, wrapped):
+    text = f"{LINE}\n{wrapped}"
+    with pytest.raises(FileError, match=rf"feeds.md:{len(text.splitlines())}: .*entry's line"):
+        read(text)
+
+
+@pytest.mark.parametrize("place", ["https://lab.example/f?a=1&b=2", "https://hosts.example"])
+@pytest.mark.parametrize(
+    "url",
+    [
+        "ftp://me:hunter2@a.example/",
+        "me:hunter2@a.example/feed",
+        "me:my hunter2@a.example/feed",
+        "my_name@mail.example:hunter2@a.example/feed",
+        "//me:hunter2@a.example/",
+        "https:/me:hunter2@a.example",
+        "https//me:hunter2@a.example",
+        "https:///me:hunter2@a.example",
+        "https://me:hunter2/x@a.example/",
+        "https://me:#hunter2@a.example/",
+        "https://me:12/hunter2@a.example/",
+        "https://me:x@y/hunter2@a.example/",
+        "a.example?password=hunter2",
+    ],
+)
+def test_a_mistyped_url_is_an_error_that_does_not_repeat_its_password(read, url, place):
     with pytest.raises(FileError) as refused:
-        read(LINE.replace("https://lab.example/f?a=1&b=2", url))
+        read(f"{LINE} · `redirect-host: https://hosts.example`".replace(place, url))
     assert "hunter2" not in str(refused.value)

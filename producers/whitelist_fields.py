@@ -1,0 +1,101 @@
+"""The fields on an entry's line, wherever they stand. An option is read or is an error, never dropped."""
+
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from watchline.events.errors import suggest
+
+OPTIONS = ("kind", "url", "cadence-hint", "id", "min-delay-ms", "redirect-host")
+
+_KEYS = "|".join(option.replace("-", "[-_ ]") for option in OPTIONS)
+_WORD = r"[^\s`|·•]*[^\s`|·•,;.*]"
+_FIELD = re.compile(
+    rf"""`\s*(?P<key>[a-z][\w -]*?)\s*[:=]\s*(?P<value>[^`]*?)\s*`
+    | (?P<bare_key>{_KEYS}|[a-z]+(?:[-_][a-z]+)*)\s*[:=]\s*(?P<bare_value>`[^`]*`|{_WORD})""",
+    re.I | re.X,
+)
+# With no backticks to end it, these values go on past a space.
+_MORE = {
+    "redirect-host": re.compile(r"(?:(?:\s*,\s*|\s+)(?:https?://)?[\w-]+(?:\.[\w-]{2,})+(?::\d+)?/?)*"),
+    "min-delay-ms": re.compile(r"(?:\s\d{3}\b)*(?:\s(?:ms|s|secs?|seconds?|minutes?)\b)?"),
+}
+_TOKEN = re.compile(
+    r"""(?P<space>\s+)
+    | (?P<emphasis>(?P<mark>[*_])(?![\s*_])(?:`[^`]*`|[^`])*?(?<![\s\\])(?P=mark)(?!\w))
+    | (?P<separator>[—–·•|,;:.*_-])
+    | `[^`]*` | \w[\w./-]*\w | .""",
+    re.X,
+)
+_OPTION_IN_EMPHASIS = re.compile(rf"[*_]`?(?:{_KEYS})\s*[:=]\s*\S+$|.*[·•|]\s*`?(?:{_KEYS})\s*[:=]", re.I)
+_DIVIDER_BEFORE = re.compile(r"[—–·•|*_-]\s*$")
+_DIVIDER_AFTER = re.compile(r"[\s.]*(?:$|[·•|])")
+_MENTION = re.compile(r"`?\s*(cadence[-_]hint|min[-_ ]delay[-_ ]ms|redirect[-_]host|id(?=\s*[:=]))\b", re.I)
+_UNREADABLE = re.compile(rf"`\s*({_KEYS})\b", re.I)
+_NEXT_ENTRY = re.compile(
+    r"\]\([^)]*\)[\s*_—–·•|,;:-]*`?\s*(?:kind|url)\s*[:=]|\]\(.*(?:`\s*url\s*:|\burl\s*[:=]\s*https?:)"
+    r"|\s[-*+]\s+\*\*\[[^\]]*\]\(",
+    re.I,
+)
+
+
+def read_fields(rest: str) -> dict[str, str]:
+    """`rest` is what follows the title. A code span inside the emphasised rationale is only prose."""
+    if _NEXT_ENTRY.search(rest):
+        raise ValueError("there are two entries on this line; give each its own")
+    fields: dict[str, str] = {}
+    for key, value in _scan(rest):
+        if key not in OPTIONS:
+            raise ValueError(f'unknown option "{key}"; {suggest(key, OPTIONS)}')
+        if key in fields and key != "redirect-host":
+            raise ValueError(f"`{key}:` is given twice; keep one, or give a second entry its own line")
+        fields[key] = f"{fields.get(key, '')} {value}".strip()
+    return fields
+
+
+def options_in(text: str) -> Iterator[re.Match[str]]:
+    """All that reads as an option, or a misspelt one, even in prose."""
+    return (field for field in _FIELD.finditer(text) if _is_like_an_option(_key(field)))
+
+
+def _scan(rest: str) -> Iterator[tuple[str, str]]:
+    position, is_set_off, in_prose = 0, True, False
+    while token := _TOKEN.match(rest, position):
+        field = _FIELD.match(rest, position)
+        if field and is_set_off and _is_meant(field, in_prose):
+            key, value, position = _key(field), field["value"] or field["bare_value"] or "", field.end()
+            if field["bare_key"] and key in _MORE and (more := _MORE[key].match(rest, position)):
+                value, position = value + more[0], more.end()
+            yield key, value.replace("`", "")
+        elif token["emphasis"] and _OPTION_IN_EMPHASIS.match(token[0]):
+            position, is_set_off = position + 1, True
+        elif token.lastgroup:
+            position = token.end()
+            is_set_off = is_set_off or not token["space"]
+            in_prose = in_prose or bool(token["emphasis"])
+        else:
+            if stray := _MENTION.match(rest, position) or (is_set_off and _UNREADABLE.match(rest, position)):
+                raise ValueError(
+                    f"`{stray[1]}` cannot be read here; write it as · `{stray[1]}: value`, with the dot and "
+                    "backticks, or, if it is only prose, put the rationale between asterisks"
+                )
+            position, is_set_off, in_prose = token.end(), False, True
+
+
+def _is_meant(field: re.Match[str], in_prose: bool) -> bool:
+    """An unknown key is a mistake to report where a field would stand, and elsewhere is prose."""
+    if _is_like_an_option(_key(field)):
+        return True
+    stands_alone = _DIVIDER_BEFORE.search(field.string, 0, field.start()) and _DIVIDER_AFTER.match(
+        field.string, field.end()
+    )
+    return bool(field["key"] and (stands_alone or not in_prose))
+
+
+def _is_like_an_option(key: str) -> bool:
+    # Short names are too like ordinary words to be guessed at.
+    return key in OPTIONS or (len(key) > 6 and bool(get_close_matches(key, OPTIONS, cutoff=0.72)))
+
+
+def _key(field: re.Match[str]) -> str:
+    return re.sub(r"[\s_]+", "-", (field["key"] or field["bare_key"]).lower())
