@@ -27,11 +27,11 @@ class Limits(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    body_mb: float = Field(default=50, gt=0)
+    body_mb: float = Field(default=50, gt=0, le=10_000)
     fetch_seconds: float = Field(default=30, gt=0, le=86_400)
-    entries: int = Field(default=20_000, gt=0)
-    redirects: int = Field(default=5, ge=0)
-    summary_chars: int = Field(default=16_000, gt=0)
+    entries: int = Field(default=20_000, gt=0, le=10_000_000)
+    redirects: int = Field(default=5, ge=0, le=100)
+    summary_chars: int = Field(default=16_000, gt=0, le=100_000_000)
 
     @property
     def body_bytes(self) -> int:

@@ -12,6 +12,7 @@ from watchline.producers.dates import parse_date
 from watchline.producers.entries import make_entry
 from watchline.producers.json_body import read_json
 from watchline.producers.producer import Getter, cursor_after, validators_for
+from watchline.producers.secrets import Secrets
 from watchline.producers.text import plain
 
 Block = dict[str, Any]
@@ -22,6 +23,7 @@ _SUMMARY_CHARS = 2000
 async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
     """Reads a bounded number of pages, newest first, as Are.na's terms ask."""
     parameters = _parameters(request.source.url)
+    secrets = Secrets(request.source.url)
     entries: dict[tuple[bool, str], Entry] = {}
     validators: Cursor = {}
     for page in range(1, request.policy.arena_pages + 1):
@@ -37,7 +39,7 @@ async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
             )
         for block in blocks:
             # Blocks and channels are numbered apart, and a block can slide onto the next page as we read.
-            entries.setdefault((_type(block) == "Channel", str(block["id"])), _entry(block, request.limits))
+            entries.setdefault((_type(block) == "Channel", str(block["id"])), _entry(block, request.limits, secrets))
         if page == 1:
             validators = reply.validators
         elif len(entries) > before:
@@ -94,14 +96,15 @@ def _link(block: Block) -> str:
     return f"https://are.na/block/{quote(plain(str(block['id'])), safe='')}"
 
 
-def _entry(block: Block, limits: Limits) -> Entry:
+def _entry(block: Block, limits: Limits, secrets: Secrets) -> Entry:
     # A block may be years older than its place in this channel, and it is news from the day it joins.
     joined = block.get("connected_at") or _table(block.get("connection")).get("connected_at")
     return make_entry(
         id=str(block["id"]),
         title=_text(block.get("title")) or _text(block.get("generated_title")) or "Untitled",
-        summary=_text(block.get("description"))[:_SUMMARY_CHARS].rstrip(),
+        summary=secrets.scrub(_text(block.get("description")))[:_SUMMARY_CHARS].rstrip(),
         link=_link(block),
         date=parse_date(_text(joined)) or parse_date(_text(block.get("created_at"))),
         limits=limits,
+        secrets=secrets,
     )

@@ -47,7 +47,7 @@ _VISIBLE = re.compile(r"[^\s\x00\ufeff]")
 
 def decode(body: bytes, charset: str | None) -> str:
     """The text from its first visible character on. Only a body with none is refused."""
-    text = _decode_wide(body) or _decode_narrow(body.removeprefix(codecs.BOM_UTF8), charset)
+    text = _decode_wide(body) or _decode_narrow(body.removeprefix(codecs.BOM_UTF8).lstrip(), charset)
     if not (first := _VISIBLE.search(text)):
         raise SourceError("the response is empty")
     return text[first.start() :]

@@ -3,19 +3,21 @@
 import re
 from collections.abc import Iterable
 from hashlib import sha256
+from itertools import chain
 
 from watchline.events.entries import Entry, Limits
+from watchline.producers.blocks import slices
+from watchline.producers.secrets import Secrets
 from watchline.producers.text import CONTROLS, plain
 
 EXTRACTOR = 1
 """The version of text extraction. Hashes from different versions say nothing about edits."""
 
 MAX_ID_CHARS = 2_048
+MAX_TITLE_CHARS = 2_000
 MAX_LINK_CHARS = 8_192
 MAX_TAGS = 50
 MAX_TAG_CHARS = 200
-
-_SURROGATES = re.compile("[\ud800-\udfff]")
 
 
 def make_entry(
@@ -27,26 +29,36 @@ def make_entry(
     date: tuple[str, bool] | None,
     tags: Iterable[str] = (),
     limits: Limits,
+    secrets: Secrets,
 ) -> Entry:
     """`title` and `summary` are plain text already; the other fields may be as the source gave them."""
-    try:
-        digest = sha256(f"{title}\n{summary}".encode()).hexdigest()
-    except UnicodeEncodeError:
-        title, summary = _SURROGATES.sub("", title), _SURROGATES.sub("", summary)
-        digest = sha256(f"{title}\n{summary}".encode()).hexdigest()
-    link = (link if link.isprintable() else CONTROLS.sub("", link)).strip()
+    # Before the hash, or a new token would edit every entry; and before any cut, which could halve a secret.
+    id, title, summary = secrets.scrub(id), secrets.scrub(title), secrets.scrub(summary)
+    link = secrets.scrub(link if link.isprintable() else CONTROLS.sub("", link)).strip()
+    digest = _digest(title, summary)
     published, zoned = date or (None, True)
     return Entry(
         id=_storable_id(id.strip() or link or digest),
         hash=digest,
-        title=title[: limits.summary_chars],
-        summary=summary[: limits.summary_chars],
+        title=_encodable(title[:MAX_TITLE_CHARS]),
+        summary=_encodable(summary[: limits.summary_chars]),
         # Part of an address would lead to the wrong page.
         link=link if len(link) <= MAX_LINK_CHARS else "",
         published=published,
         zoned=zoned,
-        tags=_bounded_tags(tags),
+        tags=_bounded_tags(secrets.scrub(plain(tag)) for tag in tags),
     )
+
+
+def _digest(title: str, summary: str) -> str:
+    digest = sha256()
+    for piece in chain(slices(title), "\n", slices(summary)):
+        digest.update(piece.encode(errors="ignore"))
+    return digest.hexdigest()
+
+
+def _encodable(text: str) -> str:
+    return text if text.isascii() else text.encode(errors="ignore").decode()
 
 
 def _storable_id(id: str) -> str:
@@ -65,7 +77,7 @@ def _escape(control: re.Match[str]) -> str:
 def _bounded_tags(tags: Iterable[str]) -> tuple[str, ...]:
     kept: dict[str, None] = {}
     for tag in tags:
-        if text := plain(tag)[:MAX_TAG_CHARS].rstrip():
+        if text := tag[:MAX_TAG_CHARS].rstrip():
             kept[text] = None
             if len(kept) == MAX_TAGS:
                 break

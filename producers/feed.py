@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from watchline.events.checks import Reading, Request
 from watchline.producers.producer import Getter, cursor_after, validators_for
+from watchline.producers.secrets import Secrets
 
 
 async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
@@ -14,7 +15,10 @@ async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
             return Reading(cursor=request.cursor)
         from watchline.producers.feeds import read_feed  # A run of nothing but 304s needs no parser.
 
-        entries = read_feed(reply.body.take(), base_url=reply.url, charset=reply.charset, limits=request.limits)
+        secrets = Secrets(request.source.url)
+        entries = read_feed(
+            reply.body.take(), base_url=reply.url, charset=reply.charset, limits=request.limits, secrets=secrets
+        )
         return Reading(cursor=cursor_after(reply.validators), entries=entries)
 
     return read

@@ -91,7 +91,7 @@ class _Attempt:
         if not isinstance(error, SourceError):
             # A fault of ours that one source brings out must not cost the others their check.
             error = SourceError(f"could not be read ({type(error).__name__}: {error})")
-        reason, retry_at = one_line(self.secrets.scrub(masked(str(error))))[:600], None
+        reason, retry_at = one_line(masked(self.secrets.scrub(str(error))))[:600], None
         if error.retry_after:
             seconds = min(error.retry_after, self.request.policy.max_retry_after_hours * 3600)
             retry_at = times.stamp(times.now() + timedelta(seconds=seconds))
@@ -103,8 +103,6 @@ class _Attempt:
             result = self.fetched if isinstance(self.fetched, Failed) else self.fetched()
         except Exception as error:
             result = self.failure(error)
-        if isinstance(result, Reading) and result.entries:
-            result = result.model_copy(update={"entries": self.secrets.scrub_entries(result.entries)})
         return Check(
             check_id=self.request.check_id,
             source_id=self.request.source.id,

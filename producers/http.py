@@ -153,7 +153,7 @@ class Http:
         return reply
 
     def _shown(self, url: httpx.URL) -> str:
-        return self._secrets.scrub(masked(str(url.copy_with(userinfo=b"") if url.userinfo else url)))
+        return masked(self._secrets.scrub(str(url.copy_with(userinfo=b"") if url.userinfo else url)))
 
 
 def _with(url: httpx.URL, parameters: Mapping[str, str]) -> httpx.URL:

@@ -2,16 +2,25 @@
 
 from watchline.events.entries import Entry, Limits
 from watchline.producers.decoding import decode
-from watchline.producers.feeds.json_feed import read_json_feed
+from watchline.producers.feeds.json_feed import parse_items, read_json_feed
 from watchline.producers.feeds.prolog import find_root
+from watchline.producers.feeds.tree import parse_tree
 from watchline.producers.feeds.xml_feed import read_xml_feed
+from watchline.producers.secrets import NO_SECRETS, Secrets
 
 __all__ = ["read_feed"]
 
 
-def read_feed(body: bytes, *, base_url: str, charset: str | None, limits: Limits) -> list[Entry]:
+def read_feed(
+    body: bytes, *, base_url: str, charset: str | None, limits: Limits, secrets: Secrets = NO_SECRETS
+) -> list[Entry]:
     """Every entry of the document, in its order, or a `SourceError`: never some of them."""
     text = decode(body, charset)
-    if root := find_root(text):
-        return read_xml_feed(text, root, base_url, limits)
-    return read_json_feed(text, base_url, limits)
+    # Each form of a huge document is let go as soon as the next exists.
+    del body
+    root = find_root(text)
+    parsed = parse_tree(text, root, limits) if root else parse_items(text, limits)
+    del text
+    if isinstance(parsed, list):
+        return read_json_feed(parsed, base_url, limits, secrets)
+    return read_xml_feed(parsed, base_url, limits, secrets)

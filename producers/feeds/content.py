@@ -6,9 +6,10 @@ from html import escape
 
 from lxml import etree
 
-from watchline.producers.text import description_to_text, html_to_text, plain
+from watchline.producers.text import description_to_text, html_to_text, plain, title_to_text
 
 _PLAIN_TYPES = ("text", "plain", "text/plain")
+_NEVER_WORDS = ("br", "script", "style")
 _BINARY_TYPES = ("image/", "audio/", "video/", "application/octet", "application/pdf")
 
 
@@ -28,10 +29,16 @@ def read_text(element: etree._Element, untyped: Callable[[str], str]) -> str:
         return html_to_text(_markup(element, escape, is_xhtml=True))
     if read is plain:
         return description_to_text(_markup(element, escape))
-    return read(_markup(element, str))
+    return read(_markup(element, str, never_words=("br",) if read is title_to_text else _NEVER_WORDS))
 
 
-def _markup(element: etree._Element, write: Callable[[str], str], *, is_xhtml: bool = False) -> str:
+def _markup(
+    element: etree._Element,
+    write: Callable[[str], str],
+    *,
+    is_xhtml: bool = False,
+    never_words: tuple[str, ...] = _NEVER_WORDS,
+) -> str:
     """The element's content as HTML, with no prefixes, which would hide what each tag is."""
     pieces = [write(element.text or "")]
     for child in element:
@@ -41,7 +48,7 @@ def _markup(element: etree._Element, write: Callable[[str], str], *, is_xhtml: b
                 pieces.append(f"<{name}>{write(node.text or '')}")
                 continue
             # A bare, empty element may be a word, as in "Vec<T>", and an end tag would say that it is not.
-            if is_xhtml or node.text or len(node) or node.keys() or name.lower() in ("br", "script", "style"):
+            if is_xhtml or node.text or len(node) or node.keys() or name.lower() in never_words:
                 pieces.append(f"</{name}>")
             pieces.append(write(node.tail or ""))
     return "".join(pieces)

@@ -10,20 +10,26 @@ from watchline.producers.entries import make_entry
 from watchline.producers.feeds import bounds
 from watchline.producers.feeds.links import is_web_address, resolve
 from watchline.producers.json_body import parse_json
+from watchline.producers.secrets import Secrets
 from watchline.producers.text import html_to_text, plain
 
 _Object = dict[str, Any]
 
+_FEED_KEYS = frozenset({"feed_url", "home_page_url"})
 _ENTRY_KEYS = frozenset({"content_html", "content_text", "date_published"})
 _QUOTE_OR_NODE = re.compile(r'\\.|["{\[,]', re.S)
 
 
-def read_json_feed(text: str, base_url: str, limits: Limits) -> list[Entry]:
+def parse_items(text: str, limits: Limits) -> list[_Object]:
     _check_size(text, limits)
     items = _items(parse_json(text, "a feed"))
     if len(items) > limits.entries:
         raise bounds.too_many_entries(limits)
-    return [_entry(item, base_url, limits) for item in items]
+    return items
+
+
+def read_json_feed(items: list[_Object], base_url: str, limits: Limits, secrets: Secrets) -> list[Entry]:
+    return [_entry(item, base_url, limits, secrets) for item in items]
 
 
 def _check_size(text: str, limits: Limits) -> None:
@@ -53,25 +59,28 @@ def _is_feed(document: _Object) -> bool:
         return True
     # Many APIs answer with "items", so a feed with no version must show itself in some other way.
     items = document.get("items")
-    return isinstance(items, list) and (
-        bool(_string(document, "title"))
-        or any(isinstance(item, dict) and not _ENTRY_KEYS.isdisjoint(item) for item in items)
-    )
+    if not isinstance(items, list):
+        return False
+    # A title alone is no sign: error replies have one too.
+    signs = _ENTRY_KEYS | {"id", "url", "title"} if _string(document, "title") else _ENTRY_KEYS
+    return not _FEED_KEYS.isdisjoint(document) or any(isinstance(item, dict) and signs & item.keys() for item in items)
 
 
-def _entry(item: _Object, base_url: str, limits: Limits) -> Entry:
+def _entry(item: _Object, base_url: str, limits: Limits, secrets: Secrets) -> Entry:
     id = _string(item, "id")
+    link = _link(item, id)
     tags = item.get("tags")
     return make_entry(
-        id=id,
+        id=id or link,
         title=plain(_string(item, "title")),
         summary=plain(_string(item, "summary"))
         or html_to_text(_string(item, "content_html"))
         or plain(_string(item, "content_text")),
-        link=resolve(base_url, _link(item, id)),
+        link=resolve(base_url, link),
         date=parse_date(_string(item, "date_published")) or parse_date(_string(item, "date_modified")),
         tags=(tag for tag in tags if isinstance(tag, str)) if isinstance(tags, list) else (),
         limits=limits,
+        secrets=secrets,
     )
 
 

@@ -6,56 +6,63 @@ Damage that could hide an entry is refused, not repaired.
 """
 
 import re
+from collections.abc import Iterable
 from html.entities import html5
+from itertools import takewhile
 from urllib.parse import quote
 
 from watchline.events.entries import Limits
 from watchline.events.errors import SourceError
+from watchline.producers.blocks import blocks, slices
 from watchline.producers.decoding import cut_off
 from watchline.producers.feeds import bounds
-from watchline.producers.text import ATTRIBUTES, substitute
-
-ENTRY_TAG = re.compile(r"<(/?)(?:[\w.-]++:)?(?:item|entry)[\s/>]", re.I)
+from watchline.producers.feeds.sections import ENTRY_NAME, ENTRY_START, ENTRY_TAG, check_cdata, check_comment
 
 _NAME = r"[a-zA-Z_][a-zA-Z0-9_.-]*+"
+# A quote that passes the end of its tag and meets another tag, or meets an entry's, was left open.
+_QUOTED = "|".join(rf"{q}[^{q}<>]*+(?:>[^{q}<]*+|(?:<(?!/?{ENTRY_NAME})[^{q}<]*+)*+){q}" for q in "\"'")
+_ATTRIBUTES = rf"""(?:[^<>"']*+(?:(?<=[=\s])(?:{_QUOTED})[^<>"']*+){{0,200}}|[^<>]*+)"""
+# CDATA sections that touch are one: that is how a "]]>" is quoted.
 _TOKEN = re.compile(
-    rf"""<(?: (?P<slash>/?)(?P<name>{_NAME}(?::{_NAME})?)(?=[\s/>])(?P<attributes>{ATTRIBUTES})>
-    | !\[CDATA\[(?P<cdata>.*?)(?:\]\]>|\Z) | !--(?P<comment>.*?)(?:-->|\Z)
+    rf"""<(?: (?P<slash>/?)(?P<name>{_NAME}(?::{_NAME})?)(?=[\s/>])(?P<attributes>{_ATTRIBUTES})>
+    | !\[CDATA\[(?P<cdata>.*?)(?:\]\]>(?!<!\[CDATA\[)|\Z) | !--(?P<comment>.*?)(?:-->|\Z)
     | (?:\?|!(?i:doctype))[^<>]*+> )""",
     re.S | re.X,
 )
-_ATTRIBUTE = re.compile(r"""([^\s="']++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"']++)))?""")
+_SEAM = "]]><![CDATA["
+_ATTRIBUTE = re.compile(r"""([^\s="']++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|([^\s"']++)))?""")
 _ATTRIBUTE_NAME = re.compile(rf"(?:xml:|xmlns:(?!xml)|rdf:)?{_NAME}")
 _AMPERSAND = re.compile(
     r"&(?!(?:amp|lt|gt|quot|apos);)(?:#([0-9]{1,8});|#[xX]([0-9a-fA-F]{1,8});|([a-zA-Z0-9]{1,32};))?"
 )
 _FORBIDDEN = re.compile("[\x00-\x08\x0e-\x1b\ud800-\udfff\ufffe\uffff]")
 _FORBIDDEN_SPACES = re.compile("[\x0b\x0c\x1c-\x1f]")
+_DEEPEST_FIELD = 50
 _ENTRIES = ("item", "entry")
 _CONTAINERS = (*_ENTRIES, "channel")
 
 
-def repair(text: str, limits: Limits) -> str:
-    """`text` starts at its root's start tag."""
+def repair(text: str, start: int, limits: Limits) -> list[str]:
+    """The document whose root is at `start`, in pieces."""
     if text.count("&") > 8 * bounds.max_nodes(limits):
         raise bounds.too_many_nodes(limits)
-    text = _legal(text)
-    last_entry = max((tag.start() for tag in ENTRY_TAG.finditer(text)), default=0)
+    if _FORBIDDEN.search(text) or _FORBIDDEN_SPACES.search(text):
+        text, start = "".join(map(_legal, slices(text, start))), 0
+    last_entry = max((tag.start() for tag in ENTRY_TAG.finditer(text, start)), default=0)
     writer = _Writer()
-    position = 0
-    for count, token in enumerate(_TOKEN.finditer(text)):
+    position = start
+    for count, token in enumerate(_TOKEN.finditer(text, start)):
         if count > 3 * bounds.max_nodes(limits):
             raise bounds.too_many_nodes(limits)
-        if not count and (token.start() or not token["name"]):
+        if not count and (token.start() > start or not token["name"]):
             break
-        writer.text(_escape(text[position : token.start()]))
+        if position < token.start():
+            writer.text(map(_escape, blocks(slices(text, position, token.start()))))
         position = token.end()
         name, attributes = token["name"], token["attributes"]
         if not name:
-            cdata = token["cdata"] or ""
-            if position < len(text):
-                _check_section(cdata if "<![CDATA[" in cdata else token["comment"] or "")
-            writer.text(_escape(cdata.replace("&", "&amp;")))
+            if token.lastgroup:
+                writer.section(text, token.span(token.lastgroup), is_comment=token.lastgroup == "comment")
         elif not token["slash"]:
             writer.start(name, attributes)
             if not count and attributes.endswith("/") and not last_entry:
@@ -80,9 +87,22 @@ class _Writer:
         self._last_closed = ""
         self._last_entry = -1
 
-    def text(self, escaped: str) -> None:
-        if escaped:
-            self._pieces.append(escaped)
+    def text(self, escaped: Iterable[str]) -> None:
+        self._pieces += filter(None, escaped)
+
+    def section(self, text: str, span: tuple[int, int], *, is_comment: bool) -> None:
+        if ENTRY_START.search(text, *span):
+            if is_comment:
+                check_comment(text, span, lambda name: bool(self._counts.get(name)))
+            else:
+                check_cdata(text, span, self._fields().__contains__)
+            self._last_closed = ""
+        position, end = span
+        while not is_comment and position < end:
+            seam = text.find(_SEAM, position, end)
+            seam = end if seam < 0 else seam
+            self.text(_escape_brackets(piece.replace("&", "&amp;")) for piece in slices(text, position, seam))
+            position = seam + len(_SEAM)
 
     def start(self, name: str, attributes: str) -> None:
         is_empty = attributes.endswith("/") and bool(self._pieces)
@@ -107,7 +127,7 @@ class _Writer:
             raise SourceError("the feed's XML is broken: an entry ends that never began")
         self._last_closed = key
 
-    def finish(self) -> str:
+    def finish(self) -> list[str]:
         while len(self._open) > 1:
             if self._open[-1][1] == self._last_entry:
                 raise cut_off()
@@ -116,7 +136,12 @@ class _Writer:
         declared = set(re.findall(r" xmlns:([^=\s]++)=\"", root))
         missing = sorted(self._prefixes - declared - {"xml"})
         self._pieces[0] = root + "".join(f' xmlns:{name}="undeclared:{name}"' for name in missing) + ">"
-        return "".join(self._pieces) + f"</{self._open[0][0]}>"
+        return [*self._pieces, f"</{self._open[0][0]}>"]
+
+    def _fields(self) -> set[str]:
+        """The elements open inside the innermost entry or channel, or else that itself."""
+        names = [name.lower() for name, _ in reversed(self._open[-_DEEPEST_FIELD:])]
+        return set(takewhile(lambda name: _local(name) not in _CONTAINERS, names)) or set(names[:1])
 
     def _pop(self) -> tuple[str, int]:
         name, place = self._open.pop()
@@ -138,13 +163,6 @@ def _local(name: str) -> str:
     return name.rpartition(":")[2].lower()
 
 
-def _check_section(section: str) -> None:
-    """A CDATA section or comment that was left open runs on into the next entry, and would hide it."""
-    first = ENTRY_TAG.search(section)
-    if first and first[1] and ENTRY_TAG.search(section, first.end()):
-        raise SourceError("the feed's XML is broken: a comment or CDATA section runs on into the next entry")
-
-
 def _attributes(written: str) -> str:
     kept: dict[str, str] = {}
     for attribute in _ATTRIBUTE.finditer(written.removesuffix("/")):
@@ -163,8 +181,10 @@ def _legal(text: str) -> str:
 
 
 def _escape(text: str) -> str:
-    if "&" in text:
-        text = substitute(_AMPERSAND, _reference, text)
+    return _escape_brackets(_AMPERSAND.sub(_reference, text) if "&" in text else text)
+
+
+def _escape_brackets(text: str) -> str:
     return text.replace("<", "&lt;").replace(">", "&gt;")
 
 

@@ -4,14 +4,18 @@ lxml's own recovery is never used. It accepts half a document, and turns "?a=1&b
 """
 
 import re
+from collections.abc import Iterable
+from typing import IO, cast
 
 from lxml import etree
 
 from watchline.events.entries import Limits
 from watchline.events.errors import SourceError
+from watchline.producers.blocks import blocks, slices
 from watchline.producers.feeds import bounds
 from watchline.producers.feeds.prolog import Root, expand_entities
-from watchline.producers.feeds.repair import ENTRY_TAG, repair
+from watchline.producers.feeds.repair import repair
+from watchline.producers.feeds.sections import ENTRY_START, ENTRY_TAG
 
 _NODE = re.compile(
     r"""<!\[CDATA\[.*?(?:\]\]>|\Z) | <!--.*?(?:-->|\Z)
@@ -23,31 +27,45 @@ _HUGE_NAMESPACE = re.compile(rf"""xmlns(?::[^\s=:]++)?\s*+=\s*+(?:"[^"]{{{_TOO_L
 
 
 def parse_tree(text: str, root: Root, limits: Limits) -> etree._Element:
-    text = expand_entities(text[root.start :], root.entities)
+    start = root.start
+    if root.entities:
+        text, start = expand_entities(text[start:], root.entities), 0
     if len(text) > bounds.SMALL_DOCUMENT:
-        _check_size(text, limits)
-    end_tag = f"</{root.name}>"
-    end = text.rfind(end_tag)
-    # What follows the root is a server's warning, unless it holds entries.
-    if end > 0 and not ENTRY_TAG.search(text, end) and not _needs_a_closer_look(text):
-        try:
-            return _parse(text[: end + len(end_tag)])
-        except etree.XMLSyntaxError:
-            pass
+        _check_size(text, start, limits)
+    if (tree := _parse_if_sound(text, start, f"</{root.name}>")) is not None:
+        return tree
     try:
-        return _parse(repair(text, limits))
+        return _parse(blocks(repair(text, start, limits)))
     except etree.XMLSyntaxError as error:
         if "depth" in str(error):
             raise SourceError("the document is nested too deeply") from None
         raise SourceError("the feed's XML is broken beyond repair") from None
 
 
-def _needs_a_closer_look(text: str) -> bool:
-    """Faults that well-formed XML can have. A CDATA section left open just ends with the next one."""
-    return bool(_HUGE_NAMESPACE.search(text)) or text.count("<![CDATA[") > text.count("]]>")
+def _parse_if_sound(text: str, start: int, end_tag: str) -> etree._Element | None:
+    end = text.rfind(end_tag, start)
+    # What follows the root is a server's warning, unless it holds entries.
+    if end < 0 or ENTRY_TAG.search(text, end) or _HUGE_NAMESPACE.search(text, start):
+        return None
+    try:
+        tree = _parse(slices(text, start, end + len(end_tag)))
+    except etree.XMLSyntaxError:
+        return None
+    # A stray "<!--", "<?" or "<![CDATA[" can swallow entries and leave the document well-formed.
+    written = sum(1 for _ in ENTRY_START.finditer(text, start))
+    return tree if written == sum(1 for _ in tree.iter("{*}item", "{*}entry")) else None
 
 
-def _parse(text: str) -> etree._Element:
+class _Stream:
+    def __init__(self, pieces: Iterable[str]) -> None:
+        self._encoded = filter(None, (piece.encode(errors="ignore") for piece in pieces))
+
+    def read(self, size: int = -1, /) -> bytes:
+        """lxml keeps what is more than it asked for."""
+        return next(self._encoded, b"")
+
+
+def _parse(pieces: Iterable[str]) -> etree._Element:
     # A parser is cheap to make, and threads cannot share one.
     parser = etree.XMLParser(
         encoding="utf-8",
@@ -58,14 +76,14 @@ def _parse(text: str) -> etree._Element:
         remove_pis=True,
         collect_ids=False,
     )
-    return etree.fromstring(text.encode(errors="ignore"), parser)
+    return etree.parse(cast(IO[bytes], _Stream(pieces)), parser).getroot()
 
 
-def _check_size(text: str, limits: Limits) -> None:
+def _check_size(text: str, start: int, limits: Limits) -> None:
     """Refuse a document before its tree is built. Nested entries are left for the exact count."""
     room = bounds.max_nodes(limits)
     entries, inside = 0, False
-    for token in _NODE.finditer(text):
+    for token in _NODE.finditer(text, start):
         if token.lastgroup and (room := room - 1) < 0:
             raise bounds.too_many_nodes(limits)
         if token.lastgroup == "entry":

@@ -12,9 +12,9 @@ from watchline.producers.entries import make_entry
 from watchline.producers.feeds import bounds
 from watchline.producers.feeds.content import read_text
 from watchline.producers.feeds.links import is_web_address, resolve
+from watchline.producers.feeds.merged import check_is_one_entry
 from watchline.producers.feeds.names import Names, attribute
-from watchline.producers.feeds.prolog import Root
-from watchline.producers.feeds.tree import parse_tree
+from watchline.producers.secrets import Secrets
 from watchline.producers.text import description_to_text, html_to_text, plain, title_to_text
 
 _Fields = dict[str, list[etree._Element]]
@@ -46,21 +46,29 @@ _RSS_SUMMARIES: _Readers = {
 _ATOM_SUMMARIES: _Readers = _RSS_SUMMARIES | {"summary": plain, "content": plain}
 _IDS = ("guid", "id", "atom:id")
 _DATES = (
-    *("pubdate", "published", "issued", "atom:published", "dc:date", "dcterms:issued", "dcterms:created"),
-    *("created", "date", "updated", "modified", "atom:updated", "dcterms:modified"),
+    *(
+        "pubdate",
+        "published",
+        "issued",
+        "atom:published",
+        "atom:issued",
+        "dc:date",
+        "dcterms:issued",
+        "dcterms:created",
+    ),
+    *("created", "date", "updated", "modified", "atom:updated", "atom:modified", "dcterms:modified"),
 )
 _TAGS = ("category", "atom:category", "dc:subject")
 
 
-def read_xml_feed(text: str, root: Root, base_url: str, limits: Limits) -> list[Entry]:
-    tree = parse_tree(text, root, limits)
+def read_xml_feed(tree: etree._Element, base_url: str, limits: Limits, secrets: Secrets) -> list[Entry]:
     names = Names(tree)
     found = list(islice(_find_entries(tree, base_url, names), limits.entries + 1))
     if len(found) > limits.entries:
         raise bounds.too_many_entries(limits)
     if not found and not _is_empty_feed(tree, names):
         raise SourceError("the response is XML but not a feed")
-    return [_entry(element, fields, base, names, limits) for element, fields, base in found]
+    return [_entry(element, fields, base, names, limits, secrets) for element, fields, base in found]
 
 
 def _is_empty_feed(tree: etree._Element, names: Names) -> bool:
@@ -106,18 +114,24 @@ def _base(element: etree._Element, inherited: str) -> str:
     return base if 0 < len(base) <= _MAX_BASE_CHARS else inherited
 
 
-def _entry(element: etree._Element, fields: _Fields, base: str, names: Names, limits: Limits) -> Entry:
+def _entry(
+    element: etree._Element, fields: _Fields, base: str, names: Names, limits: Limits, secrets: Secrets
+) -> Entry:
+    check_is_one_entry(fields)
     is_atom = element.tag[-5:].lower() == "entry"
     titles, summaries = (_ATOM_TITLES, _ATOM_SUMMARIES) if is_atom else (_RSS_TITLES, _RSS_SUMMARIES)
     id = next(_values(fields, _IDS), "") or attribute(element, "about")
+    link_base, link = _link(fields, id, base)
     return make_entry(
-        id=id,
+        # As written: resolved, it would change with the address of the feed.
+        id=id or link,
         title=_text(fields, titles) or _media_text(fields, titles, names),
         summary=_text(fields, summaries) or _media_text(fields, summaries, names),
-        link=_link(fields, id, base),
+        link=resolve(link_base, link),
         date=next(filter(None, map(parse_date, _values(fields, _DATES))), None),
         tags=[_tag(category) for name in _TAGS for category in fields.get(name, ())],
         limits=limits,
+        secrets=secrets,
     )
 
 
@@ -147,8 +161,8 @@ def _tag(category: etree._Element) -> str:
     return category.get("term") or title_to_text(category.text or "") or category.get("label") or ""
 
 
-def _link(fields: _Fields, id: str, base: str) -> str:
-    """The entry's page; else its id, if that is a permalink; else whatever else it points to."""
+def _link(fields: _Fields, id: str, base: str) -> tuple[str, str]:
+    """A base and an address: the entry's page; else its id, if a permalink; else whatever else it points to."""
     ranked = [
         (_rank(link), address, link)
         for name in ("link", "atom:link")
@@ -159,16 +173,16 @@ def _link(fields: _Fields, id: str, base: str) -> str:
     if not best or best[0] > 1:
         stated = attribute(fields["guid"][0], "ispermalink").lower() if "guid" in fields else ""
         if (is_web_address(id) and stated != "false") or (id.startswith("/") and stated == "true"):
-            return resolve(base, id)
+            return base, id
     if best and best[0] < 4:
-        return resolve(_base(best[2], base), best[1])
+        return _base(best[2], base), best[1]
     for name in ("enclosure", "media:content"):
         for enclosure in fields.get(name, ()):
             if address := attribute(enclosure, "url"):
-                return resolve(_base(enclosure, base), address)
+                return _base(enclosure, base), address
     for content in fields.get("content", ()):
-        return resolve(_base(content, base), content.get("src", ""))
-    return ""
+        return _base(content, base), attribute(content, "src")
+    return base, ""
 
 
 def _rank(link: etree._Element) -> int:

@@ -3,18 +3,25 @@ from hashlib import sha256
 import orjson
 
 from watchline.events.entries import Limits
-from watchline.producers.entries import MAX_ID_CHARS, MAX_TAG_CHARS, MAX_TAGS, make_entry
+from watchline.producers.entries import MAX_ID_CHARS, MAX_TAG_CHARS, MAX_TAGS, MAX_TITLE_CHARS, make_entry
+from watchline.producers.secrets import NO_SECRETS
 
 
 def entry(**fields):
-    blank = {"id": "", "title": "", "summary": "", "link": "", "date": None, "limits": Limits()}
+    blank = {"id": "", "title": "", "summary": "", "link": "", "date": None, "limits": Limits(), "secrets": NO_SECRETS}
     return make_entry(**blank | fields)
 
 
 def test_the_hash_covers_text_that_is_cut():
     made = entry(title="title", summary="summary", limits=Limits(summary_chars=3))
-    assert (made.title, made.summary) == ("tit", "sum")
+    assert (made.title, made.summary) == ("title", "sum")
     assert made.hash == sha256(b"title\nsummary").hexdigest()
+
+
+def test_a_title_has_its_own_bound():
+    long, longer = (entry(title="t" * (MAX_TITLE_CHARS + extra)) for extra in (1, 2))
+    assert long.title == longer.title == "t" * MAX_TITLE_CHARS
+    assert long.hash != longer.hash
 
 
 def test_the_id_falls_back_to_the_link_and_then_the_hash():

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from watchline.producers.blocks import BLOCK_CHARS
 from watchline.producers.text import description_to_text, html_to_text, plain, title_to_text
 
 
@@ -32,6 +33,8 @@ def test_plain_text_loses_only_spare_space_and_controls(text, result):
         ("a < b, c > d, <3", "a < b, c > d, <3"),
         ("<p>Vec<T> by <me@example.org></p>", "Vec<T> by <me@example.org>"),
         ('Read <a href="https://exa', "Read"),
+        ("<p>The <script> and <STYLE media=x> tags</p>", "The <script> and <STYLE media=x> tags"),
+        ("<p>Cut short</p><style>p { color", "Cut short"),
         ("<![CDATA[<p>twice</p>]]>", "twice"),
     ],
 )
@@ -42,6 +45,13 @@ def test_html_becomes_what_a_reader_would_see(markup, text):
 def test_a_huge_text_is_read_like_a_small_one():
     markup = "<p>a &amp; <b>b</b> Vec<T></p>"
     assert html_to_text(markup * 10_000) == " ".join([html_to_text(markup)] * 10_000)
+
+
+def test_a_huge_text_is_read_the_same_wherever_a_block_ends():
+    for shift in range(40):
+        filler = "x" * (BLOCK_CHARS - shift)
+        assert html_to_text(f"{filler}&eacute; \n <![CDATA[a]]>&#233;&copy=1 ") == f"{filler}é aé&copy=1"
+        assert plain(f" {filler} \0 \n a{' ' * BLOCK_CHARS}") == f"{filler} a"
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 import json
+import tracemalloc
 from hashlib import sha256
 
 import pytest
+from pydantic import ValidationError
 
 from watchline.events.entries import Limits
 from watchline.events.errors import SourceError
@@ -91,6 +93,24 @@ def test_a_huge_text_is_hashed_whole():
     text = "word " * 2_200_000 + "end"
     [entry] = read(rss(f"<description>{text}</description>"))
     assert entry.hash == sha256(f"\n{text}".encode()).hexdigest()
+
+
+@pytest.mark.parametrize("damage", ["", "&"])
+def test_a_huge_text_is_not_copied_at_every_step(damage):
+    html = "<p>Some words &amp; then some more of them, on a line.</p>\n" * 50_000
+    body = rss(f"<title>{damage}</title><description><![CDATA[{html}]]></description>").encode()
+    tracemalloc.start()
+    try:
+        read_feed(body, base_url="", charset=None, limits=Limits())
+        assert tracemalloc.get_traced_memory()[1] < 3 * len(body)
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("name", Limits.model_fields)
+def test_every_limit_has_an_upper_bound(name):
+    with pytest.raises(ValidationError, match="less than or equal"):
+        Limits(**{name: 10**18})
 
 
 def test_a_huge_namespace_is_not_multiplied_by_its_elements():

@@ -45,6 +45,8 @@ def rss(items):
         ("<rss><error>quota</error></rss>", "not a feed"),
         ("<urlset><url/></urlset>", "not a feed"),
         ('{"error": "quota", "items": []}', "not a feed"),
+        ('{"title": "Unauthorized", "items": []}', "not a feed"),
+        ('{"title": "Unauthorized", "items": [{"code": 401}]}', "not a feed"),
         (b"\x1f\x8b\x08\x00\xff\xfe", "not a feed"),
     ],
 )

@@ -106,7 +106,7 @@ def test_fields_come_from_direct_children_of_the_feeds_own_vocabulary():
 
 def test_empty_elements_give_way_to_the_next_choice():
     entry = item("<guid/><dc:creator/><link/><a10:link href='/a'/><description/><dc:title>T</dc:title>")
-    assert (entry.id, entry.title) == ("https://example.org/a", "T")
+    assert (entry.id, entry.link, entry.title) == ("/a", "https://example.org/a", "T")
 
 
 def test_the_summary_is_the_description_then_the_content_then_the_media_description():
@@ -202,3 +202,41 @@ def test_json_feed_fields_of_the_wrong_type_are_passed_over():
 def test_json_feed_items_that_are_not_objects_fail_the_feed():
     with pytest.raises(SourceError, match="not a list of objects"):
         read('{"version": "https://jsonfeed.org/version/1", "items": [{"id": 1}, "two"]}')
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        "<rss><channel><item><link>/a</link></item></channel></rss>",
+        '<rss><channel><item><enclosure url="/a"/></item></channel></rss>',
+        f'<feed xmlns="{ATOM}"><entry xml:base="b/"><link href="/a"/></entry></feed>',
+        '{"title": "No version", "items": [{"url": "/a"}]}',
+    ],
+)
+def test_a_link_that_serves_as_an_id_is_not_resolved(document):
+    for host in ("https://old.example", "https://new.example"):
+        [entry] = read(document, f"{host}/feed")
+        assert (entry.id, entry.link) == ("/a", f"{host}/a")
+
+
+def test_rss_fields_outrank_atom_ones_in_either_order():
+    own = """<guid>rss</guid><title>rss</title><description>rss</description><link>/rss</link>
+        <pubDate>5 Mar 2024 09:00 GMT</pubDate>"""
+    borrowed = """<a10:id>atom</a10:id><a10:title>atom</a10:title><a10:summary>atom</a10:summary>
+        <a10:link href="/atom"/><a10:published>2020-01-01T00:00:00Z</a10:published>"""
+    assert item(own + borrowed) == item(borrowed + own) == item(own)
+    assert item(f"<content:encoded>content</content:encoded>{borrowed}").summary == "atom"
+
+
+@pytest.mark.parametrize(
+    ("title", "text"),
+    [
+        ("<title>A &lt;script&gt; b</title>", "A <script> b"),
+        ("<title>A &lt;script&gt;b&lt;/script&gt; c</title>", "A <script>b</script> c"),
+        ("<title>A &lt;/style&gt; b &lt;style&gt; c</title>", "A </style> b <style> c"),
+        ("<title type='html'>A &lt;script&gt; b</title>", "A <script> b"),
+        ("<title>A <script> b</title>", "A <script> b"),
+    ],
+)
+def test_a_title_about_scripts_loses_nothing(title, text):
+    assert item(title).title == text
