@@ -17,7 +17,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _own_environment(monkeypatch):
     for name in list(os.environ):
-        if name.lower().endswith("_proxy") or name.startswith("WATCHLINE_REDIS"):
+        if name.lower().endswith("_proxy") or name.startswith(("WATCHLINE_REDIS", "WATCHLINE_LOG")):
             monkeypatch.delenv(name)
 
 

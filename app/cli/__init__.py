@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from watchline import __version__
-from watchline.cli import fleet, log, reports, routes, setup, sources, status, streams, watching
+from watchline.cli import fleet, kfm, log, reports, routes, setup, sources, status, streams, watching
 from watchline.cli.console import Globals, RedisOption, group, say, send_logs_to_stderr
 from watchline.events.errors import WatchlineError
 

@@ -135,15 +135,15 @@ def send_logs_to_stderr(form: str | None = None) -> None:
 
 @contextmanager
 def until_stopped() -> Iterator[threading.Event]:
-    """SIGTERM or Ctrl-C sets the event, and a second one ends the process."""
+    """SIGTERM or Ctrl-C sets the event, and a second Ctrl-C ends the process."""
     stop, signals = threading.Event(), (signal.SIGINT, signal.SIGTERM)
     if threading.current_thread() is not threading.main_thread():
         yield stop
         return
 
     def on_signal(number: int, _: object) -> None:
-        # Only the same signal: on Ctrl-C a process manager follows the terminal's SIGINT with its own SIGTERM.
-        signal.signal(number, signal.SIG_DFL)
+        if number == signal.SIGINT:  # Process managers repeat a SIGTERM, and mean it once.
+            signal.signal(number, signal.SIG_DFL)
         _thread.start_new_thread(stop.set, ())  # This thread may have been interrupted holding the event's lock.
 
     before = [signal.signal(number, on_signal) for number in signals]

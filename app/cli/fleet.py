@@ -76,7 +76,8 @@ def worker(
 def consume(
     context: typer.Context,
     name: Annotated[
-        Literal["classifier", "kfm", "delivery"], typer.Argument(case_sensitive=False, help="Which consumer.")
+        Literal["classifier", "kfm", "delivery"],
+        typer.Argument(metavar="NAME", case_sensitive=False, help="Which consumer."),
     ],
     log_format: LogFormat = "plain",
     redis: RedisOption = None,
@@ -103,7 +104,7 @@ def subscribe(
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
     redis: RedisOption = None,
 ) -> None:
-    """Print each event of a type as its log line, at least once for a group."""
+    """Print each event of a type, at least once for a group."""
     root, url = workspace_of(context).root, redis_url_of(context, redis) or ""
     with until_stopped() as stop:
         events = api.subscribe(

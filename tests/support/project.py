@@ -75,6 +75,32 @@ class Project:
         self.processes.append(subprocess.Popen([WATCHLINE, *self._arguments(arguments)], **options))
         return self.processes[-1]
 
+    def launch(self, *arguments, folder=None, **options):
+        """A process that keeps running, with its output in files. In another folder it cannot see the workspace."""
+        out, err = (self.root.parent / f"{self.root.name}-{len(self.processes)}.{name}" for name in ("out", "err"))
+        with out.open("w") as stdout, err.open("w") as stderr:
+            command = [WATCHLINE, *self._arguments(arguments)[2 if folder else 0 :]]
+            process = subprocess.Popen(command, stdout=stdout, stderr=stderr, cwd=folder, **options)
+        process.out, process.err = out.read_text, err.read_text
+        self.processes.append(process)
+        return process
+
+    def elsewhere(self, *arguments, **options):
+        (empty := self.root.parent / "another-host").mkdir(exist_ok=True)
+        return self.launch(*arguments, folder=empty, **options)
+
+    def serve(self, *arguments, roles=("worker", "consume classifier", "consume kfm")):
+        """`serve`, and on Redis the rest of a fleet. By role."""
+        fleet = {role: self.elsewhere(*role.split()) for role in (roles if self.redis else ())}
+        return fleet | {"serve": self.launch("serve", *(arguments or ("--interval", "200ms")))}
+
+    def stop(self, *processes):
+        for process in processes:
+            process.terminate()
+        for process in processes:
+            assert process.wait(60) == 0, process.err()
+            assert "Traceback" not in process.err()
+
     def finish(self, process):
         out, err = process.communicate(timeout=120)
         return Finished(process.returncode, out, err)
