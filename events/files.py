@@ -54,6 +54,13 @@ def sync_path(path: Path) -> None:
         os.close(descriptor)
 
 
+def sync_folders(path: Path) -> None:
+    """Make a file's whole name durable. Whoever made it, or a folder on the way to it, may not have."""
+    for folder in path.parents:
+        with suppress(PermissionError):
+            sync_path(folder)
+
+
 def make_folder(folder: Path) -> None:
     if not folder.is_dir():
         make_folder(folder.parent)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from watchline.events.files import append_lines, storage, sync_path
+from watchline.events.files import append_lines, storage, sync_folders, sync_path
 
 
 class Line(NamedTuple):
@@ -38,6 +38,8 @@ class Log:
             return
         with storage("read", self.path), self.path.open("rb", buffering=1 << 18) as file:
             sync_path(self.path)
+            if not start:
+                sync_folders(self.path)
             file.seek(start)
             while start < end and (raw := file.readline(end - start)):
                 yield Line(start, _text(raw), raw.endswith(b"\n"))

@@ -1,0 +1,17 @@
+import os
+
+from watchline.consumers.ledger import Ledger
+from watchline.events import files
+from watchline.events.log import Log
+from watchline.events.payloads import RouteClosed
+
+
+def test_a_log_that_another_program_made_has_its_folders_synced_before_a_write_returns(tmp_path, monkeypatch):
+    path = tmp_path / "design" / "telemetry" / "events.jsonl"
+    path.parent.mkdir(parents=True)
+    path.write_bytes(b'{"type":"tool-used"}\n')
+    synced = set()
+    monkeypatch.setattr(files, "sync", lambda descriptor: synced.add(os.fstat(descriptor).st_ino))
+    with Ledger(Log(path), tmp_path / "index.sqlite") as ledger:
+        ledger.append(RouteClosed(route="team"))
+    assert synced >= {one.stat().st_ino for one in (path, *path.parents[:3])}
