@@ -49,8 +49,10 @@ class Index:
                 logger.warning("%s was cut or replaced; rebuilding the index from it", self.log.path)
                 self.discard()
                 return self.catch_up()
-        if start < size:
-            self._fold(db, position, self.log.lines(start))
+        if start < size and not self._fold(db, position, self.log.lines(start)):
+            # Another tool's next line would run on from that event and destroy it, so it counts only once sealed.
+            self.log.append([])
+            return self.catch_up()
         return db
 
     def discard(self) -> None:
@@ -95,8 +97,9 @@ class Index:
         self._opened = self._inodes()
         return db
 
-    def _fold(self, db: sqlite3.Connection, position: int, lines: Iterator[Line]) -> None:
-        unreadable = 0
+    def _fold(self, db: sqlite3.Connection, position: int, lines: Iterator[Line]) -> bool:
+        """False if it stopped before an event that lacks only its newline. A private index takes that in too."""
+        unreadable, done = 0, True
         with db:
             db.execute("BEGIN IMMEDIATE")
             fold = Fold(db)
@@ -106,6 +109,9 @@ class Index:
                     event = decode(position + 1, line.text)
                     if not line.whole and not isinstance(event, Event):
                         break  # Its writer may not be done; the next append seals it.
+                    if not line.whole and self.path:
+                        done = False
+                        break
                     position, last = position + 1, line
                     if isinstance(event, Event):
                         rows.append((position, line.start, event.payload.type))
@@ -120,3 +126,4 @@ class Index:
                     db.execute("UPDATE head SET position = ?, start = ?, hash = ?", head)
         if unreadable > _NAMED_AT_MOST:
             logger.warning("%d more lines of %s cannot be read", unreadable - _NAMED_AT_MOST, self.log.path)
+        return done
