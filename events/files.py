@@ -109,9 +109,10 @@ def append_lines(path: Path, lines: list[bytes]) -> None:
             size = os.fstat(descriptor).st_size
             if size and os.pread(descriptor, 1, size - 1) != b"\n":
                 content = b"\n" + content
-            rest = memoryview(content)
-            while rest:
-                rest = rest[os.write(descriptor, rest) :]
+            if os.write(descriptor, content) < len(content):
+                # The rest must not follow: another program's line may come between, and ruin one of ours unseen.
+                os.write(descriptor, b"\n")  # It fails with the cause, if that still holds.
+                raise OSError(errno.ENOSPC, "only part was written")
             sync(descriptor)
         finally:
             os.close(descriptor)
