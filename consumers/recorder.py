@@ -25,6 +25,7 @@ from watchline.events.payloads import (
 from watchline.events.routing import route_consumer
 from watchline.events.sources import Source
 from watchline.projections.state import SourceState, State
+from watchline.projections.tables import UNFINISHED
 
 logger = logging.getLogger(__name__)
 
@@ -87,9 +88,12 @@ class Recorder:
             return [], _receipt(check, "recorded", "clean")
         if isinstance(result, Failed) and state.has_failed_check(check.check_id):
             return [], _receipt(check, "recorded", result.outcome, result.reason)
-        if source is None or (not source.seeded and source.version != check.version):
+        current = source is not None and source.version in (check.version, check.check_id + UNFINISHED)
+        if source and not current and source.version.endswith(UNFINISHED):
+            return [], _receipt(check, "stale", "hold", "another check of it was cut off while it was recorded")
+        if source is None or not (source.seeded or current):
             return [], _receipt(check, "stale", "hold", "its line in the whitelist changed during the check")
-        if source.version != check.version:
+        if not current:
             return [], _receipt(check, "stale", "clean")
         ending = partial(SourceChecked, source_id=check.source_id, check_id=check.check_id, checked_at=check.checked_at)
         if isinstance(result, Failed):

@@ -25,6 +25,7 @@ from watchline.events.payloads import (
     SourcesUnchanged,
 )
 from watchline.events.routing import source_of
+from watchline.projections.tables import UNFINISHED
 from watchline.projections.work_fold import WorkFold
 
 SNAPSHOT_ENTRIES = 200
@@ -36,6 +37,7 @@ class Fold:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._run = db.cursor().execute
         self._keys: dict[str, int] = {}
+        self._begun: tuple[int, str] | None = None
         self._work = WorkFold(db)
         self._steps: dict[type[Payload], Callable[[int, Any], None]] = {
             **self._work.steps,
@@ -58,6 +60,7 @@ class Fold:
         if step := self._steps.get(type(event.payload)):
             step(event.position, event.payload)
         if type(payload := event.payload) in _ABOUT_A_SOURCE:
+            self._begun = None
             self._run("INSERT INTO source_events VALUES (?, ?)", (self._key(source_of(payload) or ""), event.position))
         self._work.route(event)
 
@@ -115,6 +118,10 @@ class Fold:
 
     def _item_seen(self, position: int, item: ItemSeen) -> None:
         key = self._key(item.source_id)
+        if item.check_id and self._begun != (key, item.check_id):
+            # Should this check be cut off, an older one from the same version must not undo the edits that it saw.
+            self._begun = key, item.check_id
+            self._update(item.source_id, "version = ?", item.check_id + UNFINISHED)
         self._run(
             "INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0) ON CONFLICT DO UPDATE"
             " SET entry_id = excluded.entry_id, hash = excluded.hash, link = excluded.link,"

@@ -1,7 +1,10 @@
 """The index's tables."""
 
-LAYOUT = 2
+LAYOUT = 3
 """Raise it with any change to the tables or to how they are filled: an index of another layout is rebuilt."""
+
+UNFINISHED = "~"
+"""After a check's id, it is the version of a source whose log has items of that check but not yet its end."""
 
 TABLES = """
 CREATE TABLE head (position INTEGER, start INTEGER, hash TEXT, log_id TEXT);

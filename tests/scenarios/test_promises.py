@@ -165,6 +165,22 @@ def test_promise_4_each_fact_is_recorded_once(inline, site):
     assert len(inline.events("item-classified")) == len(inline.events("kfm-candidate")) == 1
 
 
+def test_promise_4_a_check_that_was_cut_off_can_be_finished_but_not_undone(inline, site):
+    inline.watch(source("A", site.feed("/a", post("0"))))
+    inline.run()
+    setup = load_setup(inline.files)
+    with inline.files.ledger() as ledger:
+        recorder, checks = Recorder(ledger), []
+        for title in ("Draft", "Final"):
+            site.feed("/a", post("1", title), post("0"))
+            request = ledger.read(lambda state: setup.request(setup.sources[0], state.source("a"), Ask()))
+            checks += [check for batch in check_all([request], LocalSpacing()) for check in batch]
+        recorder.record_checks(checks[1:])
+        inline.files.log.write_bytes(inline.files.log.read_bytes()[:-40])
+        assert [receipt.status for receipt in recorder.record_checks(checks)] == ["stale", "recorded"]
+    assert inline.seen() == [("0", "baseline"), ("1", "new")]
+
+
 def test_promise_4_a_stale_check_that_was_asked_for_is_made_again(project, site):
     project.watch(source("A", site.feed("/a", post("old", day=5))))
     project.run()
