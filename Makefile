@@ -6,7 +6,7 @@ PACKAGES := app consumers curation events producers projections schemas
 pip = $(BIN)/python -m pip install $(1) > $(VENV)/pip.log 2>&1 || { cat $(VENV)/pip.log; exit 1; }
 EDITABLE := -C editable_mode=strict -e
 
-.PHONY: demo fleet test test-slow test-all lint format schemas install link clean
+.PHONY: demo fleet test test-slow test-all simulate lint format schemas install link clean
 
 demo: install
 	@$(BIN)/watchline demo
@@ -21,6 +21,9 @@ test-slow: $(VENV)/.dev link
 	$(BIN)/pytest -n auto -m slow
 
 test-all: test test-slow
+
+simulate: $(VENV)/.dev link
+	@PYTHONPATH=tests $(BIN)/python -m simulation $(SCHEDULES:%=--schedules %) $(SEED:%=--seed %) $(MUTANT:%=--mutant %)
 
 lint: $(VENV)/.dev link
 	$(BIN)/ruff check .

@@ -1,0 +1,135 @@
+"""The fleet. Each process wires real parts as the Redis runner does, and starts afresh after it is killed."""
+
+from functools import cache
+
+from simulation.beside_log import INDEX
+from simulation.scheduler import Killed
+from watchline.consumers.ledger import Ledger
+from watchline.consumers.recorder import Recorder
+from watchline.consumers.registry import consumers
+from watchline.consumers.relay import Relay
+from watchline.consumers.rules import PRESETS, load_rules
+from watchline.events.checks import Request
+from watchline.events.errors import StorageError, TransportError
+from watchline.events.inbox import send_checks
+from watchline.events.log import Log
+from watchline.events.streams import Streams
+from watchline.runners.consuming import Member
+from watchline.runners.intake import Intake
+
+
+@cache
+def _rules():
+    return load_rules(PRESETS["default"])
+
+
+class Process:
+    on_host = False
+
+    def __init__(self, world, role):
+        self.world, self.scheduler, self.role = world, world.scheduler, role
+        self.streams = Streams(world.network, "watchline")
+        self.alive = False
+
+    def can_run(self):
+        return True
+
+    def turn(self):
+        try:
+            with self.streams.errors():
+                if not self.alive:
+                    self.alive = True
+                    self.start()
+                return self.work()
+        except Killed:
+            return True
+        except (StorageError, TransportError) as error:
+            self.scheduler.note("error", str(error))
+            # `serve` tries again, and `run` exits.
+            self.alive = self.alive and self.scheduler.chance(0.7)
+            return True
+
+    def start(self):
+        pass
+
+
+class Host(Process):
+    """`serve`, or a `run` beside it: asks for checks, records the inbox and relays the log."""
+
+    on_host = True
+
+    def can_run(self):
+        return not self.world.lock.depth
+
+    def start(self):
+        self.ledger = Ledger(Log(self.world.disk.path()), self.world.disk.path(INDEX), self.scheduler.now)
+        self._recorder = Recorder(self.ledger)
+        self._intake = Intake(self.streams, self._recorder, Relay(self.ledger, self.streams, self.world.keep_events))
+        self._listed = False
+
+    def work(self):
+        if not self._listed:
+            self._recorder.list_sources(self.world.publisher.sources)
+            self._listed = True
+        worked = self._intake.step()
+        if self.world.due:
+            due, self.world.due = self.world.due, []
+            self.world.jobs += self.ledger.read(lambda state: [self._request(state, source) for source in due])
+            return True
+        return worked
+
+    def _request(self, state, source):
+        known, check_id = state.source(source.id), self.scheduler.token_hex(8)
+        self.world.promises.asked_at[check_id] = state.position
+        return Request(check_id=check_id, source=source, version=known.version, cursor=known.cursor)
+
+
+class Worker(Process):
+    """Takes jobs in any order and may be slow to send, so a check's cursor is often stale when it arrives."""
+
+    def start(self):
+        self._made = []
+
+    def work(self):
+        world, random = self.world, self.scheduler.random
+        for _ in range(random.randint(min(1, len(world.jobs)), len(world.jobs))):
+            while world.stormy and self.scheduler.chance(0.5):
+                world.publisher.post_or_edit()
+            request = world.jobs.pop(random.randrange(len(world.jobs)))
+            check = world.publisher.answer(request, failing=world.stormy and self.scheduler.chance(0.1))
+            world.promises.checks[check.check_id] = check
+            self._made.append(check)
+        random.shuffle(self._made)
+        count = random.randint(0, len(self._made)) if world.stormy else len(self._made)
+        sent, self._made = self._made[:count], self._made[count:]
+        send_checks(self.streams, sent, "asker")
+        return bool(sent)
+
+
+class _GroupMember(Process):
+    def start(self):
+        self.presence = self.streams.presence(self.role)
+        self.presence.name = f"host-1-{self.scheduler.token_hex(2)}"
+
+
+class Consumer(_GroupMember):
+    def start(self):
+        super().start()
+        [consumer] = (consumer for consumer in consumers(_rules) if consumer.name == self.role)
+        self._member = Member(self.streams, consumer, self.presence.name)
+
+    def work(self):
+        self.presence.beat()
+        return self._member.step()
+
+
+class Subscriber(_GroupMember):
+    def work(self):
+        self.presence.beat()
+        group = self.streams.group(self.streams.candidates, "subscriber", self.presence.name)
+        messages = group.read(2)
+        for message in messages:
+            self.scheduler.step("print")
+            self.world.promises.received.add(message.fields[b"event"])
+            group.acknowledge([message])
+        return bool(messages)

@@ -1,0 +1,56 @@
+"""Feeds that post and edit, and the checks that a producer would make of them.
+
+An edit never brings back an earlier text and no entry leaves its feed, so the log is owed each version at most once,
+and the last exactly once.
+"""
+
+from hashlib import sha256
+
+from watchline.events import times
+from watchline.events.checks import Check, Failed, Reading
+from watchline.events.entries import Entry
+from watchline.events.sources import Source
+
+KFM_PHRASE = "Known issues"
+
+
+class Publisher:
+    def __init__(self, scheduler):
+        self._scheduler = scheduler
+        self._revisions = 0
+        names = ["alpha", "beta"][: scheduler.random.randint(1, 2)]
+        self.sources = [Source(id=name, title=name, kind="research", url=f"https://{name}.example/") for name in names]
+        self.feeds = {name: {} for name in names}
+        self._etags = dict.fromkeys(names, 0)
+        for _ in range(scheduler.random.randint(0, 3)):
+            self.post_or_edit()
+
+    def post_or_edit(self):
+        random = self._scheduler.random
+        name = random.choice(self.sources).id
+        feed = self.feeds[name]
+        old = random.choice(list(feed.values())) if feed and random.random() < 0.6 else None
+        self._etags[name] = self._revisions = self._revisions + 1
+        entry_id = old.id if old else f"post-{self._revisions}"
+        title = f"{random.choice([KFM_PHRASE, 'Notes'])}, revision {self._revisions}"
+        feed[entry_id] = Entry(
+            id=entry_id,
+            hash=sha256(f"{title}\n".encode()).hexdigest(),
+            title=title,
+            summary="",
+            link=f"https://{name}.example/{entry_id}",
+            published=old.published if old else times.whole_seconds(times.stamp(self._scheduler.now())),
+        )
+        self._scheduler.note("edit" if old else "post", (name, entry_id, title))
+
+    def answer(self, request, *, failing=False):
+        name = request.source.id
+        cursor = {"etag": str(self._etags[name])}
+        if failing:
+            result = Failed(outcome="error", reason="HTTP 503")
+        elif request.cursor == cursor:
+            result = Reading(cursor=cursor)
+        else:
+            result = Reading(cursor=cursor, entries=list(reversed(self.feeds[name].values())))
+        at = times.stamp(self._scheduler.now())
+        return Check(check_id=request.check_id, source_id=name, version=request.version, checked_at=at, result=result)

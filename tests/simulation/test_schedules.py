@@ -1,0 +1,58 @@
+import os
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from simulation.mutants import MUTANTS, mutated
+from simulation.world import World, failure
+
+EVERY_FAULT = {
+    *("power loss", "disk full", "short write", "index deleted", "index damaged", "other tool"),
+    *("wipe", "trim", "broken connection", "pause"),
+    *(f"kill {role}" for role in ("serve", "run", "worker", "classifier", "kfm", "subscriber")),
+    *(f"{mishap} {letter}" for mishap in ("drop", "repeat", "delay") for letter in ("check", "results")),
+}
+
+
+@pytest.mark.parametrize("first", [0, 100])
+def test_the_promises_hold_through_every_kind_of_fault(first):
+    struck, recorded = Counter(), Counter()
+    for seed in range(first, first + 100):
+        world = World(seed)
+        if problem := world.run():
+            pytest.fail(failure(seed, problem), pytrace=False)
+        struck += world.scheduler.struck
+        recorded.update(payload.get("change", kind) for _, kind, payload in world.promises.durable.events)
+    assert struck.keys() >= EVERY_FAULT
+    assert min(recorded[kind] for kind in ("new", "edited", "kfm-candidate")) > 100
+
+
+@pytest.mark.parametrize("name", MUTANTS)
+def test_a_mutant_turns_it_red(name):
+    with mutated(name):
+        found = (seed for seed in range(1000) if (World(seed).run() or "").startswith(MUTANTS[name].breaks))
+        seed = next(found, None)
+    assert seed is not None, f"no schedule noticed {name}"
+    assert World(seed).run() is None
+
+
+def simulate(*arguments, hash_seed):
+    return subprocess.run(
+        [sys.executable, "-m", "simulation", *arguments],
+        env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[1]), "PYTHONHASHSEED": hash_seed},
+        capture_output=True,
+        text=True,
+    )
+
+
+def test_a_failure_names_its_seed_which_gives_the_same_steps_in_another_process():
+    many = simulate("--schedules", "1", "--mutant", "no-fsync", hash_seed="1")
+    assert many.returncode == 1
+    assert "rerun: make simulate SEED=0 MUTANT=no-fsync\n" in many.stdout
+    world = World(7)
+    world.run()
+    one = simulate("--seed", "7", hash_seed="2")
+    assert (one.returncode, one.stdout) == (0, "\n".join([*world.scheduler.story(), "seed 7 passed\n"]))

@@ -1,0 +1,130 @@
+"""One schedule: a storm of faults, then calm until nothing moves, then the verdict."""
+
+import logging
+import traceback
+from contextlib import ExitStack, closing, contextmanager
+from unittest.mock import patch
+
+from simulation.beside_log import IndexFile, Lock
+from simulation.disk import Disk
+from simulation.faults import Faults
+from simulation.network import Network
+from simulation.processes import Consumer, Host, Subscriber, Worker
+from simulation.promises import Promises, require
+from simulation.publisher import Publisher
+from simulation.scheduler import Scheduler, ViolationError
+from watchline.consumers import ledger
+from watchline.events import files, times
+from watchline.events.log import Log
+from watchline.events.presence import LIFETIME
+from watchline.projections import index
+from watchline.projections.state import State
+
+_CALM_ROUNDS = 40
+
+
+class World:
+    def __init__(self, seed):
+        self.seed = seed
+        self.scheduler = scheduler = Scheduler(seed)
+        self.disk = Disk(scheduler)
+        self.lock = Lock(scheduler)
+        self.index = IndexFile(scheduler, self.disk)
+        self.network = Network(scheduler)
+        self.publisher = Publisher(scheduler)
+        self.promises = Promises(self.disk, self.network.server)
+        self.network.watch = self.promises.watch
+        self.keep_events = scheduler.random.choice([2, 5, 1000])
+        self.stormy = True
+        self.due = list(self.publisher.sources)
+        self.jobs = []
+        self._serve = Host(self, "serve")
+        scheduler.processes = [
+            self._serve,
+            Host(self, "run"),
+            Worker(self, "worker"),
+            Worker(self, "worker"),
+            Consumer(self, "classifier"),
+            Consumer(self, scheduler.random.choice(["classifier", "kfm"])),
+            Consumer(self, "kfm"),
+            Subscriber(self, "subscriber"),
+        ]
+
+    def run(self):
+        """Returns what went wrong, or None."""
+        with closing(self.index), self._faked():
+            try:
+                self._storm()
+                self._calm()
+                self._judge()
+            except ViolationError as violation:
+                return str(violation)
+            except Exception as error:
+                self.scheduler.note("traceback", traceback.format_exc())
+                return f"crashed: {error!r}"
+        return None
+
+    @contextmanager
+    def _faked(self):
+        with ExitStack() as stack:
+            for module, name, fake in (
+                (files, "os", self.disk),
+                (index, "sqlite3", self.index),
+                (index, "Path", self.index.path),
+                (ledger, "FileLock", lambda path: self.lock),
+                (ledger, "secrets", self.scheduler),
+                (times, "now", self.scheduler.now),
+            ):
+                stack.enter_context(patch.object(module, name, fake))
+            stack.callback(logging.disable, logging.root.manager.disable)
+            logging.disable(logging.WARNING)
+            yield
+
+    def _storm(self):
+        scheduler, random = self.scheduler, self.scheduler.random
+        scheduler.faults = Faults(self).choose()
+        scheduler.fault_rate = random.choice([0.003, 0.01, 0.025])
+        scheduler.switch_rate = random.choice([0, 0.01, 0.03])
+        self.network.mishaps = random.sample(["drop", "repeat", "delay"], random.randint(0, 3))
+        self.network.mishap_rate = random.choice([0.2, 0.6])
+        for _ in range(random.randint(25, 65)):
+            scheduler.seconds += random.random()
+            while scheduler.chance(0.35):
+                self.due.append(random.choice(self.publisher.sources))
+            if self.network.delayed and scheduler.chance(0.2):
+                self.network.deliver_one_late()
+            if scheduler.chance(0.1):
+                self.index.write_back()
+            if self.disk.room == 0 and scheduler.chance(0.2):
+                self.disk.room = None
+            scheduler.turn()
+            self.promises.check_streams()
+
+    def _calm(self):
+        self.scheduler.note("calm")
+        self.scheduler.faults, self.scheduler.switch_rate, self.stormy = [], 0, False
+        self.network.mishaps, self.network.breaking, self.disk.room = [], False, None
+        while self.network.delayed:
+            self.network.deliver_one_late()
+        self._settle()
+        self.publisher.post_or_edit()
+        # One check of each source must now be enough.
+        self.due = list(self.publisher.sources)
+        self._settle()
+
+    def _settle(self):
+        for _ in range(_CALM_ROUNDS):
+            self.scheduler.seconds += LIFETIME
+            if not sum(map(self.scheduler.turn, self.scheduler.processes)):
+                return
+        require(False, "never settles", f"still busy after {_CALM_ROUNDS} rounds with no fault")
+
+    def _judge(self):
+        self.promises.check_settled(self.publisher.feeds, self.keep_events)
+        replayed = ledger.Ledger(Log(self.disk.path()), None).read(State.digest)
+        require(self._serve.ledger.read(State.digest) == replayed, "index differs from a replay", replayed)
+
+
+def failure(seed, problem, mutant=None):
+    rerun = f"make simulate SEED={seed}" + (f" MUTANT={mutant}" if mutant else "")
+    return f"seed {seed}: {problem[:400]}\n  rerun: {rerun}"
