@@ -57,6 +57,9 @@ class Dispatch:
         self._still_waiting()
         self._queue.enqueue_many(jobs)
 
+    def queued(self) -> int:
+        return self._queue.count
+
     def collect(self, wait: float = 0) -> list[Receipt]:
         key = self._streams.key(f"receipts:{self._name}")
         first = self._streams.redis.blpop([key], wait) if wait else None

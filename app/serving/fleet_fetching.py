@@ -46,11 +46,14 @@ class FleetFetching:
         self._own = OwnFetching(workspace, recorder, planner, SharedSpacing(streams), stop)
         self._dispatch = Dispatch(streams, presence.name)
         self._outages = Outages(streams, stop)
+        self._held: list[Request] = []
         self._surveyed = 0.0
         self._last_seen: dict[str, float | None] = {}
 
     def configure(self, setup: Setup) -> None:
         self._own.configure(setup)
+        self._planner.abandoned(self._held, times.now())  # They were made from the old whitelist.
+        self._held = []
         self._hub = Hub(self._streams, self._recorder, setup)
         needed = [role for role in _COMMANDS if role != "delivery" or not all(map(self.keeps, setup.settings.route))]
         self._last_seen = {role: self._last_seen.get(role, time.monotonic()) for role in needed}
@@ -61,21 +64,18 @@ class FleetFetching:
     def step(self, requests: Sequence[Request]) -> None:
         self._own.start([request for request in requests if request.source.is_local])
         self._own.collect()
-        remote = [request for request in requests if not request.source.is_local]
-        try:
-            with self._outages.ridden_out():
-                if remote:
-                    self._hub.greet()
-                    self._dispatch.submit(remote, playing("worker", self._streams.processes()))
-                    remote = []
-                self._hub.step(TICK)
-                self._planner.received(self._dispatch.collect())
-                if time.monotonic() - self._surveyed >= _SURVEY_SECONDS:
-                    self._survey(self._streams.processes())
-        finally:
-            self._planner.abandoned(
-                (one for one in remote if one.check_id not in self._dispatch.outstanding), times.now()
-            )
+        self._held += (request for request in requests if not request.source.is_local)
+        with self._outages.ridden_out():
+            # Held while jobs are queued: busy workers then get few large jobs, whose hosts they fetch in parallel.
+            if self._held and not self._dispatch.queued():
+                self._hub.greet()
+                workers = playing("worker", self._streams.processes())
+                held, self._held = self._held, []
+                self._dispatch.submit(held, workers)
+            self._hub.step(TICK)
+            self._planner.received(self._dispatch.collect())
+            if time.monotonic() - self._surveyed >= _SURVEY_SECONDS:
+                self._survey(self._streams.processes())
 
     def finish(self) -> None:
         self._own.join()

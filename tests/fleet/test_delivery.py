@@ -80,7 +80,7 @@ def test_routes_choose_by_type_class_and_source(inline, site):
         "health": {"events": ["source-broke", "source-recovered", "coverage-gap"]},
     }
     start(inline, site, *(route(name, webhook=site.answer(f"/to-{name}"), **rest) for name, rest in choices.items()))
-    site.feed("/b", post("b", pubDate="01 Jan 2099"))
+    site.feed("/b", post("b", "New rule", pubDate="01 Jan 2099"))
     publish(inline, site, post("1", "Pitfalls"))
     site.answer("/b", 500)
     inline.run()

@@ -113,13 +113,13 @@ def test_replay_to_gives_the_state_as_it_was(inline, site, new_project):
     then, position, time = inline.projections(), len(inline.lines()), json.loads(inline.lines()[-1])["timestamp"]
     site.feed("/a", post("1"))
     inline.run()
-    now = inline.everything_written()
+    now = inline.projections(), inline.lines()
     for to in (position, time):
         inline.call("replay", "--to", to, "--out", (copy := new_project()).root)
         assert copy.projections() == then
     for mistake in (("--to", 1), ("--to", 1, "--out", inline.root), ("--to", 999, "--out", inline.root / "x")):
         inline.call("replay", *mistake, expect=2)
-    assert inline.everything_written() == now
+    assert (inline.projections(), inline.lines()) == now
 
 
 def test_lag_comes_from_positions_and_pending_shows_who_holds_what(on_redis, site):

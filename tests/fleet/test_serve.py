@@ -40,7 +40,8 @@ def test_it_checks_classifies_and_stops_cleanly(project, site, tmp_path):
     project.stop(*fleet.values())
     assert project.events("item-classified")[0]["classification"] == "mine"
     assert [entry["id"] for entry in project.snapshot["feeds"]["a"]["entries"]] == ["0", "1"]
-    assert (len(project.events("source-checked")), len(project.events("sources-unchanged"))) == (2, 1)
+    assert len(project.events("source-checked")) == 2
+    assert len(project.events("sources-unchanged")) in (1, 2)  # Before the first report, and at the end.
     assert not list(tmp_path.glob("another-host/*"))
     project.call("replay", "--check")
     assert project.surfaced() == ["1"]
