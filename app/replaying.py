@@ -46,7 +46,9 @@ def replay(workspace: Workspace) -> ReplayResult:
             logger.warning("%s:%d is passed over: it is cut off", workspace.log, state.position + 1)
         return ReplayResult(state.position, len(reports), snapshot)
 
-    with workspace.existing_ledger() as ledger:
+    ledger = workspace.existing_ledger()
+    # The shared index would add the missing newline, and a replay appends nothing.
+    with ledger if ledger.log.is_sealed() else Ledger(ledger.log, None) as ledger:
         ledger.rebuild_index()
         return ledger.read(rebuild)
 

@@ -11,6 +11,10 @@ from watchline.events.payloads import SUCCESSES, CatalogModel, Cursor, Outcome, 
 from watchline.events.sources import Source
 
 
+def _new_id() -> str:
+    return secrets.token_hex(8)
+
+
 class FetchPolicy(BaseModel, frozen=True, extra="forbid"):
     min_delay_ms: int = Field(default=250, ge=0, le=3_600_000)
     hosts_at_once: int = Field(default=100, gt=0)
@@ -31,7 +35,7 @@ class Ask(BaseModel, frozen=True):
 class Request(BaseModel, frozen=True):
     """All that a producer needs, so that it can run on any host."""
 
-    check_id: str = Field(default_factory=lambda: secrets.token_hex(8))
+    check_id: str = Field(default_factory=_new_id)
     source: Source
     version: str = ""
     """Names the cursor: the id of the check that last moved it. Unlike a count, it is never reused."""
@@ -39,6 +43,10 @@ class Request(BaseModel, frozen=True):
     ask: Ask = Ask()
     limits: Limits = Limits()
     policy: FetchPolicy = FetchPolicy()
+
+    def anew(self) -> "Request":
+        """A second fetch may see other content, so it is another check."""
+        return self.model_copy(update={"check_id": _new_id()})
 
 
 class Reading(BaseModel, frozen=True, extra="forbid"):

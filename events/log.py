@@ -31,6 +31,10 @@ class Log:
         with storage("read", self.path):
             return self.path.stat().st_size if self.path.exists() else 0
 
+    def is_sealed(self) -> bool:
+        """Whether it ends with a whole line."""
+        return all(line.whole for line in self.lines(max(0, self.size() - 1)))
+
     def lines(self, start: int = 0) -> Iterator[Line]:
         """Durable lines from an offset. A writer may have died before its sync, so the reader syncs too."""
         end = self.size()

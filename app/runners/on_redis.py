@@ -79,9 +79,9 @@ class RedisRunner:
             worked = self._work_off_streams(processes)
             yield self._dispatch.collect(0 if worked else _IDLE)
             lost = self._dispatch.lost(self._streams.processes())
-            losses.update(request.check_id for request in lost)
-            yield [_given_up(request) for request in lost if losses[request.check_id] >= _ATTEMPTS]
-            again = [request for request in lost if losses[request.check_id] < _ATTEMPTS]
+            losses.update(request.source.id for request in lost)
+            yield [_given_up(request) for request in lost if losses[request.source.id] >= _ATTEMPTS]
+            again = [request.anew() for request in lost if losses[request.source.id] < _ATTEMPTS]
             self._dispatch.submit(again, playing("worker", processes))
         self._own_worker.join()
 

@@ -121,3 +121,13 @@ def test_each_run_adds_its_insight_line(project, site):
     assert (second["agent"], second["one_line_insight"]) == ("design-authority-watcher", summary)
     assert {".design/authority-snapshot.json", ".design/authority-report.md"} < set(second["artifacts_written"])
     assert (project.files.output / "STATE.md").read_text() == STATE
+
+
+def test_replay_appends_nothing_to_a_log_that_lacks_its_last_newline(inline, site):
+    inline.watch(source("A", site.feed("/a", post("1"))))
+    inline.run()
+    before, log = inline.projections(), inline.files.log.read_bytes().rstrip()
+    inline.files.log.write_bytes(log)
+    inline.files.report.unlink()
+    inline.call("replay")
+    assert (inline.projections(), inline.files.log.read_bytes()) == (before, log)

@@ -18,10 +18,10 @@ def free_port():
 
 
 class RedisServer:
-    def __init__(self, folder, password=None):
+    def __init__(self, folder, password=None, options=()):
         if not shutil.which("redis-server"):
             missing("needs redis-server: `sudo apt-get install redis-server` or `brew install redis`")
-        self._folder, self._password = folder, password
+        self._folder, self._password, self._options = folder, password, options
         self.port = free_port()
         self.url = f"redis://{f':{password}@' if password else ''}127.0.0.1:{self.port}/0"
         self.client = redis.Redis.from_url(self.url, protocol=2, retry=Retry(NoBackoff(), 1))
@@ -30,7 +30,7 @@ class RedisServer:
     def start(self):
         options = ["--port", str(self.port), "--bind", "127.0.0.1", "--save", "", "--dir", str(self._folder)]
         options += ["--requirepass", self._password] if self._password else []
-        self._process = subprocess.Popen(["redis-server", *options], stdout=subprocess.DEVNULL)
+        self._process = subprocess.Popen(["redis-server", *options, *self._options], stdout=subprocess.DEVNULL)
         until(self._answers, "redis-server")
 
     def _answers(self):
