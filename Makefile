@@ -6,7 +6,7 @@ PACKAGES := app consumers curation events producers projections schemas
 pip = $(BIN)/python -m pip install $(1) > $(VENV)/pip.log 2>&1 || { cat $(VENV)/pip.log; exit 1; }
 EDITABLE := -C editable_mode=strict -e
 
-.PHONY: demo fleet test test-slow test-all simulate lint format schemas install link clean
+.PHONY: demo fleet test test-slow test-all simulate bench lint format schemas install link clean
 
 demo: install
 	@$(BIN)/watchline demo
@@ -24,6 +24,15 @@ test-all: test test-slow
 
 simulate: $(VENV)/.dev link
 	@PYTHONPATH=tests $(BIN)/python -m simulation $(SCHEDULES:%=--schedules %) $(SEED:%=--seed %) $(MUTANT:%=--mutant %)
+
+bench: install build/peers/.installed
+	@$(BIN)/python benchmarks/bench.py --reader-python build/peers/bin/python $(ROUNDS:%=--rounds %) $(PARTS)
+
+# Apart from ours, so that neither changes what the other imports.
+build/peers/.installed: benchmarks/peers.txt
+	$(PYTHON) -m venv build/peers
+	build/peers/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
 
 lint: $(VENV)/.dev link
 	$(BIN)/ruff check .

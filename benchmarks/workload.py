@@ -2,11 +2,13 @@
 
 import os
 import random
+import re
 import shutil
 import socket
 import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -56,11 +58,15 @@ def wait_for_port(host: str, port: int) -> None:
     raise SystemExit(f"nothing listens on {host}:{port}")
 
 
+def program(name: str) -> str:
+    if not (found := shutil.which(name) or shutil.which(name, path="/usr/sbin")):
+        raise SystemExit(f"the benchmarks need {name}; install it")
+    return found
+
+
 @contextmanager
 def process(command: Sequence[str], folder: Path | None = None) -> Iterator[subprocess.Popen[bytes]]:
-    if not shutil.which(command[0]):
-        raise SystemExit(f"the benchmarks need {command[0]}; install it")
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as started:
+    with subprocess.Popen([program(command[0]), *command[1:]], cwd=folder, stdout=subprocess.DEVNULL) as started:
         try:
             yield started
         finally:
@@ -108,26 +114,49 @@ class Publisher:
 
     def publish(self, newest: int = ENTRIES, every: int = 1) -> None:
         for feed in range(0, self.feeds, every):
-            path = self.folder / f"{feed}.xml"
+            path = self.folder / "www" / f"{feed}.xml"
             path.write_text(document(feed, newest), encoding="utf-8")
             # nginx makes both validators from this time.
-            os.utime(path, (_START.timestamp() + newest,) * 2)
+            os.utime(path, (modified(newest).timestamp(),) * 2)
+        os.sync()  # Or whichever tool syncs first would pay for writing these.
+
+    def replies(self) -> Counter[int]:
+        """How many of each status it has sent since it was last asked."""
+        log = self.folder / "replies.log"
+        statuses = Counter(map(int, log.read_bytes().split()))
+        os.truncate(log, 0)
+        return statuses
+
+
+def modified(newest: int) -> datetime:
+    return _START + timedelta(seconds=newest)
 
 
 @contextmanager
-def nginx(folder: Path, feeds: int) -> Iterator[Publisher]:
-    publisher = Publisher(folder / "www", free_port(), feeds)
-    publisher.folder.mkdir(parents=True)
+def nginx(folder: Path, feeds: int, delay: float = 0) -> Iterator[Publisher]:
+    publisher = Publisher(folder, free_port(), feeds)
+    (folder / "www").mkdir(parents=True)
     publisher.publish()
     listen = "".join(f"listen {host}:{publisher.port};" for host in HOSTS)
     temporary = "".join(f"{name}_temp_path tmp;" for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    waiting = f"location / {{ echo_sleep {delay}; echo_exec @file; }} location @file {{}}" if delay else ""
     (folder / "nginx.conf").write_text(
-        "daemon off; master_process off; pid nginx.pid; error_log stderr; events { worker_connections 4096; }"
-        f"http {{ access_log off; {temporary} default_type application/xml; server {{ {listen} root www; }} }}"
+        (f"load_module {_echo_module()};" if delay else "")
+        + "daemon off; master_process off; pid nginx.pid; error_log stderr; events { worker_connections 4096; }"
+        f"http {{ log_format status $status; access_log replies.log status; {temporary} default_type application/xml;"
+        f"server {{ {listen} root www; {waiting} }} }}"
     )
     with process(["nginx", "-p", str(folder), "-c", "nginx.conf", "-e", "stderr"]):
         wait_for_port(HOSTS[-1], publisher.port)
         yield publisher
+
+
+def _echo_module() -> Path:
+    built = subprocess.run([program("nginx"), "-V"], capture_output=True, text=True, check=True).stderr
+    modules = re.search(r"--modules-path=(\S+)", built)
+    if not modules or not (module := Path(modules[1], "ngx_http_echo_module.so")).exists():
+        raise SystemExit("delayed replies need nginx's echo module; install libnginx-mod-http-echo")
+    return module
 
 
 def workspace(folder: Path, urls: Sequence[str], settings: str = "") -> Path:
@@ -140,25 +169,10 @@ def workspace(folder: Path, urls: Sequence[str], settings: str = "") -> Path:
     return folder
 
 
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    megabytes: float
-
-
-def measure(command: Sequence[str]) -> Cost:
-    """Wall time of the whole process, and the peak memory of it or its largest child."""
-    started = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as running:
-        assert running.stderr
-        errors = running.stderr.read()
-        _, status, usage = os.wait4(running.pid, 0)
-        running.returncode = os.waitstatus_to_exitcode(status)
-    if running.returncode:
-        raise SystemExit(f"{command[0]} exited with {running.returncode}: {errors.decode()[-2000:]}")
-    return Cost(time.perf_counter() - started, usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024))
+def log_of(folder: Path) -> Path:
+    return folder / ".design" / "telemetry" / "events.jsonl"
 
 
 def count_events(folder: Path, kind: str) -> int:
-    with (folder / ".design" / "telemetry" / "events.jsonl").open("rb") as log:
+    with log_of(folder).open("rb") as log:
         return sum(line.startswith(f'{{"type":"{kind}"'.encode()) for line in log)
