@@ -81,6 +81,9 @@ class Source(BaseModel):
     cadence_hint: str = ""
     min_delay_ms: int | None = None
     redirect_hosts: tuple[str, ...] = ()
+    auth_headers: tuple[tuple[str, str], ...] = ()
+    basic_auth: str = ""
+    """Both name their secrets as `${NAME}`, and never hold one."""
 
     @property
     def address(self) -> str:

@@ -23,7 +23,7 @@ _SUMMARY_CHARS = 2000
 async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
     """Reads a bounded number of pages, newest first, as Are.na's terms ask."""
     parameters = _parameters(request.source.url)
-    secrets = Secrets(request.source.url)
+    secrets = Secrets.of(request.source)
     entries: dict[tuple[bool, str], Entry] = {}
     validators: Cursor = {}
     for page in range(1, request.policy.arena_pages + 1):

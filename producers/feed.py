@@ -15,7 +15,7 @@ async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
             return Reading(cursor=request.cursor)
         from watchline.producers.feeds import read_feed  # A run of nothing but 304s needs no parser.
 
-        secrets = Secrets(request.source.url)
+        secrets = Secrets.of(request.source)
         entries = read_feed(
             reply.body.take(), base_url=reply.url, charset=reply.charset, limits=request.limits, secrets=secrets
         )

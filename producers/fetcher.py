@@ -83,7 +83,7 @@ class _StoppableLoop(asyncio.SelectorEventLoop):
 class _Attempt:
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.secrets = Secrets(request.source.url)
+        self.secrets = Secrets.of(request.source)
         self.started = times.now()
         self.fetched: Callable[[], Reading] | Failed
 

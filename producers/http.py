@@ -93,8 +93,9 @@ class Http:
 
     async def _follow(self, origin: httpx.URL, conditions: dict[bytes, bytes]) -> Reply:
         url, limit = origin, self._request.limits.redirects
+        private = self._secrets.expanded_headers()
         for _ in range(limit + 1):
-            answer = await self._exchange(url, conditions)
+            answer = await self._exchange(url, conditions, private if private and same_host(origin, url) else {})
             if isinstance(answer, Reply):
                 return answer
             url = answer.copy_with(userinfo=b"", fragment=None)
@@ -108,7 +109,9 @@ class Http:
                 url = url.copy_with(userinfo=origin.userinfo)
         raise SourceError(f"passed the limit of {limit} redirects; raise limits.redirects in watchline.toml")
 
-    async def _exchange(self, url: httpx.URL, conditions: dict[bytes, bytes]) -> Reply | httpx.URL:
+    async def _exchange(
+        self, url: httpx.URL, conditions: dict[bytes, bytes], private: dict[bytes, bytes]
+    ) -> Reply | httpx.URL:
         source = self._request.source
         delay = (self._request.policy.min_delay_ms if source.min_delay_ms is None else source.min_delay_ms) / 1000
         host = self._secrets.scrub(url.netloc.decode())
@@ -119,7 +122,7 @@ class Http:
         async with asyncio.timeout_at(deadline):
             try:
                 response = await self._client.send(
-                    self._client.build_request("GET", url, headers=conditions), stream=True
+                    self._client.build_request("GET", url, headers=conditions | private), stream=True
                 )
             finally:
                 self._spacing.answered(host, delay)

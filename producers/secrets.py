@@ -1,20 +1,30 @@
-"""`${NAME}` in a URL: filled in for the request, and taken out of all that comes back."""
+"""`${NAME}` in a URL or a header: filled in for the request, and taken out of all that comes back."""
 
 import os
 import re
+from base64 import b64encode
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
 from watchline.events.errors import SourceError
-from watchline.events.sources import SECRET_NAME, passwords
+from watchline.events.sources import SECRET_NAME, Source, passwords
 
 # Replacing a shorter value everywhere would mangle ordinary words and numbers.
 _SHORTEST = 4
+_CREDENTIALS = re.compile(r"\w+://([^/?#]*)@")
 
 
 class Secrets:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, headers: tuple[tuple[str, str], ...] = (), basic_auth: str = "") -> None:
         self._url = url
-        named = {_variable(name): f"${{{name}}}" for name in SECRET_NAME.findall(url)}
+        self._headers = headers
+        self._basic_auth = basic_auth
+        templates = " ".join([url, basic_auth, *(value for _, value in headers)])
+        named = {_variable(name): f"${{{name}}}" for name in SECRET_NAME.findall(templates)}
+        # A server that repeats the request's headers shows a login in this form.
+        if basic_auth:
+            named[_basic(basic_auth)] = "***"
+        elif credentials := _CREDENTIALS.match(url):
+            named[_basic(unquote(credentials[1]) + ("" if ":" in credentials[1] else ":"))] = "***"
         for before, written, after in passwords(url):
             password = SECRET_NAME.sub(lambda name: _variable(name[1]), written)
             # A server is never sent what follows a "#".
@@ -32,17 +42,29 @@ class Secrets:
         longest_first = sorted(self._stand_ins, key=len, reverse=True)
         self._spellings = re.compile("|".join(map(re.escape, longest_first))) if longest_first else None
 
+    @classmethod
+    def of(cls, source: Source) -> "Secrets":
+        return cls(source.url, source.auth_headers, source.basic_auth)
+
     def expanded_url(self) -> str:
-        credentials = re.match(r"\w+://[^/?#]*@", self._url)
+        credentials = _CREDENTIALS.match(self._url)
 
         def value(name: re.Match[str]) -> str:
-            if not (secret := _variable(name[1])):
-                raise SourceError(f"the environment variable {name[1]} is not set", "misconfig")
+            secret = _required(name[1])
             if name[0] == self._url:
                 return secret
             return quote(secret, safe="") if credentials and name.end() <= credentials.end() else _in_url(secret)
 
         return SECRET_NAME.sub(value, self._url)
+
+    def expanded_headers(self) -> dict[bytes, bytes]:
+        """For the source's own host only."""
+        headers = {name.encode(): SECRET_NAME.sub(_in_header, value).encode() for name, value in self._headers}
+        if self._basic_auth:
+            for name in SECRET_NAME.findall(self._basic_auth):
+                _required(name)
+            headers[b"Authorization"] = f"Basic {_basic(self._basic_auth)}".encode()
+        return headers
 
     def scrub(self, text: str) -> str:
         return self._spellings.sub(lambda found: self._stand_ins[found[0]], text) if self._spellings else text
@@ -50,6 +72,26 @@ class Secrets:
 
 def _variable(name: str) -> str:
     return os.environ.get(name, "").strip()
+
+
+def _required(name: str) -> str:
+    if not (secret := _variable(name)):
+        raise SourceError(f"the environment variable {name} is not set", "misconfig")
+    return secret
+
+
+def _in_header(name: re.Match[str]) -> str:
+    # The HTTP library would refuse it too, but quote it in a form that no scrubbing knows.
+    if not re.fullmatch("[ -~]+", secret := _required(name[1])):
+        raise SourceError(
+            f"the environment variable {name[1]} cannot go in a header; set it to one line of ASCII", "misconfig"
+        )
+    return secret
+
+
+def _basic(login: str) -> str:
+    expanded = SECRET_NAME.sub(lambda name: _variable(name[1]), login)
+    return b64encode(expanded.encode(errors="surrogateescape")).decode()
 
 
 def _spellings(value: str) -> set[str]:

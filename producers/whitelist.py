@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from watchline.events.errors import FileError, suggest
 from watchline.events.sources import CATALOG_ID, SECRET_NAME, Source, is_web, masked
+from watchline.producers.whitelist_auth import read_auth
 from watchline.producers.whitelist_fields import read_fields
 from watchline.producers.whitelist_lines import LINE_START, entry_lines
 
@@ -72,16 +73,21 @@ def _source(line: str, kinds: Collection[str]) -> Source:
         raise ValueError(f'the id "{CATALOG_ID}" is built in; add `id: another-name`')
     if not is_web(head["homepage"]):
         raise ValueError("the homepage is not a web address; start it with https://")
+    url = checked_url(fields["url"])
+    header_lines = fields["auth-header"].split("\n") if "auth-header" in fields else []
+    auth_headers, basic_auth = read_auth(url, header_lines, fields.get("basic-auth"))
     return Source(
         id=source_id,
         title=title or source_id,
         kind=kind,
-        url=checked_url(fields["url"]),
+        url=url,
         homepage=masked(head["homepage"]),
         type="arena" if kind == "arena" else "feed",
         cadence_hint=fields.get("cadence-hint", "").lower(),
         min_delay_ms=_delay(fields["min-delay-ms"]) if "min-delay-ms" in fields else None,
         redirect_hosts=tuple(map(_host, fields.get("redirect-host", "").replace(",", " ").split())),
+        auth_headers=auth_headers,
+        basic_auth=basic_auth,
     )
 
 

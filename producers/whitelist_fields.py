@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 from watchline.events.errors import suggest
 
-OPTIONS = ("kind", "url", "cadence-hint", "id", "min-delay-ms", "redirect-host")
+OPTIONS = ("kind", "url", "cadence-hint", "id", "min-delay-ms", "redirect-host", "auth-header", "basic-auth")
 
 _KEYS = "|".join(option.replace("-", "[-_ ]") for option in OPTIONS)
 _WORD = r"[^\s`|·•]*[^\s`|·•,;.*]"
@@ -30,7 +30,10 @@ _TOKEN = re.compile(
 _OPTION_IN_EMPHASIS = re.compile(rf"[*_]`?(?:{_KEYS})\s*[:=]\s*\S+$|.*[·•|]\s*`?(?:{_KEYS})\s*[:=]", re.I)
 _DIVIDER_BEFORE = re.compile(r"[—–·•|*_-]\s*$")
 _DIVIDER_AFTER = re.compile(r"[\s.]*(?:$|[·•|])")
-_MENTION = re.compile(r"`?\s*(cadence[-_]hint|min[-_ ]delay[-_ ]ms|redirect[-_]host|id(?=\s*[:=]))\b", re.I)
+_MENTION = re.compile(
+    r"`?\s*(cadence[-_]hint|min[-_ ]delay[-_ ]ms|redirect[-_]host|(?:id|auth[-_]header|basic[-_]auth)(?=\s*[:=]))\b",
+    re.I,
+)
 _UNREADABLE = re.compile(rf"`\s*({_KEYS})\b", re.I)
 _NEXT_ENTRY = re.compile(
     r"\]\([^)]*\)[\s*_—–·•|,;:-]*`?\s*(?:kind|url)\s*[:=]|\]\(.*(?:`\s*url\s*:|\burl\s*[:=]\s*https?:)"
@@ -40,16 +43,19 @@ _NEXT_ENTRY = re.compile(
 
 
 def read_fields(rest: str) -> dict[str, str]:
-    """`rest` is what follows the title. A code span inside the emphasised rationale is only prose."""
+    """`rest` is what follows the title. A code span inside the emphasised rationale is only prose.
+
+    An option that may be repeated has a line for each value.
+    """
     if _NEXT_ENTRY.search(rest):
         raise ValueError("there are two entries on this line; give each its own")
     fields: dict[str, str] = {}
     for key, value in _scan(rest):
         if key not in OPTIONS:
             raise ValueError(f'unknown option "{key}"; {suggest(key, OPTIONS)}')
-        if key in fields and key != "redirect-host":
+        if key in fields and key not in ("redirect-host", "auth-header"):
             raise ValueError(f"`{key}:` is given twice; keep one, or give a second entry its own line")
-        fields[key] = f"{fields.get(key, '')} {value}".strip()
+        fields[key] = f"{fields[key]}\n{value}" if key in fields else value.strip()
     return fields
 
 
