@@ -10,22 +10,35 @@ from watchline import schemas
 from watchline.consumers.ledger import Ledger
 from watchline.events import times
 from watchline.events.errors import ContractError, FileError
-from watchline.events.files import storage
+from watchline.events.files import holds, storage
 from watchline.events.payloads import CatalogSeen, Payload, SourceImported
 from watchline.events.sources import CATALOG_ID
 from watchline.events.typed_files import read_text
 from watchline.project_notes import add_blocker
-from watchline.projections.snapshot import VERSION
+from watchline.projections.snapshot import VERSION, Snapshot
 from watchline.projections.state import State
 from watchline.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
 
-def read_snapshot(workspace: Workspace) -> dict[str, Any]:
-    """Its feeds. Raises ValueError if it is damaged, and ContractError if it is not ours to replace."""
-    if not workspace.snapshot.exists():
+def feeds_to_import(workspace: Workspace, state: State) -> dict[str, Any]:
+    """The snapshot's feeds that the log knows nothing of.
+
+    Raises ValueError if it is damaged, and ContractError if it is not ours to replace.
+    """
+    # It is nearly always the one that the last run wrote, and comparing costs far less than parsing.
+    if not workspace.snapshot.exists() or ((ours := Snapshot(state)) and holds(workspace.snapshot, ours)):
         return {}
+    known = _known_ids(state)
+    return {name: feed for name, feed in _read_snapshot(workspace).items() if name not in known}
+
+
+def _known_ids(state: State) -> set[str]:
+    return {source.id or "" for source in state.sources() if source.seeded} | state.former_ids()
+
+
+def _read_snapshot(workspace: Workspace) -> dict[str, Any]:
     with storage("read", workspace.snapshot):
         data = workspace.snapshot.read_bytes()
     try:
@@ -47,12 +60,10 @@ def read_snapshot(workspace: Workspace) -> dict[str, Any]:
 
 def import_snapshot(workspace: Workspace, ledger: Ledger, *, refresh: bool) -> None:
     def decide(state: State) -> tuple[list[Payload], None]:
-        known = {source.id or "" for source in state.sources() if source.seeded} | state.former_ids()
         try:
-            feeds = read_snapshot(workspace)
-            return [_imported(name, feed) for name, feed in feeds.items() if name not in known], None
+            return [_imported(name, feed) for name, feed in feeds_to_import(workspace, state).items()], None
         except ValueError as error:
-            _damaged(workspace, str(error), replaceable=bool(known) or refresh)
+            _damaged(workspace, str(error), replaceable=bool(_known_ids(state)) or refresh)
             return [], None
 
     ledger.write(decide)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from watchline.consumers.ledger import Ledger
 from watchline.events import times
 from watchline.events.checks import Ask, Receipt
-from watchline.events.files import replace_file
+from watchline.events.files import holds, replace_file, write_file
 from watchline.events.payloads import (
     SKIP,
     CoverageGap,
@@ -18,15 +18,15 @@ from watchline.events.payloads import (
 from watchline.events.sources import CATALOG_ID
 from watchline.project_notes import add_insight
 from watchline.projections.report import Report, classified_in, summary_line
-from watchline.projections.snapshot import render_snapshot
+from watchline.projections.snapshot import Snapshot
 from watchline.projections.state import State
 from watchline.settings import Setup
 from watchline.workspace import Workspace
 
 
 def write_snapshot(workspace: Workspace, state: State) -> bool:
-    if snapshot := render_snapshot(state):
-        replace_file(workspace.snapshot, snapshot)
+    if (snapshot := Snapshot(state)) and not holds(workspace.snapshot, snapshot):
+        write_file(workspace.snapshot, snapshot)
     return bool(snapshot)
 
 

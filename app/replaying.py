@@ -12,11 +12,11 @@ from watchline.consumers.ledger import Ledger
 from watchline.events import times
 from watchline.events.envelope import Event, decode
 from watchline.events.errors import UsageError
-from watchline.events.files import file_hash
+from watchline.events.files import file_hash, holds
 from watchline.events.log import Log
-from watchline.importing import read_snapshot
+from watchline.importing import feeds_to_import
 from watchline.projections.report import Report
-from watchline.projections.snapshot import render_snapshot
+from watchline.projections.snapshot import Snapshot
 from watchline.projections.state import State
 from watchline.publishing import write_report, write_snapshot
 from watchline.serving.pulse import read_pulse
@@ -27,11 +27,10 @@ logger = logging.getLogger(__name__)
 
 def replay(workspace: Workspace) -> ReplayResult:
     def rebuild(state: State) -> ReplayResult:
-        feeds = {}
+        only_there = []
         with suppress(ValueError):
-            feeds = read_snapshot(workspace)
-        known = {source.id for source in state.sources() if source.seeded} | state.former_ids()
-        if only_there := sorted(feeds.keys() - known):
+            only_there = sorted(feeds_to_import(workspace, state))
+        if only_there:
             # Until a run has imported them, the snapshot is the only record of those sources.
             logger.warning(
                 "%s is left as it is, because the log knows nothing of %s; `watchline run` imports it",
@@ -66,10 +65,9 @@ def differences(workspace: Workspace) -> list[tuple[str, str]]:
 
 def _differing_files(workspace: Workspace, state: State) -> Iterator[tuple[Path, str]]:
     expected = {}
-    if snapshot := render_snapshot(state):
-        expected[workspace.snapshot] = {sha256(snapshot).hexdigest()}
-        if pulse := read_pulse(workspace):
-            expected[workspace.snapshot].add(pulse.snapshot_hash)  # `serve` writes it a little after the log.
+    if (snapshot := Snapshot(state)) and not holds(workspace.snapshot, snapshot):
+        pulse = read_pulse(workspace)  # `serve` writes it a little after the log.
+        expected[workspace.snapshot] = {pulse.snapshot_hash} if pulse else set()
     for report_id, position in state.reports():
         markdown = Report.of(state, state.report_at(position).payload).markdown()
         expected[workspace.kept_report(report_id)] = expected[workspace.report] = {

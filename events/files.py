@@ -4,7 +4,7 @@ import errno
 import hashlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -76,16 +76,29 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def holds(path: Path, parts: Iterable[bytes]) -> bool:
+    """Whether the file is there, and is just these."""
+    if not path.is_file():
+        return False
+    with storage("read", path), path.open("rb") as file:
+        return all(file.read(len(part)) == part for part in parts) and not file.read(1)
+
+
 def replace_file(path: Path, content: bytes) -> None:
-    """Readers see the old content or the new, never a part. A file that already has it is left alone."""
+    """A file that already has the content is left alone."""
     with storage("write", path):
-        if path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content:
-            return
+        if not holds(path, [content]):
+            write_file(path, [content])
+
+
+def write_file(path: Path, parts: Iterable[bytes]) -> None:
+    """Readers see the old content or the new, never a part."""
+    with storage("write", path):
         make_folder(path.parent)
         draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
         try:
-            with draft.open("wb") as file:
-                file.write(content)
+            with draft.open("wb", buffering=1 << 18) as file:
+                file.writelines(parts)
                 file.flush()
                 sync(file.fileno())
             if path.exists():

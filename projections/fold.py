@@ -38,6 +38,7 @@ class Fold:
         self._run = db.cursor().execute
         self._keys: dict[str, int] = {}
         self._begun: tuple[int, str] | None = None
+        self._touched: set[int] = set()
         self._work = WorkFold(db)
         self._steps: dict[type[Payload], Callable[[int, Any], None]] = {
             **self._work.steps,
@@ -64,10 +65,20 @@ class Fold:
             self._run("INSERT INTO source_events VALUES (?, ?)", (self._key(source_of(payload) or ""), event.position))
         self._work.route(event)
 
+    def finish(self) -> None:
+        """What is done once a source, however many of its events were applied."""
+        for key in sorted(self._touched):
+            query = "SELECT id, hash FROM items WHERE source = ? ORDER BY arrival DESC LIMIT ?"
+            latest = self._run(query, (key, SNAPSHOT_ENTRIES)).fetchall()
+            entries = [{"id": item_id, "hash": digest} for item_id, digest in reversed(latest)]
+            indented = orjson.dumps(entries, option=orjson.OPT_INDENT_2).replace(b"\n", b"\n      ")
+            self._run("INSERT OR REPLACE INTO snapshot_entries VALUES (?, ?)", (key, indented.decode()))
+
     def _key(self, source_id: str) -> int:
         if source_id not in self._keys:
             self._run("INSERT OR IGNORE INTO sources (id) VALUES (?)", (source_id,))
             [(self._keys[source_id],)] = self._run("SELECT key FROM sources WHERE id = ?", (source_id,))
+            self._touched.add(self._keys[source_id])
         return self._keys[source_id]
 
     def _update(self, source_id: str, assignments: str, *values: object) -> None:

@@ -124,6 +124,7 @@ class Index:
                     db.executemany("INSERT INTO lines VALUES (?, ?, ?)", rows)
                     head = (position, last.start, line_hash(last.text))
                     db.execute("UPDATE head SET position = ?, start = ?, hash = ?", head)
+            fold.finish()
         if unreadable > _NAMED_AT_MOST:
             logger.warning("%d more lines of %s cannot be read", unreadable - _NAMED_AT_MOST, self.log.path)
         return done

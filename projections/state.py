@@ -90,10 +90,9 @@ class State(WorkState):
         )
         return list(map(Item._make, self._db.execute(query, (source.key,))))
 
-    def latest_arrivals(self, source: SourceState, count: int) -> list[tuple[str, str]]:
-        """Ids and hashes, oldest first."""
-        query = "SELECT id, hash FROM items WHERE source = ? ORDER BY arrival DESC LIMIT ?"
-        return self._db.execute(query, (source.key, count)).fetchall()[::-1]
+    def snapshot_entries(self, source: SourceState) -> bytes:
+        """Its latest ids and hashes, oldest first, as the snapshot's JSON."""
+        return self._value("SELECT CAST(json AS BLOB) FROM snapshot_entries WHERE source = ?", source.key) or b"[]"
 
     def item_count(self, source: SourceState) -> int:
         return int(self._value("SELECT count(*) FROM items WHERE source = ?", source.key))

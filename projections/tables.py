@@ -1,6 +1,6 @@
 """The index's tables."""
 
-LAYOUT = 3
+LAYOUT = 4
 """Raise it with any change to the tables or to how they are filled: an index of another layout is rebuilt."""
 
 UNFINISHED = "~"
@@ -27,6 +27,8 @@ CREATE TABLE items (
     source INTEGER, id TEXT, entry_id TEXT, hash TEXT, link TEXT, arrival INTEGER, position INTEGER,
     published TEXT, candidate INTEGER DEFAULT 0, PRIMARY KEY (source, id)
 ) WITHOUT ROWID;
+-- Each run writes the whole snapshot, and would otherwise sort every source's history to do so.
+CREATE TABLE snapshot_entries (source INTEGER PRIMARY KEY, json TEXT);
 CREATE TABLE backlog (
     source INTEGER, since TEXT, id TEXT, hash TEXT, PRIMARY KEY (source, since, id, hash)
 ) WITHOUT ROWID;

@@ -52,6 +52,15 @@ def test_an_existing_snapshot_keeps_the_users_place(project, site):
     assert project.projections() == before
 
 
+def test_the_snapshot_is_indented_json_whatever_its_ids_hold(inline, site):
+    inline.write(".design/authority-snapshot.json", snapshot(empty=[], **{'"odd"\n%b é': ['a\n"b" \\ %b é']}))
+    inline.watch(source("A", site.feed("/a", post("2"), post("1"))))
+    inline.surfaced()
+    assert [len(feed["entries"]) for feed in inline.snapshot["feeds"].values()] == [1, 2, 0]
+    expected = json.dumps(inline.snapshot, indent=2, ensure_ascii=False) + "\n"
+    assert inline.files.snapshot.read_bytes() == expected.encode()
+
+
 def test_entries_that_a_full_snapshot_had_pruned_are_not_new(project, site):
     project.write(".design/authority-snapshot.json", snapshot(a=[str(n) for n in range(200)]))
     kept = [post(str(n), day=2) for n in range(200)]
