@@ -46,6 +46,10 @@ class Body:
         except zlib.error:
             raise SourceError("the compressed body is damaged") from None
 
+    @property
+    def is_on_disk(self) -> bool:
+        return self._file.tell() > _STEP
+
     def take(self) -> bytes:
         with self._file:
             if self._inflater and not self._inflater.eof:

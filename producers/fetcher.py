@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from threading import Event
@@ -21,6 +21,7 @@ from watchline.producers import arena, feed, openrouter
 from watchline.producers.files import File
 from watchline.producers.http import Http, new_client
 from watchline.producers.producer import Getter, Producer
+from watchline.producers.second_core import Portable, SecondCore
 from watchline.producers.secrets import Secrets
 from watchline.producers.spacing import PATIENCE, Spacing
 
@@ -31,6 +32,8 @@ _SLOW_AT_ONCE = 8
 _LINGER = 0.025
 """Seconds to wait for more replies, so that one sync serves many checks."""
 _BATCH_ENTRIES = 2500
+_LARGE_LOAD = 200
+"""Fewer sources than this are read before a second process could help."""
 
 
 def host_of(request: Request) -> str:
@@ -55,12 +58,15 @@ def check_all(
     if not requests:
         return
     loop = _StoppableLoop()
-    with asyncio.Runner(loop_factory=lambda: loop) as runner:
+    with asyncio.Runner(loop_factory=lambda: loop) as runner, closing(SecondCore()) as second:
         fetcher = _Fetcher(spacing, workspace, stop or Event())
         everything = runner.get_loop().create_task(fetcher.fetch_all(requests))
-        while not everything.done():
-            runner.run(fetcher.wait(everything))
+        away: dict[_Attempt, Portable] = {}
+        while not everything.done() or away:
+            runner.run(fetcher.wait(everything, 4 * _LINGER if away else None))
             with loop.stopped():
+                if len(requests) >= _LARGE_LOAD:
+                    away = _swap(second, away, fetcher.arrived)
                 yield from _batches(fetcher.arrived)
         everything.result()
 
@@ -113,6 +119,19 @@ class _Attempt:
         )
 
 
+def _swap(second: SecondCore, away: dict[_Attempt, Portable], arrived: deque[_Attempt]) -> dict[_Attempt, Portable]:
+    """Put what the second core has parsed among the arrivals, and take out those that it parses next."""
+    following = {attempt: attempt.fetched for attempt in arrived if isinstance(attempt.fetched, Portable)}
+    for attempt, fetched in zip(away, second.finish([*away.values()]) if away else (), strict=True):
+        attempt.fetched = fetched
+    arrived.extend(away)
+    if not second.begin([*following.values()]):
+        return {}
+    for attempt in following:
+        arrived.remove(attempt)
+    return following
+
+
 def _batches(arrived: deque[_Attempt]) -> Iterator[list[Check]]:
     batch: list[Check] = []
     entries = 0
@@ -132,8 +151,9 @@ class _Fetcher:
         self._workspace = workspace
         self._stop = stop
 
-    async def wait(self, everything: asyncio.Task[None]) -> None:
-        await self._news.wait()
+    async def wait(self, everything: asyncio.Task[None], patience: float | None) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._news.wait(), patience)
         await asyncio.wait([everything], timeout=_LINGER)
         self._news.clear()
 

@@ -1,0 +1,103 @@
+"""A child process that parses feeds while its parent fetches and records. It is only ever a short cut.
+
+Whatever it does not answer, because a document is faulty or it has died, the parent parses itself.
+"""
+
+import gc
+import os
+import pickle
+import select
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from watchline.events.checks import Reading
+
+_WORTH_STARTING = 1 << 20
+"""Bytes that await parsing at one time. With fewer, the network sets the pace and not the parser."""
+_BROKEN = (OSError, ValueError, EOFError, pickle.UnpicklingError)
+
+
+@dataclass(frozen=True)
+class Portable:
+    """A producer's slow half that can be pickled, with the size of its document."""
+
+    read: Callable[[], Reading]
+    size: int
+
+    def __call__(self) -> Reading:
+        return self.read()
+
+
+class SecondCore:
+    """It has one list of work at a time, so neither side can block the other's pipe."""
+
+    def __init__(self) -> None:
+        self._child: subprocess.Popen[bytes] | None = None
+        self._may_start = (os.cpu_count() or 1) > 1
+        self._is_up = False
+
+    def begin(self, work: Sequence[Portable]) -> bool:
+        """Whether it took the work. It takes none until it has started."""
+        if self._may_start and sum(one.size for one in work) >= _WORTH_STARTING:
+            self._start()
+        if not work or not (child := self._child):
+            return False
+        assert child.stdin
+        assert child.stdout
+        try:
+            if not self._is_up and select.select([child.stdout], [], [], 0)[0]:
+                self._is_up = pickle.load(child.stdout)
+            if self._is_up:
+                pickle.dump(work, child.stdin)
+                child.stdin.flush()
+        except _BROKEN:
+            self.close()
+        return self._is_up
+
+    def finish(self, work: Sequence[Portable]) -> Sequence[Callable[[], Reading]]:
+        """Waits for the work that it took, and gives the quickest way to each reading."""
+        assert self._child
+        assert self._child.stdout
+        try:
+            answers = zip(work, pickle.load(self._child.stdout), strict=True)
+        except _BROKEN:
+            self.close()
+            return work
+        return [partial(Reading.model_validate_json, answer) if answer else one for one, answer in answers]
+
+    def close(self) -> None:
+        child, self._child, self._is_up = self._child, None, False
+        if child:
+            with suppress(OSError), child:
+                child.kill()
+
+    def _start(self) -> None:
+        self._may_start = False
+        # Not multiprocessing: a fork is unsafe beside threads, and a spawn runs the caller's main module again.
+        command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
+        with suppress(OSError):
+            pipe = subprocess.PIPE
+            self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+
+
+def serve() -> None:
+    """The child's side. It ends when its parent does, for lack of input."""
+    gc.set_threshold(50_000)
+    import watchline.producers.feed
+    import watchline.producers.feeds  # noqa: F401 - loaded before it says that it is up
+
+    answer: object = True
+    while True:
+        pickle.dump(answer, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+        answer = [_answer(work) for work in pickle.load(sys.stdin.buffer)]
+
+
+def _answer(work: Portable) -> bytes | None:
+    with suppress(Exception):
+        return Reading.__pydantic_serializer__.to_json(work())
+    return None

@@ -1,0 +1,80 @@
+"""A large load is parsed in a child process, and gives the same checks whatever becomes of the child."""
+
+import os
+import sys
+
+import pytest
+
+from support.site import post, rss
+from support.waiting import until
+from watchline.events.checks import Failed, Reading, Request
+from watchline.events.sources import Source
+from watchline.producers import feeds, fetcher
+from watchline.producers.second_core import Portable, SecondCore
+from watchline.producers.spacing import LocalSpacing
+
+LARGE = [Portable(Reading, 1 << 30)]
+
+
+@pytest.fixture(autouse=True)
+def two_cores(monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+
+
+@pytest.fixture
+def second(monkeypatch):
+    """Up before the load comes, so that it is given all of it."""
+    started = SecondCore()
+    until(lambda: started.begin(LARGE), "the child to start")
+    started.finish(LARGE)
+    monkeypatch.setattr(fetcher, "SecondCore", lambda: started)
+    yield started
+    started.close()
+
+
+@pytest.fixture
+def check(tmp_path):
+    for number in range(200):
+        document = rss(post(f"{number}", "Café <b>☕</b>", category="tag"), post("undated", pubDate=None))
+        (tmp_path / f"{number}.rss").write_bytes(document[:-40] if number == 7 else document)
+    requests = [Request(source=Source(id=f"{n}", title="S", kind="research", url=f"{n}.rss")) for n in range(200)]
+
+    def results(at_once):
+        loads = (requests[first : first + at_once] for first in range(0, 200, at_once))
+        made = [one for load in loads for batch in fetcher.check_all(load, LocalSpacing(), tmp_path) for one in batch]
+        return [one.result for one in sorted(made, key=lambda one: int(one.source_id))]
+
+    return results
+
+
+def test_the_parent_parses_only_the_faulty_document(second, check, monkeypatch):
+    read_feed, parsed_here = feeds.read_feed, []
+    monkeypatch.setattr(feeds, "read_feed", lambda body, **how: parsed_here.append(body) or read_feed(body, **how))
+    results = check(at_once=200)
+    assert len(parsed_here) == 1
+    assert [number for number, result in enumerate(results) if isinstance(result, Failed)] == [7]
+    assert results == check(at_once=100)
+
+
+@pytest.mark.parametrize("step", ["begin", "finish"])
+def test_a_child_that_dies_loses_nothing(second, check, monkeypatch, step):
+    child, real = second._child, getattr(second, step)
+
+    def after_its_death(work):
+        child.kill()
+        child.wait()
+        return real(work)
+
+    monkeypatch.setattr(second, step, after_its_death)
+    assert check(at_once=200) == check(at_once=100)
+    assert child.returncode
+
+
+def test_a_child_that_cannot_start_takes_no_work(monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "missing"))
+    assert not SecondCore().begin(LARGE)
+
+
+def test_the_child_ends_when_its_parent_has_gone(second):
+    second._child.stdin.close()
+    until(lambda: second._child.poll() is not None, "the child to end")
