@@ -51,7 +51,7 @@ def add_blocker(workspace: Workspace, kind: str, text: str) -> str:
 
 def _with_blocker(state: str, line: str) -> str:
     newline = "\r\n" if "\r\n" in state else "\n"
-    block = re.search(r"(?ims)^[ \t]*<blockers>.*?(?=[ \t]*</blockers>)", state)
+    block = re.search(r"(?ims)^[\ufeff \t]*<blockers>.*?(?=[ \t]*</blockers>)", state)
     before, after = (state[: block.end()], state[block.end() :]) if block else (state, "")
     if before and not before.endswith("\n"):
         before += newline

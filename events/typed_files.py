@@ -14,15 +14,18 @@ from watchline.events.errors import FileError, suggest
 Model = TypeVar("Model", bound=BaseModel)
 Place = Sequence[str | int]
 
+LINE_END = re.compile(r"\r*\n|\r")
+
 _MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
 ]
 
 
 def encoding_of(data: bytes) -> str:
+    """One that keeps a byte-order mark as a character, so that the text encodes to the same bytes again."""
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return encoding
@@ -32,19 +35,27 @@ def encoding_of(data: bytes) -> str:
         data.decode()
     except UnicodeDecodeError:
         return "cp1252"
-    return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
+    return "utf-8"
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise FileError(path, None, f"cannot be read: {error.strerror}") from error
 
 
 def read_text(path: Path) -> str:
+    return text_of(path, read_bytes(path))
+
+
+def text_of(path: Path, data: bytes) -> str:
     try:
-        data = path.read_bytes()
         text = data.decode(encoding_of(data))
-    except OSError as error:
-        raise FileError(path, None, f"cannot be read: {error.strerror}") from error
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise FileError(path, line, "this is not text in a known encoding; save it as UTF-8") from error
-    return re.sub(r"\r*\n|\r", "\n", text).replace("\ufeff", "").removesuffix("\x1a")
+    return LINE_END.sub("\n", text).replace("\ufeff", "").removesuffix("\x1a")
 
 
 def _name(key: str) -> str:

@@ -2,21 +2,24 @@
 
 import logging
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from html import unescape
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from watchline.events.errors import FileError, suggest
 from watchline.events.sources import CATALOG_ID, SECRET_NAME, Source, is_web, masked
+from watchline.events.typed_files import read_text
 from watchline.producers.whitelist_auth import read_auth
-from watchline.producers.whitelist_fields import read_fields
+from watchline.producers.whitelist_fields import rationale_in, read_fields
 from watchline.producers.whitelist_lines import LINE_START, entry_lines
 
 logger = logging.getLogger(__name__)
 
 FORM = "- **[Title](https://homepage)** — `kind: research` · `url: https://homepage/feed`"
 
-_REJECTED = re.compile(
+REJECTED = re.compile(
     r"dribbble\.com|behance\.net|linkedin\.com|medium\.com/topic|producthunt\.com/posts|top\s*10\s*ui|trending-ui",
     re.IGNORECASE,
 )
@@ -34,28 +37,55 @@ def slug(title: str) -> str:
     return re.sub("[^a-z0-9]+", "-", title.lower()).strip("-")
 
 
+def kind_named(written: str) -> str:
+    return re.sub(r"[\s_]+", "-", written.lower())
+
+
+@dataclass(frozen=True)
+class Listed:
+    number: int
+    line: str
+    source: Source
+
+    @property
+    def fields(self) -> dict[str, str]:
+        return read_fields(_HEAD.sub("", self.line, count=1))
+
+    @property
+    def rationale(self) -> str:
+        return unescaped(rationale_in(_HEAD.sub("", self.line, count=1)))
+
+
 def read_whitelist(path: Path, kinds: Collection[str]) -> list[Source]:
-    sources: dict[str, tuple[int, Source]] = {}
-    for number, line in entry_lines(path):
+    listed = parse_whitelist(path, read_text(path), kinds)
+    warn_of_passwords(path, listed)
+    return [one.source for one in listed]
+
+
+def parse_whitelist(path: Path, text: str, kinds: Collection[str]) -> list[Listed]:
+    listed: dict[str, Listed] = {}
+    for number, line in entry_lines(path, text):
         try:
-            source = _source(line, kinds)
+            source = read_line(line, kinds)
         except ValueError as error:
             raise FileError(path, number, masked(str(error))) from None
-        if source.id in sources:
-            problem = f'the id "{source.id}" is taken by line {sources[source.id][0]}'
+        if source.id in listed:
+            problem = f'the id "{source.id}" is taken by line {listed[source.id].number}'
             raise FileError(path, number, f"{problem}; change a title, or add `id: another-name`")
-        if source.url != source.address:
+        listed[source.id] = Listed(number, line, source)
+    return list(listed.values())
+
+
+def warn_of_passwords(path: Path, listed: Iterable[Listed]) -> None:
+    for one in listed:
+        if one.source.url != one.source.address:
             logger.warning(
-                "%s:%d: the URL holds a password; write ${NAME} in its place and set that variable",
-                path,
-                number,
+                "%s:%d: the URL holds a password; write ${NAME} in its place and set that variable", path, one.number
             )
-        sources[source.id] = (number, source)
-    return [source for _, source in sources.values()]
 
 
-def _source(line: str, kinds: Collection[str]) -> Source:
-    if rejected := _REJECTED.search(line):
+def read_line(line: str, kinds: Collection[str]) -> Source:
+    if rejected := REJECTED.search(line):
         raise ValueError(f'"{rejected[0]}" is a rejected source; remove the line, or move it under "## Rejected kinds"')
     if not (head := _HEAD.match(line)):
         raise ValueError(f"this looks like an entry but has no [title](homepage); write it on one line as: {FORM}")
@@ -63,10 +93,10 @@ def _source(line: str, kinds: Collection[str]) -> Source:
     for required in ("kind", "url"):
         if not fields.get(required):
             raise ValueError(f"this entry has no `{required}: …`; write it on one line as: {FORM}")
-    kind = re.sub(r"[\s_]+", "-", fields["kind"].lower())
+    kind = kind_named(fields["kind"])
     if kind not in kinds:
         raise ValueError(f'unknown kind "{fields["kind"]}"; {suggest(kind, kinds)}')
-    title = " ".join(re.sub(r"\\([^\w\s]|_)", r"\1", head["title"].removeprefix("**").removesuffix("**")).split())
+    title = unescaped(head["title"].removeprefix("**").removesuffix("**"))
     if not (source_id := slug(fields.get("id", title))):
         raise ValueError(f'"{title}" has no ASCII letter or digit to make an id from; add `id: some-name`')
     if source_id == CATALOG_ID:
@@ -89,6 +119,12 @@ def _source(line: str, kinds: Collection[str]) -> Source:
         auth_headers=auth_headers,
         basic_auth=basic_auth,
     )
+
+
+def unescaped(markdown: str) -> str:
+    """A numeric reference is how a file in a narrow encoding holds any other character."""
+    text = re.sub(r"\\([^\w\s]|_)|&#[0-9]{1,7};", lambda found: found[1] or unescape(found[0]), markdown)
+    return " ".join(text.split())
 
 
 def checked_url(written: str) -> str:

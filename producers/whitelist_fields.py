@@ -59,6 +59,16 @@ def read_fields(rest: str) -> dict[str, str]:
     return fields
 
 
+def rationale_in(rest: str) -> str:
+    """The first emphasised words that are not an option, as written."""
+    position = 0
+    while token := _TOKEN.match(rest, position):
+        if token["emphasis"] and not _OPTION_IN_EMPHASIS.match(token[0]):
+            return token[0][1:-1]
+        position = (_FIELD.match(rest, position) or token).end()
+    return ""
+
+
 def options_in(text: str) -> Iterator[re.Match[str]]:
     """All that reads as an option, or a misspelt one, even in prose."""
     return (field for field in _FIELD.finditer(text) if _is_like_an_option(_key(field)))

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from watchline.events.errors import FileError
-from watchline.events.typed_files import read_text
 from watchline.producers.whitelist_fields import options_in
 
 _BULLET = r"[\s>]*+(?:[-*+•–—|]|\d+[.)])(?:\s*\[[ xX]\](?!\())?+"
@@ -30,11 +30,12 @@ _LOOKS_LIKE_ENTRY = re.compile(
 _END = re.compile(r"\s*#{1,6}\s*[*_]*rejected\s+kinds\b", re.I)
 _HEADING = re.compile(r"\s*#{1,6}\s")
 _CODE_OR_COMMENT = re.compile(r"(?<!`)(`++)[^\n]*?(?<!`)\1(?!`)|<!--(?P<inside>.*?)(?P<end>-->|\Z)", re.S)
+_INVISIBLE = re.compile("[\u200b\u2060]")
 _FENCE = re.compile(r"^\s*(?:```|~~~)", re.M)
 
 
-def entry_lines(path: Path) -> Iterator[tuple[int, str]]:
-    text, problems = _without_comments(re.sub("[\u200b\u2060]", "", read_text(path)))
+def entry_lines(path: Path, text: str) -> Iterator[tuple[int, str]]:
+    text, problems = _without_comments(_INVISIBLE.sub("", text))
     entry, in_paragraph = 0, False
     for number, line in enumerate(map(str.rstrip, text.split("\n")), 1):
         if _END.match(line):
@@ -52,6 +53,23 @@ def entry_lines(path: Path) -> Iterator[tuple[int, str]]:
             raise FileError(path, number, f"an option is read only on its entry's line; move it to line {entry}")
         elif _is_only_options(line):
             raise FileError(path, number, "this option belongs to no entry; move it to the end of its entry's line")
+
+
+def visible_lines(text: str) -> list[str]:
+    """Those that are read, with comments blanked."""
+    lines = _without_comments(_INVISIBLE.sub("", text))[0].split("\n")
+    return list(takewhile(lambda line: not _END.match(line), lines))
+
+
+def commented_breaks(text: str) -> set[int]:
+    """The numbers of the lines that end inside a comment."""
+    text = _INVISIBLE.sub("", text)
+    numbers: set[int] = set()
+    number, position = 1, 0
+    for found in _CODE_OR_COMMENT.finditer(text):
+        number, position = number + text.count("\n", position, found.start()), found.start()
+        numbers.update(range(number, number + found[0].count("\n")))
+    return numbers
 
 
 def _is_only_options(line: str) -> bool:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from watchline.cli import moving
 from watchline.cli.console import JsonOption, group, print_json, print_table, workspace_of
 from watchline.events.errors import UsageError, suggest
 from watchline.events.times import from_now
@@ -82,3 +83,9 @@ def show(
         if events:
             print(f"\n{title}")
             print_events(events, as_json=False)
+
+
+app.command()(moving.add)
+app.command()(moving.remove)
+app.command("import")(moving.import_opml)
+app.command("export")(moving.export_opml)

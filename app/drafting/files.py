@@ -1,6 +1,5 @@
 """The incubator's folders and the catalogue, on disk."""
 
-import codecs
 import re
 import shutil
 from collections.abc import Callable
@@ -80,9 +79,6 @@ def edit(path: Path, change: Callable[[str, str], str]) -> None:
     with storage("read", path):
         data = path.read_bytes() if path.exists() else b""
     encoding = encoding_of(data)
-    if encoding in ("utf-16", "utf-32"):
-        # With the byte order named, the mark stays in the text and is written back as it was.
-        encoding += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
     text = data.decode(encoding).removesuffix("\x1a")
     line_end = re.search(r"\r*\n|\r", text)
     try:
