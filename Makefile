@@ -4,9 +4,11 @@ BIN := $(VENV)/bin
 PACKAGES := app consumers curation events producers projections schemas
 # setuptools explains strict editable installs at length, so pip is heard only when it fails.
 pip = $(BIN)/python -m pip install $(1) > $(VENV)/pip.log 2>&1 || { cat $(VENV)/pip.log; exit 1; }
+READERS = feed whitelist opml
+SECONDS = 600
 EDITABLE := -C editable_mode=strict -e
 
-.PHONY: demo fleet test test-slow test-all simulate bench lint format schemas install link clean
+.PHONY: demo fleet test test-slow test-all simulate bench fuzz lint format schemas install link clean
 
 demo: install
 	@$(BIN)/watchline demo
@@ -33,6 +35,9 @@ build/peers/.installed: benchmarks/peers.txt
 	$(PYTHON) -m venv build/peers
 	build/peers/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
+
+fuzz: $(VENV)/.fuzz link
+	for reader in $(READERS); do $(BIN)/python -m fuzz $$reader -max_total_time=$(SECONDS) || exit 1; done
 
 lint: $(VENV)/.dev link
 	$(BIN)/ruff check .
@@ -64,6 +69,11 @@ $(VENV)/.dev: pyproject.toml | $(VENV)/.pip
 	@echo "Installing Watchline and its development tools into $(VENV)"
 	@$(call pip,$(EDITABLE) ".[dev]")
 	@touch $@ $(VENV)/.installed
+
+# Not in the dev extra: where atheris has no wheel, it needs clang to build.
+$(VENV)/.fuzz: $(VENV)/.installed
+	@$(call pip,atheris)
+	@touch $@
 
 # A strict editable install is a tree of links, one a file, so it is remade when files come or go.
 link: $(VENV)/.pip
