@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from hashlib import sha256
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import orjson
 from pydantic import ValidationError
@@ -14,8 +14,7 @@ from watchline.events.payloads import FORMAT, PAYLOADS, KfmCandidate, Payload
 P_co = TypeVar("P_co", bound=Payload, covariant=True)
 
 
-@dataclass(frozen=True, slots=True)
-class Event(Generic[P_co]):
+class Event(NamedTuple, Generic[P_co]):
     position: int
     timestamp: str
     payload: P_co
@@ -38,7 +37,7 @@ def encode(payload: Payload, timestamp: str, session: str) -> bytes:
         {
             "type": payload.type,
             "timestamp": timestamp,
-            "sessionId": "authority-watcher" if isinstance(payload, KfmCandidate) else session,
+            "sessionId": "authority-watcher" if type(payload) is KfmCandidate else session,
             "payload": orjson.Fragment(body),
         }
     )
@@ -65,7 +64,7 @@ def decode(position: int, line: bytes) -> Event[Payload] | Unreadable | None:
     except (KeyError, TypeError, ValueError):
         return Unreadable(f"its {kind} has no valid timestamp")
     try:
-        return Event(position, envelope["timestamp"], model.model_validate(body), line)
+        return Event(position, envelope["timestamp"], model.__pydantic_validator__.validate_python(body), line)
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"])) or "payload"
         return Unreadable(f"its {kind} has no valid {place}")

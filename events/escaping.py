@@ -9,11 +9,13 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u206
 _MARKUP = re.compile(r"[\\`*_\[\]<>]")
 _MARKUP_IN_PROSE = re.compile(r"[\\`*\[\]<>]|(?<![^\W_])_|_(?![^\W_])")
 _LONE_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
+_PLAIN_URI = re.compile(r"https?://[\w.-]++(?:/[\w.~/?=&+,:-]*+)?", re.ASCII)
+"""As most links are: valid as it stands, with nothing to quote."""
 
 
 def one_line(text: str) -> str:
     """With nothing that moves a terminal's cursor, reorders text or starts another line."""
-    return _CONTROLS.sub(" ", text)
+    return text if text.isprintable() else _CONTROLS.sub(" ", text)
 
 
 def json_escaped(line: str) -> str:
@@ -22,16 +24,18 @@ def json_escaped(line: str) -> str:
 
 
 def markdown_title(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", one_line(text))
+    return _MARKUP.sub(_escaped, one_line(text))
 
 
 def markdown_prose(text: str) -> str:
     """An underscore inside a word is no markup, and leaving it lets an address be copied."""
-    return _MARKUP_IN_PROSE.sub(r"\\\g<0>", one_line(text))
+    return _MARKUP_IN_PROSE.sub(_escaped, one_line(text))
 
 
 def web_uri(link: str) -> str:
     """The link as a valid http(s) URI, or "" if it is anything else."""
+    if _PLAIN_URI.fullmatch(link):
+        return link
     try:
         parts = urlsplit(link)
         host, _ = parts.hostname, parts.port
@@ -51,6 +55,10 @@ def web_uri(link: str) -> str:
 
 def markdown_link(link: str) -> str:
     return web_uri(link).replace("(", "%28").replace(")", "%29")
+
+
+def _escaped(markup: re.Match[str]) -> str:
+    return f"\\{markup[0]}"
 
 
 def _quoted(part: str) -> str:

@@ -9,10 +9,12 @@ from hashlib import sha256
 from watchline.events.payloads import ItemSeen
 
 PHRASES = re.compile("common errors|failure modes|troubleshooting|known issues|pitfalls", re.IGNORECASE)
+_LOWER_PHRASES = re.compile(PHRASES.pattern)
 
 
 def has_kfm_title(title: str) -> bool:
-    return PHRASES.search(title) is not None
+    # Every item's title comes here, and a search that ignores case is several times slower.
+    return bool(_LOWER_PHRASES.search(title.lower()) if title.isascii() else PHRASES.search(title))
 
 
 def is_candidate(item: ItemSeen) -> bool:
