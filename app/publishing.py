@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from watchline.consumers.damping import RUNNING
 from watchline.consumers.ledger import Ledger
 from watchline.events import times
 from watchline.events.checks import Ask, Receipt
@@ -9,6 +10,7 @@ from watchline.events.files import holds, replace_file, write_file
 from watchline.events.payloads import (
     SKIP,
     CoverageGap,
+    ItemsDamped,
     Note,
     Payload,
     ReportPublished,
@@ -70,6 +72,7 @@ def _draft(state: State, setup: Setup, receipts: Sequence[Receipt], ask: Ask, to
     order = {source_id: place for place, source_id in enumerate([*titles, *sorted(shown - titles.keys())])}
     notes = [Note(source_id=one.source_id, note=one.reason) for one in receipts if not one.succeeded]
     notes += _gap_notes(state, first, last)
+    notes += _damping_notes(state, first, last)
     if not first_run and not seeding:
         notes += _seeding_notes(state, first, last)
     return ReportPublished(
@@ -99,6 +102,16 @@ def _gap_notes(state: State, first: int, last: int) -> list[Note]:
         )
         for gap in (event.payload for event in state.events(CoverageGap, first, last))
     ]
+
+
+def _damping_notes(state: State, first: int, last: int) -> list[Note]:
+    notes = []
+    for damped in (event.payload for event in state.events(ItemsDamped, first, last)):
+        if titles := [item.title or "Untitled" for item in damped.items if item.title is not None]:
+            which = f'"{titles[0][:80]}"' + (f" and {len(titles) - 1} more" if titles[1:] else "")
+            note = f"damped {which}: changed on {RUNNING} checks running, so such edits are no longer surfaced"
+            notes.append(Note(source_id=damped.source_id, note=note))
+    return notes
 
 
 def _seeding_notes(state: State, first: int, last: int) -> list[Note]:

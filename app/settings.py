@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
 import orjson
@@ -12,7 +13,8 @@ from pydantic import BaseModel, Field, field_validator
 
 from watchline.consumers.delivery.routes import Route
 from watchline.consumers.rules import PRESETS, Rules, load_rules
-from watchline.events.checks import Ask, FetchPolicy, Request
+from watchline.events import times
+from watchline.events.checks import Ask, FetchPolicy, Receipt, Request
 from watchline.events.entries import Limits
 from watchline.events.errors import FileError, UsageError, suggest
 from watchline.events.payloads import SKIP
@@ -23,6 +25,8 @@ from watchline.projections.state import SourceState
 from watchline.serving.schedule import Schedule
 from watchline.workspace import Workspace
 
+_TRUST_IN_304 = timedelta(hours=18)
+"""Some servers answer 304 for ever. Short of a day, so that a check every six hours still reads it daily."""
 _NAMESPACE = re.compile(r"[A-Za-z0-9_.-]+")
 _NAMESPACE_FIX = "use ASCII letters, digits, dots, dashes and underscores"
 
@@ -77,12 +81,16 @@ class Setup:
     sources: list[Source]
     pins: frozenset[str]
 
-    def request(self, source: Source, state: SourceState | None, ask: Ask) -> Request:
+    def request(self, source: Source, state: SourceState | None, ask: Ask, quiet: Sequence[Receipt] = ()) -> Request:
+        """`quiet` holds checks of this source that the log does not yet."""
         state = state or SourceState()
+        read_at = max([state.read_at or "", *(one.checked_at for one in quiet if one.read)])
         return Request(
             source=source,
             version=state.version,
             cursor=state.cursor,
+            covered_at=max((one.checked_at for one in quiet), default=None),
+            whole=read_at < times.stamp(times.now() - _TRUST_IN_304),
             ask=ask,
             limits=self.settings.limits,
             policy=self.settings.fetch,

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Collection, Sequence
 
+from watchline.consumers import damping
+from watchline.consumers.gaps import possible_gap
 from watchline.consumers.identity import Match, has_moved, identify
 from watchline.events.checks import Check
 from watchline.events.entries import Entry
 from watchline.events.escaping import web_uri
 from watchline.events.kfm import has_kfm_title
-from watchline.events.payloads import Change, CoverageGap, Cursor, ItemSeen, ItemsRekeyed, Payload, Rekeyed
+from watchline.events.payloads import Change, Cursor, ItemsDamped, ItemSeen, ItemsRekeyed, Payload, Rekeyed
 from watchline.events.times import whole_seconds
 from watchline.projections.fold import SNAPSHOT_ENTRIES
 from watchline.projections.state import Item, SourceState
@@ -24,38 +26,50 @@ def diff(
     """`answered` holds the item versions already surfaced for the check's `--since` boundary."""
     matches = identify(history, entries)
     rehashed = source.cursor.get("extractor", cursor.get("extractor")) != cursor.get("extractor")
-    events: list[Payload] = [gap] if (gap := _gap(source, check, matches)) else []
-    is_news, moved = _news(source, check, matches), []
+    events: list[Payload] = [gap] if (gap := possible_gap(source, history, check, matches)) else []
+    is_news, moved, restless = _news(source, check, matches), [], []
     for match in _oldest_first(matches):
-        entry, since = match.entry, check.ask.since
-        asked = since is not None and entry.published is not None and entry.published > since
+        entry, since, changes = match.entry, check.ask.since, 1
         change = _change(match, silent=not is_news(entry.published), rehashed=rehashed)
+        if change == "edited" and match.known:
+            changes = damping.streak(source, check, match.known)
+            if damped := damping.damped(match.known, entry, changes):
+                restless.append(damped)
+                change = None
+        asked = since is not None and entry.published is not None and entry.published > since
         if asked and change in (None, "baseline") and (match.item_id, entry.hash) not in answered:
             change = "backlog"
         if change:
-            needs_homepage = has_kfm_title(entry.title) and not web_uri(entry.link)
-            events.append(
-                ItemSeen(
-                    source_id=check.source_id,
-                    item_id=match.item_id,
-                    hash=entry.hash,
-                    title=entry.title,
-                    summary=entry.summary,
-                    link=entry.link,
-                    published=entry.published,
-                    change=change,
-                    check_id=check.check_id,
-                    kind=source.kind,
-                    entry_id="" if match.item_id == entry.id else entry.id,
-                    homepage=source.homepage if needs_homepage else "",
-                    zoned=entry.zoned,
-                    tags=entry.tags,
-                    since=since if asked else None,
-                )
-            )
+            events.append(_item(source, check, match, change, since if asked else None, changes))
         elif has_moved(match):
             moved.append(Rekeyed(item_id=match.item_id, entry_id=entry.id, link=entry.link))
-    return [*events, ItemsRekeyed(source_id=check.source_id, items=moved)] if moved else events
+    if moved:
+        events.append(ItemsRekeyed(source_id=check.source_id, items=moved))
+    if restless:
+        events.append(ItemsDamped(source_id=check.source_id, check_id=check.check_id, items=restless))
+    return events
+
+
+def _item(source: SourceState, check: Check, match: Match, change: Change, since: str | None, streak: int) -> ItemSeen:
+    entry = match.entry
+    return ItemSeen(
+        source_id=check.source_id,
+        item_id=match.item_id,
+        hash=entry.hash,
+        title=entry.title,
+        summary=entry.summary,
+        link=entry.link,
+        published=entry.published,
+        change=change,
+        check_id=check.check_id,
+        kind=source.kind,
+        entry_id="" if match.item_id == entry.id else entry.id,
+        homepage=source.homepage if has_kfm_title(entry.title) and not web_uri(entry.link) else "",
+        zoned=entry.zoned,
+        tags=entry.tags,
+        since=since,
+        streak=streak,
+    )
 
 
 def _change(match: Match, *, silent: bool, rehashed: bool) -> Change | None:
@@ -93,20 +107,3 @@ def _oldest_first(matches: Sequence[Match]) -> list[Match]:
         date = match.entry.published or date
         keyed.append((date, match))
     return [match for _, match in sorted(keyed, key=lambda pair: pair[0])]
-
-
-def _gap(source: SourceState, check: Check, matches: Sequence[Match]) -> CoverageGap | None:
-    """A document is a window on a source. If it reaches back to nothing known, more may have passed."""
-    last = source.covered_at or source.unread_since
-    if not last or not matches or check.ask.refresh or source.gap_version == source.version:
-        return None
-    for match in matches:
-        if match.known or (match.entry.published and match.entry.published < whole_seconds(last)):
-            return None
-    return CoverageGap(
-        source_id=check.source_id,
-        start=last,
-        end=check.checked_at,
-        reason=f"none of its {len(matches)} entries was seen before or is dated before the last check",
-        version=source.version,
-    )

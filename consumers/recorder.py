@@ -8,16 +8,20 @@ from typing import Literal
 from watchline.consumers.delivery.routes import Route, route_changes
 from watchline.consumers.diff import diff
 from watchline.consumers.drift import catalog_events
+from watchline.consumers.gaps import last_success
 from watchline.consumers.ledger import Ledger
 from watchline.consumers.listing import listings
+from watchline.consumers.pace import learn
 from watchline.events.checks import Check, Failed, Reading, Receipt, Result
 from watchline.events.envelope import line_hash
 from watchline.events.payloads import (
     SUCCESSES,
     CatalogSeen,
+    CoverageGap,
     DeliveryFailed,
     ItemSeen,
     Outcome,
+    Pace,
     Payload,
     SourceChecked,
     SourcesUnchanged,
@@ -60,9 +64,10 @@ class Recorder:
 
     def record_unchanged(self, receipts: Iterable[Receipt]) -> None:
         """Losing this batch to a crash loses only the times of checks that found nothing."""
-        quiet = {receipt.source_id: receipt.checked_at for receipt in receipts if receipt.status == "unchanged"}
-        if quiet:
-            self.ledger.append(SourcesUnchanged(checks=quiet))
+        if quiet := sorted((one for one in receipts if one.status == "unchanged"), key=lambda one: one.checked_at):
+            checks = {one.source_id: one.checked_at for one in quiet}
+            read = {one.source_id: one.checked_at for one in quiet if one.read}
+            self.ledger.append(SourcesUnchanged(checks=checks, read=read))
 
     def record_results(self, results: Sequence[Result]) -> int:
         """Records those that the log still lacks, and returns their number."""
@@ -107,12 +112,19 @@ class Recorder:
             return [failed], _receipt(check, "recorded", result.outcome, result.reason)
 
         events = self._changes(state, source, check, result)
+        # A document that is suddenly empty is more likely a hiccup than the source's new window.
+        read = bool(result.entries or result.models) or (
+            result.entries is not None and not (source.pace and source.pace.window)
+        )
         if not events and result.cursor == source.cursor and source.outcome in SUCCESSES:
-            return [], _receipt(check, "unchanged", "clean")
+            return [], _receipt(check, "unchanged", "clean", read=read)
         surfaced = sum(isinstance(event, ItemSeen) and event.change != "baseline" for event in events)
         outcome: Outcome = "dirty" if surfaced else "clean"
         seeded = None if source.seeded else max(0, len(result.entries or result.models or ()) - surfaced)
-        events.append(ending(outcome=outcome, reason="", cursor=result.cursor, failures=source.failures, seeded=seeded))
+        pace = _pace(source, check, result, events) if read else None
+        skipped_from = last_success(source, check) if check.ask.refresh and events else None
+        ending = partial(ending, failures=source.failures, seeded=seeded, pace=pace, skipped_from=skipped_from)
+        events.append(ending(outcome=outcome, reason="", cursor=result.cursor))
         return events, _receipt(check, "recorded", outcome)
 
     def _changes(self, state: State, source: SourceState, check: Check, reading: Reading) -> list[Payload]:
@@ -126,6 +138,14 @@ class Recorder:
         return diff(source, state.history(source), answered, check, reading.entries, reading.cursor)
 
 
+def _pace(source: SourceState, check: Check, reading: Reading, events: Sequence[Payload]) -> Pace:
+    dates = [entry.published for entry in reading.entries or ()]
+    arrivals = sum(isinstance(event, ItemSeen) and event.change == "new" for event in events)
+    overflowed = bool(events) and isinstance(events[0], CoverageGap)
+    pace = learn(source.pace, dates, arrivals, last_success(source, check), check.checked_at, overflowed=overflowed)
+    return pace.model_copy(update={"max_age": reading.max_age})
+
+
 def _is_owed(state: State, result: Result) -> bool:
     attempts = state.attempts(result.consumer, result.cause)
     if attempts is None or line_hash(state.line_at(result.cause)) != result.cause_hash:
@@ -134,7 +154,11 @@ def _is_owed(state: State, result: Result) -> bool:
 
 
 def _receipt(
-    check: Check, status: Literal["recorded", "unchanged", "stale"], outcome: Outcome, reason: str = ""
+    check: Check,
+    status: Literal["recorded", "unchanged", "stale"],
+    outcome: Outcome,
+    reason: str = "",
+    read: bool = False,
 ) -> Receipt:
     return Receipt(
         check_id=check.check_id,
@@ -143,4 +167,5 @@ def _receipt(
         status=status,
         outcome=outcome,
         reason=reason,
+        read=read,
     )

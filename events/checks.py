@@ -40,6 +40,10 @@ class Request(BaseModel, frozen=True):
     version: str = ""
     """Names the cursor: the id of the check that last moved it. Unlike a count, it is never reused."""
     cursor: Cursor = {}
+    covered_at: Timestamp | None = None
+    """The source's last success, where the log does not hold it yet."""
+    whole: bool = False
+    """Whether to distrust the validators this time."""
     ask: Ask = Ask()
     limits: Limits = Limits()
     policy: FetchPolicy = FetchPolicy()
@@ -55,6 +59,7 @@ class Reading(BaseModel, frozen=True, extra="forbid"):
     cursor: Cursor = {}
     entries: list[Entry] | None = None
     models: list[CatalogModel] | None = None
+    max_age: int = 0
 
 
 class Failed(BaseModel, frozen=True):
@@ -69,6 +74,7 @@ class Check(BaseModel, frozen=True):
     version: str
     checked_at: Timestamp
     """Taken before the request, so that nothing published after it is assumed to be covered."""
+    covered_at: Timestamp | None = None
     ask: Ask = Ask()
     result: Failed | Reading = Field(union_mode="left_to_right")
 
@@ -81,6 +87,8 @@ class Receipt(BaseModel, frozen=True):
     """`unchanged` awaits its batch, and `stale` lost to another check."""
     outcome: Outcome
     reason: str = ""
+    read: bool = False
+    """For an unchanged source: whether its whole document says so."""
 
     @classmethod
     def unmade(cls, request: Request, outcome: Outcome, reason: str) -> "Receipt":

@@ -94,6 +94,24 @@ class ItemSeen(Payload):
     zoned: bool = Field(default=True, description="False when the date had no known zone.")
     tags: tuple[str, ...] = ()
     since: Date | None = Field(default=None, description="The --since boundary that this event answers.")
+    streak: int = Field(default=1, description="For an edit: on how many checks running the item has changed.")
+
+
+class Damped(Part):
+    item_id: Text
+    hash: Hash
+    shape: Text = Field(description="A hash of its text with the numbers left out.")
+    streak: int
+    title: str | None = Field(default=None, description="Only the first time that an item is damped.")
+
+
+class ItemsDamped(Payload):
+    """Items that keep changing have changed again. Only their hashes are kept, and nothing is surfaced."""
+
+    type = "items-damped"
+    source_id: Text
+    check_id: Text
+    items: list[Damped]
 
 
 class Rekeyed(Part):
@@ -134,6 +152,17 @@ class CatalogSeen(Payload):
     drift: list[Drift]
 
 
+class Pace(Part):
+    """A source's habits. Lengths are in seconds, and 0 where they are not known."""
+
+    window: int = Field(description="How many entries its document holds.")
+    turnover: int = Field(default=0, description="How soon, at its quickest, it replaces them all.")
+    newest: Date | None = None
+    usual_pause: int = 0
+    longest_pause: int = 0
+    max_age: int = Field(default=0, description="From its Cache-Control.")
+
+
 class SourceChecked(Payload):
     """The end of a check that changed something or failed. Only a success moves the cursor."""
 
@@ -147,6 +176,10 @@ class SourceChecked(Payload):
     retry_at: Timestamp | None = None
     failures: int = Field(default=0, description="Failures in a row: with this one, or ended by this success.")
     seeded: int | None = Field(default=None, description="On a source's first success: the baseline's size.")
+    pace: Pace | None = Field(default=None, description="When the check read a document.")
+    skipped_from: Timestamp | None = Field(
+        default=None, description="For a --refresh that took items: the last success."
+    )
 
 
 class SourcesUnchanged(Payload):
@@ -154,6 +187,7 @@ class SourcesUnchanged(Payload):
 
     type = "sources-unchanged"
     checks: dict[str, Timestamp]
+    read: dict[str, Timestamp] = Field(default={}, description="Those that got a whole document, and not a 304.")
 
 
 class ItemClassified(Payload):

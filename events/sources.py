@@ -80,6 +80,7 @@ class Source(BaseModel):
     type: Literal["feed", "arena", "openrouter"] = "feed"
     cadence_hint: str = ""
     min_delay_ms: int | None = None
+    watch_body: bool = False
     redirect_hosts: tuple[str, ...] = ()
     auth_headers: tuple[tuple[str, str], ...] = ()
     basic_auth: str = ""

@@ -46,7 +46,7 @@ async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
             validators = {}  # The first page's ETag says nothing of the others.
         if not more or len(entries) == before:
             break
-    return lambda: Reading(cursor=cursor_after(validators), entries=list(entries.values()))
+    return lambda: Reading(cursor=cursor_after(request, validators), entries=list(entries.values()))
 
 
 def _parameters(url: str) -> dict[str, str]:

@@ -28,10 +28,14 @@ def make_entry(
     link: str,
     date: tuple[str, bool] | None,
     tags: Iterable[str] = (),
+    body: str = "",
     limits: Limits,
     secrets: Secrets,
 ) -> Entry:
-    """`title` and `summary` are plain text already; the other fields may be as the source gave them."""
+    """`title` and `summary` are plain text already; the other fields may be as the source gave them.
+
+    `body` is more text for the hash to cover. An id made from the hash does not cover it.
+    """
     # Before the hash, or a new token would edit every entry; and before any cut, which could halve a secret.
     id, title, summary = secrets.scrub(id), secrets.scrub(title), secrets.scrub(summary)
     link = secrets.scrub(link if link.isprintable() else CONTROLS.sub("", link)).strip()
@@ -39,7 +43,7 @@ def make_entry(
     published, zoned = date or (None, True)
     return Entry(
         id=_storable_id(id.strip() or link or digest),
-        hash=digest,
+        hash=_digest(digest, secrets.scrub(body)) if body else digest,
         title=_encodable(title[:MAX_TITLE_CHARS]),
         summary=_encodable(summary[: limits.summary_chars]),
         # Part of an address would lead to the wrong page.

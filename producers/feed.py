@@ -26,5 +26,12 @@ def _read(request: Request, reply: Reply, content: Callable[[], bytes]) -> Readi
     from watchline.producers.feeds import read_feed  # A run of nothing but 304s needs no parser.
 
     secrets = Secrets.of(request.source)
-    entries = read_feed(content(), base_url=reply.url, charset=reply.charset, limits=request.limits, secrets=secrets)
-    return Reading(cursor=cursor_after(reply.validators), entries=entries)
+    entries = read_feed(
+        content(),
+        base_url=reply.url,
+        charset=reply.charset,
+        limits=request.limits,
+        secrets=secrets,
+        watch_body=request.source.watch_body,
+    )
+    return Reading(cursor=cursor_after(request, reply.validators), entries=entries, max_age=reply.max_age)

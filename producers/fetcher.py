@@ -114,6 +114,7 @@ class _Attempt:
             source_id=self.request.source.id,
             version=self.request.version,
             checked_at=times.stamp(self.started),
+            covered_at=self.request.covered_at,
             ask=self.request.ask,
             result=result,
         )

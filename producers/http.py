@@ -42,6 +42,7 @@ class Reply:
     """Where it came from, with no secret in it: relative links resolve against this."""
     charset: str | None = None
     validators: Cursor = field(default_factory=dict)
+    max_age: int = 0
 
 
 @cache
@@ -151,6 +152,7 @@ class Http:
                 self._shown(response.url),
                 response.charset_encoding,
                 {name: value for name, value in validators.items() if self._secrets.scrub(value) == value},
+                _max_age(response.headers.get("cache-control", "").lower()),
             )
             on_failure.pop_all()
         return reply
@@ -185,6 +187,11 @@ def _validators(headers: httpx.Headers) -> dict[str, str]:
         if modified + 1 <= served or (validators and modified <= served):
             validators["last_modified"] = raw[b"last-modified"]
     return validators
+
+
+def _max_age(control: str) -> int:
+    stated = re.search(r'(?<![\w-])max-age\s*=\s*"?([0-9]{1,10})', control)
+    return int(stated[1]) if stated and not re.search("no-cache|no-store", control) else 0
 
 
 def _refusal(response: httpx.Response) -> SourceError:

@@ -22,8 +22,16 @@ Either half raises `SourceError`.
 
 def validators_for(request: Request) -> Cursor | None:
     """None when every entry is needed again: on request, or because text is now extracted differently."""
-    return None if request.ask or request.cursor.get("extractor") != EXTRACTOR else request.cursor
+    return (
+        None
+        if request.ask or request.whole or request.cursor.get("extractor") != _extractor(request)
+        else request.cursor
+    )
 
 
-def cursor_after(validators: Cursor) -> Cursor:
-    return {**validators, "extractor": EXTRACTOR}
+def cursor_after(request: Request, validators: Cursor) -> Cursor:
+    return {**validators, "extractor": _extractor(request)}
+
+
+def _extractor(request: Request) -> int | str:
+    return f"{EXTRACTOR}+body" if request.source.watch_body else EXTRACTOR

@@ -115,6 +115,7 @@ def read_line(line: str, kinds: Collection[str]) -> Source:
         type="arena" if kind == "arena" else "feed",
         cadence_hint=fields.get("cadence-hint", "").lower(),
         min_delay_ms=_delay(fields["min-delay-ms"]) if "min-delay-ms" in fields else None,
+        watch_body=_switch("watch-body", fields.get("watch-body", "false")),
         redirect_hosts=tuple(map(_host, fields.get("redirect-host", "").replace(",", " ").split())),
         auth_headers=auth_headers,
         basic_auth=basic_auth,
@@ -156,6 +157,12 @@ def _delay(written: str) -> int:
     if not number or (delay := int(re.sub(r"\D", "", number[1]))) > 3_600_000:
         raise ValueError(f'min-delay-ms is "{written}"; give whole milliseconds up to 3600000, such as 1000')
     return delay
+
+
+def _switch(option: str, written: str) -> bool:
+    if (word := written.strip("\"'").lower()) not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise ValueError(f'{option} is "{written}"; write true or false')
+    return word in ("true", "yes", "on", "1")
 
 
 def _host(written: str) -> str:

@@ -6,7 +6,17 @@ from difflib import get_close_matches
 
 from watchline.events.errors import suggest
 
-OPTIONS = ("kind", "url", "cadence-hint", "id", "min-delay-ms", "redirect-host", "auth-header", "basic-auth")
+OPTIONS = (
+    "kind",
+    "url",
+    "cadence-hint",
+    "id",
+    "min-delay-ms",
+    "redirect-host",
+    "watch-body",
+    "auth-header",
+    "basic-auth",
+)
 
 _KEYS = "|".join(option.replace("-", "[-_ ]") for option in OPTIONS)
 _WORD = r"[^\s`|·•]*[^\s`|·•,;.*]"
@@ -31,7 +41,7 @@ _OPTION_IN_EMPHASIS = re.compile(rf"[*_]`?(?:{_KEYS})\s*[:=]\s*\S+$|.*[·•|]\s
 _DIVIDER_BEFORE = re.compile(r"[—–·•|*_-]\s*$")
 _DIVIDER_AFTER = re.compile(r"[\s.]*(?:$|[·•|])")
 _MENTION = re.compile(
-    r"`?\s*(cadence[-_]hint|min[-_ ]delay[-_ ]ms|redirect[-_]host|(?:id|auth[-_]header|basic[-_]auth)(?=\s*[:=]))\b",
+    r"`?\s*(cadence[-_]hint|min[-_ ]delay[-_ ]ms|redirect[-_]host|(?:id|watch[-_]body|auth[-_]header|basic[-_]auth)(?=\s*[:=]))\b",
     re.I,
 )
 _UNREADABLE = re.compile(rf"`\s*({_KEYS})\b", re.I)

@@ -12,7 +12,10 @@ from watchline.events.payloads import (
     SUCCESSES,
     CatalogSeen,
     CoverageGap,
+    DeliveryFailed,
+    DeliveryMade,
     ItemClassified,
+    ItemsDamped,
     ItemSeen,
     ItemsRekeyed,
     KfmCandidate,
@@ -23,6 +26,8 @@ from watchline.events.payloads import (
     SourceImported,
     SourceListed,
     SourcesUnchanged,
+    WorkParked,
+    WorkReleased,
 )
 from watchline.events.routing import source_of
 from watchline.projections.tables import UNFINISHED
@@ -30,7 +35,8 @@ from watchline.projections.work_fold import WorkFold
 
 SNAPSHOT_ENTRIES = 200
 
-_ABOUT_A_SOURCE = {SourceListed, SourceImported, SourceChecked, CoverageGap, ItemsRekeyed}
+_ABOUT_A_SOURCE = {SourceListed, SourceImported, SourceChecked, CoverageGap, ItemsRekeyed, ItemsDamped}
+_RESULTS = {ItemClassified, DeliveryMade, DeliveryFailed, WorkParked, WorkReleased}
 
 
 class Fold:
@@ -48,6 +54,7 @@ class Fold:
             CoverageGap: self._coverage_gap,
             ItemSeen: self._item_seen,
             ItemsRekeyed: self._items_rekeyed,
+            ItemsDamped: self._items_damped,
             CatalogSeen: self._catalog_seen,
             SourceChecked: self._source_checked,
             SourcesUnchanged: self._sources_unchanged,
@@ -63,6 +70,8 @@ class Fold:
         if type(payload := event.payload) in _ABOUT_A_SOURCE:
             self._begun = None
             self._run("INSERT INTO source_events VALUES (?, ?)", (self._key(source_of(payload) or ""), event.position))
+        elif type(payload) in _RESULTS:
+            self._run("INSERT INTO results VALUES (?, ?)", (vars(payload)["cause"], event.position))
         self._work.route(event)
 
     def finish(self) -> None:
@@ -83,6 +92,9 @@ class Fold:
 
     def _update(self, source_id: str, assignments: str, *values: object) -> None:
         self._run(f"UPDATE sources SET {assignments} WHERE key = ?", (*values, self._key(source_id)))
+
+    def _update_item(self, key: int, item_id: str, assignments: str, *values: object) -> None:
+        self._run(f"UPDATE items SET {assignments} WHERE source = ? AND id = ?", (*values, key, item_id))
 
     def _log_opened(self, position: int, opened: LogOpened) -> None:
         self._run("UPDATE head SET log_id = ? WHERE log_id IS NULL", (opened.log_id,))
@@ -134,7 +146,8 @@ class Fold:
             self._begun = key, item.check_id
             self._update(item.source_id, "version = ?", item.check_id + UNFINISHED)
         self._run(
-            "INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0) ON CONFLICT DO UPDATE"
+            "INSERT INTO items (source, id, entry_id, hash, link, arrival, position, published)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
             " SET entry_id = excluded.entry_id, hash = excluded.hash, link = excluded.link,"
             " position = excluded.position, published = excluded.published",
             (key, item.item_id, item.entry_id or None, item.hash, item.link, position, position, item.published),
@@ -142,6 +155,8 @@ class Fold:
         if item.change == "baseline":
             return
         self._run("INSERT INTO pending (consumer, position) VALUES ('classifier', ?)", (position,))
+        if item.change == "edited":
+            self._update_item(key, item.item_id, "changed_by = ?, streak = ?", item.check_id, item.streak)
         if item.since:
             self._run(
                 "INSERT OR IGNORE INTO backlog VALUES (?, ?, ?, ?)",
@@ -159,10 +174,13 @@ class Fold:
     def _items_rekeyed(self, position: int, rekeyed: ItemsRekeyed) -> None:
         key = self._key(rekeyed.source_id)
         for item in rekeyed.items:
-            self._run(
-                "UPDATE items SET entry_id = ?, link = ? WHERE source = ? AND id = ?",
-                (item.entry_id, item.link, key, item.item_id),
-            )
+            self._update_item(key, item.item_id, "entry_id = ?, link = ?", item.entry_id, item.link)
+
+    def _items_damped(self, position: int, damped: ItemsDamped) -> None:
+        key = self._key(damped.source_id)
+        for item in damped.items:
+            values = (item.hash, item.shape, item.streak, damped.check_id)
+            self._update_item(key, item.item_id, "hash = ?, shape = ?, streak = ?, changed_by = ?", *values)
 
     def _catalog_seen(self, position: int, catalog: CatalogSeen) -> None:
         self._update(catalog.source_id, "catalog_position = ?", position)
@@ -174,10 +192,12 @@ class Fold:
         if checked.outcome in SUCCESSES:
             self._update(
                 source,
-                "version = ?, cursor = ?, covered_at = ?, seeded_position = coalesce(seeded_position, ?),"
-                " failures = 0, pruned_before = NULL",
-                *(checked.check_id, orjson.dumps(checked.cursor).decode(), at, position),
+                "version = ?, cursor = ?, covered_at = ?, version_at = ?,"
+                " seeded_position = coalesce(seeded_position, ?), failures = 0, pruned_before = NULL",
+                *(checked.check_id, orjson.dumps(checked.cursor).decode(), at, at, position),
             )
+            if checked.pace:
+                self._update(source, "read_at = ?, pace = ?", at, checked.pace.model_dump_json(exclude_defaults=True))
         else:
             self._update(source, "failures = failures + 1, unread_since = coalesce(unread_since, ?)", at)
             self._run("INSERT OR IGNORE INTO failed_checks VALUES (?)", (checked.check_id,))
@@ -191,6 +211,8 @@ class Fold:
                 " WHERE id = :id",
                 {"at": at, "id": source_id},
             )
+        for source_id, at in batch.read.items():
+            self._run("UPDATE sources SET read_at = max(read_at, ?) WHERE id = ?", (at, source_id))
 
     def _item_classified(self, position: int, classified: ItemClassified) -> None:
         self._run("DELETE FROM pending WHERE consumer = 'classifier' AND position = ?", (classified.cause,))

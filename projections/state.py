@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import orjson
 
 from watchline.events.envelope import Event
 from watchline.events.payloads import (
     Cursor,
+    ItemSeen,
     Outcome,
+    Pace,
     Payload,
     ReportPublished,
 )
@@ -41,6 +43,11 @@ class SourceState:
     failures: int = 0
     gap_version: str | None = None
     catalog_position: int | None = None
+    version_at: str | None = None
+    """The time of the check that gave it its version."""
+    read_at: str | None = None
+    """Its last success that showed its entries, as a 304 or a suddenly empty document does not."""
+    pace: Pace | None = None
     cursor: Cursor = field(default_factory=dict)
 
     @property
@@ -57,13 +64,19 @@ class Item(NamedTuple):
     """Of its latest `item-seen`; None for an item known only from an imported snapshot."""
     published: str | None = None
     imported: bool = False
+    changed_by: str | None = None
+    """The check that last found it edited."""
+    streak: int = 0
+    shape: str | None = None
+    """Set once it has been damped."""
 
 
 _SOURCES = f"SELECT {', '.join(column.name for column in fields(SourceState))} FROM sources"
 
 
 def _source(row: Sequence[Any]) -> SourceState:
-    return SourceState(*[*row[:-1], orjson.loads(row[-1])])
+    values: list[Any] = [*row[:-2], row[-2] and Pace.model_validate_json(row[-2]), orjson.loads(row[-1])]
+    return SourceState(*values)
 
 
 class State(WorkState):
@@ -85,7 +98,7 @@ class State(WorkState):
 
     def history(self, source: SourceState) -> list[Item]:
         query = (
-            "SELECT id, coalesce(entry_id, id), hash, link, position, published, arrival < 0"
+            "SELECT id, coalesce(entry_id, id), hash, link, position, published, arrival < 0, changed_by, streak, shape"
             " FROM items WHERE source = ? ORDER BY arrival"
         )
         return list(map(Item._make, self._db.execute(query, (source.key,))))
@@ -105,6 +118,34 @@ class State(WorkState):
         """Its latest listings, recorded checks and gaps, under whatever id it had."""
         latest = "SELECT position FROM source_events WHERE source = ? ORDER BY position DESC LIMIT ?"
         return list(self._events(f"position IN ({latest})", source.key, count))
+
+    def items_named(self, names: Sequence[str]) -> list[int]:
+        """The latest positions of the items that have one of these as an id or a link."""
+        among = "IN (SELECT value FROM json_each(:names))"
+        query = f"SELECT position FROM items WHERE position AND (id {among} OR entry_id {among} OR link {among})"
+        return [position for (position,) in self._db.execute(query, {"names": orjson.dumps(names).decode()})]
+
+    def owners(self, positions: Sequence[int]) -> list[tuple[int, str]]:
+        """The source's key and the id of each item that has a version at one of these positions."""
+        among = "WHERE position IN (SELECT value FROM json_each(:positions))"
+        query = f"SELECT source, id FROM items {among} UNION SELECT source, id FROM earlier_versions {among}"
+        return self._db.execute(query, {"positions": orjson.dumps(positions).decode()}).fetchall()
+
+    def versions(self, source: SourceState, item_id: str) -> list[Event[ItemSeen]]:
+        one = "WHERE source = ? AND id = ?"
+        positions = f"SELECT position FROM items {one} UNION SELECT position FROM earlier_versions {one}"
+        return cast(list[Event[ItemSeen]], list(self._events(f"position IN ({positions})", *(source.key, item_id) * 2)))
+
+    def results(self, cause: int) -> list[Event[Payload]]:
+        return list(self._events("position IN (SELECT position FROM results WHERE cause = ?)", cause))
+
+    def candidate(self, key: str) -> int | None:
+        return cast(int | None, self._value("SELECT position FROM candidates WHERE key = ?", key))
+
+    def report_holding(self, position: int) -> tuple[str, int] | None:
+        """Its id and position."""
+        query = "SELECT id, position FROM reports WHERE position > ? AND last >= ? ORDER BY position LIMIT 1"
+        return next(iter(self._db.execute(query, (position, position)).fetchall()), None)
 
     def answered(self, source: SourceState, since: str) -> set[tuple[str, str]]:
         """The ids and hashes already surfaced for this `--since` boundary."""

@@ -1,6 +1,6 @@
 """The index's tables."""
 
-LAYOUT = 4
+LAYOUT = 5
 """Raise it with any change to the tables or to how they are filled: an index of another layout is rebuilt."""
 
 UNFINISHED = "~"
@@ -18,17 +18,26 @@ CREATE TABLE sources (
     url TEXT DEFAULT '', homepage TEXT DEFAULT '', version TEXT DEFAULT '', cursor TEXT DEFAULT '{}',
     seeded_position INTEGER, unread_since TEXT, covered_at TEXT, checked_at TEXT, pruned_before TEXT,
     outcome TEXT, reason TEXT DEFAULT '', retry_at TEXT, failures INTEGER DEFAULT 0,
-    listed_at TEXT, gap_version TEXT, catalog_position INTEGER
+    listed_at TEXT, version_at TEXT, read_at TEXT, pace TEXT,
+    gap_version TEXT, catalog_position INTEGER
 );
 CREATE TABLE source_events (source INTEGER, position INTEGER, PRIMARY KEY (source, position)) WITHOUT ROWID;
 CREATE TABLE former_ids (id TEXT PRIMARY KEY) WITHOUT ROWID;
 -- `position` is that of the latest item-seen: null for an item known only from an imported snapshot.
 CREATE TABLE items (
     source INTEGER, id TEXT, entry_id TEXT, hash TEXT, link TEXT, arrival INTEGER, position INTEGER,
-    published TEXT, candidate INTEGER DEFAULT 0, PRIMARY KEY (source, id)
+    published TEXT, candidate INTEGER DEFAULT 0, changed_by TEXT, streak INTEGER DEFAULT 0, shape TEXT,
+    PRIMARY KEY (source, id)
 ) WITHOUT ROWID;
 -- Each run writes the whole snapshot, and would otherwise sort every source's history to do so.
 CREATE TABLE snapshot_entries (source INTEGER PRIMARY KEY, json TEXT);
+CREATE TABLE earlier_versions (
+    source INTEGER, id TEXT, position INTEGER, PRIMARY KEY (source, id, position)
+) WITHOUT ROWID;
+-- Classifications, deliveries and parkings, by the event that each answers.
+CREATE TABLE results (cause INTEGER, position INTEGER, PRIMARY KEY (cause, position)) WITHOUT ROWID;
+CREATE TRIGGER new_version AFTER UPDATE OF position ON items WHEN old.position IS NOT NULL
+BEGIN INSERT INTO earlier_versions VALUES (old.source, old.id, old.position); END;
 CREATE TABLE backlog (
     source INTEGER, since TEXT, id TEXT, hash TEXT, PRIMARY KEY (source, since, id, hash)
 ) WITHOUT ROWID;

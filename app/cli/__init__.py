@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from watchline import __version__
-from watchline.cli import fleet, kfm, log, reports, routes, setup, sources, status, streams, watching
+from watchline.cli import explaining, fleet, kfm, log, reports, routes, rules, setup, sources, status, streams, watching
 from watchline.cli.console import Globals, RedisOption, group, say, send_logs_to_stderr
 from watchline.events.errors import WatchlineError
 
@@ -21,11 +21,12 @@ app = group(
 )
 for command in (
     *(setup.init, setup.demo, watching.run, reports.report, status.status, watching.replay),
+    *(explaining.explain, explaining.coverage),
     *(fleet.serve, fleet.worker, fleet.consume, fleet.subscribe),
 ):
     app.command()(command)
 app.add_typer(sources.app, name="sources")
-app.add_typer(setup.rules, name="rules")
+app.add_typer(rules.app, name="rules")
 app.add_typer(routes.app, name="routes")
 app.add_typer(log.app, name="log")
 app.add_typer(streams.app, name="streams")

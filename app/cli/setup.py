@@ -1,17 +1,13 @@
-"""`init`, `demo` and `rules`: getting started."""
+"""`init` and `demo`: getting started."""
 
 import shlex
 import shutil
 import sys
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
-from watchline.cli.console import group, workspace_of
-from watchline.events.errors import UsageError, suggest
-
-rules = group("The rules that classify items.")
+from watchline.cli.console import workspace_of
 
 
 def _command(directory: Path = Path()) -> str:
@@ -51,18 +47,3 @@ def demo() -> None:
     there, mine = _command(workspace.root), _command(Path("my-watch"))
     print(f"Look around the demo's workspace, which you may delete:\n  {there} report --json\n  {there} replay\n")
     print(f"Next, watch real sources:\n  {mine} init\n  {mine} run")
-
-
-@rules.command()
-def show(
-    preset: Annotated[
-        str,
-        typer.Argument(metavar="PRESET", help="default or whole-words.  [default: default]", show_default=False),
-    ] = "default",
-) -> None:
-    """Print a preset, to start a rules file of your own from."""
-    from watchline.consumers.rules import PRESETS
-
-    if preset.lower() not in PRESETS:
-        raise UsageError(f'there is no preset "{preset}"; {suggest(preset, PRESETS)}')
-    print(PRESETS[preset.lower()].read_text(encoding="utf-8"), end="")

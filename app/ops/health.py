@@ -11,7 +11,7 @@ from watchline.events.sources import Source
 from watchline.ops.queues import Row, lag_rows, parked_rows
 from watchline.projections.state import SourceState, State
 from watchline.serving.pulse import Pulse, read_pulse
-from watchline.serving.schedule import Schedule, is_overdue, next_check
+from watchline.serving.schedule import Schedule, is_overdue, is_stale, next_check
 from watchline.settings import NoWhitelistError, load_setup
 from watchline.workspace import Workspace
 
@@ -55,7 +55,8 @@ class Watched:
         if past.failures:
             standing = "failing"
         elif checked_at:
-            standing = "overdue" if is_overdue(source, due, self.schedule, now) else "ok"
+            standing = "stale" if is_stale(past.pace, checked_at) else "ok"
+            standing = "overdue" if is_overdue(source, past, due, self.schedule, now) else standing
         else:
             since = times.parse(past.listed_at) if past.listed_at else now
             standing = "new" if self.pulse and now - since < timedelta(minutes=5) else "overdue"
@@ -70,6 +71,8 @@ class Watched:
             "failures": past.failures,
             "last_check": checked_at,
             "last_success": past.covered_at if past.failures else checked_at,
+            "newest_entry": past.pace and past.pace.newest,
+            "window": past.pace and past.pace.window,
             "next_check": times.stamp(due) if due else None,
         }
 

@@ -95,6 +95,8 @@ def following(ledger: Ledger, chosen: Filter, after: int, stop: Flag) -> Iterato
 def gist(event: Event) -> str:
     """What a person would want of it in one line of a table."""
     fields = {**event.payload, "sources": len(sources_of(event))}
+    if isinstance(items := event.payload.get("items"), list):
+        fields["count"] = len(items)
     with suppress(KeyError):
         return _GISTS[event.type].format_map(fields).rstrip(": ")[:160]
     return orjson.dumps(event.payload).decode()[:160]
@@ -106,6 +108,8 @@ _GISTS = {
     "source-imported": "last fetched {last_fetched_at}",
     "coverage-gap": "{from} to {to}: {reason}",
     "item-seen": "{change}: {title}",
+    "items-rekeyed": "{count} known items have other ids or links",
+    "items-damped": "{count} damped items changed again",
     "source-checked": "{outcome}: {reason}",
     "sources-unchanged": "{sources} sources had nothing new",
     "item-classified": "{classification}: {title}",

@@ -16,8 +16,8 @@ logger = logging.getLogger(__name__)
 class Planner:
     def __init__(self, setup: Setup, schedule: Schedule) -> None:
         self.checked: dict[str, str] = {}
-        self.quiet: dict[str, Receipt] = {}
-        """The latest check of each source that changed nothing and awaits its batch."""
+        self.quiet: dict[tuple[str, bool], Receipt] = {}
+        """Each source's latest checks that changed nothing and await their batch: a 304, and a whole document."""
         self.under_way: set[str] = set()
         self._due: dict[str, datetime] = {}
         """Not before; the log is asked again then, since a `run` may have checked the source meanwhile."""
@@ -43,7 +43,8 @@ class Planner:
             if due and due > now and not (source.id in self._edited and past and not past.retry_at):
                 self._due[source.id] = due
             else:
-                requests.append(self._setup.request(source, past, Ask()))
+                quiet = [self.quiet[key] for read in (False, True) if (key := (source.id, read)) in self.quiet]
+                requests.append(self._setup.request(source, past, Ask(), quiet))
         self.under_way.update(request.source.id for request in requests)
         self._edited -= self.under_way
         return requests
@@ -55,7 +56,7 @@ class Planner:
             if receipt.status != "stale":
                 self.checked[source] = receipt.checked_at
             if receipt.status == "unchanged":
-                self.quiet[source] = receipt
+                self.quiet[source, receipt.read] = receipt
             if receipt.outcome not in SUCCESSES:
                 if self._failing.get(source) != receipt.reason:
                     logger.warning("%s: %s", source, receipt.reason)

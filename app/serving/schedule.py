@@ -1,12 +1,13 @@
 """When a source is next checked, and when a report is next published. Pure."""
 
 from datetime import datetime, timedelta
-from typing import Annotated
+from typing import Annotated, Self
 from zlib import crc32
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from watchline.events import times
+from watchline.events.payloads import Pace
 from watchline.events.sources import Source
 from watchline.events.times import HOUR, MINUTE, seconds_in
 from watchline.projections.state import SourceState
@@ -14,6 +15,8 @@ from watchline.projections.state import SourceState
 _SLOW_HINTS = ("biweekly", "fortnightly", "monthly", "quarterly", "yearly", "annually", "irregular")
 _PERIODS = ("daily", "weekly", "monthly", "never")
 _JITTER = 0.1
+_CHECKS_A_TURNOVER = 4
+_CHECKS_A_POST = 24
 
 
 def report_period(written: str) -> str:
@@ -29,12 +32,42 @@ def report_period(written: str) -> str:
 
 class Schedule(BaseModel, frozen=True, extra="forbid"):
     interval: Annotated[float | None, BeforeValidator(seconds_in)] = None
+    fastest: Annotated[float, BeforeValidator(seconds_in)] = 5 * MINUTE
+    slowest: Annotated[float, BeforeValidator(seconds_in)] = 6 * HOUR
     report: Annotated[str, AfterValidator(report_period)] = "daily"
     report_hour: int = Field(default=6, ge=0, le=23)
 
+    @model_validator(mode="after")
+    def _bounds_are_in_order(self) -> Self:
+        if "fastest" in self.model_fields_set and self.fastest > self.slowest:
+            raise ValueError("fastest is longer than slowest; shorten it, or lengthen slowest")
+        return self
 
-def cadence(source: Source, schedule: Schedule) -> float:
-    return schedule.interval or (6 * HOUR if source.cadence_hint in _SLOW_HINTS else HOUR)
+
+def cadence(source: Source, pace: Pace | None, last: str, schedule: Schedule) -> float:
+    """The seconds from a check at `last` to the next."""
+    if schedule.interval:
+        return schedule.interval
+    every = schedule.slowest if source.cadence_hint in _SLOW_HINTS else HOUR
+    if pace:
+        if not source.cadence_hint:
+            every = max(HOUR, pace.usual_pause / _CHECKS_A_POST)
+        if pace.turnover:
+            # A burst that is long past says less and less about the next.
+            every = min(every, max(pace.turnover, _silence(pace, last) / 2) / _CHECKS_A_TURNOVER)
+        every = max(every, pace.max_age / (1 - _JITTER))
+    return min(max(every, schedule.fastest), schedule.slowest)
+
+
+def _silence(pace: Pace, at: str) -> float:
+    return (times.parse(at) - times.parse(pace.newest)).total_seconds() if pace.newest else 0
+
+
+def is_stale(pace: Pace | None, checked_at: str) -> bool:
+    """Whether it had been silent for far longer than its habit. A long weekend never is."""
+    if not pace or not pace.usual_pause:
+        return False
+    return _silence(pace, checked_at) > max(10 * pace.usual_pause, 3 * pace.longest_pause, 4 * times.DAY)
 
 
 def next_check(
@@ -43,7 +76,7 @@ def next_check(
     """None for at once. `checked_at` is of a check that the log may not hold yet."""
     if state is None or not (last := max(state.checked_at or "", checked_at or "")):
         return None
-    wait = every = cadence(source, schedule)
+    wait = every = cadence(source, state.pace, last, schedule)
     if state.failures:
         # The first retry comes soon, so that a hiccup does not cost a whole period's coverage.
         longest = max(every, HOUR) if every >= MINUTE else 16 * every
@@ -54,9 +87,12 @@ def next_check(
     return max(due, times.parse(state.retry_at)) if state.retry_at else due
 
 
-def is_overdue(source: Source, due: datetime | None, schedule: Schedule, now: datetime) -> bool:
-    """A whole period late, and at least a minute."""
-    return due is None or (now - due).total_seconds() > max(cadence(source, schedule), MINUTE)
+def is_overdue(source: Source, state: SourceState, due: datetime | None, schedule: Schedule, now: datetime) -> bool:
+    """A whole period late, and at least a minute. A quickened pace is for `serve`, and no reason for an alarm."""
+    if due is None:
+        return True
+    periods = (cadence(source, pace, times.stamp(due), schedule) for pace in (None, state.pace))
+    return (now - due).total_seconds() > max(*periods, MINUTE)
 
 
 def report_is_due(last: datetime | None, schedule: Schedule, now: datetime) -> bool:

@@ -63,6 +63,10 @@ def _fetching(
             yield FleetFetching(workspace, recorder, planner, streams, presence, stop)
 
 
+def _end(state: State) -> tuple[int, bytes]:
+    return state.position, state.line_at(state.position)
+
+
 class _Server:
     def __init__(
         self,
@@ -127,13 +131,18 @@ class _Server:
         self._schedule: Schedule = setup.settings.schedule.model_copy(update=self._overrides)
         self._planner.replan(setup, self._schedule)
         self._fetching.configure(setup)
-        self._log_end = self._ledger.read(lambda state: (state.position, state.line_at(state.position)))
+        self._log_end = self._ledger.read(_end)
         self._beat()
 
     def _reload(self) -> None:
         position, line = self._log_end
-        if self._ledger.read(lambda state: state.line_at(position)) != line:
-            self._adopt(self._setup)  # The log was restored to before it knew these sources and routes.
+        found, end = self._ledger.read(lambda state: (state.line_at(position), _end(state)))
+        if found != line:
+            # The log was restored. It may not know these sources and routes, and lacks what later checks relied on.
+            self._planner.quiet.clear()
+            self._planner.checked.clear()
+            self._adopt(self._setup)
+        self._log_end = end
         if (files := setup_files(self._workspace, self._setup.settings)) == self._files:
             return
         try:
@@ -200,7 +209,11 @@ class _Server:
         for source in self._setup.sources:
             request = self._setup.request(source, past := known.get(source.id), Ask())
             due = next_check(source, past, None, self._schedule)
-            if past and past.outcome and (past.failures or not is_overdue(source, due, self._schedule, times.now())):
+            if (
+                past
+                and past.outcome
+                and (past.failures or not is_overdue(source, past, due, self._schedule, times.now()))
+            ):
                 receipts.append(Receipt.unmade(request, past.outcome, past.reason))
             else:
                 receipts.append(Receipt.unmade(request, "hold", "its check is overdue; see `watchline status`"))

@@ -12,7 +12,13 @@ __all__ = ["read_feed"]
 
 
 def read_feed(
-    body: bytes, *, base_url: str, charset: str | None, limits: Limits, secrets: Secrets = NO_SECRETS
+    body: bytes,
+    *,
+    base_url: str,
+    charset: str | None,
+    limits: Limits,
+    secrets: Secrets = NO_SECRETS,
+    watch_body: bool = False,
 ) -> list[Entry]:
     """Every entry of the document, in its order, or a `SourceError`: never some of them."""
     text = decode(body, charset)
@@ -22,5 +28,5 @@ def read_feed(
     parsed = parse_tree(text, root, limits) if root else parse_items(text, limits)
     del text
     if isinstance(parsed, list):
-        return read_json_feed(parsed, base_url, limits, secrets)
-    return read_xml_feed(parsed, base_url, limits, secrets)
+        return read_json_feed(parsed, base_url, limits, secrets, watch_body)
+    return read_xml_feed(parsed, base_url, limits, secrets, watch_body)

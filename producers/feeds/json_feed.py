@@ -28,8 +28,10 @@ def parse_items(text: str, limits: Limits) -> list[_Object]:
     return items
 
 
-def read_json_feed(items: list[_Object], base_url: str, limits: Limits, secrets: Secrets) -> list[Entry]:
-    return [_entry(item, base_url, limits, secrets) for item in items]
+def read_json_feed(
+    items: list[_Object], base_url: str, limits: Limits, secrets: Secrets, watch_body: bool
+) -> list[Entry]:
+    return [_entry(item, base_url, limits, secrets, watch_body) for item in items]
 
 
 def _check_size(text: str, limits: Limits) -> None:
@@ -66,22 +68,25 @@ def _is_feed(document: _Object) -> bool:
     return not _FEED_KEYS.isdisjoint(document) or any(isinstance(item, dict) and signs & item.keys() for item in items)
 
 
-def _entry(item: _Object, base_url: str, limits: Limits, secrets: Secrets) -> Entry:
+def _entry(item: _Object, base_url: str, limits: Limits, secrets: Secrets, watch_body: bool) -> Entry:
     id = _string(item, "id")
     link = _link(item, id)
     tags = item.get("tags")
     return make_entry(
         id=id or link,
         title=plain(_string(item, "title")),
-        summary=plain(_string(item, "summary"))
-        or html_to_text(_string(item, "content_html"))
-        or plain(_string(item, "content_text")),
+        summary=plain(_string(item, "summary")) or _content(item),
+        body=_content(item) if watch_body else "",
         link=resolve(base_url, link),
         date=parse_date(_string(item, "date_published")) or parse_date(_string(item, "date_modified")),
         tags=(tag for tag in tags if isinstance(tag, str)) if isinstance(tags, list) else (),
         limits=limits,
         secrets=secrets,
     )
+
+
+def _content(item: _Object) -> str:
+    return html_to_text(_string(item, "content_html")) or plain(_string(item, "content_text"))
 
 
 def _link(item: _Object, id: str) -> str:

@@ -44,6 +44,7 @@ _RSS_SUMMARIES: _Readers = {
     "itunes:subtitle": description_to_text,
 }
 _ATOM_SUMMARIES: _Readers = _RSS_SUMMARIES | {"summary": plain, "content": plain}
+_BODIES = ("content:encoded", "content", "atom:content", "xhtml:body", "body")
 _IDS = ("guid", "id", "atom:id")
 _DATES = (
     *(
@@ -61,14 +62,16 @@ _DATES = (
 _TAGS = ("category", "atom:category", "dc:subject")
 
 
-def read_xml_feed(tree: etree._Element, base_url: str, limits: Limits, secrets: Secrets) -> list[Entry]:
+def read_xml_feed(
+    tree: etree._Element, base_url: str, limits: Limits, secrets: Secrets, watch_body: bool
+) -> list[Entry]:
     names = Names(tree)
     found = list(islice(_find_entries(tree, base_url, names), limits.entries + 1))
     if len(found) > limits.entries:
         raise bounds.too_many_entries(limits)
     if not found and not _is_empty_feed(tree, names):
         raise SourceError("the response is XML but not a feed")
-    return [_entry(element, fields, base, names, limits, secrets) for element, fields, base in found]
+    return [_entry(element, fields, base, names, limits, secrets, watch_body) for element, fields, base in found]
 
 
 def _is_empty_feed(tree: etree._Element, names: Names) -> bool:
@@ -115,7 +118,13 @@ def _base(element: etree._Element, inherited: str) -> str:
 
 
 def _entry(
-    element: etree._Element, fields: _Fields, base: str, names: Names, limits: Limits, secrets: Secrets
+    element: etree._Element,
+    fields: _Fields,
+    base: str,
+    names: Names,
+    limits: Limits,
+    secrets: Secrets,
+    watch_body: bool,
 ) -> Entry:
     check_is_one_entry(fields)
     is_atom = element.tag[-5:].lower() == "entry"
@@ -127,6 +136,7 @@ def _entry(
         id=id or link,
         title=_text(fields, titles) or _media_text(fields, titles, names),
         summary=_text(fields, summaries) or _media_text(fields, summaries, names),
+        body=_text(fields, {name: summaries[name] for name in _BODIES}) if watch_body else "",
         link=resolve(link_base, link),
         date=next(filter(None, map(parse_date, _values(fields, _DATES))), None),
         tags=[_tag(category) for name in _TAGS for category in fields.get(name, ())],

@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 
+from watchline.consumers.pace import learn
 from watchline.events import times
 from watchline.events.sources import Source
 from watchline.projections.state import SourceState
@@ -41,3 +42,40 @@ def test_failures_back_off_up_to_the_usual_pace_and_retry_after_is_obeyed():
 def test_a_report_falls_due_at_its_hour_and_stays_due(period, due):
     moments = [times.parse(due) + timedelta(seconds=seconds) for seconds in (-1, 0, 9e6)]
     assert [report_is_due(times.parse(NOON), Schedule(report=period), now) for now in moments] == [False, True, True]
+
+
+def learnt(minutes_apart, window=10):
+    dates = [
+        times.whole_seconds(times.stamp(times.parse(NOON) - timedelta(minutes=minutes_apart * n)))
+        for n in range(window)
+    ]
+    return learn(None, dates, 1, None, NOON, overflowed=False)
+
+
+def test_a_feed_that_turns_over_quickly_is_checked_sooner_within_the_bounds():
+    assert 0.9 * 750 <= wait("monthly", pace=learnt(5)) <= 750
+    assert 270 <= wait(pace=learnt(0.1)) <= 300
+    assert 54 <= wait(pace=learnt(0.1), schedule=Schedule(fastest="1m")) <= 60
+    assert wait(pace=learnt(600)) == wait()
+
+
+def test_with_no_hint_a_slow_feed_is_checked_less():
+    assert wait("", pace=learnt(20_000)) == wait("monthly")
+
+
+def test_a_gap_brings_the_next_check_forward_though_nothing_is_dated():
+    pace = learn(None, [None] * 10, 10, "2026-03-04T11:00:00.000Z", NOON, overflowed=True)
+    assert 810 <= wait(pace=pace) <= 900
+
+
+def test_entries_that_all_have_one_date_say_nothing_about_pace():
+    assert wait(pace=learnt(0)) == wait()
+
+
+def test_cache_control_is_obeyed_up_to_the_slowest_pace_but_not_over_an_interval():
+    def cached(seconds, **options):
+        return wait(pace=learnt(1).model_copy(update={"max_age": seconds}), **options)
+
+    assert 1800 <= cached(1800) <= 2000
+    assert cached(10**8) == wait("monthly")
+    assert cached(1800, schedule=Schedule(interval="1s")) <= 1

@@ -4,6 +4,7 @@ An edit never brings back an earlier text and no entry leaves its feed, so the l
 and the last exactly once.
 """
 
+from collections import Counter
 from hashlib import sha256
 
 from watchline.events import times
@@ -18,6 +19,7 @@ class Publisher:
     def __init__(self, scheduler):
         self._scheduler = scheduler
         self._revisions = 0
+        self._edits = Counter()
         names = ["alpha", "beta"][: scheduler.random.randint(1, 2)]
         self.sources = [Source(id=name, title=name, kind="research", url=f"https://{name}.example/") for name in names]
         self.feeds = {name: {} for name in names}
@@ -29,7 +31,10 @@ class Publisher:
         random = self._scheduler.random
         name = random.choice(self.sources).id
         feed = self.feeds[name]
-        old = random.choice(list(feed.values())) if feed and random.random() < 0.6 else None
+        # A third edit could be damped, and every version is expected in the log.
+        editable = [entry for entry in feed.values() if self._edits[entry.link] < 2]
+        if old := random.choice(editable) if editable and random.random() < 0.6 else None:
+            self._edits[old.link] += 1
         self._etags[name] = self._revisions = self._revisions + 1
         entry_id = old.id if old else f"post-{self._revisions}"
         title = f"{random.choice([KFM_PHRASE, 'Notes'])}, revision {self._revisions}"

@@ -1,0 +1,181 @@
+"""`explain` and `coverage`: showing why."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from watchline.cli.console import JsonOption, print_json, print_table, workspace_of
+from watchline.cli.log import Since, Until
+from watchline.cli.sources import source_named
+from watchline.events import times
+from watchline.events.errors import UsageError
+
+if TYPE_CHECKING:
+    from watchline.ops.queues import Row
+    from watchline.projections.state import State
+
+_STATES = {"gap": "possible gap", "unchecked": "not checked yet"}
+_CHANGES = {
+    "baseline": "baseline: recorded silently, so never classified or reported",
+    "backlog": "backlog: asked for with --since",
+}
+
+
+def coverage(
+    context: typer.Context,
+    source: Annotated[
+        str | None, typer.Argument(metavar="[SOURCE]", help="An id, title or URL.  [default: all]")
+    ] = None,
+    since: Since = None,
+    until: Until = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Which spans of time are covered, possibly missed or failed."""
+    from watchline.ops.explaining import coverage_of
+    from watchline.ops.health import Watched
+
+    bounds = [
+        times.stamp(times.typed_moment(*given)) if given[1] else ""
+        for given in (("--since", since), ("--until", until))
+    ]
+    watched = Watched(workspace := workspace_of(context))
+
+    def read(state: "State") -> "list[Row]":
+        rows = [source_named(watched.rows(state, removed=True), source)] if source else watched.rows(state)
+        return [coverage_of(state, row, *bounds) for row in rows]
+
+    with workspace.ledger_so_far() as ledger:
+        found = ledger.read(read)
+    print_json(found) if as_json else _print_coverage(found)
+
+
+def _print_coverage(found: "list[Row]") -> None:
+    def cells(row: "Row") -> Iterator[tuple[str, ...]]:
+        for span in row["spans"]:
+            yield (
+                row["source_id"],
+                _time(span["from"]),
+                _time(span["to"]),
+                _STATES.get(span["state"], span["state"]),
+                span["reason"],
+            )
+        if not row["spans"]:
+            since = row["watched_since"]
+            yield (
+                row["source_id"],
+                "",
+                "",
+                "not watched",
+                f"its first check was at {_time(since)}" if since else "never checked",
+            )
+
+    print_table(("SOURCE", "FROM (UTC)", "TO", "STATE", "WHY"), (line for row in found for line in cells(row)))
+
+
+def _time(stamped: str) -> str:
+    return stamped[:19].replace("T", " ")
+
+
+def explain(
+    context: typer.Context,
+    words: Annotated[list[str], typer.Argument(metavar="LINK|ID|TITLE", help="A part of a title will do.")],
+    source: Annotated[str | None, typer.Option(metavar="ID", help="Look only in this source.")] = None,
+    count: Annotated[int, typer.Option("-n", metavar="N", min=1, help="How many items at most.")] = 10,
+    as_json: JsonOption = False,
+) -> None:
+    """When an item was seen, how it changed, and where it went."""
+    from watchline.events.escaping import one_line
+    from watchline.events.sources import masked
+    from watchline.ops import explaining
+    from watchline.ops.health import Watched
+
+    if not (query := masked(" ".join(words).encode(errors="replace").decode().strip())):
+        raise UsageError("give a link, an id or some words of a title")
+    workspace = workspace_of(context)
+
+    def read(state: "State") -> "Row":
+        rows = watched.rows(state, removed=True)
+        named = [source_named(rows, source)] if source else []
+        items, matches = explaining.stories(state, positions, named[0]["id"] if named else None, count)
+        likely = [] if items else named or explaining.likely_sources(state, rows, query)
+        covers = [explaining.coverage_of(state, row) for row in ([] if items else likely or rows)]
+        return {
+            "query": query,
+            "matches": matches,
+            "items": items,
+            "source_known": bool(items or likely),
+            "coverage": covers,
+        }
+
+    with workspace.existing_ledger() as ledger:
+        watched, positions = Watched(workspace), explaining.find(ledger, query)
+        found = ledger.read(read)
+    if as_json:
+        print_json(found)
+    elif found["items"]:
+        print("\n\n".join("\n".join(map(one_line, _story(item))) for item in found["items"]))
+        if found["matches"] > count:
+            print(f"\n{found['matches'] - count} more items match; say more, or use --source or -n.")
+    else:
+        print(one_line(f'No recorded item matches "{query}".'))
+        _print_absence(found, query)
+
+
+def _print_absence(found: "Row", query: str) -> None:
+    rows = found["coverage"]
+    if not found["source_known"]:
+        if "://" in query:
+            print("No source has that host in its address or its latest item, so it may not be watched.")
+        holed = (
+            {**row, "spans": [span for span in row["spans"] if span["state"] in ("gap", "failed")]} for row in rows
+        )
+        if not (rows := [row for row in holed if row["spans"]]):
+            print("No source has a hole in its coverage. It may predate a baseline, or be newer than the last check.")
+            return
+    print("If it was published in a covered span, its source did not list it. Earlier, only the baseline is known.\n")
+    _print_coverage(rows)
+
+
+def _story(item: "Row") -> Iterator[str]:
+    yield item["title"] or "Untitled"
+    yield f"  source     {item['source']} ({item['source_id']})"
+    yield from (
+        f"  {name:<11}{item[key]}"
+        for name, key in (("link", "link"), ("id", "item_id"), ("published", "published"))
+        if item[key]
+    )
+    for number, version in enumerate(item["versions"], 1):
+        yield ""
+        seen = f"Seen {_time(version['seen_at'])} UTC by check {version['check_id']}"
+        yield f"  {number}. {seen}, at position {version['position']}"
+        yield from (f"     {label:<11}{text}" for label, text in _details(version))
+    if item["rekeyed"] or item["damped"] or item["kfm_candidate"]:
+        yield ""
+    if moves := item["rekeyed"]:
+        last = moves[-1]
+        yield f"  Since {_time(last['at'])} its source lists it under the id {last['entry_id']} and at {last['link']}"
+    if damped := item["damped"]:
+        yield f"  Damped from {_time(damped['first'])}, as it kept changing. Changes not surfaced: {damped['changes']}."
+    if candidate := item["kfm_candidate"]:
+        yield f"  Its title made it a kfm-candidate, at position {candidate['position']}."
+        yield from (f"     delivery   {_delivery(one)}" for one in candidate["deliveries"])
+
+
+def _details(version: "Row") -> Iterator[tuple[str, str]]:
+    yield "change", _CHANGES.get(version["change"], version["change"])
+    if version["diff"] is not None:
+        yield from version["diff"].items() or [("text", "changed in the full content, or past what the log keeps")]
+    if version["classification"]:
+        yield "class", version["classification"]
+        yield "rule", version["rationale"]
+        counted = ", which counts it as skipped" if version["classification"] == "skip" else ""
+        yield "report", f"{version['report']}{counted}" if version["report"] else "none yet; it belongs to the next"
+    elif version["change"] != "baseline":
+        yield "class", f"parked: {version['parked'][0]}" if version["parked"] else "none yet"
+    yield from (("delivery", _delivery(one)) for one in version["deliveries"])
+
+
+def _delivery(one: "Row") -> str:
+    when, detail = f" {_time(one['at'])}" if one["at"] else "", f" ({one['detail']})" if one["detail"] else ""
+    return f"{one['route']}{', in the digest' if one.get('digest') else ''}: {one['state']}{when}{detail}"

@@ -1,0 +1,48 @@
+"""What other rules would make of the whole history. It records nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from watchline.consumers.classifier import decide
+from watchline.consumers.ledger import Ledger
+from watchline.consumers.rules import Rules
+from watchline.events.payloads import ItemClassified, ItemSeen
+from watchline.ops.queues import Row
+from watchline.ops.reading import last_position
+from watchline.projections.state import State
+
+_BATCH = 2000
+
+
+@dataclass
+class Trial:
+    versions: int = 0
+    moves: list[Row] = field(default_factory=list)
+    baseline_moves: list[Row] = field(default_factory=list)
+    """These were never classified, so they are compared with what the rules in force would say."""
+
+
+def try_rules(ledger: Ledger, current: Rules, changed: Rules) -> Trial:
+    trial, moves = Trial(), {}
+    for first in range(1, last_position(ledger) + 1, _BATCH):
+        for position, item, recorded in ledger.read(partial(_classified, first, first + _BATCH - 1)):
+            trial.versions += 1
+            was, (would_be, reason) = recorded or decide(current, item)[0], decide(changed, item)
+            if was != would_be:
+                names = item.model_dump(include={"source_id", "item_id", "title", "link"})
+                row = {"position": position, **names, "from": was, "to": would_be, "reason": reason}
+                moves[item.change == "baseline", item.source_id, item.item_id, was, would_be] = row
+    for key, row in moves.items():
+        (trial.baseline_moves if key[0] else trial.moves).append(row)
+    return trial
+
+
+def _classified(first: int, last: int, state: State) -> list[tuple[int, ItemSeen, str | None]]:
+    def classes(cause: int) -> Iterator[str]:
+        return (one.payload.classification for one in state.results(cause) if isinstance(one.payload, ItemClassified))
+
+    return [
+        (seen.position, seen.payload, None if seen.payload.change == "baseline" else next(classes(seen.position), None))
+        for seen in state.events(ItemSeen, first, last)
+    ]

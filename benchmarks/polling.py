@@ -1,0 +1,76 @@
+"""The publishing times of a corpus of captured feeds, replayed on a fake clock against each way of polling.
+
+Each feed with at least 20 dated entries publishes them again, showing only the latest few. Its first full window is the
+baseline. The learnt pace is the product's own `learn` and `next_check`.
+"""
+
+import os
+from bisect import bisect_right
+from collections import Counter
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+
+from watchline.consumers.pace import learn
+from watchline.events import times
+from watchline.events.entries import Limits
+from watchline.events.errors import SourceError
+from watchline.events.sources import Source
+from watchline.producers.feeds import read_feed
+from watchline.projections.state import SourceState
+from watchline.serving.schedule import Schedule, next_check
+
+LONGEST = timedelta(days=365)
+POLICIES = {
+    "daily": Schedule(interval="1d"),
+    "hourly": Schedule(interval="1h"),
+    "learnt": Schedule(),
+    "learnt, slowest 1d": Schedule(slowest="1d"),
+}
+
+
+def publishing_times(corpus: Path) -> dict[str, list[str]]:
+    feeds = {}
+    for path in sorted(corpus.iterdir()):
+        with suppress(SourceError):
+            entries = read_feed(path.read_bytes(), base_url="", charset=None, limits=Limits())
+            dates = sorted(entry.published for entry in entries if entry.published)
+            recent = [date for date in dates if times.parse(dates[-1]) - times.parse(date) <= LONGEST]
+            if len(recent) >= 20:
+                feeds[path.name] = recent
+    return feeds
+
+
+def poll(name: str, dates: list[str], window: int, schedule: Schedule) -> Counter[str]:
+    source, tally = Source(id=name, title=name, kind="general", url=""), Counter[str]()
+    now, last, pace, seen = times.stamp(times.parse(dates[window - 1])), None, None, 0
+    while True:
+        published = bisect_right(dates, times.whole_seconds(now))
+        if published > seen:
+            fresh = published - seen if last else 0
+            tally.update(posts=fresh, missed=max(0, fresh - window))
+            shown = dates[published - window : published]
+            pace = learn(pace, shown, min(fresh, window), last, now, overflowed=fresh >= window)
+        if (seen := published) == len(dates):
+            return tally
+        due = next_check(source, SourceState(checked_at=now, pace=pace), None, schedule)
+        assert due
+        last, now = now, times.stamp(due)
+        tally["requests"] += 1
+
+
+if __name__ == "__main__":
+    if not (folder := os.environ.get("WATCHLINE_FEED_CORPUS")):
+        raise SystemExit("set WATCHLINE_FEED_CORPUS to a corpus of captured public feeds")
+    corpus = publishing_times(Path(folder))
+    for size in (10, 5):
+        # Those that share one timestamp and exceed the window are lost to any poller.
+        hopeless = sum(
+            max(0, count - size)
+            for dates in corpus.values()
+            for count in Counter(d for d in dates if d > dates[size - 1]).values()
+        )
+        print(f"{len(corpus)} feeds, each showing its latest {size}; {hopeless} entries can never be seen")
+        for policy, schedule in POLICIES.items():
+            total = sum((poll(name, dates, size, schedule) for name, dates in corpus.items()), Counter[str]())
+            print(f"  {policy:<20}{total['missed']:>5} of {total['posts']} missed{total['requests']:>9} requests")

@@ -1,0 +1,50 @@
+"""What a source's habits are, learnt from each document that it shows. Pure."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from watchline.events import times
+from watchline.events.payloads import Pace
+
+_RECENT = 50
+_RELAXING = 1.25
+"""A burst is forgotten slowly: the next one comes with no warning."""
+
+
+def learn(
+    before: Pace | None, dates: Sequence[str | None], arrivals: int, last: str | None, now: str, *, overflowed: bool
+) -> Pace:
+    """`dates` has one for each entry, of which `arrivals` are new since the check at `last`."""
+    before, window = before or Pace(window=0), len(dates)
+    stated = sorted(date for date in dates if date and date <= times.whole_seconds(now))[-_RECENT:]
+    turnovers = [before.turnover * (_RELAXING if arrivals else 1)] if before.turnover else []
+    newest: str | None
+    if len(set(stated)) >= 3:
+        moments = [times.parse(date).timestamp() for date in stated]
+        turnovers.append(_turnover(moments, window))
+        pauses = [later - earlier for earlier, later in pairwise(moments)]
+        newest, usual, longest = stated[-1], sum(pauses) / len(pauses), max(pauses)
+    else:
+        # With no dates to go by, or all the same, there is only when its entries arrived.
+        newest, usual, longest = before.newest, before.usual_pause, before.longest_pause
+        if arrivals and newest:
+            pause = _between(newest, now)
+            usual, longest = (pause / arrivals + 3 * (usual or pause / arrivals)) / 4, max(longest, pause)
+            turnovers.append(pause * window / arrivals)
+        newest = times.whole_seconds(now) if arrivals or not newest else newest
+    if overflowed and last:
+        turnovers.append(_between(last, now))
+    turnover = max(1, round(min(turnovers))) if turnovers else 0
+    return Pace(window=window, turnover=turnover, newest=newest, usual_pause=round(usual), longest_pause=round(longest))
+
+
+def _turnover(moments: Sequence[float], window: int) -> float:
+    """The seconds that a whole window would take, at the pace of the quickest half of these."""
+    half = max(2, len(moments) // 2)
+    # Entries of one moment come in one go, and no polling is quick enough to fall between them.
+    quickest = min(filter(None, (later - earlier for earlier, later in zip(moments, moments[half:], strict=False))))
+    return quickest * window / half
+
+
+def _between(earlier: str, later: str) -> float:
+    return max(0, (times.parse(later) - times.parse(earlier)).total_seconds())
