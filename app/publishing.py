@@ -1,5 +1,6 @@
 """Writing the projections that are files, after a run or in a replay."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from watchline.consumers.damping import RUNNING
@@ -17,6 +18,7 @@ from watchline.events.payloads import (
     ReportSource,
     SourceChecked,
 )
+from watchline.events.routing import source_of
 from watchline.events.sources import CATALOG_ID
 from watchline.project_notes import add_insight
 from watchline.projections.report import Report, classified_in, summary_line
@@ -72,6 +74,12 @@ def _draft(state: State, setup: Setup, receipts: Sequence[Receipt], ask: Ask, to
     order = {source_id: place for place, source_id in enumerate([*titles, *sorted(shown - titles.keys())])}
     notes = [Note(source_id=one.source_id, note=one.reason) for one in receipts if not one.succeeded]
     notes += _gap_notes(state, first, last)
+    notes += (
+        Note(source_id=source_id, note=f"{count} recorded items await the classifier, and will be in a later report")
+        for source_id, count in Counter(
+            source_of(one.payload) or "?" for one in state.pending("classifier", 10_000)
+        ).items()
+    )
     notes += _damping_notes(state, first, last)
     if not first_run and not seeding:
         notes += _seeding_notes(state, first, last)

@@ -45,10 +45,8 @@ class Recorder:
     def list_routes(self, routes: Sequence[Route]) -> None:
         def decide(state: State) -> tuple[list[Payload], None]:
             for name in sorted(state.routes().keys() - {route.name for route in routes}):
-                consumer = route_consumer(name)
-                parked = sum(work.consumer == consumer for work in state.parked())
-                if unsent := state.pending_counts().get(consumer, 0) + parked:
-                    logger.warning("route %s has left the settings, with %d events unsent", name, unsent)
+                if unsent := state.pending_counts().get(route_consumer(name)):
+                    logger.warning("route %s has left the settings; its %d unsent events are parked", name, unsent)
             return route_changes(state.routes(), routes), None
 
         self.ledger.write(decide)

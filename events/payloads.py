@@ -267,7 +267,7 @@ class RouteOpened(Payload):
 
 
 class RouteClosed(Payload):
-    """The route left the settings, and is owed nothing more."""
+    """The route left the settings. What it was still owed is parked until it comes back."""
 
     type = "route-closed"
     route: Text

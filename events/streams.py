@@ -112,6 +112,10 @@ class Streams:
                 f"Redis at {self.address} is unreachable ({str(error).rstrip('.')}); start it or correct the URL"
             ) from error
         except redis.RedisError as error:
+            if "maxmemory" in str(error):
+                raise TransportError(
+                    f"Redis at {self.address} is full; raise its maxmemory or lower redis.keep-events"
+                ) from error
             raise TransportError(f"Redis at {self.address} refused a command: {str(error)[-200:]}") from error
 
     def bind(self, log_id: str | None) -> None:

@@ -1,6 +1,6 @@
 """The index's tables."""
 
-LAYOUT = 5
+LAYOUT = 6
 """Raise it with any change to the tables or to how they are filled: an index of another layout is rebuilt."""
 
 UNFINISHED = "~"

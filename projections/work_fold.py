@@ -19,6 +19,7 @@ from watchline.events.payloads import (
 from watchline.events.routing import chosen_as, route_consumer
 
 _WORK = "consumer, position, key"
+_ROUTE_LEFT = "its route left the settings; put the route back, or discard this"
 _ONE = "WHERE consumer = ? AND position = ?"
 
 
@@ -50,12 +51,16 @@ class WorkFold:
             "INSERT INTO routes (name, filter) VALUES (?, ?) ON CONFLICT DO UPDATE SET filter = excluded.filter",
             (opened.route, opened.filter.model_dump_json()),
         )
+        left = (route_consumer(opened.route), _ROUTE_LEFT)
+        self._run(f"INSERT INTO pending ({_WORK}) SELECT {_WORK} FROM parked WHERE consumer = ? AND error = ?", left)
+        self._run("DELETE FROM parked WHERE consumer = ? AND error = ?", left)
 
     def _route_closed(self, position: int, closed: RouteClosed) -> None:
         self._routes.pop(closed.route, None)
         self._run("DELETE FROM routes WHERE name = ?", (closed.route,))
-        for table in ("pending", "parked"):
-            self._run(f"DELETE FROM {table} WHERE consumer = ?", (route_consumer(closed.route),))
+        consumer = route_consumer(closed.route)
+        self._run(f"INSERT INTO parked SELECT {_WORK}, ? FROM pending WHERE consumer = ?", (_ROUTE_LEFT, consumer))
+        self._run("DELETE FROM pending WHERE consumer = ?", (consumer,))
 
     def _delivery_made(self, position: int, made: DeliveryMade) -> None:
         self._run(f"DELETE FROM pending {_ONE}", (route_consumer(made.route), made.cause))

@@ -120,7 +120,8 @@ def show(
         raise UsageError(f'"{positions}" is not a position; write a line number such as 42, or a range such as 40-50')
     chosen, first = chosen_by(types, sources, since, until), int(span[1])
     with workspace_of(context).existing_ledger() as ledger:
-        if positions and not 1 <= first <= (last := reading.last_position(ledger)):
+        last = reading.last_position(ledger)
+        if positions and not 1 <= first <= last:
             raise UsageError(f"there is no position {first}; the log's run from 1 to {last}")
         if not span[2]:
             if not (event := reading.event_of(first, ledger.read(lambda state: state.line_at(first)))):

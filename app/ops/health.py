@@ -1,5 +1,6 @@
 """How each source stands, and whether anything needs a person."""
 
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -7,6 +8,7 @@ from watchline.consumers.ledger import Ledger
 from watchline.events import times
 from watchline.events.errors import TransportError, UsageError
 from watchline.events.payloads import CoverageGap
+from watchline.events.routing import route_consumer
 from watchline.events.sources import Source
 from watchline.ops.queues import Row, lag_rows, parked_rows
 from watchline.projections.state import SourceState, State
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from watchline.events.streams import Streams
 
 GAP_DAYS = 7
+_ROUTE_FAILURES = 5
 
 
 class Watched:
@@ -89,7 +92,7 @@ def status(workspace: Workspace, ledger: Ledger, streams: "Streams | None") -> R
             "gaps": _recent_gaps(state),
         }
 
-    found = ledger.read(from_log)
+    found, stuck = ledger.read(lambda state: (from_log(state), list(_stuck(state, serving=watched.pulse is not None))))
     redis: Row | None = None
     try:
         queues = _queues(ledger, streams)
@@ -97,7 +100,7 @@ def status(workspace: Workspace, ledger: Ledger, streams: "Streams | None") -> R
             redis = {"address": streams.address, "namespace": streams.namespace, "error": None}
     except TransportError as error:
         queues, redis = _queues(ledger, None), {"address": streams and streams.address, "error": str(error)}
-    problems = [watched.trouble, redis and redis["error"], *map(_source_problem, found["sources"])]
+    problems = [watched.trouble, redis and redis["error"], *map(_source_problem, found["sources"]), *stuck]
     problems += (f"{row['group']}: {row['id']} is parked: {row['error']}" for row in queues["parked"])
     problems = list(filter(None, problems))
     serve = {"pid": watched.pulse.pid} if watched.pulse else None
@@ -115,6 +118,18 @@ def _queues(ledger: Ledger, streams: "Streams | None") -> Row:
             "lag": lag_rows(streams, ledger),
             "parked": parked_rows(streams, ledger),
         }
+
+
+def _stuck(state: State, *, serving: bool) -> Iterator[str]:
+    """Work that is not parked yet, and is getting nowhere."""
+    owed = state.pending_counts()
+    for name, route in state.routes().items():
+        if route.streak >= _ROUTE_FAILURES and (waiting := owed.get(route_consumer(name))):
+            yield f"route {name}: {route.streak} attempts in a row have failed, and {waiting} events wait"
+    long_ago = times.stamp(times.now() - timedelta(minutes=5))
+    for name in state.consumers_owing() if serving else ():
+        if (since := state.pending(name, 1)[0].timestamp) < long_ago:
+            yield f"{name}: {owed[name]} items have waited since {since}; is `watchline consume {name}` running?"
 
 
 def _recent_gaps(state: State) -> list[Row]:

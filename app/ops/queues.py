@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from watchline.consumers.delivery.routes import Route
 from watchline.consumers.ledger import Ledger
+from watchline.events.errors import UsageError, suggest
 from watchline.events.payloads import Payload, WorkReleased
 from watchline.events.routing import route_consumer
 from watchline.projections.state import State
@@ -147,8 +148,18 @@ def release(
         return (not ids or name in ids) and (group is None or consumer in (group, route_consumer(group)))
 
     def decide(state: State) -> tuple[list[Payload], list[str]]:
-        candidates = [*state.parked(), *(state.waiting(failed=True) if action == "retry" else ())]
+        parked, live = state.parked(), [*CONSUMERS, *map(route_consumer, state.routes())]
+        names = {
+            name.removeprefix(route_consumer("")) for name in (*live, *(work.consumer for work in parked), "recorder")
+        }
+        if group and group.removeprefix(route_consumer("")) not in names:
+            raise UsageError(f'there is no consumer or route "{group}"; {suggest(group, sorted(names))}')
+        candidates = [*parked, *(state.waiting(failed=True) if action == "retry" else ())]
         chosen = [work for work in candidates if is_chosen(str(work.position), work.consumer)]
+        if action == "retry" and (gone := next((work for work in chosen if work.consumer not in live), None)):
+            raise UsageError(
+                f"{gone.consumer} is not in the settings; put it back, or use --discard --group {gone.consumer}"
+            )
         events: list[Payload] = [
             WorkReleased(consumer=one.consumer, cause=one.position, action=action) for one in chosen
         ]

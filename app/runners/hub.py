@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from redis import ResponseError
+
 from watchline.consumers.delivery.messages import due_batch
 from watchline.consumers.recorder import Recorder
 from watchline.events import times
@@ -28,8 +30,20 @@ class Hub:
 
     def step(self, wait: float = 0, *, deliver: bool = True) -> bool:
         """Returns whether there was anything to do."""
+        try:
+            return self._step(wait, deliver)
+        except ResponseError as error:
+            if "maxmemory" in str(error):
+                # A full Redis refuses all but deletions, and the log can supply again what these take.
+                self._streams.redis.xtrim(self._streams.events, maxlen=1, approximate=False)
+                self._intake.drain()
+            raise
+
+    def _step(self, wait: float, deliver: bool) -> bool:
         streams = self._streams
         self.greet()
+        if deliver:
+            self._list_routes()
         # A route has one batch out at a time. It leaves its stream only after its results reach the inbox.
         idle = [
             route for route in self._routes if deliver and not streams.length(deliveries_stream(streams, route.name))
@@ -41,6 +55,16 @@ class Hub:
                 streams.add(
                     deliveries_stream(streams, route.name), [{"batch": batch.model_dump_json(exclude_defaults=True)}]
                 )
-        if deliver and self._routes:
-            streams.redis.sadd(routes_key(streams), *(route.name for route in self._routes))
         return worked
+
+    def _list_routes(self) -> None:
+        """A batch is withdrawn when its route is edited or removed: it names the old receiver."""
+        streams, wanted = (
+            self._streams,
+            {route.name: route.model_dump_json(exclude_defaults=True) for route in self._routes},
+        )
+        listed = {name.decode(): route.decode() for name, route in streams.redis.hgetall(routes_key(streams)).items()}
+        if listed != wanted:
+            changed = (deliveries_stream(streams, name) for name in listed if listed[name] != wanted.get(name))
+            together = streams.redis.pipeline().delete(routes_key(streams), *changed)
+            (together.hset(routes_key(streams), mapping=wanted) if wanted else together).execute()

@@ -58,6 +58,13 @@ class Intake:
                 worked = True
         return worked
 
+    def drain(self) -> None:
+        """Empty the inbox of a full Redis. It has no room for receipts, so their checks will be made again."""
+        streams = self._streams
+        while entries := streams.redis.xrange(streams.inbox, count=_INBOX_BATCH):
+            self._record_or_park([Message(*entry) for entry in entries])
+            streams.redis.xdel(streams.inbox, *(entry_id for entry_id, _ in entries))
+
     def _record_or_park(self, messages: Sequence[Message]) -> list[tuple[str, Receipt]]:
         try:
             return self._record(messages)

@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any
+from threading import Event
+from typing import Any, cast
 
 from redis import RedisError
 from rq import Queue, SimpleWorker, get_current_job
@@ -32,7 +33,7 @@ def waiting_channel(streams: Streams, asker: str) -> str:
 def fetch(namespace: str, reply_to: str, requests: list[dict[str, Any]]) -> None:
     """The one job: check these sources, and put each check on the inbox."""
     job = get_current_job()
-    assert job, "fetch runs only as a job"
+    assert isinstance(job, FetchJob), "fetch runs only as a job"
     streams = Streams(job.connection, namespace)
 
     def is_awaited() -> bool:
@@ -41,7 +42,9 @@ def fetch(namespace: str, reply_to: str, requests: list[dict[str, Any]]) -> None
 
     if not is_awaited():
         return
-    with closing(check_all([Request.model_validate(row) for row in requests], SharedSpacing(streams))) as batches:
+    with closing(
+        check_all([Request.model_validate(row) for row in requests], SharedSpacing(streams), stop=job.stop)
+    ) as batches:
         for checks in batches:
             if not is_awaited():
                 return
@@ -51,6 +54,9 @@ def fetch(namespace: str, reply_to: str, requests: list[dict[str, Any]]) -> None
 
 class FetchJob(Job):
     """RQ would run any function, callback or webhook that Redis names. This runs only `fetch`."""
+
+    stop: Event | None = None
+    """Its worker's. The checks that it then leaves unbegun are queued again by whoever asked."""
 
     @property
     def func(self) -> Callable[..., None]:
@@ -83,7 +89,8 @@ class FetchWorker(SimpleWorker):
 
     death_penalty_class = _NoTimeout
 
-    def __init__(self, streams: Streams, presence: Presence) -> None:
+    def __init__(self, streams: Streams, presence: Presence, stop: Event | None = None) -> None:
+        self._stop = stop
         self._presence = presence
         self._failures: list[BaseException] = []
         super().__init__(
@@ -116,6 +123,7 @@ class FetchWorker(SimpleWorker):
         if taken is None:
             return False
         job, queue = taken
+        cast(FetchJob, job).stop = self._stop
         self._presence.holds.add(job.id)
         try:
             on_taken()

@@ -43,7 +43,7 @@ class Deliverer:
 
     def _groups(self) -> dict[str, Group]:
         streams = self._streams
-        routes = (name.decode() for name in streams.redis.smembers(routes_key(streams)))
+        routes = (name.decode() for name in streams.redis.hkeys(routes_key(streams)))
         return {route: streams.group(deliveries_stream(streams, route), "delivery", self._name) for route in routes}
 
     def _deliver(self, group: Group, message: Message) -> None:

@@ -66,13 +66,12 @@ class FleetFetching:
         self._own.collect()
         self._held += (request for request in requests if not request.source.is_local)
         with self._outages.ridden_out():
+            self._hub.step(0 if self._held and not self._dispatch.queued() else TICK)
             # Held while jobs are queued: busy workers then get few large jobs, whose hosts they fetch in parallel.
             if self._held and not self._dispatch.queued():
-                self._hub.greet()
                 workers = playing("worker", self._streams.processes())
                 held, self._held = self._held, []
                 self._dispatch.submit(held, workers)
-            self._hub.step(TICK)
             self._planner.received(self._dispatch.collect())
             if time.monotonic() - self._surveyed >= _SURVEY_SECONDS:
                 self._survey(self._streams.processes())

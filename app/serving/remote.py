@@ -45,7 +45,7 @@ def work(streams: Streams, stop: Event, jobs: int) -> None:
             try:
                 with outages.ridden_out():
                     if slot not in workers:
-                        workers[slot] = FetchWorker(streams, presence)
+                        workers[slot] = FetchWorker(streams, presence, stop)
                     workers[slot].take_one(1, taken.set)
             finally:
                 taken.set()

@@ -10,7 +10,7 @@ from threading import Event
 from watchline.consumers.recorder import Recorder
 from watchline.events import times
 from watchline.events.checks import Ask, Receipt
-from watchline.events.errors import ContractError, StorageError, UsageError
+from watchline.events.errors import ContractError, StorageError
 from watchline.events.files import file_hash
 from watchline.importing import import_snapshot
 from watchline.producers.spacing import LocalSpacing
@@ -19,17 +19,19 @@ from watchline.projections.state import State
 from watchline.publishing import publish, write_snapshot
 from watchline.runners.local_delivery import Couriers
 from watchline.running import adopt
+from watchline.serving.edits import Edits
 from watchline.serving.fetching import Fetching, OwnFetching
 from watchline.serving.planner import Planner
 from watchline.serving.pulse import Pulse, only_serve, write_pulse
 from watchline.serving.schedule import Schedule, is_overdue, next_check, report_is_due
-from watchline.settings import Setup, load_setup, setup_files
+from watchline.settings import Setup, load_setup
 from watchline.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
 _REPORT_PATIENCE = 120
 """Seconds for which a report waits for the checks that were under way when it fell due."""
+_CONSUMER_PATIENCE = 10
 
 
 def serve(workspace: Workspace, redis_url: str | None, overrides: Mapping[str, object], stop: Event) -> None:
@@ -86,7 +88,7 @@ class _Server:
         self._fetching = fetching
         self._stop = stop
         self._couriers = Couriers(workspace, recorder, stop)
-        self._files: object = None
+        self._edits = Edits(workspace)
         self._flushed = time.monotonic()
         self._next_upkeep = self._next_snapshot = 0.0
         self._snapshot_of: object = None
@@ -143,17 +145,13 @@ class _Server:
             self._planner.checked.clear()
             self._adopt(self._setup)
         self._log_end = end
-        if (files := setup_files(self._workspace, self._setup.settings)) == self._files:
-            return
-        try:
-            if (setup := load_setup(self._workspace)) != self._setup:
-                if setup.settings.namespace != self._setup.settings.namespace:
-                    logger.warning("redis.namespace changes only when `serve` is started again")
+        if setup := self._edits.take(self._setup):
+            try:
                 self._adopt(setup)
+            except ContractError as error:
+                self._edits.refused(error)
+            else:
                 logger.info("reloaded: %d sources, %d routes", len(setup.sources), len(setup.settings.route))
-        except (UsageError, ContractError) as error:
-            logger.error("%s. Keeping the last good sources and settings", error)
-        self._files = files
 
     def _flush(self) -> None:
         self._recorder.record_unchanged(self._planner.quiet.values())
@@ -195,7 +193,10 @@ class _Server:
         since, awaited = self._report_awaits
         listed = {source.id for source in self._setup.sources}
         unanswered = any(planner.checked.get(name) == before for name, before in awaited.items() if name in listed)
-        if unanswered and time.monotonic() - since < _REPORT_PATIENCE:
+        waited = time.monotonic() - since
+        if (unanswered and waited < _REPORT_PATIENCE) or (
+            waited < _CONSUMER_PATIENCE and self._ledger.read(State.consumers_owing)
+        ):
             return
         self._flush()
         report = publish(self._workspace, self._ledger, self._setup, self._ledger.read(self._standing), Ask())

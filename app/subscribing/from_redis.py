@@ -107,7 +107,8 @@ class _Reader:
             logger.warning(REWOUND, self.seat.subscription.group, saved)
             self._notice = notice
         if self._start is not None:
-            self.seat.move(self._start - 1)
+            # Never past the end, where it would silently pass over what is yet to be written.
+            self.seat.move(min(self._start - 1, self._streams.last_entry(self._streams.events)[0]))
             self._start = None
         try:
             messages = self.seat.group.read_existing(_BATCH, wait)

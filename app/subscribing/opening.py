@@ -4,6 +4,7 @@ from collections.abc import Generator
 from contextlib import ExitStack
 from threading import Event
 
+from watchline.events.errors import UsageError
 from watchline.subscribing.from_log import from_log
 from watchline.subscribing.subscription import Subscription
 from watchline.workspace import Workspace
@@ -18,6 +19,11 @@ def subscription_lines(
     start: int | None,
     stop: Event,
 ) -> Generator[tuple[int, bytes], None, None]:
+    if start and (workspace.log.exists() or not redis_url):
+        with workspace.ledger_so_far() as ledger:
+            # Saved as the group's place, it would silently pass over all that is written up to there.
+            if start > (last := ledger.read(lambda state: state.position)) + 1:
+                raise UsageError(f"position {start} is past the end of the log; to start from now, give {last + 1}")
     if not redis_url:
         # A workspace that has not run yet will have a log; any other folder is a mistake.
         with workspace.ledger() if workspace.whitelist.exists() else workspace.existing_ledger() as ledger:

@@ -26,6 +26,8 @@ SENDERS: dict[Receiver, Callable[[Route, Message, Path | None], None]] = {
     "command": command.send,
 }
 
+_LONGEST_PAUSE = 3
+"""In steps of the back-off: sixteen times the first wait."""
 _LONGEST_BACK_OFF = 3600
 _LONGEST_RETRY_AFTER = 86_400
 
@@ -67,7 +69,8 @@ def send_batch(batch: Batch, workspace: Path | None) -> Iterator[Result]:
 def after_failure(
     route: Route, message: Message, streak: int, error: DeliveryError, now: datetime
 ) -> DeliveryFailed | WorkParked:
-    """The message backs off by its own failures, and the route by its failures in a row. Pure."""
+    """The message backs off by its own failures, and the route a little by other messages' in a row. Pure."""
+    pause = 1 if error.final else min(max(1, streak - message.attempt + 1), _LONGEST_PAUSE)
 
     def after(failures: int) -> str:
         back_off = min(route.retry_seconds * 4 ** min(failures - 1, 20), _LONGEST_BACK_OFF)
@@ -78,7 +81,7 @@ def after_failure(
             consumer=route_consumer(route.name),
             cause=message.cause,
             error=f"{error} (attempt {message.attempt})",
-            paused_until=after(1 if error.final else streak),
+            paused_until=after(pause),
         )
     return DeliveryFailed(
         route=route.name,
@@ -86,5 +89,5 @@ def after_failure(
         attempt=message.attempt,
         error=str(error),
         retry_at=after(message.attempt),
-        paused_until=after(streak),
+        paused_until=after(pause),
     )

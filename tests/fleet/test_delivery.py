@@ -12,6 +12,11 @@ from support.project import source
 from support.redis_server import free_port
 from support.site import post
 from support.waiting import until
+from watchline.consumers.delivery.messages import Message
+from watchline.consumers.delivery.routes import Route
+from watchline.consumers.delivery.sending import after_failure
+from watchline.events import times
+from watchline.events.errors import DeliveryError
 
 KEY = "whsec_" + base64.b64encode(bytes(range(32))).decode()
 
@@ -220,3 +225,44 @@ def test_a_bad_route_is_named_with_its_line(inline, fields, said):
     inline.settings(route(**fields))
     error = inline.run(expect=2).err
     assert ("watchline.toml:" in error, said in error, "whsec_abcd" in error) == (True, True, False)
+
+
+def test_what_a_removed_route_was_owed_is_parked_and_sent_when_it_comes_back(inline, site):
+    hook = route(webhook=site.answer("/hook", 429, retry_after=3600))
+    start(inline, site, hook)
+    publish(inline, site, post("1"), post("2"))
+    inline.settings("")
+    assert "2 unsent events are parked" in inline.run().err
+    assert "put it back" in inline.call("streams", "retry", expect=2).err
+    assert 'did you mean "hook"' in inline.call("streams", "retry", "--group", "hok", expect=2).err
+    site.answer("/hook")
+    inline.settings(hook)
+    inline.run()
+    assert len(inline.events("delivery-made")) == 2
+    inline.call("status", "--check")
+
+
+def test_a_batch_that_waits_in_redis_goes_to_the_routes_new_address(on_redis, site):
+    start(on_redis, site, route(webhook=site.answer("/hook")))
+    on_redis.serve()
+    site.feed("/a", post("1"), post("0"))
+    until(lambda: on_redis.redis.client.xlen("watchline:deliveries:hook"))
+    on_redis.settings(route(webhook=site.answer("/new")))
+    until(lambda: b"/new" in on_redis.redis.client.hget("watchline:routes", "hook"))
+    on_redis.elsewhere("consume", "delivery")
+    until(lambda: on_redis.events("delivery-made"))
+    assert (len(posted(site)), len(posted(site, "/new"))) == (0, 1)
+
+
+def test_a_route_that_keeps_failing_is_an_alarm_before_anything_is_parked(inline, site):
+    start(inline, site, route(webhook=site.answer("/hook", 503)))
+    publish(inline, site, post("1"), post("2"))
+    assert "attempts in a row have failed" in inline.call("status", "--check", expect=3).out
+
+
+@pytest.mark.parametrize(("attempt", "streak", "pause"), [(1, 1, 1), (6, 6, 1), (1, 2, 4), (1, 50, 16)])
+def test_one_messages_failures_do_not_lengthen_the_routes_pause(attempt, streak, pause):
+    message, now = Message(id="m", subject="", body="", cause=1, attempt=attempt), times.parse("2030-01-01")
+    failed = after_failure(Route(name="r", command="true"), message, streak, DeliveryError("no"), now)
+    waits = [(times.parse(moment) - now).total_seconds() for moment in (failed.paused_until, failed.retry_at)]
+    assert waits == [pause, 4 ** (attempt - 1)]

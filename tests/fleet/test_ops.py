@@ -66,7 +66,7 @@ def test_the_log_is_read_with_filters(history):
     assert (len(tail("--since", "1h")), tail("--until", "2020-01-01")) == (len(history.lines()), [])
     assert history.call("log", "show", 4).json == {"position": 4, **json.loads(history.lines()[3])}
     assert [event["position"] for event in history.call("log", "show", "2-3", "--json").json] == [2, 3]
-    for mistake in (("show", 999), ("show", "x"), ("tail", "--since", "March"), ("tail", "--source", "c")):
+    for mistake in (("show", 999), ("show", 0), ("show", "x"), ("tail", "--since", "March"), ("tail", "--source", "c")):
         history.call("log", *mistake, expect=2)
     assert "\u202e" not in history.call("log", "show").out
 

@@ -6,12 +6,15 @@ import subprocess
 import sys
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from support.project import source
 from support.site import post, rss
 from support.waiting import until
+from watchline.serving import edits
+from watchline.settings import load_setup
 
 
 def classified(project, *names):
@@ -178,3 +181,50 @@ def test_honcho_runs_the_procfile(on_redis, site):
         finally:
             honcho.terminate()
     until(lambda: roles(on_redis) == [])
+
+
+def test_an_edit_is_read_once_the_file_is_still_and_again_until_it_is_mended(inline, monkeypatch):
+    inline.watch(source("A", "a.xml"))
+    setup, watcher, clock = load_setup(inline.files), edits.Edits(inline.files), [0]
+    monkeypatch.setattr(edits, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+
+    def after(seconds):
+        clock[0] += seconds
+        return watcher.take(setup)
+
+    inline.files.settings.write_text("")
+    assert (after(0), after(0.5)) == (None, None)
+    inline.settings('rules = "mine.toml"')
+    assert (after(0.7), after(5)) == (None, None)
+    inline.write("mine.toml", 'classes = ["mine"]\n[kinds]\nresearch = "mine"')
+    assert after(5).rules.classes == ("mine",)
+
+
+@pytest.mark.slow
+def test_a_report_says_so_when_items_await_the_classifier(on_redis, site):
+    seeded(on_redis, site, "--interval", "200ms", "--schedule", "1s", roles=("worker",))
+    site.feed("/a", post("1"), post("0"))
+    until(lambda: "a: 1 recorded items await the classifier" in on_redis.report)
+
+
+@pytest.mark.slow
+def test_a_fleet_gets_through_more_than_redis_has_room_for(on_redis, site):
+    client = on_redis.redis.client
+    client.config_set("maxmemory", client.info("memory")["used_memory"] + 3_000_000)
+    feeds = (site.feed(f"/{n}", *(post(str(m), description="text " * 600) for m in range(100))) for n in range(30))
+    on_redis.watch(*(source(f"F{n}", url) for n, url in enumerate(feeds)))
+    serve = on_redis.serve("--interval", "1h")["serve"]
+    until(lambda: len(on_redis.events("source-checked")) == 30)
+    assert (len(on_redis.seen()), "is full" in serve.err()) == (3000, True)
+
+
+def test_a_stopped_worker_begins_no_more_checks_and_they_are_not_lost(on_redis, site):
+    on_redis.watch(*(source(f"F{n}", site.feed(f"/{n}"), "research", "min-delay-ms: 100") for n in range(20)))
+    worker = on_redis.elsewhere("worker")
+    until(lambda: roles(on_redis))
+    on_redis.launch("serve")
+    until(lambda: site.visits)
+    on_redis.stop(worker)
+    assert len(site.visits) < 20
+    on_redis.elsewhere("worker")
+    until(lambda: len(on_redis.events("source-checked")) == 20)

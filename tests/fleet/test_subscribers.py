@@ -43,6 +43,7 @@ def test_a_new_group_starts_at_the_beginning_and_a_known_one_resumes(project, pu
     publish("c")
     assert (given(project), given(project), given(project, "other")) == (["c"], [], ["a", "b", "c"])
     assert given(project, "g", "--from", project.lines().index(printed[1]) + 1) == ["b", "c"]
+    assert "past the end" in project.call("subscribe", "all", "--group", "g", "--from", 5000, expect=2).err
     assert given(project) == []
 
 
