@@ -41,7 +41,8 @@ _OPTION_IN_EMPHASIS = re.compile(rf"[*_]`?(?:{_KEYS})\s*[:=]\s*\S+$|.*[·•|]\s
 _DIVIDER_BEFORE = re.compile(r"[—–·•|*_-]\s*$")
 _DIVIDER_AFTER = re.compile(r"[\s.]*(?:$|[·•|])")
 _MENTION = re.compile(
-    r"`?\s*(cadence[-_]hint|min[-_ ]delay[-_ ]ms|redirect[-_]host|(?:id|watch[-_]body|auth[-_]header|basic[-_]auth)(?=\s*[:=]))\b",
+    r"`?\s*(cadence[-_]hint|min[-_ ]delay[-_ ]ms|redirect[-_]host"
+    r"|(?:id|watch[-_]body|auth[-_]header|basic[-_]auth)(?=\s*[:=]))\b",
     re.I,
 )
 _UNREADABLE = re.compile(rf"`\s*({_KEYS})\b", re.I)
