@@ -35,10 +35,8 @@ def coverage(
     from watchline.ops.explaining import coverage_of
     from watchline.ops.health import Watched
 
-    bounds = [
-        times.stamp(times.typed_moment(*given)) if given[1] else ""
-        for given in (("--since", since), ("--until", until))
-    ]
+    given = (("--since", since), ("--until", until))
+    bounds = [times.stamp(times.typed_moment(option, text)) if text else "" for option, text in given]
     watched = Watched(workspace := workspace_of(context))
 
     def read(state: "State") -> "list[Row]":
@@ -163,7 +161,7 @@ def _story(item: "Row") -> Iterator[str]:
 
 
 def _details(version: "Row") -> Iterator[tuple[str, str]]:
-    yield "change", _CHANGES.get(version["change"], version["change"])
+    yield "change", _CHANGES.get(version["change"]) or version["change"]
     if version["diff"] is not None:
         yield from version["diff"].items() or [("text", "changed in the full content, or past what the log keeps")]
     if version["classification"]:
