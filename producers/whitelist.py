@@ -136,6 +136,7 @@ def checked_url(written: str) -> str:
             usable = bool(parts.hostname) and parts.port != 0 and not re.search(r"\s", url)
             # In "https://me:12/34@host", the user would be taken for the host and sent the rest.
             usable = usable and parts.hostname == urlsplit(SECRET_NAME.sub("1", masked(url))).hostname
+            urlsplit(masked(url))  # A run groups sources by host before it fills in a secret: "[::${NAME}]" has none.
         except ValueError:
             usable = False
         if not usable:

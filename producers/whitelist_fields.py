@@ -21,7 +21,7 @@ OPTIONS = (
 _KEYS = "|".join(option.replace("-", "[-_ ]") for option in OPTIONS)
 _WORD = r"[^\s`|·•]*[^\s`|·•,;.*]"
 _FIELD = re.compile(
-    rf"""`\s*(?P<key>[a-z][\w -]*?)\s*[:=]\s*(?P<value>[^`]*?)\s*`
+    rf"""`\s*+(?P<key>[a-z][\w -]*+)\s*+[:=](?P<value>[^`]*+)`
     | (?P<bare_key>{_KEYS}|[a-z]+(?:[-_][a-z]+)*)\s*[:=]\s*(?P<bare_value>`[^`]*`|{_WORD})""",
     re.I | re.X,
 )
@@ -66,7 +66,7 @@ def read_fields(rest: str) -> dict[str, str]:
             raise ValueError(f'unknown option "{key}"; {suggest(key, OPTIONS)}')
         if key in fields and key not in ("redirect-host", "auth-header"):
             raise ValueError(f"`{key}:` is given twice; keep one, or give a second entry its own line")
-        fields[key] = f"{fields[key]}\n{value}" if key in fields else value.strip()
+        fields[key] = f"{fields[key]}\n{value}" if key in fields else value
     return fields
 
 
@@ -93,7 +93,7 @@ def _scan(rest: str) -> Iterator[tuple[str, str]]:
             key, value, position = _key(field), field["value"] or field["bare_value"] or "", field.end()
             if field["bare_key"] and key in _MORE and (more := _MORE[key].match(rest, position)):
                 value, position = value + more[0], more.end()
-            yield key, value.replace("`", "")
+            yield key, value.replace("`", "").strip()
         elif token["emphasis"] and _OPTION_IN_EMPHASIS.match(token[0]):
             position, is_set_off = position + 1, True
         elif token.lastgroup:
@@ -125,4 +125,4 @@ def _is_like_an_option(key: str) -> bool:
 
 
 def _key(field: re.Match[str]) -> str:
-    return re.sub(r"[\s_]+", "-", (field["key"] or field["bare_key"]).lower())
+    return re.sub(r"[\s_]+", "-", (field["key"] or field["bare_key"]).strip().lower())

@@ -188,3 +188,13 @@ def test_a_mistyped_url_is_an_error_that_does_not_repeat_its_password(read, url,
     with pytest.raises(FileError) as refused:
         read(f"{LINE} · `redirect-host: https://hosts.example`".replace(place, url))
     assert "hunter2" not in str(refused.value)
+
+
+def test_a_secret_in_an_ipv6_host_is_refused_before_it_can_stop_a_run(read):
+    with pytest.raises(FileError, match="not a valid address"):
+        read(LINE.replace("url: https://lab.example", "url: https://[::${HOST}]"))
+
+
+def test_an_unclosed_field_full_of_spaces_is_refused_without_backtracking(read):
+    with pytest.raises(FileError, match="cannot be read here"):
+        read("- [A](https://a.example/) `url:" + " " * 5000 + "x")
