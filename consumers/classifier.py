@@ -8,6 +8,7 @@ from watchline.events.envelope import Event
 from watchline.events.escaping import markdown_title, web_uri
 from watchline.events.payloads import MODEL_DRIFT, SKIP, ItemClassified, ItemSeen, Payload
 from watchline.events.sources import CATALOG_KIND
+from watchline.events.typed_files import composed
 
 
 def classify(rules: Rules, event: Event[Payload]) -> ItemClassified | None:
@@ -54,20 +55,20 @@ def _why(conditions: Conditions, item: ItemSeen) -> str | None:
     if conditions.title_or_summary:
         held.append(_matched(conditions.title_or_summary, title=item.title, summary=item.summary))
     if conditions.title_nouns:
-        held.append(_named(conditions, item.title))
+        held.append(_named(conditions, composed(item.title)))
     if conditions.link_hosts:
         host = (urlsplit(web_uri(item.link)).hostname or "").removesuffix(".")
         names = (name for name in conditions.link_hosts if host == name or host.endswith(f".{name}"))
         held.append(next((f"link points to {markdown_title(name)}" for name in names), ""))
     if conditions.tags:
-        tags = {tag.lower() for tag in item.tags}
+        tags = {composed(tag).lower() for tag in item.tags}
         held.append(next((f'flagged "{markdown_title(tag)}"' for tag in conditions.tags if tag in tags), ""))
     return " and ".join(held) if all(held) else None
 
 
 def _matched(pattern: str, **fields: str) -> str:
     for name, text in fields.items():
-        if re.search(pattern, text, re.IGNORECASE):
+        if re.search(pattern, composed(text), re.IGNORECASE):
             fence = "`" * (1 + max(map(len, re.findall("`+", pattern)), default=0))
             return f"{name} matched {fence}/{pattern}/i{fence}"
     return ""

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_va
 from watchline.events.errors import suggest
 from watchline.events.payloads import MODEL_DRIFT, SKIP
 from watchline.events.sources import CATALOG_KIND
-from watchline.events.typed_files import TomlFile
+from watchline.events.typed_files import TomlFile, composed
 
 PRESETS = {name: Path(__file__).with_name("presets") / f"{name}.toml" for name in ("default", "whole-words")}
 
@@ -34,8 +34,9 @@ def _name(text: str) -> str:
 ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Name = Annotated[str, AfterValidator(_name)]
 Names = Annotated[tuple[Name, ...], ONE_OR_MANY]
-Words = Annotated[tuple[Annotated[str, Field(min_length=1), AfterValidator(str.lower)], ...], ONE_OR_MANY]
-Pattern = Annotated[str, AfterValidator(_pattern)]
+Word = Annotated[str, Field(min_length=1), AfterValidator(composed), AfterValidator(str.lower)]
+Words = Annotated[tuple[Word, ...], ONE_OR_MANY]
+Pattern = Annotated[str, AfterValidator(composed), AfterValidator(_pattern)]
 
 
 class Conditions(BaseModel, frozen=True, extra="forbid"):

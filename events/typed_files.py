@@ -3,6 +3,7 @@
 import codecs
 import re
 import tomllib
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -58,6 +59,11 @@ def text_of(path: Path, data: bytes) -> str:
     return LINE_END.sub("\n", text).replace("\ufeff", "").removesuffix("\x1a")
 
 
+def composed(text: str) -> str:
+    """For words that are compared: macOS saves an accent apart from its letter, and web pages lend no-break spaces."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
+
+
 def _name(key: str) -> str:
     return key.strip().lower().replace("-", "_")
 
@@ -99,7 +105,10 @@ class TomlFile:
         line = int(found[1]) if found and found[1] else self._text.rstrip().count("\n") + 1
         problem = message[: found.start()] if found else message
         fix = 'write `key = "text"` or `key = 123`, each key once'
-        if re.search("[“”‘’\u00a0]", self._text.split("\n")[line - 1]):
+        written = self._text.split("\n")[line - 1]
+        if written.lstrip().startswith(("```", "~~~")):
+            fix = "delete this Markdown fence, and its partner"
+        elif re.search("[“”‘’\u00a0]", written):
             fix = "replace its curly quotes or no-break spaces with plain ones"
         return FileError(self.path, line, f"not valid TOML ({problem}); {fix}")
 

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from watchline.events.errors import FileError, suggest
 from watchline.events.sources import CATALOG_ID, SECRET_NAME, Source, is_web, masked
-from watchline.events.typed_files import read_text
+from watchline.events.typed_files import composed, read_text
 from watchline.producers.whitelist_auth import read_auth
 from watchline.producers.whitelist_fields import rationale_in, read_fields
 from watchline.producers.whitelist_lines import LINE_START, entry_lines
@@ -125,7 +125,7 @@ def read_line(line: str, kinds: Collection[str]) -> Source:
 def unescaped(markdown: str) -> str:
     """A numeric reference is how a file in a narrow encoding holds any other character."""
     text = re.sub(r"\\([^\w\s]|_)|&#[0-9]{1,7};", lambda found: found[1] or unescape(found[0]), markdown)
-    return " ".join(text.split())
+    return composed(" ".join(text.split()))
 
 
 def checked_url(written: str) -> str:

@@ -11,6 +11,7 @@ from urllib.parse import quote, urlsplit
 from watchline.events.errors import suggest
 from watchline.events.escaping import markdown_link, markdown_title
 from watchline.events.sources import CATALOG_ID, SECRET_NAME, Source, is_web, masked
+from watchline.events.typed_files import composed
 from watchline.producers.text import plain
 from watchline.producers.whitelist import REJECTED, checked_url, kind_named, read_line, slug
 
@@ -88,7 +89,7 @@ def escaped(text: str, encoding: str) -> str:
 
 
 def words(text: str, limit: int) -> str:
-    return plain(re.sub("[\u200b\u2060]", "", text)[: limit * 4])[:limit].strip()
+    return composed(plain(re.sub("[\u200b\u2060]", "", text)[: limit * 4]))[:limit].strip()
 
 
 def entry_for(wanted: Wanted, ids: Ids, kinds: Collection[str], encoding: str) -> tuple[str, Source]:

@@ -116,7 +116,13 @@ def test_export_then_import_gives_the_same_sources(new_project):
     old, new = new_project(), new_project()
     old.call("init")
     text = old.files.whitelist.read_text(encoding="utf-8")
-    options = ("id: mine", "min-delay-ms: 1,000", "redirect-host: a.example", "redirect-host: b.example:81")
+    options = (
+        "id: mine",
+        "watch-body: true",
+        "min-delay-ms: 1,000",
+        "redirect-host: a.example",
+        "redirect-host: b.example:81",
+    )
     extra = source(r"R&D \[日本\] \<b\>", "https://c.example/ü?a[]=1&b=2", "research", *options)
     old.files.whitelist.write_text(text.replace("## Rejected", f"{extra}\n\n## Rejected"), encoding="utf-8")
     document = old.call("sources", "export").out
