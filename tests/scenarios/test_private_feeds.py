@@ -1,9 +1,11 @@
+import zlib
 from base64 import b64encode
 
 import pytest
 
 from support.project import source
 from support.site import post, rss
+from support.waiting import until
 
 TOKEN = "s3cret/t0ken"
 BASIC = b64encode(f"me@mail.example:{TOKEN}".encode()).decode()
@@ -95,3 +97,14 @@ def test_a_mistake_is_named_and_never_quoted(inline, site, options, said):
     assert said in error
     assert "authority-feeds.md:3" in error
     assert "hunter2" not in error
+
+
+def test_a_job_carries_only_the_name(on_redis, site):
+    on_redis.watch(source("A", site.feed("/a"), "general", "auth-header: X-Key: ${KEY}"))
+    on_redis.start("serve", "--interval", "1h")
+    client = on_redis.redis.client
+    until(lambda: client.llen("rq:queue:watchline-fetch"))
+    [job] = client.lrange("rq:queue:watchline-fetch", 0, -1)
+    data = zlib.decompress(client.hget(b"rq:job:" + job, "data")).decode()
+    assert "${KEY}" in data
+    assert TOKEN not in data
