@@ -1,6 +1,7 @@
 """Measures Watchline against each speed and memory target. Exits 3 if one is missed, and 1 if a tool did wrong."""
 
 import argparse
+import compileall
 import os
 import platform
 import sys
@@ -9,6 +10,8 @@ from pathlib import Path
 
 import parts
 from measuring import Costs
+
+import watchline
 
 ALL = (parts.peers, parts.feeds, parts.history, parts.delay, parts.redis, parts.imports)
 
@@ -25,6 +28,8 @@ def main() -> int:
     if given.rounds < 1:
         parser.error("--rounds must be 1 or more")
 
+    # As pip does for the peers, and for an installed Watchline.
+    compileall.compile_dir(watchline.__path__[0], quiet=1)
     print(f"{platform.platform()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, Python {sys.version[:7]}")
     targets = []
     for part in [by_name[name] for name in given.parts] or ALL:

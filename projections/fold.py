@@ -212,7 +212,7 @@ class Fold:
                 {"at": at, "id": source_id},
             )
         for source_id, at in batch.read.items():
-            self._run("UPDATE sources SET read_at = max(read_at, ?) WHERE id = ?", (at, source_id))
+            self._run("UPDATE sources SET read_at = max(coalesce(read_at, ''), ?) WHERE id = ?", (at, source_id))
 
     def _item_classified(self, position: int, classified: ItemClassified) -> None:
         self._run("DELETE FROM pending WHERE consumer = 'classifier' AND position = ?", (classified.cause,))

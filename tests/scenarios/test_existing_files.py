@@ -140,3 +140,13 @@ def test_replay_appends_nothing_to_a_log_that_lacks_its_last_newline(inline, sit
     inline.files.report.unlink()
     inline.call("replay")
     assert (inline.projections(), inline.files.log.read_bytes()) == (before, log)
+
+
+def test_a_log_that_holds_no_pace_is_read_whole_only_once(inline, site):
+    inline.watch(source("A", site.feed("/a", post("1"))))
+    inline.surfaced()
+    events = [json.loads(line) for line in inline.files.log.read_bytes().splitlines()]
+    assert [event for event in events if event["payload"].pop("pace", None)]
+    inline.files.log.write_text("".join(f"{json.dumps(event)}\n" for event in events))
+    assert inline.surfaced() == inline.surfaced() == []
+    assert ["if-none-match" in visit.headers for visit in site.visits] == [False, False, True]
