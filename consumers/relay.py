@@ -5,6 +5,7 @@ It reads only what the index holds, and the index holds only what is synced.
 
 import logging
 from functools import partial
+from itertools import accumulate
 
 from watchline.consumers.ledger import Ledger
 from watchline.events.payloads import KfmCandidate
@@ -14,6 +15,8 @@ from watchline.projections.state import State
 logger = logging.getLogger(__name__)
 
 _BATCH = 500
+_BATCH_BYTES = 400_000
+"""Redis holds several copies of a batch while it takes it, and may be nearly full."""
 
 
 class Relay:
@@ -40,7 +43,8 @@ class Relay:
             logger.warning("%s does not match the log at position %d; publishing it again from the log", stream, last)
             self._streams.start_again(stream, last)
         elif lines:
-            self._streams.publish(stream, last, lines, keep)
+            sizes = accumulate(len(line) for _, line in lines)
+            self._streams.publish(stream, last, lines[: 1 + sum(size < _BATCH_BYTES for size in sizes)], keep)
         return lines != []
 
 

@@ -24,8 +24,9 @@ class Letter:
 
 
 def send_checks(streams: Streams, checks: Sequence[Check], reply_to: str) -> None:
-    letters = ({"type": "item-seen", "check": check.model_dump_json(), "reply_to": reply_to} for check in checks)
-    streams.add(streams.inbox, letters)
+    """One at a time: a Redis that is nearly full would refuse them all together, however often they were sent."""
+    for check in checks:
+        streams.add(streams.inbox, [{"type": "item-seen", "check": check.model_dump_json(), "reply_to": reply_to}])
 
 
 def send_results(streams: Streams, results: Sequence[Result]) -> None:
