@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import orjson
+from redis import ResponseError
 
 from watchline.events import times
 from watchline.events.checks import Check, Result
@@ -26,7 +27,11 @@ class Letter:
 def send_checks(streams: Streams, checks: Sequence[Check], reply_to: str) -> None:
     """One at a time: a Redis that is nearly full would refuse them all together, however often they were sent."""
     for check in checks:
-        streams.add(streams.inbox, [{"type": "item-seen", "check": check.model_dump_json(), "reply_to": reply_to}])
+        try:
+            streams.add(streams.inbox, [{"type": "item-seen", "check": check.model_dump_json(), "reply_to": reply_to}])
+        except ResponseError as error:
+            streams.make_room(error)  # For the next attempt at this check.
+            raise
 
 
 def send_results(streams: Streams, results: Sequence[Result]) -> None:

@@ -17,6 +17,7 @@ from watchline.events.sources import masked
 
 ANSWER_SECONDS = 3.5
 _REPLY_SECONDS = 600
+_FULL = "maxmemory"
 
 # Appends only if the stream still ends where the caller saw it end. So a wipe between two batches
 # leaves no hole, and two relays at once publish each line once.
@@ -112,7 +113,7 @@ class Streams:
                 f"Redis at {self.address} is unreachable ({str(error).rstrip('.')}); start it or correct the URL"
             ) from error
         except redis.RedisError as error:
-            if "maxmemory" in str(error):
+            if _FULL in str(error):
                 raise TransportError(
                     f"Redis at {self.address} is full; raise its maxmemory or lower redis.keep-events"
                 ) from error
@@ -161,6 +162,12 @@ class Streams:
         for fields in entries:
             together.xadd(stream, fields, maxlen=keep)
         together.execute()
+
+    def make_room(self, refusal: redis.ResponseError) -> bool:
+        """Whether Redis is full. It then takes only deletions, and the log can supply these events again."""
+        if full := _FULL in str(refusal):
+            self.redis.xtrim(self.events, maxlen=1, approximate=False)
+        return full
 
     def length(self, stream: str) -> int:
         return int(self.redis.xlen(stream))

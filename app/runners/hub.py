@@ -33,9 +33,7 @@ class Hub:
         try:
             return self._step(wait, deliver)
         except ResponseError as error:
-            if "maxmemory" in str(error):
-                # A full Redis refuses all but deletions, and the log can supply again what these take.
-                self._streams.redis.xtrim(self._streams.events, maxlen=1, approximate=False)
+            if self._streams.make_room(error):
                 self._intake.drain()
             raise
 

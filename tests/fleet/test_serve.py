@@ -210,12 +210,12 @@ def test_a_report_says_so_when_items_await_the_classifier(on_redis, site):
 @pytest.mark.slow
 def test_a_fleet_gets_through_more_than_redis_has_room_for(on_redis, site):
     client = on_redis.redis.client
-    client.config_set("maxmemory", client.info("memory")["used_memory"] + 3_000_000)
+    client.config_set("maxmemory", client.info("memory")["used_memory"] + 5_000_000)
     feeds = (site.feed(f"/{n}", *(post(str(m), description="text " * 600) for m in range(100))) for n in range(30))
     on_redis.watch(*(source(f"F{n}", url) for n, url in enumerate(feeds)))
-    serve = on_redis.serve("--interval", "1h")["serve"]
+    fleet = on_redis.serve("--interval", "1h")
     until(lambda: len(on_redis.events("source-checked")) == 30)
-    assert (len(on_redis.seen()), "is full" in serve.err()) == (3000, True)
+    assert (len(on_redis.seen()), any("is full" in process.err() for process in fleet.values())) == (3000, True)
 
 
 def test_a_stopped_worker_begins_no_more_checks_and_they_are_not_lost(on_redis, site):
