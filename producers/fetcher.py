@@ -10,16 +10,15 @@ from pathlib import Path
 from threading import Event
 from urllib.parse import urlsplit
 
-import httpx
-
 from watchline.events import times
 from watchline.events.checks import Check, Failed, Reading, Request
 from watchline.events.errors import SourceError, TransportError
 from watchline.events.escaping import one_line
 from watchline.events.sources import is_web, masked
 from watchline.producers import arena, feed, openrouter
+from watchline.producers.connections import Connections
 from watchline.producers.files import File
-from watchline.producers.http import Http, new_client
+from watchline.producers.http import Http
 from watchline.producers.producer import Getter, Producer
 from watchline.producers.second_core import Portable, SecondCore
 from watchline.producers.secrets import Secrets
@@ -172,14 +171,13 @@ class _Fetcher:
             self._news.set()
 
     async def _fetch_host(self, requests: list[Request]) -> None:
-        # A client for each host: the work of httpx's pool grows with the square of its connections.
-        clients: list[httpx.AsyncClient] = []
+        opened: list[Connections] = []
 
         def getter(attempt: _Attempt) -> Getter:
             if not is_web(attempt.request.source.url):
                 return File(attempt.request, self._workspace)
-            clients[:] = clients or [new_client()]
-            return Http(attempt.request, clients[0], self._spacing, attempt.secrets)
+            opened[:] = opened or [Connections()]
+            return Http(attempt.request, opened[0], self._spacing, attempt.secrets)
 
         tasks: list[asyncio.Task[None]] = []
         running: set[asyncio.Task[None]] = set()
@@ -194,9 +192,9 @@ class _Fetcher:
                     await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
             await asyncio.gather(*tasks)
         finally:
-            for client in clients:
+            for connections in opened:
                 with suppress(OSError):
-                    await client.aclose()
+                    await connections.aclose()
 
     async def _fetch(self, attempt: _Attempt, getter: Callable[[_Attempt], Getter]) -> None:
         try:

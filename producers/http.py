@@ -10,7 +10,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import UTC
 from email.utils import parsedate_to_datetime
-from functools import cache
 from urllib.parse import urlencode
 
 import httpx
@@ -19,17 +18,12 @@ from watchline.events.checks import Request
 from watchline.events.errors import SourceError
 from watchline.events.payloads import Cursor
 from watchline.events.sources import masked
-from watchline.producers.body import ACCEPT_ENCODING, Body
+from watchline.producers.body import Body
+from watchline.producers.connections import Connections
 from watchline.producers.redirects import may_follow, same_host
 from watchline.producers.secrets import Secrets
 from watchline.producers.spacing import Spacing
 
-_HEADERS = {
-    "User-Agent": "Watchline (feed watcher)",
-    "Accept": "application/atom+xml, application/rss+xml, application/feed+json, application/json, "
-    "application/xml;q=0.9, text/xml;q=0.9, */*;q=0.5",
-    "Accept-Encoding": ACCEPT_ENCODING,
-}
 _CONDITIONS = {"etag": "If-None-Match", "last_modified": "If-Modified-Since"}
 _REDIRECTS = (301, 302, 303, 307, 308)
 
@@ -45,30 +39,12 @@ class Reply:
     max_age: int = 0
 
 
-@cache
-def tls_context() -> ssl.SSLContext:
-    """Shared, because loading the certificates takes far longer than making a client."""
-    try:
-        return httpx.create_ssl_context()
-    except OSError as error:
-        raise SourceError(f"SSL_CERT_FILE or SSL_CERT_DIR cannot be read ({error})", "misconfig") from None
-
-
-def new_client() -> httpx.AsyncClient:
-    try:
-        return httpx.AsyncClient(verify=tls_context(), headers=_HEADERS, timeout=None, follow_redirects=False)
-    except (ValueError, httpx.InvalidURL):
-        raise SourceError(
-            "a proxy variable (HTTP_PROXY, HTTPS_PROXY, ALL_PROXY or NO_PROXY) is not valid", "misconfig"
-        ) from None
-
-
 class Http:
     """It takes parameters but no address, so no producer can be led to a URL found in content."""
 
-    def __init__(self, request: Request, client: httpx.AsyncClient, spacing: Spacing, secrets: Secrets) -> None:
+    def __init__(self, request: Request, connections: Connections, spacing: Spacing, secrets: Secrets) -> None:
         self._request = request
-        self._client = client
+        self._connections = connections
         self._spacing = spacing
         self._secrets = secrets
         self._seconds_left = request.limits.fetch_seconds
@@ -122,9 +98,7 @@ class Http:
         deadline = clock() + self._seconds_left
         async with asyncio.timeout_at(deadline):
             try:
-                response = await self._client.send(
-                    self._client.build_request("GET", url, headers=conditions | private), stream=True
-                )
+                response = await self._connections.get(url, conditions | private)
             finally:
                 self._spacing.answered(host, delay)
             try:

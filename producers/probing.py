@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable, Container
+from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
@@ -13,11 +14,12 @@ from watchline.events.entries import Entry
 from watchline.events.errors import SourceError, UsageError
 from watchline.events.sources import masked
 from watchline.producers import arena
+from watchline.producers.connections import Connections
 from watchline.producers.decoding import decode, opens_page
 from watchline.producers.discovery import Candidate, advertised, known_feeds
 from watchline.producers.feeds import read_feed
 from watchline.producers.feeds.about import about_feed
-from watchline.producers.http import Http, new_client
+from watchline.producers.http import Http
 from watchline.producers.redirects import same_host
 from watchline.producers.secrets import Secrets
 from watchline.producers.spacing import LocalSpacing
@@ -123,8 +125,8 @@ class _Prober:
         else:
             source = source.model_copy(update={"url": url, "auth_headers": (), "basic_auth": ""})
         request = self._request.model_copy(update={"source": source})
-        async with new_client() as client:
-            http = Http(request, client, self._spacing, Secrets.of(source))
+        async with aclosing(Connections()) as connections:
+            http = Http(request, connections, self._spacing, Secrets.of(source))
             if source.type == "arena":
                 entries = (await arena.fetch(request, http))().entries or []
                 channel = urlsplit(source.address).path.removesuffix("/contents").rpartition("/")[2]

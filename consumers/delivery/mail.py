@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 from watchline.consumers.delivery.messages import Message
 from watchline.consumers.delivery.routes import Route
 from watchline.events.errors import DeliveryError
-from watchline.producers.http import tls_context
+from watchline.producers.connections import tls_context
 from watchline.producers.secrets import Secrets
 
 logger = logging.getLogger(__name__)

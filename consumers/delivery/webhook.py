@@ -13,7 +13,8 @@ import httpx
 from watchline.consumers.delivery.messages import Message
 from watchline.consumers.delivery.routes import Route
 from watchline.events.errors import DeliveryError
-from watchline.producers.http import in_words, new_client, retry_after
+from watchline.producers.connections import new_client
+from watchline.producers.http import in_words, retry_after
 from watchline.producers.secrets import Secrets
 
 # The receiver has judged this very message, so sending it again would change nothing.

@@ -14,7 +14,7 @@ from watchline.events.checks import Failed, Request
 from watchline.events.entries import Limits
 from watchline.events.sources import Source
 from watchline.events.times import now, parse
-from watchline.producers import fetcher, http
+from watchline.producers import connections, fetcher
 from watchline.producers.redirects import may_follow
 from watchline.producers.spacing import LocalSpacing
 
@@ -170,6 +170,18 @@ def test_the_proxy_variables_are_obeyed(site, new_site, monkeypatch):
     assert check(url).entries[0].id == "direct"
 
 
+@pytest.mark.parametrize("proxied", [False, True])
+def test_a_login_and_a_cookie_follow_a_redirect_on_the_host(site, monkeypatch, proxied):
+    if proxied:
+        monkeypatch.setenv("HTTP_PROXY", site.url(""))
+    site.answer("/door", 302, location="/feed", set_cookie="visit=1")
+    site.feed("/feed", post("1"))
+    assert check(f"http://us%40er:p%C3%A4ss@{site.host}/door").entries
+    assert [visit.headers.get("cookie") for visit in site.visits] == [None, "visit=1"]
+    assert {visit.headers["authorization"] for visit in site.visits} == {"Basic dXNAZXI6cMOkc3M="}
+    assert site.visits[1].headers["user-agent"] == "Watchline (feed watcher)"
+
+
 def test_certificates_are_verified(new_site, monkeypatch, tmp_path, cleanup):
     authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(tls)
@@ -177,8 +189,8 @@ def test_certificates_are_verified(new_site, monkeypatch, tmp_path, cleanup):
     assert "TLS certificate was refused" in check(url).reason
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
-    http.tls_context.cache_clear()
-    cleanup.callback(http.tls_context.cache_clear)
+    connections.tls_context.cache_clear()
+    cleanup.callback(connections.tls_context.cache_clear)
     assert len(check(url).entries) == 1
 
 
