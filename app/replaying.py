@@ -39,8 +39,8 @@ def replay(workspace: Workspace) -> ReplayResult:
         snapshot = not only_there and write_snapshot(workspace, state)
         reports = state.reports()
         for report_id, position in reports:
-            report = Report.of(state, state.report_at(position).payload)
-            write_report(workspace, report, latest=report_id == reports[-1][0])
+            published = state.report_at(position).payload
+            write_report(workspace, Report.of(state, published), latest=report_id == reports[-1][0])
         if state.ends_torn():
             logger.warning("%s:%d is passed over: it is cut off", workspace.log, state.position + 1)
         return ReplayResult(state.position, len(reports), snapshot)

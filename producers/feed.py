@@ -18,8 +18,7 @@ async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
     read = partial(_read, request, replace(reply, body=None))
     if body.is_on_disk:
         return partial(read, body.take)
-    content = body.take()
-    return Portable(partial(read, partial(bytes, content)), len(content))
+    return Portable(partial(read, partial(bytes, body.take())))
 
 
 def _read(request: Request, reply: Reply, content: Callable[[], bytes]) -> Reading:

@@ -19,7 +19,7 @@ from watchline.producers import arena, feed, openrouter
 from watchline.producers.connections import Connections
 from watchline.producers.files import File
 from watchline.producers.http import Http
-from watchline.producers.producer import Getter, Producer
+from watchline.producers.producer import Getter, Producer, validators_for
 from watchline.producers.second_core import Portable, SecondCore
 from watchline.producers.secrets import Secrets
 from watchline.producers.spacing import PATIENCE, Spacing
@@ -32,7 +32,7 @@ _LINGER = 0.025
 """Seconds to wait for more replies, so that one sync serves many checks."""
 _BATCH_ENTRIES = 2500
 _LARGE_LOAD = 200
-"""Fewer sources than this are read before a second process could help."""
+"""Fewer whole documents than this are parsed before a second process could help."""
 
 
 def host_of(request: Request) -> str:
@@ -58,14 +58,15 @@ def check_all(
         return
     loop = _StoppableLoop()
     with asyncio.Runner(loop_factory=lambda: loop) as runner, closing(SecondCore()) as second:
+        if sum(validators_for(request) is None for request in requests) >= _LARGE_LOAD:
+            second.start()
         fetcher = _Fetcher(spacing, workspace, stop or Event())
         everything = runner.get_loop().create_task(fetcher.fetch_all(requests))
         away: dict[_Attempt, Portable] = {}
         while not everything.done() or away:
             runner.run(fetcher.wait(everything, 4 * _LINGER if away else None))
             with loop.stopped():
-                if len(requests) >= _LARGE_LOAD:
-                    away = _swap(second, away, fetcher.arrived)
+                away = _swap(second, away, fetcher.arrived)
                 yield from _batches(fetcher.arrived)
         everything.result()
 

@@ -16,17 +16,14 @@ from functools import partial
 
 from watchline.events.checks import Reading
 
-_WORTH_STARTING = 1 << 20
-"""Bytes that await parsing at one time. With fewer, the network sets the pace and not the parser."""
 _BROKEN = (OSError, ValueError, EOFError, pickle.UnpicklingError)
 
 
 @dataclass(frozen=True)
 class Portable:
-    """A producer's slow half that can be pickled, with the size of its document."""
+    """A producer's slow half that can be pickled: it holds its document, and no open file."""
 
     read: Callable[[], Reading]
-    size: int
 
     def __call__(self) -> Reading:
         return self.read()
@@ -37,13 +34,19 @@ class SecondCore:
 
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None
-        self._may_start = (os.cpu_count() or 1) > 1
         self._is_up = False
 
+    def start(self) -> None:
+        if (os.cpu_count() or 1) < 2:
+            return
+        # Not multiprocessing: a fork is unsafe beside threads, and a spawn runs the caller's main module again.
+        command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
+        with suppress(OSError):
+            pipe = subprocess.PIPE
+            self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+
     def begin(self, work: Sequence[Portable]) -> bool:
-        """Whether it took the work. It takes none until it has started."""
-        if self._may_start and sum(one.size for one in work) >= _WORTH_STARTING:
-            self._start()
+        """Whether it took the work. It takes none until the child is up."""
         if not work or not (child := self._child):
             return False
         assert child.stdin
@@ -74,14 +77,6 @@ class SecondCore:
         if child:
             with suppress(OSError), child:
                 child.kill()
-
-    def _start(self) -> None:
-        self._may_start = False
-        # Not multiprocessing: a fork is unsafe beside threads, and a spawn runs the caller's main module again.
-        command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
-        with suppress(OSError):
-            pipe = subprocess.PIPE
-            self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
 
 
 def serve() -> None:

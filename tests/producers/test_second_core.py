@@ -13,7 +13,7 @@ from watchline.producers import feeds, fetcher
 from watchline.producers.second_core import Portable, SecondCore
 from watchline.producers.spacing import LocalSpacing
 
-LARGE = [Portable(Reading, 1 << 30)]
+WORK = [Portable(Reading)]
 
 
 @pytest.fixture(autouse=True)
@@ -25,8 +25,10 @@ def two_cores(monkeypatch):
 def second(monkeypatch):
     """Up before the load comes, so that it is given all of it."""
     started = SecondCore()
-    until(lambda: started.begin(LARGE), "the child to start")
-    started.finish(LARGE)
+    started.start()
+    until(lambda: started.begin(WORK), "the child to start")
+    started.finish(WORK)
+    monkeypatch.setattr(started, "start", lambda: None)
     monkeypatch.setattr(fetcher, "SecondCore", lambda: started)
     yield started
     started.close()
@@ -72,7 +74,17 @@ def test_a_child_that_dies_loses_nothing(second, check, monkeypatch, step):
 
 def test_a_child_that_cannot_start_takes_no_work(monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "executable", str(tmp_path / "missing"))
-    assert not SecondCore().begin(LARGE)
+    (second := SecondCore()).start()
+    assert not second.begin(WORK)
+
+
+def test_only_a_large_load_starts_a_child(check, monkeypatch):
+    starts = []
+    monkeypatch.setattr(SecondCore, "start", lambda second: starts.append(second))
+    check(at_once=100)
+    assert not starts
+    check(at_once=200)
+    assert len(starts) == 1
 
 
 def test_the_child_ends_when_its_parent_has_gone(second):
