@@ -150,7 +150,7 @@ def _requests(setup: Setup, sources: Sequence[Source], ask: Ask, state: State) -
     now = times.stamp(times.now())
     requests, held = [], []
     for source in sources:
-        request = setup.request(source, past := known.get(source.id), ask)
+        request = setup.request(source, past := known.get(source.id), ask, log=state)
         if past and past.retry_at and past.retry_at > now:
             reason = f"not checked: its Retry-After runs until {times.whole_seconds(past.retry_at)}"
             held.append(Receipt.unmade(request, "ratelimited", reason))

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import orjson
 from pydantic import BaseModel, Field, field_validator
@@ -17,11 +18,11 @@ from watchline.events import times
 from watchline.events.checks import Ask, FetchPolicy, Receipt, Request
 from watchline.events.entries import Limits
 from watchline.events.errors import FileError, UsageError, suggest
-from watchline.events.payloads import SKIP
-from watchline.events.sources import CATALOG_ID, CATALOG_KIND, Source
+from watchline.events.payloads import SKIP, ApprovalDecided
+from watchline.events.sources import CATALOG_ID, CATALOG_KIND, Source, Watch
 from watchline.events.typed_files import TomlFile, read_text
 from watchline.producers.whitelist import FORM, checked_url, read_whitelist
-from watchline.projections.state import SourceState
+from watchline.projections.state import SourceState, State
 from watchline.serving.schedule import Schedule
 from watchline.workspace import Workspace
 
@@ -60,6 +61,8 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     openrouter: OpenRouterSettings = OpenRouterSettings()
     schedule: Schedule = Schedule()
     route: tuple[Route, ...] = ()
+    watch: tuple[dict[str, Any], ...] = ()
+    """Only their form is checked here: `watch_sources` reads them as they were written."""
 
     @property
     def namespace(self) -> str:
@@ -81,7 +84,14 @@ class Setup:
     sources: list[Source]
     pins: frozenset[str]
 
-    def request(self, source: Source, state: SourceState | None, ask: Ask, quiet: Sequence[Receipt] = ()) -> Request:
+    def request(
+        self,
+        source: Source,
+        state: SourceState | None,
+        ask: Ask,
+        quiet: Sequence[Receipt] = (),
+        log: State | None = None,
+    ) -> Request:
         """`quiet` holds checks of this source that the log does not yet."""
         state = state or SourceState()
         read_at = max([state.read_at or "", *(one.checked_at for one in quiet if one.read)])
@@ -90,11 +100,24 @@ class Setup:
             version=state.version,
             cursor=state.cursor,
             covered_at=max((one.checked_at for one in quiet), default=None),
+            watermark=_watermark(watch, state, quiet) if (watch := source.watch) else None,
+            decisions=_decisions(log, watch) if watch and watch.type == "approval" and log else (),
             whole=read_at < times.stamp(times.now() - _TRUST_IN_304),
             ask=ask,
             limits=self.settings.limits,
             policy=self.settings.fetch,
         )
+
+
+def _watermark(watch: Watch, state: SourceState, quiet: Sequence[Receipt]) -> int | None:
+    first = times.micros(state.listed_at) if watch.start is None and state.listed_at else watch.start
+    reached = [mark for mark in (state.watermark, *(one.watermark for one in quiet)) if mark is not None]
+    return max(reached, default=first)
+
+
+def _decisions(log: State, watch: Watch) -> tuple[ApprovalDecided, ...]:
+    decisions = (event.payload for event in log.events(ApprovalDecided))
+    return tuple(one for one in decisions if one.approval_id == str(watch.fields.get("approval_id")))
 
 
 def load_settings(workspace: Workspace) -> Settings:
@@ -112,7 +135,8 @@ def rules_path(workspace: Workspace, settings: Settings) -> Path:
 def setup_files(workspace: Workspace, settings: Settings) -> object:
     """Changes whenever a file that `load_setup` reads does."""
     marks = []
-    for path in (workspace.whitelist, workspace.settings, workspace.pins, workspace.root / settings.rules):
+    checkers = sorted(workspace.checkers.glob("*")) if settings.watch else ()
+    for path in (workspace.whitelist, workspace.settings, workspace.pins, workspace.root / settings.rules, *checkers):
         with suppress(OSError):
             found = path.stat()
             marks.append((path, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
@@ -120,15 +144,16 @@ def setup_files(workspace: Workspace, settings: Settings) -> object:
 
 
 def load_setup(workspace: Workspace) -> Setup:
-    if not workspace.whitelist.exists():
+    settings = load_settings(workspace)
+    if not workspace.whitelist.exists() and not settings.watch:
         raise NoWhitelistError(
             workspace.whitelist,
             None,
             "there is no whitelist; run `watchline init`, or name a workspace with -C",
         )
-    settings = load_settings(workspace)
     rules = load_rules(rules_path(workspace, settings))
-    sources = read_whitelist(workspace.whitelist, rules.kinds)
+    sources = read_whitelist(workspace.whitelist, rules.kinds) if workspace.whitelist.exists() else []
+    sources += watch_sources(workspace, rules, sources) if settings.watch else []
     if pins := _pins(workspace.pins):
         sources.append(
             Source(
@@ -145,6 +170,22 @@ def load_setup(workspace: Workspace) -> Setup:
         raise FileError(workspace.whitelist, 1, f"it lists no sources; add a line such as: {FORM}")
     _check_routes(workspace, settings.route, rules, sources)
     return Setup(settings, rules, sources, pins)
+
+
+def watch_sources(workspace: Workspace, rules: Rules, feeds: Sequence[Source]) -> list[Source]:
+    from watchline.producers.watches.tables import WatchError, key_name, watch_source
+
+    file, taken, sources = TomlFile(workspace.settings), {feed.id for feed in feeds}, []
+    tables = {key_name(key): value for key, value in file.as_written().items()}.get("watch", [])
+    for number, table in enumerate(tables):
+        try:
+            sources.append(source := watch_source(table, workspace.checkers, rules.kinds))
+            if source.id in taken:
+                raise WatchError("id", f'the id "{source.id}" is taken by another watch or a feed; change it')
+        except WatchError as error:
+            raise file.error(("watch", number, error.key), f"watch: {error}") from None
+        taken.add(source.id)
+    return sources
 
 
 def _check_routes(workspace: Workspace, routes: Sequence[Route], rules: Rules, sources: Sequence[Source]) -> None:

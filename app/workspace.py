@@ -27,6 +27,10 @@ class Workspace:
         return self.root / "watchline.toml"
 
     @property
+    def checkers(self) -> Path:
+        return self.root / "checkers"
+
+    @property
     def output(self) -> Path:
         return self.root / ".design"
 

@@ -40,7 +40,7 @@ def diff(
         if asked and change in (None, "baseline") and (match.item_id, entry.hash) not in answered:
             change = "backlog"
         if change:
-            events.append(_item(source, check, match, change, since if asked else None, changes))
+            events.append(item_seen(source, check, match, change, since if asked else None, changes))
         elif has_moved(match):
             moved.append(Rekeyed(item_id=match.item_id, entry_id=entry.id, link=entry.link))
     if moved:
@@ -50,7 +50,9 @@ def diff(
     return events
 
 
-def _item(source: SourceState, check: Check, match: Match, change: Change, since: str | None, streak: int) -> ItemSeen:
+def item_seen(
+    source: SourceState, check: Check, match: Match, change: Change, since: str | None, streak: int = 1
+) -> ItemSeen:
     entry = match.entry
     return ItemSeen(
         source_id=check.source_id,

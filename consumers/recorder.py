@@ -3,8 +3,10 @@
 import logging
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
+from watchline.consumers.activity import activity
+from watchline.consumers.contract import next_step
 from watchline.consumers.delivery.routes import Route, route_changes
 from watchline.consumers.diff import diff
 from watchline.consumers.drift import catalog_events
@@ -16,6 +18,7 @@ from watchline.events.checks import Check, Failed, Reading, Receipt, Result
 from watchline.events.envelope import line_hash
 from watchline.events.payloads import (
     SUCCESSES,
+    WATERMARK,
     CatalogSeen,
     CoverageGap,
     DeliveryFailed,
@@ -65,7 +68,8 @@ class Recorder:
         if quiet := sorted((one for one in receipts if one.status == "unchanged"), key=lambda one: one.checked_at):
             checks = {one.source_id: one.checked_at for one in quiet}
             read = {one.source_id: one.checked_at for one in quiet if one.read}
-            self.ledger.append(SourcesUnchanged(checks=checks, read=read))
+            watermarks = {one.source_id: one.watermark for one in quiet if one.watermark is not None}
+            self.ledger.append(SourcesUnchanged(checks=checks, read=read, watermarks=watermarks))
 
     def record_results(self, results: Sequence[Result]) -> int:
         """Records those that the log still lacks, and returns their number."""
@@ -89,8 +93,8 @@ class Recorder:
         source, result = state.source(check.source_id), check.result
         if source and source.version == check.check_id:
             return [], _receipt(check, "recorded", "clean")
-        if isinstance(result, Failed) and state.has_failed_check(check.check_id):
-            return [], _receipt(check, "recorded", result.outcome, result.reason)
+        if (isinstance(result, Failed) or result.reach) and state.has_failed_check(check.check_id):
+            return [], _receipt(check, "recorded", getattr(result, "outcome", "hold"), getattr(result, "reason", ""))
         current = source is not None and source.version in (check.version, check.check_id + UNFINISHED)
         if source and not current and source.version.endswith(UNFINISHED):
             return [], _receipt(check, "stale", "hold", "another check of it was cut off while it was recorded")
@@ -98,32 +102,47 @@ class Recorder:
             return [], _receipt(check, "stale", "hold", "its line in the whitelist changed during the check")
         if not current:
             return [], _receipt(check, "stale", "clean")
-        ending = partial(SourceChecked, source_id=check.source_id, check_id=check.check_id, checked_at=check.checked_at)
-        if isinstance(result, Failed):
-            failed = ending(
-                outcome=result.outcome,
-                reason=result.reason,
-                cursor=source.cursor,
-                failures=source.failures + 1,
-                retry_at=result.retry_at,
-            )
-            return [failed], _receipt(check, "recorded", result.outcome, result.reason)
+        return self.judge(state, source, check)
 
-        events = self._changes(state, source, check, result)
-        # A document that is suddenly empty is more likely a hiccup than the source's new window.
-        read = bool(result.entries or result.models) or (
-            result.entries is not None and not (source.pace and source.pace.window)
-        )
-        if not events and result.cursor == source.cursor and source.outcome in SUCCESSES:
-            return [], _receipt(check, "unchanged", "clean", read=read)
+    def judge(self, state: State, source: SourceState, check: Check) -> tuple[list[Payload], Receipt]:
+        """What a check that is not stale comes to. It writes nothing."""
+        result = check.result
+        events = [] if isinstance(result, Failed) else self._changes(state, source, check, result)
         surfaced = sum(isinstance(event, ItemSeen) and event.change != "baseline" for event in events)
-        outcome: Outcome = "dirty" if surfaced else "clean"
-        seeded = None if source.seeded else max(0, len(result.entries or result.models or ()) - surfaced)
-        pace = _pace(source, check, result, events) if read else None
-        skipped_from = last_success(source, check) if check.ask.refresh and events else None
-        ending = partial(ending, failures=source.failures, seeded=seeded, pace=pace, skipped_from=skipped_from)
-        events.append(ending(outcome=outcome, reason="", cursor=result.cursor))
-        return events, _receipt(check, "recorded", outcome)
+        step = next_step(source, result, surfaced, check.checked_at)
+        ending = partial(
+            SourceChecked,
+            source_id=check.source_id,
+            check_id=check.check_id,
+            checked_at=check.checked_at,
+            **step._asdict(),
+        )
+        if isinstance(result, Failed) or step.outcome not in SUCCESSES:
+            failed = ending(failures=source.failures + 1, retry_at=getattr(result, "retry_at", None))
+            return [*events, failed], _receipt(check, "recorded", step.outcome, step.reason)
+
+        # A document that is suddenly empty is more likely a hiccup than the source's new window.
+        was_empty = not (source.pace and source.pace.window)
+        read = not result.reach and (
+            bool(result.entries or result.models) or (result.entries is not None and was_empty)
+        )
+        was_cut_off = source.version.endswith(UNFINISHED)
+        is_as_before = step.cursor | {WATERMARK: 0} == source.cursor | {WATERMARK: 0} and step.reason == source.reason
+        if not events and is_as_before and source.outcome in SUCCESSES and not was_cut_off:
+            return [], _receipt(check, "unchanged", "clean", read=read, watermark=step.cursor.get(WATERMARK))
+        ending = partial(
+            ending,
+            failures=source.failures,
+            fired=source.is_watch
+            and (was_cut_off or any(isinstance(one, ItemSeen) and one.change in ("new", "edited") for one in events)),
+            seeded=None
+            if source.seeded or result.reach
+            else max(0, len(result.entries or result.models or ()) - surfaced),
+            pace=_pace(source, check, result, events) if read else None,
+            skipped_from=last_success(source, check) if check.ask.refresh and events else None,
+        )
+        events.append(ending())
+        return events, _receipt(check, "recorded", step.outcome, step.reason)
 
     def _changes(self, state: State, source: SourceState, check: Check, reading: Reading) -> list[Payload]:
         if reading.models is not None:
@@ -133,7 +152,10 @@ class Recorder:
         if reading.entries is None:
             return []
         answered = state.answered(source, check.ask.since) if check.ask.since else set()
-        return diff(source, state.history(source), answered, check, reading.entries, reading.cursor)
+        history = state.history(source) if reading.entries else []
+        if reading.reach:
+            return activity(source, history, answered, check, reading.entries, reading.reach)
+        return diff(source, history, answered, check, reading.entries, reading.cursor)
 
 
 def _pace(source: SourceState, check: Check, reading: Reading, events: Sequence[Payload]) -> Pace:
@@ -156,7 +178,7 @@ def _receipt(
     status: Literal["recorded", "unchanged", "stale"],
     outcome: Outcome,
     reason: str = "",
-    read: bool = False,
+    **more: Any,
 ) -> Receipt:
     return Receipt(
         check_id=check.check_id,
@@ -165,5 +187,5 @@ def _receipt(
         status=status,
         outcome=outcome,
         reason=reason,
-        read=read,
+        **more,
     )

@@ -7,7 +7,8 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from watchline.events.entries import Entry, Limits
-from watchline.events.payloads import SUCCESSES, CatalogModel, Cursor, Outcome, Payload, Timestamp
+from watchline.events.errors import Failure
+from watchline.events.payloads import SUCCESSES, ApprovalDecided, CatalogModel, Cursor, Outcome, Payload, Timestamp
 from watchline.events.sources import Source
 
 
@@ -42,6 +43,9 @@ class Request(BaseModel, frozen=True):
     cursor: Cursor = {}
     covered_at: Timestamp | None = None
     """The source's last success, where the log does not hold it yet."""
+    watermark: int | None = None
+    """A watch's, which may likewise be ahead of its cursor's."""
+    decisions: tuple[ApprovalDecided, ...] = ()
     whole: bool = False
     """Whether to distrust the validators this time."""
     ask: Ask = Ask()
@@ -53,6 +57,17 @@ class Request(BaseModel, frozen=True):
         return self.model_copy(update={"check_id": _new_id()})
 
 
+class Reach(BaseModel, frozen=True):
+    """How far a watch's check saw."""
+
+    watermark: int
+    advance_to: int | None = None
+    lag: int = 0
+    complete: bool = True
+    note: str = ""
+    gap: str = ""
+
+
 class Reading(BaseModel, frozen=True, extra="forbid"):
     """What a successful check found. With neither entries nor models, the source said "not modified"."""
 
@@ -60,10 +75,11 @@ class Reading(BaseModel, frozen=True, extra="forbid"):
     entries: list[Entry] | None = None
     models: list[CatalogModel] | None = None
     max_age: int = 0
+    reach: Reach | None = None
 
 
 class Failed(BaseModel, frozen=True):
-    outcome: Literal["ratelimited", "error", "misconfig"]
+    outcome: Failure
     reason: str
     retry_at: Timestamp | None = None
 
@@ -89,6 +105,7 @@ class Receipt(BaseModel, frozen=True):
     reason: str = ""
     read: bool = False
     """For an unchanged source: whether its whole document says so."""
+    watermark: int | None = None
 
     @classmethod
     def unmade(cls, request: Request, outcome: Outcome, reason: str) -> "Receipt":

@@ -17,7 +17,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal
 
-Failure = Literal["ratelimited", "error", "misconfig"]
+Failure = Literal["hold", "ratelimited", "error", "misconfig"]
 
 
 class WatchlineError(Exception):

@@ -8,6 +8,8 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 FORMAT = 1
+WATERMARK = "watermark"
+"""The key of a watch's cursor: epoch microseconds, up to which all its activity is recorded."""
 SKIP = "skip"
 MODEL_DRIFT = "model-drift"
 
@@ -176,6 +178,10 @@ class SourceChecked(Payload):
     retry_at: Timestamp | None = None
     failures: int = Field(default=0, description="Failures in a row: with this one, or ended by this success.")
     seeded: int | None = Field(default=None, description="On a source's first success: the baseline's size.")
+    errors: int = Field(default=0, description="Errors since the last success.")
+    holds: int = Field(default=0, description="Holds since the last success.")
+    due_at: Timestamp | None = Field(default=None, description="After a failure: the end of its back-off.")
+    fired: bool = Field(default=False, description="It ends a watch's new items, which are then dispatched.")
     pace: Pace | None = Field(default=None, description="When the check read a document.")
     skipped_from: Timestamp | None = Field(
         default=None, description="For a --refresh that took items: the last success."
@@ -188,6 +194,7 @@ class SourcesUnchanged(Payload):
     type = "sources-unchanged"
     checks: dict[str, Timestamp]
     read: dict[str, Timestamp] = Field(default={}, description="Those that got a whole document, and not a 304.")
+    watermarks: dict[str, int] = Field(default={}, description="Of the watches among them.")
 
 
 class ItemClassified(Payload):
@@ -321,6 +328,17 @@ class SubscriptionMoved(Payload):
     event_type: Text
     group: Text
     position: Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class ApprovalDecided(Payload):
+    """A person's decision, for the `approval` watches that wait on it."""
+
+    type = "approval-decided"
+    approval_id: Text
+    status: Literal["reviewed", "needs_reply", "cancelled"]
+    decided_at: Timestamp
+    by: str = ""
+    note: str = ""
 
 
 class KfmDecided(Payload):

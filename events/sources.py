@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 CATALOG_ID = "openrouter-catalog"
 CATALOG_KIND = "model-catalog"
+WATCH_SCHEME = "watch:"
+"""A watch's address is this, its type and its identity."""
 
 SECRET_NAME = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
@@ -68,6 +70,21 @@ def is_web(url: str) -> bool:
     return url[:8].lower().startswith(("http://", "https://"))
 
 
+class Watch(BaseModel, frozen=True):
+    type: str
+    fields: dict[str, Any]
+    is_built_in: bool
+    is_window: bool = False
+    """It has a baseline, as a feed has, and no watermark."""
+    is_local: bool = False
+    lag: int = 0
+    start: int | None = None
+    """Its first watermark, if that is not the moment when it was listed."""
+    credentials: tuple[str, ...] = ()
+    """Names of environment variables."""
+    every: float | None = None
+
+
 class Source(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -77,7 +94,8 @@ class Source(BaseModel):
     url: str
     """As written, so it may hold a password: show and record `address` instead."""
     homepage: str = ""
-    type: Literal["feed", "arena", "openrouter"] = "feed"
+    type: Literal["feed", "arena", "openrouter", "watch"] = "feed"
+    watch: Watch | None = None
     cadence_hint: str = ""
     min_delay_ms: int | None = None
     watch_body: bool = False
@@ -93,4 +111,6 @@ class Source(BaseModel):
     @property
     def is_local(self) -> bool:
         """Whether only the log's host may check it: it is a file, or its URL spells out a password."""
+        if self.watch:
+            return self.watch.is_local
         return not is_web(self.url) or self.url != self.address

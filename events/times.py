@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from decimal import ROUND_FLOOR, Decimal
 
 from watchline.events.errors import UsageError
 
@@ -11,8 +12,11 @@ Clock = Callable[[], datetime]
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 
+MICROS = 1_000_000
+
 _UNITS = {"ms": 0.001, "s": 1, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
 _LENGTH = re.compile(r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d|w)(?:ec(?:ond)?|in(?:ute)?|our|r|ay|eek)?s?")
+_YEAR_9000 = 221_845_392_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -38,6 +42,27 @@ def parse(text: str) -> datetime:
 
 def unix_ms(stamped: str) -> int:
     return (parse(stamped) - _EPOCH) // timedelta(milliseconds=1)
+
+
+def micros(stamped: str) -> int:
+    return (parse(stamped) - _EPOCH) // timedelta(microseconds=1)
+
+
+def from_micros(moment: int) -> str:
+    return stamp(_EPOCH + timedelta(microseconds=moment))
+
+
+def epoch_micros(written: object) -> int:
+    """From epoch seconds, rounded down. Never through a float, which would round some up."""
+    with suppress(ArithmeticError):
+        if 0 <= (seconds := Decimal(str(written).strip())) < _YEAR_9000:
+            return int(seconds.scaleb(6).to_integral_value(ROUND_FLOOR))
+    raise ValueError("it is not a number of epoch seconds")
+
+
+def epoch_text(moment: int) -> str:
+    """Epoch seconds with exactly six decimals."""
+    return f"{moment // MICROS}.{moment % MICROS:06}"
 
 
 def seconds_in(written: object) -> float:

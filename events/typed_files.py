@@ -75,13 +75,16 @@ class TomlFile:
         self.path = path
         self._text = read_text(path)
 
-    def load(self, model: type[Model]) -> Model:
+    def as_written(self) -> dict[str, Any]:
         try:
-            table = tomllib.loads(self._text)
+            return tomllib.loads(self._text)
         except tomllib.TOMLDecodeError as error:
             raise self._syntax_error(str(error)) from error
         except RecursionError as error:
             raise FileError(self.path, None, "it is nested too deeply") from error
+
+    def load(self, model: type[Model]) -> Model:
+        table = self.as_written()
         try:
             return model.model_validate(self._normalised(table, ()))
         except ValidationError as error:

@@ -36,6 +36,8 @@ _LARGE_LOAD = 200
 
 
 def host_of(request: Request) -> str:
+    if request.source.watch:
+        return request.source.id  # A lane each: their requests are still spaced by host.
     return urlsplit(request.source.address).netloc.rpartition("@")[2].lower() if is_web(request.source.url) else ""
 
 
@@ -47,9 +49,14 @@ def by_host(requests: Sequence[Request]) -> list[list[Request]]:
 
 
 def check_all(
-    requests: Sequence[Request], spacing: Spacing, workspace: Path | None = None, stop: Event | None = None
+    requests: Sequence[Request],
+    spacing: Spacing,
+    workspace: Path | None = None,
+    stop: Event | None = None,
+    checkers: Path | None = None,
 ) -> Generator[list[Check], None, None]:
     """One check for each request, in batches as they finish. With no workspace, files are refused.
+    `checkers` is the folder of this host's own checkers.
 
     Fetching stops while the caller holds a batch, which bounds memory and needs no thread.
     Once `stop` is set, the checks under way are finished and no other is begun.
@@ -60,7 +67,7 @@ def check_all(
     with asyncio.Runner(loop_factory=lambda: loop) as runner, closing(SecondCore()) as second:
         if sum(validators_for(request) is None for request in requests) >= _LARGE_LOAD:
             second.start()
-        fetcher = _Fetcher(spacing, workspace, stop or Event())
+        fetcher = _Fetcher(spacing, workspace, stop or Event(), checkers)
         everything = runner.get_loop().create_task(fetcher.fetch_all(requests))
         away: dict[_Attempt, Portable] = {}
         while not everything.done() or away:
@@ -145,7 +152,8 @@ def _batches(arrived: deque[_Attempt]) -> Iterator[list[Check]]:
 
 
 class _Fetcher:
-    def __init__(self, spacing: Spacing, workspace: Path | None, stop: Event) -> None:
+    def __init__(self, spacing: Spacing, workspace: Path | None, stop: Event, checkers: Path | None) -> None:
+        self._checkers = checkers
         self.arrived: deque[_Attempt] = deque()
         self._news = asyncio.Event()
         self._spacing = spacing
@@ -174,11 +182,9 @@ class _Fetcher:
     async def _fetch_host(self, requests: list[Request]) -> None:
         opened: list[Connections] = []
 
-        def getter(attempt: _Attempt) -> Getter:
-            if not is_web(attempt.request.source.url):
-                return File(attempt.request, self._workspace)
+        def client() -> Connections:
             opened[:] = opened or [Connections()]
-            return Http(attempt.request, opened[0], self._spacing, attempt.secrets)
+            return opened[0]
 
         tasks: list[asyncio.Task[None]] = []
         running: set[asyncio.Task[None]] = set()
@@ -186,7 +192,7 @@ class _Fetcher:
             for request in requests:
                 if self._stop.is_set():
                     break
-                tasks.append(task := asyncio.create_task(self._fetch(_Attempt(request), getter)))
+                tasks.append(task := asyncio.create_task(self._fetch(_Attempt(request), client)))
                 await asyncio.wait([task], timeout=PATIENCE)
                 running = {other for other in (*running, task) if not other.done()}
                 if len(running) >= _SLOW_AT_ONCE:
@@ -197,12 +203,26 @@ class _Fetcher:
                 with suppress(OSError):
                     await connections.aclose()
 
-    async def _fetch(self, attempt: _Attempt, getter: Callable[[_Attempt], Getter]) -> None:
+    async def _fetch(self, attempt: _Attempt, client: Callable[[], Connections]) -> None:
         try:
-            attempt.fetched = await PRODUCERS[attempt.request.source.type](attempt.request, getter(attempt))
+            attempt.fetched = await self._produce(attempt, client)
         except TransportError:
             raise
         except Exception as error:
             attempt.fetched = attempt.failure(error)
         self.arrived.append(attempt)
         self._news.set()
+
+    async def _produce(self, attempt: _Attempt, client: Callable[[], Connections]) -> Callable[[], Reading]:
+        request, secrets = attempt.request, attempt.secrets
+        if request.source.watch:
+            from watchline.producers.watches import api, checking
+
+            asking = api.Api(request, client, self._spacing, secrets)
+            return await checking.fetch(request, asking, secrets, self._checkers, times.stamp(attempt.started))
+        getter: Getter = (
+            Http(request, client(), self._spacing, secrets)
+            if is_web(request.source.url)
+            else File(request, self._workspace)
+        )
+        return await PRODUCERS[request.source.type](request, getter)

@@ -15,7 +15,7 @@ from urllib.parse import urlencode
 import httpx
 
 from watchline.events.checks import Request
-from watchline.events.errors import SourceError
+from watchline.events.errors import Failure, SourceError
 from watchline.events.payloads import Cursor
 from watchline.events.sources import masked
 from watchline.producers.body import Body
@@ -40,7 +40,7 @@ class Reply:
 
 
 class Http:
-    """It takes parameters but no address, so no producer can be led to a URL found in content."""
+    """`get` takes parameters but no address, so no producer can be led to a URL found in content."""
 
     def __init__(self, request: Request, connections: Connections, spacing: Spacing, secrets: Secrets) -> None:
         self._request = request
@@ -55,22 +55,35 @@ class Http:
             for name, header in _CONDITIONS.items()
             if validators and name in validators
         }
+        return await self.send(self._secrets.expanded_url(), parameters, self._secrets.expanded_headers(), conditions)
+
+    async def send(
+        self,
+        url: str,
+        parameters: Mapping[str, str],
+        private: dict[bytes, bytes],
+        conditions: Mapping[bytes, bytes] = {},
+    ) -> Reply:
+        """`private` headers go to that URL's own host alone."""
         self._seconds_left = self._request.limits.fetch_seconds
+        # For a watch these pass by themselves, and must not count towards `misconfig`.
+        passing: Failure = "ratelimited" if self._request.source.watch else "error"
         try:
-            return await self._follow(_with(httpx.URL(self._secrets.expanded_url()), parameters), conditions)
+            return await self._follow(_with(httpx.URL(url), parameters), dict(conditions), private)
         except TimeoutError:
             raise SourceError(
                 f"timed out after {self._request.limits.fetch_seconds:g} s, the limit for one fetch; "
-                "raise limits.fetch-seconds in watchline.toml"
+                "raise limits.fetch-seconds in watchline.toml",
+                passing,
             ) from None
         except (httpx.InvalidURL, UnicodeError):
             raise SourceError("its address, or one that it redirects to, is not valid", "misconfig") from None
         except (httpx.HTTPError, ssl.SSLError) as error:
-            raise SourceError(in_words(error)) from None
+            broke = isinstance(error, httpx.ReadError | httpx.WriteError | httpx.RemoteProtocolError)
+            raise SourceError(in_words(error), passing if broke else "error") from None
 
-    async def _follow(self, origin: httpx.URL, conditions: dict[bytes, bytes]) -> Reply:
+    async def _follow(self, origin: httpx.URL, conditions: dict[bytes, bytes], private: dict[bytes, bytes]) -> Reply:
         url, limit = origin, self._request.limits.redirects
-        private = self._secrets.expanded_headers()
         for _ in range(limit + 1):
             answer = await self._exchange(url, conditions, private if private and same_host(origin, url) else {})
             if isinstance(answer, Reply):

@@ -14,17 +14,24 @@ _CREDENTIALS = re.compile(r"\w+://([^/?#]*)@")
 
 
 class Secrets:
-    def __init__(self, url: str, headers: tuple[tuple[str, str], ...] = (), basic_auth: str = "") -> None:
+    def __init__(
+        self,
+        url: str,
+        headers: tuple[tuple[str, str], ...] = (),
+        basic_auth: str = "",
+        credentials: tuple[str, ...] = (),
+    ) -> None:
+        self._credentials = credentials
         self._url = url
         self._headers = headers
         self._basic_auth = basic_auth
         templates = " ".join([url, basic_auth, *(value for _, value in headers)])
-        named = {_variable(name): f"${{{name}}}" for name in SECRET_NAME.findall(templates)}
+        named = {_variable(name): f"${{{name}}}" for name in (*SECRET_NAME.findall(templates), *credentials)}
         # A server that repeats the request's headers shows a login in this form.
         if basic_auth:
             named[_basic(basic_auth)] = "***"
-        elif credentials := _CREDENTIALS.match(url):
-            named[_basic(unquote(credentials[1]) + ("" if ":" in credentials[1] else ":"))] = "***"
+        elif login := _CREDENTIALS.match(url):
+            named[_basic(unquote(login[1]) + ("" if ":" in login[1] else ":"))] = "***"
         for before, written, after in passwords(url):
             password = SECRET_NAME.sub(lambda name: _variable(name[1]), written)
             # A server is never sent what follows a "#".
@@ -44,7 +51,11 @@ class Secrets:
 
     @classmethod
     def of(cls, source: Source) -> "Secrets":
-        return cls(source.url, source.auth_headers, source.basic_auth)
+        return cls(source.url, source.auth_headers, source.basic_auth, source.watch.credentials if source.watch else ())
+
+    def credentials(self) -> dict[str, str]:
+        """A watch's, by name."""
+        return {name: _required(name) for name in self._credentials}
 
     def expanded_url(self) -> str:
         credentials = _CREDENTIALS.match(self._url)

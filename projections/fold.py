@@ -10,6 +10,7 @@ from watchline.events import kfm
 from watchline.events.envelope import Event
 from watchline.events.payloads import (
     SUCCESSES,
+    WATERMARK,
     CatalogSeen,
     CoverageGap,
     DeliveryFailed,
@@ -102,9 +103,10 @@ class Fold:
     def _source_listed(self, position: int, listed: SourceListed) -> None:
         if listed.renamed_from:
             self._rename(listed)
-        # Validators and a Retry-After belong to an address, and so does a check that is under way.
+        # Validators and a Retry-After belong to an address, and so does a check that is under way. A watermark stays.
         self._run(
-            "UPDATE sources SET cursor = '{}', retry_at = NULL, version = version || '+'"
+            "UPDATE sources SET retry_at = NULL, version = version || '+',"
+            f" cursor = json_patch('{{}}', json_object('{WATERMARK}', json_extract(cursor, '$.{WATERMARK}')))"
             " WHERE id = ? AND url NOT IN ('', ?)",
             (listed.source_id, listed.url),
         )
@@ -187,9 +189,13 @@ class Fold:
 
     def _source_checked(self, position: int, checked: SourceChecked) -> None:
         source, at = checked.source_id, checked.checked_at
-        status = (at, checked.outcome, checked.reason, checked.retry_at)
-        self._update(source, "checked_at = ?, outcome = ?, reason = ?, retry_at = ?", *status)
+        status = (at, checked.outcome, checked.reason, checked.retry_at, checked.errors, checked.holds, checked.due_at)
+        self._update(
+            source, "checked_at = ?, outcome = ?, reason = ?, retry_at = ?, errors = ?, holds = ?, due_at = ?", *status
+        )
         if checked.outcome in SUCCESSES:
+            if WATERMARK in checked.cursor:
+                self._advance(source, int(checked.cursor[WATERMARK]), at)
             self._update(
                 source,
                 "version = ?, cursor = ?, covered_at = ?, version_at = ?,"
@@ -213,6 +219,15 @@ class Fold:
             )
         for source_id, at in batch.read.items():
             self._run("UPDATE sources SET read_at = max(coalesce(read_at, ''), ?) WHERE id = ?", (at, source_id))
+        for source_id, watermark in batch.watermarks.items():
+            self._advance(source_id, watermark, batch.checks.get(source_id))
+
+    def _advance(self, source_id: str, watermark: int, at: str | None) -> None:
+        self._run(
+            f"UPDATE sources SET progress_at = :at, cursor = json_set(cursor, '$.{WATERMARK}', :watermark)"
+            f" WHERE id = :id AND :watermark > coalesce(json_extract(cursor, '$.{WATERMARK}'), -1)",
+            {"at": at, "id": source_id, "watermark": watermark},
+        )
 
     def _item_classified(self, position: int, classified: ItemClassified) -> None:
         self._run("DELETE FROM pending WHERE consumer = 'classifier' AND position = ?", (classified.cause,))

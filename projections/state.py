@@ -8,6 +8,7 @@ import orjson
 
 from watchline.events.envelope import Event
 from watchline.events.payloads import (
+    WATERMARK,
     Cursor,
     ItemSeen,
     Outcome,
@@ -15,6 +16,7 @@ from watchline.events.payloads import (
     Payload,
     ReportPublished,
 )
+from watchline.events.sources import WATCH_SCHEME
 from watchline.projections.work import WorkState
 
 
@@ -47,8 +49,21 @@ class SourceState:
     """The time of the check that gave it its version."""
     read_at: str | None = None
     """Its last success that showed its entries, as a 304 or a suddenly empty document does not."""
+    errors: int = 0
+    holds: int = 0
+    due_at: str | None = None
+    progress_at: str | None = None
+    """The last check that moved its watermark."""
     pace: Pace | None = None
     cursor: Cursor = field(default_factory=dict)
+
+    @property
+    def is_watch(self) -> bool:
+        return self.url.startswith(WATCH_SCHEME)
+
+    @property
+    def watermark(self) -> int | None:
+        return int(self.cursor[WATERMARK]) if WATERMARK in self.cursor else None
 
     @property
     def seeded(self) -> bool:

@@ -1,6 +1,6 @@
 """The index's tables."""
 
-LAYOUT = 7
+LAYOUT = 8
 """Raise it with any change to the tables or to how they are filled: an index of another layout is rebuilt."""
 
 UNFINISHED = "~"
@@ -19,6 +19,7 @@ CREATE TABLE sources (
     seeded_position INTEGER, unread_since TEXT, covered_at TEXT, checked_at TEXT, pruned_before TEXT,
     outcome TEXT, reason TEXT DEFAULT '', retry_at TEXT, failures INTEGER DEFAULT 0,
     listed_at TEXT, version_at TEXT, read_at TEXT, pace TEXT,
+    errors INTEGER DEFAULT 0, holds INTEGER DEFAULT 0, due_at TEXT, progress_at TEXT,
     gap_version TEXT, catalog_position INTEGER
 );
 CREATE TABLE source_events (source INTEGER, position INTEGER, PRIMARY KEY (source, position)) WITHOUT ROWID;

@@ -70,7 +70,7 @@ def worker(
     with until_stopped() as stop, streams_of(context, redis) as streams:
         from watchline.serving import remote
 
-        remote.work(streams, stop, jobs)
+        remote.work(streams, stop, jobs, workspace_of(context).checkers)
 
 
 def consume(

@@ -25,7 +25,9 @@ class InlineRunner:
         self._spacing = spacing
 
     def check(self, requests: Sequence[Request], stop: Event | None = None) -> Iterator[list[Receipt]]:
-        with closing(check_all(requests, self._spacing, self._workspace.root, stop)) as batches:
+        with closing(
+            check_all(requests, self._spacing, self._workspace.root, stop, self._workspace.checkers)
+        ) as batches:
             for checks in batches:
                 yield self._recorder.record_checks(checks)
 

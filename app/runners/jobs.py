@@ -3,8 +3,9 @@
 import logging
 from collections.abc import Callable
 from contextlib import closing
+from pathlib import Path
 from threading import Event
-from typing import Any, cast
+from typing import Any
 
 from redis import RedisError
 from rq import Queue, SimpleWorker, get_current_job
@@ -43,7 +44,9 @@ def fetch(namespace: str, reply_to: str, requests: list[dict[str, Any]]) -> None
     if not is_awaited():
         return
     with closing(
-        check_all([Request.model_validate(row) for row in requests], SharedSpacing(streams), stop=job.stop)
+        check_all(
+            [Request.model_validate(row) for row in requests], SharedSpacing(streams), None, job.stop, job.checkers
+        )
     ) as batches:
         for checks in batches:
             if not is_awaited():
@@ -57,6 +60,7 @@ class FetchJob(Job):
 
     stop: Event | None = None
     """Its worker's. The checks that it then leaves unbegun are queued again by whoever asked."""
+    checkers: Path | None = None
 
     @property
     def func(self) -> Callable[..., None]:
@@ -89,7 +93,8 @@ class FetchWorker(SimpleWorker):
 
     death_penalty_class = _NoTimeout
 
-    def __init__(self, streams: Streams, presence: Presence, stop: Event | None = None) -> None:
+    def __init__(self, streams: Streams, presence: Presence, checkers: Path, stop: Event | None = None) -> None:
+        self._checkers = checkers
         self._stop = stop
         self._presence = presence
         self._failures: list[BaseException] = []
@@ -123,7 +128,8 @@ class FetchWorker(SimpleWorker):
         if taken is None:
             return False
         job, queue = taken
-        cast(FetchJob, job).stop = self._stop
+        assert isinstance(job, FetchJob)
+        job.stop, job.checkers = self._stop, self._checkers
         self._presence.holds.add(job.id)
         try:
             on_taken()

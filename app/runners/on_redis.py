@@ -62,7 +62,7 @@ class RedisRunner:
         self._couriers = Couriers(workspace, recorder)
         self._hub = Hub(streams, recorder, setup)
         self._dispatch = Dispatch(streams, presence.name)
-        self._worker = FetchWorker(streams, presence)
+        self._worker = FetchWorker(streams, presence, workspace.checkers)
         self._own_worker = Lanes()
         self._members = [Member(streams, consumer, presence.name) for consumer in consumers(lambda: setup.rules)]
 

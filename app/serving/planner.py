@@ -44,7 +44,7 @@ class Planner:
                 self._due[source.id] = due
             else:
                 quiet = [self.quiet[key] for read in (False, True) if (key := (source.id, read)) in self.quiet]
-                requests.append(self._setup.request(source, past, Ask(), quiet))
+                requests.append(self._setup.request(source, past, Ask(), quiet, state))
         self.under_way.update(request.source.id for request in requests)
         self._edited -= self.under_way
         return requests

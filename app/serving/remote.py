@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from threading import Event
 
 from pydantic import ValidationError
@@ -34,7 +35,7 @@ def _joined(streams: Streams, role: str, stop: Event) -> Iterator[tuple[Presence
     logger.info("%s stopped", role)
 
 
-def work(streams: Streams, stop: Event, jobs: int) -> None:
+def work(streams: Streams, stop: Event, jobs: int, checkers: Path) -> None:
     from watchline.runners.jobs import FetchWorker
 
     with _joined(streams, "worker", stop) as (presence, outages):
@@ -45,7 +46,7 @@ def work(streams: Streams, stop: Event, jobs: int) -> None:
             try:
                 with outages.ridden_out():
                     if slot not in workers:
-                        workers[slot] = FetchWorker(streams, presence, stop)
+                        workers[slot] = FetchWorker(streams, presence, checkers, stop)
                     workers[slot].take_one(1, taken.set)
             finally:
                 taken.set()

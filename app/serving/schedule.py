@@ -48,6 +48,8 @@ def cadence(source: Source, pace: Pace | None, last: str, schedule: Schedule) ->
     """The seconds from a check at `last` to the next."""
     if schedule.interval:
         return schedule.interval
+    if (watch := source.watch) and (watch.every or not watch.is_window):
+        return watch.every or MINUTE
     every = schedule.slowest if source.cadence_hint in _SLOW_HINTS else HOUR
     if pace:
         if not source.cadence_hint:
@@ -77,10 +79,11 @@ def next_check(
     if state is None or not (last := max(state.checked_at or "", checked_at or "")):
         return None
     wait = every = cadence(source, state.pace, last, schedule)
-    if state.failures:
+    if state.failures and state.due_at:
         # The first retry comes soon, so that a hiccup does not cost a whole period's coverage.
-        longest = max(every, HOUR) if every >= MINUTE else 16 * every
-        wait = min(min(every, MINUTE) * 2 ** min(state.failures - 1, 20), longest)
+        wait = (times.parse(state.due_at) - times.parse(state.checked_at or last)).total_seconds()
+        if every < MINUTE:
+            wait = every * min(wait / MINUTE, 16)
     # Only ever early, and made from the inputs, so that every process works out the same time.
     early = _JITTER * crc32(f"{source.id} {last}".encode()) / 2**32
     due = times.parse(last) + timedelta(seconds=wait * (1 - early))

@@ -26,7 +26,11 @@ def subscription_lines(
                 raise UsageError(f"position {start} is past the end of the log; to start from now, give {last + 1}")
     if not redis_url:
         # A workspace that has not run yet will have a log; any other folder is a mistake.
-        with workspace.ledger() if workspace.whitelist.exists() else workspace.existing_ledger() as ledger:
+        with (
+            workspace.ledger()
+            if workspace.whitelist.exists() or workspace.settings.exists()
+            else workspace.existing_ledger() as ledger
+        ):
             yield from from_log(workspace, ledger, subscription, follow=follow, start=start, stop=stop)
         return
     from watchline.events.streams import Streams

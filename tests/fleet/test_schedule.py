@@ -30,8 +30,9 @@ def test_an_interval_overrides_every_hint():
     assert 270 <= wait("quarterly", schedule=Schedule(interval="5m")) <= 300
 
 
-def test_failures_back_off_up_to_the_usual_pace_and_retry_after_is_obeyed():
-    assert [round(wait(failures=n) / wait() * 60) for n in (1, 2, 3, 6, 7, 5000)] == [1, 2, 4, 32, 60, 60]
+def test_a_back_off_shrinks_with_a_short_interval_and_retry_after_is_obeyed():
+    assert 108 <= wait(failures=2, due_at="2026-03-04T12:02:00.000Z") <= 120
+    assert 1.8 <= wait(failures=2, due_at="2026-03-04T12:02:00.000Z", schedule=Schedule(interval="1s")) <= 2
     assert wait(failures=1, retry_at="2026-03-04T15:00:00.000Z") == 3 * 3600
 
 

@@ -43,7 +43,7 @@ MUTANTS = {
     "no-failure-dedupe": Mutant(Recorder._decide, "state.has_failed_check(check.check_id)", "False", _TWICE),
     "no-version-check": Mutant(Recorder._decide, 'return [], _receipt(check, "stale", "clean")', "pass", _TWICE),
     "cursor-before-items": Mutant(
-        Recorder._decide, "events.append(ending(", "events.insert(0, ending(", ("item lost", *_EARLY)
+        Recorder.judge, "events.append(ending(", "events.insert(0, ending(", ("item lost", *_EARLY)
     ),
     "no-refill": Mutant(Intake.step, "in passed.items()", "in ()", _UNANSWERED),
     "no-takeover": Mutant(Group._unacknowledged, " or holder not in living", "", ("subscriber differs", *_UNANSWERED)),

@@ -1,0 +1,65 @@
+"""The contract of every source: from a check's outcome to the next cursor and the time of the next check. Pure."""
+
+from datetime import timedelta
+from typing import NamedTuple
+
+from watchline.events import times
+from watchline.events.checks import Failed, Reading
+from watchline.events.payloads import WATERMARK, Cursor, Outcome
+from watchline.projections.state import SourceState
+
+PROMOTION = 6
+"""Errors running after which waiting is unlikely to help."""
+STALL = 3
+STALL_SECONDS = times.HOUR
+
+
+class Step(NamedTuple):
+    outcome: Outcome
+    reason: str
+    cursor: Cursor
+    errors: int = 0
+    holds: int = 0
+    due_at: str | None = None
+    """None after a success: the source's usual pace then holds."""
+
+
+def next_step(source: SourceState, result: Failed | Reading, surfaced: int, started: str) -> Step:
+    """`surfaced` counts the items that were not known, and `started` is the time taken before the query."""
+    if isinstance(result, Failed):
+        return _after_failure(source, result, started)
+    if not (reach := result.reach):
+        return Step("dirty" if surfaced else "clean", "", result.cursor)
+    if not reach.complete and not surfaced:
+        reason = reach.note or "it could not show that it saw everything since its watermark"
+        return _after_failure(source, Failed(outcome="hold", reason=reason), started)
+    watermark = max(reach.watermark, source.watermark or 0)
+    if reach.complete:
+        # What is younger than the lag may not be in the source's index yet, so it is asked for again.
+        horizon = times.micros(started) - reach.lag * times.MICROS
+        watermark = max(watermark, horizon if reach.advance_to is None else min(reach.advance_to, horizon))
+    marks = result.cursor if reach.complete else source.cursor
+    return Step("dirty" if surfaced else "clean", reach.note, {**marks, WATERMARK: watermark})
+
+
+def _after_failure(source: SourceState, failed: Failed, started: str) -> Step:
+    outcome: Outcome = failed.outcome
+    reason, errors, holds = failed.reason, source.errors + (outcome == "error"), source.holds + (outcome == "hold")
+    since = source.progress_at or source.covered_at or source.listed_at or started
+    waited = (times.parse(started) - times.parse(since)).total_seconds()
+    stalled = holds >= STALL or (source.failures + 1 >= STALL and waited > STALL_SECONDS)
+    if outcome == "hold":
+        wait = _doubling(5 * times.MINUTE, holds - STALL + 1, times.DAY) if holds >= STALL else times.MINUTE
+    else:
+        longest = 5 * times.MINUTE if outcome == "ratelimited" and source.is_watch else times.HOUR
+        wait = _doubling(times.MINUTE, errors if outcome == "error" else source.failures + 1, longest)
+    if outcome == "error" and errors >= PROMOTION:
+        outcome, reason = "misconfig", f"{reason} ({PROMOTION} or more errors running; it is still tried)"
+    elif outcome in ("hold", "ratelimited") and stalled:
+        reason = f"stalled, with no progress since {times.whole_seconds(since)}: {reason}"
+    due_at = max(times.stamp(times.parse(started) + timedelta(seconds=wait)), failed.retry_at or "")
+    return Step(outcome, reason, source.cursor, errors, holds, due_at)
+
+
+def _doubling(first: int, count: int, longest: int) -> int:
+    return min(first << min(max(count - 1, 0), 20), longest)

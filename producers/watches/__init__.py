@@ -1,0 +1,1 @@
+"""Watches: sources that answer one question, whether anything has happened since the watermark."""

@@ -1,0 +1,48 @@
+"""One check of a watch, whatever its type."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from watchline.events import times
+from watchline.events.checks import Reach, Reading, Request
+from watchline.events.errors import SourceError
+from watchline.events.escaping import one_line
+from watchline.events.payloads import WATERMARK
+from watchline.producers.secrets import Secrets
+from watchline.producers.watches import executable, registry
+from watchline.producers.watches.api import Api
+from watchline.producers.watches.checker import Answer, Fields, Query
+
+
+async def fetch(
+    request: Request, api: Api, secrets: Secrets, checkers: Path | None, started: str
+) -> Callable[[], Reading]:
+    watch = request.source.watch
+    assert watch
+    now = times.micros(started)
+    watermark = now if request.watermark is None else request.watermark
+    since = min(watermark, times.micros(request.ask.since)) if request.ask.since else watermark
+    marks = {name: value for name, value in request.cursor.items() if name != WATERMARK}
+    answer: Answer | Reading
+    if not watch.is_built_in:
+        answer = await executable.check(Query(Fields(), since, now, marks, request, secrets, api), watch, checkers)
+    else:
+        try:
+            checker = registry.built_in(watch.type)
+            fields = checker.fields.model_validate(watch.fields)
+        except (ValueError, ValidationError):
+            raise SourceError(
+                f"this worker's release cannot check this {watch.type} watch; upgrade it", "misconfig"
+            ) from None
+        checker.vet(fields)
+        answer = await checker.check(Query(fields, since, now, marks, request, secrets, api))
+    if isinstance(answer, Answer):
+        note, gap = (one_line(secrets.scrub(text))[:300] for text in (answer.note, answer.gap))
+        advance_to = None if answer.advance_to is None else max(0, min(answer.advance_to, now))
+        reach = Reach(
+            watermark=watermark, advance_to=advance_to, lag=watch.lag, complete=answer.complete, note=note, gap=gap
+        )
+        answer = Reading(cursor=answer.marks, entries=list(answer.entries), reach=reach)
+    return lambda: answer
