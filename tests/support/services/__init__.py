@@ -1,0 +1,15 @@
+"""What the built-in types of watch talk to in tests. Each is a subclass of `service.Service`, and a line here."""
+
+from importlib import import_module
+
+_CLASSES_BY_MODULE = {
+    # Such as "github": ["GitHubIssues", "GitHubPulls"],
+}
+
+
+def services():
+    return [
+        getattr(import_module(f"{__name__}.{module}"), name)
+        for module, names in _CLASSES_BY_MODULE.items()
+        for name in names
+    ]

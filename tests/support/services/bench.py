@@ -1,0 +1,72 @@
+"""One watch on the real fetcher and recorder, with a clock that the test moves."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+from support.services.service import SECRET
+from watchline.consumers.ledger import Ledger
+from watchline.consumers.recorder import Recorder
+from watchline.events import times
+from watchline.events.checks import Ask
+from watchline.events.log import Log
+from watchline.producers.fetcher import check_all
+from watchline.producers.spacing import LocalSpacing
+from watchline.settings import load_setup
+
+SECOND = times.MICROS
+START = times.micros("2026-08-05T09:00:00Z")
+"""The first watermark, and where the clock begins."""
+
+
+class Bench:
+    def __init__(self, project, site, cleanup, monkeypatch):
+        self.project = project
+        self.site = site
+        self.cleanup = cleanup
+        self.monkeypatch = monkeypatch
+        self.now = START
+        monkeypatch.setattr(times, "now", self._clock)
+        monkeypatch.setenv("SERVICE_TOKEN", SECRET)
+        self.ledger = cleanup.enter_context(Ledger(Log(project.files.log), project.files.index, self._clock))
+        self._recorder = Recorder(self.ledger)
+
+    def _clock(self):
+        return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=self.now)
+
+    def wait(self, seconds):
+        self.now += round(seconds * SECOND)
+
+    def watch(self, service, **fields):
+        """A field set to None is left out."""
+        table = {"id": "watched", "type": service.type, **service.table(), **fields}
+        lines = (f"{key} = {json.dumps(value)}\n" for key, value in table.items() if value is not None)
+        self.project.settings("[[watch]]\n" + "".join(lines))
+        self._setup = load_setup(self.project.files)
+        self._recorder.list_sources(self._setup.sources)
+        (self.source,) = self._setup.sources
+
+    def check(self):
+        """Its receipt. Every check is held to the rules of a watermark."""
+        request, started = self._request(), self.now
+        (checks,) = check_all([request], LocalSpacing(), self.project.root)
+        (receipt,) = self._recorder.record_checks(checks)
+        self._recorder.record_unchanged([receipt])
+        furthest = max(request.watermark, started - self.lag) if receipt.succeeded else request.watermark
+        assert request.watermark <= self.watermark <= furthest, receipt
+        return receipt
+
+    def _request(self):
+        return self.ledger.read(lambda log: self._setup.request(self.source, log.source("watched"), Ask(), log=log))
+
+    @property
+    def watermark(self):
+        return self._request().watermark
+
+    @property
+    def lag(self):
+        return self.source.watch.lag * SECOND
+
+    @property
+    def seen(self):
+        """The id and the change of every item recorded, but for a baseline."""
+        return [(name, change) for name, change in self.project.seen() if change != "baseline"]
