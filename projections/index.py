@@ -88,7 +88,7 @@ class Index:
         self._db = db = sqlite3.connect(self.path or "", isolation_level=None, check_same_thread=False)
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
-        db.execute("PRAGMA cache_size = -16000")
+        db.execute("PRAGMA cache_size = -8000")
         if db.execute("PRAGMA user_version").fetchone()[0] != LAYOUT:
             if db.execute("SELECT 1 FROM sqlite_master").fetchall():
                 self.discard()
