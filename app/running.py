@@ -129,7 +129,7 @@ def _check(
     receipts: dict[str, Receipt] = {}
     remaining = sources
     for _ in range(_STALE_ATTEMPTS):
-        requests, held = recorder.ledger.read(partial(_requests, setup, remaining, ask))
+        requests, held = recorder.ledger.read(partial(requests_for, setup, remaining, ask))
         receipts.update((receipt.source_id, receipt) for receipt in held)
         progress(len(receipts), len(sources))
         for batch in runner.check(requests):
@@ -145,7 +145,9 @@ def _check(
     return [receipts[source.id] for source in sources]
 
 
-def _requests(setup: Setup, sources: Sequence[Source], ask: Ask, state: State) -> tuple[list[Request], list[Receipt]]:
+def requests_for(
+    setup: Setup, sources: Sequence[Source], ask: Ask, state: State
+) -> tuple[list[Request], list[Receipt]]:
     known = {source.id: source for source in state.sources()}
     now = times.stamp(times.now())
     requests, held = [], []

@@ -27,6 +27,7 @@ from watchline.events.payloads import (
     Pace,
     Payload,
     SourceChecked,
+    SourceListed,
     SourcesUnchanged,
 )
 from watchline.events.routing import route_consumer
@@ -43,7 +44,16 @@ class Recorder:
         self.pins = pins
 
     def list_sources(self, sources: Sequence[Source]) -> None:
-        self.ledger.write(lambda state: (listings(state.sources(), sources), None))
+        def decide(state: State) -> tuple[list[SourceListed], None]:
+            known = state.sources()
+            listed = listings(known, sources)
+            new = {one.source_id for one in listed if not one.renamed_from} - {one.id for one in known}
+            for source in sources:
+                if source.id in new and source.watch and source.watch.start is None and not source.watch.is_window:
+                    logger.warning("%s is watched from now, so its backlog will not fire", source.id)
+            return listed, None
+
+        self.ledger.write(decide)
 
     def list_routes(self, routes: Sequence[Route]) -> None:
         def decide(state: State) -> tuple[list[Payload], None]:

@@ -12,7 +12,7 @@ from watchline.events.payloads import (
     SourceChecked,
 )
 
-BROKE, RECOVERED = "source-broke", "source-recovered"
+BROKE, RECOVERED, FIRED = "source-broke", "source-recovered", "watch-fired"
 # The bookkeeping of delivery is not here: a route that was told of its own failures would never rest.
 ROUTABLE = (
     "item-classified",
@@ -20,6 +20,7 @@ ROUTABLE = (
     "coverage-gap",
     BROKE,
     RECOVERED,
+    FIRED,
     "report-published",
     "item-seen",
     "source-checked",
@@ -55,4 +56,6 @@ def chosen_as(chosen: RouteFilter, payload: Payload) -> str | None:
             names.insert(0, RECOVERED)
         elif payload.outcome not in SUCCESSES and payload.failures == chosen.failures:
             names.insert(0, BROKE)
+        if payload.fired:
+            names.insert(0, FIRED)
     return next((name for name in names if name in chosen.events), None)

@@ -73,6 +73,7 @@ class Fold:
             self._run("INSERT INTO source_events VALUES (?, ?)", (self._key(source_of(payload) or ""), event.position))
         elif type(payload) in _RESULTS:
             self._run("INSERT INTO results VALUES (?, ?)", (vars(payload)["cause"], event.position))
+            self._work.count_attempt(event)
         self._work.route(event)
 
     def finish(self) -> None:

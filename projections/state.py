@@ -8,6 +8,7 @@ import orjson
 
 from watchline.events.envelope import Event
 from watchline.events.payloads import (
+    SUCCESSES,
     WATERMARK,
     Cursor,
     ItemSeen,
@@ -150,6 +151,21 @@ class State(WorkState):
         one = "WHERE source = ? AND id = ?"
         positions = f"SELECT position FROM items {one} UNION SELECT position FROM earlier_versions {one}"
         return cast(list[Event[ItemSeen]], list(self._events(f"position IN ({positions})", *(source.key, item_id) * 2)))
+
+    def fired_by(self, position: int) -> tuple[SourceState, list[ItemSeen]]:
+        """The source of a successful check, and its items since the success before, whichever check recorded them."""
+        [row] = self._db.execute(
+            f"{_SOURCES} WHERE key = (SELECT source FROM source_events WHERE position = ?)", (position,)
+        )
+        source, earlier = _source(row), "SELECT position FROM source_events WHERE source = ? AND position < ?"
+        checks = self._events(f"position IN ({earlier})", source.key, position, newest_first=True)
+        first = next((one.position for one in checks if getattr(one.payload, "outcome", None) in SUCCESSES), 0)
+        span = "WHERE source = ? AND position BETWEEN ? AND ?"
+        versions = f"SELECT position FROM items {span} UNION SELECT position FROM earlier_versions {span}"
+        items = (
+            event.payload for event in self._events(f"position IN ({versions})", *(source.key, first, position) * 2)
+        )
+        return source, [item for item in items if isinstance(item, ItemSeen) and item.change in ("new", "edited")]
 
     def results(self, cause: int) -> list[Event[Payload]]:
         return list(self._events("position IN (SELECT position FROM results WHERE cause = ?)", cause))

@@ -1,6 +1,6 @@
 """The index's tables."""
 
-LAYOUT = 8
+LAYOUT = 9
 """Raise it with any change to the tables or to how they are filled: an index of another layout is rebuilt."""
 
 UNFINISHED = "~"
@@ -57,6 +57,7 @@ CREATE TABLE parked (
 CREATE TABLE routes (
     name TEXT PRIMARY KEY, filter TEXT, streak INTEGER DEFAULT 0, paused_until TEXT, delivered INTEGER DEFAULT 0
 ) WITHOUT ROWID;
+CREATE TABLE attempts (consumer TEXT, at TEXT, position INTEGER, PRIMARY KEY (consumer, at, position)) WITHOUT ROWID;
 CREATE TABLE subscriptions (type TEXT, name TEXT, position INTEGER, PRIMARY KEY (type, name)) WITHOUT ROWID;
 -- `owed` is false for a candidate that another tool wrote.
 CREATE TABLE candidates (key TEXT PRIMARY KEY, position INTEGER, owed INTEGER) WITHOUT ROWID;

@@ -43,6 +43,9 @@ class WorkState(Lines):
         query = "SELECT attempts FROM pending WHERE consumer = ? AND position = ?"
         return cast(int | None, self._value(query, consumer, position))
 
+    def attempts_since(self, consumer: str, since: str) -> int:
+        return int(self._value("SELECT count(*) FROM attempts WHERE consumer = ? AND at > ?", consumer, since))
+
     def due(self, consumer: str, now: str, limit: int) -> list[tuple[int, int]]:
         """A route's positions and attempts, the least tried first, so that one bad event holds up no other."""
         query = (

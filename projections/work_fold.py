@@ -45,6 +45,11 @@ class WorkFold:
                     "INSERT INTO pending (consumer, position) VALUES (?, ?)", (route_consumer(name), event.position)
                 )
 
+    def count_attempt(self, event: Event[Payload]) -> None:
+        if isinstance(one := event.payload, DeliveryMade | DeliveryFailed | WorkParked):
+            consumer = one.consumer if isinstance(one, WorkParked) else route_consumer(one.route)
+            self._run("INSERT INTO attempts VALUES (?, ?, ?)", (consumer, event.timestamp, event.position))
+
     def _route_opened(self, position: int, opened: RouteOpened) -> None:
         self._routes[opened.route] = opened.filter
         self._run(

@@ -1,5 +1,7 @@
 import os
 from contextlib import ExitStack
+from datetime import timedelta
+from email.utils import format_datetime
 from itertools import count
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from hypothesis import settings
 from support.project import Project
 from support.redis_server import RedisServer
 from support.site import Site
+from watchline.events import times
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -88,3 +91,16 @@ def corpus():
     if not (folder / "expected.json").is_file():
         pytest.skip("set WATCHLINE_FEED_CORPUS to a corpus of captured public feeds (see CONTRIBUTING.md)")
     return folder
+
+
+@pytest.fixture
+def later(monkeypatch):
+    """Moves this process's clock on, and gives the new time as a feed would date it."""
+    real, ahead = times.now, [timedelta()]
+    monkeypatch.setattr(times, "now", lambda: real() + ahead[0])
+
+    def move(**length):
+        ahead[0] += timedelta(**length)
+        return format_datetime(times.now())
+
+    return move

@@ -11,7 +11,22 @@ from typing import Annotated
 import typer
 
 from watchline import __version__
-from watchline.cli import explaining, fleet, kfm, log, reports, routes, rules, setup, sources, status, streams, watching
+from watchline.cli import (
+    checkers,
+    explaining,
+    fleet,
+    kfm,
+    log,
+    reports,
+    routes,
+    rules,
+    setup,
+    sources,
+    status,
+    streams,
+    watches,
+    watching,
+)
 from watchline.cli.console import Globals, RedisOption, group, say, send_logs_to_stderr
 from watchline.events.errors import WatchlineError
 
@@ -21,11 +36,13 @@ app = group(
 )
 for command in (
     *(setup.init, setup.demo, watching.run, reports.report, status.status, watching.replay),
-    *(explaining.explain, explaining.coverage),
+    *(explaining.explain, explaining.coverage, watches.approve),
     *(fleet.serve, fleet.worker, fleet.consume, fleet.subscribe),
 ):
     app.command()(command)
 app.add_typer(sources.app, name="sources")
+app.add_typer(watches.app, name="watch")
+app.add_typer(checkers.app, name="checkers")
 app.add_typer(rules.app, name="rules")
 app.add_typer(routes.app, name="routes")
 app.add_typer(log.app, name="log")

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,7 @@ from watchline.cli.console import (
     JsonOption,
     RedisOption,
     print_json,
+    print_table,
     progress_bar,
     redis_url_of,
     say,
@@ -17,6 +18,10 @@ from watchline.cli.console import (
 )
 from watchline.events import times
 from watchline.events.errors import UsageError, WatchlineError
+
+if TYPE_CHECKING:
+    from watchline.events.checks import Ask
+    from watchline.workspace import Workspace
 
 _NOTES_SHOWN = 20
 
@@ -33,6 +38,7 @@ def run(
     feed: Annotated[str | None, typer.Option(metavar="ID", help="Check only this source.")] = None,
     as_json: JsonOption = False,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 3 if any source could not be read.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print each outcome; record and send nothing.")] = False,
     redis: RedisOption = None,
 ) -> None:
     """Check every source now, and write the report."""
@@ -41,6 +47,8 @@ def run(
 
     ask = running.asked_for(refresh, since)
     workspace = workspace_of(context)
+    if dry_run:
+        raise typer.Exit(_dry_run(workspace, ask, feed, as_json, strict))
     with progress_bar("Checking sources") as progress:
         done = running.run(workspace, ask, feed, redis_url_of(context, redis), progress)
     report = done.report.published
@@ -60,6 +68,25 @@ def run(
         say(f"To see what these sources published lately: watchline run --since {month_ago}")
     if strict and done.failures:
         raise typer.Exit(3)
+
+
+def _dry_run(workspace: "Workspace", ask: "Ask", feed: str | None, as_json: bool, strict: bool) -> int:
+    from watchline.events.payloads import SUCCESSES
+    from watchline.previewing import preview
+
+    rows = preview(workspace, ask, feed)
+    if as_json:
+        print_json({"checks": rows})
+    else:
+        notes = (row["reason"] or "; ".join(item["title"] for item in row["items"][:3])[:120] for row in rows)
+        cells = (
+            (row["source_id"], row["outcome"], len(row["items"]), row["baseline"], note)
+            for row, note in zip(rows, notes, strict=True)
+        )
+        print_table(("SOURCE", "OUTCOME", "ITEMS", "BASELINE", "NOTE"), cells)
+    say("A dry run: nothing was recorded or sent.")
+    read = [row["outcome"] in SUCCESSES for row in rows]
+    return 1 if not any(read) else 3 if strict and not all(read) else 0
 
 
 def replay(

@@ -4,17 +4,18 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from watchline.consumers.contract import STALL_SECONDS
 from watchline.consumers.ledger import Ledger
 from watchline.events import times
 from watchline.events.errors import TransportError, UsageError
 from watchline.events.payloads import CoverageGap
 from watchline.events.routing import route_consumer
-from watchline.events.sources import Source
+from watchline.events.sources import Source, Watch
 from watchline.ops.queues import Row, lag_rows, parked_rows
 from watchline.projections.state import SourceState, State
 from watchline.serving.pulse import Pulse, read_pulse
 from watchline.serving.schedule import Schedule, is_overdue, is_stale, next_check
-from watchline.settings import NoWhitelistError, load_setup
+from watchline.settings import NoWhitelistError, Setup, load_setup
 from watchline.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -27,13 +28,13 @@ _ROUTE_FAILURES = 5
 class Watched:
     """The whitelist and the schedule in force. Where the files cannot say, the log does."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, setup: Setup | None = None) -> None:
         self.pulse = read_pulse(workspace)
         self.trouble: str | None = None
         self._sources: list[Source] | None = None
         self.schedule = Schedule()
         try:
-            setup = load_setup(workspace)
+            setup = setup or load_setup(workspace)
             self._sources, self.schedule = setup.sources, setup.settings.schedule
         except UsageError as error:
             if not workspace.log.exists():
@@ -63,7 +64,7 @@ class Watched:
         else:
             since = times.parse(past.listed_at) if past.listed_at else now
             standing = "new" if self.pulse and now - since < timedelta(minutes=5) else "overdue"
-        return {
+        row = {
             "id": source.id,
             "title": source.title,
             "kind": source.kind,
@@ -78,6 +79,29 @@ class Watched:
             "window": past.pace and past.pace.window,
             "next_check": times.stamp(due) if due else None,
         }
+        return row | _watch_row(source.watch, past, row) if source.watch else row
+
+
+def _watch_row(watch: Watch, past: SourceState, row: Row) -> Row:
+    from watchline.producers.watches.registry import built_in
+
+    mark = watch.start if past.watermark is None else past.watermark
+    more: Row = {"type": watch.type, "watermark": None if mark is None else times.from_micros(mark)}
+    if watch.is_built_in and built_in(watch.type).best_effort and not past.reason:
+        more["reason"] = "best effort: its search cannot prove that it saw everything"
+    if (
+        mark is not None
+        and past.covered_at
+        and mark < times.micros(past.covered_at) - (watch.lag + STALL_SECONDS) * times.MICROS
+    ):
+        # Its checks succeed, but only the watermark says how far they have seen.
+        more["last_success"], since = more["watermark"], past.progress_at or past.covered_at
+        if row["state"] == "ok" and times.micros(past.covered_at) - times.micros(since) > STALL_SECONDS * times.MICROS:
+            more |= {
+                "state": "stalled",
+                "reason": f"its checker has not moved the watermark since {times.whole_seconds(since)}",
+            }
+    return more | ({"state": "stalled"} if past.failures and past.reason.startswith("stalled") else {})
 
 
 def status(workspace: Workspace, ledger: Ledger, streams: "Streams | None") -> Row:
@@ -144,6 +168,8 @@ def _recent_gaps(state: State) -> list[Row]:
 def _source_problem(row: Row) -> str | None:
     if row["state"] == "failing":
         return f"{row['id']}: its last check failed: {row['reason']}"
+    if row["state"] == "stalled":
+        return f"{row['id']}: {row['reason']}"
     if row["state"] == "overdue":
         return f"{row['id']}: overdue; " + (
             f"last checked {row['last_check']}" if row["last_check"] else "never checked"

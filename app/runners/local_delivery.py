@@ -10,7 +10,7 @@ from threading import Event
 
 from filelock import FileLock, Timeout
 
-from watchline.consumers.delivery.messages import due_batch
+from watchline.consumers.delivery.messages import due, due_batch
 from watchline.consumers.delivery.routes import Route
 from watchline.consumers.delivery.sending import send_batch
 from watchline.consumers.recorder import Recorder
@@ -28,14 +28,7 @@ _PATIENCE = timedelta(seconds=3)
 
 
 def due_by(routes: Sequence[Route], moment: str, state: State) -> list[Route]:
-    known = state.routes()
-    return [
-        route
-        for route in routes
-        if route.name in known
-        and (known[route.name].paused_until or "") <= moment
-        and state.due(route_consumer(route.name), moment, 1)
-    ]
+    return [route for route in routes if due(route, moment, state, 1)]
 
 
 class Couriers:
@@ -67,7 +60,8 @@ class Couriers:
         owed = ledger.read(State.pending_counts)
         for route in routes:
             if count := owed.get(route_consumer(route.name)):
-                logger.warning("route %s: %d deliveries wait for the next run", route.name, count)
+                cap = f" (it sends {route.hourly_cap} an hour at most)" if route.hourly_cap else ""
+                logger.warning("route %s: %d deliveries wait for the next run%s", route.name, count, cap)
 
     def _deliver(self, route: Route) -> None:
         lock = self._workspace.lock(f"route-{route.name}")

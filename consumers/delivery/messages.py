@@ -1,5 +1,6 @@
 """From a recorded event to a message that is complete in itself, so that any host can send it."""
 
+from datetime import timedelta
 from hashlib import sha256
 from html import escape
 
@@ -19,11 +20,12 @@ from watchline.events.payloads import (
     ReportPublished,
     SourceChecked,
 )
-from watchline.events.routing import BROKE, RECOVERED, chosen_as, route_consumer, source_of
+from watchline.events.routing import BROKE, FIRED, RECOVERED, chosen_as, route_consumer, source_of
 from watchline.projections.report import Report
 from watchline.projections.state import State
 
 _BATCH = 20
+_DISPATCHED = {"item_id", "title", "summary", "link", "published", "change"}
 
 
 class Message(BaseModel, frozen=True):
@@ -43,14 +45,22 @@ class Batch(BaseModel, frozen=True):
     messages: list[Message]
 
 
-def due_batch(route: Route, now: str, state: State) -> Batch | None:
-    """What the route should send now, if anything."""
+def due(route: Route, now: str, state: State, limit: int = _BATCH) -> list[tuple[int, int]]:
+    """The positions that the route may send now, and how often each was tried. Past its hourly cap they wait."""
     known = state.routes().get(route.name)
     if known is None or (known.paused_until or "") > now:
-        return None
-    due = state.due(route_consumer(route.name), now, _BATCH)
-    messages = [_message(route, state, state.event_at(position), attempts + 1) for position, attempts in due]
-    return Batch(route=route, streak=known.streak, messages=messages) if messages else None
+        return []
+    if route.hourly_cap:
+        hour_ago = times.stamp(times.parse(now) - timedelta(hours=1))
+        limit = max(0, min(limit, route.hourly_cap - state.attempts_since(route_consumer(route.name), hour_ago)))
+    return state.due(route_consumer(route.name), now, limit)
+
+
+def due_batch(route: Route, now: str, state: State) -> Batch | None:
+    messages = [
+        _message(route, state, state.event_at(position), tried + 1) for position, tried in due(route, now, state)
+    ]
+    return Batch(route=route, streak=state.routes()[route.name].streak, messages=messages) if messages else None
 
 
 def trial_message(route: Route) -> Message:
@@ -66,7 +76,13 @@ def _id(*parts: object) -> str:
 def _message(route: Route, state: State, event: Event[Payload], attempt: int) -> Message:
     payload, digest = event.payload, line_hash(event.line)
     name = chosen_as(route.filter, payload) or payload.type
-    if isinstance(payload, ReportPublished):
+    more: dict[str, object] = {}
+    if name == FIRED:
+        source, items = state.fired_by(event.position)
+        more = {"watch": source.url, "items": [item.model_dump(include=_DISPATCHED) for item in items]}
+        subject, rest = one_line(f"{source.title}: {len(items)} new"), f"watchline sources show {source.id}"
+        text = "\n".join([subject, *(one_line(f"- {item.title} {web_uri(item.link)}").rstrip() for item in items)])
+    elif isinstance(payload, ReportPublished):
         report = Report.of(state, payload)
         subject, rest = f"Watchline report {payload.report_id}", f"watchline report {payload.report_id}"
         text = f"{subject}\n{report.plain()}" if route.receiver in ("slack", "email") else report.markdown()
@@ -75,7 +91,7 @@ def _message(route: Route, state: State, event: Event[Payload], attempt: int) ->
         subject, *details = map(one_line, _in_words(name, payload, known.title if known else source_id))
         text, rest = "\n".join([subject, *filter(None, details)]), f"watchline log show {event.position}"
     recorded = orjson.loads(event.line)["payload"]
-    document = {"type": name, "timestamp": event.timestamp, "position": event.position, "payload": recorded}
+    document = {"type": name, "timestamp": event.timestamp, "position": event.position, "payload": recorded, **more}
     return Message(
         id=_id(state.log_id, route.name, event.position, digest),
         subject=subject[:200],

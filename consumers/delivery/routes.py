@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_v
 from watchline.consumers.rules import ONE_OR_MANY, Name, Names
 from watchline.events.errors import suggest
 from watchline.events.payloads import Payload, RouteClosed, RouteFilter, RouteOpened
-from watchline.events.routing import ROUTABLE
+from watchline.events.routing import FIRED, ROUTABLE
 from watchline.events.sources import SECRET_NAME, is_web, masked
 from watchline.projections.work import RouteState
 
@@ -19,6 +19,7 @@ Receiver = Literal["webhook", "slack", "email", "command"]
 _RECEIVERS: tuple[Receiver, ...] = ("webhook", "slack", "email", "command")
 # Slack splits a message at 4,000 characters. The others are well inside what servers commonly accept.
 _MAX_CHARS = {"slack": 4000, "webhook": 100_000, "email": 500_000, "command": 10_000_000}
+_DISPATCHES_AN_HOUR = 25
 
 
 class Route(BaseModel, frozen=True, extra="forbid", serialize_by_alias=True):
@@ -41,6 +42,7 @@ class Route(BaseModel, frozen=True, extra="forbid", serialize_by_alias=True):
     attempts: int = Field(default=10, gt=0, le=1000)
     retry_seconds: float = Field(default=1, gt=0, le=3600)
     timeout_seconds: float = Field(default=15, gt=0, le=3600)
+    per_hour: int | None = Field(default=None, gt=0)
     max_chars: int | None = Field(default=None, ge=200)
 
     @field_validator("events")
@@ -105,6 +107,11 @@ class Route(BaseModel, frozen=True, extra="forbid", serialize_by_alias=True):
     @property
     def limit(self) -> int:
         return self.max_chars or _MAX_CHARS[self.receiver]
+
+    @property
+    def hourly_cap(self) -> int | None:
+        """Whatever a watch sets off may cost money, so that is capped unasked."""
+        return self.per_hour or (_DISPATCHES_AN_HOUR if FIRED in self.events else None)
 
     @property
     def is_local(self) -> bool:

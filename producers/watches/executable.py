@@ -29,8 +29,12 @@ async def check(query: Query[Fields], watch: Watch, folder: Path | None) -> Answ
     try:
         return read_result(query, output)
     except ValueError as error:
-        last = query.secrets.scrub(complaint).strip().rpartition("\n")[2][:200]
-        raise SourceError(f"its checker {error}" + (last and f"; its last words were: {last}")) from None
+        raise SourceError(in_words(error, query.secrets.scrub(complaint))) from None
+
+
+def in_words(error: ValueError, complaint: str) -> str:
+    last = complaint.strip().rpartition("\n")[2][:200]
+    return f"its checker {error}" + (last and f"; its stderr ends: {last}")
 
 
 async def run(query: Query[Fields], watch: Watch, folder: Path | None) -> tuple[str, str]:
@@ -38,8 +42,8 @@ async def run(query: Query[Fields], watch: Watch, folder: Path | None) -> tuple[
     if not folder or not (program := registry.program(folder.absolute(), watch.type)):
         fix = "install it there with its manifest, or keep the watch on the log's host with local = true"
         raise SourceError(f"there is no checker checkers/{watch.type}.py on {socket.gethostname()}; {fix}", "misconfig")
-    if not os.access(program, os.X_OK):
-        raise SourceError(f"checkers/{program.name} is not executable; run chmod +x on it", "misconfig")
+    if fault := registry.fault(folder, watch.type):
+        raise SourceError(fault, "misconfig")
     entry = {
         "id": query.request.source.id,
         **watch.fields,

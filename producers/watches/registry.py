@@ -57,6 +57,13 @@ def program(folder: Path, name: str) -> Path | None:
     return next((path for path in found if os.access(path, os.X_OK)), found[0] if found else None)
 
 
+def fault(folder: Path, name: str) -> str | None:
+    """Why a user's checker cannot be run."""
+    if not (found := program(folder, name)):
+        return f"there is no checkers/{name}.py beside its manifest"
+    return None if os.access(found, os.X_OK) else f"checkers/{found.name} is not executable; run chmod +x on it"
+
+
 def _manifest(path: Path) -> Manifest:
     try:
         document = orjson.loads(read_text(path))

@@ -11,7 +11,7 @@ import orjson
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
 
 from watchline.events import times
-from watchline.events.errors import UsageError, suggest
+from watchline.events.errors import SourceError, UsageError, suggest
 from watchline.events.sources import CATALOG_ID, SECRET_NAME, WATCH_SCHEME, Source, Watch, masked
 from watchline.events.typed_files import Model
 from watchline.producers.watches import registry
@@ -66,6 +66,21 @@ class _Common(BaseModel, frozen=True, coerce_numbers_to_str=True):
         return tuple(name.strip("${}") for name in names)
 
 
+COMMON_KEYS = tuple(_Common.model_fields)
+PASSED_ID = "checker_id"
+"""What a user's checker is given as `id`, where that cannot be the watch's."""
+
+
+def vetted(source: Source) -> None:
+    """Refuse now what every check would refuse."""
+    if (watch := source.watch) and watch.is_built_in:
+        checker = registry.built_in(watch.type)
+        try:
+            checker.vet(checker.fields.model_validate(watch.fields))
+        except SourceError as error:
+            raise WatchError("type", str(error)) from None
+
+
 def key_name(key: str) -> str:
     return key.strip().lower().replace("-", "_")
 
@@ -93,6 +108,8 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
             raise WatchError(unknown, f'unknown key "{unknown}" for {name}; {suggest(unknown, known)}')
     else:
         fields = {key: value for key, value in plain.items() if key_name(key) not in ("type", "last_checked_ts")}
+        if PASSED_ID in fields:
+            fields["id"] = fields.pop(PASSED_ID)
     if lacking := missing_fields(found.manifest, fields):
         raise WatchError("type", f"a {name} watch needs {lacking}; add it")
     if checker:

@@ -1,7 +1,6 @@
 """What real publishers do over time. What they do to ids is in consumers/test_identity.py."""
 
 from datetime import timedelta
-from email.utils import format_datetime
 
 import pytest
 
@@ -9,19 +8,6 @@ from support.project import source
 from support.site import post, rss
 from support.waiting import until
 from watchline.events import times
-
-
-@pytest.fixture
-def later(monkeypatch):
-    """Moves this process's clock on, and gives the new time as a feed would date it."""
-    real, ahead = times.now, [timedelta()]
-    monkeypatch.setattr(times, "now", lambda: real() + ahead[0])
-
-    def move(**length):
-        ahead[0] += timedelta(**length)
-        return format_datetime(times.now())
-
-    return move
 
 
 def watch(project, site, *posts, options=()):

@@ -1,0 +1,54 @@
+"""A dry run: every check is made and judged, and nothing is recorded or sent."""
+
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from watchline.consumers.recorder import Recorder
+from watchline.events.checks import Ask, Check
+from watchline.events.errors import UsageError, suggest
+from watchline.events.payloads import ItemSeen
+from watchline.events.sources import Source
+from watchline.producers.fetcher import check_all
+from watchline.producers.spacing import LocalSpacing
+from watchline.projections.state import SourceState, State
+from watchline.running import requests_for
+from watchline.settings import load_setup
+from watchline.workspace import Workspace
+
+
+def preview(workspace: Workspace, ask: Ask, feed: str | None) -> list[dict[str, Any]]:
+    """In this process, even where there is a fleet: its workers' checks would be recorded."""
+    setup = load_setup(workspace)
+    sources = {source.id: source for source in setup.sources if feed is None or source.id == feed.strip().lower()}
+    if not sources:
+        raise UsageError(f'there is no source "{feed}"; {suggest(feed or "", (source.id for source in setup.sources))}')
+    with workspace.ledger_so_far() as ledger:
+        requests, held = ledger.read(partial(requests_for, setup, list(sources.values()), ask))
+        rows = {one.source_id: _row(one.source_id, one.outcome, one.reason, []) for one in held}
+        with closing(check_all(requests, LocalSpacing(), workspace.root, checkers=workspace.checkers)) as batches:
+            for check in (check for batch in batches for check in batch):
+                rows[check.source_id] = ledger.read(
+                    partial(_judged, Recorder(ledger, setup.pins), sources[check.source_id], check)
+                )
+    return [rows[name] for name in sources]
+
+
+def _judged(recorder: Recorder, source: Source, check: Check, state: State) -> dict[str, Any]:
+    past = replace(state.source(source.id) or SourceState(), kind=source.kind, url=source.address)
+    events, receipt = recorder.judge(state, past, check)
+    return _row(source.id, receipt.outcome, receipt.reason, [event for event in events if isinstance(event, ItemSeen)])
+
+
+def _row(source_id: str, outcome: str, reason: str, items: list[ItemSeen]) -> dict[str, Any]:
+    surfaced = [
+        item.model_dump(include={"item_id", "title", "link", "change"}) for item in items if item.change != "baseline"
+    ]
+    return {
+        "source_id": source_id,
+        "outcome": outcome,
+        "reason": reason,
+        "items": surfaced,
+        "baseline": len(items) - len(surfaced),
+    }
