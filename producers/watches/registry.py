@@ -14,7 +14,13 @@ from watchline.events.errors import FileError
 from watchline.events.typed_files import read_text
 from watchline.producers.watches.checker import Checker, Manifest
 
-BUILT_IN = ("approval",)
+BUILT_IN = (
+    "approval",
+    "slack_channel",
+    "slack_dm",
+    "slack_mention",
+    "slack_thread",
+)
 """Each is a module here, imported only when a watch needs it."""
 
 TYPE_NAME = re.compile("[a-z0-9_]+")

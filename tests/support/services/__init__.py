@@ -4,6 +4,7 @@ from importlib import import_module
 
 _CLASSES_BY_MODULE = {
     # Such as "github": ["GitHubIssues", "GitHubPulls"],
+    "slack": ["SlackChannel", "SlackThread", "SlackDirectMessages", "SlackMentions"],
 }
 
 

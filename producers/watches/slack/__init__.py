@@ -1,0 +1,1 @@
+"""What the four Slack types share."""
