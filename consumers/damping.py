@@ -1,11 +1,9 @@
 """Entries that change at every check, as those with a counter or a rotating advert do. Pure."""
 
-import re
-from hashlib import sha256
-
 from watchline.consumers.gaps import last_success
 from watchline.events.checks import Check
-from watchline.events.entries import Entry
+from watchline.events.entries import Entry, shape_of
+from watchline.events.links import untracked
 from watchline.events.payloads import Damped
 from watchline.projections.state import Item, SourceState
 
@@ -20,8 +18,13 @@ def streak(source: SourceState, check: Check, known: Item) -> int:
 
 def damped(known: Item, entry: Entry, changes: int) -> Damped | None:
     """Once damped, an entry is surfaced again when it has been still for a check, and more than numbers change."""
-    shape = sha256(re.sub(r"\d[\d.,]*", "0", f"{entry.title}\n{entry.summary}").encode()).hexdigest()[:12]
-    if changes < RUNNING and shape != known.shape:
+    shape = shape_of(entry.title, entry.summary)
+    only_numbers = shape == known.shape
+    # Under an id that is used again and again, another page, or other words with another date, is another post.
+    if untracked(entry.link) != untracked(known.link) or (entry.published != known.published and not only_numbers):
         return None
-    title = None if known.shape else entry.title
-    return Damped(item_id=known.id, hash=entry.hash, shape=shape, streak=changes, title=title)
+    if changes < RUNNING and not (known.damped and only_numbers):
+        return None
+    return Damped(
+        item_id=known.id, hash=entry.hash, shape=shape, streak=changes, title=None if known.damped else entry.title
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 
 from watchline.consumers import damping
-from watchline.consumers.gaps import possible_gap
+from watchline.consumers.gaps import last_success, possible_gap
 from watchline.consumers.identity import Match, has_moved, identify
 from watchline.events.checks import Check
 from watchline.events.entries import Entry
@@ -24,7 +24,7 @@ def diff(
     cursor: Cursor,
 ) -> list[Payload]:
     """`answered` holds the item versions already surfaced for the check's `--since` boundary."""
-    matches = identify(history, entries)
+    matches = identify(history, entries, (last := last_success(source, check)) and whole_seconds(last))
     rehashed = source.cursor.get("extractor", cursor.get("extractor")) != cursor.get("extractor")
     events: list[Payload] = [gap] if (gap := possible_gap(source, history, check, matches)) else []
     is_news, moved, restless = _news(source, check, matches), [], []
@@ -35,7 +35,7 @@ def diff(
             changes = damping.streak(source, check, match.known)
             if damped := damping.damped(match.known, entry, changes):
                 restless.append(damped)
-                change = None
+                change = None if damped.shape == match.known.shape else "baseline"  # New words are kept, silently.
         asked = since is not None and entry.published is not None and entry.published > since
         if asked and change in (None, "baseline") and (match.item_id, entry.hash) not in answered:
             change = "backlog"

@@ -4,14 +4,18 @@ A document is a window on a source. If it reaches back to nothing known, more ma
 """
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 from watchline.consumers.identity import Match
+from watchline.events import times
 from watchline.events.checks import Check
+from watchline.events.entries import Entry
 from watchline.events.payloads import CoverageGap
 from watchline.events.times import whole_seconds
 from watchline.projections.state import Item, SourceState
 
 _PINNED_AT_MOST = 3
+_SMALLEST_WINDOW = 5
 
 
 def last_success(source: SourceState, check: Check) -> str | None:
@@ -23,18 +27,21 @@ def possible_gap(
     source: SourceState, history: Sequence[Item], check: Check, matches: Sequence[Match]
 ) -> CoverageGap | None:
     last = last_success(source, check) or source.unread_since
-    new = [match.entry for match in matches if not match.known]
+    known = [match.known for match in matches if match.known and not _is_replaced(match.known, match.entry)]
+    new = [match.entry for match in matches if not match.known or _is_replaced(match.known, match.entry)]
     if not last or not new or check.ask.refresh or source.gap_version == source.version:
         return None
-    oldest = min(filter(None, (entry.published for entry in new)), default=None)
+    if source.seeded and not history and len(new) < _SMALLEST_WINDOW:
+        return None  # Its first posts ever.
+    oldest = min((_at_the_latest(entry) for entry in new if entry.published), default=None)
     if not oldest or oldest < whole_seconds(last):
         # A 304 or an empty document said that there was nothing new, and no date bears that out.
         last = source.read_at or last
         if oldest and oldest < whole_seconds(last):
             return None
     reason = f"none of its {len(matches)} entries was seen before or is dated before the last check"
-    if known := [match.known for match in matches if match.known]:
-        is_full = source.pace is not None and len(matches) >= source.pace.window
+    if known:
+        is_full = source.pace is not None and len(matches) >= 0.75 * source.pace.window
         if not (oldest and is_full and _are_pinned(known, history)):
             return None
         reason += f", apart from {len(known)} that outlasted later ones"
@@ -43,9 +50,24 @@ def possible_gap(
     )
 
 
+def _is_replaced(known: Item, entry: Entry) -> bool:
+    """Its id now stands for another page, text and date."""
+    return (
+        known.hash != entry.hash and known.link != entry.link and "" < (known.published or "") < (entry.published or "")
+    )
+
+
+def _at_the_latest(entry: Entry) -> str:
+    """A day with no time, or a time with no zone, may mean hours later than it is read."""
+    stated = entry.published or ""
+    if not (hours := 24 * stated.endswith("T00:00:00Z") + 12 * (not entry.zoned)) or stated > "9999":
+        return stated
+    return whole_seconds(times.stamp(times.parse(stated) + timedelta(hours=hours)))
+
+
 def _are_pinned(known: Sequence[Item], history: Sequence[Item]) -> bool:
     """An entry that stays while later ones leave says nothing about how far back the window reaches."""
-    if len(known) > _PINNED_AT_MOST or not all(item.published for item in known):
+    if len(known) > _PINNED_AT_MOST:
         return False
     latest = max(item.published or "" for item in known)
     return sum((item.published or "") > latest for item in history) >= 2  # One alone may have been withdrawn.

@@ -4,12 +4,13 @@ Sources reissue ids, share them and move their links, so an entry is paired by t
 Where a likeness fits several, it pairs none: an entry wrongly taken for an old one would be lost without a word.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
 from watchline.events.entries import Entry
+from watchline.events.links import untracked
 from watchline.projections.state import Item
 
 
@@ -38,14 +39,18 @@ def _look(entry_id: str, one: Entry | Item) -> _Look:
     return _Look(_either_scheme(entry_id), _either_scheme(one.link), one.hash, one.published)
 
 
-def identify(history: Sequence[Item], entries: Sequence[Entry]) -> list[Match]:
+def _has_no_id(look: _Look) -> bool:
+    return look.id in (look.link, look.hash)
+
+
+def identify(history: Sequence[Item], entries: Sequence[Entry], last_check: str | None = None) -> list[Match]:
     """In document order. An entry that the document repeats exactly counts once."""
-    distinct: dict[tuple[str, ...], tuple[Entry, _Look]] = {}
+    distinct: dict[tuple[str | None, ...], tuple[Entry, _Look]] = {}
     for entry in entries:
         look = _look(entry.id, entry)
-        distinct.setdefault(look[:3], (entry, look))
+        distinct.setdefault(look if _has_no_id(look) else look[:3], (entry, look))
     looks = [look for _, look in distinct.values()]
-    paired = _Pairing(history, looks).pairs() if history else {}
+    paired = _Pairing(history, looks, last_check).pairs() if history else {}
 
     fetched = {entry.id for entry in entries}
     # An imported item has only an id. It stands for all that share it, and its tool may have kept a link as the id.
@@ -74,7 +79,8 @@ def has_moved(match: Match) -> bool:
 
 
 class _Pairing:
-    def __init__(self, history: Sequence[Item], entries: Sequence[_Look]) -> None:
+    def __init__(self, history: Sequence[Item], entries: Sequence[_Look], last_check: str | None) -> None:
+        self._last_check = last_check
         self._history = history
         self._items = dict(enumerate(_look(item.entry_id, item) for item in history))
         self._entries = dict(enumerate(entries))
@@ -83,9 +89,13 @@ class _Pairing:
 
     def pairs(self) -> dict[int, Item]:
         """By the entry's place in the document."""
-        unchanged = {look[:3]: number for number, look in self._items.items()}
-        self._join((entry, unchanged[look[:3]]) for entry, look in self._entries.items() if look[:3] in unchanged)
+        exact = {look: number for number, look in self._items.items()}
+        self._join((entry, exact[look]) for entry, look in self._entries.items() if look in exact)
         if self._narrow():
+            if self._item_of:
+                self._set_repeats_aside()
+            redated = {look[:3]: number for number, look in self._items.items() if number not in self._claimed}
+            self._join((entry, redated[look[:3]]) for entry, look in self._entries.items() if look[:3] in redated)
             listed = {look[:2] for look in self._entries.values()}
             # A reissued id, which may even be one that another entry had.
             self._in_order(lambda one: one.link and (one.link, one.hash), lambda item: item[:2] not in listed)
@@ -98,15 +108,32 @@ class _Pairing:
             self._in_order(lambda one: one.date and (one.hash, one.date), lambda item: True)
             # An id made from a headline that was then edited.
             self._alone(lambda one: one.link)
+            # With no id of its own, an edit changes all but the date and the page.
+            self._alone(lambda one: one.date and _has_no_id(one) and (untracked(one.link), one.date))
             self._stand_ins()
         return {entry: self._history[item] for entry, item in self._item_of.items()}
 
     def _narrow(self) -> bool:
         """Keep only what has something in common with an unpaired entry, and say whether any item does."""
         free = [look for number, look in self._entries.items() if number not in self._item_of]
-        wanted = {part for look in free for part in look[:3] if part}
-        self._items = {number: look for number, look in self._items.items() if not wanted.isdisjoint(look[:3])}
+        wanted = {part for look in free for part in (look if _has_no_id(look) else look[:3]) if part}
+        ids = {look.id for look in self._items.values()}
+        for number, item in enumerate(self._history):
+            # The source has gone back to the id that it first gave.
+            if item.id != item.entry_id and (first := _either_scheme(item.id)) in wanted and first not in ids:
+                self._items[number] = self._items[number]._replace(id=first)
+        self._items = {number: look for number, look in self._items.items() if not wanted.isdisjoint(look)}
         return bool(self._items)
+
+    def _set_repeats_aside(self) -> None:
+        """Where others keep their ids and dates, an old text that is dated since the last check was said again."""
+        sharers = Counter(look.id for look in self._entries.values())
+        said = {look[1:3]: look for look in self._items.values() if look.date}
+        for number, look in list(self._entries.items()):
+            old = said.get(look[1:3])
+            is_later = old and self._last_check and (look.date or "") >= self._last_check > (old.date or "")
+            if old and is_later and number not in self._item_of and (old.id != look.id or sharers[look.id] > 1):
+                del self._entries[number]
 
     def _groups(self, likeness: Likeness) -> Iterable[tuple[list[int], list[int]]]:
         groups: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))

@@ -1,6 +1,8 @@
 """An entry as fetched, and the limits under which it is read."""
 
+import re
 from dataclasses import dataclass
+from hashlib import sha256
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -37,3 +39,8 @@ class Limits(BaseModel):
     @property
     def body_bytes(self) -> int:
         return int(self.body_mb * 1024 * 1024)
+
+
+def shape_of(title: str, summary: str) -> str:
+    """A hash of a text with its numbers left out."""
+    return sha256(re.sub(r"\d[\d.,]*", "0", f"{title}\n{summary}").encode()).hexdigest()[:12]

@@ -108,7 +108,7 @@ class Damped(Part):
 
 
 class ItemsDamped(Payload):
-    """Items that keep changing have changed again. Only their hashes are kept, and nothing is surfaced."""
+    """Items that keep changing have changed again. Of a change in numbers alone, only this hash is kept."""
 
     type = "items-damped"
     source_id: Text

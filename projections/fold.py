@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 
 from watchline.events import kfm
+from watchline.events.entries import shape_of
 from watchline.events.envelope import Event
 from watchline.events.payloads import (
     SUCCESSES,
@@ -159,7 +160,14 @@ class Fold:
             return
         self._run("INSERT INTO pending (consumer, position) VALUES ('classifier', ?)", (position,))
         if item.change == "edited":
-            self._update_item(key, item.item_id, "changed_by = ?, streak = ?", item.check_id, item.streak)
+            self._update_item(
+                key,
+                item.item_id,
+                "changed_by = ?, streak = ?, shape = ?",
+                item.check_id,
+                item.streak,
+                shape_of(item.title, item.summary),
+            )
         if item.since:
             self._run(
                 "INSERT OR IGNORE INTO backlog VALUES (?, ?, ?, ?)",
@@ -183,7 +191,7 @@ class Fold:
         key = self._key(damped.source_id)
         for item in damped.items:
             values = (item.hash, item.shape, item.streak, damped.check_id)
-            self._update_item(key, item.item_id, "hash = ?, shape = ?, streak = ?, changed_by = ?", *values)
+            self._update_item(key, item.item_id, "damped = 1, hash = ?, shape = ?, streak = ?, changed_by = ?", *values)
 
     def _catalog_seen(self, position: int, catalog: CatalogSeen) -> None:
         self._update(catalog.source_id, "catalog_position = ?", position)

@@ -84,7 +84,8 @@ class Item(NamedTuple):
     """The check that last found it edited."""
     streak: int = 0
     shape: str | None = None
-    """Set once it has been damped."""
+    """Of its latest edit."""
+    damped: bool = False
 
 
 _SOURCES = f"SELECT {', '.join(column.name for column in fields(SourceState))} FROM sources"
@@ -114,8 +115,8 @@ class State(WorkState):
 
     def history(self, source: SourceState) -> list[Item]:
         query = (
-            "SELECT id, coalesce(entry_id, id), hash, link, position, published, arrival < 0, changed_by, streak, shape"
-            " FROM items WHERE source = ? ORDER BY arrival"
+            "SELECT id, coalesce(entry_id, id), hash, link, position, published, arrival < 0,"
+            " changed_by, streak, shape, damped FROM items WHERE source = ? ORDER BY arrival"
         )
         return list(map(Item._make, self._db.execute(query, (source.key,))))
 

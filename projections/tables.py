@@ -1,6 +1,6 @@
 """The index's tables."""
 
-LAYOUT = 9
+LAYOUT = 10
 """Raise it with any change to the tables or to how they are filled: an index of another layout is rebuilt."""
 
 UNFINISHED = "~"
@@ -28,7 +28,7 @@ CREATE TABLE former_ids (id TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE items (
     source INTEGER, id TEXT, entry_id TEXT, hash TEXT, link TEXT, arrival INTEGER, position INTEGER,
     published TEXT, candidate INTEGER DEFAULT 0, changed_by TEXT, streak INTEGER DEFAULT 0, shape TEXT,
-    PRIMARY KEY (source, id)
+    damped INTEGER DEFAULT 0, PRIMARY KEY (source, id)
 ) WITHOUT ROWID;
 -- Each run writes the whole snapshot, and would otherwise sort every source's history to do so.
 CREATE TABLE snapshot_entries (source INTEGER PRIMARY KEY, json TEXT);

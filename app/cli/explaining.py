@@ -1,6 +1,7 @@
 """`explain` and `coverage`: showing why."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -93,8 +94,6 @@ def explain(
     workspace = workspace_of(context)
 
     def read(state: "State") -> "Row":
-        rows = watched.rows(state, removed=True)
-        named = [source_named(rows, source)] if source else []
         items, matches = explaining.stories(state, positions, named[0]["id"] if named else None, count)
         likely = [] if items else named or explaining.likely_sources(state, rows, query)
         covers = [explaining.coverage_of(state, row) for row in ([] if items else likely or rows)]
@@ -107,7 +106,9 @@ def explain(
         }
 
     with workspace.existing_ledger() as ledger:
-        watched, positions = Watched(workspace), explaining.find(ledger, query)
+        rows = ledger.read(partial(Watched(workspace).rows, removed=True))
+        named = [source_named(rows, source)] if source else []
+        positions = explaining.find(ledger, query, named[0]["id"] if named else None)
         found = ledger.read(read)
     if as_json:
         print_json(found)

@@ -79,7 +79,7 @@ def add(
             raise UsageError(f"it cannot be added: {added.left_out[0].reason}")
         [source] = added.sources
         said = f"{'Would add' if dry_run else 'Added'} {source.id} ({source.kind}) to {editor.path}."
-        said += "" if dry_run else " Its first check takes a baseline."
+        said += "" if dry_run else " If it is new to the log, its first check takes a baseline."
     if chosen.note:
         say(f"note: {chosen.note}")
     if as_json:

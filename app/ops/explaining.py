@@ -3,13 +3,16 @@
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from functools import partial
 from itertools import islice, takewhile
+from urllib.parse import unquote
 
 import orjson
 
 from watchline.consumers.ledger import Ledger
 from watchline.events import kfm, times
 from watchline.events.envelope import Event, decode
+from watchline.events.links import untracked
 from watchline.events.payloads import (
     SKIP,
     DeliveryFailed,
@@ -23,39 +26,51 @@ from watchline.events.payloads import (
 )
 from watchline.events.routing import route_consumer
 from watchline.events.sources import is_web
+from watchline.events.typed_files import composed
 from watchline.ops.queues import Row
+from watchline.ops.reading import last_position
 from watchline.projections.coverage import spans
 from watchline.projections.state import SourceState, State
 
+_TYPED = str.maketrans("‘’“”–—", "''\"\"--")
 _CONTEXT = 6
 """Unchanged words kept on each side of a change."""
 
 
-def find(ledger: Ledger, query: str) -> list[int]:
+def find(ledger: Ledger, query: str, source_id: str | None) -> list[int]:
     """Positions of versions: by id or link, else by the whole title, else by a part of it."""
-    named, last = ledger.read(
-        lambda state: (state.items_named([query]) or state.items_named(_spellings(query)), state.position)
-    )
-    if named:
+
+    def within(positions: list[int], state: State) -> list[int]:
+        source = state.source(source_id) if source_id else None
+        return positions if not source or any(key == source.key for key, _ in state.owners(positions)) else []
+
+    def by_name(state: State) -> list[int]:
+        return within(state.items_named([query]), state) or within(state.items_named(_spellings(query)), state)
+
+    if named := ledger.read(by_name):
         return named
-    wanted = " ".join(query.casefold().split())
+    wanted, page = _folded(query), is_web(query) and _bare(query)
     # Most lines are ruled out undecoded, by a word that JSON would write as it is.
-    clue = max(re.findall("[a-z0-9]+", query.lower()), key=len, default="").encode()
+    clue = max(re.findall("[a-z0-9]+", (page or query).lower()), key=len, default="").encode()
     whole, part = [], []
-    for position, line in enumerate(islice(ledger.log.lines(), last), 1):
+    for position, line in enumerate(islice(ledger.log.lines(), last_position(ledger)), 1):
         if b'"item-seen"' in line.text and clue in line.text.lower():
             event = decode(position, line.text)
             if isinstance(event, Event) and isinstance(item := event.payload, ItemSeen):
-                if wanted == item.title.casefold() or query in (item.link, item.entry_id):
+                if wanted == (title := _folded(item.title)) or query in (item.link, item.entry_id):
                     whole.append(position)
-                elif wanted in item.title.casefold() or (is_web(query) and _bare(query) == _bare(item.link)):
+                elif wanted in title or page == _bare(item.link):
                     part.append(position)
-    return whole or part
+    return ledger.read(partial(within, whole)) or part
+
+
+def _folded(title: str) -> str:
+    return " ".join(composed(title).casefold().translate(_TYPED).split())
 
 
 def _bare(link: str) -> str:
-    """Without what a browser or a newsletter adds to an address."""
-    link = re.sub(r"[?&](utm_\w+|fbclid|gclid)=[^&]*", "", link.partition("#")[0])
+    """Without what a browser or a newsletter does to an address."""
+    link = unquote(untracked(link.partition("#")[0]))
     return re.sub(r"^https?://(www\.)?", "", link, flags=re.IGNORECASE).rstrip("/")
 
 

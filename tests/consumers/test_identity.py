@@ -5,6 +5,8 @@ import pytest
 from support.project import source
 from support.site import post
 
+AHEAD = "01 Jan 2099 12:00:00 GMT"
+
 
 def bare(title, day=1, **fields):
     """No guid, and the link that all its kind have."""
@@ -79,6 +81,39 @@ CASES = {
     "episodes that all link to the show": (
         ([post(name, link="https://show.example/") for name in "ba"], []),
         ([post(name, link="https://show.example/") for name in "cb"], ["new Post c"]),
+    ),
+    "a notice that is given again": (
+        ([bare("Fixed", 2), bare("Outage", 1)], []),
+        ([bare("Outage", pubDate=AHEAD), bare("Fixed", 2), bare("Outage", 1)], ["new Outage"]),
+        ([bare("Outage", pubDate=AHEAD), bare("Fixed", 2)], []),
+    ),
+    "an old text under a new id and today's date, beside ids that stay": (
+        ([post("b"), post("a")], []),
+        ([at("again", "a", pubDate=AHEAD), post("b")], ["new Post a"]),
+    ),
+    "one guid for each day's post": (
+        ([at("today", "a")], []),
+        *(([at("today", name, day)], [f"edited Post {name}"]) for day, name in enumerate("bcdef", 2)),
+        *(([at("today", name, day, link=None)], [f"edited Post {name}"]) for day, name in enumerate("ghij", 9)),
+    ),
+    "no guid, a campaign in the link and a counter in the text": (
+        ([bare("A", link="https://s.example/a?utm_campaign=0", description="0 likes")], []),
+        *(
+            (
+                [bare("A", link=f"https://s.example/a?utm_campaign={n}", description=f"{n} likes")],
+                ["edited A"] * (n < 3),
+            )
+            for n in range(1, 5)
+        ),
+    ),
+    "neither guid nor link": (
+        ([bare("B", 2, link=None), bare("Tpyo", link=None)], []),
+        ([bare("C", 3, link=None), bare("B", 2, link=None), bare("Typo", link=None)], ["new C", "edited Typo"]),
+    ),
+    "guids that go and come back, with an edit": (
+        ([post("a")], []),
+        ([at("x", "a")], []),
+        ([post("a", "Better", link="https://blog.example/better")], ["edited Better"]),
     ),
     "dates and order that mean nothing": (
         ([post("b", day=5), post("a", day=4)], []),

@@ -37,7 +37,7 @@ def route(name="hook", **fields):
 
 
 def start(project, site, *routes):
-    project.watch(source("A", site.feed("/a", post("0"))), source("B", site.feed("/b"), "spec-source"))
+    project.watch(source("A", site.feed("/a", post("0"))), source("B", site.feed("/b", post("first")), "spec-source"))
     project.settings("".join(routes))
     project.run()
 

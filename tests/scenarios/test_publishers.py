@@ -78,12 +78,7 @@ def test_a_counter_is_damped_and_that_is_said_once(project, site):
     watch(project, site, post("1", description="Hello. 0 comments"), post("0"))
     assert [counted(count) for count in (1, 2, 3, 4, 4, 1500)] == [["1"], ["1"], [], [], [], []]
     project.files.index.unlink()
-    assert [counted(1500), counted(7, "Corrected"), counted(8, "Corrected"), counted(9, "Corrected")] == [
-        [],
-        ["1"],
-        ["1"],
-        [],
-    ]
+    assert [counted(1500), counted(7, "Corrected"), counted(8, "Corrected")] == [[], ["1"], []]
     assert (
         b"".join(path.read_bytes() for path in project.files.output.glob("reports/*")).count(b'a: damped "Post 1"') == 1
     )
@@ -140,3 +135,22 @@ def test_cache_control_reaches_the_schedule(inline, site):
     inline.run()
     [row] = inline.call("sources", "list", "--json").json
     assert times.parse(row["next_check"]) - times.parse(row["last_check"]) >= timedelta(hours=2)
+
+
+@pytest.mark.parametrize("form", ["%d %b %Y", "%d %b %Y %H:%M:%S"])
+def test_a_date_with_no_time_or_zone_hides_no_gap(inline, site, form):
+    watch(inline, site, post("1"))
+    local = (times.now() - timedelta(hours=8)).strftime(form)
+    show(inline, site, post("9", pubDate=local))
+    assert len(inline.events("coverage-gap")) == 1
+
+
+def test_an_empty_feeds_first_post_is_no_gap(inline, site, later):
+    watch(inline, site)
+    assert (show(inline, site, post("1", pubDate=later(hours=1))), inline.notes) == (["1"], [])
+
+
+def test_the_words_of_a_damped_edit_are_kept(inline, site):
+    watch(inline, site, post("1", description="Investigating"))
+    surfaced = [show(inline, site, post("1", description=text)) for text in ("Identified", "Monitoring", "Resolved")]
+    assert (surfaced, "{+Resolved+}" in inline.call("explain", "1").out) == ([["1"], ["1"], []], True)

@@ -121,3 +121,12 @@ def test_rules_test_lists_what_would_move_and_records_nothing(story):
     story.write("bad.toml", "classes = [")
     assert "bad.toml:1" in story.call("rules", "test", "bad.toml", expect=2).err
     assert (story.lines(), story.projections()) == before
+
+
+def test_an_item_is_found_as_a_browser_copies_it_and_a_person_types_it(inline, site):
+    wanted = post("x", "It’s 2025", link="https://b.example/привет?id=4")
+    inline.watch(source("A", site.feed("/a", post("2025"))), source("B", site.feed("/b", wanted)))
+    inline.run()
+    link = "https://b.example/%D0%BF%D1%80%D0%B8%D0%B2%D0%B5%D1%82?utm_source=y&id=4"
+    for query in ([link], ["it's"], ["2025", "--source", "b"]):
+        assert [item["item_id"] for item in inline.call("explain", *query, "--json").json["items"]] == ["x"]

@@ -1,0 +1,13 @@
+"""When two links are one page."""
+
+import re
+
+_TRACKING = re.compile(r"(utm_\w*|fbclid|gclid|dclid|msclkid|mc_cid|mc_eid|igshid|_hsenc|_hsmi|mkt_tok)(=|$)", re.I)
+
+
+def untracked(link: str) -> str:
+    """Without a fixed list of tracking parameters. Its fragment and all other parameters stay."""
+    address, mark, fragment = link.partition("#")
+    path, _, query = address.partition("?")
+    kept = "&".join(pair for pair in query.split("&") if pair and not _TRACKING.match(pair))
+    return f"{path}{kept and '?'}{kept}{mark}{fragment}"
