@@ -38,7 +38,15 @@ class Secrets:
             for value in filter(None, (password, password.partition("#")[0])):
                 is_short = len(value) < _SHORTEST
                 named.setdefault(*((before + value + after, f"{before}***{after}") if is_short else (value, "***")))
-        self._stand_ins = {
+        self._stand_ins: dict[str, str] = {}
+        self._learn(named)
+
+    def hide(self, value: str) -> None:
+        """For a form that the caller made from a credential, such as an encoded login."""
+        self._learn({value: "***"})
+
+    def _learn(self, named: dict[str, str]) -> None:
+        self._stand_ins |= {
             spelling: stand_in
             for value, stand_in in named.items()
             for spelling in _spellings(value)
