@@ -16,6 +16,9 @@ from watchline.producers.watches.checker import Checker, Manifest
 
 BUILT_IN = (
     "approval",
+    "github_issue",
+    "github_pr",
+    "jira",
     "slack_channel",
     "slack_dm",
     "slack_mention",

@@ -3,7 +3,8 @@
 from importlib import import_module
 
 _CLASSES_BY_MODULE = {
-    # Such as "github": ["GitHubIssues", "GitHubPulls"],
+    "github": ["GitHubIssues", "GitHubPulls"],
+    "jira": ["JiraCloud", "JiraDataCenter"],
     "slack": ["SlackChannel", "SlackThread", "SlackDirectMessages", "SlackMentions"],
 }
 
