@@ -70,8 +70,6 @@ class _Search:
         async with aclosing(self._pages(f"updated >= {second // _MILLISECOND}")) as pages:
             while not (page := await anext(pages)).rows and page.has_more:
                 pass
-        if not page.has_more:
-            await self._confirm_login()
         return page
 
     async def tied_pages(self, second: int) -> AsyncIterator[Page]:
@@ -105,6 +103,8 @@ class _Search:
                 results = shaped(_CloudResults, reply)
                 issues, has_more = results.issues, bool(results.token) and not results.is_last
                 parameters["nextPageToken"] = results.token or ""
+            if not has_more:
+                await self._confirm_login()
             yield Page([self._row(issue) for issue in issues], has_more)
             if not has_more:
                 return

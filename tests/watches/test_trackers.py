@@ -8,7 +8,7 @@ from support.services.jira import JiraCloud, JiraDataCenter
 from support.services.service import SECRET
 from watchline.events import times
 from watchline.events.errors import SourceError, WatchlineError
-from watchline.producers.watches import github, github_issue
+from watchline.producers.watches import github, github_issue, scanning
 from watchline.producers.watches.jql import condition
 
 ALL = [GitHubIssues, JiraCloud, JiraDataCenter]
@@ -180,3 +180,11 @@ def test_a_base_url_is_a_plain_web_address(base_url, start):
     with pytest.raises(WatchlineError, match="base_url: write an address") as refused:
         start(JiraCloud, base_url=base_url)
     assert "hunter2" not in str(refused.value)
+
+
+def test_a_token_that_expires_among_tied_pages_does_not_empty_them(bench, start, monkeypatch):
+    monkeypatch.setattr(scanning, "PAGES", 2)
+    service = start(JiraCloud)
+    fill(service, 7, apart=0)
+    service.fail("expired with no header", after=2)
+    assert bench.check().outcome == "misconfig"
