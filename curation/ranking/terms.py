@@ -1,0 +1,161 @@
+"""Ranking by the words that a text shares with an interest."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from math import log
+from typing import NamedTuple
+
+from watchline.curation.ranking.ranker import Confidence, Match, Pair, Relevance, Text, combined
+from watchline.curation.ranking.titles import similar_titles
+from watchline.curation.ranking.vocabulary import COMMON, FILLER, STOP
+from watchline.curation.ranking.words import stem, telling, unspaced, words
+
+# Some feeds carry whole articles, which sooner or later hold almost any word.
+SUMMARY_READ = 2000
+_PLACES = {"title has": 1.0, "tags have": 0.7, "summary has": 0.5}
+_PHRASE_BONUS = 0.5
+_WEIGHTS = {**dict.fromkeys(map(stem, COMMON), 0.5), **dict.fromkeys(map(stem, FILLER), 0.1)}
+
+
+class Interest:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        stems = [stem(word) for word in telling(words(text))]
+        self.weights = {term: _WEIGHTS.get(term, 1.0) for term in stems}
+        self.phrases = set(pairwise(stems))
+
+
+class Found(NamedTuple):
+    """A text's words that any interest has: for each place, as written and by stem. And which stand side by side."""
+
+    places: tuple[dict[str, str], ...]
+    phrases: set[tuple[str, str]]
+    stems: set[str]
+
+
+class TermRanker:
+    name = "terms"
+
+    def relevance(self, interests: Sequence[str], texts: Sequence[Text]) -> list[Relevance | None]:
+        asked = read_interests(interests)
+        if not asked:
+            return [None] * len(texts)
+        findings = find(asked, texts)
+        counts = Counter(term for found in findings for term in found.stems)
+        rarity = {
+            term: log(1 + (len(texts) + 1) / (counts[term] + 1)) for interest in asked for term in interest.weights
+        }
+        return [
+            combined([made for interest in asked if (made := match(interest, found, rarity))]) for found in findings
+        ]
+
+    def similar(self, texts: Sequence[Text]) -> list[Pair]:
+        return similar_titles(texts)
+
+
+def mentions(topic: str, text: Text) -> bool:
+    """Whether all the topic's words are somewhere in the text."""
+    wanted = set(Interest(topic).weights)
+    return bool(wanted) and _find(wanted, text).stems == wanted
+
+
+def read_interests(interests: Iterable[str]) -> list[Interest]:
+    return [Interest(text) for text in dict.fromkeys(interests) if text.strip()]
+
+
+def find(interests: Iterable[Interest], texts: Iterable[Text]) -> list[Found]:
+    wanted = {term for interest in interests for term in interest.weights}
+    return [_find(wanted, text._replace(summary=_opening(text.summary))) for text in texts]
+
+
+def _opening(summary: str) -> str:
+    if len(summary) <= SUMMARY_READ:
+        return summary
+    # Half a word may be another word.
+    return summary[:SUMMARY_READ].rstrip("abcdefghijklmnopqrstuvwxyz")
+
+
+def _find(wanted: set[str], text: Text) -> Found:
+    characters = [term for term in wanted if len(term) == 1 and unspaced(term)]
+    found = Found(({}, {}, {}), set(), set())
+    for place, parts in zip(found.places, ([text.title], text.tags, [text.summary]), strict=True):
+        for part in parts:
+            written = words(part)
+            stems = list(map(stem, written))
+            for term in (shared := wanted.intersection(stems)):
+                place.setdefault(term, written[stems.index(term)])
+            if len(shared) > 1:
+                kept = (term for word, term in zip(written, stems, strict=True) if word not in STOP)
+                found.phrases.update(pair for pair in pairwise(kept) if pair[0] in shared and pair[1] in shared)
+            place.update((character, character) for character in characters if character in part)
+        found.stems.update(place)
+    return found
+
+
+def strength(interest: Interest, found: Found, rarity: Mapping[str, float] | None = None) -> float:
+    """From 0, for no shared word, to 1, for the whole phrase in the title."""
+    if found.stems.isdisjoint(interest.weights):
+        return 0.0
+    total = shared = placed = 0.0
+    for term, weight in interest.weights.items():
+        weight *= rarity[term] if rarity else 1
+        total += weight
+        if term in found.stems:
+            shared += weight
+            placed += weight * max(
+                worth for worth, place in zip(_PLACES.values(), found.places, strict=True) if term in place
+            )
+    together = len(interest.phrases & found.phrases) / len(interest.phrases) if interest.phrases else 1
+    # Counting the share twice puts all the words in a summary above half of them in a title.
+    return (placed / total) * (shared / total) * (1 + _PHRASE_BONUS * together) / (1 + _PHRASE_BONUS)
+
+
+def match(interest: Interest, found: Found, rarity: Mapping[str, float] | None = None) -> Match | None:
+    """Rarity moves the score alone, so whether a text matches never depends on the others."""
+    shared = [term for term in interest.weights if term in found.stems]
+    if not shared or not (confidence := _confidence(interest, found, shared)):
+        return None
+    reason = f'{evidence(interest, found)}, for your interest "{interest.text}"'
+    return Match(strength(interest, found, rarity), interest.text, reason, confidence)
+
+
+def _confidence(interest: Interest, found: Found, shared: list[str]) -> Confidence | None:
+    title, tags, _ = found.places
+    weight = sum(interest.weights[term] for term in shared)
+    share = weight / sum(interest.weights.values())
+    prominent = [term for term in shared if term in title or term in tags]
+    phrase = not interest.phrases.isdisjoint(found.phrases)
+    if share > 0.8:
+        subject = {term for term in shared if interest.weights[term] >= 0.5}
+        return "high" if prominent and subject <= set(prominent) else "medium" if prominent or phrase else "low"
+    if weight < 1 or share < 0.5:
+        return None
+    if len(shared) > 1 and (prominent or phrase):
+        return "medium" if len(prominent) > 1 else "low"
+    return "low" if prominent or share > 0.6 else None
+
+
+def evidence(interest: Interest, found: Found) -> str:
+    """Each shared word as the text has it, under the first place that holds it."""
+    left, clauses = list(interest.weights), []
+    for verb, place in zip(_PLACES, found.places, strict=True):
+        if here := [f'"{word}"' for word in _rejoined([place[term] for term in left if term in place])]:
+            clauses.append(f"its {verb} {_listed(here)}")
+            left = [term for term in left if term not in place]
+    return _listed(clauses)
+
+
+def _rejoined(written: list[str]) -> list[str]:
+    """Overlapping pairs of characters are shown as the word that they came from."""
+    joined: list[str] = []
+    for word in written:
+        if joined and unspaced(word) and joined[-1][-1] == word[0]:
+            joined[-1] += word[1:]
+        else:
+            joined.append(word)
+    return joined
+
+
+def _listed(parts: list[str]) -> str:
+    return " and ".join([", ".join(parts[:-1]), parts[-1]] if len(parts) > 2 else parts)
