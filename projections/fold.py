@@ -105,10 +105,12 @@ class Fold:
     def _source_listed(self, position: int, listed: SourceListed) -> None:
         if listed.renamed_from:
             self._rename(listed)
-        # Validators and a Retry-After belong to an address, and so does a check that is under way. A watermark stays.
+        # Validators and a Retry-After belong to an address, and so does a check that is under way. A watermark stays,
+        # and so does the note of how the recorded text was extracted.
         self._run(
             "UPDATE sources SET retry_at = NULL, version = version || '+',"
-            f" cursor = json_patch('{{}}', json_object('{WATERMARK}', json_extract(cursor, '$.{WATERMARK}')))"
+            f" cursor = json_patch('{{}}', json_object('{WATERMARK}', json_extract(cursor, '$.{WATERMARK}'),"
+            " 'extractor', json_extract(cursor, '$.extractor')))"
             " WHERE id = ? AND url NOT IN ('', ?)",
             (listed.source_id, listed.url),
         )
