@@ -112,10 +112,10 @@ def _labels(body: bytes, charset: str | None) -> list[str]:
     """The legacy codecs named: the document's own first, since a server's is often a site-wide default."""
     declared = _DECLARATION.search(body, 0, 8192)
     labels = (declared[1].decode("latin-1") if declared else None, charset)
-    return [codec for label in labels if label and (codec := _codec(label))]
+    return [codec for label in labels if label and (codec := legacy_codec(label))]
 
 
-def _codec(label: str) -> str | None:
+def legacy_codec(label: str) -> str | None:
     words = re.findall(r"[a-z0-9]+", label[:40].lower().removeprefix("x-"))
     squeezed = "".join(words)
     if numbered := _NUMBERED.fullmatch(squeezed):

@@ -56,9 +56,9 @@ class Api:
         await call.send(url, parameters, {name.encode(): value.encode() for name, value in headers.items()})
         return call.reply
 
-    def document(self, url: str) -> Http:
+    def document(self, url: str, redirect_hosts: tuple[str, ...] = ()) -> Http:
         """For a page that is fetched as a feed is."""
-        source = self._request.source.model_copy(update={"url": url})
+        source = self._request.source.model_copy(update={"url": url, "redirect_hosts": redirect_hosts})
         return Http(
             self._request.model_copy(update={"source": source}), self._client(), self._spacing, Secrets.of(source)
         )

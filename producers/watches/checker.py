@@ -97,8 +97,9 @@ class Checker(Generic[F]):
     about: str
     manifest: Manifest
     fields: type[F]
-    check: Callable[[Query[F]], Awaitable[Answer | Reading]]
-    """A `Reading` is a window on the source, as a feed is: it has a baseline, and no watermark."""
+    check: Callable[[Query[F]], Awaitable[Answer | Reading | Callable[[], Reading]]]
+    """A `Reading` is a window on the source, as a feed is: it has a baseline, and no watermark.
+    One that is slow to make comes as a function, which is called while no deadline is counting."""
     vet: Callable[[F], None] = lambda fields: None
     """Raises a `misconfig` for a value that could change the meaning of the query. It comes before any request."""
     lag: int = 0

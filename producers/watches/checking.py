@@ -25,7 +25,7 @@ async def fetch(
     watermark = now if request.watermark is None else request.watermark
     since = min(watermark, times.micros(request.ask.since)) if request.ask.since else watermark
     marks = {name: value for name, value in request.cursor.items() if name != WATERMARK}
-    answer: Answer | Reading
+    answer: Answer | Reading | Callable[[], Reading]
     if not watch.is_built_in:
         answer = await executable.check(Query(Fields(), since, now, marks, request, secrets, api), watch, checkers)
     else:
@@ -45,4 +45,4 @@ async def fetch(
             watermark=watermark, advance_to=advance_to, lag=watch.lag, complete=answer.complete, note=note, gap=gap
         )
         answer = Reading(cursor=answer.marks, entries=list(answer.entries), reach=reach)
-    return lambda: answer
+    return answer if callable(answer) else lambda: answer

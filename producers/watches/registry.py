@@ -16,9 +16,12 @@ from watchline.producers.watches.checker import Checker, Manifest
 
 BUILT_IN = (
     "approval",
+    "email",
     "github_issue",
     "github_pr",
     "jira",
+    "page",
+    "schedule",
     "slack_channel",
     "slack_dm",
     "slack_mention",

@@ -102,7 +102,8 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
     if kind not in kinds:
         raise WatchError("kind", f'unknown kind "{common.kind}"; {suggest(kind, kinds)}')
     if checker := found.checker:
-        fields = {key: value for key, value in named.items() if key not in _Common.model_fields}
+        withheld = _Common.model_fields.keys() - checker.fields.model_fields.keys()
+        fields = {key: value for key, value in named.items() if key not in withheld}
         if unknown := next((key for key in fields if key not in checker.fields.model_fields), None):
             known = [*checker.fields.model_fields, *_Common.model_fields]
             raise WatchError(unknown, f'unknown key "{unknown}" for {name}; {suggest(unknown, known)}')

@@ -65,7 +65,7 @@ def test_a_misspelt_key_is_refused(kind, bench):
         bench.watch(kind(bench), serach="x")
 
 
-@each()
+@each("has_requests")
 def test_the_query_asks_for_what_came_after_the_watermark(kind, bench, start):
     service = start(kind)
     for _ in range(2):

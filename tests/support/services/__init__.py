@@ -6,6 +6,9 @@ _CLASSES_BY_MODULE = {
     "github": ["GitHubIssues", "GitHubPulls"],
     "jira": ["JiraCloud", "JiraDataCenter"],
     "slack": ["SlackChannel", "SlackThread", "SlackDirectMessages", "SlackMentions"],
+    "mail": ["Imap", "Gmail"],
+    "own": ["Approvals", "OneShot"],
+    "page": ["ListPage"],
 }
 
 

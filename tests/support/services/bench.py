@@ -45,9 +45,9 @@ class Bench:
         self._recorder.list_sources(self._setup.sources)
         (self.source,) = self._setup.sources
 
-    def check(self):
+    def check(self, **ask):
         """Its receipt. Every check is held to the rules of a watermark."""
-        request, started = self._request(), self.now
+        request, started = self._request(**ask), self.now
         (checks,) = check_all([request], LocalSpacing(), self.project.root)
         (receipt,) = self._recorder.record_checks(checks)
         self._recorder.record_unchanged([receipt])
@@ -55,8 +55,10 @@ class Bench:
         assert request.watermark <= self.watermark <= furthest, receipt
         return receipt
 
-    def _request(self):
-        return self.ledger.read(lambda log: self._setup.request(self.source, log.source("watched"), Ask(), log=log))
+    def _request(self, **ask):
+        return self.ledger.read(
+            lambda log: self._setup.request(self.source, log.source("watched"), Ask(**ask), log=log)
+        )
 
     @property
     def watermark(self):

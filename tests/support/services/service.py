@@ -22,6 +22,7 @@ class Service:
     """A number of rows with one timestamp that cannot be paged through, or 0 if there is none."""
     index_lag = 0
     """The most seconds for which `add` may be asked to hide a row."""
+    has_requests = True
     has_edits = False
     has_credential = False
     """Whether `table` has `credential = "SERVICE_TOKEN"`, and the service refuses any value but `SECRET`."""

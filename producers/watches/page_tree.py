@@ -1,0 +1,64 @@
+"""From a web page's bytes to the tree that selectors are matched against."""
+
+import re
+from functools import lru_cache
+from typing import TypeAlias, cast
+
+from lxml import etree
+from lxml.cssselect import CSSSelector
+
+from watchline.events.errors import SourceError
+from watchline.producers.decoding import decode, legacy_codec
+from watchline.producers.text import html_to_text
+
+Element: TypeAlias = etree._Element
+
+_META = re.compile(rb"""<!--.*?(?:-->|\Z)|<meta[\s/][^<>]*?charset\s*+=\s*+["']?\s*+([\w:.-]+)""", re.I | re.S)
+_META_BYTES = 16_384
+# An end tag in a comment or a script ends nothing.
+_ENDS = re.compile(r"<!--.*?(?:-->|\Z)|<script[\s>].*?(?:</script|\Z)|(</(?:body|html)\s*+>)", re.I | re.S)
+
+
+def parse_page(body: bytes, charset: str | None, *, open_ended: bool) -> Element:
+    if not (charset and legacy_codec(charset)):
+        charset = next((meta[1].decode() for meta in _META.finditer(body, 0, _META_BYTES) if meta[1]), None)
+    text = decode(body, charset)
+    # A browser shows what follows the end tags, where libxml2 would drop it.
+    unended = _ENDS.sub(lambda found: "" if found[1] else found[0], text)
+    if len(unended) == len(text) and not open_ended:
+        raise SourceError(
+            "the page is cut off, or is not HTML: it has no </body> or </html>; if it never has, set open_ended = true"
+        )
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    root = etree.fromstring(unended.replace("\0", "").encode(errors="replace"), parser)
+    if fatal := parser.error_log.filter_from_fatals():
+        raise SourceError(f"the page cannot be read to its end ({fatal[0].message.partition(',')[0].strip()})")
+    if root is None:
+        raise SourceError("the page is empty")
+    etree.strip_elements(root, "script", "style", "template", with_tail=False)
+    _add_table_bodies(root)
+    return root
+
+
+def select(element: Element, selector: str) -> list[Element]:
+    """The element itself may be among them."""
+    return cast(list[Element], _compiled(selector)(element))
+
+
+def text_of(element: Element | None) -> str:
+    if element is None:
+        return ""
+    return html_to_text(etree.tostring(element, encoding="unicode", method="html", with_tail=False))
+
+
+@lru_cache(256)
+def _compiled(selector: str) -> CSSSelector:
+    return CSSSelector(selector, translator="html")
+
+
+def _add_table_bodies(root: Element) -> None:
+    """A selector that was copied from a browser names the `tbody` that the browser supplied."""
+    for table in list(root.iter("table")):
+        if rows := table.findall("tr"):
+            rows[0].addprevious(body := etree.Element("tbody"))
+            body.extend(rows)
