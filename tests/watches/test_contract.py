@@ -233,3 +233,7 @@ def test_an_unset_credential_is_misconfig_before_any_request(kind, bench, start,
 def test_a_value_that_could_change_the_query_is_misconfig_before_any_request(kind, case, bench):
     bench.watch(service := kind(bench), **case)
     assert (bench.check().outcome, service.requests) == ("misconfig", [])
+
+
+def test_every_built_in_type_has_a_service():
+    assert {kind.type for kind in services()} == set(registry.BUILT_IN), "add one to support/services/"
