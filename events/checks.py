@@ -48,6 +48,7 @@ class Request(BaseModel, frozen=True):
     decisions: tuple[ApprovalDecided, ...] = ()
     whole: bool = False
     """Whether to distrust the validators this time."""
+    details: bool = False
     ask: Ask = Ask()
     limits: Limits = Limits()
     policy: FetchPolicy = FetchPolicy()

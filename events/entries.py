@@ -8,6 +8,16 @@ from pydantic import BaseModel, ConfigDict, Field
 
 
 @dataclass(frozen=True, slots=True)
+class Details:
+    """Empty, or None, where the feed does not say."""
+
+    creator: str = ""
+    format: str = ""
+    duration: int | None = None
+    language: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Entry:
     id: str
     """The source's own id, else the link, else the hash. Not always unique within a document."""
@@ -22,6 +32,8 @@ class Entry:
     zoned: bool = True
     """False when the date had no zone, or an unknown one, and was read as UTC."""
     tags: tuple[str, ...] = ()
+    details: Details | None = None
+    """Read only when asked for."""
 
 
 class Limits(BaseModel):

@@ -11,3 +11,9 @@ def untracked(link: str) -> str:
     path, _, query = address.partition("?")
     kept = "&".join(pair for pair in query.split("&") if pair and not _TRACKING.match(pair))
     return f"{path}{kept and '?'}{kept}{mark}{fragment}"
+
+
+def canonical(link: str) -> str:
+    """Also with what cannot make it another page: the scheme, the host's letter case and a default port."""
+    parts = re.fullmatch(r"(?is)https?://([^/?#]*?)(?::80|:443)?(?![^/?#])(.*)", untracked(link.strip()))
+    return f"https://{parts[1].lower()}{parts[2]}" if parts else link

@@ -32,5 +32,6 @@ def _read(request: Request, reply: Reply, content: Callable[[], bytes]) -> Readi
         limits=request.limits,
         secrets=secrets,
         watch_body=request.source.watch_body,
+        details=request.details,
     )
     return Reading(cursor=cursor_after(request, reply.validators), entries=entries, max_age=reply.max_age)

@@ -2,7 +2,7 @@
 
 from watchline.events.entries import Entry, Limits
 from watchline.producers.decoding import decode
-from watchline.producers.feeds.json_feed import parse_items, read_json_feed
+from watchline.producers.feeds.json_feed import parse_json_feed, read_json_feed
 from watchline.producers.feeds.prolog import find_root
 from watchline.producers.feeds.tree import parse_tree
 from watchline.producers.feeds.xml_feed import read_xml_feed
@@ -19,14 +19,15 @@ def read_feed(
     limits: Limits,
     secrets: Secrets = NO_SECRETS,
     watch_body: bool = False,
+    details: bool = False,
 ) -> list[Entry]:
     """Every entry of the document, in its order, or a `SourceError`: never some of them."""
     text = decode(body, charset)
     # Each form of a huge document is let go as soon as the next exists.
     del body
     root = find_root(text)
-    parsed = parse_tree(text, root, limits) if root else parse_items(text, limits)
+    parsed = parse_tree(text, root, limits) if root else parse_json_feed(text, limits)
     del text
-    if isinstance(parsed, list):
-        return read_json_feed(parsed, base_url, limits, secrets, watch_body)
-    return read_xml_feed(parsed, base_url, limits, secrets, watch_body)
+    if isinstance(parsed, dict):
+        return read_json_feed(parsed, base_url, limits, secrets, watch_body, details)
+    return read_xml_feed(parsed, base_url, limits, secrets, watch_body, details)

@@ -1,13 +1,14 @@
 """JSON Feed 1 and 1.1."""
 
 import re
-from typing import Any
+from typing import Any, cast
 
 from watchline.events.entries import Entry, Limits
 from watchline.events.errors import SourceError
 from watchline.producers.dates import parse_date
 from watchline.producers.entries import make_entry
 from watchline.producers.feeds import bounds
+from watchline.producers.feeds.details import described, json_details
 from watchline.producers.feeds.links import is_web_address, resolve
 from watchline.producers.json_body import parse_json
 from watchline.producers.secrets import Secrets
@@ -20,18 +21,19 @@ _ENTRY_KEYS = frozenset({"content_html", "content_text", "date_published"})
 _QUOTE_OR_NODE = re.compile(r'\\.|["{\[,]', re.S)
 
 
-def parse_items(text: str, limits: Limits) -> list[_Object]:
+def parse_json_feed(text: str, limits: Limits) -> _Object:
     _check_size(text, limits)
-    items = _items(parse_json(text, "a feed"))
-    if len(items) > limits.entries:
+    document = parse_json(text, "a feed")
+    if len(items := _items(document)) > limits.entries:
         raise bounds.too_many_entries(limits)
-    return items
+    return cast(_Object, document) | {"items": items}
 
 
-def read_json_feed(
-    items: list[_Object], base_url: str, limits: Limits, secrets: Secrets, watch_body: bool
-) -> list[Entry]:
-    return [_entry(item, base_url, limits, secrets, watch_body) for item in items]
+def read_json_feed(feed: _Object, base_url: str, limits: Limits, secrets: Secrets, watch_body: bool, details: bool) -> list[Entry]:
+    entries = [_entry(item, base_url, limits, secrets, watch_body) for item in feed["items"]]
+    if not details:
+        return entries
+    return [described(entry, json_details(item, feed, entry.link), secrets) for entry, item in zip(entries, feed["items"], strict=True)]
 
 
 def _check_size(text: str, limits: Limits) -> None:

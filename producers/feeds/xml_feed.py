@@ -11,6 +11,7 @@ from watchline.producers.dates import parse_date
 from watchline.producers.entries import make_entry
 from watchline.producers.feeds import bounds
 from watchline.producers.feeds.content import read_text
+from watchline.producers.feeds.details import XmlDetails, described
 from watchline.producers.feeds.links import is_web_address, resolve
 from watchline.producers.feeds.merged import check_is_one_entry
 from watchline.producers.feeds.names import Names, attribute
@@ -63,7 +64,7 @@ _TAGS = ("category", "atom:category", "dc:subject")
 
 
 def read_xml_feed(
-    tree: etree._Element, base_url: str, limits: Limits, secrets: Secrets, watch_body: bool
+    tree: etree._Element, base_url: str, limits: Limits, secrets: Secrets, watch_body: bool, details: bool
 ) -> list[Entry]:
     names = Names(tree)
     found = list(islice(_find_entries(tree, base_url, names), limits.entries + 1))
@@ -71,7 +72,11 @@ def read_xml_feed(
         raise bounds.too_many_entries(limits)
     if not found and not _is_empty_feed(tree, names):
         raise SourceError("the response is XML but not a feed")
-    return [_entry(element, fields, base, names, limits, secrets, watch_body) for element, fields, base in found]
+    entries = [_entry(element, fields, base, names, limits, secrets, watch_body) for element, fields, base in found]
+    if not details:
+        return entries
+    stated = XmlDetails(names)
+    return [described(entry, stated.of(one[0], entry.id, entry.link), secrets) for entry, one in zip(entries, found, strict=True)]
 
 
 def _is_empty_feed(tree: etree._Element, names: Names) -> bool:

@@ -1,0 +1,1 @@
+"""The watchlist review: the few new things worth attention, with honest coverage. All of it is pure."""

@@ -1,0 +1,99 @@
+"""The state that a review leaves: boundaries that moved only where all was seen and shown, and the keys."""
+
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import Any
+
+from watchline.curation.review.comparison import LIMIT, UNDATED, Lane, boundary_of
+from watchline.curation.review.selection import Selection
+from watchline.curation.review.sightings import Sighting
+from watchline.curation.review.state import SCHEMA, Compared, Criterion, Keyed, MonitorState, Pending, SourceMark
+from watchline.events import times
+
+# No interest is written here: the next review may be for another audience.
+_WATCH = Criterion(
+    key="new-items",
+    criterion="an item whose key has not been compared",
+    materiality="no rule excludes it, and it matches an interest if any is given",
+)
+_WAIT_FOR_OTHERS = timedelta(days=90)
+
+
+def next_state(before: MonitorState | None, lanes: Sequence[Lane], selection: Selection, as_of: str) -> MonitorState:
+    waiting = {sighting: UNDATED for item in selection.undated for sighting in item.sightings}
+    waiting |= {sighting: LIMIT for pick in selection.held_over for sighting in pick.item.sightings}
+    cut = {sighting.source.id for sighting, reason in waiting.items() if reason == LIMIT}
+    marks = [_mark(lane, as_of, is_cut=lane.observation.source.id in cut) for lane in lanes]
+    # A key outlives its own source's boundary while another source, which may carry it too, is behind.
+    earliest = min((mark.comparison_from or as_of for mark in marks), default=as_of)
+    earliest = max(earliest, times.whole_seconds(times.stamp(times.parse(as_of) - _WAIT_FOR_OTHERS)))
+    rows: list[Keyed] = []
+    left = [one for pick in (*selection.queue, *selection.held_over) if pick.has_left for one in pick.item.sightings]
+    for lane, mark in zip(lanes, marks, strict=True):
+        rows += _rows(lane, [one for one in left if one.source.id == mark.id], waiting, min(earliest, mark.comparison_from or ""), as_of)
+    if before:
+        # Sources that were not asked for this time keep their place.
+        reviewed = {lane.mark.id for lane in lanes if lane.mark}
+        others = (mark for mark in before.sources if mark.id not in reviewed)
+        marks += (mark.model_copy(update={"comparison_from": boundary_of(mark, before)}) for mark in others)
+        rows += (row for row in (*before.items, *before.pending_items) if row.source_id not in reviewed)
+    watch = list(before.watch) if before else []
+    fields: dict[str, Any] = {
+        "as_of": max(as_of, before.as_of if before else ""),
+        "watch": watch if any(one.key == _WATCH.key for one in watch) else [*watch, _WATCH],
+        "sources": marks,
+        "items": [row for row in rows if isinstance(row, Compared)],
+        "pending_items": [row for row in rows if isinstance(row, Pending)],
+    }
+    return before.model_copy(update=fields) if before else MonitorState(schema=SCHEMA, schema_version=1, subject="watchlist", **fields)
+
+
+def _mark(lane: Lane, as_of: str, *, is_cut: bool) -> SourceMark:
+    observation, boundary = lane.observation, lane.boundary
+    through, covered = min(as_of, observation.through or as_of), lane.mark and lane.mark.covered_through
+    if lane.coverage in ("complete", "baseline", "accepted", "new", "stale"):
+        covered = max(through, covered or "")
+        boundary = boundary if is_cut else max(through, boundary or "")
+    elif not boundary and not lane.has_keys:
+        boundary = as_of  # It was unread at its baseline: what it publishes from now on is new.
+    was_read = observation.entries is not None
+    fields: dict[str, Any] = {
+        "id": observation.source.id,
+        "locator": observation.source.address,
+        "last_observed_at": through if was_read else lane.mark.last_observed_at if lane.mark else as_of,
+        "access": "available" if was_read else "unavailable",
+        "comparison_from": boundary,
+        "coverage": "complete" if lane.coverage in ("baseline", "accepted", "new") else lane.coverage,
+        "covered_through": covered or None,
+    }
+    return lane.mark.model_copy(update=fields) if lane.mark else SourceMark(**fields)
+
+
+def _rows(lane: Lane, departed: Sequence[Sighting], waiting: dict[Sighting, str], forget_before: str, as_of: str) -> Iterator[Keyed]:
+    source_id = lane.observation.source.id
+    first_seen = min(as_of, lane.observation.through or as_of)
+    for sighting in (*(one for one, novelty in lane.sightings.items() if novelty != "ahead"), *departed):
+        row = lane.rows.get(sighting)
+        fields: dict[str, Any] = {
+            **((row and row.model_extra) or {}),
+            "key": sighting.keys[0],
+            "source_id": source_id,
+            "observed_at": row.observed_at if row else first_seen,
+            "locator": sighting.locator,
+            "aliases": [*sighting.keys[1:], *([sighting.fingerprint] if sighting.entry.hash else [])],
+            "published": sighting.date,
+        }
+        if reason := waiting.get(sighting):
+            held_against = row.comparison_from if isinstance(row, Pending) else None
+            yield Pending(**fields, reason=reason, comparison_from=held_against or lane.boundary)
+        elif isinstance(row, Compared):
+            yield Compared(**fields, watch_key=row.watch_key, observed_state=row.observed_state)
+        else:
+            yield Compared(**fields, watch_key=_WATCH.key, observed_state="compared")
+    listed = {id(row) for sighting, row in lane.rows.items() if lane.sightings[sighting] != "ahead"}
+    gone = {id(row) for row in lane.departed()}
+    if lane.observation.entries:
+        gone |= {id(row) for row in lane.compared if (row.published or row.observed_at) < forget_before}
+    for row in (*lane.compared, *lane.pending):
+        if id(row) not in listed and id(row) not in gone:
+            yield row.model_copy(update={"source_id": source_id})

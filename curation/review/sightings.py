@@ -1,0 +1,121 @@
+"""What each source showed, and which of it is one item."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from watchline.events.entries import Details, Entry
+from watchline.events.links import canonical
+from watchline.events.sources import Source, is_web, masked
+
+_VIDEO = re.compile(r"yt:video:([\w-]+)$|https://(?:(?:m\.)?youtube\.com/(?:watch\?v=|shorts/)|youtu\.be/)([\w-]+)$")
+_WORLDWIDE = re.compile(r"(?:urn:|tag:|doi:).+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Observation:
+    source: Source
+    entries: Sequence[Entry] | None
+    """None if it could not be read."""
+    reason: str = ""
+    through: str | None = None
+    """For what is read from the log: its last good check."""
+    gaps: Sequence[tuple[str, str]] = ()
+    """Spans that the log knows it may have missed."""
+    watched_since: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """One entry of one source."""
+
+    source: Source
+    entry: Entry
+    keys: tuple[str, ...]
+    """Surest first: an external id, a canonical URL; with neither, a fingerprint."""
+
+    @property
+    def fingerprint(self) -> str:
+        return f"text:{self.entry.hash[:16]}"
+
+    @property
+    def locator(self) -> str:
+        return masked(self.entry.link) or self.source.address
+
+    @property
+    def date(self) -> str | None:
+        """None where it is not stated, or has no zone."""
+        return self.entry.published if self.entry.zoned else None
+
+
+def sightings_of(source: Source, entries: Sequence[Entry]) -> list[Sighting]:
+    """An id or a link that several entries share names none of them."""
+    distinct = list({(entry.id, entry.link, entry.hash): entry for entry in entries}.values())
+    offered = [tuple(dict.fromkeys(filter(None, (_id_key(source, entry), _url_key(entry.link))))) for entry in distinct]
+    uses = Counter(key for keys in offered for key in keys)
+    found = {
+        keys or (f"text:{source.id}:{entry.hash[:16]}",): entry
+        for entry, keys in zip(distinct, (tuple(key for key in keys if uses[key] == 1) for keys in offered), strict=True)
+    }
+    return [Sighting(source, entry, keys) for keys, entry in found.items()]
+
+
+def _id_key(source: Source, entry: Entry) -> str:
+    if entry.id == entry.hash:
+        return ""
+    if is_web(entry.id):
+        return _url_key(entry.id)
+    if _VIDEO.match(entry.id):
+        return entry.id
+    # Most ids mean something only to the source that gave them.
+    return f"id:{entry.id}" if _WORLDWIDE.fullmatch(entry.id) else f"id:{source.id}:{entry.id}"
+
+
+def _url_key(link: str) -> str:
+    if not is_web(link) or re.fullmatch("https://[^/?#]*/?", address := canonical(masked(link))):
+        return ""  # A site's front page is every entry's link, and none's.
+    video = _VIDEO.match(address.replace("://www.", "://", 1))
+    return f"yt:video:{video[2]}" if video else f"url:{address}"
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """Sightings that are established to be one thing. Every original is kept."""
+
+    sightings: Sequence[Sighting]
+
+    @property
+    def first(self) -> Sighting:
+        return self.sightings[0]
+
+    @property
+    def key(self) -> str:
+        return self.first.keys[0]
+
+    @cached_property
+    def details(self) -> Details:
+        stated = [one.entry.details for one in self.sightings if one.entry.details]
+        creator, form, language = (next(filter(None, (getattr(one, name) for one in stated)), "") for name in ("creator", "format", "language"))
+        return Details(creator, form, next(filter(None, (one.duration for one in stated)), None), language)
+
+
+def merged(sightings: Sequence[Sighting]) -> list[Item]:
+    """Joined by any key in common, in the order of their first sightings."""
+    parents = list(range(len(sightings)))
+
+    def root(number: int) -> int:
+        while parents[number] != number:
+            parents[number] = number = parents[parents[number]]
+        return number
+
+    holders: dict[str, int] = {}
+    for number, sighting in enumerate(sightings):
+        for key in sighting.keys:
+            low, high = sorted((root(holders.setdefault(key, number)), root(number)))
+            parents[high] = low
+    groups: dict[int, list[Sighting]] = {}
+    for number, sighting in enumerate(sightings):
+        groups.setdefault(root(number), []).append(sighting)
+    return [Item(group) for group in groups.values()]

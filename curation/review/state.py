@@ -1,0 +1,112 @@
+"""`sd-monitor-state/v1`: what one review leaves for the next. It holds keys and times, and no text of any source."""
+
+import json
+from typing import Annotated, Any, Final, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
+
+from watchline.events import times
+
+SCHEMA: Final = "sd-monitor-state/v1"
+
+
+def _utc(written: str) -> str:
+    try:
+        return times.whole_seconds(times.stamp(times.parse(written.strip().upper())))
+    except (ValueError, OverflowError):
+        raise ValueError("should be a time such as 2026-03-09T09:00:00Z") from None
+
+
+Time = Annotated[str, AfterValidator(_utc), Field(description="ISO 8601; UTC unless it says otherwise.")]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, strict=True, extra="allow", alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True
+    )
+
+
+class Criterion(Part):
+    key: str
+    criterion: str
+    materiality: str
+
+
+class SourceMark(Part):
+    id: str
+    locator: str
+    last_observed_at: Time | None
+    access: str
+    comparison_from: Time | None = Field(default=None, description="It may still hold unseen items from after this.")
+    coverage: str | None = None
+    covered_through: Time | None = Field(default=None, description="Every item until then is compared or pending.")
+
+
+class Keyed(Part):
+    key: str
+    source_id: str
+    observed_at: Time
+    locator: str
+    aliases: list[str] = Field(default=[], description="Its other keys.")
+    published: Time | None = None
+
+
+class Compared(Keyed):
+    watch_key: str
+    observed_state: str
+
+
+class Pending(Keyed):
+    reason: str
+    comparison_from: Time | None = Field(default=None, description="The boundary that its date must be held against.")
+
+
+class MonitorState(Part):
+    name: Literal["sd-monitor-state/v1"] = Field(alias="schema")
+    schema_version: Literal[1]
+    subject: str
+    as_of: Time
+    watch: list[Criterion]
+    sources: list[SourceMark]
+    items: list[Compared]
+    pending_items: list[Pending] = []
+
+    def document(self) -> dict[str, Any]:
+        return {**self.model_dump(exclude_defaults=True), "pendingItems": [one.model_dump(exclude_defaults=True) for one in self.pending_items]}
+
+
+def read_state(text: str) -> MonitorState:
+    """Raises ValueError with what is wrong, and where."""
+    try:
+        document = json.loads(text)
+        json.dumps(document, ensure_ascii=False, allow_nan=False).encode()
+    except json.JSONDecodeError as error:
+        raise ValueError(f"it is not valid JSON (line {error.lineno}: {error.msg})") from None
+    except (ValueError, RecursionError):
+        raise ValueError("it is not valid JSON") from None
+    if not isinstance(document, dict):
+        raise ValueError("it is not a JSON object")
+    version = document.get("schemaVersion")
+    if isinstance(version, int | float) and version > 1:
+        raise ValueError(f"its schemaVersion is {version}, and this Watchline reads version 1; upgrade Watchline")
+    if isinstance(version, bool):
+        raise ValueError("schemaVersion should be 1")
+    try:
+        return MonitorState.model_validate(document, by_name=False)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"])[1:]
+        problem = "is missing" if first["type"] == "missing" else first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        raise ValueError(f"{place} {problem}") from None
+
+
+def written(state: MonitorState) -> str:
+    """A row a line, so that two states can be compared by eye."""
+
+    def member(value: object) -> str:
+        if isinstance(value, list) and value:
+            return "[\n" + ",\n".join(f"    {json.dumps(row)}" for row in value) + "\n  ]"
+        return json.dumps(value)
+
+    return "{\n" + ",\n".join(f"  {json.dumps(key)}: {member(value)}" for key, value in state.document().items()) + "\n}\n"
