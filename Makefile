@@ -50,7 +50,7 @@ format: $(VENV)/.dev
 	$(BIN)/ruff check --fix .
 
 schemas: install
-	$(BIN)/python -m watchline.events.schema_export
+	$(BIN)/python -m watchline.schema_files
 
 install: $(VENV)/.installed link
 

@@ -1,14 +1,12 @@
-"""The event models as JSON Schemas. `make schemas` writes them; a test fails when the files are behind."""
+"""The event models as JSON Schemas."""
 
-import json
-from pathlib import Path
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
 from watchline.events.payloads import PAYLOADS
 
-_DIALECT = "https://json-schema.org/draft/2020-12/schema"
+DIALECT = "https://json-schema.org/draft/2020-12/schema"
 _TEXT = {"type": "string", "minLength": 1}
 _ENVELOPE: dict[str, Any] = {
     "type": "object",
@@ -36,7 +34,7 @@ _ENVELOPE: dict[str, Any] = {
 }
 
 
-class _Untitled(GenerateJsonSchema):
+class Untitled(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
 
@@ -44,13 +42,8 @@ class _Untitled(GenerateJsonSchema):
 def event_schemas() -> dict[str, dict[str, Any]]:
     """By name: `envelope` for any line of the log, and each event's type for its payload."""
     about = "One line of events.jsonl. The schema named after its type describes its payload."
-    schemas = {"envelope": {"$schema": _DIALECT, "title": "envelope", "description": about, **_ENVELOPE}}
+    schemas = {"envelope": {"$schema": DIALECT, "title": "envelope", "description": about, **_ENVELOPE}}
     for kind, model in PAYLOADS.items():
-        payload = model.model_json_schema(schema_generator=_Untitled)
-        schemas[kind] = {"$schema": _DIALECT, **payload, "title": f"{kind} payload"}
+        payload = model.model_json_schema(schema_generator=Untitled)
+        schemas[kind] = {"$schema": DIALECT, **payload, "title": f"{kind} payload"}
     return schemas
-
-
-if __name__ == "__main__":
-    for name, schema in event_schemas().items():
-        Path("schemas", f"{name}.schema.json").write_text(json.dumps(schema, indent=2) + "\n", encoding="utf-8")

@@ -18,6 +18,7 @@ from watchline.cli import (
     kfm,
     log,
     reports,
+    review,
     routes,
     rules,
     setup,
@@ -36,7 +37,7 @@ app = group(
 )
 for command in (
     *(setup.init, setup.demo, watching.run, reports.report, status.status, watching.replay),
-    *(explaining.explain, explaining.coverage, watches.approve),
+    *(review.review, explaining.explain, explaining.coverage, watches.approve),
     *(fleet.serve, fleet.worker, fleet.consume, fleet.subscribe),
 ):
     app.command()(command)

@@ -22,24 +22,39 @@ def review(
     context: typer.Context,
     sources: Annotated[
         list[str] | None,
-        typer.Option(metavar="LIST", help="Ids, feed or YouTube addresses, an OPML file, repo:PATH.  [default: the whitelist]"),
+        typer.Option(
+            metavar="LIST", help="Ids, feed or YouTube addresses, an OPML file, repo:PATH.  [default: the whitelist]"
+        ),
     ] = None,
     checkpoint: Annotated[str, typer.Option(metavar="new|DATE|FILE", help="What is new is counted from here.")] = "new",
-    interests: Annotated[list[str] | None, typer.Option(metavar="LIST", help="Topics to rank by, between commas.")] = None,
+    interests: Annotated[
+        list[str] | None, typer.Option(metavar="LIST", help="Topics to rank by, between commas.")
+    ] = None,
     exclude: Annotated[
         list[str] | None,
-        typer.Option(metavar="LIST", help="source:ID, topic:WORDS, language:CODE, format:NAME, duration<10m, duration>2h, repeats."),
+        typer.Option(
+            metavar="LIST",
+            help="source:ID, topic:WORDS, language:CODE, format:NAME, duration<10m, duration>2h, repeats.",
+        ),
     ] = None,
     limit: Annotated[int | None, typer.Option(metavar="N", min=1, help="The rest stay pending.")] = None,
     profile: Annotated[str, typer.Option(metavar="off|auto|FILE", help="More interests, from a file.")] = "off",
     audience: Annotated[str, typer.Option(metavar="NAME", help="Who will read it.")] = "self",
     as_of: Annotated[str | None, typer.Option(metavar="TIME", help="Leave what is later for the next review.")] = None,
-    depth: Annotated[Literal["brief", "standard"], typer.Option(case_sensitive=False, help="Of the text.")] = "standard",
+    depth: Annotated[
+        Literal["brief", "standard"], typer.Option(case_sensitive=False, help="Of the text.")
+    ] = "standard",
     state_out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the next checkpoint.")] = None,
-    accept_gap: Annotated[list[str] | None, typer.Option(metavar="SOURCE", help="Move a truncated source's boundary.")] = None,
+    accept_gap: Annotated[
+        list[str] | None, typer.Option(metavar="SOURCE", help="Move a truncated source's boundary.")
+    ] = None,
     max_age: Annotated[str | None, typer.Option(metavar="TIME", help="Call an older state stale, such as 7d.")] = None,
-    ranking: Annotated[Literal["auto", "terms", "semantic"], typer.Option(help="auto is semantic where it is installed.")] = "auto",
-    model: Annotated[str | None, typer.Option(metavar="NAME|DIR", envvar="WATCHLINE_MODEL", help="For semantic ranking.")] = None,
+    ranking: Annotated[
+        Literal["auto", "terms", "semantic"], typer.Option(help="auto is semantic where it is installed.")
+    ] = "auto",
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME|DIR", envvar="WATCHLINE_MODEL", help="For semantic ranking.")
+    ] = None,
     offline: Annotated[bool, typer.Option("--offline", help="Read the log, and fetch nothing.")] = False,
     as_json: JsonOption = False,
 ) -> None:

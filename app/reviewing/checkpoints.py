@@ -26,7 +26,9 @@ def read_checkpoint(written: str, as_of: str, state_out: Path | None) -> Checkpo
                 raise UsageError(f"--checkpoint {written} is later than the review's own time, {as_of}")
             return Checkpoint(written, cutoff)
         if not (path == state_out or re.search(r"\.[a-z]+$", word)):
-            raise UsageError(f'--checkpoint "{written}" is not "new", a date (YYYY-MM-DD), a weekday, a length such as 7d, or a file')
+            raise UsageError(
+                f'--checkpoint "{written}" is not "new", a date (YYYY-MM-DD), a weekday, a length such as 7d, or a file'
+            )
         return Checkpoint(f"{written}, which does not exist yet")
     try:
         return Checkpoint(written, state=read_state(read_text(path)))
@@ -56,7 +58,9 @@ def may_write(state_out: Path, checkpoint: Checkpoint) -> bool:
     try:
         read_state(read_text(state_out))
     except ValueError as error:
-        raise UsageError(f"--state-out {state_out} would replace a file that is no usable state ({error}); name another") from None
+        raise UsageError(
+            f"--state-out {state_out} would replace a file that is no usable state ({error}); name another"
+        ) from None
     # A proposed baseline must not take the place of a good state either.
     return not checkpoint.error
 

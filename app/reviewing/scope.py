@@ -38,7 +38,11 @@ class Scope:
             for one in self._named(word):
                 source = one.source if isinstance(one, Observation) else one
                 if (key := feed_key(source.url)) not in found:
-                    found[key] = one.model_copy(update={"id": _id(source.address)}) if source.id in ids and isinstance(one, Source) else one
+                    found[key] = (
+                        one.model_copy(update={"id": _id(source.address)})
+                        if source.id in ids and isinstance(one, Source)
+                        else one
+                    )
                     ids.add(source.id)
         return list(found.values())
 
@@ -82,7 +86,9 @@ class Scope:
             yield from self._in_file(file)
         else:
             ids = f"{suggest(word, (source.id for source in self._listed))} " if self._listed else ""
-            raise UsageError(f'--sources "{masked(word)}" is no id, address, OPML file or repo:PATH; {ids}(an address starts with https://)')
+            raise UsageError(
+                f'--sources "{masked(word)}" is no id, address, OPML file or repo:PATH; {ids}(an address starts with https://)'
+            )
 
     def _at(self, url: str, title: str = "") -> Source:
         try:
@@ -91,7 +97,9 @@ class Scope:
             raise UsageError(f"--sources: {error}") from None
         url = next((candidate.url for candidate in known_feeds(url)), url)
         if re.match(r"https?://(www\.|m\.)?youtube\.com/(@|c/|user/)", url):
-            raise UsageError(f"--sources {url}: a handle names no feed; give the /channel/UC… address, or use `watchline sources add`")
+            raise UsageError(
+                f"--sources {url}: a handle names no feed; give its /channel/UC… address, or use `sources add`"
+            )
         listed = next((source for source in self._listed if feed_key(source.url) == feed_key(url)), None)
         host = urlsplit(masked(url)).netloc.rpartition("@")[2]
         return listed or Source(id=_id(masked(url)), title=title or host, kind="general", url=url)
@@ -103,9 +111,9 @@ class Scope:
             return
         feeds, left_out = read_opml(file, data)
         yield from (self._at(wanted.url, wanted.title) for wanted in feeds)
-        for title, address, reason in left_out:
-            name = masked(address) or title
-            yield Observation(Source(id=_id(name), title=title or name, kind="general", url=name), None, reason)
+        for one in left_out:
+            name = masked(one.url) or one.title
+            yield Observation(Source(id=_id(name), title=one.title or name, kind="general", url=name), None, one.reason)
 
     def _repo(self, word: str) -> Iterator[Source | Observation]:
         written = Path(word[5:]).expanduser()
@@ -121,7 +129,11 @@ class Scope:
             logger.warning("%s has no feed, so nothing is read for it", word)
         for source in sources:
             is_path = not is_web(source.url) and not source.url.lower().startswith("file:")
-            yield source.model_copy(update={"url": str(other.root.absolute() / Path(source.url).expanduser())}) if is_path else source
+            yield (
+                source.model_copy(update={"url": str(other.root.absolute() / Path(source.url).expanduser())})
+                if is_path
+                else source
+            )
 
 
 def _id(address: str) -> str:

@@ -17,7 +17,7 @@ from watchline.producers.watches.tables import COMMON_KEYS, PASSED_ID, WatchErro
 
 logger = logging.getLogger(__name__)
 
-_CREDENTIALS = {"github": "GITHUB_TOKEN", "slack": "SLACK_TOKEN", "jira": "JIRA_API_TOKEN", "gmail": "IMAP_PASSWORD"}
+_CREDENTIALS = {"github": "GITHUB_TOKEN", "slack": "SLACK_TOKEN", "jira": "JIRA_API_TOKEN", "imap": "IMAP_PASSWORD"}
 _ENDED = {"completed", "archived"}
 
 

@@ -79,7 +79,11 @@ def compare(
     for observation in observations:
         mark = marks.get(observation.source.id) or renamed.pop(observation.source.address, None)
         boundary = boundary_of(mark, state) if mark and state else checkpoint.cutoff
-        lanes.append(lane := Lane(observation, mark, compared[mark.id] if mark else (), pending[mark.id] if mark else (), boundary))
+        lanes.append(
+            lane := Lane(
+                observation, mark, compared[mark.id] if mark else (), pending[mark.id] if mark else (), boundary
+            )
+        )
         if observation.entries is None:
             lane.why = observation.reason
             continue
@@ -125,14 +129,21 @@ def _coverage(lane: Lane, *, is_baseline: bool) -> tuple[Coverage, str]:
     if not since and not lane.has_keys:
         return "new", "the checkpoint has no boundary for it, so nothing was compared; its entries are now its baseline"
     count = len(observation.entries or ())
-    if "/feeds/videos.xml" in observation.source.url and "playlist_id=" in observation.source.url and count >= _PLAYLIST_ENTRIES:
+    if (
+        "/feeds/videos.xml" in observation.source.url
+        and "playlist_id=" in observation.source.url
+        and count >= _PLAYLIST_ENTRIES
+    ):
         return "truncated", f"a playlist's feed shows only its first {_PLAYLIST_ENTRIES} videos"
     if gap := next((gap for gap in observation.gaps if gap[1] > (since or "")), None):
         return "truncated", f"the log has a possible gap from {gap[0]} to {gap[1]}"
     if not _reaches_back(lane, since):
         oldest = min(filter(None, (sighting.date for sighting in lane.sightings)), default=None)
         reach = f"go back only to {oldest}" if oldest else "have no sure date"
-        return "truncated", f"its {count} entries {reach}, and none was known at {since}" if count else "it is suddenly empty"
+        return (
+            "truncated",
+            f"its {count} entries {reach}, and none was known at {since}" if count else "it is suddenly empty",
+        )
     return ("stale", observation.reason) if observation.reason else ("complete", "")
 
 

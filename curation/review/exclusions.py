@@ -11,7 +11,13 @@ from watchline.events.errors import UsageError, suggest
 
 REPEATS = "repeats"
 _FORMS = ("source:ID", "topic:WORDS", "language:CODE", "format:NAME", "duration<10m", "duration>2h", REPEATS)
-_FORMATS = {"audio": ("audio",), "podcast": ("audio",), "video": ("video", "short"), "short": ("short",), "shorts": ("short",)}
+_FORMATS = {
+    "audio": ("audio",),
+    "podcast": ("audio",),
+    "video": ("video", "short"),
+    "short": ("short",),
+    "shorts": ("short",),
+}
 
 
 class Exclusion(NamedTuple):
@@ -28,8 +34,11 @@ def exclusion(written: str, source_ids: Collection[str]) -> Exclusion:
             return Exclusion(REPEATS, lambda item: None)  # It needs the other items, so the selection applies it.
         case "source", ":", True:
             if value not in source_ids:
-                raise UsageError(f'--exclude {rule}: there is no such source here; {suggest(value, source_ids)}')
-            return Exclusion(rule, lambda item: f"it is from {value}" if all(one.source.id == value for one in item.sightings) else None)
+                raise UsageError(f"--exclude {rule}: there is no such source here; {suggest(value, source_ids)}")
+            return Exclusion(
+                rule,
+                lambda item: f"it is from {value}" if all(one.source.id == value for one in item.sightings) else None,
+            )
         case "topic", ":", True:
             return Exclusion(rule, lambda item: _topic(value, item))
         case "language", ":", True:
@@ -39,7 +48,9 @@ def exclusion(written: str, source_ids: Collection[str]) -> Exclusion:
         case "format", ":", True:
             if value not in _FORMATS:
                 raise UsageError(f"--exclude {rule}: feeds state only these formats; {suggest(value, _FORMATS)}")
-            return Exclusion(rule, lambda item: f"its format is {form}" if (form := item.details.format) in _FORMATS[value] else None)
+            return Exclusion(
+                rule, lambda item: f"its format is {form}" if (form := item.details.format) in _FORMATS[value] else None
+            )
         case "duration", "<" | ">", True:
             seconds = _seconds(rule, value)
             return Exclusion(rule, lambda item: _duration(sign, seconds, item))

@@ -31,8 +31,14 @@ def markdown(review: Row, state_block: str | None) -> str:
     gaps = sum(row["coverage"] in GAPS for row in review["coverage"])
     covered = f"{gaps} of {len(review['coverage'])} sources not covered" if gaps else "every source covered"
     counts = f"{len(review['queue'])} to look at; {covered}"
-    blocks = [f"# Watchlist review: {review['outcome']}", f"{counts}." if not (error := review["checkpoint"]["error"]) else markdown_prose(error)]
-    return "\n\n".join([*blocks, *(f"## {name}\n\n" + "\n".join(lines).rstrip() for name, lines in sections.items())]) + "\n"
+    blocks = [
+        f"# Watchlist review: {review['outcome']}",
+        f"{counts}." if not (error := review["checkpoint"]["error"]) else markdown_prose(error),
+    ]
+    return (
+        "\n\n".join([*blocks, *(f"## {name}\n\n" + "\n".join(lines).rstrip() for name, lines in sections.items())])
+        + "\n"
+    )
 
 
 def _link(row: Row) -> str:
@@ -46,32 +52,53 @@ def _titled(row: Row) -> str:
 
 def _queue(review: Row, is_brief: bool) -> Iterator[str]:
     for number, row in enumerate(review["queue"], 1):
-        date = row["published"][:10] + (" (no zone)" if "zone" in row["date_basis"] else "") if row["published"] else "undated"
-        facts = (row["source_title"], row["creator"], date, row["format"], row["duration"] and clock(row["duration"]), row["language"])
-        lines = [markdown_prose(" · ".join(dict.fromkeys(filter(None, facts)))), _link(row), "Why: " + markdown_prose("; ".join(row["reasons"]))]
+        date = (
+            row["published"][:10] + (" (no zone)" if "zone" in row["date_basis"] else "")
+            if row["published"]
+            else "undated"
+        )
+        facts = (
+            row["source_title"],
+            row["creator"],
+            date,
+            row["format"],
+            row["duration"] and clock(row["duration"]),
+            row["language"],
+        )
+        lines = [
+            markdown_prose(" · ".join(dict.fromkeys(filter(None, facts)))),
+            _link(row),
+            "Why: " + markdown_prose("; ".join(row["reasons"])),
+        ]
         if not is_brief:
-            lines.append(markdown_prose(f"Confidence {row['confidence']}, from its {row['evidence']}; {row['limitations'][0]}. Key {row['key']}"))
+            basis = f"Confidence {row['confidence']}, from its {row['evidence']}; {row['limitations'][0]}"
+            lines.append(markdown_prose(f"{basis}. Key {row['key']}"))
         yield f"{number}. **{markdown_title(row['title']) or 'Untitled'}**"
         yield from (f"{' ' * len(str(number))}  - {line}" for line in lines)
         yield ""
     if not review["queue"]:
         yield _EMPTY[review["outcome"]]
     if review["held_over"]:
-        yield f"{len(review['held_over'])} more are past the limit. They stay pending, for the next review from this state."
+        yield f"{len(review['held_over'])} more are past the limit, and stay pending in the next state."
 
 
 def _coverage(review: Row, is_brief: bool) -> Iterator[str]:
     for row in (row for row in review["coverage"] if row["reason"]):
         since = f" Unverifiable since {row['gap_since']}." if row["gap_since"] else ""
         accept = f" To move past it: --accept-gap {row['id']}" if row["coverage"] == "truncated" else ""
-        yield f"- **{markdown_title(row['id'])}: {row['coverage']}.** {markdown_prose(row['reason'] + '.' + since + accept)}"
+        why = markdown_prose(f"{row['reason']}.{since}{accept}")
+        yield f"- **{markdown_title(row['id'])}: {row['coverage']}.** {why}"
     fine = [row for row in review["coverage"] if not row["reason"]]
     if is_brief and fine:
         yield f"- Covered: {markdown_prose(', '.join(row['id'] for row in fine))}"
         return
     for row in fine:
-        newest, read = f", the newest of {row['newest'][:10]}" if row["newest"] else "", f", from the log as of {row['retrieved_at']}" * (row["read_from"] == "log")
-        yield f"- {markdown_prose(row['id'])}: {row['coverage']}; {row['new']} new of {row['entries']} entries{newest}{read}"
+        newest, read = (
+            f", the newest of {row['newest'][:10]}" if row["newest"] else "",
+            f", from the log as of {row['retrieved_at']}" * (row["read_from"] == "log"),
+        )
+        counts = f"{row['new']} new of {row['entries']} entries"
+        yield f"- {markdown_prose(row['id'])}: {row['coverage']}; {counts}{newest}{read}"
 
 
 def _set_aside(review: Row, most: int) -> Iterator[str]:
@@ -82,13 +109,18 @@ def _set_aside(review: Row, most: int) -> Iterator[str]:
         if lines[most:]:
             yield f"  - and {len(lines) - most} more, which --json lists"
 
-    yield from some("Excluded", (f"{_titled(row)}: {markdown_prose(row['rule'] + ', as ' + row['reason'])}" for row in review["excluded"]))
+    yield from some(
+        "Excluded",
+        (f"{_titled(row)}: {markdown_prose(row['rule'] + ', as ' + row['reason'])}" for row in review["excluded"]),
+    )
     yield f"- Matching no interest: {review['unmatched']}"
     yield from some("Duplicates, merged", (" = ".join(map(_titled, row["originals"])) for row in review["duplicates"]))
     for kind, heading in (("duplicate", "Possible duplicates, not merged"), ("date", "Unresolved dates")):
         rows = [row for row in review["unresolved"] if row["kind"] == kind]
         pairs = (" and ".join(_titled(one) for one in (row, row.get("other")) if one) for row in rows)
-        yield from some(heading, (f"{pair}: {markdown_prose(row['reason'])}" for pair, row in zip(pairs, rows, strict=True)))
+        yield from some(
+            heading, (f"{pair}: {markdown_prose(row['reason'])}" for pair, row in zip(pairs, rows, strict=True))
+        )
 
 
 def _checkpoint(review: Row) -> Iterator[str]:
@@ -110,17 +142,26 @@ def _contract(contract: Row) -> Iterator[str]:
 
     yield f"- Sources: {len(contract['sources'])}, as of {contract['as_of']} ({contract['as_of_basis']})"
     yield f"- Interests: {listed('interests')}. Ranking: {contract['ranking']}"
-    yield f"- Profile: {contract['profile']}" + (f" ({listed('profile_interests')})" if contract["profile_interests"] else "")
+    yield f"- Profile: {contract['profile']}" + (
+        f" ({listed('profile_interests')})" if contract["profile_interests"] else ""
+    )
     yield f"- Exclusions: {listed('exclusions')}. Limit: {contract['limit'] or 'none'}"
-    yield f"- Audience: {markdown_prose(contract['audience'])}. Depth: {contract['depth']}. Confidence: {contract['confidence']}"
+    yield f"- Audience: {markdown_prose(contract['audience'])}. Depth: {contract['depth']}"
+    yield f"- Confidence: {contract['confidence']}"
 
 
 def _state(review: Row, block: str | None) -> Iterator[str]:
     state = review["state"] or review["proposed_baseline"]
-    counts = f"{SCHEMA} as of {state['asOf']}: {len(state['items'])} keys compared, {len(state['pendingItems'])} pending."
+    counts = (
+        f"{SCHEMA} as of {state['asOf']}: {len(state['items'])} keys compared, {len(state['pendingItems'])} pending."
+    )
     if not review["state"]:
         yield "There is none, since the checkpoint could not be used. It is left as it is.\n"
-    yield counts if review["state"] else f"Proposed replacement baseline, which would forget what the old one knew: {counts}"
+    yield (
+        counts
+        if review["state"]
+        else f"Proposed replacement baseline, which would forget what the old one knew: {counts}"
+    )
     if block:
         yield "\n```json\n" + block.replace("`", "\\u0060") + "```"
     elif review["capabilities"]["persistence"] == NOT_RUN:
@@ -137,5 +178,7 @@ def _handoffs(handoffs: list[Row], most: int) -> Iterator[str]:
 
 
 def _capabilities(capabilities: Row) -> Iterator[str]:
-    yield from (f"- {name.capitalize()}: {markdown_prose(status)}" for name, status in capabilities.items() if status != NOT_RUN)
+    yield from (
+        f"- {name.capitalize()}: {markdown_prose(status)}" for name, status in capabilities.items() if status != NOT_RUN
+    )
     yield f"- {', '.join(name for name, status in capabilities.items() if status == NOT_RUN).capitalize()}: {NOT_RUN}"

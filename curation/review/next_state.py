@@ -30,7 +30,13 @@ def next_state(before: MonitorState | None, lanes: Sequence[Lane], selection: Se
     rows: list[Keyed] = []
     left = [one for pick in (*selection.queue, *selection.held_over) if pick.has_left for one in pick.item.sightings]
     for lane, mark in zip(lanes, marks, strict=True):
-        rows += _rows(lane, [one for one in left if one.source.id == mark.id], waiting, min(earliest, mark.comparison_from or ""), as_of)
+        rows += _rows(
+            lane,
+            [one for one in left if one.source.id == mark.id],
+            waiting,
+            min(earliest, mark.comparison_from or ""),
+            as_of,
+        )
     if before:
         # Sources that were not asked for this time keep their place.
         reviewed = {lane.mark.id for lane in lanes if lane.mark}
@@ -45,7 +51,11 @@ def next_state(before: MonitorState | None, lanes: Sequence[Lane], selection: Se
         "items": [row for row in rows if isinstance(row, Compared)],
         "pending_items": [row for row in rows if isinstance(row, Pending)],
     }
-    return before.model_copy(update=fields) if before else MonitorState(schema=SCHEMA, schema_version=1, subject="watchlist", **fields)
+    return (
+        before.model_copy(update=fields)
+        if before
+        else MonitorState(schema=SCHEMA, schema_version=1, subject="watchlist", **fields)
+    )
 
 
 def _mark(lane: Lane, as_of: str, *, is_cut: bool) -> SourceMark:
@@ -69,7 +79,9 @@ def _mark(lane: Lane, as_of: str, *, is_cut: bool) -> SourceMark:
     return lane.mark.model_copy(update=fields) if lane.mark else SourceMark(**fields)
 
 
-def _rows(lane: Lane, departed: Sequence[Sighting], waiting: dict[Sighting, str], forget_before: str, as_of: str) -> Iterator[Keyed]:
+def _rows(
+    lane: Lane, departed: Sequence[Sighting], waiting: dict[Sighting, str], forget_before: str, as_of: str
+) -> Iterator[Keyed]:
     source_id = lane.observation.source.id
     first_seen = min(as_of, lane.observation.through or as_of)
     for sighting in (*(one for one, novelty in lane.sightings.items() if novelty != "ahead"), *departed):

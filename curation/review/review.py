@@ -1,7 +1,7 @@
 """One review, from what the sources showed to its outcome, as plain data."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -17,7 +17,15 @@ from watchline.events.sources import masked
 Row = dict[str, Any]
 
 NOT_RUN = "not run"
-_CAPABILITIES = ("scheduling", "subscriptions", "downloads", "notifications", "collection changes", "downstream workflows", "external writes")
+_CAPABILITIES = (
+    "scheduling",
+    "subscriptions",
+    "downloads",
+    "notifications",
+    "collection changes",
+    "downstream workflows",
+    "external writes",
+)
 _NOVELTY = {
     "new": "published after its source's boundary",
     "late": "a late arrival: dated before its source's boundary, but never listed until now",
@@ -85,7 +93,9 @@ def review(observations: Sequence[Observation], terms: Terms, ranker: Ranker) ->
             "error": checkpoint.error,
             "limits": limits,
         },
-        "coverage": [_covered(lane, mark.comparison_from, terms) for lane, mark in zip(lanes, state.sources, strict=False)],
+        "coverage": [
+            _covered(lane, mark.comparison_from, terms) for lane, mark in zip(lanes, state.sources, strict=False)
+        ],
         "queue": queue,
         "held_over": [_named(pick.item) for pick in selection.held_over],
         "excluded": [_named(item) | {"rule": rule, "reason": reason} for item, rule, reason in selection.excluded],
@@ -102,7 +112,11 @@ def review(observations: Sequence[Observation], terms: Terms, ranker: Ranker) ->
 
 def _is_too_old(terms: Terms) -> bool:
     state = terms.checkpoint.state
-    return bool(state and terms.max_age and (times.parse(terms.as_of) - times.parse(state.as_of)).total_seconds() > terms.max_age)
+    return bool(
+        state
+        and terms.max_age
+        and (times.parse(terms.as_of) - times.parse(state.as_of)).total_seconds() > terms.max_age
+    )
 
 
 def _limits(terms: Terms, lanes: Sequence[Lane]) -> Iterator[str]:
@@ -158,7 +172,9 @@ def _queued(pick: Pick) -> Row:
     if len(carriers := {one.source.title for one in item.sightings}) > 1:
         reasons.append(f"carried by {', '.join(sorted(carriers))}")
     evidence = "link only" if pick.has_left else "title and summary" if entry.summary else "title only"
-    limitations = ["it has left its feed, and a checkpoint keeps no titles" if pick.has_left else "the item itself was not opened"]
+    limitations = [
+        "it has left its feed, and a checkpoint keeps no titles" if pick.has_left else "the item itself was not opened"
+    ]
     return _named(item) | {
         "source_title": item.first.source.title,
         "published": entry.published,
@@ -168,7 +184,13 @@ def _queued(pick: Pick) -> Row:
         "novelty": pick.novelty,
         "interests": list(relevance.interests) if relevance else [],
         "reasons": reasons,
-        "confidence": "low" if pick.has_left else relevance.confidence if relevance else "high" if item.first.date else "medium",
+        "confidence": "low"
+        if pick.has_left
+        else relevance.confidence
+        if relevance
+        else "high"
+        if item.first.date
+        else "medium",
         "limitations": limitations,
         "originals": _originals(item),
     }
@@ -188,7 +210,13 @@ def _unresolved(lanes: Sequence[Lane], selection: Selection) -> Iterator[Row]:
 def _handoffs(picks: Sequence[Pick], queue: Sequence[Row]) -> Iterator[Row]:
     def handoff(to: str, purpose: str, rows: Sequence[Row]) -> Row:
         items = [{name: row[name] for name in ("key", "title", "link", "evidence")} for row in rows]
-        return {"to": to, "status": NOT_RUN, "purpose": purpose, "items": items, "limitations": "chosen from what the feed states"}
+        return {
+            "to": to,
+            "status": NOT_RUN,
+            "purpose": purpose,
+            "items": items,
+            "limitations": "chosen from what the feed states",
+        }
 
     for pick, row in zip(picks, queue, strict=True):
         if row["format"] in ("video", "short"):

@@ -1,6 +1,6 @@
 """From the new items to the queue: exclude, rank, and cut at the limit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -40,7 +40,9 @@ class Selection:
 
 
 def select(lanes: Sequence[Lane], wishes: Wishes, ranker: Ranker) -> Selection:
-    novelties = {sighting: novelty for lane in lanes for sighting, novelty in lane.sightings.items() if novelty != "ahead"}
+    novelties = {
+        sighting: novelty for lane in lanes for sighting, novelty in lane.sightings.items() if novelty != "ahead"
+    }
     selection, picks = Selection(), []
     texts = {alias for lane in lanes for row in lane.compared for alias in row.aliases}
     for item in merged(list(novelties)):

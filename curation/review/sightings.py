@@ -57,7 +57,9 @@ def sightings_of(source: Source, entries: Sequence[Entry]) -> list[Sighting]:
     uses = Counter(key for keys in offered for key in keys)
     found = {
         keys or (f"text:{source.id}:{entry.hash[:16]}",): entry
-        for entry, keys in zip(distinct, (tuple(key for key in keys if uses[key] == 1) for keys in offered), strict=True)
+        for entry, keys in zip(
+            distinct, (tuple(key for key in keys if uses[key] == 1) for keys in offered), strict=True
+        )
     }
     return [Sighting(source, entry, keys) for keys, entry in found.items()]
 
@@ -97,7 +99,9 @@ class Item:
     @cached_property
     def details(self) -> Details:
         stated = [one.entry.details for one in self.sightings if one.entry.details]
-        creator, form, language = (next(filter(None, (getattr(one, name) for one in stated)), "") for name in ("creator", "format", "language"))
+        creator, form, language = (
+            next(filter(None, (getattr(one, name) for one in stated)), "") for name in ("creator", "format", "language")
+        )
         return Details(creator, form, next(filter(None, (one.duration for one in stated)), None), language)
 
 

@@ -23,7 +23,12 @@ Time = Annotated[str, AfterValidator(_utc), Field(description="ISO 8601; UTC unl
 
 class Part(BaseModel):
     model_config = ConfigDict(
-        frozen=True, strict=True, extra="allow", alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True
+        frozen=True,
+        strict=True,
+        extra="allow",
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
     )
 
 
@@ -73,7 +78,10 @@ class MonitorState(Part):
     pending_items: list[Pending] = []
 
     def document(self) -> dict[str, Any]:
-        return {**self.model_dump(exclude_defaults=True), "pendingItems": [one.model_dump(exclude_defaults=True) for one in self.pending_items]}
+        return {
+            **self.model_dump(exclude_defaults=True),
+            "pendingItems": [one.model_dump(exclude_defaults=True) for one in self.pending_items],
+        }
 
 
 def read_state(text: str) -> MonitorState:
@@ -97,7 +105,11 @@ def read_state(text: str) -> MonitorState:
     except ValidationError as error:
         first = error.errors()[0]
         place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"])[1:]
-        problem = "is missing" if first["type"] == "missing" else first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        problem = (
+            "is missing"
+            if first["type"] == "missing"
+            else first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        )
         raise ValueError(f"{place} {problem}") from None
 
 
@@ -109,4 +121,6 @@ def written(state: MonitorState) -> str:
             return "[\n" + ",\n".join(f"    {json.dumps(row)}" for row in value) + "\n  ]"
         return json.dumps(value)
 
-    return "{\n" + ",\n".join(f"  {json.dumps(key)}: {member(value)}" for key, value in state.document().items()) + "\n}\n"
+    return (
+        "{\n" + ",\n".join(f"  {json.dumps(key)}: {member(value)}" for key, value in state.document().items()) + "\n}\n"
+    )

@@ -31,9 +31,13 @@ class XmlDetails:
     def of(self, entry: etree._Element, entry_id: str, link: str) -> Details:
         if (channel := entry.getparent()) not in self._channels:
             self._channels[channel] = self._credits(channel) if channel is not None else ("", "")
-        creator, language = (own or theirs for own, theirs in zip(self._credits(entry), self._channels[channel], strict=True))
+        creator, language = (
+            own or theirs for own, theirs in zip(self._credits(entry), self._channels[channel], strict=True)
+        )
         parts = list(self._parts(entry))
-        media = [part for name, part in parts if name in _MEDIA and (name[-4:] != "link" or part.get("rel") == "enclosure")]
+        media = [
+            part for name, part in parts if name in _MEDIA and (name[-4:] != "link" or part.get("rel") == "enclosure")
+        ]
         lengths = [part.text or "" for name, part in parts if name == "itunes:duration"]
         lengths += (attribute(part, "duration") for part in media)
         types = (attribute(part, "medium") or attribute(part, "type") for part in media)
@@ -59,7 +63,9 @@ def json_details(item: Mapping[str, Any], feed: Mapping[str, Any], link: str) ->
     def tables(value: object) -> list[dict[str, Any]]:
         return [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, dict)]
 
-    people = (one.get("name") for holder in (item, feed) for key in ("authors", "author") for one in tables(holder.get(key)))
+    people = (
+        one.get("name") for holder in (item, feed) for key in ("authors", "author") for one in tables(holder.get(key))
+    )
     files = tables(item.get("attachments"))
     return Details(
         _first(people),
@@ -81,7 +87,9 @@ def _language(written: str) -> str:
 def _format(types: Iterable[str], entry_id: str, link: str) -> str:
     if re.match(r"https?://(www\.)?youtube\.com/shorts/", link):
         return "short"
-    stated = {kind.lower().partition("/")[0] for kind in types} | ({"video"} if entry_id.startswith("yt:video:") else set())
+    stated = {kind.lower().partition("/")[0] for kind in types} | (
+        {"video"} if entry_id.startswith("yt:video:") else set()
+    )
     return next((kind for kind in ("video", "audio") if kind in stated), "")
 
 

@@ -29,11 +29,16 @@ def parse_json_feed(text: str, limits: Limits) -> _Object:
     return cast(_Object, document) | {"items": items}
 
 
-def read_json_feed(feed: _Object, base_url: str, limits: Limits, secrets: Secrets, watch_body: bool, details: bool) -> list[Entry]:
+def read_json_feed(
+    feed: _Object, base_url: str, limits: Limits, secrets: Secrets, watch_body: bool, details: bool
+) -> list[Entry]:
     entries = [_entry(item, base_url, limits, secrets, watch_body) for item in feed["items"]]
     if not details:
         return entries
-    return [described(entry, json_details(item, feed, entry.link), secrets) for entry, item in zip(entries, feed["items"], strict=True)]
+    return [
+        described(entry, json_details(item, feed, entry.link), secrets)
+        for entry, item in zip(entries, feed["items"], strict=True)
+    ]
 
 
 def _check_size(text: str, limits: Limits) -> None:

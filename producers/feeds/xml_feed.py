@@ -76,7 +76,10 @@ def read_xml_feed(
     if not details:
         return entries
     stated = XmlDetails(names)
-    return [described(entry, stated.of(one[0], entry.id, entry.link), secrets) for entry, one in zip(entries, found, strict=True)]
+    return [
+        described(entry, stated.of(one[0], entry.id, entry.link), secrets)
+        for entry, one in zip(entries, found, strict=True)
+    ]
 
 
 def _is_empty_feed(tree: etree._Element, names: Names) -> bool:

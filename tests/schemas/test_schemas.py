@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 from support.history import write_history
 from watchline import schemas
 from watchline.events.payloads import FORMAT
-from watchline.events.schema_export import event_schemas
+from watchline.schema_files import generated
 
 SAMPLES = Path(__file__).parents[1] / "formats"
 
@@ -20,7 +20,7 @@ def assert_valid(log):
 
 
 def test_the_published_schemas_match_the_models():
-    for name, schema in event_schemas().items():
+    for name, schema in generated().items():
         assert schemas.load(name) == schema, "run `make schemas`"
     for path in schemas.FOLDER.glob("*.json"):
         Draft202012Validator.check_schema(json.loads(path.read_bytes()))
