@@ -127,8 +127,9 @@ class Recorder:
             checked_at=check.checked_at,
             **step._asdict(),
         )
+        retry_at = result.retry_at if isinstance(result, Failed) else result.reach and result.reach.retry_at
         if isinstance(result, Failed) or step.outcome not in SUCCESSES:
-            failed = ending(failures=source.failures + 1, retry_at=getattr(result, "retry_at", None))
+            failed = ending(failures=source.failures + 1, retry_at=retry_at)
             return [*events, failed], _receipt(check, "recorded", step.outcome, step.reason)
 
         # A document that is suddenly empty is more likely a hiccup than the source's new window.
@@ -138,11 +139,12 @@ class Recorder:
         )
         was_cut_off = source.version.endswith(UNFINISHED)
         is_as_before = step.cursor | {WATERMARK: 0} == source.cursor | {WATERMARK: 0} and step.reason == source.reason
-        if not events and is_as_before and source.outcome in SUCCESSES and not was_cut_off:
+        if not events and is_as_before and source.outcome in SUCCESSES and not (was_cut_off or retry_at):
             return [], _receipt(check, "unchanged", "clean", read=read, watermark=step.cursor.get(WATERMARK))
         ending = partial(
             ending,
             failures=source.failures,
+            retry_at=retry_at,
             fired=source.is_watch
             and (was_cut_off or any(isinstance(one, ItemSeen) and one.change in ("new", "edited") for one in events)),
             seeded=None

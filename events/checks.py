@@ -67,6 +67,7 @@ class Reach(BaseModel, frozen=True):
     complete: bool = True
     note: str = ""
     gap: str = ""
+    retry_at: Timestamp | None = None
 
 
 class Reading(BaseModel, frozen=True, extra="forbid"):

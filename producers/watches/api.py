@@ -45,6 +45,8 @@ class Api:
         self._client = client
         self._spacing = spacing
         self._secrets = secrets
+        self.retry_after: float | None = None
+        """Of a refusal, which holds even if the check keeps the pages that it had read before."""
 
     async def get(self, url: str, parameters: Mapping[str, str] = {}, headers: Mapping[str, str] = {}) -> ApiReply:
         """The headers go to that URL's host alone."""
@@ -54,6 +56,7 @@ class Api:
             )
         call = _Call(self._request, self._client(), self._spacing, self._secrets)
         await call.send(url, parameters, {name.encode(): value.encode() for name, value in headers.items()})
+        self.retry_after = call.reply.retry_after if call.reply.status >= 400 else None
         return call.reply
 
     def document(self, url: str, redirect_hosts: tuple[str, ...] = ()) -> Http:

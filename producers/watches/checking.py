@@ -1,6 +1,7 @@
 """One check of a watch, whatever its type."""
 
 from collections.abc import Callable
+from datetime import timedelta
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -41,8 +42,16 @@ async def fetch(
     if isinstance(answer, Answer):
         note, gap = (one_line(secrets.scrub(text))[:300] for text in (answer.note, answer.gap))
         advance_to = None if answer.advance_to is None else max(0, min(answer.advance_to, now))
+        wait = min(api.retry_after or 0, request.policy.max_retry_after_hours * times.HOUR)
+        retry_at = times.stamp(times.now() + timedelta(seconds=wait)) if wait else None
         reach = Reach(
-            watermark=watermark, advance_to=advance_to, lag=watch.lag, complete=answer.complete, note=note, gap=gap
+            watermark=watermark,
+            advance_to=advance_to,
+            lag=watch.lag,
+            complete=answer.complete,
+            note=note,
+            gap=gap,
+            retry_at=retry_at,
         )
         answer = Reading(cursor=answer.marks, entries=list(answer.entries), reach=reach)
     return answer if callable(answer) else lambda: answer

@@ -16,6 +16,7 @@ from support.redis_server import free_port
 from support.site import post
 from support.waiting import until
 from watchline import cli
+from watchline.producers.watches import registry
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -105,3 +106,29 @@ def test_each_command_is_documented():
     for name, command in typer.main.get_command(cli.app).commands.items():
         for part in getattr(command, "commands", None) or [""]:
             assert re.search(rf"(`|watchline ){name}\b[^`\n]*{part}", docs), f"{name} {part}"
+
+
+def test_the_table_of_watch_types_is_what_the_manifests_say():
+    page = (CHECKOUT / "docs/watches.md").read_text(encoding="utf-8")
+    shown = {
+        name: (needs, int(lag))
+        for name, needs, lag in re.findall(r"(?m)^\| \[`(\w+)`\]\(#\1\) \| (.*) \| (\d+) \|$", page)
+    }
+    checkers = {name: registry.built_in(name) for name in registry.BUILT_IN}
+    assert shown == {
+        name: (", or ".join(" and ".join(f"`{key}`" for key in keys) for keys in one.manifest.required), one.lag)
+        for name, one in checkers.items()
+    }
+    assert all(f"\n### {name}\n" in page for name in checkers)
+
+
+def test_the_example_watches_are_valid(inline):
+    inline.settings("".join(examples("watches.md", "toml")))
+    assert {row["type"] for row in inline.call("watch", "list", "--json").json} == set(registry.BUILT_IN)
+
+
+def test_the_checker_and_review_examples(inline, site):
+    inline.watch(source("A", site.feed("/a", post("0"))))
+    assert "Added drops" in output(inline, "sh", "-ec", examples("checkers.md", "sh")[0])
+    commands = examples("review.md", "sh")[0].replace("review --", "review --ranking terms --")
+    assert output(inline, "sh", "-ec", commands).count("# Watchlist review: no-material-change") == 2

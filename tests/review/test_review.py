@@ -125,7 +125,7 @@ def test_only_established_duplicates_merge(review, site):
     page = "https://news.example/story"
     site.feed(
         "/a",
-        post("x", "One story", 3, link=f"{page}?utm_source=a"),
+        post("x", "One long story told", 3, link=f"{page}?utm_source=a"),
         post("y", "Part", 3, link=f"{page}#two"),
         post("7", "Same guid", 3),
     )
@@ -133,12 +133,18 @@ def test_only_established_duplicates_merge(review, site):
         "/b",
         post("z", "Retitled", 4, link=page),
         post("7", "Other thing", 3, link=f"{page}?id=7"),
-        post("w", "One story", 3),
+        post("w", "One long story told", 3),
     )
     done = review(checkpoint="2020-03-02")
-    assert sorted(titles(done["queue"])) == ["One story", "One story", "Other thing", "Part", "Same guid"]
+    assert sorted(titles(done["queue"])) == [
+        "One long story told",
+        "One long story told",
+        "Other thing",
+        "Part",
+        "Same guid",
+    ]
     assert [[one["source"] for one in row["originals"]] for row in done["duplicates"]] == [["a", "b"]]
-    assert [(row["kind"], row["title"]) for row in done["unresolved"]] == [("duplicate", "One story")]
+    assert [(row["kind"], row["title"]) for row in done["unresolved"]] == [("duplicate", "One long story told")]
 
 
 @pytest.mark.parametrize(
