@@ -46,6 +46,7 @@ def replay(workspace: Workspace) -> ReplayResult:
         return ReplayResult(state.position, len(reports), snapshot)
 
     ledger = workspace.existing_ledger()
+    workspace.search_index().discard()  # The next search rebuilds it, so a replay does not wait for that.
     # The shared index would add the missing newline, and a replay appends nothing.
     with ledger if ledger.log.is_sealed() else Ledger(ledger.log, None) as ledger:
         ledger.rebuild_index()
@@ -60,6 +61,8 @@ def differences(workspace: Workspace) -> list[tuple[str, str]]:
             found = fresh.read(lambda state: list(_differing_files(workspace, state)))
             if workspace.index.exists() and ledger.read(State.digest) != fresh.read(State.digest):
                 found.append((workspace.index, "differs from the log"))
+    if (search := workspace.search_index()).differs():
+        found.append((search.path, "differs from the log"))
     return [(workspace.relative(path), problem) for path, problem in found]
 
 

@@ -3,10 +3,14 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from watchline.consumers.ledger import Ledger
 from watchline.events.errors import UsageError
 from watchline.events.log import Log
+
+if TYPE_CHECKING:
+    from watchline.projections.search_index import Progress, SearchIndex
 
 
 def redis_url(given: str | None) -> str | None:
@@ -72,6 +76,11 @@ class Workspace:
             raise UsageError(f"there is no log at {self.log}; run `watchline run` first, or name a workspace with -C")
         writable = all(os.access(path, os.W_OK) for path in (self.output, self.log.parent, self.log))
         return Ledger(Log(self.log), self.index if writable else None)
+
+    def search_index(self, progress: "Progress" = lambda done, total: None) -> "SearchIndex":
+        from watchline.projections.search_index import SearchIndex
+
+        return SearchIndex(self.existing_ledger().log, self.output / "search.sqlite3", progress)
 
     def ledger_so_far(self) -> Ledger:
         """Likewise, but before the first run it is an empty log, and leaves nothing behind."""

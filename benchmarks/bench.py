@@ -10,10 +10,11 @@ from pathlib import Path
 
 import parts
 from measuring import Costs
+from searching import search
 
 import watchline
 
-ALL = (parts.peers, parts.feeds, parts.history, parts.delay, parts.redis, parts.imports)
+ALL = (parts.peers, parts.feeds, parts.history, parts.delay, parts.redis, parts.imports, search)
 
 
 def main() -> int:

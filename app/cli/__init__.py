@@ -21,6 +21,7 @@ from watchline.cli import (
     review,
     routes,
     rules,
+    search,
     setup,
     sources,
     status,
@@ -41,6 +42,7 @@ for command in (
     *(fleet.serve, fleet.worker, fleet.consume, fleet.subscribe),
 ):
     app.command()(command)
+app.command(cls=search.WordsWithDashes)(search.search)
 app.add_typer(sources.app, name="sources")
 app.add_typer(watches.app, name="watch")
 app.add_typer(checkers.app, name="checkers")
