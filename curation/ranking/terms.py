@@ -116,17 +116,27 @@ def match(interest: Interest, found: Found, rarity: Mapping[str, float] | None =
     shared = [term for term in interest.weights if term in found.stems]
     if not shared or not (confidence := _confidence(interest, found, shared)):
         return None
-    reason = f'{evidence(interest, found)}, for your interest "{interest.text}"'
+    reason = f'{_evidence(interest, found)}, for your interest "{interest.text}"'
     return Match(strength(interest, found, rarity), interest.text, reason, confidence)
+
+
+def complete(interest: Interest, found: Found) -> bool:
+    """Whether the text has all the interest's words, or lacks only a slight one."""
+    return _share(interest, found) > 0.8
+
+
+def _share(interest: Interest, found: Found) -> float:
+    weights = interest.weights
+    return sum(weights[term] for term in weights if term in found.stems) / sum(weights.values())
 
 
 def _confidence(interest: Interest, found: Found, shared: list[str]) -> Confidence | None:
     title, tags, _ = found.places
     weight = sum(interest.weights[term] for term in shared)
-    share = weight / sum(interest.weights.values())
+    share = _share(interest, found)
     prominent = [term for term in shared if term in title or term in tags]
     phrase = not interest.phrases.isdisjoint(found.phrases)
-    if share > 0.8:
+    if complete(interest, found):
         subject = {term for term in shared if interest.weights[term] >= 0.5}
         return "high" if prominent and subject <= set(prominent) else "medium" if prominent or phrase else "low"
     if weight < 1 or share < 0.5:
@@ -136,7 +146,7 @@ def _confidence(interest: Interest, found: Found, shared: list[str]) -> Confiden
     return "low" if prominent or share > 0.6 else None
 
 
-def evidence(interest: Interest, found: Found) -> str:
+def _evidence(interest: Interest, found: Found) -> str:
     """Each shared word as the text has it, under the first place that holds it."""
     left, clauses = list(interest.weights), []
     for verb, place in zip(_PLACES, found.places, strict=True):
