@@ -14,7 +14,7 @@ from searching import search
 
 import watchline
 
-ALL = (parts.peers, parts.feeds, parts.history, parts.delay, parts.redis, parts.imports, search)
+ALL = (parts.peers, parts.feeds, parts.history, parts.delay, parts.redis, parts.imports, parts.review, search)
 
 
 def main() -> int:

@@ -84,6 +84,19 @@ def alone(bench: Bench) -> Iterator[Target]:
     yield Target("peak MB of a cold run", bench.costs["watchline", "cold"].megabytes, 150)
 
 
+def review(bench: Bench) -> Iterator[Target]:
+    """Under a date before them all, so that every one of the 10,000 entries is ranked."""
+    with nginx(bench.scratch / "site", 200) as site:
+        for _ in range(bench.rounds):
+            with bench.fresh() as folder:
+                poller = Watchline("run", folder / "w", site)
+                bench.cold_warm_delta([poller], ["cold"])
+                wishes = ["--interests", "grid layout, colour contrast", "--ranking", "terms", "--limit", "20"]
+                command = [*poller.watchline, "review", "--checkpoint", "2020-01-01", *wishes]
+                bench.costs.add("review", "cold", measure([*command, "--state-out", str(folder / "state.json")]))
+    yield Target("a review of 200 feeds, times a cold run", bench.ratio("review", "run", "cold"), 1.5)
+
+
 def feeds(bench: Bench) -> Iterator[Target]:
     few, many = "1,000 feeds", "10,000 feeds"
     with nginx(bench.scratch / few, FEEDS) as small, nginx(bench.scratch / many, 10 * FEEDS) as large:

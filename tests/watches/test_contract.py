@@ -237,3 +237,11 @@ def test_a_value_that_could_change_the_query_is_misconfig_before_any_request(kin
 
 def test_every_built_in_type_has_a_service():
     assert {kind.type for kind in services()} == set(registry.BUILT_IN), "add one to support/services/"
+
+
+def test_a_retry_after_between_pages_holds_though_the_pages_before_it_count(bench, start):
+    service = start(next(kind for kind in services() if kind.type == "github_issue"))
+    spread(service, 3 * service.page_size)
+    service.fail("secondary limit", after=1)
+    assert bench.check().outcome == "dirty"
+    assert bench.project.events("source-checked")[-1]["retry_at"]
