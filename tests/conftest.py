@@ -22,6 +22,7 @@ def _own_environment(monkeypatch):
     for name in list(os.environ):
         if name.lower().endswith("_proxy") or name.startswith(("WATCHLINE_REDIS", "WATCHLINE_LOG")):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("HF_HUB_OFFLINE", os.environ.get("HF_HUB_OFFLINE", "0"))  # `review --offline` sets it.
 
 
 @pytest.fixture

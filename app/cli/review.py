@@ -1,5 +1,6 @@
 """`review`."""
 
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -101,6 +102,7 @@ def review(
     ranker = open_ranker(ranking if terms.wishes.interests or more else "terms", model)
     settings, readable = load_settings(workspace), [one for one in scope if not isinstance(one, Observation)]
     if offline:
+        os.environ["HF_HUB_OFFLINE"] = "1"  # Nor is the model fetched.
         found = observing.from_log(workspace, settings.schedule, readable, through)
     else:
         with progress_bar("Reading sources") as progress:

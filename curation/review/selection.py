@@ -83,7 +83,7 @@ def _ranked(picks: list[Pick], wishes: Wishes, ranker: Ranker, selection: Select
         return [Text(entry.title, entry.summary, entry.tags) for entry in (pick.item.first.entry for pick in of)]
 
     if interests := list(dict.fromkeys([*wishes.interests, *wishes.profile_interests])):
-        selection.ranking, scored = ranker.name, []
+        scored = []
         for pick, relevance in zip(picks, ranker.relevance(interests, texts(picks)), strict=True):
             if relevance:
                 # What was asked for now outranks the profile.
@@ -92,6 +92,7 @@ def _ranked(picks: list[Pick], wishes: Wishes, ranker: Ranker, selection: Select
             else:
                 selection.unmatched.append(pick.item)
         picks = [pick for _, pick in sorted(scored, key=lambda pair: pair[0])]
+        selection.ranking = ranker.name
     selection.similar = [(picks[one].item, picks[other].item, why) for one, other, why in ranker.similar(texts(picks))]
     return picks
 

@@ -100,6 +100,7 @@ async def scan(query: Query[F], search: Search) -> Answer:
             return answer(str(error), complete=has_advanced)
         if error.outcome == "misconfig" or not has_advanced:
             raise
+        query.api.retry_after = error.retry_after
         return answer(f"a backlog remains, as a later page failed: {error}")
     return answer("a backlog remains; the next check goes on with it")
 
