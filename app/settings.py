@@ -13,6 +13,7 @@ import orjson
 from pydantic import BaseModel, Field, field_validator
 
 from watchline.consumers.delivery.routes import Route
+from watchline.consumers.judge.settings import JudgeSettings
 from watchline.consumers.rules import PRESETS, Rules, load_rules
 from watchline.events import times
 from watchline.events.checks import Ask, FetchPolicy, Receipt, Request
@@ -60,6 +61,7 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     redis: RedisSettings = RedisSettings()
     openrouter: OpenRouterSettings = OpenRouterSettings()
     schedule: Schedule = Schedule()
+    judge: JudgeSettings = JudgeSettings()
     route: tuple[Route, ...] = ()
     watch: tuple[dict[str, Any], ...] = ()
     """Only their form is checked here: `watch_sources` reads them as they were written."""

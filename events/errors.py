@@ -9,6 +9,7 @@ WatchlineError          exit 1
 │   └── UnfitRedisError it is too old or refused the password, which waiting will not mend
 ├── NamespaceError      the Redis namespace is bound to another log
 ├── DeliveryError       one attempt at a delivery failed; it is tried again, or parked
+├── JudgeError          the judge gave no answer that can be used; what it was asked stays undecided
 └── SourceError         one source failed; it becomes a failed check and stops nothing else
 """
 
@@ -60,6 +61,10 @@ class DeliveryError(WatchlineError):
         super().__init__(reason)
         self.final = final
         self.retry_after = retry_after
+
+
+class JudgeError(WatchlineError):
+    pass
 
 
 class SourceError(WatchlineError):
