@@ -13,6 +13,9 @@ from watchline.cli.console import JsonOption, print_json, progress_bar, say, wor
 from watchline.events import times
 from watchline.events.errors import UsageError, suggest
 
+_BLOCK_ROWS = 200
+"""A longer state would bury the report that it is printed in."""
+
 
 def _listed(given: Sequence[str] | None) -> list[str]:
     parts = (part.strip() for one in given or () for part in re.split("[,;\n]", one.encode(errors="replace").decode()))
@@ -92,6 +95,7 @@ def review(
         wishes=Wishes(_listed(interests), more, [exclusion(rule, ids) for rule in _listed(exclude)], limit),
         as_of=through,
         is_as_of_given=bool(as_of),
+        latest_boundary=through if through <= (now := times.stamp(times.now()))[:19] + "Z" else f"{now[:10]}T00:00:00Z",
         accepted=[name.lower() for name in _listed(accept_gap)],
         max_age=freshness,
         audience=audience,
@@ -113,7 +117,13 @@ def review(
     if as_json:
         print_json(done.document)
     else:
-        print(markdown(done.document, None if saves or sys.stdout.isatty() else written(done.state)), end="")
+        print(
+            markdown(
+                done.document,
+                None if saves or sys.stdout.isatty() or len(done.state.items) > _BLOCK_ROWS else written(done.state),
+            ),
+            end="",
+        )
     # The report goes first: a state saved for a report that nobody got would hide its items.
     sys.stdout.flush()
     if saves:

@@ -1,5 +1,6 @@
 """`--checkpoint`, `--state-out` and `--profile`: a review's files."""
 
+import logging
 import os
 import re
 from contextlib import suppress
@@ -12,6 +13,8 @@ from watchline.events import times
 from watchline.events.errors import FileError, UsageError
 from watchline.events.typed_files import read_text
 from watchline.workspace import Workspace
+
+logger = logging.getLogger(__name__)
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
@@ -29,6 +32,8 @@ def read_checkpoint(written: str, as_of: str, state_out: Path | None) -> Checkpo
             raise UsageError(
                 f'--checkpoint "{written}" is not "new", a date (YYYY-MM-DD), a weekday, a length such as 7d, or a file'
             )
+        if state_out and path != state_out and state_out.exists():
+            raise UsageError(f"--checkpoint {written} does not exist; correct it, or say new to replace {state_out}")
         return Checkpoint(f"{written}, which does not exist yet")
     try:
         return Checkpoint(written, state=read_state(read_text(path)))
@@ -61,6 +66,8 @@ def may_write(state_out: Path, checkpoint: Checkpoint) -> bool:
         raise UsageError(
             f"--state-out {state_out} would replace a file that is no usable state ({error}); name another"
         ) from None
+    if not (checkpoint.state or checkpoint.cutoff or checkpoint.error):
+        logger.warning("%s is replaced by a new baseline; to go on from a state, give it as --checkpoint", state_out)
     # A proposed baseline must not take the place of a good state either.
     return not checkpoint.error
 

@@ -139,4 +139,8 @@ class Scope:
 def _id(address: str) -> str:
     """From the address alone, so that it is the same in every review, whatever else is asked for."""
     key = feed_key(address)
-    return f"{slug(key)[:40].strip('-')}-{sha256(key.encode(errors='replace')).hexdigest()[:6]}".lstrip("-")
+    return (
+        f"{slug(key.partition('?')[0])[:40].strip('-')}-{sha256(key.encode(errors='replace')).hexdigest()[:6]}".lstrip(
+            "-"
+        )
+    )

@@ -1,16 +1,20 @@
 """Each source against the checkpoint: how far it is covered, and which of its entries are new."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Literal
 
-from watchline.curation.review.sightings import Observation, Sighting, sightings_of
+from watchline.curation.review.profile import SELF
+from watchline.curation.review.sightings import Observation, Sighting, locator_of, sightings_of
 from watchline.curation.review.state import Compared, Keyed, MonitorState, Pending, SourceMark
 from watchline.events import times
+from watchline.events.entries import Entry
+from watchline.events.links import canonical
 
 LIMIT, UNDATED = "cut by the limit", "its date is missing or has no zone"
+UNCOMPARED = "listed when its source was added"
 _PLAYLIST_ENTRIES = 15
 
 Coverage = Literal["complete", "baseline", "accepted", "truncated", "stale", "new", "unavailable"]
@@ -38,6 +42,7 @@ class Lane:
     compared: Sequence[Compared]
     pending: Sequence[Pending]
     boundary: str | None
+    audience: str
     coverage: Coverage = "unavailable"
     why: str = ""
     sightings: dict[Sighting, Novelty] = field(default_factory=dict)
@@ -53,9 +58,10 @@ class Lane:
         return bool(self.compared or self.pending or (self.mark and self.mark.covered_through))
 
     def departed(self) -> list[Pending]:
-        """Pending items that the source no longer lists."""
+        """Pending items that the source no longer lists. They cannot be ranked again, so each awaits its audience."""
         listed = set(map(id, self.rows.values()))
-        return [row for row in self.pending if id(row) not in listed] if self.observation.entries else []
+        ours = (row for row in self.pending if self.audience in (SELF, row.audience or SELF))
+        return [row for row in ours if id(row) not in listed] if self.observation.entries else []
 
 
 def boundary_of(mark: SourceMark, state: MonitorState) -> str | None:
@@ -63,63 +69,92 @@ def boundary_of(mark: SourceMark, state: MonitorState) -> str | None:
 
 
 def compare(
-    observations: Sequence[Observation], checkpoint: Checkpoint, ceiling: str | None, accepted: Collection[str]
+    observations: Sequence[Observation],
+    checkpoint: Checkpoint,
+    ceiling: str | None,
+    accepted: Collection[str],
+    audience: str,
 ) -> list[Lane]:
     """Entries dated after `ceiling` are left for a later review."""
     state, lanes = checkpoint.state, []
-    compared, pending = defaultdict(list), defaultdict(list)
+    compared, pending, holders = defaultdict(list), defaultdict(list), defaultdict(set)
     for row in state.items if state else ():
         compared[row.source_id].append(row)
+        # What an added source listed was never compared, so it vouches for no other source's entry.
+        for key in (row.key, *row.aliases) if row.observed_state != UNCOMPARED else ():
+            holders[key].add(row.source_id)
     for waiting in state.pending_items if state else ():
         pending[waiting.source_id].append(waiting)
-    seen = {key for rows in compared.values() for row in rows for key in (row.key, *row.aliases)}
     marks = {mark.id: mark for mark in (state.sources if state else ())}
     requested = {observation.source.id for observation in observations}
     renamed = {mark.locator: mark for mark in marks.values() if mark.id not in requested}
     for observation in observations:
-        mark = marks.get(observation.source.id) or renamed.pop(observation.source.address, None)
+        mark = marks.get(observation.source.id) or renamed.pop(locator_of(observation.source), None)
         boundary = boundary_of(mark, state) if mark and state else checkpoint.cutoff
-        lanes.append(
-            lane := Lane(
-                observation, mark, compared[mark.id] if mark else (), pending[mark.id] if mark else (), boundary
-            )
-        )
+        own = (compared[mark.id], pending[mark.id]) if mark else ([], [])
+        lanes.append(lane := Lane(observation, mark, *own, boundary, audience))
         if observation.entries is None:
             lane.why = observation.reason
             continue
-        _sort(lane, seen, ceiling)
+        _sort(lane, holders, ceiling)
         lane.coverage, lane.why = _coverage(lane, is_baseline=not state and not checkpoint.cutoff)
         if lane.coverage == "truncated" and observation.source.id in accepted:
             lane.coverage, lane.why = "accepted", f"gap accepted: {lane.why}"
     return lanes
 
 
-def _sort(lane: Lane, seen: Collection[str], ceiling: str | None) -> None:
-    source = lane.observation.source
+def _sort(lane: Lane, holders: Mapping[str, set[str]], ceiling: str | None) -> None:
+    source, own_id = lane.observation.source, lane.mark and lane.mark.id
     own: list[Keyed] = [*lane.pending, *lane.compared]
     rows = {key: row for row in own for key in (*row.aliases, row.key)}
     # Another tool's keys are not ours, but its locators are the entries' links.
-    by_locator = {row.locator: row for row in own if not row.aliases}
+    by_locator = {canonical(row.locator): row for row in own if not row.aliases}
     for sighting in sightings_of(source, lane.observation.entries or ()):
         by_text = f"text:{source.id}:{sighting.fingerprint[5:]}"
         names = (*sighting.keys, sighting.fingerprint if sighting.keys[0] == by_text else by_text, sighting.entry.id)
-        row = next((rows[name] for name in names if name in rows), None) or by_locator.pop(sighting.entry.link, None)
-        if row:
+        found = (rows[name] for name in names if name in rows and not _reuses_link(sighting, rows[name]))
+        if row := next(found, None) or by_locator.pop(canonical(sighting.entry.link), None):
             lane.rows[sighting] = row
-        is_known = isinstance(row, Compared) or any(key in seen for key in sighting.keys)
-        lane.sightings[sighting] = "known" if is_known else _novelty(lane, sighting.date, row, ceiling)
+        if isinstance(row, Compared) and row.observed_state == UNCOMPARED:
+            lane.sightings[sighting] = "old"
+        elif isinstance(row, Compared) or any(
+            holder != own_id for key in sighting.keys for holder in holders.get(key, ())
+        ):
+            lane.sightings[sighting] = "known"
+        else:
+            lane.sightings[sighting] = _novelty(lane, sighting.entry, row, ceiling)
 
 
-def _novelty(lane: Lane, date: str | None, row: Keyed | None, ceiling: str | None) -> Novelty:
-    if isinstance(row, Pending) and row.reason == LIMIT:
+def _reuses_link(sighting: Sighting, row: Keyed) -> bool:
+    """Another id, text and date is another item. Another id alone was only reissued."""
+    has_other_id = len(sighting.keys) > 1 and len(row.aliases) > 1 and sighting.keys[0] not in (row.key, *row.aliases)
+    return (
+        has_other_id
+        and sighting.fingerprint not in row.aliases
+        and (not row.published or row.published != sighting.date)
+    )
+
+
+def _novelty(lane: Lane, entry: Entry, row: Keyed | None, ceiling: str | None) -> Novelty:
+    date = entry.published if entry.zoned else None
+    if isinstance(row, Pending) and row.reason != UNDATED:
         return "held over"
     if ceiling and date and date > ceiling:
         return "ahead"
     if isinstance(row, Pending):
-        return "undated" if not date else "new" if date > (row.comparison_from or lane.boundary or "") else "old"
+        # There is a baseline now, and its key is not in it.
+        return "old" if _is_surely_by(entry, row.comparison_from or lane.boundary) else "new" if date else "by key"
     if not lane.has_keys:
-        return "old" if not lane.boundary else "undated" if not date else "new" if date > lane.boundary else "old"
+        since = lane.boundary or (lane.mark and lane.mark.last_observed_at)
+        return "old" if not since else "undated" if not date else "new" if date > since else "old"
     return "by key" if not (date and lane.boundary) else "new" if date > lane.boundary else "late"
+
+
+def _is_surely_by(entry: Entry, moment: str | None) -> bool:
+    """In whatever zone it was meant."""
+    if not moment or not entry.published:
+        return False
+    return entry.published <= (moment if entry.zoned else times.stamp(times.parse(moment) - timedelta(hours=12)))
 
 
 def _coverage(lane: Lane, *, is_baseline: bool) -> tuple[Coverage, str]:
@@ -127,7 +162,7 @@ def _coverage(lane: Lane, *, is_baseline: bool) -> tuple[Coverage, str]:
     if is_baseline:
         return "baseline", ""
     if not since and not lane.has_keys:
-        return "new", "the checkpoint has no boundary for it, so nothing was compared; its entries are now its baseline"
+        return "new", "the checkpoint has no boundary for it, so its entries are taken as its baseline"
     count = len(observation.entries or ())
     if (
         "/feeds/videos.xml" in observation.source.url
@@ -139,10 +174,10 @@ def _coverage(lane: Lane, *, is_baseline: bool) -> tuple[Coverage, str]:
         return "truncated", f"the log has a possible gap from {gap[0]} to {gap[1]}"
     if not _reaches_back(lane, since):
         oldest = min(filter(None, (sighting.date for sighting in lane.sightings)), default=None)
-        reach = f"go back only to {oldest}" if oldest else "have no sure date"
+        reach = f"goes back only to {oldest[:16]}Z" if oldest else "has no sure dates"
         return (
             "truncated",
-            f"its {count} entries {reach}, and none was known at {since}" if count else "it is suddenly empty",
+            f"it {reach}, and lists no known key" if count else "it is suddenly empty",
         )
     return ("stale", observation.reason) if observation.reason else ("complete", "")
 
@@ -155,6 +190,4 @@ def _reaches_back(lane: Lane, since: str | None) -> bool:
         return bool(lane.rows)
     if lane.observation.watched_since and lane.observation.watched_since <= since:
         return True
-    in_any_zone = times.stamp(times.parse(since) - timedelta(hours=12))
-    entries = (sighting.entry for sighting in lane.sightings)
-    return any(entry.published and entry.published <= (since if entry.zoned else in_any_zone) for entry in entries)
+    return any(_is_surely_by(sighting.entry, since) for sighting in lane.sightings)

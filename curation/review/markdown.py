@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from textwrap import wrap
 
 from watchline.curation.review.comparison import GAPS
 from watchline.curation.review.exclusions import clock
@@ -21,7 +22,7 @@ def markdown(review: Row, state_block: str | None) -> str:
     sections = {
         "Ranked attention queue": _queue(review, is_brief),
         "Source coverage": _coverage(review, is_brief),
-        "Excluded, duplicate, and unresolved items": _set_aside(review, 5 if is_brief else 20),
+        "Excluded, duplicate, and unresolved items": _set_aside(review, 3 if is_brief else 10),
         "Checkpoint and outcome": _checkpoint(review),
         "Watchlist contract": _contract(review["contract"]),
         "Next monitor state": _state(review, state_block),
@@ -83,22 +84,24 @@ def _queue(review: Row, is_brief: bool) -> Iterator[str]:
 
 
 def _coverage(review: Row, is_brief: bool) -> Iterator[str]:
-    for row in (row for row in review["coverage"] if row["reason"]):
-        since = f" Unverifiable since {row['gap_since']}." if row["gap_since"] else ""
-        accept = f" To move past it: --accept-gap {row['id']}" if row["coverage"] == "truncated" else ""
-        why = markdown_prose(f"{row['reason']}.{since}{accept}")
-        yield f"- **{markdown_title(row['id'])}: {row['coverage']}.** {why}"
-    fine = [row for row in review["coverage"] if not row["reason"]]
-    if is_brief and fine:
-        yield f"- Covered: {markdown_prose(', '.join(row['id'] for row in fine))}"
-        return
-    for row in fine:
-        newest, read = (
-            f", the newest of {row['newest'][:10]}" if row["newest"] else "",
-            f", from the log as of {row['retrieved_at']}" * (row["read_from"] == "log"),
+    groups: dict[tuple[str, str | None], list[Row]] = {}
+    for row in sorted(review["coverage"], key=lambda row: row["coverage"] not in GAPS):
+        groups.setdefault((row["coverage"], row["gap_since"]), []).append(row)
+    for (coverage, since), rows in groups.items():
+        hint = " `--accept-gap ID` moves past it." if coverage == "truncated" else ""
+        yield f"- **{coverage.capitalize()}: {len(rows)}.**" + (f" Unverifiable since {since}." if since else "") + hint
+        quiet = []
+        for row in rows:
+            new = f"{row['new']} new of {row['entries']}" if row["new"] and not is_brief else ""
+            logged = f"in the log as of {row['retrieved_at']}" if row["read_from"] == "log" and not is_brief else ""
+            if said := "; ".join(filter(None, (row["reason"], new, logged))):
+                yield f"  - {markdown_prose(row['id'])}: {markdown_prose(said)}"
+            else:
+                quiet.append(markdown_prose(row["id"]))
+        names = ", ".join(quiet) + ("" if is_brief or not quiet or coverage == "baseline" else ": nothing new")
+        yield from wrap(
+            names, 110, initial_indent="  - ", subsequent_indent="    ", break_on_hyphens=False, break_long_words=False
         )
-        counts = f"{row['new']} new of {row['entries']} entries"
-        yield f"- {markdown_prose(row['id'])}: {row['coverage']}; {counts}{newest}{read}"
 
 
 def _set_aside(review: Row, most: int) -> Iterator[str]:
@@ -114,10 +117,12 @@ def _set_aside(review: Row, most: int) -> Iterator[str]:
         (f"{_titled(row)}: {markdown_prose(row['rule'] + ', as ' + row['reason'])}" for row in review["excluded"]),
     )
     yield f"- Matching no interest: {review['unmatched']}"
-    yield from some("Duplicates, merged", (" = ".join(map(_titled, row["originals"])) for row in review["duplicates"]))
+    yield from some(
+        "Duplicates, merged", ("\n    = ".join(map(_titled, row["originals"])) for row in review["duplicates"])
+    )
     for kind, heading in (("duplicate", "Possible duplicates, not merged"), ("date", "Unresolved dates")):
         rows = [row for row in review["unresolved"] if row["kind"] == kind]
-        pairs = (" and ".join(_titled(one) for one in (row, row.get("other")) if one) for row in rows)
+        pairs = ("\n    and ".join(_titled(one) for one in (row, row.get("other")) if one) for row in rows)
         yield from some(
             heading, (f"{pair}: {markdown_prose(row['reason'])}" for pair, row in zip(pairs, rows, strict=True))
         )

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
-from watchline.curation.review.comparison import LIMIT, UNDATED, Lane, boundary_of
+from watchline.curation.review.comparison import LIMIT, UNCOMPARED, UNDATED, Lane, boundary_of
+from watchline.curation.review.profile import SELF
 from watchline.curation.review.selection import Selection
-from watchline.curation.review.sightings import Sighting
+from watchline.curation.review.sightings import Sighting, locator_of
 from watchline.curation.review.state import SCHEMA, Compared, Criterion, Keyed, MonitorState, Pending, SourceMark
 from watchline.events import times
 
@@ -16,6 +17,10 @@ _WATCH = Criterion(
     criterion="an item whose key has not been compared",
     materiality="no rule excludes it, and it matches an interest if any is given",
 )
+_OUR_KEYS = ("id:", "url:", "text:", "yt:video:")
+_FIELDS = {
+    word for kind in (Compared, Pending) for name, field in kind.model_fields.items() for word in (name, field.alias)
+}
 _WAIT_FOR_OTHERS = timedelta(days=90)
 
 
@@ -24,8 +29,15 @@ def next_state(before: MonitorState | None, lanes: Sequence[Lane], selection: Se
     waiting |= {sighting: LIMIT for pick in selection.held_over for sighting in pick.item.sightings}
     cut = {sighting.source.id for sighting, reason in waiting.items() if reason == LIMIT}
     marks = [_mark(lane, as_of, is_cut=lane.observation.source.id in cut) for lane in lanes]
+    # Sources that were not asked for this time keep their place.
+    reviewed = {lane.mark.id for lane in lanes if lane.mark}
+    others = [
+        mark.model_copy(update={"comparison_from": boundary_of(mark, before)})
+        for mark in (before.sources if before else ())
+        if before and mark.id not in reviewed
+    ]
     # A key outlives its own source's boundary while another source, which may carry it too, is behind.
-    earliest = min((mark.comparison_from or as_of for mark in marks), default=as_of)
+    earliest = min((mark.comparison_from or as_of for mark in (*marks, *others)), default=as_of)
     earliest = max(earliest, times.whole_seconds(times.stamp(times.parse(as_of) - _WAIT_FOR_OTHERS)))
     rows: list[Keyed] = []
     left = [one for pick in (*selection.queue, *selection.held_over) if pick.has_left for one in pick.item.sightings]
@@ -38,16 +50,12 @@ def next_state(before: MonitorState | None, lanes: Sequence[Lane], selection: Se
             as_of,
         )
     if before:
-        # Sources that were not asked for this time keep their place.
-        reviewed = {lane.mark.id for lane in lanes if lane.mark}
-        others = (mark for mark in before.sources if mark.id not in reviewed)
-        marks += (mark.model_copy(update={"comparison_from": boundary_of(mark, before)}) for mark in others)
         rows += (row for row in (*before.items, *before.pending_items) if row.source_id not in reviewed)
     watch = list(before.watch) if before else []
     fields: dict[str, Any] = {
         "as_of": max(as_of, before.as_of if before else ""),
         "watch": watch if any(one.key == _WATCH.key for one in watch) else [*watch, _WATCH],
-        "sources": marks,
+        "sources": [*marks, *others],
         "items": [row for row in rows if isinstance(row, Compared)],
         "pending_items": [row for row in rows if isinstance(row, Pending)],
     }
@@ -69,7 +77,7 @@ def _mark(lane: Lane, as_of: str, *, is_cut: bool) -> SourceMark:
     was_read = observation.entries is not None
     fields: dict[str, Any] = {
         "id": observation.source.id,
-        "locator": observation.source.address,
+        "locator": locator_of(observation.source),
         "last_observed_at": through if was_read else lane.mark.last_observed_at if lane.mark else as_of,
         "access": "available" if was_read else "unavailable",
         "comparison_from": boundary,
@@ -84,24 +92,35 @@ def _rows(
 ) -> Iterator[Keyed]:
     source_id = lane.observation.source.id
     first_seen = min(as_of, lane.observation.through or as_of)
+    if lane.coverage == "truncated" and lane.covered_through:
+        # A key that seemed to date from before the gap would close it.
+        after_gap = times.stamp(times.parse(lane.covered_through) + timedelta(seconds=1))
+        first_seen = max(first_seen, times.whole_seconds(after_gap))
     for sighting in (*(one for one, novelty in lane.sightings.items() if novelty != "ahead"), *departed):
         row = lane.rows.get(sighting)
+        # Another tool's key stays, so that it still knows its row.
+        key = row.key if row and not row.key.startswith(_OUR_KEYS) else sighting.keys[0]
+        aliases = [
+            name for name in (*sighting.keys, sighting.entry.hash and sighting.fingerprint) if name and name != key
+        ]
         fields: dict[str, Any] = {
-            **((row and row.model_extra) or {}),
-            "key": sighting.keys[0],
+            **{name: value for name, value in ((row and row.model_extra) or {}).items() if name not in _FIELDS},
+            "key": key,
             "source_id": source_id,
             "observed_at": row.observed_at if row else first_seen,
             "locator": sighting.locator,
-            "aliases": [*sighting.keys[1:], *([sighting.fingerprint] if sighting.entry.hash else [])],
+            "aliases": aliases,
             "published": sighting.date,
         }
         if reason := waiting.get(sighting):
-            held_against = row.comparison_from if isinstance(row, Pending) else None
-            yield Pending(**fields, reason=reason, comparison_from=held_against or lane.boundary)
+            held_against = (row.comparison_from if isinstance(row, Pending) else None) or lane.boundary
+            audience = None if lane.audience == SELF else lane.audience
+            yield Pending(**fields, reason=reason, comparison_from=held_against, audience=audience)
         elif isinstance(row, Compared):
             yield Compared(**fields, watch_key=row.watch_key, observed_state=row.observed_state)
         else:
-            yield Compared(**fields, watch_key=_WATCH.key, observed_state="compared")
+            is_compared = lane.coverage != "new" or lane.sightings.get(sighting) != "old"
+            yield Compared(**fields, watch_key=_WATCH.key, observed_state="compared" if is_compared else UNCOMPARED)
     listed = {id(row) for sighting, row in lane.rows.items() if lane.sightings[sighting] != "ahead"}
     gone = {id(row) for row in lane.departed()}
     if lane.observation.entries:

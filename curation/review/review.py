@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from watchline.curation.ranking import Ranker
-from watchline.curation.review.comparison import CANDIDATES, GAPS, LIMIT, UNDATED, Checkpoint, Lane, compare
+from watchline.curation.review.comparison import CANDIDATES, GAPS, UNDATED, Checkpoint, Lane, compare
 from watchline.curation.review.next_state import next_state
 from watchline.curation.review.selection import Pick, Selection, Wishes, select
-from watchline.curation.review.sightings import Item, Observation
+from watchline.curation.review.sightings import Item, Observation, locator_of
 from watchline.curation.review.state import MonitorState
 from watchline.events import times
 from watchline.events.sources import masked
@@ -41,6 +41,8 @@ class Terms:
     wishes: Wishes
     as_of: str
     is_as_of_given: bool = False
+    latest_boundary: str = "9999"
+    """What is not published yet cannot have been covered."""
     accepted: Collection[str] = ()
     max_age: float | None = None
     audience: str = "self"
@@ -57,9 +59,11 @@ class Review:
 
 def review(observations: Sequence[Observation], terms: Terms, ranker: Ranker) -> Review:
     checkpoint = terms.checkpoint
-    lanes = compare(observations, checkpoint, terms.as_of if terms.is_as_of_given else None, terms.accepted)
+    lanes = compare(
+        observations, checkpoint, terms.as_of if terms.is_as_of_given else None, terms.accepted, terms.audience
+    )
     selection = select(lanes, terms.wishes, ranker)
-    state = next_state(checkpoint.state, lanes, selection, terms.as_of)
+    state = next_state(checkpoint.state, lanes, selection, min(terms.as_of, terms.latest_boundary))
     limits = list(_limits(terms, lanes))
     has_gap = bool(checkpoint.error or _is_too_old(terms)) or not lanes or any(lane.coverage in GAPS for lane in lanes)
     if not checkpoint.error and any(lane.coverage == "baseline" for lane in lanes):
@@ -136,12 +140,12 @@ def _limits(terms: Terms, lanes: Sequence[Lane]) -> Iterator[str]:
 
 def _covered(lane: Lane, next_boundary: str | None, terms: Terms) -> Row:
     observation, source = lane.observation, lane.observation.source
-    replaced = lane.mark is not None and lane.mark.locator != source.address
+    replaced = lane.mark is not None and lane.mark.locator != locator_of(source)
     return {
         "id": source.id,
         "title": source.title,
         "kind": source.kind,
-        "locator": source.address,
+        "locator": locator_of(source),
         "access": "unavailable" if observation.entries is None else "available",
         "coverage": lane.coverage,
         "reason": lane.why or ("its address has changed since the checkpoint" if replaced else ""),
@@ -198,9 +202,9 @@ def _queued(pick: Pick) -> Row:
 
 def _unresolved(lanes: Sequence[Lane], selection: Selection) -> Iterator[Row]:
     for item in selection.undated:
-        yield {"kind": "date", **_named(item), "reason": f"{UNDATED}, so it cannot be held against the cutoff"}
+        yield {"kind": "date", **_named(item), "reason": f"{UNDATED}, so the next review compares it by key"}
     for lane in lanes:
-        for row in (row for row in lane.departed() if row.reason != LIMIT):
+        for row in (row for row in lane.departed() if row.reason == UNDATED):
             named = {"key": row.key, "title": row.locator, "link": row.locator, "source": lane.observation.source.id}
             yield {"kind": "date", **named, "reason": "it left its feed while still pending, and is now dropped"}
     for one, other, why in selection.similar:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from watchline.curation.ranking import Ranker, Relevance, Text
-from watchline.curation.review.comparison import CANDIDATES, LIMIT, Lane, Novelty
+from watchline.curation.review.comparison import CANDIDATES, UNDATED, Lane, Novelty
 from watchline.curation.review.exclusions import REPEATS, Exclusion
 from watchline.curation.review.sightings import Item, Sighting, merged
 from watchline.events.entries import Entry
@@ -62,7 +62,11 @@ def select(lanes: Sequence[Lane], wishes: Wishes, ranker: Ranker) -> Selection:
     picks.sort(key=lambda pick: pick.item.first.entry.published or "", reverse=True)
     if picks:
         picks = _ranked(picks, wishes, ranker, selection)
-    picks += _departed(lanes, {key for sighting in novelties for key in sighting.keys})
+    for pick in _departed(lanes, {key for sighting in novelties for key in sighting.keys}):
+        if verdict := _excluded(pick.item, wishes.exclusions, texts):
+            selection.excluded.append((pick.item, *verdict))
+        else:
+            picks.append(pick)
     limit = len(picks) if wishes.limit is None else wishes.limit
     selection.queue, selection.held_over = picks[:limit], picks[limit:]
     return selection
@@ -104,7 +108,7 @@ def _departed(lanes: Sequence[Lane], listed: set[str]) -> list[Pick]:
     for lane in lanes:
         for row in lane.departed():
             keys = (row.key, *(alias for alias in row.aliases if not alias.startswith("text:")))
-            if row.reason == LIMIT and listed.isdisjoint(keys):
+            if row.reason != UNDATED and listed.isdisjoint(keys):
                 entry = Entry(row.key, "", title=row.locator, summary="", link=row.locator, published=row.published)
                 sightings.append(Sighting(lane.observation.source, entry, keys))
     return [Pick(item, "held over", has_left=True) for item in merged(sightings)]

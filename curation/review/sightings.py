@@ -11,7 +11,13 @@ from watchline.events.links import canonical
 from watchline.events.sources import Source, is_web, masked
 
 _VIDEO = re.compile(r"yt:video:([\w-]+)$|https://(?:(?:m\.)?youtube\.com/(?:watch\?v=|shorts/)|youtu\.be/)([\w-]+)$")
+_TOKEN = re.compile(r"([?&][\w-]*(?:token|key|secret|auth|sig|signature)=)(?!\$\{)[^&#]+", re.IGNORECASE)
 _WORLDWIDE = re.compile(r"(?:urn:|tag:|doi:).+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+
+
+def locator_of(source: Source) -> str:
+    """A state may be passed around, so whatever is named like a token is hidden too."""
+    return _TOKEN.sub(r"\1***", source.address)
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,7 @@ class Sighting:
 
     @property
     def locator(self) -> str:
-        return masked(self.entry.link) or self.source.address
+        return masked(self.entry.link) or locator_of(self.source)
 
     @property
     def date(self) -> str | None:

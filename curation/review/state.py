@@ -13,7 +13,7 @@ SCHEMA: Final = "sd-monitor-state/v1"
 
 def _utc(written: str) -> str:
     try:
-        return times.whole_seconds(times.stamp(times.parse(written.strip().upper())))
+        return max("1970-01-01T00:00:00Z", times.whole_seconds(times.stamp(times.parse(written.strip().upper()))))
     except (ValueError, OverflowError):
         raise ValueError("should be a time such as 2026-03-09T09:00:00Z") from None
 
@@ -64,6 +64,7 @@ class Compared(Keyed):
 
 class Pending(Keyed):
     reason: str
+    audience: str | None = Field(default=None, description="Whose review held it over, if not one's own.")
     comparison_from: Time | None = Field(default=None, description="The boundary that its date must be held against.")
 
 

@@ -113,12 +113,12 @@ def test_undated_items_wait_under_a_date_and_go_by_key_after_it(review, site):
     )
     site.feed("/a", post("future", day=20), post("later", pubDate=None), post("late", day=1), *old)
     done = review(day=21)
-    assert [(row["title"], row["novelty"]) for row in done["queue"]] == [
-        ("Post future", "new"),
-        ("Post late", "late"),
-        ("Post later", "by key"),
-    ]
-    assert len(done["state"]["pendingItems"]) == 2
+    assert {row["title"][5:]: row["novelty"] for row in done["queue"]} == {
+        "future": "new",
+        "late": "late",
+        **dict.fromkeys(("later", "none", "zoneless"), "by key"),
+    }
+    assert (done["state"]["pendingItems"], review(day=22)["queue"]) == ([], [])
 
 
 def test_only_established_duplicates_merge(review, site):
@@ -324,3 +324,75 @@ def test_the_text_has_eight_sections_leads_with_the_queue_and_keeps_text_as_text
 )
 def test_a_mistake_stops_it_before_any_request(review, inline, site, mistake):
     assert (inline.call("review", *mistake, expect=2).err.count("\n"), site.visits) == (1, [])
+
+
+def test_a_mistyped_checkpoint_replaces_no_state(review, inline):
+    review(day=2)
+    before = review.state.read_bytes()
+    inline.call("review", "--checkpoint", inline.root / "sttae.json", "--state-out", review.state, expect=2)
+    assert review.state.read_bytes() == before
+
+
+def test_a_held_over_item_that_has_left_its_feed_waits_for_its_own_audience(review, site):
+    review(day=2)
+    site.feed("/a", post("shown", day=4), post("private", day=3), post("a1"))
+    review("--limit", 1, day=5)
+    site.feed("/a", post("a1"))
+    assert review("--audience", "team", day=6)["queue"] == []
+    assert [row["link"] for row in review(day=7)["queue"]] == ["https://blog.example/private"]
+
+
+def test_a_reused_link_is_new_and_a_reissued_id_is_not(review, site):
+    review(day=2)
+    site.feed("/a", post("a1", guid="reissued"))
+    site.feed("/b", post("b2", day=3, link="https://blog.example/b1"))
+    done = review(day=4)
+    assert (titles(done["queue"]), [row["coverage"] for row in done["coverage"]]) == (
+        ["Post b2"],
+        ["complete", "truncated"],
+    )
+
+
+def test_no_as_of_carries_a_boundary_over_a_gap(review, site):
+    assert review("--as-of", "2099-01-01")["state"]["asOf"] < "2099"
+    site.feed("/a", post("a9", pubDate=None))
+    assert [review(day=day)["coverage"][0]["coverage"] for day in (1, 2)] == ["truncated"] * 2
+
+
+def test_another_tools_state_is_read_by_its_locators_and_keeps_its_keys(review, inline, site):
+    def row(name, **more):
+        locator = f"http://blog.example/{name}?utm_source=x"
+        return {"key": f"rss:{name}", "sourceId": "theirs", "observedAt": "2020-03-02", "locator": locator, **more}
+
+    marks = [
+        {"id": name, "locator": site.url(path), "lastObservedAt": "2020-03-02", "access": "available"}
+        for name, path in (("theirs", "/a"), ("b", "/b"))
+    ]
+    top = {"schema": "sd-monitor-state/v1", "schemaVersion": 1, "subject": "s", "asOf": "0001-01-01", "watch": []}
+    rows = {
+        "items": [row("a1", watchKey="w", observedState="seen", watch_key=1)],
+        "pendingItems": [row("held", reason="over")],
+    }
+    inline.write("state.json", {**top, "sources": marks, **rows})
+    site.feed("/a", post("held"), post("a1"))
+    site.feed("/b", post("b2", day=3), post("b1"))
+    done = review(day=4)
+    assert (titles(done["queue"]), done["state"]["items"][1]["key"]) == (["Post b2", "Post held"], "rss:a1")
+    assert review(day=5)["outcome"] == "no-material-change"
+
+
+def test_an_added_source_hides_no_cross_post_and_a_subset_repeats_none(review, site):
+    review("--sources", "a", day=2)
+    site.answer("/a", 500)
+    site.feed("/b", post("x", day=3), post("b1"))
+    review(day=4)
+    site.feed("/a", post("y", day=5), post("x", day=3), post("a1"))
+    assert titles(review("--sources", "a", day=6)["queue"]) == ["Post y", "Post x"]
+    site.feed("/a", post("a1"))
+    review("--sources", "a", day=7)
+    site.feed("/b", post("y", day=5), post("b1"))
+    assert review(day=8)["queue"] == []
+
+
+def test_a_token_in_an_address_stays_out_of_the_state(review, site):
+    assert "s3cret" not in json.dumps(review("--sources", site.url("/a") + "?api_token=S3CRET")).lower()
