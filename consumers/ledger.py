@@ -47,6 +47,10 @@ class Ledger:
                     stack.enter_context(self._locked())
                 self._index.close()
 
+    @property
+    def is_private(self) -> bool:
+        return self._lock is None
+
     def read(self, work: Callable[[State], T]) -> T:
         """Run `work` under the lock, on the whole log. It runs again if the index proves damaged."""
         with self.exclusively():

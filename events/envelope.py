@@ -9,7 +9,8 @@ import orjson
 from pydantic import ValidationError
 
 from watchline.events.errors import ContractError
-from watchline.events.payloads import FORMAT, PAYLOADS, KfmCandidate, Payload
+from watchline.events.payloads import FORMAT, KfmCandidate, Payload
+from watchline.events.registry import PAYLOADS
 
 P_co = TypeVar("P_co", bound=Payload, covariant=True)
 

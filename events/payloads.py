@@ -350,6 +350,3 @@ class KfmDecided(Payload):
     draft: str = ""
     kfm_id: str = Field(default="", description="The catalogue entry that it matched or became.")
     until: str = ""
-
-
-PAYLOADS: dict[str, type[Payload]] = {payload.type: payload for payload in Payload.__subclasses__()}

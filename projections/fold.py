@@ -32,6 +32,7 @@ from watchline.events.payloads import (
     WorkReleased,
 )
 from watchline.events.routing import source_of
+from watchline.projections.claims import ClaimFold
 from watchline.projections.tables import UNFINISHED
 from watchline.projections.work_fold import WorkFold
 
@@ -50,6 +51,7 @@ class Fold:
         self._work = WorkFold(db)
         self._steps: dict[type[Payload], Callable[[int, Any], None]] = {
             **self._work.steps,
+            **ClaimFold(db).steps,
             LogOpened: self._log_opened,
             SourceListed: self._source_listed,
             SourceImported: self._source_imported,

@@ -10,7 +10,8 @@ import orjson
 
 from watchline.events.envelope import Event, decode
 from watchline.events.log import Log
-from watchline.events.payloads import PAYLOADS, Payload, SubscriptionMoved
+from watchline.events.payloads import Payload, SubscriptionMoved
+from watchline.events.registry import PAYLOADS
 
 P = TypeVar("P", bound=Payload)
 

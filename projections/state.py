@@ -18,6 +18,7 @@ from watchline.events.payloads import (
     ReportPublished,
 )
 from watchline.events.sources import WATCH_SCHEME
+from watchline.projections.claims import ClaimState
 from watchline.projections.work import WorkState
 
 
@@ -96,7 +97,7 @@ def _source(row: Sequence[Any]) -> SourceState:
     return SourceState(*values)
 
 
-class State(WorkState):
+class State(WorkState, ClaimState):
     """Valid only inside the transaction that made it."""
 
     def sources(self) -> list[SourceState]:

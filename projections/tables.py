@@ -1,6 +1,6 @@
 """The index's tables."""
 
-LAYOUT = 11
+LAYOUT = 12
 """Raise it with any change to the tables or to how they are filled: an index of another layout is rebuilt."""
 
 UNFINISHED = "~"
@@ -61,5 +61,8 @@ CREATE TABLE attempts (consumer TEXT, at TEXT, position INTEGER, PRIMARY KEY (co
 CREATE TABLE subscriptions (type TEXT, name TEXT, position INTEGER, PRIMARY KEY (type, name)) WITHOUT ROWID;
 -- `owed` is false for a candidate that another tool wrote.
 CREATE TABLE candidates (key TEXT PRIMARY KEY, position INTEGER, owed INTEGER) WITHOUT ROWID;
+-- `checked` is the position of the policy's verdict.
+CREATE TABLE claims (position INTEGER PRIMARY KEY, id TEXT UNIQUE, high INTEGER, checked INTEGER, verdict TEXT);
+CREATE TABLE claim_reviews (claim TEXT, position INTEGER, PRIMARY KEY (claim, position)) WITHOUT ROWID;
 CREATE TABLE reports (position INTEGER PRIMARY KEY, id TEXT, last INTEGER);
 """

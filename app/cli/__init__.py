@@ -13,6 +13,7 @@ import typer
 from watchline import __version__
 from watchline.cli import (
     checkers,
+    claims,
     explaining,
     fleet,
     kfm,
@@ -51,6 +52,7 @@ app.add_typer(routes.app, name="routes")
 app.add_typer(log.app, name="log")
 app.add_typer(streams.app, name="streams")
 app.add_typer(kfm.app, name="kfm")
+app.add_typer(claims.app, name="claims")
 
 
 def _print_version(asked: bool) -> None:

@@ -67,7 +67,7 @@ def document(event: Event) -> dict[str, object]:
 
 def _explain_silence(ledger: "Ledger", chosen: "Filter") -> None:
     """Other tools' types are allowed, so a name can be called a mistake only when nothing has it."""
-    from watchline.events.payloads import PAYLOADS
+    from watchline.events.registry import PAYLOADS
 
     sources = ledger.read(lambda state: {source.id or "" for source in state.sources()} | state.former_ids())
     if chosen.sources and sources.isdisjoint(chosen.sources):

@@ -1,0 +1,94 @@
+"""What every `claims` command does around its own work: settle what is owed, then tell routes and subscribers."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from watchline.consumers.claims.cited import Place
+from watchline.consumers.claims.evidence import evidence_table
+from watchline.consumers.claims.policy import check
+from watchline.consumers.ledger import Ledger
+from watchline.consumers.recorder import Recorder
+from watchline.events.claims import ClaimChecked, ClaimSubmitted
+from watchline.events.errors import TransportError
+from watchline.projections.claims import Standing
+from watchline.projections.state import State
+from watchline.serving.pulse import is_serving
+from watchline.settings import load_settings
+from watchline.workspace import Workspace
+
+_BATCH = 100
+
+
+class Desk:
+    def __init__(self, workspace: Workspace, ledger: Ledger) -> None:
+        self.workspace = workspace
+        self.ledger = ledger
+        self.settings = load_settings(workspace)
+        self._places: dict[str, Place] = {}
+
+    def place(self, claim: ClaimSubmitted) -> Place:
+        if claim.repo not in self._places:
+            self._places[claim.repo] = Place(self.workspace.root / claim.repo)
+        return self._places[claim.repo]
+
+    def check(self, standing: Standing) -> ClaimChecked:
+        """What the policy says of the evidence as it is now. It records nothing, and holds no lock."""
+        return check(standing.submitted, evidence_table(standing.claim, self.place(standing.claim)))
+
+    def open_routes(self) -> None:
+        """Before a verdict is recorded, since a route is owed only what follows its opening."""
+        Recorder(self.ledger).list_routes(self.settings.route)
+
+    def settle(self) -> bool:
+        """Give each claim that lacks one the policy's verdict. False if there was none."""
+        if owed := self.ledger.read(State.unchecked_claims):
+            self.open_routes()
+        for start in range(0, len(owed), _BATCH):
+            verdicts = [(one, self.check(one)) for one in owed[start : start + _BATCH]]
+            self.ledger.write(partial(_still_owed, verdicts))
+        return bool(owed)
+
+    def spread(self, redis_url: str | None) -> None:
+        self._announce(redis_url)
+        if (routes := self.settings.route) and not is_serving(self.workspace):
+            from watchline.runners.local_delivery import Couriers
+
+            couriers = Couriers(self.workspace, Recorder(self.ledger))
+            couriers.finish(routes, partial(couriers.step, routes))
+            self._announce(redis_url)
+
+    def _announce(self, redis_url: str | None) -> None:
+        if not redis_url:
+            return
+        from watchline.events.streams import Streams
+        from watchline.subscribing.broadcast import Broadcast
+
+        try:
+            with Streams.at(redis_url, self.settings.namespace) as streams, streams.errors():
+                Broadcast(streams, self.ledger, self.settings.redis.keep_events).announce()
+        except TransportError as error:
+            raise TransportError(
+                f"{error}. The verdicts are in the log, and are published once Redis is back"
+            ) from None
+
+
+def _still_owed(verdicts: list[tuple[Standing, ClaimChecked]], state: State) -> tuple[list[ClaimChecked], None]:
+    """Another command may have been quicker, or the log restored, while the evidence was read."""
+    now = ((state.claim(before.id), before, verdict) for before, verdict in verdicts)
+    return [
+        verdict for one, before, verdict in now if one and not one.checked and one.submitted == before.submitted
+    ], None
+
+
+@contextmanager
+def open_desk(workspace: Workspace, redis_url: str | None, *, writes: bool) -> Iterator[Desk]:
+    """Print results inside the block: Redis or a slow receiver then cannot keep them from the user."""
+    with workspace.ledger() if writes else workspace.ledger_so_far() as ledger:
+        desk = Desk(workspace, ledger)
+        if writes:
+            desk.open_routes()
+        settled = not ledger.is_private and desk.settle()
+        yield desk
+        if writes or settled:
+            desk.spread(redis_url)

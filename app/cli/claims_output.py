@@ -1,0 +1,106 @@
+"""How claims are printed, and the gate that `--strict` puts on them."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import typer
+
+from watchline.cli.console import print_table, say
+
+if TYPE_CHECKING:
+    from watchline.events.claims import Reference
+    from watchline.projections.claims import Standing
+
+
+def document(standing: "Standing", *, full: bool = False) -> dict[str, object]:
+    claim, policy, review = standing.claim, standing.policy, standing.review
+    brief = {
+        "id": standing.id,
+        **claim.model_dump(exclude={"claim_id"}),
+        "created_at": claim.created_at or standing.submitted.timestamp,
+        "position": standing.submitted.position,
+        "policy_verdict": policy and policy.verdict,
+        "policy_reason": policy and policy.reason,
+        "watcher_verdict": review and review.verdict,
+        "confidence": review and review.confidence,
+        "trust_level": review and review.trust_level,
+        "final_status": standing.status,
+        "advice": standing.advice,
+    }
+    if not full:
+        return brief
+    repeated = {"claim_id", "cause", "claim_type", "description"}
+    return brief | {
+        "rule_name": policy and policy.rule_name,
+        "evidence_checked": [one.model_dump() for one in policy.evidence_checked] if policy else [],
+        "reviews": [
+            {**one.payload.model_dump(exclude=repeated), "reviewed_at": one.timestamp} for one in standing.reviews
+        ],
+    }
+
+
+def print_text(line: str) -> None:
+    from watchline.events.escaping import one_line
+
+    print(one_line(line), flush=True)
+
+
+def print_claims(standings: Sequence["Standing"]) -> None:
+    def cut(text: str) -> str:
+        return text if len(text) <= 60 else text[:59] + "…"
+
+    print_table(
+        ("ID", "STATUS", "ADVICE", "TYPE", "RISK", "CLAIM"),
+        (
+            (one.id, one.status, one.advice, one.claim.claim_type, one.claim.risk_level, cut(one.claim.description))
+            for one in standings
+        ),
+    )
+
+
+def print_evidence(table: Sequence["Reference"]) -> None:
+    exists = {True: "yes", False: "no", None: "?"}
+    print_table(
+        ("EVIDENCE", "REFERENCE", "EXISTS", "FINDING", "NOTES"),
+        ((one.kind, one.reference, exists[one.exists], one.finding, one.notes) for one in table),
+    )
+
+
+def print_claim(standing: "Standing") -> None:
+    claim, policy = standing.claim, standing.policy
+    print_text(f"Claim {standing.id}: {standing.status} (advice: {standing.advice})")
+    print_text(f"{claim.claim_type}, {claim.risk_level} risk: {claim.description}")
+    labels = {"agent": claim.agent_name, "feature": claim.feature_id, "phase": claim.phase, "repository": claim.repo}
+    about = ", ".join(f"{name} {value}" for name, value in labels.items() if value)
+    print_text(f"Submitted {standing.submitted.timestamp}; {about}")
+    if policy:
+        print()
+        print_text(f"Policy: {policy.verdict}: {policy.reason}")
+        if policy.evidence_checked:
+            print_evidence(policy.evidence_checked)
+    for event in standing.reviews:
+        review = event.payload
+        print()
+        print_text(
+            f"Review by {review.watcher_agent} at {event.timestamp}: {review.verdict}, "
+            f"confidence {review.confidence:.2f}, {review.trust_level}"
+        )
+        lines = [*review.reasoning.split("\n"), *(f"Quote: {quote}" for quote in review.quotes)]
+        if review.trust_level == "override":
+            lines.append(f"Override: {review.independence_override_reason}")
+        if review.model:
+            lines.append(f"Model {review.model}, prompt {review.prompt_hash}")
+        lines += (f"{n}. {one.name} ({one.status}) {one.note}" for n, one in enumerate(review.steps, 1))
+        if review.duration_ms is not None:
+            lines.append(f"Took {review.duration_ms / 1000:.1f} s")
+        for line in lines:
+            print_text(f"  {line}".rstrip())
+
+
+def gate(standings: Sequence["Standing"]) -> None:
+    """Exit 3 unless each has passed, on more than its claimant's own word."""
+    if held := [one for one in standings if not one.passes_gate]:
+        names = (f"{one.id} ({'self_review' if one.status == 'PASS' else one.status})" for one in held[:5])
+        more = ", …" if len(held) > 5 else ""
+        say(f"--strict: {len(held)} of {len(standings)} claims did not pass: {', '.join(names)}{more}")
+        raise typer.Exit(3)

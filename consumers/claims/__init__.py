@@ -1,0 +1,1 @@
+"""Claims: what an agent says it did, held against the evidence."""

@@ -1,0 +1,76 @@
+"""The files that a claim names. No path or link leads out of the repository, and only plain files are read."""
+
+import os
+import posixpath
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+
+class UncheckableError(Exception):
+    """A reference says nothing either way. The message is the note for its row."""
+
+    def __init__(self, why: str, exists: bool | None = None) -> None:
+        super().__init__(why)
+        self.exists = exists
+
+
+class Folder:
+    def __init__(self, given: Path) -> None:
+        self._spelled = given.absolute()
+        self._given = Path(os.path.realpath(given))
+        # Not git's own answer, which a repository's `core.worktree` could point anywhere.
+        above = (self._given, *self._given.parents)
+        self.top = next((one for one in above if _is_checkout(one) or _is_bare(one)), self._given)
+
+    def names(self, typed: str) -> list[str]:
+        """What a path may mean, from the top: as written, with Windows' separators, or from the folder given."""
+        if "\0" in typed:
+            raise UncheckableError("it is not a path")
+        found = []
+        for spelling in (typed, typed.strip().replace("\\", "/")):
+            spelling = spelling.replace(
+                f"{self._spelled}/", f"{self._given}/", spelling.startswith(f"{self._spelled}/")
+            )
+            for base in (self.top, self._given):
+                path = Path(posixpath.normpath(posixpath.join(base, spelling)))
+                if self.top in path.parents:
+                    found.append(path.relative_to(self.top).as_posix())
+        if not found:
+            raise UncheckableError("it is not a path inside the repository, and was not opened")
+        return list(dict.fromkeys(found))
+
+    def find(self, typed: str) -> Path:
+        for name in self.names(typed):
+            path = Path(os.path.realpath(self.top / name))
+            if self.top not in path.parents:
+                raise UncheckableError("it is a link that leads out of the repository, and was not opened")
+            if any(part.lower() == ".git" for part in path.relative_to(self.top).parts) or _is_bare(self.top):
+                raise UncheckableError("it is among git's own files, and was not opened")
+            if os.path.lexists(path):
+                return path
+        raise UncheckableError("there is no such file in the repository's folder", exists=False)
+
+    @contextmanager
+    def open(self, typed: str) -> Iterator[BinaryIO]:
+        path = self.find(typed)
+        try:
+            if not stat.S_ISREG((found := path.lstat()).st_mode):
+                raise UncheckableError("it is not a plain file", exists=True)
+            # It may have been swapped since, for a link or for a pipe that would never answer.
+            with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+                if not os.path.samestat(found, os.fstat(file.fileno())):
+                    raise UncheckableError("it was replaced while it was read", exists=True)
+                yield file
+        except OSError as error:
+            raise UncheckableError(f"it cannot be read: {error.strerror or error}", exists=True) from error
+
+
+def _is_checkout(path: Path) -> bool:
+    return os.path.lexists(path / ".git")
+
+
+def _is_bare(path: Path) -> bool:
+    return path.name != ".git" and all(os.path.lexists(path / name) for name in ("HEAD", "objects", "refs"))

@@ -1,0 +1,114 @@
+"""How each claim stands, and which wait for a review."""
+
+import sqlite3
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, cast
+
+from watchline.events.claims import Advice, ClaimChecked, ClaimReviewed, ClaimSubmitted, Status, Trust, Verdict
+from watchline.events.envelope import Event
+from watchline.events.payloads import Payload
+from watchline.projections.lines import Lines
+
+HIGH_CONFIDENCE = 0.8
+
+
+def advice_for(verdict: Verdict, confidence: float, trust: Trust = "independent") -> Advice:
+    if verdict == "FAIL":
+        return "block" if confidence >= HIGH_CONFIDENCE else "ask_a_person"
+    return "continue" if confidence >= HIGH_CONFIDENCE and trust != "self_review" else "warn"
+
+
+@dataclass(frozen=True)
+class Standing:
+    submitted: Event[ClaimSubmitted]
+    checked: Event[ClaimChecked] | None
+    reviews: tuple[Event[ClaimReviewed], ...]
+
+    @property
+    def claim(self) -> ClaimSubmitted:
+        return self.submitted.payload
+
+    @property
+    def id(self) -> str:
+        return self.claim.claim_id
+
+    @property
+    def policy(self) -> ClaimChecked | None:
+        return self.checked.payload if self.checked else None
+
+    @property
+    def review(self) -> ClaimReviewed | None:
+        """The one that stands."""
+        return self.reviews[-1].payload if self.reviews else None
+
+    @property
+    def status(self) -> Status:
+        return self.review.verdict if self.review else self.policy.verdict if self.policy else "PENDING"
+
+    @property
+    def advice(self) -> Advice:
+        if review := self.review:
+            return advice_for(review.verdict, review.confidence, review.trust_level)
+        return "continue" if self.status == "PASS" else "block" if self.status == "FAIL" else "ask_a_person"
+
+    @property
+    def passes_gate(self) -> bool:
+        """What `--strict` asks of each claim."""
+        return self.status == "PASS" and not (self.review and self.review.trust_level == "self_review")
+
+
+class ClaimFold:
+    """Of two claims with one id, or two policy verdicts on one claim, the first counts."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._run = db.cursor().execute
+        self.steps: dict[type[Payload], Callable[[int, Any], None]] = {
+            ClaimSubmitted: self._submitted,
+            ClaimChecked: self._checked,
+            ClaimReviewed: self._reviewed,
+        }
+
+    def _submitted(self, position: int, claim: ClaimSubmitted) -> None:
+        row = (position, claim.claim_id, claim.risk_level == "HIGH")
+        self._run("INSERT OR IGNORE INTO claims (position, id, high) VALUES (?, ?, ?)", row)
+
+    def _checked(self, position: int, checked: ClaimChecked) -> None:
+        row = (position, checked.verdict, checked.claim_id)
+        self._run("UPDATE claims SET checked = ?, verdict = ? WHERE id = ? AND checked IS NULL", row)
+
+    def _reviewed(self, position: int, review: ClaimReviewed) -> None:
+        self._run("INSERT INTO claim_reviews VALUES (?, ?)", (review.claim_id, position))
+
+
+class ClaimState(Lines):
+    def claim(self, claim_id: str) -> Standing | None:
+        return next(iter(self._standings("id = ?", claim_id)), None)
+
+    def claim_ids(self) -> list[str]:
+        return [claim_id for (claim_id,) in self._db.execute("SELECT id FROM claims ORDER BY position")]
+
+    def claims(self) -> list[Standing]:
+        """Oldest first."""
+        return self._standings("1 ORDER BY position")
+
+    def unchecked_claims(self) -> list[Standing]:
+        """Those that the policy still owes a verdict."""
+        return self._standings("checked IS NULL ORDER BY position")
+
+    def review_queue(self) -> list[Standing]:
+        """What the policy could not settle and nobody has reviewed: `HIGH` risk first, then oldest first."""
+        unreviewed = "id NOT IN (SELECT claim FROM claim_reviews)"
+        return self._standings(f"verdict = 'NEEDS_REVIEW' AND {unreviewed} ORDER BY high DESC, position")
+
+    def _standings(self, where: str, *values: object) -> list[Standing]:
+        rows = self._db.execute(f"SELECT position, id, checked FROM claims WHERE {where}", values).fetchall()
+        reviews = "position IN (SELECT position FROM claim_reviews WHERE claim = ?)"
+        return [
+            Standing(
+                cast(Event[ClaimSubmitted], self.event_at(position)),
+                cast(Event[ClaimChecked], self.event_at(checked)) if checked else None,
+                cast(tuple[Event[ClaimReviewed], ...], tuple(self._events(reviews, claim_id))),
+            )
+            for position, claim_id, checked in rows
+        ]
