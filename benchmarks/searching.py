@@ -53,7 +53,7 @@ def _write_log(path: Path) -> None:
     with path.open("wb") as log:
         for number in range(ITEMS):
             words = chance.choices(_WORDS, cum_weights=_ZIPF, k=128)
-            at, link = times.stamp(_START + _SPAN * number / ITEMS), f"https://site{number % FEEDS}.example/{number}"
+            at, link = times.stamp(_START + _SPAN / ITEMS * number), f"https://site{number % FEEDS}.example/{number}"
             shared = {"source_id": f"feed-{number % FEEDS}", "item_id": link, "hash": f"{number:064x}", "link": link}
             shared |= {"title": " ".join(words[:8]), "published": times.whole_seconds(at), "change": "new"}
             [name] = chance.choices(list(_CLASSES), list(_CLASSES.values()))
