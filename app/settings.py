@@ -123,7 +123,12 @@ def _decisions(log: State, watch: Watch) -> tuple[ApprovalDecided, ...]:
 
 
 def load_settings(workspace: Workspace) -> Settings:
-    return TomlFile(workspace.settings).load(Settings) if workspace.settings.exists() else Settings()
+    settings = TomlFile(workspace.settings).load(Settings) if workspace.settings.exists() else Settings()
+    withheld = tuple(
+        sorted({name for watch in settings.watch for name in re.findall(r"\w+", str(watch.get("credential", "")))})
+    )
+    routes = tuple(route.model_copy(update={"withheld": withheld}) for route in settings.route)
+    return settings.model_copy(update={"route": routes}) if withheld else settings
 
 
 def rules_path(workspace: Workspace, settings: Settings) -> Path:

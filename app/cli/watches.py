@@ -31,7 +31,7 @@ def fields_of(pairs: Sequence[str] | None, example: Mapping[str, Any] = {}) -> d
         fields[key := key.strip().lstrip("-")] = text
         with suppress(ValueError):
             value = json.loads(text)
-            is_plain = isinstance(value, int) or (
+            is_plain = (isinstance(value, int) and len(text) < 19) or (
                 isinstance(value, list) and all(isinstance(one, str | int) for one in value)
             )
             if is_plain and not isinstance(example.get(key), str) and key not in ("id", "last_checked_ts"):
@@ -69,10 +69,31 @@ def add(
     if not is_new:
         print(f"skip:duplicate:{source.id}")
         return
-    start = times.from_micros(source.watch.start) if source.watch and source.watch.start is not None else None
+    with workspace.ledger_so_far() as ledger:
+        known = (
+            one for one in ledger.read(lambda state: state.sources()) if source.id == one.id or source.url == one.url
+        )
+        marks = [
+            mark
+            for mark in (*(one.watermark for one in known), source.watch.start if source.watch else None)
+            if mark is not None
+        ]
+    # One that the log knows goes on from where it was.
+    start = times.from_micros(marks[0]) if marks else None
+    if start and start > times.stamp(times.now()):
+        say("warning: that is in the future, and nothing fires until then")
+    if (once := str(table.get("next_fire_ts", ""))) and start and _is_past(once, start):
+        say("warning: its next_fire_ts is not after that, so it will never fire")
     begins = f"from {times.whole_seconds(start)}" if start else "from its first check"
     print(f"Added {source.id}. It watches {begins}: the backlog before that will not fire.")
     say(f"To try it: watchline run --feed {source.id} --dry-run")
+
+
+def _is_past(written: str, start: str) -> bool:
+    for read in (times.epoch_micros, times.micros):
+        with suppress(ValueError, OverflowError):
+            return read(written) <= times.micros(start)
+    return False
 
 
 @app.command("list")
@@ -137,7 +158,7 @@ def import_watches(
     with editing(workspace) as watches:
         for found in importing.read_watches([path if path.exists() else workspace.root / path for path in paths]):
             try:
-                source, is_new = watches.add(importing.as_table(found, workspace.checkers, by_type))
+                source, is_new = watches.add(importing.as_table(found, workspace.checkers, by_type), keep_variants=True)
             except WatchError as error:
                 say(f"error: {found.place}: {error} (--set TYPE.KEY=VALUE gives a field)")
                 refused += 1

@@ -1,6 +1,7 @@
 """Adding and removing `[[watch]]` tables. The rest of `watchline.toml` stays as it was, byte for byte."""
 
 import codecs
+import logging
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -16,10 +17,12 @@ from watchline.events.files import make_folder, replace_file, storage
 from watchline.events.sources import Source
 from watchline.events.typed_files import encoding_of, read_bytes
 from watchline.producers.watches import registry
-from watchline.producers.watches.tables import WatchError, key_name, watch_source
+from watchline.producers.watches.tables import COMMON_KEYS, PASSED_ID, WatchError, key_name, watch_source
 from watchline.producers.whitelist import read_whitelist, slug
 from watchline.settings import load_settings, rules_path
 from watchline.workspace import Workspace
+
+logger = logging.getLogger(__name__)
 
 _HEADER = re.compile(r"""\s*\[(\[?)\s*["']?([\w-]+)["']?\s*(\.[^\]]*)?\]\]?\s*(#.*)?\s*""")
 
@@ -51,8 +54,11 @@ class Watches:
     def is_taken(self, name: str) -> bool:
         return name in self._feed_ids or name in self._ids()
 
-    def add(self, table: Mapping[str, Any]) -> tuple[Source, bool]:
-        """The watch, and False if it is one that was there already. Raises WatchError."""
+    def add(self, table: Mapping[str, Any], *, keep_variants: bool = False) -> tuple[Source, bool]:
+        """The watch, and False if one of its identity was there already. Raises WatchError.
+
+        With `keep_variants`, one that has other filters or options is no duplicate.
+        """
         name = key_name(str(table.get("type", "")))
         source = watch_source({"id": "new", **table}, self._workspace.checkers, self._rules.kinds)
         found = registry.watch_type(self._workspace.checkers, name)
@@ -60,7 +66,16 @@ class Watches:
         identity = [key for key in found.manifest.identity if key != "id" or "id" in table]
         for other in self._tables():
             if key_name(str(other.get("type"))) == name and _values(other, identity) == _values(table, identity):
-                return watch_source(other, self._workspace.checkers, self._rules.kinds), False
+                keys = sorted({*map(key_name, (*other, *table))} - {*COMMON_KEYS, PASSED_ID})
+                differing = [key for key in keys if _values(other, [key]) != _values(table, [key])]
+                if differing and keep_variants:
+                    continue
+                existing = watch_source(other, self._workspace.checkers, self._rules.kinds)
+                if differing:
+                    logger.warning(
+                        "%s is kept as it is, though its %s differs; edit it there", existing.id, ", ".join(differing)
+                    )
+                return existing, False
         if "id" in table and self.is_taken(source.id):
             raise WatchError("id", f'the id "{source.id}" is taken by another watch or a feed; choose another')
         words = slug(" ".join([name, *_values(table, identity)]))[:48].rstrip("-")

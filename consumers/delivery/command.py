@@ -14,11 +14,13 @@ from watchline.events.errors import DeliveryError
 def send(route: Route, message: Message, workspace: Path | None) -> None:
     if workspace is None:
         raise DeliveryError("a command is run only on the log's host, from its own settings", final=True)
+    withheld = set(route.withheld) - {name.strip("${}") for name in route.credential}
+    environment = {name: value for name, value in os.environ.items() if name not in withheld}
     try:
         process = subprocess.Popen(
             route.command,
             cwd=workspace,
-            env={**os.environ, "WATCHLINE_ROUTE": route.name, "WATCHLINE_DELIVERY_ID": message.id},
+            env={**environment, "WATCHLINE_ROUTE": route.name, "WATCHLINE_DELIVERY_ID": message.id},
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             start_new_session=True,

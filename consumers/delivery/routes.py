@@ -38,6 +38,9 @@ class Route(BaseModel, frozen=True, extra="forbid", serialize_by_alias=True):
     command: Annotated[
         tuple[str, ...], BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value)
     ] = ()
+    credential: Annotated[tuple[str, ...], ONE_OR_MANY] = ()
+    withheld: tuple[str, ...] = Field(default=(), exclude=True)
+    """The watches' variables, which a command gets only if `credential` names them."""
 
     attempts: int = Field(default=10, gt=0, le=1000)
     retry_seconds: float = Field(default=1, gt=0, le=3600)

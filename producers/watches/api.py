@@ -56,7 +56,8 @@ class Api:
             )
         call = _Call(self._request, self._client(), self._spacing, self._secrets)
         await call.send(url, parameters, {name.encode(): value.encode() for name, value in headers.items()})
-        self.retry_after = call.reply.retry_after if call.reply.status >= 400 else None
+        if call.reply.status >= 400 and call.reply.retry_after:
+            self.retry_after = max(self.retry_after or 0, call.reply.retry_after)
         return call.reply
 
     def document(self, url: str, redirect_hosts: tuple[str, ...] = ()) -> Http:

@@ -7,13 +7,14 @@ import re
 import signal
 import socket
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from watchline.events import times
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
-from watchline.events.payloads import WATERMARK
+from watchline.events.payloads import WATERMARK, Cursor
 from watchline.events.sources import Watch
 from watchline.producers.dates import parse_date
 from watchline.producers.watches import registry
@@ -133,13 +134,30 @@ def read_result(query: Query[Fields], output: str) -> Answer:
     if not isinstance(items := result.get("items") or [], list) or not all(isinstance(item, dict) for item in items):
         raise ValueError("gave items that are not a list of objects")
     entries = [_entry(query, item) for item in items]
-    if int(count) > len(entries) and outcome != "hold":
-        # The log's watermark, which is the same when this check is made again after a crash.
-        start = query.since if query.request.ask.since else int(query.request.cursor.get(WATERMARK, query.since))
-        title = preview[:200] or f"{count} new"
-        summary = f"{count} new" + (f", of which {len(entries)} are listed" if entries else "")
-        entries.append(query.entry(f"since-{times.epoch_text(start)}", title, None, summary=summary))
-    return Answer(entries, advance_to, complete and outcome != "hold", reason[:300])
+    answer = Answer(entries, advance_to, complete and outcome != "hold", reason[:300])
+    return (
+        _with_count(query, answer, int(count), preview) if int(count) > len(entries) and outcome != "hold" else answer
+    )
+
+
+def _with_count(query: Query[Fields], answer: Answer, count: int, preview: str) -> Answer:
+    """Activity that is counted and not listed is one item."""
+    title = preview[:200] or f"{count} new"
+    summary = f"{count} new" + (f", of which {len(answer.entries)} are listed" if answer.entries else "")
+    if query.since < (query.request.watermark or 0):
+        # Under --since the count mixes old and new. It is all backlog, and the next check still finds what is new.
+        entry = query.entry(
+            f"since-{times.epoch_text(query.since)}", title, query.since + times.MICROS, summary=summary
+        )
+        return replace(answer, entries=[*answer.entries, entry], advance_to=0)
+    # The log's watermark, which is the same when this check is made again after a crash.
+    start = int(query.request.cursor.get(WATERMARK, query.since))
+    entry = query.entry(f"since-{times.epoch_text(start)}", title, None, summary=summary)
+    if answer.advance_to is None or answer.advance_to <= query.since:
+        return replace(answer, entries=[*answer.entries, entry])
+    # While the lag keeps the watermark short of advance_to, the same activity is told again at every check.
+    marks: Cursor = {"counted": f"{answer.advance_to}:{entry.hash[:16]}"}
+    return replace(answer, entries=[*answer.entries, *([entry] if marks != query.marks else [])], marks=marks)
 
 
 def _result(output: str) -> dict[str, Any]:
@@ -165,4 +183,6 @@ def _entry(query: Query[Fields], item: dict[str, Any]) -> Entry:
         at = times.epoch_micros(date)
     if at is None and (stated := parse_date(date)):
         at = times.micros(stated[0])
-    return query.entry(name, title, at, summary=summary, link=link)
+    entry = query.entry(name, title, at, summary=summary, link=link)
+    # With no id of its own, the same words at another time are another event.
+    return entry if name or not date else replace(entry, id=f"{entry.id}@{date if at is None else at}"[:2048])

@@ -148,6 +148,9 @@ def checker(kind: str, about: str) -> Checker[Repository]:
         return await scan(query, _Search(kind, query))
 
     manifest = Manifest(
-        required=[["repo"]], identity=["repo", "search"], checker_example={"repo": "owner/name"}, upstream="github"
+        required=[["repo"]],
+        identity=["repo", "search", "base_url"],
+        checker_example={"repo": "owner/name"},
+        upstream="github",
     )
     return Checker(about=about, manifest=manifest, fields=Repository, check=check, vet=partial(_vet, kind), lag=30)

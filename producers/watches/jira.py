@@ -57,6 +57,7 @@ class _Search:
     def __init__(self, query: Query[Jira]) -> None:
         self._query = query
         self._fields = query.fields
+        self._was_confirmed = False
         self._headers = {"Accept": "application/json"}
         if (token := query.credential()) and (email := query.fields.email.strip()):
             token = b64encode(f"{email}:{token}".encode(errors="surrogateescape")).decode()
@@ -103,8 +104,10 @@ class _Search:
                 results = shaped(_CloudResults, reply)
                 issues, has_more = results.issues, bool(results.token) and not results.is_last
                 parameters["nextPageToken"] = results.token or ""
-            if not has_more:
+            # After the first page too: a backlog's last page is never reached, and its watermark moves all the same.
+            if not has_more or not self._was_confirmed:
                 await self._confirm_login()
+                self._was_confirmed = True
             yield Page([self._row(issue) for issue in issues], has_more)
             if not has_more:
                 return
@@ -171,7 +174,9 @@ async def check(query: Query[Jira]) -> Answer:
 
 CHECKER = Checker(
     about="new and updated Jira issues that match a JQL query",
-    manifest=Manifest(required=[["jql"]], identity=["jql"], checker_example={"jql": "project = OPS"}, upstream="jira"),
+    manifest=Manifest(
+        required=[["jql"]], identity=["jql", "base_url"], checker_example={"jql": "project = OPS"}, upstream="jira"
+    ),
     fields=Jira,
     check=check,
     vet=vet,

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from datetime import date, time
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -86,9 +85,12 @@ def key_name(key: str) -> str:
 
 
 def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str]) -> Source:
-    plain = orjson.loads(
-        orjson.dumps(table, default=lambda value: value.isoformat() if isinstance(value, date | time) else None)
-    )
+    try:
+        plain = orjson.loads(orjson.dumps(table))  # TOML's dates and times become text.
+    except TypeError:
+        raise WatchError(
+            "type", "it holds a number that is too large, or a broken character; put it in quotes"
+        ) from None
     named = {key_name(key): value for key, value in plain.items()}
     common = _validated(_Common, {key: value for key, value in named.items() if key in _Common.model_fields})
     name, kind = key_name(common.type), key_name(common.kind).replace("_", "-")
@@ -101,6 +103,8 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
         raise WatchError("type", f'unknown type "{common.type}"; {fix}')
     if kind not in kinds:
         raise WatchError("kind", f'unknown kind "{common.kind}"; {suggest(kind, kinds)}')
+    if common.credential and found.checker and found.checker.is_window:
+        raise WatchError("credential", f"a {name} watch takes no credential; write ${{NAME}} in its url")
     if checker := found.checker:
         withheld = _Common.model_fields.keys() - checker.fields.model_fields.keys()
         fields = {key: value for key, value in named.items() if key not in withheld}

@@ -118,3 +118,21 @@ def test_a_broken_manifest_is_named_and_hides_no_other_type(inline):
     install(inline.root, required=["queue"])
     rows = {row["type"]: row["problem"] for row in inline.call("checkers", "list", "--json").json}
     assert ('mine.watch.json: "required"' in rows["mine"], rows["approval"]) == (True, None)
+
+
+def test_import_keeps_entries_whose_filters_differ_and_add_names_the_difference(inline):
+    entries = [{"type": "slack_channel", "channel_id": "C123456", "filter_keywords": [word]} for word in "ab"]
+    inline.call("watch", "import", inline.write("watch.json", {"watches": entries}))
+    assert len(ids(inline)) == 2
+    assert "filter_keywords differs" in inline.call("watch", "add", "slack_channel", "channel_id=C123456").err
+
+
+def test_add_says_from_when_a_watch_will_really_fire(inline):
+    install(inline.root)
+    inline.settings(watch())
+    say(inline.root, outcome="clean", advance_to="86400")
+    inline.run()
+    inline.call("watch", "remove", "w")
+    assert "from 1970-01-02" in inline.call("watch", "add", "mine", "queue=q", "n=" + "9" * 30).out
+    assert "in the future" in inline.call("watch", "add", "mine", "queue=r", "last_checked_ts=2099-01-01").err
+    assert "never fire" in inline.call("watch", "add", "schedule", "next_fire_ts=1000").err

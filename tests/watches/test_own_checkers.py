@@ -241,3 +241,33 @@ def test_an_approval_fires_once_for_each_decision(project):
         project.call("approve", "v2", "--by", "Release desk", "--note", "Go")
     assert [item["title"] for item in project.run("--json").json["items"]] == ["v2: reviewed by Release desk"]
     assert project.surfaced() == []
+
+
+def test_items_with_no_id_are_told_apart_by_their_times(mine):
+    answer(mine, outcome="dirty", items=[{"title": "Backup failed", "published": at} for at in (2000, 3000, 3000)])
+    assert len(mine.seen()) == 2
+
+
+def test_a_count_that_the_lag_shows_again_fires_once(mine):
+    install(mine.root, lag=120)
+    result = {"outcome": "dirty", "preview": "One", "advance_to": str(time.time())}
+    assert [answer(mine, count=count, **result) for count in (1, 1, 1, 2)] == ["dirty", "clean", "clean", "dirty"]
+
+
+def test_a_count_under_since_is_backlog_and_leaves_what_is_new_to_the_next_check(mine):
+    mine.settings(watch(last_checked_ts="2021-01-01"))
+    answer(mine, "--since", "2020-01-01", line="5|Old and new")
+    answer(mine, line="1|New")
+    assert ([change for _, change in mine.seen()], given(mine)[1]) == (["backlog", "new"], "1609459200.000000")
+    assert [check.get("fired") for check in mine.events("source-checked")] == [None, True]
+
+
+def test_a_command_gets_a_watchs_credential_only_if_its_route_names_it(mine, monkeypatch):
+    monkeypatch.setenv("PLANTED", "s3cret")
+    routes = (
+        table("route", name=name, events="watch-fired", command=["sh", "-c", f"echo $PLANTED > {name}"], **more)
+        for name, more in (("plain", {}), ("trusted", {"credential": "PLANTED"}))
+    )
+    mine.settings(watch(credential="PLANTED") + "".join(routes))
+    answer(mine, line="1|New")
+    assert [(mine.root / name).read_text() for name in ("plain", "trusted")] == ["\n", "s3cret\n"]

@@ -30,9 +30,12 @@ def test_a_row_that_moves_between_pages_makes_no_other_be_skipped(kind, apart, b
     service = start(kind)
     names = fill(service, 150 if kind is GitHubIssues and not apart else 8, apart)
 
+    searches = []
+
     def move(visit):
         is_a_later_offset = visit.query.get("page") == "2" or {"startAt", "nextPageToken"} & set(visit.query)
-        if is_a_later_offset or (apart and len(service.requests) == 2):
+        searches.append(visit)
+        if is_a_later_offset or (apart and len(searches) == 2):
             service.edit(names[0], bench.now)
 
     service.before_search = move
@@ -59,7 +62,7 @@ def test_a_page_that_ends_on_a_row_sorted_by_its_old_time_hides_nothing(kind, be
 def test_a_backlog_is_crossed_under_a_rate_limit_of_two_requests(kind, bench, start):
     service = start(kind)
     names = fill(service, 12)
-    for _ in range(5):
+    for _ in range(5 if kind is GitHubIssues else 10):  # One of Jira's two confirms the login.
         service.fail("429", after=2)
         assert bench.check().succeeded
     assert recorded(bench) == sorted(names)
@@ -186,5 +189,12 @@ def test_a_token_that_expires_among_tied_pages_does_not_empty_them(bench, start,
     monkeypatch.setattr(scanning, "PAGES", 2)
     service = start(JiraCloud)
     fill(service, 7, apart=0)
-    service.fail("expired with no header", after=2)
+    service.fail("expired with no header", after=3)
     assert bench.check().outcome == "misconfig"
+
+
+def test_an_expired_token_is_found_though_a_public_backlog_has_no_last_page(bench, start):
+    service = start(JiraCloud)
+    fill(service, service.per_check)
+    bench.site.pages[f"{service.root}/myself"] = lambda request: request.reply(401)
+    assert (bench.check().outcome, bench.watermark) == ("misconfig", START)
