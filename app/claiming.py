@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from watchline.consumers.claims.cited import Place
+from watchline.consumers.claims.cited import Place, row
 from watchline.consumers.claims.evidence import evidence_table
 from watchline.consumers.claims.policy import check
 from watchline.consumers.ledger import Ledger
@@ -27,14 +27,20 @@ class Desk:
         self.settings = load_settings(workspace)
         self._places: dict[str, Place] = {}
 
-    def place(self, claim: ClaimSubmitted) -> Place:
-        if claim.repo not in self._places:
-            self._places[claim.repo] = Place(self.workspace.root / claim.repo)
-        return self._places[claim.repo]
+    def place(self, claim: ClaimSubmitted, repo: str | None = None) -> Place:
+        if (repo := repo or claim.repo) not in self._places:
+            self._places[repo] = Place(self.workspace.root / repo)
+        return self._places[repo]
 
-    def check(self, standing: Standing) -> ClaimChecked:
+    def check(self, standing: Standing, repo: str | None = None) -> ClaimChecked:
         """What the policy says of the evidence as it is now. It records nothing, and holds no lock."""
-        return check(standing.submitted, evidence_table(standing.claim, self.place(standing.claim)))
+        try:
+            table = evidence_table(standing.claim, self.place(standing.claim, repo))
+        except Exception as error:
+            # Every claims command comes here first, so one claim's odd evidence must not stop them all.
+            problem = f"it could not be read: {type(error).__name__}: {error}".encode(errors="replace").decode()
+            table = [row("evidence", "", "unchecked", problem[:300], None)]
+        return check(standing.submitted, table)
 
     def open_routes(self) -> None:
         """Before a verdict is recorded, since a route is owed only what follows its opening."""

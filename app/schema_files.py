@@ -6,10 +6,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from watchline.consumers.claims.submission import Submission
 from watchline.curation.review.state import MonitorState
 from watchline.events.schema_export import DIALECT, Untitled, event_schemas
 
-_FILES: dict[str, type[BaseModel]] = {"sd-monitor-state": MonitorState}
+_FILES: dict[str, type[BaseModel]] = {"claim": Submission, "sd-monitor-state": MonitorState}
 
 
 def generated() -> dict[str, dict[str, Any]]:

@@ -1,6 +1,7 @@
 """Which events a route is owed. It depends on the event alone, so the log says what is still to be sent."""
 
 from watchline.events import kfm
+from watchline.events.claims import ClaimChecked, ClaimReviewed
 from watchline.events.payloads import (
     SKIP,
     SUCCESSES,
@@ -13,6 +14,7 @@ from watchline.events.payloads import (
 )
 
 BROKE, RECOVERED, FIRED = "source-broke", "source-recovered", "watch-fired"
+_VERDICTS = {"PASS": "claim-passed", "FAIL": "claim-failed", "NEEDS_REVIEW": "claim-needs-review"}
 # The bookkeeping of delivery is not here: a route that was told of its own failures would never rest.
 ROUTABLE = (
     "item-classified",
@@ -27,6 +29,10 @@ ROUTABLE = (
     "source-listed",
     "catalog-seen",
     "kfm-decided",
+    "claim-submitted",
+    "claim-checked",
+    "claim-reviewed",
+    *_VERDICTS.values(),
 )
 
 
@@ -58,4 +64,6 @@ def chosen_as(chosen: RouteFilter, payload: Payload) -> str | None:
             names.insert(0, BROKE)
         if payload.fired:
             names.insert(0, FIRED)
+    if isinstance(payload, ClaimChecked | ClaimReviewed):
+        names.insert(0, _VERDICTS[payload.verdict])
     return next((name for name in names if name in chosen.events), None)

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from watchline.cli.claims_output import document, gate, print_claim, print_claims, print_text
+from watchline.cli.claims_submit import submit
 from watchline.cli.console import JsonOption, RedisOption, group, print_json, redis_url_of, say, workspace_of
 
 if TYPE_CHECKING:
     from watchline.claiming import Desk
 
 app = group("Check what an agent says it did against the evidence.")
+app.command()(submit)
 
 ClaimId = Annotated[str, typer.Argument(metavar="ID", help="A claim's id, or the start of it.", show_default=False)]
 StrictOption = Annotated[bool, typer.Option("--strict", help="Exit 3 unless each claim has passed.")]

@@ -121,5 +121,8 @@ _GISTS = {
     "delivery-failed": "{route}, event {cause}, attempt {attempt}: {error}",
     "work-parked": "{consumer}, event {cause}: {error}",
     "work-released": "{consumer}, event {cause}: {action}",
+    "claim-submitted": "{claim_type} {claim_id}: {description}",
+    "claim-checked": "{verdict} {claim_id}: {reason}",
+    "claim-reviewed": "{verdict} {claim_id}, by {watcher_agent}: {reasoning}",
     "subscription-moved": "{group} has {event_type} up to {position}",
 }

@@ -7,6 +7,7 @@ import orjson
 
 from watchline import schemas
 from watchline.events import kfm
+from watchline.events.claims import ClaimChecked, ClaimReviewed, ClaimSubmitted
 from watchline.events.envelope import Event, Unreadable, decode
 from watchline.events.log import Log
 from watchline.events.payloads import ItemClassified, ItemSeen, KfmCandidate, Payload, ReportPublished, SourceListed
@@ -19,6 +20,8 @@ class Verifier:
         self._unclassified: dict[int, str] = {}
         self._candidates: set[str] = set()
         self._reported = 0
+        self._claims: dict[str, int] = {}
+        self._checked: set[str] = set()
 
     def problems(self, log: Log) -> Iterator[tuple[int, str]]:
         for self.lines, line in enumerate(log.lines(), 1):
@@ -49,6 +52,14 @@ class Verifier:
                 if (key := kfm.event_key(payload.event_id)) in self._candidates:
                     return f"{key} was a candidate before"
                 self._candidates.add(key)
+            case ClaimSubmitted() if self._claims.setdefault(payload.claim_id, event.position) != event.position:
+                return f"claim {payload.claim_id} was submitted before"
+            case ClaimChecked() | ClaimReviewed() if self._claims.get(payload.claim_id) != payload.cause:
+                return f"line {payload.cause} is not its claim"
+            case ClaimChecked():
+                if payload.claim_id in self._checked:
+                    return f"claim {payload.claim_id} was checked before"
+                self._checked.add(payload.claim_id)
             case ReportPublished():
                 expected, self._reported = self._reported + 1, payload.end
                 if payload.start != expected:

@@ -24,10 +24,10 @@ class Cited:
     def __init__(self, claim: ClaimSubmitted) -> None:
         self.type = claim.claim_type
         self._refs = {key: value for key, value in claim.evidence_refs.items() if value not in (None, [], {})}
-        self._read: set[str] = set()
+        self.asked: set[str] = set()
 
     def value(self, key: str) -> Any:
-        self._read.add(key)
+        self.asked.add(key)
         return self._refs.get(key)
 
     def texts(self, *keys: str) -> list[str]:
@@ -45,7 +45,7 @@ class Cited:
         return int(digits)
 
     def unread(self) -> dict[str, Any]:
-        return {key: value for key, value in self._refs.items() if key not in self._read}
+        return {key: value for key, value in self._refs.items() if key not in self.asked}
 
 
 def as_text(value: object) -> str:

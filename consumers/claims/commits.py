@@ -77,7 +77,6 @@ def _meaning(kind: ClaimType, deed: str, path: str) -> Finding:
 def _changed_file(
     kind: ClaimType, typed: str, names: Sequence[str], changes: Sequence[Change], *, all_known: bool
 ) -> Reference:
-    """A folder stands for the files in it."""
     wanted = tuple(f"{unicodedata.normalize('NFC', name)}/" for name in names)
     deeds = [
         (deed, path) for deed, path in _deeds(changes) if f"{unicodedata.normalize('NFC', path)}/".startswith(wanted)
@@ -88,6 +87,8 @@ def _changed_file(
     undone = any(deed == "added" and ("deleted", path) in deeds for deed, path in deeds)
     if undone and kind != "CODE_MODIFIED":
         return row("file", typed, "unchecked", "one commit added it and another deleted it")
+    if "supports" in findings and not any(f"{unicodedata.normalize('NFC', path)}/" in wanted for _, path in deeds):
+        return row("file", typed, "unchecked", f"it is a folder, in which the commit {did} files; name those")
     if "supports" in findings:
         return row("file", typed, "supports", notes)
     if "noted" in findings:

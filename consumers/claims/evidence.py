@@ -3,13 +3,21 @@
 import re
 from typing import NamedTuple
 
+from watchline.consumers.claims.archives import archive_rows
+from watchline.consumers.claims.artifacts import artifact_rows, decoded
+from watchline.consumers.claims.branches import branch_rows
 from watchline.consumers.claims.cited import COMMIT_KEYS, Cited, Place, row
 from watchline.consumers.claims.commits import commit_rows
 from watchline.consumers.claims.folder import UncheckableError
 from watchline.events.claims import ClaimSubmitted, Reference
-from watchline.events.typed_files import encoding_of
+from watchline.events.errors import suggest
 
-_READERS = (commit_rows,)
+_READERS = (commit_rows, branch_rows, artifact_rows, archive_rows)
+_REMARKS = (
+    *("spec_sections", "coverage_percent", "warning_count", "build_command", "test_commands", "runtime_checks"),
+    *("affected_routes", "affected_surfaces", "feature_id", "files_archived", "summary_generated", "artifact_ids"),
+)
+"""Keys that point at nothing which could be opened."""
 
 
 class Excerpt(NamedTuple):
@@ -25,8 +33,15 @@ def evidence_table(claim: ClaimSubmitted, place: Place) -> list[Reference]:
     """A row for each reference, as the evidence is now."""
     cited = Cited(claim)
     rows = [one for reader in _READERS for one in reader(cited, place)]
-    rest = cited.unread().items()
-    return rows + [row(key.strip() or "other", value, "noted", "the claimant's word", None) for key, value in rest]
+    for key, value in cited.unread().items():
+        if key in _REMARKS:
+            rows.append(row(key, value, "noted", "the claimant's word", None))
+        else:
+            # It may be a known key mistyped, whose value would have failed the claim.
+            fix = suggest(key, sorted({*cited.asked, *_REMARKS}))
+            notes = "the policy does not know this key" + (f"; {fix}" if fix.endswith("?") else "")
+            rows.append(row(key.strip()[:100] or "other", value, "unchecked", notes, None))
+    return rows
 
 
 def excerpts(claim: ClaimSubmitted, place: Place, limit: int) -> list[Excerpt]:
@@ -52,13 +67,6 @@ def excerpts(claim: ClaimSubmitted, place: Place, limit: int) -> list[Excerpt]:
             Excerpt("artifact", typed, "[not text]" if text is None else text, text is None or len(data) > limit)
         )
     return found
-
-
-def decoded(data: bytes) -> str | None:
-    """None for what is not text. PowerShell saves a command's output as UTF-16."""
-    encoding = encoding_of(data)
-    text = data.decode("utf-8" if encoding == "cp1252" else encoding, "replace").removeprefix("\ufeff")
-    return None if "\0" in text else text
 
 
 def _diff(typed: str, patch: bytes, cut: bool) -> Excerpt:

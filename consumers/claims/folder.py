@@ -27,7 +27,7 @@ class Folder:
 
     def names(self, typed: str) -> list[str]:
         """What a path may mean, from the top: as written, with Windows' separators, or from the folder given."""
-        if "\0" in typed:
+        if "\0" in typed or not typed.strip():
             raise UncheckableError("it is not a path")
         found = []
         for spelling in (typed, typed.strip().replace("\\", "/")):

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from watchline.consumers.delivery.routes import Route
 from watchline.events import times
+from watchline.events.claims import ClaimChecked, ClaimReviewed, ClaimSubmitted
 from watchline.events.envelope import Event, line_hash
 from watchline.events.escaping import one_line, web_uri
 from watchline.events.payloads import (
@@ -131,6 +132,15 @@ def _in_words(name: str, payload: Payload, source: str) -> list[str]:
             return [f"{source} can be read again", f"It failed {payload.failures} checks in a row."]
         case SourceChecked():
             return [f"{source} was checked: {payload.outcome}", payload.reason]
+        case ClaimSubmitted():
+            return [f"New claim: {payload.description}", f"watchline claims show {payload.claim_id}"]
+        case ClaimChecked() | ClaimReviewed():
+            why = (
+                f"Policy: {payload.reason}"
+                if isinstance(payload, ClaimChecked)
+                else f"{payload.watcher_agent} ({payload.trust_level}, {payload.confidence:.2f}): {payload.reasoning}"
+            )
+            return [f"Claim {payload.verdict}: {payload.description}", why, f"watchline claims show {payload.claim_id}"]
     return [f"{name} {source}".strip(), payload.model_dump_json()]
 
 
