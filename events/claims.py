@@ -96,6 +96,7 @@ class ClaimReviewed(Payload):
     independence_override_reason: str = ""
     advice: Advice | None = None
     steps: tuple[Step, ...] = ()
+    evidence_checked: tuple[Reference, ...] = Field(default=(), description="As the reviewer found it.")
     duration_ms: Annotated[int, Field(ge=0)] | None = None
     model: str = ""
     prompt_hash: str = ""

@@ -14,6 +14,7 @@ from watchline import __version__
 from watchline.cli import (
     checkers,
     claims,
+    claims_review,
     explaining,
     fleet,
     kfm,
@@ -52,6 +53,7 @@ app.add_typer(routes.app, name="routes")
 app.add_typer(log.app, name="log")
 app.add_typer(streams.app, name="streams")
 app.add_typer(kfm.app, name="kfm")
+claims.app.command()(claims_review.review)
 app.add_typer(claims.app, name="claims")
 
 

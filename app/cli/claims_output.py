@@ -95,6 +95,9 @@ def print_claim(standing: "Standing") -> None:
             lines.append(f"Took {review.duration_ms / 1000:.1f} s")
         for line in lines:
             print_text(f"  {line}".rstrip())
+        if review.evidence_checked and policy and review.evidence_checked != policy.evidence_checked:
+            print("The evidence had changed by then:")
+            print_evidence(review.evidence_checked)
 
 
 def gate(standings: Sequence["Standing"]) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from watchline.consumers.ledger import Ledger
-from watchline.events.claims import ClaimReviewed, ClaimSubmitted, Step, Trust, Verdict
+from watchline.events.claims import ClaimReviewed, ClaimSubmitted, Reference, Step, Trust, Verdict
 from watchline.events.errors import UsageError, suggest
 from watchline.projections.claims import HIGH_CONFIDENCE, Standing, advice_for
 from watchline.projections.state import State
@@ -22,6 +22,7 @@ class Opinion:
     watcher_session_id: str = ""
     independence_override_reason: str = ""
     steps: tuple[Step, ...] = ()
+    evidence_checked: tuple[Reference, ...] = ()
     duration_ms: int | None = None
     model: str = ""
     prompt_hash: str = ""
