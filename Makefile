@@ -8,7 +8,7 @@ READERS = feed whitelist opml
 SECONDS = 600
 EDITABLE := -C editable_mode=strict -e
 
-.PHONY: demo fleet test test-slow test-all simulate bench fuzz lint format schemas install link clean
+.PHONY: demo fleet test test-slow test-all simulate bench real-judge fuzz lint format schemas install link clean
 
 demo: install
 	@$(BIN)/watchline demo
@@ -35,6 +35,14 @@ build/peers/.installed: benchmarks/peers.txt
 	$(PYTHON) -m venv build/peers
 	build/peers/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
+
+real-judge: install build/judge/smollm2.gguf
+	@$(BIN)/python scripts/real_judge/check.py build/judge/smollm2.gguf
+
+build/judge/smollm2.gguf: scripts/real_judge/convert.py scripts/real_judge/requirements.txt
+	$(PYTHON) -m venv build/judge
+	build/judge/bin/python -m pip install --quiet --disable-pip-version-check -r scripts/real_judge/requirements.txt
+	build/judge/bin/python $< $@.part && mv $@.part $@
 
 fuzz: $(VENV)/.fuzz link
 	for reader in $(READERS); do $(BIN)/python -m fuzz $$reader -max_total_time=$(SECONDS) || exit 1; done
