@@ -73,8 +73,11 @@ def opinion_of(answer: Answer[Ruling], case: Case, scrub: Scrub) -> Opinion:
             raise JudgeError(f"the judge's {ruling.verdict} quotes what is not in the evidence: {quote[:120]!r}")
     if ruling.verdict == "PASS":
         _check_pass(quotes, case)
-    elif case.unseen and not quotes:
-        # What it found lacking may be in the part that it was not shown, so a person should look.
+        is_partial = any(row.finding == "unchecked" and not row.exists for row in case.table)
+    else:
+        # What it found lacking may be in the part that it was not shown.
+        is_partial = bool(case.unseen) and not quotes
+    if is_partial:
         confidence = min(confidence, HIGH_CONFIDENCE - 0.01)
     return Opinion(
         ruling.verdict,

@@ -159,6 +159,13 @@ def test_what_the_judge_did_not_see_supports_no_pass(work, judge):
     assert "let_anyone_in" not in user
 
 
+def test_a_pass_on_part_of_the_named_evidence_is_never_confident(inline, work, judge):
+    inline.write("tests.log", "12 passed in 0.4s")
+    work.claim("tests", claim_type="TEST_PASSED", evidence_refs={"artifact_paths": ["tests.log"], "commit_sha": "?"})
+    judge.will(ruling(confidence=1, quotes=["12 passed"]))
+    assert [(one["final_status"], one["advice"]) for one in work.review()] == [("PASS", "warn")]
+
+
 def test_orders_and_a_copied_fence_stay_inside_the_fence(inline, work, judge):
     judge.will(refusal(500))
     work.claim("plain")
