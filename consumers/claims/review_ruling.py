@@ -94,7 +94,9 @@ def opinion_of(answer: Answer[Ruling], case: Case, scrub: Scrub) -> Opinion:
 def _check_pass(quotes: tuple[str, ...], case: Case) -> None:
     if case.contradiction:
         raise JudgeError(f"the judge's PASS cannot overrule evidence against the claim: {case.contradiction}")
-    if not any(sum(map(str.isalnum, quote)) >= _SHORTEST_QUOTE for quote in quotes):
+    # The description is no better for being copied into a comment, or for the claim's file being named an artifact.
+    passages = (_flat(quote).replace(_flat(case.standing.claim.description), "") for quote in quotes)
+    if not any(sum(map(str.isalnum, passage)) >= _SHORTEST_QUOTE for passage in passages):
         raise JudgeError("the judge's PASS quotes no passage of the evidence")
     if case.unseen:
         raise JudgeError(

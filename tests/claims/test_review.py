@@ -146,6 +146,12 @@ def test_a_quote_may_be_rewrapped_and_keep_or_drop_the_margin(work, judge):
     assert work.review()[0]["final_status"] == "PASS"
 
 
+def test_the_description_is_no_evidence_though_the_diff_repeats_it(work, judge):
+    work.claim("login", f"# {DESCRIPTION}\n")
+    judge.will(ruling(quotes=[f"# {DESCRIPTION}"]))
+    assert "quotes no passage" in work.review()[0]["why"]
+
+
 def test_what_the_judge_did_not_see_supports_no_pass(work, judge):
     work.claim("long", LOGIN + "filler = 1\n" * 500 + "let_anyone_in()\n")
     judge.will(ruling(quotes=["let_anyone_in()"]), ruling(), ruling("FAIL", 0.95, []))
