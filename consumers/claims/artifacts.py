@@ -147,6 +147,8 @@ def _test_count(
         # People count with or without the skipped tests, and for a failure may count only those that failed.
         failing = (tally.broken,) if kind == "TEST_FAILED" else ()
         agrees = count in (tally.tests, tally.tests - tally.skipped, *failing)
+        if not agrees and count == tally.declared:
+            return "unchecked", f"the report declares that many tests, but lists {tally.tests}"
         return "noted" if agrees else "contradicts", f"the report has {tally.tests} tests"
     if count and any(count in logs.counts_of_tests(one.text) for one in artifacts):
         return "noted", "the output has that count"

@@ -16,6 +16,8 @@ class Tally(NamedTuple):
     failures: int = 0
     errors: int = 0
     skipped: int = 0
+    declared: int = 0
+    """The number of tests by the attributes, where some tools count subtests too."""
 
     @property
     def broken(self) -> int:
@@ -58,12 +60,11 @@ def _suite(suite: etree._Element) -> Tally:
     found = total(parts)
     # A suite that could not be set up has its error outside any case.
     loose = sum(_name(one) in ("failure", "error") for one in suite)
-    said = Tally(*(_number(suite, name) for name in Tally._fields))
+    said = Tally(*(_number(suite, name) for name in ("tests", "failures", "errors", "skipped")))
     broken = found if found.broken >= said.broken else said
     skipped = max(found.skipped, said.skipped, _number(suite, "disabled"))
-    return Tally(
-        max(found.tests, said.tests) if not parts else found.tests, broken.failures, max(broken.errors, loose), skipped
-    )
+    tests, errors = found.tests if parts else said.tests, max(broken.errors, loose)
+    return Tally(tests, broken.failures, errors, skipped, max(found.declared, said.tests))
 
 
 def _case(case: etree._Element) -> Tally:
