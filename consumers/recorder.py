@@ -21,7 +21,6 @@ from watchline.events.payloads import (
     WATERMARK,
     CatalogSeen,
     CoverageGap,
-    DeliveryFailed,
     ItemSeen,
     Outcome,
     Pace,
@@ -32,6 +31,7 @@ from watchline.events.payloads import (
 )
 from watchline.events.routing import route_consumer
 from watchline.events.sources import Source
+from watchline.events.work import DeliveryFailed
 from watchline.projections.state import SourceState, State
 from watchline.projections.tables import UNFINISHED
 

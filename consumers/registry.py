@@ -9,7 +9,8 @@ from watchline.consumers.rules import Rules
 from watchline.events.checks import Result
 from watchline.events.envelope import Event, line_hash
 from watchline.events.escaping import one_line
-from watchline.events.payloads import Payload, WorkParked
+from watchline.events.payloads import Payload
+from watchline.events.work import WorkParked
 
 
 @dataclass(frozen=True)

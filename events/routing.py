@@ -2,16 +2,8 @@
 
 from watchline.events import kfm
 from watchline.events.claims import ClaimChecked, ClaimReviewed
-from watchline.events.payloads import (
-    SKIP,
-    SUCCESSES,
-    ItemClassified,
-    ItemSeen,
-    KfmCandidate,
-    Payload,
-    RouteFilter,
-    SourceChecked,
-)
+from watchline.events.payloads import SKIP, SUCCESSES, ItemClassified, ItemSeen, KfmCandidate, Payload, SourceChecked
+from watchline.events.work import RouteFilter
 
 BROKE, RECOVERED, FIRED = "source-broke", "source-recovered", "watch-fired"
 _VERDICTS = {"PASS": "claim-passed", "FAIL": "claim-failed", "NEEDS_REVIEW": "claim-needs-review"}

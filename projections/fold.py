@@ -14,8 +14,6 @@ from watchline.events.payloads import (
     WATERMARK,
     CatalogSeen,
     CoverageGap,
-    DeliveryFailed,
-    DeliveryMade,
     ItemClassified,
     ItemsDamped,
     ItemSeen,
@@ -28,10 +26,9 @@ from watchline.events.payloads import (
     SourceImported,
     SourceListed,
     SourcesUnchanged,
-    WorkParked,
-    WorkReleased,
 )
 from watchline.events.routing import source_of
+from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
 from watchline.projections.claims import ClaimFold
 from watchline.projections.tables import UNFINISHED
 from watchline.projections.work_fold import WorkFold

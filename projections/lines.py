@@ -10,8 +10,9 @@ import orjson
 
 from watchline.events.envelope import Event, decode
 from watchline.events.log import Log
-from watchline.events.payloads import Payload, SubscriptionMoved
+from watchline.events.payloads import Payload
 from watchline.events.registry import PAYLOADS
+from watchline.events.work import SubscriptionMoved
 
 P = TypeVar("P", bound=Payload)
 

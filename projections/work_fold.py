@@ -5,10 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 from watchline.events.envelope import Event
-from watchline.events.payloads import (
+from watchline.events.payloads import Payload
+from watchline.events.routing import chosen_as, route_consumer
+from watchline.events.work import (
     DeliveryFailed,
     DeliveryMade,
-    Payload,
     RouteClosed,
     RouteFilter,
     RouteOpened,
@@ -16,7 +17,6 @@ from watchline.events.payloads import (
     WorkParked,
     WorkReleased,
 )
-from watchline.events.routing import chosen_as, route_consumer
 
 _WORK = "consumer, position, key"
 _ROUTE_LEFT = "its route left the settings; put the route back, or discard this"

@@ -13,20 +13,11 @@ from watchline.consumers.ledger import Ledger
 from watchline.events import kfm, times
 from watchline.events.envelope import Event, decode
 from watchline.events.links import untracked
-from watchline.events.payloads import (
-    SKIP,
-    DeliveryFailed,
-    DeliveryMade,
-    ItemClassified,
-    ItemsDamped,
-    ItemSeen,
-    ItemsRekeyed,
-    WorkParked,
-    WorkReleased,
-)
+from watchline.events.payloads import SKIP, ItemClassified, ItemsDamped, ItemSeen, ItemsRekeyed
 from watchline.events.routing import route_consumer
 from watchline.events.sources import is_web
 from watchline.events.typed_files import composed
+from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
 from watchline.ops.queues import Row
 from watchline.ops.reading import last_position
 from watchline.projections.coverage import spans

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal
 from watchline.consumers.delivery.routes import Route
 from watchline.consumers.ledger import Ledger
 from watchline.events.errors import UsageError, suggest
-from watchline.events.payloads import Payload, WorkReleased
+from watchline.events.payloads import Payload
 from watchline.events.routing import route_consumer
+from watchline.events.work import WorkReleased
 from watchline.projections.state import State
 from watchline.projections.work import CONSUMERS
 from watchline.subscribing.subscription import TYPES, Subscription

@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 
 from watchline.events.errors import UsageError, suggest
-from watchline.events.payloads import SubscriptionMoved
 from watchline.events.registry import PAYLOADS
+from watchline.events.work import SubscriptionMoved
 
 EVERYTHING = "all"
 TYPES = (EVERYTHING, *(kind for kind in PAYLOADS if kind != SubscriptionMoved.type))

@@ -4,7 +4,7 @@ from watchline.consumers.ledger import Ledger
 from watchline.events import files
 from watchline.events.envelope import encode
 from watchline.events.log import Log
-from watchline.events.payloads import RouteClosed
+from watchline.events.work import RouteClosed
 
 
 def test_a_log_that_another_program_made_has_its_folders_synced_before_a_write_returns(tmp_path, monkeypatch):

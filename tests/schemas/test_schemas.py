@@ -8,6 +8,7 @@ from jsonschema import Draft202012Validator
 from support.history import write_history
 from watchline import schemas
 from watchline.events.payloads import FORMAT
+from watchline.events.registry import PAYLOADS
 from watchline.schema_files import generated
 
 SAMPLES = Path(__file__).parents[1] / "formats"
@@ -41,9 +42,16 @@ def test_the_envelope_refuses_what_it_should(wrong):
     assert schemas.first_problem("envelope", event | wrong)
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
-def test_a_log_of_each_format_replays_to_its_stored_files(inline, version):
-    sample = SAMPLES / str(version)
+def test_the_samples_hold_every_format_and_every_event():
+    events = [json.loads(line) for log in SAMPLES.glob("*/events.jsonl") for line in log.read_bytes().splitlines()]
+    assert {event["type"] for event in events} == set(PAYLOADS)
+    assert {event["payload"]["format"] for event in events if event["type"] == "log-opened"} == set(
+        range(1, FORMAT + 1)
+    )
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.iterdir()), ids=lambda sample: sample.name)
+def test_each_sample_log_replays_to_its_stored_files(inline, sample):
     assert_valid(sample / "events.jsonl")
     inline.files.log.parent.mkdir(parents=True)
     shutil.copy(sample / "events.jsonl", inline.files.log)

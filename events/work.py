@@ -1,0 +1,79 @@
+"""The events about routes, deliveries, parked work and subscriptions."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from watchline.events.payloads import Part, Payload, Position, Text, Timestamp
+
+
+class RouteFilter(Part):
+    events: tuple[str, ...]
+    classes: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    failures: int = 1
+
+
+class RouteOpened(Payload):
+    """From here on, each event that passes the filter is owed to the route. Its receiver is never recorded."""
+
+    type = "route-opened"
+    route: Text
+    filter: RouteFilter
+
+
+class RouteClosed(Payload):
+    """The route left the settings. What it was still owed is parked until it comes back."""
+
+    type = "route-closed"
+    route: Text
+
+
+class DeliveryMade(Payload):
+    """A receiver accepted an event."""
+
+    type = "delivery-made"
+    route: Text
+    cause: Position
+    delivery_id: Text
+    attempt: int
+
+
+class DeliveryFailed(Payload):
+    """One attempt failed, and there will be another."""
+
+    type = "delivery-failed"
+    route: Text
+    cause: Position
+    attempt: int
+    error: str
+    retry_at: Timestamp
+    paused_until: Timestamp = Field(description="Nothing else is sent on the route before this.")
+
+
+class WorkParked(Payload):
+    """A consumer or a route (`route:NAME`) gave up on an event. It waits for a person and blocks nothing."""
+
+    type = "work-parked"
+    consumer: Text
+    cause: Position
+    error: str
+    paused_until: Timestamp | None = None
+
+
+class WorkReleased(Payload):
+    """A person had parked or waiting work tried again, or dropped."""
+
+    type = "work-released"
+    consumer: Text
+    cause: Position
+    action: Literal["retry", "discard"]
+
+
+class SubscriptionMoved(Payload):
+    """A group of subscribers is done with everything up to a position. No subscriber is given this event."""
+
+    type = "subscription-moved"
+    event_type: Text
+    group: Text
+    position: Annotated[int, Field(ge=0, lt=2**63)]
