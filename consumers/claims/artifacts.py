@@ -28,6 +28,7 @@ class _Artifact(NamedTuple):
     typed: str
     digest: str
     text: str
+    """Empty for what is not text."""
     tally: Tally | None
     problem: str
 
@@ -51,20 +52,20 @@ def artifact_rows(cited: Cited, place: Place) -> Iterator[Reference]:
     reports = [one.tally for one in artifacts if one.tally]
     tally = total(reports) if reports and not any(one.problem for one in artifacts) else None
     whole = tally if len(artifacts) == len(named) else None
+    # The failure that the reports lack may be in a run that wrote none.
+    all_told = not any(not one.tally and (not one.text or logs.mentions_failure(one.text)) for one in artifacts)
     for one in artifacts:
         if one.problem:
             yield row("artifact", one.typed, "unchecked", one.problem)
         elif one.tally:
-            yield row("report", one.typed, _report_finding(cited.type, one.tally, whole), f"JUnit: {one.tally}")
+            found = _report_finding(cited.type, one.tally, whole if all_told else None)
+            yield row("report", one.typed, found, f"JUnit: {one.tally}")
         else:
-            hashed = one.digest in digests[_TEST_HASH if cited.type in _TESTS else _BUILD_HASH]
-            yield row(
-                "artifact", one.typed, *_log_finding(cited.type, one.text, hashed=hashed, has_report=bool(reports))
-            )
+            keys = {key for key, given in digests.items() if one.digest in given}
+            yield row("artifact", one.typed, *_log_finding(cited.type, one.text, keys, has_report=bool(reports)))
     spare = [one for one in artifacts if not any(one.digest in given for given in digests.values())]
+    meant = spare if len(artifacts) == len(named) else []
     for key, given in hashes.items():
-        # A JUnit report is no build log, so it cannot be what a build's hash was meant for.
-        meant = [one for one in spare if key == _TEST_HASH or not one.tally] if len(artifacts) == len(named) else []
         yield from (_hash_row(key, typed, artifacts, meant) for typed in given)
     for key, finding in (("test_count", _test_count), ("error_count", _error_count)):
         try:
@@ -72,10 +73,11 @@ def artifact_rows(cited: Cited, place: Place) -> Iterator[Reference]:
                 yield row(key, count, *finding(cited.type, count, whole, artifacts), None)
         except UncheckableError as error:
             yield unchecked(key, cited.value(key), error)
-    for text in cited.texts("command_outputs", "verification_summaries"):
-        doubt = _CLAIMED.get(cited.type) == "success" and logs.mentions_failure(text)
-        notes = "it mentions a failure" if doubt else "the claimant's word"
-        yield row("output", text, "unchecked" if doubt else "noted", notes, None)
+    for key, doubts in (("command_outputs", logs.mentions_failure), ("verification_summaries", logs.admits_failure)):
+        for text in cited.texts(key):
+            doubt = _CLAIMED.get(cited.type) == "success" and doubts(text)
+            notes = "it mentions a failure" if doubt else "the claimant's word"
+            yield row("output", text, "unchecked" if doubt else "noted", notes, None)
 
 
 def _read(typed: str, place: Place) -> _Artifact:
@@ -86,9 +88,12 @@ def _read(typed: str, place: Place) -> _Artifact:
         digest = hashlib.sha256(data := file.read(_READ_AT_MOST))
         while file.tell() < size and (more := file.read(1 << 20)):
             digest.update(more)
-    text, tally, problem = decoded(data) or "", None, ""
+    content = decoded(data)
+    text, tally, problem = content or "", None, ""
     if text and size > _READ_AT_MOST:
         problem = f"it is over {_READ_AT_MOST // 10**6} MB, so only its hash was taken"
+    elif content is not None and not content.strip():
+        problem = "it is blank"
     else:
         try:
             tally = read_report(text)
@@ -106,9 +111,18 @@ def _report_finding(kind: ClaimType, tally: Tally, whole: Tally | None) -> Findi
     return "unchecked" if tally.broken and kind == "BUILD_SUCCEEDED" else "noted"
 
 
-def _log_finding(kind: ClaimType, text: str, *, hashed: bool, has_report: bool) -> tuple[Finding, str]:
+def _log_finding(kind: ClaimType, text: str, keys: set[str], *, has_report: bool) -> tuple[Finding, str]:
+    """`keys` are those under which the claim gives its hash."""
     if not (claimed := _CLAIMED.get(kind)):
         return "noted", "it exists"
+    hashed = (_TEST_HASH if kind in _TESTS else _BUILD_HASH) in keys
+    if kind in _TESTS and claimed == "success":
+        if not text:
+            return "unchecked", "it is not text, so it may hold a failure"
+        if keys == {_BUILD_HASH}:
+            if logs.outcome_of_build(text) == "success":
+                return "noted", "it is the build's log, and reports success"
+            return "unchecked", "it is the build's log, and does not clearly end in success"
     outcome = (logs.outcome_of_tests if kind in _TESTS else logs.outcome_of_build)(text)
     if outcome == claimed and hashed:
         return "supports", f"it has the claimed hash, and reports {outcome}"
@@ -116,8 +130,10 @@ def _log_finding(kind: ClaimType, text: str, *, hashed: bool, has_report: bool) 
         return "noted", f"it seems to report {outcome}, but the claim has no hash for it"
     if outcome != "unclear":
         return "unchecked", f"it seems to report {outcome}"
-    settled = has_report and kind in _TESTS
-    doubt = not settled and (hashed or (claimed == "success" and logs.mentions_failure(text)))
+    if claimed == "success" and logs.mentions_failure(text):
+        return "unchecked", "it mentions a failure"
+    # One failure makes a TEST_FAILED true, but one green report does not speak for another run.
+    doubt = hashed and not (has_report and kind == "TEST_FAILED")
     return "unchecked" if doubt else "noted", "it is no JUnit report, and states no clear outcome"
 
 
@@ -135,7 +151,8 @@ def _hash_row(key: str, typed: str, artifacts: Sequence[_Artifact], meant: Seque
         return row(
             key, typed, "contradicts", f"it differs from that of {meant[0].typed}, sha256:{meant[0].digest}", False
         )
-    return row(key, typed, "unchecked", "no artifact was read to compare it with; name one in artifact_paths", None)
+    lack = "it is that of no artifact that was read" if artifacts else "no artifact was read to compare it with"
+    return row(key, typed, "unchecked", f"{lack}; name its file in artifact_paths", None)
 
 
 def _test_count(

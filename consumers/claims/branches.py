@@ -44,7 +44,12 @@ def _branch_row(git: Git, name: str, tips: Sequence[str], commits: Sequence[str]
         return row("branch", name, "noted", "the commit is on it" if commits else f"it is at {tips[0][:12]}")
     if git.is_shallow:
         raise UncheckableError(f"this shallow clone does not show {absent[0][:12]} on it", True)
-    return row("branch", name, "contradicts", f"commit {absent[0][:12]} is not on it")
+    for commit in absent:
+        if git.is_on_a_branch(commit) and not any(git.has_copy(commit, tip) for tip in tips):
+            return row("branch", name, "contradicts", f"commit {commit[:12]} is not on it")
+    raise UncheckableError(
+        f"commit {absent[0][:12]} is not on it, but may have been rebased, amended or squashed", True
+    )
 
 
 def _difference_row(cited: Cited, place: Place, key: str, pairs: Sequence[tuple[str, str]]) -> Reference:

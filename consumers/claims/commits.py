@@ -46,7 +46,7 @@ def commit_rows(cited: Cited, place: Place) -> Iterator[Reference]:
             if cited.type not in _MEANINGS:
                 yield _mentioned_file(typed, commits, place)
             elif commits:
-                yield _changed_file(cited.type, typed, place.folder.names(typed), changes, all_known=all_known)
+                yield _named_file(cited.type, typed, place, commits, changes, all_known=all_known)
             else:
                 place.folder.names(typed)
                 yield row("file", typed, "unchecked", "no commit was read that could show what became of it", None)
@@ -72,6 +72,25 @@ def _deeds(changes: Sequence[Change]) -> Iterator[tuple[str, str]]:
 def _meaning(kind: ClaimType, deed: str, path: str) -> Finding:
     finding = _MEANINGS[kind].get(deed, "contradicts")
     return "noted" if kind == "TEST_ADDED" and finding == "supports" and not _TEST_NAME.search(path) else finding
+
+
+def _named_file(
+    kind: ClaimType, typed: str, place: Place, commits: Sequence[str], changes: Sequence[Change], *, all_known: bool
+) -> Reference:
+    """A file in the folder given hides the one of that name at the top."""
+    names, nearest = place.folder.names(typed), place.folder.nearest(typed)
+    either = _changed_file(kind, typed, names, changes, all_known=all_known)
+    if names == nearest or not (
+        any(map(place.folder.has, nearest))
+        or any(path in nearest for _, path in _deeds(changes))
+        or any(place.git.has_file(commit, name) for commit in commits for name in nearest)
+    ):
+        return either
+    found = _changed_file(kind, typed, nearest, changes, all_known=all_known)
+    if found.finding == "contradicts" and either.finding != "contradicts":
+        # Git prints paths from the top, so the claimant may have meant that one.
+        return row("file", typed, "unchecked", f"as {nearest[0]}, {found.notes}; it may mean the one at the top")
+    return found
 
 
 def _changed_file(

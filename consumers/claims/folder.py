@@ -26,20 +26,30 @@ class Folder:
         self.top = next((one for one in above if _is_checkout(one) or _is_bare(one)), self._given)
 
     def names(self, typed: str) -> list[str]:
-        """What a path may mean, from the top: as written, with Windows' separators, or from the folder given."""
+        """What a path may mean, named from the top. The folder given comes first, then the top itself."""
         if "\0" in typed or not typed.strip():
             raise UncheckableError("it is not a path")
+        if not (found := self.nearest(typed) + self._from(self.top, typed)):
+            raise UncheckableError("it is not a path inside the repository, and was not opened")
+        return list(dict.fromkeys(found))
+
+    def nearest(self, typed: str) -> list[str]:
+        """Those of its names that start at the folder given."""
+        return self._from(self._given, typed)
+
+    def has(self, name: str) -> bool:
+        return os.path.lexists(self.top / name)
+
+    def _from(self, base: Path, typed: str) -> list[str]:
+        """As written, and with Windows' separators."""
         found = []
         for spelling in (typed, typed.strip().replace("\\", "/")):
             spelling = spelling.replace(
                 f"{self._spelled}/", f"{self._given}/", spelling.startswith(f"{self._spelled}/")
             )
-            for base in (self.top, self._given):
-                path = Path(posixpath.normpath(posixpath.join(base, spelling)))
-                if self.top in path.parents:
-                    found.append(path.relative_to(self.top).as_posix())
-        if not found:
-            raise UncheckableError("it is not a path inside the repository, and was not opened")
+            path = Path(posixpath.normpath(posixpath.join(base, spelling)))
+            if self.top in path.parents:
+                found.append(path.relative_to(self.top).as_posix())
         return list(dict.fromkeys(found))
 
     def find(self, typed: str) -> Path:
@@ -49,7 +59,7 @@ class Folder:
                 raise UncheckableError("it is a link that leads out of the repository, and was not opened")
             if any(part.lower() == ".git" for part in path.relative_to(self.top).parts) or _is_bare(self.top):
                 raise UncheckableError("it is among git's own files, and was not opened")
-            if os.path.lexists(path):
+            if self.has(name):
                 return path
         raise UncheckableError("there is no such file in the repository's folder", exists=False)
 

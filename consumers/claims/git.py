@@ -124,9 +124,9 @@ class Git:
             found.append(Change(action, next(fields), path) if action == "renamed" else Change(action, path))
         return found
 
-    def patch(self, commit: str, limit: int) -> tuple[bytes, bool]:
+    def patch(self, before: str, after: str, limit: int) -> tuple[bytes, bool]:
         """And whether it was cut. As text, since the repository's attributes could call any file binary."""
-        return self._run((*_DIFF, "--ignore-submodules=none", "-p", "--text", *self.span(commit), "--"), limit)
+        return self._run((*_DIFF, "--ignore-submodules=none", "-p", "--text", before, after, "--"), limit)
 
     def has_file(self, commit: str, name: str) -> bool:
         return bool(self._ask("ls-tree", "--full-tree", "--name-only", commit, "--", name))
@@ -143,6 +143,17 @@ class Git:
     def ahead(self, commit: str, of: str) -> int:
         """How many commits lead to this one that do not lead to the other."""
         return int(self._ask("rev-list", "--count", commit, f"^{of}", "--"))
+
+    def is_on_a_branch(self, commit: str) -> bool:
+        return bool(self._ask("for-each-ref", "--count=1", f"--contains={commit}", "refs/heads", "refs/remotes"))
+
+    def has_copy(self, commit: str, tip: str) -> bool:
+        """Whether a rebase, a cherry-pick or a squash brought the commit's work to this tip."""
+        if f"={commit}" in self._ask("rev-list", "--cherry-mark", "--right-only", f"{tip}...{commit}", "--").split():
+            return True
+        touched = {change.path for change in self.changes(*self.span(commit))}
+        differing = (path for change in self.changes(commit, tip) for path in (change.path, change.old_path))
+        return bool(touched) and touched.isdisjoint(differing)
 
     def fork(self, one: str, other: str) -> str:
         return self._ask("merge-base", one, other).strip()

@@ -8,6 +8,7 @@ from lxml import etree
 from watchline.consumers.claims.folder import UncheckableError
 
 _ROOTS = ("testsuites", "testsuite")
+_EMBEDDED = "it has a JUnit report inside other text; save the report by itself"
 _NOT_RUN = {"skipped", "disabled", "notrun", "suppressed", "ignored", "pending"}
 
 
@@ -37,8 +38,10 @@ def total(tallies: list[Tally]) -> Tally:
 
 def read_report(text: str) -> Tally | None:
     """None for a file that is no JUnit report."""
-    if not (text := text.lstrip()).startswith("<") or not re.search(r"<(\w+:)?testsuites?[\s/>]", text):
+    if not re.search(r"<(\w+:)?testsuites?[\s/>]", text := text.lstrip()):
         return None
+    if not text.startswith("<"):
+        raise UncheckableError(_EMBEDDED, True)
     parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, load_dtd=False, no_network=True)
     try:
         root = etree.fromstring(text.encode(), parser)
@@ -46,7 +49,9 @@ def read_report(text: str) -> Tally | None:
         raise UncheckableError(f"the JUnit report is damaged or cut off at line {error.lineno}", True) from None
     if root.getroottree().docinfo.internalDTD is not None:
         raise UncheckableError("the JUnit report has a DOCTYPE, whose entities are not expanded", True)
-    return _suite(root) if _name(root) in _ROOTS else None
+    if _name(root) not in _ROOTS:
+        raise UncheckableError(_EMBEDDED, True)
+    return _suite(root)
 
 
 def _name(element: etree._Element) -> str:

@@ -15,15 +15,39 @@ _BAD = re.compile(
     r"(?i)(?<![\w./-])(?:errors?|fail(?:s|ed|ing|ures?)?|fatal|traceback|panic(?:ked)?|abort(?:ed)?|killed|interrupted"
     r"|not ok|unsuccessful|segmentation fault|timed out|(?:not|n't) (?:be )?(?:succe|compile|complete|pass|buil)\w*"
     r"|exit(?:ed)?(?: with)?(?: code| status)?[:= ]+-?[1-9]\d*)(?![\w/-]|\.\w)|\bERR!|\w(?:Error|Exception):"
+    r"|(?::|\bcommand) not found\b|\bis not recognized as\b|\bno such file\b|\bpermission denied\b|\bno space left\b"
+    r"|make(?:\[\d+\])?: \*\*\*|\bbuild (?:stopped|cancell?ed)\b|\bundefined reference\b|\bout of memory\b"
+    r"|\bcore dumped\b|\bcrashed\b|(?m:^terminated\b)|\bunhandled exception\b"
+    r'|"(?:success|passed|ok)": ?false|fail\w{0,20}": ?[1-9]'
+)
+# A passed test's title says what it tried, such as "returns an error", and not how the run went.
+_PASSED_TITLE = re.compile(
+    r"(?m)^(?:[ \t]*(?:[✓✔√]|--- PASS:|=== (?:RUN|PAUSE|CONT)) (?!.*\d pass).*|test .* \.\.\. ok)$"
+)
+# Cargo and Go report on each target, and most projects have some with no tests.
+_EMPTY_TARGET = re.compile(
+    r"(?m)^running 0 tests\n+test result: ok\. 0 passed; 0 failed.*|^(?:\?|ok)[ \t].*\[no test(?: files|s to run)\]$"
+)
+_FAILURE_AS_TOPIC = re.compile(
+    r"(?i)(?<!\d )\b(?:error|failure)[ -](?:paths?|handling|handlers?|cases?|messages?|modes?|branch(?:es)?|pages?)\b"
+    r"|\b(?:cover(?:s|ed|ing)?|handl(?:es|ing)|exercis(?:es|ing)) (?:the |an? )?(?:errors?|failures?|failed)\b"
 )
 _NOTHING_RAN = re.compile(r"(?i)\b(?:ran|running|collected|tests run:) 0\b|\bno tests?\b|(?<![\w.])0 pass")
 _TESTS_PASSED = re.compile(
     r"(?im)\b[1-9]\d* (?:tests? )?pass(?:ed|ing)\b|^OK$|^ok[ \t]+\S|^\W{0,3}pass [1-9]|\bpassed: +[1-9]"
     r"|\btests run: [1-9]\d*, .{0,40}skipped: 0|\b[1-9]\d* examples?,"
 )
+# Of the build itself: "Configuring done" and "Successfully installed" end only a step before it.
 _BUILT = re.compile(
-    r"(?i)(?<![\w./-])(?:success(?:ful(?:ly)?)?|succeeded|built|compiled|finished|completed?|done|ok|passed"
-    r"|0 errors?|exit(?:ed)?(?: with)?(?: code| status)?[:= ]+0)(?![\w/-]|\.\w)"
+    r"(?i)\b(?:build|compilation)(?: was| has)?:? (?:succe\w+|completed?|finished|done|ok|passed)\b"
+    r"|\bsuccessfully (?:built|compiled|tagged)\b|\b(?:built|compiled|completed|finished) successfully\b"
+    r"|\bbuilt in \d|\[100%\] built target\b|^\W*finished\b.* in \d|^\W*(?:done|success|ok)(?: in \d.*|\W*)$"
+    r"|(?<![\w.])0 errors?\b|\bexit(?:ed)?(?: with)?(?: code| status)?[:= ]+0\b"
+)
+# What Maven, Gradle, MSBuild and make print after the outcome.
+_FOOTER = re.compile(
+    r"(?i)(?:\[info\])?(?:\W*|\s*(?:total time|finished at|time elapsed|\d+ actionable tasks?|\d+ warning\(s\)"
+    r"|make(?:\[\d+\])?: leaving directory).*)"
 )
 _BUILT_FOR_SURE = re.compile(r"(?i)\bbuild succe|\bsuccessfully\b|\bexit(?:ed)?(?: with)?(?: code| status)?[:= ]+0\b")
 _TESTS_FAILED = re.compile(r"(?m)\b[1-9]\d* (?:tests? )?fail(?:ed|ing|ures?)\b|^(?:--- )?FAIL(?:ED)?\b|Failures: [1-9]")
@@ -38,11 +62,16 @@ def _plain(text: str) -> str:
 
 
 def mentions_failure(text: str) -> bool:
-    return bool(_BAD.search(_NONE_BAD.sub("", _plain(text))))
+    return bool(_BAD.search(_NONE_BAD.sub("", _PASSED_TITLE.sub("", _plain(text)))))
+
+
+def admits_failure(prose: str) -> bool:
+    """For what a person writes, where an error may be the thing that was tested."""
+    return bool(_BAD.search(_NONE_BAD.sub("", _FAILURE_AS_TOPIC.sub("", _plain(prose)))))
 
 
 def outcome_of_tests(text: str) -> Outcome:
-    if _TESTS_FAILED.search(text := _plain(text)):
+    if _TESTS_FAILED.search(text := _EMPTY_TARGET.sub("", _PASSED_TITLE.sub("", _plain(text)))):
         return "failure"
     passed = _TESTS_PASSED.search(text) and not _NOTHING_RAN.search(text) and not mentions_failure(text)
     return "success" if passed else "unclear"
@@ -51,7 +80,8 @@ def outcome_of_tests(text: str) -> Outcome:
 def outcome_of_build(text: str) -> Outcome:
     if mentions_failure(text := _plain(text)):
         return "failure" if _BUILD_FAILED.search(text) and not _BUILT_FOR_SURE.search(text) else "unclear"
-    return "success" if _BUILT.search(text) else "unclear"
+    last = next((line for line in reversed(text.splitlines()) if not _FOOTER.fullmatch(line)), "")
+    return "success" if _BUILT.search(last[:1000]) else "unclear"
 
 
 def counts_of_tests(text: str) -> set[int]:

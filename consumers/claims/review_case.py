@@ -41,6 +41,11 @@ class Case:
         return [block for block in self.blocks if block.source]
 
     @property
+    def cites_evidence(self) -> bool:
+        """Whether it points at anything, beyond the claimant's word."""
+        return any(one.exists or one.finding != "noted" or one.kind == "pr_url" for one in self.table)
+
+    @property
     def unseen(self) -> str:
         return ", ".join(block.title for block in self.blocks if block.cut)
 

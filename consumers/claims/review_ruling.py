@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Self
 
 from pydantic import BaseModel, Field, model_validator
@@ -33,6 +35,7 @@ _CUT_NOTICE = "Notice: these blocks are cut, or leave out what is not text: {}. 
 # Letters and digits. Less, such as "if" or "+1", is found in any diff.
 _SHORTEST_QUOTE = 6
 _LONGEST_ANSWER = 20_000
+_DIFF_HEADERS = re.compile(r"(?m)^diff --git .*(?:\n(?!@@|diff --git ).*)*|^@@.*|^\\ No newline.*")
 _MARGIN = re.compile(r"(?m)^(?:\| ?)?[+-]?")
 
 
@@ -72,8 +75,12 @@ def opinion_of(answer: Answer[Ruling], case: Case, scrub: Scrub) -> Opinion:
         if not any(_is_in(quote, block, scrub) for block in sources):
             raise JudgeError(f"the judge's {ruling.verdict} quotes what is not in the evidence: {quote[:120]!r}")
     if ruling.verdict == "PASS":
-        _check_pass(quotes, case)
+        _check_pass(quotes, case, scrub)
         is_partial = any(row.finding == "unchecked" and not row.exists for row in case.table)
+    elif case.cites_evidence and not case.evidence and not case.contradiction:
+        raise JudgeError(
+            "the judge's FAIL does not count, since none of the evidence could be shown to it; decide with --by-hand"
+        )
     else:
         # What it found lacking may be in the part that it was not shown.
         is_partial = bool(case.unseen) and not quotes
@@ -91,11 +98,11 @@ def opinion_of(answer: Answer[Ruling], case: Case, scrub: Scrub) -> Opinion:
     )
 
 
-def _check_pass(quotes: tuple[str, ...], case: Case) -> None:
+def _check_pass(quotes: tuple[str, ...], case: Case, scrub: Scrub) -> None:
     if case.contradiction:
         raise JudgeError(f"the judge's PASS cannot overrule evidence against the claim: {case.contradiction}")
     # The description is no better for being copied into a comment, or for the claim's file being named an artifact.
-    passages = (_flat(quote).replace(_flat(case.standing.claim.description), "") for quote in quotes)
+    passages = (_flat(one).replace(_flat(case.standing.claim.description), "") for one in _content(quotes, case, scrub))
     if not any(sum(map(str.isalnum, passage)) >= _SHORTEST_QUOTE for passage in passages):
         raise JudgeError("the judge's PASS quotes no passage of the evidence")
     if case.unseen:
@@ -103,6 +110,20 @@ def _check_pass(quotes: tuple[str, ...], case: Case) -> None:
             f"the judge's PASS does not count, since it was not shown all of {case.unseen}; "
             "raise judge.context-chars if that is long text, or decide with --by-hand"
         )
+
+
+def _content(quotes: tuple[str, ...], case: Case, scrub: Scrub) -> Iterator[str]:
+    """What the quotes hold besides a diff's headers, which are there whatever the commit did."""
+    for block in case.evidence:
+        body = replace(block, text=_DIFF_HEADERS.sub("", block.text))
+        lines = [_flat(line) for line in _MARGIN.sub("", scrub(body.text)).split("\n")]
+        for quote in quotes:
+            if _is_in(quote, body, scrub):
+                yield quote
+            elif _is_in(quote, block, scrub):
+                # It runs across a header. A line that a header repeats, such as a file's name, may be the header's.
+                headers, flat = _flat(" ".join(_DIFF_HEADERS.findall(block.text))), _flat(defused(quote))
+                yield " ".join(line for line in dict.fromkeys(lines) if line in flat and line not in headers)
 
 
 def _is_in(quote: str, block: Block, scrub: Scrub) -> bool:

@@ -133,6 +133,18 @@ def test_paths_may_start_at_a_folder_inside_the_repository(repo):
     assert verdict(repo.path / "part", "CODE_ADDED", **evidence).startswith("PASS")
 
 
+def test_the_folder_given_hides_a_file_of_the_same_name_at_the_top(repo):
+    repo.commit({"README.md": "top", "part/README.md": "part"})
+    top, own = repo.commit({"README.md": "top 2"}), repo.commit({"part/README.md": "part 2"})
+    for commit, expected in ((top, "NEEDS_REVIEW"), (own, "PASS")):
+        found = verdict(repo.path / "part", "CODE_MODIFIED", commit_sha=commit, file_paths=["README.md"])
+        assert found.startswith(expected)
+    for outer, inner, expected in (("", "<failure/>", "FAIL"), ("<failure/>", "", "PASS")):
+        repo.write("report.xml", junit(outer))
+        repo.write("part/report.xml", junit(inner))
+        assert verdict(repo.path / "part", "TEST_PASSED", artifact_paths=["report.xml"]).startswith(expected)
+
+
 def test_an_excerpt_says_when_it_leaves_something_out(repo):
     long, binary = repo.commit({"long.txt": "line\n" * 1000}), repo.commit({"a.png": b"\x89PNG\0\0", "b.py": "seen\n"})
     cited = event("CODE_ADDED", commit_hashes=[long, binary], artifact_paths=["long.txt", "a.png", "b.py"])
@@ -157,6 +169,12 @@ def test_an_excerpt_says_when_it_leaves_something_out(repo):
         ("3 passed, 1 error in 2s", "unclear"),
         ("Ran 0 tests in 0.0s\n\nOK", "unclear"),
         ("4 skipped in 1s", "unclear"),
+        ("test result: ok. 3 passed; 0 failed\nrunning 0 tests\n\ntest result: ok. 0 passed; 0 failed", "success"),
+        ("running 0 tests\n\ntest result: ok. 0 passed; 0 failed", "unclear"),
+        ("ok  \tx/a\t0.01s\n?   \tx/cmd\t[no test files]\n", "success"),
+        ("ok  \tx/a\t0.01s [no tests to run]\n?   \tx/cmd\t[no test files]\n", "unclear"),
+        ("  ✓ returns error after 3 failed logins (3 ms)\nTests: 4 passed, 4 total", "success"),
+        ("2 passed\n✓ 3 passed, 1 failed", "failure"),
     ],
 )
 def test_the_output_of_a_test_run(text, outcome):
@@ -174,6 +192,15 @@ def test_the_output_of_a_test_run(text, outcome):
         ("The build did not complete", "unclear"),
         ("error: retrying\nBuild succeeded", "unclear"),
         ("", "unclear"),
+        ("-- Configuring done\n-- Generating done", "unclear"),
+        ("Successfully installed x-1.0\nsh: 1: tsc: not found", "unclear"),
+        ("sh: 1: tsc: not found\nDone in 0.2s.", "unclear"),
+        ("Successfully built a.whl\nBuilding b", "unclear"),
+        ("[ 50%] Built target a", "unclear"),
+        ("[100%] Built target a\nmake[1]: Leaving directory '/a'", "success"),
+        ("   Compiling thiserror v1.0\n    Finished release in 2s\n", "success"),
+        ("[INFO] BUILD SUCCESS\n[INFO] -----\n[INFO] Total time: 2 s\n[INFO] Finished at: noon", "success"),
+        ("BUILD SUCCESSFUL in 2s\n3 actionable tasks: 3 executed", "success"),
     ],
 )
 def test_the_output_of_a_build(text, outcome):

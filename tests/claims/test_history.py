@@ -36,7 +36,19 @@ def true_and_false_claims(repo):
     merge = repo.git("rev-parse", "HEAD")
     undo = repo.commit({"scratch.py": None})
     empty = repo.commit({})
-    repo.git("checkout", "-qb", "feature")
+    repo.git("checkout", "-qb", "topic", root)
+    amended = repo.commit({"draft.py": text("draft")})
+    repo.git("reset", "-q", "--hard", root)
+    rebased = repo.commit({"topic.py": text("topic")})
+    repo.git("branch", "backup")
+    repo.git("rebase", "-q", "main")
+    repo.commit({"topic.py": text("later")})
+    repo.git("checkout", "-qb", "parts", root)
+    squashed = repo.commit({"first.py": text("first")})
+    repo.commit({"second.py": text("second")})
+    repo.git("checkout", "-q", "topic")
+    repo.commit({"first.py": text("first"), "second.py": text("second")})
+    repo.git("checkout", "-qb", "feature", "main")
     repo.commit({"one.py": text("one")})
     tip = repo.commit({"two.py": text("two")})
     repo.git("branch", "deadbeef", login)
@@ -57,6 +69,19 @@ def true_and_false_claims(repo):
     broke = repo.write("broke.log", "=== 1 failed, 2 passed in 0.1s ===\n")
     built = repo.write("built.log", "Compiling errors.c\nBuild succeeded. 0 errors, 2 warnings\n")
     unbuilt = repo.write("unbuilt.log", "app.c:3: error: expected ';'\nmake: *** [app] Error 1\n")
+    crash = repo.write("crash.log", "Interrupted: 1 error during collection\n")
+    silent = repo.write("silent.log", "collecting ...\n")
+    stopped = repo.write("stopped.log", "-- Generating done\nmake: *** No rule to make target 'app'.  Stop.\n")
+    hiding = {
+        "blank.xml": "",
+        "noisy.xml": "> jest --ci\n" + junit(FAILURE),
+        "wrapped.xml": '<all><testsuite tests="1"/></all>',
+        "nunit.xml": '<test-run result="Failed" total="2" failed="1"/>',
+        "jest.json": '{"numFailedTests": 1}',
+        "red.xml.gz": b"\x1f\x8b\x08\0\0\0\0\0\x02\xff",
+    }
+    for name, content in hiding.items():
+        repo.write(name, content)
     source = repo.write("tests/test_login.py", text("check"))
     for name in ("spec.md", "notes.md"):
         repo.write(f"archive/F-1/{name}", name)
@@ -114,8 +139,25 @@ def true_and_false_claims(repo):
         (REVIEW, pull(pr_number=7, commit_count=2, files_changed=2, commit_sha=tip)),
         (REVIEW, pull(files_changed=["one.py", "two.py"])),
         (REVIEW, pull(source_branch="side", commit_count=1)),
+        (PASS, did("CODE_ADDED", login, "src/login.py", notes="Covers the error path", ticket=12)),
+        (PASS, shows("TEST_PASSED", "green.xml", verification_summaries=["Covers the error path"])),
+        (PASS, shows("INTEGRATION_VERIFIED", "green.xml", "built.log", build_log_hash=built)),
+        (REVIEW, shows("INTEGRATION_VERIFIED", "green.xml", test_output_hash=green, build_log_hash=built)),
+        (REVIEW, shows("TEST_FAILED", "green.xml", "crash.log")),
+        *((REVIEW, did("CODE_ADDED", old, branch_name="topic")) for old in (amended, rebased, squashed)),
     ]
     false = [
+        *((REVIEW, shows("TEST_PASSED", "green.xml", name)) for name in (*hiding, "crash.log")),
+        (REVIEW, shows("TEST_PASSED", "green.xml", "crash.log", test_output_hash=crash)),
+        (REVIEW, shows("TEST_PASSED", "green.xml", "silent.log", test_output_hash=silent)),
+        (REVIEW, shows("TEST_PASSED", "green.xml", verification_summaries=["The error path test still fails"])),
+        (REVIEW, shows("TEST_PASSED", "green.xml", notes="2 failed")),
+        (REVIEW, shows("TEST_PASSED", "green.xml", run={"exitCode": 1})),
+        (REVIEW, shows("TEST_PASSED", "green.xml", also=["red.xml"])),
+        (REVIEW, shows("INTEGRATION_VERIFIED", "green.xml", "unbuilt.log", build_log_hash=unbuilt)),
+        (REVIEW, shows("INTEGRATION_VERIFIED", "green.xml", "silent.log", build_log_hash=silent)),
+        (REVIEW, shows("BUILD_SUCCEEDED", "stopped.log", build_log_hash=stopped)),
+        (FAIL, shows("BUILD_SUCCEEDED", "green.xml", build_log_hash=built)),
         (FAIL, did("CODE_ADDED", "0123456789" * 4, "src/login.py")),
         (FAIL, did("CODE_ADDED", "deadbeef", "src/login.py")),
         (FAIL, did("CODE_ADDED", blob, "app.py")),

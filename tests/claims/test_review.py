@@ -121,6 +121,8 @@ def test_no_bad_answer_decides_a_claim_or_stops_the_queue(inline, work, judge):
         (ruling(quotes=["the commit added it"]), "not in the evidence"),
         (ruling(quotes=[]), "quotes no passage"),
         (ruling(quotes=["", "def"]), "quotes no passage"),
+        (ruling(quotes=["diff --git"]), "quotes no passage"),
+        (ruling(quotes=["new file mode 100644", "--- /dev/null", "@@ -0,0 +1,2 @@\n+def"]), "quotes no passage"),
     ]
     for number in range(len(bad) + 1):
         work.claim(f"c{number}")
@@ -144,6 +146,41 @@ def test_a_quote_may_be_rewrapped_and_keep_or_drop_the_margin(work, judge):
     work.claim("login")
     judge.will(ruling(quotes=[LOGIN, " ".join(LOGIN.split()), "| +" + LOGIN.strip().replace("\n", "\n| +")]))
     assert work.review()[0]["final_status"] == "PASS"
+
+
+def test_a_quote_may_run_across_a_header(work, judge):
+    work.claim("login")
+    judge.will(ruling(quotes=["@@ -0,0 +1,2 @@ +def login(user, password):"]))
+    assert work.review()[0]["final_status"] == "PASS"
+
+
+def test_a_pull_request_is_judged_on_what_its_source_adds(work, judge):
+    work.claim("base", "before = 1\n")
+    work.git("branch", "target")
+    work.git("checkout", "-qb", "source")
+    work.claim("pull", claim_type="PR_CREATED", evidence_refs={"source_branch": "source", "target_branch": "target"})
+    work.git("checkout", "-q", "target")
+    work.claim("since", "after = 1\n")
+    judge.will(ruling())
+    assert work.review("pull")[0]["final_status"] == "PASS"
+    shown = judge.requests[0]["messages"][1]["content"]
+    assert "before = 1" not in shown
+    assert "after = 1" not in shown
+
+
+@pytest.mark.parametrize(
+    "refs",
+    [
+        {"pr_url": "https://forge.example/a/b/pull/7"},
+        {"source_branch": "gone", "target_branch": "main"},
+        {"artifact_paths": ["elsewhere.log"]},
+    ],
+)
+def test_evidence_that_could_not_be_shown_is_left_for_a_person(work, judge, refs):
+    work.claim("pull", claim_type="PR_CREATED", evidence_refs=refs)
+    judge.will(ruling("FAIL", quotes=[]))
+    assert "none of the evidence could be shown" in work.review()[0]["why"]
+    assert work.waiting() == ["pull"]
 
 
 def test_the_description_is_no_evidence_though_the_diff_repeats_it(work, judge):
