@@ -108,8 +108,8 @@ def _branch_diffs(cited: Cited, place: Place, limit: int) -> Iterator[Excerpt]:
             # A stale copy of the target would add other people's work. A merged source has nothing left to show.
             if pairs and git.ahead(*(pair := min(pairs, key=lambda pair: git.ahead(*pair)))):
                 yield _diff(name, *git.patch(git.fork(*pair), pair[0], limit))
-        except UncheckableError:
-            continue
+        except UncheckableError as error:
+            yield Excerpt("diff", name, f"[{error}]", True)
 
 
 def _diff(typed: str, patch: bytes, cut: bool) -> Excerpt:

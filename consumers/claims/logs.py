@@ -40,7 +40,7 @@ _TESTS_PASSED = re.compile(
 # Of the build itself: "Configuring done" and "Successfully installed" end only a step before it.
 _BUILT = re.compile(
     r"(?i)\b(?:build|compilation)(?: was| has)?:? (?:succe\w+|completed?|finished|done|ok|passed)\b"
-    r"|\bsuccessfully (?:built|compiled|tagged)\b|\b(?:built|compiled|completed|finished) successfully\b"
+    r"|\bsuccessfully (?:built|compiled|tagged)\b|\b(?:built|compiled) successfully\b"
     r"|\bbuilt in \d|\[100%\] built target\b|^\W*finished\b.* in \d|^\W*(?:done|success|ok)(?: in \d.*|\W*)$"
     r"|(?<![\w.])0 errors?\b|\bexit(?:ed)?(?: with)?(?: code| status)?[:= ]+0\b"
 )

@@ -1,6 +1,7 @@
 """What a reviewer is shown of one claim, within a budget, and the six steps that its review records."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,6 +40,11 @@ class Case:
     @property
     def evidence(self) -> list[Block]:
         return [block for block in self.blocks if block.source]
+
+    @property
+    def shows_evidence(self) -> bool:
+        """A note in brackets stands in for what could not be read, or is not text."""
+        return any(not (one.cut and re.fullmatch(r"\[.*\]", one.text)) for one in self.evidence)
 
     @property
     def cites_evidence(self) -> bool:

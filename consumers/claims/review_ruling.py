@@ -77,7 +77,7 @@ def opinion_of(answer: Answer[Ruling], case: Case, scrub: Scrub) -> Opinion:
     if ruling.verdict == "PASS":
         _check_pass(quotes, case, scrub)
         is_partial = any(row.finding == "unchecked" and not row.exists for row in case.table)
-    elif case.cites_evidence and not case.evidence and not case.contradiction:
+    elif case.cites_evidence and not case.shows_evidence and not case.contradiction:
         raise JudgeError(
             "the judge's FAIL does not count, since none of the evidence could be shown to it; decide with --by-hand"
         )

@@ -196,6 +196,7 @@ def test_the_output_of_a_test_run(text, outcome):
         ("Successfully installed x-1.0\nsh: 1: tsc: not found", "unclear"),
         ("sh: 1: tsc: not found\nDone in 0.2s.", "unclear"),
         ("Successfully built a.whl\nBuilding b", "unclear"),
+        ("Download completed successfully", "unclear"),
         ("[ 50%] Built target a", "unclear"),
         ("[100%] Built target a\nmake[1]: Leaving directory '/a'", "success"),
         ("   Compiling thiserror v1.0\n    Finished release in 2s\n", "success"),

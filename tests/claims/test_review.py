@@ -174,9 +174,11 @@ def test_a_pull_request_is_judged_on_what_its_source_adds(work, judge):
         {"pr_url": "https://forge.example/a/b/pull/7"},
         {"source_branch": "gone", "target_branch": "main"},
         {"artifact_paths": ["elsewhere.log"]},
+        {"artifact_paths": ["screen.png"]},
     ],
 )
-def test_evidence_that_could_not_be_shown_is_left_for_a_person(work, judge, refs):
+def test_evidence_that_could_not_be_shown_is_left_for_a_person(inline, work, judge, refs):
+    (inline.root / "screen.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
     work.claim("pull", claim_type="PR_CREATED", evidence_refs=refs)
     judge.will(ruling("FAIL", quotes=[]))
     assert "none of the evidence could be shown" in work.review()[0]["why"]
