@@ -7,6 +7,8 @@ _TRACKING = re.compile(r"(utm_\w*|fbclid|gclid|dclid|msclkid|mc_cid|mc_eid|igshi
 
 def untracked(link: str) -> str:
     """Without a fixed list of tracking parameters. Its fragment and all other parameters stay."""
+    if "?" not in link:
+        return link
     address, mark, fragment = link.partition("#")
     path, _, query = address.partition("?")
     kept = "&".join(pair for pair in query.split("&") if pair and not _TRACKING.match(pair))

@@ -25,7 +25,7 @@ _HOST = re.compile(r"(?:[^/?#]*@)?(?P<name>[^/?#@:]+|\[[^/?#@]+\])(?::(?:\d+|\$\
 
 def masked(text: str) -> str:
     """The text with the password of each URL in it hidden. A `${NAME}` is only a name, and stays."""
-    return _replace_passwords(text, lambda before, password, after: "***")
+    return _replace_passwords(text, lambda before, password, after: "***") if "@" in text or "=" in text else text
 
 
 def passwords(url: str) -> list[tuple[str, str, str]]:

@@ -112,6 +112,7 @@ def review(
         with progress_bar("Reading sources") as progress:
             found = observing.fetched(workspace, settings, readable, progress)
     done = review([one if isinstance(one, Observation) else found[one.id] for one in scope], terms, ranker)
+    state = done.document["state"] or done.document["proposed_baseline"]
     if saves:
         done.document["capabilities"]["persistence"] = "the state is saved with --state-out"
     if as_json:
@@ -120,14 +121,14 @@ def review(
         print(
             markdown(
                 done.document,
-                None if saves or sys.stdout.isatty() or len(done.state.items) > _BLOCK_ROWS else written(done.state),
+                None if saves or sys.stdout.isatty() or len(done.state.items) > _BLOCK_ROWS else written(state),
             ),
             end="",
         )
     # The report goes first: a state saved for a report that nobody got would hide its items.
     sys.stdout.flush()
     if saves:
-        replace_file(saves.resolve(), written(done.state).encode())
+        replace_file(saves.resolve(), written(state).encode())
     if terms.checkpoint.error:
         fate = f"; {state_out} " + ("holds a proposed baseline" if saves else "is left as it is") if state_out else ""
         say(f"warning: {terms.checkpoint.error}; nothing was compared{fate}")

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
+from functools import lru_cache
+from itertools import chain, filterfalse, pairwise, product
 from math import log
 from typing import NamedTuple
 
@@ -56,8 +57,13 @@ class TermRanker:
 
 def mentions(topic: str, text: Text) -> bool:
     """Whether all the topic's words are somewhere in the text."""
-    wanted = set(Interest(topic).weights)
-    return bool(wanted) and _find(wanted, text).stems == wanted
+    sieve = _sieve_for(topic)
+    return bool(sieve.wanted) and _find(sieve, text).stems == sieve.wanted
+
+
+@lru_cache(maxsize=16)
+def _sieve_for(topic: str) -> "_Sieve":
+    return _Sieve(set(Interest(topic).weights))
 
 
 def read_interests(interests: Iterable[str]) -> list[Interest]:
@@ -65,8 +71,8 @@ def read_interests(interests: Iterable[str]) -> list[Interest]:
 
 
 def find(interests: Iterable[Interest], texts: Iterable[Text]) -> list[Found]:
-    wanted = {term for interest in interests for term in interest.weights}
-    return [_find(wanted, text._replace(summary=_opening(text.summary))) for text in texts]
+    sieve = _Sieve({term for interest in interests for term in interest.weights})
+    return [_find(sieve, text._replace(summary=_opening(text.summary))) for text in texts]
 
 
 def _opening(summary: str) -> str:
@@ -76,19 +82,31 @@ def _opening(summary: str) -> str:
     return summary[:SUMMARY_READ].rstrip("abcdefghijklmnopqrstuvwxyz")
 
 
-def _find(wanted: set[str], text: Text) -> Found:
-    characters = [term for term in wanted if len(term) == 1 and unspaced(term)]
+class _Sieve(dict[str, list[str]]):
+    """The words of each run between spaces, worked out once. An unwanted one is "", or is left out if a stop word."""
+
+    def __init__(self, wanted: set[str]) -> None:
+        self.wanted = wanted
+        self.characters = [term for term in wanted if len(term) == 1 and unspaced(term)]
+
+    def __missing__(self, run: str) -> list[str]:
+        sifted = ((word, stem(word) in self.wanted) for word in words(run))
+        self[run] = kept = [word * is_wanted for word, is_wanted in sifted if is_wanted or word not in STOP]
+        return kept
+
+
+def _find(sieve: _Sieve, text: Text) -> Found:
     found = Found(({}, {}, {}), set(), set())
     for place, parts in zip(found.places, ([text.title], text.tags, [text.summary]), strict=True):
         for part in parts:
-            written = words(part)
-            stems = list(map(stem, written))
-            for term in (shared := wanted.intersection(stems)):
-                place.setdefault(term, written[stems.index(term)])
-            if len(shared) > 1:
-                kept = (term for word, term in zip(written, stems, strict=True) if word not in STOP)
-                found.phrases.update(pair for pair in pairwise(kept) if pair[0] in shared and pair[1] in shared)
-            place.update((character, character) for character in characters if character in part)
+            written = list(chain.from_iterable(map(sieve.__getitem__, part.split())))
+            shared = {word: stem(word) for word in dict.fromkeys(filter(None, written))}
+            for word, term in shared.items():
+                place.setdefault(term, word)
+            if len({*shared.values()}) > 1:
+                pairs = {*product(shared, repeat=2)}.intersection(pairwise(filterfalse(STOP.__contains__, written)))
+                found.phrases.update((shared[one], shared[other]) for one, other in pairs)
+            place.update((character, character) for character in sieve.characters if character in part)
         found.stems.update(place)
     return found
 

@@ -1,6 +1,7 @@
 """`sd-monitor-state/v1`: what one review leaves for the next. It holds keys and times, and no text of any source."""
 
 import json
+from functools import lru_cache
 from typing import Annotated, Any, Final, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
@@ -11,6 +12,7 @@ from watchline.events import times
 SCHEMA: Final = "sd-monitor-state/v1"
 
 
+@lru_cache(maxsize=1 << 14)
 def _utc(written: str) -> str:
     try:
         return max("1970-01-01T00:00:00Z", times.whole_seconds(times.stamp(times.parse(written.strip().upper()))))
@@ -79,10 +81,9 @@ class MonitorState(Part):
     pending_items: list[Pending] = []
 
     def document(self) -> dict[str, Any]:
-        return {
-            **self.model_dump(exclude_defaults=True),
-            "pendingItems": [one.model_dump(exclude_defaults=True) for one in self.pending_items],
-        }
+        document = self.model_dump(exclude_defaults=True)
+        document.setdefault("pendingItems", [])
+        return document
 
 
 def read_state(text: str) -> MonitorState:
@@ -114,7 +115,7 @@ def read_state(text: str) -> MonitorState:
         raise ValueError(f"{place} {problem}") from None
 
 
-def written(state: MonitorState) -> str:
+def written(document: dict[str, Any]) -> str:
     """A row a line, so that two states can be compared by eye."""
 
     def member(value: object) -> str:
@@ -122,6 +123,4 @@ def written(state: MonitorState) -> str:
             return "[\n" + ",\n".join(f"    {json.dumps(row)}" for row in value) + "\n  ]"
         return json.dumps(value)
 
-    return (
-        "{\n" + ",\n".join(f"  {json.dumps(key)}: {member(value)}" for key, value in state.document().items()) + "\n}\n"
-    )
+    return "{\n" + ",\n".join(f"  {json.dumps(key)}: {member(value)}" for key, value in document.items()) + "\n}\n"

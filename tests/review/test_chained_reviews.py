@@ -60,7 +60,7 @@ def play(seed):
         queued.update(row["link"].partition("?")[0] for row in done.document["queue"])
         assert not down or done.document["outcome"] != "no-material-change"
         gaps = {row["id"] for row in done.document["coverage"] if row["coverage"] in GAPS}
-        checkpoint = Checkpoint("state", state=read_state(written(done.state)))
+        checkpoint = Checkpoint("state", state=read_state(written(done.document["state"])))
     return {link: names for link, names in homes.items() if link not in baseline}, queued, gaps
 
 
