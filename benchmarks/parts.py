@@ -85,16 +85,20 @@ def alone(bench: Bench) -> Iterator[Target]:
 
 
 def review(bench: Bench) -> Iterator[Target]:
-    """Under a date before them all, so that every one of the 10,000 entries is ranked."""
+    """A baseline, then a week's news from its state; and the worst case, where all 10,000 entries are ranked."""
+    wishes = ["--interests", "grid layout, colour contrast", "--ranking", "terms", "--limit", "20"]
     with nginx(bench.scratch / "site", 200) as site:
         for _ in range(bench.rounds):
             with bench.fresh() as folder:
-                poller = Watchline("run", folder / "w", site)
-                bench.cold_warm_delta([poller], ["cold"])
-                wishes = ["--interests", "grid layout, colour contrast", "--ranking", "terms", "--limit", "20"]
-                command = [*poller.watchline, "review", "--checkpoint", "2020-01-01", *wishes]
-                bench.costs.add("review", "cold", measure([*command, "--state-out", str(folder / "state.json")]))
-    yield Target("a review of 200 feeds, times a cold run", bench.ratio("review", "run", "cold"), 1.5)
+                poller, state = Watchline("run", folder / "w", site), str(folder / "state.json")
+                bench.costs.add("run", "cold", measure([*poller.watchline, "run", "--strict"]))
+                cases = {"a baseline": "new", "1,000 new": state, "10,000 new": "2020-01-01"}
+                for case, checkpoint in cases.items():
+                    command = [*poller.watchline, "review", "--checkpoint", checkpoint, *wishes, "--state-out", state]
+                    bench.costs.add(case, "cold", measure(command))
+                    site.publish(ENTRIES + 5 if checkpoint == "new" else ENTRIES)
+    for case in cases:
+        yield Target(f"a review of 200 feeds, times a cold run: {case}", bench.ratio(case, "run", "cold"), 1.5)
 
 
 def feeds(bench: Bench) -> Iterator[Target]:
