@@ -6,6 +6,8 @@ PACKAGES := app consumers curation events producers projections schemas
 pip = $(BIN)/python -m pip install $(1) > $(VENV)/pip.log 2>&1 || { cat $(VENV)/pip.log; exit 1; }
 READERS = feed whitelist opml
 SECONDS = 600
+# More workers than a small machine has cores, since many tests wait on a process or a disk.
+PARALLEL ?= -n 4 --dist worksteal --durations 10
 EDITABLE := -C editable_mode=strict -e
 
 .PHONY: demo fleet test test-slow test-all simulate bench real-judge fuzz lint format schemas install link clean
@@ -17,10 +19,10 @@ fleet: install
 	@PATH="$(abspath $(BIN)):$$PATH" scripts/fleet $(WORKSPACE)
 
 test: $(VENV)/.dev link
-	$(BIN)/pytest -n auto -m "not slow"
+	$(BIN)/pytest $(PARALLEL) -m "not slow"
 
 test-slow: $(VENV)/.dev link
-	$(BIN)/pytest -n auto -m slow
+	$(BIN)/pytest $(PARALLEL) -m slow
 
 test-all: test test-slow
 

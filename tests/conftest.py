@@ -80,9 +80,9 @@ def on_redis(new_project, redis_server):
     return new_project(redis_server)
 
 
-@pytest.fixture(params=["inline", "on_redis"])
+@pytest.fixture(params=["inline", pytest.param("on_redis", marks=pytest.mark.slow)])
 def project(request):
-    """A test that takes this runs once with each runner."""
+    """A test that takes this runs once with each runner; on Redis, among the slow tests."""
     return request.getfixturevalue(request.param)
 
 

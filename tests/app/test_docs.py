@@ -73,6 +73,7 @@ def test_the_example_routes_are_valid(inline):
     assert [route["receiver"] for route in listed] == ["webhook", "slack", "email", "command"]
 
 
+@pytest.mark.slow
 def test_the_example_acl_and_tls_url_are_enough_for_a_fleet(new_redis, new_project, site, tmp_path):
     authority, port = trustme.CA(), free_port()
     authority.cert_pem.write_to_path(ca := tmp_path / "ca.pem")

@@ -136,6 +136,7 @@ def test_a_message_that_is_refused_blocks_none_after_it(inline, site):
     assert (len(posted(site)), inline.call("streams", "parked", "--json").json) == (2, [])
 
 
+@pytest.mark.slow
 def test_a_receiver_that_hangs_delays_no_other_and_its_message_survives_a_kill(project, site):
     start(
         project, site, route(webhook=site.answer("/hook"), timeout_seconds=600), route("b", webhook=site.answer("/ok"))
@@ -242,6 +243,7 @@ def test_what_a_removed_route_was_owed_is_parked_and_sent_when_it_comes_back(inl
     inline.call("status", "--check")
 
 
+@pytest.mark.slow
 def test_a_batch_that_waits_in_redis_goes_to_the_routes_new_address(on_redis, site):
     start(on_redis, site, route(webhook=site.answer("/hook")))
     on_redis.serve()

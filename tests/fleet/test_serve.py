@@ -16,6 +16,8 @@ from support.waiting import until
 from watchline.serving import edits
 from watchline.settings import load_setup
 
+pytestmark = pytest.mark.slow
+
 
 def classified(project, *names):
     until(lambda: len(project.events("item-classified")) >= len(names), f"{names} to be classified")
@@ -200,14 +202,12 @@ def test_an_edit_is_read_once_the_file_is_still_and_again_until_it_is_mended(inl
     assert after(5).rules.classes == ("mine",)
 
 
-@pytest.mark.slow
 def test_a_report_says_so_when_items_await_the_classifier(on_redis, site):
     seeded(on_redis, site, "--interval", "200ms", "--schedule", "1s", roles=("worker",))
     site.feed("/a", post("1"), post("0"))
     until(lambda: "a: 1 recorded items await the classifier" in on_redis.report)
 
 
-@pytest.mark.slow
 def test_a_fleet_gets_through_more_than_redis_has_room_for(on_redis, site):
     client = on_redis.redis.client
     client.config_set("maxmemory", client.info("memory")["used_memory"] + 5_000_000)

@@ -109,6 +109,7 @@ def test_after_a_restore_a_subscriber_is_told_and_misses_nothing(project, publis
     assert "cut or restored" in subscriber.err()
 
 
+@pytest.mark.slow
 def test_another_host_needs_no_serve_until_redis_is_wiped(on_redis, site):
     on_redis.watch(source("A", site.feed("/a", post("a", "Pitfalls a"))))
     on_redis.run("--since", "2020-01-01")
