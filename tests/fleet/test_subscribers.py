@@ -128,4 +128,5 @@ def test_another_host_needs_no_serve_until_redis_is_wiped(on_redis, site):
 def test_mistakes_are_named(inline):
     assert 'did you mean "kfm-candidate"' in inline.call("subscribe", "kfm-canidate", "--group", "g", expect=2).err
     assert "group name" in inline.call("subscribe", "all", "--group", "a b", expect=2).err
-    assert "there is no log" in inline.call("subscribe", "all", "--group", "g", expect=2).err
+    inline.files.settings.unlink()
+    assert "there is no log" in inline.call("subscribe", "all", "--group", "g", "--no-follow", expect=2).err
