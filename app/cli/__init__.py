@@ -15,6 +15,7 @@ from watchline.cli import (
     checkers,
     claims,
     claims_review,
+    edition,
     explaining,
     fleet,
     kfm,
@@ -55,6 +56,7 @@ app.add_typer(streams.app, name="streams")
 app.add_typer(kfm.app, name="kfm")
 claims.app.command()(claims_review.review)
 app.add_typer(claims.app, name="claims")
+app.add_typer(edition.app, name="edition")
 
 
 def _print_version(asked: bool) -> None:

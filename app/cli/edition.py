@@ -1,0 +1,5 @@
+"""`edition`: the newsletter."""
+
+from watchline.cli.console import group
+
+app = group("Make a newsletter edition from the week's items.")

@@ -1,0 +1,1 @@
+"""Editions: a week of items made into a checked newsletter."""
