@@ -1,0 +1,1 @@
+"""Editions, wired to a workspace."""
