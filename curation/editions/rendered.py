@@ -1,0 +1,84 @@
+"""Markdown as its reader sees it: the words without their markup, and where the links lead."""
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from watchline.events.typed_files import composed
+
+HIDDEN = "\ufffc"
+"""Stands for one character that is left out, so that the others keep their places."""
+
+_PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+_ADDRESS = re.compile(r"(?i)\bhttps?://(?:[^\s<>()\"“”]|\([^\s<>()]*\))+(?<![.,;:!?'’])")
+_TAG = re.compile(r"(?s)<!--.*?(?:-->|\Z)|<[^<>]*>")
+_HREF = re.compile(r"""(?i)<a\s[^<>]*?href=["']([^"'<>]+)""")
+
+
+@dataclass(frozen=True)
+class Block:
+    tag: str
+    """As in HTML: `p`, `h3`, `td`; `code` for a block of code."""
+    text: str
+    own: str
+    """The text with code, addresses, link text and block quotes hidden."""
+    lead: str = ""
+    """The bold words that it opens with."""
+    links: tuple[str, ...] = ()
+
+
+def blocks(markdown: str) -> list[Block]:
+    found, quoted = [], 0
+    tokens = _PARSER.parse(composed(markdown))
+    for index, token in enumerate(tokens):
+        if token.tag == "blockquote":
+            quoted += token.nesting
+        elif token.type == "inline":
+            found.append(_block(tokens[index - 1].tag, token.children or [], quoted > 0))
+        elif token.type == "html_block":
+            found.append(_block("p", [token], quoted > 0))
+        elif token.tag == "code":
+            found.append(Block("code", code := token.content.strip(), HIDDEN * len(code)))
+    return [block for block in found if block.text.strip() or block.links]
+
+
+def links(markdown: str) -> list[str]:
+    """Inline, by reference and bare. A picture is no link."""
+    return [link for block in blocks(markdown) for link in block.links]
+
+
+def without_addresses(text: str) -> str:
+    return _ADDRESS.sub("", text)
+
+
+def _block(tag: str, tokens: list[Token], quoted: bool) -> Block:
+    text, own, addresses = "", "", []
+    for token, words, in_link in _spans(tokens):
+        text += words
+        if token.type == "link_open":
+            addresses.append(str(token.attrs["href"]))
+        elif token.type.startswith("html"):
+            addresses += map(html.unescape, _HREF.findall(token.content))
+        borrowed = in_link or token.type == "code_inline"
+        addresses += [] if borrowed else _ADDRESS.findall(words)
+        own += HIDDEN * len(words) if borrowed or quoted else _ADDRESS.sub(lambda bare: HIDDEN * len(bare[0]), words)
+    shown = [token for token in tokens if token.type != "text" or token.content]
+    bold = [token.type for token in shown[:3]] == ["strong_open", "text", "strong_close"]
+    return Block(tag, text, own, shown[1].content if bold else "", tuple(addresses))
+
+
+def _spans(tokens: list[Token]) -> Iterator[tuple[Token, str, bool]]:
+    depth = 0
+    for token in tokens:
+        depth += token.nesting if token.tag == "a" else 0
+        if token.tag == "br":
+            words = " "
+        elif token.type.startswith("html"):
+            words = re.sub(r"\s+", " ", html.unescape(_TAG.sub("", re.sub(r"(?i)<br\s*/?>", " ", token.content))))
+        else:
+            words = "" if token.type == "image" else token.content
+        yield token, words, depth > 0
