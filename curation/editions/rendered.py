@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -16,6 +17,8 @@ HIDDEN = "\ufffc"
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _ADDRESS = re.compile(r"(?i)\bhttps?://(?:[^\s<>()\"“”]|\([^\s<>()]*\))+(?<![.,;:!?'’])")
 _TAG = re.compile(r"(?s)<!--.*?(?:-->|\Z)|<[^<>]*>")
+_STOP = re.compile(r"""[.!?…]["'”’)\]]* |[。！？]""")
+_ABBREVIATION = re.compile(r"\b(?:[A-Z]|Mrs?|Ms|Dr|Prof|St|vs|e\.g|i\.e|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)\.$")
 _HREF = re.compile(r"""(?i)<a\s[^<>]*?href=["']([^"'<>]+)""")
 
 
@@ -53,6 +56,19 @@ def links(markdown: str) -> list[str]:
 
 def without_addresses(text: str) -> str:
     return _ADDRESS.sub("", text)
+
+
+def sentences(text: str) -> list[str]:
+    """Of one block's text. A stop ends none before a small letter, or after an initial or a common abbreviation."""
+    text = " ".join(text.split())
+    ends = [stop.end() for stop in _STOP.finditer(text) if not _goes_on(text, stop)]
+    return [one for start, end in pairwise([0, *ends, len(text)]) if (one := text[start:end].strip())]
+
+
+def _goes_on(text: str, stop: re.Match[str]) -> bool:
+    following = text[stop.end() : stop.end() + 2]
+    in_lower_case = following[:1].islower() and following.islower()  # But vLLM and iOS may open a sentence.
+    return in_lower_case or bool(_ABBREVIATION.search(text, max(0, stop.start() - 6), stop.start() + 1))
 
 
 def _block(tag: str, tokens: list[Token], quoted: bool) -> Block:
