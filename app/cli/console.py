@@ -51,6 +51,12 @@ def workspace_of(context: typer.Context, *, must_exist: bool = True) -> "Workspa
     return Workspace(directory)
 
 
+def named_file(context: typer.Context, name: str) -> str:
+    """As it was typed, unless only the folder that -C names has it."""
+    inside = context.obj.directory / name
+    return str(inside) if not Path(name).exists() and inside.exists() else name
+
+
 def redis_url_of(context: typer.Context, after_command: str | None = None) -> str | None:
     from watchline.workspace import redis_url
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from watchline.cli.console import JsonOption, print_json, say
+from watchline.cli.console import JsonOption, named_file, print_json, say
 from watchline.events.errors import UsageError
 
 
@@ -46,8 +46,8 @@ def lint(
         extra += wanted
     if domain and not bare_host(domain):
         raise UsageError(f'--domain "{domain}" is not a domain; write one such as example.com')
-    file = _found(file, context.obj.directory)
-    post, published = (name and _found(name, context.obj.directory) for name in (post, published))
+    file = named_file(context, file)
+    post, published = (name and named_file(context, name) for name in (post, published))
     if published and not Path(published).is_dir():
         raise UsageError(f"--published {published}: there is no such folder; name the one that holds the editions")
 
@@ -73,11 +73,6 @@ def lint(
         print(one_line(f"OK: newsletter structure lint passed ({file})"))
     if violations:
         raise typer.Exit(1)
-
-
-def _found(name: str, workspace: Path) -> str:
-    """As it was typed, unless only the folder that -C names has it."""
-    return str(workspace / name) if not Path(name).exists() and (workspace / name).exists() else name
 
 
 def _first_file(*names: str) -> str | None:

@@ -32,6 +32,8 @@ class Block:
     lead: str = ""
     """The bold words that it opens with."""
     links: tuple[str, ...] = ()
+    starts: tuple[int, ...] = ()
+    """Where in the text each link is."""
 
 
 def blocks(markdown: str) -> list[Block]:
@@ -73,18 +75,22 @@ def _goes_on(text: str, stop: re.Match[str]) -> bool:
 
 def _block(tag: str, tokens: list[Token], quoted: bool) -> Block:
     text, own, addresses = "", "", []
+    starts: list[int] = []
     for token, words, in_link in _spans(tokens):
-        text += words
         if token.type == "link_open":
             addresses.append(str(token.attrs["href"]))
         elif token.type.startswith("html"):
             addresses += map(html.unescape, _HREF.findall(token.content))
         borrowed = in_link or token.type == "code_inline"
-        addresses += [] if borrowed else _ADDRESS.findall(words)
+        starts += [len(text)] * (len(addresses) - len(starts))
+        for bare in () if borrowed else _ADDRESS.finditer(words):
+            addresses.append(bare[0])
+            starts.append(len(text) + bare.start())
+        text += words
         own += HIDDEN * len(words) if borrowed or quoted else _ADDRESS.sub(lambda bare: HIDDEN * len(bare[0]), words)
     shown = [token for token in tokens if token.type != "text" or token.content]
     bold = [token.type for token in shown[:3]] == ["strong_open", "text", "strong_close"]
-    return Block(tag, text, own, shown[1].content if bold else "", tuple(addresses))
+    return Block(tag, text, own, shown[1].content if bold else "", tuple(addresses), tuple(starts))
 
 
 def _spans(tokens: list[Token]) -> Iterator[tuple[Token, str, bool]]:
