@@ -10,11 +10,10 @@ from watchline.consumers.claims.policy import check
 from watchline.consumers.ledger import Ledger
 from watchline.consumers.recorder import Recorder
 from watchline.events.claims import ClaimChecked, ClaimSubmitted
-from watchline.events.errors import TransportError
 from watchline.projections.claims import Standing
 from watchline.projections.state import State
-from watchline.serving.pulse import is_serving
 from watchline.settings import load_settings
+from watchline.spreading import spread
 from watchline.workspace import Workspace
 
 _BATCH = 100
@@ -55,29 +54,6 @@ class Desk:
             self.ledger.write(partial(_still_owed, verdicts))
         return bool(owed)
 
-    def spread(self, redis_url: str | None) -> None:
-        self._announce(redis_url)
-        if (routes := self.settings.route) and not is_serving(self.workspace):
-            from watchline.runners.local_delivery import Couriers
-
-            couriers = Couriers(self.workspace, Recorder(self.ledger))
-            couriers.finish(routes, partial(couriers.step, routes))
-            self._announce(redis_url)
-
-    def _announce(self, redis_url: str | None) -> None:
-        if not redis_url:
-            return
-        from watchline.events.streams import Streams
-        from watchline.subscribing.broadcast import Broadcast
-
-        try:
-            with Streams.at(redis_url, self.settings.namespace) as streams, streams.errors():
-                Broadcast(streams, self.ledger, self.settings.redis.keep_events).announce()
-        except TransportError as error:
-            raise TransportError(
-                f"{error}. The verdicts are in the log, and are published once Redis is back"
-            ) from None
-
 
 def _still_owed(verdicts: list[tuple[Standing, ClaimChecked]], state: State) -> tuple[list[ClaimChecked], None]:
     """Another command may have been quicker, or the log restored, while the evidence was read."""
@@ -97,4 +73,4 @@ def open_desk(workspace: Workspace, redis_url: str | None, *, writes: bool) -> I
         settled = not ledger.is_private and desk.settle()
         yield desk
         if writes or settled:
-            desk.spread(redis_url)
+            spread(workspace, desk.settings, ledger, redis_url)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC
 from functools import partial
 
+from watchline.consumers.ledger import Ledger
 from watchline.consumers.recorder import Recorder
 from watchline.events import times
 from watchline.events.checks import Ask, Receipt, Request
@@ -83,6 +84,19 @@ def run(
     return Run(report, receipts)
 
 
+def check_whole(
+    workspace: Workspace, setup: Setup, ledger: Ledger, sources: Sequence[Source], redis_url: str | None
+) -> list[Receipt]:
+    """With no "not modified", and no report: what is new waits for the next one."""
+    recorder = Recorder(ledger, setup.pins)
+    with _runner(workspace, setup, recorder, redis_url) as runner:
+        adopt(workspace, setup, recorder)
+        receipts = _check(runner, recorder, setup, sources, Ask(), lambda done, total: None, whole=True)
+        recorder.record_unchanged(receipts)
+        runner.settle()
+    return receipts
+
+
 def adopt(workspace: Workspace, setup: Setup, recorder: Recorder, *, refresh: bool = False) -> None:
     """Bring the log into line with the workspace's files."""
     import_snapshot(workspace, recorder.ledger, refresh=refresh)
@@ -123,13 +137,20 @@ def _runner(workspace: Workspace, setup: Setup, recorder: Recorder, redis_url: s
 
 
 def _check(
-    runner: Runner, recorder: Recorder, setup: Setup, sources: Sequence[Source], ask: Ask, progress: Progress
+    runner: Runner,
+    recorder: Recorder,
+    setup: Setup,
+    sources: Sequence[Source],
+    ask: Ask,
+    progress: Progress,
+    whole: bool = False,
 ) -> list[Receipt]:
     """One receipt a source, in the whitelist's order."""
     receipts: dict[str, Receipt] = {}
     remaining = sources
     for _ in range(_STALE_ATTEMPTS):
         requests, held = recorder.ledger.read(partial(requests_for, setup, remaining, ask))
+        requests = [request.model_copy(update={"whole": True}) for request in requests] if whole else requests
         receipts.update((receipt.source_id, receipt) for receipt in held)
         progress(len(receipts), len(sources))
         for batch in runner.check(requests):

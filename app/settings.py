@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field, field_validator
 from watchline.consumers.delivery.routes import Route
 from watchline.consumers.judge.settings import JudgeSettings
 from watchline.consumers.rules import PRESETS, Rules, load_rules
+from watchline.curation.editions.settings import EditionSettings
 from watchline.events import times
 from watchline.events.checks import Ask, FetchPolicy, Receipt, Request
 from watchline.events.entries import Limits
@@ -62,6 +63,7 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     openrouter: OpenRouterSettings = OpenRouterSettings()
     schedule: Schedule = Schedule()
     judge: JudgeSettings = JudgeSettings()
+    edition: EditionSettings = EditionSettings()
     route: tuple[Route, ...] = ()
     watch: tuple[dict[str, Any], ...] = ()
     """Only their form is checked here: `watch_sources` reads them as they were written."""

@@ -11,19 +11,19 @@ if TYPE_CHECKING:
     from watchline.running import Run
 
 _STARTER = Path(__file__).with_name("starter")
-_SAMPLES = Path(__file__).with_name("samples")
+SAMPLES = Path(__file__).with_name("samples")
 
 
 def make_workspace(workspace: Workspace) -> list[tuple[Path, bool]]:
     """Each file, and whether it was made."""
-    return [(path, _create(path)) for path in (workspace.settings, workspace.whitelist)]
+    return [(path, create(path, path.name)) for path in (workspace.settings, workspace.whitelist)]
 
 
-def _create(path: Path) -> bool:
+def create(path: Path, starter: str) -> bool:
     if path.exists() or path.is_symlink():
         return False
     # Whole or absent: half a file, left by a full disk, would be kept by the next `init`.
-    replace_file(path, (_STARTER / path.name).read_bytes())
+    replace_file(path, (_STARTER / starter).read_bytes())
     return True
 
 
@@ -32,10 +32,10 @@ def run_demo() -> tuple[Workspace, "Run", "Run"]:
     from watchline.running import run
 
     workspace = Workspace(Path(tempfile.mkdtemp(prefix="watchline-demo-")))
-    replace_file(workspace.whitelist, (_SAMPLES / workspace.whitelist.name).read_bytes())
+    replace_file(workspace.whitelist, (SAMPLES / workspace.whitelist.name).read_bytes())
 
     def run_on(edition: str) -> "Run":
-        for feed in (_SAMPLES / edition).iterdir():
+        for feed in (SAMPLES / edition).iterdir():
             replace_file(workspace.root / "feeds" / feed.name, feed.read_bytes())
         return run(workspace, Ask())
 

@@ -88,7 +88,7 @@ class Theme(Part):
     subhook: str
     statement: str
     opener: str
-    question: str
+    closing: str = Field(description="The question that it ends with.")
 
 
 class Cover(Part):

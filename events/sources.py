@@ -99,6 +99,8 @@ class Source(BaseModel):
     cadence_hint: str = ""
     min_delay_ms: int | None = None
     watch_body: bool = False
+    tier: int | None = None
+    """Only a source with one feeds an edition."""
     redirect_hosts: tuple[str, ...] = ()
     auth_headers: tuple[tuple[str, str], ...] = ()
     basic_auth: str = ""

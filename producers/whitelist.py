@@ -115,11 +115,18 @@ def read_line(line: str, kinds: Collection[str]) -> Source:
         type="arena" if kind == "arena" else "feed",
         cadence_hint=fields.get("cadence-hint", "").lower(),
         min_delay_ms=_delay(fields["min-delay-ms"]) if "min-delay-ms" in fields else None,
+        tier=_tier(fields["tier"]) if "tier" in fields else None,
         watch_body=_switch("watch-body", fields.get("watch-body", "false")),
         redirect_hosts=tuple(map(_host, fields.get("redirect-host", "").replace(",", " ").split())),
         auth_headers=auth_headers,
         basic_auth=basic_auth,
     )
+
+
+def _tier(written: str) -> int:
+    if written not in ("1", "2", "3"):
+        raise ValueError(f'tier "{written}" is not 1, 2 or 3; write one of them')
+    return int(written)
 
 
 def unescaped(markdown: str) -> str:

@@ -14,6 +14,7 @@ OPTIONS = (
     "min-delay-ms",
     "redirect-host",
     "watch-body",
+    "tier",
     "auth-header",
     "basic-auth",
 )

@@ -132,6 +132,15 @@ class State(WorkState, ClaimState):
         latest = "SELECT position FROM items WHERE source = ? ORDER BY position DESC LIMIT ?"
         return list(self._events(f"position IN ({latest})", source.key, count))
 
+    def items_dated(self, source: SourceState, since: str, until: str) -> list[Event[ItemSeen]]:
+        """The latest version of each item that is dated in this span."""
+        dated = "SELECT position FROM items WHERE source = ? AND published >= ? AND published < ?"
+        return cast(list[Event[ItemSeen]], list(self._events(f"position IN ({dated})", source.key, since, until)))
+
+    def items_undated(self, source: SourceState, count: int) -> list[Event[ItemSeen]]:
+        latest = "SELECT position FROM items WHERE source = ? AND published IS NULL ORDER BY position DESC LIMIT ?"
+        return cast(list[Event[ItemSeen]], list(self._events(f"position IN ({latest})", source.key, count)))
+
     def source_events(self, source: SourceState, count: int = -1) -> list[Event[Payload]]:
         """Its latest listings, recorded checks and gaps, under whatever id it had."""
         latest = "SELECT position FROM source_events WHERE source = ? ORDER BY position DESC LIMIT ?"

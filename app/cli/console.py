@@ -2,6 +2,8 @@
 
 import _thread
 import logging
+import shlex
+import shutil
 import signal
 import sys
 import threading
@@ -49,6 +51,19 @@ def workspace_of(context: typer.Context, *, must_exist: bool = True) -> "Workspa
     if not directory.is_dir() and (must_exist or directory.exists()):
         raise UsageError(f"-C {directory}: there is no such folder; `watchline -C DIR init` makes a workspace")
     return Workspace(directory)
+
+
+def command_for(directory: Path = Path()) -> str:
+    """As the user must type it: after `make demo`, `watchline` is not on the PATH."""
+    program, on_path = Path(sys.argv[0]), shutil.which("watchline")
+    if program.name == "__main__.py":
+        words = [sys.executable, "-m", "watchline"]
+    elif on_path and Path(on_path).samefile(program):
+        words = ["watchline"]
+    else:
+        here = program.absolute().is_relative_to(Path.cwd())
+        words = [str(program.absolute().relative_to(Path.cwd()) if here else program)]
+    return shlex.join([*words, *(["-C", str(directory)] if directory != Path() else [])])
 
 
 def named_file(context: typer.Context, name: str) -> str:

@@ -1,26 +1,12 @@
 """`init` and `demo`: getting started."""
 
-import shlex
-import shutil
-import sys
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from watchline.cli.console import workspace_of
-
-
-def _command(directory: Path = Path()) -> str:
-    """As the user must type it: after `make demo`, `watchline` is not on the PATH."""
-    program, on_path = Path(sys.argv[0]), shutil.which("watchline")
-    if program.name == "__main__.py":
-        words = [sys.executable, "-m", "watchline"]
-    elif on_path and Path(on_path).samefile(program):
-        words = ["watchline"]
-    else:
-        here = program.absolute().is_relative_to(Path.cwd())
-        words = [str(program.absolute().relative_to(Path.cwd()) if here else program)]
-    return shlex.join([*words, *(["-C", str(directory)] if directory != Path() else [])])
+from watchline.cli.console import command_for, workspace_of
+from watchline.events.errors import UsageError
 
 
 def init(context: typer.Context) -> None:
@@ -30,11 +16,43 @@ def init(context: typer.Context) -> None:
     workspace = workspace_of(context, must_exist=False)
     for path, made in make_workspace(workspace):
         print(f"Created {path}" if made else f"Kept {path}: it exists already")
-    print(f"\nEdit the whitelist to suit you, then take a baseline:\n  {_command(workspace.root)} run")
+    print(f"\nEdit the whitelist to suit you, then take a baseline:\n  {command_for(workspace.root)} run")
 
 
-def demo() -> None:
+def demo(
+    what: Annotated[str, typer.Argument(metavar="[edition]", help="Make a newsletter edition instead.")] = "",
+) -> None:
     """See it work on sample feeds, with no network or server."""
+    if what.lower() not in ("", "edition"):
+        raise UsageError(f'there is no demo of "{what}"; run `watchline demo` or `watchline demo edition`')
+    if what:
+        _demo_edition()
+    else:
+        _demo_watching()
+
+
+def _demo_edition() -> None:
+    from watchline.cli.edition import print_standing
+    from watchline.curation.editions.opening import open_edition
+    from watchline.curation.editions.pipeline import advance
+    from watchline.curation.editions.summary import summary
+    from watchline.editing.desks import open_desk
+    from watchline.editing.editors import AnswersFile
+    from watchline.editing.starting import SAMPLE_ANSWERS, make_demo
+
+    workspace = make_demo()
+    with open_desk(workspace, "leader", AnswersFile(workspace.root / SAMPLE_ANSWERS), None, offline=True) as desk:
+        open_edition(desk, "full", None, again=False)
+        advance(desk)
+        print(f"An edition from invented sources, with the answers in {workspace.root / SAMPLE_ANSWERS}:\n")
+        print(f"{desk.work.body}\n{'=' * 80}\n")
+        print_standing(workspace.root, desk.edition, summary(desk.edition, desk.folder))
+    print("It will ask for --override, since no link was checked offline.")
+    mine = command_for(Path("my-letter"))
+    print(f"\nTo start your own:\n  {mine} init\n  {mine} edition init")
+
+
+def _demo_watching() -> None:
     from watchline.projections.report import summary_line
     from watchline.starting import run_demo
 
@@ -44,6 +62,6 @@ def demo() -> None:
     print("Then they publish, one entry is edited, and one feed breaks. Run 2:")
     print(f"  {summary_line(later.report.published)}\n")
     print(later.report.markdown())
-    there, mine = _command(workspace.root), _command(Path("my-watch"))
+    there, mine = command_for(workspace.root), command_for(Path("my-watch"))
     print(f"Look around the demo's workspace, which you may delete:\n  {there} report --json\n  {there} replay\n")
     print(f"Next, watch real sources:\n  {mine} init\n  {mine} run")

@@ -45,6 +45,7 @@ _NAME = re.compile(r"\b[A-Z][\w.'’&-]*\w(?: [A-Z0-9][\w.'’&-]*)*")
 
 def entity_in(title: str) -> str:
     """The longest run of capitalised words, unless the title is nearly all such words."""
+    title = re.sub(r"^(?:Why|How|What|When|The|An?|On|In|Inside|Is) ", "", title)
     longest = max(_NAME.findall(title), key=lambda name: (name.count(" "), not title.startswith(name)), default="")
     return re.sub("['’]s$", "", longest) if longest and longest.count(" ") < 4 else " ".join(title.split()[:8])
 

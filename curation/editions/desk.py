@@ -6,7 +6,7 @@ So a step that is stopped simply runs again from its start, and nobody is asked 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NoReturn, Protocol
 
 from watchline.consumers.judge.client import Judge
 from watchline.consumers.judge.protocol import Question, Shape
@@ -15,6 +15,7 @@ from watchline.curation.editions.journal import Journal
 from watchline.curation.editions.persona import Persona
 from watchline.curation.editions.questions import Query
 from watchline.curation.editions.settings import EditionSettings, Ladder
+from watchline.curation.editions.wardley.owm import Map, parse
 from watchline.events.editions import (
     EditionAsked,
     EditionDecided,
@@ -23,12 +24,19 @@ from watchline.events.editions import (
     EditionReopened,
     Work,
 )
+from watchline.events.entries import Limits
+from watchline.events.errors import FileError
+from watchline.events.typed_files import read_text
 
 _TURNED_DOWN = "That answer cannot be used: "
 
 
 class HeldError(Exception):
     """The edition cannot go on until the editor does something. No fault: the command exits 3."""
+
+
+class RestartError(Exception):
+    """What the step rests on has changed, so the pipeline must look again at what comes next."""
 
 
 class Editor(Protocol):
@@ -53,6 +61,7 @@ class Desk:
     sources: Sources
     editor: Editor
     judge: Judge | None
+    limits: Limits
     offline: bool = False
     allow_private: bool = False
 
@@ -63,6 +72,19 @@ class Desk:
     @property
     def map_file(self) -> Path:
         return self.root / self.settings.map
+
+    @property
+    def landscape(self) -> Map:
+        if not self.map_file.exists():
+            raise FileError(self.map_file, None, "there is no map; run `watchline edition init`, or set edition.map")
+        return parse(read_text(self.map_file), self.map_file)
+
+    @property
+    def folder(self) -> Path:
+        return self.persona.drafts / self.edition.date
+
+    def file(self, ending: str) -> Path:
+        return self.folder / f"{self.edition.date}{ending}"
 
     @property
     def key(self) -> dict[str, Any]:
@@ -90,6 +112,11 @@ class Desk:
     ) -> None:
         details: dict[str, Any] = {"steps": steps, "questions": questions, "work": work or Work()}
         self.journal.record(EditionReopened(**self.key, reason=reason, **details))
+
+    def again(self, reason: str, *questions: str, steps: Sequence[str] = ()) -> NoReturn:
+        """For an answer that is used up by acting on it."""
+        self.reopen(reason, steps=steps, questions=questions)
+        raise RestartError
 
     def ask(self, query: Query) -> EditionDecided:
         return self.ask_all([query])[query.id]

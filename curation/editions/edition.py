@@ -8,6 +8,7 @@ from watchline.events.editions import (
     NOT_RUN,
     EditionAsked,
     EditionDecided,
+    EditionJudged,
     EditionNoted,
     EditionPayload,
     EditionPublished,
@@ -48,6 +49,7 @@ class Edition:
     answers: dict[str, EditionDecided] = field(default_factory=dict)
     noted: dict[str, dict[str, Any]] = field(default_factory=dict)
     published: EditionPublished | None = None
+    has_judged: bool = False
 
     def apply(self, event: EditionPayload) -> None:
         match event:
@@ -70,6 +72,8 @@ class Edition:
                 asked = self.pending.pop(event.question, None)
                 if asked and any(one.ends and one.name == event.choice for one in asked.choices):
                     self.pending.clear()
+            case EditionJudged():
+                self.has_judged = True
             case EditionNoted():
                 self.noted[event.key] = event.value
             case EditionPublished():
@@ -77,7 +81,7 @@ class Edition:
 
     def _begin(self, event: EditionStarted) -> None:
         if event.phase != "finalise":
-            self.prep, self.answers, self.noted = None, {}, {}
+            self.prep, self.answers, self.noted, self.has_judged = None, {}, {}, False
         elif self.started and self.started.phase == "prep":
             self.prep = self.started, self.work
         carried = self.prep[1].model_copy(update={"verdicts": {}, "rounds": {}}) if self.prep else _NOTHING
@@ -97,6 +101,24 @@ class Edition:
     def fresh(self) -> dict[str, Story]:
         """The stories that this phase has to work on."""
         return {key: story for key, story in self.work.stories.items() if story.late == bool(self.prep)}
+
+    @property
+    def failed_sources(self) -> list[str]:
+        searched = ["news-search"] * any(one.failure for one in self.work.backing.values())
+        return [name for name, reading in self.work.readings.items() if reading.rung == "none"] + searched
+
+    @property
+    def failed_tier_1(self) -> list[str]:
+        return [name for name, reading in self.work.readings.items() if (reading.tier, reading.rung) == (1, "none")]
+
+    @property
+    def moved_the_map(self) -> bool:
+        """In this phase."""
+        return bool(
+            self.work.map
+            and self.work.map.status == "mutated"
+            and not (self.prep and self.prep[1].map == self.work.map)
+        )
 
     def is_kept(self, key: str) -> bool:
         return key in self.work.scores and len(self.work.scores[key].actions) >= LENSES_NEEDED

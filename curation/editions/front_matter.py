@@ -51,5 +51,15 @@ def digest(body: str) -> str:
     return f"sha256:{sha256(body.encode(errors='replace')).hexdigest()}"
 
 
+class _Dumper(yaml.SafeDumper):
+    """Writes dates without quotes, as people do."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012 - the base class's own attribute
+        first: [one for one in resolvers if not one[0].endswith(":timestamp")]
+        for first, resolvers in yaml.SafeDumper.yaml_implicit_resolvers.items()
+    }
+
+
 def with_front(fields: Mapping[str, object], body: str) -> str:
-    return f"---\n{yaml.safe_dump(dict(fields), sort_keys=False, allow_unicode=True, width=1 << 20)}---\n{body}"
+    head = yaml.dump(dict(fields), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 20)
+    return f"---\n{head}---\n{body}"

@@ -1,5 +1,6 @@
 """Questions for the editor, and what makes an answer fit one. Pure."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -61,3 +62,14 @@ def answer_to(asked: EditionAsked, typed: str, words: Mapping[str, str]) -> Edit
         choice=chosen.name,
         words={name: text for name, text in filled.items() if text},
     )
+
+
+def words_in(asked: EditionAsked, typed: str, fields: Sequence[str]) -> dict[str, str]:
+    """From `FIELD=TEXT` arguments. A lone text with no name is for the choice's first field."""
+    blanks = choice_named(asked, typed).blanks
+    named = [re.fullmatch(r"(?s)([\w-]+)=(.*)", field) for field in fields]
+    if blanks and len(fields) == 1 and not named[0]:
+        return {blanks[0].name: fields[0]}
+    if not all(named):
+        raise ValueError('write each field as NAME="TEXT"')
+    return {found[1]: found[2] for found in named if found}

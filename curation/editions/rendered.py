@@ -56,6 +56,12 @@ def links(markdown: str) -> list[str]:
     return [link for block in blocks(markdown) for link in block.links]
 
 
+def has_embeds(markdown: str) -> bool:
+    """Whether it holds a picture or HTML, which a reader's program would fetch or run."""
+    tokens = (one for token in _PARSER.parse(markdown) for one in (token, *(token.children or ())))
+    return any(token.type == "image" or token.type.startswith("html") for token in tokens)
+
+
 def without_addresses(text: str) -> str:
     return _ADDRESS.sub("", text)
 

@@ -43,6 +43,7 @@ class _Common(BaseModel, frozen=True, coerce_numbers_to_str=True):
     every: Annotated[float | None, BeforeValidator(times.seconds_in)] = None
     lag: int | None = Field(default=None, ge=0, lt=10**8)
     local: bool = False
+    tier: int | None = Field(default=None, ge=1, le=3)
     watch_id: str = ""
     reason: str = ""
     created_ts: str = ""
@@ -135,7 +136,15 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
         every=common.every,
     )
     address = masked(f"{WATCH_SCHEME}{name} {identity}".strip())
-    return Source(id=common.id, title=common.title or common.id, kind=kind, url=address, type="watch", watch=watch)
+    return Source(
+        id=common.id,
+        title=common.title or common.id,
+        kind=kind,
+        url=address,
+        type="watch",
+        watch=watch,
+        tier=common.tier,
+    )
 
 
 def _shown(value: object) -> str:

@@ -12,9 +12,7 @@ _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _NO_FIGURE = re.compile(
     rf"\b\d{{4}}-\d\d-\d\d\b|\b{_MONTH}\.? {_DAY}\b(?![.,]\d|%)|\b{_DAY}(?: of)? {_MONTH}\b|\b\d\d?:\d\d\b"
     r"|\b(?:Items?|Issues?) \d+(?:(?:,| and| to) \d\d?\b)*"
-    r"|(?:\b(?i:in|since|by|from|until|of|late|early|mid)[ -]|(?<=[a-z]), |\b[QH]\d |\b"
-    + _MONTH
-    + r" )(?:19|20)\d\d\b(?![.,]\d|%)"
+    r"|(?:\b(?i:in|since|by|from|until|of|late|early|mid)[ -]|\b[QH]\d |\b" + _MONTH + r" )(?:19|20)\d\d\b(?![.,]\d|%)"
 )
 _DATED = re.compile(rf"(\b{_MONTH}\.? {_DAY}|\b{_DAY} {_MONTH}),? (?:19|20)\d\d\b")
 _FIGURE = re.compile(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from watchline.curation.editions.wardley.owm import Component, Map, fraction, read
+from watchline.curation.editions.wardley.owm import Component, Map, fraction, read, stage_of
 
 FORMS = (
     "component NAME [visibility, evolution]",
@@ -72,12 +72,16 @@ def _place(lines: list[str], now: Map, name: str, visibility: float, evolution: 
             raise ValueError("a name cannot hold brackets, arrows or comment marks")
         last = max(one.line for one in now.components.values() if not one.parent)
         lines.insert(last, f"component {name} {position}")
-        return Change((name,), f"{name} is new, at {position}")
-    if (before := f"[{old.visibility:.2f}, {old.evolution:.2f}]") == position:
+        return Change((name,), f"{name} is new, in {stage_of(evolution)}")
+    axes = {"evolution": (old.evolution, evolution)} | (
+        {} if old.parent else {"visibility": (old.visibility, visibility)}
+    )
+    moves = [f"from {a:.2f} to {b:.2f} in {axis}" for axis, (a, b) in axes.items() if f"{a:.2f}" != f"{b:.2f}"]
+    if not moves:
         return None
     written = f"[{evolution:.2f}]" if old.parent else position
     lines[old.line - 1] = re.sub(r"\[[^\]]*\]", written, lines[old.line - 1], count=1)
-    return Change((old.name,), f"{old.name} moves from {before} to {position}")
+    return Change((old.name,), f"{old.name} moves {' and '.join(moves)}")
 
 
 def _evolve(lines: list[str], now: Map, component: Component, target: float) -> Change | None:

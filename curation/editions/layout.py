@@ -1,0 +1,115 @@
+"""The shape of an edition's Markdown. Whatever is put in it is text, and never markup. Pure."""
+
+import re
+from collections.abc import Sequence
+
+from watchline.curation.editions.persona import Persona
+from watchline.curation.editions.rendered import blocks
+from watchline.events.editions import EditionStarted, Theme
+from watchline.events.escaping import markdown_link, markdown_prose
+
+CODA = "### Also worth noting"
+NOTHING_ELSE = "Nothing else met the bar this week."
+
+_WITH_AI = "*AI helped to draft and review this edition. A person chose its stories and answers for it.*"
+_WITHOUT_AI = "*No AI was used to draft this edition. Its words are those of its sources and its editor.*"
+_ITEM = re.compile(r"(?ms)^### Item (\d+):.*?(?=^### |^---[ \t]*$|\Z)")
+
+
+def text(words: str) -> str:
+    """Safe at the start of a line too."""
+    escaped = re.sub(r"&(?=#?\w+;)|~(?=~)", r"\\\g<0>", markdown_prose(" ".join(words.split())))
+    return re.sub(r"^(\d+)(?=[.)](?: |$))|^(?=[#+=|-])", r"\1\\", escaped)
+
+
+def link(words: str, url: str) -> str:
+    return f"[{text(words)}]({markdown_link(url)})"
+
+
+def heading(title: str) -> str:
+    """A source's title as ours."""
+    return re.sub(r"\s*[—―]\s*|\s(?:–|--)\s", ", ", title).strip(" ,#")
+
+
+def item(number: int, headline: str, happened: Sequence[str], why: str, human: str, evidence: str) -> str:
+    """All but the headline is Markdown already."""
+    events = f" {happened[0]}" if len(happened) == 1 else "\n" + "".join(f"\n- {event}" for event in happened)
+    parts = [
+        f"### Item {number}: {text(headline)}",
+        f"**What happened:**{events}",
+        evidence and f"**Evidence:** {evidence}.",
+    ]
+    return "\n\n".join(
+        filter(None, [*parts, f"**Why it matters to your team:** {why}", f"**The human angle:** {human}"])
+    )
+
+
+def body(persona: Persona, start: EditionStarted, theme: Theme, items: Sequence[str], notes: Sequence[str]) -> str:
+    parts = [
+        _title(start.number, theme.headline),
+        f"*{persona.subtitle.replace('YYYY-MM-DD', start.week_ending)}*",
+        persona.welcome if start.number == 1 else "",
+        f"**From {text(persona.author)}**",
+        *(text(theme.opener), text(theme.statement), _WITHOUT_AI),
+        *(*items, CODA, *(notes or [NOTHING_ELSE])),
+        *("---", text(theme.closing), persona.closing_line),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def with_ai(draft: str) -> str:
+    return draft.replace(_WITHOUT_AI, _WITH_AI)
+
+
+def headline_in(draft: str) -> str:
+    return re.sub(r"^Issue \d+: ", "", next((block.text for block in blocks(draft) if block.tag == "h1"), ""))
+
+
+def item_headlines(draft: str) -> list[str]:
+    headings = (re.fullmatch(r"Item \d+: (.+)", block.text) for block in blocks(draft) if block.tag == "h3")
+    return [found[1] for found in headings if found]
+
+
+def rethemed(draft: str, number: int, old: Theme, new: Theme) -> tuple[str, list[str]]:
+    """With the parts that could not be replaced, because the editor has rewritten them."""
+    if new.headline != headline_in(draft):
+        draft = re.sub(r"(?m)^# .*$", lambda _: _title(number, new.headline), draft, count=1)
+    lost = []
+    for name in ("opener", "statement", "closing"):
+        before, after = (f"\n{text(getattr(theme, name))}\n" for theme in (old, new))
+        lost += [name] * (before != after and before not in draft and after not in draft)
+        draft = draft.replace(before, after, 1)
+    return draft, lost
+
+
+def with_item(draft: str, block: str, place: int) -> str:
+    """As item number `place`, or the last. The others are renumbered, and so is each mention of them."""
+    items = list(_ITEM.finditer(draft))
+    place = min(place, len(items) + 1)
+    at = items[place - 1].start() if place <= len(items) else items[-1].end() if items else _coda_start(draft)
+
+    def renumbered(part: str) -> str:
+        return re.sub(
+            r"\bItem (\d\d?)\b", lambda one: f"Item {int(one[1]) + (place <= int(one[1]) <= len(items))}", part
+        )
+
+    block = re.sub(r"^### Item \d+", f"### Item {place}", block)
+    return f"{renumbered(draft[:at])}{block}\n\n{renumbered(draft[at:])}"
+
+
+def with_note(draft: str, note: str) -> str:
+    if NOTHING_ELSE in draft:
+        return draft.replace(NOTHING_ELSE, note, 1)
+    start = _coda_start(draft)
+    end = found.start() if (found := re.compile(r"(?m)^### |^---[ \t]*$").search(draft, start + 1)) else len(draft)
+    if not draft.startswith(CODA, start):
+        end, note = start, f"{CODA}\n\n{note}"
+    return f"{draft[:end].rstrip()}\n\n{note}\n\n{draft[end:]}"
+
+
+def _coda_start(draft: str) -> int:
+    return next((at + 1 for at in (draft.find(f"\n{CODA}"), draft.rfind("\n---")) if at >= 0), len(draft))
+
+
+def _title(number: int, headline: str) -> str:
+    return f"# Issue {number:02}: {text(headline)}"

@@ -1,0 +1,59 @@
+"""The judge mends what a gate found, by replacing passages. Software keeps only the replacements that do no harm."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from pydantic import BaseModel, Field
+
+from watchline.consumers.judge.protocol import Question
+from watchline.curation.editions import briefing, layout
+from watchline.curation.editions.citations.figures import missing_figures
+from watchline.curation.editions.desk import Desk
+from watchline.curation.editions.lint import Text, lint
+from watchline.curation.editions.prose import missing_names
+from watchline.curation.editions.rendered import has_embeds, links, without_addresses
+from watchline.events.escaping import one_line
+
+_INSTRUCTIONS = """You mend the faults that a reviewer found in a text, by replacing as few passages as you can.
+Keep the title, the links, the quotations and every name and figure as they are. Add no fact.
+"""
+
+
+class Replacement(BaseModel):
+    old: str = Field(description="A passage that occurs once in the text, copied exactly.")
+    new: str
+
+
+class Revision(BaseModel):
+    replacements: list[Replacement]
+
+
+def replacements(desk: Desk, text: str, findings: Sequence[str], context: Mapping[str, str] = {}) -> list[Replacement]:
+    data = {"text": text, "faults": "\n".join(findings), **context}
+    if not desk.judge or sum(map(len, data.values())) > desk.judge.settings.context_chars:
+        return []
+    return desk.consult(Question(_INSTRUCTIONS + briefing.voice(desk.persona), data, Revision)).replacements
+
+
+def replaced(text: str, changes: Sequence[Replacement], is_sound: Callable[[str], bool] = lambda text: True) -> str:
+    for change in changes:
+        if change.old and text.count(change.old) == 1:
+            after = text.replace(change.old, "\n".join(map(one_line, change.new.split("\n"))))
+            is_inert = sorted(links(after)) == sorted(links(text)) and has_embeds(after) <= has_embeds(text)
+            text = after if is_inert and after.strip() and is_sound(after) else text
+    return text
+
+
+def revised(desk: Desk, subject: str, findings: Sequence[str], evidence: str = "") -> str:
+    """The body or the post. `evidence` may supply a figure that the text lacks."""
+    text: str = getattr(desk.work, subject)
+    own = "\n".join(briefing.editors_words(desk.work.takes[key]) for key in desk.edition.chosen)
+
+    def faults(draft: str) -> int:
+        return len(lint(Text("", draft), None)) + len(missing_names(own, draft)) if subject == "body" else 0
+
+    def is_sound(after: str) -> bool:
+        invents = missing_figures(without_addresses(after), f"{text} {evidence}")
+        return not invents and layout.headline_in(after) == layout.headline_in(text) and faults(after) <= faults(text)
+
+    after = replaced(text, replacements(desk, text, findings), is_sound)
+    return text if after == text else layout.with_ai(after)

@@ -1,0 +1,60 @@
+"""Step 11.4: the draft against the last editions."""
+
+from watchline.curation.editions import gates
+from watchline.curation.editions.archive import editions_in
+from watchline.curation.editions.desk import Desk
+from watchline.curation.editions.folder import live_file
+from watchline.curation.editions.front_matter import digest
+from watchline.curation.editions.questions import Query, choice, needed
+from watchline.curation.editions.revising import revised
+from watchline.curation.editions.steps.reviewing import EDITED
+from watchline.events.editions import NOT_RUN, EditionDecided, Verdict, Work
+
+_WINDOW = 8
+_NAME, _QUESTION = "consistency", "contradiction"
+
+
+def step(desk: Desk) -> Work:
+    body, before = desk.work.body, desk.edition.prep and desk.edition.prep[1].verdicts.get(_NAME)
+    if before and before.digest == digest(body):
+        return Work(verdicts={_NAME: before.model_copy(update={"note": f"{before.note} (carried from prep)".strip()})})
+    verdict = _weighed(desk)
+    if verdict.verdict != gates.named(_NAME).fails:
+        return Work(verdicts={_NAME: verdict})
+    choices = [
+        *[choice("rewrite", "Have the judge rewrite those passages")] * bool(desk.judge),
+        EDITED,
+        choice("override", "It is no contradiction", needed("reason", "why")),
+        choice("evolution", "Our position has changed", needed("reason", "how, and why")),
+    ]
+    lines = [f"{live_file(desk, 'body')} contradicts an earlier edition:", *(f"  {one}" for one in verdict.findings)]
+
+    def is_possible(answer: EditionDecided) -> None:
+        if answer.choice == "rewrite" and revised(desk, "body", verdict.findings) == body:
+            raise ValueError("the judge found no rewrite that could be used; edit the file")
+
+    answer = desk.ask(Query(_QUESTION, lines, choices, digest(body), is_possible))
+    if answer.choice == EDITED.name:
+        desk.again("the editor has edited the text", _QUESTION)
+    if answer.choice == "rewrite":
+        return Work(body=revised(desk, "body", verdict.findings), verdicts={_NAME: verdict})
+    return Work(verdicts={_NAME: gates.overridden(verdict, f"{answer.choice}: {answer.words['reason']}")})
+
+
+def _weighed(desk: Desk) -> Verdict:
+    """In as many readings as it takes for every edition to be read whole."""
+    gate, body = gates.named(_NAME), desk.work.body
+    earlier = [one for one in editions_in(desk.persona.published) if not one.is_prep and one.date < desk.edition.date]
+    if not (earlier := earlier[:_WINDOW]):
+        return Verdict(verdict="NEUTRAL", digest=digest(body), by="rules", note="there is no earlier edition")
+    batches: list[dict[str, str]] = [{}]
+    for one in earlier:
+        size = len(body) + len(one.body) + sum(map(len, batches[-1].values()))
+        batches += [{}] * bool(batches[-1] and desk.judge and size > desk.judge.settings.context_chars)
+        batches[-1][f"edition-of-{one.date}"] = one.body
+    verdicts = [gates.weigh(desk, gate, body, batch) for batch in batches]
+    worst = min(verdicts, key=lambda one: (gate.fails, NOT_RUN, *reversed(gate.passes)).index(one.verdict))
+    findings = tuple(finding for one in verdicts if one.verdict == worst.verdict for finding in one.findings)
+    return worst.model_copy(
+        update={"findings": findings, "note": worst.note or f"earlier editions read: {len(earlier)}"}
+    )

@@ -1,0 +1,47 @@
+"""Step 1: the notes that the editor left."""
+
+import re
+from pathlib import Path
+
+from watchline.curation.editions.desk import Desk
+from watchline.curation.editions.front_matter import Document
+from watchline.curation.editions.rendered import links, without_addresses
+from watchline.events.editions import INBOX, Story, Work
+from watchline.events.errors import FileError
+from watchline.events.escaping import markdown_link
+from watchline.events.files import file_hash
+from watchline.events.typed_files import composed, read_text
+from watchline.producers.text import plain
+
+_WHY = re.compile(r"(?is)[*_]*why\s+it\s+matters[\s*_]*[:：–—-][\s*_]*(.*)")
+
+
+def step(desk: Desk) -> Work:
+    folder = desk.root / desk.settings.inbox
+    notes = [path for path in sorted(folder.glob("[!.]*")) if path.is_file() and path.stem.lower() != "readme"]
+    others = [path for path in notes if path.suffix.lower() not in (".md", ".markdown", ".txt")]
+    hashes = {path: file_hash(path) for path in notes if path not in others}
+    new = {path: found for path, found in hashes.items() if desk.work.inbox.get(path.name) != found}
+    desk.note("from-inbox", {"stories": [story_in(path).model_dump() for path in new]})
+    passed_over = tuple(f"The inbox's {path.name} was not read: a note's name ends in .md." for path in others)
+    return Work(inbox={path.name: found for path, found in new.items()}, notes=passed_over)
+
+
+def story_in(path: Path) -> Story:
+    text = composed(Document.of(read_text(path)).body)
+    # A line that is one address is taken as typed: as Markdown, its underscores and asterisks could be lost.
+    typed = re.findall(r"(?im)^\s*(https?://\S+)\s*$", text)
+    if not (found := list(dict.fromkeys(filter(None, map(markdown_link, typed or links(text)))))):
+        raise FileError(path, 1, "this note has no link; put the story's http(s) address on its first line")
+    words = re.sub(r"^\d{4}[-_.]\d\d?[-_.]\d\d?[-_ ]*", "", composed(path.stem))
+    title = plain(re.sub("[-_]+", " ", words)) or found[0]
+    why = said[1] if (said := _WHY.search(text)) else without_addresses(text).strip("<> \n")
+    return Story(
+        title=title[0].upper() + title[1:],
+        link=found[0],
+        source="inbox",
+        source_id="inbox",
+        tier=INBOX,
+        also=tuple(found[1:]),
+        why=plain(why),
+    )

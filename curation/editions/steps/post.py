@@ -1,0 +1,65 @@
+"""Step 15.5: the companion post."""
+
+from pydantic import BaseModel, Field
+
+from watchline.consumers.judge.protocol import Question
+from watchline.curation.editions import briefing, layout
+from watchline.curation.editions.citations.figures import missing_figures
+from watchline.curation.editions.desk import Desk
+from watchline.curation.editions.prose import plain
+from watchline.curation.editions.rendered import has_embeds, links, without_addresses
+from watchline.events.editions import Work
+
+LONGEST = 3000
+_INSTRUCTIONS = """You write the short LinkedIn post that announces a newsletter edition, in plain text with no links.
+Use only what the edition says, and spell the names of models in full, as it does.
+"""
+
+
+class Announcement(BaseModel):
+    hook: str = Field(description="One or two sentences that make the reader stop.")
+    bullets: list[str] = Field(description="Two or three, of one sentence each.")
+
+
+def step(desk: Desk) -> Work:
+    work = desk.work
+    if desk.edition.is_rejected_by("risk"):
+        return Work()
+    if work.post and work.post not in desk.edition.noted.get("posts-made", {}).get("texts", ()):
+        return Work()  # It has been edited or mended since, and that work stays.
+    assert work.theme
+    text = plain(work.body)
+    post = _laid_out(desk, work.theme.statement, layout.item_headlines(work.body))
+    if desk.judge and len(text) <= desk.judge.settings.context_chars:
+        said = desk.consult(Question(_INSTRUCTIONS + briefing.voice(desk.persona), {"edition": text}, Announcement))
+        drafted = _laid_out(desk, said.hook, said.bullets)
+        if (
+            said.hook.strip()
+            and len(said.bullets) >= 2
+            and not problems(drafted)
+            and not missing_figures(drafted, text)
+        ):
+            post = drafted
+    desk.note("posts-made", {"texts": [work.post, post]})
+    return Work(post=post)
+
+
+def problems(post: str) -> list[str]:
+    found = [f"the post has {len(post)} characters; cut it to {LONGEST}"] * (len(post) > LONGEST)
+    return found + ["the post has a link or a picture; take it out"] * bool(links(post) or has_embeds(post))
+
+
+def _laid_out(desk: Desk, hook: str, bullets: list[str]) -> str:
+    assert desk.work.theme
+
+    def text(words: str) -> str:
+        return layout.text(without_addresses(words))
+
+    parts = [
+        text(hook),
+        text(f"Issue {desk.edition.start.number:02}: {layout.headline_in(desk.work.body)}"),
+        "\n".join(f"- {text(bullet)}" for bullet in bullets[:3]),
+        text(desk.work.theme.closing),
+        text(f"From {desk.persona.author} at {desk.persona.publication}"),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"

@@ -1,0 +1,80 @@
+"""Step 16: the dated folder, once the lint passes."""
+
+from typing import Any
+
+from watchline.curation.editions import folder, reviews
+from watchline.curation.editions.desk import Desk
+from watchline.curation.editions.front_matter import Document, digest, with_front
+from watchline.curation.editions.lint import Options, Text, lint
+from watchline.curation.editions.pictures import png
+from watchline.curation.editions.questions import Query
+from watchline.curation.editions.steps.reviewing import EDITED
+from watchline.events.editions import Work
+from watchline.events.typed_files import read_text
+
+POST, REVIEWS = ".linkedin.md", ".reviews.md"
+
+
+def step(desk: Desk) -> Work:
+    work, ending = desk.work, draft_ending(desk.edition.phase)
+    _lint(desk)
+    draft, live = desk.file(ending), folder.live_file(desk, "body")
+    ours = _front_matter(desk)
+    theirs = {key: value for key, value in Document.of(read_text(live)).fields(live).items() if key not in ours}
+    files = {
+        draft: with_front(ours | theirs, work.body).encode(),
+        desk.file(REVIEWS): reviews.markdown(desk.edition, draft.name).encode(),
+    }
+    if work.post:
+        files[desk.file(POST)] = with_front(
+            {"post-type": "linkedin-share", "companion-to": draft.name}, work.post
+        ).encode()
+    if work.cover and work.cover.svg:
+        files |= {desk.file(".cover.svg"): work.cover.svg.encode(), desk.file(".cover.png"): png(work.cover.svg)}
+    folder.write(desk, files)
+    folder.move_live(desk, "body", ending)
+    if work.post:
+        folder.move_live(desk, "post", POST)
+    desk.note("saved", {"names": [path.name for path in files]})
+    return Work()
+
+
+def draft_ending(phase: str) -> str:
+    return ".prep.md" if phase == "prep" else ".md"
+
+
+def _lint(desk: Desk) -> None:
+    body, post = (Text(folder.live_file(desk, text), getattr(desk.work, text)) for text in folder.WORKING)
+    on_disk = Text(body.path, read_text(folder.live_file(desk, "body")))  # So that line numbers are the file's.
+    options = Options(domain=desk.persona.closing_line)
+    if violations := lint(on_disk, post if post.content else None, options):
+        lines = ["The draft cannot be saved until its structure is sound:", *(f"  {one}" for one in violations)]
+        desk.ask(Query("lint", lines, [EDITED], digest(body.content + post.content)))
+        desk.again("the editor has edited the text", "lint")
+
+
+def _front_matter(desk: Desk) -> dict[str, Any]:
+    edition, work, start = desk.edition, desk.work, desk.edition.start
+    if edition.prep:
+        dates = {"prep-date": edition.prep[0].today, "prep-source-cutoff": edition.prep[1].cutoff}
+        dates |= {"finalise-date": start.today, "finalise-source-cutoff": work.cutoff, "late-story-branch": work.branch}
+    elif start.phase == "prep":
+        dates = {"prep-date": start.today, "prep-source-cutoff": work.cutoff}
+    else:
+        dates = {"source-cutoff": work.cutoff}
+    companions = {"capture-transcript": ".capture.md", "reviews": REVIEWS} | (
+        {"linkedin-post": POST} if work.post else {}
+    )
+    has_cover = work.cover and work.cover.svg
+    return {
+        "phase": start.phase,
+        **dates,
+        "source-failures": edition.failed_sources,
+        "map-mutation-status": work.map.status if work.map else "skipped: not recorded",
+        "edition": start.number,
+        "persona": start.persona,
+        "cover-image": {"path": desk.file(".cover.png").name, "alt": work.cover.alt}
+        if work.cover and has_cover
+        else None,
+        "companion-files": {name: desk.file(ending).name for name, ending in companions.items()},
+    }

@@ -1,0 +1,31 @@
+from datetime import datetime, timedelta
+
+import pytest
+
+from support.newsroom import Newsroom
+from watchline.events import times
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Sets this process's clock. It then runs on, unless it is frozen."""
+    real = times.now
+
+    def set_to(moment, frozen=False):
+        target = datetime.fromisoformat(moment)
+        ahead = timedelta() if frozen else target - real()
+        monkeypatch.setattr(times, "now", lambda: target if frozen else real() + ahead)
+
+    return set_to
+
+
+@pytest.fixture
+def room(inline, site, clock):
+    """On the Saturday before the edition of Monday 2026-05-25."""
+    clock("2026-05-23T02:00:00Z")
+    return Newsroom(inline, site)
+
+
+@pytest.fixture
+def judge(room, new_site):
+    return room.hire_judge(new_site())
