@@ -58,7 +58,7 @@ def command_for(directory: Path = Path()) -> str:
     program, on_path = Path(sys.argv[0]), shutil.which("watchline")
     if program.name == "__main__.py":
         words = [sys.executable, "-m", "watchline"]
-    elif on_path and Path(on_path).samefile(program):
+    elif not program.exists() or (on_path and Path(on_path).samefile(program)):
         words = ["watchline"]
     else:
         here = program.absolute().is_relative_to(Path.cwd())

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from watchline.curation.editions.persona import Persona
-from watchline.curation.editions.rendered import blocks
+from watchline.curation.editions.rendered import blocks, without_addresses
 from watchline.events.editions import EditionStarted, Theme
 from watchline.events.escaping import markdown_link, markdown_prose
 
@@ -28,7 +28,7 @@ def link(words: str, url: str) -> str:
 
 def heading(title: str) -> str:
     """A source's title as ours."""
-    return re.sub(r"\s*[—―]\s*|\s(?:–|--)\s", ", ", title).strip(" ,#")
+    return re.sub(r"\s*[—―]\s*|\s(?:–|--)\s", ", ", without_addresses(title)).strip(" ,#") or "Untitled"
 
 
 def item(number: int, headline: str, happened: Sequence[str], why: str, human: str, evidence: str) -> str:
@@ -77,8 +77,10 @@ def rethemed(draft: str, number: int, old: Theme, new: Theme) -> tuple[str, list
     lost = []
     for name in ("opener", "statement", "closing"):
         before, after = (f"\n{text(getattr(theme, name))}\n" for theme in (old, new))
-        lost += [name] * (before != after and before not in draft and after not in draft)
-        draft = draft.replace(before, after, 1)
+        if before.strip() and before in draft:
+            draft = draft.replace(before, after, 1)
+        elif before != after and after not in draft:
+            lost.append(name)
     return draft, lost
 
 

@@ -2,6 +2,7 @@
 
 from datetime import date, timedelta
 from pathlib import Path
+from textwrap import shorten, wrap
 
 from watchline.curation.editions import archive, folder, layout
 from watchline.curation.editions.calendar import WEEKDAYS, Calendar, week_ending, weekday_named, zone_named
@@ -123,13 +124,21 @@ def _adopt(desk: Desk, calendar: Calendar, path: Path, day: str) -> Edition:
     if path.parent.name != day:
         raise FileError(path, None, f"a prep belongs in a dated folder; move it and its companions into {day}/")
     headline = layout.headline_in(document.body)
+    hook, *rest = wrap(headline, 28) or [""]
     question = next((one.text for one in reversed(blocks(document.body)) if one.text.endswith("?")), "")
     work = Work(
         body=document.body,
         cutoff=cutoff,
         map=MapUpdate(status=str(fields.get("map-mutation-status") or "skipped: not recorded")),
         items=tuple(f"prep-{at}" for at, _ in enumerate(layout.item_headlines(document.body))),
-        theme=Theme(headline=headline, hook="", subhook="", statement="", opener="", closing=question),
+        theme=Theme(
+            headline=headline,
+            hook=hook,
+            subhook=shorten(" ".join(rest), 45, placeholder="…") or "This week",
+            statement="",
+            opener="",
+            closing=question,
+        ),
         notes=(f"{path.name} was made elsewhere, so its verdicts are not carried over.",),
     )
     started = _started(desk, calendar, "prep", publication).model_copy(update={"today": made.isoformat()})

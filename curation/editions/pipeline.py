@@ -71,7 +71,7 @@ STEPS = (
     Step("6", "Map edits", map_update.step),
     Step("7", "Map picture", map_render.step),
     Step("8", "Map analysis", map_analysis.step),
-    Step("9", "Map critic", map_critic.step),
+    Step("9", "Map critic", map_critic.step, gate="map-critic"),
     Step("9.5", "Ranking", ranking.step),
     Step("10", "Takes", takes.step),
     Step("10b", "Items", items.step),

@@ -58,4 +58,6 @@ def test_the_starter_settings_show_every_default(inline):
     inline.call("init")
     inline.files.settings.write_text(re.sub(r"(?m)^# ([a-z-]+ = )", r"\1", inline.files.settings.read_text()))
     shown = load_settings(inline.files)
-    assert shown.model_dump(exclude_unset=True) == Settings().model_dump(exclude={"route", "watch"}, exclude_none=True)
+    assert shown.model_dump(exclude_unset=True) == Settings().model_dump(
+        exclude={"route": True, "watch": True, "edition": {"source"}}, exclude_none=True
+    )

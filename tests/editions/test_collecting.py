@@ -118,7 +118,8 @@ def test_the_first_rung_with_items_wins(room, found, rung, note):
 
 @pytest.mark.parametrize(("ending", "rung"), [("", "command"), ("raise SystemExit(2)", "none")])
 def test_the_command_writes_the_cache(room, ending, rung):
-    script = f"import os, pathlib; p = pathlib.Path(os.environ['WATCHLINE_CACHE_FOLDER']); p.mkdir(parents=True); (p / '2026-05-23.json').write_text({json.dumps(cache('Fetched'))!r}); {ending}"
+    script = "import os, pathlib; p = pathlib.Path(os.environ['WATCHLINE_CACHE_FOLDER']); p.mkdir(parents=True); "
+    script += f"(p / '2026-05-23.json').write_text({json.dumps(cache('Fetched'))!r}); {ending}"
     ladder(room, f"command = {json.dumps([sys.executable, '-c', script])}")
     assert room.run(options=COLLECT)["sources"]["wire"]["rung"] == rung
     assert ("Fetched" in titles(room)) == (rung == "command")

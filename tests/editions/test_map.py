@@ -20,7 +20,8 @@ User->Market data
 Market data->Llama 4 hosting // since May
 evolve Llama 4 hosting 0.80
 """
-ANALYSIS = "# A\n\n## Analysis\n\n### Differentiation\n\n*Market\ndata* is ours.\n\n### Evolution\n\nllama 4 hosting gets cheap.\n"
+ANALYSIS = "# A\n\n## Analysis\n\n### Differentiation\n\n"
+ANALYSIS += "*Market\ndata* is ours.\n\n### Evolution\n\nllama 4 hosting gets cheap.\n"
 SVG = "{http://www.w3.org/2000/svg}"
 
 
@@ -83,7 +84,8 @@ def test_a_map_as_people_type_it_draws_the_same(inline, saved):
 
 def test_other_forms_are_drawn_or_kept_with_a_warning(inline):
     more = (
-        "component Kettle <&> [0.5, 0.4] inertia (buy)\npipeline Kettle <&>\n{\n  component Gas [0.2]\n  component Coil [0.6]\n}\n"
+        "component Kettle <&> [0.5, 0.4] inertia (buy)\npipeline Kettle <&>\n{\n"
+        "  component Gas [0.2]\n  component Coil [0.6]\n}\n"
         "note Watch this [0.2, 0.2]\nevolve Market data->Open data 0.7 label [5, 5]\nUser+>Gas\nOpen data->Coil; why\n"
         "/* two\nlines */\nannotation 1 [0.4, 0.4] Hm\nstyle wardley\n"
     )

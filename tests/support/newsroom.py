@@ -106,7 +106,8 @@ class Newsroom:
         return self.file(ending, **where).read_text(encoding="utf-8")
 
     def edit(self, ending, old, new):
-        assert old in (text := self.text(ending))
+        text = self.text(ending)
+        assert old in text
         self.file(ending).write_text(text.replace(old, new), encoding="utf-8")
 
     def files(self):
@@ -119,7 +120,7 @@ class Newsroom:
         process = self.project.start("edition", "run", "--allow-private", *options, stdin=theirs, stderr=theirs)
         os.close(theirs)
         screen, mark, words = "", 0, {}
-        with open(ours, "r+b", buffering=0) as terminal:
+        with os.fdopen(ours, "r+b", buffering=0) as terminal:
             while select.select([terminal], [], [], 60)[0]:
                 try:
                     screen += terminal.read(65536).decode(errors="replace")

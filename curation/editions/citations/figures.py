@@ -11,6 +11,7 @@ _MONTH = (
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _NO_FIGURE = re.compile(
     rf"\b\d{{4}}-\d\d-\d\d\b|\b{_MONTH}\.? {_DAY}\b(?![.,]\d|%)|\b{_DAY}(?: of)? {_MONTH}\b|\b\d\d?:\d\d\b"
+    r"|\b\d+(?:\.\d+){3}\b|(?<![\w.-])[\w-]++(?:\.[a-z]{2,})+\b"
     r"|\b(?:Items?|Issues?) \d+(?:(?:,| and| to) \d\d?\b)*"
     r"|(?:\b(?i:in|since|by|from|until|of|late|early|mid)[ -]|\b[QH]\d |\b" + _MONTH + r" )(?:19|20)\d\d\b(?![.,]\d|%)"
 )

@@ -10,7 +10,7 @@ from watchline.curation.editions import briefing, layout
 from watchline.curation.editions.desk import Desk
 from watchline.curation.editions.front_matter import digest
 from watchline.curation.editions.prose import voice_findings
-from watchline.curation.editions.questions import Query, choice, needed
+from watchline.curation.editions.questions import Query, choice, needed, optional
 from watchline.curation.editions.rendered import without_addresses
 from watchline.events.editions import Theme, Work
 from watchline.producers.text import plain
@@ -51,7 +51,7 @@ def step(desk: Desk) -> Work:
             desk.note("themes-rejected", {"reasons": [*rejections, answer.words["reason"]]})
             takes = [name for name in desk.edition.answers if name.startswith(("take-", "items"))]
             desk.again("the editor rejected the theme", "theme", *takes, steps=("9.5", "10", "10b"))
-        desk.note(key, {name: plain(words) for name, words in answer.words.items()})
+        desk.note(key, theme.model_dump() | {name: plain(words) for name, words in answer.words.items()})
         desk.reopen("the editor refined the theme", questions=["theme"])
 
 
@@ -101,7 +101,7 @@ def _query(desk: Desk, theme: Theme) -> Query:
     lines += [f"To mend first: {problem}" for problem in wrong]
     choices = [
         *[choice("accept", "Draft the edition on it")] * (not wrong),
-        choice("refine", "Change its words", *(needed(name, _LABELS[name].lower(), words) for name, words in theme)),
+        choice("refine", "Change its words", *(optional(name, _LABELS[name].lower(), words) for name, words in theme)),
         *[choice("reject", "Go back to the takes", needed("reason", "what is wrong"))] * (not desk.edition.prep),
     ]
     return Query("theme", lines, choices, digest(desk.edition.phase + theme.model_dump_json()))
