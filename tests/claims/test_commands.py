@@ -197,7 +197,7 @@ def test_verdicts_reach_routes_and_subscribers_with_no_sources(project):
 def test_a_verdict_is_recorded_and_shown_when_redis_is_down(inline):
     done = submit(inline, GREEN, options=("--redis", f"redis://127.0.0.1:{free_port()}"), expect=1)
     assert done.out.startswith("PASS green")
-    assert "The verdicts are in the log" in done.err
+    assert "The events are in the log" in done.err
 
 
 def test_the_worked_example(tmp_path, monkeypatch):
