@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from functools import partial
 
 from watchline.consumers.claims.cited import Place, row
-from watchline.consumers.claims.evidence import evidence_table
+from watchline.consumers.claims.evidence import evidence_table, excerpts
 from watchline.consumers.claims.policy import check
+from watchline.consumers.claims.review_case import Case, case_of
 from watchline.consumers.ledger import Ledger
 from watchline.consumers.recorder import Recorder
 from watchline.events.claims import ClaimChecked, ClaimSubmitted
@@ -40,6 +41,12 @@ class Desk:
             problem = f"it could not be read: {type(error).__name__}: {error}".encode(errors="replace").decode()
             table = [row("evidence", "", "unchecked", problem[:300], None)]
         return check(standing.submitted, table)
+
+    def case(self, standing: Standing, spec: str | None = None) -> Case:
+        """What a reviewer is shown."""
+        budget = self.settings.judge.context_chars
+        found = excerpts(standing.claim, self.place(standing.claim), 4 * budget)  # A character takes up to four bytes.
+        return case_of(standing, self.check(standing), found, spec, budget)
 
     def open_routes(self) -> None:
         """Before a verdict is recorded, since a route is owed only what follows its opening."""

@@ -12,6 +12,8 @@ from watchline.projections.lines import Lines
 
 HIGH_CONFIDENCE = 0.8
 
+_WAITING = "verdict = 'NEEDS_REVIEW' AND id NOT IN (SELECT claim FROM claim_reviews)"
+
 
 def advice_for(verdict: Verdict, confidence: float, trust: Trust = "independent") -> Advice:
     if verdict == "FAIL":
@@ -98,8 +100,14 @@ class ClaimState(Lines):
 
     def review_queue(self) -> list[Standing]:
         """What the policy could not settle and nobody has reviewed: `HIGH` risk first, then oldest first."""
-        unreviewed = "id NOT IN (SELECT claim FROM claim_reviews)"
-        return self._standings(f"verdict = 'NEEDS_REVIEW' AND {unreviewed} ORDER BY high DESC, position")
+        return self._standings(f"{_WAITING} ORDER BY high DESC, position")
+
+    def claims_waiting(self) -> int:
+        return int(self._value(f"SELECT count(*) FROM claims WHERE {_WAITING}"))
+
+    def latest_claims(self, count: int, before: int | None = None, *, waiting: bool = False) -> list[Standing]:
+        where = f"position < ? AND {_WAITING if waiting else 1} ORDER BY position DESC LIMIT ?"
+        return self._standings(where, before or self.position + 1, count)
 
     def _standings(self, where: str, *values: object) -> list[Standing]:
         rows = self._db.execute(f"SELECT position, id, checked FROM claims WHERE {where}", values).fetchall()

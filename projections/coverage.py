@@ -34,6 +34,13 @@ def spans(events: Sequence[Payload], last_success: str | None, now: str) -> list
     return found[:-1]
 
 
+def bears_on_coverage(event: Payload) -> bool:
+    """With a source's first check, such events are all that `spans` needs."""
+    if isinstance(event, SourceChecked):
+        return event.outcome not in SUCCESSES or bool(event.failures or event.skipped_from)
+    return isinstance(event, CoverageGap)
+
+
 def _troubles(events: Sequence[Payload], now: str) -> Iterator[Span]:
     failures: list[SourceChecked] = []
     missed = False

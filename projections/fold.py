@@ -1,6 +1,7 @@
 """What each event about sources, items and reports does to the index."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -30,6 +31,7 @@ from watchline.events.payloads import (
 from watchline.events.routing import source_of
 from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
 from watchline.projections.claims import ClaimFold
+from watchline.projections.coverage import bears_on_coverage
 from watchline.projections.tables import UNFINISHED
 from watchline.projections.work_fold import WorkFold
 
@@ -45,6 +47,7 @@ class Fold:
         self._keys: dict[str, int] = {}
         self._begun: tuple[int, str] | None = None
         self._touched: set[int] = set()
+        self._classes: Counter[str] = Counter()
         self._work = WorkFold(db)
         self._steps: dict[type[Payload], Callable[[int, Any], None]] = {
             **self._work.steps,
@@ -70,7 +73,7 @@ class Fold:
             step(event.position, event.payload)
         if type(payload := event.payload) in _ABOUT_A_SOURCE:
             self._begun = None
-            self._run("INSERT INTO source_events VALUES (?, ?)", (self._key(source_of(payload) or ""), event.position))
+            self._about_a_source(self._key(source_of(payload) or ""), event.position, payload)
         elif type(payload) in _RESULTS:
             self._run("INSERT INTO results VALUES (?, ?)", (vars(payload)["cause"], event.position))
             self._work.count_attempt(event)
@@ -78,12 +81,22 @@ class Fold:
 
     def finish(self) -> None:
         """What is done once a source, however many of its events were applied."""
+        for row in self._classes.items():
+            self._run("INSERT INTO classes VALUES (?, ?) ON CONFLICT DO UPDATE SET items = items + excluded.items", row)
         for key in sorted(self._touched):
             query = "SELECT id, hash FROM items WHERE source = ? ORDER BY arrival DESC LIMIT ?"
             latest = self._run(query, (key, SNAPSHOT_ENTRIES)).fetchall()
             entries = [{"id": item_id, "hash": digest} for item_id, digest in reversed(latest)]
             indented = orjson.dumps(entries, option=orjson.OPT_INDENT_2).replace(b"\n", b"\n      ")
             self._run("INSERT OR REPLACE INTO snapshot_entries VALUES (?, ?)", (key, indented.decode()))
+
+    def _about_a_source(self, key: int, position: int, payload: Payload) -> None:
+        self._run("INSERT INTO source_events VALUES (?, ?)", (key, position))
+        if isinstance(payload, ItemsRekeyed | ItemsDamped):
+            for item in payload.items:
+                self._run("INSERT OR IGNORE INTO item_events VALUES (?, ?, ?)", (key, item.item_id, position))
+        elif bears_on_coverage(payload):
+            self._run("INSERT INTO source_troubles VALUES (?, ?)", (key, position))
 
     def _key(self, source_id: str) -> int:
         if source_id not in self._keys:
@@ -241,6 +254,12 @@ class Fold:
 
     def _item_classified(self, position: int, classified: ItemClassified) -> None:
         self._run("DELETE FROM pending WHERE consumer = 'classifier' AND position = ?", (classified.cause,))
+        # Not through `_key`, which would have the source's part of the snapshot made again.
+        self._run(
+            "INSERT INTO classified VALUES (?, ?, (SELECT key FROM sources WHERE id = ?))",
+            (classified.classification, position, classified.source_id),
+        )
+        self._classes[classified.classification] += 1
 
     def _kfm_candidate(self, position: int, candidate: KfmCandidate) -> None:
         key = kfm.event_key(candidate.event_id)

@@ -61,6 +61,10 @@ class Lines:
     def event_at(self, position: int) -> Event[Payload]:
         return next(self._events("position = ?", position))
 
+    def event_of(self, kind: type[P], position: int) -> Event[P] | None:
+        """None if the line there is anything else."""
+        return next(self.events(kind, position, position), None)
+
     def line_at(self, position: int) -> bytes:
         """Empty if the log is shorter."""
         return b"".join(text for _, text in self.lines_between(position, position))
@@ -74,13 +78,20 @@ class Lines:
         )
         return cast(Iterator[Event[P]], found)
 
+    def latest(self, kind: type[P], count: int, before: int | None = None) -> Iterator[Event[P]]:
+        """Newest first. Unlike `events`, it costs the same however many there are."""
+        page = f"SELECT position FROM lines WHERE {_of_type(kind.type)} AND position < ? ORDER BY 1 DESC LIMIT ?"
+        found = self._events(f"position IN ({page})", before or self.position + 1, count, newest_first=True)
+        return cast(Iterator[Event[P]], found)
+
     def lines_after(self, position: int, limit: int, kind: str | None = None) -> list[tuple[int, bytes]]:
         """Events as written, undecoded: those of one type, or all that a subscriber may be given."""
         query = f"SELECT position, start FROM lines WHERE position > ? AND {_of_type(kind)} ORDER BY 1 LIMIT ?"
         return list(self._texts(self._db.execute(query, (position, limit)).fetchall()))
 
-    def count_after(self, position: int, kind: str | None = None) -> int:
-        return int(self._value(f"SELECT count(*) FROM lines WHERE position > ? AND {_of_type(kind)}", position))
+    def count_after(self, position: int, kind: str | None = None, at_most: int = -1) -> int:
+        following = f"SELECT 1 FROM lines WHERE position > ? AND {_of_type(kind)} LIMIT ?"
+        return int(self._value(f"SELECT count(*) FROM ({following})", position, at_most))
 
     def start_of_last(self, count: int) -> int:
         """The position after which only this many events for subscribers follow."""

@@ -1,6 +1,6 @@
 """What the log says, as of its last line: its sources, items and reports."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple, cast
 
@@ -19,6 +19,7 @@ from watchline.events.payloads import (
 )
 from watchline.events.sources import WATCH_SCHEME
 from watchline.projections.claims import ClaimState
+from watchline.projections.classified import ClassifiedState
 from watchline.projections.work import WorkState
 
 
@@ -97,7 +98,7 @@ def _source(row: Sequence[Any]) -> SourceState:
     return SourceState(*values)
 
 
-class State(WorkState, ClaimState):
+class State(WorkState, ClaimState, ClassifiedState):
     """Valid only inside the transaction that made it."""
 
     def sources(self) -> list[SourceState]:
@@ -106,6 +107,9 @@ class State(WorkState, ClaimState):
     def source(self, source_id: str) -> SourceState | None:
         rows = self._db.execute(f"{_SOURCES} WHERE id = ?", (source_id,)).fetchall()
         return _source(rows[0]) if rows else None
+
+    def source_keyed(self, key: int | None) -> SourceState | None:
+        return next(map(_source, self._db.execute(f"{_SOURCES} WHERE key = ?", (key,)).fetchall()), None)
 
     def snapshot_mark(self) -> object:
         """Changes whenever the snapshot would."""
@@ -145,6 +149,27 @@ class State(WorkState, ClaimState):
         """Its latest listings, recorded checks and gaps, under whatever id it had."""
         latest = "SELECT position FROM source_events WHERE source = ? ORDER BY position DESC LIMIT ?"
         return list(self._events(f"position IN ({latest})", source.key, count))
+
+    def first_source_events(self, source: SourceState, count: int) -> list[Event[Payload]]:
+        first = "SELECT position FROM source_events WHERE source = ? ORDER BY position LIMIT ?"
+        return list(self._events(f"position IN ({first})", source.key, count))
+
+    def troubles(self, source: SourceState, count: int) -> Iterator[Event[Payload]]:
+        """Its latest gaps, failures and recoveries, newest first."""
+        latest = "SELECT position FROM source_troubles WHERE source = ? ORDER BY position DESC LIMIT ?"
+        return self._events(f"position IN ({latest})", source.key, count, newest_first=True)
+
+    def item_events(self, source: SourceState, item_id: str) -> list[Event[Payload]]:
+        """Those that rekeyed or damped it."""
+        positions = "SELECT position FROM item_events WHERE source = ? AND id = ?"
+        return list(self._events(f"position IN ({positions})", source.key, item_id))
+
+    def owner(self, version: Event[ItemSeen]) -> SourceState | None:
+        """Whatever the source has been renamed to since."""
+        has = "EXISTS (SELECT 1 FROM {} WHERE source = key AND {}.id = :id AND position = :position)"
+        either = " OR ".join(has.format(table, table) for table in ("items", "earlier_versions"))
+        values = {"id": version.payload.item_id, "position": version.position}
+        return next(map(_source, self._db.execute(f"{_SOURCES} WHERE {either}", values).fetchall()), None)
 
     def items_named(self, names: Sequence[str]) -> list[int]:
         """The latest positions of the items that have one of these as an id or a link."""
@@ -206,6 +231,10 @@ class State(WorkState, ClaimState):
     def reports(self) -> list[tuple[str, int]]:
         """Ids and positions, oldest first."""
         return self._db.execute("SELECT id, position FROM reports ORDER BY position").fetchall()
+
+    def report_named(self, report_id: str) -> Event[ReportPublished] | None:
+        position = self._value("SELECT max(position) FROM reports WHERE id = ?", report_id)
+        return self.report_at(position) if position else None
 
     def report_at(self, position: int) -> Event[ReportPublished]:
         return next(self.events(ReportPublished, position, position))

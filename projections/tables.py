@@ -1,6 +1,6 @@
 """The index's tables."""
 
-LAYOUT = 12
+LAYOUT = 13
 """Raise it with any change to the tables or to how they are filled: an index of another layout is rebuilt."""
 
 UNFINISHED = "~"
@@ -23,6 +23,13 @@ CREATE TABLE sources (
     gap_version TEXT, catalog_position INTEGER
 );
 CREATE TABLE source_events (source INTEGER, position INTEGER, PRIMARY KEY (source, position)) WITHOUT ROWID;
+-- Of those, the ones that open or close a hole in its coverage.
+CREATE TABLE source_troubles (source INTEGER, position INTEGER, PRIMARY KEY (source, position)) WITHOUT ROWID;
+-- And those that rekey or damp an item.
+CREATE TABLE item_events (source INTEGER, id TEXT, position INTEGER, PRIMARY KEY (source, id, position)) WITHOUT ROWID;
+CREATE TABLE classified (class TEXT, position INTEGER, source INTEGER, PRIMARY KEY (class, position)) WITHOUT ROWID;
+CREATE INDEX classified_by_source ON classified (source, class, position);
+CREATE TABLE classes (class TEXT PRIMARY KEY, items INTEGER) WITHOUT ROWID;
 CREATE TABLE former_ids (id TEXT PRIMARY KEY) WITHOUT ROWID;
 -- `position` is that of the latest item-seen: null for an item known only from an imported snapshot.
 CREATE TABLE items (
@@ -63,6 +70,8 @@ CREATE TABLE subscriptions (type TEXT, name TEXT, position INTEGER, PRIMARY KEY 
 CREATE TABLE candidates (key TEXT PRIMARY KEY, position INTEGER, owed INTEGER) WITHOUT ROWID;
 -- `checked` is the position of the policy's verdict.
 CREATE TABLE claims (position INTEGER PRIMARY KEY, id TEXT UNIQUE, high INTEGER, checked INTEGER, verdict TEXT);
+CREATE INDEX claims_for_review ON claims (position) WHERE verdict = 'NEEDS_REVIEW';
 CREATE TABLE claim_reviews (claim TEXT, position INTEGER, PRIMARY KEY (claim, position)) WITHOUT ROWID;
 CREATE TABLE reports (position INTEGER PRIMARY KEY, id TEXT, last INTEGER);
+CREATE INDEX reports_by_id ON reports (id);
 """

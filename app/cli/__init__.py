@@ -12,9 +12,11 @@ import typer
 
 from watchline import __version__
 from watchline.cli import (
+    agents,
     checkers,
     claims,
     claims_review,
+    dashboard,
     edition,
     explaining,
     fleet,
@@ -33,15 +35,16 @@ from watchline.cli import (
     watching,
 )
 from watchline.cli.console import Globals, RedisOption, group, say, send_logs_to_stderr
+from watchline.cli.helping import ByJob, add_examples
 from watchline.events.errors import WatchlineError
 
 app = group(
-    "Watch a whitelist of sources. Never lose an item silently, never record one twice.\n\n"
-    "New here? Try `watchline demo`, then `watchline init` and `watchline run`."
+    "Watch a whitelist of sources. Never lose an item silently, never record one twice.", cls=ByJob, completes=True
 )
 for command in (
     *(setup.init, setup.demo, watching.run, reports.report, status.status, watching.replay),
     *(review.review, explaining.explain, explaining.coverage, watches.approve),
+    *(dashboard.web, agents.mcp),
     *(fleet.serve, fleet.worker, fleet.consume, fleet.subscribe),
 ):
     app.command()(command)
@@ -57,6 +60,7 @@ app.add_typer(kfm.app, name="kfm")
 claims.app.command()(claims_review.review)
 app.add_typer(claims.app, name="claims")
 app.add_typer(edition.app, name="edition")
+add_examples(app)
 
 
 def _print_version(asked: bool) -> None:

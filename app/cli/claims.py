@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from watchline.cli.claims_output import document, gate, print_claim, print_claims, print_text
+from watchline.cli.claims_output import gate, print_claim, print_claims, print_text
 from watchline.cli.claims_submit import submit
 from watchline.cli.console import JsonOption, RedisOption, group, print_json, redis_url_of, say, workspace_of
+from watchline.ops.claims import document
 
 if TYPE_CHECKING:
     from watchline.claiming import Desk

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from watchline.cli.claims import StrictOption, desk_of
-from watchline.cli.claims_output import document, gate, print_claim, print_claims, print_text
+from watchline.cli.claims_output import gate, print_claim, print_claims, print_text
 from watchline.cli.console import JsonOption, RedisOption, print_json, say, workspace_of
 from watchline.events.errors import FileError, UsageError
+from watchline.ops.claims import document
 
 if TYPE_CHECKING:
     from watchline.claiming import Desk
@@ -114,20 +115,11 @@ def _reviewer(desk: "Desk", *, by_hand: bool, attended: bool) -> "Reviewer | Non
 
 
 def _outcomes(desk: "Desk", taken: Sequence["Standing"], spec: str | None, reviewer: "Reviewer") -> Iterator["Outcome"]:
-    from watchline.consumers.claims.evidence import excerpts
     from watchline.consumers.claims.review import Outcome, review_claim
-    from watchline.consumers.claims.review_case import case_of
-
-    budget = desk.settings.judge.context_chars
-
-    def prepare(standing: "Standing") -> "Case":
-        # A character takes up to four bytes.
-        found = excerpts(standing.claim, desk.place(standing.claim), 4 * budget)
-        return case_of(standing, desk.check(standing), found, spec, budget)
 
     for number, standing in enumerate(taken):
         try:
-            yield review_claim(desk.ledger, standing, prepare, reviewer)
+            yield review_claim(desk.ledger, standing, partial(desk.case, spec=spec), reviewer)
         except EOFError:
             yield from (Outcome(one, "undecided") for one in taken[number:])
             return

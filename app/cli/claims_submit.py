@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from watchline.cli.claims_output import document, gate, print_text
+from watchline.cli.claims_output import gate, print_text
 from watchline.cli.console import JsonOption, RedisOption, print_json, redis_url_of, say, workspace_of
 from watchline.events.errors import UsageError
+from watchline.ops.claims import document
 
 if TYPE_CHECKING:
     from watchline.claiming import Desk

@@ -18,6 +18,8 @@ import typer
 from watchline.events.errors import UsageError
 
 if TYPE_CHECKING:
+    from typer.core import TyperGroup
+
     from watchline.events.streams import Streams
     from watchline.workspace import Workspace
 
@@ -28,10 +30,11 @@ RedisOption = Annotated[
 ]
 
 
-def group(about: str) -> typer.Typer:
+def group(about: str, *, cls: "type[TyperGroup] | None" = None, completes: bool = False) -> typer.Typer:
     return typer.Typer(
         help=about,
-        add_completion=False,
+        cls=cls,
+        add_completion=completes,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},

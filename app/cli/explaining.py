@@ -1,16 +1,13 @@
 """`explain` and `coverage`: showing why."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from watchline.cli.console import JsonOption, print_json, print_table, workspace_of
 from watchline.cli.log import Since, Until
-from watchline.cli.sources import source_named
 from watchline.events import times
-from watchline.events.errors import UsageError
 
 if TYPE_CHECKING:
     from watchline.ops.queues import Row
@@ -34,7 +31,7 @@ def coverage(
 ) -> None:
     """Which spans of time are covered, possibly missed or failed."""
     from watchline.ops.explaining import coverage_of
-    from watchline.ops.health import Watched
+    from watchline.ops.health import Watched, source_named
 
     given = (("--since", since), ("--until", until))
     bounds = [times.stamp(times.typed_moment(option, text)) if text else "" for option, text in given]
@@ -85,31 +82,11 @@ def explain(
 ) -> None:
     """When an item was seen, how it changed, and where it went."""
     from watchline.events.escaping import one_line
-    from watchline.events.sources import masked
-    from watchline.ops import explaining
-    from watchline.ops.health import Watched
+    from watchline.ops.explaining import explanation
 
-    if not (query := masked(" ".join(words).encode(errors="replace").decode().strip())):
-        raise UsageError("give a link, an id or some words of a title")
-    workspace = workspace_of(context)
-
-    def read(state: "State") -> "Row":
-        items, matches = explaining.stories(state, positions, named[0]["id"] if named else None, count)
-        likely = [] if items else named or explaining.likely_sources(state, rows, query)
-        covers = [explaining.coverage_of(state, row) for row in ([] if items else likely or rows)]
-        return {
-            "query": query,
-            "matches": matches,
-            "items": items,
-            "source_known": bool(items or likely),
-            "coverage": covers,
-        }
-
-    with workspace.existing_ledger() as ledger:
-        rows = ledger.read(partial(Watched(workspace).rows, removed=True))
-        named = [source_named(rows, source)] if source else []
-        positions = explaining.find(ledger, query, named[0]["id"] if named else None)
-        found = ledger.read(read)
+    with (workspace := workspace_of(context)).existing_ledger() as ledger:
+        found = explanation(workspace, ledger, " ".join(words), source, count)
+    query = found["query"]
     if as_json:
         print_json(found)
     elif found["items"]:

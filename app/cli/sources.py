@@ -6,7 +6,6 @@ import typer
 
 from watchline.cli import moving
 from watchline.cli.console import JsonOption, group, print_json, print_table, workspace_of
-from watchline.events.errors import UsageError, suggest
 from watchline.events.times import from_now
 
 if TYPE_CHECKING:
@@ -25,14 +24,6 @@ def source_cells(row: "Row") -> tuple[str, ...]:
         note = f"nothing published since {row['newest_entry'][:10]}, far longer than its habit"
     due = from_now(row["next_check"])
     return row["id"], row["kind"], row["state"], from_now(row["last_check"]), "due" if "ago" in due else due, note
-
-
-def source_named(rows: "list[Row]", wanted: str) -> "Row":
-    for key in ("id", "title", "url"):
-        for row in rows:
-            if row[key].lower() == wanted.strip().lower():
-                return row
-    raise UsageError(f'there is no source "{wanted}"; {suggest(wanted, (row["id"] for row in rows))}')
 
 
 @app.command("list")
@@ -59,7 +50,7 @@ def show(
     """One source, with its cursor, its latest checks and its latest items."""
     from watchline.cli.log import document, print_events
     from watchline.events.escaping import one_line
-    from watchline.ops.health import Watched
+    from watchline.ops.health import Watched, source_named
     from watchline.ops.reading import event_of
     from watchline.projections.state import SourceState
 

@@ -1,8 +1,7 @@
 """Why an item is where it is: its versions, and all that followed from each."""
 
 import re
-from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
+from collections.abc import Sequence
 from functools import partial
 from itertools import islice, takewhile
 from urllib.parse import unquote
@@ -12,20 +11,22 @@ import orjson
 from watchline.consumers.ledger import Ledger
 from watchline.events import kfm, times
 from watchline.events.envelope import Event, decode
+from watchline.events.errors import UsageError
 from watchline.events.links import untracked
-from watchline.events.payloads import SKIP, ItemClassified, ItemsDamped, ItemSeen, ItemsRekeyed
+from watchline.events.payloads import SKIP, ItemClassified, ItemSeen, ItemsRekeyed
 from watchline.events.routing import route_consumer
-from watchline.events.sources import is_web
+from watchline.events.sources import is_web, masked
 from watchline.events.typed_files import composed
 from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
+from watchline.ops.health import Watched, source_named
 from watchline.ops.queues import Row
 from watchline.ops.reading import last_position
+from watchline.ops.word_diff import word_diff
 from watchline.projections.coverage import spans
 from watchline.projections.state import SourceState, State
+from watchline.workspace import Workspace
 
 _TYPED = str.maketrans("‘’“”–—", "''\"\"--")
-_CONTEXT = 6
-"""Unchanged words kept on each side of a change."""
 
 
 def find(ledger: Ledger, query: str, source_id: str | None) -> list[int]:
@@ -78,19 +79,19 @@ def stories(state: State, positions: Sequence[int], source_id: str | None, limit
     """Of the items that these are versions of, and how many there are."""
     sources = {source.key: source for source in state.sources() if source_id in (None, source.id)}
     owners = [(sources[key], item_id) for key, item_id in state.owners(positions) if key in sources]
-    return [_story(state, *owner) for owner in owners[:limit]], len(owners)
+    return [story(state, *owner) for owner in owners[:limit]], len(owners)
 
 
-def _story(state: State, source: SourceState, item_id: str) -> Row:
+def story(state: State, source: SourceState, item_id: str, shown: slice = slice(None)) -> Row:
     versions = state.versions(source, item_id)
     latest = versions[-1].payload
     moves, damped = [], []
-    for event in state.source_events(source):
+    for event in state.item_events(source, item_id):
         if isinstance(event.payload, ItemsRekeyed):
             moves += [
                 {"at": event.timestamp, **one.model_dump()} for one in event.payload.items if one.item_id == item_id
             ]
-        elif isinstance(event.payload, ItemsDamped) and any(one.item_id == item_id for one in event.payload.items):
+        else:
             damped.append(event.timestamp)
     keys = dict.fromkeys(kfm.item_key(version.payload) for version in versions)
     candidate = next(filter(None, map(state.candidate, keys)), None)
@@ -102,8 +103,10 @@ def _story(state: State, source: SourceState, item_id: str) -> Row:
         "link": latest.link,
         "published": latest.published,
         "versions": [
-            _version(state, version, before) for before, version in zip([None, *versions], versions, strict=False)
+            _version(state, version, before)
+            for before, version in list(zip([None, *versions], versions, strict=False))[shown]
         ],
+        "version_count": len(versions),
         "rekeyed": moves,
         "damped": {"changes": len(damped), "first": damped[0], "last": damped[-1]} if damped else None,
         "kfm_candidate": {"position": candidate, "deliveries": _deliveries(state, candidate)} if candidate else None,
@@ -166,26 +169,6 @@ def _diff(before: ItemSeen, after: ItemSeen) -> dict[str, str]:
     return {name: word_diff(*texts) for name, texts in fields.items() if texts[0] != texts[1]}
 
 
-def word_diff(before: str, after: str) -> str:
-    """As `git diff --word-diff` writes it, with long unchanged stretches left out."""
-    old, new = before.split(), after.split()
-
-    def pieces() -> Iterator[str]:
-        for tag, i, until_i, j, until_j in SequenceMatcher(None, old, new).get_opcodes():
-            if tag == "equal":
-                same = old[i:until_i]
-                head, tail = (
-                    same[:_CONTEXT] if i or j else [],
-                    same[-_CONTEXT:] if old[until_i:] or new[until_j:] else [],
-                )
-                yield " ".join([*head, "…", *tail] if len(same) > len(head) + len(tail) + _CONTEXT else same)
-            else:
-                gone, come = " ".join(old[i:until_i]), " ".join(new[j:until_j])
-                yield (f"[-{gone}-]" if gone else "") + (f"{{+{come}+}}" if come else "")
-
-    return " ".join(pieces())
-
-
 def coverage_of(state: State, row: Row, since: str = "", until: str = "") -> Row:
     """`row` is the source's, from `Watched`."""
     source, now = state.source(row["id"]) or SourceState(), times.stamp(times.now())
@@ -219,3 +202,27 @@ def likely_sources(state: State, rows: Sequence[Row], link: str) -> list[Row]:
     scores = [shared(row) for row in rows] if is_web(link) else []
     best = max(scores, default=0)
     return [row for row, score in zip(rows, scores, strict=False) if best and score == best]
+
+
+def explanation(workspace: Workspace, ledger: Ledger, typed: str, source: str | None, limit: int) -> Row:
+    """The items that match. If none does, how well the sources that might have had it are covered."""
+    if not (query := masked(typed.encode(errors="replace").decode().strip())):
+        raise UsageError("give a link, an id or some words of a title")
+    rows = ledger.read(partial(Watched(workspace).rows, removed=True))
+    named = [source_named(rows, source)] if source else []
+    source_id = named[0]["id"] if named else None
+    positions = find(ledger, query, source_id)
+
+    def read(state: State) -> Row:
+        items, matches = stories(state, positions, source_id, limit)
+        likely = [] if items else named or likely_sources(state, rows, query)
+        covers = [coverage_of(state, row) for row in ([] if items else likely or rows)]
+        return {
+            "query": query,
+            "matches": matches,
+            "items": items,
+            "source_known": bool(items or likely),
+            "coverage": covers,
+        }
+
+    return ledger.read(read)

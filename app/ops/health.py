@@ -1,5 +1,6 @@
 """How each source stands, and whether anything needs a person."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING
@@ -7,8 +8,8 @@ from typing import TYPE_CHECKING
 from watchline.consumers.contract import STALL_SECONDS
 from watchline.consumers.ledger import Ledger
 from watchline.events import times
-from watchline.events.errors import TransportError, UsageError
-from watchline.events.payloads import CoverageGap
+from watchline.events.errors import TransportError, UsageError, suggest
+from watchline.events.payloads import SKIP, CoverageGap, ReportPublished
 from watchline.events.routing import route_consumer
 from watchline.events.sources import Source, Watch
 from watchline.ops.queues import Row, lag_rows, parked_rows
@@ -22,26 +23,33 @@ if TYPE_CHECKING:
     from watchline.events.streams import Streams
 
 GAP_DAYS = 7
+_GAPS_AT_MOST = 5000
 _ROUTE_FAILURES = 5
 
 
 class Watched:
     """The whitelist and the schedule in force. Where the files cannot say, the log does."""
 
-    def __init__(self, workspace: Workspace, setup: Setup | None = None) -> None:
+    def __init__(self, workspace: Workspace, setup: Setup | None = None, *, may_be_empty: bool = False) -> None:
         self.pulse = read_pulse(workspace)
         self.trouble: str | None = None
         self._sources: list[Source] | None = None
+        self._sections: list[str] = []
         self.schedule = Schedule()
         try:
             setup = setup or load_setup(workspace)
             self._sources, self.schedule = setup.sources, setup.settings.schedule
+            self._sections = setup.rules.sections
         except UsageError as error:
-            if not workspace.log.exists():
+            if not workspace.log.exists() and not may_be_empty:
                 raise
             self.trouble = None if isinstance(error, NoWhitelistError) else str(error)
         if self.pulse and self.pulse.interval:
             self.schedule = self.schedule.model_copy(update={"interval": self.pulse.interval})
+
+    def classes(self, state: State) -> list[str]:
+        """The rules' classes in their order, then those that only the log still has, then `skip`."""
+        return [*(name for name in dict.fromkeys([*self._sections, *state.classes()]) if name != SKIP), SKIP]
 
     def rows(self, state: State, *, removed: bool = False) -> list[Row]:
         known = {one.id: one for one in state.sources() if one.id}
@@ -82,6 +90,14 @@ class Watched:
         return row | _watch_row(source.watch, past, row) if source.watch else row
 
 
+def source_named(rows: list[Row], wanted: str) -> Row:
+    for key in ("id", "title", "url"):
+        for row in rows:
+            if row[key].lower() == wanted.strip().lower():
+                return row
+    raise UsageError(f'there is no source "{wanted}"; {suggest(wanted, (row["id"] for row in rows))}')
+
+
 def _watch_row(watch: Watch, past: SourceState, row: Row) -> Row:
     from watchline.producers.watches.registry import built_in
 
@@ -104,26 +120,35 @@ def _watch_row(watch: Watch, past: SourceState, row: Row) -> Row:
     return more | ({"state": "stalled"} if past.failures and past.reason.startswith("stalled") else {})
 
 
-def status(workspace: Workspace, ledger: Ledger, streams: "Streams | None") -> Row:
-    watched = Watched(workspace)
+def status(
+    workspace: Workspace,
+    ledger: Ledger,
+    streams: "Streams | None",
+    watched: Watched | None = None,
+    longest_lag: int = -1,
+) -> Row:
+    watched = watched or Watched(workspace)
 
     def from_log(state: State) -> Row:
-        reports = state.reports()
+        report = next(state.latest(ReportPublished, 1), None)
         return {
             "log": {"position": state.position, "bytes": ledger.log.size()},
-            "last_report": reports[-1][0] if reports else None,
+            "last_report": report.payload.report_id if report else None,
             "sources": watched.rows(state),
-            "gaps": _recent_gaps(state),
+            "gaps": recent_gaps(state),
         }
 
     found, stuck = ledger.read(lambda state: (from_log(state), list(_stuck(state, serving=watched.pulse is not None))))
     redis: Row | None = None
     try:
-        queues = _queues(ledger, streams)
+        queues = _queues(ledger, streams, longest_lag)
         if streams:
             redis = {"address": streams.address, "namespace": streams.namespace, "error": None}
     except TransportError as error:
-        queues, redis = _queues(ledger, None), {"address": streams and streams.address, "error": str(error)}
+        queues, redis = (
+            _queues(ledger, None, longest_lag),
+            {"address": streams and streams.address, "error": str(error)},
+        )
     problems = [watched.trouble, redis and redis["error"], *map(_source_problem, found["sources"]), *stuck]
     problems += (f"{row['group']}: {row['id']} is parked: {row['error']}" for row in queues["parked"])
     problems = list(filter(None, problems))
@@ -131,15 +156,20 @@ def status(workspace: Workspace, ledger: Ledger, streams: "Streams | None") -> R
     return {"ok": not problems, "problems": problems, "serve": serve, "redis": redis, **found, **queues}
 
 
-def _queues(ledger: Ledger, streams: "Streams | None") -> Row:
+def _queues(ledger: Ledger, streams: "Streams | None", longest_lag: int) -> Row:
     if not streams:
-        return {"workers": [], "queued_jobs": 0, "lag": lag_rows(None, ledger), "parked": parked_rows(None, ledger)}
+        return {
+            "workers": [],
+            "queued_jobs": 0,
+            "lag": lag_rows(None, ledger, longest_lag),
+            "parked": parked_rows(None, ledger),
+        }
     with streams.errors():
         streams.verify()
         return {
             "workers": [{"name": one.name, "role": one.role, "jobs": len(one.holds)} for one in streams.processes()],
             "queued_jobs": streams.redis.llen(f"rq:queue:{streams.queue}"),
-            "lag": lag_rows(streams, ledger),
+            "lag": lag_rows(streams, ledger, longest_lag),
             "parked": parked_rows(streams, ledger),
         }
 
@@ -156,13 +186,23 @@ def _stuck(state: State, *, serving: bool) -> Iterator[str]:
             yield f"{name}: {owed[name]} items have waited since {since}; is `watchline consume {name}` running?"
 
 
-def _recent_gaps(state: State) -> list[Row]:
-    since, gaps = times.stamp(times.now() - timedelta(days=GAP_DAYS)), []
-    for event in state.events(CoverageGap, newest_first=True):
+def recent_gaps(state: State, days: int = GAP_DAYS) -> list[Row]:
+    since, gaps = times.stamp(times.now() - timedelta(days=days)), []
+    for event in state.latest(CoverageGap, _GAPS_AT_MOST):
         if event.timestamp < since:
             break
         gaps.append({"position": event.position, **event.payload.model_dump(exclude={"version"})})
     return gaps
+
+
+def trouble_in(state: State, watched: Watched, rows: list[Row]) -> list[str]:
+    """In a few words, each reason why a list of what is new may lack something."""
+    counts = Counter(row["state"] for row in rows if row["state"] in ("failing", "stalled", "overdue"))
+    found = [f"{count} {'source is' if count == 1 else 'sources are'} {name}" for name, count in counts.items()]
+    if gapped := len({gap["source_id"] for gap in recent_gaps(state)}):
+        found.append(f"{gapped} had a possible gap in the last {GAP_DAYS} days")
+    found += ["some items wait for the classifier"] * ("classifier" in state.consumers_owing())
+    return found + ["the settings cannot be read"] * bool(watched.trouble)
 
 
 def _source_problem(row: Row) -> str | None:

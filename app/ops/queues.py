@@ -37,7 +37,7 @@ def route_rows(routes: Sequence[Route], state: State) -> list[Row]:
     ]
 
 
-def lag_rows(streams: "Streams | None", ledger: Ledger | None) -> list[Row]:
+def lag_rows(streams: "Streams | None", ledger: Ledger | None, longest: int = -1) -> list[Row]:
     """From positions: Redis's own figure is wrong once a stream has been trimmed."""
     places: dict[tuple[str, str], tuple[int, int]] = {}
     published = 0
@@ -55,7 +55,7 @@ def lag_rows(streams: "Streams | None", ledger: Ledger | None) -> list[Row]:
 
         def after(position: int, kind: str | None = None) -> int:
             if state:
-                return state.count_after(position, kind)
+                return state.count_after(position, kind, longest)
             if streams and kind == "kfm-candidate":
                 return len(streams.redis.xrange(streams.candidates, f"{position + 1}-0"))
             return max(0, published - position)

@@ -1,0 +1,78 @@
+"""`--help`: the commands by job, and examples of each."""
+
+from typing import Any
+
+import typer
+from typer.core import TyperGroup
+
+JOBS = {
+    "Get started": ("demo", "init"),
+    "Watch": ("run", "serve", "sources", "watch", "checkers", "approve", "rules"),
+    "Read what is new": ("report", "web", "search", "review"),
+    "See why": ("status", "explain", "coverage", "log", "replay"),
+    "Tell people and programs": ("routes", "subscribe", "mcp"),
+    "Scale out on Redis": ("worker", "consume", "streams"),
+    "Build on the log": ("kfm", "claims", "edition"),
+}
+
+EXAMPLES = {
+    "": ("demo", "-C my-watch init", "-C my-watch run", "-C my-watch web", "sources --help"),
+    "demo": ("demo", "demo edition"),
+    "init": ("-C my-watch init",),
+    "run": ("run", "run --since 2026-01-05 --feed my-blog", "run --strict --json"),
+    "serve": ("serve", "serve --interval 5m"),
+    "sources": ("sources add https://example.com/blog", "sources import feeds.opml", "sources list"),
+    "watch": ("watch list", "watch import watch.json"),
+    "checkers": ("checkers list", "checkers new my_service", "checkers test my_service"),
+    "approve": ("approve release-42",),
+    "rules": ("rules show", "rules test rules.toml"),
+    "report": ("report", "report --list", "report 3 --json"),
+    "web": ("web", "web --port 9000"),
+    "search": ("search focus ring", "search '\"container queries\"' -safari --since 4w"),
+    "review": ("review --checkpoint 2026-01-05 --interests 'accessibility, CSS' --limit 10",),
+    "status": ("status", "status --check"),
+    "explain": ("explain https://example.com/post", "explain 'focus rings'"),
+    "coverage": ("coverage", "coverage my-blog --since 2w"),
+    "log": ("log tail -f", "log show --type coverage-gap", "log verify"),
+    "replay": ("replay", "replay --check"),
+    "routes": ("routes list", "routes test team"),
+    "subscribe": ("subscribe kfm-candidate --group triage", "subscribe item-classified --group bot --no-follow"),
+    "mcp": ("-C my-watch mcp", "-C my-watch mcp --allow-writes"),
+    "worker": ("--redis redis://127.0.0.1:6379 worker",),
+    "consume": ("--redis redis://127.0.0.1:6379 consume classifier",),
+    "streams": ("streams lag", "streams parked", "streams retry"),
+    "kfm": ("kfm list",),
+    "claims": ("claims submit claims.jsonl", "claims review", "claims list --strict"),
+    "edition": (
+        "edition init",
+        "edition run --phase prep",
+        "edition lint draft.md",
+        "edition map render map.owm -o map.png",
+    ),
+}
+
+
+class ByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        widest = max(map(len, self.commands))
+        for job, names in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(name.ljust(widest), self.commands[name].get_short_help_str(100)) for name in names]
+                )
+
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        with formatter.section("Examples"):
+            formatter.write("".join(f"  watchline {example}\n" for example in EXAMPLES[""]))
+
+
+def add_examples(app: typer.Typer) -> None:
+    def epilog(name: str) -> str:
+        # A paragraph that starts with a backspace is not re-wrapped.
+        return "\b\nExamples:\n" + "\n".join(f"  watchline {example}" for example in EXAMPLES[name])
+
+    for command in app.registered_commands:
+        assert command.callback
+        command.epilog = epilog(command.name or command.callback.__name__)
+    for group in app.registered_groups:
+        group.epilog = epilog(str(group.name))

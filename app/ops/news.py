@@ -1,0 +1,35 @@
+"""What is new: classified items as plain data."""
+
+from collections.abc import Sequence
+
+from watchline.events.payloads import ItemSeen
+from watchline.ops.queues import Row
+from watchline.projections.classified import Classified
+from watchline.projections.state import State
+
+
+def news_rows(state: State, found: Sequence[Classified], summary_chars: int) -> list[Row]:
+    rows = []
+    for event, key in found:
+        item, source = event.payload, state.source_keyed(key)
+        seen = state.event_of(ItemSeen, item.cause)
+        summary = seen.payload.summary if seen else ""
+        rows.append(
+            {
+                "position": event.position,
+                "classified_at": event.timestamp,
+                **item.model_dump(exclude={"hash"}),
+                "source_id": (source and source.id) or item.source_id,
+                "source": (source and source.title) or item.source_id,
+                "summary": cut(summary, summary_chars),
+            }
+        )
+    return rows
+
+
+def cut(text: str, length: int) -> str:
+    """Between words, where there are any."""
+    if len(text) <= length:
+        return text
+    space = text.rfind(" ", length * 3 // 4, length)
+    return text[: space if space > 0 else length - 1] + "…"

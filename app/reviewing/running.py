@@ -1,0 +1,102 @@
+"""One review, from what was asked for to its result."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from watchline.curation.ranking import open_ranker
+from watchline.curation.review.exclusions import exclusion
+from watchline.curation.review.profile import interests_for
+from watchline.curation.review.review import Review, Terms, review
+from watchline.curation.review.selection import Wishes
+from watchline.curation.review.sightings import Observation
+from watchline.events import times
+from watchline.events.errors import UsageError, suggest
+from watchline.reviewing import checkpoints, observing
+from watchline.reviewing.scope import Scope
+from watchline.settings import load_settings
+from watchline.workspace import Workspace
+
+Bar = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
+
+
+@dataclass(frozen=True)
+class Asked:
+    """As it was typed."""
+
+    sources: Sequence[str] = ()
+    checkpoint: str = "new"
+    interests: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    limit: int | None = None
+    profile: str = "off"
+    audience: str = "self"
+    as_of: str | None = None
+    depth: Literal["brief", "standard"] = "standard"
+    state_out: Path | None = None
+    accept_gap: Sequence[str] = ()
+    max_age: str | None = None
+    offline: bool = False
+
+
+class Prepared:
+    """Each mistake in what was asked for is found before anything is fetched."""
+
+    def __init__(self, workspace: Workspace, asked: Asked) -> None:
+        self._workspace, self._offline = workspace, asked.offline
+        audience, as_of = asked.audience.strip().lower().replace("_", "-"), asked.as_of
+        through = times.whole_seconds(times.stamp(times.typed_moment("--as-of", as_of) if as_of else times.now()))
+        if not "1971" < through < "9000":
+            raise UsageError(f"--as-of {as_of} is out of range")
+        try:
+            freshness = times.seconds_in(asked.max_age) if asked.max_age else None
+        except ValueError as error:
+            raise UsageError(f"--max-age: {error}") from None
+        self._scope = Scope(workspace, offline=asked.offline).of(asked.sources)
+        ids = [(one.source if isinstance(one, Observation) else one).id for one in self._scope]
+        if unknown := next((name for name in _listed(asked.accept_gap) if name.lower() not in ids), None):
+            raise UsageError(f"--accept-gap {unknown}: there is no such source here; {suggest(unknown, ids)}")
+        path = checkpoints.profile_path(asked.profile, workspace)
+        more = interests_for(audience, path) if path else []
+        self._has_interests = bool(_listed(asked.interests) or more)
+        self.terms = Terms(
+            checkpoint=checkpoints.read_checkpoint(asked.checkpoint, through, asked.state_out),
+            wishes=Wishes(
+                _listed(asked.interests), more, [exclusion(rule, ids) for rule in _listed(asked.exclude)], asked.limit
+            ),
+            as_of=through,
+            is_as_of_given=bool(as_of),
+            latest_boundary=through
+            if through <= (now := times.stamp(times.now()))[:19] + "Z"
+            else f"{now[:10]}T00:00:00Z",
+            accepted=[name.lower() for name in _listed(asked.accept_gap)],
+            max_age=freshness,
+            audience=audience,
+            profile="on" if path else "off" if asked.profile.lower() == "off" else "auto, but none was found",
+            depth=asked.depth,
+        )
+
+    def run(self, ranking: Literal["auto", "terms", "semantic"], model: str | None, bar: Bar) -> Review:
+        ranker = open_ranker(ranking if self._has_interests else "terms", model)
+        settings, readable = (
+            load_settings(self._workspace),
+            [one for one in self._scope if not isinstance(one, Observation)],
+        )
+        if self._offline:
+            os.environ["HF_HUB_OFFLINE"] = "1"  # Nor is the model fetched.
+            found = observing.from_log(self._workspace, settings.schedule, readable, self.terms.as_of)
+        else:
+            with bar("Reading sources") as progress:
+                found = observing.fetched(self._workspace, settings, readable, progress)
+        return review(
+            [one if isinstance(one, Observation) else found[one.id] for one in self._scope], self.terms, ranker
+        )
+
+
+def _listed(given: Sequence[str]) -> list[str]:
+    parts = (part.strip() for one in given for part in re.split("[,;\n]", one.encode(errors="replace").decode()))
+    return list(dict.fromkeys(filter(None, parts)))

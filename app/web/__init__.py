@@ -1,0 +1,1 @@
+"""The dashboard: pages, Atom feeds and metrics, read-only over the projections."""

@@ -1,0 +1,74 @@
+"""Who may ask, and the headers on every answer."""
+
+import re
+from base64 import b64decode
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from hmac import compare_digest
+from ipaddress import ip_address
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+_HEADERS = {
+    "content-security-policy": "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; "
+    "base-uri 'none'; frame-ancestors 'none'",
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "no-referrer",
+    "cross-origin-resource-policy": "same-origin",
+    "cache-control": "private, no-cache",
+}
+_HOST = re.compile(r"(\[[0-9a-f:.]+\]|[a-z0-9._-]+)(?::\d{1,5})?")
+
+
+@dataclass(frozen=True)
+class Access:
+    token: str
+    names: Sequence[str] | None
+    """What it answers to, beside loopback's own names. With None, any name: the token then guards it."""
+
+    def knows(self, host: str) -> bool:
+        """A web page can point its own name at 127.0.0.1, but cannot make the browser send ours."""
+        if not (found := _HOST.fullmatch(host.lower())):
+            return False
+        name = found[1].strip("[]").removesuffix(".")
+        with suppress(ValueError):
+            if ip_address(name).is_loopback:
+                return True
+        return self.names is None or name in ("localhost", *(one.lower() for one in self.names))
+
+    def admits(self, authorization: str) -> bool:
+        """As a bearer token, or as the password with any user name, which browsers and feed readers can send."""
+        scheme, _, given = authorization.encode("latin-1").partition(b" ")
+        if scheme.lower() == b"basic":
+            try:
+                given = b64decode(given).partition(b":")[2]
+            except ValueError:
+                return not self.token
+        return not self.token or compare_digest(given.strip(), self.token.encode(errors="surrogateescape"))
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app, self._access = app, access
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        await (self._refusal(scope) or self._app)(scope, receive, with_headers)
+
+    def _refusal(self, scope: Scope) -> Response | None:
+        headers = Headers(scope=scope)
+        if not self._access.knows(headers.get("host", "")):
+            return PlainTextResponse(
+                "This is not a name of this server. To add one: watchline web --allow-host NAME\n", 400
+            )
+        if scope["path"] != "/healthz" and not self._access.admits(headers.get("authorization", "")):
+            challenge = {"www-authenticate": 'Basic realm="Watchline", charset="UTF-8"'}
+            return PlainTextResponse("Give the token as the password, or as a bearer token.\n", 401, challenge)
+        return None
