@@ -89,7 +89,7 @@ def run(
             print_standing(desk.root, desk.edition, found)
         if held:
             say(held)
-    if held is not None or set(found["rejected"]) - {"map-critic"} or found["verdicts"]["links"]["verdict"] == "HELD":
+    if held is not None or _is_held(found):
         raise typer.Exit(3)
 
 
@@ -184,9 +184,7 @@ def publish(
         except HeldError as error:
             say(str(error) or "Not published: a question waits; see `watchline edition status`.")
             raise typer.Exit(3) from None
-        print(
-            f"Published issue {desk.edition.start.number:02} to {target}. Notes cleared from the inbox: {len(cleared)}."
-        )
+        print(f"Published issue {desk.edition.number:02} to {target}. Notes cleared from the inbox: {len(cleared)}.")
         print("Nothing was posted anywhere: that is yours to do.")
 
 
@@ -199,7 +197,10 @@ def print_standing(root: Path, edition: "Edition", found: dict[str, Any]) -> Non
     whose = f" --persona {edition.persona}" * (edition.persona != "leader")
     for asked in edition.pending.values():
         lines += ["", *question_lines(asked, f"{command} decide{whose}")]
-    if found["state"] == "saved":
+    if found["state"] == "saved" and _is_held(found):
+        lines += ["", f"Next: mend the draft, then {command} run{whose}"]
+        lines += [f"Or let it stand: {command} publish{whose} --override REASON"]
+    elif found["state"] == "saved":
         lines += ["", f"Next: {command} {'run --phase finalise' if edition.phase == 'prep' else 'publish'}{whose}"]
     elif found["state"] == "waiting":
         lines += [
@@ -207,6 +208,10 @@ def print_standing(root: Path, edition: "Edition", found: dict[str, Any]) -> Non
             f"Questions waiting: {len(edition.pending)}. Answer them as shown and run again, or run in a terminal.",
         ]
     print("\n".join(one_line(masked(line)) for line in lines))
+
+
+def _is_held(found: dict[str, Any]) -> bool:
+    return bool(set(found["rejected"]) - {"map-critic"}) or found["verdicts"]["links"]["verdict"] == "HELD"
 
 
 def _run_command(root: Path, persona: str, question: str) -> str:

@@ -22,6 +22,7 @@ from watchline.events.editions import (
     EditionJudged,
     EditionNoted,
     EditionReopened,
+    Verdict,
     Work,
 )
 from watchline.events.entries import Limits
@@ -112,6 +113,11 @@ class Desk:
     ) -> None:
         details: dict[str, Any] = {"steps": steps, "questions": questions, "work": work or Work()}
         self.journal.record(EditionReopened(**self.key, reason=reason, **details))
+
+    def show(self, gate: str, verdict: Verdict) -> None:
+        """Before the editor is asked about it, so that `status` does not call the gate NOT RUN."""
+        if self.work.verdicts.get(gate) != verdict:
+            self.reopen("a gate waits for the editor", work=Work(verdicts={gate: verdict}))
 
     def again(self, reason: str, *questions: str, steps: Sequence[str] = ()) -> NoReturn:
         """For an answer that is used up by acting on it."""

@@ -1,5 +1,6 @@
 """An edition's state: a fold over its own events. Pure."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -84,7 +85,9 @@ class Edition:
             self.prep, self.answers, self.noted, self.has_judged = None, {}, {}, False
         elif self.started and self.started.phase == "prep":
             self.prep = self.started, self.work
-        carried = self.prep[1].model_copy(update={"verdicts": {}, "rounds": {}}) if self.prep else _NOTHING
+        # A finalise that is begun again keeps the texts as they are, since the editor may have worked on them.
+        texts = {"body": self.work.body, "post": self.work.post}
+        carried = self.prep[1].model_copy(update={"verdicts": {}, "rounds": {}, **texts}) if self.prep else _NOTHING
         self.started, self.work = event, merged(carried, Work(notes=event.notes))
         self.done, self.pending, self.published = {"0": ""}, {}, None
 
@@ -96,6 +99,11 @@ class Edition:
     @property
     def phase(self) -> str:
         return self.start.phase
+
+    @property
+    def number(self) -> int:
+        """The editor renumbers an edition in its title."""
+        return int(title[1]) if (title := re.search(r"(?m)^# Issue (\d{1,9}):", self.work.body)) else self.start.number
 
     @property
     def fresh(self) -> dict[str, Story]:

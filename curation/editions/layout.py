@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from watchline.curation.editions.persona import Persona
 from watchline.curation.editions.rendered import blocks, without_addresses
 from watchline.events.editions import EditionStarted, Theme
-from watchline.events.escaping import markdown_link, markdown_prose
+from watchline.events.escaping import markdown_link, markdown_prose, one_line
 
 CODA = "### Also worth noting"
 NOTHING_ELSE = "Nothing else met the bar this week."
 
 _WITH_AI = "*AI helped to draft and review this edition. A person chose its stories and answers for it.*"
 _WITHOUT_AI = "*No AI was used to draft this edition. Its words are those of its sources and its editor.*"
+_OWN_MARKUP = re.compile(r"(`[^`]+`|\[[^\[\]]+\]\(https?://[^\s()]+\))")
 _ITEM = re.compile(r"(?ms)^### Item (\d+):.*?(?=^### |^---[ \t]*$|\Z)")
 
 
@@ -24,6 +25,21 @@ def text(words: str) -> str:
 
 def link(words: str, url: str) -> str:
     return f"[{text(words)}]({markdown_link(url)})"
+
+
+def own_words(words: str) -> str:
+    """As `text`, but the editor's web links and code spans work."""
+    parts = _OWN_MARKUP.split(" ".join(words.split()))
+    kept = [one_line(one) if one[0] == "`" else link(*one[1:-1].split("](", 1)) for one in parts[1::2]]
+    return around(parts[0::2], kept)
+
+
+def around(texts: Sequence[str], markup: Sequence[str]) -> str:
+    """Texts with markup between them. No "!" is left to make a picture of a link."""
+    # A stand-in keeps the spaces beside the markup.
+    whole = text("\ufffc".join(one.replace("\ufffc", "") for one in texts)).replace("!\ufffc", "\\!\ufffc")
+    between = iter(markup)
+    return re.sub("\ufffc", lambda _: next(between), whole)
 
 
 def heading(title: str) -> str:
@@ -63,6 +79,17 @@ def with_ai(draft: str) -> str:
 
 def headline_in(draft: str) -> str:
     return re.sub(r"^Issue \d+: ", "", next((block.text for block in blocks(draft) if block.tag == "h1"), ""))
+
+
+def thesis_in(draft: str) -> str:
+    """The last plain paragraph before the items."""
+    opening = re.split(r"(?m)^### ", draft)[0]
+    paragraphs = (part for part in reversed(re.split(r"\n\s*\n", opening)) if re.match(r"\s*[^\s*_#]", part))
+    return " ".join(block.text for block in blocks(next(paragraphs, "")))
+
+
+def question_in(draft: str) -> str:
+    return next((block.text for block in blocks(draft.rpartition("\n---")[2]) if "?" in block.text), "")
 
 
 def item_headlines(draft: str) -> list[str]:

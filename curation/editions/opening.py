@@ -11,7 +11,6 @@ from watchline.curation.editions.edition import Edition
 from watchline.curation.editions.front_matter import Document, digest
 from watchline.curation.editions.persona import backfill, persona_named
 from watchline.curation.editions.questions import Query, choice, needed
-from watchline.curation.editions.rendered import blocks
 from watchline.events import times
 from watchline.events.editions import (
     EditionDecided,
@@ -47,8 +46,9 @@ def open_edition(desk: Desk, phase: Phase | None, day: date | None, *, again: bo
     if edition.started and phase in (None, edition.phase) and not again:
         return
     is_next_phase = edition.started and (edition.phase, phase) == ("prep", "finalise")
-    if edition.started and not again and not is_next_phase and ("17" not in edition.done or edition.prep):
-        fix = f"carry it on with --phase {edition.phase}, or start afresh with --again"
+    if edition.started and not again and not is_next_phase:
+        following = "finalise" if edition.phase == "prep" and "17" in edition.done else edition.phase
+        fix = f"carry it on with --phase {following}, or set that work aside with --again"
         raise UsageError(f"the edition of {day} is in its {edition.phase} phase; {fix}")
     desk.journal.record(_started(desk, calendar, phase or (edition.started.phase if edition.started else "full"), day))
 
@@ -125,7 +125,6 @@ def _adopt(desk: Desk, calendar: Calendar, path: Path, day: str) -> Edition:
         raise FileError(path, None, f"a prep belongs in a dated folder; move it and its companions into {day}/")
     headline = layout.headline_in(document.body)
     hook, *rest = wrap(headline, 28) or [""]
-    question = next((one.text for one in reversed(blocks(document.body)) if one.text.endswith("?")), "")
     work = Work(
         body=document.body,
         cutoff=cutoff,
@@ -137,7 +136,7 @@ def _adopt(desk: Desk, calendar: Calendar, path: Path, day: str) -> Edition:
             subhook=shorten(" ".join(rest), 45, placeholder="…") or "This week",
             statement="",
             opener="",
-            closing=question,
+            closing=layout.question_in(document.body),
         ),
         notes=(f"{path.name} was made elsewhere, so its verdicts are not carried over.",),
     )

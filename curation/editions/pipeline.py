@@ -79,7 +79,7 @@ STEPS = (
     Step("11b", "Draft", draft.step),
     Step("11.4", "Cross-edition consistency", consistency.step, _BODY, "consistency"),
     Step("11.5", "Links and figures", links.step, _BODY, links.GATE),
-    Step("12", "Cover", cover.step),
+    Step("12", "Cover", cover.step, _BODY),
     _gate("13", "Voice", "voice"),
     _gate("14", "Content risk", "risk"),
     _gate("15", "Critic", "critic", "risk"),

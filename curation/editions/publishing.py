@@ -42,7 +42,7 @@ def publish(desk: Desk, override: str) -> tuple[Path, list[str]]:
     desk.journal.record(
         EditionPublished(
             **desk.key,
-            number=edition.start.number,
+            number=edition.number,
             headline=layout.headline_in(desk.work.body),
             folder=(target.relative_to(desk.root) if target.is_relative_to(desk.root) else target).as_posix(),
             digest=digest(desk.work.body),
@@ -62,7 +62,7 @@ def _clear_gates(desk: Desk, override: str) -> None:
     if desk.edition.done.get("17") != digest(desk.work.body + desk.work.post):
         holds.insert(0, "it has been changed since it went through its gates")
     if holds and not override:
-        fix = 'Run `watchline edition run` again, or publish it as it is with --override "REASON".'
+        fix = 'Mend the draft and run `watchline edition run` again, or publish it as it is with --override "REASON".'
         raise HeldError(f"Not published: {'; '.join(holds)}. {fix}")
     desk.note("override", {"reason": override if holds else ""})
     if holds:

@@ -32,7 +32,7 @@ def markdown(edition: Edition, draft: str) -> str:
     if edition.prep:
         prep = Edition(edition.persona, edition.date, *edition.prep)
         blocks += _blocks(prep.work, verdicts(prep), " (prep)")
-    title = f"\n# Reviews of issue {edition.start.number:02}"
+    title = f"\n# Reviews of issue {edition.number:02}"
     return with_front({"companion-to": draft, "phase": edition.phase}, "\n\n".join([title, *blocks]) + "\n")
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from watchline.curation.editions import folder, reviews
 from watchline.curation.editions.edition import REJECTED, Edition
+from watchline.curation.editions.layout import item_headlines
 from watchline.curation.editions.pipeline import next_step
 from watchline.curation.editions.steps.items import AIM
 from watchline.events.editions import INBOX, EditionAsked
@@ -27,13 +28,13 @@ def summary(edition: Edition, place: Path) -> dict[str, Any]:
     return head | {
         "state": state,
         "phase": edition.phase,
-        "number": edition.start.number,
+        "number": edition.number,
         "week_ending": edition.start.week_ending,
         "next_step": {"id": step.id, "title": step.title} if step and not edition.published else None,
         "rejected": rejected,
         "candidates": dict(sorted(tiers.items())),
         "kept": len(work.ranking),
-        "items": len(work.items),
+        "items": len(item_headlines(work.body) or work.items),
         "sources": {name: one.model_dump() for name, one in work.readings.items()},
         "source_failures": edition.failed_sources,
         "map": work.map and work.map.model_dump(mode="json"),
@@ -107,7 +108,7 @@ def _verdict_lines(verdicts: dict[str, dict[str, Any]]) -> list[str]:
 
 def _remarks(edition: Edition) -> list[str]:
     work, remarks = edition.work, []
-    if 0 < len(work.items) < AIM:
+    if 0 < len(item_headlines(work.body) or work.items) < AIM:
         remarks.append(f"Short of the aim of {AIM} items, and not padded.")
     if work.items and work.takes and not any(take.outcome == "adjust" for take in work.takes.values()):
         remarks.append("No take was adjusted, so the opener was not drawn from the editor's own view.")

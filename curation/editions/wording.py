@@ -39,12 +39,7 @@ def item(desk: Desk, key: str, number: int, human: str) -> tuple[str, list[str]]
     if said:
         before, words, after = said.what_happened.partition(said.link_words) if said.link_words else ("", "", "")
         cited = layout.link(words or said.what_happened, story.link)
-        # The stand-ins keep the spaces at the link's edges, and a "!" from turning it into a picture.
-        happened = (
-            f"{layout.text(before + 'x')[:-1].removesuffix('!')}{cited}{layout.text('x' + after)[1:]}"
-            if words
-            else cited
-        )
+        happened = layout.around([before, after], [cited]) if words else cited
         headline, why, human = said.headline, layout.text(said.why), layout.text(said.human)
     else:
         happened, headline = _quoted(story), layout.heading(story.title)
@@ -115,6 +110,6 @@ def _also_reported(desk: Desk, key: str) -> list[str]:
 def _spoken(desk: Desk, words: str) -> str:
     """Outside the opener, "I" stands only in a quotation."""
     if not re.search(r"\bI\b", words):
-        return layout.text(words)
+        return layout.own_words(words)
     author = desk.persona.author
-    return f"{layout.text(author[0].upper() + author[1:])} says: “{layout.text(re.sub('[“”]', chr(34), words))}”"
+    return f"{layout.text(author[0].upper() + author[1:])} says: “{layout.own_words(re.sub('[“”]', chr(34), words))}”"

@@ -241,6 +241,13 @@ class TestHeldCitations:
     def test_a_refuted_claim_cannot_be_accepted(self, room, judge):
         judge.roles["Reading"] = lambda data: {"quote": data["article"], "verdict": "REFUTED"}
         assert "accept" not in self.held(room)["REFUTED"]
+        assert verdicts(room.finished.json)["links"] == "HELD"
+
+    def test_nor_is_it_cleared_by_a_run_with_no_judge(self, room, judge):
+        judge.roles["Reading"] = lambda data: {"quote": data["article"], "verdict": "REFUTED"}
+        room.run(answer("link", "later"), expect=3)
+        assert "mend the draft" in room.project.call("edition", "status").out
+        assert list(self.held(room, options=["--no-judge"])) == ["REFUTED"]
 
 
 def test_fetched_and_typed_text_stays_text(room):
@@ -261,3 +268,15 @@ def test_fetched_and_typed_text_stays_text(room):
         assert not has_embeds(body)
         assert not any("other.example" in link for link in links(body))
     assert [block.tag for block in blocks(room.text().split("---\n", 2)[2]) if block.tag != "p"] == ["h1", *["h3"] * 5]
+
+
+def test_a_figure_that_only_the_post_has_fails_its_gate(room):
+    room.run()
+    room.edit(".linkedin.md", "Issue 01", "It costs 95% less.\n\nIssue 01")
+    assert "95% is not in the edition" in str(room.run(expect=3)["pending"])
+
+
+def test_the_editors_links_and_code_work_in_a_take(room):
+    url = room.article("mine", "Words.")
+    room.run(answer("take", "adjust", "ships", text=f"Run `npm <ci>`, and see![our post]({url}) *now*."))
+    assert f"Run `npm <ci>`, and see\\![our post]({url}) \\*now\\*." in room.text()

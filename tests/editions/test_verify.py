@@ -144,9 +144,18 @@ def test_addresses_that_are(address):
         ("$1.5 billion", "$1.5 million", ["$1.5 billion"]),
         ("$20 a month", "€20 a month", ["$20"]),
         ("$20 a month", "$20.00", []),
+        ("$5 million", "5 million tokens", ["$5 million"]),
+        ("$5 million", "5 million dollars", []),
+        ("$10 million to $20 million", "$10-20m", []),
+        ("180 ms", "180 seconds", ["180 ms"]),
+        ("180 ms, 128GB, 3x", "180 milliseconds, 128 gigabytes, threefold", []),
+        ("128GB", "128MB", ["128GB"]),
+        ("3x faster", "3 parts, 2x faster", ["3x"]),
+        ("5 percentage points", "5 users, 5%", ["5 percentage points"]),
+        ("a total of 2010 people, cut by 2000, by 2030", "", ["2010", "2000"]),
         ("10 to 20%", "10%-20%", []),
         ("10-30%", "10%-20%", ["30%"]),
-        ("3 sizes, 3x faster", "Three sizes", []),
+        ("3 sizes", "Three sizes", []),
         ("On July 31, 2026 and in 2025, as Issue 15 said, GPT-5.5 came", "", []),
         ("2000 users", "1,999 users", ["2000"]),
         ("In short, 2000 users", "1,999 users", ["2000"]),
@@ -156,15 +165,17 @@ def test_a_figure_must_be_there_unrounded(claim, article, missing):
     assert missing_figures(claim, article) == missing
 
 
-def test_each_link_answers_for_its_own_words_and_the_closing_for_none():
+def test_each_link_answers_for_its_own_words_and_those_of_the_closing_for_none():
     body = (
         "### Item 1: X\n\n**What happened:** First. [One](http://a.example) rose. By 5%. Then [two][r] fell.\n\n"
         "### Item 2: Y\n\n**What happened:** It grew 9%.\n\n**Source:** http://c.example\n\n"
-        "**Lead.** [Three](http://d.example). Our take: try 50.\n\n[r]: http://b.example\n\n---\n\nWhy?\n\n[us](http://us.example)\n"
+        "**Lead.** [Three](http://d.example). Our take: try 50.\n\n[r]: http://b.example\n\n---\n\n[Why?](http://e.example)\n\n"
+        "[us.example](http://us.example)\n"
     )
     assert [(one.url[7], one.claim) for one in citations_in(body)] == [
         ("a", "First. One rose. By 5%."),
         ("b", "Then two fell."),
         ("c", "It grew 9%."),
         ("d", "Lead. Three."),
+        ("e", ""),
     ]

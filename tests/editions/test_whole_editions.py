@@ -323,3 +323,47 @@ def test_the_demo_makes_an_edition_on_any_day(inline, clock, monkeypatch, tmp_pa
     assert inline.call("demo", "edition").out.count("### Item") == 3
     [draft] = tmp_path.glob("watchline-edition-*/src/newsletters/drafts/leader/*/????-??-??.md")
     inline.call("edition", "lint", draft, "--all")
+
+
+def test_finalising_again_keeps_the_editors_work_and_adds_nothing_twice(room):
+    room.run(options=["--phase", "prep"])
+    room.edit(".prep.md", "What follows", "What comes next")
+    room.publish("labs", "late")
+    room.run(answer("items", "four", reason="A big week."), options=["--phase", "finalise"])
+    assert "In this issue" in room.text()
+    assert "This week four stories" not in room.text()
+    assert "Four stories this week" in room.text(".cover.svg")
+    room.edit(".md", "Name one owner.", "Name two owners.")
+    body = Document.of(room.text()).body
+    room.run(options=["--again"])
+    assert Document.of(room.text()).body == body
+
+
+@pytest.mark.parametrize(("first", "then"), [("prep", "full"), ("full", "prep")])
+def test_another_phase_does_not_set_a_saved_one_aside_unasked(room, first, then):
+    room.run(options=["--phase", first])
+    room.run(options=["--phase", then], expect=2)
+    assert "--again" in room.finished.err
+
+
+def test_the_post_the_cover_and_the_number_follow_the_editors_changes(room, judge):
+    room.run(options=["--stop-after", "15.4"])
+    room.run(options=["--no-judge"])
+    room.edit(".md", f"01: {THEME['headline']}", "17: A better headline")
+    room.edit(".md", THEME["statement"], "A better thesis.")
+    room.edit(".md", THEME["closing"], "A better question?")
+    room.edit(".md", "Cover of Tide Tables", "A picture for Tide Tables")
+    room.edit(".linkedin.md", "post-type", "posted-url: later\npost-type")
+    assert room.run(answer("cover", "change", hook="A better hook"), options=["--no-judge"])["number"] == 17
+    assert all(
+        words in room.text(".linkedin.md")
+        for words in ("Issue 17: A better", "better thesis", "better question", "posted-url")
+    )
+    assert all(words in room.text(".cover.svg") for words in ("ISSUE 17", "A better hook"))
+    assert (fields(room.file(".md"))["edition"], fields(room.file(".md"))["cover-image"]["alt"][:9]) == (
+        "17",
+        "A picture",
+    )
+    room.edit(".md", "edition: 17", "edition: 18")
+    room.edit(".md", "A better thesis.", "The best thesis.")
+    assert "put that number in the title too" in str(room.run(options=["--no-judge"], expect=3)["pending"])

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import accumulate
 
+from watchline.curation.editions.lint_outlets import bare_host
 from watchline.curation.editions.rendered import Block, blocks, sentences, without_addresses
 from watchline.events.sources import is_web
 
@@ -23,7 +24,8 @@ class Citation:
 def citations_in(body: str) -> list[Citation]:
     found: list[Citation] = []
     lead_paragraph = ""
-    for block in blocks(_without_closing(body)):
+    body, closing = _split(body)
+    for block in blocks(body):
         if block.tag.startswith("h") and not block.links:
             lead_paragraph = ""
             continue
@@ -32,15 +34,16 @@ def citations_in(body: str) -> list[Citation]:
         found += [Citation(url, claim) for url, claim in zip(block.links, claims, strict=True) if is_web(url)]
         if not lead_paragraph or (block.tag == "p" and lead_paragraph.endswith(":")):
             lead_paragraph = _tidy(block.text) or ":"
-    return list(dict.fromkeys(found))
+    invited = (url for block in blocks(closing) if not bare_host(block.text) for url in block.links if is_web(url))
+    return list(dict.fromkeys([*found, *(Citation(url, "") for url in invited)]))
 
 
-def _without_closing(body: str) -> str:
-    """The closing question and line are the publisher's own, and cite nothing."""
+def _split(body: str) -> tuple[str, str]:
+    """From its closing, whose links claim nothing, and whose bare domain is the publisher's own."""
     before, rule, closing = re.sub(r"(?m)^---[ \t]+$", "---", body).rpartition("\n---\n")
     lines = [line for line in closing.split("\n") if line.strip()]
     is_closing = rule and "\n### " in before and len(lines) <= _CLOSING_LINES and "\n#" not in f"\n{closing}"
-    return before if is_closing else body
+    return (before, closing) if is_closing else (body, "")
 
 
 def _claims(block: Block) -> list[str]:

@@ -13,16 +13,32 @@ _NO_FIGURE = re.compile(
     rf"\b\d{{4}}-\d\d-\d\d\b|\b{_MONTH}\.? {_DAY}\b(?![.,]\d|%)|\b{_DAY}(?: of)? {_MONTH}\b|\b\d\d?:\d\d\b"
     r"|\b\d+(?:\.\d+){3}\b|(?<![\w.-])[\w-]++(?:\.[a-z]{2,})+\b"
     r"|\b(?:Items?|Issues?) \d+(?:(?:,| and| to) \d\d?\b)*"
-    r"|(?:\b(?i:in|since|by|from|until|of|late|early|mid)[ -]|\b[QH]\d |\b" + _MONTH + r" )(?:19|20)\d\d\b(?![.,]\d|%)"
+    r"|(?:\b(?i:in|since|until|late|early|mid)[ -]|\b(?i:by|from|of) (?!2000|\d+ (?:people|[a-z]+s)\b)|"
+    r"\b[QH]\d |\b" + _MONTH + r" )(?:19|20)\d\d\b(?![.,]\d|%)"
 )
 _DATED = re.compile(rf"(\b{_MONTH}\.? {_DAY}|\b{_DAY} {_MONTH}),? (?:19|20)\d\d\b")
+_UNITS = {
+    "%": r"%|per\s?cent(?!age)",
+    "points": r"percentage points?|pp|points?",
+    "times": r"x|×|times|fold",
+    "ms": r"ms|milliseconds?",
+    "seconds": r"secs?|seconds?|(?<!\s)s",
+    "minutes": r"mins?|minutes?",
+    "hours": r"hrs?|hours?|h",
+    **{name: f"{name}?" for name in ("days", "weeks", "months", "years")},
+    **{f"{size[0]}b": f"{size[0]}i?b|{size}bytes?" for size in ("kilo", "mega", "giga", "tera")},
+    "thousand": "thousand|k",
+    "million": "million|m",
+    "billion": "billion|bn|b",
+    "trillion": "trillion|tn",
+}
+_CURRENCIES = {"$": r"\$|usd|dollars?", "€": "€|eur|euros?", "£": "£|gbp|pounds?", "¥": "¥|yen|yuan"}
 _FIGURE = re.compile(
     r"""(?ix) (?P<currency> [$€£¥] \s? | \b(?:USD|EUR|GBP) \s? | (?<![\w.]) (?<![^\W\d]-) (?<!\d,(?=\d{3}\b)) )
-    (?P<number> \d{1,3} (?: [,\u202f\u2009] \d{3} (?!\d) )+ (?:\.\d+)? | \d+ (?:\.\d+)* )
-    (?: [\s-]? (?P<unit> % | (?:per\s?cent|thousand|million|billion|trillion)\b ) | (?P<short> (?:k|m|bn|b|tn)\b ) )?"""
+    (?P<number> \d{1,3} (?: [,\u202f\u2009] \d{3} (?!\d) )+ (?:\.\d+)? | \d+ (?:\.\d+)* )"""
+    rf"(?-x:(?:[\s-]?(?P<unit>{'|'.join(_UNITS.values())})(?![^\W\d]))?)"
+    rf"(?:\s?(?P<after>{'|'.join(_CURRENCIES.values())})(?!\w))?"
 )
-_UNITS = {"percent": "%", "k": "thousand", "m": "million", "b": "billion", "bn": "billion", "tn": "trillion"}
-_CURRENCIES = {"usd": "$", "eur": "€", "gbp": "£"}
 _SPELT = "zero one two three four five six seven eight nine ten eleven twelve"
 _RANGE = re.compile(r"(?i)\s?(?:-|–|to|and)\s?")
 
@@ -35,21 +51,15 @@ class _Figure(NamedTuple):
 
 def missing_figures(claim: str, article: str) -> list[str]:
     """As the claim writes them. `40%` is not in `140%`, `40.5%` or `40 teams`, but is in `40 per cent`."""
-    spelt = re.sub(rf"(?i)\b(?:{_SPELT.replace(' ', '|')})\b", _in_digits, article)
+    spelt = re.sub(rf"(?i)\b(?:{_SPELT.replace(' ', '|')})(?=\b|fold)", _in_digits, article)
     stated = {figure for _, figure in _figures(spelt)}
+    stated |= {less for one in stated for less in (one._replace(currency=""), _Figure(one.number, "", ""))}
     # A name's number, as in GPT-5, may be written apart in the claim.
-    bare = {figure.number for figure in stated} | set(re.findall(r"(?<=[^\W\d])-?(\d+(?:\.\d+)*)", article))
-    return list(
-        dict.fromkeys(
-            written
-            for written, one in _figures(_NO_FIGURE.sub(" ", _DATED.sub(r"\1", claim)))
-            if not any(
-                one[:2] == other[:2] and (one.currency or other.currency) == (other.currency or one.currency)
-                for other in stated
-            )
-            and (one.unit or one.currency or one.number not in bare)
-        )
-    )
+    stated |= {_Figure(number, "", "") for number in re.findall(r"(?<=[^\W\d])-?(\d+(?:\.\d+)*)", article)}
+    claimed = _figures(_NO_FIGURE.sub(" ", _DATED.sub(r"\1", claim)))
+    # "Ran 40 times" is a count, which the article may give as "40 runs".
+    counted = ((written, one._replace(unit="") if written.endswith("times") else one) for written, one in claimed)
+    return list(dict.fromkeys(written for written, one in counted if one not in stated))
 
 
 def _in_digits(word: re.Match[str]) -> str:
@@ -58,16 +68,16 @@ def _in_digits(word: re.Match[str]) -> str:
 
 def _figures(text: str) -> Iterator[tuple[str, _Figure]]:
     found = list(_FIGURE.finditer(text))
-    for index, one in enumerate(found):
-        unit, currency = _unit(one), one["currency"].strip().lower()
-        following = found[index + 1] if index + 1 < len(found) else None
-        if not unit and following and _RANGE.fullmatch(text, one.end(), following.start()):
-            unit = _unit(following)  # As in "10 to 20%".
+    for before, one, after in zip([None, *found], found, [*found[1:], None], strict=False):
+        # The ends of a range share what only one of them has, as in "$10 to 20 million".
+        opener = before if before and _RANGE.fullmatch(text, before.end(), one.start()) else one
+        closer = after if after and _RANGE.fullmatch(text, one.end(), after.start()) else one
+        unit = _named(_UNITS, one["unit"] or closer["unit"])
+        currency = _named(_CURRENCIES, one["currency"] or one["after"] or opener["currency"] or closer["after"])
         number = re.sub(r"[^\d.]", "", one["number"])
         number = number.rstrip("0").rstrip(".") if re.fullmatch(r"\d+\.\d+", number) and currency else number
-        yield one[0].strip(), _Figure(number, unit, _CURRENCIES.get(currency, currency))
+        yield one[0].strip(), _Figure(number, unit, currency)
 
 
-def _unit(figure: re.Match[str]) -> str:
-    written = "".join((figure["unit"] or figure["short"] or "").lower().split())
-    return _UNITS.get(written, written)
+def _named(spellings: dict[str, str], written: str | None) -> str:
+    return next((name for name, forms in spellings.items() if re.fullmatch(forms, (written or "").strip(), re.I)), "")

@@ -21,6 +21,7 @@ def step(desk: Desk) -> Work:
     verdict = _weighed(desk)
     if verdict.verdict != gates.named(_NAME).fails:
         return Work(verdicts={_NAME: verdict})
+    desk.show(_NAME, verdict)
     choices = [
         *[choice("rewrite", "Have the judge rewrite those passages")] * bool(desk.judge),
         EDITED,

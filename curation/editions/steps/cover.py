@@ -1,20 +1,34 @@
 """Step 12: the cover. Without one, the edition goes out as text."""
 
-from watchline.curation.editions import cover
+from watchline.curation.editions import cover, layout
 from watchline.curation.editions.desk import Desk
 from watchline.curation.editions.pictures import png
-from watchline.events.editions import Cover, Work
+from watchline.curation.editions.questions import Query, choice, needed
+from watchline.events.editions import Cover, Theme, Work
 
 
 def step(desk: Desk) -> Work:
-    start, theme = desk.edition.start, desk.work.theme
-    assert theme
-    words = desk.persona.publication, start.number, start.week_ending, theme.hook, theme.subhook
+    theme = _theme(desk)
+    words = desk.persona.publication, desk.edition.number, desk.edition.start.week_ending, theme.hook, theme.subhook
     svg = cover.draw(*words)
     if desk.work.cover and desk.work.cover.svg == svg:
-        return Work()
+        return Work(theme=theme)
     try:
         png(svg)
     except (ValueError, OSError, ImportError) as error:
-        return Work(cover=Cover(failure=str(error) or type(error).__name__))
-    return Work(cover=Cover(svg=svg, alt=cover.alt_text(*words)))
+        return Work(theme=theme, cover=Cover(failure=str(error) or type(error).__name__))
+    return Work(theme=theme, cover=Cover(svg=svg, alt=cover.alt_text(*words)))
+
+
+def _theme(desk: Desk) -> Theme:
+    """The hook was written for a headline, which the editor may have changed since."""
+    theme, headline = desk.work.theme, layout.headline_in(desk.work.body)
+    assert theme
+    if headline in ("", theme.headline):
+        return theme
+    lines = [f"The headline is now: {headline}", f"Is the cover still right? It says: {theme.hook} / {theme.subhook}"]
+    blanks = needed("hook", "line 1", theme.hook), needed("subhook", "line 2", theme.subhook)
+    answer = desk.ask(
+        Query("cover", lines, [choice("keep", "It is"), choice("change", "Change it", *blanks)], headline)
+    )
+    return theme.model_copy(update={"headline": headline, **answer.words})

@@ -20,7 +20,7 @@ def step(desk: Desk) -> Work:
     mentions = [wording.mention(desk, key) for key in new if key not in places]
     notes = [note for _, found in drafted.values() for note in found]
     if edition.prep:
-        body, lost = layout.rethemed(work.body, edition.start.number, edition.prep[1].theme or work.theme, work.theme)
+        body, lost = layout.rethemed(work.body, edition.number, edition.prep[1].theme or work.theme, work.theme)
         notes += [f"The theme's new {name} is not in the draft, which no longer has the old one." for name in lost]
         for key, (block, _) in drafted.items():
             body = layout.with_item(body, block, places[key])

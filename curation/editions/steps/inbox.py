@@ -17,14 +17,21 @@ _WHY = re.compile(r"(?is)[*_]*why\s+it\s+matters[\s*_]*[:：–—-][\s*_]*(.*)"
 
 
 def step(desk: Desk) -> Work:
-    folder = desk.root / desk.settings.inbox
-    notes = [path for path in sorted(folder.glob("[!.]*")) if path.is_file() and path.stem.lower() != "readme"]
-    others = [path for path in notes if path.suffix.lower() not in (".md", ".markdown", ".txt")]
+    notes = notes_in(desk.root / desk.settings.inbox)
+    others = [path for path in notes if not is_note(path)]
     hashes = {path: file_hash(path) for path in notes if path not in others}
     new = {path: found for path, found in hashes.items() if desk.work.inbox.get(path.name) != found}
     desk.note("from-inbox", {"stories": [story_in(path).model_dump() for path in new]})
     passed_over = tuple(f"The inbox's {path.name} was not read: a note's name ends in .md." for path in others)
     return Work(inbox={path.name: found for path, found in new.items()}, notes=passed_over)
+
+
+def notes_in(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.glob("[!.]*")) if path.is_file() and path.stem.lower() != "readme"]
+
+
+def is_note(path: Path) -> bool:
+    return path.suffix.lower() in (".md", ".markdown", ".txt")
 
 
 def story_in(path: Path) -> Story:

@@ -1,6 +1,7 @@
 """Step 10b: which stories get a full item."""
 
 from watchline.curation.editions.desk import Desk, HeldError
+from watchline.curation.editions.layout import item_headlines
 from watchline.curation.editions.questions import Query, choice, needed
 from watchline.events.editions import Work
 
@@ -21,6 +22,7 @@ def step(desk: Desk) -> Work:
     edition, work = desk.edition, desk.work
     # The prep's items stay, since the editor may have worked on their text.
     kept = list(edition.prep[1].items) if edition.prep else []
+    kept += [f"drafted-{at}" for at in range(len(kept), len(item_headlines(work.body)))] if edition.prep else []
     mentioned = [key for key in edition.fresh if work.branch == "also-worth-noting" and work.scores[key].moves]
     new = [key for key in edition.chosen if key in edition.shortlist and key not in mentioned]
     if not edition.prep and not new:

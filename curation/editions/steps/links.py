@@ -5,7 +5,7 @@ import re
 from watchline.curation.editions.citations import verifying
 from watchline.curation.editions.citations.claims import Citation, citations_in
 from watchline.curation.editions.citations.pages import Fetcher
-from watchline.curation.editions.citations.verifying import NOT_MENTIONED, REFUTED, Finding
+from watchline.curation.editions.citations.verifying import NOT_MENTIONED, REFUTED, SUPPORTED, Finding
 from watchline.curation.editions.desk import Desk
 from watchline.curation.editions.folder import live_file
 from watchline.curation.editions.front_matter import digest
@@ -25,6 +25,8 @@ def step(desk: Desk) -> Work:
     if desk.offline:
         return Work(verdicts={GATE: Verdict(verdict=NOT_RUN, note="the run was offline")})
     findings = _findings(desk, {_name(one): one for one in citations_in(body)})
+    if any(one.holds for one in findings.values()):
+        desk.show(GATE, _verdict(desk, list(findings.values())))
     answers = desk.ask_all([_query(desk, name, one) for name, one in findings.items() if one.holds])
     if again := [name for name, answer in answers.items() if answer.choice in ("retry", EDITED.name)]:
         desk.again("the editor asked for another look", *again)
@@ -40,10 +42,14 @@ def step(desk: Desk) -> Work:
             findings[name] = _accepted(finding, answer.words["reason"])
         elif finding.transport != "live":
             findings[name] = finding.model_copy(update={"verdict": UNRESOLVED})
-    results = list(findings.values())
-    verdict = Verdict(
+    verdict = _verdict(desk, list(findings.values()))
+    return Work(body=edited if edited != body else "", verdicts={GATE: verdict}, notes=tuple(notes))
+
+
+def _verdict(desk: Desk, results: list[Finding]) -> Verdict:
+    return Verdict(
         verdict=HELD if any(one.holds for one in results) else "PASS",
-        digest=digest(body),
+        digest=digest(desk.work.body),
         by=desk.judge.model if desk.judge else "rules",
         findings=tuple(
             f"{masked(one.url)}: {one.note or one.verdict}. Cited for: {one.claim}" for one in results if one.holds
@@ -51,7 +57,6 @@ def step(desk: Desk) -> Work:
         note=verifying.tally(results),
         table=verifying.table(results) if results else "",
     )
-    return Work(body=edited if edited != body else "", verdicts={GATE: verdict}, notes=tuple(notes))
 
 
 def _name(citation: Citation) -> str:
@@ -74,8 +79,12 @@ def _findings(desk: Desk, citations: dict[str, Citation]) -> dict[str, Finding]:
     reader = verifying.Reader(desk.consult, desk.judge.settings.context_chars) if desk.judge else None
     fetcher = Fetcher(desk.limits, allow_private=desk.allow_private)
     for name, finding in zip(due, verifying.verify(list(due.values()), fetcher, reader), strict=True):
-        desk.note(name, finding.model_dump(mode="json") | {"judged": bool(reader)})
-        findings[name] = finding
+        # A judge's verdict against a claim stands until a judge reads it again.
+        against = desk.edition.noted.get(name, {}).get("against")
+        if finding.verdict != NOT_RUN:
+            against = finding.model_dump(include={"verdict", "note"}) if finding.verdict != SUPPORTED else None
+        findings[name] = finding.model_copy(update=against if finding.transport == "live" else None)
+        desk.note(name, findings[name].model_dump(mode="json") | {"judged": bool(reader), "against": against})
     return {name: findings[name] for name in citations}
 
 

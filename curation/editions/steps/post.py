@@ -27,39 +27,32 @@ def step(desk: Desk) -> Work:
         return Work()
     if work.post and work.post not in desk.edition.noted.get("posts-made", {}).get("texts", ()):
         return Work()  # It has been edited or mended since, and that work stays.
-    assert work.theme
     text = plain(work.body)
-    post = _laid_out(desk, work.theme.statement, layout.item_headlines(work.body))
+    post = _laid_out(desk, layout.thesis_in(work.body), layout.item_headlines(work.body))
     if desk.judge and len(text) <= desk.judge.settings.context_chars:
         said = desk.consult(Question(_INSTRUCTIONS + briefing.voice(desk.persona), {"edition": text}, Announcement))
         drafted = _laid_out(desk, said.hook, said.bullets)
-        if (
-            said.hook.strip()
-            and len(said.bullets) >= 2
-            and not problems(drafted)
-            and not missing_figures(drafted, text)
-        ):
+        if said.hook.strip() and len(said.bullets) >= 2 and not problems(drafted, work.body):
             post = drafted
     desk.note("posts-made", {"texts": [work.post, post]})
     return Work(post=post)
 
 
-def problems(post: str) -> list[str]:
+def problems(post: str, body: str) -> list[str]:
     found = [f"the post has {len(post)} characters; cut it to {LONGEST}"] * (len(post) > LONGEST)
+    found += [f"{one} is not in the edition" for one in missing_figures(plain(post), plain(body))]
     return found + ["the post has a link or a picture; take it out"] * bool(links(post) or has_embeds(post))
 
 
 def _laid_out(desk: Desk, hook: str, bullets: list[str]) -> str:
-    assert desk.work.theme
-
     def text(words: str) -> str:
         return layout.text(without_addresses(words))
 
     parts = [
         text(hook),
-        text(f"Issue {desk.edition.start.number:02}: {layout.headline_in(desk.work.body)}"),
+        text(f"Issue {desk.edition.number:02}: {layout.headline_in(desk.work.body)}"),
         "\n".join(f"- {text(bullet)}" for bullet in bullets[:3]),
-        text(desk.work.theme.closing),
+        text(layout.question_in(desk.work.body)),
         text(f"From {desk.persona.author} at {desk.persona.publication}"),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"

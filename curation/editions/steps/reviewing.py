@@ -19,7 +19,7 @@ def step(name: str, after: tuple[str, ...], desk: Desk) -> Work:
     gate, subject = gates.named(name), "post" if name.startswith("post-") else "body"
     text, number = getattr(desk.work, subject), desk.work.rounds.get(name, 0) + 1
     found = voice_findings(text, desk.persona.author) if name.endswith("voice") else []
-    found += post_problems(text) if name == "post-voice" else []
+    found += post_problems(text, desk.work.body) if name == "post-voice" else []
     context = {"the-edition-that-it-announces": desk.work.body} if name == "post-skeptic" else {}
     verdict = gates.weigh(desk, gate, text, context, found).model_copy(update={"round": number})
     if (
@@ -39,6 +39,7 @@ def skipped_after(desk: Desk, after: tuple[str, ...]) -> Verdict | None:
 
 
 def _settled(desk: Desk, gate: gates.Gate, subject: str, verdict: Verdict) -> Verdict:
+    desk.show(gate.name, verdict)
     name = f"{gate.name}-findings"
     lines = [f"The {gate.name} gate says {verdict.verdict} of {live_file(desk, subject)}:"]
     choices = [EDITED, choice("override", "It stands as it is", needed("reason", "why"))]

@@ -64,7 +64,7 @@ def step(desk: Desk) -> Work:
 
 
 def action_problem(action: str) -> str:
-    if len(action.split()) < 2 or len(sentences(action)) > 1:
+    if (" " not in action and (action.isascii() or len(action) < 4)) or len(sentences(action)) > 1:
         return "name the action in one sentence"
     return "more human code review is never an action; name another" if _MORE_REVIEW.search(action) else ""
 

@@ -44,6 +44,8 @@ def step(desk: Desk) -> Work:
         for key, one in ((key, answers[f"take-{key}"]) for key in keys)
     }
     path = desk.file(".capture.md")
+    if not takes and not edition.prep:
+        return Work()
     if edition.prep and path.is_file():
         replace_file(path, transcript.continued(read_text(path), edition, takes).encode())
         return Work(takes=takes)

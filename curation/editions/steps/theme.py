@@ -70,6 +70,13 @@ def problems(theme: Theme) -> list[str]:
 def _proposed(desk: Desk, rejections: list[str]) -> Theme:
     work, persona = desk.work, desk.persona
     if desk.edition.prep and work.theme:
+        if (
+            work.items
+            and all(key in work.stories for key in work.items)
+            and desk.edition.prep[1].items
+            and work.theme == _plain(desk, desk.edition.prep[1].items)
+        ):
+            return _plain(desk, work.items)
         return work.theme.model_copy(update={"headline": layout.headline_in(work.body) or work.theme.headline})
     stories = [(work.stories[key], work.takes[key]) for key in work.items]
     if desk.judge:
@@ -81,7 +88,12 @@ def _proposed(desk: Desk, rejections: list[str]) -> Theme:
         }
         said = desk.consult(Question(_INSTRUCTIONS + briefing.voice(persona), data, ThemeProposal))
         return Theme.model_validate({name: plain(without_addresses(words)) for name, words in said})
-    titles = [layout.heading(story.title) for story, _ in stories]
+    return _plain(desk, work.items)
+
+
+def _plain(desk: Desk, items: tuple[str, ...]) -> Theme:
+    """With no judge: it only counts and names the stories."""
+    persona, titles = desk.persona, [layout.heading(desk.work.stories[key].title) for key in items]
     count = "one story" if len(titles) == 1 else f"{('two', 'three', 'four', 'five')[len(titles) - 2]} stories"
     questions = persona.questions or ("Which of these will you act on first?",)
     return Theme(
@@ -90,14 +102,16 @@ def _proposed(desk: Desk, rejections: list[str]) -> Theme:
         subhook=shorten(titles[0], _SUBHOOK, placeholder="…"),
         statement=f"In this issue: {'; '.join(re.sub('[.]$', '', title) for title in titles)}.",
         opener=f"This week {count} earned a place. What follows is what happened, and what to do about it.",
-        closing=questions[(desk.edition.start.number - 1) % len(questions)],
+        closing=questions[(desk.edition.number - 1) % len(questions)],
     )
 
 
 def _query(desk: Desk, theme: Theme) -> Query:
-    number, wrong = desk.edition.start.number, problems(theme)
+    number, wrong = desk.edition.number, problems(theme)
     lines = [f"{'Is the theme still right' if desk.edition.prep else 'Do you approve this theme'} for issue {number}?"]
     lines += [f"  {_LABELS[name]}: {words}" for name, words in theme]
+    late = (story for key, story in desk.edition.fresh.items() if story.late and key in desk.edition.chosen)
+    lines += [f"New since the prep: {story.title}" for story in late]
     lines += [f"To mend first: {problem}" for problem in wrong]
     choices = [
         *[choice("accept", "Draft the edition on it")] * (not wrong),
