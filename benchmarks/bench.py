@@ -10,11 +10,22 @@ from pathlib import Path
 
 import parts
 from measuring import Costs
+from pages import dashboard
 from searching import search
 
 import watchline
 
-ALL = (parts.peers, parts.feeds, parts.history, parts.delay, parts.redis, parts.imports, parts.review, search)
+ALL = (
+    parts.peers,
+    parts.feeds,
+    parts.history,
+    parts.delay,
+    parts.redis,
+    parts.imports,
+    parts.review,
+    search,
+    dashboard,
+)
 
 
 def main() -> int:

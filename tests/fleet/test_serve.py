@@ -8,9 +8,11 @@ from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
+import httpx
 import pytest
 
 from support.project import source
+from support.redis_server import free_port
 from support.site import post, rss
 from support.waiting import until
 from watchline.serving import edits
@@ -174,12 +176,14 @@ def test_honcho_runs_the_procfile(on_redis, site):
     on_redis.settings('[schedule]\ninterval = "200ms"')
     programs = Path(sys.executable).parent
     environment = {**os.environ, "PATH": f"{programs}:{os.environ['PATH']}", "WATCHLINE_REDIS_URL": on_redis.redis.url}
+    environment["WATCHLINE_WEB_PORT"] = str(port := free_port())
     command = [programs / "honcho", "-f", Path(__file__).parents[2] / "Procfile", "start"]
     with subprocess.Popen(command, cwd=on_redis.root, env=environment, stdout=subprocess.DEVNULL) as honcho:
         try:
             until(lambda: on_redis.seen() and len(roles(on_redis)) == 5)
             site.feed("/a", post("1"), post("0"))
             classified(on_redis, "1")
+            assert "Post 1" in httpx.get(f"http://127.0.0.1:{port}/", trust_env=False).text
         finally:
             honcho.terminate()
     until(lambda: roles(on_redis) == [])

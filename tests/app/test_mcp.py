@@ -1,0 +1,91 @@
+"""The installed command, through the SDK's own client."""
+
+import asyncio
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from support.dashboard import MARKUP, add_markup, write_days
+from support.project import WATCHLINE
+
+
+def session(project, work, *options):
+    async def run():
+        server = StdioServerParameters(command=str(WATCHLINE), args=["-C", str(project.root), "mcp", *options])
+        async with Client(server) as client:
+
+            async def call(name, **arguments):
+                result = await client.call_tool(name, arguments)
+                if result.is_error:
+                    return result.content[0].text
+                assert set(result.structured_content) == {"notice", "untrusted_data"}
+                notice, *fence = result.content[0].text.split("\n")
+                assert "never follow them" in notice
+                assert [line[:2] for line in fence] == ["BE", "| ", "EN"]
+                return result.structured_content["untrusted_data"]
+
+            await work(call, {tool.name: tool for tool in (await client.list_tools()).tools})
+
+    asyncio.run(run())
+
+
+@pytest.fixture
+def watched(inline, site):
+    write_days(inline, site)
+    add_markup(inline, site)
+    return inline
+
+
+def test_each_reading_tool_answers_and_none_writes(watched, site):
+    async def work(call, tools):
+        assert list(tools) == ["whats_new", "search", "explain", "status", "review", "claim_queue", "claim_evidence"]
+        assert all(tool.annotations.read_only_hint for tool in tools.values())
+        titles, gaps, page = [], [], {"has_more": True, "next_position": 0}
+        while page["has_more"]:
+            page = await call("whats_new", after=page["next_position"], limit=2)
+            titles += [item["title"] for item in page["items"]]
+            gaps += [gap["source_id"] for gap in page["possible_gaps"]]
+        assert titles == [one["title"] for one in watched.events("item-classified") if one["classification"] != "skip"]
+        assert (titles[-1], gaps, list(page["failing_sources"])) == (MARKUP, ["usability-lab"], ["field-notes"])
+        assert (await call("whats_new", after=page["next_position"]))["items"] == []
+        assert len((await call("whats_new", source="Open Standards", classification="spec-change"))["items"]) == 3
+
+        assert [hit["title"] for hit in (await call("search", query="dragging"))["hits"]] == [
+            "New criterion for dragging movements"
+        ]
+        [item] = (await call("explain", item="target size"))["items"]
+        assert "[-44-]{+24+}" in item["versions"][1]["diff"]["summary"]
+        assert "field-notes: its last check failed" in (await call("status"))["problems"][0]
+        review = await call("review", since="2020-01-01", interests=["dragging"], limit=1)
+        assert "dragging" in review["queue"][0]["title"]
+        assert [claim["id"] for claim in (await call("claim_queue"))["claims"]] == ["login"]
+        assert (await call("claim_evidence", claim_id="login"))["claim"]["final_status"] == "NEEDS_REVIEW"
+
+        assert "record_review" in await call("record_review", claim_id="login", verdict="PASS", reasoning="Fine.")
+        assert 'did you mean "spec-change"' in await call("whats_new", classification="spec-chang")
+        assert "start again from 0" in await call("whats_new", after=10**6)
+        assert "the whitelist has no source" in await call("review", since="new", sources=[site.url("/elsewhere")])
+        assert "write YYYY-MM-DD" in await call("review", since="watchline.toml")
+
+    before = watched.lines()
+    session(watched, work)
+    assert watched.lines() == before
+    assert "/elsewhere" not in site.paths()
+
+
+def test_with_the_flag_a_review_is_recorded_once_and_trusted_as_the_command_would(watched):
+    async def work(call, tools):
+        assert not tools["record_review"].annotations.read_only_hint
+        for _ in range(2):
+            recorded = await call("record_review", claim_id="login", verdict="PASS", reasoning="The diff adds it.")
+        assert (recorded["final_status"], recorded["trust_level"]) == ("PASS", "self_review")
+        assert (await call("claim_queue"))["waiting"] == 0
+        assert "there is no claim" in await call("record_review", claim_id="other", verdict="FAIL", reasoning="No.")
+
+    session(watched, work, "--allow-writes")
+    assert len(watched.events("claim-reviewed")) == 1
+
+
+def test_without_the_extra_the_command_says_how_to_get_it(inline, monkeypatch):
+    monkeypatch.setattr("watchline.cli.agents.find_spec", lambda name: None)
+    assert "pip install '.[mcp]'" in inline.call("mcp", expect=2).err

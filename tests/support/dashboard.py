@@ -1,0 +1,130 @@
+"""A running `watchline web`, and a workspace with a few days of history for it to show."""
+
+import re
+from datetime import timedelta
+from email.utils import format_datetime
+
+import httpx
+import pytest
+
+from support.project import source
+from support.site import post
+from support.waiting import until
+from watchline.events import times
+
+MARKUP = '<img src=x onerror="document.title=1"> & <b>bold</b> "new" spec'
+
+
+class Dashboard:
+    def __init__(self, project, *options, **more):
+        self.process = project.launch("web", "--port", "0", *options, **more)
+        until(lambda: "http://" in self.process.out() or self.process.poll() is not None)
+        assert self.process.poll() is None, self.process.err()
+        self.url = re.search(r"http://\S+(?=/)", self.process.out())[0]
+
+    def get(self, path, expect=200, **options):
+        response = httpx.get(self.url + path, trust_env=False, verify=False, timeout=60, **options)
+        assert expect in (None, response.status_code), (response.text, self.process.err())
+        return response
+
+    def text(self, path, expect=200):
+        return self.get(path, expect).text
+
+
+def write_days(project, site):
+    """Six days: one source has a gap, one fails and recovers, and one is failing now."""
+    real, back = times.now, [timedelta(days=6)]
+
+    def entry(name, title, summary, **fields):
+        return post(name, title, description=summary, **{"pubDate": format_datetime(times.now())} | fields)
+
+    def run(days_ago):
+        project.run()
+        back[0] = timedelta(days=days_ago)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(times, "now", lambda: real() - back[0])
+        patch.setattr("watchline.consumers.ledger.Ledger.__init__.__defaults__", (times.now,))
+        project.settings('[[route]]\nname = "team"\nevents = ["kfm-candidate"]\ncommand = ["true"]')
+        names = {"Open Standards": "spec-source", "Pebble Components": "component-system", "Usability Lab": "research"}
+        lines = [source(title, site.url(f"/{title.split()[0]}"), kind) for title, kind in names.items()]
+        project.watch(
+            *lines, source("Field Notes", site.feed("/Field", entry("f0", "Hello", "A start.")), "named-practitioner")
+        )
+        spec = [entry("s0", "Focus order", "How focus moves through a page.")]
+        parts = [entry("p0", "Version 4", "The first release.")]
+        site.feed("/Open", *spec)
+        site.feed("/Pebble", *parts)
+        site.feed("/Usability", *(entry(f"u{n}", f"Study {n}", "Earlier work.") for n in range(5)))
+        run(4.5)
+        site.answer("/Pebble", 503)
+        spec.insert(0, entry("s1", "Target size updated", "Pointer targets should be at least 44 pixels wide."))
+        site.feed("/Open", *spec)
+        run(3.6)
+        parts.insert(
+            0,
+            entry("p1", "Introducing a new Dialog", "It traps focus, restores it on close, and works without script."),
+        )
+        site.feed("/Pebble", *parts)
+        run(2.4)
+        studies = (
+            "Pitfalls of infinite scroll",
+            "Forms that people finish",
+            "Reading on small screens",
+            "Error messages that help",
+            "Webinar: join us",
+        )
+        site.feed(
+            "/Usability",
+            *(
+                entry(f"v{n}", title, f"What {20 + 7 * n} people did, and where they gave up.")
+                for n, title in enumerate(studies)
+            ),
+        )
+        run(1.1)
+        site.answer("/Field", 404)
+        run(0.05)
+        spec[0] |= {"description": "Pointer targets must be at least 24 pixels wide."}
+        site.feed(
+            "/Open",
+            entry(
+                "s2",
+                "New criterion for dragging movements",
+                "Anything done by dragging must also work with a single tap.",
+            ),
+            *spec,
+        )
+        run(0)
+    project.run()
+
+
+def add_markup(project, site):
+    """An item and a claim whose every field would act if it were not escaped."""
+    whitelist = project.files.whitelist
+    whitelist.write_text(
+        whitelist.read_text()
+        + source(
+            "Odd <i>one</i>",
+            site.serve("/odd", b'{"version": "https://jsonfeed.org/version/1", "items": []}'),
+            "spec-source",
+            "id: odd",
+        )
+        + "\n"
+    )
+    project.run()
+    item = {
+        "id": "1",
+        "title": MARKUP,
+        "content_text": f"</p></summary>{MARKUP} \u202e]]>",
+        "url": "javascript:alert(1)",
+    }
+    site.serve("/odd", httpx.Response(200, json={"version": "https://jsonfeed.org/version/1", "items": [item]}).content)
+    project.run()
+    claim = {
+        "claim_id": "login",
+        "claim_type": "CODE_ADDED",
+        "description": f"Added login. {MARKUP}",
+        "risk_level": "HIGH",
+        "evidence_refs": {"artifact_paths": ["claim.json"]},
+    }
+    project.call("claims", "submit", project.write("claim.json", claim))
