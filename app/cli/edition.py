@@ -3,7 +3,7 @@
 import sys
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast, get_args
+from typing import TYPE_CHECKING, Annotated, cast, get_args
 
 import typer
 
@@ -18,6 +18,7 @@ from watchline.cli.console import (
     say,
     workspace_of,
 )
+from watchline.cli.edition_output import is_held, print_standing, run_command
 from watchline.events.errors import UsageError, suggest
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ def run(
             print_standing(desk.root, desk.edition, found)
         if held:
             say(held)
-    if held is not None or _is_held(found):
+    if held is not None or is_held(found):
         raise typer.Exit(3)
 
 
@@ -154,7 +155,7 @@ def decide(
         then = (
             f"Still waiting: {left}."
             if left
-            else f"Carry on with: {_run_command(workspace.root, asked.persona, asked.question)}"
+            else f"Carry on with: {run_command(workspace.root, asked.persona, asked.question)}"
         )
         print(f"Recorded {name}: {answer.choice}. {then}")
 
@@ -186,38 +187,6 @@ def publish(
             raise typer.Exit(3) from None
         print(f"Published issue {desk.edition.number:02} to {target}. Notes cleared from the inbox: {len(cleared)}.")
         print("Nothing was posted anywhere: that is yours to do.")
-
-
-def print_standing(root: Path, edition: "Edition", found: dict[str, Any]) -> None:
-    from watchline.curation.editions.summary import lines_of, question_lines
-    from watchline.events.escaping import one_line
-    from watchline.events.sources import masked
-
-    lines, command = lines_of(found), f"{command_for(root)} edition"
-    whose = f" --persona {edition.persona}" * (edition.persona != "leader")
-    for asked in edition.pending.values():
-        lines += ["", *question_lines(asked, f"{command} decide{whose}")]
-    if found["state"] == "saved" and _is_held(found):
-        lines += ["", f"Next: mend the draft, then {command} run{whose}"]
-        lines += [f"Or let it stand: {command} publish{whose} --override REASON"]
-    elif found["state"] == "saved":
-        lines += ["", f"Next: {command} {'run --phase finalise' if edition.phase == 'prep' else 'publish'}{whose}"]
-    elif found["state"] == "waiting":
-        lines += [
-            "",
-            f"Questions waiting: {len(edition.pending)}. Answer them as shown and run again, or run in a terminal.",
-        ]
-    print("\n".join(one_line(masked(line)) for line in lines))
-
-
-def _is_held(found: dict[str, Any]) -> bool:
-    return bool(set(found["rejected"]) - {"map-critic"}) or found["verdicts"]["links"]["verdict"] == "HELD"
-
-
-def _run_command(root: Path, persona: str, question: str) -> str:
-    if question in ("calendar", "no-prep"):
-        return "the same `edition run` command as before"
-    return f"{command_for(root)} edition run" + f" --persona {persona}" * (persona != "leader")
 
 
 def _phase(written: str | None) -> "Phase | None":

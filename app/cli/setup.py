@@ -32,7 +32,7 @@ def demo(
 
 
 def _demo_edition() -> None:
-    from watchline.cli.edition import print_standing
+    from watchline.cli.edition_output import print_standing
     from watchline.curation.editions.opening import open_edition
     from watchline.curation.editions.pipeline import advance
     from watchline.curation.editions.summary import summary
@@ -63,5 +63,5 @@ def _demo_watching() -> None:
     print(f"  {summary_line(later.report.published)}\n")
     print(later.report.markdown())
     there, mine = command_for(workspace.root), command_for(Path("my-watch"))
-    print(f"Look around the demo's workspace, which you may delete:\n  {there} report --json\n  {there} replay\n")
+    print(f"Look around the demo's workspace, which you may delete:\n  {there} report --json\n  {there} web\n")
     print(f"Next, watch real sources:\n  {mine} init\n  {mine} run")

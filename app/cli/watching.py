@@ -35,7 +35,9 @@ def run(
         str | None,
         typer.Option(metavar="DATE", help="Also surface entries dated after YYYY-MM-DD[THH:MM:SSZ]."),
     ] = None,
-    feed: Annotated[str | None, typer.Option(metavar="ID", help="Check only this source.")] = None,
+    feed: Annotated[
+        str | None, typer.Option("--feed", "--source", metavar="ID", help="Check only this source.")
+    ] = None,
     as_json: JsonOption = False,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 3 if any source could not be read.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print each outcome; record and send nothing.")] = False,

@@ -59,7 +59,10 @@ def listen(host: str, port: int | None, secret: str) -> socket.socket:
             "set WATCHLINE_WEB_TOKEN to a long random text, such as `openssl rand -hex 24` prints"
         )
     try:
-        return socket.create_server((place[0], PORT if port is None else port), family=family)
+        listener = socket.create_server((place[0], PORT if port is None else port), family=family)
+        # asyncio does this only for sockets of its own making, and without it a kept connection waits 40 ms a page.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
     except OSError as error:
         if port is None and error.errno == errno.EADDRINUSE:
             # To exit would stop every other process of the Procfile.

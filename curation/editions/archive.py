@@ -1,7 +1,6 @@
 """The editions that are on disk already: their numbers, their links and their posts."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,18 +55,13 @@ def published_urls(published: Path) -> set[str]:
     return {canonical(link) for link in cited if markdown_link(link)}
 
 
-def recent_posts(folder: Path, before: str) -> list[str]:
-    """The bodies of the two newest companion posts from before that day, newest first."""
-    return _newest_posts(folder, lambda day, _: day < before)
-
-
 def other_posts(folder: Path, post: Path) -> list[str]:
-    """As `recent_posts`, but of any day: all that is left out is this post, and a copy of it under its name."""
-    return _newest_posts(folder, lambda _, path: path.name.lower() != post.name.lower())
-
-
-def _newest_posts(folder: Path, counts: Callable[[str, Path], bool]) -> list[str]:
-    posts = {day: path for day, kind, path in _dated_files(folder) if kind == ".linkedin" and counts(day, path)}
+    """The bodies of the two newest companion posts, but for this one and any copy of it under its name."""
+    posts = {
+        day: path
+        for day, kind, path in _dated_files(folder)
+        if kind == ".linkedin" and path.name.lower() != post.name.lower()
+    }
     return [Document.of(read_text(path)).body for path in list(posts.values())[:2]]
 
 

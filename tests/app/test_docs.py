@@ -133,3 +133,14 @@ def test_the_checker_and_review_examples(inline, site):
     assert "Added drops" in output(inline, "sh", "-ec", examples("checkers.md", "sh")[0])
     commands = examples("review.md", "sh")[0].replace("review --", "review --ranking terms --")
     assert output(inline, "sh", "-ec", commands).count("# Watchlist review: no-material-change") == 2
+
+
+def test_each_link_between_pages_leads_to_a_file_and_a_heading():
+    for page in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]:
+        prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8")) if anchor else []
+            slugs = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert not anchor or anchor in slugs, f"{page.name}: {path}#{anchor}"

@@ -1,6 +1,6 @@
 import pytest
 
-from watchline.curation.editions.archive import canonical, editions_in, next_number, published_urls, recent_posts
+from watchline.curation.editions.archive import canonical, editions_in, next_number, other_posts, published_urls
 from watchline.events.errors import FileError
 from watchline.events.escaping import markdown_link
 
@@ -101,9 +101,8 @@ def test_a_query_or_a_fragment_makes_another_page():
     assert len({canonical(f"https://example.com/log{end}") for end in ("", "?id=1", "?id=2", "#v2")}) == 4
 
 
-def test_recent_posts_are_the_two_before_the_day(tmp_path):
+def test_other_posts_are_the_two_newest_but_this_one(tmp_path):
     for day in ("05", "12", "19", "26"):
         save(tmp_path, f"2026-01-{day}/2026-01-{day}.linkedin.md", 1, day)
 
-    assert recent_posts(tmp_path, "2026-01-26") == ["19", "12"]
-    assert recent_posts(tmp_path, "2026-01-12") == ["05"]
+    assert other_posts(tmp_path, tmp_path / "2026-01-26.linkedin.md") == ["19", "12"]

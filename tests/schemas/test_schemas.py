@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
+from support.dashboard import Dashboard
 from support.history import write_history
 from watchline import schemas
 from watchline.events.payloads import FORMAT
@@ -56,5 +57,25 @@ def test_each_sample_log_replays_to_its_stored_files(inline, sample):
     inline.files.log.parent.mkdir(parents=True)
     shutil.copy(sample / "events.jsonl", inline.files.log)
     assert inline.call("replay").err == ""
-    stored = [path for path in sample.rglob("*.*") if path.suffix != ".jsonl"]
+    stored = [path for path in sample.rglob("*.*") if path.suffix != ".jsonl" and "inputs" not in path.parts]
     assert inline.projections() == {f".design/{path.relative_to(sample)}": path.read_bytes() for path in stored}
+
+
+def test_the_sample_workspace_has_every_event_and_every_reader_opens_it(inline):
+    sample = SAMPLES / "1-every-event"
+    shutil.copytree(sample / "inputs", inline.root, dirs_exist_ok=True)
+    inline.files.log.parent.mkdir(parents=True)
+    shutil.copy(sample / "events.jsonl", inline.files.log)
+    assert {json.loads(line)["type"] for line in inline.lines()} == set(PAYLOADS)
+    inline.call("replay")
+    inline.call("replay", "--check")
+    inline.call("log", "verify")
+    [edition] = inline.call("edition", "status", "--json").json
+    assert (edition["state"], edition["items"], edition["verdicts"]["critic"]["verdict"]) == ("published", 3, "PASS")
+    assert [claim["final_status"] for claim in inline.call("claims", "list", "--json").json] == ["PASS"]
+    [item] = inline.call("explain", "https://blog.example/b", "--json").json["items"]
+    dashboard = Dashboard(inline)
+    assert "Damped" in dashboard.text(f"/items/{item['versions'][0]['position']}")
+    assert "Pitfalls of [links]" in dashboard.text("/")
+    assert "false exited with 1" in dashboard.text("/streams")
+    assert inline.files.log.read_bytes() == (sample / "events.jsonl").read_bytes()
