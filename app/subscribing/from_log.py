@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from watchline.consumers.ledger import Ledger
 from watchline.events.files import storage
+from watchline.events.payloads import Payload
 from watchline.projections.state import State
 from watchline.subscribing.subscription import REWOUND, Subscription
 from watchline.workspace import Workspace
@@ -42,7 +43,7 @@ def from_log(
                             break
                 finally:
                     if done != saved:
-                        ledger.append(subscription.moved_to(done))
+                        ledger.write(partial(_checkpoint, subscription, done, latest))
                 if not lines and not follow:
                     return
         # Even with more to do, the others get a moment in which to take their turn.
@@ -61,9 +62,20 @@ def _turn(workspace: Workspace, subscription: Subscription) -> Iterator[bool]:
         lock.release()
 
 
+def _checkpoint(
+    subscription: Subscription, done: int, latest: tuple[int, bytes] | None, state: State
+) -> tuple[list[Payload], None]:
+    """In a log that was restored meanwhile, the position would pass over events that nobody has had."""
+    return [] if _is_gone(latest, state) else [subscription.moved_to(done)], None
+
+
+def _is_gone(line: tuple[int, bytes] | None, state: State) -> bool:
+    return line is not None and state.line_at(line[0]) != line[1]
+
+
 def _next_batch(
     subscription: Subscription, start: int | None, latest: tuple[int, bytes] | None, state: State
 ) -> tuple[int | None, list[tuple[int, bytes]], bool]:
     saved = state.subscriptions().get(subscription)
     lines = state.lines_after((saved or 0) if start is None else start - 1, _BATCH, subscription.kind)
-    return saved, lines, latest is not None and state.line_at(latest[0]) != latest[1]
+    return saved, lines, _is_gone(latest, state)

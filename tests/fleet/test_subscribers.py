@@ -109,6 +109,20 @@ def test_after_a_restore_a_subscriber_is_told_and_misses_nothing(project, publis
     assert "cut or restored" in subscriber.err()
 
 
+def test_a_restore_while_an_event_is_in_hand_hides_nothing(inline, site):
+    inline.watch(source("A", site.feed("/a", post("0"))))
+    inline.run()
+    backup = shutil.copy(inline.files.log, inline.root / "backup")
+    site.feed("/a", *(post(name) for name in "bcd0"), post("a", "Pitfalls a"))
+    inline.run()
+    events = watchline.subscribe("kfm-candidate", group="g", workspace=inline.root, follow=False)
+    assert next(events).payload["article_title"] == "Pitfalls a"
+    backup.replace(inline.files.log)
+    site.feed("/a", post("e", "Pitfalls e"), post("0"))
+    inline.run()
+    assert [event.payload["article_title"] for event in events] == ["Pitfalls e"]
+
+
 @pytest.mark.slow
 def test_another_host_needs_no_serve_until_redis_is_wiped(on_redis, site):
     on_redis.watch(source("A", site.feed("/a", post("a", "Pitfalls a"))))
