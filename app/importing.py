@@ -35,7 +35,7 @@ def feeds_to_import(workspace: Workspace, state: State) -> dict[str, Any]:
 
 
 def _known_ids(state: State) -> set[str]:
-    return {source.id or "" for source in state.sources() if source.seeded} | state.former_ids()
+    return {source.id or "" for source in state.sources() if source.seeded} | set(state.former_ids())
 
 
 def _read_snapshot(workspace: Workspace) -> dict[str, Any]:

@@ -137,7 +137,7 @@ class Fold:
         ).fetchall():
             self._run("UPDATE sources SET id = NULL WHERE id = ?", (listed.source_id,))
             self._run("UPDATE sources SET id = ? WHERE key = ?", (listed.source_id, key))
-            self._run("INSERT OR IGNORE INTO former_ids VALUES (?)", (listed.renamed_from,))
+            self._run("INSERT OR REPLACE INTO former_ids VALUES (?, ?)", (listed.renamed_from, key))
             self._keys.clear()
 
     def _source_imported(self, position: int, imported: SourceImported) -> None:

@@ -115,8 +115,9 @@ class State(WorkState, ClaimState, ClassifiedState):
         """Changes whenever the snapshot would."""
         return self._db.execute("SELECT id, version, covered_at FROM sources").fetchall()
 
-    def former_ids(self) -> set[str]:
-        return {source_id for (source_id,) in self._db.execute("SELECT id FROM former_ids")}
+    def former_ids(self) -> dict[str, int]:
+        """Each with the key of the source that had it."""
+        return dict(self._db.execute("SELECT id, source FROM former_ids"))
 
     def history(self, source: SourceState) -> list[Item]:
         query = (

@@ -1,6 +1,6 @@
 """The index's tables."""
 
-LAYOUT = 13
+LAYOUT = 14
 """Raise it with any change to the tables or to how they are filled: an index of another layout is rebuilt."""
 
 UNFINISHED = "~"
@@ -30,7 +30,7 @@ CREATE TABLE item_events (source INTEGER, id TEXT, position INTEGER, PRIMARY KEY
 CREATE TABLE classified (class TEXT, position INTEGER, source INTEGER, PRIMARY KEY (class, position)) WITHOUT ROWID;
 CREATE INDEX classified_by_source ON classified (source, class, position);
 CREATE TABLE classes (class TEXT PRIMARY KEY, items INTEGER) WITHOUT ROWID;
-CREATE TABLE former_ids (id TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE former_ids (id TEXT PRIMARY KEY, source INTEGER) WITHOUT ROWID;
 -- `position` is that of the latest item-seen: null for an item known only from an imported snapshot.
 CREATE TABLE items (
     source INTEGER, id TEXT, entry_id TEXT, hash TEXT, link TEXT, arrival INTEGER, position INTEGER,

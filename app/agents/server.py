@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from functools import wraps
 from inspect import getdoc, signature
+from typing import Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -12,9 +13,9 @@ from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from watchline import __version__
 from watchline.agents.tools import Tools
 from watchline.consumers.judge.fence import fenced
-from watchline.events.errors import WatchlineError
+from watchline.events.errors import WatchlineError, suggest
 from watchline.events.escaping import one_line
-from watchline.events.sources import masked
+from watchline.events.sources import is_web, masked
 from watchline.ops.queues import Row
 from watchline.workspace import Workspace
 
@@ -24,12 +25,22 @@ NOTICE = (
 )
 _INSTRUCTIONS = (
     "Watchline watches a whitelist of sources, and records what is new in a log. Call whats_new with the "
-    f"next_position of your last call to miss nothing and repeat nothing. {NOTICE}"
+    f"bookmark of your last call to miss nothing and repeat nothing. {NOTICE}"
 )
 
 
+class _Server(MCPServer):
+    async def call_tool(self, name: str, arguments: dict[str, Any], *more: Any, **options: Any) -> Any:
+        """The SDK passes over an argument that it does not know, and a mistyped filter would filter nothing."""
+        for tool in (tool for tool in await self.list_tools() if tool.name == name):
+            known = tool.input_schema.get("properties", {})
+            for odd in sorted(arguments.keys() - known.keys()):
+                raise ToolError(f'{name} has no argument "{odd}"; {suggest(odd, known) if known else "it takes none"}')
+        return await super().call_tool(name, arguments, *more, **options)
+
+
 def server_for(workspace: Workspace, redis_url: str | None, *, writes: bool) -> MCPServer:
-    server = MCPServer("watchline", version=__version__, instructions=_INSTRUCTIONS, log_level="WARNING")
+    server = _Server("watchline", version=__version__, instructions=_INSTRUCTIONS, log_level=None)
     tools = Tools(workspace, redis_url)
     reading = (
         tools.whats_new,
@@ -55,7 +66,7 @@ def _marked(tool: Callable[..., Row]) -> Callable[..., CallToolResult]:
     @wraps(tool)
     def call(**arguments: object) -> CallToolResult:
         try:
-            found = json.dumps(tool(**arguments), ensure_ascii=False).encode(errors="replace").decode()
+            found = json.dumps(_masked(tool(**arguments)), ensure_ascii=False).encode(errors="replace").decode()
         except WatchlineError as error:
             raise ToolError(one_line(masked(str(error)))) from None
         text = TextContent(type="text", text=f"{NOTICE}\n{fenced({'untrusted_data': found})}")
@@ -66,3 +77,12 @@ def _marked(tool: Callable[..., Row]) -> Callable[..., CallToolResult]:
     vars(call)["__signature__"] = signature(tool).replace(return_annotation=CallToolResult)
     call.__annotations__ = {**call.__annotations__, "return": CallToolResult}
     return call
+
+
+def _masked(value: Any) -> Any:
+    """A source may put its reader's password into each of its links."""
+    if isinstance(value, dict):
+        return {key: _masked(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_masked, value))
+    return masked(value) if isinstance(value, str) and is_web(value) else value

@@ -10,6 +10,7 @@ from pydantic import Field
 from watchline.claiming import Desk, open_desk
 from watchline.consumers.claims.verdicts import Opinion, find_claim, record_review
 from watchline.events import times
+from watchline.events.envelope import line_hash
 from watchline.events.errors import UsageError, suggest
 from watchline.events.payloads import SKIP, CoverageGap
 from watchline.events.streams import Streams
@@ -33,6 +34,19 @@ _SUMMARY_CHARS = 600
 _ROWS = 50
 
 
+def _bookmark(state: State, position: int) -> str:
+    """With its line's hash, since after a restore another event may stand at that position."""
+    return f"{position}:{line_hash(state.line_at(position))[:12]}"
+
+
+def _position(state: State, after: int | str) -> int:
+    if not (found := re.fullmatch(r"([0-9]{1,15})(:[0-9a-f]+)?", str(after).strip())):
+        raise UsageError("after: give the bookmark from your last call, or 0 for the beginning")
+    if (position := int(found[1])) > state.position or (found[2] and found[0] != _bookmark(state, position)):
+        raise UsageError("the log was cut or restored since then, so that position means nothing; start again from 0")
+    return position
+
+
 @dataclass(frozen=True)
 class Tools:
     workspace: Workspace
@@ -40,41 +54,42 @@ class Tools:
 
     def whats_new(
         self,
-        after: Annotated[int, Field(ge=0, description="The next_position of your last call; 0 for the beginning.")] = 0,
+        after: Annotated[
+            int | str, Field(description="The bookmark from your last call, or a position of the log.")
+        ] = 0,
         limit: Limit = 25,
         classification: ClassName = "",
         source: SourceId = "",
     ) -> Row:
         """Items classified after a position of the log, oldest first, with the possible gaps recorded among them.
 
-        While has_more is true, call again with next_position. Skipped items come only when asked for by their class.
-        failing_sources could not be read, so nothing here says that they have no news.
+        While has_more is true, call again with the bookmark. Skipped items come only when asked for by their class.
+        Each of the warnings is a reason why this may not be all, so no items with a warning is not "nothing new".
         """
         watched = health.Watched(self.workspace)
 
         def read(state: State) -> Row:
-            if after > state.position:
-                raise UsageError(f"the log ends at position {state.position}; it was replaced, so start again from 0")
+            start = _position(state, after)
             rows = watched.rows(state, removed=True)
             rows = [health.source_named(rows, source)] if source else rows
             known = source and state.source(rows[0]["id"])
-            classes, name = watched.classes(state), classification.strip().lower()
-            if name and name not in classes:
-                raise UsageError(f'there is no class "{classification}"; {suggest(name, classes)}')
+            classes, name = watched.classes(state), watched.class_named(state, classification)
             wanted, key = (
                 [name] if name else [one for one in classes if one != SKIP],
                 (known.key if known else 0) if source else None,
             )
-            found = state.classified(wanted, after + 1, state.position, limit + 1, key, oldest_first=True)
+            found = state.classified(wanted, start + 1, state.position, limit + 1, key, oldest_first=True)
             reached = found[limit - 1].event.position if len(found) > limit else state.position
-            gaps = (one.payload for one in state.events(CoverageGap, after + 1, reached))
+            gaps = (one.payload for one in state.events(CoverageGap, start + 1, reached))
             return {
                 "items": news_rows(state, found[:limit], _SUMMARY_CHARS),
                 "possible_gaps": [
                     one.model_dump(exclude={"version"}) for one in gaps if not source or one.source_id == rows[0]["id"]
                 ],
                 "failing_sources": {row["id"]: row["reason"] for row in rows if row["state"] in ("failing", "stalled")},
-                "next_position": reached,
+                "warnings": health.trouble_in(state, watched, rows),
+                "position": reached,
+                "bookmark": _bookmark(state, reached),
                 "has_more": len(found) > limit,
             }
 
@@ -132,7 +147,7 @@ class Tools:
 
     def review(
         self,
-        since: Annotated[str, Field(description='What is new is counted from this date; "new" only takes a baseline.')],
+        since: Moment,
         interests: Annotated[tuple[str, ...], Field(description="Topics to rank by.")] = (),
         exclude: Annotated[tuple[str, ...], Field(description="Such as topic:WORDS, source:ID or duration>2h.")] = (),
         sources: Annotated[tuple[str, ...], Field(description="Ids from the whitelist; by default all.")] = (),
@@ -147,15 +162,17 @@ class Tools:
         ids = [one.id for one in load_setup(self.workspace).sources]
         for name in (name for name in sources if name.lower() not in ids):
             raise UsageError(f'the whitelist has no source "{name}"; {suggest(name, ids)}')
-        if not re.fullmatch(r"new|\d{4}-\d\d-\d\d([T ][\d:.+Z-]+)?", since):
-            raise UsageError('since: write YYYY-MM-DD, YYYY-MM-DDTHH:MM:SSZ or "new"')
+        since = times.whole_seconds(times.stamp(times.typed_moment("since", since)))
         asked = Asked(
             sources=sources, checkpoint=since, interests=interests, exclude=exclude, limit=limit, offline=offline
         )
         done = Prepared(self.workspace, asked).run("terms", None, lambda doing: nullcontext(lambda done, total: None))
-        return {
+        found = {
             key: value for key, value in done.document.items() if key not in ("state", "proposed_baseline", "ledger")
         }
+        for name in ("held_over", "excluded", "duplicates", "unresolved"):
+            found |= {name: found[name][:limit], f"{name}_count": len(found[name])}
+        return found
 
     def claim_queue(self, limit: Limit = 20) -> Row:
         """Claims that the policy could not settle and nobody has reviewed: high risk first, then the oldest."""

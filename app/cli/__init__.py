@@ -109,7 +109,8 @@ def invoke(arguments: list[str]) -> int:
         return error.exit_code
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
-        say(f"error: {error.format_message()} (see `{context.command_path if context else 'watchline'} --help`)")
+        hint = "; it goes before the command" if error.format_message().startswith("No such option: -C") else ""
+        say(f"error: {error.format_message()}{hint} (see `{context.command_path if context else 'watchline'} --help`)")
         return error.exit_code
     except OSError as error:
         if not isinstance(error, BrokenPipeError):

@@ -31,7 +31,7 @@ _NOBODY = (
 def review(
     context: typer.Context,
     claim_id: Annotated[
-        str | None, typer.Argument(metavar="[ID]", help="One claim.  [default: all that wait]", show_default=False)
+        str | None, typer.Argument(metavar="ID", help="One claim.  [default: all that wait]", show_default=False)
     ] = None,
     spec: Annotated[Path | None, typer.Option(metavar="FILE", help="What was asked for, as context.")] = None,
     feature: Annotated[str | None, typer.Option(metavar="ID", help="Only those with this feature_id.")] = None,

@@ -25,7 +25,7 @@ def web(
     """Serve a read-only dashboard, Atom feeds and metrics."""
     from watchline.events.streams import Streams
     from watchline.web import server
-    from watchline.web.guard import Access
+    from watchline.web.guard import Access, host_name
     from watchline.web.site import Site
 
     workspace, token = workspace_of(context), server.token()
@@ -34,6 +34,6 @@ def web(
         site = stack.enter_context(Site(workspace))
         if url := redis_url_of(context, redis):
             site.streams = stack.enter_context(Streams.at(url, site.settings().namespace))
-        names = [host, *(allow_host or ())] if server.is_loopback(listener) else None
+        names = [host, *map(host_name, allow_host or ())] if server.is_loopback(listener) else None
         print(f"The dashboard of {workspace.root.resolve()} is at {server.address(listener)}", flush=True)
         server.serve(site, Access(token, names), listener)

@@ -129,7 +129,7 @@ def decide(
     context: typer.Context,
     question: Annotated[str, typer.Argument(metavar="QUESTION", help="Its id, as `edition status` shows it.")],
     choice: Annotated[str, typer.Argument(metavar="CHOICE")],
-    fields: Annotated[list[str] | None, typer.Argument(metavar="[FIELD=TEXT]...", show_default=False)] = None,
+    fields: Annotated[list[str] | None, typer.Argument(metavar="FIELD=TEXT", show_default=False)] = None,
     persona: _AnyPersona = None,
 ) -> None:
     """Answer a question that waits. The next `edition run` takes it from there."""

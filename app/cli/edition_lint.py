@@ -15,7 +15,7 @@ def lint(
     file: Annotated[str, typer.Argument(metavar="FILE", help="The edition, in Markdown.")],
     post: Annotated[
         str | None,
-        typer.Argument(metavar="[POST]", help="Its companion post.  [default: FILE's name with .linkedin.md]"),
+        typer.Argument(metavar="POST", help="Its companion post.  [default: FILE's name with .linkedin.md]"),
     ] = None,
     check: Annotated[
         list[str] | None, typer.Option("--check", metavar="LETTERS", help="Also run these of the rules h to m.")

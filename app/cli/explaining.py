@@ -22,9 +22,7 @@ _CHANGES = {
 
 def coverage(
     context: typer.Context,
-    source: Annotated[
-        str | None, typer.Argument(metavar="[SOURCE]", help="An id, title or URL.  [default: all]")
-    ] = None,
+    source: Annotated[str | None, typer.Argument(metavar="SOURCE", help="An id, title or URL.  [default: all]")] = None,
     since: Since = None,
     until: Until = None,
     as_json: JsonOption = False,

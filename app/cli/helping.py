@@ -19,10 +19,10 @@ EXAMPLES = {
     "": ("demo", "-C my-watch init", "-C my-watch run", "-C my-watch web", "sources --help"),
     "demo": ("demo", "demo edition"),
     "init": ("-C my-watch init",),
-    "run": ("run", "run --since 2026-01-05 --feed my-blog", "run --strict --json"),
+    "run": ("run", "run --since 2026-01-05 --source my-blog", "run --strict --json"),
     "serve": ("serve", "serve --interval 5m"),
     "sources": ("sources add https://example.com/blog", "sources import feeds.opml", "sources list"),
-    "watch": ("watch list", "watch import watch.json"),
+    "watch": ("watch add github_issue repo=acme/app search=label:bug", "watch list", "watch import watch.json"),
     "checkers": ("checkers list", "checkers new my_service", "checkers test my_service"),
     "approve": ("approve release-42",),
     "rules": ("rules show", "rules test rules.toml"),
@@ -42,7 +42,12 @@ EXAMPLES = {
     "consume": ("--redis redis://127.0.0.1:6379 consume classifier",),
     "streams": ("streams lag", "streams parked", "streams retry"),
     "kfm": ("kfm list",),
-    "claims": ("claims submit claims.jsonl", "claims review", "claims list --strict"),
+    "claims": (
+        "claims submit claims.jsonl",
+        "claims review",
+        "claims record c1 --verdict FAIL --reasoning 'No test ran.'",
+        "claims list --strict",
+    ),
     "edition": (
         "edition init",
         "edition run --phase prep",
@@ -67,12 +72,16 @@ class ByJob(TyperGroup):
 
 
 def add_examples(app: typer.Typer) -> None:
-    def epilog(name: str) -> str:
+    def epilog(name: str, part: str = "") -> str | None:
+        examples = [f"  watchline {one}" for one in EXAMPLES[name] if not part or one.split()[1:2] == [part]]
         # A paragraph that starts with a backspace is not re-wrapped.
-        return "\b\nExamples:\n" + "\n".join(f"  watchline {example}" for example in EXAMPLES[name])
+        return "\b\nExamples:\n" + "\n".join(examples) if examples else None
 
     for command in app.registered_commands:
         assert command.callback
         command.epilog = epilog(command.name or command.callback.__name__)
     for group in app.registered_groups:
         group.epilog = epilog(str(group.name))
+        for command in group.typer_instance.registered_commands if group.typer_instance else ():
+            assert command.callback
+            command.epilog = epilog(str(group.name), command.name or command.callback.__name__)

@@ -69,7 +69,7 @@ def _explain_silence(ledger: "Ledger", chosen: "Filter") -> None:
     """Other tools' types are allowed, so a name can be called a mistake only when nothing has it."""
     from watchline.events.registry import PAYLOADS
 
-    sources = ledger.read(lambda state: {source.id or "" for source in state.sources()} | state.former_ids())
+    sources = ledger.read(lambda state: {source.id or "" for source in state.sources()} | set(state.former_ids()))
     if chosen.sources and sources.isdisjoint(chosen.sources):
         raise UsageError(f'the log has no source "{chosen.sources[0]}"; {suggest(chosen.sources[0], sorted(sources))}')
     if chosen.types and PAYLOADS.keys().isdisjoint(chosen.types):
@@ -105,7 +105,7 @@ def show(
     context: typer.Context,
     positions: Annotated[
         str | None,
-        typer.Argument(metavar="[POSITION|FIRST-LAST]", help="One event in full, or a range.  [default: all]"),
+        typer.Argument(metavar="POSITION|FIRST-LAST", help="One event in full, or a range.  [default: all]"),
     ] = None,
     types: Types = None,
     sources: Sources = None,

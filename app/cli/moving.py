@@ -160,7 +160,7 @@ def import_opml(
 
 def export_opml(
     context: typer.Context,
-    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="[default: standard output]")] = None,
+    file: Annotated[Path | None, typer.Argument(metavar="FILE", help="[default: standard output]")] = None,
 ) -> None:
     """Write the whitelist as OPML, with no secret in it."""
     from watchline.events.files import replace_file

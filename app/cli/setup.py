@@ -20,7 +20,7 @@ def init(context: typer.Context) -> None:
 
 
 def demo(
-    what: Annotated[str, typer.Argument(metavar="[edition]", help="Make a newsletter edition instead.")] = "",
+    what: Annotated[str, typer.Argument(metavar="edition", help="Make a newsletter edition instead.")] = "",
 ) -> None:
     """See it work on sample feeds, with no network or server."""
     if what.lower() not in ("", "edition"):

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 app = group("The Redis streams, and the work that is waiting or parked.")
 
-LAG_COLUMNS = ("GROUP", "READS", "POSITION", "LAG", "PENDING")
+LAG_COLUMNS = ("GROUP", "READS", "POSITION", "LAG", "HELD")
 PARKED_COLUMNS = ("ID", "GROUP", "ERROR")
 
 
@@ -75,7 +75,7 @@ def list_streams(context: typer.Context, as_json: JsonOption = False, redis: Red
 @app.command()
 def tail(
     context: typer.Context,
-    name: Annotated[str, typer.Argument(metavar="[STREAM]", help="Such as kfm-candidate or inbox.")] = "events",
+    name: Annotated[str, typer.Argument(metavar="STREAM", help="Such as kfm-candidate or inbox.")] = "events",
     count: log.Count = 20,
     follow: log.Follow = False,
     types: log.Types = None,
@@ -140,7 +140,7 @@ def parked(context: typer.Context, as_json: JsonOption = False, redis: RedisOpti
 def retry(
     context: typer.Context,
     ids: Annotated[
-        list[str] | None, typer.Argument(metavar="[ID]...", help="From `streams parked`.  [default: all]")
+        list[str] | None, typer.Argument(metavar="ID", help="From `streams parked`.  [default: all]")
     ] = None,
     only: Annotated[str | None, typer.Option("--group", metavar="NAME", help="Only this consumer or route.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="All of it. --discard needs this, ids or --group.")] = False,

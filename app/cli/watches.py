@@ -14,9 +14,7 @@ from watchline.events.errors import UsageError
 
 app = group("Watch GitHub, Slack, Jira, mail, pages and anything else.")
 
-Pairs = Annotated[
-    list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Its fields. A list is written as JSON.")
-]
+Pairs = Annotated[list[str] | None, typer.Argument(metavar="KEY=VALUE", help="Its fields. A list is written as JSON.")]
 
 
 def fields_of(pairs: Sequence[str] | None, example: Mapping[str, Any] = {}) -> dict[str, Any]:

@@ -51,11 +51,22 @@ class Watched:
         """The rules' classes in their order, then those that only the log still has, then `skip`."""
         return [*(name for name in dict.fromkeys([*self._sections, *state.classes()]) if name != SKIP), SKIP]
 
+    def class_named(self, state: State, typed: str) -> str:
+        if (name := typed.strip().lower().replace("_", "-")) and name not in (classes := self.classes(state)):
+            hint = (
+                "a baseline is never new, so search it by some words" if name == "baseline" else suggest(name, classes)
+            )
+            raise UsageError(f'no new item can have the class "{typed}"; {hint}')
+        return name
+
     def rows(self, state: State, *, removed: bool = False) -> list[Row]:
         known = {one.id: one for one in state.sources() if one.id}
         logged = [Source(id=name, title=one.title, kind=one.kind, url=one.url) for name, one in known.items()]
         sources = [one for one in logged if one.url] if self._sources is None else self._sources
         rows = [self._row(source, known.get(source.id, SourceState())) for source in sources]
+        by_key = {known[row["id"]].key: row for row in rows if row["id"] in known}
+        for name, key in state.former_ids().items():
+            by_key.get(key, {}).setdefault("former_ids", []).append(name)
         listed = {source.id for source in sources}
         gone = (self._row(one, known[one.id]) for one in logged if removed and one.id not in listed)
         return rows + [row | {"state": "removed", "next_check": None} for row in gone]
@@ -95,6 +106,8 @@ def source_named(rows: list[Row], wanted: str) -> Row:
         for row in rows:
             if row[key].lower() == wanted.strip().lower():
                 return row
+    if renamed := next((row for row in rows if wanted.strip().lower() in row.get("former_ids", ())), None):
+        return renamed
     raise UsageError(f'there is no source "{wanted}"; {suggest(wanted, (row["id"] for row in rows))}')
 
 

@@ -63,7 +63,8 @@ def feed(site: Site, request: Request) -> Response:
             _add(entry, "published", one.published)
         _add(_add(entry, "author"), "name", one.author)
         _add(entry, "link", rel="alternate", href=(masked(one.link) == one.link and web_uri(one.link)) or why)
-        _add(entry, "link", rel="related", href=why)
+        if one.seen_at:
+            _add(entry, "link", rel="related", href=why)
         _add(entry, "category", term=name)
         _add(entry, "summary", one.summary, type="text")
     return Response(

@@ -12,6 +12,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from watchline.events.errors import UsageError
+
 _HEADERS = {
     "content-security-policy": "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; "
     "base-uri 'none'; frame-ancestors 'none'",
@@ -21,6 +23,13 @@ _HEADERS = {
     "cache-control": "private, no-cache",
 }
 _HOST = re.compile(r"(\[[0-9a-f:.]+\]|[a-z0-9._-]+)(?::\d{1,5})?")
+
+
+def host_name(typed: str) -> str:
+    """Without the scheme, port and path that may be typed with it."""
+    if not (found := _HOST.fullmatch(re.sub(r"^\w+://|/.*", "", typed.strip().lower()))):
+        raise UsageError(f'--allow-host "{typed}" is not a host name; write one such as watch.example.com')
+    return found[1].strip("[]")
 
 
 @dataclass(frozen=True)

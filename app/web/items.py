@@ -47,6 +47,7 @@ def sections(
 
 def news(site: Site, request: Request) -> Response:
     asked = {name: request.query_params.get(name, "").strip() for name in ("q", "class", "source", "since", "until")}
+    asked["class"] = asked["class"].lower()
     since, until = _moment("From", asked["since"]), _moment("To", asked["until"], end_of_day=True)
     if since and until and since > until:
         raise UsageError("From is later than To, so nothing can match; swap them")
@@ -55,7 +56,7 @@ def news(site: Site, request: Request) -> Response:
     def read(state: State) -> Row:
         rows, classes = watched.rows(state, removed=True), watched.classes(state)
         source = source_named(rows, asked["source"])["id"] if asked["source"] else ""
-        shared = {
+        shared: Row = {
             "sources": rows,
             "classes": classes,
             "asked": asked | {"source": source},
@@ -66,8 +67,9 @@ def news(site: Site, request: Request) -> Response:
         first = state.first_classified_from(times.stamp(since)) if since else 1
         last = state.first_classified_from(times.stamp(until)) - 1 if until else state.position
         key = (known.key if (known := state.source(source)) else 0) if source else None
-        shown = [asked["class"]] if asked["class"] else [name for name in classes if name != SKIP]
-        found = sections(state, shown, first, min(last, (before or last + 1) - 1), key, whole=bool(asked["class"]))
+        only = shared["asked"]["class"] = watched.class_named(state, asked["class"])
+        shown = [only] if only else [name for name in classes if name != SKIP]
+        found = sections(state, shown, first, min(last, (before or last + 1) - 1), key, whole=bool(only))
         return shared | {"sections": found, "trouble": trouble_in(state, watched, rows)}
 
     values = site.read(read)

@@ -61,7 +61,12 @@ def page(request: Request, template: str, status: int = 200, **values: object) -
         return f"?{urlencode(kept)}"
 
     section = f"/{request.url.path.split('/')[1]}".replace("/items", "/")
-    return HTMLResponse(_TEMPLATES.get_template(template).render(values, varied=varied, section=section), status)
+    return HTMLResponse(
+        _TEMPLATES.get_template(template).render(
+            values, varied=varied, section=section, is_later_page="before" in request.query_params
+        ),
+        status,
+    )
 
 
 def error_page(request: Request, error: Exception) -> Response:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Self, TypeVar
 
 from watchline.consumers.ledger import Ledger
-from watchline.events.errors import UsageError
+from watchline.events.errors import StorageError, UsageError
 from watchline.events.streams import Streams
 from watchline.ops import health
 from watchline.ops.queues import Row
@@ -48,6 +48,10 @@ class Site:
     def ledger(self) -> Ledger:
         """It may be started before the first run."""
         with self._guard:
+            if self.has_had_log and not self.workspace.log.exists():
+                raise StorageError(
+                    f"the log is gone from {self.workspace.log}; put it back, or restore it from a backup"
+                )
             if not self.has_had_log and self.workspace.log.is_file():
                 self._ledger.__exit__()
                 self._ledger, self.has_had_log = self.workspace.existing_ledger(), True

@@ -7,8 +7,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from watchline.events import times
+from watchline.events.errors import UsageError
 from watchline.events.payloads import SourceChecked
-from watchline.ops.health import recent_gaps
+from watchline.ops.health import recent_gaps, source_named
 from watchline.ops.queues import Row
 from watchline.projections.state import State
 from watchline.web.rendering import PAGE, number_in, page
@@ -40,9 +41,11 @@ def source(site: Site, request: Request) -> Response:
     watched, days, wanted = site.watched(), _days(request), request.path_params["source_id"]
 
     def read(state: State) -> Row:
-        if not (row := next((row for row in watched.rows(state, removed=True) if row["id"] == wanted), None)):
-            raise HTTPException(404, "There is no such source.")
-        events = state.source_events(known, PAGE // 2) if (known := state.source(wanted)) else []
+        try:
+            row = source_named(watched.rows(state, removed=True), wanted)
+        except UsageError as error:
+            raise HTTPException(404, str(error)) from None
+        events = state.source_events(known, PAGE // 2) if (known := state.source(row["id"])) else []
         checks = [one.payload for one in reversed(events) if isinstance(one.payload, SourceChecked)]
         return {"source": row, "strip": strip(state, row, times.now(), days), "checks": checks}
 

@@ -5,7 +5,8 @@ from contextlib import nullcontext
 from starlette.requests import Request
 from starlette.responses import Response
 
-from watchline.events.work import DeliveryFailed, DeliveryMade
+from watchline.events.routing import route_consumer
+from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked
 from watchline.ops.queues import Row, pending_rows, route_rows
 from watchline.projections.state import State
 from watchline.web import rendering
@@ -25,12 +26,13 @@ def page(site: Site, request: Request) -> Response:
 
 
 def _deliveries(state: State) -> list[Row]:
-    made = [
-        {"position": one.position, "at": one.timestamp, "error": "", **one.payload.model_dump()}
-        for one in state.latest(DeliveryMade, _DELIVERIES)
-    ]
-    failed = [
-        {"position": one.position, "at": one.timestamp, **one.payload.model_dump()}
-        for one in state.latest(DeliveryFailed, _DELIVERIES)
-    ]
-    return sorted(made + failed, key=lambda row: row["position"], reverse=True)[:_DELIVERIES]
+    """The attempt that parks a message is recorded only as that."""
+    prefix, rows = route_consumer(""), []
+    for outcome, kind in (("delivered", DeliveryMade), ("failed", DeliveryFailed), ("parked", WorkParked)):
+        for event in state.latest(kind, _DELIVERIES):
+            row: Row = {"outcome": outcome, "position": event.position, "at": event.timestamp, "error": ""} | dict(
+                event.payload
+            )
+            if row.get("consumer", prefix).startswith(prefix):
+                rows.append({"route": row.get("consumer", "").removeprefix(prefix)} | row)
+    return sorted(rows, key=lambda row: row["position"], reverse=True)[:_DELIVERIES]

@@ -40,6 +40,7 @@ def test_version(inline):
         (["run", "--since", "2020-02-30"], "YYYY-MM-DD"),
         (["run", "--sinse"], "--since"),
         (["rn"], "run"),
+        (["web", "-C", "x"], "before the command"),
         (["report"], "watchline run"),
         (["replay"], "there is no log"),
         (["-C", "no/such/folder", "run"], "no such folder"),

@@ -177,6 +177,7 @@ def test_commands_at_once_give_each_id_once(inline):
     ("mark", "encoding"),
     [("", "utf-8"), ("", "cp1252"), ("\ufeff", "utf-8"), ("\ufeff", "utf-16-le"), ("\ufeff", "utf-16-be")],
 )
+@pytest.mark.slow
 def test_files_keep_their_encoding_and_line_ends(drafted, mark, encoding, newline):
     def saved(text):
         return (mark + text.replace("\n", newline)).encode(encoding)

@@ -6,7 +6,8 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from support.dashboard import MARKUP, add_markup, write_days
-from support.project import WATCHLINE
+from support.project import WATCHLINE, source
+from support.site import post
 
 
 def session(project, work, *options):
@@ -40,14 +41,14 @@ def test_each_reading_tool_answers_and_none_writes(watched, site):
     async def work(call, tools):
         assert list(tools) == ["whats_new", "search", "explain", "status", "review", "claim_queue", "claim_evidence"]
         assert all(tool.annotations.read_only_hint for tool in tools.values())
-        titles, gaps, page = [], [], {"has_more": True, "next_position": 0}
+        titles, gaps, page = [], [], {"has_more": True, "bookmark": 0}
         while page["has_more"]:
-            page = await call("whats_new", after=page["next_position"], limit=2)
+            page = await call("whats_new", after=page["bookmark"], limit=2)
             titles += [item["title"] for item in page["items"]]
             gaps += [gap["source_id"] for gap in page["possible_gaps"]]
         assert titles == [one["title"] for one in watched.events("item-classified") if one["classification"] != "skip"]
         assert (titles[-1], gaps, list(page["failing_sources"])) == (MARKUP, ["usability-lab"], ["field-notes"])
-        assert (await call("whats_new", after=page["next_position"]))["items"] == []
+        assert (await call("whats_new", after=page["bookmark"]))["items"] == []
         assert len((await call("whats_new", source="Open Standards", classification="spec-change"))["items"]) == 3
 
         assert [hit["title"] for hit in (await call("search", query="dragging"))["hits"]] == [
@@ -64,8 +65,12 @@ def test_each_reading_tool_answers_and_none_writes(watched, site):
         assert "record_review" in await call("record_review", claim_id="login", verdict="PASS", reasoning="Fine.")
         assert 'did you mean "spec-change"' in await call("whats_new", classification="spec-chang")
         assert "start again from 0" in await call("whats_new", after=10**6)
-        assert "the whitelist has no source" in await call("review", since="new", sources=[site.url("/elsewhere")])
+        assert "the whitelist has no source" in await call("review", since="2w", sources=[site.url("/elsewhere")])
         assert "write YYYY-MM-DD" in await call("review", since="watchline.toml")
+
+        assert 'did you mean "classification"' in await call("whats_new", classifications="skip")
+        assert "1 source is failing" in page["warnings"]
+        assert (len(review["held_over"]), len(review["queue"])) == (min(1, review["held_over_count"]), 1)
 
     before = watched.lines()
     session(watched, work)
@@ -89,3 +94,23 @@ def test_with_the_flag_a_review_is_recorded_once_and_trusted_as_the_command_woul
 def test_without_the_extra_the_command_says_how_to_get_it(inline, monkeypatch):
     monkeypatch.setattr("watchline.cli.agents.find_spec", lambda name: None)
     assert "pip install '.[mcp]'" in inline.call("mcp", expect=2).err
+
+
+def test_a_bookmark_from_before_a_restore_is_refused_and_broken_settings_are_no_quiet_day(inline, site):
+    def publish(*names):
+        site.feed("/a", *map(post, names), post("0"))
+        inline.run()
+
+    async def work(call, tools):
+        await asyncio.to_thread(publish, "b")
+        bookmark = (await call("whats_new"))["bookmark"]
+        inline.files.log.write_bytes(backup)
+        await asyncio.to_thread(publish, "x", "y", "z")
+        assert "restored" in await call("whats_new", after=bookmark)
+        inline.settings("nonsense = 1")
+        assert "the settings cannot be read" in (await call("whats_new"))["warnings"]
+
+    inline.watch(source("A", site.url("/a")))
+    publish()
+    backup = inline.files.log.read_bytes()
+    session(inline, work)

@@ -4,6 +4,8 @@ from support.newsroom import THEME, answer
 from watchline.curation.editions import gates
 from watchline.curation.editions.rendered import blocks, has_embeds, links
 
+pytestmark = pytest.mark.slow
+
 
 def verdicts(found):
     return {name: one["verdict"] for name, one in found["verdicts"].items()}

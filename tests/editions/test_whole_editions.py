@@ -81,6 +81,7 @@ def test_a_full_edition_with_no_judge_at_a_terminal(inline, site, persona):
 
 
 @PERSONAS
+@pytest.mark.slow
 def test_prep_then_finalise_with_no_judge_at_a_terminal(inline, site, persona):
     room = Newsroom(inline, site)
     assert room.at_terminal(editor, "--persona", persona, "--phase", "prep").code == 0
@@ -117,6 +118,7 @@ def test_a_full_edition_with_a_judge(room, judge, persona):
 
 
 @PERSONAS
+@pytest.mark.slow
 def test_prep_then_finalise_with_a_judge_one_day_late(room, judge, clock, persona):
     room.run(answer("take", "adjust", "ships a sandbox", text=TAKE), options=["--phase", "prep"], persona=persona)
     assert fields(room.file(".prep.md", persona))["prep-date"] == "2026-05-23"
@@ -134,6 +136,7 @@ def test_prep_then_finalise_with_a_judge_one_day_late(room, judge, clock, person
     assert_finalised(room, persona)
 
 
+@pytest.mark.slow
 def test_a_late_story_can_be_mentioned_and_the_editors_work_on_the_prep_stays(room, judge):
     room.run(options=["--phase", "prep"])
     room.edit(".prep.md", "They point one way.", "They point down.")
@@ -150,6 +153,7 @@ def test_a_late_story_can_be_mentioned_and_the_editors_work_on_the_prep_stays(ro
     assert found["verdicts"]["map-critic"]["note"] == "carried from prep"
 
 
+@pytest.mark.slow
 def test_a_quiet_finalise_changes_nothing_and_pays_only_for_the_post(room, judge):
     room.run(options=["--phase", "prep"])
     body, paid = Document.of(room.text(".prep.md")).body, len(judge.asked)
@@ -160,6 +164,7 @@ def test_a_quiet_finalise_changes_nothing_and_pays_only_for_the_post(room, judge
 
 
 @pytest.mark.parametrize("with_judge", [False, True])
+@pytest.mark.slow
 def test_stopping_after_each_step_gives_the_same_files_and_asks_nothing_twice(
     new_project, site, new_site, clock, with_judge
 ):
@@ -236,6 +241,7 @@ def test_unattended_questions_wait_and_decide_answers_them(room):
     assert "\nVERDICT: PASS" not in room.text(".reviews.md").partition("## Cognitive")[0]
 
 
+@pytest.mark.slow
 def test_the_next_edition_has_the_next_number_and_none_of_the_same_links(room, clock):
     note = room.project.write(
         "src/newsletters/inbox/2026-05-22-a-tip.md", room.article("tip", "A tip.") + "\n\nWhy it matters: it does."
@@ -255,6 +261,7 @@ def test_the_next_edition_has_the_next_number_and_none_of_the_same_links(room, c
     assert "Welcome to" not in room.text()
 
 
+@pytest.mark.slow
 def test_starting_afresh_keeps_the_number_and_asks_before_overwriting(room):
     room.run()
     room.edit(".md", "What follows", "What comes next")
@@ -285,6 +292,7 @@ def test_finalise_with_no_prep_and_a_persona_with_no_day_are_put_to_the_editor(r
     assert (found["phase"], found["date"]) == ("full", "2026-05-22")
 
 
+@pytest.mark.slow
 def test_a_prep_that_was_made_elsewhere_can_be_finalised(room, new_project, site):
     room.run(options=["--phase", "prep"])
     other = Newsroom(new_project(), site)
@@ -325,6 +333,7 @@ def test_the_demo_makes_an_edition_on_any_day(inline, clock, monkeypatch, tmp_pa
     inline.call("edition", "lint", draft, "--all")
 
 
+@pytest.mark.slow
 def test_finalising_again_keeps_the_editors_work_and_adds_nothing_twice(room):
     room.run(options=["--phase", "prep"])
     room.edit(".prep.md", "What follows", "What comes next")
@@ -340,12 +349,14 @@ def test_finalising_again_keeps_the_editors_work_and_adds_nothing_twice(room):
 
 
 @pytest.mark.parametrize(("first", "then"), [("prep", "full"), ("full", "prep")])
+@pytest.mark.slow
 def test_another_phase_does_not_set_a_saved_one_aside_unasked(room, first, then):
     room.run(options=["--phase", first])
     room.run(options=["--phase", then], expect=2)
     assert "--again" in room.finished.err
 
 
+@pytest.mark.slow
 def test_the_post_the_cover_and_the_number_follow_the_editors_changes(room, judge):
     room.run(options=["--stop-after", "15.4"])
     room.run(options=["--no-judge"])

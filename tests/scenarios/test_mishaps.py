@@ -67,6 +67,7 @@ def test_what_is_published_after_an_interrupted_first_check_is_news(inline, site
 
 
 @pytest.mark.parametrize("room", [0, 700, 9000, 20_000])
+@pytest.mark.slow
 def test_a_disk_that_fills_loses_and_doubles_nothing(project, news, room):
     # Padding makes the log the largest file, so that a limit on file size tears it first.
     with project.files.log.open("a") as log:

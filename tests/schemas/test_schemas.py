@@ -77,5 +77,5 @@ def test_the_sample_workspace_has_every_event_and_every_reader_opens_it(inline):
     dashboard = Dashboard(inline)
     assert "Damped" in dashboard.text(f"/items/{item['versions'][0]['position']}")
     assert "Pitfalls of [links]" in dashboard.text("/")
-    assert "false exited with 1" in dashboard.text("/streams")
+    assert ">parked</span></td><td>once<" in dashboard.text("/streams")
     assert inline.files.log.read_bytes() == (sample / "events.jsonl").read_bytes()

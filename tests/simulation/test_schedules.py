@@ -31,6 +31,7 @@ def test_the_promises_hold_through_every_kind_of_fault(first):
 
 
 @pytest.mark.parametrize("name", MUTANTS)
+@pytest.mark.slow
 def test_a_mutant_turns_it_red(name):
     with mutated(name):
         found = (seed for seed in range(1000) if (World(seed).run() or "").startswith(MUTANTS[name].breaks))

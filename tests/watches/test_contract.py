@@ -174,6 +174,7 @@ def test_full_pages_with_nothing_past_the_watermark_hide_nothing(kind, bench, st
 
 
 @each("too_many_ties")
+@pytest.mark.slow
 def test_ties_that_cannot_be_paged_through_hold_and_become_a_named_stall(kind, bench, start):
     service = start(kind)
     for _ in range(service.too_many_ties):

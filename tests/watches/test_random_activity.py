@@ -22,6 +22,7 @@ def burst(chance, service, seconds):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("kind", [kind for kind in services() if kind.page_size], ids=lambda kind: kind.__name__)
+@pytest.mark.slow
 def test_every_event_is_recorded_once(kind, seed, bench, start):
     """`bench.check` asserts that the watermark never moves back, past the lag, or on a failure."""
     chance, service = random.Random(f"{kind.__name__} {seed}"), start(kind)

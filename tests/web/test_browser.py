@@ -49,6 +49,7 @@ def test_a_title_full_of_markup_shows_as_text_and_nothing_comes_from_elsewhere(f
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
+@pytest.mark.slow
 def test_no_page_has_a_serious_violation_or_is_wider_than_the_screen(full, new_project, request, scheme, width):
     empty = new_project()
     urls = [dashboard.url + path for dashboard in (full, Dashboard(empty)) for path in MAIN_PAGES]

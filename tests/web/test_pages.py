@@ -89,11 +89,16 @@ def test_a_strip_shows_each_hole_where_it_was(full):
         ("/items/" + "9" * 30, 404, "not a whole number"),
         ("/claims/2", 404, "no such claim"),
         ("/reports/x", 404, "no such report"),
-        ("/sources/x", 404, "no such source"),
+        ("/sources/x", 404, 'no source "x"'),
         ("/feeds/x.atom", 404, "no such class"),
         ("/?source=pebble-componets", 400, 'did you mean "pebble-components"'),
         ("/?since=<b>", 400, 'From "<b>" is not a time'),
         ("/?since=2026-02-01&until=2026-01-01", 400, "swap them"),
+        ("/?class=spec-chang", 400, 'did you mean "spec-change"'),
+        ("/?class=SPEC-CHANGE", 200, "Target size"),
+        ("/?class=baseline", 400, "search it by some words"),
+        ("/?q=focus&offset=99", 200, "only 2 matches"),
+        ("/reports?before=1", 200, "none this far back"),
         ("/?before=-1", 400, "not a whole number"),
         ("/?q=%22%00NEAR(%ff&class=%00", 200, "No recorded item"),
     ],
@@ -170,6 +175,7 @@ def test_it_starts_before_the_first_run_and_follows_renames_broken_settings_and_
     inline.watch(source("B", site.url("/a")))
     inline.run()
     [item] = re.findall(r"/items/\d+", dashboard.text("/?source=b"))
+    assert item in dashboard.text("/?source=a")
     inline.settings("nonsense = 1")
     inline.files.index.unlink()
     assert texts(dashboard.text(item), "dd")[0] == "B"
@@ -177,6 +183,7 @@ def test_it_starts_before_the_first_run_and_follows_renames_broken_settings_and_
     assert dashboard.text("/healthz") == "ok\n"
     inline.files.log.unlink()
     dashboard.get("/healthz", 503)
+    assert "the log is gone" in dashboard.text("/", 503)
     inline.stop(dashboard.process)
 
 
@@ -219,7 +226,9 @@ def test_another_address_needs_a_token_before_anything_listens(inline):
 
 
 def test_a_token_is_asked_for_everywhere_but_at_healthz(inline):
-    dashboard = Dashboard(inline, "--allow-host", "watch.example", env={**os.environ, "WATCHLINE_WEB_TOKEN": TOKEN})
+    dashboard = Dashboard(
+        inline, "--allow-host", "https://Watch.example:8443/", env={**os.environ, "WATCHLINE_WEB_TOKEN": TOKEN}
+    )
     for path in ("/", "/metrics", "/feeds/skip.atom", "/static/style.css"):
         assert dashboard.get(path, 401).headers["www-authenticate"].startswith("Basic")
         dashboard.get(path, 401, auth=("me", TOKEN[:-1]))
