@@ -80,9 +80,7 @@ class Lines:
 
     def latest(self, kind: type[P], count: int, before: int | None = None) -> Iterator[Event[P]]:
         """Newest first. Unlike `events`, it costs the same however many there are."""
-        page = f"SELECT position FROM lines WHERE {_of_type(kind.type)} AND position < ? ORDER BY 1 DESC LIMIT ?"
-        found = self._events(f"position IN ({page})", before or self.position + 1, count, newest_first=True)
-        return cast(Iterator[Event[P]], found)
+        return cast(Iterator[Event[P]], self._newest(f"lines WHERE {_of_type(kind.type)}", count, before))
 
     def lines_after(self, position: int, limit: int, kind: str | None = None) -> list[tuple[int, bytes]]:
         """Events as written, undecoded: those of one type, or all that a subscriber may be given."""
@@ -102,6 +100,14 @@ class Lines:
         """Every line, whoever wrote it."""
         query = "SELECT position, start FROM lines WHERE position BETWEEN ? AND ? ORDER BY 1"
         return list(self._texts(self._db.execute(query, (first, last)).fetchall()))
+
+    def _newest(self, rows: str, count: int, before: int | None = None) -> Iterator[Event[Payload]]:
+        """A few at a time, for a caller that stops at some age."""
+        page = f"position IN (SELECT position FROM {rows} AND position < ? ORDER BY 1 DESC LIMIT ?)"
+        before, size = before or self.position + 1, 8
+        while count > 0 and (events := list(self._events(page, before, min(size, count), newest_first=True))):
+            yield from events
+            before, count, size = events[-1].position, count - len(events), 2 * size
 
     def _texts(self, rows: Sequence[Sequence[Any]]) -> Iterator[tuple[int, bytes]]:
         if rows:

@@ -157,8 +157,7 @@ class State(WorkState, ClaimState, ClassifiedState):
 
     def troubles(self, source: SourceState, count: int) -> Iterator[Event[Payload]]:
         """Its latest gaps, failures and recoveries, newest first."""
-        latest = "SELECT position FROM source_troubles WHERE source = ? ORDER BY position DESC LIMIT ?"
-        return self._events(f"position IN ({latest})", source.key, count, newest_first=True)
+        return self._newest(f"source_troubles WHERE source = {source.key}", count)
 
     def item_events(self, source: SourceState, item_id: str) -> list[Event[Payload]]:
         """Those that rekeyed or damped it."""
