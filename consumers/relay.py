@@ -36,6 +36,11 @@ class Relay:
                 published = True
         return published
 
+    def matches(self, state: State) -> bool:
+        """Whether both streams came from this log, as they have not from a restore until the next `pump`."""
+        streams = self._streams
+        return all(_is_from(state, *streams.last_entry(stream)) for stream in (streams.candidates, streams.events))
+
     def _publish_batch(self, stream: str, kind: str | None, keep: int) -> bool:
         last, line = self._streams.last_entry(stream)
         lines = self._ledger.read(partial(_lines_after, last, line, kind, keep))
@@ -48,11 +53,15 @@ class Relay:
         return lines != []
 
 
+def _is_from(state: State, last: int, line: bytes | None) -> bool:
+    return not last or (last <= state.position and state.line_at(last) == line)
+
+
 def _lines_after(
     last: int, line: bytes | None, kind: str | None, keep: int, state: State
 ) -> list[tuple[int, bytes]] | None:
     """None if the stream came from another history than this log's."""
-    if last and (last > state.position or state.line_at(last) != line):
+    if not _is_from(state, last, line):
         return None
     if keep and state.position - last > keep:
         last = max(last, state.start_of_last(keep))  # What would be trimmed at once is not sent at all.

@@ -51,7 +51,7 @@ class Broadcast:
         """The hash holds each place as last agreed, which shows whether Redis or the log has moved since."""
         streams = self._streams
 
-        def decide(state: State) -> tuple[list[Payload], dict[str, int]]:
+        def decide(state: State) -> tuple[list[Payload], dict[str, int] | None]:
             logged = {
                 Subscription(*key): position for key, position in state.subscriptions().items() if key[0] in TYPES
             }
@@ -59,6 +59,8 @@ class Broadcast:
                 name.decode(): int(position) for name, position in streams.redis.hgetall(streams.positions).items()
             }
             live = {seat.subscription: place[0] for seat in all_seats(streams) if (place := seat.group.progress())}
+            if not self.relay.matches(state):
+                return [], None  # A place in the old log would pass over the restored one's events.
             moves: list[Payload] = []
             for subscription in sorted(logged.keys() | live.keys()):
                 before = agreed.get(str(subscription))
@@ -72,5 +74,5 @@ class Broadcast:
 
         # Under one lock, or another host process would see the log moved and the hash not.
         with self._ledger.exclusively():
-            places = self._ledger.write(decide)
-            streams.redis.hset(streams.positions, mapping={**places, PUBLISHED: 1})
+            if (places := self._ledger.write(decide)) is not None:
+                streams.redis.hset(streams.positions, mapping={**places, PUBLISHED: 1})

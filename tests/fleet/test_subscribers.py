@@ -7,6 +7,8 @@ import watchline
 from support.project import source
 from support.site import post
 from support.waiting import until
+from watchline.events.streams import Streams
+from watchline.subscribing.broadcast import Broadcast
 
 
 @pytest.fixture
@@ -121,6 +123,20 @@ def test_a_restore_while_an_event_is_in_hand_hides_nothing(inline, site):
     site.feed("/a", post("e", "Pitfalls e"), post("0"))
     inline.run()
     assert [event.payload["article_title"] for event in events] == ["Pitfalls e"]
+
+
+def test_a_restore_that_the_relay_has_not_seen_yet_gets_no_old_checkpoint(on_redis, site):
+    on_redis.watch(source("A", site.feed("/a", post("0"))))
+    on_redis.run()
+    backup = shutil.copy(on_redis.files.log, on_redis.root / "backup")
+    site.feed("/a", post("a", "Pitfalls a"), post("0"))
+    on_redis.run()
+    on_redis.call("subscribe", "kfm-candidate", "--group", "g", "--no-follow")
+    with Streams.at(on_redis.redis.url, "watchline") as streams, on_redis.files.ledger() as ledger:
+        streams.redis.delete(streams.positions)  # As before the group's first checkpoint.
+        backup.replace(on_redis.files.log)
+        Broadcast(streams, ledger, 100).tend(checkpoint=True)
+    assert on_redis.events("subscription-moved") == []
 
 
 @pytest.mark.slow
