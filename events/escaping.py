@@ -18,6 +18,11 @@ def one_line(text: str) -> str:
     return text if text.isprintable() else _CONTROLS.sub(" ", text)
 
 
+def xml_text(text: str) -> str:
+    """One line, without the two other characters that XML forbids."""
+    return one_line(text).replace("\ufffe", "").replace("\uffff", "")
+
+
 def json_escaped(line: str) -> str:
     """The same JSON, with those characters written as escapes."""
     return _CONTROLS.sub(lambda run: "".join(f"\\u{ord(one):04x}" if one != "\t" else " " for one in run[0]), line)

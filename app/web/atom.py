@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from watchline.events.escaping import one_line, web_uri
+from watchline.events.escaping import web_uri, xml_text
 from watchline.events.payloads import KfmCandidate
 from watchline.events.sources import masked
 from watchline.ops.news import news_rows
@@ -102,5 +102,5 @@ def _entries(state: State, name: str, before: int | None) -> list[_Entry]:
 
 def _add(parent: etree._Element, tag: str, text: str | None = None, **attributes: str) -> etree._Element:
     element = etree.SubElement(parent, f"{{{_ATOM}}}{tag}", attributes)
-    element.text = text and one_line(text).replace("\ufffe", "").replace("\uffff", "")
+    element.text = text and xml_text(text)
     return element

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import fontpkg_arimo
 
-from watchline.events.escaping import one_line
+from watchline.events.escaping import xml_text
 
 FONTS = "Arimo, Arial, 'Liberation Sans', Helvetica, sans-serif"
 """These have the same widths, so what is measured here holds in a browser."""
@@ -16,7 +16,7 @@ _BOLDER = 1.1
 
 
 def xml(text: str) -> str:
-    return escape(one_line(text).replace("\ufffe", "").replace("\uffff", ""))
+    return escape(xml_text(text))
 
 
 def width(text: str, size: float, *, bold: bool = False) -> float:
