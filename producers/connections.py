@@ -9,6 +9,7 @@ import httpx
 
 from watchline.events.errors import SourceError
 from watchline.producers.body import ACCEPT_ENCODING
+from watchline.producers.transport import Transport
 
 _HEADERS = {
     "User-Agent": "Watchline (feed watcher)",
@@ -21,7 +22,14 @@ _HEADERS = {
 
 @cache
 def tls_context() -> ssl.SSLContext:
-    """Shared, because loading the certificates takes far longer than making a client."""
+    """For HTTP. Shared, because loading the certificates takes far longer than making a client."""
+    context = new_tls_context()
+    context.set_alpn_protocols(["http/1.1"])
+    return context
+
+
+def new_tls_context() -> ssl.SSLContext:
+    """For other protocols, whose servers may refuse a client that announces HTTP."""
     try:
         return httpx.create_ssl_context()
     except OSError as error:
@@ -38,10 +46,7 @@ def new_client() -> httpx.AsyncClient:
 
 
 class Connections:
-    """Those of one host's sources: the work of httpx's pool grows with the square of its connections.
-
-    httpx's client adds half again to the cost of its transport, so it is used only to choose a proxy.
-    """
+    """Those of one host's sources. httpx's client is far slower than `Transport`, so it serves only behind a proxy."""
 
     def __init__(self) -> None:
         self._cookies: httpx.Cookies | None = None
@@ -49,7 +54,7 @@ class Connections:
             client = new_client()
             self._send, self.aclose = partial(client.send, stream=True), client.aclose
         else:
-            transport = httpx.AsyncHTTPTransport(verify=tls_context())
+            transport = Transport(tls_context)
             self._send, self.aclose = partial(transport.handle_async_request), transport.aclose
 
     async def get(self, url: httpx.URL, headers: dict[bytes, bytes]) -> httpx.Response:

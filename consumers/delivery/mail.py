@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 from watchline.consumers.delivery.messages import Message
 from watchline.consumers.delivery.routes import Route
 from watchline.events.errors import DeliveryError
-from watchline.producers.connections import tls_context
+from watchline.producers.connections import new_tls_context
 from watchline.producers.secrets import Secrets
 
 logger = logging.getLogger(__name__)
@@ -55,14 +55,14 @@ def _submit(route: Route, letter: EmailMessage) -> list[str]:
     if not host:
         raise DeliveryError("its smtp address is not valid; write smtp://host:587")
     connection = (
-        smtplib.SMTP_SSL(host, port or 465, "localhost", timeout=route.timeout_seconds, context=tls_context())
+        smtplib.SMTP_SSL(host, port or 465, "localhost", timeout=route.timeout_seconds, context=new_tls_context())
         if secure
         else smtplib.SMTP(host, port or 587, "localhost", route.timeout_seconds)
     )
     with closing(connection):
         connection.ehlo_or_helo_if_needed()
         if not secure and connection.has_extn("starttls"):
-            connection.starttls(context=tls_context())
+            connection.starttls(context=new_tls_context())
             secure = True
         if server.username:
             if not secure and host not in ("localhost", "127.0.0.1", "::1"):

@@ -19,7 +19,7 @@ from imapclient.imapclient import _literal
 
 from watchline.events import times
 from watchline.events.errors import SourceError
-from watchline.producers.connections import tls_context
+from watchline.producers.connections import new_tls_context
 from watchline.producers.http import in_words
 
 T = TypeVar("T")
@@ -98,7 +98,7 @@ class Mailbox:
 
     def _visit(self, work: Callable[["Mailbox"], T]) -> T:
         is_tls = self._url.scheme == "imaps"
-        context = _context() if is_tls else None
+        context = new_tls_context() if is_tls else None
         client = IMAPClient(self._url.hostname, self._url.port, ssl=is_tls, ssl_context=context, timeout=self._seconds)
         self._client = client
         try:
@@ -120,7 +120,7 @@ class Mailbox:
 
     def _secure(self) -> None:
         if self._client.has_capability("STARTTLS"):
-            self._client.starttls(_context())
+            self._client.starttls(new_tls_context())
         elif not ip_address(self._client.socket().getpeername()[0]).is_loopback:
             raise SourceError("the server offers no STARTTLS, so the password was not sent; use imaps://", "misconfig")
 
@@ -151,11 +151,6 @@ class Mailbox:
             self.top = status[b"UIDNEXT"] - 1
         elif status.get(b"EXISTS"):
             self.top = max(self._client.search("UID *"), default=0)
-
-
-def _context() -> ssl.SSLContext:
-    """Not the shared one, which announces HTTP once a feed has used it."""
-    return tls_context.__wrapped__()
 
 
 def _said(error: Exception) -> str:

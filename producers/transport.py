@@ -1,0 +1,200 @@
+"""GET requests over asyncio and h11, as a transport for httpx.
+
+httpx's own has the same parser under a pool and two layers of portability, which cost three times the exchange itself.
+"""
+
+import asyncio
+import os
+import socket
+import ssl
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from typing import cast
+
+import aiohappyeyeballs
+import h11
+import httpx
+
+_Origin = tuple[str, bytes, int]
+
+_HEAD_BYTES = 100 * 1024
+_READ_AHEAD = 1 << 18
+_IDLE_SECONDS = 5
+"""After that a router may have forgotten the connection, and a request on it would only time out."""
+_NEXT_ADDRESS_AFTER = 0.25
+_NO_DEADLINE = 10**6
+"""The caller has one for the whole fetch."""
+
+
+class Transport(httpx.AsyncBaseTransport):
+    def __init__(self, tls: Callable[[], ssl.SSLContext]) -> None:
+        self._tls = tls
+        self._connections: list[tuple[_Origin, _Connection]] = []
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        url = request.url
+        if url.scheme not in ("http", "https") or not url.raw_host:
+            raise httpx.UnsupportedProtocol("the address does not start with http:// or https:// and a host")
+        origin = (url.scheme, url.raw_host, url.port or (443 if url.scheme == "https" else 80))
+        self._connections = [one for one in self._connections if not one[1].is_closed]
+        if kept := next((one for its, one in self._connections if its == origin and one.is_ready()), None):
+            try:
+                return await kept.exchange(request)
+            except httpx.TransportError:
+                # A server may close an idle connection just as a request sets out.
+                if kept.has_answered:
+                    raise
+        connection = await self._connect(*origin)
+        self._connections.append((origin, connection))
+        return await connection.exchange(request)
+
+    async def aclose(self) -> None:
+        for _, connection in self._connections:
+            connection.close()
+
+    async def _connect(self, scheme: str, raw_host: bytes, port: int) -> "_Connection":
+        host, loop = raw_host.decode(), asyncio.get_running_loop()
+        tls = self._tls() if scheme == "https" else None
+        try:
+            try:
+                addresses = socket.getaddrinfo(raw_host, port, type=socket.SOCK_STREAM, flags=socket.AI_NUMERICHOST)
+            except socket.gaierror:
+                addresses = await loop.getaddrinfo(raw_host, port, type=socket.SOCK_STREAM)
+            plain = await aiohappyeyeballs.start_connection(addresses, happy_eyeballs_delay=_NEXT_ADDRESS_AFTER)
+            _, connection = await loop.create_connection(
+                lambda: _Connection(plain),
+                sock=plain,
+                ssl=tls,
+                server_hostname=host if tls else None,
+                ssl_handshake_timeout=_NO_DEADLINE if tls else None,
+            )
+        except OverflowError:
+            raise httpx.InvalidURL("its port is too high") from None
+        except OSError as error:
+            raise httpx.ConnectError(_cause(error)) from error
+        return connection
+
+
+def _cause(error: OSError) -> str:
+    if isinstance(error, ssl.SSLError | socket.gaierror):
+        return str(error)
+    # asyncio's own words list the addresses, which may be part of a secret.
+    return os.strerror(error.errno) if error.errno else "no attempt succeeded"
+
+
+class _Connection(asyncio.Protocol):
+    def __init__(self, plain: socket.socket) -> None:
+        self.has_answered = False
+        self._socket = plain
+        self._parser = h11.Connection(h11.CLIENT, _HEAD_BYTES)
+        self._news = asyncio.Event()
+        self._unread = 0
+        self._idle_since: float | None = None
+        self._error: Exception | None = None
+        self._has_ended = False
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        if self._idle_since is not None:
+            self.close()  # Nothing was asked, so it must not pass for the next answer.
+            return
+        self.has_answered = True
+        self._parser.receive_data(data)
+        self._unread += len(data)
+        if self._unread > _READ_AHEAD:
+            self._transport.pause_reading()
+        self._news.set()
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._error, self._has_ended = error, True
+        self._news.set()
+
+    @property
+    def is_closed(self) -> bool:
+        return self._has_ended or self._transport.is_closing()
+
+    def is_ready(self) -> bool:
+        """The socket itself is asked, because the loop does not run while checks are recorded."""
+        if self._idle_since is None:
+            return False
+        if time.monotonic() - self._idle_since < _IDLE_SECONDS:
+            with suppress(OSError):
+                try:
+                    self._socket.recv(1, socket.MSG_PEEK)
+                except BlockingIOError:
+                    return True
+        self.close()
+        return False
+
+    def close(self) -> None:
+        if not self.is_closed:
+            self._transport.abort()
+
+    async def exchange(self, request: httpx.Request) -> httpx.Response:
+        self._idle_since, self.has_answered = None, False
+        try:
+            self._transport.write(self._encoded(request))
+            while not isinstance(head := await self.next_event(), h11.Response):
+                pass
+        except BaseException:
+            self.close()
+            raise
+        return httpx.Response(head.status_code, headers=head.headers.raw_items(), stream=_Stream(self))
+
+    def _encoded(self, request: httpx.Request) -> bytes:
+        try:
+            head = h11.Request(method=request.method, target=request.url.raw_path, headers=request.headers.raw)
+            return self._parser.send(head) + self._parser.send(h11.EndOfMessage())
+        except h11.LocalProtocolError as error:
+            raise httpx.LocalProtocolError(str(error)) from None
+
+    async def next_event(self) -> object:
+        try:
+            while (event := self._parser.next_event()) is h11.NEED_DATA:
+                await self._receive()
+        except h11.RemoteProtocolError as error:
+            raise httpx.RemoteProtocolError(str(error)) from None
+        return event
+
+    async def _receive(self) -> None:
+        if self._error:
+            # Not an end: a body with no stated length would pass for whole.
+            raise httpx.ReadError(str(self._error)) from self._error
+        if self._has_ended and self._parser.their_state is h11.SEND_RESPONSE:
+            raise httpx.RemoteProtocolError("Server disconnected without sending a response.")
+        if self._has_ended:
+            self._parser.receive_data(b"")
+            return
+        self._resume()
+        self._news.clear()
+        await self._news.wait()
+
+    def _resume(self) -> None:
+        if self._unread > _READ_AHEAD and not self.is_closed:
+            self._transport.resume_reading()
+        self._unread = 0
+
+    def release(self) -> None:
+        """It is kept for the next request only if it has carried one whole reply, and nothing after it."""
+        parser = self._parser
+        if parser.our_state is parser.their_state is h11.DONE and not parser.trailing_data[0]:
+            parser.start_next_cycle()
+            self._resume()
+            self._idle_since = time.monotonic()
+        else:
+            self.close()
+
+
+class _Stream(httpx.AsyncByteStream):
+    def __init__(self, connection: _Connection) -> None:
+        self._connection = connection
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        while isinstance(event := await self._connection.next_event(), h11.Data):
+            yield bytes(event.data)
+
+    async def aclose(self) -> None:
+        self._connection.release()
