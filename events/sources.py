@@ -20,12 +20,23 @@ _MISTYPED = re.compile(
     r"""(?ix) (?P<start> \b(?!file:)[a-z][a-z0-9+.-]{0,15}(?::/++|;?//) | (?<![^\s"'`<(])(?://)?(?!file:|mailto:) )
     (?P<user> [^\s:/?\#\\\["'`<(]{0,256}+ ) : (?!\\|//) (?P<password> \S{1,512} ) @"""
 )
+_WEB_ADDRESS = re.compile(r'(?i)https?://[^\s"<>]+')
 _HOST = re.compile(r"(?:[^/?#]*@)?(?P<name>[^/?#@:]+|\[[^/?#@]+\])(?::(?:\d+|\$\{\w+\}))?(?P<path>[/?].*)")
 
 
 def masked(text: str) -> str:
     """The text with the password of each URL in it hidden. A `${NAME}` is only a name, and stays."""
     return _replace_passwords(text, lambda before, password, after: "***") if "@" in text or "=" in text else text
+
+
+def without_password(link: str) -> str:
+    """For a file that is meant to be shared. The link still leads to its page, which will ask for a login."""
+    return link if masked(link) == link else masked(_CREDENTIALS.sub(r"\1", link, count=1))
+
+
+def links_masked(text: str) -> str:
+    """For prose and JSON, where only a whole web address is taken to hold a password."""
+    return _WEB_ADDRESS.sub(lambda address: masked(address[0]), text)
 
 
 def passwords(url: str) -> list[tuple[str, str, str]]:

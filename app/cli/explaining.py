@@ -80,6 +80,7 @@ def explain(
 ) -> None:
     """When an item was seen, how it changed, and where it went."""
     from watchline.events.escaping import one_line
+    from watchline.events.sources import links_masked
     from watchline.ops.explaining import explanation
 
     with (workspace := workspace_of(context)).existing_ledger() as ledger:
@@ -88,7 +89,7 @@ def explain(
     if as_json:
         print_json(found)
     elif found["items"]:
-        print("\n\n".join("\n".join(map(one_line, _story(item))) for item in found["items"]))
+        print("\n\n".join("\n".join(one_line(links_masked(line)) for line in _story(item)) for item in found["items"]))
         if found["matches"] > count:
             print(f"\n{found['matches'] - count} more items match; say more, or use --source or -n.")
     else:

@@ -29,7 +29,7 @@ def report(
     with workspace_of(context).existing_ledger() as ledger:
         if not list_all:
             found = ledger.read(lambda state: _find(state, report_id))
-            print_json(found.document()) if as_json else print(found.markdown(), end="")
+            print_json(found.document()) if as_json else print(_for_people(found).markdown(), end="")
             return
         rows = ledger.read(
             lambda state: [
@@ -49,6 +49,14 @@ def report(
         ("ID", "TIME (UTC)", "MODE", *map(str.upper, counts)),
         ((row["id"], row["published_at"][11:19], row["mode"], *(row[name] for name in counts)) for row in rows),
     )
+
+
+def _for_people(found: "Report") -> "Report":
+    from dataclasses import replace
+
+    from watchline.events.sources import masked
+
+    return replace(found, items=[item.model_copy(update={"link": masked(item.link)}) for item in found.items])
 
 
 def _find(state: "State", wanted: str | None) -> "Report":

@@ -107,7 +107,7 @@ def _print_page(page: "Page", *, filtered: bool) -> None:
         date = hit.date[:10] if hit.published else f"seen {hit.date[:10]}"
         details = (one_line(f"{hit.source_id or hit.source} · {date} · {standing}"), _shown(hit.snippet))
         print(label := f"{number}.", _shown(hit.title) or "Untitled")
-        print(*(f"{'':{len(label)}} {line}\n" for line in (*details, one_line(hit.link)) if line), sep="")
+        print(*(f"{'':{len(label)}} {line}\n" for line in (*details, one_line(masked(hit.link))) if line), sep="")
     if not page.total:
         print(one_line(masked(f'No recorded item matches "{page.query}"{" with these filters" if filtered else ""}.')))
         return

@@ -9,6 +9,7 @@ from watchline.curation.editions.desk import Editor
 from watchline.curation.editions.questions import answer_to, choice_named
 from watchline.events.editions import Choice, EditionAsked, EditionDecided
 from watchline.events.escaping import one_line
+from watchline.events.sources import links_masked
 from watchline.events.typed_files import TomlFile
 
 
@@ -102,7 +103,7 @@ class Terminal:
 
 
 def _tell(*lines: str) -> None:
-    sys.stderr.write("".join(f"{one_line(line)}\n" for line in lines))
+    sys.stderr.write("".join(f"{one_line(links_masked(line))}\n" for line in lines))
 
 
 def _read(prompt: str) -> str:

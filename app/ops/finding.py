@@ -12,7 +12,7 @@ from watchline.consumers.ledger import Ledger
 from watchline.events.envelope import Event, decode
 from watchline.events.links import untracked
 from watchline.events.payloads import ItemSeen
-from watchline.events.sources import is_web
+from watchline.events.sources import is_web, masked
 from watchline.events.typed_files import composed
 from watchline.ops.queues import Row
 from watchline.ops.reading import last_position
@@ -41,9 +41,10 @@ def find(ledger: Ledger, query: str, source_id: str | None) -> list[int]:
         if b'"item-seen"' in line.text and clue in line.text.lower():
             event = decode(position, line.text)
             if isinstance(event, Event) and isinstance(item := event.payload, ItemSeen):
-                if wanted == (title := _folded(item.title)) or query in (item.link, item.entry_id):
+                link = masked(item.link)  # As the query is.
+                if wanted == (title := _folded(item.title)) or query in (link, masked(item.entry_id)):
                     whole.append(position)
-                elif wanted in title or page == _bare(item.link):
+                elif wanted in title or page == _bare(link):
                     part.append(position)
     return ledger.read(partial(within, whole)) or part
 

@@ -13,6 +13,7 @@ from watchline.api import Event
 from watchline.consumers.ledger import Ledger
 from watchline.events import kfm, times
 from watchline.events.payloads import KfmCandidate, SourcesUnchanged
+from watchline.events.sources import links_masked
 from watchline.projections.state import State
 
 _BATCH = 2000
@@ -98,8 +99,8 @@ def gist(event: Event) -> str:
     if isinstance(items := event.payload.get("items"), list):
         fields["count"] = len(items)
     with suppress(KeyError):
-        return _GISTS[event.type].format_map(fields).rstrip(": ")[:160]
-    return orjson.dumps(event.payload).decode()[:160]
+        return links_masked(_GISTS[event.type].format_map(fields).rstrip(": "))[:160]
+    return links_masked(orjson.dumps(event.payload).decode())[:160]
 
 
 _GISTS = {

@@ -9,6 +9,7 @@ from textwrap import dedent
 from watchline.consumers.drafts import blocks
 from watchline.events.escaping import markdown_title, web_uri
 from watchline.events.payloads import KfmCandidate
+from watchline.events.sources import without_password
 
 PREFIX = "kfm-"
 _REQUIRED = ("pattern", "diagnosis", "remedy", "severity")
@@ -29,7 +30,7 @@ def render(candidate: KfmCandidate, kfm_id: str, today: date, cycle: str = "") -
     about = {
         "Source": candidate.source,
         "Via": candidate.type,
-        "Article URL": _shown_url(candidate.article_url),
+        "Article URL": _shown_url(without_password(candidate.article_url)),
         "Article title": _shown(candidate.article_title),
         "Excerpt": _shown(candidate.raw_excerpt),
     }
@@ -115,7 +116,8 @@ class Draft:
         return bool(self.about("Via")) and not self._has_url(candidate) and not self._has_title(candidate)
 
     def _has_url(self, candidate: KfmCandidate) -> bool:
-        return self.url in (candidate.article_url, _shown_url(candidate.article_url))
+        url = candidate.article_url
+        return self.url in (url, _shown_url(url), _shown_url(without_password(url)))
 
     def _has_title(self, candidate: KfmCandidate) -> bool:
         # The upstream tool does not escape it.

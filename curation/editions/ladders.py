@@ -18,7 +18,7 @@ from watchline.events.editions import Story
 from watchline.events.errors import FileError, SourceError
 from watchline.events.escaping import markdown_link
 from watchline.events.payloads import CoverageGap
-from watchline.events.sources import is_web
+from watchline.events.sources import is_web, without_password
 from watchline.events.typed_files import read_text
 from watchline.producers.dates import parse_date
 from watchline.producers.text import plain
@@ -115,7 +115,7 @@ def from_log(ladder: Ladder, week: Week, state: State) -> tuple[list[Story], lis
 def _story(ladder: Ladder, title: str, link: str, summary: str, published: str | None) -> Story:
     return Story(
         title=plain(title)[:300],
-        link=markdown_link(link) or link,
+        link=without_password(markdown_link(link) or link),
         source=ladder.title or ladder.id,
         source_id=ladder.id,
         tier=ladder.tier,

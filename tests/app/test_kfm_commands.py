@@ -304,3 +304,10 @@ def test_follow_drafts_candidates_as_they_arrive(inline):
 def test_before_the_first_run_it_says_what_to_do(inline, arguments):
     assert "run `watchline run` first" in kfm(inline, *arguments, expect=2).err
     assert not inline.files.output.exists()
+
+
+def test_a_password_in_a_publishers_link_stays_out_of_the_catalogue(inline):
+    publish(inline, posts=[post("a", "Vite pitfalls", link="https://me:hunter2@blog.example/a")])
+    kfm(inline, "draft")
+    kfm(inline, "accept", VITE)
+    assert "https://blog.example/a" in (inline.root / CATALOGUE).read_text()

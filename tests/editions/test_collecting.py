@@ -259,3 +259,17 @@ class TestCorroboration:
 )
 def test_the_entity_to_search_for(title, entity):
     assert entity_in(title) == entity
+
+
+def test_a_password_in_a_publishers_link_is_not_cited(room):
+    room.publish("labs", "Members only", link="https://me:hunter2@labs.example/a")
+    room.run(options=COLLECT)
+    stories = room.project.events("edition-step-done", step="3")[-1]["work"]["stories"].values()
+    assert "https://labs.example/a" in [story["link"] for story in stories]
+
+
+def test_a_password_in_a_notes_link_is_not_shown(room):
+    room.project.write("src/newsletters/inbox/2026-05-20-members.md", "https://me:hunter2@a.example/\n")
+    screen = room.at_terminal(lambda question, text: ("skip", {}), "--stop-after", "4").err
+    assert "https://me:***@a.example/" in screen
+    assert "hunter2" not in screen + room.project.call("log", "show").out

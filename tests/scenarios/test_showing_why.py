@@ -130,3 +130,23 @@ def test_an_item_is_found_as_a_browser_copies_it_and_a_person_types_it(inline, s
     link = "https://b.example/%D0%BF%D1%80%D0%B8%D0%B2%D0%B5%D1%82?utm_source=y&id=4"
     for query in ([link], ["it's"], ["2025", "--source", "b"]):
         assert [item["item_id"] for item in inline.call("explain", *query, "--json").json["items"]] == ["x"]
+
+
+@pytest.mark.parametrize(
+    ("link", "shown"),
+    [
+        ("https://me:hunter2@blog.example/a", "https://me:***@blog.example/a"),
+        ("https://blog.example/a?password=hunter2", "https://blog.example/a?password=***"),
+    ],
+)
+def test_a_password_in_a_publishers_link_is_recorded_but_not_shown(inline, site, link, shown):
+    inline.watch(source("Lab", site.feed("/lab", post("a", "Members only", guid=None, link=link))))
+    inline.run("--since", "2020-01-01")
+    for command in (["explain", "members"], ["explain", link], ["explain", shown], ["search", "members"], ["report"]):
+        printed = inline.call(*command).out
+        assert "Members only" in printed
+        assert shown in printed
+        assert "hunter2" not in printed
+    assert f"[Members only]({shown})**" in inline.call("report").out
+    assert link in inline.report
+    assert link in inline.call("log", "show", "--json").out
