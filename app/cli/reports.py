@@ -60,14 +60,11 @@ def _for_people(found: "Report") -> "Report":
 
 
 def _find(state: "State", wanted: str | None) -> "Report":
+    from watchline.ops.finding import report_meant
     from watchline.projections.report import Report
 
-    for report_id, position in reversed(state.reports()):
-        if wanted is None or wanted.removesuffix(".md").lstrip("0") in (
-            report_id,
-            report_id[11:].lstrip("0"),
-        ):
-            return Report.of(state, state.report_at(position).payload)
+    if event := report_meant(state, wanted):
+        return Report.of(state, event.payload)
     if wanted is None:
         raise UsageError("there is no report yet; run `watchline run` first")
     raise UsageError(f'there is no report "{wanted}"; `watchline report --list` shows their ids')

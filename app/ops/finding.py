@@ -1,4 +1,7 @@
-"""From a link, an id or some words to the items that they mean, or else to the sources that might have had them."""
+"""From a link, an id or some words to the items that they mean, or else to the sources that might have had them.
+
+Also from a number to its report.
+"""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +14,7 @@ import orjson
 from watchline.consumers.ledger import Ledger
 from watchline.events.envelope import Event, decode
 from watchline.events.links import untracked
-from watchline.events.payloads import ItemSeen
+from watchline.events.payloads import ItemSeen, ReportPublished
 from watchline.events.sources import is_web, masked
 from watchline.events.typed_files import composed
 from watchline.ops.queues import Row
@@ -47,6 +50,16 @@ def find(ledger: Ledger, query: str, source_id: str | None) -> list[int]:
                 elif wanted in title or page == _bare(link):
                     part.append(position)
     return ledger.read(partial(within, whole)) or part
+
+
+def report_meant(state: State, typed: str | None) -> Event[ReportPublished] | None:
+    """By its id, its file's name or its number; the latest if nothing was typed."""
+    if typed is None:
+        return next(state.latest(ReportPublished, 1), None)
+    if named := state.report_named(name := typed.removesuffix(".md").lstrip("0")):
+        return named
+    numbered = (position for report_id, position in reversed(state.reports()) if report_id[11:].lstrip("0") == name)
+    return next(map(state.report_at, numbered), None)
 
 
 def _folded(title: str) -> str:

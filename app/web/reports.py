@@ -5,6 +5,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from watchline.events.payloads import SKIP, ReportPublished
+from watchline.ops.finding import report_meant
 from watchline.ops.queues import Row
 from watchline.projections.report import overview
 from watchline.projections.state import State
@@ -25,7 +26,7 @@ def report(site: Site, request: Request) -> Response:
     only, before = request.query_params.get("class", ""), number_in(request, "before")
 
     def read(state: State) -> Row:
-        if not (event := state.report_named(request.path_params["report_id"])):
+        if not (event := report_meant(state, request.path_params["report_id"])):
             raise HTTPException(404, "There is no such report.")
         published = event.payload
         classes = (

@@ -242,3 +242,11 @@ def test_a_token_is_asked_for_everywhere_but_at_healthz(inline):
 def test_a_port_that_is_taken_is_named(inline):
     with socket.create_server(("127.0.0.1", port := free_port())):
         assert f"port {port}: Address already in use" in inline.call("web", "--port", port, expect=2).err
+
+
+def test_a_report_is_found_by_its_number_as_the_command_finds_it(full):
+    report_id = full.project.call("report", "2", "--json").json["id"]
+    for name in (report_id, "2", "0002"):
+        assert report_id in full.text(f"/reports/{name}")
+    full.get("/reports/0", 404)
+    full.get("/reports/999", 404)
