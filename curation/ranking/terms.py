@@ -22,7 +22,9 @@ _WEIGHTS = {**dict.fromkeys(map(stem, COMMON), 0.5), **dict.fromkeys(map(stem, F
 class Interest:
     def __init__(self, text: str) -> None:
         self.text = text
-        stems = [stem(word) for word in telling(words(text))]
+        kept = telling(words(text))
+        stems = [stem(word) for word in kept]
+        self.is_all_stop_words = all(word in STOP for word in kept)
         self.weights = {term: _WEIGHTS.get(term, 1.0) for term in stems}
         self.phrases = set(pairwise(stems))
 
@@ -104,7 +106,10 @@ def _find(sieve: _Sieve, text: Text) -> Found:
             for word, term in shared.items():
                 place.setdefault(term, word)
             if len({*shared.values()}) > 1:
-                pairs = {*product(shared, repeat=2)}.intersection(pairwise(filterfalse(STOP.__contains__, written)))
+                neighbours: Iterable[tuple[str, str]] = pairwise(filterfalse(STOP.__contains__, written))
+                if not STOP.isdisjoint(shared):
+                    neighbours = chain(neighbours, pairwise(written))
+                pairs = {*product(shared, repeat=2)}.intersection(neighbours)
                 found.phrases.update((shared[one], shared[other]) for one, other in pairs)
             place.update((character, character) for character in sieve.characters if character in part)
         found.stems.update(place)
@@ -154,6 +159,8 @@ def _confidence(interest: Interest, found: Found, shared: list[str]) -> Confiden
     share = _share(interest, found)
     prominent = [term for term in shared if term in title or term in tags]
     phrase = not interest.phrases.isdisjoint(found.phrases)
+    if interest.is_all_stop_words and not interest.phrases <= found.phrases:
+        return None  # Apart, such words are in almost any text.
     if complete(interest, found):
         subject = {term for term in shared if interest.weights[term] >= 0.5}
         return "high" if prominent and subject <= set(prominent) else "medium" if prominent or phrase else "low"

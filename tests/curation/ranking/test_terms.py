@@ -65,6 +65,8 @@ def test_matches(interest, title):
         ("machine learning", "Learning to swim"),
         ("rust news", "News of the week"),
         ("web accessibility", "The web is big"),
+        ("The Who", "News of the week"),
+        ("The Who", "Who broke the build"),
         ("history of the Roman empire", "The state of the art"),
         ("机器学习", "学习英语"),
         ("", "Anything"),
