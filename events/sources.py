@@ -20,6 +20,9 @@ _MISTYPED = re.compile(
     r"""(?ix) (?P<start> \b(?!file:)[a-z][a-z0-9+.-]{0,15}(?::/++|;?//) | (?<![^\s"'`<(])(?://)?(?!file:|mailto:) )
     (?P<user> [^\s:/?\#\\\["'`<(]{0,256}+ ) : (?!\\|//) (?P<password> \S{1,512} ) @"""
 )
+# As in the mail search "from:billing@shop.example", which unlike a feed's address has no path.
+_MAIL_OPERATOR = re.compile(r"(?i)(?:^|[={])-?(?:from|to|cc|bcc|list|deliveredto|rfc822msgid|subject)$")
+_PATH = re.compile(r"[^\s/]{0,256}+/")
 _WEB_ADDRESS = re.compile(r'(?i)https?://[^\s"<>]+')
 _HOST = re.compile(r"(?:[^/?#]*@)?(?P<name>[^/?#@:]+|\[[^/?#@]+\])(?::(?:\d+|\$\{\w+\}))?(?P<path>[/?].*)")
 
@@ -58,6 +61,8 @@ def _replace_passwords(text: str, stand_in: Callable[[str, str, str], str]) -> s
 
     def mistyped(match: re.Match[str]) -> str:
         if match["start"].endswith("://") and _is_host_and_path(f"{match['user']}:{match['password']}"):
+            return match[0]
+        if not match["start"] and _MAIL_OPERATOR.search(match["user"]) and not _PATH.match(match.string, match.end()):
             return match[0]
         return match["start"] + hide(f"{match['user']}:", match["password"], "@")
 

@@ -77,7 +77,14 @@ def test_a_password_is_masked_however_its_url_is_mistyped(start, password):
         "file:///feeds/a:b@2.xml",
         r"C:\feeds\a@2.xml",
         "feeds.md:4: write to mailto:me@mail.example",
+        "watch:email query=from:billing@shop.example -to:me@mail.example {cc:a@b.example list:<c@d.example>}",
+        "{'query': 'from:(a@b.example OR c@d.example)', 'base_url': 'imaps://mail.example'}",
     ],
 )
 def test_an_at_sign_alone_is_no_password(text):
     assert masked(text) == text
+
+
+@pytest.mark.parametrize("text", ["list:{}@host/feed", "https://to:{}@host", "photo:{}@host"])
+def test_a_user_named_like_a_mail_operator_still_has_a_password(text):
+    assert masked(text.format("s3cret")) == text.format("***")

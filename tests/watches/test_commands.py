@@ -4,6 +4,7 @@ import pytest
 
 from support.checkers import calls, install, say, table, watch
 from support.waiting import until
+from watchline.settings import load_setup
 
 KEPT = '# Mine.\n[fetch]\nmin-delay-ms = 0  # é\n\n# About routes.\n[[route]]\nname = "r"\ncommand = "true"'
 
@@ -136,3 +137,15 @@ def test_add_says_from_when_a_watch_will_really_fire(inline):
     assert "from 1970-01-02" in inline.call("watch", "add", "mine", "queue=q", "n=" + "9" * 30).out
     assert "in the future" in inline.call("watch", "add", "mine", "queue=r", "last_checked_ts=2099-01-01").err
     assert "never fire" in inline.call("watch", "add", "schedule", "next_fire_ts=1000").err
+
+
+def test_mail_watches_for_two_senders_of_one_domain_are_told_apart(inline):
+    login = ("base_url=imaps://127.0.0.1:1", "user=me@mail.example", "credential=MAIL_PASSWORD")
+    for sender in ("billing", "support"):
+        inline.call("watch", "add", "email", f"query=from:{sender}@shop.example", *login)
+    addresses = [row["url"] for row in inline.call("watch", "list", "--json").json]
+    assert [address.split()[1] for address in addresses] == [
+        "query=from:billing@shop.example",
+        "query=from:support@shop.example",
+    ]
+    assert not any(source.is_local for source in load_setup(inline.files).sources)
