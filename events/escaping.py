@@ -6,6 +6,8 @@ from urllib.parse import quote, urlsplit
 from watchline.events.sources import is_web
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
+# A control sequence; an operating-system command, such as a hyperlink; a character set, as `tput sgr0` prints.
+_TERMINAL_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[()][0-~])")
 _MARKUP = re.compile(r"[\\`*_\[\]<>]")
 _MARKUP_IN_PROSE = re.compile(r"[\\`*\[\]<>]|(?<![^\W_])_|_(?![^\W_])")
 _LONE_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
@@ -16,6 +18,11 @@ _PLAIN_URI = re.compile(r"https?://[\w.-]++(?:/[\w.~/?=&+,:-]*+)?", re.ASCII)
 def one_line(text: str) -> str:
     """With nothing that moves a terminal's cursor, reorders text or starts another line."""
     return text if text.isprintable() else _CONTROLS.sub(" ", text)
+
+
+def without_escapes(text: str) -> str:
+    """For text that came from a terminal, or was meant for one: its colours, links and cursor keys go whole."""
+    return _TERMINAL_ESCAPE.sub("", text)
 
 
 def xml_text(text: str) -> str:

@@ -3,9 +3,10 @@
 import re
 from typing import Literal
 
+from watchline.events.escaping import without_escapes
+
 Outcome = Literal["success", "failure", "unclear"]
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _NONE_BAD = re.compile(
     r"(?i)\b(?:0|no|zero|without) (?:tests? )?(?:errors?|fail(?:ed|ing|ures?)?)\b(?![:=] ?\d)"
     r"|\b(?:errors?|fail(?:ed|ures?)?)[:= ] ?0\b"
@@ -58,7 +59,7 @@ _TEST_COUNT = re.compile(r"(?i)\b(\d{1,12}) (?:tests?|pass(?:ed|ing)|fail(?:ed|i
 
 
 def _plain(text: str) -> str:
-    return _COLOUR.sub("", text).replace("\r", "")
+    return without_escapes(text).replace("\r", "")
 
 
 def mentions_failure(text: str) -> bool:

@@ -16,7 +16,7 @@ from watchline.curation.editions.settings import Ladder
 from watchline.events import times
 from watchline.events.editions import Story
 from watchline.events.errors import FileError, SourceError
-from watchline.events.escaping import markdown_link
+from watchline.events.escaping import markdown_link, without_escapes
 from watchline.events.payloads import CoverageGap
 from watchline.events.sources import is_web, without_password
 from watchline.events.typed_files import read_text
@@ -114,11 +114,11 @@ def from_log(ladder: Ladder, week: Week, state: State) -> tuple[list[Story], lis
 
 def _story(ladder: Ladder, title: str, link: str, summary: str, published: str | None) -> Story:
     return Story(
-        title=plain(title)[:300],
+        title=plain(without_escapes(title))[:300],
         link=without_password(markdown_link(link) or link),
         source=ladder.title or ladder.id,
         source_id=ladder.id,
         tier=ladder.tier,
-        summary=plain(summary)[:_SUMMARY_CHARS],
+        summary=plain(without_escapes(summary))[:_SUMMARY_CHARS],
         published=published,
     )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from watchline.events.editions import Blank, Choice, EditionAsked, EditionDecided
 from watchline.events.errors import suggest
+from watchline.events.escaping import without_escapes
 
 Check = Callable[[EditionDecided], object]
 """Raises `ValueError`, with the fix, for an answer that cannot be used."""
@@ -46,7 +47,10 @@ def choice_named(asked: EditionAsked, typed: str) -> Choice:
 def answer_to(asked: EditionAsked, typed: str, words: Mapping[str, str]) -> EditionDecided:
     chosen = choice_named(asked, typed)
     names = [blank.name for blank in chosen.blanks]
-    given = {name.strip().lower(): text.strip().encode(errors="replace").decode() for name, text in words.items()}
+    given = {
+        name.strip().lower(): without_escapes(text).strip().encode(errors="replace").decode()
+        for name, text in words.items()
+    }
     for name in given.keys() - names:
         fix = suggest(name, names) if names else "give it no text"
         raise ValueError(f'{chosen.name} has no field "{name}"; {fix}')

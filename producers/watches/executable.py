@@ -14,6 +14,7 @@ from typing import Any
 from watchline.events import times
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
+from watchline.events.escaping import without_escapes
 from watchline.events.payloads import WATERMARK, Cursor
 from watchline.events.sources import Watch
 from watchline.producers.dates import parse_date
@@ -82,7 +83,7 @@ async def run(query: Query[Fields], watch: Watch, folder: Path | None) -> tuple[
     if len(output.out) > output.cap:
         fix = "raise limits.checker-output-mb in watchline.toml"
         raise SourceError(f"its checker printed more than {limits.checker_output_mb:g} MB; {fix}")
-    return output.out.decode("utf-8-sig", "replace"), output.err.decode(errors="replace")
+    return output.out.decode("utf-8-sig", "replace"), without_escapes(output.err.decode(errors="replace"))
 
 
 def _kill_group(leader: int) -> None:

@@ -273,3 +273,19 @@ def test_a_password_in_a_notes_link_is_not_shown(room):
     screen = room.at_terminal(lambda question, text: ("skip", {}), "--stop-after", "4").err
     assert "https://me:***@a.example/" in screen
     assert "hunter2" not in screen + room.project.call("log", "show").out
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["\x1b[1;31m{}\x1b[0m", "\x1b[38:5:9m\x1b[K{}\x1b(B\x1b[m", "\x1b]8;;https://b.example/\x1b\\{}\x1b]8;;\x07"],
+)
+def test_a_terminals_escapes_leave_nothing_behind(room, form):
+    note = f"{form.format('https://a.example/1')}\n\nWhy it matters: it is {form.format('red')} [0m].\n"
+    room.project.write("src/newsletters/inbox/2026-05-20-colour.md", note)
+    room.project.write(".cache/newsletters/wire/2026-05-20.json", cache(form.format("Cached")))
+    ladder(room)
+    room.run(answer("score", "keep", human=form.format("Name one owner.")), options=["--stop-after", "4"])
+    stories = room.project.events("edition-step-done", step="3")[-1]["work"]["stories"].values()
+    assert ("https://a.example/1", "it is red [0m].") in [(story["link"], story.get("why")) for story in stories]
+    assert "Cached" in titles(room)
+    assert room.project.events("edition-decided")[0]["words"]["human"] == "Name one owner."

@@ -149,3 +149,10 @@ def test_mail_watches_for_two_senders_of_one_domain_are_told_apart(inline):
         "query=from:support@shop.example",
     ]
     assert not any(source.is_local for source in load_setup(inline.files).sources)
+
+
+def test_a_checkers_coloured_complaint_is_quoted_without_its_colours(inline):
+    inline.call("checkers", "new", "loud")
+    (inline.root / "checkers/loud.py").write_text("#!/bin/sh\nprintf '\\033[31mno disk\\033[0m\\n' >&2\n")
+    inline.call("watch", "add", "loud", "path=.")
+    assert inline.run("--dry-run", "--json", expect=1).json["checks"][0]["reason"].endswith("its stderr ends: no disk")

@@ -8,7 +8,7 @@ from watchline.curation.editions.front_matter import Document
 from watchline.curation.editions.rendered import links, without_addresses
 from watchline.events.editions import INBOX, Story, Work
 from watchline.events.errors import FileError
-from watchline.events.escaping import markdown_link
+from watchline.events.escaping import markdown_link, without_escapes
 from watchline.events.files import file_hash
 from watchline.events.typed_files import composed, read_text
 from watchline.producers.text import plain
@@ -35,7 +35,7 @@ def is_note(path: Path) -> bool:
 
 
 def story_in(path: Path) -> Story:
-    text = composed(Document.of(read_text(path)).body)
+    text = composed(Document.of(without_escapes(read_text(path))).body)
     # A line that is one address is taken as typed: as Markdown, its underscores and asterisks could be lost.
     typed = re.findall(r"(?im)^\s*(https?://\S+)\s*$", text)
     if not (found := list(dict.fromkeys(filter(None, map(markdown_link, typed or links(text)))))):
