@@ -45,7 +45,7 @@ def list_checkers(context: typer.Context, as_json: JsonOption = False) -> None:
     if as_json:
         print_json(rows)
         return
-    needs = (" or ".join(", ".join(names) for names in row.get("required", ())) for row in rows)
+    needs = (", or ".join(" and ".join(names) for names in row.get("required", ())) for row in rows)
     cells = (
         (row["type"], need, row.get("lag"), row["problem"] or row["about"])
         for row, need in zip(rows, needs, strict=True)
@@ -101,9 +101,9 @@ def try_out(
 
     workspace = workspace_of(context)
     if not (found := registry.watch_type(workspace.checkers, name)):
-        raise UsageError(
-            f"there is no checkers/{name}.watch.json; {suggest(name, registry.type_names(workspace.checkers))}"
-        )
+        own = [one for one in registry.type_names(workspace.checkers) if one not in registry.BUILT_IN]
+        fix = suggest(name, own) if own else f"`watchline checkers new {name}` writes one"
+        raise UsageError(f"there is no checkers/{name}.watch.json; {fix}")
     if found.checker:
         raise UsageError(f"{name} is built in; try a watch of it with `watchline run --feed ID --dry-run`")
     example = found.manifest.checker_example | fields_of(pairs, found.manifest.checker_example)

@@ -103,6 +103,14 @@ def remove(
     from watchline.producers.whitelist_entry import same_feed
 
     editor = Editor(workspace_of(context))
+    watches = {
+        str(value).strip().lower()
+        for table in editor.settings.watch
+        for key, value in table.items()
+        if key.lower() == "id"
+    }
+    if watch := next((name for name in map(str.strip, names) if name.lower() in watches), None):
+        raise UsageError(f"{watch} is a watch, and not on the whitelist; use `watchline watch remove {watch}`")
     sources = [one.source for one in editor.read(must_exist=True).listed]
     removed = {}
     for name in map(str.strip, names):

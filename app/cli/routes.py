@@ -50,4 +50,4 @@ def test(context: typer.Context, name: Annotated[str, typer.Argument(metavar="NA
         send(route, message := trial_message(route), workspace.root)
     except DeliveryError as error:
         raise WatchlineError(f"route {route.name}: {error}") from None
-    print(f"Route {route.name}: the {route.receiver} took the test message {message.id}.")
+    print(f"Route {route.name}: its {route.receiver} receiver took the test message {message.id}.")

@@ -55,7 +55,7 @@ def _print(found: "Row", gap_days: int) -> None:
 
     serve, redis, sources = found["serve"], found["redis"], found["sources"]
     states = ", ".join(f"{count} {state}" for state, count in Counter(row["state"] for row in sources).most_common())
-    print(f"Sources  {len(sources)}: {states}")
+    print(f"Sources  {len(sources)}: {states}" if sources else "Sources  none")
     print(f"Log      {found['log']['position']} events, {found['log']['bytes'] / 1e6:.1f} MB")
     print(f"Report   {found['last_report'] or 'none yet'}")
     print(f"Serve    running as process {serve['pid']}" if serve else "Serve    not running")

@@ -109,12 +109,17 @@ def list_watches(context: typer.Context, as_json: JsonOption = False) -> None:
         print_json(rows)
     elif rows:
         cells = (
-            (row["id"], row["url"][6:66], row["state"], (row["watermark"] or "")[:19], source_cells(row)[-1])
+            (row["id"], _what(row["url"]), row["state"], (row["watermark"] or "")[:19], source_cells(row)[-1])
             for row in rows
         )
         print_table(("WATCH", "WHAT", "STATE", "WATERMARK (UTC)", "NOTE"), cells)
     else:
         print("There are no watches. `watchline watch add TYPE KEY=VALUE…` adds one.")
+
+
+def _what(address: str) -> str:
+    words = address.partition(":")[2]
+    return words if len(words) <= 60 else words[:59] + "…"
 
 
 @app.command()

@@ -3,6 +3,7 @@
 import pytest
 
 from support.checkers import calls, install, say, table, watch
+from support.project import source
 from support.waiting import until
 from watchline.settings import load_setup
 
@@ -156,3 +157,28 @@ def test_a_checkers_coloured_complaint_is_quoted_without_its_colours(inline):
     (inline.root / "checkers/loud.py").write_text("#!/bin/sh\nprintf '\\033[31mno disk\\033[0m\\n' >&2\n")
     inline.call("watch", "add", "loud", "path=.")
     assert inline.run("--dry-run", "--json", expect=1).json["checks"][0]["reason"].endswith("its stderr ends: no disk")
+
+
+def test_a_watch_that_was_never_checked_says_so_and_shows_where_it_is_cut(inline):
+    inline.call("watch", "add", "approval", f"approval_id={'x' * 80}", "--id", "long")
+    listed = inline.call("watch", "list").out
+    assert "x…" in listed
+    assert "never checked" in listed
+
+
+@pytest.mark.parametrize("has_whitelist", [False, True])
+def test_removing_a_watch_from_the_whitelist_names_the_right_command(inline, has_whitelist):
+    if has_whitelist:
+        inline.watch(source("Blog", "feed.rss"))
+    inline.call("watch", "add", "approval", "approval_id=1", "--id", "ship")
+    assert "`watchline watch remove ship`" in inline.call("sources", "remove", "ship", expect=2).err
+
+
+def test_only_your_own_checkers_are_offered_for_a_test(inline):
+    assert "`watchline checkers new nope`" in inline.call("checkers", "test", "nope", expect=2).err
+    install(inline.root)
+    assert inline.call("checkers", "test", "zzz", expect=2).err.endswith("use one of: mine\n")
+
+
+def test_what_a_type_needs_is_listed_in_words(inline):
+    assert "url and items, or url and text" in inline.call("checkers", "list").out
