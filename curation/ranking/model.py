@@ -83,7 +83,7 @@ def _files(name: str) -> tuple[Path, Path]:
 
 
 def _from_hub(name: str) -> tuple[Path, Path]:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
     from huggingface_hub.errors import RemoteEntryNotFoundError
 
     try:
@@ -98,6 +98,11 @@ def _from_hub(name: str) -> tuple[Path, Path]:
             except RemoteEntryNotFoundError:
                 continue
     except Exception as error:  # The client lets its HTTP library's errors through.
+        if constants.HF_HUB_OFFLINE:
+            raise WatchlineError(
+                f'the model "{name}" has not been downloaded, and --offline or HF_HUB_OFFLINE forbids that; '
+                "run once without, or give a folder that holds it"
+            ) from error
         raise WatchlineError(
             f'cannot download the model "{name}" from Hugging Face ({_first_line(error)}); '
             "check its name and the network, or give a folder that holds it"

@@ -176,8 +176,9 @@ def _state(review: Row, block: str | None) -> Iterator[str]:
 def _handoffs(handoffs: list[Row], most: int) -> Iterator[str]:
     for row in handoffs[:most]:
         yield f"- {row['to']} ({row['status']}): {row['purpose']}: {', '.join(map(_link, row['items'][:3]))}"
+    shown = {row["to"] for row in handoffs[:most]}
     for to, count in Counter(row["to"] for row in handoffs[most:]).items():
-        yield f"- {to} ({NOT_RUN}): {count}{' more' if most else ''} proposed, which --json lists"
+        yield f"- {to} ({NOT_RUN}): {count}{' more' if to in shown else ''} proposed, which --json lists"
     if not handoffs:
         yield "None is proposed."
 

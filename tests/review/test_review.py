@@ -396,3 +396,10 @@ def test_an_added_source_hides_no_cross_post_and_a_subset_repeats_none(review, s
 
 def test_a_token_in_an_address_stays_out_of_the_state(review, site):
     assert "s3cret" not in json.dumps(review("--sources", site.url("/a") + "?api_token=S3CRET")).lower()
+
+
+def test_handoffs_are_counted_as_more_only_after_some_were_shown(inline, site):
+    inline.watch(source("A", site.feed("/a", *(post(f"p{number}") for number in range(6)))))
+    text = inline.call("review", "--checkpoint", "2020-01-01", "--ranking", "terms").out
+    assert "sd-capture (not run): 1 more proposed" in text
+    assert "sd-brief (not run): 1 proposed" in text

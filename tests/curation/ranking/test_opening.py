@@ -69,3 +69,15 @@ def test_nothing_to_rank_loads_nothing(tmp_path):
         "print({'numpy', 'onnxruntime', 'tokenizers', 'huggingface_hub'} & set(sys.modules))"
     )
     assert done.stdout == "[] [None] []\nset()\n"
+
+
+def test_a_forbidden_download_is_not_blamed_on_the_network(site, tmp_path):
+    done = python(
+        "open_ranker('auto', 'some/model').relevance(['a'], [Text('a', '')])",
+        HF_ENDPOINT=site.url("").rstrip("/"),
+        HF_HUB_OFFLINE="1",
+        HF_HOME=str(tmp_path),
+        HF_HUB_CACHE=str(tmp_path),
+    )
+    assert "HF_HUB_OFFLINE forbids that" in done.stderr
+    assert site.paths() == []
