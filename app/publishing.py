@@ -21,7 +21,7 @@ from watchline.events.payloads import (
 from watchline.events.routing import source_of
 from watchline.events.sources import CATALOG_ID
 from watchline.project_notes import add_insight
-from watchline.projections.report import Report, classified_in, summary_line
+from watchline.projections.report import Report, distinct, summary_line
 from watchline.projections.snapshot import Snapshot
 from watchline.projections.state import State
 from watchline.settings import Setup
@@ -60,7 +60,7 @@ def publish(workspace: Workspace, ledger: Ledger, setup: Setup, receipts: Sequen
 
 def _draft(state: State, setup: Setup, receipts: Sequence[Receipt], ask: Ask, today: str) -> ReportPublished:
     first, last = state.reported_until() + 1, state.position
-    items = classified_in(state, first, last)
+    items = distinct(state.classifications(first, last))
     skipped = sum(item.classification == SKIP for item in items)
     known = state.sources()
     first_run = all(source.seeded_position is None or source.seeded_position >= first for source in known)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
@@ -19,6 +20,7 @@ from watchline.projections.report import Report
 from watchline.projections.snapshot import Snapshot
 from watchline.projections.state import State
 from watchline.publishing import write_report, write_snapshot
+from watchline.replaying_reports import reports_aside
 from watchline.serving.pulse import read_pulse
 from watchline.workspace import Workspace
 
@@ -26,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 
 def replay(workspace: Workspace) -> ReplayResult:
-    def rebuild(state: State) -> ReplayResult:
+    def rebuild(written: set[int], state: State) -> ReplayResult:
         only_there = []
         with suppress(ValueError):
             only_there = sorted(feeds_to_import(workspace, state))
@@ -38,9 +40,9 @@ def replay(workspace: Workspace) -> ReplayResult:
             )
         snapshot = not only_there and write_snapshot(workspace, state)
         reports = state.reports()
-        for report_id, position in reports:
-            published = state.report_at(position).payload
-            write_report(workspace, Report.of(state, published), latest=report_id == reports[-1][0])
+        for report_id, position in dict(reports).items():
+            if (is_latest := report_id == reports[-1][0]) or position not in written:
+                write_report(workspace, Report.of(state, state.report_at(position).payload), latest=is_latest)
         if state.ends_torn():
             logger.warning("%s:%d is passed over: it is cut off", workspace.log, state.position + 1)
         return ReplayResult(state.position, len(reports), snapshot)
@@ -48,9 +50,11 @@ def replay(workspace: Workspace) -> ReplayResult:
     ledger = workspace.existing_ledger()
     workspace.search_index().discard()  # The next search rebuilds it, so a replay does not wait for that.
     # The shared index would add the missing newline, and a replay appends nothing.
-    with ledger if ledger.log.is_sealed() else Ledger(ledger.log, None) as ledger:
-        ledger.rebuild_index()
-        return ledger.read(rebuild)
+    with ledger if ledger.log.is_sealed() else Ledger(ledger.log, None) as ledger, ledger.exclusively():
+        with reports_aside(workspace) as finish:
+            ledger.rebuild_index()
+            written = finish()
+        return ledger.read(partial(rebuild, written))
 
 
 def differences(workspace: Workspace) -> list[tuple[str, str]]:

@@ -11,7 +11,7 @@ from watchline.events.escaping import web_uri
 from watchline.events.kfm import has_kfm_title
 from watchline.events.payloads import Change, Cursor, ItemsDamped, ItemSeen, ItemsRekeyed, Payload, Rekeyed
 from watchline.events.times import whole_seconds
-from watchline.projections.fold import SNAPSHOT_ENTRIES
+from watchline.projections.item_fold import SNAPSHOT_ENTRIES
 from watchline.projections.state import Item, SourceState
 
 

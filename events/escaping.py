@@ -66,7 +66,7 @@ def web_uri(link: str) -> str:
 
 
 def markdown_link(link: str) -> str:
-    return web_uri(link).replace("(", "%28").replace(")", "%29")
+    return link if _PLAIN_URI.fullmatch(link) else web_uri(link).replace("(", "%28").replace(")", "%29")
 
 
 def _escaped(markup: re.Match[str]) -> str:

@@ -2,6 +2,8 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
+from io import BytesIO
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +18,7 @@ class Line(NamedTuple):
     """False for a last line that has no newline yet."""
 
 
-def _text(raw: bytes) -> bytes:
+def line_text(raw: bytes) -> bytes:
     return raw.rstrip(b"\r\n").removeprefix(BOM_UTF8)
 
 
@@ -36,18 +38,33 @@ class Log:
         return all(line.whole for line in self.lines(max(0, self.size() - 1)))
 
     def lines(self, start: int = 0) -> Iterator[Line]:
-        """Durable lines from an offset. A writer may have died before its sync, so the reader syncs too."""
+        for starts, lines in self.blocks(start, 1 << 16):
+            for at, raw in zip(starts, lines, strict=True):
+                yield Line(at, line_text(raw), raw.endswith(b"\n"))
+
+    def blocks(self, start: int, size: int) -> Iterator[tuple[list[int], list[bytes]]]:
+        """Durable lines from an offset, about `size` bytes at a time: their offsets, and they with their newlines.
+
+        A writer may have died before its sync, so the reader syncs too.
+        """
         end = self.size()
         if start >= end:
             return
-        with storage("read", self.path), self.path.open("rb", buffering=1 << 18) as file:
+        with storage("read", self.path), self.path.open("rb") as file:
             sync_path(self.path)
             if not start:
                 sync_folders(self.path)
             file.seek(start)
-            while start < end and (raw := file.readline(end - start)):
-                yield Line(start, _text(raw), raw.endswith(b"\n"))
-                start += len(raw)
+            while lines := BytesIO(file.read(min(size, end - start))).readlines():
+                if not lines[-1].endswith(b"\n"):
+                    lines[-1] += file.readline(end - file.tell())
+                *starts, start = accumulate(map(len, lines), initial=start)
+                yield starts, lines
+
+    def lines_at(self, starts: Iterable[int]) -> list[bytes]:
+        """With their newlines."""
+        with storage("read", self.path), self.path.open("rb", buffering=1 << 16) as file:
+            return [(file.seek(start), file.readline())[1] for start in starts]
 
     def read_at(self, starts: Iterable[int]) -> Iterator[tuple[bytes, int]]:
         """The line at each offset, and the offset after it."""
@@ -55,4 +72,4 @@ class Log:
             for start in starts:
                 file.seek(start)
                 raw = file.readline()
-                yield _text(raw), start + len(raw)
+                yield line_text(raw), start + len(raw)

@@ -1,23 +1,18 @@
-"""What each event about sources, items and reports does to the index."""
+"""What each event does to the index. Those about sources and reports are here, and the rest are handed on."""
 
 import sqlite3
-from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 import orjson
 
-from watchline.events import kfm
-from watchline.events.entries import shape_of
-from watchline.events.envelope import Event
+from watchline.events.envelope import Event, Unreadable, line_hash
 from watchline.events.payloads import (
     SUCCESSES,
     WATERMARK,
     CatalogSeen,
     CoverageGap,
-    ItemClassified,
     ItemsDamped,
-    ItemSeen,
     ItemsRekeyed,
     KfmCandidate,
     LogOpened,
@@ -29,66 +24,89 @@ from watchline.events.payloads import (
     SourcesUnchanged,
 )
 from watchline.events.routing import source_of
+from watchline.events.skimming import Block, Classed, Seen
 from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
 from watchline.projections.claims import ClaimFold
 from watchline.projections.coverage import bears_on_coverage
-from watchline.projections.tables import UNFINISHED
+from watchline.projections.item_fold import SNAPSHOT_ENTRIES, ItemFold
+from watchline.projections.rows import Rows
+from watchline.projections.source_keys import SourceKeys
 from watchline.projections.work_fold import WorkFold
 
-SNAPSHOT_ENTRIES = 200
-
 _ABOUT_A_SOURCE = {SourceListed, SourceImported, SourceChecked, CoverageGap, ItemsRekeyed, ItemsDamped}
-_RESULTS = {ItemClassified, DeliveryMade, DeliveryFailed, WorkParked, WorkReleased}
+_RESULTS = {DeliveryMade, DeliveryFailed, WorkParked, WorkReleased}
+# The common events that need none of the rows that `ItemFold` holds back.
+_AMID_ITEMS = {SourceChecked, CoverageGap, SourcesUnchanged, KfmCandidate, ReportPublished, DeliveryMade}
 
 
 class Fold:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._run = db.cursor().execute
-        self._keys: dict[str, int] = {}
-        self._begun: tuple[int, str] | None = None
-        self._touched: set[int] = set()
-        self._classes: Counter[str] = Counter()
+        self._lines = Rows(db, "INSERT OR FAIL INTO lines VALUES {}", "(?, ?, ?)")
+        self._last: tuple[int, int, bytes] | None = None
+        self._keys = SourceKeys(db)
+        self._items = ItemFold(db, self._keys)
         self._work = WorkFold(db)
         self._steps: dict[type[Payload], Callable[[int, Any], None]] = {
+            **self._items.steps,
             **self._work.steps,
             **ClaimFold(db).steps,
             LogOpened: self._log_opened,
             SourceListed: self._source_listed,
             SourceImported: self._source_imported,
             CoverageGap: self._coverage_gap,
-            ItemSeen: self._item_seen,
-            ItemsRekeyed: self._items_rekeyed,
-            ItemsDamped: self._items_damped,
             CatalogSeen: self._catalog_seen,
             SourceChecked: self._source_checked,
             SourcesUnchanged: self._sources_unchanged,
-            ItemClassified: self._item_classified,
-            KfmCandidate: self._kfm_candidate,
             ReportPublished: self._report_published,
         }
 
-    def apply(self, event: Event[Payload]) -> None:
-        self._timestamp = event.timestamp
-        if step := self._steps.get(type(event.payload)):
-            step(event.position, event.payload)
-        if type(payload := event.payload) in _ABOUT_A_SOURCE:
-            self._begun = None
-            self._about_a_source(self._key(source_of(payload) or ""), event.position, payload)
-        elif type(payload) in _RESULTS:
-            self._run("INSERT INTO results VALUES (?, ?)", (vars(payload)["cause"], event.position))
-            self._work.count_attempt(event)
-        self._work.route(event)
+    def apply(self, block: Block) -> list[tuple[int, str]]:
+        """Returns the position and the problem of each line that cannot be read."""
+        unreadable = []
+        lines, items, work = self._lines.values, self._items, self._work
+        for position, start, event in zip(block.positions, block.starts, block.events, strict=True):
+            payload: Payload | Seen | Classed
+            if type(event) is Seen:
+                items.seen(position, payload := event)
+            elif type(event) is Classed:
+                items.classified(position, payload := event)
+            elif isinstance(event, Event):
+                self._apply(event)
+                payload = event.payload
+            else:
+                lines += (position, start, None)
+                if isinstance(event, Unreadable):
+                    unreadable.append((position, event.problem))
+                continue
+            lines += (position, start, payload.type)
+            if work.routes:
+                work.route(position, payload)
+        if block.starts:
+            self._last = block.positions[-1], block.starts[-1], block.last_line
+        self._items.write_some()
+        self._lines.write_some()
+        return unreadable
 
     def finish(self) -> None:
-        """What is done once a source, however many of its events were applied."""
-        for row in self._classes.items():
-            self._run("INSERT INTO classes VALUES (?, ?) ON CONFLICT DO UPDATE SET items = items + excluded.items", row)
-        for key in sorted(self._touched):
-            query = "SELECT id, hash FROM items WHERE source = ? ORDER BY arrival DESC LIMIT ?"
-            latest = self._run(query, (key, SNAPSHOT_ENTRIES)).fetchall()
-            entries = [{"id": item_id, "hash": digest} for item_id, digest in reversed(latest)]
-            indented = orjson.dumps(entries, option=orjson.OPT_INDENT_2).replace(b"\n", b"\n      ")
-            self._run("INSERT OR REPLACE INTO snapshot_entries VALUES (?, ?)", (key, indented.decode()))
+        if self._last:
+            position, start, line = self._last
+            self._run("UPDATE head SET position = ?, start = ?, hash = ?", (position, start, line_hash(line)))
+        self._lines.flush()
+        self._items.finish()
+
+    def _apply(self, event: Event[Payload]) -> None:
+        self._timestamp, kind = event.timestamp, type(payload := event.payload)
+        if kind not in _AMID_ITEMS:
+            self._items.settle()
+        if step := self._steps.get(kind):
+            step(event.position, payload)
+        if kind in _ABOUT_A_SOURCE:
+            self._items.end_check()
+            self._about_a_source(self._keys.touch(source_of(payload) or ""), event.position, payload)
+        elif kind in _RESULTS:
+            self._run("INSERT INTO results VALUES (?, ?)", (vars(payload)["cause"], event.position))
+            self._work.count_attempt(event)
 
     def _about_a_source(self, key: int, position: int, payload: Payload) -> None:
         self._run("INSERT INTO source_events VALUES (?, ?)", (key, position))
@@ -98,18 +116,8 @@ class Fold:
         elif bears_on_coverage(payload):
             self._run("INSERT INTO source_troubles VALUES (?, ?)", (key, position))
 
-    def _key(self, source_id: str) -> int:
-        if source_id not in self._keys:
-            self._run("INSERT OR IGNORE INTO sources (id) VALUES (?)", (source_id,))
-            [(self._keys[source_id],)] = self._run("SELECT key FROM sources WHERE id = ?", (source_id,))
-            self._touched.add(self._keys[source_id])
-        return self._keys[source_id]
-
     def _update(self, source_id: str, assignments: str, *values: object) -> None:
-        self._run(f"UPDATE sources SET {assignments} WHERE key = ?", (*values, self._key(source_id)))
-
-    def _update_item(self, key: int, item_id: str, assignments: str, *values: object) -> None:
-        self._run(f"UPDATE items SET {assignments} WHERE source = ? AND id = ?", (*values, key, item_id))
+        self._run(f"UPDATE sources SET {assignments} WHERE key = ?", (*values, self._keys.touch(source_id)))
 
     def _log_opened(self, position: int, opened: LogOpened) -> None:
         self._run("UPDATE head SET log_id = ? WHERE log_id IS NULL", (opened.log_id,))
@@ -138,10 +146,10 @@ class Fold:
             self._run("UPDATE sources SET id = NULL WHERE id = ?", (listed.source_id,))
             self._run("UPDATE sources SET id = ? WHERE key = ?", (listed.source_id, key))
             self._run("INSERT OR REPLACE INTO former_ids VALUES (?, ?)", (listed.renamed_from, key))
-            self._keys.clear()
+            self._keys.forget()
 
     def _source_imported(self, position: int, imported: SourceImported) -> None:
-        key, count = self._key(imported.source_id), len(imported.entries)
+        key, count = self._keys.touch(imported.source_id), len(imported.entries)
         for arrival, entry in enumerate(imported.entries, -count):
             self._run(
                 "INSERT OR IGNORE INTO items (source, id, hash, link, arrival) VALUES (?, ?, ?, '', ?)",
@@ -156,56 +164,6 @@ class Fold:
 
     def _coverage_gap(self, position: int, gap: CoverageGap) -> None:
         self._update(gap.source_id, "gap_version = ?", gap.version)
-
-    def _item_seen(self, position: int, item: ItemSeen) -> None:
-        key = self._key(item.source_id)
-        if item.check_id and self._begun != (key, item.check_id):
-            # Should this check be cut off, an older one from the same version must not undo the edits that it saw.
-            self._begun = key, item.check_id
-            self._update(item.source_id, "version = ?", item.check_id + UNFINISHED)
-        self._run(
-            "INSERT INTO items (source, id, entry_id, hash, link, arrival, position, published)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
-            " SET entry_id = excluded.entry_id, hash = excluded.hash, link = excluded.link,"
-            " position = excluded.position, published = excluded.published",
-            (key, item.item_id, item.entry_id or None, item.hash, item.link, position, position, item.published),
-        )
-        if item.change == "baseline":
-            return
-        self._run("INSERT INTO pending (consumer, position) VALUES ('classifier', ?)", (position,))
-        if item.change == "edited":
-            self._update_item(
-                key,
-                item.item_id,
-                "changed_by = ?, streak = ?, shape = ?",
-                item.check_id,
-                item.streak,
-                shape_of(item.title, item.summary),
-            )
-        if item.since:
-            self._run(
-                "INSERT OR IGNORE INTO backlog VALUES (?, ?, ?, ?)",
-                (key, item.since, item.item_id, item.hash),
-            )
-        # The mark on the item, unlike the candidate's key, survives a rename of its source.
-        mark = "UPDATE items SET candidate = 1 WHERE source = ? AND id = ? AND NOT candidate"
-        if kfm.is_candidate(item) and self._run(mark, (key, item.item_id)).rowcount:
-            self._run(
-                "INSERT INTO pending (consumer, position, key) SELECT 'kfm', :position, :key"
-                " WHERE NOT EXISTS (SELECT 1 FROM candidates WHERE key = :key)",
-                {"position": position, "key": kfm.item_key(item)},
-            )
-
-    def _items_rekeyed(self, position: int, rekeyed: ItemsRekeyed) -> None:
-        key = self._key(rekeyed.source_id)
-        for item in rekeyed.items:
-            self._update_item(key, item.item_id, "entry_id = ?, link = ?", item.entry_id, item.link)
-
-    def _items_damped(self, position: int, damped: ItemsDamped) -> None:
-        key = self._key(damped.source_id)
-        for item in damped.items:
-            values = (item.hash, item.shape, item.streak, damped.check_id)
-            self._update_item(key, item.item_id, "damped = 1, hash = ?, shape = ?, streak = ?, changed_by = ?", *values)
 
     def _catalog_seen(self, position: int, catalog: CatalogSeen) -> None:
         self._update(catalog.source_id, "catalog_position = ?", position)
@@ -251,20 +209,6 @@ class Fold:
             f" WHERE id = :id AND :watermark > coalesce(json_extract(cursor, '$.{WATERMARK}'), -1)",
             {"at": at, "id": source_id, "watermark": watermark},
         )
-
-    def _item_classified(self, position: int, classified: ItemClassified) -> None:
-        self._run("DELETE FROM pending WHERE consumer = 'classifier' AND position = ?", (classified.cause,))
-        # Not through `_key`, which would have the source's part of the snapshot made again.
-        self._run(
-            "INSERT INTO classified VALUES (?, ?, (SELECT key FROM sources WHERE id = ?))",
-            (classified.classification, position, classified.source_id),
-        )
-        self._classes[classified.classification] += 1
-
-    def _kfm_candidate(self, position: int, candidate: KfmCandidate) -> None:
-        key = kfm.event_key(candidate.event_id)
-        owed = self._run("DELETE FROM pending WHERE key = ?", (key,)).rowcount
-        self._run("INSERT OR IGNORE INTO candidates VALUES (?, ?, ?)", (key, position, owed))
 
     def _report_published(self, position: int, report: ReportPublished) -> None:
         self._run("INSERT INTO reports VALUES (?, ?, ?)", (position, report.report_id, report.end))

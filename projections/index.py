@@ -3,18 +3,22 @@
 import logging
 import sqlite3
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from watchline.events.envelope import Event, Unreadable, decode, line_hash
+from watchline.events.envelope import line_hash
 from watchline.events.files import make_folder, storage
-from watchline.events.log import Line, Log
+from watchline.events.log import Log
+from watchline.events.skimming import Block, skim_log
 from watchline.projections.fold import Fold
 from watchline.projections.tables import LAYOUT, TABLES
 
 logger = logging.getLogger(__name__)
 
 _NAMED_AT_MOST = 10
+_LONG = 1 << 25
+"""Bytes of log from which on a new index is worth building in a way of its own."""
+_CACHE, _BUILDING_CACHE = "PRAGMA cache_size = -8000", "PRAGMA cache_size = -48000"
 
 
 def is_damage(error: sqlite3.Error) -> bool:
@@ -40,6 +44,7 @@ class Index:
 
     def catch_up(self) -> sqlite3.Connection:
         """Fold in what the log has gained, or start again if it is no longer the log that was folded."""
+        is_new = not (self.path.exists() if self.path else self._db)
         db = self._connect()
         position, start, expected = db.execute("SELECT position, start, hash FROM head").fetchone()
         size = self.log.size()
@@ -49,10 +54,13 @@ class Index:
                 logger.warning("%s was cut or replaced; rebuilding the index from it", self.log.path)
                 self.discard()
                 return self.catch_up()
-        if start < size and not self._fold(db, position, self.log.lines(start)):
-            # Another tool's next line would run on from that event and destroy it, so it counts only once sealed.
-            self.log.append([])
-            return self.catch_up()
+        if start < size:
+            with self._building(db) if is_new and size > _LONG else nullcontext():
+                is_done = self._fold(db, skim_log(self.log, position, start, unsealed=not self.path))
+            if not is_done:
+                # Another tool's next line would run on from that event and destroy it, so it counts only once sealed.
+                self.log.append([])
+                return self.catch_up()
         return db
 
     def discard(self) -> None:
@@ -68,7 +76,7 @@ class Index:
             self._db = None
 
     def _files(self) -> list[Path]:
-        return [Path(f"{self.path}{suffix}") for suffix in ("", "-wal", "-shm")] if self.path else []
+        return [Path(f"{self.path}{suffix}") for suffix in ("", "-wal", "-shm", "-journal")] if self.path else []
 
     def _inodes(self) -> list[int | None]:
         return [file.stat().st_ino if file.exists() else None for file in self._files()]
@@ -86,9 +94,10 @@ class Index:
             with storage("write", self.path):
                 make_folder(self.path.parent)
         self._db = db = sqlite3.connect(self.path or "", isolation_level=None, check_same_thread=False)
+        db.execute("PRAGMA page_size = 16384")
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
-        db.execute("PRAGMA cache_size = -8000")
+        db.execute(_CACHE)
         if db.execute("PRAGMA user_version").fetchone()[0] != LAYOUT:
             if db.execute("SELECT 1 FROM sqlite_master").fetchall():
                 self.discard()
@@ -97,34 +106,30 @@ class Index:
         self._opened = self._inodes()
         return db
 
-    def _fold(self, db: sqlite3.Connection, position: int, lines: Iterator[Line]) -> bool:
-        """False if it stopped before an event that lacks only its newline. A private index takes that in too."""
-        unreadable, done = 0, True
+    @contextmanager
+    def _building(self, db: sqlite3.Connection) -> Iterator[None]:
+        """Nobody else has a new index open, so its pages can be written once, and not to the WAL first."""
+        db.executescript(f"PRAGMA journal_mode = DELETE; {_BUILDING_CACHE}")
+        try:
+            yield
+        except BaseException:
+            self.close()
+            raise
+        db.executescript(f"PRAGMA journal_mode = WAL; {_CACHE}; SELECT 1 FROM head")  # Reading makes the WAL's files.
+        self._opened = self._inodes()
+
+    def _fold(self, db: sqlite3.Connection, blocks: Iterator[Block]) -> bool:
+        """False if it stopped before an event that lacks only its newline."""
+        unreadable, is_done = 0, True
         with db:
             db.execute("BEGIN IMMEDIATE")
             fold = Fold(db)
-            while chunk := list(islice(lines, 1000)):
-                rows: list[tuple[int, int, str | None]] = []
-                for line in chunk:
-                    event = decode(position + 1, line.text)
-                    if not line.whole and not isinstance(event, Event):
-                        break  # Its writer may not be done; the next append seals it.
-                    if not line.whole and self.path:
-                        done = False
-                        break
-                    position, last = position + 1, line
-                    if isinstance(event, Event):
-                        rows.append((position, line.start, event.payload.type))
-                        fold.apply(event)
-                        continue
-                    rows.append((position, line.start, None))
-                    if isinstance(event, Unreadable) and (unreadable := unreadable + 1) <= _NAMED_AT_MOST:
-                        logger.warning("%s:%d is passed over: %s", self.log.path, position, event.problem)
-                if rows:
-                    db.executemany("INSERT INTO lines VALUES (?, ?, ?)", rows)
-                    head = (position, last.start, line_hash(last.text))
-                    db.execute("UPDATE head SET position = ?, start = ?, hash = ?", head)
+            for block in blocks:
+                for position, problem in fold.apply(block):
+                    if (unreadable := unreadable + 1) <= _NAMED_AT_MOST:
+                        logger.warning("%s:%d is passed over: %s", self.log.path, position, problem)
+                is_done = not block.precedes_unsealed
             fold.finish()
         if unreadable > _NAMED_AT_MOST:
             logger.warning("%d more lines of %s cannot be read", unreadable - _NAMED_AT_MOST, self.log.path)
-        return done
+        return is_done

@@ -12,6 +12,7 @@ from watchline.events.envelope import Event, decode
 from watchline.events.log import Log
 from watchline.events.payloads import Payload
 from watchline.events.registry import PAYLOADS
+from watchline.events.skimming import Classed, skim
 from watchline.events.work import SubscriptionMoved
 
 P = TypeVar("P", bound=Payload)
@@ -77,6 +78,18 @@ class Lines:
             f"{_of_type(kind.type)} AND position BETWEEN ? AND ?", first, last, newest_first=newest_first
         )
         return cast(Iterator[Event[P]], found)
+
+    def classifications(self, first: int, last: int) -> list[Classed]:
+        """As `events` would give them, but quick and small enough for a report of any length."""
+        query = f"SELECT position, start FROM lines WHERE {_of_type(Classed.type)} AND position BETWEEN ? AND ?"
+        rows = self._db.execute(f"{query} ORDER BY 1", (first, last))
+        found: list[Any] = []
+        while some := rows.fetchmany(1000):
+            positions, starts = zip(*some, strict=True)
+            found += skim(positions, self._log.lines_at(starts))
+        if set(map(type, found)) - {Classed}:
+            raise StaleIndexError(f"a line between {first} and {last} has changed")
+        return found
 
     def latest(self, kind: type[P], count: int, before: int | None = None) -> Iterator[Event[P]]:
         """Newest first. Unlike `events`, it costs the same however many there are."""

@@ -1,20 +1,22 @@
 """A report: the items classified in a range of the log, as Markdown, one summary line or JSON."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from watchline.events.envelope import Event
+from msgspec.structs import asdict
+
 from watchline.events.escaping import markdown_link, markdown_prose, markdown_title, one_line, web_uri
-from watchline.events.payloads import SKIP, CatalogSeen, ItemClassified, ReportPublished
+from watchline.events.payloads import SKIP, CatalogSeen, ReportPublished
+from watchline.events.skimming import Classed
 from watchline.projections.state import State
 
 
-def classified_in(state: State, first: int, last: int) -> list[ItemClassified]:
+def distinct(classified: Iterable[Classed]) -> list[Classed]:
     """Each version of an item once, though it came both as new and as backlog."""
-    items: dict[tuple[str, str, str], ItemClassified] = {}
-    for event in state.events(ItemClassified, first, last):
-        item = event.payload
+    items: dict[tuple[str, str, str], Classed] = {}
+    for item in classified:
         items.setdefault((item.source_id, item.item_id, item.hash), item)
     return list(items.values())
 
@@ -22,23 +24,29 @@ def classified_in(state: State, first: int, last: int) -> list[ItemClassified]:
 @dataclass(frozen=True)
 class Report:
     published: ReportPublished
-    items: list[ItemClassified]
+    items: list[Classed]
     drift: list[dict[str, Any]]
 
     @classmethod
     def of(cls, state: State, published: ReportPublished) -> "Report":
         span = (published.start, published.end)
-        rank = {source.source_id: place for place, source in enumerate(published.sources)}
-        items = classified_in(state, *span)
-        # Sorted by cause, not position: consumers on several hosts answer in any order.
-        items.sort(key=lambda item: (item.published or "", item.cause), reverse=True)
-        items.sort(key=lambda item: rank.get(item.source_id, len(rank)))
-        catalogs: Iterable[Event[CatalogSeen]] = state.events(CatalogSeen, *span)
-        return cls(published, items, [row.model_dump() for seen in catalogs for row in seen.payload.drift])
+        catalogs = (event.payload for event in state.events(CatalogSeen, *span))
+        return cls.holding(published, state.classifications(*span), catalogs)
 
-    def sections(self) -> dict[str, list[ItemClassified]]:
+    @classmethod
+    def holding(
+        cls, published: ReportPublished, classified: Iterable[Classed], catalogs: Iterable[CatalogSeen] = ()
+    ) -> "Report":
+        by_source: defaultdict[int, list[Classed]] = defaultdict(list)
+        rank = {source.source_id: place for place, source in enumerate(published.sources)}
+        for item in distinct(classified):
+            by_source[rank.get(item.source_id, len(rank))].append(item)
+        items = [item for place in sorted(by_source) for item in sorted(by_source[place], key=_age, reverse=True)]
+        return cls(published, items, [row.model_dump() for seen in catalogs for row in seen.drift])
+
+    def sections(self) -> dict[str, list[Classed]]:
         """A class that the rules have dropped since it was given still gets its section."""
-        sections: dict[str, list[ItemClassified]] = {name: [] for name in self.published.classes}
+        sections: dict[str, list[Classed]] = {name: [] for name in self.published.classes}
         for item in self.items:
             sections.setdefault(item.classification, []).append(item)
         return {name: items for name, items in sections.items() if items and name != SKIP}
@@ -55,7 +63,7 @@ class Report:
             )
             for name, items in self.sections().items():
                 blocks.append(f"## {name} ({len(items)})")
-                blocks.append("\n".join(_entry(item, titles.get(item.source_id, item.source_id)) for item in items))
+                blocks.append("\n".join(_lines(items, titles)))
             blocks.append("---")
             blocks.append(
                 f"**Skipped:** {report.skipped} entries (see `.design/authority-snapshot.json` for the full trail)."
@@ -84,18 +92,24 @@ class Report:
         surfaced = (item for items in self.sections().values() for item in items)
         return {
             **overview(self.published),
-            "items": [item.model_dump() for item in surfaced],
-            "skipped_items": [item.model_dump() for item in self.items if item.classification == SKIP],
+            "items": [asdict(item) for item in surfaced],
+            "skipped_items": [asdict(item) for item in self.items if item.classification == SKIP],
             "notes": [note.model_dump() for note in self.published.notes],
             "catalog_drift": self.drift,
         }
 
 
-def _entry(item: ItemClassified, feed: str) -> str:
-    title = markdown_title(item.title) or "Untitled"
-    if link := markdown_link(item.link):
-        title = f"[{title}]({link})"
-    return f"- **{title}** — feed: {feed} — *{item.rationale}*"
+def _age(item: Classed) -> tuple[str, int]:
+    """By cause, not position: consumers on several hosts answer in any order."""
+    return item.published or "", item.cause
+
+
+def _lines(items: list[Classed], feeds: dict[str, str]) -> Iterator[str]:
+    for item in items:
+        title = markdown_title(item.title) or "Untitled"
+        if link := markdown_link(item.link):
+            title = f"[{title}]({link})"
+        yield f"- **{title}** — feed: {feeds.get(item.source_id, item.source_id)} — *{item.rationale}*"
 
 
 def feeds_read(report: ReportPublished) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 from watchline.events.envelope import Event
 from watchline.events.payloads import Payload
 from watchline.events.routing import chosen_as, route_consumer
+from watchline.events.skimming import Classed, Seen
 from watchline.events.work import (
     DeliveryFailed,
     DeliveryMade,
@@ -27,7 +28,7 @@ class WorkFold:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._run = db.cursor().execute
         rows = db.execute("SELECT name, filter FROM routes")
-        self._routes = {name: RouteFilter.model_validate_json(kept) for name, kept in rows}
+        self.routes = {name: RouteFilter.model_validate_json(kept) for name, kept in rows}
         self.steps: dict[type[Payload], Callable[[int, Any], None]] = {
             RouteOpened: self._route_opened,
             RouteClosed: self._route_closed,
@@ -38,12 +39,10 @@ class WorkFold:
             SubscriptionMoved: self._subscription_moved,
         }
 
-    def route(self, event: Event[Payload]) -> None:
-        for name, chosen in self._routes.items():
-            if chosen_as(chosen, event.payload):
-                self._run(
-                    "INSERT INTO pending (consumer, position) VALUES (?, ?)", (route_consumer(name), event.position)
-                )
+    def route(self, position: int, payload: Payload | Seen | Classed) -> None:
+        for name, chosen in self.routes.items():
+            if chosen_as(chosen, payload):
+                self._run("INSERT INTO pending (consumer, position) VALUES (?, ?)", (route_consumer(name), position))
 
     def count_attempt(self, event: Event[Payload]) -> None:
         if isinstance(one := event.payload, DeliveryMade | DeliveryFailed | WorkParked):
@@ -51,7 +50,7 @@ class WorkFold:
             self._run("INSERT INTO attempts VALUES (?, ?, ?)", (consumer, event.timestamp, event.position))
 
     def _route_opened(self, position: int, opened: RouteOpened) -> None:
-        self._routes[opened.route] = opened.filter
+        self.routes[opened.route] = opened.filter
         self._run(
             "INSERT INTO routes (name, filter) VALUES (?, ?) ON CONFLICT DO UPDATE SET filter = excluded.filter",
             (opened.route, opened.filter.model_dump_json()),
@@ -61,7 +60,7 @@ class WorkFold:
         self._run("DELETE FROM parked WHERE consumer = ? AND error = ?", left)
 
     def _route_closed(self, position: int, closed: RouteClosed) -> None:
-        self._routes.pop(closed.route, None)
+        self.routes.pop(closed.route, None)
         self._run("DELETE FROM routes WHERE name = ?", (closed.route,))
         consumer = route_consumer(closed.route)
         self._run(f"INSERT INTO parked SELECT {_WORK}, ? FROM pending WHERE consumer = ?", (_ROUTE_LEFT, consumer))

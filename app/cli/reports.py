@@ -54,9 +54,11 @@ def report(
 def _for_people(found: "Report") -> "Report":
     from dataclasses import replace
 
+    from msgspec import structs
+
     from watchline.events.sources import masked
 
-    return replace(found, items=[item.model_copy(update={"link": masked(item.link)}) for item in found.items])
+    return replace(found, items=[structs.replace(item, link=masked(item.link)) for item in found.items])
 
 
 def _find(state: "State", wanted: str | None) -> "Report":

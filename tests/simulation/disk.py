@@ -159,6 +159,14 @@ class _Reader(io.RawIOBase):
     def seek(self, offset):
         self._offset = offset
 
+    def tell(self):
+        return self._offset
+
+    def read(self, size):
+        found = self._disk.content[self._offset : self._offset + size]
+        self._offset += len(found)
+        return found
+
     def readline(self, limit=None):
         content, start = self._disk.content, self._offset
         end = content.find(b"\n", start) + 1 or len(content)

@@ -1,0 +1,82 @@
+"""A child process that writes the reports of a long log while its parent builds the index. It is only a short cut.
+
+Whatever it does not say that it has written, the parent writes itself.
+"""
+
+import gc
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from watchline.events.envelope import Event
+from watchline.events.log import Log
+from watchline.events.payloads import ReportPublished
+from watchline.events.skimming import Classed, skim_log
+from watchline.projections.report import Report
+from watchline.publishing import write_report
+from watchline.workspace import Workspace
+
+_LONG_LOG = 1 << 25
+_HELD_AT_MOST = 200_000
+
+
+@contextmanager
+def reports_aside(workspace: Workspace) -> Iterator[Callable[[], set[int]]]:
+    """For the holder of the log's lock. What it yields waits, and gives the positions of the reports that are done."""
+    if not (child := _start(workspace)):
+        yield set
+        return
+
+    def finish() -> set[int]:
+        said, _ = child.communicate()
+        return set() if child.returncode else set(map(int, said.split()))
+
+    with child:
+        try:
+            yield finish
+        finally:
+            child.send_signal(signal.SIGINT)  # Unlike a kill, it leaves no half-written draft.
+            child.wait()
+
+
+def _start(workspace: Workspace) -> subprocess.Popen[bytes] | None:
+    if Log(workspace.log).size() < _LONG_LOG or (os.cpu_count() or 1) < 2:
+        return None
+    command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", os.fspath(workspace.root)]
+    try:
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    except OSError:
+        return None
+
+
+def serve() -> None:
+    """The child's side."""
+    gc.set_threshold(50_000)
+    workspace, parent, written = Workspace(Path(sys.argv[1])), os.getppid(), {}
+    for position, report in _reports(Log(workspace.log)):
+        if os.getppid() != parent:
+            sys.exit(1)  # The lock has gone with it.
+        write_report(workspace, report, latest=False)
+        written[report.published.report_id] = position
+    print(*written.values())
+
+
+def _reports(log: Log) -> Iterator[tuple[int, Report]]:
+    """Those whose items are in hand when they come, as they are when each follows the one before."""
+    held: dict[int, Classed] = {}
+    held_from = 1
+    for block in skim_log(log, 0, 0, unsealed=False):
+        for position, event in zip(block.positions, block.events, strict=True):
+            if type(event) is Classed:
+                held[position] = event
+            elif isinstance(event, Event) and isinstance(published := event.payload, ReportPublished):
+                first, last = published.start, published.end
+                if held_from <= first <= last < position:
+                    yield position, Report.holding(published, (one for at, one in held.items() if first <= at <= last))
+                    held, held_from = {at: one for at, one in held.items() if at > last}, last + 1
+        if len(held) > _HELD_AT_MOST:
+            held, held_from = {}, block.positions.stop
