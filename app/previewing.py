@@ -1,7 +1,6 @@
 """A dry run: every check is made and judged, and nothing is recorded or sent."""
 
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -36,7 +35,7 @@ def preview(workspace: Workspace, ask: Ask, feed: str | None) -> list[dict[str, 
 
 
 def _judged(recorder: Recorder, source: Source, check: Check, state: State) -> dict[str, Any]:
-    past = replace(state.source(source.id) or SourceState(), kind=source.kind, url=source.address)
+    past = (state.source(source.id) or SourceState())._replace(kind=source.kind, url=source.address)
     events, receipt = recorder.judge(state, past, check)
     return _row(source.id, receipt.outcome, receipt.reason, [event for event in events if isinstance(event, ItemSeen)])
 

@@ -53,7 +53,7 @@ def poll(name: str, dates: list[str], window: int, schedule: Schedule) -> Counte
             pace = learn(pace, shown, min(fresh, window), last, now, overflowed=fresh >= window)
         if (seen := published) == len(dates):
             return tally
-        due = next_check(source, SourceState(checked_at=now, pace=pace), None, schedule)
+        due = next_check(source, SourceState(checked_at=now, pace_json=pace.model_dump_json()), None, schedule)
         assert due
         last, now = now, times.stamp(due)
         tally["requests"] += 1

@@ -12,12 +12,13 @@ from watchline.producers.body import ACCEPT_ENCODING
 from watchline.producers.transport import Transport
 
 _HEADERS = {
-    "User-Agent": "Watchline (feed watcher)",
-    "Accept": "application/atom+xml, application/rss+xml, application/feed+json, application/json, "
-    "application/xml;q=0.9, text/xml;q=0.9, */*;q=0.5",
-    "Accept-Encoding": ACCEPT_ENCODING,
-    "Connection": "keep-alive",
+    b"User-Agent": b"Watchline (feed watcher)",
+    b"Accept": b"application/atom+xml, application/rss+xml, application/feed+json, application/json, "
+    b"application/xml;q=0.9, text/xml;q=0.9, */*;q=0.5",
+    b"Accept-Encoding": ACCEPT_ENCODING.encode(),
+    b"Connection": b"keep-alive",
 }
+_NO_BODY = httpx.ByteStream(b"")
 
 
 @cache
@@ -45,12 +46,17 @@ def new_client() -> httpx.AsyncClient:
         ) from None
 
 
+def has_proxy() -> bool:
+    return not getproxies().keys().isdisjoint({"http", "https", "all"})
+
+
 class Connections:
     """Those of one host's sources. httpx's client is far slower than `Transport`, so it serves only behind a proxy."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, proxied: bool | None = None) -> None:
+        """`proxied` spares a caller that makes many of them the search of the environment for each."""
         self._cookies: httpx.Cookies | None = None
-        if getproxies().keys() & {"http", "https", "all"}:
+        if has_proxy() if proxied is None else proxied:
             client = new_client()
             self._send, self.aclose = partial(client.send, stream=True), client.aclose
         else:
@@ -59,11 +65,13 @@ class Connections:
 
     async def get(self, url: httpx.URL, headers: dict[bytes, bytes]) -> httpx.Response:
         """The caller reads the body and closes the response."""
-        request = httpx.Request("GET", url, headers=_HEADERS, cookies=self._cookies)
-        if headers:
-            request.headers.update(headers)
-        if url.username or url.password:
-            request.headers["Authorization"] = f"Basic {b64encode(f'{url.username}:{url.password}'.encode()).decode()}"
+        given = [(b"Host", url.netloc), *_HEADERS.items(), *headers.items()]
+        if url.userinfo and (url.username or url.password):
+            given.append((b"Authorization", b"Basic " + b64encode(f"{url.username}:{url.password}".encode())))
+        last_of_each = {name.lower(): (name, value) for name, value in given}
+        request = httpx.Request("GET", url, headers=list(last_of_each.values()), stream=_NO_BODY)
+        if self._cookies:
+            self._cookies.set_cookie_header(request)
         response = await self._send(request)
         response.request = request
         if "set-cookie" in response.headers:

@@ -16,7 +16,7 @@ from watchline.events.errors import SourceError, TransportError
 from watchline.events.escaping import one_line
 from watchline.events.sources import is_web, masked
 from watchline.producers import arena, feed, openrouter
-from watchline.producers.connections import Connections
+from watchline.producers.connections import Connections, has_proxy
 from watchline.producers.files import File
 from watchline.producers.http import Http
 from watchline.producers.producer import Getter, Producer, validators_for
@@ -159,6 +159,7 @@ class _Fetcher:
         self._spacing = spacing
         self._workspace = workspace
         self._stop = stop
+        self._proxied = has_proxy()
 
     async def wait(self, everything: asyncio.Task[None], patience: float | None) -> None:
         with suppress(TimeoutError):
@@ -183,7 +184,7 @@ class _Fetcher:
         opened: list[Connections] = []
 
         def client() -> Connections:
-            opened[:] = opened or [Connections()]
+            opened[:] = opened or [Connections(proxied=self._proxied)]
             return opened[0]
 
         tasks: list[asyncio.Task[None]] = []

@@ -124,7 +124,8 @@ class Http:
 
     async def _read(self, response: httpx.Response, conditional: bool) -> Reply:
         if response.status_code == httpx.codes.NOT_MODIFIED and conditional:
-            await response.aread()  # Reading to the end frees the connection for the host's next source.
+            async for _ in response.aiter_raw():
+                pass  # Reading to the end frees the connection for the host's next source.
             return Reply(None, "")
         if not response.is_success or response.status_code == httpx.codes.PARTIAL_CONTENT:
             raise _refusal(response)

@@ -1,6 +1,6 @@
-"""GET requests over asyncio and h11, as a transport for httpx.
+"""GET requests over asyncio, as a transport for httpx.
 
-httpx's own has the same parser under a pool and two layers of portability, which cost three times the exchange itself.
+httpx's own has a pool and two layers of portability, which cost three times the exchange itself.
 """
 
 import asyncio
@@ -13,12 +13,12 @@ from contextlib import suppress
 from typing import cast
 
 import aiohappyeyeballs
-import h11
 import httpx
+
+from watchline.producers.wire import Incoming, encoded
 
 _Origin = tuple[str, bytes, int]
 
-_HEAD_BYTES = 100 * 1024
 _READ_AHEAD = 1 << 18
 _IDLE_SECONDS = 5
 """After that a router may have forgotten the connection, and a request on it would only time out."""
@@ -43,7 +43,7 @@ class Transport(httpx.AsyncBaseTransport):
                 return await kept.exchange(request)
             except httpx.TransportError:
                 # A server may close an idle connection just as a request sets out.
-                if kept.has_answered:
+                if kept.reply.has_begun:
                     raise
         connection = await self._connect(*origin)
         self._connections.append((origin, connection))
@@ -85,12 +85,12 @@ def _cause(error: OSError) -> str:
 
 class _Connection(asyncio.Protocol):
     def __init__(self, plain: socket.socket) -> None:
-        self.has_answered = False
+        self.reply = Incoming()
         self._socket = plain
-        self._parser = h11.Connection(h11.CLIENT, _HEAD_BYTES)
         self._news = asyncio.Event()
         self._unread = 0
-        self._idle_since: float | None = None
+        self._is_asked = True
+        self._idle_since = time.monotonic()
         self._error: Exception | None = None
         self._has_ended = False
 
@@ -98,11 +98,10 @@ class _Connection(asyncio.Protocol):
         self._transport = cast(asyncio.Transport, transport)
 
     def data_received(self, data: bytes) -> None:
-        if self._idle_since is not None:
-            self.close()  # Nothing was asked, so it must not pass for the next answer.
+        if not self._is_asked:
+            self.close()  # It must not pass for the next reply.
             return
-        self.has_answered = True
-        self._parser.receive_data(data)
+        self.reply.receive(data)
         self._unread += len(data)
         if self._unread > _READ_AHEAD:
             self._transport.pause_reading()
@@ -118,7 +117,7 @@ class _Connection(asyncio.Protocol):
 
     def is_ready(self) -> bool:
         """The socket itself is asked, because the loop does not run while checks are recorded."""
-        if self._idle_since is None:
+        if self._is_asked:
             return False
         if time.monotonic() - self._idle_since < _IDLE_SECONDS:
             with suppress(OSError):
@@ -134,39 +133,23 @@ class _Connection(asyncio.Protocol):
             self._transport.abort()
 
     async def exchange(self, request: httpx.Request) -> httpx.Response:
-        self._idle_since, self.has_answered = None, False
+        if not self._is_asked:
+            self._is_asked, self.reply = True, Incoming()
         try:
-            self._transport.write(self._encoded(request))
-            while not isinstance(head := await self.next_event(), h11.Response):
-                pass
+            self._transport.write(encoded(request))
+            while not (head := self.reply.head()):
+                await self.receive()
         except BaseException:
             self.close()
             raise
-        return httpx.Response(head.status_code, headers=head.headers.raw_items(), stream=_Stream(self))
+        return httpx.Response(head.status, headers=head.headers, stream=_Stream(self))
 
-    def _encoded(self, request: httpx.Request) -> bytes:
-        try:
-            head = h11.Request(method=request.method, target=request.url.raw_path, headers=request.headers.raw)
-            return self._parser.send(head) + self._parser.send(h11.EndOfMessage())
-        except h11.LocalProtocolError as error:
-            raise httpx.LocalProtocolError(str(error)) from None
-
-    async def next_event(self) -> object:
-        try:
-            while (event := self._parser.next_event()) is h11.NEED_DATA:
-                await self._receive()
-        except h11.RemoteProtocolError as error:
-            raise httpx.RemoteProtocolError(str(error)) from None
-        return event
-
-    async def _receive(self) -> None:
+    async def receive(self) -> None:
         if self._error:
             # Not an end: a body with no stated length would pass for whole.
             raise httpx.ReadError(str(self._error)) from self._error
-        if self._has_ended and self._parser.their_state is h11.SEND_RESPONSE:
-            raise httpx.RemoteProtocolError("Server disconnected without sending a response.")
         if self._has_ended:
-            self._parser.receive_data(b"")
+            self.reply.receive(b"")
             return
         self._resume()
         self._news.clear()
@@ -178,12 +161,9 @@ class _Connection(asyncio.Protocol):
         self._unread = 0
 
     def release(self) -> None:
-        """It is kept for the next request only if it has carried one whole reply, and nothing after it."""
-        parser = self._parser
-        if parser.our_state is parser.their_state is h11.DONE and not parser.trailing_data[0]:
-            parser.start_next_cycle()
+        if self.reply.frees_connection:
             self._resume()
-            self._idle_since = time.monotonic()
+            self._is_asked, self._idle_since = False, time.monotonic()
         else:
             self.close()
 
@@ -193,8 +173,11 @@ class _Stream(httpx.AsyncByteStream):
         self._connection = connection
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        while isinstance(event := await self._connection.next_event(), h11.Data):
-            yield bytes(event.data)
+        while (chunk := self._connection.reply.chunk()) != b"":
+            if chunk is None:
+                await self._connection.receive()
+            else:
+                yield chunk
 
     async def aclose(self) -> None:
         self._connection.release()

@@ -15,18 +15,21 @@ class Snapshot:
 
     def __init__(self, state: State) -> None:
         self._state = state
-        self._read = {source.id: source for source in state.sources() if source.id and source.covered_at}
+        self._latest = state.last_success()
 
     def __bool__(self) -> bool:
-        return bool(self._read)
+        return bool(self._latest)
 
     def __iter__(self) -> Iterator[bytes]:
-        latest = whole_seconds(max(source.covered_at or "" for source in self._read.values()))
+        latest = whole_seconds(self._latest or "")
         yield f'{{\n  "version": {VERSION},\n  "generated_at": "{latest}",\n  "feeds": {{'.encode()
-        for place, (source_id, source) in enumerate(sorted(self._read.items())):
-            yield b"%b\n    %b: {" % (b"," if place else b"", orjson.dumps(source_id))
-            yield b'\n      "last_fetched_at": %b,' % orjson.dumps(whole_seconds(source.covered_at or ""))
-            if etag := source.cursor.get("etag"):
-                yield b'\n      "etag": %b,' % orjson.dumps(str(etag))
-            yield b'\n      "entries": %b\n    }' % self._state.snapshot_entries(source)
+        for place, (source_id, covered_at, cursor, entries) in enumerate(self._state.snapshot_feeds()):
+            etag = orjson.loads(cursor).get("etag")
+            yield b'%b\n    %b: {\n      "last_fetched_at": %b,%b\n      "entries": %b\n    }' % (
+                b"," if place else b"",
+                orjson.dumps(source_id),
+                orjson.dumps(whole_seconds(covered_at)),
+                b'\n      "etag": %b,' % orjson.dumps(str(etag)) if etag else b"",
+                entries,
+            )
         yield b"\n  }\n}\n"

@@ -1,8 +1,7 @@
 """What the log says, as of its last line: its sources, items and reports."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import orjson
 
@@ -23,8 +22,7 @@ from watchline.projections.classified import ClassifiedState
 from watchline.projections.work import WorkState
 
 
-@dataclass(frozen=True, slots=True)
-class SourceState:
+class SourceState(NamedTuple):
     key: int = 0
     id: str | None = None
     title: str = ""
@@ -57,8 +55,17 @@ class SourceState:
     due_at: str | None = None
     progress_at: str | None = None
     """The last check that moved its watermark."""
-    pace: Pace | None = None
-    cursor: Cursor = field(default_factory=dict)
+    pace_json: str | None = None
+    cursor_json: str = "{}"
+    """Both are read only when asked for: a run lists every source several times."""
+
+    @property
+    def pace(self) -> Pace | None:
+        return Pace.model_validate_json(self.pace_json) if self.pace_json else None
+
+    @property
+    def cursor(self) -> Cursor:
+        return cast(Cursor, orjson.loads(self.cursor_json))
 
     @property
     def is_watch(self) -> bool:
@@ -90,19 +97,15 @@ class Item(NamedTuple):
     damped: bool = False
 
 
-_SOURCES = f"SELECT {', '.join(column.name for column in fields(SourceState))} FROM sources"
-
-
-def _source(row: Sequence[Any]) -> SourceState:
-    values: list[Any] = [*row[:-2], row[-2] and Pace.model_validate_json(row[-2]), orjson.loads(row[-1])]
-    return SourceState(*values)
+_SOURCES = f"SELECT {', '.join(column.removesuffix('_json') for column in SourceState._fields)} FROM sources"
+_source = SourceState._make
 
 
 class State(WorkState, ClaimState, ClassifiedState):
     """Valid only inside the transaction that made it."""
 
     def sources(self) -> list[SourceState]:
-        return [_source(row) for row in self._db.execute(f"{_SOURCES} ORDER BY key")]
+        return list(map(_source, self._db.execute(f"{_SOURCES} ORDER BY key")))
 
     def source(self, source_id: str) -> SourceState | None:
         rows = self._db.execute(f"{_SOURCES} WHERE id = ?", (source_id,)).fetchall()
@@ -126,9 +129,15 @@ class State(WorkState, ClaimState, ClassifiedState):
         )
         return list(map(Item._make, self._db.execute(query, (source.key,))))
 
-    def snapshot_entries(self, source: SourceState) -> bytes:
-        """Its latest ids and hashes, oldest first, as the snapshot's JSON."""
-        return self._value("SELECT CAST(json AS BLOB) FROM snapshot_entries WHERE source = ?", source.key) or b"[]"
+    def snapshot_feeds(self) -> Iterator[tuple[str, str, str, bytes]]:
+        """By id, each source that has been read: that id, its last success, its cursor and its entries, as JSON."""
+        return self._db.execute(
+            "SELECT id, covered_at, cursor, CAST(coalesce(json, '[]') AS BLOB) FROM sources"
+            " LEFT JOIN snapshot_entries ON source = key WHERE id != '' AND covered_at != '' ORDER BY id"
+        )
+
+    def last_success(self) -> str | None:
+        return self._value("SELECT max(covered_at) FROM sources WHERE id != ''") or None
 
     def item_count(self, source: SourceState) -> int:
         return int(self._value("SELECT count(*) FROM items WHERE source = ?", source.key))

@@ -11,9 +11,14 @@ from watchline.serving.schedule import Schedule, next_check, report_is_due
 NOON = "2026-03-04T12:00:00.000Z"
 
 
-def wait(hint="weekly", name="a", schedule=None, **state):
+def wait(hint="weekly", name="a", schedule=None, pace=None, **state):
     source = Source(id=name, title="", kind="research", url="", cadence_hint=hint)
-    due = next_check(source, SourceState(checked_at=NOON, **state), None, schedule or Schedule())
+    due = next_check(
+        source,
+        SourceState(checked_at=NOON, pace_json=pace and pace.model_dump_json(), **state),
+        None,
+        schedule or Schedule(),
+    )
     return (due - times.parse(NOON)).total_seconds()
 
 

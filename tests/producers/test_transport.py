@@ -4,13 +4,16 @@ import ssl
 import struct
 import threading
 
+import h11
 import httpx
 import pytest
 import trustme
 
+from watchline.producers import wire
 from watchline.producers.transport import Transport
 
 OK = b"HTTP/1.1 200 OK\r\n"
+NOT_MODIFIED = b"HTTP/1.1 304 Not Modified\r\n"
 HELLO = OK + b"Content-Length: 5\r\n\r\nhello"
 CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n"
 LARGE = bytes(range(256)) * 20_000
@@ -23,7 +26,8 @@ REPLIES = {
     "early hints": (b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + HELLO, b"hello"),
     "an offer of HTTP/2": (OK + b"Upgrade: h2\r\nConnection: Upgrade\r\nContent-Length: 5\r\n\r\nhello", b"hello"),
     "more than it stated": (HELLO + b" and more", b"hello"),
-    "a 304 with a length": (b"HTTP/1.1 304 Not Modified\r\nContent-Length: 5\r\n\r\n", b""),
+    "a 304 in odd letters": (NOT_MODIFIED + b"ETag:\xe9 \r\n\r\n", b""),
+    "a 304 with a length": (NOT_MODIFIED + b"Content-Length: 5\r\n\r\n", b""),
     "more than is read ahead": (OK + b"Content-Length: %d\r\n\r\n" % len(LARGE) + LARGE, LARGE),
     "nothing": (b"", httpx.RemoteProtocolError),
     "half a head": (OK + b"Content-Le", httpx.RemoteProtocolError),
@@ -130,3 +134,34 @@ def test_an_unread_body_is_not_taken_for_the_next_reply(site):
             return await get(transport, fresh)
 
     assert asyncio.run(run()) == b"fresh"
+
+
+@pytest.mark.parametrize(
+    ("rest", "is_kept"),
+    [
+        (b'ETag: "a: b"\r\nVary: A\r\nVary: B\r\n\r\n', True),
+        (b"Connection: Close\r\n\r\n", False),
+        (b"\r\nbody", False),
+    ],
+)
+def test_a_304_reads_the_same_in_one_piece_as_through_the_parser(rest, is_kept):
+    whole, in_pieces = wire.Incoming(), wire.Incoming()
+    whole.receive(NOT_MODIFIED + rest)
+    in_pieces.receive(NOT_MODIFIED)
+    assert in_pieces.head() is None
+    in_pieces.receive(rest)
+    assert (head := whole.head()) == in_pieces.head()
+    assert head.status == 304
+    assert [(one.chunk(), one.frees_connection) for one in (whole, in_pieces)] == [(b"", is_kept)] * 2
+
+
+@pytest.mark.parametrize("value", [b'"a"', b"\xe9", b"", b"a\r\nB: c", b"a\nb", b"a\0", b" a", b"a "])
+def test_a_header_is_sent_or_refused_as_h11_would(value):
+    request = httpx.Request("GET", "http://host.example/a b?c=%0D", headers=[(b"If-None-Match", value)])
+    try:
+        head = h11.Request(method="GET", target="/a%20b?c=%0D", headers=request.headers.raw)
+    except h11.LocalProtocolError:
+        with pytest.raises(httpx.LocalProtocolError):
+            wire.encoded(request)
+    else:
+        assert wire.encoded(request) == h11.Connection(h11.CLIENT).send(head)

@@ -1,0 +1,88 @@
+"""One HTTP/1.1 exchange as bytes, with no I/O.
+
+h11 does the work. It is spared only a poller's commonest exchange: a plain request, and a plain 304 in one piece.
+"""
+
+import re
+from typing import NamedTuple
+
+import h11
+import httpx
+
+_HEAD_BYTES = 100 * 1024
+_FIELDS = rb"(?:[\w-]++: [!-~][ -~]*+(?<! )\r\n)*+\r\n"
+_PLAIN_REQUEST = re.compile(rb"GET /[!-~]*+ HTTP/1\.1\r\n" + _FIELDS)
+_PLAIN_304 = re.compile(rb"HTTP/1\.1 304 [ -~]*+\r\n" + _FIELDS)
+_ANY_GET = h11.Request(method="GET", target="/", headers=[("Host", "any")])
+
+
+class Head(NamedTuple):
+    status: int
+    headers: list[tuple[bytes, bytes]]
+
+
+def encoded(request: httpx.Request) -> bytes:
+    method, target, headers = request.method.encode(), request.url.raw_path, request.headers.raw
+    plain = b"\r\n".join([b"%b %b HTTP/1.1" % (method, target), *map(b": ".join, headers), b"\r\n"])
+    if _PLAIN_REQUEST.fullmatch(plain) and plain.count(b"\n") == len(headers) + 2:
+        return plain
+    try:
+        return h11.Connection(h11.CLIENT).send(h11.Request(method=method, target=target, headers=headers))
+    except h11.LocalProtocolError as error:
+        raise httpx.LocalProtocolError(str(error)) from None
+
+
+class Incoming:
+    """The reply to a GET."""
+
+    def __init__(self) -> None:
+        self.has_begun = False
+        self._plain: Head | None = None
+        self._parser: h11.Connection | None = None
+        self._has_more = False
+
+    def receive(self, data: bytes) -> None:
+        """Nothing, for the connection's end."""
+        if not (data or self.has_begun):
+            raise httpx.RemoteProtocolError("Server disconnected without sending a response.")
+        if self._plain:
+            self._has_more = True
+        elif self._parser:
+            self._parser.receive_data(data)
+        elif _PLAIN_304.fullmatch(data) and b"close" not in data.lower():
+            self._plain = Head(304, [line.partition(b": ")[::2] for line in data.split(b"\r\n")[1:-2]])
+        else:
+            self._parser = h11.Connection(h11.CLIENT, _HEAD_BYTES)
+            self._parser.send(_ANY_GET)
+            self._parser.send(h11.EndOfMessage())
+            self._parser.receive_data(data)
+        self.has_begun = True
+
+    def head(self) -> Head | None:
+        """None until more is received."""
+        while self._parser and (event := self._next(self._parser)) is not h11.NEED_DATA:
+            if isinstance(event, h11.Response):
+                return Head(event.status_code, event.headers.raw_items())
+        return self._plain
+
+    def chunk(self) -> bytes | None:
+        """Of the body: empty at its end, and None until more is received."""
+        if not self._parser:
+            return b""
+        if (event := self._next(self._parser)) is h11.NEED_DATA:
+            return None
+        return bytes(event.data) if isinstance(event, h11.Data) else b""
+
+    @property
+    def frees_connection(self) -> bool:
+        """Whether it has been read to its end, and nothing followed."""
+        if self._parser:
+            return self._parser.their_state is h11.DONE and not self._parser.trailing_data[0]
+        return self.has_begun and not self._has_more
+
+    @staticmethod
+    def _next(parser: h11.Connection) -> object:
+        try:
+            return parser.next_event()
+        except h11.RemoteProtocolError as error:
+            raise httpx.RemoteProtocolError(str(error)) from None
