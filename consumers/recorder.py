@@ -85,11 +85,12 @@ class Recorder:
         """Records those that the log still lacks, and returns their number."""
 
         def decide(state: State) -> tuple[list[Payload], int]:
+            causes = {at: line_hash(line) for at, line in state.lines_at({result.cause for result in results})}
             owed = {
                 (result.consumer, result.cause): result.payload
                 # Of two answers to one cause, the later wins, unless it is only a failed attempt.
                 for result in sorted(results, key=lambda result: not isinstance(result.payload, DeliveryFailed))
-                if _is_owed(state, result)
+                if causes.get(result.cause) == result.cause_hash and _is_owed(state, result)
             }
             return list(owed.values()), len(owed)
 
@@ -179,8 +180,7 @@ def _pace(source: SourceState, check: Check, reading: Reading, events: Sequence[
 
 
 def _is_owed(state: State, result: Result) -> bool:
-    attempts = state.attempts(result.consumer, result.cause)
-    if attempts is None or line_hash(state.line_at(result.cause)) != result.cause_hash:
+    if (attempts := state.attempts(result.consumer, result.cause)) is None:
         return False
     return not isinstance(result.payload, DeliveryFailed) or result.payload.attempt == attempts + 1
 

@@ -34,7 +34,7 @@ def _name(text: str) -> str:
 ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Name = Annotated[str, AfterValidator(_name)]
 Names = Annotated[tuple[Name, ...], ONE_OR_MANY]
-Word = Annotated[str, Field(min_length=1), AfterValidator(composed), AfterValidator(str.lower)]
+Word = Annotated[str, Field(min_length=1), AfterValidator(lambda word: composed(word).lower())]
 Words = Annotated[tuple[Word, ...], ONE_OR_MANY]
 Pattern = Annotated[str, AfterValidator(composed), AfterValidator(_pattern)]
 

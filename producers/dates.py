@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
+from functools import lru_cache
 
 from watchline.producers.date_names import MONTHS, ZONES
 
 # The two standard spellings, which nearly every entry uses, skip the general reader.
+_IN_UTC = re.compile(r"([1-9]\d{3}-\d\d-\d\dT(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d)(?:Z|\+00:00)", re.ASCII)
 _RFC_822 = re.compile(r"(?:\w{3}, )?(\d\d?) (\w{3}) (\d{4}) (\d\d):(\d\d):(\d\d) ([+-]\d{4}|[a-z]{1,5})")
 _RFC_3339 = re.compile(r"(\d{4})-(\d\d)-(\d\d)t(\d\d):(\d\d):(\d\d)(?:\.\d+)?(z|[+-]\d\d:\d\d)")
 
@@ -29,8 +31,11 @@ _Time = tuple[int, int, int]
 
 def parse_date(text: str) -> tuple[str, bool] | None:
     """The moment as `YYYY-MM-DDTHH:MM:SSZ`, and whether its zone was known. If not, it is read as UTC."""
-    text = " ".join(text.lower().split()) if len(text) < 1_000 else ""
     try:
+        if match := _IN_UTC.fullmatch(text):
+            datetime.fromisoformat(match[1])  # There may be no such day.
+            return f"{match[1]}Z", True
+        text = " ".join(text.lower().split()) if len(text) < 1_000 else ""
         if match := _RFC_3339.fullmatch(text):
             year, month, day, hour, minute, second = map(int, match.groups()[:6])
             return _stamp((year, month, day), (hour, minute, second), _offset(match[7]))
@@ -96,6 +101,7 @@ def _time(clock: re.Match[str], before: str) -> _Time:
     return hour, int(clock["minute"] or 0), int(clock["second"] or 0)
 
 
+@lru_cache(256)
 def _offset(zone: str) -> int | None:
     """Minutes east of UTC. Digits outrank a name, as in "GMT+0100 (CET)"."""
     if zone in ZONES:
@@ -118,7 +124,7 @@ def _stamp(day: _Day, time: _Time, offset: int | None) -> tuple[str, bool] | Non
     shift = -(offset or 0)
     if hour == 24:
         hour, shift = 0, shift + (24 * 60 if minute == second == 0 else 0)
-    moment = datetime(*day, hour, minute, 59 if second == 60 else second, tzinfo=UTC)
+    moment = datetime(*day, hour, minute, 59 if second == 60 else second)  # noqa: DTZ001 - twice as quick to print
     if shift:
         moment += timedelta(minutes=shift)
-    return moment.isoformat()[:19] + "Z", offset is not None
+    return f"{moment.isoformat()}Z", offset is not None

@@ -6,7 +6,7 @@ from hashlib import sha256
 from itertools import chain
 
 from watchline.events.entries import Entry, Limits
-from watchline.producers.blocks import slices
+from watchline.producers.blocks import BLOCK_CHARS, slices
 from watchline.producers.secrets import Secrets
 from watchline.producers.text import CONTROLS, plain
 
@@ -55,6 +55,8 @@ def make_entry(
 
 
 def _digest(title: str, summary: str) -> str:
+    if len(title) + len(summary) <= BLOCK_CHARS:
+        return sha256(f"{title}\n{summary}".encode(errors="ignore")).hexdigest()
     digest = sha256()
     for piece in chain(slices(title), "\n", slices(summary)):
         digest.update(piece.encode(errors="ignore"))

@@ -98,7 +98,7 @@ class _Attempt:
         self.request = request
         self.secrets = Secrets.of(request.source)
         self.started = times.now()
-        self.fetched: Callable[[], Reading] | Failed
+        self.fetched: Callable[[], Reading] | Reading | Failed
 
     def failure(self, error: Exception) -> Failed:
         if not isinstance(error, SourceError):
@@ -111,11 +111,15 @@ class _Attempt:
             reason += f"; its Retry-After runs until {times.whole_seconds(retry_at)}"
         return Failed(outcome=error.outcome, reason=reason, retry_at=retry_at)
 
+    def read(self) -> Reading | Failed:
+        if not isinstance(self.fetched, Reading | Failed):
+            try:
+                self.fetched = self.fetched()
+            except Exception as error:
+                self.fetched = self.failure(error)
+        return self.fetched
+
     def check(self) -> Check:
-        try:
-            result = self.fetched if isinstance(self.fetched, Failed) else self.fetched()
-        except Exception as error:
-            result = self.failure(error)
         return Check(
             check_id=self.request.check_id,
             source_id=self.request.source.id,
@@ -123,13 +127,16 @@ class _Attempt:
             checked_at=times.stamp(self.started),
             covered_at=self.request.covered_at,
             ask=self.request.ask,
-            result=result,
+            result=self.read(),
         )
 
 
 def _swap(second: SecondCore, away: dict[_Attempt, Portable], arrived: deque[_Attempt]) -> dict[_Attempt, Portable]:
     """Put what the second core has parsed among the arrivals, and take out those that it parses next."""
     following = {attempt: attempt.fetched for attempt in arrived if isinstance(attempt.fetched, Portable)}
+    # Parsing where we would wait also leaves the child less for next time, so the two stay in step.
+    while away and following and second.is_busy():
+        following.popitem()[0].read()
     for attempt, fetched in zip(away, second.finish([*away.values()]) if away else (), strict=True):
         attempt.fetched = fetched
     arrived.extend(away)

@@ -52,7 +52,7 @@ class SecondCore:
         assert child.stdin
         assert child.stdout
         try:
-            if not self._is_up and select.select([child.stdout], [], [], 0)[0]:
+            if not self._is_up and not self.is_busy():
                 self._is_up = pickle.load(child.stdout)
             if self._is_up:
                 pickle.dump(work, child.stdin)
@@ -60,6 +60,10 @@ class SecondCore:
         except _BROKEN:
             self.close()
         return self._is_up
+
+    def is_busy(self) -> bool:
+        """Whether the child has yet to answer."""
+        return bool(self._child and self._child.stdout and not select.select([self._child.stdout], [], [], 0)[0])
 
     def finish(self, work: Sequence[Portable]) -> Sequence[Callable[[], Reading]]:
         """Waits for the work that it took, and gives the quickest way to each reading."""

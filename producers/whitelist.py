@@ -139,11 +139,11 @@ def checked_url(written: str) -> str:
     url = written.strip("<>\"'")
     if is_web(url):
         try:
-            parts = urlsplit(SECRET_NAME.sub("1", url))
+            parts, shown = urlsplit(SECRET_NAME.sub("1", url)), masked(url)
             usable = bool(parts.hostname) and parts.port != 0 and not re.search(r"\s", url)
             # In "https://me:12/34@host", the user would be taken for the host and sent the rest.
-            usable = usable and parts.hostname == urlsplit(SECRET_NAME.sub("1", masked(url))).hostname
-            urlsplit(masked(url))  # A run groups sources by host before it fills in a secret: "[::${NAME}]" has none.
+            usable = usable and (shown == url or parts.hostname == urlsplit(SECRET_NAME.sub("1", shown)).hostname)
+            urlsplit(shown)  # A run groups sources by host before it fills in a secret: "[::${NAME}]" has none.
         except ValueError:
             usable = False
         if not usable:

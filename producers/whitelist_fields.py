@@ -89,8 +89,8 @@ def options_in(text: str) -> Iterator[re.Match[str]]:
 def _scan(rest: str) -> Iterator[tuple[str, str]]:
     position, is_set_off, in_prose = 0, True, False
     while token := _TOKEN.match(rest, position):
-        field = _FIELD.match(rest, position)
-        if field and is_set_off and _is_meant(field, in_prose):
+        field = _FIELD.match(rest, position) if is_set_off else None
+        if field and _is_meant(field, in_prose):
             key, value, position = _key(field), field["value"] or field["bare_value"] or "", field.end()
             if field["bare_key"] and key in _MORE and (more := _MORE[key].match(rest, position)):
                 value, position = value + more[0], more.end()
@@ -126,4 +126,5 @@ def _is_like_an_option(key: str) -> bool:
 
 
 def _key(field: re.Match[str]) -> str:
-    return re.sub(r"[\s_]+", "-", (field["key"] or field["bare_key"]).strip().lower())
+    written = field["key"] or field["bare_key"]
+    return written if written in OPTIONS else re.sub(r"[\s_]+", "-", written.strip().lower())

@@ -1,7 +1,7 @@
 """The log by position and by type, through the index."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from itertools import islice
 from typing import Any, TypeVar, cast
@@ -69,6 +69,11 @@ class Lines:
     def line_at(self, position: int) -> bytes:
         """Empty if the log is shorter."""
         return b"".join(text for _, text in self.lines_between(position, position))
+
+    def lines_at(self, positions: Iterable[int]) -> Iterator[tuple[int, bytes]]:
+        """Those that the log has."""
+        query = "SELECT position, start FROM lines WHERE position IN (SELECT value FROM json_each(?)) ORDER BY 1"
+        return self._texts(self._db.execute(query, (str(list(positions)),)).fetchall())
 
     def events(
         self, kind: type[P], first: int = 1, last: int | None = None, *, newest_first: bool = False

@@ -1,5 +1,6 @@
 """A large load is parsed in a child process, and gives the same checks whatever becomes of the child."""
 
+import asyncio
 import os
 import sys
 
@@ -49,11 +50,30 @@ def check(tmp_path):
     return results
 
 
-def test_the_parent_parses_only_the_faulty_document(second, check, monkeypatch):
-    read_feed, parsed_here = feeds.read_feed, []
-    monkeypatch.setattr(feeds, "read_feed", lambda body, **how: parsed_here.append(body) or read_feed(body, **how))
+@pytest.fixture
+def parsed_here(monkeypatch):
+    read_feed, bodies = feeds.read_feed, []
+    monkeypatch.setattr(feeds, "read_feed", lambda body, **how: bodies.append(body) or read_feed(body, **how))
+    return bodies
+
+
+def test_the_parent_parses_only_the_faulty_document(second, check, parsed_here, monkeypatch):
+    monkeypatch.setattr(second, "is_busy", lambda: False)
     results = check(at_once=200)
     assert len(parsed_here) == 1
+    assert [number for number, result in enumerate(results) if isinstance(result, Failed)] == [7]
+    assert results == check(at_once=100)
+
+
+def test_the_parent_parses_rather_than_wait_for_a_busy_child(second, check, parsed_here, monkeypatch):
+    async def one_wave_at_a_time(self, everything, patience):
+        while len(self.arrived) < 20 and not everything.done():
+            await asyncio.sleep(0)
+
+    monkeypatch.setattr(fetcher._Fetcher, "wait", one_wave_at_a_time)
+    monkeypatch.setattr(second, "is_busy", lambda: True)
+    results = check(at_once=200)
+    assert 50 < len(parsed_here) < 150
     assert [number for number, result in enumerate(results) if isinstance(result, Failed)] == [7]
     assert results == check(at_once=100)
 
