@@ -3,10 +3,8 @@
 Whatever it does not say that it has written, the parent writes itself.
 """
 
-import gc
 import os
 import signal
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,6 +13,7 @@ from pathlib import Path
 from watchline.events.envelope import Event
 from watchline.events.log import Log
 from watchline.events.payloads import ReportPublished
+from watchline.events.processes import on_second_core
 from watchline.events.skimming import Classed, skim_log
 from watchline.projections.report import Report
 from watchline.publishing import write_report
@@ -27,7 +26,8 @@ _HELD_AT_MOST = 200_000
 @contextmanager
 def reports_aside(workspace: Workspace) -> Iterator[Callable[[], set[int]]]:
     """For the holder of the log's lock. What it yields waits, and gives the positions of the reports that are done."""
-    if not (child := _start(workspace)):
+    is_long = Log(workspace.log).size() >= _LONG_LOG
+    if not (child := on_second_core(__name__, os.fspath(workspace.root)) if is_long else None):
         yield set
         return
 
@@ -43,19 +43,8 @@ def reports_aside(workspace: Workspace) -> Iterator[Callable[[], set[int]]]:
             child.wait()
 
 
-def _start(workspace: Workspace) -> subprocess.Popen[bytes] | None:
-    if Log(workspace.log).size() < _LONG_LOG or (os.cpu_count() or 1) < 2:
-        return None
-    command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", os.fspath(workspace.root)]
-    try:
-        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-    except OSError:
-        return None
-
-
 def serve() -> None:
     """The child's side."""
-    gc.set_threshold(50_000)
     workspace, parent, written = Workspace(Path(sys.argv[1])), os.getppid(), {}
     for position, report in _reports(Log(workspace.log)):
         if os.getppid() != parent:

@@ -19,7 +19,7 @@ from watchline.producers import arena, feed, openrouter
 from watchline.producers.connections import Connections, has_proxy
 from watchline.producers.files import File
 from watchline.producers.http import Http
-from watchline.producers.producer import Getter, Producer, validators_for
+from watchline.producers.producer import Getter, Producer
 from watchline.producers.second_core import Portable, SecondCore
 from watchline.producers.secrets import Secrets
 from watchline.producers.spacing import PATIENCE, Spacing
@@ -32,7 +32,8 @@ _LINGER = 0.025
 """Seconds to wait for more replies, so that one sync serves many checks."""
 _BATCH_ENTRIES = 2500
 _LARGE_LOAD = 200
-"""Fewer whole documents than this are parsed before a second process could help."""
+_MANY_DOCUMENTS = 50
+"""With fewer sources, or fewer whole documents among their replies, a run ends before a second process could help."""
 
 
 def host_of(request: Request) -> str:
@@ -65,14 +66,15 @@ def check_all(
         return
     loop = _StoppableLoop()
     with asyncio.Runner(loop_factory=lambda: loop) as runner, closing(SecondCore()) as second:
-        if sum(validators_for(request) is None for request in requests) >= _LARGE_LOAD:
-            second.start()
+        is_large = len(requests) >= _LARGE_LOAD
         fetcher = _Fetcher(spacing, workspace, stop or Event(), checkers)
         everything = runner.get_loop().create_task(fetcher.fetch_all(requests))
         away: dict[_Attempt, Portable] = {}
         while not everything.done() or away:
             runner.run(fetcher.wait(everything, 4 * _LINGER if away else None))
             with loop.stopped():
+                if is_large and fetcher.documents_expected(len(requests)) >= _MANY_DOCUMENTS:
+                    second.start()
                 away = _swap(second, away, fetcher.arrived)
                 yield from _batches(fetcher.arrived)
         everything.result()
@@ -167,6 +169,11 @@ class _Fetcher:
         self._workspace = workspace
         self._stop = stop
         self._proxied = has_proxy()
+        self._replies = self._documents = 0
+
+    def documents_expected(self, requests: int) -> float:
+        """If the rest are like the replies so far, of which a few prove little."""
+        return requests * self._documents / (self._replies + 20)
 
     async def wait(self, everything: asyncio.Task[None], patience: float | None) -> None:
         with suppress(TimeoutError):
@@ -218,6 +225,8 @@ class _Fetcher:
             raise
         except Exception as error:
             attempt.fetched = attempt.failure(error)
+        self._replies += 1
+        self._documents += isinstance(attempt.fetched, Portable)
         self.arrived.append(attempt)
         self._news.set()
 

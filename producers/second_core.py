@@ -3,8 +3,6 @@
 Whatever it does not answer, because a document is faulty or it has died, the parent parses itself.
 """
 
-import gc
-import os
 import pickle
 import select
 import subprocess
@@ -15,6 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from watchline.events.checks import Reading
+from watchline.events.processes import on_second_core
 
 _BROKEN = (OSError, ValueError, EOFError, pickle.UnpicklingError)
 
@@ -34,16 +33,12 @@ class SecondCore:
 
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None
-        self._is_up = False
+        self._was_started = self._is_up = False
 
     def start(self) -> None:
-        if (os.cpu_count() or 1) < 2:
-            return
-        # Not multiprocessing: a fork is unsafe beside threads, and a spawn runs the caller's main module again.
-        command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
-        with suppress(OSError):
-            pipe = subprocess.PIPE
-            self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+        """Once only: a child that has died is not replaced."""
+        if not self._was_started:
+            self._was_started, self._child = True, on_second_core(__name__)
 
     def begin(self, work: Sequence[Portable]) -> bool:
         """Whether it took the work. It takes none until the child is up."""
@@ -85,9 +80,7 @@ class SecondCore:
 
 def serve() -> None:
     """The child's side. It ends when its parent does, for lack of input."""
-    gc.set_threshold(50_000)
-    import watchline.producers.feed
-    import watchline.producers.feeds  # noqa: F401 - loaded before it says that it is up
+    import watchline.producers.feeds.reading  # noqa: F401 - loaded before it says that it is up
 
     answer: object = True
     while True:

@@ -2,9 +2,6 @@
 
 import os
 import re
-import signal
-import subprocess
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -18,6 +15,7 @@ from watchline.events.editions import Story
 from watchline.events.errors import FileError, SourceError
 from watchline.events.escaping import markdown_link, without_escapes
 from watchline.events.payloads import CoverageGap
+from watchline.events.processes import run_program
 from watchline.events.sources import is_web, without_password
 from watchline.events.typed_files import read_text
 from watchline.producers.dates import parse_date
@@ -63,29 +61,13 @@ def from_cache(ladder: Ladder, folder: Path, week: Week, after: str) -> list[Sto
 
 
 def run_command(ladder: Ladder, root: Path, cache: Path, seconds: float) -> None:
-    program = ladder.command[0]
+    environment = {**os.environ, "WATCHLINE_CACHE_FOLDER": str(cache.absolute())}
     try:
-        process = subprocess.Popen(
-            ladder.command,
-            cwd=root,
-            env={**os.environ, "WATCHLINE_CACHE_FOLDER": str(cache.absolute())},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-    except (OSError, ValueError) as error:
-        raise SourceError(f"{program} cannot be started ({getattr(error, 'strerror', error)})") from None
-    with process:
-        try:
-            process.wait(seconds)
-        except subprocess.TimeoutExpired:
-            raise SourceError(f"{program} was stopped after {seconds:g} s; raise edition.command-seconds") from None
-        finally:
-            if process.returncode is None:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-    if process.returncode:
-        raise SourceError(f"{program} exited with {process.returncode}")
+        fault = run_program(ladder.command, root, environment, seconds)
+    except TimeoutError as error:
+        fault = f"{error}; raise edition.command-seconds"
+    if fault:
+        raise SourceError(fault)
 
 
 def from_log(ladder: Ladder, week: Week, state: State) -> tuple[list[Story], list[str]]:

@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import re
-import signal
 import socket
 from contextlib import suppress
 from dataclasses import replace
@@ -16,6 +15,7 @@ from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
 from watchline.events.escaping import without_escapes
 from watchline.events.payloads import WATERMARK, Cursor
+from watchline.events.processes import kill_group
 from watchline.events.sources import Watch
 from watchline.producers.dates import parse_date
 from watchline.producers.watches import registry
@@ -70,25 +70,20 @@ async def run(query: Query[Fields], watch: Watch, folder: Path | None) -> tuple[
         async with asyncio.timeout(limits.fetch_seconds):
             await output.over.wait()
             # A child that it left behind may hold the pipes open for ever.
-            _kill_group(child.get_pid())
+            kill_group(child.get_pid())
             with suppress(TimeoutError):
                 await asyncio.wait_for(output.drained.wait(), 1)
     except TimeoutError:
         fix = "raise limits.fetch-seconds in watchline.toml"
         raise SourceError(f"its checker was stopped after {limits.fetch_seconds:g} s; {fix}", "ratelimited") from None
     finally:
-        _kill_group(child.get_pid())
+        kill_group(child.get_pid())
         await output.exited.wait()
         child.close()
     if len(output.out) > output.cap:
         fix = "raise limits.checker-output-mb in watchline.toml"
         raise SourceError(f"its checker printed more than {limits.checker_output_mb:g} MB; {fix}")
     return output.out.decode("utf-8-sig", "replace"), without_escapes(output.err.decode(errors="replace"))
-
-
-def _kill_group(leader: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(leader, signal.SIGKILL)
 
 
 class _Output(asyncio.SubprocessProtocol):

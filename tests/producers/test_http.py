@@ -2,6 +2,7 @@ import gzip
 import ssl
 import time
 import zlib
+from contextlib import suppress
 from email.utils import formatdate
 
 import pytest
@@ -192,6 +193,27 @@ def test_certificates_are_verified(new_site, monkeypatch, tmp_path, cleanup):
     connections.tls_context.cache_clear()
     cleanup.callback(connections.tls_context.cache_clear)
     assert len(check(url).entries) == 1
+
+
+def test_only_http_is_announced_as_http():
+    """A mail server that knows of ALPN refuses a client that offers only HTTP."""
+
+    def agreed(client):
+        server = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        server.set_alpn_protocols(["http/1.1"])
+        authority.issue_cert("here.test").configure_cert(server)
+        authority.configure_trust(client)
+        there, back = ssl.MemoryBIO(), ssl.MemoryBIO()
+        ends = [client.wrap_bio(back, there, server_hostname="here.test"), server.wrap_bio(there, back, True)]
+        for end in ends * 3:
+            with suppress(ssl.SSLWantReadError):
+                end.do_handshake()
+        assert ends[0].cipher()
+        return ends[0].selected_alpn_protocol()
+
+    authority = trustme.CA()
+    assert agreed(connections.tls_context.__wrapped__()) == "http/1.1"
+    assert agreed(connections.new_tls_context()) is None
 
 
 def test_a_closed_port_and_a_file_with_no_workspace_are_failed_checks(tmp_path):

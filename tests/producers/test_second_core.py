@@ -17,6 +17,10 @@ from watchline.producers.spacing import LocalSpacing
 WORK = [Portable(Reading)]
 
 
+def source(number):
+    return Source(id=f"{number}", title="S", kind="research", url=f"{number}.rss")
+
+
 @pytest.fixture(autouse=True)
 def two_cores(monkeypatch):
     monkeypatch.setattr(os, "cpu_count", lambda: 2)
@@ -40,7 +44,7 @@ def check(tmp_path):
     for number in range(200):
         document = rss(post(f"{number}", "Café <b>☕</b>", category="tag"), post("undated", pubDate=None))
         (tmp_path / f"{number}.rss").write_bytes(document[:-40] if number == 7 else document)
-    requests = [Request(source=Source(id=f"{n}", title="S", kind="research", url=f"{n}.rss")) for n in range(200)]
+    requests = [Request(source=source(n)) for n in range(200)]
 
     def results(at_once):
         loads = (requests[first : first + at_once] for first in range(0, 200, at_once))
@@ -104,7 +108,18 @@ def test_only_a_large_load_starts_a_child(check, monkeypatch):
     check(at_once=100)
     assert not starts
     check(at_once=200)
-    assert len(starts) == 1
+    assert starts
+
+
+@pytest.mark.parametrize(("changed", "is_worth_it"), [(10, False), (120, True)])
+def test_a_child_starts_when_many_of_the_replies_are_documents(site, monkeypatch, changed, is_worth_it):
+    starts = []
+    monkeypatch.setattr(SecondCore, "start", lambda second: starts.append(second))
+    one = Request(source=source(0).model_copy(update={"url": site.feed("/", post("1")), "min_delay_ms": 0}))
+    [[first]] = fetcher.check_all([one], LocalSpacing())
+    requests = [one] * changed + [one.model_copy(update={"cursor": first.result.cursor})] * (200 - changed)
+    assert sum(map(len, fetcher.check_all(requests[::-1], LocalSpacing()))) == 200
+    assert bool(starts) == is_worth_it
 
 
 def test_the_child_ends_when_its_parent_has_gone(second):
