@@ -7,6 +7,7 @@ from watchline.consumers.damping import RUNNING
 from watchline.consumers.ledger import Ledger
 from watchline.events import times
 from watchline.events.checks import Ask, Receipt
+from watchline.events.counting import counted
 from watchline.events.files import holds, replace_file, write_file
 from watchline.events.payloads import (
     SKIP,
@@ -75,7 +76,11 @@ def _draft(state: State, setup: Setup, receipts: Sequence[Receipt], ask: Ask, to
     notes = [Note(source_id=one.source_id, note=one.reason) for one in receipts if not one.succeeded]
     notes += _gap_notes(state, first, last)
     notes += (
-        Note(source_id=source_id, note=f"{count} recorded items await the classifier, and will be in a later report")
+        Note(
+            source_id=source_id,
+            note=f"{counted(count, 'recorded item awaits', 'recorded items await')} the classifier, "
+            "and will be in a later report",
+        )
         for source_id, count in Counter(
             source_of(one.payload) or "?" for one in state.pending("classifier", 10_000)
         ).items()
@@ -126,7 +131,8 @@ def _seeding_notes(state: State, first: int, last: int) -> list[Note]:
     return [
         Note(
             source_id=checked.source_id,
-            note=f"new source, seeded with {checked.seeded} entries that were not surfaced",
+            note=f"new source, seeded with {counted(checked.seeded, 'entry that was', 'entries that were')} "
+            "not surfaced",
         )
         for checked in (event.payload for event in state.events(SourceChecked, first, last))
         if checked.seeded is not None

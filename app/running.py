@@ -118,7 +118,7 @@ def _only(workspace: Workspace, sources: Sequence[Source], feed: str) -> Source:
     if source := by_id.get(feed.strip().lower()):
         return source
     tag = add_blocker(workspace, "missing-artifact", f"feed-id {feed} not present in whitelist")
-    raise UsageError(f"{tag} For --feed, {suggest(feed, by_id)}")
+    raise UsageError(f"{tag} For --source, {suggest(feed, by_id)}")
 
 
 @contextmanager

@@ -35,7 +35,7 @@ from watchline.cli import (
     watching,
 )
 from watchline.cli.console import Globals, RedisOption, group, say, send_logs_to_stderr
-from watchline.cli.helping import ByJob, add_examples
+from watchline.cli.helping import ByJob, add_help
 from watchline.events.errors import WatchlineError
 
 app = group(
@@ -60,7 +60,7 @@ app.add_typer(kfm.app, name="kfm")
 claims.app.command()(claims_review.review)
 app.add_typer(claims.app, name="claims")
 app.add_typer(edition.app, name="edition")
-add_examples(app)
+add_help(app)
 
 
 def _print_version(asked: bool) -> None:

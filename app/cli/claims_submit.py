@@ -11,6 +11,7 @@ import typer
 
 from watchline.cli.claims_output import gate, print_text
 from watchline.cli.console import JsonOption, RedisOption, print_json, redis_url_of, say, workspace_of
+from watchline.events.counting import counted
 from watchline.events.errors import UsageError
 from watchline.ops.claims import document
 
@@ -105,7 +106,7 @@ def _print(standings: list["Standing"], fresh: set[str], submitted: int) -> None
         print_text(f"  {reason}")
     known = f"; {submitted - len(fresh)} recorded before" if submitted > len(fresh) else ""
     counts = ", ".join(f"{count} {status}" for status, count in Counter(one.status for one in standings).items())
-    print_text(f"Recorded {len(fresh)} claim{'' if len(fresh) == 1 else 's'}{known}. {counts}.")
+    print_text(f"Recorded {counted(len(fresh), 'claim')}{known}. {counts}.")
 
 
 def _is_stale(desk: "Desk", standing: "Standing", repo: str) -> bool:

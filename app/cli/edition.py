@@ -128,8 +128,10 @@ def status(context: typer.Context, persona: _AnyPersona = None, day: _Date = Non
 def decide(
     context: typer.Context,
     question: Annotated[str, typer.Argument(metavar="QUESTION", help="Its id, as `edition status` shows it.")],
-    choice: Annotated[str, typer.Argument(metavar="CHOICE")],
-    fields: Annotated[list[str] | None, typer.Argument(metavar="FIELD=TEXT", show_default=False)] = None,
+    choice: Annotated[str, typer.Argument(metavar="CHOICE", help="One of those that the question offers.")],
+    fields: Annotated[
+        list[str] | None, typer.Argument(metavar="FIELD=TEXT", help="What that choice asks for.", show_default=False)
+    ] = None,
     persona: _AnyPersona = None,
 ) -> None:
     """Answer a question that waits. The next `edition run` takes it from there."""

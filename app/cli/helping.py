@@ -1,9 +1,10 @@
 """`--help`: the commands by job, and examples of each."""
 
+import re
 from typing import Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 JOBS = {
     "Get started": ("demo", "init"),
@@ -56,6 +57,27 @@ EXAMPLES = {
     ),
 }
 
+_TYPE = re.compile(r" <(?:str|path|list\[\w+\])>$")
+
+
+class Plain(TyperCommand):
+    """Its help has no Python types, and no bounds that only guard against overflow."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [re.sub("[{}]", "", piece) for piece in super().collect_usage_pieces(ctx)]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        records = [(one.param_type_name, one.get_help_record(ctx)) for one in self.get_params(ctx)]
+        for kind in ("argument", "option"):
+            if rows := [(_TYPE.sub("", row[0]), _in_words(row[1])) for its, row in records if its == kind and row]:
+                with formatter.section(f"{kind.title()}s"):
+                    formatter.write_dl(rows)
+
+
+def _in_words(text: str) -> str:
+    text = re.sub(r"x>=(\d+)|(\d+)<=x<=\d{7,}", lambda bound: f"{bound[1] or bound[2]} or more", text)
+    return re.sub(r"(\d+)<=x<=(\d+)", r"\1 to \2", text).replace("; 0 or more]", "]").replace("]  [", "; ")
+
 
 class ByJob(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
@@ -71,17 +93,21 @@ class ByJob(TyperGroup):
             formatter.write("".join(f"  watchline {example}\n" for example in EXAMPLES[""]))
 
 
-def add_examples(app: typer.Typer) -> None:
-    def epilog(name: str, part: str = "") -> str | None:
-        examples = [f"  watchline {one}" for one in EXAMPLES[name] if not part or one.split()[1:2] == [part]]
-        # A paragraph that starts with a backspace is not re-wrapped.
-        return "\b\nExamples:\n" + "\n".join(examples) if examples else None
-
+def add_help(app: typer.Typer, *path: str) -> None:
+    """For each command below this one: its examples, its plain form, and a summary that is not cut short."""
     for command in app.registered_commands:
         assert command.callback
-        command.epilog = epilog(command.name or command.callback.__name__)
+        command.epilog = _examples(*path, command.name or command.callback.__name__)
+        command.short_help = re.split(r"\.\s", f"{command.callback.__doc__} ")[0] + "."
+        if command.cls is TyperCommand:
+            command.cls = Plain
     for group in app.registered_groups:
-        group.epilog = epilog(str(group.name))
-        for command in group.typer_instance.registered_commands if group.typer_instance else ():
-            assert command.callback
-            command.epilog = epilog(str(group.name), command.name or command.callback.__name__)
+        assert group.typer_instance
+        group.epilog = _examples(*path, str(group.name))
+        add_help(group.typer_instance, *path, str(group.name))
+
+
+def _examples(name: str, *parts: str) -> str | None:
+    examples = [f"  watchline {one}" for one in EXAMPLES[name] if tuple(one.split()[1 : len(parts) + 1]) == parts]
+    # A paragraph that starts with a backspace is not re-wrapped.
+    return "\b\nExamples:\n" + "\n".join(examples) if examples else None

@@ -46,7 +46,8 @@ def draft(
         typer.Argument(metavar="NAME", help="Draft only these, even if matched, missing or rejected."),
     ] = None,
     cycle: Annotated[
-        str, typer.Option(help="The first_observed_cycle.  [default: cycle-YYYY-MM]", show_default=False)
+        str,
+        typer.Option(metavar="NAME", help="The first_observed_cycle.  [default: cycle-YYYY-MM]", show_default=False),
     ] = "",
     follow: Annotated[bool, typer.Option("--follow", help="Keep drafting as candidates arrive.")] = False,
     as_json: JsonOption = False,

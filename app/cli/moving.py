@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from watchline.cli.console import JsonOption, print_json, print_table, say, workspace_of
+from watchline.events.counting import counted
 from watchline.events.errors import SourceError, UsageError, WatchlineError
 
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ def add(
 
 def remove(
     context: typer.Context,
-    names: Annotated[list[str], typer.Argument(metavar="ID...", help="Each source's id, title or URL.")],
+    names: Annotated[list[str], typer.Argument(metavar="ID", help="Each source's id, title or URL.")],
     as_json: JsonOption = False,
 ) -> None:
     """Take sources off the whitelist. Their history stays."""
@@ -220,9 +221,7 @@ def _print_finding(finding: "Finding") -> None:
             _show(f"{'*' if one == finding.chosen else ' '} {number}  {masked(one.url)}  {one.label}  {problem}")
     if feed := finding.feed:
         count = len(feed.entries)
-        _show(
-            f'Read "{feed.title or "Untitled"}" at {masked(feed.url)}: {count} {"entry" if count == 1 else "entries"}'
-        )
+        _show(f'Read "{feed.title or "Untitled"}" at {masked(feed.url)}: {counted(count, "entry", "entries")}')
         for entry in sorted(feed.entries, key=lambda entry: entry.published or "", reverse=True)[:_LATEST]:
             _show(f"  {(entry.published or 'undated')[:10]:<10}  {(entry.title or entry.summary)[:100]}")
 
@@ -234,7 +233,7 @@ def _show(line: str) -> None:
 
 
 def _sources(count: int) -> str:
-    return f"{count} source{'s' * (count != 1)}"
+    return counted(count, "source")
 
 
 def _document(source: "Source") -> dict[str, str]:

@@ -24,7 +24,7 @@ def list_routes(context: typer.Context, as_json: JsonOption = False) -> None:
         print_json(rows)
     elif rows:
         print_table(
-            ("ROUTE", "TO", "EVENTS", "DELIVERED", "WAITING", "PARKED"),
+            ("ROUTE", "TO", "EVENTS", "DELIVERED", "PENDING", "PARKED"),
             (
                 (r["name"], r["receiver"], ", ".join(r["events"]), r["delivered"], r["waiting"], r["parked"])
                 for r in rows

@@ -9,9 +9,9 @@ from difflib import get_close_matches
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
 from watchline.cli.console import JsonOption, print_json, progress_bar, say, workspace_of
+from watchline.cli.helping import Plain
 from watchline.cli.log import Since, Sources, Until
 from watchline.events import times
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from watchline.projections.search_snippets import Marked
 
 
-class WordsWithDashes(TyperCommand):
+class WordsWithDashes(Plain):
     """Only an option's exact name is an option. Otherwise `-native` would be `-n ative`, and `-html` would be `-h`."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from watchline.events.streams import Streams
     from watchline.ops.queues import Row
 
-app = group("The Redis streams, and the work that is waiting or parked.")
+app = group("The Redis streams, and the work that is pending or parked.")
 
 LAG_COLUMNS = ("GROUP", "READS", "POSITION", "LAG", "HELD")
 PARKED_COLUMNS = ("ID", "GROUP", "ERROR")

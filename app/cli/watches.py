@@ -10,6 +10,7 @@ import typer
 from watchline.cli.console import JsonOption, group, print_json, print_table, say, workspace_of
 from watchline.cli.sources import source_cells
 from watchline.events import times
+from watchline.events.counting import counted
 from watchline.events.errors import UsageError
 
 app = group("Watch GitHub, Slack, Jira, mail, pages and anything else.")
@@ -124,7 +125,7 @@ def _what(address: str) -> str:
 
 @app.command()
 def remove(
-    context: typer.Context, ids: Annotated[list[str], typer.Argument(metavar="ID...", help="From `watch list`.")]
+    context: typer.Context, ids: Annotated[list[str], typer.Argument(metavar="ID", help="From `watch list`.")]
 ) -> None:
     """Take watches out of watchline.toml. Their history stays."""
     from watchline.watches.editing import editing
@@ -138,9 +139,7 @@ def remove(
 @app.command("import")
 def import_watches(
     context: typer.Context,
-    paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="watch.json files, or folders that hold them.")
-    ],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="watch.json files, or folders that hold them.")],
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="TYPE.KEY=VALUE", help="Give every watch of a type this field.")
     ] = None,
@@ -168,12 +167,13 @@ def import_watches(
                 continue
             added += [source] if is_new else []
             lines.append(one_line(f"Added {source.id}: {source.url}") if is_new else f"skip:duplicate:{source.id}")
-    print("\n".join([*lines, f"Imported {len(added)} watches, each from its own watermark."]))
+    print("\n".join([*lines, f"Imported {counted(len(added), 'watch', 'watches')}, each from its own watermark."]))
     if needed := sorted({name for source in added if source.watch for name in source.watch.credentials}):
         say(f"Set these where they are checked: {', '.join(needed)}")
     if refused:
         raise UsageError(
-            f"{refused} watches were not imported; mend them and import again, which adds only what is missing"
+            f"{counted(refused, 'watch', 'watches')} could not be imported; "
+            "mend that and import again, which adds only what is missing"
         )
 
 

@@ -17,6 +17,7 @@ from watchline.cli.console import (
     workspace_of,
 )
 from watchline.events import times
+from watchline.events.counting import counted
 from watchline.events.errors import UsageError, WatchlineError
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ def run(
         typer.Option(metavar="DATE", help="Also surface entries dated after YYYY-MM-DD[THH:MM:SSZ]."),
     ] = None,
     feed: Annotated[
-        str | None, typer.Option("--feed", "--source", metavar="ID", help="Check only this source.")
+        str | None, typer.Option("--source", "--feed", metavar="ID", help="Check only this source.")
     ] = None,
     as_json: JsonOption = False,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 3 if any source could not be read.")] = False,
@@ -127,4 +128,5 @@ def replay(
         print_json(asdict(done))
     else:
         snapshot, there = ", the snapshot" if done.snapshot else "", f" in {out}" if out else ""
-        print(f"Replayed {done.lines} lines{there}: rebuilt the index{snapshot} and {done.reports} reports.")
+        reports = counted(done.reports, "report")
+        print(f"Replayed {counted(done.lines, 'line')}{there}: rebuilt the index{snapshot} and {reports}.")

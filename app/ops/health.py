@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from watchline.consumers.contract import STALL_SECONDS
 from watchline.consumers.ledger import Ledger
 from watchline.events import times
+from watchline.events.counting import counted
 from watchline.events.errors import TransportError, UsageError, suggest
 from watchline.events.payloads import SKIP, CoverageGap, ReportPublished
 from watchline.events.routing import route_consumer
@@ -192,11 +193,13 @@ def _stuck(state: State, *, serving: bool) -> Iterator[str]:
     owed = state.pending_counts()
     for name, route in state.routes().items():
         if route.streak >= _ROUTE_FAILURES and (waiting := owed.get(route_consumer(name))):
-            yield f"route {name}: {route.streak} attempts in a row have failed, and {waiting} events wait"
+            pending = counted(waiting, "event is", "events are")
+            yield f"route {name}: {route.streak} attempts in a row have failed, and {pending} pending"
     long_ago = times.stamp(times.now() - timedelta(minutes=5))
     for name in state.consumers_owing() if serving else ():
         if (since := state.pending(name, 1)[0].timestamp) < long_ago:
-            yield f"{name}: {owed[name]} items have waited since {since}; is `watchline consume {name}` running?"
+            items = counted(owed[name], "item has", "items have")
+            yield f"{name}: {items} waited since {since}; is `watchline consume {name}` running?"
 
 
 def recent_gaps(state: State, days: int = GAP_DAYS) -> list[Row]:

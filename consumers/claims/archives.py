@@ -13,6 +13,7 @@ from typing import BinaryIO
 from watchline.consumers.claims.cited import Cited, Place, row, unchecked
 from watchline.consumers.claims.folder import UncheckableError
 from watchline.events.claims import Finding, Reference
+from watchline.events.counting import counted
 
 _MOST_FILES = 100_000
 _SECONDS = 30
@@ -34,7 +35,7 @@ def archive_rows(cited: Cited, place: Place) -> Iterator[Reference]:
 
 
 def _finding(cited: Cited, names: Sequence[str], *, is_folder: bool) -> tuple[Finding, str]:
-    holds = f"it holds {len(names)} files"
+    holds = f"it holds {counted(len(names), 'file')}"
     if isinstance(cited.value("files_archived"), list):
         held = [f"/{_plain(name)}" for name in names]
         for typed in cited.texts("files_archived"):

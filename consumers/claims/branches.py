@@ -8,6 +8,7 @@ from watchline.consumers.claims.cited import BRANCH_KEYS, COMMIT_KEYS, Cited, Pl
 from watchline.consumers.claims.folder import UncheckableError
 from watchline.consumers.claims.git import Git
 from watchline.events.claims import Reference
+from watchline.events.counting import counted
 
 _NUMBER_IN_URL = re.compile(r"/(?:pulls?|merge_requests|pull-requests|pullrequest)/([0-9]{1,18})\b")
 
@@ -69,7 +70,8 @@ def _difference_row(cited: Cited, place: Place, key: str, pairs: Sequence[tuple[
         notes = f"the source does not change {absent[0]}" if absent else "the source changes each of them"
         return row(key, value, "contradicts" if absent else "noted", notes, None)
     agrees = cited.count(key) in [len(made) for made in changes]
-    return row(key, value, "noted" if agrees else "contradicts", f"the source changes {len(changes[0])} files", None)
+    note = f"the source changes {counted(len(changes[0]), 'file')}"
+    return row(key, value, "noted" if agrees else "contradicts", note, None)
 
 
 def _pull_request_rows(cited: Cited) -> Iterator[Reference]:

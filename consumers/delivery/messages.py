@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from watchline.consumers.delivery.routes import Route
 from watchline.events import times
 from watchline.events.claims import ClaimChecked, ClaimReviewed, ClaimSubmitted
+from watchline.events.counting import counted
 from watchline.events.envelope import Event, line_hash
 from watchline.events.escaping import one_line, web_uri
 from watchline.events.payloads import (
@@ -129,7 +130,7 @@ def _in_words(name: str, payload: Payload, source: str) -> list[str]:
         case SourceChecked() if name == BROKE:
             return [f"{source} cannot be read", payload.reason]
         case SourceChecked() if name == RECOVERED:
-            return [f"{source} can be read again", f"It failed {payload.failures} checks in a row."]
+            return [f"{source} can be read again", f"It failed {counted(payload.failures, 'check')} in a row."]
         case SourceChecked():
             return [f"{source} was checked: {payload.outcome}", payload.reason]
         case ClaimSubmitted():

@@ -62,6 +62,8 @@ def select(lanes: Sequence[Lane], wishes: Wishes, ranker: Ranker) -> Selection:
     picks.sort(key=lambda pick: pick.item.first.entry.published or "", reverse=True)
     if picks:
         picks = _ranked(picks, wishes, ranker, selection)
+    elif wishes.interests or wishes.profile_interests:
+        selection.ranking = "nothing new to rank"
     for pick in _departed(lanes, {key for sighting in novelties for key in sighting.keys}):
         if verdict := _excluded(pick.item, wishes.exclusions, texts):
             selection.excluded.append((pick.item, *verdict))

@@ -1,4 +1,5 @@
 import os
+import re
 import shlex
 import subprocess
 
@@ -15,6 +16,17 @@ def test_help_lists_each_command_once_under_its_job(inline):
     assert sorted(name for names in JOBS.values() for name in names) == sorted(commands)
     assert "See why:\n  status " in inline.call("--help").out
     assert all("Examples:" in inline.call(name, "--help").out for name in commands)
+
+
+def test_no_help_shows_python_or_is_cut_short(inline):
+    def paths(command, *path):
+        yield path
+        for name, below in getattr(command, "commands", {}).items():
+            yield from paths(below, *path, name)
+
+    for path in paths(typer.main.get_command(cli.app)):
+        shown = inline.call(*path, "--help").out
+        assert not re.search(r"<str>|<path>|<list|x[<>]=|(?<!\$)\{|[a-z]\.\.\.$", shown, re.M), shown
 
 
 @pytest.mark.parametrize(
