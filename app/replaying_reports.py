@@ -35,12 +35,11 @@ def reports_aside(workspace: Workspace) -> Iterator[Callable[[], set[int]]]:
         said, _ = child.communicate()
         return set() if child.returncode else set(map(int, said.split()))
 
-    with child:
+    with child:  # It closes the pipes before it waits.
         try:
             yield finish
         finally:
             child.send_signal(signal.SIGINT)  # Unlike a kill, it leaves no half-written draft.
-            child.wait()
 
 
 def serve() -> None:

@@ -118,7 +118,7 @@ def skim(positions: Sequence[int], lines: Sequence[bytes]) -> list[Skimmed]:
         try:
             quick.append(one := _decode_quickly(line))
             found.append(one.payload)
-        except (ValueError, RecursionError):
+        except (msgspec.DecodeError, ValueError, RecursionError):
             found.append(_decode_surely(position, line))
     return found if not quick or _are_well_formed(quick) else list(map(_decode_surely, positions, lines))
 

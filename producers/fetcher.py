@@ -137,8 +137,9 @@ def _swap(second: SecondCore, away: dict[_Attempt, Portable], arrived: deque[_At
     """Put what the second core has parsed among the arrivals, and take out those that it parses next."""
     following = {attempt: attempt.fetched for attempt in arrived if isinstance(attempt.fetched, Portable)}
     # Parsing where we would wait also leaves the child less for next time, so the two stay in step.
-    while away and following and second.is_busy():
-        following.popitem()[0].read()
+    room = _BATCH_ENTRIES
+    while away and following and room > 0 and second.is_busy():
+        room -= _size(following.popitem()[0].read())
     for attempt, fetched in zip(away, second.finish([*away.values()]) if away else (), strict=True):
         attempt.fetched = fetched
     arrived.extend(away)
@@ -149,12 +150,16 @@ def _swap(second: SecondCore, away: dict[_Attempt, Portable], arrived: deque[_At
     return following
 
 
+def _size(result: Reading | Failed) -> int:
+    return len(result.entries or ()) if isinstance(result, Reading) else 0
+
+
 def _batches(arrived: deque[_Attempt]) -> Iterator[list[Check]]:
     batch: list[Check] = []
     entries = 0
     while arrived:
         batch.append(check := arrived.popleft().check())
-        entries += len(check.result.entries or ()) if isinstance(check.result, Reading) else 0
+        entries += _size(check.result)
         if entries >= _BATCH_ENTRIES or not arrived:
             yield batch
             batch, entries = [], 0

@@ -36,12 +36,14 @@ class Transport(httpx.AsyncBaseTransport):
         url = request.url
         if url.scheme not in ("http", "https") or not url.raw_host:
             raise httpx.UnsupportedProtocol("the address does not start with http:// or https:// and a host")
+        if not 0 <= (url.port or 0) < 1 << 16:
+            raise httpx.InvalidURL("there is no such port")  # The resolver would wrap it round to another.
         origin = (url.scheme, url.raw_host, url.port or (443 if url.scheme == "https" else 80))
         self._connections = [one for one in self._connections if not one[1].is_closed]
         if kept := next((one for its, one in self._connections if its == origin and one.is_ready()), None):
             try:
                 return await kept.exchange(request)
-            except httpx.TransportError:
+            except (httpx.TransportError, ssl.SSLError):
                 # A server may close an idle connection just as a request sets out.
                 if kept.reply.has_begun:
                     raise
@@ -69,8 +71,6 @@ class Transport(httpx.AsyncBaseTransport):
                 server_hostname=host if tls else None,
                 ssl_handshake_timeout=_NO_DEADLINE if tls else None,
             )
-        except OverflowError:
-            raise httpx.InvalidURL("its port is too high") from None
         except OSError as error:
             raise httpx.ConnectError(_cause(error)) from error
         return connection
@@ -79,6 +79,8 @@ class Transport(httpx.AsyncBaseTransport):
 def _cause(error: OSError) -> str:
     if isinstance(error, ssl.SSLError | socket.gaierror):
         return str(error)
+    if isinstance(error, ConnectionResetError) and not error.errno:
+        return "the server closed the connection during the TLS handshake"
     # asyncio's own words list the addresses, which may be part of a secret.
     return os.strerror(error.errno) if error.errno else "no attempt succeeded"
 
@@ -107,9 +109,13 @@ class _Connection(asyncio.Protocol):
             self._transport.pause_reading()
         self._news.set()
 
+    def eof_received(self) -> None:
+        self.connection_lost(None)
+
     def connection_lost(self, error: Exception | None) -> None:
-        self._error, self._has_ended = error, True
-        self._news.set()
+        if not self._has_ended:  # Once the server has said that it is done, a reset takes nothing from its reply.
+            self._error, self._has_ended = error, True
+            self._news.set()
 
     @property
     def is_closed(self) -> bool:
@@ -145,6 +151,8 @@ class _Connection(asyncio.Protocol):
         return httpx.Response(head.status, headers=head.headers, stream=_Stream(self))
 
     async def receive(self) -> None:
+        if isinstance(self._error, ssl.SSLError):
+            raise self._error
         if self._error:
             # Not an end: a body with no stated length would pass for whole.
             raise httpx.ReadError(str(self._error)) from self._error

@@ -43,7 +43,7 @@ class Incoming:
 
     def receive(self, data: bytes) -> None:
         """Nothing, for the connection's end."""
-        if not (data or self.has_begun):
+        if not data and (not self.has_begun or (self._parser and self._parser.their_state is h11.SEND_RESPONSE)):
             raise httpx.RemoteProtocolError("Server disconnected without sending a response.")
         if self._plain:
             self._has_more = True

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from watchline.cli.console import print_table, say
+from watchline.cli.console import cut, print_table, say
 
 if TYPE_CHECKING:
     from watchline.events.claims import Reference
@@ -19,9 +19,6 @@ def print_text(line: str) -> None:
 
 
 def print_claims(standings: Sequence["Standing"]) -> None:
-    def cut(text: str) -> str:
-        return text if len(text) <= 60 else text[:59] + "…"
-
     print_table(
         ("ID", "STATUS", "ADVICE", "TYPE", "RISK", "CLAIM"),
         (

@@ -116,6 +116,11 @@ def print_line(line: bytes) -> None:
     sys.stdout.flush()
 
 
+def cut(text: str) -> str:
+    """For prose in a table's cell."""
+    return text if len(text) <= 60 else text[:59] + "…"
+
+
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Plain and never cut, so that it reads the same in a terminal, a pipe and an e-mail from cron."""
     from rich.cells import cell_len

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from watchline.cli.console import JsonOption, group, print_json, print_table, say, workspace_of
+from watchline.cli.console import JsonOption, cut, group, print_json, print_table, say, workspace_of
 from watchline.events.errors import UsageError
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def list_proposals(
     if as_json:
         print_json([_document(desk, proposal) for proposal in shown])
     elif shown:
-        rows = [[one.name, one.status(desk.today), _note(desk, one), _cut(one.symptom)] for one in shown]
+        rows = [[one.name, one.status(desk.today), _note(desk, one), cut(one.symptom)] for one in shown]
         print_table(["NAME", "STATUS", "NOTE", "SYMPTOM"], rows)
     else:
         _print("No candidates or drafts are waiting.")
@@ -137,10 +137,6 @@ def _print_drafted(desk: "Desk", decided: list["Proposal"]) -> None:
         else:
             name = proposal.name
             _print(f"Skipped {name}: matched_existing {proposal.kfm_id}. To draft it: watchline kfm draft {name}")
-
-
-def _cut(symptom: str) -> str:
-    return symptom if len(symptom) <= 60 else symptom[:59] + "…"
 
 
 def _note(desk: "Desk", proposal: "Proposal") -> str:

@@ -7,6 +7,7 @@ Damage that could hide an entry is refused, not repaired.
 
 import re
 from collections.abc import Iterable
+from html import escape
 from html.entities import html5
 from itertools import takewhile
 from urllib.parse import quote
@@ -101,7 +102,7 @@ class _Writer:
         while not is_comment and position < end:
             seam = text.find(_SEAM, position, end)
             seam = end if seam < 0 else seam
-            self.text(_escape_brackets(piece.replace("&", "&amp;")) for piece in slices(text, position, seam))
+            self.text(escape(piece, quote=False) for piece in slices(text, position, seam))
             position = seam + len(_SEAM)
 
     def start(self, name: str, attributes: str) -> None:

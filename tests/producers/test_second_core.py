@@ -69,15 +69,17 @@ def test_the_parent_parses_only_the_faulty_document(second, check, parsed_here, 
     assert results == check(at_once=100)
 
 
-def test_the_parent_parses_rather_than_wait_for_a_busy_child(second, check, parsed_here, monkeypatch):
+@pytest.mark.parametrize(("batch", "parsed"), [(2500, range(50, 150)), (4, range(8, 25))])
+def test_the_parent_parses_a_batch_at_most_rather_than_wait(second, check, parsed_here, monkeypatch, batch, parsed):
     async def one_wave_at_a_time(self, everything, patience):
         while len(self.arrived) < 20 and not everything.done():
             await asyncio.sleep(0)
 
     monkeypatch.setattr(fetcher._Fetcher, "wait", one_wave_at_a_time)
     monkeypatch.setattr(second, "is_busy", lambda: True)
+    monkeypatch.setattr(fetcher, "_BATCH_ENTRIES", batch)
     results = check(at_once=200)
-    assert 50 < len(parsed_here) < 150
+    assert len(parsed_here) in parsed
     assert [number for number, result in enumerate(results) if isinstance(result, Failed)] == [7]
     assert results == check(at_once=100)
 

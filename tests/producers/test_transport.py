@@ -3,6 +3,7 @@ import socket
 import ssl
 import struct
 import threading
+from contextlib import suppress
 
 import h11
 import httpx
@@ -30,6 +31,7 @@ REPLIES = {
     "a 304 with a length": (NOT_MODIFIED + b"Content-Length: 5\r\n\r\n", b""),
     "more than is read ahead": (OK + b"Content-Length: %d\r\n\r\n" % len(LARGE) + LARGE, LARGE),
     "nothing": (b"", httpx.RemoteProtocolError),
+    "only early hints": (b"HTTP/1.1 103 Early Hints\r\n\r\n", httpx.RemoteProtocolError),
     "half a head": (OK + b"Content-Le", httpx.RemoteProtocolError),
     "less than it stated": (HELLO[:-1], httpx.RemoteProtocolError),
     "no last chunk": (CHUNKED + b"5\r\nhello\r\n", httpx.RemoteProtocolError),
@@ -37,6 +39,14 @@ REPLIES = {
     "an endless header": (OK + b"A: " + b"b" * 1_000_000, httpx.RemoteProtocolError),
     "another protocol": (b"220 mail.example ESMTP\r\n\r\n", httpx.RemoteProtocolError),
 }
+
+
+@pytest.fixture
+def tls():
+    authority, server, client = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.create_default_context()
+    authority.issue_cert("localhost").configure_cert(server)
+    authority.configure_trust(client)
+    return server, client
 
 
 def raw(content, *, close=True):
@@ -72,10 +82,8 @@ def test_it_reads_a_reply_as_the_transport_of_httpx_does(site, reply, expected):
 
 
 @pytest.mark.parametrize("secure", [False, True])
-def test_one_connection_serves_a_host_s_requests_in_turn(new_site, secure):
-    authority, server, client = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.create_default_context()
-    authority.issue_cert("localhost").configure_cert(server)
-    authority.configure_trust(client)
+def test_one_connection_serves_a_host_s_requests_in_turn(new_site, tls, secure):
+    server, client = tls
     site, peers = new_site(tls=server if secure else None), set()
     url = site.handle("/", lambda request: (peers.add(request.client_address), request.reply(200, LARGE)))
     named = url.replace("127.0.0.1", "localhost")
@@ -123,6 +131,40 @@ def test_a_reset_does_not_end_a_body_that_has_no_length(site):
         request.connection.close()
 
     assert in_turn(site.handle("/", reset)) == [httpx.ReadError]
+
+
+@pytest.mark.parametrize("says_it_is_done", [True, False])
+def test_a_reset_spoils_a_secure_body_only_before_its_end(new_site, tls, says_it_is_done):
+    def reset(request):
+        raw(b"HTTP/1.0 200 OK\r\n\r\nhello")(request)
+        request.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        if says_it_is_done:
+            request.connection.setblocking(False)
+            with suppress(ssl.SSLWantReadError):
+                request.connection.unwrap()
+        request.rfile.close()
+        request.connection.close()
+        was_reset.set()
+
+    async def run():
+        async with Transport(lambda: tls[1]) as transport, asyncio.timeout(20):
+            getting = asyncio.create_task(get(transport, url))
+            while not site.visits:
+                await asyncio.sleep(0)
+            go_on.set()
+            was_reset.wait(20)  # The loop stands still, so our own farewell meets the reset.
+            return await getting
+
+    site, go_on, was_reset = new_site(tls=tls[0]), threading.Event(), threading.Event()
+    url = site.handle("/", lambda request: go_on.wait(20) and reset(request)).replace("127.0.0.1", "localhost")
+    assert asyncio.run(run()) == (b"hello" if says_it_is_done else httpx.ReadError)
+
+
+def test_a_port_that_is_too_high_does_not_wrap_round(site):
+    port = int(site.host.rpartition(":")[2])
+    with pytest.raises(httpx.InvalidURL):
+        in_turn(site.answer("/").replace(f":{port}", f":{port + 65536}"))
+    assert not site.visits
 
 
 def test_an_unread_body_is_not_taken_for_the_next_reply(site):

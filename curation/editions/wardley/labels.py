@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import cos, hypot, sin, tau
+from math import cos, dist, sin, tau
 
 Point = tuple[float, float]
 Segment = tuple[Point, Point]
@@ -42,8 +42,7 @@ class Box:
         return min(max(point[0], self.left), self.right), min(max(point[1], self.top), self.bottom)
 
     def distance(self, point: Point) -> float:
-        x, y = self.nearest(point)
-        return hypot(x - point[0], y - point[1])
+        return dist(point, self.nearest(point))
 
     def is_crossed_by(self, segment: Segment) -> bool:
         (x, y), (to_x, to_y) = segment
