@@ -56,7 +56,7 @@ def text_of(path: Path, data: bytes) -> str:
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise FileError(path, line, "this is not text in a known encoding; save it as UTF-8") from error
-    return LINE_END.sub("\n", text).replace("\ufeff", "").removesuffix("\x1a")
+    return (LINE_END.sub("\n", text) if "\r" in text else text).replace("\ufeff", "").removesuffix("\x1a")
 
 
 def composed(text: str) -> str:

@@ -58,8 +58,9 @@ def may_write(state_out: Path, checkpoint: Checkpoint) -> bool:
     """Only a state that this release can read is ever replaced."""
     if not state_out.exists() or (state_out.is_file() and not state_out.stat().st_size and not checkpoint.error):
         return True
-    if checkpoint.error and Path(checkpoint.shown).exists() and state_out.samefile(checkpoint.shown):
-        return False
+    was_read = checkpoint.state or checkpoint.error
+    if was_read and Path(checkpoint.shown).exists() and state_out.samefile(checkpoint.shown):
+        return not checkpoint.error
     try:
         read_state(read_text(state_out))
     except ValueError as error:

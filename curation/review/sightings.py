@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from watchline.events.entries import Details, Entry
 from watchline.events.links import canonical
 from watchline.events.sources import Source, is_web, masked
 
 _VIDEO = re.compile(r"yt:video:([\w-]+)$|https://(?:(?:m\.)?youtube\.com/(?:watch\?v=|shorts/)|youtu\.be/)([\w-]+)$")
+_FRONT_PAGE = re.compile("https://[^/?#]*/?")
 _TOKEN = re.compile(r"([?&][\w-]*(?:token|key|secret|auth|sig|signature)=)(?!\$\{)[^&#]+", re.IGNORECASE)
 _WORLDWIDE = re.compile(r"(?:urn:|tag:|doi:).+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
@@ -81,8 +82,9 @@ def _id_key(source: Source, entry: Entry) -> str:
     return f"id:{entry.id}" if _WORLDWIDE.fullmatch(entry.id) else f"id:{source.id}:{entry.id}"
 
 
+@lru_cache(1)  # An entry's id is often its link.
 def _url_key(link: str) -> str:
-    if not is_web(link) or re.fullmatch("https://[^/?#]*/?", address := canonical(masked(link))):
+    if not is_web(link) or _FRONT_PAGE.fullmatch(address := canonical(masked(link))):
         return ""  # A site's front page is every entry's link, and none's.
     video = _VIDEO.match(address.replace("://www.", "://", 1))
     return f"yt:video:{video[2]}" if video else f"url:{address}"
