@@ -33,12 +33,13 @@ class SecondCore:
 
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None
-        self._was_started = self._is_up = False
+        self.was_started = self._is_up = False
+        self._owes_answer = True
 
     def start(self) -> None:
         """Once only: a child that has died is not replaced."""
-        if not self._was_started:
-            self._was_started, self._child = True, on_second_core(__name__)
+        if not self.was_started:
+            self.was_started, self._child = True, on_second_core(__name__)
 
     def begin(self, work: Sequence[Portable]) -> bool:
         """Whether it took the work. It takes none until the child is up."""
@@ -52,18 +53,21 @@ class SecondCore:
             if self._is_up:
                 pickle.dump(work, child.stdin)
                 child.stdin.flush()
+                self._owes_answer = True
         except _BROKEN:
             self.close()
         return self._is_up
 
     def is_busy(self) -> bool:
-        """Whether the child has yet to answer."""
-        return bool(self._child and self._child.stdout and not select.select([self._child.stdout], [], [], 0)[0])
+        """Whether the child is still starting, or at work."""
+        answers = self._child.stdout if self._child and self._owes_answer else None
+        return bool(answers and not select.select([answers], [], [], 0)[0])
 
     def finish(self, work: Sequence[Portable]) -> Sequence[Callable[[], Reading]]:
         """Waits for the work that it took, and gives the quickest way to each reading."""
         assert self._child
         assert self._child.stdout
+        self._owes_answer = False
         try:
             answers = zip(work, pickle.load(self._child.stdout), strict=True)
         except _BROKEN:

@@ -1,6 +1,5 @@
 """A large load is parsed in a child process, and gives the same checks whatever becomes of the child."""
 
-import asyncio
 import os
 import sys
 
@@ -10,7 +9,7 @@ from support.site import post, rss
 from support.waiting import until
 from watchline.events.checks import Failed, Reading, Request
 from watchline.events.sources import Source
-from watchline.producers import feeds, fetcher
+from watchline.producers import feeds, fetcher, parsing
 from watchline.producers.second_core import Portable, SecondCore
 from watchline.producers.spacing import LocalSpacing
 
@@ -34,18 +33,21 @@ def second(monkeypatch):
     until(lambda: started.begin(WORK), "the child to start")
     started.finish(WORK)
     monkeypatch.setattr(started, "start", lambda: None)
-    monkeypatch.setattr(fetcher, "SecondCore", lambda: started)
+    monkeypatch.setattr(parsing, "SecondCore", lambda: started)
     yield started
     started.close()
 
 
 @pytest.fixture
-def check(tmp_path):
+def requests(tmp_path):
     for number in range(200):
         document = rss(post(f"{number}", "Café <b>☕</b>", category="tag"), post("undated", pubDate=None))
         (tmp_path / f"{number}.rss").write_bytes(document[:-40] if number == 7 else document)
-    requests = [Request(source=source(n)) for n in range(200)]
+    return [Request(source=source(n)) for n in range(200)]
 
+
+@pytest.fixture
+def check(tmp_path, requests):
     def results(at_once):
         loads = (requests[first : first + at_once] for first in range(0, 200, at_once))
         made = [one for load in loads for batch in fetcher.check_all(load, LocalSpacing(), tmp_path) for one in batch]
@@ -61,27 +63,27 @@ def parsed_here(monkeypatch):
     return bodies
 
 
-def test_the_parent_parses_only_the_faulty_document(second, check, parsed_here, monkeypatch):
+def test_the_child_parses_all_but_the_faulty_document_and_the_last(second, check, parsed_here, monkeypatch):
     monkeypatch.setattr(second, "is_busy", lambda: False)
     results = check(at_once=200)
-    assert len(parsed_here) == 1
+    assert len(parsed_here) == 2
     assert [number for number, result in enumerate(results) if isinstance(result, Failed)] == [7]
     assert results == check(at_once=100)
 
 
-@pytest.mark.parametrize(("batch", "parsed"), [(2500, range(50, 150)), (4, range(8, 25))])
-def test_the_parent_parses_a_batch_at_most_rather_than_wait(second, check, parsed_here, monkeypatch, batch, parsed):
-    async def one_wave_at_a_time(self, everything, patience):
-        while len(self.arrived) < 20 and not everything.done():
-            await asyncio.sleep(0)
-
-    monkeypatch.setattr(fetcher._Fetcher, "wait", one_wave_at_a_time)
+@pytest.mark.parametrize("is_up", [False, True])
+def test_a_slow_child_holds_up_nothing_and_little_is_parsed_ahead(
+    second, requests, tmp_path, parsed_here, monkeypatch, is_up
+):
     monkeypatch.setattr(second, "is_busy", lambda: True)
-    monkeypatch.setattr(fetcher, "_BATCH_ENTRIES", batch)
-    results = check(at_once=200)
-    assert len(parsed_here) in parsed
-    assert [number for number, result in enumerate(results) if isinstance(result, Failed)] == [7]
-    assert results == check(at_once=100)
+    monkeypatch.setattr(second, "_is_up", is_up)
+    monkeypatch.setattr(parsing, "_BATCH_ENTRIES", 10)
+    given = 0
+    for batch in fetcher.check_all(requests, LocalSpacing(), tmp_path):
+        given += len(batch)
+        assert len(batch) <= 6
+        assert len(parsed_here) <= given
+    assert given == 200
 
 
 @pytest.mark.parametrize("step", ["begin", "finish"])

@@ -1,0 +1,49 @@
+"""One request on its way to a check: fetched, then read."""
+
+from collections.abc import Callable
+from datetime import timedelta
+
+from watchline.events import times
+from watchline.events.checks import Check, Failed, Reading, Request
+from watchline.events.errors import SourceError
+from watchline.events.escaping import one_line
+from watchline.events.sources import masked
+from watchline.producers.secrets import Secrets
+
+
+class Attempt:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.secrets = Secrets.of(request.source)
+        self.started = times.now()
+        self.fetched: Callable[[], Reading] | Reading | Failed
+
+    def failure(self, error: Exception) -> Failed:
+        if not isinstance(error, SourceError):
+            # A fault of ours that one source brings out must not cost the others their check.
+            error = SourceError(f"could not be read ({type(error).__name__}: {error})")
+        reason, retry_at = one_line(masked(self.secrets.scrub(str(error))))[:600], None
+        if error.retry_after:
+            seconds = min(error.retry_after, self.request.policy.max_retry_after_hours * 3600)
+            retry_at = times.stamp(times.now() + timedelta(seconds=seconds))
+            reason += f"; its Retry-After runs until {times.whole_seconds(retry_at)}"
+        return Failed(outcome=error.outcome, reason=reason, retry_at=retry_at)
+
+    def read(self) -> Reading | Failed:
+        if not isinstance(self.fetched, Reading | Failed):
+            try:
+                self.fetched = self.fetched()
+            except Exception as error:
+                self.fetched = self.failure(error)
+        return self.fetched
+
+    def check(self) -> Check:
+        return Check(
+            check_id=self.request.check_id,
+            source_id=self.request.source.id,
+            version=self.request.version,
+            checked_at=times.stamp(self.started),
+            covered_at=self.request.covered_at,
+            ask=self.request.ask,
+            result=self.read(),
+        )
