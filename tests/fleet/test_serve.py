@@ -209,7 +209,7 @@ def test_an_edit_is_read_once_the_file_is_still_and_again_until_it_is_mended(inl
 def test_a_report_says_so_when_items_await_the_classifier(on_redis, site):
     seeded(on_redis, site, "--interval", "200ms", "--schedule", "1s", roles=("worker",))
     site.feed("/a", post("1"), post("0"))
-    until(lambda: "a: 1 recorded items await the classifier" in on_redis.report)
+    until(lambda: "a: 1 recorded item awaits the classifier" in on_redis.report)
 
 
 def test_a_fleet_gets_through_more_than_redis_has_room_for(on_redis, site):

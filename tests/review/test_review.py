@@ -65,6 +65,12 @@ def test_the_four_outcomes_and_nothing_written_but_the_state(review, inline, sit
     assert sorted(path.name for path in inline.root.iterdir()) == ["reference", "state.json", "watchline.toml"]
 
 
+def test_a_review_names_only_a_ranking_that_it_made(review, site):
+    assert review("--interests", "posts", day=2)["contract"]["ranking"] == "nothing new to rank"
+    site.feed("/a", post("a2", day=3), post("a1"))
+    assert review("--interests", "posts", day=4)["contract"]["ranking"] == "terms"
+
+
 def test_an_outage_at_the_baseline_is_no_baseline_and_loses_nothing_after_it(review, site):
     for path in ("/a", "/b"):
         site.answer(path, 500)

@@ -39,7 +39,7 @@ MUTANTS = {
     "no-folder-sync": Mutant(Log.blocks, "sync_folders(self.path)", "pass", _UNSAFE),
     "no-seal": Mutant(append_lines, "if size and ", "if False and ", _EARLY),
     "short-write-ignored": Mutant(append_lines, "< len(content)", "< 0", _EARLY),
-    "no-result-dedupe": Mutant(_is_owed, "attempts is None or ", "", _TWICE),
+    "no-result-dedupe": Mutant(_is_owed, "return False", "return True", _TWICE),
     "no-failure-dedupe": Mutant(Recorder._decide, "state.has_failed_check(check.check_id)", "False", _TWICE),
     "no-version-check": Mutant(Recorder._decide, 'return [], _receipt(check, "stale", "clean")', "pass", _TWICE),
     "cursor-before-items": Mutant(
