@@ -16,6 +16,9 @@ def listings(known: Sequence[SourceState], sources: Sequence[Source]) -> list[So
     }
     renames, others = [], []
     for source in sources:
+        state = by_id[source.id] if source.id in settled else None
+        if state and (state.title, state.kind, state.homepage) == (source.title, source.kind, source.homepage):
+            continue
         listed = SourceListed(
             source_id=source.id,
             title=source.title,
@@ -23,11 +26,7 @@ def listings(known: Sequence[SourceState], sources: Sequence[Source]) -> list[So
             url=source.address,
             homepage=source.homepage,
         )
-        if source.id in settled:
-            state = by_id[source.id]
-            if (state.title, state.kind, state.homepage) != (source.title, source.kind, source.homepage):
-                others.append(listed)
-        elif former := unclaimed.pop(listed.url, None):
+        if not state and (former := unclaimed.pop(listed.url, None)):
             renames.append(listed.model_copy(update={"renamed_from": former.id or source.id}))
         else:
             others.append(listed)

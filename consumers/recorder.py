@@ -71,7 +71,7 @@ class Recorder:
             if not rounds or check.source_id in rounds[-1]:
                 rounds.append({})
             rounds[-1][check.source_id] = check
-        return [receipt for one in rounds for receipt in self.ledger.write(partial(self._decide_all, one.values()))]
+        return [receipt for one in rounds for receipt in self.ledger.write(partial(self._decide_all, one))]
 
     def record_unchanged(self, receipts: Iterable[Receipt]) -> None:
         """Losing this batch to a crash loses only the times of checks that found nothing."""
@@ -96,12 +96,13 @@ class Recorder:
 
         return self.ledger.write(decide) if results else 0
 
-    def _decide_all(self, checks: Iterable[Check], state: State) -> tuple[list[Payload], list[Receipt]]:
-        decisions = [self._decide(state, check) for check in checks]
+    def _decide_all(self, checks: dict[str, Check], state: State) -> tuple[list[Payload], list[Receipt]]:
+        sources = state.sources_named(list(checks))
+        decisions = [self._decide(state, sources.get(name), check) for name, check in checks.items()]
         return [event for events, _ in decisions for event in events], [receipt for _, receipt in decisions]
 
-    def _decide(self, state: State, check: Check) -> tuple[list[Payload], Receipt]:
-        source, result = state.source(check.source_id), check.result
+    def _decide(self, state: State, source: SourceState | None, check: Check) -> tuple[list[Payload], Receipt]:
+        result = check.result
         if source and source.version == check.check_id:
             return [], _receipt(check, "recorded", "clean")
         if (isinstance(result, Failed) or result.reach) and state.has_failed_check(check.check_id):
@@ -134,10 +135,8 @@ class Recorder:
             return [*events, failed], _receipt(check, "recorded", step.outcome, step.reason)
 
         # A document that is suddenly empty is more likely a hiccup than the source's new window.
-        was_empty = not (source.pace and source.pace.window)
-        read = not result.reach and (
-            bool(result.entries or result.models) or (result.entries is not None and was_empty)
-        )
+        is_still_empty = result.entries == [] and not (source.pace and source.pace.window)
+        read = not result.reach and bool(result.entries or result.models or is_still_empty)
         was_cut_off = source.version.endswith(UNFINISHED)
         is_as_before = step.cursor | {WATERMARK: 0} == source.cursor | {WATERMARK: 0} and step.reason == source.reason
         if not events and is_as_before and source.outcome in SUCCESSES and not (was_cut_off or retry_at):

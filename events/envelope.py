@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from watchline.events.errors import ContractError
 from watchline.events.payloads import FORMAT, KfmCandidate, Payload
-from watchline.events.registry import PAYLOADS
+from watchline.events.registry import payload_of
 
 P_co = TypeVar("P_co", bound=Payload, covariant=True)
 
@@ -52,7 +52,7 @@ def decode(position: int, line: bytes) -> Event[Payload] | Unreadable | None:
         return Unreadable("it is not JSON, or is cut off") if line.strip() else None
     if not isinstance(envelope, dict) or not isinstance(kind := envelope.get("type"), str):
         return Unreadable('it has no "type"')
-    if (model := PAYLOADS.get(kind)) is None:
+    if (model := payload_of(kind)) is None:
         return None
     body = envelope.get("payload")
     if isinstance(body, dict) and isinstance(written := body.get("format"), int) and written > FORMAT:

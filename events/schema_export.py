@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from watchline.events.registry import PAYLOADS
+from watchline.events.registry import payloads
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
 _TEXT = {"type": "string", "minLength": 1}
@@ -43,7 +43,7 @@ def event_schemas() -> dict[str, dict[str, Any]]:
     """By name: `envelope` for any line of the log, and each event's type for its payload."""
     about = "One line of events.jsonl. The schema named after its type describes its payload."
     schemas = {"envelope": {"$schema": DIALECT, "title": "envelope", "description": about, **_ENVELOPE}}
-    for kind, model in PAYLOADS.items():
+    for kind, model in payloads().items():
         payload = model.model_json_schema(schema_generator=Untitled)
         schemas[kind] = {"$schema": DIALECT, **payload, "title": f"{kind} payload"}
     return schemas

@@ -1,15 +1,16 @@
 """Connections through httpx: certificates, proxies, logins and cookies."""
 
 import ssl
-from base64 import b64encode
-from functools import cache, partial
+from functools import cache
 from urllib.request import getproxies
 
 import httpx
 
 from watchline.events.errors import SourceError
+from watchline.producers.address import Address
 from watchline.producers.body import ACCEPT_ENCODING
 from watchline.producers.transport import Transport
+from watchline.producers.wire import Headers
 
 _HEADERS = {
     b"User-Agent": b"Watchline (feed watcher)",
@@ -56,25 +57,30 @@ class Connections:
     def __init__(self, *, proxied: bool | None = None) -> None:
         """`proxied` spares a caller that makes many of them the search of the environment for each."""
         self._cookies: httpx.Cookies | None = None
-        if has_proxy() if proxied is None else proxied:
-            client = new_client()
-            self._send, self.aclose = partial(client.send, stream=True), client.aclose
-        else:
-            transport = Transport(tls_context)
-            self._send, self.aclose = partial(transport.handle_async_request), transport.aclose
+        self._way = new_client() if (has_proxy() if proxied is None else proxied) else Transport(tls_context)
 
-    async def get(self, url: httpx.URL, headers: dict[bytes, bytes]) -> httpx.Response:
+    async def aclose(self) -> None:
+        await self._way.aclose()
+
+    async def get(self, address: Address, own: dict[bytes, bytes]) -> httpx.Response:
         """The caller reads the body and closes the response."""
-        given = [(b"Host", url.netloc), *_HEADERS.items(), *headers.items()]
-        if url.userinfo and (url.username or url.password):
-            given.append((b"Authorization", b"Basic " + b64encode(f"{url.username}:{url.password}".encode())))
-        last_of_each = {name.lower(): (name, value) for name, value in given}
-        request = httpx.Request("GET", url, headers=list(last_of_each.values()), stream=_NO_BODY)
+        given = [(b"Host", address.netloc), *_HEADERS.items(), *own.items()]
+        if address.login:
+            given.append((b"Authorization", address.login))
+        headers = list({name.lower(): (name, value) for name, value in given}.values())
         if self._cookies:
-            self._cookies.set_cookie_header(request)
-        response = await self._send(request)
-        response.request = request
+            self._cookies.set_cookie_header(request := _request(address, headers))
+            headers = request.headers.raw
+        if isinstance(self._way, Transport):
+            response = await self._way.get(address, headers)
+        else:
+            response = await self._way.send(_request(address, headers), stream=True)
         if "set-cookie" in response.headers:
+            response.request = _request(address, headers)
             self._cookies = self._cookies or httpx.Cookies()
             self._cookies.extract_cookies(response)
         return response
+
+
+def _request(address: Address, headers: Headers) -> httpx.Request:
+    return httpx.Request("GET", address.url, headers=headers, stream=_NO_BODY)

@@ -10,9 +10,6 @@ from watchline.producers.blocks import BLOCK_CHARS, slices
 from watchline.producers.secrets import Secrets
 from watchline.producers.text import CONTROLS, plain
 
-EXTRACTOR = 1
-"""The version of text extraction. Hashes from different versions say nothing about edits."""
-
 MAX_ID_CHARS = 2_048
 MAX_TITLE_CHARS = 2_000
 MAX_LINK_CHARS = 8_192

@@ -4,15 +4,17 @@ import asyncio
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from threading import Event
+from typing import cast
 from urllib.parse import urlsplit
 
 from watchline.events import times
 from watchline.events.checks import Check, Reading, Request
 from watchline.events.errors import TransportError
 from watchline.events.sources import is_web
-from watchline.producers import arena, feed, openrouter
 from watchline.producers.attempt import Attempt
 from watchline.producers.connections import Connections, has_proxy
 from watchline.producers.files import File
@@ -21,12 +23,16 @@ from watchline.producers.parsing import Parsing
 from watchline.producers.producer import Getter, Producer
 from watchline.producers.spacing import PATIENCE, Spacing
 
-PRODUCERS: dict[str, Producer] = {"feed": feed.fetch, "arena": arena.fetch, "openrouter": openrouter.fetch}
-
 _SLOW_AT_ONCE = 8
 """How many of a host's sources may hang before the rest wait for one to end."""
 _LINGER = 0.025
 """Seconds to wait for more replies, so that one sync serves many checks."""
+
+
+@cache
+def _producer(source_type: str) -> Producer:
+    """The `fetch` of the module that has the type's name."""
+    return cast(Producer, import_module(f"watchline.producers.{source_type}").fetch)
 
 
 def host_of(request: Request) -> str:
@@ -161,4 +167,4 @@ class _Fetcher:
             if is_web(request.source.url)
             else File(request, self._workspace)
         )
-        return await PRODUCERS[request.source.type](request, getter)
+        return await _producer(request.source.type)(request, getter)

@@ -18,6 +18,7 @@ from watchline.events.checks import Request
 from watchline.events.errors import Failure, SourceError
 from watchline.events.payloads import Cursor
 from watchline.events.sources import masked
+from watchline.producers.address import Address, address_of
 from watchline.producers.body import Body
 from watchline.producers.connections import Connections
 from watchline.producers.redirects import may_follow, same_host
@@ -69,7 +70,9 @@ class Http:
         # For a watch these pass by themselves, and must not count towards `misconfig`.
         passing: Failure = "ratelimited" if self._request.source.watch else "error"
         try:
-            return await self._follow(_with(httpx.URL(url), parameters), dict(conditions), private)
+            return await self._follow(
+                address_of(_with(httpx.URL(url), parameters) if parameters else url), dict(conditions), private
+            )
         except TimeoutError:
             raise SourceError(
                 f"timed out after {self._request.limits.fetch_seconds:g} s, the limit for one fetch; "
@@ -82,13 +85,13 @@ class Http:
             broke = isinstance(error, httpx.ReadError | httpx.WriteError | httpx.RemoteProtocolError)
             raise SourceError(in_words(error), passing if broke else "error") from None
 
-    async def _follow(self, origin: httpx.URL, conditions: dict[bytes, bytes], private: dict[bytes, bytes]) -> Reply:
-        url, limit = origin, self._request.limits.redirects
+    async def _follow(self, first: Address, conditions: dict[bytes, bytes], private: dict[bytes, bytes]) -> Reply:
+        address, headers, limit = first, conditions | private, self._request.limits.redirects
         for _ in range(limit + 1):
-            answer = await self._exchange(url, conditions, private if private and same_host(origin, url) else {})
+            answer = await self._exchange(address, headers, conditional=bool(conditions))
             if isinstance(answer, Reply):
                 return answer
-            url = answer.copy_with(userinfo=b"", fragment=None)
+            origin, url = first.url, answer.copy_with(userinfo=b"", fragment=None)
             if not may_follow(origin, url, self._request.source.redirect_hosts):
                 raise SourceError(
                     f"redirects to {self._shown(url)[:400]} which is outside the whitelist and was not requested; "
@@ -96,33 +99,33 @@ class Http:
                     "misconfig",
                 )
             if same_host(origin, url):
-                url = url.copy_with(userinfo=origin.userinfo)
+                address, headers = address_of(url.copy_with(userinfo=origin.userinfo)), conditions | private
+            else:
+                address, headers = address_of(url), conditions
         raise SourceError(f"passed the limit of {limit} redirects; raise limits.redirects in watchline.toml")
 
-    async def _exchange(
-        self, url: httpx.URL, conditions: dict[bytes, bytes], private: dict[bytes, bytes]
-    ) -> Reply | httpx.URL:
+    async def _exchange(self, address: Address, headers: dict[bytes, bytes], conditional: bool) -> Reply | httpx.URL:
         source = self._request.source
         delay = (self._request.policy.min_delay_ms if source.min_delay_ms is None else source.min_delay_ms) / 1000
-        host = self._secrets.scrub(url.netloc.decode())
+        host = self._secrets.scrub(address.netloc.decode())
         while delay and (wait := self._spacing.claim(host, delay)):
             await asyncio.sleep(min(wait, max(delay, 0.01)))
         clock = asyncio.get_running_loop().time
         deadline = clock() + self._seconds_left
         async with asyncio.timeout_at(deadline):
             try:
-                response = await self._connections.get(url, conditions | private)
+                response = await self._connections.get(address, headers)
             finally:
                 self._spacing.answered(host, delay)
             try:
                 if response.status_code in _REDIRECTS and "location" in response.headers:
-                    return url.join(response.headers["location"])
-                return await self._read(response, conditional=bool(conditions))
+                    return address.url.join(response.headers["location"])
+                return await self._read(address, response, conditional)
             finally:
                 await response.aclose()
                 self._seconds_left = deadline - clock()
 
-    async def _read(self, response: httpx.Response, conditional: bool) -> Reply:
+    async def _read(self, address: Address, response: httpx.Response, conditional: bool) -> Reply:
         if response.status_code == httpx.codes.NOT_MODIFIED and conditional:
             async for _ in response.aiter_raw():
                 pass  # Reading to the end frees the connection for the host's next source.
@@ -137,7 +140,7 @@ class Http:
             validators = _validators(response.headers)
             reply = Reply(
                 body,
-                self._shown(response.url),
+                self._shown(address.url),
                 response.charset_encoding,
                 {name: value for name, value in validators.items() if self._secrets.scrub(value) == value},
                 _max_age(response.headers.get("cache-control", "").lower()),
@@ -151,8 +154,6 @@ class Http:
 
 def _with(url: httpx.URL, parameters: Mapping[str, str]) -> httpx.URL:
     """The query as written, byte for byte, but for these parameters."""
-    if not parameters:
-        return url
     kept = [pair for pair in url.query.split(b"&") if pair and pair.partition(b"=")[0].decode() not in parameters]
     return url.copy_with(query=b"&".join([*kept, urlencode(parameters).encode()]))
 

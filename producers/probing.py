@@ -23,7 +23,7 @@ from watchline.producers.http import Http
 from watchline.producers.redirects import same_host
 from watchline.producers.secrets import Secrets
 from watchline.producers.spacing import LocalSpacing
-from watchline.producers.whitelist import REJECTED
+from watchline.producers.whitelist import rejected_in
 from watchline.producers.whitelist_entry import feed_key
 
 _TRIES = 5
@@ -105,8 +105,8 @@ class _Prober:
         self._spacing = LocalSpacing()
 
     def feed(self, url: str) -> Feed:
-        if rejected := REJECTED.search(url):
-            raise SourceError(f'"{rejected[0]}" is a rejected source')
+        if rejected := rejected_in(url):
+            raise SourceError(f'"{rejected}" is a rejected source')
         if not isinstance(found := self.look(url), Feed):
             raise SourceError("the response is an HTML page, not a feed")
         return found

@@ -5,8 +5,10 @@ from typing import Protocol
 
 from watchline.events.checks import Reading, Request
 from watchline.events.payloads import Cursor
-from watchline.producers.entries import EXTRACTOR
 from watchline.producers.http import Reply
+
+EXTRACTOR = 1
+"""The version of text extraction. Hashes from different versions say nothing about edits."""
 
 
 class Getter(Protocol):

@@ -1,6 +1,6 @@
 """From markup to one line of plain text.
 
-Entry hashes are taken over this text, so a change to what comes out needs a new `entries.EXTRACTOR`.
+Entry hashes are taken over this text, so a change to what comes out needs a new `producer.EXTRACTOR`.
 No tree is built: nesting costs nothing, and the result does not vary with the version of libxml2.
 """
 

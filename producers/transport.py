@@ -1,6 +1,6 @@
-"""GET requests over asyncio, as a transport for httpx.
+"""GET requests over asyncio, with httpx's responses and errors.
 
-httpx's own has a pool and two layers of portability, which cost three times the exchange itself.
+Its own transport has a pool and two layers of portability, which cost three times the exchange itself.
 """
 
 import asyncio
@@ -15,7 +15,8 @@ from typing import cast
 import aiohappyeyeballs
 import httpx
 
-from watchline.producers.wire import Incoming, encoded
+from watchline.producers.address import Address
+from watchline.producers.wire import Headers, Incoming, encoded
 
 _Origin = tuple[str, bytes, int]
 
@@ -27,18 +28,15 @@ _NO_DEADLINE = 10**6
 """The caller has one for the whole fetch."""
 
 
-class Transport(httpx.AsyncBaseTransport):
+class Transport:
     def __init__(self, tls: Callable[[], ssl.SSLContext]) -> None:
         self._tls = tls
         self._connections: list[tuple[_Origin, _Connection]] = []
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        url = request.url
-        if url.scheme not in ("http", "https") or not url.raw_host:
+    async def get(self, address: Address, headers: Headers) -> httpx.Response:
+        if address.scheme not in ("http", "https") or not address.host:
             raise httpx.UnsupportedProtocol("the address does not start with http:// or https:// and a host")
-        if not 0 <= (url.port or 0) < 1 << 16:
-            raise httpx.InvalidURL("there is no such port")  # The resolver would wrap it round to another.
-        origin = (url.scheme, url.raw_host, url.port or (443 if url.scheme == "https" else 80))
+        origin, request = (address.scheme, address.host, address.port), encoded(address.target, headers)
         self._connections = [one for one in self._connections if not one[1].is_closed]
         if kept := next((one for its, one in self._connections if its == origin and one.is_ready()), None):
             try:
@@ -138,11 +136,11 @@ class _Connection(asyncio.Protocol):
         if not self.is_closed:
             self._transport.abort()
 
-    async def exchange(self, request: httpx.Request) -> httpx.Response:
+    async def exchange(self, request: bytes) -> httpx.Response:
         if not self._is_asked:
             self._is_asked, self.reply = True, Incoming()
         try:
-            self._transport.write(encoded(request))
+            self._transport.write(request)
             while not (head := self.reply.head()):
                 await self.receive()
         except BaseException:

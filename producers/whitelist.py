@@ -19,9 +19,8 @@ logger = logging.getLogger(__name__)
 
 FORM = "- **[Title](https://homepage)** — `kind: research` · `url: https://homepage/feed`"
 
-REJECTED = re.compile(
-    r"dribbble\.com|behance\.net|linkedin\.com|medium\.com/topic|producthunt\.com/posts|top\s*10\s*ui|trending-ui",
-    re.IGNORECASE,
+_REJECTED = re.compile(
+    r"dribbble\.com|behance\.net|linkedin\.com|medium\.com/topic|producthunt\.com/posts|top\s*10\s*ui|trending-ui"
 )
 _NO_PATH = re.compile(
     r"(?!file:)(?:[a-z][a-z0-9+.-]+:|https?[;/]/|www\.|\$\{|[\w-]+(\.[\w-]+)*\.[a-z]{2,}[/?]|(?![.~]|[a-z]:\\).*:.*@)",
@@ -31,6 +30,12 @@ _HEAD = re.compile(
     rf"{LINE_START}\s*[*_]*\s*\[(?P<title>.*?)\]\s*\(\s*<?(?P<homepage>(?:[^()\s<>]|\([^()\s]*\))*)>?"
     r'(?:\s+"[^"]*")?\s*\)(?:\s*(?:\*\*|__)|[*_])?'
 )
+
+
+def rejected_in(text: str) -> str:
+    """The words that name a source which may not be listed, if it has any."""
+    found = _REJECTED.search(text.lower())  # Far quicker than a pattern that ignores case.
+    return found[0] if found else ""
 
 
 def slug(title: str) -> str:
@@ -85,8 +90,8 @@ def warn_of_passwords(path: Path, listed: Iterable[Listed]) -> None:
 
 
 def read_line(line: str, kinds: Collection[str]) -> Source:
-    if rejected := REJECTED.search(line):
-        raise ValueError(f'"{rejected[0]}" is a rejected source; remove the line, or move it under "## Rejected kinds"')
+    if rejected := rejected_in(line):
+        raise ValueError(f'"{rejected}" is a rejected source; remove the line, or move it under "## Rejected kinds"')
     if not (head := _HEAD.match(line)):
         raise ValueError(f"this looks like an entry but has no [title](homepage); write it on one line as: {FORM}")
     fields = read_fields(line[head.end() :])

@@ -13,7 +13,7 @@ from watchline.events.escaping import markdown_link, markdown_title
 from watchline.events.sources import CATALOG_ID, SECRET_NAME, Source, is_web, masked
 from watchline.events.typed_files import composed
 from watchline.producers.text import plain
-from watchline.producers.whitelist import REJECTED, checked_url, kind_named, read_line, slug
+from watchline.producers.whitelist import checked_url, kind_named, read_line, rejected_in, slug
 
 DEFAULT_KIND = "general"
 
@@ -96,8 +96,8 @@ def entry_for(wanted: Wanted, ids: Ids, kinds: Collection[str], encoding: str) -
     """The line and the source that it reads as, or a `ValueError` that says why there can be none."""
     if (kind := kind_named(wanted.kind)) not in kinds:
         raise ValueError(f'its kind "{words(kind, 40)}" is unknown; give --kind, and {suggest("", kinds)}')
-    if rejected := REJECTED.search(f"{wanted.url} {wanted.title} {wanted.homepage}"):
-        raise ValueError(f'"{rejected[0]}" is a rejected source')
+    if rejected := rejected_in(f"{wanted.url} {wanted.title} {wanted.homepage}"):
+        raise ValueError(f'"{rejected}" is a rejected source')
     url = _encodable(checked_url(wanted.url), encoding)
     host = urlsplit(SECRET_NAME.sub("1", url)).netloc.rpartition("@")[2]
     homepage = _homepage(wanted.homepage) or _homepage(f"{url.partition('/')[0]}//{host}/")

@@ -16,18 +16,20 @@ _PLAIN_304 = re.compile(rb"HTTP/1\.1 304 [ -~]*+\r\n" + _FIELDS)
 _ANY_GET = h11.Request(method="GET", target="/", headers=[("Host", "any")])
 
 
+Headers = list[tuple[bytes, bytes]]
+
+
 class Head(NamedTuple):
     status: int
-    headers: list[tuple[bytes, bytes]]
+    headers: Headers
 
 
-def encoded(request: httpx.Request) -> bytes:
-    method, target, headers = request.method.encode(), request.url.raw_path, request.headers.raw
-    plain = b"\r\n".join([b"%b %b HTTP/1.1" % (method, target), *map(b": ".join, headers), b"\r\n"])
+def encoded(target: bytes, headers: Headers) -> bytes:
+    plain = b"\r\n".join([b"GET %b HTTP/1.1" % target, *map(b": ".join, headers), b"\r\n"])
     if _PLAIN_REQUEST.fullmatch(plain) and plain.count(b"\n") == len(headers) + 2:
         return plain
     try:
-        return h11.Connection(h11.CLIENT).send(h11.Request(method=method, target=target, headers=headers))
+        return h11.Connection(h11.CLIENT).send(h11.Request(method="GET", target=target, headers=headers))
     except h11.LocalProtocolError as error:
         raise httpx.LocalProtocolError(str(error)) from None
 

@@ -11,7 +11,7 @@ import orjson
 from watchline.events.envelope import Event, decode
 from watchline.events.log import Log
 from watchline.events.payloads import Payload
-from watchline.events.registry import PAYLOADS
+from watchline.events.registry import payload_of
 from watchline.events.skimming import Classed, skim
 from watchline.events.work import SubscriptionMoved
 
@@ -25,8 +25,10 @@ class StaleIndexError(sqlite3.DatabaseError):
 def _of_type(kind: str | None) -> str:
     if kind is None:
         return f"type != '{SubscriptionMoved.type}'"
+    if not payload_of(kind):
+        raise KeyError(kind)  # It is about to be part of a query.
     # Repeating the partial index's condition lets SQLite use that index.
-    return f"type = '{PAYLOADS[kind].type}'" + ("" if kind == "item-seen" else " AND type != 'item-seen'")
+    return f"type = '{kind}'" + ("" if kind == "item-seen" else " AND type != 'item-seen'")
 
 
 class Lines:

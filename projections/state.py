@@ -111,6 +111,10 @@ class State(WorkState, ClaimState, ClassifiedState):
         rows = self._db.execute(f"{_SOURCES} WHERE id = ?", (source_id,)).fetchall()
         return _source(rows[0]) if rows else None
 
+    def sources_named(self, ids: Sequence[str]) -> dict[str | None, SourceState]:
+        query = f"{_SOURCES} WHERE id IN (SELECT value FROM json_each(?))"
+        return {source.id: source for source in map(_source, self._db.execute(query, (orjson.dumps(ids).decode(),)))}
+
     def source_keyed(self, key: int | None) -> SourceState | None:
         return next(map(_source, self._db.execute(f"{_SOURCES} WHERE key = ?", (key,)).fetchall()), None)
 

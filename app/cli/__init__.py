@@ -11,56 +11,13 @@ from typing import Annotated
 import typer
 
 from watchline import __version__
-from watchline.cli import (
-    agents,
-    checkers,
-    claims,
-    claims_review,
-    dashboard,
-    edition,
-    explaining,
-    fleet,
-    kfm,
-    log,
-    reports,
-    review,
-    routes,
-    rules,
-    search,
-    setup,
-    sources,
-    status,
-    streams,
-    watches,
-    watching,
-)
+from watchline.cli.commands import OnDemand
 from watchline.cli.console import Globals, RedisOption, group, say, send_logs_to_stderr
-from watchline.cli.helping import ByJob, add_help
 from watchline.events.errors import WatchlineError
 
 app = group(
-    "Watch a whitelist of sources. Never lose an item silently, never record one twice.", cls=ByJob, completes=True
+    "Watch a whitelist of sources. Never lose an item silently, never record one twice.", cls=OnDemand, completes=True
 )
-for command in (
-    *(setup.init, setup.demo, watching.run, reports.report, status.status, watching.replay),
-    *(review.review, explaining.explain, explaining.coverage, watches.approve),
-    *(dashboard.web, agents.mcp),
-    *(fleet.serve, fleet.worker, fleet.consume, fleet.subscribe),
-):
-    app.command()(command)
-app.command(cls=search.WordsWithDashes)(search.search)
-app.add_typer(sources.app, name="sources")
-app.add_typer(watches.app, name="watch")
-app.add_typer(checkers.app, name="checkers")
-app.add_typer(rules.app, name="rules")
-app.add_typer(routes.app, name="routes")
-app.add_typer(log.app, name="log")
-app.add_typer(streams.app, name="streams")
-app.add_typer(kfm.app, name="kfm")
-claims.app.command()(claims_review.review)
-app.add_typer(claims.app, name="claims")
-app.add_typer(edition.app, name="edition")
-add_help(app)
 
 
 def _print_version(asked: bool) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from watchline.cli.claims import StrictOption, desk_of
+from watchline.cli.claims import StrictOption, app, desk_of
 from watchline.cli.claims_output import gate, print_claim, print_claims, print_text
 from watchline.cli.console import JsonOption, RedisOption, print_json, say, workspace_of
 from watchline.events.errors import FileError, UsageError
@@ -28,6 +28,7 @@ _NOBODY = (
 )
 
 
+@app.command()
 def review(
     context: typer.Context,
     claim_id: Annotated[

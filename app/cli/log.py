@@ -67,13 +67,13 @@ def document(event: Event) -> dict[str, object]:
 
 def _explain_silence(ledger: "Ledger", chosen: "Filter") -> None:
     """Other tools' types are allowed, so a name can be called a mistake only when nothing has it."""
-    from watchline.events.registry import PAYLOADS
+    from watchline.events.registry import payloads
 
     sources = ledger.read(lambda state: {source.id or "" for source in state.sources()} | set(state.former_ids()))
     if chosen.sources and sources.isdisjoint(chosen.sources):
         raise UsageError(f'the log has no source "{chosen.sources[0]}"; {suggest(chosen.sources[0], sorted(sources))}')
-    if chosen.types and PAYLOADS.keys().isdisjoint(chosen.types):
-        say(f'note: Watchline writes no "{chosen.types[0]}"; {suggest(chosen.types[0], PAYLOADS)}')
+    if chosen.types and payloads().keys().isdisjoint(chosen.types):
+        say(f'note: Watchline writes no "{chosen.types[0]}"; {suggest(chosen.types[0], payloads())}')
 
 
 @app.command()

@@ -53,6 +53,9 @@ class WordsWithDashes(Plain):
         return super().parse_args(ctx, [*options, "--", *words])
 
 
+PARSER = WordsWithDashes
+
+
 def search(
     context: typer.Context,
     words: Annotated[list[str], typer.Argument(metavar="QUERY", help='Words, "a phrase", -excluded, prefix*.')],

@@ -4,11 +4,11 @@ import re
 from typing import NamedTuple
 
 from watchline.events.errors import UsageError, suggest
-from watchline.events.registry import PAYLOADS
+from watchline.events.registry import payloads
 from watchline.events.work import SubscriptionMoved
 
 EVERYTHING = "all"
-TYPES = (EVERYTHING, *(kind for kind in PAYLOADS if kind != SubscriptionMoved.type))
+TYPES = (EVERYTHING, *(kind for kind in payloads() if kind != SubscriptionMoved.type))
 GROUP_NAME = re.compile(r"[\w.@-]{1,100}")
 REWOUND = "the log was cut or restored; group %s resumes after position %d"
 

@@ -6,7 +6,7 @@ from typing import Any
 from watchline.consumers.ledger import Ledger
 from watchline.curation.editions.edition import Edition
 from watchline.events.editions import EditionJudged, EditionPayload, EditionStarted, EditionStepDone, MapUpdate
-from watchline.events.registry import PAYLOADS
+from watchline.events.registry import payloads
 from watchline.projections.state import State
 
 
@@ -45,6 +45,6 @@ class Journal:
 
 
 def _payloads(state: State) -> list[EditionPayload]:
-    kinds = [kind for kind in PAYLOADS.values() if issubclass(kind, EditionPayload)]
+    kinds = [kind for kind in payloads().values() if issubclass(kind, EditionPayload)]
     events = [event for kind in kinds for event in state.events(kind)]
     return [event.payload for event in sorted(events, key=lambda event: event.position)]

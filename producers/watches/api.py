@@ -9,6 +9,7 @@ import httpx
 
 from watchline.events.checks import Request
 from watchline.events.errors import SourceError
+from watchline.producers.address import Address
 from watchline.producers.body import Body
 from watchline.producers.connections import Connections
 from watchline.producers.http import Http, Reply, retry_after
@@ -71,7 +72,7 @@ class Api:
 class _Call(Http):
     reply: ApiReply
 
-    async def _read(self, response: httpx.Response, conditional: bool) -> Reply:
+    async def _read(self, address: Address, response: httpx.Response, conditional: bool) -> Reply:
         with closing(Body(response.headers.get("content-encoding", ""), self._request.limits)) as body:
             async for chunk in response.aiter_raw():
                 body.add(chunk)

@@ -14,9 +14,10 @@ from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
 from watchline.events.sources import SECRET_NAME, is_web
 from watchline.producers.dates import parse_date
-from watchline.producers.entries import EXTRACTOR, make_entry
+from watchline.producers.entries import make_entry
 from watchline.producers.feeds.links import resolve
 from watchline.producers.http import Reply
+from watchline.producers.producer import EXTRACTOR
 from watchline.producers.secrets import Secrets
 from watchline.producers.text import plain
 from watchline.producers.watches.checker import Checker, Fields, Manifest, Query, Strings

@@ -3,7 +3,7 @@ import socket
 import ssl
 import struct
 import threading
-from contextlib import suppress
+from contextlib import aclosing, suppress
 
 import h11
 import httpx
@@ -11,6 +11,7 @@ import pytest
 import trustme
 
 from watchline.producers import wire
+from watchline.producers.address import address_of
 from watchline.producers.transport import Transport
 
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -57,10 +58,16 @@ def raw(content, *, close=True):
     return handler
 
 
+async def send(transport, url):
+    if not isinstance(transport, Transport):
+        return await transport.handle_async_request(httpx.Request("GET", url))
+    address = address_of(url)
+    return await transport.get(address, [(b"Host", address.netloc)])
+
+
 async def get(transport, url):
     try:
-        response = await transport.handle_async_request(httpx.Request("GET", url))
-        return await response.aread()
+        return await (await send(transport, url)).aread()
     except httpx.HTTPError as error:
         return type(error)
 
@@ -69,7 +76,7 @@ def in_turn(*steps, transport=None):
     """A step is an address to get, or a function to call while the loop stands still."""
 
     async def run():
-        async with transport or Transport(ssl.create_default_context) as opened, asyncio.timeout(20):
+        async with aclosing(transport or Transport(ssl.create_default_context)) as opened, asyncio.timeout(20):
             return [await get(opened, step) if isinstance(step, str) else step() for step in steps]
 
     return asyncio.run(run())
@@ -147,7 +154,7 @@ def test_a_reset_spoils_a_secure_body_only_before_its_end(new_site, tls, says_it
         was_reset.set()
 
     async def run():
-        async with Transport(lambda: tls[1]) as transport, asyncio.timeout(20):
+        async with aclosing(Transport(lambda: tls[1])) as transport, asyncio.timeout(20):
             getting = asyncio.create_task(get(transport, url))
             while not site.visits:
                 await asyncio.sleep(0)
@@ -171,8 +178,8 @@ def test_an_unread_body_is_not_taken_for_the_next_reply(site):
     refused, fresh = site.answer("/refused", 500, HELLO), site.answer("/fresh", body=b"fresh")
 
     async def run():
-        async with Transport(ssl.create_default_context) as transport:
-            await (await transport.handle_async_request(httpx.Request("GET", refused))).aclose()
+        async with aclosing(Transport(ssl.create_default_context)) as transport:
+            await (await send(transport, refused)).aclose()
             return await get(transport, fresh)
 
     assert asyncio.run(run()) == b"fresh"
@@ -199,11 +206,11 @@ def test_a_304_reads_the_same_in_one_piece_as_through_the_parser(rest, is_kept):
 
 @pytest.mark.parametrize("value", [b'"a"', b"\xe9", b"", b"a\r\nB: c", b"a\nb", b"a\0", b" a", b"a "])
 def test_a_header_is_sent_or_refused_as_h11_would(value):
-    request = httpx.Request("GET", "http://host.example/a b?c=%0D", headers=[(b"If-None-Match", value)])
+    target, headers = b"/a%20b?c=%0D", [(b"Host", b"host.example"), (b"If-None-Match", value)]
     try:
-        head = h11.Request(method="GET", target="/a%20b?c=%0D", headers=request.headers.raw)
+        head = h11.Request(method="GET", target=target, headers=headers)
     except h11.LocalProtocolError:
         with pytest.raises(httpx.LocalProtocolError):
-            wire.encoded(request)
+            wire.encoded(target, headers)
     else:
-        assert wire.encoded(request) == h11.Connection(h11.CLIENT).send(head)
+        assert wire.encoded(target, headers) == h11.Connection(h11.CLIENT).send(head)

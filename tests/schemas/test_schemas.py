@@ -9,7 +9,7 @@ from support.dashboard import Dashboard
 from support.history import write_history
 from watchline import schemas
 from watchline.events.payloads import FORMAT
-from watchline.events.registry import PAYLOADS
+from watchline.events.registry import payloads
 from watchline.schema_files import generated
 
 SAMPLES = Path(__file__).parents[1] / "formats"
@@ -45,7 +45,7 @@ def test_the_envelope_refuses_what_it_should(wrong):
 
 def test_the_samples_hold_every_format_and_every_event():
     events = [json.loads(line) for log in SAMPLES.glob("*/events.jsonl") for line in log.read_bytes().splitlines()]
-    assert {event["type"] for event in events} == set(PAYLOADS)
+    assert {event["type"] for event in events} == set(payloads())
     assert {event["payload"]["format"] for event in events if event["type"] == "log-opened"} == set(
         range(1, FORMAT + 1)
     )
@@ -66,7 +66,7 @@ def test_the_sample_workspace_has_every_event_and_every_reader_opens_it(inline):
     shutil.copytree(sample / "inputs", inline.root, dirs_exist_ok=True)
     inline.files.log.parent.mkdir(parents=True)
     shutil.copy(sample / "events.jsonl", inline.files.log)
-    assert {json.loads(line)["type"] for line in inline.lines()} == set(PAYLOADS)
+    assert {json.loads(line)["type"] for line in inline.lines()} == set(payloads())
     inline.call("replay")
     inline.call("replay", "--check")
     inline.call("log", "verify")
