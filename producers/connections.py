@@ -62,8 +62,8 @@ class Connections:
     async def aclose(self) -> None:
         await self._way.aclose()
 
-    async def get(self, address: Address, own: dict[bytes, bytes]) -> httpx.Response:
-        """The caller reads the body and closes the response."""
+    async def get(self, address: Address, own: dict[bytes, bytes], *, conditional: bool) -> httpx.Response | None:
+        """The caller reads the body and closes the response. A conditional request may get None in place of a 304."""
         given = [(b"Host", address.netloc), *_HEADERS.items(), *own.items()]
         if address.login:
             given.append((b"Authorization", address.login))
@@ -72,10 +72,10 @@ class Connections:
             self._cookies.set_cookie_header(request := _request(address, headers))
             headers = request.headers.raw
         if isinstance(self._way, Transport):
-            response = await self._way.get(address, headers)
+            response = await self._way.get(address, headers, conditional=conditional)
         else:
             response = await self._way.send(_request(address, headers), stream=True)
-        if "set-cookie" in response.headers:
+        if response and "set-cookie" in response.headers:
             response.request = _request(address, headers)
             self._cookies = self._cookies or httpx.Cookies()
             self._cookies.extract_cookies(response)

@@ -1,6 +1,7 @@
 """Many checks at once: hosts in parallel, each host's sources in turn."""
 
 import asyncio
+import re
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -9,7 +10,6 @@ from importlib import import_module
 from pathlib import Path
 from threading import Event
 from typing import cast
-from urllib.parse import urlsplit
 
 from watchline.events import times
 from watchline.events.checks import Check, Reading, Request
@@ -21,10 +21,10 @@ from watchline.producers.files import File
 from watchline.producers.http import Http
 from watchline.producers.parsing import Parsing
 from watchline.producers.producer import Getter, Producer
-from watchline.producers.spacing import PATIENCE, Spacing
+from watchline.producers.spacing import Spacing
+from watchline.producers.turns import Turns
 
-_SLOW_AT_ONCE = 8
-"""How many of a host's sources may hang before the rest wait for one to end."""
+_HOST = re.compile(r"https?://(?:[^/?#]*@)?([^/?#]*)", re.IGNORECASE)
 _LINGER = 0.025
 """Seconds to wait for more replies, so that one sync serves many checks."""
 
@@ -38,7 +38,7 @@ def _producer(source_type: str) -> Producer:
 def host_of(request: Request) -> str:
     if request.source.watch:
         return request.source.id  # A lane each: their requests are still spaced by host.
-    return urlsplit(request.source.address).netloc.rpartition("@")[2].lower() if is_web(request.source.url) else ""
+    return found[1].lower() if (found := _HOST.match(request.source.address)) else ""
 
 
 def by_host(requests: Sequence[Request]) -> list[list[Request]]:
@@ -128,18 +128,8 @@ class _Fetcher:
             opened[:] = opened or [Connections(proxied=self._proxied)]
             return opened[0]
 
-        tasks: list[asyncio.Task[None]] = []
-        running: set[asyncio.Task[None]] = set()
         try:
-            for request in requests:
-                if self._stop.is_set():
-                    break
-                tasks.append(task := asyncio.create_task(self._fetch(Attempt(request), client)))
-                await asyncio.wait([task], timeout=PATIENCE)
-                running = {other for other in (*running, task) if not other.done()}
-                if len(running) >= _SLOW_AT_ONCE:
-                    await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
-            await asyncio.gather(*tasks)
+            await Turns(requests, lambda request: self._fetch(Attempt(request), client), self._stop).take()
         finally:
             for connections in opened:
                 with suppress(OSError):

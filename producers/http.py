@@ -40,6 +40,9 @@ class Reply:
     max_age: int = 0
 
 
+_NOT_MODIFIED = Reply(None, "")
+
+
 class Http:
     """`get` takes parameters but no address, so no producer can be led to a URL found in content."""
 
@@ -114,9 +117,11 @@ class Http:
         deadline = clock() + self._seconds_left
         async with asyncio.timeout_at(deadline):
             try:
-                response = await self._connections.get(address, headers)
+                response = await self._connections.get(address, headers, conditional=conditional)
             finally:
                 self._spacing.answered(host, delay)
+            if not response:
+                return _NOT_MODIFIED
             try:
                 if response.status_code in _REDIRECTS and "location" in response.headers:
                     return address.url.join(response.headers["location"])
@@ -129,7 +134,7 @@ class Http:
         if response.status_code == httpx.codes.NOT_MODIFIED and conditional:
             async for _ in response.aiter_raw():
                 pass  # Reading to the end frees the connection for the host's next source.
-            return Reply(None, "")
+            return _NOT_MODIFIED
         if not response.is_success or response.status_code == httpx.codes.PARTIAL_CONTENT:
             raise _refusal(response)
         with ExitStack() as on_failure:

@@ -25,8 +25,15 @@ class Secrets:
         self._url = url
         self._headers = headers
         self._basic_auth = basic_auth
-        templates = " ".join([url, basic_auth, *(value for _, value in headers)])
-        named = {_variable(name): f"${{{name}}}" for name in (*SECRET_NAME.findall(templates), *credentials)}
+        self._stand_ins: dict[str, str] = {}
+        self._spellings: re.Pattern[str] | None = None
+        if headers or basic_auth or credentials or "$" in url or "@" in url or "=" in url:
+            self._learn(self._named())
+
+    def _named(self) -> dict[str, str]:
+        url, basic_auth = self._url, self._basic_auth
+        templates = " ".join([url, basic_auth, *(value for _, value in self._headers)])
+        named = {_variable(name): f"${{{name}}}" for name in (*SECRET_NAME.findall(templates), *self._credentials)}
         # A server that repeats the request's headers shows a login in this form.
         if basic_auth:
             named[_basic(basic_auth)] = "***"
@@ -38,8 +45,7 @@ class Secrets:
             for value in filter(None, (password, password.partition("#")[0])):
                 is_short = len(value) < _SHORTEST
                 named.setdefault(*((before + value + after, f"{before}***{after}") if is_short else (value, "***")))
-        self._stand_ins: dict[str, str] = {}
-        self._learn(named)
+        return named
 
     def hide(self, value: str) -> None:
         """For a form that the caller made from a credential, such as an encoded login."""
@@ -66,6 +72,8 @@ class Secrets:
         return {name: _required(name) for name in self._credentials}
 
     def expanded_url(self) -> str:
+        if "$" not in self._url:
+            return self._url
         credentials = _CREDENTIALS.match(self._url)
 
         def value(name: re.Match[str]) -> str:

@@ -33,21 +33,22 @@ class Transport:
         self._tls = tls
         self._connections: list[tuple[_Origin, _Connection]] = []
 
-    async def get(self, address: Address, headers: Headers) -> httpx.Response:
+    async def get(self, address: Address, headers: Headers, *, conditional: bool = False) -> httpx.Response | None:
+        """A conditional request may get None in place of a 304."""
         if address.scheme not in ("http", "https") or not address.host:
             raise httpx.UnsupportedProtocol("the address does not start with http:// or https:// and a host")
         origin, request = (address.scheme, address.host, address.port), encoded(address.target, headers)
         self._connections = [one for one in self._connections if not one[1].is_closed]
         if kept := next((one for its, one in self._connections if its == origin and one.is_ready()), None):
             try:
-                return await kept.exchange(request)
+                return await kept.exchange(request, conditional)
             except (httpx.TransportError, ssl.SSLError):
                 # A server may close an idle connection just as a request sets out.
                 if kept.reply.has_begun:
                     raise
         connection = await self._connect(*origin)
         self._connections.append((origin, connection))
-        return await connection.exchange(request)
+        return await connection.exchange(request, conditional)
 
     async def aclose(self) -> None:
         for _, connection in self._connections:
@@ -136,7 +137,7 @@ class _Connection(asyncio.Protocol):
         if not self.is_closed:
             self._transport.abort()
 
-    async def exchange(self, request: bytes) -> httpx.Response:
+    async def exchange(self, request: bytes, conditional: bool) -> httpx.Response | None:
         if not self._is_asked:
             self._is_asked, self.reply = True, Incoming()
         try:
@@ -146,6 +147,9 @@ class _Connection(asyncio.Protocol):
         except BaseException:
             self.close()
             raise
+        if conditional and self.reply.is_plain_304:
+            self.release()
+            return None
         return httpx.Response(head.status, headers=head.headers, stream=_Stream(self))
 
     async def receive(self) -> None:

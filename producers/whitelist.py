@@ -30,6 +30,7 @@ _HEAD = re.compile(
     rf"{LINE_START}\s*[*_]*\s*\[(?P<title>.*?)\]\s*\(\s*<?(?P<homepage>(?:[^()\s<>]|\([^()\s]*\))*)>?"
     r'(?:\s+"[^"]*")?\s*\)(?:\s*(?:\*\*|__)|[*_])?'
 )
+_ESCAPE = re.compile(r"\\([^\w\s]|_)|&#[0-9]{1,7};")
 
 
 def rejected_in(text: str) -> str:
@@ -98,7 +99,7 @@ def read_line(line: str, kinds: Collection[str]) -> Source:
     for required in ("kind", "url"):
         if not fields.get(required):
             raise ValueError(f"this entry has no `{required}: …`; write it on one line as: {FORM}")
-    kind = kind_named(fields["kind"])
+    kind = fields["kind"] if fields["kind"] in kinds else kind_named(fields["kind"])
     if kind not in kinds:
         raise ValueError(f'unknown kind "{fields["kind"]}"; {suggest(kind, kinds)}')
     title = unescaped(head["title"].removeprefix("**").removesuffix("**"))
@@ -136,7 +137,7 @@ def _tier(written: str) -> int:
 
 def unescaped(markdown: str) -> str:
     """A numeric reference is how a file in a narrow encoding holds any other character."""
-    text = re.sub(r"\\([^\w\s]|_)|&#[0-9]{1,7};", lambda found: found[1] or unescape(found[0]), markdown)
+    text = _ESCAPE.sub(lambda found: found[1] or unescape(found[0]), markdown)
     return composed(" ".join(text.split()))
 
 
@@ -148,7 +149,7 @@ def checked_url(written: str) -> str:
             usable = bool(parts.hostname) and parts.port != 0 and not re.search(r"\s", url)
             # In "https://me:12/34@host", the user would be taken for the host and sent the rest.
             usable = usable and (shown == url or parts.hostname == urlsplit(SECRET_NAME.sub("1", shown)).hostname)
-            urlsplit(shown)  # A run groups sources by host before it fills in a secret: "[::${NAME}]" has none.
+            urlsplit(shown)  # A source has a host before a secret is filled in: "[::${NAME}]" has none.
         except ValueError:
             usable = False
         if not usable:

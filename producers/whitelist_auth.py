@@ -11,6 +11,8 @@ _RESERVED = re.compile(r"host|connection|upgrade|range|te|(?:content|transfer|pr
 
 def read_auth(url: str, header_lines: list[str], basic_auth: str | None) -> tuple[tuple[tuple[str, str], ...], str]:
     """The headers and the login, as written."""
+    if not header_lines and basic_auth is None:
+        return (), ""
     headers = tuple(map(_header, header_lines))
     if basic_auth is not None:
         user, colon, password = basic_auth.partition(":")

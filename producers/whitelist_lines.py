@@ -97,7 +97,7 @@ def _without_comments(text: str) -> tuple[str, dict[int, str]]:
             )
         return "\n" * comment[0].count("\n")
 
-    return _CODE_OR_COMMENT.sub(blank, text), problems
+    return _CODE_OR_COMMENT.sub(blank, text) if "<!--" in text else text, problems
 
 
 def _is_stray(comment: re.Match[str]) -> bool:

@@ -51,7 +51,7 @@ class Incoming:
             self._has_more = True
         elif self._parser:
             self._parser.receive_data(data)
-        elif _PLAIN_304.fullmatch(data) and b"close" not in data.lower():
+        elif _PLAIN_304.fullmatch(data) and b"close" not in (lower := data.lower()) and b"cookie:" not in lower:
             self._plain = Head(304, [line.partition(b": ")[::2] for line in data.split(b"\r\n")[1:-2]])
         else:
             self._parser = h11.Connection(h11.CLIENT, _HEAD_BYTES)
@@ -74,6 +74,11 @@ class Incoming:
         if (event := self._next(self._parser)) is h11.NEED_DATA:
             return None
         return bytes(event.data) if isinstance(event, h11.Data) else b""
+
+    @property
+    def is_plain_304(self) -> bool:
+        """With no cookie, and on a connection that stays open."""
+        return self._plain is not None
 
     @property
     def frees_connection(self) -> bool:

@@ -50,7 +50,9 @@ def main() -> None:
 def _tune_interpreter() -> None:
     """For the command only: a program that imports Watchline keeps its own settings."""
     # Entries and events come by the thousand and form no cycles, so most collections would find nothing.
-    gc.set_threshold(50_000)
+    # The first waits longer still, because all that a short command makes is its modules.
+    gc.set_threshold(400_000)
+    gc.callbacks.append(lambda phase, counts: gc.set_threshold(50_000))
     atexit.register(gc.freeze)  # Nor is there any need to collect on the way out.
     # httpx would load its own command line, and with it click, rich and pygments.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
