@@ -1,10 +1,12 @@
 """A URL as a request needs it. httpx reads every one that is not plain, and has the last word on those that are."""
 
+from __future__ import annotations
+
 import re
 from base64 import b64encode
 from typing import NamedTuple
 
-import httpx
+from watchline.producers.on_demand import httpx
 
 _PORTS = {"http": 80, "https": 443}
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"

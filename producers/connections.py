@@ -1,14 +1,16 @@
 """Connections through httpx: certificates, proxies, logins and cookies."""
 
-import ssl
-from functools import cache
-from urllib.request import getproxies
+from __future__ import annotations
 
-import httpx
+import os
+import ssl
+import sys
+from functools import cache
 
 from watchline.events.errors import SourceError
 from watchline.producers.address import Address
 from watchline.producers.body import ACCEPT_ENCODING
+from watchline.producers.on_demand import httpx
 from watchline.producers.transport import Transport
 from watchline.producers.wire import Headers
 
@@ -19,7 +21,6 @@ _HEADERS = {
     b"Accept-Encoding": ACCEPT_ENCODING.encode(),
     b"Connection": b"keep-alive",
 }
-_NO_BODY = httpx.ByteStream(b"")
 
 
 @cache
@@ -32,8 +33,13 @@ def tls_context() -> ssl.SSLContext:
 
 def new_tls_context() -> ssl.SSLContext:
     """For other protocols, whose servers may refuse a client that announces HTTP."""
+    import certifi
+
+    file, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
     try:
-        return httpx.create_ssl_context()
+        if folder and not file:
+            return ssl.create_default_context(capath=folder)
+        return ssl.create_default_context(cafile=file or certifi.where())
     except OSError as error:
         raise SourceError(f"SSL_CERT_FILE or SSL_CERT_DIR cannot be read ({error})", "misconfig") from None
 
@@ -48,6 +54,10 @@ def new_client() -> httpx.AsyncClient:
 
 
 def has_proxy() -> bool:
+    if sys.platform == "linux" and not any(name.lower().endswith("_proxy") for name in os.environ):
+        return False  # There is nowhere else to look, and the module that looks is slow to load.
+    from urllib.request import getproxies
+
     return not getproxies().keys().isdisjoint({"http", "https", "all"})
 
 
@@ -83,4 +93,4 @@ class Connections:
 
 
 def _request(address: Address, headers: Headers) -> httpx.Request:
-    return httpx.Request("GET", address.url, headers=headers, stream=_NO_BODY)
+    return httpx.Request("GET", address.url, headers=headers, stream=httpx.ByteStream(b""))

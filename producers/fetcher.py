@@ -144,6 +144,8 @@ class _Fetcher:
             attempt.fetched = attempt.failure(error)
         self.arrived.append(attempt)
         self._news.set()
+        if not is_web(attempt.request.source.url):
+            await asyncio.sleep(0)  # A file is read without a pause, and a thousand must not pile up unrecorded.
 
     async def _produce(self, attempt: Attempt, client: Callable[[], Connections]) -> Callable[[], Reading]:
         request, secrets = attempt.request, attempt.secrets

@@ -1,5 +1,7 @@
 """Getting a source's own URL, and nothing else, within the limits."""
 
+from __future__ import annotations
+
 import asyncio
 import re
 import socket
@@ -12,8 +14,6 @@ from datetime import UTC
 from email.utils import parsedate_to_datetime
 from urllib.parse import urlencode
 
-import httpx
-
 from watchline.events.checks import Request
 from watchline.events.errors import Failure, SourceError
 from watchline.events.payloads import Cursor
@@ -21,6 +21,7 @@ from watchline.events.sources import masked
 from watchline.producers.address import Address, address_of
 from watchline.producers.body import Body
 from watchline.producers.connections import Connections
+from watchline.producers.on_demand import httpx
 from watchline.producers.redirects import may_follow, same_host
 from watchline.producers.secrets import Secrets
 from watchline.producers.spacing import Spacing

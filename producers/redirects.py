@@ -1,15 +1,17 @@
 """Which redirects stay inside the whitelist."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 
-from httpx import URL
+from watchline.producers.on_demand import httpx
 
 
 def _name(host: str) -> str:
     return host.lower().strip("[]").removesuffix(".").removeprefix("www.")
 
 
-def same_host(origin: URL, target: URL) -> bool:
+def same_host(origin: httpx.URL, target: httpx.URL) -> bool:
     """With or without `www.`. Another port is another server, unless the move is an upgrade to https."""
     if _name(origin.host) != _name(target.host):
         return False
@@ -17,7 +19,7 @@ def same_host(origin: URL, target: URL) -> bool:
     return schemes == ("http", "https") or (origin.scheme == target.scheme and origin.port == target.port)
 
 
-def may_follow(origin: URL, target: URL, allowed_hosts: Collection[str]) -> bool:
+def may_follow(origin: httpx.URL, target: httpx.URL, allowed_hosts: Collection[str]) -> bool:
     if target.scheme not in ("http", "https"):
         return False
     port = target.port or (443 if target.scheme == "https" else 80)

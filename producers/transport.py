@@ -3,19 +3,20 @@
 Its own transport has a pool and two layers of portability, which cost three times the exchange itself.
 """
 
+from __future__ import annotations
+
 import asyncio
 import os
 import socket
 import ssl
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
 from typing import cast
 
 import aiohappyeyeballs
-import httpx
 
 from watchline.producers.address import Address
+from watchline.producers.on_demand import httpx
 from watchline.producers.wire import Headers, Incoming, encoded
 
 _Origin = tuple[str, bytes, int]
@@ -54,7 +55,7 @@ class Transport:
         for _, connection in self._connections:
             connection.close()
 
-    async def _connect(self, scheme: str, raw_host: bytes, port: int) -> "_Connection":
+    async def _connect(self, scheme: str, raw_host: bytes, port: int) -> _Connection:
         host, loop = raw_host.decode(), asyncio.get_running_loop()
         tls = self._tls() if scheme == "https" else None
         try:
@@ -88,7 +89,7 @@ class _Connection(asyncio.Protocol):
     def __init__(self, plain: socket.socket) -> None:
         self.reply = Incoming()
         self._socket = plain
-        self._news = asyncio.Event()
+        self._news: asyncio.Future[None] | None = None
         self._unread = 0
         self._is_asked = True
         self._idle_since = time.monotonic()
@@ -106,7 +107,7 @@ class _Connection(asyncio.Protocol):
         self._unread += len(data)
         if self._unread > _READ_AHEAD:
             self._transport.pause_reading()
-        self._news.set()
+        self._wake()
 
     def eof_received(self) -> None:
         self.connection_lost(None)
@@ -114,7 +115,7 @@ class _Connection(asyncio.Protocol):
     def connection_lost(self, error: Exception | None) -> None:
         if not self._has_ended:  # Once the server has said that it is done, a reset takes nothing from its reply.
             self._error, self._has_ended = error, True
-            self._news.set()
+            self._wake()
 
     @property
     def is_closed(self) -> bool:
@@ -125,10 +126,10 @@ class _Connection(asyncio.Protocol):
         if self._is_asked:
             return False
         if time.monotonic() - self._idle_since < _IDLE_SECONDS:
-            with suppress(OSError):
-                try:
-                    self._socket.recv(1, socket.MSG_PEEK)
-                except BlockingIOError:
+            try:
+                self._socket.recv(1, socket.MSG_PEEK)
+            except OSError as error:
+                if isinstance(error, BlockingIOError):
                     return True
         self.close()
         return False
@@ -150,7 +151,16 @@ class _Connection(asyncio.Protocol):
         if conditional and self.reply.is_plain_304:
             self.release()
             return None
-        return httpx.Response(head.status, headers=head.headers, stream=_Stream(self))
+        from watchline.producers.streaming import Stream
+
+        return httpx.Response(head.status, headers=head.headers, stream=Stream(self._chunks(), self.release))
+
+    async def _chunks(self) -> AsyncIterator[bytes]:
+        while (chunk := self.reply.chunk()) != b"":
+            if chunk is None:
+                await self.receive()
+            else:
+                yield chunk
 
     async def receive(self) -> None:
         if isinstance(self._error, ssl.SSLError):
@@ -162,8 +172,12 @@ class _Connection(asyncio.Protocol):
             self.reply.receive(b"")
             return
         self._resume()
-        self._news.clear()
-        await self._news.wait()
+        self._news = asyncio.Future()
+        await self._news
+
+    def _wake(self) -> None:
+        if self._news and not self._news.done():
+            self._news.set_result(None)
 
     def _resume(self) -> None:
         if self._unread > _READ_AHEAD and not self.is_closed:
@@ -176,18 +190,3 @@ class _Connection(asyncio.Protocol):
             self._is_asked, self._idle_since = False, time.monotonic()
         else:
             self.close()
-
-
-class _Stream(httpx.AsyncByteStream):
-    def __init__(self, connection: _Connection) -> None:
-        self._connection = connection
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        while (chunk := self._connection.reply.chunk()) != b"":
-            if chunk is None:
-                await self._connection.receive()
-            else:
-                yield chunk
-
-    async def aclose(self) -> None:
-        self._connection.release()

@@ -39,4 +39,3 @@ class Turns:
         while self._waiting and held_up == self._held_up and not self._stop.is_set():
             self._patient_until = self._clock() + PATIENCE
             await self._fetch(self._waiting.popleft())
-            await asyncio.sleep(0)  # A file is read without a pause, and a thousand must not pile up unrecorded.

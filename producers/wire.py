@@ -3,17 +3,18 @@
 h11 does the work. It is spared only a poller's commonest exchange: a plain request, and a plain 304 in one piece.
 """
 
+from __future__ import annotations
+
 import re
+from functools import cache
 from typing import NamedTuple
 
-import h11
-import httpx
+from watchline.producers.on_demand import h11, httpx
 
 _HEAD_BYTES = 100 * 1024
 _FIELDS = rb"(?:[\w-]++: [!-~][ -~]*+(?<! )\r\n)*+\r\n"
 _PLAIN_REQUEST = re.compile(rb"GET /[!-~]*+ HTTP/1\.1\r\n" + _FIELDS)
 _PLAIN_304 = re.compile(rb"HTTP/1\.1 304 [ -~]*+\r\n" + _FIELDS)
-_ANY_GET = h11.Request(method="GET", target="/", headers=[("Host", "any")])
 
 
 Headers = list[tuple[bytes, bytes]]
@@ -32,6 +33,11 @@ def encoded(target: bytes, headers: Headers) -> bytes:
         return h11.Connection(h11.CLIENT).send(h11.Request(method="GET", target=target, headers=headers))
     except h11.LocalProtocolError as error:
         raise httpx.LocalProtocolError(str(error)) from None
+
+
+@cache
+def _any_get() -> h11.Request:
+    return h11.Request(method="GET", target="/", headers=[("Host", "any")])
 
 
 class Incoming:
@@ -55,7 +61,7 @@ class Incoming:
             self._plain = Head(304, [line.partition(b": ")[::2] for line in data.split(b"\r\n")[1:-2]])
         else:
             self._parser = h11.Connection(h11.CLIENT, _HEAD_BYTES)
-            self._parser.send(_ANY_GET)
+            self._parser.send(_any_get())
             self._parser.send(h11.EndOfMessage())
             self._parser.receive_data(data)
         self.has_begun = True
