@@ -103,6 +103,9 @@ def test_a_news_searchs_redirect_is_unresolved(inline, site):
         ("SUPPORTED", "the ship SAILED", "SUPPORTED"),
         ("REFUTED", "The ship sailed.", "REFUTED"),
         ("SUPPORTED", "It flew.", "NOT MENTIONED"),
+        ("SUPPORTED", "The", "NOT MENTIONED"),
+        ("SUPPORTED", "sailed", "SUPPORTED"),
+        ("REFUTED", "ship", "REFUTED"),
         ("NOT MENTIONED", "", "NOT MENTIONED"),
     ],
 )

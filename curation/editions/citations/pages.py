@@ -1,4 +1,4 @@
-"""Fetching a cited page: the one place where an address from content is requested."""
+"""Fetching a cited page, whose address comes from content and so is not trusted."""
 
 import asyncio
 import re

@@ -25,6 +25,8 @@ SUPPORTED, REFUTED, NOT_MENTIONED = "SUPPORTED", "REFUTED", "NOT MENTIONED"
 
 _HOSTS_AT_ONCE = 8
 _OVERLAP = 400
+# Letters and digits. Less, such as "the", is in any article.
+_SHORTEST_SUPPORT = 6
 _INSTRUCTIONS = """You check one citation. The article is your only evidence: use nothing else that you know.
 SUPPORTED: the article states the claim, in these words or plainly in others.
 REFUTED: it states something that cannot be true along with the claim, such as another number, actor or outcome.
@@ -138,10 +140,12 @@ def _read(claim: str, article: str, reader: Reader) -> tuple[str, str]:
         )
         if reading.verdict == NOT_MENTIONED:
             continue
-        if (quote := _levelled(reading.quote)) and quote in _levelled(article):
-            found.setdefault(reading.verdict, f"“{plain(reading.quote)[:300]}”")
-        else:
+        if not (quote := _levelled(reading.quote)) or quote not in _levelled(article):
             found[NOT_MENTIONED] = f"the judge said {reading.verdict}, but its quote is not in the article"
+        elif reading.verdict == SUPPORTED and sum(map(str.isalnum, quote)) < _SHORTEST_SUPPORT:
+            found[NOT_MENTIONED] = f"the judge said {SUPPORTED}, but quoted only “{quote}”"
+        else:
+            found.setdefault(reading.verdict, f"“{plain(reading.quote)[:300]}”")
     verdict = next((one for one in (REFUTED, SUPPORTED) if one in found), NOT_MENTIONED)
     return verdict, found.get(verdict, "")
 
