@@ -83,7 +83,8 @@ class Judge:
             limit = self.settings.timeout_seconds
             raise _PassingError(f"the judge did not answer within {limit:g} s; raise judge.timeout-seconds") from None
         except (httpx.HTTPError, ssl.SSLError) as error:
-            raise _PassingError(f"the judge could not be asked: {self.scrub(in_words(error))}") from None
+            fix = "; check judge.url, and that its server is up" * isinstance(error, httpx.ConnectError)
+            raise _PassingError(f"the judge could not be asked: {self.scrub(in_words(error))}{fix}") from None
         except (httpx.InvalidURL, UnicodeError):
             raise JudgeError("the judge's address, or one that it redirects to, is not valid") from None
         except SourceError as error:

@@ -5,6 +5,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from support.judge import LoopbackJudge, completion, refusal, silence
+from support.redis_server import free_port
 from watchline.consumers.judge.client import REPLY_BYTES, Judge
 from watchline.consumers.judge.protocol import Question
 from watchline.consumers.judge.settings import JudgeSettings
@@ -99,6 +100,11 @@ def test_passing_failures_are_tried_again_a_bounded_number_of_times(server, new_
     with pytest.raises(JudgeError, match=r"HTTP 500 .*3 attempts"):
         judge.ask(QUESTION)
     assert (len(server.requests), pauses) == (6, [1, 2, 1, 2])
+
+
+def test_a_server_that_is_not_up_is_named_with_the_fix(new_judge):
+    with pytest.raises(JudgeError, match=r"connection was refused; check judge\.url, and that its server is up"):
+        new_judge(url=f"http://127.0.0.1:{free_port()}/v1").ask(QUESTION)
 
 
 def test_retry_after_is_waited_for_and_a_long_one_holds_later_questions_too(server, new_judge, pauses):
