@@ -33,12 +33,12 @@ def summary(edition: Edition, place: Path) -> dict[str, Any]:
         "next_step": {"id": step.id, "title": step.title} if step and not edition.published else None,
         "rejected": rejected,
         "candidates": dict(sorted(tiers.items())),
-        "kept": len(work.ranking),
+        "kept": sum(map(edition.is_kept, work.stories)),
         "items": len(item_headlines(work.body) or work.items),
         "sources": {name: one.model_dump() for name, one in work.readings.items()},
         "source_failures": edition.failed_sources,
         "map": work.map and work.map.model_dump(mode="json"),
-        "late_story_branch": work.branch if edition.prep else None,
+        "late_story_branch": work.branch if edition.prep and "5" in edition.done else None,
         "corroboration": [
             {"title": work.stories[key].title, **one.model_dump(mode="json")} for key, one in work.backing.items()
         ],

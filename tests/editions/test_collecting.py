@@ -178,6 +178,12 @@ def test_a_lens_with_no_named_action_scores_no(room, judge):
     }
     assert room.run(expect=3)["kept"] == 0
     assert "never padded" in room.finished.err
+    assert judge.count("MapCriticGate") == 0
+
+
+def test_a_week_with_no_story_stops_without_asking_about_gates(room):
+    assert room.run(answer("score", "skip"), usual=False, expect=3)["pending"] == []
+    assert "never padded" in room.finished.err
 
 
 def test_the_ranking_goes_by_band_then_lens_then_movement_then_source(room):

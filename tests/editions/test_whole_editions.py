@@ -153,6 +153,16 @@ def test_a_late_story_can_be_mentioned_and_the_editors_work_on_the_prep_stays(ro
     assert found["verdicts"]["map-critic"]["note"] == "carried from prep"
 
 
+def test_a_waiting_run_counts_what_was_kept_and_does_not_say_that_no_story_is_late(room, judge):
+    assert room.run(options=["--phase", "prep", "--stop-after", "4"])["kept"] == 3
+    room.run()
+    room.publish("labs", "late")
+    found = room.run(options=["--phase", "finalise"], expect=3)
+    assert [one["question"] for one in found["pending"]] == ["late"]
+    assert (found["kept"], found["late_story_branch"]) == (4, None)
+    assert room.run(answer("late", "also-worth-noting"))["late_story_branch"] == "also-worth-noting"
+
+
 @pytest.mark.slow
 def test_a_quiet_finalise_changes_nothing_and_pays_only_for_the_post(room, judge):
     room.run(options=["--phase", "prep"])

@@ -12,6 +12,8 @@ from watchline.events.typed_files import read_text
 def step(desk: Desk) -> Work:
     if desk.edition.prep and desk.work.branch != "restructure":
         return Work()
+    if not desk.edition.prep and not desk.edition.shortlist:
+        return Work()  # Step 10b will stop this edition, so nobody is asked or paid to review it.
     gate, landscape, path = gates.named("map-critic"), desk.landscape, desk.map_file.with_suffix(".md")
     first = text = read_text(path) if path.exists() else ""
     # The rounds are answered from the log on a second try, since the file is written only after the last.
