@@ -27,6 +27,7 @@ from watchline.producers.whitelist import rejected_in
 from watchline.producers.whitelist_entry import feed_key
 
 _TRIES = 5
+_ARENA_CONTENTS = re.compile(r"^/v[23]/channels/[^/]+/contents/?$")
 _USER = re.compile(r"(\w+://)([^/?#]*@)?")
 
 
@@ -141,6 +142,8 @@ class _Prober:
             page = scrub(decode(body, reply.charset))
             if (candidates := advertised(page, reply.url)) or opens_page(page[:65_536].partition("</")[0]):
                 return candidates
+            if _ARENA_CONTENTS.search(urlsplit(reply.url).path):
+                raise SourceError("it is no feed; for an Are.na channel, add --kind arena") from None
             raise
         title, homepage = map(scrub, about_feed(decode(body, reply.charset), reply.url, request.limits))
         return Feed(source.url, title, "" if "${" in homepage else homepage, entries, logs_in)

@@ -190,4 +190,5 @@ def test_a_youtube_handle_is_looked_up_on_its_page(inline, proxy, markup):
 
 def test_an_arena_channel(inline, site):
     url = site.serve("/v3/channels/type-notes/contents", b'{"data": [{"id": 1, "title": "A block"}]}')
+    assert "add --kind arena" in add(inline, url, expect=1).err
     assert "Added type-notes (arena)" in add(inline, url, "--kind", "arena").out
