@@ -54,6 +54,20 @@ def test_the_shell_examples(inline, site):
     assert "no problems.\nReplayed" in output(inline, "sh", "-ec", examples("operations.md", "sh")[1])
 
 
+def test_the_cron_line_needs_no_environment_and_prints_only_trouble(inline, site):
+    path, job = examples("operations.md", "")[0].splitlines()
+    bare = {"PATH": path.removeprefix("PATH=").replace("/opt/watchline/bin", str(Path(sys.executable).parent))}
+    command = ["/bin/sh", "-c", job.split(maxsplit=5)[5].replace("/srv/watch", str(inline.root))]
+
+    def mailed():
+        return subprocess.check_output(command, env=bare, stderr=subprocess.STDOUT, encoding="utf-8")
+
+    with_news(inline, site)
+    assert mailed() == ""
+    site.answer("/a", 500, b"")
+    assert "Needs attention" in mailed()
+
+
 def test_the_plain_redis_example_resumes_after_a_wipe(on_redis, site):
     with_news(on_redis, site)
     on_redis.run()
