@@ -98,7 +98,7 @@ class Setup:
     ) -> Request:
         """`quiet` holds checks of this source that the log does not yet."""
         state = state or SourceState()
-        read_at = max([state.read_at or "", *(one.checked_at for one in quiet if one.read)])
+        read_at = max([state.read_at or "", *[one.checked_at for one in quiet if one.read]])
         return Request(
             source=source,
             version=state.version,
@@ -106,7 +106,7 @@ class Setup:
             covered_at=max((one.checked_at for one in quiet), default=None),
             watermark=_watermark(watch, state, quiet) if (watch := source.watch) else None,
             decisions=_decisions(log, watch) if watch and watch.type == "approval" and log else (),
-            whole=read_at < times.stamp(times.now() - _TRUST_IN_304),
+            whole=not read_at or times.now() - times.parse(read_at) > _TRUST_IN_304,
             ask=ask,
             limits=self.settings.limits,
             policy=self.settings.fetch,

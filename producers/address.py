@@ -37,6 +37,11 @@ class Address(NamedTuple):
         return httpx.URL(self.written)
 
 
+def is_plain(url: str) -> bool:
+    """Then it is surely valid."""
+    return bool((plain := _PLAIN.fullmatch(url)) and int(plain["port"] or 0) < 1 << 16)
+
+
 def address_of(given: str | httpx.URL) -> Address:
     """Raises what `httpx.URL` does."""
     if isinstance(given, str) and (plain := _PLAIN.fullmatch(given)):

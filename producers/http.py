@@ -11,7 +11,6 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import UTC
-from email.utils import parsedate_to_datetime
 from urllib.parse import urlencode
 
 from watchline.events.checks import Request
@@ -165,6 +164,8 @@ def _with(url: httpx.URL, parameters: Mapping[str, str]) -> httpx.URL:
 
 
 def _epoch(http_date: str) -> float | None:
+    from email.utils import parsedate_to_datetime
+
     try:
         moment = parsedate_to_datetime(http_date)
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from watchline.events.errors import FileError, suggest
 from watchline.events.sources import CATALOG_ID, SECRET_NAME, Source, is_web, masked
 from watchline.events.typed_files import composed, read_text
+from watchline.producers.address import is_plain
 from watchline.producers.whitelist_auth import read_auth
 from watchline.producers.whitelist_fields import rationale_in, read_fields
 from watchline.producers.whitelist_lines import LINE_START, entry_lines
@@ -143,6 +144,8 @@ def unescaped(markdown: str) -> str:
 
 def checked_url(written: str) -> str:
     url = written.strip("<>\"'")
+    if is_plain(url) and "@" not in url:
+        return url
     if is_web(url):
         try:
             parts, shown = urlsplit(SECRET_NAME.sub("1", url)), masked(url)

@@ -26,6 +26,8 @@ _FIELD = re.compile(
     | (?P<bare_key>{_KEYS}|[a-z]+(?:[-_][a-z]+)*)\s*[:=]\s*(?P<bare_value>`[^`]*`|{_WORD})""",
     re.I | re.X,
 )
+_PLAIN_FIELD = re.compile(rf"[ —·|-]*+`({'|'.join(OPTIONS)}):([^`]*+)`")
+"""As Watchline writes them. Most lines have nothing else, and are read far sooner this way."""
 # With no backticks to end it, these values go on past a space.
 _MORE = {
     "redirect-host": re.compile(r"(?:(?:\s*,\s*|\s+)(?:https?://)?[\w-]+(?:\.[\w-]{2,})+(?::\d+)?/?)*"),
@@ -43,7 +45,7 @@ _DIVIDER_BEFORE = re.compile(r"[—–·•|*_-]\s*$")
 _DIVIDER_AFTER = re.compile(r"[\s.]*(?:$|[·•|])")
 _MENTION = re.compile(
     r"`?\s*(cadence[-_]hint|min[-_ ]delay[-_ ]ms|redirect[-_]host"
-    r"|(?:id|watch[-_]body|auth[-_]header|basic[-_]auth)(?=\s*[:=]))\b",
+    r"|(?:id|tier|watch[-_]body|auth[-_]header|basic[-_]auth)(?=\s*[:=]))\b",
     re.I,
 )
 _UNREADABLE = re.compile(rf"`\s*({_KEYS})\b", re.I)
@@ -88,6 +90,9 @@ def options_in(text: str) -> Iterator[re.Match[str]]:
 
 def _scan(rest: str) -> Iterator[tuple[str, str]]:
     position, is_set_off, in_prose = 0, True, False
+    while plain := _PLAIN_FIELD.match(rest, position):
+        yield plain[1], plain[2].strip()
+        position = plain.end()
     while token := _TOKEN.match(rest, position):
         field = _FIELD.match(rest, position) if is_set_off else None
         if field and _is_meant(field, in_prose):

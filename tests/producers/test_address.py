@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from watchline.producers.address import _PLAIN, address_of
+from watchline.producers.address import address_of, is_plain
 
 HOSTS = ["a.example", "localhost", "A.example", "a.example.", "xn--a.example", "é.example", "me:pw@a.example", "[::1]"]
 HOSTS += ["127.0.0.1", "127.0.0.01", "256.0.0.1", "1.2.3", "١.2.3.4", ""]
@@ -30,7 +30,7 @@ def test_a_url_gives_the_same_address_with_httpx_as_without(path):
     "url", ["https://blog.example.org/feed.xml", "https://a.example/?feed=rss2&x=%20", "http://127.0.1.250:8080/a/b/"]
 )
 def test_the_usual_feed_needs_no_httpx(url):
-    assert _PLAIN.fullmatch(url)
+    assert is_plain(url)
     assert address_of(url) == address_of(httpx.URL(url))
 
 

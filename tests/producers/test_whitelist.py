@@ -118,6 +118,7 @@ def test_options(read):
         (f"<!-- note\n{LINE} a --> b", "up to the --> on line 5"),
         (f"<!--\n```\n{LINE}\n-->", "up to the --> on line 7"),
         (LINE + " slow `min-delay-ms: 1000`", "cannot be read here"),
+        (LINE + " · good blog `tier: 1`", "cannot be read here"),
         (LINE + " (id: mine)", "cannot be read here"),
         (LINE + " · min-delay-ms 1000", "cannot be read here"),
         (LINE + " · min-delay-ms: 2 s", "whole milliseconds"),
