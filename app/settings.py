@@ -18,8 +18,8 @@ from watchline.consumers.rules import PRESETS, Rules, load_rules
 from watchline.curation.editions.settings import EditionSettings
 from watchline.events import times
 from watchline.events.checks import Ask, FetchPolicy, Receipt, Request
-from watchline.events.entries import Limits
 from watchline.events.errors import FileError, UsageError, suggest
+from watchline.events.limits import Limits
 from watchline.events.payloads import SKIP, ApprovalDecided
 from watchline.events.sources import CATALOG_ID, CATALOG_KIND, Source, Watch
 from watchline.events.typed_files import TomlFile, read_text

@@ -101,8 +101,8 @@ def recorder_ceiling(feeds: int = 500) -> Iterator[tuple[str, float, float]]:
     from watchline.consumers.relay import Relay
     from watchline.events import times
     from watchline.events.checks import Check, Reading
-    from watchline.events.entries import Limits
     from watchline.events.inbox import send_checks
+    from watchline.events.limits import Limits
     from watchline.events.streams import Streams
     from watchline.producers.feeds import read_feed
     from watchline.producers.secrets import Secrets

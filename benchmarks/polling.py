@@ -13,8 +13,8 @@ from pathlib import Path
 
 from watchline.consumers.pace import learn
 from watchline.events import times
-from watchline.events.entries import Limits
 from watchline.events.errors import SourceError
+from watchline.events.limits import Limits
 from watchline.events.sources import Source
 from watchline.producers.feeds import read_feed
 from watchline.projections.state import SourceState

@@ -11,8 +11,8 @@ from statistics import mean
 from typing import NamedTuple
 
 from watchline.curation.ranking import Ranker, Text, open_ranker
-from watchline.events.entries import Limits
 from watchline.events.errors import SourceError
+from watchline.events.limits import Limits
 from watchline.producers.feeds import read_feed
 
 LABELS = Path(__file__).with_name("ranking_labels.json")

@@ -6,8 +6,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from watchline.events.entries import Entry, Limits
+from watchline.events.entries import Entry
 from watchline.events.errors import Failure
+from watchline.events.limits import Limits
 from watchline.events.payloads import SUCCESSES, ApprovalDecided, CatalogModel, Cursor, Outcome, Payload, Timestamp
 from watchline.events.sources import Source
 

@@ -1,10 +1,9 @@
-"""An entry as fetched, and the limits under which it is read."""
+"""An entry as fetched."""
 
 import re
 from dataclasses import dataclass
 from hashlib import sha256
-
-from pydantic import BaseModel, ConfigDict, Field
+from typing import Protocol
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,21 +35,14 @@ class Entry:
     """Read only when asked for."""
 
 
-class Limits(BaseModel):
-    """Passing one fails that source, with a note that names the setting."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    body_mb: float = Field(default=50, gt=0, le=10_000)
-    fetch_seconds: float = Field(default=30, gt=0, le=86_400)
-    entries: int = Field(default=20_000, gt=0, le=10_000_000)
-    redirects: int = Field(default=5, ge=0, le=100)
-    checker_output_mb: float = Field(default=1, gt=0, le=1000)
-    summary_chars: int = Field(default=16_000, gt=0, le=100_000_000)
+class Bounds(Protocol):
+    """Those of the limits that reading a document needs."""
 
     @property
-    def body_bytes(self) -> int:
-        return int(self.body_mb * 1024 * 1024)
+    def entries(self) -> int: ...
+
+    @property
+    def summary_chars(self) -> int: ...
 
 
 def shape_of(title: str, summary: str) -> str:

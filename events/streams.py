@@ -12,8 +12,8 @@ from redis.retry import Retry
 
 from watchline.events.errors import NamespaceError, TransportError, UnfitRedisError, UsageError
 from watchline.events.groups import Group, position_of
+from watchline.events.masking import masked
 from watchline.events.presence import Presence, Process, alive
-from watchline.events.sources import masked
 
 ANSWER_SECONDS = 3.5
 _REPLY_SECONDS = 600

@@ -9,8 +9,8 @@ from pathlib import Path
 import orjson
 
 from watchline.events.checks import Request
-from watchline.events.entries import Limits
 from watchline.events.errors import FileError, SourceError
+from watchline.events.limits import Limits
 from watchline.events.sources import is_web
 from watchline.producers.feeds import read_feed
 from watchline.producers.fetcher import host_of

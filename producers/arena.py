@@ -5,8 +5,9 @@ from typing import Any
 from urllib.parse import parse_qs, quote, urlsplit
 
 from watchline.events.checks import Reading, Request
-from watchline.events.entries import Entry, Limits
+from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
+from watchline.events.limits import Limits
 from watchline.events.payloads import Cursor
 from watchline.producers.dates import parse_date
 from watchline.producers.entries import make_entry

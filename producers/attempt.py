@@ -7,7 +7,7 @@ from watchline.events import times
 from watchline.events.checks import Check, Failed, Reading, Request
 from watchline.events.errors import SourceError
 from watchline.events.escaping import one_line
-from watchline.events.sources import masked
+from watchline.events.masking import masked
 from watchline.producers.secrets import Secrets
 
 

@@ -3,8 +3,8 @@
 import zlib
 from tempfile import SpooledTemporaryFile
 
-from watchline.events.entries import Limits
 from watchline.events.errors import SourceError
+from watchline.events.limits import Limits
 
 ACCEPT_ENCODING = "gzip, deflate"
 

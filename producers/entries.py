@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from hashlib import sha256
 from itertools import chain
 
-from watchline.events.entries import Entry, Limits
+from watchline.events.entries import Bounds, Entry
 from watchline.producers.blocks import BLOCK_CHARS, slices
 from watchline.producers.secrets import Secrets
 from watchline.producers.text import CONTROLS, plain
@@ -26,7 +26,7 @@ def make_entry(
     date: tuple[str, bool] | None,
     tags: Iterable[str] = (),
     body: str = "",
-    limits: Limits,
+    limits: Bounds,
     secrets: Secrets,
 ) -> Entry:
     """`title` and `summary` are plain text already; the other fields may be as the source gave them.

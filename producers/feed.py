@@ -6,15 +6,25 @@ from functools import partial
 from watchline.events.checks import Reading, Request
 from watchline.producers.producer import Getter, cursor_after, validators_for
 from watchline.producers.second_core import Portable
+from watchline.producers.secrets import Secrets
 
 
 async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
     reply = await getter.get(validators=validators_for(request))
     if (body := reply.body) is None:
         return lambda: Reading(cursor=request.cursor)
-    from watchline.producers.feeds.reading import reading  # A run of nothing but 304s needs no parser.
+    from watchline.producers.feeds.reading import PlainBounds, reading  # A run of nothing but 304s needs no parser.
 
-    read = partial(reading, request, cursor_after(request, reply.validators), reply.url, reply.charset, reply.max_age)
+    read = partial(
+        reading,
+        {"cursor": cursor_after(request, reply.validators), "max_age": reply.max_age},
+        base_url=reply.url,
+        charset=reply.charset,
+        limits=PlainBounds(request.limits.entries, request.limits.summary_chars),
+        secrets=Secrets.of(request.source),
+        watch_body=request.source.watch_body,
+        details=request.details,
+    )
     if body.is_on_disk:
-        return partial(read, body.take)
+        return lambda: Reading(**read(body.take))
     return Portable(partial(read, partial(bytes, body.take())))

@@ -15,8 +15,8 @@ from urllib.parse import urlencode
 
 from watchline.events.checks import Request
 from watchline.events.errors import Failure, SourceError
+from watchline.events.masking import masked
 from watchline.events.payloads import Cursor
-from watchline.events.sources import masked
 from watchline.producers.address import Address, address_of
 from watchline.producers.body import Body
 from watchline.producers.connections import Connections

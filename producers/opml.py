@@ -7,8 +7,8 @@ from pathlib import Path
 
 from lxml import etree
 
-from watchline.events.entries import Limits
 from watchline.events.errors import FileError, SourceError
+from watchline.events.limits import Limits
 from watchline.events.sources import Source, is_web
 from watchline.producers.decoding import decode
 from watchline.producers.feeds.prolog import Root

@@ -12,7 +12,7 @@ import httpx
 from watchline.events.checks import Request
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError, UsageError
-from watchline.events.sources import masked
+from watchline.events.masking import masked
 from watchline.producers import arena
 from watchline.producers.connections import Connections
 from watchline.producers.decoding import decode, opens_page

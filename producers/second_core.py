@@ -6,11 +6,11 @@ Whatever it does not answer, because a document is faulty or it has died, the pa
 import pickle
 import select
 import subprocess
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from watchline.events.checks import Reading
 from watchline.events.processes import on_second_core
@@ -22,10 +22,11 @@ _BROKEN = (OSError, ValueError, EOFError, pickle.UnpicklingError)
 class Portable:
     """A producer's slow half that can be pickled: it holds its document, and no open file."""
 
-    read: Callable[[], Reading]
+    read: Callable[[], dict[str, Any]]
+    """Gives the fields of a `Reading`."""
 
     def __call__(self) -> Reading:
-        return self.read()
+        return Reading(**self.read())
 
 
 class SecondCore:
@@ -39,7 +40,7 @@ class SecondCore:
     def start(self) -> None:
         """Once only: a child that has died is not replaced."""
         if not self.was_started:
-            self.was_started, self._child = True, on_second_core(__name__)
+            self.was_started, self._child = True, on_second_core("watchline.producers.feeds.reading")
 
     def begin(self, work: Sequence[Portable]) -> bool:
         """Whether it took the work. It takes none until the child is up."""
@@ -51,7 +52,7 @@ class SecondCore:
             if not self._is_up and not self.is_busy():
                 self._is_up = pickle.load(child.stdout)
             if self._is_up:
-                pickle.dump(work, child.stdin)
+                pickle.dump([one.read for one in work], child.stdin)
                 child.stdin.flush()
                 self._owes_answer = True
         except _BROKEN:
@@ -80,20 +81,3 @@ class SecondCore:
         if child:
             with suppress(OSError), child:
                 child.kill()
-
-
-def serve() -> None:
-    """The child's side. It ends when its parent does, for lack of input."""
-    import watchline.producers.feeds.reading  # noqa: F401 - loaded before it says that it is up
-
-    answer: object = True
-    while True:
-        pickle.dump(answer, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
-        answer = [_answer(work) for work in pickle.load(sys.stdin.buffer)]
-
-
-def _answer(work: Portable) -> bytes | None:
-    with suppress(Exception):
-        return Reading.__pydantic_serializer__.to_json(work())
-    return None

@@ -3,10 +3,14 @@
 import os
 import re
 from base64 import b64encode
+from typing import TYPE_CHECKING
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
 from watchline.events.errors import SourceError
-from watchline.events.sources import SECRET_NAME, Source, passwords
+from watchline.events.masking import SECRET_NAME, passwords
+
+if TYPE_CHECKING:
+    from watchline.events.sources import Source
 
 # Replacing a shorter value everywhere would mangle ordinary words and numbers.
 _SHORTEST = 4
@@ -64,7 +68,7 @@ class Secrets:
         self._spellings = re.compile("|".join(map(re.escape, longest_first))) if longest_first else None
 
     @classmethod
-    def of(cls, source: Source) -> "Secrets":
+    def of(cls, source: "Source") -> "Secrets":
         return cls(source.url, source.auth_headers, source.basic_auth, source.watch.credentials if source.watch else ())
 
     def credentials(self) -> dict[str, str]:

@@ -9,7 +9,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from watchline.events.errors import FileError, suggest
-from watchline.events.sources import CATALOG_ID, SECRET_NAME, Source, is_web, masked
+from watchline.events.masking import SECRET_NAME, masked
+from watchline.events.sources import CATALOG_ID, Source, is_web
 from watchline.events.typed_files import composed, read_text
 from watchline.producers.address import is_plain
 from watchline.producers.whitelist_auth import read_auth

@@ -2,7 +2,8 @@
 
 import re
 
-from watchline.events.sources import SECRET_NAME, is_web
+from watchline.events.masking import SECRET_NAME
+from watchline.events.sources import is_web
 
 _HEADER = re.compile(r"([A-Za-z0-9][A-Za-z0-9_.-]*) *: *([ -~]+)")
 # These decide where a request goes, and how its reply is read.

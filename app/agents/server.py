@@ -15,7 +15,8 @@ from watchline.agents.tools import Tools
 from watchline.consumers.judge.fence import fenced
 from watchline.events.errors import WatchlineError, suggest
 from watchline.events.escaping import one_line
-from watchline.events.sources import is_web, masked
+from watchline.events.masking import masked
+from watchline.events.sources import is_web
 from watchline.ops.queues import Row
 from watchline.workspace import Workspace
 

@@ -95,7 +95,7 @@ def streams_of(context: typer.Context, after_command: str | None) -> Iterator["S
 
 def say(message: str) -> None:
     from watchline.events.escaping import one_line
-    from watchline.events.sources import masked
+    from watchline.events.masking import masked
 
     sys.stderr.write(one_line(masked(message)) + "\n")
 
@@ -146,7 +146,7 @@ class _Stderr(logging.Handler):
         import json
 
         from watchline.events import times
-        from watchline.events.sources import masked
+        from watchline.events.masking import masked
 
         now, level, message = times.stamp(times.now()), record.levelname.lower(), record.getMessage()
         if self._form == "json":

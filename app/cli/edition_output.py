@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 def print_standing(root: Path, edition: "Edition", found: dict[str, Any]) -> None:
     from watchline.curation.editions.summary import lines_of, question_lines
     from watchline.events.escaping import one_line
-    from watchline.events.sources import masked
+    from watchline.events.masking import masked
 
     lines, command = lines_of(found), f"{command_for(root)} edition"
     whose = f" --persona {edition.persona}" * (edition.persona != "leader")

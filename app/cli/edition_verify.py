@@ -24,7 +24,7 @@ def verify(
     from watchline.curation.editions.citations.claims import citations_in
     from watchline.curation.editions.citations.pages import Fetcher
     from watchline.curation.editions.front_matter import Document
-    from watchline.events.sources import masked
+    from watchline.events.masking import masked
     from watchline.events.typed_files import read_text
     from watchline.settings import load_settings
 

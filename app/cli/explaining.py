@@ -80,7 +80,7 @@ def explain(
 ) -> None:
     """When an item was seen, how it changed, and where it went."""
     from watchline.events.escaping import one_line
-    from watchline.events.sources import links_masked
+    from watchline.events.masking import links_masked
     from watchline.ops.explaining import explanation
 
     with (workspace := workspace_of(context)).existing_ledger() as ledger:

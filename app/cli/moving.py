@@ -41,7 +41,7 @@ def add(
 ) -> None:
     """Find the feed at an address, check that it can be read, and add it to the whitelist."""
     from watchline.events.checks import Request
-    from watchline.events.sources import masked
+    from watchline.events.masking import masked
     from watchline.moving import Editor
     from watchline.producers.probing import find_feed
     from watchline.producers.whitelist import slug
@@ -141,7 +141,7 @@ def import_opml(
 ) -> None:
     """Add the feeds of an OPML file, and list what was left out. Fetches nothing."""
     from watchline.events.errors import FileError
-    from watchline.events.sources import masked
+    from watchline.events.masking import masked
     from watchline.events.typed_files import read_bytes
     from watchline.moving import Editor
     from watchline.producers.opml import read_opml, with_kind
@@ -212,7 +212,7 @@ def _hint(url: str) -> str:
 
 
 def _print_finding(finding: "Finding") -> None:
-    from watchline.events.sources import masked
+    from watchline.events.masking import masked
 
     if len(finding.candidates) > 1:
         print(f"Found {len(finding.candidates)} feeds; choose another with --pick N:")

@@ -56,7 +56,7 @@ def _for_people(found: "Report") -> "Report":
 
     from msgspec import structs
 
-    from watchline.events.sources import masked
+    from watchline.events.masking import masked
 
     return replace(found, items=[structs.replace(item, link=masked(item.link)) for item in found.items])
 

@@ -102,7 +102,7 @@ def _progress() -> Iterator[Callable[[int, int], None]]:
 
 def _print_page(page: "Page", *, filtered: bool) -> None:
     from watchline.events.escaping import one_line
-    from watchline.events.sources import masked
+    from watchline.events.masking import masked
     from watchline.projections.search import RANKED
 
     for number, hit in enumerate(page.hits, page.offset + 1):

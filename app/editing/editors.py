@@ -9,7 +9,7 @@ from watchline.curation.editions.desk import Editor
 from watchline.curation.editions.questions import answer_to, choice_named
 from watchline.events.editions import Choice, EditionAsked, EditionDecided
 from watchline.events.escaping import one_line
-from watchline.events.sources import links_masked
+from watchline.events.masking import links_masked
 from watchline.events.typed_files import TomlFile
 
 

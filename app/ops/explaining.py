@@ -7,9 +7,9 @@ from watchline.consumers.ledger import Ledger
 from watchline.events import kfm, times
 from watchline.events.envelope import Event
 from watchline.events.errors import UsageError
+from watchline.events.masking import masked
 from watchline.events.payloads import SKIP, ItemClassified, ItemSeen, ItemsRekeyed
 from watchline.events.routing import route_consumer
-from watchline.events.sources import masked
 from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
 from watchline.ops.finding import find, likely_sources
 from watchline.ops.health import Watched, source_named

@@ -14,8 +14,9 @@ import orjson
 from watchline.consumers.ledger import Ledger
 from watchline.events.envelope import Event, decode
 from watchline.events.links import untracked
+from watchline.events.masking import masked
 from watchline.events.payloads import ItemSeen, ReportPublished
-from watchline.events.sources import is_web, masked
+from watchline.events.sources import is_web
 from watchline.events.typed_files import composed
 from watchline.ops.queues import Row
 from watchline.ops.reading import last_position

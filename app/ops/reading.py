@@ -12,8 +12,8 @@ import orjson
 from watchline.api import Event
 from watchline.consumers.ledger import Ledger
 from watchline.events import kfm, times
+from watchline.events.masking import links_masked
 from watchline.events.payloads import KfmCandidate, SourcesUnchanged
-from watchline.events.sources import links_masked
 from watchline.projections.state import State
 
 _BATCH = 2000

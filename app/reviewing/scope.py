@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 
 from watchline.curation.review.sightings import Observation
 from watchline.events.errors import UsageError, suggest
-from watchline.events.sources import CATALOG_ID, Source, is_web, masked
+from watchline.events.masking import masked
+from watchline.events.sources import CATALOG_ID, Source, is_web
 from watchline.events.typed_files import read_bytes
 from watchline.producers.discovery import known_feeds
 from watchline.producers.opml import read_opml

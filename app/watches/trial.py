@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 
 from watchline.events import times
 from watchline.events.checks import Request
-from watchline.events.entries import Limits
 from watchline.events.errors import SourceError
+from watchline.events.limits import Limits
 from watchline.events.sources import Source, Watch
 from watchline.producers.connections import Connections
 from watchline.producers.secrets import Secrets

@@ -9,8 +9,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from watchline.events.escaping import web_uri, xml_text
+from watchline.events.masking import masked
 from watchline.events.payloads import KfmCandidate
-from watchline.events.sources import masked
 from watchline.ops.news import news_rows
 from watchline.projections.state import State
 from watchline.web.rendering import PAGE, number_in, page

@@ -14,7 +14,7 @@ from starlette.responses import HTMLResponse, Response
 from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.events.escaping import one_line, web_uri
-from watchline.events.sources import masked
+from watchline.events.masking import masked
 from watchline.projections.search_snippets import Marked
 
 PAGE = 50

@@ -10,9 +10,10 @@ from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_v
 
 from watchline.consumers.rules import ONE_OR_MANY, Name, Names
 from watchline.events.errors import suggest
+from watchline.events.masking import SECRET_NAME, masked
 from watchline.events.payloads import Payload
 from watchline.events.routing import FIRED, ROUTABLE
-from watchline.events.sources import SECRET_NAME, is_web, masked
+from watchline.events.sources import is_web
 from watchline.events.work import RouteClosed, RouteFilter, RouteOpened
 from watchline.projections.work import RouteState
 

@@ -12,9 +12,9 @@ from watchline.events import times
 from watchline.events.checks import Result
 from watchline.events.errors import DeliveryError, WatchlineError
 from watchline.events.escaping import one_line
+from watchline.events.masking import masked
 from watchline.events.payloads import Payload
 from watchline.events.routing import route_consumer
-from watchline.events.sources import masked
 from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked
 from watchline.producers.secrets import Secrets
 

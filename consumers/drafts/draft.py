@@ -8,8 +8,8 @@ from textwrap import dedent
 
 from watchline.consumers.drafts import blocks
 from watchline.events.escaping import markdown_title, web_uri
+from watchline.events.masking import without_password
 from watchline.events.payloads import KfmCandidate
-from watchline.events.sources import without_password
 
 PREFIX = "kfm-"
 _REQUIRED = ("pattern", "diagnosis", "remedy", "severity")

@@ -4,7 +4,8 @@ from typing import Self
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
-from watchline.events.sources import SECRET_NAME, is_web, masked
+from watchline.events.masking import SECRET_NAME, masked
+from watchline.events.sources import is_web
 from watchline.producers.whitelist import checked_url
 
 

@@ -10,9 +10,9 @@ from watchline.curation.editions.citations.addresses import host_of, is_on
 from watchline.curation.editions.citations.pages import Fetcher, Page
 from watchline.events import times
 from watchline.events.editions import Backing, Outlet
-from watchline.events.entries import Limits
 from watchline.events.errors import SourceError
 from watchline.events.escaping import markdown_link
+from watchline.events.limits import Limits
 from watchline.producers.dates import parse_date
 from watchline.producers.decoding import decode
 from watchline.producers.feeds.prolog import find_root

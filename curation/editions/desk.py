@@ -25,8 +25,8 @@ from watchline.events.editions import (
     Verdict,
     Work,
 )
-from watchline.events.entries import Limits
 from watchline.events.errors import FileError
+from watchline.events.limits import Limits
 from watchline.events.typed_files import read_text
 
 _TURNED_DOWN = "That answer cannot be used: "

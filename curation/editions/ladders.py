@@ -14,9 +14,10 @@ from watchline.events import times
 from watchline.events.editions import Story
 from watchline.events.errors import FileError, SourceError
 from watchline.events.escaping import markdown_link, without_escapes
+from watchline.events.masking import without_password
 from watchline.events.payloads import CoverageGap
 from watchline.events.processes import run_program
-from watchline.events.sources import is_web, without_password
+from watchline.events.sources import is_web
 from watchline.events.typed_files import read_text
 from watchline.producers.dates import parse_date
 from watchline.producers.text import plain

@@ -12,7 +12,7 @@ from watchline.curation.review.selection import Pick, Selection, Wishes, select
 from watchline.curation.review.sightings import Item, Observation, locator_of
 from watchline.curation.review.state import MonitorState
 from watchline.events import times
-from watchline.events.sources import masked
+from watchline.events.masking import masked
 
 Row = dict[str, Any]
 

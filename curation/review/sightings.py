@@ -8,7 +8,8 @@ from functools import cached_property, lru_cache
 
 from watchline.events.entries import Details, Entry
 from watchline.events.links import canonical
-from watchline.events.sources import Source, is_web, masked
+from watchline.events.masking import masked
+from watchline.events.sources import Source, is_web
 
 _VIDEO = re.compile(r"yt:video:([\w-]+)$|https://(?:(?:m\.)?youtube\.com/(?:watch\?v=|shorts/)|youtu\.be/)([\w-]+)$")
 _FRONT_PAGE = re.compile("https://[^/?#]*/?")

@@ -1,6 +1,6 @@
 """RSS, Atom and JSON Feed, told apart by content and read into one model."""
 
-from watchline.events.entries import Entry, Limits
+from watchline.events.entries import Bounds, Entry
 from watchline.producers.decoding import decode
 from watchline.producers.feeds.json_feed import parse_json_feed, read_json_feed
 from watchline.producers.feeds.prolog import find_root
@@ -16,7 +16,7 @@ def read_feed(
     *,
     base_url: str,
     charset: str | None,
-    limits: Limits,
+    limits: Bounds,
     secrets: Secrets = NO_SECRETS,
     watch_body: bool = False,
     details: bool = False,

@@ -1,6 +1,6 @@
 """What a feed says of itself. A check has no use for it: the whitelist names each source."""
 
-from watchline.events.entries import Limits
+from watchline.events.entries import Bounds
 from watchline.producers.feeds.content import read_text
 from watchline.producers.feeds.links import resolve
 from watchline.producers.feeds.names import Names
@@ -10,7 +10,7 @@ from watchline.producers.json_body import parse_json
 from watchline.producers.text import plain, title_to_text
 
 
-def about_feed(text: str, base_url: str, limits: Limits) -> tuple[str, str]:
+def about_feed(text: str, base_url: str, limits: Bounds) -> tuple[str, str]:
     """The title and homepage of a document that `read_feed` accepts. Either may be empty."""
     if not (root := find_root(text)):
         document = parse_json(text, "a feed")

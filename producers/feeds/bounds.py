@@ -1,6 +1,6 @@
 """How much a document may hold. A parsed node costs tens of times the bytes that spell it."""
 
-from watchline.events.entries import Limits
+from watchline.events.entries import Bounds
 from watchline.events.errors import SourceError
 
 SMALL_DOCUMENT = 1_000_000
@@ -10,15 +10,15 @@ MAX_NAMESPACE_CHARS = 200
 """lxml repeats a namespace in the name of each element, so a huge one would be multiplied."""
 
 
-def max_nodes(limits: Limits) -> int:
+def max_nodes(limits: Bounds) -> int:
     return max(1_000_000, 50 * limits.entries)
 
 
-def too_many_entries(limits: Limits) -> SourceError:
+def too_many_entries(limits: Bounds) -> SourceError:
     return SourceError(f"the feed has more than {limits.entries:,} entries; raise limits.entries in watchline.toml")
 
 
-def too_many_nodes(limits: Limits) -> SourceError:
+def too_many_nodes(limits: Bounds) -> SourceError:
     return SourceError(
         f"the feed has more markup than {limits.entries:,} entries should need; raise limits.entries in watchline.toml"
     )

@@ -1,23 +1,36 @@
-"""A feed's document as a check's reading. It imports nothing that fetches, so a second core is soon up."""
+"""Reading documents, also on a second core. It imports nothing that fetches, nor pydantic, so that one is soon up."""
 
+import pickle
+import sys
 from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-from watchline.events.checks import Reading, Request
-from watchline.events.payloads import Cursor
+import orjson
+
 from watchline.producers import feeds
-from watchline.producers.secrets import Secrets
 
 
-def reading(
-    request: Request, cursor: Cursor, url: str, charset: str | None, max_age: int, content: Callable[[], bytes]
-) -> Reading:
-    entries = feeds.read_feed(
-        content(),
-        base_url=url,
-        charset=charset,
-        limits=request.limits,
-        secrets=Secrets.of(request.source),
-        watch_body=request.source.watch_body,
-        details=request.details,
-    )
-    return Reading(cursor=cursor, entries=entries, max_age=max_age)
+class PlainBounds(NamedTuple):
+    entries: int
+    summary_chars: int
+
+
+def reading(known: dict[str, Any], content: Callable[[], bytes], **how: Any) -> dict[str, Any]:
+    """The fields of a `Reading`. `how` is for `read_feed`."""
+    return {**known, "entries": feeds.read_feed(content(), **how)}
+
+
+def serve() -> None:
+    """The child's side of `SecondCore`. It ends when its parent does, for lack of input."""
+    answer: object = True
+    while True:
+        pickle.dump(answer, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+        answer = [_answer(read) for read in pickle.load(sys.stdin.buffer)]
+
+
+def _answer(read: Callable[[], dict[str, Any]]) -> bytes | None:
+    with suppress(Exception):
+        return orjson.dumps(read())
+    return None

@@ -12,7 +12,7 @@ from html.entities import html5
 from itertools import takewhile
 from urllib.parse import quote
 
-from watchline.events.entries import Limits
+from watchline.events.entries import Bounds
 from watchline.events.errors import SourceError
 from watchline.producers.blocks import blocks, slices
 from watchline.producers.decoding import cut_off
@@ -43,7 +43,7 @@ _ENTRIES = ("item", "entry")
 _CONTAINERS = (*_ENTRIES, "channel")
 
 
-def repair(text: str, start: int, limits: Limits) -> list[str]:
+def repair(text: str, start: int, limits: Bounds) -> list[str]:
     """The document whose root is at `start`, in pieces."""
     if text.count("&") > 8 * bounds.max_nodes(limits):
         raise bounds.too_many_nodes(limits)

@@ -5,7 +5,7 @@ from itertools import islice
 
 from lxml import etree
 
-from watchline.events.entries import Entry, Limits
+from watchline.events.entries import Bounds, Entry
 from watchline.events.errors import SourceError
 from watchline.producers.dates import parse_date
 from watchline.producers.entries import make_entry
@@ -64,7 +64,7 @@ _TAGS = ("category", "atom:category", "dc:subject")
 
 
 def read_xml_feed(
-    tree: etree._Element, base_url: str, limits: Limits, secrets: Secrets, watch_body: bool, details: bool
+    tree: etree._Element, base_url: str, limits: Bounds, secrets: Secrets, watch_body: bool, details: bool
 ) -> list[Entry]:
     names = Names(tree)
     found = list(islice(_find_entries(tree, base_url, names), limits.entries + 1))
@@ -130,7 +130,7 @@ def _entry(
     fields: _Fields,
     base: str,
     names: Names,
-    limits: Limits,
+    limits: Bounds,
     secrets: Secrets,
     watch_body: bool,
 ) -> Entry:

@@ -12,7 +12,8 @@ from pydantic import field_validator, model_validator
 from watchline.events.checks import Reading
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
-from watchline.events.sources import SECRET_NAME, is_web
+from watchline.events.masking import SECRET_NAME
+from watchline.events.sources import is_web
 from watchline.producers.dates import parse_date
 from watchline.producers.entries import make_entry
 from watchline.producers.feeds.links import resolve

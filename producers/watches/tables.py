@@ -11,7 +11,8 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_v
 
 from watchline.events import times
 from watchline.events.errors import SourceError, UsageError, suggest
-from watchline.events.sources import CATALOG_ID, SECRET_NAME, WATCH_SCHEME, Source, Watch, masked
+from watchline.events.masking import SECRET_NAME, masked
+from watchline.events.sources import CATALOG_ID, WATCH_SCHEME, Source, Watch
 from watchline.events.typed_files import Model
 from watchline.producers.watches import registry
 from watchline.producers.watches.checker import Strings, missing_fields

@@ -11,7 +11,7 @@ from watchline.consumers.ledger import Ledger
 from watchline.consumers.recorder import Recorder
 from watchline.events import times
 from watchline.events.checks import Check, Failed, Reading
-from watchline.events.entries import Limits
+from watchline.events.limits import Limits
 from watchline.events.log import Log
 from watchline.events.payloads import CoverageGap, ItemSeen
 from watchline.events.sources import Source

@@ -2,7 +2,7 @@ from hashlib import sha256
 
 import orjson
 
-from watchline.events.entries import Limits
+from watchline.events.limits import Limits
 from watchline.producers.entries import MAX_ID_CHARS, MAX_TAG_CHARS, MAX_TAGS, MAX_TITLE_CHARS, make_entry
 from watchline.producers.secrets import NO_SECRETS
 

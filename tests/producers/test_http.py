@@ -12,7 +12,7 @@ from httpx import URL
 from support.redis_server import free_port
 from support.site import post, rss
 from watchline.events.checks import Failed, Request
-from watchline.events.entries import Limits
+from watchline.events.limits import Limits
 from watchline.events.sources import Source
 from watchline.events.times import now, parse
 from watchline.producers import connections, fetcher

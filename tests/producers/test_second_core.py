@@ -1,19 +1,20 @@
 """A large load is parsed in a child process, and gives the same checks whatever becomes of the child."""
 
 import os
+import subprocess
 import sys
 
 import pytest
 
 from support.site import post, rss
 from support.waiting import until
-from watchline.events.checks import Failed, Reading, Request
+from watchline.events.checks import Failed, Request
 from watchline.events.sources import Source
 from watchline.producers import feeds, fetcher, parsing
 from watchline.producers.second_core import Portable, SecondCore
 from watchline.producers.spacing import LocalSpacing
 
-WORK = [Portable(Reading)]
+WORK = [Portable(dict)]
 
 
 def source(number):
@@ -129,3 +130,10 @@ def test_a_child_starts_when_many_of_the_replies_are_documents(site, monkeypatch
 def test_the_child_ends_when_its_parent_has_gone(second):
     second._child.stdin.close()
     until(lambda: second._child.poll() is not None, "the child to end")
+
+
+def test_the_child_starts_without_the_slow_libraries():
+    program = "import sys, watchline.producers.feeds.reading; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-P", "-c", program], text=True).split())
+    assert "lxml" in loaded
+    assert not loaded & {"pydantic", "httpx", "asyncio"}

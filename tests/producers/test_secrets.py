@@ -5,8 +5,9 @@ import pytest
 
 from support.site import post, rss
 from watchline.events.checks import Request
-from watchline.events.entries import Limits
-from watchline.events.sources import Source, masked
+from watchline.events.limits import Limits
+from watchline.events.masking import masked
+from watchline.events.sources import Source
 from watchline.producers import fetcher
 from watchline.producers.spacing import LocalSpacing
 

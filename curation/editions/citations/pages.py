@@ -11,8 +11,8 @@ from urllib.request import getproxies, proxy_bypass
 import httpx
 
 from watchline.curation.editions.citations.addresses import is_public, is_redirect
-from watchline.events.entries import Limits
 from watchline.events.errors import SourceError
+from watchline.events.limits import Limits
 from watchline.producers.body import ACCEPT_ENCODING, Body
 from watchline.producers.connections import tls_context
 from watchline.producers.http import in_words, retry_after

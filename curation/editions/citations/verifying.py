@@ -17,7 +17,7 @@ from watchline.curation.editions.citations.pages import Fetcher, Page, Transport
 from watchline.events.editions import NOT_RUN
 from watchline.events.errors import SourceError
 from watchline.events.escaping import markdown_link, markdown_prose
-from watchline.events.sources import masked
+from watchline.events.masking import masked
 from watchline.producers.decoding import decode
 from watchline.producers.text import html_to_text, plain
 

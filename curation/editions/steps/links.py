@@ -13,7 +13,7 @@ from watchline.curation.editions.questions import Query, choice, needed
 from watchline.curation.editions.steps.reviewing import EDITED
 from watchline.events.editions import NOT_RUN, EditionDecided, Verdict, Work
 from watchline.events.escaping import markdown_link
-from watchline.events.sources import masked
+from watchline.events.masking import masked
 
 GATE = "links"
 HELD = "HELD"

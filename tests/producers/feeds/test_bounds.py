@@ -5,8 +5,8 @@ from hashlib import sha256
 import pytest
 from pydantic import ValidationError
 
-from watchline.events.entries import Limits
 from watchline.events.errors import SourceError
+from watchline.events.limits import Limits
 from watchline.producers.feeds import read_feed
 
 DEEP = 100_000

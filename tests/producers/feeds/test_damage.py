@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from watchline.events.entries import Limits
 from watchline.events.errors import SourceError
+from watchline.events.limits import Limits
 from watchline.producers.feeds import read_feed
 
 WARNING = "<br />\n<b>Warning</b>: Undefined index $row[] in <b>feed.php</b> on line <b>7</b><br />\n"

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from watchline.events.entries import Limits
 from watchline.events.errors import SourceError
+from watchline.events.limits import Limits
 from watchline.producers.feeds import read_feed
 
 ATOM = "http://www.w3.org/2005/Atom"

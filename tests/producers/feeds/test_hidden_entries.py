@@ -2,8 +2,8 @@ from itertools import combinations
 
 import pytest
 
-from watchline.events.entries import Limits
 from watchline.events.errors import SourceError
+from watchline.events.limits import Limits
 from watchline.producers.feeds import read_feed
 
 SHAPES = {
