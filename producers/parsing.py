@@ -13,7 +13,9 @@ _LARGE_LOAD = 200
 _MANY_DOCUMENTS = 50
 """With fewer sources, or fewer whole documents among their replies, a run ends before a second core could help."""
 _SHARE = 48
-"""The documents that the second core takes at once. It parses them in the time that we take to record them."""
+"""The most that the second core takes at once. It parses them in the time that we take to record them."""
+_LAST_FEW = 6
+"""We parse these ourselves: a further share would cost a further sync."""
 
 
 class Parsing:
@@ -71,7 +73,9 @@ class Parsing:
                 self._ours.append(attempt)
             self._away = {}
         if not self._away:
-            share = dict(islice(self._waiting.items(), min(_SHARE, len(self._waiting) // (2 if is_last else 1))))
+            # A third at a time, so that to the end we record one share while it parses the next.
+            size = 0 if is_last and len(self._waiting) <= _LAST_FEW else min(_SHARE, (len(self._waiting) + 2) // 3)
+            share = dict(islice(self._waiting.items(), size))
             if second.begin([*share.values()]):
                 self._away = {attempt: self._waiting.pop(attempt) for attempt in share}
         if not self._away and (is_last or not second.is_busy()):

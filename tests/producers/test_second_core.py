@@ -64,10 +64,10 @@ def parsed_here(monkeypatch):
     return bodies
 
 
-def test_the_child_parses_all_but_the_faulty_document_and_the_last(second, check, parsed_here, monkeypatch):
+def test_the_child_parses_all_but_the_faulty_document_and_the_last_few(second, check, parsed_here, monkeypatch):
     monkeypatch.setattr(second, "is_busy", lambda: False)
     results = check(at_once=200)
-    assert len(parsed_here) == 2
+    assert 2 <= len(parsed_here) <= 7
     assert [number for number, result in enumerate(results) if isinstance(result, Failed)] == [7]
     assert results == check(at_once=100)
 
