@@ -63,7 +63,7 @@ def _draft(state: State, setup: Setup, receipts: Sequence[Receipt], ask: Ask, to
     first, last = state.reported_until() + 1, state.position
     items = distinct(state.classifications(first, last))
     skipped = sum(item.classification == SKIP for item in items)
-    known = state.sources()
+    known = state.listings()
     first_run = all(source.seeded_position is None or source.seeded_position >= first for source in known)
     read = {receipt.source_id for receipt in receipts if receipt.succeeded}
     seeding = bool(read) and not items and ask.since is None and (first_run or ask.refresh)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from watchline.events.payloads import SourceListed
 from watchline.events.sources import Source
-from watchline.projections.state import SourceState
+from watchline.projections.state import Listing
 
 
-def listings(known: Sequence[SourceState], sources: Sequence[Source]) -> list[SourceListed]:
+def listings(known: Sequence[Listing], sources: Sequence[Source]) -> list[SourceListed]:
     """History follows the URL where the id has changed, and the id where the URL has."""
     by_id = {state.id: state for state in known if state.id}
     settled = {source.id for source in sources if source.id in by_id and by_id[source.id].url == source.address}

@@ -45,7 +45,7 @@ class Recorder:
 
     def list_sources(self, sources: Sequence[Source]) -> None:
         def decide(state: State) -> tuple[list[SourceListed], None]:
-            known = state.sources()
+            known = state.listings()
             listed = listings(known, sources)
             new = {one.source_id for one in listed if not one.renamed_from} - {one.id for one in known}
             for source in sources:

@@ -19,7 +19,7 @@ def _new_id() -> str:
 
 class FetchPolicy(BaseModel, frozen=True, extra="forbid"):
     min_delay_ms: int = Field(default=250, ge=0, le=3_600_000)
-    hosts_at_once: int = Field(default=100, gt=0)
+    hosts_at_once: int = Field(default=128, gt=0)
     arena_pages: int = Field(default=5, gt=0)
     max_retry_after_hours: float = Field(default=24, gt=0, le=8760)
 

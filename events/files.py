@@ -80,7 +80,7 @@ def holds(path: Path, parts: Iterable[bytes]) -> bool:
     """Whether the file is there, and is just these."""
     if not path.is_file():
         return False
-    with storage("read", path), path.open("rb") as file:
+    with storage("read", path), path.open("rb", buffering=1 << 16) as file:
         return all(file.read(len(part)) == part for part in parts) and not file.read(1)
 
 

@@ -39,8 +39,7 @@ class Transport:
         if address.scheme not in ("http", "https") or not address.host:
             raise httpx.UnsupportedProtocol("the address does not start with http:// or https:// and a host")
         origin, request = (address.scheme, address.host, address.port), encoded(address.target, headers)
-        self._connections = [one for one in self._connections if not one[1].is_closed]
-        if kept := next((one for its, one in self._connections if its == origin and one.is_ready()), None):
+        if kept := self._ready_for(origin):
             try:
                 return await kept.exchange(request, conditional)
             except (httpx.TransportError, ssl.SSLError):
@@ -48,8 +47,14 @@ class Transport:
                 if kept.reply.has_begun:
                     raise
         connection = await self._connect(*origin)
-        self._connections.append((origin, connection))
+        self._connections = [*(one for one in self._connections if not one[1].is_closed), (origin, connection)]
         return await connection.exchange(request, conditional)
+
+    def _ready_for(self, origin: _Origin) -> _Connection | None:
+        for its, connection in self._connections:
+            if its == origin and not connection.is_closed and connection.is_ready():
+                return connection
+        return None
 
     async def aclose(self) -> None:
         for _, connection in self._connections:
@@ -143,14 +148,16 @@ class _Connection(asyncio.Protocol):
             self._is_asked, self.reply = True, Incoming()
         try:
             self._transport.write(request)
+            if not self.reply.has_begun:
+                await self.receive()
+            if conditional and self.reply.is_plain_304:
+                self.release()
+                return None
             while not (head := self.reply.head()):
                 await self.receive()
         except BaseException:
             self.close()
             raise
-        if conditional and self.reply.is_plain_304:
-            self.release()
-            return None
         from watchline.producers.streaming import Stream
 
         return httpx.Response(head.status, headers=head.headers, stream=Stream(self._chunks(), self.release))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from watchline.producers.on_demand import h11, httpx
 
 _HEAD_BYTES = 100 * 1024
-_FIELDS = rb"(?:[\w-]++: [!-~][ -~]*+(?<! )\r\n)*+\r\n"
+_FIELDS = rb"(?:[A-Za-z0-9_-]++: [!-~][ -~]*+(?<! )\r\n)*+\r\n"
 _PLAIN_REQUEST = re.compile(rb"GET /[!-~]*+ HTTP/1\.1\r\n" + _FIELDS)
 _PLAIN_304 = re.compile(rb"HTTP/1\.1 304 [ -~]*+\r\n" + _FIELDS)
 
@@ -45,7 +45,7 @@ class Incoming:
 
     def __init__(self) -> None:
         self.has_begun = False
-        self._plain: Head | None = None
+        self._plain = b""
         self._parser: h11.Connection | None = None
         self._has_more = False
 
@@ -58,7 +58,7 @@ class Incoming:
         elif self._parser:
             self._parser.receive_data(data)
         elif _PLAIN_304.fullmatch(data) and b"close" not in (lower := data.lower()) and b"cookie:" not in lower:
-            self._plain = Head(304, [line.partition(b": ")[::2] for line in data.split(b"\r\n")[1:-2]])
+            self._plain = data
         else:
             self._parser = h11.Connection(h11.CLIENT, _HEAD_BYTES)
             self._parser.send(_any_get())
@@ -71,7 +71,9 @@ class Incoming:
         while self._parser and (event := self._next(self._parser)) is not h11.NEED_DATA:
             if isinstance(event, h11.Response):
                 return Head(event.status_code, event.headers.raw_items())
-        return self._plain
+        if not self._plain:
+            return None
+        return Head(304, [line.partition(b": ")[::2] for line in self._plain.split(b"\r\n")[1:-2]])
 
     def chunk(self) -> bytes | None:
         """Of the body: empty at its end, and None until more is received."""
@@ -84,7 +86,7 @@ class Incoming:
     @property
     def is_plain_304(self) -> bool:
         """With no cookie, and on a connection that stays open."""
-        return self._plain is not None
+        return bool(self._plain)
 
     @property
     def frees_connection(self) -> bool:

@@ -80,6 +80,17 @@ class SourceState(NamedTuple):
         return self.seeded_position is not None
 
 
+class Listing(NamedTuple):
+    """A source's state without its checks, and so quicker to read."""
+
+    id: str | None
+    title: str
+    kind: str
+    url: str
+    homepage: str
+    seeded_position: int | None
+
+
 class Item(NamedTuple):
     id: str
     entry_id: str
@@ -106,6 +117,10 @@ class State(WorkState, ClaimState, ClassifiedState):
 
     def sources(self) -> list[SourceState]:
         return list(map(_source, self._db.execute(f"{_SOURCES} ORDER BY key")))
+
+    def listings(self) -> list[Listing]:
+        query = f"SELECT {', '.join(Listing._fields)} FROM sources ORDER BY key"
+        return list(map(Listing._make, self._db.execute(query)))
 
     def source(self, source_id: str) -> SourceState | None:
         rows = self._db.execute(f"{_SOURCES} WHERE id = ?", (source_id,)).fetchall()

@@ -1,7 +1,5 @@
 """The `watchline` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
-import atexit
-import gc
 import logging
 import os
 import sys
@@ -13,6 +11,7 @@ import typer
 from watchline import __version__
 from watchline.cli.commands import OnDemand
 from watchline.cli.console import Globals, RedisOption, group, say, send_logs_to_stderr
+from watchline.cli.tuning import tune_interpreter
 from watchline.events.errors import WatchlineError
 
 app = group(
@@ -43,19 +42,8 @@ def _options(
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
-    _tune_interpreter()
+    tune_interpreter()
     sys.exit(invoke(sys.argv[1:] or ["--help"]))
-
-
-def _tune_interpreter() -> None:
-    """For the command only: a program that imports Watchline keeps its own settings."""
-    # Entries and events come by the thousand and form no cycles, so most collections would find nothing.
-    # The first waits longer still, because all that a short command makes is its modules.
-    gc.set_threshold(400_000)
-    gc.callbacks.append(lambda phase, counts: gc.set_threshold(50_000))
-    atexit.register(gc.freeze)  # Nor is there any need to collect on the way out.
-    # httpx would load its own command line, and with it click, rich and pygments.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 
 def invoke(arguments: list[str]) -> int:
