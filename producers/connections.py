@@ -21,6 +21,7 @@ _HEADERS = {
     b"Accept-Encoding": ACCEPT_ENCODING.encode(),
     b"Connection": b"keep-alive",
 }
+_BY_NAME = {name.lower(): (name, value) for name, value in _HEADERS.items()}
 
 
 @cache
@@ -74,10 +75,12 @@ class Connections:
 
     async def get(self, address: Address, own: dict[bytes, bytes], *, conditional: bool) -> httpx.Response | None:
         """The caller reads the body and closes the response. A conditional request may get None in place of a 304."""
-        given = [(b"Host", address.netloc), *_HEADERS.items(), *own.items()]
+        last_of_each = {b"host": (b"Host", address.netloc), **_BY_NAME}
+        for name, value in own.items():
+            last_of_each[name.lower()] = name, value
         if address.login:
-            given.append((b"Authorization", address.login))
-        headers = list({name.lower(): (name, value) for name, value in given}.values())
+            last_of_each[b"authorization"] = b"Authorization", address.login
+        headers = list(last_of_each.values())
         if self._cookies:
             self._cookies.set_cookie_header(request := _request(address, headers))
             headers = request.headers.raw

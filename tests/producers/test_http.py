@@ -7,7 +7,7 @@ from email.utils import formatdate
 
 import pytest
 import trustme
-from httpx import URL
+from httpx import URL, create_ssl_context
 
 from support.redis_server import free_port
 from support.site import post, rss
@@ -220,3 +220,24 @@ def test_a_closed_port_and_a_file_with_no_workspace_are_failed_checks(tmp_path):
     assert check(f"http://127.0.0.1:{free_port()}/") == Failed(outcome="error", reason="the connection was refused")
     (tmp_path / "feed.xml").write_bytes(FEED)
     assert "only on the log's host" in check(str(tmp_path / "feed.xml")).reason
+
+
+def test_a_cookie_from_a_304_goes_with_the_hosts_next_request(site):
+    cursor = check(site.answer("/", body=FEED, etag='"1"')).cursor
+    source = Source(id="s", title="S", kind="research", url=site.answer("/", 304, set_cookie="a=1"), min_delay_ms=0)
+    batches = fetcher.check_all([Request(source=source, cursor=cursor)] * 2, LocalSpacing())
+    assert [made.result.entries for batch in batches for made in batch] == [None, None]
+    assert [visit.headers.get("cookie") for visit in site.visits] == [None, None, "a=1"]
+
+
+def test_the_certificates_are_those_that_httpx_would_trust(monkeypatch, tmp_path):
+    trustme.CA().cert_pem.write_to_path(tmp_path / "ca.pem")
+    for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    counts = []
+    for name, value in (("SSL_CERT_DIR", ""), ("SSL_CERT_DIR", tmp_path), ("SSL_CERT_FILE", tmp_path / "ca.pem")):
+        monkeypatch.setenv(name, str(value))
+        trusted = connections.new_tls_context().get_ca_certs()
+        assert trusted == create_ssl_context().get_ca_certs()
+        counts.append(min(len(trusted), 2))
+    assert counts == [2, 0, 1]
