@@ -14,8 +14,10 @@ from watchline.curation.ranking.words import stem, telling, unspaced, words
 
 # Some feeds carry whole articles, which sooner or later hold almost any word.
 SUMMARY_READ = 2000
-_PLACES = {"title has": 1.0, "tags have": 0.7, "summary has": 0.5}
+_PLACES = ("title has", "tags have", "summary has")
+_TITLE, _TAGS, _SUMMARY = 1.0, 0.7, 0.5
 _PHRASE_BONUS = 0.5
+_NEARLY_ALL = 0.8
 _WEIGHTS = {**dict.fromkeys(map(stem, COMMON), 0.5), **dict.fromkeys(map(stem, FILLER), 0.1)}
 
 
@@ -65,7 +67,7 @@ def mentions(topic: str, text: Text) -> bool:
 
 @lru_cache(maxsize=16)
 def _sieve_for(topic: str) -> "_Sieve":
-    return _Sieve(set(Interest(topic).weights))
+    return _Sieve([Interest(topic)])
 
 
 def read_interests(interests: Iterable[str]) -> list[Interest]:
@@ -73,7 +75,7 @@ def read_interests(interests: Iterable[str]) -> list[Interest]:
 
 
 def find(interests: Iterable[Interest], texts: Iterable[Text]) -> list[Found]:
-    sieve = _Sieve({term for interest in interests for term in interest.weights})
+    sieve = _Sieve(list(interests))
     return [_find(sieve, text._replace(summary=_opening(text.summary))) for text in texts]
 
 
@@ -87,9 +89,10 @@ def _opening(summary: str) -> str:
 class _Sieve(dict[str, list[str]]):
     """The words of each run between spaces, worked out once. An unwanted one is "", or is left out if a stop word."""
 
-    def __init__(self, wanted: set[str]) -> None:
-        self.wanted = wanted
-        self.characters = [term for term in wanted if len(term) == 1 and unspaced(term)]
+    def __init__(self, interests: Sequence[Interest]) -> None:
+        self.wanted = {term for interest in interests for term in interest.weights}
+        self.phrases = {phrase for interest in interests for phrase in interest.phrases}
+        self.characters = [term for term in self.wanted if len(term) == 1 and unspaced(term)]
 
     def __missing__(self, run: str) -> list[str]:
         sifted = ((word, stem(word) in self.wanted) for word in words(run))
@@ -105,13 +108,14 @@ def _find(sieve: _Sieve, text: Text) -> Found:
             shared = {word: stem(word) for word in dict.fromkeys(filter(None, written))}
             for word, term in shared.items():
                 place.setdefault(term, word)
-            if len({*shared.values()}) > 1:
+            if len(stems := {*shared.values()}) > 1 and any(map(stems.issuperset, sieve.phrases)):
                 neighbours: Iterable[tuple[str, str]] = pairwise(filterfalse(STOP.__contains__, written))
                 if not STOP.isdisjoint(shared):
                     neighbours = chain(neighbours, pairwise(written))
                 pairs = {*product(shared, repeat=2)}.intersection(neighbours)
                 found.phrases.update((shared[one], shared[other]) for one, other in pairs)
-            place.update((character, character) for character in sieve.characters if character in part)
+            for character in filter(part.__contains__, sieve.characters):
+                place[character] = character
         found.stems.update(place)
     return found
 
@@ -120,15 +124,14 @@ def strength(interest: Interest, found: Found, rarity: Mapping[str, float] | Non
     """From 0, for no shared word, to 1, for the whole phrase in the title."""
     if found.stems.isdisjoint(interest.weights):
         return 0.0
+    title, tags, _ = found.places
     total = shared = placed = 0.0
     for term, weight in interest.weights.items():
         weight *= rarity[term] if rarity else 1
         total += weight
         if term in found.stems:
             shared += weight
-            placed += weight * max(
-                worth for worth, place in zip(_PLACES.values(), found.places, strict=True) if term in place
-            )
+            placed += weight * (_TITLE if term in title else _TAGS if term in tags else _SUMMARY)
     together = len(interest.phrases & found.phrases) / len(interest.phrases) if interest.phrases else 1
     # Counting the share twice puts all the words in a summary above half of them in a title.
     return (placed / total) * (shared / total) * (1 + _PHRASE_BONUS * together) / (1 + _PHRASE_BONUS)
@@ -145,23 +148,19 @@ def match(interest: Interest, found: Found, rarity: Mapping[str, float] | None =
 
 def complete(interest: Interest, found: Found) -> bool:
     """Whether the text has all the interest's words, or lacks only a slight one."""
-    return _share(interest, found) > 0.8
-
-
-def _share(interest: Interest, found: Found) -> float:
     weights = interest.weights
-    return sum(weights[term] for term in weights if term in found.stems) / sum(weights.values())
+    return sum(weights[term] for term in weights if term in found.stems) / sum(weights.values()) > _NEARLY_ALL
 
 
 def _confidence(interest: Interest, found: Found, shared: list[str]) -> Confidence | None:
     title, tags, _ = found.places
     weight = sum(interest.weights[term] for term in shared)
-    share = _share(interest, found)
+    share = weight / sum(interest.weights.values())
     prominent = [term for term in shared if term in title or term in tags]
     phrase = not interest.phrases.isdisjoint(found.phrases)
     if interest.is_all_stop_words and not interest.phrases <= found.phrases:
         return None  # Apart, such words are in almost any text.
-    if complete(interest, found):
+    if share > _NEARLY_ALL:
         subject = {term for term in shared if interest.weights[term] >= 0.5}
         return "high" if prominent and subject <= set(prominent) else "medium" if prominent or phrase else "low"
     if weight < 1 or share < 0.5:
@@ -175,8 +174,9 @@ def _evidence(interest: Interest, found: Found) -> str:
     """Each shared word as the text has it, under the first place that holds it."""
     left, clauses = list(interest.weights), []
     for verb, place in zip(_PLACES, found.places, strict=True):
-        if here := [f'"{word}"' for word in _rejoined([place[term] for term in left if term in place])]:
-            clauses.append(f"its {verb} {_listed(here)}")
+        if left and place and (here := [place[term] for term in left if term in place]):
+            quoted = [f'"{word}"' for word in _rejoined(here)]
+            clauses.append(f"its {verb} {_listed(quoted)}")
             left = [term for term in left if term not in place]
     return _listed(clauses)
 

@@ -43,5 +43,5 @@ def _shortened(key: tuple[str, ...], title: str) -> Iterator[tuple[str, ...]]:
     # A word more is a label, such as "Video:". A word changed is usually another subject, and is not looked for.
     if len(key) > _FEWEST_WORDS_TO_DIFFER and len(title) <= _LONGEST:
         yield from (key[:at] + key[at + 1 :] for at in range(len(key)))
-        if len(bare := _key(_SITE_NAME.sub("", title))) >= _FEWEST_WORDS_TO_DIFFER:
+        if (cut := _SITE_NAME.sub("", title)) != title and len(bare := _key(cut)) >= _FEWEST_WORDS_TO_DIFFER:
             yield bare
