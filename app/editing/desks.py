@@ -19,6 +19,7 @@ from watchline.events.payloads import SUCCESSES
 from watchline.events.sources import Source, is_web
 from watchline.events.typed_files import TomlFile
 from watchline.projections.state import State
+from watchline.publishing import write_snapshot
 from watchline.running import check_whole
 from watchline.settings import NoWhitelistError, Settings, Setup, load_settings, load_setup
 from watchline.spreading import spread
@@ -109,6 +110,7 @@ def _check(
     sources = [source for source in setup.sources if source.id in feeds]
     due = [source for source in sources if not offline or not (source.watch or is_web(source.url))]
     receipts = {one.source_id: one for one in check_whole(workspace, setup, ledger, due, redis_url)}
+    ledger.read(partial(write_snapshot, workspace))
 
     def failure(state: State, source: Source) -> str:
         known, receipt = state.source(source.id), receipts.get(source.id)

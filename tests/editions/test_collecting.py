@@ -295,3 +295,11 @@ def test_a_terminals_escapes_leave_nothing_behind(room, form):
     assert ("https://a.example/1", "it is red [0m].") in [(story["link"], story.get("why")) for story in stories]
     assert "Cached" in titles(room)
     assert room.project.events("edition-decided")[0]["words"]["human"] == "Name one owner."
+
+
+def test_an_editions_checks_reach_the_snapshot(room):
+    room.project.run()
+    room.publish("labs", "late")
+    room.run(options=COLLECT)
+    assert room.project.snapshot["feeds"]["labs"]["entries"][-1]["id"] == "late"
+    room.project.call("replay", "--check")
