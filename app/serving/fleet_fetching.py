@@ -75,6 +75,9 @@ class FleetFetching:
             self._planner.received(self._dispatch.collect())
             if time.monotonic() - self._surveyed >= _SURVEY_SECONDS:
                 self._survey(self._streams.processes())
+        if self._outages.is_down:
+            # Nobody can beat while Redis is away, so a silence counts from its return.
+            self._last_seen |= {role: time.monotonic() for role, seen in self._last_seen.items() if seen is not None}
 
     def finish(self) -> None:
         self._own.join()

@@ -17,7 +17,7 @@ class Outages:
     def __init__(self, streams: Streams, stop: Event) -> None:
         self._streams = streams
         self._stop = stop
-        self._down = False
+        self.is_down = False
 
     def connect(self, *, patient: bool = True) -> bool:
         """Wait for Redis, unless waiting cannot help. False if asked to stop first."""
@@ -40,12 +40,12 @@ class Outages:
         except TransportError as error:
             self._wait(error)
         else:
-            if self._down:
+            if self.is_down:
                 logger.info("Redis is back")
-            self._down = False
+            self.is_down = False
 
     def _wait(self, error: TransportError) -> None:
-        if not self._down:
+        if not self.is_down:
             logger.warning("%s. Trying again until it answers", error)
-        self._down = True
+        self.is_down = True
         self._stop.wait(_RETRY_SECONDS)
