@@ -14,10 +14,12 @@ from watchline.events.errors import NamespaceError, TransportError, UnfitRedisEr
 from watchline.events.groups import Group, position_of
 from watchline.events.masking import masked
 from watchline.events.presence import Presence, Process, alive
+from watchline.events.redis_mistakes import refused_url, tls_mistake, tls_suspicion
 
 ANSWER_SECONDS = 3.5
 _REPLY_SECONDS = 600
 _FULL = "maxmemory"
+_URL = "the Redis URL (--redis or WATCHLINE_REDIS_URL)"
 
 # Appends only if the stream still ends where the caller saw it end. So a wipe between two batches
 # leaves no hole, and two relays at once publish each line once.
@@ -39,7 +41,7 @@ return 1
 class Streams:
     """One namespace on one server."""
 
-    def __init__(self, client: Any, namespace: str, address: str = "") -> None:
+    def __init__(self, client: Any, namespace: str, address: str = "", options: Mapping[str, Any] = {}) -> None:
         self.redis = client
         self.namespace = namespace
         self.address = address
@@ -52,6 +54,8 @@ class Streams:
         self.subscriptions = self.key("subscriptions")
         self.rules = self.key("rules")
         self.queue = f"{namespace}-fetch"
+        self._options = options
+        self._has_answered = False
         self._publish = client.register_script(_PUBLISH)
 
     @classmethod
@@ -64,13 +68,12 @@ class Streams:
             options = {**patience, **parse_url(url.strip()), **fixed}  # type: ignore[no-untyped-call]
             client = redis.Redis.from_pool(redis.ConnectionPool(**options))
             client.connection_pool.make_connection()
-        except (ValueError, TypeError, redis.RedisError):
+        except (ValueError, TypeError, redis.RedisError) as error:
             # Not quoted: in a URL that cannot be parsed, the password cannot be found and masked.
-            raise UsageError(
-                "the Redis URL (--redis or WATCHLINE_REDIS_URL) is not valid; write it as redis://HOST:6379/0, "
-                "rediss://:${PASSWORD}@HOST:6379/0 or unix:///PATH, with the password percent-encoded"
-            ) from None
-        return cls(client, namespace, masked(url.strip().partition("?")[0]))
+            raise UsageError(f"{_URL} {refused_url(error)}") from None
+        if options.get("ssl_keyfile") and not options.get("ssl_certfile"):
+            raise UsageError(f"{_URL} has ssl_keyfile and no certificate; add ssl_certfile=FILE")
+        return cls(client, namespace, masked(url.strip().partition("?")[0]), options)
 
     def __enter__(self) -> Self:
         return self
@@ -98,6 +101,7 @@ class Streams:
             answer = answers[0] if answers else redis.TimeoutError("no answer")
             if isinstance(answer, Exception):
                 raise answer if isinstance(answer, redis.RedisError) else redis.ConnectionError(answer)
+        self._has_answered = True
         version = str(answer.get("redis_version", "0"))
         if int(version.partition(".")[0]) < 7:
             raise UnfitRedisError(f"Redis at {self.address} is version {version}; use Redis 7.0 or newer, or Valkey")
@@ -109,15 +113,19 @@ class Streams:
         except redis.AuthenticationError as error:
             raise UnfitRedisError(f"Redis at {self.address} refused the password; correct it in the URL") from error
         except (redis.ConnectionError, redis.TimeoutError, redis.InvalidResponse) as error:
-            raise TransportError(
-                f"Redis at {self.address} is unreachable ({str(error).rstrip('.')}); start it or correct the URL"
-            ) from error
+            raise TransportError(f"Redis at {self.address} {self._why_not_connected(error)}") from error
         except redis.RedisError as error:
             if _FULL in str(error):
                 raise TransportError(
                     f"Redis at {self.address} is full; raise its maxmemory or lower redis.keep-events"
                 ) from error
             raise TransportError(f"Redis at {self.address} refused a command: {str(error)[-200:]}") from error
+
+    def _why_not_connected(self, error: Exception) -> str:
+        if mistake := tls_mistake(self._options, error):
+            return f"cannot be used: {mistake}"
+        fix = None if self._has_answered else tls_suspicion(self.address.partition(":")[0], self._options, error)
+        return f"is unreachable ({str(error).rstrip('.')}); {fix or 'start it or correct the URL'}"
 
     def bind(self, log_id: str | None) -> None:
         """A position means nothing in another log, so a namespace serves one."""
