@@ -66,7 +66,9 @@ def add(
     if not as_json:
         _print_finding(finding)
     if not (chosen := finding.chosen):
-        why = "; ".join(f"{masked(one.url)}: {problem}" for one, problem in list(finding.problems.items())[:_LATEST])
+        # Those that were tried say more than those that never could be.
+        failed = [finding.candidates[pick - 1]] if pick else sorted(finding.problems, key=lambda one: bool(one.refusal))
+        why = "; ".join(f"{masked(one.url)}: {finding.problems[one]}" for one in failed[:_LATEST])
         raise WatchlineError(f"no feed could be read, so nothing was added ({why})")
     if feed := finding.feed:
         options = wanted.options if feed.logs_in else public

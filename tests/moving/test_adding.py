@@ -92,6 +92,15 @@ def test_a_page_reaches_neither_the_disk_nor_the_environment(inline, site, monke
     assert not inline.files.whitelist.exists()
 
 
+def test_the_error_is_about_the_feed_that_was_picked_or_tried(inline, site):
+    url = site.serve("/", page(*(link(f"ftp://127.0.0.1/{name}") for name in "abcd"), link("/gone")))
+    gone = f"{site.url('/gone')}: HTTP 404 Not Found"
+    assert add(inline, url, "--pick", "5", expect=1).err.endswith(f"nothing was added ({gone})\n")
+    refused = add(inline, url, "--pick", "4", expect=1).err
+    assert [name for name in "abcd" if f"127.0.0.1/{name}" in refused] == ["d"]
+    assert f"nothing was added ({gone}; " in add(inline, url, expect=1).err
+
+
 @pytest.mark.parametrize("host", ["localhost:81", "127.1", "[::1]", "10.0.0.1", "intranet", "nas.local"])
 def test_a_public_page_cannot_name_a_private_address(host):
     markup = page(link(f"http://{host}/feed")).decode()
