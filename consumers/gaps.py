@@ -40,6 +40,8 @@ def possible_gap(
         if oldest and oldest < whole_seconds(last):
             return None
     reason = f"none of its {len(matches)} entries was seen before or is dated before the last check"
+    if len(matches) == 1:
+        reason = "its only entry was not seen before and is not dated before the last check"
     if known:
         is_full = source.pace is not None and len(matches) >= 0.75 * source.pace.window
         if not (oldest and is_full and _are_pinned(known, history)):

@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import parse_qs, quote, urlsplit
 
 from watchline.events.checks import Reading, Request
+from watchline.events.counting import counted
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
 from watchline.events.limits import Limits
@@ -35,7 +36,7 @@ async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
         before = len(entries)
         if before + len(blocks) > request.limits.entries:
             raise SourceError(
-                f"it has more than the limit of {request.limits.entries:,} entries; "
+                f"it has more than the limit of {counted(request.limits.entries, 'entry', 'entries', commas=True)}; "
                 "raise limits.entries in watchline.toml"
             )
         for block in blocks:

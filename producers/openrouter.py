@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from watchline.events.checks import Reading, Request
+from watchline.events.counting import counted
 from watchline.events.errors import SourceError
 from watchline.events.payloads import CatalogModel
 from watchline.producers.json_body import read_json
@@ -28,7 +29,7 @@ async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
             raise SourceError("the catalog is empty")
         if len(models) > request.limits.entries:
             raise SourceError(
-                f"it has more than the limit of {request.limits.entries:,} models; "
+                f"it has more than the limit of {counted(request.limits.entries, 'model', commas=True)}; "
                 "raise limits.entries in watchline.toml"
             )
         return Reading(models=models)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lxml import etree
 
+from watchline.events.counting import counted
 from watchline.events.errors import FileError, SourceError
 from watchline.events.limits import Limits
 from watchline.events.sources import Source, is_web
@@ -97,7 +98,8 @@ def _tree(path: Path, data: bytes) -> etree._Element:
         raise FileError(path, None, f"{problem}; {_AGAIN}") from None
     written = sum(bool(found[1]) for found in _OUTLINE.finditer(text, root.start()))
     if (read := sum(_name(element.tag) == "outline" for element in tree.iter("*"))) < written:
-        raise FileError(path, None, f"its XML is broken, and hides {written - read} of {written} outlines; {_AGAIN}")
+        hidden = f"{written - read} of {counted(written, 'outline')}"
+        raise FileError(path, None, f"its XML is broken, and hides {hidden}; {_AGAIN}")
     return tree
 
 

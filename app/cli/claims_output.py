@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from watchline.cli.console import cut, print_table, say
+from watchline.events.counting import counted
 
 if TYPE_CHECKING:
     from watchline.events.claims import Reference
@@ -75,5 +76,5 @@ def gate(standings: Sequence["Standing"]) -> None:
     if held := [one for one in standings if not one.passes_gate]:
         names = (f"{one.id} ({'self_review' if one.status == 'PASS' else one.status})" for one in held[:5])
         more = ", …" if len(held) > 5 else ""
-        say(f"--strict: {len(held)} of {len(standings)} claims did not pass: {', '.join(names)}{more}")
+        say(f"--strict: {len(held)} of {counted(len(standings), 'claim')} did not pass: {', '.join(names)}{more}")
         raise typer.Exit(3)

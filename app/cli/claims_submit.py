@@ -65,7 +65,7 @@ def submit(
     if strict:
         gate(standings)
     if strict and stale:
-        say(f"--strict: the evidence no longer bears out {len(stale)} of {len(standings)} claims")
+        say(f"--strict: the evidence no longer bears out {len(stale)} of {counted(len(standings), 'claim')}")
         raise typer.Exit(3)
 
 
@@ -94,7 +94,8 @@ def _refuse(name: str, problems: list[tuple[int, str]]) -> None:
     for line, problem in sorted(problems)[:_NAMED_AT_MOST]:
         say(f"error: {name}, line {line}: {problem[:400]}")
     if problems:
-        more = f"{len(problems) - _NAMED_AT_MOST} more claims are faulty. " if len(problems) > _NAMED_AT_MOST else ""
+        unnamed = len(problems) - _NAMED_AT_MOST
+        more = f"{counted(unnamed, 'more claim is', 'more claims are')} faulty. " if unnamed > 0 else ""
         say(f"{more}Nothing was recorded; correct {name} and submit all of it again.")
         raise typer.Exit(UsageError.exit_code)
 

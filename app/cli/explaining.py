@@ -8,6 +8,7 @@ import typer
 from watchline.cli.console import JsonOption, print_json, print_table, workspace_of
 from watchline.cli.log import Since, Until
 from watchline.events import times
+from watchline.events.counting import counted
 
 if TYPE_CHECKING:
     from watchline.ops.queues import Row
@@ -91,7 +92,8 @@ def explain(
     elif found["items"]:
         print("\n\n".join("\n".join(one_line(links_masked(line)) for line in _story(item)) for item in found["items"]))
         if found["matches"] > count:
-            print(f"\n{found['matches'] - count} more items match; say more, or use --source or -n.")
+            more = counted(found["matches"] - count, "more item matches", "more items match")
+            print(f"\n{more}; say more, or use --source or -n.")
     else:
         print(one_line(f'No recorded item matches "{query}".'))
         _print_absence(found, query)

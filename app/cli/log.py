@@ -8,6 +8,7 @@ import typer
 
 from watchline.api import Event
 from watchline.cli.console import JsonOption, group, print_json, print_line, say, until_stopped, workspace_of
+from watchline.events.counting import counted
 from watchline.events.errors import UsageError, suggest
 
 if TYPE_CHECKING:
@@ -149,8 +150,7 @@ def verify(context: typer.Context, as_json: JsonOption = False) -> None:
     else:
         for position, problem in problems:
             print(one_line(f"{log.path}:{position}: {problem}"))
-        print(
-            f"{verifier.lines} lines, {verifier.events} of them Watchline's events: {len(problems) or 'no'} problems."
-        )
+        found = counted(len(problems), "problem") if problems else "no problems"
+        print(f"{counted(verifier.lines, 'line')}, {verifier.events} of them Watchline's events: {found}.")
     if problems:
         raise typer.Exit(3)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from watchline.cli.console import JsonOption, group, print_json, print_table, say, workspace_of
+from watchline.events.counting import counted
 from watchline.events.errors import UsageError, suggest
 
 app = group("The rules that classify items.")
@@ -56,7 +57,7 @@ def try_out(
     if as_json:
         print_json(asdict(trial))
         return
-    print(f"Tried {trial.versions} item versions: {len(trial.moves) or 'none'} would move.")
+    print(f"Tried {counted(trial.versions, 'item version')}: {len(trial.moves) or 'none'} would move.")
     for (was, would_be), count in Counter((row["from"], row["to"]) for row in trial.moves).most_common():
         print(f"  {count} from {was} to {would_be}")
     more = f", such as these {_BASELINE_SHOWN}" if len(trial.baseline_moves) > _BASELINE_SHOWN else ""

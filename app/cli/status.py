@@ -18,6 +18,7 @@ from watchline.cli.console import (
 )
 from watchline.cli.sources import SOURCE_COLUMNS, source_cells
 from watchline.cli.streams import LAG_COLUMNS, PARKED_COLUMNS
+from watchline.events.counting import counted
 from watchline.events.errors import TransportError
 
 if TYPE_CHECKING:
@@ -56,12 +57,13 @@ def _print(found: "Row", gap_days: int) -> None:
     serve, redis, sources = found["serve"], found["redis"], found["sources"]
     states = ", ".join(f"{count} {state}" for state, count in Counter(row["state"] for row in sources).most_common())
     print(f"Sources  {len(sources)}: {states}" if sources else "Sources  none")
-    print(f"Log      {found['log']['position']} events, {found['log']['bytes'] / 1e6:.1f} MB")
+    print(f"Log      {counted(found['log']['position'], 'event')}, {found['log']['bytes'] / 1e6:.1f} MB")
     print(f"Report   {found['last_report'] or 'none yet'}")
     print(f"Serve    running as process {serve['pid']}" if serve else "Serve    not running")
     if redis and not redis["error"]:
         roles = Counter(worker["role"] for worker in found["workers"])
-        print(f"Redis    {redis['address']}, namespace {redis['namespace']}; {found['queued_jobs']} jobs queued")
+        jobs = counted(found["queued_jobs"], "job")
+        print(f"Redis    {redis['address']}, namespace {redis['namespace']}; {jobs} queued")
         print(f"Fleet    {', '.join(f'{count} {role}' for role, count in sorted(roles.items())) or 'no process is up'}")
 
     shown = sources if len(sources) <= _SHOWN else [row for row in sources if row["state"] != "ok"]

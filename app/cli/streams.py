@@ -19,6 +19,7 @@ from watchline.cli.console import (
     until_stopped,
     workspace_of,
 )
+from watchline.events.counting import counted
 from watchline.events.errors import UsageError
 from watchline.events.times import from_now
 
@@ -170,4 +171,5 @@ def reset(context: typer.Context, redis: RedisOption = None) -> None:
     """Delete the namespace's keys. The next run publishes the log again."""
     with streams_of(context, redis) as streams:
         streams.verify()
-        print(f'Deleted {streams.reset()} keys of the namespace "{streams.namespace}". The log is untouched.')
+        keys = counted(streams.reset(), "key")
+        print(f'Deleted {keys} of the namespace "{streams.namespace}". The log is untouched.')

@@ -58,7 +58,8 @@ def run(
     for note in report.notes[:_NOTES_SHOWN]:
         say(f"note: {note.source_id}: {note.note}")
     if len(report.notes) > _NOTES_SHOWN:
-        say(f"note: {len(report.notes) - _NOTES_SHOWN} more fetch notes are in {workspace.report}")
+        more = counted(len(report.notes) - _NOTES_SHOWN, "more fetch note is", "more fetch notes are")
+        say(f"note: {more} in {workspace.report}")
     if as_json:
         checks = [receipt.model_dump(include={"source_id", "outcome", "reason"}) for receipt in done.receipts]
         print_json({**done.report.document(), "checks": checks})

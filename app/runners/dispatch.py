@@ -12,6 +12,7 @@ from redis import TimeoutError as RedisTimeout
 from rq import Queue
 
 from watchline.events.checks import Receipt, Request
+from watchline.events.counting import counted
 from watchline.events.groups import position_of
 from watchline.events.presence import Process
 from watchline.events.streams import ANSWER_SECONDS, Streams
@@ -49,7 +50,7 @@ class Dispatch:
                     fetch,
                     args=(self._streams.namespace, self._name, rows),
                     job_id=job_id,
-                    description=f"check {len(share)} sources",
+                    description=f"check {counted(len(share), 'source')}",
                     result_ttl=0,
                     failure_ttl=600,
                 )

@@ -15,6 +15,7 @@ from rq.serializers import JSONSerializer
 from rq.timeouts import BaseDeathPenalty
 
 from watchline.events.checks import Request
+from watchline.events.counting import counted
 from watchline.events.errors import TransportError
 from watchline.events.inbox import send_checks
 from watchline.events.presence import Presence, process_name
@@ -52,7 +53,7 @@ def fetch(namespace: str, reply_to: str, requests: list[dict[str, Any]]) -> None
             if not is_awaited():
                 return
             send_checks(streams, checks, reply_to)
-    logger.debug("checked %d sources", len(requests))
+    logger.debug("checked %s", counted(len(requests), "source"))
 
 
 class FetchJob(Job):

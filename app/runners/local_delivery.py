@@ -15,6 +15,7 @@ from watchline.consumers.delivery.routes import Route
 from watchline.consumers.delivery.sending import send_batch
 from watchline.consumers.recorder import Recorder
 from watchline.events import times
+from watchline.events.counting import counted
 from watchline.events.files import storage
 from watchline.events.routing import route_consumer
 from watchline.projections.state import State
@@ -61,7 +62,8 @@ class Couriers:
         for route in routes:
             if count := owed.get(route_consumer(route.name)):
                 cap = f" (it sends {route.hourly_cap} an hour at most)" if route.hourly_cap else ""
-                logger.warning("route %s: %d deliveries wait for the next run%s", route.name, count, cap)
+                waiting = counted(count, "delivery waits", "deliveries wait")
+                logger.warning("route %s: %s for the next run%s", route.name, waiting, cap)
 
     def _deliver(self, route: Route) -> None:
         lock = self._workspace.lock(f"route-{route.name}")

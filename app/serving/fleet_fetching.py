@@ -12,6 +12,7 @@ from watchline.consumers.delivery.routes import Route
 from watchline.consumers.recorder import Recorder
 from watchline.events import times
 from watchline.events.checks import Request
+from watchline.events.counting import counted
 from watchline.events.presence import LIFETIME, Presence, Process
 from watchline.events.streams import Streams
 from watchline.producers.shared_spacing import SharedSpacing
@@ -93,7 +94,8 @@ class FleetFetching:
     def _survey(self, processes: Sequence[Process]) -> None:
         self._surveyed = now = time.monotonic()
         if lost := self._dispatch.lost(processes):
-            logger.warning("%d checks were lost with a worker or with Redis, and will be made again", len(lost))
+            checks = counted(len(lost), "check was", "checks were")
+            logger.warning("%s lost with a worker or with Redis, and will be made again", checks)
             self._planner.abandoned(lost, times.now())
         for role, seen in self._last_seen.items():
             if playing(role, processes):

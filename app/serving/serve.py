@@ -10,6 +10,7 @@ from threading import Event
 from watchline.consumers.recorder import Recorder
 from watchline.events import times
 from watchline.events.checks import Ask, Receipt
+from watchline.events.counting import counted
 from watchline.events.errors import ContractError, StorageError
 from watchline.events.files import file_hash
 from watchline.importing import import_snapshot
@@ -48,8 +49,9 @@ def serve(workspace: Workspace, redis_url: str | None, overrides: Mapping[str, o
 def _fetching(
     workspace: Workspace, setup: Setup, recorder: Recorder, planner: Planner, redis_url: str | None, stop: Event
 ) -> Iterator[Fetching]:
+    sources = counted(len(setup.sources), "source")
     if not redis_url:
-        logger.info("serving %d sources in one process, with no Redis", len(setup.sources))
+        logger.info("serving %s in one process, with no Redis", sources)
         yield OwnFetching(workspace, recorder, planner, LocalSpacing(), stop)
         return
     from watchline.events.streams import Streams
@@ -59,9 +61,7 @@ def _fetching(
     with Streams.at(redis_url, setup.settings.namespace) as streams:
         Outages(streams, stop).connect()
         with streams.presence("serve") as presence:
-            logger.info(
-                "serving %d sources on %s, namespace %s", len(setup.sources), streams.address, streams.namespace
-            )
+            logger.info("serving %s on %s, namespace %s", sources, streams.address, streams.namespace)
             yield FleetFetching(workspace, recorder, planner, streams, presence, stop)
 
 
@@ -151,7 +151,8 @@ class _Server:
             except ContractError as error:
                 self._edits.refused(error)
             else:
-                logger.info("reloaded: %d sources, %d routes", len(setup.sources), len(setup.settings.route))
+                sources, routes = counted(len(setup.sources), "source"), counted(len(setup.settings.route), "route")
+                logger.info("reloaded: %s, %s", sources, routes)
 
     def _flush(self) -> None:
         self._recorder.record_unchanged(self._planner.quiet.values())

@@ -12,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from watchline.events import times
+from watchline.events.counting import counted
 from watchline.events.errors import UsageError
 from watchline.events.escaping import one_line, web_uri
 from watchline.events.masking import masked
@@ -50,6 +51,7 @@ _TEMPLATES.filters |= {
     "from_now": times.from_now,
     "minute": lambda stamped: stamped[:16].replace("T", " "),
     "number": "{:,}".format,
+    "counted": lambda number, *nouns: counted(number, *nouns, commas=True),
     "stretches": _stretches,
 }
 

@@ -10,6 +10,7 @@ from watchline.consumers.claims.cited import Cited, Place, row, unchecked
 from watchline.consumers.claims.folder import UncheckableError
 from watchline.consumers.claims.junit import Tally, read_report, total
 from watchline.events.claims import ClaimType, Finding, Reference
+from watchline.events.counting import counted
 from watchline.events.typed_files import encoding_of
 
 _READ_AT_MOST = 20_000_000
@@ -166,7 +167,7 @@ def _test_count(
         agrees = count in (tally.tests, tally.tests - tally.skipped, *failing)
         if not agrees and count == tally.declared:
             return "unchecked", f"the report declares that many tests, but lists {tally.tests}"
-        return "noted" if agrees else "contradicts", f"the report has {tally.tests} tests"
+        return "noted" if agrees else "contradicts", f"the report has {counted(tally.tests, 'test')}"
     if count and any(count in logs.counts_of_tests(one.text) for one in artifacts):
         return "noted", "the output has that count"
     return "unchecked", "no report or output shows that count"
@@ -179,7 +180,7 @@ def _error_count(kind: ClaimType, count: int, tally: Tally | None, _: Sequence[_
         agrees = count in (tally.errors, tally.broken) or (count and count == tally.failures)
         return (
             "noted" if agrees else "contradicts",
-            f"the report has {tally.failures} failures and {tally.errors} errors",
+            f"the report has {counted(tally.failures, 'failure')} and {counted(tally.errors, 'error')}",
         )
     if kind == "BUILD_FAILED" and not count:
         return "unchecked", "the build is said to have failed with no errors"

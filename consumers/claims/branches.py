@@ -62,7 +62,8 @@ def _difference_row(cited: Cited, place: Place, key: str, pairs: Sequence[tuple[
         raise UncheckableError("the source is merged into the target, so their difference is gone")
     if key == "commit_count":
         agrees = cited.count(key) in counts
-        return row(key, value, "noted" if agrees else "contradicts", f"the source is {counts[0]} commits ahead", None)
+        ahead = f"the source is {counted(counts[0], 'commit')} ahead"
+        return row(key, value, "noted" if agrees else "contradicts", ahead, None)
     changes = [git.changes(git.fork(source, target), source) for source, target in pairs]
     if isinstance(value, list):
         touched = {path for made in changes for change in made for path in (change.path, change.old_path)}

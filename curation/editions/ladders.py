@@ -11,6 +11,7 @@ import orjson
 from watchline import schemas
 from watchline.curation.editions.settings import Ladder
 from watchline.events import times
+from watchline.events.counting import counted
 from watchline.events.editions import Story
 from watchline.events.errors import FileError, SourceError
 from watchline.events.escaping import markdown_link, without_escapes
@@ -89,9 +90,9 @@ def from_log(ladder: Ladder, week: Week, state: State) -> tuple[list[Story], lis
         isinstance(one, CoverageGap) and one.end >= week.since for one in events
     )
     if (old := len(baseline) - _UNDATED_BASELINE) > 0:
-        notes.append(f"{old} undated items of its baseline are left out")
+        notes.append(f"{counted(old, 'undated item')} of its baseline {'is' if old == 1 else 'are'} left out")
     if unlinked := sum(not is_web(item.link) for item in items):
-        notes.append(f"{unlinked} with no web link to cite are left out")
+        notes.append(f"{unlinked} with no web link to cite {'is' if unlinked == 1 else 'are'} left out")
     return [_story(ladder, one.title, one.link, one.summary, one.published) for one in items if is_web(one.link)], notes
 
 

@@ -8,6 +8,7 @@ from readability.langdata import countsyllables_en
 
 from watchline.curation.editions.prose_names import missing_names
 from watchline.curation.editions.rendered import HIDDEN, Block, blocks, sentences, without_addresses
+from watchline.events.counting import counted
 from watchline.events.typed_files import composed
 
 __all__ = ["grade", "hardest", "missing_names", "plain", "voice_findings"]
@@ -123,5 +124,6 @@ def _colon_headings(parsed: list[Block]) -> Iterator[str]:
     ]
     split = [f'"{block.text[start:]}"' for block, start in items if ": " in _own_words(block)[start:]]
     if (too_many := len(split) - len(items) // 2) > 0:
-        shape = f'{len(split)} of {len(items)} item headings have the shape "X: Y"'
+        have = "has" if len(split) == 1 else "have"
+        shape = f'{len(split)} of {counted(len(items), "item heading")} {have} the shape "X: Y"'
         yield f"{shape} ({', '.join(split)}): rewrite {too_many} without the colon"

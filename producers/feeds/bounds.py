@@ -1,5 +1,6 @@
 """How much a document may hold. A parsed node costs tens of times the bytes that spell it."""
 
+from watchline.events.counting import counted
 from watchline.events.entries import Bounds
 from watchline.events.errors import SourceError
 
@@ -14,11 +15,15 @@ def max_nodes(limits: Bounds) -> int:
     return max(1_000_000, 50 * limits.entries)
 
 
+def _allowed(limits: Bounds) -> str:
+    return counted(limits.entries, "entry", "entries", commas=True)
+
+
 def too_many_entries(limits: Bounds) -> SourceError:
-    return SourceError(f"the feed has more than {limits.entries:,} entries; raise limits.entries in watchline.toml")
+    return SourceError(f"the feed has more than {_allowed(limits)}; raise limits.entries in watchline.toml")
 
 
 def too_many_nodes(limits: Bounds) -> SourceError:
     return SourceError(
-        f"the feed has more markup than {limits.entries:,} entries should need; raise limits.entries in watchline.toml"
+        f"the feed has more markup than {_allowed(limits)} should need; raise limits.entries in watchline.toml"
     )

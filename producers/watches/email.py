@@ -13,6 +13,7 @@ from imapclient.datetime_util import format_criteria_date
 from pydantic import BaseModel
 
 from watchline.events import times
+from watchline.events.counting import counted
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
 from watchline.producers.watches.checker import Answer, Checker, Fields, Manifest, Query
@@ -92,14 +93,14 @@ def _read(query: Query[Email], mailbox: Mailbox) -> Answer:
     wanted = [uid for uid in uids[:_DATED] if uid > marks.dated_to or _is_after(dates[uid], marks.dated_after)]
     entries = _entries(query, mailbox, wanted[:BATCH], dates)
     left = wanted[len(entries) :] + uids[_DATED:]
-    notes = [f"a backlog of up to {len(left):,} more messages remains"] if left else []
+    notes = [f"a backlog of up to {counted(len(left), 'more message', commas=True)} remains"] if left else []
     if query.since < watermark:
         older = _matching(mailbox, keys, 0, max(marks.uid, marks.dated_to), query.since)
         dated = mailbox.dates(older[-_DATED:])
         asked = [uid for uid in reversed(older[-_DATED:]) if _is_after(dated[uid], query.since)]
         entries[:0] = reversed(read := _entries(query, mailbox, asked, dated))
         if len(read) < len(asked) or len(older) > _DATED:
-            notes.append(f"--since gave only the latest {len(read):,} older messages")
+            notes.append(f"--since gave only the latest {counted(len(read), 'older message', commas=True)}")
     marks = _advanced(query, mailbox, marks, left[0] - 1 if left else mailbox.top)
     return Answer(
         entries,

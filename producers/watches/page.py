@@ -10,6 +10,7 @@ from lxml import etree
 from pydantic import field_validator, model_validator
 
 from watchline.events.checks import Reading
+from watchline.events.counting import counted
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
 from watchline.events.masking import SECRET_NAME
@@ -87,7 +88,8 @@ def _entries(query: Query[Page], reply: Reply, root: Element) -> list[Entry]:
     entry = partial(make_entry, limits=limits, secrets=secrets)
     found = select(root, page.text or page.items)
     if len(found) > limits.entries:
-        raise SourceError(f"it has over {limits.entries:,} entries; raise limits.entries in watchline.toml")
+        allowed = counted(limits.entries, "entry", "entries", commas=True)
+        raise SourceError(f"it has over {allowed}; raise limits.entries in watchline.toml")
     if page.text:
         if not (text := plain(" ".join(map(text_of, found)))):
             raise _no_match("text", page.text, bool(found))

@@ -11,6 +11,7 @@ from urllib.request import getproxies, proxy_bypass
 import httpx
 
 from watchline.curation.editions.citations.addresses import is_public, is_redirect
+from watchline.events.counting import counted
 from watchline.events.errors import SourceError
 from watchline.events.limits import Limits
 from watchline.producers.body import ACCEPT_ENCODING, Body
@@ -87,7 +88,7 @@ class Fetcher:
                 return Page("dead", "it redirects to the site's front page")
             else:
                 return answer
-        return Page("dead", f"more than {self._limits.redirects} redirects")
+        return Page("dead", f"more than {counted(self._limits.redirects, 'redirect')}")
 
     async def _exchange(self, url: httpx.URL, addresses: list[str], cookies: httpx.Cookies) -> Page | httpx.URL:
         named = httpx.Request("GET", url, headers=_HEADERS, cookies=cookies)

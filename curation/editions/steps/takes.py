@@ -8,6 +8,7 @@ from watchline.curation.editions.corroboration import NEEDED
 from watchline.curation.editions.desk import Desk
 from watchline.curation.editions.questions import Query, choice, needed, optional
 from watchline.curation.editions.rendered import without_addresses
+from watchline.events.counting import counted
 from watchline.events.editions import Take, Work
 from watchline.events.files import replace_file
 from watchline.events.typed_files import read_text
@@ -81,7 +82,7 @@ def _query(desk: Desk, key: str, proposal: Proposal) -> Query:
         return Query(f"take-{key}", lines, _CHOICES, desk.edition.phase)
     backing = desk.work.backing[key]
     names = backing.failure or ", ".join(one.name for one in backing.outlets) or "none"
-    found = f"{backing.count} primary outlets ({names})"
+    found = f"{counted(backing.count, 'primary outlet')} ({names})"
     lines = [f"Weak-attribution item {number}: {story.title}", *briefing.story_lines(story)]
     lines.append(f"Only an aggregator has it. A search found {found}; it takes {NEEDED} to count as primary.")
     return Query(f"take-{key}", lines, _WEAK_CHOICES, desk.edition.phase)

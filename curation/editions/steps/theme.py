@@ -12,6 +12,7 @@ from watchline.curation.editions.front_matter import digest
 from watchline.curation.editions.prose import voice_findings
 from watchline.curation.editions.questions import Query, choice, needed, optional
 from watchline.curation.editions.rendered import without_addresses
+from watchline.events.counting import counted
 from watchline.events.editions import Theme, Work
 from watchline.producers.text import plain
 
@@ -58,7 +59,7 @@ def step(desk: Desk) -> Work:
 def problems(theme: Theme) -> list[str]:
     found = []
     if not 6 <= (words := len(theme.headline.split())) <= 12:
-        found.append(f"the headline has {words} words; it needs 6 to 12")
+        found.append(f"the headline has {counted(words, 'word')}; it needs 6 to 12")
     for line, text, limit in ((1, theme.hook, _HOOK), (2, theme.subhook, _SUBHOOK)):
         if not 0 < len(text) <= limit + _LEEWAY:
             found.append(f"line {line} of the hook has {len(text)} characters; the cover has room for about {limit}")
