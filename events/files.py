@@ -102,11 +102,20 @@ def write_file(path: Path, parts: Iterable[bytes]) -> None:
                 file.flush()
                 sync(file.fileno())
             if path.exists():
-                draft.chmod(path.stat().st_mode)
+                _inherit(draft, path.stat())
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
         sync_path(path.parent)
+
+
+def _inherit(draft: Path, old: os.stat_result) -> None:
+    """A mode means little under another owner: after an edit by root, the service must still read its file."""
+    for owner in (old.st_uid, -1):  # Only root may give a file away, but a member may keep its group.
+        with suppress(OSError):
+            os.chown(draft, owner, old.st_gid)
+            break
+    draft.chmod(old.st_mode)
 
 
 def append_lines(path: Path, lines: list[bytes]) -> None:
