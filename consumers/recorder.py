@@ -15,6 +15,7 @@ from watchline.consumers.ledger import Ledger
 from watchline.consumers.listing import listings
 from watchline.consumers.pace import learn
 from watchline.events.checks import Check, Failed, Reading, Receipt, Result
+from watchline.events.counting import counted
 from watchline.events.envelope import line_hash
 from watchline.events.payloads import (
     SUCCESSES,
@@ -59,7 +60,8 @@ class Recorder:
         def decide(state: State) -> tuple[list[Payload], None]:
             for name in sorted(state.routes().keys() - {route.name for route in routes}):
                 if unsent := state.pending_counts().get(route_consumer(name)):
-                    logger.warning("route %s has left the settings; its %d unsent events are parked", name, unsent)
+                    events = counted(unsent, "unsent event is", "unsent events are")
+                    logger.warning("route %s has left the settings; its %s parked", name, events)
             return route_changes(state.routes(), routes), None
 
         self.ledger.write(decide)

@@ -14,6 +14,7 @@ from datetime import UTC
 from urllib.parse import urlencode
 
 from watchline.events.checks import Request
+from watchline.events.counting import counted
 from watchline.events.errors import Failure, SourceError
 from watchline.events.masking import masked
 from watchline.events.payloads import Cursor
@@ -105,7 +106,7 @@ class Http:
                 address, headers = address_of(url.copy_with(userinfo=origin.userinfo)), conditions | private
             else:
                 address, headers = address_of(url), conditions
-        raise SourceError(f"passed the limit of {limit} redirects; raise limits.redirects in watchline.toml")
+        raise SourceError(f"passed the limit of {counted(limit, 'redirect')}; raise limits.redirects in watchline.toml")
 
     async def _exchange(self, address: Address, headers: dict[bytes, bytes], conditional: bool) -> Reply | httpx.URL:
         source = self._request.source

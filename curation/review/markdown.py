@@ -8,6 +8,7 @@ from watchline.curation.review.comparison import GAPS
 from watchline.curation.review.exclusions import clock
 from watchline.curation.review.review import NOT_RUN, Row
 from watchline.curation.review.state import SCHEMA
+from watchline.events.counting import counted
 from watchline.events.escaping import markdown_link, markdown_prose, markdown_title
 
 _EMPTY = {
@@ -30,7 +31,7 @@ def markdown(review: Row, state_block: str | None) -> str:
         "Capability status": _capabilities(review["capabilities"]),
     }
     gaps = sum(row["coverage"] in GAPS for row in review["coverage"])
-    covered = f"{gaps} of {len(review['coverage'])} sources not covered" if gaps else "every source covered"
+    covered = f"{gaps} of {counted(len(review['coverage']), 'source')} not covered" if gaps else "every source covered"
     counts = f"{len(review['queue'])} to look at; {covered}"
     blocks = [
         f"# Watchlist review: {review['outcome']}",
@@ -80,7 +81,10 @@ def _queue(review: Row, is_brief: bool) -> Iterator[str]:
     if not review["queue"]:
         yield _EMPTY[review["outcome"]]
     if review["held_over"]:
-        yield f"{len(review['held_over'])} more are past the limit, and stay pending in the next state."
+        yield (
+            counted(len(review["held_over"]), "more is past the limit, and stays", "more are past the limit, and stay")
+            + " pending in the next state."
+        )
 
 
 def _coverage(review: Row, is_brief: bool) -> Iterator[str]:
@@ -136,7 +140,11 @@ def _checkpoint(review: Row) -> Iterator[str]:
     elif checkpoint["error"]:
         yield f"- Checkpoint: not valid, so nothing was compared. {markdown_prose(checkpoint['error'])}"
     else:
-        keys = f"a valid state with {checkpoint['prior_keys']} keys" if checkpoint["kind"] == "state" else "a date"
+        keys = (
+            f"a valid state with {counted(checkpoint['prior_keys'], 'key')}"
+            if checkpoint["kind"] == "state"
+            else "a date"
+        )
         yield f"- Checkpoint: {markdown_prose(checkpoint['locator'])}, {keys}; cutoff {checkpoint['cutoff']}"
     yield from (f"- {markdown_prose(limit[0].upper() + limit[1:])}" for limit in checkpoint["limits"])
 
@@ -158,7 +166,8 @@ def _contract(contract: Row) -> Iterator[str]:
 def _state(review: Row, block: str | None) -> Iterator[str]:
     state = review["state"] or review["proposed_baseline"]
     counts = (
-        f"{SCHEMA} as of {state['asOf']}: {len(state['items'])} keys compared, {len(state['pendingItems'])} pending."
+        f"{SCHEMA} as of {state['asOf']}: {counted(len(state['items']), 'key')} compared, "
+        f"{len(state['pendingItems'])} pending."
     )
     if not review["state"]:
         yield "There is none, since the checkpoint could not be used. It is left as it is.\n"

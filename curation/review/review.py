@@ -12,6 +12,7 @@ from watchline.curation.review.selection import Pick, Selection, Wishes, select
 from watchline.curation.review.sightings import Item, Observation, locator_of
 from watchline.curation.review.state import MonitorState
 from watchline.events import times
+from watchline.events.counting import counted
 from watchline.events.masking import masked
 
 Row = dict[str, Any]
@@ -135,7 +136,11 @@ def _limits(terms: Terms, lanes: Sequence[Lane]) -> Iterator[str]:
         yield f"stale for {len(behind)} of its sources, which cannot be read back to their boundaries"
     reviewed = {lane.mark.id for lane in lanes if lane.mark}
     if left := sum(mark.id not in reviewed for mark in checkpoint.state.sources):
-        yield f"scope drift: {left} sources of the state were not asked for; they were not read, and keep their place"
+        yield "scope drift: " + counted(
+            left,
+            "source of the state was not asked for; it was not read, and keeps its place",
+            "sources of the state were not asked for; they were not read, and keep their place",
+        )
 
 
 def _covered(lane: Lane, next_boundary: str | None, terms: Terms) -> Row:
