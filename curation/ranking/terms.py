@@ -1,7 +1,7 @@
 """Ranking by the words that a text shares with an interest."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, filterfalse, pairwise, product
 from math import log
@@ -86,17 +86,20 @@ def _opening(summary: str) -> str:
     return summary[:SUMMARY_READ].rstrip("abcdefghijklmnopqrstuvwxyz")
 
 
-class _Sieve(dict[str, list[str]]):
-    """The words of each run between spaces, worked out once. An unwanted one is "", or is left out if a stop word."""
+class _Sieve(dict[str, str]):
+    """The words of each run between spaces, worked out once, each with a space after it.
+
+    An unwanted word leaves only its space, which parts its neighbours. An unwanted stop word leaves nothing.
+    """
 
     def __init__(self, interests: Sequence[Interest]) -> None:
         self.wanted = {term for interest in interests for term in interest.weights}
         self.phrases = {phrase for interest in interests for phrase in interest.phrases}
         self.characters = [term for term in self.wanted if len(term) == 1 and unspaced(term)]
 
-    def __missing__(self, run: str) -> list[str]:
-        sifted = ((word, stem(word) in self.wanted) for word in words(run))
-        self[run] = kept = [word * is_wanted for word, is_wanted in sifted if is_wanted or word not in STOP]
+    def __missing__(self, run: str) -> str:
+        sifted = (f"{word} " if stem(word) in self.wanted else "" if word in STOP else " " for word in words(run))
+        self[run] = kept = "".join(sifted)
         return kept
 
 
@@ -104,20 +107,29 @@ def _find(sieve: _Sieve, text: Text) -> Found:
     found = Found(({}, {}, {}), set(), set())
     for place, parts in zip(found.places, ([text.title], text.tags, [text.summary]), strict=True):
         for part in parts:
-            written = list(chain.from_iterable(map(sieve.__getitem__, part.split())))
-            shared = {word: stem(word) for word in dict.fromkeys(filter(None, written))}
-            for word, term in shared.items():
+            line = "".join(map(sieve.__getitem__, part.split()))
+            spellings: dict[str, list[str]] = {}
+            for word in dict.fromkeys(line.split()):
+                spellings.setdefault(term := stem(word), []).append(word)
                 place.setdefault(term, word)
-            if len(stems := {*shared.values()}) > 1 and any(map(stems.issuperset, sieve.phrases)):
-                neighbours: Iterable[tuple[str, str]] = pairwise(filterfalse(STOP.__contains__, written))
-                if not STOP.isdisjoint(shared):
-                    neighbours = chain(neighbours, pairwise(written))
-                pairs = {*product(shared, repeat=2)}.intersection(neighbours)
-                found.phrases.update((shared[one], shared[other]) for one, other in pairs)
+            if len(spellings) > 1:
+                found.phrases.update(_phrases(sieve, line, spellings))
             for character in filter(part.__contains__, sieve.characters):
                 place[character] = character
         found.stems.update(place)
     return found
+
+
+def _phrases(sieve: _Sieve, line: str, spellings: Mapping[str, list[str]]) -> Iterator[tuple[str, str]]:
+    """Those whose words stand side by side, or with only stop words between them."""
+    line = f" {line}"
+    if not STOP.isdisjoint(chain.from_iterable(spellings.values())):
+        line += "\n" + " ".join(filterfalse(STOP.__contains__, line.split(" ")))
+    for first, second in sieve.phrases:
+        if first in spellings and second in spellings:
+            for one, other in product(spellings[first], spellings[second]):
+                if f" {one} {other} " in line:
+                    yield first, second
 
 
 def strength(interest: Interest, found: Found, rarity: Mapping[str, float] | None = None) -> float:
