@@ -30,8 +30,10 @@ def encoding_of(data: bytes) -> str:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return encoding
-    if b"\0" in data[:200]:
-        return "utf-16-be" if data[:200:2].count(0) > data[1:200:2].count(0) else "utf-16-le"
+    # Unmarked UTF-16 has a NUL in each ASCII character. A stray one is no sign of it.
+    start = data[:4096]
+    if b"\0" in start[:200] and 16 * start.count(0) > len(start):
+        return "utf-16-be" if start[::2].count(0) > start[1::2].count(0) else "utf-16-le"
     try:
         data.decode()
     except UnicodeDecodeError:

@@ -23,6 +23,7 @@ _TESTS: dict[ClaimType, logs.Outcome] = {
 }
 _BUILDS: dict[ClaimType, logs.Outcome] = {"BUILD_SUCCEEDED": "success", "BUILD_FAILED": "failure"}
 _CLAIMED = _TESTS | _BUILDS
+_CONTROL = re.compile(r"[\x01-\x06\x10-\x19\x1c-\x1f]")  # Not those that terminals are sent.
 
 
 class _Artifact(NamedTuple):
@@ -37,8 +38,14 @@ class _Artifact(NamedTuple):
 def decoded(data: bytes) -> str | None:
     """None for what is not text. PowerShell saves a command's output as UTF-16."""
     encoding = encoding_of(data)
-    text = data.decode("utf-8" if encoding == "cp1252" else encoding, "replace").removeprefix("\ufeff")
-    return None if "\0" in text else text
+    text = data.decode("utf-8" if encoding == "cp1252" else encoding, "replace")
+    if encoding.startswith("utf-16") and not text.startswith("\ufeff"):
+        # Almost any bytes decode as UTF-16, so without its mark only what is mostly ASCII counts.
+        start = text[:4096]
+        if 2 * len(start.encode("ascii", "ignore")) <= len(start):
+            return None
+    binary = "\0" in text or ("\ufffd" in text and _CONTROL.search(text))
+    return None if binary else text.removeprefix("\ufeff")
 
 
 def artifact_rows(cited: Cited, place: Place) -> Iterator[Reference]:

@@ -145,6 +145,13 @@ def test_the_folder_given_hides_a_file_of_the_same_name_at_the_top(repo):
         assert verdict(repo.path / "part", "TEST_PASSED", artifact_paths=["report.xml"]).startswith(expected)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+def test_output_is_text_however_a_terminal_saved_it(repo, encoding):
+    repo.write("ran.log", "café.py \x1b[32m3 passed\x1b[m\x0f in 0.1s\x07\r\n".encode(encoding))
+    [found] = excerpts(event("TEST_PASSED", artifact_paths=["ran.log"]), Place(repo.path), 600)
+    assert ("3 passed" in found.text, found.cut) == (True, False)
+
+
 def test_an_excerpt_says_when_it_leaves_something_out(repo):
     long, binary = repo.commit({"long.txt": "line\n" * 1000}), repo.commit({"a.png": b"\x89PNG\0\0", "b.py": "seen\n"})
     cited = event("CODE_ADDED", commit_hashes=[long, binary], artifact_paths=["long.txt", "a.png", "b.py"])

@@ -79,6 +79,11 @@ def true_and_false_claims(repo):
         "nunit.xml": '<test-run result="Failed" total="2" failed="1"/>',
         "jest.json": '{"numFailedTests": 1}',
         "red.xml.gz": b"\x1f\x8b\x08\0\0\0\0\0\x02\xff",
+        "named.log.gz": b"\x1f\x8b\x08\x08\x11\x22\x33\x44\x02\x03red.log\0\xb3\xb5",
+        "three.bin": b"\0\x01\x02",
+        "packed.bin": b"\x78\x9c\x01\xb3\x05\xf0",
+        "numbers.bin": b"\x41\x42\x43\0\x45\x46\x47\x48",
+        "stray.log": b"starting\0\n=== 1 failed, 2 passed in 0.1s ===\n",
     }
     for name, content in hiding.items():
         repo.write(name, content)

@@ -65,6 +65,11 @@ def test_a_file_is_read_as_people_save_it(read, encoding, newline):
     assert read(f"{LINE}{newline}{newline}# End{newline}", encoding) == read(LINE)
 
 
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_a_stray_nul_does_not_make_a_file_utf_16(read, end):
+    assert read(f"# Feeds\0\n{LINE}{end}") == read(LINE)
+
+
 def test_prose_comments_and_rejected_kinds_are_not_read(read):
     other = LINE.replace("Café", "Other")
     prose = "Start a comment with `<!--`.\n- **Note** see [the guide](https://x.example), not dribbble.com\n- [ ] tidy"
