@@ -43,8 +43,8 @@ class Transport:
             try:
                 return await kept.exchange(request, conditional)
             except (httpx.TransportError, ssl.SSLError):
-                # A server may close an idle connection just as a request sets out.
-                if kept.reply.has_begun:
+                # A server may close an idle connection just as a request sets out, or send a body after a 304.
+                if kept.reply.is_http:
                     raise
         connection = await self._connect(*origin)
         self._connections = [*(one for one in self._connections if not one[1].is_closed), (origin, connection)]
@@ -61,6 +61,7 @@ class Transport:
             connection.close()
 
     async def _connect(self, scheme: str, raw_host: bytes, port: int) -> _Connection:
+        await asyncio.sleep(0)  # A socket just closed is freed on the next turn, and macOS allows only 256.
         host, loop = raw_host.decode(), asyncio.get_running_loop()
         tls = self._tls() if scheme == "https" else None
         try:

@@ -45,6 +45,8 @@ class Incoming:
 
     def __init__(self) -> None:
         self.has_begun = False
+        self.is_http = False
+        """Whether it began as a reply does."""
         self._plain = b""
         self._parser: h11.Connection | None = None
         self._has_more = False
@@ -53,6 +55,8 @@ class Incoming:
         """Nothing, for the connection's end."""
         if not data and (not self.has_begun or (self._parser and self._parser.their_state is h11.SEND_RESPONSE)):
             raise httpx.RemoteProtocolError("Server disconnected without sending a response.")
+        if not self.has_begun:
+            self.is_http = b"HTTP/".startswith(data[:5])
         if self._plain:
             self._has_more = True
         elif self._parser:

@@ -5,6 +5,7 @@ import struct
 import threading
 from contextlib import aclosing, suppress
 
+import aiohappyeyeballs
 import h11
 import httpx
 import pytest
@@ -123,6 +124,34 @@ def test_a_request_that_meets_a_closing_connection_is_made_again_on_a_new_one(si
     url = site.handle("/", once_a_connection)
     assert in_turn(url, url) == [b"hello", b"hello"]
     assert len(site.visits) == 3
+
+
+def test_a_body_that_trails_a_304_does_not_fail_the_next_request(site):
+    def late(request):
+        raw(b"not modified" + HELLO if hasattr(request, "has_served") else NOT_MODIFIED + b"\r\n", close=False)(request)
+        request.has_served = True
+
+    assert in_turn(site.handle("/", late), site.handle("/next", late)) == [b"", b""]
+    assert site.paths() == ["/", "/next", "/next"]
+
+
+def test_a_closed_socket_is_given_back_before_the_next_is_opened(site, monkeypatch):
+    sockets, open_before, connect = [], [], aiohappyeyeballs.start_connection
+
+    async def counting(*arguments, **options):
+        open_before.append(sum(one.fileno() != -1 for one in sockets))
+        sockets.append(await connect(*arguments, **options))
+        return sockets[-1]
+
+    async def run():
+        async with aclosing(Transport(ssl.create_default_context)) as transport:
+            for _ in range(3):
+                await (await send(transport, url)).aclose()
+
+    monkeypatch.setattr(aiohappyeyeballs, "start_connection", counting)
+    url = site.handle("/", raw(HELLO, close=False))
+    asyncio.run(run())
+    assert open_before == [0, 0, 0]
 
 
 def test_a_request_is_not_made_again_once_its_reply_has_begun(site):
