@@ -23,7 +23,7 @@ _PLAIN = re.compile(
 
 
 class Address(NamedTuple):
-    written: str
+    given: str | httpx.URL
     scheme: str
     host: bytes
     port: int
@@ -34,7 +34,7 @@ class Address(NamedTuple):
 
     @property
     def url(self) -> httpx.URL:
-        return httpx.URL(self.written)
+        return httpx.URL(self.given)
 
 
 def is_plain(url: str) -> bool:
@@ -53,7 +53,7 @@ def address_of(given: str | httpx.URL) -> Address:
             b"Basic " + b64encode(f"{url.username}:{url.password}".encode()) if url.username or url.password else b""
         )
         port = url.port or _PORTS.get(url.scheme, 0)
-        address = Address(str(url), url.scheme, url.raw_host, port, url.netloc, url.raw_path, login)
+        address = Address(url, url.scheme, url.raw_host, port, url.netloc, url.raw_path, login)
     if not 0 <= address.port < 1 << 16:
         raise httpx.InvalidURL("there is no such port")  # The resolver would wrap it round to another.
     return address

@@ -13,7 +13,8 @@ PIECES = [*"/a._~+,=:@%-?&# é\n\\", "/.", "/..", "%2F", "%2e"]
 
 def outcome(read):
     try:
-        return read()
+        address = read()
+        return address._replace(given=address.url)
     except httpx.InvalidURL:
         return None
 
@@ -31,7 +32,12 @@ def test_a_url_gives_the_same_address_with_httpx_as_without(path):
 )
 def test_the_usual_feed_needs_no_httpx(url):
     assert is_plain(url)
-    assert address_of(url) == address_of(httpx.URL(url))
+    assert outcome(lambda: address_of(url)) == address_of(httpx.URL(url))
+
+
+def test_a_url_is_read_only_once():
+    """A second reading would drop this port, and so change the links that are resolved against it."""
+    assert str(address_of("HTTP://a.example:80/f").url) == str(httpx.URL("HTTP://a.example:80/f"))
 
 
 def test_a_login_is_decoded_for_its_header_and_kept_out_of_the_host():
