@@ -46,7 +46,7 @@ _DIVIDER_AFTER = re.compile(r"[\s.]*(?:$|[·•|])")
 _MENTION = re.compile(
     r"`?\s*(cadence[-_]hint|min[-_ ]delay[-_ ]ms|redirect[-_]host"
     r"|(?:id|watch[-_]body|auth[-_]header|basic[-_]auth)(?=\s*[:=])"
-    r"|tier(?=\s*[:=]\s*`?[123]\s*(?:[`·•|)]|\.?\s*$)))\b",
+    r"|(?<=[`(])tier(?=\s*[:=]\s*`?[123]\s*[`)]))\b",
     re.I,
 )
 _UNREADABLE = re.compile(rf"`\s*({_KEYS})\b", re.I)

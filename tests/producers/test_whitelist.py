@@ -76,7 +76,9 @@ def test_prose_comments_and_rejected_kinds_are_not_read(read):
     assert read(f"{prose}\n<!--\n{other}\n-->\n{LINE}\n## rejected KINDS\n{other}\n- [x](y)") == read(LINE)
 
 
-@pytest.mark.parametrize("prose", ["has a free tier: 100 calls", "a top tier: worth it", "its free tier: 3 feeds"])
+@pytest.mark.parametrize(
+    "prose", ["has a free tier: 100 calls", "a top tier: worth it", "their free tier: 3.", "paid (support tier: 2)"]
+)
 def test_a_tier_of_something_else_is_prose(read, prose):
     assert read(f"{LINE} · {prose}") == read(LINE)
 
@@ -130,7 +132,6 @@ def test_options(read):
         (LINE + " slow `min-delay-ms: 1000`", "cannot be read here"),
         (LINE + " · good blog `tier: 1`", "cannot be read here"),
         (LINE + " · good blog (tier: 2)", "cannot be read here"),
-        (LINE + " · good blog tier: 3.", "cannot be read here"),
         (LINE + " (id: mine)", "cannot be read here"),
         (LINE + " · min-delay-ms 1000", "cannot be read here"),
         (LINE + " · min-delay-ms: 2 s", "whole milliseconds"),
