@@ -46,6 +46,8 @@ class Request(BaseModel, frozen=True):
     """The source's last success, where the log does not hold it yet."""
     watermark: int | None = None
     """A watch's, which may likewise be ahead of its cursor's."""
+    look_back_to: int | None = None
+    """Set when a watch is to ask again from this earlier time, for what its service's index showed late."""
     decisions: tuple[ApprovalDecided, ...] = ()
     whole: bool = False
     """Whether to distrust the validators this time."""

@@ -33,6 +33,8 @@ class Entry:
     tags: tuple[str, ...] = ()
     details: Details | None = None
     """Read only when asked for."""
+    references: tuple[str, ...] | None = None
+    """What a page's text points to and shows: link targets and images' descriptions. A change in them is an edit."""
 
 
 class Bounds(Protocol):

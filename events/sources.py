@@ -51,6 +51,9 @@ class Source(BaseModel):
     auth_headers: tuple[tuple[str, str], ...] = ()
     basic_auth: str = ""
     """Both name their secrets as `${NAME}`, and never hold one."""
+    allow_http: bool = False
+    """Whether its credentials may go over plain `http://` to a host that is not loopback."""
+    user_agent: str = ""
 
     @property
     def address(self) -> str:

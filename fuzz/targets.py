@@ -12,10 +12,10 @@ from watchline.events.checks import Request
 from watchline.events.errors import FileError, SourceError
 from watchline.events.limits import Limits
 from watchline.events.sources import is_web
+from watchline.events.text import CONTROLS
 from watchline.producers.feeds import read_feed
 from watchline.producers.fetcher import host_of
 from watchline.producers.opml import is_private, read_opml, write_opml
-from watchline.producers.text import CONTROLS
 from watchline.producers.whitelist import read_whitelist
 from watchline.producers.whitelist_edit import EMPTY, Whitelist
 from watchline.producers.whitelist_entry import Wanted

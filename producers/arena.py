@@ -10,12 +10,12 @@ from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
 from watchline.events.limits import Limits
 from watchline.events.payloads import Cursor
+from watchline.events.text import plain
 from watchline.producers.dates import parse_date
 from watchline.producers.entries import make_entry
 from watchline.producers.json_body import read_json
 from watchline.producers.producer import Getter, cursor_after, validators_for
 from watchline.producers.secrets import Secrets
-from watchline.producers.text import plain
 
 Block = dict[str, Any]
 

@@ -9,8 +9,8 @@ from urllib.parse import parse_qs, urlsplit
 
 from lxml import etree
 
+from watchline.events.text import plain
 from watchline.producers.feeds.links import resolve
-from watchline.producers.text import plain
 from watchline.producers.whitelist_entry import feed_key, foreign_address
 
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+json", "application/rdf+xml")

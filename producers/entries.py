@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from hashlib import sha256
 from itertools import chain
 
+from watchline.events.blocks import BLOCK_CHARS, slices
 from watchline.events.entries import Bounds, Entry
-from watchline.producers.blocks import BLOCK_CHARS, slices
+from watchline.events.text import CONTROLS, plain
 from watchline.producers.secrets import Secrets
-from watchline.producers.text import CONTROLS, plain
 
 MAX_ID_CHARS = 2_048
 MAX_TITLE_CHARS = 2_000
@@ -26,6 +26,9 @@ def make_entry(
     date: tuple[str, bool] | None,
     tags: Iterable[str] = (),
     body: str = "",
+    html: str = "",
+    author: str = "",
+    references: Iterable[str] | None = None,
     limits: Bounds,
     secrets: Secrets,
 ) -> Entry:
@@ -48,6 +51,7 @@ def make_entry(
         published=published,
         zoned=zoned,
         tags=_bounded_tags(secrets.scrub(plain(tag)) for tag in tags),
+        references=None if references is None else tuple(secrets.scrub(plain(one)) for one in references),
     )
 
 

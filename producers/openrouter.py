@@ -7,9 +7,9 @@ from watchline.events.checks import Reading, Request
 from watchline.events.counting import counted
 from watchline.events.errors import SourceError
 from watchline.events.payloads import CatalogModel
+from watchline.events.text import plain
 from watchline.producers.json_body import read_json
 from watchline.producers.producer import Getter
-from watchline.producers.text import plain
 
 _STATUS_FIELDS = ("status", "lifecycle", "availability", "state")
 

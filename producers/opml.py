@@ -11,10 +11,10 @@ from watchline.events.counting import counted
 from watchline.events.errors import FileError, SourceError
 from watchline.events.limits import Limits
 from watchline.events.sources import Source, is_web
+from watchline.events.text import plain
 from watchline.producers.decoding import decode
 from watchline.producers.feeds.prolog import Root
 from watchline.producers.feeds.tree import parse_tree
-from watchline.producers.text import plain
 from watchline.producers.whitelist_edit import LeftOut, Whitelist
 from watchline.producers.whitelist_entry import DEFAULT_KIND, Wanted, foreign_address
 from watchline.producers.whitelist_fields import OPTIONS

@@ -12,8 +12,8 @@ from watchline.events.errors import suggest
 from watchline.events.escaping import markdown_link, markdown_title
 from watchline.events.masking import SECRET_NAME, masked
 from watchline.events.sources import CATALOG_ID, Source, is_web
+from watchline.events.text import plain
 from watchline.events.typed_files import composed
-from watchline.producers.text import plain
 from watchline.producers.whitelist import checked_url, kind_named, read_line, rejected_in, slug
 
 DEFAULT_KIND = "general"

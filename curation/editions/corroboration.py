@@ -13,11 +13,11 @@ from watchline.events.editions import Backing, Outlet
 from watchline.events.errors import SourceError
 from watchline.events.escaping import markdown_link
 from watchline.events.limits import Limits
+from watchline.events.text import plain
 from watchline.producers.dates import parse_date
 from watchline.producers.decoding import decode
 from watchline.producers.feeds.prolog import find_root
 from watchline.producers.feeds.tree import parse_tree
-from watchline.producers.text import plain
 
 NEEDED = 3
 PRIMARY_OUTLETS = (

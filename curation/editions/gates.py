@@ -16,7 +16,7 @@ from watchline.curation.editions.folder import live_file
 from watchline.curation.editions.front_matter import digest
 from watchline.curation.editions.questions import Query, choice, needed
 from watchline.events.editions import NOT_RUN, EditionDecided, Verdict
-from watchline.producers.text import plain
+from watchline.events.text import plain
 
 OVERRIDDEN = "PASS_WITH_AUTHOR_OVERRIDES"
 NO_JUDGE = "there was no judge, and the editor did not stand in"

@@ -19,9 +19,9 @@ from watchline.events.masking import without_password
 from watchline.events.payloads import CoverageGap
 from watchline.events.processes import run_program
 from watchline.events.sources import is_web
+from watchline.events.text import plain
 from watchline.events.typed_files import read_text
 from watchline.producers.dates import parse_date
-from watchline.producers.text import plain
 from watchline.projections.state import State
 
 _FRESH = timedelta(hours=48)

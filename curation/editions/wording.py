@@ -13,7 +13,7 @@ from watchline.curation.editions.desk import Desk
 from watchline.curation.editions.prose import missing_names
 from watchline.curation.editions.rendered import sentences, without_addresses
 from watchline.events.editions import INBOX, Story
-from watchline.producers.text import plain
+from watchline.events.text import plain
 
 _QUOTE_CHARS = 400
 _INSTRUCTIONS = """You draft one item of a newsletter, in plain text with no Markdown and no addresses.

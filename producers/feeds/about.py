@@ -1,13 +1,13 @@
 """What a feed says of itself. A check has no use for it: the whitelist names each source."""
 
 from watchline.events.entries import Bounds
+from watchline.events.text import plain, title_to_text
 from watchline.producers.feeds.content import read_text
 from watchline.producers.feeds.links import resolve
 from watchline.producers.feeds.names import Names
 from watchline.producers.feeds.prolog import find_root
 from watchline.producers.feeds.tree import parse_tree
 from watchline.producers.json_body import parse_json
-from watchline.producers.text import plain, title_to_text
 
 
 def about_feed(text: str, base_url: str, limits: Bounds) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from html import escape
 
 from lxml import etree
 
-from watchline.producers.text import description_to_text, html_to_text, plain, title_to_text
+from watchline.events.text import description_to_text, html_to_text, plain, title_to_text
 
 _PLAIN_TYPES = ("text", "plain", "text/plain")
 _NEVER_WORDS = ("br", "script", "style")

@@ -8,9 +8,9 @@ from typing import Any
 from lxml import etree
 
 from watchline.events.entries import Details, Entry
+from watchline.events.text import plain
 from watchline.producers.feeds.names import Names, attribute
 from watchline.producers.secrets import Secrets
-from watchline.producers.text import plain
 
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _CREATORS = ("dc:creator", "author", "atom:author", "itunes:author")

@@ -5,6 +5,7 @@ from typing import Any, cast
 
 from watchline.events.entries import Bounds, Entry
 from watchline.events.errors import SourceError
+from watchline.events.text import html_to_text, plain
 from watchline.producers.dates import parse_date
 from watchline.producers.entries import make_entry
 from watchline.producers.feeds import bounds
@@ -12,7 +13,6 @@ from watchline.producers.feeds.details import described, json_details
 from watchline.producers.feeds.links import is_web_address, resolve
 from watchline.producers.json_body import parse_json
 from watchline.producers.secrets import Secrets
-from watchline.producers.text import html_to_text, plain
 
 _Object = dict[str, Any]
 

@@ -12,9 +12,9 @@ from html.entities import html5
 from itertools import takewhile
 from urllib.parse import quote
 
+from watchline.events.blocks import blocks, slices
 from watchline.events.entries import Bounds
 from watchline.events.errors import SourceError
-from watchline.producers.blocks import blocks, slices
 from watchline.producers.decoding import cut_off
 from watchline.producers.feeds import bounds
 from watchline.producers.feeds.sections import ENTRY_NAME, ENTRY_START, ENTRY_TAG, check_cdata, check_comment

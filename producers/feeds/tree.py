@@ -9,9 +9,9 @@ from typing import IO, cast
 
 from lxml import etree
 
+from watchline.events.blocks import blocks, slices
 from watchline.events.entries import Bounds
 from watchline.events.errors import SourceError
-from watchline.producers.blocks import blocks, slices
 from watchline.producers.feeds import bounds
 from watchline.producers.feeds.prolog import Root, expand_entities
 from watchline.producers.feeds.repair import repair

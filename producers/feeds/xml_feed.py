@@ -7,6 +7,7 @@ from lxml import etree
 
 from watchline.events.entries import Bounds, Entry
 from watchline.events.errors import SourceError
+from watchline.events.text import description_to_text, html_to_text, plain, title_to_text
 from watchline.producers.dates import parse_date
 from watchline.producers.entries import make_entry
 from watchline.producers.feeds import bounds
@@ -16,7 +17,6 @@ from watchline.producers.feeds.links import is_web_address, resolve
 from watchline.producers.feeds.merged import check_is_one_entry
 from watchline.producers.feeds.names import Names, attribute
 from watchline.producers.secrets import Secrets
-from watchline.producers.text import description_to_text, html_to_text, plain, title_to_text
 
 _Fields = dict[str, list[etree._Element]]
 """An entry's direct children by name. Deeper elements describe something else: a source, an author."""

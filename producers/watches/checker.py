@@ -10,9 +10,9 @@ from watchline.events import times
 from watchline.events.checks import Reading, Request
 from watchline.events.entries import Entry
 from watchline.events.payloads import Cursor
+from watchline.events.text import plain
 from watchline.producers.entries import make_entry
 from watchline.producers.secrets import Secrets
-from watchline.producers.text import plain
 from watchline.producers.watches.api import Api
 
 Strings = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]

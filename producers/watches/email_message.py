@@ -10,8 +10,8 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from watchline.events.errors import SourceError
+from watchline.events.text import html_to_text, plain
 from watchline.producers.decoding import decode
-from watchline.producers.text import html_to_text, plain
 
 MESSAGE_BYTES = 131_072
 _HEADER_CHARS = 4000

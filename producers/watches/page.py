@@ -15,13 +15,13 @@ from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
 from watchline.events.masking import SECRET_NAME
 from watchline.events.sources import is_web
+from watchline.events.text import plain
 from watchline.producers.dates import parse_date
 from watchline.producers.entries import make_entry
 from watchline.producers.feeds.links import resolve
 from watchline.producers.http import Reply
 from watchline.producers.producer import EXTRACTOR
 from watchline.producers.secrets import Secrets
-from watchline.producers.text import plain
 from watchline.producers.watches.checker import Checker, Fields, Manifest, Query, Strings
 from watchline.producers.watches.page_tree import Element, parse_page, select, text_of
 

@@ -8,8 +8,8 @@ from lxml import etree
 from lxml.cssselect import CSSSelector
 
 from watchline.events.errors import SourceError
+from watchline.events.text import html_to_text
 from watchline.producers.decoding import decode, legacy_codec
-from watchline.producers.text import html_to_text
 
 Element: TypeAlias = etree._Element
 

@@ -18,8 +18,8 @@ from watchline.events.editions import NOT_RUN
 from watchline.events.errors import SourceError
 from watchline.events.escaping import markdown_link, markdown_prose
 from watchline.events.masking import masked
+from watchline.events.text import html_to_text, plain
 from watchline.producers.decoding import decode
-from watchline.producers.text import html_to_text, plain
 
 SUPPORTED, REFUTED, NOT_MENTIONED = "SUPPORTED", "REFUTED", "NOT MENTIONED"
 

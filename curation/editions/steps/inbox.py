@@ -10,8 +10,8 @@ from watchline.events.editions import INBOX, Story, Work
 from watchline.events.errors import FileError
 from watchline.events.escaping import markdown_link, without_escapes
 from watchline.events.files import file_hash
+from watchline.events.text import plain
 from watchline.events.typed_files import composed, read_text
-from watchline.producers.text import plain
 
 _WHY = re.compile(r"(?is)[*_]*why\s+it\s+matters[\s*_]*[:：–—-][\s*_]*(.*)")
 

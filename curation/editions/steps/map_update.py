@@ -14,8 +14,8 @@ from watchline.curation.editions.steps.map_gate import DUE
 from watchline.curation.editions.wardley import drawing, edits, owm
 from watchline.events.editions import EditionDecided, MapUpdate, Movement, Work
 from watchline.events.files import replace_file
+from watchline.events.text import plain
 from watchline.events.typed_files import read_text
-from watchline.producers.text import plain
 
 _INSTRUCTIONS = f"""You keep a Wardley map. A position is [visibility, evolution], each from 0 to 1.
 Propose only the edits that this week's stories are evidence for; often there are none. A step of 0.02 to 0.05 is usual.

@@ -14,7 +14,7 @@ from watchline.curation.editions.questions import Query, choice, needed, optiona
 from watchline.curation.editions.rendered import sentences
 from watchline.curation.editions.wardley.owm import Map
 from watchline.events.editions import Choice, EditionDecided, Score, Story, Work
-from watchline.producers.text import plain
+from watchline.events.text import plain
 
 _MORE_REVIEW = re.compile(
     r"(?i)\b(?:more|extra|additional|increase\w*|add\w*|requir\w+|mandat\w+)\b"

@@ -11,8 +11,8 @@ from watchline.curation.editions.rendered import without_addresses
 from watchline.events.counting import counted
 from watchline.events.editions import Take, Work
 from watchline.events.files import replace_file
+from watchline.events.text import plain
 from watchline.events.typed_files import read_text
-from watchline.producers.text import plain
 
 _HUMAN = "human"
 _INSTRUCTIONS = "You propose a newsletter's take on one story, for its editor to approve. Add no fact or figure.\n"

@@ -14,7 +14,7 @@ from watchline.curation.editions.questions import Query, choice, needed, optiona
 from watchline.curation.editions.rendered import without_addresses
 from watchline.events.counting import counted
 from watchline.events.editions import Theme, Work
-from watchline.producers.text import plain
+from watchline.events.text import plain
 
 _HOOK, _SUBHOOK, _LEEWAY = 28, 45, 4
 _LABELS = {

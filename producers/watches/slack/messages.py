@@ -8,7 +8,7 @@ from pydantic import AliasChoices, AliasPath, BaseModel, BeforeValidator, Field
 
 from watchline.events import times
 from watchline.events.entries import Entry
-from watchline.producers.text import plain
+from watchline.events.text import plain
 from watchline.producers.watches.checker import Query
 from watchline.producers.watches.slack.web_api import SlackFields
 

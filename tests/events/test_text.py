@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from watchline.producers.blocks import BLOCK_CHARS
-from watchline.producers.text import description_to_text, html_to_text, plain, title_to_text
+from watchline.events.blocks import BLOCK_CHARS
+from watchline.events.text import description_to_text, html_to_text, plain, title_to_text
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from html import unescape
 from html.entities import html5
 
-from watchline.producers.blocks import BLOCK_CHARS, blocks, slices
+from watchline.events.blocks import BLOCK_CHARS, blocks, slices
 
 _BLOCKS = """address article aside audio blockquote body br button canvas caption center dd details dialog
     dir div dl dt embed fieldset figcaption figure footer form frame frameset h1 h2 h3 h4 h5 h6 head header
