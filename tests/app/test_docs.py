@@ -138,7 +138,7 @@ def test_the_table_of_watch_types_is_what_the_manifests_say():
 
 
 def test_the_example_watches_are_valid(inline):
-    inline.settings("".join(examples("watches.md", "toml")))
+    inline.settings("".join(examples("watches.md", "toml") + examples("pages.md", "toml")))
     assert {row["type"] for row in inline.call("watch", "list", "--json").json} == set(registry.BUILT_IN)
 
 
