@@ -17,6 +17,28 @@ _MAIL_OPERATOR = re.compile(r"(?i)(?:^|[={])-?(?:from|to|cc|bcc|list|deliveredto
 _PATH = re.compile(r"[^\s/]{0,256}+/")
 _WEB_ADDRESS = re.compile(r'(?i)https?://[^\s"<>]+')
 _HOST = re.compile(r"(?:[^/?#]*@)?(?P<name>[^/?#@:]+|\[[^/?#@]+\])(?::(?:\d+|\$\{\w+\}))?(?P<path>[/?].*)")
+# A user name with no password is a token on the web, and only a name elsewhere, as in "ssh://git@host".
+_LINK_LOGIN = re.compile(
+    r"(?i)\s*+(?:https?://(?P<web>[^/?#\\]*@)|(?:[a-z][a-z0-9+.-]*+:)?//(?P<other>[^/?#\\:]*+:[^/?#\\]*@))"
+)
+# Prose does not say where an address ends, so a user name there has no comma, bracket or quote.
+_PROSE_LOGIN = re.compile(
+    r"""//(?: (?<=[:="']//) [\w.%~+*!$&;{}@=-]*+ : [^/?\#\\\s"<>]* @
+    | (?i:(?<=http://)|(?<=https://)) [\w.%~+*${}=-]++ @ )""",
+    re.VERBOSE,
+)
+
+
+def without_login(link: str) -> str:
+    """A publisher's link without its `user:password@`. It still leads to its page, which will ask for a login."""
+    if "@" not in link or not (found := _LINK_LOGIN.match(link)):
+        return link
+    return link[: found.start("web" if found["web"] else "other")] + link[found.end() :]
+
+
+def without_logins(text: str) -> str:
+    """Prose or HTML without the `user:password@` of any address in it."""
+    return _PROSE_LOGIN.sub("//", text) if "@" in text else text
 
 
 def masked(text: str) -> str:

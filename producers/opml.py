@@ -21,7 +21,7 @@ from watchline.producers.whitelist_fields import OPTIONS
 
 _OURS = "watchline-"
 _PRIVATE = f"{_OURS}private"
-_CARRIED = [name for name in OPTIONS if name not in ("kind", "url", "id", "auth-header", "basic-auth")]
+_CARRIED = [name for name in OPTIONS if name not in ("kind", "url", "id", "auth-header", "basic-auth", "allow-http")]
 """The options that travel as they are. No file of someone else's may name a secret."""
 _FOLDERS = 10
 """How many levels a heading names. Feeds are found at any depth."""

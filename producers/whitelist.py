@@ -128,7 +128,17 @@ def read_line(line: str, kinds: Collection[str]) -> Source:
         redirect_hosts=tuple(map(_host, fields.get("redirect-host", "").replace(",", " ").split())),
         auth_headers=auth_headers,
         basic_auth=basic_auth,
+        allow_http=_switch("allow-http", fields.get("allow-http", "false")),
+        user_agent=_user_agent(fields["user-agent"]) if "user-agent" in fields else "",
     )
+
+
+def _user_agent(written: str) -> str:
+    if "${" in written:
+        raise ValueError("user-agent is sent as it is written, and takes no ${NAME}; use auth-header for a secret")
+    if not re.fullmatch("[ -~]{1,500}", agent := written.strip("\"'").strip()):
+        raise ValueError("user-agent is not 1 to 500 ASCII characters; write it as `user-agent: MyReader/1.0`")
+    return agent
 
 
 def _tier(written: str) -> int:

@@ -17,6 +17,8 @@ OPTIONS = (
     "tier",
     "auth-header",
     "basic-auth",
+    "allow-http",
+    "user-agent",
 )
 
 _KEYS = "|".join(option.replace("-", "[-_ ]") for option in OPTIONS)
@@ -45,7 +47,7 @@ _DIVIDER_BEFORE = re.compile(r"[—–·•|*_-]\s*$")
 _DIVIDER_AFTER = re.compile(r"[\s.]*(?:$|[·•|])")
 _MENTION = re.compile(
     r"`?\s*(cadence[-_]hint|min[-_ ]delay[-_ ]ms|redirect[-_]host"
-    r"|(?:id|watch[-_]body|auth[-_]header|basic[-_]auth)(?=\s*[:=])"
+    r"|(?:id|watch[-_]body|auth[-_]header|basic[-_]auth|allow[-_]http|user[-_]agent)(?=\s*[:=])"
     r"|(?<=[`(])tier(?=\s*[:=]\s*`?[123]\s*[`)]))\b",
     re.I,
 )
@@ -98,6 +100,15 @@ def _scan(rest: str) -> Iterator[tuple[str, str]]:
         field = _FIELD.match(rest, position) if is_set_off else None
         if field and _is_meant(field, in_prose):
             key, value, position = _key(field), field["value"] or field["bare_value"] or "", field.end()
+            if (
+                key == "user-agent"
+                and field["bare_key"]
+                and "`" not in value
+                and not _DIVIDER_AFTER.match(rest, position)
+            ):
+                raise ValueError(
+                    "the end of `user-agent` is unclear; write it as · `user-agent: value`, with the backticks"
+                )
             if field["bare_key"] and key in _MORE and (more := _MORE[key].match(rest, position)):
                 value, position = value + more[0], more.end()
             yield key, value.replace("`", "").strip()

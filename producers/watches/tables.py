@@ -44,6 +44,7 @@ class _Common(BaseModel, frozen=True, coerce_numbers_to_str=True):
     every: Annotated[float | None, BeforeValidator(times.seconds_in)] = None
     lag: int | None = Field(default=None, ge=0, lt=10**8)
     local: bool = False
+    allow_http: bool = False
     tier: int | None = Field(default=None, ge=1, le=3)
     watch_id: str = ""
     reason: str = ""
@@ -145,6 +146,7 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
         type="watch",
         watch=watch,
         tier=common.tier,
+        allow_http=common.allow_http,
     )
 
 

@@ -87,6 +87,9 @@ def test_options(read):
     options = "`min-delay-ms: 1,000` · `redirect-host: A.example, https://b.example/x` · `id: Mine`"
     [source] = read(f"{LINE} · {options}")
     assert (source.min_delay_ms, source.redirect_hosts, source.id) == (1000, ("a.example", "b.example"), "mine")
+    assert (source.allow_http, source.user_agent) == (False, "")
+    [source] = read(f"{LINE} · `allow-http: true` · `user-agent: Mozilla/5.0 (X11; like Gecko, too)`")
+    assert (source.allow_http, source.user_agent) == (True, "Mozilla/5.0 (X11; like Gecko, too)")
 
 
 @pytest.mark.parametrize(
@@ -108,6 +111,10 @@ def test_options(read):
         (LINE.replace("a=1", "a=${MY-KEY}"), "${NAME}"),
         (LINE.replace("cadence-hint", "cadence"), 'did you mean "cadence-hint"'),
         (LINE + " · `min-delay-ms: soon`", "whole milliseconds"),
+        (LINE + " · `allow-http: sometimes`", "true or false"),
+        (LINE + " · `user-agent: Café/1.0`", "ASCII characters"),
+        (LINE + " · `user-agent: ${AGENT}`", "takes no ${NAME}"),
+        (LINE + " · user-agent: My Reader", "with the backticks"),
         (LINE + " · `url: https://b.example/`", "given twice"),
         (LINE.replace("`cadence-hint: weekly`", "`min-delay-ms 5`"), "cannot be read"),
         (LINE + " " + LINE, "two entries"),
