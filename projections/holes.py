@@ -1,0 +1,76 @@
+"""The holes in each source's coverage. A run of failures is one row, so reading a week costs the same in any log."""
+
+import sqlite3
+from typing import Literal, NamedTuple
+
+from watchline.events.payloads import SUCCESSES, CoverageGap, SourceChecked
+from watchline.projections.lines import Lines
+
+_OPEN = "9999"
+"""The end of a run of failures that no success has ended yet."""
+
+
+class Hole(NamedTuple):
+    start: str
+    end: str
+    state: Literal["gap", "failed", "skipped"]
+    reason: str
+    checks: int
+    """How many failed."""
+    caught_up: bool
+    """Whether the success that ended the failures reached back to before them."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.end == _OPEN
+
+
+class HoleFold:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._run = db.cursor().execute
+
+    def gap(self, source: int, position: int, gap: CoverageGap) -> None:
+        self._add(source, position, gap.start, gap.end, "gap", gap.reason)
+
+    def checked(self, source: int, position: int, checked: SourceChecked, *, was_failing: bool) -> None:
+        at, failures = checked.checked_at, f"WHERE source = {source} AND until = '{_OPEN}'"
+        if checked.outcome not in SUCCESSES:
+            if not was_failing:
+                self._add(source, position, at, _OPEN, "failed", "")
+            self._run(f"UPDATE holes SET reason = ?, checks = checks + 1 {failures}", (checked.reason,))
+            return
+        if checked.skipped_from:
+            self._add(source, position, checked.skipped_from, at, "skipped", "--refresh took what was there as seen")
+        if was_failing:
+            self._run(
+                "UPDATE holes SET until = :at, since = min(since, :at), caught_up = NOT EXISTS"
+                " (SELECT 1 FROM holes AS later WHERE later.source = holes.source AND later.position > holes.position)"
+                f" {failures}",
+                {"at": at},
+            )
+
+    def set_back(self, source: int, now: str, trusted: str) -> None:
+        """When such a hole really began or ended is not known, so it is taken at its widest."""
+        self._run("UPDATE holes SET since = ? WHERE source = ? AND since > ?", (trusted, source, now))
+        self._run("UPDATE holes SET until = ?1 WHERE source = ?2 AND until > ?1 AND until != ?3", (now, source, _OPEN))
+
+    def _add(self, *hole: object) -> None:
+        self._run("INSERT INTO holes (source, position, since, until, state, reason) VALUES (?, ?, ?, ?, ?, ?)", hole)
+
+
+class HoleState(Lines):
+    def holes(self, source_id: str, since: str, limit: int = -1) -> list[Hole]:
+        """Those that end at or after `since`, the last to end first."""
+        query = (
+            "SELECT since, until, state, reason, checks, caught_up FROM holes INDEXED BY holes_by_end"
+            " WHERE source = (SELECT key FROM sources WHERE id = ?) AND until >= ? ORDER BY until DESC LIMIT ?"
+        )
+        return list(map(Hole._make, self._db.execute(query, (source_id, since, limit))))
+
+    def has_entries(self, source: int) -> bool:
+        return bool(self._value("SELECT 1 FROM items WHERE source = ? LIMIT 1", source))
+
+    def newest_date(self, source: int, until: str) -> str | None:
+        """Of its items, by their publisher's clock."""
+        query = "SELECT max(published) FROM items WHERE source = ? AND published <= ?"
+        return self._value(query, source, until) or None
