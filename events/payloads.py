@@ -188,6 +188,14 @@ class SourceChecked(Payload):
     )
 
 
+class SetBack(Part):
+    """A source's times lay in the future: the clock that took them was ahead."""
+
+    at: Timestamp = Field(description="When that was noticed. Its times after this are void.")
+    to: Timestamp = Field(description="The latest time that its last check can be shown to have covered.")
+    watermark: int | None = Field(default=None, description="For a watch whose watermark was among them.")
+
+
 class SourcesUnchanged(Payload):
     """Checks that changed nothing, as source id and time."""
 
@@ -195,6 +203,7 @@ class SourcesUnchanged(Payload):
     checks: dict[str, Timestamp]
     read: dict[str, Timestamp] = Field(default={}, description="Those that got a whole document, and not a 304.")
     watermarks: dict[str, int] = Field(default={}, description="Of the watches among them.")
+    set_back: dict[str, SetBack] = Field(default={}, description="Sources whose recorded times were in the future.")
 
 
 class ItemClassified(Payload):

@@ -19,6 +19,7 @@ from watchline.events.payloads import (
 from watchline.events.sources import WATCH_SCHEME
 from watchline.projections.claims import ClaimState
 from watchline.projections.classified import ClassifiedState
+from watchline.projections.holes import HoleState
 from watchline.projections.work import WorkState
 
 
@@ -55,6 +56,10 @@ class SourceState(NamedTuple):
     due_at: str | None = None
     progress_at: str | None = None
     """The last check that moved its watermark."""
+    watched_since: str | None = None
+    """Its first check."""
+    look_back_floor: int | None = None
+    """Its watermark at its last `--refresh` or change of query: what came before is not asked for again."""
     pace_json: str | None = None
     cursor_json: str = "{}"
     """Both are read only when asked for: a run lists every source several times."""
@@ -112,7 +117,7 @@ _SOURCES = f"SELECT {', '.join(column.removesuffix('_json') for column in Source
 _source = SourceState._make
 
 
-class State(WorkState, ClaimState, ClassifiedState):
+class State(WorkState, ClaimState, ClassifiedState, HoleState):
     """Valid only inside the transaction that made it."""
 
     def sources(self) -> list[SourceState]:

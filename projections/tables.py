@@ -1,6 +1,6 @@
 """The index's tables."""
 
-LAYOUT = 14
+LAYOUT = 15
 """Raise it with any change to the tables or to how they are filled: an index of another layout is rebuilt."""
 
 UNFINISHED = "~"
@@ -20,13 +20,19 @@ CREATE TABLE sources (
     outcome TEXT, reason TEXT DEFAULT '', retry_at TEXT, failures INTEGER DEFAULT 0,
     listed_at TEXT, version_at TEXT, read_at TEXT, pace TEXT,
     errors INTEGER DEFAULT 0, holds INTEGER DEFAULT 0, due_at TEXT, progress_at TEXT,
-    gap_version TEXT, catalog_position INTEGER
+    gap_version TEXT, catalog_position INTEGER, watched_since TEXT, look_back_floor INTEGER
 );
 CREATE TABLE source_events (source INTEGER, position INTEGER, PRIMARY KEY (source, position)) WITHOUT ROWID;
 -- Of those, the ones that open or close a hole in its coverage.
 CREATE TABLE source_troubles (source INTEGER, position INTEGER, PRIMARY KEY (source, position)) WITHOUT ROWID;
 -- And those that rekey or damp an item.
 CREATE TABLE item_events (source INTEGER, id TEXT, position INTEGER, PRIMARY KEY (source, id, position)) WITHOUT ROWID;
+-- Gaps, refreshes and runs of failures. `position` is that of the event that opened each.
+CREATE TABLE holes (
+    source INTEGER, position INTEGER, since TEXT, until TEXT, state TEXT, reason TEXT,
+    checks INTEGER DEFAULT 0, caught_up INTEGER DEFAULT 0, PRIMARY KEY (source, position)
+) WITHOUT ROWID;
+CREATE INDEX holes_by_end ON holes (source, until);
 CREATE TABLE classified (class TEXT, position INTEGER, source INTEGER, PRIMARY KEY (class, position)) WITHOUT ROWID;
 CREATE INDEX classified_by_source ON classified (source, class, position);
 CREATE TABLE classes (class TEXT PRIMARY KEY, items INTEGER) WITHOUT ROWID;
