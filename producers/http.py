@@ -9,7 +9,7 @@ import ssl
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC
 from urllib.parse import urlencode
 
@@ -26,8 +26,16 @@ from watchline.producers.redirects import may_follow, same_host
 from watchline.producers.secrets import Secrets
 from watchline.producers.spacing import Spacing
 
+FEEDS = (
+    "application/atom+xml, application/rss+xml, application/feed+json, application/json, "
+    "application/xml;q=0.9, text/xml;q=0.9, */*;q=0.5"
+)
+PAGES = "text/html, application/xhtml+xml, */*;q=0.5"
+"""It names no JSON: a site with ActivityPub would answer with that."""
+
 _CONDITIONS = {"etag": "If-None-Match", "last_modified": "If-Modified-Since"}
-_REDIRECTS = (301, 302, 303, 307, 308)
+_PERMANENT = (301, 308)
+_REDIRECTS = (*_PERMANENT, 302, 303, 307)
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,16 @@ class Reply:
     charset: str | None = None
     validators: Cursor = field(default_factory=dict)
     max_age: int = 0
+    media_type: str = ""
+    """In lower case, without parameters."""
+    diverted_from: str = ""
+    """The first address on the way that answered with a temporary redirect, with no secret in it."""
+
+
+@dataclass(frozen=True)
+class _Move:
+    to: httpx.URL
+    is_permanent: bool
 
 
 _NOT_MODIFIED = Reply(None, "")
@@ -47,7 +65,12 @@ _NOT_MODIFIED = Reply(None, "")
 class Http:
     """`get` takes parameters but no address, so no producer can be led to a URL found in content."""
 
-    def __init__(self, request: Request, connections: Connections, spacing: Spacing, secrets: Secrets) -> None:
+    def __init__(
+        self, request: Request, connections: Connections, spacing: Spacing, secrets: Secrets, accept: str = FEEDS
+    ) -> None:
+        self._headers = {b"Accept": accept.encode()}
+        if request.source.user_agent:
+            self._headers[b"User-Agent"] = request.source.user_agent.encode()
         self._request = request
         self._connections = connections
         self._spacing = spacing
@@ -91,11 +114,14 @@ class Http:
 
     async def _follow(self, first: Address, conditions: dict[bytes, bytes], private: dict[bytes, bytes]) -> Reply:
         address, headers, limit = first, conditions | private, self._request.limits.redirects
+        diverted_from = ""
         for _ in range(limit + 1):
-            answer = await self._exchange(address, headers, conditional=bool(conditions))
+            answer = await self._exchange(address, self._headers | headers, conditional=bool(conditions))
             if isinstance(answer, Reply):
-                return answer
-            origin, url = first.url, answer.copy_with(userinfo=b"", fragment=None)
+                return replace(answer, diverted_from=diverted_from) if diverted_from else answer
+            if not answer.is_permanent:
+                diverted_from = diverted_from or self._shown(address.url)
+            origin, url = first.url, answer.to.copy_with(userinfo=b"", fragment=None)
             if not may_follow(origin, url, self._request.source.redirect_hosts):
                 raise SourceError(
                     f"redirects to {self._shown(url)[:400]} which is outside the whitelist and was not requested; "
@@ -108,7 +134,7 @@ class Http:
                 address, headers = address_of(url), conditions
         raise SourceError(f"passed the limit of {counted(limit, 'redirect')}; raise limits.redirects in watchline.toml")
 
-    async def _exchange(self, address: Address, headers: dict[bytes, bytes], conditional: bool) -> Reply | httpx.URL:
+    async def _exchange(self, address: Address, headers: dict[bytes, bytes], conditional: bool) -> Reply | _Move:
         source = self._request.source
         delay = (self._request.policy.min_delay_ms if source.min_delay_ms is None else source.min_delay_ms) / 1000
         host = self._secrets.scrub(address.netloc.decode())
@@ -125,7 +151,7 @@ class Http:
                 return _NOT_MODIFIED
             try:
                 if response.status_code in _REDIRECTS and "location" in response.headers:
-                    return address.url.join(response.headers["location"])
+                    return _Move(address.url.join(response.headers["location"]), response.status_code in _PERMANENT)
                 return await self._read(address, response, conditional)
             finally:
                 await response.aclose()
@@ -150,6 +176,7 @@ class Http:
                 response.charset_encoding,
                 {name: value for name, value in validators.items() if self._secrets.scrub(value) == value},
                 _max_age(response.headers.get("cache-control", "").lower()),
+                response.headers.get("content-type", "").partition(";")[0].strip().lower(),
             )
             on_failure.pop_all()
         return reply

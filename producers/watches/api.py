@@ -12,7 +12,7 @@ from watchline.events.errors import SourceError
 from watchline.producers.address import Address
 from watchline.producers.body import Body
 from watchline.producers.connections import Connections
-from watchline.producers.http import Http, Reply, retry_after
+from watchline.producers.http import PAGES, Http, Reply, retry_after
 from watchline.producers.json_body import read_json
 from watchline.producers.secrets import Secrets
 from watchline.producers.spacing import Spacing
@@ -61,12 +61,27 @@ class Api:
             self.retry_after = max(self.retry_after or 0, call.reply.retry_after)
         return call.reply
 
-    def document(self, url: str, redirect_hosts: tuple[str, ...] = ()) -> Http:
+    def document(
+        self,
+        url: str,
+        redirect_hosts: tuple[str, ...] = (),
+        *,
+        accept: str = PAGES,
+        user_agent: str = "",
+        allow_http: bool = False,
+    ) -> Http:
         """For a page that is fetched as a feed is."""
-        source = self._request.source.model_copy(update={"url": url, "redirect_hosts": redirect_hosts})
-        return Http(
-            self._request.model_copy(update={"source": source}), self._client(), self._spacing, Secrets.of(source)
+        watch = self._request.source
+        source = watch.model_copy(
+            update={
+                "url": url,
+                "redirect_hosts": redirect_hosts,
+                "user_agent": user_agent or watch.user_agent,
+                "allow_http": allow_http or watch.allow_http,
+            }
         )
+        request = self._request.model_copy(update={"source": source})
+        return Http(request, self._client(), self._spacing, Secrets.of(source), accept)
 
 
 class _Call(Http):
