@@ -28,21 +28,40 @@ class ClassifiedState(Lines):
         source: int | None = None,
         *,
         oldest_first: bool = False,
+        with_repeats: bool = False,
     ) -> list[Classified]:
-        """Between these positions, and newest first unless asked otherwise."""
-        table = (
+        """Between these positions, and newest first unless asked otherwise.
+
+        An item that `run --since` reported again comes once. A report's own list asks for the repeats too.
+        """
+        tables = [
             "classified WHERE"
             if source is None
-            else "classified INDEXED BY classified_by_source WHERE source = :source AND"
-        )
-        query = (
+            else "classified INDEXED BY classified_by_source WHERE source = :source AND",
+            *["repeats WHERE (:source IS NULL OR source = :source) AND"] * with_repeats,
+        ]
+        queries = (
             f"SELECT position, source FROM {table} class = :class AND position BETWEEN :first AND :last"
             f" ORDER BY position {'' if oldest_first else 'DESC'} LIMIT :count"
+            for table in tables
         )
         values = {"source": source, "first": first, "last": last, "count": count}
-        rows = [row for name in set(classes) for row in self._db.execute(query, values | {"class": name})]
+        rows = [
+            row
+            for query in queries
+            for name in set(classes)
+            for row in self._db.execute(query, values | {"class": name})
+        ]
         rows = sorted(rows, key=lambda row: row[0], reverse=not oldest_first)[:count]
         return [Classified(cast(Event[ItemClassified], self.event_at(position)), key) for position, key in rows]
+
+    def present_link(self, source: int | None, item_id: str) -> str:
+        """Where the source lists the item today. Empty if it gives no link."""
+        return str(self._value("SELECT link FROM items WHERE source = ? AND id = ?", source, item_id) or "")
+
+    def candidate_cause(self, key: str) -> int:
+        """The position of the item that a `kfm-candidate` is for. 0 if another tool wrote the candidate."""
+        return int(self._value("SELECT owed FROM candidates WHERE key = ?", key) or 0)
 
     def first_classified_from(self, moment: str) -> int:
         """The position from which on all were classified at or after this time. Times rise with positions."""

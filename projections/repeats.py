@@ -31,6 +31,7 @@ def set_repeats_aside(db: sqlite3.Connection, backlog: Iterable[Backlog]) -> Non
             db.execute("DELETE FROM classified WHERE class = ? AND position = ?", repeat)
             # A report lists an item once, so only a repeat in another report is ever shown.
             db.execute(
-                "INSERT INTO repeats SELECT ?, ?, ? WHERE EXISTS (SELECT 1 FROM reports WHERE position BETWEEN ? AND ?)",
+                "INSERT INTO repeats SELECT ?, ?, ?"
+                " WHERE EXISTS (SELECT 1 FROM reports WHERE position BETWEEN ? AND ?)",
                 (*repeat, again.source, position, again.position),
             )

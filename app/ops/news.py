@@ -19,6 +19,7 @@ def news_rows(state: State, found: Sequence[Classified], summary_chars: int) -> 
                 "position": event.position,
                 "classified_at": event.timestamp,
                 **item.model_dump(exclude={"hash"}),
+                "link": state.present_link(key, item.item_id) or item.link,
                 "source_id": (source and source.id) or item.source_id,
                 "source": (source and source.title) or item.source_id,
                 "summary": cut(summary, summary_chars),

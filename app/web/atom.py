@@ -8,9 +8,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from watchline.events import kfm
 from watchline.events.escaping import web_uri, xml_text
 from watchline.events.masking import masked
-from watchline.events.payloads import KfmCandidate
+from watchline.events.payloads import ItemSeen, KfmCandidate
 from watchline.ops.news import news_rows
 from watchline.projections.state import State
 from watchline.web.rendering import PAGE, number_in, page
@@ -79,7 +80,7 @@ def _entries(state: State, name: str, before: int | None) -> list[_Entry]:
                 one.position,
                 one.timestamp,
                 one.payload.article_title,
-                one.payload.article_url,
+                _article_link(state, one.payload),
                 one.payload.raw_excerpt,
                 "Watchline",
             )
@@ -98,6 +99,13 @@ def _entries(state: State, name: str, before: int | None) -> list[_Entry]:
         )
         for row in news_rows(state, state.classified([name], 1, (before or state.position + 1) - 1, PAGE + 1), 2000)
     ]
+
+
+def _article_link(state: State, candidate: KfmCandidate) -> str:
+    seen = state.event_of(ItemSeen, state.candidate_cause(kfm.event_key(candidate.event_id)))
+    source = seen and state.owner(seen)
+    present = state.present_link(source.key, seen.payload.item_id) if seen and source else ""
+    return web_uri(present) or candidate.article_url
 
 
 def _add(parent: etree._Element, tag: str, text: str | None = None, **attributes: str) -> etree._Element:
