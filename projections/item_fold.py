@@ -11,6 +11,7 @@ from watchline.events import kfm
 from watchline.events.entries import shape_of
 from watchline.events.payloads import ItemsDamped, ItemsRekeyed, KfmCandidate, Payload
 from watchline.events.skimming import Classed, Seen
+from watchline.projections.repeats import Backlog, set_repeats_aside
 from watchline.projections.rows import Rows
 from watchline.projections.source_keys import SourceKeys
 from watchline.projections.tables import UNFINISHED
@@ -18,6 +19,7 @@ from watchline.projections.tables import UNFINISHED
 SNAPSHOT_ENTRIES = 200
 
 _UNCLASSIFIED_HELD = 200_000
+_BACKLOG_HELD = 20_000
 _ITEMS = (
     "INSERT OR FAIL INTO items (source, id, entry_id, hash, link, arrival, position, published) VALUES {}"
     " ON CONFLICT DO UPDATE SET entry_id = excluded.entry_id, hash = excluded.hash, link = excluded.link,"
@@ -29,6 +31,7 @@ class ItemFold:
     """Whatever else reads or changes `items`, or the classifier's part of `pending`, calls `settle` first."""
 
     def __init__(self, db: sqlite3.Connection, keys: SourceKeys) -> None:
+        self._db = db
         self._run = db.cursor().execute
         self._keys = keys
         self._begun: tuple[str, str] | None = None
@@ -43,6 +46,7 @@ class ItemFold:
         self._unclassified: set[int] = set()
         """In a replay, nearly all are classified before they need a row."""
         self._classes: defaultdict[str, int] = defaultdict(int)
+        self._backlog: list[Backlog] = []
         self.steps: dict[type[Payload], Callable[[int, Any], None]] = {
             ItemsRekeyed: self._items_rekeyed,
             ItemsDamped: self._items_damped,
@@ -72,8 +76,10 @@ class ItemFold:
         else:
             self._answered.values.append(item.cause)
         self._results.values += (item.cause, position)
-        self._classified.values += (item.classification, position, self._keys.find(item.source_id))
+        self._classified.values += (item.classification, position, key := self._keys.find(item.source_id))
         self._classes[item.classification] += 1
+        if item.change == "backlog":
+            self._backlog.append(Backlog(position, item.classification, key, item.item_id))
 
     def end_check(self) -> None:
         """For any other event about a source, which may move its version or its id."""
@@ -84,6 +90,8 @@ class ItemFold:
             rows.write_some()
         if len(self._unclassified) > _UNCLASSIFIED_HELD:
             self.settle()
+        if len(self._backlog) > _BACKLOG_HELD:
+            self._write_classes()
 
     def settle(self) -> None:
         self._owed.values += sorted(self._unclassified)
@@ -94,16 +102,22 @@ class ItemFold:
     def finish(self) -> None:
         """What is done once a source, however many of its events were applied."""
         self.settle()
-        self._classified.flush()
-        self._results.flush()
-        for row in self._classes.items():
-            self._run("INSERT INTO classes VALUES (?, ?) ON CONFLICT DO UPDATE SET items = items + excluded.items", row)
+        self._write_classes()
         for key in sorted(self._keys.touched):
             query = "SELECT id, hash FROM items WHERE source = ? ORDER BY arrival DESC LIMIT ?"
             latest = self._run(query, (key, SNAPSHOT_ENTRIES)).fetchall()
             entries = [{"id": item_id, "hash": digest} for item_id, digest in reversed(latest)]
             indented = orjson.dumps(entries, option=orjson.OPT_INDENT_2).replace(b"\n", b"\n      ")
             self._run("INSERT OR REPLACE INTO snapshot_entries VALUES (?, ?)", (key, indented.decode()))
+
+    def _write_classes(self) -> None:
+        for rows in (self._items, self._classified, self._results):
+            rows.flush()
+        for row in self._classes.items():
+            self._run("INSERT INTO classes VALUES (?, ?) ON CONFLICT DO UPDATE SET items = items + excluded.items", row)
+        set_repeats_aside(self._db, self._backlog)
+        self._classes.clear()
+        self._backlog.clear()
 
     def _begin(self, item: Seen) -> None:
         self._begun, self._key = (item.source_id, item.check_id), self._keys.touch(item.source_id)
@@ -139,5 +153,6 @@ class ItemFold:
 
     def _kfm_candidate(self, position: int, candidate: KfmCandidate) -> None:
         key = kfm.event_key(candidate.event_id)
-        owed = self._run("DELETE FROM pending WHERE key = ?", (key,)).rowcount
+        [owed] = self._run("SELECT coalesce(min(position), 0) FROM pending WHERE key = ?", (key,)).fetchone()
+        self._run("DELETE FROM pending WHERE key = ?", (key,))
         self._run("INSERT OR IGNORE INTO candidates VALUES (?, ?, ?)", (key, position, owed))

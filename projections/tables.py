@@ -1,6 +1,6 @@
 """The index's tables."""
 
-LAYOUT = 15
+LAYOUT = 16
 """Raise it with any change to the tables or to how they are filled: an index of another layout is rebuilt."""
 
 UNFINISHED = "~"
@@ -35,6 +35,8 @@ CREATE TABLE holes (
 CREATE INDEX holes_by_end ON holes (source, until);
 CREATE TABLE classified (class TEXT, position INTEGER, source INTEGER, PRIMARY KEY (class, position)) WITHOUT ROWID;
 CREATE INDEX classified_by_source ON classified (source, class, position);
+-- Classifications that are left out of `classified`, since it has their item already. Only a report lists them.
+CREATE TABLE repeats (class TEXT, position INTEGER, source INTEGER, PRIMARY KEY (class, position)) WITHOUT ROWID;
 CREATE TABLE classes (class TEXT PRIMARY KEY, items INTEGER) WITHOUT ROWID;
 CREATE TABLE former_ids (id TEXT PRIMARY KEY, source INTEGER) WITHOUT ROWID;
 -- `position` is that of the latest item-seen: null for an item known only from an imported snapshot.
@@ -58,7 +60,7 @@ CREATE TABLE backlog (
 CREATE TABLE failed_checks (id TEXT PRIMARY KEY) WITHOUT ROWID;
 -- Causes that have no result yet.
 CREATE TABLE pending (
-    consumer TEXT, position INTEGER, key TEXT, attempts INTEGER DEFAULT 0, retry_at TEXT, error TEXT,
+    consumer TEXT, position INTEGER, key TEXT, attempts INTEGER DEFAULT 0, retry_at TEXT, error TEXT, failed_at TEXT,
     PRIMARY KEY (consumer, position)
 ) WITHOUT ROWID;
 CREATE INDEX pending_by_key ON pending (key) WHERE key IS NOT NULL;
@@ -66,13 +68,14 @@ CREATE INDEX pending_by_attempts ON pending (consumer, attempts, position) WHERE
 CREATE TABLE parked (
     consumer TEXT, position INTEGER, key TEXT, error TEXT, PRIMARY KEY (consumer, position)
 ) WITHOUT ROWID;
--- `streak` counts the route's failures in a row.
+-- `streak` counts the route's failures in a row, the first at `failing_since` and the last at `failed_at`.
 CREATE TABLE routes (
-    name TEXT PRIMARY KEY, filter TEXT, streak INTEGER DEFAULT 0, paused_until TEXT, delivered INTEGER DEFAULT 0
+    name TEXT PRIMARY KEY, filter TEXT, streak INTEGER DEFAULT 0, paused_until TEXT, delivered INTEGER DEFAULT 0,
+    failing_since TEXT, failed_at TEXT
 ) WITHOUT ROWID;
 CREATE TABLE attempts (consumer TEXT, at TEXT, position INTEGER, PRIMARY KEY (consumer, at, position)) WITHOUT ROWID;
 CREATE TABLE subscriptions (type TEXT, name TEXT, position INTEGER, PRIMARY KEY (type, name)) WITHOUT ROWID;
--- `owed` is false for a candidate that another tool wrote.
+-- `owed` is the position of the item that a candidate is for, or 0 if another tool wrote the candidate.
 CREATE TABLE candidates (key TEXT PRIMARY KEY, position INTEGER, owed INTEGER) WITHOUT ROWID;
 -- `checked` is the position of the policy's verdict.
 CREATE TABLE claims (position INTEGER PRIMARY KEY, id TEXT UNIQUE, high INTEGER, checked INTEGER, verdict TEXT);

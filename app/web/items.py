@@ -34,12 +34,12 @@ class Section:
 
 
 def sections(
-    state: State, classes: list[str], first: int, last: int, source: int | None, *, whole: bool
+    state: State, classes: list[str], first: int, last: int, source: int | None, *, whole: bool, repeats: bool = False
 ) -> list[Section]:
     """A page of one class, or the top of each."""
     size, found = PAGE if whole else _EACH_CLASS, []
     for name in classes:
-        if items := state.classified([name], first, last, size + 1, source):
+        if items := state.classified([name], first, last, size + 1, source, with_repeats=repeats):
             more = items[size - 1].event.position if len(items) > size else None
             found.append(Section(name, news_rows(state, items[:size], _SUMMARY_CHARS), more))
     return found

@@ -33,7 +33,7 @@ def report(site: Site, request: Request) -> Response:
             [only] if only else [name for name in dict.fromkeys([*published.classes, *state.classes()]) if name != SKIP]
         )
         last = min(published.end, (before or published.end + 1) - 1)
-        found = sections(state, classes, published.start, last, None, whole=bool(only))
+        found = sections(state, classes, published.start, last, None, whole=bool(only), repeats=True)
         return {"report": overview(published), "at": event.timestamp, "notes": published.notes, "sections": found}
 
     return page(request, "report.html", only=only, **site.read(read))
