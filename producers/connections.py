@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-import ssl
 import sys
-from functools import cache
 
 from watchline.events.errors import SourceError
 from watchline.producers.address import Address
 from watchline.producers.body import ACCEPT_ENCODING
 from watchline.producers.on_demand import httpx
+from watchline.producers.tls import new_tls_context as new_tls_context
+from watchline.producers.tls import tls_context as tls_context
 from watchline.producers.transport import Transport
 from watchline.producers.wire import Headers
 
@@ -22,27 +22,6 @@ _HEADERS = {
     b"Connection": b"keep-alive",
 }
 _BY_NAME = {name.lower(): (name, value) for name, value in _HEADERS.items()}
-
-
-@cache
-def tls_context() -> ssl.SSLContext:
-    """For HTTP. Shared, because loading the certificates takes far longer than making a client."""
-    context = new_tls_context()
-    context.set_alpn_protocols(["http/1.1"])
-    return context
-
-
-def new_tls_context() -> ssl.SSLContext:
-    """For other protocols, whose servers may refuse a client that announces HTTP."""
-    import certifi
-
-    file, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
-    try:
-        if folder and not file:
-            return ssl.create_default_context(capath=folder)
-        return ssl.create_default_context(cafile=file or certifi.where())
-    except OSError as error:
-        raise SourceError(f"SSL_CERT_FILE or SSL_CERT_DIR cannot be read ({error})", "misconfig") from None
 
 
 def new_client() -> httpx.AsyncClient:
