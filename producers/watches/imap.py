@@ -19,8 +19,8 @@ from imapclient.imapclient import _literal
 
 from watchline.events import times
 from watchline.events.errors import SourceError
-from watchline.producers.connections import new_tls_context
 from watchline.producers.http import in_words
+from watchline.producers.tls import new_tls_context
 
 T = TypeVar("T")
 
