@@ -11,7 +11,7 @@ from watchline.events.payloads import MODEL_DRIFT, SKIP
 from watchline.events.sources import CATALOG_KIND
 from watchline.events.typed_files import TomlFile, composed
 
-PRESETS = {name: Path(__file__).with_name("presets") / f"{name}.toml" for name in ("default", "whole-words")}
+PRESETS = dict.fromkeys(("default", "whole-words"), Path(__file__).with_name("presets") / "default.toml")
 
 
 def _pattern(text: str) -> str:

@@ -19,7 +19,7 @@ _BASELINE_SHOWN = 20
 def show(
     preset: Annotated[
         str,
-        typer.Argument(metavar="PRESET", help="default or whole-words.  [default: default]", show_default=False),
+        typer.Argument(metavar="PRESET", help="default, which is also named whole-words.", show_default=False),
     ] = "default",
 ) -> None:
     """Print a preset, to start a rules file of your own from."""

@@ -6,7 +6,7 @@ from support.site import post
 from watchline.consumers.classifier import classify, decide
 from watchline.consumers.rules import PRESETS, load_rules
 
-DEFAULT, WHOLE_WORDS = map(load_rules, PRESETS.values())
+DEFAULT = load_rules(PRESETS["default"])
 
 
 @pytest.mark.parametrize(
@@ -36,21 +36,29 @@ DEFAULT, WHOLE_WORDS = map(load_rules, PRESETS.values())
         ("dropped-from-the-rules", "Anything", {}, "activity"),
     ],
 )
-def test_both_presets_follow_the_table(kind, title, fields, classification):
-    assert {decide(rules, item(title, kind, **fields))[0] for rules in (DEFAULT, WHOLE_WORDS)} == {classification}
+def test_the_preset_follows_the_table(kind, title, fields, classification):
+    assert decide(DEFAULT, item(title, kind, **fields))[0] == classification
 
 
 @pytest.mark.parametrize(
-    ("kind", "title", "default", "whole_words"),
+    ("kind", "title", "classification"),
     [
-        ("research", "A flaw", "heuristic-update", "craft-tip"),
-        ("research", "Promote good habits", "skip", "craft-tip"),
-        ("spec-source", "Charter renewal", "spec-change", "pattern-guidance"),
-        ("component-system", "New way to discard drafts", "pattern-guidance", "craft-tip"),
+        ("research", "A flaw", "craft-tip"),
+        ("research", "Promote good habits", "craft-tip"),
+        ("spec-source", "Charter renewal", "pattern-guidance"),
+        ("component-system", "New way to discard drafts", "craft-tip"),
     ],
 )
-def test_only_the_default_preset_matches_inside_words(kind, title, default, whole_words):
-    assert [decide(rules, item(title, kind))[0] for rules in (DEFAULT, WHOLE_WORDS)] == [default, whole_words]
+def test_the_preset_does_not_match_inside_words(kind, title, classification):
+    assert decide(DEFAULT, item(title, kind))[0] == classification
+
+
+@pytest.mark.parametrize("setting", ["", 'rules = "whole-words"'])
+def test_a_flaw_is_no_law_and_promote_is_not_skipped(project, site, setting):
+    project.settings(setting)
+    project.watch(source("A", site.feed("/a", post("1", "A flaw"), post("2", "Promote focus order"))))
+    items = project.run("--since", "2020-01-01", "--json").json["items"]
+    assert [one["classification"] for one in items] == ["craft-tip", "craft-tip"]
 
 
 def test_an_edit_says_so_and_a_baseline_is_not_classified():
@@ -103,4 +111,4 @@ def test_a_bad_rules_file_is_named_by_line(inline, old, new, said):
 
 
 def test_a_printed_preset_is_a_rules_file(inline):
-    assert load_rules(inline.write("copy.toml", inline.call("rules", "show", "whole-words").out)) == WHOLE_WORDS
+    assert load_rules(inline.write("copy.toml", inline.call("rules", "show", "whole-words").out)) == DEFAULT

@@ -17,7 +17,7 @@ def story(inline, site):
     site.feed(
         "/a",
         post("1", "Pitfalls of \x9bÉtés", description=f"{LONG} red end"),
-        post("2", "Promote"),
+        post("2", "Promo"),
         post("0", "A flaw"),
     )
     inline.run()
@@ -52,7 +52,7 @@ def test_each_version_shows_its_check_diff_rule_report_and_deliveries(story):
 
 
 def test_skipped_and_baseline_items_say_why_they_were_not_shown(story):
-    assert "promo(tion)?" in story.call("explain", "Promote").out
+    assert "promo(tion)?" in story.call("explain", "Promo").out
     assert "recorded silently" in story.call("explain", "A flaw").out
 
 
@@ -111,11 +111,11 @@ def test_coverage_shows_covered_failed_and_possibly_missed_spans(project, site):
 def test_rules_test_lists_what_would_move_and_records_nothing(story):
     before = story.lines(), story.projections()
     assert story.call("rules", "test", "default", "--json").json == {"versions": 5, "moves": [], "baseline_moves": []}
-    story.write("new.toml", story.call("rules", "show", "whole-words").out)
+    story.write("new.toml", story.call("rules", "show").out.replace("promo(tion)?s?|", "").replace("|law|", "|flaw|"))
     trial = story.call("rules", "test", "new.toml", "--json").json
     assert [(row["title"], row["from"], row["to"]) for row in (*trial["moves"], *trial["baseline_moves"])] == [
-        ("Promote", "skip", "craft-tip"),
-        ("A flaw", "heuristic-update", "craft-tip"),
+        ("Promo", "skip", "craft-tip"),
+        ("A flaw", "craft-tip", "heuristic-update"),
     ]
     assert "1 from skip to craft-tip" in story.call("rules", "test", "new.toml").out
     story.write("bad.toml", "classes = [")
