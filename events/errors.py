@@ -57,9 +57,14 @@ class NamespaceError(WatchlineError):
 
 
 class DeliveryError(WatchlineError):
-    def __init__(self, reason: str, *, final: bool = False, retry_after: float | None = None) -> None:
+    """`reached` marks the recipients of a mail who got it all the same."""
+
+    def __init__(
+        self, reason: str, *, final: bool = False, retry_after: float | None = None, reached: tuple[str, ...] = ()
+    ) -> None:
         super().__init__(reason)
         self.final = final
+        self.reached = reached
         self.retry_after = retry_after
 
 

@@ -12,6 +12,7 @@ from watchline.events.envelope import Event, decode, encode
 from watchline.events.errors import ContractError
 from watchline.events.groups import Message
 from watchline.events.streams import Streams
+from watchline.events.work import on_our_clock
 
 
 @dataclass(frozen=True)
@@ -59,4 +60,5 @@ def _result(consumer: str, cause: int, cause_hash: str, line: str) -> Result:
     event = decode(0, line.encode())
     if not isinstance(event, Event) or not 0 <= int(cause) < 2**63:
         raise ValueError("one of its results is not an event")
-    return Result(str(consumer), int(cause), cause_hash, event.payload)
+    payload = on_our_clock(event.payload, times.now() - times.parse(event.timestamp))
+    return Result(str(consumer), int(cause), cause_hash, payload)

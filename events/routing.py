@@ -2,7 +2,16 @@
 
 from watchline.events import kfm
 from watchline.events.claims import ClaimChecked, ClaimReviewed
-from watchline.events.payloads import SKIP, SUCCESSES, ItemClassified, ItemSeen, KfmCandidate, Payload, SourceChecked
+from watchline.events.payloads import (
+    SKIP,
+    SUCCESSES,
+    ItemClassified,
+    ItemSeen,
+    KfmCandidate,
+    KfmDecided,
+    Payload,
+    SourceChecked,
+)
 from watchline.events.skimming import Classed, Seen
 from watchline.events.work import RouteFilter
 
@@ -34,7 +43,7 @@ def route_consumer(name: str) -> str:
 
 
 def source_of(payload: Payload | Seen | Classed) -> str | None:
-    if isinstance(payload, KfmCandidate):
+    if isinstance(payload, KfmCandidate | KfmDecided) and payload.event_id:
         return kfm.source_of(payload.event_id)
     return getattr(payload, "source_id", None)
 

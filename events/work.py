@@ -1,10 +1,14 @@
 """The events about routes, deliveries, parked work and subscriptions."""
 
+from datetime import timedelta
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from watchline.events import times
 from watchline.events.payloads import Part, Payload, Position, Text, Timestamp
+
+_REACHED = "Of a mail: a hash of each recipient who got it at this attempt, and is not sent it again."
 
 
 class RouteFilter(Part):
@@ -49,6 +53,7 @@ class DeliveryFailed(Payload):
     error: str
     retry_at: Timestamp
     paused_until: Timestamp = Field(description="Nothing else is sent on the route before this.")
+    reached: tuple[str, ...] = Field(default=(), description=_REACHED)
 
 
 class WorkParked(Payload):
@@ -59,6 +64,15 @@ class WorkParked(Payload):
     cause: Position
     error: str
     paused_until: Timestamp | None = None
+    reached: tuple[str, ...] = Field(default=(), description=_REACHED)
+
+
+def on_our_clock(payload: Payload, behind: timedelta) -> Payload:
+    """A result from a host whose clock is so far behind ours, with its waits as long as that host meant them."""
+    if not isinstance(payload, DeliveryFailed | WorkParked):
+        return payload
+    waits = {name: until for name in ("retry_at", "paused_until") if (until := getattr(payload, name, None))}
+    return payload.model_copy(update={name: times.stamp(times.parse(until) + behind) for name, until in waits.items()})
 
 
 class WorkReleased(Payload):

@@ -9,6 +9,9 @@ from watchline.projections.lines import Lines
 
 CONSUMERS = ("classifier", "kfm")
 
+_PENDING = "SELECT position, attempts FROM pending WHERE consumer = ?"
+_IS_DUE = "(coalesce(retry_at, '') <= ? OR failed_at > ?)"
+
 
 class Work(NamedTuple):
     consumer: str
@@ -18,11 +21,18 @@ class Work(NamedTuple):
     retry_at: str | None = None
 
 
+class Due(NamedTuple):
+    position: int
+    attempts: int
+
+
 class RouteState(NamedTuple):
     filter: RouteFilter
     streak: int
     paused_until: str | None
     delivered: int
+    failing_since: str | None
+    failed_at: str | None
 
 
 class WorkState(Lines):
@@ -44,16 +54,32 @@ class WorkState(Lines):
         query = "SELECT attempts FROM pending WHERE consumer = ? AND position = ?"
         return cast(int | None, self._value(query, consumer, position))
 
-    def attempts_since(self, consumer: str, since: str) -> int:
-        return int(self._value("SELECT count(*) FROM attempts WHERE consumer = ? AND at > ?", consumer, since))
+    def attempts_between(self, consumer: str, since: str, until: str) -> int:
+        query = "SELECT count(*) FROM attempts WHERE consumer = ? AND at > ? AND at <= ?"
+        return int(self._value(query, consumer, since, until))
 
-    def due(self, consumer: str, now: str, limit: int) -> list[tuple[int, int]]:
-        """A route's positions and attempts, the least tried first, so that one bad event holds up no other."""
+    def due(self, consumer: str, now: str, latest: str, limit: int) -> list[Due]:
+        """A route's messages whose back-off is over, oldest first. A failure dated after `latest` has no back-off."""
+        query = f"{_PENDING} AND {_IS_DUE} ORDER BY position LIMIT ?"
+        return list(map(Due._make, self._db.execute(query, (consumer, now, latest, limit))))
+
+    def least_tried(self, consumer: str, now: str, latest: str) -> Due | None:
+        """Of those that are `due`."""
+        query = f"{_PENDING} AND consumer LIKE 'route:%' AND {_IS_DUE} ORDER BY attempts, position LIMIT 1"
+        return next(map(Due._make, self._db.execute(query, (consumer, now, latest)).fetchall()), None)
+
+    def oldest(self, consumer: str) -> Due:
+        """Due or not. The route must have a message."""
+        [row] = self._db.execute(f"{_PENDING} ORDER BY position LIMIT 1", (consumer,))
+        return Due._make(row)
+
+    def most_tried(self, consumer: str) -> Work | None:
+        """Of a route's messages."""
         query = (
-            "SELECT position, attempts FROM pending WHERE consumer = ? AND consumer LIKE 'route:%'"
-            " AND coalesce(retry_at, '') <= ? ORDER BY attempts, position LIMIT ?"
+            "SELECT consumer, position, error, attempts, retry_at FROM pending"
+            " WHERE consumer = ? AND consumer LIKE 'route:%' ORDER BY attempts DESC LIMIT 1"
         )
-        return self._db.execute(query, (consumer, now, limit)).fetchall()
+        return next(map(Work._make, self._db.execute(query, (consumer,)).fetchall()), None)
 
     def waiting(self, limit: int = -1, *, failed: bool = False) -> list[Work]:
         """Pending work, or only that which has failed before."""
@@ -64,7 +90,7 @@ class WorkState(Lines):
         return [Work(*row) for row in self._db.execute("SELECT consumer, position, error FROM parked ORDER BY 2, 1")]
 
     def routes(self) -> dict[str, RouteState]:
-        rows = self._db.execute("SELECT name, filter, streak, paused_until, delivered FROM routes")
+        rows = self._db.execute(f"SELECT name, {', '.join(RouteState._fields)} FROM routes")
         return {name: RouteState(RouteFilter.model_validate_json(kept), *rest) for name, kept, *rest in rows}
 
     def subscriptions(self) -> dict[tuple[str, str], int]:

@@ -141,7 +141,7 @@ def parked(context: typer.Context, as_json: JsonOption = False, redis: RedisOpti
 def retry(
     context: typer.Context,
     ids: Annotated[
-        list[str] | None, typer.Argument(metavar="ID", help="From `streams parked`.  [default: all]")
+        list[str] | None, typer.Argument(metavar="ID", help="From `streams parked` or `pending`.  [default: all]")
     ] = None,
     only: Annotated[str | None, typer.Option("--group", metavar="NAME", help="Only this consumer or route.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="All of it. --discard needs this, ids or --group.")] = False,
@@ -163,7 +163,7 @@ def retry(
     elif not ids:
         print("Nothing is parked.")
     if unknown := [name for name in ids or () if name not in released]:
-        raise UsageError(f"{', '.join(unknown)} is not parked; `watchline streams parked` shows the ids")
+        raise UsageError(f"{', '.join(unknown)} is not parked or failing; `watchline streams parked` shows the ids")
 
 
 @app.command()

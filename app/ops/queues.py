@@ -3,10 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Literal
 
 from watchline.consumers.delivery.routes import Route
 from watchline.consumers.ledger import Ledger
+from watchline.events import times
+from watchline.events.counting import counted
 from watchline.events.errors import UsageError, suggest
 from watchline.events.payloads import Payload
 from watchline.events.routing import route_consumer
@@ -19,6 +22,9 @@ if TYPE_CHECKING:
     from watchline.events.streams import Streams
 
 Row = dict[str, Any]
+
+_ROUTE_FAILURES = 5
+_ROUTE_FAILING = timedelta(hours=1)
 
 
 def route_rows(routes: Sequence[Route], state: State) -> list[Row]:
@@ -35,6 +41,21 @@ def route_rows(routes: Sequence[Route], state: State) -> list[Row]:
         }
         for route in routes
     ]
+
+
+def route_problems(state: State) -> Iterator[str]:
+    """A route never gives up unless it is told to, so this is how a person hears that it gets nowhere."""
+    owed = state.pending_counts()
+    for name, route in state.routes().items():
+        if not (worst := state.most_tried(route_consumer(name))):
+            continue
+        since = route.failing_since
+        if route.streak >= _ROUTE_FAILURES or (since and times.now() - times.parse(since) > _ROUTE_FAILING):
+            failed = counted(route.streak, "attempt has", "attempts in a row have")
+            pending = counted(owed[worst.consumer], "event is", "events are")
+            yield f"route {name}: {failed} failed, and {pending} pending" + (f": {worst.error}" if worst.error else "")
+        elif worst.attempts >= _ROUTE_FAILURES:
+            yield f"route {name}: event {worst.position} has failed {worst.attempts} times: {worst.error}"
 
 
 def lag_rows(streams: "Streams | None", ledger: Ledger | None, longest: int = -1) -> list[Row]:
@@ -155,7 +176,8 @@ def release(
         }
         if group and group.removeprefix(route_consumer("")) not in names:
             raise UsageError(f'there is no consumer or route "{group}"; {suggest(group, sorted(names))}')
-        candidates = [*parked, *(state.waiting(failed=True) if action == "retry" else ())]
+        # Failed messages are dropped only one by one: a whole queue of them may just be waiting for its receiver.
+        candidates = [*parked, *(state.waiting(failed=True) if action == "retry" or ids else ())]
         chosen = [work for work in candidates if is_chosen(str(work.position), work.consumer)]
         if action == "retry" and (gone := next((work for work in chosen if work.consumer not in live), None)):
             raise UsageError(

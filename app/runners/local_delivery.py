@@ -10,7 +10,8 @@ from threading import Event
 
 from filelock import FileLock, Timeout
 
-from watchline.consumers.delivery.messages import due, due_batch
+from watchline.consumers.delivery.messages import due_batch
+from watchline.consumers.delivery.retries import due
 from watchline.consumers.delivery.routes import Route
 from watchline.consumers.delivery.sending import send_batch
 from watchline.consumers.recorder import Recorder
@@ -54,6 +55,9 @@ class Couriers:
         try:
             while not self._failed and ledger.read(partial(due_by, routes, times.stamp(soon))):
                 step()
+                time.sleep(0.02)
+            # A batch that is under way is finished: the second message of a probe may be the one that gets through.
+            while not self._failed and self.lanes.busy():
                 time.sleep(0.02)
         finally:
             self._stop.set()

@@ -1,12 +1,13 @@
 """From a recorded event to a message that is complete in itself, so that any host can send it."""
 
-from datetime import timedelta
 from hashlib import sha256
 from html import escape
 
 import orjson
 from pydantic import BaseModel
 
+from watchline.consumers.delivery.digest import digest
+from watchline.consumers.delivery.retries import due
 from watchline.consumers.delivery.routes import Route
 from watchline.events import times
 from watchline.events.claims import ClaimChecked, ClaimReviewed, ClaimSubmitted
@@ -23,10 +24,9 @@ from watchline.events.payloads import (
     SourceChecked,
 )
 from watchline.events.routing import BROKE, FIRED, RECOVERED, chosen_as, route_consumer, source_of
-from watchline.projections.report import Report
+from watchline.events.work import DeliveryFailed, WorkParked
 from watchline.projections.state import State
 
-_BATCH = 20
 _DISPATCHED = {"item_id", "title", "summary", "link", "published", "change"}
 
 
@@ -39,23 +39,15 @@ class Message(BaseModel, frozen=True):
     cause: int = 0
     cause_hash: str = ""
     attempt: int = 1
+    reached: tuple[str, ...] = ()
+    """Of a mail: a hash of each recipient who has it already."""
 
 
 class Batch(BaseModel, frozen=True):
     route: Route
     streak: int
+    """The route's failures in a row. With any, the batch is a probe."""
     messages: list[Message]
-
-
-def due(route: Route, now: str, state: State, limit: int = _BATCH) -> list[tuple[int, int]]:
-    """The positions that the route may send now, and how often each was tried. Past its hourly cap they wait."""
-    known = state.routes().get(route.name)
-    if known is None or (known.paused_until or "") > now:
-        return []
-    if route.hourly_cap:
-        hour_ago = times.stamp(times.parse(now) - timedelta(hours=1))
-        limit = max(0, min(limit, route.hourly_cap - state.attempts_since(route_consumer(route.name), hour_ago)))
-    return state.due(route_consumer(route.name), now, limit)
 
 
 def due_batch(route: Route, now: str, state: State) -> Batch | None:
@@ -76,8 +68,9 @@ def _id(*parts: object) -> str:
 
 
 def _message(route: Route, state: State, event: Event[Payload], attempt: int) -> Message:
-    payload, digest = event.payload, line_hash(event.line)
+    payload, cause_hash = event.payload, line_hash(event.line)
     name = chosen_as(route.filter, payload) or payload.type
+    recorded = orjson.loads(event.line)["payload"]
     more: dict[str, object] = {}
     if name == FIRED:
         source, items = state.fired_by(event.position)
@@ -85,23 +78,35 @@ def _message(route: Route, state: State, event: Event[Payload], attempt: int) ->
         subject, rest = one_line(f"{source.title}: {len(items)} new"), f"watchline sources show {source.id}"
         text = "\n".join([subject, *(one_line(f"- {item.title} {web_uri(item.link)}").rstrip() for item in items)])
     elif isinstance(payload, ReportPublished):
-        report = Report.of(state, payload)
+        report = digest(route.filter, payload, state)
+        if report.published != payload:
+            recorded = report.published.model_dump(mode="json", exclude_defaults=True)
         subject, rest = f"Watchline report {payload.report_id}", f"watchline report {payload.report_id}"
         text = f"{subject}\n{report.plain()}" if route.receiver in ("slack", "email") else report.markdown()
     else:
         known = state.source(source_id := source_of(payload) or "")
         subject, *details = map(one_line, _in_words(name, payload, known.title if known else source_id))
         text, rest = "\n".join([subject, *filter(None, details)]), f"watchline log show {event.position}"
-    recorded = orjson.loads(event.line)["payload"]
     document = {"type": name, "timestamp": event.timestamp, "position": event.position, "payload": recorded, **more}
     return Message(
-        id=_id(state.log_id, route.name, event.position, digest),
+        id=_id(state.log_id, route.name, event.position, cause_hash),
         subject=subject[:200],
         body=_body(route, document, text, rest),
         cause=event.position,
-        cause_hash=digest,
+        cause_hash=cause_hash,
         attempt=attempt,
+        reached=_reached(route, state, event.position) if route.email else (),
     )
+
+
+def _reached(route: Route, state: State, cause: int) -> tuple[str, ...]:
+    failures = (
+        one
+        for one in (result.payload for result in state.results(cause))
+        if (isinstance(one, DeliveryFailed) and one.route == route.name)
+        or (isinstance(one, WorkParked) and one.consumer == route_consumer(route.name))
+    )
+    return tuple(recipient for one in failures for recipient in one.reached)
 
 
 def _in_words(name: str, payload: Payload, source: str) -> list[str]:

@@ -44,7 +44,7 @@ class Route(BaseModel, frozen=True, extra="forbid", serialize_by_alias=True):
     withheld: tuple[str, ...] = Field(default=(), exclude=True)
     """The watches' variables, which a command gets only if `credential` names them."""
 
-    attempts: int = Field(default=10, gt=0, le=1000)
+    attempts: int | None = Field(default=None, gt=0, le=1000)
     retry_seconds: float = Field(default=1, gt=0, le=3600)
     timeout_seconds: float = Field(default=15, gt=0, le=3600)
     per_hour: int | None = Field(default=None, gt=0)
@@ -97,8 +97,8 @@ class Route(BaseModel, frozen=True, extra="forbid", serialize_by_alias=True):
             )
         if self.email and not (self.smtp and self.sender):
             raise ValueError('an e-mail route needs smtp = "smtp://host:587" and from = "you@example.org"')
-        if self.classes and "item-classified" not in self.events:
-            raise ValueError('classes choose among "item-classified" events; add that to events')
+        if self.classes and not {"item-classified", "report-published"} & set(self.events):
+            raise ValueError('classes narrow "item-classified" and "report-published"; add one of them to events')
         return self
 
     @property

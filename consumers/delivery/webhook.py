@@ -6,6 +6,7 @@ import binascii
 import hmac
 import ssl
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -13,21 +14,25 @@ import httpx
 from watchline.consumers.delivery.messages import Message
 from watchline.consumers.delivery.routes import Route
 from watchline.events.errors import DeliveryError
+from watchline.events.text import html_to_text
 from watchline.producers.connections import new_client
 from watchline.producers.http import in_words, retry_after
 from watchline.producers.secrets import Secrets
 
 # The receiver has judged this very message, so sending it again would change nothing.
 _FINAL = (400, 410, 413, 422)
+_REASON_BYTES = 8192
+_WORD_BYTES = bytes(range(0x21, 0x7F)).replace(b'"', b"")
 
 
 def send(route: Route, message: Message, workspace: Path | None) -> None:
-    body, headers = message.body.encode(), {"Content-Type": "application/json", "Accept": "*/*"}
+    body = message.body.encode()
+    headers = {"Content-Type": "application/json", "Accept": "*/*", "Accept-Encoding": "identity"}
     if route.webhook:
         headers |= _signed(route.secret, message.id, body)
     url = Secrets(route.webhook or route.slack).expanded_url()
     try:
-        response = asyncio.run(_post(url, headers, body, route.timeout_seconds))
+        response, reason = asyncio.run(_post(url, headers, body, route.timeout_seconds))
     except TimeoutError:
         raise DeliveryError(f"no answer within {route.timeout_seconds:g} s") from None
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
@@ -37,17 +42,38 @@ def send(route: Route, message: Message, workspace: Path | None) -> None:
     if not response.is_success:
         code = response.status_code
         status = f"HTTP {code} {httpx.codes.get_reason_phrase(code)}".strip()
-        raise DeliveryError(status, final=code in _FINAL, retry_after=retry_after(response))
+        said = f"{status}: {reason}" if reason.strip() else status
+        raise DeliveryError(said, final=code in _FINAL, retry_after=retry_after(response))
 
 
-async def _post(url: str, headers: dict[str, str], body: bytes, seconds: float) -> httpx.Response:
-    """The status is the whole answer, so the body is never read."""
+async def _post(url: str, headers: dict[str, str], body: bytes, seconds: float) -> tuple[httpx.Response, str]:
+    """The response, and the reason that a refusal gives."""
     async with (
-        asyncio.timeout(seconds),
+        asyncio.timeout(seconds) as limit,
         new_client() as client,
         client.stream("POST", url, headers=headers, content=body) as response,
     ):
-        return response
+        # The status has come, and a slow body must not turn it into a time-out.
+        deadline = limit.when()
+        limit.reschedule(None)
+        is_readable = response.headers.get("content-encoding", "identity") == "identity"
+        return response, await _reason(response, deadline) if response.is_error and is_readable else ""
+
+
+async def _reason(response: httpx.Response, deadline: float | None) -> str:
+    start, is_whole = b"", False
+    with suppress(TimeoutError, httpx.HTTPError, ssl.SSLError):
+        async with asyncio.timeout_at(deadline):
+            async for chunk in response.aiter_raw():
+                if len(start := start + chunk) > _REASON_BYTES:
+                    break
+            else:
+                is_whole = True
+    if not is_whole:
+        # The last word may be the first half of a secret, which would not be recognised as one.
+        start = start[:_REASON_BYTES].rstrip(_WORD_BYTES)
+    text = start.decode(errors="replace")
+    return html_to_text(text) if "html" in response.headers.get("content-type", "") else text
 
 
 def _signed(secret: str, message_id: str, body: bytes) -> dict[str, str]:

@@ -1,4 +1,3 @@
-import base64
 import email
 import email.policy
 import json
@@ -10,49 +9,13 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from support.project import source
 from support.redis_server import free_port
+from support.routes import KEY, bodies, posted, publish, route, start
 from support.site import post
 from support.waiting import until
-from watchline.consumers.delivery.messages import Message
+from watchline.consumers.delivery.retries import after_failure
 from watchline.consumers.delivery.routes import Route
-from watchline.consumers.delivery.sending import after_failure
 from watchline.events import times
 from watchline.events.errors import DeliveryError
-
-KEY = "whsec_" + base64.b64encode(bytes(range(32))).decode()
-
-
-@pytest.fixture(autouse=True)
-def _key(monkeypatch):
-    monkeypatch.setenv("HOOK_KEY", KEY)
-
-
-def route(name="hook", **fields):
-    fields = {
-        "name": name,
-        "retry_seconds": 0.01,
-        **({"secret": "${HOOK_KEY}"} if "webhook" in fields else {}),
-        **fields,
-    }
-    return "[[route]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in fields.items())
-
-
-def start(project, site, *routes):
-    project.watch(source("A", site.feed("/a", post("0"))), source("B", site.feed("/b", post("first")), "spec-source"))
-    project.settings("".join(routes))
-    project.run()
-
-
-def publish(project, site, *posts):
-    site.feed("/a", *posts, post("0"))
-    return project.run()
-
-
-def posted(site, path="/hook"):
-    return [visit for visit in site.visits if visit.path == path]
-
-
-def bodies(site, path="/hook"):
-    return [json.loads(visit.body) for visit in posted(site, path)]
 
 
 def test_a_webhook_is_signed_sent_once_and_never_by_replay(project, site):
@@ -264,7 +227,7 @@ def test_a_route_that_keeps_failing_is_an_alarm_before_anything_is_parked(inline
 
 @pytest.mark.parametrize(("attempt", "streak", "pause"), [(1, 1, 1), (6, 6, 1), (1, 2, 4), (1, 50, 16)])
 def test_one_messages_failures_do_not_lengthen_the_routes_pause(attempt, streak, pause):
-    message, now = Message(id="m", subject="", body="", cause=1, attempt=attempt), times.parse("2030-01-01")
-    failed = after_failure(Route(name="r", command="true"), message, streak, DeliveryError("no"), now)
+    now = times.parse("2030-01-01")
+    failed = after_failure(Route(name="r", command="true"), 1, attempt, streak, DeliveryError("no"), now)
     waits = [(times.parse(moment) - now).total_seconds() for moment in (failed.paused_until, failed.retry_at)]
     assert waits == [pause, 4 ** (attempt - 1)]

@@ -1,0 +1,38 @@
+"""The part of a report that a route has chosen."""
+
+from watchline.events.payloads import SKIP, KfmCandidate, ReportPublished
+from watchline.events.routing import source_of
+from watchline.events.work import RouteFilter
+from watchline.projections.report import Report
+from watchline.projections.state import State
+
+
+def digest(chosen: RouteFilter, published: ReportPublished, state: State) -> Report:
+    """Skipped items are counted, and notes are kept, whatever the classes: they say what the reader is not shown."""
+    report, sources = Report.of(state, published), _ids(chosen.sources, state)
+    items = [
+        item
+        for item in report.items
+        if (not sources or item.source_id in sources)
+        and (not chosen.classes or item.classification in (*chosen.classes, SKIP))
+    ]
+    narrowed: dict[str, object] = {}
+    if sources or chosen.classes:
+        skipped = sum(item.classification == SKIP for item in items)
+        narrowed |= {"surfaced": len(items) - skipped, "skipped": skipped}
+    if chosen.classes:
+        narrowed["classes"] = [name for name in published.classes if name in chosen.classes]
+    if sources:
+        candidates = state.events(KfmCandidate, published.start, published.end)
+        narrowed |= {
+            "sources": [one for one in published.sources if one.source_id in sources],
+            "notes": [one for one in published.notes if one.source_id in sources],
+            "kfm_candidates": sum(source_of(one.payload) in sources for one in candidates),
+        }
+    return Report.holding(published.model_copy(update=narrowed), items)
+
+
+def _ids(sources: tuple[str, ...], state: State) -> set[str]:
+    """With their former ids, since a report may be older than a rename."""
+    keys = {source.key for source in state.sources_named(sources).values()}
+    return {*sources, *(name for name, key in state.former_ids().items() if key in keys and not state.source(name))}

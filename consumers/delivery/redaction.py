@@ -1,0 +1,47 @@
+"""What a receiver said, made fit for the log: one short line without the route's secrets, which it may have quoted."""
+
+import re
+from base64 import b64encode
+from contextlib import suppress
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from watchline.consumers.delivery.routes import Route
+from watchline.events.errors import SourceError
+from watchline.events.escaping import one_line, without_escapes
+from watchline.events.masking import SECRET_NAME, masked
+from watchline.producers.secrets import Secrets
+
+_LONGEST = 500
+_SIGNATURE = re.compile(r"v1,[A-Za-z0-9+/]{43}=")
+# A shorter segment of a path is a word such as "hook", unless it has a digit.
+_TOKEN_LIKE = re.compile(r".{9}|.*\d")
+
+
+def redacted(route: Route, text: str) -> str:
+    address = route.webhook or route.slack or route.smtp
+    secrets = Secrets(address)
+    # An address that cannot be filled in or read was sent nowhere, so nobody can quote it.
+    with suppress(SourceError, ValueError):
+        for part in _parts(secrets.expanded_url(), hides_host=bool(SECRET_NAME.fullmatch(address))):
+            secrets.hide(part)
+    with suppress(SourceError):
+        secrets.hide(Secrets(route.secret).expanded_url().removeprefix("whsec_").rstrip("="))
+    text = masked(secrets.scrub(_SIGNATURE.sub("***", without_escapes(text))))
+    text = " ".join(one_line(text).split())
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
+
+
+def _parts(address: str, *, hides_host: bool) -> list[str]:
+    """Any part of a receiver's address may be its token, and a server quotes them one at a time."""
+    url = urlsplit(address)
+    user, password = unquote(url.username or ""), unquote(url.password or "")
+    # As HTTP's Basic and SMTP's PLAIN and LOGIN send them.
+    logins = (f"{user}:{password}", f"\0{user}\0{password}", password) if user else ()
+    return [
+        password or user,
+        *(b64encode(login.encode(errors="surrogateescape")).decode() for login in logins),
+        *[url.hostname or ""] * hides_host,
+        *[url.path] * (url.path.count("/") > 1 or hides_host),
+        *filter(_TOKEN_LIKE.match, url.path.split("/")),
+        *(value or name for name, value in parse_qsl(url.query, keep_blank_values=True)),
+    ]

@@ -1,0 +1,88 @@
+"""What a route sends next, and how long it waits after a failure.
+
+While a route fails, its messages are not each tried again. A probe tries the oldest, so that a receiver that is back
+gets them in order, and then one other, so that a message that it will never take holds up nothing.
+"""
+
+from datetime import datetime, timedelta
+
+from watchline.consumers.delivery.routes import Route
+from watchline.events import times
+from watchline.events.errors import DeliveryError
+from watchline.events.routing import route_consumer
+from watchline.events.work import DeliveryFailed, WorkParked
+from watchline.projections.work import Due, RouteState, WorkState
+
+_BATCH = 20
+_LONGEST_PAUSE = 3
+"""In steps of the back-off: sixteen times the first wait."""
+_LONGEST_BACK_OFF = timedelta(hours=1)
+_LONGEST_RETRY_AFTER = times.DAY
+_CLOCK_SLACK = timedelta(minutes=1)
+"""An attempt that is dated further ahead than this was made on a wrong clock, and holds nothing back."""
+
+
+def due(route: Route, now: str, state: WorkState, limit: int = _BATCH) -> list[Due]:
+    """What the route may send now: its oldest messages or, while it fails, a probe. Past its hourly cap they wait."""
+    consumer, moment = route_consumer(route.name), times.parse(now)
+    latest = times.stamp(moment + _CLOCK_SLACK)
+    if (known := state.routes().get(route.name)) is None:
+        return []
+    is_clock_right = (known.failed_at or "") <= latest
+    if is_clock_right and (known.paused_until or "") > now:
+        return []
+    if route.hourly_cap:
+        hour_ago = times.stamp(moment - timedelta(hours=1))
+        limit = min(limit, route.hourly_cap - state.attempts_between(consumer, hour_ago, latest))
+    if limit <= 0:
+        return []
+    if not known.streak:
+        return state.due(consumer, now, latest, limit)
+    if not (other := state.least_tried(consumer, now, latest)):
+        return []
+    if route.attempts:
+        # Each attempt brings a message nearer to being parked, so none is tried before its time.
+        [oldest] = state.due(consumer, now, latest, 1)
+    elif other.attempts and is_clock_right and moment < _next_probe(known, moment):
+        return []
+    else:
+        oldest = state.oldest(consumer)
+    return [oldest, other] if other != oldest and limit > 1 else [other]
+
+
+def _next_probe(known: RouteState, now: datetime) -> datetime:
+    """It waits as long again as the route has been failing."""
+    if not (known.failing_since and known.failed_at):
+        return now
+    first, last = times.parse(known.failing_since), times.parse(known.failed_at)
+    return last + min(last - first, _LONGEST_BACK_OFF)
+
+
+def after_failure(
+    route: Route, cause: int, attempt: int, streak: int, error: DeliveryError, now: datetime, *, pause: bool = True
+) -> DeliveryFailed | WorkParked:
+    """The message backs off by its own failures, and the route a little by other messages' in a row."""
+
+    def after(failures: int) -> str:
+        back_off = min(route.retry_seconds * 4 ** min(failures - 1, 20), _LONGEST_BACK_OFF.total_seconds())
+        return times.stamp(now + timedelta(seconds=max(back_off, min(error.retry_after or 0, _LONGEST_RETRY_AFTER))))
+
+    steps = 1 if error.final else min(max(1, streak - attempt + 1), _LONGEST_PAUSE)
+    paused_until = after(steps) if pause else times.stamp(now)
+    if error.final or (route.attempts and attempt >= route.attempts):
+        return WorkParked(
+            consumer=route_consumer(route.name),
+            cause=cause,
+            error=f"{error} (attempt {attempt})",
+            paused_until=paused_until,
+            reached=error.reached,
+        )
+    return DeliveryFailed(
+        route=route.name,
+        cause=cause,
+        attempt=attempt,
+        error=str(error),
+        retry_at=after(attempt),
+        paused_until=paused_until,
+        reached=error.reached,
+    )

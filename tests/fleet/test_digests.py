@@ -1,0 +1,68 @@
+"""A route is sent nothing of the sources and classes that it has not chosen."""
+
+import json
+
+import pytest
+
+from support.project import source
+from support.routes import bodies, posted, route, start
+from support.site import post
+from watchline.events.payloads import KfmDecided
+from watchline.events.routing import chosen_as
+from watchline.events.work import RouteFilter
+
+
+def digest_route(site, name="hook", **fields):
+    return route(name, **{"webhook": site.answer(f"/{name}"), "events": "report-published", **fields})
+
+
+def busy_day(project, site):
+    site.feed("/a", post("a1", "A law"), post("a2", "Pitfalls of ours"), post("a3", "Webinar"), post("0"))
+    after_a_gap = {"pubDate": "01 Jan 2099"}
+    site.feed("/b", post("b1", "Pitfalls of theirs", **after_a_gap), post("b2", "Their webinar", **after_a_gap))
+    project.run()
+
+
+def test_a_digest_has_only_the_routes_sources_in_its_text_and_its_payload(project, site):
+    slack = route("slack", slack=site.answer("/slack"), events="report-published", sources="a")
+    start(project, site, digest_route(site, sources="a"), digest_route(site, "all"), slack)
+    busy_day(project, site)
+    whole, narrowed = bodies(site, "/all")[-1], bodies(site)[-1]
+    assert whole["payload"] == project.events("report-published")[-1]
+    assert [note["source_id"] for note in whole["payload"]["notes"]] == ["b"]
+    assert narrowed["payload"] == whole["payload"] | {
+        "sources": [{"source_id": "a", "title": "A"}],
+        "notes": [],
+        "surfaced": 2,
+        "skipped": 1,
+        "kfm_candidates": 1,
+    }
+    for text in (narrowed["text"], bodies(site, "/slack")[-1]["text"]):
+        assert ("A law" in text, "across 1 feeds. 1 skipped" in text) == (True, True)
+        assert ("theirs" in text, "gap" in text) == (False, False)
+
+
+def test_a_digest_has_only_the_routes_classes_and_keeps_the_notes(inline, site):
+    start(inline, site, digest_route(site, classes="heuristic-update"))
+    busy_day(inline, site)
+    text, payload = (bodies(site)[-1][key] for key in ("text", "payload"))
+    assert ("A law" in text, "Pitfalls" in text, "possible gap" in text) == (True, False, True)
+    assert (payload["classes"], payload["surfaced"], payload["skipped"]) == (["heuristic-update"], 1, 2)
+
+
+def test_a_digest_that_waited_through_a_rename_keeps_its_items(inline, site, later):
+    start(inline, site, digest_route(site, sources="a", retry_seconds=60))
+    site.answer("/hook", 503)
+    busy_day(inline, site)
+    refused = len(posted(site))
+    inline.watch(source("Renamed", site.url("/a")))
+    inline.settings(digest_route(site, sources="renamed"))
+    later(minutes=2)
+    inline.run()
+    assert "A law" in json.loads(posted(site)[refused].body)["text"]
+
+
+@pytest.mark.parametrize(("event_id", "sent"), [("kfm-cand-a-1f-9", True), ("kfm-cand-b-1f-9", False), ("", True)])
+def test_a_decision_on_a_candidate_belongs_to_its_source(event_id, sent):
+    chosen = RouteFilter(events=("kfm-decided",), sources=("a",))
+    assert bool(chosen_as(chosen, KfmDecided(decision="drafted", event_id=event_id))) == sent
