@@ -4,14 +4,16 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
+from watchline.consumers.clock import trusted
 from watchline.consumers.recorder import Recorder
+from watchline.events import times
 from watchline.events.checks import Ask, Check
 from watchline.events.errors import UsageError, suggest
 from watchline.events.payloads import ItemSeen
 from watchline.events.sources import Source
 from watchline.producers.fetcher import check_all
 from watchline.producers.spacing import LocalSpacing
-from watchline.projections.state import SourceState, State
+from watchline.projections.state import State
 from watchline.running import requests_for
 from watchline.settings import load_setup
 from watchline.workspace import Workspace
@@ -35,7 +37,8 @@ def preview(workspace: Workspace, ask: Ask, feed: str | None) -> list[dict[str, 
 
 
 def _judged(recorder: Recorder, source: Source, check: Check, state: State) -> dict[str, Any]:
-    past = (state.source(source.id) or SourceState())._replace(kind=source.kind, url=source.address)
+    past = trusted(state, source, state.source(source.id), times.stamp(times.now()))
+    past = past._replace(kind=source.kind, url=source.address)
     events, receipt = recorder.judge(state, past, check)
     return _row(source.id, receipt.outcome, receipt.reason, [event for event in events if isinstance(event, ItemSeen)])
 

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from datetime import UTC
 from functools import partial
 
+from watchline.consumers.clock import correct_clock, trusted
 from watchline.consumers.ledger import Ledger
 from watchline.consumers.recorder import Recorder
 from watchline.events import times
 from watchline.events.checks import Ask, Receipt, Request
 from watchline.events.errors import UsageError, suggest
+from watchline.events.hosts import held_reason
 from watchline.events.sources import CATALOG_ID, Source
 from watchline.importing import import_catalog, import_snapshot
 from watchline.producers.spacing import LocalSpacing
@@ -21,6 +23,7 @@ from watchline.projections.state import State
 from watchline.publishing import publish
 from watchline.runners.inline import InlineRunner
 from watchline.runners.runner import Runner
+from watchline.serving.holds import Holds
 from watchline.serving.pulse import is_serving
 from watchline.settings import NoWhitelistError, Setup, load_setup
 from watchline.workspace import Workspace
@@ -103,6 +106,7 @@ def adopt(workspace: Workspace, setup: Setup, recorder: Recorder, *, refresh: bo
     import_catalog(workspace, recorder.ledger, setup.pins)
     recorder.list_routes(setup.settings.route)
     recorder.list_sources(setup.sources)
+    correct_clock(recorder.ledger, setup.sources)
 
 
 def _setup(workspace: Workspace) -> Setup:
@@ -169,14 +173,13 @@ def _check(
 def requests_for(
     setup: Setup, sources: Sequence[Source], ask: Ask, state: State
 ) -> tuple[list[Request], list[Receipt]]:
-    known = {source.id: source for source in state.sources()}
-    now = times.stamp(times.now())
-    requests, held = [], []
-    for source in sources:
-        request = setup.request(source, past := known.get(source.id), ask, log=state)
-        if past and past.retry_at and past.retry_at > now:
-            reason = f"not checked: its Retry-After runs until {times.whole_seconds(past.retry_at)}"
-            held.append(Receipt.unmade(request, "ratelimited", reason))
+    logged, now = {source.id: source for source in state.sources()}, times.stamp(times.now())
+    known = {source.id: trusted(state, source, logged.get(source.id), now) for source in setup.sources}
+    holds, requests, held = Holds(setup.sources, known), [], []
+    for source in sorted(sources, key=lambda source: holds.turn(source, known[source.id])):
+        request = setup.request(source, known[source.id], ask, log=state)
+        if (until := holds.until(source)) > now:
+            held.append(Receipt.unmade(request, "ratelimited", held_reason(until)))
         else:
             requests.append(request)
     return requests, held

@@ -30,6 +30,8 @@ from watchline.workspace import Workspace
 
 _TRUST_IN_304 = timedelta(hours=18)
 """Some servers answer 304 for ever. Short of a day, so that a check every six hours still reads it daily."""
+_LOOK_BACK = times.DAY * times.MICROS
+"""A search index may show an item hours after its time."""
 _NAMESPACE = re.compile(r"[A-Za-z0-9_.-]+")
 _NAMESPACE_FIX = "use ASCII letters, digits, dots, dashes and underscores"
 
@@ -95,28 +97,43 @@ class Setup:
         ask: Ask,
         quiet: Sequence[Receipt] = (),
         log: State | None = None,
+        *,
+        look_back: bool = True,
     ) -> Request:
         """`quiet` holds checks of this source that the log does not yet."""
-        state = state or SourceState()
+        state, now, watch = state or SourceState(), times.now(), source.watch
         read_at = max([state.read_at or "", *[one.checked_at for one in quiet if one.read]])
+        watermark = _watermark(watch, state, quiet) if watch else None
         return Request(
             source=source,
+            asked_at=(asked_at := times.stamp(now)),
             version=state.version,
             cursor=state.cursor,
             covered_at=max((one.checked_at for one in quiet), default=None),
-            watermark=_watermark(watch, state, quiet) if (watch := source.watch) else None,
+            watermark=watermark,
+            look_back_to=_look_back_to(watch, state, watermark, asked_at) if watch and look_back else None,
             decisions=_decisions(log, watch) if watch and watch.type == "approval" and log else (),
-            whole=not read_at or times.now() - times.parse(read_at) > _TRUST_IN_304,
+            whole=not read_at or not timedelta() <= now - times.parse(read_at) <= _TRUST_IN_304,
             ask=ask,
             limits=self.settings.limits,
             policy=self.settings.fetch,
         )
 
 
+def _first_watermark(watch: Watch, state: SourceState) -> int | None:
+    return times.micros(state.listed_at) if watch.start is None and state.listed_at else watch.start
+
+
 def _watermark(watch: Watch, state: SourceState, quiet: Sequence[Receipt]) -> int | None:
-    first = times.micros(state.listed_at) if watch.start is None and state.listed_at else watch.start
     reached = [mark for mark in (state.watermark, *(one.watermark for one in quiet)) if mark is not None]
-    return max(reached, default=first)
+    return max(reached, default=_first_watermark(watch, state))
+
+
+def _look_back_to(watch: Watch, state: SourceState, watermark: int | None, now: str) -> int | None:
+    if watch.is_window or watermark is None or (first := _first_watermark(watch, state)) is None:
+        return None
+    start = max(min(watermark, times.micros(now)) - _LOOK_BACK, first, state.look_back_floor or 0)
+    return start if start < watermark else None
 
 
 def _decisions(log: State, watch: Watch) -> tuple[ApprovalDecided, ...]:

@@ -33,7 +33,7 @@ def possible_gap(
         return None
     if source.seeded and not history and len(new) < _SMALLEST_WINDOW:
         return None  # Its first posts ever.
-    oldest = min((_at_the_latest(entry) for entry in new if entry.published), default=None)
+    oldest = _reach([_at_the_latest(entry) for entry in new if entry.published], whole_seconds(last), history)
     if not oldest or oldest < whole_seconds(last):
         # A 304 or an empty document said that there was nothing new, and no date bears that out.
         last = source.read_at or last
@@ -50,6 +50,21 @@ def possible_gap(
     return CoverageGap(
         source_id=check.source_id, start=last, end=check.checked_at, reason=reason, version=source.version
     )
+
+
+def _reach(dates: Sequence[str], last: str, history: Sequence[Item]) -> str | None:
+    """The oldest of the new entries' dates, which are in the document's order, apart from backdated ones.
+
+    A few that are dated before the last check, among more that are not, show how far back the window reaches
+    only if they stand at its old end, and no later entry has left before them.
+    """
+    since = [date for date in dates if date >= last]
+    early = len(dates) - len(since)
+    if 0 < early <= _PINNED_AT_MOST and early < len(since) and len(dates) >= _SMALLEST_WINDOW:
+        old_end = dates[0] if since[0] < since[-1] else dates[-1] if since[0] > since[-1] else min(dates[0], dates[-1])
+        if old_end >= last or _has_outlasted(old_end, history):
+            return min(since)
+    return min(dates, default=None)
 
 
 def _is_replaced(known: Item, entry: Entry) -> bool:
@@ -71,5 +86,8 @@ def _are_pinned(known: Sequence[Item], history: Sequence[Item]) -> bool:
     """An entry that stays while later ones leave says nothing about how far back the window reaches."""
     if len(known) > _PINNED_AT_MOST:
         return False
-    latest = max(item.published or "" for item in known)
-    return sum((item.published or "") > latest for item in history) >= 2  # One alone may have been withdrawn.
+    return _has_outlasted(max(item.published or "" for item in known), history)
+
+
+def _has_outlasted(date: str, history: Sequence[Item]) -> bool:
+    return sum((item.published or "") > date for item in history) >= 2  # One alone may have been withdrawn.

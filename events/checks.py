@@ -39,6 +39,8 @@ class Request(BaseModel, frozen=True):
 
     check_id: str = Field(default_factory=_new_id)
     source: Source
+    asked_at: Timestamp | None = None
+    """By the clock of the log's host."""
     version: str = ""
     """Names the cursor: the id of the check that last moved it. Unlike a count, it is never reused."""
     cursor: Cursor = {}
@@ -95,6 +97,7 @@ class Check(BaseModel, frozen=True):
     version: str
     checked_at: Timestamp
     """Taken before the request, so that nothing published after it is assumed to be covered."""
+    asked_at: Timestamp | None = None
     covered_at: Timestamp | None = None
     ask: Ask = Ask()
     result: Failed | Reading = Field(union_mode="left_to_right")

@@ -37,7 +37,8 @@ def alive(redis: Any, key: str) -> list[Process]:
     now, found = _server_time(redis), []
     for name, record in sorted(redis.hgetall(key).items()):
         with suppress(ValidationError):
-            if now - (process := Process.model_validate_json(record)).seen_at < LIFETIME:
+            # A heartbeat in the future is from before Redis's clock was set back.
+            if abs(now - (process := Process.model_validate_json(record)).seen_at) < LIFETIME:
                 found.append(process)
                 continue
         redis.hdel(key, name)

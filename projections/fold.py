@@ -6,6 +6,7 @@ from typing import Any
 
 import orjson
 
+from watchline.events import times
 from watchline.events.envelope import Event, Unreadable, line_hash
 from watchline.events.payloads import (
     SUCCESSES,
@@ -18,6 +19,7 @@ from watchline.events.payloads import (
     LogOpened,
     Payload,
     ReportPublished,
+    SetBack,
     SourceChecked,
     SourceImported,
     SourceListed,
@@ -27,16 +29,19 @@ from watchline.events.routing import source_of
 from watchline.events.skimming import Block, Classed, Seen
 from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
 from watchline.projections.claims import ClaimFold
-from watchline.projections.coverage import bears_on_coverage
+from watchline.projections.clock import corrected
+from watchline.projections.holes import HoleFold
 from watchline.projections.item_fold import SNAPSHOT_ENTRIES, ItemFold
 from watchline.projections.rows import Rows
 from watchline.projections.source_keys import SourceKeys
+from watchline.projections.state import SourceState
 from watchline.projections.work_fold import WorkFold
 
 _ABOUT_A_SOURCE = {SourceListed, SourceImported, SourceChecked, CoverageGap, ItemsRekeyed, ItemsDamped}
 _RESULTS = {DeliveryMade, DeliveryFailed, WorkParked, WorkReleased}
 # The common events that need none of the rows that `ItemFold` holds back.
 _AMID_ITEMS = {SourceChecked, CoverageGap, SourcesUnchanged, KfmCandidate, ReportPublished, DeliveryMade}
+_COLUMNS = ", ".join(name.removesuffix("_json") for name in SourceState._fields[1:])
 
 
 class Fold:
@@ -47,6 +52,7 @@ class Fold:
         self._keys = SourceKeys(db)
         self._items = ItemFold(db, self._keys)
         self._work = WorkFold(db)
+        self._holes = HoleFold(db)
         self._steps: dict[type[Payload], Callable[[int, Any], None]] = {
             **self._items.steps,
             **self._work.steps,
@@ -113,8 +119,6 @@ class Fold:
         if isinstance(payload, ItemsRekeyed | ItemsDamped):
             for item in payload.items:
                 self._run("INSERT OR IGNORE INTO item_events VALUES (?, ?, ?)", (key, item.item_id, position))
-        elif bears_on_coverage(payload):
-            self._run("INSERT INTO source_troubles VALUES (?, ?)", (key, position))
 
     def _update(self, source_id: str, assignments: str, *values: object) -> None:
         self._run(f"UPDATE sources SET {assignments} WHERE key = ?", (*values, self._keys.touch(source_id)))
@@ -127,8 +131,10 @@ class Fold:
             self._rename(listed)
         # Validators and a Retry-After belong to an address, and so does a check that is under way. A watermark stays,
         # and so does the note of how the recorded text was extracted.
+        # A new query does not look back into the old one's time.
         self._run(
             "UPDATE sources SET retry_at = NULL, version = version || '+',"
+            f" look_back_floor = json_extract(cursor, '$.{WATERMARK}'),"
             f" cursor = json_patch('{{}}', json_object('{WATERMARK}', json_extract(cursor, '$.{WATERMARK}'),"
             " 'extractor', json_extract(cursor, '$.extractor')))"
             " WHERE id = ? AND url NOT IN ('', ?)",
@@ -157,13 +163,15 @@ class Fold:
             )
         self._update(
             imported.source_id,
-            "seeded_position = 0, covered_at = ?, pruned_before = ?",
+            "seeded_position = 0, covered_at = ?, watched_since = ?, pruned_before = ?",
+            imported.last_fetched_at,
             imported.last_fetched_at,
             imported.last_fetched_at if count >= SNAPSHOT_ENTRIES else None,
         )
 
     def _coverage_gap(self, position: int, gap: CoverageGap) -> None:
         self._update(gap.source_id, "gap_version = ?", gap.version)
+        self._holes.gap(self._keys.touch(gap.source_id), position, gap)
 
     def _catalog_seen(self, position: int, catalog: CatalogSeen) -> None:
         self._update(catalog.source_id, "catalog_position = ?", position)
@@ -172,11 +180,19 @@ class Fold:
         source, at = checked.source_id, checked.checked_at
         status = (at, checked.outcome, checked.reason, checked.retry_at, checked.errors, checked.holds, checked.due_at)
         self._update(
-            source, "checked_at = ?, outcome = ?, reason = ?, retry_at = ?, errors = ?, holds = ?, due_at = ?", *status
+            source,
+            "checked_at = ?, outcome = ?, reason = ?, retry_at = ?, errors = ?, holds = ?, due_at = ?,"
+            " watched_since = min(coalesce(watched_since, ?1), ?1)",
+            *status,
         )
+        key = self._keys.touch(source)
+        [(failures,)] = self._run("SELECT failures FROM sources WHERE key = ?", (key,))
+        self._holes.checked(key, position, checked, was_failing=bool(failures))
         if checked.outcome in SUCCESSES:
             if WATERMARK in checked.cursor:
                 self._advance(source, int(checked.cursor[WATERMARK]), at)
+                if checked.skipped_from:
+                    self._update(source, "look_back_floor = ?", times.micros(at))
             self._update(
                 source,
                 "version = ?, cursor = ?, covered_at = ?, version_at = ?,"
@@ -190,11 +206,13 @@ class Fold:
             self._run("INSERT OR IGNORE INTO failed_checks VALUES (?)", (checked.check_id,))
 
     def _sources_unchanged(self, position: int, batch: SourcesUnchanged) -> None:
+        for source_id, back in batch.set_back.items():
+            self._set_back(self._keys.touch(source_id), back)
         for source_id, at in batch.checks.items():
             # A batch is written late, so a newer check may be in the log already.
             self._run(
-                "UPDATE sources SET covered_at = max(covered_at, :at), checked_at = max(checked_at, :at),"
-                " outcome = CASE WHEN failures = 0 AND :at > checked_at THEN 'clean' ELSE outcome END"
+                "UPDATE sources SET covered_at = max(covered_at, :at), checked_at = max(coalesce(checked_at, ''), :at),"
+                " outcome = CASE WHEN failures = 0 AND :at > coalesce(checked_at, '') THEN 'clean' ELSE outcome END"
                 " WHERE id = :id",
                 {"at": at, "id": source_id},
             )
@@ -202,6 +220,12 @@ class Fold:
             self._run("UPDATE sources SET read_at = max(coalesce(read_at, ''), ?) WHERE id = ?", (at, source_id))
         for source_id, watermark in batch.watermarks.items():
             self._advance(source_id, watermark, batch.checks.get(source_id))
+
+    def _set_back(self, key: int, back: SetBack) -> None:
+        [row] = self._run(f"SELECT key, {_COLUMNS} FROM sources WHERE key = ?", (key,))
+        values = corrected(SourceState._make(row), back)[1:]
+        self._run(f"UPDATE sources SET ({_COLUMNS}) = ({', '.join('?' * len(values))}) WHERE key = ?", (*values, key))
+        self._holes.set_back(key, back.at, back.to)
 
     def _advance(self, source_id: str, watermark: int, at: str | None) -> None:
         self._run(

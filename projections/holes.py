@@ -1,7 +1,10 @@
 """The holes in each source's coverage. A run of failures is one row, so reading a week costs the same in any log."""
 
 import sqlite3
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
+
+import orjson
 
 from watchline.events.payloads import SUCCESSES, CoverageGap, SourceChecked
 from watchline.projections.lines import Lines
@@ -66,6 +69,18 @@ class HoleState(Lines):
             " WHERE source = (SELECT key FROM sources WHERE id = ?) AND until >= ? ORDER BY until DESC LIMIT ?"
         )
         return list(map(Hole._make, self._db.execute(query, (source_id, since, limit))))
+
+    def missed(self, source_ids: Sequence[str], since: str, until: str) -> list[tuple[str, str]]:
+        """Each of these sources that has a gap or a refresh in this time, with which of the two."""
+        query = (
+            "SELECT DISTINCT id, state FROM sources CROSS JOIN holes INDEXED BY holes_by_end ON source = key"
+            " WHERE id IN (SELECT value FROM json_each(?)) AND until > ? AND since < ? AND state != 'failed'"
+        )
+        return self._db.execute(query, (orjson.dumps(source_ids).decode(), since, until)).fetchall()
+
+    def refused(self) -> list[str]:
+        """The sources whose last check ended in a `Retry-After`."""
+        return [name for (name,) in self._db.execute("SELECT id FROM sources WHERE retry_at != '' AND id != ''")]
 
     def has_entries(self, source: int) -> bool:
         return bool(self._value("SELECT 1 FROM items WHERE source = ? LIMIT 1", source))

@@ -16,6 +16,7 @@ from watchline.events.payloads import SKIP, CoverageGap
 from watchline.events.streams import Streams
 from watchline.ops import health
 from watchline.ops.claims import document
+from watchline.ops.coverage import with_holes
 from watchline.ops.explaining import explanation
 from watchline.ops.news import cut, news_rows
 from watchline.ops.queues import Row
@@ -87,6 +88,7 @@ class Tools:
                     one.model_dump(exclude={"version"}) for one in gaps if not source or one.source_id == rows[0]["id"]
                 ],
                 "failing_sources": {row["id"]: row["reason"] for row in rows if row["state"] in ("failing", "stalled")},
+                "not_covered": health.recently_not_covered(state, rows),
                 "warnings": health.trouble_in(state, watched, rows),
                 "position": reached,
                 "bookmark": _bookmark(state, reached),
@@ -131,9 +133,7 @@ class Tools:
         for version in (version for one in found["items"] for version in one["versions"]):
             version["summary"] = cut(version["summary"], _SUMMARY_CHARS)
         if not found["source_known"]:
-            found["coverage"] = [
-                row for row in found["coverage"] if any(one["state"] in ("gap", "failed") for one in row["spans"])
-            ]
+            found["coverage"] = with_holes(found["coverage"])
         return found
 
     def status(self) -> Row:

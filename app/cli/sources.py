@@ -23,7 +23,9 @@ def source_cells(row: "Row") -> tuple[str, ...]:
     if row["state"] == "stale":
         note = f"nothing published since {row['newest_entry'][:10]}, far longer than its habit"
     elif row["state"] == "overdue" and not row["last_check"]:
-        note = "never checked; `watchline run` or `serve` checks it"
+        note = f"{note or 'never checked'}; `watchline run` or `serve` checks it"
+    elif row["state"] == "ok" and not row["has_entries"]:
+        note = note or "nothing has matched yet"
     due = from_now(row["next_check"])
     return row["id"], row["kind"], row["state"], from_now(row["last_check"]), "due" if "ago" in due else due, note
 

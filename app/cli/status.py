@@ -53,10 +53,14 @@ def status(
 
 def _print(found: "Row", gap_days: int) -> None:
     from watchline.events.escaping import one_line
+    from watchline.ops.coverage import named
 
     serve, redis, sources = found["serve"], found["redis"], found["sources"]
     states = ", ".join(f"{count} {state}" for state, count in Counter(row["state"] for row in sources).most_common())
     print(f"Sources  {len(sources)}: {states}" if sources else "Sources  none")
+    if left_out := found["not_covered"]:
+        covered = f"{len(sources) - len(left_out)} of {len(sources)} in the last {gap_days} days"
+        print(one_line(f"Covered  {covered}; not {named(left_out)}"))
     print(f"Log      {counted(found['log']['position'], 'event')}, {found['log']['bytes'] / 1e6:.1f} MB")
     print(f"Report   {found['last_report'] or 'none yet'}")
     print(f"Serve    running as process {serve['pid']}" if serve else "Serve    not running")

@@ -2,21 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
-from watchline.consumers.contract import STALL_SECONDS
 from watchline.consumers.ledger import Ledger
 from watchline.events import times
 from watchline.events.counting import counted
 from watchline.events.errors import TransportError, UsageError, suggest
 from watchline.events.payloads import SKIP, CoverageGap, ReportPublished
 from watchline.events.routing import route_consumer
-from watchline.events.sources import Source, Watch
+from watchline.events.sources import Source
+from watchline.ops.coverage import GAP, UNWELL, named, not_covered
 from watchline.ops.queues import Row, lag_rows, parked_rows
+from watchline.ops.standing import source_row
 from watchline.projections.state import SourceState, State
-from watchline.serving.pulse import Pulse, read_pulse
-from watchline.serving.schedule import Schedule, is_overdue, is_stale, next_check
+from watchline.serving.holds import Holds
+from watchline.serving.pulse import read_pulse
+from watchline.serving.schedule import Schedule
 from watchline.settings import NoWhitelistError, Setup, load_setup
 from watchline.workspace import Workspace
 
@@ -64,42 +66,26 @@ class Watched:
         known = {one.id: one for one in state.sources() if one.id}
         logged = [Source(id=name, title=one.title, kind=one.kind, url=one.url) for name, one in known.items()]
         sources = [one for one in logged if one.url] if self._sources is None else self._sources
-        rows = [self._row(source, known.get(source.id, SourceState())) for source in sources]
+        rows = [self.row(state, source, known.get(source.id)) for source in sources]
+        now = times.stamp(times.now())
+        holds = Holds(sources, {name: one for name, one in known.items() if (one.checked_at or "") <= now})
+        for source, row in zip(sources, rows, strict=True):
+            _wait_for_host(row, holds.until(source))
         by_key = {known[row["id"]].key: row for row in rows if row["id"] in known}
         for name, key in state.former_ids().items():
             by_key.get(key, {}).setdefault("former_ids", []).append(name)
         listed = {source.id for source in sources}
-        gone = (self._row(one, known[one.id]) for one in logged if removed and one.id not in listed)
+        gone = (self.row(state, one, known[one.id]) for one in logged if removed and one.id not in listed)
         return rows + [row | {"state": "removed", "next_check": None} for row in gone]
 
-    def _row(self, source: Source, past: SourceState) -> Row:
-        unlogged, now = (self.pulse or Pulse()).checked.get(source.id), times.now()
-        checked_at = max(past.checked_at or "", unlogged or "") or None
-        due = next_check(source, past, unlogged, self.schedule)
-        if past.failures:
-            standing = "failing"
-        elif checked_at:
-            standing = "stale" if is_stale(past.pace, checked_at) else "ok"
-            standing = "overdue" if is_overdue(source, past, due, self.schedule, now) else standing
-        else:
-            since = times.parse(past.listed_at) if past.listed_at else now
-            standing = "new" if self.pulse and now - since < timedelta(minutes=5) else "overdue"
-        row = {
-            "id": source.id,
-            "title": source.title,
-            "kind": source.kind,
-            "url": source.address,
-            "state": standing,
-            "outcome": past.outcome,
-            "reason": past.reason,
-            "failures": past.failures,
-            "last_check": checked_at,
-            "last_success": past.covered_at if past.failures else checked_at,
-            "newest_entry": past.pace and past.pace.newest,
-            "window": past.pace and past.pace.window,
-            "next_check": times.stamp(due) if due else None,
-        }
-        return row | _watch_row(source.watch, past, row) if source.watch else row
+    def row(self, state: State, source: Source, past: SourceState | None, as_of: datetime | None = None) -> Row:
+        return source_row(state, source, past, self.schedule, self.pulse, as_of)
+
+
+def _wait_for_host(row: Row, until: str) -> None:
+    if until > max(times.stamp(times.now()), row["next_check"] or ""):
+        row["next_check"] = until
+        row["reason"] = row["reason"] or f"its host's Retry-After runs until {times.whole_seconds(until)}"
 
 
 def source_named(rows: list[Row], wanted: str) -> Row:
@@ -110,28 +96,6 @@ def source_named(rows: list[Row], wanted: str) -> Row:
     if renamed := next((row for row in rows if wanted.strip().lower() in row.get("former_ids", ())), None):
         return renamed
     raise UsageError(f'there is no source "{wanted}"; {suggest(wanted, (row["id"] for row in rows))}')
-
-
-def _watch_row(watch: Watch, past: SourceState, row: Row) -> Row:
-    from watchline.producers.watches.registry import built_in
-
-    mark = watch.start if past.watermark is None else past.watermark
-    more: Row = {"type": watch.type, "watermark": None if mark is None else times.from_micros(mark)}
-    if watch.is_built_in and built_in(watch.type).best_effort and not past.reason:
-        more["reason"] = "best effort: its search cannot prove that it saw everything"
-    if (
-        mark is not None
-        and past.covered_at
-        and mark < times.micros(past.covered_at) - (watch.lag + STALL_SECONDS) * times.MICROS
-    ):
-        # Its checks succeed, but only the watermark says how far they have seen.
-        more["last_success"], since = more["watermark"], past.progress_at or past.covered_at
-        if row["state"] == "ok" and times.micros(past.covered_at) - times.micros(since) > STALL_SECONDS * times.MICROS:
-            more |= {
-                "state": "stalled",
-                "reason": f"its checker has not moved the watermark since {times.whole_seconds(since)}",
-            }
-    return more | ({"state": "stalled"} if past.failures and past.reason.startswith("stalled") else {})
 
 
 def status(
@@ -148,7 +112,8 @@ def status(
         return {
             "log": {"position": state.position, "bytes": ledger.log.size()},
             "last_report": report.payload.report_id if report else None,
-            "sources": watched.rows(state),
+            "sources": (rows := watched.rows(state)),
+            "not_covered": recently_not_covered(state, rows),
             "gaps": recent_gaps(state),
         }
 
@@ -163,7 +128,8 @@ def status(
             _queues(ledger, None, longest_lag),
             {"address": streams and streams.address, "error": str(error)},
         )
-    problems = [watched.trouble, redis and redis["error"], *map(_source_problem, found["sources"]), *stuck]
+    unwell = (row for row in found["sources"] if {*UNWELL} & {*found["not_covered"].get(row["id"], ())})
+    problems = [watched.trouble, redis and redis["error"], *map(_source_problem, unwell), *stuck]
     problems += (f"{row['group']}: {row['id']} is parked: {row['error']}" for row in queues["parked"])
     problems = list(filter(None, problems))
     serve = {"pid": watched.pulse.pid} if watched.pulse else None
@@ -195,9 +161,9 @@ def _stuck(state: State, *, serving: bool) -> Iterator[str]:
         if route.streak >= _ROUTE_FAILURES and (waiting := owed.get(route_consumer(name))):
             pending = counted(waiting, "event is", "events are")
             yield f"route {name}: {route.streak} attempts in a row have failed, and {pending} pending"
-    long_ago = times.stamp(times.now() - timedelta(minutes=5))
+    long_ago, now = (times.stamp(times.now() - timedelta(minutes=minutes)) for minutes in (5, 0))
     for name in state.consumers_owing() if serving else ():
-        if (since := state.pending(name, 1)[0].timestamp) < long_ago:
+        if not long_ago <= (since := state.pending(name, 1)[0].timestamp) <= now:
             items = counted(owed[name], "item has", "items have")
             yield f"{name}: {items} waited since {since}; is `watchline consume {name}` running?"
 
@@ -211,23 +177,27 @@ def recent_gaps(state: State, days: int = GAP_DAYS) -> list[Row]:
     return gaps
 
 
+def recently_not_covered(state: State, rows: list[Row]) -> dict[str, list[str]]:
+    return not_covered(state, rows, times.stamp(times.now() - timedelta(days=GAP_DAYS)))
+
+
 def trouble_in(state: State, watched: Watched, rows: list[Row]) -> list[str]:
     """In a few words, each reason why a list of what is new may lack something."""
-    counts = Counter(row["state"] for row in rows if row["state"] in ("failing", "stalled", "overdue"))
-    found = [f"{count} {'source is' if count == 1 else 'sources are'} {name}" for name, count in counts.items()]
-    if gapped := len({gap["source_id"] for gap in recent_gaps(state)}):
-        found.append(f"{gapped} had a possible gap in the last {GAP_DAYS} days")
+    left_out = recently_not_covered(state, rows)
+    counts = Counter(reason for reasons in left_out.values() for reason in reasons)
+    found = [f"{counted(count, 'source is', 'sources are')} {name}" for name, count in counts.items() if name in UNWELL]
+    if counts[GAP]:
+        found.append(f"{counts[GAP]} had a possible gap in the last {GAP_DAYS} days")
+    if left_out:
+        found.append(f"not covered: {named(left_out)}")
     found += ["some items wait for the classifier"] * ("classifier" in state.consumers_owing())
     return found + ["the settings cannot be read"] * bool(watched.trouble)
 
 
-def _source_problem(row: Row) -> str | None:
+def _source_problem(row: Row) -> str:
     if row["state"] == "failing":
         return f"{row['id']}: its last check failed: {row['reason']}"
     if row["state"] == "stalled":
         return f"{row['id']}: {row['reason']}"
-    if row["state"] == "overdue":
-        return f"{row['id']}: overdue; " + (
-            f"last checked {row['last_check']}" if row["last_check"] else "never checked"
-        )
-    return None
+    last = f"last checked {row['last_check']}" if row["last_check"] else row["reason"] or "never checked"
+    return f"{row['id']}: overdue; {last}"

@@ -36,7 +36,8 @@ def read_checkpoint(written: str, as_of: str, state_out: Path | None) -> Checkpo
             raise UsageError(f"--checkpoint {written} does not exist; correct it, or say new to replace {state_out}")
         return Checkpoint(f"{written}, which does not exist yet")
     try:
-        return Checkpoint(written, state=read_state(read_text(path)))
+        now = times.whole_seconds(times.stamp(times.now()))
+        return Checkpoint(written, state=read_state(read_text(path)).without_future(now))
     except (ValueError, FileError) as error:
         return Checkpoint(written, error=f"{written}: {error}" if isinstance(error, ValueError) else str(error))
 

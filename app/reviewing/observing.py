@@ -12,10 +12,10 @@ from watchline.events.entries import Entry
 from watchline.events.log import Log
 from watchline.events.payloads import ItemSeen
 from watchline.events.sources import Source
-from watchline.projections.coverage import spans
+from watchline.ops.coverage import BEST_EFFORT, GAP, SKIPPED, coverage_of
+from watchline.ops.health import Watched
 from watchline.projections.state import State
 from watchline.running import Progress
-from watchline.serving.schedule import Schedule, is_overdue, next_check
 from watchline.settings import Settings
 from watchline.workspace import Workspace
 
@@ -45,31 +45,35 @@ def fetched(
     return found
 
 
-def from_log(workspace: Workspace, schedule: Schedule, sources: Sequence[Source], as_of: str) -> dict[str, Observation]:
+def from_log(workspace: Workspace, sources: Sequence[Source], as_of: str) -> dict[str, Observation]:
+    watched = Watched(workspace, may_be_empty=True)
     with Ledger(Log(workspace.log), None) as ledger:
-        return {source.id: ledger.read(partial(_logged, source, schedule, as_of)) for source in sources}
+        return {source.id: ledger.read(partial(_logged, source, watched, as_of)) for source in sources}
 
 
-def _logged(source: Source, schedule: Schedule, as_of: str, state: State) -> Observation:
-    past = state.source(source.id)
-    if not past or not past.covered_at or not past.outcome:
+def _logged(source: Source, watched: Watched, as_of: str, state: State) -> Observation:
+    row = watched.row(state, source, past := state.source(source.id), times.parse(as_of))
+    if not past or not row["last_success"] or not row["outcome"]:
         return Observation(
-            source, None, "the log has no good check of it" + (f" ({past.reason})" if past and past.reason else "")
+            source, None, "the log has no good check of it" + (f" ({row['reason']})" if row["reason"] else "")
         )
     items = [event.payload for event in state.latest_items(past, _LATEST) if isinstance(event.payload, ItemSeen)]
     entries = [
         Entry(one.item_id, one.hash, one.title, one.summary, one.link, one.published, one.zoned, one.tags)
         for one in items
     ]
-    history = spans([event.payload for event in state.source_events(past)], past.covered_at, past.covered_at)
-    through, reason = times.whole_seconds(past.covered_at), ""
-    if through < as_of and (
-        past.failures
-        or is_overdue(source, past, next_check(source, past, None, schedule), schedule, times.parse(as_of))
-    ):
+    coverage, through, reason = coverage_of(state, row), times.whole_seconds(row["last_success"]), ""
+    if BEST_EFFORT in coverage["not_covered"]:
+        reason = row["reason"]
+    # A gap counts only if it is after the checkpoint, and what a refresh took as seen is among the entries.
+    elif through < as_of and {*coverage["not_covered"]} - {GAP, SKIPPED}:
         reason = f"the log's last good check of it was at {through}" + (
-            f"; since then: {past.reason}" if past.failures else ""
+            f"; since then: {row['reason']}" if row["reason"] else ""
         )
-    gaps = [(times.whole_seconds(span.start), times.whole_seconds(span.end)) for span in history if span.state == "gap"]
-    since = times.whole_seconds(history[0].start if history else past.covered_at) if len(items) < _LATEST else None
+    gaps = [
+        (times.whole_seconds(span["from"]), times.whole_seconds(span["to"]))
+        for span in coverage["spans"]
+        if span["state"] == "gap"
+    ]
+    since = times.whole_seconds(row["watched_since"]) if len(items) < _LATEST else None
     return Observation(source, entries, reason, through, gaps, since)

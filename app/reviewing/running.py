@@ -56,7 +56,8 @@ class Prepared:
             freshness = times.seconds_in(asked.max_age) if asked.max_age else None
         except ValueError as error:
             raise UsageError(f"--max-age: {error}") from None
-        self._scope = Scope(workspace, offline=asked.offline).of(asked.sources)
+        scope = Scope(workspace, offline=asked.offline)
+        self._scope = scope.of(asked.sources)
         ids = [(one.source if isinstance(one, Observation) else one).id for one in self._scope]
         if unknown := next((name for name in _listed(asked.accept_gap) if name.lower() not in ids), None):
             raise UsageError(f"--accept-gap {unknown}: there is no such source here; {suggest(unknown, ids)}")
@@ -78,6 +79,7 @@ class Prepared:
             audience=audience,
             profile="on" if path else "off" if asked.profile.lower() == "off" else "auto, but none was found",
             depth=asked.depth,
+            left_out=scope.left_out,
         )
 
     def run(self, ranking: Literal["auto", "terms", "semantic"], model: str | None, bar: Bar) -> Review:
@@ -88,7 +90,7 @@ class Prepared:
         )
         if self._offline:
             os.environ["HF_HUB_OFFLINE"] = "1"  # Nor is the model fetched.
-            found = observing.from_log(self._workspace, settings.schedule, readable, self.terms.as_of)
+            found = observing.from_log(self._workspace, readable, self.terms.as_of)
         else:
             with bar("Reading sources") as progress:
                 found = observing.fetched(self._workspace, settings, readable, progress)

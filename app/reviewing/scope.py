@@ -22,6 +22,9 @@ from watchline.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
+_WATCH = "it is a watch, which only --offline can review"
+_CATALOG = "it is the model catalog, which has no entries to review"
+
 
 class Scope:
     """A source that is known to be unreadable comes as its observation: it is unavailable, never absent."""
@@ -29,10 +32,13 @@ class Scope:
     def __init__(self, workspace: Workspace, *, offline: bool) -> None:
         self._workspace = workspace
         self._offline = offline
+        self.left_out: dict[str, str] = {}
+        """Why each source that was asked for along with its whole workspace cannot be reviewed."""
 
     def of(self, given: Sequence[str]) -> list[Source | Observation]:
         if not given:
-            return [*self._reviewable(load_setup(self._workspace).sources)]
+            sources = load_setup(self._workspace).sources
+            return [*self._without_the_rest(sources, self._reviewable(sources), _WATCH)]
         found: dict[str, Source | Observation] = {}
         ids: set[str] = set()
         for word in (word for one in given for word in self._words(one)):
@@ -58,6 +64,11 @@ class Scope:
         """A watch moves a watermark, so only the log can show what it saw."""
         return [source for source in sources if source.id != CATALOG_ID and (self._offline or not source.watch)]
 
+    def _without_the_rest(self, sources: Sequence[Source], kept: list[Source], why_no_watch: str) -> list[Source]:
+        ids = {source.id for source in kept}
+        self.left_out |= {one.id: why_no_watch if one.watch else _CATALOG for one in sources if one.id not in ids}
+        return kept
+
     def _words(self, given: str) -> list[str]:
         if self._file(given):
             return [given]
@@ -82,7 +93,7 @@ class Scope:
             yield self._at(web_address(word))
         elif source := next((source for source in self._listed if source.id == word.lower()), None):
             is_read = source in self._reviewable([source])
-            yield source if is_read else Observation(source, None, "it is a watch, which only --offline can review")
+            yield source if is_read else Observation(source, None, _WATCH)
         elif file := self._file(word):
             yield from self._in_file(file)
         else:
@@ -120,7 +131,9 @@ class Scope:
         written = Path(word[5:]).expanduser()
         other = Workspace(written if written.is_dir() else self._workspace.root / written)
         try:
-            sources = [source for source in load_setup(other).sources if source.id != CATALOG_ID and not source.watch]
+            listed = load_setup(other).sources
+            feeds = [source for source in listed if source.id != CATALOG_ID and not source.watch]
+            sources = self._without_the_rest(listed, feeds, f"it is a watch of {word}, which only its own log can show")
         except UsageError as error:
             if not isinstance(error, NoWhitelistError) or not other.root.is_dir():
                 yield Observation(Source(id=_id(word), title=word, kind="general", url=word), None, str(error))

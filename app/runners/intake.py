@@ -4,8 +4,10 @@ import logging
 from collections.abc import Sequence
 from functools import partial
 
+from watchline.consumers.clock import on_our_clock
 from watchline.consumers.recorder import Recorder
 from watchline.consumers.relay import Relay
+from watchline.events import times
 from watchline.events.checks import Receipt
 from watchline.events.errors import WatchlineError
 from watchline.events.groups import Message
@@ -81,6 +83,7 @@ class Intake:
     def _record(self, messages: Sequence[Message]) -> list[tuple[str, Receipt]]:
         letters = [open_letter(message) for message in messages]
         checks = [(letter.reply_to, letter.check) for letter in letters if letter.check]
-        receipts = self._recorder.record_checks([check for _, check in checks])
+        now = times.stamp(times.now())
+        receipts = self._recorder.record_checks([on_our_clock(check, now) for _, check in checks])
         self._recorder.record_results([result for letter in letters for result in letter.results])
         return [(name, receipt) for (name, _), receipt in zip(checks, receipts, strict=True)]

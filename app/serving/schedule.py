@@ -17,6 +17,7 @@ _PERIODS = ("daily", "weekly", "monthly", "never")
 _JITTER = 0.1
 _CHECKS_A_TURNOVER = 4
 _CHECKS_A_POST = 24
+_CHECKS_A_LOOK_BACK = 10
 
 
 def report_period(written: str) -> str:
@@ -61,6 +62,11 @@ def cadence(source: Source, pace: Pace | None, last: str, schedule: Schedule) ->
     return min(max(every, schedule.fastest), schedule.slowest)
 
 
+def look_back_period(source: Source, now: str, schedule: Schedule) -> timedelta:
+    """How often a watch asks again for its last day."""
+    return timedelta(seconds=min(_CHECKS_A_LOOK_BACK * cadence(source, None, now, schedule), HOUR))
+
+
 def _silence(pace: Pace, at: str) -> float:
     return (times.parse(at) - times.parse(pace.newest)).total_seconds() if pace.newest else 0
 
@@ -100,7 +106,7 @@ def is_overdue(source: Source, state: SourceState, due: datetime | None, schedul
 
 def report_is_due(last: datetime | None, schedule: Schedule, now: datetime) -> bool:
     """Daily at the hour, weekly on Monday, monthly on the first; UTC. One that was missed is made up."""
-    if schedule.report == "never" or last is None:
+    if schedule.report == "never" or last is None or last > now:
         return schedule.report != "never"
     if schedule.report not in _PERIODS:
         return (now - last).total_seconds() >= seconds_in(schedule.report)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from threading import Event
 
+from watchline.consumers.clock import correct_clock
 from watchline.consumers.recorder import Recorder
 from watchline.events import times
 from watchline.events.checks import Ask, Receipt
@@ -14,6 +15,8 @@ from watchline.events.counting import counted
 from watchline.events.errors import ContractError, StorageError
 from watchline.events.files import file_hash
 from watchline.importing import import_snapshot
+from watchline.ops.coverage import not_covered
+from watchline.ops.standing import source_row
 from watchline.producers.spacing import LocalSpacing
 from watchline.projections.report import summary_line
 from watchline.projections.state import State
@@ -24,7 +27,7 @@ from watchline.serving.edits import Edits
 from watchline.serving.fetching import Fetching, OwnFetching
 from watchline.serving.planner import Planner
 from watchline.serving.pulse import Pulse, only_serve, write_pulse
-from watchline.serving.schedule import Schedule, is_overdue, next_check, report_is_due
+from watchline.serving.schedule import Schedule, report_is_due
 from watchline.settings import Setup, load_setup
 from watchline.workspace import Workspace
 
@@ -119,6 +122,7 @@ class _Server:
         self._couriers.step([route for route in self._setup.settings.route if self._fetching.keeps(route)])
         if (now := time.monotonic()) >= self._next_upkeep:
             self._next_upkeep = now + max(0.5, len(self._setup.sources) / 1000)
+            self._planner.forget(correct_clock(self._ledger, self._setup.sources))
             if now - self._flushed >= times.HOUR:
                 self._flush()
             self._report_if_due()
@@ -207,16 +211,12 @@ class _Server:
     def _standing(self, state: State) -> list[Receipt]:
         """Each source's latest check. One that nobody has been checking must not pass for read."""
         known = {source.id: source for source in state.sources()}
-        receipts = []
-        for source in self._setup.sources:
-            request = self._setup.request(source, past := known.get(source.id), Ask())
-            due = next_check(source, past, None, self._schedule)
-            if (
-                past
-                and past.outcome
-                and (past.failures or not is_overdue(source, past, due, self._schedule, times.now()))
-            ):
-                receipts.append(Receipt.unmade(request, past.outcome, past.reason))
+        rows = [source_row(state, source, known.get(source.id), self._schedule) for source in self._setup.sources]
+        left_out, receipts = not_covered(state, rows, times.stamp(times.now())), []
+        for source, row in zip(self._setup.sources, rows, strict=True):
+            request = self._setup.request(source, known.get(source.id), Ask())
+            if row["outcome"] and "overdue" not in left_out.get(source.id, ()):
+                receipts.append(Receipt.unmade(request, row["outcome"], row["reason"]))
             else:
                 receipts.append(Receipt.unmade(request, "hold", "its check is overdue; see `watchline status`"))
         return receipts

@@ -19,7 +19,7 @@ from watchline.ops.queues import Row
 from watchline.projections.state import State
 from watchline.web.site import Site
 
-_STATES = ("ok", "new", "stale", "overdue", "stalled", "failing")
+_STATES = ("ok", "new", "empty", "stale", "overdue", "stalled", "failing")
 
 Samples = Iterable[tuple[Sequence[str], float]]
 
@@ -75,6 +75,8 @@ def _of_sources(status: Row) -> Iterator[Metric]:
     yield _gauge(
         "source_recent_gaps", "Possible gaps in the last 7 days.", by, (([row["id"]], gaps[row["id"]]) for row in rows)
     )
+    covered = (([row["id"]], row["id"] not in status["not_covered"]) for row in rows)
+    yield _gauge("source_covered", "Whether a source is covered over the last 7 days.", by, covered)
     read = (([row["id"]], _seconds(row["last_success"])) for row in rows if row["last_success"])
     yield _gauge("source_last_success_timestamp_seconds", "How far a source is covered.", by, read)
 
@@ -111,5 +113,6 @@ def _of_log(state: State, watched: Watched) -> Iterator[Metric]:
     failing = (([name], route.streak if owed.get(route_consumer(name)) else 0) for name, route in routes.items())
     yield _gauge("route_failures", "Failed attempts in a row, while something waits.", ["route"], failing)
     yield _gauge("claims_waiting", "Claims that wait for a review.", (), [((), state.claims_waiting())])
-    reported = [((), _seconds(one.timestamp)) for one in state.latest(ReportPublished, 1)]
+    now = times.stamp(times.now())
+    reported = [((), _seconds(one.timestamp)) for one in state.latest(ReportPublished, 1) if one.timestamp <= now]
     yield _gauge("last_report_timestamp_seconds", "When the last report was published.", (), reported)

@@ -1,6 +1,7 @@
 """Source health."""
 
 from collections import Counter
+from datetime import timedelta
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -9,7 +10,8 @@ from starlette.responses import Response
 from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.events.payloads import SourceChecked
-from watchline.ops.health import recent_gaps, source_named
+from watchline.ops.coverage import UNWELL, named, not_covered
+from watchline.ops.health import source_named
 from watchline.ops.queues import Row
 from watchline.projections.state import State
 from watchline.web.rendering import PAGE, number_in, page
@@ -17,17 +19,24 @@ from watchline.web.site import Site
 from watchline.web.strips import HOLES, strip
 
 _DAYS = (1, 7, 30, 90)
-_WORST_FIRST = ("failing", "stalled", "overdue")
 
 
 def listing(site: Site, request: Request) -> Response:
     watched, days, now, passed = site.watched(), _days(request), times.now(), number_in(request, "offset") or 0
 
     def read(state: State) -> Row:
-        rows, gapped = watched.rows(state), {gap["source_id"] for gap in recent_gaps(state, days)}
-        rows.sort(key=lambda row: ([row["state"] != worse for worse in _WORST_FIRST], row["id"] not in gapped))
+        rows = watched.rows(state)
+        left_out = not_covered(state, rows, times.stamp(now - timedelta(days=days)))
+        rows.sort(
+            key=lambda row: (
+                [row["state"] != worse for worse in UNWELL],
+                row["id"] not in left_out,
+                row["state"] != "empty",
+            )
+        )
         return {
             "sources": [row | {"strip": strip(state, row, now, days)} for row in rows[passed : passed + PAGE]],
+            "left_out": named({row["id"]: left_out[row["id"]] for row in rows if row["id"] in left_out}),
             "counts": Counter(row["state"] for row in rows),
             "more": passed + PAGE if len(rows) > passed + PAGE else None,
         }

@@ -32,6 +32,9 @@ def markdown(review: Row, state_block: str | None) -> str:
     }
     gaps = sum(row["coverage"] in GAPS for row in review["coverage"])
     covered = f"{gaps} of {counted(len(review['coverage']), 'source')} not covered" if gaps else "every source covered"
+    if left_out := ", ".join(markdown_prose(row["id"]) for row in review["left_out"]):
+        covered = covered if gaps else f"{counted(len(review['coverage']), 'source')} covered"
+        covered += f"; left out: {left_out}"
     counts = f"{len(review['queue'])} to look at; {covered}"
     blocks = [
         f"# Watchlist review: {review['outcome']}",
@@ -78,7 +81,10 @@ def _queue(review: Row, is_brief: bool) -> Iterator[str]:
         yield f"{number}. **{markdown_title(row['title']) or 'Untitled'}**"
         yield from (f"{' ' * len(str(number))}  - {line}" for line in lines)
         yield ""
-    if not review["queue"]:
+    if review["outcome"] == "no-material-change" and review["left_out"]:
+        names = ", ".join(markdown_prose(row["id"]) for row in review["left_out"])
+        yield f"Nothing new is worth attention in the sources that were read. Left out: {names}."
+    elif not review["queue"]:
         yield _EMPTY[review["outcome"]]
     if review["held_over"]:
         yield (
@@ -106,6 +112,9 @@ def _coverage(review: Row, is_brief: bool) -> Iterator[str]:
         yield from wrap(
             names, 110, initial_indent="  - ", subsequent_indent="    ", break_on_hyphens=False, break_long_words=False
         )
+    if review["left_out"]:
+        yield f"- **Left out: {len(review['left_out'])}.**"
+        yield from (f"  - {markdown_prose(row['id'])}: {markdown_prose(row['reason'])}" for row in review["left_out"])
 
 
 def _set_aside(review: Row, most: int) -> Iterator[str]:

@@ -1,8 +1,8 @@
 """One review, from what the sources showed to its outcome, as plain data."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from watchline.curation.ranking import Ranker
@@ -49,6 +49,8 @@ class Terms:
     audience: str = "self"
     profile: str = "off"
     depth: str = "standard"
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    """Sources of the workspace that a review cannot read, each with the reason."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ def review(observations: Sequence[Observation], terms: Terms, ranker: Ranker) ->
             "as_of_basis": "given" if terms.is_as_of_given else "retrieval time",
             "depth": terms.depth,
             "ranking": selection.ranking,
-            "confidence": "low" if checkpoint.error else "qualified" if has_gap or limits else "high",
+            "confidence": "low" if checkpoint.error else "qualified" if has_gap or limits or terms.left_out else "high",
         },
         "checkpoint": {
             "kind": "state" if checkpoint.state or checkpoint.error else "date" if checkpoint.cutoff else "new",
@@ -101,6 +103,7 @@ def review(observations: Sequence[Observation], terms: Terms, ranker: Ranker) ->
         "coverage": [
             _covered(lane, mark.comparison_from, terms) for lane, mark in zip(lanes, state.sources, strict=False)
         ],
+        "left_out": [{"id": name, "reason": reason} for name, reason in terms.left_out.items()],
         "queue": queue,
         "held_over": [_named(pick.item) for pick in selection.held_over],
         "excluded": [_named(item) | {"rule": rule, "reason": reason} for item, rule, reason in selection.excluded],

@@ -1,6 +1,7 @@
 """`sd-monitor-state/v1`: what one review leaves for the next. It holds keys and times, and no text of any source."""
 
 import json
+from datetime import timedelta
 from functools import lru_cache
 from typing import Annotated, Any, Final, Literal
 
@@ -21,6 +22,8 @@ def _utc(written: str) -> str:
 
 
 Time = Annotated[str, AfterValidator(_utc), Field(description="ISO 8601; UTC unless it says otherwise.")]
+_TAKEN = ("last_observed_at", "comparison_from", "covered_through", "observed_at")
+"""The times that a review's own clock gives."""
 
 
 class Part(BaseModel):
@@ -84,6 +87,29 @@ class MonitorState(Part):
         document = self.model_dump(exclude_defaults=True)
         document.setdefault("pendingItems", [])
         return document
+
+    def without_future(self, now: str) -> "MonitorState":
+        """A time after `now` is from a clock that was ahead. It goes back to the newest date that its source showed."""
+        if self.as_of <= now:
+            return self
+        newest: dict[str, str] = {}
+        for row in (*self.items, *self.pending_items):
+            if row.published and row.published <= now:
+                newest[row.source_id] = max(newest.get(row.source_id, ""), row.published)
+        yesterday = times.whole_seconds(times.stamp(times.parse(now) - timedelta(days=1)))
+
+        def set_back(part: Part, source_id: str) -> Part:
+            ahead = (name for name in _TAKEN if name in type(part).model_fields and (getattr(part, name) or "") > now)
+            return part.model_copy(update=dict.fromkeys(ahead, newest.get(source_id, yesterday)))
+
+        return self.model_copy(
+            update={
+                "as_of": min([yesterday, *newest.values()]),
+                "sources": [set_back(mark, mark.id) for mark in self.sources],
+                "items": [set_back(row, row.source_id) for row in self.items],
+                "pending_items": [set_back(row, row.source_id) for row in self.pending_items],
+            }
+        )
 
 
 def read_state(text: str) -> MonitorState:

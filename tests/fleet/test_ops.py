@@ -44,7 +44,7 @@ def test_status_still_answers_when_redis_is_down(on_redis, site):
     on_redis.run()
     on_redis.redis.stop()
     shown = on_redis.call("status", expect=1)
-    assert ("1 ok" in shown.out, "unreachable" in shown.err) == (True, True)
+    assert ("1 empty" in shown.out, "unreachable" in shown.err) == (True, True)
 
 
 def test_sources_are_listed_and_shown(history, site):

@@ -199,16 +199,6 @@ def test_a_window_that_reaches_back_to_nothing_known_is_a_possible_gap(project, 
     assert gap["from"] < gap["to"]
 
 
-def test_retry_after_holds_back_only_that_source(project, site):
-    project.watch(source("Busy", site.answer("/busy", 429, retry_after=3600)), source("B", site.feed("/b")))
-    project.run()
-    project.run("--refresh")
-    assert site.paths().count("/busy") == 1
-    assert site.paths().count("/b") == 2
-    assert re.fullmatch(r"- busy: not checked: its Retry-After runs until \S+Z", project.notes[0])
-    assert [check["outcome"] for check in project.events("source-checked", source_id="busy")] == ["ratelimited"]
-
-
 def test_strict_exits_3_and_a_run_that_reads_nothing_exits_1(project, site):
     project.watch(source("A", site.feed("/a")), source("B", site.answer("/b", 503)))
     assert project.run("--strict", expect=3).out == SEEDED.format(1)

@@ -14,7 +14,9 @@ def write_history(project, site):
     project.write(".design/authority-snapshot.json", {"version": 1, "feeds": {"spec": imported}})
     project.write(".design/config.json", {"openrouter_tier_overrides": {"opus": "vendor/large"}})
     project.settings(f'[openrouter]\nurl = "{site.url("/models")}"')
-    others = [source("Spec", site.feed("/spec", post("s1")), "spec-source"), source("Busy", site.answer("/busy", 429))]
+    # Under another name, so that its Retry-After does not hold the other sources.
+    busy = site.answer("/busy", 429).replace("127.0.0.1", "localhost")
+    others = [source("Spec", site.feed("/spec", post("s1")), "spec-source"), source("Busy", busy)]
     project.watch(source("Lab", site.feed("/lab", post("l1"))), *others)
     catalog("vendor/large", "vendor/small")
     project.run()

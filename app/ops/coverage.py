@@ -1,0 +1,85 @@
+"""The one place that says "covered". Every command, page, report, review and exit code asks it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from watchline.consumers.contract import STALL_SECONDS
+from watchline.events import times
+from watchline.projections.spans import Span, spans
+from watchline.projections.state import State
+
+Row = dict[str, Any]
+
+UNWELL = ("failing", "stalled", "overdue")
+"""The states of a source that is not being read, and needs a person."""
+GAP, SKIPPED, BEHIND, BEST_EFFORT = "possible gap", "skipped by --refresh", "behind", "best effort"
+_NAMED_AT_MOST = 20
+
+
+def not_covered(state: State, rows: Sequence[Row], since: str = "", until: str = "") -> dict[str, list[str]]:
+    """Why each source that is not covered in this time is not. The rest are, from their first check to their last.
+
+    `rows` are from `source_row`. Failures that the next check caught up on leave nothing out.
+    """
+    now = times.stamp(times.now())
+    until = min(until or now, now)
+    found = {row["id"]: _shortfalls(row, until) for row in rows}
+    # A hole that is dated in the future was at some time before now.
+    for name, hole in sorted(state.missed(list(found), since, until if until < now else "9999")):
+        found[name].append(GAP if hole == "gap" else SKIPPED)
+    return {name: reasons for name, reasons in found.items() if reasons}
+
+
+def _shortfalls(row: Row, until: str) -> list[str]:
+    reached = row["last_success"]
+    if row["state"] in (*UNWELL, "removed") and (not reached or reached < until or until >= (row["last_check"] or "")):
+        return [row["state"]]
+    if not reached or not row["watched_since"] or row["watched_since"] > until:
+        return ["not watched yet"]
+    if (times.parse(min(until, row["last_check"] or until)) - times.parse(reached)).total_seconds() > STALL_SECONDS:
+        return [BEHIND]
+    return [BEST_EFFORT] if row.get("best_effort") else []
+
+
+def coverage_of(state: State, row: Row, since: str = "", until: str = "", limit: int = -1) -> Row:
+    """The verdict, and the spans that show it. Past `limit` holes, the earlier time is `unread`, never `covered`."""
+    now = times.stamp(times.now())
+    reasons = not_covered(state, [row], since, until).get(row["id"], [])
+    until, holes, found = until or now, state.holes(row["id"], since, limit), []
+    known_since = since
+    if len(holes) == limit:
+        known_since = min(holes.pop().end, now)
+        found.append(Span(since, known_since, "unread", f"`watchline coverage {row['id']}` lists every span"))
+    if row["watched_since"]:
+        for span in spans(holes, row["watched_since"], row["last_success"], now):
+            if span.state not in ("covered", "unchecked"):
+                began = f"; it began at {times.whole_seconds(span.start)}" if span.start < since else ""
+                found.append(span._replace(reason=span.reason + began))
+            elif span.end >= known_since:
+                doubt = BEST_EFFORT if span.state == "covered" and row.get("best_effort") else ""
+                found.append(span._replace(start=max(span.start, known_since), reason=doubt))
+    return {
+        "source_id": row["id"],
+        "state": row["state"],
+        "covered": not reasons,
+        "not_covered": reasons,
+        "watched_since": row["watched_since"],
+        "last_success": row["last_success"],
+        "spans": [
+            {"from": max(span.start, since), "to": min(span.end, until), "state": span.state, "reason": span.reason}
+            for span in found
+            if span.end >= since and span.start <= until
+        ],
+    }
+
+
+def with_holes(coverages: Sequence[Row]) -> list[Row]:
+    """Those of `coverage_of` that are not covered, or that have failed at some time."""
+    return [one for one in coverages if not one["covered"] or any(span["state"] == "failed" for span in one["spans"])]
+
+
+def named(left_out: Mapping[str, Sequence[str]]) -> str:
+    """Such as `a (failing), b (possible gap)`."""
+    names = [f"{name} ({', '.join(reasons)})" for name, reasons in left_out.items()]
+    more = f" and {len(names) - _NAMED_AT_MOST} more" if len(names) > _NAMED_AT_MOST else ""
+    return ", ".join(names[:_NAMED_AT_MOST]) + more

@@ -1,0 +1,31 @@
+"""A report's notes on sources whose check succeeded, and that should still not pass for read."""
+
+from collections.abc import Sequence
+
+from watchline.events import times
+from watchline.events.checks import Receipt
+from watchline.events.payloads import Note, SourceChecked
+from watchline.ops.coverage import BEHIND, not_covered
+from watchline.ops.standing import EMPTY, source_row
+from watchline.projections.state import State
+from watchline.settings import Setup
+
+
+def coverage_notes(state: State, setup: Setup, receipts: Sequence[Receipt], first: int, last: int) -> list[Note]:
+    """A check that failed, was held or is overdue has a note already, and so has a gap."""
+    read = {receipt.source_id for receipt in receipts if receipt.succeeded}
+    checks = (event.payload for event in state.events(SourceChecked, first, last))
+    seeded_empty = {check.source_id for check in checks if check.seeded == 0}
+    rows = [
+        source_row(state, source, state.source(source.id), setup.settings.schedule)
+        for source in setup.sources
+        if source.id in seeded_empty or (source.watch and source.id in read)
+    ]
+    left_out, notes = not_covered(state, rows, times.stamp(times.now())), []
+    for row in rows:
+        if row["id"] in seeded_empty and not row["has_entries"]:
+            notes.append(Note(source_id=row["id"], note=EMPTY))
+        elif {"stalled", BEHIND} & {*left_out.get(row["id"], ())}:
+            note = f"covered only up to {times.whole_seconds(row['last_success'])}"
+            notes.append(Note(source_id=row["id"], note=f"{note}: {row['reason']}" if row["reason"] else note))
+    return notes

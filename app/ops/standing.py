@@ -1,0 +1,89 @@
+"""How one source stands: its state, its last check and its next."""
+
+from datetime import datetime, timedelta
+
+from watchline.consumers.clock import trusted
+from watchline.consumers.contract import STALL_SECONDS
+from watchline.events import times
+from watchline.events.sources import Source, Watch
+from watchline.ops.coverage import Row
+from watchline.projections.state import SourceState, State
+from watchline.serving.pulse import Pulse
+from watchline.serving.schedule import Schedule, is_overdue, is_stale, next_check
+
+EMPTY = "it has never had an entry; check that this is the address of the feed that you want"
+_ROUNDING = times.MINUTE
+"""Seconds by which a watermark may trail its check and its lag, and still be up to date."""
+
+
+def source_row(
+    state: State,
+    source: Source,
+    logged: SourceState | None,
+    schedule: Schedule,
+    pulse: Pulse | None = None,
+    as_of: datetime | None = None,
+) -> Row:
+    """`as_of` is when it is asked whether a check is overdue, if that is not now."""
+    stamp = times.stamp(now := times.now())
+    past = trusted(state, source, logged, stamp)
+    unlogged = at if pulse and (at := pulse.checked.get(source.id)) and at <= stamp else None
+    checked_at = max(past.checked_at or "", unlogged or "") or None
+    due, reason = next_check(source, past, unlogged, schedule), past.reason
+    has_entries = bool(past.catalog_position) or state.has_entries(past.key)
+    if past.failures:
+        standing = "failing"
+    elif not checked_at and past.version.strip("+") and past.watched_since:
+        standing, reason = "overdue", "its last check was dated in the future, by a clock that was ahead"
+    elif not checked_at:
+        since = times.parse(past.listed_at) if past.listed_at else now
+        standing = "new" if pulse and now - since < timedelta(minutes=5) else "overdue"
+    elif is_overdue(source, past, due, schedule, as_of or now):
+        standing = "overdue"
+    elif not has_entries and not (source.watch and not source.watch.is_window) and past.watermark is None:
+        standing, reason = "empty", EMPTY
+    else:
+        standing = "stale" if is_stale(past.pace, checked_at) else "ok"
+    row = {
+        "id": source.id,
+        "title": source.title,
+        "kind": source.kind,
+        "url": source.address,
+        "state": standing,
+        "outcome": past.outcome,
+        "reason": reason,
+        "failures": past.failures,
+        "watched_since": past.watched_since,
+        "last_check": checked_at,
+        "last_success": past.covered_at if past.failures else checked_at or past.covered_at,
+        "has_entries": has_entries,
+        "newest_entry": past.pace and past.pace.newest,
+        "window": past.pace and past.pace.window,
+        "next_check": times.stamp(due) if due else None,
+    }
+    return row | _watch_row(source.watch, past, row, stamp) if source.watch else row
+
+
+def _watch_row(watch: Watch, past: SourceState, row: Row, now: str) -> Row:
+    from watchline.producers.watches.registry import built_in
+
+    mark = watch.start if past.watermark is None else past.watermark
+    more: Row = {"type": watch.type, "watermark": None if mark is None else times.from_micros(mark)}
+    if watch.is_built_in and built_in(watch.type).best_effort:
+        more["best_effort"] = True
+        more["reason"] = row["reason"] or "best effort: its search cannot prove that it saw everything"
+    if watch.start is not None and mark is not None and mark >= watch.start and past.watched_since:
+        more["watched_since"] = max(past.watched_since, times.from_micros(watch.start))
+        if more["watched_since"] > now and not row["reason"]:
+            more["reason"] = f"nothing fires until its last_checked_ts, {times.whole_seconds(more['watched_since'])}"
+    if mark is not None and past.covered_at and not watch.is_window:
+        behind = (times.micros(past.covered_at) - mark) / times.MICROS - watch.lag
+        if behind > _ROUNDING:
+            # Its checks succeed, but only the watermark says how far they have seen.
+            more["last_success"] = more["watermark"]
+        since = past.progress_at or past.covered_at
+        waited = (times.parse(past.covered_at) - times.parse(since)).total_seconds()
+        if row["state"] == "ok" and min(behind, waited) > STALL_SECONDS:
+            more["state"] = "stalled"
+            more["reason"] = f"its checker has not moved the watermark since {times.whole_seconds(since)}"
+    return more | ({"state": "stalled"} if past.failures and past.reason.startswith("stalled") else {})

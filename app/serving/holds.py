@@ -1,0 +1,29 @@
+"""A `Retry-After` holds every source on its host, in whichever process it was received."""
+
+from collections.abc import Mapping, Sequence
+
+from watchline.events.hosts import HELD, host_asked
+from watchline.events.sources import Source
+from watchline.projections.state import SourceState
+
+
+class Holds:
+    def __init__(self, sources: Sequence[Source], known: Mapping[str, SourceState]) -> None:
+        self._until: dict[str, str] = {}
+        for source in sources:
+            if (past := known.get(source.id)) and past.retry_at:
+                host = host_asked(source)
+                self._until[host] = max(self._until.get(host, ""), past.retry_at)
+
+    def until(self, source: Source) -> str:
+        """The end of its host's latest `Retry-After`, which may have passed; empty if there is none."""
+        return self._until.get(host_asked(source), "") if self._until else ""
+
+    def turn(self, source: Source, past: SourceState) -> tuple[bool, str]:
+        """A key to sort by. A host that allows only so many requests must not spend them on the same sources each time.
+
+        So the least recently read go first, and one that drew the refusal goes last, as it may do so again.
+        """
+        if not self.until(source):
+            return False, ""
+        return bool(past.retry_at) and not past.reason.startswith(HELD), past.covered_at or ""

@@ -1,0 +1,27 @@
+"""What is left of a source's state once its times in the future are void. Pure."""
+
+import orjson
+
+from watchline.events import times
+from watchline.events.payloads import WATERMARK, SetBack
+from watchline.projections.state import SourceState
+
+_SINCE = ("covered_at", "listed_at", "unread_since", "pruned_before", "version_at", "progress_at")
+
+
+def corrected(past: SourceState, back: SetBack) -> SourceState:
+    """With no last check and no last reading, it is due at once, is read whole, and the result is recorded."""
+    past = past._replace(checked_at=None, outcome=None, read_at=None, retry_at=None, due_at=None)
+    past = past._replace(**{name: back.to for name in _SINCE if (getattr(past, name) or "") > back.at})  # type: ignore[arg-type]
+    if past.watched_since:
+        past = past._replace(watched_since=min(past.watched_since, back.at))
+    if (pace := past.pace) and (pace.newest or "") > times.whole_seconds(back.at):
+        pace = pace.model_copy(update={"newest": times.whole_seconds(back.to)})
+        past = past._replace(pace_json=pace.model_dump_json(exclude_defaults=True))
+    if back.watermark is not None:
+        past = past._replace(
+            cursor_json=orjson.dumps(past.cursor | {WATERMARK: back.watermark}).decode(),
+            covered_at=past.covered_at and min(past.covered_at, back.to),
+            look_back_floor=past.look_back_floor and min(past.look_back_floor, back.watermark),
+        )
+    return past
