@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from watchline.consumers.damping import RUNNING
 from watchline.consumers.ledger import Ledger
 from watchline.events import times
 from watchline.events.checks import Ask, Receipt
@@ -12,7 +11,6 @@ from watchline.events.files import holds, replace_file, write_file
 from watchline.events.payloads import (
     SKIP,
     CoverageGap,
-    ItemsDamped,
     Note,
     Payload,
     ReportPublished,
@@ -66,7 +64,8 @@ def _draft(state: State, setup: Setup, receipts: Sequence[Receipt], ask: Ask, to
     known = state.listings()
     first_run = all(source.seeded_position is None or source.seeded_position >= first for source in known)
     read = {receipt.source_id for receipt in receipts if receipt.succeeded}
-    seeding = bool(read) and not items and ask.since is None and (first_run or ask.refresh)
+    damped = state.damped_by_source(first, last)
+    seeding = bool(read) and not (items or damped) and ask.since is None and (first_run or ask.refresh)
 
     titles = {source.id: source.title for source in setup.sources}
     titles |= {source.id: source.title for source in known if source.id and source.id not in titles}
@@ -85,7 +84,6 @@ def _draft(state: State, setup: Setup, receipts: Sequence[Receipt], ask: Ask, to
             source_of(one.payload) or "?" for one in state.pending("classifier", 10_000)
         ).items()
     )
-    notes += _damping_notes(state, first, last)
     if not first_run and not seeding:
         notes += _seeding_notes(state, first, last)
     return ReportPublished(
@@ -104,6 +102,7 @@ def _draft(state: State, setup: Setup, receipts: Sequence[Receipt], ask: Ask, to
         surfaced=len(items) - skipped,
         skipped=skipped,
         kfm_candidates=state.candidates_after(first - 1),
+        damped=damped,
     )
 
 
@@ -115,16 +114,6 @@ def _gap_notes(state: State, first: int, last: int) -> list[Note]:
         )
         for gap in (event.payload for event in state.events(CoverageGap, first, last))
     ]
-
-
-def _damping_notes(state: State, first: int, last: int) -> list[Note]:
-    notes = []
-    for damped in (event.payload for event in state.events(ItemsDamped, first, last)):
-        if titles := [item.title or "Untitled" for item in damped.items if item.title is not None]:
-            which = f'"{titles[0][:80]}"' + (f" and {len(titles) - 1} more" if titles[1:] else "")
-            note = f"damped {which}: changed on {RUNNING} checks running, so such edits are no longer surfaced"
-            notes.append(Note(source_id=damped.source_id, note=note))
-    return notes
 
 
 def _seeding_notes(state: State, first: int, last: int) -> list[Note]:

@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 from watchline.events.entries import Entry
 from watchline.events.links import untracked
+from watchline.events.masking import without_login
+from watchline.events.times import whole_seconds
 from watchline.projections.state import Item
 
 
@@ -36,7 +38,9 @@ def _either_scheme(address: str) -> str:
 
 
 def _look(entry_id: str, one: Entry | Item) -> _Look:
-    return _Look(_either_scheme(entry_id), _either_scheme(one.link), one.hash, one.published)
+    # An earlier release recorded the login in a publisher's link.
+    entry_id, link = without_login(entry_id), without_login(one.link)
+    return _Look(_either_scheme(entry_id), _either_scheme(link), one.hash, one.published)
 
 
 def _has_no_id(look: _Look) -> bool:
@@ -76,6 +80,20 @@ def has_moved(match: Match) -> bool:
     if known is None or (known.entry_id, known.link) == (entry.id, entry.link):
         return False
     return _look(known.entry_id, known)[:2] != _look(entry.id, entry)[:2]
+
+
+def reissued(matches: Sequence[Match], last_check: str | None) -> set[str]:
+    """The ids of the items that had left the document, and are back with a date since then."""
+    known = [(match.entry, match.known) for match in matches if match.known]
+    redated = [(entry, item) for entry, item in known if (entry.published or "") > (item.published or "")]
+    if not last_check or len(redated) == len(known) > 1:
+        return set()  # A source that dates all its entries anew each time says nothing by it.
+    # By the day, since many dates have no time.
+    return {
+        item.id
+        for entry, item in redated
+        if item.left_at and (entry.published or "") >= min(whole_seconds(item.left_at), last_check)[:10]
+    }
 
 
 class _Pairing:

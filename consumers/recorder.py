@@ -7,8 +7,9 @@ from typing import Any, Literal
 
 from watchline.consumers.activity import activity
 from watchline.consumers.contract import next_step
+from watchline.consumers.damping import MEMORY
 from watchline.consumers.delivery.routes import Route, route_changes
-from watchline.consumers.diff import diff
+from watchline.consumers.diff import Changes, diff, settled
 from watchline.consumers.drift import catalog_events
 from watchline.consumers.gaps import last_success
 from watchline.consumers.ledger import Ledger
@@ -32,8 +33,9 @@ from watchline.events.payloads import (
 )
 from watchline.events.routing import route_consumer
 from watchline.events.sources import Source
+from watchline.events.versions import Past
 from watchline.events.work import DeliveryFailed
-from watchline.projections.state import SourceState, State
+from watchline.projections.state import Item, SourceState, State
 from watchline.projections.tables import UNFINISHED
 
 logger = logging.getLogger(__name__)
@@ -121,7 +123,8 @@ class Recorder:
     def judge(self, state: State, source: SourceState, check: Check) -> tuple[list[Payload], Receipt]:
         """What a check that is not stale comes to. It writes nothing."""
         result = check.result
-        events = [] if isinstance(result, Failed) else self._changes(state, source, check, result)
+        changes = Changes([]) if isinstance(result, Failed) else self._changes(state, source, check, result)
+        events = changes.events
         surfaced = sum(isinstance(event, ItemSeen) and event.change != "baseline" for event in events)
         step = next_step(source, result, surfaced, check.checked_at)
         ending = partial(
@@ -141,7 +144,7 @@ class Recorder:
         read = not result.reach and bool(result.entries or result.models or is_still_empty)
         was_cut_off = source.version.endswith(UNFINISHED)
         is_as_before = step.cursor | {WATERMARK: 0} == source.cursor | {WATERMARK: 0} and step.reason == source.reason
-        if not events and is_as_before and source.outcome in SUCCESSES and not (was_cut_off or retry_at):
+        if not any(changes) and is_as_before and source.outcome in SUCCESSES and not (was_cut_off or retry_at):
             return [], _receipt(check, "unchanged", "clean", read=read, watermark=step.cursor.get(WATERMARK))
         ending = partial(
             ending,
@@ -154,22 +157,28 @@ class Recorder:
             else max(0, len(result.entries or result.models or ()) - surfaced),
             pace=_pace(source, check, result, events) if read else None,
             skipped_from=last_success(source, check) if check.ask.refresh and events else None,
+            left=changes.left,
+            returned=changes.returned,
         )
         events.append(ending())
         return events, _receipt(check, "recorded", step.outcome, step.reason)
 
-    def _changes(self, state: State, source: SourceState, check: Check, reading: Reading) -> list[Payload]:
+    def _changes(self, state: State, source: SourceState, check: Check, reading: Reading) -> Changes:
         if reading.models is not None:
             at = source.catalog_position
             prior = next(state.events(CatalogSeen, at, at)) if at else None
-            return catalog_events(prior, state.history(source), check, reading.models, self.pins)
+            return Changes(catalog_events(prior, state.history(source), check, reading.models, self.pins))
+
+        def recall(item: Item) -> Past:
+            return state.past(source.key, item.id, MEMORY + 1)
+
         if reading.entries is None:
-            return []
+            return Changes([*settled(source, state.history(source, only_untold=True), check, recall)])
         answered = state.answered(source, check.ask.since) if check.ask.since else set()
-        history = state.history(source) if reading.entries else []
         if reading.reach:
-            return activity(source, history, answered, check, reading.entries, reading.reach)
-        return diff(source, history, answered, check, reading.entries, reading.cursor)
+            history = state.history(source) if reading.entries else []
+            return Changes(activity(source, history, answered, check, reading.entries, reading.reach))
+        return diff(source, state.history(source), answered, check, reading.entries, reading.cursor, recall)
 
 
 def _pace(source: SourceState, check: Check, reading: Reading, events: Sequence[Payload]) -> Pace:

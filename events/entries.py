@@ -1,8 +1,6 @@
 """An entry as fetched."""
 
-import re
 from dataclasses import dataclass
-from hashlib import sha256
 from typing import Protocol
 
 
@@ -14,6 +12,15 @@ class Details:
     format: str = ""
     duration: int | None = None
     language: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Enclosure:
+    """A file that comes with an entry. It is never fetched."""
+
+    url: str
+    type: str = ""
+    length: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +42,19 @@ class Entry:
     """Read only when asked for."""
     references: tuple[str, ...] | None = None
     """What a page's text points to and shows: link targets and images' descriptions. A change in them is an edit."""
+    summary_rest: str = ""
+    """What `summary` leaves out for its length."""
+    html: str = ""
+    """The content's, or the summary's if `html_is_summary`."""
+    html_is_summary: bool = False
+    content: str = ""
+    """Plain text beyond the summary, where there is no HTML for it."""
+    content_hash: str = ""
+    """Of the content's text and the references, which `hash` need not cover."""
+    watches_content: bool = False
+    """Whether a change in the content alone is an edit."""
+    author: str = ""
+    enclosures: tuple[Enclosure, ...] = ()
 
 
 class Bounds(Protocol):
@@ -45,8 +65,3 @@ class Bounds(Protocol):
 
     @property
     def summary_chars(self) -> int: ...
-
-
-def shape_of(title: str, summary: str) -> str:
-    """A hash of a text with its numbers left out."""
-    return sha256(re.sub(r"\d[\d.,]*", "0", f"{title}\n{summary}").encode()).hexdigest()[:12]

@@ -7,6 +7,11 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from watchline.events.differences import patched
+from watchline.events.entries import Enclosure
+from watchline.events.noise import DampingReason
+from watchline.events.text import html_to_text
+
 FORMAT = 1
 WATERMARK = "watermark"
 """The key of a watch's cursor: epoch microseconds, up to which all its activity is recorded."""
@@ -97,23 +102,71 @@ class ItemSeen(Payload):
     tags: tuple[str, ...] = ()
     since: Date | None = Field(default=None, description="The --since boundary that this event answers.")
     streak: int = Field(default=1, description="For an edit: on how many checks running the item has changed.")
+    summary_rest: str = Field(default="", description="What summary leaves out for its length.")
+    html: str = Field(default="", description="The content, as the source gave it. It is not sanitised.")
+    summary_html: str = Field(
+        default="", description="Where the content is just the summary: its HTML, as a patch of the whole summary."
+    )
+    content: str = Field(default="", description="The content as plain text, where there is no HTML.")
+    content_hash: str = Field(default="", description="Of the content's text and the references.")
+    author: str = ""
+    enclosures: tuple[Enclosure, ...] = ()
+    references: tuple[str, ...] | None = Field(default=None, description="A page's link targets and images' texts.")
+
+    @property
+    def whole_summary(self) -> str:
+        return self.summary + self.summary_rest
+
+    @property
+    def content_text(self) -> str:
+        """Empty where the summary says it all."""
+        return self.content or (self.html and html_to_text(self.html))
+
+    @property
+    def content_html(self) -> str:
+        return self.html or patched(self.whole_summary, self.summary_html)
+
+    @property
+    def full_text(self) -> str:
+        """The whole summary and the content, as plain text."""
+        summary, content = self.whole_summary, self.content_text
+        return content if content.startswith(summary) else f"{summary} {content}".rstrip()
 
 
-class Damped(Part):
+class Revision(Part):
+    """A version of an item, as its difference from an earlier one. A field that is left out is as it was there."""
+
     item_id: Text
     hash: Hash
-    shape: Text = Field(description="A hash of its text with the numbers left out.")
-    streak: int
-    title: str | None = Field(default=None, description="Only the first time that an item is damped.")
+    content_hash: str = ""
+    base: Position | None = Field(default=None, description="The earlier version. With none, no text was kept.")
+    patches: dict[str, str] = Field(default={}, description="By field of item-seen. References are one to a line.")
+    published: Date | None = None
+    tags: tuple[str, ...] | None = None
+    enclosures: tuple[Enclosure, ...] | None = None
+
+
+class Damped(Revision):
+    streak: int = Field(description="On how many checks running the item has changed.")
+    reason: DampingReason = Field(default="noise", description="A restless version is told once its words settle.")
 
 
 class ItemsDamped(Payload):
-    """Items that keep changing have changed again. Of a change in numbers alone, only this hash is kept."""
+    """Known items changed in ways that are held back as noise."""
 
     type = "items-damped"
     source_id: Text
     check_id: Text
     items: list[Damped]
+
+
+class ItemsCompleted(Payload):
+    """The content of known, unchanged items that were recorded without it."""
+
+    type = "items-completed"
+    source_id: Text
+    check_id: Text
+    items: list[Revision]
 
 
 class Rekeyed(Part):
@@ -186,6 +239,8 @@ class SourceChecked(Payload):
     skipped_from: Timestamp | None = Field(
         default=None, description="For a --refresh that took items: the last success."
     )
+    left: tuple[str, ...] = Field(default=(), description="The ids of the items that its document has stopped listing.")
+    returned: tuple[str, ...] = Field(default=(), description="Those that had left, and are listed again unchanged.")
 
 
 class SetBack(Part):
@@ -264,6 +319,7 @@ class ReportPublished(Payload):
     surfaced: int
     skipped: int
     kfm_candidates: int
+    damped: dict[str, int] = Field(default={}, description="By source id: how many changes were held back.")
     since: Date | None = None
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, ClassVar, NamedTuple
 
 import msgspec
 
+from watchline.events.entries import Enclosure
 from watchline.events.envelope import Event, Unreadable, decode
 from watchline.events.log import Log, line_text
 from watchline.events.payloads import Change, ItemClassified, ItemSeen, Payload
@@ -48,6 +49,14 @@ class Seen(_Strict, frozen=True):
     tags: tuple[str, ...] = ()
     since: _Date | None = None
     streak: _Count = 1
+    summary_rest: str = ""
+    html: str = ""
+    summary_html: str = ""
+    content: str = ""
+    content_hash: str = ""
+    author: str = ""
+    enclosures: tuple[Enclosure, ...] = ()
+    references: tuple[str, ...] | None = None
 
 
 class Classed(_Strict, frozen=True):

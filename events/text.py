@@ -70,7 +70,11 @@ def html_to_text(markup: str) -> str:
 
 def description_to_text(text: str) -> str:
     """For a field that is usually HTML but does not say, such as an RSS description."""
-    return html_to_text(text) if _SURELY_HTML.search(text) else title_to_text(text)
+    return html_to_text(text) if is_html(text) else title_to_text(text)
+
+
+def is_html(text: str) -> bool:
+    return bool(_SURELY_HTML.search(text))
 
 
 def title_to_text(text: str) -> str:

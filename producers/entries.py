@@ -3,16 +3,19 @@
 import re
 from collections.abc import Iterable
 from hashlib import sha256
-from itertools import chain
+from itertools import chain, islice
 
 from watchline.events.blocks import BLOCK_CHARS, slices
-from watchline.events.entries import Bounds, Entry
-from watchline.events.text import CONTROLS, plain
+from watchline.events.entries import Bounds, Enclosure, Entry
+from watchline.events.masking import without_login, without_logins
+from watchline.events.text import CONTROLS, html_to_text, plain
 from watchline.producers.secrets import Secrets
 
 MAX_ID_CHARS = 2_048
 MAX_TITLE_CHARS = 2_000
 MAX_LINK_CHARS = 8_192
+MAX_AUTHOR_CHARS = 200
+MAX_ENCLOSURES = 50
 MAX_TAGS = 50
 MAX_TAG_CHARS = 200
 
@@ -27,6 +30,8 @@ def make_entry(
     tags: Iterable[str] = (),
     body: str = "",
     html: str = "",
+    content: str | None = None,
+    enclosures: Iterable[Enclosure] = (),
     author: str = "",
     references: Iterable[str] | None = None,
     limits: Bounds,
@@ -35,24 +40,52 @@ def make_entry(
     """`title` and `summary` are plain text already; the other fields may be as the source gave them.
 
     `body` is more text for the hash to cover. An id made from the hash does not cover it.
+    `content` is the text of `html`, where the caller has it already, or else more plain text than the summary.
     """
     # Before the hash, or a new token would edit every entry; and before any cut, which could halve a secret.
     id, title, summary = secrets.scrub(id), secrets.scrub(title), secrets.scrub(summary)
-    link = secrets.scrub(link if link.isprintable() else CONTROLS.sub("", link)).strip()
-    digest = _digest(title, summary)
+    content = secrets.scrub(html_to_text(html) if content is None else content) if html or content else ""
+    link, digest = _address(link, secrets), _digest(title, summary)
+    has_content = content not in ("", summary)
+    html = _storable(secrets.scrub(html))
+    if not has_content and "<" not in html:
+        html = ""  # It would only repeat the summary.
+    title, summary, content = _storable(title), _storable(summary), _storable(content) if has_content else ""
+    if references is not None:
+        references = tuple(filter(None, (_storable(secrets.scrub(plain(one))) for one in references)))
     published, zoned = date or (None, True)
     return Entry(
-        id=_storable_id(id.strip() or link or digest),
+        id=_storable_id(without_login(id.strip()) or link or digest),
         hash=_digest(digest, secrets.scrub(body)) if body else digest,
-        title=_encodable(title[:MAX_TITLE_CHARS]),
-        summary=_encodable(summary[: limits.summary_chars]),
+        title=title[:MAX_TITLE_CHARS],
+        summary=summary[: limits.summary_chars],
+        summary_rest=summary[limits.summary_chars :],
         # Part of an address would lead to the wrong page.
         link=link if len(link) <= MAX_LINK_CHARS else "",
         published=published,
         zoned=zoned,
         tags=_bounded_tags(secrets.scrub(plain(tag)) for tag in tags),
-        references=None if references is None else tuple(secrets.scrub(plain(one)) for one in references),
+        html=html,
+        html_is_summary=bool(html) and not has_content,
+        content="" if html else content,
+        content_hash=_digest(content, "\n".join(references or ()))[:12],
+        watches_content=bool(body),
+        references=references,
+        author=author and _storable(secrets.scrub(plain(author)))[:MAX_AUTHOR_CHARS],
+        enclosures=_bounded_enclosures(enclosures, secrets) if enclosures else (),
     )
+
+
+def _address(link: str, secrets: Secrets) -> str:
+    return without_login(secrets.scrub(link if link.isprintable() else CONTROLS.sub("", link)).strip())
+
+
+def _bounded_enclosures(enclosures: Iterable[Enclosure], secrets: Secrets) -> tuple[Enclosure, ...]:
+    kept: dict[str, Enclosure] = {}
+    for one in islice(enclosures, MAX_ENCLOSURES):
+        if 0 < len(url := _address(one.url, secrets)) <= MAX_LINK_CHARS:
+            kept.setdefault(url, Enclosure(url, secrets.scrub(plain(one.type))[:MAX_TAG_CHARS], one.length))
+    return tuple(kept.values())
 
 
 def _digest(title: str, summary: str) -> str:
@@ -64,8 +97,8 @@ def _digest(title: str, summary: str) -> str:
     return digest.hexdigest()
 
 
-def _encodable(text: str) -> str:
-    return text if text.isascii() else text.encode(errors="ignore").decode()
+def _storable(text: str) -> str:
+    return without_logins(text if text.isascii() else text.encode(errors="ignore").decode())
 
 
 def _storable_id(id: str) -> str:

@@ -8,8 +8,15 @@ from typing import Any
 import orjson
 
 from watchline.events import kfm
-from watchline.events.entries import shape_of
-from watchline.events.payloads import ItemsDamped, ItemsRekeyed, KfmCandidate, Payload
+from watchline.events.payloads import (
+    Damped,
+    ItemsCompleted,
+    ItemsDamped,
+    ItemsRekeyed,
+    KfmCandidate,
+    Payload,
+    SourceChecked,
+)
 from watchline.events.skimming import Classed, Seen
 from watchline.projections.repeats import Backlog, set_repeats_aside
 from watchline.projections.rows import Rows
@@ -21,9 +28,10 @@ SNAPSHOT_ENTRIES = 200
 _UNCLASSIFIED_HELD = 200_000
 _BACKLOG_HELD = 20_000
 _ITEMS = (
-    "INSERT OR FAIL INTO items (source, id, entry_id, hash, link, arrival, position, published) VALUES {}"
+    "INSERT OR FAIL INTO items (source, id, entry_id, hash, link, arrival, position, published, content_hash)"
+    " VALUES {}"
     " ON CONFLICT DO UPDATE SET entry_id = excluded.entry_id, hash = excluded.hash, link = excluded.link,"
-    " position = excluded.position, published = excluded.published"
+    " position = excluded.position, published = excluded.published, content_hash = excluded.content_hash, untold = 0"
 )
 
 
@@ -36,7 +44,7 @@ class ItemFold:
         self._keys = keys
         self._begun: tuple[str, str] | None = None
         self._key = 0
-        self._items = Rows(db, _ITEMS, "(?, ?, nullif(?, ''), ?, ?, ?, ?, ?)")
+        self._items = Rows(db, _ITEMS, "(?, ?, nullif(?, ''), ?, ?, ?, ?, ?, ?)")
         self._results = Rows(db, "INSERT OR FAIL INTO results VALUES {}", "(?, ?)")
         self._classified = Rows(db, "INSERT OR FAIL INTO classified VALUES {}", "(?, ?, ?)")
         self._answered = Rows(
@@ -50,6 +58,7 @@ class ItemFold:
         self.steps: dict[type[Payload], Callable[[int, Any], None]] = {
             ItemsRekeyed: self._items_rekeyed,
             ItemsDamped: self._items_damped,
+            ItemsCompleted: self._items_revised,
             KfmCandidate: self._kfm_candidate,
         }
 
@@ -57,14 +66,13 @@ class ItemFold:
         if self._begun != (item.source_id, item.check_id):
             self._begin(item)
         key, item_id = self._key, item.item_id
-        row = (key, item_id, item.entry_id, item.hash, item.link, position, position, item.published)
+        row = (key, item_id, item.entry_id, item.hash, item.link, position, position, item.published, item.content_hash)
         self._items.values += row
         if item.change == "baseline":
             return
         self._unclassified.add(position)
         if item.change == "edited":
-            values = (item.check_id, item.streak, shape_of(item.title, item.summary))
-            self._update(key, item_id, "changed_by = ?, streak = ?, shape = ?", *values)
+            self._update(key, item_id, "changed_by = ?, streak = ?", item.check_id, item.streak)
         if item.since:
             self._run("INSERT OR IGNORE INTO backlog VALUES (?, ?, ?, ?)", (key, item.since, item_id, item.hash))
         if kfm.is_candidate(item):
@@ -80,6 +88,13 @@ class ItemFold:
         self._classes[item.classification] += 1
         if item.change == "backlog":
             self._backlog.append(Backlog(position, item.classification, key, item.item_id))
+
+    def checked(self, checked: SourceChecked) -> None:
+        key = self._keys.touch(checked.source_id)
+        for item_id in checked.left:
+            self._run("INSERT OR IGNORE INTO absent VALUES (?, ?, ?)", (key, item_id, checked.checked_at))
+        for item_id in checked.returned:
+            self._run("DELETE FROM absent WHERE source = ? AND id = ?", (key, item_id))
 
     def end_check(self) -> None:
         """For any other event about a source, which may move its version or its id."""
@@ -119,7 +134,7 @@ class ItemFold:
         self._classes.clear()
         self._backlog.clear()
 
-    def _begin(self, item: Seen) -> None:
+    def _begin(self, item: Seen | ItemsDamped | ItemsCompleted) -> None:
         self._begun, self._key = (item.source_id, item.check_id), self._keys.touch(item.source_id)
         if item.check_id:
             # Should this check be cut off, an older one from the same version must not undo the edits that it saw.
@@ -145,11 +160,30 @@ class ItemFold:
         for item in rekeyed.items:
             self._update(key, item.item_id, "entry_id = ?, link = ?", item.entry_id, item.link)
 
+    def _items_revised(self, position: int, revised: ItemsDamped | ItemsCompleted) -> None:
+        self._begin(revised)
+        for item in revised.items:
+            values = (item.hash, item.content_hash, item.published)
+            self._update(
+                self._key, item.item_id, "hash = ?, content_hash = ?, published = coalesce(?, published)", *values
+            )
+            if item.base:
+                is_another_text = isinstance(item, Damped) or not item.patches.keys().isdisjoint(("title", "summary"))
+                row = (self._key, item.item_id, position, None if is_another_text else item.base)
+                self._run("INSERT OR IGNORE INTO revisions VALUES (?, ?, ?, ?)", row)
+            if isinstance(item, Damped):
+                noise = (item.streak, revised.check_id, item.reason == "restless")
+                self._update(self._key, item.item_id, "streak = ?, changed_by = ?, untold = ?", *noise)
+
     def _items_damped(self, position: int, damped: ItemsDamped) -> None:
-        key = self._keys.touch(damped.source_id)
-        for item in damped.items:
-            values = (item.hash, item.shape, item.streak, damped.check_id)
-            self._update(key, item.item_id, "damped = 1, hash = ?, shape = ?, streak = ?, changed_by = ?", *values)
+        self._items_revised(position, damped)
+        latest = "ORDER BY position DESC LIMIT 1"
+        self._run(
+            "INSERT INTO damped VALUES (:position, :source,"
+            f" :count + coalesce((SELECT total FROM damped {latest}), 0),"
+            f" :count + coalesce((SELECT of_source FROM damped WHERE source = :source {latest}), 0))",
+            {"position": position, "source": self._key, "count": len(damped.items)},
+        )
 
     def _kfm_candidate(self, position: int, candidate: KfmCandidate) -> None:
         key = kfm.event_key(candidate.event_id)

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from watchline.events.counting import counted
 from watchline.events.escaping import markdown_link, markdown_prose, markdown_title, one_line, web_uri
 from watchline.events.payloads import SKIP, CatalogSeen, ReportPublished
 from watchline.events.skimming import Classed
@@ -68,6 +69,8 @@ class Report:
             blocks.append(
                 f"**Skipped:** {report.skipped} entries (see `.design/authority-snapshot.json` for the full trail)."
             )
+        if report.damped:
+            blocks.append(f"**Damped:** {_damping(report)} (see `watchline damped --report {report.report_id}`).")
         if report.notes:
             notes = (f"- {note.source_id}: {markdown_prose(note.note)}" for note in report.notes)
             blocks.append("\n".join(["Fetch notes:", *notes]))
@@ -81,6 +84,10 @@ class Report:
         if self.published.notes:
             notes = (one_line(f"- {note.source_id}: {note.note}") for note in self.published.notes)
             blocks.append("\n".join(["Fetch notes:", *notes]))
+        if self.published.damped:
+            blocks.append(
+                f"Damped: {_damping(self.published)} (see: watchline damped --report {self.published.report_id})"
+            )
         for name, items in self.sections().items():
             lines = (
                 f"- {item.title or 'Untitled'} ({titles.get(item.source_id)}) {web_uri(item.link)}" for item in items
@@ -112,6 +119,11 @@ def _lines(items: list[Classed], feeds: dict[str, str]) -> Iterator[str]:
         yield f"- **{title}** — feed: {feeds.get(item.source_id, item.source_id)} — *{item.rationale}*"
 
 
+def _damping(report: ReportPublished) -> str:
+    each = ", ".join(f"{count} in {source_id}" for source_id, count in report.damped.items())
+    return f"{counted(sum(report.damped.values()), 'change')} held back as noise: {each}"
+
+
 def feeds_read(report: ReportPublished) -> int:
     return sum(source.read for source in report.sources)
 
@@ -120,9 +132,10 @@ def summary_line(report: ReportPublished) -> str:
     if report.mode == "seed":
         return f"Seeded snapshot for {feeds_read(report)} feeds — next run will surface new entries."
     candidates = f"{report.kfm_candidates} kfm-candidate events emitted. " if report.kfm_candidates else ""
+    damped = f"{sum(report.damped.values())} damped. " if report.damped else ""
     return (
         f"Surfaced {report.surfaced} entries across {feeds_read(report)} feeds. {report.skipped} skipped. "
-        f"{candidates}See .design/authority-report.md."
+        f"{damped}{candidates}See .design/authority-report.md."
     )
 
 
@@ -137,5 +150,6 @@ def overview(report: ReportPublished) -> dict[str, Any]:
         "feeds": feeds_read(report),
         "surfaced": report.surfaced,
         "skipped": report.skipped,
+        "damped": sum(report.damped.values()),
         "kfm_candidates": report.kfm_candidates,
     }

@@ -13,16 +13,18 @@ from watchline.events import times
 from watchline.events.errors import UsageError, suggest
 from watchline.events.log import Log
 from watchline.events.payloads import Change
-from watchline.projections.search_fold import BASELINE, facet, items_at
+from watchline.projections.search_fold import BASELINE, facet
 from watchline.projections.search_index import SearchIndex
 from watchline.projections.search_query import expression, parse
 from watchline.projections.search_snippets import Marked, marked, snippet
+from watchline.projections.search_versions import PLACE, Place, Versions
 
 RANKED = 5000
 """Matches are ranked this many at a time, the latest first: scoring a million would take seconds."""
 
 # BM25 damps a count by the length of the whole item, so a long article's title needs this much to beat a short note.
-_SCORE = "-bm25(texts, 100, 1, 3, 0.3, 0)"
+_SCORE = "-bm25(texts, 100, 1, 3, 0.3, 0.3, 0)"
+_TODAY = "- earlier :"
 _SELECTIVE = 4
 """A filter goes into the expression if it leaves under one item in this many. BM25 counts each word's items."""
 
@@ -51,6 +53,8 @@ class Hit:
     link: str
     title: Marked
     snippet: Marked
+    earlier: bool
+    """Whether it matches only with words that it no longer has. The snippet then shows those."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,8 @@ def _page(log: Log, text: str, filters: Filters, limit: int, offset: int, db: sq
     wanted = [expression(term, db) for term in query.wanted]
     match = " AND ".join(wanted + narrowing.facets)
     if query.excluded:
-        match = f"({match}) NOT ({' OR '.join(expression(term, db) for term in query.excluded)})"
+        excluded = " OR ".join(expression(term, db) for term in query.excluded)
+        match = f"({match}) NOT ({_TODAY} ({excluded}))"
     matching = f"FROM texts CROSS JOIN items ON position = texts.rowid WHERE texts MATCH ? {narrowing.conditions}"
     values = (match, *narrowing.values)
 
@@ -102,19 +107,26 @@ def _page(log: Log, text: str, filters: Filters, limit: int, offset: int, db: sq
         for first in range(0, min(len(rows), span), RANKED)
         for _, _, position in sorted(rows[first : first + RANKED], reverse=True)
     ]
-    hits = _hits(db, log, ranked[offset - skipped :][:limit], " OR ".join(wanted))
+    hits = _hits(db, log, ranked[offset - skipped :][:limit], wanted)
     following = offset + limit if offset + limit < total or not exact else None
     return Page(text, total, exact, offset, following, hits, notes)
 
 
-def _hits(db: sqlite3.Connection, log: Log, positions: list[int], any_word: str) -> list[Hit]:
-    query = (
-        "SELECT position, start, checksum, link, sources.id, title, date, class"
-        " FROM items JOIN sources ON key = source WHERE position = ?"
-    )
+def _hits(db: sqlite3.Connection, log: Log, positions: list[int], wanted: list[str]) -> list[Hit]:
+    query = f"SELECT {PLACE}, sources.id, title, date, class FROM items JOIN sources ON key = source WHERE position = ?"
     rows = [row for position in positions for row in db.execute(query, (position,))]
-    items = list(items_at(log, rows))
-    texts = marked([text for item in items for text in (item.title, item.summary)], any_word)
+    versions, places = Versions(db, log), [Place._make(row[: len(Place._fields)]) for row in rows]
+    items = list(versions.latest(places))
+
+    def earlier_text(place: Place) -> str:
+        """Empty unless the hit needs it."""
+        today = ("SELECT 1 FROM texts WHERE rowid = ? AND texts MATCH ?", (place.position, all_words))
+        return text if (text := versions.earlier(place)) and not db.execute(*today).fetchall() else ""
+
+    all_words = f"{_TODAY} ({' AND '.join(wanted)})"
+    earlier = [earlier_text(place) for place in places]
+    shown = [text for item, old in zip(items, earlier, strict=True) for text in (item.title, old or item.full_text)]
+    texts = marked(shown, " OR ".join(wanted))
     return [
         Hit(
             source_id=source_id,
@@ -127,10 +139,11 @@ def _hits(db: sqlite3.Connection, log: Log, positions: list[int], any_word: str)
             published=item.published,
             link=item.link,
             title=title,
-            snippet=snippet(summary),
+            snippet=snippet(text),
+            earlier=bool(old),
         )
-        for (position, *_, source_id, source, date, name), item, title, summary in zip(
-            rows, items, texts[::2], texts[1::2], strict=True
+        for (position, *_, source_id, source, date, name), item, old, title, text in zip(
+            rows, items, earlier, texts[::2], texts[1::2], strict=True
         )
     ]
 

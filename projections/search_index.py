@@ -32,7 +32,7 @@ _FOLDED = (
     "SELECT * FROM head",
     "SELECT * FROM sources",
     "SELECT * FROM former_ids",
-    "SELECT position, start, checksum, link, source, id, date, class FROM items ORDER BY position",
+    "SELECT position, start, checksum, link, source, id, revision, date, class FROM items ORDER BY position",
 )
 
 

@@ -20,6 +20,7 @@ from watchline.events.sources import WATCH_SCHEME
 from watchline.projections.claims import ClaimState
 from watchline.projections.classified import ClassifiedState
 from watchline.projections.holes import HoleState
+from watchline.projections.versions import VersionState
 from watchline.projections.work import WorkState
 
 
@@ -108,16 +109,19 @@ class Item(NamedTuple):
     changed_by: str | None = None
     """The check that last found it edited."""
     streak: int = 0
-    shape: str | None = None
-    """Of its latest edit."""
-    damped: bool = False
+    content_hash: str = ""
+    """Empty if it was recorded without its content."""
+    untold: bool = False
+    """Whether its latest version has damped words that are to be told once they settle."""
+    left_at: str | None = None
+    """Set while its source's document does not list it."""
 
 
 _SOURCES = f"SELECT {', '.join(column.removesuffix('_json') for column in SourceState._fields)} FROM sources"
 _source = SourceState._make
 
 
-class State(WorkState, ClaimState, ClassifiedState, HoleState):
+class State(WorkState, ClaimState, ClassifiedState, HoleState, VersionState):
     """Valid only inside the transaction that made it."""
 
     def sources(self) -> list[SourceState]:
@@ -146,10 +150,12 @@ class State(WorkState, ClaimState, ClassifiedState, HoleState):
         """Each with the key of the source that had it."""
         return dict(self._db.execute("SELECT id, source FROM former_ids"))
 
-    def history(self, source: SourceState) -> list[Item]:
+    def history(self, source: SourceState, *, only_untold: bool = False) -> list[Item]:
+        rows = "items INDEXED BY untold_items WHERE untold AND" if only_untold else "items WHERE"
         query = (
-            "SELECT id, coalesce(entry_id, id), hash, link, position, published, arrival < 0,"
-            " changed_by, streak, shape, damped FROM items WHERE source = ? ORDER BY arrival"
+            "SELECT id, coalesce(entry_id, id), hash, link, position, published, arrival < 0, changed_by, streak,"
+            " content_hash, untold, (SELECT since FROM absent WHERE (source, id) = (items.source, items.id))"
+            f" FROM {rows} source = ? ORDER BY arrival"
         )
         return list(map(Item._make, self._db.execute(query, (source.key,))))
 

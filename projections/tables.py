@@ -1,6 +1,6 @@
 """The index's tables."""
 
-LAYOUT = 16
+LAYOUT = 17
 """Raise it with any change to the tables or to how they are filled: an index of another layout is rebuilt."""
 
 UNFINISHED = "~"
@@ -42,9 +42,19 @@ CREATE TABLE former_ids (id TEXT PRIMARY KEY, source INTEGER) WITHOUT ROWID;
 -- `position` is that of the latest item-seen: null for an item known only from an imported snapshot.
 CREATE TABLE items (
     source INTEGER, id TEXT, entry_id TEXT, hash TEXT, link TEXT, arrival INTEGER, position INTEGER,
-    published TEXT, candidate INTEGER DEFAULT 0, changed_by TEXT, streak INTEGER DEFAULT 0, shape TEXT,
-    damped INTEGER DEFAULT 0, PRIMARY KEY (source, id)
+    published TEXT, candidate INTEGER DEFAULT 0, changed_by TEXT, streak INTEGER DEFAULT 0,
+    content_hash TEXT DEFAULT '', untold INTEGER DEFAULT 0, PRIMARY KEY (source, id)
 ) WITHOUT ROWID;
+CREATE INDEX untold_items ON items (source) WHERE untold;
+-- The items that their source's document has stopped listing.
+CREATE TABLE absent (source INTEGER, id TEXT, since TEXT, PRIMARY KEY (source, id)) WITHOUT ROWID;
+-- The versions that are no item-seen. One that only adds the content to an earlier one has its position in `completes`.
+CREATE TABLE revisions (
+    source INTEGER, id TEXT, position INTEGER, completes INTEGER, PRIMARY KEY (source, id, position)
+) WITHOUT ROWID;
+-- For each items-damped. `total` and `of_source` are running counts, so that any span's is two look-ups.
+CREATE TABLE damped (position INTEGER PRIMARY KEY, source INTEGER, total INTEGER, of_source INTEGER);
+CREATE INDEX damped_by_source ON damped (source, position);
 -- Each run writes the whole snapshot, and would otherwise sort every source's history to do so.
 CREATE TABLE snapshot_entries (source INTEGER PRIMARY KEY, json TEXT);
 CREATE TABLE earlier_versions (

@@ -9,6 +9,7 @@ from watchline.cli.console import JsonOption, print_json, print_table, workspace
 from watchline.cli.log import Since, Until
 from watchline.events import times
 from watchline.events.counting import counted
+from watchline.events.noise import REASONS
 
 if TYPE_CHECKING:
     from watchline.ops.queues import Row
@@ -18,6 +19,7 @@ _STATES = {"gap": "possible gap", "unchecked": "not checked yet"}
 _CHANGES = {
     "baseline": "baseline: recorded silently, so never classified or reported",
     "backlog": "backlog: asked for with --since",
+    "completed": "completed: a damped text that an earlier release had not kept",
 }
 
 
@@ -119,7 +121,7 @@ def _story(item: "Row") -> Iterator[str]:
     yield f"  source     {item['source']} ({item['source_id']})"
     yield from (
         f"  {name:<11}{item[key]}"
-        for name, key in (("link", "link"), ("id", "item_id"), ("published", "published"))
+        for name, key in (("link", "link"), ("id", "item_id"), ("published", "published"), ("author", "author"))
         if item[key]
     )
     for number, version in enumerate(item["versions"], 1):
@@ -133,22 +135,27 @@ def _story(item: "Row") -> Iterator[str]:
         last = moves[-1]
         yield f"  Since {_time(last['at'])} its source lists it under the id {last['entry_id']} and at {last['link']}"
     if damped := item["damped"]:
-        yield f"  Damped from {_time(damped['first'])}, as it kept changing. Changes not surfaced: {damped['changes']}."
+        yield f"  Damped from {_time(damped['first'])}. Changes not surfaced: {damped['changes']}."
     if candidate := item["kfm_candidate"]:
         yield f"  Its title made it a kfm-candidate, at position {candidate['position']}."
         yield from (f"     delivery   {_delivery(one)}" for one in candidate["deliveries"])
 
 
 def _details(version: "Row") -> Iterator[tuple[str, str]]:
-    yield "change", _CHANGES.get(version["change"]) or version["change"]
+    why = f"damped: {REASONS[version['reason']]}" if version["reason"] else ""
+    if version["settled"]:
+        why = "edited: the damped words of the version before have settled"
+    yield "change", why or _CHANGES.get(version["change"]) or version["change"]
     if version["diff"] is not None:
-        yield from version["diff"].items() or [("text", "changed in the full content, or past what the log keeps")]
+        yield from version["diff"].items() or [
+            ("text", "changed in a part that the earlier version was recorded without")
+        ]
     if version["classification"]:
         yield "class", version["classification"]
         yield "rule", version["rationale"]
         counted = ", which counts it as skipped" if version["classification"] == "skip" else ""
         yield "report", f"{version['report']}{counted}" if version["report"] else "none yet; it belongs to the next"
-    elif version["change"] != "baseline":
+    elif version["change"] in ("new", "edited", "backlog"):
         yield "class", f"parked: {version['parked'][0]}" if version["parked"] else "none yet"
     yield from (("delivery", _delivery(one)) for one in version["deliveries"])
 

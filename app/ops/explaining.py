@@ -5,16 +5,16 @@ from functools import partial
 
 from watchline.consumers.ledger import Ledger
 from watchline.events import kfm, times
-from watchline.events.envelope import Event
 from watchline.events.errors import UsageError
 from watchline.events.masking import masked
-from watchline.events.payloads import SKIP, ItemClassified, ItemSeen, ItemsRekeyed
+from watchline.events.payloads import SKIP, ItemClassified, ItemsRekeyed
 from watchline.events.routing import route_consumer
+from watchline.events.versions import Version
 from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
 from watchline.ops.finding import find, likely_sources
 from watchline.ops.health import Watched, source_named
 from watchline.ops.queues import Row
-from watchline.ops.word_diff import word_diff
+from watchline.ops.word_diff import diff_of
 from watchline.projections.coverage import spans
 from watchline.projections.state import SourceState, State
 from watchline.workspace import Workspace
@@ -28,8 +28,9 @@ def stories(state: State, positions: Sequence[int], source_id: str | None, limit
 
 
 def story(state: State, source: SourceState, item_id: str, shown: slice = slice(None)) -> Row:
-    versions = state.versions(source, item_id)
-    latest = versions[-1].payload
+    told = state.versions(source, item_id)
+    versions, count = state.shown_versions(source.key, item_id, shown)
+    latest = state.past(source.key, item_id, 1).recent[-1].item
     moves, damped = [], []
     for event in state.item_events(source, item_id):
         if isinstance(event.payload, ItemsRekeyed):
@@ -38,7 +39,7 @@ def story(state: State, source: SourceState, item_id: str, shown: slice = slice(
             ]
         else:
             damped.append(event.timestamp)
-    keys = dict.fromkeys(kfm.item_key(version.payload) for version in versions)
+    keys = dict.fromkeys(kfm.item_key(version.payload) for version in told)
     candidate = next(filter(None, map(state.candidate, keys)), None)
     return {
         "source_id": source.id or latest.source_id,
@@ -47,24 +48,30 @@ def story(state: State, source: SourceState, item_id: str, shown: slice = slice(
         "title": latest.title,
         "link": latest.link,
         "published": latest.published,
+        "author": latest.author,
         "versions": [
-            _version(state, version, before)
-            for before, version in list(zip([None, *versions], versions, strict=False))[shown]
+            _version(state, version, before) for before, version in zip([None, *versions], versions, strict=False)
         ],
-        "version_count": len(versions),
+        "version_count": count,
         "rekeyed": moves,
         "damped": {"changes": len(damped), "first": damped[0], "last": damped[-1]} if damped else None,
         "kfm_candidate": {"position": candidate, "deliveries": _deliveries(state, candidate)} if candidate else None,
     }
 
 
-def _version(state: State, version: Event[ItemSeen], before: Event[ItemSeen] | None) -> Row:
-    item, results = version.payload, state.results(version.position)
+def _version(state: State, version: Version, before: Version | None) -> Row:
+    item, results = version.item, state.results(version.position)
     row: Row = {
         "position": version.position,
         "seen_at": version.timestamp,
-        **item.model_dump(include={"change", "check_id", "hash", "title", "summary"}),
-        "diff": _diff(before.payload, item) if before and before.payload.hash != item.hash else None,
+        "change": version.label,
+        "reason": version.reason,
+        **item.model_dump(include={"check_id", "hash", "title", "published", "author", "enclosures", "references"}),
+        "summary": item.whole_summary,
+        "content": item.content_text if item.content_hash else None,
+        "html": item.content_html,
+        "diff": (diff := diff_of(before.item, item) if before else None),
+        "settled": bool(before and before.reason == "restless" and version.label == "edited" and diff is None),
         **dict.fromkeys(("classification", "rationale", "report")),
         "deliveries": _deliveries(state, version.position),
         "parked": [work.error for work in state.parked() if work[:2] == ("classifier", version.position)],
@@ -107,11 +114,6 @@ def _deliveries(state: State, cause: int) -> list[Row]:
     return [
         {"route": name.partition(":")[2], **row} for name, row in routes.items() if name.startswith(route_consumer(""))
     ]
-
-
-def _diff(before: ItemSeen, after: ItemSeen) -> dict[str, str]:
-    fields = {"title": (before.title, after.title), "summary": (before.summary, after.summary)}
-    return {name: word_diff(*texts) for name, texts in fields.items() if texts[0] != texts[1]}
 
 
 def coverage_of(state: State, row: Row, since: str = "", until: str = "") -> Row:

@@ -1,8 +1,11 @@
 """How a text changed, word by word. Pure."""
 
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from typing import NamedTuple
+
+from watchline.events.differences import Hunk, hunks
+from watchline.events.payloads import ItemSeen
+from watchline.events.versions import Texts
 
 _CONTEXT = 6
 """Unchanged words kept on each side of a change."""
@@ -17,13 +20,25 @@ class Piece(NamedTuple):
 def pieces(before: str, after: str) -> Iterator[Piece]:
     """With long unchanged stretches left out."""
     old, new = before.split(), after.split()
-    for tag, i, until_i, j, until_j in SequenceMatcher(None, old, new).get_opcodes():
-        if tag != "equal":
-            yield Piece(gone=" ".join(old[i:until_i]), come=" ".join(new[j:until_j]))
-            continue
-        same = old[i:until_i]
-        head, tail = same[:_CONTEXT] if i or j else [], same[-_CONTEXT:] if old[until_i:] or new[until_j:] else []
-        yield Piece(" ".join([*head, "…", *tail] if len(same) > len(head) + len(tail) + _CONTEXT else same))
+    kept, is_first = 0, True
+    for gone, come in [*hunks(old, new), Hunk(range(len(old), len(old)), range(0))]:
+        if same := old[kept : gone.start]:
+            head, tail = [] if is_first else same[:_CONTEXT], same[-_CONTEXT:] if gone or come else []
+            yield Piece(" ".join([*head, "…", *tail] if len(same) > len(head) + len(tail) + _CONTEXT else same))
+        if gone or come:
+            yield Piece(gone=" ".join(old[gone.start : gone.stop]), come=" ".join(new[come.start : come.stop]))
+        kept, is_first = gone.stop, False
+
+
+def changed_fields(before: ItemSeen, after: ItemSeen) -> dict[str, tuple[str, str]]:
+    """By name: the two texts of each field that both versions have, and that differs."""
+    fields = dict(zip(Texts._fields, zip(Texts.of(before), Texts.of(after), strict=True), strict=True))
+    changed = {
+        name: (old, new) for name, (old, new) in fields.items() if old is not None and new is not None and old != new
+    }
+    if before.published != after.published and not changed:
+        changed["published"] = before.published or "", after.published or ""
+    return changed
 
 
 def word_diff(before: str, after: str) -> str:
@@ -31,3 +46,9 @@ def word_diff(before: str, after: str) -> str:
     return " ".join(
         same + (gone and f"[-{gone}-]") + (come and f"{{+{come}+}}") for same, gone, come in pieces(before, after)
     )
+
+
+def diff_of(before: ItemSeen, after: ItemSeen) -> dict[str, str] | None:
+    """By field. It is empty where they differ only in text that the earlier one's record lacks."""
+    changed = {name: word_diff(*texts) for name, texts in changed_fields(before, after).items()}
+    return changed if changed or before.hash != after.hash else None

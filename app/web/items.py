@@ -1,5 +1,6 @@
 """What is new, search, and an item's own page."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
@@ -10,7 +11,9 @@ from starlette.responses import Response
 
 from watchline.events import times
 from watchline.events.errors import UsageError
+from watchline.events.noise import REASONS
 from watchline.events.payloads import SKIP, ItemSeen
+from watchline.ops.damped import held_back
 from watchline.ops.explaining import story
 from watchline.ops.health import source_named, trouble_in
 from watchline.ops.news import news_rows
@@ -70,7 +73,8 @@ def news(site: Site, request: Request) -> Response:
         only = shared["asked"]["class"] = watched.class_named(state, asked["class"])
         shown = [only] if only else [name for name in classes if name != SKIP]
         found = sections(state, shown, first, min(last, (before or last + 1) - 1), key, whole=bool(only))
-        return shared | {"sections": found, "trouble": trouble_in(state, watched, rows)}
+        damped = state.damped_count(first, last, key)
+        return shared | {"sections": found, "damped": damped, "trouble": trouble_in(state, watched, rows)}
 
     values = site.read(read)
     if not asked["q"]:
@@ -109,8 +113,26 @@ def item(site: Site, request: Request) -> Response:
     if not (versions := found["versions"][::-1]):
         raise HTTPException(404, "This item has no versions that far back.")
     for number, (version, earlier) in enumerate(zip(versions, [*versions[1:], None], strict=True)):
-        changed = [name for name in ("title", "summary") if earlier and earlier[name] != version[name]]
+        changed = [name for name in version["diff"] or () if earlier]
         version["number"] = found["version_count"] - passed - number
-        version["changes"] = {name: list(pieces(earlier[name], version[name])) for name in changed if earlier}
+        version["why"] = REASONS.get(version["reason"])
+        version["changes"] = {
+            name: list(pieces(_as_text(earlier[name]), _as_text(version[name]))) for name in changed if earlier
+        }
     more = passed + _VERSIONS if len(versions) > _VERSIONS else None
     return page(request, "item.html", item=found, versions=versions[:_VERSIONS], more=more)
+
+
+def _as_text(field: str | Sequence[str] | None) -> str:
+    return field if isinstance(field, str) else " ".join(field or ())
+
+
+def damped(site: Site, request: Request) -> Response:
+    typed, report = (request.query_params.get(name, "").strip() for name in ("source", "report"))
+    watched, before = site.watched(), number_in(request, "before")
+
+    def read(state: State) -> Row:
+        source = source_named(watched.rows(state, removed=True), typed)["id"] if typed else None
+        return held_back(state, source, report or None, PAGE // 2, before)
+
+    return page(request, "damped.html", source=typed, report=report, **site.read(read))

@@ -28,6 +28,7 @@ PORT = 8377
 _PAGES = {
     "/": items.news,
     "/items/{position}": items.item,
+    "/damped": items.damped,
     "/reports": reports.listing,
     "/reports/{report_id}": reports.report,
     "/sources": sources.listing,

@@ -6,10 +6,11 @@ from html import escape
 
 from lxml import etree
 
-from watchline.events.text import description_to_text, html_to_text, plain, title_to_text
+from watchline.events.text import description_to_text, html_to_text, is_html, plain, title_to_text
 
 _PLAIN_TYPES = ("text", "plain", "text/plain")
 _NEVER_WORDS = ("br", "script", "style")
+_VOID = ("br", "hr", "img", "source", "wbr")
 _BINARY_TYPES = ("image/", "audio/", "video/", "application/octet", "application/pdf")
 
 
@@ -32,11 +33,26 @@ def read_text(element: etree._Element, untyped: Callable[[str], str]) -> str:
     return read(_markup(element, str, never_words=("br",) if read is title_to_text else _NEVER_WORDS))
 
 
+def read_html(element: etree._Element, untyped: Callable[[str], str]) -> str:
+    """The HTML that `read_text` took its text from, or "" if it took plain text."""
+    kind = (element.get("type") or "").lower()
+    if len(element):
+        is_escaped = "xhtml" in kind or kind in _PLAIN_TYPES or untyped is plain
+        markup = _markup(element, escape if is_escaped else str, with_attributes=True)
+    else:
+        markup = _from_base64(element.text or "") if element.get("mode") == "base64" else element.text or ""
+        if kind in _PLAIN_TYPES or (untyped is plain and "html" not in kind):
+            return ""
+    is_stated = ("html" in kind and "xhtml" not in kind) or untyped is html_to_text
+    return markup.strip() if is_stated or is_html(markup) else ""
+
+
 def _markup(
     element: etree._Element,
     write: Callable[[str], str],
     *,
     is_xhtml: bool = False,
+    with_attributes: bool = False,
     never_words: tuple[str, ...] = _NEVER_WORDS,
 ) -> str:
     """The element's content as HTML, with no prefixes, which would hide what each tag is."""
@@ -45,13 +61,21 @@ def _markup(
         for event, node in etree.iterwalk(child, events=("start", "end")):
             name = node.tag.rpartition("}")[2]
             if event == "start":
-                pieces.append(f"<{name}>{write(node.text or '')}")
+                attributes = _attributes(node) if with_attributes else ""
+                pieces.append(f"<{name}{attributes}>{write(node.text or '')}")
+                continue
+            if with_attributes and name.lower() in _VOID:
+                pieces.append(write(node.tail or ""))
                 continue
             # A bare, empty element may be a word, as in "Vec<T>", and an end tag would say that it is not.
             if is_xhtml or node.text or len(node) or node.keys() or name.lower() in never_words:
                 pieces.append(f"</{name}>")
             pieces.append(write(node.tail or ""))
     return "".join(pieces)
+
+
+def _attributes(node: etree._Element) -> str:
+    return "".join(f' {str(name).rpartition("}")[2]}="{escape(str(value))}"' for name, value in node.items())
 
 
 def _from_base64(text: str) -> str:

@@ -1,7 +1,7 @@
 """An entry's creator, format, duration and language, where its feed states them. Nothing is guessed."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -28,11 +28,13 @@ class XmlDetails:
         self._names = names
         self._channels: dict[etree._Element | None, tuple[str, str]] = {}
 
+    def creator(self, entry: etree._Element, fields: Mapping[str, Sequence[etree._Element]]) -> str:
+        """The entry's own, else its feed's."""
+        return self._creator(fields) or self._channel(entry)[0]
+
     def of(self, entry: etree._Element, entry_id: str, link: str) -> Details:
-        if (channel := entry.getparent()) not in self._channels:
-            self._channels[channel] = self._credits(channel) if channel is not None else ("", "")
         creator, language = (
-            own or theirs for own, theirs in zip(self._credits(entry), self._channels[channel], strict=True)
+            own or theirs for own, theirs in zip(self._credits(entry), self._channel(entry), strict=True)
         )
         parts = list(self._parts(entry))
         media = [
@@ -49,26 +51,45 @@ class XmlDetails:
             if name == "media:group":
                 yield from ((self._names(member), member) for member in child)
 
+    def _channel(self, entry: etree._Element) -> tuple[str, str]:
+        if (channel := entry.getparent()) not in self._channels:
+            self._channels[channel] = self._credits(channel) if channel is not None else ("", "")
+        return self._channels[channel]
+
     def _credits(self, holder: etree._Element) -> tuple[str, str]:
-        first: dict[str, etree._Element] = {}
+        first: dict[str, list[etree._Element]] = {}
         for child in holder:
-            first.setdefault(self._names(child), child)
-        people = (first[name] for name in _CREATORS if name in first)
-        creators = (next((part.text for part in one if self._names(part).endswith("name")), one.text) for one in people)
-        languages = (holder.get(_XML_LANG), *(first[name].text for name in _LANGUAGES if name in first))
-        return _first(creators), _language(_first(languages))
+            first.setdefault(self._names(child), [child])
+        languages = (holder.get(_XML_LANG), *(first[name][0].text for name in _LANGUAGES if name in first))
+        return self._creator(first), _language(_first(languages))
+
+    def _creator(self, fields: Mapping[str, Sequence[etree._Element]]) -> str:
+        people = (fields[name][0] for name in _CREATORS if name in fields)
+        return _first(
+            next((part.text for part in one if self._names(part).endswith("name")), one.text) for one in people
+        )
+
+
+def tables(value: object) -> list[dict[str, Any]]:
+    """The objects in a JSON value that should be one, or a list of them."""
+    return [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, dict)]
+
+
+def json_creator(item: Mapping[str, Any], feed: Mapping[str, Any]) -> str:
+    return _first(
+        one.get("name") for holder in (item, feed) for key in ("authors", "author") for one in tables(holder.get(key))
+    )
+
+
+def whole_number(written: str) -> int | None:
+    """Publishers write 0 for "not known"."""
+    return int(written) or None if re.fullmatch("[0-9]{1,15}", written) else None
 
 
 def json_details(item: Mapping[str, Any], feed: Mapping[str, Any], link: str) -> Details:
-    def tables(value: object) -> list[dict[str, Any]]:
-        return [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, dict)]
-
-    people = (
-        one.get("name") for holder in (item, feed) for key in ("authors", "author") for one in tables(holder.get(key))
-    )
     files = tables(item.get("attachments"))
     return Details(
-        _first(people),
+        json_creator(item, feed),
         _format((str(file.get("mime_type")) for file in files), "", link),
         _duration(str(file.get("duration_in_seconds")) for file in files),
         _language(_first((item.get("language"), feed.get("language")))),

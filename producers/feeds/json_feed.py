@@ -3,13 +3,13 @@
 import re
 from typing import Any, cast
 
-from watchline.events.entries import Bounds, Entry
+from watchline.events.entries import Bounds, Enclosure, Entry
 from watchline.events.errors import SourceError
 from watchline.events.text import html_to_text, plain
 from watchline.producers.dates import parse_date
 from watchline.producers.entries import make_entry
 from watchline.producers.feeds import bounds
-from watchline.producers.feeds.details import described, json_details
+from watchline.producers.feeds.details import described, json_creator, json_details, tables, whole_number
 from watchline.producers.feeds.links import is_web_address, resolve
 from watchline.producers.json_body import parse_json
 from watchline.producers.secrets import Secrets
@@ -32,7 +32,7 @@ def parse_json_feed(text: str, limits: Bounds) -> _Object:
 def read_json_feed(
     feed: _Object, base_url: str, limits: Bounds, secrets: Secrets, watch_body: bool, details: bool
 ) -> list[Entry]:
-    entries = [_entry(item, base_url, limits, secrets, watch_body) for item in feed["items"]]
+    entries = [_entry(item, feed, base_url, limits, secrets, watch_body) for item in feed["items"]]
     if not details:
         return entries
     return [
@@ -75,25 +75,35 @@ def _is_feed(document: _Object) -> bool:
     return not _FEED_KEYS.isdisjoint(document) or any(isinstance(item, dict) and signs & item.keys() for item in items)
 
 
-def _entry(item: _Object, base_url: str, limits: Bounds, secrets: Secrets, watch_body: bool) -> Entry:
+def _entry(item: _Object, feed: _Object, base_url: str, limits: Bounds, secrets: Secrets, watch_body: bool) -> Entry:
     id = _string(item, "id")
     link = _link(item, id)
     tags = item.get("tags")
+    content = html_to_text(html := _string(item, "content_html"))
+    if not content and (content := plain(_string(item, "content_text"))):
+        html = ""
     return make_entry(
         id=id or link,
         title=plain(_string(item, "title")),
-        summary=plain(_string(item, "summary")) or _content(item),
-        body=_content(item) if watch_body else "",
+        summary=plain(_string(item, "summary")) or content,
+        body=content if watch_body else "",
+        content=content,
+        html=html,
+        author=json_creator(item, feed),
+        enclosures=[
+            Enclosure(
+                resolve(base_url, _string(file, "url")),
+                _string(file, "mime_type"),
+                whole_number(_string(file, "size_in_bytes")),
+            )
+            for file in tables(item.get("attachments"))
+        ],
         link=resolve(base_url, link),
         date=parse_date(_string(item, "date_published")) or parse_date(_string(item, "date_modified")),
         tags=(tag for tag in tags if isinstance(tag, str)) if isinstance(tags, list) else (),
         limits=limits,
         secrets=secrets,
     )
-
-
-def _content(item: _Object) -> str:
-    return html_to_text(_string(item, "content_html")) or plain(_string(item, "content_text"))
 
 
 def _link(item: _Object, id: str) -> str:

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from lxml import etree
 
-from watchline.events.entries import Bounds, Entry
+from watchline.events.entries import Bounds, Enclosure, Entry
 from watchline.events.errors import SourceError
 from watchline.events.text import description_to_text, html_to_text, plain, title_to_text
 from watchline.producers.dates import parse_date
 from watchline.producers.entries import make_entry
 from watchline.producers.feeds import bounds
-from watchline.producers.feeds.content import read_text
-from watchline.producers.feeds.details import XmlDetails, described
+from watchline.producers.feeds.content import read_html, read_text
+from watchline.producers.feeds.details import XmlDetails, described, whole_number
 from watchline.producers.feeds.links import is_web_address, resolve
 from watchline.producers.feeds.merged import check_is_one_entry
 from watchline.producers.feeds.names import Names, attribute
@@ -63,6 +64,12 @@ _DATES = (
 _TAGS = ("category", "atom:category", "dc:subject")
 
 
+class _Text(NamedTuple):
+    text: str
+    name: str
+    element: etree._Element
+
+
 def read_xml_feed(
     tree: etree._Element, base_url: str, limits: Bounds, secrets: Secrets, watch_body: bool, details: bool
 ) -> list[Entry]:
@@ -72,10 +79,10 @@ def read_xml_feed(
         raise bounds.too_many_entries(limits)
     if not found and not _is_empty_feed(tree, names):
         raise SourceError("the response is XML but not a feed")
-    entries = [_entry(element, fields, base, names, limits, secrets, watch_body) for element, fields, base in found]
+    stated = XmlDetails(names)
+    entries = [_entry(*one, names, stated, limits, secrets, watch_body) for one in found]
     if not details:
         return entries
-    stated = XmlDetails(names)
     return [
         described(entry, stated.of(one[0], entry.id, entry.link), secrets)
         for entry, one in zip(entries, found, strict=True)
@@ -130,6 +137,7 @@ def _entry(
     fields: _Fields,
     base: str,
     names: Names,
+    stated: XmlDetails,
     limits: Bounds,
     secrets: Secrets,
     watch_body: bool,
@@ -139,12 +147,21 @@ def _entry(
     titles, summaries = (_ATOM_TITLES, _ATOM_SUMMARIES) if is_atom else (_RSS_TITLES, _RSS_SUMMARIES)
     id = next(_values(fields, _IDS), "") or attribute(element, "about")
     link_base, link = _link(fields, id, base)
+    texts = list(_texts(fields, summaries, names))
+    body = next((text for text in texts if text.name in _BODIES), None)
+    summary = texts[0].text if texts else ""
+    # With no content, a podcast's notes or a video's description may still say more than the summary.
+    fullest = body or max(texts, key=lambda text: text.text.count(" "), default=None)
     return make_entry(
         # As written: resolved, it would change with the address of the feed.
         id=id or link,
-        title=_text(fields, titles) or _media_text(fields, titles, names),
-        summary=_text(fields, summaries) or _media_text(fields, summaries, names),
-        body=_text(fields, {name: summaries[name] for name in _BODIES}) if watch_body else "",
+        title=next((title.text for title in _texts(fields, titles, names)), ""),
+        summary=summary,
+        body=body.text if body and watch_body else "",
+        content=fullest.text if fullest else "",
+        html=read_html(fullest.element, summaries[fullest.name]) if fullest else _wordless_html(fields, summaries),
+        author=stated.creator(element, fields),
+        enclosures=list(_enclosures(fields, base, names)),
         link=resolve(link_base, link),
         date=next(filter(None, map(parse_date, _values(fields, _DATES))), None),
         tags=[_tag(category) for name in _TAGS for category in fields.get(name, ())],
@@ -160,19 +177,31 @@ def _values(fields: _Fields, wanted: tuple[str, ...]) -> Iterator[str]:
                 yield value
 
 
-def _text(fields: _Fields, readers: _Readers) -> str:
+def _texts(fields: _Fields, readers: _Readers, names: Names) -> Iterator[_Text]:
+    """The fields that have any text, in order of preference."""
     for name, untyped in readers.items():
         for field in fields.get(name, ()):
             if text := read_text(field, untyped):
-                return text
-    return ""
-
-
-def _media_text(fields: _Fields, readers: _Readers, names: Names) -> str:
+                yield _Text(text, name, field)
     for group in fields.get("media:group", ()):
-        if text := _text(_fields(group, "", names), readers):
-            return text
-    return ""
+        members = _fields(group, "", names)
+        members.pop("media:group", None)
+        yield from _texts(members, readers, names)
+
+
+def _wordless_html(fields: _Fields, readers: _Readers) -> str:
+    """A comic's entry is just an image."""
+    markups = (read_html(field, untyped) for name, untyped in readers.items() for field in fields.get(name, ()))
+    return max(markups, key=len, default="")
+
+
+def _enclosures(fields: _Fields, base: str, names: Names) -> Iterator[Enclosure]:
+    links = (link for name in ("link", "atom:link") for link in fields.get(name, ()) if link.get("rel") == "enclosure")
+    grouped = (one for group in fields.get("media:group", ()) for one in group if names(one) == "media:content")
+    for one in (*fields.get("enclosure", ()), *links, *fields.get("media:content", ()), *grouped):
+        address = resolve(_base(one, base), attribute(one, "url") or attribute(one, "href"))
+        length = whole_number(attribute(one, "length") or attribute(one, "filesize"))
+        yield Enclosure(address, attribute(one, "type"), length)
 
 
 def _tag(category: etree._Element) -> str:

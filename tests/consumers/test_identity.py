@@ -101,7 +101,7 @@ CASES = {
         *(
             (
                 [bare("A", link=f"https://s.example/a?utm_campaign={n}", description=f"{n} likes")],
-                ["edited A"] * (n < 3),
+                [],
             )
             for n in range(1, 5)
         ),

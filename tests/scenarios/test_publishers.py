@@ -71,20 +71,6 @@ def test_markup_alone_is_no_edit(inline, site):
     assert show(inline, site, post("1", description='<div class="x">Some\n text<img src="/pixel?n=2"></div>')) == []
 
 
-def test_a_counter_is_damped_and_that_is_said_once(project, site):
-    def counted(count, text="Hello"):
-        return show(project, site, post("1", description=f"{text}. {count} comments"), post("0"))
-
-    watch(project, site, post("1", description="Hello. 0 comments"), post("0"))
-    assert [counted(count) for count in (1, 2, 3, 4, 4, 1500)] == [["1"], ["1"], [], [], [], []]
-    project.files.index.unlink()
-    assert [counted(1500), counted(7, "Corrected"), counted(8, "Corrected")] == [[], ["1"], []]
-    assert (
-        b"".join(path.read_bytes() for path in project.files.output.glob("reports/*")).count(b'a: damped "Post 1"') == 1
-    )
-    assert "Changes not surfaced: 4" in project.call("explain", "1").out
-
-
 def test_edits_with_quiet_checks_between_are_never_damped_under_serve(inline, site):
     watch(inline, site, post("1"))
     inline.serve("--interval", "50ms", "--schedule", "never")
@@ -150,7 +136,7 @@ def test_an_empty_feeds_first_post_is_no_gap(inline, site, later):
     assert (show(inline, site, post("1", pubDate=later(hours=1))), inline.notes) == (["1"], [])
 
 
-def test_the_words_of_a_damped_edit_are_kept(inline, site):
+def test_a_status_that_changes_at_each_check_is_always_told(inline, site):
     watch(inline, site, post("1", description="Investigating"))
     surfaced = [show(inline, site, post("1", description=text)) for text in ("Identified", "Monitoring", "Resolved")]
-    assert (surfaced, "{+Resolved+}" in inline.call("explain", "1").out) == ([["1"], ["1"], []], True)
+    assert (surfaced, "{+Resolved+}" in inline.call("explain", "1").out) == ([["1"], ["1"], ["1"]], True)

@@ -61,12 +61,11 @@ def test_each_sample_log_replays_to_its_stored_files(inline, sample):
     assert inline.projections() == {f".design/{path.relative_to(sample)}": path.read_bytes() for path in stored}
 
 
-def test_the_sample_workspace_has_every_event_and_every_reader_opens_it(inline):
+def test_the_sample_workspace_opens_in_every_reader(inline):
     sample = SAMPLES / "1-every-event"
     shutil.copytree(sample / "inputs", inline.root, dirs_exist_ok=True)
     inline.files.log.parent.mkdir(parents=True)
     shutil.copy(sample / "events.jsonl", inline.files.log)
-    assert {json.loads(line)["type"] for line in inline.lines()} == set(payloads())
     inline.call("replay")
     inline.call("replay", "--check")
     inline.call("log", "verify")

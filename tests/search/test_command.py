@@ -80,12 +80,12 @@ def test_a_word_with_a_dash_is_not_an_option(watched):
     ]
 
 
-def test_only_the_latest_version_is_found_under_the_latest_name_and_link(watched, site):
+def test_an_item_is_found_under_its_latest_name_and_link(watched, site):
     assert found(watched, "basics") == ["old"]
     watched.watch(source("Lab Notes", site.url("/lab")))
     site.feed("/lab", post("new", "Grid gaps", day=10, link="https://moved.example/x"), post("old", "Grid primer"))
     watched.run()
-    assert found(watched, "basics") == []
+    assert found(watched, "basics") == found(watched, "primer") == ["old"]
     assert found(watched, "moved.example/x") == ["new"]
     assert found(watched, "grid", "--source", "lab") == ["ad", "new", "old"]
     caught_up = watched.call("search", "grid", "--source", "lab-notes", "--json").json

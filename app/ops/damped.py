@@ -1,0 +1,45 @@
+"""The changes that were held back as noise, as plain data."""
+
+from watchline.events.errors import UsageError
+from watchline.events.noise import REASONS
+from watchline.ops.finding import report_meant
+from watchline.ops.queues import Row
+from watchline.ops.word_diff import diff_of
+from watchline.projections.state import SourceState, State
+from watchline.projections.versions import DampedChange
+
+
+def held_back(state: State, source_id: str | None, report: str | None, count: int, before: int | None = None) -> Row:
+    """The newest first. A page ends with a whole event, so it may be a little longer than `count`."""
+    first, last = 1, state.position
+    if report is not None:
+        if not (published := report_meant(state, report)):
+            raise UsageError(f'there is no report "{report}"; `watchline report --list` shows them')
+        first, last = published.payload.start, published.payload.end
+    key = None if source_id is None else (state.source(source_id) or SourceState()).key
+    changes: list[Row] = []
+    more_before = None
+    for some in state.damped_changes(first, last if before is None else min(last, before - 1), key):
+        if len(changes) >= count:
+            more_before = changes[-1]["position"]
+            break
+        changes += (_row(state, change) for change in some)
+    return {"total": state.damped_count(first, last, key), "changes": changes, "more_before": more_before}
+
+
+def _row(state: State, change: DampedChange) -> Row:
+    version, source = change.version, state.source_keyed(change.source) or SourceState()
+    item = version.item
+    return {
+        "position": version.position,
+        "seen_at": version.timestamp,
+        "source_id": source.id or item.source_id,
+        "source": source.title,
+        "item_id": item.item_id,
+        "item_position": state.item_position(change.source, item.item_id),
+        "title": item.title,
+        "link": item.link,
+        "reason": version.reason,
+        "why": REASONS[version.reason or "noise"],
+        "diff": diff_of(change.before.item, item) or {},
+    }

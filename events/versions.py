@@ -1,0 +1,122 @@
+"""The versions of an item. One that is surfaced is an `item-seen`; any other is a revision of an earlier one. Pure."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple
+
+from watchline.events.differences import markup_patch, patch, patched
+from watchline.events.entries import Entry
+from watchline.events.envelope import Event
+from watchline.events.errors import ContractError
+from watchline.events.noise import DampingReason
+from watchline.events.payloads import Change, Damped, ItemsCompleted, ItemsDamped, ItemSeen, Payload, Revision
+
+Label = Change | Literal["damped", "completed"]
+
+
+class Version(NamedTuple):
+    position: int
+    timestamp: str
+    label: Label
+    item: ItemSeen
+    reason: DampingReason | None = None
+
+
+class Past(NamedTuple):
+    """The versions of an item that a decision about it needs."""
+
+    told: Version
+    """Its latest `item-seen`."""
+    base: Version
+    """What a revision is a patch of: that, or the first version after it to have its content recorded."""
+    recent: Sequence[Version]
+    """Oldest first."""
+
+
+class Texts(NamedTuple):
+    """What a reader sees of a version. None where the release that recorded it kept no such thing."""
+
+    title: str
+    summary: str
+    content: str | None
+    references: str | None
+
+    @classmethod
+    def of(cls, item: ItemSeen) -> "Texts":
+        return cls(
+            item.title,
+            item.whole_summary,
+            item.content_text if item.content_hash else None,
+            None if item.references is None else "\n".join(item.references),
+        )
+
+
+def recorded_fields(entry: Entry) -> dict[str, Any]:
+    """The fields of `ItemSeen` that come from the entry as it stands."""
+    return {
+        "hash": entry.hash,
+        "title": entry.title,
+        "summary": entry.summary,
+        "link": entry.link,
+        "published": entry.published,
+        "zoned": entry.zoned,
+        "tags": entry.tags,
+        "summary_rest": entry.summary_rest,
+        "content": entry.content,
+        "content_hash": entry.content_hash,
+        "author": entry.author,
+        "enclosures": entry.enclosures,
+        "references": entry.references,
+        "html": "" if entry.html_is_summary else entry.html,
+        "summary_html": markup_patch(entry.summary + entry.summary_rest, entry.html) if entry.html_is_summary else "",
+    }
+
+
+_PATCHED = ("title", "summary", "summary_rest", "content", "html", "summary_html", "author")
+_REPLACED = ("published", "tags", "enclosures")
+
+
+def revision_fields(base: Version, item: ItemSeen) -> dict[str, object]:
+    """The fields of the `Revision` that turns the base into this."""
+    old, new = _patchable(base.item), _patchable(item)
+    return {
+        "item_id": item.item_id,
+        "hash": item.hash,
+        "content_hash": item.content_hash,
+        "base": base.position,
+        "patches": {name: patch(old.get(name, ""), new[name]) for name in new if new[name] != old.get(name)},
+        **{name: getattr(item, name) for name in _REPLACED if getattr(item, name) != getattr(base.item, name)},
+    }
+
+
+def revised(base: ItemSeen, revision: Revision, check_id: str) -> ItemSeen:
+    old = _patchable(base)
+    fields: dict[str, object] = {name: patched(old.get(name, ""), one) for name, one in revision.patches.items()}
+    if isinstance(references := fields.get("references"), str):
+        fields["references"] = tuple(references.split("\n")) if references else ()
+    fields |= {name: value for name in _REPLACED if (value := getattr(revision, name)) is not None}
+    fields |= {"hash": revision.hash, "content_hash": revision.content_hash, "check_id": check_id, "since": None}
+    return base.model_copy(update=fields)
+
+
+def revision_in(payload: Payload, item_id: str) -> Revision | None:
+    """None unless the event holds a version of this item, with its text."""
+    items = payload.items if isinstance(payload, ItemsDamped | ItemsCompleted) else ()
+    return next((one for one in items if one.item_id == item_id and one.base), None)
+
+
+def version_at(event_at: Callable[[int], Event[Payload]], position: int, item_id: str) -> Version:
+    event = event_at(position)
+    if isinstance(payload := event.payload, ItemSeen):
+        return Version(position, event.timestamp, payload.change, payload)
+    revision = revision_in(payload, item_id)
+    if not revision or not revision.base or revision.base >= position:
+        raise ContractError(f"line {position} of the log is not a version of {item_id}; run `watchline log verify`")
+    item = revised(version_at(event_at, revision.base, item_id).item, revision, vars(payload)["check_id"])
+    if isinstance(revision, Damped):
+        return Version(position, event.timestamp, "damped", item, revision.reason)
+    return Version(position, event.timestamp, "completed", item)
+
+
+def _patchable(item: ItemSeen) -> dict[str, str]:
+    references = {} if item.references is None else {"references": "\n".join(item.references)}
+    return {name: getattr(item, name) for name in _PATCHED} | references

@@ -1,0 +1,77 @@
+"""Each version of an item with its whole text, whether it was surfaced or damped."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple, cast
+
+from watchline.events.payloads import ItemsDamped
+from watchline.events.versions import Past, Version, version_at
+from watchline.projections.lines import Lines
+
+_OF_ITEM = "WHERE source = :source AND id = :id"
+_POSITIONS = " UNION ALL ".join(
+    f"SELECT position FROM {table} {_OF_ITEM} AND position" for table in ("items", "earlier_versions", "revisions")
+)
+
+
+class DampedChange(NamedTuple):
+    source: int
+    before: Version
+    version: Version
+
+
+class VersionState(Lines):
+    def version_positions(self, source: int, item_id: str, count: int = -1, before: int = 2**63 - 1) -> list[int]:
+        """Of its latest versions, oldest first."""
+        query = f"SELECT position FROM ({_POSITIONS}) WHERE position < :before ORDER BY 1 DESC LIMIT :count"
+        values = {"source": source, "id": item_id, "count": count, "before": before}
+        return [position for (position,) in self._db.execute(query, values)][::-1]
+
+    def versions_at(self, item_id: str, positions: list[int]) -> list[Version]:
+        event_at = cache(self.event_at)  # Most share one base.
+        return [version_at(event_at, position, item_id) for position in positions]
+
+    def shown_versions(self, source: int, item_id: str, shown: slice) -> tuple[list[Version], int]:
+        """Some, and how many there are. One that only completed an earlier one is shown as part of that."""
+        query = "SELECT completes, position FROM revisions WHERE source = ? AND id = ? AND completes"
+        completed = dict(self._db.execute(query, (source, item_id)))
+        positions = [at for at in self.version_positions(source, item_id) if at not in completed.values()]
+        versions = self.versions_at(item_id, positions[shown])
+        for number, version in enumerate(versions):
+            if version.position in completed:
+                [whole] = self.versions_at(item_id, [completed[version.position]])
+                versions[number] = version._replace(
+                    item=whole.item.model_copy(update={"check_id": version.item.check_id})
+                )
+        return versions, len(positions)
+
+    def item_position(self, source: int, item_id: str) -> int:
+        """Of its latest `item-seen`."""
+        return int(self._value("SELECT position FROM items WHERE source = ? AND id = ?", source, item_id))
+
+    def past(self, source: int, item_id: str, count: int) -> Past:
+        seen = self.item_position(source, item_id)
+        revised = "SELECT min(position) FROM revisions WHERE source = ? AND id = ? AND position > ?"
+        first = self._value(revised, source, item_id, seen) or seen
+        told, after, *recent = self.versions_at(item_id, [seen, first, *self.version_positions(source, item_id, count)])
+        return Past(told, told if told.item.content_hash else after, recent)
+
+    def damped_count(self, first: int, last: int, source: int | None = None) -> int:
+        """How many changes were damped between these positions."""
+        column, rows = ("total", "") if source is None else ("of_source", f"source = {source} AND")
+        query = f"SELECT {column} FROM damped WHERE {rows} position <= ? ORDER BY position DESC LIMIT 1"
+        return max(0, int(self._value(query, last) or 0) - int(self._value(query, first - 1) or 0))
+
+    def damped_by_source(self, first: int, last: int) -> dict[str, int]:
+        query = "SELECT key, id FROM sources WHERE key IN (SELECT source FROM damped WHERE position BETWEEN ? AND ?)"
+        rows = self._db.execute(f"{query} AND id != '' ORDER BY id", (first, last)).fetchall()
+        return {source_id: self.damped_count(first, last, key) for key, source_id in rows}
+
+    def damped_changes(self, first: int, last: int, source: int | None = None) -> Iterator[list[DampedChange]]:
+        """Newest first, an event at a time. Those that an earlier release recorded without their text are left out."""
+        rows = "damped WHERE" if source is None else f"damped WHERE source = {source} AND"
+        query = f"SELECT position, source FROM {rows} position BETWEEN ? AND ? ORDER BY position DESC"
+        for position, key in self._db.execute(query, (first, last)):
+            items = [one for one in cast(ItemsDamped, self.event_at(position).payload).items if one.base]
+            pairs = ((one.item_id, self.version_positions(key, one.item_id, 2, position + 1)) for one in items)
+            yield [DampedChange(key, *self.versions_at(item_id, positions)) for item_id, positions in pairs]
