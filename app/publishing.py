@@ -19,6 +19,7 @@ from watchline.events.payloads import (
 )
 from watchline.events.routing import source_of
 from watchline.events.sources import CATALOG_ID
+from watchline.ops.coverage_notes import coverage_notes
 from watchline.project_notes import add_insight
 from watchline.projections.report import Report, distinct, summary_line
 from watchline.projections.snapshot import Snapshot
@@ -74,6 +75,7 @@ def _draft(state: State, setup: Setup, receipts: Sequence[Receipt], ask: Ask, to
     order = {source_id: place for place, source_id in enumerate([*titles, *sorted(shown - titles.keys())])}
     notes = [Note(source_id=one.source_id, note=one.reason) for one in receipts if not one.succeeded]
     notes += _gap_notes(state, first, last)
+    notes += coverage_notes(state, setup, receipts, first, last)
     notes += (
         Note(
             source_id=source_id,

@@ -15,6 +15,7 @@ from watchline.consumers.gaps import last_success
 from watchline.consumers.ledger import Ledger
 from watchline.consumers.listing import listings
 from watchline.consumers.pace import learn
+from watchline.events import times
 from watchline.events.checks import Check, Failed, Reading, Receipt, Result
 from watchline.events.counting import counted
 from watchline.events.envelope import line_hash
@@ -156,7 +157,7 @@ class Recorder:
             if source.seeded or result.reach
             else max(0, len(result.entries or result.models or ()) - surfaced),
             pace=_pace(source, check, result, events) if read else None,
-            skipped_from=last_success(source, check) if check.ask.refresh and events else None,
+            skipped_from=_skipped_from(source, check, result) if check.ask.refresh and events else None,
             left=changes.left,
             returned=changes.returned,
         )
@@ -179,6 +180,12 @@ class Recorder:
             history = state.history(source) if reading.entries else []
             return Changes(activity(source, history, answered, check, reading.entries, reading.reach))
         return diff(source, state.history(source), answered, check, reading.entries, reading.cursor, recall)
+
+
+def _skipped_from(source: SourceState, check: Check, reading: Reading) -> str | None:
+    """A watch has a place to start from even before its first success."""
+    first = times.from_micros(reading.reach.watermark) if reading.reach else None
+    return last_success(source, check) or first
 
 
 def _pace(source: SourceState, check: Check, reading: Reading, events: Sequence[Payload]) -> Pace:

@@ -190,14 +190,6 @@ class State(WorkState, ClaimState, ClassifiedState, HoleState, VersionState):
         latest = "SELECT position FROM source_events WHERE source = ? ORDER BY position DESC LIMIT ?"
         return list(self._events(f"position IN ({latest})", source.key, count))
 
-    def first_source_events(self, source: SourceState, count: int) -> list[Event[Payload]]:
-        first = "SELECT position FROM source_events WHERE source = ? ORDER BY position LIMIT ?"
-        return list(self._events(f"position IN ({first})", source.key, count))
-
-    def troubles(self, source: SourceState, count: int) -> Iterator[Event[Payload]]:
-        """Its latest gaps, failures and recoveries, newest first."""
-        return self._newest(f"source_troubles WHERE source = {source.key}", count)
-
     def item_events(self, source: SourceState, item_id: str) -> list[Event[Payload]]:
         """Those that rekeyed or damped it."""
         positions = "SELECT position FROM item_events WHERE source = ? AND id = ?"

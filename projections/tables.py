@@ -1,6 +1,6 @@
 """The index's tables."""
 
-LAYOUT = 17
+LAYOUT = 18
 """Raise it with any change to the tables or to how they are filled: an index of another layout is rebuilt."""
 
 UNFINISHED = "~"
@@ -23,9 +23,7 @@ CREATE TABLE sources (
     gap_version TEXT, catalog_position INTEGER, watched_since TEXT, look_back_floor INTEGER
 );
 CREATE TABLE source_events (source INTEGER, position INTEGER, PRIMARY KEY (source, position)) WITHOUT ROWID;
--- Of those, the ones that open or close a hole in its coverage.
-CREATE TABLE source_troubles (source INTEGER, position INTEGER, PRIMARY KEY (source, position)) WITHOUT ROWID;
--- And those that rekey or damp an item.
+-- Of those, the ones that rekey or damp an item.
 CREATE TABLE item_events (source INTEGER, id TEXT, position INTEGER, PRIMARY KEY (source, id, position)) WITHOUT ROWID;
 -- Gaps, refreshes and runs of failures. `position` is that of the event that opened each.
 CREATE TABLE holes (

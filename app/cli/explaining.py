@@ -31,7 +31,7 @@ def coverage(
     as_json: JsonOption = False,
 ) -> None:
     """Which spans of time are covered, possibly missed or failed."""
-    from watchline.ops.explaining import coverage_of
+    from watchline.ops.coverage import coverage_of
     from watchline.ops.health import Watched, source_named
 
     given = (("--since", since), ("--until", until))
@@ -48,6 +48,9 @@ def coverage(
 
 
 def _print_coverage(found: "list[Row]") -> None:
+    from watchline.events.escaping import one_line
+    from watchline.ops.coverage import named
+
     def cells(row: "Row") -> Iterator[tuple[str, ...]]:
         for span in row["spans"]:
             yield (
@@ -68,6 +71,8 @@ def _print_coverage(found: "list[Row]") -> None:
             )
 
     print_table(("SOURCE", "FROM (UTC)", "TO", "STATE", "WHY"), (line for row in found for line in cells(row)))
+    if left_out := {row["source_id"]: row["not_covered"] for row in found if not row["covered"]}:
+        print("\n" + one_line(f"Not covered: {named(left_out)}"))
 
 
 def _time(stamped: str) -> str:
@@ -102,14 +107,16 @@ def explain(
 
 
 def _print_absence(found: "Row", query: str) -> None:
+    from watchline.ops.coverage import with_holes
+
     rows = found["coverage"]
     if not found["source_known"]:
         if "://" in query:
             print("No source has that host in its address or its latest item, so it may not be watched.")
-        holed = (
-            {**row, "spans": [span for span in row["spans"] if span["state"] in ("gap", "failed")]} for row in rows
-        )
-        if not (rows := [row for row in holed if row["spans"]]):
+        rows = [
+            row | {"spans": [span for span in row["spans"] if span["state"] != "covered"]} for row in with_holes(rows)
+        ]
+        if not rows:
             print("No source has a hole in its coverage. It may predate a baseline, or be newer than the last check.")
             return
     print("If it was published in a covered span, its source did not list it. Earlier, only the baseline is known.\n")

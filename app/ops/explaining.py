@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from functools import partial
 
 from watchline.consumers.ledger import Ledger
-from watchline.events import kfm, times
+from watchline.events import kfm
 from watchline.events.errors import UsageError
 from watchline.events.masking import masked
 from watchline.events.payloads import SKIP, ItemClassified, ItemsRekeyed
 from watchline.events.routing import route_consumer
 from watchline.events.versions import Version
 from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
+from watchline.ops.coverage import coverage_of
 from watchline.ops.finding import find, likely_sources
 from watchline.ops.health import Watched, source_named
 from watchline.ops.queues import Row
 from watchline.ops.word_diff import diff_of
-from watchline.projections.coverage import spans
 from watchline.projections.state import SourceState, State
 from watchline.workspace import Workspace
 
@@ -114,24 +114,6 @@ def _deliveries(state: State, cause: int) -> list[Row]:
     return [
         {"route": name.partition(":")[2], **row} for name, row in routes.items() if name.startswith(route_consumer(""))
     ]
-
-
-def coverage_of(state: State, row: Row, since: str = "", until: str = "") -> Row:
-    """`row` is the source's, from `Watched`."""
-    source, now = state.source(row["id"]) or SourceState(), times.stamp(times.now())
-    until = until or now
-    found = spans([event.payload for event in state.source_events(source)], row["last_success"], now)
-    return {
-        "source_id": row["id"],
-        "state": row["state"],
-        "watched_since": found[0].start if found else None,
-        "last_success": row["last_success"],
-        "spans": [
-            {"from": max(span.start, since), "to": min(span.end, until), "state": span.state, "reason": span.reason}
-            for span in found
-            if span.end >= since and span.start <= until
-        ],
-    }
 
 
 def explanation(workspace: Workspace, ledger: Ledger, typed: str, source: str | None, limit: int) -> Row:
