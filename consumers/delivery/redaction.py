@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from watchline.consumers.delivery.routes import Route
 from watchline.events.errors import SourceError
 from watchline.events.escaping import one_line, without_escapes
-from watchline.events.masking import SECRET_NAME, masked
+from watchline.events.masking import SECRET_NAME, tokens_masked
 from watchline.producers.secrets import Secrets
 
 _LONGEST = 500
@@ -26,7 +26,7 @@ def redacted(route: Route, text: str) -> str:
             secrets.hide(part)
     with suppress(SourceError):
         secrets.hide(Secrets(route.secret).expanded_url().removeprefix("whsec_").rstrip("="))
-    text = masked(secrets.scrub(_SIGNATURE.sub("***", without_escapes(text))))
+    text = tokens_masked(secrets.scrub(_SIGNATURE.sub("***", without_escapes(text))))
     text = " ".join(one_line(text).split())
     return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_v
 
 from watchline.consumers.rules import ONE_OR_MANY, Name, Names
 from watchline.events.errors import suggest
-from watchline.events.masking import SECRET_NAME, masked
+from watchline.events.masking import SECRET_NAME, tokens_masked
 from watchline.events.payloads import Payload
 from watchline.events.routing import FIRED, ROUTABLE
 from watchline.events.sources import is_web
@@ -122,7 +122,7 @@ class Route(BaseModel, frozen=True, extra="forbid", serialize_by_alias=True):
     def is_local(self) -> bool:
         """Whether it must stay out of Redis: it runs a command, or spells out a secret, as a Slack URL is."""
         address = self.webhook or self.slack or self.smtp
-        return bool(self.command) or masked(address) != address or bool(self.slack and "${" not in self.slack)
+        return bool(self.command) or tokens_masked(address) != address or bool(self.slack and "${" not in self.slack)
 
 
 def route_changes(known: Mapping[str, RouteState], routes: Sequence[Route]) -> list[Payload]:

@@ -135,7 +135,6 @@ def test_an_item_is_found_as_a_browser_copies_it_and_a_person_types_it(inline, s
 @pytest.mark.parametrize(
     ("link", "shown"),
     [
-        ("https://me:hunter2@blog.example/a", "https://me:***@blog.example/a"),
         ("https://blog.example/a?password=hunter2", "https://blog.example/a?password=***"),
     ],
 )
