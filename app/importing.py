@@ -11,12 +11,15 @@ from watchline.consumers.ledger import Ledger
 from watchline.events import times
 from watchline.events.errors import ContractError, FileError
 from watchline.events.files import holds, storage
-from watchline.events.payloads import CatalogSeen, Payload, SourceImported
+from watchline.events.masking import without_login
+from watchline.events.payloads import CatalogSeen, ImportedEntry, Payload, SourceImported
 from watchline.events.sources import CATALOG_ID
 from watchline.events.typed_files import read_text
+from watchline.producers.secrets import NO_SECRETS, Secrets
 from watchline.project_notes import add_blocker
 from watchline.projections.snapshot import VERSION, Snapshot
 from watchline.projections.state import State
+from watchline.settings import load_setup
 from watchline.workspace import Workspace
 
 logger = logging.getLogger(__name__)
@@ -61,7 +64,9 @@ def _read_snapshot(workspace: Workspace) -> dict[str, Any]:
 def import_snapshot(workspace: Workspace, ledger: Ledger, *, refresh: bool) -> None:
     def decide(state: State) -> tuple[list[Payload], None]:
         try:
-            return [_imported(name, feed) for name, feed in feeds_to_import(workspace, state).items()], None
+            feeds = feeds_to_import(workspace, state)
+            secrets = {source.id: Secrets.of(source) for source in load_setup(workspace).sources} if feeds else {}
+            return [_imported(name, feed, secrets.get(name, NO_SECRETS)) for name, feed in feeds.items()], None
         except ValueError as error:
             _damaged(workspace, str(error), replaceable=bool(_known_ids(state)) or refresh)
             return [], None
@@ -69,13 +74,16 @@ def import_snapshot(workspace: Workspace, ledger: Ledger, *, refresh: bool) -> N
     ledger.write(decide)
 
 
-def _imported(source_id: str, feed: Any) -> SourceImported:
+def _imported(source_id: str, feed: Any, secrets: Secrets) -> SourceImported:
     place = f"feeds.{source_id}"
     if problem := schemas.first_problem("authority-snapshot", feed, part="feed"):
         raise ValueError(f"{place}{problem}")
     try:
         fetched = times.stamp(times.parse(feed["last_fetched_at"].upper()))
-        return SourceImported(source_id=source_id, last_fetched_at=fetched, entries=feed["entries"])
+        entries = [
+            ImportedEntry(id=without_login(secrets.scrub(one["id"])), hash=one["hash"]) for one in feed["entries"]
+        ]
+        return SourceImported(source_id=source_id, last_fetched_at=fetched, entries=entries)
     except (ValueError, OverflowError):
         raise ValueError(f"{place} has an empty name or no valid last_fetched_at") from None
 

@@ -1,5 +1,6 @@
 """Changing a workspace's whitelist: one edit at a time, whole or not at all, and never into one that cannot run."""
 
+import logging
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,11 +11,13 @@ from watchline.consumers.rules import load_rules
 from watchline.events.errors import StorageError, UsageError, suggest
 from watchline.events.files import make_folder, replace_file, storage
 from watchline.events.typed_files import read_bytes
-from watchline.producers.whitelist import kind_named, slug, warn_of_passwords
+from watchline.producers.whitelist import kind_named, named_form, slug, warn_of_passwords
 from watchline.producers.whitelist_edit import EMPTY, Added, Whitelist
 from watchline.producers.whitelist_entry import Wanted
 from watchline.settings import NoWhitelistError, load_settings, rules_path
 from watchline.workspace import Workspace
+
+logger = logging.getLogger(__name__)
 
 
 class Editor:
@@ -40,7 +43,10 @@ class Editor:
             known = ledger.read(lambda state: state.sources())
         former = {one.id: one.url for one in known if one.id and one.id != slug(reclaims)}
         if dry_run:
-            return self.read().adding(feeds, former)
+            added = self.read().adding(feeds, former)
+            for source in (one for one in added.sources if one.url != one.address):
+                logger.warning("%s: %s", source.id, named_form(source))
+            return added
         with self._locked():
             added = self.read().adding(feeds, former)
             if added.sources:

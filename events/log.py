@@ -61,6 +61,17 @@ class Log:
                 *starts, start = accumulate(map(len, lines), initial=start)
                 yield starts, lines
 
+    def lines_with(self, mark: bytes, start: int) -> Iterator[tuple[int, bytes]]:
+        """The lines from an offset that hold these bytes, and their offsets. Far quicker than splitting all."""
+        with storage("read", self.path), self.path.open("rb") as file:
+            file.seek(start)
+            while block := file.read(1 << 20) + file.readline():
+                end = 0
+                while (found := block.find(mark, end)) >= 0:
+                    first, end = block.rfind(b"\n", 0, found) + 1, block.find(b"\n", found) + 1 or len(block)
+                    yield start + first, block[first:end]
+                start += len(block)
+
     def lines_at(self, starts: Iterable[int]) -> list[bytes]:
         """With their newlines."""
         with storage("read", self.path), self.path.open("rb", buffering=1 << 16) as file:

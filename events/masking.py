@@ -1,12 +1,23 @@
-"""Passwords in addresses, found and hidden."""
+"""Passwords and tokens in addresses, found and hidden."""
 
 import re
 from collections.abc import Callable
+from hashlib import sha256
+from typing import NamedTuple
+
+from watchline.events.tokens import is_token, is_wordlike, may_name_token
 
 SECRET_NAME = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+HIDDEN = "***"
 
 _CREDENTIALS = re.compile(r"(?i)\b([a-z][a-z0-9+.-]{0,15}://)([^/?#\s]*)@")
-_SECRET_PARAMETER = re.compile(r"(?i)([?&;](?:password|passwd|pass|pwd)=)([^&\s`]+)")
+_PASSWORD_PARAMETER = re.compile(r"(?i)([?&;](?:password|passwd|pwd)=)([^&\s`]+)")
+_PASS_PARAMETER = re.compile(r"(?i)([?&;]pass=)([^&\s`]+)")
+_USER_PARAMETER = re.compile(r"(?i)[?&;](?:u|user|user_?name|login|email)=")
+# The second form is that of an address inside another, as a feed proxy is given one.
+_PARAMETER = re.compile(r"(?i)(?:[?&;](?P<name>[\w.\[\]-]{1,64}+)=|%(?:3F|26)(?P<inner>[\w.-]{1,64}+)%3D)")
+_VALUE = re.compile(r"""(?:[^&\s`"<>#']|'(?=\w)){1,8192}+""")
+_ALREADY_HIDDEN = re.compile(r"\*\*\*(?:[0-9a-f]{4})?")
 # No scheme, a slash too few or too many, or a password with a character that ends a host.
 _MISTYPED = re.compile(
     r"""(?ix) (?P<start> \b(?!file:)[a-z][a-z0-9+.-]{0,15}(?::/++|;?//) | (?<![^\s"'`<(])(?://)?(?!file:|mailto:) )
@@ -24,9 +35,20 @@ _LINK_LOGIN = re.compile(
 # Prose does not say where an address ends, so a user name there has no comma, bracket or quote.
 _PROSE_LOGIN = re.compile(
     r"""//(?: (?<=[:="']//) [\w.%~+*!$&;{}@=-]*+ : [^/?\#\\\s"<>]* @
-    | (?i:(?<=http://)|(?<=https://)) [\w.%~+*${}=-]++ @ )""",
+    | (?i:(?<=http://)|(?<=https://)) [\w.%~+*${}=@-]+ @ )""",
     re.VERBOSE,
 )
+
+
+class Credential(NamedTuple):
+    """A secret that an address spells out, between the texts that mark it as one."""
+
+    before: str
+    value: str
+    after: str = ""
+    is_password: bool = True
+    is_wordlike: bool = False
+    """Whether the same letters are likely to turn up in a text by chance."""
 
 
 def without_login(link: str) -> str:
@@ -43,7 +65,37 @@ def without_logins(text: str) -> str:
 
 def masked(text: str) -> str:
     """The text with the password of each URL in it hidden. A `${NAME}` is only a name, and stays."""
-    return _replace_passwords(text, lambda before, password, after: "***") if "@" in text or "=" in text else text
+    return _replace_passwords(text, lambda credential: HIDDEN) if "@" in text or "=" in text else text
+
+
+def tokens_masked(text: str) -> str:
+    """Also with each token hidden. Not for a publisher's link, which needs its token to work."""
+    return _replace_tokens(masked(text), lambda credential: HIDDEN)
+
+
+def recorded_address(url: str) -> str:
+    """Like `tokens_masked`, but four digits of each token's hash keep apart sources that differ in nothing else.
+
+    A password gets none: it may be guessed, and they would confirm the guess.
+    """
+
+    def stand_in(credential: Credential) -> str:
+        return HIDDEN + (
+            "" if credential.is_password else sha256(credential.value.encode(errors="replace")).hexdigest()[:4]
+        )
+
+    return _replace_tokens(masked(url), stand_in)
+
+
+def with_tokens_named(url: str, name: str) -> tuple[str, list[str]]:
+    """The address with a `${NAME}` for each secret that it spells out, and those names."""
+    names: list[str] = []
+
+    def stand_in(_: Credential) -> str:
+        names.append(f"{name}_{len(names) + 1}" if names else name)
+        return f"${{{names[-1]}}}"
+
+    return _replace_tokens(_replace_passwords(url, stand_in), stand_in), names
 
 
 def without_password(link: str) -> str:
@@ -56,22 +108,49 @@ def links_masked(text: str) -> str:
     return _WEB_ADDRESS.sub(lambda address: masked(address[0]), text)
 
 
-def passwords(url: str) -> list[tuple[str, str, str]]:
-    """What `masked` hides, each between the texts that mark it as a password."""
+def credentials_in(url: str) -> list[Credential]:
+    """What `tokens_masked` hides."""
     found = []
 
-    def note(before: str, password: str, after: str) -> str:
-        found.append((before, password, after))
-        return "***"
+    def note(credential: Credential) -> str:
+        found.append(credential)
+        return HIDDEN
 
-    _replace_passwords(url, note)
+    _replace_tokens(_replace_passwords(url, note), note)
     return found
 
 
-def _replace_passwords(text: str, stand_in: Callable[[str, str, str], str]) -> str:
+def _replace_tokens(text: str, stand_in: Callable[[Credential], str]) -> str:
+    if "=" not in text and "%" not in text:
+        return text
+
+    def password(match: re.Match[str]) -> str:
+        is_secret = has_user or is_token("pass", SECRET_NAME.sub("", match[2]))
+        if not is_secret or match[2] == HIDDEN or SECRET_NAME.fullmatch(match[2]):
+            return match[0]
+        return match[1] + stand_in(Credential(match[1][1:], match[2]))
+
+    has_user = bool(_USER_PARAMETER.search(text))
+    text, done = _PASS_PARAMETER.sub(password, text), 0
+    parts: list[str] = []
+    for found in _PARAMETER.finditer(text):
+        name, start = found["name"] or found["inner"], found.end()
+        if start <= done or not may_name_token(name) or not (written := _VALUE.match(text, start)):
+            continue
+        value = (written[0] if found["name"] else written[0].partition("%26")[0]).rstrip(",;:)")
+        rest = SECRET_NAME.sub("", value)
+        if not _ALREADY_HIDDEN.match(value) and is_token(name, rest, is_beside_name=rest != value):
+            before = found[0][1 if found["name"] else 3 :]
+            credential = Credential(before, value, is_password=False, is_wordlike=is_wordlike(name, value))
+            parts += (text[done:start], stand_in(credential))
+            done = start + len(value)
+    return "".join(parts) + text[done:]
+
+
+def _replace_passwords(text: str, stand_in: Callable[[Credential], str]) -> str:
     def hide(before: str, secret: str, after: str = "") -> str:
-        is_harmless = secret in ("", "***") or SECRET_NAME.fullmatch(secret)
-        return before + (secret if is_harmless else stand_in(before, secret, after)) + after
+        is_harmless = secret in ("", HIDDEN) or SECRET_NAME.fullmatch(secret)
+        return before + (secret if is_harmless else stand_in(Credential(before, secret, after))) + after
 
     def mistyped(match: re.Match[str]) -> str:
         if match["start"].endswith("://") and _is_host_and_path(f"{match['user']}:{match['password']}"):
@@ -87,7 +166,7 @@ def _replace_passwords(text: str, stand_in: Callable[[str, str, str], str]) -> s
 
     if "@" in text:
         text = _CREDENTIALS.sub(credentials, _MISTYPED.sub(mistyped, text))
-    return _SECRET_PARAMETER.sub(lambda match: match[1][0] + hide(match[1][1:], match[2]), text)
+    return _PASSWORD_PARAMETER.sub(lambda match: match[1][0] + hide(match[1][1:], match[2]), text)
 
 
 def _is_host_and_path(before_at: str) -> bool:

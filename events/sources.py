@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from watchline.events.masking import masked
+from watchline.events.masking import recorded_address
 
 CATALOG_ID = "openrouter-catalog"
 CATALOG_KIND = "model-catalog"
@@ -38,7 +38,7 @@ class Source(BaseModel):
     title: str
     kind: str
     url: str
-    """As written, so it may hold a password: show and record `address` instead."""
+    """As written, so it may hold a password or a token: show and record `address` instead."""
     homepage: str = ""
     type: Literal["feed", "arena", "openrouter", "watch"] = "feed"
     watch: Watch | None = None
@@ -57,11 +57,11 @@ class Source(BaseModel):
 
     @property
     def address(self) -> str:
-        return masked(self.url)
+        return recorded_address(self.url)
 
     @property
     def is_local(self) -> bool:
-        """Whether only the log's host may check it: it is a file, or its URL spells out a password."""
+        """Whether only the log's host may check it: it is a file, or its URL spells out a secret."""
         if self.watch:
             return self.watch.is_local
         return not is_web(self.url) or self.url != self.address

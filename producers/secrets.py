@@ -4,16 +4,15 @@ import os
 import re
 from base64 import b64encode
 from typing import TYPE_CHECKING
-from urllib.parse import quote, quote_plus, unquote, unquote_plus
+from urllib.parse import quote, unquote
 
 from watchline.events.errors import SourceError
-from watchline.events.masking import SECRET_NAME, passwords
+from watchline.events.masking import HIDDEN, SECRET_NAME, credentials_in
+from watchline.events.scrubbing import Scrubber, in_url, stand_ins_for
 
 if TYPE_CHECKING:
     from watchline.events.sources import Source
 
-# Replacing a shorter value everywhere would mangle ordinary words and numbers.
-_SHORTEST = 4
 _CREDENTIALS = re.compile(r"\w+://([^/?#]*)@")
 
 
@@ -29,10 +28,9 @@ class Secrets:
         self._url = url
         self._headers = headers
         self._basic_auth = basic_auth
-        self._stand_ins: dict[str, str] = {}
-        self._spellings: re.Pattern[str] | None = None
+        self._scrubber = Scrubber()
         if headers or basic_auth or credentials or "$" in url or "@" in url or "=" in url:
-            self._learn(self._named())
+            self._scrubber.learn(self._named())
 
     def _named(self) -> dict[str, str]:
         url, basic_auth = self._url, self._basic_auth
@@ -40,36 +38,23 @@ class Secrets:
         named = {_variable(name): f"${{{name}}}" for name in (*SECRET_NAME.findall(templates), *self._credentials)}
         # A server that repeats the request's headers shows a login in this form.
         if basic_auth:
-            named[_basic(basic_auth)] = "***"
+            named[_basic(basic_auth)] = HIDDEN
         elif login := _CREDENTIALS.match(url):
-            named[_basic(unquote(login[1]) + ("" if ":" in login[1] else ":"))] = "***"
-        for before, written, after in passwords(url):
-            password = SECRET_NAME.sub(lambda name: _variable(name[1]), written)
-            # A server is never sent what follows a "#".
-            for value in filter(None, (password, password.partition("#")[0])):
-                is_short = len(value) < _SHORTEST
-                named.setdefault(*((before + value + after, f"{before}***{after}") if is_short else (value, "***")))
-        return named
+            named[_basic(unquote(login[1]) + ("" if ":" in login[1] else ":"))] = HIDDEN
+        return stand_ins_for(url, lambda written: SECRET_NAME.sub(lambda name: _variable(name[1]), written)) | named
 
     def hide(self, value: str) -> None:
         """For a form that the caller made from a credential, such as an encoded login."""
-        self._learn({value: "***"})
-
-    def _learn(self, named: dict[str, str]) -> None:
-        self._stand_ins |= {
-            spelling: stand_in
-            for value, stand_in in named.items()
-            for spelling in _spellings(value)
-            if len(spelling) >= _SHORTEST <= len(value)
-        }
-        # So that scrubbing twice changes nothing, even where a value is part of its own name.
-        self._stand_ins |= {stand_in: stand_in for stand_in in self._stand_ins.values()}
-        longest_first = sorted(self._stand_ins, key=len, reverse=True)
-        self._spellings = re.compile("|".join(map(re.escape, longest_first))) if longest_first else None
+        self._scrubber.learn({value: HIDDEN})
 
     @classmethod
     def of(cls, source: "Source") -> "Secrets":
-        return cls(source.url, source.auth_headers, source.basic_auth, source.watch.credentials if source.watch else ())
+        watch = source.watch
+        secrets = cls(source.url, source.auth_headers, source.basic_auth, watch.credentials if watch else ())
+        if watch and watch.is_local:
+            # A watch's own address is masked already. Its fields are as they were typed.
+            secrets._scrubber.learn(stand_ins_for(" ".join(map(str, watch.fields.values()))))
+        return secrets
 
     def credentials(self) -> dict[str, str]:
         """A watch's, by name."""
@@ -84,7 +69,7 @@ class Secrets:
             secret = _required(name[1])
             if name[0] == self._url:
                 return secret
-            return quote(secret, safe="") if credentials and name.end() <= credentials.end() else _in_url(secret)
+            return quote(secret, safe="") if credentials and name.end() <= credentials.end() else in_url(secret)
 
         return SECRET_NAME.sub(value, self._url)
 
@@ -97,8 +82,15 @@ class Secrets:
             headers[b"Authorization"] = f"Basic {_basic(self._basic_auth)}".encode()
         return headers
 
+    def restored(self, url: str) -> str:
+        """An address from a scrubbed page, with the tokens that the source's own address spells out put back."""
+        for credential in credentials_in(self._url):
+            if not credential.after:
+                url = url.replace(credential.before + HIDDEN, credential.before + credential.value)
+        return url
+
     def scrub(self, text: str) -> str:
-        return self._spellings.sub(lambda found: self._stand_ins[found[0]], text) if self._spellings else text
+        return self._scrubber.scrub(text)
 
 
 def _variable(name: str) -> str:
@@ -123,19 +115,6 @@ def _in_header(name: re.Match[str]) -> str:
 def _basic(login: str) -> str:
     expanded = SECRET_NAME.sub(lambda name: _variable(name[1]), login)
     return b64encode(expanded.encode(errors="surrogateescape")).decode()
-
-
-def _spellings(value: str) -> set[str]:
-    """As it was given or sent, and as a server that decoded it might write it again."""
-    decoded = {value, unquote(value), unquote_plus(value)}
-    raw = [text.encode(errors="surrogateescape") for text in decoded]
-    encoded = {_in_url(value), *map(quote, raw), *map(quote_plus, raw), *(quote(text, safe="") for text in raw)}
-    return decoded | encoded | {re.sub("%..", lambda code: code[0].lower(), text) for text in encoded}
-
-
-def _in_url(value: str) -> str:
-    """A value copied from a URL stays as it is; none can start another parameter or a fragment."""
-    return quote(value, safe="%/:@+=,;!$'()*", errors="surrogateescape")
 
 
 NO_SECRETS = Secrets("")

@@ -9,21 +9,18 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from watchline.events.errors import FileError, suggest
-from watchline.events.masking import SECRET_NAME, masked
+from watchline.events.masking import SECRET_NAME, masked, tokens_masked, with_tokens_named
 from watchline.events.sources import CATALOG_ID, Source, is_web
 from watchline.events.typed_files import composed, read_text
-from watchline.producers.address import is_plain
 from watchline.producers.whitelist_auth import read_auth
 from watchline.producers.whitelist_fields import rationale_in, read_fields
 from watchline.producers.whitelist_lines import LINE_START, entry_lines
+from watchline.producers.whitelist_rejected import Rejected
 
 logger = logging.getLogger(__name__)
 
 FORM = "- **[Title](https://homepage)** — `kind: research` · `url: https://homepage/feed`"
 
-_REJECTED = re.compile(
-    r"dribbble\.com|behance\.net|linkedin\.com|medium\.com/topic|producthunt\.com/posts|top\s*10\s*ui|trending-ui"
-)
 _NO_PATH = re.compile(
     r"(?!file:)(?:[a-z][a-z0-9+.-]+:|https?[;/]/|www\.|\$\{|[\w-]+(\.[\w-]+)*\.[a-z]{2,}[/?]|(?![.~]|[a-z]:\\).*:.*@)",
     re.IGNORECASE,
@@ -36,8 +33,7 @@ _ESCAPE = re.compile(r"\\([^\w\s]|_)|&#[0-9]{1,7};")
 
 
 def rejected_in(text: str) -> str:
-    """The words that name a source which may not be listed, if it has any."""
-    found = _REJECTED.search(text.lower())  # Far quicker than a pattern that ignores case.
+    found = re.search(r"dribbble\.com|behance\.net|linkedin\.com", text.lower())
     return found[0] if found else ""
 
 
@@ -72,11 +68,13 @@ def read_whitelist(path: Path, kinds: Collection[str]) -> list[Source]:
 
 def parse_whitelist(path: Path, text: str, kinds: Collection[str]) -> list[Listed]:
     listed: dict[str, Listed] = {}
+    rejected = Rejected(text)
     for number, line in entry_lines(path, text):
         try:
             source = read_line(line, kinds)
+            rejected.check(source.title, source.url, source.homepage)
         except ValueError as error:
-            raise FileError(path, number, masked(str(error))) from None
+            raise FileError(path, number, tokens_masked(str(error))) from None
         if source.id in listed:
             problem = f'the id "{source.id}" is taken by line {listed[source.id].number}'
             raise FileError(path, number, f"{problem}; change a title, or add `id: another-name`")
@@ -87,14 +85,21 @@ def parse_whitelist(path: Path, text: str, kinds: Collection[str]) -> list[Liste
 def warn_of_passwords(path: Path, listed: Iterable[Listed]) -> None:
     for one in listed:
         if one.source.url != one.source.address:
-            logger.warning(
-                "%s:%d: the URL holds a password; write ${NAME} in its place and set that variable", path, one.number
-            )
+            logger.warning("%s:%d: %s", path, one.number, named_form(one.source))
+
+
+def named_form(source: Source) -> str:
+    """Advice for a source whose address spells out a secret."""
+    url, names = with_tokens_named(
+        source.url, re.sub(r"^(?=\d)", "FEED_", source.id.upper().replace("-", "_")) + "_SECRET"
+    )
+    return (
+        "the URL holds a password or a token; to keep it out of this file, "
+        f"set {' and '.join(names)} in the environment and write `url: {url}`"
+    )
 
 
 def read_line(line: str, kinds: Collection[str]) -> Source:
-    if rejected := rejected_in(line):
-        raise ValueError(f'"{rejected}" is a rejected source; remove the line, or move it under "## Rejected kinds"')
     if not (head := _HEAD.match(line)):
         raise ValueError(f"this looks like an entry but has no [title](homepage); write it on one line as: {FORM}")
     fields = read_fields(line[head.end() :])
@@ -119,7 +124,7 @@ def read_line(line: str, kinds: Collection[str]) -> Source:
         title=title or source_id,
         kind=kind,
         url=url,
-        homepage=masked(head["homepage"]),
+        homepage=tokens_masked(head["homepage"]),
         type="arena" if kind == "arena" else "feed",
         cadence_hint=fields.get("cadence-hint", "").lower(),
         min_delay_ms=_delay(fields["min-delay-ms"]) if "min-delay-ms" in fields else None,
@@ -155,8 +160,6 @@ def unescaped(markdown: str) -> str:
 
 def checked_url(written: str) -> str:
     url = written.strip("<>\"'")
-    if is_plain(url) and "@" not in url:
-        return url
     if is_web(url):
         try:
             parts, shown = urlsplit(SECRET_NAME.sub("1", url)), masked(url)

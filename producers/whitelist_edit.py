@@ -11,6 +11,7 @@ from watchline.events.typed_files import LINE_END, encoding_of, text_of
 from watchline.producers.whitelist import Listed, parse_whitelist, unescaped
 from watchline.producers.whitelist_entry import Ids, Wanted, entry_for, escaped, feed_key, words
 from watchline.producers.whitelist_lines import commented_breaks, entry_lines, visible_lines
+from watchline.producers.whitelist_rejected import Rejected
 
 EMPTY = b"# Sources\n"
 
@@ -40,6 +41,7 @@ class Whitelist:
         self._path, self._kinds = path, kinds
         self._text = text_of(path, data)
         self.listed = parse_whitelist(path, self._text, kinds)
+        self.rejected = Rejected(self._text)
         self.watched = {feed_key(one.source.url): one.source.id for one in self.listed}
         self._encoding = encoding_of(data)
         saved = data.decode(self._encoding)
@@ -63,6 +65,7 @@ class Whitelist:
                 if (key := feed_key(wanted.url)) in watched:
                     raise ValueError(f"it is already watched as {watched[key]}")
                 line, source = entry_for(wanted, ids, self._kinds, self._encoding)
+                self.rejected.check(source.title, source.url, source.homepage)
             except ValueError as error:
                 left_out.append(LeftOut(wanted.title, wanted.url, str(error)))
                 continue

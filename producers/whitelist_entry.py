@@ -10,11 +10,12 @@ from urllib.parse import quote, urlsplit
 
 from watchline.events.errors import suggest
 from watchline.events.escaping import markdown_link, markdown_title
-from watchline.events.masking import SECRET_NAME, masked
+from watchline.events.masking import SECRET_NAME, recorded_address, tokens_masked
 from watchline.events.sources import CATALOG_ID, Source, is_web
 from watchline.events.text import plain
 from watchline.events.typed_files import composed
-from watchline.producers.whitelist import checked_url, kind_named, read_line, rejected_in, slug
+from watchline.producers.secrets import Secrets
+from watchline.producers.whitelist import checked_url, kind_named, read_line, slug
 
 DEFAULT_KIND = "general"
 
@@ -45,7 +46,11 @@ class Ids:
     def free(self, wish: str, url: str) -> str:
         def is_free(name: str) -> bool:
             former = self.former.get(name)
-            return name not in self.listed and name != CATALOG_ID and (not former or same_feed(former, masked(url)))
+            return (
+                name not in self.listed
+                and name != CATALOG_ID
+                and (not former or same_feed(former, recorded_address(url)))
+            )
 
         return next(filter(is_free, (wish if number == 1 else f"{wish}-{number}" for number in count(1))))
 
@@ -97,14 +102,13 @@ def entry_for(wanted: Wanted, ids: Ids, kinds: Collection[str], encoding: str) -
     """The line and the source that it reads as, or a `ValueError` that says why there can be none."""
     if (kind := kind_named(wanted.kind)) not in kinds:
         raise ValueError(f'its kind "{words(kind, 40)}" is unknown; give --kind, and {suggest("", kinds)}')
-    if rejected := rejected_in(f"{wanted.url} {wanted.title} {wanted.homepage}"):
-        raise ValueError(f'"{rejected}" is a rejected source')
     url = _encodable(checked_url(wanted.url), encoding)
     host = urlsplit(SECRET_NAME.sub("1", url)).netloc.rpartition("@")[2]
+    scrub = Secrets(url).scrub  # A reader that knows no title for a feed gives it its address for one.
     homepage = _homepage(wanted.homepage) or _homepage(f"{url.partition('/')[0]}//{host}/")
     if not homepage:
         raise ValueError("its address has no valid host")
-    title = words(wanted.title, _TITLE_CHARS) or urlsplit(homepage).netloc.removeprefix("www.")
+    title = words(scrub(wanted.title), _TITLE_CHARS) or urlsplit(homepage).netloc.removeprefix("www.")
     source_id = ids.free(slug(wanted.id) or _id_from(title, homepage), url)
     fields = [("kind", kind), ("url", url), *([("id", source_id)] if source_id != slug(title) else []), *wanted.options]
     for key, value in fields:
@@ -114,8 +118,8 @@ def entry_for(wanted: Wanted, ids: Ids, kinds: Collection[str], encoding: str) -
     source = read_line(line, kinds)
     if (source.id, source.title, source.url) != (source_id, title, url):
         raise ValueError("it cannot be written as a whitelist line")
-    if rationale := words(wanted.rationale, _RATIONALE_CHARS):
-        # Only a nicety, so one that would read as an option or a rejected name is dropped.
+    if rationale := words(scrub(wanted.rationale), _RATIONALE_CHARS):
+        # Only a nicety, so one that would read as an option is dropped.
         with suppress(ValueError):
             if read_line(longer := f"{line} · *{escaped(rationale, encoding)}*", kinds) == source:
                 line = longer
@@ -124,7 +128,7 @@ def entry_for(wanted: Wanted, ids: Ids, kinds: Collection[str], encoding: str) -
 
 def _homepage(written: str) -> str:
     link = markdown_link(re.sub(r"^(\w+://)[^/?#]*@", r"\1", written.strip()[:_URL_CHARS]))
-    return link if link.isascii() and masked(link) == link else ""
+    return link if link.isascii() and tokens_masked(link) == link else ""
 
 
 def _encodable(url: str, encoding: str) -> str:

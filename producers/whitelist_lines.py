@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from pathlib import Path
 
 from watchline.events.errors import FileError
@@ -59,6 +59,15 @@ def visible_lines(text: str) -> list[str]:
     """Those that are read, with comments blanked."""
     lines = _without_comments(_INVISIBLE.sub("", text))[0].split("\n")
     return list(takewhile(lambda line: not _END.match(line), lines))
+
+
+def rejected_lines(text: str) -> list[str]:
+    """Those under `## Rejected kinds`, up to the next section, with comments blanked."""
+    if "rejected" not in text.lower():
+        return []
+    lines = dropwhile(lambda line: not _END.match(line), _without_comments(_INVISIBLE.sub("", text))[0].split("\n"))
+    level = next(lines, "").count("#")
+    return list(takewhile(lambda line: not (_HEADING.match(line) and line.split()[0].count("#") <= level), lines))
 
 
 def commented_breaks(text: str) -> set[int]:

@@ -9,7 +9,8 @@ from pathlib import Path
 from watchline.events.envelope import line_hash
 from watchline.events.files import make_folder, storage
 from watchline.events.log import Log
-from watchline.events.skimming import Block, skim_log
+from watchline.events.skimming import skim_log
+from watchline.projections import redaction
 from watchline.projections.fold import Fold
 from watchline.projections.tables import LAYOUT, TABLES
 
@@ -47,16 +48,17 @@ class Index:
         is_new = not (self.path.exists() if self.path else self._db)
         db = self._connect()
         position, start, expected = db.execute("SELECT position, start, hash FROM head").fetchone()
-        size = self.log.size()
+        log = redaction.RedactedLog(self.log, db)
+        size = log.size()
         if position:
-            [(text, start)] = self.log.read_at([start]) if size else [(None, 0)]
+            [(text, start)] = log.read_at([start]) if size else [(None, 0)]
             if text is None or line_hash(text) != expected:
                 logger.warning("%s was cut or replaced; rebuilding the index from it", self.log.path)
                 self.discard()
                 return self.catch_up()
         if start < size:
             with self._building(db) if is_new and size > _LONG else nullcontext():
-                is_done = self._fold(db, skim_log(self.log, position, start, unsealed=not self.path))
+                is_done = self._fold(db, log, position, start)
             if not is_done:
                 # Another tool's next line would run on from that event and destroy it, so it counts only once sealed.
                 self.log.append([])
@@ -102,7 +104,7 @@ class Index:
             if db.execute("SELECT 1 FROM sqlite_master").fetchall():
                 self.discard()
                 return self._connect()
-            db.executescript(f"BEGIN; {TABLES} PRAGMA user_version = {LAYOUT}; COMMIT;")
+            db.executescript(f"BEGIN; {TABLES} {redaction.TABLES} PRAGMA user_version = {LAYOUT}; COMMIT;")
         self._opened = self._inodes()
         return db
 
@@ -118,16 +120,17 @@ class Index:
         db.executescript(f"PRAGMA journal_mode = WAL; {_CACHE}; SELECT 1 FROM head")  # Reading makes the WAL's files.
         self._opened = self._inodes()
 
-    def _fold(self, db: sqlite3.Connection, blocks: Iterator[Block]) -> bool:
+    def _fold(self, db: sqlite3.Connection, log: redaction.RedactedLog, position: int, start: int) -> bool:
         """False if it stopped before an event that lacks only its newline."""
         unreadable, is_done = 0, True
         with db:
             db.execute("BEGIN IMMEDIATE")
+            log.survey(start)
             fold = Fold(db)
-            for block in blocks:
-                for position, problem in fold.apply(block):
+            for block in skim_log(log, position, start, unsealed=not self.path):
+                for at, problem in fold.apply(block):
                     if (unreadable := unreadable + 1) <= _NAMED_AT_MOST:
-                        logger.warning("%s:%d is passed over: %s", self.log.path, position, problem)
+                        logger.warning("%s:%d is passed over: %s", self.log.path, at, problem)
                 is_done = not block.precedes_unsealed
             fold.finish()
         if unreadable > _NAMED_AT_MOST:

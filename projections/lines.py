@@ -2,9 +2,10 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from hashlib import sha256
 from itertools import islice
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 import orjson
 
@@ -14,6 +15,7 @@ from watchline.events.payloads import Payload
 from watchline.events.registry import payload_of
 from watchline.events.skimming import Classed, skim
 from watchline.events.work import SubscriptionMoved
+from watchline.projections.redaction import RedactedLog
 
 P = TypeVar("P", bound=Payload)
 
@@ -34,7 +36,15 @@ def _of_type(kind: str | None) -> str:
 class Lines:
     def __init__(self, db: sqlite3.Connection, log: Log) -> None:
         self._db = db
-        self._log = log
+        self._written = log
+        self.redacted = RedactedLog(log, db)
+        self._log: Log = self.redacted
+
+    def as_written(self) -> Self:
+        """With the secrets that an earlier release recorded, to make one of its reports again byte for byte."""
+        state = copy(self)
+        state._log = self._written
+        return state
 
     def _value(self, query: str, *values: object) -> Any:
         rows = self._db.execute(query, values).fetchall()

@@ -15,7 +15,7 @@ from watchline.agents.tools import Tools
 from watchline.consumers.judge.fence import fenced
 from watchline.events.errors import WatchlineError, suggest
 from watchline.events.escaping import one_line
-from watchline.events.masking import masked
+from watchline.events.masking import masked, tokens_masked
 from watchline.events.sources import is_web
 from watchline.ops.queues import Row
 from watchline.workspace import Workspace
@@ -69,7 +69,7 @@ def _marked(tool: Callable[..., Row]) -> Callable[..., CallToolResult]:
         try:
             found = json.dumps(_masked(tool(**arguments)), ensure_ascii=False).encode(errors="replace").decode()
         except WatchlineError as error:
-            raise ToolError(one_line(masked(str(error)))) from None
+            raise ToolError(one_line(tokens_masked(str(error)))) from None
         text = TextContent(type="text", text=f"{NOTICE}\n{fenced({'untrusted_data': found})}")
         return CallToolResult(
             content=[text], structured_content={"notice": NOTICE, "untrusted_data": json.loads(found)}

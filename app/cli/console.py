@@ -95,9 +95,9 @@ def streams_of(context: typer.Context, after_command: str | None) -> Iterator["S
 
 def say(message: str) -> None:
     from watchline.events.escaping import one_line
-    from watchline.events.masking import masked
+    from watchline.events.masking import tokens_masked
 
-    sys.stderr.write(one_line(masked(message)) + "\n")
+    sys.stderr.write(one_line(tokens_masked(message)) + "\n")
 
 
 def print_json(document: object) -> None:
@@ -146,11 +146,11 @@ class _Stderr(logging.Handler):
         import json
 
         from watchline.events import times
-        from watchline.events.masking import masked
+        from watchline.events.masking import tokens_masked
 
         now, level, message = times.stamp(times.now()), record.levelname.lower(), record.getMessage()
         if self._form == "json":
-            sys.stderr.write(json.dumps({"time": now, "level": level, "message": masked(message)}) + "\n")
+            sys.stderr.write(json.dumps({"time": now, "level": level, "message": tokens_masked(message)}) + "\n")
         else:
             say(f"{now} {level}: {message}" if self._form else f"{level}: {message}")
 

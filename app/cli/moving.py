@@ -36,12 +36,16 @@ def add(
     auth_header: Annotated[list[str] | None, typer.Option(metavar="'NAME: ${VAR}'", help="A header to send.")] = None,
     basic_auth: Annotated[list[str] | None, typer.Option(metavar="'USER:${VAR}'", help="A login to send.")] = None,
     redirect_host: Annotated[list[str] | None, typer.Option(metavar="HOST", help="A host it may redirect to.")] = None,
+    allow_http: Annotated[bool, typer.Option("--allow-http", help="Send the login even over plain http.")] = False,
+    user_agent: Annotated[
+        str, typer.Option(metavar="TEXT", help="In place of Watchline's own.", show_default=False)
+    ] = "",
     dry_run: DryRunOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Find the feed at an address, check that it can be read, and add it to the whitelist."""
     from watchline.events.checks import Request
-    from watchline.events.masking import masked
+    from watchline.events.masking import tokens_masked
     from watchline.moving import Editor
     from watchline.producers.probing import find_feed
     from watchline.producers.whitelist import slug
@@ -53,22 +57,25 @@ def add(
         raise UsageError(f'--id: "{name}" is taken, or has no ASCII letter or digit; choose another')
     public = tuple(("redirect-host", host) for host in redirect_host or ())
     private = (*(("auth-header", one) for one in auth_header or ()), *(("basic-auth", one) for one in basic_auth or ()))
+    public += (("user-agent", user_agent),) if user_agent else ()
+    private += (("allow-http", "true"),) if allow_http else ()
     wanted = Wanted(_typed(url), title, kind=editor.kind(kind or DEFAULT_KIND), id=name, options=public + private)
     try:
         _, source = entry_for(wanted, Ids(), editor.kinds, "utf-8")
+        whitelist.rejected.check(title, source.url)
     except ValueError as error:
         raise UsageError(f"it cannot be added: {error}") from None
     request = Request(source=source, limits=editor.settings.limits, policy=editor.settings.fetch)
     try:
         finding = find_feed(request, whitelist.watched, pick)
     except SourceError as error:
-        raise WatchlineError(f"{source.address}: {error}{_hint(source.url)}") from None
+        raise WatchlineError(f"{tokens_masked(source.url)}: {error}{_hint(source.url)}") from None
     if not as_json:
         _print_finding(finding)
     if not (chosen := finding.chosen):
         # Those that were tried say more than those that never could be.
         failed = [finding.candidates[pick - 1]] if pick else sorted(finding.problems, key=lambda one: bool(one.refusal))
-        why = "; ".join(f"{masked(one.url)}: {finding.problems[one]}" for one in failed[:_LATEST])
+        why = "; ".join(f"{tokens_masked(one.url)}: {finding.problems[one]}" for one in failed[:_LATEST])
         raise WatchlineError(f"no feed could be read, so nothing was added ({why})")
     if feed := finding.feed:
         options = wanted.options if feed.logs_in else public
@@ -87,7 +94,12 @@ def add(
         say(f"note: {chosen.note}")
     if as_json:
         found = [
-            {"url": masked(one.url), "label": one.label, "chosen": one == chosen, "problem": finding.problems.get(one)}
+            {
+                "url": tokens_masked(one.url),
+                "label": one.label,
+                "chosen": one == chosen,
+                "problem": finding.problems.get(one),
+            }
             for one in finding.candidates
         ]
         print_json({"source": _document(source), "added": not (watched_as or dry_run), "found": found})
@@ -102,6 +114,7 @@ def remove(
 ) -> None:
     """Take sources off the whitelist. Their history stays."""
     from watchline.events.errors import suggest
+    from watchline.events.masking import tokens_masked
     from watchline.moving import Editor
     from watchline.producers.whitelist_entry import same_feed
 
@@ -120,7 +133,9 @@ def remove(
         meant = [one for one in sources if one.id == name.lower()] or [
             one
             for one in sources
-            if one.title.casefold() == name.casefold() or same_feed(one.url, name) or one.address == name
+            if one.title.casefold() == name.casefold()
+            or same_feed(one.url, name)
+            or name in (one.address, tokens_masked(one.url))
         ]
         if not meant:
             raise UsageError(f'the whitelist has no source "{name}"; {suggest(name, (one.id for one in sources))}')
@@ -143,7 +158,7 @@ def import_opml(
 ) -> None:
     """Add the feeds of an OPML file, and list what was left out. Fetches nothing."""
     from watchline.events.errors import FileError
-    from watchline.events.masking import masked
+    from watchline.events.masking import tokens_masked
     from watchline.events.typed_files import read_bytes
     from watchline.moving import Editor
     from watchline.producers.opml import read_opml, with_kind
@@ -154,7 +169,11 @@ def import_opml(
         raise FileError(file, None, "it lists no feeds; export it from your reader again")
     added = editor.add(with_kind(feeds, editor.kind(kind)) if kind else feeds, dry_run=dry_run)
     left_out = [
-        {"title": masked(one.title[:300]), "url": masked(one.url)[:400], "reason": masked(one.reason)}
+        {
+            "title": tokens_masked(one.title[:300]),
+            "url": tokens_masked(one.url)[:400],
+            "reason": tokens_masked(one.reason),
+        }
         for one in (*unusable, *added.left_out)
     ]
     if as_json:
@@ -214,16 +233,16 @@ def _hint(url: str) -> str:
 
 
 def _print_finding(finding: "Finding") -> None:
-    from watchline.events.masking import masked
+    from watchline.events.masking import tokens_masked
 
     if len(finding.candidates) > 1:
         print(f"Found {len(finding.candidates)} feeds; choose another with --pick N:")
         for number, one in enumerate(finding.candidates, 1):
             problem = f"({finding.problems[one]})" if one in finding.problems else ""
-            _show(f"{'*' if one == finding.chosen else ' '} {number}  {masked(one.url)}  {one.label}  {problem}")
+            _show(f"{'*' if one == finding.chosen else ' '} {number}  {tokens_masked(one.url)}  {one.label}  {problem}")
     if feed := finding.feed:
         count = len(feed.entries)
-        _show(f'Read "{feed.title or "Untitled"}" at {masked(feed.url)}: {counted(count, "entry", "entries")}')
+        _show(f'Read "{feed.title or "Untitled"}" at {tokens_masked(feed.url)}: {counted(count, "entry", "entries")}')
         for entry in sorted(feed.entries, key=lambda entry: entry.published or "", reverse=True)[:_LATEST]:
             _show(f"  {(entry.published or 'undated')[:10]:<10}  {(entry.title or entry.summary)[:100]}")
 

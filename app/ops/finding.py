@@ -14,7 +14,7 @@ import orjson
 from watchline.consumers.ledger import Ledger
 from watchline.events.envelope import Event, decode
 from watchline.events.links import untracked
-from watchline.events.masking import masked
+from watchline.events.masking import masked, without_login
 from watchline.events.payloads import ItemSeen, ReportPublished
 from watchline.events.sources import is_web
 from watchline.events.typed_files import composed
@@ -27,6 +27,7 @@ _TYPED = str.maketrans("‘’“”–—", "''\"\"--")
 
 def find(ledger: Ledger, query: str, source_id: str | None) -> list[int]:
     """Positions of versions: by id or link, else by the whole title, else by a part of it."""
+    query = without_login(query)
 
     def within(positions: list[int], state: State) -> list[int]:
         source = state.source(source_id) if source_id else None
@@ -45,7 +46,7 @@ def find(ledger: Ledger, query: str, source_id: str | None) -> list[int]:
         if b'"item-seen"' in line.text and clue in line.text.lower():
             event = decode(position, line.text)
             if isinstance(event, Event) and isinstance(item := event.payload, ItemSeen):
-                link = masked(item.link)  # As the query is.
+                link = masked(without_login(item.link))  # As the query is.
                 if wanted == (title := _folded(item.title)) or query in (link, masked(item.entry_id)):
                     whole.append(position)
                 elif wanted in title or page == _bare(link):

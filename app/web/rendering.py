@@ -15,7 +15,7 @@ from watchline.events import times
 from watchline.events.counting import counted
 from watchline.events.errors import UsageError
 from watchline.events.escaping import one_line, web_uri
-from watchline.events.masking import masked
+from watchline.events.masking import masked, tokens_masked
 from watchline.projections.search_snippets import Marked
 
 PAGE = 50
@@ -75,7 +75,7 @@ def error_page(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         status, message = error.status_code, error.detail
     else:
-        status, message = 400 if isinstance(error, UsageError) else 503, masked(str(error))
+        status, message = 400 if isinstance(error, UsageError) else 503, tokens_masked(str(error))
     phrase = HTTPStatus(status).phrase
     response = page(request, "error.html", status, title=phrase, message="" if message == phrase else message)
     response.headers.update(getattr(error, "headers", None) or {})

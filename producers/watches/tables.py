@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_v
 
 from watchline.events import times
 from watchline.events.errors import SourceError, UsageError, suggest
-from watchline.events.masking import SECRET_NAME, masked
+from watchline.events.masking import SECRET_NAME, recorded_address, tokens_masked
 from watchline.events.sources import CATALOG_ID, WATCH_SCHEME, Source, Watch
 from watchline.events.typed_files import Model
 from watchline.producers.watches import registry
@@ -131,13 +131,13 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
         fields=fields,
         is_built_in=checker is not None,
         is_window=bool(checker and checker.is_window),
-        is_local=common.local or bool(checker and checker.is_local) or masked(str(fields)) != str(fields),
+        is_local=common.local or bool(checker and checker.is_local) or tokens_masked(str(fields)) != str(fields),
         lag=found.lag if common.lag is None else common.lag,
         start=common.last_checked_ts,
         credentials=common.credential,
         every=common.every,
     )
-    address = masked(f"{WATCH_SCHEME}{name} {identity}".strip())
+    address = recorded_address(f"{WATCH_SCHEME}{name} {identity}".strip())
     return Source(
         id=common.id,
         title=common.title or common.id,

@@ -137,7 +137,6 @@ def test_what_cannot_be_read_is_not_added(inline, site, reply, said):
     ("arguments", "said"),
     [
         (["./feeds.opml"], "sources import"),
-        (["http://linkedin.com/feed"], "rejected source"),
         (["http://a.example/", "--kind", "reserch"], 'did you mean "research"'),
         (["http://a.example/", "--id", "openrouter-catalog"], "is taken"),
         (["http://a.example/", "--basic-auth", "me:hunter2"], "put the password in that variable"),

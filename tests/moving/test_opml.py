@@ -63,8 +63,6 @@ def test_importing_into_an_empty_folder_is_enough_to_run(inline, site):
         ('xmlUrl="https://x.example/?k=${HOME}"', "environment variable"),
         ('xmlUrl="https://x.example/?k=&#36;{HOME}"', "environment variable"),
         ('xmlUrl="https://x.example:port/"', "not a valid address"),
-        ('xmlUrl="https://dribbble.com/shots.rss"', "rejected source"),
-        ('xmlUrl="https://x.example/" text="Top 10 UI"', "rejected source"),
         ('xmlUrl="http://WWW.b.example/rss/#top"', "already watched as b"),
         ('xmlUrl="https://x.example/" isComment="true"', "comment"),
         ('xmlUrl="https://x.example/" watchline-kind="novel"', "give --kind"),

@@ -98,8 +98,6 @@ def test_options(read):
         (LINE.replace("spec-source", "reserch"), 'did you mean "research"'),
         (LINE.replace("Café Lab — Notes", "First"), "taken by line 1"),
         (LINE.replace("Café Lab — Notes", "設計"), "add `id: some-name`"),
-        (LINE.replace("lab.example/f", "DRIBBBLE.com/f"), "rejected"),
-        (LINE.replace("Notes", "Top 10 UI"), "rejected"),
         (LINE.replace("`kind: spec-source` · ", ""), "no `kind: …`"),
         (LINE.partition(" · ")[0], "no `url: …`"),
         (LINE.replace("](", "] "), "no [title](homepage)"),
