@@ -18,6 +18,7 @@ _MODULES = {
     "replay": "watching",
     "review": "review",
     "explain": "explaining",
+    "damped": "damped",
     "coverage": "explaining",
     "approve": "watches",
     "web": "dashboard",

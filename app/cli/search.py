@@ -107,6 +107,7 @@ def _print_page(page: "Page", *, filtered: bool) -> None:
 
     for number, hit in enumerate(page.hits, page.offset + 1):
         standing = hit.classification or ("baseline" if hit.change == "baseline" else "not classified yet")
+        standing += " · in an earlier version" * hit.earlier
         date = hit.date[:10] if hit.published else f"seen {hit.date[:10]}"
         details = (one_line(f"{hit.source_id or hit.source} · {date} · {standing}"), _shown(hit.snippet))
         print(label := f"{number}.", _shown(hit.title) or "Untitled")
