@@ -23,7 +23,10 @@ class Holds:
         """A key to sort by. A host that allows only so many requests must not spend them on the same sources each time.
 
         So the least recently read go first, and one that drew the refusal goes last, as it may do so again.
+        That one is spared at its second, fourth, eighth… failure, or a limit might always run out just before it.
         """
         if not self.until(source):
             return False, ""
-        return bool(past.retry_at) and not past.reason.startswith(HELD), past.covered_at or ""
+        was_refused = bool(past.retry_at) and not past.reason.startswith(HELD)
+        is_spared = past.failures > 1 and past.failures.bit_count() == 1
+        return was_refused and not is_spared, past.covered_at or ""

@@ -1,0 +1,210 @@
+"""A time in the future never holds back a check, and never vouches for coverage."""
+
+import json
+from datetime import timedelta
+
+import pytest
+
+from support.project import source
+from support.services.bench import SECOND
+from support.services.github import GitHubIssues
+from support.services.service import SECRET
+from support.site import post
+from support.waiting import until
+from watchline.consumers.clock import on_our_clock
+from watchline.events import times
+from watchline.events.checks import Check, Failed
+from watchline.events.presence import Process, alive
+from watchline.events.streams import Streams
+from watchline.serving.planner import Planner
+from watchline.serving.schedule import Schedule, report_is_due
+from watchline.settings import load_setup
+
+
+@pytest.fixture
+def ahead(later, monkeypatch):
+    """Runs with the clock ahead, the log's own stamps included, and then sets the clock right."""
+    monkeypatch.setattr("watchline.consumers.ledger.Ledger.__init__.__defaults__", (times.now,))
+
+    def run(project, *arguments, days=1, expect=0):
+        later(days=days)
+        project.run(*arguments, expect=expect)
+        later(days=-days)
+
+    return run
+
+
+def window(later, first):
+    """Five posts of this moment."""
+    return [post(str(number), pubDate=later()) for number in range(first + 4, first - 1, -1)]
+
+
+def coverage(project):
+    [found] = project.call("coverage", "--json").json
+    return found
+
+
+def test_serve_checks_at_once_finds_the_gap_and_reports(project, site, later, ahead):
+    later(hours=-3)
+    project.watch(source("A", site.feed("/a", *window(later, 0))))
+    project.run()
+    ahead(project)
+    assert "future" in project.call("status", "--check", expect=3).out
+    assert not coverage(project)["covered"]
+    later(hours=2)
+    site.feed("/a", *window(later, 10))
+    later(hours=1)
+    fleet = project.serve("--interval", "1h")
+    until(lambda: len(project.events("report-published")) == 3)
+    project.stop(*fleet.values())
+    assert len(project.seen(change="new")) == 5
+    [gap] = project.events("coverage-gap")
+    assert gap["from"] < gap["to"] <= times.stamp(times.now())
+    assert len([one for one in project.events("sources-unchanged") if "set_back" in one]) == 1
+    project.call("status", "--check")
+    project.call("replay", "--check")
+
+
+@pytest.mark.parametrize("status", [200, 503])
+def test_a_false_time_does_not_vouch_once_the_clock_has_passed_it(project, site, later, ahead, status):
+    project.watch(source("A", site.feed("/a", *window(later, 0))))
+    project.run()
+    ahead(project)
+    later(hours=1)
+    if status != 200:
+        site.answer("/a", status)
+    project.run(expect=None)
+    last_true = times.stamp(times.now())
+    later(hours=5)
+    site.feed("/a", *window(later, 10))
+    later(days=2)
+    assert [span["state"] for span in coverage(project)["spans"] if span["to"] > last_true] == [
+        "unchecked" if status == 200 else "failed"
+    ]
+    project.run()
+    [gap] = project.events("coverage-gap")
+    assert gap["from"] <= last_true
+
+
+def test_a_first_run_on_a_false_clock_hides_no_gap(project, site, later, ahead):
+    project.watch(source("A", site.feed("/a", *window(later, 0))))
+    ahead(project, days=30)
+    later(days=2)
+    site.feed("/a", *window(later, 10))
+    later(days=2)
+    project.run()
+    assert len(project.events("coverage-gap")) == 1
+
+
+def test_a_back_off_a_retry_after_and_a_failure_in_the_future_are_void(project, site, ahead):
+    project.watch(source("A", site.feed("/a", post("0"))))
+    project.run()
+    site.answer("/a", 429, retry_after=3600)
+    ahead(project, expect=1)
+    site.feed("/a", post("1"), post("0"))
+    assert "Post 1" in project.run("--dry-run").out
+    assert project.surfaced() == ["1"]
+    assert all(span["from"] <= span["to"] <= times.stamp(times.now()) for span in coverage(project)["spans"])
+
+
+def test_a_reading_in_the_future_does_not_prolong_the_trust_in_a_304(project, site, later, ahead):
+    project.watch(source("A", site.feed("/a", post("0"))))
+    ahead(project)
+    project.run()
+    later(hours=19)
+    project.run()
+    assert ["if-none-match" in visit.headers for visit in site.visits] == [False] * 3
+
+
+@pytest.mark.parametrize("is_first_run", [False, True])
+def test_a_watermark_ahead_skips_none_of_the_true_days(project, site, later, ahead, monkeypatch, is_first_run):
+    monkeypatch.setenv("SERVICE_TOKEN", SECRET)
+
+    class Clock:
+        now = property(lambda _: times.micros(times.stamp(times.now())))
+
+    (clock := Clock()).site = site
+    service = GitHubIssues(clock)
+    table = {"id": "issues", "type": service.type, **service.table()}
+    project.settings("[[watch]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in table.items()))
+    service.add(clock.now - 2 * times.DAY * SECOND)
+    if not is_first_run:
+        project.run()
+    ahead(project, days=7)
+    later(hours=1)
+    missed = service.add(clock.now)
+    later(hours=2 if is_first_run else 60)
+    assert project.surfaced() == [missed]
+    assert project.surfaced() == []
+    assert sum("set_back" in one for one in project.events("sources-unchanged")) == 1
+
+
+def test_a_first_watermark_that_was_put_in_the_future_stays_and_is_named(inline):
+    inline.settings('[[watch]]\nid = "w"\ntype = "approval"\napproval_id = "x"\nlast_checked_ts = "2999-01-01"')
+    inline.run()
+    inline.run()
+    assert not any("set_back" in one for one in inline.events("sources-unchanged"))
+    assert inline.call("status", "--json").json["not_covered"] == {"w": ["not watched yet"]}
+
+
+def test_a_clock_that_was_never_set_voids_nothing(inline, site, ahead):
+    inline.watch(source("A", site.feed("/a", post("0"))))
+    inline.run()
+    ahead(inline, days=-365 * 50)
+    assert not any("set_back" in one for one in inline.events("sources-unchanged"))
+
+
+def test_a_clock_that_is_set_back_under_serve_holds_no_check(inline, site, later):
+    inline.watch(source("A", site.feed("/a", post("0"))))
+    later(hours=-2)
+    inline.run()
+    setup = load_setup(inline.files)
+    later(days=1)
+    planner = Planner(setup, setup.settings.schedule)
+    planner.checked["a"] = times.stamp(times.now())
+    with inline.files.ledger() as ledger:
+        assert ledger.read(lambda state: planner.take_due(times.now(), state)) == []
+        later(hours=-22)
+        assert len(ledger.read(lambda state: planner.take_due(times.now(), state))) == 1
+
+
+def test_a_report_in_the_future_does_not_put_off_the_next():
+    now = times.now()
+    assert all(report_is_due(now + timedelta(days=1), Schedule(report=period), now) for period in ("daily", "6h"))
+    assert not report_is_due(now + timedelta(days=1), Schedule(report="never"), now)
+
+
+def test_a_check_by_a_worker_whose_clock_is_ahead_counts_from_when_it_was_asked_for():
+    check = Check(
+        check_id="c",
+        source_id="a",
+        version="",
+        asked_at="2026-03-04T12:00:00.000Z",
+        checked_at="2026-03-05T12:00:01.000Z",
+        result=Failed(outcome="ratelimited", reason="", retry_at="2026-03-05T12:01:01.000Z"),
+    )
+    ours = on_our_clock(check, "2026-03-04T12:00:02.000Z")
+    assert (ours.checked_at, ours.result.retry_at) == ("2026-03-04T12:00:00.000Z", "2026-03-04T12:01:02.000Z")
+    assert on_our_clock(check, check.checked_at) == check
+
+
+def test_a_heartbeat_in_the_future_keeps_no_process_alive(redis_server):
+    with Streams.at(redis_server.url, "watchline") as streams:
+        ghost = Process(name="ghost", role="worker", seen_at=times.now().timestamp() + times.DAY)
+        streams.redis.hset("processes", ghost.name, ghost.model_dump_json())
+        assert alive(streams.redis, "processes") == []
+
+
+def test_a_reviews_state_from_the_future_hides_no_gap(inline, site, later):
+    def review():
+        state = inline.root / "state.json"
+        return inline.call("review", "--checkpoint", state, "--state-out", state, "--json").json
+
+    inline.watch(source("A", site.feed("/a", *window(later, 0))))
+    later(days=1)
+    review()
+    later(hours=-20)
+    site.feed("/a", *window(later, 10))
+    assert [row["coverage"] for row in review()["coverage"]] == ["truncated"]
+    later(days=2)
+    assert [row["coverage"] for row in review()["coverage"]] == ["truncated"]

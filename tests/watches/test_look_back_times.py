@@ -1,0 +1,62 @@
+"""When a watch is told to look back, and how far."""
+
+from support.services.bench import SECOND, START
+from support.services.github import GitHubIssues
+from watchline.events import times
+from watchline.events.checks import Ask, Receipt
+from watchline.serving.planner import Planner
+from watchline.settings import load_setup
+
+
+def look_back_to(bench):
+    setup = load_setup(bench.project.files)
+    return bench.ledger.read(lambda log: setup.request(bench.source, log.source("watched"), Ask())).look_back_to
+
+
+def test_it_is_a_day_before_the_watermark_but_not_before_the_first(bench, start):
+    start(GitHubIssues)
+    assert look_back_to(bench) is None
+    bench.wait(times.HOUR)
+    bench.check()
+    assert look_back_to(bench) == START
+    bench.wait(3 * times.DAY)
+    bench.check()
+    assert look_back_to(bench) == bench.watermark - times.DAY * SECOND
+
+
+def test_it_stops_at_a_refresh_and_at_a_change_of_query(bench, start):
+    service = start(GitHubIssues)
+    service.add(START + SECOND)
+    bench.wait(times.HOUR)
+    bench.check(refresh=True)
+    refreshed = bench.now
+    bench.wait(times.HOUR)
+    bench.check()
+    assert look_back_to(bench) == refreshed
+    changed = bench.watermark
+    bench.watch(service, search="label:bug")
+    bench.wait(times.HOUR)
+    bench.check()
+    assert look_back_to(bench) == changed
+
+
+def test_a_quiet_look_back_records_no_check(bench, start):
+    start(GitHubIssues).add(START + SECOND)
+    for status in ("recorded", "unchanged", "unchanged"):
+        bench.wait(times.HOUR)
+        assert bench.check().status == status
+
+
+def test_serve_looks_back_at_its_start_until_that_succeeds_and_then_every_tenth_period(bench, start):
+    start(GitHubIssues)
+    bench.wait(times.HOUR)
+    bench.check()
+    setup = load_setup(bench.project.files)
+    planner, looked = Planner(setup, setup.settings.schedule), []
+    for minute in range(13):
+        bench.wait(times.MINUTE)
+        [request] = bench.ledger.read(lambda state: planner.take_due(times.now(), state))
+        looked += [minute] * (request.look_back_to is not None)
+        outcome = {"status": "unchanged", "outcome": "clean"} if minute else {"status": "recorded", "outcome": "error"}
+        planner.received([Receipt(check_id="c", source_id="watched", checked_at=request.asked_at, **outcome)])
+    assert looked == [0, 1, 11]
