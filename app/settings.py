@@ -198,6 +198,14 @@ def load_setup(workspace: Workspace) -> Setup:
     return Setup(settings, rules, sources, pins)
 
 
+def load_routes(workspace: Workspace) -> tuple[Route, ...]:
+    """Checked as a run would check them. The whitelist is needed only if one of them names a source."""
+    settings = load_settings(workspace)
+    sources = load_setup(workspace).sources if any(route.sources for route in settings.route) else []
+    _check_routes(workspace, settings.route, load_rules(rules_path(workspace, settings)), sources)
+    return settings.route
+
+
 def watch_sources(workspace: Workspace, rules: Rules, feeds: Sequence[Source]) -> list[Source]:
     from watchline.producers.watches.tables import WatchError, key_name, watch_source
 

@@ -33,6 +33,8 @@ def possible_gap(
         return None
     if source.seeded and not history and len(new) < _SMALLEST_WINDOW:
         return None  # Its first posts ever.
+    if history and all(item.left_at for item in history):
+        last = source.read_at or last  # Its last document was empty, which showed nothing.
     oldest = _reach([_at_the_latest(entry) for entry in new if entry.published], whole_seconds(last), history)
     if not oldest or oldest < whole_seconds(last):
         # A 304 or an empty document said that there was nothing new, and no date bears that out.

@@ -178,6 +178,7 @@ class Fold:
 
     def _source_checked(self, position: int, checked: SourceChecked) -> None:
         source, at = checked.source_id, checked.checked_at
+        self._items.checked(checked)
         status = (at, checked.outcome, checked.reason, checked.retry_at, checked.errors, checked.holds, checked.due_at)
         self._update(
             source,

@@ -14,10 +14,10 @@ app = group("Where events are sent.")
 def list_routes(context: typer.Context, as_json: JsonOption = False) -> None:
     """Each route, and how its deliveries stand."""
     from watchline.ops.queues import route_rows
-    from watchline.settings import load_settings
+    from watchline.settings import load_routes
 
     workspace = workspace_of(context)
-    routes = load_settings(workspace).route
+    routes = load_routes(workspace)
     with workspace.ledger_so_far() as ledger:
         rows = ledger.read(lambda state: route_rows(routes, state))
     if as_json:
@@ -39,10 +39,10 @@ def test(context: typer.Context, name: Annotated[str, typer.Argument(metavar="NA
     """Send one test message from this host. Records nothing."""
     from watchline.consumers.delivery.messages import trial_message
     from watchline.consumers.delivery.sending import send
-    from watchline.settings import load_settings
+    from watchline.settings import load_routes
 
     workspace = workspace_of(context)
-    routes = {route.name: route for route in load_settings(workspace).route}
+    routes = {route.name: route for route in load_routes(workspace)}
     if not (route := routes.get(name.strip().lower().replace("_", "-"))):
         fix = suggest(name, routes) if routes else f"add a [[route]] to {workspace.settings}"
         raise UsageError(f'there is no route "{name}"; {fix}')

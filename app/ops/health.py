@@ -10,10 +10,9 @@ from watchline.events import times
 from watchline.events.counting import counted
 from watchline.events.errors import TransportError, UsageError, suggest
 from watchline.events.payloads import SKIP, CoverageGap, ReportPublished
-from watchline.events.routing import route_consumer
 from watchline.events.sources import Source
 from watchline.ops.coverage import GAP, UNWELL, named, not_covered
-from watchline.ops.queues import Row, lag_rows, parked_rows
+from watchline.ops.queues import Row, lag_rows, parked_rows, route_problems
 from watchline.ops.standing import source_row
 from watchline.projections.state import SourceState, State
 from watchline.serving.holds import Holds
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
 
 GAP_DAYS = 7
 _GAPS_AT_MOST = 5000
-_ROUTE_FAILURES = 5
 
 
 class Watched:
@@ -156,11 +154,8 @@ def _queues(ledger: Ledger, streams: "Streams | None", longest_lag: int) -> Row:
 
 def _stuck(state: State, *, serving: bool) -> Iterator[str]:
     """Work that is not parked yet, and is getting nowhere."""
+    yield from route_problems(state)
     owed = state.pending_counts()
-    for name, route in state.routes().items():
-        if route.streak >= _ROUTE_FAILURES and (waiting := owed.get(route_consumer(name))):
-            pending = counted(waiting, "event is", "events are")
-            yield f"route {name}: {route.streak} attempts in a row have failed, and {pending} pending"
     long_ago, now = (times.stamp(times.now() - timedelta(minutes=minutes)) for minutes in (5, 0))
     for name in state.consumers_owing() if serving else ():
         if not long_ago <= (since := state.pending(name, 1)[0].timestamp) <= now:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from watchline.curation.review.sightings import Observation
 from watchline.events.errors import UsageError, suggest
-from watchline.events.masking import masked
+from watchline.events.masking import masked, tokens_masked
 from watchline.events.sources import CATALOG_ID, Source, is_web
 from watchline.events.typed_files import read_bytes
 from watchline.producers.discovery import known_feeds
@@ -124,7 +124,7 @@ class Scope:
         feeds, left_out = read_opml(file, data)
         yield from (self._at(wanted.url, wanted.title) for wanted in feeds)
         for one in left_out:
-            name = masked(one.url) or one.title
+            name = tokens_masked(one.url or one.title)
             yield Observation(Source(id=_id(name), title=one.title or name, kind="general", url=name), None, one.reason)
 
     def _repo(self, word: str) -> Iterator[Source | Observation]:

@@ -104,14 +104,15 @@ def _of_fleet(status: Row) -> Iterator[Metric]:
 
 
 def _of_log(state: State, watched: Watched) -> Iterator[Metric]:
-    counts, routes, owed = state.classes(), state.routes(), state.pending_counts()
+    counts, routes = state.classes(), state.routes()
     classes = (([name], counts.get(name, 0)) for name in watched.classes(state))
     yield _gauge("items_classified", "Items given each class.", ["class"], classes, is_counter=True)
     yield _gauge("gaps", "Possible gaps.", (), [((), state.count_after(0, CoverageGap.type))], is_counter=True)
     delivered = (([name], route.delivered) for name, route in routes.items())
     yield _gauge("deliveries", "Deliveries made.", ["route"], delivered, is_counter=True)
-    failing = (([name], route.streak if owed.get(route_consumer(name)) else 0) for name, route in routes.items())
-    yield _gauge("route_failures", "Failed attempts in a row, while something waits.", ["route"], failing)
+    worst = {name: state.most_tried(route_consumer(name)) for name in routes}
+    failing = (([name], max(routes[name].streak, work.attempts) if work else 0) for name, work in worst.items())
+    yield _gauge("route_failures", "Failed attempts in a row, of a route or a waiting message.", ["route"], failing)
     yield _gauge("claims_waiting", "Claims that wait for a review.", (), [((), state.claims_waiting())])
     now = times.stamp(times.now())
     reported = [((), _seconds(one.timestamp)) for one in state.latest(ReportPublished, 1) if one.timestamp <= now]

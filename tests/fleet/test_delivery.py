@@ -191,6 +191,19 @@ def test_a_bad_route_is_named_with_its_line(inline, fields, said):
     assert ("watchline.toml:" in error, said in error, "whsec_abcd" in error) == (True, True, False)
 
 
+@pytest.mark.parametrize("command", [("list",), ("test", "hook")])
+@pytest.mark.parametrize(
+    ("fields", "meant"),
+    [({"classes": "spec-chnage"}, "spec-change"), ({"sources": "nwes"}, "news"), ({"events": "item-sen"}, "item-seen")],
+)
+def test_the_routes_commands_refuse_a_misspelt_name(inline, site, command, fields, meant):
+    if "sources" in fields:
+        inline.watch(source("News", "a.xml"))
+    inline.settings(route(webhook=site.answer("/hook"), **fields))
+    assert f'did you mean "{meant}"' in inline.call("routes", *command, expect=2).err
+    assert not site.visits
+
+
 def test_what_a_removed_route_was_owed_is_parked_and_sent_when_it_comes_back(inline, site):
     hook = route(webhook=site.answer("/hook", 429, retry_after=3600))
     start(inline, site, hook)
