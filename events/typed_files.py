@@ -1,6 +1,5 @@
 """Files that people write by hand: read as they were saved, and blamed by line."""
 
-import codecs
 import re
 import tomllib
 import unicodedata
@@ -10,6 +9,7 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from watchline.events.charsets import detect
 from watchline.events.errors import FileError, suggest
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -17,28 +17,11 @@ Place = Sequence[str | int]
 
 LINE_END = re.compile(r"\r*\n|\r")
 
-_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-]
-
 
 def encoding_of(data: bytes) -> str:
-    """One that keeps a byte-order mark as a character, so that the text encodes to the same bytes again."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # Unmarked UTF-16 has a NUL in each ASCII character. A stray one is no sign of it.
-    start = data[:4096]
-    if b"\0" in start[:200] and 16 * start.count(0) > len(start):
-        return "utf-16-be" if start[::2].count(0) > start[1::2].count(0) else "utf-16-le"
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
+    """Named so that a byte-order mark stays a character, and the text encodes to the same bytes again."""
+    name = (detect(data, "cp1252") or "utf-8").removesuffix("-sig")
+    return f"{name}-{'le' if data[0] == 0xFF else 'be'}" if name in ("utf-16", "utf-32") else name
 
 
 def read_bytes(path: Path) -> bytes:

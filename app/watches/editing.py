@@ -1,6 +1,5 @@
 """Adding and removing `[[watch]]` tables. The rest of `watchline.toml` stays as it was, byte for byte."""
 
-import codecs
 import logging
 import re
 import tomllib
@@ -46,9 +45,7 @@ class Watches:
         feeds = read_whitelist(workspace.whitelist, self._rules.kinds) if workspace.whitelist.exists() else []
         self._feed_ids = {feed.id for feed in feeds}
         self._data = read_bytes(workspace.settings) if workspace.settings.exists() else b""
-        self._encoding = encoding_of(self._data).removesuffix("-sig")
-        if self._encoding == "utf-16":  # Named with its order, so that the mark is kept as a character.
-            self._encoding += "-le" if self._data.startswith(codecs.BOM_UTF16_LE) else "-be"
+        self._encoding = encoding_of(self._data)
         self._text = self._data.decode(self._encoding)
 
     def is_taken(self, name: str) -> bool:

@@ -9,9 +9,9 @@ from watchline.consumers.claims import logs
 from watchline.consumers.claims.cited import Cited, Place, row, unchecked
 from watchline.consumers.claims.folder import UncheckableError
 from watchline.consumers.claims.junit import Tally, read_report, total
+from watchline.events.charsets import detect
 from watchline.events.claims import ClaimType, Finding, Reference
 from watchline.events.counting import counted
-from watchline.events.typed_files import encoding_of
 
 _READ_AT_MOST = 20_000_000
 _HASHED_AT_MOST = 2_000_000_000
@@ -37,9 +37,9 @@ class _Artifact(NamedTuple):
 
 def decoded(data: bytes) -> str | None:
     """None for what is not text. PowerShell saves a command's output as UTF-16."""
-    encoding = encoding_of(data)
-    text = data.decode("utf-8" if encoding == "cp1252" else encoding, "replace")
-    if encoding.startswith("utf-16") and not text.startswith("\ufeff"):
+    encoding = detect(data, "utf-8") or "utf-8"
+    text = data.decode(encoding, "replace")
+    if encoding in ("utf-16-le", "utf-16-be"):
         # Almost any bytes decode as UTF-16, so without its mark only what is mostly ASCII counts.
         start = text[:4096]
         if 2 * len(start.encode("ascii", "ignore")) <= len(start):

@@ -22,7 +22,7 @@ def read_feed(
     details: bool = False,
 ) -> list[Entry]:
     """Every entry of the document, in its order, or a `SourceError`: never some of them."""
-    text = decode(body, charset)
+    text = decode(body, charset, is_feed=True)
     # Each form of a huge document is let go as soon as the next exists.
     del body
     root = find_root(text)

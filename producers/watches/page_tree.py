@@ -9,19 +9,15 @@ from lxml.cssselect import CSSSelector
 
 from watchline.events.errors import SourceError
 from watchline.events.text import html_to_text
-from watchline.producers.decoding import decode, legacy_codec
+from watchline.producers.decoding import decode
 
 Element: TypeAlias = etree._Element
 
-_META = re.compile(rb"""<!--.*?(?:-->|\Z)|<meta[\s/][^<>]*?charset\s*+=\s*+["']?\s*+([\w:.-]+)""", re.I | re.S)
-_META_BYTES = 16_384
 # An end tag in a comment or a script ends nothing.
 _ENDS = re.compile(r"<!--.*?(?:-->|\Z)|<script[\s>].*?(?:</script|\Z)|(</(?:body|html)\s*+>)", re.I | re.S)
 
 
 def parse_page(body: bytes, charset: str | None, *, open_ended: bool) -> Element:
-    if not (charset and legacy_codec(charset)):
-        charset = next((meta[1].decode() for meta in _META.finditer(body, 0, _META_BYTES) if meta[1]), None)
     text = decode(body, charset)
     # A browser shows what follows the end tags, where libxml2 would drop it.
     unended = _ENDS.sub(lambda found: "" if found[1] else found[0], text)

@@ -147,7 +147,7 @@ def test_the_folder_given_hides_a_file_of_the_same_name_at_the_top(repo):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
 def test_output_is_text_however_a_terminal_saved_it(repo, encoding):
-    repo.write("ran.log", "café.py \x1b[32m3 passed\x1b[m\x0f in 0.1s\x07\r\n".encode(encoding))
+    repo.write("ran.log", "collected 3\r\ncafé.py \x1b[32m3 passed\x1b[m\x0f in 0.1s\x07\r\n".encode(encoding))
     [found] = excerpts(event("TEST_PASSED", artifact_paths=["ran.log"]), Place(repo.path), 600)
     assert ("3 passed" in found.text, found.cut) == (True, False)
 

@@ -144,6 +144,16 @@ def test_damage_that_would_hide_an_entry_fails_the_feed(items):
         ("Grüße", "utf-16", "utf-8", "utf-8"),
         ("Grüße", "utf-16-be", "utf-16", None),
         ("Grüße", "utf-32", "", None),
+        ("Grüße", "utf-16-le", "", None),
+        ("Grüße", "utf-8", "", "iso-8859-1"),
+        ("„Gruß“", "cp1252", "", None),
+        ("Grüße", "cp1252", "", "utf-16"),
+        ("Grüße", "cp1252", "x-user-defined", "hz-gb-2312"),
+        ("Новости", "cp1251", "cp-1251", None),
+        ("Новости", "koi8-r", "koi8-r", "windows-1251"),
+        ("Łódź", "cp1250", "", "windows-1250"),
+        ("①お知らせ", "cp932", "Shift_JIS", None),
+        ("新聞～€", "cp950", "Big5", None),
     ],
 )
 def test_text_survives_absent_wrong_and_oddly_spelt_charsets(title, encoding, declared, charset):
@@ -151,9 +161,22 @@ def test_text_survives_absent_wrong_and_oddly_spelt_charsets(title, encoding, de
     assert read(document.encode(encoding), charset)[0].title == title
 
 
-def test_one_stray_byte_does_not_garble_a_utf8_feed():
-    body = rss("<item><title>Grüße</title></item><item><title>it_s</title></item>").encode()
-    assert [entry.title for entry in read(body.replace(b"_", b"\x92"))] == ["Grüße", "it’s"]
+@pytest.mark.parametrize(("declared", "charset"), [("utf-8", None), ("", "utf-8"), ("utf-8", "iso-8859-1")])
+def test_one_stray_byte_does_not_garble_a_utf8_feed(declared, charset):
+    items = rss("<item><title>Grüße</title></item><item><title>it_s</title></item>")
+    body = f'<?xml version="1.0" encoding="{declared}"?>{items}'.encode().replace(b"_", b"\x92")
+    assert [entry.title for entry in read(body, charset)] == ["Grüße", "it’s"]
+
+
+@pytest.mark.parametrize("before", [b"\n\n", b"<b>Warning</b>: slow\n", b"\xef\xbb\xbf"])
+def test_a_declaration_counts_though_something_comes_before_it(before):
+    document = '<?xml version="1.0" encoding="koi8-r"?>' + rss("<item><title>Новости</title></item>")
+    assert read(before + document.encode("koi8-r"))[0].title == "Новости"
+
+
+def test_a_character_far_into_a_feed_counts():
+    document = rss(f"<item><description>{'x ' * 150_000}</description><title>Grüße</title></item>")
+    assert read(document.encode(), "iso-8859-1")[0].title == "Grüße"
 
 
 SPLINTERS = [b"<", b">", b"&", b'"', b"<![CDATA[", b"]]>", b"<!--", b"</item>", b"<a:b>", b"\xff", b"\\ud800"]
