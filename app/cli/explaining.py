@@ -35,12 +35,12 @@ def coverage(
     from watchline.ops.health import Watched, source_named
 
     given = (("--since", since), ("--until", until))
-    bounds = [times.stamp(times.typed_moment(option, text)) if text else "" for option, text in given]
+    first, last = [times.stamp(times.typed_moment(option, text)) if text else "" for option, text in given]
     watched = Watched(workspace := workspace_of(context))
 
     def read(state: "State") -> "list[Row]":
         rows = [source_named(watched.rows(state, removed=True), source)] if source else watched.rows(state)
-        return [coverage_of(state, row, *bounds) for row in rows]
+        return [coverage_of(state, row, first, last) for row in rows]
 
     with workspace.ledger_so_far() as ledger:
         found = ledger.read(read)
