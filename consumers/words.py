@@ -4,8 +4,10 @@ import re
 
 _COUNT = r"(?<![\w.,$€£])\d[\d,]{0,12}(?:\.\d[km]|[km])?"
 _SEPARATOR = r"(?:[|·•\#]\s)?"
-_DISCUSSION = r"(?:comments?|repl(?:y|ies)|upvotes?|likes?|views?|reactions?|boosts?|reposts?|retweets?)"
-_RATING = r"(?:points?|votes?)"
+_NOUN = r"(?:comment|upvote|like|view|reaction|boost|repost|retweet)"
+_ONE = r"(?<=\b1\s)"
+_DISCUSSION = rf"(?:replies|{_ONE}reply|{_NOUN}s|{_ONE}{_NOUN})"
+_RATING = rf"(?:points|votes|{_ONE}(?:point|vote))"
 _NO_MORE_PROSE = r"\b(?!\s(?!by\b|and\b|so\b)(?-i:[a-z]))"
 # "The Dow fell 300 points" and "The agency received 12 comments." are news.
 _COUNTER = re.compile(
@@ -13,7 +15,7 @@ _COUNTER = re.compile(
         (?<!\w) (?<!(?-i:[a-z])\s(?=(?-i:[a-z]))) (?:{_DISCUSSION}|{_RATING}) :\s? {_COUNT} (?![\w%]|\.\d)
       | (?<!(?-i:[a-z])\s) (?:{_COUNT}|\bno) \s (?:{_DISCUSSION}|{_RATING}) {_NO_MORE_PROSE}
       | {_COUNT} \s (?:{_DISCUSSION}|{_RATING}(?=\sby\b|\s?[|·•,]\s{_COUNT}\s{_DISCUSSION})) (?!\.) {_NO_MORE_PROSE}
-      | (?:{_COUNT}|\ban?) \s (?:second|minute|hour|day|week|month|year)s? \s ago \b
+      | (?:{_COUNT}|\ban?) \s (?:second|minute|hour|day)s? \s ago \b
     )"""
 )
 _TIME = r"(?:\d{4}-\d\d-\d\d[T ])?\d\d?:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|\s?[AaPp][Mm]\b)?"

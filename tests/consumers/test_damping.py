@@ -114,6 +114,8 @@ def test_a_counter_may_appear_and_change_its_noun():
         "Only {} views are allowed",
         "It costs ${} likes or not",
         "x{}1",
+        "Officers charged KARE 1{} View Full Coverage",
+        "It began {} years ago",
     ],
 )
 def test_a_number_in_prose_is_no_counter(form):

@@ -1,4 +1,4 @@
-"""The eight promises of docs/architecture.md."""
+"""The promises of docs/architecture.md."""
 
 import json
 import os
@@ -309,3 +309,21 @@ def test_another_logs_namespace_is_refused_until_it_is_reset(on_redis, new_proje
     with Streams.at(on_redis.redis.url, "watchline") as streams:
         assert streams.last_entry(streams.events)[1] == second.lines()[-1]
     assert on_redis.redis.client.get("unrelated") == b"kept"
+
+
+def test_promise_9_quiet_is_never_hidden(project, site):
+    def show(*posts, minute):
+        site.feed("/a", *posts, post("1", description=f"The bridge is open. Updated 12:0{minute}"))
+        return project.run("--json").json
+
+    project.watch(source("A", site.url("/a")))
+    for minute in range(3):
+        show(minute=minute)
+    report = show(post("2", "A webinar", description="Join us on Friday."), minute=3)
+    assert (report["surfaced"], report["skipped"], report["damped"]) == (0, 1, 1)
+    assert "**Skipped:** 1 " in project.report
+    assert "**Damped:** 1 " in project.report
+    assert [item["title"] for item in report["skipped_items"]] == ["A webinar"]
+    assert "{+12:03+}" in project.call("damped", "--report", report["id"]).out
+    for words in ("friday", "12:03"):
+        assert project.call("search", words, "--json").json["total"] == 1
