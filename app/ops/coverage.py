@@ -41,7 +41,7 @@ def _shortfalls(row: Row, until: str) -> list[str]:
     return [BEST_EFFORT] if row.get("best_effort") else []
 
 
-def coverage_of(state: State, row: Row, since: str = "", until: str = "", limit: int = -1) -> Row:
+def coverage_of(state: State, row: Row, since: str = "", until: str = "", *, limit: int = -1) -> Row:
     """The verdict, and the spans that show it. Past `limit` holes, the earlier time is `unread`, never `covered`."""
     now = times.stamp(times.now())
     reasons = not_covered(state, [row], since, until).get(row["id"], [])
