@@ -1,7 +1,8 @@
 """The part of a report that a route has chosen."""
 
-from watchline.events.payloads import SKIP, KfmCandidate, ReportPublished
+from watchline.events.payloads import SKIP, ItemClassified, KfmCandidate, ReportPublished
 from watchline.events.routing import source_of
+from watchline.events.skimming import Classed
 from watchline.events.work import RouteFilter
 from watchline.projections.report import Report
 from watchline.projections.state import State
@@ -10,12 +11,7 @@ from watchline.projections.state import State
 def digest(chosen: RouteFilter, published: ReportPublished, state: State) -> Report:
     """Skipped items are counted, and notes are kept, whatever the classes: they say what the reader is not shown."""
     report, sources = Report.of(state, published), _ids(chosen.sources, state)
-    items = [
-        item
-        for item in report.items
-        if (not sources or item.source_id in sources)
-        and (not chosen.classes or item.classification in (*chosen.classes, SKIP))
-    ]
+    items = [item for item in report.items if _is_chosen(item, sources, chosen.classes)]
     narrowed: dict[str, object] = {}
     if sources or chosen.classes:
         skipped = sum(item.classification == SKIP for item in items)
@@ -27,9 +23,18 @@ def digest(chosen: RouteFilter, published: ReportPublished, state: State) -> Rep
         narrowed |= {
             "sources": [one for one in published.sources if one.source_id in sources],
             "notes": [one for one in published.notes if one.source_id in sources],
+            "damped": {name: count for name, count in published.damped.items() if name in sources},
             "kfm_candidates": sum(source_of(one.payload) in sources for one in candidates),
         }
     return Report.holding(published.model_copy(update=narrowed), items)
+
+
+def is_in_digest(chosen: RouteFilter, item: ItemClassified, state: State) -> bool:
+    return _is_chosen(item, _ids(chosen.sources, state), chosen.classes)
+
+
+def _is_chosen(item: ItemClassified | Classed, sources: set[str], classes: tuple[str, ...]) -> bool:
+    return (not sources or item.source_id in sources) and (not classes or item.classification in (*classes, SKIP))
 
 
 def _ids(sources: tuple[str, ...], state: State) -> set[str]:

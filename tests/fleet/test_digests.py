@@ -66,3 +66,14 @@ def test_a_digest_that_waited_through_a_rename_keeps_its_items(inline, site, lat
 def test_a_decision_on_a_candidate_belongs_to_its_source(event_id, sent):
     chosen = RouteFilter(events=("kfm-decided",), sources=("a",))
     assert bool(chosen_as(chosen, KfmDecided(decision="drafted", event_id=event_id))) == sent
+
+
+def test_a_digest_counts_only_what_was_damped_in_its_sources(inline, site):
+    for points in (41, 42):
+        for path in ("/a", "/b"):
+            site.feed(path, post("0", description=f"A story. Points: {points}"))
+        inline.watch(source("A", site.url("/a")), source("B", site.url("/b")))
+        inline.settings(digest_route(site, sources="a"))
+        inline.run()
+    assert inline.events("report-published")[-1]["damped"] == {"a": 1, "b": 1}
+    assert (bodies(site)[-1]["payload"]["damped"], "in b" in bodies(site)[-1]["text"]) == ({"a": 1}, False)
