@@ -1,9 +1,11 @@
 """The rules file: kinds, classes, and the conditions that lead from one to the other."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Self
 
+import regex
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator, model_validator
 
 from watchline.events.errors import suggest
@@ -13,11 +15,21 @@ from watchline.events.typed_files import TomlFile, composed
 
 PRESETS = dict.fromkeys(("default", "whole-words"), Path(__file__).with_name("presets") / "default.toml")
 
+_ESCAPE_OR_LITERAL_BRACE = re.compile(r"(\\[NpP]\{|\\.)|\{(?![0-9]+\}|[0-9]*,[0-9]*\})")
+
+
+@lru_cache(maxsize=4096)
+def compiled(pattern: str) -> regex.Pattern[str]:
+    """Not with `re`, whose search cannot be given a time limit."""
+    # To `re` the braces of "/users/{id}" are just braces, where `regex` would read a request for fuzzy matching.
+    escaped = _ESCAPE_OR_LITERAL_BRACE.sub(lambda found: found[1] or r"\{", pattern)
+    return regex.compile(escaped, regex.IGNORECASE)
+
 
 def _pattern(text: str) -> str:
     try:
-        re.compile(text)
-    except (re.error, RecursionError, OverflowError) as error:
+        compiled(text)
+    except (regex.error, ValueError, RecursionError, OverflowError) as error:
         raise ValueError(f"not a regular expression ({error}); put \\ before a character meant literally") from None
     if re.search("[\b\n]", text):
         raise ValueError("write the pattern on one line between 'single quotes', in which \\b stays \\b")
@@ -44,6 +56,7 @@ class Conditions(BaseModel, frozen=True, extra="forbid"):
     except_kinds: Names = ()
     title: Pattern = ""
     title_or_summary: Pattern = ""
+    text: Pattern = ""
     title_nouns: Words = ()
     whole_nouns: bool = False
     link_hosts: Words = ()
@@ -51,8 +64,8 @@ class Conditions(BaseModel, frozen=True, extra="forbid"):
 
     @model_validator(mode="after")
     def _has_a_condition(self) -> Self:
-        if not (self.title or self.title_or_summary or self.title_nouns or self.link_hosts or self.tags):
-            raise ValueError("it has no condition; add title, title-or-summary, title-nouns, link-hosts or tags")
+        if not (self.title or self.title_or_summary or self.text or self.title_nouns or self.link_hosts or self.tags):
+            raise ValueError("it has no condition; add title, title-or-summary, text, title-nouns, link-hosts or tags")
         return self
 
 

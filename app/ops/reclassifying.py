@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 
 from watchline.consumers.classifier import decide
 from watchline.consumers.ledger import Ledger
 from watchline.consumers.rules import Rules
-from watchline.events.payloads import ItemClassified, ItemSeen
+from watchline.events.envelope import Event
+from watchline.events.payloads import ItemClassified, ItemsCompleted, ItemSeen
+from watchline.events.versions import version_at
 from watchline.ops.queues import Row
 from watchline.ops.reading import last_position
 from watchline.projections.state import State
@@ -25,8 +27,9 @@ class Trial:
 
 def try_rules(ledger: Ledger, current: Rules, changed: Rules) -> Trial:
     trial, moves = Trial(), {}
+    completions = ledger.read(_completions)
     for first in range(1, last_position(ledger) + 1, _BATCH):
-        for position, item, recorded in ledger.read(partial(_classified, first, first + _BATCH - 1)):
+        for position, item, recorded in ledger.read(partial(_classified, first, first + _BATCH - 1, completions)):
             trial.versions += 1
             was, (would_be, reason) = recorded or decide(current, item)[0], decide(changed, item)
             if was != would_be:
@@ -38,11 +41,24 @@ def try_rules(ledger: Ledger, current: Rules, changed: Rules) -> Trial:
     return trial
 
 
-def _classified(first: int, last: int, state: State) -> list[tuple[int, ItemSeen, str | None]]:
+def _completions(state: State) -> dict[int | None, int]:
+    """For each item that was recorded without its content, the position of the event that added it."""
+    return {one.base: event.position for event in state.events(ItemsCompleted) for one in event.payload.items}
+
+
+def _classified(
+    first: int, last: int, completions: dict[int | None, int], state: State
+) -> list[tuple[int, ItemSeen, str | None]]:
+    event_at = lru_cache(maxsize=8)(state.event_at)  # One event completes all the items of a check.
+
+    def whole(seen: Event[ItemSeen]) -> ItemSeen:
+        later = completions.get(seen.position)
+        return version_at(event_at, later, seen.payload.item_id).item if later else seen.payload
+
     def classes(cause: int) -> Iterator[str]:
         return (one.payload.classification for one in state.results(cause) if isinstance(one.payload, ItemClassified))
 
     return [
-        (seen.position, seen.payload, None if seen.payload.change == "baseline" else next(classes(seen.position), None))
+        (seen.position, whole(seen), None if seen.payload.change == "baseline" else next(classes(seen.position), None))
         for seen in state.events(ItemSeen, first, last)
     ]

@@ -1,10 +1,15 @@
+import re
+
 import pytest
 
 from support.items import item, recorded
 from support.project import source
-from support.site import post
+from support.site import post, rss
 from watchline.consumers.classifier import classify, decide
-from watchline.consumers.rules import PRESETS, load_rules
+from watchline.consumers.rules import PRESETS, compiled, load_rules
+from watchline.events.payloads import ItemsCompleted, Revision
+from watchline.events.versions import Version, revision_fields
+from watchline.ops.reading import last_position
 
 DEFAULT = load_rules(PRESETS["default"])
 
@@ -112,3 +117,58 @@ def test_a_bad_rules_file_is_named_by_line(inline, old, new, said):
 
 def test_a_printed_preset_is_a_rules_file(inline):
     assert load_rules(inline.write("copy.toml", inline.call("rules", "show", "whole-words").out)) == DEFAULT
+
+
+def rules_with(inline, condition):
+    return load_rules(inline.write("mine.toml", OWN.replace("title = 'CVE-\\d+'", condition)))
+
+
+def test_text_finds_what_only_the_content_or_the_end_of_a_long_summary_says(project, site):
+    project.write("text.toml", OWN.replace("title = 'CVE", "text = 'CVE"))
+    project.write("mine.toml", OWN)
+    project.settings('rules = "mine.toml"')
+    posts = (
+        post("title", "CVE-2031-4455"),
+        post("content", description="A teaser.", **{"content:encoded": "<p>Fixes <b>CVE</b>-2031-4455.</p>"}),
+        post("long", description="word " * 4000 + "CVE-2031-4455"),
+        post("markup", **{"content:encoded": '<p class="CVE-1">Nothing.</p>'}),
+    )
+    feed = rss(*posts).replace(b"<rss", b'<rss xmlns:content="http://purl.org/rss/1.0/modules/content/"')
+    project.watch(source("A", site.serve("/a", feed), "vendor-advisory"))
+    project.run()
+    moves = project.call("rules", "test", "text.toml", "--json").json["baseline_moves"]
+    assert {row["item_id"]: row["to"] for row in moves} == {"content": "urgent", "long": "urgent"}
+    project.settings('rules = "text.toml"')
+    items = project.run("--since", "2020-01-01", "--json").json["items"]
+    assert {one["item_id"] for one in items if one["classification"] == "urgent"} == {"title", "content", "long"}
+
+
+def test_title_or_summary_reads_the_whole_summary_and_not_the_content(inline):
+    rules = rules_with(inline, "title-or-summary = 'CVE'")
+    fields = ({"summary_rest": "CVE"}, {"content": "CVE"})
+    assert [decide(rules, item("A", "vendor-advisory", **one))[0] for one in fields] == ["urgent", "routine"]
+
+
+def test_a_pattern_that_would_never_end_is_given_up_and_named(inline):
+    rules, endless = rules_with(inline, "text = '(a|aa)+$'"), item("A b", "vendor-advisory", content="a" * 200 + "!")
+    assert decide(rules, endless) == ("routine", "vendor-advisory default; `/(a|aa)+$/i` timed out")
+
+
+@pytest.mark.parametrize(
+    "pattern", ["/users/{id}", "x{e}", "a{}", r"\{s}", r"\d{2}", r"\d{,1}x", r"\N{EM DASH}", "[{]i"]
+)
+def test_braces_mean_what_they_do_to_re(pattern):
+    text = "GET /users/{id} — 123x{e} a{} {s}"
+    assert compiled(pattern).search(text).span() == re.search(pattern, text, re.IGNORECASE).span()
+
+
+def test_rules_test_sees_content_that_was_recorded_after_its_item(inline):
+    inline.write("mine.toml", OWN.replace("title = 'CVE", "text = 'CVE"))
+    teaser = item("A", "vendor-advisory", change="baseline")
+    with inline.files.ledger() as ledger:
+        ledger.append(teaser)
+        base = Version(last_position(ledger), "", "baseline", teaser)
+        content = Revision(**revision_fields(base, teaser.model_copy(update={"content": "CVE-1"})))
+        ledger.append(ItemsCompleted(source_id=teaser.source_id, check_id="c", items=[content]))
+    trial = inline.call("rules", "test", "mine.toml", "--json").json
+    assert (trial["versions"], [row["to"] for row in trial["baseline_moves"]]) == (1, ["urgent"])
