@@ -7,8 +7,10 @@ from watchline.events import times
 from watchline.events.checks import Check, Failed, Reading, Request
 from watchline.events.errors import SourceError
 from watchline.events.escaping import one_line
+from watchline.events.hosts import held_reason
 from watchline.events.masking import masked
 from watchline.producers.secrets import Secrets
+from watchline.producers.spacing import HeldError
 
 
 class Attempt:
@@ -26,7 +28,8 @@ class Attempt:
         if error.retry_after:
             seconds = min(error.retry_after, self.request.policy.max_retry_after_hours * 3600)
             retry_at = times.stamp(times.now() + timedelta(seconds=seconds))
-            reason += f"; its Retry-After runs until {times.whole_seconds(retry_at)}"
+            until = f"{reason}; its Retry-After runs until {times.whole_seconds(retry_at)}"
+            reason = held_reason(retry_at) if isinstance(error, HeldError) else until
         return Failed(outcome=error.outcome, reason=reason, retry_at=retry_at)
 
     def read(self) -> Reading | Failed:
@@ -44,6 +47,7 @@ class Attempt:
             version=self.request.version,
             checked_at=times.stamp(self.started),
             covered_at=self.request.covered_at,
+            asked_at=self.request.asked_at,
             ask=self.request.ask,
             result=self.read(),
         )

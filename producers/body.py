@@ -1,88 +1,78 @@
 """A response body, limited and decompressed as it arrives."""
 
-import zlib
+from collections.abc import Callable
+from contextlib import ExitStack
 from tempfile import SpooledTemporaryFile
+
+import httpx
 
 from watchline.events.errors import SourceError
 from watchline.events.limits import Limits
+from watchline.producers.content_coding import STEP, Layer
 
-ACCEPT_ENCODING = "gzip, deflate"
+ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 
-_GZIP_MARK = b"\x1f\x8b"
-_STEP = 1 << 18
+_MOST_LAYERS = 4
 
 
 class Body:
     """Past a quarter of a megabyte it waits on disk, so many large bodies at once take little memory."""
 
     def __init__(self, encoding: str, limits: Limits) -> None:
-        self._encoding = ", ".join(
-            name for name in encoding.lower().replace(",", " ").split() if name not in ("identity", "none")
-        )
-        if self._encoding in ("br", "zstd", "compress") or "," in self._encoding:
-            raise SourceError(f'the server sent the body in the "{self._encoding[:40]}" encoding, unasked')
+        labels = [name for name in encoding.lower().replace(",", " ").split() if name not in ("identity", "none")]
+        if len(labels) > _MOST_LAYERS or {"compress", "x-compress"} & {*labels}:
+            raise SourceError(f'the server sent the body in the "{", ".join(labels)[:40]}" encoding, unasked')
         self._limits = limits
-        self._file = SpooledTemporaryFile(_STEP)  # noqa: SIM115 - closed by `take` or `close`
-        self._received = 0
-        self._first: bytes | None = b""
-        self._window = 0
-        self._inflater: zlib._Decompress | None = None
-
-    def add(self, chunk: bytes) -> None:
-        self._received += len(chunk)
-        self._within_limit(self._received)
-        if self._first is not None:
-            self._first += chunk
-            if len(self._first) < len(_GZIP_MARK):
-                return
-            chunk, self._first = self._first, None
-            if window := self._window_for(chunk):
-                self._window, self._inflater = window, zlib.decompressobj(window)
-        if self._inflater is None:
-            self._file.write(chunk)
-            return
-        try:
-            self._inflate(self._inflater, chunk)
-        except zlib.error:
-            raise SourceError("the compressed body is damaged") from None
+        self._file = SpooledTemporaryFile(STEP)  # noqa: SIM115 - closed by `take` or `close`
+        self._layers: list[Layer] = []
+        self.add = self._limited(self._file.write)
+        # The innermost has no label: it is for a file such as feed.xml.gz.
+        for label in ("", *labels):
+            self._layers.append(Layer(label, self.add))
+            self.add = self._limited(self._layers[-1].add)
 
     @property
     def is_on_disk(self) -> bool:
-        return self._file.tell() > _STEP
+        return self._file.tell() > STEP
+
+    def start(self, size: int) -> bytes:
+        """The first bytes of what has been added."""
+        end = self._file.tell()
+        self._file.seek(0)
+        start = self._file.read(size)
+        self._file.seek(end)
+        return start
 
     def take(self) -> bytes:
         with self._file:
-            if self._inflater and not self._inflater.eof:
-                raise SourceError("the compressed body is cut off")
+            while self._layers:
+                self._layers.pop().add(b"", is_last=True)
             self._file.seek(0)
-            return self._first or self._file.read()
+            return self._file.read()
 
     def close(self) -> None:
         self._file.close()
 
-    def _window_for(self, start: bytes) -> int:
-        """The bytes decide, since servers both omit the header and send it untruly."""
-        if start.startswith(_GZIP_MARK):
-            return zlib.MAX_WBITS | 16
-        if self._encoding != "deflate":
-            return 0
-        wrapped = start[0] & 0x0F == 8 and int.from_bytes(start[:2]) % 31 == 0
-        return zlib.MAX_WBITS if wrapped else -zlib.MAX_WBITS
+    def _limited(self, write: Callable[[bytes], object]) -> Callable[[bytes], None]:
+        """Each layer is held to the limit, since an inner one may swallow any amount and give nothing."""
+        size, limits = 0, self._limits
 
-    def _inflate(self, inflater: "zlib._Decompress", chunk: bytes) -> None:
-        while True:
-            if inflater.eof:
-                if not chunk.startswith(_GZIP_MARK):
-                    return
-                self._inflater = inflater = zlib.decompressobj(self._window)
-            written = self._file.write(inflater.decompress(chunk, _STEP))
-            self._within_limit(self._file.tell())
-            chunk = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
-            if not chunk and written < _STEP:
-                return
+        def within_limit(data: bytes) -> None:
+            nonlocal size
+            if (size := size + len(data)) > limits.body_bytes:
+                raise SourceError(
+                    f"the body is over the limit of {limits.body_mb:g} MB; raise limits.body-mb in watchline.toml"
+                )
+            write(data)
 
-    def _within_limit(self, size: int) -> None:
-        if size > self._limits.body_bytes:
-            raise SourceError(
-                f"the body is over the limit of {self._limits.body_mb:g} MB; raise limits.body-mb in watchline.toml"
-            )
+        return within_limit
+
+
+async def read_body(response: httpx.Response, limits: Limits) -> Body:
+    with ExitStack() as on_failure:
+        body = Body(response.headers.get("content-encoding", ""), limits)
+        on_failure.callback(body.close)
+        async for chunk in response.aiter_raw():
+            body.add(chunk)
+        on_failure.pop_all()
+    return body

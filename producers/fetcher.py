@@ -1,7 +1,6 @@
 """Many checks at once: hosts in parallel, each host's sources in turn."""
 
 import asyncio
-import re
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -10,13 +9,15 @@ from importlib import import_module
 from pathlib import Path
 from threading import Event
 from typing import cast
+from urllib.request import getproxies
 
 from watchline.events import times
 from watchline.events.checks import Check, Reading, Request
 from watchline.events.errors import TransportError
+from watchline.events.hosts import host_in
 from watchline.events.sources import is_web
 from watchline.producers.attempt import Attempt
-from watchline.producers.connections import Connections, has_proxy
+from watchline.producers.client import Client
 from watchline.producers.files import File
 from watchline.producers.http import Http
 from watchline.producers.parsing import Parsing
@@ -24,7 +25,6 @@ from watchline.producers.producer import Getter, Producer
 from watchline.producers.spacing import Spacing
 from watchline.producers.turns import Turns
 
-_HOST = re.compile(r"https?://(?:[^/?#]*@)?([^/?#]*)", re.IGNORECASE)
 _LINGER = 0.025
 """Seconds to wait for more replies, so that one sync serves many checks."""
 
@@ -38,7 +38,7 @@ def _producer(source_type: str) -> Producer:
 def host_of(request: Request) -> str:
     if request.source.watch:
         return request.source.id  # A lane each: their requests are still spaced by host.
-    return found[1].lower() if (found := _HOST.match(request.source.address)) else ""
+    return host_in(request.source.address)
 
 
 def by_host(requests: Sequence[Request]) -> list[list[Request]]:
@@ -100,7 +100,7 @@ class _Fetcher:
         self._spacing = spacing
         self._workspace = workspace
         self._stop = stop
-        self._proxied = has_proxy()
+        self._proxies = getproxies()
 
     async def wait(self, everything: asyncio.Task[None], patience: float | None) -> None:
         with suppress(TimeoutError):
@@ -122,20 +122,10 @@ class _Fetcher:
             self._news.set()
 
     async def _fetch_host(self, requests: list[Request]) -> None:
-        opened: list[Connections] = []
-
-        def client() -> Connections:
-            opened[:] = opened or [Connections(proxied=self._proxied)]
-            return opened[0]
-
-        try:
+        async with Client(self._proxies) as client:
             await Turns(requests, lambda request: self._fetch(Attempt(request), client), self._stop).take()
-        finally:
-            for connections in opened:
-                with suppress(OSError):
-                    await connections.aclose()
 
-    async def _fetch(self, attempt: Attempt, client: Callable[[], Connections]) -> None:
+    async def _fetch(self, attempt: Attempt, client: Client) -> None:
         try:
             attempt.fetched = await self._produce(attempt, client)
         except TransportError:
@@ -147,7 +137,7 @@ class _Fetcher:
         if not is_web(attempt.request.source.url):
             await asyncio.sleep(0)  # A file is read without a pause, and a thousand must not pile up unrecorded.
 
-    async def _produce(self, attempt: Attempt, client: Callable[[], Connections]) -> Callable[[], Reading]:
+    async def _produce(self, attempt: Attempt, client: Client) -> Callable[[], Reading]:
         request, secrets = attempt.request, attempt.secrets
         if request.source.watch:
             from watchline.producers.watches import api, checking
@@ -155,7 +145,7 @@ class _Fetcher:
             asking = api.Api(request, client, self._spacing, secrets)
             return await checking.fetch(request, asking, secrets, self._checkers, times.stamp(attempt.started))
         getter: Getter = (
-            Http(request, client(), self._spacing, secrets)
+            Http(request, client, self._spacing, secrets)
             if is_web(request.source.url)
             else File(request, self._workspace)
         )

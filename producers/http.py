@@ -1,30 +1,33 @@
 """Getting a source's own URL, and nothing else, within the limits."""
 
-from __future__ import annotations
-
 import asyncio
+import math
+import os
 import re
 import socket
 import ssl
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import AsyncExitStack, ExitStack
 from dataclasses import dataclass, field, replace
 from datetime import UTC
+from email.utils import parsedate_to_datetime
 from urllib.parse import urlencode
+
+import httpx
 
 from watchline.events.checks import Request
 from watchline.events.counting import counted
 from watchline.events.errors import Failure, SourceError
 from watchline.events.masking import masked
 from watchline.events.payloads import Cursor
-from watchline.producers.address import Address, address_of
-from watchline.producers.body import Body
-from watchline.producers.connections import Connections
-from watchline.producers.on_demand import httpx
+from watchline.events.times import HOUR
+from watchline.producers.body import ACCEPT_ENCODING, Body, read_body
+from watchline.producers.client import BROKEN, Client, is_loopback, location
 from watchline.producers.redirects import may_follow, same_host
+from watchline.producers.refresh import AT_ONCE, refresh_target
 from watchline.producers.secrets import Secrets
-from watchline.producers.spacing import Spacing
+from watchline.producers.spacing import HeldError, Spacing
 
 FEEDS = (
     "application/atom+xml, application/rss+xml, application/feed+json, application/json, "
@@ -33,9 +36,8 @@ FEEDS = (
 PAGES = "text/html, application/xhtml+xml, */*;q=0.5"
 """It names no JSON: a site with ActivityPub would answer with that."""
 
-_CONDITIONS = {"etag": "If-None-Match", "last_modified": "If-Modified-Since"}
+_CONDITIONS = {"etag": b"If-None-Match", "last_modified": b"If-Modified-Since"}
 _PERMANENT = (301, 308)
-_REDIRECTS = (*_PERMANENT, 302, 303, 307)
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,14 @@ class Reply:
     media_type: str = ""
     """In lower case, without parameters."""
     diverted_from: str = ""
-    """The first address on the way that answered with a temporary redirect, with no secret in it."""
+    """The first address on the way that answered with a temporary redirect or a refresh, with no secret in it."""
 
 
 @dataclass(frozen=True)
 class _Move:
     to: httpx.URL
-    is_permanent: bool
+    is_permanent: bool = False
+    is_refresh: bool = False
 
 
 _NOT_MODIFIED = Reply(None, "")
@@ -66,20 +69,21 @@ class Http:
     """`get` takes parameters but no address, so no producer can be led to a URL found in content."""
 
     def __init__(
-        self, request: Request, connections: Connections, spacing: Spacing, secrets: Secrets, accept: str = FEEDS
+        self, request: Request, client: Client, spacing: Spacing, secrets: Secrets, accept: str = FEEDS
     ) -> None:
-        self._headers = {b"Accept": accept.encode()}
-        if request.source.user_agent:
-            self._headers[b"User-Agent"] = request.source.user_agent.encode()
         self._request = request
-        self._connections = connections
+        self._client = client
         self._spacing = spacing
         self._secrets = secrets
+        self._headers = {b"Accept": accept.encode(), b"Accept-Encoding": ACCEPT_ENCODING.encode()}
+        if request.source.user_agent:
+            self._headers[b"User-Agent"] = request.source.user_agent.encode()
+        self._refresh_within = math.inf if accept == FEEDS else AT_ONCE
         self._seconds_left = request.limits.fetch_seconds
 
     async def get(self, parameters: Mapping[str, str] = {}, validators: Cursor | None = None) -> Reply:
         conditions = {
-            header.encode(): str(validators[name]).encode("latin-1", "replace")
+            header: str(validators[name]).encode("latin-1", "replace")
             for name, header in _CONDITIONS.items()
             if validators and name in validators
         }
@@ -89,17 +93,17 @@ class Http:
         self,
         url: str,
         parameters: Mapping[str, str],
-        private: dict[bytes, bytes],
-        conditions: Mapping[bytes, bytes] = {},
+        credentials: dict[bytes, bytes],
+        headers: Mapping[bytes, bytes] = {},
+        content: bytes | None = None,
     ) -> Reply:
-        """`private` headers go to that URL's own host alone."""
+        """With `content` it is a POST. That and the `credentials`, which are headers, go to that URL's host alone."""
         self._seconds_left = self._request.limits.fetch_seconds
         # For a watch these pass by themselves, and must not count towards `misconfig`.
         passing: Failure = "ratelimited" if self._request.source.watch else "error"
         try:
-            return await self._follow(
-                address_of(_with(httpx.URL(url), parameters) if parameters else url), dict(conditions), private
-            )
+            origin = _with(httpx.URL(url), parameters) if parameters else httpx.URL(url)
+            return await self._follow(origin, credentials, dict(headers), content)
         except TimeoutError:
             raise SourceError(
                 f"timed out after {self._request.limits.fetch_seconds:g} s, the limit for one fetch; "
@@ -109,76 +113,111 @@ class Http:
         except (httpx.InvalidURL, UnicodeError):
             raise SourceError("its address, or one that it redirects to, is not valid", "misconfig") from None
         except (httpx.HTTPError, ssl.SSLError) as error:
-            broke = isinstance(error, httpx.ReadError | httpx.WriteError | httpx.RemoteProtocolError)
-            raise SourceError(in_words(error), passing if broke else "error") from None
+            raise SourceError(in_words(error), passing if isinstance(error, BROKEN) else "error") from None
 
-    async def _follow(self, first: Address, conditions: dict[bytes, bytes], private: dict[bytes, bytes]) -> Reply:
-        address, headers, limit = first, conditions | private, self._request.limits.redirects
-        diverted_from = ""
+    async def _follow(
+        self, origin: httpx.URL, credentials: dict[bytes, bytes], headers: dict[bytes, bytes], content: bytes | None
+    ) -> Reply:
+        url, limit = origin, self._request.limits.redirects
+        is_own, diverted_from, was_refreshed = True, "", False
         for _ in range(limit + 1):
-            answer = await self._exchange(address, self._headers | headers, conditional=bool(conditions))
+            if is_own and (credentials or url.userinfo):
+                self._refuse_to_expose(url)
+            answer = await (
+                self._exchange(url, headers | credentials, content) if is_own else self._exchange(url, headers)
+            )
             if isinstance(answer, Reply):
+                # The page with the refresh never changes, so it would answer the validators with "not modified".
+                answer = replace(answer, validators={}) if was_refreshed else answer
                 return replace(answer, diverted_from=diverted_from) if diverted_from else answer
             if not answer.is_permanent:
-                diverted_from = diverted_from or self._shown(address.url)
-            origin, url = first.url, answer.to.copy_with(userinfo=b"", fragment=None)
+                diverted_from = diverted_from or self._shown(url)
+                headers.pop(_CONDITIONS["last_modified"], None)  # An older page in its place would pass for unchanged.
+            was_refreshed |= answer.is_refresh
+            url = answer.to.copy_with(userinfo=b"", fragment=None)
             if not may_follow(origin, url, self._request.source.redirect_hosts):
                 raise SourceError(
                     f"redirects to {self._shown(url)[:400]} which is outside the whitelist and was not requested; "
                     "whitelist that address if you trust it, or allow its host with redirect-host",
                     "misconfig",
                 )
-            if same_host(origin, url):
-                address, headers = address_of(url.copy_with(userinfo=origin.userinfo)), conditions | private
-            else:
-                address, headers = address_of(url), conditions
+            if is_own := same_host(origin, url):
+                url = url.copy_with(userinfo=origin.userinfo)
         raise SourceError(f"passed the limit of {counted(limit, 'redirect')}; raise limits.redirects in watchline.toml")
 
-    async def _exchange(self, address: Address, headers: dict[bytes, bytes], conditional: bool) -> Reply | _Move:
+    def _refuse_to_expose(self, url: httpx.URL) -> None:
         source = self._request.source
+        if not source.allow_http and self._client.exposes(url):
+            way, fix = ("a proxy", "add its host to NO_PROXY") if is_loopback(url) else (url.host, "use https://")
+            setting = "allow_http = true" if source.watch else "`allow-http: true`"
+            raise SourceError(
+                f"its credential would go unencrypted to {way}, so nothing was sent; {fix}, "
+                f"or give it {setting} if you trust the network",
+                "misconfig",
+            )
+
+    async def _exchange(self, url: httpx.URL, own: dict[bytes, bytes], content: bytes | None = None) -> Reply | _Move:
+        source, host = self._request.source, self._host_of(url)
         delay = (self._request.policy.min_delay_ms if source.min_delay_ms is None else source.min_delay_ms) / 1000
-        host = self._secrets.scrub(address.netloc.decode())
-        while delay and (wait := self._spacing.claim(host, delay)):
-            await asyncio.sleep(min(wait, max(delay, 0.01)))
+        headers = dict({name.lower(): (name, value) for name, value in (self._headers | own).items()}.values())
+        await self._take_turn(host, delay)
         clock = asyncio.get_running_loop().time
         deadline = clock() + self._seconds_left
-        async with asyncio.timeout_at(deadline):
+        method = "GET" if content is None else "POST"
+        async with asyncio.timeout_at(deadline), AsyncExitStack() as stack:
             try:
-                response = await self._connections.get(address, headers, conditional=conditional)
+                response = await stack.enter_async_context(
+                    self._client.stream(method, url, headers=headers, content=content)
+                )
+                if seconds := self._wait_asked(response):
+                    self.hold(host, seconds)
             finally:
                 self._spacing.answered(host, delay)
-            if not response:
-                return _NOT_MODIFIED
             try:
-                if response.status_code in _REDIRECTS and "location" in response.headers:
-                    return _Move(address.url.join(response.headers["location"]), response.status_code in _PERMANENT)
-                return await self._read(address, response, conditional)
+                if response.has_redirect_location:
+                    return _Move(location(response), is_permanent=response.status_code in _PERMANENT)
+                return await self._read(response, conditional=not own.keys().isdisjoint(_CONDITIONS.values()))
             finally:
-                await response.aclose()
                 self._seconds_left = deadline - clock()
 
-    async def _read(self, address: Address, response: httpx.Response, conditional: bool) -> Reply:
+    def _host_of(self, url: httpx.URL) -> str:
+        return self._secrets.scrub(url.netloc.decode())
+
+    def hold(self, host: str, seconds: float) -> None:
+        self._spacing.hold(host, min(seconds, self._request.policy.max_retry_after_hours * HOUR))
+
+    def _wait_asked(self, response: httpx.Response) -> float | None:
+        return retry_after(response) if response.is_error else None
+
+    async def _take_turn(self, host: str, delay: float) -> None:
+        while not (held := self._spacing.held_for(host)):
+            if not (delay and (wait := self._spacing.claim(host, delay))):
+                return
+            await asyncio.sleep(min(wait, max(delay, 0.01)))
+        raise HeldError(held)
+
+    async def _read(self, response: httpx.Response, conditional: bool) -> Reply | _Move:
         if response.status_code == httpx.codes.NOT_MODIFIED and conditional:
             async for _ in response.aiter_raw():
                 pass  # Reading to the end frees the connection for the host's next source.
             return _NOT_MODIFIED
         if not response.is_success or response.status_code == httpx.codes.PARTIAL_CONTENT:
             raise _refusal(response)
-        with ExitStack() as on_failure:
-            body = Body(response.headers.get("content-encoding", ""), self._request.limits)
-            on_failure.callback(body.close)
-            async for chunk in response.aiter_raw():
-                body.add(chunk)
+        body = await read_body(response, self._request.limits)
+        with ExitStack() as unless_returned:
+            unless_returned.callback(body.close)
+            if target := refresh_target(response, body, self._refresh_within):
+                return _Move(target, is_refresh=True)
             validators = _validators(response.headers)
             reply = Reply(
                 body,
-                self._shown(address.url),
+                self._shown(response.request.url),
                 response.charset_encoding,
                 {name: value for name, value in validators.items() if self._secrets.scrub(value) == value},
                 _max_age(response.headers.get("cache-control", "").lower()),
                 response.headers.get("content-type", "").partition(";")[0].strip().lower(),
             )
-            on_failure.pop_all()
+            unless_returned.pop_all()
         return reply
 
     def _shown(self, url: httpx.URL) -> str:
@@ -192,8 +231,6 @@ def _with(url: httpx.URL, parameters: Mapping[str, str]) -> httpx.URL:
 
 
 def _epoch(http_date: str) -> float | None:
-    from email.utils import parsedate_to_datetime
-
     try:
         moment = parsedate_to_datetime(http_date)
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
@@ -251,7 +288,12 @@ def in_words(error: BaseException) -> str:
         return "its host name could not be resolved"
     if isinstance(root, ConnectionRefusedError):
         return "the connection was refused"
-    detail = (str(error) or str(root) or type(error).__name__).rstrip(".")
+    if isinstance(root, OSError) and root.errno and not isinstance(root, ssl.SSLError):
+        detail = os.strerror(root.errno)  # asyncio's own words list the address, which may be part of a secret.
+    elif isinstance(error, httpx.ConnectError) and not str(error):
+        detail = "the server closed the connection during the TLS handshake"
+    else:
+        detail = (str(error) or str(root) or type(error).__name__).rstrip(".")
     if isinstance(error, httpx.ProxyError):
         return f"the proxy refused the request ({detail})"
     if isinstance(error, httpx.ConnectError):

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable, Container
-from contextlib import aclosing
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
@@ -14,18 +14,19 @@ from watchline.events.entries import Entry
 from watchline.events.errors import SourceError, UsageError
 from watchline.events.masking import masked
 from watchline.producers import arena
-from watchline.producers.connections import Connections
+from watchline.producers.client import Client
 from watchline.producers.decoding import decode, opens_page
 from watchline.producers.discovery import Candidate, advertised, known_feeds
 from watchline.producers.feeds import read_feed
 from watchline.producers.feeds.about import about_feed
-from watchline.producers.http import Http
+from watchline.producers.http import FEEDS, Http
 from watchline.producers.redirects import same_host
 from watchline.producers.secrets import Secrets
 from watchline.producers.spacing import LocalSpacing
 from watchline.producers.whitelist import rejected_in
 from watchline.producers.whitelist_entry import feed_key
 
+_PAGE_OR_FEED = "text/html, application/xhtml+xml, application/atom+xml;q=0.9, application/rss+xml;q=0.9, */*;q=0.5"
 _TRIES = 5
 _ARENA_CONTENTS = re.compile(r"^/v[23]/channels/[^/]+/contents/?$")
 _USER = re.compile(r"(\w+://)([^/?#]*@)?")
@@ -57,7 +58,7 @@ def find_feed(request: Request, watched: Container[str], pick: int | None = None
         return _choose(known, prober.feed, watched, pick, is_ladder=True)
     if feed_key(url) in watched:
         return Finding([itself := Candidate(url)], itself)
-    found = prober.look(url)
+    found = prober.page_or_feed(url)
     if isinstance(found, Feed):
         return _choose([Candidate(url)], lambda _: found, watched, pick)
     if not found:
@@ -105,20 +106,33 @@ class _Prober:
         self._secrets = Secrets.of(request.source)
         self._spacing = LocalSpacing()
 
+    def page_or_feed(self, url: str) -> Feed | list[Candidate]:
+        """HTML is asked for first, or a site with ActivityPub would answer with JSON."""
+        try:
+            found = self._look(url, _PAGE_OR_FEED)
+        except SourceError as error:
+            if not str(error).startswith("HTTP 406"):
+                raise
+            return self.feed(url)
+        if not found:
+            with suppress(SourceError):
+                return self.feed(url)  # One address may be a page to a browser and a feed to a reader.
+        return found
+
     def feed(self, url: str) -> Feed:
         if rejected := rejected_in(url):
             raise SourceError(f'"{rejected}" is a rejected source')
-        if not isinstance(found := self.look(url), Feed):
+        if not isinstance(found := self._look(url, FEEDS), Feed):
             raise SourceError("the response is an HTML page, not a feed")
         return found
 
-    def look(self, url: str) -> Feed | list[Candidate]:
+    def _look(self, url: str, accept: str) -> Feed | list[Candidate]:
         try:
-            return asyncio.run(self._look(url))
+            return asyncio.run(self._fetch(url, accept))
         except SourceError as error:
             raise SourceError(masked(self._secrets.scrub(str(error)))) from None
 
-    async def _look(self, url: str) -> Feed | list[Candidate]:
+    async def _fetch(self, url: str, accept: str) -> Feed | list[Candidate]:
         source, scrub = self._request.source, self._secrets.scrub
         if logs_in := url == source.url or self._is_own_host(url):
             user = found[2] if (found := _USER.match(source.url)) else None
@@ -126,8 +140,8 @@ class _Prober:
         else:
             source = source.model_copy(update={"url": url, "auth_headers": (), "basic_auth": ""})
         request = self._request.model_copy(update={"source": source})
-        async with aclosing(Connections()) as connections:
-            http = Http(request, connections, self._spacing, Secrets.of(source))
+        async with Client() as client:
+            http = Http(request, client, self._spacing, Secrets.of(source), FEEDS if source.type == "arena" else accept)
             if source.type == "arena":
                 entries = (await arena.fetch(request, http))().entries or []
                 channel = urlsplit(source.address).path.removesuffix("/contents").rpartition("/")[2]

@@ -1,10 +1,8 @@
 """Which redirects stay inside the whitelist."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
-from watchline.producers.on_demand import httpx
+import httpx
 
 
 def _name(host: str) -> str:

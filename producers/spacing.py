@@ -1,11 +1,21 @@
-"""The pause between two requests to one host, counted from the first one's answer."""
+"""When a host may be asked: after a pause that counts from its last answer, and after its `Retry-After`."""
 
 import threading
 import time
 from typing import Protocol
 
+from watchline.events import times
+from watchline.events.errors import SourceError
+
 PATIENCE = 1.0
 """Seconds after which an unanswered request stops holding up the others on its host."""
+
+
+class HeldError(SourceError):
+    """A request was not sent, because its host had asked for a pause."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__("its host has asked for a pause", "ratelimited", seconds)
 
 
 class Spacing(Protocol):
@@ -14,10 +24,17 @@ class Spacing(Protocol):
 
     def answered(self, host: str, delay: float) -> None: ...
 
+    def hold(self, host: str, seconds: float) -> None:
+        """A longer hold stands."""
+
+    def held_for(self, host: str) -> float:
+        """The seconds that are left of the host's hold."""
+
 
 class LocalSpacing:
     def __init__(self) -> None:
         self._last: dict[str, tuple[float, float]] = {}
+        self._holds: dict[str, tuple[float, float]] = {}
         self._turn = threading.Lock()
 
     def claim(self, host: str, delay: float) -> float:
@@ -32,3 +49,15 @@ class LocalSpacing:
 
     def answered(self, host: str, delay: float) -> None:
         self._last[host] = (time.monotonic(), delay)
+
+    def hold(self, host: str, seconds: float) -> None:
+        with self._turn:
+            if seconds > self.held_for(host):
+                self._holds[host] = (time.monotonic() + seconds, times.now().timestamp() + seconds)
+
+    def held_for(self, host: str) -> float:
+        """By the clock that ends it first: the monotonic one stops in sleep, and the other may be set back."""
+        if host not in self._holds:
+            return 0
+        monotonic, wall = self._holds[host]
+        return max(0, min(monotonic - time.monotonic(), wall - times.now().timestamp()))

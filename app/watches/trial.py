@@ -11,7 +11,7 @@ from watchline.events.checks import Request
 from watchline.events.errors import SourceError
 from watchline.events.limits import Limits
 from watchline.events.sources import Source, Watch
-from watchline.producers.connections import Connections
+from watchline.producers.client import Client
 from watchline.producers.secrets import Secrets
 from watchline.producers.spacing import LocalSpacing
 from watchline.producers.watches import executable
@@ -76,7 +76,7 @@ class Trial:
         watch = Watch(type=self._name, fields=dict(fields), is_built_in=False, credentials=self._credentials)
         source = Source(id="trial", title="", kind="general", url="", type="watch", watch=watch)
         request, secrets = Request(source=source, limits=self._limits), Secrets.of(source)
-        query = Query(Fields(), since, since, {}, request, secrets, Api(request, Connections, LocalSpacing(), secrets))
+        query = Query(Fields(), since, since, {}, request, secrets, Api(request, Client(), LocalSpacing(), secrets))
         try:
             output, complaint = asyncio.run(executable.run(query, watch, self._folder))
         except SourceError as error:

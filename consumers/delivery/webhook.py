@@ -15,7 +15,7 @@ from watchline.consumers.delivery.messages import Message
 from watchline.consumers.delivery.routes import Route
 from watchline.events.errors import DeliveryError
 from watchline.events.text import html_to_text
-from watchline.producers.connections import new_client
+from watchline.producers.client import Client
 from watchline.producers.http import in_words, retry_after
 from watchline.producers.secrets import Secrets
 
@@ -50,7 +50,7 @@ async def _post(url: str, headers: dict[str, str], body: bytes, seconds: float) 
     """The response, and the reason that a refusal gives."""
     async with (
         asyncio.timeout(seconds) as limit,
-        new_client() as client,
+        Client() as client,
         client.stream("POST", url, headers=headers, content=body) as response,
     ):
         # The status has come, and a slow body must not turn it into a time-out.

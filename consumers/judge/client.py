@@ -12,7 +12,7 @@ import httpx
 from watchline.consumers.judge.protocol import TOO_LONG, Dialect, Question, Shape, answer_in, complaint_in
 from watchline.consumers.judge.settings import JudgeSettings
 from watchline.events.errors import JudgeError, SourceError, UsageError
-from watchline.producers.connections import new_client
+from watchline.producers.client import Client
 from watchline.producers.http import in_words, retry_after
 from watchline.producers.secrets import Secrets
 
@@ -92,7 +92,12 @@ class Judge:
 
     async def _negotiate(self, question: Question[Shape]) -> bytes:
         dialect = self._dialect
-        async with asyncio.timeout(self.settings.timeout_seconds), new_client() as client:
+        async with asyncio.timeout(self.settings.timeout_seconds), Client() as client:
+            if (self.settings.key or self._url.userinfo) and not self.settings.allow_http and client.exposes(self._url):
+                raise JudgeError(
+                    "the judge's key would leave this machine unencrypted, so nothing was sent; "
+                    "use https:// in judge.url, or set judge.allow-http = true if you trust the network"
+                )
             while True:
                 request = dialect.request(question, self.model, self.settings.reply_tokens)
                 async with client.stream("POST", self._url, headers=self._headers, content=request) as response:

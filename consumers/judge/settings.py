@@ -13,6 +13,7 @@ class JudgeSettings(BaseModel, frozen=True, extra="forbid"):
     url: str | None = None
     model: str | None = Field(default=None, pattern=r"\S")
     key: str | None = None
+    allow_http: bool = False
     timeout_seconds: float = Field(default=120, gt=0, le=86_400)
     attempts: int = Field(default=3, gt=0, le=20)
     context_chars: int = Field(default=60_000, ge=1000, le=10_000_000)

@@ -1,21 +1,20 @@
 """Asking a service's JSON API: the limits, spacing and redirect rules of a feed, but every status is the caller's."""
 
-from collections.abc import Callable, Mapping
-from contextlib import closing
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import httpx
+import orjson
 
 from watchline.events.checks import Request
 from watchline.events.errors import SourceError
-from watchline.producers.address import Address
-from watchline.producers.body import Body
-from watchline.producers.connections import Connections
+from watchline.producers.body import read_body
+from watchline.producers.client import Client
 from watchline.producers.http import PAGES, Http, Reply, retry_after
 from watchline.producers.json_body import read_json
 from watchline.producers.secrets import Secrets
-from watchline.producers.spacing import Spacing
+from watchline.producers.spacing import HeldError, Spacing
 
 
 @dataclass(frozen=True)
@@ -41,23 +40,51 @@ class ApiReply:
 class Api:
     """A time-out or a broken connection is `ratelimited`."""
 
-    def __init__(self, request: Request, client: Callable[[], Connections], spacing: Spacing, secrets: Secrets) -> None:
+    def __init__(self, request: Request, client: Client, spacing: Spacing, secrets: Secrets) -> None:
         self._request = request
         self._client = client
         self._spacing = spacing
         self._secrets = secrets
+        self._last: _Call
         self.retry_after: float | None = None
-        """Of a refusal, which holds even if the check keeps the pages that it had read before."""
+        """Of a refusal or a spent limit, which holds even if the check keeps the pages that it had read before."""
 
     async def get(self, url: str, parameters: Mapping[str, str] = {}, headers: Mapping[str, str] = {}) -> ApiReply:
-        """The headers go to that URL's host alone."""
+        """A header with a credential goes to that URL's host alone."""
+        return await self._send(url, parameters, headers, None)
+
+    async def post(
+        self, url: str, document: object, parameters: Mapping[str, str] = {}, headers: Mapping[str, str] = {}
+    ) -> ApiReply:
+        return await self._send(
+            url, parameters, {**headers, "Content-Type": "application/json"}, orjson.dumps(document)
+        )
+
+    def hold(self, seconds: float) -> None:
+        """For a limit that the last reply reported in its service's own way: no source asks that host meanwhile."""
+        self._last.hold(self._last.host, seconds)
+        self.retry_after = max(self.retry_after or 0, seconds)
+
+    async def _send(
+        self, url: str, parameters: Mapping[str, str], headers: Mapping[str, str], content: bytes | None
+    ) -> ApiReply:
         if not all(value.isascii() and value.isprintable() for value in headers.values()):
             raise SourceError(
                 "its credential cannot go in a header; set the variable to one line of ASCII", "misconfig"
             )
-        call = _Call(self._request, self._client(), self._spacing, self._secrets)
-        await call.send(url, parameters, {name.encode(): value.encode() for name, value in headers.items()})
-        if call.reply.status >= 400 and call.reply.retry_after:
+        credentials: dict[bytes, bytes] = {}
+        others: dict[bytes, bytes] = {}
+        for name, value in headers.items():
+            is_secret = name.lower() == "authorization" or self._secrets.scrub(value) != value
+            (credentials if is_secret else others)[name.encode()] = value.encode()
+        call = _Call(self._request, self._client, self._spacing, self._secrets, "application/json")
+        try:
+            await call.send(url, parameters, credentials, others, content)
+        except HeldError as held:
+            self.retry_after = max(self.retry_after or 0, held.retry_after or 0)
+            raise
+        self._last = call
+        if call.reply.retry_after:
             self.retry_after = max(self.retry_after or 0, call.reply.retry_after)
         return call.reply
 
@@ -81,15 +108,19 @@ class Api:
             }
         )
         request = self._request.model_copy(update={"source": source})
-        return Http(request, self._client(), self._spacing, Secrets.of(source), accept)
+        return Http(request, self._client, self._spacing, Secrets.of(source), accept)
 
 
 class _Call(Http):
     reply: ApiReply
+    host: str
 
-    async def _read(self, address: Address, response: httpx.Response, conditional: bool) -> Reply:
-        with closing(Body(response.headers.get("content-encoding", ""), self._request.limits)) as body:
-            async for chunk in response.aiter_raw():
-                body.add(chunk)
-            self.reply = ApiReply(response.status_code, response.headers, body.take(), retry_after(response))
+    def _wait_asked(self, response: httpx.Response) -> float | None:
+        """The last request that a limit allows succeeds, and says that the next will not."""
+        return retry_after(response)
+
+    async def _read(self, response: httpx.Response, conditional: bool) -> Reply:
+        content = (await read_body(response, self._request.limits)).take()
+        self.reply = ApiReply(response.status_code, response.headers, content, retry_after(response))
+        self.host = self._host_of(response.request.url)
         return Reply(None, "")

@@ -1,6 +1,7 @@
 import gzip
 import ssl
 
+import brotli
 import pytest
 import trustme
 
@@ -8,7 +9,7 @@ from support.judge import LoopbackJudge, completion
 from watchline.curation.editions.citations.addresses import is_public
 from watchline.curation.editions.citations.claims import citations_in
 from watchline.curation.editions.citations.figures import missing_figures
-from watchline.producers.connections import tls_context
+from watchline.producers.tls import tls_context
 
 
 def verify(project, text, *options, expect=3):
@@ -37,6 +38,17 @@ def test_dead_blocked_and_transient_links_are_told_apart(inline, site, status, b
     site.answer("/", 200, b"Home")
     [found] = verify(inline, f"[It happened]({site.answer('/news/a', status, body, **headers)}).", "--allow-private")
     assert (found["transport"], found["verdict"], len(site.visits)) == (transport, "NOT RUN", requests)
+
+
+def test_a_cited_page_is_read_from_an_odd_server_that_no_proxy_exempts(inline, site, new_site, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", (proxy := new_site()).url(""))
+    monkeypatch.setenv("NO_PROXY", "fd00::/8,127.0.0.0/8")
+    head = "HTTP/1.1 301 Moved\r\nSet-Cookie : a=é\r\nLocation: /b\r\nLocation: /b\r\nContent-Length: 0\r\n\r\n"
+    url = site.handle("/a", lambda request: request.wfile.write(head.encode()))
+    site.answer("/b", 200, b'<meta http-equiv="refresh" content="0; url=/c">')
+    site.answer("/c", 200, brotli.compress(b"<title>Page not found</title>"), content_encoding="br")
+    assert verify(inline, f"<{url}>", "--allow-private")[0]["transport"] == "dead"
+    assert (site.paths(), proxy.visits) == (["/a", "/b", "/c"], [])
 
 
 def test_a_time_out_is_transient(inline, site):

@@ -15,7 +15,7 @@ from watchline.events.checks import Failed, Request
 from watchline.events.limits import Limits
 from watchline.events.sources import Source
 from watchline.events.times import now, parse
-from watchline.producers import connections, fetcher
+from watchline.producers import fetcher, tls
 from watchline.producers.redirects import may_follow
 from watchline.producers.spacing import LocalSpacing
 
@@ -184,14 +184,14 @@ def test_a_login_and_a_cookie_follow_a_redirect_on_the_host(site, monkeypatch, p
 
 
 def test_certificates_are_verified(new_site, monkeypatch, tmp_path, cleanup):
-    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("127.0.0.1").configure_cert(tls)
-    url = new_site(tls=tls).feed("/", post("1"))
+    authority, server = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(server)
+    url = new_site(tls=server).feed("/", post("1"))
     assert "TLS certificate was refused" in check(url).reason
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
-    connections.tls_context.cache_clear()
-    cleanup.callback(connections.tls_context.cache_clear)
+    tls.tls_context.cache_clear()
+    cleanup.callback(tls.tls_context.cache_clear)
     assert len(check(url).entries) == 1
 
 
@@ -212,8 +212,8 @@ def test_only_http_is_announced_as_http():
         return ends[0].selected_alpn_protocol()
 
     authority = trustme.CA()
-    assert agreed(connections.tls_context.__wrapped__()) == "http/1.1"
-    assert agreed(connections.new_tls_context()) is None
+    assert agreed(tls.tls_context.__wrapped__()) == "http/1.1"
+    assert agreed(tls.new_tls_context()) is None
 
 
 def test_a_closed_port_and_a_file_with_no_workspace_are_failed_checks(tmp_path):
@@ -237,7 +237,7 @@ def test_the_certificates_are_those_that_httpx_would_trust(monkeypatch, tmp_path
     counts = []
     for name, value in (("SSL_CERT_DIR", ""), ("SSL_CERT_DIR", tmp_path), ("SSL_CERT_FILE", tmp_path / "ca.pem")):
         monkeypatch.setenv(name, str(value))
-        trusted = connections.new_tls_context().get_ca_certs()
+        trusted = tls.new_tls_context().get_ca_certs()
         assert trusted == create_ssl_context().get_ca_certs()
         counts.append(min(len(trusted), 2))
     assert counts == [2, 0, 1]

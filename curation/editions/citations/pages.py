@@ -4,9 +4,10 @@ import asyncio
 import re
 import socket
 import ssl
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal
-from urllib.request import getproxies, proxy_bypass
+from urllib.request import getproxies
 
 import httpx
 
@@ -14,9 +15,12 @@ from watchline.curation.editions.citations.addresses import is_public, is_redire
 from watchline.events.counting import counted
 from watchline.events.errors import SourceError
 from watchline.events.limits import Limits
-from watchline.producers.body import ACCEPT_ENCODING, Body
-from watchline.producers.connections import tls_context
+from watchline.producers.body import ACCEPT_ENCODING, read_body
+from watchline.producers.client import Cookies, location
 from watchline.producers.http import in_words, retry_after
+from watchline.producers.lenient import LenientTransport
+from watchline.producers.proxies import proxy_for
+from watchline.producers.refresh import refresh_target
 
 Transport = Literal["live", "dead", "blocked", "transient", "refused", "unresolved"]
 
@@ -71,7 +75,7 @@ class Fetcher:
             return Page("blocked", str(error))
 
     async def _follow(self, origin: httpx.URL) -> Page:
-        url, cookies = origin, httpx.Cookies()
+        url, cookies = origin, Cookies()
         for _ in range(self._limits.redirects + 1):
             if is_redirect(str(url)):
                 return Page("unresolved", "a news search's redirect, not the article's own address")
@@ -90,28 +94,26 @@ class Fetcher:
                 return answer
         return Page("dead", f"more than {counted(self._limits.redirects, 'redirect')}")
 
-    async def _exchange(self, url: httpx.URL, addresses: list[str], cookies: httpx.Cookies) -> Page | httpx.URL:
-        named = httpx.Request("GET", url, headers=_HEADERS, cookies=cookies)
-        proxy = _proxy_for(url)
-        async with httpx.AsyncHTTPTransport(verify=tls_context(), proxy=proxy) as transport:
+    async def _exchange(self, url: httpx.URL, addresses: list[str], cookies: Cookies) -> Page | httpx.URL:
+        named = httpx.Request("GET", url, headers=_HEADERS)
+        cookies.add_to(named)
+        proxy = proxy_for(url, getproxies())
+        async with LenientTransport(proxy) as transport:
             response = await (transport.handle_async_request(named) if proxy else _pinned(transport, named, addresses))
             response.request = named
             try:
-                cookies.extract_cookies(response)
+                cookies.take_from(response)
                 if response.has_redirect_location:
-                    return url.join(response.headers["location"])
+                    return location(response)
                 return await self._read(response) if response.is_success else _failure(response)
             finally:
                 await response.aclose()
 
-    async def _read(self, response: httpx.Response) -> Page:
-        body = Body(response.headers.get("content-encoding", ""), self._limits)
-        try:
-            async for chunk in response.aiter_raw():
-                body.add(chunk)
+    async def _read(self, response: httpx.Response) -> Page | httpx.URL:
+        with closing(await read_body(response, self._limits)) as body:
+            if target := refresh_target(response, body):
+                return target
             content = body.take()
-        finally:
-            body.close()
         title = found[1].strip() if (found := _TITLE.search(content, 0, 1 << 18)) else b""
         if _CHALLENGE.search(title):
             return Page("blocked", "a check for robots stands in front of it")
@@ -136,12 +138,6 @@ async def _pinned(transport: httpx.AsyncHTTPTransport, named: httpx.Request, add
         if not addresses[1:]:
             raise
     return await _pinned(transport, named, addresses[1:])
-
-
-def _proxy_for(url: httpx.URL) -> str | None:
-    proxies = getproxies()
-    proxy = None if proxy_bypass(url.netloc.decode()) else proxies.get(url.scheme) or proxies.get("all")
-    return proxy if not proxy or "://" in proxy else f"http://{proxy}"
 
 
 def _is_home(url: httpx.URL) -> bool:

@@ -191,3 +191,14 @@ def test_bad_settings_name_the_fix_and_no_secret(inline, line, problem):
     with pytest.raises(FileError, match=problem) as raised:
         load_settings(inline.files)
     assert "sk-very" not in str(raised.value)
+
+
+def test_the_key_goes_over_plain_http_only_if_the_settings_say_so(server, new_judge, site, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", site.url(""))
+    monkeypatch.setenv("NO_PROXY", "fd00::/8")
+    server.will(BLUE)
+    url = server.url.replace(site.host, "judge.invalid")
+    with pytest.raises(JudgeError, match=r"judge\.allow-http"):
+        new_judge(url=url).ask(QUESTION)
+    assert not site.visits
+    assert new_judge(url=url, allow_http=True).ask(QUESTION).value.colour == "blue"

@@ -1,19 +1,21 @@
+"""Replies as servers really send them, and the connections that they come on."""
+
 import asyncio
+import logging
 import socket
 import ssl
 import struct
 import threading
-from contextlib import aclosing, suppress
+from contextlib import suppress
+from select import select
 
-import aiohappyeyeballs
-import h11
 import httpx
 import pytest
 import trustme
 
-from watchline.producers import wire
-from watchline.producers.address import address_of
-from watchline.producers.transport import Transport
+from watchline.producers.client import Client
+from watchline.producers.http import in_words
+from watchline.producers.tls import tls_context
 
 OK = b"HTTP/1.1 200 OK\r\n"
 NOT_MODIFIED = b"HTTP/1.1 304 Not Modified\r\n"
@@ -31,7 +33,17 @@ REPLIES = {
     "more than it stated": (HELLO + b" and more", b"hello"),
     "a 304 in odd letters": (NOT_MODIFIED + b"ETag:\xe9 \r\n\r\n", b""),
     "a 304 with a length": (NOT_MODIFIED + b"Content-Length: 5\r\n\r\n", b""),
-    "more than is read ahead": (OK + b"Content-Length: %d\r\n\r\n" % len(LARGE) + LARGE, LARGE),
+    "five megabytes": (OK + b"Content-Length: %d\r\n\r\n" % len(LARGE) + LARGE, LARGE),
+    "a space before a colon": (OK + b"A : b\r\nContent-Length\t: 5\r\n\r\nhello and more", b"hello"),
+    "a space before the colon of chunks": (CHUNKED.replace(b":", b" :") + b"3\r\na :\r\n0\r\n\r\n", b"a :"),
+    "a space after early hints": (b"HTTP/1.1 103 Early Hints\r\nA : b\r\n\r\n" + OK + b"A : b\r\n\r\nhello", b"hello"),
+    "lines that are no headers": (OK + b"Warning in line 3\r\nA B: c\r\n: d\r\n" + HELLO[len(OK) :], b"hello"),
+    "a body that looks like a head": (OK + b"\r\n" + OK + b"A : b\r\n\r\n", OK + b"A : b\r\n\r\n"),
+    "a length and chunks": (CHUNKED[:-2] + b"Content-Length: 9\r\n\r\n5\r\nhello\r\n0\r\n\r\n", b"hello"),
+    "one length twice": (OK + b"Content-Length: 5\r\n" + HELLO[len(OK) :], b"hello"),
+    "a long header, and many": (OK + b"A: " + b"b" * 30_000 + b"\r\nA: b" * 300 + b"\r\n\r\nhello", b"hello"),
+    "a reason in Latin-1": (b"HTTP/1.1 200 Tr\xe8s bien\r\n\r\nhello", b"hello"),
+    "less than it stated with a space": (OK + b"Content-Length : 5\r\n\r\nhell", httpx.RemoteProtocolError),
     "nothing": (b"", httpx.RemoteProtocolError),
     "only early hints": (b"HTTP/1.1 103 Early Hints\r\n\r\n", httpx.RemoteProtocolError),
     "half a head": (OK + b"Content-Le", httpx.RemoteProtocolError),
@@ -44,11 +56,14 @@ REPLIES = {
 
 
 @pytest.fixture
-def tls():
-    authority, server, client = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.create_default_context()
+def tls(monkeypatch, tmp_path, cleanup):
+    authority, server = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("localhost").configure_cert(server)
-    authority.configure_trust(client)
-    return server, client
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    tls_context.cache_clear()
+    cleanup.callback(tls_context.cache_clear)
+    return server
 
 
 def raw(content, *, close=True):
@@ -59,46 +74,97 @@ def raw(content, *, close=True):
     return handler
 
 
-async def send(transport, url):
-    if not isinstance(transport, Transport):
-        return await transport.handle_async_request(httpx.Request("GET", url))
-    address = address_of(url)
-    return await transport.get(address, [(b"Host", address.netloc)])
-
-
-async def get(transport, url):
+async def get(client, url):
     try:
-        return await (await send(transport, url)).aread()
+        async with client.stream("GET", url, headers={}) as response:
+            return await response.aread()
     except httpx.HTTPError as error:
         return type(error)
 
 
-def in_turn(*steps, transport=None):
+def in_turn(*steps, proxies=None):
     """A step is an address to get, or a function to call while the loop stands still."""
 
     async def run():
-        async with aclosing(transport or Transport(ssl.create_default_context)) as opened, asyncio.timeout(20):
-            return [await get(opened, step) if isinstance(step, str) else step() for step in steps]
+        async with Client(proxies) as client, asyncio.timeout(20):
+            return [await get(client, step) if isinstance(step, str) else step() for step in steps]
 
     return asyncio.run(run())
 
 
 @pytest.mark.parametrize(("reply", "expected"), REPLIES.values(), ids=REPLIES)
-def test_it_reads_a_reply_as_the_transport_of_httpx_does(site, reply, expected):
-    url = site.handle("/", raw(reply))
-    assert in_turn(url) == in_turn(url, transport=httpx.AsyncHTTPTransport()) == [expected]
+def test_a_reply_is_read_whole_or_not_at_all(site, reply, expected):
+    assert in_turn(site.handle("/", raw(reply))) == [expected]
+
+
+@pytest.mark.parametrize("way", ["direct", "http", "socks5"])
+def test_a_secure_reply_is_mended_too_and_through_any_proxy(new_site, tls, cleanup, way):
+    site, proxy = new_site(tls=tls), cleanup.enter_context(socket.create_server(("127.0.0.1", 0)))
+    url = site.handle("/", raw(OK + b"Content-Length : 5\r\n\r\nhello")).replace("127.0.0.1", "localhost")
+    greetings = [b"\x05\x00", b"\x05\x00\x00\x01" + bytes(6)] if way == "socks5" else [OK + b"\r\n"]
+
+    def tunnel():
+        with proxy.accept()[0] as near, socket.create_connection(("127.0.0.1", httpx.URL(url).port)) as far:
+            for greeting in greetings:
+                asked.append(near.recv(1000))
+                near.sendall(greeting)
+            with suppress(OSError):
+                while (ready := select([near, far], [], [], 20)[0]) and (data := ready[0].recv(65_536)):
+                    (far if ready[0] is near else near).sendall(data)
+
+    asked = []
+    if way == "direct":
+        assert in_turn(url) == [b"hello"]
+        return
+    (thread := threading.Thread(target=tunnel, daemon=True)).start()
+    assert in_turn(url, proxies={"https": f"{way}://127.0.0.1:{proxy.getsockname()[1]}"}) == [b"hello"]
+    thread.join(20)
+    assert b"localhost" in asked[-1]
+
+
+@pytest.mark.parametrize("value", ["voilà".encode(), b"caf\xe9", "Åland…".encode()])
+def test_a_cookie_goes_back_as_the_bytes_that_came(site, value):
+    door = site.handle("/door", raw(OK + b"Set-Cookie: a=%b; Path=/\r\n\r\n" % value))
+    assert in_turn(door, site.answer("/next", body=b"hello")) == [b"", b"hello"]
+    assert site.visits[1].headers["cookie"].encode("latin-1") == b"a=" + value
+
+
+def test_a_program_that_turns_logging_on_is_shown_no_address(site, caplog):
+    with caplog.at_level(logging.DEBUG):
+        in_turn(site.answer("/") + "?token=s3cr3t")
+    assert "s3cr3t" not in caplog.text
+
+
+def test_a_handshake_that_ends_early_is_named_and_one_that_hangs_is_closed(cleanup):
+    server = cleanup.enter_context(socket.create_server(("127.0.0.1", 0)))
+
+    async def run(hangs):
+        async def ask():
+            async with Client() as client, client.stream("GET", url, headers={}):
+                pass
+
+        asking = asyncio.create_task(ask())
+        with (await asyncio.to_thread(server.accept))[0] as connection:
+            await asyncio.to_thread(connection.recv, 65_536)
+            asking.cancel() if hangs else connection.shutdown(socket.SHUT_WR)
+            [error] = await asyncio.gather(asking, return_exceptions=True)
+            connection.settimeout(20)
+            return await asyncio.to_thread(connection.recv, 1) if hangs else in_words(error)
+
+    url = f"https://127.0.0.1:{server.getsockname()[1]}/"
+    assert "closed the connection during the TLS handshake" in asyncio.run(run(hangs=False))
+    assert asyncio.run(run(hangs=True)) == b""
 
 
 @pytest.mark.parametrize("secure", [False, True])
 def test_one_connection_serves_a_host_s_requests_in_turn(new_site, tls, secure):
-    server, client = tls
-    site, peers = new_site(tls=server if secure else None), set()
+    site, peers = new_site(tls=tls if secure else None), set()
     url = site.handle("/", lambda request: (peers.add(request.client_address), request.reply(200, LARGE)))
     named = url.replace("127.0.0.1", "localhost")
-    assert in_turn(named, named, named, transport=Transport(lambda: client)) == [LARGE] * 3
+    assert in_turn(named, named, named) == [LARGE] * 3
     assert len(peers) == 1
     if secure:
-        assert in_turn(url, transport=Transport(lambda: client)) == [httpx.ConnectError]
+        assert in_turn(url) == [httpx.ConnectError]
 
 
 def test_what_a_server_says_unasked_never_passes_for_the_next_reply(site):
@@ -135,27 +201,15 @@ def test_a_body_that_trails_a_304_does_not_fail_the_next_request(site):
     assert site.paths() == ["/", "/next", "/next"]
 
 
-def test_a_closed_socket_is_given_back_before_the_next_is_opened(site, monkeypatch):
-    sockets, open_before, connect = [], [], aiohappyeyeballs.start_connection
-
-    async def counting(*arguments, **options):
-        open_before.append(sum(one.fileno() != -1 for one in sockets))
-        sockets.append(await connect(*arguments, **options))
-        return sockets[-1]
-
+def test_a_post_is_never_made_twice(site):
     async def run():
-        async with aclosing(Transport(ssl.create_default_context)) as transport:
-            for _ in range(3):
-                await (await send(transport, url)).aclose()
+        async with Client() as client:
+            await get(client, site.answer("/a"))
+            async with client.stream("POST", site.handle("/b", raw(b"")), headers={}, content=b"once"):
+                pass
 
-    monkeypatch.setattr(aiohappyeyeballs, "start_connection", counting)
-    url = site.handle("/", raw(HELLO, close=False))
-    asyncio.run(run())
-    assert open_before == [0, 0, 0]
-
-
-def test_a_request_is_not_made_again_once_its_reply_has_begun(site):
-    assert in_turn(site.answer("/a"), site.handle("/b", raw(OK))) == [b"", httpx.RemoteProtocolError]
+    with pytest.raises(httpx.RemoteProtocolError):
+        asyncio.run(run())
     assert site.paths() == ["/a", "/b"]
 
 
@@ -183,15 +237,15 @@ def test_a_reset_spoils_a_secure_body_only_before_its_end(new_site, tls, says_it
         was_reset.set()
 
     async def run():
-        async with aclosing(Transport(lambda: tls[1])) as transport, asyncio.timeout(20):
-            getting = asyncio.create_task(get(transport, url))
+        async with Client() as client, asyncio.timeout(20):
+            getting = asyncio.create_task(get(client, url))
             while not site.visits:
                 await asyncio.sleep(0)
             go_on.set()
             was_reset.wait(20)  # The loop stands still, so our own farewell meets the reset.
             return await getting
 
-    site, go_on, was_reset = new_site(tls=tls[0]), threading.Event(), threading.Event()
+    site, go_on, was_reset = new_site(tls=tls), threading.Event(), threading.Event()
     url = site.handle("/", lambda request: go_on.wait(20) and reset(request)).replace("127.0.0.1", "localhost")
     assert asyncio.run(run()) == (b"hello" if says_it_is_done else httpx.ReadError)
 
@@ -207,39 +261,9 @@ def test_an_unread_body_is_not_taken_for_the_next_reply(site):
     refused, fresh = site.answer("/refused", 500, HELLO), site.answer("/fresh", body=b"fresh")
 
     async def run():
-        async with aclosing(Transport(ssl.create_default_context)) as transport:
-            await (await send(transport, refused)).aclose()
-            return await get(transport, fresh)
+        async with Client() as client:
+            async with client.stream("GET", refused, headers={}):
+                pass
+            return await get(client, fresh)
 
     assert asyncio.run(run()) == b"fresh"
-
-
-@pytest.mark.parametrize(
-    ("rest", "is_kept"),
-    [
-        (b'ETag: "a: b"\r\nVary: A\r\nVary: B\r\n\r\n', True),
-        (b"Connection: Close\r\n\r\n", False),
-        (b"\r\nbody", False),
-    ],
-)
-def test_a_304_reads_the_same_in_one_piece_as_through_the_parser(rest, is_kept):
-    whole, in_pieces = wire.Incoming(), wire.Incoming()
-    whole.receive(NOT_MODIFIED + rest)
-    in_pieces.receive(NOT_MODIFIED)
-    assert in_pieces.head() is None
-    in_pieces.receive(rest)
-    assert (head := whole.head()) == in_pieces.head()
-    assert head.status == 304
-    assert [(one.chunk(), one.frees_connection) for one in (whole, in_pieces)] == [(b"", is_kept)] * 2
-
-
-@pytest.mark.parametrize("value", [b'"a"', b"\xe9", b"", b"a\r\nB: c", b"a\nb", b"a\0", b" a", b"a "])
-def test_a_header_is_sent_or_refused_as_h11_would(value):
-    target, headers = b"/a%20b?c=%0D", [(b"Host", b"host.example"), (b"If-None-Match", value)]
-    try:
-        head = h11.Request(method="GET", target=target, headers=headers)
-    except h11.LocalProtocolError:
-        with pytest.raises(httpx.LocalProtocolError):
-            wire.encoded(target, headers)
-    else:
-        assert wire.encoded(target, headers) == h11.Connection(h11.CLIENT).send(head)
