@@ -8,7 +8,7 @@ from watchline.events.checks import Check, Failed, Reading, Request
 from watchline.events.errors import SourceError
 from watchline.events.escaping import one_line
 from watchline.events.hosts import held_reason
-from watchline.events.masking import masked
+from watchline.events.masking import tokens_masked
 from watchline.producers.secrets import Secrets
 from watchline.producers.spacing import HeldError
 
@@ -24,7 +24,7 @@ class Attempt:
         if not isinstance(error, SourceError):
             # A fault of ours that one source brings out must not cost the others their check.
             error = SourceError(f"could not be read ({type(error).__name__}: {error})")
-        reason, retry_at = one_line(masked(self.secrets.scrub(str(error))))[:600], None
+        reason, retry_at = one_line(tokens_masked(self.secrets.scrub(str(error))))[:600], None
         if error.retry_after:
             seconds = min(error.retry_after, self.request.policy.max_retry_after_hours * 3600)
             retry_at = times.stamp(times.now() + timedelta(seconds=seconds))

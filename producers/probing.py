@@ -12,7 +12,7 @@ import httpx
 from watchline.events.checks import Request
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError, UsageError
-from watchline.events.masking import masked
+from watchline.events.masking import tokens_masked
 from watchline.producers import arena
 from watchline.producers.client import Client
 from watchline.producers.decoding import decode, opens_page
@@ -23,7 +23,6 @@ from watchline.producers.http import FEEDS, Http
 from watchline.producers.redirects import same_host
 from watchline.producers.secrets import Secrets
 from watchline.producers.spacing import LocalSpacing
-from watchline.producers.whitelist import rejected_in
 from watchline.producers.whitelist_entry import feed_key
 
 _PAGE_OR_FEED = "text/html, application/xhtml+xml, application/atom+xml;q=0.9, application/rss+xml;q=0.9, */*;q=0.5"
@@ -51,9 +50,14 @@ class Finding:
     problems: dict[Candidate, str] = field(default_factory=dict)
 
 
-def find_feed(request: Request, watched: Container[str], pick: int | None = None) -> Finding:
-    """`request` holds the address as typed. `watched` has the `feed_key` of each listed source."""
-    prober, url = _Prober(request), request.source.url
+def find_feed(
+    request: Request, watched: Container[str], pick: int | None = None, vet: Callable[[str], object] = str
+) -> Finding:
+    """`request` holds the address as typed. `watched` has the `feed_key` of each listed source.
+
+    `vet` raises ValueError for an address that must not be asked.
+    """
+    prober, url = _Prober(request, vet), request.source.url
     if known := known_feeds(url):
         return _choose(known, prober.feed, watched, pick, is_ladder=True)
     if feed_key(url) in watched:
@@ -101,7 +105,8 @@ def _choose(
 
 
 class _Prober:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, vet: Callable[[str], object]) -> None:
+        self._vet = vet
         self._request = request
         self._secrets = Secrets.of(request.source)
         self._spacing = LocalSpacing()
@@ -120,8 +125,10 @@ class _Prober:
         return found
 
     def feed(self, url: str) -> Feed:
-        if rejected := rejected_in(url):
-            raise SourceError(f'"{rejected}" is a rejected source')
+        try:
+            self._vet(url)
+        except ValueError as error:
+            raise SourceError(str(error)) from None
         if not isinstance(found := self._look(url, FEEDS), Feed):
             raise SourceError("the response is an HTML page, not a feed")
         return found
@@ -130,11 +137,12 @@ class _Prober:
         try:
             return asyncio.run(self._fetch(url, accept))
         except SourceError as error:
-            raise SourceError(masked(self._secrets.scrub(str(error)))) from None
+            raise SourceError(tokens_masked(self._secrets.scrub(str(error)))) from None
 
     async def _fetch(self, url: str, accept: str) -> Feed | list[Candidate]:
         source, scrub = self._request.source, self._secrets.scrub
         if logs_in := url == source.url or self._is_own_host(url):
+            url = self._secrets.restored(url)
             user = found[2] if (found := _USER.match(source.url)) else None
             source = source.model_copy(update={"url": _USER.sub(lambda own: own[1] + (user or own[2] or ""), url, 1)})
         else:

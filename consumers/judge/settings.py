@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
-from watchline.events.masking import SECRET_NAME, masked
+from watchline.events.masking import SECRET_NAME, tokens_masked
 from watchline.events.sources import is_web
 from watchline.producers.whitelist import checked_url
 
@@ -24,7 +24,7 @@ class JudgeSettings(BaseModel, frozen=True, extra="forbid"):
     def _is_an_address(cls, url: str) -> str:
         if not is_web(url) and not SECRET_NAME.fullmatch(url):
             raise ValueError('give an http(s) address, or "${NAME}" for one in the environment')
-        if masked(url) != url:
+        if tokens_masked(url) != url:
             raise ValueError('it spells out a password; put that in the environment, and write "${NAME}" here')
         return checked_url(url) if is_web(url) else url
 
