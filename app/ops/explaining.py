@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from watchline.consumers.delivery.digest import is_in_digest
 from watchline.consumers.ledger import Ledger
 from watchline.events import kfm
 from watchline.events.errors import UsageError
@@ -46,7 +47,7 @@ def story(state: State, source: SourceState, item_id: str, shown: slice = slice(
         "source": source.title,
         "item_id": item_id,
         "title": latest.title,
-        "link": latest.link,
+        "link": state.present_link(source.key, item_id) or latest.link,
         "published": latest.published,
         "author": latest.author,
         "versions": [
@@ -83,7 +84,13 @@ def _version(state: State, version: Version, before: Version | None) -> Row:
             if report := state.report_holding(result.position):
                 row["report"] = report[0]
                 if result.payload.classification != SKIP:
-                    row["deliveries"] += (one | {"digest": True} for one in _deliveries(state, report[1]))
+                    routes = state.routes()
+                    row["deliveries"] += (
+                        one | {"digest": True}
+                        for one in _deliveries(state, report[1])
+                        if one["route"] not in routes
+                        or is_in_digest(routes[one["route"]].filter, result.payload, state)
+                    )
     return row
 
 
