@@ -105,6 +105,7 @@ def _draft(state: State, setup: Setup, receipts: Sequence[Receipt], ask: Ask, to
         skipped=skipped,
         kfm_candidates=state.candidates_after(first - 1),
         damped=damped,
+        redacted=True,
     )
 
 

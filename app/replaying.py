@@ -42,7 +42,7 @@ def replay(workspace: Workspace) -> ReplayResult:
         reports = state.reports()
         for report_id, position in dict(reports).items():
             if (is_latest := report_id == reports[-1][0]) or position not in written:
-                write_report(workspace, Report.of(state, state.report_at(position).payload), latest=is_latest)
+                write_report(workspace, _as_published(state, position), latest=is_latest)
         if state.ends_torn():
             logger.warning("%s:%d is passed over: it is cut off", workspace.log, state.position + 1)
         return ReplayResult(state.position, len(reports), snapshot)
@@ -55,6 +55,11 @@ def replay(workspace: Workspace) -> ReplayResult:
             ledger.rebuild_index()
             written = finish()
         return ledger.read(partial(rebuild, written))
+
+
+def _as_published(state: State, position: int) -> Report:
+    published = state.as_written().report_at(position).payload
+    return Report.of(state if published.redacted else state.as_written(), published)
 
 
 def differences(workspace: Workspace) -> list[tuple[str, str]]:
@@ -76,7 +81,7 @@ def _differing_files(workspace: Workspace, state: State) -> Iterator[tuple[Path,
         pulse = read_pulse(workspace)  # `serve` writes it a little after the log.
         expected[workspace.snapshot] = {pulse.snapshot_hash} if pulse else set()
     for report_id, position in state.reports():
-        markdown = Report.of(state, state.report_at(position).payload).markdown()
+        markdown = _as_published(state, position).markdown()
         expected[workspace.kept_report(report_id)] = expected[workspace.report] = {
             sha256(markdown.encode()).hexdigest()
         }

@@ -5,6 +5,7 @@ Whatever it does not say that it has written, the parent writes itself.
 
 import os
 import signal
+import sqlite3
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from watchline.events.log import Log
 from watchline.events.payloads import ReportPublished
 from watchline.events.processes import on_second_core
 from watchline.events.skimming import Classed, skim_log
+from watchline.projections import redaction
 from watchline.projections.report import Report
 from watchline.publishing import write_report
 from watchline.workspace import Workspace
@@ -45,7 +47,13 @@ def reports_aside(workspace: Workspace) -> Iterator[Callable[[], set[int]]]:
 def serve() -> None:
     """The child's side."""
     workspace, parent, written = Workspace(Path(sys.argv[1])), os.getppid(), {}
-    for position, report in _reports(Log(workspace.log)):
+    db = sqlite3.connect(":memory:")
+    db.executescript(redaction.TABLES)
+    log = redaction.RedactedLog(Log(workspace.log), db)
+    log.survey(0)
+    for position, report in _reports(log):
+        if log.has_redacted and not report.published.redacted:
+            continue  # An earlier release wrote it from the lines as they are.
         if os.getppid() != parent:
             sys.exit(1)  # The lock has gone with it.
         write_report(workspace, report, latest=False)

@@ -15,6 +15,7 @@ from watchline.consumers.gaps import last_success
 from watchline.consumers.ledger import Ledger
 from watchline.consumers.listing import listings
 from watchline.consumers.pace import learn
+from watchline.consumers.restating import restated, scrubbed
 from watchline.events import times
 from watchline.events.checks import Check, Failed, Reading, Receipt, Result
 from watchline.events.counting import counted
@@ -176,10 +177,14 @@ class Recorder:
         if reading.entries is None:
             return Changes([*settled(source, state.history(source, only_untold=True), check, recall)])
         answered = state.answered(source, check.ask.since) if check.ask.since else set()
+        entries = scrubbed(reading.entries, state.redacted.scrubber(check.source_id))
         if reading.reach:
-            history = state.history(source) if reading.entries else []
-            return Changes(activity(source, history, answered, check, reading.entries, reading.reach))
-        return diff(source, state.history(source), answered, check, reading.entries, reading.cursor, recall)
+            history = state.history(source) if entries else []
+            return Changes(activity(source, history, answered, check, entries, reading.reach))
+        events, history = restated(source, state.history(source), check, entries, recall)
+        changes = diff(source, history, answered, check, entries, reading.cursor, recall)
+        gap_first = sorted([*events, *changes.events], key=lambda event: not isinstance(event, CoverageGap))
+        return changes._replace(events=gap_first)
 
 
 def _skipped_from(source: SourceState, check: Check, reading: Reading) -> str | None:

@@ -320,6 +320,7 @@ class ReportPublished(Payload):
     skipped: int
     kfm_candidates: int
     damped: dict[str, int] = Field(default={}, description="By source id: how many changes were held back.")
+    redacted: bool = Field(default=False, description="Its files leave out the secrets that older lines hold.")
     since: Date | None = None
 
 

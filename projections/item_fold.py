@@ -187,6 +187,9 @@ class ItemFold:
 
     def _kfm_candidate(self, position: int, candidate: KfmCandidate) -> None:
         key = kfm.event_key(candidate.event_id)
-        [owed] = self._run("SELECT coalesce(min(position), 0) FROM pending WHERE key = ?", (key,)).fetchone()
-        self._run("DELETE FROM pending WHERE key = ?", (key,))
+        [item_key] = self._run("SELECT key FROM redacted_keys WHERE written = ?", (key,)).fetchone() or [key]
+        [owed] = self._run("SELECT coalesce(min(position), 0) FROM pending WHERE key = ?", (item_key,)).fetchone()
+        self._run("DELETE FROM pending WHERE key = ?", (item_key,))
         self._run("INSERT OR IGNORE INTO candidates VALUES (?, ?, ?)", (key, position, owed))
+        if item_key != key:
+            self._run("INSERT OR IGNORE INTO candidates VALUES (?, ?, 0)", (item_key, position))

@@ -13,6 +13,7 @@ from watchline.events import times
 from watchline.events.errors import UsageError, suggest
 from watchline.events.log import Log
 from watchline.events.payloads import Change
+from watchline.projections.redaction import RedactedLog
 from watchline.projections.search_fold import BASELINE, facet
 from watchline.projections.search_index import SearchIndex
 from watchline.projections.search_query import expression, parse
@@ -107,7 +108,7 @@ def _page(log: Log, text: str, filters: Filters, limit: int, offset: int, db: sq
         for first in range(0, min(len(rows), span), RANKED)
         for _, _, position in sorted(rows[first : first + RANKED], reverse=True)
     ]
-    hits = _hits(db, log, ranked[offset - skipped :][:limit], wanted)
+    hits = _hits(db, RedactedLog(log, db), ranked[offset - skipped :][:limit], wanted)
     following = offset + limit if offset + limit < total or not exact else None
     return Page(text, total, exact, offset, following, hits, notes)
 

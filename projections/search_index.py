@@ -18,6 +18,7 @@ from watchline.events.envelope import line_hash
 from watchline.events.errors import StorageError
 from watchline.events.files import storage
 from watchline.events.log import Log
+from watchline.projections import redaction
 from watchline.projections.index import is_damage
 from watchline.projections.search_fold import LAYOUT, TABLES, SearchFold
 
@@ -77,7 +78,8 @@ class SearchIndex:
                     if self._resume_at(db) is None:
                         return False  # The next search notices that by itself.
                     [(position,)] = db.execute("SELECT position FROM head")
-                    list(SearchFold(fresh, self.log).read(0, islice(self.log.lines(), position)))
+                    (log := redaction.RedactedLog(self.log, fresh)).survey(0)
+                    list(SearchFold(fresh, log).read(0, islice(log.lines(), position)))
                     pairs = (pair for query in _FOLDED for pair in zip_longest(db.execute(query), fresh.execute(query)))
                     return any(ours != theirs for ours, theirs in pairs) or not _is_sound(db)
             except sqlite3.Error as error:
@@ -136,12 +138,13 @@ class SearchIndex:
             [(position, start, expected)] = db.execute("SELECT position, start, hash FROM head").fetchall()
             if not position:
                 return 0
-            [(text, after)] = self.log.read_at([start])
+            [(text, after)] = redaction.RedactedLog(self.log, db).read_at([start])
             return after if after > start and line_hash(text) == expected else None
         raise sqlite3.DatabaseError("it has no position")
 
     def _caught_up(self, db: sqlite3.Connection, start: int, work: Callable[[sqlite3.Connection], T]) -> T:
-        size, fold = self.log.size(), SearchFold(db, self.log)
+        log = redaction.RedactedLog(self.log, db)
+        size, fold = log.size(), SearchFold(db, log)
         if start >= size and not fold.unfiled():
             return work(db)
         if db.in_transaction:  # It is the read-only file, so a copy catches up.
@@ -150,7 +153,9 @@ class SearchIndex:
                 db.rollback()
                 return self._caught_up(copy, start, work)
         [(position,)] = db.execute("SELECT position FROM head")
-        for offset in fold.read(position, self.log.lines(start)):
+        if start < size:
+            log.survey(start)
+        for offset in fold.read(position, log.lines(start)):
             self._progress(_FIRST_PASS * (offset - start) // (max(size, offset + 1) - start), 100)
         unfiled = fold.unfiled()
         for done in fold.file():
@@ -166,7 +171,7 @@ def _connect(uri: str) -> sqlite3.Connection:
 def _create(uri: str) -> sqlite3.Connection:
     db = _connect(uri)
     try:
-        db.executescript(f"BEGIN; {TABLES} PRAGMA user_version = {LAYOUT}; COMMIT;")
+        db.executescript(f"BEGIN; {TABLES} {redaction.TABLES} PRAGMA user_version = {LAYOUT}; COMMIT;")
     except sqlite3.Error:
         db.close()
         raise
