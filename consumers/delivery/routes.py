@@ -34,6 +34,7 @@ class Route(BaseModel, frozen=True, extra="forbid", serialize_by_alias=True):
     webhook: str = ""
     secret: str = ""
     slack: str = ""
+    allow_http: bool = False
     email: Annotated[tuple[str, ...], ONE_OR_MANY] = ()
     sender: str = Field(default="", alias="from")
     smtp: str = ""

@@ -32,6 +32,11 @@ def send(route: Route, message: Message, workspace: Path | None) -> None:
         headers |= _signed(route.secret, message.id, body)
     url = Secrets(route.webhook or route.slack).expanded_url()
     try:
+        if not route.allow_http and (parts := httpx.URL(url)).userinfo and Client().exposes(parts):
+            raise DeliveryError(
+                "its login would go unencrypted, so nothing was sent; use https://, "
+                "or give the route allow-http = true if you trust the network"
+            )
         response, reason = asyncio.run(_post(url, headers, body, route.timeout_seconds))
     except TimeoutError:
         raise DeliveryError(f"no answer within {route.timeout_seconds:g} s") from None

@@ -244,3 +244,14 @@ def test_one_messages_failures_do_not_lengthen_the_routes_pause(attempt, streak,
     failed = after_failure(Route(name="r", command="true"), 1, attempt, streak, DeliveryError("no"), now)
     waits = [(times.parse(moment) - now).total_seconds() for moment in (failed.paused_until, failed.retry_at)]
     assert waits == [pause, 4 ** (attempt - 1)]
+
+
+def test_a_login_goes_over_plain_http_only_where_the_route_allows_it(inline, site, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", site.url(""))
+    site.answer("/hook")
+    address = "http://me:hunter2@hooks.example/hook"
+    inline.settings(route(webhook=address) + route("trusting", webhook=address, allow_http=True))
+    assert "allow-http = true" in inline.call("routes", "test", "hook", expect=1).err
+    assert not site.visits
+    inline.call("routes", "test", "trusting")
+    assert posted(site)[0].headers["authorization"].startswith("Basic ")
