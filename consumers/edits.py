@@ -5,7 +5,6 @@ from typing import Literal
 
 from watchline.consumers import damping
 from watchline.events.links import untracked
-from watchline.events.masking import without_login
 from watchline.events.noise import DampingReason
 from watchline.events.payloads import ItemSeen
 from watchline.events.versions import Past, Texts
@@ -36,7 +35,7 @@ def outcome(
         return "edited"
     if not found and now.hash != known.hash:
         return "baseline" if is_switched else "edited"  # It changed where the earlier version's record ends.
-    if now.hash != known.hash and untracked(now.link) != untracked(without_login(known.link)):
+    if now.hash != known.hash and untracked(now.link) != untracked(known.link):
         return "edited"  # Under an id that is used again and again, another page is another post.
     if "untold" in found:
         # So are other words with another date.

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from watchline.events.entries import Entry
 from watchline.events.links import untracked
-from watchline.events.masking import without_login
 from watchline.events.times import whole_seconds
 from watchline.projections.state import Item
 
@@ -38,9 +37,7 @@ def _either_scheme(address: str) -> str:
 
 
 def _look(entry_id: str, one: Entry | Item) -> _Look:
-    # An earlier release recorded the login in a publisher's link.
-    entry_id, link = without_login(entry_id), without_login(one.link)
-    return _Look(_either_scheme(entry_id), _either_scheme(link), one.hash, one.published)
+    return _Look(_either_scheme(entry_id), _either_scheme(one.link), one.hash, one.published)
 
 
 def _has_no_id(look: _Look) -> bool:

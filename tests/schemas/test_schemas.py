@@ -8,7 +8,6 @@ from jsonschema import Draft202012Validator
 from support.dashboard import Dashboard
 from support.history import write_history
 from watchline import schemas
-from watchline.events.masking import without_logins
 from watchline.events.payloads import FORMAT
 from watchline.events.registry import payloads
 from watchline.schema_files import generated
@@ -59,10 +58,7 @@ def test_each_sample_log_replays_to_its_stored_files(inline, sample):
     shutil.copy(sample / "events.jsonl", inline.files.log)
     assert inline.call("replay").err == ""
     stored = [path for path in sample.rglob("*.*") if path.suffix != ".jsonl" and "inputs" not in path.parts]
-    expected = {f".design/{path.relative_to(sample)}": path.read_bytes() for path in stored}
-    # Unlike a report, the snapshot is written anew by every run, so it loses the logins that an old log holds.
-    snapshot = inline.files.relative(inline.files.snapshot)
-    assert inline.projections() == expected | {snapshot: without_logins(expected[snapshot].decode()).encode()}
+    assert inline.projections() == {f".design/{path.relative_to(sample)}": path.read_bytes() for path in stored}
 
 
 def test_the_sample_workspace_opens_in_every_reader(inline):
