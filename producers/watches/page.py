@@ -1,5 +1,6 @@
 """`page`: a web page with no feed. CSS selectors pick a list of items, or one block of text whose changes are edits."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from hashlib import sha256
@@ -17,17 +18,22 @@ from watchline.events.masking import SECRET_NAME
 from watchline.events.sources import is_web
 from watchline.events.text import plain
 from watchline.producers.dates import parse_date
+from watchline.producers.decoding import decode
 from watchline.producers.entries import make_entry
 from watchline.producers.feeds.links import resolve
 from watchline.producers.http import Reply
 from watchline.producers.producer import EXTRACTOR
 from watchline.producers.secrets import Secrets
 from watchline.producers.watches.checker import Checker, Fields, Manifest, Query, Strings
-from watchline.producers.watches.page_tree import Element, parse_page, select, text_of
+from watchline.producers.watches.page_links import References, stable
+from watchline.producers.watches.page_pdf import is_pdf, read_pdf
+from watchline.producers.watches.page_redirects import refuse_stand_in
+from watchline.producers.watches.page_tree import Element, page_around, parse_page, select, text_of
 
 _PARTS = ("item_title", "item_link", "item_date", "item_summary")
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _SHORT_TITLE = 120
+_DOCUMENT = re.compile(r"(?:<[?!][^<>]*+>\s*+){0,20}<(?:html|head|body)[\s>]|<!doctype\s+html", re.I)
 
 
 class Page(Fields, frozen=True):
@@ -40,6 +46,7 @@ class Page(Fields, frozen=True):
     item_summary: str = ""
     open_ended: bool = False
     redirect_host: Strings = ()
+    user_agent: str = ""
 
     @field_validator("url")
     @classmethod
@@ -47,6 +54,13 @@ class Page(Fields, frozen=True):
         if not (is_web(url := url.strip()) or SECRET_NAME.fullmatch(url)) or not url.isprintable():
             raise ValueError("write one address that starts with https:// or http://")
         return url
+
+    @field_validator("user_agent")
+    @classmethod
+    def _fits_a_header(cls, user_agent: str) -> str:
+        if not (user_agent.isascii() and user_agent.isprintable()) or "${" in user_agent:
+            raise ValueError("write one line of ASCII, with no ${NAME}")
+        return user_agent.strip()
 
     @field_validator("items", "text", *_PARTS)
     @classmethod
@@ -62,6 +76,8 @@ class Page(Fields, frozen=True):
     def _has_one_form(self) -> Self:
         if self.text and (other := next((key for key in ("items", *_PARTS) if getattr(self, key)), None)):
             raise ValueError(f"text picks one block, and {other} is for a list; remove one of them")
+        if not self.items and (part := next((key for key in _PARTS if getattr(self, key)), None)):
+            raise ValueError(f"{part} picks part of an item; add items")
         return self
 
 
@@ -69,47 +85,103 @@ async def check(query: Query[Page]) -> Reading | Callable[[], Reading]:
     request, page = query.request, query.fields
     # Text that was picked another way says nothing about edits, and neither does "not modified".
     picking = [page.items, page.text and [page.text, request.source.title], *(getattr(page, key) for key in _PARTS)]
-    extractor = f"{EXTRACTOR}+{sha256(repr(picking).encode()).hexdigest()[:12]}"
-    is_as_before = not (request.ask or request.whole) and request.cursor.get("extractor") == extractor
-    document = query.api.document(page.url, page.redirect_host)
-    reply = await document.get(validators=request.cursor if is_as_before else None)
+    if not (page.items or page.text):
+        picking.append(request.source.title)
+    picked = f"{EXTRACTOR}+{sha256(repr(picking).encode()).hexdigest()[:12]}"
+    # A cursor with no "picked" is older than references, which must be recorded before the page next changes.
+    is_as_before = request.cursor.get("picked") == picked
+    document = query.api.document(page.url, page.redirect_host, user_agent=page.user_agent)
+    reply = await document.get(
+        validators=request.cursor if is_as_before and not (request.ask or request.whole) else None
+    )
+    if reply.body is None and reply.diverted_from:
+        reply = await document.get()  # Any old page, a sign-in page too, is "not modified" since our date.
     if (body := reply.body) is None:
         return Reading(cursor=request.cursor)
-    return lambda: Reading(
-        cursor={**reply.validators, "extractor": extractor},
-        entries=_entries(query, reply, parse_page(body.take(), reply.charset, open_ended=page.open_ended)),
-        max_age=reply.max_age,
-    )
+
+    def read() -> Reading:
+        root, is_html = _tree(query, reply, body.take())
+        # It outlasts a change of the page's type, which would otherwise hide a change of its text.
+        extractor = request.cursor["extractor"] if is_as_before else picked if is_html else f"{picked}+plain"
+        return Reading(
+            cursor={**({} if reply.diverted_from else reply.validators), "extractor": extractor, "picked": picked},
+            entries=_entries(query, reply, root),
+            max_age=reply.max_age,
+        )
+
+    return read
+
+
+def _tree(query: Query[Page], reply: Reply, body: bytes) -> tuple[Element, bool]:
+    """The body as its type says to read it, and whether that is as HTML."""
+    page, limits = query.fields, query.request.limits
+    key, selector = ("items", page.items) if page.items else ("text", page.text)
+    takes_all = not selector or bool(select(page_around(""), selector))
+    vet = partial(refuse_stand_in, page.url, reply.url, is_temporary=bool(reply.diverted_from))
+    if is_pdf(body, reply.media_type):
+        vet(None)
+        if not takes_all:
+            raise SourceError(f'it is a PDF, in which {key} = "{selector}" picks nothing; remove {key} to watch it all')
+        return page_around(*read_pdf(body, limits)), False
+    text = decode(body, reply.charset)
+    is_markup = reply.media_type.endswith(("html", "/xml", "+xml"))
+    # Servers also send HTML as plain text, or with no type, and a selector shows that HTML is expected.
+    is_mislabelled = selector and (_DOCUMENT.match(text) or not (takes_all and reply.media_type))
+    if not (is_markup or is_mislabelled):
+        vet(None)
+        if reply.media_type == "application/pdf":
+            raise SourceError("the response is not a PDF, though its type says so")
+        if "\0" in text and not reply.media_type.startswith("text/"):
+            raise SourceError("it is not HTML, text or a PDF; watch the page that links to it")
+        return page_around(text), False
+    root, has_end = parse_page(text)
+    vet(root)
+    if not selector:
+        raise SourceError('it is an HTML page, which needs items, or text; add one, such as text = "main"')
+    if not (has_end or page.open_ended):
+        if reply.media_type and not (is_markup or _DOCUMENT.match(text)):
+            raise SourceError(f'it is not HTML, so {key} = "{selector}" picks nothing; remove {key} to watch it all')
+        raise SourceError(
+            "the page is cut off, or is not HTML: it has no </body> or </html>; if it never has, set open_ended = true"
+        )
+    return root, True
 
 
 def _entries(query: Query[Page], reply: Reply, root: Element) -> list[Entry]:
     page, source, limits = query.fields, query.request.source, query.request.limits
     secrets = Secrets(page.url)
     entry = partial(make_entry, limits=limits, secrets=secrets)
-    found = select(root, page.text or page.items)
+    base = next((resolve(reply.url, one.get("href", "")) for one in select(root, "base[href]")), "") or reply.url
+    references = References(reply.url, base, secrets)
+    found = select(root, page.text or page.items or "body")
     if len(found) > limits.entries:
         allowed = counted(limits.entries, "entry", "entries", commas=True)
         raise SourceError(f"it has over {allowed}; raise limits.entries in watchline.toml")
-    if page.text:
+    if not page.items:
         if not (text := plain(" ".join(map(text_of, found)))):
             raise _no_match("text", page.text, bool(found))
-        return [entry(id="text", title=plain(source.title), summary=text, link=reply.url, date=None)]
+        title, shown = plain(source.title), references.within(found)
+        return [entry(id="text", title=title, summary=text, link=reply.url, date=None, references=shown)]
 
     for key in _PARTS:
         if found and (selector := getattr(page, key)) and not any(select(item, selector) for item in found):
             raise _no_match(key, selector, False)
-    base = next((resolve(reply.url, one.get("href", "")) for one in select(root, "base[href]")), "") or reply.url
     entries = []
     for item in found:
         heading = _first(item, page.item_title or _HEADINGS)
         anchor = _anchor(item, heading, page.item_link)
         href = "" if anchor is None else anchor.get("href", "").strip()
         link = link if href != "#" and is_web(link := resolve(base, href)) else ""
-        summary = plain(" ".join(map(text_of, select(item, page.item_summary) if page.item_summary else [item])))
+        parts = select(item, page.item_summary) if page.item_summary else [item]
+        summary = plain(" ".join(map(text_of, parts)))
         title = text_of(heading) or text_of(anchor) or secrets.scrub(summary)[:_SHORT_TITLE].rstrip()
         if title or link:
             date = _date(_first(item, page.item_date or "time[datetime]"))
-            entries.append(entry(id=link or title, title=title, summary=summary, link=link, date=date))
+            own = references.target(link)
+            shown = filter(None, [own, *(one for one in references.within(parts) if one != own)])
+            entries.append(
+                entry(id=stable(link) or title, title=title, summary=summary, link=link, date=date, references=shown)
+            )
     if not entries:
         raise _no_match("items", page.items, bool(found))
     return entries
@@ -142,9 +214,9 @@ def _no_match(key: str, selector: str, is_empty: bool) -> SourceError:
 
 
 CHECKER = Checker(
-    about="a list or a block of text on a web page that has no feed",
+    about="a list or a block of text on a web page that has no feed, a text file or a PDF",
     manifest=Manifest(
-        required=[["url", "items"], ["url", "text"]],
+        required=[["url"]],
         identity=["url", "items", "text"],
         checker_example={"url": "https://news.example/", "items": "article"},
     ),

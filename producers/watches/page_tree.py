@@ -1,6 +1,7 @@
-"""From a web page's bytes to the tree that selectors are matched against."""
+"""From a web page's text to the tree that selectors are matched against."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import TypeAlias, cast
 
@@ -8,8 +9,7 @@ from lxml import etree
 from lxml.cssselect import CSSSelector
 
 from watchline.events.errors import SourceError
-from watchline.events.text import html_to_text
-from watchline.producers.decoding import decode
+from watchline.events.text import html_to_text, plain
 
 Element: TypeAlias = etree._Element
 
@@ -17,14 +17,10 @@ Element: TypeAlias = etree._Element
 _ENDS = re.compile(r"<!--.*?(?:-->|\Z)|<script[\s>].*?(?:</script|\Z)|(</(?:body|html)\s*+>)", re.I | re.S)
 
 
-def parse_page(body: bytes, charset: str | None, *, open_ended: bool) -> Element:
-    text = decode(body, charset)
+def parse_page(text: str) -> tuple[Element, bool]:
+    """The tree, and whether the page has an end tag."""
     # A browser shows what follows the end tags, where libxml2 would drop it.
     unended = _ENDS.sub(lambda found: "" if found[1] else found[0], text)
-    if len(unended) == len(text) and not open_ended:
-        raise SourceError(
-            "the page is cut off, or is not HTML: it has no </body> or </html>; if it never has, set open_ended = true"
-        )
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     root = etree.fromstring(unended.replace("\0", "").encode(errors="replace"), parser)
     if fatal := parser.error_log.filter_from_fatals():
@@ -33,6 +29,16 @@ def parse_page(body: bytes, charset: str | None, *, open_ended: bool) -> Element
         raise SourceError("the page is empty")
     etree.strip_elements(root, "script", "style", "template", with_tail=False)
     _add_table_bodies(root)
+    return root, len(unended) < len(text)
+
+
+def page_around(text: str, links: Iterable[str] = ()) -> Element:
+    """A page that shows this text as it is, in `body`, `p` and `pre`."""
+    root = etree.Element("html")
+    block = etree.SubElement(etree.SubElement(etree.SubElement(root, "body"), "p"), "pre")
+    block.text = plain(text)
+    for link in links:
+        etree.SubElement(block, "a", href=plain(link))
     return root
 
 

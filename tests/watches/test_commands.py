@@ -181,4 +181,4 @@ def test_only_your_own_checkers_are_offered_for_a_test(inline):
 
 
 def test_what_a_type_needs_is_listed_in_words(inline):
-    assert "url and items, or url and text" in inline.call("checkers", "list").out
+    assert "cron and tz, or next_fire_ts" in inline.call("checkers", "list").out

@@ -4,7 +4,7 @@ import codecs
 
 import pytest
 
-from support.services.page import ListPage, html
+from support.services.page import html, showing
 from support.services.service import SECRET
 from watchline.events.errors import WatchlineError
 
@@ -17,16 +17,7 @@ POSTS = """
 
 @pytest.fixture
 def show(bench):
-    """Serves a page, watches it with these keys and checks it."""
-    service = ListPage(bench)
-
-    def check(page, content_type="text/html", **fields):
-        bench.site.serve("/news", page if isinstance(page, bytes) else page.encode(), content_type=content_type)
-        bench.watch(service, **{"items": None, **fields})
-        bench.wait(60)
-        return bench.check()
-
-    return check
+    return showing(bench)
 
 
 def items(bench, *keys):
@@ -139,7 +130,8 @@ def test_a_redirect_to_another_host_needs_naming(bench, show, new_site):
         ({"items": "li", "item_title": "a::text"}, "item_title: not a CSS selector"),
         ({"text": "svg|a"}, "text: not a CSS selector"),
         ({"text": "p", "items": "li"}, "remove one of them"),
-        ({}, "needs items, or text"),
+        ({"item_title": "h2"}, "add items"),
+        ({"text": "p", "user_agent": "Bot\nX-Other: 1"}, "one line of ASCII"),
         ({"text": "p", "url": "file:notes.html"}, "starts with https://"),
     ],
 )

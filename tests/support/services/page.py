@@ -73,3 +73,16 @@ class ListPage(Service):
         (visit,) = self.requests
         assert (visit.path, visit.query) == ("/news", {})
         assert "if-none-match" in visit.headers
+
+
+def showing(bench):
+    """A function that serves a page, watches it with these keys and checks it."""
+    service = ListPage(bench)
+
+    def check(page, content_type="text/html", **fields):
+        bench.site.serve("/news", page if isinstance(page, bytes) else page.encode(), content_type=content_type)
+        bench.watch(service, **{"items": None, **fields})
+        bench.wait(60)
+        return bench.check()
+
+    return check

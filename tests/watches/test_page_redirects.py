@@ -1,0 +1,117 @@
+"""How a page is asked for, and which redirects lead to it."""
+
+import pytest
+
+from support.services.page import ListPage, html, showing
+from support.services.service import SECRET
+
+FORM = '<form><input name="user"><input type="PASSWORD"></form>'
+
+
+@pytest.fixture
+def redirected(bench):
+    """Checks a page, and again once it redirects to another that has the same selector."""
+
+    def check(to, more="", status=302, path="/latest"):
+        site = bench.site
+        site.serve(path.partition("?")[0], html("<main>Old</main>").encode())
+        bench.watch(ListPage(bench), url=site.url(path), items=None, text="main")
+        bench.check()
+        site.serve(to.partition("?")[0], html(f"<main>New</main>{more}").encode())
+        site.answer(path.partition("?")[0], status, location=to)
+        bench.wait(60)
+        return bench.check()
+
+    return check
+
+
+@pytest.mark.parametrize(
+    ("to", "more", "status"),
+    [
+        ("/login", "", 302),
+        ("/users/sign_in", "", 303),
+        ("/wp-login.php", "", 307),
+        ("/latest/login", "", 302),
+        ("/login", "", 301),
+        ("/maintenance.html", "", 302),
+        ("/gate?next=%2Flatest", "", 302),
+        ("/gate", FORM, 302),
+        ("/gate", "<h1>Sign in to Lab</h1>", 302),
+        ("/", "", 302),
+    ],
+)
+def test_a_redirect_to_a_stand_in_fails_the_check(to, more, status, bench, redirected):
+    receipt = redirected(to, more, status)
+    assert (receipt.outcome, "looks like a sign-in page" in receipt.reason, bench.seen) == ("error", True, [])
+    bench.site.serve("/latest", html("<main>Old</main>").encode())
+    bench.wait(60)
+    assert (bench.check().outcome, bench.seen) == ("clean", [])
+
+
+@pytest.mark.parametrize(
+    ("to", "more", "status"),
+    [
+        ("/latest/", FORM, 302),
+        ("/en-GB/latest", FORM, 307),
+        ("/v2", f"<header>{FORM}<a href=/login>Sign in</a></header>", 302),
+        ("/v2?from=/latest&next=http://[", "", 302),
+        ("/blog/our-new-login", "<h1>Sign in with passkeys</h1>", 302),
+        ("/blog", FORM, 301),
+    ],
+)
+def test_a_harmless_redirect_is_followed(to, more, status, redirected):
+    assert redirected(to, more, status).outcome == "dirty"
+
+
+def test_a_sign_in_page_can_itself_be_watched(redirected):
+    assert redirected("/en/login", f"<h1>Sign in</h1>{FORM}", path="/login").outcome == "dirty"
+
+
+def test_the_failure_does_not_repeat_a_secret(bench, redirected):
+    receipt = redirected(f"/login?state=abc{SECRET[::-1]}", path="/latest?key=${SERVICE_TOKEN}")
+    assert f"redirects to {bench.site.url('/login')} which" in receipt.reason
+
+
+def test_a_sign_in_page_is_not_recorded(project, site):
+    url = site.serve("/news", html("<main>Ten</main>").encode())
+    project.settings(f'[[watch]]\nid = "news"\ntype = "page"\nurl = "{url}"\ntext = "main"\n')
+    project.run()
+    site.answer("/news", 302, location=site.serve("/login", html("<main>Please sign in</main>").encode()))
+    assert "sign-in page" in project.run(expect=1).err
+    assert [item["summary"] for item in project.events("item-seen")] == ["Ten"]
+
+
+def test_a_sign_in_page_that_says_not_modified_is_not_believed(bench):
+    def sign_in(request):
+        if "if-modified-since" in request.visit.headers:
+            return request.reply(304, content_length=None)
+        return request.reply(200, html("<main>Who?</main>").encode())
+
+    site = bench.site
+    bench.watch(ListPage(bench), items=None, text="main")
+    site.answer("/news", 200, html("<main>Old</main>").encode(), last_modified="Mon, 02 Mar 2020 12:00:00 GMT")
+    bench.check()
+    site.answer("/news", 302, location=site.handle("/login", sign_in))
+    bench.wait(60)
+    assert bench.check().outcome == "error"
+
+
+@pytest.mark.parametrize(("to", "outcome", "said"), [("/v2", "clean", ""), ("/login", "error", "/login which")])
+def test_a_page_that_is_only_a_refresh_is_a_redirect(to, outcome, said, bench):
+    bench.site.serve(to, html("<p>Here").encode())
+    receipt = showing(bench)(html("<p>Moved", f'<meta http-equiv="refresh" content="0; url={to}">'), text="p")
+    assert (receipt.outcome, said in (receipt.reason or "")) == (outcome, True)
+    assert b"Moved" not in bench.project.everything_written()
+
+
+def test_a_refresh_to_another_host_is_named_and_not_followed(bench, new_site):
+    url = (other := new_site()).url("/new")
+    receipt = showing(bench)(html("<p>Moved", f'<meta http-equiv="refresh" content="0; url={url}">'), text="p")
+    assert (receipt.outcome, url in receipt.reason, other.visits) == ("misconfig", True, [])
+
+
+def test_html_is_asked_for_under_the_watchs_own_name(bench):
+    showing(bench)(html("<p>One"), text="p", user_agent="Lab reader/2", allow_http=True)
+    headers = bench.site.visits[0].headers
+    assert (headers["accept"].startswith("text/html"), "json" in headers["accept"]) == (True, False)
+    assert (headers["user-agent"], bench.source.allow_http) == ("Lab reader/2", True)
