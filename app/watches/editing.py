@@ -13,6 +13,7 @@ from filelock import FileLock
 from watchline.consumers.rules import load_rules
 from watchline.events.errors import FileError, UsageError, suggest
 from watchline.events.files import make_folder, replace_file, storage
+from watchline.events.masking import tokens_masked
 from watchline.events.sources import Source
 from watchline.events.typed_files import encoding_of, read_bytes
 from watchline.producers.watches import registry
@@ -75,7 +76,7 @@ class Watches:
                 return existing, False
         if "id" in table and self.is_taken(source.id):
             raise WatchError("id", f'the id "{source.id}" is taken by another watch or a feed; choose another')
-        words = slug(" ".join([name, *_values(table, identity)]))[:48].rstrip("-")
+        words = slug(tokens_masked(" ".join([name, *_values(table, identity)])))[:48].rstrip("-")
         names = (f"{words}-{number}" if number > 1 else words for number in range(1, 10**6))
         table = {"id": source.id if "id" in table else next(one for one in names if not self.is_taken(one)), **table}
         newline = "\r\n" if "\r\n" in self._text else "\n"
