@@ -57,8 +57,13 @@ def sources_of(event: Event) -> list[str]:
     if event.type == KfmCandidate.type:
         return [kfm.source_of(str(payload.get("event_id")))]
     if event.type == SourcesUnchanged.type and isinstance(payload.get("checks"), dict):
-        return list(payload["checks"])
+        return [*payload["checks"], *_set_back(event)]
     return [str(payload["source_id"])] if "source_id" in payload else []
+
+
+def _set_back(event: Event) -> list[str]:
+    found = event.payload.get("set_back") if event.type == SourcesUnchanged.type else None
+    return list(found) if isinstance(found, dict) else []
 
 
 def last_position(ledger: Ledger) -> int:
@@ -95,6 +100,8 @@ def following(ledger: Ledger, chosen: Filter, after: int, stop: Flag) -> Iterato
 
 def gist(event: Event) -> str:
     """What a person would want of it in one line of a table."""
+    if corrected := _set_back(event):
+        return f"sources whose times in the future were set back: {len(corrected)}"
     fields = {**event.payload, "sources": len(sources_of(event))}
     if isinstance(items := event.payload.get("items"), list):
         fields["count"] = len(items)

@@ -61,6 +61,7 @@ def test_serve_checks_at_once_finds_the_gap_and_reports(project, site, later, ah
     [gap] = project.events("coverage-gap")
     assert gap["from"] < gap["to"] <= times.stamp(times.now())
     assert len([one for one in project.events("sources-unchanged") if "set_back" in one]) == 1
+    assert "were set back: 1" in project.call("log", "show", "--source", "a").out
     project.call("status", "--check")
     project.call("replay", "--check")
 
