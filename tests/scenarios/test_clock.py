@@ -102,6 +102,10 @@ def test_a_back_off_a_retry_after_and_a_failure_in_the_future_are_void(project, 
     project.run()
     site.answer("/a", 429, retry_after=3600)
     ahead(project, expect=1)
+    if project.redis:
+        # Redis's own clock was never ahead, so it would rightly keep the host waiting for a true hour.
+        with Streams.at(project.redis.url, "watchline") as streams:
+            streams.redis.flushall()
     site.feed("/a", post("1"), post("0"))
     assert "Post 1" in project.run("--dry-run").out
     assert project.surfaced() == ["1"]
