@@ -148,10 +148,10 @@ class Http:
     def _refuse_to_expose(self, url: httpx.URL) -> None:
         source = self._request.source
         if not source.allow_http and self._client.exposes(url):
-            way, fix = ("a proxy", "add its host to NO_PROXY") if is_loopback(url) else (url.host, "use https://")
+            fix = "add its host to NO_PROXY" if is_loopback(url) else "use https://"
             setting = "allow_http = true" if source.watch else "`allow-http: true`"
             raise SourceError(
-                f"its credential would go unencrypted to {way}, so nothing was sent; {fix}, "
+                f"its credential would leave this machine unencrypted, so it was not sent; {fix}, "
                 f"or give it {setting} if you trust the network",
                 "misconfig",
             )

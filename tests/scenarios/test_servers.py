@@ -217,7 +217,7 @@ def test_a_credential_does_not_follow_a_redirect_off_loopback(inline, proxy):
     inline.watch(source("A", "http://localhost/", "research", LOGINS["header"][1]))
     inline.run(expect=None)
     assert proxy.paths() == ["/"]
-    assert "unencrypted to www.localhost" in reason(inline)
+    assert "leave this machine unencrypted" in reason(inline)
 
 
 def test_a_credential_for_loopback_does_not_go_through_a_distant_proxy(inline, site, monkeypatch):
