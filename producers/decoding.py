@@ -52,7 +52,14 @@ def _label(body: bytes, charset: str | None, is_feed: bool) -> str:
     own = html_body_declared_encoding(_CODE_PAGE.sub("cp", head[start:]))
     served = resolve_encoding(_CODE_PAGE.sub("cp", charset or "").strip("\"'"))
     labels = [label for label in ((own, served) if is_feed else (served, own)) if label not in _USELESS_LABELS]
-    return min(filter(None, labels), key=_DEFAULT_LABELS.__contains__, default="cp1252")
+    return next((label for label in labels if label and label not in _DEFAULT_LABELS), None) or _default_label(body)
+
+
+def _default_label(body: bytes) -> str:
+    """The one that most of its characters fit. One pasted byte must not garble, and so edit, every other entry."""
+    text = body.decode(errors="ignore")
+    stray, sound = len(body) - len(text.encode()), len(text) - len(text.encode("ascii", "ignore"))
+    return "utf-8" if sound >= stray else "cp1252"
 
 
 def _as_cp1252(error: UnicodeError) -> tuple[str, int]:

@@ -146,7 +146,7 @@ def test_damage_that_would_hide_an_entry_fails_the_feed(items):
         ("Grüße", "utf-32", "", None),
         ("Grüße", "utf-16-le", "", None),
         ("Grüße", "utf-8", "", "iso-8859-1"),
-        ("„Gruß“", "cp1252", "", None),
+        ("„Schöner Gruß“", "cp1252", "", None),
         ("Grüße", "cp1252", "", "utf-16"),
         ("Grüße", "cp1252", "x-user-defined", "hz-gb-2312"),
         ("Новости", "cp1251", "cp-1251", None),
@@ -161,7 +161,9 @@ def test_text_survives_absent_wrong_and_oddly_spelt_charsets(title, encoding, de
     assert read(document.encode(encoding), charset)[0].title == title
 
 
-@pytest.mark.parametrize(("declared", "charset"), [("utf-8", None), ("", "utf-8"), ("utf-8", "iso-8859-1")])
+@pytest.mark.parametrize(
+    ("declared", "charset"), [("utf-8", None), ("", None), ("", "utf-8"), ("iso-8859-1", "iso-8859-1")]
+)
 def test_one_stray_byte_does_not_garble_a_utf8_feed(declared, charset):
     items = rss("<item><title>Grüße</title></item><item><title>it_s</title></item>")
     body = f'<?xml version="1.0" encoding="{declared}"?>{items}'.encode().replace(b"_", b"\x92")
