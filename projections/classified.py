@@ -64,10 +64,18 @@ class ClassifiedState(Lines):
         return int(self._value("SELECT owed FROM candidates WHERE key = ?", key) or 0)
 
     def first_classified_from(self, moment: str) -> int:
-        """The position from which on all were classified at or after this time. Times rise with positions."""
-        low, high = 1, self.position + 1
+        """The position from which on all were classified at or after this time.
+
+        Times rise with positions, but for where a clock was set back.
+        """
+        start: int = self._value("SELECT max(position) FROM setbacks WHERE at < ?", moment) or 1
+        low, high = start, self.position + 1
         while low < high:
             middle = (low + high) // 2
             earlier = next(self.latest(ItemClassified, 1, middle + 1), None)
-            low, high = (low, middle) if earlier and earlier.timestamp >= moment else (middle + 1, high)
+            low, high = (
+                (low, middle)
+                if earlier and earlier.timestamp >= moment and earlier.position >= start
+                else (middle + 1, high)
+            )
         return low

@@ -49,6 +49,7 @@ class Fold:
         self._run = db.cursor().execute
         self._lines = Rows(db, "INSERT OR FAIL INTO lines VALUES {}", "(?, ?, ?)")
         self._last: tuple[int, int, bytes] | None = None
+        [self._timestamp] = self._run("SELECT at FROM head").fetchone()
         self._keys = SourceKeys(db)
         self._items = ItemFold(db, self._keys)
         self._work = WorkFold(db)
@@ -97,11 +98,14 @@ class Fold:
     def finish(self) -> None:
         if self._last:
             position, start, line = self._last
-            self._run("UPDATE head SET position = ?, start = ?, hash = ?", (position, start, line_hash(line)))
+            head = (position, start, line_hash(line), self._timestamp)
+            self._run("UPDATE head SET position = ?, start = ?, hash = ?, at = ?", head)
         self._lines.flush()
         self._items.finish()
 
     def _apply(self, event: Event[Payload]) -> None:
+        if event.timestamp < self._timestamp:
+            self._run("INSERT INTO setbacks VALUES (?, ?)", (event.position, event.timestamp))
         self._timestamp, kind = event.timestamp, type(payload := event.payload)
         if kind not in _AMID_ITEMS:
             self._items.settle()

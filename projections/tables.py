@@ -1,14 +1,16 @@
 """The index's tables."""
 
-LAYOUT = 18
+LAYOUT = 20
 """Raise it with any change to the tables or to how they are filled: an index of another layout is rebuilt."""
 
 UNFINISHED = "~"
 """After a check's id, it is the version of a source whose log has items of that check but not yet its end."""
 
 TABLES = """
-CREATE TABLE head (position INTEGER, start INTEGER, hash TEXT, log_id TEXT);
-INSERT INTO head VALUES (0, 0, '', NULL);
+CREATE TABLE head (position INTEGER, start INTEGER, hash TEXT, log_id TEXT, at TEXT);
+INSERT INTO head VALUES (0, 0, '', NULL, '');
+-- The events that are dated before the one that they follow, since a clock was set back.
+CREATE TABLE setbacks (position INTEGER PRIMARY KEY, at TEXT);
 -- `type` is null for a line that is not one of our events.
 CREATE TABLE lines (position INTEGER PRIMARY KEY, start INTEGER, type TEXT);
 CREATE INDEX lines_by_type ON lines (type, position) WHERE type != 'item-seen';

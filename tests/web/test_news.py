@@ -8,6 +8,7 @@ from support.dashboard import Dashboard
 from support.project import source
 from support.site import post
 from watchline.agents.tools import Tools
+from watchline.events import times
 
 OLD = post("0", "Old")
 LAW = post("1", "Pitfalls of a law", day=2)
@@ -65,3 +66,13 @@ def test_an_edit_is_news_of_its_own_and_a_rebuilt_index_lists_the_same(told, sit
     assert [row["change"] for row in news["items"]] == ["new", "edited"]
     told.files.index.unlink()
     assert Tools(told.files, None).whats_new()["items"] == news["items"]
+
+
+def test_a_run_on_a_clock_that_was_ahead_hides_nothing_from_a_span_of_days(inline, site, later):
+    inline.watch(source("A", site.feed("/a", OLD)))
+    inline.run()
+    for days, names in ((5, "abcdefgh"), (-5, "z")):
+        later(days=days)
+        site.feed("/a", *map(post, names), OLD)
+        inline.run()
+    assert "Post z" in titles(Dashboard(inline), f"/?until={times.stamp(times.now())[:10]}")
