@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from watchline.consumers.clock import trusted
 from watchline.consumers.contract import STALL_SECONDS
-from watchline.events import times
+from watchline.events import playlists, times
 from watchline.events.sources import Source, Watch
 from watchline.ops.coverage import Row
 from watchline.projections.state import SourceState, State
@@ -61,6 +61,8 @@ def source_row(
         "window": past.pace and past.pace.window,
         "next_check": times.stamp(due) if due else None,
     }
+    if past.pace and playlists.is_full_playlist(source.url, past.pace.window):
+        row |= {"best_effort": True, "reason": reason or f"best effort: {playlists.FULL}"}
     return row | _watch_row(source.watch, past, row, stamp) if source.watch else row
 
 

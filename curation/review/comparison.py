@@ -9,13 +9,12 @@ from typing import Literal
 from watchline.curation.review.profile import SELF
 from watchline.curation.review.sightings import Observation, Sighting, locator_of, sightings_of
 from watchline.curation.review.state import Compared, Keyed, MonitorState, Pending, SourceMark
-from watchline.events import times
+from watchline.events import playlists, times
 from watchline.events.entries import Entry
 from watchline.events.links import canonical
 
 LIMIT, UNDATED = "cut by the limit", "its date is missing or has no zone"
 UNCOMPARED = "listed when its source was added"
-_PLAYLIST_ENTRIES = 15
 
 Coverage = Literal["complete", "baseline", "accepted", "truncated", "stale", "new", "unavailable"]
 GAPS = ("truncated", "stale", "new", "unavailable")
@@ -163,13 +162,8 @@ def _coverage(lane: Lane, *, is_baseline: bool) -> tuple[Coverage, str]:
         return "baseline", ""
     if not since and not lane.has_keys:
         return "new", "the checkpoint has no boundary for it, so its entries are taken as its baseline"
-    count = len(observation.entries or ())
-    if (
-        "/feeds/videos.xml" in observation.source.url
-        and "playlist_id=" in observation.source.url
-        and count >= _PLAYLIST_ENTRIES
-    ):
-        return "truncated", f"a playlist's feed shows only its first {_PLAYLIST_ENTRIES} videos"
+    if playlists.is_full_playlist(observation.source.url, count := len(observation.entries or ())):
+        return "truncated", playlists.FULL
     if gap := next((gap for gap in observation.gaps if gap[1] > (since or "")), None):
         return "truncated", f"the log has a possible gap from {gap[0]} to {gap[1]}"
     if not _reaches_back(lane, since):

@@ -129,3 +129,10 @@ def test_a_backdated_entry_hides_no_gap(project, site, later, place, day, gaps):
     site.feed("/a", *posts)
     project.run()
     assert len(project.events("coverage-gap")) == gaps
+
+
+@pytest.mark.parametrize(("videos", "covered"), [(14, True), (15, False)])
+def test_a_playlist_that_fills_its_feed_is_not_covered(inline, site, videos, covered):
+    inline.watch(source("A", site.feed("/feeds/videos.xml", *map(post, map(str, range(videos)))) + "?playlist_id=1"))
+    inline.run()
+    assert inline.call("coverage", "--json").json[0]["covered"] is covered
