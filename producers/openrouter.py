@@ -1,5 +1,6 @@
 """The producer for OpenRouter's model catalog. It only fetches: drift is decided on the log's host."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,8 @@ from watchline.producers.json_body import read_json
 from watchline.producers.producer import Getter
 
 _STATUS_FIELDS = ("status", "lifecycle", "availability", "state")
+_NEVER = re.compile(r"(?:209\d|2[1-9]\d\d|[3-9]\d{3})-")
+"""The catalog gives some models a placeholder, such as 2098-12-31, in place of no date."""
 
 
 async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
@@ -50,15 +53,16 @@ def read_models(rows: object) -> list[CatalogModel]:
 def _model(model_id: str, row: dict[str, Any]) -> CatalogModel:
     pricing = row["pricing"] if isinstance(row.get("pricing"), dict) else {}
     statuses = (row.get(name) for name in _STATUS_FIELDS)
+    expires = _text(row.get("expiration_date"))
     return CatalogModel(
         id=model_id,
         name=_text(row.get("name")) or model_id,
         prompt_price=_text(pricing.get("prompt")),
         completion_price=_text(pricing.get("completion")),
         deprecated=row.get("deprecated") is True
-        or row.get("expiration_date") is not None
+        or bool(expires and not _NEVER.match(expires))
         or any(isinstance(status, str) and "deprecat" in status.lower() for status in statuses),
-        expiration_date=_text(row.get("expiration_date")),
+        expiration_date=expires,
     )
 
 

@@ -95,3 +95,15 @@ def test_the_catalog_is_not_a_feed_that_was_read(project, site, catalog):
     assert "for 1 feeds" in project.run().out
     site.answer("/a", 500)
     assert "no source could be read" in project.run(expect=1).err
+
+
+@pytest.mark.parametrize("placeholder", ["2098-12-31", "2099-12-31T00:00:00Z", "9999-12-31", ""])
+def test_a_placeholder_date_is_no_deprecation_and_a_real_one_after_it_is(project, catalog, placeholder):
+    pin(project, "mine")
+    catalog(model("mine"))
+    project.run()
+    catalog(model("mine", expiration_date=placeholder))
+    done = project.run("--json").json
+    assert (done["items"], done["catalog_drift"]) == ([], [])
+    catalog(model("mine", expiration_date="2031-01-01"))
+    assert drift(project) == ["mine is deprecated and expires on 2031-01-01"]
