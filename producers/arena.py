@@ -1,6 +1,10 @@
 """The producer for an Are.na channel, in version 2 or 3 of its API."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from html import escape
 from typing import Any
 from urllib.parse import parse_qs, quote, urlsplit
 
@@ -13,6 +17,7 @@ from watchline.events.payloads import Cursor
 from watchline.events.text import plain
 from watchline.producers.dates import parse_date
 from watchline.producers.entries import make_entry
+from watchline.producers.http import Reply
 from watchline.producers.json_body import read_json
 from watchline.producers.producer import Getter, cursor_after, validators_for
 from watchline.producers.secrets import Secrets
@@ -20,6 +25,10 @@ from watchline.producers.secrets import Secrets
 Block = dict[str, Any]
 
 _SUMMARY_CHARS = 2000
+_TITLE_CHARS = 120
+_UNTITLED = "Untitled"
+_LONGEST_WAIT = 65
+"""Seconds. Are.na counts requests by the minute."""
 
 
 async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
@@ -29,7 +38,7 @@ async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
     entries: dict[tuple[bool, str], Entry] = {}
     validators: Cursor = {}
     for page in range(1, request.policy.arena_pages + 1):
-        reply = await getter.get({**parameters, "page": str(page)}, validators_for(request) if page == 1 else None)
+        reply = await _get(getter, {**parameters, "page": str(page)}, validators_for(request) if page == 1 else None)
         if reply.body is None:
             return lambda: Reading(cursor=request.cursor)
         blocks, more = _page(read_json(reply.body.take(), reply.charset))
@@ -49,6 +58,17 @@ async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
         if not more or len(entries) == before:
             break
     return lambda: Reading(cursor=cursor_after(request, validators), entries=list(entries.values()))
+
+
+async def _get(getter: Getter, parameters: Mapping[str, str], validators: Cursor | None) -> Reply:
+    """Waits for the next minute's requests: a few long channels use up a guest's 30, and would on every run."""
+    try:
+        return await getter.get(parameters, validators)
+    except SourceError as error:
+        if error.retry_after is None or error.retry_after > _LONGEST_WAIT:
+            raise
+        await asyncio.sleep(error.retry_after + 1)  # The reset is given in whole seconds.
+    return await getter.get(parameters, validators)
 
 
 def _parameters(url: str) -> dict[str, str]:
@@ -98,15 +118,33 @@ def _link(block: Block) -> str:
     return f"https://are.na/block/{quote(plain(str(block['id'])), safe='')}"
 
 
+def _html(block: Block, name: str) -> str:
+    html = _table(block.get(name)).get("html") or block.get(f"{name}_html")
+    return html if isinstance(html, str) else ""
+
+
 def _entry(block: Block, limits: Limits, secrets: Secrets) -> Entry:
     # A block may be years older than its place in this channel, and it is news from the day it joins.
     joined = block.get("connected_at") or _table(block.get("connection")).get("connected_at")
-    return make_entry(
+    user = _table(block.get("user") or block.get("owner"))
+    make = partial(
+        make_entry,
         id=str(block["id"]),
-        title=_text(block.get("title")) or _text(block.get("generated_title")) or "Untitled",
-        summary=secrets.scrub(_text(block.get("description")))[:_SUMMARY_CHARS].rstrip(),
         link=_link(block),
         date=parse_date(_text(joined)) or parse_date(_text(block.get("created_at"))),
+        author=_text(user.get("name") or user.get("full_name") or user.get("username")),
         limits=limits,
         secrets=secrets,
     )
+    title = _text(block.get("title")) or _text(block.get("generated_title")) or _UNTITLED
+    # Scrubbed before any cut, which could halve a secret.
+    description, text = (secrets.scrub(_text(block.get(name))) for name in ("description", "content"))
+    parts = [(words, _html(block, name)) for name, words in (("description", description), ("content", text)) if words]
+    html = "\n".join(html or f"<p>{escape(words)}</p>" for words, html in parts) if any(h for _, h in parts) else ""
+    summary, whole = description[:_SUMMARY_CHARS].rstrip(), f"{description} {text}".strip()
+    if _type(block) != "Text" or not text:
+        return make(title=title, summary=summary, html=html, content=whole if html else whole[len(summary) :].lstrip())
+    start = text if len(text) <= _TITLE_CHARS else text[: _TITLE_CHARS - 1].rstrip() + "…"
+    entry = make(title=start if title == _UNTITLED else title, summary=whole, html=html, content="")
+    # Every block's hash covers its own title and description alone. An edit of the text shows in `content_hash`.
+    return replace(entry, hash=make(title=title, summary=summary).hash, content_hash=entry.hash[:12])

@@ -1,4 +1,6 @@
 import json
+import re
+import time
 
 import pytest
 
@@ -77,3 +79,58 @@ def test_a_failure_on_a_later_page_fails_the_whole_check(inline, site):
 def test_a_reply_of_another_shape_is_a_failed_check(inline, site, body):
     inline.watch(source("Refs", site.serve("/refs", body), "arena"))
     assert "the reply " in inline.run(expect=1).err
+
+
+def note(version, number, text, **fields):
+    html = f"<p><b>{text}</b></p>"
+    own = {"content": text, "content_html": html} if version == "v2" else {"content": {"plain": text, "html": html}}
+    return block(version, number, "Text", **{"title": None, "user": {"name": "Ana"}, **own, **fields})
+
+
+def test_a_text_block_is_its_text_and_a_change_in_it_is_an_edit(project, site, version):
+    project.watch(channel(site, version, blocks := []))
+    project.run()
+    blocks += [note(version, 1, "Grids are a habit"), note(version, 2, "The body", title="Named")]
+    project.run()
+    assert sorted((one["title"], one["summary"], one["author"]) for one in project.events("item-seen")) == [
+        ("Grids are a habit", "Grids are a habit", "Ana"),
+        ("Named", "The body", "Ana"),
+    ]
+    blocks[1] = note(version, 2, "Another body", title="Named")
+    assert [project.surfaced() for _ in range(2)] == [["2"], []]
+    assert project.seen()[-1] == ("2", "edited")
+
+
+def test_a_text_block_that_was_recorded_blank_gains_its_text_in_silence(inline, site):
+    blocks = [block("v3", 1, "Text", title=None), block("v3", 2, "Text")]
+    inline.watch(channel(site, "v3", blocks))
+    inline.run()
+    # As a release that recorded no content wrote them.
+    inline.files.log.write_bytes(re.sub(rb',"content_hash":"\w+"', b"", inline.files.log.read_bytes()))
+    blocks[:] = [note("v3", 1, "Grids are a habit"), note("v3", 2, "The body", title="Retitled")]
+    assert [inline.surfaced() for _ in range(2)] == [["2"], []]
+    assert "Grids are a habit" in inline.call("search", "habit").out
+
+
+def test_a_long_description_is_kept_whole(inline, site):
+    inline.watch(channel(site, "v2", [block("v2", 1, description="word " * 500 + "CVE-2031-4455")]))
+    inline.run()
+    assert inline.events("item-seen")[0]["content"].endswith("word CVE-2031-4455")
+
+
+def test_channels_past_the_minutes_limit_wait_for_the_next(project, site):
+    window = {"until": 0, "left": 0}
+
+    def page(request):
+        if time.time() >= window["until"]:
+            window.update(until=int(time.time()) + 2, left=4)
+        window["left"] -= 1
+        if window["left"] < 0:
+            return request.reply(429, x_ratelimit_reset=window["until"])
+        number = int(request.visit.query["page"])
+        document = {"data": [block("v3", number)], "meta": {"has_more_pages": number < 2}}
+        return request.reply(body=json.dumps(document).encode())
+
+    project.watch(*(source(f"C{n}", site.handle(f"/v3/channels/{n}/contents", page), "arena") for n in range(3)))
+    project.run()
+    assert (project.notes, len(project.seen())) == ([], 6)
