@@ -34,7 +34,7 @@ def activity(
         known, date = recorded.get(entry.id), entry.published or ""
         change: Change | None = "edited" if known else "new"
         # An index that lags may show an earlier version after a later one.
-        if known and (known.hash == entry.hash or "" < date < (known.published or "")):
+        if known and (not reach.has_edits or known.hash == entry.hash or "" < date < (known.published or "")):
             change = None
         elif check.ask.refresh:
             change = "baseline"

@@ -73,6 +73,8 @@ class Reach(BaseModel, frozen=True):
     note: str = ""
     gap: str = ""
     retry_at: Timestamp | None = None
+    has_edits: bool = True
+    """False for messages: other text under a known id is then no edit."""
 
 
 class Reading(BaseModel, frozen=True, extra="forbid"):

@@ -14,7 +14,7 @@ from urllib.request import getproxies
 from watchline.events import times
 from watchline.events.checks import Check, Reading, Request
 from watchline.events.errors import TransportError
-from watchline.events.hosts import host_in
+from watchline.events.hosts import host_asked, host_in
 from watchline.events.sources import is_web
 from watchline.producers.attempt import Attempt
 from watchline.producers.client import Client
@@ -36,9 +36,8 @@ def _producer(source_type: str) -> Producer:
 
 
 def host_of(request: Request) -> str:
-    if request.source.watch:
-        return request.source.id  # A lane each: their requests are still spaced by host.
-    return host_in(request.source.address)
+    """Watches take turns too, or all would have asked before the first reply said that the limit is spent."""
+    return host_asked(request.source) if request.source.watch else host_in(request.source.address)
 
 
 def by_host(requests: Sequence[Request]) -> list[list[Request]]:
@@ -142,8 +141,10 @@ class _Fetcher:
         if request.source.watch:
             from watchline.producers.watches import api, checking
 
-            asking = api.Api(request, client, self._spacing, secrets)
-            return await checking.fetch(request, asking, secrets, self._checkers, times.stamp(attempt.started))
+            # A client of its own, so that one login's session cookie never serves another watch.
+            async with Client(self._proxies) as own:
+                asking = api.Api(request, own, self._spacing, secrets)
+                return await checking.fetch(request, asking, secrets, self._checkers, times.stamp(attempt.started))
         getter: Getter = (
             Http(request, client, self._spacing, secrets)
             if is_web(request.source.url)

@@ -57,9 +57,22 @@ class Query(Generic[F]):
         return next(iter(self.secrets.credentials().values()), "")
 
     def entry(
-        self, id: str, title: str, at: int | None, *, summary: str = "", link: str = "", version: str = ""
+        self,
+        id: str,
+        title: str,
+        at: int | None,
+        *,
+        summary: str = "",
+        link: str = "",
+        version: str = "",
+        html: str = "",
+        content: str = "",
+        author: str = "",
     ) -> Entry:
-        """A known id counts again, as an edit, when its text or its `version` differs."""
+        """A known id counts again, as an edit, when its title, its summary or its `version` differs.
+
+        `content` is for text that the summary lacks, where there is no `html` that holds it.
+        """
         date = None if at is None else (times.whole_seconds(times.from_micros(at)), True)
         return make_entry(
             id=id,
@@ -68,6 +81,9 @@ class Query(Generic[F]):
             link=link,
             date=date,
             body=version,
+            html=html,
+            content=plain(content) or None,
+            author=author,
             limits=self.request.limits,
             secrets=self.secrets,
         )
@@ -104,6 +120,8 @@ class Checker(Generic[F]):
     """Raises a `misconfig` for a value that could change the meaning of the query. It comes before any request."""
     lag: int = 0
     best_effort: bool = False
+    has_edits: bool = True
+    """False for messages, which fire once, however differently they read when they are met again."""
     is_window: bool = False
     is_local: bool = False
 

@@ -27,6 +27,7 @@ async def fetch(
     since = min(watermark, times.micros(request.ask.since)) if request.ask.since else watermark
     marks = {name: value for name, value in request.cursor.items() if name != WATERMARK}
     answer: Answer | Reading | Callable[[], Reading]
+    has_edits = True
     if not watch.is_built_in:
         answer = await executable.check(Query(Fields(), since, now, marks, request, secrets, api), watch, checkers)
     else:
@@ -38,6 +39,7 @@ async def fetch(
                 f"this worker's release cannot check this {watch.type} watch; upgrade it", "misconfig"
             ) from None
         checker.vet(fields)
+        has_edits = checker.has_edits
         answer = await checker.check(Query(fields, since, now, marks, request, secrets, api))
     if isinstance(answer, Answer):
         note, gap = (one_line(secrets.scrub(text))[:300] for text in (answer.note, answer.gap))
@@ -52,6 +54,7 @@ async def fetch(
             note=note,
             gap=gap,
             retry_at=retry_at,
+            has_edits=has_edits,
         )
         answer = Reading(cursor=answer.marks, entries=list(answer.entries), reach=reach)
     return answer if callable(answer) else lambda: answer

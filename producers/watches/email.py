@@ -17,9 +17,11 @@ from watchline.events.counting import counted
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
 from watchline.producers.watches.checker import Answer, Checker, Fields, Manifest, Query
-from watchline.producers.watches.email_message import MESSAGE_BYTES, read_message
+from watchline.producers.watches.email_message import LONG_MESSAGE_BYTES, MESSAGE_BYTES, read_content, read_message
 from watchline.producers.watches.email_search import search_keys, vet_query
 from watchline.producers.watches.imap import Mailbox
+from watchline.producers.watches.look_back import MARK, UNFINISHED, kept_mark, look_back_from
+from watchline.producers.watches.uid_sets import read_uids, write_uids
 
 BATCH = 100
 _DATED = 1000
@@ -45,6 +47,11 @@ class _Marks(BaseModel):
     young_uid: int = 0
     """Gmail's index lags, so the cursor passes this UID only when the lag has run from `young_at`."""
     young_at: int = 0
+    fetched: str | None = None
+    """The UIDs of recent messages that are recorded, so that a look-back does not download them again.
+
+    None in a cursor from a release that kept none.
+    """
 
 
 def vet(fields: Email) -> None:
@@ -94,6 +101,17 @@ def _read(query: Query[Email], mailbox: Mailbox) -> Answer:
     entries = _entries(query, mailbox, wanted[:BATCH], dates)
     left = wanted[len(entries) :] + uids[_DATED:]
     notes = [f"a backlog of up to {counted(len(left), 'more message', commas=True)} remains"] if left else []
+    start, pending = look_back_from(query), kept_mark(query)
+    if marks.fetched is None:
+        # These were recorded, perhaps under other ids: a header that names no charset may be read differently.
+        day_before = watermark - times.DAY * times.MICROS
+        marks.fetched = write_uids(_matching(mailbox, keys, 0, marks.uid, day_before))
+    fetched = read_uids(marks.fetched) | set(wanted[: len(entries)])
+    if start is not None:
+        late, fetched, is_done = _look_back(query, mailbox, keys, marks, fetched, start)
+        entries[:0], pending = late, {} if is_done else {MARK: start}
+        notes += [] if is_done else [UNFINISHED]
+    marks.fetched = write_uids(fetched)
     if query.since < watermark:
         older = _matching(mailbox, keys, 0, max(marks.uid, marks.dated_to), query.since)
         dated = mailbox.dates(older[-_DATED:])
@@ -107,17 +125,38 @@ def _read(query: Query[Email], mailbox: Mailbox) -> Answer:
         # The watermark is what remains if the UIDs are lost, so it stays below all that is unread.
         advance_to=min(dates.get(uid, watermark) for uid in left) - 1 if left else None,
         note="; ".join(notes),
-        marks=marks.model_dump(exclude_defaults=True),
+        marks=marks.model_dump(exclude_defaults=True) | pending,
         gap=gap,
     )
 
 
+def _look_back(
+    query: Query[Email], mailbox: Mailbox, keys: Sequence[str], marks: _Marks, fetched: set[int], start: int
+) -> tuple[list[Entry], set[int], bool]:
+    """Mail behind the cursor that was indexed late, or came to match; the UIDs to keep; and whether that is all."""
+    matching = _matching(mailbox, keys, 0, marks.uid, start)
+    unknown = [uid for uid in matching if uid not in fetched]
+    dates = mailbox.dates(unknown[-_DATED:])
+    late = [uid for uid in unknown[-_DATED:] if _is_after(dates[uid], start)]
+    entries = _entries(query, mailbox, late[:BATCH], dates)
+    fetched = fetched | set(late[: len(entries)])
+    # A few old ones wait for a check that changes the cursor anyway, so that a quiet one stays out of the log.
+    old = {uid for uid in fetched if uid <= marks.uid}.difference(matching)
+    if len(old) > BATCH or write_uids(fetched) != marks.fetched:
+        fetched -= old
+    return entries, fetched, not late or (len(entries) == len(late) and len(unknown) <= _DATED)
+
+
 def _resume(query: Query[Email], mailbox: Mailbox, watermark: int) -> tuple[_Marks, str]:
     name = query.fields.mailbox
-    fresh = _Marks(mailbox=name, uidvalidity=mailbox.validity, uid=0, dated_to=mailbox.top, dated_after=watermark)
+    fresh = _Marks(
+        mailbox=name, uidvalidity=mailbox.validity, uid=0, dated_to=mailbox.top, dated_after=watermark, fetched=""
+    )
     if query.marks.get("mailbox") != name:
         return fresh, ""
     marks = _Marks.model_validate(query.marks)
+    # Either may have been written by a clock that was ahead.
+    marks.young_at, marks.dated_after = min(marks.young_at, query.now), min(marks.dated_after, watermark)
     if marks.uidvalidity != mailbox.validity:
         change = f"its UIDVALIDITY changed from {marks.uidvalidity} to {mailbox.validity}"
     elif mailbox.top < max(marks.uid, marks.dated_to, marks.young_uid):
@@ -163,8 +202,21 @@ def _entries(query: Query[Email], mailbox: Mailbox, uids: Sequence[int], dates: 
     while (some := uids[len(entries) : len(entries) + _AT_ONCE]) and not (entries and mailbox.is_late):
         starts = mailbox.starts(some, MESSAGE_BYTES)
         for uid in some:
-            mail = read_message(starts[uid])
-            entries.append(query.entry(mail.id, mail.subject, dates[uid], summary=mail.summary))
+            mail, whole = read_message(starts[uid]), read_content(starts[uid])
+            if whole.is_cut:
+                if entries and mailbox.is_late:
+                    return entries
+                whole = read_content(mailbox.starts([uid], LONG_MESSAGE_BYTES)[uid], LONG_MESSAGE_BYTES)
+            entry = query.entry(
+                mail.id,
+                mail.subject,
+                dates[uid],
+                summary=mail.summary,
+                html=whole.html,
+                content="" if whole.html else whole.text_beyond(mail.summary),
+                author=whole.sender,
+            )
+            entries.append(entry)
     return entries
 
 
@@ -181,4 +233,5 @@ CHECKER = Checker(
     check=check,
     vet=vet,
     lag=120,
+    has_edits=False,
 )

@@ -7,6 +7,7 @@ import re
 import socket
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -140,15 +141,14 @@ def _with_count(query: Query[Fields], answer: Answer, count: int, preview: str) 
     """Activity that is counted and not listed is one item."""
     title = preview[:200] or f"{count} new"
     summary = f"{count} new" + (f", of which {len(answer.entries)} are listed" if answer.entries else "")
+    make = partial(query.entry, title=title, summary=summary, content=preview if len(preview) > len(title) else "")
     if query.since < (query.request.watermark or 0):
         # Under --since the count mixes old and new. It is all backlog, and the next check still finds what is new.
-        entry = query.entry(
-            f"since-{times.epoch_text(query.since)}", title, query.since + times.MICROS, summary=summary
-        )
+        entry = make(f"since-{times.epoch_text(query.since)}", at=query.since + times.MICROS)
         return replace(answer, entries=[*answer.entries, entry], advance_to=0)
     # The log's watermark, which is the same when this check is made again after a crash.
     start = int(query.request.cursor.get(WATERMARK, query.since))
-    entry = query.entry(f"since-{times.epoch_text(start)}", title, None, summary=summary)
+    entry = make(f"since-{times.epoch_text(start)}", at=None)
     if answer.advance_to is None or answer.advance_to <= query.since:
         return replace(answer, entries=[*answer.entries, entry])
     # While the lag keeps the watermark short of advance_to, the same activity is told again at every check.
@@ -169,8 +169,9 @@ def _result(output: str) -> dict[str, Any]:
 
 
 def _entry(query: Query[Fields], item: dict[str, Any]) -> Entry:
-    name, title, summary, link, date = (
-        "" if item.get(key) is None else str(item[key]) for key in ("id", "title", "summary", "link", "published")
+    name, title, summary, link, date, html, author = (
+        "" if item.get(key) is None else str(item[key])
+        for key in ("id", "title", "summary", "link", "published", "html", "author")
     )
     if not (name or title or summary or link):
         raise ValueError("gave an item with no id, title, summary or link")
@@ -179,6 +180,6 @@ def _entry(query: Query[Fields], item: dict[str, Any]) -> Entry:
         at = times.epoch_micros(date)
     if at is None and (stated := parse_date(date)):
         at = times.micros(stated[0])
-    entry = query.entry(name, title, at, summary=summary, link=link)
+    entry = query.entry(name, title, at, summary=summary, link=link, html=html, author=author)
     # With no id of its own, the same words at another time are another event.
     return entry if name or not date else replace(entry, id=f"{entry.id}@{date if at is None else at}"[:2048])

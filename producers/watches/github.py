@@ -4,7 +4,7 @@ import re
 from collections.abc import AsyncIterator
 from functools import partial
 
-from pydantic import AwareDatetime, BaseModel, Field
+from pydantic import AliasPath, AwareDatetime, BaseModel, Field
 
 from watchline.events import times
 from watchline.events.errors import SourceError
@@ -34,6 +34,7 @@ class _Item(BaseModel):
     updated_at: AwareDatetime
     html_url: str = ""
     body: str | None = None
+    author: str | None = Field(default=None, validation_alias=AliasPath("user", "login"))
 
 
 class _Results(BaseModel):
@@ -83,7 +84,9 @@ class _Search:
             headers["Authorization"] = f"Bearer {token}"
         reply = await query.api.get(f"{fields.base_url or _API}/search/issues", parameters, headers)
         if reply.status != 200:
-            raise _refusal(reply)
+            if (refusal := _refusal(reply)).retry_after:
+                query.api.hold(refusal.retry_after)
+            raise refusal
         results = shaped(_Results, reply)
         has_more = results.total_count > size * number or 'rel="next"' in reply.headers.get("link", "")
         doubt = "GitHub's search timed out, and may have left results out" if results.incomplete_results else ""
@@ -92,7 +95,9 @@ class _Search:
     def _row(self, item: _Item) -> Row:
         updated = times.stamp(item.updated_at)
         name, at = f"{self._query.fields.repo}#{item.number}", times.micros(updated)
-        entry = self._query.entry(name, item.title, at, summary=item.body or "", link=item.html_url, version=updated)
+        entry = self._query.entry(
+            name, item.title, at, summary=item.body or "", link=item.html_url, version=updated, author=item.author or ""
+        )
         return Row(at, entry)
 
 

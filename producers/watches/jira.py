@@ -1,12 +1,14 @@
 """`jira`: the issues that match a JQL query, as they are created and updated, on Cloud or Data Center."""
 
+import re
 from base64 import b64encode
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import aclosing
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
-from pydantic import AwareDatetime, BaseModel, Field
+from pydantic import AliasPath, AwareDatetime, BaseModel, Field
 
 from watchline.events import times
 from watchline.events.errors import SourceError
@@ -18,6 +20,9 @@ from watchline.producers.watches.scanning import BaseUrl, Page, Row, scan, shape
 PAGES_OF_ONE_SEARCH = 30
 
 _MILLISECOND = 1000
+_GATEWAY = re.compile(r"/ex/jira/[^/]+$")
+"""The end of the address through which a scoped token reaches its site. It serves no pages."""
+_JQL_FIX = "check jql, and that the account can see what it names"
 _LOGIN_FIX = "set credential to the name of a variable that holds a valid token; a Cloud API token needs email too"
 
 
@@ -33,11 +38,13 @@ class _Details(BaseModel):
     updated: AwareDatetime
     summary: str | None = None
     description: Any = None
+    reporter: str | None = Field(default=None, validation_alias=AliasPath("reporter", "displayName"))
 
 
 class _Issue(BaseModel):
     key: str
     fields: _Details
+    html: str | None = Field(default=None, validation_alias=AliasPath("renderedFields", "description"))
 
 
 class _CloudResults(BaseModel):
@@ -51,6 +58,18 @@ class _DataCenterResults(BaseModel):
     total: int
 
 
+class _Parsed(BaseModel):
+    errors: list[str] | None = None
+
+
+class _Validation(BaseModel):
+    queries: list[_Parsed]
+
+
+class _Server(BaseModel):
+    url: str = Field(alias="baseUrl", pattern=r"^https?://")
+
+
 class _Search:
     grain = _MILLISECOND
 
@@ -58,6 +77,8 @@ class _Search:
         self._query = query
         self._fields = query.fields
         self._was_confirmed = False
+        self._site = None if _GATEWAY.search(query.fields.base_url) else query.fields.base_url
+        self.caveat = ""
         self._headers = {"Accept": "application/json"}
         if (token := query.credential()) and (email := query.fields.email.strip()):
             token = b64encode(f"{email}:{token}".encode(errors="surrogateescape")).decode()
@@ -87,7 +108,8 @@ class _Search:
     async def _pages(self, bounds: str) -> AsyncGenerator[Page, None]:
         parameters = {
             "jql": f"({condition(self._fields.jql)}) AND {bounds} ORDER BY updated ASC, key ASC",
-            "fields": "summary,description,updated",
+            "fields": "summary,description,updated,reporter",
+            "expand": "renderedFields",
             "maxResults": "100",
         }
         read = 0
@@ -107,7 +129,11 @@ class _Search:
             # After the first page too: a backlog's last page is never reached, and its watermark moves all the same.
             if not has_more or not self._was_confirmed:
                 await self._confirm_login()
-                self._was_confirmed = True
+            if not self._was_confirmed and not self._fields.data_center:
+                await self._validate()
+            self._was_confirmed = True
+            if issues and self._site is None:
+                self._site = await self._site_behind_gateway()
             yield Page([self._row(issue) for issue in issues], has_more)
             if not has_more:
                 return
@@ -118,18 +144,57 @@ class _Search:
         if "Authorization" in self._headers and (reply := await self._get("myself")).status not in (200, 404):
             raise _refusal(reply)
 
+    async def _validate(self) -> None:
+        """Cloud finds nothing for an unknown field or value, where Data Center refuses the search.
+
+        At every check, since a project can be renamed, or closed to the account, at any time.
+        """
+        queries = {"queries": [condition(self._fields.jql)]}
+        reply = await self._query.api.post(self._url("jql/parse"), queries, {"validation": "strict"}, self._headers)
+        if reply.status == 404:
+            self.caveat = "jql was not validated, as base_url does not serve /rest/api/3/jql/parse"
+        elif reply.status in (401, 403):
+            fix = "give a scoped token the scope read:jira-work" if "Authorization" in self._headers else _LOGIN_FIX
+            raise SourceError(f"Jira would not validate jql ({reply.refusal()}); {fix}", "misconfig")
+        elif reply.status != 200:
+            raise _refusal(reply)
+        elif errors := [
+            one for row in shaped(_Validation, reply, "a parsed query").queries for one in row.errors or ()
+        ]:
+            raise SourceError(f"Jira finds jql invalid: {' '.join(errors).rstrip('.')}; {_JQL_FIX}", "misconfig")
+
+    async def _site_behind_gateway(self) -> str:
+        """Empty if Jira will not say. A failure that passes fails the check, as a recorded link is kept for good."""
+        reply = await self._get("serverInfo")
+        if reply.status in (401, 403, 404):
+            return ""
+        if reply.status != 200:
+            raise reply.refusal()
+        return shaped(_Server, reply, "the site's details").url.rstrip("/")
+
+    def _url(self, path: str) -> str:
+        return f"{self._fields.base_url}/rest/api/{2 if self._fields.data_center else 3}/{path}"
+
     async def _get(self, path: str, parameters: Mapping[str, str] = {}) -> ApiReply:
-        url = f"{self._fields.base_url}/rest/api/{2 if self._fields.data_center else 3}/{path}"
-        reply = await self._query.api.get(url, parameters, self._headers)
+        reply = await self._query.api.get(self._url(path), parameters, self._headers)
         login = reply.headers.get("x-seraph-loginreason", "")
         if "AUTHENTICATED_FAILED" in login or "AUTHENTICATION_DENIED" in login:
             raise SourceError(f"Jira refused the login ({login}); {_LOGIN_FIX}", "misconfig")
         return reply
 
     def _row(self, issue: _Issue) -> Row:
-        updated, link = times.stamp(issue.fields.updated), f"{self._fields.base_url}/browse/{quote(issue.key)}"
-        at, title, summary = times.micros(updated), issue.fields.summary or issue.key, _text(issue.fields.description)
-        return Row(at, self._query.entry(issue.key, title, at, summary=summary, link=link, version=updated))
+        at = times.micros(updated := times.stamp(issue.fields.updated))
+        entry = self._query.entry(
+            issue.key,
+            issue.fields.summary or issue.key,
+            at,
+            summary=_text(issue.fields.description),
+            link=f"{self._site}/browse/{quote(issue.key)}" if self._site else "",
+            version=updated,
+            html=issue.html or "",
+            author=issue.fields.reporter or "",
+        )
+        return Row(at, entry)
 
 
 def _text(node: object) -> str:
@@ -151,7 +216,7 @@ def _refusal(reply: ApiReply) -> SourceError:
     messages = document["errorMessages"] if isinstance(document.get("errorMessages"), list) else []
     said = " ".join(map(str, messages or [document.get("message") or ""])).rstrip(".")
     fix = {
-        400: "check jql, and that the account can see what it names",
+        400: _JQL_FIX,
         401: _LOGIN_FIX,
         403: "give the account access",
         404: "check base_url, and set data_center = true if this is not Jira Cloud",
@@ -169,7 +234,8 @@ def vet(fields: Jira) -> None:
 async def check(query: Query[Jira]) -> Answer:
     if query.fields.email and not query.credential():
         raise SourceError(f"it has an email but no credential; {_LOGIN_FIX}", "misconfig")
-    return await scan(query, _Search(query))
+    answer = await scan(query, search := _Search(query))
+    return replace(answer, note=answer.note or search.caveat)
 
 
 CHECKER = Checker(

@@ -6,6 +6,7 @@ moves to shift, no cap on results is met, and whatever has been read is a prefix
 
 import re
 from collections.abc import AsyncIterator, Sequence
+from functools import partial
 from typing import Annotated, NamedTuple, Protocol, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ValidationError
@@ -15,6 +16,7 @@ from watchline.events.errors import SourceError
 from watchline.events.times import MICROS
 from watchline.producers.watches.api import ApiReply
 from watchline.producers.watches.checker import Answer, F, Query
+from watchline.producers.watches.look_back import with_look_back
 
 PAGES = 10
 
@@ -57,17 +59,21 @@ class Search(Protocol):
 
 
 async def scan(query: Query[F], search: Search) -> Answer:
+    return await with_look_back(query, partial(_read, query, search), PAGES)
+
+
+async def _read(query: Query[F], search: Search, since: int, until: int, pages: int) -> Answer:
     assert query.request.source.watch
     # Only a second that is wholly older than the lag is sure to be in the index.
     settled = _whole(query.now - query.request.source.watch.lag * MICROS)
-    start = _whole(query.since + 1)
+    start = _whole(since + 1)
     asked, unread, ceiling = max(0, start - MICROS), start, settled
     found: dict[str, Row] = {}
 
     def take(page: Page) -> None:
         for row in page.rows:
             # A time that was rounded down to before the watermark may stand for a moment after it.
-            if row.at != query.since < row.at + search.grain - 1:
+            if row.at != since < row.at + search.grain - 1:
                 found[row.entry.id] = row
         if page.doubt:
             raise SourceError(page.doubt, "hold")
@@ -77,7 +83,7 @@ async def scan(query: Query[F], search: Search) -> Answer:
         return Answer(entries, min(unread, ceiling) - 1, complete, note)
 
     try:
-        for _ in range(PAGES):
+        for _ in range(pages):
             take(page := await search.first_page(asked))
             if not page.has_more:
                 unread = ceiling
@@ -93,6 +99,8 @@ async def scan(query: Query[F], search: Search) -> Answer:
                     take(tied)
                 unread += MICROS
             asked = unread
+            if min(unread, ceiling) > until:
+                return answer("")
     except SourceError as error:
         # The pages before it count, or a backlog longer than a rate limit allows would never be crossed.
         has_advanced = min(unread, ceiling) > start
@@ -100,17 +108,16 @@ async def scan(query: Query[F], search: Search) -> Answer:
             return answer(str(error), complete=has_advanced)
         if error.outcome == "misconfig" or not has_advanced:
             raise
-        query.api.retry_after = error.retry_after
         return answer(f"a backlog remains, as a later page failed: {error}")
     return answer("a backlog remains; the next check goes on with it")
 
 
-def shaped(shape: type[_Shape], reply: ApiReply) -> _Shape:
+def shaped(shape: type[_Shape], reply: ApiReply, what: str = "a search result") -> _Shape:
     try:
         return shape.model_validate(reply.json())
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"]))
-        raise SourceError(f'the reply is not a search result: it has no usable "{place}"; check base_url') from None
+        raise SourceError(f'the reply is not {what}: it has no usable "{place}"; check base_url') from None
 
 
 def _whole(moment: int) -> int:

@@ -25,4 +25,5 @@ CHECKER = Checker(
     fields=Channel,
     check=check,
     vet=vet_ids,
+    has_edits=False,
 )

@@ -34,4 +34,5 @@ CHECKER = Checker(
     vet=vet_ids,
     lag=INDEX_LAG,
     best_effort=True,
+    has_edits=False,
 )

@@ -40,4 +40,5 @@ CHECKER = Checker(
     fields=Thread,
     check=check,
     vet=vet,
+    has_edits=False,
 )

@@ -12,6 +12,7 @@ from support.services.bench import SECOND, START
 from support.services.mail import Gmail, Imap, message
 from support.services.service import SECRET
 from watchline.events import times
+from watchline.events.text import CONTROLS
 from watchline.producers.watches import email, imap
 from watchline.producers.watches.email_message import MESSAGE_BYTES, read_message
 
@@ -254,4 +255,4 @@ PIECES = [
 def test_no_message_is_refused(pieces):
     mail = read_message(b"X: y" + b"".join(pieces))
     assert mail.subject
-    assert "".join(mail).isprintable()
+    assert not CONTROLS.search("".join(mail))

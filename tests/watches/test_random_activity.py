@@ -17,7 +17,8 @@ def burst(chance, service, seconds):
     moments = [now + chance.randint(SECOND, seconds * SECOND) for _ in range(chance.choice([1, 3, 200]))]
     count = chance.choice([0, 1, size, size + 1, 3 * size, service.per_check + 1 if len(moments) > 3 else 2])
     ats = sorted(chance.choices(moments, k=count))
-    return [service.add(at, at + chance.choice([0, chance.randint(0, service.index_lag * SECOND)])) for at in ats]
+    lags = [0, service.index_lag, 500 if service.index_lag else 0]
+    return [service.add(at, at + chance.randint(0, chance.choice(lags) * SECOND)) for at in ats]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -32,20 +33,23 @@ def test_every_event_is_recorded_once(kind, seed, bench, start):
         names += burst(chance, service, seconds)
         bench.wait(seconds + chance.randrange(1000) / 1000)
         service.fail(chance.choice(list(service.failures)) if chance.random() < 0.4 else None, chance.randrange(4))
-        receipt = bench.check()
+        receipt = bench.check(look_back=chance.random() < 0.5)
         assert receipt.succeeded or receipt.reason
         holds = 0 if receipt.succeeded else holds + (receipt.outcome == "hold")
         assert "stalled" in receipt.reason or receipt.outcome != "hold" or holds < STALL
 
     service.fail(None)
-    end = bench.now
+    end, was_looking_back = bench.now, True
     bench.wait(600)
     for _ in range(4 * ROUNDS):
         before = (bench.watermark, len(bench.seen))
-        assert bench.check().succeeded
+        receipt = bench.check(look_back=True)
+        assert receipt.succeeded
         if bench.watermark >= end and len(bench.seen) >= len(names):
             break
-        assert (bench.watermark, len(bench.seen)) > before, "it makes no progress, and names no stall"
+        if "looking back" not in receipt.reason and not was_looking_back:
+            assert (bench.watermark, len(bench.seen)) > before, "it makes no progress, and names no stall"
+        was_looking_back = "looking back" in receipt.reason
     assert names
     assert sorted(bench.seen) == sorted((name, "new") for name in names)
 

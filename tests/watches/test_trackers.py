@@ -59,11 +59,11 @@ def test_a_page_that_ends_on_a_row_sorted_by_its_old_time_hides_nothing(kind, be
 
 
 @pytest.mark.parametrize("kind", ALL)
-def test_a_backlog_is_crossed_under_a_rate_limit_of_two_requests(kind, bench, start):
+def test_a_backlog_is_crossed_under_a_tight_rate_limit(kind, bench, start):
     service = start(kind)
     names = fill(service, 12)
-    for _ in range(5 if kind is GitHubIssues else 10):  # One of Jira's two confirms the login.
-        service.fail("429", after=2)
+    for _ in range(5 if kind is GitHubIssues else 10):  # Jira also confirms the login, and Cloud the query.
+        service.fail("429", after=3 if kind is JiraCloud else 2)
         assert bench.check().succeeded
     assert recorded(bench) == sorted(names)
 
@@ -189,7 +189,7 @@ def test_a_token_that_expires_among_tied_pages_does_not_empty_them(bench, start,
     monkeypatch.setattr(scanning, "PAGES", 2)
     service = start(JiraCloud)
     fill(service, 7, apart=0)
-    service.fail("expired with no header", after=3)
+    service.fail("expired with no header", after=4)
     assert bench.check().outcome == "misconfig"
 
 

@@ -15,7 +15,7 @@ from watchline.events.errors import SourceError
 from watchline.producers.watches.checker import Answer, Query
 from watchline.producers.watches.slack.messages import Message, entry, is_wanted
 from watchline.producers.watches.slack.spans import Spans
-from watchline.producers.watches.slack.web_api import call
+from watchline.producers.watches.slack.web_api import call, dated_call
 
 PAGE = 200
 """The most that Slack recommends. It cuts this to 15 for some apps."""
@@ -24,6 +24,8 @@ PAGES = 5
 REQUESTS = 17
 
 _SPANS = "read"
+_SKEW = 7 * times.DAY * times.MICROS
+"""A reply that is dated further back than this is taken to be dated wrongly."""
 
 
 class _Page(BaseModel):
@@ -46,6 +48,8 @@ class _Reader:
         self.messages: dict[int, Message] = {}
         self.requests = 0
         self.has_progressed = False
+        self.present = query.now
+        """Earlier than `now` if this host's clock is ahead of Slack's: messages may yet be posted in between."""
 
     async def read(self) -> None:
         pages, now = PAGES, self._query.now
@@ -90,7 +94,9 @@ class _Reader:
             **({"cursor": cursor} if cursor else {}),
         }
         method = "conversations.history" if self._parent is None else "conversations.replies"
-        page = await call(self._query, method, parameters, _Page)
+        page, served = await dated_call(self._query, method, parameters, _Page)
+        if served and self._query.now - served < _SKEW:
+            self.present = min(self.present, served - 1)
         self.requests += 1
         for one in page.messages:
             if one.ts == self._parent and one.thread_ts and one.thread_ts != one.ts:
@@ -123,10 +129,10 @@ async def read_conversation(query: Query[Any], channel: str, parent: int | None 
     workspace = await _workspace(query) if found else ""
     # What is younger than the lag has to be read again.
     lag = query.request.source.watch.lag if query.request.source.watch else 0
-    kept = spans.written(until=query.now - lag * times.MICROS)
+    kept = spans.written(until=reader.present - lag * times.MICROS)
     return Answer(
         [entry(query, one, channel, workspace and _permalink(workspace, channel, one)) for one in found],
-        advance_to=spans.reach,
+        advance_to=min(spans.reach, reader.present),
         note="" if is_drained else f"a backlog remains for the next check{stopped}",
         marks={_SPANS: kept} if kept else {},
     )

@@ -4,6 +4,7 @@ Slack merges nearby matches and applies the user's own search filters, so the la
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
@@ -11,6 +12,7 @@ from pydantic import AliasChoices, AliasPath, BaseModel, Field
 from watchline.events import times
 from watchline.events.errors import SourceError
 from watchline.producers.watches.checker import Answer, Query
+from watchline.producers.watches.look_back import with_look_back
 from watchline.producers.watches.slack.messages import Message, entry, is_wanted
 from watchline.producers.watches.slack.web_api import call
 
@@ -45,10 +47,8 @@ class _Page(BaseModel):
 
 
 class _Results:
-    def __init__(self, query: Query[Any], terms: str) -> None:
-        # `after:` takes a day, which it may leave out, in a time zone that is not documented.
-        day = times.from_micros(query.since - 2 * times.DAY * times.MICROS)[:10]
-        self._asked = {"query": f"{terms} after:{day}", "sort": "timestamp", "sort_dir": "asc", "count": str(PAGE)}
+    def __init__(self, query: Query[Any], words: str) -> None:
+        self._asked = {"query": words, "sort": "timestamp", "sort_dir": "asc", "count": str(PAGE)}
         self._query = query
         self._pages: dict[int, _Page] = {}
 
@@ -58,12 +58,12 @@ class _Results:
             self._pages[number] = await call(self._query, "search.messages", parameters, _Page)
         return self._pages[number]
 
-    async def first_unread(self) -> int:
-        """By bisection, so that the days before the watermark cannot use up every check's requests."""
+    async def first_after(self, since: int) -> int:
+        """By bisection, so that the days before that time cannot use up every check's requests."""
         low, high, probe = 1, min((await self.page(1)).pages, LAST_PAGE), 1
         while low < high:
             matches = (await self.page(probe)).matches
-            if matches and all(match.ts <= self._query.since for match in matches):
+            if matches and all(match.ts <= since for match in matches):
                 low = probe + 1
             else:
                 high = probe
@@ -71,35 +71,49 @@ class _Results:
         return low
 
 
+@dataclass(frozen=True)
+class _Search:
+    query: Query[Any]
+    terms: str
+    counts: Callable[[Match], bool]
+    results_by_day: dict[str, _Results] = field(default_factory=dict)
+
+    async def read(self, since: int, until: int, pages: int) -> Answer:
+        query = self.query
+        # `after:` takes a day, which it may leave out, in a time zone that is not documented.
+        day = times.from_micros(since - 2 * times.DAY * times.MICROS)[:10]
+        results = self.results_by_day.setdefault(day, _Results(query, f"{self.terms} after:{day}"))
+        first = await results.first_after(since)
+        matches: list[Match] = []
+        reach, note = since, "a backlog remains for the next check"
+        for number in range(first, LAST_PAGE + 1):
+            try:
+                page = await results.page(number)
+            except SourceError as error:
+                if error.outcome != "ratelimited" or reach == since:
+                    raise
+                note += f" ({error})"
+                break
+            matches += (match for match in page.matches if match.ts > since)
+            # A message in another channel may have the same time, and be on the next page.
+            reach = query.now if number >= page.pages else max([reach, *(match.ts - 1 for match in page.matches)])
+            if reach >= until:
+                note = ""
+                break
+            if number - first + 1 >= pages and reach > since:
+                break
+        is_stuck = bool(note) and reach == since
+        return Answer(
+            [
+                entry(query, match, match.channel, match.permalink or "", match.place)
+                for match in sorted(matches, key=lambda match: match.ts)
+                if self.counts(match) and is_wanted(match, query.fields)
+            ],
+            advance_to=min(reach, query.now - INDEX_LAG * times.MICROS),
+            complete=not is_stuck,
+            note=f"Slack's {LAST_PAGE} pages of results end before the watermark is passed" if is_stuck else note,
+        )
+
+
 async def search(query: Query[Any], terms: str, counts: Callable[[Match], bool]) -> Answer:
-    results = _Results(query, terms)
-    first = await results.first_unread()
-    matches: list[Match] = []
-    reach, note = query.since, "a backlog remains for the next check"
-    for number in range(first, LAST_PAGE + 1):
-        try:
-            page = await results.page(number)
-        except SourceError as error:
-            if error.outcome != "ratelimited" or reach == query.since:
-                raise
-            note += f" ({error})"
-            break
-        matches += (match for match in page.matches if match.ts > query.since)
-        if number >= page.pages:
-            reach, note = query.now, ""
-            break
-        # A message in another channel may have the same time, and be on the next page.
-        reach = max([reach, *(match.ts - 1 for match in page.matches)])
-        if number - first + 1 >= PAGES and reach > query.since:
-            break
-    is_stuck = bool(note) and reach == query.since
-    return Answer(
-        [
-            entry(query, match, match.channel, match.permalink or "", match.place)
-            for match in sorted(matches, key=lambda match: match.ts)
-            if counts(match) and is_wanted(match, query.fields)
-        ],
-        advance_to=min(reach, query.now - INDEX_LAG * times.MICROS),
-        complete=not is_stuck,
-        note=f"Slack's {LAST_PAGE} pages of results end before the watermark is passed" if is_stuck else note,
-    )
+    return await with_look_back(query, _Search(query, terms, counts).read, PAGES)

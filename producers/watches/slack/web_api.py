@@ -5,7 +5,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError, field_validator
 
+from watchline.events import times
 from watchline.events.errors import SourceError
+from watchline.producers.dates import parse_date
 from watchline.producers.watches.checker import Fields, Query, Strings
 
 Reply = TypeVar("Reply", bound=BaseModel)
@@ -68,6 +70,13 @@ def vet_ids(fields: SlackFields) -> None:
 
 
 async def call(query: Query[Any], method: str, parameters: dict[str, str], shape: type[Reply]) -> Reply:
+    return (await dated_call(query, method, parameters, shape))[0]
+
+
+async def dated_call(
+    query: Query[Any], method: str, parameters: dict[str, str], shape: type[Reply]
+) -> tuple[Reply, int | None]:
+    """With the second in which Slack answered, by its own clock."""
     if not (token := query.credential()):
         raise SourceError('it names no token; add credential = "SLACK_TOKEN" and set that variable', "misconfig")
     reply = await query.api.get(f"{query.fields.base_url}/{method}", parameters, {"Authorization": f"Bearer {token}"})
@@ -76,8 +85,9 @@ async def call(query: Query[Any], method: str, parameters: dict[str, str], shape
     document = reply.json()
     if document.get("ok") is not True:
         raise _refusal(method, document, reply.retry_after)
+    served = parse_date(reply.headers.get("date", ""))
     try:
-        return shape.model_validate(document)
+        return shape.model_validate(document), times.micros(served[0]) if served else None
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"]))
         raise SourceError(f"the reply to {method} is not as Slack documents it, at {place}") from None

@@ -45,9 +45,9 @@ class Bench:
         self._recorder.list_sources(self._setup.sources)
         (self.source,) = self._setup.sources
 
-    def check(self, **ask):
+    def check(self, look_back=False, **ask):
         """Its receipt. Every check is held to the rules of a watermark."""
-        request, started = self._request(**ask), self.now
+        request, started = self._request(look_back, **ask), self.now
         (checks,) = check_all([request], LocalSpacing(), self.project.root)
         (receipt,) = self._recorder.record_checks(checks)
         self._recorder.record_unchanged([receipt])
@@ -55,9 +55,11 @@ class Bench:
         assert request.watermark <= self.watermark <= furthest, receipt
         return receipt
 
-    def _request(self, **ask):
+    def _request(self, look_back=False, **ask):
         return self.ledger.read(
-            lambda log: self._setup.request(self.source, log.source("watched"), Ask(**ask), log=log)
+            lambda log: self._setup.request(
+                self.source, log.source("watched"), Ask(**ask), log=log, look_back=look_back
+            )
         )
 
     @property
@@ -72,3 +74,14 @@ class Bench:
     def seen(self):
         """The id and the change of every item recorded, but for a baseline."""
         return [(name, change) for name, change in self.project.seen() if change != "baseline"]
+
+
+class Present:
+    """In place of a bench, for a service that commands ask on the real clock."""
+
+    def __init__(self, site):
+        self.site = site
+
+    @property
+    def now(self):
+        return times.micros(times.now().isoformat())

@@ -43,6 +43,8 @@ class GitHubIssues(Tracker):
 
     def __init__(self, bench):
         super().__init__(bench)
+        self.remaining = None
+        """How many searches the limit still allows, if it is counted."""
         self.serve("/api/v3/search/issues", self._search)
 
     def table(self):
@@ -60,9 +62,13 @@ class GitHubIssues(Tracker):
         self.before_search(visit)
         login, words = visit.headers.get("authorization"), visit.query["q"].split()
         size, page = min(100, int(visit.query.get("per_page", 30))), int(visit.query.get("page", 1))
+        limit = {"x_ratelimit_reset": int(time.time()) + 50}
+        if self.remaining is not None:
+            failure = failure if self.remaining else "primary limit"
+            self.remaining = limit["x_ratelimit_remaining"] = max(0, self.remaining - 1)
         if failure in _REFUSALS:
             status, message, headers = _REFUSALS[failure]
-            return status, {"message": f"{message} for {login}"}, {"x_ratelimit_reset": int(time.time()) + 50} | headers
+            return status, {"message": f"{message} for {login}"}, limit | headers
         if login not in (None, f"Bearer {SECRET}"):
             return 401, {"message": f"Bad credentials: {login}"}, {}
         if failure == "invisible repository" or "repo:acme/app" not in words:
@@ -73,7 +79,7 @@ class GitHubIssues(Tracker):
             return 422, {"message": "Only the first 1000 search results are available"}, {}
         rows = self._matching(visit.query) if self.qualifier in words and failure != "incomplete" else []
         items = [self._item(row) for row in rows[:1000][(page - 1) * size : page * size]]
-        return 200, {"total_count": len(rows), "incomplete_results": failure == "incomplete", "items": items}, {}
+        return 200, {"total_count": len(rows), "incomplete_results": failure == "incomplete", "items": items}, limit
 
     def _matching(self, query):
         low, high = re.search(r"updated:(?:>=)?([^\s.]+)(?:\.\.(\S+))?", query["q"]).groups("9000-01-01")
@@ -89,6 +95,7 @@ class GitHubIssues(Tracker):
             "number": row.number,
             "title": f"Number {row.number}",
             "body": row.body,
+            "user": {"login": "ana"},
             "html_url": f"https://github.example/acme/app/issues/{row.number}",
             "updated_at": times.whole_seconds(times.from_micros(row.at)),
         }

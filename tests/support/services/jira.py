@@ -1,5 +1,6 @@
 """Jira's search on Cloud and on Data Center, with its documented and reported traps."""
 
+import json
 import re
 from base64 import b64encode
 from datetime import timedelta, timezone
@@ -37,16 +38,20 @@ class JiraCloud(Tracker):
         {"credential": None},
     ]
 
-    def __init__(self, bench):
+    def __init__(self, bench, gateway=""):
         super().__init__(bench)
         self.empty_pages = 0
+        self.projects = {"OPS"}
+        self.gateway, self.root = gateway, gateway + self.root
         for old in ("/rest/api/2/search", "/rest/api/3/search"):
             self.serve(old, lambda *_: (410, {"errorMessages": ["The requested API has been removed."]}, {}))
         self.serve(self.root + self.path, self._search)
         self.serve(f"{self.root}/myself", self._myself)
+        self.serve(f"{self.root}/serverInfo", lambda *_: (200, {"baseUrl": "https://acme.jira.example"}, {}))
+        self.serve(f"{gateway}/rest/api/3/jql/parse", self._parse)
 
     def table(self):
-        base_url = self.bench.site.url("")
+        base_url = self.bench.site.url(self.gateway)
         return {
             "jql": "project = OPS",
             "base_url": base_url,
@@ -56,10 +61,12 @@ class JiraCloud(Tracker):
 
     def assert_query(self, since):
         bound = ((since + 1) // SECOND - 1) * 1000
-        assert [visit.path for visit in self.requests] == [self.root + self.path, f"{self.root}/myself"]
+        paths = [self.path, "/myself", *([] if self.table().get("data_center") else ["/jql/parse"])]
+        assert [visit.path for visit in self.requests] == [self.root + path for path in paths]
         assert self.requests[0].query == {
             "jql": f"(project = OPS) AND updated >= {bound} ORDER BY updated ASC, key ASC",
-            "fields": "summary,description,updated",
+            "fields": "summary,description,updated,reporter",
+            "expand": "renderedFields",
             "maxResults": "100",
         }
 
@@ -74,6 +81,17 @@ class JiraCloud(Tracker):
             return self._refusal(visit, *_REFUSALS[failure])
         return (200, {"displayName": "Ana"}, {}) if self._is_known(visit, failure) else self._refusal(visit, 401, {})
 
+    def _unknown_projects(self, jql):
+        return sorted(set(re.findall(r"\b[A-Z]{3}\b", jql)) - self.projects - {"AND", "ASC"})
+
+    def _parse(self, visit, failure):
+        if failure in _REFUSALS:
+            return self._refusal(visit, *_REFUSALS[failure])
+        assert (visit.query, visit.headers["content-type"]) == ({"validation": "strict"}, "application/json")
+        (jql,) = json.loads(visit.body)["queries"]
+        errors = [f"The value '{name}' does not exist for the field 'project'." for name in self._unknown_projects(jql)]
+        return 200, {"queries": [{"query": jql, **({"errors": errors} if errors else {"structure": {}})}]}, {}
+
     def _search(self, visit, failure):
         self.before_search(visit)
         if failure in _REFUSALS:
@@ -82,7 +100,7 @@ class JiraCloud(Tracker):
             headers = {} if failure == "expired with no header" else {"x_seraph_loginreason": "AUTHENTICATED_FAILED"}
             return 200, self._page(visit.query, []), headers
         low, high = (int(bound) * 1000 for bound in _BOUNDS.fullmatch(visit.query["jql"]).groups(10**15))
-        rows = [row for row in self.visible() if low <= row.indexed < high]
+        rows = [row for row in self.visible() if low <= row.indexed < high and "OPS" in visit.query["jql"]]
         return 200, self._page(visit.query, sorted(rows, key=lambda row: (row.indexed // 1000, row.number))), {}
 
     def _page(self, query, rows):
@@ -96,7 +114,12 @@ class JiraCloud(Tracker):
         local = times.parse(times.from_micros(row.at)).astimezone(timezone(timedelta(hours=4)))
         updated = local.isoformat(timespec="milliseconds").replace("+04:00", "+0400")
         fields = {"summary": f"Number {row.number}", "description": row.body, "updated": updated}
-        return {"id": str(10_000 + row.number), "key": self.id_form.format(row.number), "fields": fields}
+        return {
+            "id": str(10_000 + row.number),
+            "key": self.id_form.format(row.number),
+            "fields": fields | {"reporter": {"displayName": "Ana"}},
+            "renderedFields": {"description": row.html},
+        }
 
 
 class JiraDataCenter(JiraCloud):

@@ -14,6 +14,7 @@ class Row:
     sorted_at: int | None = None
     """Its time in the index, where that is behind the time that it shows."""
     body: object = None
+    html: str | None = None
 
     @property
     def indexed(self):
