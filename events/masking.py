@@ -16,8 +16,11 @@ _PASS_PARAMETER = re.compile(r"(?i)([?&;]pass=)([^&\s`]+)")
 _USER_PARAMETER = re.compile(r"(?i)[?&;](?:u|user|user_?name|login|email)=")
 # The second form is that of an address inside another, as a feed proxy is given one.
 _PARAMETER = re.compile(r"(?i)(?:[?&;](?P<name>[\w.\[\]-]{1,64}+)=|%(?:3F|26)(?P<inner>[\w.-]{1,64}+)%3D)")
-_VALUE = re.compile(r"""(?:[^&\s`"<>#']|'(?=\w)){1,8192}+""")
-_ALREADY_HIDDEN = re.compile(r"\*\*\*(?:[0-9a-f]{4})?")
+_VALUE = re.compile(r"""(?:[^&\s`"<>#']|'(?=\w))++""")
+_INNER_VALUE = re.compile(r"""(?:(?!%26)[^&\s`"<>#'])++""")
+_TELLING_CHARS = 200
+"""Of a value, these say whether it is a token. To judge each value whole would take quadratic time."""
+_PRIVATE_SEGMENT = re.compile(r"(?i)(/(?:private[/-]|(?:token|secret|auth|key|api_?key)/))([\w-]{16,}+)")
 # No scheme, a slash too few or too many, or a password with a character that ends a host.
 _MISTYPED = re.compile(
     r"""(?ix) (?P<start> \b(?!file:)[a-z][a-z0-9+.-]{0,15}(?::/++|;?//) | (?<![^\s"'`<(])(?://)?(?!file:|mailto:) )
@@ -121,8 +124,12 @@ def credentials_in(url: str) -> list[Credential]:
 
 
 def _replace_tokens(text: str, stand_in: Callable[[Credential], str]) -> str:
-    if "=" not in text and "%" not in text:
-        return text
+    def segment(match: re.Match[str]) -> str:
+        return (
+            match[1] + stand_in(Credential(match[1], match[2], is_password=False))
+            if is_token("key", match[2])
+            else match[0]
+        )
 
     def password(match: re.Match[str]) -> str:
         is_secret = has_user or is_token("pass", SECRET_NAME.sub("", match[2]))
@@ -130,21 +137,29 @@ def _replace_tokens(text: str, stand_in: Callable[[Credential], str]) -> str:
             return match[0]
         return match[1] + stand_in(Credential(match[1][1:], match[2]))
 
+    text = _WEB_ADDRESS.sub(lambda address: _PRIVATE_SEGMENT.sub(segment, address[0]), text)
+    if "=" not in text and "%" not in text:
+        return text
     has_user = bool(_USER_PARAMETER.search(text))
     text, done = _PASS_PARAMETER.sub(password, text), 0
     parts: list[str] = []
     for found in _PARAMETER.finditer(text):
         name, start = found["name"] or found["inner"], found.end()
-        if start <= done or not may_name_token(name) or not (written := _VALUE.match(text, start)):
+        if start <= done or not may_name_token(name):
             continue
-        value = (written[0] if found["name"] else written[0].partition("%26")[0]).rstrip(",;:)")
-        rest = SECRET_NAME.sub("", value)
-        if not _ALREADY_HIDDEN.match(value) and is_token(name, rest, is_beside_name=rest != value):
-            before = found[0][1 if found["name"] else 3 :]
+        opening = _value(found, start + _TELLING_CHARS)
+        rest = SECRET_NAME.sub("", opening)
+        if not opening.startswith(HIDDEN) and is_token(name, rest, is_beside_name=rest != opening):
+            before, value = found[0][1 if found["name"] else 3 :], _value(found, len(text))
             credential = Credential(before, value, is_password=False, is_wordlike=is_wordlike(name, value))
             parts += (text[done:start], stand_in(credential))
             done = start + len(value)
     return "".join(parts) + text[done:]
+
+
+def _value(parameter: re.Match[str], end: int) -> str:
+    written = (_VALUE if parameter["name"] else _INNER_VALUE).match(parameter.string, parameter.end(), end)
+    return written[0].rstrip(",;:)") if written else ""
 
 
 def _replace_passwords(text: str, stand_in: Callable[[Credential], str]) -> str:

@@ -41,9 +41,10 @@ def is_token(name: str, value: str, *, is_beside_name: bool = False) -> bool:
 
 def is_wordlike(name: str, value: str) -> bool:
     """As in `token=bitcoin` and `key=python3`, which would otherwise take a word out of every entry."""
+    name = _bare(name)
     return bool(
         re.fullmatch("[A-Za-z]{1,8}|[0-9]{1,7}", value)
-        or (_bare(name) == "key" and re.fullmatch("[A-Za-z]{1,8}[0-9]{1,4}", value))
+        or (not _CERTAIN.fullmatch(name) and name.endswith("key") and re.fullmatch("[A-Za-z]{1,8}[0-9]{1,4}", value))
     )
 
 

@@ -29,8 +29,7 @@ class Secrets:
         self._headers = headers
         self._basic_auth = basic_auth
         self._scrubber = Scrubber()
-        if headers or basic_auth or credentials or "$" in url or "@" in url or "=" in url:
-            self._scrubber.learn(self._named())
+        self._scrubber.learn(self._named())
 
     def _named(self) -> dict[str, str]:
         url, basic_auth = self._url, self._basic_auth

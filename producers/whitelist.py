@@ -32,11 +32,6 @@ _HEAD = re.compile(
 _ESCAPE = re.compile(r"\\([^\w\s]|_)|&#[0-9]{1,7};")
 
 
-def rejected_in(text: str) -> str:
-    found = re.search(r"dribbble\.com|behance\.net|linkedin\.com", text.lower())
-    return found[0] if found else ""
-
-
 def slug(title: str) -> str:
     return re.sub("[^a-z0-9]+", "-", title.lower()).strip("-")
 

@@ -26,6 +26,7 @@ _MODULES = {
     "serve": "fleet",
     "worker": "fleet",
     "consume": "fleet",
+    "secrets": "secrets",
     "subscribe": "fleet",
     "search": "search",
     "sources": "sources",

@@ -70,7 +70,7 @@ def worker(
     with until_stopped() as stop, streams_of(context, redis) as streams:
         from watchline.serving import remote
 
-        remote.work(streams, stop, jobs, workspace_of(context).checkers)
+        remote.work(streams, stop, jobs, workspace_of(context))
 
 
 def consume(
@@ -87,7 +87,7 @@ def consume(
     with until_stopped() as stop, streams_of(context, redis) as streams:
         from watchline.serving import remote
 
-        remote.consume(streams, stop, name)
+        remote.consume(streams, stop, name, workspace_of(context))
 
 
 def subscribe(

@@ -12,7 +12,7 @@ JOBS = {
     "Read what is new": ("report", "web", "search", "review"),
     "See why": ("status", "explain", "damped", "coverage", "log", "replay"),
     "Tell people and programs": ("routes", "subscribe", "mcp"),
-    "Scale out on Redis": ("worker", "consume", "streams"),
+    "Scale out on Redis": ("worker", "consume", "secrets", "streams"),
     "Build on the log": ("kfm", "claims", "edition"),
 }
 
@@ -42,6 +42,7 @@ EXAMPLES = {
     "mcp": ("-C my-watch mcp", "-C my-watch mcp --allow-writes"),
     "worker": ("--redis redis://127.0.0.1:6379 worker",),
     "consume": ("--redis redis://127.0.0.1:6379 consume classifier",),
+    "secrets": ("secrets", "secrets --json"),
     "streams": ("streams lag", "streams parked", "streams retry"),
     "kfm": ("kfm list",),
     "claims": (

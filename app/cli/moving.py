@@ -3,6 +3,7 @@
 import re
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -67,7 +68,7 @@ def add(
         raise UsageError(f"it cannot be added: {error}") from None
     request = Request(source=source, limits=editor.settings.limits, policy=editor.settings.fetch)
     try:
-        finding = find_feed(request, whitelist.watched, pick)
+        finding = find_feed(request, whitelist.watched, pick, partial(whitelist.rejected.check, ""))
     except SourceError as error:
         raise WatchlineError(f"{tokens_masked(source.url)}: {error}{_hint(source.url)}") from None
     if not as_json:

@@ -14,7 +14,8 @@ from rq.job import Job
 from rq.serializers import JSONSerializer
 from rq.timeouts import BaseDeathPenalty
 
-from watchline.events.checks import Request
+from watchline.events import times
+from watchline.events.checks import Check, Failed, Request
 from watchline.events.counting import counted
 from watchline.events.errors import TransportError
 from watchline.events.inbox import send_checks
@@ -22,6 +23,7 @@ from watchline.events.presence import Presence, process_name
 from watchline.events.streams import Streams
 from watchline.producers.fetcher import check_all
 from watchline.producers.shared_spacing import SharedSpacing
+from watchline.runners.gatekeeper import Gatekeeper
 
 logger = logging.getLogger(__name__)
 logging.getLogger("rq").addHandler(logging.NullHandler())
@@ -44,16 +46,32 @@ def fetch(namespace: str, reply_to: str, requests: list[dict[str, Any]]) -> None
 
     if not is_awaited():
         return
-    with closing(
-        check_all(
-            [Request.model_validate(row) for row in requests], SharedSpacing(streams), None, job.stop, job.checkers
-        )
-    ) as batches:
+    allowed = []
+    for request in map(Request.model_validate, requests):
+        if refusal := job.gatekeeper.source_refusal(request.source):
+            logger.warning("%s: %s", request.source.id, refusal)
+            send_checks(streams, [_refused(request, refusal)], reply_to)
+        else:
+            allowed.append(request)
+    with closing(check_all(allowed, SharedSpacing(streams), None, job.stop, job.checkers)) as batches:
         for checks in batches:
             if not is_awaited():
                 return
             send_checks(streams, checks, reply_to)
     logger.debug("checked %s", counted(len(requests), "source"))
+
+
+def _refused(request: Request, reason: str) -> Check:
+    return Check(
+        check_id=request.check_id,
+        source_id=request.source.id,
+        version=request.version,
+        checked_at=times.stamp(times.now()),
+        asked_at=request.asked_at,
+        covered_at=request.covered_at,
+        ask=request.ask,
+        result=Failed(outcome="misconfig", reason=reason),
+    )
 
 
 class FetchJob(Job):
@@ -62,6 +80,7 @@ class FetchJob(Job):
     stop: Event | None = None
     """Its worker's. The checks that it then leaves unbegun are queued again by whoever asked."""
     checkers: Path | None = None
+    gatekeeper: Gatekeeper
 
     @property
     def func(self) -> Callable[..., None]:
@@ -94,8 +113,11 @@ class FetchWorker(SimpleWorker):
 
     death_penalty_class = _NoTimeout
 
-    def __init__(self, streams: Streams, presence: Presence, checkers: Path, stop: Event | None = None) -> None:
+    def __init__(
+        self, streams: Streams, presence: Presence, checkers: Path, gatekeeper: Gatekeeper, stop: Event | None = None
+    ) -> None:
         self._checkers = checkers
+        self._gatekeeper = gatekeeper
         self._stop = stop
         self._presence = presence
         self._failures: list[BaseException] = []
@@ -130,7 +152,7 @@ class FetchWorker(SimpleWorker):
             return False
         job, queue = taken
         assert isinstance(job, FetchJob)
-        job.stop, job.checkers = self._stop, self._checkers
+        job.stop, job.checkers, job.gatekeeper = self._stop, self._checkers, self._gatekeeper
         self._presence.holds.add(job.id)
         try:
             on_taken()

@@ -20,6 +20,7 @@ from watchline.producers.shared_spacing import SharedSpacing
 from watchline.projections.state import State
 from watchline.runners.consuming import Member
 from watchline.runners.dispatch import Dispatch
+from watchline.runners.gatekeeper import Gatekeeper
 from watchline.runners.hub import Hub
 from watchline.runners.inline import InlineRunner
 from watchline.runners.jobs import FetchWorker
@@ -62,7 +63,7 @@ class RedisRunner:
         self._couriers = Couriers(workspace, recorder)
         self._hub = Hub(streams, recorder, setup)
         self._dispatch = Dispatch(streams, presence.name)
-        self._worker = FetchWorker(streams, presence, workspace.checkers)
+        self._worker = FetchWorker(streams, presence, workspace.checkers, Gatekeeper(lambda: setup))
         self._own_worker = Lanes()
         self._members = [Member(streams, consumer, presence.name) for consumer in consumers(lambda: setup.rules)]
 

@@ -1,16 +1,23 @@
 """Delivery from any host: batches arrive complete on a stream for each route, and results go to the inbox."""
 
 import logging
+from collections.abc import Iterator
 from functools import partial
 from threading import Event
 
 from pydantic import ValidationError
 
 from watchline.consumers.delivery.messages import Batch
+from watchline.consumers.delivery.retries import after_failure
 from watchline.consumers.delivery.sending import send_batch
+from watchline.events import times
+from watchline.events.checks import Result
+from watchline.events.errors import DeliveryError
 from watchline.events.groups import Group, Message
 from watchline.events.inbox import send_results
+from watchline.events.routing import route_consumer
 from watchline.events.streams import Streams
+from watchline.runners.gatekeeper import Gatekeeper
 from watchline.runners.lanes import Lanes
 
 logger = logging.getLogger(__name__)
@@ -25,7 +32,8 @@ def routes_key(streams: Streams) -> str:
 
 
 class Deliverer:
-    def __init__(self, streams: Streams, name: str, stop: Event) -> None:
+    def __init__(self, streams: Streams, name: str, gatekeeper: Gatekeeper, stop: Event) -> None:
+        self._gatekeeper = gatekeeper
         self._streams = streams
         self._name = name
         self._stop = stop
@@ -54,8 +62,18 @@ class Deliverer:
                 logger.warning("%s holds a batch that this release cannot read; it is dropped", group.stream)
                 self._stop.wait(5)  # The log's host will offer it again.
             else:
-                for result in send_batch(batch, workspace=None):
+                refusal = self._gatekeeper.route_refusal(batch.route)
+                for result in _refused(batch, refusal) if refusal else send_batch(batch, workspace=None):
                     send_results(self._streams, [result])
                     if self._stop.is_set():
                         break
             group.acknowledge([message], delete=True)
+
+
+def _refused(batch: Batch, reason: str) -> Iterator[Result]:
+    """A failed attempt at its first message. That parks nothing, whatever the route's limit on attempts."""
+    route, error = batch.route.model_copy(update={"attempts": None}), DeliveryError(reason)
+    logger.warning("route %s: %s", route.name, reason)
+    for message in batch.messages[:1]:
+        failure = after_failure(route, message.cause, message.attempt, batch.streak + 1, error, times.now())
+        yield Result(route_consumer(route.name), message.cause, message.cause_hash, failure)

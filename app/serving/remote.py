@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from pathlib import Path
 from threading import Event
 
 from pydantic import ValidationError
@@ -16,8 +15,10 @@ from watchline.consumers.rules import Rules
 from watchline.events.presence import Presence
 from watchline.events.streams import Streams
 from watchline.runners.consuming import Member
+from watchline.runners.gatekeeper import CurrentSetup, Gatekeeper
 from watchline.runners.lanes import Lanes
 from watchline.serving.outages import Outages
+from watchline.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
@@ -35,9 +36,10 @@ def _joined(streams: Streams, role: str, stop: Event) -> Iterator[tuple[Presence
     logger.info("%s stopped", role)
 
 
-def work(streams: Streams, stop: Event, jobs: int, checkers: Path) -> None:
+def work(streams: Streams, stop: Event, jobs: int, workspace: Workspace) -> None:
     from watchline.runners.jobs import FetchWorker
 
+    gatekeeper = Gatekeeper(CurrentSetup(workspace))
     with _joined(streams, "worker", stop) as (presence, outages):
         workers: dict[int, FetchWorker] = {}
         lanes = Lanes()
@@ -46,7 +48,7 @@ def work(streams: Streams, stop: Event, jobs: int, checkers: Path) -> None:
             try:
                 with outages.ridden_out():
                     if slot not in workers:
-                        workers[slot] = FetchWorker(streams, presence, checkers, stop)
+                        workers[slot] = FetchWorker(streams, presence, workspace.checkers, gatekeeper, stop)
                     workers[slot].take_one(1, taken.set)
             finally:
                 taken.set()
@@ -84,10 +86,10 @@ class _PublishedRules:
         return True
 
 
-def consume(streams: Streams, stop: Event, name: str) -> None:
+def consume(streams: Streams, stop: Event, name: str, workspace: Workspace) -> None:
     with _joined(streams, name, stop) as (presence, outages):
         if name == "delivery":
-            _deliver(streams, stop, presence, outages)
+            _deliver(streams, stop, presence, outages, workspace)
             return
         rules = _PublishedRules(streams, stop)
         [consumer] = (consumer for consumer in consumers(lambda: rules.current) if consumer.name == name)
@@ -98,10 +100,10 @@ def consume(streams: Streams, stop: Event, name: str) -> None:
         _leave(member.leave)
 
 
-def _deliver(streams: Streams, stop: Event, presence: Presence, outages: Outages) -> None:
+def _deliver(streams: Streams, stop: Event, presence: Presence, outages: Outages, workspace: Workspace) -> None:
     from watchline.runners.remote_delivery import Deliverer
 
-    deliverer = Deliverer(streams, presence.name, stop)
+    deliverer = Deliverer(streams, presence.name, Gatekeeper(CurrentSetup(workspace)), stop)
     while not stop.wait(0.05):
         with outages.ridden_out():
             deliverer.step()

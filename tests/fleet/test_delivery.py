@@ -113,7 +113,7 @@ def test_a_receiver_that_hangs_delays_no_other_and_its_message_survives_a_kill(p
     sender = fleet.get("consume delivery", fleet["serve"])
     sender.kill()
     sender.wait()
-    project.elsewhere("consume", "delivery") if project.redis else project.serve()
+    project.launch("consume", "delivery") if project.redis else project.serve()
     until(lambda: len(project.events("delivery-made", route="hook")) == 2)
     first, again, second = (visit.headers["webhook-id"] for visit in posted(site))
     assert first == again != second
@@ -227,7 +227,7 @@ def test_a_batch_that_waits_in_redis_goes_to_the_routes_new_address(on_redis, si
     until(lambda: on_redis.redis.client.xlen("watchline:deliveries:hook"))
     on_redis.settings(route(webhook=site.answer("/new")))
     until(lambda: b"/new" in on_redis.redis.client.hget("watchline:routes", "hook"))
-    on_redis.elsewhere("consume", "delivery")
+    on_redis.launch("consume", "delivery")
     until(lambda: on_redis.events("delivery-made"))
     assert (len(posted(site)), len(posted(site, "/new"))) == (0, 1)
 

@@ -141,7 +141,8 @@ def test_every_process_rides_out_a_wipe_and_a_restart(on_redis, site):
 
 def test_run_beside_a_fleet_uses_its_workers(on_redis, site, monkeypatch):
     on_redis.watch(source("A", site.feed("/a", post("0")) + "?key=${ONLY_THERE}"))
-    on_redis.elsewhere("worker", env={**os.environ, "ONLY_THERE": "their-secret"})
+    theirs = {"ONLY_THERE": "their-secret", "WATCHLINE_SECRET_HOSTS": on_redis.call("secrets").out}
+    on_redis.elsewhere("worker", env=os.environ | theirs)
     on_redis.serve("--interval", "1h", roles=("consume classifier", "consume kfm"))
     until(lambda: on_redis.events("report-published") and len(roles(on_redis)) == 4)
     site.feed("/a", post("1", "Pitfalls"), post("0"))

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -91,7 +92,10 @@ class Project:
 
     def serve(self, *arguments, roles=("worker", "consume classifier", "consume kfm")):
         """`serve`, and on Redis the rest of a fleet. By role."""
-        fleet = {role: self.elsewhere(*role.split()) for role in (roles if self.redis else ())}
+        granted = {"WATCHLINE_SECRET_HOSTS": self.call("secrets", expect=None).out} if self.redis else {}
+        fleet = {
+            role: self.elsewhere(*role.split(), env=os.environ | granted) for role in (roles if self.redis else ())
+        }
         return fleet | {"serve": self.launch("serve", *(arguments or ("--interval", "200ms")))}
 
     def stop(self, *processes):
