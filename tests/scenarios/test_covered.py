@@ -37,7 +37,7 @@ def old(inline, site, later):
     return inline
 
 
-def test_covered_is_said_only_where_it_is_shown(project, site):
+def test_promise_10_covered_is_said_only_where_it_is_shown(project, site):
     write_days(project, site)
     left_out = {"usability-lab": ["possible gap"], "field-notes": ["failing"]}
     in_words = ("usability-lab (possible gap)", "field-notes (failing)")

@@ -64,7 +64,7 @@ def echoing(token, *more):
     return [*more, echo, post("2", guid=None, link=None, pubDate=None, description=f"No id, and {token}.")]
 
 
-def test_a_token_typed_into_an_address_is_stored_and_shown_nowhere(project, site):
+def test_promise_11_by_default_a_typed_token_is_stored_and_shown_nowhere(project, site):
     page = site.serve(
         "/page", f'<html><body><p>Key {TOKEN}, <a href="?key={TOKEN}&amp;n=2">on</a></p></body></html>'.encode()
     )
