@@ -51,7 +51,7 @@ def diff(
     matches = identify(history, entries, last := (at := last_success(source, check)) and whole_seconds(at))
     extractors = source.cursor.get("extractor", cursor.get("extractor")), cursor.get("extractor")
     events: list[Payload] = [gap] if (gap := possible_gap(source, history, check, matches)) else []
-    is_news, again, since = _news(source, check, matches), reissued(matches, last), check.ask.since
+    is_news, again, since = _news(source, check, matches), reissued(history, matches, last), check.ask.since
     moved, damped, completed = [], [], []
     for match in _oldest_first(matches):
         entry, known, streak = match.entry, match.known, 1

@@ -30,6 +30,7 @@ def outcome(
     is_switched = extractors[0] != extractors[1]  # `watch-body` was turned on or off.
     is_watched = watches_content and not (is_switched and now.content_hash == known.content_hash)
     content = "same" if is_watched else verdicts.pop("content", "same")
+    attachments = verdicts.pop("attachments", "same")
     found = set(verdicts.values()) - {"same"}
     if "tell" in found:
         return "edited"
@@ -43,7 +44,7 @@ def outcome(
         return "restless" if is_same_post else "edited"
     if "restored" in found:
         return "noise"
-    return "counter" if content in ("same", "counter") else "content"
+    return "counter" if content in ("same", "counter") and attachments == "same" else "content"
 
 
 def _verdicts(past: Past, now: ItemSeen, streak: int) -> dict[str, damping.Verdict]:

@@ -79,12 +79,14 @@ def has_moved(match: Match) -> bool:
     return _look(known.entry_id, known)[:2] != _look(entry.id, entry)[:2]
 
 
-def reissued(matches: Sequence[Match], last_check: str | None) -> set[str]:
+def reissued(history: Sequence[Item], matches: Sequence[Match], last_check: str | None) -> set[str]:
     """The ids of the items that had left the document, and are back with a date since then."""
     known = [(match.entry, match.known) for match in matches if match.known]
     redated = [(entry, item) for entry, item in known if (entry.published or "") > (item.published or "")]
-    if not last_check or len(redated) == len(known) > 1:
-        return set()  # A source that dates all its entries anew each time says nothing by it.
+    # A source that dates all its entries anew each time says nothing by it, nor by having been empty for a check.
+    were_replaced = all(item.left_at for _, item in known) and not all(item.left_at for item in history)
+    if not last_check or (len(redated) == len(known) > 1 and not were_replaced):
+        return set()
     # By the day, since many dates have no time.
     return {
         item.id

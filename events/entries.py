@@ -1,7 +1,14 @@
 """An entry as fetched."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from html import unescape
 from typing import Protocol
+
+from watchline.events.links import untracked
+
+_TARGET = re.compile(r"""\shref=(?:"([^"<>]*+)|'([^'<>]*+))""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,12 +52,12 @@ class Entry:
     summary_rest: str = ""
     """What `summary` leaves out for its length."""
     html: str = ""
-    """The content's, or the summary's if `html_is_summary`."""
-    html_is_summary: bool = False
+    """Of the content, where that says more than the summary."""
+    summary_html: str = ""
     content: str = ""
     """Plain text beyond the summary, where there is no HTML for it."""
     content_hash: str = ""
-    """Of the content's text and the references, which `hash` need not cover."""
+    """Of the content's text, the references and the attachments, which `hash` need not cover."""
     watches_content: bool = False
     """Whether a change in the content alone is an edit."""
     author: str = ""
@@ -65,3 +72,9 @@ class Bounds(Protocol):
 
     @property
     def summary_chars(self) -> int: ...
+
+
+def attachments(html: str, enclosures: Iterable[Enclosure], author: str) -> str:
+    """What an entry has besides its words, one to a line. An enclosure's query is often a token that expires."""
+    targets = (untracked(unescape(double or single)) for double, single in _TARGET.findall(html))
+    return "\n".join(filter(None, (*targets, *(one.url.partition("?")[0] for one in enclosures), author)))

@@ -5,8 +5,8 @@ from typing import Literal
 DampingReason = Literal["restless", "counter", "content", "noise"]
 
 REASONS: dict[DampingReason, str] = {
-    "restless": "only words that keep changing changed; they are told when they settle",
+    "restless": "these words keep changing, and will be told when they settle",
     "counter": "only a counter changed",
-    "content": "only the full content changed, and its source has no watch-body",
+    "content": "the title and summary are unchanged",
     "noise": "words that keep changing are back as they were last told",
 }

@@ -8,7 +8,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from watchline.events.differences import patched
-from watchline.events.entries import Enclosure
+from watchline.events.entries import Enclosure, attachments
 from watchline.events.noise import DampingReason
 from watchline.events.text import html_to_text
 
@@ -104,11 +104,10 @@ class ItemSeen(Payload):
     streak: int = Field(default=1, description="For an edit: on how many checks running the item has changed.")
     summary_rest: str = Field(default="", description="What summary leaves out for its length.")
     html: str = Field(default="", description="The content, as the source gave it. It is not sanitised.")
-    summary_html: str = Field(
-        default="", description="Where the content is just the summary: its HTML, as a patch of the whole summary."
-    )
+    html_patch: str = Field(default="", description="Instead, if it repeats the summary: a patch of the whole summary.")
+    summary_html: str = Field(default="", description="The summary's own HTML, as a patch of the whole summary.")
     content: str = Field(default="", description="The content as plain text, where there is no HTML.")
-    content_hash: str = Field(default="", description="Of the content's text and the references.")
+    content_hash: str = Field(default="", description="Of the content's text, its links and all that follows.")
     author: str = ""
     enclosures: tuple[Enclosure, ...] = ()
     references: tuple[str, ...] | None = Field(default=None, description="A page's link targets and images' texts.")
@@ -120,11 +119,17 @@ class ItemSeen(Payload):
     @property
     def content_text(self) -> str:
         """Empty where the summary says it all."""
-        return self.content or (self.html and html_to_text(self.html))
+        return self.content or (html_to_text(self.content_html) if self.html or self.html_patch else "")
 
     @property
     def content_html(self) -> str:
-        return self.html or patched(self.whole_summary, self.summary_html)
+        """The summary's, where there is no other content."""
+        return self.html or patched(self.whole_summary, self.html_patch or self.summary_html)
+
+    @property
+    def attachments(self) -> str:
+        content = self.content_html if self.html or self.html_patch else ""
+        return attachments(patched(self.whole_summary, self.summary_html) + content, self.enclosures, self.author)
 
     @property
     def full_text(self) -> str:

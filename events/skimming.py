@@ -51,6 +51,7 @@ class Seen(_Strict, frozen=True):
     streak: _Count = 1
     summary_rest: str = ""
     html: str = ""
+    html_patch: str = ""
     summary_html: str = ""
     content: str = ""
     content_hash: str = ""

@@ -39,6 +39,7 @@ class Texts(NamedTuple):
     summary: str
     content: str | None
     references: str | None
+    attachments: str | None
 
     @classmethod
     def of(cls, item: ItemSeen) -> "Texts":
@@ -47,11 +48,15 @@ class Texts(NamedTuple):
             item.whole_summary,
             item.content_text if item.content_hash else None,
             None if item.references is None else "\n".join(item.references),
+            item.attachments if item.content_hash else None,
         )
 
 
 def recorded_fields(entry: Entry) -> dict[str, Any]:
     """The fields of `ItemSeen` that come from the entry as it stands."""
+    summary = entry.summary + entry.summary_rest
+    html_patch = entry.html and markup_patch(summary, entry.html)
+    repeats = len(html_patch) < len(entry.html)
     return {
         "hash": entry.hash,
         "title": entry.title,
@@ -66,12 +71,13 @@ def recorded_fields(entry: Entry) -> dict[str, Any]:
         "author": entry.author,
         "enclosures": entry.enclosures,
         "references": entry.references,
-        "html": "" if entry.html_is_summary else entry.html,
-        "summary_html": markup_patch(entry.summary + entry.summary_rest, entry.html) if entry.html_is_summary else "",
+        "html": "" if repeats else entry.html,
+        "html_patch": html_patch if repeats else "",
+        "summary_html": entry.summary_html and markup_patch(summary, entry.summary_html),
     }
 
 
-_PATCHED = ("title", "summary", "summary_rest", "content", "html", "summary_html", "author")
+_PATCHED = ("title", "summary", "summary_rest", "content", "html", "html_patch", "summary_html", "author")
 _REPLACED = ("published", "tags", "enclosures")
 
 

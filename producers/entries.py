@@ -6,7 +6,7 @@ from hashlib import sha256
 from itertools import chain, islice
 
 from watchline.events.blocks import BLOCK_CHARS, slices
-from watchline.events.entries import Bounds, Enclosure, Entry
+from watchline.events.entries import Bounds, Enclosure, Entry, attachments
 from watchline.events.masking import without_login, without_logins
 from watchline.events.text import CONTROLS, html_to_text, plain
 from watchline.producers.secrets import Secrets
@@ -30,6 +30,7 @@ def make_entry(
     tags: Iterable[str] = (),
     body: str = "",
     html: str = "",
+    summary_html: str = "",
     content: str | None = None,
     enclosures: Iterable[Enclosure] = (),
     author: str = "",
@@ -48,8 +49,11 @@ def make_entry(
     link, digest = _address(link, secrets), _digest(title, summary)
     has_content = content not in ("", summary)
     html = _storable(secrets.scrub(html))
-    if not has_content and "<" not in html:
-        html = ""  # It would only repeat the summary.
+    summary_html = summary_html and _storable(secrets.scrub(summary_html))
+    if not has_content:
+        html, summary_html = "", html or summary_html
+    author = author and _storable(secrets.scrub(plain(author)))[:MAX_AUTHOR_CHARS]
+    enclosures = _bounded_enclosures(enclosures, secrets) if enclosures else ()
     title, summary, content = _storable(title), _storable(summary), _storable(content) if has_content else ""
     if references is not None:
         references = tuple(filter(None, (_storable(secrets.scrub(plain(one))) for one in references)))
@@ -66,13 +70,15 @@ def make_entry(
         zoned=zoned,
         tags=_bounded_tags(secrets.scrub(plain(tag)) for tag in tags),
         html=html,
-        html_is_summary=bool(html) and not has_content,
+        summary_html=summary_html if "<" in summary_html else "",
         content="" if html else content,
-        content_hash=_digest(content, "\n".join(references or ()))[:12],
+        content_hash=_digest(
+            content, "\n".join((*(references or ()), attachments(summary_html + html, enclosures, author)))
+        )[:12],
         watches_content=bool(body),
         references=references,
-        author=author and _storable(secrets.scrub(plain(author)))[:MAX_AUTHOR_CHARS],
-        enclosures=_bounded_enclosures(enclosures, secrets) if enclosures else (),
+        author=author,
+        enclosures=enclosures,
     )
 
 

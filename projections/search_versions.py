@@ -74,7 +74,7 @@ def labels_of(item: ItemSeen) -> str:
 
 
 def links_of(item: ItemSeen) -> str:
-    return " ".join(map(bare_link, (item.link, *(item.references or ()))))
+    return " ".join(map(bare_link, (item.link, *(item.references or ()), *item.attachments.split())))
 
 
 def _texts(item: ItemSeen) -> tuple[str, ...]:

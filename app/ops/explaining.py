@@ -1,14 +1,16 @@
 """Why an item is where it is: its versions, and all that followed from each."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import partial
 
 from watchline.consumers.delivery.digest import is_in_digest
 from watchline.consumers.ledger import Ledger
 from watchline.events import kfm
+from watchline.events.envelope import Event
 from watchline.events.errors import UsageError
 from watchline.events.masking import masked
-from watchline.events.payloads import SKIP, ItemClassified, ItemsRekeyed
+from watchline.events.payloads import SKIP, ItemClassified, ItemSeen, ItemsRekeyed
 from watchline.events.routing import route_consumer
 from watchline.events.versions import Version
 from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
@@ -51,7 +53,7 @@ def story(state: State, source: SourceState, item_id: str, shown: slice = slice(
         "published": latest.published,
         "author": latest.author,
         "versions": [
-            _version(state, version, before) for before, version in zip([None, *versions], versions, strict=False)
+            _version(state, version, before, told) for before, version in zip([None, *versions], versions, strict=False)
         ],
         "version_count": count,
         "rekeyed": moves,
@@ -60,8 +62,12 @@ def story(state: State, source: SourceState, item_id: str, shown: slice = slice(
     }
 
 
-def _version(state: State, version: Version, before: Version | None) -> Row:
+def _version(state: State, version: Version, before: Version | None, told: Sequence[Event[ItemSeen]]) -> Row:
+    """A version whose words have settled is compared with the one that was last told."""
     item, results = version.item, state.results(version.position)
+    diff = diff_of(before.item, item) if before else None
+    if settled := bool(before and before.reason == "restless" and version.label == "edited" and diff is None):
+        diff = diff_of(told[bisect_left(told, version.position, key=lambda one: one.position) - 1].payload, item)
     row: Row = {
         "position": version.position,
         "seen_at": version.timestamp,
@@ -71,8 +77,8 @@ def _version(state: State, version: Version, before: Version | None) -> Row:
         "summary": item.whole_summary,
         "content": item.content_text if item.content_hash else None,
         "html": item.content_html,
-        "diff": (diff := diff_of(before.item, item) if before else None),
-        "settled": bool(before and before.reason == "restless" and version.label == "edited" and diff is None),
+        "diff": diff,
+        "settled": settled,
         **dict.fromkeys(("classification", "rationale", "report")),
         "deliveries": _deliveries(state, version.position),
         "parked": [work.error for work in state.parked() if work[:2] == ("classifier", version.position)],

@@ -41,14 +41,22 @@ def changed_fields(before: ItemSeen, after: ItemSeen) -> dict[str, tuple[str, st
     return changed
 
 
-def word_diff(before: str, after: str) -> str:
-    """As `git diff --word-diff` writes it."""
-    return " ".join(
-        same + (gone and f"[-{gone}-]") + (come and f"{{+{come}+}}") for same, gone, come in pieces(before, after)
+class WordDiff(str):
+    """As `git diff --word-diff` writes it. A page draws its `pieces` instead, since a text may hold those marks."""
+
+    pieces: list[Piece]
+
+
+def word_diff(before: str, after: str) -> WordDiff:
+    found = list(pieces(before, after))
+    diff = WordDiff(
+        " ".join(same + (gone and f"[-{gone}-]") + (come and f"{{+{come}+}}") for same, gone, come in found)
     )
+    diff.pieces = found
+    return diff
 
 
-def diff_of(before: ItemSeen, after: ItemSeen) -> dict[str, str] | None:
+def diff_of(before: ItemSeen, after: ItemSeen) -> dict[str, WordDiff] | None:
     """By field. It is empty where they differ only in text that the earlier one's record lacks."""
     changed = {name: word_diff(*texts) for name, texts in changed_fields(before, after).items()}
     return changed if changed or before.hash != after.hash else None

@@ -1,6 +1,5 @@
 """What is new, search, and an item's own page."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
@@ -18,7 +17,6 @@ from watchline.ops.explaining import story
 from watchline.ops.health import source_named, trouble_in
 from watchline.ops.news import news_rows
 from watchline.ops.queues import Row
-from watchline.ops.word_diff import pieces
 from watchline.projections.search import Filters, search
 from watchline.projections.state import State
 from watchline.web.rendering import PAGE, number_in, page
@@ -112,19 +110,11 @@ def item(site: Site, request: Request) -> Response:
     found = site.read(read)
     if not (versions := found["versions"][::-1]):
         raise HTTPException(404, "This item has no versions that far back.")
-    for number, (version, earlier) in enumerate(zip(versions, [*versions[1:], None], strict=True)):
-        changed = [name for name in version["diff"] or () if earlier]
+    for number, version in enumerate(versions):
         version["number"] = found["version_count"] - passed - number
         version["why"] = REASONS.get(version["reason"])
-        version["changes"] = {
-            name: list(pieces(_as_text(earlier[name]), _as_text(version[name]))) for name in changed if earlier
-        }
     more = passed + _VERSIONS if len(versions) > _VERSIONS else None
     return page(request, "item.html", item=found, versions=versions[:_VERSIONS], more=more)
-
-
-def _as_text(field: str | Sequence[str] | None) -> str:
-    return field if isinstance(field, str) else " ".join(field or ())
 
 
 def damped(site: Site, request: Request) -> Response:

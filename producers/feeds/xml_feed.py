@@ -160,6 +160,7 @@ def _entry(
         body=body.text if body and watch_body else "",
         content=fullest.text if fullest else "",
         html=read_html(fullest.element, summaries[fullest.name]) if fullest else _wordless_html(fields, summaries),
+        summary_html=read_html(texts[0].element, summaries[texts[0].name]) if texts and texts[0] is not fullest else "",
         author=stated.creator(element, fields),
         enclosures=list(_enclosures(fields, base, names)),
         link=resolve(link_base, link),

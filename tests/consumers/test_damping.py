@@ -41,6 +41,11 @@ def test_a_change_beside_a_clock_is_told_at_once_and_only_once(before, after):
     assert beside_a_clock(*[before] * 6, *[after] * 4) == [1, 2, 6]
 
 
+@pytest.mark.parametrize("form", ["kettle,{},{}", "[{},{}]", "Version {}.{}"])
+def test_a_number_is_not_damped_with_the_one_that_it_is_joined_to(form):
+    assert told_at(*(form.format(20 if n < 6 else 35, 100 + n) for n in range(9))) == [1, 2, 6]
+
+
 def test_words_in_place_of_a_restless_number_are_told_at_once():
     assert told_at(*(f"Seats left: {n}" for n in (9, 8, 7, 6, "none"))) == [1, 2, 4]
 
@@ -91,7 +96,13 @@ def test_a_list_that_grows_at_each_check_is_never_damped():
         "Kettles ({} comments)",
         "{} points by ada 2 hours ago | 5 comments",
         "Kettles [{} points, 5 comments]",
-        "Posted {} minutes ago",
+        "Posted {} minutes ago | 5 comments",
+        "Comments URL: https://news.example/item?id=38812345 Points: {} # Comments: 0",
+        "submitted by bob to tech {} points | 3 comments https://x.example",
+        "Some words {} comments.",
+        "Comments ({})",
+        "{} comments on this post",
+        "{0} posts - {0} participants Read full topic",
         "Kettles · 1,{}00 views",
     ],
 )
@@ -114,6 +125,11 @@ def test_a_counter_may_appear_and_change_its_noun():
         "Only {} views are allowed",
         "It costs ${} likes or not",
         "x{}1",
+        "Free flight to Paris: {}0,000 points",
+        "Senate passes bill: 5{} votes",
+        "Last incident: {} days ago",
+        "Refunds for orders placed up to {} days ago. 5 comments",
+        "The Dow fell {} points on Monday. 5 comments",
         "Officers charged KARE 1{} View Full Coverage",
         "It began {} years ago",
     ],

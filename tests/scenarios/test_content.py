@@ -120,3 +120,34 @@ def test_a_publishers_login_is_never_recorded(project, site):
     entry = post(None, "See " + link, link=link, description=f'<a href="{link}">{link}</a>')
     assert publish(project, site, entry) == ["https://blog.example/1"]
     assert b"hunter2" not in project.everything_written()
+
+
+def test_a_teaser_that_opens_the_content_is_logged_once_with_its_own_links(inline, site):
+    teaser = "<p>The parser has a flaw, we have found.</p>"
+    more = '<a href="https://keep.example/x">More</a>'
+    publish(inline, site, post("1", description=teaser + more, **{"content:encoded": teaser + BODY}))
+    assert inline.files.log.read_text().count("The parser has a flaw") == 1
+    assert (latest(inline)["html"], CVE in latest(inline)["content"]) == (teaser + BODY, True)
+    assert [len(hits(inline, link)) for link in ("https://keep.example/x", "https://cve.example/4455")] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("form", "changes"),
+    [
+        ('<description><![CDATA[<a href="https://x.example/{}">patch</a>]]></description>', 1),
+        ('<enclosure url="https://x.example/{}.mp3"/>', 1),
+        ("<author>{}</author>", 1),
+        ('<description><![CDATA[<a href="https://x.example/?utm_source={}">patch</a>]]></description>', 0),
+        ('<enclosure url="https://x.example/1.mp3?expires={}"/>', 0),
+    ],
+)
+def test_another_link_file_or_author_is_kept_and_counted(inline, site, form, changes):
+    inline.watch(source("A", site.url("/a")))
+    for word in ("former", "latter"):
+        site.serve(
+            "/a",
+            f"<rss><channel><item><guid>1</guid><link>/1</link>{form.format(word)}</item></channel></rss>".encode(),
+        )
+        report = inline.run("--json").json
+    assert (report["surfaced"], report["damped"], len(hits(inline, "latter"))) == (0, changes, changes)
+    assert ("latter" in inline.call("damped").out) == bool(changes)

@@ -31,6 +31,7 @@ def test_a_price_that_settles_is_told_though_the_page_says_not_modified(project,
     assert told == [1, 2, 4, 7]
     labels = zip(("baseline", "edited", "edited", "damped", "edited", "edited"), (50, 45, 40, 35, 35, 9), strict=True)
     assert versions(project, "text") == [(label, f"Kettle {price} EUR") for label, price in labels]
+    assert project.call("explain", "text").out.count("Kettle [-40-]{+35+} EUR") == 2
     project.call("log", "verify")
     project.call("replay", "--check")
 
@@ -77,7 +78,7 @@ def test_what_is_damped_is_counted_where_people_read_and_is_one_step_away(inline
     dashboard = Dashboard(inline)
     assert '<a href="/damped">2 changes were held back' in dashboard.text("/")
     assert f'href="/damped?report={report["id"]}"' in dashboard.text(f"/reports/{report['id']}")
-    assert "only a counter changed" in dashboard.text(f"/damped?report={report['id']}&source=a")
+    assert "<del>42 14</del> <ins>60 20</ins>" in dashboard.text(f"/damped?report={report['id']}&source=a")
 
 
 def test_a_damped_value_is_told_when_its_item_leaves_the_feed(project, site):
@@ -117,3 +118,12 @@ def test_a_feed_that_dates_everything_now_repeats_nothing_after_a_hiccup(inline,
         now = later(hours=1)
         site.feed("/a", *(post(name, pubDate=now) for name in names))
         assert inline.surfaced() == []
+
+
+def test_releases_that_return_together_are_told(inline, site, later):
+    inline.watch(source("A", site.url("/a")))
+    for posts in ([post("a"), post("c")], [post("b")]):
+        site.feed("/a", *posts)
+        inline.run()
+    site.feed("/a", *(post(name, pubDate=later(hours=1)) for name in "ac"))
+    assert sorted(inline.surfaced()) == ["a", "c"]
