@@ -59,7 +59,7 @@ def run(
     from watchline.workspace import redis_url
 
     ask = running.asked_for(refresh, since.isoformat() if isinstance(since, date) else since)
-    done = running.run(_workspace(workspace), ask, feed, redis_url(redis))
+    done = running.run(_workspace(workspace), ask, [] if feed is None else [feed], redis_url(redis))
     report = done.report.document()
     failures = {receipt.source_id: receipt.reason for receipt in done.failures}
     return RunResult(report["id"], report["summary"], done.report.markdown(), report["items"], failures)

@@ -1,5 +1,6 @@
 """A dry run: every check is made and judged, and nothing is recorded or sent."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -19,12 +20,14 @@ from watchline.settings import load_setup
 from watchline.workspace import Workspace
 
 
-def preview(workspace: Workspace, ask: Ask, feed: str | None) -> list[dict[str, Any]]:
+def preview(workspace: Workspace, ask: Ask, feeds: Sequence[str]) -> list[dict[str, Any]]:
     """In this process, even where there is a fleet: its workers' checks would be recorded."""
     setup = load_setup(workspace)
-    sources = {source.id: source for source in setup.sources if feed is None or source.id == feed.strip().lower()}
-    if not sources:
-        raise UsageError(f'there is no source "{feed}"; {suggest(feed or "", (source.id for source in setup.sources))}')
+    listed, wanted = {source.id: source for source in setup.sources}, [feed.strip().lower() for feed in feeds]
+    for name in wanted:
+        if name not in listed:
+            raise UsageError(f'there is no source "{name}"; {suggest(name, listed)}')
+    sources = {name: source for name, source in listed.items() if not wanted or name in wanted}
     with workspace.ledger_so_far() as ledger:
         requests, held = ledger.read(partial(requests_for, setup, list(sources.values()), ask))
         rows = {one.source_id: _row(one.source_id, one.outcome, one.reason, []) for one in held}

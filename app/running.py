@@ -66,12 +66,13 @@ def asked_for(refresh: bool, since: str | None) -> Ask:
 def run(
     workspace: Workspace,
     ask: Ask,
-    feed: str | None = None,
+    feeds: Sequence[str] = (),
     redis_url: str | None = None,
     progress: Progress = lambda done, total: None,
 ) -> Run:
     setup = _setup(workspace)
-    sources = setup.sources if feed is None else [_only(workspace, setup.sources, feed)]
+    wanted = {_named(workspace, setup.sources, feed).id for feed in feeds}
+    sources = [source for source in setup.sources if not wanted or source.id in wanted]
     with workspace.ledger() as ledger:
         recorder = Recorder(ledger, setup.pins)
         with _runner(workspace, setup, recorder, redis_url) as runner:
@@ -117,7 +118,7 @@ def _setup(workspace: Workspace) -> Setup:
         raise
 
 
-def _only(workspace: Workspace, sources: Sequence[Source], feed: str) -> Source:
+def _named(workspace: Workspace, sources: Sequence[Source], feed: str) -> Source:
     by_id = {source.id: source for source in sources}
     if source := by_id.get(feed.strip().lower()):
         return source

@@ -34,7 +34,8 @@ def activity(
         known, date = recorded.get(entry.id), entry.published or ""
         change: Change | None = "edited" if known else "new"
         # An index that lags may show an earlier version after a later one.
-        if known and (not reach.has_edits or known.hash == entry.hash or "" < date < (known.published or "")):
+        is_repeat = known and (not reach.has_edits or known.hash == entry.hash or "" < date < (known.published or ""))
+        if known and is_repeat and not known.untold:
             change = None
         elif check.ask.refresh:
             change = "baseline"

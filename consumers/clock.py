@@ -19,14 +19,14 @@ logger = logging.getLogger(__name__)
 _UNSET = "2020"
 """A clock that is earlier has not been set since its machine started, and proves nothing against the log."""
 _UNKNOWN = timedelta(days=1)
-"""How long before now a source is taken to have been listed, if every time that the log has of it is false."""
+"""How long ago, at least, a source is taken to have been listed, if every time that the log has of it is false."""
 
 
 def set_back(state: State, source: Source | None, past: SourceState, now: str) -> SetBack | None:
     """None unless some time of the source is after `now`.
 
     How far the clock was ahead, and for how long, is not known, so none of our earlier checks is a safe place
-    to go back to. The newest item is one: its publisher dated it, and some check saw it afterwards.
+    to go back to. An item's date is one, if a check that is not in the future saw the item after that date.
     """
     start = source.watch.start if source and source.watch else None
     was_listed_ahead = (past.listed_at or "") > now
@@ -39,11 +39,13 @@ def set_back(state: State, source: Source | None, past: SourceState, now: str) -
     latest = max(past.checked_at or "", past.covered_at or "", past.read_at or "")
     if not (was_listed_ahead or is_mark_ahead or latest > now) or now < _UNSET:
         return None
-    newest = state.newest_date(past.key, now)
+    newest = next((date for date, seen in state.dates_seen(past.key, now) if date <= seen <= now), None)
     # An imported source was last read before it was listed.
     listed_at = None if past.seeded and not past.version else past.listed_at
-    known = [newest and times.stamp(times.parse(newest)), listed_at, times.from_micros(start) if start else None]
-    to = max((at for at in known if at and at <= now), default=times.stamp(times.parse(now) - _UNKNOWN))
+    known = [newest, listed_at, times.from_micros(start) if start else None]
+    doubtful, _ = next(state.dates_seen(past.key, now), (now, now))
+    guess = min(doubtful, times.stamp(times.parse(now) - _UNKNOWN))
+    to = max((at for at in known if at and at <= now), default=guess)
     watermark = max(times.micros(to), 0 if was_listed_ahead else start or 0)
     return SetBack(at=now, to=to, watermark=watermark if is_mark_ahead else None)
 

@@ -39,11 +39,17 @@ def possible_gap(
     if not oldest or oldest < whole_seconds(last):
         # A 304 or an empty document said that there was nothing new, and no date bears that out.
         last = source.read_at or last
-        if oldest and oldest < whole_seconds(last):
+    edge = "before the last check"
+    if oldest and oldest < whole_seconds(last):
+        # The last check should have listed that entry. Its clock may have been ahead, or its copy stale.
+        newest = _newest_known(history, whole_seconds(source.version_at or last))
+        if not newest or oldest <= newest:
             return None
-    reason = f"none of its {len(matches)} entries was seen before or is dated before the last check"
+        edge = "as early as a known one"
+        last = max(times.stamp(times.parse(at)) for at in (newest, source.listed_at) if at and at <= oldest)
+    reason = f"none of its {len(matches)} entries was seen before or is dated {edge}"
     if len(matches) == 1:
-        reason = "its only entry was not seen before and is not dated before the last check"
+        reason = f"its only entry was not seen before and is not dated {edge}"
     if known:
         is_full = source.pace is not None and len(matches) >= 0.75 * source.pace.window
         if not (oldest and is_full and _are_pinned(known, history)):
@@ -67,6 +73,11 @@ def _reach(dates: Sequence[str], last: str, history: Sequence[Item]) -> str | No
         if old_end >= last or _has_outlasted(old_end, history):
             return min(since)
     return min(dates, default=None)
+
+
+def _newest_known(history: Sequence[Item], recorded_by: str) -> str | None:
+    """An item that is undated, or was dated in the future when it was seen, counts from when it was recorded."""
+    return max((min(item.published or recorded_by, recorded_by) for item in history), default=None)
 
 
 def _is_replaced(known: Item, entry: Entry) -> bool:

@@ -27,6 +27,7 @@ from watchline.events.payloads import (
 )
 from watchline.events.routing import source_of
 from watchline.events.skimming import Block, Classed, Seen
+from watchline.events.sources import WATCH_SCHEME
 from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
 from watchline.projections.claims import ClaimFold
 from watchline.projections.clock import corrected
@@ -135,10 +136,8 @@ class Fold:
             self._rename(listed)
         # Validators and a Retry-After belong to an address, and so does a check that is under way. A watermark stays,
         # and so does the note of how the recorded text was extracted.
-        # A new query does not look back into the old one's time.
         self._run(
             "UPDATE sources SET retry_at = NULL, version = version || '+',"
-            f" look_back_floor = json_extract(cursor, '$.{WATERMARK}'),"
             f" cursor = json_patch('{{}}', json_object('{WATERMARK}', json_extract(cursor, '$.{WATERMARK}'),"
             " 'extractor', json_extract(cursor, '$.extractor')))"
             " WHERE id = ? AND url NOT IN ('', ?)",
@@ -228,9 +227,14 @@ class Fold:
 
     def _set_back(self, key: int, back: SetBack) -> None:
         [row] = self._run(f"SELECT key, {_COLUMNS} FROM sources WHERE key = ?", (key,))
-        values = corrected(SourceState._make(row), back)[1:]
+        values = corrected(past := SourceState._make(row), back)[1:]
         self._run(f"UPDATE sources SET ({_COLUMNS}) = ({', '.join('?' * len(values))}) WHERE key = ?", (*values, key))
         self._holes.set_back(key, back.at, back.to)
+        if back.watermark is not None and past.url.partition(" ")[0] == f"{WATCH_SCHEME}schedule":
+            # Only the false clock made these ticks fire, so each is still owed at its true time.
+            self._items.settle()
+            after = times.whole_seconds(times.from_micros(back.watermark))
+            self._run("UPDATE items SET untold = 1 WHERE source = ? AND published > ?", (key, after))
 
     def _advance(self, source_id: str, watermark: int, at: str | None) -> None:
         self._run(

@@ -1,11 +1,12 @@
 """The holes in each source's coverage. A run of failures is one row, so reading a week costs the same in any log."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import orjson
 
+from watchline.events import times
 from watchline.events.payloads import SUCCESSES, CoverageGap, SourceChecked
 from watchline.projections.lines import Lines
 
@@ -85,7 +86,9 @@ class HoleState(Lines):
     def has_entries(self, source: int) -> bool:
         return bool(self._value("SELECT 1 FROM items WHERE source = ? LIMIT 1", source))
 
-    def newest_date(self, source: int, until: str) -> str | None:
-        """Of its items, by their publisher's clock."""
-        query = "SELECT max(published) FROM items WHERE source = ? AND published <= ?"
-        return self._value(query, source, until) or None
+    def dates_seen(self, source: int, until: str) -> Iterator[tuple[str, str]]:
+        """The date of each of its items, newest first, with the time at which the item was recorded."""
+        query = "SELECT published, position FROM items WHERE source = ? AND published <= ? ORDER BY 1 DESC"
+        for date, position in self._db.execute(query, (source, until)).fetchall():
+            if position:
+                yield times.stamp(times.parse(date)), self.event_at(position).timestamp

@@ -60,7 +60,7 @@ class SourceState(NamedTuple):
     watched_since: str | None = None
     """Its first check."""
     look_back_floor: int | None = None
-    """Its watermark at its last `--refresh` or change of query: what came before is not asked for again."""
+    """Its watermark at its last `--refresh`: what came before is not asked for again."""
     pace_json: str | None = None
     cursor_json: str = "{}"
     """Both are read only when asked for: a run lists every source several times."""
@@ -112,7 +112,7 @@ class Item(NamedTuple):
     content_hash: str = ""
     """Empty if it was recorded without its content."""
     untold: bool = False
-    """Whether its latest version has damped words that are to be told once they settle."""
+    """Whether its latest version is still to be told: damped words once they settle, or a tick that fired early."""
     left_at: str | None = None
     """Set while its source's document does not list it."""
 

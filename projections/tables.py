@@ -1,6 +1,6 @@
 """The index's tables."""
 
-LAYOUT = 20
+LAYOUT = 21
 """Raise it with any change to the tables or to how they are filled: an index of another layout is rebuilt."""
 
 UNFINISHED = "~"

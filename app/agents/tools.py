@@ -71,8 +71,7 @@ class Tools:
 
         def read(state: State) -> Row:
             start = _position(state, after)
-            rows = watched.rows(state, removed=True)
-            rows = [health.source_named(rows, source)] if source else rows
+            rows = [health.source_named(watched.rows(state, removed=True), source)] if source else watched.rows(state)
             known = source and state.source(rows[0]["id"])
             classes, name = watched.classes(state), watched.class_named(state, classification)
             wanted, key = (

@@ -9,6 +9,7 @@ from watchline.cli.console import JsonOption, print_json, print_table, workspace
 from watchline.cli.log import Since, Until
 from watchline.events import times
 from watchline.events.counting import counted
+from watchline.events.errors import UsageError
 from watchline.events.noise import REASONS
 
 if TYPE_CHECKING:
@@ -36,6 +37,10 @@ def coverage(
 
     given = (("--since", since), ("--until", until))
     first, last = [times.stamp(times.typed_moment(option, text)) if text else "" for option, text in given]
+    if first > (now := times.stamp(times.now())):
+        raise UsageError(f'--since "{since}" is in the future; give a time before {_time(now)} UTC')
+    if last and first > last:
+        raise UsageError("--since is later than --until; swap them")
     watched = Watched(workspace := workspace_of(context))
 
     def read(state: "State") -> "list[Row]":

@@ -36,8 +36,9 @@ def run(
         str | None,
         typer.Option(metavar="DATE", help="Also surface entries dated after YYYY-MM-DD[THH:MM:SSZ]."),
     ] = None,
-    feed: Annotated[
-        str | None, typer.Option("--source", "--feed", metavar="ID", help="Check only this source.")
+    feeds: Annotated[
+        list[str] | None,
+        typer.Option("--source", "--feed", metavar="ID", help="Check only this source. May be repeated."),
     ] = None,
     as_json: JsonOption = False,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 3 if any source could not be read.")] = False,
@@ -51,9 +52,9 @@ def run(
     ask = running.asked_for(refresh, since)
     workspace = workspace_of(context)
     if dry_run:
-        raise typer.Exit(_dry_run(workspace, ask, feed, as_json, strict))
+        raise typer.Exit(_dry_run(workspace, ask, feeds or [], as_json, strict))
     with progress_bar("Checking sources") as progress:
-        done = running.run(workspace, ask, feed, redis_url_of(context, redis), progress)
+        done = running.run(workspace, ask, feeds or [], redis_url_of(context, redis), progress)
     report = done.report.published
     for note in report.notes[:_NOTES_SHOWN]:
         say(f"note: {note.source_id}: {note.note}")
@@ -74,11 +75,11 @@ def run(
         raise typer.Exit(3)
 
 
-def _dry_run(workspace: "Workspace", ask: "Ask", feed: str | None, as_json: bool, strict: bool) -> int:
+def _dry_run(workspace: "Workspace", ask: "Ask", feeds: list[str], as_json: bool, strict: bool) -> int:
     from watchline.events.payloads import SUCCESSES
     from watchline.previewing import preview
 
-    rows = preview(workspace, ask, feed)
+    rows = preview(workspace, ask, feeds)
     if as_json:
         print_json({"checks": rows})
     else:

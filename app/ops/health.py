@@ -177,8 +177,8 @@ def recently_not_covered(state: State, rows: list[Row]) -> dict[str, list[str]]:
 
 
 def trouble_in(state: State, watched: Watched, rows: list[Row]) -> list[str]:
-    """In a few words, each reason why a list of what is new may lack something."""
-    left_out = recently_not_covered(state, rows)
+    """In a few words, each reason why a list of what is new may lack something. A removed source is none."""
+    left_out = recently_not_covered(state, [row for row in rows if row["state"] != "removed"])
     counts = Counter(reason for reasons in left_out.values() for reason in reasons)
     found = [f"{counted(count, 'source is', 'sources are')} {name}" for name, count in counts.items() if name in UNWELL]
     if counts[GAP]:

@@ -1,8 +1,13 @@
 """The part of a report that a route has chosen."""
 
-from watchline.events.payloads import SKIP, ItemClassified, KfmCandidate, ReportPublished
+from collections import Counter
+from collections.abc import Iterator
+
+from watchline.events.counting import counted
+from watchline.events.payloads import SKIP, ItemClassified, KfmCandidate, Note, ReportPublished
 from watchline.events.routing import source_of
 from watchline.events.skimming import Classed
+from watchline.events.sources import CATALOG_ID
 from watchline.events.work import RouteFilter
 from watchline.projections.report import Report
 from watchline.projections.state import State
@@ -12,7 +17,9 @@ def digest(chosen: RouteFilter, published: ReportPublished, state: State) -> Rep
     """Skipped items are counted, and notes are kept, whatever the classes: they say what the reader is not shown."""
     report, sources = Report.of(state, published), _ids(chosen.sources, state)
     items = [item for item in report.items if _is_chosen(item, sources, chosen.classes)]
-    narrowed: dict[str, object] = {}
+    notes = [one for one in published.notes if not sources or one.source_id in sources]
+    notes += [*_unchecked(chosen, published, state), *_of_other_classes(report, sources, chosen.classes)]
+    narrowed: dict[str, object] = {"notes": notes}
     if sources or chosen.classes:
         skipped = sum(item.classification == SKIP for item in items)
         narrowed |= {"surfaced": len(items) - skipped, "skipped": skipped}
@@ -22,7 +29,6 @@ def digest(chosen: RouteFilter, published: ReportPublished, state: State) -> Rep
         candidates = state.events(KfmCandidate, published.start, published.end)
         narrowed |= {
             "sources": [one for one in published.sources if one.source_id in sources],
-            "notes": [one for one in published.notes if one.source_id in sources],
             "damped": {name: count for name, count in published.damped.items() if name in sources},
             "kfm_candidates": sum(source_of(one.payload) in sources for one in candidates),
         }
@@ -31,6 +37,22 @@ def digest(chosen: RouteFilter, published: ReportPublished, state: State) -> Rep
 
 def is_in_digest(chosen: RouteFilter, item: ItemClassified, state: State) -> bool:
     return _is_chosen(item, _ids(chosen.sources, state), chosen.classes)
+
+
+def _unchecked(chosen: RouteFilter, published: ReportPublished, state: State) -> Iterator[Note]:
+    """The catalog is no feed, so a report never marks it as read."""
+    told = {one.source_id for one in published.sources if one.read or one.source_id == CATALOG_ID}
+    told |= {one.source_id for one in published.notes}
+    for name in chosen.sources:
+        if told.isdisjoint(_ids((name,), state)):
+            yield Note(source_id=name, note="not checked for this report, so it may have something new")
+
+
+def _of_other_classes(report: Report, sources: set[str], classes: tuple[str, ...]) -> Iterator[Note]:
+    theirs = (item for item in report.items if _is_chosen(item, sources, ()))
+    for name, count in Counter(item.source_id for item in theirs if not _is_chosen(item, sources, classes)).items():
+        left_out = counted(count, "entry of another class is", "entries of other classes are")
+        yield Note(source_id=name, note=f"{left_out} left out (see: watchline report {report.published.report_id})")
 
 
 def _is_chosen(item: ItemClassified | Classed, sources: set[str], classes: tuple[str, ...]) -> bool:

@@ -93,10 +93,12 @@ class MonitorState(Part):
         if self.as_of <= now:
             return self
         newest: dict[str, str] = {}
+        yesterday = times.whole_seconds(times.stamp(times.parse(now) - timedelta(days=1)))
         for row in (*self.items, *self.pending_items):
             if row.published and row.published <= now:
-                newest[row.source_id] = max(newest.get(row.source_id, ""), row.published)
-        yesterday = times.whole_seconds(times.stamp(times.parse(now) - timedelta(days=1)))
+                # A date that may have been in the future when it was seen vouches for nothing.
+                date = row.published if row.published <= row.observed_at <= now else min(row.published, yesterday)
+                newest[row.source_id] = max(newest.get(row.source_id, ""), date)
 
         def set_back(part: Part, source_id: str) -> Part:
             ahead = (name for name in _TAKEN if name in type(part).model_fields and (getattr(part, name) or "") > now)

@@ -22,7 +22,7 @@ def check_is_one_entry(fields: Mapping[str, Sequence[etree._Element]]) -> None:
     if len(repeated) < 2:
         return
     doubled = {_FIELDS[name] for name in repeated if _disagree(fields[name])}
-    if len(doubled) > 1 and ("ids" in doubled or ("titles" in doubled and doubled != {"titles", "texts"})):
+    if len(doubled) > 1 and doubled & {"ids", "titles"}:
         first, second, *_ = (what for what in dict.fromkeys(_FIELDS.values()) if what in doubled)
         raise SourceError(
             f"the feed's XML is broken: one entry has two {first} and two {second}, so two entries have run together"

@@ -134,7 +134,7 @@ def _look_back(
     query: Query[Email], mailbox: Mailbox, keys: Sequence[str], marks: _Marks, fetched: set[int], start: int
 ) -> tuple[list[Entry], set[int], bool]:
     """Mail behind the cursor that was indexed late, or came to match; the UIDs to keep; and whether that is all."""
-    matching = _matching(mailbox, keys, 0, marks.uid, start)
+    matching = _matching(mailbox, keys, 0, max(marks.uid, marks.dated_to), start)
     unknown = [uid for uid in matching if uid not in fetched]
     dates = mailbox.dates(unknown[-_DATED:])
     late = [uid for uid in unknown[-_DATED:] if _is_after(dates[uid], start)]

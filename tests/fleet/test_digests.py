@@ -77,3 +77,18 @@ def test_a_digest_counts_only_what_was_damped_in_its_sources(inline, site):
         inline.run()
     assert inline.events("report-published")[-1]["damped"] == {"a": 1, "b": 1}
     assert (bodies(site)[-1]["payload"]["damped"], "in b" in bodies(site)[-1]["text"]) == ({"a": 1}, False)
+
+
+def test_a_digest_says_that_its_source_was_not_checked(project, site):
+    start(project, site, digest_route(site, sources="a"))
+    assert bodies(site)[-1]["payload"]["notes"] == []
+    project.run("--source", "b")
+    assert "- a: not checked for this report" in bodies(site)[-1]["text"]
+
+
+def test_a_digest_counts_the_entries_of_its_sources_that_its_classes_leave_out(inline, site):
+    start(inline, site, digest_route(site, sources="a", classes="heuristic-update"))
+    busy_day(inline, site)
+    payload = bodies(site)[-1]["payload"]
+    note = f"1 entry of another class is left out (see: watchline report {payload['report_id']})"
+    assert payload["notes"] == [{"source_id": "a", "note": note}]

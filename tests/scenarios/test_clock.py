@@ -213,3 +213,66 @@ def test_a_reviews_state_from_the_future_hides_no_gap(inline, site, later):
     assert [row["coverage"] for row in review()["coverage"]] == ["truncated"]
     later(days=2)
     assert [row["coverage"] for row in review()["coverage"]] == ["truncated"]
+
+
+def dated(name, hours, form="%a, %d %b %Y %H:%M:%S GMT"):
+    return post(name, pubDate=(times.now() + timedelta(hours=hours)).strftime(form))
+
+
+@pytest.mark.parametrize("is_seen_ahead", [False, True])
+@pytest.mark.parametrize(("hours", "form"), [(0, "%a, %d %b %Y %H:%M:%S GMT"), (9, "%a, %d %b %Y %H:%M:%S")])
+def test_a_post_dated_item_does_not_vouch_after_a_correction(project, site, later, ahead, hours, form, is_seen_ahead):
+    old, announced = [dated(f"old{n}", hours - n, form) for n in range(1, 6)], dated("announced", 12, form)
+    project.watch(source("A", site.feed("/a", *([] if is_seen_ahead else [announced]), *old)))
+    project.run()
+    last_true = times.stamp(times.now())
+    site.feed("/a", announced, *old)
+    ahead(project)
+    site.feed("/a", *(dated(f"new{n}", hours + 7.5 - n / 2, form) for n in range(5)))
+    later(hours=13)
+    project.run()
+    [gap] = project.events("coverage-gap")
+    assert gap["from"] <= last_true
+
+
+@pytest.mark.parametrize("newest_known", [-1, 20])
+@pytest.mark.parametrize("oldest_new", [11, 21])
+def test_a_false_time_that_passed_unnoticed_hides_no_gap(project, site, later, ahead, newest_known, oldest_new):
+    project.watch(source("A", site.feed("/a", dated("0", newest_known), *(dated(f"old{n}", -n) for n in range(2, 6)))))
+    project.run()
+    last_true = times.stamp(times.now())
+    ahead(project)
+    site.feed("/a", *(dated(f"new{n}", oldest_new + 4 - n) for n in range(5)))
+    later(hours=25, minutes=10)
+    project.run()
+    [gap] = project.events("coverage-gap")
+    assert (gap["from"] <= last_true, coverage(project)["not_covered"]) == (True, ["possible gap"])
+
+
+@pytest.mark.parametrize("is_corrected_first", [False, True])
+def test_a_tick_that_fired_early_fires_once_more_at_its_true_time(project, later, ahead, is_corrected_first):
+    cron = f"0 {(times.now().hour + 6) % 24} * * *"
+    project.settings(f'[[watch]]\nid = "s"\ntype = "schedule"\ncron = "{cron}"\ntz = "UTC"')
+    project.run()
+    later(days=1)
+    [_] = project.surfaced()
+    ahead(project)
+    _, (tick, _) = project.seen()
+    if is_corrected_first:
+        assert project.surfaced() == []
+    later(hours=7)
+    assert [project.surfaced() for _ in range(2)] == [[tick], []]
+    assert project.events("source-checked")[-1]["fired"]
+    project.call("replay", "--check")
+
+
+def test_a_post_dated_item_does_not_vouch_in_a_review(inline, site, later):
+    state = inline.root / "state.json"
+    inline.watch(source("A", site.feed("/a", dated("announced", 12), *(dated(f"old{n}", -n) for n in range(1, 5)))))
+    later(days=1)
+    inline.call("review", "--state-out", state)
+    later(days=-1)
+    site.feed("/a", *(dated(f"new{n}", 7.5 - n / 2) for n in range(5)))
+    later(hours=13)
+    [row] = inline.call("review", "--checkpoint", state, "--json").json["coverage"]
+    assert row["coverage"] == "truncated"

@@ -118,8 +118,14 @@ def test_a_source_that_has_never_had_an_entry_says_so(project, site):
 
 @pytest.mark.parametrize(
     ("place", "day", "gaps"),
-    [(2, 20, 1), (0, 20, 1), (4, 1, 1), (4, 20, 0)],
-    ids=["amid the others", "at the new end", "older than those that left", "truly the old end"],
+    [(2, 20, 1), (0, 20, 1), (4, 1, 1), (4, 20, 1), (4, 10, 0)],
+    ids=[
+        "amid the others",
+        "at the new end",
+        "older than those that left",
+        "later than all that was known",
+        "truly the old end",
+    ],
 )
 def test_a_backdated_entry_hides_no_gap(project, site, later, place, day, gaps):
     project.watch(source("A", site.feed("/a", *(post(f"old{day}", day=day) for day in range(10, 5, -1)))))

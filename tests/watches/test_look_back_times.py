@@ -1,9 +1,13 @@
 """When a watch is told to look back, and how far."""
 
+import pytest
+
+from support.services import services
 from support.services.bench import SECOND, START
 from support.services.github import GitHubIssues
 from watchline.events import times
 from watchline.events.checks import Ask, Receipt
+from watchline.events.payloads import SourceListed
 from watchline.serving.planner import Planner
 from watchline.settings import load_setup
 
@@ -24,7 +28,7 @@ def test_it_is_a_day_before_the_watermark_but_not_before_the_first(bench, start)
     assert look_back_to(bench) == bench.watermark - times.DAY * SECOND
 
 
-def test_it_stops_at_a_refresh_and_at_a_change_of_query(bench, start):
+def test_it_stops_at_a_refresh_and_not_at_a_change_of_query(bench, start):
     service = start(GitHubIssues)
     service.add(START + SECOND)
     bench.wait(times.HOUR)
@@ -33,11 +37,24 @@ def test_it_stops_at_a_refresh_and_at_a_change_of_query(bench, start):
     bench.wait(times.HOUR)
     bench.check()
     assert look_back_to(bench) == refreshed
-    changed = bench.watermark
     bench.watch(service, search="label:bug")
     bench.wait(times.HOUR)
     bench.check()
-    assert look_back_to(bench) == changed
+    assert look_back_to(bench) == refreshed
+
+
+@pytest.mark.parametrize("kind", [kind for kind in services() if kind.index_lag])
+def test_an_edit_of_the_query_loses_no_late_row(kind, bench, start):
+    service = start(kind)
+    prompt, late = service.add(START + SECOND), service.add(START + 60 * SECOND, visible_at=START + 1200 * SECOND)
+    for _ in range(2):
+        bench.wait(300)
+        bench.check()
+    listed = bench.project.events("source-listed")[-1]
+    bench.ledger.append(SourceListed.model_validate(listed | {"url": listed["url"] + " edited"}))
+    bench.wait(3 * times.DAY)
+    bench.check(look_back=True)
+    assert bench.seen == [(prompt, "new"), (late, "new")]
 
 
 def test_a_quiet_look_back_records_no_check(bench, start):

@@ -86,7 +86,7 @@ def test_entries_that_are_quoted_or_commented_out_are_harmless(quoted, damage):
     assert [entry.id for entry in entries] == ["1", "2"]
 
 
-@pytest.mark.parametrize("names", ["guid title", "guid link", "title link"])
+@pytest.mark.parametrize("names", ["guid title", "guid link", "title link", "title description"])
 @pytest.mark.parametrize("seam", ["", "</ite tem>"])
 def test_two_entries_run_together_fail_the_feed(names, seam):
     first, second = ("".join(f"<{name}>{n}</{name}>" for name in names.split()) for n in "12")
