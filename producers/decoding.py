@@ -2,17 +2,25 @@
 
 import codecs
 import re
+from contextlib import suppress
 
-from w3lib.encoding import html_body_declared_encoding, resolve_encoding
+from w3lib.encoding import resolve_encoding
 
-from watchline.events.charsets import detect
+from watchline.events.charsets import unicode_form
 from watchline.events.errors import SourceError
 
 # Servers and templates say these when nobody chose, so any other label is better evidence.
 _DEFAULT_LABELS = ("utf-8", "cp1252")
-_USELESS_LABELS = (None, "utf-16-le", "utf-16-be", "replacement", "x-user-defined")
+# Python also has codecs that are no character sets (zlib, punycode), which a server must not choose.
+_CHARSETS = re.compile("utf-8$|cp|iso|koi8|mac-|euc|gb|big5|shift_jis|tis|hz|johab|kz|ptcp|hp-|palmos")
+# These are all ASCII, with escapes.
+_SEVEN_BIT = ("iso2022", "hz")
+# Publishers name the standard set and use its vendor's additions. Big5's punctuation is not Hong Kong's.
+_SUPERSETS = {"big5hkscs": "cp950", "gbk": "gb18030"}
 # "Win-1251" and "cp-1251" are not among the spellings that w3lib knows.
-_CODE_PAGE = re.compile(r"(?i)\b(?:win|cp|ms)[-_ ]?(?=\d{3})")
+_CODE_PAGE = re.compile(r"(?i)\b(?:windows|win|cp|ms|ibm)[-_ ]?(?=\d{3})")
+_DECLARATION = re.compile(r"""<\?xml[^<>]{0,100}?encoding\s*+=\s*+["']?([^"'<>?]{1,40})""", re.I)
+_META = re.compile(r"""<!--.*?(?:-->|\Z)|<meta[\s/][^<>]*?charset\s*+=\s*+["']?\s*+([\w:.-]+)""", re.I | re.S)
 _HEAD_BYTES = 16_384
 
 _PAGE = re.compile(r"<(?:!doctype\s{1,9}html|html|head|body|form|script)[\s>]", re.I)
@@ -23,7 +31,8 @@ _VISIBLE = re.compile(r"[^\s\x00\ufeff]")
 def decode(body: bytes, charset: str | None, *, is_feed: bool = False) -> str:
     """The text from its first visible character on. Only a body with none is refused."""
     label = _label(body, charset, is_feed)
-    text = body.decode(detect(body, label) or label, "watchline-cp1252")
+    is_escaped = label.startswith(_SEVEN_BIT) and body.isascii()
+    text = body.decode(label if is_escaped else unicode_form(body) or label, "watchline-cp1252")
     if not (first := _VISIBLE.search(text)):
         raise SourceError("the response is empty")
     return text[first.start() :]
@@ -46,13 +55,24 @@ def cut_off() -> SourceError:
 
 
 def _label(body: bytes, charset: str | None, is_feed: bool) -> str:
-    """A feed's own label comes before its server's, which is often site-wide. For a page, browsers do the opposite."""
+    """An XML declaration comes before the server's label, which is often site-wide. A `<meta>` comes after it."""
     head = body[:_HEAD_BYTES].decode("latin-1")
-    start = max(0, head.find("<?xml")) if is_feed else 0  # A server's warning may come first.
-    own = html_body_declared_encoding(_CODE_PAGE.sub("cp", head[start:]))
-    served = resolve_encoding(_CODE_PAGE.sub("cp", charset or "").strip("\"'"))
-    labels = [label for label in ((own, served) if is_feed else (served, own)) if label not in _USELESS_LABELS]
-    return next((label for label in labels if label and label not in _DEFAULT_LABELS), None) or _default_label(body)
+    declared, served = _codec(found[1] if (found := _DECLARATION.search(head)) else ""), _codec(charset or "")
+    if not is_feed and served in (None, "utf-8"):
+        served = _codec(next(filter(None, _META.findall(head)), ""))
+    return next((one for one in (declared, served) if one and one not in _DEFAULT_LABELS), None) or _default_label(body)
+
+
+def _codec(label: str) -> str | None:
+    """The character set that browsers know by this label, else the one that Python does."""
+    label = _CODE_PAGE.sub("cp", label[:40]).strip("\"' ").lower()
+    if "hkscs" in label:
+        return "big5hkscs"
+    for name in (resolve_encoding(label) or "", label.removeprefix("x-")):
+        with suppress(LookupError, ValueError):
+            if _CHARSETS.match(codec := codecs.lookup(name).name):
+                return _SUPERSETS.get(codec, codec)
+    return None
 
 
 def _default_label(body: bytes) -> str:

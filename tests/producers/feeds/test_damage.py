@@ -154,6 +154,12 @@ def test_damage_that_would_hide_an_entry_fails_the_feed(items):
         ("Łódź", "cp1250", "", "windows-1250"),
         ("①お知らせ", "cp932", "Shift_JIS", None),
         ("新聞～€", "cp950", "Big5", None),
+        ("我嘅新聞", "big5hkscs", "Big5-HKSCS", None),
+        ("한국어", "iso2022_kr", "ISO-2022-KR", None),
+        ("Café über", "cp850", "cp850", None),
+        ("Café über", "cp437", "", "IBM437"),
+        ("Grüße", "utf-8", "cp850", None),
+        ("Grüße", "latin-1", "unicode_escape", "idna"),
     ],
 )
 def test_text_survives_absent_wrong_and_oddly_spelt_charsets(title, encoding, declared, charset):
