@@ -1,6 +1,6 @@
 """Known items whose source shows them with another stand-in for its secret. That is no edit. Pure.
 
-It happens when a token that the log holds comes to be hidden, and when a secret in an address becomes a `${NAME}`.
+It happens when a token that the log holds comes to be hidden, and when a secret gets, loses or changes its `${NAME}`.
 """
 
 import re
@@ -54,7 +54,7 @@ def restated(
     source: SourceState, history: Sequence[Item], check: Check, entries: Sequence[Entry], recall: Recall
 ) -> tuple[list[Payload], list[Item]]:
     """The events that record such items as they are now shown, silently, and the history that these make."""
-    stand_ins = _StandIns(source)
+    stand_ins = _StandIns(source, check.secret_names)
     known = {(item.entry_id, item.hash, item.content_hash) for item in history}
     unknown = [one for one in entries if (one.id, one.hash, one.content_hash) not in known and stand_ins.are_in(one)]
     if not unknown:
@@ -63,10 +63,11 @@ def restated(
     wanted = {stand_ins.name(entry.id, entry.link) for entry in unknown}
     by_text: dict[tuple[str, str], list[tuple[Item, ItemSeen]]] = defaultdict(list)
     by_id: dict[str, Item] = {}
+    ids = {item.entry_id for item in history}
     for item in history:
         name = stand_ins.name(item.entry_id, item.link)
         if name in wanted and (item.entry_id, item.hash, item.content_hash) not in shown:
-            by_id[item.entry_id] = item
+            by_id[stand_ins.hidden(item.entry_id)] = item
             if item.position is not None and (name or not item.left_at):
                 before = recall(item).recent[-1].item
                 by_text[name, stand_ins.opening(before)].append((item, before))
@@ -87,7 +88,7 @@ def restated(
                 continue
         # Its words have changed too, and that is for the diff to tell, as an edit of this item.
         former = by_id.get(stand_ins.hidden(entry.id))
-        if former and entry.id not in by_id and former.id not in changed:
+        if former and entry.id not in ids and former.id not in changed and stand_ins.same(former.entry_id, entry.id):
             moved.append(Rekeyed(item_id=former.id, entry_id=entry.id, link=entry.link))
             changed[former.id] = former._replace(entry_id=entry.id, link=entry.link)
     events += [ItemsRekeyed(source_id=check.source_id, items=moved)] if moved else []
@@ -95,16 +96,26 @@ def restated(
 
 
 class _StandIns:
-    def __init__(self, source: SourceState) -> None:
+    def __init__(self, source: SourceState, names: Sequence[str]) -> None:
+        self._names = set(names)
         self._is_private = HIDDEN in source.url or "${" in source.url or bool(_PASS.search(source.url))
         self._passes = {
             (word if len(word) > 3 else name + word): (HIDDEN if len(word) > 3 else name + HIDDEN)
             for name, word in _PASS.findall(source.url)
         }
 
-    def hidden(self, text: str, before: str = "") -> str:
-        """As it was recorded while the secret was spelt out. What the text said `before` too is no stand-in."""
-        text = SECRET_NAME.sub(lambda name: name[0] if name[0] in before else HIDDEN, text)
+    def hidden(self, text: str) -> str:
+        """With `***` for all that may be a stand-in."""
+        return self._without_passes(SECRET_NAME.sub(HIDDEN, text))
+
+    def same(self, was: str, text: str) -> bool:
+        """But for stand-ins. A `${NAME}` that is neither the source's own nor gone is the publisher's text."""
+        names = self._names | (set(SECRET_NAME.findall(was)) - set(SECRET_NAME.findall(text)))
+        was, text = (SECRET_NAME.sub(lambda name: HIDDEN if name[1] in names else name[0], one) for one in (was, text))
+        return was == self._without_passes(text, was)
+
+    def _without_passes(self, text: str, before: str = "") -> str:
+        """What the text said `before` too is no stand-in."""
         for word, stand_in in self._passes.items():
             text = text if word in before else text.replace(word, stand_in)
         return text
@@ -127,7 +138,7 @@ class _StandIns:
             kept = max(0, len(old.summary) - _CUT_AT_MOST)
             old, new = old._replace(summary=old.summary[:kept]), new._replace(summary=self.hidden(new.summary)[:kept])
         pairs = [(was, text or "") for was, text in zip(old, new, strict=True) if was is not None]
-        if any(self.hidden(text, was) != was for was, text in pairs):
+        if not all(self.same(was, text) for was, text in pairs):
             return False
         # An earlier release's record is read without its token, though its hash was taken with it.
         was_spelt_out = self._is_private and not before.content_hash and before.hash != now.hash

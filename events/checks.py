@@ -102,6 +102,8 @@ class Check(BaseModel, frozen=True):
     asked_at: Timestamp | None = None
     covered_at: Timestamp | None = None
     ask: Ask = Ask()
+    secret_names: tuple[str, ...] = ()
+    """The variables whose values the entries show as `${NAME}`."""
     result: Failed | Reading = Field(union_mode="left_to_right")
 
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable
 from hashlib import sha256
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
-from watchline.events.tokens import is_token, is_wordlike, may_name_token
+from watchline.events.tokens import is_random, is_token, may_name_token, names_token
 
 SECRET_NAME = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 HIDDEN = "***"
@@ -15,12 +16,13 @@ _PASSWORD_PARAMETER = re.compile(r"(?i)([?&;](?:password|passwd|pwd)=)([^&\s`]+)
 _PASS_PARAMETER = re.compile(r"(?i)([?&;]pass=)([^&\s`]+)")
 _USER_PARAMETER = re.compile(r"(?i)[?&;](?:u|user|user_?name|login|email)=")
 # The second form is that of an address inside another, as a feed proxy is given one.
-_PARAMETER = re.compile(r"(?i)(?:[?&;](?P<name>[\w.\[\]-]{1,64}+)=|%(?:3F|26)(?P<inner>[\w.-]{1,64}+)%3D)")
+_PARAMETER = re.compile(r"(?i)(?:[?&;#](?P<name>(?:[\w.\[\]-]|%5[BD]){1,64}+)=|%(?:3F|26)(?P<inner>[\w.-]{1,64}+)%3D)")
 _VALUE = re.compile(r"""(?:[^&\s`"<>#']|'(?=\w))++""")
 _INNER_VALUE = re.compile(r"""(?:(?!%26)[^&\s`"<>#'])++""")
 _TELLING_CHARS = 200
 """Of a value, these say whether it is a token. To judge each value whole would take quadratic time."""
 _PRIVATE_SEGMENT = re.compile(r"(?i)(/(?:private[/-]|(?:token|secret|auth|key|api_?key)/))([\w-]{16,}+)")
+_LONG_SEGMENT = re.compile(r"(?<=/)[\w-]{20,}+")
 # No scheme, a slash too few or too many, or a password with a character that ends a host.
 _MISTYPED = re.compile(
     r"""(?ix) (?P<start> \b(?!file:)[a-z][a-z0-9+.-]{0,15}(?::/++|;?//) | (?<![^\s"'`<(])(?://)?(?!file:|mailto:) )
@@ -52,6 +54,8 @@ class Credential(NamedTuple):
     is_password: bool = True
     is_wordlike: bool = False
     """Whether the same letters are likely to turn up in a text by chance."""
+    is_guess: bool = False
+    """Whether neither its name nor its value shows that it is a secret, as in `key=log4j`."""
 
 
 def without_login(link: str) -> str:
@@ -101,6 +105,13 @@ def with_tokens_named(url: str, name: str) -> tuple[str, list[str]]:
     return _replace_tokens(_replace_passwords(url, stand_in), stand_in), names
 
 
+def with_random_segment_named(url: str, name: str) -> str:
+    """The address with a `${NAME}` for the first part of its path that may be a token, or as well a public id."""
+    path = urlsplit(SECRET_NAME.sub("1", url)).path
+    segment = next(filter(is_random, _LONG_SEGMENT.findall(path)), None)
+    return url.replace(segment, f"${{{name}}}") if segment else url
+
+
 def without_password(link: str) -> str:
     """For a file that is meant to be shared. The link still leads to its page, which will ask for a login."""
     return link if masked(link) == link else masked(_CREDENTIALS.sub(r"\1", link, count=1))
@@ -125,11 +136,7 @@ def credentials_in(url: str) -> list[Credential]:
 
 def _replace_tokens(text: str, stand_in: Callable[[Credential], str]) -> str:
     def segment(match: re.Match[str]) -> str:
-        return (
-            match[1] + stand_in(Credential(match[1], match[2], is_password=False))
-            if is_token("key", match[2])
-            else match[0]
-        )
+        return match[1] + stand_in(_token(match[1], match[2])) if is_token("key", match[2]) else match[0]
 
     def password(match: re.Match[str]) -> str:
         is_secret = has_user or is_token("pass", SECRET_NAME.sub("", match[2]))
@@ -151,10 +158,15 @@ def _replace_tokens(text: str, stand_in: Callable[[Credential], str]) -> str:
         rest = SECRET_NAME.sub("", opening)
         if not opening.startswith(HIDDEN) and is_token(name, rest, is_beside_name=rest != opening):
             before, value = found[0][1 if found["name"] else 3 :], _value(found, len(text))
-            credential = Credential(before, value, is_password=False, is_wordlike=is_wordlike(name, value))
-            parts += (text[done:start], stand_in(credential))
+            parts += (text[done:start], stand_in(_token(before, value, name)))
             done = start + len(value)
     return "".join(parts) + text[done:]
+
+
+def _token(before: str, value: str, name: str = "") -> Credential:
+    is_wordlike = not is_random(value[:_TELLING_CHARS], name)
+    is_guess = is_wordlike and not names_token(name)
+    return Credential(before, value, is_password=False, is_wordlike=is_wordlike, is_guess=is_guess)
 
 
 def _value(parameter: re.Match[str], end: int) -> str:

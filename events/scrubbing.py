@@ -26,16 +26,21 @@ class Scrubber:
         # So that scrubbing twice changes nothing, even where a value is part of its own name.
         self._stand_ins |= {stand_in: stand_in for stand_in in self._stand_ins.values()}
         longest_first = sorted(self._stand_ins, key=len, reverse=True)
-        self._spellings = re.compile("|".join(map(re.escape, longest_first))) if longest_first else None
+        self._spellings = re.compile("|".join(map(self._pattern, longest_first))) if longest_first else None
+
+    def _pattern(self, spelling: str) -> str:
+        """After its name, only the whole value is a secret: `token=ETH` is not in `token=ETHW`."""
+        is_named = self._stand_ins[spelling].endswith(f"={HIDDEN}")
+        return re.escape(spelling) + ("(?![A-Za-z0-9])" if is_named else "")
 
     def scrub(self, text: str) -> str:
         return self._spellings.sub(lambda found: self._stand_ins[found[0]], text) if self._spellings else text
 
 
 def stand_ins_for(url: str, expanded: Callable[[str], str] = str) -> dict[str, str]:
-    """For the secrets that an address spells out. One that could be any word is hidden only after its name."""
+    """For the secrets that an address spells out. A token that is not random is hidden only after its name."""
     stand_ins: dict[str, str] = {}
-    for before, written, after, is_password, is_wordlike in credentials_in(url):
+    for before, written, after, is_password, is_wordlike, _ in credentials_in(url):
         whole = expanded(written)
         # A server is never sent what follows a "#", and some end a parameter at a ";".
         for value in filter(None, (whole, whole.partition("#" if is_password else ";")[0])):

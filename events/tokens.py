@@ -9,54 +9,72 @@ from urllib.parse import unquote_plus
 _CERTAIN = re.compile(
     r".*(?:token|secret|signature|credentials?|password|passwd|passphrase|passcode)"
     r"|.*(?:api|access|app|auth|client|consumer|license|pass|private|secret|security|subscription)key"
-    r"|authorization|bearer|hmac|jwt|sig|sas|pw|pwd"
+    r"|auth|authorization|authentication|bearer|creds?|hmac|jwt|otp|sig|sas|pw|pwd"
 )
 _DOUBTFUL = re.compile(
-    r".*(?:key|auth|pass)|(?:access|auth)code|access|appid|pin|sess|session|sessionid|.*sessid|sid|tok"
+    r".*(?:key|auth|pass|(?:token|secret|key)id|verifier)|(?:access|auth)code"
+    r"|access|api|appid|pin|private|sess|session|sessionid|.*sessid|sid|tk|tok"
 )
 _VAGUE = re.compile(r"code|feed|hash|k|t|ticket")
 """Some services name a token so, and many more something else."""
+_HARMLESS = re.compile(
+    r"(?:cache|category|filter|group|issue|lang|order|page|project|query|search|sort|space|tag|topic)key"
+    r"|(?:by|com|over)pass"
+)
+_SWITCH = re.compile(r"(?i)none|true|false|yes|no|on|off|[01]|basic|public|anonymous")
 
-_WORDS = re.compile(r"[A-Z]?[a-z]{1,15}(?:[A-Z][a-z]{2,15})*|[A-Z]{1,15}|[0-9]{1,8}|[A-Za-z][0-9]{1,2}")
+_WORDS = re.compile(r"[A-Z]?[a-z]{1,15}(?:[A-Z][a-z]{2,15})*|[A-Z]{1,15}|[0-9]{1,5}|[A-Za-z][0-9]{1,2}")
+_DATE = re.compile(r"(?:19|20)[0-9]{2}[01][0-9](?:[0-3][0-9])?")
 _UNSPEAKABLE = re.compile(r"(?i)[b-df-hj-np-tv-xz]{6}|secret|token|passw")
 _LONG_AND_RANDOM = re.compile(r"[\w=+/.~%-]{20,}")
 _DIGITS_AT_MOST = 8
 """Those of a date."""
+_ALTERNATION = re.compile(r"[A-Za-z](?=[0-9])|[0-9](?=[A-Za-z])")
+_LONG_RUN = re.compile(r"[A-Za-z0-9]{16,}|[0-9]{12,}|[0-9A-Fa-f-]{32,}")
+_NAME_AND_NUMBER = re.compile(r"[A-Z]?[a-z]{2,20}(?:[A-Z][a-z]{2,20})*+[0-9]{0,4}")
 
 
 def may_name_token(name: str) -> bool:
     name = _bare(name)
-    return bool(_CERTAIN.fullmatch(name) or _DOUBTFUL.fullmatch(name) or _VAGUE.fullmatch(name))
+    return not _HARMLESS.fullmatch(name) and any(kind.fullmatch(name) for kind in (_CERTAIN, _DOUBTFUL, _VAGUE))
+
+
+def names_token(name: str) -> bool:
+    """Whatever its value."""
+    return bool(_CERTAIN.fullmatch(_bare(name)))
 
 
 def is_token(name: str, value: str, *, is_beside_name: bool = False) -> bool:
     """`is_beside_name`: the value is only what stands beside a `${NAME}`, such as "Bearer "."""
     name = _bare(name)
     if _CERTAIN.fullmatch(name) and not is_beside_name:
-        return bool(value)
+        return bool(value) and not (name == "auth" and _SWITCH.fullmatch(value))
     if _VAGUE.fullmatch(name) and not _LONG_AND_RANDOM.fullmatch(value):
         return False
     return not _is_plain(unquote_plus(value))
 
 
-def is_wordlike(name: str, value: str) -> bool:
-    """As in `token=bitcoin` and `key=python3`, which would otherwise take a word out of every entry."""
-    name = _bare(name)
-    return bool(
-        re.fullmatch("[A-Za-z]{1,8}|[0-9]{1,7}", value)
-        or (not _CERTAIN.fullmatch(name) and name.endswith("key") and re.fullmatch("[A-Za-z]{1,8}[0-9]{1,4}", value))
-    )
+def is_random(value: str, name: str = "") -> bool:
+    """Whether no text would have it by chance, as one may have "log4j", "ETH-USD" or "CVE-2031-44551"."""
+    value = unquote_plus(value)
+    alternations = len(_ALTERNATION.findall(value))
+    fewest = 3 if names_token(name) or len(value) >= 12 else 4
+    if len(value) >= 8 and (alternations >= 6 or alternations >= max(fewest, len(value) / 4)):
+        return True
+    return any(_UNSPEAKABLE.search(run) or not _NAME_AND_NUMBER.fullmatch(run) for run in _LONG_RUN.findall(value))
 
 
 def _bare(name: str) -> str:
-    return re.sub("[^a-z]", "", name.lower())
+    return re.sub("[^a-z]", "", unquote_plus(name).lower())
 
 
 def _is_plain(value: str) -> bool:
     """Whether it is words and small numbers, as "pricing", "release-notes" and "PROJ-123" are."""
     parts = re.findall(r"[^\W_]+", value)
     return (
-        sum(map(str.isdigit, value)) <= _DIGITS_AT_MOST
-        and not _UNSPEAKABLE.search(value)
-        and all(_WORDS.fullmatch(part) or (part.isalpha() and not part.isascii()) for part in parts)
+        sum(map(str.isdigit, value)) <= _DIGITS_AT_MOST and not _UNSPEAKABLE.search(value) and all(map(_is_word, parts))
     )
+
+
+def _is_word(part: str) -> bool:
+    return bool(_WORDS.fullmatch(part) or _DATE.fullmatch(part)) or (part.isalpha() and not part.isascii())

@@ -49,5 +49,6 @@ class Attempt:
             covered_at=self.request.covered_at,
             asked_at=self.request.asked_at,
             ask=self.request.ask,
+            secret_names=self.secrets.names,
             result=self.read(),
         )

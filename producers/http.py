@@ -38,6 +38,8 @@ PAGES = "text/html, application/xhtml+xml, */*;q=0.5"
 
 _CONDITIONS = {"etag": b"If-None-Match", "last_modified": b"If-Modified-Since"}
 _PERMANENT = (301, 308)
+_QUOTED_BYTES = re.compile(r""":? (?:bytearray\()?\bb['"].*""")
+"""How the parser ends a complaint. It may quote a cookie or a token, in a spelling that no scrubbing knows."""
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,7 @@ class Http:
         url, limit = origin, self._request.limits.redirects
         is_own, diverted_from, was_refreshed = True, "", False
         for _ in range(limit + 1):
-            if is_own and (credentials or url.userinfo):
+            if (is_own and (credentials or url.userinfo)) or self._secrets.are_in(url.raw_path):
                 self._refuse_to_expose(url)
             answer = await (
                 self._exchange(url, headers | credentials, content) if is_own else self._exchange(url, headers)
@@ -293,7 +295,7 @@ def in_words(error: BaseException) -> str:
     elif isinstance(error, httpx.ConnectError) and not str(error):
         detail = "the server closed the connection during the TLS handshake"
     else:
-        detail = (str(error) or str(root) or type(error).__name__).rstrip(".")
+        detail = _QUOTED_BYTES.sub("", str(error) or str(root) or type(error).__name__).rstrip(".")
     if isinstance(error, httpx.ProxyError):
         return f"the proxy refused the request ({detail})"
     if isinstance(error, httpx.ConnectError):

@@ -15,6 +15,10 @@ _HEAD_END = re.compile(rb"\n\r?\n")
 _INFORMATIONAL = re.compile(rb"\S+ 1")
 _SPACE_BEFORE_COLON = re.compile(rb"\n([-!#$%&'*+.^`|~\w]++)[ \t]++:")
 _NO_HEADER = re.compile(rb"\n(?![-!#$%&'*+.^`|~\w]++:|[ \t]|\r?\n)[^\n]++")
+_IDLE_CODING = re.compile(
+    rb"(?is)\ntransfer-encoding:[ \t]*+(?:identity|chunked(?=.*?\ntransfer-encoding:\s*+chunked))[ \t\r]*+(?=\n)"
+)
+"""A line that changes nothing: `identity`, or `chunked` that is said again."""
 _SINGLE = {
     b"location": 0,
     **dict.fromkeys((b"content-type", b"date", b"retry-after", b"x-ratelimit-remaining", b"x-ratelimit-reset"), -1),
@@ -78,7 +82,7 @@ class _Stream(httpcore.AsyncNetworkStream):
                 head, rest = _SPACE_BEFORE_COLON.sub(rb"\n\1:", data[: end.end()]), data[end.end() :]
                 if _INFORMATIONAL.match(head):
                     self._awaits_head, self._unread, rest = True, rest, b""
-                return _NO_HEADER.sub(b"", head) + rest
+                return _IDLE_CODING.sub(b"", _NO_HEADER.sub(b"", head)) + rest
             if not (more := await self._stream.read(max_bytes, timeout)):
                 break
             searched, data = len(data), data + more

@@ -163,7 +163,8 @@ class _Prober:
         except SourceError:
             page = scrub(decode(body, reply.charset))
             if (candidates := advertised(page, reply.url)) or opens_page(page[:65_536].partition("</")[0]):
-                return candidates
+                self._secrets.hide_those_in(" ".join(one.url for one in candidates))
+                return [replace(one, label=scrub(one.label)) for one in candidates]
             if _ARENA_CONTENTS.search(urlsplit(reply.url).path):
                 raise SourceError("it is no feed; for an Are.na channel, add --kind arena") from None
             raise

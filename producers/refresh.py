@@ -21,9 +21,9 @@ _OPENS_AS_PAGE = re.compile(
 def refresh_target(response: httpx.Response, body: Body, within: float = AT_ONCE) -> httpx.URL | None:
     """The body's start says whether it is a page. A static host serves one as XML if it is named feed.xml, and a feed
     may quote one."""
-    if response.headers.get("content-type", "").lower().startswith("text/plain"):
-        return None
-    if not _OPENS_AS_PAGE.match(start := body.start(_START_BYTES)):
+    start = body.start(_START_BYTES)
+    is_text = response.headers.get("content-type", "").lower().startswith("text/plain")
+    if start.strip() and (is_text or not _OPENS_AS_PAGE.match(start)):
         return None
     page, here = start.decode(errors="replace"), response.request.url.copy_with(fragment=None)
     if header := response.headers.get("refresh"):

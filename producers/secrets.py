@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from watchline.events.sources import Source
 
 _CREDENTIALS = re.compile(r"\w+://([^/?#]*)@")
+_ORIGIN_OR_FRAGMENT = re.compile(r"^\w+://[^/?#]*|#.*")
 
 
 class Secrets:
@@ -28,23 +29,28 @@ class Secrets:
         self._url = url
         self._headers = headers
         self._basic_auth = basic_auth
+        templates = " ".join([url, basic_auth, *(value for _, value in headers)])
+        self.names = (*SECRET_NAME.findall(templates), *credentials)
         self._scrubber = Scrubber()
         self._scrubber.learn(self._named())
 
     def _named(self) -> dict[str, str]:
         url, basic_auth = self._url, self._basic_auth
-        templates = " ".join([url, basic_auth, *(value for _, value in self._headers)])
-        named = {_variable(name): f"${{{name}}}" for name in (*SECRET_NAME.findall(templates), *self._credentials)}
+        named = {_variable(name): f"${{{name}}}" for name in self.names}
         # A server that repeats the request's headers shows a login in this form.
         if basic_auth:
             named[_basic(basic_auth)] = HIDDEN
         elif login := _CREDENTIALS.match(url):
             named[_basic(unquote(login[1]) + ("" if ":" in login[1] else ":"))] = HIDDEN
-        return stand_ins_for(url, lambda written: SECRET_NAME.sub(lambda name: _variable(name[1]), written)) | named
+        return stand_ins_for(url, _expanded) | named
 
     def hide(self, value: str) -> None:
         """For a form that the caller made from a credential, such as an encoded login."""
         self._scrubber.learn({value: HIDDEN})
+
+    def hide_those_in(self, url: str) -> None:
+        """For the secrets that another address spells out."""
+        self._scrubber.learn(stand_ins_for(url))
 
     @classmethod
     def of(cls, source: "Source") -> "Secrets":
@@ -52,7 +58,7 @@ class Secrets:
         secrets = cls(source.url, source.auth_headers, source.basic_auth, watch.credentials if watch else ())
         if watch and watch.is_local:
             # A watch's own address is masked already. Its fields are as they were typed.
-            secrets._scrubber.learn(stand_ins_for(" ".join(map(str, watch.fields.values()))))
+            secrets.hide_those_in(" ".join(map(str, watch.fields.values())))
         return secrets
 
     def credentials(self) -> dict[str, str]:
@@ -81,6 +87,14 @@ class Secrets:
             headers[b"Authorization"] = f"Basic {_basic(self._basic_auth)}".encode()
         return headers
 
+    def are_in(self, target: bytes) -> bool:
+        """Whether a request's path and query hold one. A value that is hidden only on a guess does not count."""
+        names = (*SECRET_NAME.findall(_ORIGIN_OR_FRAGMENT.sub("", self._url)), *self._credentials)
+        spelt_out = credentials_in(_expanded(self._url).partition("#")[0])
+        values = [*map(_variable, names), *(one.value for one in spelt_out if not (one.after or one.is_guess))]
+        sent = unquote(target)
+        return any(unquote(value) in sent for value in values if value)
+
     def restored(self, url: str) -> str:
         """An address from a scrubbed page, with the tokens that the source's own address spells out put back."""
         for credential in credentials_in(self._url):
@@ -94,6 +108,10 @@ class Secrets:
 
 def _variable(name: str) -> str:
     return os.environ.get(name, "").strip()
+
+
+def _expanded(written: str) -> str:
+    return SECRET_NAME.sub(lambda name: _variable(name[1]), written)
 
 
 def _required(name: str) -> str:
@@ -112,8 +130,7 @@ def _in_header(name: re.Match[str]) -> str:
 
 
 def _basic(login: str) -> str:
-    expanded = SECRET_NAME.sub(lambda name: _variable(name[1]), login)
-    return b64encode(expanded.encode(errors="surrogateescape")).decode()
+    return b64encode(_expanded(login).encode(errors="surrogateescape")).decode()
 
 
 NO_SECRETS = Secrets("")

@@ -9,7 +9,14 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from watchline.events.errors import FileError, suggest
-from watchline.events.masking import SECRET_NAME, masked, tokens_masked, with_tokens_named
+from watchline.events.masking import (
+    SECRET_NAME,
+    credentials_in,
+    masked,
+    tokens_masked,
+    with_random_segment_named,
+    with_tokens_named,
+)
 from watchline.events.sources import CATALOG_ID, Source, is_web
 from watchline.events.typed_files import composed, read_text
 from watchline.producers.whitelist_auth import read_auth
@@ -85,13 +92,26 @@ def warn_of_passwords(path: Path, listed: Iterable[Listed]) -> None:
 
 def named_form(source: Source) -> str:
     """Advice for a source whose address spells out a secret."""
-    url, names = with_tokens_named(
-        source.url, re.sub(r"^(?=\d)", "FEED_", source.id.upper().replace("-", "_")) + "_SECRET"
-    )
+    url, names = with_tokens_named(source.url, _variable_for(source))
+    fix = f"set {' and '.join(names)} in the environment and write `url: {url}`"
+    if all(one.is_guess for one in credentials_in(source.url)):
+        return f"the URL has a value that may be a token, so it is hidden; if it is secret, {fix}"
+    return f"the URL holds a password or a token; to keep it out of this file, {fix}"
+
+
+def path_advice(source: Source) -> str:
+    """For a source with a part of its path that only its owner can tell from a public id. Empty for any other."""
+    named, name = with_tokens_named(source.url, _variable_for(source))[0], _variable_for(source, "PATH_SECRET")
+    if (url := with_random_segment_named(named, name)) == named:
+        return ""
     return (
-        "the URL holds a password or a token; to keep it out of this file, "
-        f"set {' and '.join(names)} in the environment and write `url: {url}`"
+        "a part of the URL's path looks like a token, and is recorded as it is written; "
+        f"if it is secret, set {name} in the environment before the first run and write `url: {url}`"
     )
+
+
+def _variable_for(source: Source, suffix: str = "SECRET") -> str:
+    return re.sub(r"^(?=\d)", "FEED_", source.id.upper().replace("-", "_")) + f"_{suffix}"
 
 
 def read_line(line: str, kinds: Collection[str]) -> Source:

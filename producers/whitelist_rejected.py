@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from watchline.producers.whitelist_lines import LINE_START, rejected_lines
 
@@ -14,10 +15,10 @@ _WEB = re.compile(r"(?i)https?://(?:[^/?#]*@)?([^/?#:]*)[^/?#]*([^#]*)")
 
 
 class Rejected:
-    """Only the names that open a line count. What follows them is the reason, and may well name a better source."""
+    """Only a list of nothing but names counts. Prose may name a host for any reason, even to say that it is back."""
 
     def __init__(self, whitelist: str) -> None:
-        names = [name for line in rejected_lines(whitelist) for name in _names(line)]
+        names = [name for before, line in pairwise(["", *rejected_lines(whitelist)]) for name in _names(line, before)]
         self._addresses = [name["address"].lower().rstrip("/.:") for name in names if name["address"]]
         self._phrases = [name["phrase"].strip() for name in names if (name["phrase"] or "").strip()]
 
@@ -39,9 +40,13 @@ class Rejected:
                 yield phrase
 
 
-def _names(line: str) -> Iterator[re.Match[str]]:
-    start = _START.match(line)
-    position = start.end() if start else 0
+def _names(line: str, before: str) -> list[re.Match[str]]:
+    """Those of a bullet, or of a line that a colon introduces, if it has no other word."""
+    position = start.end() if (start := _START.match(line)) else 0
+    if not (line[:position].strip("> \t") or before.rstrip().endswith(":")):
+        return []
+    names = []
     while name := _NAME.match(line, position):
-        yield name
+        names.append(name)
         position = name.end()
+    return [] if re.search(r"[\w?]", line[position:]) else names

@@ -49,7 +49,7 @@ def add(
     from watchline.events.masking import tokens_masked
     from watchline.moving import Editor
     from watchline.producers.probing import find_feed
-    from watchline.producers.whitelist import slug
+    from watchline.producers.whitelist import path_advice, slug
     from watchline.producers.whitelist_entry import DEFAULT_KIND, Ids, Wanted, entry_for, feed_key
 
     editor = Editor(workspace_of(context))
@@ -91,6 +91,8 @@ def add(
         [source] = added.sources
         said = f"{'Would add' if dry_run else 'Added'} {source.id} ({source.kind}) to {editor.path}."
         said += "" if dry_run else " If it is new to the log, its first check takes a baseline."
+        if advice := path_advice(source):
+            say(f"note: {advice}")
     if chosen.note:
         say(f"note: {chosen.note}")
     if as_json:

@@ -30,11 +30,13 @@ def send(route: Route, message: Message, workspace: Path | None) -> None:
     headers = {"Content-Type": "application/json", "Accept": "*/*", "Accept-Encoding": "identity"}
     if route.webhook:
         headers |= _signed(route.secret, message.id, body)
-    url = Secrets(route.webhook or route.slack).expanded_url()
+    secrets = Secrets(route.webhook or route.slack)
+    url = secrets.expanded_url()
     try:
-        if not route.allow_http and (parts := httpx.URL(url)).userinfo and Client().exposes(parts):
+        parts = httpx.URL(url)
+        if not route.allow_http and (parts.userinfo or secrets.are_in(parts.raw_path)) and Client().exposes(parts):
             raise DeliveryError(
-                "its login would go unencrypted, so nothing was sent; use https://, "
+                "its credential would go unencrypted, so nothing was sent; use https://, "
                 "or give the route allow-http = true if you trust the network"
             )
         response, reason = asyncio.run(_post(url, headers, body, route.timeout_seconds))

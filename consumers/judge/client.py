@@ -54,6 +54,7 @@ class Judge:
             self._headers = _HEADERS | secrets.expanded_headers()
         except SourceError as error:
             raise UsageError(f"judge: {error}") from None
+        self._has_key = bool(settings.key or self._url.userinfo) or secrets.are_in(self._url.raw_path)
 
     def ask(self, question: Question[Shape]) -> Answer[Shape]:
         """Raises `JudgeError` for all but a whole, valid answer. A bad answer is not paid for twice."""
@@ -93,7 +94,7 @@ class Judge:
     async def _negotiate(self, question: Question[Shape]) -> bytes:
         dialect = self._dialect
         async with asyncio.timeout(self.settings.timeout_seconds), Client() as client:
-            if (self.settings.key or self._url.userinfo) and not self.settings.allow_http and client.exposes(self._url):
+            if self._has_key and not self.settings.allow_http and client.exposes(self._url):
                 raise JudgeError(
                     "the judge's key would leave this machine unencrypted, so nothing was sent; "
                     "use https:// in judge.url, or set judge.allow-http = true if you trust the network"

@@ -40,12 +40,15 @@ def test_the_design_whitelist_rejects_by_its_own_section(inline):
     ("section", "rejected"),
     [
         (RELEASED, [*FEEDS][:5]),
-        ("- `linkedin.com`: use medium.com instead\n1. **No dribbble.com.**", ["LinkedIn Engineering", "Shots"]),
+        ("- `linkedin.com`\n  Use medium.com instead.\n1. **No dribbble.com.**", ["LinkedIn Engineering", "Shots"]),
         ("### Noise\n- https://medium.com/feed/@writer\n## Notes\n- linkedin.com", ["Writer"]),
         (f"{source('Other', 'https://medium.com/feed/@other')}\n<!-- linkedin.com -->\nWe like medium.com.", []),
+        ("- medium.com comment threads: too noisy (the main feed above is fine)\n- linkedin.com: only its jobs", []),
+        ("medium.com was rejected once, but is back now. So is\nlinkedin.com.", []),
+        ('- "Writer" is fine\n- dribbble.com?', []),
     ],
 )
-def test_only_the_names_that_open_a_line_are_rejected(inline, section, rejected):
+def test_only_a_list_of_names_rejects(inline, section, rejected):
     inline.watch("## Rejected kinds", section)
     assert left_out(inline) == rejected
 

@@ -200,5 +200,8 @@ def test_the_key_goes_over_plain_http_only_if_the_settings_say_so(server, new_ju
     url = server.url.replace(site.host, "judge.invalid")
     with pytest.raises(JudgeError, match=r"judge\.allow-http"):
         new_judge(url=url).ask(QUESTION)
+    monkeypatch.setenv("IN_QUERY", "swordfish")
+    with pytest.raises(JudgeError, match=r"judge\.allow-http"):
+        new_judge(url=url + "?key=${IN_QUERY}", key=None).ask(QUESTION)
     assert not site.visits
     assert new_judge(url=url, allow_http=True).ask(QUESTION).value.colour == "blue"
