@@ -38,6 +38,7 @@ def scrubbed(entries: Sequence[Entry], scrubber: Scrubber | None) -> Sequence[En
             title=scrub(entry.title),
             summary=scrub(entry.summary),
             summary_rest=scrub(entry.summary_rest),
+            summary_html=scrub(entry.summary_html),
             link=scrub(entry.link),
             html=scrub(entry.html),
             content=scrub(entry.content),
@@ -121,8 +122,9 @@ class _StandIns:
         return text
 
     def are_in(self, entry: Entry) -> bool:
-        texts = (entry.id, entry.title, entry.summary, entry.summary_rest, entry.html, entry.content)
-        return any(HIDDEN in self.hidden(text) for text in (*texts, *(entry.references or ())))
+        texts = (entry.id, entry.title, entry.summary, entry.summary_rest, entry.content, entry.author)
+        markup = (entry.summary_html, entry.html, *(entry.references or ()), *(one.url for one in entry.enclosures))
+        return any(HIDDEN in self.hidden(text) for text in (*texts, *markup))
 
     def name(self, entry_id: str, link: str) -> str:
         """Empty for an id that was made from the text, and so changes with it."""

@@ -141,3 +141,11 @@ def test_a_page_or_a_webhook_keeps_its_token_off_plain_http(inline, proxy):
     assert "allow_http = true" in inline.events("source-checked")[-1]["reason"]
     assert "allow-http = true" in inline.call("routes", "test", "out", expect=1).err
     assert proxy.visits == []
+
+
+def test_renaming_a_secret_that_only_a_link_in_the_summary_echoes_edits_nothing(inline, site, monkeypatch):
+    url = site.feed("/a", post("1", description=f"&lt;a href='/leave?token={RANDOM}'&gt;Leave&lt;/a&gt;"))
+    for name in ("NT", "MT"):
+        monkeypatch.setenv(name, RANDOM)
+        inline.watch(source("A", f"{url}?token=${{{name}}}", "general", "watch-body: true"))
+        assert inline.surfaced() == []

@@ -202,6 +202,6 @@ def test_the_key_goes_over_plain_http_only_if_the_settings_say_so(server, new_ju
         new_judge(url=url).ask(QUESTION)
     monkeypatch.setenv("IN_QUERY", "swordfish")
     with pytest.raises(JudgeError, match=r"judge\.allow-http"):
-        new_judge(url=url + "?key=${IN_QUERY}", key=None).ask(QUESTION)
+        Judge(JudgeSettings(url=url + "?key=${IN_QUERY}", model="tiny")).ask(QUESTION)
     assert not site.visits
     assert new_judge(url=url, allow_http=True).ask(QUESTION).value.colour == "blue"
