@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from watchline.events.entries import Entry
 from watchline.events.links import untracked
+from watchline.events.stable_links import row_id
 from watchline.events.times import whole_seconds
 from watchline.projections.state import Item
 
@@ -51,7 +52,9 @@ def identify(history: Sequence[Item], entries: Sequence[Entry], last_check: str 
         look = _look(entry.id, entry)
         distinct.setdefault(look if _has_no_id(look) else look[:3], (entry, look))
     looks = [look for _, look in distinct.values()]
-    paired = _Pairing(history, looks, last_check).pairs() if history else {}
+    is_page = any(entry.references is not None for entry in entries)
+    ids = _row_ids(history) if is_page else [item.entry_id for item in history]
+    paired = _Pairing(history, ids, looks, last_check).pairs() if history else {}
 
     fetched = {entry.id for entry in entries}
     # An imported item has only an id. It stands for all that share it, and its tool may have kept a link as the id.
@@ -69,6 +72,21 @@ def identify(history: Sequence[Item], entries: Sequence[Entry], last_check: str 
         taken.add(item_id)
         matches.append(Match(entry, item_id, imported.get(look.id) or by_link.pop(look.link, None)))
     return matches
+
+
+def _row_ids(history: Sequence[Item]) -> list[str]:
+    """An earlier release knew a page's row by its whole link, and so again for each tracking parameter that it had.
+
+    Of its records with one text, the latest gets the row's id, unless it has left and another has that id.
+    """
+    ids = [row_id(one.link) if one.entry_id == one.link and not one.content_hash else one.entry_id for one in history]
+    rows = list(zip(ids, history, strict=True))
+    latest = {(name, item.hash): item for name, item in rows}
+    held = {name for name, item in rows if item.content_hash or not item.left_at}
+    return [
+        name if latest[name, item.hash] is item and not (item.left_at and name in held) else item.entry_id
+        for name, item in rows
+    ]
 
 
 def has_moved(match: Match) -> bool:
@@ -96,10 +114,12 @@ def reissued(history: Sequence[Item], matches: Sequence[Match], last_check: str 
 
 
 class _Pairing:
-    def __init__(self, history: Sequence[Item], entries: Sequence[_Look], last_check: str | None) -> None:
+    def __init__(
+        self, history: Sequence[Item], ids: Sequence[str], entries: Sequence[_Look], last_check: str | None
+    ) -> None:
         self._last_check = last_check
         self._history = history
-        self._items = dict(enumerate(_look(item.entry_id, item) for item in history))
+        self._items = dict(enumerate(map(_look, ids, history)))
         self._entries = dict(enumerate(entries))
         self._item_of: dict[int, int] = {}
         self._claimed: set[int] = set()

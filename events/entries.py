@@ -48,7 +48,7 @@ class Entry:
     details: Details | None = None
     """Read only when asked for."""
     references: tuple[str, ...] | None = None
-    """What a page's text points to and shows: link targets and images' descriptions. A change in them is an edit."""
+    """What a page's text points to and shows: links, images, indentation. A change in them is an edit."""
     summary_rest: str = ""
     """What `summary` leaves out for its length."""
     html: str = ""
@@ -62,6 +62,8 @@ class Entry:
     """Whether a change in the content alone is an edit."""
     author: str = ""
     enclosures: tuple[Enclosure, ...] = ()
+    earlier_hash: str = ""
+    """The `hash` that an earlier release would take from the same document, if it read that another way."""
 
 
 class Bounds(Protocol):
