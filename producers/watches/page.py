@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from hashlib import sha256
-from typing import Self
+from html import escape
+from typing import Literal, NamedTuple, Self
 
 from cssselect import SelectorError
 from lxml import etree
@@ -16,6 +19,7 @@ from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
 from watchline.events.masking import SECRET_NAME
 from watchline.events.sources import is_web
+from watchline.events.stable_links import row_id
 from watchline.events.text import plain
 from watchline.producers.dates import parse_date
 from watchline.producers.decoding import decode
@@ -25,15 +29,22 @@ from watchline.producers.http import Reply
 from watchline.producers.producer import EXTRACTOR
 from watchline.producers.secrets import Secrets
 from watchline.producers.watches.checker import Checker, Fields, Manifest, Query, Strings
-from watchline.producers.watches.page_links import References, stable
+from watchline.producers.watches.page_links import References, indentation
 from watchline.producers.watches.page_pdf import is_pdf, read_pdf
-from watchline.producers.watches.page_redirects import refuse_stand_in
+from watchline.producers.watches.page_redirects import has_led_elsewhere, refuse_stand_in
 from watchline.producers.watches.page_tree import Element, page_around, parse_page, select, text_of
 
 _PARTS = ("item_title", "item_link", "item_date", "item_summary")
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _SHORT_TITLE = 120
 _DOCUMENT = re.compile(r"(?:<[?!][^<>]*+>\s*+){0,20}<(?:html|head|body)[\s>]|<!doctype\s+html", re.I)
+_CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.S)
+
+
+class _Parsed(NamedTuple):
+    root: Element
+    form: Literal["html", "xml", "text"]
+    indents: tuple[str, ...] = ()
 
 
 class Page(Fields, frozen=True):
@@ -100,31 +111,50 @@ async def check(query: Query[Page]) -> Reading | Callable[[], Reading]:
         return Reading(cursor=request.cursor)
 
     def read() -> Reading:
-        root, is_html = _tree(query, reply, body.take())
-        # It outlasts a change of the page's type, which would otherwise hide a change of its text.
-        extractor = request.cursor["extractor"] if is_as_before else picked if is_html else f"{picked}+plain"
+        content = body.take()
+        parsed = _parse(query, reply, content)
+        entries = _entries(query, reply, parsed)
+        if parsed.form != "html" and request.cursor.get("extractor") == picked and not is_as_before:
+            earlier = _hashes_as_html(query, reply, content)
+            entries = [replace(entry, earlier_hash=earlier.get(entry.id, "")) for entry in entries]
+        marks = {"extractor": picked, "picked": picked}
+        marks["answers"] = "by redirect" if has_led_elsewhere(reply) else "directly"
         return Reading(
-            cursor={**({} if reply.diverted_from else reply.validators), "extractor": extractor, "picked": picked},
-            entries=_entries(query, reply, root),
+            cursor={**({} if reply.diverted_from else reply.validators), **marks},
+            entries=entries,
             max_age=reply.max_age,
         )
 
     return read
 
 
-def _tree(query: Query[Page], reply: Reply, body: bytes) -> tuple[Element, bool]:
-    """The body as its type says to read it, and whether that is as HTML."""
+def _hashes_as_html(query: Query[Page], reply: Reply, body: bytes) -> dict[str, str]:
+    """An earlier release read every body as HTML, so only that reading shows whether its record still holds."""
+    with suppress(SourceError):
+        root, _ = parse_page(decode(body, reply.charset))
+        return {entry.id: entry.hash for entry in _entries(query, reply, _Parsed(root, "html"))}
+    return {}
+
+
+def _parse(query: Query[Page], reply: Reply, body: bytes) -> _Parsed:
+    """The body as its type says to read it."""
     page, limits = query.fields, query.request.limits
     key, selector = ("items", page.items) if page.items else ("text", page.text)
     takes_all = not selector or bool(select(page_around(""), selector))
-    vet = partial(refuse_stand_in, page.url, reply.url, is_temporary=bool(reply.diverted_from))
+    vet = partial(refuse_stand_in, page.url, reply, was_direct=query.request.cursor.get("answers") == "directly")
     if is_pdf(body, reply.media_type):
         vet(None)
         if not takes_all:
             raise SourceError(f'it is a PDF, in which {key} = "{selector}" picks nothing; remove {key} to watch it all')
-        return page_around(*read_pdf(body, limits)), False
+        return _Parsed(page_around(*read_pdf(body, limits)), "text")
     text = decode(body, reply.charset)
     is_markup = reply.media_type.endswith(("html", "/xml", "+xml"))
+    is_xml = is_markup and "html" not in reply.media_type and not _DOCUMENT.match(text)
+    if is_xml and takes_all:
+        vet(None)
+        return _Parsed(page_around(text), "text")
+    if is_xml and page.text:
+        text = _CDATA.sub(lambda section: escape(section[1]), text)  # The HTML parser would drop it.
     # Servers also send HTML as plain text, or with no type, and a selector shows that HTML is expected.
     is_mislabelled = selector and (_DOCUMENT.match(text) or not (takes_all and reply.media_type))
     if not (is_markup or is_mislabelled):
@@ -133,7 +163,7 @@ def _tree(query: Query[Page], reply: Reply, body: bytes) -> tuple[Element, bool]
             raise SourceError("the response is not a PDF, though its type says so")
         if "\0" in text and not reply.media_type.startswith("text/"):
             raise SourceError("it is not HTML, text or a PDF; watch the page that links to it")
-        return page_around(text), False
+        return _Parsed(page_around(text), "text", tuple(indentation(Secrets(page.url).scrub(text))))
     root, has_end = parse_page(text)
     vet(root)
     if not selector:
@@ -144,24 +174,25 @@ def _tree(query: Query[Page], reply: Reply, body: bytes) -> tuple[Element, bool]
         raise SourceError(
             "the page is cut off, or is not HTML: it has no </body> or </html>; if it never has, set open_ended = true"
         )
-    return root, True
+    return _Parsed(root, "xml" if is_xml else "html")
 
 
-def _entries(query: Query[Page], reply: Reply, root: Element) -> list[Entry]:
+def _entries(query: Query[Page], reply: Reply, parsed: _Parsed) -> list[Entry]:
     page, source, limits = query.fields, query.request.source, query.request.limits
-    secrets = Secrets(page.url)
+    root, secrets = parsed.root, Secrets(page.url)
     entry = partial(make_entry, limits=limits, secrets=secrets)
     base = next((resolve(reply.url, one.get("href", "")) for one in select(root, "base[href]")), "") or reply.url
-    references = References(reply.url, base, secrets)
+    references = References(reply.url, base, secrets, is_xml=parsed.form == "xml")
     found = select(root, page.text or page.items or "body")
     if len(found) > limits.entries:
         allowed = counted(limits.entries, "entry", "entries", commas=True)
         raise SourceError(f"it has over {allowed}; raise limits.entries in watchline.toml")
     if not page.items:
-        if not (text := plain(" ".join(map(text_of, found)))):
+        shown = [*references.within(found), *parsed.indents]
+        text = plain(" ".join(map(text_of, found))) or _descriptions(found)
+        if not (text or shown):
             raise _no_match("text", page.text, bool(found))
-        title, shown = plain(source.title), references.within(found)
-        return [entry(id="text", title=title, summary=text, link=reply.url, date=None, references=shown)]
+        return [entry(id="text", title=plain(source.title), summary=text, link=reply.url, date=None, references=shown)]
 
     for key in _PARTS:
         if found and (selector := getattr(page, key)) and not any(select(item, selector) for item in found):
@@ -175,16 +206,23 @@ def _entries(query: Query[Page], reply: Reply, root: Element) -> list[Entry]:
         parts = select(item, page.item_summary) if page.item_summary else [item]
         summary = plain(" ".join(map(text_of, parts)))
         title = text_of(heading) or text_of(anchor) or secrets.scrub(summary)[:_SHORT_TITLE].rstrip()
+        if not (title or link):
+            title = _descriptions([item])
         if title or link:
             date = _date(_first(item, page.item_date or "time[datetime]"))
             own = references.target(link)
-            shown = filter(None, [own, *(one for one in references.within(parts) if one != own)])
+            shown = [own, *(one for one in references.within(parts) if one != own), *parsed.indents]
             entries.append(
-                entry(id=stable(link) or title, title=title, summary=summary, link=link, date=date, references=shown)
+                entry(id=row_id(link) or title, title=title, summary=summary, link=link, date=date, references=shown)
             )
     if not entries:
         raise _no_match("items", page.items, bool(found))
     return entries
+
+
+def _descriptions(elements: list[Element]) -> str:
+    """What stands for the text where there are only images."""
+    return plain(" ".join(image.get("alt", "") for element in elements for image in element.iter("img")))
 
 
 def _first(item: Element, selector: str) -> Element | None:

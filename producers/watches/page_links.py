@@ -1,90 +1,81 @@
-"""What part of a page links to and shows, without what changes from one visit or deployment to the next."""
+"""What a page says besides its words: what it links to and shows, its attributes and its indentation."""
 
 import re
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
+from itertools import groupby
 from typing import cast
 
-from watchline.events.links import canonical, untracked
+from watchline.events.counting import counted
+from watchline.events.links import canonical
 from watchline.events.masking import without_login
+from watchline.events.sources import is_web
+from watchline.events.stable_links import stable
 from watchline.producers.feeds.links import resolve
 from watchline.producers.secrets import Secrets
-from watchline.producers.watches.page_tree import Element
+from watchline.producers.watches.page_tree import Element, glued_numbers
 
 _MAX_CHARS = 500
 
-_PARTS = re.compile(r"([^?#]*)\??([^#]*)(.*)", re.S)
 _ORIGIN = re.compile(r"https://[^/?#]*")
 _NO_TARGET = re.compile(r"\Z|#(?![/!])|javascript:", re.I)
-_SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid)=[^/;]*", re.I)
 # Cloudflare hides a mail address with a new key in every reply: the first byte, XORed with each of the others.
 _HIDDEN_MAIL = re.compile(r"/cdn-cgi/l/email-protection#((?:[0-9a-f]{2}){2,300})\Z")
 
-_NOISE = re.compile(
-    r"""(?ix)
-      (?: _ga | _gl | [gw]braid | gad_source | (?:y|tt|tw)clid | srsltid | li_fat_id | ref_src | trk | vero_id
-        | (?:mtm|pk)_\w+ | __hs\w+ | hsCtaTracking
-        | _ | cb | _cb | cache[-_]?bust(?:er)? | bust | no[-_]?cache | rand | random | rnd
-        | phpsessid | jsessionid | cfid | cftoken | _?(?:wp)?nonce | _?[cx]srf(?:[-_]?token)?
-        | x-(?:amz|goog)-[\w-]+
-      ) (?:=|\Z)
-    | (?:sid|session[-_]?id) = \w{24,} \Z
-    | _?(?:t|ts|timestamp) = [12]\d{9}(?:\d{3})? \Z"""
-)
-# A link that is signed for a while, as CloudFront, S3 and Azure write it.
-_SIGNED = re.compile(r"(?i)(?:^|&)(?:signature|sig)=")
-_SIGNING = re.compile(r"(?i)(?:signature|sig|expires|policy|key-pair-id|awsaccesskeyid|googleaccessid|s[et]|sk\w+)=")
-# On a page these may name a video or a release, so they count. On a file, so does a 2, a 1.4 or a 2026.
-_STAMP_NAME = r"_?(?:v|ver|rev|t|ts|time|timestamp|h|hash|m|mtime)="
-_ASSET_STAMP = re.compile(rf"(?i){_STAMP_NAME}|version=|itok=|[0-9a-f]+\Z")
-_FILE_STAMP = re.compile(rf"(?i)(?:{_STAMP_NAME})?(?!(?:19|20)\d\d\Z)(?:\d{{3,}}|[0-9a-f]{{6,}})\Z")
-_ASSET = re.compile(r"(?i)\.(?:css|m?js|png|jpe?g|gif|svg|webp|avif|ico|woff2?)\Z")
-_FILE = re.compile(r"(?i)\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|txt|csv|ics|epub|zip|t?gz|dmg|exe|msi|mp[34])\Z")
-
-
-def stable(link: str) -> str:
-    """Without tracking, cache-busting, session and signing parameters. A link that has none stays as written."""
-    link = _SESSION_IN_PATH.sub("", link)
-    path, query, fragment = cast(re.Match[str], _PARTS.match(link)).groups()
-    patterns = [_NOISE]
-    if _SIGNED.search(query):
-        patterns.append(_SIGNING)
-    if _ASSET.search(path):
-        patterns.append(_ASSET_STAMP)
-    elif _FILE.search(path):
-        patterns.append(_FILE_STAMP)
-    pairs = [pair for pair in query.split("&") if pair]
-    kept = [pair for pair in pairs if untracked(f"?{pair}") and not any(one.match(pair) for one in patterns)]
-    return link if kept == pairs else f"{path}{'?' if kept else ''}{'&'.join(kept)}{fragment}"
+_EMBEDDING = ("img", "iframe", "frame", "embed", "object", "video", "audio", "source")
+_WORDS_OF_A_LINE = 5
 
 
 class References:
     """A link to the page's own site is given from its root, so that the site can move without an edit."""
 
-    def __init__(self, url: str, base: str, secrets: Secrets) -> None:
+    def __init__(self, url: str, base: str, secrets: Secrets, *, is_xml: bool = False) -> None:
+        self._is_xml = is_xml
         self._origin = found[0] if (found := _ORIGIN.match(canonical(url))) else ""
         self._base = base
         self._secrets = secrets
 
     def within(self, elements: Iterable[Element]) -> Iterator[str]:
-        """Link targets and images' descriptions, in page order. A link around an element is that element's too."""
+        """In page order. A link around an element is that element's too."""
         for element in elements:
-            for one in (*element.iterancestors("a"), *element.iter("a", "area", "img")):
-                if target := self.target(one.get("href", "")):
-                    yield target
-                if description := one.get("alt", "").strip():
-                    yield description
+            inner = element.iter("*") if self._is_xml else element.iter("a", "area", *_EMBEDDING)
+            for one in (*element.iterancestors("a"), *inner):
+                yield from filter(None, _attributes(one) if self._is_xml else self._shown_by(one))
+            yield from glued_numbers(element)
 
-    def target(self, href: str) -> str:
+    def _shown_by(self, element: Element) -> Iterator[str]:
+        yield self.target(element.get("href", ""))
+        yield element.get("alt", "").strip()
+        if element.tag in _EMBEDDING:
+            # An image that loads late has a placeholder as its `src`.
+            source = next(filter(None, map(element.get, ("data-src", "src", "data"))), "")
+            first = "".join(element.get("srcset", "").split()[:1]).rstrip(",")
+            yield self.target(source or first, is_image=element.tag == "img")
+
+    def target(self, href: str, *, is_image: bool = False) -> str:
         """Empty for a link that leads to nothing but the page itself or a script."""
         if _NO_TARGET.match(href := href.strip()):
             return ""
         if hidden := _HIDDEN_MAIL.search(href):
             key, *address = bytes.fromhex(hidden[1])
             return f"mailto:{bytes(byte ^ key for byte in address).decode(errors='replace')}"
-        link = canonical(stable(without_login(self._secrets.scrub(resolve(self._base, href)))))
+        link = canonical(stable(without_login(self._secrets.scrub(resolve(self._base, href))), is_image=is_image))
         if (origin := _ORIGIN.match(link)) and origin[0] == self._origin:
             link = "/" + link[origin.end() :].removeprefix("/")
         if len(link) > _MAX_CHARS:
             return f"{link[:_MAX_CHARS]}…{sha256(link.encode(errors='ignore')).hexdigest()[:12]}"
         return link
+
+
+def indentation(text: str) -> Iterator[str]:
+    """Each run of lines that are indented alike, named by its first words. The recorded text has no spacing."""
+    lines = (line.expandtabs() for line in text.splitlines() if line.strip())
+    for width, run in groupby(lines, lambda line: len(line) - len(line.lstrip())):
+        if width:
+            words = " ".join(next(run).split(maxsplit=_WORDS_OF_A_LINE)[:_WORDS_OF_A_LINE])
+            yield f"{counted(1 + sum(1 for _ in run), 'line')} indented by {width}: {words}"
+
+
+def _attributes(element: Element) -> Iterator[str]:
+    for name, value in sorted(cast(list[tuple[str, str]], element.items())):
+        yield f"{name}={stable(value) if is_web(value) else value}"

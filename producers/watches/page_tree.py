@@ -15,6 +15,9 @@ Element: TypeAlias = etree._Element
 
 # An end tag in a comment or a script ends nothing.
 _ENDS = re.compile(r"<!--.*?(?:-->|\Z)|<script[\s>].*?(?:</script|\Z)|(</(?:body|html)\s*+>)", re.I | re.S)
+_TAGS_IN_A_NUMBER = re.compile(r"(?<=\d)(?=(?:<[^<>]*+>)++\d)")
+_SEAM = "\ue000"
+_GLUED = re.compile(rf"(?<![\d.,])[\d.,]++(?:{_SEAM}[\d.,]++)++")
 
 
 def parse_page(text: str) -> tuple[Element, bool]:
@@ -48,9 +51,17 @@ def select(element: Element, selector: str) -> list[Element]:
 
 
 def text_of(element: Element | None) -> str:
-    if element is None:
-        return ""
-    return html_to_text(etree.tostring(element, encoding="unicode", method="html", with_tail=False))
+    return "" if element is None else html_to_text(_markup(element))
+
+
+def glued_numbers(element: Element) -> list[str]:
+    """`<b>20</b><i>100</i>` reads as "20100", where a count that is damped would hide the price. This is "20 100"."""
+    marked, seams = _TAGS_IN_A_NUMBER.subn(_SEAM, _markup(element))
+    return [found.replace(_SEAM, " ") for found in _GLUED.findall(html_to_text(marked))] if seams else []
+
+
+def _markup(element: Element) -> str:
+    return etree.tostring(element, encoding="unicode", method="html", with_tail=False)
 
 
 @lru_cache(256)

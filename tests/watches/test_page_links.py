@@ -26,6 +26,14 @@ def show(bench):
         ("/docs?v=2", "/docs?v=3"),
         ("/manual.pdf?v=2", "/manual.pdf?v=3"),
         ("/manual.pdf?v=2025", "/manual.pdf?v=2026"),
+        ("/summer.pdf?v=20260401", "/summer.pdf?v=20260901"),
+        ("/summer.pdf?t=2026040112", "/summer.pdf?t=2026090112"),
+        ("/summer.pdf?v=20260401a", "/summer.pdf?v=20260401b"),
+        ("/t.pdf?rev=101", "/t.pdf?rev=102"),
+        ("/menu-feb2026.png", "/menu-feb2027.png"),
+        ("/uploads/9f8e7d6c.png", "/uploads/1a2b3c4d.png"),
+        ("/list?si=10", "/list?si=20"),
+        ("/route?via=a&via=b", "/route?via=b&via=a"),
         ("/app.zip?v=1.2.3", "/app.zip?v=1.2.4"),
         ("/get.pdf?id=12345", "/get.pdf?id=12346"),
         ("/topic.php?t=12345&sid=7", "/topic.php?t=12345&sid=8"),
@@ -49,7 +57,10 @@ def test_another_target_differs(before, after):
         ("b.pdf?utm_source=x&page=2&fbclid=1#top", "/a/b.pdf?page=2#top"),
         ("http://LAB.example/b?_=1&cb=2&_ga=3&_wpnonce=4&t=1699999999", "/b"),
         ("/b.pdf?v=1699999999", "/b.pdf"),
-        ("/b.pdf?v=123&rev=9f8e7d6c", "/b.pdf"),
+        ("/b.pdf?v=9f8e7d6c&t=1699999999000&_=1&cb=2", "/b.pdf"),
+        ("/b?z=1&si=abc&a=2", "/b?a=2&z=1"),
+        ("/logo.3f9a8c7b.png", "/logo.png"),
+        ("/photo-300x200@2x.jpg?w=300", "/photo.jpg"),
         ("/b.pdf?1699999999", "/b.pdf"),
         ("/map.png?ver=6.4.2", "/map.png"),
         (f"/b;jsessionid=1A?PHPSESSID=2&sid={'f' * 32}", "/b"),
@@ -67,7 +78,7 @@ def test_what_differs_between_visits_is_left_out(link, target):
 
 def test_references_come_in_page_order():
     root, _ = parse_page('<a href=/out><div><img alt=Map src=m.png><a name=x></a><area href=/in alt=Lab><img alt="">')
-    assert list(REFERENCES.within(select(root, "div"))) == ["/out", "Map", "/in", "Lab"]
+    assert list(REFERENCES.within(select(root, "div"))) == ["/out", "Map", "/a/m.png", "/in", "Lab"]
 
 
 @pytest.mark.parametrize("picking", ['text = "main"', 'items = "li"'])
@@ -98,6 +109,49 @@ def test_an_undated_row_is_not_new_for_its_tracking_parameters(bench, show):
     for visit in (1, 2, 3):
         show(html(f'<li><a href="/post?utm_campaign={visit}&cb={visit}">Post</a>'), items="li")
     assert bench.seen == []
+
+
+@pytest.mark.parametrize("row", [ROW, '<li><a href="{}">Manual</a>'], ids=["dated", "undated"])
+def test_a_documents_next_edition_is_an_edit_of_its_row(row, bench, show):
+    for edition in (101, 102):
+        show(html(row.format(f"/manual.pdf?v={edition}")), items="li")
+    assert [change for _, change in bench.seen] == ["edited"]
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<img src="/menu-{}.png">',
+        '<img src="blank.gif" data-src="/{}.png">',
+        '<img srcset="/{}.png 1x, /large.png 2x">',
+        '<img alt="{}">',
+        '<iframe src="/{}.pdf"></iframe>',
+        '<object data="/{}.pdf"></object>',
+        '<embed src="/{}.pdf">',
+        '<video><source src="/{}.mp4"></video>',
+    ],
+)
+def test_what_a_block_embeds_counts_though_it_has_no_text(markup, show):
+    outcomes = [show(html(f"<main>{markup.format(name)}</main>"), text="main").outcome for name in ("spring", "summer")]
+    assert outcomes == ["clean", "dirty"]
+
+
+def test_a_row_that_is_only_an_image_is_known_by_its_description(bench, show):
+    for state in ("open", "closed"):
+        show(html(f'<li><img alt="{state}">'), items="li")
+    assert bench.seen == [("closed", "new")]
+
+
+def test_a_stamp_on_an_image_is_no_edit(bench, show):
+    for visit in (1, 2):
+        show(html(f'<p><img src="/avatar?v={visit}"><img src="/logo.3f9a8c7{visit}.png">'), text="p")
+    assert bench.seen == []
+
+
+def test_a_price_that_runs_into_a_restless_count_is_told(show):
+    page = "<p>Our kettle, which many look at, has the <span>price {}</span><span>{}</span>"
+    outcomes = [show(html(page.format(20, count)), text="p").outcome for count in range(101, 107)]
+    assert (outcomes[-1], show(html(page.format(35, 107)), text="p").outcome) == ("clean", "dirty")
 
 
 def test_a_link_outside_the_selection_is_no_edit(bench, show):

@@ -12,12 +12,14 @@ FORM = '<form><input name="user"><input type="PASSWORD"></form>'
 def redirected(bench):
     """Checks a page, and again once it redirects to another that has the same selector."""
 
-    def check(to, more="", status=302, path="/latest"):
+    def check(to, more="", status=302, path="/latest", was_at=None, text="New"):
         site = bench.site
         site.serve(path.partition("?")[0], html("<main>Old</main>").encode())
+        if was_at:
+            site.answer(path, 302, location=site.serve(was_at, html("<main>Old</main>").encode()))
         bench.watch(ListPage(bench), url=site.url(path), items=None, text="main")
         bench.check()
-        site.serve(to.partition("?")[0], html(f"<main>New</main>{more}").encode())
+        site.serve(to.partition("?")[0], html(f"<main>{text}</main>{more}").encode())
         site.answer(path.partition("?")[0], status, location=to)
         bench.wait(60)
         return bench.check()
@@ -53,14 +55,52 @@ def test_a_redirect_to_a_stand_in_fails_the_check(to, more, status, bench, redir
     [
         ("/latest/", FORM, 302),
         ("/en-GB/latest", FORM, 307),
-        ("/v2", f"<header>{FORM}<a href=/login>Sign in</a></header>", 302),
-        ("/v2?from=/latest&next=http://[", "", 302),
-        ("/blog/our-new-login", "<h1>Sign in with passkeys</h1>", 302),
+        ("/latest/index.html?lang=en", "", 302),
         ("/blog", FORM, 301),
+        ("/docs/oauth/v2", "", 301),
+        ("/docs/sso", "", 308),
     ],
 )
 def test_a_harmless_redirect_is_followed(to, more, status, redirected):
     assert redirected(to, more, status).outcome == "dirty"
+
+
+@pytest.mark.parametrize("was_at", [None, "/en/latest"])
+def test_a_page_that_answered_itself_fails_while_it_redirects_elsewhere(was_at, bench, redirected):
+    receipt = redirected("/members", was_at=was_at)
+    assert (receipt.outcome, bench.site.url("/members") in receipt.reason, bench.seen) == ("error", True, [])
+    bench.wait(60)
+    assert bench.check().outcome == "error"
+    bench.watch(ListPage(bench), url=bench.site.url("/members"), items=None, text="main")
+    bench.wait(60)
+    assert bench.check().succeeded
+
+
+@pytest.mark.parametrize(
+    ("to", "more"),
+    [
+        ("/v2", f"<header>{FORM}<h2>Sign in</h2></header>"),
+        ("/v2?from=/latest&next=http://[", ""),
+        ("/blog/our-new-login", "<h1>Sign in with passkeys</h1>"),
+        ("/docs/oauth/v2", ""),
+    ],
+)
+def test_a_page_that_has_always_redirected_is_followed(to, more, redirected):
+    assert redirected(to, more, was_at="/v1").outcome == "dirty"
+
+
+@pytest.mark.parametrize(
+    ("to", "text"),
+    [
+        ("/users/auth", "Who is there?"),
+        ("/gate", "<h2>Sign in</h2>"),
+        ("/gate", "You must be logged in"),
+        ("/members", "Please sign in to continue"),
+        ("/account", 'Welcome back<form><input type="email"></form>'),
+    ],
+)
+def test_a_page_that_has_always_redirected_fails_by_the_signs(to, text, redirected):
+    assert "looks like a sign-in page" in redirected(to, text=text, was_at="/v1").reason
 
 
 def test_a_sign_in_page_can_itself_be_watched(redirected):

@@ -6,8 +6,6 @@ from support.pdf import pdf
 from support.services.page import html, showing
 from watchline.events.errors import SourceError
 from watchline.events.limits import Limits
-from watchline.producers.fetcher import check_all
-from watchline.producers.spacing import LocalSpacing
 from watchline.producers.watches.page_pdf import read_pdf
 
 TYPES = [
@@ -100,16 +98,20 @@ def test_a_pdf_past_a_limit_names_the_setting(body, limits, setting):
 
 
 @pytest.mark.parametrize(
-    ("body", "media_type", "is_same_extractor"),
-    [(html("One"), "text/html", True), ("One", "text/plain", False), (pdf("One"), "application/pdf", False)],
-    ids=["html", "text", "pdf"],
+    ("after", "outcome"),
+    [("a:\n  b: 1\nc: 2", "dirty"), ("a:\n  b: 1\n    c: 2", "dirty"), ("a:\r\n\r\n  b: 1 \r\n  c: 2\r\n", "clean")],
 )
-def test_an_earlier_releases_page_is_read_again_and_only_html_is_compared(
-    body, media_type, is_same_extractor, bench, show
-):
-    show(body, media_type, text="body")
-    request = bench._request()
-    earlier = {"etag": request.cursor["etag"], "extractor": "1+0dbe570ce753"}
-    ((check,),) = check_all([request.model_copy(update={"cursor": earlier})], LocalSpacing(), bench.project.root)
-    assert "if-none-match" not in bench.site.visits[-1].headers
-    assert (check.result.cursor["extractor"] == earlier["extractor"]) == is_same_extractor
+def test_a_text_files_indentation_counts(after, outcome, show):
+    assert [show(text, "text/plain").outcome for text in ("a:\n  b: 1\n  c: 2", after)] == ["clean", outcome]
+
+
+@pytest.mark.parametrize("fields", [{}, {"text": "door", "open_ended": True}])
+@pytest.mark.parametrize("door", ['<door state="{}">Front</door>', "<door>Front <![CDATA[{}]]></door>"])
+def test_an_xml_documents_attributes_and_cdata_count(door, fields, show):
+    bodies = [f'<?xml version="1.0"?><lab>{door.format(state)}</lab>' for state in ("open", "shut")]
+    assert [show(body, "application/xml", **fields).outcome for body in bodies] == ["clean", "dirty"]
+
+
+def test_a_latin_1_header_outranks_a_meta_tag(bench, show):
+    show(html("<p>Café", "<meta charset=windows-1251>").encode("latin-1"), "text/html; charset=ISO-8859-1", text="p")
+    assert summaries(bench) == ["Café"]
