@@ -3,12 +3,13 @@
 import typer
 
 from watchline.cli.console import JsonOption, print_json, say, workspace_of
-from watchline.runners.grants import is_unclear, name_in, route_grants, source_grants
-from watchline.settings import load_setup
 
 
 def secrets(context: typer.Context, as_json: JsonOption = False) -> None:
     """Print where each secret may go, for a host with no workspace."""
+    from watchline.runners.grants import is_unclear, name_in, route_grants, source_grants
+    from watchline.settings import load_setup
+
     setup = load_setup(workspace_of(context))
     needs = {
         **{source.id: source_grants(source) for source in setup.sources if not source.is_local},
