@@ -5,12 +5,13 @@ import ssl
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic
+from typing import Any, Generic
 
 import httpx
 
 from watchline.consumers.judge.protocol import TOO_LONG, Dialect, Question, Shape, answer_in, complaint_in
 from watchline.consumers.judge.settings import JudgeSettings
+from watchline.consumers.judge.usage import PromptCutError, fills_a_window, is_too_few, lengthened, tokens_read
 from watchline.events.errors import JudgeError, SourceError, UsageError
 from watchline.producers.client import Client
 from watchline.producers.http import in_words, retry_after
@@ -57,13 +58,25 @@ class Judge:
         self._has_key = bool(settings.key or self._url.userinfo) or secrets.are_in(self._url.raw_path)
 
     def ask(self, question: Question[Shape]) -> Answer[Shape]:
-        """Raises `JudgeError` for all but a whole, valid answer. A bad answer is not paid for twice."""
+        """Raises `JudgeError` for all but a valid answer to the whole question. A bad one is not paid for twice."""
+        body = self._reply(question)
+        # First, since a model that lost its instructions to the cut seldom answers in the right form.
+        self._check_read_whole(question, tokens_read(body))
+        value, model = answer_in(body, question.shape, self.scrub)
+        return Answer(value, model or self.model, question.hash)
+
+    def _check_read_whole(self, question: Question[Any], read: int) -> None:
+        if is_too_few(read, question):
+            raise PromptCutError(read)
+        if fills_a_window(read) and tokens_read(self._reply(lengthened(question))) <= read:
+            raise PromptCutError(read)
+
+    def _reply(self, question: Question[Any]) -> bytes:
         attempt, pause = 1, 0.0
         while True:
             self._wait(pause)
             try:
-                value, model = answer_in(self._attempt(question), question.shape, self.scrub)
-                return Answer(value, model or self.model, question.hash)
+                return self._attempt(question)
             except _PassingError as error:
                 if attempt == self.settings.attempts:
                     raise JudgeError(f"{error} ({attempt} attempts)" if attempt > 1 else str(error)) from None
