@@ -72,13 +72,11 @@ def draft(
 
 @app.command()
 def accept(context: typer.Context, name: Name) -> None:
-    """Add a draft's YAML block to the catalogue, and remove the draft."""
+    """Add a finished draft's YAML block to the catalogue, and remove the draft."""
     desk = _desk(context)
     proposal, added = desk.accept(name)
     catalogue = desk.workspace.relative(desk.catalogue.path)
     _print(f"{'Accepted' if added else 'Already accepted'} {proposal.name} as {proposal.kfm_id} in {catalogue}.")
-    if proposal.draft and (unfinished := proposal.draft.unfinished):
-        say(f"warning: {proposal.kfm_id} still has TODO fields: {', '.join(unfinished)}; fill them in {catalogue}")
 
 
 @app.command()

@@ -104,6 +104,10 @@ class Desk:
                     f"{self.catalogue.path} already has {proposal.name} as {earlier.kfm_id}, and the two differ; "
                     f"delete that entry and accept again, or keep it with `watchline kfm reject {proposal.name}`"
                 )
+            if not earlier and draft.unfinished:
+                problem = f"these fields are still TODO, blank or missing: {', '.join(draft.unfinished)}"
+                fix = f"fill them in, then run `watchline kfm accept {proposal.name}` again"
+                raise FileError(path, None, f"{problem}; {fix}")
             kfm_id = earlier.kfm_id if earlier else catalogue.next_id(text)
             if not earlier:
                 self.catalogue.add(catalogue.section(draft, kfm_id, proposal.mark))

@@ -8,7 +8,18 @@ import re
 from watchline.events.escaping import one_line
 
 _BLOCK = re.compile(r"(?ims)^ {0,3}(?P<fence>`{3,}|~{3,})[ \t]*ya?ml[ \t]*\n(?P<body>.*?)^ {0,3}(?P=fence)[`~]*[ \t]*$")
-_FIELD = re.compile(r"(?m)^([A-Za-z_][\w-]*)[ \t]*:(.*(?:\n+[ \t].*)*)")
+_FIELD = re.compile(r"(?m)^([A-Za-z_][\w-]*)[ \t]*:(.*(?:\n+(?:[ \t]|- ).*)*)")
+_MARKER = r"(?:to[ -]?do|tb[acd]|fix[ -]?me|xxx+|placeholder|fill (?:me |this )?in|to be (?:done|determined|written))"
+_PLACEHOLDER = re.compile(
+    rf"""[\s\d.*_\[(<\#-]*                                # a bullet or a bracket
+    (?: (?i-x:{_MARKER}) (?: [\W_]*$ | [\]>)*]*\s*(?: : | [-–—]+\s | < ) | \([^()]*\)(?: : | $ ) )
+      # "TODO comments break the build" is a real text, and "TODO write this" is not.
+      | (?:TODO|TBD|FIXME) \W+ (?i:add|ask|check|describe|explain|figure|fill|find|fix|implement|later|write)\b
+    )
+    | (?:<|TODO\ ) [\w -]* \ here>?$
+    """,
+    re.VERBOSE,
+)
 _NOT_PLAIN = re.compile(
     r"""[:\#'"\\\n\r`] | ^\s | \s$ | ^$
     | ^[-?,\[\]{}&*!|>%@]                              # YAML's indicators
@@ -49,7 +60,12 @@ def without(block: str, *keys: str) -> str:
 
 
 def is_placeholder(value: str) -> bool:
-    return re.match(r"TODO(:|$)", value) is not None
+    """A note that the value is still to be written, as against a text that only mentions such a note."""
+    return _PLACEHOLDER.match(value) is not None
+
+
+def is_blank(value: str) -> bool:
+    return re.fullmatch(r"(?i)null|[\s.…?_~|>+\[\]{}-]*", value) is not None
 
 
 def _value(raw: str) -> str:

@@ -13,6 +13,13 @@ from watchline.events.payloads import KfmCandidate
 
 PREFIX = "kfm-"
 _REQUIRED = ("pattern", "diagnosis", "remedy", "severity")
+_OPTIONAL_PROSE = ("symptom", "root_cause", "fix")
+_HINTS = {
+    "pattern": "<regex against error.message + error.stack>",
+    "remedy": "<user-runnable one-liner>",
+    "root_cause": "<technical explanation>",
+    "fix": "<step-by-step user-runnable remedy>",
+}
 _DEFERRAL = re.compile(r"(?i)(?<![^\r\n])deferred_until[ \t]*:([^\r\n]*)")
 
 
@@ -36,14 +43,14 @@ def render(candidate: KfmCandidate, kfm_id: str, today: date, cycle: str = "") -
     }
     entry = {
         "id": kfm_id,
-        "pattern": blocks.scalar("TODO: <regex against error.message + error.stack>"),
+        "pattern": blocks.scalar(f"TODO: {_HINTS['pattern']}"),
         "diagnosis": blocks.scalar(symptom.splitlines()[0][:240]),
-        "remedy": blocks.scalar("TODO: <user-runnable one-liner>"),
+        "remedy": blocks.scalar(f"TODO: {_HINTS['remedy']}"),
         "severity": "medium",
         "propose_report": "false",
         "symptom": blocks.scalar(symptom),
-        "root_cause": blocks.scalar(candidate.suggested_pattern_hint or "TODO: <technical explanation>"),
-        "fix": blocks.scalar("TODO: <step-by-step user-runnable remedy>"),
+        "root_cause": blocks.scalar(candidate.suggested_pattern_hint or f"TODO: {_HINTS['root_cause']}"),
+        "fix": blocks.scalar(f"TODO: {_HINTS['fix']}"),
         "related_phases": "[]",
         "first_observed_cycle": blocks.scalar(cycle or f"cycle-{today:%Y-%m}"),
     }
@@ -92,9 +99,9 @@ class Draft:
 
     @property
     def unfinished(self) -> list[str]:
-        """The fields that are still `TODO`, and the required ones that are empty or gone."""
-        placeholders = [key for key, value in self.fields.items() if blocks.is_placeholder(value)]
-        return placeholders + [key for key in _REQUIRED if not self.fields.get(key)]
+        """The fields that are still placeholders or blank, and the required ones that are gone."""
+        unwritten = [key for key, value in self.fields.items() if _is_unwritten(key, value)]
+        return unwritten + [key for key in _REQUIRED if key not in self.fields]
 
     @property
     def deferred_until(self) -> date | None:
@@ -122,6 +129,13 @@ class Draft:
     def _has_title(self, candidate: KfmCandidate) -> bool:
         # The upstream tool does not escape it.
         return self.about("Article title") in (candidate.article_title.strip(), _shown(candidate.article_title))
+
+
+def _is_unwritten(key: str, value: str) -> bool:
+    if key == "id":
+        return False  # Accepting the draft gives it one.
+    is_blank = key in (*_REQUIRED, *_OPTIONAL_PROSE) and blocks.is_blank(value)
+    return is_blank or blocks.is_placeholder(value) or any(hint in value for hint in _HINTS.values())
 
 
 def _shown(text: str) -> str:

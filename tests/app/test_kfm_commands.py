@@ -1,3 +1,4 @@
+import re
 import shutil
 from datetime import timedelta
 
@@ -46,13 +47,19 @@ def change(path, old, new):
     path.write_bytes(path.read_bytes().replace(old.encode(), new.encode()))
 
 
+def finish(project):
+    """Fill in every draft, as a person does before accepting one."""
+    for path in (project.root / INCUBATOR).glob("*/CATALOGUE-ENTRY.md"):
+        path.write_bytes(re.sub(rb"'TODO: <.*>'", b"Written", path.read_bytes()))
+
+
 def upstream_draft(project, name, title, url="https://other.example/"):
     """With the title unescaped and unquoted, as that tool writes it."""
     return project.write(
         entry(project, name),
         f"# KFM proposal — KFM-001\n\n**Source:** authority_watcher\n**Via:** kfm-candidate\n**Article URL:** {url}\n"
         f"**Article title:** {title}\n\nDrafted 2026-01-01.\n\n## Proposed YAML\n\n"
-        f"```yaml\nid: KFM-001\npattern: 'TODO: <regex>'\nsymptom: {title}\n```\n",
+        f"```yaml\nid: KFM-001\npattern: E1\ndiagnosis: D\nremedy: R\nseverity: low\nsymptom: {title}\n```\n",
     )
 
 
@@ -60,6 +67,7 @@ def upstream_draft(project, name, title, url="https://other.example/"):
 def drafted(inline):
     publish(inline, "Vite pitfalls")
     kfm(inline, "draft")
+    finish(inline)
     return inline
 
 
@@ -75,7 +83,12 @@ def test_from_candidate_to_catalogue(project):
     kfm(project, "reject", "figma-known-issues")
     assert not (project.root / CATALOGUE).exists()
 
-    assert "TODO fields: pattern, root_cause, fix;" in kfm(project, "accept", entry(project)).err
+    log, refusal = project.lines(), kfm(project, "accept", entry(project), expect=2).err
+    assert "CATALOGUE-ENTRY.md: these fields are still TODO, blank or missing: pattern, root_cause, fix;" in refusal
+    assert f"fill them in, then run `watchline kfm accept {VITE}` again" in refusal
+    assert (entry(project).read_bytes(), project.lines(), (project.root / CATALOGUE).exists()) == (edited, log, False)
+    finish(project)
+    kfm(project, "accept", entry(project))
     [added] = catalogued(project)
     assert (added["id"], added["remedy"], added["first_observed_cycle"]) == ("KFM-001", "Clear the cache", "c7")
     project.run()
@@ -89,6 +102,7 @@ def test_candidates_with_one_slug_each_get_a_draft_and_an_id(inline):
     inline.write(CATALOGUE, KNOWN)
     publish(inline, "甲 pitfalls", "乙 pitfalls")
     kfm(inline, "draft")
+    finish(inline)
     kfm(inline, "accept", "pitfalls-2")
     kfm(inline, "accept", "pitfalls")
     assert [added["id"] for added in catalogued(inline)] == ["KFM-041", "KFM-042", "KFM-043"]
@@ -167,6 +181,7 @@ def test_edits_after_an_interrupted_accept_are_neither_lost_nor_appended(drafted
 def test_commands_at_once_give_each_id_once(inline):
     publish(inline, "Vite pitfalls", "Figma pitfalls")
     kfm(inline, "draft")
+    finish(inline)
     started = [inline.start("kfm", "accept", name) for name in (VITE, VITE, "figma-pitfalls")]
     assert [inline.finish(process).code for process in started] == [0, 0, 0]
     assert [added["id"] for added in catalogued(inline)] == ["KFM-001", "KFM-002"]
@@ -196,6 +211,7 @@ def test_files_keep_their_encoding_and_line_ends(drafted, mark, encoding, newlin
 def test_an_entry_that_the_catalogue_cannot_encode_changes_nothing(inline):
     publish(inline, "甲 pitfalls")
     kfm(inline, "draft")
+    finish(inline)
     (inline.root / CATALOGUE).write_bytes(b"caf\xe9\n")
     assert "save it as UTF-8" in kfm(inline, "accept", "pitfalls", expect=2).err
     assert ((inline.root / CATALOGUE).read_bytes(), statuses(inline)) == (b"caf\xe9\n", {"kfm-pitfalls": "drafted"})
@@ -309,5 +325,6 @@ def test_before_the_first_run_it_says_what_to_do(inline, arguments):
 def test_a_password_in_a_publishers_link_stays_out_of_the_catalogue(inline):
     publish(inline, posts=[post("a", "Vite pitfalls", link="https://me:hunter2@blog.example/a")])
     kfm(inline, "draft")
+    finish(inline)
     kfm(inline, "accept", VITE)
     assert "https://blog.example/a" in (inline.root / CATALOGUE).read_text()

@@ -98,7 +98,7 @@ def test_a_block_is_read_as_people_edit_it():
         'pattern: "a\\\\d" # why\nsymptom: >-\n  two\n  lines\nfix: TODO\nremedy:\nseverity: low # for now\n~~~\n'
     )
     assert draft.fields == {"pattern": "a\\d", "symptom": "two lines", "fix": "TODO", "remedy": "", "severity": "low"}
-    assert draft.unfinished == ["fix", "diagnosis", "remedy"]
+    assert draft.unfinished == ["fix", "remedy", "diagnosis"]
 
 
 @pytest.mark.parametrize(
