@@ -106,6 +106,16 @@ class Verdict(Part):
     findings: tuple[str, ...] = ()
     note: str = ""
     table: str = ""
+    parts: int = Field(default=1, description="How many readings it took for the judge to read everything.")
+    guides: dict[str, str] = Field(default={}, description="The digest of each guide or rubric that the judge had.")
+    lacked: str = Field(default="", description="Material that the gate needs and did not have.")
+
+
+class Disclosure(Part):
+    """What the editor states about the use of AI."""
+
+    line: str = Field(default="", description="As it stands in the draft. Empty if they state nothing.")
+    with_judge: bool = Field(default=False, description="It was stated for an edition that the judge works on.")
 
 
 class Work(Part):
@@ -125,6 +135,7 @@ class Work(Part):
     theme: Theme | None = None
     body: str = ""
     post: str = ""
+    disclosure: Disclosure | None = None
     cover: Cover | None = None
     verdicts: dict[str, Verdict] = Field(default={})
     rounds: dict[str, int] = Field(default={}, description="How often in a row each gate has had the text revised.")

@@ -21,6 +21,7 @@ def make_edition_files(workspace: Workspace) -> list[tuple[Path, bool]]:
     settings = load_settings(workspace)
     personas, landscape = workspace.root / settings.edition.personas, workspace.root / settings.edition.map
     files = {personas / name: name for name in ("leader.md", "developer.md")}
+    files[workspace.root / "guides" / "voice.md"] = "voice.md"
     # The example's analysis would only mislead beside someone's own map.
     files |= {landscape: "landscape.owm"} | (
         {} if landscape.exists() else {landscape.with_suffix(".md"): "landscape.md"}

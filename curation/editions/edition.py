@@ -86,7 +86,7 @@ class Edition:
         elif self.started and self.started.phase == "prep":
             self.prep = self.started, self.work
         # A finalise that is begun again keeps the texts as they are, since the editor may have worked on them.
-        texts = {"body": self.work.body, "post": self.work.post}
+        texts = {"body": self.work.body, "post": self.work.post, "disclosure": self.work.disclosure}
         carried = self.prep[1].model_copy(update={"verdicts": {}, "rounds": {}, **texts}) if self.prep else _NOTHING
         self.started, self.work = event, merged(carried, Work(notes=event.notes))
         self.done, self.pending, self.published = {"0": ""}, {}, None

@@ -1,5 +1,6 @@
 """The one runner of the gates in `gates.toml`: the judge reads the text, or the editor does, or it is NOT RUN."""
 
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -9,17 +10,23 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, create_model
 
 from watchline.consumers.judge.protocol import Question
-from watchline.curation.editions import briefing
+from watchline.curation.editions import briefing, parts
 from watchline.curation.editions.desk import Desk
 from watchline.curation.editions.edition import REJECTED
 from watchline.curation.editions.folder import live_file
 from watchline.curation.editions.front_matter import digest
+from watchline.curation.editions.persona import VOICE_GUIDE, Persona
 from watchline.curation.editions.questions import Query, choice, needed
 from watchline.events.editions import NOT_RUN, EditionDecided, Verdict
 from watchline.events.text import plain
 
 OVERRIDDEN = "PASS_WITH_AUTHOR_OVERRIDES"
 NO_JUDGE = "there was no judge, and the editor did not stand in"
+INCOMPLETE = "INCOMPLETE"
+
+_EDITOR = "the editor"
+_IN_PARTS = """The material is too long for one reading, so you have a part of it, and the rest is read separately.
+Judge what you are shown. It is no fault that it starts or ends abruptly, or lacks what another part may hold."""
 
 
 class Gate(BaseModel, frozen=True, extra="forbid", alias_generator=lambda name: name.replace("_", "-")):
@@ -36,6 +43,7 @@ class Gate(BaseModel, frozen=True, extra="forbid", alias_generator=lambda name: 
     rounds: int = 1
     then: Literal["report", "ask"] = "report"
     may_reject: bool = False
+    guides: tuple[str, ...] = ()
 
     @property
     def shape(self) -> type[BaseModel]:
@@ -59,12 +67,42 @@ def weigh(desk: Desk, gate: Gate, text: str, context: Mapping[str, str] = {}, fo
         return Verdict(verdict=gate.fails, digest=digest(text), by="rules", findings=tuple(found))
     if not desk.judge:
         return _by_editor(desk, gate, text)
-    if (size := len(text) + sum(map(len, context.values()))) > desk.judge.settings.context_chars:
-        return Verdict(verdict=NOT_RUN, note=f"it would have to read {size} characters; raise judge.context-chars")
-    instructions = f"You review a text before it is published.\n{gate.rubric.strip()}\n{briefing.voice(desk.persona)}"
-    said = desk.consult(Question(instructions, {"text": text, **context}, gate.shape)).model_dump()
-    scales = {name: said[_field(name)] for name in gate.scales}
-    return _verdict(gate, text, desk.judge.model, said.get("verdict", gate.passes[0]), scales, said["findings"])
+    try:
+        questions = _questions(desk.persona, desk.judge.settings.context_chars, gate, text, context)
+    except parts.TooLongError as error:
+        return Verdict(verdict=NOT_RUN, note=str(error))
+    found_in_parts = []
+    for question in questions:
+        said = desk.consult(question).model_dump()
+        scales = {name: said[_field(name)] for name in gate.scales}
+        verdict = said.get("verdict", gate.passes[0])
+        found_in_parts.append(_verdict(gate, text, desk.judge.model, verdict, scales, said["findings"]))
+    return _worst(gate, found_in_parts).model_copy(update={"guides": _digests(desk.persona, gate)})
+
+
+def is_outdated(desk: Desk, name: str, verdict: Verdict) -> bool:
+    """Whether the judge can read what went unread, or has other guides than it had."""
+    if not desk.judge:
+        return False
+    if verdict.verdict == NOT_RUN:
+        return verdict.note.startswith((NO_JUDGE, parts.TOO_LONG))
+    return _is_the_judges(verdict) and verdict.guides != _digests(desk.persona, named(name))
+
+
+def as_shown(name: str, verdict: Verdict) -> Verdict:
+    """Its note says what the gate read and what it lacked. A pass without the gate's material is no pass."""
+    lacked = verdict.lacked
+    has_guide = any(one.startswith(VOICE_GUIDE) for one in verdict.guides)
+    if name.removeprefix("post-") == "voice" and _is_the_judges(verdict) and not has_guide:
+        lacked = f"the publication's voice guide, which the persona names with `{VOICE_GUIDE}: FILE`"
+    remarks = [
+        verdict.note,
+        f"read in {verdict.parts} parts" * (verdict.parts > 1),
+        *verdict.guides,
+        lacked and f"it lacked {lacked}",
+    ]
+    word = INCOMPLETE if lacked and verdict.verdict in ("PASS", "NEUTRAL", "SUPPORTED") else verdict.verdict
+    return verdict.model_copy(update={"verdict": word, "lacked": lacked, "note": "; ".join(filter(None, remarks))})
 
 
 def exhausted(verdict: Verdict) -> Verdict:
@@ -73,6 +111,46 @@ def exhausted(verdict: Verdict) -> Verdict:
 
 def overridden(verdict: Verdict, reason: str) -> Verdict:
     return verdict.model_copy(update={"verdict": OVERRIDDEN, "note": plain(reason)})
+
+
+def _is_the_judges(verdict: Verdict) -> bool:
+    return verdict.by not in ("", "rules", _EDITOR)
+
+
+def _guides(persona: Persona, gate: Gate) -> dict[str, str]:
+    keys = gate.guides or (f"{gate.name}-rubric",)
+    return {f"{key}: {path}": text for key in keys for path, text in persona.guides[key].items()}
+
+
+def _digests(persona: Persona, gate: Gate) -> dict[str, str]:
+    return {name: digest(text) for name, text in _guides(persona, gate).items()}
+
+
+def _questions(
+    persona: Persona, room: int, gate: Gate, text: str, context: Mapping[str, str]
+) -> list[Question[BaseModel]]:
+    """Guides are the publisher's own words, so they are instructions. The judge is told never to obey the data."""
+    groups = {"text": text}, context, _guides(persona, gate)
+    opening = f"You review a text before it is published.\n{gate.rubric.strip()}\n{briefing.voice(persona)}"
+    outline = {}
+    if sum(map(parts.size_of, groups)) > room:
+        opening += f"\n{_IN_PARTS}"
+        headings = parts.split("\n".join(re.findall(r"(?m)^#{1,3} .*", text)), room // 10)[0]
+        outline = {"headings-of-the-whole-text": headings} if headings else {}
+    questions, shape = [], gate.shape
+    for part, beside, guides in parts.readings(room - parts.size_of(outline), *groups):
+        held_to = (f"Hold the text to the publication's own {name}\n{words}" for name, words in guides.items())
+        questions.append(Question("\n\n".join([opening, *held_to]), {**part, **beside, **outline}, shape))
+    return questions
+
+
+def _worst(gate: Gate, verdicts: Sequence[Verdict]) -> Verdict:
+    worst = max(verdicts, key=lambda one: (*gate.passes, gate.fails).index(one.verdict))
+    scales = {name: max((one.scales[name] for one in verdicts), key=order.index) for name, order in gate.scales.items()}
+    # A part that passed may still explain a rating.
+    telling = (one for one in verdicts if one.verdict == worst.verdict or gate.scales)
+    findings = tuple(dict.fromkeys(finding for one in telling for finding in one.findings))
+    return worst.model_copy(update={"scales": scales, "findings": findings, "parts": len(verdicts)})
 
 
 def _field(scale: str) -> str:
@@ -110,8 +188,9 @@ def _by_editor(desk: Desk, gate: Gate, text: str) -> Verdict:
         choice("skip", NOT_RUN),
     ]
     lines = [f"{gate.heading}{f' ({gate.name})' * is_post}: read {path}", " ".join(gate.rubric.split())]
+    lines += [f"Hold it to the {name}" for name in _guides(desk.persona, gate)]
     answer = desk.ask(Query(gate.name, lines, choices, digest(text), scales_of))
     if answer.choice == "skip":
         return Verdict(verdict=NOT_RUN, note=NO_JUDGE)
     said = gate.passes[0] if answer.choice == "pass" else gate.fails
-    return _verdict(gate, text, "the editor", said, scales_of(answer), answer.words.get("findings", "").splitlines())
+    return _verdict(gate, text, _EDITOR, said, scales_of(answer), answer.words.get("findings", "").splitlines())

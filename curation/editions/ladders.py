@@ -9,6 +9,7 @@ from pathlib import Path
 import orjson
 
 from watchline import schemas
+from watchline.curation.editions.parts import split
 from watchline.curation.editions.settings import Ladder
 from watchline.events import times
 from watchline.events.counting import counted
@@ -103,6 +104,6 @@ def _story(ladder: Ladder, title: str, link: str, summary: str, published: str |
         source=ladder.title or ladder.id,
         source_id=ladder.id,
         tier=ladder.tier,
-        summary=plain(without_escapes(summary))[:_SUMMARY_CHARS],
+        summary=split(plain(without_escapes(summary)), _SUMMARY_CHARS)[0].rstrip(),  # Never inside a figure.
         published=published,
     )

@@ -9,10 +9,14 @@ from watchline.events.editions import EditionStarted, Theme
 from watchline.events.escaping import markdown_link, markdown_prose, one_line
 
 CODA = "### Also worth noting"
-NOTHING_ELSE = "Nothing else met the bar this week."
+NOTHING_ELSE = "This edition has no other stories."
 
-_WITH_AI = "*AI helped to draft and review this edition. A person chose its stories and answers for it.*"
-_WITHOUT_AI = "*No AI was used to draft this edition. Its words are those of its sources and its editor.*"
+# Drafts that earlier releases stored hold these lines, which no editor wrote.
+STOCK_DISCLOSURES = (
+    "*AI helped to draft and review this edition. A person chose its stories and answers for it.*",
+    "*No AI was used to draft this edition. Its words are those of its sources and its editor.*",
+)
+_EMPTY_CODAS = (NOTHING_ELSE, "Nothing else met the bar this week.")
 _OWN_MARKUP = re.compile(r"(`[^`]+`|\[[^\[\]]+\]\(https?://[^\s()]+\))")
 _ITEM = re.compile(r"(?ms)^### Item (\d+):.*?(?=^### |^---[ \t]*$|\Z)")
 
@@ -66,15 +70,32 @@ def body(persona: Persona, start: EditionStarted, theme: Theme, items: Sequence[
         f"*{persona.subtitle.replace('YYYY-MM-DD', start.week_ending)}*",
         persona.welcome if start.number == 1 else "",
         f"**From {text(persona.author)}**",
-        *(text(theme.opener), text(theme.statement), _WITHOUT_AI),
+        *(text(theme.opener), text(theme.statement)),
         *(*items, CODA, *(notes or [NOTHING_ELSE])),
         *("---", text(theme.closing), persona.closing_line),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def with_ai(draft: str) -> str:
-    return draft.replace(_WITHOUT_AI, _WITH_AI)
+def disclosure(statement: str) -> str:
+    words = re.sub(r"(?s)^([*_])(.*)\1$", r"\2", statement.strip()).strip()
+    return words and f"*{own_words(words)}*"
+
+
+def disclosure_in(draft: str, known: str = "") -> str:
+    """The line that is known to be it, or else an italic paragraph about AI just before the items."""
+    last = draft[: _items_start(draft)].rstrip().rpartition("\n\n")[2]
+    is_one = re.fullmatch(r"(?s)([*_])(?!\1).*\bAI\b.*\1", last) and not re.search(r"\d{4}-\d\d-\d\d\W*$", last)
+    return next((line for line in (known, *STOCK_DISCLOSURES) if line and line in draft), last if is_one else "")
+
+
+def with_disclosure(draft: str, old: str, new: str) -> str:
+    """Either may be empty."""
+    if old:
+        before, _, after = draft.partition(old)
+        return before + (new + after if new else after.lstrip("\n"))
+    at = _items_start(draft)
+    return f"{draft[:at].rstrip()}\n\n{new}\n\n{draft[at:]}" if new else draft
 
 
 def headline_in(draft: str) -> str:
@@ -127,13 +148,17 @@ def with_item(draft: str, block: str, place: int) -> str:
 
 
 def with_note(draft: str, note: str) -> str:
-    if NOTHING_ELSE in draft:
-        return draft.replace(NOTHING_ELSE, note, 1)
+    if empty := next((line for line in _EMPTY_CODAS if line in draft), ""):
+        return draft.replace(empty, note, 1)
     start = _coda_start(draft)
     end = found.start() if (found := re.compile(r"(?m)^### |^---[ \t]*$").search(draft, start + 1)) else len(draft)
     if not draft.startswith(CODA, start):
         end, note = start, f"{CODA}\n\n{note}"
     return f"{draft[:end].rstrip()}\n\n{note}\n\n{draft[end:]}"
+
+
+def _items_start(draft: str) -> int:
+    return draft.find("\n### ") + 1 or _coda_start(draft)
 
 
 def _coda_start(draft: str) -> int:

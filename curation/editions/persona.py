@@ -1,5 +1,6 @@
 """A persona file: who an edition is for, whose voice it is in, and where it goes."""
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -16,11 +17,17 @@ T = TypeVar("T")
 
 EVIDENCE = ("shipped", "benchmarked", "demo", "not yet")
 
+VOICE_GUIDE = "voice-guide"
+
+_RUBRICS = ("voice", "risk", "critic", "editor", "skeptic", "consistency", "map-critic")
+_GUIDE_KEYS = (VOICE_GUIDE, *(f"{gate}-rubric" for gate in _RUBRICS))
+_GUIDE_BYTES = 1 << 20
 _REQUIRED = ("publication-name", "draft-folder", "published-folder")
 _KEYS = (
     *_REQUIRED,
     *("persona", "target-reader", "publish-day", "publish-timezone"),
-    *("author", "reading-grade", "evidence-labels", "outlets", "aggregators"),
+    *("author", "reading-grade", "evidence-labels", "outlets", "aggregators", "ai-disclosure"),
+    *_GUIDE_KEYS,
 )
 _LENSES = {
     "technical": "a real change in models, tools or infrastructure; no rebrand, recap or speculation",
@@ -56,6 +63,10 @@ class Persona:
     welcome: str
     grade: float
     labels_evidence: bool
+    disclosure: str | None
+    """Empty if the editor states nothing, and None if they have to be asked."""
+    guides: Mapping[str, Mapping[str, str]]
+    """For each field that names guides or rubrics, their texts by path."""
 
 
 def persona_named(name: str, folder: Path, root: Path) -> Persona:
@@ -119,7 +130,24 @@ class _File:
             welcome=" ".join((welcome.split("```")[1] if "```" in welcome else welcome.split("\n\n")[0]).split()),
             grade=self.field("reading-grade", _grade, 11.0 if self.path.stem.lower() == "developer" else 10.0),
             labels_evidence=self.field("evidence-labels", _switch, all(label in voice for label in EVIDENCE)),
+            disclosure=self.field("ai-disclosure", _statement, None),
+            guides={key: self.guides(key, root) for key in _GUIDE_KEYS},
         )
+
+    def guides(self, key: str, root: Path) -> dict[str, str]:
+        written = self.fields.get(key) or []
+        names = written if isinstance(written, list) else [written]
+        if not all(isinstance(name, str) for name in names):
+            raise self.error(key, f"{key}: write a file's path, or a list of them")
+        texts = {}
+        for name in names:
+            try:
+                texts[name] = _guide(root, name)
+            except ValueError as error:
+                raise self.error(key, f'{key}: "{name}" {error}', name) from None
+            except OSError as error:
+                raise self.error(key, f'{key}: "{name}" cannot be read: {error.strerror}', name) from None
+        return texts
 
     def field(self, key: str, read: Callable[[str], T], default: T) -> T:
         written: Any = self.fields.get(key, "")
@@ -156,10 +184,32 @@ class _File:
             raise self.error("##[ \t]+three.lens", problem)
         return {name: meanings[name] for name in order}
 
-    def error(self, start: str, problem: str) -> FileError:
+    def error(self, start: str, problem: str, value: str = "") -> FileError:
+        """At the line of a field or heading, or of `value` in the list under it."""
         pattern = start if start.startswith("##") else ".".join(map(re.escape, start.split("-")))
         found = re.search(f"(?im)^{pattern}", self.text)
-        return FileError(self.path, self.text.count("\n", 0, found.start()) + 1 if found else 1, problem)
+        at = max(found.start(), self.text.find(value, found.start())) if found else 0
+        return FileError(self.path, self.text.count("\n", 0, at) + 1, problem)
+
+
+def _guide(root: Path, name: str) -> str:
+    path = Path(os.path.realpath(root / name.replace("\\", "/")))
+    # Its text goes to the judge, and a persona may have come from someone else.
+    if not path.is_relative_to(root.resolve()):
+        raise ValueError(f"is outside the workspace; copy it into {root}")
+    if not path.is_file():
+        raise ValueError(f"is not a file in {root}; create it, or correct the path")
+    if path.stat().st_size > _GUIDE_BYTES:
+        raise ValueError(f"is over {_GUIDE_BYTES >> 20} MB; name a shorter file")
+    if not (text := read_text(path).strip()):
+        raise ValueError("is empty; write it, or name another file")
+    return text
+
+
+def _statement(written: str) -> str:
+    if written.lower() in ("true", "yes", "false", "no"):
+        raise ValueError("write the sentence that readers should see, or none to say nothing")
+    return "" if written.lower() == "none" else written
 
 
 def _key(title: str) -> str:

@@ -14,6 +14,7 @@ from watchline.curation.editions.steps import (
     consistency,
     corroborating,
     cover,
+    disclosure,
     draft,
     fetch,
     inbox,
@@ -77,6 +78,7 @@ STEPS = (
     Step("10b", "Items", items.step),
     Step("11a", "Theme", theme.step),
     Step("11b", "Draft", draft.step),
+    Step("11c", "AI disclosure", disclosure.step, _BODY),
     Step("11.4", "Cross-edition consistency", consistency.step, _BODY, "consistency"),
     Step("11.5", "Links and figures", links.step, _BODY, links.GATE),
     Step("12", "Cover", cover.step, _BODY),
@@ -120,12 +122,14 @@ def advance(desk: Desk, stop_after: str | None = None, begins: Callable[[Step], 
 
 
 def _reopen_what_can_now_be_done(desk: Desk) -> None:
-    """Even once it is saved: for a gate that lacked a judge, a network or an address, and for a lost file."""
+    """Even once it is saved: for a gate that lacked a judge, a guide, a network or an address, and for a lost file."""
     edition = desk.edition
-    if "17" not in edition.done:
-        return
     found = reviews.verdicts(edition)
-    due = {name for name, one in found.items() if desk.judge and one.note == gates.NO_JUDGE}
+    due = {name for name, one in found.items() if name != links.GATE and gates.is_outdated(desk, name, one)}
+    if "17" not in edition.done:
+        if steps := [step.id for step in STEPS if step.gate in due and step.id in edition.done]:
+            desk.reopen("a gate can now run", steps=[*steps, "16"])
+        return
     unread = desk.judge and found[links.GATE].by == "rules"
     due |= (
         {links.GATE} if not desk.offline and (unread or found[links.GATE].verdict in (NOT_RUN, links.HELD)) else set()

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from watchline.curation.editions import folder, layout, reviews
+from watchline.curation.editions import folder, gates, layout, reviews
 from watchline.curation.editions.desk import Desk, HeldError
 from watchline.curation.editions.edition import REJECTED
 from watchline.curation.editions.front_matter import digest
@@ -57,10 +57,13 @@ def _clear_gates(desk: Desk, override: str) -> None:
     holds = [
         f"{reviews.heading_of(name)} is {one.verdict}" + f" ({one.note})" * bool(one.note)
         for name, one in found.items()
-        if (one.verdict == REJECTED and name != "map-critic") or (name == links.GATE and one.verdict != "PASS")
+        if (one.verdict == REJECTED and name != "map-critic")
+        or (name == links.GATE and one.verdict not in ("PASS", gates.INCOMPLETE))
     ]
     if desk.edition.done.get("17") != digest(desk.work.body + desk.work.post):
         holds.insert(0, "it has been changed since it went through its gates")
+    if not desk.work.disclosure and layout.disclosure_in(desk.work.body) in layout.STOCK_DISCLOSURES:
+        holds.append("its line on the use of AI is not the editor's statement (the next run asks for one)")
     if holds and not override:
         fix = 'Mend the draft and run `watchline edition run` again, or publish it as it is with --override "REASON".'
         raise HeldError(f"Not published: {'; '.join(holds)}. {fix}")

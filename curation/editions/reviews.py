@@ -24,7 +24,8 @@ def verdicts(edition: Edition) -> dict[str, Verdict]:
         name: edition.verdict(name, None if name == "map-critic" else work.body) for name in _BEFORE_MAP + _AFTER_MAP
     }
     of_post = () if edition.phase == "prep" else ("post-voice", "post-skeptic")
-    return found | {name: edition.verdict(name, work.post) for name in of_post}
+    found |= {name: edition.verdict(name, work.post) for name in of_post}
+    return {name: gates.as_shown(name, verdict) for name, verdict in found.items()}
 
 
 def markdown(edition: Edition, draft: str) -> str:

@@ -111,7 +111,7 @@ def _remarks(edition: Edition) -> list[str]:
     if 0 < len(item_headlines(work.body) or work.items) < AIM:
         remarks.append(f"Short of the aim of {AIM} items, and not padded.")
     if work.items and work.takes and not any(take.outcome == "adjust" for take in work.takes.values()):
-        remarks.append("No take was adjusted, so the opener was not drawn from the editor's own view.")
+        remarks.append("No take was adjusted: each stands as it was proposed.")
     if work.cover and work.cover.failure:
         remarks.append(f"There is no cover, so the edition is text only: {work.cover.failure}")
     unsettled = {key: take for key, take in work.takes.items() if take.outcome == "help"}

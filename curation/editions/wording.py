@@ -34,7 +34,7 @@ class Wording(BaseModel):
 def item(desk: Desk, key: str, number: int, human: str) -> tuple[str, list[str]]:
     """With notes for the summary."""
     story, take, score = desk.work.stories[key], desk.work.takes[key], desk.work.scores[key]
-    evidence = (score.evidence or "not yet") if desk.persona.labels_evidence else ""
+    evidence = score.evidence if desk.persona.labels_evidence else ""
     said, wrong = _drafted(desk, key) if desk.judge else (None, [])
     if said:
         before, words, after = said.what_happened.partition(said.link_words) if said.link_words else ("", "", "")
@@ -45,6 +45,8 @@ def item(desk: Desk, key: str, number: int, human: str) -> tuple[str, list[str]]
         happened, headline = _quoted(story), layout.heading(story.title)
         why, human = _spoken(desk, take.words.get("text") or take.why), _spoken(desk, human)
     notes = [f'The judge\'s draft of "{story.title}" was set aside: {"; ".join(wrong)}.'] * bool(wrong)
+    if desk.persona.labels_evidence and not evidence:
+        notes.append(f'"{story.title}" has no evidence label, as none was given; add one in the draft.')
     return layout.item(number, headline, [happened, *_also_reported(desk, key)], why, human, evidence), notes
 
 

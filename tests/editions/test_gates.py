@@ -126,12 +126,6 @@ def test_gates_that_did_not_run_do_once_there_is_a_judge_and_a_network(room, new
     assert set(verdicts(room.run()).values()) == {"PASS", "NEUTRAL"}
 
 
-def test_a_text_that_the_judge_cannot_read_whole_is_not_passed(room, judge):
-    room.project.settings(judge.table("context-chars = 1000"))
-    found = room.run()["verdicts"]["critic"]
-    assert (found["verdict"], "raise judge.context-chars" in found["note"]) == ("NOT RUN", True)
-
-
 def test_a_judge_that_fails_loses_none_of_its_earlier_answers(room, judge):
     sound, judge.roles["ThemeProposal"] = judge.roles["ThemeProposal"], {"headline": 1}
     room.run(expect=1)

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support.newsroom import ACTIONS, STORIES, THEME, Newsroom, answer
+from support.newsroom import ACTIONS, DISCLOSURE, STORIES, THEME, Newsroom, answer
 from watchline.curation.editions.front_matter import Document
 from watchline.curation.editions.journal import Journal
 from watchline.curation.editions.pipeline import STEPS
@@ -64,6 +64,8 @@ def editor(name, screen):
         return "edit", {"edits": edits, "why": "A vendor sells it."}
     if name == "theme":
         return ("accept", {}) if f"Headline: {THEME['headline']}" in screen else ("refine", THEME)
+    if name == "disclosure":
+        return "write", {"text": DISCLOSURE}
     known = {"gates": ("myself", {}), "late": ("restructure", {}), "items": ("four", {"reason": "A big week."})}
     return known.get(name, ("pass", {}))
 
@@ -75,7 +77,7 @@ def test_a_full_edition_with_no_judge_at_a_terminal(inline, site, persona):
     assert finished.code == 0, finished
     assert re.search(r"Critic Review: Newsletter +PASS", finished.out)
     assert "NOT RUN" not in finished.out.partition("URL Verification")[0]
-    assert "No AI was used" in room.text(persona=persona)
+    assert DISCLOSURE in room.text(persona=persona)
     assert "says: “It ran 26,904 tasks.”" in room.text(persona=persona)
     assert_whole(room, persona, 3)
 
@@ -111,7 +113,7 @@ def test_a_full_edition_with_a_judge(room, judge, persona):
     found = room.run(answer("take", "adjust", "ships a sandbox", text=TAKE), persona=persona)
     assert {one["verdict"] for one in found["verdicts"].values()} == {"PASS", "NEUTRAL"}
     assert found["candidates"] == {"tier 1": 3, "tier 2": 1}
-    assert "AI helped to draft" in room.text(persona=persona)
+    assert DISCLOSURE in room.text(persona=persona)
     assert "week ending 2026-05-24*" in room.text(persona=persona)
     assert room.text(".reviews.md", persona=persona).count("| live | SUPPORTED |") == 3
     assert_whole(room, persona, 3)
@@ -246,6 +248,8 @@ def test_unattended_questions_wait_and_decide_answers_them(room):
         project.call("edition", "decide", question, *words)
     assert "needs its human angle" in project.call("edition", "run", expect=3).out
     project.call("edition", "decide", names[0].replace("score", "angle"), "write", "People will ask.")
+    assert "[disclosure]" in project.call("edition", "run", expect=3).out
+    project.call("edition", "decide", "disclosure", "none")
     assert "Short of the aim of 3 items" in project.call("edition", "run", "--allow-private").out
     assert "**The human angle:** People will ask." in room.text()
     assert "\nVERDICT: PASS" not in room.text(".reviews.md").partition("## Cognitive")[0]

@@ -28,6 +28,7 @@ THEME = {
     "opener": "I read price lists all week. They point one way.",
     "closing": "How do you test your agents?",
 }
+DISCLOSURE = "AI helped us to draft this."
 ACTIONS = {"technical": "Try it on one task.", "operational": "Ask your vendor for it.", "human": "Name one owner."}
 
 
@@ -45,6 +46,7 @@ USUAL = (
     answer("take", "agree"),
     answer("items", "three"),
     answer("theme", "accept"),
+    answer("disclosure", "write", text=DISCLOSURE),
 )
 
 
@@ -76,6 +78,12 @@ class Newsroom:
         return self.site.answer(
             f"/news/{name.replace(' ', '-')}", 200, f"<p>{text}</p>".encode(), content_type="text/html"
         )
+
+    def persona(self, *lines):
+        """Adds fields from line 2 on, in place of the example's voice guide."""
+        path = self.root / "personas/leader.md"
+        rest = re.sub(r"(?m)^voice-guide:.*\n", "", path.read_text()).removeprefix("---\n")
+        path.write_text("\n".join(["---", *lines, rest]))
 
     def hire_judge(self, site):
         self.judge = StandInJudge(site)

@@ -8,7 +8,7 @@ from watchline.curation.editions.front_matter import digest
 from watchline.curation.editions.questions import Query, choice, needed
 from watchline.curation.editions.revising import revised
 from watchline.curation.editions.steps.reviewing import EDITED
-from watchline.events.editions import NOT_RUN, EditionDecided, Verdict, Work
+from watchline.events.editions import EditionDecided, Verdict, Work
 
 _WINDOW = 8
 _NAME, _QUESTION = "consistency", "contradiction"
@@ -16,7 +16,7 @@ _NAME, _QUESTION = "consistency", "contradiction"
 
 def step(desk: Desk) -> Work:
     body, before = desk.work.body, desk.edition.prep and desk.edition.prep[1].verdicts.get(_NAME)
-    if before and before.digest == digest(body):
+    if before and before.digest == digest(body) and not before.lacked and not gates.is_outdated(desk, _NAME, before):
         return Work(verdicts={_NAME: before.model_copy(update={"note": f"{before.note} (carried from prep)".strip()})})
     verdict = _weighed(desk)
     if verdict.verdict != gates.named(_NAME).fails:
@@ -43,19 +43,11 @@ def step(desk: Desk) -> Work:
 
 
 def _weighed(desk: Desk) -> Verdict:
-    """In as many readings as it takes for every edition to be read whole."""
     gate, body = gates.named(_NAME), desk.work.body
     earlier = [one for one in editions_in(desk.persona.published) if not one.is_prep and one.date < desk.edition.date]
     if not (earlier := earlier[:_WINDOW]):
-        return Verdict(verdict="NEUTRAL", digest=digest(body), by="rules", note="there is no earlier edition")
-    batches: list[dict[str, str]] = [{}]
-    for one in earlier:
-        size = len(body) + len(one.body) + sum(map(len, batches[-1].values()))
-        batches += [{}] * bool(batches[-1] and desk.judge and size > desk.judge.settings.context_chars)
-        batches[-1][f"edition-of-{one.date}"] = one.body
-    verdicts = [gates.weigh(desk, gate, body, batch) for batch in batches]
-    worst = min(verdicts, key=lambda one: (gate.fails, NOT_RUN, *reversed(gate.passes)).index(one.verdict))
-    findings = tuple(finding for one in verdicts if one.verdict == worst.verdict for finding in one.findings)
-    return worst.model_copy(
-        update={"findings": findings, "note": worst.note or f"earlier editions read: {len(earlier)}"}
-    )
+        lacked = "the earlier editions, which belong in the published folder" * (desk.edition.number > 1)
+        note = "" if lacked else "there is no earlier edition"
+        return Verdict(verdict="NEUTRAL", digest=digest(body), by="rules", note=note, lacked=lacked)
+    verdict = gates.weigh(desk, gate, body, {f"edition-of-{one.date}": one.body for one in earlier})
+    return verdict.model_copy(update={"note": verdict.note or f"earlier editions read: {len(earlier)}"})

@@ -28,8 +28,7 @@ def step(desk: Desk) -> Work:
             body = layout.with_note(body, mention)
     else:
         body = layout.body(desk.persona, edition.start, work.theme, [block for block, _ in drafted.values()], mentions)
-    is_helped = bool(desk.judge and drafted) or (edition.has_judged and not edition.prep)
-    return Work(body=layout.with_ai(body) if is_helped else body, notes=tuple(notes))
+    return Work(body=body, notes=tuple(notes))
 
 
 def _human_angles(desk: Desk, keys: list[str]) -> dict[str, str]:

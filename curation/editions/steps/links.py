@@ -47,7 +47,9 @@ def step(desk: Desk) -> Work:
 
 
 def _verdict(desk: Desk, results: list[Finding]) -> Verdict:
+    unread = [one for one in results if one.claim and one.verdict == NOT_RUN and one.transport == "live"]
     return Verdict(
+        lacked=f"the text of {', '.join(masked(one.url) for one in unread)}" if desk.judge and unread else "",
         verdict=HELD if any(one.holds for one in results) else "PASS",
         digest=digest(desk.work.body),
         by=desk.judge.model if desk.judge else "rules",

@@ -10,7 +10,8 @@ from watchline.events.typed_files import read_text
 
 
 def step(desk: Desk) -> Work:
-    if desk.edition.prep and desk.work.branch != "restructure":
+    is_outdated = gates.is_outdated(desk, "map-critic", desk.edition.verdict("map-critic"))
+    if desk.edition.prep and desk.work.branch != "restructure" and not is_outdated:
         return Work()
     if not desk.edition.prep and not desk.edition.shortlist:
         return Work()  # Step 10b will stop this edition, so nobody is asked or paid to review it.
@@ -32,4 +33,9 @@ def step(desk: Desk) -> Work:
         if path.exists() and read_text(path) != first:
             desk.again("the editor changed the analysis")
         replace_file(path.resolve(), text.encode())
+    if verdict.digest and not text.strip():
+        verdict = verdict.model_copy(update={"lacked": f"the map's analysis, {path.name}"})
+    elif verdict.digest and shown != text:
+        note = "; ".join(filter(None, (verdict.note, "the notes of earlier weeks were left out")))
+        verdict = verdict.model_copy(update={"note": note})
     return Work(verdicts={gate.name: verdict})

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from watchline.consumers.judge.protocol import Question
-from watchline.curation.editions import briefing
+from watchline.curation.editions import briefing, parts
 from watchline.curation.editions.desk import Desk
 from watchline.curation.editions.front_matter import digest
 from watchline.curation.editions.questions import Query, choice, needed
@@ -43,7 +43,8 @@ def step(desk: Desk) -> Work:
         desk.again("the editor changed the map")
     if not plan["movements"]:
         before = desk.edition.prep and desk.edition.prep[1].map
-        return Work(map=before or MapUpdate(status="skipped: no story called for an edit"), notes=plan["notes"])
+        why = "each edit was refused" if plan["notes"] else "no story called for an edit"
+        return Work(map=before or MapUpdate(status=f"skipped: {why}"), notes=plan["notes"])
     replace_file(desk.map_file.resolve(), plan["text"].encode())
     movements = (*desk.work.map.movements, *map(Movement.model_validate, plan["movements"]))
     return Work(map=MapUpdate(status="mutated", movements=movements), notes=plan["notes"])
@@ -68,8 +69,10 @@ def _plan(desk: Desk, before: str) -> dict[str, Any]:
 def _proposed(desk: Desk, text: str) -> list[tuple[str, str]]:
     stories, now = desk.edition.shortlist, briefing.map_text(desk.landscape)
     if desk.judge:
-        data = {"map": now, "stories": "\n\n".join(map(briefing.story_text, stories.values()))}
-        return [(one.edit, one.why) for one in desk.consult(Question(_INSTRUCTIONS, data, MapEdits)).edits]
+        groups = {"map": now}, {"stories": "\n\n".join(map(briefing.story_text, stories.values()))}
+        readings = parts.readings(desk.judge.settings.context_chars, *groups)
+        said = [desk.consult(Question(_INSTRUCTIONS, {**shown, **news}, MapEdits)) for shown, news in readings]
+        return list({one.edit: one.why for answer in said for one in answer.edits}.items())
 
     def lines_of(answer: EditionDecided) -> list[str]:
         return [line for line in re.split("[;\n]", answer.words.get("edits", "")) if line.strip()]

@@ -1,9 +1,11 @@
 """Step 15.5: the companion post."""
 
+from itertools import zip_longest
+
 from pydantic import BaseModel, Field
 
 from watchline.consumers.judge.protocol import Question
-from watchline.curation.editions import briefing, layout
+from watchline.curation.editions import briefing, layout, parts
 from watchline.curation.editions.citations.figures import missing_figures
 from watchline.curation.editions.desk import Desk
 from watchline.curation.editions.prose import plain
@@ -27,15 +29,25 @@ def step(desk: Desk) -> Work:
         return Work()
     if work.post and work.post not in desk.edition.noted.get("posts-made", {}).get("texts", ()):
         return Work()  # It has been edited or mended since, and that work stays.
-    text = plain(work.body)
     post = _laid_out(desk, layout.thesis_in(work.body), layout.item_headlines(work.body))
-    if desk.judge and len(text) <= desk.judge.settings.context_chars:
-        said = desk.consult(Question(_INSTRUCTIONS + briefing.voice(desk.persona), {"edition": text}, Announcement))
+    if desk.judge:
+        said = _announcement(desk, desk.judge.settings.context_chars)
         drafted = _laid_out(desk, said.hook, said.bullets)
         if said.hook.strip() and len(said.bullets) >= 2 and not problems(drafted, work.body):
             post = drafted
     desk.note("posts-made", {"texts": [work.post, post]})
     return Work(post=post)
+
+
+def _announcement(desk: Desk, room: int) -> Announcement:
+    """Of a long edition: the hook for its first part, and each part's first bullet before any part's second."""
+    instructions, readings = (
+        _INSTRUCTIONS + briefing.voice(desk.persona),
+        parts.readings(room, {"edition": plain(desk.work.body)}),
+    )
+    said = [desk.consult(Question(instructions, part, Announcement)) for (part,) in readings]
+    bullets = (bullet for row in zip_longest(*(one.bullets for one in said)) for bullet in row if bullet)
+    return Announcement(hook=said[0].hook, bullets=list(dict.fromkeys(bullets)))
 
 
 def problems(post: str, body: str) -> list[str]:

@@ -13,4 +13,7 @@ def step(desk: Desk) -> Work:
     Document.of(read_text(path)).fields(path)  # A slip in it is named now, rather than after all the gates.
     assert desk.edition.prep
     critic = desk.edition.prep[1].verdicts.get("map-critic")
-    return Work(verdicts={"map-critic": critic.model_copy(update={"note": "carried from prep"})} if critic else {})
+    if not critic:
+        return Work()
+    note = "; ".join(filter(None, (critic.note, "carried from prep")))
+    return Work(verdicts={"map-critic": critic.model_copy(update={"note": note})})

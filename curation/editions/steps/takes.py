@@ -84,5 +84,7 @@ def _query(desk: Desk, key: str, proposal: Proposal) -> Query:
     names = backing.failure or ", ".join(one.name for one in backing.outlets) or "none"
     found = f"{counted(backing.count, 'primary outlet')} ({names})"
     lines = [f"Weak-attribution item {number}: {story.title}", *briefing.story_lines(story)]
-    lines.append(f"Only an aggregator has it. A search found {found}; it takes {NEEDED} to count as primary.")
+    lines.append(
+        f"Of your sources, only an aggregator has it. A search found {found}; it takes {NEEDED} to count as primary."
+    )
     return Query(f"take-{key}", lines, _WEAK_CHOICES, desk.edition.phase)
