@@ -71,6 +71,7 @@ class ClaimChecked(Payload):
     rule_name: Text
     reason: Text
     evidence_checked: tuple[Reference, ...]
+    raised_risk: Risk | None = Field(default=None, description="The policy's, where it is above the claimant's.")
 
 
 class Step(Part):

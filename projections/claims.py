@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, cast
 
-from watchline.events.claims import Advice, ClaimChecked, ClaimReviewed, ClaimSubmitted, Status, Trust, Verdict
+from watchline.events.claims import Advice, ClaimChecked, ClaimReviewed, ClaimSubmitted, Risk, Status, Trust, Verdict
 from watchline.events.envelope import Event
 from watchline.events.payloads import Payload
 from watchline.projections.lines import Lines
@@ -38,6 +38,11 @@ class Standing:
     @property
     def policy(self) -> ClaimChecked | None:
         return self.checked.payload if self.checked else None
+
+    @property
+    def risk(self) -> Risk:
+        """The claimant's, unless the policy raised it."""
+        return (self.policy and self.policy.raised_risk) or self.claim.risk_level
 
     @property
     def review(self) -> ClaimReviewed | None:
@@ -76,8 +81,8 @@ class ClaimFold:
         self._run("INSERT OR IGNORE INTO claims (position, id, high) VALUES (?, ?, ?)", row)
 
     def _checked(self, position: int, checked: ClaimChecked) -> None:
-        row = (position, checked.verdict, checked.claim_id)
-        self._run("UPDATE claims SET checked = ?, verdict = ? WHERE id = ? AND checked IS NULL", row)
+        row = (position, checked.verdict, checked.raised_risk == "HIGH", checked.claim_id)
+        self._run("UPDATE claims SET checked = ?, verdict = ?, high = high OR ? WHERE id = ? AND checked IS NULL", row)
 
     def _reviewed(self, position: int, review: ClaimReviewed) -> None:
         self._run("INSERT INTO claim_reviews VALUES (?, ?)", (review.claim_id, position))

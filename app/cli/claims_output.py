@@ -23,7 +23,7 @@ def print_claims(standings: Sequence["Standing"]) -> None:
     print_table(
         ("ID", "STATUS", "ADVICE", "TYPE", "RISK", "CLAIM"),
         (
-            (one.id, one.status, one.advice, one.claim.claim_type, one.claim.risk_level, cut(one.claim.description))
+            (one.id, one.status, one.advice, one.claim.claim_type, one.risk, cut(one.claim.description))
             for one in standings
         ),
     )
@@ -40,7 +40,7 @@ def print_evidence(table: Sequence["Reference"]) -> None:
 def print_claim(standing: "Standing") -> None:
     claim, policy = standing.claim, standing.policy
     print_text(f"Claim {standing.id}: {standing.status} (advice: {standing.advice})")
-    print_text(f"{claim.claim_type}, {claim.risk_level} risk: {claim.description}")
+    print_text(f"{claim.claim_type}, {standing.risk} risk: {claim.description}")
     labels = {"agent": claim.agent_name, "feature": claim.feature_id, "phase": claim.phase, "repository": claim.repo}
     about = ", ".join(f"{name} {value}" for name, value in labels.items() if value)
     print_text(f"Submitted {standing.submitted.timestamp}; {about}")

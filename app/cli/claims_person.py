@@ -30,7 +30,7 @@ def ask_person(case: Case) -> Opinion | None:
 
 def _show(case: Case) -> None:
     claim = case.standing.claim
-    print_text(f"Claim {claim.claim_id}: {claim.claim_type}, {claim.risk_level} risk")
+    print_text(f"Claim {claim.claim_id}: {claim.claim_type}, {case.standing.risk} risk")
     for block in case.blocks:
         print()
         if block.name == "evidence-table" and case.table:

@@ -11,6 +11,8 @@ def document(standing: "Standing", *, full: bool = False) -> dict[str, object]:
     brief = {
         "id": standing.id,
         **claim.model_dump(exclude={"claim_id"}),
+        "risk_level": standing.risk,
+        "claimed_risk_level": claim.risk_level,
         "created_at": claim.created_at or standing.submitted.timestamp,
         "position": standing.submitted.position,
         "policy_verdict": policy and policy.verdict,

@@ -3,12 +3,14 @@
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from watchline.consumers.claims import logs
 from watchline.consumers.claims.cited import Cited, Place, row, unchecked
 from watchline.consumers.claims.folder import UncheckableError
 from watchline.consumers.claims.junit import Tally, read_report, total
+from watchline.consumers.claims.skips import shortfall
 from watchline.events.charsets import detect
 from watchline.events.claims import ClaimType, Finding, Reference
 from watchline.events.counting import counted
@@ -23,6 +25,9 @@ _TESTS: dict[ClaimType, logs.Outcome] = {
 }
 _BUILDS: dict[ClaimType, logs.Outcome] = {"BUILD_SUCCEEDED": "success", "BUILD_FAILED": "failure"}
 _CLAIMED = _TESTS | _BUILDS
+_SAYS_TESTS_PASS = re.compile(
+    r"(?i)\b(?:tests?|suite) (?:are |is |all |now |still ){0,2}(?:pass(?:es|ed|ing)?|green)\b"
+)
 _CONTROL = re.compile(r"[\x01-\x06\x10-\x19\x1c-\x1f]")  # Not those that terminals are sent.
 
 
@@ -81,11 +86,34 @@ def artifact_rows(cited: Cited, place: Place) -> Iterator[Reference]:
                 yield row(key, count, *finding(cited.type, count, whole, artifacts), None)
         except UncheckableError as error:
             yield unchecked(key, cited.value(key), error)
+    yield from _shortfall_rows(cited, tally, artifacts)
     for key, doubts in (("command_outputs", logs.mentions_failure), ("verification_summaries", logs.admits_failure)):
         for text in cited.texts(key):
             doubt = _CLAIMED.get(cited.type) == "success" and doubts(text)
             notes = "it mentions a failure" if doubt else "the claimant's word"
             yield row("output", text, "unchecked" if doubt else "noted", notes, None)
+
+
+def _shortfall_rows(cited: Cited, tally: Tally | None, artifacts: Sequence[_Artifact]) -> Iterator[Reference]:
+    if _TESTS.get(cited.type) != "success":
+        if not _SAYS_TESTS_PASS.search(cited.description) or cited.type == "TEST_FAILED":
+            return
+        if not tally or tally.broken or not tally.passed:
+            yield row("description", "", "unchecked", "it says that tests pass, which no JUnit report shows")
+            return
+    count = None
+    with suppress(UncheckableError):  # The count has a row of its own, which says what is wrong with it.
+        count = cited.count("test_count")
+    outputs = [one.text for one in artifacts if not one.tally] + cited.texts("command_outputs")
+    runs = [logs.passed_and_skipped(text) for text in outputs]
+    passed, skipped = [one for one, _ in runs if one is not None], sum(one for _, one in runs)
+    if tally:
+        # The output may be of the same run as the reports, so the two are not added.
+        passed, skipped = [tally.passed], max(skipped, tally.skipped)
+    elif not any(one.text for one in artifacts):
+        return
+    if lack := shortfall(cited.description, count, sum(passed) if passed else None, skipped):
+        yield row("tests", "", "unchecked", lack)
 
 
 def _read(typed: str, place: Place) -> _Artifact:
@@ -170,6 +198,7 @@ def _test_count(
         return "noted", "the claimant's word"
     if tally:
         # People count with or without the skipped tests, and for a failure may count only those that failed.
+        # So a count with the skipped ones is no contradiction, though it does not pass.
         failing = (tally.broken,) if kind == "TEST_FAILED" else ()
         agrees = count in (tally.tests, tally.tests - tally.skipped, *failing)
         if not agrees and count == tally.declared:

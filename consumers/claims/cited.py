@@ -23,6 +23,7 @@ class Place:
 class Cited:
     def __init__(self, claim: ClaimSubmitted) -> None:
         self.type = claim.claim_type
+        self.description = claim.description
         self._refs = {key: value for key, value in claim.evidence_refs.items() if value not in (None, [], {})}
         self.asked: set[str] = set()
 

@@ -13,6 +13,7 @@ from watchline.consumers.claims.folder import UncheckableError
 
 _SECONDS = 30
 _MOST_BYTES = 50_000_000
+_LARGEST_BLOB = 5_000_000
 _HEX = re.compile(r"[0-9a-f]{4,64}")
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
@@ -46,7 +47,13 @@ class Change(NamedTuple):
     action: str
     """`added`, `changed`, `deleted` or `renamed`."""
     path: str
-    old_path: str = ""
+    old_path: str
+    """Empty unless it was renamed."""
+    old_blob: str
+    blob: str
+    """Either is empty where there was no file."""
+    is_plain: bool
+    """Not a link or a submodule."""
 
 
 class Git:
@@ -114,15 +121,22 @@ class Git:
         return parent[1], commit
 
     def changes(self, before: str, after: str) -> list[Change]:
-        fields = iter(
-            self._ask(*_DIFF, "--ignore-submodules=none", "--name-status", "-z", before, after, "--").split("\0")
-        )
-        found = []
-        while status := next(fields):
-            path = next(fields)
+        listed = self._ask(*_DIFF, "--ignore-submodules=none", "--raw", "--no-abbrev", "-z", before, after, "--")
+        fields, found = iter(listed.split("\0")), []
+        while header := next(fields):
+            old_mode, mode, *ids, status = header.removeprefix(":").split()
             action = {"A": "added", "D": "deleted", "R": "renamed"}.get(status[0], "changed")
-            found.append(Change(action, next(fields), path) if action == "renamed" else Change(action, path))
+            old_path = next(fields) if action == "renamed" else ""
+            old_blob, blob = (one if one.strip("0") else "" for one in ids)
+            is_plain = {old_mode, mode}.isdisjoint({"120000", "160000"})
+            found.append(Change(action, next(fields), old_path, old_blob, blob, is_plain))
         return found
+
+    def blob(self, blob: str) -> bytes:
+        content, cut = self._run(("cat-file", "blob", blob), _LARGEST_BLOB)
+        if cut:
+            raise UncheckableError(f"it is over {_LARGEST_BLOB // 1_000_000} MB", True)
+        return content
 
     def patch(self, before: str, after: str, limit: int) -> tuple[bytes, bool]:
         """And whether it was cut. As text, since the repository's attributes could call any file binary."""

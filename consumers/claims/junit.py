@@ -9,7 +9,7 @@ from watchline.consumers.claims.folder import UncheckableError
 
 _ROOTS = ("testsuites", "testsuite")
 _EMBEDDED = "it has a JUnit report inside other text; save the report by itself"
-_NOT_RUN = {"skipped", "disabled", "notrun", "suppressed", "ignored", "pending"}
+_NOT_RUN = {"skipped", "disabled", "notrun", "suppressed", "ignored", "pending", "skip", "todo"}
 
 
 class Tally(NamedTuple):
@@ -67,7 +67,9 @@ def _suite(suite: etree._Element) -> Tally:
     loose = sum(_name(one) in ("failure", "error") for one in suite)
     said = Tally(*(_number(suite, name) for name in ("tests", "failures", "errors", "skipped")))
     broken = found if found.broken >= said.broken else said
-    skipped = max(found.skipped, said.skipped, _number(suite, "disabled"))
+    skipped = max(
+        found.skipped, said.skipped, *(_number(suite, name) for name in ("disabled", "ignored", "skips", "skip"))
+    )
     tests, errors = found.tests if parts else said.tests, max(broken.errors, loose)
     return Tally(tests, broken.failures, errors, skipped, max(found.declared, said.tests))
 

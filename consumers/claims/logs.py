@@ -56,6 +56,17 @@ _BUILD_FAILED = re.compile(
     r"(?i)\b(?:build|compilation) fail|\berror(?: \w+|\[\w+\])?:|\bERR!|\b[1-9]\d* errors?\b|\*\*\* .{0,200}Error \d"
 )
 _TEST_COUNT = re.compile(r"(?i)\b(\d{1,12}) (?:tests?|pass(?:ed|ing)|fail(?:ed|ing)|total|items|examples?)\b")
+_NOT_RUN = re.compile(
+    r"(?im)\b(\d{1,12}) (?:tests? |specs? )?(?:skip(?:ped|s)?|pending|ignored|todo|disabled|xfailed|deselected|excluded"
+    r"|filtered out|did not run|not run)\b(?![:=] ?\d)"
+    r"|(?:\b(?:skipped|pending|ignored)[:=] *|^\W{0,3}(?:skip|skipped|todo) )(\d{1,12})\b"
+)
+_ONE_NOT_RUN = re.compile(r"(?m)^[ \t]*--- SKIP:|^[ \t]*ok \d.*# (?i:skip|todo)|\S SKIPPED\b")
+_PASSED_COUNT = re.compile(r"(?im)\b(\d{1,12}) (?:tests? )?pass(?:ed|ing)\b|(?:\bpassed: +|^\W{0,3}pass )(\d{1,12})\b")
+_RAN_COUNT = re.compile(r"(?im)(?:^Ran |\btests run: )(\d{1,12})\b|\b(\d{1,12}) examples?,")
+_ONE_PASSED = re.compile(r"(?m)^[ \t]*(?:--- PASS:|ok \d(?!.*# (?i:skip|todo)))")
+# Jest and Vitest count files and snapshots too.
+_NOT_TESTS = re.compile(r"(?m)^[ \t]*(?:Test Suites|Test Files|Snapshots)\b.*")
 
 
 def _plain(text: str) -> str:
@@ -83,6 +94,23 @@ def outcome_of_build(text: str) -> Outcome:
         return "failure" if _BUILD_FAILED.search(text) and not _BUILT_FOR_SURE.search(text) else "unclear"
     last = next((line for line in reversed(text.splitlines()) if not _FOOTER.fullmatch(line)), "")
     return "success" if _BUILT.search(last[:1000]) else "unclear"
+
+
+def passed_and_skipped(text: str) -> tuple[int | None, int]:
+    """The first is None if the output does not say."""
+    whole = _plain(text)
+    text = _NOT_TESTS.sub("", _PASSED_TITLE.sub("", whole))
+    skipped = sum(_numbers(_NOT_RUN, text)) or len(_ONE_NOT_RUN.findall(text))
+    if passed := _numbers(_PASSED_COUNT, text):
+        return sum(passed), skipped
+    if ran := _numbers(_RAN_COUNT, text):
+        # Maven gives each class's count before the total.
+        return max(0, max(ran) - skipped), skipped
+    return len(_ONE_PASSED.findall(whole)) or None, skipped
+
+
+def _numbers(pattern: re.Pattern[str], text: str) -> list[int]:
+    return [int("".join(groups)) for groups in pattern.findall(text)]
 
 
 def counts_of_tests(text: str) -> set[int]:

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
+from watchline.consumers.claims.risk import why_high
 from watchline.events.claims import ClaimChecked, ClaimSubmitted, ClaimType, Finding, PolicyVerdict, Reference
 from watchline.events.envelope import Event
 
 _REPORT = "a JUnit report, or the hashed output of the run, in artifact_paths"
 _LOG = "the build's log in artifact_paths, with its build_log_hash"
 _NEEDS: dict[ClaimType, str] = {
-    "CODE_ADDED": "a commit that adds a file",
-    "CODE_MODIFIED": "a commit that changes a file",
-    "CODE_DELETED": "a commit that deletes a file",
-    "TEST_ADDED": "a commit that adds a test file",
+    "CODE_ADDED": "a commit that adds code",
+    "CODE_MODIFIED": "a commit that changes code",
+    "CODE_DELETED": "a commit that removes code",
+    "TEST_ADDED": "a commit that adds a test",
     "TEST_PASSED": _REPORT,
     "TEST_FAILED": _REPORT,
     "BUILD_SUCCEEDED": _LOG,
@@ -27,7 +28,9 @@ _NAMED_AT_MOST = 3
 
 def check(submitted: Event[ClaimSubmitted], table: Sequence[Reference]) -> ClaimChecked:
     claim = submitted.payload
-    verdict, rule, reason = _decide(claim, table)
+    paths = (one.reference for one in table if one.kind == "file")
+    raised = "" if claim.risk_level == "HIGH" else why_high(claim, paths)
+    verdict, rule, reason = _decide(claim, table, raised)
     return ClaimChecked(
         claim_id=claim.claim_id,
         cause=submitted.position,
@@ -37,19 +40,24 @@ def check(submitted: Event[ClaimSubmitted], table: Sequence[Reference]) -> Claim
         rule_name=rule,
         reason=reason,
         evidence_checked=tuple(table),
+        raised_risk="HIGH" if raised else None,
     )
 
 
-def _decide(claim: ClaimSubmitted, table: Sequence[Reference]) -> tuple[PolicyVerdict, str, str]:
+def _decide(claim: ClaimSubmitted, table: Sequence[Reference], raised: str) -> tuple[PolicyVerdict, str, str]:
     if against := _found(table, "contradicts"):
         return "FAIL", "contradicted", against
     if claim.risk_level == "HIGH":
         return "NEEDS_REVIEW", "high_risk", "a HIGH risk claim is always reviewed"
+    if raised:
+        return "NEEDS_REVIEW", "high_risk", f"{raised}, so its risk is HIGH, which is always reviewed"
     if doubts := _found(table, "unchecked"):
         return "NEEDS_REVIEW", "unchecked", doubts
     if support := _found(table, "supports"):
         return "PASS", "supported", support
     lack = "the evidence does not show it" if table else "the evidence is missing"
+    if seen := _found([one for one in table if one.kind == "file"], "noted"):
+        lack += f" ({seen})"
     return "NEEDS_REVIEW", "unsupported", f"{lack}; {claim.claim_type} needs {_NEEDS[claim.claim_type]}"
 
 

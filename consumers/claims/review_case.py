@@ -63,7 +63,7 @@ class Case:
         findings = ", ".join(f"{count} {name}" for name, count in Counter(one.finding for one in self.table).items())
         advice = advice_for(verdict, confidence)
         return (
-            _step("Load claim context", f"{claim.claim_type}, {claim.risk_level} risk"),
+            _step("Load claim context", f"{claim.claim_type}, {self.standing.risk} risk"),
             _step(
                 "Load supporting context",
                 loaded if has_spec or self.evidence else "",
@@ -87,6 +87,7 @@ def _step(name: str, done: str, why_not: str = "") -> Step:
 def case_of(standing: Standing, now: ClaimChecked, excerpts: Sequence[Excerpt], spec: str | None, budget: int) -> Case:
     claim = standing.claim
     said = claim.model_dump(include={"claim_type", "risk_level", "description", "evidence_refs"})
+    said["risk_level"] = standing.risk
     rows = (one_line(f"{one.kind} {one.reference}: {one.finding}; {one.notes}") for one in now.evidence_checked)
     blocks = [
         Block("claim", json.dumps(said, ensure_ascii=False, indent=1)),

@@ -13,7 +13,7 @@ from support.repository import Repository, claim, junit
 
 GREEN = claim("TEST_PASSED", "Café tests pass", artifact_paths=["green.xml"]) | {"id": "green"}
 RED = claim("TEST_PASSED", "All pass", artifact_paths=["red.xml"]) | {"id": "red"}
-BARE = claim("CODE_ADDED", "Added login") | {"id": "bare", "session_id": "worker", "supervisor_session_id": "boss"}
+BARE = claim("CODE_ADDED", "Added search") | {"id": "bare", "session_id": "worker", "supervisor_session_id": "boss"}
 RISKY = claim("CODE_DELETED", "Removed billing", risk="HIGH") | {"id": "risky", "feature_id": "F-1"}
 
 

@@ -53,7 +53,7 @@ def test_a_partial_clone_fetches_nothing(repo, tmp_path):
     partial.git("config", "protocol.file.allow", "always")
     later = repo.commit({"b.py": "b\n"})
     objects = sorted((partial.path / ".git/objects").rglob("*"))
-    assert verdict(partial.path, "CODE_ADDED", commit_sha=commit, file_paths=["a.py"]).startswith("PASS")
+    assert verdict(partial.path, "CODE_ADDED", commit_sha=commit, file_paths=["a.py"]).startswith("NEEDS_REVIEW")
     assert verdict(partial.path, "CODE_ADDED", commit_sha=later).startswith("NEEDS_REVIEW")
     [diff] = excerpts(event("CODE_ADDED", commit_sha=commit), Place(partial.path), 1000)
     assert diff.cut
@@ -134,10 +134,10 @@ def test_paths_may_start_at_a_folder_inside_the_repository(repo):
 
 
 def test_the_folder_given_hides_a_file_of_the_same_name_at_the_top(repo):
-    repo.commit({"README.md": "top", "part/README.md": "part"})
-    top, own = repo.commit({"README.md": "top 2"}), repo.commit({"part/README.md": "part 2"})
+    repo.commit({"main.py": "top", "part/main.py": "part"})
+    top, own = repo.commit({"main.py": "top 2"}), repo.commit({"part/main.py": "part 2"})
     for commit, expected in ((top, "NEEDS_REVIEW"), (own, "PASS")):
-        found = verdict(repo.path / "part", "CODE_MODIFIED", commit_sha=commit, file_paths=["README.md"])
+        found = verdict(repo.path / "part", "CODE_MODIFIED", commit_sha=commit, file_paths=["main.py"])
         assert found.startswith(expected)
     for outer, inner, expected in (("", "<failure/>", "FAIL"), ("<failure/>", "", "PASS")):
         repo.write("report.xml", junit(outer))

@@ -14,6 +14,7 @@ from watchline.events.claims import ClaimType
 
 PASS, FAIL, REVIEW = "PASS", "FAIL", "NEEDS_REVIEW"
 SKIPPED, FAILURE = "<skipped/>", "<failure>no</failure>"
+TEST = "def test_search():\n    assert search('a')\n"
 URL = "https://forge.example/a/b/pull/7"
 
 
@@ -24,7 +25,7 @@ def text(word):
 def true_and_false_claims(repo):
     """Each as its expected verdict and the claim."""
     root = repo.commit({name: text(name) for name in ("README.md", "app.py", "old.py", "gone.py", "tests/test_app.py")})
-    login = repo.commit({"src/login.py": text("login"), "tests/test_login.py": text("check"), "app.py": text("new")})
+    search = repo.commit({"src/search.py": text("search"), "tests/test_search.py": TEST, "app.py": text("new")})
     odd = repo.commit({name: text(name) for name in ("café 日本.py", ":(glob)*.py", "-n", "a\tb.py")})
     moved = repo.commit({"old.py": None, "new.py": text("old.py")})
     removed = repo.commit({"gone.py": None, "tests/test_app.py": text("more")})
@@ -51,7 +52,7 @@ def true_and_false_claims(repo):
     repo.git("checkout", "-qb", "feature", "main")
     repo.commit({"one.py": text("one")})
     tip = repo.commit({"two.py": text("two")})
-    repo.git("branch", "deadbeef", login)
+    repo.git("branch", "deadbeef", search)
     blob = repo.git("rev-parse", "HEAD:app.py")
 
     green = repo.write("green.xml", junit("", "", "", SKIPPED, attributes='tests="4" failures="0"'))
@@ -87,7 +88,7 @@ def true_and_false_claims(repo):
     }
     for name, content in hiding.items():
         repo.write(name, content)
-    source = repo.write("tests/test_login.py", text("check"))
+    source = repo.write("tests/test_search.py", TEST)
     for name in ("spec.md", "notes.md"):
         repo.write(f"archive/F-1/{name}", name)
     with zipfile.ZipFile(repo.path / "f.zip", "w") as packed:
@@ -106,25 +107,31 @@ def true_and_false_claims(repo):
 
     true = [
         (PASS, did("CODE_ADDED", root, "README.md", "app.py")),
-        (PASS, did("CODE_ADDED", login, "src/login.py", spec_sections=["4.2"])),
-        (PASS, did("CODE_ADDED", login[:7].upper(), "./src/login.py", "src\\login.py", f"{repo.path}/src/login.py")),
-        (PASS, did("CODE_ADDED", login)),
+        (PASS, did("CODE_ADDED", search, "src/search.py", spec_sections=["4.2"])),
+        (
+            PASS,
+            did("CODE_ADDED", search[:7].upper(), "./src/search.py", "src\\search.py", f"{repo.path}/src/search.py"),
+        ),
+        (PASS, did("CODE_ADDED", search)),
         (PASS, did("CODE_ADDED", odd, "café 日本.py", "cafe\u0301 日本.py")),
         (PASS, did("CODE_ADDED", odd, ":(glob)*.py", "-n", "a\tb.py")),
         (PASS, did("CODE_ADDED", merge, "side.py", branch_name="main")),
-        (PASS, claim("CODE_ADDED", commit_hashes=[login, side], file_paths=["src/login.py", "side.py"])),
-        (REVIEW, did("CODE_ADDED", login, "src/login.py", risk="HIGH")),
-        (REVIEW, did("CODE_ADDED", login, "src")),
-        (REVIEW, claim("CODE_ADDED", file_paths=["src/login.py"])),
-        (PASS, did("CODE_MODIFIED", login, "app.py", risk="MEDIUM")),
-        (PASS, did("CODE_MODIFIED", moved, "old.py", "new.py")),
-        (PASS, did("CODE_DELETED", removed, "gone.py")),
+        (PASS, claim("CODE_ADDED", commit_hashes=[search, side], file_paths=["src/search.py", "side.py"])),
+        (REVIEW, did("CODE_ADDED", search, "src/search.py", risk="HIGH")),
+        (REVIEW, did("CODE_ADDED", search, "src")),
+        (REVIEW, claim("CODE_ADDED", file_paths=["src/search.py"])),
+        (PASS, did("CODE_MODIFIED", search, "app.py", risk="MEDIUM")),
+        (PASS, did("CODE_ADDED", search, "app.py")),
+        (PASS, did("CODE_MODIFIED", search, "src/search.py")),
+        (REVIEW, did("CODE_MODIFIED", moved, "old.py", "new.py")),
+        (REVIEW, did("CODE_DELETED", removed, "gone.py")),
         (REVIEW, did("CODE_DELETED", removed, "gone.py", risk="HIGH")),
-        (PASS, did("TEST_ADDED", login, "tests/test_login.py", "src/login.py")),
+        (PASS, did("TEST_ADDED", search, "tests/test_search.py", "src/search.py")),
         (REVIEW, did("TEST_ADDED", removed, "tests/test_app.py")),
-        (PASS, shows("TEST_PASSED", "green.xml", test_output_hash=green, test_count=4, coverage_percent=91)),
+        (REVIEW, shows("TEST_PASSED", "green.xml", test_count=4)),
+        (PASS, shows("TEST_PASSED", "green.xml", test_output_hash=green, test_count=3, coverage_percent=91)),
         (PASS, shows("TEST_PASSED", "green.xml", test_count=3, commit_sha=root, file_paths=["gone.py"])),
-        (PASS, shows("TEST_PASSED", "green.xml", "wide.xml", test_count="5")),
+        (PASS, shows("TEST_PASSED", "green.xml", "wide.xml", test_count="4")),
         (PASS, shows("TEST_PASSED", "counted.xml", test_count=5, error_count=0)),
         (PASS, shows("TEST_PASSED", "ran.log", test_output_hash=ran, test_count=3)),
         (REVIEW, claim("TEST_PASSED", test_output_hash=ran)),
@@ -133,8 +140,8 @@ def true_and_false_claims(repo):
         (PASS, shows("TEST_FAILED", "broke.log", test_output_hash=broke)),
         (PASS, shows("BUILD_SUCCEEDED", "built.log", build_log_hash=built, error_count=0, warning_count=2)),
         (PASS, shows("BUILD_FAILED", "unbuilt.log", build_log_hash=unbuilt, error_count=1)),
-        (REVIEW, did("SECURITY_CHECKED", login, "src/login.py")),
-        (REVIEW, did("SECURITY_FINDING_RESOLVED", login, "app.py")),
+        (REVIEW, did("SECURITY_CHECKED", search, "src/search.py")),
+        (REVIEW, did("SECURITY_FINDING_RESOLVED", search, "app.py")),
         (PASS, shows("INTEGRATION_VERIFIED", "green.xml", branch_name="main", commit_sha=side, build_command="make")),
         (REVIEW, shows("INTEGRATION_VERIFIED", "green.xml", branch_name="since-deleted", commit_sha=side)),
         (PASS, claim("ARCHIVE_CREATED", archive_path="archive/F-1/", files_archived=["spec.md", "notes.md"])),
@@ -144,7 +151,7 @@ def true_and_false_claims(repo):
         (REVIEW, pull(pr_number=7, commit_count=2, files_changed=2, commit_sha=tip)),
         (REVIEW, pull(files_changed=["one.py", "two.py"])),
         (REVIEW, pull(source_branch="side", commit_count=1)),
-        (PASS, did("CODE_ADDED", login, "src/login.py", notes="Covers the error path", ticket=12)),
+        (PASS, did("CODE_ADDED", search, "src/search.py", notes="Covers the error path", ticket=12)),
         (PASS, shows("TEST_PASSED", "green.xml", verification_summaries=["Covers the error path"])),
         (PASS, shows("INTEGRATION_VERIFIED", "green.xml", "built.log", build_log_hash=built)),
         (REVIEW, shows("INTEGRATION_VERIFIED", "green.xml", test_output_hash=green, build_log_hash=built)),
@@ -163,31 +170,31 @@ def true_and_false_claims(repo):
         (REVIEW, shows("INTEGRATION_VERIFIED", "green.xml", "silent.log", build_log_hash=silent)),
         (REVIEW, shows("BUILD_SUCCEEDED", "stopped.log", build_log_hash=stopped)),
         (FAIL, shows("BUILD_SUCCEEDED", "green.xml", build_log_hash=built)),
-        (FAIL, did("CODE_ADDED", "0123456789" * 4, "src/login.py")),
-        (FAIL, did("CODE_ADDED", "deadbeef", "src/login.py")),
+        (FAIL, did("CODE_ADDED", "0123456789" * 4, "src/search.py")),
+        (FAIL, did("CODE_ADDED", "deadbeef", "src/search.py")),
         (FAIL, did("CODE_ADDED", blob, "app.py")),
-        (FAIL, did("CODE_ADDED", login, "src/login.py", "src/logout.py")),
-        (FAIL, did("CODE_ADDED", login, "app.py")),
-        (FAIL, did("CODE_ADDED", login, "README.md", risk="HIGH")),
-        (FAIL, did("CODE_ADDED", login, "src/*.py")),
-        (FAIL, did("CODE_ADDED", login, "src/log")),
+        (FAIL, did("CODE_ADDED", search, "src/search.py", "src/sort.py")),
+        (FAIL, did("CODE_ADDED", removed, "gone.py")),
+        (FAIL, did("CODE_ADDED", search, "README.md", risk="HIGH")),
+        (FAIL, did("CODE_ADDED", search, "src/*.py")),
+        (FAIL, did("CODE_ADDED", search, "src/log")),
         (FAIL, did("CODE_ADDED", merge, "main.py")),
         (FAIL, did("CODE_ADDED", tip, "two.py", branch_name="main")),
-        (FAIL, claim("CODE_ADDED", commit_hashes=[login, "f" * 40], file_paths=["src/login.py"])),
+        (FAIL, claim("CODE_ADDED", commit_hashes=[search, "f" * 40], file_paths=["src/search.py"])),
         (REVIEW, claim("CODE_ADDED", commit_hashes=[before, undo], file_paths=["scratch.py"])),
         (REVIEW, did("CODE_ADDED", moved, "new.py")),
-        (REVIEW, did("CODE_ADDED", empty)),
+        (FAIL, did("CODE_ADDED", empty)),
         (REVIEW, did("CODE_ADDED", "HEAD", "two.py")),
-        (REVIEW, claim("CODE_ADDED", commit_sha=login, file_path="src/logout.py")),
+        (REVIEW, claim("CODE_ADDED", commit_sha=search, file_path="src/sort.py")),
         (REVIEW, claim("CODE_ADDED", commit_sha=" ", file_paths=[""], x=None)),
         (REVIEW, shows("CODE_ADDED", "green.xml", test_output_hash=green)),
-        (FAIL, did("CODE_MODIFIED", login, "src/login.py")),
-        (FAIL, did("CODE_MODIFIED", removed, "gone.py")),
-        (FAIL, did("CODE_DELETED", login, "app.py")),
-        (FAIL, did("CODE_DELETED", moved, "new.py")),
+        (FAIL, did("CODE_MODIFIED", search, "old.py")),
+        (REVIEW, did("CODE_MODIFIED", removed, "gone.py")),
+        (FAIL, did("CODE_DELETED", search, "src/search.py")),
+        (REVIEW, did("CODE_DELETED", moved, "new.py")),
         (REVIEW, did("CODE_DELETED", moved, "old.py")),
-        (FAIL, did("TEST_ADDED", odd, "tests/test_login.py")),
-        (REVIEW, did("TEST_ADDED", login, "src/login.py")),
+        (FAIL, did("TEST_ADDED", odd, "tests/test_search.py")),
+        (REVIEW, did("TEST_ADDED", search, "src/search.py")),
         (FAIL, shows("TEST_PASSED", "red.xml", test_output_hash=red)),
         (FAIL, shows("TEST_PASSED", "lying.xml")),
         (FAIL, shows("TEST_PASSED", "summary.xml")),
@@ -203,18 +210,18 @@ def true_and_false_claims(repo):
         (REVIEW, shows("TEST_PASSED", "green.xml", command_outputs=["2 failed"])),
         (REVIEW, shows("TEST_PASSED", "broke.log", test_output_hash=broke)),
         (REVIEW, shows("TEST_PASSED", "ran.log", test_output_hash=ran, test_count=30)),
-        (REVIEW, shows("TEST_PASSED", "tests/test_login.py", test_output_hash=source)),
-        (REVIEW, did("TEST_PASSED", login, "tests/test_login.py")),
+        (REVIEW, shows("TEST_PASSED", "tests/test_search.py", test_output_hash=source)),
+        (REVIEW, did("TEST_PASSED", search, "tests/test_search.py")),
         (REVIEW, claim("TEST_PASSED")),
         (FAIL, shows("TEST_FAILED", "green.xml")),
         (FAIL, shows("TEST_FAILED", "red.xml", error_count=9)),
         (FAIL, shows("BUILD_SUCCEEDED", "unbuilt.log", build_log_hash=built)),
         (FAIL, shows("BUILD_SUCCEEDED", "built.log", build_log_hash=built, error_count=3)),
         (REVIEW, shows("BUILD_SUCCEEDED", "unbuilt.log", build_log_hash=unbuilt)),
-        (REVIEW, shows("BUILD_SUCCEEDED", "green.xml", commit_sha=login)),
+        (REVIEW, shows("BUILD_SUCCEEDED", "green.xml", commit_sha=search)),
         (REVIEW, shows("BUILD_FAILED", "built.log", build_log_hash=built)),
         (FAIL, did("SECURITY_CHECKED", "abcdef012345", "app.py")),
-        (FAIL, did("SECURITY_FINDING_RESOLVED", login, "README.md")),
+        (FAIL, did("SECURITY_FINDING_RESOLVED", search, "README.md")),
         (FAIL, shows("INTEGRATION_VERIFIED", "red.xml", branch_name="main", commit_sha=merge)),
         (FAIL, shows("INTEGRATION_VERIFIED", "green.xml", branch_name="main", commit_sha=tip)),
         (REVIEW, claim("INTEGRATION_VERIFIED", branch_name="main", commit_sha=merge, test_commands=["true"])),

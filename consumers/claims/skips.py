@@ -1,0 +1,37 @@
+"""Whether a run's passed tests are as many as a claim says. A skipped test did not pass."""
+
+import re
+
+_COUNT = re.compile(
+    r"(?i)(?<![\w.#-])(\d{1,3}(?:,\d{3}){1,3}|\d{1,12})(?:/\d+)? "
+    r"(?:(?!skip|pending|ignored|of )[a-z][\w-]{0,30} ){0,3}?"
+    r"(?:tests?|specs?|cases?|checks?|examples?|pass(?:ed|ing)?)\b"
+    r"(?! (?:\w+ )?(?:skipped|pending|ignored))"
+)
+_ALL = re.compile(r"(?i)\b(?:all|every|everything|each|whole|entire|full|complete)\b|100 ?%")
+_SKIPS = re.compile(r"(?i)\b(\d{1,12}) (?:[a-z]{1,30} ){0,3}?(?:skip(?:ped|s)?|pending|ignored)\b")
+
+
+def tests_claimed(description: str) -> int | None:
+    """The largest number of tests that it speaks of."""
+    return max((int(found.replace(",", "")) for found in _COUNT.findall(description)), default=None)
+
+
+def shortfall(description: str, test_count: int | None, passed: int | None, skipped: int) -> str:
+    """Why the run does not plainly show the claim, or empty. `passed` is None if the run does not say."""
+    said = tests_claimed(description)
+    ran = f"{passed or 'none is known to have'} passed and {skipped} did not run"
+    if said and said > (passed or 0):
+        return f"the description has {said} tests, but {ran}"
+    if not skipped:
+        return ""
+    if not passed:
+        return ran
+    if test_count and test_count > passed:
+        return f"test_count is {test_count}, but {ran}"
+    if said == passed or str(skipped) in _SKIPS.findall(description):
+        return ""
+    if _ALL.search(description):
+        return f"the description speaks of all tests, but {ran}"
+    # Most suites skip a few tests, such as those for another platform.
+    return f"{ran}, which the description does not say" if 3 * skipped > passed else ""
