@@ -1,16 +1,18 @@
 """Each version of an item with its whole text, whether it was surfaced or damped."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple, cast
 
-from watchline.events.payloads import ItemsDamped
+from watchline.events.envelope import Event
+from watchline.events.payloads import ItemsDamped, ItemSeen
 from watchline.events.versions import Past, Version, version_at
 from watchline.projections.lines import Lines
 
 _OF_ITEM = "WHERE source = :source AND id = :id"
+_SEEN = ("items", "earlier_versions")
 _POSITIONS = " UNION ALL ".join(
-    f"SELECT position FROM {table} {_OF_ITEM} AND position" for table in ("items", "earlier_versions", "revisions")
+    f"SELECT position FROM {table} {_OF_ITEM} AND position" for table in (*_SEEN, "revisions")
 )
 
 
@@ -48,6 +50,30 @@ class VersionState(Lines):
     def item_position(self, source: int, item_id: str) -> int:
         """Of its latest `item-seen`."""
         return int(self._value("SELECT position FROM items WHERE source = ? AND id = ?", source, item_id))
+
+    def items_seen(self, source: int) -> Iterator[Event[ItemSeen]]:
+        """Each `item-seen` of a source, newest first. A line is read only when the caller reaches it."""
+        seen = " UNION ALL ".join(f"SELECT position FROM {table} WHERE source = ?1" for table in _SEEN)
+        return cast(Iterator[Event[ItemSeen]], self._events(f"position IN ({seen})", source, newest_first=True))
+
+    def items_at(self, positions: Sequence[int]) -> Iterator[Event[ItemSeen]]:
+        events = self._events("position IN (SELECT value FROM json_each(?))", str(list(positions)))
+        return cast(Iterator[Event[ItemSeen]], events)
+
+    def first_positions(self, source: int) -> dict[str, int]:
+        """By id, the first `item-seen` of each item that has had more than one."""
+        query = "SELECT id, min(position) FROM earlier_versions WHERE source = ? GROUP BY id"
+        return dict(self._db.execute(query, (source,)))
+
+    def item_seen_before(self, source: int, item_id: str, position: int) -> ItemSeen | None:
+        query = "SELECT max(position) FROM earlier_versions WHERE source = ? AND id = ? AND position < ?"
+        earlier = self._value(query, source, item_id, position)
+        return cast(ItemSeen, self.event_at(earlier).payload) if earlier else None
+
+    def damping_events(self, source: int) -> Iterator[Event[ItemsDamped]]:
+        """Newest first."""
+        events = self._events("position IN (SELECT position FROM damped WHERE source = ?)", source, newest_first=True)
+        return cast(Iterator[Event[ItemsDamped]], events)
 
     def past(self, source: int, item_id: str, count: int) -> Past:
         seen = self.item_position(source, item_id)

@@ -155,7 +155,7 @@ class Tools:
     ) -> Row:
         """The few new things worth attention, ranked with reasons, and which sources could not be covered.
 
-        It fetches the whitelist's feeds unless offline, and records nothing.
+        It reads the log, checks every source afresh unless offline, and records nothing.
         """
         # The command also takes addresses and files here. An agent that has read a stranger's text must not.
         ids = [one.id for one in load_setup(self.workspace).sources]
@@ -169,7 +169,7 @@ class Tools:
         found = {
             key: value for key, value in done.document.items() if key not in ("state", "proposed_baseline", "ledger")
         }
-        for name in ("held_over", "excluded", "duplicates", "unresolved"):
+        for name in ("held_over", "excluded", "unmatched_items", "duplicates", "unresolved"):
             found |= {name: found[name][:limit], f"{name}_count": len(found[name])}
         return found
 

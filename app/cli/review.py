@@ -8,17 +8,12 @@ import typer
 
 from watchline.cli.console import JsonOption, print_json, progress_bar, say, workspace_of
 
-_BLOCK_ROWS = 200
-"""A longer state would bury the report that it is printed in."""
-
 
 def review(
     context: typer.Context,
     sources: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="LIST", help="Ids, feed or YouTube addresses, an OPML file, repo:PATH.  [default: the whitelist]"
-        ),
+        typer.Option(metavar="LIST", help="Ids, feed or YouTube addresses, an OPML file, repo:PATH.  [default: all]"),
     ] = None,
     checkpoint: Annotated[str, typer.Option(metavar="new|DATE|FILE", help="What is new is counted from here.")] = "new",
     interests: Annotated[
@@ -84,13 +79,7 @@ def review(
     if as_json:
         print_json(done.document)
     else:
-        print(
-            markdown(
-                done.document,
-                None if saves or sys.stdout.isatty() or len(done.state.items) > _BLOCK_ROWS else written(state),
-            ),
-            end="",
-        )
+        print(markdown(done.document), end="")
     # The report goes first: a state saved for a report that nobody got would hide its items.
     sys.stdout.flush()
     if saves:

@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Literal
 
@@ -16,9 +17,9 @@ from watchline.curation.review.selection import Wishes
 from watchline.curation.review.sightings import Observation
 from watchline.events import times
 from watchline.events.errors import UsageError, suggest
+from watchline.events.sources import Source
 from watchline.reviewing import checkpoints, observing
 from watchline.reviewing.scope import Scope
-from watchline.settings import load_settings
 from watchline.workspace import Workspace
 
 Bar = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
@@ -56,9 +57,10 @@ class Prepared:
             freshness = times.seconds_in(asked.max_age) if asked.max_age else None
         except ValueError as error:
             raise UsageError(f"--max-age: {error}") from None
-        scope = Scope(workspace, offline=asked.offline)
-        self._scope = scope.of(asked.sources)
-        ids = [(one.source if isinstance(one, Observation) else one).id for one in self._scope]
+        self._scope = scope = Scope(workspace)
+        self._asked = scope.of(asked.sources)
+        self._sources = [one.source if isinstance(one, Observation) else one for one in self._asked]
+        ids = [source.id for source in self._sources]
         if unknown := next((name for name in _listed(asked.accept_gap) if name.lower() not in ids), None):
             raise UsageError(f"--accept-gap {unknown}: there is no such source here; {suggest(unknown, ids)}")
         path = checkpoints.profile_path(asked.profile, workspace)
@@ -84,19 +86,34 @@ class Prepared:
 
     def run(self, ranking: Literal["auto", "terms", "semantic"], model: str | None, bar: Bar) -> Review:
         ranker = open_ranker(ranking if self._has_interests else "terms", model)
-        settings, readable = (
-            load_settings(self._workspace),
-            [one for one in self._scope if not isinstance(one, Observation)],
-        )
         if self._offline:
             os.environ["HF_HUB_OFFLINE"] = "1"  # Nor is the model fetched.
-            found = observing.from_log(self._workspace, readable, self.terms.as_of)
-        else:
-            with bar("Reading sources") as progress:
-                found = observing.fetched(self._workspace, settings, readable, progress)
+        with nullcontext(lambda done, total: None) if self._offline else bar("Reading sources") as progress:
+            found = self._observed(progress)
         return review(
-            [one if isinstance(one, Observation) else found[one.id] for one in self._scope], self.terms, ranker
+            [one if isinstance(one, Observation) else found[one.id] for one in self._asked], self.terms, ranker
         )
+
+    def _observed(self, progress: Callable[[int, int], None]) -> dict[str, Observation]:
+        checkpoint, as_of = self.terms.checkpoint, self.terms.as_of
+        marks = dict(zip((source.id for source in self._sources), checkpoint.marks(self._sources), strict=True))
+        since = {name: checkpoint.since(mark) or min(as_of, self.terms.latest_boundary) for name, mark in marks.items()}
+        period = observing.Period(since, marks, as_of, checkpoint.is_baseline)
+        homes: dict[Workspace, list[Source]] = {}
+        for source in (one for one in self._asked if not isinstance(one, Observation)):
+            homes.setdefault(self._scope.home(source), []).append(source)
+        checked = {home: [one for one in sources if self._is_checked(one, home)] for home, sources in homes.items()}
+        done, total = count(1), sum(map(len, checked.values()))
+        found: dict[str, Observation] = {}
+        for home, sources in homes.items():
+            found |= observing.observe(
+                home, self._scope.setup(home), sources, checked[home], period, lambda: progress(next(done), total)
+            )
+        return found
+
+    def _is_checked(self, source: Source, home: Workspace) -> bool:
+        """Another workspace's watch would run that workspace's programs with our credentials, so its log answers."""
+        return not self._offline and not (source.watch and home != self._workspace)
 
 
 def _listed(given: Sequence[str]) -> list[str]:

@@ -8,37 +8,46 @@ from hashlib import sha256
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from watchline.consumers.rules import load_rules
 from watchline.curation.review.sightings import Observation
 from watchline.events.errors import UsageError, suggest
 from watchline.events.masking import masked, tokens_masked
-from watchline.events.sources import CATALOG_ID, Source, is_web
+from watchline.events.sources import Source, is_web
 from watchline.events.typed_files import read_bytes
 from watchline.producers.discovery import known_feeds
 from watchline.producers.opml import read_opml
 from watchline.producers.whitelist import checked_url, slug
 from watchline.producers.whitelist_entry import feed_key, web_address
-from watchline.settings import NoWhitelistError, load_setup
+from watchline.settings import NoWhitelistError, Setup, load_settings, load_setup, rules_path
 from watchline.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
-_WATCH = "it is a watch, which only --offline can review"
-_CATALOG = "it is the model catalog, which has no entries to review"
+_NOT_ASKED = "not among --sources"
 
 
 class Scope:
     """A source that is known to be unreadable comes as its observation: it is unavailable, never absent."""
 
-    def __init__(self, workspace: Workspace, *, offline: bool) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._offline = offline
+        self._others: dict[Workspace, Setup] = {}
+        self._homes: dict[str, Workspace] = {}
         self.left_out: dict[str, str] = {}
-        """Why each source that was asked for along with its whole workspace cannot be reviewed."""
+        """The workspace's sources that are not reviewed, each with the reason."""
+
+    def home(self, source: Source) -> Workspace:
+        """The workspace whose log may know it."""
+        is_ours = source.url in self._our_urls
+        return self._workspace if is_ours else self._homes.get(source.url, self._workspace)
+
+    def setup(self, home: Workspace) -> Setup:
+        return self._others.get(home) or self._setup
 
     def of(self, given: Sequence[str]) -> list[Source | Observation]:
         if not given:
-            sources = load_setup(self._workspace).sources
-            return [*self._without_the_rest(sources, self._reviewable(sources), _WATCH)]
+            self._setup = load_setup(self._workspace)
+            return list(self._listed)
         found: dict[str, Source | Observation] = {}
         ids: set[str] = set()
         for word in (word for one in given for word in self._words(one)):
@@ -51,23 +60,24 @@ class Scope:
                         else one
                     )
                     ids.add(source.id)
+        self.left_out = {source.id: _NOT_ASKED for source in self._listed if feed_key(source.url) not in found}
         return list(found.values())
 
     @cached_property
-    def _listed(self) -> list[Source]:
+    def _setup(self) -> Setup:
         try:
-            return load_setup(self._workspace).sources
+            return load_setup(self._workspace)
         except NoWhitelistError:
-            return []
+            settings = load_settings(self._workspace)
+            return Setup(settings, load_rules(rules_path(self._workspace, settings)), [], frozenset())
 
-    def _reviewable(self, sources: Sequence[Source]) -> list[Source]:
-        """A watch moves a watermark, so only the log can show what it saw."""
-        return [source for source in sources if source.id != CATALOG_ID and (self._offline or not source.watch)]
+    @property
+    def _listed(self) -> list[Source]:
+        return self._setup.sources
 
-    def _without_the_rest(self, sources: Sequence[Source], kept: list[Source], why_no_watch: str) -> list[Source]:
-        ids = {source.id for source in kept}
-        self.left_out |= {one.id: why_no_watch if one.watch else _CATALOG for one in sources if one.id not in ids}
-        return kept
+    @cached_property
+    def _our_urls(self) -> set[str]:
+        return {source.url for source in self._listed}
 
     def _words(self, given: str) -> list[str]:
         if self._file(given):
@@ -92,8 +102,7 @@ class Scope:
         elif is_web(web_address(word)):
             yield self._at(web_address(word))
         elif source := next((source for source in self._listed if source.id == word.lower()), None):
-            is_read = source in self._reviewable([source])
-            yield source if is_read else Observation(source, None, _WATCH)
+            yield source
         elif file := self._file(word):
             yield from self._in_file(file)
         else:
@@ -130,24 +139,24 @@ class Scope:
     def _repo(self, word: str) -> Iterator[Source | Observation]:
         written = Path(word[5:]).expanduser()
         other = Workspace(written if written.is_dir() else self._workspace.root / written)
+        if other.root.resolve() == self._workspace.root.resolve():
+            yield from self._listed
+            return
         try:
-            listed = load_setup(other).sources
-            feeds = [source for source in listed if source.id != CATALOG_ID and not source.watch]
-            sources = self._without_the_rest(listed, feeds, f"it is a watch of {word}, which only its own log can show")
+            self._others[other] = load_setup(other)
+            sources = self._others[other].sources
         except UsageError as error:
             if not isinstance(error, NoWhitelistError) or not other.root.is_dir():
                 yield Observation(Source(id=_id(word), title=word, kind="general", url=word), None, str(error))
                 return
             sources = []
         if not sources:
-            logger.warning("%s has no feed, so nothing is read for it", word)
+            logger.warning("%s has no source, so nothing is read for it", word)
         for source in sources:
-            is_path = not is_web(source.url) and not source.url.lower().startswith("file:")
-            yield (
-                source.model_copy(update={"url": str(other.root.absolute() / Path(source.url).expanduser())})
-                if is_path
-                else source
-            )
+            is_path = not (source.watch or is_web(source.url) or source.url.lower().startswith("file:"))
+            url = str(other.root.absolute() / Path(source.url).expanduser()) if is_path else source.url
+            self._homes.setdefault(url, other)
+            yield source.model_copy(update={"url": url})
 
 
 def _id(address: str) -> str:

@@ -2,6 +2,6 @@
 
 from watchline.curation.ranking.opening import open_ranker
 from watchline.curation.ranking.ranker import Ranker, Relevance, Text
-from watchline.curation.ranking.terms import mentions
+from watchline.curation.ranking.terms import mentions, phrases_in
 
-__all__ = ["Ranker", "Relevance", "Text", "mentions", "open_ranker"]
+__all__ = ["Ranker", "Relevance", "Text", "mentions", "open_ranker", "phrases_in"]

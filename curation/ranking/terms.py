@@ -10,7 +10,7 @@ from typing import NamedTuple
 from watchline.curation.ranking.ranker import Confidence, Match, Pair, Relevance, Text, combined
 from watchline.curation.ranking.titles import similar_titles
 from watchline.curation.ranking.vocabulary import COMMON, FILLER, STOP
-from watchline.curation.ranking.words import stem, telling, unspaced, words
+from watchline.curation.ranking.words import bare_name, stem, telling, unspaced, words
 
 # Some feeds carry whole articles, which sooner or later hold almost any word.
 SUMMARY_READ = 2000
@@ -18,6 +18,8 @@ _PLACES = ("title has", "tags have", "summary has")
 _TITLE, _TAGS, _SUMMARY = 1.0, 0.7, 0.5
 _PHRASE_BONUS = 0.5
 _NEARLY_ALL = 0.8
+_SUBJECT = 0.5
+"""The least weight of a word that names a subject."""
 _WEIGHTS = {**dict.fromkeys(map(stem, COMMON), 0.5), **dict.fromkeys(map(stem, FILLER), 0.1)}
 
 
@@ -67,7 +69,30 @@ def mentions(topic: str, text: Text) -> bool:
 
 @lru_cache(maxsize=16)
 def _sieve_for(topic: str) -> "_Sieve":
-    return _Sieve([Interest(topic)])
+    # An exclusion hides items, so "duck" must not take DuckDB with it.
+    return _Sieve([Interest(topic)], with_endings=False)
+
+
+def phrases_in(interests: Sequence[str], text: str) -> Relevance | None:
+    """For a whole article or page, which holds almost any word: only a whole interest counts, and it ranks last."""
+    asked, sieve = _sieve_for_all(tuple(interests))
+    found = _find(sieve, Text("", text))
+    matches = []
+    for interest in asked:
+        needed = {term for term, weight in interest.weights.items() if weight >= _SUBJECT} or set(interest.weights)
+        phrases = {phrase for phrase in interest.phrases if needed.issuperset(phrase)}
+        if needed and needed <= found.stems and phrases <= found.phrases:
+            said = " ".join(_rejoined([found.places[-1][term] for term in interest.weights if term in needed]))
+            matches.append(
+                Match(0, interest.text, f'its text has "{said}", for your interest "{interest.text}"', "low")
+            )
+    return combined(matches)
+
+
+@lru_cache(maxsize=1)
+def _sieve_for_all(interests: tuple[str, ...]) -> tuple[list[Interest], "_Sieve"]:
+    asked = read_interests(interests)
+    return asked, _Sieve(asked)
 
 
 def read_interests(interests: Iterable[str]) -> list[Interest]:
@@ -92,13 +117,19 @@ class _Sieve(dict[str, str]):
     An unwanted word leaves only its space, which parts its neighbours. An unwanted stop word leaves nothing.
     """
 
-    def __init__(self, interests: Sequence[Interest]) -> None:
+    def __init__(self, interests: Sequence[Interest], *, with_endings: bool = True) -> None:
         self.wanted = {term for interest in interests for term in interest.weights}
+        self.names = self.wanted - _WEIGHTS.keys() if with_endings else set()
+        self.terms: dict[str, set[str]] = {}
+        """The wanted terms that each word met so far stands for."""
         self.phrases = {phrase for interest in interests for phrase in interest.phrases}
         self.characters = [term for term in self.wanted if len(term) == 1 and unspaced(term)]
 
     def __missing__(self, run: str) -> str:
-        sifted = (f"{word} " if stem(word) in self.wanted else "" if word in STOP else " " for word in words(run))
+        found = words(run)
+        for word in found:
+            self.terms[word] = ({stem(word)} & self.wanted) | ({stem(bare_name(word))} & self.names)
+        sifted = (f"{word} " if self.terms[word] else "" if word in STOP else " " for word in found)
         self[run] = kept = "".join(sifted)
         return kept
 
@@ -110,8 +141,9 @@ def _find(sieve: _Sieve, text: Text) -> Found:
             line = "".join(map(sieve.__getitem__, part.split()))
             spellings: dict[str, list[str]] = {}
             for word in dict.fromkeys(line.split()):
-                spellings.setdefault(term := stem(word), []).append(word)
-                place.setdefault(term, word)
+                for term in sieve.terms[word]:
+                    spellings.setdefault(term, []).append(word)
+                    place.setdefault(term, word)
             if len(spellings) > 1:
                 found.phrases.update(_phrases(sieve, line, spellings))
             for character in filter(part.__contains__, sieve.characters):
@@ -173,7 +205,7 @@ def _confidence(interest: Interest, found: Found, shared: list[str]) -> Confiden
     if interest.is_all_stop_words and not interest.phrases <= found.phrases:
         return None  # Apart, such words are in almost any text.
     if share > _NEARLY_ALL:
-        subject = {term for term in shared if interest.weights[term] >= 0.5}
+        subject = {term for term in shared if interest.weights[term] >= _SUBJECT}
         return "high" if prominent and subject <= set(prominent) else "medium" if prominent or phrase else "low"
     if weight < 1 or share < 0.5:
         return None

@@ -32,6 +32,21 @@ COMMON = _words("""
     video web work world write year
 """)
 
+# What a product's name is often written with: "mongo" asks for MongoDB too. Not "script", nor "ql" as in GraphQL.
+NAME_ENDINGS = _words("css db js lang mq sql")
+
+# Other spellings of one name, which count as the same word.
+SPELLINGS = {
+    "postgresql": "postgres",
+    "pgsql": "postgres",
+    "mongodb": "mongo",
+    "k8s": "kubernetes",
+    "a11y": "accessibility",
+    "i18n": "internationalization",
+    "l10n": "localization",
+    "wasm": "webassembly",
+}
+
 # Titles that differ in one of these are different issues of a series, or say opposite things.
 MARKERS = _words("""
     zero one two three four five six seven eight nine ten eleven twelve first second third fourth fifth sixth

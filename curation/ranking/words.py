@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import Stemmer
 
-from watchline.curation.ranking.vocabulary import STOP
+from watchline.curation.ranking.vocabulary import NAME_ENDINGS, SPELLINGS, STOP
 
 # Thai, kana, Han and Hangul: no space marks where a word ends, so they are read as overlapping pairs of characters.
 _UNSPACED = "\u0e00-\u0e7f\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
@@ -26,6 +26,7 @@ _WORD = re.compile(
     """,
     re.VERBOSE,
 )
+_NAME = re.compile(rf"([a-z]{{3,20}}|go)(?:{'|'.join(sorted(NAME_ENDINGS))})|([a-z]{{3,20}})\d{{1,2}}(?:\.\d+)*")
 _URL = re.compile(r"https?://[!-~]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
@@ -60,7 +61,13 @@ def stem(word: str) -> str:
             return word
         word = _ACCENT.sub("", unicodedata.normalize("NFD", word.casefold())).translate(_PLAIN)
     # A stemmer is not safe to share between threads, and takes under a microsecond to make.
-    return _EXCEPTIONS.get(word) or str(Stemmer.Stemmer("english", 0).stemWord(word))
+    return _EXCEPTIONS.get(word) or str(Stemmer.Stemmer("english", 0).stemWord(SPELLINGS.get(word, word)))
+
+
+def bare_name(word: str) -> str:
+    """`vue` for "vuejs" and `python` for "python3". Empty for any other kind of word."""
+    name = _NAME.fullmatch(word)
+    return (name[1] or name[2]) if name else ""
 
 
 def telling(found: Iterable[str]) -> list[str]:

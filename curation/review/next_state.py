@@ -7,7 +7,7 @@ from typing import Any
 from watchline.curation.review.comparison import LIMIT, UNCOMPARED, UNDATED, Lane, boundary_of
 from watchline.curation.review.profile import SELF
 from watchline.curation.review.selection import Selection
-from watchline.curation.review.sightings import Sighting, locator_of
+from watchline.curation.review.sightings import Sighting, is_window, locator_of
 from watchline.curation.review.state import SCHEMA, Compared, Criterion, Keyed, MonitorState, Pending, SourceMark
 from watchline.events import times
 
@@ -69,12 +69,14 @@ def next_state(before: MonitorState | None, lanes: Sequence[Lane], selection: Se
 def _mark(lane: Lane, as_of: str, *, is_cut: bool) -> SourceMark:
     observation, boundary = lane.observation, lane.boundary
     through, covered = min(as_of, observation.through or as_of), lane.mark and lane.mark.covered_through
+    place: dict[str, Any] = {}
     if lane.coverage in ("complete", "baseline", "accepted", "new", "stale"):
+        place = {} if is_cut else {"log_id": observation.log_id, "log_position": observation.log_position}
         covered = max(through, covered or "")
         boundary = boundary if is_cut else max(through, boundary or "")
     elif not boundary and not lane.has_keys:
         boundary = as_of  # It was unread at its baseline: what it publishes from now on is new.
-    was_read = observation.entries is not None
+    was_read = observation.is_available
     fields: dict[str, Any] = {
         "id": observation.source.id,
         "locator": locator_of(observation.source),
@@ -83,8 +85,21 @@ def _mark(lane: Lane, as_of: str, *, is_cut: bool) -> SourceMark:
         "comparison_from": boundary,
         "coverage": "complete" if lane.coverage in ("baseline", "accepted", "new") else lane.coverage,
         "covered_through": covered or None,
+        **place,
     }
     return lane.mark.model_copy(update=fields) if lane.mark else SourceMark(**fields)
+
+
+def _compared_version(lane: Lane, sighting: Sighting, *, is_waiting: bool) -> dict[str, str | None]:
+    row, record = lane.rows.get(sighting), sighting.record
+    before = {"version": row.version, "recorded_at": row.recorded_at} if row else {}
+    if not record or is_waiting:
+        return before
+    # The log alone may be behind what an earlier review saw for itself.
+    is_behind = (
+        row and row.version and not (lane.observation.is_fresh and record.is_listed) and not lane.unseen[sighting]
+    )
+    return {"version": before["version"] if is_behind else record.latest.digest, "recorded_at": record.last_recorded_at}
 
 
 def _rows(
@@ -97,7 +112,7 @@ def _rows(
         after_gap = times.stamp(times.parse(lane.covered_through) + timedelta(seconds=1))
         first_seen = max(first_seen, times.whole_seconds(after_gap))
     for sighting in (*(one for one, novelty in lane.sightings.items() if novelty != "ahead"), *departed):
-        row = lane.rows.get(sighting)
+        row, is_edit = lane.rows.get(sighting), lane.sightings.get(sighting) == "edited"
         # Another tool's key stays, so that it still knows its row.
         key = row.key if row and not row.key.startswith(_OUR_KEYS) else sighting.keys[0]
         aliases = [
@@ -107,11 +122,13 @@ def _rows(
             **{name: value for name, value in ((row and row.model_extra) or {}).items() if name not in _FIELDS},
             "key": key,
             "source_id": source_id,
-            "observed_at": row.observed_at if row else first_seen,
+            # The edit of an event is another event, whose key must last until a run has recorded it.
+            "observed_at": row.observed_at if row and (is_window(sighting.source) or not is_edit) else first_seen,
             "locator": sighting.locator,
             "aliases": aliases,
             "published": sighting.date,
         }
+        fields |= _compared_version(lane, sighting, is_waiting=sighting in waiting)
         if reason := waiting.get(sighting):
             held_against = (row.comparison_from if isinstance(row, Pending) else None) or lane.boundary
             audience = None if lane.audience == SELF else lane.audience
@@ -123,8 +140,10 @@ def _rows(
             yield Compared(**fields, watch_key=_WATCH.key, observed_state="compared" if is_compared else UNCOMPARED)
     listed = {id(row) for sighting, row in lane.rows.items() if lane.sightings[sighting] != "ahead"}
     gone = {id(row) for row in lane.departed()}
-    if lane.observation.entries:
-        gone |= {id(row) for row in lane.compared if (row.published or row.observed_at) < forget_before}
+    if lane.lists_something or (lane.observation.is_available and not is_window(lane.observation.source)):
+        keep_from = lane.observation.keep_from or "9999"
+        old = (row for row in lane.compared if (row.published or row.observed_at) < forget_before)
+        gone |= {id(row) for row in old if row.observed_at < keep_from}
     for row in (*lane.compared, *lane.pending):
         if id(row) not in listed and id(row) not in gone:
             yield row.model_copy(update={"source_id": source_id})

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from datetime import timedelta
 from typing import Any
 
 from watchline.curation.ranking import Ranker
@@ -31,8 +32,11 @@ _NOVELTY = {
     "new": "published after its source's boundary",
     "late": "a late arrival: dated before its source's boundary, but never listed until now",
     "by key": "not in the checkpoint, though it has no sure date",
+    "edited": "edited since the checkpoint",
     "held over": "held over from an earlier review by its limit",
 }
+_DORMANT = timedelta(days=365)
+_EXCERPT_CHARS = 300
 _FIGURE = re.compile(r"\d\s?(%|percent\b|times\b|x\b|×)|\b(study|survey) (finds|shows|says)\b", re.IGNORECASE)
 
 
@@ -50,7 +54,7 @@ class Terms:
     profile: str = "off"
     depth: str = "standard"
     left_out: Mapping[str, str] = field(default_factory=dict)
-    """Sources of the workspace that a review cannot read, each with the reason."""
+    """Sources of the workspace that were not reviewed, each with the reason."""
 
 
 @dataclass(frozen=True)
@@ -108,6 +112,7 @@ def review(observations: Sequence[Observation], terms: Terms, ranker: Ranker) ->
         "held_over": [_named(pick.item) for pick in selection.held_over],
         "excluded": [_named(item) | {"rule": rule, "reason": reason} for item, rule, reason in selection.excluded],
         "unmatched": len(selection.unmatched),
+        "unmatched_items": [_named(pick.item) | {"excerpt": _excerpt(pick)} for pick in selection.unmatched],
         "duplicates": [_named(item) | {"originals": _originals(item)} for item in selection.duplicates],
         "unresolved": list(_unresolved(lanes, selection)),
         "handoffs": list(_handoffs(selection.queue, queue)),
@@ -149,20 +154,24 @@ def _limits(terms: Terms, lanes: Sequence[Lane]) -> Iterator[str]:
 def _covered(lane: Lane, next_boundary: str | None, terms: Terms) -> Row:
     observation, source = lane.observation, lane.observation.source
     replaced = lane.mark is not None and lane.mark.locator != locator_of(source)
+    is_logged, last = not observation.is_fresh, observation.last_activity
+    is_dormant = last and times.parse(terms.as_of) - times.parse(last) > _DORMANT
     return {
         "id": source.id,
         "title": source.title,
         "kind": source.kind,
         "locator": locator_of(source),
-        "access": "unavailable" if observation.entries is None else "available",
+        "access": "available" if observation.is_available else "unavailable",
         "coverage": lane.coverage,
         "reason": lane.why or ("its address has changed since the checkpoint" if replaced else ""),
         "replaced": replaced,
-        "read_from": "log" if observation.through else "source",
-        "retrieved_at": observation.through or (None if terms.is_as_of_given else terms.as_of),
+        "read_from": "log" if is_logged else "source",
+        "retrieved_at": observation.through if is_logged else None if terms.is_as_of_given else terms.as_of,
         "entries": len(lane.sightings),
         "newest": max(filter(None, (sighting.entry.published for sighting in lane.sightings)), default=None),
         "new": sum(novelty in CANDIDATES for novelty in lane.sightings.values()),
+        "damped": 0 if terms.checkpoint.is_baseline else observation.damped,
+        "dormant_since": last if is_dormant and observation.is_available else None,
         "boundary": lane.boundary,
         "next_boundary": next_boundary,
         "gap_since": lane.covered_through if lane.coverage in GAPS else None,
@@ -178,9 +187,21 @@ def _originals(item: Item) -> list[Row]:
     return [{"source": one.source.id, "title": one.entry.title, "link": one.locator} for one in item.sightings]
 
 
+def _excerpt(pick: Pick) -> str | None:
+    """What an edit says, which its title does not: a page's is always the same."""
+    if not (version := next(iter(pick.versions), None)):
+        return None
+    if "edited" not in (pick.novelty, version.item.change) and version.item.title == pick.item.first.entry.title:
+        return None
+    text = version.changed or version.item.summary or version.item.title
+    return text if len(text) <= _EXCERPT_CHARS else f"{text[:_EXCERPT_CHARS].rstrip()}…"
+
+
 def _queued(pick: Pick) -> Row:
     item, entry, relevance = pick.item, pick.item.first.entry, pick.relevance
     reasons = [*(relevance.reasons if relevance else ()), _NOVELTY[pick.novelty]]
+    if pick.versions and (record := item.first.record) and pick.versions[0] in record.recent[:-1]:
+        reasons.append("it has changed again since the version that matched")
     if len(carriers := {one.source.title for one in item.sightings}) > 1:
         reasons.append(f"carried by {', '.join(sorted(carriers))}")
     evidence = "link only" if pick.has_left else "title and summary" if entry.summary else "title only"
@@ -194,6 +215,7 @@ def _queued(pick: Pick) -> Row:
         **{name: value or None for name, value in asdict(item.details).items()},
         "evidence": evidence,
         "novelty": pick.novelty,
+        "excerpt": _excerpt(pick),
         "interests": list(relevance.interests) if relevance else [],
         "reasons": reasons,
         "confidence": "low"

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from watchline.curation.ranking import Ranker, Relevance, Text
+from watchline.curation.ranking import Ranker, Relevance, Text, phrases_in
 from watchline.curation.review.comparison import CANDIDATES, UNDATED, Lane, Novelty
 from watchline.curation.review.exclusions import REPEATS, Exclusion
-from watchline.curation.review.sightings import Item, Sighting, merged
+from watchline.curation.review.records import Version
+from watchline.curation.review.sightings import Item, Sighting, is_window, merged
 from watchline.events.entries import Entry
 
 
@@ -24,6 +25,8 @@ class Pick(NamedTuple):
     novelty: Novelty
     relevance: Relevance | None = None
     has_left: bool = False
+    versions: Sequence[Version] = ()
+    """Those that are news. The one to show is first."""
 
 
 @dataclass
@@ -32,7 +35,7 @@ class Selection:
     held_over: list[Pick] = field(default_factory=list)
     excluded: list[tuple[Item, str, str]] = field(default_factory=list)
     """With the rule and the reason."""
-    unmatched: list[Item] = field(default_factory=list)
+    unmatched: list[Pick] = field(default_factory=list)
     undated: list[Item] = field(default_factory=list)
     duplicates: list[Item] = field(default_factory=list)
     similar: list[tuple[Item, Item, str]] = field(default_factory=list)
@@ -43,23 +46,29 @@ def select(lanes: Sequence[Lane], wishes: Wishes, ranker: Ranker) -> Selection:
     novelties = {
         sighting: novelty for lane in lanes for sighting, novelty in lane.sightings.items() if novelty != "ahead"
     }
+    unseen = {sighting: versions for lane in lanes for sighting, versions in lane.unseen.items()}
     selection, picks = Selection(), []
     texts = {alias for lane in lanes for row in lane.compared for alias in row.aliases}
     for item in merged(list(novelties)):
         found = [novelties[sighting] for sighting in item.sightings]
+        fresh = [sighting for sighting in item.sightings if novelties[sighting] in CANDIDATES]
         if "known" in found:
-            continue
-        if novelty := next((one for one in found if one in CANDIDATES), None):
-            item = Item(sorted(item.sightings, key=lambda sighting: novelties[sighting] not in CANDIDATES))
+            # An edit, or an event at a known link, is news all the same.
+            fresh = [one for one in fresh if novelties[one] == "edited" or not is_window(one.source)]
+            if not fresh:
+                continue
+        if fresh:
+            item = Item([*fresh, *(sighting for sighting in item.sightings if sighting not in fresh)])
             selection.duplicates += [item] if len(item.sightings) > 1 else []
             if verdict := _excluded(item, wishes.exclusions, texts):
                 selection.excluded.append((item, *verdict))
             else:
-                picks.append(Pick(item, novelty))
+                versions = [version for one in fresh for version in unseen[one][::-1] or _latest(one)]
+                picks.append(Pick(item, novelties[item.first], versions=versions))
                 texts.add(item.first.fingerprint)
         elif "old" not in found:
             selection.undated.append(item)
-    picks.sort(key=lambda pick: pick.item.first.entry.published or "", reverse=True)
+    picks.sort(key=_time_of, reverse=True)
     if picks:
         picks = _ranked(picks, wishes, ranker, selection)
     elif wishes.interests or wishes.profile_interests:
@@ -74,6 +83,18 @@ def select(lanes: Sequence[Lane], wishes: Wishes, ranker: Ranker) -> Selection:
     return selection
 
 
+def _latest(sighting: Sighting) -> list[Version]:
+    return [sighting.record.latest] if sighting.record else []
+
+
+def _time_of(pick: Pick) -> str:
+    """An edit, and an undated item that the log surfaced, date from when they were seen."""
+    published, version = pick.item.first.entry.published, next(iter(pick.versions), None)
+    if version and (pick.novelty == "edited" or (version.is_news and not published)):
+        return version.recorded_at or "9999"
+    return published or ""
+
+
 def _excluded(item: Item, exclusions: Sequence[Exclusion], texts: set[str]) -> tuple[str, str] | None:
     for rule, why in exclusions:
         # A title alone shows nothing.
@@ -85,22 +106,33 @@ def _excluded(item: Item, exclusions: Sequence[Exclusion], texts: set[str]) -> t
 
 
 def _ranked(picks: list[Pick], wishes: Wishes, ranker: Ranker, selection: Selection) -> list[Pick]:
-    def texts(of: Sequence[Pick]) -> list[Text]:
-        return [Text(entry.title, entry.summary, entry.tags) for entry in (pick.item.first.entry for pick in of)]
-
     if interests := list(dict.fromkeys([*wishes.interests, *wishes.profile_interests])):
-        scored = []
-        for pick, relevance in zip(picks, ranker.relevance(interests, texts(picks)), strict=True):
-            if relevance:
+        scored, texts = [], [_texts(pick) for pick in picks]
+        results = iter(ranker.relevance(interests, [text for some in texts for text in some]))
+        for pick, some in zip(picks, texts, strict=True):
+            found = [next(results) for _ in some]
+            if pick.versions and not any(found):
+                found = [phrases_in(interests, version.item.full_text) for version in pick.versions]
+            if matches := [(relevance, at) for at, relevance in enumerate(found) if relevance]:
+                relevance, at = max(matches, key=lambda match: match[0].score)
                 # What was asked for now outranks the profile.
                 order = (set(wishes.interests).isdisjoint(relevance.interests), -relevance.score)
-                scored.append((order, pick._replace(relevance=relevance)))
+                versions = [*pick.versions[at : at + 1], *pick.versions[:at], *pick.versions[at + 1 :]]
+                scored.append((order, pick._replace(relevance=relevance, versions=versions)))
             else:
-                selection.unmatched.append(pick.item)
+                selection.unmatched.append(pick)
         picks = [pick for _, pick in sorted(scored, key=lambda pair: pair[0])]
         selection.ranking = ranker.name
-    selection.similar = [(picks[one].item, picks[other].item, why) for one, other, why in ranker.similar(texts(picks))]
+    pairs = ranker.similar([_texts(pick)[0] for pick in picks])
+    selection.similar = [(picks[one].item, picks[other].item, why) for one, other, why in pairs]
     return picks
+
+
+def _texts(pick: Pick) -> list[Text]:
+    """One for each version: a page may have said what matters, and then something else."""
+    entry = pick.item.first.entry
+    texts = [Text(one.item.title, one.item.summary, one.item.tags) for one in pick.versions]
+    return texts or [Text(entry.title, entry.summary, entry.tags)]
 
 
 def _departed(lanes: Sequence[Lane], listed: set[str]) -> list[Pick]:

@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
+from watchline.curation.review.records import Record
 from watchline.events.entries import Details, Entry
 from watchline.events.links import canonical
 from watchline.events.masking import masked
-from watchline.events.sources import Source, is_web
+from watchline.events.sources import CATALOG_ID, Source, is_web
 
 _VIDEO = re.compile(r"yt:video:([\w-]+)$|https://(?:(?:m\.)?youtube\.com/(?:watch\?v=|shorts/)|youtu\.be/)([\w-]+)$")
 _FRONT_PAGE = re.compile("https://[^/?#]*/?")
@@ -22,17 +23,38 @@ def locator_of(source: Source) -> str:
     return _TOKEN.sub(r"\1***", source.address)
 
 
+def is_window(source: Source) -> bool:
+    """Whether it lists what it has now, as a feed does. The rest tell of events, each once."""
+    return source.watch.is_window if source.watch else source.id != CATALOG_ID
+
+
 @dataclass(frozen=True)
 class Observation:
     source: Source
     entries: Sequence[Entry] | None
-    """None if it could not be read."""
+    """None if neither the source nor the log could show any."""
     reason: str = ""
+    """Why it is not covered up to now."""
     through: str | None = None
-    """For what is read from the log: its last good check."""
-    gaps: Sequence[tuple[str, str]] = ()
-    """Spans that the log knows it may have missed."""
+    """Its last good check, or as far as that saw."""
+    holes: Sequence[tuple[str, str, str]] = ()
+    """Spans in which the log may have missed something: from, to and why."""
     watched_since: str | None = None
+    records: Mapping[Entry, Record] = field(default_factory=dict)
+    is_fresh: bool = True
+    """Whether the review itself read it."""
+    has_failed: bool = False
+    """The review could not read it, so the entries are the log's alone."""
+    keep_from: str | None = None
+    """A key that a review saw after this time may yet be recorded, and must be known then."""
+    damped: int = 0
+    last_activity: str | None = None
+    log_id: str | None = None
+    log_position: int | None = None
+
+    @property
+    def is_available(self) -> bool:
+        return self.entries is not None and not self.has_failed
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +65,11 @@ class Sighting:
     entry: Entry
     keys: tuple[str, ...]
     """Surest first: an external id, a canonical URL; with neither, a fingerprint."""
+    record: Record | None = None
+
+    @property
+    def is_listed(self) -> bool:
+        return not self.record or self.record.is_listed
 
     @property
     def fingerprint(self) -> str:
@@ -58,8 +85,9 @@ class Sighting:
         return self.entry.published if self.entry.zoned else None
 
 
-def sightings_of(source: Source, entries: Sequence[Entry]) -> list[Sighting]:
+def sightings_of(observation: Observation) -> list[Sighting]:
     """An id or a link that several entries share names none of them."""
+    source, entries = observation.source, observation.entries or ()
     distinct = list({(entry.id, entry.link, entry.hash): entry for entry in entries}.values())
     offered = [tuple(dict.fromkeys(filter(None, (_id_key(source, entry), _url_key(entry.link))))) for entry in distinct]
     uses = Counter(key for keys in offered for key in keys)
@@ -69,7 +97,7 @@ def sightings_of(source: Source, entries: Sequence[Entry]) -> list[Sighting]:
             distinct, (tuple(key for key in keys if uses[key] == 1) for keys in offered), strict=True
         )
     }
-    return [Sighting(source, entry, keys) for keys, entry in found.items()]
+    return [Sighting(source, entry, keys, observation.records.get(entry)) for keys, entry in found.items()]
 
 
 def _id_key(source: Source, entry: Entry) -> str:

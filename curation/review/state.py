@@ -51,6 +51,8 @@ class SourceMark(Part):
     comparison_from: Time | None = Field(default=None, description="It may still hold unseen items from after this.")
     coverage: str | None = None
     covered_through: Time | None = Field(default=None, description="Every item until then is compared or pending.")
+    log_id: str | None = None
+    log_position: int | None = Field(default=None, description="The length of that log when the boundary was set.")
 
 
 class Keyed(Part):
@@ -60,6 +62,8 @@ class Keyed(Part):
     locator: str
     aliases: list[str] = Field(default=[], description="Its other keys.")
     published: Time | None = None
+    version: str | None = Field(default=None, description="A digest of the text that was compared, to tell an edit.")
+    recorded_at: str | None = Field(default=None, description="The timestamp of the last event that was compared.")
 
 
 class Compared(Keyed):

@@ -189,7 +189,7 @@ def test_repeats_need_the_same_text(review, site):
     assert ([row["link"][-5:] for row in done["excluded"]], len(done["queue"])) == (["again"], 1)
 
 
-def test_interests_rank_with_reasons_and_the_rest_is_counted(review, site):
+def test_interests_rank_with_reasons_and_the_rest_is_listed(review, site):
     site.feed(
         "/a",
         post("1", "Gardening", 5),
@@ -203,6 +203,7 @@ def test_interests_rank_with_reasons_and_the_rest_is_counted(review, site):
         1,
         True,
     )
+    assert titles(done["unmatched_items"]) == ["Gardening"]
 
 
 @pytest.mark.parametrize("form", [(), ("--json",)])
@@ -217,8 +218,8 @@ def test_another_audience_gets_the_same_bytes_with_and_without_private_entries(r
         return inline.call("review", *options, "--audience", audience, *form)
 
     assert output(private + shared, "team") == output(shared, "team")
-    assert "Divorce law" in output(private + shared, "self").out
-    assert "Divorce law" not in output(private + shared, "team").out
+    assert "divorce" in output(private + shared, "self").out.replace("Rust and divorce", "")
+    assert "divorce" not in output(private + shared, "team").out.replace("Rust and divorce", "")
 
 
 @pytest.mark.parametrize(
@@ -303,18 +304,13 @@ def test_offline_reads_the_log_and_owns_up_to_its_failures(review, inline, site)
     assert (inline.everything_written(), len(site.visits)) == (before, requests)
 
 
-def test_the_text_has_eight_sections_leads_with_the_queue_and_keeps_text_as_text(review, inline, site):
+def test_the_text_shows_the_queue_and_the_coverage_and_keeps_text_as_text(review, inline, site):
     site.feed("/a", post("x", "[a](b) \u202e *c*", 3, link="javascript:x"), post("a1"))
     shown = inline.call("review", "--checkpoint", "2020-03-02").out
     headings = [line for line in shown.splitlines() if line.startswith("## ")]
-    assert (len(headings), headings[0], "\u202e" in shown, "<javascript" in shown) == (
-        8,
-        "## Ranked attention queue",
-        False,
-        False,
-    )
+    assert headings == ["## Ranked attention queue", "## Source coverage"]
     assert r"\[a\](b)" in shown
-    assert json.loads(shown.split("```json")[1].split("```")[0])["schema"] == "sd-monitor-state/v1"
+    assert [one for one in ("\u202e", "<javascript", "sd-", "not run", "```") if one in shown] == []
 
 
 @pytest.mark.parametrize(
@@ -402,10 +398,3 @@ def test_an_added_source_hides_no_cross_post_and_a_subset_repeats_none(review, s
 
 def test_a_token_in_an_address_stays_out_of_the_state(review, site):
     assert "s3cret" not in json.dumps(review("--sources", site.url("/a") + "?api_token=S3CRET")).lower()
-
-
-def test_handoffs_are_counted_as_more_only_after_some_were_shown(inline, site):
-    inline.watch(source("A", site.feed("/a", *(post(f"p{number}") for number in range(6)))))
-    text = inline.call("review", "--checkpoint", "2020-01-01", "--ranking", "terms").out
-    assert "sd-capture (not run): 1 more proposed" in text
-    assert "sd-brief (not run): 1 proposed" in text

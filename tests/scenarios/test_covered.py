@@ -92,11 +92,11 @@ def test_time_with_more_holes_than_a_page_reads_is_not_called_covered(old):
 def test_a_review_names_what_it_leaves_out(inline, site):
     inline.watch(source("A", site.feed("/a", post("0"))))
     inline.settings('[[watch]]\nid = "sign-off"\ntype = "approval"\napproval_id = "x"')
-    said = inline.call("review", "--checkpoint", "1d").out
+    said = inline.call("review", "--checkpoint", "1d", "--sources", "a").out
     assert ("every source" in said.lower(), "Left out: sign-off." in said) == (False, True)
-    found = inline.call("review", "--checkpoint", "1d", "--sources", f"repo:{inline.root}", "--json").json
+    found = inline.call("review", "--checkpoint", "1d", "--sources", site.url("/a"), "--json").json
     assert [row["id"] for row in found["left_out"]] == ["sign-off"]
-    assert "Every source was covered" in inline.call("review", "--checkpoint", "1d", "--sources", "a").out
+    assert "Every source was covered" in inline.call("review", "--checkpoint", "1d").out
 
 
 def test_a_source_that_has_never_had_an_entry_says_so(project, site):
