@@ -95,11 +95,12 @@ def _compared_version(lane: Lane, sighting: Sighting, *, is_waiting: bool) -> di
     before = {"version": row.version, "recorded_at": row.recorded_at} if row else {}
     if not record or is_waiting:
         return before
+    digest = before.get("version")
     # The log alone may be behind what an earlier review saw for itself.
-    is_behind = (
-        row and row.version and not (lane.observation.is_fresh and record.is_listed) and not lane.unseen[sighting]
-    )
-    return {"version": before["version"] if is_behind else record.latest.digest, "recorded_at": record.last_recorded_at}
+    is_behind = not (lane.observation.is_fresh and record.is_listed) and not lane.unseen[sighting]
+    if not digest or not (is_behind or record.latest.has_digest(digest)):
+        digest = record.latest.digest
+    return {"version": digest, "recorded_at": record.last_recorded_at}
 
 
 def _rows(

@@ -21,11 +21,27 @@ class Version:
     changed: str = ""
     """For an edit: the words that came, with a few on each side."""
 
-    @cached_property
+    @property
     def digest(self) -> str:
-        """An aggregator's counters are left out, since a state has no text by which to damp them later."""
-        text = f"{self.item.title}\n{self.item.whole_summary}"
-        parts = words_of(text) if has_counter(text) else (self.item.hash, text)
+        """For a state. Only the log can damp a counter, so a version that it lacks is digested without them."""
+        return self._exact if self.recorded_at else self._without_counters
+
+    def has_digest(self, digest: str) -> bool:
+        return digest == self._exact or digest == self._without_counters
+
+    @property
+    def _text(self) -> str:
+        return f"{self.item.title}\n{self.item.whole_summary}"
+
+    @cached_property
+    def _exact(self) -> str:
+        return self._digest_of(self.item.hash, self._text)
+
+    @cached_property
+    def _without_counters(self) -> str:
+        return self._digest_of(*words_of(self._text)) if has_counter(self._text) else self._exact
+
+    def _digest_of(self, *parts: str) -> str:
         return sha256("\n".join((*parts, *(self.item.references or ()))).encode(errors="ignore")).hexdigest()[:16]
 
 
@@ -55,9 +71,9 @@ class Record:
     def edits_since(self, row: Keyed) -> list[Version]:
         """A review may see a version before a run records it, so the first ones can be the row's own."""
         versions = self.after(row)
-        if row.version:
-            unseen = list(dropwhile(lambda one: one.digest == row.version, versions))
-            return unseen or ([self.latest] if self.is_current and self.latest.digest != row.version else [])
+        if digest := row.version:
+            unseen = list(dropwhile(lambda one: one.has_digest(digest), versions))
+            return unseen or ([self.latest] if self.is_current and not self.latest.has_digest(digest) else [])
         # Whatever wrote a row with no version may have extracted its text differently, so only the log can tell.
         edits = (one for one in versions if one.item.change == "edited")
         return list(dropwhile(lambda one: f"text:{one.item.hash[:16]}" in row.aliases, edits))
