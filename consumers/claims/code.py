@@ -15,18 +15,23 @@ from watchline.consumers.claims.folder import UncheckableError
 _MOST_CHARACTERS = 500_000
 _SECONDS = 10
 # Pygments' modules, and then single lexers, for prose, settings and data.
-_NOT_CODE = {"markup", "special", "textfmts", "configs", "data", "diff", "bibtex", "typst", "XML"}
+_NOT_CODE = {"markup", "special", "textfmts", "configs", "data", "json5", "diff", "bibtex", "typst", "XML"}
 _CODE_AFTER_ALL = {"Docker", "Terraform"}
 _DOCUMENT = re.compile(
     r"(?i)^(?:docs?|documentation)/|(?:^|/)(?:readme|changelog|changes|news|todo|licen[cs]e)\.(?:html?|\d)$"
+    r"|(?:^|/)go\.mod$"  # Pygments takes it for Modula-2.
 )
 _WORD = re.compile(r"\w+|\S")
-_TO_DO = re.compile(r"\b(?:TODO|FIXME|XXX)\b|(?i:\bnot (?:yet )?implemented\b)")
+_TO_DO = re.compile(r"\b(?:TODO|FIXME|XXX)\b|(?i:\bnot (?:yet )?implemented\b|[#/*-] ?(?:todo|fixme)\b)")
 _NO_BODY = (
     r"(?:pass|\.\.\.|raise NotImplemented.*|(?:todo|unimplemented)!.*|TODO\(.*"
-    r"|(?:throw|panic|raise)\b.*(?i:not ?(?:yet )?implemented|unimplemented|todo).*)"
+    r"|(?:throw|panic|raise)\b.*(?i:not ?(?:yet )?implemented|unimplemented|UnsupportedOperation|todo).*)"
 )
-_FILLER = re.compile(rf"{_NO_BODY}|[\s{{}}()\[\];,]*|end|<\?php|\?>|package [\w.]+;?|['\"]use strict['\"];?")
+_FILLER = re.compile(
+    rf"{_NO_BODY}|[\s{{}}()\[\];,]*|end|<\?php|\?>|package [\w.]+;?|['\"]use strict['\"];?|export ?\{{ ?\}};?"
+)
+_EMPTY_RESULT = re.compile(r"return(?: ?(?i:none|null|nil|undefined|true|false|0|\[\]|\{\}|\(\)|\"\"|''),?)*;?")
+_INSIDE_BRACKETS = re.compile(r"(?<=[(,])\n|\n(?=\))")
 _EMPTY_BRACES = rf"\{{ ?{_NO_BODY}? ?\}}?\)?;?"
 # A function's first line, with no body on it: by a keyword, as an arrow or a callback, or as in C and Java.
 _FUNCTION = re.compile(
@@ -35,7 +40,8 @@ _FUNCTION = re.compile(
     rf"|[^{{}}]*(?:=>|function ?\(\)) ?{_EMPTY_BRACES}"
     rf"|(?!(?:if|else|for|while|switch|catch)\b)[\w<>\[\]*&:, ]+\([^;{{}}]*\)[^;{{}}=]*{_EMPTY_BRACES}"
 )
-_DECLARATION = re.compile(r"(?:import|from|use|using|#include)\b.*|@[\w.]+|(?:\w+ )*class \w[^{}=]*(?:\{ ?\}?)?")
+_CLASS = re.compile(r"(?:\w+ )*class \w[^{}=]*(?:\{ ?\}?)?")
+_DECLARATION = re.compile(rf"(?:import|from|use|using|#include)\b.*|@[\w.]+|{_CLASS.pattern}")
 _TEST = re.compile(
     r"\bdef (?:self\.)?test\w*|\bfunc (?:Test|Fuzz|test)\w*\(|\bfunction test\w*\(|#\[(?:\w+::)?(?:rs)?test\b"
     r"|(?<![\w.])(?:Deno\.)?(?:it|test|specify|scenario)(?:\.(?:each|concurrent|only))?(?: ?\(| ['\"])"
@@ -81,15 +87,17 @@ def code_in(path: str, text: str) -> Code | None:
     return _lexed(lexer, text)
 
 
-def is_stub(lines: list[str], *, has_to_do: bool) -> bool:
-    """Whether these lines only make room for code: functions with no body, or declarations beside a TODO."""
+def is_stub(lines: list[str], *, has_to_do: bool, are_alone: bool) -> bool:
+    """Whether these lines only make room for code. Imports do so only beside a TODO, or when alone in a file."""
+    lines = _INSIDE_BRACKETS.sub("", "\n".join(lines)).split("\n")
     said = [line for line in lines if len(line) > _LONGEST_LINE or not _FILLER.fullmatch(line)]
     if any(len(line) > _LONGEST_LINE for line in said):
         return False
     rest = [line for line in said if not _FUNCTION.fullmatch(line)]
     if has_to_do:
-        rest = [line for line in rest if not re.fullmatch(r"return(?: None| null| nil)?;?", line)]
-    return all(map(_DECLARATION.fullmatch, rest)) and (has_to_do or not said or len(rest) < len(said))
+        rest = [line for line in rest if not _EMPTY_RESULT.fullmatch(line)]
+    lacks_a_body = len(rest) < len(said) or any(map(_CLASS.fullmatch, rest))
+    return all(map(_DECLARATION.fullmatch, rest)) and (has_to_do or are_alone or not said or lacks_a_body)
 
 
 @lru_cache(maxsize=1000)

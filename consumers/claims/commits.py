@@ -29,6 +29,10 @@ _NAME = re.compile(
     r"|(?<![\w-])((?![A-Z]\w+\.js)[\w-]{1,100}\.(?:py|[jt]sx?|go|rs|rb|java|kt|php|cs|cpp|swift|sh|sql))\b"
 )
 
+_SAID_TO_BE_NEW = re.compile(
+    r"(?i)\b(?:add(?:s|ed)?|creat(?:es?|ed)) (?:(?:an?|the|new|function|method) ){0,3}`?(\w{1,100})\(\)"
+)
+
 
 class _Changes:
     """All that the cited commits did, by file. A file's content is read only once it is asked about."""
@@ -162,6 +166,11 @@ def _description_rows(cited: Cited, changes: _Changes) -> Iterator[Reference]:
     for name in dict.fromkeys("".join(groups) for groups in _NAME.findall(cited.description)):
         if not words.issuperset(_words(name)):
             yield row("description", name, "unchecked", "it is not in the changed files' names or code")
+    if cited.type == "CODE_ADDED":
+        added = {word for one in works for word in _words(one.added)}
+        for name in dict.fromkeys(_SAID_TO_BE_NEW.findall(cited.description)):
+            if words.issuperset(_words(name)) and not added.issuperset(_words(name)):
+                yield row("description", name, "unchecked", "it is in none of the new lines of code")
     if cited.type == "TEST_ADDED":
         claimed, found = tests_claimed(cited.description) or 0, sum(one.tests for one in works)
         with suppress(UncheckableError):  # The count has a row of its own, which says what is wrong with it.

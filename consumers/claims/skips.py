@@ -11,6 +11,10 @@ _COUNT = re.compile(
 _ALL = re.compile(r"(?i)\b(?:all|every|everything|each|whole|entire|full|complete)\b|100 ?%")
 _SKIPS = re.compile(r"(?i)\b(\d{1,12}) (?:[a-z]{1,30} ){0,3}?(?:skip(?:ped|s)?|pending|ignored)\b")
 
+_NO_SKIPS = re.compile(
+    r"(?i)\b(?:0|no|none|nothing|zero|without) (?:(?:tests?|was|were|is|are|any) ){0,2}(?:skip|pending|ignored)"
+)
+
 
 def tests_claimed(description: str) -> int | None:
     """The largest number of tests that it speaks of."""
@@ -29,7 +33,11 @@ def shortfall(description: str, test_count: int | None, passed: int | None, skip
         return ran
     if test_count and test_count > passed:
         return f"test_count is {test_count}, but {ran}"
-    if said == passed or str(skipped) in _SKIPS.findall(description):
+    if str(skipped) in (said_skipped := _SKIPS.findall(description)):
+        return ""
+    if said_skipped or _NO_SKIPS.search(description):
+        return f"the description has another number of skipped tests: {ran}"
+    if said == passed:
         return ""
     if _ALL.search(description):
         return f"the description speaks of all tests, but {ran}"

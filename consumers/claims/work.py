@@ -24,6 +24,8 @@ class Work(NamedTuple):
     code: str = ""
     """Where a name that the description gives should be."""
     tests: int = 0
+    added: str = ""
+    """The lines of code that are new, for an addition."""
 
 
 def work_in(kind: ClaimType, description: str, changes: Sequence[Change], git: Git) -> Work:
@@ -50,7 +52,11 @@ def work_in(kind: ClaimType, description: str, changes: Sequence[Change], git: G
     except UncheckableError as error:
         return Work("noted", f"its content is unknown ({error})")
     best = min(works, key=lambda one: ("unchecked", "supports", "noted").index(one.finding))
-    work = best._replace(code="\n".join(one.code for one in works), tests=sum(one.tests for one in works))
+    work = best._replace(
+        code="\n".join(one.code for one in works),
+        tests=sum(one.tests for one in works),
+        added="\n".join(one.added for one in works),
+    )
     if work.finding == "supports" and kind != "TEST_ADDED" and _TEST_NAME.search(path):
         return work if _ABOUT_TESTS.search(description) else work._replace(finding="noted", notes="it is a test file")
     return work
@@ -78,14 +84,14 @@ def _work(kind: ClaimType, path: str, before: str, after: str, *, is_kept: bool)
     added, has_to_do = list((Counter(new.lines) - known).elements()), new.to_dos > old.to_dos
     # An edit to a signature or an import is no stub: the body is there already.
     only_grew = not known - Counter(new.lines)
-    if (added or has_to_do) and only_grew and is_stub(added, has_to_do=has_to_do):
+    if (added or has_to_do) and only_grew and is_stub(added, has_to_do=has_to_do, are_alone=not old.lines):
         return Work("unchecked" if has_to_do else "noted", "all that is new is a TODO or a stub")
     if kind == "TEST_ADDED":
         return _tests_added(path, old, new)
     if kind == "CODE_ADDED":
         if not Counter(new.words) - Counter(old.words):
             return Work("noted", "no code was added")
-        return Work("supports", "it has new code", code="\n".join(new.lines))
+        return Work("supports", "it has new code", code="\n".join(new.lines), added="\n".join(added))
     if old.words == new.words:
         return Work("noted", "its code is the same", code=both)
     if not is_kept:

@@ -46,6 +46,15 @@ def verdict(repo, kind, description="Did it", **evidence):
         ({"new.py": "# TODO\n"}, REVIEW, REVIEW),
         ({"new.py": "# TODO\n", "m.py": ADD + SUB}, REVIEW, REVIEW),
         ({"new.py": ""}, REVIEW, REVIEW),
+        ({"new.py": "import os\n"}, REVIEW, REVIEW),
+        ({"m.py": "import os\n" + ADD}, PASS, PASS),
+        ({"m.py": ADD + "class Cache:\n    pass\n"}, REVIEW, REVIEW),
+        ({"new.py": "def get(\n    a,\n    b,\n):\n    raise NotImplementedError\n"}, REVIEW, REVIEW),
+        ({"new.py": "def get(\n    a,\n    b,\n):\n    return a[b]\n"}, PASS, PASS),
+        ({"new.py": "def get():\n    # todo: write\n    return []\n"}, REVIEW, REVIEW),
+        ({"new.ts": "// TODO\nexport {};\n"}, REVIEW, REVIEW),
+        ({"A.java": "class A {\nint f() {\nthrow new UnsupportedOperationException();\n}\n}\n"}, REVIEW, REVIEW),
+        ({"go.mod": "module shop\n", "a.json5": "{a: 1}\n"}, REVIEW, REVIEW),
         ({"new.py": '"""Exports.\n\nrows = all()\n"""\n'}, REVIEW, REVIEW),
         ({"new.py": "import csv\n\ndef export(rows):\n    raise NotImplementedError\n"}, REVIEW, REVIEW),
         ({"new.py": "class Exporter:\n    # TODO\n    pass\n"}, REVIEW, REVIEW),
@@ -91,6 +100,8 @@ def test_what_the_description_names_must_be_there(repo):
     assert verdict(repo, "CODE_ADDED", "Added sub() to m.py, for Node.js", **evidence) == PASS
     for description in ("Added mul() to m.py", "Added sub() to two.py", "Added `div`", "Added sub(); tests pass"):
         assert verdict(repo, "CODE_ADDED", description, **evidence) == REVIEW
+    assert verdict(repo, "CODE_ADDED", "Added add() to m.py", **evidence) == REVIEW
+    assert verdict(repo, "CODE_ADDED", "Added sub() beside add()", **evidence) == PASS
 
 
 @pytest.mark.parametrize(
@@ -136,6 +147,8 @@ def test_skipped_tests_are_not_passed_tests(repo, kind, tool):
         ("Tests pass", None, 1, 40, REVIEW),
         ("All tests of the skip list pass", None, 1, 40, REVIEW),
         ("Tests pass", 41, 40, 1, REVIEW),
+        ("Tests pass, none skipped", None, 40, 1, REVIEW),
+        ("40 tests pass, 1 skipped", None, 40, 9, REVIEW),
         ("All tests pass", None, 40, 1, REVIEW),
         ("All 41 acceptance tests pass", None, 41, 0, PASS),
         ("Tests pass", None, 40, 1, PASS),
