@@ -11,7 +11,7 @@ import httpx
 
 from watchline.consumers.judge.protocol import TOO_LONG, Dialect, Question, Shape, answer_in, complaint_in
 from watchline.consumers.judge.settings import JudgeSettings
-from watchline.consumers.judge.usage import PromptCutError, fills_a_window, is_too_few, lengthened, tokens_read
+from watchline.consumers.judge.usage import PromptCutError, is_too_few, lengthened, may_be_cut, tokens_read
 from watchline.events.errors import JudgeError, SourceError, UsageError
 from watchline.producers.client import Client
 from watchline.producers.http import in_words, retry_after
@@ -68,7 +68,7 @@ class Judge:
     def _check_read_whole(self, question: Question[Any], read: int) -> None:
         if is_too_few(read, question):
             raise PromptCutError(read)
-        if fills_a_window(read) and tokens_read(self._reply(lengthened(question))) <= read:
+        if may_be_cut(read, question) and tokens_read(self._reply(lengthened(question))) <= read:
             raise PromptCutError(read)
 
     def _reply(self, question: Question[Any]) -> bytes:

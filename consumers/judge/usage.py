@@ -15,6 +15,7 @@ _PIECE = regex.compile(r"[\p{L}\p{M}]+|\p{N}+|(?<!\S)[\p{P}\p{S}]++(?!\S)")
 _PIECES_PER_TOKEN = 1.5
 # A token is a choice among at most 2**18, so under three bytes of information. The rest allows for zlib's waste.
 _PACKED_BYTES_PER_TOKEN = 6
+_CHARACTERS_PER_TOKEN = 5.5  # English prose has four to five, and code fewer.
 _SMALLEST_WINDOW = 128
 _FITS_ANYWHERE = 1000
 
@@ -67,9 +68,11 @@ def is_too_few(read: int, question: Question[Any]) -> bool:
     return 0 < read < fewest and (read >= _SMALLEST_WINDOW or fewest > _FITS_ANYWHERE)
 
 
-def fills_a_window(read: int) -> bool:
-    """Servers cut to a multiple of 1,024, give or take a few tokens. A whole prompt may be that long by chance."""
-    return read > _FITS_ANYWHERE and min(read % 1024, -read % 1024) <= 4
+def may_be_cut(read: int, question: Question[Any]) -> bool:
+    """A count that is round, as windows are, or low for the text. A whole prompt may have either by chance."""
+    is_round = any(min(read % step, -read % step) <= 4 for step in (1000, 1024))
+    characters = sum(len(" ".join(message["content"].split())) for message in question.messages)
+    return read > _FITS_ANYWHERE and (is_round or read * _CHARACTERS_PER_TOKEN < characters)
 
 
 def lengthened(question: Question[Shape]) -> Question[Shape]:

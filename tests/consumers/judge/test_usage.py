@@ -44,21 +44,22 @@ def test_a_cut_prompt_gives_no_answer_and_the_error_names_the_fix(ask, site, tex
     assert len(site.visits) == 1
 
 
-def test_a_slight_cut_is_told_from_a_prompt_that_happens_to_be_that_long(ask):
-    full = counting({"prompt_tokens": 4096})
+@pytest.mark.parametrize("window", [4096, 4000, 2200])
+def test_a_slight_cut_is_told_from_a_prompt_that_happens_to_be_that_long(ask, window):
+    full = counting({"prompt_tokens": window})
     with pytest.raises(PromptCutError):
         ask(CODE[:14_000], full)
-    assert ask(CODE[:14_000], full, counting({"prompt_tokens": 4140}, "not read")) == "yes"
+    assert ask(CODE[:14_000], full, counting({"prompt_tokens": window + 44}, "not read")) == "yes"
 
 
 @pytest.mark.parametrize(
     "usage",
     [
-        {"prompt_tokens": 15_000},
-        {"prompt_tokens": 15_000, "prompt_tokens_details": {"cached_tokens": 14_900}},
-        {"prompt_tokens": 100, "prompt_tokens_details": {"cached_tokens": 14_900}},
-        {"prompt_tokens": 100, "cache_read_input_tokens": 900, "cache_creation_input_tokens": 14_000},
-        {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 15_010},
+        {"prompt_tokens": 15_100},
+        {"prompt_tokens": 15_100, "prompt_tokens_details": {"cached_tokens": 15_000}},
+        {"prompt_tokens": 100, "prompt_tokens_details": {"cached_tokens": 15_000}},
+        {"prompt_tokens": 100, "cache_read_input_tokens": 900, "cache_creation_input_tokens": 14_100},
+        {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 15_110},
         {"prompt_tokens": 0, "completion_tokens": 10, "total_tokens": 10},
         {"prompt_tokens": None, "prompt_tokens_details": None},
         "unknown",
