@@ -14,7 +14,8 @@ _PLACEHOLDER = re.compile(
     rf"""[\s\d.*_\[(<\#-]*                                # a bullet or a bracket
     (?: (?i-x:{_MARKER}) (?: [\W_]*$ | [\]>)*]*\s*(?: : | [-–—]+\s | < ) | \([^()]*\)(?: : | $ ) )
       # "TODO comments break the build" is a real text, and "TODO write this" is not.
-      | (?:TODO|TBD|FIXME) \W+ (?i:add|ask|check|describe|explain|figure|fill|find|fix|implement|later|write)\b
+      | (?:TODO|TBD|FIXME) \s++ (?!(?:comment|marker|note|line|item|list|tag)s?\b|(?:is|are|was|were|and|or)\b)
+      | (?i:todo|tbd|fixme) \W+ (?i:add|ask|check|describe|explain|figure|fill|find|fix|implement|later|write)\b
     )
     | (?:<|TODO\ ) [\w -]* \ here>?$
     """,

@@ -14,6 +14,7 @@ def unfinished(key, value):
     "value",
     [
         *("TODO", "todo", "'TODO: ask Ann'", '" TODO."', "TODO(ann): later", "TODO - later", "TODO write this"),
+        *("todo write this", "Todo later", "TODO regex", "TODO need to look at it", "TBD with Ann"),
         *("[TBD]", "FIXME", "xxx", "To do", "<your text here>", "<technical explanation>", "TODO <regex>"),
         *("Restart. TODO: <user-runnable one-liner>", "|\n  TODO: steps", "\n  - TODO", "\n- TODO", "# TODO"),
         *("", "''", "' '", "null", "~", "...", "???", "-", "|", ">-", "[]"),
