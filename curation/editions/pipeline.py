@@ -126,6 +126,9 @@ def _reopen_what_can_now_be_done(desk: Desk) -> None:
     edition = desk.edition
     found = reviews.verdicts(edition)
     due = {name for name, one in found.items() if name != links.GATE and gates.is_outdated(desk, name, one)}
+    stated = edition.work.disclosure
+    if desk.judge and stated and not stated.with_judge and "11c" in edition.done:
+        desk.reopen("the judge joins in after the AI disclosure was stated", steps=["11c"])
     if "17" not in edition.done:
         if steps := [step.id for step in STEPS if step.gate in due and step.id in edition.done]:
             desk.reopen("a gate can now run", steps=[*steps, "16"])

@@ -100,3 +100,19 @@ def test_no_evidence_label_is_made_up(room, judge):
     judge.roles["Scoring"] = lambda data: sound(data) | {"evidence": "unclear"}
     assert "has no evidence label" in " ".join(room.run(persona="developer")["notes"])
     assert "**Evidence:**" not in room.text(persona="developer")
+
+
+@pytest.mark.parametrize("denial", ["We don't use AI.", "Written with no LLM.", "100% human-written."])
+@pytest.mark.slow
+def test_a_denial_in_other_words_is_doubted_too(room, judge, unanswered, denial):
+    room.persona(f"ai-disclosure: {denial}")
+    assert "That may make this untrue" in asked(room.run(expect=3))
+
+
+@pytest.mark.slow
+def test_it_is_asked_again_when_the_judge_reviews_a_saved_edition(room, new_site, unanswered):
+    room.run(answer("disclosure", "write", text=DENIAL))
+    room.hire_judge(new_site())
+    assert "The judge, which is an AI" in asked(room.run(expect=3))
+    room.run(answer("disclosure", "write", text=DISCLOSURE))
+    assert (room.text().count(DISCLOSURE), DENIAL in room.text()) == (1, False)

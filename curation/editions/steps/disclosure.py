@@ -7,8 +7,11 @@ from watchline.curation.editions.desk import Desk
 from watchline.curation.editions.questions import Query, choice, needed
 from watchline.events.editions import Disclosure, Work
 
+_AI = r"(?:AI|A\.I|LLMs?|artificial intelligence|language models?|chatbots?|ChatGPT|machines?)"
 _DENIAL = re.compile(
-    r"(?i)\b(?:no|not|never|without)\b[\w ]{0,30}\bAI\b|\bAI(?:[- ]free|(?: \w+){0,2} (?:not|never))\b"
+    rf"(?i)(?:\b(?:no|not|never|without)|n['’]t)\b[\w -]{{0,30}}\b{_AI}\b"
+    rf"|\b{_AI}(?:[- ]free|(?: \w+){{0,2}}(?: not| never|n['’]t))\b"
+    r"|(?:100 ?%|\b(?:entirely|wholly|fully)) (?:human|(?:written )?by (?:hand|(?:a )?human|people|a person))"
 )
 
 
