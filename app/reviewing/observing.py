@@ -164,4 +164,14 @@ def _request(request: Request, findings: Findings, period: Period) -> Request:
     # A user's checker may give a bare count, which is known by the log's watermark and must be counted from there.
     elif period.is_baseline or start <= request.watermark or not watch.is_built_in:
         return request
-    return request.model_copy(update={"watermark": start, "look_back_to": None})
+    look_back_to = _look_back_to(request, findings, period.marks[request.source.id], start)
+    return request.model_copy(update={"watermark": start, "look_back_to": look_back_to})
+
+
+def _look_back_to(request: Request, findings: Findings, mark: SourceMark | None, start: int) -> int | None:
+    """A search may show an item after a review has passed its time, so the day before the boundary is read again."""
+    if not mark or not mark.watched_from:
+        return None
+    floor = (request.look_back_to or request.watermark or 0) if findings.past.seeded else 0
+    earliest = max(start - times.DAY * times.MICROS, times.micros(mark.watched_from), floor)
+    return earliest if earliest < start else None

@@ -87,6 +87,8 @@ def _mark(lane: Lane, as_of: str, *, is_cut: bool) -> SourceMark:
         "covered_through": covered or None,
         **place,
     }
+    if not is_window(observation.source):
+        fields["watched_from"] = (lane.mark and lane.mark.watched_from) or lane.boundary or boundary
     return lane.mark.model_copy(update=fields) if lane.mark else SourceMark(**fields)
 
 
@@ -143,6 +145,10 @@ def _rows(
     gone = {id(row) for row in lane.departed()}
     if lane.lists_something or (lane.observation.is_available and not is_window(lane.observation.source)):
         keep_from = lane.observation.keep_from or "9999"
+        if not is_window(lane.observation.source):
+            # The next review's look-back may list these again.
+            day_before = times.parse(lane.boundary or as_of) - timedelta(seconds=times.DAY)
+            keep_from = min(keep_from, times.whole_seconds(times.stamp(day_before)))
         old = (row for row in lane.compared if (row.published or row.observed_at) < forget_before)
         gone |= {id(row) for row in old if row.observed_at < keep_from}
     for row in (*lane.compared, *lane.pending):

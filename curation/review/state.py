@@ -22,7 +22,7 @@ def _utc(written: str) -> str:
 
 
 Time = Annotated[str, AfterValidator(_utc), Field(description="ISO 8601; UTC unless it says otherwise.")]
-_TAKEN = ("last_observed_at", "comparison_from", "covered_through", "observed_at")
+_TAKEN = ("last_observed_at", "comparison_from", "covered_through", "watched_from", "observed_at")
 """The times that a review's own clock gives."""
 
 
@@ -51,6 +51,7 @@ class SourceMark(Part):
     comparison_from: Time | None = Field(default=None, description="It may still hold unseen items from after this.")
     coverage: str | None = None
     covered_through: Time | None = Field(default=None, description="Every item until then is compared or pending.")
+    watched_from: Time | None = Field(default=None, description="A watch's first boundary. No look-back passes it.")
     log_id: str | None = None
     log_position: int | None = Field(default=None, description="The length of that log when the boundary was set.")
 
