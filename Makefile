@@ -1,16 +1,14 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PACKAGES := app consumers curation events producers projections schemas
-# setuptools explains strict editable installs at length, so pip is heard only when it fails.
+# pip is heard only when it fails.
 pip = $(BIN)/python -m pip install $(1) > $(VENV)/pip.log 2>&1 || { cat $(VENV)/pip.log; exit 1; }
 READERS = feed whitelist opml
 SECONDS = 600
 # More workers than a small machine has cores, since many tests wait on a process or a disk.
 PARALLEL ?= -n 4 --dist worksteal --durations 10
-EDITABLE := -C editable_mode=strict -e
 
-.PHONY: demo fleet test test-slow test-all simulate bench real-judge fuzz lint format schemas install link clean
+.PHONY: demo fleet test test-slow test-all simulate bench real-judge fuzz lint format schemas install clean
 
 demo: install
 	@$(BIN)/watchline demo
@@ -18,15 +16,15 @@ demo: install
 fleet: install
 	@PATH="$(abspath $(BIN)):$$PATH" scripts/fleet $(WORKSPACE)
 
-test: $(VENV)/.dev link
+test: $(VENV)/.dev
 	$(BIN)/pytest $(PARALLEL) -m "not slow"
 
-test-slow: $(VENV)/.dev link
+test-slow: $(VENV)/.dev
 	$(BIN)/pytest $(PARALLEL) -m slow
 
 test-all: test test-slow
 
-simulate: $(VENV)/.dev link
+simulate: $(VENV)/.dev
 	@PYTHONPATH=tests $(BIN)/python -m simulation $(SCHEDULES:%=--schedules %) $(SEED:%=--seed %) $(MUTANT:%=--mutant %)
 
 bench: install build/peers/.installed
@@ -46,10 +44,10 @@ build/judge/smollm2.gguf: scripts/real_judge/convert.py scripts/real_judge/requi
 	build/judge/bin/python -m pip install --quiet --disable-pip-version-check -r scripts/real_judge/requirements.txt
 	build/judge/bin/python $< $@.part && mv $@.part $@
 
-fuzz: $(VENV)/.fuzz link
+fuzz: $(VENV)/.fuzz
 	for reader in $(READERS); do $(BIN)/python -m fuzz $$reader -max_total_time=$(SECONDS) || exit 1; done
 
-lint: $(VENV)/.dev link
+lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p watchline
@@ -60,9 +58,9 @@ format: $(VENV)/.dev
 	$(BIN)/ruff check --fix .
 
 schemas: install
-	$(BIN)/python -m watchline.schema_files
+	$(BIN)/python scripts/write_schemas.py
 
-install: $(VENV)/.installed link
+install: $(VENV)/.installed
 
 $(VENV)/.pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Watchline needs Python 3.11 or newer: make PYTHON=/path/to/python3.11")'
@@ -72,12 +70,12 @@ $(VENV)/.pip:
 
 $(VENV)/.installed: pyproject.toml | $(VENV)/.pip
 	@echo "Installing Watchline into $(VENV)"
-	@$(call pip,$(EDITABLE) .)
+	@$(call pip,-e .)
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml | $(VENV)/.pip
 	@echo "Installing Watchline and its development tools into $(VENV)"
-	@$(call pip,$(EDITABLE) ".[dev]")
+	@$(call pip,-e ".[dev]")
 	@touch $@ $(VENV)/.installed
 
 # Not in the dev extra: where atheris has no wheel, it needs clang to build.
@@ -85,13 +83,5 @@ $(VENV)/.fuzz: $(VENV)/.installed
 	@$(call pip,atheris)
 	@touch $@
 
-# A strict editable install is a tree of links, one a file, so it is remade when files come or go.
-link: $(VENV)/.pip
-	@files=$$(find $(PACKAGES) -type f -not -path '*/__pycache__/*' | sort); \
-	if [ "$$files" != "$$(cat build/.linked 2>/dev/null)" ]; then \
-		$(call pip,--no-deps --no-build-isolation $(EDITABLE) .); \
-		echo "$$files" > build/.linked; \
-	fi
-
 clean:
-	rm -rf $(VENV) build dist *.egg-info .mypy_cache .ruff_cache .pytest_cache .hypothesis .import_linter_cache
+	rm -rf $(VENV) build dist src/*.egg-info .mypy_cache .ruff_cache .pytest_cache .hypothesis .import_linter_cache

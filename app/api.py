@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from watchline.events.errors import UsageError
 
 if TYPE_CHECKING:
-    from watchline.workspace import Workspace
+    from watchline.app.workspace import Workspace
 
 Folder = str | PathLike[str]
 
@@ -55,8 +55,8 @@ def run(
     redis: str | None = None,
 ) -> RunResult:
     """Check every source now, and write the report. A source that fails is in `failures`, and raises nothing."""
-    from watchline import running
-    from watchline.workspace import redis_url
+    from watchline.app.engine import run as running
+    from watchline.app.workspace import redis_url
 
     ask = running.asked_for(refresh, since.isoformat() if isinstance(since, date) else since)
     done = running.run(_workspace(workspace), ask, [] if feed is None else [feed], redis_url(redis))
@@ -67,7 +67,7 @@ def run(
 
 def read_events(workspace: Folder = ".", *, type: str | None = None, after: int = 0) -> Iterator[Event]:
     """The events that the log holds now, oldest first."""
-    from watchline.ops.reading import Filter, forwards
+    from watchline.app.ops.log_filter import Filter, forwards
 
     with _workspace(workspace).existing_ledger() as ledger:
         yield from forwards(ledger, Filter(types=(type,) if type else ()), after + 1)
@@ -84,10 +84,10 @@ def subscribe(
     stop: Flag | None = None,
 ) -> Generator[Event, None, None]:
     """Each event of a type, at least once for the group. One counts as handled when the next is asked for."""
-    from watchline.ops.reading import event_of
-    from watchline.subscribing.opening import subscription_lines
-    from watchline.subscribing.subscription import Subscription
-    from watchline.workspace import redis_url
+    from watchline.app.ops.log_filter import event_of
+    from watchline.app.subscriptions.lines import subscription_lines
+    from watchline.app.subscriptions.subscription import Subscription
+    from watchline.app.workspace import redis_url
 
     if start is not None and not 0 <= start < 2**62:
         raise UsageError(f"{start} is not a position to start from; they count from 1")
@@ -109,13 +109,13 @@ def subscribe(
 
 def replay(workspace: Folder = ".") -> ReplayResult:
     """Rebuild the snapshot, the reports and the index from the log."""
-    from watchline import replaying
+    from watchline.app import replay as replaying
 
     return replaying.replay(_workspace(workspace))
 
 
 def _workspace(folder: Folder) -> "Workspace":
-    from watchline.workspace import Workspace
+    from watchline.app.workspace import Workspace
 
     if not Path(folder).is_dir():
         raise UsageError(f"there is no folder {folder}; `watchline -C DIR init` makes a workspace")

@@ -7,12 +7,12 @@ from html import escape
 
 import orjson
 
+from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.errors import StorageError, WatchlineError
-from watchline.events.escaping import one_line
-from watchline.events.files import append_lines, replace_file, storage
-from watchline.events.typed_files import encoding_of, read_text
-from watchline.workspace import Workspace
+from watchline.system.files import append_lines, replace_file, storage
+from watchline.system.typed_files import encoding_of, read_text
+from watchline.text.escaping import one_line
 
 logger = logging.getLogger(__name__)
 

@@ -11,15 +11,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from watchline.app.reports import write_report
+from watchline.app.workspace import Workspace
 from watchline.events.envelope import Event
-from watchline.events.log import Log
 from watchline.events.payloads import ReportPublished
-from watchline.events.processes import on_second_core
 from watchline.events.skimming import Classed, skim_log
-from watchline.projections import redaction
 from watchline.projections.report import Report
-from watchline.publishing import write_report
-from watchline.workspace import Workspace
+from watchline.store import redaction
+from watchline.store.log import Log
+from watchline.system.processes import on_second_core
 
 _LONG_LOG = 1 << 25
 _HELD_AT_MOST = 200_000

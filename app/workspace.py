@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from watchline.consumers.ledger import Ledger
 from watchline.events.errors import UsageError
-from watchline.events.log import Log
+from watchline.store.event_store import Ledger
+from watchline.store.log import Log
 
 if TYPE_CHECKING:
-    from watchline.projections.search_index import Progress, SearchIndex
+    from watchline.projections.search.index import Progress, SearchIndex
 
 
 def redis_url(given: str | None) -> str | None:
@@ -78,7 +78,7 @@ class Workspace:
         return Ledger(Log(self.log), self.index if writable else None)
 
     def search_index(self, progress: "Progress" = lambda done, total: None) -> "SearchIndex":
-        from watchline.projections.search_index import SearchIndex
+        from watchline.projections.search.index import SearchIndex
 
         return SearchIndex(self.existing_ledger().log, self.output / "search.sqlite3", progress)
 

@@ -97,18 +97,18 @@ def delays(publisher: SlowPublisher) -> list[float]:
 
 def recorder_ceiling(feeds: int = 500) -> Iterator[tuple[str, float, float]]:
     """Events and checks a second from a full inbox to the published stream, with nothing else running."""
-    from watchline.consumers.recorder import Recorder
-    from watchline.consumers.relay import Relay
+    from watchline.app.config.settings import load_setup
+    from watchline.app.engine.inbox_consumer import Intake
+    from watchline.app.engine.relay import Relay
+    from watchline.app.workspace import Workspace
+    from watchline.broker.inbox import send_checks
+    from watchline.broker.streams import Streams
+    from watchline.consumers.recorder.recorder import Recorder
     from watchline.events import times
     from watchline.events.checks import Check, Reading
-    from watchline.events.inbox import send_checks
     from watchline.events.limits import Limits
-    from watchline.events.streams import Streams
-    from watchline.producers.feeds import read_feed
-    from watchline.producers.secrets import Secrets
-    from watchline.runners.intake import Intake
-    from watchline.settings import load_setup
-    from watchline.workspace import Workspace
+    from watchline.producers.parsing.feeds import read_feed
+    from watchline.system.secrets import Secrets
 
     def check(feed: int, newest: int | None, version: str) -> Check:
         body = newest and document(feed, newest).encode()

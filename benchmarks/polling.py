@@ -11,14 +11,14 @@ from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
-from watchline.consumers.pace import learn
+from watchline.app.config.schedule import Schedule, next_check
+from watchline.consumers.recorder.pace import learn
 from watchline.events import times
 from watchline.events.errors import SourceError
 from watchline.events.limits import Limits
 from watchline.events.sources import Source
-from watchline.producers.feeds import read_feed
+from watchline.producers.parsing.feeds import read_feed
 from watchline.projections.state import SourceState
-from watchline.serving.schedule import Schedule, next_check
 
 LONGEST = timedelta(days=365)
 POLICIES = {

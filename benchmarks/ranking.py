@@ -10,10 +10,10 @@ from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
-from watchline.curation.ranking import Ranker, Text, open_ranker
 from watchline.events.errors import SourceError
 from watchline.events.limits import Limits
-from watchline.producers.feeds import read_feed
+from watchline.features.ranking import Ranker, Text, open_ranker
+from watchline.producers.parsing.feeds import read_feed
 
 LABELS = Path(__file__).with_name("ranking_labels.json")
 TOP = 5

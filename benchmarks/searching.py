@@ -14,12 +14,12 @@ from measuring import Target, measure
 from parts import FEEDS, Bench
 from workload import WATCHLINE, log_of
 
+from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.envelope import encode
 from watchline.events.payloads import ItemClassified, ItemSeen
-from watchline.projections.search import Filters
-from watchline.projections.search import search as find
-from watchline.workspace import Workspace
+from watchline.projections.search.hits import Filters
+from watchline.projections.search.hits import search as find
 
 ITEMS = int(os.environ.get("SEARCH_ITEMS", 1_000_000))
 

@@ -4,9 +4,9 @@ import re
 
 from watchline.events import kfm
 from watchline.events.envelope import Event
-from watchline.events.escaping import web_uri
 from watchline.events.payloads import ItemSeen, KfmCandidate, Payload
 from watchline.events.times import unix_ms
+from watchline.text.escaping import web_uri
 
 _CONSTANT = re.compile(r"\b[A-Z][A-Z0-9_]{3,15}\b", re.ASCII)
 

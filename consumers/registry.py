@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from watchline.consumers.classifier import classify
+from watchline.consumers.classifier.classify import classify
+from watchline.consumers.classifier.rules import Rules
 from watchline.consumers.kfm import detect
-from watchline.consumers.rules import Rules
 from watchline.events.checks import Result
 from watchline.events.envelope import Event, line_hash
-from watchline.events.escaping import one_line
 from watchline.events.payloads import Payload
 from watchline.events.work import WorkParked
+from watchline.text.escaping import one_line
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from html import unescape
 from typing import Protocol
 
-from watchline.events.links import untracked
+from watchline.text.links import untracked
 
 _TARGET = re.compile(r"""\shref=(?:"([^"<>]*+)|'([^'<>]*+))""")
 

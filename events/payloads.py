@@ -7,10 +7,10 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from watchline.events.differences import patched
 from watchline.events.entries import Enclosure, attachments
 from watchline.events.noise import DampingReason
-from watchline.events.text import html_to_text
+from watchline.text.differences import patched
+from watchline.text.markup import html_to_text
 
 FORMAT = 1
 WATERMARK = "watermark"

@@ -11,8 +11,8 @@ import msgspec
 
 from watchline.events.entries import Enclosure
 from watchline.events.envelope import Event, Unreadable, decode
-from watchline.events.log import Log, line_text
 from watchline.events.payloads import Change, ItemClassified, ItemSeen, Payload
+from watchline.store.log import Log, line_text
 
 _BLOCK_BYTES = 1 << 17
 """Small enough to stay in the processor's cache while it is folded."""

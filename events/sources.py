@@ -4,16 +4,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from watchline.events.masking import recorded_address
+from watchline.text.links import is_web
+from watchline.text.masking import recorded_address
 
 CATALOG_ID = "openrouter-catalog"
 CATALOG_KIND = "model-catalog"
 WATCH_SCHEME = "watch:"
 """A watch's address is this, its type and its identity."""
-
-
-def is_web(url: str) -> bool:
-    return url[:8].lower().startswith(("http://", "https://"))
 
 
 class Watch(BaseModel, frozen=True):

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
-from watchline.events.differences import markup_patch, patch, patched
 from watchline.events.entries import Entry
 from watchline.events.envelope import Event
 from watchline.events.errors import ContractError
 from watchline.events.noise import DampingReason
 from watchline.events.payloads import Change, Damped, ItemsCompleted, ItemsDamped, ItemSeen, Payload, Revision
+from watchline.text.differences import markup_patch, patch, patched
 
 Label = Change | Literal["damped", "completed"]
 

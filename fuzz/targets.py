@@ -8,17 +8,17 @@ from pathlib import Path
 
 import orjson
 
+from watchline.app.config.opml import is_private, read_opml, write_opml
+from watchline.app.config.whitelist.edit import EMPTY, Whitelist
+from watchline.app.config.whitelist.entry import Wanted
+from watchline.app.config.whitelist.reader import read_whitelist
 from watchline.events.checks import Request
 from watchline.events.errors import FileError, SourceError
 from watchline.events.limits import Limits
-from watchline.events.sources import is_web
-from watchline.events.text import CONTROLS
-from watchline.producers.feeds import read_feed
 from watchline.producers.fetcher import host_of
-from watchline.producers.opml import is_private, read_opml, write_opml
-from watchline.producers.whitelist import read_whitelist
-from watchline.producers.whitelist_edit import EMPTY, Whitelist
-from watchline.producers.whitelist_entry import Wanted
+from watchline.producers.parsing.feeds import read_feed
+from watchline.text.links import is_web
+from watchline.text.markup import CONTROLS
 
 KINDS = ("spec-source", "component-system", "research", "named-practitioner", "arena", "general")
 

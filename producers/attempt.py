@@ -6,11 +6,11 @@ from datetime import timedelta
 from watchline.events import times
 from watchline.events.checks import Check, Failed, Reading, Request
 from watchline.events.errors import SourceError
-from watchline.events.escaping import one_line
 from watchline.events.hosts import held_reason
-from watchline.events.masking import tokens_masked
-from watchline.producers.secrets import Secrets
-from watchline.producers.spacing import HeldError
+from watchline.producers.http.spacing import HeldError
+from watchline.system.secrets import Secrets
+from watchline.text.escaping import one_line
+from watchline.text.masking import tokens_masked
 
 
 class Attempt:

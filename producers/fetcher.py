@@ -15,15 +15,15 @@ from watchline.events import times
 from watchline.events.checks import Check, Reading, Request
 from watchline.events.errors import TransportError
 from watchline.events.hosts import host_asked, host_in
-from watchline.events.sources import is_web
 from watchline.producers.attempt import Attempt
-from watchline.producers.client import Client
+from watchline.producers.batches import Parsing
 from watchline.producers.files import File
-from watchline.producers.http import Http
-from watchline.producers.parsing import Parsing
+from watchline.producers.host_queue import Turns
+from watchline.producers.http.getter import Http
+from watchline.producers.http.spacing import Spacing
 from watchline.producers.producer import Getter, Producer
-from watchline.producers.spacing import Spacing
-from watchline.producers.turns import Turns
+from watchline.system.http.client import Client
+from watchline.text.links import is_web
 
 _LINGER = 0.025
 """Seconds to wait for more replies, so that one sync serves many checks."""
@@ -32,7 +32,7 @@ _LINGER = 0.025
 @cache
 def _producer(source_type: str) -> Producer:
     """The `fetch` of the module that has the type's name."""
-    return cast(Producer, import_module(f"watchline.producers.{source_type}").fetch)
+    return cast(Producer, import_module(f"watchline.producers.types.{source_type}").fetch)
 
 
 def host_of(request: Request) -> str:
@@ -139,7 +139,7 @@ class _Fetcher:
     async def _produce(self, attempt: Attempt, client: Client) -> Callable[[], Reading]:
         request, secrets = attempt.request, attempt.secrets
         if request.source.watch:
-            from watchline.producers.watches import api, checking
+            from watchline.producers.types.watches import api, checking
 
             # A client of its own, so that one login's session cookie never serves another watch.
             async with Client(self._proxies) as own:

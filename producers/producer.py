@@ -5,7 +5,7 @@ from typing import Protocol
 
 from watchline.events.checks import Reading, Request
 from watchline.events.payloads import Cursor
-from watchline.producers.http import Reply
+from watchline.producers.http.getter import Reply
 
 EXTRACTOR = 1
 """The version of text extraction. Hashes from different versions say nothing about edits."""

@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any
 
 from watchline.events.checks import Reading
-from watchline.events.processes import on_second_core
+from watchline.system.processes import on_second_core
 
 _BROKEN = (OSError, ValueError, EOFError, pickle.UnpicklingError)
 
@@ -40,7 +40,7 @@ class SecondCore:
     def start(self) -> None:
         """Once only: a child that has died is not replaced."""
         if not self.was_started:
-            self.was_started, self._child = True, on_second_core("watchline.producers.feeds.reading")
+            self.was_started, self._child = True, on_second_core("watchline.producers.parsing.feeds.reading")
 
     def begin(self, work: Sequence[Portable]) -> bool:
         """Whether it took the work. It takes none until the child is up."""

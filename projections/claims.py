@@ -8,7 +8,7 @@ from typing import Any, cast
 from watchline.events.claims import Advice, ClaimChecked, ClaimReviewed, ClaimSubmitted, Risk, Status, Trust, Verdict
 from watchline.events.envelope import Event
 from watchline.events.payloads import Payload
-from watchline.projections.lines import Lines
+from watchline.store.lines import Lines
 
 HIGH_CONFIDENCE = 0.8
 

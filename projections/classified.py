@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 
 from watchline.events.envelope import Event
 from watchline.events.payloads import ItemClassified
-from watchline.projections.lines import Lines
+from watchline.store.lines import Lines
 
 
 class Classified(NamedTuple):

@@ -8,7 +8,7 @@ import orjson
 
 from watchline.events import times
 from watchline.events.payloads import SUCCESSES, CoverageGap, SourceChecked
-from watchline.projections.lines import Lines
+from watchline.store.lines import Lines
 
 _OPEN = "9999"
 """The end of a run of failures that no success has ended yet."""

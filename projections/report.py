@@ -7,11 +7,11 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from watchline.events.counting import counted
-from watchline.events.escaping import markdown_link, markdown_prose, markdown_title, one_line, web_uri
 from watchline.events.payloads import SKIP, CatalogSeen, ReportPublished
 from watchline.events.skimming import Classed
 from watchline.projections.state import State
+from watchline.text.escaping import markdown_link, markdown_prose, markdown_title, one_line, web_uri
+from watchline.text.plurals import counted
 
 
 def distinct(classified: Iterable[Classed]) -> list[Classed]:

@@ -6,16 +6,7 @@ from typing import NamedTuple, cast
 import orjson
 
 from watchline.events.envelope import Event
-from watchline.events.payloads import (
-    SUCCESSES,
-    WATERMARK,
-    Cursor,
-    ItemSeen,
-    Outcome,
-    Pace,
-    Payload,
-    ReportPublished,
-)
+from watchline.events.payloads import SUCCESSES, WATERMARK, Cursor, ItemSeen, Outcome, Pace, Payload, ReportPublished
 from watchline.events.sources import WATCH_SCHEME
 from watchline.projections.claims import ClaimState
 from watchline.projections.classified import ClassifiedState

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 from watchline.events.envelope import Event
 from watchline.events.payloads import ItemsDamped, ItemSeen
 from watchline.events.versions import Past, Version, version_at
-from watchline.projections.lines import Lines
+from watchline.store.lines import Lines
 
 _OF_ITEM = "WHERE source = :source AND id = :id"
 _SEEN = ("items", "earlier_versions")

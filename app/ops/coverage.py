@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from watchline.consumers.contract import STALL_SECONDS
+from watchline.consumers.recorder.contract import STALL_SECONDS
 from watchline.events import times
 from watchline.projections.spans import Span, spans
 from watchline.projections.state import State

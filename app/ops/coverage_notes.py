@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from watchline.app.config.settings import Setup
+from watchline.app.ops.coverage import BEHIND, not_covered
+from watchline.app.ops.standing import EMPTY, source_row
 from watchline.events import times
 from watchline.events.checks import Receipt
 from watchline.events.payloads import Note, SourceChecked
-from watchline.ops.coverage import BEHIND, not_covered
-from watchline.ops.standing import EMPTY, source_row
 from watchline.projections.state import State
-from watchline.settings import Setup
 
 
 def coverage_notes(state: State, setup: Setup, receipts: Sequence[Receipt], first: int, last: int) -> list[Note]:

@@ -1,10 +1,10 @@
 """The changes that were held back as noise, as plain data."""
 
+from watchline.app.ops.lookup import report_meant
+from watchline.app.ops.queues import Row
+from watchline.app.ops.word_diff import diff_of
 from watchline.events.errors import UsageError
 from watchline.events.noise import REASONS
-from watchline.ops.finding import report_meant
-from watchline.ops.queues import Row
-from watchline.ops.word_diff import diff_of
 from watchline.projections.state import SourceState, State
 from watchline.projections.versions import DampedChange
 

@@ -5,24 +5,24 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
-from watchline.consumers.ledger import Ledger
+from watchline.app.config.schedule import Schedule
+from watchline.app.config.settings import NoWhitelistError, Setup, load_setup
+from watchline.app.engine.heartbeat import read_pulse
+from watchline.app.engine.holds import Holds
+from watchline.app.ops.coverage import GAP, UNWELL, named, not_covered
+from watchline.app.ops.queues import Row, lag_rows, parked_rows, route_problems
+from watchline.app.ops.standing import source_row
+from watchline.app.workspace import Workspace
 from watchline.events import times
-from watchline.events.counting import counted
 from watchline.events.errors import TransportError, UsageError, suggest
 from watchline.events.payloads import SKIP, CoverageGap, ReportPublished
 from watchline.events.sources import Source
-from watchline.ops.coverage import GAP, UNWELL, named, not_covered
-from watchline.ops.queues import Row, lag_rows, parked_rows, route_problems
-from watchline.ops.standing import source_row
 from watchline.projections.state import SourceState, State
-from watchline.serving.holds import Holds
-from watchline.serving.pulse import read_pulse
-from watchline.serving.schedule import Schedule
-from watchline.settings import NoWhitelistError, Setup, load_setup
-from watchline.workspace import Workspace
+from watchline.store.event_store import Ledger
+from watchline.text.plurals import counted
 
 if TYPE_CHECKING:
-    from watchline.events.streams import Streams
+    from watchline.broker.streams import Streams
 
 GAP_DAYS = 7
 _GAPS_AT_MOST = 5000

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from watchline.app.ops.queues import Row
 from watchline.events.payloads import ItemSeen
-from watchline.ops.queues import Row
 from watchline.projections.classified import Classified
 from watchline.projections.state import State
 

@@ -6,20 +6,20 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Literal
 
+from watchline.app.subscriptions.subscription import TYPES, Subscription
 from watchline.consumers.delivery.routes import Route
-from watchline.consumers.ledger import Ledger
 from watchline.events import times
-from watchline.events.counting import counted
 from watchline.events.errors import UsageError, suggest
 from watchline.events.payloads import Payload
 from watchline.events.routing import route_consumer
 from watchline.events.work import WorkReleased
 from watchline.projections.state import State
 from watchline.projections.work import CONSUMERS
-from watchline.subscribing.subscription import TYPES, Subscription
+from watchline.store.event_store import Ledger
+from watchline.text.plurals import counted
 
 if TYPE_CHECKING:
-    from watchline.events.streams import Streams
+    from watchline.broker.streams import Streams
 
 Row = dict[str, Any]
 
@@ -63,7 +63,7 @@ def lag_rows(streams: "Streams | None", ledger: Ledger | None, longest: int = -1
     places: dict[tuple[str, str], tuple[int, int]] = {}
     published = 0
     if streams:
-        from watchline.subscribing.seats import all_seats
+        from watchline.app.subscriptions.group_cursor import all_seats
 
         groups = {("", name): streams.group(streams.events, name) for name in CONSUMERS}
         groups |= {(seat.subscription.type, seat.subscription.group): seat.group for seat in all_seats(streams)}

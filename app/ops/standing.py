@@ -2,14 +2,14 @@
 
 from datetime import datetime, timedelta
 
-from watchline.consumers.clock import trusted
-from watchline.consumers.contract import STALL_SECONDS
+from watchline.app.config.schedule import Schedule, is_overdue, is_stale, next_check
+from watchline.app.engine.heartbeat import Pulse
+from watchline.app.ops.coverage import Row
+from watchline.consumers.recorder.clock import trusted
+from watchline.consumers.recorder.contract import STALL_SECONDS
 from watchline.events import playlists, times
 from watchline.events.sources import Source, Watch
-from watchline.ops.coverage import Row
 from watchline.projections.state import SourceState, State
-from watchline.serving.pulse import Pulse
-from watchline.serving.schedule import Schedule, is_overdue, is_stale, next_check
 
 EMPTY = "it has never had an entry; check that this is the address of the feed that you want"
 _ROUNDING = times.MINUTE
@@ -67,7 +67,7 @@ def source_row(
 
 
 def _watch_row(watch: Watch, past: SourceState, row: Row, now: str) -> Row:
-    from watchline.producers.watches.registry import built_in
+    from watchline.producers.types.watches.registry import built_in
 
     mark = watch.start if past.watermark is None else past.watermark
     more: Row = {"type": watch.type, "watermark": None if mark is None else times.from_micros(mark)}

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from watchline.events.differences import Hunk, hunks
 from watchline.events.payloads import ItemSeen
 from watchline.events.versions import Texts
+from watchline.text.differences import Hunk, hunks
 
 _CONTEXT = 6
 """Unchanged words kept on each side of a change."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from watchline.consumers.delivery.messages import Message
 from watchline.consumers.delivery.routes import Route
 from watchline.events.errors import DeliveryError
-from watchline.events.processes import run_program
+from watchline.system.processes import run_program
 
 
 def send(route: Route, message: Message, workspace: Path | None) -> None:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from watchline.events.counting import counted
 from watchline.events.payloads import SKIP, ItemClassified, KfmCandidate, Note, ReportPublished
 from watchline.events.routing import source_of
 from watchline.events.skimming import Classed
@@ -11,6 +10,7 @@ from watchline.events.sources import CATALOG_ID
 from watchline.events.work import RouteFilter
 from watchline.projections.report import Report
 from watchline.projections.state import State
+from watchline.text.plurals import counted
 
 
 def digest(chosen: RouteFilter, published: ReportPublished, state: State) -> Report:

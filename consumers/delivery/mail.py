@@ -12,8 +12,8 @@ from urllib.parse import unquote, urlsplit
 from watchline.consumers.delivery.messages import Message
 from watchline.consumers.delivery.routes import Route
 from watchline.events.errors import DeliveryError
-from watchline.producers.secrets import Secrets
-from watchline.producers.tls import new_tls_context
+from watchline.system.secrets import Secrets
+from watchline.system.tls import new_tls_context
 
 _Refusals = dict[str, tuple[int, bytes]]
 

@@ -11,9 +11,7 @@ from watchline.consumers.delivery.retries import due
 from watchline.consumers.delivery.routes import Route
 from watchline.events import times
 from watchline.events.claims import ClaimChecked, ClaimReviewed, ClaimSubmitted
-from watchline.events.counting import counted
 from watchline.events.envelope import Event, line_hash
-from watchline.events.escaping import one_line, web_uri
 from watchline.events.payloads import (
     CoverageGap,
     ItemClassified,
@@ -26,6 +24,8 @@ from watchline.events.payloads import (
 from watchline.events.routing import BROKE, FIRED, RECOVERED, chosen_as, route_consumer, source_of
 from watchline.events.work import DeliveryFailed, WorkParked
 from watchline.projections.state import State
+from watchline.text.escaping import one_line, web_uri
+from watchline.text.plurals import counted
 
 _DISPATCHED = {"item_id", "title", "summary", "link", "published", "change"}
 

@@ -7,9 +7,9 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from watchline.consumers.delivery.routes import Route
 from watchline.events.errors import SourceError
-from watchline.events.escaping import one_line, without_escapes
-from watchline.events.masking import SECRET_NAME, tokens_masked
-from watchline.producers.secrets import Secrets
+from watchline.system.secrets import Secrets
+from watchline.text.escaping import one_line, without_escapes
+from watchline.text.masking import SECRET_NAME, tokens_masked
 
 _LONGEST = 500
 _SIGNATURE = re.compile(r"v1,[A-Za-z0-9+/]{43}=")

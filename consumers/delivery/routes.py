@@ -8,14 +8,14 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
 
-from watchline.consumers.rules import ONE_OR_MANY, Name, Names
+from watchline.consumers.classifier.rules import ONE_OR_MANY, Name, Names
 from watchline.events.errors import suggest
-from watchline.events.masking import SECRET_NAME, tokens_masked
 from watchline.events.payloads import Payload
 from watchline.events.routing import FIRED, ROUTABLE
-from watchline.events.sources import is_web
 from watchline.events.work import RouteClosed, RouteFilter, RouteOpened
 from watchline.projections.work import RouteState
+from watchline.text.links import is_web
+from watchline.text.masking import SECRET_NAME, tokens_masked
 
 Receiver = Literal["webhook", "slack", "email", "command"]
 _RECEIVERS: tuple[Receiver, ...] = ("webhook", "slack", "email", "command")

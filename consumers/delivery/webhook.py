@@ -14,10 +14,10 @@ import httpx
 from watchline.consumers.delivery.messages import Message
 from watchline.consumers.delivery.routes import Route
 from watchline.events.errors import DeliveryError
-from watchline.events.text import html_to_text
-from watchline.producers.client import Client
-from watchline.producers.http import in_words, retry_after
-from watchline.producers.secrets import Secrets
+from watchline.system.http.client import Client
+from watchline.system.http.failures import in_words, retry_after
+from watchline.system.secrets import Secrets
+from watchline.text.markup import html_to_text
 
 # The receiver has judged this very message, so sending it again would change nothing.
 _FINAL = (400, 410, 413, 422)

@@ -17,11 +17,11 @@ from typing import Literal
 import httpx
 from pydantic import BaseModel
 
-from watchline.consumers.judge.client import Judge
-from watchline.consumers.judge.fence import fenced
-from watchline.consumers.judge.protocol import Question
-from watchline.consumers.judge.settings import JudgeSettings
+from watchline.app.config.judge import JudgeSettings
 from watchline.events.errors import JudgeError
+from watchline.features.llm.client import Judge
+from watchline.features.llm.fence import fenced
+from watchline.features.llm.protocol import Question
 
 KEY = secrets.token_hex(16)
 

@@ -1,20 +1,22 @@
 import shutil
 import sys
-from pathlib import Path
 
 import orjson
 import pytest
 
 import watchline
-from watchline import replaying, replaying_reports
-from watchline.consumers.ledger import Ledger
+from support.paths import TESTS
+from watchline.app import replay as replaying
+from watchline.app import replaying_reports
+from watchline.app.workspace import Workspace
 from watchline.events import skimming
-from watchline.events.log import Log
-from watchline.projections import index, item_fold, rows
+from watchline.projections import item_fold, rows
 from watchline.projections.state import State
-from watchline.workspace import Workspace
+from watchline.store import index
+from watchline.store.event_store import Ledger
+from watchline.store.log import Log
 
-SAMPLE = Path(__file__).parents[1] / "formats/1-every-event"
+SAMPLE = TESTS / "formats/1-every-event"
 LINES = (SAMPLE / "events.jsonl").read_bytes().splitlines()
 
 

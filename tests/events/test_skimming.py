@@ -1,19 +1,18 @@
-from pathlib import Path
-
 import orjson
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import NODEFAULT, structs
 
+from support.paths import TESTS
 from watchline.events import skimming
 from watchline.events.envelope import Event, decode
 from watchline.events.errors import ContractError
-from watchline.events.log import Log, line_text
 from watchline.events.payloads import ItemClassified, ItemSeen
 from watchline.events.skimming import Classed, Seen, skim, skim_log
+from watchline.store.log import Log, line_text
 
-LINES = (Path(__file__).parents[1] / "formats/1-every-event/events.jsonl").read_bytes().splitlines(keepends=True)
+LINES = (TESTS / "formats/1-every-event/events.jsonl").read_bytes().splitlines(keepends=True)
 SEEN, CLASSED = (next(line for line in LINES if f'"{one.type}"'.encode() in line[:30]) for one in (Seen, Classed))
 DATE = "2020-03-01T12:00:00Z"
 ODD_VALUES = [

@@ -10,9 +10,11 @@ from support.site import post, rss
 from support.waiting import until
 from watchline.events.checks import Failed, Request
 from watchline.events.sources import Source
-from watchline.producers import feeds, fetcher, parsing
+from watchline.producers import batches as parsing
+from watchline.producers import fetcher
+from watchline.producers.http.spacing import LocalSpacing
+from watchline.producers.parsing import feeds
 from watchline.producers.second_core import Portable, SecondCore
-from watchline.producers.spacing import LocalSpacing
 
 WORK = [Portable(dict)]
 
@@ -133,7 +135,7 @@ def test_the_child_ends_when_its_parent_has_gone(second):
 
 
 def test_the_child_starts_without_the_slow_libraries():
-    program = "import sys, watchline.producers.feeds.reading; print(*sys.modules)"
+    program = "import sys, watchline.producers.parsing.feeds.reading; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-P", "-c", program], text=True).split())
     assert "lxml" in loaded
     assert not loaded & {"pydantic", "httpx", "asyncio"}

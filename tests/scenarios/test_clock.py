@@ -11,20 +11,20 @@ from support.services.github import GitHubIssues
 from support.services.service import SECRET
 from support.site import post
 from support.waiting import until
-from watchline.consumers.clock import on_our_clock
+from watchline.app.config.schedule import Schedule, report_is_due
+from watchline.app.config.settings import load_setup
+from watchline.app.engine.planner import Planner
+from watchline.broker.heartbeats import Process, alive
+from watchline.broker.streams import Streams
+from watchline.consumers.recorder.clock import on_our_clock
 from watchline.events import times
 from watchline.events.checks import Check, Failed
-from watchline.events.presence import Process, alive
-from watchline.events.streams import Streams
-from watchline.serving.planner import Planner
-from watchline.serving.schedule import Schedule, report_is_due
-from watchline.settings import load_setup
 
 
 @pytest.fixture
 def ahead(later, monkeypatch):
     """Runs with the clock ahead, the log's own stamps included, and then sets the clock right."""
-    monkeypatch.setattr("watchline.consumers.ledger.Ledger.__init__.__defaults__", (times.now,))
+    monkeypatch.setattr("watchline.store.event_store.Ledger.__init__.__defaults__", (times.now,))
 
     def run(project, *arguments, days=1, expect=0):
         later(days=days)

@@ -8,7 +8,7 @@ from support.dashboard import Dashboard
 from support.project import source
 from support.site import post
 from watchline.events.limits import Limits
-from watchline.producers.feeds import read_feed
+from watchline.producers.parsing.feeds import read_feed
 
 CVE = "CVE-2031-4455"
 BODY = f'<p>A flaw in the parser, known as <a href="https://cve.example/4455">{CVE}</a>, lets anybody in.</p>'

@@ -8,11 +8,11 @@ from lxml import html
 from support.dashboard import Dashboard, write_days
 from support.project import source
 from support.site import post
-from watchline.agents.tools import Tools
+from watchline.app.ops.coverage import coverage_of
+from watchline.app.ops.health import Watched
 from watchline.events import times
 from watchline.events.payloads import CoverageGap, SourceChecked
-from watchline.ops.coverage import coverage_of
-from watchline.ops.health import Watched
+from watchline.mcp_server.tools import Tools
 from watchline.web.strips import LABELS
 
 

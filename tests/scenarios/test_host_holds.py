@@ -5,8 +5,8 @@ import pytest
 from support.project import source
 from support.site import post
 from support.waiting import until
+from watchline.app.config.settings import load_setup
 from watchline.events.hosts import host_asked
-from watchline.settings import load_setup
 
 
 def test_it_holds_the_hosts_other_sources_across_runs_and_no_other_host(project, site, new_site, later):

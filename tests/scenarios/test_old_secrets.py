@@ -1,13 +1,12 @@
 """A log in which the first release recorded a source's token and a publisher's login."""
 
-from pathlib import Path
-
 import pytest
 
+from support.paths import TESTS
 from support.project import source
 from support.site import post, rss
 
-OLD = Path(__file__).parents[1] / "fixtures" / "old-secrets"
+OLD = TESTS / "fixtures" / "old-secrets"
 """What that release made of two runs: with `arrange(count=1)`, and then with all the posts."""
 TOKEN, LOGIN = "s3cr3t-0ld-t0ken", "reader:hunter2@"
 

@@ -14,15 +14,15 @@ from markdown_it import MarkdownIt
 from support.project import source
 from support.site import post, rss
 from support.waiting import until
-from watchline import publishing
-from watchline.consumers.recorder import Recorder
+from watchline.app import reports as publishing
+from watchline.app.config.settings import load_setup
+from watchline.broker.streams import Streams
+from watchline.consumers.recorder.recorder import Recorder
 from watchline.consumers.registry import consumers
-from watchline.events import files
 from watchline.events.checks import Ask
-from watchline.events.streams import Streams
 from watchline.producers.fetcher import check_all
-from watchline.producers.spacing import LocalSpacing
-from watchline.settings import load_setup
+from watchline.producers.http.spacing import LocalSpacing
+from watchline.system import files
 
 FUTURE = "01 Jan 2099 00:00:00 GMT"
 

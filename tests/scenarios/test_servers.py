@@ -7,7 +7,7 @@ import pytest
 
 from support.project import source
 from support.site import post, rss
-from watchline.producers.content_coding import zstd
+from watchline.producers.http.content_coding import zstd
 
 FEED = rss(post("1"))
 LOGINS = {

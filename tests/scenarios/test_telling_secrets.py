@@ -5,8 +5,8 @@ import pytest
 from support.checkers import table
 from support.project import source
 from support.site import post, rss
-from watchline.events.masking import recorded_address
-from watchline.events.scrubbing import Scrubber, stand_ins_for
+from watchline.text.masking import recorded_address
+from watchline.text.scrubbing import Scrubber, stand_ins_for
 
 RANDOM = "Zx9Qw8Er7Ty6Ui5Op4As3Df2"
 NO_CREDENTIALS = ("searchKey=CVE-2031-44551", "projectKey=I18N", "bypass=cache0", "sortkey=pubDate2")

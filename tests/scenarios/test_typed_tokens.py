@@ -8,7 +8,7 @@ from support.checkers import table
 from support.dashboard import Dashboard
 from support.project import source
 from support.site import post, rss
-from watchline.events.masking import recorded_address, tokens_masked
+from watchline.text.masking import recorded_address, tokens_masked
 
 TOKEN = "s3cr3t-t0ken"
 

@@ -1,11 +1,12 @@
 """A workspace that the first release wrote, which kept no content and only a hash of what it damped."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 
-SAMPLE = Path(__file__).parents[1] / "formats/1-without-content"
+from support.paths import TESTS
+
+SAMPLE = TESTS / "formats/1-without-content"
 
 
 @pytest.fixture

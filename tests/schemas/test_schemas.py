@@ -1,18 +1,18 @@
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
 
 from support.dashboard import Dashboard
 from support.history import write_history
+from support.paths import TESTS
 from watchline import schemas
 from watchline.events.payloads import FORMAT
 from watchline.events.registry import payloads
-from watchline.schema_files import generated
+from write_schemas import generated
 
-SAMPLES = Path(__file__).parents[1] / "formats"
+SAMPLES = TESTS / "formats"
 
 
 def assert_valid(log):

@@ -4,7 +4,7 @@ import orjson
 
 from simulation.disk import LOG
 from simulation.promises import EVENTS
-from watchline.events.presence import LIFETIME
+from watchline.broker.heartbeats import LIFETIME
 
 
 class Faults:

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from watchline.consumers.recorder import Recorder, _is_owed
-from watchline.consumers.relay import _lines_after
-from watchline.events.files import append_lines
-from watchline.events.groups import Group
-from watchline.events.log import Log
+from watchline.app.engine.inbox_consumer import Intake
+from watchline.app.engine.relay import _lines_after
+from watchline.broker.groups import Group
+from watchline.consumers.recorder.recorder import Recorder, _is_owed
 from watchline.projections.fold import Fold
-from watchline.runners.intake import Intake
+from watchline.store.log import Log
+from watchline.system.files import append_lines
 
 
 class Mutant(NamedTuple):

@@ -4,18 +4,18 @@ from functools import cache
 
 from simulation.beside_log import INDEX
 from simulation.scheduler import Killed
-from watchline.consumers.ledger import Ledger
-from watchline.consumers.recorder import Recorder
+from watchline.app.engine.group_consumer import Member
+from watchline.app.engine.inbox_consumer import Intake
+from watchline.app.engine.relay import Relay
+from watchline.broker.inbox import send_checks
+from watchline.broker.streams import Streams
+from watchline.consumers.classifier.rules import PRESETS, load_rules
+from watchline.consumers.recorder.recorder import Recorder
 from watchline.consumers.registry import consumers
-from watchline.consumers.relay import Relay
-from watchline.consumers.rules import PRESETS, load_rules
 from watchline.events.checks import Request
 from watchline.events.errors import StorageError, TransportError
-from watchline.events.inbox import send_checks
-from watchline.events.log import Log
-from watchline.events.streams import Streams
-from watchline.runners.consuming import Member
-from watchline.runners.intake import Intake
+from watchline.store.event_store import Ledger
+from watchline.store.log import Log
 
 
 @cache

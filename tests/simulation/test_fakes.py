@@ -3,8 +3,8 @@ from redis import ResponseError
 from simulation.disk import Disk
 from simulation.scheduler import Scheduler
 from simulation.world import World
-from watchline.events import files
-from watchline.events.streams import Streams
+from watchline.broker.streams import Streams
+from watchline.system import files
 
 
 def test_a_power_loss_keeps_what_was_synced_and_any_part_of_the_rest(monkeypatch):

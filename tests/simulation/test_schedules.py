@@ -2,12 +2,12 @@ import os
 import subprocess
 import sys
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 from simulation.mutants import MUTANTS, mutated
 from simulation.world import World, failure
+from support.paths import TESTS
 
 EVERY_FAULT = {
     *("power loss", "disk full", "short write", "index deleted", "index damaged", "other tool"),
@@ -43,7 +43,7 @@ def test_a_mutant_turns_it_red(name):
 def simulate(*arguments, hash_seed):
     return subprocess.run(
         [sys.executable, "-m", "simulation", *arguments],
-        env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[1]), "PYTHONHASHSEED": hash_seed},
+        env={**os.environ, "PYTHONPATH": str(TESTS), "PYTHONHASHSEED": hash_seed},
         capture_output=True,
         text=True,
     )

@@ -13,12 +13,13 @@ from simulation.processes import Consumer, Host, Subscriber, Worker
 from simulation.promises import Promises, require
 from simulation.publisher import Publisher
 from simulation.scheduler import Scheduler, ViolationError
-from watchline.consumers import ledger
-from watchline.events import files, times
-from watchline.events.log import Log
-from watchline.events.presence import LIFETIME
-from watchline.projections import index
+from watchline.broker.heartbeats import LIFETIME
+from watchline.events import times
 from watchline.projections.state import State
+from watchline.store import event_store as ledger
+from watchline.store import index
+from watchline.store.log import Log
+from watchline.system import files
 
 _CALM_ROUNDS = 40
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from watchline import cli
-from watchline.workspace import Workspace
+from watchline.app.workspace import Workspace
 
 WATCHLINE = Path(sys.executable).with_name("watchline")
 

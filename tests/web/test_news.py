@@ -7,8 +7,8 @@ from lxml import html
 from support.dashboard import Dashboard
 from support.project import source
 from support.site import post
-from watchline.agents.tools import Tools
 from watchline.events import times
+from watchline.mcp_server.tools import Tools
 
 OLD = post("0", "Old")
 LAW = post("1", "Pitfalls of a law", day=2)

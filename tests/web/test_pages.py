@@ -3,7 +3,6 @@ import re
 import socket
 from datetime import timedelta
 from html import unescape
-from pathlib import Path
 
 import feedparser
 import pytest
@@ -12,6 +11,7 @@ from lxml import html
 from prometheus_client.parser import text_string_to_metric_families
 
 from support.dashboard import MARKUP, Dashboard
+from support.paths import CHECKOUT
 from support.project import source
 from support.redis_server import free_port
 from support.site import post
@@ -140,7 +140,7 @@ def test_the_metrics_parse_and_the_alert_rules_use_only_those(full, on_redis):
     assert (found["watchline_sources", "failing"], found["watchline_source_recent_gaps", "usability-lab"]) == (1, 1)
     assert found["watchline_items_classified_total", "spec-change"] == 4
     assert (found["watchline_deliveries_total", "team"], found["watchline_claims_waiting",]) == (1, 1)
-    checkout = Path(__file__).parents[2]
+    checkout = CHECKOUT
     [group] = yaml.safe_load((checkout / "docs/alerts.yml").read_text())["groups"]
     offered = {name for name, *_ in (*found, *metrics(Dashboard(on_redis)))}
     assert {name for rule in group["rules"] for name in re.findall(r"watchline_\w+", rule["expr"])} <= offered

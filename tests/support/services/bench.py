@@ -4,14 +4,14 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from support.services.service import SECRET
-from watchline.consumers.ledger import Ledger
-from watchline.consumers.recorder import Recorder
+from watchline.app.config.settings import load_setup
+from watchline.consumers.recorder.recorder import Recorder
 from watchline.events import times
 from watchline.events.checks import Ask
-from watchline.events.log import Log
 from watchline.producers.fetcher import check_all
-from watchline.producers.spacing import LocalSpacing
-from watchline.settings import load_setup
+from watchline.producers.http.spacing import LocalSpacing
+from watchline.store.event_store import Ledger
+from watchline.store.log import Log
 
 SECOND = times.MICROS
 START = times.micros("2026-08-05T09:00:00Z")

@@ -13,8 +13,8 @@ from support.dovecot import dovecot
 from support.services.bench import SECOND
 from support.services.service import SECRET, Service
 from watchline.events import times
-from watchline.producers.watches import email
-from watchline.producers.watches.email_message import read_message
+from watchline.producers.types.watches import email
+from watchline.producers.types.watches.email_message import read_message
 
 _users = count()
 _REPLIES = {

@@ -1,0 +1,1 @@
+"""What a workspace's files say: settings, the whitelist and watches."""

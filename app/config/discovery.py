@@ -1,0 +1,119 @@
+"""Which feeds an address or a page stands for. Pure, and used by `sources add` alone."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from ipaddress import ip_address
+from socket import inet_aton
+from urllib.parse import parse_qs, urlsplit
+
+from lxml import etree
+
+from watchline.app.config.whitelist.entry import feed_key, foreign_address
+from watchline.producers.parsing.feeds.links import resolve
+from watchline.text.markup import plain
+
+_FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+json", "application/rdf+xml")
+# Pages offer their APIs and sitemaps under these too.
+_VAGUE_TYPES = ("application/json", "application/xml", "text/xml", "")
+_FEED_WORD = re.compile(r"(?<![a-z])(?:feeds?|rss|atom)(?![a-z])", re.I)
+_COMMENTS = re.compile(r"\bcomments? (?:feed|rss|atom)\b|^comments\b|[/=]comments(?:[/.-]|$)", re.I)
+_MOST = 100
+_GITHUB = re.compile(
+    r"/([\w-]+)(?:/([\w.-]+?)(?:\.git)?(?:/(releases|tags|commits|tree|blob|issues|pulls)(/.*?)?)?)?/?"
+)
+_NOT_OWNERS = ("orgs", "topics", "trending", "features", "marketplace", "sponsors", "security-advisories")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    url: str
+    label: str = ""
+    rank: int = 0
+    """Only those of the lowest rank are chosen unasked."""
+    title: str = ""
+    """Where the feed's own would be a poor one."""
+    refusal: str = ""
+    """Why it must not be requested."""
+    note: str = ""
+
+
+def known_feeds(url: str) -> list[Candidate]:
+    """For a site whose feeds follow from its addresses, best first."""
+    parts = urlsplit(url)
+    host = re.sub(r"^(?:www|m|music)\.", "", parts.netloc.lower())
+    if host == "github.com" and not parts.path.endswith(".atom"):
+        return _github(f"{parts.scheme}://github.com", parts.path)
+    if host == "youtube.com":
+        return _youtube(f"{parts.scheme}://www.youtube.com/feeds/videos.xml", parts.path, parts.query)
+    return []
+
+
+def _github(site: str, path: str) -> list[Candidate]:
+    if not (found := _GITHUB.fullmatch(path)) or found[1] in _NOT_OWNERS:
+        return []
+    owner, repository, tab, below = found.groups()
+    if not repository:
+        return [Candidate(f"{site}/{owner}.atom", "activity", title=f"{owner} on GitHub")]
+    if tab in ("issues", "pulls"):
+        return []
+    feeds = ["releases", "tags", "commits"]
+    if tab in feeds:
+        feeds = [tab + (below or "").rstrip("/") if tab == "commits" else tab]
+    return [
+        Candidate(f"{site}/{owner}/{repository}/{one}.atom", one, title=f"{owner}/{repository} {one}") for one in feeds
+    ]
+
+
+def _youtube(feed: str, path: str, query: str) -> list[Candidate]:
+    """A handle or a name gives no id, so its page must be read."""
+    if channel := re.match(r"/channel/(UC[\w-]+)(?:/|$)", path, re.ASCII):
+        return [Candidate(f"{feed}?channel_id={channel[1]}", "channel")]
+    playlist = parse_qs(query).get("list", [""])[0]
+    if path.rstrip("/") == "/playlist" and re.fullmatch(r"[\w-]+", playlist, re.ASCII):
+        note = "a playlist's feed holds only its first 15 videos, so those added at its end may never show"
+        return [Candidate(f"{feed}?playlist_id={playlist}", "playlist", note=note)]
+    return []
+
+
+def advertised(page: str, page_url: str) -> list[Candidate]:
+    """Each feed once, in the page's order. Its own section's ranks first, and comments last."""
+    parser = etree.HTMLParser(encoding="utf-8", no_network=True, huge_tree=True)
+    if (tree := etree.fromstring(page.encode(errors="ignore"), parser)) is None:
+        return []
+    base = resolve(page_url, next((one.get("href", "") for one in tree.iter("base")), "")) or page_url
+    found: dict[str, Candidate] = {}
+    canonical = ""
+    for link in tree.iter("link", "a"):
+        relations, label = link.get("rel", "").lower().split(), plain(link.get("title", ""))[:200]
+        kind, url = link.get("type", "").partition(";")[0].strip().lower(), resolve(base, link.get("href", ""))
+        is_named = kind in _VAGUE_TYPES and link.get("hreflang") is None and _FEED_WORD.search(f"{label} {url[-40:]}")
+        if "canonical" in relations:
+            canonical = url
+        elif url and len(found) < _MOST and {"alternate", "feed"} & {*relations} and (kind in _FEED_TYPES or is_named):
+            found.setdefault(feed_key(url), _candidate(url, label, page_url))
+    with suppress(ValueError):
+        if not found and urlsplit(canonical).path.startswith("/channel/"):
+            return known_feeds(canonical)
+    return list(found.values())
+
+
+def _candidate(written: str, label: str, page_url: str) -> Candidate:
+    try:
+        url = foreign_address(written)
+    except ValueError as error:
+        return Candidate(written[:400], label, refusal=str(error))
+    if is_inside(url) and not is_inside(page_url):
+        return Candidate(url, label, refusal="a public page names a private address; if you trust it, add it itself")
+    section = re.sub(r"/index\.\w+$", "", urlsplit(page_url).path).rstrip("/")
+    is_comments = _COMMENTS.search(label) or _COMMENTS.search(url)
+    is_own = section and re.match(rf"{re.escape(section)}[/.]", urlsplit(url).path)
+    return Candidate(url, label, 2 if is_comments else 0 if is_own else 1)
+
+
+def is_inside(url: str) -> bool:
+    """Whether it spells out an address on this machine or its network. Names are not looked up."""
+    host = (urlsplit(url).hostname or "").rstrip(".")
+    with suppress(OSError, ValueError):
+        return not ip_address(host if ":" in host else inet_aton(host)).is_global
+    return "." not in host or host.endswith((".localhost", ".local", ".internal"))

@@ -1,0 +1,178 @@
+"""Looking at an address once, to learn which feed it stands for. Nothing is recorded."""
+
+import asyncio
+import re
+from collections.abc import Callable, Container
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from urllib.parse import urlsplit
+
+import httpx
+
+from watchline.app.config.discovery import Candidate, advertised, known_feeds
+from watchline.app.config.whitelist.entry import feed_key
+from watchline.events.checks import Request
+from watchline.events.entries import Entry
+from watchline.events.errors import SourceError, UsageError
+from watchline.producers.http.getter import FEEDS, Http
+from watchline.producers.http.redirects import same_host
+from watchline.producers.http.spacing import LocalSpacing
+from watchline.producers.parsing.decoding import decode, opens_page
+from watchline.producers.parsing.feeds import read_feed
+from watchline.producers.parsing.feeds.about import about_feed
+from watchline.producers.types import arena
+from watchline.system.http.client import Client
+from watchline.system.secrets import Secrets
+from watchline.text.masking import tokens_masked
+
+_PAGE_OR_FEED = "text/html, application/xhtml+xml, application/atom+xml;q=0.9, application/rss+xml;q=0.9, */*;q=0.5"
+_TRIES = 5
+_ARENA_CONTENTS = re.compile(r"^/v[23]/channels/[^/]+/contents/?$")
+_USER = re.compile(r"(\w+://)([^/?#]*@)?")
+
+
+@dataclass(frozen=True)
+class Feed:
+    url: str
+    title: str
+    homepage: str
+    entries: list[Entry]
+    logs_in: bool = True
+    """False on another host than the one that the user gave a login for."""
+
+
+@dataclass
+class Finding:
+    candidates: list[Candidate]
+    chosen: Candidate | None = None
+    feed: Feed | None = None
+    """None if nothing was chosen, or the choice is watched already."""
+    problems: dict[Candidate, str] = field(default_factory=dict)
+
+
+def find_feed(
+    request: Request, watched: Container[str], pick: int | None = None, vet: Callable[[str], object] = str
+) -> Finding:
+    """`request` holds the address as typed. `watched` has the `feed_key` of each listed source.
+
+    `vet` raises ValueError for an address that must not be asked.
+    """
+    prober, url = _Prober(request, vet), request.source.url
+    if known := known_feeds(url):
+        return _choose(known, prober.feed, watched, pick, is_ladder=True)
+    if feed_key(url) in watched:
+        return Finding([itself := Candidate(url)], itself)
+    found = prober.page_or_feed(url)
+    if isinstance(found, Feed):
+        return _choose([Candidate(url)], lambda _: found, watched, pick)
+    if not found:
+        raise SourceError("it is a page that advertises no feed; look on it for a feed's address, and add that")
+    finding = _choose(found, prober.feed, watched, pick)
+    if finding.feed and not finding.feed.homepage and "${" not in url:
+        finding.feed = replace(finding.feed, homepage=url)
+    return finding
+
+
+def _choose(
+    candidates: list[Candidate],
+    read: Callable[[str], Feed],
+    watched: Container[str],
+    pick: int | None,
+    is_ladder: bool = False,
+) -> Finding:
+    """A page's feeds stand in for one that fails. A ladder's differ in content, and stand in only for an empty one."""
+    finding = Finding(candidates, problems={one: one.refusal for one in candidates if one.refusal})
+    if pick is not None and not 1 <= pick <= len(candidates):
+        raise UsageError(f"--pick {pick}: there is no such feed among the {len(candidates)} found; see --dry-run")
+    allowed = [one for one in (candidates if pick is None else [candidates[pick - 1]]) if not one.refusal]
+    best = [one for one in allowed if one.rank == min(other.rank for other in allowed)]
+    # Most often it is the same news in another format.
+    finding.chosen = next((one for one in best if feed_key(one.url) in watched), None)
+    for candidate in [] if finding.chosen else best[:_TRIES]:
+        try:
+            feed = read(candidate.url)
+        except SourceError as error:
+            finding.problems[candidate] = str(error)
+            if is_ladder:
+                break
+            continue
+        if feed.entries or not finding.feed:
+            finding.chosen, finding.feed = candidate, replace(feed, title=candidate.title or feed.title)
+        if feed.entries or not is_ladder:
+            break
+        finding.problems[candidate] = "it is empty"
+    return finding
+
+
+class _Prober:
+    def __init__(self, request: Request, vet: Callable[[str], object]) -> None:
+        self._vet = vet
+        self._request = request
+        self._secrets = Secrets.of(request.source)
+        self._spacing = LocalSpacing()
+
+    def page_or_feed(self, url: str) -> Feed | list[Candidate]:
+        """HTML is asked for first, or a site with ActivityPub would answer with JSON."""
+        try:
+            found = self._look(url, _PAGE_OR_FEED)
+        except SourceError as error:
+            if not str(error).startswith("HTTP 406"):
+                raise
+            return self.feed(url)
+        if not found:
+            with suppress(SourceError):
+                return self.feed(url)  # One address may be a page to a browser and a feed to a reader.
+        return found
+
+    def feed(self, url: str) -> Feed:
+        try:
+            self._vet(url)
+        except ValueError as error:
+            raise SourceError(str(error)) from None
+        if not isinstance(found := self._look(url, FEEDS), Feed):
+            raise SourceError("the response is an HTML page, not a feed")
+        return found
+
+    def _look(self, url: str, accept: str) -> Feed | list[Candidate]:
+        try:
+            return asyncio.run(self._fetch(url, accept))
+        except SourceError as error:
+            raise SourceError(tokens_masked(self._secrets.scrub(str(error)))) from None
+
+    async def _fetch(self, url: str, accept: str) -> Feed | list[Candidate]:
+        source, scrub = self._request.source, self._secrets.scrub
+        if logs_in := url == source.url or self._is_own_host(url):
+            url = self._secrets.restored(url)
+            user = found[2] if (found := _USER.match(source.url)) else None
+            source = source.model_copy(update={"url": _USER.sub(lambda own: own[1] + (user or own[2] or ""), url, 1)})
+        else:
+            source = source.model_copy(update={"url": url, "auth_headers": (), "basic_auth": ""})
+        request = self._request.model_copy(update={"source": source})
+        async with Client() as client:
+            http = Http(request, client, self._spacing, Secrets.of(source), FEEDS if source.type == "arena" else accept)
+            if source.type == "arena":
+                entries = (await arena.fetch(request, http))().entries or []
+                channel = urlsplit(source.address).path.removesuffix("/contents").rpartition("/")[2]
+                return Feed(source.url, scrub(channel), "https://www.are.na/", entries)
+            reply = await http.get()
+        body = reply.body.take() if reply.body else b""
+        try:
+            entries = read_feed(
+                body, base_url=reply.url, charset=reply.charset, limits=request.limits, secrets=self._secrets
+            )
+        except SourceError:
+            page = scrub(decode(body, reply.charset))
+            if (candidates := advertised(page, reply.url)) or opens_page(page[:65_536].partition("</")[0]):
+                self._secrets.hide_those_in(" ".join(one.url for one in candidates))
+                return [replace(one, label=scrub(one.label)) for one in candidates]
+            if _ARENA_CONTENTS.search(urlsplit(reply.url).path):
+                raise SourceError("it is no feed; for an Are.na channel, add --kind arena") from None
+            raise
+        title, homepage = map(scrub, about_feed(decode(body, reply.charset), reply.url, request.limits))
+        return Feed(source.url, title, "" if "${" in homepage else homepage, entries, logs_in)
+
+    def _is_own_host(self, url: str) -> bool:
+        try:
+            return same_host(httpx.URL(self._secrets.expanded_url()), httpx.URL(url))
+        except (httpx.InvalidURL, UnicodeError):
+            return False

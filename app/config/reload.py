@@ -1,0 +1,45 @@
+"""Noticing that the whitelist, the settings or the rules were edited."""
+
+import logging
+import time
+
+from watchline.app.config.settings import Setup, load_setup, setup_files
+from watchline.app.workspace import Workspace
+from watchline.events.errors import UsageError, WatchlineError
+
+logger = logging.getLogger(__name__)
+
+_STILL_SECONDS = 1.0
+"""A file that is being written may be valid, and empty. It is read once it has been left alone this long."""
+
+
+class Edits:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._files: object = None
+        self._read_at: float | None = None
+        self._trouble = ""
+
+    def take(self, current: Setup) -> Setup | None:
+        """The new setup, if there is a good one."""
+        if (files := setup_files(self._workspace, current.settings)) != self._files:
+            self._files, self._read_at = files, time.monotonic() + _STILL_SECONDS
+        if self._read_at is None or time.monotonic() < self._read_at:
+            return None
+        try:
+            setup = load_setup(self._workspace)
+        except UsageError as error:
+            self.refused(error)
+            return None
+        if setup_files(self._workspace, current.settings) != files:
+            return None
+        self._read_at, self._trouble = None, ""
+        if setup.settings.namespace != current.settings.namespace:
+            logger.warning("redis.namespace changes only when `serve` is started again")
+        return None if setup == current else setup
+
+    def refused(self, error: WatchlineError) -> None:
+        """It is read again and again, since the mend may be in a file that the last good settings do not name."""
+        if str(error) != self._trouble:
+            logger.error("%s. Keeping the last good sources and settings", error)
+        self._read_at, self._trouble = time.monotonic() + 2 * _STILL_SECONDS, str(error)

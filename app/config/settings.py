@@ -1,0 +1,252 @@
+"""`watchline.toml`, and all else that a workspace says about what to watch and how."""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import orjson
+from pydantic import BaseModel, Field, field_validator
+
+from watchline.app.config.edition import EditionSettings
+from watchline.app.config.judge import JudgeSettings
+from watchline.app.config.schedule import Schedule
+from watchline.app.config.whitelist.reader import FORM, checked_url, read_whitelist
+from watchline.app.workspace import Workspace
+from watchline.consumers.classifier.rules import PRESETS, Rules, load_rules
+from watchline.consumers.delivery.routes import Route
+from watchline.events import times
+from watchline.events.checks import Ask, FetchPolicy, Receipt, Request
+from watchline.events.errors import FileError, UsageError, suggest
+from watchline.events.limits import Limits
+from watchline.events.payloads import SKIP, ApprovalDecided
+from watchline.events.sources import CATALOG_ID, CATALOG_KIND, Source, Watch
+from watchline.projections.state import SourceState, State
+from watchline.system.typed_files import TomlFile, read_text
+
+_TRUST_IN_304 = timedelta(hours=18)
+"""Some servers answer 304 for ever. Short of a day, so that a check every six hours still reads it daily."""
+_LOOK_BACK = times.DAY * times.MICROS
+"""A search index may show an item hours after its time."""
+_NAMESPACE = re.compile(r"[A-Za-z0-9_.-]+")
+_NAMESPACE_FIX = "use ASCII letters, digits, dots, dashes and underscores"
+
+
+class RedisSettings(BaseModel, frozen=True, extra="forbid"):
+    namespace: str = "watchline"
+    keep_events: int = Field(default=10_000, gt=0, le=10**12)
+
+    @field_validator("namespace")
+    @classmethod
+    def _is_one_word(cls, namespace: str) -> str:
+        if not _NAMESPACE.fullmatch(namespace):
+            raise ValueError(_NAMESPACE_FIX)
+        return namespace
+
+
+class OpenRouterSettings(BaseModel, frozen=True, extra="forbid"):
+    url: str = Field(default="https://openrouter.ai/api/v1/models", min_length=1)
+
+    @field_validator("url")
+    @classmethod
+    def _is_usable(cls, url: str) -> str:
+        return checked_url(url)
+
+
+class Settings(BaseModel, frozen=True, extra="forbid"):
+    rules: str = "default"
+    fetch: FetchPolicy = FetchPolicy()
+    limits: Limits = Limits()
+    redis: RedisSettings = RedisSettings()
+    openrouter: OpenRouterSettings = OpenRouterSettings()
+    schedule: Schedule = Schedule()
+    judge: JudgeSettings = JudgeSettings()
+    edition: EditionSettings = EditionSettings()
+    route: tuple[Route, ...] = ()
+    watch: tuple[dict[str, Any], ...] = ()
+    """Only their form is checked here: `watch_sources` reads them as they were written."""
+
+    @property
+    def namespace(self) -> str:
+        """The variable serves hosts that have no workspace."""
+        namespace = os.environ.get("WATCHLINE_REDIS_NAMESPACE") or self.redis.namespace
+        if not _NAMESPACE.fullmatch(namespace):
+            raise UsageError(f"WATCHLINE_REDIS_NAMESPACE: {_NAMESPACE_FIX}")
+        return namespace
+
+
+class NoWhitelistError(FileError):
+    pass
+
+
+@dataclass(frozen=True)
+class Setup:
+    settings: Settings
+    rules: Rules
+    sources: list[Source]
+    pins: frozenset[str]
+
+    def request(
+        self,
+        source: Source,
+        state: SourceState | None,
+        ask: Ask,
+        quiet: Sequence[Receipt] = (),
+        log: State | None = None,
+        *,
+        look_back: bool = True,
+    ) -> Request:
+        """`quiet` holds checks of this source that the log does not yet."""
+        state, now, watch = state or SourceState(), times.now(), source.watch
+        read_at = max([state.read_at or "", *[one.checked_at for one in quiet if one.read]])
+        watermark = _watermark(watch, state, quiet) if watch else None
+        return Request(
+            source=source,
+            asked_at=(asked_at := times.stamp(now)),
+            version=state.version,
+            cursor=state.cursor,
+            covered_at=max((one.checked_at for one in quiet), default=None),
+            watermark=watermark,
+            look_back_to=_look_back_to(watch, state, watermark, asked_at) if watch and look_back else None,
+            decisions=_decisions(log, watch) if watch and watch.type == "approval" and log else (),
+            whole=not read_at or not timedelta() <= now - times.parse(read_at) <= _TRUST_IN_304,
+            ask=ask,
+            limits=self.settings.limits,
+            policy=self.settings.fetch,
+        )
+
+
+def _first_watermark(watch: Watch, state: SourceState) -> int | None:
+    return times.micros(state.listed_at) if watch.start is None and state.listed_at else watch.start
+
+
+def _watermark(watch: Watch, state: SourceState, quiet: Sequence[Receipt]) -> int | None:
+    reached = [mark for mark in (state.watermark, *(one.watermark for one in quiet)) if mark is not None]
+    return max(reached, default=_first_watermark(watch, state))
+
+
+def _look_back_to(watch: Watch, state: SourceState, watermark: int | None, now: str) -> int | None:
+    if watch.is_window or watermark is None or (first := _first_watermark(watch, state)) is None:
+        return None
+    start = max(min(watermark, times.micros(now)) - _LOOK_BACK, first, state.look_back_floor or 0)
+    return start if start < watermark else None
+
+
+def _decisions(log: State, watch: Watch) -> tuple[ApprovalDecided, ...]:
+    decisions = (event.payload for event in log.events(ApprovalDecided))
+    return tuple(one for one in decisions if one.approval_id == str(watch.fields.get("approval_id")))
+
+
+def load_settings(workspace: Workspace) -> Settings:
+    settings = TomlFile(workspace.settings).load(Settings) if workspace.settings.exists() else Settings()
+    withheld = tuple(
+        sorted({name for watch in settings.watch for name in re.findall(r"\w+", str(watch.get("credential", "")))})
+    )
+    routes = tuple(route.model_copy(update={"withheld": withheld}) for route in settings.route)
+    return settings.model_copy(update={"route": routes}) if withheld else settings
+
+
+def rules_path(workspace: Workspace, settings: Settings) -> Path:
+    path = PRESETS.get(settings.rules.strip().lower()) or workspace.root / settings.rules
+    if not path.is_file():
+        presets = " or ".join(f'"{name}"' for name in PRESETS)
+        raise TomlFile(workspace.settings).error(["rules"], f"rules: there is no file {path}; name one, or {presets}")
+    return path
+
+
+def setup_files(workspace: Workspace, settings: Settings) -> object:
+    """Changes whenever a file that `load_setup` reads does."""
+    marks = []
+    checkers = sorted(workspace.checkers.glob("*")) if settings.watch else ()
+    for path in (workspace.whitelist, workspace.settings, workspace.pins, workspace.root / settings.rules, *checkers):
+        with suppress(OSError):
+            found = path.stat()
+            marks.append((path, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+    return marks
+
+
+def load_setup(workspace: Workspace) -> Setup:
+    settings = load_settings(workspace)
+    if not workspace.whitelist.exists() and not settings.watch:
+        raise NoWhitelistError(
+            workspace.whitelist,
+            None,
+            "there is no whitelist; run `watchline init`, or name a workspace with -C",
+        )
+    rules = load_rules(rules_path(workspace, settings))
+    sources = read_whitelist(workspace.whitelist, rules.kinds) if workspace.whitelist.exists() else []
+    sources += watch_sources(workspace, rules, sources) if settings.watch else []
+    if pins := _pins(workspace.pins):
+        sources.append(
+            Source(
+                id=CATALOG_ID,
+                title="OpenRouter model catalog",
+                kind=CATALOG_KIND,
+                type="openrouter",
+                url=settings.openrouter.url,
+                homepage="https://openrouter.ai/models",
+                cadence_hint="irregular",
+            )
+        )
+    if not sources:
+        raise FileError(workspace.whitelist, 1, f"it lists no sources; add a line such as: {FORM}")
+    _check_routes(workspace, settings.route, rules, sources)
+    return Setup(settings, rules, sources, pins)
+
+
+def load_routes(workspace: Workspace) -> tuple[Route, ...]:
+    """Checked as a run would check them. The whitelist is needed only if one of them names a source."""
+    settings = load_settings(workspace)
+    sources = load_setup(workspace).sources if any(route.sources for route in settings.route) else []
+    _check_routes(workspace, settings.route, load_rules(rules_path(workspace, settings)), sources)
+    return settings.route
+
+
+def watch_sources(workspace: Workspace, rules: Rules, feeds: Sequence[Source]) -> list[Source]:
+    from watchline.producers.types.watches.tables import WatchError, key_name, watch_source
+
+    file, taken, sources = TomlFile(workspace.settings), {feed.id for feed in feeds}, []
+    tables = {key_name(key): value for key, value in file.as_written().items()}.get("watch", [])
+    for number, table in enumerate(tables):
+        try:
+            sources.append(source := watch_source(table, workspace.checkers, rules.kinds))
+            if source.id in taken:
+                raise WatchError("id", f'the id "{source.id}" is taken by another watch or a feed; change it')
+        except WatchError as error:
+            raise file.error(("watch", number, error.key), f"watch: {error}") from None
+        taken.add(source.id)
+    return sources
+
+
+def _check_routes(workspace: Workspace, routes: Sequence[Route], rules: Rules, sources: Sequence[Source]) -> None:
+    """A mistyped class or source would make a route that is silent for ever."""
+    known = {"classes": [*rules.sections, SKIP], "sources": [source.id for source in sources]}
+    for number, route in enumerate(routes):
+        if any(route.name == earlier.name for earlier in routes[:number]):
+            problem = f'there are two routes named "{route.name}"; rename one'
+            raise TomlFile(workspace.settings).error(("route", number, "name"), problem)
+        for key, names in known.items():
+            for name in getattr(route, key):
+                if name not in names:
+                    problem = f'route.{key}: there is no "{name}"; {suggest(name, names)}'
+                    raise TomlFile(workspace.settings).error(("route", number, key), problem)
+
+
+def _pins(path: Path) -> frozenset[str]:
+    """The file belongs to other tools too, so only this one key is read."""
+    key = "openrouter_tier_overrides"
+    if not path.exists() or not (text := read_text(path)).strip():
+        return frozenset()
+    try:
+        config = orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        raise FileError(path, error.lineno, f"not valid JSON ({error.msg}); check its commas and quotes") from None
+    tiers = (config.get(key) or {}) if isinstance(config, dict) else None
+    if not isinstance(tiers, dict) or not all(isinstance(pin, str | None) for pin in tiers.values()):
+        line = text.count("\n", 0, max(0, text.find(key))) + 1
+        raise FileError(path, line, f'the pins cannot be read; write {{"{key}": {{"opus": "vendor/model"}}}}')
+    return frozenset(pin.strip() for pin in tiers.values() if pin and pin.strip())

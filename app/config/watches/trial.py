@@ -1,0 +1,93 @@
+"""Holding a user's checker to the contract. It runs the checker, and records nothing."""
+
+import asyncio
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from watchline.events import times
+from watchline.events.checks import Request
+from watchline.events.errors import SourceError
+from watchline.events.limits import Limits
+from watchline.events.sources import Source, Watch
+from watchline.producers.http.spacing import LocalSpacing
+from watchline.producers.types.watches import executable
+from watchline.producers.types.watches.api import Api
+from watchline.producers.types.watches.checker import Answer, Fields, Query
+from watchline.system.http.client import Client
+from watchline.system.secrets import Secrets
+
+_BUG = re.compile(r"\b(Attribute|Name|Type|Import|ModuleNotFound|Syntax|UnboundLocal|Index)Error\b")
+_ROUNDS = 4
+
+
+class Finding(NamedTuple):
+    check: str
+    result: Literal["ok", "failed", "not run"]
+    detail: str
+
+
+class _Run(NamedTuple):
+    lines: int
+    answer: Answer | None
+    said: str
+    is_broken: bool = False
+
+
+class Trial:
+    def __init__(self, folder: Path, name: str, credentials: tuple[str, ...], limits: Limits) -> None:
+        self._folder, self._name, self._credentials, self._limits = folder, name, credentials, limits
+
+    def findings(self, example: Mapping[str, Any], since: int) -> Iterator[Finding]:
+        plausible, nonsense = self._run(example, since), self._run({"nonsense": [None, "--help"]}, since)
+        for check, run in (("a plausible entry", plausible), ("a nonsense entry", nonsense)):
+            yield Finding(check, "failed" if run.is_broken else "ok", run.said)
+        counts = {plausible.lines, nonsense.lines}
+        detail = "" if counts == {1} else f"it printed {plausible.lines} and {nonsense.lines}; write all else to stderr"
+        yield Finding("one line out", "ok" if counts == {1} else "failed", detail)
+        yield Finding("a watermark that advances", *self._advances(example, since, plausible))
+
+    def _advances(
+        self, example: Mapping[str, Any], first: int, run: _Run
+    ) -> tuple[Literal["ok", "failed", "not run"], str]:
+        """Each answer's watermark is given back to it, as the next check would."""
+        since, seen = first, set[tuple[str, str]]()
+        for _ in range(_ROUNDS):
+            if not (answer := run.answer):
+                return "not run", "it gave no clean or dirty result; give it real values as KEY=VALUE, and --credential"
+            now, told = times.micros(times.stamp(times.now())), {(entry.title, entry.hash) for entry in answer.entries}
+            reached = now if answer.advance_to is None else answer.advance_to
+            if not answer.complete:
+                return "failed", "it holds its watermark; a prefix that was seen whole is complete: give its advance_to"
+            if reached > now + 60 * times.MICROS:
+                return "failed", f"its advance_to, {times.epoch_text(reached)}, is in the future"
+            if reached < since or (reached == since and (told or since == first)):
+                return "failed", f"given {times.epoch_text(since)}, it answers {times.epoch_text(reached)}"
+            if told and told <= seen:
+                return "failed", "it reports the same activity again after its watermark has passed it"
+            if not told and since > first:
+                break
+            since, seen = reached, seen | told
+            run = self._run(example, since)
+        return "ok", f"from {times.epoch_text(first)} to {times.epoch_text(since)}"
+
+    def _run(self, fields: Mapping[str, Any], since: int) -> _Run:
+        watch = Watch(type=self._name, fields=dict(fields), is_built_in=False, credentials=self._credentials)
+        source = Source(id="trial", title="", kind="general", url="", type="watch", watch=watch)
+        request, secrets = Request(source=source, limits=self._limits), Secrets.of(source)
+        query = Query(Fields(), since, since, {}, request, secrets, Api(request, Client(), LocalSpacing(), secrets))
+        try:
+            output, complaint = asyncio.run(executable.run(query, watch, self._folder))
+        except SourceError as error:
+            return _Run(0, None, str(error), is_broken=True)
+        lines = len(output.strip().split("\n")) if output.strip() else 0
+        if secrets.scrub(output) != output:
+            return _Run(lines, None, "it printed its credential", is_broken=True)
+        try:
+            answer = executable.read_result(query, output)
+        except ValueError as error:
+            return _Run(lines, None, executable.in_words(error, secrets.scrub(complaint)), is_broken=True)
+        except SourceError as error:
+            return _Run(lines, None, f"{error.outcome}: {error}", is_broken=bool(_BUG.search(str(error))))
+        return _Run(lines, answer, "dirty" if answer.entries else "clean" if answer.complete else "hold")

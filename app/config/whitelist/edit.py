@@ -1,0 +1,150 @@
+"""Adding and removing whitelist lines. All other bytes stay, and each result is read back before it is given out."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from watchline.app.config.whitelist.entry import Ids, Wanted, entry_for, escaped, feed_key, words
+from watchline.app.config.whitelist.lines import commented_breaks, entry_lines, visible_lines
+from watchline.app.config.whitelist.reader import Listed, parse_whitelist, unescaped
+from watchline.app.config.whitelist.rejected import Rejected
+from watchline.events.errors import FileError
+from watchline.events.sources import Source
+from watchline.system.typed_files import LINE_END, encoding_of, text_of
+
+EMPTY = b"# Sources\n"
+
+_HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
+_RULE = re.compile(r"[-*_\s]*")
+_LINE = re.compile(rf"[^\r\n]*(?:{LINE_END.pattern})|[^\r\n]+")
+_BETWEEN_FOLDERS = " / "
+_FOLDER_CHARS = 300
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    title: str
+    url: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Added:
+    data: bytes
+    sources: list[Source]
+    left_out: list[LeftOut]
+
+
+class Whitelist:
+    def __init__(self, path: Path, data: bytes, kinds: Collection[str]) -> None:
+        self._path, self._kinds = path, kinds
+        self._text = text_of(path, data)
+        self.listed = parse_whitelist(path, self._text, kinds)
+        self.rejected = Rejected(self._text)
+        self.watched = {feed_key(one.source.url): one.source.id for one in self.listed}
+        self._encoding = encoding_of(data)
+        saved = data.decode(self._encoding)
+        # What must stay first and last: a byte-order mark, and the end-of-file mark of DOS.
+        self._first, self._last = saved[: saved.startswith("\ufeff")], "\x1a" * saved.endswith("\x1a")
+        self._lines: list[str] = _LINE.findall(saved.removeprefix(self._first).removesuffix(self._last))
+        self._newline = found[0] if (found := LINE_END.search(saved)) else "\n"
+        self._visible = visible_lines(self._text)[: len(self._lines)]
+        self._commented = commented_breaks(self._text)
+        self._folders = _folders(self._visible)
+
+    def folders_of(self, listed: Listed) -> tuple[str, ...]:
+        return self._folders[listed.number - 1]
+
+    def adding(self, feeds: Sequence[Wanted], former: Mapping[str, str] = {}) -> Added:
+        ids, watched = Ids({one.source.id for one in self.listed}, former), dict(self.watched)
+        sections: dict[str, list[str]] = {"": []}
+        sources, left_out = [], []
+        for wanted in feeds:
+            try:
+                if (key := feed_key(wanted.url)) in watched:
+                    raise ValueError(f"it is already watched as {watched[key]}")
+                line, source = entry_for(wanted, ids, self._kinds, self._encoding)
+                self.rejected.check(source.title, source.url, source.homepage)
+            except ValueError as error:
+                left_out.append(LeftOut(wanted.title, wanted.url, str(error)))
+                continue
+            ids.listed.add(source.id)
+            watched[key] = source.id
+            sources.append(source)
+            sections.setdefault(self._heading(wanted.folders), []).append(line)
+        lines = self._with(sections)
+        return Added(self._checked(lines, [*(one.source for one in self.listed), *sources]), sources, left_out)
+
+    def removing(self, ids: Collection[str]) -> bytes:
+        numbers = {one.number for one in self.listed if one.source.id in ids}
+        for number in sorted(numbers):
+            if not self._commented.isdisjoint((number - 1, number)):
+                raise FileError(
+                    self._path, number, "this entry shares its line with a longer comment; delete it by hand"
+                )
+        kept = [line for number, line in enumerate(self._lines, 1) if number not in numbers]
+        return self._checked(kept, [one.source for one in self.listed if one.number not in numbers])
+
+    def _heading(self, folders: Sequence[str]) -> str:
+        """Empty for names that would read as more than a heading, such as the one that ends the list."""
+        names = filter(None, (words(name, _FOLDER_CHARS) for name in folders))
+        heading = escaped(_BETWEEN_FOLDERS.join(names), self._encoding)
+        line = f"## {heading}"
+        return heading if visible_lines(line) == [line] and not any(entry_lines(self._path, line)) else ""
+
+    def _with(self, sections: dict[str, list[str]]) -> list[str]:
+        ends = {folders: number for number, folders in enumerate(self._folders, 1)}
+        headed = {self._heading(folders): end for folders, end in ends.items()} | {"": len(self._visible)}
+        entries = {one.number for one in self.listed if not one.line.lstrip().startswith("|")}
+        blocks: dict[int, list[str]] = {}
+        # Those that have a section go first: the last section ends where the new ones start.
+        for heading in sorted(filter(sections.get, sections), key=lambda heading: heading not in headed):
+            place = self._place(headed.get(heading, headed[""]))
+            if heading not in headed:
+                lead = ["", f"## {heading}", ""]
+            else:
+                lead = [] if place in entries or place in blocks or not place else [""]
+            blocks.setdefault(place, []).extend(lead + sections[heading])
+        lines = list(self._lines)
+        for place in sorted(blocks, reverse=True):
+            is_crowded = place < len(lines) and lines[place].strip()
+            block = "".join(line + self._newline for line in blocks[place] + [""] * bool(is_crowded))
+            is_open = place and not lines[place - 1].endswith(("\r", "\n"))
+            lines.insert(place, self._newline + block if is_open else block)
+        return lines
+
+    def _place(self, end: int) -> int:
+        """The number of the line to follow, in a section that ends with this one."""
+        place = end
+        while place and (_RULE.fullmatch(self._lines[place - 1]) or place in self._commented):
+            place -= 1
+        # Dashes right under words are the underline of a heading, and no rule.
+        return place + (0 < place < end and place not in self._commented and bool(self._visible[place].strip()))
+
+    def _checked(self, lines: list[str], expected: list[Source]) -> bytes:
+        data = "".join([self._first, *lines, self._last]).encode(self._encoding)
+        try:
+            found = {one.source for one in parse_whitelist(self._path, text_of(self._path, data), self._kinds)}
+        except FileError:
+            found = None
+        if found != set(expected):
+            problem = "that edit would change how the lines around it are read, so nothing was written; make it by hand"
+            raise FileError(self._path, None, problem)
+        return data
+
+
+def _folders(lines: list[str]) -> list[tuple[str, ...]]:
+    """For each line, the headings that it stands under. One of the first level is the file's title."""
+    above: dict[int, list[str]] = {}
+    current: tuple[str, ...] = ()
+    found = []
+    for line in lines:
+        if heading := _HEADING.match(line):
+            level = len(heading[1])
+            above = {other: names for other, names in above.items() if other < level}
+            if level > 1:
+                above[level] = unescaped(heading[2]).split(_BETWEEN_FOLDERS)
+            current = tuple(name for names in above.values() for name in names if name)
+        found.append(current)
+    return found

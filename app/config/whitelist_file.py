@@ -1,0 +1,83 @@
+"""Changing a workspace's whitelist: one edit at a time, whole or not at all, and never into one that cannot run."""
+
+import logging
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+
+from filelock import FileLock
+
+from watchline.app.config.settings import NoWhitelistError, load_settings, rules_path
+from watchline.app.config.whitelist.edit import EMPTY, Added, Whitelist
+from watchline.app.config.whitelist.entry import Wanted
+from watchline.app.config.whitelist.reader import kind_named, named_form, slug, warn_of_passwords
+from watchline.app.workspace import Workspace
+from watchline.consumers.classifier.rules import load_rules
+from watchline.events.errors import StorageError, UsageError, suggest
+from watchline.system.files import make_folder, replace_file, storage
+from watchline.system.typed_files import read_bytes
+
+logger = logging.getLogger(__name__)
+
+
+class Editor:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.path = workspace.whitelist
+        self.settings = load_settings(workspace)
+        self.kinds = load_rules(rules_path(workspace, self.settings)).kinds
+
+    def kind(self, written: str) -> str:
+        if (kind := kind_named(written.strip())) not in self.kinds:
+            raise UsageError(f'--kind: the rules have no kind "{written}"; {suggest(kind, self.kinds)}')
+        return kind
+
+    def read(self, *, must_exist: bool = False) -> Whitelist:
+        if must_exist and not self.path.exists():
+            raise NoWhitelistError(self.path, None, "there is no whitelist; name a workspace with -C")
+        return Whitelist(self.path, read_bytes(self.path) if self.path.exists() else EMPTY, self.kinds)
+
+    def add(self, feeds: Sequence[Wanted], *, dry_run: bool, reclaims: str = "") -> Added:
+        """`reclaims` is an id that the user chose, and that may take over a removed source's history."""
+        with self._workspace.ledger_so_far() as ledger:
+            known = ledger.read(lambda state: state.sources())
+        former = {one.id: one.url for one in known if one.id and one.id != slug(reclaims)}
+        if dry_run:
+            added = self.read().adding(feeds, former)
+            for source in (one for one in added.sources if one.url != one.address):
+                logger.warning("%s: %s", source.id, named_form(source))
+            return added
+        with self._locked():
+            added = self.read().adding(feeds, former)
+            if added.sources:
+                self._write(added.data)
+        new = set(added.sources)
+        warn_of_passwords(self.path, (one for one in self.read().listed if one.source in new))
+        return added
+
+    def remove(self, ids: Collection[str]) -> None:
+        for route in self.settings.route:
+            for name in sorted({*ids} & {*route.sources}):
+                raise UsageError(
+                    f'the route "{route.name}" names {name}; take it out of {self._workspace.settings} first'
+                )
+        with self._locked():
+            whitelist = self.read(must_exist=True)
+            if all(one.source.id in ids for one in whitelist.listed):
+                raise UsageError(f"that would leave {self.path} with no source to run; add another first")
+            self._write(whitelist.removing(ids))
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        path = self._workspace.lock("whitelist")
+        with storage("lock", path):
+            make_folder(path.parent)
+            lock = FileLock(path).acquire()
+        with lock:
+            yield
+
+    def _write(self, data: bytes) -> None:
+        # A rename would go through regardless.
+        if self.path.exists() and not os.access(self.path, os.W_OK):
+            raise StorageError(f"cannot write {self.path}: it is read-only; fix the permissions and run again")
+        replace_file(self.path.resolve(), data)

@@ -1,1 +1,0 @@
-"""`watchline kfm`: the incubator of drafts, and the steps that a person takes there."""

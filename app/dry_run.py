@@ -1,0 +1,59 @@
+"""A dry run: every check is made and judged, and nothing is recorded or sent."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+from watchline.app.config.settings import load_setup
+from watchline.app.engine.run import requests_for
+from watchline.app.workspace import Workspace
+from watchline.consumers.recorder.clock import trusted
+from watchline.consumers.recorder.recorder import Recorder
+from watchline.events import times
+from watchline.events.checks import Ask, Check
+from watchline.events.errors import UsageError, suggest
+from watchline.events.payloads import ItemSeen
+from watchline.events.sources import Source
+from watchline.producers.fetcher import check_all
+from watchline.producers.http.spacing import LocalSpacing
+from watchline.projections.state import State
+
+
+def preview(workspace: Workspace, ask: Ask, feeds: Sequence[str]) -> list[dict[str, Any]]:
+    """In this process, even where there is a fleet: its workers' checks would be recorded."""
+    setup = load_setup(workspace)
+    listed, wanted = {source.id: source for source in setup.sources}, [feed.strip().lower() for feed in feeds]
+    for name in wanted:
+        if name not in listed:
+            raise UsageError(f'there is no source "{name}"; {suggest(name, listed)}')
+    sources = {name: source for name, source in listed.items() if not wanted or name in wanted}
+    with workspace.ledger_so_far() as ledger:
+        requests, held = ledger.read(partial(requests_for, setup, list(sources.values()), ask))
+        rows = {one.source_id: _row(one.source_id, one.outcome, one.reason, []) for one in held}
+        with closing(check_all(requests, LocalSpacing(), workspace.root, checkers=workspace.checkers)) as batches:
+            for check in (check for batch in batches for check in batch):
+                rows[check.source_id] = ledger.read(
+                    partial(_judged, Recorder(ledger, setup.pins), sources[check.source_id], check)
+                )
+    return [rows[name] for name in sources]
+
+
+def _judged(recorder: Recorder, source: Source, check: Check, state: State) -> dict[str, Any]:
+    past = trusted(state, source, state.source(source.id), times.stamp(times.now()))
+    past = past._replace(kind=source.kind, url=source.address)
+    events, receipt = recorder.judge(state, past, check)
+    return _row(source.id, receipt.outcome, receipt.reason, [event for event in events if isinstance(event, ItemSeen)])
+
+
+def _row(source_id: str, outcome: str, reason: str, items: list[ItemSeen]) -> dict[str, Any]:
+    surfaced = [
+        item.model_dump(include={"item_id", "title", "link", "change"}) for item in items if item.change != "baseline"
+    ]
+    return {
+        "source_id": source_id,
+        "outcome": outcome,
+        "reason": reason,
+        "items": surfaced,
+        "baseline": len(items) - len(surfaced),
+    }

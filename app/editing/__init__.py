@@ -1,1 +1,0 @@
-"""Editions, wired to a workspace."""

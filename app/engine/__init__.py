@@ -1,0 +1,1 @@
+"""Running checks, consumers and deliveries, in one process or through Redis."""

@@ -1,0 +1,68 @@
+"""All that the log's host does for a fleet: the intake, the rules, the subscriptions and the deliveries."""
+
+from functools import partial
+
+from redis import ResponseError
+
+from watchline.app.config.settings import Setup
+from watchline.app.engine.inbox_consumer import Intake
+from watchline.app.engine.remote_delivery import deliveries_stream, routes_key
+from watchline.app.subscriptions.broadcast import Broadcast
+from watchline.broker.streams import Streams
+from watchline.consumers.delivery.messages import due_batch
+from watchline.consumers.recorder.recorder import Recorder
+from watchline.events import times
+
+
+class Hub:
+    def __init__(self, streams: Streams, recorder: Recorder, setup: Setup) -> None:
+        self._streams = streams
+        self._ledger = recorder.ledger
+        self.broadcast = Broadcast(streams, recorder.ledger, setup.settings.redis.keep_events)
+        self._intake = Intake(streams, recorder, self.broadcast.relay)
+        self._rules = setup.rules.model_dump_json(exclude_defaults=True)
+        self._routes = [route for route in setup.settings.route if not route.is_local]
+
+    def greet(self) -> None:
+        """Said at every step, since Redis may have been wiped at any."""
+        self.broadcast.bind()
+        self._streams.redis.set(self._streams.rules, self._rules)
+
+    def step(self, wait: float = 0, *, deliver: bool = True) -> bool:
+        """Returns whether there was anything to do."""
+        try:
+            return self._step(wait, deliver)
+        except ResponseError as error:
+            if self._streams.make_room(error):
+                self._intake.drain()
+            raise
+
+    def _step(self, wait: float, deliver: bool) -> bool:
+        streams = self._streams
+        self.greet()
+        if deliver:
+            self._list_routes()
+        # A route has one batch out at a time. It leaves its stream only after its results reach the inbox.
+        idle = [
+            route for route in self._routes if deliver and not streams.length(deliveries_stream(streams, route.name))
+        ]
+        worked = self._intake.step(wait)
+        self.broadcast.tend()
+        for route in idle:
+            if batch := self._ledger.read(partial(due_batch, route, times.stamp(times.now()))):
+                streams.add(
+                    deliveries_stream(streams, route.name), [{"batch": batch.model_dump_json(exclude_defaults=True)}]
+                )
+        return worked
+
+    def _list_routes(self) -> None:
+        """A batch is withdrawn when its route is edited or removed: it names the old receiver."""
+        streams, wanted = (
+            self._streams,
+            {route.name: route.model_dump_json(exclude_defaults=True) for route in self._routes},
+        )
+        listed = {name.decode(): route.decode() for name, route in streams.redis.hgetall(routes_key(streams)).items()}
+        if listed != wanted:
+            changed = (deliveries_stream(streams, name) for name in listed if listed[name] != wanted.get(name))
+            together = streams.redis.pipeline().delete(routes_key(streams), *changed)
+            (together.hset(routes_key(streams), mapping=wanted) if wanted else together).execute()

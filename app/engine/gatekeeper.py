@@ -1,0 +1,82 @@
+"""Whether this process may use the secrets that a job or a batch names. Redis has no say in that."""
+
+import logging
+import os
+import socket
+from collections.abc import Callable
+from threading import Lock
+from typing import Any
+
+from watchline.app.config.settings import NoWhitelistError, Settings, Setup, load_setup, setup_files
+from watchline.app.engine.grants import VARIABLE, name_in, read_grants, route_grants, source_grants
+from watchline.app.workspace import Workspace
+from watchline.consumers.delivery.routes import Route
+from watchline.events.errors import UsageError
+from watchline.events.sources import Source
+
+logger = logging.getLogger(__name__)
+
+_OF_A_SOURCE: dict[str, Any] = {
+    **dict.fromkeys(("url", "type", "redirect_hosts", "auth_headers", "basic_auth", "allow_http"), True),
+    "watch": {"type", "fields", "is_built_in", "is_local", "credentials"},
+}
+_OF_A_ROUTE = {"webhook", "secret", "slack", "smtp", "email", "sender", "allow_http"}
+
+
+class Gatekeeper:
+    """It lets pass what the workspace lists in just that form, and what the environment's grants cover."""
+
+    def __init__(self, setup: Callable[[], Setup | None]) -> None:
+        self._setup = setup
+        self._granted = read_grants(os.environ.get(VARIABLE, ""))
+
+    def source_refusal(self, source: Source) -> str:
+        """Empty if it may be checked."""
+        needed = source_grants(source)
+        # A source that stays on the log's host never comes through Redis.
+        if not needed or (needed <= self._granted and not source.is_local):
+            return ""
+        listed = (one for one in setup.sources if one.id == source.id) if (setup := self._setup()) else ()
+        wanted = source.model_dump(include=_OF_A_SOURCE)
+        is_listed = any(one.model_dump(include=_OF_A_SOURCE) == wanted for one in listed)
+        return "" if is_listed else self._refusal("worker", needed)
+
+    def route_refusal(self, route: Route) -> str:
+        """Empty if it may be sent on."""
+        needed = route_grants(route)
+        if not needed or (needed <= self._granted and not route.is_local):
+            return ""
+        listed = setup.settings.route if (setup := self._setup()) else ()
+        is_listed = any(one.model_dump(include=_OF_A_ROUTE) == route.model_dump(include=_OF_A_ROUTE) for one in listed)
+        return "" if is_listed else self._refusal("deliverer", needed)
+
+    def _refusal(self, role: str, needed: set[str]) -> str:
+        """It suggests no grant: that would be the one that a forged job asks for."""
+        names = ", ".join(sorted(set(map(name_in, needed - self._granted or needed))))[:200]
+        return (
+            f"the {role} on {socket.gethostname()} may not send {names} there; start it in the workspace, "
+            f"or set {VARIABLE} for it to what `watchline secrets` prints in the workspace"
+        )
+
+
+class CurrentSetup:
+    """A workspace's, read again when its files change. As in `serve`, a broken edit leaves the last good one."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._lock = Lock()
+        self._files: object = None
+        self._setup: Setup | None = None
+
+    def __call__(self) -> Setup | None:
+        with self._lock:
+            files = setup_files(self._workspace, self._setup.settings if self._setup else Settings())
+            if files != self._files:
+                self._files = files
+                try:
+                    self._setup = load_setup(self._workspace)
+                except NoWhitelistError:
+                    self._setup = None
+                except UsageError as error:
+                    logger.warning("cannot learn where secrets may go: %s", error)
+            return self._setup

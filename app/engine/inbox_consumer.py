@@ -1,0 +1,89 @@
+"""The loop that keeps the promises on Redis: record the inbox, relay the log, refill what consumers missed."""
+
+import logging
+from collections.abc import Sequence
+from functools import partial
+
+from watchline.app.engine.group_consumer import refill_stream
+from watchline.app.engine.relay import Relay
+from watchline.broker.groups import Message
+from watchline.broker.inbox import open_letter
+from watchline.broker.streams import Streams
+from watchline.consumers.recorder.clock import on_our_clock
+from watchline.consumers.recorder.recorder import Recorder
+from watchline.events import times
+from watchline.events.checks import Receipt
+from watchline.events.errors import WatchlineError
+from watchline.projections.state import State
+
+logger = logging.getLogger(__name__)
+
+_INBOX_BATCH = 50
+_REFILL_BATCH = 1000
+
+
+class Intake:
+    """Any number may run at once: the recorder and the relay each do a thing once, whoever asks."""
+
+    def __init__(self, streams: Streams, recorder: Recorder, relay: Relay) -> None:
+        self._streams = streams
+        self._recorder = recorder
+        self._ledger = recorder.ledger
+        self._relay = relay
+        # All recorders share one name, so what a dead one held is taken over at once.
+        self._inbox = streams.group(streams.inbox, "recorder", "recorder")
+
+    def step(self, wait: float = 0) -> bool:
+        """Records all that the inbox held when it was called. Returns whether there was anything to do."""
+        streams = self._streams
+        # Looked at before the inbox is emptied: a consumer sends its result and only then acknowledges.
+        passed = {
+            name: streams.group(streams.events, name).passed()
+            for name in self._ledger.read(State.consumers_owing)
+            if not streams.length(refill_stream(streams, name))
+        }
+        backlog, worked = streams.length(streams.inbox), False
+        while messages := self._inbox.read(_INBOX_BATCH, 0 if worked else wait):
+            streams.reply((name, receipt.model_dump_json()) for name, receipt in self._record_or_park(messages))
+            self._inbox.acknowledge(messages, delete=True)
+            self._relay.pump()
+            worked = True
+            if (backlog := backlog - len(messages)) <= 0:
+                break
+        if not worked:
+            worked = self._relay.pump()
+        for name, position in passed.items():
+            if causes := self._ledger.read(partial(State.pending, consumer=name, limit=_REFILL_BATCH, last=position)):
+                streams.add(
+                    refill_stream(streams, name), ({"position": one.position, "event": one.line} for one in causes)
+                )
+                worked = True
+        return worked
+
+    def drain(self) -> None:
+        """Empty the inbox of a full Redis. It has no room for receipts, so their checks will be made again."""
+        streams = self._streams
+        while entries := streams.redis.xrange(streams.inbox, count=_INBOX_BATCH):
+            self._record_or_park([Message(*entry) for entry in entries])
+            streams.redis.xdel(streams.inbox, *(entry_id for entry_id, _ in entries))
+
+    def _record_or_park(self, messages: Sequence[Message]) -> list[tuple[str, Receipt]]:
+        try:
+            return self._record(messages)
+        except WatchlineError:
+            raise  # The disk's fault, not the entry's: it stays in the inbox.
+        except Exception as error:
+            if len(messages) > 1:
+                return [reply for message in messages for reply in self._record_or_park([message])]
+            problem = " ".join(f"{type(error).__name__}: {error}".split())[:300]
+            logger.warning("inbox entry %s cannot be recorded and is parked: %s", messages[0].id.decode(), problem)
+            self._streams.add(self._streams.parked, [{**messages[0].fields, b"error": problem}], keep=1000)
+            return []
+
+    def _record(self, messages: Sequence[Message]) -> list[tuple[str, Receipt]]:
+        letters = [open_letter(message) for message in messages]
+        checks = [(letter.reply_to, letter.check) for letter in letters if letter.check]
+        now = times.stamp(times.now())
+        receipts = self._recorder.record_checks([on_our_clock(check, now) for _, check in checks])
+        self._recorder.record_results([result for letter in letters for result in letter.results])
+        return [(name, receipt) for (name, _), receipt in zip(checks, receipts, strict=True)]

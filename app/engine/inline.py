@@ -1,0 +1,46 @@
+"""The inline runner: one process and no server. The log itself is the queue."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from threading import Event
+
+from watchline.app.config.settings import Setup
+from watchline.app.workspace import Workspace
+from watchline.consumers.recorder.recorder import Recorder
+from watchline.consumers.registry import consumers
+from watchline.events.checks import Receipt, Request
+from watchline.producers.fetcher import check_all
+from watchline.producers.http.spacing import Spacing
+from watchline.projections.state import State
+
+_BATCH = 2000
+
+
+class InlineRunner:
+    def __init__(self, workspace: Workspace, setup: Setup, recorder: Recorder, spacing: Spacing) -> None:
+        self._workspace = workspace
+        self._setup = setup
+        self._recorder = recorder
+        self._spacing = spacing
+
+    def check(self, requests: Sequence[Request], stop: Event | None = None) -> Iterator[list[Receipt]]:
+        with closing(
+            check_all(requests, self._spacing, self._workspace.root, stop, self._workspace.checkers)
+        ) as batches:
+            for checks in batches:
+                yield self._recorder.record_checks(checks)
+
+    def settle(self) -> None:
+        for consumer in consumers(lambda: self._setup.rules):
+            while causes := self._recorder.ledger.read(partial(State.pending, consumer=consumer.name, limit=_BATCH)):
+                self._recorder.record_results(consumer.results(causes))
+
+    def deliver(self) -> None:
+        from watchline.app.engine.local_delivery import Couriers
+
+        couriers, routes = Couriers(self._workspace, self._recorder), self._setup.settings.route
+        couriers.finish(routes, partial(couriers.step, routes))
+
+    def announce(self) -> None:
+        """Inline subscribers read the log, so it is already shown."""

@@ -1,0 +1,86 @@
+"""Delivery from the log's host, with no queue but the log."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+from threading import Event
+
+from filelock import FileLock, Timeout
+
+from watchline.app.engine.threads import Lanes
+from watchline.app.workspace import Workspace
+from watchline.consumers.delivery.messages import due_batch
+from watchline.consumers.delivery.retries import due
+from watchline.consumers.delivery.routes import Route
+from watchline.consumers.delivery.sending import send_batch
+from watchline.consumers.recorder.recorder import Recorder
+from watchline.events import times
+from watchline.events.routing import route_consumer
+from watchline.projections.state import State
+from watchline.system.files import storage
+from watchline.text.plurals import counted
+
+logger = logging.getLogger(__name__)
+
+_PATIENCE = timedelta(seconds=3)
+"""A run waits for retries that fall due this soon, and leaves later ones to the next."""
+
+
+def due_by(routes: Sequence[Route], moment: str, state: State) -> list[Route]:
+    return [route for route in routes if due(route, moment, state, 1)]
+
+
+class Couriers:
+    """A thread for each route that has something due."""
+
+    def __init__(self, workspace: Workspace, recorder: Recorder, stop: Event | None = None) -> None:
+        self._workspace = workspace
+        self._recorder = recorder
+        self._stop = stop or Event()
+        self.lanes = Lanes()
+        self._failed = False
+
+    def step(self, routes: Sequence[Route]) -> None:
+        if idle := [route for route in routes if route.name not in self.lanes.busy()]:
+            for route in self._recorder.ledger.read(partial(due_by, idle, times.stamp(times.now()))):
+                self.lanes.start(route.name, partial(self._deliver, route))
+
+    def finish(self, routes: Sequence[Route], step: Callable[[], object]) -> None:
+        """Step until these routes have nothing more that a run should wait for."""
+        soon = times.now() + _PATIENCE
+        ledger = self._recorder.ledger
+        try:
+            while not self._failed and ledger.read(partial(due_by, routes, times.stamp(soon))):
+                step()
+                time.sleep(0.02)
+            # A batch that is under way is finished: the second message of a probe may be the one that gets through.
+            while not self._failed and self.lanes.busy():
+                time.sleep(0.02)
+        finally:
+            self._stop.set()
+        self.lanes.join()
+        owed = ledger.read(State.pending_counts)
+        for route in routes:
+            if count := owed.get(route_consumer(route.name)):
+                cap = f" (it sends {route.hourly_cap} an hour at most)" if route.hourly_cap else ""
+                waiting = counted(count, "delivery waits", "deliveries wait")
+                logger.warning("route %s: %s for the next run%s", route.name, waiting, cap)
+
+    def _deliver(self, route: Route) -> None:
+        lock = self._workspace.lock(f"route-{route.name}")
+        try:
+            # Held by another run, which is sending these very messages.
+            with storage("write", lock), suppress(Timeout), FileLock(lock, timeout=0):
+                while batch := self._recorder.ledger.read(partial(due_batch, route, times.stamp(times.now()))):
+                    for result in send_batch(batch, self._workspace.root):
+                        self._recorder.record_results([result])
+                        if self._stop.is_set():
+                            return
+        except BaseException:
+            # A message whose result cannot be recorded is still due, and must not be sent in a tight loop.
+            self._failed = True
+            self._stop.wait(30)
+            raise

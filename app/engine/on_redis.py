@@ -1,0 +1,132 @@
+"""The Redis runner: fetches are RQ jobs and consumers read streams.
+
+It plays each part itself that no live process plays, so it works with a whole fleet, part of one or none.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from redis import RedisError
+
+from watchline.app.config.settings import Setup
+from watchline.app.engine.coordinator import Hub
+from watchline.app.engine.dispatch import Dispatch
+from watchline.app.engine.gatekeeper import Gatekeeper
+from watchline.app.engine.group_consumer import Member
+from watchline.app.engine.inline import InlineRunner
+from watchline.app.engine.jobs import FetchWorker
+from watchline.app.engine.local_delivery import Couriers
+from watchline.app.engine.shared_spacing import SharedSpacing
+from watchline.app.engine.threads import Lanes
+from watchline.app.workspace import Workspace
+from watchline.broker.heartbeats import Presence, Process
+from watchline.broker.streams import Streams
+from watchline.consumers.recorder.recorder import Recorder
+from watchline.consumers.registry import consumers
+from watchline.events.checks import Receipt, Request
+from watchline.events.errors import TransportError
+from watchline.projections.state import State
+
+_IDLE = 0.05
+_ATTEMPTS = 5
+
+
+@contextmanager
+def redis_runner(streams: Streams, workspace: Workspace, setup: Setup, recorder: Recorder) -> Iterator["RedisRunner"]:
+    streams.verify()
+    with streams.errors(), streams.presence("run") as presence:
+        streams.bind(recorder.ledger.read(lambda state: state.log_id))
+        runner = RedisRunner(streams, presence, workspace, setup, recorder)
+        try:
+            yield runner
+        except KeyboardInterrupt:
+            with suppress(RedisError):
+                runner.leave()
+            raise
+        runner.leave()
+
+
+def playing(role: str, processes: Sequence[Process]) -> int:
+    return sum(process.role == role for process in processes)
+
+
+class RedisRunner:
+    def __init__(
+        self, streams: Streams, presence: Presence, workspace: Workspace, setup: Setup, recorder: Recorder
+    ) -> None:
+        self._streams = streams
+        self._ledger = recorder.ledger
+        self._routes = setup.settings.route
+        self._local = InlineRunner(workspace, setup, recorder, SharedSpacing(streams))
+        self._couriers = Couriers(workspace, recorder)
+        self._hub = Hub(streams, recorder, setup)
+        self._dispatch = Dispatch(streams, presence.name)
+        self._worker = FetchWorker(streams, presence, workspace.checkers, Gatekeeper(lambda: setup))
+        self._own_worker = Lanes()
+        self._members = [Member(streams, consumer, presence.name) for consumer in consumers(lambda: setup.rules)]
+
+    def check(self, requests: Sequence[Request]) -> Iterator[list[Receipt]]:
+        self._hub.greet()
+        remote = [request for request in requests if not request.source.is_local]
+        self._dispatch.submit(remote, playing("worker", self._streams.processes()))
+        yield from self._local.check([request for request in requests if request.source.is_local])
+        losses: Counter[str] = Counter()
+        while self._dispatch.outstanding:
+            processes = self._streams.processes()
+            if not playing("worker", processes) and not self._own_worker.busy():
+                self._own_worker.start("worker", self._work_off_jobs)
+            worked = self._work_off_streams(processes)
+            yield self._dispatch.collect(0 if worked else _IDLE)
+            lost = self._dispatch.lost(self._streams.processes())
+            losses.update(request.source.id for request in lost)
+            yield [_given_up(request) for request in lost if losses[request.source.id] >= _ATTEMPTS]
+            again = [request.anew() for request in lost if losses[request.source.id] < _ATTEMPTS]
+            self._dispatch.submit(again, playing("worker", processes))
+        self._own_worker.join()
+
+    def settle(self) -> None:
+        last = self._ledger.read(lambda state: state.position)
+
+        def owed(state: State) -> bool:
+            return any(state.pending(member.consumer.name, 1, last) for member in self._members)
+
+        while self._ledger.read(owed):
+            if not self._work_off_streams(self._streams.processes()):
+                time.sleep(_IDLE)
+
+    def deliver(self) -> None:
+        def step() -> None:
+            fleet = bool(playing("delivery", self._streams.processes()))
+            self._hub.step(deliver=fleet)
+            self._couriers.step([route for route in self._routes if route.is_local or not fleet])
+
+        self._couriers.finish(self._routes, step)
+
+    def announce(self) -> None:
+        self._hub.broadcast.announce()
+        self._work_off_streams(self._streams.processes())
+
+    def leave(self) -> None:
+        self._dispatch.close()
+        self._worker.leave()
+        for member in self._members:
+            member.leave()
+
+    def _work_off_jobs(self) -> None:
+        """On a thread, so that each check is recorded, and shown as progress, while its job goes on."""
+        with suppress(RedisError, TransportError):  # The main thread meets the outage too, and reports it.
+            while self._dispatch.outstanding and self._worker.take_one():
+                pass
+
+    def _work_off_streams(self, processes: Sequence[Process]) -> bool:
+        worked = not playing("serve", processes) and self._hub.step(deliver=False)
+        for member in self._members:
+            while not playing(member.consumer.name, processes) and member.step():
+                worked = True
+        return worked
+
+
+def _given_up(request: Request) -> Receipt:
+    return Receipt.unmade(request, "error", f"its fetch job was lost {_ATTEMPTS} times; see the workers' logs")

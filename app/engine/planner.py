@@ -1,0 +1,123 @@
+"""Which sources `serve` checks now, and what it remembers of checks that the log does not hold yet."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+
+from watchline.app.config.schedule import Schedule, look_back_period, next_check
+from watchline.app.config.settings import Setup
+from watchline.app.engine.holds import Holds
+from watchline.events import times
+from watchline.events.checks import Ask, Receipt, Request
+from watchline.events.payloads import SUCCESSES
+from watchline.events.sources import Source
+from watchline.projections.state import SourceState, State
+
+logger = logging.getLogger(__name__)
+
+
+class Planner:
+    def __init__(self, setup: Setup, schedule: Schedule) -> None:
+        self.checked: dict[str, str] = {}
+        self.quiet: dict[tuple[str, bool], Receipt] = {}
+        """Each source's latest checks that changed nothing and await their batch: a 304, and a whole document."""
+        self.under_way: set[str] = set()
+        self._due: dict[str, datetime] = {}
+        """Not before; the log is asked again then, since a `run` may have checked the source meanwhile."""
+        self._planned_at = times.now()
+        self._looking_back: dict[str, datetime] = {}
+        self._looked_back: dict[str, datetime] = {}
+        """A look-back counts only once its check has succeeded."""
+        self._failing: dict[str, str] = {}
+        self._edited: set[str] = set()
+        self._setup = setup
+        self._schedule = schedule
+
+    def replan(self, setup: Setup, schedule: Schedule) -> None:
+        """A source whose line was edited is checked at once: the edit may be the fix for its failures."""
+        before = {source.id: source for source in self._setup.sources}
+        self._edited |= {source.id for source in setup.sources if before.get(source.id, source) != source}
+        self._setup, self._schedule = setup, schedule
+        self._due.clear()
+
+    def forget(self, source_ids: Iterable[str]) -> None:
+        """Their times were false, so each is planned again from the log."""
+        for name in source_ids:
+            self._due.clear()  # Its Retry-After may have held others.
+            self.checked.pop(name, None)
+            self._looked_back.pop(name, None)
+            for read in (False, True):
+                self.quiet.pop((name, read), None)
+
+    def take_due(self, now: datetime, state: State) -> list[Request]:
+        if now < self._planned_at:
+            stamp = times.stamp(now)
+            self.forget([name for name, at in self.checked.items() if at > stamp])
+            self._due.clear()
+        self._planned_at = now
+        due = self._not_held(list(self._due_sources(now, state)), now, state)
+        requests = [self._request(source, past, now, state) for source, past in due]
+        self.under_way.update(request.source.id for request in requests)
+        self._edited -= self.under_way
+        return requests
+
+    def _due_sources(self, now: datetime, state: State) -> Iterator[tuple[Source, SourceState]]:
+        for source in self._setup.sources:
+            if source.id in self.under_way or self._due.get(source.id, now) > now:
+                continue
+            past = state.source(source.id) or SourceState()
+            due = next_check(source, past, self.checked.get(source.id), self._schedule)
+            if due and due > now and source.id not in self._edited:
+                self._due[source.id] = due
+            else:
+                yield source, past
+
+    def _not_held(
+        self, due: list[tuple[Source, SourceState]], now: datetime, state: State
+    ) -> list[tuple[Source, SourceState]]:
+        if not due:
+            return due
+        refused = state.sources_named(state.refused())
+        holds = Holds(self._setup.sources, {name: past for name, past in refused.items() if name})
+        for source, _ in due:
+            if until := holds.until(source):
+                self._due[source.id] = times.parse(until)
+        free = [(source, past) for source, past in due if self._due.get(source.id, now) <= now]
+        return sorted(free, key=lambda pair: holds.turn(*pair))
+
+    def _request(self, source: Source, past: SourceState, now: datetime, state: State) -> Request:
+        quiet = [self.quiet[key] for read in (False, True) if (key := (source.id, read)) in self.quiet]
+        last = self._looked_back.get(source.id)
+        look_back = not last or not last <= now < last + look_back_period(source, times.stamp(now), self._schedule)
+        request = self._setup.request(source, past, Ask(), quiet, state, look_back=look_back)
+        if request.look_back_to is not None:
+            self._looking_back[source.id] = now
+        return request
+
+    def received(self, receipts: Iterable[Receipt]) -> None:
+        now = times.stamp(times.now())
+        for receipt in receipts:
+            source = receipt.source_id
+            self.under_way.discard(source)
+            began = self._looking_back.pop(source, None)
+            # One that began before the clock was set back is made again.
+            if receipt.status != "stale" and receipt.checked_at <= now:
+                self.checked[source] = receipt.checked_at
+                if receipt.status == "unchanged":
+                    self.quiet[source, receipt.read] = receipt
+                if began and receipt.succeeded:
+                    self._looked_back[source] = began
+            if receipt.outcome not in SUCCESSES:
+                if self._failing.get(source) != receipt.reason:
+                    logger.warning("%s: %s", source, receipt.reason)
+                self._failing[source] = receipt.reason
+            elif self._failing.pop(source, None) is not None:
+                logger.info("%s can be read again", source)
+            if receipt.outcome == "dirty":
+                logger.info("%s has something new", source)
+
+    def abandoned(self, requests: Iterable[Request], now: datetime) -> None:
+        """Checks that came to nothing through no fault of their source."""
+        for request in requests:
+            self.under_way.discard(request.source.id)
+            self._due[request.source.id] = now + timedelta(seconds=1)

@@ -1,0 +1,68 @@
+"""The relay: publishes the log to Redis, in order, from where each stream ends.
+
+It reads only what the index holds, and the index holds only what is synced.
+"""
+
+import logging
+from functools import partial
+from itertools import accumulate
+
+from watchline.broker.streams import Streams
+from watchline.events.payloads import KfmCandidate
+from watchline.projections.state import State
+from watchline.store.event_store import Ledger
+
+logger = logging.getLogger(__name__)
+
+_BATCH = 500
+_BATCH_BYTES = 400_000
+"""Redis holds several copies of a batch while it takes it, and may be nearly full."""
+
+
+class Relay:
+    def __init__(self, ledger: Ledger, streams: Streams, keep_events: int) -> None:
+        self._ledger = ledger
+        self._streams = streams
+        self._keep_events = keep_events
+
+    def pump(self) -> bool:
+        """Publish all that is missing, and say whether there was any."""
+        published = False
+        for stream, kind, keep in (
+            (self._streams.candidates, KfmCandidate.type, 0),
+            (self._streams.events, None, self._keep_events),
+        ):
+            while self._publish_batch(stream, kind, keep):
+                published = True
+        return published
+
+    def matches(self, state: State) -> bool:
+        """Whether both streams came from this log, as they have not from a restore until the next `pump`."""
+        streams = self._streams
+        return all(_is_from(state, *streams.last_entry(stream)) for stream in (streams.candidates, streams.events))
+
+    def _publish_batch(self, stream: str, kind: str | None, keep: int) -> bool:
+        last, line = self._streams.last_entry(stream)
+        lines = self._ledger.read(partial(_lines_after, last, line, kind, keep))
+        if lines is None:
+            logger.warning("%s does not match the log at position %d; publishing it again from the log", stream, last)
+            self._streams.start_again(stream, last)
+        elif lines:
+            sizes = accumulate(len(line) for _, line in lines)
+            self._streams.publish(stream, last, lines[: 1 + sum(size < _BATCH_BYTES for size in sizes)], keep)
+        return lines != []
+
+
+def _is_from(state: State, last: int, line: bytes | None) -> bool:
+    return not last or (last <= state.position and state.line_at(last) == line)
+
+
+def _lines_after(
+    last: int, line: bytes | None, kind: str | None, keep: int, state: State
+) -> list[tuple[int, bytes]] | None:
+    """None if the stream came from another history than this log's."""
+    if not _is_from(state, last, line):
+        return None
+    if keep and state.position - last > keep:
+        last = max(last, state.start_of_last(keep))  # What would be trimmed at once is not sent at all.
+    return state.lines_after(last, _BATCH, kind)

@@ -1,0 +1,117 @@
+"""`worker` and `consume`: processes that need only Redis and their secrets."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from threading import Event
+
+from pydantic import ValidationError
+from redis import RedisError
+
+from watchline.app.engine.gatekeeper import CurrentSetup, Gatekeeper
+from watchline.app.engine.group_consumer import Member
+from watchline.app.engine.outages import Outages
+from watchline.app.engine.threads import Lanes
+from watchline.app.workspace import Workspace
+from watchline.broker.heartbeats import Presence
+from watchline.broker.streams import Streams
+from watchline.consumers.classifier.rules import Rules
+from watchline.consumers.registry import consumers
+
+logger = logging.getLogger(__name__)
+
+_SLOW_JOB_SECONDS = 2.0
+"""After this a job is taken to be waiting on a slow source, and the worker takes another beside it."""
+
+
+@contextmanager
+def _joined(streams: Streams, role: str, stop: Event) -> Iterator[tuple[Presence, Outages]]:
+    outages = Outages(streams, stop)
+    outages.connect()
+    with streams.presence(role) as presence:
+        logger.info("%s %s is up on %s, namespace %s", role, presence.name, streams.address, streams.namespace)
+        yield presence, outages
+    logger.info("%s stopped", role)
+
+
+def work(streams: Streams, stop: Event, jobs: int, workspace: Workspace) -> None:
+    from watchline.app.engine.jobs import FetchWorker
+
+    gatekeeper = Gatekeeper(CurrentSetup(workspace))
+    with _joined(streams, "worker", stop) as (presence, outages):
+        workers: dict[int, FetchWorker] = {}
+        lanes = Lanes()
+
+        def take_one(slot: int, taken: Event, done: Event) -> None:
+            try:
+                with outages.ridden_out():
+                    if slot not in workers:
+                        workers[slot] = FetchWorker(streams, presence, workspace.checkers, gatekeeper, stop)
+                    workers[slot].take_one(1, taken.set)
+            finally:
+                taken.set()
+                done.set()
+
+        while not stop.is_set():
+            if (slot := next((slot for slot in range(jobs) if slot not in lanes.busy()), None)) is None:
+                time.sleep(0.02)
+                continue
+            lanes.start(slot, partial(take_one, slot, taken := Event(), done := Event()))
+            taken.wait()
+            if done.wait(_SLOW_JOB_SECONDS):
+                lanes.join(slot)
+        lanes.join()
+        _leave(*(worker.leave for worker in workers.values()))
+
+
+class _PublishedRules:
+    def __init__(self, streams: Streams, stop: Event) -> None:
+        self._streams = streams
+        self._stop = stop
+        self._read: bytes | None = None
+        self.current: Rules
+
+    def refresh(self) -> bool:
+        """False while the log's host has published none: the default rules would be a silent guess."""
+        published = self._streams.redis.get(self._streams.rules) or b""
+        if published != self._read:
+            try:
+                self.current = Rules.model_validate_json(published)
+            except ValidationError:
+                self._stop.wait(0.2)
+                return False
+            self._read = published
+        return True
+
+
+def consume(streams: Streams, stop: Event, name: str, workspace: Workspace) -> None:
+    with _joined(streams, name, stop) as (presence, outages):
+        if name == "delivery":
+            _deliver(streams, stop, presence, outages, workspace)
+            return
+        rules = _PublishedRules(streams, stop)
+        [consumer] = (consumer for consumer in consumers(lambda: rules.current) if consumer.name == name)
+        member = Member(streams, consumer, presence.name, rules.refresh if name == "classifier" else lambda: True)
+        while not stop.is_set():
+            with outages.ridden_out():
+                member.step(wait=0.25)
+        _leave(member.leave)
+
+
+def _deliver(streams: Streams, stop: Event, presence: Presence, outages: Outages, workspace: Workspace) -> None:
+    from watchline.app.engine.remote_delivery import Deliverer
+
+    deliverer = Deliverer(streams, presence.name, Gatekeeper(CurrentSetup(workspace)), stop)
+    while not stop.wait(0.05):
+        with outages.ridden_out():
+            deliverer.step()
+    deliverer.lanes.join()
+    _leave(deliverer.leave)
+
+
+def _leave(*steps: Callable[[], None]) -> None:
+    with suppress(RedisError):
+        for step in steps:
+            step()

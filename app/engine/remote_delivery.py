@@ -1,0 +1,79 @@
+"""Delivery from any host: batches arrive complete on a stream for each route, and results go to the inbox."""
+
+import logging
+from collections.abc import Iterator
+from functools import partial
+from threading import Event
+
+from pydantic import ValidationError
+
+from watchline.app.engine.gatekeeper import Gatekeeper
+from watchline.app.engine.threads import Lanes
+from watchline.broker.groups import Group, Message
+from watchline.broker.inbox import send_results
+from watchline.broker.streams import Streams
+from watchline.consumers.delivery.messages import Batch
+from watchline.consumers.delivery.retries import after_failure
+from watchline.consumers.delivery.sending import send_batch
+from watchline.events import times
+from watchline.events.checks import Result
+from watchline.events.errors import DeliveryError
+from watchline.events.routing import route_consumer
+
+logger = logging.getLogger(__name__)
+
+
+def deliveries_stream(streams: Streams, route: str) -> str:
+    return streams.key(f"deliveries:{route}")
+
+
+def routes_key(streams: Streams) -> str:
+    return streams.key("routes")
+
+
+class Deliverer:
+    def __init__(self, streams: Streams, name: str, gatekeeper: Gatekeeper, stop: Event) -> None:
+        self._gatekeeper = gatekeeper
+        self._streams = streams
+        self._name = name
+        self._stop = stop
+        self.lanes = Lanes()
+
+    def step(self) -> None:
+        for route, group in self._groups().items():
+            if route not in self.lanes.busy():
+                for message in group.read(1):
+                    self.lanes.start(route, partial(self._deliver, group, message))
+
+    def leave(self) -> None:
+        for group in self._groups().values():
+            group.leave()
+
+    def _groups(self) -> dict[str, Group]:
+        streams = self._streams
+        routes = (name.decode() for name in streams.redis.hkeys(routes_key(streams)))
+        return {route: streams.group(deliveries_stream(streams, route), "delivery", self._name) for route in routes}
+
+    def _deliver(self, group: Group, message: Message) -> None:
+        with self._streams.errors():
+            try:
+                batch = Batch.model_validate_json(message.fields.get(b"batch", b""))
+            except ValidationError:
+                logger.warning("%s holds a batch that this release cannot read; it is dropped", group.stream)
+                self._stop.wait(5)  # The log's host will offer it again.
+            else:
+                refusal = self._gatekeeper.route_refusal(batch.route)
+                for result in _refused(batch, refusal) if refusal else send_batch(batch, workspace=None):
+                    send_results(self._streams, [result])
+                    if self._stop.is_set():
+                        break
+            group.acknowledge([message], delete=True)
+
+
+def _refused(batch: Batch, reason: str) -> Iterator[Result]:
+    """A failed attempt at its first message. That parks nothing, whatever the route's limit on attempts."""
+    route, error = batch.route.model_copy(update={"attempts": None}), DeliveryError(reason)
+    logger.warning("route %s: %s", route.name, reason)
+    for message in batch.messages[:1]:
+        failure = after_failure(route, message.cause, message.attempt, batch.streak + 1, error, times.now())
+        yield Result(route_consumer(route.name), message.cause, message.cause_hash, failure)

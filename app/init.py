@@ -1,0 +1,42 @@
+"""A first workspace: the user's own, or the demo's."""
+
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from watchline.app.workspace import Workspace
+from watchline.system.files import replace_file
+
+if TYPE_CHECKING:
+    from watchline.app.engine.run import Run
+
+_STARTER = Path(__file__).with_name("starter")
+SAMPLES = Path(__file__).with_name("samples")
+
+
+def make_workspace(workspace: Workspace) -> list[tuple[Path, bool]]:
+    """Each file, and whether it was made."""
+    return [(path, create(path, path.name)) for path in (workspace.settings, workspace.whitelist)]
+
+
+def create(path: Path, starter: str) -> bool:
+    if path.exists() or path.is_symlink():
+        return False
+    # Whole or absent: half a file, left by a full disk, would be kept by the next `init`.
+    replace_file(path, (_STARTER / starter).read_bytes())
+    return True
+
+
+def run_demo() -> tuple[Workspace, "Run", "Run"]:
+    from watchline.app.engine.run import run
+    from watchline.events.checks import Ask
+
+    workspace = Workspace(Path(tempfile.mkdtemp(prefix="watchline-demo-")))
+    replace_file(workspace.whitelist, (SAMPLES / workspace.whitelist.name).read_bytes())
+
+    def run_on(edition: str) -> "Run":
+        for feed in (SAMPLES / edition).iterdir():
+            replace_file(workspace.root / "feeds" / feed.name, feed.read_bytes())
+        return run(workspace, Ask())
+
+    return workspace, run_on("first"), run_on("later")

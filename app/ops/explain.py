@@ -1,0 +1,153 @@
+"""Why an item is where it is: its versions, and all that followed from each."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import partial
+
+from watchline.app.ops.coverage import coverage_of
+from watchline.app.ops.health import Watched, source_named
+from watchline.app.ops.lookup import find, likely_sources
+from watchline.app.ops.queues import Row
+from watchline.app.ops.word_diff import diff_of
+from watchline.app.workspace import Workspace
+from watchline.consumers.delivery.digest import is_in_digest
+from watchline.events import kfm
+from watchline.events.envelope import Event
+from watchline.events.errors import UsageError
+from watchline.events.payloads import SKIP, ItemClassified, ItemSeen, ItemsRekeyed
+from watchline.events.routing import route_consumer
+from watchline.events.versions import Version
+from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
+from watchline.projections.state import SourceState, State
+from watchline.store.event_store import Ledger
+from watchline.text.masking import masked
+
+
+def stories(state: State, positions: Sequence[int], source_id: str | None, limit: int) -> tuple[list[Row], int]:
+    """Of the items that these are versions of, and how many there are."""
+    sources = {source.key: source for source in state.sources() if source_id in (None, source.id)}
+    owners = [(sources[key], item_id) for key, item_id in state.owners(positions) if key in sources]
+    return [story(state, *owner) for owner in owners[:limit]], len(owners)
+
+
+def story(state: State, source: SourceState, item_id: str, shown: slice = slice(None)) -> Row:
+    told = state.versions(source, item_id)
+    versions, count = state.shown_versions(source.key, item_id, shown)
+    latest = state.past(source.key, item_id, 1).recent[-1].item
+    moves, damped = [], []
+    for event in state.item_events(source, item_id):
+        if isinstance(event.payload, ItemsRekeyed):
+            moves += [
+                {"at": event.timestamp, **one.model_dump()} for one in event.payload.items if one.item_id == item_id
+            ]
+        else:
+            damped.append(event.timestamp)
+    keys = dict.fromkeys(kfm.item_key(version.payload) for version in told)
+    candidate = next(filter(None, map(state.candidate, keys)), None)
+    return {
+        "source_id": source.id or latest.source_id,
+        "source": source.title,
+        "item_id": item_id,
+        "title": latest.title,
+        "link": state.present_link(source.key, item_id) or latest.link,
+        "published": latest.published,
+        "author": latest.author,
+        "versions": [
+            _version(state, version, before, told) for before, version in zip([None, *versions], versions, strict=False)
+        ],
+        "version_count": count,
+        "rekeyed": moves,
+        "damped": {"changes": len(damped), "first": damped[0], "last": damped[-1]} if damped else None,
+        "kfm_candidate": {"position": candidate, "deliveries": _deliveries(state, candidate)} if candidate else None,
+    }
+
+
+def _version(state: State, version: Version, before: Version | None, told: Sequence[Event[ItemSeen]]) -> Row:
+    """A version whose words have settled is compared with the one that was last told."""
+    item, results = version.item, state.results(version.position)
+    diff = diff_of(before.item, item) if before else None
+    if settled := bool(before and before.reason == "restless" and version.label == "edited" and diff is None):
+        diff = diff_of(told[bisect_left(told, version.position, key=lambda one: one.position) - 1].payload, item)
+    row: Row = {
+        "position": version.position,
+        "seen_at": version.timestamp,
+        "change": version.label,
+        "reason": version.reason,
+        **item.model_dump(include={"check_id", "hash", "title", "published", "author", "enclosures", "references"}),
+        "summary": item.whole_summary,
+        "content": item.content_text if item.content_hash else None,
+        "html": item.content_html,
+        "diff": diff,
+        "settled": settled,
+        **dict.fromkeys(("classification", "rationale", "report")),
+        "deliveries": _deliveries(state, version.position),
+        "parked": [work.error for work in state.parked() if work[:2] == ("classifier", version.position)],
+    }
+    for result in results:
+        if isinstance(result.payload, ItemClassified):
+            row |= result.payload.model_dump(include={"classification", "rationale"})
+            row["deliveries"] += _deliveries(state, result.position)
+            if report := state.report_holding(result.position):
+                row["report"] = report[0]
+                if result.payload.classification != SKIP:
+                    routes = state.routes()
+                    row["deliveries"] += (
+                        one | {"digest": True}
+                        for one in _deliveries(state, report[1])
+                        if one["route"] not in routes
+                        or is_in_digest(routes[one["route"]].filter, result.payload, state)
+                    )
+    return row
+
+
+def _deliveries(state: State, cause: int) -> list[Row]:
+    """Where each route stands with this event."""
+    routes: dict[str, Row] = {}
+    for result in state.results(cause):
+        match payload := result.payload:
+            case DeliveryMade():
+                routes[route_consumer(payload.route)] = {
+                    "state": "delivered",
+                    "at": result.timestamp,
+                    "detail": payload.delivery_id,
+                }
+            case DeliveryFailed():
+                routes[route_consumer(payload.route)] = {
+                    "state": "failed",
+                    "at": result.timestamp,
+                    "detail": payload.error,
+                }
+            case WorkParked():
+                routes[payload.consumer] = {"state": "parked", "at": result.timestamp, "detail": payload.error}
+            case WorkReleased(action="discard"):
+                routes[payload.consumer] = {"state": "discarded", "at": result.timestamp, "detail": ""}
+    for name in map(route_consumer, state.routes()):
+        if state.attempts(name, cause) is not None:
+            routes[name] = {"at": None, "detail": ""} | routes.get(name, {}) | {"state": "waiting"}
+    return [
+        {"route": name.partition(":")[2], **row} for name, row in routes.items() if name.startswith(route_consumer(""))
+    ]
+
+
+def explanation(workspace: Workspace, ledger: Ledger, typed: str, source: str | None, limit: int) -> Row:
+    """The items that match. If none does, how well the sources that might have had it are covered."""
+    if not (query := masked(typed.encode(errors="replace").decode().strip())):
+        raise UsageError("give a link, an id or some words of a title")
+    rows = ledger.read(partial(Watched(workspace).rows, removed=True))
+    named = [source_named(rows, source)] if source else []
+    source_id = named[0]["id"] if named else None
+    positions = find(ledger, query, source_id)
+
+    def read(state: State) -> Row:
+        items, matches = stories(state, positions, source_id, limit)
+        likely = [] if items else named or likely_sources(state, rows, query)
+        covers = [coverage_of(state, row) for row in ([] if items else likely or rows)]
+        return {
+            "query": query,
+            "matches": matches,
+            "items": items,
+            "source_known": bool(items or likely),
+            "coverage": covers,
+        }
+
+    return ledger.read(read)

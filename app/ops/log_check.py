@@ -1,0 +1,75 @@
+"""Checking the log itself, with no index: each line against its schema, and each fact against those before it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import orjson
+
+from watchline import schemas
+from watchline.events import kfm
+from watchline.events.claims import ClaimChecked, ClaimReviewed, ClaimSubmitted
+from watchline.events.envelope import Event, Unreadable, decode
+from watchline.events.payloads import ItemClassified, ItemSeen, KfmCandidate, Payload, ReportPublished, SourceListed
+from watchline.store.log import Log
+
+
+class Verifier:
+    def __init__(self) -> None:
+        self.lines = self.events = 0
+        self._items: dict[str, set[str]] = defaultdict(set)
+        self._unclassified: dict[int, str] = {}
+        self._candidates: set[str] = set()
+        self._reported = 0
+        self._claims: dict[str, int] = {}
+        self._checked: set[str] = set()
+
+    def problems(self, log: Log) -> Iterator[tuple[int, str]]:
+        for self.lines, line in enumerate(log.lines(), 1):
+            event = decode(self.lines, line.text)
+            if isinstance(event, Unreadable):
+                yield self.lines, event.problem
+            elif event:
+                self.events += 1
+                # Both are always asked, so that a line with a stray key still counts as a fact.
+                for problem in filter(None, [_against_schemas(event), self._against_history(event)]):
+                    yield self.lines, problem
+
+    def _against_history(self, event: Event[Payload]) -> str | None:
+        match payload := event.payload:
+            case SourceListed() if payload.renamed_from:
+                for source_id in (payload.source_id, payload.renamed_from):
+                    self._items.pop(source_id, None)
+            case ItemSeen():
+                repeated = payload.change == "new" and payload.item_id in self._items[payload.source_id]
+                self._items[payload.source_id].add(payload.item_id)
+                if payload.change != "baseline":
+                    self._unclassified[event.position] = payload.item_id
+                if repeated:
+                    return f"it records a known item of {payload.source_id} as new"
+            case ItemClassified() if self._unclassified.pop(payload.cause, None) != payload.item_id:
+                return f"line {payload.cause} is not its item, or was classified before"
+            case KfmCandidate():
+                if (key := kfm.event_key(payload.event_id)) in self._candidates:
+                    return f"{key} was a candidate before"
+                self._candidates.add(key)
+            case ClaimSubmitted() if self._claims.setdefault(payload.claim_id, event.position) != event.position:
+                return f"claim {payload.claim_id} was submitted before"
+            case ClaimChecked() | ClaimReviewed() if self._claims.get(payload.claim_id) != payload.cause:
+                return f"line {payload.cause} is not its claim"
+            case ClaimChecked():
+                if payload.claim_id in self._checked:
+                    return f"claim {payload.claim_id} was checked before"
+                self._checked.add(payload.claim_id)
+            case ReportPublished():
+                expected, self._reported = self._reported + 1, payload.end
+                if payload.start != expected:
+                    return f"its report starts at position {payload.start}, where {expected} was next"
+        return None
+
+
+def _against_schemas(event: Event[Payload]) -> str | None:
+    envelope, kind = orjson.loads(event.line), event.payload.type
+    if problem := schemas.first_problem("envelope", envelope):
+        return f"envelope{problem}"
+    problem = schemas.first_problem(kind, envelope["payload"])
+    return problem and f"{kind}{problem}"

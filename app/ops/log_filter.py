@@ -1,0 +1,137 @@
+"""Reading the log as it was written, other tools' events included, with filters."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from threading import Event as Flag
+
+import orjson
+
+from watchline.app.api import Event
+from watchline.events import kfm, times
+from watchline.events.payloads import KfmCandidate, SourcesUnchanged
+from watchline.projections.state import State
+from watchline.store.event_store import Ledger
+from watchline.text.masking import links_masked
+
+_BATCH = 2000
+"""Lines read under one hold of the lock."""
+
+
+@dataclass(frozen=True)
+class Filter:
+    types: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    since: datetime | None = None
+    until: datetime | None = None
+
+    def passes(self, event: Event) -> bool:
+        if self.types and event.type not in self.types:
+            return False
+        if self.sources and not any(source in self.sources for source in sources_of(event)):
+            return False
+        if self.since or self.until:
+            with suppress(ValueError):
+                moment = times.parse(event.timestamp)
+                return (self.since or moment) <= moment <= (self.until or moment)
+            return False
+        return True
+
+
+def event_of(position: int, line: bytes) -> Event | None:
+    """None for a line that is no event."""
+    with suppress(orjson.JSONDecodeError):
+        envelope = orjson.loads(line)
+        if isinstance(envelope, dict) and isinstance(kind := envelope.get("type"), str):
+            payload = envelope.get("payload")
+            return Event(
+                position, kind, str(envelope.get("timestamp", "")), payload if isinstance(payload, dict) else {}, line
+            )
+    return None
+
+
+def sources_of(event: Event) -> list[str]:
+    payload = event.payload
+    if event.type == KfmCandidate.type:
+        return [kfm.source_of(str(payload.get("event_id")))]
+    if event.type == SourcesUnchanged.type and isinstance(payload.get("checks"), dict):
+        return [*payload["checks"], *_set_back(event)]
+    return [str(payload["source_id"])] if "source_id" in payload else []
+
+
+def _set_back(event: Event) -> list[str]:
+    found = event.payload.get("set_back") if event.type == SourcesUnchanged.type else None
+    return list(found) if isinstance(found, dict) else []
+
+
+def last_position(ledger: Ledger) -> int:
+    return ledger.read(lambda state: state.position)
+
+
+def _between(ledger: Ledger, chosen: Filter, first: int, last: int) -> list[Event]:
+    lines = ledger.read(partial(State.lines_between, first=first, last=last))
+    return [event for line in lines if (event := event_of(*line)) and chosen.passes(event)]
+
+
+def forwards(ledger: Ledger, chosen: Filter, first: int = 1, last: int | None = None) -> Iterator[Event]:
+    end = last_position(ledger)
+    end = end if last is None else min(last, end)
+    for start in range(max(first, 1), end + 1, _BATCH):
+        yield from _between(ledger, chosen, start, min(start + _BATCH - 1, end))
+
+
+def latest(ledger: Ledger, chosen: Filter, count: int, last: int) -> list[Event]:
+    """Oldest first."""
+    found: list[Event] = []
+    while last > 0 and len(found) < count:
+        found[:0] = _between(ledger, chosen, last - _BATCH + 1, last)
+        last -= _BATCH
+    return found[max(0, len(found) - count) :]
+
+
+def following(ledger: Ledger, chosen: Filter, after: int, stop: Flag) -> Iterator[Event]:
+    while not stop.wait(0.1):
+        last = last_position(ledger)
+        yield from forwards(ledger, chosen, after + 1, last)
+        after = last
+
+
+def gist(event: Event) -> str:
+    """What a person would want of it in one line of a table."""
+    if corrected := _set_back(event):
+        return f"sources whose times in the future were set back: {len(corrected)}"
+    fields = {**event.payload, "sources": len(sources_of(event))}
+    if isinstance(items := event.payload.get("items"), list):
+        fields["count"] = len(items)
+    with suppress(KeyError):
+        return links_masked(_GISTS[event.type].format_map(fields).rstrip(": "))[:160]
+    return links_masked(orjson.dumps(event.payload).decode())[:160]
+
+
+_GISTS = {
+    "log-opened": "log {log_id}, format {format}",
+    "source-listed": "{title}: {url}",
+    "source-imported": "last fetched {last_fetched_at}",
+    "coverage-gap": "{from} to {to}: {reason}",
+    "item-seen": "{change}: {title}",
+    "items-rekeyed": "known items with another id or link: {count}",
+    "items-damped": "changes held back as noise: {count}",
+    "items-completed": "known items whose content was added: {count}",
+    "source-checked": "{outcome}: {reason}",
+    "sources-unchanged": "sources with nothing new: {sources}",
+    "item-classified": "{classification}: {title}",
+    "kfm-candidate": "{article_title}",
+    "report-published": "{report_id}: {surfaced} surfaced, {skipped} skipped",
+    "route-opened": "{route}",
+    "route-closed": "{route}",
+    "delivery-made": "{route} took event {cause}",
+    "delivery-failed": "{route}, event {cause}, attempt {attempt}: {error}",
+    "work-parked": "{consumer}, event {cause}: {error}",
+    "work-released": "{consumer}, event {cause}: {action}",
+    "claim-submitted": "{claim_type} {claim_id}: {description}",
+    "claim-checked": "{verdict} {claim_id}: {reason}",
+    "claim-reviewed": "{verdict} {claim_id}, by {watcher_agent}: {reasoning}",
+    "subscription-moved": "{group} has {event_type} up to {position}",
+}

@@ -1,1 +1,0 @@
-"""The watchlist review's edges: its sources, the fetching and the checkpoint file."""

@@ -1,1 +1,0 @@
-"""The processes that keep running: `serve`, `worker` and `consume`."""

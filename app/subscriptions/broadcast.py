@@ -1,0 +1,78 @@
+"""The log's host, for subscribers: publish the log, and keep each group's place in both Redis and the log."""
+
+import time
+
+from watchline.app.engine.relay import Relay
+from watchline.app.subscriptions.group_cursor import Seat, all_seats, own_stream_seats
+from watchline.app.subscriptions.subscription import TYPES, Subscription
+from watchline.broker.streams import Streams
+from watchline.events.payloads import Payload
+from watchline.projections.state import State
+from watchline.store.event_store import Ledger
+
+PUBLISHED = "published"
+"""The field of the positions hash which says that the host has put back all that it knows."""
+
+_CHECKPOINT_SECONDS = 2.0
+
+
+class Broadcast:
+    def __init__(self, streams: Streams, ledger: Ledger, keep_events: int) -> None:
+        self._streams = streams
+        self._ledger = ledger
+        self.relay = Relay(ledger, streams, keep_events)
+        self._checkpointed = -_CHECKPOINT_SECONDS
+
+    def bind(self) -> None:
+        self._streams.bind(self._ledger.read(lambda state: state.log_id))
+
+    def announce(self, *, checkpoint: bool = True) -> None:
+        self.bind()
+        self.relay.pump()
+        self.tend(checkpoint=checkpoint)
+
+    def tend(self, *, checkpoint: bool = False) -> None:
+        """Call after the relay, which is what notices a restored log."""
+        due = checkpoint or time.monotonic() - self._checkpointed >= _CHECKPOINT_SECONDS
+        if due or not self._streams.redis.hexists(self._streams.positions, PUBLISHED):
+            self._checkpointed = time.monotonic()
+            self._checkpoint()
+        for seat in own_stream_seats(self._streams):
+            seat.top_up(self._supply)
+
+    def _supply(self, kind: str | None, after: int, limit: int) -> tuple[list[tuple[int, bytes]], int]:
+        def read(state: State) -> tuple[list[tuple[int, bytes]], int]:
+            lines = state.lines_after(after, limit, kind)
+            return lines, lines[-1][0] if len(lines) == limit else state.position
+
+        return self._ledger.read(read)
+
+    def _checkpoint(self) -> None:
+        """The hash holds each place as last agreed, which shows whether Redis or the log has moved since."""
+        streams = self._streams
+
+        def decide(state: State) -> tuple[list[Payload], dict[str, int] | None]:
+            logged = {
+                Subscription(*key): position for key, position in state.subscriptions().items() if key[0] in TYPES
+            }
+            agreed = {
+                name.decode(): int(position) for name, position in streams.redis.hgetall(streams.positions).items()
+            }
+            live = {seat.subscription: place[0] for seat in all_seats(streams) if (place := seat.group.progress())}
+            if not self.relay.matches(state):
+                return [], None  # A place in the old log would pass over the restored one's events.
+            moves: list[Payload] = []
+            for subscription in sorted(logged.keys() | live.keys()):
+                before = agreed.get(str(subscription))
+                if subscription in live and live[subscription] != before:
+                    if logged.get(subscription) != live[subscription]:
+                        moves.append(subscription.moved_to(live[subscription]))
+                    logged[subscription] = live[subscription]
+                elif logged.setdefault(subscription, 0) != before:
+                    Seat(streams, subscription).move(logged[subscription])
+            return moves, {str(subscription): position for subscription, position in logged.items()}
+
+        # Under one lock, or another host process would see the log moved and the hash not.
+        with self._ledger.exclusively():
+            if (places := self._ledger.write(decide)) is not None:
+                streams.redis.hset(streams.positions, mapping={**places, PUBLISHED: 1})

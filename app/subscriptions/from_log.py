@@ -1,0 +1,81 @@
+"""Subscribing with no server. Members of a group take turns, a batch each, under the group's lock."""
+
+import logging
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from hashlib import sha256
+from threading import Event
+
+from filelock import FileLock, Timeout
+
+from watchline.app.subscriptions.subscription import REWOUND, Subscription
+from watchline.app.workspace import Workspace
+from watchline.events.payloads import Payload
+from watchline.projections.state import State
+from watchline.store.event_store import Ledger
+from watchline.system.files import storage
+
+logger = logging.getLogger(__name__)
+
+_BATCH = 100
+_POLL = 0.05
+
+
+def from_log(
+    workspace: Workspace, ledger: Ledger, subscription: Subscription, *, follow: bool, start: int | None, stop: Event
+) -> Generator[tuple[int, bytes], None, None]:
+    """An event counts as handled once the next is asked for."""
+    latest: tuple[int, bytes] | None = None
+    while not stop.is_set():
+        with _turn(workspace, subscription) as ours:
+            if ours:
+                saved, lines, rewound = ledger.read(partial(_next_batch, subscription, start, latest))
+                done, start = (saved or 0) if start is None else start - 1, None
+                if rewound:
+                    logger.warning(REWOUND, subscription.group, done)
+                    latest = None
+                try:
+                    for line in lines:
+                        yield line
+                        latest, done = line, line[0]
+                        if stop.is_set():
+                            break
+                finally:
+                    if done != saved:
+                        ledger.write(partial(_checkpoint, subscription, done, latest))
+                if not lines and not follow:
+                    return
+        # Even with more to do, the others get a moment in which to take their turn.
+        stop.wait(0.002 if ours and lines else _POLL)
+
+
+@contextmanager
+def _turn(workspace: Workspace, subscription: Subscription) -> Iterator[bool]:
+    path = workspace.lock(f"group-{sha256(str(subscription).encode()).hexdigest()[:16]}")
+    lock = FileLock(path, thread_local=False)
+    with storage("write", path), suppress(Timeout):
+        lock.acquire(timeout=_POLL, poll_interval=0.001)
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()
+
+
+def _checkpoint(
+    subscription: Subscription, done: int, latest: tuple[int, bytes] | None, state: State
+) -> tuple[list[Payload], None]:
+    """In a log that was restored meanwhile, the position would pass over events that nobody has had."""
+    return [] if _is_gone(latest, state) else [subscription.moved_to(done)], None
+
+
+def _is_gone(line: tuple[int, bytes] | None, state: State) -> bool:
+    return line is not None and state.line_at(line[0]) != line[1]
+
+
+def _next_batch(
+    subscription: Subscription, start: int | None, latest: tuple[int, bytes] | None, state: State
+) -> tuple[int | None, list[tuple[int, bytes]], bool]:
+    saved = state.subscriptions().get(subscription)
+    lines = state.lines_after((saved or 0) if start is None else start - 1, _BATCH, subscription.kind)
+    return saved, lines, _is_gone(latest, state)

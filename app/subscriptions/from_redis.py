@@ -1,0 +1,127 @@
+"""Subscribing through Redis, from any host. Members of a group work side by side."""
+
+import logging
+import time
+from collections.abc import Generator
+from contextlib import suppress
+from threading import Event
+
+from redis import RedisError
+
+from watchline.app.engine.outages import Outages
+from watchline.app.subscriptions.broadcast import PUBLISHED, Broadcast
+from watchline.app.subscriptions.group_cursor import Seat, events_stream_supply
+from watchline.app.subscriptions.subscription import REWOUND, Subscription
+from watchline.broker.groups import Message, NoGroupError, position_of
+from watchline.broker.heartbeats import LIFETIME
+from watchline.broker.streams import Streams
+from watchline.events.errors import TransportError, WatchlineError
+
+logger = logging.getLogger(__name__)
+
+_BATCH = 10
+_WAIT = 0.2
+_NO_HOST = (
+    "Redis does not hold what this group needs, and only the log's host can supply it; start `watchline serve` "
+    "there, or subscribe in the workspace"
+)
+
+
+def from_redis(
+    streams: Streams,
+    host: Broadcast | None,
+    subscription: Subscription,
+    *,
+    follow: bool,
+    start: int | None,
+    stop: Event,
+) -> Generator[tuple[int, bytes], None, None]:
+    """An event is acknowledged once the next is asked for. `host` is given where the log is at hand."""
+    outages = Outages(streams, stop)
+    if not outages.connect(patient=follow):
+        return
+    with streams.presence("subscriber") as presence:
+        reader = _Reader(streams, host, Seat(streams, subscription, presence.name), start)
+        try:
+            while not stop.is_set():
+                with outages.ridden_out() if follow else streams.errors():
+                    messages = reader.read(_WAIT if follow else 0)
+                    for message in messages or ():
+                        yield position_of(message.id), message.fields[b"event"]
+                        reader.seat.group.acknowledge([message], delete=reader.seat.has_own_stream)
+                        if stop.is_set():
+                            break
+                    if messages is None and not follow and reader.has_waited():
+                        raise WatchlineError(_NO_HOST)
+                    if messages == [] and not follow and reader.is_done():
+                        return
+                    if messages is None or not (messages or follow):
+                        stop.wait(0.05)
+        finally:
+            with suppress(RedisError, TransportError):
+                reader.seat.group.leave()
+                if host:
+                    host.announce()
+
+
+class _Reader:
+    def __init__(self, streams: Streams, host: Broadcast | None, seat: Seat, start: int | None) -> None:
+        self._streams = streams
+        self._host = host
+        self.seat = seat
+        self._start = start
+        self._notice: object = ...
+        self._waiting_since: float | None = None
+        self._said_waiting = False
+
+    def read(self, wait: float) -> list[Message] | None:
+        """None while the group needs something from the log's host."""
+        if self._notice is ...:
+            self._notice = self._last_notice()
+        if self._host:
+            self._host.announce(checkpoint=False)
+        else:
+            self.seat.top_up(events_stream_supply(self._streams))
+        messages = self._read(wait)
+        if messages is not None:
+            self._waiting_since = None
+        elif self._waiting_since is None:
+            self._waiting_since = time.monotonic()
+        elif wait and self.has_waited() and not self._said_waiting:
+            logger.warning("waiting: %s", _NO_HOST)
+            self._said_waiting = True
+        return messages
+
+    def has_waited(self) -> bool:
+        return self._waiting_since is not None and time.monotonic() - self._waiting_since > LIFETIME / 2
+
+    def is_done(self) -> bool:
+        """Not while another member holds an event: it may turn out to be dead."""
+        place = self.seat.group.progress()
+        return place is not None and place[0] >= self._streams.last_entry(self.seat.stream)[0] and not place[1]
+
+    def _read(self, wait: float) -> list[Message] | None:
+        if (saved := self._saved_position()) is None:
+            return None
+        if (notice := self._last_notice()) and notice != self._notice:
+            logger.warning(REWOUND, self.seat.subscription.group, saved)
+            self._notice = notice
+        if self._start is not None:
+            # Never past the end, where it would silently pass over what is yet to be written.
+            self.seat.move(min(self._start - 1, self._streams.last_entry(self._streams.events)[0]))
+            self._start = None
+        try:
+            messages = self.seat.group.read_existing(_BATCH, wait)
+        except NoGroupError:
+            # A wipe may be what took the group, and its place with it.
+            if (saved := self._saved_position()) is not None:
+                self.seat.take(saved)
+            return None
+        return messages if messages or self.seat.is_full_to_date() else None
+
+    def _saved_position(self) -> int | None:
+        published, saved = self._streams.redis.hmget(self._streams.positions, PUBLISHED, str(self.seat.subscription))
+        return int(saved or 0) if published else None
+
+    def _last_notice(self) -> object:
+        return [entry_id for entry_id, _ in self._streams.redis.xrevrange(self._streams.notices, count=1)]

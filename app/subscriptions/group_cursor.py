@@ -1,0 +1,101 @@
+"""A group's place in Redis.
+
+Groups for `kfm-candidate` read that stream, which is whole. The events stream is trimmed, so a group for any other
+type gets a short stream of its own, which is topped up as it is read.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import orjson
+from redis import WatchError
+
+from watchline.app.subscriptions.subscription import GROUP_NAME, TYPES, Subscription
+from watchline.broker.groups import position_of
+from watchline.broker.streams import Streams
+from watchline.events.payloads import KfmCandidate, LogOpened
+
+Supply = Callable[[str | None, int, int], tuple[list[tuple[int, bytes]], int]]
+"""Given a type, a position and a limit: the lines that follow, and the position up to which it has looked."""
+
+_LENGTH = 1000
+
+
+class Seat:
+    def __init__(self, streams: Streams, subscription: Subscription, member: str = "") -> None:
+        self._streams = streams
+        self.subscription = subscription
+        self.has_own_stream = subscription.type != KfmCandidate.type
+        self.stream = streams.key(f"subscription:{subscription}") if self.has_own_stream else streams.candidates
+        self.group = streams.group(self.stream, subscription.group, member)
+        self._filled = f"{self.stream}:filled"
+
+    def take(self, after: int) -> None:
+        """Make the group, unless another member just has."""
+        if self.has_own_stream:
+            together = self._streams.redis.pipeline().sadd(self._streams.subscriptions, str(self.subscription))
+            together.set(self._filled, after, nx=True).execute()
+        self.group.create(after)
+
+    def move(self, after: int) -> None:
+        together = self._streams.redis.pipeline()
+        if self.has_own_stream:
+            together.sadd(self._streams.subscriptions, str(self.subscription)).delete(self.stream).set(
+                self._filled, after
+            )
+        else:
+            together.xgroup_destroy(self.stream, self.group.name)
+        together.xgroup_create(self.stream, self.group.name, f"{after}-0", mkstream=True).execute(raise_on_error=False)
+
+    def top_up(self, supply: Supply) -> None:
+        if not self.has_own_stream:
+            return
+        # If another process tops it up or moves it meanwhile, or Redis is wiped, nothing is added.
+        with self._streams.redis.pipeline() as together, suppress(WatchError):
+            together.watch(self._filled)
+            filled, room = together.get(self._filled), _LENGTH - together.xlen(self.stream)
+            if filled is None or room < _LENGTH // 2:
+                return
+            lines, looked = supply(self.subscription.kind, int(filled), room)
+            if looked > int(filled):
+                together.multi()
+                for position, line in lines:
+                    together.xadd(self.stream, {"event": line}, id=f"{position}-0")
+                together.set(self._filled, looked).execute()
+
+    def is_full_to_date(self) -> bool:
+        """Whether its stream has been given all that has been published."""
+        if not self.has_own_stream:
+            return True
+        return int(self._streams.redis.get(self._filled) or 0) >= self._streams.last_entry(self._streams.events)[0]
+
+
+def own_stream_seats(streams: Streams) -> list[Seat]:
+    names = (name.decode(errors="replace").partition(":") for name in streams.redis.smembers(streams.subscriptions))
+    return [Seat(streams, Subscription(kind, group)) for kind, _, group in sorted(names) if kind in TYPES]
+
+
+def all_seats(streams: Streams) -> list[Seat]:
+    """Groups that other programs made on the `kfm-candidate` stream count too."""
+    [groups] = streams.redis.pipeline().xinfo_groups(streams.candidates).execute(raise_on_error=False)
+    names = [] if isinstance(groups, Exception) else [group["name"].decode(errors="replace") for group in groups]
+    shared = [Seat(streams, Subscription(KfmCandidate.type, name)) for name in names if GROUP_NAME.fullmatch(name)]
+    return shared + own_stream_seats(streams)
+
+
+def events_stream_supply(streams: Streams) -> Supply:
+    """For a host with no log. It gives nothing from behind the trim: that is for the log's host to supply."""
+
+    def supply(kind: str | None, after: int, limit: int) -> tuple[list[tuple[int, bytes]], int]:
+        look = streams.redis.pipeline().xrange(streams.events, count=1)
+        first, entries = look.xrange(streams.events, f"{after + 1}-0", count=limit).execute()
+        if not entries or (position_of(first[0][0]) > after + 1 and _type(first[0][1][b"event"]) != LogOpened.type):
+            return [], after
+        lines = [(position_of(entry_id), fields[b"event"]) for entry_id, fields in entries]
+        return [line for line in lines if kind in (None, _type(line[1]))], lines[-1][0]
+
+    return supply
+
+
+def _type(line: bytes) -> object:
+    return orjson.loads(line)["type"]

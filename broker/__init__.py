@@ -1,0 +1,1 @@
+"""Redis: streams, groups and heartbeats."""

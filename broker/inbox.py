@@ -1,0 +1,64 @@
+"""The inbox stream: everything on its way to the recorder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import orjson
+from redis import ResponseError
+
+from watchline.broker.groups import Message
+from watchline.broker.streams import Streams
+from watchline.events import times
+from watchline.events.checks import Check, Result
+from watchline.events.envelope import Event, decode, encode
+from watchline.events.errors import ContractError
+from watchline.events.work import on_our_clock
+
+
+@dataclass(frozen=True)
+class Letter:
+    """An inbox entry: one check with all that it saw, or a consumer's results."""
+
+    check: Check | None = None
+    reply_to: str = ""
+    """Who waits for the check's receipt."""
+    results: Sequence[Result] = ()
+
+
+def send_checks(streams: Streams, checks: Sequence[Check], reply_to: str) -> None:
+    """One at a time: a Redis that is nearly full would refuse them all together, however often they were sent."""
+    for check in checks:
+        try:
+            streams.add(streams.inbox, [{"type": "item-seen", "check": check.model_dump_json(), "reply_to": reply_to}])
+        except ResponseError as error:
+            streams.make_room(error)  # For the next attempt at this check.
+            raise
+
+
+def send_results(streams: Streams, results: Sequence[Result]) -> None:
+    if results:
+        now = times.stamp(times.now())
+        rows = [
+            (result.consumer, result.cause, result.cause_hash, encode(result.payload, now, "inbox").decode())
+            for result in results
+        ]
+        streams.add(streams.inbox, [{"type": results[0].payload.type, "results": orjson.dumps(rows)}])
+
+
+def open_letter(message: Message) -> Letter:
+    """Raises ValueError for an entry that no retry could make readable."""
+    fields = message.fields
+    try:
+        if b"check" in fields:
+            return Letter(Check.model_validate_json(fields[b"check"]), fields.get(b"reply_to", b"").decode())
+        return Letter(results=[_result(*row) for row in orjson.loads(fields[b"results"])])
+    except (KeyError, TypeError, AttributeError, ContractError) as error:
+        raise ValueError(f"it is neither a check nor results ({type(error).__name__}: {error})") from error
+
+
+def _result(consumer: str, cause: int, cause_hash: str, line: str) -> Result:
+    event = decode(0, line.encode())
+    if not isinstance(event, Event) or not 0 <= int(cause) < 2**63:
+        raise ValueError("one of its results is not an event")
+    payload = on_our_clock(event.payload, times.now() - times.parse(event.timestamp))
+    return Result(str(consumer), int(cause), cause_hash, payload)

@@ -1,0 +1,197 @@
+"""Redis: the connection, the names of the keys, and what is done to a stream."""
+
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, Self
+
+import redis
+from redis.backoff import NoBackoff
+from redis.connection import parse_url
+from redis.retry import Retry
+
+from watchline.broker.groups import Group, position_of
+from watchline.broker.heartbeats import Presence, Process, alive
+from watchline.broker.url_errors import refused_url, tls_mistake, tls_suspicion
+from watchline.events.errors import NamespaceError, TransportError, UnfitRedisError, UsageError
+from watchline.text.masking import masked
+
+ANSWER_SECONDS = 3.5
+_REPLY_SECONDS = 600
+_FULL = "maxmemory"
+_URL = "the Redis URL (--redis or WATCHLINE_REDIS_URL)"
+
+# Appends only if the stream still ends where the caller saw it end. So a wipe between two batches
+# leaves no hole, and two relays at once publish each line once.
+_PUBLISH = """
+local last = '0'
+if redis.call('EXISTS', KEYS[1]) == 1 then
+    local info = redis.call('XINFO', 'STREAM', KEYS[1])
+    for i = 1, #info, 2 do
+        if info[i] == 'last-generated-id' then last = string.match(info[i + 1], '%d+') end
+    end
+end
+if last ~= ARGV[1] then return 0 end
+for i = 3, #ARGV, 2 do redis.call('XADD', KEYS[1], ARGV[i] .. '-0', 'event', ARGV[i + 1]) end
+if ARGV[2] ~= '0' then redis.call('XTRIM', KEYS[1], 'MAXLEN', ARGV[2]) end
+return 1
+"""
+
+
+class Streams:
+    """One namespace on one server."""
+
+    def __init__(self, client: Any, namespace: str, address: str = "", options: Mapping[str, Any] = {}) -> None:
+        self.redis = client
+        self.namespace = namespace
+        self.address = address
+        self.inbox = self.key("inbox")
+        self.events = self.key("events")
+        self.candidates = self.key("kfm-candidate")
+        self.notices = self.key("notices")
+        self.parked = self.key("parked")
+        self.positions = self.key("positions")
+        self.subscriptions = self.key("subscriptions")
+        self.rules = self.key("rules")
+        self.queue = f"{namespace}-fetch"
+        self._options = options
+        self._has_answered = False
+        self._publish = client.register_script(_PUBLISH)
+
+    @classmethod
+    def at(cls, url: str, namespace: str) -> Self:
+        """Does not connect yet."""
+        try:
+            patience = {"socket_connect_timeout": ANSWER_SECONDS, "socket_timeout": ANSWER_SECONDS}
+            # A URL shared with other programs may ask for replies in another form than the one read here.
+            fixed = {"protocol": 2, "decode_responses": False, "encoding": "utf-8", "retry": Retry(NoBackoff(), 0)}
+            options = {**patience, **parse_url(url.strip()), **fixed}  # type: ignore[no-untyped-call]
+            client = redis.Redis.from_pool(redis.ConnectionPool(**options))
+            client.connection_pool.make_connection()
+        except (ValueError, TypeError, redis.RedisError) as error:
+            # Not quoted: in a URL that cannot be parsed, the password cannot be found and masked.
+            raise UsageError(f"{_URL} {refused_url(error)}") from None
+        if options.get("ssl_keyfile") and not options.get("ssl_certfile"):
+            raise UsageError(f"{_URL} has ssl_keyfile and no certificate; add ssl_certfile=FILE")
+        return cls(client, namespace, masked(url.strip().partition("?")[0]), options)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.redis.close()
+
+    def key(self, name: str) -> str:
+        return f"{self.namespace}:{name}"
+
+    def verify(self) -> None:
+        """Fails within one time-out, though a name has several addresses or its look-up hangs."""
+        answers: list[Any] = []
+
+        def ask() -> None:
+            try:
+                answers.append(self.redis.info("server"))
+            except Exception as error:
+                answers.append(error)
+
+        asking = threading.Thread(target=ask, daemon=True)
+        asking.start()
+        asking.join(ANSWER_SECONDS)
+        with self.errors():
+            answer = answers[0] if answers else redis.TimeoutError("no answer")
+            if isinstance(answer, Exception):
+                raise answer if isinstance(answer, redis.RedisError) else redis.ConnectionError(answer)
+        self._has_answered = True
+        version = str(answer.get("redis_version", "0"))
+        if int(version.partition(".")[0]) < 7:
+            raise UnfitRedisError(f"Redis at {self.address} is version {version}; use Redis 7.0 or newer, or Valkey")
+
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        try:
+            yield
+        except redis.AuthenticationError as error:
+            raise UnfitRedisError(f"Redis at {self.address} refused the password; correct it in the URL") from error
+        except (redis.ConnectionError, redis.TimeoutError, redis.InvalidResponse) as error:
+            raise TransportError(f"Redis at {self.address} {self._why_not_connected(error)}") from error
+        except redis.RedisError as error:
+            if _FULL in str(error):
+                raise TransportError(
+                    f"Redis at {self.address} is full; raise its maxmemory or lower redis.keep-events"
+                ) from error
+            raise TransportError(f"Redis at {self.address} refused a command: {str(error)[-200:]}") from error
+
+    def _why_not_connected(self, error: Exception) -> str:
+        if mistake := tls_mistake(self._options, error):
+            return f"cannot be used: {mistake}"
+        fix = None if self._has_answered else tls_suspicion(self.address.partition(":")[0], self._options, error)
+        return f"is unreachable ({str(error).rstrip('.')}); {fix or 'start it or correct the URL'}"
+
+    def bind(self, log_id: str | None) -> None:
+        """A position means nothing in another log, so a namespace serves one."""
+        key = self.key("log")
+        bound = self.redis.set(key, log_id, nx=True, get=True) if log_id else self.redis.get(key)
+        if bound is not None and bound.decode() != log_id:
+            raise NamespaceError(
+                f'the Redis namespace "{self.namespace}" belongs to another log; give this workspace its own with '
+                "redis.namespace in watchline.toml, or hand it over with `watchline streams reset`"
+            )
+
+    def reset(self) -> int:
+        """Delete the namespace's keys and its queued jobs, and return how many."""
+        queue = f"rq:queue:{self.queue}"
+        jobs = [b"rq:job:" + job for job in self.redis.lrange(queue, 0, -1)]
+        return int(self.redis.delete(queue, *jobs, *self.redis.scan_iter(self.key("*"), count=1000)))
+
+    def last_entry(self, stream: str) -> tuple[int, bytes | None]:
+        """The last position published, and its line unless that was deleted."""
+        try:
+            info = self.redis.xinfo_stream(stream)
+        except redis.ResponseError as error:
+            if "no such key" not in str(error):
+                raise
+            return 0, None
+        last, entry = info["last-generated-id"], info["last-entry"]
+        return position_of(last), entry[1].get(b"event") if entry and entry[0] == last else None
+
+    def publish(self, stream: str, after: int, lines: Sequence[tuple[int, bytes]], keep: int) -> None:
+        """Does nothing unless the stream still ends at `after`. With `keep` at 0 it is never trimmed."""
+        self._publish(keys=[stream], args=[after, keep, *(part for pair in lines for part in pair)])
+
+    def start_again(self, stream: str, position: int) -> None:
+        """Every reader's place goes with the stream: one that was kept would silently skip new events."""
+        feeds = [self.key(f"subscription:{name.decode()}") for name in self.redis.smembers(self.subscriptions)]
+        together = self.redis.pipeline().delete(stream, self.positions, *feeds, *(f"{feed}:filled" for feed in feeds))
+        notice = {"notice": "log-rewound", "stream": stream, "was_at": position}
+        together.xadd(self.notices, notice, maxlen=100).execute()
+
+    def add(self, stream: str, entries: Iterable[Mapping[Any, Any]], keep: int | None = None) -> None:
+        together = self.redis.pipeline()
+        for fields in entries:
+            together.xadd(stream, fields, maxlen=keep)
+        together.execute()
+
+    def make_room(self, refusal: redis.ResponseError) -> bool:
+        """Whether Redis is full. It then takes only deletions, and the log can supply these events again."""
+        if full := _FULL in str(refusal):
+            self.redis.xtrim(self.events, maxlen=1, approximate=False)
+        return full
+
+    def length(self, stream: str) -> int:
+        return int(self.redis.xlen(stream))
+
+    def reply(self, answers: Iterable[tuple[str, str]]) -> None:
+        """Leave each answer for the process named with it, which may be dead."""
+        together = self.redis.pipeline()
+        for name, answer in answers:
+            together.rpush(key := self.key(f"receipts:{name}"), answer).expire(key, _REPLY_SECONDS)
+        together.execute()
+
+    def group(self, stream: str, name: str, member: str = "") -> Group:
+        return Group(self.redis, stream, name, member, lambda: {process.name for process in self.processes()})
+
+    def processes(self) -> list[Process]:
+        return alive(self.redis, self.key("processes"))
+
+    def presence(self, role: str) -> Presence:
+        return Presence(self.redis, self.key("processes"), role)

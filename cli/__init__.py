@@ -1,0 +1,71 @@
+"""The `watchline` command. Each command imports what it needs when it runs, so `--help` is quick."""
+
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from watchline import __version__
+from watchline.cli.commands import OnDemand
+from watchline.cli.console import Globals, RedisOption, group, say, send_logs_to_stderr
+from watchline.cli.interpreter import tune_interpreter
+from watchline.events.errors import WatchlineError
+
+app = group(
+    "Watch a whitelist of sources. Never lose an item silently, never record one twice.", cls=OnDemand, completes=True
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"watchline {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    context: typer.Context,
+    directory: Annotated[
+        Path, typer.Option("-C", metavar="DIR", help="The workspace.  [default: here]", show_default=False)
+    ] = Path(),
+    redis: RedisOption = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    context.obj = Globals(directory, redis)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    tune_interpreter()
+    sys.exit(invoke(sys.argv[1:] or ["--help"]))
+
+
+def invoke(arguments: list[str]) -> int:
+    send_logs_to_stderr()
+    try:
+        code = app(arguments, prog_name="watchline", standalone_mode=False)
+        sys.stdout.flush()
+    except WatchlineError as error:
+        logging.getLogger(__name__).error("%s", error)
+        return error.exit_code
+    except typer.TyperException as error:
+        context = getattr(error, "ctx", None)
+        hint = "; it goes before the command" if error.format_message().startswith("No such option: -C") else ""
+        say(f"error: {error.format_message()}{hint} (see `{context.command_path if context else 'watchline'} --help`)")
+        return error.exit_code
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):
+            say(f"error: {error.filename or 'output'}: {error.strerror or error}")
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit fails again.
+        return 1
+    except (KeyboardInterrupt, typer.Abort):
+        code = 130
+    if code == 130:
+        say("interrupted; nothing is lost, and the next run carries on from here")
+    return code if isinstance(code, int) else 0

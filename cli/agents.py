@@ -1,0 +1,22 @@
+"""`mcp`."""
+
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from watchline.cli.console import RedisOption, redis_url_of, workspace_of
+from watchline.events.errors import UsageError
+
+
+def mcp(
+    context: typer.Context,
+    allow_writes: Annotated[bool, typer.Option("--allow-writes", help="Offer the tool that records a review.")] = False,
+    redis: RedisOption = None,
+) -> None:
+    """Serve an agent over MCP, on standard input and output."""
+    if not find_spec("mcp"):
+        raise UsageError("this needs the mcp extra; in Watchline's checkout, run: pip install '.[mcp]'")
+    from watchline.mcp_server.server import server_for
+
+    server_for(workspace_of(context), redis_url_of(context, redis), writes=allow_writes).run("stdio")

@@ -1,0 +1,118 @@
+"""`checkers`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from watchline.cli.console import JsonOption, group, print_json, print_table, workspace_of
+from watchline.cli.watches import Pairs, fields_of
+from watchline.events import times
+from watchline.events.errors import FileError, UsageError, suggest
+
+app = group("The types of watch, built in and your own.")
+
+Name = Annotated[str, typer.Argument(metavar="TYPE", help="Lower-case letters, digits and underscores.")]
+
+
+@app.command("list")
+def list_checkers(context: typer.Context, as_json: JsonOption = False) -> None:
+    """Each type, with the fields that it needs."""
+    from watchline.producers.types.watches import registry
+
+    folder = workspace_of(context).checkers
+    rows: list[dict[str, Any]] = []
+    for name in registry.type_names(folder):
+        try:
+            found = registry.watch_type(folder, name)
+        except FileError as error:
+            rows.append({"type": name, "built_in": False, "about": "", "problem": str(error)})
+            continue
+        assert found
+        about, problem = (
+            (found.checker.about, None) if found.checker else (f"yours, in {folder}", registry.fault(folder, name))
+        )
+        rows.append(
+            {
+                "type": name,
+                "built_in": bool(found.checker),
+                "about": about,
+                "problem": problem,
+                "lag": found.lag,
+                **found.manifest.model_dump(),
+            }
+        )
+    if as_json:
+        print_json(rows)
+        return
+    needs = (", or ".join(" and ".join(names) for names in row.get("required", ())) for row in rows)
+    cells = (
+        (row["type"], need, row.get("lag"), row["problem"] or row["about"])
+        for row, need in zip(rows, needs, strict=True)
+    )
+    print_table(("TYPE", "NEEDS", "LAG (S)", "WATCHES"), cells)
+
+
+@app.command()
+def new(context: typer.Context, name: Name) -> None:
+    """Write a checker that works, and its manifest, to change into your own."""
+    import json
+
+    from watchline.producers.types.watches import registry
+    from watchline.system.files import replace_file, storage
+
+    folder = workspace_of(context).checkers
+    if not registry.TYPE_NAME.fullmatch(name):
+        raise UsageError(f'"{name}" is not a type\'s name; use lower-case letters, digits and underscores')
+    if name in registry.BUILT_IN or any(folder.glob(f"{name}.*")) or (folder / name).exists():
+        raise UsageError(f'there is a type "{name}" already; choose another name')
+    manifest = {
+        "schema_version": 1,
+        "required": [["path"]],
+        "identity": ["path"],
+        "checker_example": {"type": name, "path": ".", "last_checked_ts": "1"},
+        "open_loop": False,
+        "user_creatable": True,
+        "upstream": "slack" if name.startswith("slack_") else None,
+    }
+    program = folder / f"{name}.py"
+    replace_file(program, (Path(__file__).parents[1] / "app" / "starter" / "checker.py.txt").read_bytes())
+    with storage("write", program):
+        program.chmod(0o755)
+    replace_file(folder / f"{name}.watch.json", f"{json.dumps(manifest, indent=2)}\n".encode())
+    print(f"Created {program} and its manifest. As it is, it reports changed files. Next:")
+    print(f"  watchline checkers test {name}\n  watchline watch add {name} path=FOLDER")
+
+
+@app.command("test")
+def try_out(
+    context: typer.Context,
+    name: Name,
+    pairs: Pairs = None,
+    credentials: Annotated[
+        list[str] | None, typer.Option("--credential", metavar="NAME", help="Pass it this variable.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Hold one of your checkers to the contract; exit 3 if it breaks it."""
+    from watchline.app.config.settings import load_settings
+    from watchline.app.config.watches.trial import Trial
+    from watchline.producers.types.watches import registry
+
+    workspace = workspace_of(context)
+    if not (found := registry.watch_type(workspace.checkers, name)):
+        own = [one for one in registry.type_names(workspace.checkers) if one not in registry.BUILT_IN]
+        fix = suggest(name, own) if own else f"`watchline checkers new {name}` writes one"
+        raise UsageError(f"there is no checkers/{name}.watch.json; {fix}")
+    if found.checker:
+        raise UsageError(f"{name} is built in; try a watch of it with `watchline run --feed ID --dry-run`")
+    example = found.manifest.checker_example | fields_of(pairs, found.manifest.checker_example)
+    try:
+        since = times.epoch_micros(example.get("last_checked_ts", 1))
+    except ValueError as error:
+        raise UsageError(f"last_checked_ts: {error}") from None
+    trial = Trial(workspace.checkers, name, tuple(credentials or ()), load_settings(workspace).limits)
+    findings = list(trial.findings(example, since))
+    print_json([one._asdict() for one in findings]) if as_json else print_table(("CHECK", "RESULT", "DETAIL"), findings)
+    if any(one.result == "failed" for one in findings):
+        raise typer.Exit(3)

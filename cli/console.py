@@ -1,0 +1,199 @@
+"""What all commands share: the global options, and how they speak. Results go to stdout, all else to stderr."""
+
+import _thread
+import logging
+import shlex
+import shutil
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from watchline.events.errors import UsageError
+
+if TYPE_CHECKING:
+    from typer.core import TyperGroup
+
+    from watchline.app.workspace import Workspace
+    from watchline.broker.streams import Streams
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+RedisOption = Annotated[
+    str | None,
+    typer.Option("--redis", metavar="URL", help="Work through Redis.  [env: WATCHLINE_REDIS_URL]", show_default=False),
+]
+
+
+def group(about: str, *, cls: "type[TyperGroup] | None" = None, completes: bool = False) -> typer.Typer:
+    return typer.Typer(
+        help=about,
+        cls=cls,
+        add_completion=completes,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+
+
+@dataclass(frozen=True)
+class Globals:
+    directory: Path
+    redis: str | None
+
+
+def workspace_of(context: typer.Context, *, must_exist: bool = True) -> "Workspace":
+    from watchline.app.workspace import Workspace
+
+    directory: Path = context.obj.directory
+    if not directory.is_dir() and (must_exist or directory.exists()):
+        raise UsageError(f"-C {directory}: there is no such folder; `watchline -C DIR init` makes a workspace")
+    return Workspace(directory)
+
+
+def command_for(directory: Path = Path()) -> str:
+    """As the user must type it: after `make demo`, `watchline` is not on the PATH."""
+    program, on_path = Path(sys.argv[0]), shutil.which("watchline")
+    if program.name == "__main__.py":
+        words = [sys.executable, "-m", "watchline"]
+    elif not program.exists() or (on_path and Path(on_path).samefile(program)):
+        words = ["watchline"]
+    else:
+        here = program.absolute().is_relative_to(Path.cwd())
+        words = [str(program.absolute().relative_to(Path.cwd()) if here else program)]
+    return shlex.join([*words, *(["-C", str(directory)] if directory != Path() else [])])
+
+
+def named_file(context: typer.Context, name: str) -> str:
+    """As it was typed, unless only the folder that -C names has it."""
+    inside = context.obj.directory / name
+    return str(inside) if not Path(name).exists() and inside.exists() else name
+
+
+def redis_url_of(context: typer.Context, after_command: str | None = None) -> str | None:
+    from watchline.app.workspace import redis_url
+
+    return redis_url(context.obj.redis if after_command is None else after_command)
+
+
+@contextmanager
+def streams_of(context: typer.Context, after_command: str | None) -> Iterator["Streams"]:
+    """For a command that cannot do without Redis. It has not connected yet."""
+    from watchline.app.config.settings import load_settings
+    from watchline.broker.streams import Streams
+
+    if not (url := redis_url_of(context, after_command)):
+        raise UsageError("this command needs Redis; give --redis URL or set WATCHLINE_REDIS_URL")
+    with Streams.at(url, load_settings(workspace_of(context)).namespace) as streams, streams.errors():
+        yield streams
+
+
+def say(message: str) -> None:
+    from watchline.text.escaping import one_line
+    from watchline.text.masking import tokens_masked
+
+    sys.stderr.write(one_line(tokens_masked(message)) + "\n")
+
+
+def print_json(document: object) -> None:
+    import json
+
+    # ASCII only, so that no character of fetched text can act on a terminal.
+    print(json.dumps(document, indent=2))
+
+
+def print_line(line: bytes) -> None:
+    """A line of JSON as it is, but that a terminal gets escapes for what could act on it."""
+    from watchline.text.escaping import json_escaped
+
+    text = line.decode(errors="replace")
+    sys.stdout.write(f"{json_escaped(text) if sys.stdout.isatty() else text}\n")
+    sys.stdout.flush()
+
+
+def cut(text: str) -> str:
+    """For prose in a table's cell."""
+    return text if len(text) <= 60 else text[:59] + "…"
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Plain and never cut, so that it reads the same in a terminal, a pipe and an e-mail from cron."""
+    from rich.cells import cell_len
+
+    from watchline.text.escaping import one_line
+
+    rows = list(rows)
+    numeric = [any(isinstance(row[column], int) for row in rows) for column in range(len(headers))]
+    lines = [[one_line("-" if cell in (None, "") else str(cell)) for cell in row] for row in (headers, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
+        cells = zip(line, gaps, numeric, strict=True)
+        print("  ".join(gap + cell if right else cell + gap for cell, gap, right in cells).rstrip())
+
+
+class _Stderr(logging.Handler):
+    def __init__(self, form: str | None) -> None:
+        super().__init__()
+        self._form = form
+
+    def emit(self, record: logging.LogRecord) -> None:
+        import json
+
+        from watchline.events import times
+        from watchline.text.masking import tokens_masked
+
+        now, level, message = times.stamp(times.now()), record.levelname.lower(), record.getMessage()
+        if self._form == "json":
+            sys.stderr.write(json.dumps({"time": now, "level": level, "message": tokens_masked(message)}) + "\n")
+        else:
+            say(f"{now} {level}: {message}" if self._form else f"{level}: {message}")
+
+
+def send_logs_to_stderr(form: str | None = None) -> None:
+    """With a form, `plain` or `json`, it is the log of a process that keeps running: dated, and fuller."""
+    logger = logging.getLogger("watchline")
+    logger.handlers = [_Stderr(form)]
+    logger.setLevel(logging.INFO if form else logging.WARNING)
+
+
+@contextmanager
+def until_stopped() -> Iterator[threading.Event]:
+    """SIGTERM or Ctrl-C sets the event, and a second Ctrl-C ends the process."""
+    stop, signals = threading.Event(), (signal.SIGINT, signal.SIGTERM)
+    if threading.current_thread() is not threading.main_thread():
+        yield stop
+        return
+
+    def on_signal(number: int, _: object) -> None:
+        if number == signal.SIGINT:  # Process managers repeat a SIGTERM, and mean it once.
+            signal.signal(number, signal.SIG_DFL)
+        _thread.start_new_thread(stop.set, ())  # This thread may have been interrupted holding the event's lock.
+
+    before = [signal.signal(number, on_signal) for number in signals]
+    try:
+        yield stop
+    finally:
+        if not stop.is_set():
+            for number, handler in zip(signals, before, strict=True):
+                signal.signal(number, handler)
+
+
+@contextmanager
+def progress_bar(doing: str) -> Iterator[Callable[[int, int], None]]:
+    """Drawn only on a terminal, and wiped when done."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
+
+    columns = (SpinnerColumn(), doing, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(doing, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

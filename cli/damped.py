@@ -1,0 +1,45 @@
+"""`damped`: the changes that were held back as noise."""
+
+from typing import Annotated
+
+import typer
+
+from watchline.app.ops.damped import held_back
+from watchline.app.ops.health import Watched, source_named
+from watchline.app.ops.queues import Row
+from watchline.cli.console import JsonOption, print_json, workspace_of
+from watchline.projections.state import State
+from watchline.text.escaping import one_line
+from watchline.text.masking import links_masked
+from watchline.text.plurals import counted
+
+
+def damped(
+    context: typer.Context,
+    source: Annotated[str | None, typer.Argument(metavar="SOURCE", help="An id, title or URL.  [default: all]")] = None,
+    report: Annotated[str | None, typer.Option(metavar="ID", help="Only those that this report counts.")] = None,
+    count: Annotated[int, typer.Option("-n", metavar="N", min=1, help="How many changes at most.")] = 20,
+    as_json: JsonOption = False,
+) -> None:
+    """The changes that were held back as noise, newest first."""
+    watched = Watched(workspace := workspace_of(context))
+
+    def read(state: State) -> Row:
+        source_id = source_named(watched.rows(state, removed=True), source)["id"] if source else None
+        return held_back(state, source_id, report, count)
+
+    with workspace.ledger_so_far() as ledger:
+        found = ledger.read(read)
+    total, changes = found["total"], found["changes"][:count]
+    if as_json:
+        print_json({"total": total, "changes": changes})
+        return
+    for change in changes:
+        lines = [
+            f"{change['title'] or 'Untitled'} ({change['source_id']})",
+            f"  {change['seen_at'][:19].replace('T', ' ')} UTC: {change['why']}",
+            *(f"  {name:<11}{diff}" for name, diff in change["diff"].items()),
+        ]
+        print(*(one_line(links_masked(line)) for line in lines), sep="\n", end="\n\n")
+    more = "; -n shows more" if total > count else ""
+    print(f"{counted(total, 'change was', 'changes were')} damped{more}." if total else "No change was damped.")

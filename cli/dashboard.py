@@ -1,0 +1,39 @@
+"""`web`."""
+
+from contextlib import ExitStack
+from typing import Annotated
+
+import typer
+
+from watchline.cli.console import RedisOption, redis_url_of, workspace_of
+
+
+def web(
+    context: typer.Context,
+    host: Annotated[
+        str, typer.Option(metavar="H", help="Any address but loopback needs WATCHLINE_WEB_TOKEN.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, max=65535, envvar="WATCHLINE_WEB_PORT", help="[default: 8377, or a free one]"),
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Also answer to this name, as behind a proxy.")
+    ] = None,
+    redis: RedisOption = None,
+) -> None:
+    """Serve a read-only dashboard, Atom feeds and metrics."""
+    from watchline.broker.streams import Streams
+    from watchline.web import server
+    from watchline.web.guard import Access, host_name
+    from watchline.web.site import Site
+
+    workspace, token = workspace_of(context), server.token()
+    with ExitStack() as stack:
+        listener = stack.enter_context(server.listen(host, port, token))
+        site = stack.enter_context(Site(workspace))
+        if url := redis_url_of(context, redis):
+            site.streams = stack.enter_context(Streams.at(url, site.settings().namespace))
+        names = [host, *map(host_name, allow_host or ())] if server.is_loopback(listener) else None
+        print(f"The dashboard of {workspace.root.resolve()} is at {server.address(listener)}", flush=True)
+        server.serve(site, Access(token, names), listener)

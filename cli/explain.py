@@ -1,0 +1,177 @@
+"""`explain` and `coverage`: showing why."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from watchline.cli.console import JsonOption, print_json, print_table, workspace_of
+from watchline.cli.log import Since, Until
+from watchline.events import times
+from watchline.events.errors import UsageError
+from watchline.events.noise import REASONS
+from watchline.text.plurals import counted
+
+if TYPE_CHECKING:
+    from watchline.app.ops.queues import Row
+    from watchline.projections.state import State
+
+_STATES = {"gap": "possible gap", "unchecked": "not checked yet"}
+_CHANGES = {
+    "baseline": "baseline: recorded silently, so never classified or reported",
+    "backlog": "backlog: asked for with --since",
+    "completed": "completed: a damped text that an earlier release had not kept",
+}
+
+
+def coverage(
+    context: typer.Context,
+    source: Annotated[str | None, typer.Argument(metavar="SOURCE", help="An id, title or URL.  [default: all]")] = None,
+    since: Since = None,
+    until: Until = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Which spans of time are covered, possibly missed or failed."""
+    from watchline.app.ops.coverage import coverage_of
+    from watchline.app.ops.health import Watched, source_named
+
+    given = (("--since", since), ("--until", until))
+    first, last = [times.stamp(times.typed_moment(option, text)) if text else "" for option, text in given]
+    if first > (now := times.stamp(times.now())):
+        raise UsageError(f'--since "{since}" is in the future; give a time before {_time(now)} UTC')
+    if last and first > last:
+        raise UsageError("--since is later than --until; swap them")
+    watched = Watched(workspace := workspace_of(context))
+
+    def read(state: "State") -> "list[Row]":
+        rows = [source_named(watched.rows(state, removed=True), source)] if source else watched.rows(state)
+        return [coverage_of(state, row, first, last) for row in rows]
+
+    with workspace.ledger_so_far() as ledger:
+        found = ledger.read(read)
+    print_json(found) if as_json else _print_coverage(found)
+
+
+def _print_coverage(found: "list[Row]") -> None:
+    from watchline.app.ops.coverage import named
+    from watchline.text.escaping import one_line
+
+    def cells(row: "Row") -> Iterator[tuple[str, ...]]:
+        for span in row["spans"]:
+            yield (
+                row["source_id"],
+                _time(span["from"]),
+                _time(span["to"]),
+                _STATES.get(span["state"], span["state"]),
+                span["reason"],
+            )
+        if not row["spans"]:
+            since = row["watched_since"]
+            yield (
+                row["source_id"],
+                "",
+                "",
+                "not watched",
+                f"its first check was at {_time(since)}" if since else "never checked",
+            )
+
+    print_table(("SOURCE", "FROM (UTC)", "TO", "STATE", "WHY"), (line for row in found for line in cells(row)))
+    if left_out := {row["source_id"]: row["not_covered"] for row in found if not row["covered"]}:
+        print("\n" + one_line(f"Not covered: {named(left_out)}"))
+
+
+def _time(stamped: str) -> str:
+    return stamped[:19].replace("T", " ")
+
+
+def explain(
+    context: typer.Context,
+    words: Annotated[list[str], typer.Argument(metavar="LINK|ID|TITLE", help="A part of a title will do.")],
+    source: Annotated[str | None, typer.Option(metavar="ID", help="Look only in this source.")] = None,
+    count: Annotated[int, typer.Option("-n", metavar="N", min=1, help="How many items at most.")] = 10,
+    as_json: JsonOption = False,
+) -> None:
+    """When an item was seen, how it changed, and where it went."""
+    from watchline.app.ops.explain import explanation
+    from watchline.text.escaping import one_line
+    from watchline.text.masking import links_masked
+
+    with (workspace := workspace_of(context)).existing_ledger() as ledger:
+        found = explanation(workspace, ledger, " ".join(words), source, count)
+    query = found["query"]
+    if as_json:
+        print_json(found)
+    elif found["items"]:
+        print("\n\n".join("\n".join(one_line(links_masked(line)) for line in _story(item)) for item in found["items"]))
+        if found["matches"] > count:
+            more = counted(found["matches"] - count, "more item matches", "more items match")
+            print(f"\n{more}; say more, or use --source or -n.")
+    else:
+        print(one_line(f'No recorded item matches "{query}".'))
+        _print_absence(found, query)
+
+
+def _print_absence(found: "Row", query: str) -> None:
+    from watchline.app.ops.coverage import with_holes
+
+    rows = found["coverage"]
+    if not found["source_known"]:
+        if "://" in query:
+            print("No source has that host in its address or its latest item, so it may not be watched.")
+        rows = [
+            row | {"spans": [span for span in row["spans"] if span["state"] != "covered"]} for row in with_holes(rows)
+        ]
+        if not rows:
+            print("No source has a hole in its coverage. It may predate a baseline, or be newer than the last check.")
+            return
+    print("If it was published in a covered span, its source did not list it. Earlier, only the baseline is known.\n")
+    _print_coverage(rows)
+
+
+def _story(item: "Row") -> Iterator[str]:
+    yield item["title"] or "Untitled"
+    yield f"  source     {item['source']} ({item['source_id']})"
+    yield from (
+        f"  {name:<11}{item[key]}"
+        for name, key in (("link", "link"), ("id", "item_id"), ("published", "published"), ("author", "author"))
+        if item[key]
+    )
+    for number, version in enumerate(item["versions"], 1):
+        yield ""
+        seen = f"Seen {_time(version['seen_at'])} UTC by check {version['check_id']}"
+        yield f"  {number}. {seen}, at position {version['position']}"
+        yield from (f"     {label:<11}{text}" for label, text in _details(version))
+    if item["rekeyed"] or item["damped"] or item["kfm_candidate"]:
+        yield ""
+    if moves := item["rekeyed"]:
+        last = moves[-1]
+        yield f"  Since {_time(last['at'])} its source lists it under the id {last['entry_id']} and at {last['link']}"
+    if damped := item["damped"]:
+        yield f"  Damped from {_time(damped['first'])}. Changes not surfaced: {damped['changes']}."
+    if candidate := item["kfm_candidate"]:
+        yield f"  Its title made it a kfm-candidate, at position {candidate['position']}."
+        yield from (f"     delivery   {_delivery(one)}" for one in candidate["deliveries"])
+
+
+def _details(version: "Row") -> Iterator[tuple[str, str]]:
+    why = f"damped: {REASONS[version['reason']]}" if version["reason"] else ""
+    if version["settled"]:
+        why = "edited: the damped words of the version before have settled"
+    yield "change", why or _CHANGES.get(version["change"]) or version["change"]
+    if version["diff"] is not None:
+        yield from version["diff"].items() or [
+            ("text", "changed in a part that the earlier version was recorded without")
+        ]
+    if version["classification"]:
+        yield "class", version["classification"]
+        yield "rule", version["rationale"]
+        counted = ", which counts it as skipped" if version["classification"] == "skip" else ""
+        yield "report", f"{version['report']}{counted}" if version["report"] else "none yet; it belongs to the next"
+    elif version["change"] in ("new", "edited", "backlog"):
+        yield "class", f"parked: {version['parked'][0]}" if version["parked"] else "none yet"
+    yield from (("delivery", _delivery(one)) for one in version["deliveries"])
+
+
+def _delivery(one: "Row") -> str:
+    when, detail = f" {_time(one['at'])}" if one["at"] else "", f" ({one['detail']})" if one["detail"] else ""
+    return f"{one['route']}{', in the digest' if one.get('digest') else ''}: {one['state']}{when}{detail}"

@@ -1,0 +1,156 @@
+"""`log`."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from watchline.app.api import Event
+from watchline.cli.console import JsonOption, group, print_json, print_line, say, until_stopped, workspace_of
+from watchline.events.errors import UsageError, suggest
+from watchline.text.plurals import counted
+
+if TYPE_CHECKING:
+    from watchline.app.ops.log_filter import Filter
+    from watchline.store.event_store import Ledger
+
+app = group("Read and check events.jsonl.")
+
+Types = Annotated[list[str] | None, typer.Option("--type", metavar="TYPE", help="Only this type. May be repeated.")]
+Sources = Annotated[list[str] | None, typer.Option("--source", metavar="ID", help="Only this source. May be repeated.")]
+Since = Annotated[str | None, typer.Option(metavar="TIME", help="A date, a time, or a length such as 2h.")]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Likewise.")]
+Count = Annotated[int, typer.Option("-n", "--lines", metavar="N", min=0, max=10**9, help="How many.")]
+Follow = Annotated[bool, typer.Option("--follow/--no-follow", "-f", help="Wait for more.")]
+
+
+def chosen_by(types: Types, sources: Sources, since: Since, until: Until) -> "Filter":
+    from watchline.app.ops.log_filter import Filter
+    from watchline.events.times import typed_moment
+
+    def names(given: Sequence[str] | None) -> tuple[str, ...]:
+        parts = [part.strip() for one in given or () for part in one.split(",")]
+        return tuple(dict.fromkeys([*parts, *map(str.lower, parts)]))
+
+    moments = (
+        None if text is None else typed_moment(option, text)
+        for option, text in (("--since", since), ("--until", until))
+    )
+    return Filter(names(types), names(sources), *moments)
+
+
+def print_events(events: Iterable[Event], as_json: bool) -> None:
+    """A line each, as they come, so the columns have fixed widths."""
+    import orjson
+
+    from watchline.app.ops.log_filter import gist, sources_of
+    from watchline.text.escaping import one_line
+
+    for event in events:
+        if as_json:
+            print_line(orjson.dumps(document(event)))
+        else:
+            source = sources[0] if len(sources := sources_of(event)) == 1 else "-"
+            print(
+                one_line(
+                    f"{event.position:>7}  {event.timestamp[:19]}Z  {event.type:<18}  {source:<16}  {gist(event)}"
+                ),
+                flush=True,
+            )
+
+
+def document(event: Event) -> dict[str, object]:
+    import orjson
+
+    return {"position": event.position, **orjson.loads(event.line)}
+
+
+def _explain_silence(ledger: "Ledger", chosen: "Filter") -> None:
+    """Other tools' types are allowed, so a name can be called a mistake only when nothing has it."""
+    from watchline.events.registry import payloads
+
+    sources = ledger.read(lambda state: {source.id or "" for source in state.sources()} | set(state.former_ids()))
+    if chosen.sources and sources.isdisjoint(chosen.sources):
+        raise UsageError(f'the log has no source "{chosen.sources[0]}"; {suggest(chosen.sources[0], sorted(sources))}')
+    if chosen.types and payloads().keys().isdisjoint(chosen.types):
+        say(f'note: Watchline writes no "{chosen.types[0]}"; {suggest(chosen.types[0], payloads())}')
+
+
+@app.command()
+def tail(
+    context: typer.Context,
+    count: Count = 20,
+    follow: Follow = False,
+    types: Types = None,
+    sources: Sources = None,
+    since: Since = None,
+    until: Until = None,
+    as_json: JsonOption = False,
+) -> None:
+    """The latest events."""
+    from watchline.app.ops import log_filter as reading
+
+    chosen = chosen_by(types, sources, since, until)
+    with workspace_of(context).existing_ledger() as ledger:
+        print_events(found := reading.latest(ledger, chosen, count, last := reading.last_position(ledger)), as_json)
+        if follow:
+            with until_stopped() as stop:
+                print_events(reading.following(ledger, chosen, last, stop), as_json)
+        elif not found:
+            _explain_silence(ledger, chosen)
+
+
+@app.command()
+def show(
+    context: typer.Context,
+    positions: Annotated[
+        str | None,
+        typer.Argument(metavar="POSITION|FIRST-LAST", help="One event in full, or a range.  [default: all]"),
+    ] = None,
+    types: Types = None,
+    sources: Sources = None,
+    since: Since = None,
+    until: Until = None,
+    as_json: JsonOption = False,
+) -> None:
+    """One event in full, or all that pass the filters."""
+    from watchline.app.ops import log_filter as reading
+
+    if not (span := re.fullmatch(r"([0-9]{1,18})(?:(-|\.\.|:)([0-9]{1,18})?)?", (positions or "1-").strip())):
+        raise UsageError(f'"{positions}" is not a position; write a line number such as 42, or a range such as 40-50')
+    chosen, first = chosen_by(types, sources, since, until), int(span[1])
+    with workspace_of(context).existing_ledger() as ledger:
+        last = reading.last_position(ledger)
+        if positions and not 1 <= first <= last:
+            raise UsageError(f"there is no position {first}; the log's run from 1 to {last}")
+        if not span[2]:
+            if not (event := reading.event_of(first, ledger.read(lambda state: state.line_at(first)))):
+                raise UsageError(f"line {first} is not an event; `watchline log verify` says what is wrong with it")
+            print_json(document(event))
+            return
+        found = reading.forwards(ledger, chosen, first, int(span[3]) if span[3] else None)
+        if not (head := next(found, None)):
+            _explain_silence(ledger, chosen)
+        events = (event for part in ([head] if head else [], found) for event in part)
+        print_json(list(map(document, events))) if as_json else print_events(events, as_json=False)
+
+
+@app.command()
+def verify(context: typer.Context, as_json: JsonOption = False) -> None:
+    """Check every line, and that no fact is there twice. Exit 3 if not."""
+    from watchline.app.ops.log_check import Verifier
+    from watchline.text.escaping import one_line
+
+    log, verifier = workspace_of(context).existing_ledger().log, Verifier()
+    problems = list(verifier.problems(log))
+    if as_json:
+        rows = [{"position": position, "problem": problem} for position, problem in problems]
+        print_json({"ok": not problems, "lines": verifier.lines, "events": verifier.events, "problems": rows})
+    else:
+        for position, problem in problems:
+            print(one_line(f"{log.path}:{position}: {problem}"))
+        found = counted(len(problems), "problem") if problems else "no problems"
+        print(f"{counted(verifier.lines, 'line')}, {verifier.events} of them Watchline's events: {found}.")
+    if problems:
+        raise typer.Exit(3)

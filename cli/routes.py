@@ -1,0 +1,53 @@
+"""`routes`."""
+
+from typing import Annotated
+
+import typer
+
+from watchline.cli.console import JsonOption, group, print_json, print_table, workspace_of
+from watchline.events.errors import DeliveryError, UsageError, WatchlineError, suggest
+
+app = group("Where events are sent.")
+
+
+@app.command("list")
+def list_routes(context: typer.Context, as_json: JsonOption = False) -> None:
+    """Each route, and how its deliveries stand."""
+    from watchline.app.config.settings import load_routes
+    from watchline.app.ops.queues import route_rows
+
+    workspace = workspace_of(context)
+    routes = load_routes(workspace)
+    with workspace.ledger_so_far() as ledger:
+        rows = ledger.read(lambda state: route_rows(routes, state))
+    if as_json:
+        print_json(rows)
+    elif rows:
+        print_table(
+            ("ROUTE", "TO", "EVENTS", "DELIVERED", "PENDING", "PARKED"),
+            (
+                (r["name"], r["receiver"], ", ".join(r["events"]), r["delivered"], r["waiting"], r["parked"])
+                for r in rows
+            ),
+        )
+    else:
+        print(f"There are no routes. Add a [[route]] to {workspace.settings}.")
+
+
+@app.command()
+def test(context: typer.Context, name: Annotated[str, typer.Argument(metavar="NAME", help="The route.")]) -> None:
+    """Send one test message from this host. Records nothing."""
+    from watchline.app.config.settings import load_routes
+    from watchline.consumers.delivery.messages import trial_message
+    from watchline.consumers.delivery.sending import send
+
+    workspace = workspace_of(context)
+    routes = {route.name: route for route in load_routes(workspace)}
+    if not (route := routes.get(name.strip().lower().replace("_", "-"))):
+        fix = suggest(name, routes) if routes else f"add a [[route]] to {workspace.settings}"
+        raise UsageError(f'there is no route "{name}"; {fix}')
+    try:
+        send(route, message := trial_message(route), workspace.root)
+    except DeliveryError as error:
+        raise WatchlineError(f"route {route.name}: {error}") from None
+    print(f"Route {route.name}: its {route.receiver} receiver took the test message {message.id}.")

@@ -1,0 +1,69 @@
+"""`rules`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from watchline.cli.console import JsonOption, group, print_json, print_table, say, workspace_of
+from watchline.events.errors import UsageError, suggest
+from watchline.text.plurals import counted
+
+app = group("The rules that classify items.")
+
+_BASELINE_SHOWN = 20
+
+
+@app.command()
+def show(
+    preset: Annotated[
+        str,
+        typer.Argument(metavar="PRESET", help="default, which is also named whole-words.", show_default=False),
+    ] = "default",
+) -> None:
+    """Print a preset, to start a rules file of your own from."""
+    from watchline.consumers.classifier.rules import PRESETS
+
+    if preset.lower() not in PRESETS:
+        raise UsageError(f'there is no preset "{preset}"; {suggest(preset, PRESETS)}')
+    print(PRESETS[preset.lower()].read_text(encoding="utf-8"), end="")
+
+
+@app.command("test")
+def try_out(
+    context: typer.Context,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A rules file, or a preset's name.")],
+    as_json: JsonOption = False,
+) -> None:
+    """List what other rules would move between classes. Records nothing."""
+    from dataclasses import asdict
+
+    from watchline.app.config.settings import load_settings, rules_path
+    from watchline.app.ops.rules_trial import try_rules
+    from watchline.consumers.classifier.rules import PRESETS, load_rules
+    from watchline.events.sources import CATALOG_KIND
+
+    workspace = workspace_of(context)
+    places = (Path(file), workspace.root / file, PRESETS.get(file.lower()))
+    if not (path := next((place for place in places if place and place.is_file()), None)):
+        raise UsageError(f"there is no rules file {file}; `watchline rules show > rules.toml` makes one to edit")
+    changed, current = load_rules(path), load_rules(rules_path(workspace, load_settings(workspace)))
+    with workspace.existing_ledger() as ledger:
+        trial = try_rules(ledger, current, changed)
+        kinds = ledger.read(lambda state: {source.kind for source in state.sources()})
+    if missing := sorted(kinds - {*changed.kinds, CATALOG_KIND, ""}):
+        say(f"warning: {path} has no kind {', '.join(missing)}; a whitelist that uses it would be refused")
+    if as_json:
+        print_json(asdict(trial))
+        return
+    print(f"Tried {counted(trial.versions, 'item version')}: {len(trial.moves) or 'none'} would move.")
+    for (was, would_be), count in Counter((row["from"], row["to"]) for row in trial.moves).most_common():
+        print(f"  {count} from {was} to {would_be}")
+    more = f", such as these {_BASELINE_SHOWN}" if len(trial.baseline_moves) > _BASELINE_SHOWN else ""
+    unclassified = f"\nOf the baseline, which was never classified, {len(trial.baseline_moves)} would differ{more}:"
+    for heading, rows in (("", trial.moves), (unclassified, trial.baseline_moves[-_BASELINE_SHOWN:])):
+        if rows:
+            print(heading)
+            cells = ((row["from"], row["to"], row["source_id"], row["title"][:80], row["reason"]) for row in rows)
+            print_table(("FROM", "TO", "SOURCE", "TITLE", "WHY"), cells)

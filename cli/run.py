@@ -1,0 +1,134 @@
+"""`run` and `replay`."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from watchline.cli.console import (
+    JsonOption,
+    RedisOption,
+    print_json,
+    print_table,
+    progress_bar,
+    redis_url_of,
+    say,
+    workspace_of,
+)
+from watchline.events import times
+from watchline.events.errors import UsageError, WatchlineError
+from watchline.text.plurals import counted
+
+if TYPE_CHECKING:
+    from watchline.app.workspace import Workspace
+    from watchline.events.checks import Ask
+
+_NOTES_SHOWN = 20
+
+
+def run(
+    context: typer.Context,
+    refresh: Annotated[
+        bool, typer.Option("--refresh", help="Take what is there now as seen; surface nothing.")
+    ] = False,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="DATE", help="Also surface entries dated after YYYY-MM-DD[THH:MM:SSZ]."),
+    ] = None,
+    feeds: Annotated[
+        list[str] | None,
+        typer.Option("--source", "--feed", metavar="ID", help="Check only this source. May be repeated."),
+    ] = None,
+    as_json: JsonOption = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 3 if any source could not be read.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print each outcome; record and send nothing.")] = False,
+    redis: RedisOption = None,
+) -> None:
+    """Check every source now, and write the report."""
+    from watchline.app.engine import run as running
+    from watchline.projections.report import summary_line
+
+    ask = running.asked_for(refresh, since)
+    workspace = workspace_of(context)
+    if dry_run:
+        raise typer.Exit(_dry_run(workspace, ask, feeds or [], as_json, strict))
+    with progress_bar("Checking sources") as progress:
+        done = running.run(workspace, ask, feeds or [], redis_url_of(context, redis), progress)
+    report = done.report.published
+    for note in report.notes[:_NOTES_SHOWN]:
+        say(f"note: {note.source_id}: {note.note}")
+    if len(report.notes) > _NOTES_SHOWN:
+        more = counted(len(report.notes) - _NOTES_SHOWN, "more fetch note is", "more fetch notes are")
+        say(f"note: {more} in {workspace.report}")
+    if as_json:
+        checks = [receipt.model_dump(include={"source_id", "outcome", "reason"}) for receipt in done.receipts]
+        print_json({**done.report.document(), "checks": checks})
+    elif not done.read_nothing or done.report.items:
+        print(summary_line(report), flush=True)
+    if done.read_nothing:
+        raise WatchlineError("no source could be read, so nothing is known about what is new; see the notes above")
+    if report.mode == "seed":
+        month_ago = times.stamp(times.now() - timedelta(days=30))[:10]
+        say(f"To see what these sources published lately: watchline run --since {month_ago}")
+    if strict and done.failures:
+        raise typer.Exit(3)
+
+
+def _dry_run(workspace: "Workspace", ask: "Ask", feeds: list[str], as_json: bool, strict: bool) -> int:
+    from watchline.app.dry_run import preview
+    from watchline.events.payloads import SUCCESSES
+
+    rows = preview(workspace, ask, feeds)
+    if as_json:
+        print_json({"checks": rows})
+    else:
+        notes = (row["reason"] or "; ".join(item["title"] for item in row["items"][:3])[:120] for row in rows)
+        cells = (
+            (row["source_id"], row["outcome"], len(row["items"]), row["baseline"], note)
+            for row, note in zip(rows, notes, strict=True)
+        )
+        print_table(("SOURCE", "OUTCOME", "ITEMS", "BASELINE", "NOTE"), cells)
+    say("A dry run: nothing was recorded or sent.")
+    read = [row["outcome"] in SUCCESSES for row in rows]
+    return 1 if not any(read) else 3 if strict and not all(read) else 0
+
+
+def replay(
+    context: typer.Context,
+    check: Annotated[
+        bool, typer.Option("--check", help="Only compare the files with the log; exit 3 if any differs.")
+    ] = False,
+    to: Annotated[str | None, typer.Option(metavar="POSITION|TIME", help="Stop there. Needs --out.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Make a new workspace, and leave this one alone.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Rebuild the snapshot, reports and index from the log."""
+    from dataclasses import asdict
+
+    from watchline.app import replay as replaying
+
+    workspace = workspace_of(context)
+    if check and (to or out):
+        raise UsageError("--check compares this workspace with its whole log; leave out --to and --out")
+    if check:
+        differing = replaying.differences(workspace)
+        if as_json:
+            print_json(
+                {"ok": not differing, "differences": [{"file": name, "problem": why} for name, why in differing]}
+            )
+        else:
+            lines = [f"{name} {why}" for name, why in differing]
+            print("\n".join([*lines, "`watchline replay` rebuilds them." if lines else "Every file matches the log."]))
+        raise typer.Exit(3 if differing else 0)
+    if to is not None and out is None:
+        raise UsageError("--to needs --out DIR, so that this workspace's files stay as they are")
+    done = replaying.replay(replaying.copy_until(workspace, to, out) if out else workspace)
+    if as_json:
+        print_json(asdict(done))
+    else:
+        snapshot, there = ", the snapshot" if done.snapshot else "", f" in {out}" if out else ""
+        reports = counted(done.reports, "report")
+        print(f"Replayed {counted(done.lines, 'line')}{there}: rebuilt the index{snapshot} and {reports}.")

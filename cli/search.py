@@ -1,0 +1,136 @@
+"""`search`."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from watchline.cli.console import JsonOption, print_json, progress_bar, say, workspace_of
+from watchline.cli.help import Plain
+from watchline.cli.log import Since, Sources, Until
+from watchline.events import times
+
+if TYPE_CHECKING:
+    from watchline.projections.search.hits import Page
+    from watchline.projections.search.snippets import Marked
+
+
+class WordsWithDashes(Plain):
+    """Only an option's exact name is an option. Otherwise `-native` would be `-n ative`, and `-html` would be `-h`."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        takes_value = {
+            name: not getattr(option, "is_flag", False)
+            for option in self.get_params(ctx)
+            for name in option.opts
+            if name.startswith("-")
+        }
+        options: list[str] = []
+        words: list[str] = []
+        for argument in (rest := iter(args)):
+            name = argument.partition("=")[0] if argument.startswith("--") else argument
+            if argument == "--":
+                words += rest
+            elif count := re.fullmatch("-n=?([0-9]+)", argument):
+                options += ["-n", count[1]]
+            elif name in takes_value:
+                options.append(argument)
+                if takes_value.get(argument):
+                    if (value := next(rest, None)) is None:
+                        return super().parse_args(ctx, options)  # It says that the value is missing.
+                    options.append(value)
+            else:
+                if name == "-C":
+                    say("note: here -C excludes the word C; to name a workspace, write `watchline -C DIR search`")
+                elif name.startswith("--") and (close := get_close_matches(name, takes_value, n=1, cutoff=0.75)):
+                    say(f"note: {name} is no option, so it is searched for; did you mean {close[0]}?")
+                words.append(argument)
+        return super().parse_args(ctx, [*options, "--", *words])
+
+
+PARSER = WordsWithDashes
+
+
+def search(
+    context: typer.Context,
+    words: Annotated[list[str], typer.Argument(metavar="QUERY", help='Words, "a phrase", -excluded, prefix*.')],
+    sources: Sources = None,
+    classes: Annotated[
+        list[str] | None, typer.Option("--class", metavar="CLASS", help="Only this class. May be repeated.")
+    ] = None,
+    since: Since = None,
+    until: Until = None,
+    count: Annotated[int, typer.Option("-n", metavar="N", min=1, max=10**9, help="How many items at most.")] = 10,
+    offset: Annotated[int, typer.Option(metavar="N", min=0, max=10**9, help="Pass over this many first.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Find recorded items by their words."""
+    from dataclasses import asdict
+
+    from watchline.projections.search import hits as searching
+
+    given = (("--since", since), ("--until", until))
+    moments = (None if text is None else times.typed_moment(option, text) for option, text in given)
+    filters = searching.Filters(sources or (), classes or (), *moments)
+    with _progress() as progress:
+        index = workspace_of(context).search_index(progress)
+        page = searching.search(index, " ".join(words), filters, limit=count, offset=offset)
+    for note in page.notes:
+        say(f"note: {note}")
+    print_json(asdict(page)) if as_json else _print_page(page, filtered=filters != searching.Filters())
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[int, int], None]]:
+    """Silent unless the index has much to catch up."""
+    with ExitStack() as stack:
+        bars: list[Callable[[int, int], None]] = []
+
+        def advance(done: int, total: int) -> None:
+            if not bars:
+                say("Indexing the log for search. If this is interrupted, the next search carries on.")
+                bars.append(stack.enter_context(progress_bar("Indexing")))
+            bars[0](done, total)
+
+        yield advance
+
+
+def _print_page(page: "Page", *, filtered: bool) -> None:
+    from watchline.projections.search.hits import RANKED
+    from watchline.text.escaping import one_line
+    from watchline.text.masking import masked
+
+    for number, hit in enumerate(page.hits, page.offset + 1):
+        standing = hit.classification or ("baseline" if hit.change == "baseline" else "not classified yet")
+        standing += " · in an earlier version" * hit.earlier
+        date = hit.date[:10] if hit.published else f"seen {hit.date[:10]}"
+        details = (one_line(f"{hit.source_id or hit.source} · {date} · {standing}"), _shown(hit.snippet))
+        print(label := f"{number}.", _shown(hit.title) or "Untitled")
+        print(*(f"{'':{len(label)}} {line}\n" for line in (*details, one_line(masked(hit.link))) if line), sep="")
+    if not page.total:
+        print(one_line(masked(f'No recorded item matches "{page.query}"{" with these filters" if filtered else ""}.')))
+        return
+    total = f"{page.total:,} {'match' if page.total == 1 else 'matches'}"
+    if not page.total_is_exact:
+        total = f"over {total}, ranked {RANKED:,} at a time from the latest"
+    if not page.hits:
+        print(f"--offset {page.offset} is past the end of {total}.")
+    elif len(page.hits) == page.total and page.total_is_exact:
+        print(f"{total}.")
+    else:
+        more = f" For more: --offset {page.next_offset}" if page.next_offset else ""
+        print(f"{page.offset + 1:,} to {page.offset + len(page.hits):,} of {total}.{more}")
+
+
+def _shown(marked: "Marked") -> str:
+    """With the matches in bold, on a terminal."""
+    text = marked.text
+    if sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
+        for start, end in reversed(marked.matches):
+            text = text[:start] + typer.style(text[start:end], bold=True) + text[end:]
+    return text

@@ -1,0 +1,27 @@
+"""`secrets`."""
+
+import typer
+
+from watchline.cli.console import JsonOption, print_json, say, workspace_of
+
+
+def secrets(context: typer.Context, as_json: JsonOption = False) -> None:
+    """Print where each secret may go, for a host with no workspace."""
+    from watchline.app.config.settings import load_setup
+    from watchline.app.engine.grants import is_unclear, name_in, route_grants, source_grants
+
+    setup = load_setup(workspace_of(context))
+    needs = {
+        **{source.id: source_grants(source) for source in setup.sources if not source.is_local},
+        **{f"route {route.name}": route_grants(route) for route in setup.settings.route if not route.is_local},
+    }
+    grants = set()
+    for user, needed in needs.items():
+        if unclear := sorted(name_in(grant) for grant in needed if is_unclear(grant)):
+            say(f"note: {user} is left out, as its address does not say where {unclear[0]} goes; correct it")
+        else:
+            grants |= needed
+    if as_json:
+        print_json(sorted(grants))
+    else:
+        print(*sorted(grants))

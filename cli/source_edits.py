@@ -1,0 +1,264 @@
+"""`sources add`, `remove`, `import` and `export`."""
+
+import re
+import sys
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from watchline.cli.console import JsonOption, print_json, print_table, say, workspace_of
+from watchline.events.errors import SourceError, UsageError, WatchlineError
+from watchline.text.plurals import counted
+
+if TYPE_CHECKING:
+    from watchline.app.config.probe import Finding
+    from watchline.events.sources import Source
+
+KindOption = Annotated[
+    str | None, typer.Option("--kind", metavar="KIND", help="A kind from the rules.  [default: general]")
+]
+DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Show what would be added, and write nothing.")]
+
+_LATEST = 3
+
+
+def add(
+    context: typer.Context,
+    url: Annotated[
+        str, typer.Argument(metavar="URL", help="A feed, a page, a GitHub repository or a YouTube channel.")
+    ],
+    kind: KindOption = None,
+    title: Annotated[str, typer.Option(metavar="TEXT", help="In place of the feed's own.", show_default=False)] = "",
+    name: Annotated[str, typer.Option("--id", metavar="ID", help="In place of one made from the title.")] = "",
+    pick: Annotated[int | None, typer.Option(metavar="N", help="Which of the feeds found to add.")] = None,
+    auth_header: Annotated[list[str] | None, typer.Option(metavar="'NAME: ${VAR}'", help="A header to send.")] = None,
+    basic_auth: Annotated[list[str] | None, typer.Option(metavar="'USER:${VAR}'", help="A login to send.")] = None,
+    redirect_host: Annotated[list[str] | None, typer.Option(metavar="HOST", help="A host it may redirect to.")] = None,
+    allow_http: Annotated[bool, typer.Option("--allow-http", help="Send the login even over plain http.")] = False,
+    user_agent: Annotated[
+        str, typer.Option(metavar="TEXT", help="In place of Watchline's own.", show_default=False)
+    ] = "",
+    dry_run: DryRunOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Find the feed at an address, check that it can be read, and add it to the whitelist."""
+    from watchline.app.config.probe import find_feed
+    from watchline.app.config.whitelist.entry import DEFAULT_KIND, Ids, Wanted, entry_for, feed_key
+    from watchline.app.config.whitelist.reader import path_advice, slug
+    from watchline.app.config.whitelist_file import Editor
+    from watchline.events.checks import Request
+    from watchline.text.masking import tokens_masked
+
+    editor = Editor(workspace_of(context))
+    whitelist = editor.read()
+    if name and (not slug(name) or Ids({one.source.id for one in whitelist.listed}).free(slug(name), "") != slug(name)):
+        raise UsageError(f'--id: "{name}" is taken, or has no ASCII letter or digit; choose another')
+    public = tuple(("redirect-host", host) for host in redirect_host or ())
+    private = (*(("auth-header", one) for one in auth_header or ()), *(("basic-auth", one) for one in basic_auth or ()))
+    public += (("user-agent", user_agent),) if user_agent else ()
+    private += (("allow-http", "true"),) if allow_http else ()
+    wanted = Wanted(_typed(url), title, kind=editor.kind(kind or DEFAULT_KIND), id=name, options=public + private)
+    try:
+        _, source = entry_for(wanted, Ids(), editor.kinds, "utf-8")
+        whitelist.rejected.check(title, source.url)
+    except ValueError as error:
+        raise UsageError(f"it cannot be added: {error}") from None
+    request = Request(source=source, limits=editor.settings.limits, policy=editor.settings.fetch)
+    try:
+        finding = find_feed(request, whitelist.watched, pick, partial(whitelist.rejected.check, ""))
+    except SourceError as error:
+        raise WatchlineError(f"{tokens_masked(source.url)}: {error}{_hint(source.url)}") from None
+    if not as_json:
+        _print_finding(finding)
+    if not (chosen := finding.chosen):
+        # Those that were tried say more than those that never could be.
+        failed = [finding.candidates[pick - 1]] if pick else sorted(finding.problems, key=lambda one: bool(one.refusal))
+        why = "; ".join(f"{tokens_masked(one.url)}: {finding.problems[one]}" for one in failed[:_LATEST])
+        raise WatchlineError(f"no feed could be read, so nothing was added ({why})")
+    if feed := finding.feed:
+        options = wanted.options if feed.logs_in else public
+        wanted = replace(wanted, url=feed.url, title=title or feed.title, homepage=feed.homepage, options=options)
+    if watched_as := whitelist.watched.get(feed_key(wanted.url if feed else chosen.url)):
+        source = next(one.source for one in whitelist.listed if one.source.id == watched_as)
+        said = f"Already watched as {source.id}."
+    else:
+        added = editor.add([wanted], dry_run=dry_run, reclaims=name)
+        if added.left_out:
+            raise UsageError(f"it cannot be added: {added.left_out[0].reason}")
+        [source] = added.sources
+        said = f"{'Would add' if dry_run else 'Added'} {source.id} ({source.kind}) to {editor.path}."
+        said += "" if dry_run else " If it is new to the log, its first check takes a baseline."
+        if advice := path_advice(source):
+            say(f"note: {advice}")
+    if chosen.note:
+        say(f"note: {chosen.note}")
+    if as_json:
+        found = [
+            {
+                "url": tokens_masked(one.url),
+                "label": one.label,
+                "chosen": one == chosen,
+                "problem": finding.problems.get(one),
+            }
+            for one in finding.candidates
+        ]
+        print_json({"source": _document(source), "added": not (watched_as or dry_run), "found": found})
+    else:
+        print(said)
+
+
+def remove(
+    context: typer.Context,
+    names: Annotated[list[str], typer.Argument(metavar="ID", help="Each source's id, title or URL.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Take sources off the whitelist. Their history stays."""
+    from watchline.app.config.whitelist.entry import same_feed
+    from watchline.app.config.whitelist_file import Editor
+    from watchline.events.errors import suggest
+    from watchline.text.masking import tokens_masked
+
+    editor = Editor(workspace_of(context))
+    watches = {
+        str(value).strip().lower()
+        for table in editor.settings.watch
+        for key, value in table.items()
+        if key.lower() == "id"
+    }
+    if watch := next((name for name in map(str.strip, names) if name.lower() in watches), None):
+        raise UsageError(f"{watch} is a watch, and not on the whitelist; use `watchline watch remove {watch}`")
+    sources = [one.source for one in editor.read(must_exist=True).listed]
+    removed = {}
+    for name in map(str.strip, names):
+        meant = [one for one in sources if one.id == name.lower()] or [
+            one
+            for one in sources
+            if one.title.casefold() == name.casefold()
+            or same_feed(one.url, name)
+            or name in (one.address, tokens_masked(one.url))
+        ]
+        if not meant:
+            raise UsageError(f'the whitelist has no source "{name}"; {suggest(name, (one.id for one in sources))}')
+        if len(meant) > 1:
+            raise UsageError(f'"{name}" could be any of {", ".join(one.id for one in meant)}; give its id')
+        removed[meant[0].id] = meant[0]
+    editor.remove(removed)
+    if as_json:
+        print_json({"removed": list(map(_document, removed.values()))})
+    else:
+        print(f"Removed {', '.join(removed)} from {editor.path}. The history stays in the log.")
+
+
+def import_opml(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="An OPML file, or - for standard input.")],
+    kind: KindOption = None,
+    dry_run: DryRunOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Add the feeds of an OPML file, and list what was left out. Fetches nothing."""
+    from watchline.app.config.opml import read_opml, with_kind
+    from watchline.app.config.whitelist_file import Editor
+    from watchline.events.errors import FileError
+    from watchline.system.typed_files import read_bytes
+    from watchline.text.masking import tokens_masked
+
+    editor = Editor(workspace_of(context))
+    feeds, unusable = read_opml(file, sys.stdin.buffer.read() if str(file) == "-" else read_bytes(file))
+    if not (feeds or unusable):
+        raise FileError(file, None, "it lists no feeds; export it from your reader again")
+    added = editor.add(with_kind(feeds, editor.kind(kind)) if kind else feeds, dry_run=dry_run)
+    left_out = [
+        {
+            "title": tokens_masked(one.title[:300]),
+            "url": tokens_masked(one.url)[:400],
+            "reason": tokens_masked(one.reason),
+        }
+        for one in (*unusable, *added.left_out)
+    ]
+    if as_json:
+        print_json({"added": list(map(_document, added.sources)), "left_out": left_out})
+        return
+    if added.sources:
+        print_table(("SOURCE", "KIND", "URL"), ((one.id, one.kind, one.address) for one in added.sources))
+        print()
+    for one in left_out:
+        _show(f"Left out {' '.join(filter(None, (one['title'], one['url']))) or 'an outline'}: {one['reason']}")
+    did = "Would add" if dry_run else "Added"
+    print(f"{did} {_sources(len(added.sources))} to {editor.path}; {len(left_out)} left out.")
+
+
+def export_opml(
+    context: typer.Context,
+    file: Annotated[Path | None, typer.Argument(metavar="FILE", help="[default: standard output]")] = None,
+) -> None:
+    """Write the whitelist as OPML, with no secret in it."""
+    from watchline.app.config.opml import is_private, write_opml
+    from watchline.app.config.whitelist_file import Editor
+    from watchline.system.files import replace_file
+    from watchline.system.typed_files import read_bytes
+
+    whitelist = Editor(workspace_of(context)).read(must_exist=True)
+    document, exported = write_opml(whitelist)
+    if file is None or str(file) == "-":
+        sys.stdout.write(document.decode())
+    elif file.exists() and not (file.is_file() and re.search(rb"(?i)<opml|\A\Z", read_bytes(file).replace(b"\0", b""))):
+        raise UsageError(f"{file} exists and is not OPML, so it was not overwritten; name another file")
+    else:
+        replace_file(file.resolve(), document)
+        print(f"Wrote {_sources(len(exported))} to {file}.")
+    written = {one.id for one in exported}
+    for source in (one.source for one in whitelist.listed):
+        if source.id not in written:
+            say(f"note: {source.id} is a local file, and was left out")
+        elif is_private(source):
+            say(f"note: {source.id} was written without its secret, which another reader will need")
+
+
+def _typed(written: str) -> str:
+    from watchline.app.config.whitelist.entry import web_address
+    from watchline.text.links import is_web
+
+    url = re.sub(r"^git@([\w.-]+):", r"https://\1/", web_address(written.strip().strip("<>")))
+    if is_web(url):
+        return url
+    if re.match(r"[\w-]+(\.[\w-]+)+(:\d+)?([/?]|$)", url) and not Path(written).exists():
+        return f"https://{url}"
+    raise UsageError("give an address that starts with https:// or http://; for an OPML file, use `sources import`")
+
+
+def _hint(url: str) -> str:
+    is_named = re.match(r"(?i)https?://(\w+\.)?youtube\.com/(?!feeds/)", url)
+    return "; for YouTube, give the address that has the channel's id: youtube.com/channel/UC…" if is_named else ""
+
+
+def _print_finding(finding: "Finding") -> None:
+    from watchline.text.masking import tokens_masked
+
+    if len(finding.candidates) > 1:
+        print(f"Found {len(finding.candidates)} feeds; choose another with --pick N:")
+        for number, one in enumerate(finding.candidates, 1):
+            problem = f"({finding.problems[one]})" if one in finding.problems else ""
+            _show(f"{'*' if one == finding.chosen else ' '} {number}  {tokens_masked(one.url)}  {one.label}  {problem}")
+    if feed := finding.feed:
+        count = len(feed.entries)
+        _show(f'Read "{feed.title or "Untitled"}" at {tokens_masked(feed.url)}: {counted(count, "entry", "entries")}')
+        for entry in sorted(feed.entries, key=lambda entry: entry.published or "", reverse=True)[:_LATEST]:
+            _show(f"  {(entry.published or 'undated')[:10]:<10}  {(entry.title or entry.summary)[:100]}")
+
+
+def _show(line: str) -> None:
+    from watchline.text.escaping import one_line
+
+    print(one_line(line).rstrip())
+
+
+def _sources(count: int) -> str:
+    return counted(count, "source")
+
+
+def _document(source: "Source") -> dict[str, str]:
+    return {"id": source.id, "title": source.title, "kind": source.kind, "url": source.address}

@@ -1,0 +1,94 @@
+"""`status`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from watchline.cli.console import (
+    JsonOption,
+    RedisOption,
+    print_json,
+    print_table,
+    redis_url_of,
+    streams_of,
+    workspace_of,
+)
+from watchline.cli.sources import SOURCE_COLUMNS, source_cells
+from watchline.cli.streams import LAG_COLUMNS, PARKED_COLUMNS
+from watchline.events.errors import TransportError
+from watchline.text.plurals import counted
+
+if TYPE_CHECKING:
+    from watchline.app.ops.queues import Row
+
+_SHOWN = 20
+
+
+def status(
+    context: typer.Context,
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit 3 if a source failed or is overdue, or something is parked.")
+    ] = False,
+    as_json: JsonOption = False,
+    redis: RedisOption = None,
+) -> None:
+    """How the sources, the fleet and its queues stand."""
+    from watchline.app.ops import health
+
+    workspace = workspace_of(context)
+    with (
+        workspace.ledger_so_far() as ledger,
+        streams_of(context, redis) if redis_url_of(context, redis) else nullcontext() as streams,
+    ):
+        found = health.status(workspace, ledger, streams)
+    print_json(found) if as_json else _print(found, health.GAP_DAYS)
+    if found["redis"] and found["redis"]["error"]:
+        raise TransportError(found["redis"]["error"])
+    if check and not found["ok"]:
+        raise typer.Exit(3)
+
+
+def _print(found: "Row", gap_days: int) -> None:
+    from watchline.app.ops.coverage import named
+    from watchline.text.escaping import one_line
+
+    serve, redis, sources = found["serve"], found["redis"], found["sources"]
+    states = ", ".join(f"{count} {state}" for state, count in Counter(row["state"] for row in sources).most_common())
+    print(f"Sources  {len(sources)}: {states}" if sources else "Sources  none")
+    if left_out := found["not_covered"]:
+        covered = f"{len(sources) - len(left_out)} of {len(sources)} in the last {gap_days} days"
+        print(one_line(f"Covered  {covered}; not {named(left_out)}"))
+    print(f"Log      {counted(found['log']['position'], 'event')}, {found['log']['bytes'] / 1e6:.1f} MB")
+    print(f"Report   {found['last_report'] or 'none yet'}")
+    print(f"Serve    running as process {serve['pid']}" if serve else "Serve    not running")
+    if redis and not redis["error"]:
+        roles = Counter(worker["role"] for worker in found["workers"])
+        jobs = counted(found["queued_jobs"], "job")
+        print(f"Redis    {redis['address']}, namespace {redis['namespace']}; {jobs} queued")
+        print(f"Fleet    {', '.join(f'{count} {role}' for role, count in sorted(roles.items())) or 'no process is up'}")
+
+    shown = sources if len(sources) <= _SHOWN else [row for row in sources if row["state"] != "ok"]
+    _section("Sources", SOURCE_COLUMNS, list(map(source_cells, shown)), "sources list")
+    gaps = [(gap["source_id"], gap["from"][:19] + "Z", gap["to"][:19] + "Z") for gap in found["gaps"]]
+    _section(
+        f"Possible gaps in the last {gap_days} days", ("SOURCE", "FROM", "TO"), gaps, "log show --type coverage-gap"
+    )
+    _section("Processes", ("NAME", "ROLE", "JOBS"), [tuple(row.values()) for row in found["workers"]], "status --json")
+    _section("Lag", LAG_COLUMNS, [tuple(row.values()) for row in found["lag"] if row["lag"]], "streams lag")
+    _section("Parked", PARKED_COLUMNS, [tuple(row.values()) for row in found["parked"]], "streams parked")
+    if problems := found["problems"]:
+        more = f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""
+        print(f"\nNeeds attention: {one_line(problems[0])}{more}")
+    else:
+        print("\nNothing is failing, overdue or parked.")
+
+
+def _section(title: str, headers: Sequence[str], rows: Sequence[Sequence[object]], command: str) -> None:
+    if rows:
+        print(f"\n{title}" if title != "Sources" else "")
+        print_table(headers, rows[:_SHOWN])
+    if len(rows) > _SHOWN:
+        print(f"… and {len(rows) - _SHOWN} more: watchline {command}")

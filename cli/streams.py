@@ -1,0 +1,175 @@
+"""`streams`."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from watchline.cli import log
+from watchline.cli.console import (
+    JsonOption,
+    RedisOption,
+    group,
+    print_json,
+    print_table,
+    redis_url_of,
+    say,
+    streams_of,
+    until_stopped,
+    workspace_of,
+)
+from watchline.events.errors import UsageError
+from watchline.events.times import from_now
+from watchline.text.plurals import counted
+
+if TYPE_CHECKING:
+    from watchline.app.ops.queues import Row
+    from watchline.broker.streams import Streams
+    from watchline.store.event_store import Ledger
+
+app = group("The Redis streams, and the work that is pending or parked.")
+
+LAG_COLUMNS = ("GROUP", "READS", "POSITION", "LAG", "HELD")
+PARKED_COLUMNS = ("ID", "GROUP", "ERROR")
+
+
+@contextmanager
+def _at_hand(context: typer.Context, redis: str | None) -> "Iterator[tuple[Streams | None, Ledger | None]]":
+    """Redis, the log, or both: a worker's host has no log, and a laptop no Redis."""
+    workspace, streams, ledger = workspace_of(context), None, None
+    with ExitStack() as stack:
+        if redis_url_of(context, redis):
+            streams = stack.enter_context(streams_of(context, redis))
+            streams.verify()
+        if workspace.log.exists() or not streams:
+            ledger = stack.enter_context(workspace.existing_ledger())
+        else:
+            say("note: there is no log here, so this is only what Redis knows")
+        yield streams, ledger
+
+
+def _show(
+    rows: "list[Row]", as_json: bool, headers: Sequence[str], none: str, cells: Sequence[Sequence[object]] = ()
+) -> None:
+    if as_json:
+        print_json(rows)
+    elif rows:
+        print_table(headers, cells or [tuple(row.values()) for row in rows])
+    else:
+        print(none)
+
+
+@app.command("list")
+def list_streams(context: typer.Context, as_json: JsonOption = False, redis: RedisOption = None) -> None:
+    """Each stream, with its length and its groups."""
+    from watchline.app.ops.queues import stream_rows
+
+    with streams_of(context, redis) as streams:
+        streams.verify()
+        rows = stream_rows(streams)
+    cells = [tuple((row | {"groups": ", ".join(row["groups"])}).values()) for row in rows]
+    headers = ("STREAM", "LENGTH", "FIRST", "LAST", "BYTES", "GROUPS")
+    _show(rows, as_json, headers, f'The namespace "{streams.namespace}" has no streams yet.', cells)
+
+
+@app.command()
+def tail(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(metavar="STREAM", help="Such as kfm-candidate or inbox.")] = "events",
+    count: log.Count = 20,
+    follow: log.Follow = False,
+    types: log.Types = None,
+    sources: log.Sources = None,
+    since: log.Since = None,
+    until: log.Until = None,
+    as_json: JsonOption = False,
+    redis: RedisOption = None,
+) -> None:
+    """A stream's latest entries. It takes nothing from any group."""
+    from watchline.app.ops.stream_tail import tail_stream
+
+    chosen = log.chosen_by(types, sources, since, until)
+    with streams_of(context, redis) as streams, until_stopped() as stop:
+        streams.verify()
+        log.print_events(tail_stream(streams, name, chosen, count, stop if follow else None), as_json)
+
+
+@app.command()
+def lag(context: typer.Context, as_json: JsonOption = False, redis: RedisOption = None) -> None:
+    """How many events each consumer, route and group of subscribers is behind."""
+    from watchline.app.ops.queues import lag_rows
+
+    with _at_hand(context, redis) as (streams, ledger):
+        _show(lag_rows(streams, ledger), as_json, LAG_COLUMNS, "There are no groups.")
+
+
+@app.command()
+def pending(
+    context: typer.Context, count: log.Count = 100, as_json: JsonOption = False, redis: RedisOption = None
+) -> None:
+    """Entries that are held unacknowledged, and work that waits for its turn or its retry."""
+    from watchline.app.ops.queues import pending_rows
+
+    with _at_hand(context, redis) as (streams, ledger):
+        rows = pending_rows(streams, ledger, count)
+    cells = [
+        (r["id"], r["group"], r["held_by"], r["idle_seconds"], r["attempts"], from_now(r["retry_at"]), r["error"])
+        for r in rows
+    ]
+    _show(
+        rows,
+        as_json,
+        ("ID", "GROUP", "HELD BY", "IDLE (S)", "ATTEMPTS", "RETRY", "ERROR"),
+        "Nothing is pending.",
+        cells,
+    )
+    if rows and len(rows) == count:
+        say(f"note: these are the first {count}; -n shows more")
+
+
+@app.command()
+def parked(context: typer.Context, as_json: JsonOption = False, redis: RedisOption = None) -> None:
+    """Work that kept failing, and waits for a person."""
+    from watchline.app.ops.queues import parked_rows
+
+    with _at_hand(context, redis) as (streams, ledger):
+        _show(parked_rows(streams, ledger), as_json, PARKED_COLUMNS, "Nothing is parked.")
+
+
+@app.command()
+def retry(
+    context: typer.Context,
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="ID", help="From `streams parked` or `pending`.  [default: all]")
+    ] = None,
+    only: Annotated[str | None, typer.Option("--group", metavar="NAME", help="Only this consumer or route.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="All of it. --discard needs this, ids or --group.")] = False,
+    discard: Annotated[bool, typer.Option("--discard", help="Give it up instead.")] = False,
+    as_json: JsonOption = False,
+    redis: RedisOption = None,
+) -> None:
+    """Try parked work again, and end the back-off of failed deliveries."""
+    from watchline.app.ops.queues import release
+
+    if discard and not (ids or only or everything):
+        raise UsageError("say what to discard: ids from `watchline streams parked`, --group NAME, or --all")
+    with _at_hand(context, redis) as (streams, ledger):
+        released = release(streams, ledger, ids or (), only, "discard" if discard else "retry")
+    if as_json:
+        print_json({"discarded" if discard else "retried": released})
+    elif released:
+        print(f"Discarded {len(released)}." if discard else f"Released {len(released)}, for `serve` or the next `run`.")
+    elif not ids:
+        print("Nothing is parked.")
+    if unknown := [name for name in ids or () if name not in released]:
+        raise UsageError(f"{', '.join(unknown)} is not parked or failing; `watchline streams parked` shows the ids")
+
+
+@app.command()
+def reset(context: typer.Context, redis: RedisOption = None) -> None:
+    """Delete the namespace's keys. The next run publishes the log again."""
+    with streams_of(context, redis) as streams:
+        streams.verify()
+        keys = counted(streams.reset(), "key")
+        print(f'Deleted {keys} of the namespace "{streams.namespace}". The log is untouched.')

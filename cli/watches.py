@@ -1,0 +1,213 @@
+"""`watch` and `approve`."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from watchline.cli.console import JsonOption, group, print_json, print_table, say, workspace_of
+from watchline.cli.sources import source_cells
+from watchline.events import times
+from watchline.events.errors import UsageError
+from watchline.text.plurals import counted
+
+app = group("Watch GitHub, Slack, Jira, mail, pages and anything else.")
+
+Pairs = Annotated[list[str] | None, typer.Argument(metavar="KEY=VALUE", help="Its fields. A list is written as JSON.")]
+
+
+def fields_of(pairs: Sequence[str] | None, example: Mapping[str, Any] = {}) -> dict[str, Any]:
+    """A value is text unless it reads as a list, a switch or a whole number, and the type's example allows that."""
+    import json
+
+    fields: dict[str, Any] = {}
+    for number, pair in enumerate(pairs or (), 1):
+        key, is_pair, text = pair.encode(errors="replace").decode().partition("=")
+        if not is_pair or not key.strip():
+            raise UsageError(f"field {number} is not written as KEY=VALUE; quote a value that has spaces")
+        fields[key := key.strip().lstrip("-")] = text
+        with suppress(ValueError):
+            value = json.loads(text)
+            is_plain = (isinstance(value, int) and len(text) < 19) or (
+                isinstance(value, list) and all(isinstance(one, str | int) for one in value)
+            )
+            if is_plain and not isinstance(example.get(key), str) and key not in ("id", "last_checked_ts"):
+                fields[key] = value
+    return fields
+
+
+@app.command()
+def add(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(metavar="TYPE", help="One of `watchline checkers list`.")],
+    pairs: Pairs = None,
+    watch_id: Annotated[str | None, typer.Option("--id", metavar="ID", help="[default: made from its fields]")] = None,
+) -> None:
+    """Add a watch to watchline.toml, unless it is there already."""
+    from watchline.app.config.watches.edit import editing
+    from watchline.producers.types.watches import registry
+    from watchline.producers.types.watches.tables import key_name, vetted
+
+    workspace, name = workspace_of(context), key_name(name)
+    found = registry.watch_type(workspace.checkers, name)
+    table = {
+        **({"id": watch_id} if watch_id else {}),
+        "type": name,
+        **fields_of(pairs, found.manifest.checker_example if found else {}),
+    }
+    now = times.stamp(times.now())
+    from_now = "last_checked_ts" not in map(key_name, table)
+    if from_now and not (found and found.checker and found.checker.is_window):
+        table["last_checked_ts"] = times.epoch_text(times.micros(now))
+    with editing(workspace) as watches:
+        source, is_new = watches.add(table)
+        if is_new:
+            vetted(source)
+    if not is_new:
+        print(f"skip:duplicate:{source.id}")
+        return
+    with workspace.ledger_so_far() as ledger:
+        known = (
+            one for one in ledger.read(lambda state: state.sources()) if source.id == one.id or source.url == one.url
+        )
+        marks = [
+            mark
+            for mark in (*(one.watermark for one in known), source.watch.start if source.watch else None)
+            if mark is not None
+        ]
+    # One that the log knows goes on from where it was.
+    start = times.from_micros(marks[0]) if marks else None
+    if start and start > times.stamp(times.now()):
+        say("warning: that is in the future, and nothing fires until then")
+    if (once := str(table.get("next_fire_ts", ""))) and start and _is_past(once, start):
+        say("warning: its next_fire_ts is not after that, so it will never fire")
+    begins = f"from {times.whole_seconds(start)}" if start else "from its first check"
+    print(f"Added {source.id}. It watches {begins}: the backlog before that will not fire.")
+    say(f"To try it: watchline run --feed {source.id} --dry-run")
+
+
+def _is_past(written: str, start: str) -> bool:
+    for read in (times.epoch_micros, times.micros):
+        with suppress(ValueError, OverflowError):
+            return read(written) <= times.micros(start)
+    return False
+
+
+@app.command("list")
+def list_watches(context: typer.Context, as_json: JsonOption = False) -> None:
+    """Each watch, with its watermark."""
+    from watchline.app.config.settings import load_settings, load_setup
+    from watchline.app.ops.health import Watched
+
+    workspace, rows = workspace_of(context), []
+    if load_settings(workspace).watch:
+        watched = Watched(workspace, load_setup(workspace))
+        with workspace.ledger_so_far() as ledger:
+            rows = [row for row in ledger.read(watched.rows) if "watermark" in row]
+    if as_json:
+        print_json(rows)
+    elif rows:
+        cells = (
+            (row["id"], _what(row["url"]), row["state"], (row["watermark"] or "")[:19], source_cells(row)[-1])
+            for row in rows
+        )
+        print_table(("WATCH", "WHAT", "STATE", "WATERMARK (UTC)", "NOTE"), cells)
+    else:
+        print("There are no watches. `watchline watch add TYPE KEY=VALUE…` adds one.")
+
+
+def _what(address: str) -> str:
+    words = address.partition(":")[2]
+    return words if len(words) <= 60 else words[:59] + "…"
+
+
+@app.command()
+def remove(
+    context: typer.Context, ids: Annotated[list[str], typer.Argument(metavar="ID", help="From `watch list`.")]
+) -> None:
+    """Take watches out of watchline.toml. Their history stays."""
+    from watchline.app.config.watches.edit import editing
+
+    with editing(workspace_of(context)) as watches:
+        for name in dict.fromkeys(ids):
+            watches.remove(name)
+    print(f"Removed {', '.join(ids)}. The log keeps the history and the watermark.")
+
+
+@app.command("import")
+def import_watches(
+    context: typer.Context,
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="watch.json files, or folders that hold them.")],
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="TYPE.KEY=VALUE", help="Give every watch of a type this field.")
+    ] = None,
+) -> None:
+    """Add the watches of existing watch.json files, with their watermarks."""
+    from watchline.app.config.watches import imports as importing
+    from watchline.app.config.watches.edit import editing
+    from watchline.producers.types.watches.tables import WatchError
+    from watchline.text.escaping import one_line
+
+    by_type: dict[str, dict[str, Any]] = {}
+    for key, value in fields_of(settings).items():
+        name, _, field = key.partition(".")
+        if not field:
+            raise UsageError(f"--set {key}: name the type too, as in jira.{key}=…")
+        by_type.setdefault(name, {})[field] = value
+    workspace, added, refused, lines = workspace_of(context), [], 0, []
+    with editing(workspace) as watches:
+        for found in importing.read_watches([path if path.exists() else workspace.root / path for path in paths]):
+            try:
+                source, is_new = watches.add(importing.as_table(found, workspace.checkers, by_type), keep_variants=True)
+            except WatchError as error:
+                say(f"error: {found.place}: {error} (--set TYPE.KEY=VALUE gives a field)")
+                refused += 1
+                continue
+            added += [source] if is_new else []
+            lines.append(one_line(f"Added {source.id}: {source.url}") if is_new else f"skip:duplicate:{source.id}")
+    print("\n".join([*lines, f"Imported {counted(len(added), 'watch', 'watches')}, each from its own watermark."]))
+    if needed := sorted({name for source in added if source.watch for name in source.watch.credentials}):
+        say(f"Set these where they are checked: {', '.join(needed)}")
+    if refused:
+        raise UsageError(
+            f"{counted(refused, 'watch', 'watches')} could not be imported; "
+            "mend that and import again, which adds only what is missing"
+        )
+
+
+def approve(
+    context: typer.Context,
+    approval_id: Annotated[str, typer.Argument(metavar="APPROVAL_ID", help="As an `approval` watch names it.")],
+    status: Annotated[
+        Literal["reviewed", "needs_reply", "cancelled"],
+        typer.Option(case_sensitive=False, help="The first two fire the watch."),
+    ] = "reviewed",
+    by: Annotated[str, typer.Option(metavar="NAME", help="Who decided.")] = "",
+    note: Annotated[str, typer.Option(metavar="TEXT", help="Passed on as the item's summary.")] = "",
+) -> None:
+    """Record a decision that an `approval` watch waits on."""
+    from watchline.app.config.settings import load_setup
+    from watchline.events.payloads import ApprovalDecided
+    from watchline.projections.state import State
+
+    workspace = workspace_of(context)
+    name, by, note = (text.encode(errors="replace").decode().strip() for text in (approval_id, by, note))
+    watches = (source.watch for source in load_setup(workspace).sources)
+    if not name:
+        raise UsageError("give the approval's id")
+    if not any(
+        watch and watch.type == "approval" and str(watch.fields.get("approval_id")) == name for watch in watches
+    ):
+        say(f"warning: no watch waits on it yet; `watchline watch add approval approval_id={name}` would fire for it")
+    decision = ApprovalDecided(approval_id=name, status=status, decided_at=times.stamp(times.now()), by=by, note=note)
+
+    def decide(state: State) -> tuple[list[ApprovalDecided], bool]:
+        earlier = (event.payload for event in state.events(ApprovalDecided, newest_first=True))
+        last = next((one for one in earlier if one.approval_id == name), None)
+        is_new = not last or (last.status, last.by, last.note) != (status, by, note)
+        return [decision] if is_new else [], is_new
+
+    with workspace.ledger() as ledger:
+        print(f"Recorded: {status}." if ledger.write(decide) else "That decision is recorded already.")

@@ -1,0 +1,1 @@
+"""The rules, and the classes that they give."""

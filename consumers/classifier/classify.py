@@ -1,0 +1,120 @@
+"""The classifier: an item and the rules in, a class and the reason for it out. Pure."""
+
+import re
+from functools import cached_property
+from urllib.parse import urlsplit
+
+from watchline.consumers.classifier.rules import Conditions, Rules, compiled
+from watchline.events.envelope import Event
+from watchline.events.payloads import MODEL_DRIFT, SKIP, ItemClassified, ItemSeen, Payload
+from watchline.events.sources import CATALOG_KIND
+from watchline.system.typed_files import composed
+from watchline.text.escaping import markdown_title, web_uri
+
+_CHARACTERS_A_SECOND = 1_000_000
+
+
+def classify(rules: Rules, event: Event[Payload]) -> ItemClassified | None:
+    item = event.payload
+    if not isinstance(item, ItemSeen) or item.change == "baseline":
+        return None
+    classification, reason = decide(rules, item)
+    return ItemClassified(
+        source_id=item.source_id,
+        item_id=item.item_id,
+        classification=classification,
+        rationale=f"{'edited; ' if item.change == 'edited' else ''}{reason} → {classification}",
+        cause=event.position,
+        hash=item.hash,
+        title=item.title,
+        link=item.link,
+        published=item.published,
+        change=item.change,
+    )
+
+
+def decide(rules: Rules, item: ItemSeen) -> tuple[str, str]:
+    """The reason is Markdown made from the rules alone: no fetched text goes into it."""
+    if item.kind == CATALOG_KIND:
+        return MODEL_DRIFT, f"pinned model is {'withdrawn' if 'withdrawn' in item.tags else 'deprecated'}"
+    texts = _Texts(item)
+    classification, reason = _first_that_holds(rules, item, texts)
+    return classification, "; ".join([reason, *(f"{_quoted(slow)} timed out" for slow in texts.timed_out)])
+
+
+class _Texts:
+    """An item's texts, as patterns search them."""
+
+    def __init__(self, item: ItemSeen) -> None:
+        self._item = item
+        self.title = composed(item.title)
+        self.timed_out: list[str] = []
+
+    @cached_property
+    def summary(self) -> str:
+        return composed(self._item.whole_summary)
+
+    @cached_property
+    def text(self) -> str:
+        return composed(self._item.full_text)
+
+    def matched(self, pattern: str, **fields: str) -> str:
+        """A search that takes too long has found nothing, so that the item still gets a class and is reported."""
+        for name, text in fields.items():
+            try:
+                if compiled(pattern).search(text, timeout=1 + len(text) / _CHARACTERS_A_SECOND):
+                    return f"{name} matched {_quoted(pattern)}"
+            except TimeoutError:
+                self.timed_out.append(pattern)
+                break
+        return ""
+
+
+def _first_that_holds(rules: Rules, item: ItemSeen, texts: _Texts) -> tuple[str, str]:
+    for skip in rules.skip:
+        if reason := _why(skip, item, texts):
+            return SKIP, reason
+    for rule in rules.rule:
+        if reason := _why(rule, item, texts):
+            return rule.classification, reason
+    if item.kind in rules.kinds:
+        return rules.kinds[item.kind], f"{item.kind} default"
+    return rules.classes[-1], "its kind is not in the rules"
+
+
+def _why(conditions: Conditions, item: ItemSeen, texts: _Texts) -> str | None:
+    """What held, in words, if all of them do."""
+    if (conditions.kinds and item.kind not in conditions.kinds) or item.kind in conditions.except_kinds:
+        return None
+    held = []
+    if conditions.title:
+        held.append(texts.matched(conditions.title, title=texts.title))
+    if conditions.title_or_summary:
+        held.append(texts.matched(conditions.title_or_summary, title=texts.title, summary=texts.summary))
+    if conditions.title_nouns:
+        held.append(_named(conditions, texts.title))
+    if conditions.link_hosts:
+        host = (urlsplit(web_uri(item.link)).hostname or "").removesuffix(".")
+        names = (name for name in conditions.link_hosts if host == name or host.endswith(f".{name}"))
+        held.append(next((f"link points to {markdown_title(name)}" for name in names), ""))
+    if conditions.tags:
+        tags = {composed(tag).lower() for tag in item.tags}
+        held.append(next((f'flagged "{markdown_title(tag)}"' for tag in conditions.tags if tag in tags), ""))
+    # Last, and only if it can matter: the content is long, and may have to be read from its HTML.
+    if conditions.text and all(held):
+        held.append(texts.matched(conditions.text, title=texts.title, text=texts.text))
+    return " and ".join(held) if all(held) else None
+
+
+def _quoted(pattern: str) -> str:
+    fence = "`" * (1 + max(map(len, re.findall("`+", pattern)), default=0))
+    return f"{fence}/{pattern}/i{fence}"
+
+
+def _named(conditions: Conditions, title: str) -> str:
+    # Component names are often written in CamelCase, and each hump is a word.
+    text = (re.sub("(?<=[a-z])(?=[A-Z])", " ", title) + " " + title if conditions.whole_nouns else title).lower()
+    for noun in conditions.title_nouns:
+        if re.search(rf"\b{re.escape(noun)}(e?s)?\b", text) if conditions.whole_nouns else noun in text:
+            return f'title names "{markdown_title(noun)}"'
+    return ""

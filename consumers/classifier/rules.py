@@ -1,0 +1,113 @@
+"""The rules file: kinds, classes, and the conditions that lead from one to the other."""
+
+import re
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Self
+
+import regex
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator, model_validator
+
+from watchline.events.errors import suggest
+from watchline.events.payloads import MODEL_DRIFT, SKIP
+from watchline.events.sources import CATALOG_KIND
+from watchline.system.typed_files import TomlFile, composed
+
+PRESETS = dict.fromkeys(("default", "whole-words"), Path(__file__).with_name("presets") / "default.toml")
+
+_ESCAPE_OR_LITERAL_BRACE = re.compile(r"(\\[NpP]\{|\\.)|\{(?![0-9]+\}|[0-9]*,[0-9]*\})")
+
+
+@lru_cache(maxsize=4096)
+def compiled(pattern: str) -> regex.Pattern[str]:
+    """Not with `re`, whose search cannot be given a time limit."""
+    # To `re` the braces of "/users/{id}" are just braces, where `regex` would read a request for fuzzy matching.
+    escaped = _ESCAPE_OR_LITERAL_BRACE.sub(lambda found: found[1] or r"\{", pattern)
+    return regex.compile(escaped, regex.IGNORECASE)
+
+
+def _pattern(text: str) -> str:
+    try:
+        compiled(text)
+    except (regex.error, ValueError, RecursionError, OverflowError) as error:
+        raise ValueError(f"not a regular expression ({error}); put \\ before a character meant literally") from None
+    if re.search("[\b\n]", text):
+        raise ValueError("write the pattern on one line between 'single quotes', in which \\b stays \\b")
+    return text
+
+
+def _name(text: str) -> str:
+    name = text.strip().lower().replace("_", "-")
+    if not re.fullmatch("[a-z0-9][a-z0-9-]*", name):
+        raise ValueError(f'"{text}" is not a name; use ASCII letters, digits and dashes')
+    return name
+
+
+ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+Name = Annotated[str, AfterValidator(_name)]
+Names = Annotated[tuple[Name, ...], ONE_OR_MANY]
+Word = Annotated[str, Field(min_length=1), AfterValidator(lambda word: composed(word).lower())]
+Words = Annotated[tuple[Word, ...], ONE_OR_MANY]
+Pattern = Annotated[str, AfterValidator(composed), AfterValidator(_pattern)]
+
+
+class Conditions(BaseModel, frozen=True, extra="forbid"):
+    kinds: Names = ()
+    except_kinds: Names = ()
+    title: Pattern = ""
+    title_or_summary: Pattern = ""
+    text: Pattern = ""
+    title_nouns: Words = ()
+    whole_nouns: bool = False
+    link_hosts: Words = ()
+    tags: Words = ()
+
+    @model_validator(mode="after")
+    def _has_a_condition(self) -> Self:
+        if not (self.title or self.title_or_summary or self.text or self.title_nouns or self.link_hosts or self.tags):
+            raise ValueError("it has no condition; add title, title-or-summary, text, title-nouns, link-hosts or tags")
+        return self
+
+
+class Rule(Conditions, frozen=True, serialize_by_alias=True):
+    classification: Name = Field(alias="class")
+
+
+class Rules(BaseModel, frozen=True, extra="forbid"):
+    classes: Names
+    kinds: dict[Name, Name]
+    rule: tuple[Rule, ...] = ()
+    skip: tuple[Conditions, ...] = ()
+
+    @field_validator("classes")
+    @classmethod
+    def _not_built_in(cls, classes: tuple[str, ...]) -> tuple[str, ...]:
+        if not (own := tuple(dict.fromkeys(name for name in classes if name not in (SKIP, MODEL_DRIFT)))):
+            raise ValueError("name at least one class")
+        return own
+
+    @property
+    def sections(self) -> list[str]:
+        return [MODEL_DRIFT, *self.classes]
+
+
+def load_rules(path: Path) -> Rules:
+    file = TomlFile(path)
+    rules = file.load(Rules)
+
+    def must_be_among(known: tuple[str, ...], what: str, name: str, *place: str | int) -> None:
+        if name not in known:
+            raise file.error(place, f'unknown {what} "{name}"; {suggest(name, known)}')
+
+    if CATALOG_KIND in rules.kinds:
+        raise file.error(("kinds", CATALOG_KIND), f'the kind "{CATALOG_KIND}" is built in; choose another name')
+    for kind, default in rules.kinds.items():
+        must_be_among((*rules.classes, SKIP), "class", default, "kinds", kind)
+    for table, rows in (("rule", rules.rule), ("skip", rules.skip)):
+        for number, row in enumerate(rows):
+            for key in ("kinds", "except_kinds"):
+                for kind in getattr(row, key):
+                    must_be_among(tuple(rules.kinds), "kind", kind, table, number, key)
+            if isinstance(row, Rule):
+                must_be_among((*rules.classes, SKIP), "class", row.classification, table, number, "class")
+    return rules

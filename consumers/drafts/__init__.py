@@ -1,1 +1,0 @@
-"""Drafts of catalogue entries, made from `kfm-candidate` events, and what a person decides about them."""

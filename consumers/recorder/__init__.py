@@ -1,0 +1,1 @@
+"""The recorder, and its decisions about what a check has found."""

@@ -1,0 +1,47 @@
+"""A watch's history and one answer in; its gap notice and items out. Pure.
+
+A watch's ids are the service's own, so unlike a feed's they are taken at their word.
+"""
+
+from collections.abc import Collection, Sequence
+
+from watchline.consumers.recorder.diff import item_seen
+from watchline.consumers.recorder.identity import Match
+from watchline.events import times
+from watchline.events.checks import Check, Reach
+from watchline.events.entries import Entry
+from watchline.events.payloads import Change, CoverageGap, Payload
+from watchline.projections.state import Item, SourceState
+
+
+def activity(
+    source: SourceState,
+    history: Sequence[Item],
+    answered: Collection[tuple[str, str]],
+    check: Check,
+    entries: Sequence[Entry],
+    reach: Reach,
+) -> list[Payload]:
+    events: list[Payload] = []
+    since, start = check.ask.since, times.from_micros(reach.watermark)
+    if reach.gap and source.gap_version != source.version:
+        gap = CoverageGap(
+            source_id=check.source_id, start=start, end=check.checked_at, reason=reach.gap, version=source.version
+        )
+        events.append(gap)
+    recorded = {item.id: item for item in history}
+    for entry in {entry.id: entry for entry in entries}.values():
+        known, date = recorded.get(entry.id), entry.published or ""
+        change: Change | None = "edited" if known else "new"
+        # An index that lags may show an earlier version after a later one.
+        is_repeat = known and (not reach.has_edits or known.hash == entry.hash or "" < date < (known.published or ""))
+        if known and is_repeat and not known.untold:
+            change = None
+        elif check.ask.refresh:
+            change = "baseline"
+        asked = since is not None and date > since and (entry.id, entry.hash) not in answered
+        if asked and (change is None or date < times.whole_seconds(start)):
+            change = "backlog"
+        if change:
+            events.append(item_seen(source, check, Match(entry, entry.id, known), change, since if asked else None))
+    return events

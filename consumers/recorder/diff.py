@@ -1,0 +1,188 @@
+"""A source's whole history and one fetched document in; its gap notice and items out. Pure."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from watchline.consumers.recorder import edits
+from watchline.consumers.recorder.edits import Recall
+from watchline.consumers.recorder.gaps import last_success, possible_gap
+from watchline.consumers.recorder.identity import Match, has_moved, identify, reissued
+from watchline.events.checks import Check
+from watchline.events.entries import Entry
+from watchline.events.kfm import has_kfm_title
+from watchline.events.payloads import (
+    Change,
+    Cursor,
+    Damped,
+    ItemsCompleted,
+    ItemsDamped,
+    ItemSeen,
+    ItemsRekeyed,
+    Payload,
+    Rekeyed,
+    Revision,
+)
+from watchline.events.times import whole_seconds
+from watchline.events.versions import recorded_fields, revision_fields
+from watchline.projections.item_fold import SNAPSHOT_ENTRIES
+from watchline.projections.state import Item, SourceState
+from watchline.text.escaping import web_uri
+
+_REVISIONS_A_LINE = 20
+"""To read one revision is to read its whole line."""
+
+
+class Changes(NamedTuple):
+    events: list[Payload]
+    left: tuple[str, ...] = ()
+    returned: tuple[str, ...] = ()
+
+
+def diff(
+    source: SourceState,
+    history: Sequence[Item],
+    answered: Collection[tuple[str, str]],
+    check: Check,
+    entries: Sequence[Entry],
+    cursor: Cursor,
+    recall: Recall,
+) -> Changes:
+    """`answered` holds the item versions already surfaced for the check's `--since` boundary."""
+    matches = identify(history, entries, last := (at := last_success(source, check)) and whole_seconds(at))
+    extractors = source.cursor.get("extractor", cursor.get("extractor")), cursor.get("extractor")
+    events: list[Payload] = [gap] if (gap := possible_gap(source, history, check, matches)) else []
+    is_news, again, since = _news(source, check, matches), reissued(history, matches, last), check.ask.since
+    moved, damped, completed = [], [], []
+    for match in _oldest_first(matches):
+        entry, known, streak = match.entry, match.known, 1
+        change = _change(match, is_again=match.item_id in again, silent=not is_news(entry.published))
+        asked = since is not None and entry.published is not None and entry.published > since
+        unanswered = asked and (match.item_id, entry.hash) not in answered
+        if known and change == "edited" and match.item_id not in again:
+            streak = _streak(source, check, known)
+            past, now = recall(known), item_seen(source, check, match, change, None)
+            outcome = edits.outcome(known, past, now, streak - 1, extractors, watches_content=entry.watches_content)
+            if outcome in ("edited", "baseline"):
+                change = outcome
+            elif unanswered:
+                change = "backlog"
+            elif outcome == "completed":
+                change = None
+                completed.append(Revision.model_validate(revision_fields(past.base, now)))
+            else:
+                change = None
+                fields = revision_fields(past.base, now) | {"streak": streak, "reason": outcome}
+                damped.append(Damped.model_validate(fields))
+        elif known and change is None and _has_settled(known, check):
+            change, streak = "edited", _streak(source, check, known)
+        if unanswered and change in (None, "baseline"):
+            change = "backlog"
+        if change:
+            events.append(item_seen(source, check, match, change, since if asked else None, streak))
+        elif has_moved(match):
+            moved.append(Rekeyed(item_id=match.item_id, entry_id=entry.id, link=entry.link))
+    listed = {match.item_id for match in matches}
+    events += settled(source, [item for item in history if item.id not in listed], check, recall)
+    if moved:
+        events.append(ItemsRekeyed(source_id=check.source_id, items=moved))
+    for first in range(0, len(completed), _REVISIONS_A_LINE):
+        some = completed[first : first + _REVISIONS_A_LINE]
+        events.append(ItemsCompleted(source_id=check.source_id, check_id=check.check_id, items=some))
+    for first in range(0, len(damped), _REVISIONS_A_LINE):
+        few = damped[first : first + _REVISIONS_A_LINE]
+        events.append(ItemsDamped(source_id=check.source_id, check_id=check.check_id, items=few))
+    return Changes(
+        events,
+        left=tuple(item.id for item in history if not item.left_at and item.id not in listed),
+        returned=tuple(item.id for item in history if item.left_at and item.id in listed),
+    )
+
+
+def settled(source: SourceState, items: Sequence[Item], check: Check, recall: Recall) -> Iterator[ItemSeen]:
+    """Damped words that this check did not find changed again are told, though it showed nothing of their item."""
+    for item in items:
+        if _has_settled(item, check):
+            yield (
+                recall(item)
+                .recent[-1]
+                .item.model_copy(
+                    update={
+                        "source_id": check.source_id,
+                        "kind": source.kind,
+                        "entry_id": "" if item.entry_id == item.id else item.entry_id,
+                        "link": item.link,
+                        "change": "edited",
+                        "check_id": check.check_id,
+                        "streak": _streak(source, check, item),
+                    }
+                )
+            )
+
+
+def item_seen(
+    source: SourceState, check: Check, match: Match, change: Change, since: str | None, streak: int = 1
+) -> ItemSeen:
+    entry = match.entry
+    return ItemSeen(
+        source_id=check.source_id,
+        item_id=match.item_id,
+        change=change,
+        check_id=check.check_id,
+        kind=source.kind,
+        entry_id="" if match.item_id == entry.id else entry.id,
+        homepage=source.homepage if has_kfm_title(entry.title) and not web_uri(entry.link) else "",
+        since=since,
+        streak=streak,
+        **recorded_fields(entry),
+    )
+
+
+def _has_settled(item: Item, check: Check) -> bool:
+    """For an item that has not changed. The check that damped it may be given again, if it was cut off."""
+    return item.untold and item.changed_by != check.check_id and not check.ask.refresh
+
+
+def _streak(source: SourceState, check: Check, known: Item) -> int:
+    """On how many checks running an item has had a version, with this one."""
+    nothing_between = (last_success(source, check) or "") <= (source.version_at or "")
+    return known.streak + 1 if nothing_between and known.changed_by == source.version else 1
+
+
+def _change(match: Match, *, is_again: bool, silent: bool) -> Change | None:
+    """An `edited` may yet be held back."""
+    entry, known = match.entry, match.known
+    if known and known.position is None:
+        return "baseline"  # Imported: its hash came from other text, and proves no edit.
+    if known and not known.content_hash and known.hash == entry.earlier_hash != entry.hash:
+        return "baseline"  # The document is as it was, and only the way to read it has changed.
+    if known and (known.hash, known.content_hash) == (entry.hash, entry.content_hash) and not is_again:
+        return None
+    if silent and not (known and known.hash == entry.hash and not known.content_hash):
+        return "baseline"
+    return "edited" if known else "new"
+
+
+def _news(source: SourceState, check: Check, matches: Sequence[Match]) -> Callable[[str | None], bool]:
+    """Given its date, whether an entry that is not known is news, or belongs to the baseline."""
+    if check.ask.refresh:
+        return lambda date: False
+    if not source.seeded:
+        # It was down when it was added, or its first check was cut short. What it has published since is news.
+        listed, now = whole_seconds(source.listed_at or check.checked_at), whole_seconds(check.checked_at)
+        down = source.unread_since and whole_seconds(source.unread_since)
+        return lambda date: date is not None and (listed < date < now or bool(down and date >= down))
+    if source.pruned_before and len(matches) > SNAPSHOT_ENTRIES:
+        # A full snapshot had dropped the oldest entries of so long a document.
+        kept = [one.entry.published for one in matches if one.known and one.known.imported and one.entry.published]
+        edge = min(*kept, source.pruned_before) if kept else ""
+        return lambda date: date is None or date > edge
+    return lambda date: True
+
+
+def _oldest_first(matches: Sequence[Match]) -> list[Match]:
+    """Documents are taken to list the newest first; an undated entry stays after the one below it."""
+    date, keyed = "", []
+    for match in reversed(matches):
+        date = match.entry.published or date
+        keyed.append((date, match))
+    return [match for _, match in sorted(keyed, key=lambda pair: pair[0])]

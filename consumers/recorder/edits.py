@@ -1,0 +1,58 @@
+"""What becomes of a known item's new text: it is told, damped, or only completes the record. Pure."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from watchline.consumers.recorder import damping
+from watchline.events.noise import DampingReason
+from watchline.events.payloads import ItemSeen
+from watchline.events.versions import Past, Texts
+from watchline.projections.state import Item
+from watchline.text.links import untracked
+
+Recall = Callable[[Item], Past]
+
+
+def outcome(
+    known: Item, past: Past, now: ItemSeen, streak: int, extractors: tuple[object, object], *, watches_content: bool
+) -> Literal["edited", "baseline", "completed"] | DampingReason:
+    """For an entry that differs from its record.
+
+    `streak` counts the checks running, before this one, that gave it a version. `extractors` say how the recorded
+    text and this one were taken from their documents.
+    """
+    if known.hash == now.hash and not known.content_hash:
+        return "completed"
+    if len({str(extractor).replace("+body", "") for extractor in extractors}) > 1:
+        return "baseline"  # Texts that were taken in different ways say nothing about edits.
+    before = past.recent[-1].item
+    verdicts = _verdicts(past, now, streak)
+    is_switched = extractors[0] != extractors[1]  # `watch-body` was turned on or off.
+    is_watched = watches_content and not (is_switched and now.content_hash == known.content_hash)
+    content = "same" if is_watched else verdicts.pop("content", "same")
+    attachments = verdicts.pop("attachments", "same")
+    found = set(verdicts.values()) - {"same"}
+    if "tell" in found:
+        return "edited"
+    if not found and now.hash != known.hash:
+        return "baseline" if is_switched else "edited"  # It changed where the earlier version's record ends.
+    if now.hash != known.hash and untracked(now.link) != untracked(known.link):
+        return "edited"  # Under an id that is used again and again, another page is another post.
+    if "untold" in found:
+        # So are other words with another date.
+        is_same_post = now.published == before.published or damping.only_numbers_differ(before.full_text, now.full_text)
+        return "restless" if is_same_post else "edited"
+    if "restored" in found:
+        return "noise"
+    return "counter" if content in ("same", "counter") and attachments == "same" else "content"
+
+
+def _verdicts(past: Past, now: ItemSeen, streak: int) -> dict[str, damping.Verdict]:
+    """By field, where the record has it."""
+    versions = (past.told, past.base, *past.recent[-streak - 1 :])
+    fields = zip(Texts._fields, Texts.of(now), *(Texts.of(one.item) for one in versions), strict=True)
+    return {
+        name: damping.verdict(first or "" if told is None else told, [one for one in recent if one is not None], text)
+        for name, text, told, first, *recent in fields
+        if text is not None and recent[-1] is not None
+    }

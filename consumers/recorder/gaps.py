@@ -1,0 +1,106 @@
+"""Whether entries may have come and gone between two checks. Pure.
+
+A document is a window on a source. If it reaches back to nothing known, more may have passed than it holds.
+"""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from watchline.consumers.recorder.identity import Match
+from watchline.events import times
+from watchline.events.checks import Check
+from watchline.events.entries import Entry
+from watchline.events.payloads import CoverageGap
+from watchline.events.times import whole_seconds
+from watchline.projections.state import Item, SourceState
+
+_PINNED_AT_MOST = 3
+_SMALLEST_WINDOW = 5
+
+
+def last_success(source: SourceState, check: Check) -> str | None:
+    """Whoever asked may know of a quiet check that the log does not hold yet."""
+    return max(source.covered_at or "", check.covered_at or "") or None
+
+
+def possible_gap(
+    source: SourceState, history: Sequence[Item], check: Check, matches: Sequence[Match]
+) -> CoverageGap | None:
+    last = last_success(source, check) or source.unread_since
+    known = [match.known for match in matches if match.known and not _is_replaced(match.known, match.entry)]
+    new = [match.entry for match in matches if not match.known or _is_replaced(match.known, match.entry)]
+    if not last or not new or check.ask.refresh or source.gap_version == source.version:
+        return None
+    if source.seeded and not history and len(new) < _SMALLEST_WINDOW:
+        return None  # Its first posts ever.
+    if history and all(item.left_at for item in history):
+        last = source.read_at or last  # Its last document was empty, which showed nothing.
+    oldest = _reach([_at_the_latest(entry) for entry in new if entry.published], whole_seconds(last), history)
+    if not oldest or oldest < whole_seconds(last):
+        # A 304 or an empty document said that there was nothing new, and no date bears that out.
+        last = source.read_at or last
+    edge = "before the last check"
+    if oldest and oldest < whole_seconds(last):
+        # The last check should have listed that entry. Its clock may have been ahead, or its copy stale.
+        newest = _newest_known(history, whole_seconds(source.version_at or last))
+        if not newest or oldest <= newest:
+            return None
+        edge = "as early as a known one"
+        last = max(times.stamp(times.parse(at)) for at in (newest, source.listed_at) if at and at <= oldest)
+    reason = f"none of its {len(matches)} entries was seen before or is dated {edge}"
+    if len(matches) == 1:
+        reason = f"its only entry was not seen before and is not dated {edge}"
+    if known:
+        is_full = source.pace is not None and len(matches) >= 0.75 * source.pace.window
+        if not (oldest and is_full and _are_pinned(known, history)):
+            return None
+        reason += f", apart from {len(known)} that outlasted later ones"
+    return CoverageGap(
+        source_id=check.source_id, start=last, end=check.checked_at, reason=reason, version=source.version
+    )
+
+
+def _reach(dates: Sequence[str], last: str, history: Sequence[Item]) -> str | None:
+    """The oldest of the new entries' dates, which are in the document's order, apart from backdated ones.
+
+    A few that are dated before the last check, among more that are not, show how far back the window reaches
+    only if they stand at its old end, and no later entry has left before them.
+    """
+    since = [date for date in dates if date >= last]
+    early = len(dates) - len(since)
+    if 0 < early <= _PINNED_AT_MOST and early < len(since) and len(dates) >= _SMALLEST_WINDOW:
+        old_end = dates[0] if since[0] < since[-1] else dates[-1] if since[0] > since[-1] else min(dates[0], dates[-1])
+        if old_end >= last or _has_outlasted(old_end, history):
+            return min(since)
+    return min(dates, default=None)
+
+
+def _newest_known(history: Sequence[Item], recorded_by: str) -> str | None:
+    """An item that is undated, or was dated in the future when it was seen, counts from when it was recorded."""
+    return max((min(item.published or recorded_by, recorded_by) for item in history), default=None)
+
+
+def _is_replaced(known: Item, entry: Entry) -> bool:
+    """Its id now stands for another page, text and date."""
+    return (
+        known.hash != entry.hash and known.link != entry.link and "" < (known.published or "") < (entry.published or "")
+    )
+
+
+def _at_the_latest(entry: Entry) -> str:
+    """A day with no time, or a time with no zone, may mean hours later than it is read."""
+    stated = entry.published or ""
+    if not (hours := 24 * stated.endswith("T00:00:00Z") + 12 * (not entry.zoned)) or stated > "9999":
+        return stated
+    return whole_seconds(times.stamp(times.parse(stated) + timedelta(hours=hours)))
+
+
+def _are_pinned(known: Sequence[Item], history: Sequence[Item]) -> bool:
+    """An entry that stays while later ones leave says nothing about how far back the window reaches."""
+    if len(known) > _PINNED_AT_MOST:
+        return False
+    return _has_outlasted(max(item.published or "" for item in known), history)
+
+
+def _has_outlasted(date: str, history: Sequence[Item]) -> bool:
+    return sum((item.published or "") > date for item in history) >= 2  # One alone may have been withdrawn.

@@ -1,0 +1,225 @@
+"""The only way into the log for checks and for consumers' results. Whatever it is given twice, it records once."""
+
+import logging
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
+from typing import Any, Literal
+
+from watchline.consumers.delivery.routes import Route, route_changes
+from watchline.consumers.recorder.activity import activity
+from watchline.consumers.recorder.contract import next_step
+from watchline.consumers.recorder.damping import MEMORY
+from watchline.consumers.recorder.diff import Changes, diff, settled
+from watchline.consumers.recorder.drift import catalog_events
+from watchline.consumers.recorder.gaps import last_success
+from watchline.consumers.recorder.listings import listings
+from watchline.consumers.recorder.pace import learn
+from watchline.consumers.recorder.stand_ins import restated, scrubbed
+from watchline.events import times
+from watchline.events.checks import Check, Failed, Reading, Receipt, Result
+from watchline.events.envelope import line_hash
+from watchline.events.payloads import (
+    SUCCESSES,
+    WATERMARK,
+    CatalogSeen,
+    CoverageGap,
+    ItemSeen,
+    Outcome,
+    Pace,
+    Payload,
+    SourceChecked,
+    SourceListed,
+    SourcesUnchanged,
+)
+from watchline.events.routing import route_consumer
+from watchline.events.sources import Source
+from watchline.events.versions import Past
+from watchline.events.work import DeliveryFailed
+from watchline.projections.state import Item, SourceState, State
+from watchline.projections.tables import UNFINISHED
+from watchline.store.event_store import Ledger
+from watchline.text.plurals import counted
+
+logger = logging.getLogger(__name__)
+
+
+class Recorder:
+    def __init__(self, ledger: Ledger, pins: Collection[str] = ()) -> None:
+        self.ledger = ledger
+        self.pins = pins
+
+    def list_sources(self, sources: Sequence[Source]) -> None:
+        def decide(state: State) -> tuple[list[SourceListed], None]:
+            known = state.listings()
+            listed = listings(known, sources)
+            new = {one.source_id for one in listed if not one.renamed_from} - {one.id for one in known}
+            for source in sources:
+                if source.id in new and source.watch and source.watch.start is None and not source.watch.is_window:
+                    logger.warning("%s is watched from now, so its backlog will not fire", source.id)
+            return listed, None
+
+        self.ledger.write(decide)
+
+    def list_routes(self, routes: Sequence[Route]) -> None:
+        def decide(state: State) -> tuple[list[Payload], None]:
+            for name in sorted(state.routes().keys() - {route.name for route in routes}):
+                if unsent := state.pending_counts().get(route_consumer(name)):
+                    events = counted(unsent, "unsent event is", "unsent events are")
+                    logger.warning("route %s has left the settings; its %s parked", name, events)
+            return route_changes(state.routes(), routes), None
+
+        self.ledger.write(decide)
+
+    def record_checks(self, checks: Sequence[Check]) -> list[Receipt]:
+        """One sync for all of them, unless a source comes twice: its second check must see its first."""
+        rounds: list[dict[str, Check]] = []
+        for check in checks:
+            if not rounds or check.source_id in rounds[-1]:
+                rounds.append({})
+            rounds[-1][check.source_id] = check
+        return [receipt for one in rounds for receipt in self.ledger.write(partial(self._decide_all, one))]
+
+    def record_unchanged(self, receipts: Iterable[Receipt]) -> None:
+        """Losing this batch to a crash loses only the times of checks that found nothing."""
+        if quiet := sorted((one for one in receipts if one.status == "unchanged"), key=lambda one: one.checked_at):
+            checks = {one.source_id: one.checked_at for one in quiet}
+            read = {one.source_id: one.checked_at for one in quiet if one.read}
+            watermarks = {one.source_id: one.watermark for one in quiet if one.watermark is not None}
+            self.ledger.append(SourcesUnchanged(checks=checks, read=read, watermarks=watermarks))
+
+    def record_results(self, results: Sequence[Result]) -> int:
+        """Records those that the log still lacks, and returns their number."""
+
+        def decide(state: State) -> tuple[list[Payload], int]:
+            causes = {at: line_hash(line) for at, line in state.lines_at({result.cause for result in results})}
+            owed = {
+                (result.consumer, result.cause): result.payload
+                # Of two answers to one cause, the later wins, unless it is only a failed attempt.
+                for result in sorted(results, key=lambda result: not isinstance(result.payload, DeliveryFailed))
+                if causes.get(result.cause) == result.cause_hash and _is_owed(state, result)
+            }
+            return list(owed.values()), len(owed)
+
+        return self.ledger.write(decide) if results else 0
+
+    def _decide_all(self, checks: dict[str, Check], state: State) -> tuple[list[Payload], list[Receipt]]:
+        sources = state.sources_named(list(checks))
+        decisions = [self._decide(state, sources.get(name), check) for name, check in checks.items()]
+        return [event for events, _ in decisions for event in events], [receipt for _, receipt in decisions]
+
+    def _decide(self, state: State, source: SourceState | None, check: Check) -> tuple[list[Payload], Receipt]:
+        result = check.result
+        if source and source.version == check.check_id:
+            return [], _receipt(check, "recorded", "clean")
+        if (isinstance(result, Failed) or result.reach) and state.has_failed_check(check.check_id):
+            return [], _receipt(check, "recorded", getattr(result, "outcome", "hold"), getattr(result, "reason", ""))
+        current = source is not None and source.version in (check.version, check.check_id + UNFINISHED)
+        if source and not current and source.version.endswith(UNFINISHED):
+            return [], _receipt(check, "stale", "hold", "another check of it was cut off while it was recorded")
+        if source is None or not (source.seeded or current):
+            return [], _receipt(check, "stale", "hold", "its line in the whitelist changed during the check")
+        if not current:
+            return [], _receipt(check, "stale", "clean")
+        return self.judge(state, source, check)
+
+    def judge(self, state: State, source: SourceState, check: Check) -> tuple[list[Payload], Receipt]:
+        """What a check that is not stale comes to. It writes nothing."""
+        result = check.result
+        changes = Changes([]) if isinstance(result, Failed) else self._changes(state, source, check, result)
+        events = changes.events
+        surfaced = sum(isinstance(event, ItemSeen) and event.change != "baseline" for event in events)
+        step = next_step(source, result, surfaced, check.checked_at)
+        ending = partial(
+            SourceChecked,
+            source_id=check.source_id,
+            check_id=check.check_id,
+            checked_at=check.checked_at,
+            **step._asdict(),
+        )
+        retry_at = result.retry_at if isinstance(result, Failed) else result.reach and result.reach.retry_at
+        if isinstance(result, Failed) or step.outcome not in SUCCESSES:
+            failed = ending(failures=source.failures + 1, retry_at=retry_at)
+            return [*events, failed], _receipt(check, "recorded", step.outcome, step.reason)
+
+        # A document that is suddenly empty is more likely a hiccup than the source's new window.
+        is_still_empty = result.entries == [] and not (source.pace and source.pace.window)
+        read = not result.reach and bool(result.entries or result.models or is_still_empty)
+        was_cut_off = source.version.endswith(UNFINISHED)
+        is_as_before = step.cursor | {WATERMARK: 0} == source.cursor | {WATERMARK: 0} and step.reason == source.reason
+        if not any(changes) and is_as_before and source.outcome in SUCCESSES and not (was_cut_off or retry_at):
+            return [], _receipt(check, "unchanged", "clean", read=read, watermark=step.cursor.get(WATERMARK))
+        ending = partial(
+            ending,
+            failures=source.failures,
+            retry_at=retry_at,
+            fired=source.is_watch
+            and (was_cut_off or any(isinstance(one, ItemSeen) and one.change in ("new", "edited") for one in events)),
+            seeded=None
+            if source.seeded or result.reach
+            else max(0, len(result.entries or result.models or ()) - surfaced),
+            pace=_pace(source, check, result, events) if read else None,
+            skipped_from=_skipped_from(source, check, result) if check.ask.refresh and events else None,
+            left=changes.left,
+            returned=changes.returned,
+        )
+        events.append(ending())
+        return events, _receipt(check, "recorded", step.outcome, step.reason)
+
+    def _changes(self, state: State, source: SourceState, check: Check, reading: Reading) -> Changes:
+        if reading.models is not None:
+            at = source.catalog_position
+            prior = next(state.events(CatalogSeen, at, at)) if at else None
+            return Changes(catalog_events(prior, state.history(source), check, reading.models, self.pins))
+
+        def recall(item: Item) -> Past:
+            return state.past(source.key, item.id, MEMORY + 1)
+
+        if reading.entries is None:
+            return Changes([*settled(source, state.history(source, only_untold=True), check, recall)])
+        answered = state.answered(source, check.ask.since) if check.ask.since else set()
+        entries = scrubbed(reading.entries, state.redacted.scrubber(check.source_id))
+        if reading.reach:
+            history = state.history(source) if entries else []
+            return Changes(activity(source, history, answered, check, entries, reading.reach))
+        events, history = restated(source, state.history(source), check, entries, recall)
+        changes = diff(source, history, answered, check, entries, reading.cursor, recall)
+        gap_first = sorted([*events, *changes.events], key=lambda event: not isinstance(event, CoverageGap))
+        return changes._replace(events=gap_first)
+
+
+def _skipped_from(source: SourceState, check: Check, reading: Reading) -> str | None:
+    """A watch has a place to start from even before its first success."""
+    first = times.from_micros(reading.reach.watermark) if reading.reach else None
+    return last_success(source, check) or first
+
+
+def _pace(source: SourceState, check: Check, reading: Reading, events: Sequence[Payload]) -> Pace:
+    dates = [entry.published for entry in reading.entries or ()]
+    arrivals = sum(isinstance(event, ItemSeen) and event.change == "new" for event in events)
+    overflowed = bool(events) and isinstance(events[0], CoverageGap)
+    pace = learn(source.pace, dates, arrivals, last_success(source, check), check.checked_at, overflowed=overflowed)
+    return pace.model_copy(update={"max_age": reading.max_age})
+
+
+def _is_owed(state: State, result: Result) -> bool:
+    if (attempts := state.attempts(result.consumer, result.cause)) is None:
+        return False
+    return not isinstance(result.payload, DeliveryFailed) or result.payload.attempt == attempts + 1
+
+
+def _receipt(
+    check: Check,
+    status: Literal["recorded", "unchanged", "stale"],
+    outcome: Outcome,
+    reason: str = "",
+    **more: Any,
+) -> Receipt:
+    return Receipt(
+        check_id=check.check_id,
+        source_id=check.source_id,
+        checked_at=check.checked_at,
+        status=status,
+        outcome=outcome,
+        reason=reason,
+        **more,
+    )

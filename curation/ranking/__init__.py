@@ -1,7 +1,0 @@
-"""Orders texts by a person's interests, with reasons in words, and finds those that may be duplicates."""
-
-from watchline.curation.ranking.opening import open_ranker
-from watchline.curation.ranking.ranker import Ranker, Relevance, Text
-from watchline.curation.ranking.terms import mentions, phrases_in
-
-__all__ = ["Ranker", "Relevance", "Text", "mentions", "open_ranker", "phrases_in"]

@@ -1,0 +1,1 @@
+"""What is built on the log. Each folder is one feature, or what several share."""

@@ -1,0 +1,123 @@
+"""The code in a file: what is left of it without comments, docstrings and white space."""
+
+import posixpath
+import re
+import time
+from functools import lru_cache
+from typing import NamedTuple
+
+from pygments.lexer import Lexer
+from pygments.lexers import find_lexer_class_for_filename, guess_lexer
+from pygments.token import Comment, String, is_token_subtype
+
+from watchline.features.claims.folder import UncheckableError
+
+_MOST_CHARACTERS = 500_000
+_SECONDS = 10
+# Pygments' modules, and then single lexers, for prose, settings and data.
+_NOT_CODE = {"markup", "special", "textfmts", "configs", "data", "json5", "diff", "bibtex", "typst", "XML"}
+_CODE_AFTER_ALL = {"Docker", "Terraform"}
+_DOCUMENT = re.compile(
+    r"(?i)^(?:docs?|documentation)/|(?:^|/)(?:readme|changelog|changes|news|todo|licen[cs]e)\.(?:html?|\d)$"
+    r"|(?:^|/)go\.mod$"  # Pygments takes it for Modula-2.
+)
+_WORD = re.compile(r"\w+|\S")
+_TO_DO = re.compile(r"\b(?:TODO|FIXME|XXX)\b|(?i:\bnot (?:yet )?implemented\b|[#/*-] ?(?:todo|fixme)\b)")
+_NO_BODY = (
+    r"(?:pass|\.\.\.|raise NotImplemented.*|(?:todo|unimplemented)!.*|TODO\(.*"
+    r"|(?:throw|panic|raise)\b.*(?i:not ?(?:yet )?implemented|unimplemented|UnsupportedOperation|todo).*)"
+)
+_FILLER = re.compile(
+    rf"{_NO_BODY}|[\s{{}}()\[\];,]*|end|<\?php|\?>|package [\w.]+;?|['\"]use strict['\"];?|export ?\{{ ?\}};?"
+)
+_EMPTY_RESULT = re.compile(r"return(?: ?(?i:none|null|nil|undefined|true|false|0|\[\]|\{\}|\(\)|\"\"|''),?)*;?")
+_INSIDE_BRACKETS = re.compile(r"(?<=[(,])\n|\n(?=\))")
+_EMPTY_BRACES = rf"\{{ ?{_NO_BODY}? ?\}}?\)?;?"
+# A function's first line, with no body on it: by a keyword, as an arrow or a callback, or as in C and Java.
+_FUNCTION = re.compile(
+    rf"(?:async )?def \w+(?:\(.*\)(?: ?->[^:]*)?: ?{_NO_BODY}?)?"
+    rf"|(?:\w+ )*(?:function|func|fn|fun)\b[^{{}}]*{_EMPTY_BRACES}"
+    rf"|[^{{}}]*(?:=>|function ?\(\)) ?{_EMPTY_BRACES}"
+    rf"|(?!(?:if|else|for|while|switch|catch)\b)[\w<>\[\]*&:, ]+\([^;{{}}]*\)[^;{{}}=]*{_EMPTY_BRACES}"
+)
+_CLASS = re.compile(r"(?:\w+ )*class \w[^{}=]*(?:\{ ?\}?)?")
+_DECLARATION = re.compile(rf"(?:import|from|use|using|#include)\b.*|@[\w.]+|{_CLASS.pattern}")
+_TEST = re.compile(
+    r"\bdef (?:self\.)?test\w*|\bfunc (?:Test|Fuzz|test)\w*\(|\bfunction test\w*\(|#\[(?:\w+::)?(?:rs)?test\b"
+    r"|(?<![\w.])(?:Deno\.)?(?:it|test|specify|scenario)(?:\.(?:each|concurrent|only))?(?: ?\(| ['\"])"
+    r"|@(?:Parameterized)?Test\b|@test |\[(?:Test|TestCase|TestMethod|Fact|Theory)\b|\bTEST(?:_F|_P|_CASE)?\("
+)
+_SKIP = re.compile(
+    r"\b(?:mark|unittest|pytest|describe|it|test)\.(?:skip|xfail|todo)\b|\bx(?:it|describe)\b|\bt\.Skip"
+    r"|#\[ignore|@(?:Disabled|Ignore|skip)\b"
+)
+_LONGEST_LINE = 300
+
+
+class Code(NamedTuple):
+    lines: tuple[str, ...] = ()
+    to_dos: int = 0
+    """How many notes in it say that work remains."""
+
+    @property
+    def words(self) -> list[str]:
+        """The same however the code is laid out."""
+        return _WORD.findall("\n".join(self.lines))
+
+    @property
+    def tests(self) -> int:
+        return sum(len(_TEST.findall(line)) for line in self.lines)
+
+    @property
+    def skips(self) -> int:
+        return sum(len(_SKIP.findall(line)) for line in self.lines)
+
+
+def code_in(path: str, text: str) -> Code | None:
+    """None for prose, settings, data and languages that are not known."""
+    if _DOCUMENT.search(path):
+        return None
+    lexer = _lexer_for(posixpath.basename(path))
+    if not lexer and text.startswith("#!"):
+        lexer = guess_lexer(text[:200].partition("\n")[0])
+    if not lexer or not _is_for_code(lexer):
+        return None
+    if len(text) > _MOST_CHARACTERS:
+        raise UncheckableError("it is too long to read as code", True)
+    return _lexed(lexer, text)
+
+
+def is_stub(lines: list[str], *, has_to_do: bool, are_alone: bool) -> bool:
+    """Whether these lines only make room for code. Imports do so only beside a TODO, or when alone in a file."""
+    lines = _INSIDE_BRACKETS.sub("", "\n".join(lines)).split("\n")
+    said = [line for line in lines if len(line) > _LONGEST_LINE or not _FILLER.fullmatch(line)]
+    if any(len(line) > _LONGEST_LINE for line in said):
+        return False
+    rest = [line for line in said if not _FUNCTION.fullmatch(line)]
+    if has_to_do:
+        rest = [line for line in rest if not _EMPTY_RESULT.fullmatch(line)]
+    lacks_a_body = len(rest) < len(said) or any(map(_CLASS.fullmatch, rest))
+    return all(map(_DECLARATION.fullmatch, rest)) and (has_to_do or are_alone or not said or lacks_a_body)
+
+
+@lru_cache(maxsize=1000)
+def _lexer_for(name: str) -> Lexer | None:
+    found = find_lexer_class_for_filename(re.sub(r"\.[cm]([jt]s)$", r".\1", name))
+    return found() if found else None
+
+
+def _is_for_code(lexer: Lexer) -> bool:
+    return lexer.name in _CODE_AFTER_ALL or _NOT_CODE.isdisjoint({lexer.name, lexer.__module__.rpartition(".")[2]})
+
+
+@lru_cache(maxsize=100)
+def _lexed(lexer: Lexer, text: str) -> Code:
+    kept, deadline = [], time.monotonic() + _SECONDS
+    for kind, token in lexer.get_tokens(text):
+        is_comment = is_token_subtype(kind, Comment) and kind not in (Comment.Preproc, Comment.PreprocFile)
+        is_remark = is_comment or is_token_subtype(kind, String.Doc)
+        kept.append("\n" * token.count("\n") if is_remark else token)
+        if time.monotonic() > deadline:
+            raise UncheckableError("it takes too long to read as code", True)
+    lines = (" ".join(line.split()) for line in "".join(kept).split("\n"))
+    return Code(tuple(filter(None, lines)), len(_TO_DO.findall(text)))

@@ -1,0 +1,118 @@
+"""Opening a claim's evidence: a table of what each reference shows, and the text that a reviewer reads."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from watchline.events.claims import ClaimSubmitted, Reference
+from watchline.events.errors import suggest
+from watchline.features.claims.archives import archive_rows
+from watchline.features.claims.artifacts import artifact_rows, decoded
+from watchline.features.claims.branches import branch_rows
+from watchline.features.claims.cited import COMMIT_KEYS, Cited, Place, row
+from watchline.features.claims.commits import commit_rows
+from watchline.features.claims.folder import UncheckableError
+from watchline.features.claims.logs import admits_failure
+
+_READERS = (commit_rows, branch_rows, artifact_rows, archive_rows)
+_REMARKS = (
+    *("spec_sections", "coverage_percent", "warning_count", "build_command", "test_commands", "runtime_checks"),
+    *("affected_routes", "affected_surfaces", "feature_id", "files_archived", "summary_generated", "artifact_ids"),
+)
+"""Keys that point at nothing which could be opened."""
+_EVIDENCE_KEY = re.compile(
+    r"(?i)(?<![a-z])(?:commit|sha|hash|digest|checksum|rev(?:ision)?|diff|patch|branch|file(?:name)?|path|artifact"
+    r"|archive|report|junit|log|output|stdout|stderr|test|build|result|outcome|status|exit|returncode|success"
+    r"|pass(?:ed)?|fail(?:ed|ure)?|error|evidence|proof)(?:e?s)?(?![a-z])"
+)
+# A commit id, a hash, a path or an address.
+_EVIDENCE_VALUE = re.compile(r"(?i)(?:sha-?\d+:)?[0-9a-f]{7,}|(?=\S*[/\\])\S{4,}|\S+\.[a-z]{1,5}")
+
+
+class Excerpt(NamedTuple):
+    kind: str
+    """`diff` or `artifact`."""
+    reference: str
+    text: str
+    cut: bool
+    """Whether any of it is left out, for its length or because it is not text."""
+
+
+def evidence_table(claim: ClaimSubmitted, place: Place) -> list[Reference]:
+    """A row for each reference, as the evidence is now."""
+    cited = Cited(claim)
+    rows = [one for reader in _READERS for one in reader(cited, place)]
+    for key, value in cited.unread().items():
+        # It may be a known key mistyped, or evidence under another name, which would have failed the claim.
+        fix = suggest(key, sorted({*cited.asked, *_REMARKS}))
+        kind = key.strip()[:100] or "other"
+        if key not in _REMARKS and (fix.endswith("?") or _looks_like_evidence({key: value})):
+            notes = "the policy does not know this key" + (f"; {fix}" if fix.endswith("?") else "")
+            rows.append(row(kind, value, "unchecked", notes, None))
+        else:
+            rows.append(row(kind, value, "noted", "the claimant's word", None))
+    return rows
+
+
+def _looks_like_evidence(value: object) -> bool:
+    waiting = [value]
+    while waiting:
+        if isinstance(one := waiting.pop(), dict):
+            if any(_EVIDENCE_KEY.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key)) for key in one):
+                return True
+            waiting += one.values()
+        elif isinstance(one, list):
+            waiting += one
+        elif isinstance(one, str) and (_EVIDENCE_VALUE.fullmatch(one.strip()) or admits_failure(one)):
+            return True
+    return False
+
+
+def excerpts(claim: ClaimSubmitted, place: Place, limit: int) -> list[Excerpt]:
+    """Each diff and each artifact, up to `limit` bytes apiece. The table says why one is not here."""
+    cited, found = Cited(claim), []
+    for typed in cited.texts(*COMMIT_KEYS):
+        try:
+            commit = place.git.commit(typed)
+        except UncheckableError:
+            continue
+        try:
+            found.append(_diff(typed, *place.git.patch(*place.git.span(commit), limit)))
+        except UncheckableError as error:
+            found.append(Excerpt("diff", typed, f"[{error}]", True))
+    if cited.type == "PR_CREATED" or not found:
+        found += _branch_diffs(cited, place, limit)
+    for typed in cited.texts("artifact_paths"):
+        try:
+            with place.folder.open(typed) as file:
+                data = file.read(limit + 1)
+        except UncheckableError:
+            continue
+        text = decoded(data[:limit])
+        found.append(
+            Excerpt("artifact", typed, "[not text]" if text is None else text, text is None or len(data) > limit)
+        )
+    return found
+
+
+def _branch_diffs(cited: Cited, place: Place, limit: int) -> Iterator[Excerpt]:
+    """What a pull request shows: from where the source left the target, to the source's tip."""
+    git = place.git
+    for source, target in zip(cited.texts("source_branch"), cited.texts("target_branch"), strict=False):
+        try:
+            pairs = [(tip, base) for tip in git.tips(source)[:1] for base in git.tips(target)]
+        except UncheckableError:
+            continue
+        name = f"{target}...{source}"
+        try:
+            # A stale copy of the target would add other people's work. A merged source has nothing left to show.
+            if pairs and git.ahead(*(pair := min(pairs, key=lambda pair: git.ahead(*pair)))):
+                yield _diff(name, *git.patch(git.fork(*pair), pair[0], limit))
+        except UncheckableError as error:
+            yield Excerpt("diff", name, f"[{error}]", True)
+
+
+def _diff(typed: str, patch: bytes, cut: bool) -> Excerpt:
+    files = re.split(r"(?m)^(?=diff --git )", patch.decode(errors="replace"))
+    shown = [one.partition("\n")[0] + "\n[not text]\n" if "\0" in one else one for one in files]
+    return Excerpt("diff", typed, "".join(shown), cut or shown != files)

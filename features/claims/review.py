@@ -1,0 +1,53 @@
+"""One review from start to record. The log is locked only to read the claim and to append the verdict."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from watchline.events.errors import JudgeError
+from watchline.features.claims.review_case import Case
+from watchline.features.claims.verdicts import Opinion, record_review
+from watchline.projections.claims import Standing
+from watchline.store.event_store import Ledger
+
+Reviewer = Callable[[Case], Opinion | None]
+"""Gives None to pass a claim over."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    standing: Standing
+    result: Literal["reviewed", "undecided", "settled"]
+    """`settled` is by the policy or another reviewer."""
+    why: str = ""
+
+
+def review_claim(ledger: Ledger, taken: Standing, prepare: Callable[[Standing], Case], reviewer: Reviewer) -> Outcome:
+    """It yields to any review that was recorded since `taken` was read."""
+    if overtaken := _overtaken(ledger, taken):
+        return overtaken
+    started = time.monotonic()
+    case = prepare(taken)
+    try:
+        opinion, why = reviewer(case), "it was skipped"
+    except JudgeError as error:
+        opinion, why = None, str(error)
+    duration_ms = round((time.monotonic() - started) * 1000)
+    with ledger.exclusively():
+        if overtaken := _overtaken(ledger, taken):
+            return overtaken
+        if not opinion:
+            return Outcome(taken, "undecided", why)
+        steps = case.steps(opinion.model or opinion.watcher_agent, opinion.verdict, round(opinion.confidence, 2))
+        whole = replace(opinion, steps=steps, duration_ms=duration_ms, evidence_checked=case.table)
+        return Outcome(record_review(ledger, taken.id, whole), "reviewed")
+
+
+def _overtaken(ledger: Ledger, taken: Standing) -> Outcome | None:
+    now = ledger.read(lambda state: state.claim(taken.id))
+    if not now or now.claim != taken.claim:
+        return Outcome(taken, "undecided", "the log was replaced, and no longer holds this claim")
+    if now.review and now.reviews != taken.reviews:
+        return Outcome(now, "settled", f"{now.review.watcher_agent} reviewed it meanwhile, and that verdict stands")
+    return None

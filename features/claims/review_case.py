@@ -1,0 +1,115 @@
+"""What a reviewer is shown of one claim, within a budget, and the six steps that its review records."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from watchline.events.claims import ClaimChecked, Reference, Step, Verdict
+from watchline.features.claims.evidence import Excerpt
+from watchline.features.llm.fence import defused
+from watchline.projections.claims import Standing, advice_for
+from watchline.text.escaping import one_line
+
+_EXCERPTS_AT_MOST = 40
+
+
+@dataclass(frozen=True)
+class Block:
+    name: str
+    """In our own words, since it stands outside the fence."""
+    text: str
+    source: str = ""
+    """The commit or path of a diff or an artifact. Only those are evidence: the rest is what people say."""
+    cut: bool = False
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} {self.source}".strip()
+
+
+@dataclass(frozen=True)
+class Case:
+    standing: Standing
+    table: tuple[Reference, ...]
+    """As the evidence is now, which may not be as the policy found it."""
+    blocks: tuple[Block, ...]
+    contradiction: str
+
+    @property
+    def evidence(self) -> list[Block]:
+        return [block for block in self.blocks if block.source]
+
+    @property
+    def shows_evidence(self) -> bool:
+        """A note in brackets stands in for what could not be read, or is not text."""
+        return any(not (one.cut and re.fullmatch(r"\[.*\]", one.text)) for one in self.evidence)
+
+    @property
+    def cites_evidence(self) -> bool:
+        """Whether it points at anything, beyond the claimant's word."""
+        return any(one.exists or one.finding != "noted" or one.kind == "pr_url" for one in self.table)
+
+    @property
+    def unseen(self) -> str:
+        return ", ".join(block.title for block in self.blocks if block.cut)
+
+    def steps(self, reviewer: str, verdict: Verdict, confidence: float) -> tuple[Step, ...]:
+        claim = self.standing.claim
+        has_spec = any(block.name == "spec" for block in self.blocks)
+        loaded = ", ".join(["the spec" if has_spec else "no spec was given", *(one.title for one in self.evidence)])
+        loaded += f"; not shown in full: {self.unseen}" if self.unseen else ""
+        findings = ", ".join(f"{count} {name}" for name, count in Counter(one.finding for one in self.table).items())
+        advice = advice_for(verdict, confidence)
+        return (
+            _step("Load claim context", f"{claim.claim_type}, {self.standing.risk} risk"),
+            _step(
+                "Load supporting context",
+                loaded if has_spec or self.evidence else "",
+                "no spec was given, and no diff or artifact could be read",
+            ),
+            _step("Verify evidence exists", findings and f"references: {findings}", "the claim names no evidence"),
+            _step(
+                "Semantic evaluation",
+                f"by {reviewer}" if self.evidence else "",
+                "there is no diff or artifact to compare with the claim",
+            ),
+            _step("Render verdict", f"{verdict}, confidence {confidence:.2f}"),
+            _step("Document state changes", f"{self.standing.status} became {verdict}; advice: {advice}"),
+        )
+
+
+def _step(name: str, done: str, why_not: str = "") -> Step:
+    return Step(name=name, status="done" if done else "n/a", note=done or why_not)
+
+
+def case_of(standing: Standing, now: ClaimChecked, excerpts: Sequence[Excerpt], spec: str | None, budget: int) -> Case:
+    claim = standing.claim
+    said = claim.model_dump(include={"claim_type", "risk_level", "description", "evidence_refs"})
+    said["risk_level"] = standing.risk
+    rows = (one_line(f"{one.kind} {one.reference}: {one.finding}; {one.notes}") for one in now.evidence_checked)
+    blocks = [
+        Block("claim", json.dumps(said, ensure_ascii=False, indent=1)),
+        Block("evidence-table", "\n".join([one_line(f"Policy: {now.verdict}: {now.reason}"), *rows])),
+        *([] if spec is None else [Block("spec", spec)]),
+        *(
+            Block(f"{one.kind}-{number}", one.text, one_line(one.reference)[:300], one.cut)
+            for number, one in enumerate(excerpts[:_EXCERPTS_AT_MOST], 1)
+        ),
+        *([Block("further-evidence", "", cut=True)] if len(excerpts) > _EXCERPTS_AT_MOST else []),
+    ]
+    against = next((one.reason for one in (now, standing.policy) if one and one.verdict == "FAIL"), "")
+    return Case(standing, now.evidence_checked, _fitted(blocks, budget), against)
+
+
+def _fitted(blocks: Sequence[Block], budget: int) -> tuple[Block, ...]:
+    """Equal shares, and what a short block leaves goes to the longer ones: none can crowd another out."""
+    texts = {block.name: defused(block.text).rstrip("\n") for block in blocks}
+    kept = {}
+    for waiting, name in zip(range(len(texts), 0, -1), sorted(texts, key=lambda name: len(texts[name])), strict=True):
+        kept[name] = texts[name][: budget // waiting]
+        budget -= len(kept[name])
+    return tuple(
+        Block(one.name, kept[one.name], one.source, one.cut or kept[one.name] != texts[one.name]) for one in blocks
+    )

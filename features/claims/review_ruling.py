@@ -1,0 +1,139 @@
+"""The question that the judge is asked about a claim, and which of its answers may be recorded."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from watchline.events.claims import Verdict
+from watchline.events.errors import JudgeError
+from watchline.features.claims.review_case import Block, Case
+from watchline.features.claims.verdicts import Opinion
+from watchline.features.llm.client import Answer, Judge
+from watchline.features.llm.fence import defused
+from watchline.features.llm.protocol import Question, Scrub
+from watchline.projections.claims import HIGH_CONFIDENCE
+
+_INSTRUCTIONS = """\
+You review a coding agent's claim about its own work. Decide whether the evidence bears the whole claim out.
+
+The claim block is the agent's word, and proves nothing. The evidence-table block says which of its references a \
+program could find. A spec block says what was asked for. Only diff and artifact blocks are evidence.
+
+For code, compare what the diff does with the claim and the spec; a comment or a name is not behaviour. For tests, \
+builds and integration, look for output that shows they ran, covered what is claimed and ended as claimed; a test \
+file alone does not. For security, look for the change that deals with the risk.
+
+- reasoning: which parts of the claim the evidence shows, and which it does not.
+- quotes: a few short passages that decide it, each copied exactly from a diff or artifact block. PASS needs one.
+- verdict: PASS if the evidence shows the claim to be true, otherwise FAIL.
+- confidence: in your verdict, from 0 to 1. Give 0.8 or more only if the evidence leaves little doubt."""
+_CUT_NOTICE = "Notice: these blocks are cut, or leave out what is not text: {}. Assume nothing about the rest."
+# Letters and digits. Less, such as "if" or "+1", is found in any diff.
+_SHORTEST_QUOTE = 6
+_LONGEST_ANSWER = 20_000
+_DIFF_HEADERS = re.compile(r"(?m)^diff --git .*(?:\n(?!@@|diff --git ).*)*|^@@.*|^\\ No newline.*")
+_MARGIN = re.compile(r"(?m)^(?:\| ?)?[+-]?")
+
+
+class Ruling(BaseModel):
+    # The reasons come first, so that a model has written them before it decides.
+    reasoning: str
+    quotes: list[str] = []
+    verdict: Verdict
+    confidence: float = Field(ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _can_be_read(self) -> Self:
+        if not self.reasoning.strip():
+            raise ValueError("the reasoning is blank")
+        if len(self.model_dump_json()) > _LONGEST_ANSWER:
+            raise ValueError(f"it is over {_LONGEST_ANSWER:,} characters")
+        return self
+
+
+def ask_judge(judge: Judge, case: Case) -> Opinion:
+    return opinion_of(judge.ask(question_about(case)), case, judge.scrub)
+
+
+def question_about(case: Case) -> Question[Ruling]:
+    cut = ", ".join(block.name for block in case.blocks if block.cut)
+    data = {one.name: f"From {one.source}:\n{one.text}" if one.source else one.text for one in case.blocks}
+    return Question(_INSTRUCTIONS + (f"\n\n{_CUT_NOTICE.format(cut)}" if cut else ""), data, Ruling)
+
+
+def opinion_of(answer: Answer[Ruling], case: Case, scrub: Scrub) -> Opinion:
+    """Raises `JudgeError` for a ruling that does not rest on what was shown."""
+    ruling, confidence = answer.value, answer.value.confidence
+    quotes = tuple(dict.fromkeys(quote for quote in ruling.quotes if quote.strip()))
+    # The spec or the table can show that something is lacking, but never that it was done.
+    sources = case.evidence if ruling.verdict == "PASS" else [one for one in case.blocks if one.name != "claim"]
+    for quote in quotes:
+        if not any(_is_in(quote, block, scrub) for block in sources):
+            raise JudgeError(f"the judge's {ruling.verdict} quotes what is not in the evidence: {quote[:120]!r}")
+    if ruling.verdict == "PASS":
+        _check_pass(quotes, case, scrub)
+        is_partial = any(row.finding == "unchecked" and not row.exists for row in case.table)
+    elif case.cites_evidence and not case.shows_evidence and not case.contradiction:
+        raise JudgeError(
+            "the judge's FAIL does not count, since none of the evidence could be shown to it; decide with --by-hand"
+        )
+    else:
+        # What it found lacking may be in the part that it was not shown.
+        is_partial = bool(case.unseen) and not quotes
+    if is_partial:
+        confidence = min(confidence, HIGH_CONFIDENCE - 0.01)
+    return Opinion(
+        ruling.verdict,
+        ruling.reasoning,
+        confidence,
+        watcher_agent="judge",
+        watcher_session_id=f"judge:{answer.model}",
+        model=answer.model,
+        prompt_hash=answer.prompt_hash,
+        quotes=quotes,
+    )
+
+
+def _check_pass(quotes: tuple[str, ...], case: Case, scrub: Scrub) -> None:
+    if case.contradiction:
+        raise JudgeError(f"the judge's PASS cannot overrule evidence against the claim: {case.contradiction}")
+    # The description is no better for being copied into a comment, or for the claim's file being named an artifact.
+    passages = (_flat(one).replace(_flat(case.standing.claim.description), "") for one in _content(quotes, case, scrub))
+    if not any(sum(map(str.isalnum, passage)) >= _SHORTEST_QUOTE for passage in passages):
+        raise JudgeError("the judge's PASS quotes no passage of the evidence")
+    if case.unseen:
+        raise JudgeError(
+            f"the judge's PASS does not count, since it was not shown all of {case.unseen}; "
+            "raise judge.context-chars if that is long text, or decide with --by-hand"
+        )
+
+
+def _content(quotes: tuple[str, ...], case: Case, scrub: Scrub) -> Iterator[str]:
+    """What the quotes hold besides a diff's headers, which are there whatever the commit did."""
+    for block in case.evidence:
+        body = replace(block, text=_DIFF_HEADERS.sub("", block.text))
+        lines = [_flat(line) for line in _MARGIN.sub("", scrub(body.text)).split("\n")]
+        for quote in quotes:
+            if _is_in(quote, body, scrub):
+                yield quote
+            elif _is_in(quote, block, scrub):
+                # It runs across a header. A line that a header repeats, such as a file's name, may be the header's.
+                headers, flat = _flat(" ".join(_DIFF_HEADERS.findall(block.text))), _flat(defused(quote))
+                yield " ".join(line for line in dict.fromkeys(lines) if line in flat and line not in headers)
+
+
+def _is_in(quote: str, block: Block, scrub: Scrub) -> bool:
+    """Models re-wrap lines, and keep or drop a diff's margin. The quote was scrubbed, so the text must be too."""
+    wanted, text = defused(quote), scrub(block.text)
+    if _flat(wanted) in _flat(text):
+        return True
+    bare = _flat(_MARGIN.sub("", wanted))
+    return bool(bare) and bare in _flat(_MARGIN.sub("", text) if block.name.startswith("diff") else text)
+
+
+def _flat(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())

@@ -1,0 +1,83 @@
+"""What every `claims` command does around its own work: settle what is owed, then tell routes and subscribers."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from watchline.app.config.settings import load_settings
+from watchline.app.engine.notify import spread
+from watchline.app.workspace import Workspace
+from watchline.consumers.recorder.recorder import Recorder
+from watchline.events.claims import ClaimChecked, ClaimSubmitted
+from watchline.features.claims.cited import Place, row
+from watchline.features.claims.evidence import evidence_table, excerpts
+from watchline.features.claims.policy import check
+from watchline.features.claims.review_case import Case, case_of
+from watchline.projections.claims import Standing
+from watchline.projections.state import State
+from watchline.store.event_store import Ledger
+
+_BATCH = 100
+
+
+class Desk:
+    def __init__(self, workspace: Workspace, ledger: Ledger) -> None:
+        self.workspace = workspace
+        self.ledger = ledger
+        self.settings = load_settings(workspace)
+        self._places: dict[str, Place] = {}
+
+    def place(self, claim: ClaimSubmitted, repo: str | None = None) -> Place:
+        if (repo := repo or claim.repo) not in self._places:
+            self._places[repo] = Place(self.workspace.root / repo)
+        return self._places[repo]
+
+    def check(self, standing: Standing, repo: str | None = None) -> ClaimChecked:
+        """What the policy says of the evidence as it is now. It records nothing, and holds no lock."""
+        try:
+            table = evidence_table(standing.claim, self.place(standing.claim, repo))
+        except Exception as error:
+            # Every claims command comes here first, so one claim's odd evidence must not stop them all.
+            problem = f"it could not be read: {type(error).__name__}: {error}".encode(errors="replace").decode()
+            table = [row("evidence", "", "unchecked", problem[:300], None)]
+        return check(standing.submitted, table)
+
+    def case(self, standing: Standing, spec: str | None = None) -> Case:
+        """What a reviewer is shown."""
+        budget = self.settings.judge.context_chars
+        found = excerpts(standing.claim, self.place(standing.claim), 4 * budget)  # A character takes up to four bytes.
+        return case_of(standing, self.check(standing), found, spec, budget)
+
+    def open_routes(self) -> None:
+        """Before a verdict is recorded, since a route is owed only what follows its opening."""
+        Recorder(self.ledger).list_routes(self.settings.route)
+
+    def settle(self) -> bool:
+        """Give each claim that lacks one the policy's verdict. False if there was none."""
+        if owed := self.ledger.read(State.unchecked_claims):
+            self.open_routes()
+        for start in range(0, len(owed), _BATCH):
+            verdicts = [(one, self.check(one)) for one in owed[start : start + _BATCH]]
+            self.ledger.write(partial(_still_owed, verdicts))
+        return bool(owed)
+
+
+def _still_owed(verdicts: list[tuple[Standing, ClaimChecked]], state: State) -> tuple[list[ClaimChecked], None]:
+    """Another command may have been quicker, or the log restored, while the evidence was read."""
+    now = ((state.claim(before.id), before, verdict) for before, verdict in verdicts)
+    return [
+        verdict for one, before, verdict in now if one and not one.checked and one.submitted == before.submitted
+    ], None
+
+
+@contextmanager
+def open_desk(workspace: Workspace, redis_url: str | None, *, writes: bool) -> Iterator[Desk]:
+    """Print results inside the block: Redis or a slow receiver then cannot keep them from the user."""
+    with workspace.ledger() if writes else workspace.ledger_so_far() as ledger:
+        desk = Desk(workspace, ledger)
+        if writes:
+            desk.open_routes()
+        settled = not ledger.is_private and desk.settle()
+        yield desk
+        if writes or settled:
+            spread(workspace, desk.settings, ledger, redis_url)

@@ -1,0 +1,92 @@
+"""Recording a verdict on a claim, whoever gave it, with how far it can be trusted."""
+
+from dataclasses import asdict, dataclass
+
+from watchline.events.claims import ClaimReviewed, ClaimSubmitted, Reference, Step, Trust, Verdict
+from watchline.events.errors import UsageError, suggest
+from watchline.projections.claims import HIGH_CONFIDENCE, Standing, advice_for
+from watchline.projections.state import State
+from watchline.store.event_store import Ledger
+
+_SHORTEST_PREFIX = 4
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """The fields of `claim-reviewed` that a reviewer gives."""
+
+    verdict: Verdict
+    reasoning: str
+    confidence: float = HIGH_CONFIDENCE
+    watcher_agent: str = "watcher-agent"
+    watcher_session_id: str = ""
+    independence_override_reason: str = ""
+    steps: tuple[Step, ...] = ()
+    evidence_checked: tuple[Reference, ...] = ()
+    duration_ms: int | None = None
+    model: str = ""
+    prompt_hash: str = ""
+    quotes: tuple[str, ...] = ()
+
+
+def find_claim(state: State, typed: str) -> Standing:
+    """By its id, or the start of one."""
+    if found := state.claim(typed := _text(typed)):
+        return found
+    ids, wanted = state.claim_ids(), typed.lower()
+    close = [one for one in ids if one.lower() == wanted]
+    close = close or [one for one in ids if len(wanted) >= _SHORTEST_PREFIX and one.lower().startswith(wanted)]
+    if len(close) > 1:
+        raise UsageError(f'"{typed}" starts the ids of {len(close)} claims; {suggest("", close)}')
+    if not close or not (found := state.claim(close[0])):
+        raise UsageError(f'there is no claim "{typed}"; `watchline claims list` shows them all')
+    return found
+
+
+def trust_of(claim: ClaimSubmitted, opinion: Opinion) -> Trust:
+    """Only a `PASS` can be self-serving. Sessions are taken at their word."""
+    own = {one.lower() for one in ("", claim.session_id, claim.supervisor_session_id, claim.invocation_id)}
+    if opinion.verdict == "FAIL" or _text(opinion.watcher_session_id).lower() not in own:
+        return "independent"
+    return "override" if _text(opinion.independence_override_reason) else "self_review"
+
+
+def record_review(ledger: Ledger, claim_id: str, opinion: Opinion, *, only_if_waiting: bool = False) -> Standing:
+    """Gives the claim as it then stands. A repeat of its latest review records nothing.
+
+    `only_if_waiting` is for a reviewer who took the claim from the queue a while ago: it yields to any review since.
+    """
+    if not _text(opinion.reasoning):
+        raise UsageError("the reasoning is blank; say why the evidence does or does not bear the claim out")
+    if not 0 <= opinion.confidence <= 1:
+        raise UsageError(f"the confidence {opinion.confidence} is out of range; give a number from 0 to 1")
+
+    def decide(state: State) -> tuple[list[ClaimReviewed], str]:
+        standing = find_claim(state, claim_id)
+        review = _review(standing, opinion)
+        needless = review == standing.review or (only_if_waiting and standing.review)
+        return [] if needless else [review], standing.id
+
+    with ledger.exclusively():
+        found = ledger.write(decide)
+        return ledger.read(lambda state: find_claim(state, found))
+
+
+def _review(standing: Standing, opinion: Opinion) -> ClaimReviewed:
+    claim, confidence = standing.claim, round(opinion.confidence, 2)
+    trust = trust_of(claim, opinion)
+    given = {name: _text(value) if isinstance(value, str) else value for name, value in asdict(opinion).items()}
+    return ClaimReviewed(
+        **given | {"confidence": confidence, "watcher_agent": given["watcher_agent"] or Opinion.watcher_agent},
+        claim_id=claim.claim_id,
+        cause=standing.submitted.position,
+        claim_type=claim.claim_type,
+        description=claim.description,
+        trust_level=trust,
+        advice=advice_for(opinion.verdict, confidence, trust),
+    )
+
+
+def _text(typed: str) -> str:
+    """An argument may hold bytes that are no UTF-8, and so cannot be written to the log."""
+    return typed.encode(errors="replace").decode().strip()

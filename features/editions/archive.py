@@ -1,0 +1,90 @@
+"""The editions that are on disk already: their numbers, their links and their posts."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from watchline.events.errors import FileError
+from watchline.features.editions.front_matter import Document
+from watchline.features.editions.rendered import links
+from watchline.system.typed_files import read_text
+from watchline.text import links as addresses
+from watchline.text.escaping import markdown_link
+
+_NAME = re.compile(r"(\d{4}-\d\d-\d\d)(\.prep|\.linkedin)?\.md", re.ASCII | re.IGNORECASE)
+# Not through YAML: a slip in another field of an old edition must not cost it its number.
+_FIELD = re.compile(r"""(?im)^["']?edition["']?[ \t]*:[ \t]*["']?#?(\d{1,9})["']?[ \t]*(?:#.*)?$""")
+_TITLE = re.compile(r"(?im)^#[ \t]+Issue[ \t]+(\d{1,9})\b")
+
+
+@dataclass(frozen=True)
+class Past:
+    date: str
+    path: Path
+    number: int | None
+    """From the front matter, or else from the title."""
+    body: str
+    is_prep: bool
+    warning: str = ""
+
+
+def editions_in(folder: Path) -> list[Past]:
+    """Newest first, and a day's edition before its prep. A folder that is not there holds none."""
+    return [_past(day, path, kind == ".prep") for day, kind, path in _dated_files(folder) if kind != ".linkedin"]
+
+
+def next_number(day: str, drafts: Path, published: Path) -> tuple[int, list[str]]:
+    """With warnings. A day that has a number keeps it."""
+    editions = [*editions_in(published), *editions_in(drafts)]
+    others = [one for one in editions if one.date != day]
+    kept = next((one.number for one in editions if one.date == day and one.number is not None), None)
+    number = max((one.number or 0 for one in others), default=0) + 1 if kept is None else kept
+    twins = [f"{one.path} is edition {number} too; renumber one of them" for one in others if one.number == number]
+    return number, [one.warning for one in others if one.warning] + twins
+
+
+def canonical(url: str) -> str:
+    """The same for a link as a feed gives it and as an edition wrote it, with or without `www.` and a last slash."""
+    address = addresses.canonical(markdown_link(url.strip()) or url).replace("https://www.", "https://", 1)
+    path, rest = re.split(r"(?=[?#]|\Z)", address, maxsplit=1)
+    return re.sub("%[0-9a-f]{2}", lambda byte: byte[0].upper(), path.rstrip("/") + rest, flags=re.IGNORECASE)
+
+
+def published_urls(published: Path) -> set[str]:
+    cited = (link for one in editions_in(published) if not one.is_prep for link in links(one.body))
+    return {canonical(link) for link in cited if markdown_link(link)}
+
+
+def other_posts(folder: Path, post: Path) -> list[str]:
+    """The bodies of the two newest companion posts, but for this one and any copy of it under its name."""
+    posts = {
+        day: path
+        for day, kind, path in _dated_files(folder)
+        if kind == ".linkedin" and path.name.lower() != post.name.lower()
+    }
+    return [Document.of(read_text(path)).body for path in list(posts.values())[:2]]
+
+
+def _dated_files(folder: Path) -> list[tuple[str, str, Path]]:
+    paths = [path for child in _children(folder) for path in (_children(child) if child.is_dir() else [child])]
+    named = [(name[1], (name[2] or "").lower(), path) for path in paths if (name := _NAME.fullmatch(path.name))]
+    return sorted((one for one in named if one[2].is_file()), key=lambda one: (one[0], not one[1]), reverse=True)
+
+
+def _children(folder: Path) -> list[Path]:
+    try:
+        return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise FileError(folder, None, f"cannot be read as a folder of editions: {error.strerror}") from error
+
+
+def _past(day: str, path: Path, is_prep: bool) -> Past:
+    document = Document.of(read_text(path))
+    if field := _FIELD.search(document.head):
+        return Past(day, path, int(field[1]), document.body, is_prep)
+    number = int(title[1]) if (title := _TITLE.search(document.body)) else None
+    outcome = "is not counted" if number is None else f"counts as {number}, from its title"
+    warning = f"{path} has no edition number and {outcome}; add `edition: {number or 'N'}` to its front matter"
+    return Past(day, path, number, document.body, is_prep, warning)

@@ -1,0 +1,63 @@
+"""Each link in a draft, with the words that rest on it. Pure."""
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from itertools import accumulate
+
+from watchline.features.editions.lint_outlets import bare_host
+from watchline.features.editions.rendered import Block, blocks, sentences, without_addresses
+from watchline.text.links import is_web
+
+OUR_TAKE = "Our take:"
+"""What follows it in a paragraph is opinion, which no article need support."""
+
+_CLOSING_LINES = 4
+
+
+@dataclass(frozen=True)
+class Citation:
+    url: str
+    claim: str
+
+
+def citations_in(body: str) -> list[Citation]:
+    found: list[Citation] = []
+    lead_paragraph = ""
+    body, closing = _split(body)
+    for block in blocks(body):
+        if block.tag.startswith("h") and not block.links:
+            lead_paragraph = ""
+            continue
+        is_source_line = bool(re.match(r"(?i)sources?\b[.:]", block.text)) and bool(lead_paragraph)
+        claims = [lead_paragraph] * len(block.links) if is_source_line else _claims(block)
+        found += [Citation(url, claim) for url, claim in zip(block.links, claims, strict=True) if is_web(url)]
+        if not lead_paragraph or (block.tag == "p" and lead_paragraph.endswith(":")):
+            lead_paragraph = _tidy(block.text) or ":"
+    invited = (url for block in blocks(closing) if not bare_host(block.text) for url in block.links if is_web(url))
+    return list(dict.fromkeys([*found, *(Citation(url, "") for url in invited)]))
+
+
+def _split(body: str) -> tuple[str, str]:
+    """From its closing, whose links claim nothing, and whose bare domain is the publisher's own."""
+    before, rule, closing = re.sub(r"(?m)^---[ \t]+$", "---", body).rpartition("\n---\n")
+    lines = [line for line in closing.split("\n") if line.strip()]
+    is_closing = rule and "\n### " in before and len(lines) <= _CLOSING_LINES and "\n#" not in f"\n{closing}"
+    return (before, closing) if is_closing else (body, "")
+
+
+def _claims(block: Block) -> list[str]:
+    """A link answers for its sentence and for those up to the next link; the first, also for those before it."""
+    opinion = block.text.find(OUR_TAKE, max(block.starts, default=0))
+    parts = sentences(block.text[: opinion if opinion > 0 else None]) or [""]
+    # Counted without spaces, which splitting into sentences does not keep.
+    ends = list(accumulate(len(part.replace(" ", "")) for part in parts))
+    places = [min(bisect_right(ends, len("".join(block.text[:at].split()))), len(parts) - 1) for at in block.starts]
+    return [
+        _tidy(" ".join(parts[place if place > places[0] else 0 : next((one for one in places if one > place), None)]))
+        for place in places
+    ]
+
+
+def _tidy(claim: str) -> str:
+    return " ".join(re.sub(r"(?i)^\s*what happened:", "", without_addresses(claim)).split())

@@ -1,0 +1,50 @@
+"""Every edition in a log, and the one way to add to them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from watchline.events.editions import EditionJudged, EditionPayload, EditionStarted, EditionStepDone, MapUpdate
+from watchline.events.registry import payloads
+from watchline.features.editions.edition import Edition
+from watchline.projections.state import State
+from watchline.store.event_store import Ledger
+
+
+class Journal:
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self.judged: dict[str, dict[str, Any]] = {}
+        """By the hash of the prompt."""
+        self.map_updates: dict[str, MapUpdate] = {}
+        """By the week's last day. Personas share the map."""
+        self._editions: dict[tuple[str, str], Edition] = {}
+        for payload in ledger.read(_payloads):
+            self._apply(payload)
+
+    def edition(self, persona: str, date: str) -> Edition:
+        return self._editions.setdefault((persona, date), Edition(persona, date))
+
+    def editions(self, persona: str | None = None) -> Iterator[Edition]:
+        """The one that was last begun or asked about comes first."""
+        return (one for one in reversed(self._editions.values()) if persona in (None, one.persona))
+
+    def record(self, *payloads: EditionPayload) -> None:
+        self.ledger.append(*payloads)
+        for payload in payloads:
+            self._apply(payload)
+
+    def _apply(self, payload: EditionPayload) -> None:
+        edition = self.edition(payload.persona, payload.date)
+        edition.apply(payload)
+        if isinstance(payload, EditionStarted) or not payload.date:
+            self._editions[payload.persona, payload.date] = self._editions.pop((payload.persona, payload.date))
+        elif isinstance(payload, EditionJudged):
+            self.judged[payload.prompt_hash] = payload.answer
+        elif isinstance(payload, EditionStepDone) and payload.work.map and payload.work.map.status == "mutated":
+            self.map_updates[edition.start.week_ending] = payload.work.map
+
+
+def _payloads(state: State) -> list[EditionPayload]:
+    kinds = [kind for kind in payloads().values() if issubclass(kind, EditionPayload)]
+    events = [event for kind in kinds for event in state.events(kind)]
+    return [event.payload for event in sorted(events, key=lambda event: event.position)]

@@ -1,0 +1,169 @@
+"""The shape of an edition's Markdown. Whatever is put in it is text, and never markup. Pure."""
+
+import re
+from collections.abc import Sequence
+
+from watchline.events.editions import EditionStarted, Theme
+from watchline.features.editions.persona import Persona
+from watchline.features.editions.rendered import blocks, without_addresses
+from watchline.text.escaping import markdown_link, markdown_prose, one_line
+
+CODA = "### Also worth noting"
+NOTHING_ELSE = "This edition has no other stories."
+
+# Drafts that earlier releases stored hold these lines, which no editor wrote.
+STOCK_DISCLOSURES = (
+    "*AI helped to draft and review this edition. A person chose its stories and answers for it.*",
+    "*No AI was used to draft this edition. Its words are those of its sources and its editor.*",
+)
+_EMPTY_CODAS = (NOTHING_ELSE, "Nothing else met the bar this week.")
+_OWN_MARKUP = re.compile(r"(`[^`]+`|\[[^\[\]]+\]\(https?://[^\s()]+\))")
+_ITEM = re.compile(r"(?ms)^### Item (\d+):.*?(?=^### |^---[ \t]*$|\Z)")
+
+
+def text(words: str) -> str:
+    """Safe at the start of a line too."""
+    escaped = re.sub(r"&(?=#?\w+;)|~(?=~)", r"\\\g<0>", markdown_prose(" ".join(words.split())))
+    return re.sub(r"^(\d+)(?=[.)](?: |$))|^(?=[#+=|-])", r"\1\\", escaped)
+
+
+def link(words: str, url: str) -> str:
+    return f"[{text(words)}]({markdown_link(url)})"
+
+
+def own_words(words: str) -> str:
+    """As `text`, but the editor's web links and code spans work."""
+    parts = _OWN_MARKUP.split(" ".join(words.split()))
+    kept = [one_line(one) if one[0] == "`" else link(*one[1:-1].split("](", 1)) for one in parts[1::2]]
+    return around(parts[0::2], kept)
+
+
+def around(texts: Sequence[str], markup: Sequence[str]) -> str:
+    """Texts with markup between them. No "!" is left to make a picture of a link."""
+    # A stand-in keeps the spaces beside the markup.
+    whole = text("\ufffc".join(one.replace("\ufffc", "") for one in texts)).replace("!\ufffc", "\\!\ufffc")
+    between = iter(markup)
+    return re.sub("\ufffc", lambda _: next(between), whole)
+
+
+def heading(title: str) -> str:
+    """A source's title as ours."""
+    return re.sub(r"\s*[—―]\s*|\s(?:–|--)\s", ", ", without_addresses(title)).strip(" ,#") or "Untitled"
+
+
+def item(number: int, headline: str, happened: Sequence[str], why: str, human: str, evidence: str) -> str:
+    """All but the headline is Markdown already."""
+    events = f" {happened[0]}" if len(happened) == 1 else "\n" + "".join(f"\n- {event}" for event in happened)
+    parts = [
+        f"### Item {number}: {text(headline)}",
+        f"**What happened:**{events}",
+        evidence and f"**Evidence:** {evidence}.",
+    ]
+    return "\n\n".join(
+        filter(None, [*parts, f"**Why it matters to your team:** {why}", f"**The human angle:** {human}"])
+    )
+
+
+def body(persona: Persona, start: EditionStarted, theme: Theme, items: Sequence[str], notes: Sequence[str]) -> str:
+    parts = [
+        _title(start.number, theme.headline),
+        f"*{persona.subtitle.replace('YYYY-MM-DD', start.week_ending)}*",
+        persona.welcome if start.number == 1 else "",
+        f"**From {text(persona.author)}**",
+        *(text(theme.opener), text(theme.statement)),
+        *(*items, CODA, *(notes or [NOTHING_ELSE])),
+        *("---", text(theme.closing), persona.closing_line),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def disclosure(statement: str) -> str:
+    words = re.sub(r"(?s)^([*_])(.*)\1$", r"\2", statement.strip()).strip()
+    return words and f"*{own_words(words)}*"
+
+
+def disclosure_in(draft: str, known: str = "") -> str:
+    """The line that is known to be it, or else an italic paragraph about AI just before the items."""
+    last = draft[: _items_start(draft)].rstrip().rpartition("\n\n")[2]
+    is_one = re.fullmatch(r"(?s)([*_])(?!\1).*\bAI\b.*\1", last) and not re.search(r"\d{4}-\d\d-\d\d\W*$", last)
+    return next((line for line in (known, *STOCK_DISCLOSURES) if line and line in draft), last if is_one else "")
+
+
+def with_disclosure(draft: str, old: str, new: str) -> str:
+    """Either may be empty."""
+    if old:
+        before, _, after = draft.partition(old)
+        return before + (new + after if new else after.lstrip("\n"))
+    at = _items_start(draft)
+    return f"{draft[:at].rstrip()}\n\n{new}\n\n{draft[at:]}" if new else draft
+
+
+def headline_in(draft: str) -> str:
+    return re.sub(r"^Issue \d+: ", "", next((block.text for block in blocks(draft) if block.tag == "h1"), ""))
+
+
+def thesis_in(draft: str) -> str:
+    """The last plain paragraph before the items."""
+    opening = re.split(r"(?m)^### ", draft)[0]
+    paragraphs = (part for part in reversed(re.split(r"\n\s*\n", opening)) if re.match(r"\s*[^\s*_#]", part))
+    return " ".join(block.text for block in blocks(next(paragraphs, "")))
+
+
+def question_in(draft: str) -> str:
+    return next((block.text for block in blocks(draft.rpartition("\n---")[2]) if "?" in block.text), "")
+
+
+def item_headlines(draft: str) -> list[str]:
+    headings = (re.fullmatch(r"Item \d+: (.+)", block.text) for block in blocks(draft) if block.tag == "h3")
+    return [found[1] for found in headings if found]
+
+
+def rethemed(draft: str, number: int, old: Theme, new: Theme) -> tuple[str, list[str]]:
+    """With the parts that could not be replaced, because the editor has rewritten them."""
+    if new.headline != headline_in(draft):
+        draft = re.sub(r"(?m)^# .*$", lambda _: _title(number, new.headline), draft, count=1)
+    lost = []
+    for name in ("opener", "statement", "closing"):
+        before, after = (f"\n{text(getattr(theme, name))}\n" for theme in (old, new))
+        if before.strip() and before in draft:
+            draft = draft.replace(before, after, 1)
+        elif before != after and after not in draft:
+            lost.append(name)
+    return draft, lost
+
+
+def with_item(draft: str, block: str, place: int) -> str:
+    """As item number `place`, or the last. The others are renumbered, and so is each mention of them."""
+    items = list(_ITEM.finditer(draft))
+    place = min(place, len(items) + 1)
+    at = items[place - 1].start() if place <= len(items) else items[-1].end() if items else _coda_start(draft)
+
+    def renumbered(part: str) -> str:
+        return re.sub(
+            r"\bItem (\d\d?)\b", lambda one: f"Item {int(one[1]) + (place <= int(one[1]) <= len(items))}", part
+        )
+
+    block = re.sub(r"^### Item \d+", f"### Item {place}", block)
+    return f"{renumbered(draft[:at])}{block}\n\n{renumbered(draft[at:])}"
+
+
+def with_note(draft: str, note: str) -> str:
+    if empty := next((line for line in _EMPTY_CODAS if line in draft), ""):
+        return draft.replace(empty, note, 1)
+    start = _coda_start(draft)
+    end = found.start() if (found := re.compile(r"(?m)^### |^---[ \t]*$").search(draft, start + 1)) else len(draft)
+    if not draft.startswith(CODA, start):
+        end, note = start, f"{CODA}\n\n{note}"
+    return f"{draft[:end].rstrip()}\n\n{note}\n\n{draft[end:]}"
+
+
+def _items_start(draft: str) -> int:
+    return draft.find("\n### ") + 1 or _coda_start(draft)
+
+
+def _coda_start(draft: str) -> int:
+    return next((at + 1 for at in (draft.find(f"\n{CODA}"), draft.rfind("\n---")) if at >= 0), len(draft))
+
+
+def _title(number: int, headline: str) -> str:
+    return f"# Issue {number:02}: {text(headline)}"

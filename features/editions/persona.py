@@ -1,0 +1,228 @@
+"""A persona file: who an edition is for, whose voice it is in, and where it goes."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from watchline.events.errors import FileError, UsageError, suggest
+from watchline.features.editions.calendar import Calendar, weekday_named, zone_named
+from watchline.features.editions.front_matter import Document
+from watchline.system.files import replace_file
+from watchline.system.typed_files import composed, read_text
+
+T = TypeVar("T")
+
+EVIDENCE = ("shipped", "benchmarked", "demo", "not yet")
+
+VOICE_GUIDE = "voice-guide"
+
+_RUBRICS = ("voice", "risk", "critic", "editor", "skeptic", "consistency", "map-critic")
+_GUIDE_KEYS = (VOICE_GUIDE, *(f"{gate}-rubric" for gate in _RUBRICS))
+_GUIDE_BYTES = 1 << 20
+_REQUIRED = ("publication-name", "draft-folder", "published-folder")
+_KEYS = (
+    *_REQUIRED,
+    *("persona", "target-reader", "publish-day", "publish-timezone"),
+    *("author", "reading-grade", "evidence-labels", "outlets", "aggregators", "ai-disclosure"),
+    *_GUIDE_KEYS,
+)
+_LENSES = {
+    "technical": "a real change in models, tools or infrastructure; no rebrand, recap or speculation",
+    "operational": "it changes how a team builds, ships, tests or secures",
+    "human": "it bears on roles, hiring, morale or the organisation",
+}
+_AGGREGATORS = ("aidailybrief.beehiiv.com", "stratechery.com", "platformer.news", "letsdatascience.com")
+
+
+@dataclass(frozen=True)
+class Persona:
+    name: str
+    path: Path
+    publication: str
+    reader: str
+    author: str
+    drafts: Path
+    published: Path
+    calendar: Calendar | None
+    """None until the file gives both the day and the time zone."""
+    lenses: Mapping[str, str]
+    """Each one's meaning, the weightiest first."""
+    sources: tuple[tuple[str, ...], ...]
+    """Names of sources, in ranks of equals."""
+    outlets: tuple[str, ...]
+    aggregators: tuple[str, ...]
+    audience: str
+    actions: str
+    voice: str
+    subtitle: str
+    questions: tuple[str, ...]
+    closing_line: str
+    welcome: str
+    grade: float
+    labels_evidence: bool
+    disclosure: str | None
+    """Empty if the editor states nothing, and None if they have to be asked."""
+    guides: Mapping[str, Mapping[str, str]]
+    """For each field that names guides or rubrics, their texts by path."""
+
+
+def persona_named(name: str, folder: Path, root: Path) -> Persona:
+    files = {path.stem.lower(): path for path in sorted(folder.glob("*.[mM][dD]")) if path.stem.lower() != "readme"}
+    if not files:
+        raise UsageError(f"there is no persona in {folder}; run `watchline edition init`, or name a workspace with -C")
+    if not (path := files.get(name.strip().lower())):
+        raise UsageError(f"unknown persona '{name}'. Valid personas: {', '.join(files)}. See {folder}")
+    return _File(path).persona(root)
+
+
+def backfill(persona: Persona, day: str, zone: str) -> None:
+    document = Document.of(read_text(persona.path))
+    kept = re.sub(r"(?im)^publish[-_ ](day|timezone)\s*:.*\n", "", document.head).rstrip().removesuffix("---")
+    replace_file(persona.path, f"{kept}publish-day: {day}\npublish-timezone: {zone}\n---\n{document.body}".encode())
+
+
+class _File:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.text = composed(read_text(path))
+        document = Document.of(self.text)
+        self.fields = document.fields(path)
+        parts = re.split(r"(?m)^##[ \t]+(.*)$", document.body)
+        self.sections = {_key(title): text.strip() for title, text in zip(parts[1::2], parts[2::2], strict=True)}
+
+    def persona(self, root: Path) -> Persona:
+        for key in self.fields.keys() - _KEYS:
+            raise self.error(key, f'unknown field "{key}"; {suggest(key, _KEYS)}')
+        for key in _REQUIRED:
+            if not self.field(key, str, ""):
+                raise FileError(self.path, 1, f"the front matter has no {key}; add `{key}: …` between its --- lines")
+        day, zone = self.field("publish-day", weekday_named, None), self.field("publish-timezone", zone_named, None)
+        publication, cta, voice = self.field("publication-name", str, ""), self.section("cta"), self.section("voice")
+        drafts, published = (root / self.field(key, str, "").replace("\\", "/") for key in _REQUIRED[1:])
+        if drafts.resolve() == published.resolve():
+            raise self.error("published-folder", "published-folder is the draft folder too; give each its own")
+        subtitle = re.search(r"(?m)^\s*[*_](.*YYYY-MM-DD.*)[*_]\s*$", self.section("headline"))
+        closing = re.search(r"(?i)closing\sline\W*?:[\s*`]*([^\s`*]+)", cta)
+        opener = re.search(r'["“]From ([^"”]+)["”] opener', voice)
+        welcome = self.section("welcome")
+        return Persona(
+            name=self.path.stem.lower(),
+            path=self.path,
+            publication=publication,
+            reader=self.field("target-reader", str, "reader"),
+            author=self.field("author", str, opener[1] if opener else "the editor"),
+            drafts=drafts,
+            published=published,
+            calendar=None if day is None or zone is None else Calendar(day, zone),
+            lenses=self.lenses(),
+            sources=tuple(tuple(name.strip() for name in rank.split("=")) for rank in self.order("source")),
+            outlets=self.hosts("outlets"),
+            aggregators=self.hosts("aggregators") or _AGGREGATORS,
+            audience=self.section("audience"),
+            actions=self.section("actions"),
+            voice=voice,
+            subtitle=subtitle[1] if subtitle else f"{publication}, week ending YYYY-MM-DD",
+            questions=tuple(re.findall(r'(?m)^\s*[-*+]\s+["“]?(.*\?)["”]?\s*$', cta)),
+            closing_line=closing[1].rstrip(".") if closing else "",
+            welcome=" ".join((welcome.split("```")[1] if "```" in welcome else welcome.split("\n\n")[0]).split()),
+            grade=self.field("reading-grade", _grade, 11.0 if self.path.stem.lower() == "developer" else 10.0),
+            labels_evidence=self.field("evidence-labels", _switch, all(label in voice for label in EVIDENCE)),
+            disclosure=self.field("ai-disclosure", _statement, None),
+            guides={key: self.guides(key, root) for key in _GUIDE_KEYS},
+        )
+
+    def guides(self, key: str, root: Path) -> dict[str, str]:
+        written = self.fields.get(key) or []
+        names = written if isinstance(written, list) else [written]
+        if not all(isinstance(name, str) for name in names):
+            raise self.error(key, f"{key}: write a file's path, or a list of them")
+        texts = {}
+        for name in names:
+            try:
+                texts[name] = _guide(root, name)
+            except ValueError as error:
+                raise self.error(key, f'{key}: "{name}" {error}', name) from None
+            except OSError as error:
+                raise self.error(key, f'{key}: "{name}" cannot be read: {error.strerror}', name) from None
+        return texts
+
+    def field(self, key: str, read: Callable[[str], T], default: T) -> T:
+        written: Any = self.fields.get(key, "")
+        if not isinstance(written, str):
+            raise self.error(key, f"{key} is not plain text; put quotes round it")
+        try:
+            return read(" ".join(written.split())) if written.strip() else default
+        except ValueError as error:
+            raise self.error(key, f"{key}: {error}") from None
+
+    def hosts(self, key: str) -> tuple[str, ...]:
+        written = self.fields.get(key, "")
+        words = re.findall(r"[^\s,;]+", " ".join(map(str, written)) if isinstance(written, list) else str(written))
+        hosts = tuple(re.sub(r"^(https?://)?(www\.)?|/.*", "", word.lower()) for word in words)
+        if odd := next((host for host in hosts if not re.fullmatch(r"[\w-]+(\.[\w-]+)*\.[\w-]+|localhost", host)), ""):
+            raise self.error(key, f'{key}: "{odd}" is not a domain; write ones such as example.com')
+        return hosts
+
+    def section(self, start: str) -> str:
+        return next((text for title, text in self.sections.items() if title.startswith(start)), "")
+
+    def order(self, section: str) -> list[str]:
+        """The parts of its sentence of the form `a > b > c`."""
+        clauses = re.split(r"[.:](?:\s|$)|\n\s*\n", self.section(section))
+        sentence = next((" ".join(one.split()) for one in clauses if ">" in one.strip()[1:]), "")
+        return [part.strip(" `*") for part in sentence.split(">") if part.strip()]
+
+    def lenses(self) -> dict[str, str]:
+        own = re.findall(r"(?m)^\s*[-*+]\s+\**([\w -]+?)\**\s*:\**\s*(.+)$", self.section("lenses"))
+        meanings = {_key(name): meaning.strip() for name, meaning in own} or _LENSES
+        order = [_key(name) for name in self.order("three-lens")]
+        if len(meanings) != 3 or sorted(order) != sorted(meanings):
+            problem = f'"## Three-lens weighting" must rank three lenses, as in: {" > ".join(meanings)}'
+            raise self.error("##[ \t]+three.lens", problem)
+        return {name: meanings[name] for name in order}
+
+    def error(self, start: str, problem: str, value: str = "") -> FileError:
+        """At the line of a field or heading, or of `value` in the list under it."""
+        pattern = start if start.startswith("##") else ".".join(map(re.escape, start.split("-")))
+        found = re.search(f"(?im)^{pattern}", self.text)
+        at = max(found.start(), self.text.find(value, found.start())) if found else 0
+        return FileError(self.path, self.text.count("\n", 0, at) + 1, problem)
+
+
+def _guide(root: Path, name: str) -> str:
+    path = Path(os.path.realpath(root / name.replace("\\", "/")))
+    # Its text goes to the judge, and a persona may have come from someone else.
+    if not path.is_relative_to(root.resolve()):
+        raise ValueError(f"is outside the workspace; copy it into {root}")
+    if not path.is_file():
+        raise ValueError(f"is not a file in {root}; create it, or correct the path")
+    if path.stat().st_size > _GUIDE_BYTES:
+        raise ValueError(f"is over {_GUIDE_BYTES >> 20} MB; name a shorter file")
+    if not (text := read_text(path).strip()):
+        raise ValueError("is empty; write it, or name another file")
+    return text
+
+
+def _statement(written: str) -> str:
+    if written.lower() in ("true", "yes", "false", "no"):
+        raise ValueError("write the sentence that readers should see, or none to say nothing")
+    return "" if written.lower() == "none" else written
+
+
+def _key(title: str) -> str:
+    return re.sub(r"[\s_]+", "-", title.strip().lower())
+
+
+def _grade(written: str) -> float:
+    if not re.fullmatch(r"\d\d?([.,]\d+)?", written):
+        raise ValueError("write a school grade, such as 10")
+    return float(written.replace(",", "."))
+
+
+def _switch(written: str) -> bool:
+    if written.lower() not in ("true", "yes", "false", "no"):
+        raise ValueError("write true or false")
+    return written.lower() in ("true", "yes")

@@ -1,0 +1,143 @@
+"""The steps in their order, and the loop that takes the first one that is not done."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from watchline.events.editions import NOT_RUN, EditionStepDone, Work
+from watchline.features.editions import folder, gates, reviews
+from watchline.features.editions.desk import Desk, RestartError
+from watchline.features.editions.edition import Edition
+from watchline.features.editions.front_matter import digest
+from watchline.features.editions.steps import (
+    candidates,
+    consistency,
+    corroborating,
+    cover,
+    disclosure,
+    draft,
+    fetch,
+    inbox,
+    items,
+    links,
+    map_analysis,
+    map_critic,
+    map_gate,
+    map_render,
+    map_update,
+    post,
+    prep,
+    ranking,
+    readability,
+    reviewing,
+    save,
+    scoring,
+    takes,
+    theme,
+)
+
+
+@dataclass(frozen=True)
+class Step:
+    id: str
+    title: str
+    run: Callable[[Desk], Work] = lambda desk: Work()
+    reads: tuple[str, ...] = ()
+    """It is done only for as long as these texts stay as they were, so an edit sends them through every gate again."""
+    gate: str = ""
+    not_in: tuple[str, ...] = ()
+
+    def read(self, work: Work) -> str:
+        return digest("".join(getattr(work, text) for text in self.reads)) if self.reads else ""
+
+
+_BODY, _BOTH = ("body",), ("body", "post")
+
+
+def _gate(step: str, title: str, name: str, *after: str) -> Step:
+    reads = _BOTH if name.startswith("post-") else _BODY
+    return Step(step, title, partial(reviewing.step, name, after), reads, name, ("prep",) * (reads == _BOTH))
+
+
+STEPS = (
+    Step("0", "Persona, phase and dates"),
+    Step("0.5", "The prep's work", prep.step, not_in=("prep", "full")),
+    Step("1", "Inbox", inbox.step),
+    Step("2", "Sources", fetch.step),
+    Step("3", "Candidates", candidates.step),
+    Step("4", "Map anchor and three lenses", scoring.step),
+    Step("4b", "Corroboration", corroborating.step),
+    Step("5", "Map gate", map_gate.step),
+    Step("6", "Map edits", map_update.step),
+    Step("7", "Map picture", map_render.step),
+    Step("8", "Map analysis", map_analysis.step),
+    Step("9", "Map critic", map_critic.step, gate="map-critic"),
+    Step("9.5", "Ranking", ranking.step),
+    Step("10", "Takes", takes.step),
+    Step("10b", "Items", items.step),
+    Step("11a", "Theme", theme.step),
+    Step("11b", "Draft", draft.step),
+    Step("11c", "AI disclosure", disclosure.step, _BODY),
+    Step("11.4", "Cross-edition consistency", consistency.step, _BODY, "consistency"),
+    Step("11.5", "Links and figures", links.step, _BODY, links.GATE),
+    Step("12", "Cover", cover.step, _BODY),
+    _gate("13", "Voice", "voice"),
+    _gate("14", "Content risk", "risk"),
+    _gate("15", "Critic", "critic", "risk"),
+    _gate("15.25", "Editor", "editor", "risk", "critic"),
+    _gate("15.35", "Skeptic", "skeptic", "risk", "critic"),
+    Step("15.4", "Readability", readability.step, _BODY, readability.GATE),
+    Step("15.5", "Companion post", post.step, _BODY, not_in=("prep",)),
+    _gate("15.5b", "The post's voice", "post-voice", "risk"),
+    _gate("15.55", "The post's skeptic", "post-skeptic", "risk", "critic"),
+    Step("16", "Lint and save", save.step, _BOTH),
+    Step("17", "Summary", reads=_BOTH),
+)
+
+
+def steps_of(phase: str) -> list[Step]:
+    return [step for step in STEPS if phase not in step.not_in]
+
+
+def next_step(edition: Edition) -> Step | None:
+    return next(
+        (step for step in steps_of(edition.phase) if edition.done.get(step.id) != step.read(edition.work)), None
+    )
+
+
+def advance(desk: Desk, stop_after: str | None = None, begins: Callable[[Step], None] = lambda step: None) -> None:
+    """To the end, or until `stop_after` and all before it are done. Raises `HeldError` when the editor is needed."""
+    order = [step.id for step in STEPS]
+    _reopen_what_can_now_be_done(desk)
+    while True:
+        folder.synchronise(desk)
+        step = next_step(desk.edition)
+        if not step or (stop_after and order.index(step.id) > order.index(stop_after)):
+            return
+        begins(step)
+        read = step.read(desk.work)
+        with suppress(RestartError):
+            desk.journal.record(EditionStepDone(**desk.key, step=step.id, read=read, work=step.run(desk)))
+
+
+def _reopen_what_can_now_be_done(desk: Desk) -> None:
+    """Even once it is saved: for a gate that lacked a judge, a guide, a network or an address, and for a lost file."""
+    edition = desk.edition
+    found = reviews.verdicts(edition)
+    due = {name for name, one in found.items() if name != links.GATE and gates.is_outdated(desk, name, one)}
+    stated = edition.work.disclosure
+    if desk.judge and stated and not stated.with_judge and "11c" in edition.done:
+        desk.reopen("the judge joins in after the AI disclosure was stated", steps=["11c"])
+    if "17" not in edition.done:
+        if steps := [step.id for step in STEPS if step.gate in due and step.id in edition.done]:
+            desk.reopen("a gate can now run", steps=[*steps, "16"])
+        return
+    unread = desk.judge and found[links.GATE].by == "rules"
+    due |= (
+        {links.GATE} if not desk.offline and (unread or found[links.GATE].verdict in (NOT_RUN, links.HELD)) else set()
+    )
+    steps = [step.id for step in STEPS if step.gate in due]
+    if steps or not all((desk.folder / name).exists() for name in edition.noted["saved"]["names"]):
+        later = [name for name, answer in edition.answers.items() if answer.choice == "later"]
+        desk.reopen("a gate can now run, or a file is missing", steps=[*steps, "16", "17"], questions=later)

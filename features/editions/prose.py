@@ -1,0 +1,129 @@
+"""What software can say of an edition's prose: how hard it is to read, and where it leaves the house voice."""
+
+import re
+from collections.abc import Iterator
+
+from readability import KincaidGradeLevel
+from readability.langdata import countsyllables_en
+
+from watchline.features.editions.prose_names import missing_names
+from watchline.features.editions.rendered import HIDDEN, Block, blocks, sentences, without_addresses
+from watchline.system.typed_files import composed
+from watchline.text.plurals import counted
+
+__all__ = ["grade", "hardest", "missing_names", "plain", "voice_findings"]
+
+_WORD = re.compile(r"[^\W_]+(?:[-'’.,][^\W_]+)*")
+_SILENT_ENDING = re.compile(r"(?<=[^aeiouytdl])ed$|(?<=[aeiouyl]l)ed$|(?<=[^aeiouyscgxzhl]e)s$|(?<=[aeiouy]le)s$")
+_QUOTED = re.compile(
+    r'"[^"]*"|“[^“”]*”|„[^„“]*“|«[^«»]*»'
+    # An apostrophe inside a word neither opens nor closes one, and '90s opens none.
+    r"|(?<!\w)['‘](?=[^\W\d])(?:[^'‘’]|(?<=\w)['’](?=\w))*+['’](?!\w)"
+)
+_MARKER = re.compile(r"(?i)\{\{\s*/?\s*verbatim\s*\}\}")
+_FIRST_PERSON = re.compile(r"(?<![\w./&-])I(?![\w/&-]|\.\w|\. [A-Z]\.)")
+_NUMBERED = re.compile(r"(?i)\b(?:act|annex|article|chapter|class|level|part|phase|stage|tier|title|type|war) $")
+_HYPE = (
+    r"game[- ]chang(?:ers?|ing)|revolutionary|revolutioni[sz](?:e[sd]?|ing)|ground-?breaking|cutting[- ]edge",
+    r"bleeding[- ]edge|paradigm[- ]shift(?:s|ing)?|mind[- ]blowing|jaw[- ]dropping|world[- ]class|best[- ]in[- ]class",
+    r"next[- ]level|(?:super|turbo)charg(?:e[sd]?|ing)|unleash(?:e[sd]|ing)?|seamless(?:ly)?|transformative",
+    r"disruptive|synerg(?:y|ies)|amazing(?:ly)?|incredibl[ey]|awesome|insanely|changes everything",
+)
+_PROCESS = (
+    r"corroborated (?:across|by)|surfaced (?:via|through)|we(?: are|['’]re) flagging|we flagged this",
+    r"we treat this as|qualitative observation|benchmarks cited here|I call (?:that|this)",
+    r"our (?:three[- ]lens filter|shortlist|editorial process)|(?<=, )week of (?-i:[A-Z])\w+ \d\d?",
+)
+_HABITS = (
+    (re.compile(r"[—―]|(?<=\s)(?:–|--)(?=\s)"), "an em-dash", "use a comma, a full stop, a colon or brackets"),
+    (re.compile(rf"(?i)\b(?:{'|'.join(_HYPE)})\b"), 'the hype word "{}"', "say what changed, and by how much"),
+    (re.compile(rf"(?i)\b(?:{'|'.join(_PROCESS)})\b"), 'process talk, "{}",', "cut it, and link the source"),
+)
+
+
+def plain(markdown: str) -> str:
+    """The reader's words, with a blank line between blocks."""
+    return "\n\n".join(block.text.strip() for block in blocks(markdown) if block.text.strip())
+
+
+def grade(markdown: str) -> float:
+    """Flesch-Kincaid, to one decimal and never under 0. It means little outside English."""
+    return round(max(0.0, _kincaid(_sentences(markdown))), 1)
+
+
+def hardest(markdown: str, n: int = 3) -> list[str]:
+    """The sentences that raise the grade most. By its own grade alone, one long word would head the list."""
+    found = list(dict.fromkeys(_sentences(markdown)))
+    return sorted(found, key=lambda one: _kincaid([one]) * len(_WORD.findall(one)), reverse=True)[:n]
+
+
+def voice_findings(markdown: str, author: str) -> list[str]:
+    """Quotations, link text, block quotes and code are someone else's words, and are left alone."""
+    found, in_opener, opener = [], False, f"From {composed(author).strip()}"
+    for block in (parsed := blocks(markdown)):
+        if block.tag.startswith("h"):
+            in_opener = False
+        elif block.lead.rstrip(":.").casefold() == opener.casefold():
+            in_opener = True
+        found += [f'{what} in "{_around(block.text, at)}": {fix}' for at, what, fix in _slips(block, in_opener, opener)]
+    return list(dict.fromkeys([*found, *_colon_headings(parsed)]))
+
+
+def _sentences(markdown: str) -> list[str]:
+    """Headings, cells and labels are no sentences, and as short ones they would flatter the grade."""
+    parsed = [block for block in blocks(markdown) if block.tag != "code"]
+    found = []
+    for block in [block for block in parsed if block.tag == "p"] or parsed:
+        is_label = block.lead.endswith(":") or block.lead.startswith("From ")
+        found += sentences(without_addresses(block.text.removeprefix(block.lead if is_label else "")))
+    return [one for one in found if _WORD.search(one) and not re.fullmatch(r"[\w-]+(?:\.[\w-]+)+", one)]
+
+
+def _kincaid(found: list[str]) -> float:
+    words = [word for sentence in found for word in _WORD.findall(sentence)]
+    return float(KincaidGradeLevel(sum(map(_syllables, words)), len(words), len(found))) if words else 0.0
+
+
+def _syllables(word: str) -> int:
+    """Left to itself the library hears none in "the" or "2026", and two in "shipped" and "makes"."""
+    parts = re.sub("['’]", "", word.lower()).split("-")
+    return sum(max(1, countsyllables_en(_SILENT_ENDING.sub("", part))) for part in parts)
+
+
+def _own_words(block: Block) -> str:
+    return _QUOTED.sub(lambda quoted: HIDDEN * len(quoted[0]), block.own)
+
+
+def _slips(block: Block, in_opener: bool, opener: str) -> Iterator[tuple[re.Match[str], str, str]]:
+    own = _own_words(block)
+    for pattern, what, fix in _HABITS:
+        for found in pattern.finditer(own):
+            yield found, what.format(found[0]), fix
+    for found in () if in_opener else _FIRST_PERSON.finditer(own):
+        if not _NUMBERED.search(own[max(0, found.start() - 10) : found.start()]):
+            yield found, '"I"', f'write "we", quote it, or move it to the **{opener}** opener'
+    # A marker is the drafter's own, even round a quotation.
+    if block.tag != "code" and (marker := _MARKER.search(block.text)):
+        yield marker, "a {{verbatim}} marker", "delete the markers and keep the words"
+
+
+def _around(text: str, found: re.Match[str]) -> str:
+    """With a few whole words on each side."""
+    start, end = max(0, found.start() - 30), found.end() + 30
+    before, after = text[start : found.start()], text[found.end() : end]
+    before = f"…{before.split(' ', 1)[-1]}" if start else before
+    after = f"{after.rsplit(' ', 1)[0]}…" if end < len(text) else after
+    return f"{before}{found[0]}{after}".strip()
+
+
+def _colon_headings(parsed: list[Block]) -> Iterator[str]:
+    items = [
+        (block, item.end())
+        for block in parsed
+        if block.tag == "h3" and (item := re.match(r"Item \d+\W? *", block.text))
+    ]
+    split = [f'"{block.text[start:]}"' for block, start in items if ": " in _own_words(block)[start:]]
+    if (too_many := len(split) - len(items) // 2) > 0:
+        have = "has" if len(split) == 1 else "have"
+        shape = f'{len(split)} of {counted(len(items), "item heading")} {have} the shape "X: Y"'
+        yield f"{shape} ({', '.join(split)}): rewrite {too_many} without the colon"

@@ -1,0 +1,97 @@
+"""The names, versions, dates and figures in an editor's take, and whether a text kept them."""
+
+import html
+import re
+from collections.abc import Iterator
+
+from readability.langdata import LANGDATA
+
+from watchline.features.editions.rendered import blocks, sentences, without_addresses
+from watchline.system.typed_files import composed
+
+_TOKEN = re.compile(r"[$€£¥]?[^\W_]+(?:(?:[-_./&'+]|(?<=\d)[,:–](?=\d))[^\W_]+)*(?:%|\+\+|#)?")
+_MONTH = re.compile(
+    r"Jan(uary)?|Feb(ruary)?|Mar(ch)?|Apr(il)?|May|June?|July?|Aug(ust)?|Sep(t|tember)?|Oct(ober)?|(Nov|Dec)(ember)?"
+)
+_UNIT = re.compile(r"(?:[mb]|tr)illion|thousand|percent|[KMGT]i?B")
+_NO_NAME = re.compile(r"I(?:'\w+)?|A|OK|IMH?O|FYI|BTW|TBH|PS|e\.g|i\.e|[ap]\.m")
+_ORDINARY_ENDING = re.compile(
+    r"\w{3}(?:ly|ing|ed|ments?|[aeiu]tions?|[cp]tions?|sions?|ity|ness|[ae]nce|ers|ists|ful|less|[ai]ble|ous|ive|ise|ize)$"
+)
+# What opens an editor's sentences, beyond the library's list of easy words.
+_OPENERS = """
+adopt agent already also although anyone assume audit avoid benchmark beware budget cannot compare consider context
+data despite either engineer ensure evidence expect focus given hence however ignore instead issue key latency legal
+meanwhile model nevertheless okay otherwise overall perhaps pilot plus policy prefer quality rather release require
+result review risk significant skip software switch therefore thus try unless update upgrade useful vendor whether
+worth
+"""
+_EASY = frozenset(LANGDATA["en"]["basicwords"]) | frozenset(_OPENERS.split())
+
+
+def missing_names(take: str, text: str) -> list[str]:
+    """The take is as it was typed, and the text is Markdown. Only what a reader sees counts, and only whole."""
+    shown = _levelled(" | ".join(without_addresses(block.text) for block in blocks(text)))
+    take = re.sub(r"(?m)^[ \t]*\d+[.)](?=\s|$)", "", without_addresses(html.unescape(composed(take))))
+    in_lower_case = {word for word in _TOKEN.findall(f"{take} {shown}") if word.islower()}
+    code = [_levelled(span) for span in re.findall(r"`([^`\n]+)`", take)]
+    lines = re.sub(r"`[^`\n]+`", "|", take).splitlines()
+    named = [name for line in lines for one in sentences(_levelled(line)) for name in _names(one, in_lower_case)]
+    return [name for name in dict.fromkeys([*named, *code]) if not _holds(shown, name)]
+
+
+def _levelled(text: str) -> str:
+    return " ".join(text.replace("’", "'").replace("\u2011", "-").split())
+
+
+def _holds(text: str, name: str) -> bool:
+    """Not as part of a longer one: 40% is not in 140%, nor GPT-5 in GPT-5.5."""
+    before = r"(?<!\d[.,])" if name[:1].isdigit() else ""
+    after = r"(?![.,]\d)" if name[-1:].isdigit() else ""
+    return bool(re.search(rf"(?<![^\W_]){before}{re.escape(name)}{after}(?![^\W_])", text))
+
+
+def _names(sentence: str, in_lower_case: set[str]) -> Iterator[str]:
+    """Neighbours make one name, as in `Gemma 4 12B` and `3 March 2026`."""
+    start = end = 0
+    last = ""
+    for token in _TOKEN.finditer(sentence):
+        word = re.sub(r"(?<!\d)((?:-[a-z]+)+|'(?:s|re|ve|ll|d))$|'s$", _kept_ending, token[0])
+        opens = not re.search(r"[\w|][^:\"“(]*$", sentence[max(0, token.start() - 8) : token.start()])
+        joins = bool(last) and sentence[end : token.start()] == " "
+        is_unit = joins and last[-1].isdigit() and bool(_UNIT.fullmatch(word))
+        if not is_unit and not _is_name(word, opens, in_lower_case):
+            continue
+        if not is_unit and not (joins and _belong_together(last, word)):
+            yield from [sentence[start:end]] if last else []
+            start = token.start()
+        last, end = word, token.start() + len(word)
+    yield from [sentence[start:end]] if last else []
+
+
+def _kept_ending(ending: re.Match[str]) -> str:
+    """`Rust-based` and `Rust's` name Rust; `acme/build-tools` is whole."""
+    return ending[0] if ending[0][0] == "-" and re.search(r"[/\d]", ending.string) else ""
+
+
+def _is_name(word: str, opens: bool, in_lower_case: set[str]) -> bool:
+    if _NO_NAME.fullmatch(word):
+        return False
+    if re.search(r"\d|\w\w[._]\w\w|/.*-|-.*/", word) or any(letter.isupper() for letter in word[1:]):
+        return True
+    return word[0].isupper() and not (opens and _is_ordinary(word.lower(), in_lower_case))
+
+
+def _is_ordinary(word: str, in_lower_case: set[str]) -> bool:
+    """For the first word of a sentence, whose capital says nothing."""
+    forms = {word, word.removesuffix("s"), word.removesuffix("es"), word.removesuffix("er"), word.removesuffix("n't")}
+    return word in in_lower_case or not forms.isdisjoint(_EASY) or bool(_ORDINARY_ENDING.search(word))
+
+
+def _belong_together(last: str, word: str) -> bool:
+    """`In 2025 Acme` and `in March Acme` hold two each, and so does `paid Acme $5`."""
+    if word[0] in "$€£¥" or word.endswith("%") or last.endswith("%"):
+        return False
+    if _MONTH.fullmatch(last) or last.endswith("day"):
+        return word[0].isdigit()
+    return last[0].isalpha() or word[0].isdigit() or bool(_MONTH.fullmatch(word))

@@ -1,0 +1,64 @@
+"""The reviews file: every verdict, with the digest of the text that it read. Pure."""
+
+from watchline.events.editions import Verdict, Work
+from watchline.features.editions import gates
+from watchline.features.editions.edition import Edition
+from watchline.features.editions.front_matter import with_front
+from watchline.text.escaping import markdown_prose
+
+_BEFORE_MAP = ("voice", "risk", "critic", "editor", "skeptic", "readability", "map-critic")
+_AFTER_MAP = ("consistency", "links")
+_COMPUTED = {"readability": "Cognitive Accessibility Review", "links": "URL Verification"}
+
+
+def heading_of(name: str) -> str:
+    if name.startswith("post-"):
+        return f"{heading_of(name.removeprefix('post-'))}, of the post"
+    return _COMPUTED.get(name) or gates.named(name).heading
+
+
+def verdicts(edition: Edition) -> dict[str, Verdict]:
+    """As they stand for today's texts."""
+    work = edition.work
+    found = {
+        name: edition.verdict(name, None if name == "map-critic" else work.body) for name in _BEFORE_MAP + _AFTER_MAP
+    }
+    of_post = () if edition.phase == "prep" else ("post-voice", "post-skeptic")
+    found |= {name: edition.verdict(name, work.post) for name in of_post}
+    return {name: gates.as_shown(name, verdict) for name, verdict in found.items()}
+
+
+def markdown(edition: Edition, draft: str) -> str:
+    blocks = _blocks(edition.work, verdicts(edition), " (finalise)" * bool(edition.prep))
+    if edition.prep:
+        prep = Edition(edition.persona, edition.date, *edition.prep)
+        blocks += _blocks(prep.work, verdicts(prep), " (prep)")
+    title = f"\n# Reviews of issue {edition.number:02}"
+    return with_front({"companion-to": draft, "phase": edition.phase}, "\n\n".join([title, *blocks]) + "\n")
+
+
+def _blocks(work: Work, found: dict[str, Verdict], suffix: str) -> list[str]:
+    def block(name: str) -> str:
+        parts = [f"## {heading_of(name)}{suffix}", *_lines(name, found[name])]
+        if post := found.get(f"post-{name}"):
+            parts += [f"### {gates.named(f'post-{name}').heading}", *_lines(f"post-{name}", post)]
+        return "\n\n".join(parts)
+
+    status = markdown_prose(work.map.status) if work.map else "not recorded"
+    moves = "\n".join(markdown_prose(f"- {one.words}. {one.why}") for one in (work.map.movements if work.map else ()))
+    delta = f"## Map Delta{suffix}\n\nStatus: {status}\n\n{moves}".rstrip()
+    return [*map(block, _BEFORE_MAP), delta, *map(block, _AFTER_MAP)]
+
+
+def _lines(name: str, verdict: Verdict) -> list[str]:
+    gate = None if name in _COMPUTED else gates.named(name)
+    lines = [f"{scale}: {value}" for scale, value in verdict.scales.items()]
+    if gate and gate.scales_label and lines:
+        lines = [f"{gate.scales_label}: {' '.join(f'{scale}={value}' for scale, value in verdict.scales.items())}"]
+    lines.append(f"{gate.label if gate else 'VERDICT'}: {verdict.verdict}")
+    lines.append(markdown_prose(verdict.note))
+    lines.append("\n".join(f"- {markdown_prose(finding)}" for finding in verdict.findings))
+    lines += [verdict.table, verdict.by and markdown_prose(f"By {verdict.by}, in round {verdict.round}.")]
+    if verdict.digest and name != "map-critic":
+        lines.append(f"{'post' if name.startswith('post-') else 'scored'}-digest: {verdict.digest}")
+    return [line for line in lines if line]

@@ -1,0 +1,73 @@
+"""The judge mends what a gate found, by replacing passages. Software keeps only the replacements that do no harm."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from pydantic import BaseModel, Field
+
+from watchline.features.editions import briefing, layout, parts
+from watchline.features.editions.citations.figures import missing_figures
+from watchline.features.editions.desk import Desk
+from watchline.features.editions.lint import Text, lint
+from watchline.features.editions.prose import missing_names
+from watchline.features.editions.rendered import has_embeds, links, without_addresses
+from watchline.features.llm.protocol import Question
+from watchline.text.escaping import one_line
+
+_INSTRUCTIONS = """You mend the faults that a reviewer found in a text, by replacing as few passages as you can.
+Keep the title, the links, the quotations and every name and figure as they are. Add no fact.
+"""
+_IN_PARTS = "\nYou have one part of a long text. Leave the faults that belong to other parts."
+
+
+class Replacement(BaseModel):
+    old: str = Field(description="A passage that occurs once in the text, copied exactly.")
+    new: str
+
+
+class Revision(BaseModel):
+    replacements: list[Replacement]
+
+
+def replacements(desk: Desk, text: str, findings: Sequence[str], context: Mapping[str, str] = {}) -> list[Replacement]:
+    if not desk.judge:
+        return []
+    try:
+        groups = {"text": text}, {"faults": "\n".join(findings)}, context
+        readings = parts.readings(desk.judge.settings.context_chars, *groups)
+    except parts.TooLongError:
+        return []  # The findings stand, and the editor sees them.
+    instructions = _INSTRUCTIONS + briefing.voice(desk.persona) + _IN_PARTS * (len(readings) > 1)
+    questions = (Question(instructions, {**part, **faults, **beside}, Revision) for part, faults, beside in readings)
+    changes = [change for question in questions for change in desk.consult(question).replacements]
+    return list({(change.old, change.new): change for change in changes}.values())
+
+
+def replaced(text: str, changes: Sequence[Replacement], is_sound: Callable[[str], bool] = lambda text: True) -> str:
+    for change in changes:
+        if change.old and text.count(change.old) == 1:
+            after = text.replace(change.old, "\n".join(map(one_line, change.new.split("\n"))))
+            is_inert = sorted(links(after)) == sorted(links(text)) and has_embeds(after) <= has_embeds(text)
+            text = after if is_inert and after.strip() and is_sound(after) else text
+    return text
+
+
+def revised(desk: Desk, subject: str, findings: Sequence[str], evidence: str = "") -> str:
+    """The body or the post. `evidence` may supply a figure that the text lacks."""
+    text: str = getattr(desk.work, subject)
+    own = "\n".join(briefing.editors_words(desk.work.takes[key]) for key in desk.edition.chosen)
+    disclosure = layout.disclosure_in(text, desk.work.disclosure.line if desk.work.disclosure else "")
+
+    def faults(draft: str) -> int:
+        return len(lint(Text("", draft), None)) + len(missing_names(own, draft)) if subject == "body" else 0
+
+    def is_sound(after: str) -> bool:
+        invents = missing_figures(without_addresses(after), f"{text} {evidence}")
+        if disclosure and _paragraph_with(disclosure, after) != _paragraph_with(disclosure, text):
+            return False
+        return not invents and layout.headline_in(after) == layout.headline_in(text) and faults(after) <= faults(text)
+
+    return replaced(text, replacements(desk, text, findings), is_sound)
+
+
+def _paragraph_with(words: str, text: str) -> str:
+    return next((paragraph for paragraph in text.split("\n\n") if words in paragraph), "")

@@ -1,0 +1,53 @@
+"""Step 11.4: the draft against the last editions."""
+
+from watchline.events.editions import EditionDecided, Verdict, Work
+from watchline.features.editions import gates
+from watchline.features.editions.archive import editions_in
+from watchline.features.editions.desk import Desk
+from watchline.features.editions.folder import live_file
+from watchline.features.editions.front_matter import digest
+from watchline.features.editions.questions import Query, choice, needed
+from watchline.features.editions.revising import revised
+from watchline.features.editions.steps.reviewing import EDITED
+
+_WINDOW = 8
+_NAME, _QUESTION = "consistency", "contradiction"
+
+
+def step(desk: Desk) -> Work:
+    body, before = desk.work.body, desk.edition.prep and desk.edition.prep[1].verdicts.get(_NAME)
+    if before and before.digest == digest(body) and not before.lacked and not gates.is_outdated(desk, _NAME, before):
+        return Work(verdicts={_NAME: before.model_copy(update={"note": f"{before.note} (carried from prep)".strip()})})
+    verdict = _weighed(desk)
+    if verdict.verdict != gates.named(_NAME).fails:
+        return Work(verdicts={_NAME: verdict})
+    desk.show(_NAME, verdict)
+    choices = [
+        *[choice("rewrite", "Have the judge rewrite those passages")] * bool(desk.judge),
+        EDITED,
+        choice("override", "It is no contradiction", needed("reason", "why")),
+        choice("evolution", "Our position has changed", needed("reason", "how, and why")),
+    ]
+    lines = [f"{live_file(desk, 'body')} contradicts an earlier edition:", *(f"  {one}" for one in verdict.findings)]
+
+    def is_possible(answer: EditionDecided) -> None:
+        if answer.choice == "rewrite" and revised(desk, "body", verdict.findings) == body:
+            raise ValueError("the judge found no rewrite that could be used; edit the file")
+
+    answer = desk.ask(Query(_QUESTION, lines, choices, digest(body), is_possible))
+    if answer.choice == EDITED.name:
+        desk.again("the editor has edited the text", _QUESTION)
+    if answer.choice == "rewrite":
+        return Work(body=revised(desk, "body", verdict.findings), verdicts={_NAME: verdict})
+    return Work(verdicts={_NAME: gates.overridden(verdict, f"{answer.choice}: {answer.words['reason']}")})
+
+
+def _weighed(desk: Desk) -> Verdict:
+    gate, body = gates.named(_NAME), desk.work.body
+    earlier = [one for one in editions_in(desk.persona.published) if not one.is_prep and one.date < desk.edition.date]
+    if not (earlier := earlier[:_WINDOW]):
+        lacked = "the earlier editions, which belong in the published folder" * (desk.edition.number > 1)
+        note = "" if lacked else "there is no earlier edition"
+        return Verdict(verdict="NEUTRAL", digest=digest(body), by="rules", note=note, lacked=lacked)
+    verdict = gates.weigh(desk, gate, body, {f"edition-of-{one.date}": one.body for one in earlier})
+    return verdict.model_copy(update={"note": verdict.note or f"earlier editions read: {len(earlier)}"})

@@ -1,0 +1,53 @@
+"""Step 11c: what the edition says about the use of AI. Only the editor knows: an agent may have written any answer."""
+
+import re
+
+from watchline.events.editions import Disclosure, Work
+from watchline.features.editions import layout
+from watchline.features.editions.desk import Desk
+from watchline.features.editions.questions import Query, choice, needed
+
+_AI = r"(?:AI|A\.I|LLMs?|artificial intelligence|language models?|chatbots?|ChatGPT|machines?)"
+_DENIAL = re.compile(
+    rf"(?i)(?:\b(?:no|not|never|without)|n['’]t)\b[\w -]{{0,30}}\b{_AI}\b"
+    rf"|\b{_AI}(?:[- ]free|(?: \w+){{0,2}}(?: not| never|n['’]t))\b"
+    r"|(?:100 ?%|\b(?:entirely|wholly|fully)) (?:human|(?:written )?by (?:hand|(?:a )?human|people|a person))"
+)
+
+
+def step(desk: Desk) -> Work:
+    """It is settled once, and once more if the judge joins in afterwards."""
+    body, stated = desk.work.body, desk.work.disclosure
+    with_judge = bool(desk.judge) or desk.edition.has_judged
+    if stated and (stated.with_judge or not with_judge):
+        return Work()
+    old = layout.disclosure_in(body, stated.line if stated else "")
+    new = _standing(desk, old)
+    if new is None or (with_judge and _DENIAL.search(new)):
+        new = _asked(desk, old, new, with_judge)
+    return Work(body=layout.with_disclosure(body, old, new), disclosure=Disclosure(line=new, with_judge=with_judge))
+
+
+def _standing(desk: Desk, in_draft: str) -> str | None:
+    """What the editor has stated already: in the draft itself, or in the persona."""
+    stated, written = desk.work.disclosure, desk.persona.disclosure
+    if not stated and in_draft and in_draft not in layout.STOCK_DISCLOSURES:
+        return in_draft
+    line = None if written is None else layout.disclosure(written)
+    return line if not stated or line == in_draft else None
+
+
+def _asked(desk: Desk, in_draft: str, doubted: str | None, with_judge: bool) -> str:
+    lines = [
+        "What should this edition tell its readers about the use of AI? Only you know who wrote your answers.",
+        "The judge, which is an AI, works on this edition." * with_judge,
+        f"That may make this untrue: {doubted}" if doubted else in_draft and f"The draft says: {in_draft}",
+        f"To state it for every edition, add `ai-disclosure: …` to {desk.persona.path}" * (not doubted),
+    ]
+    choices = [
+        choice("write", "State it in my words", needed("text", "how AI helped to draft, write or review, if it did")),
+        *[choice("keep", "That line is true, and is my statement")] * bool(doubted or in_draft),
+        choice("none", "Say nothing about it"),
+    ]
+    answer = desk.ask(Query("disclosure", lines, choices, "with the judge" * with_judge))
+    return (doubted or in_draft) if answer.choice == "keep" else layout.disclosure(answer.words.get("text", ""))

@@ -1,0 +1,66 @@
+"""Step 2: each tiered source, by the first rung of its ladder that has items."""
+
+from functools import partial
+
+from watchline.app.config.edition import Ladder
+from watchline.events import times
+from watchline.events.editions import Reading, Story, Work
+from watchline.events.errors import SourceError, UsageError
+from watchline.features.editions import ladders
+from watchline.features.editions.desk import Desk
+from watchline.features.editions.questions import Query, choice
+
+
+def step(desk: Desk) -> Work:
+    wanted = [one for one in desk.sources.ladders if one.tier == 1 or not desk.edition.prep]
+    if not desk.sources.ladders and not desk.work.inbox and not desk.edition.prep:
+        raise UsageError(
+            "no source has a tier and the inbox is empty; add `tier: 1` (or 2, 3) to lines of the whitelist, "
+            f"or leave a note in {desk.root / desk.settings.inbox}"
+        )
+    week = ladders.Week(desk.edition.start.since, desk.edition.start.until)
+    found = {one.id: _from_files(desk, one, week) for one in wanted}
+    by_feed = [one for one in wanted if one.feed and found[one.id][0].rung == "none"]
+    failures = desk.sources.check(list(dict.fromkeys(one.feed for one in by_feed)))
+    for ladder in by_feed:
+        # What the log has of a source that has just failed is still this week's news.
+        stories, lacks = desk.journal.ledger.read(partial(ladders.from_log, ladder, week))
+        tried, failure = found[ladder.id][0], failures.get(ladder.feed)
+        note = "; ".join(filter(None, [tried.note, failure, *lacks]))
+        found[ladder.id] = tried.model_copy(update={"rung": "none" if failure else "feed", "note": note}), stories
+    readings = {name: one.model_copy(update={"items": len(stories)}) for name, (one, stories) in found.items()}
+    if desk.edition.prep:
+        _put_failures_to_editor(desk, readings)
+    desk.note("from-sources", {"stories": [story.model_dump() for _, stories in found.values() for story in stories]})
+    return Work(readings=readings, cutoff=times.whole_seconds(times.stamp(times.now())))
+
+
+def _from_files(desk: Desk, ladder: Ladder, week: ladders.Week) -> tuple[Reading, list[Story]]:
+    folder = desk.root / desk.settings.cache / ladder.id
+    notes: list[str] = []
+    after = desk.edition.prep[1].cutoff or "" if desk.edition.prep else ""
+    reading = partial(Reading, title=ladder.title or ladder.id, tier=ladder.tier)
+    try:
+        return reading(rung="cache"), ladders.from_cache(ladder, folder, week, after)
+    except SourceError as error:
+        notes += filter(None, [str(error)])
+    if ladder.command and desk.offline:
+        notes.append("its command is not run offline")
+    elif ladder.command:
+        try:
+            ladders.run_command(ladder, desk.root, folder, desk.settings.command_seconds)
+            return reading(rung="command", note="; ".join(notes)), ladders.from_cache(ladder, folder, week, after)
+        except SourceError as error:
+            notes.append(str(error) or f"its command wrote no YYYY-MM-DD.json in {desk.settings.cache}/{ladder.id}")
+    nothing = "" if ladder.feed else "it has no cache file, command or feed"
+    return reading(rung="none", note="; ".join(dict.fromkeys(notes)) or nothing), []
+
+
+def _put_failures_to_editor(desk: Desk, readings: dict[str, Reading]) -> None:
+    if not (failed := {name: one for name, one in readings.items() if one.rung == "none"}):
+        return
+    lines = ["Tier 1 could not be refreshed, so a late story may be missing:"]
+    lines += [f"  {one.title}: {one.note}" for one in failed.values()]
+    choices = [choice("continue", "Go on without it, and leave the map as it is"), choice("retry", "Try again")]
+    if desk.ask(Query("tier-1", lines, choices, about=" ".join(failed))).choice == "retry":
+        desk.again("the editor asked for another try at tier 1", "tier-1")

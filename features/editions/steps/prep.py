@@ -1,0 +1,19 @@
+"""Step 0.5: in finalise, what the prep left."""
+
+from watchline.events.editions import Work
+from watchline.features.editions.desk import Desk
+from watchline.features.editions.folder import live_file
+from watchline.features.editions.front_matter import Document
+from watchline.system.typed_files import read_text
+
+
+def step(desk: Desk) -> Work:
+    """The log has all that the prep saw. Only the editor's own front matter must be read from the file."""
+    path = live_file(desk, "body")
+    Document.of(read_text(path)).fields(path)  # A slip in it is named now, rather than after all the gates.
+    assert desk.edition.prep
+    critic = desk.edition.prep[1].verdicts.get("map-critic")
+    if not critic:
+        return Work()
+    note = "; ".join(filter(None, (critic.note, "carried from prep")))
+    return Work(verdicts={"map-critic": critic.model_copy(update={"note": note})})

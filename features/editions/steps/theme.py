@@ -1,0 +1,122 @@
+"""Step 11a: the headline, the cover's hook and the thesis, approved before any drafting."""
+
+import re
+from textwrap import shorten
+
+from pydantic import BaseModel, Field
+
+from watchline.events.editions import Theme, Work
+from watchline.features.editions import briefing, layout
+from watchline.features.editions.desk import Desk
+from watchline.features.editions.front_matter import digest
+from watchline.features.editions.prose import voice_findings
+from watchline.features.editions.questions import Query, choice, needed, optional
+from watchline.features.editions.rendered import without_addresses
+from watchline.features.llm.protocol import Question
+from watchline.text.markup import plain
+from watchline.text.plurals import counted
+
+_HOOK, _SUBHOOK, _LEEWAY = 28, 45, 4
+_LABELS = {
+    "headline": "Headline",
+    "hook": "Hook, line 1",
+    "subhook": "Hook, line 2",
+    "statement": "Theme",
+    "opener": "Opener",
+    "closing": "Closing question",
+}
+_INSTRUCTIONS = "You propose the theme of a newsletter edition, for its editor to approve. Add no fact or figure.\n"
+
+
+class ThemeProposal(BaseModel):
+    headline: str = Field(description="6 to 12 words, with a point of view, clear to an outsider.")
+    hook: str = Field(description=f"The cover's first line: {_HOOK} characters at most.")
+    subhook: str = Field(description=f"Its second line: {_SUBHOOK} characters at most.")
+    statement: str = Field(description="One paragraph: the constraint that the items share, and how each shows it.")
+    opener: str = Field(
+        description="Two or three sentences from the strongest view in the editor's words, keeping their phrasing. "
+        "If they gave none, a plain remark on the week: never guess at their voice."
+    )
+    closing: str = Field(description="One question for the reader, particular to this edition.")
+
+
+def step(desk: Desk) -> Work:
+    rejections = desk.edition.noted.get("themes-rejected", {}).get("reasons", [])
+    key = f"theme-{desk.edition.phase}-{len(rejections)}"
+    while True:
+        theme = Theme.model_validate(desk.once(key, lambda: _proposed(desk, rejections).model_dump()))
+        answer = desk.ask(_query(desk, theme))
+        if answer.choice == "accept":
+            return Work(theme=theme)
+        if answer.choice == "reject":
+            desk.note("themes-rejected", {"reasons": [*rejections, answer.words["reason"]]})
+            takes = [name for name in desk.edition.answers if name.startswith(("take-", "items"))]
+            desk.again("the editor rejected the theme", "theme", *takes, steps=("9.5", "10", "10b"))
+        desk.note(key, theme.model_dump() | {name: plain(words) for name, words in answer.words.items()})
+        desk.reopen("the editor refined the theme", questions=["theme"])
+
+
+def problems(theme: Theme) -> list[str]:
+    found = []
+    if not 6 <= (words := len(theme.headline.split())) <= 12:
+        found.append(f"the headline has {counted(words, 'word')}; it needs 6 to 12")
+    for line, text, limit in ((1, theme.hook, _HOOK), (2, theme.subhook, _SUBHOOK)):
+        if not 0 < len(text) <= limit + _LEEWAY:
+            found.append(f"line {line} of the hook has {len(text)} characters; the cover has room for about {limit}")
+    found += ["the closing question has no question mark"] * ("?" not in theme.closing)
+    anchor = "\n\n".join(map(layout.text, (theme.headline, theme.hook, theme.subhook, theme.statement)))
+    return found + voice_findings(anchor, "")
+
+
+def _proposed(desk: Desk, rejections: list[str]) -> Theme:
+    work, persona = desk.work, desk.persona
+    if desk.edition.prep and work.theme:
+        if (
+            work.items
+            and all(key in work.stories for key in work.items)
+            and desk.edition.prep[1].items
+            and work.theme == _plain(desk, desk.edition.prep[1].items)
+        ):
+            return _plain(desk, work.items)
+        return work.theme.model_copy(update={"headline": layout.headline_in(work.body) or work.theme.headline})
+    stories = [(work.stories[key], work.takes[key]) for key in work.items]
+    if desk.judge:
+        data = {
+            "items": "\n\n".join(f"{briefing.story_text(story)}\nTake: {take.why}" for story, take in stories),
+            "editors-words": "\n".join(briefing.editors_words(take) for _, take in stories).strip(),
+            "map-movements": briefing.movements_text(work),
+            "why-earlier-themes-were-rejected": "\n".join(rejections),
+        }
+        said = desk.consult(Question(_INSTRUCTIONS + briefing.voice(persona), data, ThemeProposal))
+        return Theme.model_validate({name: plain(without_addresses(words)) for name, words in said})
+    return _plain(desk, work.items)
+
+
+def _plain(desk: Desk, items: tuple[str, ...]) -> Theme:
+    """With no judge: it only counts and names the stories."""
+    persona, titles = desk.persona, [layout.heading(desk.work.stories[key].title) for key in items]
+    count = "one story" if len(titles) == 1 else f"{('two', 'three', 'four', 'five')[len(titles) - 2]} stories"
+    questions = persona.questions or ("Which of these will you act on first?",)
+    return Theme(
+        headline=titles[0] if 6 <= len(titles[0].split()) <= 12 else f"{count.capitalize()} to act on this quarter",
+        hook=f"{count.capitalize()} this week",
+        subhook=shorten(titles[0], _SUBHOOK, placeholder="…"),
+        statement=f"In this issue: {'; '.join(re.sub('[.]$', '', title) for title in titles)}.",
+        opener=f"This week {count} earned a place. What follows is what happened, and what to do about it.",
+        closing=questions[(desk.edition.number - 1) % len(questions)],
+    )
+
+
+def _query(desk: Desk, theme: Theme) -> Query:
+    number, wrong = desk.edition.number, problems(theme)
+    lines = [f"{'Is the theme still right' if desk.edition.prep else 'Do you approve this theme'} for issue {number}?"]
+    lines += [f"  {_LABELS[name]}: {words}" for name, words in theme]
+    late = (story for key, story in desk.edition.fresh.items() if story.late and key in desk.edition.chosen)
+    lines += [f"New since the prep: {story.title}" for story in late]
+    lines += [f"To mend first: {problem}" for problem in wrong]
+    choices = [
+        *[choice("accept", "Draft the edition on it")] * (not wrong),
+        choice("refine", "Change its words", *(optional(name, _LABELS[name].lower(), words) for name, words in theme)),
+        *[choice("reject", "Go back to the takes", needed("reason", "what is wrong"))] * (not desk.edition.prep),
+    ]
+    return Query("theme", lines, choices, digest(desk.edition.phase + theme.model_dump_json()))

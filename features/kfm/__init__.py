@@ -1,0 +1,1 @@
+"""Known failure modes: from a candidate to an entry in the catalogue."""

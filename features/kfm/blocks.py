@@ -1,0 +1,77 @@
+"""The fenced YAML blocks of drafts and of the catalogue: one `key: value` a line.
+
+No YAML library reads them, because other tools write blocks that are not valid YAML, such as `symptom: [a`.
+"""
+
+import re
+
+from watchline.text.escaping import one_line
+
+_BLOCK = re.compile(r"(?ims)^ {0,3}(?P<fence>`{3,}|~{3,})[ \t]*ya?ml[ \t]*\n(?P<body>.*?)^ {0,3}(?P=fence)[`~]*[ \t]*$")
+_FIELD = re.compile(r"(?m)^([A-Za-z_][\w-]*)[ \t]*:(.*(?:\n+(?:[ \t]|- ).*)*)")
+_MARKER = r"(?:to[ -]?do|tb[acd]|fix[ -]?me|xxx+|placeholder|fill (?:me |this )?in|to be (?:done|determined|written))"
+_PLACEHOLDER = re.compile(
+    rf"""[\s\d.*_\[(<\#-]*                                # a bullet or a bracket
+    (?: (?i-x:{_MARKER}) (?: [\W_]*$ | [\]>)*]*\s*(?: : | [-–—]+\s | < ) | \([^()]*\)(?: : | $ ) )
+      # "TODO comments break the build" is a real text, and "TODO write this" is not.
+      | (?:TODO|TBD|FIXME) \s++ (?!(?:comment|marker|note|line|item|list|tag)s?\b|(?:is|are|was|were|and|or)\b)
+      | (?i:todo|tbd|fixme) \W+ (?i:add|ask|check|describe|explain|figure|fill|find|fix|implement|later|write)\b
+    )
+    | (?:<|TODO\ ) [\w -]* \ here>?$
+    """,
+    re.VERBOSE,
+)
+_NOT_PLAIN = re.compile(
+    r"""[:\#'"\\\n\r`] | ^\s | \s$ | ^$
+    | ^[-?,\[\]{}&*!|>%@]                              # YAML's indicators
+    | ^(y|n|yes|no|on|off|true|false|null|~|=|<<)$     # words that are no strings
+    | ^[+.\d][\w.+-]*$                                 # numbers and dates
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def printable(text: str) -> str:
+    """On one line, and without the characters that YAML forbids."""
+    return re.sub("[\ufeff\ufffe\uffff]", " ", one_line(text))
+
+
+def scalar(text: str) -> str:
+    shown = printable(text)
+    return "'" + shown.replace("'", "''") + "'" if shown != text or _NOT_PLAIN.search(text) else text
+
+
+def blocks(markdown: str) -> list[str]:
+    return [found["body"].strip("\n") for found in _BLOCK.finditer(markdown)]
+
+
+def fenced(block: str) -> str:
+    longest = max(map(len, re.findall(r"(?m)^ *(`+)", block)), default=0)
+    fence = "`" * max(3, longest + 1)
+    return f"{fence}yaml\n{block}\n{fence}"
+
+
+def fields(block: str) -> dict[str, str]:
+    """Each value as one line of text."""
+    return {key.lower(): _value(re.sub(r"\s*\n\s*", " ", raw).strip()) for key, raw in _FIELD.findall(block)}
+
+
+def without(block: str, *keys: str) -> str:
+    return re.sub(rf"(?im)^({'|'.join(keys)})[ \t]*:.*\n?", "", block).strip("\n")
+
+
+def is_placeholder(value: str) -> bool:
+    """A note that the value is still to be written, as against a text that only mentions such a note."""
+    return _PLACEHOLDER.match(value) is not None
+
+
+def is_blank(value: str) -> bool:
+    return re.fullmatch(r"(?i)null|[\s.…?_~|>+\[\]{}-]*", value) is not None
+
+
+def _value(raw: str) -> str:
+    if quoted := re.fullmatch(r"'((?:[^']|'')*)'(\s+#.*)?", raw):
+        return quoted[1].replace("''", "'")
+    if quoted := re.fullmatch(r'"((?:[^"\\]|\\.)*)"(\s+#.*)?', raw):
+        return re.sub(r'\\(["\\])', r"\1", quoted[1])
+    return re.sub(r"^[|>][-+\d]*\s|(^|\s+)#.*", "", raw)

@@ -1,0 +1,53 @@
+"""Whether the catalogue already has a symptom: the cosine between word counts."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from math import hypot
+from typing import NamedTuple
+
+from watchline.events.kfm import PHRASES
+from watchline.features.kfm.blocks import is_placeholder
+
+THRESHOLD = 0.4
+
+_GRAMMAR = "and are but for from how its that the them this what when why with you your"
+# Every candidate's title has one of the phrases, often among these words, so sharing them shows nothing.
+_HEADLINE = f"{PHRASES.pattern} avoid avoiding error guide issue most pitfall tips top"
+_IGNORED = frozenset(re.findall(r"\w+", f"{_GRAMMAR} {_HEADLINE}"))
+
+
+class Match(NamedTuple):
+    kfm_id: str
+    confidence: float
+
+
+class Matcher:
+    def __init__(self, entries: Iterable[Mapping[str, str]]) -> None:
+        self._entries = [(entry["id"], _entry_words(entry)) for entry in entries]
+
+    def match(self, symptom: str) -> Match | None:
+        """The closest entry, if it is close enough. Of equals, the first."""
+        words = _words(symptom)
+        scored = (Match(kfm_id, _cosine(words, theirs)) for kfm_id, theirs in self._entries)
+        best = max(scored, key=lambda match: match.confidence, default=None)
+        return best if best and best.confidence >= THRESHOLD else None
+
+
+def _entry_words(entry: Mapping[str, str]) -> Counter[str]:
+    def written(*keys: str) -> str:
+        return " ".join(entry[key] for key in keys if entry.get(key) and not is_placeholder(entry[key]))
+
+    # Older entries have only a diagnosis and a remedy.
+    return _words(f"{written('symptom', 'root_cause', 'fix') or written('diagnosis', 'remedy')} {written('pattern')}")
+
+
+def _words(text: str) -> Counter[str]:
+    found = re.findall(r"\w{3,}", PHRASES.sub(" ", text).casefold())
+    return Counter(word for word in found if word not in _IGNORED)
+
+
+def _cosine(ours: Counter[str], theirs: Counter[str]) -> float:
+    shared = sum(count * theirs[word] for word, count in ours.items())
+    # Rounded, or a score of exactly 0.4 can fall just short.
+    return round(shared / (hypot(*ours.values()) * hypot(*theirs.values())), 9) if shared else 0.0

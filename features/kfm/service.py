@@ -1,0 +1,192 @@
+"""The steps: draft, accept, reject and defer. Each is ordered so that running it again finishes it after a crash."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock
+
+from watchline.app.workspace import Workspace
+from watchline.events import times
+from watchline.events.errors import FileError, UsageError, suggest
+from watchline.events.payloads import KfmCandidate, KfmDecided
+from watchline.features.kfm import catalogue
+from watchline.features.kfm.draft import PREFIX, Draft, render, symptom_of, with_deferral
+from watchline.features.kfm.files import Catalogue, Incubator, edit
+from watchline.features.kfm.matching import Matcher
+from watchline.features.kfm.proposals import Proposal, proposals
+from watchline.projections.state import State
+from watchline.system.files import make_folder, storage
+
+_POLL_SECONDS = 0.5
+
+
+class Acceptance(NamedTuple):
+    proposal: Proposal
+    added: bool
+    """False if the catalogue had it already."""
+
+
+class Desk:
+    def __init__(self, workspace: Workspace, clock: times.Clock = times.now) -> None:
+        self.workspace = workspace
+        self.clock = clock
+        self.incubator = Incubator(workspace.output / "reflections" / "incubator")
+        self.catalogue = Catalogue(workspace.root / "reference" / "known-failure-modes.md")
+
+    @property
+    def today(self) -> date:
+        return self.clock().date()
+
+    def proposals(self) -> list[Proposal]:
+        candidates: list[KfmCandidate] = []
+        decisions: list[KfmDecided] = []
+        # The upstream tool's drafts need no log.
+        if self.workspace.log.exists() or not self.incubator.folder.is_dir():
+            with self.workspace.existing_ledger() as ledger:
+                candidates, decisions = ledger.read(_history)
+        return proposals(candidates, decisions, *self.incubator.scan())
+
+    def draft(self, names: Sequence[str] = (), cycle: str = "") -> list[Proposal]:
+        """Those named, whatever the catalogue has; else every candidate with no decision. Returns what it decided."""
+        with self._alone() as known:
+            if names:
+                chosen = list({id(found): found for found in (self._find(known, name) for name in names)}.values())
+            else:
+                chosen = [proposal for proposal in known if proposal.candidate and not proposal.decided]
+            for proposal in chosen:
+                if proposal.status(self.today) == "accepted" or not (proposal.candidate or proposal.draft):
+                    raise UsageError(f"{proposal.name} is {self._standing(proposal)}, and cannot be drafted again")
+            chosen = [one for one in chosen if one.candidate and (not one.decided or one.closed or not one.draft)]
+            text = self.catalogue.read()
+            matcher, kfm_id = Matcher(catalogue.entries(text)), catalogue.next_id(text)
+            events: list[KfmDecided] = []
+            for proposal in chosen:
+                if proposal.candidate and not proposal.draft:
+                    if not names and (match := matcher.match(symptom_of(proposal.candidate))):
+                        events += proposal.decide("matched_existing", match.kfm_id)
+                        continue
+                    written = render(proposal.candidate, kfm_id, self.today, cycle)
+                    proposal.draft = self.incubator.write(proposal.name, written)
+                events += proposal.decide("drafted")
+            # Files first: a draft with no decision is recognised later, but the reverse looks like a removal.
+            self._record(events)
+            return chosen
+
+    def follow(self, cycle: str = "") -> Iterator[list[Proposal]]:
+        """Draft now, and again whenever the log's candidates change."""
+        while not self.workspace.log.exists():
+            time.sleep(_POLL_SECONDS)
+        seen = None
+        with self.workspace.ledger() as ledger:
+            while True:
+                count = ledger.read(lambda state: (state.log_id, state.count_after(0, KfmCandidate.type)))
+                if count != seen:
+                    seen = count
+                    yield self.draft(cycle=cycle)
+                time.sleep(_POLL_SECONDS)
+
+    def accept(self, name: str) -> Acceptance:
+        with self._alone() as known:
+            proposal = self._find(known, name)
+            if not proposal.draft and proposal.status(self.today) == "accepted":
+                return Acceptance(proposal, added=False)
+            draft, path = self._draft_of(proposal), self.incubator.path(proposal.name)
+            if not draft.fields:
+                raise FileError(path, None, "it has no ```yaml block with `key: value` lines; restore the block")
+            text = self.catalogue.read()
+            earlier = catalogue.accepted(text, proposal.mark)
+            if earlier and not earlier.is_same_as(draft):
+                raise UsageError(
+                    f"{self.catalogue.path} already has {proposal.name} as {earlier.kfm_id}, and the two differ; "
+                    f"delete that entry and accept again, or keep it with `watchline kfm reject {proposal.name}`"
+                )
+            if not earlier and draft.unfinished:
+                problem = f"these fields are still TODO, blank or missing: {', '.join(draft.unfinished)}"
+                fix = f"fill them in, then run `watchline kfm accept {proposal.name}` again"
+                raise FileError(path, None, f"{problem}; {fix}")
+            kfm_id = earlier.kfm_id if earlier else catalogue.next_id(text)
+            if not earlier:
+                self.catalogue.add(catalogue.section(draft, kfm_id, proposal.mark))
+            self._close(proposal, kfm_id)
+            return Acceptance(proposal, added=not earlier)
+
+    def reject(self, name: str) -> Proposal:
+        with self._alone() as known:
+            proposal = self._find(known, name)
+            if not proposal.draft and proposal.status(self.today) == "accepted":
+                raise UsageError(f"{proposal.name} is {self._standing(proposal)}; edit {self.catalogue.path} instead")
+            # After an interrupted `accept` the entry is in the catalogue, and the log must say so.
+            earlier = catalogue.accepted(self.catalogue.read(), proposal.mark)
+            self._close(proposal, earlier.kfm_id if earlier else None)
+            return proposal
+
+    def defer(self, name: str, until: date) -> Proposal:
+        with self._alone() as known:
+            proposal = self._find(known, name)
+            if proposal.closed:
+                raise UsageError(f"{proposal.name} is {self._standing(proposal)}, and cannot be deferred")
+            self._draft_of(proposal)
+            edit(self.incubator.path(proposal.name), lambda text, newline: with_deferral(text, until, newline))
+            self._record(proposal.decide("deferred", until=until.isoformat()))
+            return proposal
+
+    def _close(self, proposal: Proposal, kfm_id: str | None) -> None:
+        """As accepted with an id, as rejected without. The folder goes last, so a crash loses nobody's edits."""
+        self._record(proposal.decide("rejected") if kfm_id is None else proposal.decide("accepted", kfm_id))
+        if proposal.draft:
+            self.incubator.remove(proposal.name)
+
+    def _record(self, events: Sequence[KfmDecided]) -> None:
+        def news(state: State) -> tuple[list[KfmDecided], None]:
+            latest = {one.payload.event_id or one.payload.draft: one.payload for one in state.events(KfmDecided)}
+            return [event for event in events if latest.get(event.event_id or event.draft) != event], None
+
+        if events:
+            with self.workspace.ledger() as ledger:
+                ledger.write(news)
+
+    @contextmanager
+    def _alone(self) -> Iterator[list[Proposal]]:
+        """Under a lock of its own, so that writing many drafts does not hold up the recorder."""
+        if not self.workspace.output.is_dir():
+            self.workspace.existing_ledger()  # Says that this is no workspace, before a folder is made in it.
+        path = self.workspace.lock("kfm")
+        with storage("write to", path.parent):
+            make_folder(path.parent)
+            held = FileLock(path).acquire()
+        with held:
+            yield self.proposals()
+
+    def _find(self, known: Sequence[Proposal], wanted: str) -> Proposal:
+        """What was typed is only compared with known names, and never becomes a path."""
+        typed = Path(wanted).absolute()
+        for name in (wanted.rstrip("/"), PREFIX + wanted, wanted.lower(), PREFIX + wanted.lower()):
+            for proposal in known:
+                path = self.incubator.path(proposal.name).absolute()
+                if name == proposal.name or wanted in proposal.event_ids or typed in (path, path.parent):
+                    return proposal
+        names = [proposal.name for proposal in known if not proposal.closed]
+        fix = suggest(wanted, names) if names else "`watchline kfm list --all` shows what there is"
+        raise UsageError(f'there is no draft or candidate "{wanted}"; {fix}')
+
+    def _draft_of(self, proposal: Proposal) -> Draft:
+        if not proposal.draft:
+            fix = f"; `watchline kfm draft {proposal.name}` writes one" if proposal.candidate else ""
+            raise UsageError(f"{proposal.name} is {self._standing(proposal)} and has no draft{fix}")
+        if proposal.draft.problem:
+            raise UsageError(proposal.draft.problem)
+        return proposal.draft
+
+    def _standing(self, proposal: Proposal) -> str:
+        status = proposal.status(self.today)
+        words = {"accepted": f"accepted as {proposal.kfm_id}", "matched_existing": f"matched to {proposal.kfm_id}"}
+        return words.get(status, status)
+
+
+def _history(state: State) -> tuple[list[KfmCandidate], list[KfmDecided]]:
+    candidates = [event.payload for event in state.events(KfmCandidate)]
+    return candidates, [event.payload for event in state.events(KfmDecided)]

@@ -1,0 +1,1 @@
+"""The judge: a language model behind an OpenAI-compatible endpoint."""

@@ -1,0 +1,156 @@
+"""What is sent to a chat endpoint and how its replies are read, with no I/O."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from typing import Any, Generic, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from watchline.events.errors import JudgeError
+from watchline.features.llm.fence import RULE, fenced
+
+Shape = TypeVar("Shape", bound=BaseModel)
+Scrub = Callable[[str], str]
+
+_THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_CODE_BLOCK = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+_ABOUT_FORMAT = re.compile("response_format|json_schema|json_object|grammar", re.IGNORECASE)
+TOO_LONG = re.compile("context.(?:length|size|window)|too long|too large", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Question(Generic[Shape]):
+    instructions: str
+    """The caller's own words. Anything that others wrote belongs in `data`."""
+    data: Mapping[str, str]
+    shape: type[Shape]
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        schema = self.shape.model_json_schema()
+        # Strict servers want every object closed, and every property required.
+        for one in (schema, *schema.get("$defs", {}).values()):
+            if properties := one.get("properties"):
+                one |= {"additionalProperties": False, "required": list(properties)}
+                for member in properties.values():
+                    member.pop("default", None)
+        return schema
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        # The schema is spelt out too: servers that enforce it seldom show it to the model, and some ignore it.
+        form = f"Answer with one JSON object and nothing else. Its JSON Schema: {json.dumps(self.schema)}"
+        return [
+            {"role": "system", "content": f"{self.instructions}\n\n{RULE}\n\n{form}"},
+            {"role": "user", "content": fenced(self.data)},
+        ]
+
+    @property
+    def hash(self) -> str:
+        """Known before the call, so a caller can tell that it has the answer already."""
+        return f"sha256:{sha256(json.dumps(self.messages).encode()).hexdigest()}"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The optional parts of a request that a server accepts."""
+
+    form: Literal["json_schema", "json_object", None] = "json_schema"
+    limit: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    temperature: bool = True
+
+    def request(self, question: Question[Any], model: str, tokens: int) -> bytes:
+        body: dict[str, Any] = {"model": model, "messages": question.messages, "stream": False, self.limit: tokens}
+        if self.temperature:
+            body["temperature"] = 0
+        if self.form:
+            body["response_format"] = {"type": self.form}
+        if self.form == "json_schema":
+            body["response_format"]["json_schema"] = {"name": "answer", "strict": True, "schema": question.schema}
+        return json.dumps(body).encode()
+
+    def plainer(self, status: int, complaint: str) -> Self | None:
+        """What to try after a refusal, if the request's form may be its cause. Each step is taken once at most."""
+        is_invalid = status in (400, 422) and not TOO_LONG.search(complaint)
+        if is_invalid and self.limit == "max_tokens" and "max_completion_tokens" in complaint:
+            return replace(self, limit="max_completion_tokens")
+        if is_invalid and self.temperature and "temperature" in complaint:
+            return replace(self, temperature=False)
+        if self.form and (is_invalid or (status in (500, 501) and _ABOUT_FORMAT.search(complaint))):
+            return replace(self, form="json_object" if self.form == "json_schema" else None)
+        return None
+
+
+class _Message(BaseModel):
+    content: str | list[dict[str, Any]] | None = None
+    refusal: str | None = None
+
+
+class _Choice(BaseModel):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Completion(BaseModel):
+    choices: tuple[_Choice]
+    model: str | None = None
+
+
+def complaint_in(body: bytes, scrub: Scrub) -> str:
+    """A server's own words for an error, on one line."""
+    said: Any = body.decode(errors="replace")
+    try:
+        said = json.loads(said)
+        for key in ("error", "detail", "message"):
+            said = said.get(key, said) if isinstance(said, dict) else said
+    except (ValueError, RecursionError):
+        pass
+    return " ".join(scrub(str(said)).split()).encode(errors="replace").decode()
+
+
+def answer_in(body: bytes, shape: type[Shape], scrub: Scrub) -> tuple[Shape, str]:
+    """The answer, and the model that the server says gave it."""
+    try:
+        completion = _Completion.model_validate_json(body)
+    except ValidationError:
+        said = complaint_in(body, scrub)[:200] or "it is empty"
+        raise JudgeError(f"the judge's reply is not a chat completion ({said}); check judge.url") from None
+    message, ending = completion.choices[0].message, completion.choices[0].finish_reason
+    if ending in ("length", "max_tokens", "model_length"):
+        raise JudgeError("the judge's answer was cut off; raise judge.reply-tokens, or lower judge.context-chars")
+    if message.refusal or ending not in (None, "", "stop", "eos", "end_turn"):
+        raise JudgeError(f"the judge declined to answer ({scrub(message.refusal or str(ending))[:200]})")
+    text = message.content or ""
+    if isinstance(text, list):
+        text = "".join(str(part.get("text", "")) for part in text if part.get("type") == "text")
+    text = _THOUGHTS.sub("", text).strip()
+    # Never a search for JSON amid prose: that could be an object which the model copied from the data.
+    text = block[1] if (block := _CODE_BLOCK.fullmatch(text)) else text
+    try:
+        document = json.dumps(_scrubbed(json.loads(text, object_pairs_hook=_unrepeated), scrub))
+    except (ValueError, RecursionError):
+        raise JudgeError(f"the judge's answer is not one JSON object ({scrub(text)[:80]!r})") from None
+    try:
+        return shape.model_validate_json(document, strict=True), scrub(completion.model or "")[:200]
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = f"{'.'.join(map(str, first['loc']))[:80]}: {first['msg'].removeprefix('Value error, ')}"
+        raise JudgeError(f"the judge's answer has the wrong shape ({problem.removeprefix(': ')})") from None
+
+
+def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(members := dict(pairs)) < len(pairs):
+        raise ValueError("two answers in one")
+    return members
+
+
+def _scrubbed(value: Any, scrub: Scrub) -> Any:
+    """After parsing, since JSON has many ways to spell a secret."""
+    if isinstance(value, dict):
+        return {scrub(key): _scrubbed(member, scrub) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_scrubbed(member, scrub) for member in value]
+    return scrub(value) if isinstance(value, str) else value

@@ -1,0 +1,66 @@
+"""Chooses the ranker. The model and its libraries are loaded when there is first something to rank."""
+
+import logging
+from collections.abc import Sequence
+from importlib.util import find_spec
+from typing import Literal
+
+from watchline.events.errors import UsageError, WatchlineError
+from watchline.features.ranking.ranker import Pair, Ranker, Relevance, Text
+from watchline.features.ranking.terms import TermRanker
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+_EXTRA = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
+_INSTALL = 'in a clone of Watchline, run `pip install ".[semantic]"`'
+
+
+def open_ranker(mode: Literal["auto", "terms", "semantic"], model: str | None = None) -> Ranker:
+    """`model` is a name on Hugging Face, or a folder."""
+    if mode == "terms":
+        return TermRanker()
+    if all(find_spec(name) for name in _EXTRA):
+        return _OnDemand(model or DEFAULT_MODEL, required=mode == "semantic")
+    if mode == "semantic":
+        raise UsageError(f"ranking by meaning needs the semantic extra; {_INSTALL}")
+    return TermRanker()
+
+
+class _OnDemand:
+    def __init__(self, model: str, *, required: bool) -> None:
+        self._model = model
+        self._required = required
+        self._ranker: Ranker | None = None
+
+    @property
+    def name(self) -> str:
+        """Ask after ranking: until then, nothing shows that the model will not load."""
+        return self._ranker.name if self._ranker else "semantic"
+
+    def relevance(self, interests: Sequence[str], texts: Sequence[Text]) -> list[Relevance | None]:
+        return self._loaded().relevance(interests, texts) if interests and texts else [None] * len(texts)
+
+    def similar(self, texts: Sequence[Text]) -> list[Pair]:
+        return self._loaded().similar(texts) if len(texts) > 1 else []
+
+    def _loaded(self) -> Ranker:
+        if not self._ranker:
+            try:
+                self._ranker = _semantic(self._model)
+            except WatchlineError as error:
+                if self._required:
+                    raise
+                logger.warning("ranking by terms alone: %s", error)
+                self._ranker = TermRanker()
+        return self._ranker
+
+
+def _semantic(model: str) -> Ranker:
+    try:
+        from watchline.features.ranking.model import Model
+        from watchline.features.ranking.semantic import SemanticRanker
+
+        return SemanticRanker(Model(model))
+    except ImportError as error:
+        raise UsageError(f"the semantic extra is out of date or damaged ({error}); {_INSTALL}") from error

@@ -1,0 +1,108 @@
+"""Ranking by meaning, blended with terms. Nothing here lets one text's relevance depend on another text."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from watchline.features.ranking import terms
+from watchline.features.ranking.model import Model
+from watchline.features.ranking.ranker import Confidence, Match, Pair, Relevance, Text, combined
+from watchline.features.ranking.titles import FEWEST_WORDS, markers, similar_titles
+from watchline.features.ranking.words import words
+
+# This weight and the first three cosines come from the tuning half of benchmarks/ranking.py.
+_TERMS_WEIGHT = 0.3
+_UNRELATED = 0.2
+_RELATED = 0.35
+_CLOSE = 0.42
+_SAME = 0.92
+_SAME_TITLE = 0.7
+
+_SUMMARY_READ = 800
+_ROWS_AT_ONCE = 500
+_LETTER = re.compile(r"[^\W\d_]")
+_LATIN = re.compile("[A-Za-zÀ-ɏ]")
+
+
+class SemanticRanker:
+    name = "semantic"
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def relevance(self, interests: Sequence[str], texts: Sequence[Text]) -> list[Relevance | None]:
+        asked = terms.read_interests(interests)
+        wanted = self._model.embed(interest.text for interest in asked if _readable(interest.text))
+        passages = list(map(_passage, texts))
+        vectors = self._model.embed(filter(_readable, passages)) if wanted else {}
+        results = []
+        for passage, found in zip(passages, terms.find(asked, texts), strict=True):
+            matches = []
+            for interest in asked:
+                # One pair at a time: a matrix product rounds differently for each number of rows.
+                known = passage in vectors and interest.text in wanted
+                cosine = float((vectors[passage] * wanted[interest.text]).sum()) if known else None
+                if made := _match(interest, found, cosine):
+                    matches.append(made)
+            results.append(combined(matches))
+        return results
+
+    def similar(self, texts: Sequence[Text]) -> list[Pair]:
+        pairs = similar_titles(texts)
+        paired = {later for _, later, _ in pairs}
+        series = defaultdict(list)
+        for at, text in enumerate(texts):
+            if len(words(text.title)) >= FEWEST_WORDS and _readable(text.title) and _readable(_passage(text)):
+                series[markers(text.title)].append(at)
+        for members in series.values():
+            for one, other in self._alike([texts[at] for at in members]):
+                if members[other] not in paired:
+                    pairs.append((members[one], members[other], "they say nearly the same thing"))
+        return sorted(pairs)
+
+    def _alike(self, texts: list[Text]) -> Iterator[tuple[int, int]]:
+        """Each text with the first one before it that means the same."""
+        if len(texts) < 2:
+            return
+        vectors = self._model.embed(map(_passage, texts))
+        matrix = np.stack([vectors[_passage(text)] for text in texts])
+        for start in range(0, len(texts), _ROWS_AT_ONCE):
+            end = start + _ROWS_AT_ONCE
+            close = np.tril(matrix[start:end] @ matrix[:end].T >= _SAME, start - 1)
+            for row in np.flatnonzero(close.any(axis=1)).tolist():
+                one, other = int(close[row].argmax()), start + row
+                # A podcast may put the same blurb under every episode.
+                titles = self._model.embed([texts[one].title, texts[other].title])
+                if titles[texts[one].title] @ titles[texts[other].title] >= _SAME_TITLE:
+                    yield one, other
+
+
+def _passage(text: Text) -> str:
+    return f"{text.title}\n{text.summary[:_SUMMARY_READ]}".strip()
+
+
+def _readable(text: str) -> bool:
+    """To a model trained on English, any two texts in Urdu mean the same."""
+    if text.isascii():
+        return _LETTER.search(text) is not None
+    return len(_LATIN.findall(text)) > 0.8 * len(_LETTER.findall(text))
+
+
+def _match(interest: terms.Interest, found: terms.Found, cosine: float | None) -> Match | None:
+    by_terms = terms.match(interest, found)
+    if cosine is None:
+        return by_terms and by_terms._replace(score=_RELATED + _TERMS_WEIGHT * by_terms.score)
+    score = cosine + _TERMS_WEIGHT * terms.strength(interest, found)
+    confidence: Confidence
+    if by_terms:
+        # Some of the words, in another sense. With all of them it stays: they may be a name that the model never saw.
+        if cosine < _UNRELATED and not terms.complete(interest, found):
+            return None
+        confidence = "high" if cosine >= _CLOSE else "medium" if by_terms.confidence == "high" else "low"
+        return by_terms._replace(score=score, confidence=confidence)
+    if cosine < _RELATED:
+        return None
+    confidence = "medium" if cosine >= _CLOSE else "low"
+    return Match(score, interest.text, f'it is close in meaning to your interest "{interest.text}"', confidence)

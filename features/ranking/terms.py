@@ -1,0 +1,240 @@
+"""Ranking by the words that a text shares with an interest."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain, filterfalse, pairwise, product
+from math import log
+from typing import NamedTuple
+
+from watchline.features.ranking.ranker import Confidence, Match, Pair, Relevance, Text, combined
+from watchline.features.ranking.titles import similar_titles
+from watchline.features.ranking.vocabulary import COMMON, FILLER, STOP
+from watchline.features.ranking.words import bare_name, stem, telling, unspaced, words
+
+# Some feeds carry whole articles, which sooner or later hold almost any word.
+SUMMARY_READ = 2000
+_PLACES = ("title has", "tags have", "summary has")
+_TITLE, _TAGS, _SUMMARY = 1.0, 0.7, 0.5
+_PHRASE_BONUS = 0.5
+_NEARLY_ALL = 0.8
+_SUBJECT = 0.5
+"""The least weight of a word that names a subject."""
+_WEIGHTS = {**dict.fromkeys(map(stem, COMMON), 0.5), **dict.fromkeys(map(stem, FILLER), 0.1)}
+
+
+class Interest:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        kept = telling(words(text))
+        stems = [stem(word) for word in kept]
+        self.is_all_stop_words = all(word in STOP for word in kept)
+        self.weights = {term: _WEIGHTS.get(term, 1.0) for term in stems}
+        self.phrases = set(pairwise(stems))
+
+
+class Found(NamedTuple):
+    """A text's words that any interest has: for each place, as written and by stem. And which stand side by side."""
+
+    places: tuple[dict[str, str], ...]
+    phrases: set[tuple[str, str]]
+    stems: set[str]
+
+
+class TermRanker:
+    name = "terms"
+
+    def relevance(self, interests: Sequence[str], texts: Sequence[Text]) -> list[Relevance | None]:
+        asked = read_interests(interests)
+        if not asked:
+            return [None] * len(texts)
+        findings = find(asked, texts)
+        counts = Counter(term for found in findings for term in found.stems)
+        rarity = {
+            term: log(1 + (len(texts) + 1) / (counts[term] + 1)) for interest in asked for term in interest.weights
+        }
+        return [
+            combined([made for interest in asked if (made := match(interest, found, rarity))]) for found in findings
+        ]
+
+    def similar(self, texts: Sequence[Text]) -> list[Pair]:
+        return similar_titles(texts)
+
+
+def mentions(topic: str, text: Text) -> bool:
+    """Whether all the topic's words are somewhere in the text."""
+    sieve = _sieve_for(topic)
+    return bool(sieve.wanted) and _find(sieve, text).stems == sieve.wanted
+
+
+@lru_cache(maxsize=16)
+def _sieve_for(topic: str) -> "_Sieve":
+    # An exclusion hides items, so "duck" must not take DuckDB with it.
+    return _Sieve([Interest(topic)], with_endings=False)
+
+
+def phrases_in(interests: Sequence[str], text: str) -> Relevance | None:
+    """For a whole article or page, which holds almost any word: only a whole interest counts, and it ranks last."""
+    asked, sieve = _sieve_for_all(tuple(interests))
+    found = _find(sieve, Text("", text))
+    matches = []
+    for interest in asked:
+        needed = {term for term, weight in interest.weights.items() if weight >= _SUBJECT} or set(interest.weights)
+        phrases = {phrase for phrase in interest.phrases if needed.issuperset(phrase)}
+        if needed and needed <= found.stems and phrases <= found.phrases:
+            said = " ".join(_rejoined([found.places[-1][term] for term in interest.weights if term in needed]))
+            matches.append(
+                Match(0, interest.text, f'its text has "{said}", for your interest "{interest.text}"', "low")
+            )
+    return combined(matches)
+
+
+@lru_cache(maxsize=1)
+def _sieve_for_all(interests: tuple[str, ...]) -> tuple[list[Interest], "_Sieve"]:
+    asked = read_interests(interests)
+    return asked, _Sieve(asked)
+
+
+def read_interests(interests: Iterable[str]) -> list[Interest]:
+    return [Interest(text) for text in dict.fromkeys(interests) if text.strip()]
+
+
+def find(interests: Iterable[Interest], texts: Iterable[Text]) -> list[Found]:
+    sieve = _Sieve(list(interests))
+    return [_find(sieve, text._replace(summary=_opening(text.summary))) for text in texts]
+
+
+def _opening(summary: str) -> str:
+    if len(summary) <= SUMMARY_READ:
+        return summary
+    # Half a word may be another word.
+    return summary[:SUMMARY_READ].rstrip("abcdefghijklmnopqrstuvwxyz")
+
+
+class _Sieve(dict[str, str]):
+    """The words of each run between spaces, worked out once, each with a space after it.
+
+    An unwanted word leaves only its space, which parts its neighbours. An unwanted stop word leaves nothing.
+    """
+
+    def __init__(self, interests: Sequence[Interest], *, with_endings: bool = True) -> None:
+        self.wanted = {term for interest in interests for term in interest.weights}
+        self.names = self.wanted - _WEIGHTS.keys() if with_endings else set()
+        self.terms: dict[str, set[str]] = {}
+        """The wanted terms that each word met so far stands for."""
+        self.phrases = {phrase for interest in interests for phrase in interest.phrases}
+        self.characters = [term for term in self.wanted if len(term) == 1 and unspaced(term)]
+
+    def __missing__(self, run: str) -> str:
+        found = words(run)
+        for word in found:
+            self.terms[word] = ({stem(word)} & self.wanted) | ({stem(bare_name(word))} & self.names)
+        sifted = (f"{word} " if self.terms[word] else "" if word in STOP else " " for word in found)
+        self[run] = kept = "".join(sifted)
+        return kept
+
+
+def _find(sieve: _Sieve, text: Text) -> Found:
+    found = Found(({}, {}, {}), set(), set())
+    for place, parts in zip(found.places, ([text.title], text.tags, [text.summary]), strict=True):
+        for part in parts:
+            line = "".join(map(sieve.__getitem__, part.split()))
+            spellings: dict[str, list[str]] = {}
+            for word in dict.fromkeys(line.split()):
+                for term in sieve.terms[word]:
+                    spellings.setdefault(term, []).append(word)
+                    place.setdefault(term, word)
+            if len(spellings) > 1:
+                found.phrases.update(_phrases(sieve, line, spellings))
+            for character in filter(part.__contains__, sieve.characters):
+                place[character] = character
+        found.stems.update(place)
+    return found
+
+
+def _phrases(sieve: _Sieve, line: str, spellings: Mapping[str, list[str]]) -> Iterator[tuple[str, str]]:
+    """Those whose words stand side by side, or with only stop words between them."""
+    line = f" {line}"
+    if not STOP.isdisjoint(chain.from_iterable(spellings.values())):
+        line += "\n" + " ".join(filterfalse(STOP.__contains__, line.split(" ")))
+    for first, second in sieve.phrases:
+        if first in spellings and second in spellings:
+            for one, other in product(spellings[first], spellings[second]):
+                if f" {one} {other} " in line:
+                    yield first, second
+
+
+def strength(interest: Interest, found: Found, rarity: Mapping[str, float] | None = None) -> float:
+    """From 0, for no shared word, to 1, for the whole phrase in the title."""
+    if found.stems.isdisjoint(interest.weights):
+        return 0.0
+    title, tags, _ = found.places
+    total = shared = placed = 0.0
+    for term, weight in interest.weights.items():
+        weight *= rarity[term] if rarity else 1
+        total += weight
+        if term in found.stems:
+            shared += weight
+            placed += weight * (_TITLE if term in title else _TAGS if term in tags else _SUMMARY)
+    together = len(interest.phrases & found.phrases) / len(interest.phrases) if interest.phrases else 1
+    # Counting the share twice puts all the words in a summary above half of them in a title.
+    return (placed / total) * (shared / total) * (1 + _PHRASE_BONUS * together) / (1 + _PHRASE_BONUS)
+
+
+def match(interest: Interest, found: Found, rarity: Mapping[str, float] | None = None) -> Match | None:
+    """Rarity moves the score alone, so whether a text matches never depends on the others."""
+    shared = [term for term in interest.weights if term in found.stems]
+    if not shared or not (confidence := _confidence(interest, found, shared)):
+        return None
+    reason = f'{_evidence(interest, found)}, for your interest "{interest.text}"'
+    return Match(strength(interest, found, rarity), interest.text, reason, confidence)
+
+
+def complete(interest: Interest, found: Found) -> bool:
+    """Whether the text has all the interest's words, or lacks only a slight one."""
+    weights = interest.weights
+    return sum(weights[term] for term in weights if term in found.stems) / sum(weights.values()) > _NEARLY_ALL
+
+
+def _confidence(interest: Interest, found: Found, shared: list[str]) -> Confidence | None:
+    title, tags, _ = found.places
+    weight = sum(interest.weights[term] for term in shared)
+    share = weight / sum(interest.weights.values())
+    prominent = [term for term in shared if term in title or term in tags]
+    phrase = not interest.phrases.isdisjoint(found.phrases)
+    if interest.is_all_stop_words and not interest.phrases <= found.phrases:
+        return None  # Apart, such words are in almost any text.
+    if share > _NEARLY_ALL:
+        subject = {term for term in shared if interest.weights[term] >= _SUBJECT}
+        return "high" if prominent and subject <= set(prominent) else "medium" if prominent or phrase else "low"
+    if weight < 1 or share < 0.5:
+        return None
+    if len(shared) > 1 and (prominent or phrase):
+        return "medium" if len(prominent) > 1 else "low"
+    return "low" if prominent or share > 0.6 else None
+
+
+def _evidence(interest: Interest, found: Found) -> str:
+    """Each shared word as the text has it, under the first place that holds it."""
+    left, clauses = list(interest.weights), []
+    for verb, place in zip(_PLACES, found.places, strict=True):
+        if left and place and (here := [place[term] for term in left if term in place]):
+            quoted = [f'"{word}"' for word in _rejoined(here)]
+            clauses.append(f"its {verb} {_listed(quoted)}")
+            left = [term for term in left if term not in place]
+    return _listed(clauses)
+
+
+def _rejoined(written: list[str]) -> list[str]:
+    """Overlapping pairs of characters are shown as the word that they came from."""
+    joined: list[str] = []
+    for word in written:
+        if joined and unspaced(word) and joined[-1][-1] == word[0]:
+            joined[-1] += word[1:]
+        else:
+            joined.append(word)
+    return joined
+
+
+def _listed(parts: list[str]) -> str:
+    return " and ".join([", ".join(parts[:-1]), parts[-1]] if len(parts) > 2 else parts)

@@ -1,0 +1,47 @@
+"""Titles so alike that the items may be one. Each is looked up, never compared with all the others."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from watchline.features.ranking.ranker import Pair, Text
+from watchline.features.ranking.vocabulary import MARKERS
+from watchline.features.ranking.words import stem, words
+
+# Strangers often choose the same short title: "Weekly links".
+FEWEST_WORDS = 3
+_FEWEST_WORDS_TO_DIFFER = 5
+_LONGEST = 300
+_ARTICLES = {"a", "an", "the"}
+_DIGIT = re.compile(r"\d")
+_SITE_NAME = re.compile(r"\s[-|–—·]\s(?:\S+\s){0,2}\S+$")
+
+
+def similar_titles(texts: Sequence[Text]) -> list[Pair]:
+    first: dict[tuple[str, ...], int] = {}
+    pairs: dict[tuple[int, int], str] = {}
+    for at, text in enumerate(texts):
+        if len(key := _key(text.title)) >= FEWEST_WORDS and first.setdefault(key, at) != at:
+            pairs[first[key], at] = "their titles have the same words"
+    for key, at in first.items():
+        for shorter in _shortened(key, texts[at].title):
+            other = first.get(shorter, at)
+            if other != at and markers(texts[at].title) == markers(texts[other].title):
+                pairs[min(at, other), max(at, other)] = "their titles are nearly the same"
+    return [(*pair, reason) for pair, reason in sorted(pairs.items())]
+
+
+def markers(title: str) -> tuple[str, ...]:
+    """The numbers, dates and negations that tell one release, episode or claim from the next."""
+    return tuple(word for word in words(title) if word in MARKERS or _DIGIT.search(word))
+
+
+def _key(title: str) -> tuple[str, ...]:
+    return tuple(stem(word) for word in words(title) if word not in _ARTICLES)
+
+
+def _shortened(key: tuple[str, ...], title: str) -> Iterator[tuple[str, ...]]:
+    # A word more is a label, such as "Video:". A word changed is usually another subject, and is not looked for.
+    if len(key) > _FEWEST_WORDS_TO_DIFFER and len(title) <= _LONGEST:
+        yield from (key[:at] + key[at + 1 :] for at in range(len(key)))
+        if (cut := _SITE_NAME.sub("", title)) != title and len(bare := _key(cut)) >= _FEWEST_WORDS_TO_DIFFER:
+            yield bare

@@ -1,0 +1,79 @@
+"""What the log, with a review's own check added, has of one item; and which of that a state has not compared."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from itertools import dropwhile
+
+from watchline.consumers.recorder.words import has_counter, words_of
+from watchline.events.payloads import ItemSeen
+from watchline.features.review.state import Keyed
+
+
+@dataclass(frozen=True, eq=False)
+class Version:
+    item: ItemSeen
+    recorded_at: str | None
+    """None if only the review's own check has seen it."""
+    is_news: bool = False
+    """Whether the log surfaced it, or the next run will."""
+    changed: str = ""
+    """For an edit: the words that came, with a few on each side."""
+
+    @property
+    def digest(self) -> str:
+        """For a state. Only the log can damp a counter, so a version that it lacks is digested without them."""
+        return self._exact if self.recorded_at else self._without_counters
+
+    def has_digest(self, digest: str) -> bool:
+        return digest == self._exact or digest == self._without_counters
+
+    @property
+    def _text(self) -> str:
+        return f"{self.item.title}\n{self.item.whole_summary}"
+
+    @cached_property
+    def _exact(self) -> str:
+        return self._digest_of(self.item.hash, self._text)
+
+    @cached_property
+    def _without_counters(self) -> str:
+        return self._digest_of(*words_of(self._text)) if has_counter(self._text) else self._exact
+
+    def _digest_of(self, *parts: str) -> str:
+        return sha256("\n".join((*parts, *(self.item.references or ()))).encode(errors="ignore")).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Record:
+    latest: Version
+    recent: Sequence[Version] = ()
+    """Those since the boundary, oldest first, apart from a known text that was only read in another way."""
+    was_known: bool = False
+    """Whether the log had the item before the boundary."""
+    is_listed: bool = False
+    """Whether the source still lists it."""
+    is_current: bool = False
+    """Whether the review's own check saw the latest version, so that any other in a state is an earlier one."""
+
+    @property
+    def last_recorded_at(self) -> str | None:
+        return next((one.recorded_at for one in reversed(self.recent) if one.recorded_at), None)
+
+    def after(self, row: Keyed | None) -> Sequence[Version]:
+        """The recent versions that the log did not have when this row was written."""
+        stamps = [one.recorded_at for one in self.recent]
+        if row and row.recorded_at and row.recorded_at in stamps:
+            return self.recent[stamps.index(row.recorded_at) + 1 :]
+        return self.recent
+
+    def edits_since(self, row: Keyed) -> list[Version]:
+        """A review may see a version before a run records it, so the first ones can be the row's own."""
+        versions = self.after(row)
+        if digest := row.version:
+            unseen = list(dropwhile(lambda one: one.has_digest(digest), versions))
+            return unseen or ([self.latest] if self.is_current and not self.latest.has_digest(digest) else [])
+        # Whatever wrote a row with no version may have extracted its text differently, so only the log can tell.
+        edits = (one for one in versions if one.item.change == "edited")
+        return list(dropwhile(lambda one: f"text:{one.item.hash[:16]}" in row.aliases, edits))

@@ -1,0 +1,148 @@
+"""From the new items to the queue: exclude, rank, and cut at the limit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from watchline.events.entries import Entry
+from watchline.features.ranking import Ranker, Relevance, Text, phrases_in
+from watchline.features.review.comparison import CANDIDATES, UNDATED, Lane, Novelty
+from watchline.features.review.exclusions import REPEATS, Exclusion
+from watchline.features.review.records import Version
+from watchline.features.review.sightings import Item, Sighting, is_window, merged
+
+
+@dataclass(frozen=True)
+class Wishes:
+    interests: Sequence[str] = ()
+    profile_interests: Sequence[str] = ()
+    exclusions: Sequence[Exclusion] = ()
+    limit: int | None = None
+
+
+class Pick(NamedTuple):
+    item: Item
+    novelty: Novelty
+    relevance: Relevance | None = None
+    has_left: bool = False
+    versions: Sequence[Version] = ()
+    """Those that are news. The one to show is first."""
+
+
+@dataclass
+class Selection:
+    queue: list[Pick] = field(default_factory=list)
+    held_over: list[Pick] = field(default_factory=list)
+    excluded: list[tuple[Item, str, str]] = field(default_factory=list)
+    """With the rule and the reason."""
+    unmatched: list[Pick] = field(default_factory=list)
+    undated: list[Item] = field(default_factory=list)
+    duplicates: list[Item] = field(default_factory=list)
+    similar: list[tuple[Item, Item, str]] = field(default_factory=list)
+    ranking: str = "newest first"
+
+
+def select(lanes: Sequence[Lane], wishes: Wishes, ranker: Ranker) -> Selection:
+    novelties = {
+        sighting: novelty for lane in lanes for sighting, novelty in lane.sightings.items() if novelty != "ahead"
+    }
+    unseen = {sighting: versions for lane in lanes for sighting, versions in lane.unseen.items()}
+    selection, picks = Selection(), []
+    texts = {alias for lane in lanes for row in lane.compared for alias in row.aliases}
+    for item in merged(list(novelties)):
+        found = [novelties[sighting] for sighting in item.sightings]
+        fresh = [sighting for sighting in item.sightings if novelties[sighting] in CANDIDATES]
+        if "known" in found:
+            # An edit, or an event at a known link, is news all the same.
+            fresh = [one for one in fresh if novelties[one] == "edited" or not is_window(one.source)]
+            if not fresh:
+                continue
+        if fresh:
+            item = Item([*fresh, *(sighting for sighting in item.sightings if sighting not in fresh)])
+            selection.duplicates += [item] if len(item.sightings) > 1 else []
+            if verdict := _excluded(item, wishes.exclusions, texts):
+                selection.excluded.append((item, *verdict))
+            else:
+                versions = [version for one in fresh for version in unseen[one][::-1] or _latest(one)]
+                picks.append(Pick(item, novelties[item.first], versions=versions))
+                texts.add(item.first.fingerprint)
+        elif "old" not in found:
+            selection.undated.append(item)
+    picks.sort(key=_time_of, reverse=True)
+    if picks:
+        picks = _ranked(picks, wishes, ranker, selection)
+    elif wishes.interests or wishes.profile_interests:
+        selection.ranking = "nothing new to rank"
+    for pick in _departed(lanes, {key for sighting in novelties for key in sighting.keys}):
+        if verdict := _excluded(pick.item, wishes.exclusions, texts):
+            selection.excluded.append((pick.item, *verdict))
+        else:
+            picks.append(pick)
+    limit = len(picks) if wishes.limit is None else wishes.limit
+    selection.queue, selection.held_over = picks[:limit], picks[limit:]
+    return selection
+
+
+def _latest(sighting: Sighting) -> list[Version]:
+    return [sighting.record.latest] if sighting.record else []
+
+
+def _time_of(pick: Pick) -> str:
+    """An edit, and an undated item that the log surfaced, date from when they were seen."""
+    published, version = pick.item.first.entry.published, next(iter(pick.versions), None)
+    if version and (pick.novelty == "edited" or (version.is_news and not published)):
+        return version.recorded_at or "9999"
+    return published or ""
+
+
+def _excluded(item: Item, exclusions: Sequence[Exclusion], texts: set[str]) -> tuple[str, str] | None:
+    for rule, why in exclusions:
+        # A title alone shows nothing.
+        if rule == REPEATS and item.first.entry.summary and item.first.fingerprint in texts:
+            return rule, "its title and text are those of an earlier item"
+        if reason := why(item):
+            return rule, reason
+    return None
+
+
+def _ranked(picks: list[Pick], wishes: Wishes, ranker: Ranker, selection: Selection) -> list[Pick]:
+    if interests := list(dict.fromkeys([*wishes.interests, *wishes.profile_interests])):
+        scored, texts = [], [_texts(pick) for pick in picks]
+        results = iter(ranker.relevance(interests, [text for some in texts for text in some]))
+        for pick, some in zip(picks, texts, strict=True):
+            found = [next(results) for _ in some]
+            if pick.versions and not any(found):
+                found = [phrases_in(interests, version.item.full_text) for version in pick.versions]
+            if matches := [(relevance, at) for at, relevance in enumerate(found) if relevance]:
+                relevance, at = max(matches, key=lambda match: match[0].score)
+                # What was asked for now outranks the profile.
+                order = (set(wishes.interests).isdisjoint(relevance.interests), -relevance.score)
+                versions = [*pick.versions[at : at + 1], *pick.versions[:at], *pick.versions[at + 1 :]]
+                scored.append((order, pick._replace(relevance=relevance, versions=versions)))
+            else:
+                selection.unmatched.append(pick)
+        picks = [pick for _, pick in sorted(scored, key=lambda pair: pair[0])]
+        selection.ranking = ranker.name
+    pairs = ranker.similar([_texts(pick)[0] for pick in picks])
+    selection.similar = [(picks[one].item, picks[other].item, why) for one, other, why in pairs]
+    return picks
+
+
+def _texts(pick: Pick) -> list[Text]:
+    """One for each version: a page may have said what matters, and then something else."""
+    entry = pick.item.first.entry
+    texts = [Text(one.item.title, one.item.summary, one.item.tags) for one in pick.versions]
+    return texts or [Text(entry.title, entry.summary, entry.tags)]
+
+
+def _departed(lanes: Sequence[Lane], listed: set[str]) -> list[Pick]:
+    """Held over, and gone from the feed since. The checkpoint keeps no text, so there is only the link to show."""
+    listed = listed | {key for lane in lanes for row in lane.compared for key in (row.key, *row.aliases)}
+    sightings = []
+    for lane in lanes:
+        for row in lane.departed():
+            keys = (row.key, *(alias for alias in row.aliases if not alias.startswith("text:")))
+            if row.reason != UNDATED and listed.isdisjoint(keys):
+                entry = Entry(row.key, "", title=row.locator, summary="", link=row.locator, published=row.published)
+                sightings.append(Sighting(lane.observation.source, entry, keys))
+    return [Pick(item, "held over", has_left=True) for item in merged(sightings)]

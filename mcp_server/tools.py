@@ -1,0 +1,205 @@
+"""What an agent can do. Each docstring is the tool's description."""
+
+import re
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from watchline.app.config.settings import load_settings, load_setup
+from watchline.app.ops import health
+from watchline.app.ops.claims import document
+from watchline.app.ops.coverage import with_holes
+from watchline.app.ops.explain import explanation
+from watchline.app.ops.news import cut, news_rows
+from watchline.app.ops.queues import Row
+from watchline.app.workspace import Workspace
+from watchline.broker.streams import Streams
+from watchline.events import times
+from watchline.events.envelope import line_hash
+from watchline.events.errors import UsageError, suggest
+from watchline.events.payloads import SKIP, CoverageGap
+from watchline.features.claims.service import Desk, open_desk
+from watchline.features.claims.verdicts import Opinion, find_claim, record_review
+from watchline.features.review.service import Asked, Prepared
+from watchline.projections.search import hits as search
+from watchline.projections.state import State
+
+Limit = Annotated[int, Field(ge=1, le=200)]
+SourceId = Annotated[str, Field(description="Only this source, by its id or title.")]
+ClassName = Annotated[str, Field(description="Only this class, such as spec-change.")]
+Moment = Annotated[str, Field(description="A date, a time, or a length of time ago such as 2w.")]
+
+_SUMMARY_CHARS = 600
+_ROWS = 50
+
+
+def _bookmark(state: State, position: int) -> str:
+    """With its line's hash, since after a restore another event may stand at that position."""
+    return f"{position}:{line_hash(state.line_at(position))[:12]}"
+
+
+def _position(state: State, after: int | str) -> int:
+    if not (found := re.fullmatch(r"([0-9]{1,15})(:[0-9a-f]+)?", str(after).strip())):
+        raise UsageError("after: give the bookmark from your last call, or 0 for the beginning")
+    if (position := int(found[1])) > state.position or (found[2] and found[0] != _bookmark(state, position)):
+        raise UsageError("the log was cut or restored since then, so that position means nothing; start again from 0")
+    return position
+
+
+@dataclass(frozen=True)
+class Tools:
+    workspace: Workspace
+    redis_url: str | None
+
+    def whats_new(
+        self,
+        after: Annotated[
+            int | str, Field(description="The bookmark from your last call, or a position of the log.")
+        ] = 0,
+        limit: Limit = 25,
+        classification: ClassName = "",
+        source: SourceId = "",
+    ) -> Row:
+        """Items classified after a position of the log, oldest first, with the possible gaps recorded among them.
+
+        While has_more is true, call again with the bookmark. Skipped items come only when asked for by their class.
+        Each of the warnings is a reason why this may not be all, so no items with a warning is not "nothing new".
+        """
+        watched = health.Watched(self.workspace)
+
+        def read(state: State) -> Row:
+            start = _position(state, after)
+            rows = [health.source_named(watched.rows(state, removed=True), source)] if source else watched.rows(state)
+            known = source and state.source(rows[0]["id"])
+            classes, name = watched.classes(state), watched.class_named(state, classification)
+            wanted, key = (
+                [name] if name else [one for one in classes if one != SKIP],
+                (known.key if known else 0) if source else None,
+            )
+            found = state.classified(wanted, start + 1, state.position, limit + 1, key, oldest_first=True)
+            reached = found[limit - 1].event.position if len(found) > limit else state.position
+            gaps = (one.payload for one in state.events(CoverageGap, start + 1, reached))
+            return {
+                "items": news_rows(state, found[:limit], _SUMMARY_CHARS),
+                "possible_gaps": [
+                    one.model_dump(exclude={"version"}) for one in gaps if not source or one.source_id == rows[0]["id"]
+                ],
+                "failing_sources": {row["id"]: row["reason"] for row in rows if row["state"] in ("failing", "stalled")},
+                "not_covered": health.recently_not_covered(state, rows),
+                "warnings": health.trouble_in(state, watched, rows),
+                "position": reached,
+                "bookmark": _bookmark(state, reached),
+                "has_more": len(found) > limit,
+            }
+
+        with self.workspace.ledger_so_far() as ledger:
+            return ledger.read(read)
+
+    def search(
+        self,
+        query: Annotated[str, Field(description='Words, "a phrase", -excluded, prefix*.')],
+        source: SourceId = "",
+        classification: ClassName = "",
+        since: Moment = "",
+        until: Moment = "",
+        limit: Limit = 10,
+        offset: Annotated[int, Field(ge=0, le=10**9)] = 0,
+    ) -> Row:
+        """Recorded items that match some words, best first."""
+        moments = (
+            times.typed_moment(name, text) if text else None for name, text in (("since", since), ("until", until))
+        )
+        filters = search.Filters([source] * bool(source), [classification] * bool(classification), *moments)
+        page = search.search(self.workspace.search_index(), query, filters, limit=limit, offset=offset)
+        return asdict(page) | {
+            "hits": [asdict(hit) | {"title": hit.title.text, "snippet": hit.snippet.text} for hit in page.hits]
+        }
+
+    def explain(
+        self,
+        item: Annotated[str, Field(description="Its link, its id, or words of its title.")],
+        source: SourceId = "",
+        limit: Limit = 3,
+    ) -> Row:
+        """When an item was seen, how it changed, the rule that classified it and where it went.
+
+        For an item that is not recorded, which spans of time its likely source was covered for.
+        """
+        with self.workspace.existing_ledger() as ledger:
+            found = explanation(self.workspace, ledger, item, source or None, limit)
+        for version in (version for one in found["items"] for version in one["versions"]):
+            version["summary"] = cut(version["summary"], _SUMMARY_CHARS)
+        if not found["source_known"]:
+            found["coverage"] = with_holes(found["coverage"])
+        return found
+
+    def status(self) -> Row:
+        """How the sources, the fleet and its queues stand, and what needs a person. Of many, only the unwell."""
+        streams = Streams.at(self.redis_url, load_settings(self.workspace).namespace) if self.redis_url else None
+        with self.workspace.ledger_so_far() as ledger, streams or nullcontext():
+            found = health.status(self.workspace, ledger, streams)
+        sources = found["sources"]
+        shown = sources if len(sources) <= _ROWS else [row for row in sources if row["state"] != "ok"]
+        return found | {"source_count": len(sources), "sources": shown}
+
+    def review(
+        self,
+        since: Moment,
+        interests: Annotated[tuple[str, ...], Field(description="Topics to rank by.")] = (),
+        exclude: Annotated[tuple[str, ...], Field(description="Such as topic:WORDS, source:ID or duration>2h.")] = (),
+        sources: Annotated[tuple[str, ...], Field(description="Ids from the whitelist; by default all.")] = (),
+        limit: Limit = 10,
+        offline: Annotated[bool, Field(description="Read the log, and fetch nothing.")] = False,
+    ) -> Row:
+        """The few new things worth attention, ranked with reasons, and which sources could not be covered.
+
+        It reads the log, checks every source afresh unless offline, and records nothing.
+        """
+        # The command also takes addresses and files here. An agent that has read a stranger's text must not.
+        ids = [one.id for one in load_setup(self.workspace).sources]
+        for name in (name for name in sources if name.lower() not in ids):
+            raise UsageError(f'the whitelist has no source "{name}"; {suggest(name, ids)}')
+        since = times.whole_seconds(times.stamp(times.typed_moment("since", since)))
+        asked = Asked(
+            sources=sources, checkpoint=since, interests=interests, exclude=exclude, limit=limit, offline=offline
+        )
+        done = Prepared(self.workspace, asked).run("terms", None, lambda doing: nullcontext(lambda done, total: None))
+        found = {
+            key: value for key, value in done.document.items() if key not in ("state", "proposed_baseline", "ledger")
+        }
+        for name in ("held_over", "excluded", "unmatched_items", "duplicates", "unresolved"):
+            found |= {name: found[name][:limit], f"{name}_count": len(found[name])}
+        return found
+
+    def claim_queue(self, limit: Limit = 20) -> Row:
+        """Claims that the policy could not settle and nobody has reviewed: high risk first, then the oldest."""
+        with self.workspace.ledger_so_far() as ledger:
+            waiting = ledger.read(State.review_queue)
+        return {"waiting": len(waiting), "claims": [document(one) for one in waiting[:limit]]}
+
+    def claim_evidence(self, claim_id: str) -> Row:
+        """One claim, with its evidence as it is now: diff and artifacts. What is cut cannot support a PASS."""
+        with self.workspace.ledger_so_far() as ledger:
+            standing = ledger.read(lambda state: find_claim(state, claim_id))
+            case = Desk(self.workspace, ledger).case(standing)
+        blocks = [{"title": one.title, "text": one.text, "cut": one.cut} for one in case.blocks]
+        return {"claim": document(standing, full=True), "blocks": blocks}
+
+    def record_review(
+        self,
+        claim_id: str,
+        verdict: Literal["PASS", "FAIL"],
+        reasoning: str,
+        confidence: Annotated[float, Field(ge=0, le=1)] = 0.8,
+        agent: Annotated[str, Field(description="Your name.")] = "watcher-agent",
+        session: Annotated[str, Field(description="Your session's id. A PASS without one is a self-review.")] = "",
+    ) -> Row:
+        """Record your verdict on a claim, as an event in the log. Read claim_evidence first."""
+        with self.workspace.ledger_so_far() as ledger:
+            found = ledger.read(lambda state: find_claim(state, claim_id)).id
+        with open_desk(self.workspace, self.redis_url, writes=True) as desk:
+            return document(
+                record_review(desk.ledger, found, Opinion(verdict, reasoning, confidence, agent, session)), full=True
+            )

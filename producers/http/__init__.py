@@ -1,0 +1,1 @@
+"""Fetching a source: redirects, limits and spacing."""

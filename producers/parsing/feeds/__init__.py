@@ -1,0 +1,33 @@
+"""RSS, Atom and JSON Feed, told apart by content and read into one model."""
+
+from watchline.events.entries import Bounds, Entry
+from watchline.producers.parsing.decoding import decode
+from watchline.producers.parsing.feeds.json_feed import parse_json_feed, read_json_feed
+from watchline.producers.parsing.feeds.prolog import find_root
+from watchline.producers.parsing.feeds.tree import parse_tree
+from watchline.producers.parsing.feeds.xml_feed import read_xml_feed
+from watchline.system.secrets import NO_SECRETS, Secrets
+
+__all__ = ["read_feed"]
+
+
+def read_feed(
+    body: bytes,
+    *,
+    base_url: str,
+    charset: str | None,
+    limits: Bounds,
+    secrets: Secrets = NO_SECRETS,
+    watch_body: bool = False,
+    details: bool = False,
+) -> list[Entry]:
+    """Every entry of the document, in its order, or a `SourceError`: never some of them."""
+    text = decode(body, charset, is_feed=True)
+    # Each form of a huge document is let go as soon as the next exists.
+    del body
+    root = find_root(text)
+    parsed = parse_tree(text, root, limits) if root else parse_json_feed(text, limits)
+    del text
+    if isinstance(parsed, dict):
+        return read_json_feed(parsed, base_url, limits, secrets, watch_body, details)
+    return read_xml_feed(parsed, base_url, limits, secrets, watch_body, details)

@@ -1,0 +1,150 @@
+"""The producer for an Are.na channel, in version 2 or 3 of its API."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from html import escape
+from typing import Any
+from urllib.parse import parse_qs, quote, urlsplit
+
+from watchline.events.checks import Reading, Request
+from watchline.events.entries import Entry
+from watchline.events.errors import SourceError
+from watchline.events.limits import Limits
+from watchline.events.payloads import Cursor
+from watchline.producers.http.getter import Reply
+from watchline.producers.parsing.dates import parse_date
+from watchline.producers.parsing.entries import make_entry
+from watchline.producers.parsing.json_body import read_json
+from watchline.producers.producer import Getter, cursor_after, validators_for
+from watchline.system.secrets import Secrets
+from watchline.text.markup import plain
+from watchline.text.plurals import counted
+
+Block = dict[str, Any]
+
+_SUMMARY_CHARS = 2000
+_TITLE_CHARS = 120
+_UNTITLED = "Untitled"
+_LONGEST_WAIT = 65
+"""Seconds. Are.na counts requests by the minute."""
+
+
+async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
+    """Reads a bounded number of pages, newest first, as Are.na's terms ask."""
+    parameters = _parameters(request.source.url)
+    secrets = Secrets.of(request.source)
+    entries: dict[tuple[bool, str], Entry] = {}
+    validators: Cursor = {}
+    for page in range(1, request.policy.arena_pages + 1):
+        reply = await _get(getter, {**parameters, "page": str(page)}, validators_for(request) if page == 1 else None)
+        if reply.body is None:
+            return lambda: Reading(cursor=request.cursor)
+        blocks, more = _page(read_json(reply.body.take(), reply.charset))
+        before = len(entries)
+        if before + len(blocks) > request.limits.entries:
+            raise SourceError(
+                f"it has more than the limit of {counted(request.limits.entries, 'entry', 'entries', commas=True)}; "
+                "raise limits.entries in watchline.toml"
+            )
+        for block in blocks:
+            # Blocks and channels are numbered apart, and a block can slide onto the next page as we read.
+            entries.setdefault((_type(block) == "Channel", str(block["id"])), _entry(block, request.limits, secrets))
+        if page == 1:
+            validators = reply.validators
+        elif len(entries) > before:
+            validators = {}  # The first page's ETag says nothing of the others.
+        if not more or len(entries) == before:
+            break
+    return lambda: Reading(cursor=cursor_after(request, validators), entries=list(entries.values()))
+
+
+async def _get(getter: Getter, parameters: Mapping[str, str], validators: Cursor | None) -> Reply:
+    """Waits for the next minute's requests: a few long channels use up a guest's 30, and would on every run."""
+    try:
+        return await getter.get(parameters, validators)
+    except SourceError as error:
+        if error.retry_after is None or error.retry_after > _LONGEST_WAIT:
+            raise
+        await asyncio.sleep(error.retry_after + 1)  # The reset is given in whole seconds.
+    return await getter.get(parameters, validators)
+
+
+def _parameters(url: str) -> dict[str, str]:
+    parts = urlsplit(url)
+    order = {"sort": "position", "direction": "desc"} if "/v2/" in parts.path else {"sort": "created_at_desc"}
+    written = parse_qs(parts.query)
+    return {name: value for name, value in {"per": "100", **order}.items() if name not in written}
+
+
+def _page(document: object) -> tuple[list[Block], bool]:
+    """Its blocks, and whether another page may follow. In v2 a short page is no proof of the end."""
+    if isinstance(document, dict) and "contents" in document:
+        blocks, paging = document["contents"] or [], document
+    elif isinstance(document, dict) and "data" in document:
+        blocks, paging = document["data"], _table(document.get("meta"))
+    else:
+        raise SourceError(
+            "the reply is not an Are.na channel; use an address like https://api.are.na/v3/channels/SLUG/contents"
+        )
+    if not isinstance(blocks, list) or not all(isinstance(_table(block).get("id"), int | str) for block in blocks):
+        raise SourceError("the reply has a block with no id")
+    if "has_more_pages" in paging:
+        return blocks, bool(paging["has_more_pages"])
+    page, pages = paging.get("current_page"), paging.get("total_pages")
+    return blocks, page < pages if isinstance(page, int) and isinstance(pages, int) else True
+
+
+def _table(value: object) -> Block:
+    return value if isinstance(value, dict) else {}
+
+
+def _text(value: object) -> str:
+    if isinstance(value, dict):
+        value = value.get("plain") or value.get("markdown")
+    return plain(value) if isinstance(value, str) else ""
+
+
+def _type(block: Block) -> object:
+    return block.get("class") or block.get("type")
+
+
+def _link(block: Block) -> str:
+    if _type(block) == "Link" and (url := _text(_table(block.get("source")).get("url"))):
+        return url
+    if _type(block) == "Channel" and (slug := _text(block.get("slug"))):
+        return f"https://are.na/channel/{quote(slug, safe='')}"
+    return f"https://are.na/block/{quote(plain(str(block['id'])), safe='')}"
+
+
+def _html(block: Block, name: str) -> str:
+    html = _table(block.get(name)).get("html") or block.get(f"{name}_html")
+    return html if isinstance(html, str) else ""
+
+
+def _entry(block: Block, limits: Limits, secrets: Secrets) -> Entry:
+    # A block may be years older than its place in this channel, and it is news from the day it joins.
+    joined = block.get("connected_at") or _table(block.get("connection")).get("connected_at")
+    user = _table(block.get("user") or block.get("owner"))
+    make = partial(
+        make_entry,
+        id=str(block["id"]),
+        link=_link(block),
+        date=parse_date(_text(joined)) or parse_date(_text(block.get("created_at"))),
+        author=_text(user.get("name") or user.get("full_name") or user.get("username")),
+        limits=limits,
+        secrets=secrets,
+    )
+    title = _text(block.get("title")) or _text(block.get("generated_title")) or _UNTITLED
+    # Scrubbed before any cut, which could halve a secret.
+    description, text = (secrets.scrub(_text(block.get(name))) for name in ("description", "content"))
+    parts = [(words, _html(block, name)) for name, words in (("description", description), ("content", text)) if words]
+    html = "\n".join(html or f"<p>{escape(words)}</p>" for words, html in parts) if any(h for _, h in parts) else ""
+    summary, whole = description[:_SUMMARY_CHARS].rstrip(), f"{description} {text}".strip()
+    if _type(block) != "Text" or not text:
+        return make(title=title, summary=summary, html=html, content=whole if html else whole[len(summary) :].lstrip())
+    start = text if len(text) <= _TITLE_CHARS else text[: _TITLE_CHARS - 1].rstrip() + "…"
+    entry = make(title=start if title == _UNTITLED else title, summary=whole, html=html, content="")
+    # Every block's hash covers its own title and description alone. An edit of the text shows in `content_hash`.
+    return replace(entry, hash=make(title=title, summary=summary).hash, content_hash=entry.hash[:12])

@@ -1,0 +1,127 @@
+"""Asking a service's JSON API: the limits, spacing and redirect rules of a feed, but every status is the caller's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import httpx
+import orjson
+
+from watchline.events.checks import Request
+from watchline.events.errors import SourceError
+from watchline.producers.http.body import read_body
+from watchline.producers.http.getter import PAGES, Http, Reply
+from watchline.producers.http.spacing import HeldError, Spacing
+from watchline.producers.parsing.json_body import read_json
+from watchline.system.http.client import Client
+from watchline.system.http.failures import retry_after
+from watchline.system.secrets import Secrets
+
+
+@dataclass(frozen=True)
+class ApiReply:
+    status: int
+    headers: httpx.Headers
+    content: bytes
+    retry_after: float | None
+
+    def json(self) -> dict[str, Any]:
+        if not isinstance(document := read_json(self.content), dict):
+            raise SourceError("the reply is not a JSON object")
+        return document
+
+    def refusal(self, detail: str = "") -> SourceError:
+        """For a status that the service gives no meaning of its own."""
+        said = f"HTTP {self.status} {httpx.codes.get_reason_phrase(self.status)}".strip() + (detail and f": {detail}")
+        if self.status in (408, 429) or self.status >= 500:
+            return SourceError(said, "ratelimited", self.retry_after)
+        return SourceError(said, "misconfig" if self.status in (401, 403, 404, 410) else "error")
+
+
+class Api:
+    """A time-out or a broken connection is `ratelimited`."""
+
+    def __init__(self, request: Request, client: Client, spacing: Spacing, secrets: Secrets) -> None:
+        self._request = request
+        self._client = client
+        self._spacing = spacing
+        self._secrets = secrets
+        self._last: _Call
+        self.retry_after: float | None = None
+        """Of a refusal or a spent limit, which holds even if the check keeps the pages that it had read before."""
+
+    async def get(self, url: str, parameters: Mapping[str, str] = {}, headers: Mapping[str, str] = {}) -> ApiReply:
+        """A header with a credential goes to that URL's host alone."""
+        return await self._send(url, parameters, headers, None)
+
+    async def post(
+        self, url: str, document: object, parameters: Mapping[str, str] = {}, headers: Mapping[str, str] = {}
+    ) -> ApiReply:
+        return await self._send(
+            url, parameters, {**headers, "Content-Type": "application/json"}, orjson.dumps(document)
+        )
+
+    def hold(self, seconds: float) -> None:
+        """For a limit that the last reply reported in its service's own way: no source asks that host meanwhile."""
+        self._last.hold(self._last.host, seconds)
+        self.retry_after = max(self.retry_after or 0, seconds)
+
+    async def _send(
+        self, url: str, parameters: Mapping[str, str], headers: Mapping[str, str], content: bytes | None
+    ) -> ApiReply:
+        if not all(value.isascii() and value.isprintable() for value in headers.values()):
+            raise SourceError(
+                "its credential cannot go in a header; set the variable to one line of ASCII", "misconfig"
+            )
+        credentials: dict[bytes, bytes] = {}
+        others: dict[bytes, bytes] = {}
+        for name, value in headers.items():
+            is_secret = name.lower() == "authorization" or self._secrets.scrub(value) != value
+            (credentials if is_secret else others)[name.encode()] = value.encode()
+        call = _Call(self._request, self._client, self._spacing, self._secrets, "application/json")
+        try:
+            await call.send(url, parameters, credentials, others, content)
+        except HeldError as held:
+            self.retry_after = max(self.retry_after or 0, held.retry_after or 0)
+            raise
+        self._last = call
+        if call.reply.retry_after:
+            self.retry_after = max(self.retry_after or 0, call.reply.retry_after)
+        return call.reply
+
+    def document(
+        self,
+        url: str,
+        redirect_hosts: tuple[str, ...] = (),
+        *,
+        accept: str = PAGES,
+        user_agent: str = "",
+        allow_http: bool = False,
+    ) -> Http:
+        """For a page that is fetched as a feed is."""
+        watch = self._request.source
+        source = watch.model_copy(
+            update={
+                "url": url,
+                "redirect_hosts": redirect_hosts,
+                "user_agent": user_agent or watch.user_agent,
+                "allow_http": allow_http or watch.allow_http,
+            }
+        )
+        request = self._request.model_copy(update={"source": source})
+        return Http(request, self._client, self._spacing, Secrets.of(source), accept)
+
+
+class _Call(Http):
+    reply: ApiReply
+    host: str
+
+    def _wait_asked(self, response: httpx.Response) -> float | None:
+        """The last request that a limit allows succeeds, and says that the next will not."""
+        return retry_after(response)
+
+    async def _read(self, response: httpx.Response, conditional: bool) -> Reply:
+        content = (await read_body(response, self._request.limits)).take()
+        self.reply = ApiReply(response.status_code, response.headers, content, retry_after(response))
+        self.host = self._host_of(response.request.url)
+        return Reply(None, "")

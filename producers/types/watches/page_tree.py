@@ -1,0 +1,77 @@
+"""From a web page's text to the tree that selectors are matched against."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import TypeAlias, cast
+
+from lxml import etree
+from lxml.cssselect import CSSSelector
+
+from watchline.events.errors import SourceError
+from watchline.text.markup import html_to_text, plain
+
+Element: TypeAlias = etree._Element
+
+# An end tag in a comment or a script ends nothing.
+_ENDS = re.compile(r"<!--.*?(?:-->|\Z)|<script[\s>].*?(?:</script|\Z)|(</(?:body|html)\s*+>)", re.I | re.S)
+_TAGS_IN_A_NUMBER = re.compile(r"(?<=\d)(?=(?:<[^<>]*+>)++\d)")
+_SEAM = "\ue000"
+_GLUED = re.compile(rf"(?<![\d.,])[\d.,]++(?:{_SEAM}[\d.,]++)++")
+
+
+def parse_page(text: str) -> tuple[Element, bool]:
+    """The tree, and whether the page has an end tag."""
+    # A browser shows what follows the end tags, where libxml2 would drop it.
+    unended = _ENDS.sub(lambda found: "" if found[1] else found[0], text)
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    root = etree.fromstring(unended.replace("\0", "").encode(errors="replace"), parser)
+    if fatal := parser.error_log.filter_from_fatals():
+        raise SourceError(f"the page cannot be read to its end ({fatal[0].message.partition(',')[0].strip()})")
+    if root is None:
+        raise SourceError("the page is empty")
+    etree.strip_elements(root, "script", "style", "template", with_tail=False)
+    _add_table_bodies(root)
+    return root, len(unended) < len(text)
+
+
+def page_around(text: str, links: Iterable[str] = ()) -> Element:
+    """A page that shows this text as it is, in `body`, `p` and `pre`."""
+    root = etree.Element("html")
+    block = etree.SubElement(etree.SubElement(etree.SubElement(root, "body"), "p"), "pre")
+    block.text = plain(text)
+    for link in links:
+        etree.SubElement(block, "a", href=plain(link))
+    return root
+
+
+def select(element: Element, selector: str) -> list[Element]:
+    """The element itself may be among them."""
+    return cast(list[Element], _compiled(selector)(element))
+
+
+def text_of(element: Element | None) -> str:
+    return "" if element is None else html_to_text(_markup(element))
+
+
+def glued_numbers(element: Element) -> list[str]:
+    """`<b>20</b><i>100</i>` reads as "20100", where a count that is damped would hide the price. This is "20 100"."""
+    marked, seams = _TAGS_IN_A_NUMBER.subn(_SEAM, _markup(element))
+    return [found.replace(_SEAM, " ") for found in _GLUED.findall(html_to_text(marked))] if seams else []
+
+
+def _markup(element: Element) -> str:
+    return etree.tostring(element, encoding="unicode", method="html", with_tail=False)
+
+
+@lru_cache(256)
+def _compiled(selector: str) -> CSSSelector:
+    return CSSSelector(selector, translator="html")
+
+
+def _add_table_bodies(root: Element) -> None:
+    """A selector that was copied from a browser names the `tbody` that the browser supplied."""
+    for table in list(root.iter("table")):
+        if rows := table.findall("tr"):
+            rows[0].addprevious(body := etree.Element("tbody"))
+            body.extend(rows)

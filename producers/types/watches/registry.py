@@ -1,0 +1,97 @@
+"""The types of watch: those built in, and those in a workspace's `checkers/`, which win."""
+
+import os
+import re
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any, cast
+
+import orjson
+from pydantic import ValidationError
+
+from watchline.events.errors import FileError
+from watchline.producers.types.watches.checker import Checker, Manifest
+from watchline.system.typed_files import read_text
+
+BUILT_IN = (
+    "approval",
+    "email",
+    "github_issue",
+    "github_pr",
+    "jira",
+    "page",
+    "schedule",
+    "slack_channel",
+    "slack_dm",
+    "slack_mention",
+    "slack_thread",
+)
+"""Each is a module here, imported only when a watch needs it."""
+
+TYPE_NAME = re.compile("[a-z0-9_]+")
+_MANIFEST = ".watch.json"
+
+
+@dataclass(frozen=True)
+class WatchType:
+    name: str
+    manifest: Manifest
+    lag: int
+    checker: Checker[Any] | None
+    """None for a user's."""
+
+
+def built_in(name: str) -> Checker[Any]:
+    return cast(Checker[Any], import_module(f"{__package__}.{BUILT_IN[BUILT_IN.index(name)]}").CHECKER)
+
+
+def type_names(folder: Path) -> list[str]:
+    own = (path.name.removesuffix(_MANIFEST) for path in folder.glob(f"*{_MANIFEST}"))
+    return sorted({*BUILT_IN, *filter(TYPE_NAME.fullmatch, own)})
+
+
+def watch_type(folder: Path, name: str) -> WatchType | None:
+    if TYPE_NAME.fullmatch(name) and (path := folder / f"{name}{_MANIFEST}").is_file():
+        return WatchType(name, _manifest(path), _lag(folder / f"{name}.lag"), None)
+    if name not in BUILT_IN:
+        return None
+    checker = built_in(name)
+    return WatchType(name, checker.manifest, checker.lag, checker)
+
+
+def program(folder: Path, name: str) -> Path | None:
+    """By name alone, and only beside its manifest, so that nothing else in the folder can be asked for."""
+    if not TYPE_NAME.fullmatch(name) or not (folder / f"{name}{_MANIFEST}").is_file():
+        return None
+    others = (path for path in sorted(folder.glob(f"{name}.*")) if path.stem == name and path.suffix != ".lag")
+    found = [path for path in (folder / f"{name}.py", folder / name, *others) if path.is_file()]
+    return next((path for path in found if os.access(path, os.X_OK)), found[0] if found else None)
+
+
+def fault(folder: Path, name: str) -> str | None:
+    """Why a user's checker cannot be run."""
+    if not (found := program(folder, name)):
+        return f"there is no checkers/{name}.py beside its manifest"
+    return None if os.access(found, os.X_OK) else f"checkers/{found.name} is not executable; run chmod +x on it"
+
+
+def _manifest(path: Path) -> Manifest:
+    try:
+        document = orjson.loads(read_text(path))
+        if not isinstance(document, dict) or document.get("schema_version") != 1:
+            raise FileError(path, None, 'it needs "schema_version": 1; `watchline checkers new` writes a manifest')
+        return Manifest.model_validate(document)
+    except orjson.JSONDecodeError as error:
+        raise FileError(path, error.lineno, f"not valid JSON ({error.msg}); check its commas and quotes") from None
+    except ValidationError as error:
+        place, problem = error.errors()[0]["loc"], error.errors()[0]["msg"].lower()
+        example = '; write it as [["a_field"], ["another", "alternative"]]' if place[0] == "required" else ""
+        raise FileError(path, None, f'"{place[0]}": {problem}{example}') from None
+
+
+def _lag(path: Path) -> int:
+    written = read_text(path).strip() if path.exists() else ""
+    if not re.fullmatch("[0-9]{0,8}", written):
+        raise FileError(path, 1, "write one whole number of seconds, such as 30")
+    return int(written or 0)

@@ -1,0 +1,70 @@
+"""Where a query matched in a hit's text. The index keeps no text, so a page of hits is indexed again, in memory."""
+
+import re
+import sqlite3
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+from watchline.projections.search.words import TOKENIZER, folded, offsets
+from watchline.text.escaping import one_line
+
+SNIPPET_CHARS = 200
+_LEAD = 50
+_MARKED = re.compile("\x01([^\x02]*)\x02")
+
+
+@dataclass(frozen=True)
+class Marked:
+    text: str
+    """Plain text on one line. Whoever shows it escapes it."""
+    matches: list[tuple[int, int]]
+    """In order and apart, in code points: each match is `text[start:end]`."""
+
+
+def marked(texts: Sequence[str], expression: str) -> list[Marked]:
+    texts = [unicodedata.normalize("NFC", " ".join(one_line(text).split())) for text in texts]
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.execute(f"CREATE VIRTUAL TABLE page USING fts5(text, tokenize = '{TOKENIZER}')")
+        db.executemany("INSERT INTO page (rowid, text) VALUES (?, ?)", enumerate(map(folded, texts)))
+        query = "SELECT rowid, highlight(page, 0, char(1), char(2)) FROM page WHERE page MATCH ?"
+        found = dict(db.execute(query, (expression,)))
+    return [Marked(text, _ranges(text, found[n]) if n in found else []) for n, text in enumerate(texts)]
+
+
+def _ranges(text: str, highlighted: str) -> list[tuple[int, int]]:
+    starts = offsets(text)
+    ranges: list[tuple[int, int]] = []
+    for number, match in enumerate(_MARKED.finditer(highlighted)):
+        first = match.start() - 2 * number
+        last = first + len(match[1]) + match[1].endswith("\ue001")  # The second plus of C++ folds to a space.
+        start, end = bisect_right(starts, first) - 1, bisect_left(starts, last)
+        if ranges and start <= ranges[-1][1]:
+            start = ranges.pop()[0]
+        ranges.append((start, end))
+    return ranges
+
+
+def snippet(whole: Marked) -> Marked:
+    """The stretch that shows the most different matches, cut between words where there are any."""
+    text, matches = whole.text, whole.matches
+    if len(text) <= SNIPPET_CHARS:
+        return whole
+
+    def variety(number: int) -> int:
+        near = matches[number : bisect_left(matches, (matches[number][0] + SNIPPET_CHARS - _LEAD, 0))]
+        return len({text[start:end].casefold() for start, end in near})
+
+    first, last = matches[max(range(len(matches)), key=variety)] if matches else (0, 0)
+    start = max(0, min(first - _LEAD, len(text) - SNIPPET_CHARS))
+    if start and (space := text.find(" ", start - 1, min(first, start + 20))) >= 0:
+        start = space + 1
+    end = min(len(text), start + SNIPPET_CHARS)
+    if end < len(text) and (space := text.rfind(" ", max(last, end - 20), end + 1)) >= 0:
+        end = space
+    before, after = "…" * bool(start), "…" * (end < len(text))
+    shift = len(before) - start
+    inside = [(max(a, start) + shift, min(b, end) + shift) for a, b in matches if a < end and b > start]
+    return Marked(before + text[start:end] + after, inside)

@@ -1,0 +1,65 @@
+"""What counts as a word, the same way in an item and in a query. SQLite then only splits at spaces, and stems."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import accumulate
+
+from watchline.text.escaping import one_line
+
+TOKENIZER = "porter ascii"
+RESERVED = "\ue000"
+"""No text folds to a word that starts with it."""
+
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+# Thai, Lao, Myanmar, Khmer, Chinese and Japanese put no space between words, nor Korean before a particle.
+_A_WORD_ALONE = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff]"
+)
+_EMOJI = re.compile("[\u2600-\u27bf\U0001f000-\U0001faff]")
+# Accents, Hebrew and Arabic vowel points, and variation selectors. Other scripts' marks are part of the spelling.
+_OPTIONAL = re.compile("[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f\u0670\ufe00-\ufe0f]")
+_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_LANGUAGE = re.compile(r"(?<![a-z0-9])(?:[cg]\+\+|[cf]#(?![a-z0-9]))", re.IGNORECASE | re.ASCII)
+_BYTES = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256)).lower()
+_URL_START = re.compile(r"^https?://(?:www\.)?", re.IGNORECASE)
+_TRACKING = re.compile(r"(?<=[?&])(?:utm_\w+|fbclid|gclid)=[^&#]*")
+
+
+@lru_cache(maxsize=1 << 16)
+def _fold_one(char: str) -> str:
+    if char.isascii():
+        return char
+    category = unicodedata.category(char)
+    if category == "Cf" and char != "\u200b" and one_line(char) == char:
+        return ""  # A soft hyphen or a joiner, inside a word.
+    if _EMOJI.match(char):
+        return f" {char} "
+    if category[0] not in "LNM":
+        return " "
+    if _A_WORD_ALONE.match(usual := unicodedata.normalize("NFKC", char)):
+        return f" {usual} "
+    return _OPTIONAL.sub("", unicodedata.normalize("NFKD", char).casefold()).translate(_PLAIN)
+
+
+def folded(text: str) -> str:
+    """Words and spaces only, in lower case and without accents."""
+    if not text.isascii():
+        text = _NOT_ASCII.sub(lambda found: _fold_one(found[0]), unicodedata.normalize("NFC", text))
+    if "++" in text or "#" in text:
+        # Or C++ and C# would both be C. The length stays, for `offsets`.
+        text = _LANGUAGE.sub(lambda found: found[0].replace("++", "\ue001 ").replace("#", "\ue002"), text)
+    return text.encode().translate(_BYTES).decode()
+
+
+def offsets(text: str) -> Sequence[int]:
+    """Where each character of a composed text starts in `folded(text)`, and last where that ends."""
+    if text.isascii():
+        return range(len(text) + 1)
+    return list(accumulate(map(len, map(_fold_one, text)), initial=0))
+
+
+def bare_link(link: str) -> str:
+    """Without what differs between two copies of one address."""
+    return _TRACKING.sub("", bare) if "?" in (bare := _URL_START.sub("", link)) else bare

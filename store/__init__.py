@@ -1,0 +1,1 @@
+"""The log, its lock, and the index that projections are kept in."""

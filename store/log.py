@@ -1,0 +1,86 @@
+"""`events.jsonl` as bytes. It is opened by path each time, so a replaced file is never missed."""
+
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator
+from io import BytesIO
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple
+
+from watchline.system.files import append_lines, storage, sync_folders, sync_path
+
+
+class Line(NamedTuple):
+    start: int
+    """Its offset in the file."""
+    text: bytes
+    whole: bool
+    """False for a last line that has no newline yet."""
+
+
+def line_text(raw: bytes) -> bytes:
+    return raw.rstrip(b"\r\n").removeprefix(BOM_UTF8)
+
+
+class Log:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def append(self, lines: list[bytes]) -> None:
+        append_lines(self.path, lines)
+
+    def size(self) -> int:
+        with storage("read", self.path):
+            return self.path.stat().st_size if self.path.exists() else 0
+
+    def is_sealed(self) -> bool:
+        """Whether it ends with a whole line."""
+        return all(line.whole for line in self.lines(max(0, self.size() - 1)))
+
+    def lines(self, start: int = 0) -> Iterator[Line]:
+        for starts, lines in self.blocks(start, 1 << 16):
+            for at, raw in zip(starts, lines, strict=True):
+                yield Line(at, line_text(raw), raw.endswith(b"\n"))
+
+    def blocks(self, start: int, size: int) -> Iterator[tuple[list[int], list[bytes]]]:
+        """Durable lines from an offset, about `size` bytes at a time: their offsets, and they with their newlines.
+
+        A writer may have died before its sync, so the reader syncs too.
+        """
+        end = self.size()
+        if start >= end:
+            return
+        with storage("read", self.path), self.path.open("rb") as file:
+            sync_path(self.path)
+            if not start:
+                sync_folders(self.path)
+            file.seek(start)
+            while lines := BytesIO(file.read(min(size, end - start))).readlines():
+                if not lines[-1].endswith(b"\n"):
+                    lines[-1] += file.readline(end - file.tell())
+                *starts, start = accumulate(map(len, lines), initial=start)
+                yield starts, lines
+
+    def lines_with(self, mark: bytes, start: int) -> Iterator[tuple[int, bytes]]:
+        """The lines from an offset that hold these bytes, and their offsets. Far quicker than splitting all."""
+        with storage("read", self.path), self.path.open("rb") as file:
+            file.seek(start)
+            while block := file.read(1 << 20) + file.readline():
+                end = 0
+                while (found := block.find(mark, end)) >= 0:
+                    first, end = block.rfind(b"\n", 0, found) + 1, block.find(b"\n", found) + 1 or len(block)
+                    yield start + first, block[first:end]
+                start += len(block)
+
+    def lines_at(self, starts: Iterable[int]) -> list[bytes]:
+        """With their newlines."""
+        with storage("read", self.path), self.path.open("rb", buffering=1 << 16) as file:
+            return [(file.seek(start), file.readline())[1] for start in starts]
+
+    def read_at(self, starts: Iterable[int]) -> Iterator[tuple[bytes, int]]:
+        """The line at each offset, and the offset after it."""
+        with storage("read", self.path), self.path.open("rb") as file:
+            for start in starts:
+                file.seek(start)
+                raw = file.readline()
+                yield line_text(raw), start + len(raw)

@@ -1,0 +1,1 @@
+"""The operating system and the network: files, child processes, the environment, TLS."""

@@ -1,0 +1,104 @@
+"""httpx's transport, made to accept the malformed headers that browsers accept. Its parser has no setting for that."""
+
+import re
+import ssl
+from typing import Any
+
+import httpcore
+import httpx
+
+from watchline.system.tls import tls_context
+
+_HEAD_BYTES = 100 * 1024
+"""The parser refuses a longer head."""
+_HEAD_END = re.compile(rb"\n\r?\n")
+_INFORMATIONAL = re.compile(rb"\S+ 1")
+_SPACE_BEFORE_COLON = re.compile(rb"\n([-!#$%&'*+.^`|~\w]++)[ \t]++:")
+_NO_HEADER = re.compile(rb"\n(?![-!#$%&'*+.^`|~\w]++:|[ \t]|\r?\n)[^\n]++")
+_IDLE_CODING = re.compile(
+    rb"(?is)\ntransfer-encoding:[ \t]*+(?:identity|chunked(?=.*?\ntransfer-encoding:\s*+chunked))[ \t\r]*+(?=\n)"
+)
+"""A line that changes nothing: `identity`, or `chunked` that is said again."""
+_SINGLE = {
+    b"location": 0,
+    **dict.fromkeys((b"content-type", b"date", b"retry-after", b"x-ratelimit-remaining", b"x-ratelimit-reset"), -1),
+}
+"""Which one counts if a header is repeated. httpx would join them with commas."""
+_IS_UNANSWERED = "is_unanswered"
+
+
+class LenientTransport(httpx.AsyncHTTPTransport):
+    def __init__(self, proxy: httpx.Proxy | None) -> None:
+        if proxy and proxy.url.scheme == "https":
+            proxy.ssl_context = tls_context()
+        super().__init__(verify=tls_context(), proxy=proxy)
+        self._pool._network_backend = _Backend()  # httpx does not pass this option of httpcore's on.
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        response = await super().handle_async_request(request)
+        if response.extensions["network_stream"].get_extra_info(_IS_UNANSWERED):
+            # It was parsed from what trailed the previous reply, so it belongs to another address.
+            await response.aclose()
+            raise httpx.RemoteProtocolError("the server answered before it was asked")
+        response.request, response.headers = request, _without_repeats(response.headers)
+        return response
+
+
+def _without_repeats(headers: httpx.Headers) -> httpx.Headers:
+    values: dict[bytes, list[bytes]] = {}
+    for name, value in headers.raw:
+        values.setdefault(name.lower(), []).append(value)
+    repeated = {name: [values[name][which]] for name, which in _SINGLE.items() if len(values.get(name, ())) > 1}
+    if not repeated:
+        return headers
+    return httpx.Headers([(name, value) for name, kept in (values | repeated).items() for value in kept])
+
+
+class _Backend(httpcore.AsyncNetworkBackend):
+    async def connect_tcp(self, *arguments: Any, **options: Any) -> httpcore.AsyncNetworkStream:
+        return _Stream(await httpcore.AnyIOBackend().connect_tcp(*arguments, **options))
+
+
+class _Stream(httpcore.AsyncNetworkStream):
+    """It mends the head of each reply, and passes all else on as it is."""
+
+    def __init__(self, stream: httpcore.AsyncNetworkStream) -> None:
+        self._stream = stream
+        self._awaits_head = False
+        self._unread = b""
+
+    async def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        self._awaits_head = True
+        await self._stream.write(buffer, timeout)
+
+    async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        data, self._unread = self._unread or await self._stream.read(max_bytes, timeout), b""
+        if not self._awaits_head:
+            return data
+        self._awaits_head, searched = False, 0
+        # A SOCKS proxy's answer is no HTTP, and has no end to wait for.
+        while data and b"HTTP/".startswith(data[:5]) and len(data) <= _HEAD_BYTES:
+            if end := _HEAD_END.search(data, max(0, searched - 2)):
+                head, rest = _SPACE_BEFORE_COLON.sub(rb"\n\1:", data[: end.end()]), data[end.end() :]
+                if _INFORMATIONAL.match(head):
+                    self._awaits_head, self._unread, rest = True, rest, b""
+                return _IDLE_CODING.sub(b"", _NO_HEADER.sub(b"", head)) + rest
+            if not (more := await self._stream.read(max_bytes, timeout)):
+                break
+            searched, data = len(data), data + more
+        return data
+
+    async def start_tls(
+        self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
+    ) -> httpcore.AsyncNetworkStream:
+        try:
+            return _Stream(await self._stream.start_tls(ssl_context, server_hostname, timeout))
+        except BaseException:
+            await self.aclose()  # httpcore leaves the socket open if a deadline cancels the handshake.
+            raise
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+    def get_extra_info(self, info: str) -> Any:
+        return self._awaits_head if info == _IS_UNANSWERED else self._stream.get_extra_info(info)

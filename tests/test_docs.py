@@ -1,0 +1,159 @@
+"""The docs' examples, run as they are written."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import trustme
+import typer
+
+import watchline
+from support.paths import CHECKOUT
+from support.project import source
+from support.redis_server import free_port
+from support.site import post
+from support.waiting import until
+from watchline import cli
+from watchline.producers.types.watches import registry
+
+
+def examples(page, language):
+    blocks = re.findall(r"(?ms)^```(\w*)\n(.*?)^```$", (CHECKOUT / "docs" / page).read_text(encoding="utf-8"))
+    return [text for marked, text in blocks if marked == language]
+
+
+def environment(project):
+    redis = {"WATCHLINE_REDIS_URL": project.redis.url} if project.redis else {}
+    return {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", **redis}
+
+
+def output(project, *command):
+    return subprocess.check_output(command, cwd=project.root, env=environment(project), encoding="utf-8")
+
+
+def with_news(project, site):
+    project.watch(source("A", site.feed("/a", post("0"))))
+    project.run()
+    site.feed("/a", post("1", "Pitfalls of tabs"), post("0"))
+
+
+def test_the_python_example(project, site):
+    with_news(project, site)
+    printed = output(project, sys.executable, "-c", examples("subscribing.md", "python")[0])
+    assert re.fullmatch(r"Surfaced 1 .* \{\}\n\d+ Pitfalls of tabs\n1 classified; 2 reports rebuilt\n", printed)
+
+
+def test_the_shell_examples(inline, site):
+    with_news(inline, site)
+    inline.run()
+    assert "Pitfalls of tabs" in output(inline, "sh", "-ec", examples("subscribing.md", "sh")[0])
+    assert "no problems.\nReplayed" in output(inline, "sh", "-ec", examples("operations.md", "sh")[1])
+
+
+def test_the_cron_line_needs_no_environment_and_prints_only_trouble(inline, site):
+    path, job = examples("operations.md", "")[0].splitlines()
+    bare = {"PATH": path.removeprefix("PATH=").replace("/opt/watchline/bin", str(Path(sys.executable).parent))}
+    command = ["/bin/sh", "-c", job.split(maxsplit=5)[5].replace("/srv/watch", str(inline.root))]
+
+    def mailed():
+        return subprocess.check_output(command, env=bare, stderr=subprocess.STDOUT, encoding="utf-8")
+
+    with_news(inline, site)
+    assert mailed() == ""
+    site.answer("/a", 500, b"")
+    assert "Needs attention" in mailed()
+
+
+def test_the_plain_redis_example_resumes_after_a_wipe(on_redis, site):
+    with_news(on_redis, site)
+    on_redis.run()
+    command = [sys.executable, "-c", examples("subscribing.md", "python")[1]]
+    reader = subprocess.Popen(command, cwd=on_redis.root, env=environment(on_redis), stdout=subprocess.PIPE, text=True)
+    on_redis.processes.append(reader)
+    assert reader.stdout.readline() == "Pitfalls of tabs\n"
+    on_redis.redis.client.flushall()
+    site.feed("/a", post("2", "Pitfalls of menus"), post("0"))
+    on_redis.run()
+    assert reader.stdout.readline() == "Pitfalls of menus\n"
+
+
+def test_the_example_routes_are_valid(inline):
+    inline.settings(examples("routes.md", "toml")[0])
+    listed = inline.call("routes", "list", "--json").json
+    assert [route["receiver"] for route in listed] == ["webhook", "slack", "email", "command"]
+
+
+@pytest.mark.slow
+def test_the_example_acl_and_tls_url_are_enough_for_a_fleet(new_redis, new_project, site, tmp_path):
+    authority, port = trustme.CA(), free_port()
+    authority.cert_pem.write_to_path(ca := tmp_path / "ca.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem := tmp_path / "server.pem")
+    server = new_redis(
+        options=["--tls-port", str(port), "--tls-cert-file", pem, "--tls-key-file", pem, "--tls-auth-clients", "no"]
+    )
+    url, acl = examples("operations.md", "")[1:]
+    server.client.execute_command(*acl.split())
+    server.url = (
+        url.strip().replace("redis.internal:6380", f"127.0.0.1:{port}").replace("/etc/watchline/ca.pem", str(ca))
+    )
+    project = new_project(server)
+    with_news(project, site)
+    fleet = project.serve()
+    until(lambda: project.events("kfm-candidate") and project.events("item-classified"))
+    assert "Pitfalls" in project.call("subscribe", "item-seen", "--group", "g", "--no-follow").out
+    assert "PASSWORD" not in project.call("status").out + project.call("streams", "list").out
+    project.stop(*fleet.values())
+    assert server.client.acl_log() == []
+    assert not any("PASSWORD" in process.err() for process in fleet.values())
+
+
+@pytest.mark.parametrize("name", watchline.__all__)
+def test_each_public_name_is_documented(name):
+    assert f"`{name}" in (CHECKOUT / "docs/subscribing.md").read_text(encoding="utf-8")
+
+
+def test_each_command_is_documented():
+    docs = "".join(page.read_text(encoding="utf-8") for page in (CHECKOUT / "docs").glob("*.md"))
+    for name, command in typer.main.get_command(cli.app).commands.items():
+        for part in getattr(command, "commands", None) or [""]:
+            assert re.search(rf"(`|watchline ){name}\b[^`\n]*{part}", docs), f"{name} {part}"
+
+
+def test_the_table_of_watch_types_is_what_the_manifests_say():
+    page = (CHECKOUT / "docs/watches.md").read_text(encoding="utf-8")
+    shown = {
+        name: (needs, int(lag))
+        for name, needs, lag in re.findall(r"(?m)^\| \[`(\w+)`\]\(#\1\) \| (.*) \| (\d+) \|$", page)
+    }
+    checkers = {name: registry.built_in(name) for name in registry.BUILT_IN}
+    assert shown == {
+        name: (", or ".join(" and ".join(f"`{key}`" for key in keys) for keys in one.manifest.required), one.lag)
+        for name, one in checkers.items()
+    }
+    assert all(f"\n### {name}\n" in page for name in checkers)
+
+
+def test_the_example_watches_are_valid(inline):
+    inline.settings("".join(examples("watches.md", "toml") + examples("pages.md", "toml")))
+    assert {row["type"] for row in inline.call("watch", "list", "--json").json} == set(registry.BUILT_IN)
+
+
+def test_the_checker_and_review_examples(inline, site):
+    inline.watch(source("A", site.feed("/a", post("0"))))
+    assert "Added drops" in output(inline, "sh", "-ec", examples("checkers.md", "sh")[0])
+    commands = examples("review.md", "sh")[0].replace("review --", "review --ranking terms --")
+    assert output(inline, "sh", "-ec", commands).count("# Watchlist review: no-material-change") == 2
+
+
+def test_each_link_between_pages_leads_to_a_file_and_a_heading():
+    for page in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]:
+        prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8")) if anchor else []
+            slugs = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert not anchor or anchor in slugs, f"{page.name}: {path}#{anchor}"

@@ -1,0 +1,119 @@
+"""`/metrics` and `/healthz`."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from prometheus_client import CollectorRegistry
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.exposition import choose_encoder
+from prometheus_client.registry import Collector
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+
+from watchline.app.ops.health import Watched
+from watchline.app.ops.queues import Row
+from watchline.events import times
+from watchline.events.payloads import CoverageGap, ReportPublished
+from watchline.events.routing import route_consumer
+from watchline.projections.state import State
+from watchline.text.escaping import one_line
+from watchline.web.site import Site
+
+_STATES = ("ok", "new", "empty", "stale", "overdue", "stalled", "failing")
+
+Samples = Iterable[tuple[Sequence[str], float]]
+
+
+def health(site: Site, request: Request) -> Response:
+    """It takes no lock, and asks nothing of the index, the sources or Redis."""
+    try:
+        with site.workspace.log.open("rb") as log:
+            log.read(1)
+    except OSError as error:
+        if site.has_had_log or not isinstance(error, FileNotFoundError):
+            return PlainTextResponse(f"the log cannot be read: {error.strerror}\n", 503)
+    return PlainTextResponse("ok\n")
+
+
+def exposition(site: Site, request: Request) -> Response:
+    registry = CollectorRegistry()
+    registry.register(_Now(site))
+    encode, content_type = choose_encoder(request.headers.get("accept", ""))
+    return Response(encode(registry), headers={"content-type": content_type})
+
+
+class _Now(Collector):
+    def __init__(self, site: Site) -> None:
+        self._site = site
+
+    def collect(self) -> Iterator[Metric]:
+        status, watched = self._site.status(), self._site.watched()
+        yield _gauge("problems", "What `status --check` would fail on.", (), [((), len(status["problems"]))])
+        yield _gauge("log_position", "Lines in the log.", (), [((), status["log"]["position"])])
+        yield _gauge("log_bytes", "The size of the log.", (), [((), status["log"]["bytes"])])
+        yield from _of_sources(status)
+        yield from _of_fleet(status)
+        yield from self._site.read(lambda state: list(_of_log(state, watched)))
+
+
+def _gauge(name: str, about: str, labels: Sequence[str], samples: Samples, *, is_counter: bool = False) -> Metric:
+    family = (CounterMetricFamily if is_counter else GaugeMetricFamily)(f"watchline_{name}", about, labels=labels)
+    for values, number in samples:
+        family.add_metric([one_line(value) for value in values], number)
+    return family
+
+
+def _seconds(stamped: str) -> float:
+    return times.unix_ms(stamped) / 1000
+
+
+def _of_sources(status: Row) -> Iterator[Metric]:
+    rows, by = status["sources"], ["source"]
+    states, gaps = Counter(row["state"] for row in rows), Counter(gap["source_id"] for gap in status["gaps"])
+    yield _gauge("sources", "Sources in each state.", ["state"], (([name], states[name]) for name in _STATES))
+    yield _gauge("source_failures", "Failed checks in a row.", by, (([row["id"]], row["failures"]) for row in rows))
+    yield _gauge(
+        "source_recent_gaps", "Possible gaps in the last 7 days.", by, (([row["id"]], gaps[row["id"]]) for row in rows)
+    )
+    covered = (([row["id"]], row["id"] not in status["not_covered"]) for row in rows)
+    yield _gauge("source_covered", "Whether a source is covered over the last 7 days.", by, covered)
+    read = (([row["id"]], _seconds(row["last_success"])) for row in rows if row["last_success"])
+    yield _gauge("source_last_success_timestamp_seconds", "How far a source is covered.", by, read)
+
+
+def _of_fleet(status: Row) -> Iterator[Metric]:
+    lag, by = status["lag"], ["group", "reads"]
+    yield _gauge("serve_up", "Whether `serve` is running.", (), [((), bool(status["serve"]))])
+    yield _gauge(
+        "lag", "Events that a group is behind.", by, (([row["group"], row["reads"]], row["lag"]) for row in lag)
+    )
+    yield _gauge(
+        "pending", "Entries held unacknowledged.", by, (([row["group"], row["reads"]], row["pending"]) for row in lag)
+    )
+    yield _gauge("parked", "Work that was given up, and needs a person.", (), [((), len(status["parked"]))])
+    if redis := status["redis"]:
+        roles = Counter(one["role"] for one in status["workers"])
+        yield _gauge("redis_up", "Whether Redis answers.", (), [((), not redis["error"])])
+        yield _gauge(
+            "processes",
+            "Live processes of the fleet.",
+            ["role"],
+            (([role], roles[role]) for role in sorted({"worker", *roles})),
+        )
+        yield _gauge("queued_jobs", "Fetch jobs that wait for a worker.", (), [((), status["queued_jobs"])])
+
+
+def _of_log(state: State, watched: Watched) -> Iterator[Metric]:
+    counts, routes = state.classes(), state.routes()
+    classes = (([name], counts.get(name, 0)) for name in watched.classes(state))
+    yield _gauge("items_classified", "Items given each class.", ["class"], classes, is_counter=True)
+    yield _gauge("gaps", "Possible gaps.", (), [((), state.count_after(0, CoverageGap.type))], is_counter=True)
+    delivered = (([name], route.delivered) for name, route in routes.items())
+    yield _gauge("deliveries", "Deliveries made.", ["route"], delivered, is_counter=True)
+    worst = {name: state.most_tried(route_consumer(name)) for name in routes}
+    failing = (([name], max(routes[name].streak, work.attempts) if work else 0) for name, work in worst.items())
+    yield _gauge("route_failures", "Failed attempts in a row, of a route or a waiting message.", ["route"], failing)
+    yield _gauge("claims_waiting", "Claims that wait for a review.", (), [((), state.claims_waiting())])
+    now = times.stamp(times.now())
+    reported = [((), _seconds(one.timestamp)) for one in state.latest(ReportPublished, 1) if one.timestamp <= now]
+    yield _gauge("last_report_timestamp_seconds", "When the last report was published.", (), reported)

@@ -1,0 +1,107 @@
+"""The socket, the routes and the server."""
+
+import errno
+import logging
+import os
+import signal
+import socket
+from functools import partial
+from ipaddress import ip_address
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from watchline.events.errors import UsageError, WatchlineError
+from watchline.web import atom, claims, items, metrics, reports, sources, streams
+from watchline.web.guard import Access, Guard
+from watchline.web.site import Site
+from watchline.web.templating import error_page
+
+logger = logging.getLogger(__name__)
+
+PORT = 8377
+
+_PAGES = {
+    "/": items.news,
+    "/items/{position}": items.item,
+    "/damped": items.damped,
+    "/reports": reports.listing,
+    "/reports/{report_id}": reports.report,
+    "/sources": sources.listing,
+    "/sources/{source_id}": sources.source,
+    "/claims": claims.listing,
+    "/claims/{position}": claims.claim,
+    "/streams": streams.page,
+    "/feeds": atom.listing,
+    "/feeds/{name}.atom": atom.feed,
+    "/metrics": metrics.exposition,
+    "/healthz": metrics.health,
+}
+
+
+def token() -> str:
+    return os.environ.get("WATCHLINE_WEB_TOKEN", "").strip()
+
+
+def listen(host: str, port: int | None, secret: str) -> socket.socket:
+    """The address is judged before anything listens on it."""
+    try:
+        found = socket.getaddrinfo(host.strip("[]") or None, 0, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)
+    except (OSError, UnicodeError):
+        raise UsageError(f'--host "{host}" is not an address of this machine; give one such as 127.0.0.1') from None
+    family, *_, place = min(found, key=lambda one: one[0])
+    if not ip_address(place[0]).is_loopback and not secret:
+        raise UsageError(
+            f"--host {host} would show the dashboard to other machines, so it needs a token; "
+            "set WATCHLINE_WEB_TOKEN to a long random text, such as `openssl rand -hex 24` prints"
+        )
+    try:
+        listener = socket.create_server((place[0], PORT if port is None else port), family=family)
+        # asyncio does this only for sockets of its own making, and without it a kept connection waits 40 ms a page.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
+    except OSError as error:
+        if port is None and error.errno == errno.EADDRINUSE:
+            # To exit would stop every other process of the Procfile.
+            logger.warning("port %d is taken, so another is used; choose one with --port", PORT)
+            return listen(host, 0, secret)
+        why = os.strerror(error.errno or 0)
+        raise UsageError(
+            f"cannot listen on {host}, port {port or PORT}: {why}; choose another --port or --host"
+        ) from None
+
+
+def is_loopback(listener: socket.socket) -> bool:
+    return ip_address(listener.getsockname()[0]).is_loopback
+
+
+def address(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}/"
+
+
+def serve(site: Site, access: Access, listener: socket.socket) -> None:
+    routes = [Route(path, partial(page, site)) for path, page in _PAGES.items()]
+    app = Starlette(
+        routes=[
+            *routes,
+            Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"), follow_symlink=True)),
+        ],
+        exception_handlers=dict.fromkeys((HTTPException, WatchlineError), error_page),
+    )
+    config = uvicorn.Config(
+        Guard(app, access),
+        lifespan="off",
+        ws="none",
+        log_level="warning",
+        server_header=False,
+        timeout_graceful_shutdown=5,
+    )
+    # uvicorn raises the signal again once it has finished, and to be told to stop is no failure.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+    (server := uvicorn.Server(config)).run([listener])

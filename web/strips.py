@@ -1,0 +1,51 @@
+"""A source's coverage as a strip along a time axis."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from watchline.app.ops.coverage import coverage_of
+from watchline.app.ops.queues import Row
+from watchline.events import times
+from watchline.projections.state import State
+
+LABELS = {
+    "covered": "covered",
+    "gap": "possible gap",
+    "failed": "failed",
+    "skipped": "skipped by --refresh",
+    "unchecked": "not checked yet",
+    "unread": "too many holes to draw",
+}
+HOLES = ("failed", "skipped", "gap")
+"""In the order of drawing."""
+
+_HOLES_AT_MOST = 300
+_NARROWEST = 0.7
+"""In per cent: a hole of one minute in a month must still be seen."""
+
+
+@dataclass(frozen=True)
+class Bar:
+    state: str
+    start: str
+    end: str
+    reason: str
+    left: float
+    width: float
+
+    @property
+    def label(self) -> str:
+        return LABELS[self.state]
+
+
+def strip(state: State, row: Row, now: datetime, days: int) -> list[Bar]:
+    """`row` is the source's, from `Watched`."""
+    length = timedelta(days=days)
+
+    def bar(span: Row) -> Bar:
+        left, right = (min(1, max(0, 1 - (now - times.parse(span[end])) / length)) * 100 for end in ("from", "to"))
+        width = max(right - left, _NARROWEST if span["state"] != "unchecked" else 0)
+        place = round(min(left, 100 - width), 2), round(width, 2)
+        return Bar(span["state"], span["from"], span["to"], span["reason"], *place)
+
+    return list(map(bar, coverage_of(state, row, times.stamp(now - length), limit=_HOLES_AT_MOST)["spans"]))

@@ -1,0 +1,92 @@
+"""Pages from templates. Every value is escaped, and no template is ever told that a text is safe."""
+
+from collections.abc import Iterator
+from http import HTTPStatus
+from pathlib import Path
+from urllib.parse import urlencode
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+
+from watchline.events import times
+from watchline.events.errors import UsageError
+from watchline.projections.search.snippets import Marked
+from watchline.text.escaping import one_line, web_uri
+from watchline.text.masking import masked, tokens_masked
+from watchline.text.plurals import counted
+
+PAGE = 50
+
+
+def _shown(value: object) -> object:
+    """No control character reaches a page, nor one that would reorder the text around it."""
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return "\n".join(map(one_line, value.split("\n")))
+    return "" if value is None else value
+
+
+def _stretches(marked: Marked) -> Iterator[tuple[str, bool]]:
+    reached = 0
+    for start, end in marked.matches:
+        yield from ((marked.text[reached:start], False), (marked.text[start:end], True))
+        reached = end
+    yield marked.text[reached:], False
+
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=_shown,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters |= {
+    "web_uri": lambda link: web_uri(link) if masked(link) == link else "",
+    "masked": masked,
+    "from_now": times.from_now,
+    "minute": lambda stamped: stamped[:16].replace("T", " "),
+    "number": "{:,}".format,
+    "counted": lambda number, *nouns: counted(number, *nouns, commas=True),
+    "stretches": _stretches,
+}
+
+
+def page(request: Request, template: str, status: int = 200, **values: object) -> Response:
+    def varied(**changes: object) -> str:
+        """This page's address, with other parameters."""
+        kept = {name: value for name, value in (dict(request.query_params) | changes).items() if value}
+        return f"?{urlencode(kept)}"
+
+    section = f"/{request.url.path.split('/')[1]}".replace("/items", "/")
+    return HTMLResponse(
+        _TEMPLATES.get_template(template).render(
+            values, varied=varied, section=section, is_later_page="before" in request.query_params
+        ),
+        status,
+    )
+
+
+def error_page(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        status, message = error.status_code, error.detail
+    else:
+        status, message = 400 if isinstance(error, UsageError) else 503, tokens_masked(str(error))
+    phrase = HTTPStatus(status).phrase
+    response = page(request, "error.html", status, title=phrase, message="" if message == phrase else message)
+    response.headers.update(getattr(error, "headers", None) or {})
+    return response
+
+
+def number_in(request: Request, name: str) -> int | None:
+    """From the path or the query."""
+    written = request.path_params.get(name) or request.query_params.get(name)
+    if written and not (written.isascii() and written.isdigit() and len(written) < 16):
+        raise HTTPException(
+            404 if name in request.path_params else 400, f'The {name} "{written[:40]}" is not a whole number.'
+        )
+    return int(written) if written else None
