@@ -69,8 +69,8 @@ def read_events(workspace: Folder = ".", *, type: str | None = None, after: int 
     """The events that the log holds now, oldest first."""
     from watchline.app.ops.log_filter import Filter, forwards
 
-    with _workspace(workspace).existing_ledger() as ledger:
-        yield from forwards(ledger, Filter(types=(type,) if type else ()), after + 1)
+    with _workspace(workspace).existing_store() as store:
+        yield from forwards(store, Filter(types=(type,) if type else ()), after + 1)
 
 
 def subscribe(

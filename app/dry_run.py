@@ -17,7 +17,7 @@ from watchline.events.payloads import ItemSeen
 from watchline.events.sources import Source
 from watchline.producers.fetcher import check_all
 from watchline.producers.http.spacing import LocalSpacing
-from watchline.projections.state import State
+from watchline.projections.read_model import ReadModel
 
 
 def preview(workspace: Workspace, ask: Ask, feeds: Sequence[str]) -> list[dict[str, Any]]:
@@ -28,19 +28,19 @@ def preview(workspace: Workspace, ask: Ask, feeds: Sequence[str]) -> list[dict[s
         if name not in listed:
             raise UsageError(f'there is no source "{name}"; {suggest(name, listed)}')
     sources = {name: source for name, source in listed.items() if not wanted or name in wanted}
-    with workspace.ledger_so_far() as ledger:
-        requests, held = ledger.read(partial(requests_for, setup, list(sources.values()), ask))
+    with workspace.store_so_far() as store:
+        requests, held = store.read(partial(requests_for, setup, list(sources.values()), ask))
         rows = {one.source_id: _row(one.source_id, one.outcome, one.reason, []) for one in held}
         with closing(check_all(requests, LocalSpacing(), workspace.root, checkers=workspace.checkers)) as batches:
             for check in (check for batch in batches for check in batch):
-                rows[check.source_id] = ledger.read(
-                    partial(_judged, Recorder(ledger, setup.pins), sources[check.source_id], check)
+                rows[check.source_id] = store.read(
+                    partial(_judged, Recorder(store, setup.pins), sources[check.source_id], check)
                 )
     return [rows[name] for name in sources]
 
 
-def _judged(recorder: Recorder, source: Source, check: Check, state: State) -> dict[str, Any]:
-    past = trusted(state, source, state.source(source.id), times.stamp(times.now()))
+def _judged(recorder: Recorder, source: Source, check: Check, state: ReadModel) -> dict[str, Any]:
+    past = trusted(state, source, state.sources.get(source.id), times.stamp(times.now()))
     past = past._replace(kind=source.kind, url=source.address)
     events, receipt = recorder.judge(state, past, check)
     return _row(source.id, receipt.outcome, receipt.reason, [event for event in events if isinstance(event, ItemSeen)])

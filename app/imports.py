@@ -14,9 +14,8 @@ from watchline.events import times
 from watchline.events.errors import ContractError, FileError
 from watchline.events.payloads import CatalogSeen, ImportedEntry, Payload, SourceImported
 from watchline.events.sources import CATALOG_ID
+from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.snapshot import VERSION, Snapshot
-from watchline.projections.state import State
-from watchline.store.event_store import Ledger
 from watchline.system.files import holds, storage
 from watchline.system.secrets import NO_SECRETS, Secrets
 from watchline.system.typed_files import read_text
@@ -25,7 +24,7 @@ from watchline.text.masking import without_login
 logger = logging.getLogger(__name__)
 
 
-def feeds_to_import(workspace: Workspace, state: State) -> dict[str, Any]:
+def feeds_to_import(workspace: Workspace, state: ReadModel) -> dict[str, Any]:
     """The snapshot's feeds that the log knows nothing of.
 
     Raises ValueError if it is damaged, and ContractError if it is not ours to replace.
@@ -37,8 +36,8 @@ def feeds_to_import(workspace: Workspace, state: State) -> dict[str, Any]:
     return {name: feed for name, feed in _read_snapshot(workspace).items() if name not in known}
 
 
-def _known_ids(state: State) -> set[str]:
-    return {source.id or "" for source in state.sources() if source.seeded} | set(state.former_ids())
+def _known_ids(state: ReadModel) -> set[str]:
+    return {source.id or "" for source in state.sources.all() if source.seeded} | set(state.sources.former_ids())
 
 
 def _read_snapshot(workspace: Workspace) -> dict[str, Any]:
@@ -61,8 +60,8 @@ def _read_snapshot(workspace: Workspace) -> dict[str, Any]:
     return feeds
 
 
-def import_snapshot(workspace: Workspace, ledger: Ledger, *, refresh: bool) -> None:
-    def decide(state: State) -> tuple[list[Payload], None]:
+def import_snapshot(workspace: Workspace, store: Store, *, refresh: bool) -> None:
+    def decide(state: ReadModel) -> tuple[list[Payload], None]:
         try:
             feeds = feeds_to_import(workspace, state)
             secrets = {source.id: Secrets.of(source) for source in load_setup(workspace).sources} if feeds else {}
@@ -71,7 +70,7 @@ def import_snapshot(workspace: Workspace, ledger: Ledger, *, refresh: bool) -> N
             _damaged(workspace, str(error), replaceable=bool(_known_ids(state)) or refresh)
             return [], None
 
-    ledger.write(decide)
+    store.write(decide)
 
 
 def _imported(source_id: str, feed: Any, secrets: Secrets) -> SourceImported:
@@ -97,15 +96,15 @@ def _damaged(workspace: Workspace, problem: str, *, replaceable: bool) -> None:
     raise ContractError(f"{tag} Repair {workspace.snapshot}, or run with --refresh to start again without it")
 
 
-def import_catalog(workspace: Workspace, ledger: Ledger, pins: Collection[str]) -> None:
+def import_catalog(workspace: Workspace, store: Store, pins: Collection[str]) -> None:
     """Another tool's cache of the model catalog serves as the first prior catalog. It is only read."""
     cache = workspace.output / "cache" / "openrouter-models.json"
     if not pins or not cache.is_file():
         return
     from watchline.producers.types.openrouter import read_models
 
-    def decide(state: State) -> tuple[list[Payload], None]:
-        if (catalog := state.source(CATALOG_ID)) and catalog.catalog_position:
+    def decide(state: ReadModel) -> tuple[list[Payload], None]:
+        if (catalog := state.sources.get(CATALOG_ID)) and catalog.catalog_position:
             return [], None
         try:
             models = read_models(orjson.loads(read_text(cache))["models"])
@@ -114,4 +113,4 @@ def import_catalog(workspace: Workspace, ledger: Ledger, pins: Collection[str]) 
             return [], None
         return [CatalogSeen(source_id=CATALOG_ID, models=models, drift=[])] if models else [], None
 
-    ledger.write(decide)
+    store.write(decide)

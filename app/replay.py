@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
@@ -11,16 +10,14 @@ from pathlib import Path
 from watchline.app.api import ReplayResult
 from watchline.app.engine.heartbeat import read_pulse
 from watchline.app.imports import feeds_to_import
-from watchline.app.replaying_reports import reports_aside
 from watchline.app.reports import write_report, write_snapshot
 from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.envelope import Event, decode
 from watchline.events.errors import UsageError
-from watchline.projections.report import Report
+from watchline.projections.read_model import ReadModel, Store
+from watchline.projections.reports.rendering import Report
 from watchline.projections.snapshot import Snapshot
-from watchline.projections.state import State
-from watchline.store.event_store import Ledger
 from watchline.store.log import Log
 from watchline.system.files import file_hash, holds
 
@@ -28,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 
 def replay(workspace: Workspace) -> ReplayResult:
-    def rebuild(written: set[int], state: State) -> ReplayResult:
+    def rebuild(state: ReadModel) -> ReplayResult:
         only_there = []
         with suppress(ValueError):
             only_there = sorted(feeds_to_import(workspace, state))
@@ -39,48 +36,47 @@ def replay(workspace: Workspace) -> ReplayResult:
                 *(workspace.snapshot, ", ".join(only_there[:5])),
             )
         snapshot = not only_there and write_snapshot(workspace, state)
-        reports = state.reports()
+        reports = state.reports.all()
         for report_id, position in dict(reports).items():
-            if (is_latest := report_id == reports[-1][0]) or position not in written:
-                write_report(workspace, _as_published(state, position), latest=is_latest)
-        if state.ends_torn():
-            logger.warning("%s:%d is passed over: it is cut off", workspace.log, state.position + 1)
-        return ReplayResult(state.position, len(reports), snapshot)
+            write_report(workspace, _as_published(state, position), latest=report_id == reports[-1][0])
+        if state.log.ends_torn():
+            logger.warning("%s:%d is passed over: it is cut off", workspace.log, state.log.position + 1)
+        return ReplayResult(state.log.position, len(reports), snapshot)
 
-    ledger = workspace.existing_ledger()
+    store = workspace.existing_store()
     workspace.search_index().discard()  # The next search rebuilds it, so a replay does not wait for that.
     # The shared index would add the missing newline, and a replay appends nothing.
-    with ledger if ledger.log.is_sealed() else Ledger(ledger.log, None) as ledger, ledger.exclusively():
-        with reports_aside(workspace) as finish:
-            ledger.rebuild_index()
-            written = finish()
-        return ledger.read(partial(rebuild, written))
+    with store if store.log.is_sealed() else Store(store.log, None) as store, store.transaction():
+        store.rebuild_index()
+        return store.read(rebuild)
 
 
-def _as_published(state: State, position: int) -> Report:
-    published = state.as_written().report_at(position).payload
-    return Report.of(state if published.redacted else state.as_written(), published)
+def _as_published(state: ReadModel, position: int) -> Report:
+    published = (written := ReadModel(state.log.as_written())).reports.at(position).payload
+    return Report.of(state if published.redacted else written, published)
 
 
 def differences(workspace: Workspace) -> list[tuple[str, str]]:
     """Each file that is not what a replay would make, and how."""
-    with workspace.existing_ledger() as ledger, Ledger(ledger.log, None) as fresh:
+    with workspace.existing_store() as store, Store(store.log, None) as fresh:
         fresh.read(lambda _: None)  # The long part, done before the lock is taken.
-        with ledger.exclusively():
+        with store.transaction():
             found = fresh.read(lambda state: list(_differing_files(workspace, state)))
-            if workspace.index.exists() and ledger.read(State.digest) != fresh.read(State.digest):
+            if workspace.index.exists() and store.read(lambda state: state.log.digest()) != fresh.read(
+                lambda state: state.log.digest()
+            ):
                 found.append((workspace.index, "differs from the log"))
     if (search := workspace.search_index()).differs():
         found.append((search.path, "differs from the log"))
     return [(workspace.relative(path), problem) for path, problem in found]
 
 
-def _differing_files(workspace: Workspace, state: State) -> Iterator[tuple[Path, str]]:
+def _differing_files(workspace: Workspace, state: ReadModel) -> Iterator[tuple[Path, str]]:
     expected = {}
     if (snapshot := Snapshot(state)) and not holds(workspace.snapshot, snapshot):
         pulse = read_pulse(workspace)  # `serve` writes it a little after the log.
         expected[workspace.snapshot] = {pulse.snapshot_hash} if pulse else set()
-    for report_id, position in state.reports():
+    for report_id, position in state.reports.all():
         markdown = _as_published(state, position).markdown()
         expected[workspace.kept_report(report_id)] = expected[workspace.report] = {
             sha256(markdown.encode()).hexdigest()
@@ -95,11 +91,11 @@ def copy_until(workspace: Workspace, to: str | None, out: Path) -> Workspace:
     copy = Workspace(out)
     if copy.output.exists():
         raise UsageError(f"--out {out}: it has a .design folder already, which this would overwrite; name a new folder")
-    with workspace.existing_ledger() as ledger:
-        last = ledger.read(lambda state: state.position)
+    with workspace.existing_store() as store:
+        last = store.read(lambda state: state.log.position)
     if to is not None:
-        last = _position(ledger.log, to.strip(), last)
-    lines = (line.text for line in islice(ledger.log.lines(), last))
+        last = _position(store.log, to.strip(), last)
+    lines = (line.text for line in islice(store.log.lines(), last))
     while chunk := list(islice(lines, 20_000)):
         Log(copy.log).append(chunk)
     return copy

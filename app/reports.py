@@ -9,18 +9,26 @@ from watchline.app.project_notes import add_insight
 from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.checks import Ask, Receipt
-from watchline.events.payloads import SKIP, CoverageGap, Note, Payload, ReportPublished, ReportSource, SourceChecked
+from watchline.events.payloads import (
+    SKIP,
+    CoverageGap,
+    ItemClassified,
+    Note,
+    Payload,
+    ReportPublished,
+    ReportSource,
+    SourceChecked,
+)
 from watchline.events.routing import source_of
 from watchline.events.sources import CATALOG_ID
-from watchline.projections.report import Report, distinct, summary_line
+from watchline.projections.read_model import ReadModel, Store
+from watchline.projections.reports.rendering import Report, distinct, summary_line
 from watchline.projections.snapshot import Snapshot
-from watchline.projections.state import State
-from watchline.store.event_store import Ledger
 from watchline.system.files import holds, replace_file, write_file
 from watchline.text.plurals import counted
 
 
-def write_snapshot(workspace: Workspace, state: State) -> bool:
+def write_snapshot(workspace: Workspace, state: ReadModel) -> bool:
     if (snapshot := Snapshot(state)) and not holds(workspace.snapshot, snapshot):
         write_file(workspace.snapshot, snapshot)
     return bool(snapshot)
@@ -33,16 +41,16 @@ def write_report(workspace: Workspace, report: Report, *, latest: bool) -> None:
         replace_file(workspace.report, markdown)
 
 
-def publish(workspace: Workspace, ledger: Ledger, setup: Setup, receipts: Sequence[Receipt], ask: Ask) -> Report:
+def publish(workspace: Workspace, store: Store, setup: Setup, receipts: Sequence[Receipt], ask: Ask) -> Report:
     """Report all that no report has yet. The files come first, so a crash repeats items and never drops one."""
 
-    def decide(state: State) -> tuple[list[Payload], Report]:
-        report = Report.of(state, _draft(state, setup, receipts, ask, times.stamp(ledger.clock())[:10]))
+    def decide(state: ReadModel) -> tuple[list[Payload], Report]:
+        report = Report.of(state, _draft(state, setup, receipts, ask, times.stamp(store.clock())[:10]))
         write_snapshot(workspace, state)
         write_report(workspace, report, latest=True)
         return [report.published], report
 
-    report = ledger.write(decide)
+    report = store.write(decide)
     written = (workspace.snapshot, workspace.report, workspace.kept_report(report.published.report_id), workspace.log)
     add_insight(
         workspace, summary_line(report.published), [workspace.relative(path) for path in written if path.exists()]
@@ -50,14 +58,14 @@ def publish(workspace: Workspace, ledger: Ledger, setup: Setup, receipts: Sequen
     return report
 
 
-def _draft(state: State, setup: Setup, receipts: Sequence[Receipt], ask: Ask, today: str) -> ReportPublished:
-    first, last = state.reported_until() + 1, state.position
-    items = distinct(state.classifications(first, last))
+def _draft(state: ReadModel, setup: Setup, receipts: Sequence[Receipt], ask: Ask, today: str) -> ReportPublished:
+    first, last = state.reports.reported_until() + 1, state.log.position
+    items = distinct(event.payload for event in state.log.events(ItemClassified, first, last))
     skipped = sum(item.classification == SKIP for item in items)
-    known = state.listings()
+    known = state.sources.listings()
     first_run = all(source.seeded_position is None or source.seeded_position >= first for source in known)
     read = {receipt.source_id for receipt in receipts if receipt.succeeded}
-    damped = state.damped_by_source(first, last)
+    damped = state.versions.damped_by_source(first, last)
     seeding = bool(read) and not (items or damped) and ask.since is None and (first_run or ask.refresh)
 
     titles = {source.id: source.title for source in setup.sources}
@@ -75,13 +83,13 @@ def _draft(state: State, setup: Setup, receipts: Sequence[Receipt], ask: Ask, to
             "and will be in a later report",
         )
         for source_id, count in Counter(
-            source_of(one.payload) or "?" for one in state.pending("classifier", 10_000)
+            source_of(one.payload) or "?" for one in state.work.pending("classifier", 10_000)
         ).items()
     )
     if not first_run and not seeding:
         notes += _seeding_notes(state, first, last)
     return ReportPublished(
-        report_id=f"{today}-{len(state.reports()) + 1:04}",
+        report_id=f"{today}-{len(state.reports.all()) + 1:04}",
         start=first,
         end=last,
         mode="seed" if seeding else "normal",
@@ -95,29 +103,29 @@ def _draft(state: State, setup: Setup, receipts: Sequence[Receipt], ask: Ask, to
         notes=sorted(notes, key=lambda note: order.get(note.source_id, len(order))),
         surfaced=len(items) - skipped,
         skipped=skipped,
-        kfm_candidates=state.candidates_after(first - 1),
+        kfm_candidates=state.work.candidates_after(first - 1),
         damped=damped,
         redacted=True,
     )
 
 
-def _gap_notes(state: State, first: int, last: int) -> list[Note]:
+def _gap_notes(state: ReadModel, first: int, last: int) -> list[Note]:
     return [
         Note(
             source_id=gap.source_id,
             note=f"possible gap: {gap.reason}, so others may have come and gone unseen",
         )
-        for gap in (event.payload for event in state.events(CoverageGap, first, last))
+        for gap in (event.payload for event in state.log.events(CoverageGap, first, last))
     ]
 
 
-def _seeding_notes(state: State, first: int, last: int) -> list[Note]:
+def _seeding_notes(state: ReadModel, first: int, last: int) -> list[Note]:
     return [
         Note(
             source_id=checked.source_id,
             note=f"new source, seeded with {counted(checked.seeded, 'entry that was', 'entries that were')} "
             "not surfaced",
         )
-        for checked in (event.payload for event in state.events(SourceChecked, first, last))
+        for checked in (event.payload for event in state.log.events(SourceChecked, first, last))
         if checked.seeded is not None
     ]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from watchline.events.errors import UsageError
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import Store
 from watchline.store.log import Log
 
 if TYPE_CHECKING:
@@ -67,21 +67,21 @@ class Workspace:
     def relative(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
 
-    def ledger(self) -> Ledger:
-        return Ledger(Log(self.log), self.index)
+    def store(self) -> Store:
+        return Store(Log(self.log), self.index)
 
-    def existing_ledger(self) -> Ledger:
+    def existing_store(self) -> Store:
         """For commands that only read. Where they may not write, they index the log privately."""
         if not self.log.is_file():
             raise UsageError(f"there is no log at {self.log}; run `watchline run` first, or name a workspace with -C")
         writable = all(os.access(path, os.W_OK) for path in (self.output, self.log.parent, self.log))
-        return Ledger(Log(self.log), self.index if writable else None)
+        return Store(Log(self.log), self.index if writable else None)
 
     def search_index(self, progress: "Progress" = lambda done, total: None) -> "SearchIndex":
         from watchline.projections.search.index import SearchIndex
 
-        return SearchIndex(self.existing_ledger().log, self.output / "search.sqlite3", progress)
+        return SearchIndex(self.existing_store().log, self.output / "search.sqlite3", progress)
 
-    def ledger_so_far(self) -> Ledger:
+    def store_so_far(self) -> Store:
         """Likewise, but before the first run it is an empty log, and leaves nothing behind."""
-        return self.existing_ledger() if self.log.is_file() else Ledger(Log(self.log), None)
+        return self.existing_store() if self.log.is_file() else Store(Log(self.log), None)

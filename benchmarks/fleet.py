@@ -124,20 +124,20 @@ def recorder_ceiling(feeds: int = 500) -> Iterator[tuple[str, float, float]]:
 
     with tempfile.TemporaryDirectory() as scratch, redis_server(Path(scratch)) as url:
         files = Workspace(workspace(Path(scratch, "workspace"), [f"http://127.0.0.1/{n}" for n in range(feeds)]))
-        with files.ledger() as ledger, Streams.at(url, "watchline") as streams:
-            (recorder := Recorder(ledger)).list_sources(load_setup(files).sources)
-            intake = Intake(streams, recorder, Relay(ledger, streams, 10_000))
+        with files.store() as store, Streams.at(url, "watchline") as streams:
+            (recorder := Recorder(store)).list_sources(load_setup(files).sources)
+            intake = Intake(streams, recorder, Relay(store, streams, 10_000))
             for load, newest in (
                 ("50 new entries", ENTRIES),
                 ("2 new entries of 50", ENTRIES + 2),
                 ("not modified", None),
             ):
-                known = ledger.read(lambda state: state.sources())
+                known = store.read(lambda state: state.sources.all())
                 send_checks(streams, [check(feed, newest, known[feed].version) for feed in range(feeds)], "bench")
-                before, started = ledger.read(lambda state: state.position), time.perf_counter()
+                before, started = store.read(lambda state: state.log.position), time.perf_counter()
                 intake.step()
                 seconds = time.perf_counter() - started
-                yield load, (ledger.read(lambda state: state.position) - before) / seconds, feeds / seconds
+                yield load, (store.read(lambda state: state.log.position) - before) / seconds, feeds / seconds
         assert count_events(files.root, "item-seen") == feeds * (ENTRIES + 2)
 
 

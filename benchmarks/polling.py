@@ -18,7 +18,7 @@ from watchline.events.errors import SourceError
 from watchline.events.limits import Limits
 from watchline.events.sources import Source
 from watchline.producers.parsing.feeds import read_feed
-from watchline.projections.state import SourceState
+from watchline.projections.sources.state import SourceState
 
 LONGEST = timedelta(days=365)
 POLICIES = {

@@ -36,10 +36,9 @@ def list_claims(
     redis: RedisOption = None,
 ) -> None:
     """List the claims and how each stands."""
-    from watchline.projections.state import State
 
     with desk_of(context, redis, writes=False) as desk:
-        found = desk.ledger.read(State.review_queue if needs_review else State.claims)
+        found = desk.store.read(lambda state: state.claims.review_queue() if needs_review else state.claims.all())
         shown = [one for one in found if feature in (None, one.claim.feature_id)]
         if as_json:
             print_json([document(one) for one in shown])
@@ -68,7 +67,7 @@ def show(
     from watchline.features.claims.verdicts import find_claim
 
     with desk_of(context, redis, writes=False) as desk:
-        standing = desk.ledger.read(lambda state: find_claim(state, claim_id))
+        standing = desk.store.read(lambda state: find_claim(state, claim_id))
         if as_json:
             print_json(document(standing, full=True))
         else:
@@ -97,15 +96,15 @@ def record(
     from watchline.features.claims.verdicts import Opinion, find_claim, record_review, trust_of
 
     opinion = Opinion(verdict, reasoning, confidence, agent, session, override_reason)
-    with workspace_of(context).ledger_so_far() as ledger:  # A mistyped id should leave no log behind.
-        claim = ledger.read(lambda state: find_claim(state, claim_id)).claim
+    with workspace_of(context).store_so_far() as store:  # A mistyped id should leave no log behind.
+        claim = store.read(lambda state: find_claim(state, claim_id)).claim
     own = trust_of(claim, opinion) == "self_review"
     why = "it names no session other than the claimant's; give your own with --session, or an --override-reason"
     if own and strict:
         say(f"--strict: nothing was recorded. This PASS is a self-review: {why}")
         raise typer.Exit(3)
     with desk_of(context, redis, writes=True) as desk:
-        standing = record_review(desk.ledger, claim.claim_id, opinion)
+        standing = record_review(desk.store, claim.claim_id, opinion)
         if as_json:
             print_json(document(standing, full=True))
         else:

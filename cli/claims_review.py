@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from watchline.features.claims.service import Desk
     from watchline.features.claims.verdicts import Opinion
     from watchline.projections.claims import Standing
-    from watchline.projections.state import State
+    from watchline.projections.read_model import ReadModel
 
 _NOBODY = (
     "there is no judge; set [judge] in watchline.toml, run `watchline claims review` on a terminal, "
@@ -55,7 +55,7 @@ def review(
     spec_text = _read_spec(spec) if spec else None
     chosen = partial(_chosen, claim_id, feature)
     with desk_of(context, redis, writes=workspace_of(context).log.is_file()) as desk:
-        taken = desk.ledger.read(partial(chosen, waiting=True))
+        taken = desk.store.read(partial(chosen, waiting=True))
         reviewer = None
         if taken and not again and (status := taken[0].status) in ("PASS", "FAIL"):
             outcomes = [Outcome(taken[0], "settled", f"it has the verdict {status}; --again reviews it anew")]
@@ -74,7 +74,7 @@ def review(
         else:
             _print_summary(outcomes, were_shown=reviewer is not None)
         # Not only the queue: a second run would then pass what the first had failed.
-        gated = desk.ledger.read(chosen) if strict else []
+        gated = desk.store.read(chosen) if strict else []
     if strict and not gated:
         say("--strict: there are no claims, so none has passed")
         raise typer.Exit(3)
@@ -89,12 +89,14 @@ def _read_spec(path: Path) -> str:
     return text
 
 
-def _chosen(claim_id: str | None, feature: str | None, state: "State", *, waiting: bool = False) -> list["Standing"]:
+def _chosen(
+    claim_id: str | None, feature: str | None, state: "ReadModel", *, waiting: bool = False
+) -> list["Standing"]:
     from watchline.features.claims.verdicts import find_claim
 
     if claim_id is not None:
         return [find_claim(state, claim_id)]
-    found = state.review_queue() if waiting else state.claims()
+    found = state.claims.review_queue() if waiting else state.claims.all()
     return [one for one in found if feature in (None, one.claim.feature_id)]
 
 
@@ -120,7 +122,7 @@ def _outcomes(desk: "Desk", taken: Sequence["Standing"], spec: str | None, revie
 
     for number, standing in enumerate(taken):
         try:
-            yield review_claim(desk.ledger, standing, partial(desk.case, spec=spec), reviewer)
+            yield review_claim(desk.store, standing, partial(desk.case, spec=spec), reviewer)
         except EOFError:
             yield from (Outcome(one, "undecided") for one in taken[number:])
             return

@@ -45,18 +45,18 @@ def submit(
     batch = read_batch(text, _recorded_as(repo, workspace.root))
     if not batch.claims and not batch.problems:
         raise UsageError(f"{name} holds no claim, so nothing was recorded; write one JSON object for each")
-    with workspace.ledger_so_far() as ledger:
-        _refuse(name, batch.problems + ledger.read(partial(admit, batch))[1])
+    with workspace.store_so_far() as store:
+        _refuse(name, batch.problems + store.read(partial(admit, batch))[1])
     if repo:
         _check_repository(repo, batch)
     with open_desk(workspace, redis_url_of(context, redis), writes=True) as desk:
-        with desk.ledger.exclusively():
-            new, conflicts = desk.ledger.read(partial(admit, batch))
+        with desk.store.transaction():
+            new, conflicts = desk.store.read(partial(admit, batch))
             _refuse(name, conflicts)
-            desk.ledger.append(*new)
+            desk.store.append(*new)
         desk.settle()
         fresh, given = {one.claim_id for one in new}, {claim.claim_id: claim for _, claim in batch.claims}
-        standings = desk.ledger.read(lambda state: [found for one in given if (found := state.claim(one))])
+        standings = desk.store.read(lambda state: [found for one in given if (found := state.claims.get(one))])
         if as_json:
             print_json([document(one) | {"recorded": one.id in fresh} for one in standings])
         else:

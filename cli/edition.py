@@ -106,8 +106,8 @@ def status(context: typer.Context, persona: _AnyPersona = None, day: _Date = Non
     settings = load_settings(workspace)
     name = persona and persona_of(workspace, settings, persona).name
     latest: dict[str, Edition] = {}
-    with workspace.ledger_so_far() as ledger:
-        for one in Journal(ledger).editions(name):
+    with workspace.store_so_far() as store:
+        for one in Journal(store).editions(name):
             if (one.started or one.pending) and (not wanted or one.date == wanted.isoformat()):
                 latest.setdefault(one.persona, one)
     found = []

@@ -14,7 +14,7 @@ from watchline.text.plurals import counted
 
 if TYPE_CHECKING:
     from watchline.app.ops.queues import Row
-    from watchline.projections.state import State
+    from watchline.projections.read_model import ReadModel
 
 _STATES = {"gap": "possible gap", "unchecked": "not checked yet"}
 _CHANGES = {
@@ -43,12 +43,12 @@ def coverage(
         raise UsageError("--since is later than --until; swap them")
     watched = Watched(workspace := workspace_of(context))
 
-    def read(state: "State") -> "list[Row]":
+    def read(state: "ReadModel") -> "list[Row]":
         rows = [source_named(watched.rows(state, removed=True), source)] if source else watched.rows(state)
         return [coverage_of(state, row, first, last) for row in rows]
 
-    with workspace.ledger_so_far() as ledger:
-        found = ledger.read(read)
+    with workspace.store_so_far() as store:
+        found = store.read(read)
     print_json(found) if as_json else _print_coverage(found)
 
 
@@ -96,8 +96,8 @@ def explain(
     from watchline.text.escaping import one_line
     from watchline.text.masking import links_masked
 
-    with (workspace := workspace_of(context)).existing_ledger() as ledger:
-        found = explanation(workspace, ledger, " ".join(words), source, count)
+    with (workspace := workspace_of(context)).existing_store() as store:
+        found = explanation(workspace, store, " ".join(words), source, count)
     query = found["query"]
     if as_json:
         print_json(found)

@@ -54,7 +54,7 @@ def _demo_edition() -> None:
 
 def _demo_watching() -> None:
     from watchline.app.init import run_demo
-    from watchline.projections.report import summary_line
+    from watchline.projections.reports.rendering import summary_line
 
     workspace, baseline, later = run_demo()
     print("Run 1 takes a baseline of the sample feeds:")

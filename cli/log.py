@@ -13,7 +13,7 @@ from watchline.text.plurals import counted
 
 if TYPE_CHECKING:
     from watchline.app.ops.log_filter import Filter
-    from watchline.store.event_store import Ledger
+    from watchline.projections.read_model import Store
 
 app = group("Read and check events.jsonl.")
 
@@ -66,11 +66,13 @@ def document(event: Event) -> dict[str, object]:
     return {"position": event.position, **orjson.loads(event.line)}
 
 
-def _explain_silence(ledger: "Ledger", chosen: "Filter") -> None:
+def _explain_silence(store: "Store", chosen: "Filter") -> None:
     """Other tools' types are allowed, so a name can be called a mistake only when nothing has it."""
     from watchline.events.registry import payloads
 
-    sources = ledger.read(lambda state: {source.id or "" for source in state.sources()} | set(state.former_ids()))
+    sources = store.read(
+        lambda state: {source.id or "" for source in state.sources.all()} | set(state.sources.former_ids())
+    )
     if chosen.sources and sources.isdisjoint(chosen.sources):
         raise UsageError(f'the log has no source "{chosen.sources[0]}"; {suggest(chosen.sources[0], sorted(sources))}')
     if chosen.types and payloads().keys().isdisjoint(chosen.types):
@@ -92,13 +94,13 @@ def tail(
     from watchline.app.ops import log_filter as reading
 
     chosen = chosen_by(types, sources, since, until)
-    with workspace_of(context).existing_ledger() as ledger:
-        print_events(found := reading.latest(ledger, chosen, count, last := reading.last_position(ledger)), as_json)
+    with workspace_of(context).existing_store() as store:
+        print_events(found := reading.latest(store, chosen, count, last := reading.last_position(store)), as_json)
         if follow:
             with until_stopped() as stop:
-                print_events(reading.following(ledger, chosen, last, stop), as_json)
+                print_events(reading.following(store, chosen, last, stop), as_json)
         elif not found:
-            _explain_silence(ledger, chosen)
+            _explain_silence(store, chosen)
 
 
 @app.command()
@@ -120,18 +122,18 @@ def show(
     if not (span := re.fullmatch(r"([0-9]{1,18})(?:(-|\.\.|:)([0-9]{1,18})?)?", (positions or "1-").strip())):
         raise UsageError(f'"{positions}" is not a position; write a line number such as 42, or a range such as 40-50')
     chosen, first = chosen_by(types, sources, since, until), int(span[1])
-    with workspace_of(context).existing_ledger() as ledger:
-        last = reading.last_position(ledger)
+    with workspace_of(context).existing_store() as store:
+        last = reading.last_position(store)
         if positions and not 1 <= first <= last:
             raise UsageError(f"there is no position {first}; the log's run from 1 to {last}")
         if not span[2]:
-            if not (event := reading.event_of(first, ledger.read(lambda state: state.line_at(first)))):
+            if not (event := reading.event_of(first, store.read(lambda state: state.log.line_at(first)))):
                 raise UsageError(f"line {first} is not an event; `watchline log verify` says what is wrong with it")
             print_json(document(event))
             return
-        found = reading.forwards(ledger, chosen, first, int(span[3]) if span[3] else None)
+        found = reading.forwards(store, chosen, first, int(span[3]) if span[3] else None)
         if not (head := next(found, None)):
-            _explain_silence(ledger, chosen)
+            _explain_silence(store, chosen)
         events = (event for part in ([head] if head else [], found) for event in part)
         print_json(list(map(document, events))) if as_json else print_events(events, as_json=False)
 
@@ -142,7 +144,7 @@ def verify(context: typer.Context, as_json: JsonOption = False) -> None:
     from watchline.app.ops.log_check import Verifier
     from watchline.text.escaping import one_line
 
-    log, verifier = workspace_of(context).existing_ledger().log, Verifier()
+    log, verifier = workspace_of(context).existing_store().log, Verifier()
     problems = list(verifier.problems(log))
     if as_json:
         rows = [{"position": position, "problem": problem} for position, problem in problems]

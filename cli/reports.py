@@ -8,8 +8,8 @@ from watchline.cli.console import JsonOption, print_json, print_table, workspace
 from watchline.events.errors import UsageError
 
 if TYPE_CHECKING:
-    from watchline.projections.report import Report
-    from watchline.projections.state import State
+    from watchline.projections.read_model import ReadModel
+    from watchline.projections.reports.rendering import Report
 
 
 def report(
@@ -22,23 +22,23 @@ def report(
 ) -> None:
     """Show the latest report, or an earlier one."""
     from watchline.events.payloads import ReportPublished
-    from watchline.projections.report import overview
+    from watchline.projections.reports.rendering import overview
 
     if list_all and report_id is not None:
         raise UsageError("give --list or a report's id, not both")
-    with workspace_of(context).existing_ledger() as ledger:
+    with workspace_of(context).existing_store() as store:
         if not list_all:
-            found = ledger.read(lambda state: _find(state, report_id))
+            found = store.read(lambda state: _find(state, report_id))
             print_json(found.document()) if as_json else print(_for_people(found).markdown(), end="")
             return
-        rows = ledger.read(
+        rows = store.read(
             lambda state: [
                 {
                     **overview(event.payload),
                     "published_at": event.timestamp,
                     "notes": len(event.payload.notes),
                 }
-                for event in state.events(ReportPublished)
+                for event in state.log.events(ReportPublished)
             ]
         )
     if as_json:
@@ -54,16 +54,14 @@ def report(
 def _for_people(found: "Report") -> "Report":
     from dataclasses import replace
 
-    from msgspec import structs
-
     from watchline.text.masking import masked
 
-    return replace(found, items=[structs.replace(item, link=masked(item.link)) for item in found.items])
+    return replace(found, items=[item.model_copy(update={"link": masked(item.link)}) for item in found.items])
 
 
-def _find(state: "State", wanted: str | None) -> "Report":
+def _find(state: "ReadModel", wanted: str | None) -> "Report":
     from watchline.app.ops.lookup import report_meant
-    from watchline.projections.report import Report
+    from watchline.projections.reports.rendering import Report
 
     if event := report_meant(state, wanted):
         return Report.of(state, event.payload)

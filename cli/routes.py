@@ -18,8 +18,8 @@ def list_routes(context: typer.Context, as_json: JsonOption = False) -> None:
 
     workspace = workspace_of(context)
     routes = load_routes(workspace)
-    with workspace.ledger_so_far() as ledger:
-        rows = ledger.read(lambda state: route_rows(routes, state))
+    with workspace.store_so_far() as store:
+        rows = store.read(lambda state: route_rows(routes, state))
     if as_json:
         print_json(rows)
     elif rows:

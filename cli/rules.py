@@ -49,9 +49,9 @@ def try_out(
     if not (path := next((place for place in places if place and place.is_file()), None)):
         raise UsageError(f"there is no rules file {file}; `watchline rules show > rules.toml` makes one to edit")
     changed, current = load_rules(path), load_rules(rules_path(workspace, load_settings(workspace)))
-    with workspace.existing_ledger() as ledger:
-        trial = try_rules(ledger, current, changed)
-        kinds = ledger.read(lambda state: {source.kind for source in state.sources()})
+    with workspace.existing_store() as store:
+        trial = try_rules(store, current, changed)
+        kinds = store.read(lambda state: {source.kind for source in state.sources.all()})
     if missing := sorted(kinds - {*changed.kinds, CATALOG_KIND, ""}):
         say(f"warning: {path} has no kind {', '.join(missing)}; a whitelist that uses it would be refused")
     if as_json:

@@ -47,7 +47,7 @@ def run(
 ) -> None:
     """Check every source now, and write the report."""
     from watchline.app.engine import run as running
-    from watchline.projections.report import summary_line
+    from watchline.projections.reports.rendering import summary_line
 
     ask = running.asked_for(refresh, since)
     workspace = workspace_of(context)

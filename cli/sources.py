@@ -10,7 +10,7 @@ from watchline.events.times import from_now
 
 if TYPE_CHECKING:
     from watchline.app.ops.queues import Row
-    from watchline.projections.state import State
+    from watchline.projections.read_model import ReadModel
 
 app = group("What is watched, and how each stands.")
 
@@ -40,8 +40,8 @@ def list_sources(
     from watchline.app.ops.health import Watched
 
     watched = Watched(workspace := workspace_of(context))
-    with workspace.ledger_so_far() as ledger:
-        rows = ledger.read(lambda state: watched.rows(state, removed=removed))
+    with workspace.store_so_far() as store:
+        rows = store.read(lambda state: watched.rows(state, removed=removed))
     print_json(rows) if as_json else print_table(SOURCE_COLUMNS, map(source_cells, rows))
 
 
@@ -55,20 +55,20 @@ def show(
     from watchline.app.ops.health import Watched, source_named
     from watchline.app.ops.log_filter import event_of
     from watchline.cli.log import document, print_events
-    from watchline.projections.state import SourceState
+    from watchline.projections.sources.state import SourceState
     from watchline.text.escaping import one_line
 
     watched = Watched(workspace := workspace_of(context))
 
-    def read(state: "State") -> "tuple[Row, Row]":
+    def read(state: "ReadModel") -> "tuple[Row, Row]":
         row = source_named(watched.rows(state, removed=True), name)
-        past = state.source(row["id"]) or SourceState()
-        recent = {"checks": state.source_events(past, _RECENT), "latest_items": state.latest_items(past, _RECENT)}
+        past = state.sources.get(row["id"]) or SourceState()
+        recent = {"checks": state.sources.events(past, _RECENT), "latest_items": state.items.latest(past, _RECENT)}
         events = {title: [event_of(one.position, one.line) for one in found] for title, found in recent.items()}
-        return row | {"items": state.item_count(past), "cursor": past.cursor}, events
+        return row | {"items": state.items.count(past), "cursor": past.cursor}, events
 
-    with workspace.ledger_so_far() as ledger:
-        row, recent = ledger.read(read)
+    with workspace.store_so_far() as store:
+        row, recent = store.read(read)
     if as_json:
         print_json(row | {title: list(map(document, events)) for title, events in recent.items()})
         return

@@ -40,10 +40,10 @@ def status(
 
     workspace = workspace_of(context)
     with (
-        workspace.ledger_so_far() as ledger,
+        workspace.store_so_far() as store,
         streams_of(context, redis) if redis_url_of(context, redis) else nullcontext() as streams,
     ):
-        found = health.status(workspace, ledger, streams)
+        found = health.status(workspace, store, streams)
     print_json(found) if as_json else _print(found, health.GAP_DAYS)
     if found["redis"] and found["redis"]["error"]:
         raise TransportError(found["redis"]["error"])

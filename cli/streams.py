@@ -26,7 +26,7 @@ from watchline.text.plurals import counted
 if TYPE_CHECKING:
     from watchline.app.ops.queues import Row
     from watchline.broker.streams import Streams
-    from watchline.store.event_store import Ledger
+    from watchline.projections.read_model import Store
 
 app = group("The Redis streams, and the work that is pending or parked.")
 
@@ -35,18 +35,18 @@ PARKED_COLUMNS = ("ID", "GROUP", "ERROR")
 
 
 @contextmanager
-def _at_hand(context: typer.Context, redis: str | None) -> "Iterator[tuple[Streams | None, Ledger | None]]":
+def _at_hand(context: typer.Context, redis: str | None) -> "Iterator[tuple[Streams | None, Store | None]]":
     """Redis, the log, or both: a worker's host has no log, and a laptop no Redis."""
-    workspace, streams, ledger = workspace_of(context), None, None
+    workspace, streams, store = workspace_of(context), None, None
     with ExitStack() as stack:
         if redis_url_of(context, redis):
             streams = stack.enter_context(streams_of(context, redis))
             streams.verify()
         if workspace.log.exists() or not streams:
-            ledger = stack.enter_context(workspace.existing_ledger())
+            store = stack.enter_context(workspace.existing_store())
         else:
             say("note: there is no log here, so this is only what Redis knows")
-        yield streams, ledger
+        yield streams, store
 
 
 def _show(
@@ -100,8 +100,8 @@ def lag(context: typer.Context, as_json: JsonOption = False, redis: RedisOption 
     """How many events each consumer, route and group of subscribers is behind."""
     from watchline.app.ops.queues import lag_rows
 
-    with _at_hand(context, redis) as (streams, ledger):
-        _show(lag_rows(streams, ledger), as_json, LAG_COLUMNS, "There are no groups.")
+    with _at_hand(context, redis) as (streams, store):
+        _show(lag_rows(streams, store), as_json, LAG_COLUMNS, "There are no groups.")
 
 
 @app.command()
@@ -111,8 +111,8 @@ def pending(
     """Entries that are held unacknowledged, and work that waits for its turn or its retry."""
     from watchline.app.ops.queues import pending_rows
 
-    with _at_hand(context, redis) as (streams, ledger):
-        rows = pending_rows(streams, ledger, count)
+    with _at_hand(context, redis) as (streams, store):
+        rows = pending_rows(streams, store, count)
     cells = [
         (r["id"], r["group"], r["held_by"], r["idle_seconds"], r["attempts"], from_now(r["retry_at"]), r["error"])
         for r in rows
@@ -133,8 +133,8 @@ def parked(context: typer.Context, as_json: JsonOption = False, redis: RedisOpti
     """Work that kept failing, and waits for a person."""
     from watchline.app.ops.queues import parked_rows
 
-    with _at_hand(context, redis) as (streams, ledger):
-        _show(parked_rows(streams, ledger), as_json, PARKED_COLUMNS, "Nothing is parked.")
+    with _at_hand(context, redis) as (streams, store):
+        _show(parked_rows(streams, store), as_json, PARKED_COLUMNS, "Nothing is parked.")
 
 
 @app.command()
@@ -154,8 +154,8 @@ def retry(
 
     if discard and not (ids or only or everything):
         raise UsageError("say what to discard: ids from `watchline streams parked`, --group NAME, or --all")
-    with _at_hand(context, redis) as (streams, ledger):
-        released = release(streams, ledger, ids or (), only, "discard" if discard else "retry")
+    with _at_hand(context, redis) as (streams, store):
+        released = release(streams, store, ids or (), only, "discard" if discard else "retry")
     if as_json:
         print_json({"discarded" if discard else "retried": released})
     elif released:

@@ -68,9 +68,9 @@ def add(
     if not is_new:
         print(f"skip:duplicate:{source.id}")
         return
-    with workspace.ledger_so_far() as ledger:
+    with workspace.store_so_far() as store:
         known = (
-            one for one in ledger.read(lambda state: state.sources()) if source.id == one.id or source.url == one.url
+            one for one in store.read(lambda state: state.sources.all()) if source.id == one.id or source.url == one.url
         )
         marks = [
             mark
@@ -104,8 +104,8 @@ def list_watches(context: typer.Context, as_json: JsonOption = False) -> None:
     workspace, rows = workspace_of(context), []
     if load_settings(workspace).watch:
         watched = Watched(workspace, load_setup(workspace))
-        with workspace.ledger_so_far() as ledger:
-            rows = [row for row in ledger.read(watched.rows) if "watermark" in row]
+        with workspace.store_so_far() as store:
+            rows = [row for row in store.read(watched.rows) if "watermark" in row]
     if as_json:
         print_json(rows)
     elif rows:
@@ -190,7 +190,7 @@ def approve(
     """Record a decision that an `approval` watch waits on."""
     from watchline.app.config.settings import load_setup
     from watchline.events.payloads import ApprovalDecided
-    from watchline.projections.state import State
+    from watchline.projections.read_model import ReadModel
 
     workspace = workspace_of(context)
     name, by, note = (text.encode(errors="replace").decode().strip() for text in (approval_id, by, note))
@@ -203,11 +203,11 @@ def approve(
         say(f"warning: no watch waits on it yet; `watchline watch add approval approval_id={name}` would fire for it")
     decision = ApprovalDecided(approval_id=name, status=status, decided_at=times.stamp(times.now()), by=by, note=note)
 
-    def decide(state: State) -> tuple[list[ApprovalDecided], bool]:
-        earlier = (event.payload for event in state.events(ApprovalDecided, newest_first=True))
+    def decide(state: ReadModel) -> tuple[list[ApprovalDecided], bool]:
+        earlier = (event.payload for event in state.log.events(ApprovalDecided, newest_first=True))
         last = next((one for one in earlier if one.approval_id == name), None)
         is_new = not last or (last.status, last.by, last.note) != (status, by, note)
         return [decision] if is_new else [], is_new
 
-    with workspace.ledger() as ledger:
-        print(f"Recorded: {status}." if ledger.write(decide) else "That decision is recorded already.")
+    with workspace.store() as store:
+        print(f"Recorded: {status}." if store.write(decide) else "That decision is recorded already.")

@@ -10,6 +10,7 @@ from watchline.events.checks import Result
 from watchline.events.envelope import Event, line_hash
 from watchline.events.payloads import Payload
 from watchline.events.work import WorkParked
+from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import one_line
 
 
@@ -37,3 +38,7 @@ class Consumer:
 def consumers(rules: Callable[[], Rules]) -> list[Consumer]:
     """The rules are asked for each time, since a long-lived process sees them change."""
     return [Consumer("classifier", lambda event: classify(rules(), event)), Consumer("kfm", detect)]
+
+
+def pending_causes(consumer: str, limit: int, last: int | None, state: ReadModel) -> list[Event[Payload]]:
+    return state.work.pending(consumer, limit, last)

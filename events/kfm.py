@@ -7,7 +7,6 @@ import re
 from hashlib import sha256
 
 from watchline.events.payloads import ItemSeen
-from watchline.events.skimming import Seen
 
 PHRASES = re.compile("common errors|failure modes|troubleshooting|known issues|pitfalls", re.IGNORECASE)
 _LOWER_PHRASES = re.compile(PHRASES.pattern)
@@ -18,11 +17,11 @@ def has_kfm_title(title: str) -> bool:
     return bool(_LOWER_PHRASES.search(title.lower()) if title.isascii() else PHRASES.search(title))
 
 
-def is_candidate(item: ItemSeen | Seen) -> bool:
+def is_candidate(item: ItemSeen) -> bool:
     return item.change != "baseline" and has_kfm_title(item.title)
 
 
-def item_key(item: ItemSeen | Seen) -> str:
+def item_key(item: ItemSeen) -> str:
     return f"kfm-cand-{item.source_id}-{sha256(item.item_id.encode()).hexdigest()[:12]}"
 
 

@@ -12,7 +12,6 @@ from watchline.events.payloads import (
     Payload,
     SourceChecked,
 )
-from watchline.events.skimming import Classed, Seen
 from watchline.events.work import RouteFilter
 
 BROKE, RECOVERED, FIRED = "source-broke", "source-recovered", "watch-fired"
@@ -42,19 +41,19 @@ def route_consumer(name: str) -> str:
     return f"route:{name}"
 
 
-def source_of(payload: Payload | Seen | Classed) -> str | None:
+def source_of(payload: Payload) -> str | None:
     if isinstance(payload, KfmCandidate | KfmDecided) and payload.event_id:
         return kfm.source_of(payload.event_id)
     return getattr(payload, "source_id", None)
 
 
-def chosen_as(chosen: RouteFilter, payload: Payload | Seen | Classed) -> str | None:
+def chosen_as(chosen: RouteFilter, payload: Payload) -> str | None:
     """The name under which the filter lets this event through, if it does."""
     if chosen.sources and source_of(payload) not in (None, *chosen.sources):
         return None
-    if isinstance(payload, ItemSeen | Seen) and payload.change == "baseline":
+    if isinstance(payload, ItemSeen) and payload.change == "baseline":
         return None
-    if isinstance(payload, ItemClassified | Classed):
+    if isinstance(payload, ItemClassified):
         wanted = payload.classification in chosen.classes if chosen.classes else payload.classification != SKIP
         if not wanted:
             return None

@@ -23,8 +23,8 @@ from watchline.events.payloads import SKIP, CoverageGap
 from watchline.features.claims.service import Desk, open_desk
 from watchline.features.claims.verdicts import Opinion, find_claim, record_review
 from watchline.features.review.service import Asked, Prepared
+from watchline.projections.read_model import ReadModel
 from watchline.projections.search import hits as search
-from watchline.projections.state import State
 
 Limit = Annotated[int, Field(ge=1, le=200)]
 SourceId = Annotated[str, Field(description="Only this source, by its id or title.")]
@@ -35,15 +35,15 @@ _SUMMARY_CHARS = 600
 _ROWS = 50
 
 
-def _bookmark(state: State, position: int) -> str:
+def _bookmark(state: ReadModel, position: int) -> str:
     """With its line's hash, since after a restore another event may stand at that position."""
-    return f"{position}:{line_hash(state.line_at(position))[:12]}"
+    return f"{position}:{line_hash(state.log.line_at(position))[:12]}"
 
 
-def _position(state: State, after: int | str) -> int:
+def _position(state: ReadModel, after: int | str) -> int:
     if not (found := re.fullmatch(r"([0-9]{1,15})(:[0-9a-f]+)?", str(after).strip())):
         raise UsageError("after: give the bookmark from your last call, or 0 for the beginning")
-    if (position := int(found[1])) > state.position or (found[2] and found[0] != _bookmark(state, position)):
+    if (position := int(found[1])) > state.log.position or (found[2] and found[0] != _bookmark(state, position)):
         raise UsageError("the log was cut or restored since then, so that position means nothing; start again from 0")
     return position
 
@@ -69,18 +69,18 @@ class Tools:
         """
         watched = health.Watched(self.workspace)
 
-        def read(state: State) -> Row:
+        def read(state: ReadModel) -> Row:
             start = _position(state, after)
             rows = [health.source_named(watched.rows(state, removed=True), source)] if source else watched.rows(state)
-            known = source and state.source(rows[0]["id"])
+            known = source and state.sources.get(rows[0]["id"])
             classes, name = watched.classes(state), watched.class_named(state, classification)
             wanted, key = (
                 [name] if name else [one for one in classes if one != SKIP],
                 (known.key if known else 0) if source else None,
             )
-            found = state.classified(wanted, start + 1, state.position, limit + 1, key, oldest_first=True)
-            reached = found[limit - 1].event.position if len(found) > limit else state.position
-            gaps = (one.payload for one in state.events(CoverageGap, start + 1, reached))
+            found = state.news.classified(wanted, start + 1, state.log.position, limit + 1, key, oldest_first=True)
+            reached = found[limit - 1].event.position if len(found) > limit else state.log.position
+            gaps = (one.payload for one in state.log.events(CoverageGap, start + 1, reached))
             return {
                 "items": news_rows(state, found[:limit], _SUMMARY_CHARS),
                 "possible_gaps": [
@@ -94,8 +94,8 @@ class Tools:
                 "has_more": len(found) > limit,
             }
 
-        with self.workspace.ledger_so_far() as ledger:
-            return ledger.read(read)
+        with self.workspace.store_so_far() as store:
+            return store.read(read)
 
     def search(
         self,
@@ -127,8 +127,8 @@ class Tools:
 
         For an item that is not recorded, which spans of time its likely source was covered for.
         """
-        with self.workspace.existing_ledger() as ledger:
-            found = explanation(self.workspace, ledger, item, source or None, limit)
+        with self.workspace.existing_store() as store:
+            found = explanation(self.workspace, store, item, source or None, limit)
         for version in (version for one in found["items"] for version in one["versions"]):
             version["summary"] = cut(version["summary"], _SUMMARY_CHARS)
         if not found["source_known"]:
@@ -138,8 +138,8 @@ class Tools:
     def status(self) -> Row:
         """How the sources, the fleet and its queues stand, and what needs a person. Of many, only the unwell."""
         streams = Streams.at(self.redis_url, load_settings(self.workspace).namespace) if self.redis_url else None
-        with self.workspace.ledger_so_far() as ledger, streams or nullcontext():
-            found = health.status(self.workspace, ledger, streams)
+        with self.workspace.store_so_far() as store, streams or nullcontext():
+            found = health.status(self.workspace, store, streams)
         sources = found["sources"]
         shown = sources if len(sources) <= _ROWS else [row for row in sources if row["state"] != "ok"]
         return found | {"source_count": len(sources), "sources": shown}
@@ -167,7 +167,7 @@ class Tools:
         )
         done = Prepared(self.workspace, asked).run("terms", None, lambda doing: nullcontext(lambda done, total: None))
         found = {
-            key: value for key, value in done.document.items() if key not in ("state", "proposed_baseline", "ledger")
+            key: value for key, value in done.document.items() if key not in ("state", "proposed_baseline", "store")
         }
         for name in ("held_over", "excluded", "unmatched_items", "duplicates", "unresolved"):
             found |= {name: found[name][:limit], f"{name}_count": len(found[name])}
@@ -175,15 +175,15 @@ class Tools:
 
     def claim_queue(self, limit: Limit = 20) -> Row:
         """Claims that the policy could not settle and nobody has reviewed: high risk first, then the oldest."""
-        with self.workspace.ledger_so_far() as ledger:
-            waiting = ledger.read(State.review_queue)
+        with self.workspace.store_so_far() as store:
+            waiting = store.read(lambda state: state.claims.review_queue())
         return {"waiting": len(waiting), "claims": [document(one) for one in waiting[:limit]]}
 
     def claim_evidence(self, claim_id: str) -> Row:
         """One claim, with its evidence as it is now: diff and artifacts. What is cut cannot support a PASS."""
-        with self.workspace.ledger_so_far() as ledger:
-            standing = ledger.read(lambda state: find_claim(state, claim_id))
-            case = Desk(self.workspace, ledger).case(standing)
+        with self.workspace.store_so_far() as store:
+            standing = store.read(lambda state: find_claim(state, claim_id))
+            case = Desk(self.workspace, store).case(standing)
         blocks = [{"title": one.title, "text": one.text, "cut": one.cut} for one in case.blocks]
         return {"claim": document(standing, full=True), "blocks": blocks}
 
@@ -197,9 +197,9 @@ class Tools:
         session: Annotated[str, Field(description="Your session's id. A PASS without one is a self-review.")] = "",
     ) -> Row:
         """Record your verdict on a claim, as an event in the log. Read claim_evidence first."""
-        with self.workspace.ledger_so_far() as ledger:
-            found = ledger.read(lambda state: find_claim(state, claim_id)).id
+        with self.workspace.store_so_far() as store:
+            found = store.read(lambda state: find_claim(state, claim_id)).id
         with open_desk(self.workspace, self.redis_url, writes=True) as desk:
             return document(
-                record_review(desk.ledger, found, Opinion(verdict, reasoning, confidence, agent, session)), full=True
+                record_review(desk.store, found, Opinion(verdict, reasoning, confidence, agent, session)), full=True
             )

@@ -1,18 +1,24 @@
 """How each claim stands, and which wait for a review."""
 
 import sqlite3
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import cast
 
 from watchline.events.claims import Advice, ClaimChecked, ClaimReviewed, ClaimSubmitted, Risk, Status, Trust, Verdict
 from watchline.events.envelope import Event
-from watchline.events.payloads import Payload
-from watchline.store.lines import Lines
+from watchline.store.projection import Projection
+from watchline.store.queries import Queries
 
 HIGH_CONFIDENCE = 0.8
 
 _WAITING = "verdict = 'NEEDS_REVIEW' AND id NOT IN (SELECT claim FROM claim_reviews)"
+
+_TABLES = """
+-- `checked` is the position of the policy's verdict.
+CREATE TABLE claims (position INTEGER PRIMARY KEY, id TEXT UNIQUE, high INTEGER, checked INTEGER, verdict TEXT);
+CREATE INDEX claims_for_review ON claims (position) WHERE verdict = 'NEEDS_REVIEW';
+CREATE TABLE claim_reviews (claim TEXT, position INTEGER, PRIMARY KEY (claim, position)) WITHOUT ROWID;
+"""
 
 
 def advice_for(verdict: Verdict, confidence: float, trust: Trust = "independent") -> Advice:
@@ -65,41 +71,42 @@ class Standing:
         return self.status == "PASS" and not (self.review and self.review.trust_level == "self_review")
 
 
-class ClaimFold:
+class ClaimProjection(Projection):
     """Of two claims with one id, or two policy verdicts on one claim, the first counts."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._run = db.cursor().execute
-        self.steps: dict[type[Payload], Callable[[int, Any], None]] = {
-            ClaimSubmitted: self._submitted,
-            ClaimChecked: self._checked,
-            ClaimReviewed: self._reviewed,
-        }
+    name, version, tables = "claims", 1, _TABLES
 
-    def _submitted(self, position: int, claim: ClaimSubmitted) -> None:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        super().__init__(db)
+        self.handle({ClaimSubmitted: self._submitted, ClaimChecked: self._checked, ClaimReviewed: self._reviewed})
+
+    def _submitted(self, event: Event[ClaimSubmitted]) -> None:
+        position, claim = event.position, event.payload
         row = (position, claim.claim_id, claim.risk_level == "HIGH")
         self._run("INSERT OR IGNORE INTO claims (position, id, high) VALUES (?, ?, ?)", row)
 
-    def _checked(self, position: int, checked: ClaimChecked) -> None:
+    def _checked(self, event: Event[ClaimChecked]) -> None:
+        position, checked = event.position, event.payload
         row = (position, checked.verdict, checked.raised_risk == "HIGH", checked.claim_id)
         self._run("UPDATE claims SET checked = ?, verdict = ?, high = high OR ? WHERE id = ? AND checked IS NULL", row)
 
-    def _reviewed(self, position: int, review: ClaimReviewed) -> None:
+    def _reviewed(self, event: Event[ClaimReviewed]) -> None:
+        position, review = event.position, event.payload
         self._run("INSERT INTO claim_reviews VALUES (?, ?)", (review.claim_id, position))
 
 
-class ClaimState(Lines):
-    def claim(self, claim_id: str) -> Standing | None:
+class Claims(Queries):
+    def get(self, claim_id: str) -> Standing | None:
         return next(iter(self._standings("id = ?", claim_id)), None)
 
-    def claim_ids(self) -> list[str]:
+    def ids(self) -> list[str]:
         return [claim_id for (claim_id,) in self._db.execute("SELECT id FROM claims ORDER BY position")]
 
-    def claims(self) -> list[Standing]:
+    def all(self) -> list[Standing]:
         """Oldest first."""
         return self._standings("1 ORDER BY position")
 
-    def unchecked_claims(self) -> list[Standing]:
+    def unchecked(self) -> list[Standing]:
         """Those that the policy still owes a verdict."""
         return self._standings("checked IS NULL ORDER BY position")
 
@@ -107,21 +114,21 @@ class ClaimState(Lines):
         """What the policy could not settle and nobody has reviewed: `HIGH` risk first, then oldest first."""
         return self._standings(f"{_WAITING} ORDER BY high DESC, position")
 
-    def claims_waiting(self) -> int:
+    def waiting(self) -> int:
         return int(self._value(f"SELECT count(*) FROM claims WHERE {_WAITING}"))
 
-    def latest_claims(self, count: int, before: int | None = None, *, waiting: bool = False) -> list[Standing]:
+    def latest(self, count: int, before: int | None = None, *, waiting: bool = False) -> list[Standing]:
         where = f"position < ? AND {_WAITING if waiting else 1} ORDER BY position DESC LIMIT ?"
-        return self._standings(where, before or self.position + 1, count)
+        return self._standings(where, before or self._log.position + 1, count)
 
     def _standings(self, where: str, *values: object) -> list[Standing]:
         rows = self._db.execute(f"SELECT position, id, checked FROM claims WHERE {where}", values).fetchall()
         reviews = "position IN (SELECT position FROM claim_reviews WHERE claim = ?)"
         return [
             Standing(
-                cast(Event[ClaimSubmitted], self.event_at(position)),
-                cast(Event[ClaimChecked], self.event_at(checked)) if checked else None,
-                cast(tuple[Event[ClaimReviewed], ...], tuple(self._events(reviews, claim_id))),
+                cast(Event[ClaimSubmitted], self._log.event_at(position)),
+                cast(Event[ClaimChecked], self._log.event_at(checked)) if checked else None,
+                cast(tuple[Event[ClaimReviewed], ...], tuple(self._log.where(reviews, claim_id))),
             )
             for position, claim_id, checked in rows
         ]

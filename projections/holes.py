@@ -1,17 +1,32 @@
 """The holes in each source's coverage. A run of failures is one row, so reading a week costs the same in any log."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import orjson
 
-from watchline.events import times
-from watchline.events.payloads import SUCCESSES, CoverageGap, SourceChecked
-from watchline.store.lines import Lines
+from watchline.events.envelope import Event
+from watchline.events.payloads import (
+    SUCCESSES,
+    CoverageGap,
+    SourceChecked,
+    SourcesUnchanged,
+)
+from watchline.projections.sources.keys import KeyedProjection
+from watchline.store.queries import Queries
 
 _OPEN = "9999"
 """The end of a run of failures that no success has ended yet."""
+
+_TABLES = """
+-- Gaps, refreshes and runs of failures. `position` is that of the event that opened each.
+CREATE TABLE holes (
+    source INTEGER, position INTEGER, since TEXT, until TEXT, state TEXT, reason TEXT,
+    checks INTEGER DEFAULT 0, caught_up INTEGER DEFAULT 0, PRIMARY KEY (source, position)
+) WITHOUT ROWID;
+CREATE INDEX holes_by_end ON holes (source, until);
+"""
 
 
 class Hole(NamedTuple):
@@ -29,15 +44,22 @@ class Hole(NamedTuple):
         return self.end == _OPEN
 
 
-class HoleFold:
+class HoleProjection(KeyedProjection):
+    name, version, tables = "holes", 1, _TABLES
+
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._run = db.cursor().execute
+        super().__init__(db)
+        self.handle({CoverageGap: self._gap, SourceChecked: self._checked, SourcesUnchanged: self._unchanged})
 
-    def gap(self, source: int, position: int, gap: CoverageGap) -> None:
-        self._add(source, position, gap.start, gap.end, "gap", gap.reason)
+    def _gap(self, event: Event[CoverageGap]) -> None:
+        gap = event.payload
+        self._add(self._key(gap.source_id), event.position, gap.start, gap.end, "gap", gap.reason)
 
-    def checked(self, source: int, position: int, checked: SourceChecked, *, was_failing: bool) -> None:
+    def _checked(self, event: Event[SourceChecked]) -> None:
+        position, checked = event.position, event.payload
+        source = self._key(checked.source_id)
         at, failures = checked.checked_at, f"WHERE source = {source} AND until = '{_OPEN}'"
+        was_failing = bool(self._run(f"SELECT 1 FROM holes {failures}").fetchall())
         if checked.outcome not in SUCCESSES:
             if not was_failing:
                 self._add(source, position, at, _OPEN, "failed", "")
@@ -53,7 +75,11 @@ class HoleFold:
                 {"at": at},
             )
 
-    def set_back(self, source: int, now: str, trusted: str) -> None:
+    def _unchanged(self, event: Event[SourcesUnchanged]) -> None:
+        for source_id, back in event.payload.set_back.items():
+            self._set_back(self._key(source_id), back.at, back.to)
+
+    def _set_back(self, source: int | None, now: str, trusted: str) -> None:
         """When such a hole really began or ended is not known, so it is taken at its widest."""
         self._run("UPDATE holes SET since = ? WHERE source = ? AND since > ?", (trusted, source, now))
         self._run("UPDATE holes SET until = ?1 WHERE source = ?2 AND until > ?1 AND until != ?3", (now, source, _OPEN))
@@ -62,8 +88,8 @@ class HoleFold:
         self._run("INSERT INTO holes (source, position, since, until, state, reason) VALUES (?, ?, ?, ?, ?, ?)", hole)
 
 
-class HoleState(Lines):
-    def holes(self, source_id: str, since: str, limit: int = -1) -> list[Hole]:
+class Holes(Queries):
+    def since(self, source_id: str, since: str, limit: int = -1) -> list[Hole]:
         """Those that end at or after `since`, the last to end first."""
         query = (
             "SELECT since, until, state, reason, checks, caught_up FROM holes INDEXED BY holes_by_end"
@@ -78,17 +104,3 @@ class HoleState(Lines):
             " WHERE id IN (SELECT value FROM json_each(?)) AND until > ? AND since < ? AND state != 'failed'"
         )
         return self._db.execute(query, (orjson.dumps(source_ids).decode(), since, until)).fetchall()
-
-    def refused(self) -> list[str]:
-        """The sources whose last check ended in a `Retry-After`."""
-        return [name for (name,) in self._db.execute("SELECT id FROM sources WHERE retry_at != '' AND id != ''")]
-
-    def has_entries(self, source: int) -> bool:
-        return bool(self._value("SELECT 1 FROM items WHERE source = ? LIMIT 1", source))
-
-    def dates_seen(self, source: int, until: str) -> Iterator[tuple[str, str]]:
-        """The date of each of its items, newest first, with the time at which the item was recorded."""
-        query = "SELECT published, position FROM items WHERE source = ? AND published <= ? ORDER BY 1 DESC"
-        for date, position in self._db.execute(query, (source, until)).fetchall():
-            if position:
-                yield times.stamp(times.parse(date)), self.event_at(position).timestamp

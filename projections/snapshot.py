@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import orjson
 
 from watchline.events.times import whole_seconds
-from watchline.projections.state import State
+from watchline.projections.read_model import ReadModel
 
 VERSION = 1
 
@@ -13,9 +13,9 @@ VERSION = 1
 class Snapshot:
     """The file's bytes, a feed at a time, so that they are never all in memory. False until a source has been read."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: ReadModel) -> None:
         self._state = state
-        self._latest = state.last_success()
+        self._latest = state.sources.last_success()
 
     def __bool__(self) -> bool:
         return bool(self._latest)
@@ -23,7 +23,7 @@ class Snapshot:
     def __iter__(self) -> Iterator[bytes]:
         latest = whole_seconds(self._latest or "")
         yield f'{{\n  "version": {VERSION},\n  "generated_at": "{latest}",\n  "feeds": {{'.encode()
-        for place, (source_id, covered_at, cursor, entries) in enumerate(self._state.snapshot_feeds()):
+        for place, (source_id, covered_at, cursor, entries) in enumerate(self._state.items.snapshot_feeds()):
             etag = orjson.loads(cursor).get("etag")
             yield b'%b\n    %b: {\n      "last_fetched_at": %b,%b\n      "entries": %b\n    }' % (
                 b"," if place else b"",

@@ -1,4 +1,4 @@
-"""The transaction around the log: lock, catch the index up, decide, append, sync."""
+"""The event store. A writer locks, catches the index up, decides, appends and syncs. A reader takes a snapshot."""
 
 import logging
 import secrets
@@ -7,31 +7,44 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from threading import RLock
-from typing import Self, TypeVar
+from typing import Generic, Self, TypeVar
 
 from filelock import FileLock
 
 from watchline.events import times
 from watchline.events.envelope import encode
-from watchline.events.errors import StorageError
+from watchline.events.errors import StorageError, WatchlineError
 from watchline.events.payloads import FORMAT, LogOpened, Payload
-from watchline.projections.state import State
 from watchline.store.index import Index, is_damage
+from watchline.store.lines import Lines
 from watchline.store.log import Log
+from watchline.store.runner import Projections
 from watchline.system.files import make_folder, storage
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
+Model = TypeVar("Model")
 
 
-class Ledger:
-    """With no index path it is a private view: it takes no lock, and leaves nothing beside the log."""
+class EventStore(Generic[Model]):
+    """With no index path it is a private view: it takes no lock, and leaves nothing beside the log.
 
-    def __init__(self, log: Log, index_path: Path | None, clock: times.Clock = times.now) -> None:
+    Reads and writes take a function, which is run again if the index proves damaged and has to be rebuilt.
+    """
+
+    def __init__(
+        self,
+        log: Log,
+        index_path: Path | None,
+        projections: Projections,
+        model: Callable[[Lines], Model],
+        clock: times.Clock = times.now,
+    ) -> None:
         self.log = log
         self.clock = clock
-        self._index = Index(log, index_path)
+        self._model = model
+        self._index = Index(log, index_path, projections)
         self._lock = FileLock(f"{log.path}.lock") if index_path else None
         self._threads = RLock()
         self._session = f"watchline-{secrets.token_hex(4)}"
@@ -45,53 +58,83 @@ class Ledger:
                 # The last process to close the index tidies its files, and another may be opening them.
                 with suppress(StorageError):
                     stack.enter_context(self._locked())
-                self._index.close()
+            self._index.close()
 
     @property
     def is_private(self) -> bool:
         return self._lock is None
 
-    def read(self, work: Callable[[State], T]) -> T:
-        """Run `work` under the lock, on the whole log. It runs again if the index proves damaged."""
-        with self.exclusively():
-            try:
-                try:
-                    return work(State(self._index.catch_up(), self.log))
-                except sqlite3.Error as error:
-                    if not is_damage(error):
-                        raise
-                    logger.warning("the index is damaged (%s); rebuilding it from the log", error)
-                    self._index.discard()
-                    return work(State(self._index.catch_up(), self.log))
-            except sqlite3.Error as error:
-                raise StorageError(
-                    f"cannot use the index {self._index.path}: {error}; check the folder's free space and "
-                    "permissions and run again (nothing is lost)"
-                ) from error
+    def read(self, query: Callable[[Model], T]) -> T:
+        """Run `query` on all that the log holds now. However long it takes, it delays no writer.
 
-    def write(self, decide: Callable[[State], tuple[Sequence[Payload], T]]) -> T:
+        The lock is taken only to catch the index up, where another tool has appended or a writer has died.
+        """
+        if self.is_private:
+            with self._threads:
+                return self._mending(lambda: query(self._model(self._caught_up())))
+        return self._mending(lambda: self._read_snapshot(query))
+
+    def write(self, decide: Callable[[Model], tuple[Sequence[Payload], T]]) -> T:
         """Append what `decide` returns, with nothing of ours in between. On return it is durable."""
-        with self.exclusively():
-            opened, (payloads, result) = self.read(lambda state: (state.log_id, decide(state)))
+
+        def decided() -> tuple[str | None, tuple[Sequence[Payload], T]]:
+            lines = self._caught_up()
+            return lines.log_id, decide(self._model(lines))
+
+        with self.transaction():
+            log_id, (payloads, result) = self._mending(decided)
             if payloads:
-                opening = [] if opened else [LogOpened(log_id=secrets.token_hex(8), format=FORMAT)]
+                opening = [] if log_id else [LogOpened(log_id=secrets.token_hex(8), format=FORMAT)]
                 timestamp = times.stamp(self.clock())
                 self.log.append([encode(payload, timestamp, self._session) for payload in (*opening, *payloads)])
+                # So that readers need no lock. The events are safe, and the next read or write reports any failure.
+                with suppress(sqlite3.Error, WatchlineError):
+                    self._index.catch_up()
             return result
 
     def append(self, *payloads: Payload) -> None:
         self.write(lambda _: (payloads, None))
 
     @contextmanager
-    def exclusively(self) -> Iterator[None]:
-        """Hold the lock across several transactions."""
+    def transaction(self) -> Iterator[None]:
+        """Keep other writers out across several reads and writes."""
         with self._threads, self._locked():
             yield
 
     def rebuild_index(self) -> None:
-        with self.exclusively():
+        with self.transaction():
             self._index.discard()
-            self.read(lambda _: None)
+            self._mending(self._index.catch_up)
+
+    def _caught_up(self) -> Lines:
+        return Lines(self._index.catch_up(), self.log)
+
+    def _read_snapshot(self, query: Callable[[Model], T]) -> T:
+        with ExitStack() as stack:
+            db = stack.enter_context(self._index.snapshot())
+            while not db:
+                with self.transaction():
+                    self._index.catch_up()
+                    db = stack.enter_context(self._index.snapshot(is_caught_up=True))
+            return query(self._model(Lines(db, self.log)))
+
+    def _mending(self, work: Callable[[], T]) -> T:
+        try:
+            try:
+                return work()
+            except sqlite3.Error as error:
+                if not is_damage(error):
+                    raise
+                logger.warning("the index is damaged (%s); rebuilding it from the log", error)
+                with self.transaction():
+                    self._index.discard()
+                    self._index.catch_up()
+                return work()
+        except sqlite3.Error as error:
+            raise StorageError(
+                f"cannot use the index {self._index.path}: {error}; check the folder's free space and "
+                "permissions and run again (nothing is lost)"
+            ) from error
 
     def _locked(self) -> AbstractContextManager[object]:
         if not self._lock:

@@ -12,7 +12,6 @@ import orjson
 from watchline.events.envelope import Event, decode
 from watchline.events.payloads import Payload
 from watchline.events.registry import payload_of
-from watchline.events.skimming import Classed, skim
 from watchline.events.work import SubscriptionMoved
 from watchline.store.log import Log
 from watchline.store.redaction import RedactedLog
@@ -35,44 +34,44 @@ def _of_type(kind: str | None) -> str:
 
 class Lines:
     def __init__(self, db: sqlite3.Connection, log: Log) -> None:
-        self._db = db
+        self.db = db
         self._written = log
         self.redacted = RedactedLog(log, db)
         self._log: Log = self.redacted
 
     def as_written(self) -> Self:
         """With the secrets that an earlier release recorded, to make one of its reports again byte for byte."""
-        state = copy(self)
-        state._log = self._written
-        return state
+        lines = copy(self)
+        lines._log = self._written
+        return lines
 
-    def _value(self, query: str, *values: object) -> Any:
-        rows = self._db.execute(query, values).fetchall()
+    def value(self, query: str, *values: object) -> Any:
+        rows = self.db.execute(query, values).fetchall()
         return rows[0][0] if rows else None
 
     @property
     def position(self) -> int:
-        return int(self._value("SELECT position FROM head"))
+        return int(self.value("SELECT position FROM head"))
 
     @property
     def log_id(self) -> str | None:
-        return cast(str | None, self._value("SELECT log_id FROM head"))
+        return cast(str | None, self.value("SELECT log_id FROM head"))
 
     def ends_torn(self) -> bool:
         """Whether an unfinished line follows the last position."""
-        lines = list(islice(self._log.lines(self._value("SELECT start FROM head")), 2))
+        lines = list(islice(self._log.lines(self.value("SELECT start FROM head")), 2))
         return len(lines) > bool(self.position) and not lines[-1].whole
 
     def digest(self) -> str:
         """Of every row: two indexes of one log have the same."""
         digest = sha256()
-        for (table,) in self._db.execute("SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY 1").fetchall():
-            for row in self._db.execute(f"SELECT * FROM {table} NOT INDEXED"):
+        for (table,) in self.db.execute("SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY 1").fetchall():
+            for row in self.db.execute(f"SELECT * FROM {table} NOT INDEXED"):
                 digest.update(orjson.dumps(row))
         return digest.hexdigest()
 
     def event_at(self, position: int) -> Event[Payload]:
-        return next(self._events("position = ?", position))
+        return next(self.where("position = ?", position))
 
     def event_of(self, kind: type[P], position: int) -> Event[P] | None:
         """None if the line there is anything else."""
@@ -85,28 +84,16 @@ class Lines:
     def lines_at(self, positions: Iterable[int]) -> Iterator[tuple[int, bytes]]:
         """Those that the log has."""
         query = "SELECT position, start FROM lines WHERE position IN (SELECT value FROM json_each(?)) ORDER BY 1"
-        return self._texts(self._db.execute(query, (str(list(positions)),)).fetchall())
+        return self._texts(self.db.execute(query, (str(list(positions)),)).fetchall())
 
     def events(
         self, kind: type[P], first: int = 1, last: int | None = None, *, newest_first: bool = False
     ) -> Iterator[Event[P]]:
         last = self.position if last is None else last
-        found = self._events(
+        found = self.where(
             f"{_of_type(kind.type)} AND position BETWEEN ? AND ?", first, last, newest_first=newest_first
         )
         return cast(Iterator[Event[P]], found)
-
-    def classifications(self, first: int, last: int) -> list[Classed]:
-        """As `events` would give them, but quick and small enough for a report of any length."""
-        query = f"SELECT position, start FROM lines WHERE {_of_type(Classed.type)} AND position BETWEEN ? AND ?"
-        rows = self._db.execute(f"{query} ORDER BY 1", (first, last))
-        found: list[Any] = []
-        while some := rows.fetchmany(1000):
-            positions, starts = zip(*some, strict=True)
-            found += skim(positions, self._log.lines_at(starts))
-        if set(map(type, found)) - {Classed}:
-            raise StaleIndexError(f"a line between {first} and {last} has changed")
-        return found
 
     def latest(self, kind: type[P], count: int, before: int | None = None) -> Iterator[Event[P]]:
         """Newest first. Unlike `events`, it costs the same however many there are."""
@@ -115,27 +102,27 @@ class Lines:
     def lines_after(self, position: int, limit: int, kind: str | None = None) -> list[tuple[int, bytes]]:
         """Events as written, undecoded: those of one type, or all that a subscriber may be given."""
         query = f"SELECT position, start FROM lines WHERE position > ? AND {_of_type(kind)} ORDER BY 1 LIMIT ?"
-        return list(self._texts(self._db.execute(query, (position, limit)).fetchall()))
+        return list(self._texts(self.db.execute(query, (position, limit)).fetchall()))
 
     def count_after(self, position: int, kind: str | None = None, at_most: int = -1) -> int:
         following = f"SELECT 1 FROM lines WHERE position > ? AND {_of_type(kind)} LIMIT ?"
-        return int(self._value(f"SELECT count(*) FROM ({following})", position, at_most))
+        return int(self.value(f"SELECT count(*) FROM ({following})", position, at_most))
 
     def start_of_last(self, count: int) -> int:
         """The position after which only this many events for subscribers follow."""
         query = f"SELECT position FROM lines WHERE {_of_type(None)} ORDER BY position DESC LIMIT 1 OFFSET ?"
-        return int(self._value(query, count) or 0)
+        return int(self.value(query, count) or 0)
 
     def lines_between(self, first: int, last: int) -> list[tuple[int, bytes]]:
         """Every line, whoever wrote it."""
         query = "SELECT position, start FROM lines WHERE position BETWEEN ? AND ? ORDER BY 1"
-        return list(self._texts(self._db.execute(query, (first, last)).fetchall()))
+        return list(self._texts(self.db.execute(query, (first, last)).fetchall()))
 
     def _newest(self, rows: str, count: int, before: int | None = None) -> Iterator[Event[Payload]]:
         """A few at a time, for a caller that stops at some age."""
         page = f"position IN (SELECT position FROM {rows} AND position < ? ORDER BY 1 DESC LIMIT ?)"
         before, size = before or self.position + 1, 8
-        while count > 0 and (events := list(self._events(page, before, min(size, count), newest_first=True))):
+        while count > 0 and (events := list(self.where(page, before, min(size, count), newest_first=True))):
             yield from events
             before, count, size = events[-1].position, count - len(events), 2 * size
 
@@ -144,9 +131,10 @@ class Lines:
             for row, (text, _) in zip(rows, self._log.read_at(row[1] for row in rows), strict=True):
                 yield row[0], text
 
-    def _events(self, where: str, *values: object, newest_first: bool = False) -> Iterator[Event[Payload]]:
-        query = f"SELECT position, start, type FROM lines WHERE {where} ORDER BY position"
-        rows = self._db.execute(query, values).fetchall()[:: -1 if newest_first else 1]
+    def where(self, condition: str, *values: object, newest_first: bool = False) -> Iterator[Event[Payload]]:
+        """The events whose rows in `lines` meet an SQL condition."""
+        query = f"SELECT position, start, type FROM lines WHERE {condition} ORDER BY position"
+        rows = self.db.execute(query, values).fetchall()[:: -1 if newest_first else 1]
         for row, (position, text) in zip(rows, self._texts(rows), strict=True):
             event = decode(position, text)
             if not isinstance(event, Event) or event.payload.type != row[2]:

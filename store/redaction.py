@@ -66,9 +66,6 @@ class RedactedLog(Log):
                 self._db.executemany("INSERT OR IGNORE INTO redacted_keys VALUES (?, ?)", filter(None, keys))
             yield starts, redacted
 
-    def lines_at(self, starts: Iterable[int]) -> list[bytes]:
-        return self._all_redacted(self._written.lines_at(starts))
-
     def read_at(self, starts: Iterable[int]) -> Iterator[tuple[bytes, int]]:
         for text, after in self._written.read_at(starts):
             yield self._redacted(text), after

@@ -11,7 +11,7 @@ from starlette.responses import Response
 from watchline.app.ops.news import news_rows
 from watchline.events import kfm
 from watchline.events.payloads import ItemSeen, KfmCandidate
-from watchline.projections.state import State
+from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import web_uri, xml_text
 from watchline.text.masking import masked
 from watchline.web.site import Site
@@ -35,7 +35,7 @@ class _Entry:
 
 def listing(site: Site, request: Request) -> Response:
     watched = site.watched()
-    classes, counts = site.read(lambda state: (watched.classes(state), state.classes()))
+    classes, counts = site.read(lambda state: (watched.classes(state), state.news.classes()))
     return page(request, "feeds.html", classes=classes, counts=counts)
 
 
@@ -43,7 +43,7 @@ def feed(site: Site, request: Request) -> Response:
     name, before, watched = request.path_params["name"], number_in(request, "before"), site.watched()
     if name != KfmCandidate.type and name not in site.read(watched.classes):
         raise HTTPException(404, "There is no such class.")
-    log_id, entries = site.read(lambda state: (state.log_id or "new", _entries(state, name, before)))
+    log_id, entries = site.read(lambda state: (state.log.log_id or "new", _entries(state, name, before)))
     home = str(request.base_url)
     address = f"{home}feeds/{quote(name)}.atom"
     root = etree.Element(f"{{{_ATOM}}}feed", nsmap={None: _ATOM})  # type: ignore[dict-item]
@@ -73,7 +73,7 @@ def feed(site: Site, request: Request) -> Response:
     )
 
 
-def _entries(state: State, name: str, before: int | None) -> list[_Entry]:
+def _entries(state: ReadModel, name: str, before: int | None) -> list[_Entry]:
     if name == KfmCandidate.type:
         return [
             _Entry(
@@ -84,7 +84,7 @@ def _entries(state: State, name: str, before: int | None) -> list[_Entry]:
                 one.payload.raw_excerpt,
                 "Watchline",
             )
-            for one in state.latest(KfmCandidate, PAGE + 1, before)
+            for one in state.log.latest(KfmCandidate, PAGE + 1, before)
         ]
     return [
         _Entry(
@@ -97,14 +97,16 @@ def _entries(state: State, name: str, before: int | None) -> list[_Entry]:
             published=row["published"],
             seen_at=row["cause"],
         )
-        for row in news_rows(state, state.classified([name], 1, (before or state.position + 1) - 1, PAGE + 1), 2000)
+        for row in news_rows(
+            state, state.news.classified([name], 1, (before or state.log.position + 1) - 1, PAGE + 1), 2000
+        )
     ]
 
 
-def _article_link(state: State, candidate: KfmCandidate) -> str:
-    seen = state.event_of(ItemSeen, state.candidate_cause(kfm.event_key(candidate.event_id)))
-    source = seen and state.owner(seen)
-    present = state.present_link(source.key, seen.payload.item_id) if seen and source else ""
+def _article_link(state: ReadModel, candidate: KfmCandidate) -> str:
+    seen = state.log.event_of(ItemSeen, state.work.candidate_cause(kfm.event_key(candidate.event_id)))
+    source = seen and state.items.owner(seen)
+    present = state.items.present_link(source.key, seen.payload.item_id) if seen and source else ""
     return web_uri(present) or candidate.article_url
 
 

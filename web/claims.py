@@ -7,7 +7,7 @@ from starlette.responses import Response
 from watchline.app.ops.claims import document
 from watchline.app.ops.queues import Row
 from watchline.events.claims import ClaimSubmitted
-from watchline.projections.state import State
+from watchline.projections.read_model import ReadModel
 from watchline.web.site import Site
 from watchline.web.templating import PAGE, number_in, page
 
@@ -15,7 +15,7 @@ from watchline.web.templating import PAGE, number_in, page
 def listing(site: Site, request: Request) -> Response:
     only_waiting, before = bool(request.query_params.get("waiting")), number_in(request, "before")
     found, waiting = site.read(
-        lambda state: (state.latest_claims(PAGE + 1, before, waiting=only_waiting), state.claims_waiting())
+        lambda state: (state.claims.latest(PAGE + 1, before, waiting=only_waiting), state.claims.waiting())
     )
     more = found[PAGE - 1].submitted.position if found[PAGE:] else None
     return page(
@@ -29,9 +29,9 @@ def listing(site: Site, request: Request) -> Response:
 
 
 def claim(site: Site, request: Request) -> Response:
-    def read(state: State) -> Row:
-        submitted = state.event_of(ClaimSubmitted, number_in(request, "position") or 0)
-        if not submitted or not (standing := state.claim(submitted.payload.claim_id)):
+    def read(state: ReadModel) -> Row:
+        submitted = state.log.event_of(ClaimSubmitted, number_in(request, "position") or 0)
+        if not submitted or not (standing := state.claims.get(submitted.payload.claim_id)):
             raise HTTPException(404, "There is no such claim.")
         return document(standing, full=True)
 

@@ -17,8 +17,8 @@ from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.events.noise import REASONS
 from watchline.events.payloads import SKIP, ItemSeen
+from watchline.projections.read_model import ReadModel
 from watchline.projections.search.hits import Filters, search
-from watchline.projections.state import State
 from watchline.web.site import BuildingError, Site
 from watchline.web.templating import PAGE, number_in, page
 
@@ -35,12 +35,19 @@ class Section:
 
 
 def sections(
-    state: State, classes: list[str], first: int, last: int, source: int | None, *, whole: bool, repeats: bool = False
+    state: ReadModel,
+    classes: list[str],
+    first: int,
+    last: int,
+    source: int | None,
+    *,
+    whole: bool,
+    repeats: bool = False,
 ) -> list[Section]:
     """A page of one class, or the top of each."""
     size, found = PAGE if whole else _EACH_CLASS, []
     for name in classes:
-        if items := state.classified([name], first, last, size + 1, source, with_repeats=repeats):
+        if items := state.news.classified([name], first, last, size + 1, source, with_repeats=repeats):
             more = items[size - 1].event.position if len(items) > size else None
             found.append(Section(name, news_rows(state, items[:size], _SUMMARY_CHARS), more))
     return found
@@ -54,24 +61,24 @@ def news(site: Site, request: Request) -> Response:
         raise UsageError("From is later than To, so nothing can match; swap them")
     watched, before = site.watched(), number_in(request, "before")
 
-    def read(state: State) -> Row:
+    def read(state: ReadModel) -> Row:
         rows, classes = watched.rows(state, removed=True), watched.classes(state)
         source = source_named(rows, asked["source"])["id"] if asked["source"] else ""
         shared: Row = {
             "sources": rows,
             "classes": classes,
             "asked": asked | {"source": source},
-            "has_log": state.position > 0,
+            "has_log": state.log.position > 0,
         }
         if asked["q"]:
             return shared
-        first = state.first_classified_from(times.stamp(since)) if since else 1
-        last = state.first_classified_from(times.stamp(until)) - 1 if until else state.position
-        key = (known.key if (known := state.source(source)) else 0) if source else None
+        first = state.news.first_classified_from(times.stamp(since)) if since else 1
+        last = state.news.first_classified_from(times.stamp(until)) - 1 if until else state.log.position
+        key = (known.key if (known := state.sources.get(source)) else 0) if source else None
         only = shared["asked"]["class"] = watched.class_named(state, asked["class"])
         shown = [only] if only else [name for name in classes if name != SKIP]
         found = sections(state, shown, first, min(last, (before or last + 1) - 1), key, whole=bool(only))
-        damped = state.damped_count(first, last, key)
+        damped = state.versions.damped_count(first, last, key)
         return shared | {"sections": found, "damped": damped, "trouble": trouble_in(state, watched, rows)}
 
     values = site.read(read)
@@ -101,8 +108,8 @@ def _moment(label: str, written: str, *, end_of_day: bool = False) -> datetime |
 def item(site: Site, request: Request) -> Response:
     position, passed = number_in(request, "position") or 0, number_in(request, "offset") or 0
 
-    def read(state: State) -> Row:
-        if not (seen := state.event_of(ItemSeen, position)) or not (source := state.owner(seen)):
+    def read(state: ReadModel) -> Row:
+        if not (seen := state.log.event_of(ItemSeen, position)) or not (source := state.items.owner(seen)):
             raise HTTPException(404, f"There is no item at position {position} of the log.")
         # One more than is shown, for the oldest to be compared with.
         return story(state, source, seen.payload.item_id, slice(-passed - _VERSIONS - 1, -passed or None))
@@ -121,7 +128,7 @@ def damped(site: Site, request: Request) -> Response:
     typed, report = (request.query_params.get(name, "").strip() for name in ("source", "report"))
     watched, before = site.watched(), number_in(request, "before")
 
-    def read(state: State) -> Row:
+    def read(state: ReadModel) -> Row:
         source = source_named(watched.rows(state, removed=True), typed)["id"] if typed else None
         return held_back(state, source, report or None, PAGE // 2, before)
 

@@ -15,7 +15,7 @@ from watchline.app.ops.queues import Row
 from watchline.events import times
 from watchline.events.payloads import CoverageGap, ReportPublished
 from watchline.events.routing import route_consumer
-from watchline.projections.state import State
+from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import one_line
 from watchline.web.site import Site
 
@@ -103,17 +103,17 @@ def _of_fleet(status: Row) -> Iterator[Metric]:
         yield _gauge("queued_jobs", "Fetch jobs that wait for a worker.", (), [((), status["queued_jobs"])])
 
 
-def _of_log(state: State, watched: Watched) -> Iterator[Metric]:
-    counts, routes = state.classes(), state.routes()
+def _of_log(state: ReadModel, watched: Watched) -> Iterator[Metric]:
+    counts, routes = state.news.classes(), state.work.routes()
     classes = (([name], counts.get(name, 0)) for name in watched.classes(state))
     yield _gauge("items_classified", "Items given each class.", ["class"], classes, is_counter=True)
-    yield _gauge("gaps", "Possible gaps.", (), [((), state.count_after(0, CoverageGap.type))], is_counter=True)
+    yield _gauge("gaps", "Possible gaps.", (), [((), state.log.count_after(0, CoverageGap.type))], is_counter=True)
     delivered = (([name], route.delivered) for name, route in routes.items())
     yield _gauge("deliveries", "Deliveries made.", ["route"], delivered, is_counter=True)
-    worst = {name: state.most_tried(route_consumer(name)) for name in routes}
+    worst = {name: state.work.most_tried(route_consumer(name)) for name in routes}
     failing = (([name], max(routes[name].streak, work.attempts) if work else 0) for name, work in worst.items())
     yield _gauge("route_failures", "Failed attempts in a row, of a route or a waiting message.", ["route"], failing)
-    yield _gauge("claims_waiting", "Claims that wait for a review.", (), [((), state.claims_waiting())])
+    yield _gauge("claims_waiting", "Claims that wait for a review.", (), [((), state.claims.waiting())])
     now = times.stamp(times.now())
-    reported = [((), _seconds(one.timestamp)) for one in state.latest(ReportPublished, 1) if one.timestamp <= now]
+    reported = [((), _seconds(one.timestamp)) for one in state.log.latest(ReportPublished, 1) if one.timestamp <= now]
     yield _gauge("last_report_timestamp_seconds", "When the last report was published.", (), reported)

@@ -7,8 +7,8 @@ from starlette.responses import Response
 from watchline.app.ops.lookup import report_meant
 from watchline.app.ops.queues import Row
 from watchline.events.payloads import SKIP, ReportPublished
-from watchline.projections.report import overview
-from watchline.projections.state import State
+from watchline.projections.read_model import ReadModel
+from watchline.projections.reports.rendering import overview
 from watchline.web.items import sections
 from watchline.web.site import Site
 from watchline.web.templating import PAGE, number_in, page
@@ -17,7 +17,7 @@ _REPORTS = PAGE // 2
 
 
 def listing(site: Site, request: Request) -> Response:
-    found = site.read(lambda state: list(state.latest(ReportPublished, _REPORTS + 1, number_in(request, "before"))))
+    found = site.read(lambda state: list(state.log.latest(ReportPublished, _REPORTS + 1, number_in(request, "before"))))
     rows = [overview(one.payload) | {"at": one.timestamp, "notes": len(one.payload.notes)} for one in found[:_REPORTS]]
     return page(request, "reports.html", reports=rows, more=found[_REPORTS - 1].position if found[_REPORTS:] else None)
 
@@ -25,12 +25,14 @@ def listing(site: Site, request: Request) -> Response:
 def report(site: Site, request: Request) -> Response:
     only, before = request.query_params.get("class", ""), number_in(request, "before")
 
-    def read(state: State) -> Row:
+    def read(state: ReadModel) -> Row:
         if not (event := report_meant(state, request.path_params["report_id"])):
             raise HTTPException(404, "There is no such report.")
         published = event.payload
         classes = (
-            [only] if only else [name for name in dict.fromkeys([*published.classes, *state.classes()]) if name != SKIP]
+            [only]
+            if only
+            else [name for name in dict.fromkeys([*published.classes, *state.news.classes()]) if name != SKIP]
         )
         last = min(published.end, (before or published.end + 1) - 1)
         found = sections(state, classes, published.start, last, None, whole=bool(only), repeats=True)

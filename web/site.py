@@ -12,9 +12,8 @@ from watchline.app.ops.queues import Row
 from watchline.app.workspace import Workspace
 from watchline.broker.streams import Streams
 from watchline.events.errors import StorageError, UsageError
+from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.search.index import SearchIndex
-from watchline.projections.state import State
-from watchline.store.event_store import Ledger
 
 T = TypeVar("T")
 
@@ -33,7 +32,7 @@ class Site:
         self.workspace = workspace
         self.streams: Streams | None = None
         self.has_had_log = workspace.log.exists()
-        self._ledger = workspace.ledger_so_far()
+        self._store = workspace.store_so_far()
         self._setup: tuple[object, Setup] | None = None
         self._guard, self._building = threading.Lock(), threading.Lock()
         self._built = 0
@@ -42,10 +41,10 @@ class Site:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._ledger.__exit__()
+        self._store.__exit__()
 
     @property
-    def ledger(self) -> Ledger:
+    def store(self) -> Store:
         """It may be started before the first run."""
         with self._guard:
             if self.has_had_log and not self.workspace.log.exists():
@@ -53,12 +52,12 @@ class Site:
                     f"the log is gone from {self.workspace.log}; put it back, or restore it from a backup"
                 )
             if not self.has_had_log and self.workspace.log.is_file():
-                self._ledger.__exit__()
-                self._ledger, self.has_had_log = self.workspace.existing_ledger(), True
-            return self._ledger
+                self._store.__exit__()
+                self._store, self.has_had_log = self.workspace.existing_store(), True
+            return self._store
 
-    def read(self, work: Callable[[State], T]) -> T:
-        return self.ledger.read(work)
+    def read(self, work: Callable[[ReadModel], T]) -> T:
+        return self.store.read(work)
 
     def settings(self) -> Settings:
         """The defaults, while the file is broken: the pages then say so."""
@@ -76,7 +75,7 @@ class Site:
         return health.Watched(self.workspace, known[1] if known else None, may_be_empty=True)
 
     def status(self) -> Row:
-        return health.status(self.workspace, self.ledger, self.streams, self.watched(), LONGEST_LAG)
+        return health.status(self.workspace, self.store, self.streams, self.watched(), LONGEST_LAG)
 
     def searching(self, work: Callable[[SearchIndex], T]) -> T:
         """A first build can take minutes. It carries on when the request that began it has been answered."""

@@ -13,7 +13,7 @@ from watchline.app.ops.queues import Row
 from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.events.payloads import SourceChecked
-from watchline.projections.state import State
+from watchline.projections.read_model import ReadModel
 from watchline.web.site import Site
 from watchline.web.strips import HOLES, strip
 from watchline.web.templating import PAGE, number_in, page
@@ -24,7 +24,7 @@ _DAYS = (1, 7, 30, 90)
 def listing(site: Site, request: Request) -> Response:
     watched, days, now, passed = site.watched(), _days(request), times.now(), number_in(request, "offset") or 0
 
-    def read(state: State) -> Row:
+    def read(state: ReadModel) -> Row:
         rows = watched.rows(state)
         left_out = not_covered(state, rows, times.stamp(now - timedelta(days=days)))
         rows.sort(
@@ -49,12 +49,12 @@ def listing(site: Site, request: Request) -> Response:
 def source(site: Site, request: Request) -> Response:
     watched, days, wanted = site.watched(), _days(request), request.path_params["source_id"]
 
-    def read(state: State) -> Row:
+    def read(state: ReadModel) -> Row:
         try:
             row = source_named(watched.rows(state, removed=True), wanted)
         except UsageError as error:
             raise HTTPException(404, str(error)) from None
-        events = state.source_events(known, PAGE // 2) if (known := state.source(row["id"])) else []
+        events = state.sources.events(known, PAGE // 2) if (known := state.sources.get(row["id"])) else []
         checks = [one.payload for one in reversed(events) if isinstance(one.payload, SourceChecked)]
         return {"source": row, "strip": strip(state, row, times.now(), days), "checks": checks}
 

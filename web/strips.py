@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from watchline.app.ops.coverage import coverage_of
 from watchline.app.ops.queues import Row
 from watchline.events import times
-from watchline.projections.state import State
+from watchline.projections.read_model import ReadModel
 
 LABELS = {
     "covered": "covered",
@@ -38,7 +38,7 @@ class Bar:
         return LABELS[self.state]
 
 
-def strip(state: State, row: Row, now: datetime, days: int) -> list[Bar]:
+def strip(state: ReadModel, row: Row, now: datetime, days: int) -> list[Bar]:
     """`row` is the source's, from `Watched`."""
     length = timedelta(days=days)
 

@@ -10,7 +10,7 @@ from watchline.events import times
 from watchline.events.payloads import Pace
 from watchline.events.sources import Source
 from watchline.events.times import HOUR, MINUTE, seconds_in
-from watchline.projections.state import SourceState
+from watchline.projections.sources.state import SourceState
 
 _SLOW_HINTS = ("biweekly", "fortnightly", "monthly", "quarterly", "yearly", "annually", "irregular")
 _PERIODS = ("daily", "weekly", "monthly", "never")

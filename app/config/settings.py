@@ -25,7 +25,8 @@ from watchline.events.errors import FileError, UsageError, suggest
 from watchline.events.limits import Limits
 from watchline.events.payloads import SKIP, ApprovalDecided
 from watchline.events.sources import CATALOG_ID, CATALOG_KIND, Source, Watch
-from watchline.projections.state import SourceState, State
+from watchline.projections.read_model import ReadModel
+from watchline.projections.sources.state import SourceState
 from watchline.system.typed_files import TomlFile, read_text
 
 _TRUST_IN_304 = timedelta(hours=18)
@@ -96,7 +97,7 @@ class Setup:
         state: SourceState | None,
         ask: Ask,
         quiet: Sequence[Receipt] = (),
-        log: State | None = None,
+        log: ReadModel | None = None,
         *,
         look_back: bool = True,
     ) -> Request:
@@ -136,8 +137,8 @@ def _look_back_to(watch: Watch, state: SourceState, watermark: int | None, now: 
     return start if start < watermark else None
 
 
-def _decisions(log: State, watch: Watch) -> tuple[ApprovalDecided, ...]:
-    decisions = (event.payload for event in log.events(ApprovalDecided))
+def _decisions(log: ReadModel, watch: Watch) -> tuple[ApprovalDecided, ...]:
+    decisions = (event.payload for event in log.log.events(ApprovalDecided))
     return tuple(one for one in decisions if one.approval_id == str(watch.fields.get("approval_id")))
 
 

@@ -39,8 +39,8 @@ class Editor:
 
     def add(self, feeds: Sequence[Wanted], *, dry_run: bool, reclaims: str = "") -> Added:
         """`reclaims` is an id that the user chose, and that may take over a removed source's history."""
-        with self._workspace.ledger_so_far() as ledger:
-            known = ledger.read(lambda state: state.sources())
+        with self._workspace.store_so_far() as store:
+            known = store.read(lambda state: state.sources.all())
         former = {one.id: one.url for one in known if one.id and one.id != slug(reclaims)}
         if dry_run:
             added = self.read().adding(feeds, former)

@@ -17,8 +17,8 @@ from watchline.events import times
 class Hub:
     def __init__(self, streams: Streams, recorder: Recorder, setup: Setup) -> None:
         self._streams = streams
-        self._ledger = recorder.ledger
-        self.broadcast = Broadcast(streams, recorder.ledger, setup.settings.redis.keep_events)
+        self._store = recorder.store
+        self.broadcast = Broadcast(streams, recorder.store, setup.settings.redis.keep_events)
         self._intake = Intake(streams, recorder, self.broadcast.relay)
         self._rules = setup.rules.model_dump_json(exclude_defaults=True)
         self._routes = [route for route in setup.settings.route if not route.is_local]
@@ -49,7 +49,7 @@ class Hub:
         worked = self._intake.step(wait)
         self.broadcast.tend()
         for route in idle:
-            if batch := self._ledger.read(partial(due_batch, route, times.stamp(times.now()))):
+            if batch := self._store.read(partial(due_batch, route, times.stamp(times.now()))):
                 streams.add(
                     deliveries_stream(streams, route.name), [{"batch": batch.model_dump_json(exclude_defaults=True)}]
                 )

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from watchline.events.hosts import HELD, host_asked
 from watchline.events.sources import Source
-from watchline.projections.state import SourceState
+from watchline.projections.sources.state import SourceState
 
 
 class Holds:

@@ -11,10 +11,10 @@ from watchline.broker.inbox import open_letter
 from watchline.broker.streams import Streams
 from watchline.consumers.recorder.clock import on_our_clock
 from watchline.consumers.recorder.recorder import Recorder
+from watchline.consumers.registry import pending_causes
 from watchline.events import times
 from watchline.events.checks import Receipt
 from watchline.events.errors import WatchlineError
-from watchline.projections.state import State
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ class Intake:
     def __init__(self, streams: Streams, recorder: Recorder, relay: Relay) -> None:
         self._streams = streams
         self._recorder = recorder
-        self._ledger = recorder.ledger
+        self._store = recorder.store
         self._relay = relay
         # All recorders share one name, so what a dead one held is taken over at once.
         self._inbox = streams.group(streams.inbox, "recorder", "recorder")
@@ -39,7 +39,7 @@ class Intake:
         # Looked at before the inbox is emptied: a consumer sends its result and only then acknowledges.
         passed = {
             name: streams.group(streams.events, name).passed()
-            for name in self._ledger.read(State.consumers_owing)
+            for name in self._store.read(lambda state: state.work.consumers_behind())
             if not streams.length(refill_stream(streams, name))
         }
         backlog, worked = streams.length(streams.inbox), False
@@ -53,7 +53,7 @@ class Intake:
         if not worked:
             worked = self._relay.pump()
         for name, position in passed.items():
-            if causes := self._ledger.read(partial(State.pending, consumer=name, limit=_REFILL_BATCH, last=position)):
+            if causes := self._store.read(partial(pending_causes, name, _REFILL_BATCH, position)):
                 streams.add(
                     refill_stream(streams, name), ({"position": one.position, "event": one.line} for one in causes)
                 )

@@ -8,11 +8,10 @@ from threading import Event
 from watchline.app.config.settings import Setup
 from watchline.app.workspace import Workspace
 from watchline.consumers.recorder.recorder import Recorder
-from watchline.consumers.registry import consumers
+from watchline.consumers.registry import consumers, pending_causes
 from watchline.events.checks import Receipt, Request
 from watchline.producers.fetcher import check_all
 from watchline.producers.http.spacing import Spacing
-from watchline.projections.state import State
 
 _BATCH = 2000
 
@@ -33,7 +32,7 @@ class InlineRunner:
 
     def settle(self) -> None:
         for consumer in consumers(lambda: self._setup.rules):
-            while causes := self._recorder.ledger.read(partial(State.pending, consumer=consumer.name, limit=_BATCH)):
+            while causes := self._recorder.store.read(partial(pending_causes, consumer.name, _BATCH, None)):
                 self._recorder.record_results(consumer.results(causes))
 
     def deliver(self) -> None:

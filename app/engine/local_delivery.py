@@ -19,7 +19,7 @@ from watchline.consumers.delivery.sending import send_batch
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events import times
 from watchline.events.routing import route_consumer
-from watchline.projections.state import State
+from watchline.projections.read_model import ReadModel
 from watchline.system.files import storage
 from watchline.text.plurals import counted
 
@@ -29,7 +29,7 @@ _PATIENCE = timedelta(seconds=3)
 """A run waits for retries that fall due this soon, and leaves later ones to the next."""
 
 
-def due_by(routes: Sequence[Route], moment: str, state: State) -> list[Route]:
+def due_by(routes: Sequence[Route], moment: str, state: ReadModel) -> list[Route]:
     return [route for route in routes if due(route, moment, state, 1)]
 
 
@@ -45,15 +45,15 @@ class Couriers:
 
     def step(self, routes: Sequence[Route]) -> None:
         if idle := [route for route in routes if route.name not in self.lanes.busy()]:
-            for route in self._recorder.ledger.read(partial(due_by, idle, times.stamp(times.now()))):
+            for route in self._recorder.store.read(partial(due_by, idle, times.stamp(times.now()))):
                 self.lanes.start(route.name, partial(self._deliver, route))
 
     def finish(self, routes: Sequence[Route], step: Callable[[], object]) -> None:
         """Step until these routes have nothing more that a run should wait for."""
         soon = times.now() + _PATIENCE
-        ledger = self._recorder.ledger
+        store = self._recorder.store
         try:
-            while not self._failed and ledger.read(partial(due_by, routes, times.stamp(soon))):
+            while not self._failed and store.read(partial(due_by, routes, times.stamp(soon))):
                 step()
                 time.sleep(0.02)
             # A batch that is under way is finished: the second message of a probe may be the one that gets through.
@@ -62,7 +62,7 @@ class Couriers:
         finally:
             self._stop.set()
         self.lanes.join()
-        owed = ledger.read(State.pending_counts)
+        owed = store.read(lambda state: state.work.pending_counts())
         for route in routes:
             if count := owed.get(route_consumer(route.name)):
                 cap = f" (it sends {route.hourly_cap} an hour at most)" if route.hourly_cap else ""
@@ -74,7 +74,7 @@ class Couriers:
         try:
             # Held by another run, which is sending these very messages.
             with storage("write", lock), suppress(Timeout), FileLock(lock, timeout=0):
-                while batch := self._recorder.ledger.read(partial(due_batch, route, times.stamp(times.now()))):
+                while batch := self._recorder.store.read(partial(due_batch, route, times.stamp(times.now()))):
                     for result in send_batch(batch, self._workspace.root):
                         self._recorder.record_results([result])
                         if self._stop.is_set():

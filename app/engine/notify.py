@@ -7,20 +7,20 @@ from watchline.app.engine.heartbeat import is_serving
 from watchline.app.workspace import Workspace
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events.errors import TransportError
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import Store
 
 
-def spread(workspace: Workspace, settings: Settings, ledger: Ledger, redis_url: str | None) -> None:
-    _announce(settings, ledger, redis_url)
+def spread(workspace: Workspace, settings: Settings, store: Store, redis_url: str | None) -> None:
+    _announce(settings, store, redis_url)
     if (routes := settings.route) and not is_serving(workspace):
         from watchline.app.engine.local_delivery import Couriers
 
-        couriers = Couriers(workspace, Recorder(ledger))
+        couriers = Couriers(workspace, Recorder(store))
         couriers.finish(routes, partial(couriers.step, routes))
-        _announce(settings, ledger, redis_url)
+        _announce(settings, store, redis_url)
 
 
-def _announce(settings: Settings, ledger: Ledger, redis_url: str | None) -> None:
+def _announce(settings: Settings, store: Store, redis_url: str | None) -> None:
     if not redis_url:
         return
     from watchline.app.subscriptions.broadcast import Broadcast
@@ -28,6 +28,6 @@ def _announce(settings: Settings, ledger: Ledger, redis_url: str | None) -> None
 
     try:
         with Streams.at(redis_url, settings.namespace) as streams, streams.errors():
-            Broadcast(streams, ledger, settings.redis.keep_events).announce()
+            Broadcast(streams, store, settings.redis.keep_events).announce()
     except TransportError as error:
         raise TransportError(f"{error}. The events are in the log, and are published once Redis is back") from None

@@ -27,7 +27,7 @@ from watchline.consumers.recorder.recorder import Recorder
 from watchline.consumers.registry import consumers
 from watchline.events.checks import Receipt, Request
 from watchline.events.errors import TransportError
-from watchline.projections.state import State
+from watchline.projections.read_model import ReadModel
 
 _IDLE = 0.05
 _ATTEMPTS = 5
@@ -37,7 +37,7 @@ _ATTEMPTS = 5
 def redis_runner(streams: Streams, workspace: Workspace, setup: Setup, recorder: Recorder) -> Iterator["RedisRunner"]:
     streams.verify()
     with streams.errors(), streams.presence("run") as presence:
-        streams.bind(recorder.ledger.read(lambda state: state.log_id))
+        streams.bind(recorder.store.read(lambda state: state.log.log_id))
         runner = RedisRunner(streams, presence, workspace, setup, recorder)
         try:
             yield runner
@@ -57,7 +57,7 @@ class RedisRunner:
         self, streams: Streams, presence: Presence, workspace: Workspace, setup: Setup, recorder: Recorder
     ) -> None:
         self._streams = streams
-        self._ledger = recorder.ledger
+        self._store = recorder.store
         self._routes = setup.settings.route
         self._local = InlineRunner(workspace, setup, recorder, SharedSpacing(streams))
         self._couriers = Couriers(workspace, recorder)
@@ -87,12 +87,12 @@ class RedisRunner:
         self._own_worker.join()
 
     def settle(self) -> None:
-        last = self._ledger.read(lambda state: state.position)
+        last = self._store.read(lambda state: state.log.position)
 
-        def owed(state: State) -> bool:
-            return any(state.pending(member.consumer.name, 1, last) for member in self._members)
+        def owed(state: ReadModel) -> bool:
+            return any(state.work.pending(member.consumer.name, 1, last) for member in self._members)
 
-        while self._ledger.read(owed):
+        while self._store.read(owed):
             if not self._work_off_streams(self._streams.processes()):
                 time.sleep(_IDLE)
 

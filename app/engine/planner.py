@@ -11,7 +11,8 @@ from watchline.events import times
 from watchline.events.checks import Ask, Receipt, Request
 from watchline.events.payloads import SUCCESSES
 from watchline.events.sources import Source
-from watchline.projections.state import SourceState, State
+from watchline.projections.read_model import ReadModel
+from watchline.projections.sources.state import SourceState
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +50,7 @@ class Planner:
             for read in (False, True):
                 self.quiet.pop((name, read), None)
 
-    def take_due(self, now: datetime, state: State) -> list[Request]:
+    def take_due(self, now: datetime, state: ReadModel) -> list[Request]:
         if now < self._planned_at:
             stamp = times.stamp(now)
             self.forget([name for name, at in self.checked.items() if at > stamp])
@@ -61,11 +62,11 @@ class Planner:
         self._edited -= self.under_way
         return requests
 
-    def _due_sources(self, now: datetime, state: State) -> Iterator[tuple[Source, SourceState]]:
+    def _due_sources(self, now: datetime, state: ReadModel) -> Iterator[tuple[Source, SourceState]]:
         for source in self._setup.sources:
             if source.id in self.under_way or self._due.get(source.id, now) > now:
                 continue
-            past = state.source(source.id) or SourceState()
+            past = state.sources.get(source.id) or SourceState()
             due = next_check(source, past, self.checked.get(source.id), self._schedule)
             if due and due > now and source.id not in self._edited:
                 self._due[source.id] = due
@@ -73,11 +74,11 @@ class Planner:
                 yield source, past
 
     def _not_held(
-        self, due: list[tuple[Source, SourceState]], now: datetime, state: State
+        self, due: list[tuple[Source, SourceState]], now: datetime, state: ReadModel
     ) -> list[tuple[Source, SourceState]]:
         if not due:
             return due
-        refused = state.sources_named(state.refused())
+        refused = state.sources.named(state.sources.refused())
         holds = Holds(self._setup.sources, {name: past for name, past in refused.items() if name})
         for source, _ in due:
             if until := holds.until(source):
@@ -85,7 +86,7 @@ class Planner:
         free = [(source, past) for source, past in due if self._due.get(source.id, now) <= now]
         return sorted(free, key=lambda pair: holds.turn(*pair))
 
-    def _request(self, source: Source, past: SourceState, now: datetime, state: State) -> Request:
+    def _request(self, source: Source, past: SourceState, now: datetime, state: ReadModel) -> Request:
         quiet = [self.quiet[key] for read in (False, True) if (key := (source.id, read)) in self.quiet]
         last = self._looked_back.get(source.id)
         look_back = not last or not last <= now < last + look_back_period(source, times.stamp(now), self._schedule)

@@ -9,8 +9,7 @@ from itertools import accumulate
 
 from watchline.broker.streams import Streams
 from watchline.events.payloads import KfmCandidate
-from watchline.projections.state import State
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import ReadModel, Store
 
 logger = logging.getLogger(__name__)
 
@@ -20,8 +19,8 @@ _BATCH_BYTES = 400_000
 
 
 class Relay:
-    def __init__(self, ledger: Ledger, streams: Streams, keep_events: int) -> None:
-        self._ledger = ledger
+    def __init__(self, store: Store, streams: Streams, keep_events: int) -> None:
+        self._store = store
         self._streams = streams
         self._keep_events = keep_events
 
@@ -36,14 +35,14 @@ class Relay:
                 published = True
         return published
 
-    def matches(self, state: State) -> bool:
+    def matches(self, state: ReadModel) -> bool:
         """Whether both streams came from this log, as they have not from a restore until the next `pump`."""
         streams = self._streams
         return all(_is_from(state, *streams.last_entry(stream)) for stream in (streams.candidates, streams.events))
 
     def _publish_batch(self, stream: str, kind: str | None, keep: int) -> bool:
         last, line = self._streams.last_entry(stream)
-        lines = self._ledger.read(partial(_lines_after, last, line, kind, keep))
+        lines = self._store.read(partial(_lines_after, last, line, kind, keep))
         if lines is None:
             logger.warning("%s does not match the log at position %d; publishing it again from the log", stream, last)
             self._streams.start_again(stream, last)
@@ -53,16 +52,16 @@ class Relay:
         return lines != []
 
 
-def _is_from(state: State, last: int, line: bytes | None) -> bool:
-    return not last or (last <= state.position and state.line_at(last) == line)
+def _is_from(state: ReadModel, last: int, line: bytes | None) -> bool:
+    return not last or (last <= state.log.position and state.log.line_at(last) == line)
 
 
 def _lines_after(
-    last: int, line: bytes | None, kind: str | None, keep: int, state: State
+    last: int, line: bytes | None, kind: str | None, keep: int, state: ReadModel
 ) -> list[tuple[int, bytes]] | None:
     """None if the stream came from another history than this log's."""
     if not _is_from(state, last, line):
         return None
-    if keep and state.position - last > keep:
-        last = max(last, state.start_of_last(keep))  # What would be trimmed at once is not sent at all.
-    return state.lines_after(last, _BATCH, kind)
+    if keep and state.log.position - last > keep:
+        last = max(last, state.log.start_of_last(keep))  # What would be trimmed at once is not sent at all.
+    return state.log.lines_after(last, _BATCH, kind)

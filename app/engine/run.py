@@ -24,9 +24,8 @@ from watchline.events.errors import UsageError, suggest
 from watchline.events.hosts import held_reason
 from watchline.events.sources import CATALOG_ID, Source
 from watchline.producers.http.spacing import LocalSpacing
-from watchline.projections.report import Report
-from watchline.projections.state import State
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import ReadModel, Store
+from watchline.projections.reports.rendering import Report
 
 Progress = Callable[[int, int], None]
 """Given the number of sources checked so far, and of all."""
@@ -73,14 +72,14 @@ def run(
     setup = _setup(workspace)
     wanted = {_named(workspace, setup.sources, feed).id for feed in feeds}
     sources = [source for source in setup.sources if not wanted or source.id in wanted]
-    with workspace.ledger() as ledger:
-        recorder = Recorder(ledger, setup.pins)
+    with workspace.store() as store:
+        recorder = Recorder(store, setup.pins)
         with _runner(workspace, setup, recorder, redis_url) as runner:
             adopt(workspace, setup, recorder, refresh=ask.refresh)
             receipts = _check(runner, recorder, setup, sources, ask, progress)
             recorder.record_unchanged(receipts)
             runner.settle()
-            report = publish(workspace, ledger, setup, receipts, ask)
+            report = publish(workspace, store, setup, receipts, ask)
             runner.announce()
             if setup.settings.route and not is_serving(workspace):
                 runner.deliver()
@@ -89,10 +88,10 @@ def run(
 
 
 def check_whole(
-    workspace: Workspace, setup: Setup, ledger: Ledger, sources: Sequence[Source], redis_url: str | None
+    workspace: Workspace, setup: Setup, store: Store, sources: Sequence[Source], redis_url: str | None
 ) -> list[Receipt]:
     """With no "not modified", and no report: what is new waits for the next one."""
-    recorder = Recorder(ledger, setup.pins)
+    recorder = Recorder(store, setup.pins)
     with _runner(workspace, setup, recorder, redis_url) as runner:
         adopt(workspace, setup, recorder)
         receipts = _check(runner, recorder, setup, sources, Ask(), lambda done, total: None, whole=True)
@@ -103,11 +102,11 @@ def check_whole(
 
 def adopt(workspace: Workspace, setup: Setup, recorder: Recorder, *, refresh: bool = False) -> None:
     """Bring the log into line with the workspace's files."""
-    import_snapshot(workspace, recorder.ledger, refresh=refresh)
-    import_catalog(workspace, recorder.ledger, setup.pins)
+    import_snapshot(workspace, recorder.store, refresh=refresh)
+    import_catalog(workspace, recorder.store, setup.pins)
     recorder.list_routes(setup.settings.route)
     recorder.list_sources(setup.sources)
-    correct_clock(recorder.ledger, setup.sources)
+    correct_clock(recorder.store, setup.sources)
 
 
 def _setup(workspace: Workspace) -> Setup:
@@ -154,7 +153,7 @@ def _check(
     receipts: dict[str, Receipt] = {}
     remaining = sources
     for _ in range(_STALE_ATTEMPTS):
-        requests, held = recorder.ledger.read(partial(requests_for, setup, remaining, ask))
+        requests, held = recorder.store.read(partial(requests_for, setup, remaining, ask))
         requests = [request.model_copy(update={"whole": True}) for request in requests] if whole else requests
         receipts.update((receipt.source_id, receipt) for receipt in held)
         progress(len(receipts), len(sources))
@@ -172,9 +171,9 @@ def _check(
 
 
 def requests_for(
-    setup: Setup, sources: Sequence[Source], ask: Ask, state: State
+    setup: Setup, sources: Sequence[Source], ask: Ask, state: ReadModel
 ) -> tuple[list[Request], list[Receipt]]:
-    logged, now = {source.id: source for source in state.sources()}, times.stamp(times.now())
+    logged, now = {source.id: source for source in state.sources.all()}, times.stamp(times.now())
     known = {source.id: trusted(state, source, logged.get(source.id), now) for source in setup.sources}
     holds, requests, held = Holds(setup.sources, known), [], []
     for source in sorted(sources, key=lambda source: holds.turn(source, known[source.id])):

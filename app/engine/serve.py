@@ -26,8 +26,8 @@ from watchline.events import times
 from watchline.events.checks import Ask, Receipt
 from watchline.events.errors import ContractError, StorageError
 from watchline.producers.http.spacing import LocalSpacing
-from watchline.projections.report import summary_line
-from watchline.projections.state import State
+from watchline.projections.read_model import ReadModel
+from watchline.projections.reports.rendering import summary_line
 from watchline.system.files import file_hash
 from watchline.text.plurals import counted
 
@@ -41,8 +41,8 @@ _CONSUMER_PATIENCE = 10
 def serve(workspace: Workspace, redis_url: str | None, overrides: Mapping[str, object], stop: Event) -> None:
     """`overrides` are fields of the schedule, given on the command line."""
     setup = load_setup(workspace)
-    with only_serve(workspace), workspace.ledger() as ledger:
-        recorder = Recorder(ledger)
+    with only_serve(workspace), workspace.store() as store:
+        recorder = Recorder(store)
         planner = Planner(setup, setup.settings.schedule)
         with _fetching(workspace, setup, recorder, planner, redis_url, stop) as fetching:
             _Server(workspace, setup, overrides, recorder, planner, fetching, stop).run()
@@ -68,8 +68,8 @@ def _fetching(
             yield FleetFetching(workspace, recorder, planner, streams, presence, stop)
 
 
-def _end(state: State) -> tuple[int, bytes]:
-    return state.position, state.line_at(state.position)
+def _end(state: ReadModel) -> tuple[int, bytes]:
+    return state.log.position, state.log.line_at(state.log.position)
 
 
 class _Server:
@@ -86,7 +86,7 @@ class _Server:
         self._workspace = workspace
         self._overrides = overrides
         self._recorder = recorder
-        self._ledger = recorder.ledger
+        self._store = recorder.store
         self._planner = planner
         self._fetching = fetching
         self._stop = stop
@@ -118,11 +118,11 @@ class _Server:
 
     def _step(self) -> None:
         self._reload()
-        self._fetching.step(self._ledger.read(partial(self._planner.take_due, times.now())))
+        self._fetching.step(self._store.read(partial(self._planner.take_due, times.now())))
         self._couriers.step([route for route in self._setup.settings.route if self._fetching.keeps(route)])
         if (now := time.monotonic()) >= self._next_upkeep:
             self._next_upkeep = now + max(0.5, len(self._setup.sources) / 1000)
-            self._planner.forget(correct_clock(self._ledger, self._setup.sources))
+            self._planner.forget(correct_clock(self._store, self._setup.sources))
             if now - self._flushed >= times.HOUR:
                 self._flush()
             self._report_if_due()
@@ -137,12 +137,12 @@ class _Server:
         self._schedule: Schedule = setup.settings.schedule.model_copy(update=self._overrides)
         self._planner.replan(setup, self._schedule)
         self._fetching.configure(setup)
-        self._log_end = self._ledger.read(_end)
+        self._log_end = self._store.read(_end)
         self._beat()
 
     def _reload(self) -> None:
         position, line = self._log_end
-        found, end = self._ledger.read(lambda state: (state.line_at(position), _end(state)))
+        found, end = self._store.read(lambda state: (state.log.line_at(position), _end(state)))
         if found != line:
             # The log was restored. It may not know these sources and routes, and lacks what later checks relied on.
             self._planner.quiet.clear()
@@ -171,24 +171,24 @@ class _Server:
 
     def _write_snapshot(self) -> None:
         started = time.monotonic()
-        with self._ledger.exclusively():
+        with self._store.transaction():
             if (
-                mark := self._ledger.read(State.snapshot_mark)
+                mark := self._store.read(lambda state: state.sources.snapshot_mark())
             ) == self._snapshot_of and self._workspace.snapshot.exists():
                 return
             if self._snapshot_hash != file_hash(self._workspace.snapshot):
-                import_snapshot(self._workspace, self._ledger, refresh=False)
-            self._ledger.read(partial(write_snapshot, self._workspace))
+                import_snapshot(self._workspace, self._store, refresh=False)
+            self._store.read(partial(write_snapshot, self._workspace))
             self._snapshot_of, self._snapshot_hash = mark, file_hash(self._workspace.snapshot)
             self._beat()
         # Nothing is recorded while it is written, so a large one gets a hundredth of the time at most.
         self._next_snapshot = started + 100 * (time.monotonic() - started)
 
     def _report_if_due(self) -> None:
-        def last_report(state: State) -> str | None:
-            return state.report_at(reports[-1][1]).timestamp if (reports := state.reports()) else None
+        def last_report(state: ReadModel) -> str | None:
+            return state.reports.at(reports[-1][1]).timestamp if (reports := state.reports.all()) else None
 
-        last = self._ledger.read(last_report)
+        last = self._store.read(last_report)
         if not report_is_due(times.parse(last) if last else None, self._schedule, times.now()):
             self._report_awaits = None
             return
@@ -200,17 +200,17 @@ class _Server:
         unanswered = any(planner.checked.get(name) == before for name, before in awaited.items() if name in listed)
         waited = time.monotonic() - since
         if (unanswered and waited < _REPORT_PATIENCE) or (
-            waited < _CONSUMER_PATIENCE and self._ledger.read(State.consumers_owing)
+            waited < _CONSUMER_PATIENCE and self._store.read(lambda state: state.work.consumers_behind())
         ):
             return
         self._flush()
-        report = publish(self._workspace, self._ledger, self._setup, self._ledger.read(self._standing), Ask())
+        report = publish(self._workspace, self._store, self._setup, self._store.read(self._standing), Ask())
         logger.info("report %s: %s", report.published.report_id, summary_line(report.published))
         self._report_awaits = None
 
-    def _standing(self, state: State) -> list[Receipt]:
+    def _standing(self, state: ReadModel) -> list[Receipt]:
         """Each source's latest check. One that nobody has been checking must not pass for read."""
-        known = {source.id: source for source in state.sources()}
+        known = {source.id: source for source in state.sources.all()}
         rows = [source_row(state, source, known.get(source.id), self._schedule) for source in self._setup.sources]
         left_out, receipts = not_covered(state, rows, times.stamp(times.now())), []
         for source, row in zip(self._setup.sources, rows, strict=True):

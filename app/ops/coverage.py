@@ -5,8 +5,8 @@ from typing import Any
 
 from watchline.consumers.recorder.contract import STALL_SECONDS
 from watchline.events import times
+from watchline.projections.read_model import ReadModel
 from watchline.projections.spans import Span, spans
-from watchline.projections.state import State
 
 Row = dict[str, Any]
 
@@ -16,7 +16,7 @@ GAP, SKIPPED, BEHIND, BEST_EFFORT = "possible gap", "skipped by --refresh", "beh
 _NAMED_AT_MOST = 20
 
 
-def not_covered(state: State, rows: Sequence[Row], since: str = "", until: str = "") -> dict[str, list[str]]:
+def not_covered(state: ReadModel, rows: Sequence[Row], since: str = "", until: str = "") -> dict[str, list[str]]:
     """Why each source that is not covered in this time is not. The rest are, from their first check to their last.
 
     `rows` are from `source_row`. Failures that the next check caught up on leave nothing out.
@@ -25,7 +25,7 @@ def not_covered(state: State, rows: Sequence[Row], since: str = "", until: str =
     until = min(until or now, now)
     found = {row["id"]: _shortfalls(row, until) for row in rows}
     # A hole that is dated in the future was at some time before now.
-    for name, hole in sorted(state.missed(list(found), since, until if until < now else "9999")):
+    for name, hole in sorted(state.holes.missed(list(found), since, until if until < now else "9999")):
         found[name].append(GAP if hole == "gap" else SKIPPED)
     return {name: reasons for name, reasons in found.items() if reasons}
 
@@ -41,11 +41,11 @@ def _shortfalls(row: Row, until: str) -> list[str]:
     return [BEST_EFFORT] if row.get("best_effort") else []
 
 
-def coverage_of(state: State, row: Row, since: str = "", until: str = "", *, limit: int = -1) -> Row:
+def coverage_of(state: ReadModel, row: Row, since: str = "", until: str = "", *, limit: int = -1) -> Row:
     """The verdict, and the spans that show it. Past `limit` holes, the earlier time is `unread`, never `covered`."""
     now = times.stamp(times.now())
     reasons = not_covered(state, [row], since, until).get(row["id"], [])
-    until, holes, found = until or now, state.holes(row["id"], since, limit), []
+    until, holes, found = until or now, state.holes.since(row["id"], since, limit), []
     known_since = since
     if len(holes) == limit:
         known_since = min(holes.pop().end, now)

@@ -5,30 +5,33 @@ from watchline.app.ops.queues import Row
 from watchline.app.ops.word_diff import diff_of
 from watchline.events.errors import UsageError
 from watchline.events.noise import REASONS
-from watchline.projections.state import SourceState, State
-from watchline.projections.versions import DampedChange
+from watchline.projections.items.versions import DampedChange
+from watchline.projections.read_model import ReadModel
+from watchline.projections.sources.state import SourceState
 
 
-def held_back(state: State, source_id: str | None, report: str | None, count: int, before: int | None = None) -> Row:
+def held_back(
+    state: ReadModel, source_id: str | None, report: str | None, count: int, before: int | None = None
+) -> Row:
     """The newest first. A page ends with a whole event, so it may be a little longer than `count`."""
-    first, last = 1, state.position
+    first, last = 1, state.log.position
     if report is not None:
         if not (published := report_meant(state, report)):
             raise UsageError(f'there is no report "{report}"; `watchline report --list` shows them')
         first, last = published.payload.start, published.payload.end
-    key = None if source_id is None else (state.source(source_id) or SourceState()).key
+    key = None if source_id is None else (state.sources.get(source_id) or SourceState()).key
     changes: list[Row] = []
     more_before = None
-    for some in state.damped_changes(first, last if before is None else min(last, before - 1), key):
+    for some in state.versions.damped_changes(first, last if before is None else min(last, before - 1), key):
         if len(changes) >= count:
             more_before = changes[-1]["position"]
             break
         changes += (_row(state, change) for change in some)
-    return {"total": state.damped_count(first, last, key), "changes": changes, "more_before": more_before}
+    return {"total": state.versions.damped_count(first, last, key), "changes": changes, "more_before": more_before}
 
 
-def _row(state: State, change: DampedChange) -> Row:
-    version, source = change.version, state.source_keyed(change.source) or SourceState()
+def _row(state: ReadModel, change: DampedChange) -> Row:
+    version, source = change.version, state.sources.keyed(change.source) or SourceState()
     item = version.item
     return {
         "position": version.position,
@@ -36,7 +39,7 @@ def _row(state: State, change: DampedChange) -> Row:
         "source_id": source.id or item.source_id,
         "source": source.title,
         "item_id": item.item_id,
-        "item_position": state.item_position(change.source, item.item_id),
+        "item_position": state.versions.item_position(change.source, item.item_id),
         "title": item.title,
         "link": item.link,
         "reason": version.reason,

@@ -18,24 +18,24 @@ from watchline.events.payloads import SKIP, ItemClassified, ItemSeen, ItemsRekey
 from watchline.events.routing import route_consumer
 from watchline.events.versions import Version
 from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
-from watchline.projections.state import SourceState, State
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import ReadModel, Store
+from watchline.projections.sources.state import SourceState
 from watchline.text.masking import masked
 
 
-def stories(state: State, positions: Sequence[int], source_id: str | None, limit: int) -> tuple[list[Row], int]:
+def stories(state: ReadModel, positions: Sequence[int], source_id: str | None, limit: int) -> tuple[list[Row], int]:
     """Of the items that these are versions of, and how many there are."""
-    sources = {source.key: source for source in state.sources() if source_id in (None, source.id)}
-    owners = [(sources[key], item_id) for key, item_id in state.owners(positions) if key in sources]
+    sources = {source.key: source for source in state.sources.all() if source_id in (None, source.id)}
+    owners = [(sources[key], item_id) for key, item_id in state.items.owners(positions) if key in sources]
     return [story(state, *owner) for owner in owners[:limit]], len(owners)
 
 
-def story(state: State, source: SourceState, item_id: str, shown: slice = slice(None)) -> Row:
-    told = state.versions(source, item_id)
-    versions, count = state.shown_versions(source.key, item_id, shown)
-    latest = state.past(source.key, item_id, 1).recent[-1].item
+def story(state: ReadModel, source: SourceState, item_id: str, shown: slice = slice(None)) -> Row:
+    told = state.versions.surfaced(source, item_id)
+    versions, count = state.versions.shown(source.key, item_id, shown)
+    latest = state.versions.past(source.key, item_id, 1).recent[-1].item
     moves, damped = [], []
-    for event in state.item_events(source, item_id):
+    for event in state.items.events(source, item_id):
         if isinstance(event.payload, ItemsRekeyed):
             moves += [
                 {"at": event.timestamp, **one.model_dump()} for one in event.payload.items if one.item_id == item_id
@@ -43,13 +43,13 @@ def story(state: State, source: SourceState, item_id: str, shown: slice = slice(
         else:
             damped.append(event.timestamp)
     keys = dict.fromkeys(kfm.item_key(version.payload) for version in told)
-    candidate = next(filter(None, map(state.candidate, keys)), None)
+    candidate = next(filter(None, map(state.work.candidate, keys)), None)
     return {
         "source_id": source.id or latest.source_id,
         "source": source.title,
         "item_id": item_id,
         "title": latest.title,
-        "link": state.present_link(source.key, item_id) or latest.link,
+        "link": state.items.present_link(source.key, item_id) or latest.link,
         "published": latest.published,
         "author": latest.author,
         "versions": [
@@ -62,9 +62,9 @@ def story(state: State, source: SourceState, item_id: str, shown: slice = slice(
     }
 
 
-def _version(state: State, version: Version, before: Version | None, told: Sequence[Event[ItemSeen]]) -> Row:
+def _version(state: ReadModel, version: Version, before: Version | None, told: Sequence[Event[ItemSeen]]) -> Row:
     """A version whose words have settled is compared with the one that was last told."""
-    item, results = version.item, state.results(version.position)
+    item, results = version.item, state.work.results(version.position)
     diff = diff_of(before.item, item) if before else None
     if settled := bool(before and before.reason == "restless" and version.label == "edited" and diff is None):
         diff = diff_of(told[bisect_left(told, version.position, key=lambda one: one.position) - 1].payload, item)
@@ -81,16 +81,16 @@ def _version(state: State, version: Version, before: Version | None, told: Seque
         "settled": settled,
         **dict.fromkeys(("classification", "rationale", "report")),
         "deliveries": _deliveries(state, version.position),
-        "parked": [work.error for work in state.parked() if work[:2] == ("classifier", version.position)],
+        "parked": [work.error for work in state.work.parked() if work[:2] == ("classifier", version.position)],
     }
     for result in results:
         if isinstance(result.payload, ItemClassified):
             row |= result.payload.model_dump(include={"classification", "rationale"})
             row["deliveries"] += _deliveries(state, result.position)
-            if report := state.report_holding(result.position):
+            if report := state.reports.holding(result.position):
                 row["report"] = report[0]
                 if result.payload.classification != SKIP:
-                    routes = state.routes()
+                    routes = state.work.routes()
                     row["deliveries"] += (
                         one | {"digest": True}
                         for one in _deliveries(state, report[1])
@@ -100,10 +100,10 @@ def _version(state: State, version: Version, before: Version | None, told: Seque
     return row
 
 
-def _deliveries(state: State, cause: int) -> list[Row]:
+def _deliveries(state: ReadModel, cause: int) -> list[Row]:
     """Where each route stands with this event."""
     routes: dict[str, Row] = {}
-    for result in state.results(cause):
+    for result in state.work.results(cause):
         match payload := result.payload:
             case DeliveryMade():
                 routes[route_consumer(payload.route)] = {
@@ -121,24 +121,24 @@ def _deliveries(state: State, cause: int) -> list[Row]:
                 routes[payload.consumer] = {"state": "parked", "at": result.timestamp, "detail": payload.error}
             case WorkReleased(action="discard"):
                 routes[payload.consumer] = {"state": "discarded", "at": result.timestamp, "detail": ""}
-    for name in map(route_consumer, state.routes()):
-        if state.attempts(name, cause) is not None:
+    for name in map(route_consumer, state.work.routes()):
+        if state.work.attempts(name, cause) is not None:
             routes[name] = {"at": None, "detail": ""} | routes.get(name, {}) | {"state": "waiting"}
     return [
         {"route": name.partition(":")[2], **row} for name, row in routes.items() if name.startswith(route_consumer(""))
     ]
 
 
-def explanation(workspace: Workspace, ledger: Ledger, typed: str, source: str | None, limit: int) -> Row:
+def explanation(workspace: Workspace, store: Store, typed: str, source: str | None, limit: int) -> Row:
     """The items that match. If none does, how well the sources that might have had it are covered."""
     if not (query := masked(typed.encode(errors="replace").decode().strip())):
         raise UsageError("give a link, an id or some words of a title")
-    rows = ledger.read(partial(Watched(workspace).rows, removed=True))
+    rows = store.read(partial(Watched(workspace).rows, removed=True))
     named = [source_named(rows, source)] if source else []
     source_id = named[0]["id"] if named else None
-    positions = find(ledger, query, source_id)
+    positions = find(store, query, source_id)
 
-    def read(state: State) -> Row:
+    def read(state: ReadModel) -> Row:
         items, matches = stories(state, positions, source_id, limit)
         likely = [] if items else named or likely_sources(state, rows, query)
         covers = [coverage_of(state, row) for row in ([] if items else likely or rows)]
@@ -150,4 +150,4 @@ def explanation(workspace: Workspace, ledger: Ledger, typed: str, source: str | 
             "coverage": covers,
         }
 
-    return ledger.read(read)
+    return store.read(read)

@@ -17,8 +17,8 @@ from watchline.events import times
 from watchline.events.errors import TransportError, UsageError, suggest
 from watchline.events.payloads import SKIP, CoverageGap, ReportPublished
 from watchline.events.sources import Source
-from watchline.projections.state import SourceState, State
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import ReadModel, Store
+from watchline.projections.sources.state import SourceState
 from watchline.text.plurals import counted
 
 if TYPE_CHECKING:
@@ -48,11 +48,11 @@ class Watched:
         if self.pulse and self.pulse.interval:
             self.schedule = self.schedule.model_copy(update={"interval": self.pulse.interval})
 
-    def classes(self, state: State) -> list[str]:
+    def classes(self, state: ReadModel) -> list[str]:
         """The rules' classes in their order, then those that only the log still has, then `skip`."""
-        return [*(name for name in dict.fromkeys([*self._sections, *state.classes()]) if name != SKIP), SKIP]
+        return [*(name for name in dict.fromkeys([*self._sections, *state.news.classes()]) if name != SKIP), SKIP]
 
-    def class_named(self, state: State, typed: str) -> str:
+    def class_named(self, state: ReadModel, typed: str) -> str:
         if (name := typed.strip().lower().replace("_", "-")) and name not in (classes := self.classes(state)):
             hint = (
                 "a baseline is never new, so search it by some words" if name == "baseline" else suggest(name, classes)
@@ -60,8 +60,8 @@ class Watched:
             raise UsageError(f'no new item can have the class "{typed}"; {hint}')
         return name
 
-    def rows(self, state: State, *, removed: bool = False) -> list[Row]:
-        known = {one.id: one for one in state.sources() if one.id}
+    def rows(self, state: ReadModel, *, removed: bool = False) -> list[Row]:
+        known = {one.id: one for one in state.sources.all() if one.id}
         logged = [Source(id=name, title=one.title, kind=one.kind, url=one.url) for name, one in known.items()]
         sources = [one for one in logged if one.url] if self._sources is None else self._sources
         rows = [self.row(state, source, known.get(source.id)) for source in sources]
@@ -70,13 +70,13 @@ class Watched:
         for source, row in zip(sources, rows, strict=True):
             _wait_for_host(row, holds.until(source))
         by_key = {known[row["id"]].key: row for row in rows if row["id"] in known}
-        for name, key in state.former_ids().items():
+        for name, key in state.sources.former_ids().items():
             by_key.get(key, {}).setdefault("former_ids", []).append(name)
         listed = {source.id for source in sources}
         gone = (self.row(state, one, known[one.id]) for one in logged if removed and one.id not in listed)
         return rows + [row | {"state": "removed", "next_check": None} for row in gone]
 
-    def row(self, state: State, source: Source, past: SourceState | None, as_of: datetime | None = None) -> Row:
+    def row(self, state: ReadModel, source: Source, past: SourceState | None, as_of: datetime | None = None) -> Row:
         return source_row(state, source, past, self.schedule, self.pulse, as_of)
 
 
@@ -98,32 +98,32 @@ def source_named(rows: list[Row], wanted: str) -> Row:
 
 def status(
     workspace: Workspace,
-    ledger: Ledger,
+    store: Store,
     streams: "Streams | None",
     watched: Watched | None = None,
     longest_lag: int = -1,
 ) -> Row:
     watched = watched or Watched(workspace)
 
-    def from_log(state: State) -> Row:
-        report = next(state.latest(ReportPublished, 1), None)
+    def from_log(state: ReadModel) -> Row:
+        report = next(state.log.latest(ReportPublished, 1), None)
         return {
-            "log": {"position": state.position, "bytes": ledger.log.size()},
+            "log": {"position": state.log.position, "bytes": store.log.size()},
             "last_report": report.payload.report_id if report else None,
             "sources": (rows := watched.rows(state)),
             "not_covered": recently_not_covered(state, rows),
             "gaps": recent_gaps(state),
         }
 
-    found, stuck = ledger.read(lambda state: (from_log(state), list(_stuck(state, serving=watched.pulse is not None))))
+    found, stuck = store.read(lambda state: (from_log(state), list(_stuck(state, serving=watched.pulse is not None))))
     redis: Row | None = None
     try:
-        queues = _queues(ledger, streams, longest_lag)
+        queues = _queues(store, streams, longest_lag)
         if streams:
             redis = {"address": streams.address, "namespace": streams.namespace, "error": None}
     except TransportError as error:
         queues, redis = (
-            _queues(ledger, None, longest_lag),
+            _queues(store, None, longest_lag),
             {"address": streams and streams.address, "error": str(error)},
         )
     unwell = (row for row in found["sources"] if {*UNWELL} & {*found["not_covered"].get(row["id"], ())})
@@ -134,49 +134,49 @@ def status(
     return {"ok": not problems, "problems": problems, "serve": serve, "redis": redis, **found, **queues}
 
 
-def _queues(ledger: Ledger, streams: "Streams | None", longest_lag: int) -> Row:
+def _queues(store: Store, streams: "Streams | None", longest_lag: int) -> Row:
     if not streams:
         return {
             "workers": [],
             "queued_jobs": 0,
-            "lag": lag_rows(None, ledger, longest_lag),
-            "parked": parked_rows(None, ledger),
+            "lag": lag_rows(None, store, longest_lag),
+            "parked": parked_rows(None, store),
         }
     with streams.errors():
         streams.verify()
         return {
             "workers": [{"name": one.name, "role": one.role, "jobs": len(one.holds)} for one in streams.processes()],
             "queued_jobs": streams.redis.llen(f"rq:queue:{streams.queue}"),
-            "lag": lag_rows(streams, ledger, longest_lag),
-            "parked": parked_rows(streams, ledger),
+            "lag": lag_rows(streams, store, longest_lag),
+            "parked": parked_rows(streams, store),
         }
 
 
-def _stuck(state: State, *, serving: bool) -> Iterator[str]:
+def _stuck(state: ReadModel, *, serving: bool) -> Iterator[str]:
     """Work that is not parked yet, and is getting nowhere."""
     yield from route_problems(state)
-    owed = state.pending_counts()
+    owed = state.work.pending_counts()
     long_ago, now = (times.stamp(times.now() - timedelta(minutes=minutes)) for minutes in (5, 0))
-    for name in state.consumers_owing() if serving else ():
-        if not long_ago <= (since := state.pending(name, 1)[0].timestamp) <= now:
+    for name in state.work.consumers_behind() if serving else ():
+        if not long_ago <= (since := state.work.pending(name, 1)[0].timestamp) <= now:
             items = counted(owed[name], "item has", "items have")
             yield f"{name}: {items} waited since {since}; is `watchline consume {name}` running?"
 
 
-def recent_gaps(state: State, days: int = GAP_DAYS) -> list[Row]:
+def recent_gaps(state: ReadModel, days: int = GAP_DAYS) -> list[Row]:
     since, gaps = times.stamp(times.now() - timedelta(days=days)), []
-    for event in state.latest(CoverageGap, _GAPS_AT_MOST):
+    for event in state.log.latest(CoverageGap, _GAPS_AT_MOST):
         if event.timestamp < since:
             break
         gaps.append({"position": event.position, **event.payload.model_dump(exclude={"version"})})
     return gaps
 
 
-def recently_not_covered(state: State, rows: list[Row]) -> dict[str, list[str]]:
+def recently_not_covered(state: ReadModel, rows: list[Row]) -> dict[str, list[str]]:
     return not_covered(state, rows, times.stamp(times.now() - timedelta(days=GAP_DAYS)))
 
 
-def trouble_in(state: State, watched: Watched, rows: list[Row]) -> list[str]:
+def trouble_in(state: ReadModel, watched: Watched, rows: list[Row]) -> list[str]:
     """In a few words, each reason why a list of what is new may lack something. A removed source is none."""
     left_out = recently_not_covered(state, [row for row in rows if row["state"] != "removed"])
     counts = Counter(reason for reasons in left_out.values() for reason in reasons)
@@ -185,7 +185,7 @@ def trouble_in(state: State, watched: Watched, rows: list[Row]) -> list[str]:
         found.append(f"{counts[GAP]} had a possible gap in the last {GAP_DAYS} days")
     if left_out:
         found.append(f"not covered: {named(left_out)}")
-    found += ["some items wait for the classifier"] * ("classifier" in state.consumers_owing())
+    found += ["some items wait for the classifier"] * ("classifier" in state.work.consumers_behind())
     return found + ["the settings cannot be read"] * bool(watched.trouble)
 
 

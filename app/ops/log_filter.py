@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
 from threading import Event as Flag
 
 import orjson
@@ -12,8 +11,7 @@ import orjson
 from watchline.app.api import Event
 from watchline.events import kfm, times
 from watchline.events.payloads import KfmCandidate, SourcesUnchanged
-from watchline.projections.state import State
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import Store
 from watchline.text.masking import links_masked
 
 _BATCH = 2000
@@ -66,35 +64,35 @@ def _set_back(event: Event) -> list[str]:
     return list(found) if isinstance(found, dict) else []
 
 
-def last_position(ledger: Ledger) -> int:
-    return ledger.read(lambda state: state.position)
+def last_position(store: Store) -> int:
+    return store.read(lambda state: state.log.position)
 
 
-def _between(ledger: Ledger, chosen: Filter, first: int, last: int) -> list[Event]:
-    lines = ledger.read(partial(State.lines_between, first=first, last=last))
+def _between(store: Store, chosen: Filter, first: int, last: int) -> list[Event]:
+    lines = store.read(lambda state: state.log.lines_between(first=first, last=last))
     return [event for line in lines if (event := event_of(*line)) and chosen.passes(event)]
 
 
-def forwards(ledger: Ledger, chosen: Filter, first: int = 1, last: int | None = None) -> Iterator[Event]:
-    end = last_position(ledger)
+def forwards(store: Store, chosen: Filter, first: int = 1, last: int | None = None) -> Iterator[Event]:
+    end = last_position(store)
     end = end if last is None else min(last, end)
     for start in range(max(first, 1), end + 1, _BATCH):
-        yield from _between(ledger, chosen, start, min(start + _BATCH - 1, end))
+        yield from _between(store, chosen, start, min(start + _BATCH - 1, end))
 
 
-def latest(ledger: Ledger, chosen: Filter, count: int, last: int) -> list[Event]:
+def latest(store: Store, chosen: Filter, count: int, last: int) -> list[Event]:
     """Oldest first."""
     found: list[Event] = []
     while last > 0 and len(found) < count:
-        found[:0] = _between(ledger, chosen, last - _BATCH + 1, last)
+        found[:0] = _between(store, chosen, last - _BATCH + 1, last)
         last -= _BATCH
     return found[max(0, len(found) - count) :]
 
 
-def following(ledger: Ledger, chosen: Filter, after: int, stop: Flag) -> Iterator[Event]:
+def following(store: Store, chosen: Filter, after: int, stop: Flag) -> Iterator[Event]:
     while not stop.wait(0.1):
-        last = last_position(ledger)
-        yield from forwards(ledger, chosen, after + 1, last)
+        last = last_position(store)
+        yield from forwards(store, chosen, after + 1, last)
         after = last
 
 

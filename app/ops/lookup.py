@@ -15,8 +15,8 @@ from watchline.app.ops.log_filter import last_position
 from watchline.app.ops.queues import Row
 from watchline.events.envelope import Event, decode
 from watchline.events.payloads import ItemSeen, ReportPublished
-from watchline.projections.state import SourceState, State
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import ReadModel, Store
+from watchline.projections.sources.state import SourceState
 from watchline.system.typed_files import composed
 from watchline.text.links import is_web, untracked
 from watchline.text.masking import masked, without_login
@@ -24,24 +24,24 @@ from watchline.text.masking import masked, without_login
 _TYPED = str.maketrans("‘’“”–—", "''\"\"--")
 
 
-def find(ledger: Ledger, query: str, source_id: str | None) -> list[int]:
+def find(store: Store, query: str, source_id: str | None) -> list[int]:
     """Positions of versions: by id or link, else by the whole title, else by a part of it."""
     query = without_login(query)
 
-    def within(positions: list[int], state: State) -> list[int]:
-        source = state.source(source_id) if source_id else None
-        return positions if not source or any(key == source.key for key, _ in state.owners(positions)) else []
+    def within(positions: list[int], state: ReadModel) -> list[int]:
+        source = state.sources.get(source_id) if source_id else None
+        return positions if not source or any(key == source.key for key, _ in state.items.owners(positions)) else []
 
-    def by_name(state: State) -> list[int]:
-        return within(state.items_named([query]), state) or within(state.items_named(_spellings(query)), state)
+    def by_name(state: ReadModel) -> list[int]:
+        return within(state.items.named([query]), state) or within(state.items.named(_spellings(query)), state)
 
-    if named := ledger.read(by_name):
+    if named := store.read(by_name):
         return named
     wanted, page = _folded(query), is_web(query) and _bare(query)
     # Most lines are ruled out undecoded, by a word that JSON would write as it is.
     clue = max(re.findall("[a-z0-9]+", (page or query).lower()), key=len, default="").encode()
     whole, part = [], []
-    for position, line in enumerate(islice(ledger.log.lines(), last_position(ledger)), 1):
+    for position, line in enumerate(islice(store.log.lines(), last_position(store)), 1):
         if b'"item-seen"' in line.text and clue in line.text.lower():
             event = decode(position, line.text)
             if isinstance(event, Event) and isinstance(item := event.payload, ItemSeen):
@@ -50,17 +50,17 @@ def find(ledger: Ledger, query: str, source_id: str | None) -> list[int]:
                     whole.append(position)
                 elif wanted in title or page == _bare(link):
                     part.append(position)
-    return ledger.read(partial(within, whole)) or part
+    return store.read(partial(within, whole)) or part
 
 
-def report_meant(state: State, typed: str | None) -> Event[ReportPublished] | None:
+def report_meant(state: ReadModel, typed: str | None) -> Event[ReportPublished] | None:
     """By its id, its file's name or its number; the latest if nothing was typed."""
     if typed is None:
-        return next(state.latest(ReportPublished, 1), None)
-    if named := state.report_named(name := typed.removesuffix(".md").lstrip("0")):
+        return next(state.log.latest(ReportPublished, 1), None)
+    if named := state.reports.named(name := typed.removesuffix(".md").lstrip("0")):
         return named
-    numbered = (position for report_id, position in reversed(state.reports()) if report_id[11:].lstrip("0") == name)
-    return next(map(state.report_at, numbered), None)
+    numbered = (position for report_id, position in reversed(state.reports.all()) if report_id[11:].lstrip("0") == name)
+    return next(map(state.reports.at, numbered), None)
 
 
 def _folded(title: str) -> str:
@@ -82,15 +82,15 @@ def _spellings(query: str) -> list[str]:
     ]
 
 
-def likely_sources(state: State, rows: Sequence[Row], link: str) -> list[Row]:
+def likely_sources(state: ReadModel, rows: Sequence[Row], link: str) -> list[Row]:
     """Those whose address, homepage or latest item has most of this link's host and path."""
 
     def parts(address: str) -> list[str]:
         return _bare(address).lower().split("/") if is_web(address) else []
 
     def shared(row: Row) -> int:
-        source = state.source(row["id"]) or SourceState()
-        items = (orjson.loads(event.line)["payload"]["link"] for event in state.latest_items(source, 1))
+        source = state.sources.get(row["id"]) or SourceState()
+        items = (orjson.loads(event.line)["payload"]["link"] for event in state.items.latest(source, 1))
         alike = (map(str.__eq__, parts(link), parts(one)) for one in (row["url"], source.homepage, *items))
         return max(sum(takewhile(bool, same)) for same in alike)
 

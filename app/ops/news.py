@@ -4,22 +4,22 @@ from collections.abc import Sequence
 
 from watchline.app.ops.queues import Row
 from watchline.events.payloads import ItemSeen
-from watchline.projections.classified import Classified
-from watchline.projections.state import State
+from watchline.projections.news import Classified
+from watchline.projections.read_model import ReadModel
 
 
-def news_rows(state: State, found: Sequence[Classified], summary_chars: int) -> list[Row]:
+def news_rows(state: ReadModel, found: Sequence[Classified], summary_chars: int) -> list[Row]:
     rows = []
     for event, key in found:
-        item, source = event.payload, state.source_keyed(key)
-        seen = state.event_of(ItemSeen, item.cause)
+        item, source = event.payload, state.sources.keyed(key)
+        seen = state.log.event_of(ItemSeen, item.cause)
         summary = seen.payload.summary if seen else ""
         rows.append(
             {
                 "position": event.position,
                 "classified_at": event.timestamp,
                 **item.model_dump(exclude={"hash"}),
-                "link": state.present_link(key, item.item_id) or item.link,
+                "link": state.items.present_link(key, item.item_id) or item.link,
                 "source_id": (source and source.id) or item.source_id,
                 "source": (source and source.title) or item.source_id,
                 "summary": cut(summary, summary_chars),

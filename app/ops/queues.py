@@ -13,9 +13,8 @@ from watchline.events.errors import UsageError, suggest
 from watchline.events.payloads import Payload
 from watchline.events.routing import route_consumer
 from watchline.events.work import WorkReleased
-from watchline.projections.state import State
-from watchline.projections.work import CONSUMERS
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import ReadModel, Store
+from watchline.projections.work.queries import CONSUMERS
 from watchline.text.plurals import counted
 
 if TYPE_CHECKING:
@@ -27,9 +26,9 @@ _ROUTE_FAILURES = 5
 _ROUTE_FAILING = timedelta(hours=1)
 
 
-def route_rows(routes: Sequence[Route], state: State) -> list[Row]:
-    known, waiting = state.routes(), state.pending_counts()
-    parked = Counter(work.consumer for work in state.parked())
+def route_rows(routes: Sequence[Route], state: ReadModel) -> list[Row]:
+    known, waiting = state.work.routes(), state.work.pending_counts()
+    parked = Counter(work.consumer for work in state.work.parked())
     return [
         {
             "name": route.name,
@@ -43,11 +42,11 @@ def route_rows(routes: Sequence[Route], state: State) -> list[Row]:
     ]
 
 
-def route_problems(state: State) -> Iterator[str]:
+def route_problems(state: ReadModel) -> Iterator[str]:
     """A route never gives up unless it is told to, so this is how a person hears that it gets nowhere."""
-    owed = state.pending_counts()
-    for name, route in state.routes().items():
-        if not (worst := state.most_tried(route_consumer(name))):
+    owed = state.work.pending_counts()
+    for name, route in state.work.routes().items():
+        if not (worst := state.work.most_tried(route_consumer(name))):
             continue
         since = route.failing_since
         if route.streak >= _ROUTE_FAILURES or (since and times.now() - times.parse(since) > _ROUTE_FAILING):
@@ -58,7 +57,7 @@ def route_problems(state: State) -> Iterator[str]:
             yield f"route {name}: event {worst.position} has failed {worst.attempts} times: {worst.error}"
 
 
-def lag_rows(streams: "Streams | None", ledger: Ledger | None, longest: int = -1) -> list[Row]:
+def lag_rows(streams: "Streams | None", store: Store | None, longest: int = -1) -> list[Row]:
     """From positions: Redis's own figure is wrong once a stream has been trimmed."""
     places: dict[tuple[str, str], tuple[int, int]] = {}
     published = 0
@@ -70,18 +69,18 @@ def lag_rows(streams: "Streams | None", ledger: Ledger | None, longest: int = -1
         places = {key: place for key, group in groups.items() if (place := group.progress())}
         published = streams.last_entry(streams.events)[0]
 
-    def rows(state: State | None) -> Iterator[Row]:
+    def rows(state: ReadModel | None) -> Iterator[Row]:
         def row(group: str, reads: str, position: int | None, lag: int, held: int = 0) -> Row:
             return {"group": group, "reads": reads, "position": position, "lag": lag, "pending": held}
 
         def after(position: int, kind: str | None = None) -> int:
             if state:
-                return state.count_after(position, kind, longest)
+                return state.log.count_after(position, kind, longest)
             if streams and kind == "kfm-candidate":
                 return len(streams.redis.xrange(streams.candidates, f"{position + 1}-0"))
             return max(0, published - position)
 
-        owed = state.pending_counts() if state else {}
+        owed = state.work.pending_counts() if state else {}
         if streams:
             yield row("recorder", "inbox", None, streams.length(streams.inbox))
             yield row("relay", "log", published, after(published))
@@ -91,14 +90,14 @@ def lag_rows(streams: "Streams | None", ledger: Ledger | None, longest: int = -1
                 yield row(name, "events", position, max(after(position), owed.get(name, 0)), held)
             else:
                 yield row(name, "log", None, owed.get(name, 0))
-        for name in map(route_consumer, state.routes() if state else ()):
+        for name in map(route_consumer, state.work.routes() if state else ()):
             yield row(name, "log", None, owed.get(name, 0))
-        logged = {key: (position, 0) for key, position in (state.subscriptions() if state else {}).items()}
+        logged = {key: (position, 0) for key, position in (state.work.subscriptions() if state else {}).items()}
         for (kind, group), (position, held) in sorted((logged | places).items()):
             if kind in TYPES:
                 yield row(group, kind, position, after(position, Subscription(kind, group).kind), held)
 
-    return ledger.read(lambda state: list(rows(state))) if ledger else list(rows(None))
+    return store.read(lambda state: list(rows(state))) if store else list(rows(None))
 
 
 def stream_rows(streams: "Streams") -> list[Row]:
@@ -120,7 +119,7 @@ def stream_rows(streams: "Streams") -> list[Row]:
     return rows
 
 
-def pending_rows(streams: "Streams | None", ledger: Ledger | None, limit: int) -> list[Row]:
+def pending_rows(streams: "Streams | None", store: Store | None, limit: int) -> list[Row]:
     """What a member of a group holds, and then what the log still lacks a result for."""
     blank = dict.fromkeys(("stream", "held_by", "idle_seconds", "retry_at", "error"))
     rows: list[Row] = []
@@ -141,14 +140,14 @@ def pending_rows(streams: "Streams | None", ledger: Ledger | None, limit: int) -
                     }
                     for held in streams.redis.xpending_range(stream, group, "-", "+", limit)
                 )
-    for work in ledger.read(lambda state: state.waiting(limit)) if ledger else ():
+    for work in store.read(lambda state: state.work.waiting(limit)) if store else ():
         failures = {"attempts": work.attempts, "retry_at": work.retry_at, "error": work.error}
         rows.append({"id": str(work.position), "group": work.consumer, **blank, **failures})
     return rows[:limit]
 
 
-def parked_rows(streams: "Streams | None", ledger: Ledger | None) -> list[Row]:
-    parked = ledger.read(State.parked) if ledger else []
+def parked_rows(streams: "Streams | None", store: Store | None) -> list[Row]:
+    parked = store.read(lambda state: state.work.parked()) if store else []
     rows = [{"id": str(work.position), "group": work.consumer, "error": work.error} for work in parked]
     for entry_id, fields in streams.redis.xrange(streams.parked) if streams else ():
         rows.append(
@@ -159,7 +158,7 @@ def parked_rows(streams: "Streams | None", ledger: Ledger | None) -> list[Row]:
 
 def release(
     streams: "Streams | None",
-    ledger: Ledger | None,
+    store: Store | None,
     ids: Sequence[str],
     group: str | None,
     action: Literal["retry", "discard"],
@@ -169,15 +168,15 @@ def release(
     def is_chosen(name: str, consumer: str) -> bool:
         return (not ids or name in ids) and (group is None or consumer in (group, route_consumer(group)))
 
-    def decide(state: State) -> tuple[list[Payload], list[str]]:
-        parked, live = state.parked(), [*CONSUMERS, *map(route_consumer, state.routes())]
+    def decide(state: ReadModel) -> tuple[list[Payload], list[str]]:
+        parked, live = state.work.parked(), [*CONSUMERS, *map(route_consumer, state.work.routes())]
         names = {
             name.removeprefix(route_consumer("")) for name in (*live, *(work.consumer for work in parked), "recorder")
         }
         if group and group.removeprefix(route_consumer("")) not in names:
             raise UsageError(f'there is no consumer or route "{group}"; {suggest(group, sorted(names))}')
         # Failed messages are dropped only one by one: a whole queue of them may just be waiting for its receiver.
-        candidates = [*parked, *(state.waiting(failed=True) if action == "retry" or ids else ())]
+        candidates = [*parked, *(state.work.waiting(failed=True) if action == "retry" or ids else ())]
         chosen = [work for work in candidates if is_chosen(str(work.position), work.consumer)]
         if action == "retry" and (gone := next((work for work in chosen if work.consumer not in live), None)):
             raise UsageError(
@@ -188,7 +187,7 @@ def release(
         ]
         return events, [str(work.position) for work in chosen]
 
-    released = ledger.write(decide) if ledger else []
+    released = store.write(decide) if store else []
     for entry_id, fields in streams.redis.xrange(streams.parked) if streams else ():
         if streams and is_chosen(entry_id.decode(), "recorder"):
             together = streams.redis.pipeline().xdel(streams.parked, entry_id)

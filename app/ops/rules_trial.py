@@ -11,8 +11,7 @@ from watchline.consumers.classifier.rules import Rules
 from watchline.events.envelope import Event
 from watchline.events.payloads import ItemClassified, ItemsCompleted, ItemSeen
 from watchline.events.versions import version_at
-from watchline.projections.state import State
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import ReadModel, Store
 
 _BATCH = 2000
 
@@ -25,11 +24,11 @@ class Trial:
     """These were never classified, so they are compared with what the rules in force would say."""
 
 
-def try_rules(ledger: Ledger, current: Rules, changed: Rules) -> Trial:
+def try_rules(store: Store, current: Rules, changed: Rules) -> Trial:
     trial, moves = Trial(), {}
-    completions = ledger.read(_completions)
-    for first in range(1, last_position(ledger) + 1, _BATCH):
-        for position, item, recorded in ledger.read(partial(_classified, first, first + _BATCH - 1, completions)):
+    completions = store.read(_completions)
+    for first in range(1, last_position(store) + 1, _BATCH):
+        for position, item, recorded in store.read(partial(_classified, first, first + _BATCH - 1, completions)):
             trial.versions += 1
             was, (would_be, reason) = recorded or decide(current, item)[0], decide(changed, item)
             if was != would_be:
@@ -41,24 +40,26 @@ def try_rules(ledger: Ledger, current: Rules, changed: Rules) -> Trial:
     return trial
 
 
-def _completions(state: State) -> dict[int | None, int]:
+def _completions(state: ReadModel) -> dict[int | None, int]:
     """For each item that was recorded without its content, the position of the event that added it."""
-    return {one.base: event.position for event in state.events(ItemsCompleted) for one in event.payload.items}
+    return {one.base: event.position for event in state.log.events(ItemsCompleted) for one in event.payload.items}
 
 
 def _classified(
-    first: int, last: int, completions: dict[int | None, int], state: State
+    first: int, last: int, completions: dict[int | None, int], state: ReadModel
 ) -> list[tuple[int, ItemSeen, str | None]]:
-    event_at = lru_cache(maxsize=8)(state.event_at)  # One event completes all the items of a check.
+    event_at = lru_cache(maxsize=8)(state.log.event_at)  # One event completes all the items of a check.
 
     def whole(seen: Event[ItemSeen]) -> ItemSeen:
         later = completions.get(seen.position)
         return version_at(event_at, later, seen.payload.item_id).item if later else seen.payload
 
     def classes(cause: int) -> Iterator[str]:
-        return (one.payload.classification for one in state.results(cause) if isinstance(one.payload, ItemClassified))
+        return (
+            one.payload.classification for one in state.work.results(cause) if isinstance(one.payload, ItemClassified)
+        )
 
     return [
         (seen.position, whole(seen), None if seen.payload.change == "baseline" else next(classes(seen.position), None))
-        for seen in state.events(ItemSeen, first, last)
+        for seen in state.log.events(ItemSeen, first, last)
     ]

@@ -9,7 +9,8 @@ from watchline.consumers.recorder.clock import trusted
 from watchline.consumers.recorder.contract import STALL_SECONDS
 from watchline.events import playlists, times
 from watchline.events.sources import Source, Watch
-from watchline.projections.state import SourceState, State
+from watchline.projections.read_model import ReadModel
+from watchline.projections.sources.state import SourceState
 
 EMPTY = "it has never had an entry; check that this is the address of the feed that you want"
 _ROUNDING = times.MINUTE
@@ -17,7 +18,7 @@ _ROUNDING = times.MINUTE
 
 
 def source_row(
-    state: State,
+    state: ReadModel,
     source: Source,
     logged: SourceState | None,
     schedule: Schedule,
@@ -30,7 +31,7 @@ def source_row(
     unlogged = at if pulse and (at := pulse.checked.get(source.id)) and at <= stamp else None
     checked_at = max(past.checked_at or "", unlogged or "") or None
     due, reason = next_check(source, past, unlogged, schedule), past.reason
-    has_entries = bool(past.catalog_position) or state.has_entries(past.key)
+    has_entries = bool(past.catalog_position) or state.items.has_entries(past.key)
     if past.failures:
         standing = "failing"
     elif not checked_at and past.version.strip("+") and past.watched_since:

@@ -7,8 +7,7 @@ from watchline.app.subscriptions.group_cursor import Seat, all_seats, own_stream
 from watchline.app.subscriptions.subscription import TYPES, Subscription
 from watchline.broker.streams import Streams
 from watchline.events.payloads import Payload
-from watchline.projections.state import State
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import ReadModel, Store
 
 PUBLISHED = "published"
 """The field of the positions hash which says that the host has put back all that it knows."""
@@ -17,14 +16,14 @@ _CHECKPOINT_SECONDS = 2.0
 
 
 class Broadcast:
-    def __init__(self, streams: Streams, ledger: Ledger, keep_events: int) -> None:
+    def __init__(self, streams: Streams, store: Store, keep_events: int) -> None:
         self._streams = streams
-        self._ledger = ledger
-        self.relay = Relay(ledger, streams, keep_events)
+        self._store = store
+        self.relay = Relay(store, streams, keep_events)
         self._checkpointed = -_CHECKPOINT_SECONDS
 
     def bind(self) -> None:
-        self._streams.bind(self._ledger.read(lambda state: state.log_id))
+        self._streams.bind(self._store.read(lambda state: state.log.log_id))
 
     def announce(self, *, checkpoint: bool = True) -> None:
         self.bind()
@@ -41,19 +40,19 @@ class Broadcast:
             seat.top_up(self._supply)
 
     def _supply(self, kind: str | None, after: int, limit: int) -> tuple[list[tuple[int, bytes]], int]:
-        def read(state: State) -> tuple[list[tuple[int, bytes]], int]:
-            lines = state.lines_after(after, limit, kind)
-            return lines, lines[-1][0] if len(lines) == limit else state.position
+        def read(state: ReadModel) -> tuple[list[tuple[int, bytes]], int]:
+            lines = state.log.lines_after(after, limit, kind)
+            return lines, lines[-1][0] if len(lines) == limit else state.log.position
 
-        return self._ledger.read(read)
+        return self._store.read(read)
 
     def _checkpoint(self) -> None:
         """The hash holds each place as last agreed, which shows whether Redis or the log has moved since."""
         streams = self._streams
 
-        def decide(state: State) -> tuple[list[Payload], dict[str, int] | None]:
+        def decide(state: ReadModel) -> tuple[list[Payload], dict[str, int] | None]:
             logged = {
-                Subscription(*key): position for key, position in state.subscriptions().items() if key[0] in TYPES
+                Subscription(*key): position for key, position in state.work.subscriptions().items() if key[0] in TYPES
             }
             agreed = {
                 name.decode(): int(position) for name, position in streams.redis.hgetall(streams.positions).items()
@@ -73,6 +72,6 @@ class Broadcast:
             return moves, {str(subscription): position for subscription, position in logged.items()}
 
         # Under one lock, or another host process would see the log moved and the hash not.
-        with self._ledger.exclusively():
-            if (places := self._ledger.write(decide)) is not None:
+        with self._store.transaction():
+            if (places := self._store.write(decide)) is not None:
                 streams.redis.hset(streams.positions, mapping={**places, PUBLISHED: 1})

@@ -12,8 +12,7 @@ from filelock import FileLock, Timeout
 from watchline.app.subscriptions.subscription import REWOUND, Subscription
 from watchline.app.workspace import Workspace
 from watchline.events.payloads import Payload
-from watchline.projections.state import State
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import ReadModel, Store
 from watchline.system.files import storage
 
 logger = logging.getLogger(__name__)
@@ -23,14 +22,14 @@ _POLL = 0.05
 
 
 def from_log(
-    workspace: Workspace, ledger: Ledger, subscription: Subscription, *, follow: bool, start: int | None, stop: Event
+    workspace: Workspace, store: Store, subscription: Subscription, *, follow: bool, start: int | None, stop: Event
 ) -> Generator[tuple[int, bytes], None, None]:
     """An event counts as handled once the next is asked for."""
     latest: tuple[int, bytes] | None = None
     while not stop.is_set():
         with _turn(workspace, subscription) as ours:
             if ours:
-                saved, lines, rewound = ledger.read(partial(_next_batch, subscription, start, latest))
+                saved, lines, rewound = store.read(partial(_next_batch, subscription, start, latest))
                 done, start = (saved or 0) if start is None else start - 1, None
                 if rewound:
                     logger.warning(REWOUND, subscription.group, done)
@@ -43,7 +42,7 @@ def from_log(
                             break
                 finally:
                     if done != saved:
-                        ledger.write(partial(_checkpoint, subscription, done, latest))
+                        store.write(partial(_checkpoint, subscription, done, latest))
                 if not lines and not follow:
                     return
         # Even with more to do, the others get a moment in which to take their turn.
@@ -63,19 +62,19 @@ def _turn(workspace: Workspace, subscription: Subscription) -> Iterator[bool]:
 
 
 def _checkpoint(
-    subscription: Subscription, done: int, latest: tuple[int, bytes] | None, state: State
+    subscription: Subscription, done: int, latest: tuple[int, bytes] | None, state: ReadModel
 ) -> tuple[list[Payload], None]:
     """In a log that was restored meanwhile, the position would pass over events that nobody has had."""
     return [] if _is_gone(latest, state) else [subscription.moved_to(done)], None
 
 
-def _is_gone(line: tuple[int, bytes] | None, state: State) -> bool:
-    return line is not None and state.line_at(line[0]) != line[1]
+def _is_gone(line: tuple[int, bytes] | None, state: ReadModel) -> bool:
+    return line is not None and state.log.line_at(line[0]) != line[1]
 
 
 def _next_batch(
-    subscription: Subscription, start: int | None, latest: tuple[int, bytes] | None, state: State
+    subscription: Subscription, start: int | None, latest: tuple[int, bytes] | None, state: ReadModel
 ) -> tuple[int | None, list[tuple[int, bytes]], bool]:
-    saved = state.subscriptions().get(subscription)
-    lines = state.lines_after((saved or 0) if start is None else start - 1, _BATCH, subscription.kind)
+    saved = state.work.subscriptions().get(subscription)
+    lines = state.log.lines_after((saved or 0) if start is None else start - 1, _BATCH, subscription.kind)
     return saved, lines, _is_gone(latest, state)

@@ -20,18 +20,18 @@ def subscription_lines(
     stop: Event,
 ) -> Generator[tuple[int, bytes], None, None]:
     if start and (workspace.log.exists() or not redis_url):
-        with workspace.ledger_so_far() as ledger:
+        with workspace.store_so_far() as store:
             # Saved as the group's place, it would silently pass over all that is written up to there.
-            if start > (last := ledger.read(lambda state: state.position)) + 1:
+            if start > (last := store.read(lambda state: state.log.position)) + 1:
                 raise UsageError(f"position {start} is past the end of the log; to start from now, give {last + 1}")
     if not redis_url:
         # A workspace that has not run yet will have a log; any other folder is a mistake.
         with (
-            workspace.ledger()
+            workspace.store()
             if workspace.whitelist.exists() or workspace.settings.exists()
-            else workspace.existing_ledger() as ledger
+            else workspace.existing_store() as store
         ):
-            yield from from_log(workspace, ledger, subscription, follow=follow, start=start, stop=stop)
+            yield from from_log(workspace, store, subscription, follow=follow, start=start, stop=stop)
         return
     from watchline.app.config.settings import load_settings
     from watchline.app.subscriptions.broadcast import Broadcast
@@ -42,5 +42,5 @@ def subscription_lines(
     with Streams.at(redis_url, settings.namespace) as streams, ExitStack() as stack:
         host = None
         if workspace.log.exists():
-            host = Broadcast(streams, stack.enter_context(workspace.ledger()), settings.redis.keep_events)
+            host = Broadcast(streams, stack.enter_context(workspace.store()), settings.redis.keep_events)
         yield from from_redis(streams, host, subscription, follow=follow, start=start, stop=stop)

@@ -5,15 +5,14 @@ from collections.abc import Iterator
 
 from watchline.events.payloads import SKIP, ItemClassified, KfmCandidate, Note, ReportPublished
 from watchline.events.routing import source_of
-from watchline.events.skimming import Classed
 from watchline.events.sources import CATALOG_ID
 from watchline.events.work import RouteFilter
-from watchline.projections.report import Report
-from watchline.projections.state import State
+from watchline.projections.read_model import ReadModel
+from watchline.projections.reports.rendering import Report
 from watchline.text.plurals import counted
 
 
-def digest(chosen: RouteFilter, published: ReportPublished, state: State) -> Report:
+def digest(chosen: RouteFilter, published: ReportPublished, state: ReadModel) -> Report:
     """Skipped items are counted, and notes are kept, whatever the classes: they say what the reader is not shown."""
     report, sources = Report.of(state, published), _ids(chosen.sources, state)
     items = [item for item in report.items if _is_chosen(item, sources, chosen.classes)]
@@ -26,7 +25,7 @@ def digest(chosen: RouteFilter, published: ReportPublished, state: State) -> Rep
     if chosen.classes:
         narrowed["classes"] = [name for name in published.classes if name in chosen.classes]
     if sources:
-        candidates = state.events(KfmCandidate, published.start, published.end)
+        candidates = state.log.events(KfmCandidate, published.start, published.end)
         narrowed |= {
             "sources": [one for one in published.sources if one.source_id in sources],
             "damped": {name: count for name, count in published.damped.items() if name in sources},
@@ -35,11 +34,11 @@ def digest(chosen: RouteFilter, published: ReportPublished, state: State) -> Rep
     return Report.holding(published.model_copy(update=narrowed), items)
 
 
-def is_in_digest(chosen: RouteFilter, item: ItemClassified, state: State) -> bool:
+def is_in_digest(chosen: RouteFilter, item: ItemClassified, state: ReadModel) -> bool:
     return _is_chosen(item, _ids(chosen.sources, state), chosen.classes)
 
 
-def _unchecked(chosen: RouteFilter, published: ReportPublished, state: State) -> Iterator[Note]:
+def _unchecked(chosen: RouteFilter, published: ReportPublished, state: ReadModel) -> Iterator[Note]:
     """The catalog is no feed, so a report never marks it as read."""
     told = {one.source_id for one in published.sources if one.read or one.source_id == CATALOG_ID}
     told |= {one.source_id for one in published.notes}
@@ -55,11 +54,14 @@ def _of_other_classes(report: Report, sources: set[str], classes: tuple[str, ...
         yield Note(source_id=name, note=f"{left_out} left out (see: watchline report {report.published.report_id})")
 
 
-def _is_chosen(item: ItemClassified | Classed, sources: set[str], classes: tuple[str, ...]) -> bool:
+def _is_chosen(item: ItemClassified, sources: set[str], classes: tuple[str, ...]) -> bool:
     return (not sources or item.source_id in sources) and (not classes or item.classification in (*classes, SKIP))
 
 
-def _ids(sources: tuple[str, ...], state: State) -> set[str]:
+def _ids(sources: tuple[str, ...], state: ReadModel) -> set[str]:
     """With their former ids, since a report may be older than a rename."""
-    keys = {source.key for source in state.sources_named(sources).values()}
-    return {*sources, *(name for name, key in state.former_ids().items() if key in keys and not state.source(name))}
+    keys = {source.key for source in state.sources.named(sources).values()}
+    return {
+        *sources,
+        *(name for name, key in state.sources.former_ids().items() if key in keys and not state.sources.get(name)),
+    }

@@ -23,7 +23,7 @@ from watchline.events.payloads import (
 )
 from watchline.events.routing import BROKE, FIRED, RECOVERED, chosen_as, route_consumer, source_of
 from watchline.events.work import DeliveryFailed, WorkParked
-from watchline.projections.state import State
+from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import one_line, web_uri
 from watchline.text.plurals import counted
 
@@ -50,11 +50,11 @@ class Batch(BaseModel, frozen=True):
     messages: list[Message]
 
 
-def due_batch(route: Route, now: str, state: State) -> Batch | None:
+def due_batch(route: Route, now: str, state: ReadModel) -> Batch | None:
     messages = [
-        _message(route, state, state.event_at(position), tried + 1) for position, tried in due(route, now, state)
+        _message(route, state, state.log.event_at(position), tried + 1) for position, tried in due(route, now, state)
     ]
-    return Batch(route=route, streak=state.routes()[route.name].streak, messages=messages) if messages else None
+    return Batch(route=route, streak=state.work.routes()[route.name].streak, messages=messages) if messages else None
 
 
 def trial_message(route: Route) -> Message:
@@ -67,13 +67,13 @@ def _id(*parts: object) -> str:
     return "msg_" + sha256(repr(parts).encode()).hexdigest()[:24]
 
 
-def _message(route: Route, state: State, event: Event[Payload], attempt: int) -> Message:
+def _message(route: Route, state: ReadModel, event: Event[Payload], attempt: int) -> Message:
     payload, cause_hash = event.payload, line_hash(event.line)
     name = chosen_as(route.filter, payload) or payload.type
     recorded = orjson.loads(event.line)["payload"]
     more: dict[str, object] = {}
     if name == FIRED:
-        source, items = state.fired_by(event.position)
+        source, items = state.items.fired_by(event.position)
         more = {"watch": source.url, "items": [item.model_dump(include=_DISPATCHED) for item in items]}
         subject, rest = one_line(f"{source.title}: {len(items)} new"), f"watchline sources show {source.id}"
         text = "\n".join([subject, *(one_line(f"- {item.title} {web_uri(item.link)}").rstrip() for item in items)])
@@ -84,12 +84,12 @@ def _message(route: Route, state: State, event: Event[Payload], attempt: int) ->
         subject, rest = f"Watchline report {payload.report_id}", f"watchline report {payload.report_id}"
         text = f"{subject}\n{report.plain()}" if route.receiver in ("slack", "email") else report.markdown()
     else:
-        known = state.source(source_id := source_of(payload) or "")
+        known = state.sources.get(source_id := source_of(payload) or "")
         subject, *details = map(one_line, _in_words(name, payload, known.title if known else source_id))
         text, rest = "\n".join([subject, *filter(None, details)]), f"watchline log show {event.position}"
     document = {"type": name, "timestamp": event.timestamp, "position": event.position, "payload": recorded, **more}
     return Message(
-        id=_id(state.log_id, route.name, event.position, cause_hash),
+        id=_id(state.log.log_id, route.name, event.position, cause_hash),
         subject=subject[:200],
         body=_body(route, document, text, rest),
         cause=event.position,
@@ -99,10 +99,10 @@ def _message(route: Route, state: State, event: Event[Payload], attempt: int) ->
     )
 
 
-def _reached(route: Route, state: State, cause: int) -> tuple[str, ...]:
+def _reached(route: Route, state: ReadModel, cause: int) -> tuple[str, ...]:
     failures = (
         one
-        for one in (result.payload for result in state.results(cause))
+        for one in (result.payload for result in state.work.results(cause))
         if (isinstance(one, DeliveryFailed) and one.route == route.name)
         or (isinstance(one, WorkParked) and one.consumer == route_consumer(route.name))
     )

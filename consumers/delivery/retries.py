@@ -11,7 +11,8 @@ from watchline.events import times
 from watchline.events.errors import DeliveryError
 from watchline.events.routing import route_consumer
 from watchline.events.work import DeliveryFailed, WorkParked
-from watchline.projections.work import Due, RouteState, WorkState
+from watchline.projections.read_model import ReadModel
+from watchline.projections.work.queries import Due, RouteState
 
 _BATCH = 20
 _LONGEST_PAUSE = 3
@@ -22,31 +23,31 @@ _CLOCK_SLACK = timedelta(minutes=1)
 """An attempt that is dated further ahead than this was made on a wrong clock, and holds nothing back."""
 
 
-def due(route: Route, now: str, state: WorkState, limit: int = _BATCH) -> list[Due]:
+def due(route: Route, now: str, state: ReadModel, limit: int = _BATCH) -> list[Due]:
     """What the route may send now: its oldest messages or, while it fails, a probe. Past its hourly cap they wait."""
     consumer, moment = route_consumer(route.name), times.parse(now)
     latest = times.stamp(moment + _CLOCK_SLACK)
-    if (known := state.routes().get(route.name)) is None:
+    if (known := state.work.routes().get(route.name)) is None:
         return []
     is_clock_right = (known.failed_at or "") <= latest
     if is_clock_right and (known.paused_until or "") > now:
         return []
     if route.hourly_cap:
         hour_ago = times.stamp(moment - timedelta(hours=1))
-        limit = min(limit, route.hourly_cap - state.attempts_between(consumer, hour_ago, latest))
+        limit = min(limit, route.hourly_cap - state.work.attempts_between(consumer, hour_ago, latest))
     if limit <= 0:
         return []
     if not known.streak:
-        return state.due(consumer, now, latest, limit)
-    if not (other := state.least_tried(consumer, now, latest)):
+        return state.work.due(consumer, now, latest, limit)
+    if not (other := state.work.least_tried(consumer, now, latest)):
         return []
     if route.attempts:
         # Each attempt brings a message nearer to being parked, so none is tried before its time.
-        [oldest] = state.due(consumer, now, latest, 1)
+        [oldest] = state.work.due(consumer, now, latest, 1)
     elif other.attempts and is_clock_right and moment < _next_probe(known, moment):
         return []
     else:
-        oldest = state.oldest(consumer)
+        oldest = state.work.oldest(consumer)
     return [oldest, other] if other != oldest and limit > 1 else [other]
 
 

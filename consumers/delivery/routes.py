@@ -13,7 +13,7 @@ from watchline.events.errors import suggest
 from watchline.events.payloads import Payload
 from watchline.events.routing import FIRED, ROUTABLE
 from watchline.events.work import RouteClosed, RouteFilter, RouteOpened
-from watchline.projections.work import RouteState
+from watchline.projections.work.queries import RouteState
 from watchline.text.links import is_web
 from watchline.text.masking import SECRET_NAME, tokens_masked
 

@@ -11,7 +11,8 @@ from watchline.events import times
 from watchline.events.checks import Check, Reach
 from watchline.events.entries import Entry
 from watchline.events.payloads import Change, CoverageGap, Payload
-from watchline.projections.state import Item, SourceState
+from watchline.projections.items.queries import Item
+from watchline.projections.sources.state import SourceState
 
 
 def activity(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from watchline.events import times
 from watchline.events.checks import Failed, Reading
 from watchline.events.payloads import WATERMARK, Cursor, Outcome
-from watchline.projections.state import SourceState
+from watchline.projections.sources.state import SourceState
 
 PROMOTION = 6
 """Errors running after which waiting is unlikely to help."""

@@ -24,8 +24,9 @@ from watchline.events.payloads import (
 )
 from watchline.events.times import whole_seconds
 from watchline.events.versions import recorded_fields, revision_fields
-from watchline.projections.item_fold import SNAPSHOT_ENTRIES
-from watchline.projections.state import Item, SourceState
+from watchline.projections.items.projection import SNAPSHOT_ENTRIES
+from watchline.projections.items.queries import Item
+from watchline.projections.sources.state import SourceState
 from watchline.text.escaping import web_uri
 
 _REVISIONS_A_LINE = 20

@@ -8,7 +8,7 @@ from watchline.events.checks import Check
 from watchline.events.envelope import Event
 from watchline.events.payloads import CatalogModel, CatalogSeen, Drift, ItemSeen, Payload
 from watchline.events.sources import CATALOG_KIND
-from watchline.projections.state import Item
+from watchline.projections.items.queries import Item
 
 
 def diff_catalog(prior: Sequence[CatalogModel], current: Sequence[CatalogModel], pins: Collection[str]) -> list[Drift]:

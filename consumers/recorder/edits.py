@@ -7,7 +7,7 @@ from watchline.consumers.recorder import damping
 from watchline.events.noise import DampingReason
 from watchline.events.payloads import ItemSeen
 from watchline.events.versions import Past, Texts
-from watchline.projections.state import Item
+from watchline.projections.items.queries import Item
 from watchline.text.links import untracked
 
 Recall = Callable[[Item], Past]

@@ -12,7 +12,8 @@ from watchline.events.checks import Check
 from watchline.events.entries import Entry
 from watchline.events.payloads import CoverageGap
 from watchline.events.times import whole_seconds
-from watchline.projections.state import Item, SourceState
+from watchline.projections.items.queries import Item
+from watchline.projections.sources.state import SourceState
 
 _PINNED_AT_MOST = 3
 _SMALLEST_WINDOW = 5

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from watchline.events.entries import Entry
 from watchline.events.times import whole_seconds
-from watchline.projections.state import Item
+from watchline.projections.items.queries import Item
 from watchline.text.links import untracked
 from watchline.text.stable_links import row_id
 

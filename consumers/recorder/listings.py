@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from watchline.events.payloads import SourceListed
 from watchline.events.sources import Source
-from watchline.projections.state import Listing
+from watchline.projections.sources.state import Listing
 
 
 def listings(known: Sequence[Listing], sources: Sequence[Source]) -> list[SourceListed]:

@@ -35,22 +35,22 @@ from watchline.events.routing import route_consumer
 from watchline.events.sources import Source
 from watchline.events.versions import Past
 from watchline.events.work import DeliveryFailed
-from watchline.projections.state import Item, SourceState, State
-from watchline.projections.tables import UNFINISHED
-from watchline.store.event_store import Ledger
+from watchline.projections.items.queries import Item
+from watchline.projections.read_model import ReadModel, Store
+from watchline.projections.sources.state import UNFINISHED, SourceState
 from watchline.text.plurals import counted
 
 logger = logging.getLogger(__name__)
 
 
 class Recorder:
-    def __init__(self, ledger: Ledger, pins: Collection[str] = ()) -> None:
-        self.ledger = ledger
+    def __init__(self, store: Store, pins: Collection[str] = ()) -> None:
+        self.store = store
         self.pins = pins
 
     def list_sources(self, sources: Sequence[Source]) -> None:
-        def decide(state: State) -> tuple[list[SourceListed], None]:
-            known = state.listings()
+        def decide(state: ReadModel) -> tuple[list[SourceListed], None]:
+            known = state.sources.listings()
             listed = listings(known, sources)
             new = {one.source_id for one in listed if not one.renamed_from} - {one.id for one in known}
             for source in sources:
@@ -58,17 +58,17 @@ class Recorder:
                     logger.warning("%s is watched from now, so its backlog will not fire", source.id)
             return listed, None
 
-        self.ledger.write(decide)
+        self.store.write(decide)
 
     def list_routes(self, routes: Sequence[Route]) -> None:
-        def decide(state: State) -> tuple[list[Payload], None]:
-            for name in sorted(state.routes().keys() - {route.name for route in routes}):
-                if unsent := state.pending_counts().get(route_consumer(name)):
+        def decide(state: ReadModel) -> tuple[list[Payload], None]:
+            for name in sorted(state.work.routes().keys() - {route.name for route in routes}):
+                if unsent := state.work.pending_counts().get(route_consumer(name)):
                     events = counted(unsent, "unsent event is", "unsent events are")
                     logger.warning("route %s has left the settings; its %s parked", name, events)
-            return route_changes(state.routes(), routes), None
+            return route_changes(state.work.routes(), routes), None
 
-        self.ledger.write(decide)
+        self.store.write(decide)
 
     def record_checks(self, checks: Sequence[Check]) -> list[Receipt]:
         """One sync for all of them, unless a source comes twice: its second check must see its first."""
@@ -77,7 +77,7 @@ class Recorder:
             if not rounds or check.source_id in rounds[-1]:
                 rounds.append({})
             rounds[-1][check.source_id] = check
-        return [receipt for one in rounds for receipt in self.ledger.write(partial(self._decide_all, one))]
+        return [receipt for one in rounds for receipt in self.store.write(partial(self._decide_all, one))]
 
     def record_unchanged(self, receipts: Iterable[Receipt]) -> None:
         """Losing this batch to a crash loses only the times of checks that found nothing."""
@@ -85,13 +85,13 @@ class Recorder:
             checks = {one.source_id: one.checked_at for one in quiet}
             read = {one.source_id: one.checked_at for one in quiet if one.read}
             watermarks = {one.source_id: one.watermark for one in quiet if one.watermark is not None}
-            self.ledger.append(SourcesUnchanged(checks=checks, read=read, watermarks=watermarks))
+            self.store.append(SourcesUnchanged(checks=checks, read=read, watermarks=watermarks))
 
     def record_results(self, results: Sequence[Result]) -> int:
         """Records those that the log still lacks, and returns their number."""
 
-        def decide(state: State) -> tuple[list[Payload], int]:
-            causes = {at: line_hash(line) for at, line in state.lines_at({result.cause for result in results})}
+        def decide(state: ReadModel) -> tuple[list[Payload], int]:
+            causes = {at: line_hash(line) for at, line in state.log.lines_at({result.cause for result in results})}
             owed = {
                 (result.consumer, result.cause): result.payload
                 # Of two answers to one cause, the later wins, unless it is only a failed attempt.
@@ -100,18 +100,18 @@ class Recorder:
             }
             return list(owed.values()), len(owed)
 
-        return self.ledger.write(decide) if results else 0
+        return self.store.write(decide) if results else 0
 
-    def _decide_all(self, checks: dict[str, Check], state: State) -> tuple[list[Payload], list[Receipt]]:
-        sources = state.sources_named(list(checks))
+    def _decide_all(self, checks: dict[str, Check], state: ReadModel) -> tuple[list[Payload], list[Receipt]]:
+        sources = state.sources.named(list(checks))
         decisions = [self._decide(state, sources.get(name), check) for name, check in checks.items()]
         return [event for events, _ in decisions for event in events], [receipt for _, receipt in decisions]
 
-    def _decide(self, state: State, source: SourceState | None, check: Check) -> tuple[list[Payload], Receipt]:
+    def _decide(self, state: ReadModel, source: SourceState | None, check: Check) -> tuple[list[Payload], Receipt]:
         result = check.result
         if source and source.version == check.check_id:
             return [], _receipt(check, "recorded", "clean")
-        if (isinstance(result, Failed) or result.reach) and state.has_failed_check(check.check_id):
+        if (isinstance(result, Failed) or result.reach) and state.sources.has_failed_check(check.check_id):
             return [], _receipt(check, "recorded", getattr(result, "outcome", "hold"), getattr(result, "reason", ""))
         current = source is not None and source.version in (check.version, check.check_id + UNFINISHED)
         if source and not current and source.version.endswith(UNFINISHED):
@@ -122,7 +122,7 @@ class Recorder:
             return [], _receipt(check, "stale", "clean")
         return self.judge(state, source, check)
 
-    def judge(self, state: State, source: SourceState, check: Check) -> tuple[list[Payload], Receipt]:
+    def judge(self, state: ReadModel, source: SourceState, check: Check) -> tuple[list[Payload], Receipt]:
         """What a check that is not stale comes to. It writes nothing."""
         result = check.result
         changes = Changes([]) if isinstance(result, Failed) else self._changes(state, source, check, result)
@@ -165,23 +165,23 @@ class Recorder:
         events.append(ending())
         return events, _receipt(check, "recorded", step.outcome, step.reason)
 
-    def _changes(self, state: State, source: SourceState, check: Check, reading: Reading) -> Changes:
+    def _changes(self, state: ReadModel, source: SourceState, check: Check, reading: Reading) -> Changes:
         if reading.models is not None:
             at = source.catalog_position
-            prior = next(state.events(CatalogSeen, at, at)) if at else None
-            return Changes(catalog_events(prior, state.history(source), check, reading.models, self.pins))
+            prior = next(state.log.events(CatalogSeen, at, at)) if at else None
+            return Changes(catalog_events(prior, state.items.history(source), check, reading.models, self.pins))
 
         def recall(item: Item) -> Past:
-            return state.past(source.key, item.id, MEMORY + 1)
+            return state.versions.past(source.key, item.id, MEMORY + 1)
 
         if reading.entries is None:
-            return Changes([*settled(source, state.history(source, only_untold=True), check, recall)])
-        answered = state.answered(source, check.ask.since) if check.ask.since else set()
-        entries = scrubbed(reading.entries, state.redacted.scrubber(check.source_id))
+            return Changes([*settled(source, state.items.history(source, only_untold=True), check, recall)])
+        answered = state.items.answered(source, check.ask.since) if check.ask.since else set()
+        entries = scrubbed(reading.entries, state.log.redacted.scrubber(check.source_id))
         if reading.reach:
-            history = state.history(source) if entries else []
+            history = state.items.history(source) if entries else []
             return Changes(activity(source, history, answered, check, entries, reading.reach))
-        events, history = restated(source, state.history(source), check, entries, recall)
+        events, history = restated(source, state.items.history(source), check, entries, recall)
         changes = diff(source, history, answered, check, entries, reading.cursor, recall)
         gap_first = sorted([*events, *changes.events], key=lambda event: not isinstance(event, CoverageGap))
         return changes._replace(events=gap_first)
@@ -201,8 +201,8 @@ def _pace(source: SourceState, check: Check, reading: Reading, events: Sequence[
     return pace.model_copy(update={"max_age": reading.max_age})
 
 
-def _is_owed(state: State, result: Result) -> bool:
-    if (attempts := state.attempts(result.consumer, result.cause)) is None:
+def _is_owed(state: ReadModel, result: Result) -> bool:
+    if (attempts := state.work.attempts(result.consumer, result.cause)) is None:
         return False
     return not isinstance(result.payload, DeliveryFailed) or result.payload.attempt == attempts + 1
 

@@ -15,7 +15,8 @@ from watchline.events.checks import Check
 from watchline.events.entries import Entry
 from watchline.events.payloads import ItemSeen, ItemsRekeyed, Payload, Rekeyed
 from watchline.events.versions import Texts
-from watchline.projections.state import Item, SourceState
+from watchline.projections.items.queries import Item
+from watchline.projections.sources.state import SourceState
 from watchline.text.masking import HIDDEN, SECRET_NAME
 from watchline.text.scrubbing import Scrubber
 

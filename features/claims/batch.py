@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from watchline.events.claims import ClaimSubmitted, ClaimType, Risk
 from watchline.events.errors import suggest
 from watchline.features.claims.submission import Evidence, Submission, differences
-from watchline.projections.state import State
+from watchline.projections.read_model import ReadModel
 
 _DEEPEST = 20
 _MOST_BYTES = 1_000_000
@@ -138,12 +138,12 @@ def _explained(error: ValidationError) -> str:
     return f"{key}: {re.sub(r'valid dictionary.*', 'JSON object', problem)}".removeprefix(": ")
 
 
-def admit(batch: Batch, state: State) -> tuple[list[ClaimSubmitted], list[tuple[int, str]]]:
+def admit(batch: Batch, state: ReadModel) -> tuple[list[ClaimSubmitted], list[tuple[int, str]]]:
     """The claims that the log lacks, and the lines that use a known id for other content."""
     new: dict[str, tuple[int, ClaimSubmitted]] = {}
     conflicts = []
     for line, claim in batch.claims:
-        if recorded := state.claim(claim.claim_id):
+        if recorded := state.claims.get(claim.claim_id):
             where, earlier = "recorded", recorded.claim
         else:
             first, earlier = new.setdefault(claim.claim_id, (line, claim))

@@ -9,7 +9,7 @@ from watchline.events.errors import JudgeError
 from watchline.features.claims.review_case import Case
 from watchline.features.claims.verdicts import Opinion, record_review
 from watchline.projections.claims import Standing
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import Store
 
 Reviewer = Callable[[Case], Opinion | None]
 """Gives None to pass a claim over."""
@@ -23,9 +23,9 @@ class Outcome:
     why: str = ""
 
 
-def review_claim(ledger: Ledger, taken: Standing, prepare: Callable[[Standing], Case], reviewer: Reviewer) -> Outcome:
+def review_claim(store: Store, taken: Standing, prepare: Callable[[Standing], Case], reviewer: Reviewer) -> Outcome:
     """It yields to any review that was recorded since `taken` was read."""
-    if overtaken := _overtaken(ledger, taken):
+    if overtaken := _overtaken(store, taken):
         return overtaken
     started = time.monotonic()
     case = prepare(taken)
@@ -34,18 +34,18 @@ def review_claim(ledger: Ledger, taken: Standing, prepare: Callable[[Standing], 
     except JudgeError as error:
         opinion, why = None, str(error)
     duration_ms = round((time.monotonic() - started) * 1000)
-    with ledger.exclusively():
-        if overtaken := _overtaken(ledger, taken):
+    with store.transaction():
+        if overtaken := _overtaken(store, taken):
             return overtaken
         if not opinion:
             return Outcome(taken, "undecided", why)
         steps = case.steps(opinion.model or opinion.watcher_agent, opinion.verdict, round(opinion.confidence, 2))
         whole = replace(opinion, steps=steps, duration_ms=duration_ms, evidence_checked=case.table)
-        return Outcome(record_review(ledger, taken.id, whole), "reviewed")
+        return Outcome(record_review(store, taken.id, whole), "reviewed")
 
 
-def _overtaken(ledger: Ledger, taken: Standing) -> Outcome | None:
-    now = ledger.read(lambda state: state.claim(taken.id))
+def _overtaken(store: Store, taken: Standing) -> Outcome | None:
+    now = store.read(lambda state: state.claims.get(taken.id))
     if not now or now.claim != taken.claim:
         return Outcome(taken, "undecided", "the log was replaced, and no longer holds this claim")
     if now.review and now.reviews != taken.reviews:

@@ -14,16 +14,15 @@ from watchline.features.claims.evidence import evidence_table, excerpts
 from watchline.features.claims.policy import check
 from watchline.features.claims.review_case import Case, case_of
 from watchline.projections.claims import Standing
-from watchline.projections.state import State
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import ReadModel, Store
 
 _BATCH = 100
 
 
 class Desk:
-    def __init__(self, workspace: Workspace, ledger: Ledger) -> None:
+    def __init__(self, workspace: Workspace, store: Store) -> None:
         self.workspace = workspace
-        self.ledger = ledger
+        self.store = store
         self.settings = load_settings(workspace)
         self._places: dict[str, Place] = {}
 
@@ -50,21 +49,21 @@ class Desk:
 
     def open_routes(self) -> None:
         """Before a verdict is recorded, since a route is owed only what follows its opening."""
-        Recorder(self.ledger).list_routes(self.settings.route)
+        Recorder(self.store).list_routes(self.settings.route)
 
     def settle(self) -> bool:
         """Give each claim that lacks one the policy's verdict. False if there was none."""
-        if owed := self.ledger.read(State.unchecked_claims):
+        if owed := self.store.read(lambda state: state.claims.unchecked()):
             self.open_routes()
         for start in range(0, len(owed), _BATCH):
             verdicts = [(one, self.check(one)) for one in owed[start : start + _BATCH]]
-            self.ledger.write(partial(_still_owed, verdicts))
+            self.store.write(partial(_still_owed, verdicts))
         return bool(owed)
 
 
-def _still_owed(verdicts: list[tuple[Standing, ClaimChecked]], state: State) -> tuple[list[ClaimChecked], None]:
+def _still_owed(verdicts: list[tuple[Standing, ClaimChecked]], state: ReadModel) -> tuple[list[ClaimChecked], None]:
     """Another command may have been quicker, or the log restored, while the evidence was read."""
-    now = ((state.claim(before.id), before, verdict) for before, verdict in verdicts)
+    now = ((state.claims.get(before.id), before, verdict) for before, verdict in verdicts)
     return [
         verdict for one, before, verdict in now if one and not one.checked and one.submitted == before.submitted
     ], None
@@ -73,11 +72,11 @@ def _still_owed(verdicts: list[tuple[Standing, ClaimChecked]], state: State) -> 
 @contextmanager
 def open_desk(workspace: Workspace, redis_url: str | None, *, writes: bool) -> Iterator[Desk]:
     """Print results inside the block: Redis or a slow receiver then cannot keep them from the user."""
-    with workspace.ledger() if writes else workspace.ledger_so_far() as ledger:
-        desk = Desk(workspace, ledger)
+    with workspace.store() if writes else workspace.store_so_far() as store:
+        desk = Desk(workspace, store)
         if writes:
             desk.open_routes()
-        settled = not ledger.is_private and desk.settle()
+        settled = not store.is_private and desk.settle()
         yield desk
         if writes or settled:
-            spread(workspace, desk.settings, ledger, redis_url)
+            spread(workspace, desk.settings, store, redis_url)

@@ -5,8 +5,7 @@ from dataclasses import asdict, dataclass
 from watchline.events.claims import ClaimReviewed, ClaimSubmitted, Reference, Step, Trust, Verdict
 from watchline.events.errors import UsageError, suggest
 from watchline.projections.claims import HIGH_CONFIDENCE, Standing, advice_for
-from watchline.projections.state import State
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import ReadModel, Store
 
 _SHORTEST_PREFIX = 4
 
@@ -29,16 +28,16 @@ class Opinion:
     quotes: tuple[str, ...] = ()
 
 
-def find_claim(state: State, typed: str) -> Standing:
+def find_claim(state: ReadModel, typed: str) -> Standing:
     """By its id, or the start of one."""
-    if found := state.claim(typed := _text(typed)):
+    if found := state.claims.get(typed := _text(typed)):
         return found
-    ids, wanted = state.claim_ids(), typed.lower()
+    ids, wanted = state.claims.ids(), typed.lower()
     close = [one for one in ids if one.lower() == wanted]
     close = close or [one for one in ids if len(wanted) >= _SHORTEST_PREFIX and one.lower().startswith(wanted)]
     if len(close) > 1:
         raise UsageError(f'"{typed}" starts the ids of {len(close)} claims; {suggest("", close)}')
-    if not close or not (found := state.claim(close[0])):
+    if not close or not (found := state.claims.get(close[0])):
         raise UsageError(f'there is no claim "{typed}"; `watchline claims list` shows them all')
     return found
 
@@ -51,7 +50,7 @@ def trust_of(claim: ClaimSubmitted, opinion: Opinion) -> Trust:
     return "override" if _text(opinion.independence_override_reason) else "self_review"
 
 
-def record_review(ledger: Ledger, claim_id: str, opinion: Opinion, *, only_if_waiting: bool = False) -> Standing:
+def record_review(store: Store, claim_id: str, opinion: Opinion, *, only_if_waiting: bool = False) -> Standing:
     """Gives the claim as it then stands. A repeat of its latest review records nothing.
 
     `only_if_waiting` is for a reviewer who took the claim from the queue a while ago: it yields to any review since.
@@ -61,15 +60,15 @@ def record_review(ledger: Ledger, claim_id: str, opinion: Opinion, *, only_if_wa
     if not 0 <= opinion.confidence <= 1:
         raise UsageError(f"the confidence {opinion.confidence} is out of range; give a number from 0 to 1")
 
-    def decide(state: State) -> tuple[list[ClaimReviewed], str]:
+    def decide(state: ReadModel) -> tuple[list[ClaimReviewed], str]:
         standing = find_claim(state, claim_id)
         review = _review(standing, opinion)
         needless = review == standing.review or (only_if_waiting and standing.review)
         return [] if needless else [review], standing.id
 
-    with ledger.exclusively():
-        found = ledger.write(decide)
-        return ledger.read(lambda state: find_claim(state, found))
+    with store.transaction():
+        found = store.write(decide)
+        return store.read(lambda state: find_claim(state, found))
 
 
 def _review(standing: Standing, opinion: Opinion) -> ClaimReviewed:

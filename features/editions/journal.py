@@ -6,19 +6,18 @@ from typing import Any
 from watchline.events.editions import EditionJudged, EditionPayload, EditionStarted, EditionStepDone, MapUpdate
 from watchline.events.registry import payloads
 from watchline.features.editions.edition import Edition
-from watchline.projections.state import State
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import ReadModel, Store
 
 
 class Journal:
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger = ledger
+    def __init__(self, store: Store) -> None:
+        self.store = store
         self.judged: dict[str, dict[str, Any]] = {}
         """By the hash of the prompt."""
         self.map_updates: dict[str, MapUpdate] = {}
         """By the week's last day. Personas share the map."""
         self._editions: dict[tuple[str, str], Edition] = {}
-        for payload in ledger.read(_payloads):
+        for payload in store.read(_payloads):
             self._apply(payload)
 
     def edition(self, persona: str, date: str) -> Edition:
@@ -29,7 +28,7 @@ class Journal:
         return (one for one in reversed(self._editions.values()) if persona in (None, one.persona))
 
     def record(self, *payloads: EditionPayload) -> None:
-        self.ledger.append(*payloads)
+        self.store.append(*payloads)
         for payload in payloads:
             self._apply(payload)
 
@@ -44,7 +43,7 @@ class Journal:
             self.map_updates[edition.start.week_ending] = payload.work.map
 
 
-def _payloads(state: State) -> list[EditionPayload]:
+def _payloads(state: ReadModel) -> list[EditionPayload]:
     kinds = [kind for kind in payloads().values() if issubclass(kind, EditionPayload)]
-    events = [event for kind in kinds for event in state.events(kind)]
+    events = [event for kind in kinds for event in state.log.events(kind)]
     return [event.payload for event in sorted(events, key=lambda event: event.position)]

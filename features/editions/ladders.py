@@ -16,7 +16,7 @@ from watchline.events.errors import FileError, SourceError
 from watchline.events.payloads import CoverageGap
 from watchline.features.editions.parts import split
 from watchline.producers.parsing.dates import parse_date
-from watchline.projections.state import State
+from watchline.projections.read_model import ReadModel
 from watchline.system.processes import run_program
 from watchline.system.typed_files import read_text
 from watchline.text.escaping import markdown_link, without_escapes
@@ -73,20 +73,21 @@ def run_command(ladder: Ladder, root: Path, cache: Path, seconds: float) -> None
         raise SourceError(fault)
 
 
-def from_log(ladder: Ladder, week: Week, state: State) -> tuple[list[Story], list[str]]:
+def from_log(ladder: Ladder, week: Week, state: ReadModel) -> tuple[list[Story], list[str]]:
     """The week's stories, and what they may lack."""
-    if not (source := state.source(ladder.feed)):
+    if not (source := state.sources.get(ladder.feed)):
         return [], []
-    items = [event.payload for event in state.items_dated(source, week.since, week.until)]
+    items = [event.payload for event in state.items.dated(source, week.since, week.until)]
     items.sort(key=lambda item: item.published or "", reverse=True)
     undated = [
-        (state.versions(source, one.payload.item_id)[0], one.payload) for one in state.items_undated(source, 500)
+        (state.versions.surfaced(source, one.payload.item_id)[0], one.payload)
+        for one in state.items.undated(source, 500)
     ]
     recent = [(first.payload.change, item) for first, item in undated if week.since <= first.timestamp < week.until]
     items += [item for change, item in recent if change != "baseline"]
     baseline = [item for change, item in recent if change == "baseline"]
     items += baseline[:_UNDATED_BASELINE]
-    events = (event.payload for event in state.source_events(source, 500))
+    events = (event.payload for event in state.sources.events(source, 500))
     notes = ["it may have missed items this week"] * any(
         isinstance(one, CoverageGap) and one.end >= week.since for one in events
     )

@@ -20,8 +20,7 @@ from watchline.features.editions.desk import Desk, Editor, Sources
 from watchline.features.editions.journal import Journal
 from watchline.features.editions.persona import Persona, persona_named
 from watchline.features.llm.client import Judge
-from watchline.projections.state import State
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import ReadModel, Store
 from watchline.system.files import make_folder, storage
 from watchline.system.typed_files import TomlFile
 from watchline.text.links import is_web
@@ -42,10 +41,10 @@ def open_journal(workspace: Workspace, settings: Settings, redis_url: str | None
             raise UsageError(
                 "another edition command is at work here; answer it there, or wait for it to end"
             ) from None
-    with lock, workspace.ledger() as ledger:
-        Recorder(ledger).list_routes(settings.route)
-        yield Journal(ledger)
-        spread(workspace, settings, ledger, redis_url)
+    with lock, workspace.store() as store:
+        Recorder(store).list_routes(settings.route)
+        yield Journal(store)
+        spread(workspace, settings, store, redis_url)
 
 
 @contextmanager
@@ -74,7 +73,7 @@ def open_desk(
             persona=persona,
             journal=journal,
             edition=journal.edition(persona.name, ""),
-            sources=Sources(ladders, partial(_check, workspace, setup, journal.ledger, redis_url, offline)),
+            sources=Sources(ladders, partial(_check, workspace, setup, journal.store, redis_url, offline)),
             editor=editor,
             judge=judge,
             limits=settings.limits,
@@ -100,7 +99,7 @@ def _ladders(workspace: Workspace, settings: Settings, sources: Sequence[Source]
 def _check(
     workspace: Workspace,
     setup: Setup | None,
-    ledger: Ledger,
+    store: Store,
     redis_url: str | None,
     offline: bool,
     feeds: Sequence[str],
@@ -110,11 +109,12 @@ def _check(
         return {}
     sources = [source for source in setup.sources if source.id in feeds]
     due = [source for source in sources if not offline or not (source.watch or is_web(source.url))]
-    receipts = {one.source_id: one for one in check_whole(workspace, setup, ledger, due, redis_url)}
-    ledger.read(partial(write_snapshot, workspace))
+    receipts = {one.source_id: one for one in check_whole(workspace, setup, store, due, redis_url)}
+    with store.transaction():  # Or a later snapshot could be overwritten by this one.
+        store.read(partial(write_snapshot, workspace))
 
-    def failure(state: State, source: Source) -> str:
-        known, receipt = state.source(source.id), receipts.get(source.id)
+    def failure(state: ReadModel, source: Source) -> str:
+        known, receipt = state.sources.get(source.id), receipts.get(source.id)
         if receipt and not receipt.succeeded:
             return receipt.reason or receipt.outcome
         if not known or known.outcome not in SUCCESSES:
@@ -122,6 +122,6 @@ def _check(
         if source.watch and not source.watch.is_window:
             return ""  # It has no list to be empty.
         was_empty = receipt and receipt.status != "stale" and (known.read_at or "") < receipt.checked_at
-        return "it has no items" if was_empty or not state.item_count(known) else ""
+        return "it has no items" if was_empty or not state.items.count(known) else ""
 
-    return ledger.read(lambda state: {one.id: why for one in sources if (why := failure(state, one))})
+    return store.read(lambda state: {one.id: why for one in sources if (why := failure(state, one))})

@@ -18,7 +18,7 @@ from watchline.features.kfm.draft import PREFIX, Draft, render, symptom_of, with
 from watchline.features.kfm.files import Catalogue, Incubator, edit
 from watchline.features.kfm.matching import Matcher
 from watchline.features.kfm.proposals import Proposal, proposals
-from watchline.projections.state import State
+from watchline.projections.read_model import ReadModel
 from watchline.system.files import make_folder, storage
 
 _POLL_SECONDS = 0.5
@@ -46,8 +46,8 @@ class Desk:
         decisions: list[KfmDecided] = []
         # The upstream tool's drafts need no log.
         if self.workspace.log.exists() or not self.incubator.folder.is_dir():
-            with self.workspace.existing_ledger() as ledger:
-                candidates, decisions = ledger.read(_history)
+            with self.workspace.existing_store() as store:
+                candidates, decisions = store.read(_history)
         return proposals(candidates, decisions, *self.incubator.scan())
 
     def draft(self, names: Sequence[str] = (), cycle: str = "") -> list[Proposal]:
@@ -81,9 +81,9 @@ class Desk:
         while not self.workspace.log.exists():
             time.sleep(_POLL_SECONDS)
         seen = None
-        with self.workspace.ledger() as ledger:
+        with self.workspace.store() as store:
             while True:
-                count = ledger.read(lambda state: (state.log_id, state.count_after(0, KfmCandidate.type)))
+                count = store.read(lambda state: (state.log.log_id, state.log.count_after(0, KfmCandidate.type)))
                 if count != seen:
                     seen = count
                     yield self.draft(cycle=cycle)
@@ -141,19 +141,19 @@ class Desk:
             self.incubator.remove(proposal.name)
 
     def _record(self, events: Sequence[KfmDecided]) -> None:
-        def news(state: State) -> tuple[list[KfmDecided], None]:
-            latest = {one.payload.event_id or one.payload.draft: one.payload for one in state.events(KfmDecided)}
+        def news(state: ReadModel) -> tuple[list[KfmDecided], None]:
+            latest = {one.payload.event_id or one.payload.draft: one.payload for one in state.log.events(KfmDecided)}
             return [event for event in events if latest.get(event.event_id or event.draft) != event], None
 
         if events:
-            with self.workspace.ledger() as ledger:
-                ledger.write(news)
+            with self.workspace.store() as store:
+                store.write(news)
 
     @contextmanager
     def _alone(self) -> Iterator[list[Proposal]]:
         """Under a lock of its own, so that writing many drafts does not hold up the recorder."""
         if not self.workspace.output.is_dir():
-            self.workspace.existing_ledger()  # Says that this is no workspace, before a folder is made in it.
+            self.workspace.existing_store()  # Says that this is no workspace, before a folder is made in it.
         path = self.workspace.lock("kfm")
         with storage("write to", path.parent):
             make_folder(path.parent)
@@ -187,6 +187,6 @@ class Desk:
         return words.get(status, status)
 
 
-def _history(state: State) -> tuple[list[KfmCandidate], list[KfmDecided]]:
-    candidates = [event.payload for event in state.events(KfmCandidate)]
-    return candidates, [event.payload for event in state.events(KfmDecided)]
+def _history(state: ReadModel) -> tuple[list[KfmCandidate], list[KfmDecided]]:
+    candidates = [event.payload for event in state.log.events(KfmCandidate)]
+    return candidates, [event.payload for event in state.log.events(KfmDecided)]

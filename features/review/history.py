@@ -16,7 +16,9 @@ from watchline.events.payloads import ItemsDamped, ItemSeen
 from watchline.events.sources import CATALOG_ID, Source
 from watchline.features.review.records import Record, Version
 from watchline.features.review.sightings import Observation, is_window
-from watchline.projections.state import Item, SourceState, State
+from watchline.projections.items.queries import Item
+from watchline.projections.read_model import ReadModel
+from watchline.projections.sources.state import SourceState
 
 
 @dataclass
@@ -48,9 +50,9 @@ class Findings:
             self.watched_since = times.from_micros(reading.reach.watermark)
 
 
-def observation(state: State, watched: Watched, source: Source, findings: Findings, as_of: str) -> Observation:
-    row = watched.row(state, source, past := state.source(source.id), times.parse(as_of))
-    history = [item for item in state.history(past) if item.position] if past else []
+def observation(state: ReadModel, watched: Watched, source: Source, findings: Findings, as_of: str) -> Observation:
+    row = watched.row(state, source, past := state.sources.get(source.id), times.parse(as_of))
+    history = [item for item in state.items.history(past) if item.position] if past else []
     if not past or not (history or (row["last_success"] and row["outcome"])):
         reason = "the log has no good check of it" + (f" ({row['reason']})" if row["reason"] else "")
         return Observation(source, None, findings.failure or reason)
@@ -63,7 +65,7 @@ def observation(state: State, watched: Watched, source: Source, findings: Findin
     was_refreshed = any(kind == SKIPPED and end >= findings.since for _, end, kind in holes)
     records = dict(_records(state, source, past, history, findings, was_refreshed=was_refreshed))
     through = times.whole_seconds(row["last_success"] or findings.since)
-    damped = takewhile(findings.is_recent, state.damping_events(past.key))
+    damped = takewhile(findings.is_recent, state.versions.damping_events(past.key))
     logged = findings.past
     reached = logged.covered_at if logged.watermark is None else times.from_micros(logged.watermark)
     if not logged.seeded and source.watch and source.watch.start is not None:
@@ -101,11 +103,11 @@ def _shortfall(source: Source, row: Row, reasons: list[str], findings: Findings,
 
 
 def _records(
-    state: State, source: Source, past: SourceState, history: list[Item], findings: Findings, *, was_refreshed: bool
+    state: ReadModel, source: Source, past: SourceState, history: list[Item], findings: Findings, *, was_refreshed: bool
 ) -> Iterator[tuple[Entry, Record]]:
     """The items that the source lists, and all that were recorded or are dated after the boundary. Newest first."""
     recent: dict[str, list[Event[ItemSeen]]] = defaultdict(list)
-    for event in takewhile(findings.is_recent, state.items_seen(past.key)):
+    for event in takewhile(findings.is_recent, state.versions.items_seen(past.key)):
         recent[event.payload.item_id].append(event)
 
     def is_listed(item: Item) -> bool:
@@ -116,8 +118,8 @@ def _records(
         return has_news or is_listed(item) or (item.published or "") > findings.since
 
     wanted = [item for item in reversed(history) if is_wanted(item)]
-    older = state.items_at([item.position for item in wanted if item.position and item.id not in recent])
-    latest, revised = {event.payload.item_id: event for event in older}, state.first_positions(past.key)
+    older = state.versions.items_at([item.position for item in wanted if item.position and item.id not in recent])
+    latest, revised = {event.payload.item_id: event for event in older}, state.versions.first_positions(past.key)
     for item in wanted:
         events = recent.get(item.id, [])[::-1]
         first = revised.get(item.id, item.position)
@@ -144,9 +146,9 @@ def _entry(item: Item, seen: ItemSeen, details: Details | None) -> Entry:
     )
 
 
-def _version(state: State, past: SourceState, event: Event[ItemSeen], findings: Findings) -> Version:
+def _version(state: ReadModel, past: SourceState, event: Event[ItemSeen], findings: Findings) -> Version:
     item, is_logged, changed = event.payload, event.position <= findings.head, ""
-    if item.change == "edited" and (before := state.item_seen_before(past.key, item.item_id, event.position)):
+    if item.change == "edited" and (before := state.versions.item_seen_before(past.key, item.item_id, event.position)):
         diffs = (diff_of(before, item) or {}).values()
         changed = " … ".join(" ".join(filter(None, (one.same or one.come for one in diff.pieces))) for diff in diffs)
     # To a log that has never read a watch, all that it answers is new, however old.
@@ -154,12 +156,12 @@ def _version(state: State, past: SourceState, event: Event[ItemSeen], findings: 
     return Version(item, event.timestamp if is_logged else None, is_news, changed)
 
 
-def _last_activity(state: State, history: list[Item], findings: Findings) -> str | None:
+def _last_activity(state: ReadModel, history: list[Item], findings: Findings) -> str | None:
     """Its newest date, or when it was last seen to change. An undated baseline counts from when it was taken."""
     moments = [item.published for item in history if item.published]
     if not history:
         return findings.past.watched_since and times.whole_seconds(findings.past.watched_since)
-    [event] = state.items_at([max(item.position or 0 for item in history)])
+    [event] = state.versions.items_at([max(item.position or 0 for item in history)])
     if not moments or (event.payload.change in ("new", "edited") and findings.past.seeded):
         moments.append(times.whole_seconds(event.timestamp))
     return max(moments)

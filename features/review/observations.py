@@ -27,8 +27,8 @@ from watchline.features.review.sightings import Observation
 from watchline.features.review.state import SourceMark
 from watchline.producers.fetcher import check_all
 from watchline.producers.http.spacing import LocalSpacing
-from watchline.projections.state import SourceState, State
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import ReadModel, Store
+from watchline.projections.sources.state import SourceState
 from watchline.store.log import Log
 from watchline.system.files import storage
 
@@ -55,14 +55,14 @@ def observe(
     others = [source for source in setup.sources if source.id not in ids and source.address not in addresses]
     setup = replace(setup, sources=[*sources, *others])
     watched = Watched(workspace, setup)
-    with _private_ledger(workspace, is_copy=bool(checked)) as ledger:
-        head, log_id = ledger.read(lambda state: (state.position, state.log_id))
+    with _private_ledger(workspace, is_copy=bool(checked)) as store:
+        head, log_id = store.read(lambda state: (state.log.position, state.log.log_id))
         if checked:
-            ledger.write(lambda state: (listings(state.listings(), setup.sources), None))
-            correct_clock(ledger, setup.sources)
-        found = ledger.read(partial(_before_checks, sources, period, head, log_id))
-        _check(workspace, setup, ledger, checked, found, period, on_check)
-        return ledger.read(
+            store.write(lambda state: (listings(state.sources.listings(), setup.sources), None))
+            correct_clock(store, setup.sources)
+        found = store.read(partial(_before_checks, sources, period, head, log_id))
+        _check(workspace, setup, store, checked, found, period, on_check)
+        return store.read(
             lambda state: {
                 source.id: observation(state, watched, source, found[source.id], period.as_of) for source in sources
             }
@@ -70,22 +70,22 @@ def observe(
 
 
 @contextmanager
-def _private_ledger(workspace: Workspace, *, is_copy: bool) -> Iterator[Ledger]:
+def _private_ledger(workspace: Workspace, *, is_copy: bool) -> Iterator[Store]:
     with TemporaryDirectory(prefix="watchline-review-") as folder:
         path = Path(folder, workspace.log.name) if is_copy else workspace.log
         if is_copy and workspace.log.exists():
             with storage(f"copy {workspace.log} to", path):
                 shutil.copyfile(workspace.log, path)
-        with Ledger(Log(path), None) as ledger:
-            yield ledger
+        with Store(Log(path), None) as store:
+            yield store
 
 
 def _before_checks(
-    sources: Sequence[Source], period: Period, head: int, log_id: str | None, state: State
+    sources: Sequence[Source], period: Period, head: int, log_id: str | None, state: ReadModel
 ) -> dict[str, Findings]:
     now, found = times.stamp(times.now()), {}
     for source in sources:
-        past = trusted(state, source, state.source(source.id), now)
+        past = trusted(state, source, state.sources.get(source.id), now)
         mark = period.marks[source.id]
         compared_to = mark.log_position if mark and mark.log_id == log_id else None
         began = _watched_since(source, past)
@@ -104,13 +104,13 @@ def _watched_since(source: Source, past: SourceState) -> str | None:
 def _check(
     workspace: Workspace,
     setup: Setup,
-    ledger: Ledger,
+    store: Store,
     sources: Sequence[Source],
     found: Mapping[str, Findings],
     period: Period,
     on_check: Callable[[], None],
 ) -> None:
-    recorder = Recorder(ledger, setup.pins)
+    recorder = Recorder(store, setup.pins)
 
     def recorded(requests: Sequence[Request]) -> Iterator[tuple[Check, str | None]]:
         """Each check, with the reason if it failed."""
@@ -119,7 +119,7 @@ def _check(
                 recorder.record_unchanged(receipts := recorder.record_checks(batch))
                 yield from zip(batch, (None if one.succeeded else one.reason for one in receipts), strict=True)
 
-    requests, held = ledger.read(partial(requests_for, setup, sources, Ask()))
+    requests, held = store.read(partial(requests_for, setup, sources, Ask()))
     for receipt in held:
         found[receipt.source_id].failure = receipt.reason
     for check, failure in recorded([_request(one, found[one.source.id], period) for one in requests]):
@@ -131,7 +131,7 @@ def _check(
 
     # A check of its own, or a long past could use up the pages that the news needs.
     younger = [source for source in sources if not period.is_baseline and _began_too_late(source, found[source.id])]
-    requests, _ = ledger.read(partial(requests_for, setup, younger, Ask()))
+    requests, _ = store.read(partial(requests_for, setup, younger, Ask()))
     backfills = [one.model_copy(update={"ask": Ask(since=found[one.source.id].since)}) for one in requests]
     for check, _ in recorded(backfills):
         findings = found[check.source_id]

@@ -24,7 +24,7 @@ from watchline.events.checks import Check, Failed
 @pytest.fixture
 def ahead(later, monkeypatch):
     """Runs with the clock ahead, the log's own stamps included, and then sets the clock right."""
-    monkeypatch.setattr("watchline.store.event_store.Ledger.__init__.__defaults__", (times.now,))
+    monkeypatch.setattr("watchline.projections.read_model.Store.__init__.__defaults__", (times.now,))
 
     def run(project, *arguments, days=1, expect=0):
         later(days=days)
@@ -167,10 +167,10 @@ def test_a_clock_that_is_set_back_under_serve_holds_no_check(inline, site, later
     later(days=1)
     planner = Planner(setup, setup.settings.schedule)
     planner.checked["a"] = times.stamp(times.now())
-    with inline.files.ledger() as ledger:
-        assert ledger.read(lambda state: planner.take_due(times.now(), state)) == []
+    with inline.files.store() as store:
+        assert store.read(lambda state: planner.take_due(times.now(), state)) == []
         later(hours=-22)
-        assert len(ledger.read(lambda state: planner.take_due(times.now(), state))) == 1
+        assert len(store.read(lambda state: planner.take_due(times.now(), state))) == 1
 
 
 def test_a_report_in_the_future_does_not_put_off_the_next():

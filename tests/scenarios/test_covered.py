@@ -65,27 +65,27 @@ def test_promise_10_covered_is_said_only_where_it_is_shown(project, site):
 def test_a_page_does_not_say_covered_across_a_gap_that_ended_before_its_days(old):
     failure, recovery = check("error", 15 * 1440, failures=1), check("dirty", 10 * 1440, failures=1)
     gap = CoverageGap(source_id="a", start=failure.checked_at, end=recovery.checked_at, reason="none was known")
-    with old.files.ledger() as ledger:
-        ledger.append(failure, gap, recovery, check("clean", 1))
+    with old.files.store() as store:
+        store.append(failure, gap, recovery, check("clean", 1))
     [(state, start, _, _), _] = page_spans(Dashboard(old), "a")
     assert (state, start[:10] > recovery.checked_at[:10]) == ("covered", True)
 
 
 def test_a_long_failure_is_dated_from_its_first_check_and_read_as_one_row(old):
     failures = [check("error", 10 * (480 - number), failures=number + 1) for number in range(480)]
-    with old.files.ledger() as ledger:
-        ledger.append(*failures)
-        assert len(ledger.read(lambda state: state.holes("a", ""))) == 1
+    with old.files.store() as store:
+        store.append(*failures)
+        assert len(store.read(lambda state: state.holes.since("a", ""))) == 1
     state, start, _, why = page_spans(Dashboard(old), "a")[-1]
     assert (state, start[:16].replace(" ", "T")) == ("failed", failures[0].checked_at[:16])
     assert why == "HTTP 503 (480 checks); not read since"
 
 
 def test_time_with_more_holes_than_a_page_reads_is_not_called_covered(old):
-    with old.files.ledger() as ledger:
-        ledger.append(*(check("error" if number % 2 else "clean", number, failures=1) for number in range(9, -1, -1)))
-        [row] = ledger.read(Watched(old.files).rows)
-        spans = ledger.read(lambda state: coverage_of(state, row, times.stamp(times.now())[:8], limit=3))["spans"]
+    with old.files.store() as store:
+        store.append(*(check("error" if number % 2 else "clean", number, failures=1) for number in range(9, -1, -1)))
+        [row] = store.read(Watched(old.files).rows)
+        spans = store.read(lambda state: coverage_of(state, row, times.stamp(times.now())[:8], limit=3))["spans"]
     assert [span["state"] for span in spans] == ["unread", "covered", "failed", "covered", "failed", "unchecked"]
 
 

@@ -141,12 +141,12 @@ def test_promise_4_each_fact_is_recorded_once(inline, site):
     inline.watch(source("A", site.feed("/a", post("0"))), source("Down", site.answer("/down", 500)))
     inline.run()
     setup = load_setup(inline.files)
-    with inline.files.ledger() as ledger:
-        recorder = Recorder(ledger)
+    with inline.files.store() as store:
+        recorder = Recorder(store)
 
         def fetch():
-            requests = ledger.read(
-                lambda state: [setup.request(one, state.source(one.id), Ask()) for one in setup.sources]
+            requests = store.read(
+                lambda state: [setup.request(one, state.sources.get(one.id), Ask()) for one in setup.sources]
             )
             return [check for batch in check_all(requests, LocalSpacing()) for check in batch]
 
@@ -157,7 +157,7 @@ def test_promise_4_each_fact_is_recorded_once(inline, site):
         recorder.record_checks(checks * 2)
         recorder.record_checks(checks)
         assert [receipt.status for receipt in recorder.record_checks([overtaken])] == ["stale"]
-        causes = ledger.read(lambda state: state.pending("classifier", 10))
+        causes = store.read(lambda state: state.work.pending("classifier", 10))
         results = [result for consumer in consumers(lambda: setup.rules) for result in consumer.results(causes)]
         assert [recorder.record_results(results * 2), recorder.record_results(results)] == [2, 0]
     assert inline.seen() == [("0", "baseline"), ("1", "new")]
@@ -169,11 +169,11 @@ def test_promise_4_a_check_that_was_cut_off_can_be_finished_but_not_undone(inlin
     inline.watch(source("A", site.feed("/a", post("0"))))
     inline.run()
     setup = load_setup(inline.files)
-    with inline.files.ledger() as ledger:
-        recorder, checks = Recorder(ledger), []
+    with inline.files.store() as store:
+        recorder, checks = Recorder(store), []
         for title in ("Draft", "Final"):
             site.feed("/a", post("1", title), post("0"))
-            request = ledger.read(lambda state: setup.request(setup.sources[0], state.source("a"), Ask()))
+            request = store.read(lambda state: setup.request(setup.sources[0], state.sources.get("a"), Ask()))
             checks += [check for batch in check_all([request], LocalSpacing()) for check in batch]
         recorder.record_checks(checks[1:])
         inline.files.log.write_bytes(inline.files.log.read_bytes()[:-40])
@@ -211,8 +211,8 @@ def test_promise_5_replay_is_exact_and_silent(project, new_project, site, monkey
 
 
 def index_rows(project):
-    with project.files.ledger() as ledger:
-        return ledger.read(lambda state: list(state._db.iterdump()))
+    with project.files.store() as store:
+        return store.read(lambda state: list(state.log.db.iterdump()))
 
 
 FAILURES = {

@@ -1,7 +1,8 @@
 """The files beside the log: its lock, and the index, which is real SQLite held in memory."""
 
 import sqlite3
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from types import SimpleNamespace
 
 INDEX = "/workspace/index.sqlite"
@@ -40,7 +41,7 @@ class _Database(sqlite3.Connection):
 
 
 class IndexFile:
-    """To `projections/index.py` it is the `sqlite3` module, and `path` is `Path`."""
+    """To `store/index.py` it is the `sqlite3` module, and `path` is `Path`."""
 
     def __init__(self, scheduler, disk):
         self._scheduler, self._disk = scheduler, disk
@@ -51,7 +52,12 @@ class IndexFile:
     def __getattr__(self, name):
         return getattr(sqlite3, name)
 
-    def connect(self, path, **_):
+    def connect(self, path, uri=False, **_):
+        if uri:
+            # A reader gets a copy, which like a WAL snapshot stays as it is while others write.
+            self._made.append(reader := sqlite3.connect(":memory:", isolation_level=None))
+            reader.deserialize(self._content() or b"not a database " * 100)
+            return reader
         if not path:
             return self._new()
         if not self._current:
@@ -60,10 +66,19 @@ class IndexFile:
 
     def path(self, name):
         return SimpleNamespace(
-            exists=lambda: name == INDEX and self._current is not None,
-            stat=lambda: SimpleNamespace(st_ino=id(self._current)),
+            stat=partial(self._stat, name),
             unlink=lambda missing_ok: self.delete(),
         )
+
+    def _stat(self, name):
+        if name != INDEX or self._current is None:
+            raise FileNotFoundError(name)
+        return SimpleNamespace(st_ino=id(self._current))
+
+    def _content(self):
+        with suppress(sqlite3.DatabaseError):
+            return self._current.serialize()
+        return None
 
     def delete(self):
         self._current = self._earlier = None
@@ -74,10 +89,7 @@ class IndexFile:
     def write_back(self):
         """The index is not synced with each commit, so a power loss may take it back to such a moment."""
         if self._current and not self._current.in_transaction:
-            try:
-                self._earlier = self._current.serialize()
-            except sqlite3.DatabaseError:
-                self._earlier = None
+            self._earlier = self._content()
 
     def lose_power(self):
         """Left as it is, it is as far ahead of the log as it can be."""

@@ -1,4 +1,4 @@
-"""A disk that promises no more than POSIX, put in place of the system calls of `events/files.py` and `events/log.py`.
+"""A disk that promises no more than POSIX, put in place of the system calls of `system/files.py` and `store/log.py`.
 
 A file's bytes are durable once it is synced, and a name once its folder is. Of the bytes appended since the last sync,
 a power loss keeps some prefix, perhaps followed by zeros.
@@ -8,6 +8,7 @@ import errno
 import io
 import os
 import posixpath
+from pathlib import PurePosixPath
 from types import SimpleNamespace
 
 LOG = "/workspace/.design/telemetry/events.jsonl"
@@ -17,7 +18,7 @@ _FIRST_DESCRIPTOR = 1 << 30
 
 
 class Disk:
-    """Holds one file, the log, and the folders above it. To `events/files.py` it is the `os` module."""
+    """Holds one file, the log, and the folders above it. To `system/files.py` it is the `os` module."""
 
     O_RDONLY, O_RDWR, O_APPEND, O_CREAT = os.O_RDONLY, os.O_RDWR, os.O_APPEND, os.O_CREAT
 
@@ -128,6 +129,9 @@ class _Path:
     @property
     def parents(self):
         return [] if self._name == "/" else [self.parent, *self.parent.parents]
+
+    def absolute(self):
+        return PurePosixPath(self._name)
 
     def exists(self):
         return self._name in self._disk.names

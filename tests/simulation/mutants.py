@@ -9,7 +9,7 @@ from watchline.app.engine.inbox_consumer import Intake
 from watchline.app.engine.relay import _lines_after
 from watchline.broker.groups import Group
 from watchline.consumers.recorder.recorder import Recorder, _is_owed
-from watchline.projections.fold import Fold
+from watchline.projections.work.projection import WorkProjection
 from watchline.store.log import Log
 from watchline.system.files import append_lines
 
@@ -40,7 +40,7 @@ MUTANTS = {
     "no-seal": Mutant(append_lines, "if size and ", "if False and ", _EARLY),
     "short-write-ignored": Mutant(append_lines, "< len(content)", "< 0", _EARLY),
     "no-result-dedupe": Mutant(_is_owed, "return False", "return True", _TWICE),
-    "no-failure-dedupe": Mutant(Recorder._decide, "state.has_failed_check(check.check_id)", "False", _TWICE),
+    "no-failure-dedupe": Mutant(Recorder._decide, "state.sources.has_failed_check(check.check_id)", "False", _TWICE),
     "no-version-check": Mutant(Recorder._decide, 'return [], _receipt(check, "stale", "clean")', "pass", _TWICE),
     "cursor-before-items": Mutant(
         Recorder.judge, "events.append(ending(", "events.insert(0, ending(", ("item lost", *_EARLY)
@@ -49,9 +49,9 @@ MUTANTS = {
     "no-takeover": Mutant(Group._unacknowledged, " or holder not in living", "", ("subscriber differs", *_UNANSWERED)),
     "relay-skips-one": Mutant(_lines_after, "lines_after(last, ", "lines_after(last + 1, ", ("stream differs",)),
     "index-depends-on-batches": Mutant(
-        Fold.__init__,
-        "self._work = ",
-        "db.execute('UPDATE sources SET failures = failures + 1'); self._work = ",
+        WorkProjection.flush,
+        "self._unclassified.clear()",
+        "self._run('UPDATE sources SET failures = failures + 1'); self._unclassified.clear()",
         ("index differs from a replay",),
     ),
 }

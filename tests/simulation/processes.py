@@ -14,7 +14,7 @@ from watchline.consumers.recorder.recorder import Recorder
 from watchline.consumers.registry import consumers
 from watchline.events.checks import Request
 from watchline.events.errors import StorageError, TransportError
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import Store
 from watchline.store.log import Log
 
 
@@ -62,9 +62,9 @@ class Host(Process):
         return not self.world.lock.depth
 
     def start(self):
-        self.ledger = Ledger(Log(self.world.disk.path()), self.world.disk.path(INDEX), self.scheduler.now)
-        self._recorder = Recorder(self.ledger)
-        self._intake = Intake(self.streams, self._recorder, Relay(self.ledger, self.streams, self.world.keep_events))
+        self.store = Store(Log(self.world.disk.path()), self.world.disk.path(INDEX), self.scheduler.now)
+        self._recorder = Recorder(self.store)
+        self._intake = Intake(self.streams, self._recorder, Relay(self.store, self.streams, self.world.keep_events))
         self._listed = False
 
     def work(self):
@@ -74,13 +74,13 @@ class Host(Process):
         worked = self._intake.step()
         if self.world.due:
             due, self.world.due = self.world.due, []
-            self.world.jobs += self.ledger.read(lambda state: [self._request(state, source) for source in due])
+            self.world.jobs += self.store.read(lambda state: [self._request(state, source) for source in due])
             return True
         return worked
 
     def _request(self, state, source):
-        known, check_id = state.source(source.id), self.scheduler.token_hex(8)
-        self.world.promises.asked_at[check_id] = state.position
+        known, check_id = state.sources.get(source.id), self.scheduler.token_hex(8)
+        self.world.promises.asked_at[check_id] = state.log.position
         return Request(check_id=check_id, source=source, version=known.version, cursor=known.cursor)
 
 

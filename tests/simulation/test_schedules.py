@@ -50,9 +50,9 @@ def simulate(*arguments, hash_seed):
 
 
 def test_a_failure_names_its_seed_which_gives_the_same_steps_in_another_process():
-    many = simulate("--schedules", "1", "--mutant", "no-fsync", hash_seed="1")
+    many = simulate("--schedules", "1", "--mutant", "cursor-before-items", hash_seed="1")
     assert many.returncode == 1
-    assert "rerun: make simulate SEED=0 MUTANT=no-fsync\n" in many.stdout
+    assert "rerun: make simulate SEED=0 MUTANT=cursor-before-items\n" in many.stdout
     world = World(7)
     world.run()
     one = simulate("--seed", "7", hash_seed="2")

@@ -15,9 +15,8 @@ from simulation.publisher import Publisher
 from simulation.scheduler import Scheduler, ViolationError
 from watchline.broker.heartbeats import LIFETIME
 from watchline.events import times
-from watchline.projections.state import State
-from watchline.store import event_store as ledger
-from watchline.store import index
+from watchline.projections.read_model import Store
+from watchline.store import event_store, index
 from watchline.store.log import Log
 from watchline.system import files
 
@@ -72,8 +71,8 @@ class World:
                 (files, "os", self.disk),
                 (index, "sqlite3", self.index),
                 (index, "Path", self.index.path),
-                (ledger, "FileLock", lambda path: self.lock),
-                (ledger, "secrets", self.scheduler),
+                (event_store, "FileLock", lambda path: self.lock),
+                (event_store, "secrets", self.scheduler),
                 (times, "now", self.scheduler.now),
             ):
                 stack.enter_context(patch.object(module, name, fake))
@@ -122,8 +121,12 @@ class World:
 
     def _judge(self):
         self.promises.check_settled(self.publisher.feeds, self.keep_events)
-        replayed = ledger.Ledger(Log(self.disk.path()), None).read(State.digest)
-        require(self._serve.ledger.read(State.digest) == replayed, "index differs from a replay", replayed)
+        replayed = Store(Log(self.disk.path()), None).read(lambda state: state.log.digest())
+        require(
+            self._serve.store.read(lambda state: state.log.digest()) == replayed,
+            "index differs from a replay",
+            replayed,
+        )
 
 
 def failure(seed, problem, mutant=None):

@@ -2,7 +2,7 @@ import os
 
 from watchline.events.envelope import encode
 from watchline.events.work import RouteClosed
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import Store
 from watchline.store.log import Log
 from watchline.system import files
 
@@ -13,18 +13,18 @@ def test_a_log_that_another_program_made_has_its_folders_synced_before_a_write_r
     path.write_bytes(b'{"type":"tool-used"}\n')
     synced = set()
     monkeypatch.setattr(files, "sync", lambda descriptor: synced.add(os.fstat(descriptor).st_ino))
-    with Ledger(Log(path), tmp_path / "index.sqlite") as ledger:
-        ledger.append(RouteClosed(route="team"))
+    with Store(Log(path), tmp_path / "index.sqlite") as store:
+        store.append(RouteClosed(route="team"))
     assert synced >= {one.stat().st_ino for one in (path, *path.parents[:3])}
 
 
 def test_an_event_that_lacks_its_newline_is_sealed_before_anything_sees_it(tmp_path):
     line = encode(RouteClosed(route="team"), "2030-01-01T00:00:00.000Z", "session")
     (path := tmp_path / "events.jsonl").write_bytes(line)
-    with Ledger(Log(path), None) as private:
-        assert private.read(lambda state: state.line_at(1)) == path.read_bytes() == line
-    with Ledger(Log(path), tmp_path / "index.sqlite") as ledger:
-        assert ledger.read(lambda state: state.line_at(1)) == line
+    with Store(Log(path), None) as private:
+        assert private.read(lambda state: state.log.line_at(1)) == path.read_bytes() == line
+    with Store(Log(path), tmp_path / "index.sqlite") as store:
+        assert store.read(lambda state: state.log.line_at(1)) == line
         with path.open("ab") as other_tool:
             other_tool.write(b'{"type":"tool-used"}\n')
-        assert ledger.read(lambda state: state.line_at(1)) == line
+        assert store.read(lambda state: state.log.line_at(1)) == line

@@ -44,7 +44,7 @@ def write_days(project, site):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(times, "now", lambda: real() - back[0])
-        patch.setattr("watchline.store.event_store.Ledger.__init__.__defaults__", (times.now,))
+        patch.setattr("watchline.projections.read_model.Store.__init__.__defaults__", (times.now,))
         project.settings('[[route]]\nname = "team"\nevents = ["kfm-candidate"]\ncommand = ["true"]')
         names = {"Open Standards": "spec-source", "Pebble Components": "component-system", "Usability Lab": "research"}
         lines = [source(title, site.url(f"/{title.split()[0]}"), kind) for title, kind in names.items()]

@@ -24,7 +24,7 @@ def step(desk: Desk) -> Work:
     failures = desk.sources.check(list(dict.fromkeys(one.feed for one in by_feed)))
     for ladder in by_feed:
         # What the log has of a source that has just failed is still this week's news.
-        stories, lacks = desk.journal.ledger.read(partial(ladders.from_log, ladder, week))
+        stories, lacks = desk.journal.store.read(partial(ladders.from_log, ladder, week))
         tried, failure = found[ladder.id][0], failures.get(ladder.feed)
         note = "; ".join(filter(None, [tried.note, failure, *lacks]))
         found[ladder.id] = tried.model_copy(update={"rung": "none" if failure else "feed", "note": note}), stories

@@ -20,7 +20,7 @@ def test_a_fleet_has_time_to_come_back_after_an_outage(on_redis, site, cleanup, 
     on_redis.watch(source("A", site.feed("/a")))
     setup = load_setup(on_redis.files)
     streams = cleanup.enter_context(Streams.at(on_redis.redis.url, "watchline"))
-    recorder = Recorder(cleanup.enter_context(on_redis.files.ledger()))
+    recorder = Recorder(cleanup.enter_context(on_redis.files.store()))
     planner = Planner(setup, setup.settings.schedule)
     serve = fleet_fetching.FleetFetching(on_redis.files, recorder, planner, streams, streams.presence("serve"), Event())
     serve.configure(setup)

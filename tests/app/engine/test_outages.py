@@ -29,14 +29,14 @@ class Queue:
         self._project = project
         monkeypatch.setattr(times, "now", lambda: self.now)
         monkeypatch.setattr("watchline.consumers.delivery.command.run_program", self._receive)
-        self.ledger = cleanup.enter_context(project.files.ledger())
-        self.ledger.clock = times.now
+        self.store = cleanup.enter_context(project.files.store())
+        self.store.clock = times.now
         self.configure()
 
     def configure(self, **fields):
         self._project.settings(route(command="receiver", events="coverage-gap", retry_seconds=1, **fields))
         [self.route] = load_settings(self._project.files).route
-        Recorder(self.ledger).list_routes([self.route])
+        Recorder(self.store).list_routes([self.route])
 
     def _receive(self, command, folder, environment, seconds, given):
         self.tried += 1
@@ -46,18 +46,18 @@ class Queue:
 
     def add(self, *names):
         at = times.stamp(self.now)
-        self.ledger.append(*(CoverageGap(source_id="a", start=at, end=at, reason=str(name)) for name in names))
+        self.store.append(*(CoverageGap(source_id="a", start=at, end=at, reason=str(name)) for name in names))
 
     def serve(self, steps=1, **step):
         for _ in range(steps):
             self.now += timedelta(**step)
-            while batch := self.ledger.read(lambda state: due_batch(self.route, times.stamp(self.now), state)):
+            while batch := self.store.read(lambda state: due_batch(self.route, times.stamp(self.now), state)):
                 for result in send_batch(batch, self._project.root):
-                    Recorder(self.ledger).record_results([result])
+                    Recorder(self.store).record_results([result])
 
     @property
     def problems(self):
-        return self.ledger.read(lambda state: list(route_problems(state)))
+        return self.store.read(lambda state: list(route_problems(state)))
 
 
 @pytest.fixture

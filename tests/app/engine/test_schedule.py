@@ -6,7 +6,7 @@ from watchline.app.config.schedule import Schedule, next_check, report_is_due
 from watchline.consumers.recorder.pace import learn
 from watchline.events import times
 from watchline.events.sources import Source
-from watchline.projections.state import SourceState
+from watchline.projections.sources.state import SourceState
 
 NOON = "2026-03-04T12:00:00.000Z"
 

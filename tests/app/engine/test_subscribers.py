@@ -132,10 +132,10 @@ def test_a_restore_that_the_relay_has_not_seen_yet_gets_no_old_checkpoint(on_red
     site.feed("/a", post("a", "Pitfalls a"), post("0"))
     on_redis.run()
     on_redis.call("subscribe", "kfm-candidate", "--group", "g", "--no-follow")
-    with Streams.at(on_redis.redis.url, "watchline") as streams, on_redis.files.ledger() as ledger:
+    with Streams.at(on_redis.redis.url, "watchline") as streams, on_redis.files.store() as store:
         streams.redis.delete(streams.positions)  # As before the group's first checkpoint.
         backup.replace(on_redis.files.log)
-        Broadcast(streams, ledger, 100).tend(checkpoint=True)
+        Broadcast(streams, store, 100).tend(checkpoint=True)
     assert on_redis.events("subscription-moved") == []
 
 

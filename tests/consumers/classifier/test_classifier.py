@@ -173,10 +173,10 @@ def test_braces_mean_what_they_do_to_re(pattern):
 def test_rules_test_sees_content_that_was_recorded_after_its_item(inline):
     inline.write("mine.toml", OWN.replace("title = 'CVE", "text = 'CVE"))
     teaser = item("A", "vendor-advisory", change="baseline")
-    with inline.files.ledger() as ledger:
-        ledger.append(teaser)
-        base = Version(last_position(ledger), "", "baseline", teaser)
+    with inline.files.store() as store:
+        store.append(teaser)
+        base = Version(last_position(store), "", "baseline", teaser)
         content = Revision(**revision_fields(base, teaser.model_copy(update={"content": "CVE-1"})))
-        ledger.append(ItemsCompleted(source_id=teaser.source_id, check_id="c", items=[content]))
+        store.append(ItemsCompleted(source_id=teaser.source_id, check_id="c", items=[content]))
     trial = inline.call("rules", "test", "mine.toml", "--json").json
     assert (trial["versions"], [row["to"] for row in trial["baseline_moves"]]) == (1, ["urgent"])

@@ -14,7 +14,7 @@ from watchline.events.limits import Limits
 from watchline.events.payloads import CoverageGap, ItemSeen
 from watchline.events.sources import Source
 from watchline.producers.parsing.entries import make_entry
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import Store
 from watchline.store.log import Log
 from watchline.system.secrets import NO_SECRETS
 
@@ -67,12 +67,12 @@ class Publisher:
 
 def play(seed, folder):
     publisher = Publisher(random.Random(seed))
-    with Ledger(Log(folder / f"{seed}.jsonl"), None) as ledger:
-        recorder = Recorder(ledger)
+    with Store(Log(folder / f"{seed}.jsonl"), None) as store:
+        recorder = Recorder(store)
         recorder.list_sources([Source(id="a", title="A", kind="research", url="https://a.example/")])
 
         def check(result):
-            at, version = publisher.tick(), ledger.read(lambda state: state.source("a").version)
+            at, version = publisher.tick(), store.read(lambda state: state.sources.get("a").version)
             one = Check(check_id=at, source_id="a", version=version, checked_at=at, result=result)
             recorder.record_checks([one] * publisher.chance.choice([1, 1, 2]))
 
@@ -86,7 +86,7 @@ def play(seed, folder):
                 publisher.post()
         check(Reading(entries=publisher.document()))
         return publisher, *(
-            ledger.read(lambda s, kind=kind: [e.payload for e in s.events(kind)]) for kind in (ItemSeen, CoverageGap)
+            store.read(lambda s, kind=kind: [e.payload for e in s.log.events(kind)]) for kind in (ItemSeen, CoverageGap)
         )
 
 

@@ -36,8 +36,8 @@ class Work:
         self.git("commit", "-qm", name)
         refs = {"commit_sha": self.git("rev-parse", "HEAD"), "file_paths": [f"{name}.py"]}
         usual = {"claim_type": "CODE_ADDED", "description": DESCRIPTION, "risk_level": "HIGH", "evidence_refs": refs}
-        with self.project.files.ledger() as ledger:
-            ledger.append(ClaimSubmitted(claim_id=name, repo=".", **usual | fields))
+        with self.project.files.store() as store:
+            store.append(ClaimSubmitted(claim_id=name, repo=".", **usual | fields))
 
     def review(self, *arguments, expect=0):
         return self.project.call("claims", "review", "--json", *arguments, expect=expect).json

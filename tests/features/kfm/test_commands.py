@@ -278,8 +278,8 @@ def test_a_name_is_never_a_path_out_of_the_incubator(drafted, command):
 def test_a_name_in_the_log_is_never_a_path(inline):
     publish(inline, "Vite pitfalls")
     event_id = inline.events("kfm-candidate")[0]["event_id"]
-    with inline.files.ledger() as ledger:
-        ledger.append(KfmDecided(decision="drafted", event_id=event_id, draft="../../outside"))
+    with inline.files.store() as store:
+        store.append(KfmDecided(decision="drafted", event_id=event_id, draft="../../outside"))
     assert [row["name"] for row in kfm(inline, "draft", event_id, "--json").json] == [VITE]
 
 

@@ -173,7 +173,7 @@ def test_an_interrupted_build_carries_on_and_a_long_one_says_so(watched, monkeyp
 
 
 def test_searches_at_once_agree_and_need_no_lock_on_the_log(watched):
-    with watched.files.ledger() as ledger, ledger.exclusively():
+    with watched.files.store() as store, store.transaction():
         processes = [watched.start("search", "grid", "--json") for _ in range(4)]
         results = list(map(watched.finish, processes))
     assert [(one.code, one.err, one.json["total"]) for one in results] == [(0, "", 4)] * 4

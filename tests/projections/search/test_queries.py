@@ -27,14 +27,14 @@ ITEMS = {
 
 
 def index_of(root, texts):
-    with Workspace(root).ledger() as ledger:
+    with Workspace(root).store() as store:
         items = (
             item(title, summary=summary, link=f"https://www.blog.example/p/{number}0").model_copy(
                 update={"item_id": name}
             )
             for number, (name, (title, summary)) in enumerate(texts.items())
         )
-        ledger.append(*items)
+        store.append(*items)
     return Workspace(root).search_index()
 
 

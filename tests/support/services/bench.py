@@ -10,7 +10,7 @@ from watchline.events import times
 from watchline.events.checks import Ask
 from watchline.producers.fetcher import check_all
 from watchline.producers.http.spacing import LocalSpacing
-from watchline.store.event_store import Ledger
+from watchline.projections.read_model import Store
 from watchline.store.log import Log
 
 SECOND = times.MICROS
@@ -27,8 +27,8 @@ class Bench:
         self.now = START
         monkeypatch.setattr(times, "now", self._clock)
         monkeypatch.setenv("SERVICE_TOKEN", SECRET)
-        self.ledger = cleanup.enter_context(Ledger(Log(project.files.log), project.files.index, self._clock))
-        self._recorder = Recorder(self.ledger)
+        self.store = cleanup.enter_context(Store(Log(project.files.log), project.files.index, self._clock))
+        self._recorder = Recorder(self.store)
 
     def _clock(self):
         return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=self.now)
@@ -56,9 +56,9 @@ class Bench:
         return receipt
 
     def _request(self, look_back=False, **ask):
-        return self.ledger.read(
+        return self.store.read(
             lambda log: self._setup.request(
-                self.source, log.source("watched"), Ask(**ask), log=log, look_back=look_back
+                self.source, log.sources.get("watched"), Ask(**ask), log=log, look_back=look_back
             )
         )
 

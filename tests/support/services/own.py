@@ -17,7 +17,7 @@ class Approvals(Service):
         decided_at = times.from_micros(at)
         for name, status in (("release", "reviewed"), ("release", "cancelled"), ("another", "reviewed")):
             moment = times.from_micros(at + 1000) if status == "cancelled" else decided_at
-            self.bench.ledger.append(ApprovalDecided(approval_id=name, status=status, decided_at=moment))
+            self.bench.store.append(ApprovalDecided(approval_id=name, status=status, decided_at=moment))
         return f"release@{decided_at}"
 
 

@@ -176,7 +176,7 @@ def test_mail_behind_a_cursor_that_lists_none_is_taken_as_recorded(bench, start)
     del cursor["fetched"]
     at = times.stamp(times.now())
     older = SourceChecked(source_id="watched", check_id="c", checked_at=at, outcome="clean", reason="", cursor=cursor)
-    bench.ledger.append(older)
+    bench.store.append(older)
     service.requests.clear()
     assert (bench.check(look_back=True).outcome, service.sent("BODY")) == ("clean", [])
 

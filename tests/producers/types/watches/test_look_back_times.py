@@ -14,7 +14,7 @@ from watchline.events.payloads import SourceListed
 
 def look_back_to(bench):
     setup = load_setup(bench.project.files)
-    return bench.ledger.read(lambda log: setup.request(bench.source, log.source("watched"), Ask())).look_back_to
+    return bench.store.read(lambda log: setup.request(bench.source, log.sources.get("watched"), Ask())).look_back_to
 
 
 def test_it_is_a_day_before_the_watermark_but_not_before_the_first(bench, start):
@@ -51,7 +51,7 @@ def test_an_edit_of_the_query_loses_no_late_row(kind, bench, start):
         bench.wait(300)
         bench.check()
     listed = bench.project.events("source-listed")[-1]
-    bench.ledger.append(SourceListed.model_validate(listed | {"url": listed["url"] + " edited"}))
+    bench.store.append(SourceListed.model_validate(listed | {"url": listed["url"] + " edited"}))
     bench.wait(3 * times.DAY)
     bench.check(look_back=True)
     assert bench.seen == [(prompt, "new"), (late, "new")]
@@ -72,7 +72,7 @@ def test_serve_looks_back_at_its_start_until_that_succeeds_and_then_every_tenth_
     planner, looked = Planner(setup, setup.settings.schedule), []
     for minute in range(13):
         bench.wait(times.MINUTE)
-        [request] = bench.ledger.read(lambda state: planner.take_due(times.now(), state))
+        [request] = bench.store.read(lambda state: planner.take_due(times.now(), state))
         looked += [minute] * (request.look_back_to is not None)
         outcome = {"status": "unchanged", "outcome": "clean"} if minute else {"status": "recorded", "outcome": "error"}
         planner.received([Receipt(check_id="c", source_id="watched", checked_at=request.asked_at, **outcome)])

@@ -5,18 +5,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from msgspec.structs import asdict
-
-from watchline.events.payloads import SKIP, CatalogSeen, ReportPublished
-from watchline.events.skimming import Classed
-from watchline.projections.state import State
+from watchline.events.payloads import SKIP, CatalogSeen, ItemClassified, ReportPublished
+from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import markdown_link, markdown_prose, markdown_title, one_line, web_uri
 from watchline.text.plurals import counted
 
 
-def distinct(classified: Iterable[Classed]) -> list[Classed]:
+def distinct(classified: Iterable[ItemClassified]) -> list[ItemClassified]:
     """Each version of an item once, though it came both as new and as backlog."""
-    items: dict[tuple[str, str, str], Classed] = {}
+    items: dict[tuple[str, str, str], ItemClassified] = {}
     for item in classified:
         items.setdefault((item.source_id, item.item_id, item.hash), item)
     return list(items.values())
@@ -25,29 +22,29 @@ def distinct(classified: Iterable[Classed]) -> list[Classed]:
 @dataclass(frozen=True)
 class Report:
     published: ReportPublished
-    items: list[Classed]
+    items: list[ItemClassified]
     drift: list[dict[str, Any]]
 
     @classmethod
-    def of(cls, state: State, published: ReportPublished) -> "Report":
+    def of(cls, state: ReadModel, published: ReportPublished) -> "Report":
         span = (published.start, published.end)
-        catalogs = (event.payload for event in state.events(CatalogSeen, *span))
-        return cls.holding(published, state.classifications(*span), catalogs)
+        catalogs = (event.payload for event in state.log.events(CatalogSeen, *span))
+        return cls.holding(published, (event.payload for event in state.log.events(ItemClassified, *span)), catalogs)
 
     @classmethod
     def holding(
-        cls, published: ReportPublished, classified: Iterable[Classed], catalogs: Iterable[CatalogSeen] = ()
+        cls, published: ReportPublished, classified: Iterable[ItemClassified], catalogs: Iterable[CatalogSeen] = ()
     ) -> "Report":
-        by_source: defaultdict[int, list[Classed]] = defaultdict(list)
+        by_source: defaultdict[int, list[ItemClassified]] = defaultdict(list)
         rank = {source.source_id: place for place, source in enumerate(published.sources)}
         for item in distinct(classified):
             by_source[rank.get(item.source_id, len(rank))].append(item)
         items = [item for place in sorted(by_source) for item in sorted(by_source[place], key=_age, reverse=True)]
         return cls(published, items, [row.model_dump() for seen in catalogs for row in seen.drift])
 
-    def sections(self) -> dict[str, list[Classed]]:
+    def sections(self) -> dict[str, list[ItemClassified]]:
         """A class that the rules have dropped since it was given still gets its section."""
-        sections: dict[str, list[Classed]] = {name: [] for name in self.published.classes}
+        sections: dict[str, list[ItemClassified]] = {name: [] for name in self.published.classes}
         for item in self.items:
             sections.setdefault(item.classification, []).append(item)
         return {name: items for name, items in sections.items() if items and name != SKIP}
@@ -99,19 +96,19 @@ class Report:
         surfaced = (item for items in self.sections().values() for item in items)
         return {
             **overview(self.published),
-            "items": [asdict(item) for item in surfaced],
-            "skipped_items": [asdict(item) for item in self.items if item.classification == SKIP],
+            "items": [item.model_dump() for item in surfaced],
+            "skipped_items": [item.model_dump() for item in self.items if item.classification == SKIP],
             "notes": [note.model_dump() for note in self.published.notes],
             "catalog_drift": self.drift,
         }
 
 
-def _age(item: Classed) -> tuple[str, int]:
+def _age(item: ItemClassified) -> tuple[str, int]:
     """By cause, not position: consumers on several hosts answer in any order."""
     return item.published or "", item.cause
 
 
-def _lines(items: list[Classed], feeds: dict[str, str]) -> Iterator[str]:
+def _lines(items: list[ItemClassified], feeds: dict[str, str]) -> Iterator[str]:
     for item in items:
         title = markdown_title(item.title) or "Untitled"
         if link := markdown_link(item.link):

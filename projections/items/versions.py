@@ -7,10 +7,13 @@ from typing import NamedTuple, cast
 from watchline.events.envelope import Event
 from watchline.events.payloads import ItemsDamped, ItemSeen
 from watchline.events.versions import Past, Version, version_at
-from watchline.store.lines import Lines
+from watchline.projections.sources.state import SourceState
+from watchline.store.queries import Queries
 
 _OF_ITEM = "WHERE source = :source AND id = :id"
+
 _SEEN = ("items", "earlier_versions")
+
 _POSITIONS = " UNION ALL ".join(
     f"SELECT position FROM {table} {_OF_ITEM} AND position" for table in (*_SEEN, "revisions")
 )
@@ -22,26 +25,33 @@ class DampedChange(NamedTuple):
     version: Version
 
 
-class VersionState(Lines):
-    def version_positions(self, source: int, item_id: str, count: int = -1, before: int = 2**63 - 1) -> list[int]:
+class Versions(Queries):
+    def surfaced(self, source: SourceState, item_id: str) -> list[Event[ItemSeen]]:
+        one = "WHERE source = ? AND id = ?"
+        positions = f"SELECT position FROM items {one} UNION SELECT position FROM earlier_versions {one}"
+        return cast(
+            list[Event[ItemSeen]], list(self._log.where(f"position IN ({positions})", *(source.key, item_id) * 2))
+        )
+
+    def positions(self, source: int, item_id: str, count: int = -1, before: int = 2**63 - 1) -> list[int]:
         """Of its latest versions, oldest first."""
         query = f"SELECT position FROM ({_POSITIONS}) WHERE position < :before ORDER BY 1 DESC LIMIT :count"
         values = {"source": source, "id": item_id, "count": count, "before": before}
         return [position for (position,) in self._db.execute(query, values)][::-1]
 
-    def versions_at(self, item_id: str, positions: list[int]) -> list[Version]:
-        event_at = cache(self.event_at)  # Most share one base.
+    def at(self, item_id: str, positions: list[int]) -> list[Version]:
+        event_at = cache(self._log.event_at)  # Most share one base.
         return [version_at(event_at, position, item_id) for position in positions]
 
-    def shown_versions(self, source: int, item_id: str, shown: slice) -> tuple[list[Version], int]:
+    def shown(self, source: int, item_id: str, shown: slice) -> tuple[list[Version], int]:
         """Some, and how many there are. One that only completed an earlier one is shown as part of that."""
         query = "SELECT completes, position FROM revisions WHERE source = ? AND id = ? AND completes"
         completed = dict(self._db.execute(query, (source, item_id)))
-        positions = [at for at in self.version_positions(source, item_id) if at not in completed.values()]
-        versions = self.versions_at(item_id, positions[shown])
+        positions = [at for at in self.positions(source, item_id) if at not in completed.values()]
+        versions = self.at(item_id, positions[shown])
         for number, version in enumerate(versions):
             if version.position in completed:
-                [whole] = self.versions_at(item_id, [completed[version.position]])
+                [whole] = self.at(item_id, [completed[version.position]])
                 versions[number] = version._replace(
                     item=whole.item.model_copy(update={"check_id": version.item.check_id})
                 )
@@ -54,10 +64,10 @@ class VersionState(Lines):
     def items_seen(self, source: int) -> Iterator[Event[ItemSeen]]:
         """Each `item-seen` of a source, newest first. A line is read only when the caller reaches it."""
         seen = " UNION ALL ".join(f"SELECT position FROM {table} WHERE source = ?1" for table in _SEEN)
-        return cast(Iterator[Event[ItemSeen]], self._events(f"position IN ({seen})", source, newest_first=True))
+        return cast(Iterator[Event[ItemSeen]], self._log.where(f"position IN ({seen})", source, newest_first=True))
 
     def items_at(self, positions: Sequence[int]) -> Iterator[Event[ItemSeen]]:
-        events = self._events("position IN (SELECT value FROM json_each(?))", str(list(positions)))
+        events = self._log.where("position IN (SELECT value FROM json_each(?))", str(list(positions)))
         return cast(Iterator[Event[ItemSeen]], events)
 
     def first_positions(self, source: int) -> dict[str, int]:
@@ -68,18 +78,20 @@ class VersionState(Lines):
     def item_seen_before(self, source: int, item_id: str, position: int) -> ItemSeen | None:
         query = "SELECT max(position) FROM earlier_versions WHERE source = ? AND id = ? AND position < ?"
         earlier = self._value(query, source, item_id, position)
-        return cast(ItemSeen, self.event_at(earlier).payload) if earlier else None
+        return cast(ItemSeen, self._log.event_at(earlier).payload) if earlier else None
 
     def damping_events(self, source: int) -> Iterator[Event[ItemsDamped]]:
         """Newest first."""
-        events = self._events("position IN (SELECT position FROM damped WHERE source = ?)", source, newest_first=True)
+        events = self._log.where(
+            "position IN (SELECT position FROM damped WHERE source = ?)", source, newest_first=True
+        )
         return cast(Iterator[Event[ItemsDamped]], events)
 
     def past(self, source: int, item_id: str, count: int) -> Past:
         seen = self.item_position(source, item_id)
         revised = "SELECT min(position) FROM revisions WHERE source = ? AND id = ? AND position > ?"
         first = self._value(revised, source, item_id, seen) or seen
-        told, after, *recent = self.versions_at(item_id, [seen, first, *self.version_positions(source, item_id, count)])
+        told, after, *recent = self.at(item_id, [seen, first, *self.positions(source, item_id, count)])
         return Past(told, told if told.item.content_hash else after, recent)
 
     def damped_count(self, first: int, last: int, source: int | None = None) -> int:
@@ -98,6 +110,6 @@ class VersionState(Lines):
         rows = "damped WHERE" if source is None else f"damped WHERE source = {source} AND"
         query = f"SELECT position, source FROM {rows} position BETWEEN ? AND ? ORDER BY position DESC"
         for position, key in self._db.execute(query, (first, last)):
-            items = [one for one in cast(ItemsDamped, self.event_at(position).payload).items if one.base]
-            pairs = ((one.item_id, self.version_positions(key, one.item_id, 2, position + 1)) for one in items)
-            yield [DampedChange(key, *self.versions_at(item_id, positions)) for item_id, positions in pairs]
+            items = [one for one in cast(ItemsDamped, self._log.event_at(position).payload).items if one.base]
+            pairs = ((one.item_id, self.positions(key, one.item_id, 2, position + 1)) for one in items)
+            yield [DampedChange(key, *self.at(item_id, positions)) for item_id, positions in pairs]

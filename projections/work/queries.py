@@ -1,15 +1,16 @@
-"""What consumers, routes and subscribers are still owed."""
+"""What consumers, routes and subscribers still have to handle."""
 
 from typing import NamedTuple, cast
 
 from watchline.events.envelope import Event
 from watchline.events.payloads import Payload
 from watchline.events.work import RouteFilter
-from watchline.store.lines import Lines
+from watchline.store.queries import Queries
 
 CONSUMERS = ("classifier", "kfm")
 
 _PENDING = "SELECT position, attempts FROM pending WHERE consumer = ?"
+
 _IS_DUE = "(coalesce(retry_at, '') <= ? OR failed_at > ?)"
 
 
@@ -35,16 +36,18 @@ class RouteState(NamedTuple):
     failed_at: str | None
 
 
-class WorkState(Lines):
+class WorkQueue(Queries):
     def pending(self, consumer: str, limit: int, last: int | None = None) -> list[Event[Payload]]:
         """The oldest causes, up to a position, that this consumer still owes a result."""
         owed = "SELECT position FROM pending WHERE consumer = ? AND position <= ? ORDER BY position LIMIT ?"
-        return list(self._events(f"position IN ({owed})", consumer, self.position if last is None else last, limit))
+        return list(
+            self._log.where(f"position IN ({owed})", consumer, self._log.position if last is None else last, limit)
+        )
 
     def pending_counts(self) -> dict[str, int]:
         return dict(self._db.execute("SELECT consumer, count(*) FROM pending GROUP BY consumer"))
 
-    def consumers_owing(self) -> list[str]:
+    def consumers_behind(self) -> list[str]:
         """Routes aside."""
         owing = "SELECT 1 FROM pending WHERE consumer = ? LIMIT 1"
         return [name for name in CONSUMERS if self._value(owing, name)]
@@ -96,3 +99,16 @@ class WorkState(Lines):
     def subscriptions(self) -> dict[tuple[str, str], int]:
         """By event type and group: the position up to which it is done."""
         return {(kind, name): position for kind, name, position in self._db.execute("SELECT * FROM subscriptions")}
+
+    def results(self, cause: int) -> list[Event[Payload]]:
+        return list(self._log.where("position IN (SELECT position FROM results WHERE cause = ?)", cause))
+
+    def candidate(self, key: str) -> int | None:
+        return cast(int | None, self._value("SELECT position FROM candidates WHERE key = ?", key))
+
+    def candidates_after(self, position: int) -> int:
+        return int(self._value("SELECT count(*) FROM candidates WHERE position > ? AND owed", position))
+
+    def candidate_cause(self, key: str) -> int:
+        """The position of the item that a `kfm-candidate` is for. 0 if another tool wrote the candidate."""
+        return int(self._value("SELECT owed FROM candidates WHERE key = ?", key) or 0)

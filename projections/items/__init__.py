@@ -1,0 +1,1 @@
+"""Each item, and its versions."""

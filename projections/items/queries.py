@@ -1,0 +1,126 @@
+"""Reading the items."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, cast
+
+import orjson
+
+from watchline.events import times
+from watchline.events.envelope import Event
+from watchline.events.payloads import SUCCESSES, ItemSeen, Payload
+from watchline.projections.sources.state import SELECT_SOURCES, SourceState
+from watchline.store.queries import Queries
+
+
+class Item(NamedTuple):
+    id: str
+    entry_id: str
+    hash: str
+    link: str
+    position: int | None
+    """Of its latest `item-seen`; None for an item known only from an imported snapshot."""
+    published: str | None = None
+    imported: bool = False
+    changed_by: str | None = None
+    """The check that last found it edited."""
+    streak: int = 0
+    content_hash: str = ""
+    """Empty if it was recorded without its content."""
+    untold: bool = False
+    """Whether its latest version is still to be told: damped words once they settle, or a tick that fired early."""
+    left_at: str | None = None
+    """Set while its source's document does not list it."""
+
+
+class Items(Queries):
+    def history(self, source: SourceState, *, only_untold: bool = False) -> list[Item]:
+        rows = "items INDEXED BY untold_items WHERE untold AND" if only_untold else "items WHERE"
+        query = (
+            "SELECT id, coalesce(entry_id, id), hash, link, position, published, arrival < 0, changed_by, streak,"
+            " content_hash, untold, (SELECT since FROM absent WHERE (source, id) = (items.source, items.id))"
+            f" FROM {rows} source = ? ORDER BY arrival"
+        )
+        return list(map(Item._make, self._db.execute(query, (source.key,))))
+
+    def snapshot_feeds(self) -> Iterator[tuple[str, str, str, bytes]]:
+        """By id, each source that has been read: that id, its last success, its cursor and its entries, as JSON."""
+        return self._db.execute(
+            "SELECT id, covered_at, cursor, CAST(coalesce(json, '[]') AS BLOB) FROM sources"
+            " LEFT JOIN snapshot_entries ON source = key WHERE id != '' AND covered_at != '' ORDER BY id"
+        )
+
+    def count(self, source: SourceState) -> int:
+        return int(self._value("SELECT count(*) FROM items WHERE source = ?", source.key))
+
+    def latest(self, source: SourceState, count: int) -> list[Event[Payload]]:
+        latest = "SELECT position FROM items WHERE source = ? ORDER BY position DESC LIMIT ?"
+        return list(self._log.where(f"position IN ({latest})", source.key, count))
+
+    def dated(self, source: SourceState, since: str, until: str) -> list[Event[ItemSeen]]:
+        """The latest version of each item that is dated in this span."""
+        dated = "SELECT position FROM items WHERE source = ? AND published >= ? AND published < ?"
+        return cast(list[Event[ItemSeen]], list(self._log.where(f"position IN ({dated})", source.key, since, until)))
+
+    def undated(self, source: SourceState, count: int) -> list[Event[ItemSeen]]:
+        latest = "SELECT position FROM items WHERE source = ? AND published IS NULL ORDER BY position DESC LIMIT ?"
+        return cast(list[Event[ItemSeen]], list(self._log.where(f"position IN ({latest})", source.key, count)))
+
+    def events(self, source: SourceState, item_id: str) -> list[Event[Payload]]:
+        """Those that rekeyed or damped it."""
+        positions = "SELECT position FROM item_events WHERE source = ? AND id = ?"
+        return list(self._log.where(f"position IN ({positions})", source.key, item_id))
+
+    def owner(self, version: Event[ItemSeen]) -> SourceState | None:
+        """Whatever the source has been renamed to since."""
+        has = "EXISTS (SELECT 1 FROM {} WHERE source = key AND {}.id = :id AND position = :position)"
+        either = " OR ".join(has.format(table, table) for table in ("items", "earlier_versions"))
+        values = {"id": version.payload.item_id, "position": version.position}
+        return next(
+            map(SourceState._make, self._db.execute(f"{SELECT_SOURCES} WHERE {either}", values).fetchall()), None
+        )
+
+    def named(self, names: Sequence[str]) -> list[int]:
+        """The latest positions of the items that have one of these as an id or a link."""
+        among = "IN (SELECT value FROM json_each(:names))"
+        query = f"SELECT position FROM items WHERE position AND (id {among} OR entry_id {among} OR link {among})"
+        return [position for (position,) in self._db.execute(query, {"names": orjson.dumps(names).decode()})]
+
+    def owners(self, positions: Sequence[int]) -> list[tuple[int, str]]:
+        """The source's key and the id of each item that has a version at one of these positions."""
+        among = "WHERE position IN (SELECT value FROM json_each(:positions))"
+        query = f"SELECT source, id FROM items {among} UNION SELECT source, id FROM earlier_versions {among}"
+        return self._db.execute(query, {"positions": orjson.dumps(positions).decode()}).fetchall()
+
+    def fired_by(self, position: int) -> tuple[SourceState, list[ItemSeen]]:
+        """The source of a successful check, and its items since the success before, whichever check recorded them."""
+        [row] = self._db.execute(
+            f"{SELECT_SOURCES} WHERE key = (SELECT source FROM source_events WHERE position = ?)", (position,)
+        )
+        source, earlier = SourceState._make(row), "SELECT position FROM source_events WHERE source = ? AND position < ?"
+        checks = self._log.where(f"position IN ({earlier})", source.key, position, newest_first=True)
+        first = next((one.position for one in checks if getattr(one.payload, "outcome", None) in SUCCESSES), 0)
+        span = "WHERE source = ? AND position BETWEEN ? AND ?"
+        versions = f"SELECT position FROM items {span} UNION SELECT position FROM earlier_versions {span}"
+        items = (
+            event.payload for event in self._log.where(f"position IN ({versions})", *(source.key, first, position) * 2)
+        )
+        return source, [item for item in items if isinstance(item, ItemSeen) and item.change in ("new", "edited")]
+
+    def answered(self, source: SourceState, since: str) -> set[tuple[str, str]]:
+        """The ids and hashes already surfaced for this `--since` boundary."""
+        query = "SELECT id, hash FROM backlog WHERE source = ? AND since = ?"
+        return set(self._db.execute(query, (source.key, since)))
+
+    def has_entries(self, source: int) -> bool:
+        return bool(self._value("SELECT 1 FROM items WHERE source = ? LIMIT 1", source))
+
+    def dates_seen(self, source: int, until: str) -> Iterator[tuple[str, str]]:
+        """The date of each of its items, newest first, with the time at which the item was recorded."""
+        query = "SELECT published, position FROM items WHERE source = ? AND published <= ? ORDER BY 1 DESC"
+        for date, position in self._db.execute(query, (source, until)).fetchall():
+            if position:
+                yield times.stamp(times.parse(date)), self._log.event_at(position).timestamp
+
+    def present_link(self, source: int | None, item_id: str) -> str:
+        """Where the source lists the item today. Empty if it gives no link."""
+        return str(self._value("SELECT link FROM items WHERE source = ? AND id = ?", source, item_id) or "")

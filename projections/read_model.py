@@ -1,0 +1,51 @@
+"""Every projection, and the queries of each. A new projection is a line in both lists."""
+
+from pathlib import Path
+
+from watchline.events import times
+from watchline.projections.claims import ClaimProjection, Claims
+from watchline.projections.holes import HoleProjection, Holes
+from watchline.projections.items.projection import ItemProjection
+from watchline.projections.items.queries import Items
+from watchline.projections.items.versions import Versions
+from watchline.projections.news import News, NewsProjection
+from watchline.projections.reports.listing import ReportProjection, Reports
+from watchline.projections.sources.projection import SourceProjection
+from watchline.projections.sources.queries import Sources
+from watchline.projections.work.projection import WorkProjection
+from watchline.projections.work.queries import WorkQueue
+from watchline.store.event_store import EventStore
+from watchline.store.lines import Lines
+from watchline.store.log import Log
+
+PROJECTIONS = (
+    SourceProjection,
+    HoleProjection,
+    ItemProjection,
+    WorkProjection,
+    ReportProjection,
+    NewsProjection,
+    ClaimProjection,
+)
+
+
+class ReadModel:
+    """What the log says, as of one of its lines. Valid only for the read or the write that it was made for."""
+
+    def __init__(self, log: Lines) -> None:
+        self.log = log
+        self.sources = Sources(log)
+        self.holes = Holes(log)
+        self.items = Items(log)
+        self.versions = Versions(log)
+        self.work = WorkQueue(log)
+        self.reports = Reports(log)
+        self.news = News(log)
+        self.claims = Claims(log)
+
+
+class Store(EventStore[ReadModel]):
+    """The event store, with these projections."""
+
+    def __init__(self, log: Log, index_path: Path | None, clock: times.Clock = times.now) -> None:
+        super().__init__(log, index_path, PROJECTIONS, ReadModel, clock)

@@ -1,0 +1,1 @@
+"""Each source: its listing, its cursor and its last check."""

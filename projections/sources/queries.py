@@ -1,0 +1,58 @@
+"""Reading the sources."""
+
+from collections.abc import Sequence
+
+import orjson
+
+from watchline.events.envelope import Event
+from watchline.events.payloads import Payload
+from watchline.projections.sources.state import SELECT_SOURCES, Listing, SourceState
+from watchline.store.queries import Queries
+
+
+class Sources(Queries):
+    def all(self) -> list[SourceState]:
+        return list(map(SourceState._make, self._db.execute(f"{SELECT_SOURCES} ORDER BY key")))
+
+    def listings(self) -> list[Listing]:
+        query = f"SELECT {', '.join(Listing._fields)} FROM sources ORDER BY key"
+        return list(map(Listing._make, self._db.execute(query)))
+
+    def get(self, source_id: str) -> SourceState | None:
+        rows = self._db.execute(f"{SELECT_SOURCES} WHERE id = ?", (source_id,)).fetchall()
+        return SourceState._make(rows[0]) if rows else None
+
+    def named(self, ids: Sequence[str]) -> dict[str | None, SourceState]:
+        query = f"{SELECT_SOURCES} WHERE id IN (SELECT value FROM json_each(?))"
+        return {
+            source.id: source
+            for source in map(SourceState._make, self._db.execute(query, (orjson.dumps(ids).decode(),)))
+        }
+
+    def keyed(self, key: int | None) -> SourceState | None:
+        return next(
+            map(SourceState._make, self._db.execute(f"{SELECT_SOURCES} WHERE key = ?", (key,)).fetchall()), None
+        )
+
+    def snapshot_mark(self) -> object:
+        """Changes whenever the snapshot would."""
+        return self._db.execute("SELECT id, version, covered_at FROM sources").fetchall()
+
+    def former_ids(self) -> dict[str, int]:
+        """Each with the key of the source that had it."""
+        return dict(self._db.execute("SELECT id, source FROM former_ids"))
+
+    def last_success(self) -> str | None:
+        return self._value("SELECT max(covered_at) FROM sources WHERE id != ''") or None
+
+    def events(self, source: SourceState, count: int = -1) -> list[Event[Payload]]:
+        """Its latest listings, recorded checks and gaps, under whatever id it had."""
+        latest = "SELECT position FROM source_events WHERE source = ? ORDER BY position DESC LIMIT ?"
+        return list(self._log.where(f"position IN ({latest})", source.key, count))
+
+    def has_failed_check(self, check_id: str) -> bool:
+        return bool(self._value("SELECT 1 FROM failed_checks WHERE id = ?", check_id))
+
+    def refused(self) -> list[str]:
+        """The sources whose last check ended in a `Retry-After`."""
+        return [name for (name,) in self._db.execute("SELECT id FROM sources WHERE retry_at != '' AND id != ''")]

@@ -1,0 +1,87 @@
+"""Where a source stands."""
+
+from typing import NamedTuple, cast
+
+import orjson
+
+from watchline.events.payloads import WATERMARK, Cursor, Outcome, Pace
+from watchline.events.sources import WATCH_SCHEME
+
+UNFINISHED = "~"
+"""After a check's id, it is the version of a source whose log has items of that check but not yet its end."""
+
+
+class SourceState(NamedTuple):
+    key: int = 0
+    id: str | None = None
+    title: str = ""
+    kind: str = ""
+    url: str = ""
+    homepage: str = ""
+    version: str = ""
+    seeded_position: int | None = None
+    """Where its baseline ended: 0 if it was imported, None while it has none."""
+    listed_at: str | None = None
+    unread_since: str | None = None
+    """Its first failure."""
+    covered_at: str | None = None
+    """Its last success."""
+    checked_at: str | None = None
+    pruned_before: str | None = None
+    """Set by the import of a full snapshot, which may have dropped entries older than this."""
+    outcome: Outcome | None = None
+    reason: str = ""
+    retry_at: str | None = None
+    failures: int = 0
+    gap_version: str | None = None
+    catalog_position: int | None = None
+    version_at: str | None = None
+    """The time of the check that gave it its version."""
+    read_at: str | None = None
+    """Its last success that showed its entries, as a 304 or a suddenly empty document does not."""
+    errors: int = 0
+    holds: int = 0
+    due_at: str | None = None
+    progress_at: str | None = None
+    """The last check that moved its watermark."""
+    watched_since: str | None = None
+    """Its first check."""
+    look_back_floor: int | None = None
+    """Its watermark at its last `--refresh`: what came before is not asked for again."""
+    pace_json: str | None = None
+    cursor_json: str = "{}"
+    """Both are read only when asked for: a run lists every source several times."""
+
+    @property
+    def pace(self) -> Pace | None:
+        return Pace.model_validate_json(self.pace_json) if self.pace_json else None
+
+    @property
+    def cursor(self) -> Cursor:
+        return cast(Cursor, orjson.loads(self.cursor_json))
+
+    @property
+    def is_watch(self) -> bool:
+        return self.url.startswith(WATCH_SCHEME)
+
+    @property
+    def watermark(self) -> int | None:
+        return int(self.cursor[WATERMARK]) if WATERMARK in self.cursor else None
+
+    @property
+    def seeded(self) -> bool:
+        return self.seeded_position is not None
+
+
+class Listing(NamedTuple):
+    """A source's state without its checks, and so quicker to read."""
+
+    id: str | None
+    title: str
+    kind: str
+    url: str
+    homepage: str
+    seeded_position: int | None
+
+
+SELECT_SOURCES = f"SELECT {', '.join(column.removesuffix('_json') for column in SourceState._fields)} FROM sources"

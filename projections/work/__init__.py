@@ -1,0 +1,1 @@
+"""What is pending or parked, for consumers, routes and subscribers."""

@@ -1,0 +1,217 @@
+"""What each event does to the work that is pending or parked."""
+
+import sqlite3
+
+from watchline.events import kfm
+from watchline.events.envelope import Event
+from watchline.events.payloads import (
+    ItemClassified,
+    ItemSeen,
+    KfmCandidate,
+    Payload,
+)
+from watchline.events.routing import chosen_as, route_consumer
+from watchline.events.work import (
+    DeliveryFailed,
+    DeliveryMade,
+    RouteClosed,
+    RouteFilter,
+    RouteOpened,
+    SubscriptionMoved,
+    WorkParked,
+    WorkReleased,
+)
+from watchline.projections.sources.keys import KeyedProjection
+from watchline.store.rows import Rows
+
+_WORK = "consumer, position, key"
+_ROUTE_LEFT = "its route left the settings; put the route back, or discard this"
+_NOT_FAILING = "streak = 0, paused_until = NULL, failing_since = NULL, failed_at = NULL"
+_ONE = "WHERE consumer = ? AND position = ?"
+_RESULTS = (DeliveryMade, DeliveryFailed, WorkParked, WorkReleased)
+
+_TABLES = """
+-- Classifications, deliveries and parkings, by the event that each answers.
+CREATE TABLE results (cause INTEGER, position INTEGER, PRIMARY KEY (cause, position)) WITHOUT ROWID;
+-- Causes that have no result yet.
+CREATE TABLE pending (
+    consumer TEXT, position INTEGER, key TEXT, attempts INTEGER DEFAULT 0, retry_at TEXT, error TEXT, failed_at TEXT,
+    PRIMARY KEY (consumer, position)
+) WITHOUT ROWID;
+CREATE INDEX pending_by_key ON pending (key) WHERE key IS NOT NULL;
+CREATE INDEX pending_by_attempts ON pending (consumer, attempts, position) WHERE consumer LIKE 'route:%';
+CREATE TABLE parked (
+    consumer TEXT, position INTEGER, key TEXT, error TEXT, PRIMARY KEY (consumer, position)
+) WITHOUT ROWID;
+-- `streak` counts the route's failures in a row, the first at `failing_since` and the last at `failed_at`.
+CREATE TABLE routes (
+    name TEXT PRIMARY KEY, filter TEXT, streak INTEGER DEFAULT 0, paused_until TEXT, delivered INTEGER DEFAULT 0,
+    failing_since TEXT, failed_at TEXT
+) WITHOUT ROWID;
+CREATE TABLE attempts (consumer TEXT, at TEXT, position INTEGER, PRIMARY KEY (consumer, at, position)) WITHOUT ROWID;
+CREATE TABLE subscriptions (type TEXT, name TEXT, position INTEGER, PRIMARY KEY (type, name)) WITHOUT ROWID;
+-- `owed` is the position of the item that a candidate is for, or 0 if another tool wrote the candidate.
+CREATE TABLE candidates (key TEXT PRIMARY KEY, position INTEGER, owed INTEGER) WITHOUT ROWID;
+-- The items that have had their candidate. Unlike the candidate's key, this outlives a rename of the source.
+CREATE TABLE candidate_items (source INTEGER, id TEXT, PRIMARY KEY (source, id)) WITHOUT ROWID;
+"""
+
+
+class WorkProjection(KeyedProjection):
+    name, version, tables = "work", 1, _TABLES
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        super().__init__(db)
+        rows = db.execute("SELECT name, filter FROM routes")
+        self._routes = {name: RouteFilter.model_validate_json(kept) for name, kept in rows}
+        self._unclassified: set[int] = set()
+        """In a replay, most items are classified before they need a row in `pending`."""
+        self._results = Rows(db, "INSERT OR FAIL INTO results VALUES {}", "(?, ?)")
+        self._answered = Rows(
+            db, "DELETE FROM pending WHERE consumer = 'classifier' AND position IN (VALUES {})", "(?)"
+        )
+        self._pending = Rows(
+            db, "INSERT INTO pending (consumer, position) SELECT 'classifier', * FROM (VALUES {})", "(?)"
+        )
+        self.handle(
+            {
+                ItemSeen: self._seen,
+                ItemClassified: self._classified,
+                KfmCandidate: self._kfm_candidate,
+                RouteOpened: self._route_opened,
+                RouteClosed: self._route_closed,
+                DeliveryMade: self._delivery_made,
+                DeliveryFailed: self._delivery_failed,
+                WorkParked: self._work_parked,
+                WorkReleased: self._work_released,
+                SubscriptionMoved: self._subscription_moved,
+            }
+        )
+
+    def apply(self, event: Event[Payload]) -> None:
+        kind = type(event.payload)
+        if kind in (WorkParked, WorkReleased):
+            self.flush()  # It may be the classifier's.
+        super().apply(event)
+        if kind in _RESULTS:
+            self._results.add(vars(event.payload)["cause"], event.position)
+            self._count_attempt(event)
+        for name, chosen in self._routes.items():
+            if chosen_as(chosen, event.payload):
+                row = (route_consumer(name), event.position)
+                self._run("INSERT INTO pending (consumer, position) VALUES (?, ?)", row)
+
+    def flush(self) -> None:
+        for position in sorted(self._unclassified):
+            self._pending.add(position)
+        self._unclassified.clear()
+        for rows in (self._results, self._answered, self._pending):
+            rows.flush()
+
+    def _seen(self, event: Event[ItemSeen]) -> None:
+        if (item := event.payload).change == "baseline":
+            return
+        self._unclassified.add(event.position)
+        mark = "INSERT OR IGNORE INTO candidate_items VALUES (?, ?)"
+        if kfm.is_candidate(item) and self._run(mark, (self._key(item.source_id), item.item_id)).rowcount:
+            self._run(
+                "INSERT INTO pending (consumer, position, key) SELECT 'kfm', :position, :key"
+                " WHERE NOT EXISTS (SELECT 1 FROM candidates WHERE key = :key)",
+                {"position": event.position, "key": kfm.item_key(item)},
+            )
+
+    def _classified(self, event: Event[ItemClassified]) -> None:
+        if (cause := event.payload.cause) in self._unclassified:
+            self._unclassified.remove(cause)
+        else:
+            self._answered.add(cause)
+        self._results.add(cause, event.position)
+
+    def _count_attempt(self, event: Event[Payload]) -> None:
+        """What depends on when an attempt was recorded."""
+        if not isinstance(one := event.payload, DeliveryMade | DeliveryFailed | WorkParked):
+            return
+        consumer = one.consumer if isinstance(one, WorkParked) else route_consumer(one.route)
+        self._run("INSERT INTO attempts VALUES (?, ?, ?)", (consumer, event.timestamp, event.position))
+        if not isinstance(one, DeliveryMade) and one.paused_until:
+            self._run(f"UPDATE pending SET failed_at = ? {_ONE}", (event.timestamp, consumer, one.cause))
+            # A parked message has left the queue, so it must not lengthen the wait of the next that fails.
+            self._run(
+                "UPDATE routes SET streak = streak + 1, paused_until = iif(:until > :at, :until, NULL),"
+                " failed_at = :at, failing_since = iif(:parked, NULL, min(coalesce(failing_since, :at), :at))"
+                " WHERE 'route:' || name = :consumer",
+                {
+                    "at": event.timestamp,
+                    "until": one.paused_until,
+                    "parked": isinstance(one, WorkParked),
+                    "consumer": consumer,
+                },
+            )
+
+    def _route_opened(self, event: Event[RouteOpened]) -> None:
+        opened = event.payload
+        self._routes[opened.route] = opened.filter
+        self._run(
+            "INSERT INTO routes (name, filter) VALUES (?, ?) ON CONFLICT DO UPDATE SET filter = excluded.filter",
+            (opened.route, opened.filter.model_dump_json()),
+        )
+        left = (route_consumer(opened.route), _ROUTE_LEFT)
+        self._run(f"INSERT INTO pending ({_WORK}) SELECT {_WORK} FROM parked WHERE consumer = ? AND error = ?", left)
+        self._run("DELETE FROM parked WHERE consumer = ? AND error = ?", left)
+
+    def _route_closed(self, event: Event[RouteClosed]) -> None:
+        closed = event.payload
+        self._routes.pop(closed.route, None)
+        self._run("DELETE FROM routes WHERE name = ?", (closed.route,))
+        consumer = route_consumer(closed.route)
+        self._run(f"INSERT INTO parked SELECT {_WORK}, ? FROM pending WHERE consumer = ?", (_ROUTE_LEFT, consumer))
+        self._run("DELETE FROM pending WHERE consumer = ?", (consumer,))
+
+    def _delivery_made(self, event: Event[DeliveryMade]) -> None:
+        made = event.payload
+        one = (route_consumer(made.route), made.cause)
+        self._run(f"DELETE FROM pending {_ONE}", one)
+        if made.attempt > 1 and self._run("SELECT 1 FROM routes WHERE name = ? AND streak", (made.route,)).fetchall():
+            # The receiver is back, so the later messages follow in order, whatever their own back-offs.
+            self._run("UPDATE pending SET retry_at = NULL WHERE consumer = ? AND position > ? AND attempts", one)
+        self._run(f"UPDATE routes SET {_NOT_FAILING}, delivered = delivered + 1 WHERE name = ?", (made.route,))
+
+    def _delivery_failed(self, event: Event[DeliveryFailed]) -> None:
+        failed = event.payload
+        self._run(
+            f"UPDATE pending SET attempts = ?, retry_at = ?, error = ? {_ONE}",
+            (failed.attempt, failed.retry_at, failed.error, route_consumer(failed.route), failed.cause),
+        )
+
+    def _work_parked(self, event: Event[WorkParked]) -> None:
+        parked = event.payload
+        one = (parked.consumer, parked.cause)
+        self._run(f"INSERT OR IGNORE INTO parked SELECT {_WORK}, ? FROM pending {_ONE}", (parked.error, *one))
+        self._run(f"DELETE FROM pending {_ONE}", one)
+
+    def _work_released(self, event: Event[WorkReleased]) -> None:
+        released = event.payload
+        one = (released.consumer, released.cause)
+        if released.action == "retry":
+            self._run(f"UPDATE pending SET retry_at = NULL {_ONE}", one)
+            self._run(f"INSERT OR IGNORE INTO pending ({_WORK}) SELECT {_WORK} FROM parked {_ONE}", one)
+            self._run(f"UPDATE routes SET {_NOT_FAILING} WHERE 'route:' || name = ?", one[:1])
+        else:
+            self._run(f"DELETE FROM pending {_ONE}", one)
+        self._run(f"DELETE FROM parked {_ONE}", one)
+
+    def _subscription_moved(self, event: Event[SubscriptionMoved]) -> None:
+        moved = event.payload
+        self._run(
+            "INSERT OR REPLACE INTO subscriptions VALUES (?, ?, ?)", (moved.event_type, moved.group, moved.position)
+        )
+
+    def _kfm_candidate(self, event: Event[KfmCandidate]) -> None:
+        position, candidate = event.position, event.payload
+        key = kfm.event_key(candidate.event_id)
+        [item_key] = self._run("SELECT key FROM redacted_keys WHERE written = ?", (key,)).fetchone() or [key]
+        [owed] = self._run("SELECT coalesce(min(position), 0) FROM pending WHERE key = ?", (item_key,)).fetchone()
+        self._run("DELETE FROM pending WHERE key = ?", (item_key,))
+        self._run("INSERT OR IGNORE INTO candidates VALUES (?, ?, ?)", (key, position, owed))
+        if item_key != key:
+            self._run("INSERT OR IGNORE INTO candidates VALUES (?, ?, 0)", (item_key, position))

@@ -1,0 +1,141 @@
+"""The projection runner: it gives each projection the events after its checkpoint."""
+
+import logging
+import re
+import sqlite3
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from watchline.events.envelope import Event, Unreadable, decode, line_hash
+from watchline.events.payloads import LogOpened, Payload
+from watchline.store.log import Line, Log
+from watchline.store.projection import Projection
+from watchline.store.redaction import RedactedLog
+from watchline.store.rows import Rows
+
+logger = logging.getLogger(__name__)
+
+TABLES = """
+-- The last line that the index holds.
+CREATE TABLE head (position INTEGER, start INTEGER, hash TEXT, log_id TEXT);
+INSERT INTO head VALUES (0, 0, '', NULL);
+-- `type` is null for a line that is not one of our events.
+CREATE TABLE lines (position INTEGER PRIMARY KEY, start INTEGER, type TEXT);
+CREATE INDEX lines_by_type ON lines (type, position) WHERE type != 'item-seen';
+CREATE TABLE checkpoints (name TEXT PRIMARY KEY, version INTEGER, position INTEGER, tables TEXT) WITHOUT ROWID;
+"""
+
+_NAMED_AT_MOST = 10
+_FLUSH_EVERY = 50_000
+
+Projections = Sequence[type[Projection]]
+
+
+def resume_at(db: sqlite3.Connection, log: Log) -> int | None:
+    """The offset of the first line that the index lacks. None if this is no longer the log that it was made from."""
+    [(position, start, expected)] = db.execute("SELECT position, start, hash FROM head").fetchall()
+    if not position:
+        return 0
+    if not log.size():
+        return None
+    [(text, after)] = RedactedLog(log, db).read_at([start])
+    return after if line_hash(text) == expected else None
+
+
+def outdated(db: sqlite3.Connection, projections: Projections) -> list[type[Projection]]:
+    """Those that are new, have another version or have missed events, and all that are rebuilt together with them."""
+    current = set(db.execute("SELECT name, version FROM checkpoints JOIN head USING (position)").fetchall())
+    names = {one.name for one in projections if (one.name, one.version) not in current}
+    for _ in projections if names else ():
+        names.update(*({one.name, *one.reads} for one in projections if not names.isdisjoint((one.name, *one.reads))))
+    return [one for one in projections if one.name in names]
+
+
+def catch_up(db: sqlite3.Connection, log: Log, projections: Projections, start: int, *, unsealed: bool) -> bool:
+    """In one transaction, from the offset that `resume_at` gave.
+
+    A last line with no newline is left out, since its writer may not be done. `unsealed` takes it if it is an event.
+    Returns whether such an event was left out.
+    """
+    redacted = RedactedLog(log, db)
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        [(position,)] = db.execute("SELECT position FROM head").fetchall()
+        if rebuilt := outdated(db, projections):
+            for projection in rebuilt:
+                _create(db, projection)
+            earlier = (decode(at, line.text) for at, line in enumerate(islice(redacted.lines(), position), 1))
+            _project(db, rebuilt, (event for event in earlier if isinstance(event, Event)))
+        new = _NewLines(db, redacted, position, unsealed=unsealed)
+        if start < log.size():
+            redacted.survey(start)
+            _project(db, projections, new.events(start))
+        rows = [(one.name, one.version, new.position, " ".join(_table_names(one))) for one in projections]
+        db.executemany("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?, ?)", rows)
+    return new.stopped_before_event
+
+
+def _table_names(projection: type[Projection]) -> list[str]:
+    return re.findall(r"CREATE (?:VIRTUAL )?TABLE (\w+)", projection.tables)
+
+
+def _create(db: sqlite3.Connection, projection: type[Projection]) -> None:
+    former = db.execute("SELECT tables FROM checkpoints WHERE name = ?", (projection.name,)).fetchall()
+    for table in {*(former[0][0].split() if former else ()), *_table_names(projection)}:
+        db.execute(f"DROP TABLE IF EXISTS {table}")
+    statement = ""
+    # Not `executescript`, which would commit.
+    for line in projection.tables.splitlines(keepends=True):
+        if sqlite3.complete_statement(statement := statement + line):
+            db.execute(statement)
+            statement = ""
+    db.execute(statement)
+
+
+def _project(db: sqlite3.Connection, kinds: Projections, events: Iterator[Event[Payload]]) -> None:
+    projections = [kind(db) for kind in kinds]
+    steps = [projection.apply for projection in projections]
+    for count, event in enumerate(events, 1):
+        for apply in steps:
+            apply(event)
+        for projection in () if count % _FLUSH_EVERY else projections:
+            projection.flush()
+    for projection in projections:
+        projection.flush()
+        projection.finish()
+
+
+class _NewLines:
+    """Notes where each line is while it yields the events among them."""
+
+    def __init__(self, db: sqlite3.Connection, log: Log, position: int, *, unsealed: bool) -> None:
+        self.position = position
+        self.stopped_before_event = False
+        self._db = db
+        self._log = log
+        self._unsealed = unsealed
+
+    def events(self, start: int) -> Iterator[Event[Payload]]:
+        rows, unreadable = Rows(self._db, "INSERT OR FAIL INTO lines VALUES {}", "(?, ?, ?)"), 0
+        last: Line | None = None
+        for line in self._log.lines(start):
+            event = decode(self.position + 1, line.text)
+            if not line.whole and not (self._unsealed and isinstance(event, Event)):
+                self.stopped_before_event = isinstance(event, Event)
+                break
+            self.position, last = self.position + 1, line
+            if isinstance(event, Event):
+                rows.add(self.position, line.start, event.payload.type)
+                if type(event.payload) is LogOpened:
+                    self._db.execute("UPDATE head SET log_id = ? WHERE log_id IS NULL", (event.payload.log_id,))
+                yield event
+                continue
+            rows.add(self.position, line.start, None)
+            if isinstance(event, Unreadable) and (unreadable := unreadable + 1) <= _NAMED_AT_MOST:
+                logger.warning("%s:%d is passed over: %s", self._log.path, self.position, event.problem)
+        rows.flush()
+        if last:
+            head = (self.position, last.start, line_hash(last.text))
+            self._db.execute("UPDATE head SET position = ?, start = ?, hash = ?", head)
+        if unreadable > _NAMED_AT_MOST:
+            logger.warning("%d more lines of %s cannot be read", unreadable - _NAMED_AT_MOST, self._log.path)
