@@ -5,13 +5,13 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
-from watchline.app.config.settings import load_setup
+from watchline.app.config.settings import load_configuration
 from watchline.app.engine.run import requests_for
 from watchline.app.workspace import Workspace
 from watchline.consumers.recorder.clock import trusted
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events import times
-from watchline.events.checks import Ask, Check
+from watchline.events.checks import Check, RunOptions
 from watchline.events.errors import UsageError, suggest
 from watchline.events.payloads import ItemSeen
 from watchline.events.sources import Source
@@ -20,21 +20,21 @@ from watchline.producers.http.spacing import LocalSpacing
 from watchline.projections.read_model import ReadModel
 
 
-def preview(workspace: Workspace, ask: Ask, feeds: Sequence[str]) -> list[dict[str, Any]]:
+def preview(workspace: Workspace, ask: RunOptions, feeds: Sequence[str]) -> list[dict[str, Any]]:
     """In this process, even where there is a fleet: its workers' checks would be recorded."""
-    setup = load_setup(workspace)
-    listed, wanted = {source.id: source for source in setup.sources}, [feed.strip().lower() for feed in feeds]
+    config = load_configuration(workspace)
+    listed, wanted = {source.id: source for source in config.sources}, [feed.strip().lower() for feed in feeds]
     for name in wanted:
         if name not in listed:
             raise UsageError(f'there is no source "{name}"; {suggest(name, listed)}')
     sources = {name: source for name, source in listed.items() if not wanted or name in wanted}
     with workspace.store_so_far() as store:
-        requests, held = store.read(partial(requests_for, setup, list(sources.values()), ask))
+        requests, held = store.read(partial(requests_for, config, list(sources.values()), ask))
         rows = {one.source_id: _row(one.source_id, one.outcome, one.reason, []) for one in held}
         with closing(check_all(requests, LocalSpacing(), workspace.root, checkers=workspace.checkers)) as batches:
             for check in (check for batch in batches for check in batch):
                 rows[check.source_id] = store.read(
-                    partial(_judged, Recorder(store, setup.pins), sources[check.source_id], check)
+                    partial(_judged, Recorder(store, config.pins), sources[check.source_id], check)
                 )
     return [rows[name] for name in sources]
 

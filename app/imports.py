@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from watchline import schemas
-from watchline.app.config.settings import load_setup
+from watchline.app.config.settings import load_configuration
 from watchline.app.project_notes import add_blocker
 from watchline.app.workspace import Workspace
 from watchline.events import times
@@ -64,7 +64,9 @@ def import_snapshot(workspace: Workspace, store: Store, *, refresh: bool) -> Non
     def decide(state: ReadModel) -> tuple[list[Payload], None]:
         try:
             feeds = feeds_to_import(workspace, state)
-            secrets = {source.id: Secrets.of(source) for source in load_setup(workspace).sources} if feeds else {}
+            secrets = (
+                {source.id: Secrets.of(source) for source in load_configuration(workspace).sources} if feeds else {}
+            )
             return [_imported(name, feed, secrets.get(name, NO_SECRETS)) for name, feed in feeds.items()], None
         except ValueError as error:
             _damaged(workspace, str(error), replaceable=bool(_known_ids(state)) or refresh)

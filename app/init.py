@@ -29,7 +29,7 @@ def create(path: Path, starter: str) -> bool:
 
 def run_demo() -> tuple[Workspace, "Run", "Run"]:
     from watchline.app.engine.run import run
-    from watchline.events.checks import Ask
+    from watchline.events.checks import RunOptions
 
     workspace = Workspace(Path(tempfile.mkdtemp(prefix="watchline-demo-")))
     replace_file(workspace.whitelist, (SAMPLES / workspace.whitelist.name).read_bytes())
@@ -37,6 +37,6 @@ def run_demo() -> tuple[Workspace, "Run", "Run"]:
     def run_on(edition: str) -> "Run":
         for feed in (SAMPLES / edition).iterdir():
             replace_file(workspace.root / "feeds" / feed.name, feed.read_bytes())
-        return run(workspace, Ask())
+        return run(workspace, RunOptions())
 
     return workspace, run_on("first"), run_on("later")

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from watchline.app.api import ReplayResult
-from watchline.app.engine.heartbeat import read_pulse
+from watchline.app.engine.heartbeat import read_heartbeat
 from watchline.app.imports import feeds_to_import
 from watchline.app.reports import write_report, write_snapshot
 from watchline.app.workspace import Workspace
@@ -74,7 +74,7 @@ def differences(workspace: Workspace) -> list[tuple[str, str]]:
 def _differing_files(workspace: Workspace, state: ReadModel) -> Iterator[tuple[Path, str]]:
     expected = {}
     if (snapshot := Snapshot(state)) and not holds(workspace.snapshot, snapshot):
-        pulse = read_pulse(workspace)  # `serve` writes it a little after the log.
+        pulse = read_heartbeat(workspace)  # `serve` writes it a little after the log.
         expected[workspace.snapshot] = {pulse.snapshot_hash} if pulse else set()
     for report_id, position in state.reports.all():
         markdown = _as_published(state, position).markdown()

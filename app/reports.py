@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from watchline.app.config.settings import Setup
+from watchline.app.config.settings import Configuration
 from watchline.app.ops.coverage_notes import coverage_notes
 from watchline.app.project_notes import add_insight
 from watchline.app.workspace import Workspace
 from watchline.events import times
-from watchline.events.checks import Ask, Receipt
+from watchline.events.checks import CheckResult, RunOptions
 from watchline.events.payloads import (
     SKIP,
     CoverageGap,
@@ -41,11 +41,13 @@ def write_report(workspace: Workspace, report: Report, *, latest: bool) -> None:
         replace_file(workspace.report, markdown)
 
 
-def publish(workspace: Workspace, store: Store, setup: Setup, receipts: Sequence[Receipt], ask: Ask) -> Report:
+def publish(
+    workspace: Workspace, store: Store, config: Configuration, receipts: Sequence[CheckResult], ask: RunOptions
+) -> Report:
     """Report all that no report has yet. The files come first, so a crash repeats items and never drops one."""
 
     def decide(state: ReadModel) -> tuple[list[Payload], Report]:
-        report = Report.of(state, _draft(state, setup, receipts, ask, times.stamp(store.clock())[:10]))
+        report = Report.of(state, _draft(state, config, receipts, ask, times.stamp(store.clock())[:10]))
         write_snapshot(workspace, state)
         write_report(workspace, report, latest=True)
         return [report.published], report
@@ -58,7 +60,9 @@ def publish(workspace: Workspace, store: Store, setup: Setup, receipts: Sequence
     return report
 
 
-def _draft(state: ReadModel, setup: Setup, receipts: Sequence[Receipt], ask: Ask, today: str) -> ReportPublished:
+def _draft(
+    state: ReadModel, config: Configuration, receipts: Sequence[CheckResult], ask: RunOptions, today: str
+) -> ReportPublished:
     first, last = state.reports.reported_until() + 1, state.log.position
     items = distinct(event.payload for event in state.log.events(ItemClassified, first, last))
     skipped = sum(item.classification == SKIP for item in items)
@@ -68,14 +72,14 @@ def _draft(state: ReadModel, setup: Setup, receipts: Sequence[Receipt], ask: Ask
     damped = state.versions.damped_by_source(first, last)
     seeding = bool(read) and not (items or damped) and ask.since is None and (first_run or ask.refresh)
 
-    titles = {source.id: source.title for source in setup.sources}
+    titles = {source.id: source.title for source in config.sources}
     titles |= {source.id: source.title for source in known if source.id and source.id not in titles}
     shown = read | {item.source_id for item in items}
     feeds_read = read - {CATALOG_ID}
     order = {source_id: place for place, source_id in enumerate([*titles, *sorted(shown - titles.keys())])}
     notes = [Note(source_id=one.source_id, note=one.reason) for one in receipts if not one.succeeded]
     notes += _gap_notes(state, first, last)
-    notes += coverage_notes(state, setup, receipts, first, last)
+    notes += coverage_notes(state, config, receipts, first, last)
     notes += (
         Note(
             source_id=source_id,
@@ -99,7 +103,7 @@ def _draft(state: ReadModel, setup: Setup, receipts: Sequence[Receipt], ask: Ask
             for source_id in order
             if source_id in shown
         ],
-        classes=setup.rules.sections,
+        classes=config.rules.sections,
         notes=sorted(notes, key=lambda note: order.get(note.source_id, len(order))),
         surfaced=len(items) - skipped,
         skipped=skipped,

@@ -97,15 +97,15 @@ def delays(publisher: SlowPublisher) -> list[float]:
 
 def recorder_ceiling(feeds: int = 500) -> Iterator[tuple[str, float, float]]:
     """Events and checks a second from a full inbox to the published stream, with nothing else running."""
-    from watchline.app.config.settings import load_setup
-    from watchline.app.engine.inbox_consumer import Intake
+    from watchline.app.config.settings import load_configuration
+    from watchline.app.engine.inbox_consumer import InboxConsumer
     from watchline.app.engine.relay import Relay
     from watchline.app.workspace import Workspace
     from watchline.broker.inbox import send_checks
     from watchline.broker.streams import Streams
     from watchline.consumers.recorder.recorder import Recorder
     from watchline.events import times
-    from watchline.events.checks import Check, Reading
+    from watchline.events.checks import Check, FetchResult
     from watchline.events.limits import Limits
     from watchline.producers.parsing.feeds import read_feed
     from watchline.system.secrets import Secrets
@@ -119,14 +119,14 @@ def recorder_ceiling(feeds: int = 500) -> Iterator[tuple[str, float, float]]:
             source_id=f"feed-{feed}",
             version=version,
             checked_at=now,
-            result=Reading(entries=entries),
+            result=FetchResult(entries=entries),
         )
 
     with tempfile.TemporaryDirectory() as scratch, redis_server(Path(scratch)) as url:
         files = Workspace(workspace(Path(scratch, "workspace"), [f"http://127.0.0.1/{n}" for n in range(feeds)]))
         with files.store() as store, Streams.at(url, "watchline") as streams:
-            (recorder := Recorder(store)).list_sources(load_setup(files).sources)
-            intake = Intake(streams, recorder, Relay(store, streams, 10_000))
+            (recorder := Recorder(store)).list_sources(load_configuration(files).sources)
+            intake = InboxConsumer(streams, recorder, Relay(store, streams, 10_000))
             for load, newest in (
                 ("50 new entries", ENTRIES),
                 ("2 new entries of 50", ENTRIES + 2),

@@ -11,7 +11,7 @@ _STRANGERS_IDLE_MS = 30_000
 """Another program in the group has no heartbeat, so it counts as dead after holding an entry this long."""
 
 
-class Message(NamedTuple):
+class StreamEntry(NamedTuple):
     id: bytes
     fields: dict[bytes, bytes]
 
@@ -32,7 +32,7 @@ class Group:
         self._member = member
         self._living = living
 
-    def read(self, count: int, wait: float = 0) -> list[Message]:
+    def read(self, count: int, wait: float = 0) -> list[StreamEntry]:
         """A missing group is made, from the start of the stream."""
         try:
             return self.read_existing(count, wait)
@@ -40,7 +40,7 @@ class Group:
             self.create(0)
             return self.read_existing(count)
 
-    def read_existing(self, count: int, wait: float = 0) -> list[Message]:
+    def read_existing(self, count: int, wait: float = 0) -> list[StreamEntry]:
         """What this member, or a dead one, took and left unacknowledged comes before anything new."""
         try:
             entries = self._unacknowledged(count)
@@ -52,7 +52,7 @@ class Group:
             if str(error).startswith(("NOGROUP", "UNBLOCKED")):
                 raise NoGroupError(str(error)) from error
             raise
-        return [Message(entry_id, fields) for entry_id, fields in entries if entry_id]
+        return [StreamEntry(entry_id, fields) for entry_id, fields in entries if entry_id]
 
     def _unacknowledged(self, count: int) -> Any:
         holders = [one["name"].decode(errors="replace") for one in self._held()["consumers"]]
@@ -77,7 +77,7 @@ class Group:
             if not str(error).startswith("BUSYGROUP"):
                 raise
 
-    def acknowledge(self, messages: Sequence[Message], *, delete: bool = False) -> None:
+    def acknowledge(self, messages: Sequence[StreamEntry], *, delete: bool = False) -> None:
         if ids := [message.id for message in messages]:
             together = self._redis.pipeline().xack(self.stream, self.name, *ids)
             (together.xdel(self.stream, *ids) if delete else together).execute()

@@ -45,7 +45,7 @@ def alive(redis: Any, key: str) -> list[Process]:
     return found
 
 
-class Presence:
+class Heartbeat:
     """Beats on a thread, so a process that is busy is not taken for dead."""
 
     def __init__(self, redis: Any, key: str, role: str) -> None:

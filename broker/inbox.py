@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import orjson
 from redis import ResponseError
 
-from watchline.broker.groups import Message
+from watchline.broker.groups import StreamEntry
 from watchline.broker.streams import Streams
 from watchline.events import times
 from watchline.events.checks import Check, Result
@@ -16,7 +16,7 @@ from watchline.events.work import on_our_clock
 
 
 @dataclass(frozen=True)
-class Letter:
+class InboxMessage:
     """An inbox entry: one check with all that it saw, or a consumer's results."""
 
     check: Check | None = None
@@ -45,13 +45,13 @@ def send_results(streams: Streams, results: Sequence[Result]) -> None:
         streams.add(streams.inbox, [{"type": results[0].payload.type, "results": orjson.dumps(rows)}])
 
 
-def open_letter(message: Message) -> Letter:
+def read_message(message: StreamEntry) -> InboxMessage:
     """Raises ValueError for an entry that no retry could make readable."""
     fields = message.fields
     try:
         if b"check" in fields:
-            return Letter(Check.model_validate_json(fields[b"check"]), fields.get(b"reply_to", b"").decode())
-        return Letter(results=[_result(*row) for row in orjson.loads(fields[b"results"])])
+            return InboxMessage(Check.model_validate_json(fields[b"check"]), fields.get(b"reply_to", b"").decode())
+        return InboxMessage(results=[_result(*row) for row in orjson.loads(fields[b"results"])])
     except (KeyError, TypeError, AttributeError, ContractError) as error:
         raise ValueError(f"it is neither a check nor results ({type(error).__name__}: {error})") from error
 

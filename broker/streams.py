@@ -11,7 +11,7 @@ from redis.connection import parse_url
 from redis.retry import Retry
 
 from watchline.broker.groups import Group, position_of
-from watchline.broker.heartbeats import Presence, Process, alive
+from watchline.broker.heartbeats import Heartbeat, Process, alive
 from watchline.broker.url_errors import refused_url, tls_mistake, tls_suspicion
 from watchline.events.errors import NamespaceError, TransportError, UnfitRedisError, UsageError
 from watchline.text.masking import masked
@@ -193,5 +193,5 @@ class Streams:
     def processes(self) -> list[Process]:
         return alive(self.redis, self.key("processes"))
 
-    def presence(self, role: str) -> Presence:
-        return Presence(self.redis, self.key("processes"), role)
+    def presence(self, role: str) -> Heartbeat:
+        return Heartbeat(self.redis, self.key("processes"), role)

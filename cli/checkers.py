@@ -96,7 +96,7 @@ def try_out(
 ) -> None:
     """Hold one of your checkers to the contract; exit 3 if it breaks it."""
     from watchline.app.config.settings import load_settings
-    from watchline.app.config.watches.trial import Trial
+    from watchline.app.config.watches.trial import CheckerTrial
     from watchline.producers.types.watches import registry
 
     workspace = workspace_of(context)
@@ -111,7 +111,7 @@ def try_out(
         since = times.epoch_micros(example.get("last_checked_ts", 1))
     except ValueError as error:
         raise UsageError(f"last_checked_ts: {error}") from None
-    trial = Trial(workspace.checkers, name, tuple(credentials or ()), load_settings(workspace).limits)
+    trial = CheckerTrial(workspace.checkers, name, tuple(credentials or ()), load_settings(workspace).limits)
     findings = list(trial.findings(example, since))
     print_json([one._asdict() for one in findings]) if as_json else print_table(("CHECK", "RESULT", "DETAIL"), findings)
     if any(one.result == "failed" for one in findings):

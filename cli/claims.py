@@ -11,7 +11,7 @@ from watchline.cli.claims_submit import submit
 from watchline.cli.console import JsonOption, RedisOption, group, print_json, redis_url_of, say, workspace_of
 
 if TYPE_CHECKING:
-    from watchline.features.claims.service import Desk
+    from watchline.features.claims.service import ClaimService
 
 app = group("Check what an agent says it did against the evidence.")
 app.command()(submit)
@@ -20,7 +20,7 @@ ClaimId = Annotated[str, typer.Argument(metavar="ID", help="A claim's id, or the
 StrictOption = Annotated[bool, typer.Option("--strict", help="Exit 3 unless each claim has passed.")]
 
 
-def desk_of(context: typer.Context, redis: str | None, *, writes: bool) -> AbstractContextManager["Desk"]:
+def desk_of(context: typer.Context, redis: str | None, *, writes: bool) -> AbstractContextManager["ClaimService"]:
     from watchline.features.claims.service import open_desk
 
     return open_desk(workspace_of(context), redis_url_of(context, redis), writes=writes)

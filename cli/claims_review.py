@@ -17,7 +17,7 @@ from watchline.events.errors import FileError, UsageError
 if TYPE_CHECKING:
     from watchline.features.claims.review import Outcome, Reviewer
     from watchline.features.claims.review_case import Case
-    from watchline.features.claims.service import Desk
+    from watchline.features.claims.service import ClaimService
     from watchline.features.claims.verdicts import Opinion
     from watchline.projections.claims import Standing
     from watchline.projections.read_model import ReadModel
@@ -100,7 +100,7 @@ def _chosen(
     return [one for one in found if feature in (None, one.claim.feature_id)]
 
 
-def _reviewer(desk: "Desk", *, by_hand: bool, attended: bool) -> "Reviewer | None":
+def _reviewer(desk: "ClaimService", *, by_hand: bool, attended: bool) -> "Reviewer | None":
     from watchline.cli.claims_person import ask_person
     from watchline.features.claims.review_ruling import ask_judge
     from watchline.features.llm.client import Judge
@@ -117,7 +117,9 @@ def _reviewer(desk: "Desk", *, by_hand: bool, attended: bool) -> "Reviewer | Non
     return ask
 
 
-def _outcomes(desk: "Desk", taken: Sequence["Standing"], spec: str | None, reviewer: "Reviewer") -> Iterator["Outcome"]:
+def _outcomes(
+    desk: "ClaimService", taken: Sequence["Standing"], spec: str | None, reviewer: "Reviewer"
+) -> Iterator["Outcome"]:
     from watchline.features.claims.review import Outcome, review_claim
 
     for number, standing in enumerate(taken):

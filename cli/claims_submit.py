@@ -16,8 +16,8 @@ from watchline.events.errors import UsageError
 from watchline.text.plurals import counted
 
 if TYPE_CHECKING:
-    from watchline.features.claims.batch import Batch
-    from watchline.features.claims.service import Desk
+    from watchline.features.claims.batch import ClaimBatch
+    from watchline.features.claims.service import ClaimService
     from watchline.projections.claims import Standing
 
 _NAMED_AT_MOST = 20
@@ -81,12 +81,12 @@ def _recorded_as(repo: Path | None, root: Path) -> str:
     return str(repo.relative_to(root) if repo.is_relative_to(root) else repo)
 
 
-def _check_repository(repo: Path, batch: "Batch") -> None:
+def _check_repository(repo: Path, batch: "ClaimBatch") -> None:
     """A verdict is for good, so none should come of a slip in an option."""
-    from watchline.features.claims.cited import BRANCH_KEYS, COMMIT_KEYS, Cited, Place
+    from watchline.features.claims.cited import BRANCH_KEYS, COMMIT_KEYS, Cited, EvidenceFolder
 
     cites_git = any(Cited(claim).texts(*COMMIT_KEYS, *BRANCH_KEYS) for _, claim in batch.claims)
-    if cites_git and (problem := Place(repo).git.problem):
+    if cites_git and (problem := EvidenceFolder(repo).git.problem):
         raise UsageError(f"--repo {repo}: {problem}. Nothing was recorded; name the repository that has the commits")
 
 
@@ -110,7 +110,7 @@ def _print(standings: list["Standing"], fresh: set[str], submitted: int) -> None
     print_text(f"Recorded {counted(len(fresh), 'claim')}{known}. {counts}.")
 
 
-def _is_stale(desk: "Desk", standing: "Standing", repo: str) -> bool:
+def _is_stale(desk: "ClaimService", standing: "Standing", repo: str) -> bool:
     """A repeat keeps its verdict, but a gate must not open for today's failures on yesterday's report."""
     now = desk.check(standing, repo)
     if not standing.policy or now.verdict == standing.policy.verdict:

@@ -26,12 +26,12 @@ def web(
     from watchline.broker.streams import Streams
     from watchline.web import server
     from watchline.web.guard import Access, host_name
-    from watchline.web.site import Site
+    from watchline.web.site import WebContext
 
     workspace, token = workspace_of(context), server.token()
     with ExitStack() as stack:
         listener = stack.enter_context(server.listen(host, port, token))
-        site = stack.enter_context(Site(workspace))
+        site = stack.enter_context(WebContext(workspace))
         if url := redis_url_of(context, redis):
             site.streams = stack.enter_context(Streams.at(url, site.settings().namespace))
         names = [host, *map(host_name, allow_host or ())] if server.is_loopback(listener) else None

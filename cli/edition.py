@@ -63,7 +63,7 @@ def run(
 ) -> None:
     """Make the week's edition, or carry it on. Exit 3 if it waits for you, or a gate holds it."""
     from watchline.features.editions import pipeline
-    from watchline.features.editions.desk import HeldError
+    from watchline.features.editions.desk import EditionHeldError
     from watchline.features.editions.editors import editor_of
     from watchline.features.editions.opening import open_edition
     from watchline.features.editions.service import open_desk
@@ -81,7 +81,7 @@ def run(
             pipeline.advance(
                 desk, stop_after, lambda step: say(f"Step {step.id}: {step.title}") if sys.stderr.isatty() else None
             )
-        except HeldError as error:
+        except EditionHeldError as error:
             held = str(error)
         found = summary(desk.edition, desk.folder)
         if as_json:
@@ -171,7 +171,7 @@ def publish(
 ) -> None:
     """Move a finished edition to the published folder, and clear the inbox. It posts nowhere."""
     from watchline.features.editions import publishing
-    from watchline.features.editions.desk import HeldError
+    from watchline.features.editions.desk import EditionHeldError
     from watchline.features.editions.editors import editor_of
     from watchline.features.editions.service import open_desk
 
@@ -184,7 +184,7 @@ def publish(
         desk.edition = max(drafts, key=lambda one: one.phase != "prep" and "16" in one.done)
         try:
             target, cleared = publishing.publish(desk, override.strip().encode(errors="replace").decode())
-        except HeldError as error:
+        except EditionHeldError as error:
             say(str(error) or "Not published: a question waits; see `watchline edition status`.")
             raise typer.Exit(3) from None
         print(f"Published issue {desk.edition.number:02} to {target}. Notes cleared from the inbox: {len(cleared)}.")

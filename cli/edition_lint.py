@@ -51,10 +51,10 @@ def lint(
     if published and not Path(published).is_dir():
         raise UsageError(f"--published {published}: there is no such folder; name the one that holds the editions")
 
-    draft = rules.Text(file, read_text(Path(file)))
+    draft = rules.LintedText(file, read_text(Path(file)))
     stem = re.sub(r"(?i)\.md$", "", file)
     post = post or _first_file(f"{stem}.linkedin.md")
-    companion = rules.Text(post, read_text(Path(post))) if post else None
+    companion = rules.LintedText(post, read_text(Path(post))) if post else None
     reviews = _first_file(f"{stem}.reviews.md", f"{stem.removesuffix('.prep')}.reviews.md") if "m" in extra else None
     folder = Path(published) if published else _published_beside(Path(file))
     others = archive.other_posts(folder, Path(post)) if "l" in extra and post and folder else []

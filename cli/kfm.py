@@ -9,8 +9,8 @@ from watchline.cli.console import JsonOption, cut, group, print_json, print_tabl
 from watchline.events.errors import UsageError
 
 if TYPE_CHECKING:
-    from watchline.features.kfm.proposals import Proposal
-    from watchline.features.kfm.service import Desk
+    from watchline.features.kfm.proposals import KfmProposal
+    from watchline.features.kfm.service import KfmService
 
 app = group("Turn kfm-candidate events into entries of the catalogue of known failure modes.")
 
@@ -106,10 +106,10 @@ def defer(
     _print(f"Deferred {desk.defer(name, day).name} until {day}.")
 
 
-def _desk(context: typer.Context) -> "Desk":
-    from watchline.features.kfm.service import Desk
+def _desk(context: typer.Context) -> "KfmService":
+    from watchline.features.kfm.service import KfmService
 
-    return Desk(workspace_of(context))
+    return KfmService(workspace_of(context))
 
 
 def _date(typed: str, today: date) -> date:
@@ -128,7 +128,7 @@ def _print(line: str) -> None:
     print(one_line(line), flush=True)
 
 
-def _print_drafted(desk: "Desk", decided: list["Proposal"]) -> None:
+def _print_drafted(desk: "KfmService", decided: list["KfmProposal"]) -> None:
     for proposal in decided:
         if proposal.draft:
             _print(f"Drafted {desk.workspace.relative(desk.incubator.path(proposal.name))}")
@@ -137,7 +137,7 @@ def _print_drafted(desk: "Desk", decided: list["Proposal"]) -> None:
             _print(f"Skipped {name}: matched_existing {proposal.kfm_id}. To draft it: watchline kfm draft {name}")
 
 
-def _note(desk: "Desk", proposal: "Proposal") -> str:
+def _note(desk: "KfmService", proposal: "KfmProposal") -> str:
     status, draft = proposal.status(desk.today), proposal.draft
     if not draft:
         return "its draft is gone" if status == "missing" else proposal.kfm_id
@@ -150,7 +150,7 @@ def _note(desk: "Desk", proposal: "Proposal") -> str:
     return f"{len(draft.unfinished)} TODO" if draft.unfinished else "ready"
 
 
-def _document(desk: "Desk", proposal: "Proposal") -> dict[str, object]:
+def _document(desk: "KfmService", proposal: "KfmProposal") -> dict[str, object]:
     draft = proposal.draft
     return {
         "name": proposal.name,

@@ -22,7 +22,7 @@ from watchline.text.plurals import counted
 
 if TYPE_CHECKING:
     from watchline.app.workspace import Workspace
-    from watchline.events.checks import Ask
+    from watchline.events.checks import RunOptions
 
 _NOTES_SHOWN = 20
 
@@ -75,7 +75,7 @@ def run(
         raise typer.Exit(3)
 
 
-def _dry_run(workspace: "Workspace", ask: "Ask", feeds: list[str], as_json: bool, strict: bool) -> int:
+def _dry_run(workspace: "Workspace", ask: "RunOptions", feeds: list[str], as_json: bool, strict: bool) -> int:
     from watchline.app.dry_run import preview
     from watchline.events.payloads import SUCCESSES
 

@@ -16,7 +16,7 @@ from watchline.cli.log import Since, Sources, Until
 from watchline.events import times
 
 if TYPE_CHECKING:
-    from watchline.projections.search.hits import Page
+    from watchline.projections.search.hits import SearchPage
     from watchline.projections.search.snippets import Marked
 
 
@@ -100,7 +100,7 @@ def _progress() -> Iterator[Callable[[int, int], None]]:
         yield advance
 
 
-def _print_page(page: "Page", *, filtered: bool) -> None:
+def _print_page(page: "SearchPage", *, filtered: bool) -> None:
     from watchline.projections.search.hits import RANKED
     from watchline.text.escaping import one_line
     from watchline.text.masking import masked

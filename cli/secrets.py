@@ -7,13 +7,13 @@ from watchline.cli.console import JsonOption, print_json, say, workspace_of
 
 def secrets(context: typer.Context, as_json: JsonOption = False) -> None:
     """Print where each secret may go, for a host with no workspace."""
-    from watchline.app.config.settings import load_setup
+    from watchline.app.config.settings import load_configuration
     from watchline.app.engine.grants import is_unclear, name_in, route_grants, source_grants
 
-    setup = load_setup(workspace_of(context))
+    config = load_configuration(workspace_of(context))
     needs = {
-        **{source.id: source_grants(source) for source in setup.sources if not source.is_local},
-        **{f"route {route.name}": route_grants(route) for route in setup.settings.route if not route.is_local},
+        **{source.id: source_grants(source) for source in config.sources if not source.is_local},
+        **{f"route {route.name}": route_grants(route) for route in config.settings.route if not route.is_local},
     }
     grants = set()
     for user, needed in needs.items():

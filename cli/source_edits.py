@@ -14,7 +14,7 @@ from watchline.events.errors import SourceError, UsageError, WatchlineError
 from watchline.text.plurals import counted
 
 if TYPE_CHECKING:
-    from watchline.app.config.probe import Finding
+    from watchline.app.config.probe import ProbeResult
     from watchline.events.sources import Source
 
 KindOption = Annotated[
@@ -48,11 +48,11 @@ def add(
     from watchline.app.config.probe import find_feed
     from watchline.app.config.whitelist.entry import DEFAULT_KIND, Ids, Wanted, entry_for, feed_key
     from watchline.app.config.whitelist.reader import path_advice, slug
-    from watchline.app.config.whitelist_file import Editor
+    from watchline.app.config.whitelist_file import WhitelistEditor
     from watchline.events.checks import Request
     from watchline.text.masking import tokens_masked
 
-    editor = Editor(workspace_of(context))
+    editor = WhitelistEditor(workspace_of(context))
     whitelist = editor.read()
     if name and (not slug(name) or Ids({one.source.id for one in whitelist.listed}).free(slug(name), "") != slug(name)):
         raise UsageError(f'--id: "{name}" is taken, or has no ASCII letter or digit; choose another')
@@ -117,11 +117,11 @@ def remove(
 ) -> None:
     """Take sources off the whitelist. Their history stays."""
     from watchline.app.config.whitelist.entry import same_feed
-    from watchline.app.config.whitelist_file import Editor
+    from watchline.app.config.whitelist_file import WhitelistEditor
     from watchline.events.errors import suggest
     from watchline.text.masking import tokens_masked
 
-    editor = Editor(workspace_of(context))
+    editor = WhitelistEditor(workspace_of(context))
     watches = {
         str(value).strip().lower()
         for table in editor.settings.watch
@@ -161,12 +161,12 @@ def import_opml(
 ) -> None:
     """Add the feeds of an OPML file, and list what was left out. Fetches nothing."""
     from watchline.app.config.opml import read_opml, with_kind
-    from watchline.app.config.whitelist_file import Editor
+    from watchline.app.config.whitelist_file import WhitelistEditor
     from watchline.events.errors import FileError
     from watchline.system.typed_files import read_bytes
     from watchline.text.masking import tokens_masked
 
-    editor = Editor(workspace_of(context))
+    editor = WhitelistEditor(workspace_of(context))
     feeds, unusable = read_opml(file, sys.stdin.buffer.read() if str(file) == "-" else read_bytes(file))
     if not (feeds or unusable):
         raise FileError(file, None, "it lists no feeds; export it from your reader again")
@@ -197,11 +197,11 @@ def export_opml(
 ) -> None:
     """Write the whitelist as OPML, with no secret in it."""
     from watchline.app.config.opml import is_private, write_opml
-    from watchline.app.config.whitelist_file import Editor
+    from watchline.app.config.whitelist_file import WhitelistEditor
     from watchline.system.files import replace_file
     from watchline.system.typed_files import read_bytes
 
-    whitelist = Editor(workspace_of(context)).read(must_exist=True)
+    whitelist = WhitelistEditor(workspace_of(context)).read(must_exist=True)
     document, exported = write_opml(whitelist)
     if file is None or str(file) == "-":
         sys.stdout.write(document.decode())
@@ -235,7 +235,7 @@ def _hint(url: str) -> str:
     return "; for YouTube, give the address that has the channel's id: youtube.com/channel/UC…" if is_named else ""
 
 
-def _print_finding(finding: "Finding") -> None:
+def _print_finding(finding: "ProbeResult") -> None:
     from watchline.text.masking import tokens_masked
 
     if len(finding.candidates) > 1:

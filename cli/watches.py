@@ -98,12 +98,12 @@ def _is_past(written: str, start: str) -> bool:
 @app.command("list")
 def list_watches(context: typer.Context, as_json: JsonOption = False) -> None:
     """Each watch, with its watermark."""
-    from watchline.app.config.settings import load_settings, load_setup
+    from watchline.app.config.settings import load_configuration, load_settings
     from watchline.app.ops.health import Watched
 
     workspace, rows = workspace_of(context), []
     if load_settings(workspace).watch:
-        watched = Watched(workspace, load_setup(workspace))
+        watched = Watched(workspace, load_configuration(workspace))
         with workspace.store_so_far() as store:
             rows = [row for row in store.read(watched.rows) if "watermark" in row]
     if as_json:
@@ -188,13 +188,13 @@ def approve(
     note: Annotated[str, typer.Option(metavar="TEXT", help="Passed on as the item's summary.")] = "",
 ) -> None:
     """Record a decision that an `approval` watch waits on."""
-    from watchline.app.config.settings import load_setup
+    from watchline.app.config.settings import load_configuration
     from watchline.events.payloads import ApprovalDecided
     from watchline.projections.read_model import ReadModel
 
     workspace = workspace_of(context)
     name, by, note = (text.encode(errors="replace").decode().strip() for text in (approval_id, by, note))
-    watches = (source.watch for source in load_setup(workspace).sources)
+    watches = (source.watch for source in load_configuration(workspace).sources)
     if not name:
         raise UsageError("give the approval's id")
     if not any(

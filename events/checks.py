@@ -24,7 +24,7 @@ class FetchPolicy(BaseModel, frozen=True, extra="forbid"):
     max_retry_after_hours: float = Field(default=24, gt=0, le=8760)
 
 
-class Ask(BaseModel, frozen=True):
+class RunOptions(BaseModel, frozen=True):
     """What a person asked for, beyond what is new."""
 
     refresh: bool = False
@@ -54,7 +54,7 @@ class Request(BaseModel, frozen=True):
     whole: bool = False
     """Whether to distrust the validators this time."""
     details: bool = False
-    ask: Ask = Ask()
+    ask: RunOptions = RunOptions()
     limits: Limits = Limits()
     policy: FetchPolicy = FetchPolicy()
 
@@ -63,7 +63,7 @@ class Request(BaseModel, frozen=True):
         return self.model_copy(update={"check_id": _new_id()})
 
 
-class Reach(BaseModel, frozen=True):
+class WatchCoverage(BaseModel, frozen=True):
     """How far a watch's check saw."""
 
     watermark: int
@@ -77,14 +77,14 @@ class Reach(BaseModel, frozen=True):
     """False for messages: other text under a known id is then no edit."""
 
 
-class Reading(BaseModel, frozen=True, extra="forbid"):
+class FetchResult(BaseModel, frozen=True, extra="forbid"):
     """What a successful check found. With neither entries nor models, the source said "not modified"."""
 
     cursor: Cursor = {}
     entries: list[Entry] | None = None
     models: list[CatalogModel] | None = None
     max_age: int = 0
-    reach: Reach | None = None
+    reach: WatchCoverage | None = None
 
 
 class Failed(BaseModel, frozen=True):
@@ -101,13 +101,13 @@ class Check(BaseModel, frozen=True):
     """Taken before the request, so that nothing published after it is assumed to be covered."""
     asked_at: Timestamp | None = None
     covered_at: Timestamp | None = None
-    ask: Ask = Ask()
+    ask: RunOptions = RunOptions()
     secret_names: tuple[str, ...] = ()
     """The variables whose values the entries show as `${NAME}`."""
-    result: Failed | Reading = Field(union_mode="left_to_right")
+    result: Failed | FetchResult = Field(union_mode="left_to_right")
 
 
-class Receipt(BaseModel, frozen=True):
+class CheckResult(BaseModel, frozen=True):
     check_id: str
     source_id: str
     checked_at: str
@@ -120,7 +120,7 @@ class Receipt(BaseModel, frozen=True):
     watermark: int | None = None
 
     @classmethod
-    def unmade(cls, request: Request, outcome: Outcome, reason: str) -> "Receipt":
+    def unmade(cls, request: Request, outcome: Outcome, reason: str) -> "CheckResult":
         return cls(
             check_id=request.check_id,
             source_id=request.source.id,

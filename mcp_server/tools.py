@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from watchline.app.config.settings import load_settings, load_setup
+from watchline.app.config.settings import load_configuration, load_settings
 from watchline.app.ops import health
 from watchline.app.ops.claims import document
 from watchline.app.ops.coverage import with_holes
@@ -20,7 +20,7 @@ from watchline.events import times
 from watchline.events.envelope import line_hash
 from watchline.events.errors import UsageError, suggest
 from watchline.events.payloads import SKIP, CoverageGap
-from watchline.features.claims.service import Desk, open_desk
+from watchline.features.claims.service import ClaimService, open_desk
 from watchline.features.claims.verdicts import Opinion, find_claim, record_review
 from watchline.features.review.service import Asked, Prepared
 from watchline.projections.read_model import ReadModel
@@ -158,7 +158,7 @@ class Tools:
         It reads the log, checks every source afresh unless offline, and records nothing.
         """
         # The command also takes addresses and files here. An agent that has read a stranger's text must not.
-        ids = [one.id for one in load_setup(self.workspace).sources]
+        ids = [one.id for one in load_configuration(self.workspace).sources]
         for name in (name for name in sources if name.lower() not in ids):
             raise UsageError(f'the whitelist has no source "{name}"; {suggest(name, ids)}')
         since = times.whole_seconds(times.stamp(times.typed_moment("since", since)))
@@ -183,7 +183,7 @@ class Tools:
         """One claim, with its evidence as it is now: diff and artifacts. What is cut cannot support a PASS."""
         with self.workspace.store_so_far() as store:
             standing = store.read(lambda state: find_claim(state, claim_id))
-            case = Desk(self.workspace, store).case(standing)
+            case = ClaimService(self.workspace, store).case(standing)
         blocks = [{"title": one.title, "text": one.text, "cut": one.cut} for one in case.blocks]
         return {"claim": document(standing, full=True), "blocks": blocks}
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from watchline.events import times
-from watchline.events.checks import Check, Failed, Reading, Request
+from watchline.events.checks import Check, Failed, FetchResult, Request
 from watchline.events.errors import SourceError
 from watchline.events.hosts import held_reason
 from watchline.producers.http.spacing import HeldError
@@ -18,7 +18,7 @@ class Attempt:
         self.request = request
         self.secrets = Secrets.of(request.source)
         self.started = times.now()
-        self.fetched: Callable[[], Reading] | Reading | Failed
+        self.fetched: Callable[[], FetchResult] | FetchResult | Failed
 
     def failure(self, error: Exception) -> Failed:
         if not isinstance(error, SourceError):
@@ -32,8 +32,8 @@ class Attempt:
             reason = held_reason(retry_at) if isinstance(error, HeldError) else until
         return Failed(outcome=error.outcome, reason=reason, retry_at=retry_at)
 
-    def read(self) -> Reading | Failed:
-        if not isinstance(self.fetched, Reading | Failed):
+    def read(self) -> FetchResult | Failed:
+        if not isinstance(self.fetched, FetchResult | Failed):
             try:
                 self.fetched = self.fetched()
             except Exception as error:

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from watchline.events.checks import Check, Reading
+from watchline.events.checks import Check, FetchResult
 from watchline.producers.attempt import Attempt
 from watchline.producers.second_core import Portable, SecondCore
 
@@ -56,7 +56,7 @@ class Parsing:
         entries = 0
         for attempt in self._step(is_last):
             batch.append(check := attempt.check())
-            entries += len(check.result.entries or ()) if isinstance(check.result, Reading) else 0
+            entries += len(check.result.entries or ()) if isinstance(check.result, FetchResult) else 0
             if entries >= _BATCH_ENTRIES:
                 yield batch
                 batch, entries = [], 0

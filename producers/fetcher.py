@@ -12,13 +12,13 @@ from typing import cast
 from urllib.request import getproxies
 
 from watchline.events import times
-from watchline.events.checks import Check, Reading, Request
+from watchline.events.checks import Check, FetchResult, Request
 from watchline.events.errors import TransportError
 from watchline.events.hosts import host_asked, host_in
 from watchline.producers.attempt import Attempt
 from watchline.producers.batches import Parsing
 from watchline.producers.files import File
-from watchline.producers.host_queue import Turns
+from watchline.producers.host_queue import HostQueue
 from watchline.producers.http.getter import Http
 from watchline.producers.http.spacing import Spacing
 from watchline.producers.producer import Getter, Producer
@@ -122,7 +122,7 @@ class _Fetcher:
 
     async def _fetch_host(self, requests: list[Request]) -> None:
         async with Client(self._proxies) as client:
-            await Turns(requests, lambda request: self._fetch(Attempt(request), client), self._stop).take()
+            await HostQueue(requests, lambda request: self._fetch(Attempt(request), client), self._stop).take()
 
     async def _fetch(self, attempt: Attempt, client: Client) -> None:
         try:
@@ -136,7 +136,7 @@ class _Fetcher:
         if not is_web(attempt.request.source.url):
             await asyncio.sleep(0)  # A file is read without a pause, and a thousand must not pile up unrecorded.
 
-    async def _produce(self, attempt: Attempt, client: Client) -> Callable[[], Reading]:
+    async def _produce(self, attempt: Attempt, client: Client) -> Callable[[], FetchResult]:
         request, secrets = attempt.request, attempt.secrets
         if request.source.watch:
             from watchline.producers.types.watches import api, checking

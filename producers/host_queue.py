@@ -12,7 +12,7 @@ SLOW_AT_ONCE = 8
 """How many of a host's sources may hang before the rest wait for one to end."""
 
 
-class Turns:
+class HostQueue:
     """One task makes request after request. If it is held up, another takes over, and it ends with that request."""
 
     def __init__(self, requests: Iterable[Request], fetch: Callable[[Request], Awaitable[None]], stop: Event) -> None:

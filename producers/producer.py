@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Protocol
 
-from watchline.events.checks import Reading, Request
+from watchline.events.checks import FetchResult, Request
 from watchline.events.payloads import Cursor
 from watchline.producers.http.getter import Reply
 
@@ -15,7 +15,7 @@ class Getter(Protocol):
     async def get(self, parameters: Mapping[str, str] = ..., validators: Cursor | None = ...) -> Reply: ...
 
 
-Producer = Callable[[Request, Getter], Awaitable[Callable[[], Reading]]]
+Producer = Callable[[Request, Getter], Awaitable[Callable[[], FetchResult]]]
 """Fetches, and returns the slow, pure half of its work, to be run while no deadline is counting.
 
 Either half raises `SourceError`.

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from watchline.events.checks import Reading
+from watchline.events.checks import FetchResult
 from watchline.system.processes import on_second_core
 
 _BROKEN = (OSError, ValueError, EOFError, pickle.UnpicklingError)
@@ -23,10 +23,10 @@ class Portable:
     """A producer's slow half that can be pickled: it holds its document, and no open file."""
 
     read: Callable[[], dict[str, Any]]
-    """Gives the fields of a `Reading`."""
+    """Gives the fields of a `FetchResult`."""
 
-    def __call__(self) -> Reading:
-        return Reading(**self.read())
+    def __call__(self) -> FetchResult:
+        return FetchResult(**self.read())
 
 
 class SecondCore:
@@ -64,7 +64,7 @@ class SecondCore:
         answers = self._child.stdout if self._child and self._owes_answer else None
         return bool(answers and not select.select([answers], [], [], 0)[0])
 
-    def finish(self, work: Sequence[Portable]) -> Sequence[Callable[[], Reading]]:
+    def finish(self, work: Sequence[Portable]) -> Sequence[Callable[[], FetchResult]]:
         """Waits for the work that it took, and gives the quickest way to each reading."""
         assert self._child
         assert self._child.stdout
@@ -74,7 +74,7 @@ class SecondCore:
         except _BROKEN:
             self.close()
             return work
-        return [partial(Reading.model_validate_json, answer) if answer else one for one, answer in answers]
+        return [partial(FetchResult.model_validate_json, answer) if answer else one for one, answer in answers]
 
     def close(self) -> None:
         child, self._child, self._is_up = self._child, None, False

@@ -14,7 +14,7 @@ from watchline.events.payloads import ItemSeen, KfmCandidate
 from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import web_uri, xml_text
 from watchline.text.masking import masked
-from watchline.web.site import Site
+from watchline.web.site import WebContext
 from watchline.web.templating import PAGE, number_in, page
 
 _ATOM = "http://www.w3.org/2005/Atom"
@@ -33,13 +33,13 @@ class _Entry:
     seen_at: int | None = None
 
 
-def listing(site: Site, request: Request) -> Response:
+def listing(site: WebContext, request: Request) -> Response:
     watched = site.watched()
     classes, counts = site.read(lambda state: (watched.classes(state), state.news.classes()))
     return page(request, "feeds.html", classes=classes, counts=counts)
 
 
-def feed(site: Site, request: Request) -> Response:
+def feed(site: WebContext, request: Request) -> Response:
     name, before, watched = request.path_params["name"], number_in(request, "before"), site.watched()
     if name != KfmCandidate.type and name not in site.read(watched.classes):
         raise HTTPException(404, "There is no such class.")

@@ -8,11 +8,11 @@ from watchline.app.ops.claims import document
 from watchline.app.ops.queues import Row
 from watchline.events.claims import ClaimSubmitted
 from watchline.projections.read_model import ReadModel
-from watchline.web.site import Site
+from watchline.web.site import WebContext
 from watchline.web.templating import PAGE, number_in, page
 
 
-def listing(site: Site, request: Request) -> Response:
+def listing(site: WebContext, request: Request) -> Response:
     only_waiting, before = bool(request.query_params.get("waiting")), number_in(request, "before")
     found, waiting = site.read(
         lambda state: (state.claims.latest(PAGE + 1, before, waiting=only_waiting), state.claims.waiting())
@@ -28,7 +28,7 @@ def listing(site: Site, request: Request) -> Response:
     )
 
 
-def claim(site: Site, request: Request) -> Response:
+def claim(site: WebContext, request: Request) -> Response:
     def read(state: ReadModel) -> Row:
         submitted = state.log.event_of(ClaimSubmitted, number_in(request, "position") or 0)
         if not submitted or not (standing := state.claims.get(submitted.payload.claim_id)):

@@ -19,7 +19,7 @@ from watchline.events.noise import REASONS
 from watchline.events.payloads import SKIP, ItemSeen
 from watchline.projections.read_model import ReadModel
 from watchline.projections.search.hits import Filters, search
-from watchline.web.site import BuildingError, Site
+from watchline.web.site import BuildingError, WebContext
 from watchline.web.templating import PAGE, number_in, page
 
 _EACH_CLASS = 6
@@ -53,7 +53,7 @@ def sections(
     return found
 
 
-def news(site: Site, request: Request) -> Response:
+def news(site: WebContext, request: Request) -> Response:
     asked = {name: request.query_params.get(name, "").strip() for name in ("q", "class", "source", "since", "until")}
     asked["class"] = asked["class"].lower()
     since, until = _moment("From", asked["since"]), _moment("To", asked["until"], end_of_day=True)
@@ -105,7 +105,7 @@ def _moment(label: str, written: str, *, end_of_day: bool = False) -> datetime |
     return moment
 
 
-def item(site: Site, request: Request) -> Response:
+def item(site: WebContext, request: Request) -> Response:
     position, passed = number_in(request, "position") or 0, number_in(request, "offset") or 0
 
     def read(state: ReadModel) -> Row:
@@ -124,7 +124,7 @@ def item(site: Site, request: Request) -> Response:
     return page(request, "item.html", item=found, versions=versions[:_VERSIONS], more=more)
 
 
-def damped(site: Site, request: Request) -> Response:
+def damped(site: WebContext, request: Request) -> Response:
     typed, report = (request.query_params.get(name, "").strip() for name in ("source", "report"))
     watched, before = site.watched(), number_in(request, "before")
 

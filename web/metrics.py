@@ -17,14 +17,14 @@ from watchline.events.payloads import CoverageGap, ReportPublished
 from watchline.events.routing import route_consumer
 from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import one_line
-from watchline.web.site import Site
+from watchline.web.site import WebContext
 
 _STATES = ("ok", "new", "empty", "stale", "overdue", "stalled", "failing")
 
 Samples = Iterable[tuple[Sequence[str], float]]
 
 
-def health(site: Site, request: Request) -> Response:
+def health(site: WebContext, request: Request) -> Response:
     """It takes no lock, and asks nothing of the index, the sources or Redis."""
     try:
         with site.workspace.log.open("rb") as log:
@@ -35,7 +35,7 @@ def health(site: Site, request: Request) -> Response:
     return PlainTextResponse("ok\n")
 
 
-def exposition(site: Site, request: Request) -> Response:
+def exposition(site: WebContext, request: Request) -> Response:
     registry = CollectorRegistry()
     registry.register(_Now(site))
     encode, content_type = choose_encoder(request.headers.get("accept", ""))
@@ -43,7 +43,7 @@ def exposition(site: Site, request: Request) -> Response:
 
 
 class _Now(Collector):
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: WebContext) -> None:
         self._site = site
 
     def collect(self) -> Iterator[Metric]:

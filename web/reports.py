@@ -10,19 +10,19 @@ from watchline.events.payloads import SKIP, ReportPublished
 from watchline.projections.read_model import ReadModel
 from watchline.projections.reports.rendering import overview
 from watchline.web.items import sections
-from watchline.web.site import Site
+from watchline.web.site import WebContext
 from watchline.web.templating import PAGE, number_in, page
 
 _REPORTS = PAGE // 2
 
 
-def listing(site: Site, request: Request) -> Response:
+def listing(site: WebContext, request: Request) -> Response:
     found = site.read(lambda state: list(state.log.latest(ReportPublished, _REPORTS + 1, number_in(request, "before"))))
     rows = [overview(one.payload) | {"at": one.timestamp, "notes": len(one.payload.notes)} for one in found[:_REPORTS]]
     return page(request, "reports.html", reports=rows, more=found[_REPORTS - 1].position if found[_REPORTS:] else None)
 
 
-def report(site: Site, request: Request) -> Response:
+def report(site: WebContext, request: Request) -> Response:
     only, before = request.query_params.get("class", ""), number_in(request, "before")
 
     def read(state: ReadModel) -> Row:

@@ -18,7 +18,7 @@ from starlette.staticfiles import StaticFiles
 from watchline.events.errors import UsageError, WatchlineError
 from watchline.web import atom, claims, items, metrics, reports, sources, streams
 from watchline.web.guard import Access, Guard
-from watchline.web.site import Site
+from watchline.web.site import WebContext
 from watchline.web.templating import error_page
 
 logger = logging.getLogger(__name__)
@@ -84,7 +84,7 @@ def address(listener: socket.socket) -> str:
     return f"http://{f'[{host}]' if ':' in host else host}:{port}/"
 
 
-def serve(site: Site, access: Access, listener: socket.socket) -> None:
+def serve(site: WebContext, access: Access, listener: socket.socket) -> None:
     routes = [Route(path, partial(page, site)) for path, page in _PAGES.items()]
     app = Starlette(
         routes=[

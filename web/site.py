@@ -6,7 +6,13 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Self, TypeVar
 
-from watchline.app.config.settings import Settings, Setup, load_settings, load_setup, setup_files
+from watchline.app.config.settings import (
+    Configuration,
+    Settings,
+    configuration_files,
+    load_configuration,
+    load_settings,
+)
 from watchline.app.ops import health
 from watchline.app.ops.queues import Row
 from watchline.app.workspace import Workspace
@@ -27,13 +33,13 @@ class BuildingError(Exception):
     """The search index is not ready. Its argument is how far it is, in per cent."""
 
 
-class Site:
+class WebContext:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.streams: Streams | None = None
         self.has_had_log = workspace.log.exists()
         self._store = workspace.store_so_far()
-        self._setup: tuple[object, Setup] | None = None
+        self._setup: tuple[object, Configuration] | None = None
         self._guard, self._building = threading.Lock(), threading.Lock()
         self._built = 0
 
@@ -67,11 +73,11 @@ class Site:
             return Settings()
 
     def watched(self) -> health.Watched:
-        marks = setup_files(self.workspace, self.settings())
+        marks = configuration_files(self.workspace, self.settings())
         if not (known := self._setup) or known[0] != marks:
             self._setup = known = None
             with suppress(UsageError):
-                self._setup = known = marks, load_setup(self.workspace)
+                self._setup = known = marks, load_configuration(self.workspace)
         return health.Watched(self.workspace, known[1] if known else None, may_be_empty=True)
 
     def status(self) -> Row:

@@ -14,14 +14,14 @@ from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.events.payloads import SourceChecked
 from watchline.projections.read_model import ReadModel
-from watchline.web.site import Site
+from watchline.web.site import WebContext
 from watchline.web.strips import HOLES, strip
 from watchline.web.templating import PAGE, number_in, page
 
 _DAYS = (1, 7, 30, 90)
 
 
-def listing(site: Site, request: Request) -> Response:
+def listing(site: WebContext, request: Request) -> Response:
     watched, days, now, passed = site.watched(), _days(request), times.now(), number_in(request, "offset") or 0
 
     def read(state: ReadModel) -> Row:
@@ -46,7 +46,7 @@ def listing(site: Site, request: Request) -> Response:
     )
 
 
-def source(site: Site, request: Request) -> Response:
+def source(site: WebContext, request: Request) -> Response:
     watched, days, wanted = site.watched(), _days(request), request.path_params["source_id"]
 
     def read(state: ReadModel) -> Row:

@@ -10,12 +10,12 @@ from watchline.events.routing import route_consumer
 from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked
 from watchline.projections.read_model import ReadModel
 from watchline.web import templating as rendering
-from watchline.web.site import LONGEST_LAG, Site
+from watchline.web.site import LONGEST_LAG, WebContext
 
 _DELIVERIES = 20
 
 
-def page(site: Site, request: Request) -> Response:
+def page(site: WebContext, request: Request) -> Response:
     status, size = site.status(), rendering.PAGE
     streams = site.streams if status["redis"] and not status["redis"]["error"] else None
     with streams.errors() if streams else nullcontext():

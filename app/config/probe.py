@@ -42,7 +42,7 @@ class Feed:
 
 
 @dataclass
-class Finding:
+class ProbeResult:
     candidates: list[Candidate]
     chosen: Candidate | None = None
     feed: Feed | None = None
@@ -52,7 +52,7 @@ class Finding:
 
 def find_feed(
     request: Request, watched: Container[str], pick: int | None = None, vet: Callable[[str], object] = str
-) -> Finding:
+) -> ProbeResult:
     """`request` holds the address as typed. `watched` has the `feed_key` of each listed source.
 
     `vet` raises ValueError for an address that must not be asked.
@@ -61,7 +61,7 @@ def find_feed(
     if known := known_feeds(url):
         return _choose(known, prober.feed, watched, pick, is_ladder=True)
     if feed_key(url) in watched:
-        return Finding([itself := Candidate(url)], itself)
+        return ProbeResult([itself := Candidate(url)], itself)
     found = prober.page_or_feed(url)
     if isinstance(found, Feed):
         return _choose([Candidate(url)], lambda _: found, watched, pick)
@@ -79,9 +79,9 @@ def _choose(
     watched: Container[str],
     pick: int | None,
     is_ladder: bool = False,
-) -> Finding:
+) -> ProbeResult:
     """A page's feeds stand in for one that fails. A ladder's differ in content, and stand in only for an empty one."""
-    finding = Finding(candidates, problems={one: one.refusal for one in candidates if one.refusal})
+    finding = ProbeResult(candidates, problems={one: one.refusal for one in candidates if one.refusal})
     if pick is not None and not 1 <= pick <= len(candidates):
         raise UsageError(f"--pick {pick}: there is no such feed among the {len(candidates)} found; see --dry-run")
     allowed = [one for one in (candidates if pick is None else [candidates[pick - 1]]) if not one.refusal]

@@ -3,7 +3,7 @@
 import logging
 import time
 
-from watchline.app.config.settings import Setup, load_setup, setup_files
+from watchline.app.config.settings import Configuration, configuration_files, load_configuration
 from watchline.app.workspace import Workspace
 from watchline.events.errors import UsageError, WatchlineError
 
@@ -20,23 +20,23 @@ class Edits:
         self._read_at: float | None = None
         self._trouble = ""
 
-    def take(self, current: Setup) -> Setup | None:
+    def take(self, current: Configuration) -> Configuration | None:
         """The new setup, if there is a good one."""
-        if (files := setup_files(self._workspace, current.settings)) != self._files:
+        if (files := configuration_files(self._workspace, current.settings)) != self._files:
             self._files, self._read_at = files, time.monotonic() + _STILL_SECONDS
         if self._read_at is None or time.monotonic() < self._read_at:
             return None
         try:
-            setup = load_setup(self._workspace)
+            config = load_configuration(self._workspace)
         except UsageError as error:
             self.refused(error)
             return None
-        if setup_files(self._workspace, current.settings) != files:
+        if configuration_files(self._workspace, current.settings) != files:
             return None
         self._read_at, self._trouble = None, ""
-        if setup.settings.namespace != current.settings.namespace:
+        if config.settings.namespace != current.settings.namespace:
             logger.warning("redis.namespace changes only when `serve` is started again")
-        return None if setup == current else setup
+        return None if config == current else config
 
     def refused(self, error: WatchlineError) -> None:
         """It is read again and again, since the mend may be in a file that the last good settings do not name."""

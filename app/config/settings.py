@@ -20,7 +20,7 @@ from watchline.app.workspace import Workspace
 from watchline.consumers.classifier.rules import PRESETS, Rules, load_rules
 from watchline.consumers.delivery.routes import Route
 from watchline.events import times
-from watchline.events.checks import Ask, FetchPolicy, Receipt, Request
+from watchline.events.checks import CheckResult, FetchPolicy, Request, RunOptions
 from watchline.events.errors import FileError, UsageError, suggest
 from watchline.events.limits import Limits
 from watchline.events.payloads import SKIP, ApprovalDecided
@@ -85,7 +85,7 @@ class NoWhitelistError(FileError):
 
 
 @dataclass(frozen=True)
-class Setup:
+class Configuration:
     settings: Settings
     rules: Rules
     sources: list[Source]
@@ -95,8 +95,8 @@ class Setup:
         self,
         source: Source,
         state: SourceState | None,
-        ask: Ask,
-        quiet: Sequence[Receipt] = (),
+        ask: RunOptions,
+        quiet: Sequence[CheckResult] = (),
         log: ReadModel | None = None,
         *,
         look_back: bool = True,
@@ -125,7 +125,7 @@ def _first_watermark(watch: Watch, state: SourceState) -> int | None:
     return times.micros(state.listed_at) if watch.start is None and state.listed_at else watch.start
 
 
-def _watermark(watch: Watch, state: SourceState, quiet: Sequence[Receipt]) -> int | None:
+def _watermark(watch: Watch, state: SourceState, quiet: Sequence[CheckResult]) -> int | None:
     reached = [mark for mark in (state.watermark, *(one.watermark for one in quiet)) if mark is not None]
     return max(reached, default=_first_watermark(watch, state))
 
@@ -159,8 +159,8 @@ def rules_path(workspace: Workspace, settings: Settings) -> Path:
     return path
 
 
-def setup_files(workspace: Workspace, settings: Settings) -> object:
-    """Changes whenever a file that `load_setup` reads does."""
+def configuration_files(workspace: Workspace, settings: Settings) -> object:
+    """Changes whenever a file that `load_configuration` reads does."""
     marks = []
     checkers = sorted(workspace.checkers.glob("*")) if settings.watch else ()
     for path in (workspace.whitelist, workspace.settings, workspace.pins, workspace.root / settings.rules, *checkers):
@@ -170,7 +170,7 @@ def setup_files(workspace: Workspace, settings: Settings) -> object:
     return marks
 
 
-def load_setup(workspace: Workspace) -> Setup:
+def load_configuration(workspace: Workspace) -> Configuration:
     settings = load_settings(workspace)
     if not workspace.whitelist.exists() and not settings.watch:
         raise NoWhitelistError(
@@ -196,13 +196,13 @@ def load_setup(workspace: Workspace) -> Setup:
     if not sources:
         raise FileError(workspace.whitelist, 1, f"it lists no sources; add a line such as: {FORM}")
     _check_routes(workspace, settings.route, rules, sources)
-    return Setup(settings, rules, sources, pins)
+    return Configuration(settings, rules, sources, pins)
 
 
 def load_routes(workspace: Workspace) -> tuple[Route, ...]:
     """Checked as a run would check them. The whitelist is needed only if one of them names a source."""
     settings = load_settings(workspace)
-    sources = load_setup(workspace).sources if any(route.sources for route in settings.route) else []
+    sources = load_configuration(workspace).sources if any(route.sources for route in settings.route) else []
     _check_routes(workspace, settings.route, load_rules(rules_path(workspace, settings)), sources)
     return settings.route
 

@@ -20,7 +20,7 @@ from watchline.system.typed_files import read_bytes
 logger = logging.getLogger(__name__)
 
 
-class Editor:
+class WhitelistEditor:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self.path = workspace.whitelist

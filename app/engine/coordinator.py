@@ -4,8 +4,8 @@ from functools import partial
 
 from redis import ResponseError
 
-from watchline.app.config.settings import Setup
-from watchline.app.engine.inbox_consumer import Intake
+from watchline.app.config.settings import Configuration
+from watchline.app.engine.inbox_consumer import InboxConsumer
 from watchline.app.engine.remote_delivery import deliveries_stream, routes_key
 from watchline.app.subscriptions.broadcast import Broadcast
 from watchline.broker.streams import Streams
@@ -14,14 +14,14 @@ from watchline.consumers.recorder.recorder import Recorder
 from watchline.events import times
 
 
-class Hub:
-    def __init__(self, streams: Streams, recorder: Recorder, setup: Setup) -> None:
+class Coordinator:
+    def __init__(self, streams: Streams, recorder: Recorder, config: Configuration) -> None:
         self._streams = streams
         self._store = recorder.store
-        self.broadcast = Broadcast(streams, recorder.store, setup.settings.redis.keep_events)
-        self._intake = Intake(streams, recorder, self.broadcast.relay)
-        self._rules = setup.rules.model_dump_json(exclude_defaults=True)
-        self._routes = [route for route in setup.settings.route if not route.is_local]
+        self.broadcast = Broadcast(streams, recorder.store, config.settings.redis.keep_events)
+        self._inbox_consumer = InboxConsumer(streams, recorder, self.broadcast.relay)
+        self._rules = config.rules.model_dump_json(exclude_defaults=True)
+        self._routes = [route for route in config.settings.route if not route.is_local]
 
     def greet(self) -> None:
         """Said at every step, since Redis may have been wiped at any."""
@@ -34,7 +34,7 @@ class Hub:
             return self._step(wait, deliver)
         except ResponseError as error:
             if self._streams.make_room(error):
-                self._intake.drain()
+                self._inbox_consumer.drain()
             raise
 
     def _step(self, wait: float, deliver: bool) -> bool:
@@ -46,7 +46,7 @@ class Hub:
         idle = [
             route for route in self._routes if deliver and not streams.length(deliveries_stream(streams, route.name))
         ]
-        worked = self._intake.step(wait)
+        worked = self._inbox_consumer.step(wait)
         self.broadcast.tend()
         for route in idle:
             if batch := self._store.read(partial(due_batch, route, times.stamp(times.now()))):

@@ -15,7 +15,7 @@ from watchline.app.engine.jobs import fetch, fetch_queue, waiting_channel
 from watchline.broker.groups import position_of
 from watchline.broker.heartbeats import Process
 from watchline.broker.streams import ANSWER_SECONDS, Streams
-from watchline.events.checks import Receipt, Request
+from watchline.events.checks import CheckResult, Request
 from watchline.producers.fetcher import by_host
 from watchline.text.plurals import counted
 
@@ -61,13 +61,13 @@ class Dispatch:
     def queued(self) -> int:
         return self._queue.count
 
-    def collect(self, wait: float = 0) -> list[Receipt]:
+    def collect(self, wait: float = 0) -> list[CheckResult]:
         key = self._streams.key(f"receipts:{self._name}")
         first = self._streams.redis.blpop([key], wait) if wait else None
         receipts = []
         for row in [*(first or ())[1:], *(self._streams.redis.lpop(key, 10_000) or ())]:
             with suppress(ValidationError):
-                receipt = Receipt.model_validate_json(row)
+                receipt = CheckResult.model_validate_json(row)
                 if self.outstanding.pop(receipt.check_id, None):
                     receipts.append(receipt)
         return receipts

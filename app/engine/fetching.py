@@ -7,15 +7,15 @@ from queue import Empty, SimpleQueue
 from threading import Event
 from typing import Protocol
 
-from watchline.app.config.settings import Setup
+from watchline.app.config.settings import Configuration
 from watchline.app.engine.inline import InlineRunner
 from watchline.app.engine.planner import Planner
-from watchline.app.engine.threads import Lanes
+from watchline.app.engine.threads import Threads
 from watchline.app.workspace import Workspace
 from watchline.consumers.delivery.routes import Route
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events import times
-from watchline.events.checks import Receipt, Request
+from watchline.events.checks import CheckResult, Request
 from watchline.producers.http.spacing import Spacing
 
 TICK = 0.1
@@ -23,7 +23,7 @@ _LANES = 32
 
 
 class Fetching(Protocol):
-    def configure(self, setup: Setup) -> None: ...
+    def configure(self, config: Configuration) -> None: ...
 
     def keeps(self, route: Route) -> bool:
         """Whether `serve` itself delivers on this route."""
@@ -44,11 +44,11 @@ class OwnFetching:
         self._runner_for = partial(InlineRunner, workspace, recorder=recorder, spacing=spacing)
         self._planner = planner
         self._stop = stop
-        self._lanes = Lanes()
-        self._news: SimpleQueue[tuple[list[Receipt], list[Request]]] = SimpleQueue()
+        self._threads = Threads()
+        self._news: SimpleQueue[tuple[list[CheckResult], list[Request]]] = SimpleQueue()
 
-    def configure(self, setup: Setup) -> None:
-        self._runner = self._runner_for(setup)
+    def configure(self, config: Configuration) -> None:
+        self._runner = self._runner_for(config)
 
     def keeps(self, route: Route) -> bool:
         return True
@@ -59,10 +59,10 @@ class OwnFetching:
         self._runner.settle()
 
     def start(self, requests: Sequence[Request]) -> None:
-        if len(self._lanes.busy()) >= _LANES:
+        if len(self._threads.busy()) >= _LANES:
             self._planner.abandoned(requests, times.now())
         elif requests:
-            self._lanes.start(requests[0].check_id, partial(self._check, requests))
+            self._threads.start(requests[0].check_id, partial(self._check, requests))
 
     def collect(self, wait: float = 0) -> None:
         with suppress(Empty):
@@ -73,7 +73,7 @@ class OwnFetching:
                 wait = 0
 
     def join(self) -> None:
-        self._lanes.join()
+        self._threads.join()
         self.collect()
 
     def finish(self) -> None:

@@ -8,8 +8,8 @@ from threading import Event
 
 from redis import RedisError
 
-from watchline.app.config.settings import Setup
-from watchline.app.engine.coordinator import Hub
+from watchline.app.config.settings import Configuration
+from watchline.app.engine.coordinator import Coordinator
 from watchline.app.engine.dispatch import Dispatch
 from watchline.app.engine.fetching import TICK, OwnFetching
 from watchline.app.engine.on_redis import playing
@@ -17,7 +17,7 @@ from watchline.app.engine.outages import Outages
 from watchline.app.engine.planner import Planner
 from watchline.app.engine.shared_spacing import SharedSpacing
 from watchline.app.workspace import Workspace
-from watchline.broker.heartbeats import LIFETIME, Presence, Process
+from watchline.broker.heartbeats import LIFETIME, Heartbeat, Process
 from watchline.broker.streams import Streams
 from watchline.consumers.delivery.routes import Route
 from watchline.consumers.recorder.recorder import Recorder
@@ -38,7 +38,7 @@ class FleetFetching:
         recorder: Recorder,
         planner: Planner,
         streams: Streams,
-        presence: Presence,
+        presence: Heartbeat,
         stop: Event,
     ) -> None:
         self._streams = streams
@@ -51,12 +51,12 @@ class FleetFetching:
         self._surveyed = 0.0
         self._last_seen: dict[str, float | None] = {}
 
-    def configure(self, setup: Setup) -> None:
-        self._own.configure(setup)
+    def configure(self, config: Configuration) -> None:
+        self._own.configure(config)
         self._planner.abandoned(self._held, times.now())  # They were made from the old whitelist.
         self._held = []
-        self._hub = Hub(self._streams, self._recorder, setup)
-        needed = [role for role in _COMMANDS if role != "delivery" or not all(map(self.keeps, setup.settings.route))]
+        self._coordinator = Coordinator(self._streams, self._recorder, config)
+        needed = [role for role in _COMMANDS if role != "delivery" or not all(map(self.keeps, config.settings.route))]
         self._last_seen = {role: self._last_seen.get(role, time.monotonic()) for role in needed}
 
     def keeps(self, route: Route) -> bool:
@@ -67,7 +67,7 @@ class FleetFetching:
         self._own.collect()
         self._held += (request for request in requests if not request.source.is_local)
         with self._outages.ridden_out():
-            self._hub.step(0 if self._held and not self._dispatch.queued() else TICK)
+            self._coordinator.step(0 if self._held and not self._dispatch.queued() else TICK)
             # Held while jobs are queued: busy workers then get few large jobs, whose hosts they fetch in parallel.
             if self._held and not self._dispatch.queued():
                 workers = playing("worker", self._streams.processes())
@@ -83,13 +83,13 @@ class FleetFetching:
     def finish(self) -> None:
         self._own.join()
         with suppress(RedisError):
-            self._hub.step(deliver=False)
+            self._coordinator.step(deliver=False)
             self._planner.received(self._dispatch.collect())
             self._dispatch.close()
 
     def announce(self) -> None:
         with suppress(RedisError):
-            self._hub.broadcast.announce()
+            self._coordinator.broadcast.announce()
 
     def _survey(self, processes: Sequence[Process]) -> None:
         self._surveyed = now = time.monotonic()

@@ -7,7 +7,13 @@ from collections.abc import Callable
 from threading import Lock
 from typing import Any
 
-from watchline.app.config.settings import NoWhitelistError, Settings, Setup, load_setup, setup_files
+from watchline.app.config.settings import (
+    Configuration,
+    NoWhitelistError,
+    Settings,
+    configuration_files,
+    load_configuration,
+)
 from watchline.app.engine.grants import VARIABLE, name_in, read_grants, route_grants, source_grants
 from watchline.app.workspace import Workspace
 from watchline.consumers.delivery.routes import Route
@@ -26,8 +32,8 @@ _OF_A_ROUTE = {"webhook", "secret", "slack", "smtp", "email", "sender", "allow_h
 class Gatekeeper:
     """It lets pass what the workspace lists in just that form, and what the environment's grants cover."""
 
-    def __init__(self, setup: Callable[[], Setup | None]) -> None:
-        self._setup = setup
+    def __init__(self, config: Callable[[], Configuration | None]) -> None:
+        self._config = config
         self._granted = read_grants(os.environ.get(VARIABLE, ""))
 
     def source_refusal(self, source: Source) -> str:
@@ -36,7 +42,7 @@ class Gatekeeper:
         # A source that stays on the log's host never comes through Redis.
         if not needed or (needed <= self._granted and not source.is_local):
             return ""
-        listed = (one for one in setup.sources if one.id == source.id) if (setup := self._setup()) else ()
+        listed = (one for one in config.sources if one.id == source.id) if (config := self._config()) else ()
         wanted = source.model_dump(include=_OF_A_SOURCE)
         is_listed = any(one.model_dump(include=_OF_A_SOURCE) == wanted for one in listed)
         return "" if is_listed else self._refusal("worker", needed)
@@ -46,7 +52,7 @@ class Gatekeeper:
         needed = route_grants(route)
         if not needed or (needed <= self._granted and not route.is_local):
             return ""
-        listed = setup.settings.route if (setup := self._setup()) else ()
+        listed = config.settings.route if (config := self._config()) else ()
         is_listed = any(one.model_dump(include=_OF_A_ROUTE) == route.model_dump(include=_OF_A_ROUTE) for one in listed)
         return "" if is_listed else self._refusal("deliverer", needed)
 
@@ -66,17 +72,17 @@ class CurrentSetup:
         self._workspace = workspace
         self._lock = Lock()
         self._files: object = None
-        self._setup: Setup | None = None
+        self._config: Configuration | None = None
 
-    def __call__(self) -> Setup | None:
+    def __call__(self) -> Configuration | None:
         with self._lock:
-            files = setup_files(self._workspace, self._setup.settings if self._setup else Settings())
+            files = configuration_files(self._workspace, self._config.settings if self._config else Settings())
             if files != self._files:
                 self._files = files
                 try:
-                    self._setup = load_setup(self._workspace)
+                    self._config = load_configuration(self._workspace)
                 except NoWhitelistError:
-                    self._setup = None
+                    self._config = None
                 except UsageError as error:
                     logger.warning("cannot learn where secrets may go: %s", error)
-            return self._setup
+            return self._config

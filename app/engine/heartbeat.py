@@ -13,7 +13,7 @@ from watchline.events.errors import WatchlineError
 from watchline.system.files import make_folder, storage
 
 
-class Pulse(BaseModel):
+class ServeHeartbeat(BaseModel):
     """Disposable: it only spares the log a line for each check that found nothing."""
 
     pid: int = 0
@@ -36,7 +36,7 @@ def only_serve(workspace: Workspace) -> Iterator[None]:
                 break
             time.sleep(0.025)  # Whoever looks at the lock holds it for a moment.
         else:
-            pid = f" (process {pulse.pid})" if (pulse := read_pulse(workspace)) else ""
+            pid = f" (process {pulse.pid})" if (pulse := read_heartbeat(workspace)) else ""
             raise WatchlineError(f"another `watchline serve`{pid} is running on {workspace.log}; a log has only one")
         yield
 
@@ -50,16 +50,16 @@ def is_serving(workspace: Workspace) -> bool:
     return False
 
 
-def read_pulse(workspace: Workspace) -> Pulse | None:
+def read_heartbeat(workspace: Workspace) -> ServeHeartbeat | None:
     """None unless `serve` is up."""
     if not is_serving(workspace):
         return None
     with suppress(OSError, ValidationError):
-        return Pulse.model_validate_json(workspace.lock("serve").with_suffix(".json").read_bytes())
-    return Pulse()
+        return ServeHeartbeat.model_validate_json(workspace.lock("serve").with_suffix(".json").read_bytes())
+    return ServeHeartbeat()
 
 
-def write_pulse(workspace: Workspace, pulse: Pulse) -> None:
+def write_heartbeat(workspace: Workspace, pulse: ServeHeartbeat) -> None:
     path = workspace.lock("serve").with_suffix(".json")
     with storage("write", path):
         make_folder(path.parent)

@@ -6,14 +6,14 @@ from functools import partial
 
 from watchline.app.engine.group_consumer import refill_stream
 from watchline.app.engine.relay import Relay
-from watchline.broker.groups import Message
-from watchline.broker.inbox import open_letter
+from watchline.broker.groups import StreamEntry
+from watchline.broker.inbox import read_message
 from watchline.broker.streams import Streams
 from watchline.consumers.recorder.clock import on_our_clock
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.consumers.registry import pending_causes
 from watchline.events import times
-from watchline.events.checks import Receipt
+from watchline.events.checks import CheckResult
 from watchline.events.errors import WatchlineError
 
 logger = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ _INBOX_BATCH = 50
 _REFILL_BATCH = 1000
 
 
-class Intake:
+class InboxConsumer:
     """Any number may run at once: the recorder and the relay each do a thing once, whoever asks."""
 
     def __init__(self, streams: Streams, recorder: Recorder, relay: Relay) -> None:
@@ -64,10 +64,10 @@ class Intake:
         """Empty the inbox of a full Redis. It has no room for receipts, so their checks will be made again."""
         streams = self._streams
         while entries := streams.redis.xrange(streams.inbox, count=_INBOX_BATCH):
-            self._record_or_park([Message(*entry) for entry in entries])
+            self._record_or_park([StreamEntry(*entry) for entry in entries])
             streams.redis.xdel(streams.inbox, *(entry_id for entry_id, _ in entries))
 
-    def _record_or_park(self, messages: Sequence[Message]) -> list[tuple[str, Receipt]]:
+    def _record_or_park(self, messages: Sequence[StreamEntry]) -> list[tuple[str, CheckResult]]:
         try:
             return self._record(messages)
         except WatchlineError:
@@ -80,8 +80,8 @@ class Intake:
             self._streams.add(self._streams.parked, [{**messages[0].fields, b"error": problem}], keep=1000)
             return []
 
-    def _record(self, messages: Sequence[Message]) -> list[tuple[str, Receipt]]:
-        letters = [open_letter(message) for message in messages]
+    def _record(self, messages: Sequence[StreamEntry]) -> list[tuple[str, CheckResult]]:
+        letters = [read_message(message) for message in messages]
         checks = [(letter.reply_to, letter.check) for letter in letters if letter.check]
         now = times.stamp(times.now())
         receipts = self._recorder.record_checks([on_our_clock(check, now) for _, check in checks])

@@ -16,7 +16,7 @@ from rq.timeouts import BaseDeathPenalty
 
 from watchline.app.engine.gatekeeper import Gatekeeper
 from watchline.app.engine.shared_spacing import SharedSpacing
-from watchline.broker.heartbeats import Presence, process_name
+from watchline.broker.heartbeats import Heartbeat, process_name
 from watchline.broker.inbox import send_checks
 from watchline.broker.streams import Streams
 from watchline.events import times
@@ -114,7 +114,7 @@ class FetchWorker(SimpleWorker):
     death_penalty_class = _NoTimeout
 
     def __init__(
-        self, streams: Streams, presence: Presence, checkers: Path, gatekeeper: Gatekeeper, stop: Event | None = None
+        self, streams: Streams, presence: Heartbeat, checkers: Path, gatekeeper: Gatekeeper, stop: Event | None = None
     ) -> None:
         self._checkers = checkers
         self._gatekeeper = gatekeeper

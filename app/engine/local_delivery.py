@@ -10,7 +10,7 @@ from threading import Event
 
 from filelock import FileLock, Timeout
 
-from watchline.app.engine.threads import Lanes
+from watchline.app.engine.threads import Threads
 from watchline.app.workspace import Workspace
 from watchline.consumers.delivery.messages import due_batch
 from watchline.consumers.delivery.retries import due
@@ -33,20 +33,20 @@ def due_by(routes: Sequence[Route], moment: str, state: ReadModel) -> list[Route
     return [route for route in routes if due(route, moment, state, 1)]
 
 
-class Couriers:
+class DeliveryWorkers:
     """A thread for each route that has something due."""
 
     def __init__(self, workspace: Workspace, recorder: Recorder, stop: Event | None = None) -> None:
         self._workspace = workspace
         self._recorder = recorder
         self._stop = stop or Event()
-        self.lanes = Lanes()
+        self.threads = Threads()
         self._failed = False
 
     def step(self, routes: Sequence[Route]) -> None:
-        if idle := [route for route in routes if route.name not in self.lanes.busy()]:
+        if idle := [route for route in routes if route.name not in self.threads.busy()]:
             for route in self._recorder.store.read(partial(due_by, idle, times.stamp(times.now()))):
-                self.lanes.start(route.name, partial(self._deliver, route))
+                self.threads.start(route.name, partial(self._deliver, route))
 
     def finish(self, routes: Sequence[Route], step: Callable[[], object]) -> None:
         """Step until these routes have nothing more that a run should wait for."""
@@ -57,11 +57,11 @@ class Couriers:
                 step()
                 time.sleep(0.02)
             # A batch that is under way is finished: the second message of a probe may be the one that gets through.
-            while not self._failed and self.lanes.busy():
+            while not self._failed and self.threads.busy():
                 time.sleep(0.02)
         finally:
             self._stop.set()
-        self.lanes.join()
+        self.threads.join()
         owed = store.read(lambda state: state.work.pending_counts())
         for route in routes:
             if count := owed.get(route_consumer(route.name)):

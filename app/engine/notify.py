@@ -10,13 +10,13 @@ from watchline.events.errors import TransportError
 from watchline.projections.read_model import Store
 
 
-def spread(workspace: Workspace, settings: Settings, store: Store, redis_url: str | None) -> None:
+def publish_events(workspace: Workspace, settings: Settings, store: Store, redis_url: str | None) -> None:
     _announce(settings, store, redis_url)
     if (routes := settings.route) and not is_serving(workspace):
-        from watchline.app.engine.local_delivery import Couriers
+        from watchline.app.engine.local_delivery import DeliveryWorkers
 
-        couriers = Couriers(workspace, Recorder(store))
-        couriers.finish(routes, partial(couriers.step, routes))
+        deliveries = DeliveryWorkers(workspace, Recorder(store))
+        deliveries.finish(routes, partial(deliveries.step, routes))
         _announce(settings, store, redis_url)
 
 

@@ -10,22 +10,22 @@ from contextlib import contextmanager, suppress
 
 from redis import RedisError
 
-from watchline.app.config.settings import Setup
-from watchline.app.engine.coordinator import Hub
+from watchline.app.config.settings import Configuration
+from watchline.app.engine.coordinator import Coordinator
 from watchline.app.engine.dispatch import Dispatch
 from watchline.app.engine.gatekeeper import Gatekeeper
 from watchline.app.engine.group_consumer import Member
 from watchline.app.engine.inline import InlineRunner
 from watchline.app.engine.jobs import FetchWorker
-from watchline.app.engine.local_delivery import Couriers
+from watchline.app.engine.local_delivery import DeliveryWorkers
 from watchline.app.engine.shared_spacing import SharedSpacing
-from watchline.app.engine.threads import Lanes
+from watchline.app.engine.threads import Threads
 from watchline.app.workspace import Workspace
-from watchline.broker.heartbeats import Presence, Process
+from watchline.broker.heartbeats import Heartbeat, Process
 from watchline.broker.streams import Streams
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.consumers.registry import consumers
-from watchline.events.checks import Receipt, Request
+from watchline.events.checks import CheckResult, Request
 from watchline.events.errors import TransportError
 from watchline.projections.read_model import ReadModel
 
@@ -34,11 +34,13 @@ _ATTEMPTS = 5
 
 
 @contextmanager
-def redis_runner(streams: Streams, workspace: Workspace, setup: Setup, recorder: Recorder) -> Iterator["RedisRunner"]:
+def redis_runner(
+    streams: Streams, workspace: Workspace, config: Configuration, recorder: Recorder
+) -> Iterator["RedisRunner"]:
     streams.verify()
     with streams.errors(), streams.presence("run") as presence:
         streams.bind(recorder.store.read(lambda state: state.log.log_id))
-        runner = RedisRunner(streams, presence, workspace, setup, recorder)
+        runner = RedisRunner(streams, presence, workspace, config, recorder)
         try:
             yield runner
         except KeyboardInterrupt:
@@ -54,21 +56,21 @@ def playing(role: str, processes: Sequence[Process]) -> int:
 
 class RedisRunner:
     def __init__(
-        self, streams: Streams, presence: Presence, workspace: Workspace, setup: Setup, recorder: Recorder
+        self, streams: Streams, presence: Heartbeat, workspace: Workspace, config: Configuration, recorder: Recorder
     ) -> None:
         self._streams = streams
         self._store = recorder.store
-        self._routes = setup.settings.route
-        self._local = InlineRunner(workspace, setup, recorder, SharedSpacing(streams))
-        self._couriers = Couriers(workspace, recorder)
-        self._hub = Hub(streams, recorder, setup)
+        self._routes = config.settings.route
+        self._local = InlineRunner(workspace, config, recorder, SharedSpacing(streams))
+        self._deliveries = DeliveryWorkers(workspace, recorder)
+        self._coordinator = Coordinator(streams, recorder, config)
         self._dispatch = Dispatch(streams, presence.name)
-        self._worker = FetchWorker(streams, presence, workspace.checkers, Gatekeeper(lambda: setup))
-        self._own_worker = Lanes()
-        self._members = [Member(streams, consumer, presence.name) for consumer in consumers(lambda: setup.rules)]
+        self._worker = FetchWorker(streams, presence, workspace.checkers, Gatekeeper(lambda: config))
+        self._own_worker = Threads()
+        self._members = [Member(streams, consumer, presence.name) for consumer in consumers(lambda: config.rules)]
 
-    def check(self, requests: Sequence[Request]) -> Iterator[list[Receipt]]:
-        self._hub.greet()
+    def check(self, requests: Sequence[Request]) -> Iterator[list[CheckResult]]:
+        self._coordinator.greet()
         remote = [request for request in requests if not request.source.is_local]
         self._dispatch.submit(remote, playing("worker", self._streams.processes()))
         yield from self._local.check([request for request in requests if request.source.is_local])
@@ -99,13 +101,13 @@ class RedisRunner:
     def deliver(self) -> None:
         def step() -> None:
             fleet = bool(playing("delivery", self._streams.processes()))
-            self._hub.step(deliver=fleet)
-            self._couriers.step([route for route in self._routes if route.is_local or not fleet])
+            self._coordinator.step(deliver=fleet)
+            self._deliveries.step([route for route in self._routes if route.is_local or not fleet])
 
-        self._couriers.finish(self._routes, step)
+        self._deliveries.finish(self._routes, step)
 
     def announce(self) -> None:
-        self._hub.broadcast.announce()
+        self._coordinator.broadcast.announce()
         self._work_off_streams(self._streams.processes())
 
     def leave(self) -> None:
@@ -121,12 +123,12 @@ class RedisRunner:
                 pass
 
     def _work_off_streams(self, processes: Sequence[Process]) -> bool:
-        worked = not playing("serve", processes) and self._hub.step(deliver=False)
+        worked = not playing("serve", processes) and self._coordinator.step(deliver=False)
         for member in self._members:
             while not playing(member.consumer.name, processes) and member.step():
                 worked = True
         return worked
 
 
-def _given_up(request: Request) -> Receipt:
-    return Receipt.unmade(request, "error", f"its fetch job was lost {_ATTEMPTS} times; see the workers' logs")
+def _given_up(request: Request) -> CheckResult:
+    return CheckResult.unmade(request, "error", f"its fetch job was lost {_ATTEMPTS} times; see the workers' logs")

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 
 from watchline.app.config.schedule import Schedule, look_back_period, next_check
-from watchline.app.config.settings import Setup
+from watchline.app.config.settings import Configuration
 from watchline.app.engine.holds import Holds
 from watchline.events import times
-from watchline.events.checks import Ask, Receipt, Request
+from watchline.events.checks import CheckResult, Request, RunOptions
 from watchline.events.payloads import SUCCESSES
 from watchline.events.sources import Source
 from watchline.projections.read_model import ReadModel
@@ -18,9 +18,9 @@ logger = logging.getLogger(__name__)
 
 
 class Planner:
-    def __init__(self, setup: Setup, schedule: Schedule) -> None:
+    def __init__(self, config: Configuration, schedule: Schedule) -> None:
         self.checked: dict[str, str] = {}
-        self.quiet: dict[tuple[str, bool], Receipt] = {}
+        self.quiet: dict[tuple[str, bool], CheckResult] = {}
         """Each source's latest checks that changed nothing and await their batch: a 304, and a whole document."""
         self.under_way: set[str] = set()
         self._due: dict[str, datetime] = {}
@@ -31,14 +31,14 @@ class Planner:
         """A look-back counts only once its check has succeeded."""
         self._failing: dict[str, str] = {}
         self._edited: set[str] = set()
-        self._setup = setup
+        self._config = config
         self._schedule = schedule
 
-    def replan(self, setup: Setup, schedule: Schedule) -> None:
+    def replan(self, config: Configuration, schedule: Schedule) -> None:
         """A source whose line was edited is checked at once: the edit may be the fix for its failures."""
-        before = {source.id: source for source in self._setup.sources}
-        self._edited |= {source.id for source in setup.sources if before.get(source.id, source) != source}
-        self._setup, self._schedule = setup, schedule
+        before = {source.id: source for source in self._config.sources}
+        self._edited |= {source.id for source in config.sources if before.get(source.id, source) != source}
+        self._config, self._schedule = config, schedule
         self._due.clear()
 
     def forget(self, source_ids: Iterable[str]) -> None:
@@ -63,7 +63,7 @@ class Planner:
         return requests
 
     def _due_sources(self, now: datetime, state: ReadModel) -> Iterator[tuple[Source, SourceState]]:
-        for source in self._setup.sources:
+        for source in self._config.sources:
             if source.id in self.under_way or self._due.get(source.id, now) > now:
                 continue
             past = state.sources.get(source.id) or SourceState()
@@ -79,7 +79,7 @@ class Planner:
         if not due:
             return due
         refused = state.sources.named(state.sources.refused())
-        holds = Holds(self._setup.sources, {name: past for name, past in refused.items() if name})
+        holds = Holds(self._config.sources, {name: past for name, past in refused.items() if name})
         for source, _ in due:
             if until := holds.until(source):
                 self._due[source.id] = times.parse(until)
@@ -90,12 +90,12 @@ class Planner:
         quiet = [self.quiet[key] for read in (False, True) if (key := (source.id, read)) in self.quiet]
         last = self._looked_back.get(source.id)
         look_back = not last or not last <= now < last + look_back_period(source, times.stamp(now), self._schedule)
-        request = self._setup.request(source, past, Ask(), quiet, state, look_back=look_back)
+        request = self._config.request(source, past, RunOptions(), quiet, state, look_back=look_back)
         if request.look_back_to is not None:
             self._looking_back[source.id] = now
         return request
 
-    def received(self, receipts: Iterable[Receipt]) -> None:
+    def received(self, receipts: Iterable[CheckResult]) -> None:
         now = times.stamp(times.now())
         for receipt in receipts:
             source = receipt.source_id

@@ -13,9 +13,9 @@ from redis import RedisError
 from watchline.app.engine.gatekeeper import CurrentSetup, Gatekeeper
 from watchline.app.engine.group_consumer import Member
 from watchline.app.engine.outages import Outages
-from watchline.app.engine.threads import Lanes
+from watchline.app.engine.threads import Threads
 from watchline.app.workspace import Workspace
-from watchline.broker.heartbeats import Presence
+from watchline.broker.heartbeats import Heartbeat
 from watchline.broker.streams import Streams
 from watchline.consumers.classifier.rules import Rules
 from watchline.consumers.registry import consumers
@@ -27,7 +27,7 @@ _SLOW_JOB_SECONDS = 2.0
 
 
 @contextmanager
-def _joined(streams: Streams, role: str, stop: Event) -> Iterator[tuple[Presence, Outages]]:
+def _joined(streams: Streams, role: str, stop: Event) -> Iterator[tuple[Heartbeat, Outages]]:
     outages = Outages(streams, stop)
     outages.connect()
     with streams.presence(role) as presence:
@@ -42,7 +42,7 @@ def work(streams: Streams, stop: Event, jobs: int, workspace: Workspace) -> None
     gatekeeper = Gatekeeper(CurrentSetup(workspace))
     with _joined(streams, "worker", stop) as (presence, outages):
         workers: dict[int, FetchWorker] = {}
-        lanes = Lanes()
+        threads = Threads()
 
         def take_one(slot: int, taken: Event, done: Event) -> None:
             try:
@@ -55,14 +55,14 @@ def work(streams: Streams, stop: Event, jobs: int, workspace: Workspace) -> None
                 done.set()
 
         while not stop.is_set():
-            if (slot := next((slot for slot in range(jobs) if slot not in lanes.busy()), None)) is None:
+            if (slot := next((slot for slot in range(jobs) if slot not in threads.busy()), None)) is None:
                 time.sleep(0.02)
                 continue
-            lanes.start(slot, partial(take_one, slot, taken := Event(), done := Event()))
+            threads.start(slot, partial(take_one, slot, taken := Event(), done := Event()))
             taken.wait()
             if done.wait(_SLOW_JOB_SECONDS):
-                lanes.join(slot)
-        lanes.join()
+                threads.join(slot)
+        threads.join()
         _leave(*(worker.leave for worker in workers.values()))
 
 
@@ -100,14 +100,14 @@ def consume(streams: Streams, stop: Event, name: str, workspace: Workspace) -> N
         _leave(member.leave)
 
 
-def _deliver(streams: Streams, stop: Event, presence: Presence, outages: Outages, workspace: Workspace) -> None:
+def _deliver(streams: Streams, stop: Event, presence: Heartbeat, outages: Outages, workspace: Workspace) -> None:
     from watchline.app.engine.remote_delivery import Deliverer
 
     deliverer = Deliverer(streams, presence.name, Gatekeeper(CurrentSetup(workspace)), stop)
     while not stop.wait(0.05):
         with outages.ridden_out():
             deliverer.step()
-    deliverer.lanes.join()
+    deliverer.threads.join()
     _leave(deliverer.leave)
 
 

@@ -8,8 +8,8 @@ from threading import Event
 from pydantic import ValidationError
 
 from watchline.app.engine.gatekeeper import Gatekeeper
-from watchline.app.engine.threads import Lanes
-from watchline.broker.groups import Group, Message
+from watchline.app.engine.threads import Threads
+from watchline.broker.groups import Group, StreamEntry
 from watchline.broker.inbox import send_results
 from watchline.broker.streams import Streams
 from watchline.consumers.delivery.messages import Batch
@@ -37,13 +37,13 @@ class Deliverer:
         self._streams = streams
         self._name = name
         self._stop = stop
-        self.lanes = Lanes()
+        self.threads = Threads()
 
     def step(self) -> None:
         for route, group in self._groups().items():
-            if route not in self.lanes.busy():
+            if route not in self.threads.busy():
                 for message in group.read(1):
-                    self.lanes.start(route, partial(self._deliver, group, message))
+                    self.threads.start(route, partial(self._deliver, group, message))
 
     def leave(self) -> None:
         for group in self._groups().values():
@@ -54,7 +54,7 @@ class Deliverer:
         routes = (name.decode() for name in streams.redis.hkeys(routes_key(streams)))
         return {route: streams.group(deliveries_stream(streams, route), "delivery", self._name) for route in routes}
 
-    def _deliver(self, group: Group, message: Message) -> None:
+    def _deliver(self, group: Group, message: StreamEntry) -> None:
         with self._streams.errors():
             try:
                 batch = Batch.model_validate_json(message.fields.get(b"batch", b""))

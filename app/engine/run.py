@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC
 from functools import partial
 
-from watchline.app.config.settings import NoWhitelistError, Setup, load_setup
+from watchline.app.config.settings import Configuration, NoWhitelistError, load_configuration
 from watchline.app.engine.heartbeat import is_serving
 from watchline.app.engine.holds import Holds
 from watchline.app.engine.inline import InlineRunner
@@ -19,7 +19,7 @@ from watchline.app.workspace import Workspace
 from watchline.consumers.recorder.clock import correct_clock, trusted
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events import times
-from watchline.events.checks import Ask, Receipt, Request
+from watchline.events.checks import CheckResult, Request, RunOptions
 from watchline.events.errors import UsageError, suggest
 from watchline.events.hosts import held_reason
 from watchline.events.sources import CATALOG_ID, Source
@@ -36,10 +36,10 @@ _STALE_ATTEMPTS = 5
 @dataclass(frozen=True)
 class Run:
     report: Report
-    receipts: list[Receipt]
+    receipts: list[CheckResult]
 
     @property
-    def failures(self) -> list[Receipt]:
+    def failures(self) -> list[CheckResult]:
         return [receipt for receipt in self.receipts if not receipt.succeeded]
 
     @property
@@ -49,69 +49,71 @@ class Run:
         return not any(receipt.succeeded for receipt in feeds or self.receipts)
 
 
-def asked_for(refresh: bool, since: str | None) -> Ask:
+def asked_for(refresh: bool, since: str | None) -> RunOptions:
     if since is None:
-        return Ask(refresh=refresh)
+        return RunOptions(refresh=refresh)
     if refresh:
         raise UsageError("--refresh and --since cannot be used together: one surfaces nothing, the other a backlog")
     try:
         if not re.match(r"\d{4}-\d\d-\d\d($|[T ])", written := since.strip().upper()):
             raise ValueError(since)
-        return Ask(since=times.whole_seconds(times.stamp(times.parse(written).astimezone(UTC))))
+        return RunOptions(since=times.whole_seconds(times.stamp(times.parse(written).astimezone(UTC))))
     except (ValueError, OverflowError):
         raise UsageError(f'--since "{since}" is not a date; write YYYY-MM-DD or YYYY-MM-DDTHH:MM:SSZ') from None
 
 
 def run(
     workspace: Workspace,
-    ask: Ask,
+    ask: RunOptions,
     feeds: Sequence[str] = (),
     redis_url: str | None = None,
     progress: Progress = lambda done, total: None,
 ) -> Run:
-    setup = _setup(workspace)
-    wanted = {_named(workspace, setup.sources, feed).id for feed in feeds}
-    sources = [source for source in setup.sources if not wanted or source.id in wanted]
+    config = _setup(workspace)
+    wanted = {_named(workspace, config.sources, feed).id for feed in feeds}
+    sources = [source for source in config.sources if not wanted or source.id in wanted]
     with workspace.store() as store:
-        recorder = Recorder(store, setup.pins)
-        with _runner(workspace, setup, recorder, redis_url) as runner:
-            adopt(workspace, setup, recorder, refresh=ask.refresh)
-            receipts = _check(runner, recorder, setup, sources, ask, progress)
+        recorder = Recorder(store, config.pins)
+        with _runner(workspace, config, recorder, redis_url) as runner:
+            sync_configuration(workspace, config, recorder, refresh=ask.refresh)
+            receipts = _check(runner, recorder, config, sources, ask, progress)
             recorder.record_unchanged(receipts)
             runner.settle()
-            report = publish(workspace, store, setup, receipts, ask)
+            report = publish(workspace, store, config, receipts, ask)
             runner.announce()
-            if setup.settings.route and not is_serving(workspace):
+            if config.settings.route and not is_serving(workspace):
                 runner.deliver()
                 runner.announce()
     return Run(report, receipts)
 
 
 def check_whole(
-    workspace: Workspace, setup: Setup, store: Store, sources: Sequence[Source], redis_url: str | None
-) -> list[Receipt]:
+    workspace: Workspace, config: Configuration, store: Store, sources: Sequence[Source], redis_url: str | None
+) -> list[CheckResult]:
     """With no "not modified", and no report: what is new waits for the next one."""
-    recorder = Recorder(store, setup.pins)
-    with _runner(workspace, setup, recorder, redis_url) as runner:
-        adopt(workspace, setup, recorder)
-        receipts = _check(runner, recorder, setup, sources, Ask(), lambda done, total: None, whole=True)
+    recorder = Recorder(store, config.pins)
+    with _runner(workspace, config, recorder, redis_url) as runner:
+        sync_configuration(workspace, config, recorder)
+        receipts = _check(runner, recorder, config, sources, RunOptions(), lambda done, total: None, whole=True)
         recorder.record_unchanged(receipts)
         runner.settle()
     return receipts
 
 
-def adopt(workspace: Workspace, setup: Setup, recorder: Recorder, *, refresh: bool = False) -> None:
+def sync_configuration(
+    workspace: Workspace, config: Configuration, recorder: Recorder, *, refresh: bool = False
+) -> None:
     """Bring the log into line with the workspace's files."""
     import_snapshot(workspace, recorder.store, refresh=refresh)
-    import_catalog(workspace, recorder.store, setup.pins)
-    recorder.list_routes(setup.settings.route)
-    recorder.list_sources(setup.sources)
-    correct_clock(recorder.store, setup.sources)
+    import_catalog(workspace, recorder.store, config.pins)
+    recorder.list_routes(config.settings.route)
+    recorder.list_sources(config.sources)
+    correct_clock(recorder.store, config.sources)
 
 
-def _setup(workspace: Workspace) -> Setup:
+def _setup(workspace: Workspace) -> Configuration:
     try:
-        return load_setup(workspace)
+        return load_configuration(workspace)
     except NoWhitelistError:
         add_blocker(workspace, "missing-artifact", f"{workspace.relative(workspace.whitelist)} not found")
         raise
@@ -126,16 +128,16 @@ def _named(workspace: Workspace, sources: Sequence[Source], feed: str) -> Source
 
 
 @contextmanager
-def _runner(workspace: Workspace, setup: Setup, recorder: Recorder, redis_url: str | None) -> Iterator[Runner]:
+def _runner(workspace: Workspace, config: Configuration, recorder: Recorder, redis_url: str | None) -> Iterator[Runner]:
     if not redis_url:
-        yield InlineRunner(workspace, setup, recorder, LocalSpacing())
+        yield InlineRunner(workspace, config, recorder, LocalSpacing())
         return
     from watchline.app.engine.on_redis import redis_runner
     from watchline.broker.streams import Streams
 
     with (
-        Streams.at(redis_url, setup.settings.namespace) as streams,
-        redis_runner(streams, workspace, setup, recorder) as runner,
+        Streams.at(redis_url, config.settings.namespace) as streams,
+        redis_runner(streams, workspace, config, recorder) as runner,
     ):
         yield runner
 
@@ -143,17 +145,17 @@ def _runner(workspace: Workspace, setup: Setup, recorder: Recorder, redis_url: s
 def _check(
     runner: Runner,
     recorder: Recorder,
-    setup: Setup,
+    config: Configuration,
     sources: Sequence[Source],
-    ask: Ask,
+    ask: RunOptions,
     progress: Progress,
     whole: bool = False,
-) -> list[Receipt]:
+) -> list[CheckResult]:
     """One receipt a source, in the whitelist's order."""
-    receipts: dict[str, Receipt] = {}
+    receipts: dict[str, CheckResult] = {}
     remaining = sources
     for _ in range(_STALE_ATTEMPTS):
-        requests, held = recorder.store.read(partial(requests_for, setup, remaining, ask))
+        requests, held = recorder.store.read(partial(requests_for, config, remaining, ask))
         requests = [request.model_copy(update={"whole": True}) for request in requests] if whole else requests
         receipts.update((receipt.source_id, receipt) for receipt in held)
         progress(len(receipts), len(sources))
@@ -171,15 +173,15 @@ def _check(
 
 
 def requests_for(
-    setup: Setup, sources: Sequence[Source], ask: Ask, state: ReadModel
-) -> tuple[list[Request], list[Receipt]]:
+    config: Configuration, sources: Sequence[Source], ask: RunOptions, state: ReadModel
+) -> tuple[list[Request], list[CheckResult]]:
     logged, now = {source.id: source for source in state.sources.all()}, times.stamp(times.now())
-    known = {source.id: trusted(state, source, logged.get(source.id), now) for source in setup.sources}
-    holds, requests, held = Holds(setup.sources, known), [], []
+    known = {source.id: trusted(state, source, logged.get(source.id), now) for source in config.sources}
+    holds, requests, held = Holds(config.sources, known), [], []
     for source in sorted(sources, key=lambda source: holds.turn(source, known[source.id])):
-        request = setup.request(source, known[source.id], ask, log=state)
+        request = config.request(source, known[source.id], ask, log=state)
         if (until := holds.until(source)) > now:
-            held.append(Receipt.unmade(request, "ratelimited", held_reason(until)))
+            held.append(CheckResult.unmade(request, "ratelimited", held_reason(until)))
         else:
             requests.append(request)
     return requests, held

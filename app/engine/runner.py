@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-from watchline.events.checks import Receipt, Request
+from watchline.events.checks import CheckResult, Request
 
 
 class Runner(Protocol):
-    def check(self, requests: Sequence[Request]) -> Iterator[list[Receipt]]:
+    def check(self, requests: Sequence[Request]) -> Iterator[list[CheckResult]]:
         """Make each check and have it recorded: one receipt a request."""
 
     def settle(self) -> None:

@@ -9,12 +9,12 @@ from threading import Event
 
 from watchline.app.config.reload import Edits
 from watchline.app.config.schedule import Schedule, report_is_due
-from watchline.app.config.settings import Setup, load_setup
+from watchline.app.config.settings import Configuration, load_configuration
 from watchline.app.engine.fetching import Fetching, OwnFetching
-from watchline.app.engine.heartbeat import Pulse, only_serve, write_pulse
-from watchline.app.engine.local_delivery import Couriers
+from watchline.app.engine.heartbeat import ServeHeartbeat, only_serve, write_heartbeat
+from watchline.app.engine.local_delivery import DeliveryWorkers
 from watchline.app.engine.planner import Planner
-from watchline.app.engine.run import adopt
+from watchline.app.engine.run import sync_configuration
 from watchline.app.imports import import_snapshot
 from watchline.app.ops.coverage import not_covered
 from watchline.app.ops.standing import source_row
@@ -23,7 +23,7 @@ from watchline.app.workspace import Workspace
 from watchline.consumers.recorder.clock import correct_clock
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events import times
-from watchline.events.checks import Ask, Receipt
+from watchline.events.checks import CheckResult, RunOptions
 from watchline.events.errors import ContractError, StorageError
 from watchline.producers.http.spacing import LocalSpacing
 from watchline.projections.read_model import ReadModel
@@ -40,19 +40,24 @@ _CONSUMER_PATIENCE = 10
 
 def serve(workspace: Workspace, redis_url: str | None, overrides: Mapping[str, object], stop: Event) -> None:
     """`overrides` are fields of the schedule, given on the command line."""
-    setup = load_setup(workspace)
+    config = load_configuration(workspace)
     with only_serve(workspace), workspace.store() as store:
         recorder = Recorder(store)
-        planner = Planner(setup, setup.settings.schedule)
-        with _fetching(workspace, setup, recorder, planner, redis_url, stop) as fetching:
-            _Server(workspace, setup, overrides, recorder, planner, fetching, stop).run()
+        planner = Planner(config, config.settings.schedule)
+        with _fetching(workspace, config, recorder, planner, redis_url, stop) as fetching:
+            _Server(workspace, config, overrides, recorder, planner, fetching, stop).run()
 
 
 @contextmanager
 def _fetching(
-    workspace: Workspace, setup: Setup, recorder: Recorder, planner: Planner, redis_url: str | None, stop: Event
+    workspace: Workspace,
+    config: Configuration,
+    recorder: Recorder,
+    planner: Planner,
+    redis_url: str | None,
+    stop: Event,
 ) -> Iterator[Fetching]:
-    sources = counted(len(setup.sources), "source")
+    sources = counted(len(config.sources), "source")
     if not redis_url:
         logger.info("serving %s in one process, with no Redis", sources)
         yield OwnFetching(workspace, recorder, planner, LocalSpacing(), stop)
@@ -61,7 +66,7 @@ def _fetching(
     from watchline.app.engine.outages import Outages
     from watchline.broker.streams import Streams
 
-    with Streams.at(redis_url, setup.settings.namespace) as streams:
+    with Streams.at(redis_url, config.settings.namespace) as streams:
         Outages(streams, stop).connect()
         with streams.presence("serve") as presence:
             logger.info("serving %s on %s, namespace %s", sources, streams.address, streams.namespace)
@@ -76,7 +81,7 @@ class _Server:
     def __init__(
         self,
         workspace: Workspace,
-        setup: Setup,
+        config: Configuration,
         overrides: Mapping[str, object],
         recorder: Recorder,
         planner: Planner,
@@ -90,14 +95,14 @@ class _Server:
         self._planner = planner
         self._fetching = fetching
         self._stop = stop
-        self._couriers = Couriers(workspace, recorder, stop)
+        self._deliveries = DeliveryWorkers(workspace, recorder, stop)
         self._edits = Edits(workspace)
         self._flushed = time.monotonic()
         self._next_upkeep = self._next_snapshot = 0.0
         self._snapshot_of: object = None
         self._snapshot_hash = ""
         self._report_awaits: tuple[float, dict[str, str | None]] | None = None
-        self._adopt(setup)
+        self._adopt(config)
 
     def run(self) -> None:
         trouble = ""
@@ -110,7 +115,7 @@ class _Server:
                     logger.error("%s. Trying again until it works", trouble := str(error))
                 self._stop.wait(1)
         self._fetching.finish()
-        self._couriers.lanes.join()
+        self._deliveries.threads.join()
         self._flush()
         self._write_snapshot()
         self._fetching.announce()
@@ -119,10 +124,10 @@ class _Server:
     def _step(self) -> None:
         self._reload()
         self._fetching.step(self._store.read(partial(self._planner.take_due, times.now())))
-        self._couriers.step([route for route in self._setup.settings.route if self._fetching.keeps(route)])
+        self._deliveries.step([route for route in self._config.settings.route if self._fetching.keeps(route)])
         if (now := time.monotonic()) >= self._next_upkeep:
-            self._next_upkeep = now + max(0.5, len(self._setup.sources) / 1000)
-            self._planner.forget(correct_clock(self._store, self._setup.sources))
+            self._next_upkeep = now + max(0.5, len(self._config.sources) / 1000)
+            self._planner.forget(correct_clock(self._store, self._config.sources))
             if now - self._flushed >= times.HOUR:
                 self._flush()
             self._report_if_due()
@@ -130,13 +135,13 @@ class _Server:
                 self._write_snapshot()
             self._beat()
 
-    def _adopt(self, setup: Setup) -> None:
-        self._recorder.pins = setup.pins
-        adopt(self._workspace, setup, self._recorder)
-        self._setup = setup
-        self._schedule: Schedule = setup.settings.schedule.model_copy(update=self._overrides)
-        self._planner.replan(setup, self._schedule)
-        self._fetching.configure(setup)
+    def _adopt(self, config: Configuration) -> None:
+        self._recorder.pins = config.pins
+        sync_configuration(self._workspace, config, self._recorder)
+        self._config = config
+        self._schedule: Schedule = config.settings.schedule.model_copy(update=self._overrides)
+        self._planner.replan(config, self._schedule)
+        self._fetching.configure(config)
         self._log_end = self._store.read(_end)
         self._beat()
 
@@ -147,15 +152,15 @@ class _Server:
             # The log was restored. It may not know these sources and routes, and lacks what later checks relied on.
             self._planner.quiet.clear()
             self._planner.checked.clear()
-            self._adopt(self._setup)
+            self._adopt(self._config)
         self._log_end = end
-        if setup := self._edits.take(self._setup):
+        if config := self._edits.take(self._config):
             try:
-                self._adopt(setup)
+                self._adopt(config)
             except ContractError as error:
                 self._edits.refused(error)
             else:
-                sources, routes = counted(len(setup.sources), "source"), counted(len(setup.settings.route), "route")
+                sources, routes = counted(len(config.sources), "source"), counted(len(config.settings.route), "route")
                 logger.info("reloaded: %s, %s", sources, routes)
 
     def _flush(self) -> None:
@@ -164,10 +169,10 @@ class _Server:
         self._flushed = time.monotonic()
 
     def _beat(self) -> None:
-        pulse = Pulse(
+        pulse = ServeHeartbeat(
             interval=self._schedule.interval, checked=self._planner.checked, snapshot_hash=self._snapshot_hash
         )
-        write_pulse(self._workspace, pulse)
+        write_heartbeat(self._workspace, pulse)
 
     def _write_snapshot(self) -> None:
         started = time.monotonic()
@@ -196,7 +201,7 @@ class _Server:
         if self._report_awaits is None:
             self._report_awaits = (time.monotonic(), {name: planner.checked.get(name) for name in planner.under_way})
         since, awaited = self._report_awaits
-        listed = {source.id for source in self._setup.sources}
+        listed = {source.id for source in self._config.sources}
         unanswered = any(planner.checked.get(name) == before for name, before in awaited.items() if name in listed)
         waited = time.monotonic() - since
         if (unanswered and waited < _REPORT_PATIENCE) or (
@@ -204,19 +209,19 @@ class _Server:
         ):
             return
         self._flush()
-        report = publish(self._workspace, self._store, self._setup, self._store.read(self._standing), Ask())
+        report = publish(self._workspace, self._store, self._config, self._store.read(self._standing), RunOptions())
         logger.info("report %s: %s", report.published.report_id, summary_line(report.published))
         self._report_awaits = None
 
-    def _standing(self, state: ReadModel) -> list[Receipt]:
+    def _standing(self, state: ReadModel) -> list[CheckResult]:
         """Each source's latest check. One that nobody has been checking must not pass for read."""
         known = {source.id: source for source in state.sources.all()}
-        rows = [source_row(state, source, known.get(source.id), self._schedule) for source in self._setup.sources]
+        rows = [source_row(state, source, known.get(source.id), self._schedule) for source in self._config.sources]
         left_out, receipts = not_covered(state, rows, times.stamp(times.now())), []
-        for source, row in zip(self._setup.sources, rows, strict=True):
-            request = self._setup.request(source, known.get(source.id), Ask())
+        for source, row in zip(self._config.sources, rows, strict=True):
+            request = self._config.request(source, known.get(source.id), RunOptions())
             if row["outcome"] and "overdue" not in left_out.get(source.id, ()):
-                receipts.append(Receipt.unmade(request, row["outcome"], row["reason"]))
+                receipts.append(CheckResult.unmade(request, row["outcome"], row["reason"]))
             else:
-                receipts.append(Receipt.unmade(request, "hold", "its check is overdue; see `watchline status`"))
+                receipts.append(CheckResult.unmade(request, "hold", "its check is overdue; see `watchline status`"))
         return receipts

@@ -9,7 +9,7 @@ from watchline.events.errors import WatchlineError
 logger = logging.getLogger(__name__)
 
 
-class Lanes:
+class Threads:
     def __init__(self) -> None:
         self._threads: dict[Hashable, threading.Thread] = {}
         self._last_error = ""

@@ -2,23 +2,25 @@
 
 from collections.abc import Sequence
 
-from watchline.app.config.settings import Setup
+from watchline.app.config.settings import Configuration
 from watchline.app.ops.coverage import BEHIND, not_covered
 from watchline.app.ops.standing import EMPTY, source_row
 from watchline.events import times
-from watchline.events.checks import Receipt
+from watchline.events.checks import CheckResult
 from watchline.events.payloads import Note, SourceChecked
 from watchline.projections.read_model import ReadModel
 
 
-def coverage_notes(state: ReadModel, setup: Setup, receipts: Sequence[Receipt], first: int, last: int) -> list[Note]:
+def coverage_notes(
+    state: ReadModel, config: Configuration, receipts: Sequence[CheckResult], first: int, last: int
+) -> list[Note]:
     """A check that failed, was held or is overdue has a note already, and so has a gap."""
     read = {receipt.source_id for receipt in receipts if receipt.succeeded}
     checks = (event.payload for event in state.log.events(SourceChecked, first, last))
     seeded_empty = {check.source_id for check in checks if check.seeded == 0}
     rows = [
-        source_row(state, source, state.sources.get(source.id), setup.settings.schedule)
-        for source in setup.sources
+        source_row(state, source, state.sources.get(source.id), config.settings.schedule)
+        for source in config.sources
         if source.id in seeded_empty or (source.watch and source.id in read)
     ]
     left_out, notes = not_covered(state, rows, times.stamp(times.now())), []

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from watchline.app.config.schedule import Schedule
-from watchline.app.config.settings import NoWhitelistError, Setup, load_setup
-from watchline.app.engine.heartbeat import read_pulse
+from watchline.app.config.settings import Configuration, NoWhitelistError, load_configuration
+from watchline.app.engine.heartbeat import read_heartbeat
 from watchline.app.engine.holds import Holds
 from watchline.app.ops.coverage import GAP, UNWELL, named, not_covered
 from watchline.app.ops.queues import Row, lag_rows, parked_rows, route_problems
@@ -31,16 +31,18 @@ _GAPS_AT_MOST = 5000
 class Watched:
     """The whitelist and the schedule in force. Where the files cannot say, the log does."""
 
-    def __init__(self, workspace: Workspace, setup: Setup | None = None, *, may_be_empty: bool = False) -> None:
-        self.pulse = read_pulse(workspace)
+    def __init__(
+        self, workspace: Workspace, config: Configuration | None = None, *, may_be_empty: bool = False
+    ) -> None:
+        self.pulse = read_heartbeat(workspace)
         self.trouble: str | None = None
         self._sources: list[Source] | None = None
         self._sections: list[str] = []
         self.schedule = Schedule()
         try:
-            setup = setup or load_setup(workspace)
-            self._sources, self.schedule = setup.sources, setup.settings.schedule
-            self._sections = setup.rules.sections
+            config = config or load_configuration(workspace)
+            self._sources, self.schedule = config.sources, config.settings.schedule
+            self._sections = config.rules.sections
         except UsageError as error:
             if not workspace.log.exists() and not may_be_empty:
                 raise

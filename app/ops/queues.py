@@ -62,10 +62,12 @@ def lag_rows(streams: "Streams | None", store: Store | None, longest: int = -1) 
     places: dict[tuple[str, str], tuple[int, int]] = {}
     published = 0
     if streams:
-        from watchline.app.subscriptions.group_cursor import all_seats
+        from watchline.app.subscriptions.group_cursor import all_cursors
 
         groups = {("", name): streams.group(streams.events, name) for name in CONSUMERS}
-        groups |= {(seat.subscription.type, seat.subscription.group): seat.group for seat in all_seats(streams)}
+        groups |= {
+            (cursor.subscription.type, cursor.subscription.group): cursor.group for cursor in all_cursors(streams)
+        }
         places = {key: place for key, group in groups.items() if (place := group.progress())}
         published = streams.last_entry(streams.events)[0]
 

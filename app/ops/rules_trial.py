@@ -17,15 +17,15 @@ _BATCH = 2000
 
 
 @dataclass
-class Trial:
+class RulesTrial:
     versions: int = 0
     moves: list[Row] = field(default_factory=list)
     baseline_moves: list[Row] = field(default_factory=list)
     """These were never classified, so they are compared with what the rules in force would say."""
 
 
-def try_rules(store: Store, current: Rules, changed: Rules) -> Trial:
-    trial, moves = Trial(), {}
+def try_rules(store: Store, current: Rules, changed: Rules) -> RulesTrial:
+    trial, moves = RulesTrial(), {}
     completions = store.read(_completions)
     for first in range(1, last_position(store) + 1, _BATCH):
         for position, item, recorded in store.read(partial(_classified, first, first + _BATCH - 1, completions)):

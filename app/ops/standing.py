@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from watchline.app.config.schedule import Schedule, is_overdue, is_stale, next_check
-from watchline.app.engine.heartbeat import Pulse
+from watchline.app.engine.heartbeat import ServeHeartbeat
 from watchline.app.ops.coverage import Row
 from watchline.consumers.recorder.clock import trusted
 from watchline.consumers.recorder.contract import STALL_SECONDS
@@ -22,7 +22,7 @@ def source_row(
     source: Source,
     logged: SourceState | None,
     schedule: Schedule,
-    pulse: Pulse | None = None,
+    pulse: ServeHeartbeat | None = None,
     as_of: datetime | None = None,
 ) -> Row:
     """`as_of` is when it is asked whether a check is overdue, if that is not now."""

@@ -3,7 +3,7 @@
 import time
 
 from watchline.app.engine.relay import Relay
-from watchline.app.subscriptions.group_cursor import Seat, all_seats, own_stream_seats
+from watchline.app.subscriptions.group_cursor import GroupCursor, all_cursors, own_stream_cursors
 from watchline.app.subscriptions.subscription import TYPES, Subscription
 from watchline.broker.streams import Streams
 from watchline.events.payloads import Payload
@@ -36,8 +36,8 @@ class Broadcast:
         if due or not self._streams.redis.hexists(self._streams.positions, PUBLISHED):
             self._checkpointed = time.monotonic()
             self._checkpoint()
-        for seat in own_stream_seats(self._streams):
-            seat.top_up(self._supply)
+        for cursor in own_stream_cursors(self._streams):
+            cursor.top_up(self._supply)
 
     def _supply(self, kind: str | None, after: int, limit: int) -> tuple[list[tuple[int, bytes]], int]:
         def read(state: ReadModel) -> tuple[list[tuple[int, bytes]], int]:
@@ -57,7 +57,9 @@ class Broadcast:
             agreed = {
                 name.decode(): int(position) for name, position in streams.redis.hgetall(streams.positions).items()
             }
-            live = {seat.subscription: place[0] for seat in all_seats(streams) if (place := seat.group.progress())}
+            live = {
+                cursor.subscription: place[0] for cursor in all_cursors(streams) if (place := cursor.group.progress())
+            }
             if not self.relay.matches(state):
                 return [], None  # A place in the old log would pass over the restored one's events.
             moves: list[Payload] = []
@@ -68,7 +70,7 @@ class Broadcast:
                         moves.append(subscription.moved_to(live[subscription]))
                     logged[subscription] = live[subscription]
                 elif logged.setdefault(subscription, 0) != before:
-                    Seat(streams, subscription).move(logged[subscription])
+                    GroupCursor(streams, subscription).move(logged[subscription])
             return moves, {str(subscription): position for subscription, position in logged.items()}
 
         # Under one lock, or another host process would see the log moved and the hash not.

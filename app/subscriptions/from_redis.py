@@ -10,9 +10,9 @@ from redis import RedisError
 
 from watchline.app.engine.outages import Outages
 from watchline.app.subscriptions.broadcast import PUBLISHED, Broadcast
-from watchline.app.subscriptions.group_cursor import Seat, events_stream_supply
+from watchline.app.subscriptions.group_cursor import GroupCursor, events_stream_supply
 from watchline.app.subscriptions.subscription import REWOUND, Subscription
-from watchline.broker.groups import Message, NoGroupError, position_of
+from watchline.broker.groups import NoGroupError, StreamEntry, position_of
 from watchline.broker.heartbeats import LIFETIME
 from watchline.broker.streams import Streams
 from watchline.events.errors import TransportError, WatchlineError
@@ -41,14 +41,14 @@ def from_redis(
     if not outages.connect(patient=follow):
         return
     with streams.presence("subscriber") as presence:
-        reader = _Reader(streams, host, Seat(streams, subscription, presence.name), start)
+        reader = _Reader(streams, host, GroupCursor(streams, subscription, presence.name), start)
         try:
             while not stop.is_set():
                 with outages.ridden_out() if follow else streams.errors():
                     messages = reader.read(_WAIT if follow else 0)
                     for message in messages or ():
                         yield position_of(message.id), message.fields[b"event"]
-                        reader.seat.group.acknowledge([message], delete=reader.seat.has_own_stream)
+                        reader.cursor.group.acknowledge([message], delete=reader.cursor.has_own_stream)
                         if stop.is_set():
                             break
                     if messages is None and not follow and reader.has_waited():
@@ -59,29 +59,29 @@ def from_redis(
                         stop.wait(0.05)
         finally:
             with suppress(RedisError, TransportError):
-                reader.seat.group.leave()
+                reader.cursor.group.leave()
                 if host:
                     host.announce()
 
 
 class _Reader:
-    def __init__(self, streams: Streams, host: Broadcast | None, seat: Seat, start: int | None) -> None:
+    def __init__(self, streams: Streams, host: Broadcast | None, cursor: GroupCursor, start: int | None) -> None:
         self._streams = streams
         self._host = host
-        self.seat = seat
+        self.cursor = cursor
         self._start = start
         self._notice: object = ...
         self._waiting_since: float | None = None
         self._said_waiting = False
 
-    def read(self, wait: float) -> list[Message] | None:
+    def read(self, wait: float) -> list[StreamEntry] | None:
         """None while the group needs something from the log's host."""
         if self._notice is ...:
             self._notice = self._last_notice()
         if self._host:
             self._host.announce(checkpoint=False)
         else:
-            self.seat.top_up(events_stream_supply(self._streams))
+            self.cursor.top_up(events_stream_supply(self._streams))
         messages = self._read(wait)
         if messages is not None:
             self._waiting_since = None
@@ -97,30 +97,30 @@ class _Reader:
 
     def is_done(self) -> bool:
         """Not while another member holds an event: it may turn out to be dead."""
-        place = self.seat.group.progress()
-        return place is not None and place[0] >= self._streams.last_entry(self.seat.stream)[0] and not place[1]
+        place = self.cursor.group.progress()
+        return place is not None and place[0] >= self._streams.last_entry(self.cursor.stream)[0] and not place[1]
 
-    def _read(self, wait: float) -> list[Message] | None:
+    def _read(self, wait: float) -> list[StreamEntry] | None:
         if (saved := self._saved_position()) is None:
             return None
         if (notice := self._last_notice()) and notice != self._notice:
-            logger.warning(REWOUND, self.seat.subscription.group, saved)
+            logger.warning(REWOUND, self.cursor.subscription.group, saved)
             self._notice = notice
         if self._start is not None:
             # Never past the end, where it would silently pass over what is yet to be written.
-            self.seat.move(min(self._start - 1, self._streams.last_entry(self._streams.events)[0]))
+            self.cursor.move(min(self._start - 1, self._streams.last_entry(self._streams.events)[0]))
             self._start = None
         try:
-            messages = self.seat.group.read_existing(_BATCH, wait)
+            messages = self.cursor.group.read_existing(_BATCH, wait)
         except NoGroupError:
             # A wipe may be what took the group, and its place with it.
             if (saved := self._saved_position()) is not None:
-                self.seat.take(saved)
+                self.cursor.take(saved)
             return None
-        return messages if messages or self.seat.is_full_to_date() else None
+        return messages if messages or self.cursor.is_full_to_date() else None
 
     def _saved_position(self) -> int | None:
-        published, saved = self._streams.redis.hmget(self._streams.positions, PUBLISHED, str(self.seat.subscription))
+        published, saved = self._streams.redis.hmget(self._streams.positions, PUBLISHED, str(self.cursor.subscription))
         return int(saved or 0) if published else None
 
     def _last_notice(self) -> object:

@@ -21,7 +21,7 @@ Supply = Callable[[str | None, int, int], tuple[list[tuple[int, bytes]], int]]
 _LENGTH = 1000
 
 
-class Seat:
+class GroupCursor:
     def __init__(self, streams: Streams, subscription: Subscription, member: str = "") -> None:
         self._streams = streams
         self.subscription = subscription
@@ -70,17 +70,19 @@ class Seat:
         return int(self._streams.redis.get(self._filled) or 0) >= self._streams.last_entry(self._streams.events)[0]
 
 
-def own_stream_seats(streams: Streams) -> list[Seat]:
+def own_stream_cursors(streams: Streams) -> list[GroupCursor]:
     names = (name.decode(errors="replace").partition(":") for name in streams.redis.smembers(streams.subscriptions))
-    return [Seat(streams, Subscription(kind, group)) for kind, _, group in sorted(names) if kind in TYPES]
+    return [GroupCursor(streams, Subscription(kind, group)) for kind, _, group in sorted(names) if kind in TYPES]
 
 
-def all_seats(streams: Streams) -> list[Seat]:
+def all_cursors(streams: Streams) -> list[GroupCursor]:
     """Groups that other programs made on the `kfm-candidate` stream count too."""
     [groups] = streams.redis.pipeline().xinfo_groups(streams.candidates).execute(raise_on_error=False)
     names = [] if isinstance(groups, Exception) else [group["name"].decode(errors="replace") for group in groups]
-    shared = [Seat(streams, Subscription(KfmCandidate.type, name)) for name in names if GROUP_NAME.fullmatch(name)]
-    return shared + own_stream_seats(streams)
+    shared = [
+        GroupCursor(streams, Subscription(KfmCandidate.type, name)) for name in names if GROUP_NAME.fullmatch(name)
+    ]
+    return shared + own_stream_cursors(streams)
 
 
 def events_stream_supply(streams: Streams) -> Supply:

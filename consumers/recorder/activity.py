@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from watchline.consumers.recorder.diff import item_seen
 from watchline.consumers.recorder.identity import Match
 from watchline.events import times
-from watchline.events.checks import Check, Reach
+from watchline.events.checks import Check, WatchCoverage
 from watchline.events.entries import Entry
 from watchline.events.payloads import Change, CoverageGap, Payload
 from watchline.projections.items.queries import Item
@@ -21,7 +21,7 @@ def activity(
     answered: Collection[tuple[str, str]],
     check: Check,
     entries: Sequence[Entry],
-    reach: Reach,
+    reach: WatchCoverage,
 ) -> list[Payload]:
     events: list[Payload] = []
     since, start = check.ask.since, times.from_micros(reach.watermark)

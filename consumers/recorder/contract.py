@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from watchline.events import times
-from watchline.events.checks import Failed, Reading
+from watchline.events.checks import Failed, FetchResult
 from watchline.events.payloads import WATERMARK, Cursor, Outcome
 from watchline.projections.sources.state import SourceState
 
@@ -14,7 +14,7 @@ STALL = 3
 STALL_SECONDS = times.HOUR
 
 
-class Step(NamedTuple):
+class NextCheck(NamedTuple):
     outcome: Outcome
     reason: str
     cursor: Cursor
@@ -24,12 +24,12 @@ class Step(NamedTuple):
     """None after a success: the source's usual pace then holds."""
 
 
-def next_step(source: SourceState, result: Failed | Reading, surfaced: int, started: str) -> Step:
+def next_step(source: SourceState, result: Failed | FetchResult, surfaced: int, started: str) -> NextCheck:
     """`surfaced` counts the items that were not known, and `started` is the time taken before the query."""
     if isinstance(result, Failed):
         return _after_failure(source, result, started)
     if not (reach := result.reach):
-        return Step("dirty" if surfaced else "clean", "", result.cursor)
+        return NextCheck("dirty" if surfaced else "clean", "", result.cursor)
     if not reach.complete and not surfaced:
         reason = reach.note or "it could not show that it saw everything since its watermark"
         return _after_failure(source, Failed(outcome="hold", reason=reason), started)
@@ -39,10 +39,10 @@ def next_step(source: SourceState, result: Failed | Reading, surfaced: int, star
         horizon = times.micros(started) - reach.lag * times.MICROS
         watermark = max(watermark, horizon if reach.advance_to is None else min(reach.advance_to, horizon))
     marks = result.cursor if reach.complete else source.cursor
-    return Step("dirty" if surfaced else "clean", reach.note, {**marks, WATERMARK: watermark})
+    return NextCheck("dirty" if surfaced else "clean", reach.note, {**marks, WATERMARK: watermark})
 
 
-def _after_failure(source: SourceState, failed: Failed, started: str) -> Step:
+def _after_failure(source: SourceState, failed: Failed, started: str) -> NextCheck:
     outcome: Outcome = failed.outcome
     reason, errors, holds = failed.reason, source.errors + (outcome == "error"), source.holds + (outcome == "hold")
     since = source.progress_at or source.covered_at or source.listed_at or started
@@ -58,7 +58,7 @@ def _after_failure(source: SourceState, failed: Failed, started: str) -> Step:
     elif outcome in ("hold", "ratelimited") and stalled:
         reason = f"stalled, with no progress since {times.whole_seconds(since)}: {reason}"
     due_at = max(times.stamp(times.parse(started) + timedelta(seconds=wait)), failed.retry_at or "")
-    return Step(outcome, reason, source.cursor, errors, holds, due_at)
+    return NextCheck(outcome, reason, source.cursor, errors, holds, due_at)
 
 
 def _doubling(first: int, count: int, longest: int) -> int:

@@ -16,7 +16,7 @@ from watchline.consumers.recorder.listings import listings
 from watchline.consumers.recorder.pace import learn
 from watchline.consumers.recorder.stand_ins import restated, scrubbed
 from watchline.events import times
-from watchline.events.checks import Check, Failed, Reading, Receipt, Result
+from watchline.events.checks import Check, CheckResult, Failed, FetchResult, Result
 from watchline.events.envelope import line_hash
 from watchline.events.payloads import (
     SUCCESSES,
@@ -70,7 +70,7 @@ class Recorder:
 
         self.store.write(decide)
 
-    def record_checks(self, checks: Sequence[Check]) -> list[Receipt]:
+    def record_checks(self, checks: Sequence[Check]) -> list[CheckResult]:
         """One sync for all of them, unless a source comes twice: its second check must see its first."""
         rounds: list[dict[str, Check]] = []
         for check in checks:
@@ -79,7 +79,7 @@ class Recorder:
             rounds[-1][check.source_id] = check
         return [receipt for one in rounds for receipt in self.store.write(partial(self._decide_all, one))]
 
-    def record_unchanged(self, receipts: Iterable[Receipt]) -> None:
+    def record_unchanged(self, receipts: Iterable[CheckResult]) -> None:
         """Losing this batch to a crash loses only the times of checks that found nothing."""
         if quiet := sorted((one for one in receipts if one.status == "unchanged"), key=lambda one: one.checked_at):
             checks = {one.source_id: one.checked_at for one in quiet}
@@ -102,12 +102,12 @@ class Recorder:
 
         return self.store.write(decide) if results else 0
 
-    def _decide_all(self, checks: dict[str, Check], state: ReadModel) -> tuple[list[Payload], list[Receipt]]:
+    def _decide_all(self, checks: dict[str, Check], state: ReadModel) -> tuple[list[Payload], list[CheckResult]]:
         sources = state.sources.named(list(checks))
         decisions = [self._decide(state, sources.get(name), check) for name, check in checks.items()]
         return [event for events, _ in decisions for event in events], [receipt for _, receipt in decisions]
 
-    def _decide(self, state: ReadModel, source: SourceState | None, check: Check) -> tuple[list[Payload], Receipt]:
+    def _decide(self, state: ReadModel, source: SourceState | None, check: Check) -> tuple[list[Payload], CheckResult]:
         result = check.result
         if source and source.version == check.check_id:
             return [], _receipt(check, "recorded", "clean")
@@ -122,7 +122,7 @@ class Recorder:
             return [], _receipt(check, "stale", "clean")
         return self.judge(state, source, check)
 
-    def judge(self, state: ReadModel, source: SourceState, check: Check) -> tuple[list[Payload], Receipt]:
+    def judge(self, state: ReadModel, source: SourceState, check: Check) -> tuple[list[Payload], CheckResult]:
         """What a check that is not stale comes to. It writes nothing."""
         result = check.result
         changes = Changes([]) if isinstance(result, Failed) else self._changes(state, source, check, result)
@@ -165,7 +165,7 @@ class Recorder:
         events.append(ending())
         return events, _receipt(check, "recorded", step.outcome, step.reason)
 
-    def _changes(self, state: ReadModel, source: SourceState, check: Check, reading: Reading) -> Changes:
+    def _changes(self, state: ReadModel, source: SourceState, check: Check, reading: FetchResult) -> Changes:
         if reading.models is not None:
             at = source.catalog_position
             prior = next(state.log.events(CatalogSeen, at, at)) if at else None
@@ -187,13 +187,13 @@ class Recorder:
         return changes._replace(events=gap_first)
 
 
-def _skipped_from(source: SourceState, check: Check, reading: Reading) -> str | None:
+def _skipped_from(source: SourceState, check: Check, reading: FetchResult) -> str | None:
     """A watch has a place to start from even before its first success."""
     first = times.from_micros(reading.reach.watermark) if reading.reach else None
     return last_success(source, check) or first
 
 
-def _pace(source: SourceState, check: Check, reading: Reading, events: Sequence[Payload]) -> Pace:
+def _pace(source: SourceState, check: Check, reading: FetchResult, events: Sequence[Payload]) -> Pace:
     dates = [entry.published for entry in reading.entries or ()]
     arrivals = sum(isinstance(event, ItemSeen) and event.change == "new" for event in events)
     overflowed = bool(events) and isinstance(events[0], CoverageGap)
@@ -213,8 +213,8 @@ def _receipt(
     outcome: Outcome,
     reason: str = "",
     **more: Any,
-) -> Receipt:
-    return Receipt(
+) -> CheckResult:
+    return CheckResult(
         check_id=check.check_id,
         source_id=check.source_id,
         checked_at=check.checked_at,

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from watchline.events.claims import Finding, Reference
-from watchline.features.claims.cited import Cited, Place, row, unchecked
+from watchline.features.claims.cited import Cited, EvidenceFolder, row, unchecked
 from watchline.features.claims.folder import UncheckableError
 from watchline.text.plurals import counted
 
@@ -19,7 +19,7 @@ _MOST_FILES = 100_000
 _SECONDS = 30
 
 
-def archive_rows(cited: Cited, place: Place) -> Iterator[Reference]:
+def archive_rows(cited: Cited, place: EvidenceFolder) -> Iterator[Reference]:
     for typed in cited.texts("archive_path"):
         try:
             if is_folder := (path := place.folder.find(typed)).is_dir():

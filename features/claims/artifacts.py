@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from watchline.events.claims import ClaimType, Finding, Reference
 from watchline.features.claims import logs
-from watchline.features.claims.cited import Cited, Place, row, unchecked
+from watchline.features.claims.cited import Cited, EvidenceFolder, row, unchecked
 from watchline.features.claims.folder import UncheckableError
 from watchline.features.claims.junit import Tally, read_report, total
 from watchline.features.claims.skips import shortfall
@@ -53,7 +53,7 @@ def decoded(data: bytes) -> str | None:
     return None if binary else text.removeprefix("\ufeff")
 
 
-def artifact_rows(cited: Cited, place: Place) -> Iterator[Reference]:
+def artifact_rows(cited: Cited, place: EvidenceFolder) -> Iterator[Reference]:
     named, artifacts = cited.texts("artifact_paths"), []
     for typed in named:
         try:
@@ -116,7 +116,7 @@ def _shortfall_rows(cited: Cited, tally: Tally | None, artifacts: Sequence[_Arti
         yield row("tests", "", "unchecked", lack)
 
 
-def _read(typed: str, place: Place) -> _Artifact:
+def _read(typed: str, place: EvidenceFolder) -> _Artifact:
     with place.folder.open(typed) as file:
         if (size := file.seek(0, 2)) > _HASHED_AT_MOST:
             raise UncheckableError(f"it is over {_HASHED_AT_MOST // 10**9} GB, and was not read", True)

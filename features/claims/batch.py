@@ -26,7 +26,7 @@ _PATTERNS = {
 }
 
 
-class Batch(NamedTuple):
+class ClaimBatch(NamedTuple):
     claims: list[tuple[int, ClaimSubmitted]]
     """Each with the line on which it starts."""
     problems: list[tuple[int, str]]
@@ -44,8 +44,8 @@ class _Object(dict[str, Any]):
 _DECODER = json.JSONDecoder(object_pairs_hook=_Object)
 
 
-def read_batch(text: str, repo: str) -> Batch:
-    batch = Batch([], [])
+def read_batch(text: str, repo: str) -> ClaimBatch:
+    batch = ClaimBatch([], [])
     for line, value in _values(text, batch.problems):
         try:
             _check_values(value, 0)
@@ -138,7 +138,7 @@ def _explained(error: ValidationError) -> str:
     return f"{key}: {re.sub(r'valid dictionary.*', 'JSON object', problem)}".removeprefix(": ")
 
 
-def admit(batch: Batch, state: ReadModel) -> tuple[list[ClaimSubmitted], list[tuple[int, str]]]:
+def admit(batch: ClaimBatch, state: ReadModel) -> tuple[list[ClaimSubmitted], list[tuple[int, str]]]:
     """The claims that the log lacks, and the lines that use a known id for other content."""
     new: dict[str, tuple[int, ClaimSubmitted]] = {}
     conflicts = []

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from watchline.events.claims import Reference
-from watchline.features.claims.cited import BRANCH_KEYS, COMMIT_KEYS, Cited, Place, row, unchecked
+from watchline.features.claims.cited import BRANCH_KEYS, COMMIT_KEYS, Cited, EvidenceFolder, row, unchecked
 from watchline.features.claims.folder import UncheckableError
 from watchline.features.claims.git import Git
 from watchline.text.plurals import counted
@@ -13,7 +13,7 @@ from watchline.text.plurals import counted
 _NUMBER_IN_URL = re.compile(r"/(?:pulls?|merge_requests|pull-requests|pullrequest)/([0-9]{1,18})\b")
 
 
-def branch_rows(cited: Cited, place: Place) -> Iterator[Reference]:
+def branch_rows(cited: Cited, place: EvidenceFolder) -> Iterator[Reference]:
     git, commits = place.git, []
     for typed in cited.texts(*COMMIT_KEYS):
         with suppress(UncheckableError):  # It has a row of its own.
@@ -53,7 +53,7 @@ def _branch_row(git: Git, name: str, tips: Sequence[str], commits: Sequence[str]
     )
 
 
-def _difference_row(cited: Cited, place: Place, key: str, pairs: Sequence[tuple[str, str]]) -> Reference:
+def _difference_row(cited: Cited, place: EvidenceFolder, key: str, pairs: Sequence[tuple[str, str]]) -> Reference:
     git, value = place.git, cited.value(key)
     if not pairs or git.is_shallow:
         raise UncheckableError("it needs a source_branch and a target_branch, in a clone that is not shallow")

@@ -12,7 +12,7 @@ COMMIT_KEYS = ("commit_sha", "commit_hashes")
 BRANCH_KEYS = ("branch_name", "source_branch", "target_branch")
 
 
-class Place:
+class EvidenceFolder:
     """Where evidence is. One serves a whole batch, so that git is asked each thing once."""
 
     def __init__(self, path: Path) -> None:

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from watchline.events.claims import ClaimType, Reference
-from watchline.features.claims.cited import COMMIT_KEYS, Cited, Place, row, unchecked
+from watchline.features.claims.cited import COMMIT_KEYS, Cited, EvidenceFolder, row, unchecked
 from watchline.features.claims.folder import UncheckableError
-from watchline.features.claims.git import Change, NoSuchCommitError
+from watchline.features.claims.git import FileChange, NoSuchCommitError
 from watchline.features.claims.risk import subject_of
 from watchline.features.claims.skips import tests_claimed
 from watchline.features.claims.work import Work, work_in
@@ -37,13 +37,13 @@ _SAID_TO_BE_NEW = re.compile(
 class _Changes:
     """All that the cited commits did, by file. A file's content is read only once it is asked about."""
 
-    def __init__(self, cited: Cited, place: Place) -> None:
+    def __init__(self, cited: Cited, place: EvidenceFolder) -> None:
         self._cited, self._git = cited, place.git
-        self.by_path: defaultdict[str, list[Change]] = defaultdict(list)
+        self.by_path: defaultdict[str, list[FileChange]] = defaultdict(list)
         self.works: dict[str, Work] = {}
         self.are_known = True
 
-    def add(self, changes: Sequence[Change]) -> None:
+    def add(self, changes: Sequence[FileChange]) -> None:
         for change in changes:
             for path in filter(None, (change.path, change.old_path)):
                 if change not in (known := self.by_path[_plain(path)]):
@@ -68,7 +68,7 @@ class _Changes:
         return row("file", typed, work.finding, f"the commit {did} it; {work.notes}")
 
 
-def commit_rows(cited: Cited, place: Place) -> Iterator[Reference]:
+def commit_rows(cited: Cited, place: EvidenceFolder) -> Iterator[Reference]:
     commits, changes = [], _Changes(cited, place)
     for typed in cited.texts(*COMMIT_KEYS):
         try:
@@ -96,13 +96,13 @@ def _plain(path: str) -> str:
     return unicodedata.normalize("NFC", path)
 
 
-def _commit_row(typed: str, changes: Sequence[Change]) -> Reference:
+def _commit_row(typed: str, changes: Sequence[FileChange]) -> Reference:
     counts = sorted(Counter(change.action for change in changes).items())
     notes = "files: " + ", ".join(f"{count} {action}" for action, count in counts) if counts else "it changed nothing"
     return row("commit", typed, "noted", notes)
 
 
-def _file_rows(cited: Cited, place: Place, commits: Sequence[str], changes: _Changes) -> Iterator[Reference]:
+def _file_rows(cited: Cited, place: EvidenceFolder, commits: Sequence[str], changes: _Changes) -> Iterator[Reference]:
     for typed in cited.texts("file_paths"):
         try:
             if cited.type not in _ABOUT_CHANGES:
@@ -116,7 +116,7 @@ def _file_rows(cited: Cited, place: Place, commits: Sequence[str], changes: _Cha
             yield unchecked("file", typed, error)
 
 
-def _named_file(typed: str, place: Place, commits: Sequence[str], changes: _Changes) -> Reference:
+def _named_file(typed: str, place: EvidenceFolder, commits: Sequence[str], changes: _Changes) -> Reference:
     """A file in the folder given hides the one of that name at the top."""
     names, nearest = place.folder.names(typed), place.folder.nearest(typed)
     if not (paths := changes.under(names)):
@@ -183,7 +183,7 @@ def _words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", text.lower())
 
 
-def _mentioned_file(typed: str, commits: Sequence[str], place: Place) -> Reference:
+def _mentioned_file(typed: str, commits: Sequence[str], place: EvidenceFolder) -> Reference:
     if not any(place.git.has_file(commit, name) for commit in commits for name in place.folder.names(typed)):
         place.folder.find(typed)
     return row("file", typed, "noted", "it exists, which does not show what was done with it")

@@ -9,7 +9,7 @@ from watchline.events.errors import suggest
 from watchline.features.claims.archives import archive_rows
 from watchline.features.claims.artifacts import artifact_rows, decoded
 from watchline.features.claims.branches import branch_rows
-from watchline.features.claims.cited import COMMIT_KEYS, Cited, Place, row
+from watchline.features.claims.cited import COMMIT_KEYS, Cited, EvidenceFolder, row
 from watchline.features.claims.commits import commit_rows
 from watchline.features.claims.folder import UncheckableError
 from watchline.features.claims.logs import admits_failure
@@ -38,7 +38,7 @@ class Excerpt(NamedTuple):
     """Whether any of it is left out, for its length or because it is not text."""
 
 
-def evidence_table(claim: ClaimSubmitted, place: Place) -> list[Reference]:
+def evidence_table(claim: ClaimSubmitted, place: EvidenceFolder) -> list[Reference]:
     """A row for each reference, as the evidence is now."""
     cited = Cited(claim)
     rows = [one for reader in _READERS for one in reader(cited, place)]
@@ -68,7 +68,7 @@ def _looks_like_evidence(value: object) -> bool:
     return False
 
 
-def excerpts(claim: ClaimSubmitted, place: Place, limit: int) -> list[Excerpt]:
+def excerpts(claim: ClaimSubmitted, place: EvidenceFolder, limit: int) -> list[Excerpt]:
     """Each diff and each artifact, up to `limit` bytes apiece. The table says why one is not here."""
     cited, found = Cited(claim), []
     for typed in cited.texts(*COMMIT_KEYS):
@@ -95,7 +95,7 @@ def excerpts(claim: ClaimSubmitted, place: Place, limit: int) -> list[Excerpt]:
     return found
 
 
-def _branch_diffs(cited: Cited, place: Place, limit: int) -> Iterator[Excerpt]:
+def _branch_diffs(cited: Cited, place: EvidenceFolder, limit: int) -> Iterator[Excerpt]:
     """What a pull request shows: from where the source left the target, to the source's tip."""
     git = place.git
     for source, target in zip(cited.texts("source_branch"), cited.texts("target_branch"), strict=False):

@@ -43,7 +43,7 @@ class NoSuchCommitError(UncheckableError):
     """Its absence is certain, as it is not in a clone that holds only part of the history."""
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     action: str
     """`added`, `changed`, `deleted` or `renamed`."""
     path: str
@@ -120,7 +120,7 @@ class Git:
             raise UncheckableError("its parent is not in this clone, so what it changed is unknown", True) from None
         return parent[1], commit
 
-    def changes(self, before: str, after: str) -> list[Change]:
+    def changes(self, before: str, after: str) -> list[FileChange]:
         listed = self._ask(*_DIFF, "--ignore-submodules=none", "--raw", "--no-abbrev", "-z", before, after, "--")
         fields, found = iter(listed.split("\0")), []
         while header := next(fields):
@@ -129,7 +129,7 @@ class Git:
             old_path = next(fields) if action == "renamed" else ""
             old_blob, blob = (one if one.strip("0") else "" for one in ids)
             is_plain = {old_mode, mode}.isdisjoint({"120000", "160000"})
-            found.append(Change(action, next(fields), old_path, old_blob, blob, is_plain))
+            found.append(FileChange(action, next(fields), old_path, old_blob, blob, is_plain))
         return found
 
     def blob(self, blob: str) -> bytes:

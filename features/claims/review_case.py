@@ -16,7 +16,7 @@ _EXCERPTS_AT_MOST = 40
 
 
 @dataclass(frozen=True)
-class Block:
+class CaseBlock:
     name: str
     """In our own words, since it stands outside the fence."""
     text: str
@@ -34,11 +34,11 @@ class Case:
     standing: Standing
     table: tuple[Reference, ...]
     """As the evidence is now, which may not be as the policy found it."""
-    blocks: tuple[Block, ...]
+    blocks: tuple[CaseBlock, ...]
     contradiction: str
 
     @property
-    def evidence(self) -> list[Block]:
+    def evidence(self) -> list[CaseBlock]:
         return [block for block in self.blocks if block.source]
 
     @property
@@ -90,20 +90,20 @@ def case_of(standing: Standing, now: ClaimChecked, excerpts: Sequence[Excerpt], 
     said["risk_level"] = standing.risk
     rows = (one_line(f"{one.kind} {one.reference}: {one.finding}; {one.notes}") for one in now.evidence_checked)
     blocks = [
-        Block("claim", json.dumps(said, ensure_ascii=False, indent=1)),
-        Block("evidence-table", "\n".join([one_line(f"Policy: {now.verdict}: {now.reason}"), *rows])),
-        *([] if spec is None else [Block("spec", spec)]),
+        CaseBlock("claim", json.dumps(said, ensure_ascii=False, indent=1)),
+        CaseBlock("evidence-table", "\n".join([one_line(f"Policy: {now.verdict}: {now.reason}"), *rows])),
+        *([] if spec is None else [CaseBlock("spec", spec)]),
         *(
-            Block(f"{one.kind}-{number}", one.text, one_line(one.reference)[:300], one.cut)
+            CaseBlock(f"{one.kind}-{number}", one.text, one_line(one.reference)[:300], one.cut)
             for number, one in enumerate(excerpts[:_EXCERPTS_AT_MOST], 1)
         ),
-        *([Block("further-evidence", "", cut=True)] if len(excerpts) > _EXCERPTS_AT_MOST else []),
+        *([CaseBlock("further-evidence", "", cut=True)] if len(excerpts) > _EXCERPTS_AT_MOST else []),
     ]
     against = next((one.reason for one in (now, standing.policy) if one and one.verdict == "FAIL"), "")
     return Case(standing, now.evidence_checked, _fitted(blocks, budget), against)
 
 
-def _fitted(blocks: Sequence[Block], budget: int) -> tuple[Block, ...]:
+def _fitted(blocks: Sequence[CaseBlock], budget: int) -> tuple[CaseBlock, ...]:
     """Equal shares, and what a short block leaves goes to the longer ones: none can crowd another out."""
     texts = {block.name: defused(block.text).rstrip("\n") for block in blocks}
     kept = {}
@@ -111,5 +111,5 @@ def _fitted(blocks: Sequence[Block], budget: int) -> tuple[Block, ...]:
         kept[name] = texts[name][: budget // waiting]
         budget -= len(kept[name])
     return tuple(
-        Block(one.name, kept[one.name], one.source, one.cut or kept[one.name] != texts[one.name]) for one in blocks
+        CaseBlock(one.name, kept[one.name], one.source, one.cut or kept[one.name] != texts[one.name]) for one in blocks
     )

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from watchline.events.claims import Verdict
 from watchline.events.errors import JudgeError
-from watchline.features.claims.review_case import Block, Case
+from watchline.features.claims.review_case import Case, CaseBlock
 from watchline.features.claims.verdicts import Opinion
 from watchline.features.llm.client import Answer, Judge
 from watchline.features.llm.fence import defused
@@ -126,7 +126,7 @@ def _content(quotes: tuple[str, ...], case: Case, scrub: Scrub) -> Iterator[str]
                 yield " ".join(line for line in dict.fromkeys(lines) if line in flat and line not in headers)
 
 
-def _is_in(quote: str, block: Block, scrub: Scrub) -> bool:
+def _is_in(quote: str, block: CaseBlock, scrub: Scrub) -> bool:
     """Models re-wrap lines, and keep or drop a diff's margin. The quote was scrubbed, so the text must be too."""
     wanted, text = defused(quote), scrub(block.text)
     if _flat(wanted) in _flat(text):

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from functools import partial
 
 from watchline.app.config.settings import load_settings
-from watchline.app.engine.notify import spread
+from watchline.app.engine.notify import publish_events
 from watchline.app.workspace import Workspace
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events.claims import ClaimChecked, ClaimSubmitted
-from watchline.features.claims.cited import Place, row
+from watchline.features.claims.cited import EvidenceFolder, row
 from watchline.features.claims.evidence import evidence_table, excerpts
 from watchline.features.claims.policy import check
 from watchline.features.claims.review_case import Case, case_of
@@ -19,16 +19,16 @@ from watchline.projections.read_model import ReadModel, Store
 _BATCH = 100
 
 
-class Desk:
+class ClaimService:
     def __init__(self, workspace: Workspace, store: Store) -> None:
         self.workspace = workspace
         self.store = store
         self.settings = load_settings(workspace)
-        self._places: dict[str, Place] = {}
+        self._places: dict[str, EvidenceFolder] = {}
 
-    def place(self, claim: ClaimSubmitted, repo: str | None = None) -> Place:
+    def place(self, claim: ClaimSubmitted, repo: str | None = None) -> EvidenceFolder:
         if (repo := repo or claim.repo) not in self._places:
-            self._places[repo] = Place(self.workspace.root / repo)
+            self._places[repo] = EvidenceFolder(self.workspace.root / repo)
         return self._places[repo]
 
     def check(self, standing: Standing, repo: str | None = None) -> ClaimChecked:
@@ -70,13 +70,13 @@ def _still_owed(verdicts: list[tuple[Standing, ClaimChecked]], state: ReadModel)
 
 
 @contextmanager
-def open_desk(workspace: Workspace, redis_url: str | None, *, writes: bool) -> Iterator[Desk]:
+def open_desk(workspace: Workspace, redis_url: str | None, *, writes: bool) -> Iterator[ClaimService]:
     """Print results inside the block: Redis or a slow receiver then cannot keep them from the user."""
     with workspace.store() if writes else workspace.store_so_far() as store:
-        desk = Desk(workspace, store)
+        desk = ClaimService(workspace, store)
         if writes:
             desk.open_routes()
         settled = not store.is_private and desk.settle()
         yield desk
         if writes or settled:
-            spread(workspace, desk.settings, store, redis_url)
+            publish_events(workspace, desk.settings, store, redis_url)

@@ -9,7 +9,7 @@ from watchline.events.claims import ClaimType, Finding
 from watchline.features.claims.artifacts import decoded
 from watchline.features.claims.code import Code, code_in, is_stub
 from watchline.features.claims.folder import UncheckableError
-from watchline.features.claims.git import Change, Git
+from watchline.features.claims.git import FileChange, Git
 from watchline.text.plurals import counted
 
 _TEST_NAME = re.compile(r"(?i:(^|[/_.-])(tests?|specs?|testing|e2e)([/_.-]|\d|$))|[a-z](Tests?|Spec)\.|(^|/)Test[A-Z]")
@@ -28,7 +28,7 @@ class Work(NamedTuple):
     """The lines of code that are new, for an addition."""
 
 
-def work_in(kind: ClaimType, description: str, changes: Sequence[Change], git: Git) -> Work:
+def work_in(kind: ClaimType, description: str, changes: Sequence[FileChange], git: Git) -> Work:
     """`changes` are those of one file, in any order."""
     olds, news = Counter(one.old_blob for one in changes), Counter(one.blob for one in changes)
     first, last = list(olds - news), list(news - olds)
@@ -62,7 +62,7 @@ def work_in(kind: ClaimType, description: str, changes: Sequence[Change], git: G
     return work
 
 
-def _may_fit(kind: ClaimType, change: Change, old: str, new: str) -> bool:
+def _may_fit(kind: ClaimType, change: FileChange, old: str, new: str) -> bool:
     # Git only guesses at renames, and a file may come or go empty: neither disproves an addition or a deletion.
     if kind == "CODE_MODIFIED" or change.action in ("renamed", "deleted" if kind == "CODE_DELETED" else "added"):
         return True

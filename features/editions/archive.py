@@ -18,7 +18,7 @@ _TITLE = re.compile(r"(?im)^#[ \t]+Issue[ \t]+(\d{1,9})\b")
 
 
 @dataclass(frozen=True)
-class Past:
+class PastEdition:
     date: str
     path: Path
     number: int | None
@@ -28,7 +28,7 @@ class Past:
     warning: str = ""
 
 
-def editions_in(folder: Path) -> list[Past]:
+def editions_in(folder: Path) -> list[PastEdition]:
     """Newest first, and a day's edition before its prep. A folder that is not there holds none."""
     return [_past(day, path, kind == ".prep") for day, kind, path in _dated_files(folder) if kind != ".linkedin"]
 
@@ -80,11 +80,11 @@ def _children(folder: Path) -> list[Path]:
         raise FileError(folder, None, f"cannot be read as a folder of editions: {error.strerror}") from error
 
 
-def _past(day: str, path: Path, is_prep: bool) -> Past:
+def _past(day: str, path: Path, is_prep: bool) -> PastEdition:
     document = Document.of(read_text(path))
     if field := _FIELD.search(document.head):
-        return Past(day, path, int(field[1]), document.body, is_prep)
+        return PastEdition(day, path, int(field[1]), document.body, is_prep)
     number = int(title[1]) if (title := _TITLE.search(document.body)) else None
     outcome = "is not counted" if number is None else f"counts as {number}, from its title"
     warning = f"{path} has no edition number and {outcome}; add `edition: {number or 'N'}` to its front matter"
-    return Past(day, path, number, document.body, is_prep, warning)
+    return PastEdition(day, path, number, document.body, is_prep, warning)

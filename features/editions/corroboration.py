@@ -11,7 +11,7 @@ from watchline.events.editions import Backing, Outlet
 from watchline.events.errors import SourceError
 from watchline.events.limits import Limits
 from watchline.features.editions.citations.addresses import host_of, is_on
-from watchline.features.editions.citations.pages import Fetcher, Page
+from watchline.features.editions.citations.pages import CitedPage, Fetcher
 from watchline.producers.parsing.dates import parse_date
 from watchline.producers.parsing.decoding import decode
 from watchline.producers.parsing.feeds.prolog import find_root
@@ -60,7 +60,7 @@ def corroborate(entity: str, search: str, own_outlets: tuple[str, ...], limits: 
         return Backing(tag="WEAK_ATTRIBUTION", query=entity, failure=str(error))
 
 
-def backing_in(page: Page, entity: str, own_outlets: tuple[str, ...], now: datetime, limits: Limits) -> Backing:
+def backing_in(page: CitedPage, entity: str, own_outlets: tuple[str, ...], now: datetime, limits: Limits) -> Backing:
     if page.transport != "live":
         raise SourceError(page.note)
     primary = PRIMARY_OUTLETS + own_outlets
@@ -79,7 +79,7 @@ def backing_in(page: Page, entity: str, own_outlets: tuple[str, ...], now: datet
     )
 
 
-def _results(page: Page, limits: Limits) -> Iterator[tuple[str, str, Outlet]]:
+def _results(page: CitedPage, limits: Limits) -> Iterator[tuple[str, str, Outlet]]:
     text = decode(page.body, page.charset)
     if not (root := find_root(text)) or (channel := parse_tree(text, root, limits).find("channel")) is None:
         raise SourceError("the answer is not an RSS feed")

@@ -32,7 +32,7 @@ from watchline.system.typed_files import read_text
 _TURNED_DOWN = "That answer cannot be used: "
 
 
-class HeldError(Exception):
+class EditionHeldError(Exception):
     """The edition cannot go on until the editor does something. No fault: the command exits 3."""
 
 
@@ -53,7 +53,7 @@ class Sources:
 
 
 @dataclass
-class Desk:
+class EditionContext:
     root: Path
     settings: EditionSettings
     persona: Persona
@@ -141,7 +141,7 @@ class Desk:
                     self.journal.record(answer)
                     break
             else:
-                raise HeldError
+                raise EditionHeldError
         return {query.id: answer for query in queries if (answer := self._answer(query))}
 
     def _answer(self, query: Query) -> EditionDecided | None:

@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from watchline.events.editions import Work
-from watchline.features.editions.desk import Desk, HeldError, RestartError
+from watchline.features.editions.desk import EditionContext, EditionHeldError, RestartError
 from watchline.features.editions.edition import Edition
 from watchline.features.editions.front_matter import Document, digest
 from watchline.features.editions.questions import Query, choice
@@ -18,7 +18,7 @@ from watchline.system.typed_files import read_text
 WORKING = {"body": ".working.md", "post": ".working.linkedin.md"}
 
 
-def write(desk: Desk, files: Mapping[Path, bytes]) -> None:
+def write(desk: EditionContext, files: Mapping[Path, bytes]) -> None:
     """Asks first if a file is there that this edition did not write, or that has been changed since."""
     live = [live_file(desk, text) for text in WORKING if f"live-{text}" in desk.edition.noted]
     hashes = {path: sha256(content).hexdigest() for path, content in files.items()}
@@ -31,7 +31,7 @@ def write(desk: Desk, files: Mapping[Path, bytes]) -> None:
         answer = desk.ask(Query("overwrite", ["These files are there already:", *names], choices, about))
         if answer.choice == "stop":
             desk.reopen("the editor kept the files that were there", questions=["overwrite"])
-            raise HeldError("Nothing was overwritten. Move those files away, then run again.")
+            raise EditionHeldError("Nothing was overwritten. Move those files away, then run again.")
     if edits(desk.edition, desk.folder):
         raise RestartError  # They were at the file while the question waited.
     desk.note("written", ours | {path.name: sorted({found[path], hashes[path]}) for path in found})
@@ -39,7 +39,7 @@ def write(desk: Desk, files: Mapping[Path, bytes]) -> None:
         replace_file(path, content)
 
 
-def live_file(desk: Desk, text: str) -> Path:
+def live_file(desk: EditionContext, text: str) -> Path:
     return desk.file(desk.edition.noted.get(f"live-{text}", {}).get("ending", WORKING[text]))
 
 
@@ -55,7 +55,7 @@ def edits(edition: Edition, folder: Path) -> dict[str, str]:
     return found
 
 
-def synchronise(desk: Desk) -> None:
+def synchronise(desk: EditionContext) -> None:
     """Where both the file and the edition have changed, the editor's file wins."""
     if changed := edits(desk.edition, desk.folder):
         work = Work.model_validate(changed | {"rounds": dict.fromkeys(desk.work.rounds, 0)})
@@ -71,7 +71,7 @@ def synchronise(desk: Desk) -> None:
         _mark(desk, text, path.name.removeprefix(desk.edition.date))
 
 
-def move_live(desk: Desk, text: str, ending: str) -> None:
+def move_live(desk: EditionContext, text: str, ending: str) -> None:
     """To a file that has just been written with the same words."""
     if (old := live_file(desk, text)) != desk.file(ending):
         with storage("remove", old):
@@ -79,5 +79,5 @@ def move_live(desk: Desk, text: str, ending: str) -> None:
     _mark(desk, text, ending)
 
 
-def _mark(desk: Desk, text: str, ending: str) -> None:
+def _mark(desk: EditionContext, text: str, ending: str) -> None:
     desk.note(f"live-{text}", {"ending": ending, "digest": digest(getattr(desk.work, text))})

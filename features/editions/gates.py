@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, create_model
 
 from watchline.events.editions import NOT_RUN, EditionDecided, Verdict
 from watchline.features.editions import briefing, parts
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.edition import REJECTED
 from watchline.features.editions.folder import live_file
 from watchline.features.editions.front_matter import digest
@@ -61,7 +61,9 @@ def named(name: str) -> Gate:
     return Gate.model_validate(tables.get(tables[name].pop("like", name)) | tables[name] | {"name": name})
 
 
-def weigh(desk: Desk, gate: Gate, text: str, context: Mapping[str, str] = {}, found: Sequence[str] = ()) -> Verdict:
+def weigh(
+    desk: EditionContext, gate: Gate, text: str, context: Mapping[str, str] = {}, found: Sequence[str] = ()
+) -> Verdict:
     """`found` is what software has found already. It fails the gate by itself, and nobody is asked."""
     if found:
         return Verdict(verdict=gate.fails, digest=digest(text), by="rules", findings=tuple(found))
@@ -80,7 +82,7 @@ def weigh(desk: Desk, gate: Gate, text: str, context: Mapping[str, str] = {}, fo
     return _worst(gate, found_in_parts).model_copy(update={"guides": _digests(desk.persona, gate)})
 
 
-def is_outdated(desk: Desk, name: str, verdict: Verdict) -> bool:
+def is_outdated(desk: EditionContext, name: str, verdict: Verdict) -> bool:
     """Whether the judge can read what went unread, or has other guides than it had."""
     if not desk.judge:
         return False
@@ -163,7 +165,7 @@ def _verdict(gate: Gate, text: str, by: str, said: str, scales: dict[str, str], 
     return Verdict(verdict=verdict, digest=digest(text), by=by, scales=scales, findings=listed)
 
 
-def _by_editor(desk: Desk, gate: Gate, text: str) -> Verdict:
+def _by_editor(desk: EditionContext, gate: Gate, text: str) -> Verdict:
     lines = ["There is no judge to run the review gates. Will you stand in for it?"]
     choices = [choice("myself", "Ask me for each verdict"), choice("skip", f"Mark them {NOT_RUN}")]
     if desk.ask(Query("gates", lines, choices)).choice == "skip":

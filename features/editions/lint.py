@@ -24,7 +24,7 @@ _LONE_LINK = re.compile(r"\s*\[([^\[\]]*)\]\([^()]*\)\s*")
 
 
 @dataclass(frozen=True)
-class Text:
+class LintedText:
     path: Path | str
     content: str
 
@@ -67,7 +67,7 @@ class _Line:
 
 
 class _Edition:
-    def __init__(self, draft: Text, post: Text | None, options: Options) -> None:
+    def __init__(self, draft: LintedText, post: LintedText | None, options: Options) -> None:
         document = Document.of(draft.content)
         self.options = options
         self.body = document.body
@@ -96,7 +96,7 @@ class _Edition:
 _Found = Iterator[tuple[int | None, str]]
 
 
-def lint(draft: Text, post: Text | None, options: Options = Options()) -> list[Violation]:
+def lint(draft: LintedText, post: LintedText | None, options: Options = Options()) -> list[Violation]:
     """In the order of the rules."""
     edition, idle = _Edition(draft, post, options), skipped(post, options)
     return [
@@ -107,7 +107,7 @@ def lint(draft: Text, post: Text | None, options: Options = Options()) -> list[V
     ]
 
 
-def skipped(post: Text | None, options: Options) -> dict[str, str]:
+def skipped(post: LintedText | None, options: Options) -> dict[str, str]:
     """The rules that are due to run but have nothing to compare, each with its reason."""
     reasons = {}
     if post is None:

@@ -18,7 +18,7 @@ from watchline.events.editions import (
 from watchline.events.errors import FileError, UsageError
 from watchline.features.editions import archive, folder, layout
 from watchline.features.editions.calendar import WEEKDAYS, Calendar, week_ending, weekday_named, zone_named
-from watchline.features.editions.desk import Desk, HeldError
+from watchline.features.editions.desk import EditionContext, EditionHeldError
 from watchline.features.editions.edition import Edition
 from watchline.features.editions.front_matter import Document, digest
 from watchline.features.editions.persona import backfill, persona_named
@@ -30,7 +30,7 @@ _UNFINISHED_KEEPS, _FINISHED_KEEPS = timedelta(days=6), timedelta(days=2)
 """How long after its day an edition is still the one that a run means."""
 
 
-def open_edition(desk: Desk, phase: Phase | None, day: date | None, *, again: bool) -> None:
+def open_edition(desk: EditionContext, phase: Phase | None, day: date | None, *, again: bool) -> None:
     """The desk comes with the persona's dateless edition, and leaves with the one to work on."""
     calendar = _calendar(desk)
     if phase == "finalise" and not (prep := _prepped(desk, calendar, day)):
@@ -53,12 +53,12 @@ def open_edition(desk: Desk, phase: Phase | None, day: date | None, *, again: bo
     desk.journal.record(_started(desk, calendar, phase or (edition.started.phase if edition.started else "full"), day))
 
 
-def is_published(desk: Desk, edition: Edition) -> bool:
+def is_published(desk: EditionContext, edition: Edition) -> bool:
     """By `edition publish`, or by hand."""
     return (desk.persona.published / edition.date / f"{edition.date}.md").exists()
 
 
-def _calendar(desk: Desk) -> Calendar:
+def _calendar(desk: EditionContext) -> Calendar:
     def read(answer: EditionDecided) -> tuple[str, str]:
         if answer.choice == _ABORT.name:
             return "", ""
@@ -74,21 +74,21 @@ def _calendar(desk: Desk) -> Calendar:
     return desk.persona.calendar
 
 
-def _settle(desk: Desk, query: Query) -> EditionDecided:
+def _settle(desk: EditionContext, query: Query) -> EditionDecided:
     """Such an answer belongs to no edition, so it serves once."""
     answer = desk.ask(query)
     desk.reopen("the answer is used", questions=[query.id])
     if answer.choice == _ABORT.name:
-        raise HeldError("Stopped, as you asked. No edition was begun.")
+        raise EditionHeldError("Stopped, as you asked. No edition was begun.")
     return answer
 
 
-def _open_editions(desk: Desk) -> list[Edition]:
+def _open_editions(desk: EditionContext) -> list[Edition]:
     found = (one for one in desk.journal.editions(desk.persona.name) if one.started)
     return [one for one in found if not one.published and not is_published(desk, one)]
 
 
-def _current(desk: Desk, calendar: Calendar, phase: Phase | None) -> date:
+def _current(desk: EditionContext, calendar: Calendar, phase: Phase | None) -> date:
     today, coming = calendar.today(times.now()), calendar.next_publication(times.now())
     for one in _open_editions(desk):
         day = date.fromisoformat(one.date)
@@ -98,7 +98,7 @@ def _current(desk: Desk, calendar: Calendar, phase: Phase | None) -> date:
     return coming
 
 
-def _prepped(desk: Desk, calendar: Calendar, day: date | None) -> Edition | None:
+def _prepped(desk: EditionContext, calendar: Calendar, day: date | None) -> Edition | None:
     """The latest prep, or a finalise that is under way or has just ended."""
     wanted, recent = day and day.isoformat(), (calendar.today(times.now()) - _UNFINISHED_KEEPS).isoformat()
     for one in (one for one in _open_editions(desk) if wanted in (None, one.date)):
@@ -111,7 +111,7 @@ def _prepped(desk: Desk, calendar: Calendar, day: date | None) -> Edition | None
     return _adopt(desk, calendar, unknown[0].path, unknown[0].date) if unknown else None
 
 
-def _adopt(desk: Desk, calendar: Calendar, path: Path, day: str) -> Edition:
+def _adopt(desk: EditionContext, calendar: Calendar, path: Path, day: str) -> Edition:
     """A prep that this log did not make. All that is known of it is in its file."""
     document = Document.of(read_text(path))
     fields = document.fields(path)
@@ -148,7 +148,7 @@ def _adopt(desk: Desk, calendar: Calendar, path: Path, day: str) -> Edition:
     return desk.edition
 
 
-def _started(desk: Desk, calendar: Calendar, phase: Phase, day: date) -> EditionStarted:
+def _started(desk: EditionContext, calendar: Calendar, phase: Phase, day: date) -> EditionStarted:
     number, warnings = archive.next_number(day.isoformat(), desk.persona.drafts, desk.persona.published)
     earlier = desk.journal.edition(desk.persona.name, day.isoformat()).started
     since, until = calendar.span(day)

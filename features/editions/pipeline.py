@@ -7,7 +7,7 @@ from functools import partial
 
 from watchline.events.editions import NOT_RUN, EditionStepDone, Work
 from watchline.features.editions import folder, gates, reviews
-from watchline.features.editions.desk import Desk, RestartError
+from watchline.features.editions.desk import EditionContext, RestartError
 from watchline.features.editions.edition import Edition
 from watchline.features.editions.front_matter import digest
 from watchline.features.editions.steps import (
@@ -39,10 +39,10 @@ from watchline.features.editions.steps import (
 
 
 @dataclass(frozen=True)
-class Step:
+class EditionStep:
     id: str
     title: str
-    run: Callable[[Desk], Work] = lambda desk: Work()
+    run: Callable[[EditionContext], Work] = lambda desk: Work()
     reads: tuple[str, ...] = ()
     """It is done only for as long as these texts stay as they were, so an edit sends them through every gate again."""
     gate: str = ""
@@ -55,58 +55,60 @@ class Step:
 _BODY, _BOTH = ("body",), ("body", "post")
 
 
-def _gate(step: str, title: str, name: str, *after: str) -> Step:
+def _gate(step: str, title: str, name: str, *after: str) -> EditionStep:
     reads = _BOTH if name.startswith("post-") else _BODY
-    return Step(step, title, partial(reviewing.step, name, after), reads, name, ("prep",) * (reads == _BOTH))
+    return EditionStep(step, title, partial(reviewing.step, name, after), reads, name, ("prep",) * (reads == _BOTH))
 
 
 STEPS = (
-    Step("0", "Persona, phase and dates"),
-    Step("0.5", "The prep's work", prep.step, not_in=("prep", "full")),
-    Step("1", "Inbox", inbox.step),
-    Step("2", "Sources", fetch.step),
-    Step("3", "Candidates", candidates.step),
-    Step("4", "Map anchor and three lenses", scoring.step),
-    Step("4b", "Corroboration", corroborating.step),
-    Step("5", "Map gate", map_gate.step),
-    Step("6", "Map edits", map_update.step),
-    Step("7", "Map picture", map_render.step),
-    Step("8", "Map analysis", map_analysis.step),
-    Step("9", "Map critic", map_critic.step, gate="map-critic"),
-    Step("9.5", "Ranking", ranking.step),
-    Step("10", "Takes", takes.step),
-    Step("10b", "Items", items.step),
-    Step("11a", "Theme", theme.step),
-    Step("11b", "Draft", draft.step),
-    Step("11c", "AI disclosure", disclosure.step, _BODY),
-    Step("11.4", "Cross-edition consistency", consistency.step, _BODY, "consistency"),
-    Step("11.5", "Links and figures", links.step, _BODY, links.GATE),
-    Step("12", "Cover", cover.step, _BODY),
+    EditionStep("0", "Persona, phase and dates"),
+    EditionStep("0.5", "The prep's work", prep.step, not_in=("prep", "full")),
+    EditionStep("1", "Inbox", inbox.step),
+    EditionStep("2", "Sources", fetch.step),
+    EditionStep("3", "Candidates", candidates.step),
+    EditionStep("4", "Map anchor and three lenses", scoring.step),
+    EditionStep("4b", "Corroboration", corroborating.step),
+    EditionStep("5", "Map gate", map_gate.step),
+    EditionStep("6", "Map edits", map_update.step),
+    EditionStep("7", "Map picture", map_render.step),
+    EditionStep("8", "Map analysis", map_analysis.step),
+    EditionStep("9", "Map critic", map_critic.step, gate="map-critic"),
+    EditionStep("9.5", "Ranking", ranking.step),
+    EditionStep("10", "Takes", takes.step),
+    EditionStep("10b", "Items", items.step),
+    EditionStep("11a", "Theme", theme.step),
+    EditionStep("11b", "Draft", draft.step),
+    EditionStep("11c", "AI disclosure", disclosure.step, _BODY),
+    EditionStep("11.4", "Cross-edition consistency", consistency.step, _BODY, "consistency"),
+    EditionStep("11.5", "Links and figures", links.step, _BODY, links.GATE),
+    EditionStep("12", "Cover", cover.step, _BODY),
     _gate("13", "Voice", "voice"),
     _gate("14", "Content risk", "risk"),
     _gate("15", "Critic", "critic", "risk"),
     _gate("15.25", "Editor", "editor", "risk", "critic"),
     _gate("15.35", "Skeptic", "skeptic", "risk", "critic"),
-    Step("15.4", "Readability", readability.step, _BODY, readability.GATE),
-    Step("15.5", "Companion post", post.step, _BODY, not_in=("prep",)),
+    EditionStep("15.4", "Readability", readability.step, _BODY, readability.GATE),
+    EditionStep("15.5", "Companion post", post.step, _BODY, not_in=("prep",)),
     _gate("15.5b", "The post's voice", "post-voice", "risk"),
     _gate("15.55", "The post's skeptic", "post-skeptic", "risk", "critic"),
-    Step("16", "Lint and save", save.step, _BOTH),
-    Step("17", "Summary", reads=_BOTH),
+    EditionStep("16", "Lint and save", save.step, _BOTH),
+    EditionStep("17", "Summary", reads=_BOTH),
 )
 
 
-def steps_of(phase: str) -> list[Step]:
+def steps_of(phase: str) -> list[EditionStep]:
     return [step for step in STEPS if phase not in step.not_in]
 
 
-def next_step(edition: Edition) -> Step | None:
+def next_step(edition: Edition) -> EditionStep | None:
     return next(
         (step for step in steps_of(edition.phase) if edition.done.get(step.id) != step.read(edition.work)), None
     )
 
 
-def advance(desk: Desk, stop_after: str | None = None, begins: Callable[[Step], None] = lambda step: None) -> None:
+def advance(
+    desk: EditionContext, stop_after: str | None = None, begins: Callable[[EditionStep], None] = lambda step: None
+) -> None:
     """To the end, or until `stop_after` and all before it are done. Raises `HeldError` when the editor is needed."""
     order = [step.id for step in STEPS]
     _reopen_what_can_now_be_done(desk)
@@ -121,7 +123,7 @@ def advance(desk: Desk, stop_after: str | None = None, begins: Callable[[Step], 
             desk.journal.record(EditionStepDone(**desk.key, step=step.id, read=read, work=step.run(desk)))
 
 
-def _reopen_what_can_now_be_done(desk: Desk) -> None:
+def _reopen_what_can_now_be_done(desk: EditionContext) -> None:
     """Even once it is saved: for a gate that lacked a judge, a guide, a network or an address, and for a lost file."""
     edition = desk.edition
     found = reviews.verdicts(edition)

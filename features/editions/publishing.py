@@ -6,7 +6,7 @@ from pathlib import Path
 from watchline.events.editions import EditionPublished
 from watchline.events.errors import UsageError
 from watchline.features.editions import folder, gates, layout, reviews
-from watchline.features.editions.desk import Desk, HeldError
+from watchline.features.editions.desk import EditionContext, EditionHeldError
 from watchline.features.editions.edition import REJECTED
 from watchline.features.editions.front_matter import digest
 from watchline.features.editions.steps import links, save
@@ -14,7 +14,7 @@ from watchline.system.files import file_hash, make_folder, storage, sync_path
 from watchline.text.escaping import markdown_prose
 
 
-def publish(desk: Desk, override: str) -> tuple[Path, list[str]]:
+def publish(desk: EditionContext, override: str) -> tuple[Path, list[str]]:
     """Where it is now, and the notes that were cleared. It finishes a publishing that was cut short."""
     edition, target = desk.edition, desk.persona.published / desk.edition.date
     if edition.phase == "prep" or desk.file(".md").name not in edition.noted.get("saved", {}).get("names", ()):
@@ -52,7 +52,7 @@ def publish(desk: Desk, override: str) -> tuple[Path, list[str]]:
     return target, cleared
 
 
-def _clear_gates(desk: Desk, override: str) -> None:
+def _clear_gates(desk: EditionContext, override: str) -> None:
     found = reviews.verdicts(desk.edition)
     holds = [
         f"{reviews.heading_of(name)} is {one.verdict}" + f" ({one.note})" * bool(one.note)
@@ -66,7 +66,7 @@ def _clear_gates(desk: Desk, override: str) -> None:
         holds.append("its line on the use of AI is not the editor's statement (the next run asks for one)")
     if holds and not override:
         fix = 'Mend the draft and run `watchline edition run` again, or publish it as it is with --override "REASON".'
-        raise HeldError(f"Not published: {'; '.join(holds)}. {fix}")
+        raise EditionHeldError(f"Not published: {'; '.join(holds)}. {fix}")
     desk.note("override", {"reason": override if holds else ""})
     if holds:
         text = reviews.markdown(desk.edition, desk.file(".md").name)

@@ -6,8 +6,8 @@ from pydantic import BaseModel, Field
 
 from watchline.features.editions import briefing, layout, parts
 from watchline.features.editions.citations.figures import missing_figures
-from watchline.features.editions.desk import Desk
-from watchline.features.editions.lint import Text, lint
+from watchline.features.editions.desk import EditionContext
+from watchline.features.editions.lint import LintedText, lint
 from watchline.features.editions.prose import missing_names
 from watchline.features.editions.rendered import has_embeds, links, without_addresses
 from watchline.features.llm.protocol import Question
@@ -28,7 +28,9 @@ class Revision(BaseModel):
     replacements: list[Replacement]
 
 
-def replacements(desk: Desk, text: str, findings: Sequence[str], context: Mapping[str, str] = {}) -> list[Replacement]:
+def replacements(
+    desk: EditionContext, text: str, findings: Sequence[str], context: Mapping[str, str] = {}
+) -> list[Replacement]:
     if not desk.judge:
         return []
     try:
@@ -51,14 +53,14 @@ def replaced(text: str, changes: Sequence[Replacement], is_sound: Callable[[str]
     return text
 
 
-def revised(desk: Desk, subject: str, findings: Sequence[str], evidence: str = "") -> str:
+def revised(desk: EditionContext, subject: str, findings: Sequence[str], evidence: str = "") -> str:
     """The body or the post. `evidence` may supply a figure that the text lacks."""
     text: str = getattr(desk.work, subject)
     own = "\n".join(briefing.editors_words(desk.work.takes[key]) for key in desk.edition.chosen)
     disclosure = layout.disclosure_in(text, desk.work.disclosure.line if desk.work.disclosure else "")
 
     def faults(draft: str) -> int:
-        return len(lint(Text("", draft), None)) + len(missing_names(own, draft)) if subject == "body" else 0
+        return len(lint(LintedText("", draft), None)) + len(missing_names(own, draft)) if subject == "body" else 0
 
     def is_sound(after: str) -> bool:
         invents = missing_figures(without_addresses(after), f"{text} {evidence}")

@@ -7,8 +7,8 @@ from functools import partial
 from filelock import FileLock, Timeout
 
 from watchline.app.config.edition import Ladder
-from watchline.app.config.settings import NoWhitelistError, Settings, Setup, load_settings, load_setup
-from watchline.app.engine.notify import spread
+from watchline.app.config.settings import Configuration, NoWhitelistError, Settings, load_configuration, load_settings
+from watchline.app.engine.notify import publish_events
 from watchline.app.engine.run import check_whole
 from watchline.app.reports import write_snapshot
 from watchline.app.workspace import Workspace
@@ -16,7 +16,7 @@ from watchline.consumers.recorder.recorder import Recorder
 from watchline.events.errors import UsageError, suggest
 from watchline.events.payloads import SUCCESSES
 from watchline.events.sources import Source
-from watchline.features.editions.desk import Desk, Editor, Sources
+from watchline.features.editions.desk import EditionContext, Editor, Sources
 from watchline.features.editions.journal import Journal
 from watchline.features.editions.persona import Persona, persona_named
 from watchline.features.llm.client import Judge
@@ -44,7 +44,7 @@ def open_journal(workspace: Workspace, settings: Settings, redis_url: str | None
     with lock, workspace.store() as store:
         Recorder(store).list_routes(settings.route)
         yield Journal(store)
-        spread(workspace, settings, store, redis_url)
+        publish_events(workspace, settings, store, redis_url)
 
 
 @contextmanager
@@ -57,23 +57,23 @@ def open_desk(
     offline: bool = False,
     allow_private: bool = False,
     no_judge: bool = False,
-) -> Iterator[Desk]:
+) -> Iterator[EditionContext]:
     settings = load_settings(workspace)
     persona = persona_of(workspace, settings, name)
     try:
-        setup = load_setup(workspace)
+        config = load_configuration(workspace)
     except NoWhitelistError:
-        setup = None
-    ladders = _ladders(workspace, settings, setup.sources if setup else [])
+        config = None
+    ladders = _ladders(workspace, settings, config.sources if config else [])
     judge = Judge(settings.judge) if settings.judge.url and not no_judge else None
     with open_journal(workspace, settings, redis_url) as journal:
-        yield Desk(
+        yield EditionContext(
             root=workspace.root,
             settings=settings.edition,
             persona=persona,
             journal=journal,
             edition=journal.edition(persona.name, ""),
-            sources=Sources(ladders, partial(_check, workspace, setup, journal.store, redis_url, offline)),
+            sources=Sources(ladders, partial(_check, workspace, config, journal.store, redis_url, offline)),
             editor=editor,
             judge=judge,
             limits=settings.limits,
@@ -98,18 +98,18 @@ def _ladders(workspace: Workspace, settings: Settings, sources: Sequence[Source]
 
 def _check(
     workspace: Workspace,
-    setup: Setup | None,
+    config: Configuration | None,
     store: Store,
     redis_url: str | None,
     offline: bool,
     feeds: Sequence[str],
 ) -> dict[str, str]:
     """Offline, a source that is no file stands as its last check left it."""
-    if not setup or not feeds:
+    if not config or not feeds:
         return {}
-    sources = [source for source in setup.sources if source.id in feeds]
+    sources = [source for source in config.sources if source.id in feeds]
     due = [source for source in sources if not offline or not (source.watch or is_web(source.url))]
-    receipts = {one.source_id: one for one in check_whole(workspace, setup, store, due, redis_url)}
+    receipts = {one.source_id: one for one in check_whole(workspace, config, store, due, redis_url)}
     with store.transaction():  # Or a later snapshot could be overwritten by this one.
         store.read(partial(write_snapshot, workspace))
 

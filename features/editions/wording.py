@@ -9,7 +9,7 @@ from watchline.features.editions import briefing, layout
 from watchline.features.editions.citations.addresses import host_of
 from watchline.features.editions.citations.claims import OUR_TAKE
 from watchline.features.editions.citations.figures import missing_figures
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.prose import missing_names
 from watchline.features.editions.rendered import sentences, without_addresses
 from watchline.features.llm.protocol import Question
@@ -31,7 +31,7 @@ class Wording(BaseModel):
     human: str = Field(description="The human angle.")
 
 
-def item(desk: Desk, key: str, number: int, human: str) -> tuple[str, list[str]]:
+def item(desk: EditionContext, key: str, number: int, human: str) -> tuple[str, list[str]]:
     """With notes for the summary."""
     story, take, score = desk.work.stories[key], desk.work.takes[key], desk.work.scores[key]
     evidence = score.evidence if desk.persona.labels_evidence else ""
@@ -50,7 +50,7 @@ def item(desk: Desk, key: str, number: int, human: str) -> tuple[str, list[str]]
     return layout.item(number, headline, [happened, *_also_reported(desk, key)], why, human, evidence), notes
 
 
-def mention(desk: Desk, key: str) -> str:
+def mention(desk: EditionContext, key: str) -> str:
     story, take = desk.work.stories[key], desk.work.takes[key]
     lead = layout.text(layout.heading(story.title)) + "." * (not story.title.endswith(tuple(".?!")))
     summary = _first_words(story)
@@ -60,7 +60,7 @@ def mention(desk: Desk, key: str) -> str:
     return " ".join([f"**{lead}**", said, *_also_reported(desk, key), f"{OUR_TAKE} {opinion}" * bool(opinion)]).strip()
 
 
-def _drafted(desk: Desk, key: str) -> tuple[Wording | None, list[str]]:
+def _drafted(desk: EditionContext, key: str) -> tuple[Wording | None, list[str]]:
     """The judge has one chance to mend a figure that it made up, or a name of the editor's that it lost."""
     story, take, theme = desk.work.stories[key], desk.work.takes[key], desk.work.theme
     own = briefing.editors_words(take)
@@ -104,12 +104,12 @@ def _quoted(story: Story) -> str:
     return f"{layout.link(story.title, story.link)}, from {layout.text(_publisher(story))}."
 
 
-def _also_reported(desk: Desk, key: str) -> list[str]:
+def _also_reported(desk: EditionContext, key: str) -> list[str]:
     outlets = desk.work.backing[key].outlets if key in desk.work.backing else ()
     return [f"{layout.link(f'{one.name}: {one.headline}', one.link)}." for one in outlets]
 
 
-def _spoken(desk: Desk, words: str) -> str:
+def _spoken(desk: EditionContext, words: str) -> str:
     """Outside the opener, "I" stands only in a quotation."""
     if not re.search(r"\bI\b", words):
         return layout.own_words(words)

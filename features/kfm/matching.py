@@ -17,7 +17,7 @@ _HEADLINE = f"{PHRASES.pattern} avoid avoiding error guide issue most pitfall ti
 _IGNORED = frozenset(re.findall(r"\w+", f"{_GRAMMAR} {_HEADLINE}"))
 
 
-class Match(NamedTuple):
+class CatalogueMatch(NamedTuple):
     kfm_id: str
     confidence: float
 
@@ -26,10 +26,10 @@ class Matcher:
     def __init__(self, entries: Iterable[Mapping[str, str]]) -> None:
         self._entries = [(entry["id"], _entry_words(entry)) for entry in entries]
 
-    def match(self, symptom: str) -> Match | None:
+    def match(self, symptom: str) -> CatalogueMatch | None:
         """The closest entry, if it is close enough. Of equals, the first."""
         words = _words(symptom)
-        scored = (Match(kfm_id, _cosine(words, theirs)) for kfm_id, theirs in self._entries)
+        scored = (CatalogueMatch(kfm_id, _cosine(words, theirs)) for kfm_id, theirs in self._entries)
         best = max(scored, key=lambda match: match.confidence, default=None)
         return best if best and best.confidence >= THRESHOLD else None
 

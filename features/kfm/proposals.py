@@ -18,7 +18,7 @@ _OUR_NAME = re.compile(f"{PREFIX}[a-z0-9-]+")
 
 
 @dataclass
-class Proposal:
+class KfmProposal:
     """One article, or a draft that no candidate accounts for."""
 
     name: str = ""
@@ -74,14 +74,14 @@ def proposals(
     decisions: Iterable[KfmDecided],
     drafts: Mapping[str, Draft],
     occupied: Collection[str] = (),
-) -> list[Proposal]:
+) -> list[KfmProposal]:
     """Oldest first, each with a name. `occupied` names whatever else is in the incubator."""
-    articles: dict[tuple[str, str, str], Proposal] = {}
-    by_event: dict[str, Proposal] = {}
+    articles: dict[tuple[str, str, str], KfmProposal] = {}
+    by_event: dict[str, KfmProposal] = {}
     for candidate in candidates:
         if candidate.event_id not in by_event:
             key = (candidate.suggested_symptom, candidate.article_url, candidate.raw_excerpt)
-            by_event[candidate.event_id] = proposal = articles.setdefault(key, Proposal(candidate=candidate))
+            by_event[candidate.event_id] = proposal = articles.setdefault(key, KfmProposal(candidate=candidate))
             proposal.event_ids.append(candidate.event_id)
     strangers: dict[str, KfmDecided] = {}
     for decided in decisions:
@@ -94,13 +94,13 @@ def proposals(
     ours = list(articles.values())
     unclaimed = _claim(ours, drafts)
     _name(ours, {*drafts, *occupied}, strangers)
-    theirs = [Proposal(name, draft=draft) for name, draft in sorted(unclaimed.items())]
+    theirs = [KfmProposal(name, draft=draft) for name, draft in sorted(unclaimed.items())]
     # The upstream tool uses a name again, so a draft that is there is open whatever was decided before.
-    gone = [Proposal(name, decided=decided) for name, decided in strangers.items() if name not in unclaimed]
+    gone = [KfmProposal(name, decided=decided) for name, decided in strangers.items() if name not in unclaimed]
     return [*ours, *theirs, *(proposal for proposal in gone if proposal.closed)]
 
 
-def _claim(ours: list[Proposal], drafts: Mapping[str, Draft]) -> dict[str, Draft]:
+def _claim(ours: list[KfmProposal], drafts: Mapping[str, Draft]) -> dict[str, Draft]:
     """Give each proposal its draft, and return the rest."""
     rest = dict(drafts)
     for proposal in ours:
@@ -119,7 +119,7 @@ def _claim(ours: list[Proposal], drafts: Mapping[str, Draft]) -> dict[str, Draft
     return rest
 
 
-def _name(ours: list[Proposal], on_disk: set[str], used: Collection[str]) -> None:
+def _name(ours: list[KfmProposal], on_disk: set[str], used: Collection[str]) -> None:
     """A name is never given twice, so a command typed again cannot hit a later draft."""
     taken = {*on_disk, *used, *(proposal.name for proposal in ours)}
     closed = {*used, *(proposal.name for proposal in ours if proposal.closed)}

@@ -17,7 +17,7 @@ from watchline.features.kfm import catalogue
 from watchline.features.kfm.draft import PREFIX, Draft, render, symptom_of, with_deferral
 from watchline.features.kfm.files import Catalogue, Incubator, edit
 from watchline.features.kfm.matching import Matcher
-from watchline.features.kfm.proposals import Proposal, proposals
+from watchline.features.kfm.proposals import KfmProposal, proposals
 from watchline.projections.read_model import ReadModel
 from watchline.system.files import make_folder, storage
 
@@ -25,12 +25,12 @@ _POLL_SECONDS = 0.5
 
 
 class Acceptance(NamedTuple):
-    proposal: Proposal
+    proposal: KfmProposal
     added: bool
     """False if the catalogue had it already."""
 
 
-class Desk:
+class KfmService:
     def __init__(self, workspace: Workspace, clock: times.Clock = times.now) -> None:
         self.workspace = workspace
         self.clock = clock
@@ -41,7 +41,7 @@ class Desk:
     def today(self) -> date:
         return self.clock().date()
 
-    def proposals(self) -> list[Proposal]:
+    def proposals(self) -> list[KfmProposal]:
         candidates: list[KfmCandidate] = []
         decisions: list[KfmDecided] = []
         # The upstream tool's drafts need no log.
@@ -50,7 +50,7 @@ class Desk:
                 candidates, decisions = store.read(_history)
         return proposals(candidates, decisions, *self.incubator.scan())
 
-    def draft(self, names: Sequence[str] = (), cycle: str = "") -> list[Proposal]:
+    def draft(self, names: Sequence[str] = (), cycle: str = "") -> list[KfmProposal]:
         """Those named, whatever the catalogue has; else every candidate with no decision. Returns what it decided."""
         with self._alone() as known:
             if names:
@@ -76,7 +76,7 @@ class Desk:
             self._record(events)
             return chosen
 
-    def follow(self, cycle: str = "") -> Iterator[list[Proposal]]:
+    def follow(self, cycle: str = "") -> Iterator[list[KfmProposal]]:
         """Draft now, and again whenever the log's candidates change."""
         while not self.workspace.log.exists():
             time.sleep(_POLL_SECONDS)
@@ -114,7 +114,7 @@ class Desk:
             self._close(proposal, kfm_id)
             return Acceptance(proposal, added=not earlier)
 
-    def reject(self, name: str) -> Proposal:
+    def reject(self, name: str) -> KfmProposal:
         with self._alone() as known:
             proposal = self._find(known, name)
             if not proposal.draft and proposal.status(self.today) == "accepted":
@@ -124,7 +124,7 @@ class Desk:
             self._close(proposal, earlier.kfm_id if earlier else None)
             return proposal
 
-    def defer(self, name: str, until: date) -> Proposal:
+    def defer(self, name: str, until: date) -> KfmProposal:
         with self._alone() as known:
             proposal = self._find(known, name)
             if proposal.closed:
@@ -134,7 +134,7 @@ class Desk:
             self._record(proposal.decide("deferred", until=until.isoformat()))
             return proposal
 
-    def _close(self, proposal: Proposal, kfm_id: str | None) -> None:
+    def _close(self, proposal: KfmProposal, kfm_id: str | None) -> None:
         """As accepted with an id, as rejected without. The folder goes last, so a crash loses nobody's edits."""
         self._record(proposal.decide("rejected") if kfm_id is None else proposal.decide("accepted", kfm_id))
         if proposal.draft:
@@ -150,7 +150,7 @@ class Desk:
                 store.write(news)
 
     @contextmanager
-    def _alone(self) -> Iterator[list[Proposal]]:
+    def _alone(self) -> Iterator[list[KfmProposal]]:
         """Under a lock of its own, so that writing many drafts does not hold up the recorder."""
         if not self.workspace.output.is_dir():
             self.workspace.existing_store()  # Says that this is no workspace, before a folder is made in it.
@@ -161,7 +161,7 @@ class Desk:
         with held:
             yield self.proposals()
 
-    def _find(self, known: Sequence[Proposal], wanted: str) -> Proposal:
+    def _find(self, known: Sequence[KfmProposal], wanted: str) -> KfmProposal:
         """What was typed is only compared with known names, and never becomes a path."""
         typed = Path(wanted).absolute()
         for name in (wanted.rstrip("/"), PREFIX + wanted, wanted.lower(), PREFIX + wanted.lower()):
@@ -173,7 +173,7 @@ class Desk:
         fix = suggest(wanted, names) if names else "`watchline kfm list --all` shows what there is"
         raise UsageError(f'there is no draft or candidate "{wanted}"; {fix}')
 
-    def _draft_of(self, proposal: Proposal) -> Draft:
+    def _draft_of(self, proposal: KfmProposal) -> Draft:
         if not proposal.draft:
             fix = f"; `watchline kfm draft {proposal.name}` writes one" if proposal.candidate else ""
             raise UsageError(f"{proposal.name} is {self._standing(proposal)} and has no draft{fix}")
@@ -181,7 +181,7 @@ class Desk:
             raise UsageError(proposal.draft.problem)
         return proposal.draft
 
-    def _standing(self, proposal: Proposal) -> str:
+    def _standing(self, proposal: KfmProposal) -> str:
         status = proposal.status(self.today)
         words = {"accepted": f"accepted as {proposal.kfm_id}", "matched_existing": f"matched to {proposal.kfm_id}"}
         return words.get(status, status)

@@ -36,7 +36,7 @@ class Ranker(Protocol):
         """Texts that may be one item: the earlier index, the later and why. Many copies each pair with the first."""
 
 
-class Match(NamedTuple):
+class InterestMatch(NamedTuple):
     """One text against one interest."""
 
     score: float
@@ -45,7 +45,7 @@ class Match(NamedTuple):
     confidence: Confidence
 
 
-def combined(matches: Sequence[Match]) -> Relevance | None:
+def combined(matches: Sequence[InterestMatch]) -> Relevance | None:
     if not matches:
         return None
     best, *others = ordered = sorted(matches, key=lambda match: -match.score)

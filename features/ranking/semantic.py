@@ -8,7 +8,7 @@ import numpy as np
 
 from watchline.features.ranking import terms
 from watchline.features.ranking.model import Model
-from watchline.features.ranking.ranker import Confidence, Match, Pair, Relevance, Text, combined
+from watchline.features.ranking.ranker import Confidence, InterestMatch, Pair, Relevance, Text, combined
 from watchline.features.ranking.titles import FEWEST_WORDS, markers, similar_titles
 from watchline.features.ranking.words import words
 
@@ -90,7 +90,7 @@ def _readable(text: str) -> bool:
     return len(_LATIN.findall(text)) > 0.8 * len(_LETTER.findall(text))
 
 
-def _match(interest: terms.Interest, found: terms.Found, cosine: float | None) -> Match | None:
+def _match(interest: terms.Interest, found: terms.Found, cosine: float | None) -> InterestMatch | None:
     by_terms = terms.match(interest, found)
     if cosine is None:
         return by_terms and by_terms._replace(score=_RELATED + _TERMS_WEIGHT * by_terms.score)
@@ -105,4 +105,4 @@ def _match(interest: terms.Interest, found: terms.Found, cosine: float | None) -
     if cosine < _RELATED:
         return None
     confidence = "medium" if cosine >= _CLOSE else "low"
-    return Match(score, interest.text, f'it is close in meaning to your interest "{interest.text}"', confidence)
+    return InterestMatch(score, interest.text, f'it is close in meaning to your interest "{interest.text}"', confidence)

@@ -7,7 +7,7 @@ from itertools import chain, filterfalse, pairwise, product
 from math import log
 from typing import NamedTuple
 
-from watchline.features.ranking.ranker import Confidence, Match, Pair, Relevance, Text, combined
+from watchline.features.ranking.ranker import Confidence, InterestMatch, Pair, Relevance, Text, combined
 from watchline.features.ranking.titles import similar_titles
 from watchline.features.ranking.vocabulary import COMMON, FILLER, STOP
 from watchline.features.ranking.words import bare_name, stem, telling, unspaced, words
@@ -84,7 +84,7 @@ def phrases_in(interests: Sequence[str], text: str) -> Relevance | None:
         if needed and needed <= found.stems and phrases <= found.phrases:
             said = " ".join(_rejoined([found.places[-1][term] for term in interest.weights if term in needed]))
             matches.append(
-                Match(0, interest.text, f'its text has "{said}", for your interest "{interest.text}"', "low")
+                InterestMatch(0, interest.text, f'its text has "{said}", for your interest "{interest.text}"', "low")
             )
     return combined(matches)
 
@@ -181,13 +181,13 @@ def strength(interest: Interest, found: Found, rarity: Mapping[str, float] | Non
     return (placed / total) * (shared / total) * (1 + _PHRASE_BONUS * together) / (1 + _PHRASE_BONUS)
 
 
-def match(interest: Interest, found: Found, rarity: Mapping[str, float] | None = None) -> Match | None:
+def match(interest: Interest, found: Found, rarity: Mapping[str, float] | None = None) -> InterestMatch | None:
     """Rarity moves the score alone, so whether a text matches never depends on the others."""
     shared = [term for term in interest.weights if term in found.stems]
     if not shared or not (confidence := _confidence(interest, found, shared)):
         return None
     reason = f'{_evidence(interest, found)}, for your interest "{interest.text}"'
-    return Match(strength(interest, found, rarity), interest.text, reason, confidence)
+    return InterestMatch(strength(interest, found, rarity), interest.text, reason, confidence)
 
 
 def complete(interest: Interest, found: Found) -> bool:

@@ -9,7 +9,7 @@ from watchline.app.ops.coverage import BEST_EFFORT, GAP, SKIPPED, Row, coverage_
 from watchline.app.ops.health import Watched
 from watchline.app.ops.word_diff import diff_of
 from watchline.events import times
-from watchline.events.checks import Reading
+from watchline.events.checks import FetchResult
 from watchline.events.entries import Details, Entry
 from watchline.events.envelope import Event
 from watchline.events.payloads import ItemsDamped, ItemSeen
@@ -44,7 +44,7 @@ class Findings:
         last = self.head if self.compared_to is None else min(self.head, self.compared_to)
         return event.position > last or times.whole_seconds(event.timestamp) >= self.since
 
-    def take(self, reading: Reading) -> None:
+    def take(self, reading: FetchResult) -> None:
         self.is_fresh, self.details = True, {entry.id: entry.details for entry in reading.entries or ()}
         if reading.reach and not self.past.seeded:
             self.watched_since = times.from_micros(reading.reach.watermark)

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from watchline.app.config.settings import Setup
+from watchline.app.config.settings import Configuration
 from watchline.app.engine.run import requests_for
 from watchline.app.ops.health import Watched
 from watchline.app.workspace import Workspace
@@ -20,7 +20,7 @@ from watchline.consumers.recorder.clock import correct_clock, trusted
 from watchline.consumers.recorder.listings import listings
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events import times
-from watchline.events.checks import Ask, Check, Failed, Reading, Request
+from watchline.events.checks import Check, Failed, FetchResult, Request, RunOptions
 from watchline.events.sources import Source
 from watchline.features.review.history import Findings, observation
 from watchline.features.review.sightings import Observation
@@ -44,7 +44,7 @@ class Period:
 
 def observe(
     workspace: Workspace,
-    setup: Setup,
+    config: Configuration,
     sources: Sequence[Source],
     checked: Sequence[Source],
     period: Period,
@@ -52,16 +52,16 @@ def observe(
 ) -> dict[str, Observation]:
     """`checked` are those of the sources that get a fresh check. The rest are read from the log alone."""
     addresses, ids = {source.address for source in sources}, {source.id for source in sources}
-    others = [source for source in setup.sources if source.id not in ids and source.address not in addresses]
-    setup = replace(setup, sources=[*sources, *others])
-    watched = Watched(workspace, setup)
+    others = [source for source in config.sources if source.id not in ids and source.address not in addresses]
+    config = replace(config, sources=[*sources, *others])
+    watched = Watched(workspace, config)
     with _private_ledger(workspace, is_copy=bool(checked)) as store:
         head, log_id = store.read(lambda state: (state.log.position, state.log.log_id))
         if checked:
-            store.write(lambda state: (listings(state.sources.listings(), setup.sources), None))
-            correct_clock(store, setup.sources)
+            store.write(lambda state: (listings(state.sources.listings(), config.sources), None))
+            correct_clock(store, config.sources)
         found = store.read(partial(_before_checks, sources, period, head, log_id))
-        _check(workspace, setup, store, checked, found, period, on_check)
+        _check(workspace, config, store, checked, found, period, on_check)
         return store.read(
             lambda state: {
                 source.id: observation(state, watched, source, found[source.id], period.as_of) for source in sources
@@ -103,14 +103,14 @@ def _watched_since(source: Source, past: SourceState) -> str | None:
 
 def _check(
     workspace: Workspace,
-    setup: Setup,
+    config: Configuration,
     store: Store,
     sources: Sequence[Source],
     found: Mapping[str, Findings],
     period: Period,
     on_check: Callable[[], None],
 ) -> None:
-    recorder = Recorder(store, setup.pins)
+    recorder = Recorder(store, config.pins)
 
     def recorded(requests: Sequence[Request]) -> Iterator[tuple[Check, str | None]]:
         """Each check, with the reason if it failed."""
@@ -119,20 +119,20 @@ def _check(
                 recorder.record_unchanged(receipts := recorder.record_checks(batch))
                 yield from zip(batch, (None if one.succeeded else one.reason for one in receipts), strict=True)
 
-    requests, held = store.read(partial(requests_for, setup, sources, Ask()))
+    requests, held = store.read(partial(requests_for, config, sources, RunOptions()))
     for receipt in held:
         found[receipt.source_id].failure = receipt.reason
     for check, failure in recorded([_request(one, found[one.source.id], period) for one in requests]):
         findings = found[check.source_id]
         findings.failure = failure
-        if isinstance(check.result, Reading) and failure is None:
+        if isinstance(check.result, FetchResult) and failure is None:
             findings.take(check.result)
         on_check()
 
     # A check of its own, or a long past could use up the pages that the news needs.
     younger = [source for source in sources if not period.is_baseline and _began_too_late(source, found[source.id])]
-    requests, _ = store.read(partial(requests_for, setup, younger, Ask()))
-    backfills = [one.model_copy(update={"ask": Ask(since=found[one.source.id].since)}) for one in requests]
+    requests, _ = store.read(partial(requests_for, config, younger, RunOptions()))
+    backfills = [one.model_copy(update={"ask": RunOptions(since=found[one.source.id].since)}) for one in requests]
     for check, _ in recorded(backfills):
         findings = found[check.source_id]
         if not isinstance(check.result, Failed) and (reach := check.result.reach):

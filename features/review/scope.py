@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from watchline.app.config.discovery import known_feeds
 from watchline.app.config.opml import read_opml
-from watchline.app.config.settings import NoWhitelistError, Setup, load_settings, load_setup, rules_path
+from watchline.app.config.settings import Configuration, NoWhitelistError, load_configuration, load_settings, rules_path
 from watchline.app.config.whitelist.entry import feed_key, web_address
 from watchline.app.config.whitelist.reader import checked_url, slug
 from watchline.app.workspace import Workspace
@@ -32,7 +32,7 @@ class Scope:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._others: dict[Workspace, Setup] = {}
+        self._others: dict[Workspace, Configuration] = {}
         self._homes: dict[str, Workspace] = {}
         self.left_out: dict[str, str] = {}
         """The workspace's sources that are not reviewed, each with the reason."""
@@ -42,12 +42,12 @@ class Scope:
         is_ours = source.url in self._our_urls
         return self._workspace if is_ours else self._homes.get(source.url, self._workspace)
 
-    def setup(self, home: Workspace) -> Setup:
+    def config(self, home: Workspace) -> Configuration:
         return self._others.get(home) or self._setup
 
     def of(self, given: Sequence[str]) -> list[Source | Observation]:
         if not given:
-            self._setup = load_setup(self._workspace)
+            self._setup = load_configuration(self._workspace)
             return list(self._listed)
         found: dict[str, Source | Observation] = {}
         ids: set[str] = set()
@@ -65,12 +65,12 @@ class Scope:
         return list(found.values())
 
     @cached_property
-    def _setup(self) -> Setup:
+    def _setup(self) -> Configuration:
         try:
-            return load_setup(self._workspace)
+            return load_configuration(self._workspace)
         except NoWhitelistError:
             settings = load_settings(self._workspace)
-            return Setup(settings, load_rules(rules_path(self._workspace, settings)), [], frozenset())
+            return Configuration(settings, load_rules(rules_path(self._workspace, settings)), [], frozenset())
 
     @property
     def _listed(self) -> list[Source]:
@@ -144,7 +144,7 @@ class Scope:
             yield from self._listed
             return
         try:
-            self._others[other] = load_setup(other)
+            self._others[other] = load_configuration(other)
             sources = self._others[other].sources
         except UsageError as error:
             if not isinstance(error, NoWhitelistError) or not other.root.is_dir():

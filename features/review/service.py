@@ -108,7 +108,7 @@ class Prepared:
         found: dict[str, Observation] = {}
         for home, sources in homes.items():
             found |= observing.observe(
-                home, self._scope.setup(home), sources, checked[home], period, lambda: progress(next(done), total)
+                home, self._scope.config(home), sources, checked[home], period, lambda: progress(next(done), total)
             )
         return found
 

@@ -26,7 +26,7 @@ _TAKEN = ("last_observed_at", "comparison_from", "covered_through", "watched_fro
 """The times that a review's own clock gives."""
 
 
-class Part(BaseModel):
+class StatePart(BaseModel):
     model_config = ConfigDict(
         frozen=True,
         strict=True,
@@ -37,13 +37,13 @@ class Part(BaseModel):
     )
 
 
-class Criterion(Part):
+class Criterion(StatePart):
     key: str
     criterion: str
     materiality: str
 
 
-class SourceMark(Part):
+class SourceMark(StatePart):
     id: str
     locator: str
     last_observed_at: Time | None
@@ -56,7 +56,7 @@ class SourceMark(Part):
     log_position: int | None = Field(default=None, description="The length of that log when the boundary was set.")
 
 
-class Keyed(Part):
+class Keyed(StatePart):
     key: str
     source_id: str
     observed_at: Time
@@ -78,7 +78,7 @@ class Pending(Keyed):
     comparison_from: Time | None = Field(default=None, description="The boundary that its date must be held against.")
 
 
-class MonitorState(Part):
+class MonitorState(StatePart):
     name: Literal["sd-monitor-state/v1"] = Field(alias="schema")
     schema_version: Literal[1]
     subject: str
@@ -105,7 +105,7 @@ class MonitorState(Part):
                 date = row.published if row.published <= row.observed_at <= now else min(row.published, yesterday)
                 newest[row.source_id] = max(newest.get(row.source_id, ""), date)
 
-        def set_back(part: Part, source_id: str) -> Part:
+        def set_back(part: StatePart, source_id: str) -> StatePart:
             ahead = (name for name in _TAKEN if name in type(part).model_fields and (getattr(part, name) or "") > now)
             return part.model_copy(update=dict.fromkeys(ahead, newest.get(source_id, yesterday)))
 

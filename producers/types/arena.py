@@ -8,7 +8,7 @@ from html import escape
 from typing import Any
 from urllib.parse import parse_qs, quote, urlsplit
 
-from watchline.events.checks import Reading, Request
+from watchline.events.checks import FetchResult, Request
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
 from watchline.events.limits import Limits
@@ -31,7 +31,7 @@ _LONGEST_WAIT = 65
 """Seconds. Are.na counts requests by the minute."""
 
 
-async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
+async def fetch(request: Request, getter: Getter) -> Callable[[], FetchResult]:
     """Reads a bounded number of pages, newest first, as Are.na's terms ask."""
     parameters = _parameters(request.source.url)
     secrets = Secrets.of(request.source)
@@ -40,7 +40,7 @@ async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
     for page in range(1, request.policy.arena_pages + 1):
         reply = await _get(getter, {**parameters, "page": str(page)}, validators_for(request) if page == 1 else None)
         if reply.body is None:
-            return lambda: Reading(cursor=request.cursor)
+            return lambda: FetchResult(cursor=request.cursor)
         blocks, more = _page(read_json(reply.body.take(), reply.charset))
         before = len(entries)
         if before + len(blocks) > request.limits.entries:
@@ -57,7 +57,7 @@ async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
             validators = {}  # The first page's ETag says nothing of the others.
         if not more or len(entries) == before:
             break
-    return lambda: Reading(cursor=cursor_after(request, validators), entries=list(entries.values()))
+    return lambda: FetchResult(cursor=cursor_after(request, validators), entries=list(entries.values()))
 
 
 async def _get(getter: Getter, parameters: Mapping[str, str], validators: Cursor | None) -> Reply:

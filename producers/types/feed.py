@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from functools import partial
 
-from watchline.events.checks import Reading, Request
+from watchline.events.checks import FetchResult, Request
 from watchline.producers.producer import Getter, cursor_after, validators_for
 from watchline.producers.second_core import Portable
 from watchline.system.secrets import Secrets
 
 
-async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
+async def fetch(request: Request, getter: Getter) -> Callable[[], FetchResult]:
     reply = await getter.get(validators=validators_for(request))
     if (body := reply.body) is None:
-        return lambda: Reading(cursor=request.cursor)
+        return lambda: FetchResult(cursor=request.cursor)
     from watchline.producers.parsing.feeds.reading import PlainBounds, reading
 
     read = partial(
@@ -26,5 +26,5 @@ async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
         details=request.details,
     )
     if body.is_on_disk:
-        return lambda: Reading(**read(body.take))
+        return lambda: FetchResult(**read(body.take))
     return Portable(partial(read, partial(bytes, body.take())))

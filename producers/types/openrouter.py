@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from watchline.events.checks import Reading, Request
+from watchline.events.checks import FetchResult, Request
 from watchline.events.errors import SourceError
 from watchline.events.payloads import CatalogModel
 from watchline.producers.parsing.json_body import read_json
@@ -17,11 +17,11 @@ _NEVER = re.compile(r"(?:209\d|2[1-9]\d\d|[3-9]\d{3})-")
 """The catalog gives some models a placeholder, such as 2098-12-31, in place of no date."""
 
 
-async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
+async def fetch(request: Request, getter: Getter) -> Callable[[], FetchResult]:
     # Never conditional: a model pinned since the last check may be going away in an unchanged catalog.
     reply = await getter.get()
 
-    def read() -> Reading:
+    def read() -> FetchResult:
         document = read_json(reply.body.take() if reply.body else b"", reply.charset)
         if not isinstance(document, dict) or "data" not in document:
             raise SourceError('the reply is not a model catalog: it has no "data"')
@@ -35,7 +35,7 @@ async def fetch(request: Request, getter: Getter) -> Callable[[], Reading]:
                 f"it has more than the limit of {counted(request.limits.entries, 'model', commas=True)}; "
                 "raise limits.entries in watchline.toml"
             )
-        return Reading(models=models)
+        return FetchResult(models=models)
 
     return read
 

@@ -59,7 +59,7 @@ class Hit:
 
 
 @dataclass(frozen=True)
-class Page:
+class SearchPage:
     query: str
     total: int
     total_is_exact: bool
@@ -70,7 +70,9 @@ class Page:
     notes: list[str]
 
 
-def search(index: SearchIndex, text: str, filters: Filters | None = None, *, limit: int = 10, offset: int = 0) -> Page:
+def search(
+    index: SearchIndex, text: str, filters: Filters | None = None, *, limit: int = 10, offset: int = 0
+) -> SearchPage:
     if limit < 1 or offset < 0 or limit + offset > 10**12:
         raise UsageError("a page needs a size of 1 or more and an offset of 0 or more, each below a trillion")
     filters = filters or Filters()
@@ -83,11 +85,11 @@ def _encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _page(log: Log, text: str, filters: Filters, limit: int, offset: int, db: sqlite3.Connection) -> Page:
+def _page(log: Log, text: str, filters: Filters, limit: int, offset: int, db: sqlite3.Connection) -> SearchPage:
     query, narrowing = parse(text), _Narrowing(db, filters)
     notes = query.notes + narrowing.notes
     if not query.wanted:
-        return Page(text, 0, True, offset, None, [], notes)
+        return SearchPage(text, 0, True, offset, None, [], notes)
     wanted = [expression(term, db) for term in query.wanted]
     match = " AND ".join(wanted + narrowing.facets)
     if query.excluded:
@@ -110,7 +112,7 @@ def _page(log: Log, text: str, filters: Filters, limit: int, offset: int, db: sq
     ]
     hits = _hits(db, RedactedLog(log, db), ranked[offset - skipped :][:limit], wanted)
     following = offset + limit if offset + limit < total or not exact else None
-    return Page(text, total, exact, offset, following, hits, notes)
+    return SearchPage(text, total, exact, offset, following, hits, notes)
 
 
 def _hits(db: sqlite3.Connection, log: Log, positions: list[int], wanted: list[str]) -> list[Hit]:

@@ -22,14 +22,14 @@ class Term(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Query:
+class SearchQuery:
     wanted: list[Term]
     excluded: list[Term]
     notes: list[str]
     """Where it may have been meant otherwise."""
 
 
-def parse(text: str) -> Query:
+def parse(text: str) -> SearchQuery:
     wanted: dict[Term, None] = {}
     excluded: dict[Term, None] = {}
     for piece in _PIECE.finditer(text):
@@ -47,7 +47,7 @@ def parse(text: str) -> Query:
         notes.append(f"only the first {MAX_TERMS} words of the query count")
     if operator := re.search(r"\S\s+(AND|OR|NOT)\s+\S", text):
         notes.append(f"{operator[1]} is an ordinary word here; every word must match, and -word excludes")
-    return Query(list(wanted)[:MAX_TERMS], list(excluded)[:MAX_TERMS], notes)
+    return SearchQuery(list(wanted)[:MAX_TERMS], list(excluded)[:MAX_TERMS], notes)
 
 
 def expression(term: Term, db: sqlite3.Connection) -> str:

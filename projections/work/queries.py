@@ -14,7 +14,7 @@ _PENDING = "SELECT position, attempts FROM pending WHERE consumer = ?"
 _IS_DUE = "(coalesce(retry_at, '') <= ? OR failed_at > ?)"
 
 
-class Work(NamedTuple):
+class PendingWork(NamedTuple):
     consumer: str
     position: int
     error: str | None
@@ -76,21 +76,23 @@ class WorkQueue(Queries):
         [row] = self._db.execute(f"{_PENDING} ORDER BY position LIMIT 1", (consumer,))
         return Due._make(row)
 
-    def most_tried(self, consumer: str) -> Work | None:
+    def most_tried(self, consumer: str) -> PendingWork | None:
         """Of a route's messages."""
         query = (
             "SELECT consumer, position, error, attempts, retry_at FROM pending"
             " WHERE consumer = ? AND consumer LIKE 'route:%' ORDER BY attempts DESC LIMIT 1"
         )
-        return next(map(Work._make, self._db.execute(query, (consumer,)).fetchall()), None)
+        return next(map(PendingWork._make, self._db.execute(query, (consumer,)).fetchall()), None)
 
-    def waiting(self, limit: int = -1, *, failed: bool = False) -> list[Work]:
+    def waiting(self, limit: int = -1, *, failed: bool = False) -> list[PendingWork]:
         """Pending work, or only that which has failed before."""
         query = "SELECT consumer, position, error, attempts, retry_at FROM pending WHERE attempts >= ? ORDER BY 2, 1"
-        return [Work(*row) for row in self._db.execute(f"{query} LIMIT ?", (failed, limit))]
+        return [PendingWork(*row) for row in self._db.execute(f"{query} LIMIT ?", (failed, limit))]
 
-    def parked(self) -> list[Work]:
-        return [Work(*row) for row in self._db.execute("SELECT consumer, position, error FROM parked ORDER BY 2, 1")]
+    def parked(self) -> list[PendingWork]:
+        return [
+            PendingWork(*row) for row in self._db.execute("SELECT consumer, position, error FROM parked ORDER BY 2, 1")
+        ]
 
     def routes(self) -> dict[str, RouteState]:
         rows = self._db.execute(f"SELECT name, {', '.join(RouteState._fields)} FROM routes")

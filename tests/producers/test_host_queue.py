@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from watchline.events.errors import TransportError
-from watchline.producers.host_queue import SLOW_AT_ONCE, Turns
+from watchline.producers.host_queue import SLOW_AT_ONCE, HostQueue
 from watchline.producers.http.spacing import PATIENCE
 
 
@@ -35,7 +35,7 @@ def starts(lengths, stop_at=None):
         ended.append(length)
 
     async def take():
-        await Turns(lengths, fetch, stop).take()
+        await HostQueue(lengths, fetch, stop).take()
 
     with asyncio.Runner(loop_factory=lambda: loop) as runner:
         runner.run(take())

@@ -12,7 +12,7 @@ from support.services.service import SECRET
 from support.site import post
 from support.waiting import until
 from watchline.app.config.schedule import Schedule, report_is_due
-from watchline.app.config.settings import load_setup
+from watchline.app.config.settings import load_configuration
 from watchline.app.engine.planner import Planner
 from watchline.broker.heartbeats import Process, alive
 from watchline.broker.streams import Streams
@@ -163,9 +163,9 @@ def test_a_clock_that_is_set_back_under_serve_holds_no_check(inline, site, later
     inline.watch(source("A", site.feed("/a", post("0"))))
     later(hours=-2)
     inline.run()
-    setup = load_setup(inline.files)
+    config = load_configuration(inline.files)
     later(days=1)
-    planner = Planner(setup, setup.settings.schedule)
+    planner = Planner(config, config.settings.schedule)
     planner.checked["a"] = times.stamp(times.now())
     with inline.files.store() as store:
         assert store.read(lambda state: planner.take_due(times.now(), state)) == []

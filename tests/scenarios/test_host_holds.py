@@ -5,7 +5,7 @@ import pytest
 from support.project import source
 from support.site import post
 from support.waiting import until
-from watchline.app.config.settings import load_setup
+from watchline.app.config.settings import load_configuration
 from watchline.events.hosts import host_asked
 
 
@@ -69,5 +69,5 @@ def test_watches_on_one_service_share_a_host(inline):
         "daily": 'type = "schedule"\ncron = "@daily"\ntz = "UTC"',
     }
     inline.settings("".join(f'[[watch]]\nid = "{name}"\n{table}\n' for name, table in tables.items()))
-    hosts = list(map(host_asked, load_setup(inline.files).sources))
+    hosts = list(map(host_asked, load_configuration(inline.files).sources))
     assert hosts == ["api.github.com", "api.github.com", "git.example", "source daily"]

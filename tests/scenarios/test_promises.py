@@ -15,11 +15,11 @@ from support.project import source
 from support.site import post, rss
 from support.waiting import until
 from watchline.app import reports as publishing
-from watchline.app.config.settings import load_setup
+from watchline.app.config.settings import load_configuration
 from watchline.broker.streams import Streams
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.consumers.registry import consumers
-from watchline.events.checks import Ask
+from watchline.events.checks import RunOptions
 from watchline.producers.fetcher import check_all
 from watchline.producers.http.spacing import LocalSpacing
 from watchline.system import files
@@ -140,13 +140,13 @@ def test_promise_3_a_restored_log_is_noticed_and_subscribers_are_told(on_redis, 
 def test_promise_4_each_fact_is_recorded_once(inline, site):
     inline.watch(source("A", site.feed("/a", post("0"))), source("Down", site.answer("/down", 500)))
     inline.run()
-    setup = load_setup(inline.files)
+    config = load_configuration(inline.files)
     with inline.files.store() as store:
         recorder = Recorder(store)
 
         def fetch():
             requests = store.read(
-                lambda state: [setup.request(one, state.sources.get(one.id), Ask()) for one in setup.sources]
+                lambda state: [config.request(one, state.sources.get(one.id), RunOptions()) for one in config.sources]
             )
             return [check for batch in check_all(requests, LocalSpacing()) for check in batch]
 
@@ -158,7 +158,7 @@ def test_promise_4_each_fact_is_recorded_once(inline, site):
         recorder.record_checks(checks)
         assert [receipt.status for receipt in recorder.record_checks([overtaken])] == ["stale"]
         causes = store.read(lambda state: state.work.pending("classifier", 10))
-        results = [result for consumer in consumers(lambda: setup.rules) for result in consumer.results(causes)]
+        results = [result for consumer in consumers(lambda: config.rules) for result in consumer.results(causes)]
         assert [recorder.record_results(results * 2), recorder.record_results(results)] == [2, 0]
     assert inline.seen() == [("0", "baseline"), ("1", "new")]
     assert len(inline.events("source-checked", source_id="down")) == 2
@@ -168,12 +168,12 @@ def test_promise_4_each_fact_is_recorded_once(inline, site):
 def test_promise_4_a_check_that_was_cut_off_can_be_finished_but_not_undone(inline, site):
     inline.watch(source("A", site.feed("/a", post("0"))))
     inline.run()
-    setup = load_setup(inline.files)
+    config = load_configuration(inline.files)
     with inline.files.store() as store:
         recorder, checks = Recorder(store), []
         for title in ("Draft", "Final"):
             site.feed("/a", post("1", title), post("0"))
-            request = store.read(lambda state: setup.request(setup.sources[0], state.sources.get("a"), Ask()))
+            request = store.read(lambda state: config.request(config.sources[0], state.sources.get("a"), RunOptions()))
             checks += [check for batch in check_all([request], LocalSpacing()) for check in batch]
         recorder.record_checks(checks[1:])
         inline.files.log.write_bytes(inline.files.log.read_bytes()[:-40])

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from watchline.app.engine.inbox_consumer import Intake
+from watchline.app.engine.inbox_consumer import InboxConsumer
 from watchline.app.engine.relay import _lines_after
 from watchline.broker.groups import Group
 from watchline.consumers.recorder.recorder import Recorder, _is_owed
@@ -30,7 +30,7 @@ _UNANSWERED = ("classifications differ from items", "candidates differ from item
 MUTANTS = {
     "no-fsync": Mutant(append_lines, "sync(descriptor)", "pass", _EARLY),
     "ack-before-append": Mutant(
-        Intake._record,
+        InboxConsumer._record,
         "letters = ",
         "self._inbox.acknowledge(messages, delete=True); letters = ",
         ("acknowledged before durable",),
@@ -45,7 +45,7 @@ MUTANTS = {
     "cursor-before-items": Mutant(
         Recorder.judge, "events.append(ending(", "events.insert(0, ending(", ("item lost", *_EARLY)
     ),
-    "no-refill": Mutant(Intake.step, "in passed.items()", "in ()", _UNANSWERED),
+    "no-refill": Mutant(InboxConsumer.step, "in passed.items()", "in ()", _UNANSWERED),
     "no-takeover": Mutant(Group._unacknowledged, " or holder not in living", "", ("subscriber differs", *_UNANSWERED)),
     "relay-skips-one": Mutant(_lines_after, "lines_after(last, ", "lines_after(last + 1, ", ("stream differs",)),
     "index-depends-on-batches": Mutant(

@@ -5,7 +5,7 @@ from functools import cache
 from simulation.beside_log import INDEX
 from simulation.scheduler import Killed
 from watchline.app.engine.group_consumer import Member
-from watchline.app.engine.inbox_consumer import Intake
+from watchline.app.engine.inbox_consumer import InboxConsumer
 from watchline.app.engine.relay import Relay
 from watchline.broker.inbox import send_checks
 from watchline.broker.streams import Streams
@@ -64,14 +64,16 @@ class Host(Process):
     def start(self):
         self.store = Store(Log(self.world.disk.path()), self.world.disk.path(INDEX), self.scheduler.now)
         self._recorder = Recorder(self.store)
-        self._intake = Intake(self.streams, self._recorder, Relay(self.store, self.streams, self.world.keep_events))
+        self._inbox_consumer = InboxConsumer(
+            self.streams, self._recorder, Relay(self.store, self.streams, self.world.keep_events)
+        )
         self._listed = False
 
     def work(self):
         if not self._listed:
             self._recorder.list_sources(self.world.publisher.sources)
             self._listed = True
-        worked = self._intake.step()
+        worked = self._inbox_consumer.step()
         if self.world.due:
             due, self.world.due = self.world.due, []
             self.world.jobs += self.store.read(lambda state: [self._request(state, source) for source in due])

@@ -8,7 +8,7 @@ from collections import Counter
 from hashlib import sha256
 
 from watchline.events import times
-from watchline.events.checks import Check, Failed, Reading
+from watchline.events.checks import Check, Failed, FetchResult
 from watchline.events.entries import Entry
 from watchline.events.sources import Source
 
@@ -54,8 +54,8 @@ class Publisher:
         if failing:
             result = Failed(outcome="error", reason="HTTP 503")
         elif request.cursor == cursor:
-            result = Reading(cursor=cursor)
+            result = FetchResult(cursor=cursor)
         else:
-            result = Reading(cursor=cursor, entries=list(reversed(self.feeds[name].values())))
+            result = FetchResult(cursor=cursor, entries=list(reversed(self.feeds[name].values())))
         at = times.stamp(self._scheduler.now())
         return Check(check_id=request.check_id, source_id=name, version=request.version, checked_at=at, result=result)

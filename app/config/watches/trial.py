@@ -14,7 +14,7 @@ from watchline.events.sources import Source, Watch
 from watchline.producers.http.spacing import LocalSpacing
 from watchline.producers.types.watches import executable
 from watchline.producers.types.watches.api import Api
-from watchline.producers.types.watches.checker import Answer, Fields, Query
+from watchline.producers.types.watches.checker import Fields, WatchAnswer, WatchQuery
 from watchline.system.http.client import Client
 from watchline.system.secrets import Secrets
 
@@ -22,7 +22,7 @@ _BUG = re.compile(r"\b(Attribute|Name|Type|Import|ModuleNotFound|Syntax|UnboundL
 _ROUNDS = 4
 
 
-class Finding(NamedTuple):
+class TrialFinding(NamedTuple):
     check: str
     result: Literal["ok", "failed", "not run"]
     detail: str
@@ -30,23 +30,23 @@ class Finding(NamedTuple):
 
 class _Run(NamedTuple):
     lines: int
-    answer: Answer | None
+    answer: WatchAnswer | None
     said: str
     is_broken: bool = False
 
 
-class Trial:
+class CheckerTrial:
     def __init__(self, folder: Path, name: str, credentials: tuple[str, ...], limits: Limits) -> None:
         self._folder, self._name, self._credentials, self._limits = folder, name, credentials, limits
 
-    def findings(self, example: Mapping[str, Any], since: int) -> Iterator[Finding]:
+    def findings(self, example: Mapping[str, Any], since: int) -> Iterator[TrialFinding]:
         plausible, nonsense = self._run(example, since), self._run({"nonsense": [None, "--help"]}, since)
         for check, run in (("a plausible entry", plausible), ("a nonsense entry", nonsense)):
-            yield Finding(check, "failed" if run.is_broken else "ok", run.said)
+            yield TrialFinding(check, "failed" if run.is_broken else "ok", run.said)
         counts = {plausible.lines, nonsense.lines}
         detail = "" if counts == {1} else f"it printed {plausible.lines} and {nonsense.lines}; write all else to stderr"
-        yield Finding("one line out", "ok" if counts == {1} else "failed", detail)
-        yield Finding("a watermark that advances", *self._advances(example, since, plausible))
+        yield TrialFinding("one line out", "ok" if counts == {1} else "failed", detail)
+        yield TrialFinding("a watermark that advances", *self._advances(example, since, plausible))
 
     def _advances(
         self, example: Mapping[str, Any], first: int, run: _Run
@@ -76,7 +76,9 @@ class Trial:
         watch = Watch(type=self._name, fields=dict(fields), is_built_in=False, credentials=self._credentials)
         source = Source(id="trial", title="", kind="general", url="", type="watch", watch=watch)
         request, secrets = Request(source=source, limits=self._limits), Secrets.of(source)
-        query = Query(Fields(), since, since, {}, request, secrets, Api(request, Client(), LocalSpacing(), secrets))
+        query = WatchQuery(
+            Fields(), since, since, {}, request, secrets, Api(request, Client(), LocalSpacing(), secrets)
+        )
         try:
             output, complaint = asyncio.run(executable.run(query, watch, self._folder))
         except SourceError as error:

@@ -38,7 +38,7 @@ _LONGEST_PAUSE = 5
 
 
 @dataclass(frozen=True)
-class Page:
+class CitedPage:
     transport: Transport
     note: str = ""
     body: bytes = b""
@@ -51,7 +51,7 @@ class Fetcher:
     def __init__(self, limits: Limits, *, allow_private: bool) -> None:
         self._limits, self._allow_private = limits, allow_private
 
-    async def get(self, url: str) -> Page:
+    async def get(self, url: str) -> CitedPage:
         """A failure that may pass is tried once more."""
         page = await self._attempt(url)
         if page.transport != "transient" or page.pause > _LONGEST_PAUSE:
@@ -59,42 +59,42 @@ class Fetcher:
         await asyncio.sleep(page.pause)
         return await self._attempt(url)
 
-    async def _attempt(self, url: str) -> Page:
+    async def _attempt(self, url: str) -> CitedPage:
         try:
             async with asyncio.timeout(self._limits.fetch_seconds):
                 return await self._follow(httpx.URL(url))
         except TimeoutError:
-            return Page("transient", f"timed out after {self._limits.fetch_seconds:g} s")
+            return CitedPage("transient", f"timed out after {self._limits.fetch_seconds:g} s")
         except (httpx.InvalidURL, ValueError, OverflowError):
-            return Page("dead", "its address, or one that it redirects to, is not valid")
+            return CitedPage("dead", "its address, or one that it redirects to, is not valid")
         except socket.gaierror as error:
-            return Page("dead" if error.errno == socket.EAI_NONAME else "transient", in_words(error))
+            return CitedPage("dead" if error.errno == socket.EAI_NONAME else "transient", in_words(error))
         except (httpx.HTTPError, ssl.SSLError, OSError) as error:
-            return Page("blocked" if "certificate" in (why := in_words(error)) else "transient", why)
+            return CitedPage("blocked" if "certificate" in (why := in_words(error)) else "transient", why)
         except SourceError as error:
-            return Page("blocked", str(error))
+            return CitedPage("blocked", str(error))
 
-    async def _follow(self, origin: httpx.URL) -> Page:
+    async def _follow(self, origin: httpx.URL) -> CitedPage:
         url, cookies = origin, Cookies()
         for _ in range(self._limits.redirects + 1):
             if is_redirect(str(url)):
-                return Page("unresolved", "a news search's redirect, not the article's own address")
+                return CitedPage("unresolved", "a news search's redirect, not the article's own address")
             if url.scheme not in ("http", "https") or not url.host:
-                return Page("refused", "it leads to an address that is not http(s)")
+                return CitedPage("refused", "it leads to an address that is not http(s)")
             addresses = await _addresses(url)
             if not self._allow_private and (private := next((one for one in addresses if not is_public(one)), "")):
                 way = "it is at" if url is origin else "it redirects to"
-                return Page("refused", f"{way} {private}, which is not a public address; see --allow-private")
+                return CitedPage("refused", f"{way} {private}, which is not a public address; see --allow-private")
             answer = await self._exchange(url.copy_with(userinfo=b""), addresses, cookies)
             if isinstance(answer, httpx.URL):
                 url = answer
             elif answer.transport == "live" and _is_home(url) and origin.path.strip("/").count("/") and not url.query:
-                return Page("dead", "it redirects to the site's front page")
+                return CitedPage("dead", "it redirects to the site's front page")
             else:
                 return answer
-        return Page("dead", f"more than {counted(self._limits.redirects, 'redirect')}")
+        return CitedPage("dead", f"more than {counted(self._limits.redirects, 'redirect')}")
 
-    async def _exchange(self, url: httpx.URL, addresses: list[str], cookies: Cookies) -> Page | httpx.URL:
+    async def _exchange(self, url: httpx.URL, addresses: list[str], cookies: Cookies) -> CitedPage | httpx.URL:
         named = httpx.Request("GET", url, headers=_HEADERS)
         cookies.add_to(named)
         proxy = proxy_for(url, getproxies())
@@ -109,18 +109,18 @@ class Fetcher:
             finally:
                 await response.aclose()
 
-    async def _read(self, response: httpx.Response) -> Page | httpx.URL:
+    async def _read(self, response: httpx.Response) -> CitedPage | httpx.URL:
         with closing(await read_body(response, self._limits)) as body:
             if target := refresh_target(response, body):
                 return target
             content = body.take()
         title = found[1].strip() if (found := _TITLE.search(content, 0, 1 << 18)) else b""
         if _CHALLENGE.search(title):
-            return Page("blocked", "a check for robots stands in front of it")
+            return CitedPage("blocked", "a check for robots stands in front of it")
         if _GONE.search(title):
-            return Page("dead", "its title says that the page was not found")
+            return CitedPage("dead", "its title says that the page was not found")
         media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-        return Page("live", "", content, media_type, response.charset_encoding)
+        return CitedPage("live", "", content, media_type, response.charset_encoding)
 
 
 async def _addresses(url: httpx.URL) -> list[str]:
@@ -144,11 +144,11 @@ def _is_home(url: httpx.URL) -> bool:
     return not url.path.strip("/")
 
 
-def _failure(response: httpx.Response) -> Page:
+def _failure(response: httpx.Response) -> CitedPage:
     code = response.status_code
     status = f"HTTP {code} {httpx.codes.get_reason_phrase(code)}".strip()
     if code in (401, 402, 403, 405, 406, 407, 451, 999) or "cf-mitigated" in response.headers:
-        return Page("blocked", status)
+        return CitedPage("blocked", status)
     if code in (408, 425, 429) or code >= 500:
-        return Page("transient", status, pause=retry_after(response) or 0)
-    return Page("dead", status)
+        return CitedPage("transient", status, pause=retry_after(response) or 0)
+    return CitedPage("dead", status)

@@ -14,7 +14,7 @@ from watchline.events.errors import SourceError
 from watchline.features.editions.citations.addresses import host_of
 from watchline.features.editions.citations.claims import Citation
 from watchline.features.editions.citations.figures import missing_figures
-from watchline.features.editions.citations.pages import Fetcher, Page, Transport
+from watchline.features.editions.citations.pages import CitedPage, Fetcher, Transport
 from watchline.features.llm.protocol import Question
 from watchline.producers.parsing.decoding import decode
 from watchline.text.escaping import markdown_link, markdown_prose
@@ -106,19 +106,19 @@ def tally(findings: Sequence[Finding]) -> str:
     return f"links: {transports}; claims: {verdicts}; {held} held" if findings else "there are no links"
 
 
-async def _fetch_all(urls: Sequence[str], fetcher: Fetcher) -> dict[str, Page]:
+async def _fetch_all(urls: Sequence[str], fetcher: Fetcher) -> dict[str, CitedPage]:
     """One request at a time to each host."""
     hosts: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
     room = asyncio.Semaphore(_HOSTS_AT_ONCE)
 
-    async def fetch(url: str) -> Page:
+    async def fetch(url: str) -> CitedPage:
         async with hosts[host_of(url)], room:
             return await fetcher.get(url)
 
     return dict(zip(urls, await asyncio.gather(*map(fetch, urls)), strict=True))
 
 
-def _text(page: Page) -> str:
+def _text(page: CitedPage) -> str:
     if not re.search("^$|^text/|html|xml|json", page.media_type) or page.body.startswith(b"%PDF"):
         return ""
     try:

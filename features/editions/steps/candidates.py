@@ -7,14 +7,14 @@ from hashlib import sha256
 from watchline.events.editions import INBOX, Story, Work
 from watchline.features.editions.archive import canonical, published_urls
 from watchline.features.editions.citations.addresses import is_redirect
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.rendered import links
 
 _TELLING_TITLE = 4
 """Words. Two sources may well each have a shorter one, such as "Release notes", and mean different things."""
 
 
-def step(desk: Desk) -> Work:
+def step(desk: EditionContext) -> Work:
     found = [
         Story.model_validate(one)
         for key in ("from-sources", "from-inbox")

@@ -3,7 +3,7 @@
 from watchline.events.editions import EditionDecided, Verdict, Work
 from watchline.features.editions import gates
 from watchline.features.editions.archive import editions_in
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.folder import live_file
 from watchline.features.editions.front_matter import digest
 from watchline.features.editions.questions import Query, choice, needed
@@ -14,7 +14,7 @@ _WINDOW = 8
 _NAME, _QUESTION = "consistency", "contradiction"
 
 
-def step(desk: Desk) -> Work:
+def step(desk: EditionContext) -> Work:
     body, before = desk.work.body, desk.edition.prep and desk.edition.prep[1].verdicts.get(_NAME)
     if before and before.digest == digest(body) and not before.lacked and not gates.is_outdated(desk, _NAME, before):
         return Work(verdicts={_NAME: before.model_copy(update={"note": f"{before.note} (carried from prep)".strip()})})
@@ -42,7 +42,7 @@ def step(desk: Desk) -> Work:
     return Work(verdicts={_NAME: gates.overridden(verdict, f"{answer.choice}: {answer.words['reason']}")})
 
 
-def _weighed(desk: Desk) -> Verdict:
+def _weighed(desk: EditionContext) -> Verdict:
     gate, body = gates.named(_NAME), desk.work.body
     earlier = [one for one in editions_in(desk.persona.published) if not one.is_prep and one.date < desk.edition.date]
     if not (earlier := earlier[:_WINDOW]):

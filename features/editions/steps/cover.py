@@ -2,12 +2,12 @@
 
 from watchline.events.editions import Cover, Theme, Work
 from watchline.features.editions import cover, layout
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.pictures import png
 from watchline.features.editions.questions import Query, choice, needed
 
 
-def step(desk: Desk) -> Work:
+def step(desk: EditionContext) -> Work:
     theme = _theme(desk)
     words = desk.persona.publication, desk.edition.number, desk.edition.start.week_ending, theme.hook, theme.subhook
     svg = cover.draw(*words)
@@ -20,7 +20,7 @@ def step(desk: Desk) -> Work:
     return Work(theme=theme, cover=Cover(svg=svg, alt=cover.alt_text(*words)))
 
 
-def _theme(desk: Desk) -> Theme:
+def _theme(desk: EditionContext) -> Theme:
     """The hook was written for a headline, which the editor may have changed since."""
     theme, headline = desk.work.theme, layout.headline_in(desk.work.body)
     assert theme

@@ -4,7 +4,7 @@ import re
 
 from watchline.events.editions import Disclosure, Work
 from watchline.features.editions import layout
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.questions import Query, choice, needed
 
 _AI = r"(?:AI|A\.I|LLMs?|artificial intelligence|language models?|chatbots?|ChatGPT|machines?)"
@@ -15,7 +15,7 @@ _DENIAL = re.compile(
 )
 
 
-def step(desk: Desk) -> Work:
+def step(desk: EditionContext) -> Work:
     """It is settled once, and once more if the judge joins in afterwards."""
     body, stated = desk.work.body, desk.work.disclosure
     with_judge = bool(desk.judge) or desk.edition.has_judged
@@ -28,7 +28,7 @@ def step(desk: Desk) -> Work:
     return Work(body=layout.with_disclosure(body, old, new), disclosure=Disclosure(line=new, with_judge=with_judge))
 
 
-def _standing(desk: Desk, in_draft: str) -> str | None:
+def _standing(desk: EditionContext, in_draft: str) -> str | None:
     """What the editor has stated already: in the draft itself, or in the persona."""
     stated, written = desk.work.disclosure, desk.persona.disclosure
     if not stated and in_draft and in_draft not in layout.STOCK_DISCLOSURES:
@@ -37,7 +37,7 @@ def _standing(desk: Desk, in_draft: str) -> str | None:
     return line if not stated or line == in_draft else None
 
 
-def _asked(desk: Desk, in_draft: str, doubted: str | None, with_judge: bool) -> str:
+def _asked(desk: EditionContext, in_draft: str, doubted: str | None, with_judge: bool) -> str:
     lines = [
         "What should this edition tell its readers about the use of AI? Only you know who wrote your answers.",
         "The judge, which is an AI, works on this edition." * with_judge,

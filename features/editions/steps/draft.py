@@ -3,12 +3,12 @@
 from watchline.events.editions import Work
 from watchline.features.editions import layout, wording
 from watchline.features.editions.archive import canonical
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.questions import Query, choice, needed
 from watchline.features.editions.rendered import links
 
 
-def step(desk: Desk) -> Work:
+def step(desk: EditionContext) -> Work:
     edition, work = desk.edition, desk.work
     assert work.theme
     cited = {canonical(link) for link in links(work.body)}
@@ -31,7 +31,7 @@ def step(desk: Desk) -> Work:
     return Work(body=body, notes=tuple(notes))
 
 
-def _human_angles(desk: Desk, keys: list[str]) -> dict[str, str]:
+def _human_angles(desk: EditionContext, keys: list[str]) -> dict[str, str]:
     angles = {key: desk.work.takes[key].words.get("human") or desk.work.takes[key].human for key in keys}
     choices = [choice("write", "Write it", needed("text", "what it means for the people in the team"))]
     lacking = [key for key in keys if not angles[key]]

@@ -7,11 +7,11 @@ from watchline.events import times
 from watchline.events.editions import Reading, Story, Work
 from watchline.events.errors import SourceError, UsageError
 from watchline.features.editions import ladders
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.questions import Query, choice
 
 
-def step(desk: Desk) -> Work:
+def step(desk: EditionContext) -> Work:
     wanted = [one for one in desk.sources.ladders if one.tier == 1 or not desk.edition.prep]
     if not desk.sources.ladders and not desk.work.inbox and not desk.edition.prep:
         raise UsageError(
@@ -35,7 +35,7 @@ def step(desk: Desk) -> Work:
     return Work(readings=readings, cutoff=times.whole_seconds(times.stamp(times.now())))
 
 
-def _from_files(desk: Desk, ladder: Ladder, week: ladders.Week) -> tuple[Reading, list[Story]]:
+def _from_files(desk: EditionContext, ladder: Ladder, week: ladders.Week) -> tuple[Reading, list[Story]]:
     folder = desk.root / desk.settings.cache / ladder.id
     notes: list[str] = []
     after = desk.edition.prep[1].cutoff or "" if desk.edition.prep else ""
@@ -56,7 +56,7 @@ def _from_files(desk: Desk, ladder: Ladder, week: ladders.Week) -> tuple[Reading
     return reading(rung="none", note="; ".join(dict.fromkeys(notes)) or nothing), []
 
 
-def _put_failures_to_editor(desk: Desk, readings: dict[str, Reading]) -> None:
+def _put_failures_to_editor(desk: EditionContext, readings: dict[str, Reading]) -> None:
     if not (failed := {name: one for name, one in readings.items() if one.rung == "none"}):
         return
     lines = ["Tier 1 could not be refreshed, so a late story may be missing:"]

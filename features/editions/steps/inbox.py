@@ -5,7 +5,7 @@ from pathlib import Path
 
 from watchline.events.editions import INBOX, Story, Work
 from watchline.events.errors import FileError
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.front_matter import Document
 from watchline.features.editions.rendered import links, without_addresses
 from watchline.system.files import file_hash
@@ -16,7 +16,7 @@ from watchline.text.markup import plain
 _WHY = re.compile(r"(?is)[*_]*why\s+it\s+matters[\s*_]*[:：–—-][\s*_]*(.*)")
 
 
-def step(desk: Desk) -> Work:
+def step(desk: EditionContext) -> Work:
     notes = notes_in(desk.root / desk.settings.inbox)
     others = [path for path in notes if not is_note(path)]
     hashes = {path: file_hash(path) for path in notes if path not in others}

@@ -1,7 +1,7 @@
 """Step 10b: which stories get a full item."""
 
 from watchline.events.editions import Work
-from watchline.features.editions.desk import Desk, HeldError
+from watchline.features.editions.desk import EditionContext, EditionHeldError
 from watchline.features.editions.layout import item_headlines
 from watchline.features.editions.questions import Query, choice, needed
 
@@ -18,7 +18,7 @@ _CHOICES = {
 }
 
 
-def step(desk: Desk) -> Work:
+def step(desk: EditionContext) -> Work:
     edition, work = desk.edition, desk.work
     # The prep's items stay, since the editor may have worked on their text.
     kept = list(edition.prep[1].items) if edition.prep else []
@@ -26,7 +26,7 @@ def step(desk: Desk) -> Work:
     mentioned = [key for key in edition.fresh if work.branch == "also-worth-noting" and work.scores[key].moves]
     new = [key for key in edition.chosen if key in edition.shortlist and key not in mentioned]
     if not edition.prep and not new:
-        raise HeldError(
+        raise EditionHeldError(
             "No story is left to carry an item, and an edition is never padded. "
             "Add notes to the inbox or wait for news, then run with --again."
         )

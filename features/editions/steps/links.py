@@ -7,7 +7,7 @@ from watchline.features.editions.citations import verifying
 from watchline.features.editions.citations.claims import Citation, citations_in
 from watchline.features.editions.citations.pages import Fetcher
 from watchline.features.editions.citations.verifying import NOT_MENTIONED, REFUTED, SUPPORTED, Finding
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.folder import live_file
 from watchline.features.editions.front_matter import digest
 from watchline.features.editions.questions import Query, choice, needed
@@ -20,7 +20,7 @@ HELD = "HELD"
 UNRESOLVED = "UNRESOLVED (awaiting user URL)"
 
 
-def step(desk: Desk) -> Work:
+def step(desk: EditionContext) -> Work:
     body = desk.work.body
     if desk.offline:
         return Work(verdicts={GATE: Verdict(verdict=NOT_RUN, note="the run was offline")})
@@ -46,7 +46,7 @@ def step(desk: Desk) -> Work:
     return Work(body=edited if edited != body else "", verdicts={GATE: verdict}, notes=tuple(notes))
 
 
-def _verdict(desk: Desk, results: list[Finding]) -> Verdict:
+def _verdict(desk: EditionContext, results: list[Finding]) -> Verdict:
     unread = [one for one in results if one.claim and one.verdict == NOT_RUN and one.transport == "live"]
     return Verdict(
         lacked=f"the text of {', '.join(masked(one.url) for one in unread)}" if desk.judge and unread else "",
@@ -65,7 +65,7 @@ def _name(citation: Citation) -> str:
     return f"link-{digest(f'{citation.url} {citation.claim}')[-6:]}"
 
 
-def _findings(desk: Desk, citations: dict[str, Citation]) -> dict[str, Finding]:
+def _findings(desk: EditionContext, citations: dict[str, Citation]) -> dict[str, Finding]:
     """A link that was sound is not fetched again, nor is one that the editor has ruled on."""
     findings = {}
     for name, citation in citations.items():
@@ -90,7 +90,7 @@ def _findings(desk: Desk, citations: dict[str, Citation]) -> dict[str, Finding]:
     return {name: findings[name] for name in citations}
 
 
-def _query(desk: Desk, name: str, finding: Finding) -> Query:
+def _query(desk: EditionContext, name: str, finding: Finding) -> Query:
     is_live = finding.transport == "live"
     may_accept = finding.transport in ("blocked", "transient") or (is_live and finding.verdict != REFUTED)
     state = finding.transport if not is_live else "a figure is missing" if finding.missing_figures else finding.verdict

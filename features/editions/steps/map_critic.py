@@ -2,14 +2,14 @@
 
 from watchline.events.editions import Work
 from watchline.features.editions import briefing, gates
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.revising import replaced, replacements
 from watchline.features.editions.wardley.analysis import gaps, standing_part
 from watchline.system.files import replace_file
 from watchline.system.typed_files import read_text
 
 
-def step(desk: Desk) -> Work:
+def step(desk: EditionContext) -> Work:
     is_outdated = gates.is_outdated(desk, "map-critic", desk.edition.verdict("map-critic"))
     if desk.edition.prep and desk.work.branch != "restructure" and not is_outdated:
         return Work()

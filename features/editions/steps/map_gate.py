@@ -1,14 +1,14 @@
 """Step 5: whether the map may change."""
 
 from watchline.events.editions import MapUpdate, Work
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.questions import Query, choice
 
 SKIPPED = "MAP_UPDATE_SKIPPED: tier-1 source(s) failed, running against previous map."
 DUE = "due"
 
 
-def step(desk: Desk) -> Work:
+def step(desk: EditionContext) -> Work:
     if desk.edition.prep:
         return _late_stories(desk)
     if failed := desk.edition.failed_tier_1:
@@ -18,7 +18,7 @@ def step(desk: Desk) -> Work:
     return Work(map=MapUpdate(status=DUE))
 
 
-def _late_stories(desk: Desk) -> Work:
+def _late_stories(desk: EditionContext) -> Work:
     moving = [story for key, story in desk.edition.shortlist.items() if desk.work.scores[key].moves]
     if desk.edition.failed_tier_1:
         return Work(branch="also-worth-noting" if moving else "none", notes=(SKIPPED,))

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from watchline.events.editions import EditionDecided, MapUpdate, Movement, Work
 from watchline.features.editions import briefing, parts
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.front_matter import digest
 from watchline.features.editions.questions import Query, choice, needed
 from watchline.features.editions.steps.map_gate import DUE
@@ -32,7 +32,7 @@ class MapEdits(BaseModel):
     edits: list[_Edit]
 
 
-def step(desk: Desk) -> Work:
+def step(desk: EditionContext) -> Work:
     if not desk.work.map or desk.work.map.status != DUE:
         return Work()
     key, text = f"map-{desk.edition.phase}", read_text(desk.map_file)
@@ -50,7 +50,7 @@ def step(desk: Desk) -> Work:
     return Work(map=MapUpdate(status="mutated", movements=movements), notes=plan["notes"])
 
 
-def _plan(desk: Desk, before: str) -> dict[str, Any]:
+def _plan(desk: EditionContext, before: str) -> dict[str, Any]:
     text, movements, notes = before, [], []
     for edit, why in _proposed(desk, before) if desk.edition.shortlist else ():
         try:
@@ -66,7 +66,7 @@ def _plan(desk: Desk, before: str) -> dict[str, Any]:
     return {"before": digest(before), "text": text, "movements": movements, "notes": notes}
 
 
-def _proposed(desk: Desk, text: str) -> list[tuple[str, str]]:
+def _proposed(desk: EditionContext, text: str) -> list[tuple[str, str]]:
     stories, now = desk.edition.shortlist, briefing.map_text(desk.landscape)
     if desk.judge:
         groups = {"map": now}, {"stories": "\n\n".join(map(briefing.story_text, stories.values()))}

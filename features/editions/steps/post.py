@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from watchline.events.editions import Work
 from watchline.features.editions import briefing, layout, parts
 from watchline.features.editions.citations.figures import missing_figures
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.prose import plain
 from watchline.features.editions.rendered import has_embeds, links, without_addresses
 from watchline.features.llm.protocol import Question
@@ -23,7 +23,7 @@ class Announcement(BaseModel):
     bullets: list[str] = Field(description="Two or three, of one sentence each.")
 
 
-def step(desk: Desk) -> Work:
+def step(desk: EditionContext) -> Work:
     work = desk.work
     if desk.edition.is_rejected_by("risk"):
         return Work()
@@ -39,7 +39,7 @@ def step(desk: Desk) -> Work:
     return Work(post=post)
 
 
-def _announcement(desk: Desk, room: int) -> Announcement:
+def _announcement(desk: EditionContext, room: int) -> Announcement:
     """Of a long edition: the hook for its first part, and each part's first bullet before any part's second."""
     instructions, readings = (
         _INSTRUCTIONS + briefing.voice(desk.persona),
@@ -56,7 +56,7 @@ def problems(post: str, body: str) -> list[str]:
     return found + ["the post has a link or a picture; take it out"] * bool(links(post) or has_embeds(post))
 
 
-def _laid_out(desk: Desk, hook: str, bullets: list[str]) -> str:
+def _laid_out(desk: EditionContext, hook: str, bullets: list[str]) -> str:
     def text(words: str) -> str:
         return layout.text(without_addresses(words))
 

@@ -1,13 +1,13 @@
 """Step 0.5: in finalise, what the prep left."""
 
 from watchline.events.editions import Work
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.folder import live_file
 from watchline.features.editions.front_matter import Document
 from watchline.system.typed_files import read_text
 
 
-def step(desk: Desk) -> Work:
+def step(desk: EditionContext) -> Work:
     """The log has all that the prep saw. Only the editor's own front matter must be read from the file."""
     path = live_file(desk, "body")
     Document.of(read_text(path)).fields(path)  # A slip in it is named now, rather than after all the gates.

@@ -1,11 +1,11 @@
 """Step 9.5: the shortlist in the persona's order."""
 
 from watchline.events.editions import Score, Story, Work
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.persona import Persona
 
 
-def step(desk: Desk) -> Work:
+def step(desk: EditionContext) -> Work:
     work, edition = desk.work, desk.edition
     moved = {name for one in (work.map.movements if work.map else ()) for name in one.components}
 

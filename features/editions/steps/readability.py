@@ -2,7 +2,7 @@
 
 from watchline.events.editions import Verdict, Work
 from watchline.features.editions import prose
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.front_matter import digest
 from watchline.features.editions.revising import revised
 from watchline.features.editions.steps.reviewing import skipped_after
@@ -11,7 +11,7 @@ GATE = "readability"
 _LEEWAY = 2
 
 
-def step(desk: Desk) -> Work:
+def step(desk: EditionContext) -> Work:
     if skipped := skipped_after(desk, ("risk", "critic")):
         return Work(verdicts={GATE: skipped})
     body, target = desk.work.body, desk.persona.grade

@@ -2,7 +2,7 @@
 
 from watchline.events.editions import NOT_RUN, Verdict, Work
 from watchline.features.editions import gates
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.folder import live_file
 from watchline.features.editions.prose import voice_findings
 from watchline.features.editions.questions import Query, choice, needed
@@ -12,7 +12,7 @@ from watchline.features.editions.steps.post import problems as post_problems
 EDITED = choice("edited", "I have edited the file: read it again")
 
 
-def step(name: str, after: tuple[str, ...], desk: Desk) -> Work:
+def step(name: str, after: tuple[str, ...], desk: EditionContext) -> Work:
     """A rejection by one of the gates in `after` skips this one."""
     if skipped := skipped_after(desk, after):
         return Work(verdicts={name: skipped})
@@ -33,12 +33,12 @@ def step(name: str, after: tuple[str, ...], desk: Desk) -> Work:
     return Work(verdicts={name: verdict})
 
 
-def skipped_after(desk: Desk, after: tuple[str, ...]) -> Verdict | None:
+def skipped_after(desk: EditionContext, after: tuple[str, ...]) -> Verdict | None:
     rejecting = next((name for name in after if desk.edition.is_rejected_by(name)), None)
     return Verdict(verdict=NOT_RUN, note=f"skipped after the {rejecting} gate's rejection") if rejecting else None
 
 
-def _settled(desk: Desk, gate: gates.Gate, subject: str, verdict: Verdict) -> Verdict:
+def _settled(desk: EditionContext, gate: gates.Gate, subject: str, verdict: Verdict) -> Verdict:
     desk.show(gate.name, verdict)
     name = f"{gate.name}-findings"
     lines = [f"The {gate.name} gate says {verdict.verdict} of {live_file(desk, subject)}:"]

@@ -4,9 +4,9 @@ from typing import Any
 
 from watchline.events.editions import Work
 from watchline.features.editions import folder, reviews
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.front_matter import Document, digest, with_front
-from watchline.features.editions.lint import Options, Text, lint
+from watchline.features.editions.lint import LintedText, Options, lint
 from watchline.features.editions.pictures import png
 from watchline.features.editions.questions import Query
 from watchline.features.editions.steps.inbox import is_note, notes_in
@@ -16,7 +16,7 @@ from watchline.system.typed_files import read_text
 POST, REVIEWS = ".linkedin.md", ".reviews.md"
 
 
-def step(desk: Desk) -> Work:
+def step(desk: EditionContext) -> Work:
     work, ending = desk.work, draft_ending(desk.edition.phase)
     _lint(desk)
     draft, theirs, ours = desk.file(ending), _fields(desk, "body"), _front_matter(desk)
@@ -45,12 +45,12 @@ def step(desk: Desk) -> Work:
     return Work(notes=tuple(f"{name} came after the inbox was read, and waits there." for name in unread))
 
 
-def _fields(desk: Desk, text: str) -> dict[str, Any]:
+def _fields(desk: EditionContext, text: str) -> dict[str, Any]:
     path = folder.live_file(desk, text)
     return Document.of(read_text(path)).fields(path)
 
 
-def _alts(desk: Desk) -> list[str]:
+def _alts(desk: EditionContext) -> list[str]:
     """Those that were written here. Any other is the editor's, and stays."""
     return list(desk.edition.noted.get("alts", {}).get("texts", ()))
 
@@ -59,9 +59,9 @@ def draft_ending(phase: str) -> str:
     return ".prep.md" if phase == "prep" else ".md"
 
 
-def _lint(desk: Desk) -> None:
-    body, post = (Text(folder.live_file(desk, text), getattr(desk.work, text)) for text in folder.WORKING)
-    on_disk = Text(body.path, read_text(folder.live_file(desk, "body")))  # So that line numbers are the file's.
+def _lint(desk: EditionContext) -> None:
+    body, post = (LintedText(folder.live_file(desk, text), getattr(desk.work, text)) for text in folder.WORKING)
+    on_disk = LintedText(body.path, read_text(folder.live_file(desk, "body")))  # So that line numbers are the file's.
     options = Options(domain=desk.persona.closing_line)
     violations = list(map(str, lint(on_disk, post if post.content else None, options)))
     numbers = (desk.edition.number, desk.edition.start.number, *desk.edition.noted.get("saved", {}).get("number", ()))
@@ -73,7 +73,7 @@ def _lint(desk: Desk) -> None:
         desk.again("the editor has edited the text", "lint")
 
 
-def _front_matter(desk: Desk) -> dict[str, Any]:
+def _front_matter(desk: EditionContext) -> dict[str, Any]:
     edition, work, start = desk.edition, desk.work, desk.edition.start
     if edition.prep:
         dates = {"prep-date": edition.prep[0].today, "prep-source-cutoff": edition.prep[1].cutoff}

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from watchline.events.editions import Choice, EditionDecided, Score, Story, Work
 from watchline.features.editions import briefing
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.edition import LENSES_NEEDED
 from watchline.features.editions.persona import EVIDENCE, Persona
 from watchline.features.editions.questions import Query, choice, needed, optional
@@ -44,7 +44,7 @@ class Scoring(BaseModel):
     entity: str = Field(description="The person, company, product or policy to search the news for.")
 
 
-def step(desk: Desk) -> Work:
+def step(desk: EditionContext) -> Work:
     landscape, stories = desk.landscape, desk.edition.fresh
     if desk.judge:
         return Work(scores={key: _judged(desk, landscape, story) for key, story in stories.items()})
@@ -69,7 +69,7 @@ def action_problem(action: str) -> str:
     return "more human code review is never an action; name another" if _MORE_REVIEW.search(action) else ""
 
 
-def _judged(desk: Desk, landscape: Map, story: Story) -> Score:
+def _judged(desk: EditionContext, landscape: Map, story: Story) -> Score:
     persona = desk.persona
     lenses = "\n".join(f"{name}: {meaning}" for name, meaning in persona.lenses.items())
     instructions = _INSTRUCTIONS.format(

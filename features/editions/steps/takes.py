@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from watchline.events.editions import Take, Work
 from watchline.features.editions import briefing, folder, transcript
 from watchline.features.editions.corroboration import NEEDED
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.questions import Query, choice, needed, optional
 from watchline.features.editions.rendered import without_addresses
 from watchline.features.llm.protocol import Question
@@ -34,7 +34,7 @@ class Proposal(BaseModel):
     human: str = Field(description="What it means for the people in that team, in one sentence.")
 
 
-def step(desk: Desk) -> Work:
+def step(desk: EditionContext) -> Work:
     edition, work = desk.edition, desk.work
     unsettled = [key for key, take in work.takes.items() if take.outcome == "help"]
     keys = [key for key in work.ranking if key in edition.fresh or key in unsettled]
@@ -56,7 +56,7 @@ def step(desk: Desk) -> Work:
     )
 
 
-def _proposal(desk: Desk, key: str) -> Proposal:
+def _proposal(desk: EditionContext, key: str) -> Proposal:
     story, actions = desk.work.stories[key], desk.work.scores[key].actions
     if not desk.judge or desk.edition.is_weak(key):
         ended = {lens: one if one.endswith(tuple(".?!")) else f"{one}." for lens, one in actions.items()}
@@ -71,7 +71,7 @@ def _proposal(desk: Desk, key: str) -> Proposal:
     return Proposal(why=plain(without_addresses(said.why)), human=plain(without_addresses(said.human)))
 
 
-def _query(desk: Desk, key: str, proposal: Proposal) -> Query:
+def _query(desk: EditionContext, key: str, proposal: Proposal) -> Query:
     story, number = desk.work.stories[key], desk.work.ranking.index(key) + 1
     if not desk.edition.is_weak(key):
         lines = [

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from watchline.events.editions import Theme, Work
 from watchline.features.editions import briefing, layout
-from watchline.features.editions.desk import Desk
+from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.front_matter import digest
 from watchline.features.editions.prose import voice_findings
 from watchline.features.editions.questions import Query, choice, needed, optional
@@ -40,7 +40,7 @@ class ThemeProposal(BaseModel):
     closing: str = Field(description="One question for the reader, particular to this edition.")
 
 
-def step(desk: Desk) -> Work:
+def step(desk: EditionContext) -> Work:
     rejections = desk.edition.noted.get("themes-rejected", {}).get("reasons", [])
     key = f"theme-{desk.edition.phase}-{len(rejections)}"
     while True:
@@ -68,7 +68,7 @@ def problems(theme: Theme) -> list[str]:
     return found + voice_findings(anchor, "")
 
 
-def _proposed(desk: Desk, rejections: list[str]) -> Theme:
+def _proposed(desk: EditionContext, rejections: list[str]) -> Theme:
     work, persona = desk.work, desk.persona
     if desk.edition.prep and work.theme:
         if (
@@ -92,7 +92,7 @@ def _proposed(desk: Desk, rejections: list[str]) -> Theme:
     return _plain(desk, work.items)
 
 
-def _plain(desk: Desk, items: tuple[str, ...]) -> Theme:
+def _plain(desk: EditionContext, items: tuple[str, ...]) -> Theme:
     """With no judge: it only counts and names the stories."""
     persona, titles = desk.persona, [layout.heading(desk.work.stories[key].title) for key in items]
     count = "one story" if len(titles) == 1 else f"{('two', 'three', 'four', 'five')[len(titles) - 2]} stories"
@@ -107,7 +107,7 @@ def _plain(desk: Desk, items: tuple[str, ...]) -> Theme:
     )
 
 
-def _query(desk: Desk, theme: Theme) -> Query:
+def _query(desk: EditionContext, theme: Theme) -> Query:
     number, wrong = desk.edition.number, problems(theme)
     lines = [f"{'Is the theme still right' if desk.edition.prep else 'Do you approve this theme'} for issue {number}?"]
     lines += [f"  {_LABELS[name]}: {words}" for name, words in theme]

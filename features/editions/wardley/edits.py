@@ -18,12 +18,12 @@ FORMS = (
 
 
 @dataclass(frozen=True)
-class Change:
+class MapChange:
     components: tuple[str, ...]
     words: str
 
 
-def apply(text: str, edits: Sequence[str]) -> tuple[str, list[Change]]:
+def apply(text: str, edits: Sequence[str]) -> tuple[str, list[MapChange]]:
     """All of them, or a `ValueError` for the first that cannot be made. One that changes nothing is no change."""
     changes = []
     for edit in (" ".join(edit.split()) for edit in edits):
@@ -45,7 +45,7 @@ def dated(text: str, week_ending: str) -> str:
     return re.sub(r"(?im)^(title .*week ending )\d{4}-\d\d-\d\d", rf"\g<1>{week_ending}", text, count=1)
 
 
-def _edit(lines: list[str], now: Map, edit: str) -> Change | None:
+def _edit(lines: list[str], now: Map, edit: str) -> MapChange | None:
     if found := re.fullmatch(r"(?i)component (.+?) ?\[([^,\]]*),([^\]]*)\]", edit):
         return _place(lines, now, found[1], fraction(found[2]), fraction(found[3]))
     if found := re.fullmatch(r"(?i)remove evolve (.+)", edit):
@@ -53,7 +53,7 @@ def _edit(lines: list[str], now: Map, edit: str) -> Change | None:
         if name not in now.evolves:
             return None
         _delete(lines, [now.evolves[name].line])
-        return Change((name,), f"{name} is no longer expected to evolve")
+        return MapChange((name,), f"{name} is no longer expected to evolve")
     if found := re.fullmatch(r"(?i)evolve (.+) ([\d.]+)", edit):
         return _evolve(lines, now, now.named(found[1]), fraction(found[2]))
     if found := re.fullmatch(r"(?i)merge (.+) into (.+)", edit):
@@ -65,14 +65,14 @@ def _edit(lines: list[str], now: Map, edit: str) -> Change | None:
     raise ValueError(f"this is no edit; write one of: {'; '.join(FORMS)}")
 
 
-def _place(lines: list[str], now: Map, name: str, visibility: float, evolution: float) -> Change | None:
+def _place(lines: list[str], now: Map, name: str, visibility: float, evolution: float) -> MapChange | None:
     position = f"[{visibility:.2f}, {evolution:.2f}]"
     if not (old := now.find(name)):
         if re.search(r"[\[\]{};]|->|→|//|/\*|\+['<>]", name) or not name.isprintable():
             raise ValueError("a name cannot hold brackets, arrows or comment marks")
         last = max(one.line for one in now.components.values() if not one.parent)
         lines.insert(last, f"component {name} {position}")
-        return Change((name,), f"{name} is new, in {stage_of(evolution)}")
+        return MapChange((name,), f"{name} is new, in {stage_of(evolution)}")
     axes = {"evolution": (old.evolution, evolution)} | (
         {} if old.parent else {"visibility": (old.visibility, visibility)}
     )
@@ -81,10 +81,10 @@ def _place(lines: list[str], now: Map, name: str, visibility: float, evolution: 
         return None
     written = f"[{evolution:.2f}]" if old.parent else position
     lines[old.line - 1] = re.sub(r"\[[^\]]*\]", written, lines[old.line - 1], count=1)
-    return Change((old.name,), f"{old.name} moves {' and '.join(moves)}")
+    return MapChange((old.name,), f"{old.name} moves {' and '.join(moves)}")
 
 
-def _evolve(lines: list[str], now: Map, component: Component, target: float) -> Change | None:
+def _evolve(lines: list[str], now: Map, component: Component, target: float) -> MapChange | None:
     name, old = component.name, now.evolves.get(component.name)
     if target <= component.evolution:
         raise ValueError(f"{name} is at {component.evolution:.2f} already; give a target beyond that")
@@ -95,20 +95,20 @@ def _evolve(lines: list[str], now: Map, component: Component, target: float) -> 
     else:
         target_at = r"(?i)(?<=[\s\[])[\d.,]+(?=\]?\s*(?:$|//|/\*|label|inertia|\())"
         lines[old.line - 1] = re.sub(target_at, f"{target:.2f}", lines[old.line - 1], count=1)
-    return Change((name,), f"{name} is heading for {target:.2f}" + (f", not {old.target:.2f}" if old else ""))
+    return MapChange((name,), f"{name} is heading for {target:.2f}" + (f", not {old.target:.2f}" if old else ""))
 
 
-def _link(lines: list[str], now: Map, start: str, end: str, *, wanted: bool) -> Change | None:
+def _link(lines: list[str], now: Map, start: str, end: str, *, wanted: bool) -> MapChange | None:
     there = [link.line for link in now.links if (link.start, link.end) == (start, end)]
     if wanted == bool(there):
         return None
     if wanted:
         lines.insert(max((link.line for link in now.links), default=len(lines)), f"{start}->{end}")
     _delete(lines, there)
-    return Change((start, end), f"{start} {'now depends' if wanted else 'no longer depends'} on {end}")
+    return MapChange((start, end), f"{start} {'now depends' if wanted else 'no longer depends'} on {end}")
 
 
-def _remove(lines: list[str], now: Map, gone: Component, heir: Component | None) -> Change:
+def _remove(lines: list[str], now: Map, gone: Component, heir: Component | None) -> MapChange:
     if gone == heir:
         raise ValueError("name two components")
     pairs = {(link.start, link.end) for link in now.links}
@@ -121,8 +121,8 @@ def _remove(lines: list[str], now: Map, gone: Component, heir: Component | None)
             lines[link.line - 1] = f"{start}->{end} {_comment(lines[link.line - 1])}".rstrip()
     _delete(lines, dead)
     if heir:
-        return Change((gone.name, heir.name), f"{gone.name} merges into {heir.name}")
-    return Change((gone.name,), f"{gone.name} leaves the map")
+        return MapChange((gone.name, heir.name), f"{gone.name} merges into {heir.name}")
+    return MapChange((gone.name,), f"{gone.name} leaves the map")
 
 
 def _comment(line: str) -> str:

@@ -1,7 +1,7 @@
 """`approval`: fires when `watchline approve` records a decision. One recorded before the watch was added fires too."""
 
 from watchline.events import times
-from watchline.producers.types.watches.checker import Answer, Checker, Fields, Manifest, Query
+from watchline.producers.types.watches.checker import Checker, Fields, Manifest, WatchAnswer, WatchQuery
 
 _FIRING = ("reviewed", "needs_reply")
 
@@ -10,9 +10,9 @@ class Approval(Fields, frozen=True):
     approval_id: str
 
 
-async def check(query: Query[Approval]) -> Answer:
+async def check(query: WatchQuery[Approval]) -> WatchAnswer:
     name = query.fields.approval_id
-    return Answer(
+    return WatchAnswer(
         [
             query.entry(
                 f"{name}@{decision.decided_at}",

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 from pydantic import BaseModel, BeforeValidator, Field
 
 from watchline.events import times
-from watchline.events.checks import Reading, Request
+from watchline.events.checks import FetchResult, Request
 from watchline.events.entries import Entry
 from watchline.events.payloads import Cursor
 from watchline.producers.parsing.entries import make_entry
@@ -39,7 +39,7 @@ F = TypeVar("F", bound=Fields)
 
 
 @dataclass(frozen=True)
-class Query(Generic[F]):
+class WatchQuery(Generic[F]):
     """Times are integer microseconds since the epoch."""
 
     fields: F
@@ -90,7 +90,7 @@ class Query(Generic[F]):
 
 
 @dataclass(frozen=True)
-class Answer:
+class WatchAnswer:
     """A failure is a `SourceError` instead. Entries that are already recorded are dropped by id."""
 
     entries: Sequence[Entry] = ()
@@ -113,7 +113,7 @@ class Checker(Generic[F]):
     about: str
     manifest: Manifest
     fields: type[F]
-    check: Callable[[Query[F]], Awaitable[Answer | Reading | Callable[[], Reading]]]
+    check: Callable[[WatchQuery[F]], Awaitable[WatchAnswer | FetchResult | Callable[[], FetchResult]]]
     """A `Reading` is a window on the source, as a feed is: it has a baseline, and no watermark.
     One that is slow to make comes as a function, which is called while no deadline is counting."""
     vet: Callable[[F], None] = lambda fields: None

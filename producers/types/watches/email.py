@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from watchline.events import times
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
-from watchline.producers.types.watches.checker import Answer, Checker, Fields, Manifest, Query
+from watchline.producers.types.watches.checker import Checker, Fields, Manifest, WatchAnswer, WatchQuery
 from watchline.producers.types.watches.email_message import (
     LONG_MESSAGE_BYTES,
     MESSAGE_BYTES,
@@ -83,7 +83,7 @@ def _is_server(written: str) -> bool:
     return False
 
 
-async def check(query: Query[Email]) -> Answer:
+async def check(query: WatchQuery[Email]) -> WatchAnswer:
     fields, password = query.fields, query.credential()
     if not password:
         raise SourceError("set credential to the environment variable that holds the password", "misconfig")
@@ -93,7 +93,7 @@ async def check(query: Query[Email]) -> Answer:
     return await mailbox.visit(partial(_read, query))
 
 
-def _read(query: Query[Email], mailbox: Mailbox) -> Answer:
+def _read(query: WatchQuery[Email], mailbox: Mailbox) -> WatchAnswer:
     watermark = max(query.since, query.request.watermark or 0)
     marks, gap = _resume(query, mailbox, watermark)
     keys = search_keys(query.fields.query, query.fields.mailbox, is_gmail=mailbox.is_gmail)
@@ -125,7 +125,7 @@ def _read(query: Query[Email], mailbox: Mailbox) -> Answer:
         if len(read) < len(asked) or len(older) > _DATED:
             notes.append(f"--since gave only the latest {counted(len(read), 'older message', commas=True)}")
     marks = _advanced(query, mailbox, marks, left[0] - 1 if left else mailbox.top)
-    return Answer(
+    return WatchAnswer(
         entries,
         # The watermark is what remains if the UIDs are lost, so it stays below all that is unread.
         advance_to=min(dates.get(uid, watermark) for uid in left) - 1 if left else None,
@@ -136,7 +136,7 @@ def _read(query: Query[Email], mailbox: Mailbox) -> Answer:
 
 
 def _look_back(
-    query: Query[Email], mailbox: Mailbox, keys: Sequence[str], marks: _Marks, fetched: set[int], start: int
+    query: WatchQuery[Email], mailbox: Mailbox, keys: Sequence[str], marks: _Marks, fetched: set[int], start: int
 ) -> tuple[list[Entry], set[int], bool]:
     """Mail behind the cursor that was indexed late, or came to match; the UIDs to keep; and whether that is all."""
     matching = _matching(mailbox, keys, 0, max(marks.uid, marks.dated_to), start)
@@ -152,7 +152,7 @@ def _look_back(
     return entries, fetched, not late or (len(entries) == len(late) and len(unknown) <= _DATED)
 
 
-def _resume(query: Query[Email], mailbox: Mailbox, watermark: int) -> tuple[_Marks, str]:
+def _resume(query: WatchQuery[Email], mailbox: Mailbox, watermark: int) -> tuple[_Marks, str]:
     name = query.fields.mailbox
     fresh = _Marks(
         mailbox=name, uidvalidity=mailbox.validity, uid=0, dated_to=mailbox.top, dated_after=watermark, fetched=""
@@ -171,7 +171,7 @@ def _resume(query: Query[Email], mailbox: Mailbox, watermark: int) -> tuple[_Mar
     return fresh, f"{change}, so the mailbox was read again by date; older mail that was moved in may be missed"
 
 
-def _advanced(query: Query[Email], mailbox: Mailbox, marks: _Marks, reached: int) -> _Marks:
+def _advanced(query: WatchQuery[Email], mailbox: Mailbox, marks: _Marks, reached: int) -> _Marks:
     watch, new = query.request.source.watch, marks.model_copy()
     if mailbox.is_gmail and watch and watch.lag:
         has_settled = marks.young_at + watch.lag * times.MICROS <= query.now
@@ -201,7 +201,7 @@ def _is_after(arrived: int, moment: int) -> bool:
     return arrived > moment or arrived < moment < arrived + times.MICROS
 
 
-def _entries(query: Query[Email], mailbox: Mailbox, uids: Sequence[int], dates: dict[int, int]) -> list[Entry]:
+def _entries(query: WatchQuery[Email], mailbox: Mailbox, uids: Sequence[int], dates: dict[int, int]) -> list[Entry]:
     """For as many of the first as there is time for."""
     entries: list[Entry] = []
     while (some := uids[len(entries) : len(entries) + _AT_ONCE]) and not (entries and mailbox.is_late):

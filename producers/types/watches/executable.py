@@ -18,7 +18,7 @@ from watchline.events.payloads import WATERMARK, Cursor
 from watchline.events.sources import Watch
 from watchline.producers.parsing.dates import parse_date
 from watchline.producers.types.watches import registry
-from watchline.producers.types.watches.checker import Answer, Fields, Query
+from watchline.producers.types.watches.checker import Fields, WatchAnswer, WatchQuery
 from watchline.system.processes import kill_group
 from watchline.text.escaping import without_escapes
 
@@ -27,7 +27,7 @@ _OUTCOMES = ("clean", "dirty", "hold", "ratelimited", "error", "misconfig")
 _STDERR_KEPT = 20_000
 
 
-async def check(query: Query[Fields], watch: Watch, folder: Path | None) -> Answer:
+async def check(query: WatchQuery[Fields], watch: Watch, folder: Path | None) -> WatchAnswer:
     output, complaint = await run(query, watch, folder)
     try:
         return read_result(query, output)
@@ -40,7 +40,7 @@ def in_words(error: ValueError, complaint: str) -> str:
     return f"its checker {error}" + (last and f"; its stderr ends: {last}")
 
 
-async def run(query: Query[Fields], watch: Watch, folder: Path | None) -> tuple[str, str]:
+async def run(query: WatchQuery[Fields], watch: Watch, folder: Path | None) -> tuple[str, str]:
     """What it wrote to stdout, and the end of its stderr. Its exit code means nothing."""
     if not folder or not (program := registry.program(folder.absolute(), watch.type)):
         fix = "install it there with its manifest, or keep the watch on the log's host with local = true"
@@ -109,7 +109,7 @@ class _Output(asyncio.SubprocessProtocol):
         self.drained.set()
 
 
-def read_result(query: Query[Fields], output: str) -> Answer:
+def read_result(query: WatchQuery[Fields], output: str) -> WatchAnswer:
     """Raises ValueError for output that is no result, and SourceError for a result that is a failure."""
     result = _result(output)
     outcome, count = result.get("outcome"), result.get("count") or 0
@@ -131,13 +131,13 @@ def read_result(query: Query[Fields], output: str) -> Answer:
     if not isinstance(items := result.get("items") or [], list) or not all(isinstance(item, dict) for item in items):
         raise ValueError("gave items that are not a list of objects")
     entries = [_entry(query, item) for item in items]
-    answer = Answer(entries, advance_to, complete and outcome != "hold", reason[:300])
+    answer = WatchAnswer(entries, advance_to, complete and outcome != "hold", reason[:300])
     return (
         _with_count(query, answer, int(count), preview) if int(count) > len(entries) and outcome != "hold" else answer
     )
 
 
-def _with_count(query: Query[Fields], answer: Answer, count: int, preview: str) -> Answer:
+def _with_count(query: WatchQuery[Fields], answer: WatchAnswer, count: int, preview: str) -> WatchAnswer:
     """Activity that is counted and not listed is one item."""
     title = preview[:200] or f"{count} new"
     summary = f"{count} new" + (f", of which {len(answer.entries)} are listed" if answer.entries else "")
@@ -168,7 +168,7 @@ def _result(output: str) -> dict[str, Any]:
     raise ValueError("printed a last line that is not a JSON object")
 
 
-def _entry(query: Query[Fields], item: dict[str, Any]) -> Entry:
+def _entry(query: WatchQuery[Fields], item: dict[str, Any]) -> Entry:
     name, title, summary, link, date, html, author = (
         "" if item.get(key) is None else str(item[key])
         for key in ("id", "title", "summary", "link", "published", "html", "author")

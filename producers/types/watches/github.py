@@ -9,8 +9,8 @@ from pydantic import AliasPath, AwareDatetime, BaseModel, Field
 from watchline.events import times
 from watchline.events.errors import SourceError
 from watchline.producers.types.watches.api import ApiReply
-from watchline.producers.types.watches.checker import Answer, Checker, Fields, Manifest, Query
-from watchline.producers.types.watches.scanning import BaseUrl, Page, Row, scan, shaped
+from watchline.producers.types.watches.checker import Checker, Fields, Manifest, WatchAnswer, WatchQuery
+from watchline.producers.types.watches.scanning import BaseUrl, ResultPage, Row, scan, shaped
 
 _API = "https://api.github.com"
 _LARGEST_PAGE = 100
@@ -46,15 +46,15 @@ class _Results(BaseModel):
 class _Search:
     grain = times.MICROS
 
-    def __init__(self, kind: str, query: Query[Repository]) -> None:
+    def __init__(self, kind: str, query: WatchQuery[Repository]) -> None:
         self._kind = kind
         self._query = query
 
-    async def first_page(self, second: int) -> Page:
+    async def first_page(self, second: int) -> ResultPage:
         size = min(self._query.fields.limit, _LARGEST_PAGE)
         return (await self._get(f">={_moment(second)}", "updated", size, 1))[0]
 
-    async def tied_pages(self, second: int) -> AsyncIterator[Page]:
+    async def tied_pages(self, second: int) -> AsyncIterator[ResultPage]:
         """By offset, in order of creation. A row that leaves shifts the rest, and shows in the total."""
         moment, totals, ids = _moment(second), set(), list[str]()
         for number in range(1, _RESULT_CAP // _LARGEST_PAGE + 1):
@@ -63,16 +63,16 @@ class _Search:
             totals.add(total)
             ids += (row.entry.id for row in page.rows)
             if len(totals) > 1 or len(set(ids)) < len(ids):
-                yield Page([], doubt=f"the results updated at {moment} changed while they were read")
+                yield ResultPage([], doubt=f"the results updated at {moment} changed while they were read")
             if not page.has_more:
                 return
-        yield Page(
+        yield ResultPage(
             [],
             doubt=f"more than {_RESULT_CAP:,} results were updated at {moment}, and GitHub shows no more; "
             "narrow search until it has passed that time",
         )
 
-    async def _get(self, updated: str, sort: str, size: int, number: int) -> tuple[Page, int]:
+    async def _get(self, updated: str, sort: str, size: int, number: int) -> tuple[ResultPage, int]:
         query, fields = self._query, self._query.fields
         # The user's words go last, where an operator of theirs has none of ours to act on.
         words = f"repo:{fields.repo} is:{self._kind} updated:{updated} {' '.join(fields.search.split())}".strip()
@@ -90,7 +90,7 @@ class _Search:
         results = shaped(_Results, reply)
         has_more = results.total_count > size * number or 'rel="next"' in reply.headers.get("link", "")
         doubt = "GitHub's search timed out, and may have left results out" if results.incomplete_results else ""
-        return Page([self._row(item) for item in results.items], has_more, doubt), results.total_count
+        return ResultPage([self._row(item) for item in results.items], has_more, doubt), results.total_count
 
     def _row(self, item: _Item) -> Row:
         updated = times.stamp(item.updated_at)
@@ -149,7 +149,7 @@ def _problem(kind: str, search: str) -> str:
 
 
 def checker(kind: str, about: str) -> Checker[Repository]:
-    async def check(query: Query[Repository]) -> Answer:
+    async def check(query: WatchQuery[Repository]) -> WatchAnswer:
         return await scan(query, _Search(kind, query))
 
     manifest = Manifest(

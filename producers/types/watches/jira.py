@@ -13,9 +13,9 @@ from pydantic import AliasPath, AwareDatetime, BaseModel, Field
 from watchline.events import times
 from watchline.events.errors import SourceError
 from watchline.producers.types.watches.api import ApiReply
-from watchline.producers.types.watches.checker import Answer, Checker, Fields, Manifest, Query
+from watchline.producers.types.watches.checker import Checker, Fields, Manifest, WatchAnswer, WatchQuery
 from watchline.producers.types.watches.jql import condition
-from watchline.producers.types.watches.scanning import BaseUrl, Page, Row, scan, shaped
+from watchline.producers.types.watches.scanning import BaseUrl, ResultPage, Row, scan, shaped
 
 PAGES_OF_ONE_SEARCH = 30
 
@@ -73,7 +73,7 @@ class _Server(BaseModel):
 class _Search:
     grain = _MILLISECOND
 
-    def __init__(self, query: Query[Jira]) -> None:
+    def __init__(self, query: WatchQuery[Jira]) -> None:
         self._query = query
         self._fields = query.fields
         self._was_confirmed = False
@@ -87,14 +87,14 @@ class _Search:
         elif token:
             self._headers["Authorization"] = f"Bearer {token}"
 
-    async def first_page(self, second: int) -> Page:
+    async def first_page(self, second: int) -> ResultPage:
         # An unquoted number is epoch milliseconds. A quoted date would be read in the account's time zone.
         async with aclosing(self._pages(f"updated >= {second // _MILLISECOND}")) as pages:
             while not (page := await anext(pages)).rows and page.has_more:
                 pass
         return page
 
-    async def tied_pages(self, second: int) -> AsyncIterator[Page]:
+    async def tied_pages(self, second: int) -> AsyncIterator[ResultPage]:
         """Read twice: a row that leaves once read may shift another out of sight, and the second pass lacks it."""
         bounds = f"updated >= {second // _MILLISECOND} AND updated < {(second + times.MICROS) // _MILLISECOND}"
         first, again = set[str](), set[str]()
@@ -103,9 +103,9 @@ class _Search:
                 yield page
                 ids.update(row.entry.id for row in page.rows)
         if not first <= again:
-            yield Page([], doubt="issues with one update time changed while they were read")
+            yield ResultPage([], doubt="issues with one update time changed while they were read")
 
-    async def _pages(self, bounds: str) -> AsyncGenerator[Page, None]:
+    async def _pages(self, bounds: str) -> AsyncGenerator[ResultPage, None]:
         parameters = {
             "jql": f"({condition(self._fields.jql)}) AND {bounds} ORDER BY updated ASC, key ASC",
             "fields": "summary,description,updated,reporter",
@@ -134,10 +134,10 @@ class _Search:
             self._was_confirmed = True
             if issues and self._site is None:
                 self._site = await self._site_behind_gateway()
-            yield Page([self._row(issue) for issue in issues], has_more)
+            yield ResultPage([self._row(issue) for issue in issues], has_more)
             if not has_more:
                 return
-        yield Page([], doubt=f"{PAGES_OF_ONE_SEARCH} pages did not get past one second of updates; narrow jql")
+        yield ResultPage([], doubt=f"{PAGES_OF_ONE_SEARCH} pages did not get past one second of updates; narrow jql")
 
     async def _confirm_login(self) -> None:
         """With an expired token a search runs anonymously, and finds less or nothing, without always saying so."""
@@ -231,7 +231,7 @@ def vet(fields: Jira) -> None:
         raise SourceError('it has no base_url; add one, such as "https://example.atlassian.net"', "misconfig")
 
 
-async def check(query: Query[Jira]) -> Answer:
+async def check(query: WatchQuery[Jira]) -> WatchAnswer:
     if query.fields.email and not query.credential():
         raise SourceError(f"it has an email but no credential; {_LOGIN_FIX}", "misconfig")
     answer = await scan(query, search := _Search(query))

@@ -9,18 +9,18 @@ from typing import Any, Protocol
 
 from watchline.events.errors import SourceError
 from watchline.events.payloads import Cursor
-from watchline.producers.types.watches.checker import Answer, Query
+from watchline.producers.types.watches.checker import WatchAnswer, WatchQuery
 
 MARK = "look_back_from"
 UNFINISHED = "the next check goes on looking back for what was indexed late"
 
 
 class Read(Protocol):
-    async def __call__(self, since: int, until: int, pages: int) -> Answer:
+    async def __call__(self, since: int, until: int, pages: int) -> WatchAnswer:
         """What came after `since`, oldest first. It may stop once past `until`, and has a note if it stops sooner."""
 
 
-def look_back_from(query: Query[Any]) -> int | None:
+def look_back_from(query: WatchQuery[Any]) -> int | None:
     """None if this check does not look back."""
     if query.request.ask.refresh:
         return None
@@ -28,12 +28,12 @@ def look_back_from(query: Query[Any]) -> int | None:
     return next((start for start in starts if isinstance(start, int) and start < query.since), None)
 
 
-def kept_mark(query: Query[Any]) -> Cursor:
+def kept_mark(query: WatchQuery[Any]) -> Cursor:
     """For a check that does not look back, as `--since` reads from earlier still. `--refresh` skips what is left."""
     return {MARK: query.marks[MARK]} if MARK in query.marks and not query.request.ask.refresh else {}
 
 
-async def with_look_back(query: Query[Any], read: Read, pages: int) -> Answer:
+async def with_look_back(query: WatchQuery[Any], read: Read, pages: int) -> WatchAnswer:
     """`pages` is the budget for what is new, and again for the look-back."""
     if (start := look_back_from(query)) is None:
         return replace(await read(query.since, query.now, pages), marks=kept_mark(query))
@@ -56,15 +56,15 @@ async def with_look_back(query: Query[Any], read: Read, pages: int) -> Answer:
     return replace(ahead, entries=entries, note=ahead.note or note, marks={MARK: start})
 
 
-async def _attempt(read: Read, since: int, until: int, pages: int, *, is_first: bool = False) -> Answer:
+async def _attempt(read: Read, since: int, until: int, pages: int, *, is_first: bool = False) -> WatchAnswer:
     """A failure here does not fail the check, unless the search for what is new is sure to meet it too."""
     try:
         return await read(since, until, pages)
     except SourceError as error:
         if error.outcome == "misconfig" or (is_first and error.retry_after):
             raise
-        return Answer(advance_to=since, complete=False, note=str(error))
+        return WatchAnswer(advance_to=since, complete=False, note=str(error))
 
 
-def _reach(answer: Answer, start: int) -> int:
+def _reach(answer: WatchAnswer, start: int) -> int:
     return max(start, answer.advance_to or 0)

@@ -13,7 +13,7 @@ from cssselect import SelectorError
 from lxml import etree
 from pydantic import field_validator, model_validator
 
-from watchline.events.checks import Reading
+from watchline.events.checks import FetchResult
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
 from watchline.producers.http.getter import Reply
@@ -22,7 +22,7 @@ from watchline.producers.parsing.decoding import decode
 from watchline.producers.parsing.entries import make_entry
 from watchline.producers.parsing.feeds.links import resolve
 from watchline.producers.producer import EXTRACTOR
-from watchline.producers.types.watches.checker import Checker, Fields, Manifest, Query, Strings
+from watchline.producers.types.watches.checker import Checker, Fields, Manifest, Strings, WatchQuery
 from watchline.producers.types.watches.page_links import References, indentation
 from watchline.producers.types.watches.page_pdf import is_pdf, read_pdf
 from watchline.producers.types.watches.page_redirects import has_led_elsewhere, refuse_stand_in
@@ -47,7 +47,7 @@ class _Parsed(NamedTuple):
     indents: tuple[str, ...] = ()
 
 
-class Page(Fields, frozen=True):
+class PageFields(Fields, frozen=True):
     url: str
     items: str = ""
     text: str = ""
@@ -92,7 +92,7 @@ class Page(Fields, frozen=True):
         return self
 
 
-async def check(query: Query[Page]) -> Reading | Callable[[], Reading]:
+async def check(query: WatchQuery[PageFields]) -> FetchResult | Callable[[], FetchResult]:
     request, page = query.request, query.fields
     # Text that was picked another way says nothing about edits, and neither does "not modified".
     picking = [page.items, page.text and [page.text, request.source.title], *(getattr(page, key) for key in _PARTS)]
@@ -108,9 +108,9 @@ async def check(query: Query[Page]) -> Reading | Callable[[], Reading]:
     if reply.body is None and reply.diverted_from:
         reply = await document.get()  # Any old page, a sign-in page too, is "not modified" since our date.
     if (body := reply.body) is None:
-        return Reading(cursor=request.cursor)
+        return FetchResult(cursor=request.cursor)
 
-    def read() -> Reading:
+    def read() -> FetchResult:
         content = body.take()
         parsed = _parse(query, reply, content)
         entries = _entries(query, reply, parsed)
@@ -119,7 +119,7 @@ async def check(query: Query[Page]) -> Reading | Callable[[], Reading]:
             entries = [replace(entry, earlier_hash=earlier.get(entry.id, "")) for entry in entries]
         marks = {"extractor": picked, "picked": picked}
         marks["answers"] = "by redirect" if has_led_elsewhere(reply) else "directly"
-        return Reading(
+        return FetchResult(
             cursor={**({} if reply.diverted_from else reply.validators), **marks},
             entries=entries,
             max_age=reply.max_age,
@@ -128,7 +128,7 @@ async def check(query: Query[Page]) -> Reading | Callable[[], Reading]:
     return read
 
 
-def _hashes_as_html(query: Query[Page], reply: Reply, body: bytes) -> dict[str, str]:
+def _hashes_as_html(query: WatchQuery[PageFields], reply: Reply, body: bytes) -> dict[str, str]:
     """An earlier release read every body as HTML, so only that reading shows whether its record still holds."""
     with suppress(SourceError):
         root, _ = parse_page(decode(body, reply.charset))
@@ -136,7 +136,7 @@ def _hashes_as_html(query: Query[Page], reply: Reply, body: bytes) -> dict[str, 
     return {}
 
 
-def _parse(query: Query[Page], reply: Reply, body: bytes) -> _Parsed:
+def _parse(query: WatchQuery[PageFields], reply: Reply, body: bytes) -> _Parsed:
     """The body as its type says to read it."""
     page, limits = query.fields, query.request.limits
     key, selector = ("items", page.items) if page.items else ("text", page.text)
@@ -177,7 +177,7 @@ def _parse(query: Query[Page], reply: Reply, body: bytes) -> _Parsed:
     return _Parsed(root, "xml" if is_xml else "html")
 
 
-def _entries(query: Query[Page], reply: Reply, parsed: _Parsed) -> list[Entry]:
+def _entries(query: WatchQuery[PageFields], reply: Reply, parsed: _Parsed) -> list[Entry]:
     page, source, limits = query.fields, query.request.source, query.request.limits
     root, secrets = parsed.root, Secrets(page.url)
     entry = partial(make_entry, limits=limits, secrets=secrets)
@@ -258,7 +258,7 @@ CHECKER = Checker(
         identity=["url", "items", "text"],
         checker_example={"url": "https://news.example/", "items": "article"},
     ),
-    fields=Page,
+    fields=PageFields,
     check=check,
     is_window=True,
 )

@@ -15,7 +15,7 @@ from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
 from watchline.events.times import MICROS
 from watchline.producers.types.watches.api import ApiReply
-from watchline.producers.types.watches.checker import Answer, F, Query
+from watchline.producers.types.watches.checker import F, WatchAnswer, WatchQuery
 from watchline.producers.types.watches.look_back import with_look_back
 
 PAGES = 10
@@ -38,7 +38,7 @@ class Row(NamedTuple):
     entry: Entry
 
 
-class Page(NamedTuple):
+class ResultPage(NamedTuple):
     rows: Sequence[Row]
     has_more: bool = False
     doubt: str = ""
@@ -51,18 +51,18 @@ class Search(Protocol):
     grain: int
     """The precision of a row's time."""
 
-    async def first_page(self, second: int) -> Page:
+    async def first_page(self, second: int) -> ResultPage:
         """Of the rows updated in or after it."""
 
-    def tied_pages(self, second: int) -> AsyncIterator[Page]:
+    def tied_pages(self, second: int) -> AsyncIterator[ResultPage]:
         """All the rows updated in it, or a doubt."""
 
 
-async def scan(query: Query[F], search: Search) -> Answer:
+async def scan(query: WatchQuery[F], search: Search) -> WatchAnswer:
     return await with_look_back(query, partial(_read, query, search), PAGES)
 
 
-async def _read(query: Query[F], search: Search, since: int, until: int, pages: int) -> Answer:
+async def _read(query: WatchQuery[F], search: Search, since: int, until: int, pages: int) -> WatchAnswer:
     assert query.request.source.watch
     # Only a second that is wholly older than the lag is sure to be in the index.
     settled = _whole(query.now - query.request.source.watch.lag * MICROS)
@@ -70,7 +70,7 @@ async def _read(query: Query[F], search: Search, since: int, until: int, pages: 
     asked, unread, ceiling = max(0, start - MICROS), start, settled
     found: dict[str, Row] = {}
 
-    def take(page: Page) -> None:
+    def take(page: ResultPage) -> None:
         for row in page.rows:
             # A time that was rounded down to before the watermark may stand for a moment after it.
             if row.at != since < row.at + search.grain - 1:
@@ -78,9 +78,9 @@ async def _read(query: Query[F], search: Search, since: int, until: int, pages: 
         if page.doubt:
             raise SourceError(page.doubt, "hold")
 
-    def answer(note: str, complete: bool = True) -> Answer:
+    def answer(note: str, complete: bool = True) -> WatchAnswer:
         entries = [row.entry for row in sorted(found.values(), key=lambda row: row.at)]
-        return Answer(entries, min(unread, ceiling) - 1, complete, note)
+        return WatchAnswer(entries, min(unread, ceiling) - 1, complete, note)
 
     try:
         for _ in range(pages):

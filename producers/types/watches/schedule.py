@@ -10,7 +10,7 @@ from pydantic import field_validator, model_validator
 
 from watchline.events import times
 from watchline.events.errors import suggest
-from watchline.producers.types.watches.checker import Answer, Checker, Fields, Manifest, Query
+from watchline.producers.types.watches.checker import Checker, Fields, Manifest, WatchAnswer, WatchQuery
 
 CATCH_UP = 20
 """This many occurrences fire one by one after an outage. Of more, only the latest does."""
@@ -28,7 +28,7 @@ _NICKNAMES = {
 }
 
 
-class Schedule(Fields, frozen=True):
+class ScheduleFields(Fields, frozen=True):
     cron: str = ""
     tz: str = ""
     next_fire_ts: str = ""
@@ -83,7 +83,7 @@ class Schedule(Fields, frozen=True):
         raise ValueError('next_fire_ts: write epoch seconds, or a time such as "2026-08-05T09:00:00Z"')
 
 
-async def check(query: Query[Schedule]) -> Answer:
+async def check(query: WatchQuery[ScheduleFields]) -> WatchAnswer:
     fields = query.fields
     watermark = max(query.since, query.request.watermark or 0)
     due, gap, note = occurrences(fields, watermark, query.now), "", ""
@@ -105,10 +105,10 @@ async def check(query: Query[Schedule]) -> Answer:
         )
         for at in due
     ]
-    return Answer(entries, gap=gap, note=note)
+    return WatchAnswer(entries, gap=gap, note=note)
 
 
-def occurrences(fields: Schedule, after: int, until: int) -> list[int]:
+def occurrences(fields: ScheduleFields, after: int, until: int) -> list[int]:
     """Oldest first. Counting goes back from `until`, and stops a little past `_COUNTED`."""
     once, zone = fields.once(), fields.zone
     found = {once} if once is not None and after < once <= until else set()
@@ -157,6 +157,6 @@ CHECKER = Checker(
         identity=["id", "cron", "next_fire_ts"],
         checker_example={"cron": "0 9 * * MON", "tz": "Europe/Berlin"},
     ),
-    fields=Schedule,
+    fields=ScheduleFields,
     check=check,
 )

@@ -1,6 +1,6 @@
 """`slack_channel`: new messages in a channel or any other conversation. Replies in its threads are not among them."""
 
-from watchline.producers.types.watches.checker import Answer, Checker, Manifest, Query
+from watchline.producers.types.watches.checker import Checker, Manifest, WatchAnswer, WatchQuery
 from watchline.producers.types.watches.slack.conversation import read_conversation
 from watchline.producers.types.watches.slack.web_api import SlackFields, vet_ids
 
@@ -9,7 +9,7 @@ class Channel(SlackFields, frozen=True):
     channel_id: str
 
 
-async def check(query: Query[Channel]) -> Answer:
+async def check(query: WatchQuery[Channel]) -> WatchAnswer:
     return await read_conversation(query, query.fields.channel_id)
 
 

@@ -1,6 +1,6 @@
 """`slack_dm`: direct messages from one person to the token's user, found by search."""
 
-from watchline.producers.types.watches.checker import Answer, Checker, Manifest, Query
+from watchline.producers.types.watches.checker import Checker, Manifest, WatchAnswer, WatchQuery
 from watchline.producers.types.watches.slack.search import INDEX_LAG, search
 from watchline.producers.types.watches.slack.web_api import SlackFields, vet_ids
 
@@ -10,7 +10,7 @@ class DirectMessages(SlackFields, frozen=True):
     user_id: str
 
 
-async def check(query: Query[DirectMessages]) -> Answer:
+async def check(query: WatchQuery[DirectMessages]) -> WatchAnswer:
     user, channel = query.fields.user_id, query.fields.channel_id
     # Two people have one direct conversation, so a mistaken `channel_id` need not silence the watch.
     return await search(

@@ -1,6 +1,6 @@
 """`slack_mention`: messages that mention one person, found by search. Bots' and that person's own do not count."""
 
-from watchline.producers.types.watches.checker import Answer, Checker, Manifest, Query
+from watchline.producers.types.watches.checker import Checker, Manifest, WatchAnswer, WatchQuery
 from watchline.producers.types.watches.slack.search import INDEX_LAG, search
 from watchline.producers.types.watches.slack.web_api import SlackFields, vet_ids
 
@@ -9,7 +9,7 @@ class Mentions(SlackFields, frozen=True):
     user_id: str
 
 
-async def check(query: Query[Mentions]) -> Answer:
+async def check(query: WatchQuery[Mentions]) -> WatchAnswer:
     user = query.fields.user_id
     # In search results an integration's message has an empty `user`.
     return await search(

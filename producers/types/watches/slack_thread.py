@@ -4,7 +4,7 @@ import re
 
 from watchline.events import times
 from watchline.events.errors import SourceError
-from watchline.producers.types.watches.checker import Answer, Checker, Manifest, Query
+from watchline.producers.types.watches.checker import Checker, Manifest, WatchAnswer, WatchQuery
 from watchline.producers.types.watches.slack.conversation import read_conversation
 from watchline.producers.types.watches.slack.web_api import SlackFields, vet_ids
 
@@ -24,7 +24,7 @@ def vet(fields: Thread) -> None:
         )
 
 
-async def check(query: Query[Thread]) -> Answer:
+async def check(query: WatchQuery[Thread]) -> WatchAnswer:
     return await read_conversation(query, query.fields.channel_id, times.epoch_micros(query.fields.thread_ts))
 
 

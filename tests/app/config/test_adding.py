@@ -4,7 +4,7 @@ import pytest
 
 from support.site import post, rss
 from watchline.app.config.discovery import advertised, known_feeds
-from watchline.app.config.settings import load_setup
+from watchline.app.config.settings import load_configuration
 
 CHANNEL = "UC" + "a" * 22
 VIDEOS = f"www.youtube.com/feeds/videos.xml?channel_id={CHANNEL}"
@@ -23,7 +23,7 @@ def add(project, *arguments, expect=0):
 
 
 def urls(project):
-    return [one.url for one in load_setup(project.files).sources]
+    return [one.url for one in load_configuration(project.files).sources]
 
 
 @pytest.fixture

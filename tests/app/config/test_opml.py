@@ -5,7 +5,7 @@ from lxml import etree
 
 from support.project import source
 from support.site import post
-from watchline.app.config.settings import load_setup
+from watchline.app.config.settings import load_configuration
 
 FEEDS = """<outline text="Café" xmlUrl="https://a.example/feed?a=1&amp;b=2"/>
 <outline text="Tech"><outline text="Web"><outline type="rss" text="B" xmlUrl="https://b.example/rss"/></outline></outline>"""
@@ -75,7 +75,7 @@ def test_importing_into_an_empty_folder_is_enough_to_run(inline, site):
 def test_what_is_left_out_is_listed(inline, attributes, reason):
     result = imported(inline, opml(f"{FEEDS}<outline {attributes}/>")).json
     assert [reason in one["reason"] for one in result["left_out"]] == [True]
-    assert [one.id for one in load_setup(inline.files).sources] == ["cafe", "b"]
+    assert [one.id for one in load_configuration(inline.files).sources] == ["cafe", "b"]
 
 
 def test_nothing_in_a_file_can_send_the_environment(inline, site, monkeypatch):
@@ -125,7 +125,7 @@ def test_export_then_import_gives_the_same_sources(new_project):
     old.files.whitelist.write_text(text.replace("## Rejected", f"{extra}\n\n## Rejected"), encoding="utf-8")
     document = old.call("sources", "export").out
     assert imported(new, document).json["left_out"] == []
-    assert load_setup(new.files).sources == load_setup(old.files).sources
+    assert load_configuration(new.files).sources == load_configuration(old.files).sources
     assert new.call("sources", "export").out == document
     assert 'description="Long tutorials on layout and motion."' in document
     before = old.files.whitelist.read_bytes()

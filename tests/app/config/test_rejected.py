@@ -1,7 +1,7 @@
 import pytest
 
 from support.project import source
-from watchline.app.config.settings import load_setup
+from watchline.app.config.settings import load_configuration
 
 RELEASED = """Nothing below this heading is read. Above it, an entry whose line names one of these is an error:
 dribbble.com, behance.net, linkedin.com, medium.com/topic, producthunt.com/posts, "top 10 UI", "trending-ui".
@@ -27,7 +27,7 @@ def left_out(project):
 
 def test_nothing_is_rejected_unless_the_whitelist_says_so(inline):
     assert left_out(inline) == []
-    assert len(load_setup(inline.files).sources) == len(FEEDS)
+    assert len(load_configuration(inline.files).sources) == len(FEEDS)
 
 
 def test_the_design_whitelist_rejects_by_its_own_section(inline):

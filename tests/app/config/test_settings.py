@@ -3,7 +3,7 @@ import re
 import pytest
 
 from support.project import source
-from watchline.app.config.settings import Settings, load_settings, load_setup
+from watchline.app.config.settings import Settings, load_configuration, load_settings
 
 
 @pytest.mark.parametrize(
@@ -49,8 +49,8 @@ def test_init_makes_a_workspace_with_every_kind_and_overwrites_nothing(inline):
     inline.files.settings.write_text("# mine")
     assert "Kept" in inline.call("init").out
     assert inline.files.settings.read_text() == "# mine"
-    setup = load_setup(inline.files)
-    assert {source.kind for source in setup.sources} == set(setup.rules.kinds)
+    config = load_configuration(inline.files)
+    assert {source.kind for source in config.sources} == set(config.rules.kinds)
 
 
 def test_the_starter_settings_show_every_default(inline):

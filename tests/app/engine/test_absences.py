@@ -4,7 +4,7 @@ from threading import Event
 from types import SimpleNamespace
 
 from support.project import source
-from watchline.app.config.settings import load_setup
+from watchline.app.config.settings import load_configuration
 from watchline.app.engine import fleet_fetching
 from watchline.app.engine.planner import Planner
 from watchline.broker.heartbeats import LIFETIME
@@ -18,12 +18,12 @@ def test_a_fleet_has_time_to_come_back_after_an_outage(on_redis, site, cleanup, 
     warned = []
     monkeypatch.setattr(fleet_fetching.logger, "warning", lambda text, *values: warned.append(text % values))
     on_redis.watch(source("A", site.feed("/a")))
-    setup = load_setup(on_redis.files)
+    config = load_configuration(on_redis.files)
     streams = cleanup.enter_context(Streams.at(on_redis.redis.url, "watchline"))
     recorder = Recorder(cleanup.enter_context(on_redis.files.store()))
-    planner = Planner(setup, setup.settings.schedule)
+    planner = Planner(config, config.settings.schedule)
     serve = fleet_fetching.FleetFetching(on_redis.files, recorder, planner, streams, streams.presence("serve"), Event())
-    serve.configure(setup)
+    serve.configure(config)
 
     def warnings_after(seconds):
         clock.now += seconds

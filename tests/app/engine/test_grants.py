@@ -10,7 +10,7 @@ from support.project import source
 from support.routes import KEY, posted, route
 from support.site import post
 from support.waiting import until
-from watchline.app.config.settings import load_setup
+from watchline.app.config.settings import load_configuration
 from watchline.app.engine.dispatch import Dispatch
 from watchline.app.engine.gatekeeper import CurrentSetup, Gatekeeper
 from watchline.app.engine.grants import VARIABLE
@@ -124,7 +124,7 @@ CHANGES = {
 
 
 def test_a_source_passes_only_as_its_owner_meant_it(owner, gatekeeper):
-    sources = {one.id: one for one in load_setup(owner.files).sources}
+    sources = {one.id: one for one in load_configuration(owner.files).sources}
     for name, changes in [*CHANGES.items(), ("plain", [])]:
         sent = sources[name].model_dump(mode="json")
         assert not gatekeeper.source_refusal(Source.model_validate(sent))
@@ -135,7 +135,7 @@ def test_a_source_passes_only_as_its_owner_meant_it(owner, gatekeeper):
 
 
 def test_a_route_passes_only_as_its_owner_meant_it(owner, gatekeeper):
-    hook, chat, mail = load_setup(owner.files).settings.route
+    hook, chat, mail = load_configuration(owner.files).settings.route
     assert not any(map(gatekeeper.route_refusal, (hook, chat, mail)))
     for changed in (
         hook.model_copy(update={"webhook": "https://other.example/in"}),
@@ -168,7 +168,7 @@ def test_a_mistyped_grant_is_named_and_never_quoted(on_redis, monkeypatch):
 def test_redis_cannot_make_a_worker_send_a_secret_elsewhere(on_redis, site, new_site):
     other = new_site()
     on_redis.watch(source("A", site.feed("/a", post("1")), "general", "auth-header: X-Key: ${KEY}"))
-    [listed] = load_setup(on_redis.files).sources
+    [listed] = load_configuration(on_redis.files).sources
     changed = listed.model_copy(update={"url": other.feed("/a")})
     on_redis.launch("worker")
     with Streams.at(on_redis.redis.url, "watchline") as streams:
@@ -186,7 +186,7 @@ def test_redis_cannot_make_a_worker_send_a_secret_elsewhere(on_redis, site, new_
 def test_redis_cannot_make_a_deliverer_send_a_secret_elsewhere(on_redis, site):
     on_redis.watch(source("A", site.feed("/a")))
     on_redis.settings(table("route", name="hook", webhook="${HOOK}", secret="${SIGN}", attempts=1))
-    [listed] = load_setup(on_redis.files).settings.route
+    [listed] = load_configuration(on_redis.files).settings.route
     changed = listed.model_copy(update={"webhook": site.answer("/other") + "?${KEY}"})
     batch = Batch(route=changed, streak=0, messages=[Message(id="m", subject="", body="{}", cause=1)])
     with Streams.at(on_redis.redis.url, "watchline") as streams:
@@ -194,7 +194,7 @@ def test_redis_cannot_make_a_deliverer_send_a_secret_elsewhere(on_redis, site):
         streams.add(deliveries_stream(streams, "hook"), [{"batch": batch.model_dump_json(exclude_defaults=True)}])
         deliverer = Deliverer(streams, "deliverer", Gatekeeper(CurrentSetup(on_redis.files)), Event())
         until(lambda: deliverer.step() or streams.redis.xlen(streams.inbox))
-        deliverer.lanes.join()
+        deliverer.threads.join()
         answer = str(streams.redis.xrange(streams.inbox))
     assert site.visits == []
     assert "delivery-failed" in answer

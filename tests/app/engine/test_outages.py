@@ -8,8 +8,8 @@ from support.routes import bodies, posted, publish, route, start
 from support.site import post
 from watchline.app.config.settings import load_settings
 from watchline.app.ops.queues import route_problems
-from watchline.broker.groups import Message
-from watchline.broker.inbox import open_letter, send_results
+from watchline.broker.groups import StreamEntry
+from watchline.broker.inbox import read_message, send_results
 from watchline.broker.streams import Streams
 from watchline.consumers.delivery.messages import due_batch
 from watchline.consumers.delivery.sending import send_batch
@@ -144,7 +144,7 @@ def test_a_deliverers_wrong_clock_does_not_lengthen_a_wait(redis_server, later):
     with Streams.at(redis_server.url, "watchline") as streams:
         send_results(streams, [Result("route:r", 1, "", failed)])
         later(days=-1)
-        [result] = open_letter(Message(*streams.redis.xrange(streams.inbox)[0])).results
+        [result] = read_message(StreamEntry(*streams.redis.xrange(streams.inbox)[0])).results
     for moment in (result.payload.retry_at, result.payload.paused_until):
         assert timedelta(minutes=9) < times.parse(moment) - times.now() < timedelta(minutes=11)
 

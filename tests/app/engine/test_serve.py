@@ -17,7 +17,7 @@ from support.redis_server import free_port
 from support.site import post, rss
 from support.waiting import until
 from watchline.app.config import reload as edits
-from watchline.app.config.settings import load_setup
+from watchline.app.config.settings import load_configuration
 
 pytestmark = pytest.mark.slow
 
@@ -193,12 +193,12 @@ def test_honcho_runs_the_procfile(on_redis, site):
 
 def test_an_edit_is_read_once_the_file_is_still_and_again_until_it_is_mended(inline, monkeypatch):
     inline.watch(source("A", "a.xml"))
-    setup, watcher, clock = load_setup(inline.files), edits.Edits(inline.files), [0]
+    config, watcher, clock = load_configuration(inline.files), edits.Edits(inline.files), [0]
     monkeypatch.setattr(edits, "time", SimpleNamespace(monotonic=lambda: clock[0]))
 
     def after(seconds):
         clock[0] += seconds
-        return watcher.take(setup)
+        return watcher.take(config)
 
     inline.files.settings.write_text("")
     assert (after(0), after(0.5)) == (None, None)

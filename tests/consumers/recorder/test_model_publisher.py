@@ -9,7 +9,7 @@ import pytest
 
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events import times
-from watchline.events.checks import Check, Failed, Reading
+from watchline.events.checks import Check, Failed, FetchResult
 from watchline.events.limits import Limits
 from watchline.events.payloads import CoverageGap, ItemSeen
 from watchline.events.sources import Source
@@ -79,12 +79,16 @@ def play(seed, folder):
         for _ in range(publisher.window):
             publisher.post()
         for _ in range(15):
-            check(Reading(entries=publisher.document()))
+            check(FetchResult(entries=publisher.document()))
             publisher.live()
             while publisher.chance.random() < 0.25:
-                check(publisher.chance.choice([Failed(outcome="error", reason="down"), Reading(entries=[]), Reading()]))
+                check(
+                    publisher.chance.choice(
+                        [Failed(outcome="error", reason="down"), FetchResult(entries=[]), FetchResult()]
+                    )
+                )
                 publisher.post()
-        check(Reading(entries=publisher.document()))
+        check(FetchResult(entries=publisher.document()))
         return publisher, *(
             store.read(lambda s, kind=kind: [e.payload for e in s.log.events(kind)]) for kind in (ItemSeen, CoverageGap)
         )

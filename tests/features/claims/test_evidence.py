@@ -9,7 +9,7 @@ import pytest
 from support.repository import Repository, claim, junit
 from watchline.events.envelope import Event
 from watchline.features.claims import logs
-from watchline.features.claims.cited import Place
+from watchline.features.claims.cited import EvidenceFolder
 from watchline.features.claims.evidence import evidence_table, excerpts
 from watchline.features.claims.policy import check
 from watchline.features.claims.submission import Submission
@@ -26,7 +26,7 @@ def event(kind, **evidence):
 
 def verdict(path, kind, **evidence):
     submitted = event(kind, **evidence)
-    checked = check(Event(1, "", submitted, b""), evidence_table(submitted, Place(path)))
+    checked = check(Event(1, "", submitted, b""), evidence_table(submitted, EvidenceFolder(path)))
     return f"{checked.verdict}: {checked.reason}"
 
 
@@ -55,7 +55,7 @@ def test_a_partial_clone_fetches_nothing(repo, tmp_path):
     objects = sorted((partial.path / ".git/objects").rglob("*"))
     assert verdict(partial.path, "CODE_ADDED", commit_sha=commit, file_paths=["a.py"]).startswith("NEEDS_REVIEW")
     assert verdict(partial.path, "CODE_ADDED", commit_sha=later).startswith("NEEDS_REVIEW")
-    [diff] = excerpts(event("CODE_ADDED", commit_sha=commit), Place(partial.path), 1000)
+    [diff] = excerpts(event("CODE_ADDED", commit_sha=commit), EvidenceFolder(partial.path), 1000)
     assert diff.cut
     assert sorted((partial.path / ".git/objects").rglob("*")) == objects
     assert "not fetched" in partial.git("show", commit), "plain git would have fetched it"
@@ -74,7 +74,7 @@ def test_nothing_that_the_repository_configures_is_run(repo, tmp_path, monkeypat
     monkeypatch.setenv("GIT_DIR", str(tmp_path / "elsewhere"))
     evidence = {"commit_sha": commit, "file_paths": ["a.py"], "branch_name": "main", "build_command": str(program)}
     assert verdict(repo.path, "CODE_MODIFIED", **evidence).startswith("PASS")
-    [diff] = excerpts(event("CODE_MODIFIED", **evidence), Place(repo.path), 1000)
+    [diff] = excerpts(event("CODE_MODIFIED", **evidence), EvidenceFolder(repo.path), 1000)
     assert "+new" in diff.text
     assert "+in plain sight" in diff.text
     assert not mark.exists()
@@ -114,7 +114,7 @@ def test_no_path_leads_outside_and_no_pipe_is_opened(repo, tmp_path):
     for name in (*names, "pipe.xml", "loop", ".", "a\0b", "x" * 5000):
         assert verdict(repo.path, "TEST_PASSED", artifact_paths=[name]).startswith("NEEDS_REVIEW"), name
         assert verdict(repo.path, "ARCHIVE_CREATED", archive_path=name).startswith("NEEDS_REVIEW"), name
-        assert excerpts(event("TEST_PASSED", artifact_paths=[name]), Place(repo.path), 1000) == []
+        assert excerpts(event("TEST_PASSED", artifact_paths=[name]), EvidenceFolder(repo.path), 1000) == []
     repo.write("inside.xml", junit(""))
     (repo.path / "near.xml").symlink_to("inside.xml")
     assert verdict(repo.path, "TEST_PASSED", artifact_paths=["near.xml"]).startswith("PASS")
@@ -148,14 +148,14 @@ def test_the_folder_given_hides_a_file_of_the_same_name_at_the_top(repo):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
 def test_output_is_text_however_a_terminal_saved_it(repo, encoding):
     repo.write("ran.log", "collected 3\r\ncafé.py \x1b[32m3 passed\x1b[m\x0f in 0.1s\x07\r\n".encode(encoding))
-    [found] = excerpts(event("TEST_PASSED", artifact_paths=["ran.log"]), Place(repo.path), 600)
+    [found] = excerpts(event("TEST_PASSED", artifact_paths=["ran.log"]), EvidenceFolder(repo.path), 600)
     assert ("3 passed" in found.text, found.cut) == (True, False)
 
 
 def test_an_excerpt_says_when_it_leaves_something_out(repo):
     long, binary = repo.commit({"long.txt": "line\n" * 1000}), repo.commit({"a.png": b"\x89PNG\0\0", "b.py": "seen\n"})
     cited = event("CODE_ADDED", commit_hashes=[long, binary], artifact_paths=["long.txt", "a.png", "b.py"])
-    found = excerpts(cited, Place(repo.path), 600)
+    found = excerpts(cited, EvidenceFolder(repo.path), 600)
     assert [one.cut for one in found] == [True, True, True, True, False]
     assert max(len(one.text) for one in found) == 600
     assert "+seen" in found[1].text

@@ -6,7 +6,7 @@ import pytest
 
 from support.repository import Repository, claim, junit
 from watchline.events.envelope import Event
-from watchline.features.claims.cited import Place
+from watchline.features.claims.cited import EvidenceFolder
 from watchline.features.claims.evidence import evidence_table
 from watchline.features.claims.policy import check
 from watchline.features.claims.risk import subject_of
@@ -27,7 +27,7 @@ def repo(tmp_path):
 
 def verdict(repo, kind, description="Did it", **evidence):
     submitted = Submission.model_validate(claim(kind, description, **evidence)).event(".")
-    return check(Event(1, "", submitted, b""), evidence_table(submitted, Place(repo.path))).verdict
+    return check(Event(1, "", submitted, b""), evidence_table(submitted, EvidenceFolder(repo.path))).verdict
 
 
 @pytest.mark.parametrize(

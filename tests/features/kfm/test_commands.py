@@ -143,7 +143,7 @@ def crash(project, monkeypatch, step, *arguments):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(*{"log": (desk.Desk, "_record"), "removal": (files.Incubator, "remove")}[step], stop)
+        patch.setattr(*{"log": (desk.KfmService, "_record"), "removal": (files.Incubator, "remove")}[step], stop)
         kfm(project, *arguments, expect=130)
 
 

@@ -4,10 +4,10 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from support.services.service import SECRET
-from watchline.app.config.settings import load_setup
+from watchline.app.config.settings import load_configuration
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events import times
-from watchline.events.checks import Ask
+from watchline.events.checks import RunOptions
 from watchline.producers.fetcher import check_all
 from watchline.producers.http.spacing import LocalSpacing
 from watchline.projections.read_model import Store
@@ -41,7 +41,7 @@ class Bench:
         table = {"id": "watched", "type": service.type, **service.table(), **fields}
         lines = (f"{key} = {json.dumps(value)}\n" for key, value in table.items() if value is not None)
         self.project.settings("[[watch]]\n" + "".join(lines))
-        self._setup = load_setup(self.project.files)
+        self._setup = load_configuration(self.project.files)
         self._recorder.list_sources(self._setup.sources)
         (self.source,) = self._setup.sources
 
@@ -58,7 +58,7 @@ class Bench:
     def _request(self, look_back=False, **ask):
         return self.store.read(
             lambda log: self._setup.request(
-                self.source, log.sources.get("watched"), Ask(**ask), log=log, look_back=look_back
+                self.source, log.sources.get("watched"), RunOptions(**ask), log=log, look_back=look_back
             )
         )
 

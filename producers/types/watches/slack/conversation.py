@@ -12,8 +12,8 @@ from pydantic import AliasPath, BaseModel, Field
 
 from watchline.events import times
 from watchline.events.errors import SourceError
-from watchline.producers.types.watches.checker import Answer, Query
-from watchline.producers.types.watches.slack.messages import Message, entry, is_wanted
+from watchline.producers.types.watches.checker import WatchAnswer, WatchQuery
+from watchline.producers.types.watches.slack.messages import SlackMessage, entry, is_wanted
 from watchline.producers.types.watches.slack.spans import Spans
 from watchline.producers.types.watches.slack.web_api import call, dated_call
 
@@ -29,7 +29,7 @@ _SKEW = 7 * times.DAY * times.MICROS
 
 
 class _Page(BaseModel):
-    messages: list[Message]
+    messages: list[SlackMessage]
     has_more: bool = False
     cursor: str | None = Field(None, validation_alias=AliasPath("response_metadata", "next_cursor"))
 
@@ -39,13 +39,13 @@ class _Workspace(BaseModel):
 
 
 class _Reader:
-    def __init__(self, query: Query[Any], channel: str, parent: int | None) -> None:
+    def __init__(self, query: WatchQuery[Any], channel: str, parent: int | None) -> None:
         self._query = query
         self._channel = channel
         self._parent = parent
         # `--since` asks for what has been read, too.
         self.spans = Spans.parse(query.since, "" if query.request.ask.since else str(query.marks.get(_SPANS, "")))
-        self.messages: dict[int, Message] = {}
+        self.messages: dict[int, SlackMessage] = {}
         self.requests = 0
         self.has_progressed = False
         self.present = query.now
@@ -105,7 +105,7 @@ class _Reader:
         return page
 
 
-async def read_conversation(query: Query[Any], channel: str, parent: int | None = None) -> Answer:
+async def read_conversation(query: WatchQuery[Any], channel: str, parent: int | None = None) -> WatchAnswer:
     """With a parent, the replies to it."""
     reader, stopped = _Reader(query, channel, parent), ""
     try:
@@ -123,14 +123,14 @@ async def read_conversation(query: Query[Any], channel: str, parent: int | None 
     spans = reader.spans
     is_drained = spans.reach >= query.now
     if not (is_drained or stopped or reader.has_progressed):
-        return Answer(complete=False, note="Slack says that there are more messages, but its pages hold none")
+        return WatchAnswer(complete=False, note="Slack says that there are more messages, but its pages hold none")
 
     found = [one for ts, one in sorted(reader.messages.items()) if ts > query.since and is_wanted(one, query.fields)]
     workspace = await _workspace(query) if found else ""
     # What is younger than the lag has to be read again.
     lag = query.request.source.watch.lag if query.request.source.watch else 0
     kept = spans.written(until=reader.present - lag * times.MICROS)
-    return Answer(
+    return WatchAnswer(
         [entry(query, one, channel, workspace and _permalink(workspace, channel, one)) for one in found],
         advance_to=min(spans.reach, reader.present),
         note="" if is_drained else f"a backlog remains for the next check{stopped}",
@@ -138,14 +138,14 @@ async def read_conversation(query: Query[Any], channel: str, parent: int | None 
     )
 
 
-async def _workspace(query: Query[Any]) -> str:
+async def _workspace(query: WatchQuery[Any]) -> str:
     """One call serves every link, where `chat.getPermalink` takes one each. A link is not worth failing a check for."""
     with suppress(SourceError):
         return (await call(query, "auth.test", {}, _Workspace)).url.rstrip("/")
     return ""
 
 
-def _permalink(workspace: str, channel: str, message: Message) -> str:
+def _permalink(workspace: str, channel: str, message: SlackMessage) -> str:
     link = f"{workspace}/archives/{channel}/p{message.ts}"
     if message.thread_ts and message.thread_ts != message.ts:
         return f"{link}?thread_ts={times.epoch_text(message.thread_ts)}&cid={channel}"

@@ -9,7 +9,7 @@ from pydantic import AliasChoices, AliasPath, BaseModel, BeforeValidator, Field
 
 from watchline.events import times
 from watchline.events.entries import Entry
-from watchline.producers.types.watches.checker import Query
+from watchline.producers.types.watches.checker import WatchQuery
 from watchline.producers.types.watches.slack.blocks import block_markup
 from watchline.producers.types.watches.slack.web_api import SlackFields
 from watchline.text.markup import plain
@@ -66,7 +66,7 @@ class _Attachment(BaseModel):
             yield _Part(self.fallback or self.name, is_echo=True)
 
 
-class Message(BaseModel):
+class SlackMessage(BaseModel):
     ts: Moment
     thread_ts: Moment | None = None
     user: _Text = ""
@@ -91,7 +91,7 @@ class Message(BaseModel):
         return " ".join(text for text, is_echo in parts if not (is_echo and said and said >= set(_WORD.findall(text))))
 
 
-def is_wanted(message: Message, fields: SlackFields) -> bool:
+def is_wanted(message: SlackMessage, fields: SlackFields) -> bool:
     if fields.filter_user_ids and not {message.user, message.bot_id}.intersection(fields.filter_user_ids):
         return False
     if not fields.filter_keywords:
@@ -102,7 +102,7 @@ def is_wanted(message: Message, fields: SlackFields) -> bool:
     return any(_folded(word) in text for word in fields.filter_keywords)
 
 
-def entry(query: Query[Any], message: Message, channel: str, link: str, place: str = "") -> Entry:
+def entry(query: WatchQuery[Any], message: SlackMessage, channel: str, link: str, place: str = "") -> Entry:
     # Scrubbed before the cut, which could halve a secret.
     text = query.secrets.scrub(plain(message.readable))
     start = text if len(text) <= _TITLE_CHARS else text[: _TITLE_CHARS - 1].rstrip() + "…"

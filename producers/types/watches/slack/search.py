@@ -11,9 +11,9 @@ from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
 from watchline.events import times
 from watchline.events.errors import SourceError
-from watchline.producers.types.watches.checker import Answer, Query
+from watchline.producers.types.watches.checker import WatchAnswer, WatchQuery
 from watchline.producers.types.watches.look_back import with_look_back
-from watchline.producers.types.watches.slack.messages import Message, entry, is_wanted
+from watchline.producers.types.watches.slack.messages import SlackMessage, entry, is_wanted
 from watchline.producers.types.watches.slack.web_api import call
 
 INDEX_LAG = 120
@@ -26,7 +26,7 @@ LAST_PAGE = 100
 _PAGE_COUNT = AliasChoices(AliasPath("messages", "paging", "pages"), AliasPath("messages", "pagination", "page_count"))
 
 
-class Match(Message):
+class SlackMatch(SlackMessage):
     channel: str = Field(validation_alias=AliasPath("channel", "id"))
     channel_name: str | None = Field(None, validation_alias=AliasPath("channel", "name"))
     permalink: str | None = None
@@ -42,12 +42,12 @@ class Match(Message):
 
 
 class _Page(BaseModel):
-    matches: list[Match] = Field(validation_alias=AliasPath("messages", "matches"))
+    matches: list[SlackMatch] = Field(validation_alias=AliasPath("messages", "matches"))
     pages: int = Field(validation_alias=_PAGE_COUNT)
 
 
 class _Results:
-    def __init__(self, query: Query[Any], words: str) -> None:
+    def __init__(self, query: WatchQuery[Any], words: str) -> None:
         self._asked = {"query": words, "sort": "timestamp", "sort_dir": "asc", "count": str(PAGE)}
         self._query = query
         self._pages: dict[int, _Page] = {}
@@ -73,18 +73,18 @@ class _Results:
 
 @dataclass(frozen=True)
 class _Search:
-    query: Query[Any]
+    query: WatchQuery[Any]
     terms: str
-    counts: Callable[[Match], bool]
+    counts: Callable[[SlackMatch], bool]
     results_by_day: dict[str, _Results] = field(default_factory=dict)
 
-    async def read(self, since: int, until: int, pages: int) -> Answer:
+    async def read(self, since: int, until: int, pages: int) -> WatchAnswer:
         query = self.query
         # `after:` takes a day, which it may leave out, in a time zone that is not documented.
         day = times.from_micros(since - 2 * times.DAY * times.MICROS)[:10]
         results = self.results_by_day.setdefault(day, _Results(query, f"{self.terms} after:{day}"))
         first = await results.first_after(since)
-        matches: list[Match] = []
+        matches: list[SlackMatch] = []
         reach, note = since, "a backlog remains for the next check"
         for number in range(first, LAST_PAGE + 1):
             try:
@@ -103,7 +103,7 @@ class _Search:
             if number - first + 1 >= pages and reach > since:
                 break
         is_stuck = bool(note) and reach == since
-        return Answer(
+        return WatchAnswer(
             [
                 entry(query, match, match.channel, match.permalink or "", match.place)
                 for match in sorted(matches, key=lambda match: match.ts)
@@ -115,5 +115,5 @@ class _Search:
         )
 
 
-async def search(query: Query[Any], terms: str, counts: Callable[[Match], bool]) -> Answer:
+async def search(query: WatchQuery[Any], terms: str, counts: Callable[[SlackMatch], bool]) -> WatchAnswer:
     return await with_look_back(query, _Search(query, terms, counts).read, PAGES)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError, field_validator
 from watchline.events import times
 from watchline.events.errors import SourceError
 from watchline.producers.parsing.dates import parse_date
-from watchline.producers.types.watches.checker import Fields, Query, Strings
+from watchline.producers.types.watches.checker import Fields, Strings, WatchQuery
 
 Reply = TypeVar("Reply", bound=BaseModel)
 
@@ -69,12 +69,12 @@ def vet_ids(fields: SlackFields) -> None:
             raise SourceError(f"{key} is not a Slack id; write one such as {example}", "misconfig")
 
 
-async def call(query: Query[Any], method: str, parameters: dict[str, str], shape: type[Reply]) -> Reply:
+async def call(query: WatchQuery[Any], method: str, parameters: dict[str, str], shape: type[Reply]) -> Reply:
     return (await dated_call(query, method, parameters, shape))[0]
 
 
 async def dated_call(
-    query: Query[Any], method: str, parameters: dict[str, str], shape: type[Reply]
+    query: WatchQuery[Any], method: str, parameters: dict[str, str], shape: type[Reply]
 ) -> tuple[Reply, int | None]:
     """With the second in which Slack answered, by its own clock."""
     if not (token := query.credential()):

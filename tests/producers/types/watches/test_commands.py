@@ -5,7 +5,7 @@ import pytest
 from support.checkers import calls, install, say, table, watch
 from support.project import source
 from support.waiting import until
-from watchline.app.config.settings import load_setup
+from watchline.app.config.settings import load_configuration
 
 KEPT = '# Mine.\n[fetch]\nmin-delay-ms = 0  # é\n\n# About routes.\n[[route]]\nname = "r"\ncommand = "true"'
 
@@ -149,7 +149,7 @@ def test_mail_watches_for_two_senders_of_one_domain_are_told_apart(inline):
         "query=from:billing@shop.example",
         "query=from:support@shop.example",
     ]
-    assert not any(source.is_local for source in load_setup(inline.files).sources)
+    assert not any(source.is_local for source in load_configuration(inline.files).sources)
 
 
 def test_a_checkers_coloured_complaint_is_quoted_without_its_colours(inline):

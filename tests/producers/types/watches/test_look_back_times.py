@@ -5,16 +5,18 @@ import pytest
 from support.services import services
 from support.services.bench import SECOND, START
 from support.services.github import GitHubIssues
-from watchline.app.config.settings import load_setup
+from watchline.app.config.settings import load_configuration
 from watchline.app.engine.planner import Planner
 from watchline.events import times
-from watchline.events.checks import Ask, Receipt
+from watchline.events.checks import CheckResult, RunOptions
 from watchline.events.payloads import SourceListed
 
 
 def look_back_to(bench):
-    setup = load_setup(bench.project.files)
-    return bench.store.read(lambda log: setup.request(bench.source, log.sources.get("watched"), Ask())).look_back_to
+    config = load_configuration(bench.project.files)
+    return bench.store.read(
+        lambda log: config.request(bench.source, log.sources.get("watched"), RunOptions())
+    ).look_back_to
 
 
 def test_it_is_a_day_before_the_watermark_but_not_before_the_first(bench, start):
@@ -68,12 +70,12 @@ def test_serve_looks_back_at_its_start_until_that_succeeds_and_then_every_tenth_
     start(GitHubIssues)
     bench.wait(times.HOUR)
     bench.check()
-    setup = load_setup(bench.project.files)
-    planner, looked = Planner(setup, setup.settings.schedule), []
+    config = load_configuration(bench.project.files)
+    planner, looked = Planner(config, config.settings.schedule), []
     for minute in range(13):
         bench.wait(times.MINUTE)
         [request] = bench.store.read(lambda state: planner.take_due(times.now(), state))
         looked += [minute] * (request.look_back_to is not None)
         outcome = {"status": "unchanged", "outcome": "clean"} if minute else {"status": "recorded", "outcome": "error"}
-        planner.received([Receipt(check_id="c", source_id="watched", checked_at=request.asked_at, **outcome)])
+        planner.received([CheckResult(check_id="c", source_id="watched", checked_at=request.asked_at, **outcome)])
     assert looked == [0, 1, 11]

@@ -8,7 +8,7 @@ from support.services.bench import SECOND, START
 from support.services.own import OneShot
 from watchline.events import times
 from watchline.events.errors import WatchlineError
-from watchline.producers.types.watches.schedule import CATCH_UP, Schedule, occurrences
+from watchline.producers.types.watches.schedule import CATCH_UP, ScheduleFields, occurrences
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def test_a_change_of_the_clocks_gives_the_same_times_whenever_checks_fall(cron, 
     first = times.micros(start)
     for minutes in (240, 60, 7.5, 0.8):
         checks = range(first, first + 240 * 60 * SECOND + 1, round(minutes * 60 * SECOND))
-        fired = [at for span in pairwise(checks) for at in occurrences(Schedule(cron=cron, tz=tz), *span)]
+        fired = [at for span in pairwise(checks) for at in occurrences(ScheduleFields(cron=cron, tz=tz), *span)]
         assert " ".join(times.from_micros(at)[11:16] for at in fired) == expected
 
 

@@ -13,7 +13,7 @@ from support.services.mail import Imap, message
 from support.services.slack import SlackChannel, SlackMentions, ts
 from watchline.events import times
 from watchline.producers.types.watches.email_message import MESSAGE_BYTES
-from watchline.producers.types.watches.slack.messages import Message
+from watchline.producers.types.watches.slack.messages import SlackMessage
 
 
 def only_item(bench):
@@ -69,10 +69,12 @@ def test_what_a_message_says_twice_is_read_once():
     mention, link = {"type": "user", "user_id": "U1"}, {"type": "link", "url": "https://x.example/", "text": "plan"}
     typed = rich(mention, run(" see the "), link, run(" if 1 < 2 "), {"type": "emoji", "name": "eyes"})
     text = "<@U1> *see* the <https://x.example/|plan> if 1 &lt; 2 :eyes:"
-    assert Message(ts="1", blocks=[typed]).readable.strip() == "@U1 see the plan (https://x.example/) if 1 < 2 :eyes:"
-    assert Message(ts="1", text=text, blocks=[typed]).readable == Message(ts="1", text=text).readable
-    assert Message(ts="1", text="An outage", blocks=[SECTION]).readable == "An outage"
-    assert Message(ts="1", text="Alert", blocks=[rich(run("Disk full"))]).readable == "Alert Disk full"
+    assert (
+        SlackMessage(ts="1", blocks=[typed]).readable.strip() == "@U1 see the plan (https://x.example/) if 1 < 2 :eyes:"
+    )
+    assert SlackMessage(ts="1", text=text, blocks=[typed]).readable == SlackMessage(ts="1", text=text).readable
+    assert SlackMessage(ts="1", text="An outage", blocks=[SECTION]).readable == "An outage"
+    assert SlackMessage(ts="1", text="Alert", blocks=[rich(run("Disk full"))]).readable == "Alert Disk full"
 
 
 NAMES = st.sampled_from(["type", "text", "elements", "fields", "url", "blocks", "user_id", "title", "value"])
@@ -82,7 +84,7 @@ LEAVES = st.sampled_from([None, 7, "x", "user", "mrkdwn", "rich_text", "rich_tex
 @settings(max_examples=100)
 @given(st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(NAMES, inner, max_size=4)))
 def test_no_shape_of_block_stops_a_conversation(odd):
-    assert Message(ts="1", text="Hello", blocks=[odd], attachments=[odd]).readable.startswith("Hello")
+    assert SlackMessage(ts="1", text="Hello", blocks=[odd], attachments=[odd]).readable.startswith("Hello")
 
 
 @pytest.mark.parametrize("kind", [SlackChannel, SlackMentions])
