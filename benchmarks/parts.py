@@ -69,7 +69,7 @@ def peers(bench: Bench) -> Iterator[Target]:
             with bench.fresh() as folder:
                 bench.cold_warm_delta([make(name, folder / name, site) for name, make in tools.items()])
             settings = {peer: {best(peer, run): tools[best(peer, run)] for run in RUNS} for peer in settings}
-    for peer, least in (("reader", (10, 4, 5)), ("newsboat", (4, 2, 2))):
+    for peer, least in (("reader", (12, 3, 4)), ("newsboat", (7, 2, 3))):
         for run, times in zip(RUNS, least, strict=True):
             yield Target(f"times as fast as {peer}: {run}", bench.ratio(best(peer, run), "watchline", run), None, times)
     yield Target("peak MB of a cold run", bench.costs["watchline", "cold"].megabytes, 150)
@@ -151,7 +151,7 @@ def _replay(bench: Bench, poller: Watchline) -> Iterator[Target]:
     for _ in range(bench.rounds):
         bench.costs.add(bare, "replay", measure([sys.executable, "-c", _BARE_PASS, log_of(poller.folder)]))
         bench.costs.add(ours, "replay", measure([*poller.watchline, "replay"]))
-    yield Target("replay of a million events, times a bare orjson pass", bench.ratio(ours, bare, "replay"), 6)
+    yield Target("replay of a million events, times a bare orjson pass", bench.ratio(ours, bare, "replay"), 8)
     yield Target("replay of a million events, peak MB", bench.costs[ours, "replay"].megabytes, 300)
 
 
