@@ -70,12 +70,21 @@ class Workspace:
     def store(self) -> Store:
         return Store(Log(self.log), self.index)
 
-    def existing_store(self) -> Store:
-        """For commands that only read. Where they may not write, they index the log privately."""
+    def private_store(self) -> Store:
+        """A store that indexes the log for itself, and writes nothing in the workspace."""
+        return Store(Log(self.log), None)
+
+    def has_writable_log(self) -> bool:
+        return self.log.is_file() and all(os.access(path, os.W_OK) for path in (self.output, self.log.parent, self.log))
+
+    def require_log(self) -> None:
         if not self.log.is_file():
             raise UsageError(f"there is no log at {self.log}; run `watchline run` first, or name a workspace with -C")
-        writable = all(os.access(path, os.W_OK) for path in (self.output, self.log.parent, self.log))
-        return Store(Log(self.log), self.index if writable else None)
+
+    def existing_store(self) -> Store:
+        """For commands that only read. Where they may not write, they index the log privately."""
+        self.require_log()
+        return self.store_so_far()
 
     def search_index(self, progress: "Progress" = lambda done, total: None) -> "SearchIndex":
         from watchline.projections.search.index import SearchIndex
@@ -84,4 +93,4 @@ class Workspace:
 
     def store_so_far(self) -> Store:
         """Likewise, but before the first run it is an empty log, and leaves nothing behind."""
-        return self.existing_store() if self.log.is_file() else Store(Log(self.log), None)
+        return self.store() if self.has_writable_log() else self.private_store()

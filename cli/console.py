@@ -20,6 +20,7 @@ from watchline.events.errors import UsageError
 if TYPE_CHECKING:
     from typer.core import TyperGroup
 
+    from watchline.app.application import Watchline
     from watchline.app.workspace import Workspace
     from watchline.broker.streams import Streams
 
@@ -54,6 +55,13 @@ def workspace_of(context: typer.Context, *, must_exist: bool = True) -> "Workspa
     if not directory.is_dir() and (must_exist or directory.exists()):
         raise UsageError(f"-C {directory}: there is no such folder; `watchline -C DIR init` makes a workspace")
     return Workspace(directory)
+
+
+def application_of(context: typer.Context, redis: str | None = None) -> "Watchline":
+    """The command's application, closed when the command ends. `redis` is a --redis given after the command."""
+    from watchline.app.application import Watchline
+
+    return context.with_resource(Watchline(workspace_of(context), redis_url_of(context, redis)))
 
 
 def command_for(directory: Path = Path()) -> str:
