@@ -1,65 +1,285 @@
-"""Where each command is. One is imported and built only when it is asked for, so none pays for the others."""
+"""The commands. Each is imported and built only when it runs, so `--help` and completion load none of them."""
 
 from collections import UserDict
+from enum import StrEnum
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from watchline.cli.console import group
-from watchline.cli.help import ByJob, add_help
-
-_MODULES = {
-    "init": "init",
-    "demo": "init",
-    "run": "run",
-    "report": "reports",
-    "status": "status",
-    "replay": "run",
-    "review": "review",
-    "explain": "explain",
-    "damped": "damped",
-    "coverage": "explain",
-    "approve": "watches",
-    "web": "dashboard",
-    "mcp": "agents",
-    "serve": "fleet",
-    "worker": "fleet",
-    "consume": "fleet",
-    "secrets": "secrets",
-    "subscribe": "fleet",
-    "search": "search",
-    "sources": "sources",
-    "watch": "watches",
-    "checkers": "checkers",
-    "rules": "rules",
-    "routes": "routes",
-    "log": "log",
-    "streams": "streams",
-    "kfm": "kfm",
-    "claims": "claims_review",
-    "edition": "edition",
-}
-"""A module has a function of the command's name, or else `app`, the group of its subcommands."""
+from watchline.cli.help import add_help
 
 
-class _Commands(UserDict[str, Any]):
+class Job(StrEnum):
+    """The headings of `watchline --help`, in order."""
+
+    START = "Get started"
+    WATCH = "Watch"
+    READ = "Read what is new"
+    EXPLAIN = "See why"
+    TELL = "Tell people and programs"
+    SCALE = "Scale out on Redis"
+    BUILD = "Build on the log"
+
+
+class Command(NamedTuple):
+    name: str
+    module: str
+    """It has a function of the command's name, or else `app`, the group of its subcommands."""
+    summary: str
+    job: Job
+    examples: tuple[str, ...]
+
+
+COMMANDS = (
+    Command(
+        "demo",
+        "watchline.cli.init",
+        "See it work on sample feeds, with no network or server.",
+        Job.START,
+        ("demo", "demo edition"),
+    ),
+    Command(
+        "init", "watchline.cli.init", "Make a workspace with a starter whitelist.", Job.START, ("-C my-watch init",)
+    ),
+    Command(
+        "run",
+        "watchline.cli.run",
+        "Check every source now, and write the report.",
+        Job.WATCH,
+        ("run", "run --since 2026-01-05 --source my-blog", "run --strict --json"),
+    ),
+    Command(
+        "serve",
+        "watchline.cli.fleet",
+        "Keep checking the sources, each on its schedule.",
+        Job.WATCH,
+        ("serve", "serve --interval 5m"),
+    ),
+    Command(
+        "sources",
+        "watchline.cli.sources",
+        "What is watched, and how each stands.",
+        Job.WATCH,
+        ("sources add https://example.com/blog", "sources import feeds.opml", "sources list"),
+    ),
+    Command(
+        "watch",
+        "watchline.cli.watches",
+        "Watch GitHub, Slack, Jira, mail, pages and anything else.",
+        Job.WATCH,
+        ("watch add github_issue repo=acme/app search=label:bug", "watch list", "watch import watch.json"),
+    ),
+    Command(
+        "checkers",
+        "watchline.cli.checkers",
+        "The types of watch, built in and your own.",
+        Job.WATCH,
+        ("checkers list", "checkers new my_service", "checkers test my_service"),
+    ),
+    Command(
+        "approve",
+        "watchline.cli.watches",
+        "Record a decision that an `approval` watch waits on.",
+        Job.WATCH,
+        ("approve release-42",),
+    ),
+    Command(
+        "rules",
+        "watchline.cli.rules",
+        "The rules that classify items.",
+        Job.WATCH,
+        ("rules show", "rules test rules.toml"),
+    ),
+    Command(
+        "report",
+        "watchline.cli.reports",
+        "Show the latest report, or an earlier one.",
+        Job.READ,
+        ("report", "report --list", "report 3 --json"),
+    ),
+    Command(
+        "web",
+        "watchline.cli.dashboard",
+        "Serve a read-only dashboard, Atom feeds and metrics.",
+        Job.READ,
+        ("web", "web --port 9000"),
+    ),
+    Command(
+        "search",
+        "watchline.cli.search",
+        "Find recorded items by their words.",
+        Job.READ,
+        ("search focus ring", "search '\"container queries\"' -safari --since 4w"),
+    ),
+    Command(
+        "review",
+        "watchline.cli.review",
+        "The few new things worth attention.",
+        Job.READ,
+        ("review --checkpoint 2026-01-05 --interests 'accessibility, CSS' --limit 10",),
+    ),
+    Command(
+        "status",
+        "watchline.cli.status",
+        "How the sources, the fleet and its queues stand.",
+        Job.EXPLAIN,
+        ("status", "status --check"),
+    ),
+    Command(
+        "explain",
+        "watchline.cli.explain",
+        "When an item was seen, how it changed, and where it went.",
+        Job.EXPLAIN,
+        ("explain https://example.com/post", "explain 'focus rings'"),
+    ),
+    Command(
+        "damped",
+        "watchline.cli.damped",
+        "The changes that were held back as noise, newest first.",
+        Job.EXPLAIN,
+        ("damped", "damped my-blog --report 12"),
+    ),
+    Command(
+        "coverage",
+        "watchline.cli.explain",
+        "Which spans of time are covered, possibly missed or failed.",
+        Job.EXPLAIN,
+        ("coverage", "coverage my-blog --since 2w"),
+    ),
+    Command(
+        "log",
+        "watchline.cli.log",
+        "Read and check events.jsonl.",
+        Job.EXPLAIN,
+        ("log tail -f", "log show --type coverage-gap", "log verify"),
+    ),
+    Command(
+        "replay",
+        "watchline.cli.run",
+        "Rebuild the snapshot, reports and index from the log.",
+        Job.EXPLAIN,
+        ("replay", "replay --check"),
+    ),
+    Command("routes", "watchline.cli.routes", "Where events are sent.", Job.TELL, ("routes list", "routes test team")),
+    Command(
+        "subscribe",
+        "watchline.cli.fleet",
+        "Print each event of a type, at least once for a group.",
+        Job.TELL,
+        ("subscribe kfm-candidate --group triage", "subscribe item-classified --group bot --no-follow"),
+    ),
+    Command(
+        "mcp",
+        "watchline.cli.agents",
+        "Serve an agent over MCP, on standard input and output.",
+        Job.TELL,
+        ("-C my-watch mcp", "-C my-watch mcp --allow-writes"),
+    ),
+    Command(
+        "worker",
+        "watchline.cli.fleet",
+        "Fetch for a fleet, on any host.",
+        Job.SCALE,
+        ("--redis redis://127.0.0.1:6379 worker",),
+    ),
+    Command(
+        "consume",
+        "watchline.cli.fleet",
+        "Be one of a fleet's consumers, on any host.",
+        Job.SCALE,
+        ("--redis redis://127.0.0.1:6379 consume classifier",),
+    ),
+    Command(
+        "secrets",
+        "watchline.cli.secrets",
+        "Print where each secret may go, for a host with no workspace.",
+        Job.SCALE,
+        ("secrets", "secrets --json"),
+    ),
+    Command(
+        "streams",
+        "watchline.cli.streams",
+        "The Redis streams, and the work that is pending or parked.",
+        Job.SCALE,
+        ("streams lag", "streams parked", "streams retry"),
+    ),
+    Command(
+        "kfm",
+        "watchline.cli.kfm",
+        "Turn kfm-candidate events into entries of the catalogue of known failure modes.",
+        Job.BUILD,
+        ("kfm list",),
+    ),
+    Command(
+        "claims",
+        "watchline.cli.claims_review",
+        "Check what an agent says it did against the evidence.",
+        Job.BUILD,
+        (
+            "claims submit claims.jsonl",
+            "claims review",
+            "claims record c1 --verdict FAIL --reasoning 'No test ran.'",
+            "claims list --strict",
+        ),
+    ),
+    Command(
+        "edition",
+        "watchline.cli.edition",
+        "Make a newsletter edition from the week's items.",
+        Job.BUILD,
+        ("edition init", "edition run --phase prep", "edition lint draft.md", "edition map render map.owm -o map.png"),
+    ),
+)
+FIRST_EXAMPLES = ("demo", "-C my-watch init", "-C my-watch run", "-C my-watch web", "sources --help")
+
+
+class _LazyCommands(UserDict[str, Any]):
     def __getitem__(self, name: str) -> Any:
-        self.data[name] = self.data[name] or _built(name)
+        if isinstance(self.data[name], Command):
+            self.data[name] = _build(self.data[name])
         return self.data[name]
 
 
-def _built(name: str) -> Any:
-    module, holder = import_module(f"watchline.cli.{_MODULES[name]}"), group("")
-    if callable(function := getattr(module, name, None)):
+def _build(command: Command) -> Any:
+    module, holder = import_module(command.module), group("")
+    if callable(function := getattr(module, command.name, None)):
         holder.command(cls=getattr(module, "PARSER", None))(function)
     else:
-        holder.add_typer(module.app, name=name)
-    add_help(holder)
-    return typer.main.get_group(holder).commands[name]
+        holder.add_typer(module.app, name=command.name)
+    add_help(holder, command.examples)
+    built = typer.main.get_group(holder).commands[command.name]
+    built.help = built.help or command.summary
+    return built
 
 
-class OnDemand(ByJob):
+class OnDemand(TyperGroup):
+    """The `watchline` command itself."""
+
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        self.commands = _Commands(dict.fromkeys(_MODULES))
+        self.declared = COMMANDS
+        self.commands = _LazyCommands({one.name: one for one in self.declared})
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(self.commands)
+
+    def shell_complete(self, ctx: Any, incomplete: str) -> list[Any]:
+        summaries = {one.name: TyperCommand(one.name, short_help=one.summary) for one in self.declared}
+        lazy, self.commands = self.commands, dict(summaries)
+        try:
+            return super().shell_complete(ctx, incomplete)
+        finally:
+            self.commands = lazy
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        widest = max(map(len, self.commands))
+        for job in Job:
+            with formatter.section(job):
+                formatter.write_dl([(one.name.ljust(widest), one.summary) for one in self.declared if one.job is job])
+
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        with formatter.section("Examples"):
+            formatter.write("".join(f"  watchline {example}\n" for example in FIRST_EXAMPLES))

@@ -2,18 +2,19 @@ import os
 import re
 import shlex
 import subprocess
+import sys
 
 import pytest
 import typer
 
 from support.project import WATCHLINE
 from watchline import cli
-from watchline.cli.help import EXAMPLES, JOBS
+from watchline.cli.commands import COMMANDS, FIRST_EXAMPLES
 
 
 def test_help_lists_each_command_once_under_its_job(inline):
     commands = typer.main.get_command(cli.app).commands
-    assert sorted(name for names in JOBS.values() for name in names) == sorted(commands)
+    assert sorted(one.name for one in COMMANDS) == sorted(commands)
     assert "See why:\n  status " in inline.call("--help").out
     assert all("Examples:" in inline.call(name, "--help").out for name in commands)
 
@@ -30,7 +31,15 @@ def test_no_help_shows_python_or_is_cut_short(inline):
 
 
 @pytest.mark.parametrize(
-    "example", sorted({one for examples in EXAMPLES.values() for one in examples if "--help" not in one})
+    "example",
+    sorted(
+        {
+            one
+            for examples in (FIRST_EXAMPLES, *(one.examples for one in COMMANDS))
+            for one in examples
+            if "--help" not in one
+        }
+    ),
 )
 def test_each_example_is_understood(example):
     command, words, context = typer.main.get_command(cli.app), shlex.split(example), None
@@ -52,3 +61,18 @@ def test_the_shell_completes_commands_and_options(typed, offered):
         "COMP_CWORD": str(typed.count(" ") + 1),
     }
     assert subprocess.check_output([WATCHLINE], env=os.environ | asked, text=True).split() == offered
+
+
+@pytest.mark.parametrize(
+    "environment", [{}, {"_WATCHLINE_COMPLETE": "complete_bash", "COMP_WORDS": "watchline ", "COMP_CWORD": "1"}]
+)
+def test_help_and_completion_load_no_command(environment):
+    program = (
+        "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr));"
+        "from watchline.cli import main; main()"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", program, "--help"], env=os.environ | environment, capture_output=True, text=True
+    )
+    assert {one.name for one in COMMANDS} <= set(done.stdout.split())
+    assert not {"pydantic", *(one.module for one in COMMANDS)} & set(done.stderr.split())
