@@ -42,19 +42,19 @@ def with_news(project, site):
 
 def test_the_python_example(project, site):
     with_news(project, site)
-    printed = output(project, sys.executable, "-c", examples("subscribing.md", "python")[0])
+    printed = output(project, sys.executable, "-c", examples("reference/api.md", "python")[0])
     assert re.fullmatch(r"Surfaced 1 .* \{\}\n\d+ Pitfalls of tabs\n1 classified; 2 reports rebuilt\n", printed)
 
 
 def test_the_shell_examples(inline, site):
     with_news(inline, site)
     inline.run()
-    assert "Pitfalls of tabs" in output(inline, "sh", "-ec", examples("subscribing.md", "sh")[0])
-    assert "no problems.\nReplayed" in output(inline, "sh", "-ec", examples("operations.md", "sh")[1])
+    assert "Pitfalls of tabs" in output(inline, "sh", "-ec", examples("reference/api.md", "sh")[0])
+    assert "no problems.\nReplayed" in output(inline, "sh", "-ec", examples("guides/deploy.md", "sh")[1])
 
 
 def test_the_cron_line_needs_no_environment_and_prints_only_trouble(inline, site):
-    path, job = examples("operations.md", "")[0].splitlines()
+    path, job = examples("guides/deploy.md", "")[0].splitlines()
     bare = {"PATH": path.removeprefix("PATH=").replace("/opt/watchline/bin", str(Path(sys.executable).parent))}
     command = ["/bin/sh", "-c", job.split(maxsplit=5)[5].replace("/srv/watch", str(inline.root))]
 
@@ -70,7 +70,7 @@ def test_the_cron_line_needs_no_environment_and_prints_only_trouble(inline, site
 def test_the_plain_redis_example_resumes_after_a_wipe(on_redis, site):
     with_news(on_redis, site)
     on_redis.run()
-    command = [sys.executable, "-c", examples("subscribing.md", "python")[1]]
+    command = [sys.executable, "-c", examples("reference/api.md", "python")[1]]
     reader = subprocess.Popen(command, cwd=on_redis.root, env=environment(on_redis), stdout=subprocess.PIPE, text=True)
     on_redis.processes.append(reader)
     assert reader.stdout.readline() == "Pitfalls of tabs\n"
@@ -81,7 +81,7 @@ def test_the_plain_redis_example_resumes_after_a_wipe(on_redis, site):
 
 
 def test_the_example_routes_are_valid(inline):
-    inline.settings(examples("routes.md", "toml")[0])
+    inline.settings(examples("reference/routes.md", "toml")[0])
     listed = inline.call("routes", "list", "--json").json
     assert [route["receiver"] for route in listed] == ["webhook", "slack", "email", "command"]
 
@@ -94,7 +94,7 @@ def test_the_example_acl_and_tls_url_are_enough_for_a_fleet(new_redis, new_proje
     server = new_redis(
         options=["--tls-port", str(port), "--tls-cert-file", pem, "--tls-key-file", pem, "--tls-auth-clients", "no"]
     )
-    url, acl = examples("operations.md", "")[1:]
+    url, acl = examples("guides/deploy.md", "")[1:]
     server.client.execute_command(*acl.split())
     server.url = (
         url.strip().replace("redis.internal:6380", f"127.0.0.1:{port}").replace("/etc/watchline/ca.pem", str(ca))
@@ -112,18 +112,18 @@ def test_the_example_acl_and_tls_url_are_enough_for_a_fleet(new_redis, new_proje
 
 @pytest.mark.parametrize("name", watchline.__all__)
 def test_each_public_name_is_documented(name):
-    assert f"`{name}" in (CHECKOUT / "docs/subscribing.md").read_text(encoding="utf-8")
+    assert f"`{name}" in (CHECKOUT / "docs/reference/api.md").read_text(encoding="utf-8")
 
 
 def test_each_command_is_documented():
-    docs = "".join(page.read_text(encoding="utf-8") for page in (CHECKOUT / "docs").glob("*.md"))
+    docs = "".join(page.read_text(encoding="utf-8") for page in (CHECKOUT / "docs").rglob("*.md"))
     for name, command in typer.main.get_command(cli.app).commands.items():
         for part in getattr(command, "commands", None) or [""]:
             assert re.search(rf"(`|watchline ){name}\b[^`\n]*{part}", docs), f"{name} {part}"
 
 
 def test_the_table_of_watch_types_is_what_the_manifests_say():
-    page = (CHECKOUT / "docs/watches.md").read_text(encoding="utf-8")
+    page = (CHECKOUT / "docs/reference/watches.md").read_text(encoding="utf-8")
     shown = {
         name: (needs, int(lag))
         for name, needs, lag in re.findall(r"(?m)^\| \[`(\w+)`\]\(#\1\) \| (.*) \| (\d+) \|$", page)
@@ -137,19 +137,19 @@ def test_the_table_of_watch_types_is_what_the_manifests_say():
 
 
 def test_the_example_watches_are_valid(inline):
-    inline.settings("".join(examples("watches.md", "toml") + examples("pages.md", "toml")))
+    inline.settings("".join(examples("reference/watches.md", "toml") + examples("reference/pages.md", "toml")))
     assert {row["type"] for row in inline.call("watch", "list", "--json").json} == set(registry.BUILT_IN)
 
 
 def test_the_checker_and_review_examples(inline, site):
     inline.watch(source("A", site.feed("/a", post("0"))))
-    assert "Added drops" in output(inline, "sh", "-ec", examples("checkers.md", "sh")[0])
-    commands = examples("review.md", "sh")[0].replace("review --", "review --ranking terms --")
+    assert "Added drops" in output(inline, "sh", "-ec", examples("reference/checkers.md", "sh")[0])
+    commands = examples("reference/review.md", "sh")[0].replace("review --", "review --ranking terms --")
     assert output(inline, "sh", "-ec", commands).count("# Watchlist review: no-material-change") == 2
 
 
 def test_each_link_between_pages_leads_to_a_file_and_a_heading():
-    for page in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]:
+    for page in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/**/*.md")]:
         prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / path if path else page

@@ -144,7 +144,7 @@ def test_the_metrics_parse_and_the_alert_rules_use_only_those(full, on_redis):
     [group] = yaml.safe_load((checkout / "docs/alerts.yml").read_text())["groups"]
     offered = {name for name, *_ in (*found, *metrics(Dashboard(on_redis)))}
     assert {name for rule in group["rules"] for name in re.findall(r"watchline_\w+", rule["expr"])} <= offered
-    assert all(f"`{name}`" in (checkout / "docs/dashboard.md").read_text() for name in offered)
+    assert all(f"`{name}`" in (checkout / "docs/reference/dashboard.md").read_text() for name in offered)
 
 
 def test_every_item_is_on_exactly_one_page(inline, site):

@@ -201,7 +201,7 @@ def test_a_verdict_is_recorded_and_shown_when_redis_is_down(inline):
 
 
 def test_the_worked_example(tmp_path, monkeypatch):
-    page = (CHECKOUT / "docs/claims.md").read_text(encoding="utf-8")
+    page = (CHECKOUT / "docs/guides/claims.md").read_text(encoding="utf-8")
     (_, script), (_, shown) = re.findall(r"(?ms)^```(\w*)\n(.*?)^```$", page)[:2]
     monkeypatch.setenv("PATH", str(WATCHLINE.parent), prepend=":")
     printed = subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, encoding="utf-8")
