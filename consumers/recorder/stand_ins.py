@@ -56,6 +56,8 @@ def restated(
     source: SourceState, history: Sequence[Item], check: Check, entries: Sequence[Entry], recall: Recall
 ) -> tuple[list[Payload], list[Item]]:
     """The events that record such items as they are now shown, silently, and the history that these make."""
+    if not history:
+        return [], []
     stand_ins = _StandIns(source, check.secret_names)
     known = {(item.entry_id, item.hash, item.content_hash) for item in history}
     unknown = [one for one in entries if (one.id, one.hash, one.content_hash) not in known and stand_ins.are_in(one)]
@@ -125,7 +127,7 @@ class _StandIns:
     def are_in(self, entry: Entry) -> bool:
         texts = (entry.id, entry.title, entry.summary, entry.summary_rest, entry.content, entry.author)
         markup = (entry.summary_html, entry.html, *(entry.references or ()), *(one.url for one in entry.enclosures))
-        return any(HIDDEN in self.hidden(text) for text in (*texts, *markup))
+        return HIDDEN in self.hidden("\n".join((*texts, *markup)))
 
     def name(self, entry_id: str, link: str) -> str:
         """Empty for an id that was made from the text, and so changes with it."""
