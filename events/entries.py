@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from html import unescape
-from typing import Protocol
 
 from watchline.text.links import untracked
 
@@ -64,16 +63,6 @@ class Entry:
     enclosures: tuple[Enclosure, ...] = ()
     earlier_hash: str = ""
     """The `hash` that an earlier release would take from the same document, if it read that another way."""
-
-
-class Bounds(Protocol):
-    """Those of the limits that reading a document needs."""
-
-    @property
-    def entries(self) -> int: ...
-
-    @property
-    def summary_chars(self) -> int: ...
 
 
 def attachments(html: str, enclosures: Iterable[Enclosure], author: str) -> str:

@@ -16,11 +16,11 @@ from watchline.events.checks import Check, FetchResult, Request
 from watchline.events.errors import TransportError
 from watchline.events.hosts import host_asked, host_in
 from watchline.producers.attempt import Attempt
-from watchline.producers.batches import Parsing
 from watchline.producers.files import File
 from watchline.producers.host_queue import HostQueue
 from watchline.producers.http.getter import Http
 from watchline.producers.http.spacing import Spacing
+from watchline.producers.parse_pool import ParsePool
 from watchline.producers.producer import Getter, Producer
 from watchline.system.http.client import Client
 from watchline.text.links import is_web
@@ -63,7 +63,7 @@ def check_all(
     if not requests:
         return
     loop = _StoppableLoop()
-    with asyncio.Runner(loop_factory=lambda: loop) as runner, closing(Parsing(len(requests))) as parsing:
+    with asyncio.Runner(loop_factory=lambda: loop) as runner, closing(ParsePool(len(requests))) as parsing:
         fetcher = _Fetcher(spacing, workspace, stop or Event(), checkers)
         everything = runner.get_loop().create_task(fetcher.fetch_all(requests))
         while not everything.done() or parsing.has_work:

@@ -1,12 +1,18 @@
-"""Child processes: a user's program, which must not outlive its time, and a second Watchline on another core."""
+"""Child processes: a user's program, which must not outlive its time, and a pool that uses a second core."""
 
+import gc
+import multiprocessing
 import os
 import signal
 import subprocess
-import sys
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent import futures
+from concurrent.futures import Executor, Future
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Event, Thread
+
+_POOL_ALLOWED = Event()
 
 
 def run_program(
@@ -40,18 +46,53 @@ def kill_group(leader: int) -> None:
         os.killpg(leader, signal.SIGKILL)
 
 
-def on_second_core(module: str, *arguments: str) -> subprocess.Popen[bytes] | None:
-    """Runs the module's `serve`, with pipes both ways. None where there is one core, or it cannot start."""
-    if (os.cpu_count() or 1) < 2:
+def allow_process_pool() -> None:
+    """For the `watchline` command alone.
+
+    A spawned child runs its parent's main module again, which a program that imports Watchline does not expect.
+    A fork would not, but is unsafe beside threads.
+    """
+    _POOL_ALLOWED.set()
+
+
+def start_process_pool() -> tuple[Executor, Future[int]] | None:
+    """A pool of one child, and a future of its process id. None where it is not allowed, or cannot help or start."""
+    if not _POOL_ALLOWED.is_set() or (os.cpu_count() or 1) < 2:
         return None
-    # Not multiprocessing: a fork is unsafe beside threads, and a spawn runs the caller's main module again.
-    program = f"import gc; gc.set_threshold(50_000); from {module} import serve; serve()"
     try:
-        return subprocess.Popen(
-            [sys.executable, "-P", "-c", program, *arguments],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
-    except OSError:
+        with _safe_path():
+            pool = futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare_child)
+            # The child inherits the mask, so Ctrl-C stops the parent alone, which then shuts the pool down.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            try:
+                started = pool.submit(os.getpid)
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    except (OSError, NotImplementedError):
         return None
+    # While this end is open, the pool waits for ever on a child that was killed halfway through an answer.
+    pool._result_queue._writer.close()  # type: ignore[attr-defined]
+    return pool, started
+
+
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    """Keeps a Python started meanwhile from importing a `signal.py` or the like out of the current folder."""
+    before = os.environ.get("PYTHONSAFEPATH", "")
+    os.environ["PYTHONSAFEPATH"] = "1"
+    try:
+        yield
+    finally:
+        os.environ["PYTHONSAFEPATH"] = before
+
+
+def _prepare_child() -> None:
+    gc.set_threshold(50_000)  # Entries form no cycles, so most collections would find nothing.
+    Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    """A parent that is killed cannot shut its pool down."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from hashlib import sha256
 from itertools import chain, islice
 
-from watchline.events.entries import Bounds, Enclosure, Entry, attachments
+from watchline.events.entries import Enclosure, Entry, attachments
+from watchline.events.limits import Limits
 from watchline.system.secrets import Secrets
 from watchline.text.blocks import BLOCK_CHARS, slices
 from watchline.text.markup import CONTROLS, html_to_text, plain
@@ -35,7 +36,7 @@ def make_entry(
     enclosures: Iterable[Enclosure] = (),
     author: str = "",
     references: Iterable[str] | None = None,
-    limits: Bounds,
+    limits: Limits,
     secrets: Secrets,
 ) -> Entry:
     """`title` and `summary` are plain text already; the other fields may be as the source gave them.

@@ -1,11 +1,14 @@
-"""The producer for RSS, Atom and JSON Feed."""
+"""RSS, Atom and JSON Feed."""
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from watchline.events.checks import FetchResult, Request
+from watchline.events.payloads import Cursor
+from watchline.producers.parse_pool import Picklable
+from watchline.producers.parsing import feeds
 from watchline.producers.producer import Getter, cursor_after, validators_for
-from watchline.producers.second_core import Portable
 from watchline.system.secrets import Secrets
 
 
@@ -13,18 +16,20 @@ async def fetch(request: Request, getter: Getter) -> Callable[[], FetchResult]:
     reply = await getter.get(validators=validators_for(request))
     if (body := reply.body) is None:
         return lambda: FetchResult(cursor=request.cursor)
-    from watchline.producers.parsing.feeds.reading import PlainBounds, reading
-
-    read = partial(
-        reading,
-        {"cursor": cursor_after(request, reply.validators), "max_age": reply.max_age},
+    parse = partial(
+        _parse,
+        cursor=cursor_after(request, reply.validators),
+        max_age=reply.max_age,
         base_url=reply.url,
         charset=reply.charset,
-        limits=PlainBounds(request.limits.entries, request.limits.summary_chars),
+        limits=request.limits,
         secrets=Secrets.of(request.source),
         watch_body=request.source.watch_body,
         details=request.details,
     )
-    if body.is_on_disk:
-        return lambda: FetchResult(**read(body.take))
-    return Portable(partial(read, partial(bytes, body.take())))
+    return partial(parse, body.take) if body.is_on_disk else Picklable(parse, partial(bytes, body.take()))
+
+
+def _parse(content: Callable[[], bytes], *, cursor: Cursor, max_age: int, **options: Any) -> FetchResult:
+    """`content` is called here so that nothing else keeps a huge document in memory while it is parsed."""
+    return FetchResult(cursor=cursor, max_age=max_age, entries=feeds.read_feed(content(), **options))

@@ -1,6 +1,7 @@
 """RSS, Atom and JSON Feed, told apart by content and read into one model."""
 
-from watchline.events.entries import Bounds, Entry
+from watchline.events.entries import Entry
+from watchline.events.limits import Limits
 from watchline.producers.parsing.decoding import decode
 from watchline.producers.parsing.feeds.json_feed import parse_json_feed, read_json_feed
 from watchline.producers.parsing.feeds.prolog import find_root
@@ -16,7 +17,7 @@ def read_feed(
     *,
     base_url: str,
     charset: str | None,
-    limits: Bounds,
+    limits: Limits,
     secrets: Secrets = NO_SECRETS,
     watch_body: bool = False,
     details: bool = False,

@@ -1,6 +1,6 @@
 """What a feed says of itself. A check has no use for it: the whitelist names each source."""
 
-from watchline.events.entries import Bounds
+from watchline.events.limits import Limits
 from watchline.producers.parsing.feeds.content import read_text
 from watchline.producers.parsing.feeds.links import resolve
 from watchline.producers.parsing.feeds.names import Names
@@ -10,7 +10,7 @@ from watchline.producers.parsing.json_body import parse_json
 from watchline.text.markup import plain, title_to_text
 
 
-def about_feed(text: str, base_url: str, limits: Bounds) -> tuple[str, str]:
+def about_feed(text: str, base_url: str, limits: Limits) -> tuple[str, str]:
     """The title and homepage of a document that `read_feed` accepts. Either may be empty."""
     if not (root := find_root(text)):
         document = parse_json(text, "a feed")

@@ -1,7 +1,7 @@
 """How much a document may hold. A parsed node costs tens of times the bytes that spell it."""
 
-from watchline.events.entries import Bounds
 from watchline.events.errors import SourceError
+from watchline.events.limits import Limits
 from watchline.text.plurals import counted
 
 SMALL_DOCUMENT = 1_000_000
@@ -11,19 +11,19 @@ MAX_NAMESPACE_CHARS = 200
 """lxml repeats a namespace in the name of each element, so a huge one would be multiplied."""
 
 
-def max_nodes(limits: Bounds) -> int:
+def max_nodes(limits: Limits) -> int:
     return max(1_000_000, 50 * limits.entries)
 
 
-def _allowed(limits: Bounds) -> str:
+def _allowed(limits: Limits) -> str:
     return counted(limits.entries, "entry", "entries", commas=True)
 
 
-def too_many_entries(limits: Bounds) -> SourceError:
+def too_many_entries(limits: Limits) -> SourceError:
     return SourceError(f"the feed has more than {_allowed(limits)}; raise limits.entries in watchline.toml")
 
 
-def too_many_nodes(limits: Bounds) -> SourceError:
+def too_many_nodes(limits: Limits) -> SourceError:
     return SourceError(
         f"the feed has more markup than {_allowed(limits)} should need; raise limits.entries in watchline.toml"
     )

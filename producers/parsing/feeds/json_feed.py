@@ -3,8 +3,9 @@
 import re
 from typing import Any, cast
 
-from watchline.events.entries import Bounds, Enclosure, Entry
+from watchline.events.entries import Enclosure, Entry
 from watchline.events.errors import SourceError
+from watchline.events.limits import Limits
 from watchline.producers.parsing.dates import parse_date
 from watchline.producers.parsing.entries import make_entry
 from watchline.producers.parsing.feeds import bounds
@@ -22,7 +23,7 @@ _ENTRY_KEYS = frozenset({"content_html", "content_text", "date_published"})
 _QUOTE_OR_NODE = re.compile(r'\\.|["{\[,]', re.S)
 
 
-def parse_json_feed(text: str, limits: Bounds) -> _Object:
+def parse_json_feed(text: str, limits: Limits) -> _Object:
     _check_size(text, limits)
     document = parse_json(text, "a feed")
     if len(items := _items(document)) > limits.entries:
@@ -31,7 +32,7 @@ def parse_json_feed(text: str, limits: Bounds) -> _Object:
 
 
 def read_json_feed(
-    feed: _Object, base_url: str, limits: Bounds, secrets: Secrets, watch_body: bool, details: bool
+    feed: _Object, base_url: str, limits: Limits, secrets: Secrets, watch_body: bool, details: bool
 ) -> list[Entry]:
     entries = [_entry(item, feed, base_url, limits, secrets, watch_body) for item in feed["items"]]
     if not details:
@@ -42,7 +43,7 @@ def read_json_feed(
     ]
 
 
-def _check_size(text: str, limits: Bounds) -> None:
+def _check_size(text: str, limits: Limits) -> None:
     room = bounds.max_nodes(limits)
     if len(text) <= room or sum(map(text.count, "{[,")) <= room:
         return
@@ -76,7 +77,7 @@ def _is_feed(document: _Object) -> bool:
     return not _FEED_KEYS.isdisjoint(document) or any(isinstance(item, dict) and signs & item.keys() for item in items)
 
 
-def _entry(item: _Object, feed: _Object, base_url: str, limits: Bounds, secrets: Secrets, watch_body: bool) -> Entry:
+def _entry(item: _Object, feed: _Object, base_url: str, limits: Limits, secrets: Secrets, watch_body: bool) -> Entry:
     id = _string(item, "id")
     link = _link(item, id)
     tags = item.get("tags")

@@ -12,8 +12,8 @@ from html.entities import html5
 from itertools import takewhile
 from urllib.parse import quote
 
-from watchline.events.entries import Bounds
 from watchline.events.errors import SourceError
+from watchline.events.limits import Limits
 from watchline.producers.parsing.decoding import cut_off
 from watchline.producers.parsing.feeds import bounds
 from watchline.producers.parsing.feeds.sections import ENTRY_NAME, ENTRY_START, ENTRY_TAG, check_cdata, check_comment
@@ -43,7 +43,7 @@ _ENTRIES = ("item", "entry")
 _CONTAINERS = (*_ENTRIES, "channel")
 
 
-def repair(text: str, start: int, limits: Bounds) -> list[str]:
+def repair(text: str, start: int, limits: Limits) -> list[str]:
     """The document whose root is at `start`, in pieces."""
     if text.count("&") > 8 * bounds.max_nodes(limits):
         raise bounds.too_many_nodes(limits)

@@ -9,8 +9,8 @@ from typing import IO, cast
 
 from lxml import etree
 
-from watchline.events.entries import Bounds
 from watchline.events.errors import SourceError
+from watchline.events.limits import Limits
 from watchline.producers.parsing.feeds import bounds
 from watchline.producers.parsing.feeds.prolog import Root, expand_entities
 from watchline.producers.parsing.feeds.repair import repair
@@ -26,7 +26,7 @@ _TOO_LONG = bounds.MAX_NAMESPACE_CHARS + 1
 _HUGE_NAMESPACE = re.compile(rf"""xmlns(?::[^\s=:]++)?\s*+=\s*+(?:"[^"]{{{_TOO_LONG}}}|'[^']{{{_TOO_LONG}}})""")
 
 
-def parse_tree(text: str, root: Root, limits: Bounds) -> etree._Element:
+def parse_tree(text: str, root: Root, limits: Limits) -> etree._Element:
     start = root.start
     if root.entities:
         text, start = expand_entities(text[start:], root.entities), 0
@@ -79,7 +79,7 @@ def _parse(pieces: Iterable[str]) -> etree._Element:
     return etree.parse(cast(IO[bytes], _Stream(pieces)), parser).getroot()
 
 
-def _check_size(text: str, start: int, limits: Bounds) -> None:
+def _check_size(text: str, start: int, limits: Limits) -> None:
     """Refuse a document before its tree is built. Nested entries are left for the exact count."""
     room = bounds.max_nodes(limits)
     entries, inside = 0, False

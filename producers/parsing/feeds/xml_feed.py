@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from watchline.events.entries import Bounds, Enclosure, Entry
+from watchline.events.entries import Enclosure, Entry
 from watchline.events.errors import SourceError
+from watchline.events.limits import Limits
 from watchline.producers.parsing.dates import parse_date
 from watchline.producers.parsing.entries import make_entry
 from watchline.producers.parsing.feeds import bounds
@@ -72,7 +73,7 @@ class _Text(NamedTuple):
 
 
 def read_xml_feed(
-    tree: etree._Element, base_url: str, limits: Bounds, secrets: Secrets, watch_body: bool, details: bool
+    tree: etree._Element, base_url: str, limits: Limits, secrets: Secrets, watch_body: bool, details: bool
 ) -> list[Entry]:
     names = Names(tree)
     found = list(islice(_find_entries(tree, base_url, names), limits.entries + 1))
@@ -139,7 +140,7 @@ def _entry(
     base: str,
     names: Names,
     stated: XmlDetails,
-    limits: Bounds,
+    limits: Limits,
     secrets: Secrets,
     watch_body: bool,
 ) -> Entry:
