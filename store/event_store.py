@@ -5,6 +5,7 @@ import secrets
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from itertools import islice
 from pathlib import Path
 from threading import RLock
 from typing import Generic, Self, TypeVar
@@ -22,6 +23,8 @@ from watchline.store.runner import Projections
 from watchline.system.files import make_folder, storage
 
 logger = logging.getLogger(__name__)
+
+_COPIED_AT_ONCE = 20_000
 
 T = TypeVar("T")
 Model = TypeVar("Model")
@@ -43,6 +46,7 @@ class EventStore(Generic[Model]):
     ) -> None:
         self.log = log
         self.clock = clock
+        self._projections = projections
         self._model = model
         self._index = Index(log, index_path, projections)
         self._lock = FileLock(f"{log.path}.lock") if index_path else None
@@ -100,6 +104,24 @@ class EventStore(Generic[Model]):
         """Keep other writers out across several reads and writes."""
         with self._threads, self._locked():
             yield
+
+    def size(self) -> int:
+        """The log's, in bytes."""
+        return self.log.size()
+
+    def is_sealed(self) -> bool:
+        """Whether the log ends with a whole line. If not, the shared index may append the missing newline."""
+        return self.log.is_sealed()
+
+    def private_view(self) -> "EventStore[Model]":
+        """The same log with a temporary index of its own, which is made by the first read."""
+        return EventStore(self.log, None, self._projections, self._model, self.clock)
+
+    def copy_to(self, path: Path, last: int) -> None:
+        """Write the lines up to a position to a new log, as they were written."""
+        lines = (line.text for line in islice(self.log.lines(), last))
+        while chunk := list(islice(lines, _COPIED_AT_ONCE)):
+            Log(path).append(chunk)
 
     def rebuild_index(self) -> None:
         with self.transaction():

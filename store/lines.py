@@ -104,6 +104,16 @@ class Lines:
         query = f"SELECT position, start FROM lines WHERE position > ? AND {_of_type(kind)} ORDER BY 1 LIMIT ?"
         return list(self._texts(self.db.execute(query, (position, limit)).fetchall()))
 
+    def scan(self, after: int = 0) -> Iterator[tuple[int, bytes]]:
+        """Every line after a position, whoever wrote it, read as the caller reaches it. For a pass over many."""
+        if (start := self.value("SELECT start FROM lines WHERE position = ?", after + 1)) is not None:
+            lines = (line.text for line in self._log.lines(start))
+            yield from zip(range(after + 1, self.position + 1), lines, strict=False)
+
+    def events_after(self, after: int = 0) -> Iterator[Event[Payload]]:
+        """The events among the lines of `scan`."""
+        return (event for line in self.scan(after) if isinstance(event := decode(*line), Event))
+
     def count_after(self, position: int, kind: str | None = None, at_most: int = -1) -> int:
         following = f"SELECT 1 FROM lines WHERE position > ? AND {_of_type(kind)} LIMIT ?"
         return int(self.value(f"SELECT count(*) FROM ({following})", position, at_most))

@@ -1,4 +1,7 @@
-"""A link on a web page, without what changes from one visit or deployment to the next."""
+"""How a watched page's links are recorded: without what changes from one visit or deployment to the next.
+
+Stored ids and hashes are made from these spellings, so they must not change. To compare links, use `links.link_key`.
+"""
 
 import re
 from typing import cast
@@ -38,7 +41,7 @@ _FILE = re.compile(r"(?i)\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|txt|csv|ics|epub
 
 
 def stable(link: str, *, is_image: bool = False) -> str:
-    """What it leads to. Two links that differ in this are an edit."""
+    """The link as it goes into the page's hash. If this changes, the page was edited."""
     path, query, fragment = _split(link)
     if is_image or _ASSET.search(path):
         folder, slash, name = path.rpartition("/")
@@ -47,7 +50,7 @@ def stable(link: str, *, is_image: bool = False) -> str:
 
 
 def row_id(link: str) -> str:
-    """What the row with this link is known by. A document's next edition is the same row."""
+    """The id of the page's row that has this link. A document's next edition keeps the id."""
     path, query, fragment = _split(link)
     return _joined(path, query, fragment, _ANY_STAMP if _ASSET.search(path) or _FILE.search(path) else None)
 

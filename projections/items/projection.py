@@ -53,8 +53,13 @@ CREATE TABLE snapshot_entries (source INTEGER PRIMARY KEY, json TEXT);
 CREATE TABLE earlier_versions (
     source INTEGER, id TEXT, position INTEGER, PRIMARY KEY (source, id, position)
 ) WITHOUT ROWID;
-CREATE TRIGGER new_version AFTER UPDATE OF position ON items WHEN old.position IS NOT NULL
-BEGIN INSERT INTO earlier_versions VALUES (old.source, old.id, old.position); END;
+-- Each item-seen but an item's first, with the position of that first one, which is the item's stable id.
+CREATE TABLE later_versions (position INTEGER PRIMARY KEY, first INTEGER);
+CREATE TRIGGER new_version AFTER UPDATE OF position ON items WHEN old.position IS NOT NULL BEGIN
+    INSERT INTO earlier_versions VALUES (old.source, old.id, old.position);
+    INSERT INTO later_versions
+    VALUES (new.position, coalesce((SELECT first FROM later_versions WHERE position = old.position), old.position));
+END;
 CREATE TABLE backlog (
     source INTEGER, since TEXT, id TEXT, hash TEXT, PRIMARY KEY (source, since, id, hash)
 ) WITHOUT ROWID;
@@ -62,7 +67,7 @@ CREATE TABLE backlog (
 
 
 class ItemProjection(KeyedProjection):
-    name, version, tables = "items", 1, _TABLES
+    name, version, tables = "items", 2, _TABLES
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -165,7 +170,7 @@ class ItemProjection(KeyedProjection):
         for source_id, back in event.payload.set_back.items():
             [(key, url)] = self._run("SELECT key, url FROM sources WHERE id = ?", (source_id,))
             if back.watermark is not None and url.partition(" ")[0] == f"{WATCH_SCHEME}schedule":
-                # Only the false clock made these ticks fire, so each is still owed at its true time.
+                # Only the false clock made these ticks fire, so each is still due at its true time.
                 self._items.flush()
                 after = times.whole_seconds(times.from_micros(back.watermark))
                 self._run("UPDATE items SET untold = 1 WHERE source = ? AND published > ?", (key, after))

@@ -52,9 +52,9 @@ class Items(Queries):
     def count(self, source: SourceState) -> int:
         return int(self._value("SELECT count(*) FROM items WHERE source = ?", source.key))
 
-    def latest(self, source: SourceState, count: int) -> list[Event[Payload]]:
+    def latest(self, source: SourceState, count: int) -> list[Event[ItemSeen]]:
         latest = "SELECT position FROM items WHERE source = ? ORDER BY position DESC LIMIT ?"
-        return list(self._log.where(f"position IN ({latest})", source.key, count))
+        return cast(list[Event[ItemSeen]], list(self._log.where(f"position IN ({latest})", source.key, count)))
 
     def dated(self, source: SourceState, since: str, until: str) -> list[Event[ItemSeen]]:
         """The latest version of each item that is dated in this span."""
@@ -70,8 +70,12 @@ class Items(Queries):
         positions = "SELECT position FROM item_events WHERE source = ? AND id = ?"
         return list(self._log.where(f"position IN ({positions})", source.key, item_id))
 
+    def stable_id(self, position: int) -> int:
+        """The id of the item that has an `item-seen` at this position: the position of its first one."""
+        return int(self._value("SELECT first FROM later_versions WHERE position = ?", position) or position)
+
     def owner(self, version: Event[ItemSeen]) -> SourceState | None:
-        """Whatever the source has been renamed to since."""
+        """The source of this version, under its present name."""
         has = "EXISTS (SELECT 1 FROM {} WHERE source = key AND {}.id = :id AND position = :position)"
         either = " OR ".join(has.format(table, table) for table in ("items", "earlier_versions"))
         values = {"id": version.payload.item_id, "position": version.position}
@@ -85,11 +89,20 @@ class Items(Queries):
         query = f"SELECT position FROM items WHERE position AND (id {among} OR entry_id {among} OR link {among})"
         return [position for (position,) in self._db.execute(query, {"names": orjson.dumps(names).decode()})]
 
+    def links_containing(self, text: str) -> Iterator[tuple[int, str, str]]:
+        """The latest position, link and entry id of each item that has this lower-case text in one of the two."""
+        query = "SELECT position, link, coalesce(entry_id, id) AS name FROM items WHERE position"
+        return self._db.execute(f"{query} AND instr(lower(link || ' ' || name), ?)", (text,))
+
     def owners(self, positions: Sequence[int]) -> list[tuple[int, str]]:
-        """The source's key and the id of each item that has a version at one of these positions."""
+        """The source's key and the id of each item that has a version at one of these positions, in their order."""
         among = "WHERE position IN (SELECT value FROM json_each(:positions))"
-        query = f"SELECT source, id FROM items {among} UNION SELECT source, id FROM earlier_versions {among}"
-        return self._db.execute(query, {"positions": orjson.dumps(positions).decode()}).fetchall()
+        query = " UNION ".join(
+            f"SELECT position, source, id FROM {table} {among}" for table in ("items", "earlier_versions")
+        )
+        rows = self._db.execute(query, {"positions": orjson.dumps(positions).decode()})
+        owners = {position: (source, item_id) for position, source, item_id in rows}
+        return list(dict.fromkeys(owners[position] for position in positions if position in owners))
 
     def fired_by(self, position: int) -> tuple[SourceState, list[ItemSeen]]:
         """The source of a successful check, and its items since the success before, whichever check recorded them."""
