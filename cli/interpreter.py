@@ -4,6 +4,8 @@ import atexit
 import gc
 import sys
 
+from watchline.system.processes import allow_process_pool
+
 
 def tune_interpreter() -> None:
     # Entries and events come by the thousand and form no cycles, so most collections would find nothing.
@@ -13,3 +15,4 @@ def tune_interpreter() -> None:
     atexit.register(gc.freeze)  # Nor is there any need to collect on the way out.
     # httpx would load its own command line, and with it click, rich and pygments.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    allow_process_pool()
