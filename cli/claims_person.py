@@ -9,8 +9,8 @@ from typing import TypeVar
 from watchline.cli.claims_output import print_evidence, print_text
 from watchline.features.claims.review_case import Case
 from watchline.features.claims.verdicts import Opinion
-from watchline.features.llm.fence import GUTTER
 from watchline.projections.claims import HIGH_CONFIDENCE
+from watchline.text.fence import GUTTER
 
 T = TypeVar("T")
 

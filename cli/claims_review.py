@@ -13,6 +13,7 @@ from watchline.cli.claims import StrictOption, app, desk_of
 from watchline.cli.claims_output import gate, print_claim, print_claims, print_text
 from watchline.cli.console import JsonOption, RedisOption, print_json, say, workspace_of
 from watchline.events.errors import FileError, UsageError
+from watchline.features.llm.settings import JudgeSettings
 
 if TYPE_CHECKING:
     from watchline.features.claims.review import Outcome, Reviewer
@@ -105,9 +106,9 @@ def _reviewer(desk: "ClaimService", *, by_hand: bool, attended: bool) -> "Review
     from watchline.features.claims.review_ruling import ask_judge
     from watchline.features.llm.client import Judge
 
-    if by_hand or not desk.settings.judge.url:
+    if by_hand or not JudgeSettings.of(desk.settings).url:
         return ask_person if attended else None
-    judge = Judge(desk.settings.judge)
+    judge = Judge(JudgeSettings.of(desk.settings))
 
     def ask(case: "Case") -> "Opinion":
         if attended:

@@ -1,39 +1,17 @@
 """The commands. Each is imported and built only when it runs, so `--help` and completion load none of them."""
 
 from collections import UserDict
-from enum import StrEnum
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
 from watchline.cli.console import group
 from watchline.cli.help import add_help
+from watchline.plugins import Command, Job, declared
 
-
-class Job(StrEnum):
-    """The headings of `watchline --help`, in order."""
-
-    START = "Get started"
-    WATCH = "Watch"
-    READ = "Read what is new"
-    EXPLAIN = "See why"
-    TELL = "Tell people and programs"
-    SCALE = "Scale out on Redis"
-    BUILD = "Build on the log"
-
-
-class Command(NamedTuple):
-    name: str
-    module: str
-    """It has a function of the command's name, or else `app`, the group of its subcommands."""
-    summary: str
-    job: Job
-    examples: tuple[str, ...]
-
-
-COMMANDS = (
+_CORE = (
     Command(
         "demo",
         "watchline.cli.init",
@@ -113,13 +91,6 @@ COMMANDS = (
         "Find recorded items by their words.",
         Job.READ,
         ("search focus ring", "search '\"container queries\"' -safari --since 4w"),
-    ),
-    Command(
-        "review",
-        "watchline.cli.review",
-        "The few new things worth attention.",
-        Job.READ,
-        ("review --checkpoint 2026-01-05 --interests 'accessibility, CSS' --limit 10",),
     ),
     Command(
         "status",
@@ -206,33 +177,8 @@ COMMANDS = (
         Job.SCALE,
         ("streams lag", "streams parked", "streams retry"),
     ),
-    Command(
-        "kfm",
-        "watchline.cli.kfm",
-        "Turn kfm-candidate events into entries of the catalogue of known failure modes.",
-        Job.BUILD,
-        ("kfm list",),
-    ),
-    Command(
-        "claims",
-        "watchline.cli.claims_review",
-        "Check what an agent says it did against the evidence.",
-        Job.BUILD,
-        (
-            "claims submit claims.jsonl",
-            "claims review",
-            "claims record c1 --verdict FAIL --reasoning 'No test ran.'",
-            "claims list --strict",
-        ),
-    ),
-    Command(
-        "edition",
-        "watchline.cli.edition",
-        "Make a newsletter edition from the week's items.",
-        Job.BUILD,
-        ("edition init", "edition run --phase prep", "edition lint draft.md", "edition map render map.owm -o map.png"),
-    ),
 )
+COMMANDS: tuple[Command, ...] = (*_CORE, *declared("__init__", "COMMANDS"))
 FIRST_EXAMPLES = ("demo", "-C my-watch init", "-C my-watch run", "-C my-watch web", "sources --help")
 
 
@@ -260,14 +206,13 @@ class OnDemand(TyperGroup):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        self.declared = COMMANDS
-        self.commands = _LazyCommands({one.name: one for one in self.declared})
+        self.commands = _LazyCommands({one.name: one for one in COMMANDS})
 
     def list_commands(self, ctx: Any) -> list[str]:
         return list(self.commands)
 
     def shell_complete(self, ctx: Any, incomplete: str) -> list[Any]:
-        summaries = {one.name: TyperCommand(one.name, short_help=one.summary) for one in self.declared}
+        summaries = {one.name: TyperCommand(one.name, short_help=one.summary) for one in COMMANDS}
         lazy, self.commands = self.commands, dict(summaries)
         try:
             return super().shell_complete(ctx, incomplete)
@@ -278,7 +223,7 @@ class OnDemand(TyperGroup):
         widest = max(map(len, self.commands))
         for job in Job:
             with formatter.section(job):
-                formatter.write_dl([(one.name.ljust(widest), one.summary) for one in self.declared if one.job is job])
+                formatter.write_dl([(one.name.ljust(widest), one.summary) for one in COMMANDS if one.job is job])
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
         with formatter.section("Examples"):

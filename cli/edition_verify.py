@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from watchline.cli.console import JsonOption, named_file, print_json, print_table, workspace_of
+from watchline.features.llm.settings import JudgeSettings
 
 AllowPrivate = Annotated[bool, typer.Option("--allow-private", help="Follow links to addresses that are not public.")]
 NoJudge = Annotated[bool, typer.Option("--no-judge", help="Do not ask the judge, though the settings name one.")]
@@ -31,9 +32,9 @@ def verify(
     settings = load_settings(workspace_of(context))
     citations = citations_in(Document.of(read_text(Path(named_file(context, file)))).body)
     reader = None
-    if settings.judge.url and not no_judge:
-        judge = Judge(settings.judge)
-        reader = verifying.Reader(lambda question: judge.ask(question).value, settings.judge.context_chars)
+    if JudgeSettings.of(settings).url and not no_judge:
+        judge = Judge(JudgeSettings.of(settings))
+        reader = verifying.Reader(lambda question: judge.ask(question).value, JudgeSettings.of(settings).context_chars)
     findings = verifying.verify(citations, Fetcher(settings.limits, allow_private=allow_private), reader)
     held = any(one.holds for one in findings)
     if as_json:

@@ -29,11 +29,15 @@ Trust = Literal["independent", "self_review", "override"]
 Advice = Literal["continue", "warn", "block", "ask_a_person"]
 Finding = Literal["supports", "contradicts", "unchecked", "noted"]
 
+_VERDICTS = {"PASS": "claim-passed", "FAIL": "claim-failed", "NEEDS_REVIEW": "claim-needs-review"}
+
 
 class ClaimSubmitted(Payload):
     """What an agent says it did. All of it but `repo` is the claimant's word."""
 
     type = "claim-submitted"
+    gist = "{claim_type} {claim_id}: {description}"
+    route_names = (type,)
     claim_id: Text
     claim_type: ClaimType
     description: Text
@@ -47,6 +51,9 @@ class ClaimSubmitted(Payload):
     session_id: str = ""
     supervisor_session_id: str = ""
     created_at: str = ""
+
+    def message_lines(self) -> list[str]:
+        return [f"New claim: {self.description}", f"watchline claims show {self.claim_id}"]
 
 
 class Reference(Part):
@@ -63,6 +70,8 @@ class ClaimChecked(Payload):
     """The policy's verdict on a claim, and what it found in the evidence."""
 
     type = "claim-checked"
+    gist = "{verdict} {claim_id}: {reason}"
+    route_names = (type, *_VERDICTS.values())
     claim_id: Text
     cause: Position
     claim_type: ClaimType
@@ -72,6 +81,12 @@ class ClaimChecked(Payload):
     reason: Text
     evidence_checked: tuple[Reference, ...]
     raised_risk: Risk | None = Field(default=None, description="The policy's, where it is above the claimant's.")
+
+    def routed_as(self) -> list[str]:
+        return [_VERDICTS[self.verdict], self.type]
+
+    def message_lines(self) -> list[str]:
+        return _verdict_lines(self, f"Policy: {self.reason}")
 
 
 class Step(Part):
@@ -84,6 +99,8 @@ class ClaimReviewed(Payload):
     """The verdict of a person, an outside agent or the judge. The latest review of a claim stands."""
 
     type = "claim-reviewed"
+    gist = "{verdict} {claim_id}, by {watcher_agent}: {reasoning}"
+    route_names = (type, _VERDICTS["PASS"], _VERDICTS["FAIL"])
     claim_id: Text
     cause: Position
     claim_type: ClaimType
@@ -102,3 +119,15 @@ class ClaimReviewed(Payload):
     model: str = ""
     prompt_hash: str = ""
     quotes: tuple[str, ...] = Field(default=(), description="Passages of the evidence that the verdict rests on.")
+
+    def routed_as(self) -> list[str]:
+        return [_VERDICTS[self.verdict], self.type]
+
+    def message_lines(self) -> list[str]:
+        return _verdict_lines(
+            self, f"{self.watcher_agent} ({self.trust_level}, {self.confidence:.2f}): {self.reasoning}"
+        )
+
+
+def _verdict_lines(event: ClaimChecked | ClaimReviewed, why: str) -> list[str]:
+    return [f"Claim {event.verdict}: {event.description}", why, f"watchline claims show {event.claim_id}"]

@@ -9,7 +9,7 @@ import orjson
 from pydantic import ValidationError
 
 from watchline.events.errors import ContractError
-from watchline.events.payloads import FORMAT, KfmCandidate, Payload
+from watchline.events.payloads import FORMAT, Payload
 from watchline.events.registry import payload_of
 
 P_co = TypeVar("P_co", bound=Payload, covariant=True)
@@ -38,7 +38,7 @@ def encode(payload: Payload, timestamp: str, session: str) -> bytes:
         {
             "type": payload.type,
             "timestamp": timestamp,
-            "sessionId": "authority-watcher" if type(payload) is KfmCandidate else session,
+            "sessionId": payload.fixed_session or session,
             "payload": orjson.Fragment(body),
         }
     )

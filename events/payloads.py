@@ -17,6 +17,7 @@ WATERMARK = "watermark"
 """The key of a watch's cursor: epoch microseconds, up to which all its activity is recorded."""
 SKIP = "skip"
 MODEL_DRIFT = "model-drift"
+BROKE, RECOVERED, FIRED = "source-broke", "source-recovered", "watch-fired"
 
 Text = Annotated[str, Field(min_length=1)]
 Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
@@ -35,12 +36,31 @@ class Part(BaseModel):
 
 class Payload(Part):
     type: ClassVar[str]
+    gist: ClassVar[str] = ""
+    """Its line in `watchline log`, as a format string over its fields. Without one, the log shows its JSON."""
+    route_names: ClassVar[tuple[str, ...]] = ()
+    """The names by which a route's `events` can ask for it. Without any, it is sent to no route."""
+    fixed_session: ClassVar[str] = ""
+    """The envelope's `sessionId`, where an outside format prescribes one."""
+
+    def routed_as(self) -> list[str]:
+        """Those of `route_names` that fit this event, the most specific first."""
+        return [self.type]
+
+    def message_lines(self) -> list[str]:
+        """A headline and lines of detail, for a route that people read. Without any, they get its JSON."""
+        return []
+
+    def about_source(self) -> str | None:
+        """The source that it concerns, for filters by source."""
+        return getattr(self, "source_id", None)
 
 
 class LogOpened(Payload):
     """Watchline's first event in a log. It gives the log the id that a Redis namespace is bound to."""
 
     type = "log-opened"
+    gist = "log {log_id}, format {format}"
     log_id: Text
     format: int
 
@@ -49,6 +69,8 @@ class SourceListed(Payload):
     """A source joined the whitelist, or its line changed."""
 
     type = "source-listed"
+    gist = "{title}: {url}"
+    route_names = (type,)
     source_id: Text
     title: str
     kind: str
@@ -66,6 +88,7 @@ class SourceImported(Payload):
     """What a snapshot written without this log knew of a source."""
 
     type = "source-imported"
+    gist = "last fetched {last_fetched_at}"
     source_id: Text
     last_fetched_at: Timestamp
     entries: list[ImportedEntry]
@@ -75,6 +98,8 @@ class CoverageGap(Payload):
     """Entries published in this span may have left the source before they were seen."""
 
     type = "coverage-gap"
+    gist = "{from} to {to}: {reason}"
+    route_names = (type,)
     source_id: Text
     start: Timestamp = Field(validation_alias="from", serialization_alias="from")
     end: Timestamp = Field(validation_alias="to", serialization_alias="to")
@@ -86,6 +111,8 @@ class ItemSeen(Payload):
     """One version of one item."""
 
     type = "item-seen"
+    gist = "{change}: {title}"
+    route_names = (type,)
     source_id: Text
     item_id: Text
     hash: Hash
@@ -160,6 +187,7 @@ class ItemsDamped(Payload):
     """Known items changed in ways that are held back as noise."""
 
     type = "items-damped"
+    gist = "changes held back as noise: {count}"
     source_id: Text
     check_id: Text
     items: list[Damped]
@@ -169,6 +197,7 @@ class ItemsCompleted(Payload):
     """The content of known, unchanged items that were recorded without it."""
 
     type = "items-completed"
+    gist = "known items whose content was added: {count}"
     source_id: Text
     check_id: Text
     items: list[Revision]
@@ -184,6 +213,7 @@ class ItemsRekeyed(Payload):
     """The source lists known items, unchanged, under other ids or links. Each keeps its `item_id`."""
 
     type = "items-rekeyed"
+    gist = "known items with another id or link: {count}"
     source_id: Text
     items: list[Rekeyed]
 
@@ -207,6 +237,7 @@ class CatalogSeen(Payload):
     """The model catalog, whenever it differs from the one before, and how."""
 
     type = "catalog-seen"
+    route_names = (type,)
     source_id: Text
     models: list[CatalogModel]
     drift: list[Drift]
@@ -227,6 +258,8 @@ class SourceChecked(Payload):
     """The end of a check that changed something or failed. Only a success moves the cursor."""
 
     type = "source-checked"
+    gist = "{outcome}: {reason}"
+    route_names = (type, BROKE, RECOVERED, FIRED)
     source_id: Text
     outcome: Outcome
     reason: str
@@ -260,6 +293,7 @@ class SourcesUnchanged(Payload):
     """Checks that changed nothing, as source id and time."""
 
     type = "sources-unchanged"
+    gist = "sources with nothing new: {sources}"
     checks: dict[str, Timestamp]
     read: dict[str, Timestamp] = Field(default={}, description="Those that got a whole document, and not a 304.")
     watermarks: dict[str, int] = Field(default={}, description="Of the watches among them.")
@@ -270,6 +304,8 @@ class ItemClassified(Payload):
     """The class of a new, edited or backlog item, with what a report shows of it."""
 
     type = "item-classified"
+    gist = "{classification}: {title}"
+    route_names = (type,)
     source_id: Text
     item_id: Text
     classification: Text
@@ -288,6 +324,9 @@ class KfmCandidate(Payload):
     model_config = ConfigDict(extra="forbid")
 
     type = "kfm-candidate"
+    gist = "{article_title}"
+    fixed_session = "authority-watcher"
+    route_names = (type,)
     event_id: Text
     source: Literal["authority_watcher"]
     article_url: Annotated[str, Field(json_schema_extra={"format": "uri"})]
@@ -295,6 +334,13 @@ class KfmCandidate(Payload):
     suggested_symptom: Text
     suggested_pattern_hint: str
     raw_excerpt: Annotated[str, Field(max_length=500)]
+
+    @staticmethod
+    def source_in(event_id: str) -> str:
+        return event_id.removeprefix("kfm-cand-").rsplit("-", 2)[0]
+
+    def about_source(self) -> str:
+        return self.source_in(self.event_id)
 
 
 class ReportSource(Part):
@@ -314,6 +360,8 @@ class ReportPublished(Payload):
     """A report is on disk. It holds every item classified in this range of positions."""
 
     type = "report-published"
+    gist = "{report_id}: {surfaced} surfaced, {skipped} skipped"
+    route_names = (type,)
     report_id: Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\d-\d{4,18}$")]
     start: Position = Field(validation_alias="from", serialization_alias="from")
     end: Position = Field(validation_alias="to", serialization_alias="to")
@@ -338,14 +386,3 @@ class ApprovalDecided(Payload):
     decided_at: Timestamp
     by: str = ""
     note: str = ""
-
-
-class KfmDecided(Payload):
-    """What became of a candidate."""
-
-    type = "kfm-decided"
-    decision: Literal["drafted", "matched_existing", "accepted", "rejected", "deferred"]
-    event_id: str = Field(description="Empty for a draft that another tool wrote.")
-    draft: str = ""
-    kfm_id: str = Field(default="", description="The catalogue entry that it matched or became.")
-    until: str = ""

@@ -1,30 +1,37 @@
-"""Every event that Watchline writes, by type. A new module of events is named here."""
+"""Every event that Watchline writes, by type: the core's, and those in each feature's `events` module."""
 
-from functools import cache
-from importlib import import_module
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from types import ModuleType
 
+from watchline import plugins
+from watchline.events import claims, editions, work
+from watchline.events import payloads as core
 from watchline.events.payloads import Payload
 
-_MODULES = ("payloads", "work", "claims", "editions")
-"""The commonest first: a module is loaded only for a type that those before it lack."""
+
+def _modules() -> Iterator[ModuleType]:
+    """The core's come first, so that a feature's module is loaded only for a type that the core lacks."""
+    yield from (core, work, claims, editions)
+    yield from plugins.feature_modules("events")
 
 
 @cache
-def _payloads_in(module: str) -> dict[str, type[Payload]]:
-    return {
-        member.type: member
-        for member in vars(import_module(f"watchline.events.{module}")).values()
-        if isinstance(member, type) and issubclass(member, Payload) and hasattr(member, "type")
-    }
+def _payloads_in(module: ModuleType) -> dict[str, type[Payload]]:
+    return {payload.type: payload for payload in plugins.subclasses_in(module, Payload) if hasattr(payload, "type")}
 
 
+# Bounded, since a log may hold any number of other tools' types.
+@lru_cache(maxsize=1024)
 def payload_of(kind: str) -> type[Payload] | None:
     """None for another tool's event."""
-    for module in _MODULES:
-        if payload := _payloads_in(module).get(kind):
-            return payload
-    return None
+    return next((payload for module in _modules() if (payload := _payloads_in(module).get(kind))), None)
 
 
 def payloads() -> dict[str, type[Payload]]:
-    return {kind: payload for module in _MODULES for kind, payload in _payloads_in(module).items()}
+    found: dict[str, type[Payload]] = {}
+    for module in _modules():
+        if taken := found.keys() & _payloads_in(module).keys():
+            raise TypeError(f'{module.__name__} defines the event "{min(taken)}" a second time; give it another type')
+        found |= _payloads_in(module)
+    return found

@@ -1,40 +1,26 @@
-"""Which events a route is owed. It depends on the event alone, so the log says what is still to be sent."""
+"""Which events a route is to be sent. It depends on the event alone, so the log says what is still to be sent."""
 
-from watchline.events import kfm
-from watchline.events.claims import ClaimChecked, ClaimReviewed
+from watchline.events.payloads import BROKE as BROKE
+from watchline.events.payloads import FIRED as FIRED
+from watchline.events.payloads import RECOVERED as RECOVERED
 from watchline.events.payloads import (
     SKIP,
     SUCCESSES,
     ItemClassified,
     ItemSeen,
-    KfmCandidate,
-    KfmDecided,
     Payload,
     SourceChecked,
 )
+from watchline.events.registry import payloads
 from watchline.events.work import RouteFilter
 
-BROKE, RECOVERED, FIRED = "source-broke", "source-recovered", "watch-fired"
-_VERDICTS = {"PASS": "claim-passed", "FAIL": "claim-failed", "NEEDS_REVIEW": "claim-needs-review"}
-# The bookkeeping of delivery is not here: a route that was told of its own failures would never rest.
-ROUTABLE = (
-    "item-classified",
-    "kfm-candidate",
-    "coverage-gap",
-    BROKE,
-    RECOVERED,
-    FIRED,
-    "report-published",
-    "item-seen",
-    "source-checked",
-    "source-listed",
-    "catalog-seen",
-    "kfm-decided",
-    "claim-submitted",
-    "claim-checked",
-    "claim-reviewed",
-    *_VERDICTS.values(),
-)
+
+def route_names() -> list[str]:
+    """All that a route can ask for. Events about delivery have no name: a route told of its failures would loop."""
+    return list(dict.fromkeys(name for payload in payloads().values() for name in payload.route_names))
+
+
+ROUTABLE = route_names()
 
 
 def route_consumer(name: str) -> str:
@@ -42,14 +28,12 @@ def route_consumer(name: str) -> str:
 
 
 def source_of(payload: Payload) -> str | None:
-    if isinstance(payload, KfmCandidate | KfmDecided) and payload.event_id:
-        return kfm.source_of(payload.event_id)
-    return getattr(payload, "source_id", None)
+    return payload.about_source()
 
 
 def chosen_as(chosen: RouteFilter, payload: Payload) -> str | None:
     """The name under which the filter lets this event through, if it does."""
-    if chosen.sources and source_of(payload) not in (None, *chosen.sources):
+    if chosen.sources and payload.about_source() not in (None, *chosen.sources):
         return None
     if isinstance(payload, ItemSeen) and payload.change == "baseline":
         return None
@@ -57,7 +41,7 @@ def chosen_as(chosen: RouteFilter, payload: Payload) -> str | None:
         wanted = payload.classification in chosen.classes if chosen.classes else payload.classification != SKIP
         if not wanted:
             return None
-    names = [payload.type]
+    names = payload.routed_as()
     if isinstance(payload, SourceChecked):
         if payload.outcome in SUCCESSES and payload.failures >= chosen.failures:
             names.insert(0, RECOVERED)
@@ -65,6 +49,4 @@ def chosen_as(chosen: RouteFilter, payload: Payload) -> str | None:
             names.insert(0, BROKE)
         if payload.fired:
             names.insert(0, FIRED)
-    if isinstance(payload, ClaimChecked | ClaimReviewed):
-        names.insert(0, _VERDICTS[payload.verdict])
     return next((name for name in names if name in chosen.events), None)

@@ -22,6 +22,7 @@ class RouteOpened(Payload):
     """From here on, each event that passes the filter is owed to the route. Its receiver is never recorded."""
 
     type = "route-opened"
+    gist = "{route}"
     route: Text
     filter: RouteFilter
 
@@ -30,6 +31,7 @@ class RouteClosed(Payload):
     """The route left the settings. What it was still owed is parked until it comes back."""
 
     type = "route-closed"
+    gist = "{route}"
     route: Text
 
 
@@ -37,6 +39,7 @@ class DeliveryMade(Payload):
     """A receiver accepted an event."""
 
     type = "delivery-made"
+    gist = "{route} took event {cause}"
     route: Text
     cause: Position
     delivery_id: Text
@@ -47,6 +50,7 @@ class DeliveryFailed(Payload):
     """One attempt failed, and there will be another."""
 
     type = "delivery-failed"
+    gist = "{route}, event {cause}, attempt {attempt}: {error}"
     route: Text
     cause: Position
     attempt: int
@@ -60,6 +64,7 @@ class WorkParked(Payload):
     """A consumer or a route (`route:NAME`) gave up on an event. It waits for a person and blocks nothing."""
 
     type = "work-parked"
+    gist = "{consumer}, event {cause}: {error}"
     consumer: Text
     cause: Position
     error: str
@@ -79,6 +84,7 @@ class WorkReleased(Payload):
     """A person had parked or waiting work tried again, or dropped."""
 
     type = "work-released"
+    gist = "{consumer}, event {cause}: {action}"
     consumer: Text
     cause: Position
     action: Literal["retry", "discard"]
@@ -88,6 +94,7 @@ class SubscriptionMoved(Payload):
     """A group of subscribers is done with everything up to a position. No subscriber is given this event."""
 
     type = "subscription-moved"
+    gist = "{group} has {event_type} up to {position}"
     event_type: Text
     group: Text
     position: Annotated[int, Field(ge=0, lt=2**63)]

@@ -1,7 +1,8 @@
-"""Every projection, and the queries of each. A new projection is a line in both lists."""
+"""The core's projections, and the queries of each. A new one is a line in both lists."""
 
 from pathlib import Path
 
+from watchline import plugins
 from watchline.events import times
 from watchline.projections.claims import ClaimProjection, Claims
 from watchline.projections.holes import HoleProjection, Holes
@@ -17,6 +18,7 @@ from watchline.projections.work.queries import WorkQueue
 from watchline.store.event_store import EventStore
 from watchline.store.lines import Lines
 from watchline.store.log import Log
+from watchline.store.projection import Projection
 
 PROJECTIONS = (
     SourceProjection,
@@ -45,7 +47,9 @@ class ReadModel:
 
 
 class Store(EventStore[ReadModel]):
-    """The event store, with these projections."""
+    """The event store, with the core's projections and those of every feature."""
 
     def __init__(self, log: Log, index_path: Path | None, clock: times.Clock = times.now) -> None:
-        super().__init__(log, index_path, PROJECTIONS, ReadModel, clock)
+        super().__init__(
+            log, index_path, (*PROJECTIONS, *plugins.subclasses("projection", Projection)), ReadModel, clock
+        )

@@ -16,7 +16,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from watchline.events.errors import UsageError, WatchlineError
-from watchline.web import atom, claims, items, metrics, reports, sources, streams
+from watchline.web import atom, items, metrics, reports, sources, streams
+from watchline.web.feature_pages import feature_pages
 from watchline.web.guard import Access, Guard
 from watchline.web.site import WebContext
 from watchline.web.templating import error_page
@@ -33,8 +34,6 @@ _PAGES = {
     "/reports/{report_id}": reports.report,
     "/sources": sources.listing,
     "/sources/{source_id}": sources.source,
-    "/claims": claims.listing,
-    "/claims/{position}": claims.claim,
     "/streams": streams.page,
     "/feeds": atom.listing,
     "/feeds/{name}.atom": atom.feed,
@@ -85,7 +84,8 @@ def address(listener: socket.socket) -> str:
 
 
 def serve(site: WebContext, access: Access, listener: socket.socket) -> None:
-    routes = [Route(path, partial(page, site)) for path, page in _PAGES.items()]
+    pages = _PAGES | {page.path: page.respond for page in feature_pages()}
+    routes = [Route(path, partial(respond, site)) for path, respond in pages.items()]
     app = Starlette(
         routes=[
             *routes,

@@ -1,1 +1,18 @@
 """Claims: what an agent says it did, held against the evidence."""
+
+from watchline.plugins import Command, Job
+
+COMMANDS = (
+    Command(
+        "claims",
+        "watchline.cli.claims_review",
+        "Check what an agent says it did against the evidence.",
+        Job.BUILD,
+        (
+            "claims submit claims.jsonl",
+            "claims review",
+            "claims record c1 --verdict FAIL --reasoning 'No test ran.'",
+            "claims list --strict",
+        ),
+    ),
+)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from watchline.events.claims import ClaimChecked, Reference, Step, Verdict
 from watchline.features.claims.evidence import Excerpt
-from watchline.features.llm.fence import defused
 from watchline.projections.claims import Standing, advice_for
 from watchline.text.escaping import one_line
+from watchline.text.fence import defused
 
 _EXCERPTS_AT_MOST = 40
 

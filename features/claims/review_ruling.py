@@ -13,9 +13,9 @@ from watchline.events.errors import JudgeError
 from watchline.features.claims.review_case import Case, CaseBlock
 from watchline.features.claims.verdicts import Opinion
 from watchline.features.llm.client import Answer, Judge
-from watchline.features.llm.fence import defused
 from watchline.features.llm.protocol import Question, Scrub
 from watchline.projections.claims import HIGH_CONFIDENCE
+from watchline.text.fence import defused
 
 _INSTRUCTIONS = """\
 You review a coding agent's claim about its own work. Decide whether the evidence bears the whole claim out.

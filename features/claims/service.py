@@ -13,6 +13,7 @@ from watchline.features.claims.cited import EvidenceFolder, row
 from watchline.features.claims.evidence import evidence_table, excerpts
 from watchline.features.claims.policy import check
 from watchline.features.claims.review_case import Case, case_of
+from watchline.features.llm.settings import JudgeSettings
 from watchline.projections.claims import Standing
 from watchline.projections.read_model import ReadModel, Store
 
@@ -43,7 +44,7 @@ class ClaimService:
 
     def case(self, standing: Standing, spec: str | None = None) -> Case:
         """What a reviewer is shown."""
-        budget = self.settings.judge.context_chars
+        budget = JudgeSettings.of(self.settings).context_chars
         found = excerpts(standing.claim, self.place(standing.claim), 4 * budget)  # A character takes up to four bytes.
         return case_of(standing, self.check(standing), found, spec, budget)
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn, Protocol
 
-from watchline.app.config.edition import EditionSettings, Ladder
 from watchline.events.editions import (
     EditionAsked,
     EditionDecided,
@@ -24,6 +23,7 @@ from watchline.features.editions.edition import Edition
 from watchline.features.editions.journal import Journal
 from watchline.features.editions.persona import Persona
 from watchline.features.editions.questions import Query
+from watchline.features.editions.settings import EditionSettings, Ladder
 from watchline.features.editions.wardley.owm import Map, parse
 from watchline.features.llm.client import Judge
 from watchline.features.llm.protocol import Question, Shape

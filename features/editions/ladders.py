@@ -9,12 +9,12 @@ from pathlib import Path
 import orjson
 
 from watchline import schemas
-from watchline.app.config.edition import Ladder
 from watchline.events import times
 from watchline.events.editions import Story
 from watchline.events.errors import FileError, SourceError
 from watchline.events.payloads import CoverageGap
 from watchline.features.editions.parts import split
+from watchline.features.editions.settings import Ladder
 from watchline.producers.parsing.dates import parse_date
 from watchline.projections.read_model import ReadModel
 from watchline.system.processes import run_program

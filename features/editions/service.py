@@ -6,7 +6,6 @@ from functools import partial
 
 from filelock import FileLock, Timeout
 
-from watchline.app.config.edition import Ladder
 from watchline.app.config.settings import Configuration, NoWhitelistError, Settings, load_configuration, load_settings
 from watchline.app.engine.notify import publish_events
 from watchline.app.engine.run import check_whole
@@ -19,7 +18,9 @@ from watchline.events.sources import Source
 from watchline.features.editions.desk import EditionContext, Editor, Sources
 from watchline.features.editions.journal import Journal
 from watchline.features.editions.persona import Persona, persona_named
+from watchline.features.editions.settings import EditionSettings, Ladder
 from watchline.features.llm.client import Judge
+from watchline.features.llm.settings import JudgeSettings
 from watchline.projections.read_model import ReadModel, Store
 from watchline.system.files import make_folder, storage
 from watchline.system.typed_files import TomlFile
@@ -27,7 +28,7 @@ from watchline.text.links import is_web
 
 
 def persona_of(workspace: Workspace, settings: Settings, name: str) -> Persona:
-    return persona_named(name, workspace.root / settings.edition.personas, workspace.root)
+    return persona_named(name, workspace.root / EditionSettings.of(settings).personas, workspace.root)
 
 
 @contextmanager
@@ -65,11 +66,11 @@ def open_desk(
     except NoWhitelistError:
         config = None
     ladders = _ladders(workspace, settings, config.sources if config else [])
-    judge = Judge(settings.judge) if settings.judge.url and not no_judge else None
+    judge = Judge(JudgeSettings.of(settings)) if JudgeSettings.of(settings).url and not no_judge else None
     with open_journal(workspace, settings, redis_url) as journal:
         yield EditionContext(
             root=workspace.root,
-            settings=settings.edition,
+            settings=EditionSettings.of(settings),
             persona=persona,
             journal=journal,
             edition=journal.edition(persona.name, ""),
@@ -84,7 +85,7 @@ def open_desk(
 
 def _ladders(workspace: Workspace, settings: Settings, sources: Sequence[Source]) -> list[Ladder]:
     by_id, ladders = {source.id: source for source in sources}, []
-    for number, ladder in enumerate(settings.edition.source):
+    for number, ladder in enumerate(EditionSettings.of(settings).source):
         feed = by_id.get(ladder.feed.strip().lower() or ladder.id)
         if ladder.feed and not feed:
             fix = suggest(ladder.feed, by_id) if by_id else "add it to the whitelist"

@@ -8,6 +8,7 @@ from watchline.app.config.settings import load_settings
 from watchline.app.init import SAMPLES, create
 from watchline.app.workspace import Workspace
 from watchline.events import times
+from watchline.features.editions.settings import EditionSettings
 from watchline.system.files import make_folder, replace_file, storage
 from watchline.system.typed_files import read_text
 
@@ -19,14 +20,17 @@ def make_edition_files(workspace: Workspace) -> list[tuple[Path, bool]]:
     from watchline.features.editions.service import persona_of
 
     settings = load_settings(workspace)
-    personas, landscape = workspace.root / settings.edition.personas, workspace.root / settings.edition.map
+    personas, landscape = (
+        workspace.root / EditionSettings.of(settings).personas,
+        workspace.root / EditionSettings.of(settings).map,
+    )
     files = {personas / name: name for name in ("leader.md", "developer.md")}
     files[workspace.root / "guides" / "voice.md"] = "voice.md"
     # The example's analysis would only mislead beside someone's own map.
     files |= {landscape: "landscape.owm"} | (
         {} if landscape.exists() else {landscape.with_suffix(".md"): "landscape.md"}
     )
-    files[workspace.root / settings.edition.inbox / "README.md"] = "inbox.md"
+    files[workspace.root / EditionSettings.of(settings).inbox / "README.md"] = "inbox.md"
     made = [(path, create(path, f"edition/{name}")) for path, name in files.items()]
     for persona in (persona_of(workspace, settings, name) for name in ("leader", "developer")):
         for folder in (persona.drafts, persona.published):
@@ -50,7 +54,7 @@ def make_demo() -> Workspace:
     places = {
         "authority-feeds.md": workspace.whitelist,
         "note.md": workspace.root
-        / settings.edition.inbox
+        / EditionSettings.of(settings).inbox
         / f"{recently[:10]}-a-study-of-how-juniors-learn-beside-agents.md",
         SAMPLE_ANSWERS: workspace.root / SAMPLE_ANSWERS,
     }

@@ -8,8 +8,9 @@ from hashlib import sha256
 from itertools import chain, count
 from typing import Literal
 
-from watchline.events.payloads import KfmCandidate, KfmDecided
+from watchline.events.payloads import KfmCandidate
 from watchline.features.kfm.draft import PREFIX, Draft, slug, symptom_of
+from watchline.features.kfm.events import KfmDecided
 
 Decision = Literal["drafted", "matched_existing", "deferred", "accepted", "rejected"]
 Status = Literal["new", "missing"] | Decision

@@ -12,9 +12,10 @@ from filelock import FileLock
 from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.errors import FileError, UsageError, suggest
-from watchline.events.payloads import KfmCandidate, KfmDecided
+from watchline.events.payloads import KfmCandidate
 from watchline.features.kfm import catalogue
 from watchline.features.kfm.draft import PREFIX, Draft, render, symptom_of, with_deferral
+from watchline.features.kfm.events import KfmDecided
 from watchline.features.kfm.files import Catalogue, Incubator, edit
 from watchline.features.kfm.matching import Matcher
 from watchline.features.kfm.proposals import KfmProposal, proposals

@@ -9,9 +9,9 @@ from typing import Any, Generic
 
 import httpx
 
-from watchline.app.config.judge import JudgeSettings
 from watchline.events.errors import JudgeError, SourceError, UsageError
 from watchline.features.llm.protocol import TOO_LONG, Dialect, Question, Shape, answer_in, complaint_in
+from watchline.features.llm.settings import JudgeSettings
 from watchline.features.llm.usage import PromptCutError, is_too_few, lengthened, may_be_cut, tokens_read
 from watchline.system.http.client import Client
 from watchline.system.http.failures import in_words, retry_after

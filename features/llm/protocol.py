@@ -10,7 +10,7 @@ from typing import Any, Generic, Literal, Self, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from watchline.events.errors import JudgeError
-from watchline.features.llm.fence import RULE, fenced
+from watchline.text.fence import RULE, fenced
 
 Shape = TypeVar("Shape", bound=BaseModel)
 Scrub = Callable[[str], str]

@@ -1,1 +1,13 @@
-"""The watchlist review: the few new things worth attention, with honest coverage. All of it is pure."""
+"""The watchlist review: the few new things worth attention, with honest coverage."""
+
+from watchline.plugins import Command, Job
+
+COMMANDS = (
+    Command(
+        "review",
+        "watchline.cli.review",
+        "The few new things worth attention.",
+        Job.READ,
+        ("review --checkpoint 2026-01-05 --interests 'accessibility, CSS' --limit 10",),
+    ),
+)

@@ -17,11 +17,11 @@ from typing import Literal
 import httpx
 from pydantic import BaseModel
 
-from watchline.app.config.judge import JudgeSettings
 from watchline.events.errors import JudgeError
 from watchline.features.llm.client import Judge
-from watchline.features.llm.fence import fenced
 from watchline.features.llm.protocol import Question
+from watchline.features.llm.settings import JudgeSettings
+from watchline.text.fence import fenced
 
 KEY = secrets.token_hex(16)
 

@@ -75,4 +75,4 @@ def test_help_and_completion_load_no_command(environment):
         [sys.executable, "-c", program, "--help"], env=os.environ | environment, capture_output=True, text=True
     )
     assert {one.name for one in COMMANDS} <= set(done.stdout.split())
-    assert not {"pydantic", *(one.module for one in COMMANDS)} & set(done.stderr.split())
+    assert not {"watchline.events.payloads", *(one.module for one in COMMANDS)} & set(done.stderr.split())

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from watchline.app.config.edition import Ladder
 from watchline.events import times
 from watchline.events.editions import Reading, Story, Work
 from watchline.events.errors import SourceError, UsageError
 from watchline.features.editions import ladders
 from watchline.features.editions.desk import EditionContext
 from watchline.features.editions.questions import Query, choice
+from watchline.features.editions.settings import Ladder
 
 
 def step(desk: EditionContext) -> Work:

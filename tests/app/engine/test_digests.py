@@ -7,9 +7,9 @@ import pytest
 from support.project import source
 from support.routes import bodies, posted, route, start
 from support.site import post
-from watchline.events.payloads import KfmDecided
 from watchline.events.routing import chosen_as
 from watchline.events.work import RouteFilter
+from watchline.features.kfm.events import KfmDecided
 
 
 def digest_route(site, name="hook", **fields):

@@ -9,9 +9,9 @@ from support.project import source
 from support.site import post, rss
 from support.waiting import until
 from watchline.events import times
-from watchline.events.payloads import KfmDecided
 from watchline.features.kfm import blocks, files
 from watchline.features.kfm import service as desk
+from watchline.features.kfm.events import KfmDecided
 
 CATALOGUE = "reference/known-failure-modes.md"
 INCUBATOR = ".design/reflections/incubator"

@@ -6,11 +6,11 @@ from pydantic import BaseModel, Field
 
 from support.judge import LoopbackJudge, completion, refusal, silence
 from support.redis_server import free_port
-from watchline.app.config.judge import JudgeSettings
 from watchline.app.config.settings import load_settings
 from watchline.events.errors import FileError, JudgeError, UsageError
 from watchline.features.llm.client import REPLY_BYTES, Judge
 from watchline.features.llm.protocol import Question
+from watchline.features.llm.settings import JudgeSettings
 
 KEY = "sk-very/secret"
 

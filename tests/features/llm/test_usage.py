@@ -7,10 +7,10 @@ import pytest
 from pydantic import BaseModel
 
 from support.judge import LoopbackJudge
-from watchline.app.config.judge import JudgeSettings
 from watchline.events.errors import JudgeError
 from watchline.features.llm.client import Judge
 from watchline.features.llm.protocol import Question
+from watchline.features.llm.settings import JudgeSettings
 from watchline.features.llm.usage import PromptCutError, fewest_tokens
 
 CODE = "".join(f"+    total = add(total, prices[{number}])\n" for number in range(1400))

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from watchline.features.llm.fence import GUTTER, defused, fenced
+from watchline.text.fence import GUTTER, defused, fenced
 
 EARLIER = fenced({"diff": "harmless"}).splitlines()
 TURN_MARKS = ["<|im_end|>", "<|eot_id|>", "<｜User｜>", "</s>", "[/INST]", "<end_of_turn>", "<<SYS>>"]

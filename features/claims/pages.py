@@ -7,7 +7,9 @@ from starlette.responses import Response
 from watchline.app.ops.claims import document
 from watchline.app.ops.queues import Row
 from watchline.events.claims import ClaimSubmitted
+from watchline.projections.claims import Claims
 from watchline.projections.read_model import ReadModel
+from watchline.web.feature_pages import Gauge, WebPage
 from watchline.web.site import WebContext
 from watchline.web.templating import PAGE, number_in, page
 
@@ -36,3 +38,7 @@ def claim(site: WebContext, request: Request) -> Response:
         return document(standing, full=True)
 
     return page(request, "claim.html", claim=site.read(read))
+
+
+PAGES = (WebPage("/claims", listing, menu="Claims"), WebPage("/claims/{position}", claim))
+GAUGES = (Gauge("claims_waiting", "Claims that wait for a review.", lambda state: Claims(state.log).waiting()),)

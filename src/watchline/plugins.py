@@ -1,0 +1,84 @@
+"""How the core finds what the features add to it, without naming any of them.
+
+A feature is a package that `watchline.features.FEATURES` lists. It has whichever of these modules it needs, and each is
+imported only by the part of the core that uses it:
+
+    __init__.py     COMMANDS, DEMOS       read by `--help`, so it imports nothing heavy
+    events.py       subclasses of Payload
+    projection.py   subclasses of Projection
+    settings.py     subclasses of SettingsTable
+    log_check.py    subclasses of HistoryCheck
+    pages.py        PAGES, GAUGES         with its templates in templates/
+    tools.py        TOOLS                 for MCP
+"""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple, TypeVar
+
+T = TypeVar("T")
+
+
+class Job(StrEnum):
+    """The headings of `watchline --help`, in order."""
+
+    START = "Get started"
+    WATCH = "Watch"
+    READ = "Read what is new"
+    EXPLAIN = "See why"
+    TELL = "Tell people and programs"
+    SCALE = "Scale out on Redis"
+    BUILD = "Build on the log"
+
+
+class Command(NamedTuple):
+    name: str
+    module: str
+    """It has a function of the command's name, or else `app`, the group of its subcommands."""
+    summary: str
+    job: Job
+    examples: tuple[str, ...]
+
+
+class Demo(NamedTuple):
+    """What `watchline demo NAME` runs."""
+
+    name: str
+    module: str
+    """It has a function `demo`."""
+    summary: str
+
+
+def feature_modules(name: str) -> Iterator[ModuleType]:
+    """The module of this name in each feature that has one, imported as the iterator reaches it."""
+    for feature in import_module("watchline.features").FEATURES:
+        if find_spec(module := f"watchline.features.{feature}.{name}".removesuffix(".__init__")):
+            yield import_module(module)
+
+
+def feature_folders(name: str) -> list[Path]:
+    """Where each feature would keep a folder of this name."""
+    return [Path(package.__path__[0], name) for package in feature_modules("__init__")]
+
+
+def declared(module: str, constant: str) -> list[Any]:
+    """The members of this tuple, from every feature."""
+    return [member for found in feature_modules(module) for member in getattr(found, constant, ())]
+
+
+def subclasses_in(module: ModuleType, base: type[T]) -> list[type[T]]:
+    """Those that the module defines, in order. Those that it imports are left out."""
+    return [
+        member
+        for member in vars(module).values()
+        if isinstance(member, type) and member.__module__ == module.__name__ and issubclass(member, base)
+    ]
+
+
+def subclasses(module: str, base: type[T]) -> list[type[T]]:
+    """From the module of this name in every feature."""
+    return [member for found in feature_modules(module) for member in subclasses_in(found, base)]
