@@ -17,6 +17,7 @@ from watchline.app.engine.grants import VARIABLE
 from watchline.app.engine.remote_delivery import Deliverer, deliveries_stream, routes_key
 from watchline.broker.streams import Streams
 from watchline.consumers.delivery.messages import Batch, Message
+from watchline.consumers.delivery.routes import Route
 from watchline.events.checks import Request
 from watchline.events.sources import Source
 
@@ -134,18 +135,22 @@ def test_a_source_passes_only_as_its_owner_meant_it(owner, gatekeeper):
             assert VARIABLE in gatekeeper.source_refusal(Source.model_validate(changed)), change
 
 
+def edited(route, **keys):
+    return Route.model_validate(route.model_dump() | keys)
+
+
 def test_a_route_passes_only_as_its_owner_meant_it(owner, gatekeeper):
     hook, chat, mail = load_configuration(owner.files).settings.route
     assert not any(map(gatekeeper.route_refusal, (hook, chat, mail)))
     for changed in (
-        hook.model_copy(update={"webhook": "https://other.example/in"}),
-        hook.model_copy(update={"webhook": "https://hook.example/in?${SIGN}"}),
-        hook.model_copy(update={"secret": "${KEY}"}),
-        chat.model_copy(update={"slack": "https://other.example/${SLACK}"}),
-        chat.model_copy(update={"slack": "${HOME}"}),
-        chat.model_copy(update={"allow_http": True}),
-        mail.model_copy(update={"smtp": "smtps://me:${SMTP}@other.example"}),
-        mail.model_copy(update={"smtp": "smtp://me:${SMTP}@smtp.example"}),
+        edited(hook, webhook="https://other.example/in"),
+        edited(hook, webhook="https://hook.example/in?${SIGN}"),
+        edited(hook, secret="${KEY}"),
+        edited(chat, slack="https://other.example/${SLACK}"),
+        edited(chat, slack="${HOME}"),
+        edited(chat, allow_http=True),
+        edited(mail, smtp="smtps://me:${SMTP}@other.example"),
+        edited(mail, smtp="smtp://me:${SMTP}@smtp.example"),
     ):
         assert VARIABLE in gatekeeper.route_refusal(changed), changed
 
@@ -187,7 +192,7 @@ def test_redis_cannot_make_a_deliverer_send_a_secret_elsewhere(on_redis, site):
     on_redis.watch(source("A", site.feed("/a")))
     on_redis.settings(table("route", name="hook", webhook="${HOOK}", secret="${SIGN}", attempts=1))
     [listed] = load_configuration(on_redis.files).settings.route
-    changed = listed.model_copy(update={"webhook": site.answer("/other") + "?${KEY}"})
+    changed = edited(listed, webhook=site.answer("/other") + "?${KEY}")
     batch = Batch(route=changed, streak=0, messages=[Message(id="m", subject="", body="{}", cause=1)])
     with Streams.at(on_redis.redis.url, "watchline") as streams:
         streams.redis.hset(routes_key(streams), "hook", "{}")
