@@ -2,18 +2,28 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from watchline.app.config.settings import Configuration, Settings, load_configuration, load_settings
 from watchline.app.engine.notify import publish_events
+from watchline.app.ops import health
+from watchline.app.ops.coverage import coverage_of
+from watchline.app.ops.damped import held_back
+from watchline.app.ops.explain import explanation
+from watchline.app.ops.queues import Row
+from watchline.app.ops.reports import report_named, report_rows
 from watchline.app.workspace import Workspace, redis_url
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events.errors import UsageError
 from watchline.events.payloads import Payload
 from watchline.projections.read_model import ReadModel, Store
+from watchline.projections.reports.rendering import Report
+
+if TYPE_CHECKING:
+    from watchline.broker.streams import Streams
 
 T = TypeVar("T")
 
@@ -27,8 +37,9 @@ class Watchline:
     def __init__(self, workspace: Workspace, redis_url: str | None = None) -> None:
         self.workspace = workspace
         self.redis_url = redis_url
-        self.writable_store = workspace.store()
-        self._private_store = workspace.private_store()
+        self._resources = ExitStack()
+        self.writable_store = self._resources.enter_context(workspace.store())
+        self.private_store = self._resources.enter_context(workspace.private_store())
 
     @classmethod
     def open(cls, path: str | os.PathLike[str] = ".", *, redis: str | None = None) -> Self:
@@ -41,8 +52,7 @@ class Watchline:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self.writable_store, self._private_store:
-            pass
+        self._resources.close()
 
     @cached_property
     def settings(self) -> Settings:
@@ -54,10 +64,19 @@ class Watchline:
         """The settings, rules and sources, as they were when first asked for."""
         return load_configuration(self.workspace)
 
+    @cached_property
+    def streams(self) -> "Streams | None":
+        """The workspace's namespace in Redis, if a URL was given. It connects on first use."""
+        if not self.redis_url:
+            return None
+        from watchline.broker.streams import Streams  # `redis` takes 0.2 s to import, and most commands have no URL.
+
+        return self._resources.enter_context(Streams.at(self.redis_url, self.settings.namespace))
+
     @property
     def store(self) -> Store:
         """The store to read from. With no log yet, or no right to write beside it, its index is a private one."""
-        return self.writable_store if self.workspace.has_writable_log() else self._private_store
+        return self.writable_store if self.workspace.has_writable_log() else self.private_store
 
     def existing_store(self) -> Store:
         """The store to read from, for callers to whom a missing log is an error."""
@@ -83,3 +102,27 @@ class Watchline:
         Recorder(self.writable_store).list_routes(self.settings.route)
         yield self.writable_store
         publish_events(self.workspace, self.settings, self.writable_store, self.redis_url)
+
+    def status(self) -> Row:
+        """How the sources, the fleet and its queues stand."""
+        return health.status(self.store, self.streams, health.Watched(self.workspace))
+
+    def coverage(self, source: str | None, since: str = "", until: str = "") -> list[Row]:
+        """The spans of time that are covered, possibly missed or failed, for one source or for all."""
+        watched = health.Watched(self.workspace)
+        return self.read(lambda state: [coverage_of(state, row, since, until) for row in watched.chosen(state, source)])
+
+    def damped(self, source: str | None, report: str | None, count: int) -> Row:
+        """The changes that were held back as noise, newest first."""
+        watched = health.Watched(self.workspace)
+        return self.read(lambda state: held_back(state, watched.id_of(state, source), report, count))
+
+    def explain(self, item: str, source: str | None, limit: int) -> Row:
+        """The history of the items that match a link, an id or words of a title."""
+        return explanation(self.workspace, self.existing_store(), item, source, limit)
+
+    def report(self, report_id: str | None = None) -> Report:
+        return self.existing_store().read(partial(report_named, report_id))
+
+    def reports(self) -> list[Row]:
+        return self.existing_store().read(report_rows)

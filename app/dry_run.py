@@ -5,9 +5,8 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
-from watchline.app.config.settings import load_configuration
+from watchline.app.application import Watchline
 from watchline.app.engine.run import requests_for
-from watchline.app.workspace import Workspace
 from watchline.consumers.recorder.clock import trusted
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events import times
@@ -20,22 +19,21 @@ from watchline.producers.http.spacing import LocalSpacing
 from watchline.projections.read_model import ReadModel
 
 
-def preview(workspace: Workspace, ask: RunOptions, feeds: Sequence[str]) -> list[dict[str, Any]]:
+def preview(app: Watchline, options: RunOptions, feeds: Sequence[str]) -> list[dict[str, Any]]:
     """In this process, even where there is a fleet: its workers' checks would be recorded."""
-    config = load_configuration(workspace)
+    config, workspace, store = app.configuration, app.workspace, app.store
     listed, wanted = {source.id: source for source in config.sources}, [feed.strip().lower() for feed in feeds]
     for name in wanted:
         if name not in listed:
             raise UsageError(f'there is no source "{name}"; {suggest(name, listed)}')
     sources = {name: source for name, source in listed.items() if not wanted or name in wanted}
-    with workspace.store_so_far() as store:
-        requests, held = store.read(partial(requests_for, config, list(sources.values()), ask))
-        rows = {one.source_id: _row(one.source_id, one.outcome, one.reason, []) for one in held}
-        with closing(check_all(requests, LocalSpacing(), workspace.root, checkers=workspace.checkers)) as batches:
-            for check in (check for batch in batches for check in batch):
-                rows[check.source_id] = store.read(
-                    partial(_judged, Recorder(store, config.pins), sources[check.source_id], check)
-                )
+    requests, held = store.read(partial(requests_for, config, list(sources.values()), options))
+    rows = {one.source_id: _row(one.source_id, one.outcome, one.reason, []) for one in held}
+    with closing(check_all(requests, LocalSpacing(), workspace.root, checkers=workspace.checkers)) as batches:
+        for check in (check for batch in batches for check in batch):
+            rows[check.source_id] = store.read(
+                partial(_judged, Recorder(store, config.pins), sources[check.source_id], check)
+            )
     return [rows[name] for name in sources]
 
 

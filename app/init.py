@@ -2,13 +2,11 @@
 
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from watchline.app.engine.run import Run, run
 from watchline.app.workspace import Workspace
+from watchline.events.checks import RunOptions
 from watchline.system.files import replace_file
-
-if TYPE_CHECKING:
-    from watchline.app.engine.run import Run
 
 _STARTER = Path(__file__).with_name("starter")
 SAMPLES = Path(__file__).with_name("samples")
@@ -28,9 +26,6 @@ def create(path: Path, starter: str) -> bool:
 
 
 def run_demo() -> tuple[Workspace, "Run", "Run"]:
-    from watchline.app.engine.run import run
-    from watchline.events.checks import RunOptions
-
     workspace = Workspace(Path(tempfile.mkdtemp(prefix="watchline-demo-")))
     replace_file(workspace.whitelist, (SAMPLES / workspace.whitelist.name).read_bytes())
 

@@ -3,28 +3,36 @@
 import logging
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
-from itertools import islice
 from pathlib import Path
 
-from watchline.app.api import ReplayResult
+from watchline.app.application import Watchline
 from watchline.app.engine.heartbeat import read_heartbeat
 from watchline.app.imports import feeds_to_import
 from watchline.app.reports import write_report, write_snapshot
 from watchline.app.workspace import Workspace
 from watchline.events import times
-from watchline.events.envelope import Event, decode
 from watchline.events.errors import UsageError
-from watchline.projections.read_model import ReadModel, Store
+from watchline.projections.read_model import ReadModel
 from watchline.projections.reports.rendering import Report
 from watchline.projections.snapshot import Snapshot
-from watchline.store.log import Log
 from watchline.system.files import file_hash, holds
 
 logger = logging.getLogger(__name__)
 
 
-def replay(workspace: Workspace) -> ReplayResult:
+@dataclass(frozen=True)
+class ReplayResult:
+    lines: int
+    reports: int
+    snapshot: bool
+
+
+def replay(app: Watchline) -> ReplayResult:
+    workspace = app.workspace
+
     def rebuild(state: ReadModel) -> ReplayResult:
         only_there = []
         with suppress(ValueError):
@@ -43,10 +51,11 @@ def replay(workspace: Workspace) -> ReplayResult:
             logger.warning("%s:%d is passed over: it is cut off", workspace.log, state.log.position + 1)
         return ReplayResult(state.log.position, len(reports), snapshot)
 
-    store = workspace.existing_store()
+    store = app.existing_store()
     workspace.search_index().discard()  # The next search rebuilds it, so a replay does not wait for that.
     # The shared index would add the missing newline, and a replay appends nothing.
-    with store if store.log.is_sealed() else Store(store.log, None) as store, store.transaction():
+    store = store if store.is_sealed() else app.private_store
+    with store.transaction():
         store.rebuild_index()
         return store.read(rebuild)
 
@@ -56,9 +65,10 @@ def _as_published(state: ReadModel, position: int) -> Report:
     return Report.of(state if published.redacted else written, published)
 
 
-def differences(workspace: Workspace) -> list[tuple[str, str]]:
+def differences(app: Watchline) -> list[tuple[str, str]]:
     """Each file that is not what a replay would make, and how."""
-    with workspace.existing_store() as store, Store(store.log, None) as fresh:
+    workspace, store = app.workspace, app.existing_store()
+    with store.private_view() as fresh:
         fresh.read(lambda _: None)  # The long part, done before the lock is taken.
         with store.transaction():
             found = fresh.read(lambda state: list(_differing_files(workspace, state)))
@@ -74,8 +84,8 @@ def differences(workspace: Workspace) -> list[tuple[str, str]]:
 def _differing_files(workspace: Workspace, state: ReadModel) -> Iterator[tuple[Path, str]]:
     expected = {}
     if (snapshot := Snapshot(state)) and not holds(workspace.snapshot, snapshot):
-        pulse = read_heartbeat(workspace)  # `serve` writes it a little after the log.
-        expected[workspace.snapshot] = {pulse.snapshot_hash} if pulse else set()
+        heartbeat = read_heartbeat(workspace)  # `serve` writes it a little after the log.
+        expected[workspace.snapshot] = {heartbeat.snapshot_hash} if heartbeat else set()
     for report_id, position in state.reports.all():
         markdown = _as_published(state, position).markdown()
         expected[workspace.kept_report(report_id)] = expected[workspace.report] = {
@@ -86,32 +96,31 @@ def _differing_files(workspace: Workspace, state: ReadModel) -> Iterator[tuple[P
             yield path, "differs from the log" if found else "is missing"
 
 
-def copy_until(workspace: Workspace, to: str | None, out: Path) -> Workspace:
-    """A new workspace with the log as it was."""
+def replay_copy(app: Watchline, to: str | None, out: Path) -> ReplayResult:
+    """Replay into a new workspace, up to a position or a time."""
     copy = Workspace(out)
     if copy.output.exists():
         raise UsageError(f"--out {out}: it has a .design folder already, which this would overwrite; name a new folder")
-    with workspace.existing_store() as store:
-        last = store.read(lambda state: state.log.position)
-    if to is not None:
-        last = _position(store.log, to.strip(), last)
-    lines = (line.text for line in islice(store.log.lines(), last))
-    while chunk := list(islice(lines, 20_000)):
-        Log(copy.log).append(chunk)
-    return copy
+    store = app.existing_store()
+    store.copy_to(copy.log, store.read(partial(_last_to_copy, to)))
+    with Watchline(copy) as copied:
+        return replay(copied)
 
 
-def _position(log: Log, to: str, last: int) -> int:
+def _last_to_copy(to: str | None, state: ReadModel) -> int:
+    last = state.log.position
+    if to is None:
+        return last
+    to = to.strip()
     if to.isascii() and to.isdigit():
         if len(to) > 18 or not 1 <= int(to) <= last:
             raise UsageError(f"--to {to}: the log's positions run from 1 to {last}")
         return int(to)
     moment, found = times.typed_moment("--to", to), 0
-    for position, line in enumerate(islice(log.lines(), last), 1):
-        if isinstance(event := decode(position, line.text), Event):
-            if times.parse(event.timestamp) > moment:
-                break
-            found = position
+    for event in state.log.events_after():
+        if times.parse(event.timestamp) > moment:
+            break
+        found = event.position
     if not found:
         raise UsageError(f"--to {to}: the log has no event as early as {times.stamp(moment)}")
     return found

@@ -74,6 +74,9 @@ class Workspace:
         """A store that indexes the log for itself, and writes nothing in the workspace."""
         return Store(Log(self.log), None)
 
+    def has_log(self) -> bool:
+        return self.log.exists()
+
     def has_writable_log(self) -> bool:
         return self.log.is_file() and all(os.access(path, os.W_OK) for path in (self.output, self.log.parent, self.log))
 

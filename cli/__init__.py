@@ -1,4 +1,4 @@
-"""The `watchline` command. Each command imports what it needs when it runs, so `--help` is quick."""
+"""The `watchline` command. A command's module is imported only when it runs, so `--help` is quick."""
 
 import logging
 import os

@@ -1,6 +1,10 @@
-"""What all commands share: the global options, and how they speak. Results go to stdout, all else to stderr."""
+"""What all commands share: the global options, and how they print. Results go to stdout, all else to stderr.
+
+`watchline --help` loads this module, so the application and `rich` are imported only where they are used.
+"""
 
 import _thread
+import json
 import logging
 import shlex
 import shutil
@@ -15,7 +19,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from watchline.events import times
 from watchline.events.errors import UsageError
+from watchline.text.escaping import json_escaped, one_line
+from watchline.text.masking import tokens_masked
 
 if TYPE_CHECKING:
     from typer.core import TyperGroup
@@ -92,33 +99,23 @@ def redis_url_of(context: typer.Context, after_command: str | None = None) -> st
 @contextmanager
 def streams_of(context: typer.Context, after_command: str | None) -> Iterator["Streams"]:
     """For a command that cannot do without Redis. It has not connected yet."""
-    from watchline.app.config.settings import load_settings
-    from watchline.broker.streams import Streams
-
-    if not (url := redis_url_of(context, after_command)):
+    if not (streams := application_of(context, after_command).streams):
         raise UsageError("this command needs Redis; give --redis URL or set WATCHLINE_REDIS_URL")
-    with Streams.at(url, load_settings(workspace_of(context)).namespace) as streams, streams.errors():
+    with streams.errors():
         yield streams
 
 
 def say(message: str) -> None:
-    from watchline.text.escaping import one_line
-    from watchline.text.masking import tokens_masked
-
     sys.stderr.write(one_line(tokens_masked(message)) + "\n")
 
 
 def print_json(document: object) -> None:
-    import json
-
     # ASCII only, so that no character of fetched text can act on a terminal.
     print(json.dumps(document, indent=2))
 
 
 def print_line(line: bytes) -> None:
     """A line of JSON as it is, but that a terminal gets escapes for what could act on it."""
-    from watchline.text.escaping import json_escaped
-
     text = line.decode(errors="replace")
     sys.stdout.write(f"{json_escaped(text) if sys.stdout.isatty() else text}\n")
     sys.stdout.flush()
@@ -132,8 +129,6 @@ def cut(text: str) -> str:
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Plain and never cut, so that it reads the same in a terminal, a pipe and an e-mail from cron."""
     from rich.cells import cell_len
-
-    from watchline.text.escaping import one_line
 
     rows = list(rows)
     numeric = [any(isinstance(row[column], int) for row in rows) for column in range(len(headers))]
@@ -151,11 +146,6 @@ class _Stderr(logging.Handler):
         self._form = form
 
     def emit(self, record: logging.LogRecord) -> None:
-        import json
-
-        from watchline.events import times
-        from watchline.text.masking import tokens_masked
-
         now, level, message = times.stamp(times.now()), record.levelname.lower(), record.getMessage()
         if self._form == "json":
             sys.stderr.write(json.dumps({"time": now, "level": level, "message": tokens_masked(message)}) + "\n")

@@ -4,11 +4,7 @@ from typing import Annotated
 
 import typer
 
-from watchline.app.ops.damped import held_back
-from watchline.app.ops.health import Watched, source_named
-from watchline.app.ops.queues import Row
-from watchline.cli.console import JsonOption, print_json, workspace_of
-from watchline.projections.read_model import ReadModel
+from watchline.cli.console import JsonOption, application_of, print_json
 from watchline.text.escaping import one_line
 from watchline.text.masking import links_masked
 from watchline.text.plurals import counted
@@ -22,14 +18,7 @@ def damped(
     as_json: JsonOption = False,
 ) -> None:
     """The changes that were held back as noise, newest first."""
-    watched = Watched(workspace := workspace_of(context))
-
-    def read(state: ReadModel) -> Row:
-        source_id = source_named(watched.rows(state, removed=True), source)["id"] if source else None
-        return held_back(state, source_id, report, count)
-
-    with workspace.store_so_far() as store:
-        found = store.read(read)
+    found = application_of(context).damped(source, report, count)
     total, changes = found["total"], found["changes"][:count]
     if as_json:
         print_json({"total": total, "changes": changes})

@@ -1,11 +1,13 @@
 """`web`."""
 
-from contextlib import ExitStack
 from typing import Annotated
 
 import typer
 
-from watchline.cli.console import RedisOption, redis_url_of, workspace_of
+from watchline.cli.console import RedisOption, application_of
+from watchline.web import server
+from watchline.web.guard import Access, host_name
+from watchline.web.site import WebContext
 
 
 def web(
@@ -23,17 +25,8 @@ def web(
     redis: RedisOption = None,
 ) -> None:
     """Serve a read-only dashboard, Atom feeds and metrics."""
-    from watchline.broker.streams import Streams
-    from watchline.web import server
-    from watchline.web.guard import Access, host_name
-    from watchline.web.site import WebContext
-
-    workspace, token = workspace_of(context), server.token()
-    with ExitStack() as stack:
-        listener = stack.enter_context(server.listen(host, port, token))
-        site = stack.enter_context(WebContext(workspace))
-        if url := redis_url_of(context, redis):
-            site.streams = stack.enter_context(Streams.at(url, site.settings().namespace))
+    app, token = application_of(context, redis), server.token()
+    with server.listen(host, port, token) as listener, WebContext(app) as site:
         names = [host, *map(host_name, allow_host or ())] if server.is_loopback(listener) else None
-        print(f"The dashboard of {workspace.root.resolve()} is at {server.address(listener)}", flush=True)
+        print(f"The dashboard of {app.workspace.root.resolve()} is at {server.address(listener)}", flush=True)
         server.serve(site, Access(token, names), listener)

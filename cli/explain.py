@@ -1,20 +1,20 @@
 """`explain` and `coverage`: showing why."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from watchline.cli.console import JsonOption, print_json, print_table, workspace_of
+from watchline.app.ops.coverage import named, with_holes
+from watchline.app.ops.queues import Row
+from watchline.cli.console import JsonOption, application_of, print_json, print_table
 from watchline.cli.log import Since, Until
 from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.events.noise import REASONS
+from watchline.text.escaping import one_line
+from watchline.text.masking import links_masked
 from watchline.text.plurals import counted
-
-if TYPE_CHECKING:
-    from watchline.app.ops.queues import Row
-    from watchline.projections.read_model import ReadModel
 
 _STATES = {"gap": "possible gap", "unchecked": "not checked yet"}
 _CHANGES = {
@@ -32,31 +32,18 @@ def coverage(
     as_json: JsonOption = False,
 ) -> None:
     """Which spans of time are covered, possibly missed or failed."""
-    from watchline.app.ops.coverage import coverage_of
-    from watchline.app.ops.health import Watched, source_named
-
     given = (("--since", since), ("--until", until))
     first, last = [times.stamp(times.typed_moment(option, text)) if text else "" for option, text in given]
     if first > (now := times.stamp(times.now())):
         raise UsageError(f'--since "{since}" is in the future; give a time before {_time(now)} UTC')
     if last and first > last:
         raise UsageError("--since is later than --until; swap them")
-    watched = Watched(workspace := workspace_of(context))
-
-    def read(state: "ReadModel") -> "list[Row]":
-        rows = [source_named(watched.rows(state, removed=True), source)] if source else watched.rows(state)
-        return [coverage_of(state, row, first, last) for row in rows]
-
-    with workspace.store_so_far() as store:
-        found = store.read(read)
+    found = application_of(context).coverage(source, first, last)
     print_json(found) if as_json else _print_coverage(found)
 
 
-def _print_coverage(found: "list[Row]") -> None:
-    from watchline.app.ops.coverage import named
-    from watchline.text.escaping import one_line
-
-    def cells(row: "Row") -> Iterator[tuple[str, ...]]:
+def _print_coverage(found: list[Row]) -> None:
+    def cells(row: Row) -> Iterator[tuple[str, ...]]:
         for span in row["spans"]:
             yield (
                 row["source_id"],
@@ -92,12 +79,7 @@ def explain(
     as_json: JsonOption = False,
 ) -> None:
     """When an item was seen, how it changed, and where it went."""
-    from watchline.app.ops.explain import explanation
-    from watchline.text.escaping import one_line
-    from watchline.text.masking import links_masked
-
-    with (workspace := workspace_of(context)).existing_store() as store:
-        found = explanation(workspace, store, " ".join(words), source, count)
+    found = application_of(context).explain(" ".join(words), source, count)
     query = found["query"]
     if as_json:
         print_json(found)
@@ -111,9 +93,7 @@ def explain(
         _print_absence(found, query)
 
 
-def _print_absence(found: "Row", query: str) -> None:
-    from watchline.app.ops.coverage import with_holes
-
+def _print_absence(found: Row, query: str) -> None:
     rows = found["coverage"]
     if not found["source_known"]:
         if "://" in query:
@@ -128,7 +108,7 @@ def _print_absence(found: "Row", query: str) -> None:
     _print_coverage(rows)
 
 
-def _story(item: "Row") -> Iterator[str]:
+def _story(item: Row) -> Iterator[str]:
     yield item["title"] or "Untitled"
     yield f"  source     {item['source']} ({item['source_id']})"
     yield from (
@@ -153,7 +133,7 @@ def _story(item: "Row") -> Iterator[str]:
         yield from (f"     delivery   {_delivery(one)}" for one in candidate["deliveries"])
 
 
-def _details(version: "Row") -> Iterator[tuple[str, str]]:
+def _details(version: Row) -> Iterator[tuple[str, str]]:
     why = f"damped: {REASONS[version['reason']]}" if version["reason"] else ""
     if version["settled"]:
         why = "edited: the damped words of the version before have settled"
@@ -172,6 +152,6 @@ def _details(version: "Row") -> Iterator[tuple[str, str]]:
     yield from (("delivery", _delivery(one)) for one in version["deliveries"])
 
 
-def _delivery(one: "Row") -> str:
+def _delivery(one: Row) -> str:
     when, detail = f" {_time(one['at'])}" if one["at"] else "", f" ({one['detail']})" if one["detail"] else ""
     return f"{one['route']}{', in the digest' if one.get('digest') else ''}: {one['state']}{when}{detail}"

@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
+import orjson
 import typer
 
-from watchline.app.api import Event
-from watchline.cli.console import JsonOption, group, print_json, print_line, say, until_stopped, workspace_of
+from watchline.app.ops import log_filter
+from watchline.app.ops.log_check import Verifier
+from watchline.app.ops.log_filter import Event, Filter, gist, sources_of
+from watchline.app.ops.queues import Row
+from watchline.cli.console import JsonOption, application_of, group, print_json, print_line, say, until_stopped
 from watchline.events.errors import UsageError, suggest
+from watchline.events.registry import payloads
+from watchline.events.times import typed_moment
+from watchline.projections.read_model import Store
+from watchline.text.escaping import one_line
 from watchline.text.plurals import counted
-
-if TYPE_CHECKING:
-    from watchline.app.ops.log_filter import Filter
-    from watchline.projections.read_model import Store
 
 app = group("Read and check events.jsonl.")
 
@@ -25,10 +29,7 @@ Count = Annotated[int, typer.Option("-n", "--lines", metavar="N", min=0, max=10*
 Follow = Annotated[bool, typer.Option("--follow/--no-follow", "-f", help="Wait for more.")]
 
 
-def chosen_by(types: Types, sources: Sources, since: Since, until: Until) -> "Filter":
-    from watchline.app.ops.log_filter import Filter
-    from watchline.events.times import typed_moment
-
+def chosen_by(types: Types, sources: Sources, since: Since, until: Until) -> Filter:
     def names(given: Sequence[str] | None) -> tuple[str, ...]:
         parts = [part.strip() for one in given or () for part in one.split(",")]
         return tuple(dict.fromkeys([*parts, *map(str.lower, parts)]))
@@ -42,11 +43,6 @@ def chosen_by(types: Types, sources: Sources, since: Since, until: Until) -> "Fi
 
 def print_events(events: Iterable[Event], as_json: bool) -> None:
     """A line each, as they come, so the columns have fixed widths."""
-    import orjson
-
-    from watchline.app.ops.log_filter import gist, sources_of
-    from watchline.text.escaping import one_line
-
     for event in events:
         if as_json:
             print_line(orjson.dumps(document(event)))
@@ -60,16 +56,12 @@ def print_events(events: Iterable[Event], as_json: bool) -> None:
             )
 
 
-def document(event: Event) -> dict[str, object]:
-    import orjson
-
+def document(event: Event) -> Row:
     return {"position": event.position, **orjson.loads(event.line)}
 
 
-def _explain_silence(store: "Store", chosen: "Filter") -> None:
+def _explain_silence(store: Store, chosen: Filter) -> None:
     """Other tools' types are allowed, so a name can be called a mistake only when nothing has it."""
-    from watchline.events.registry import payloads
-
     sources = store.read(
         lambda state: {source.id or "" for source in state.sources.all()} | set(state.sources.former_ids())
     )
@@ -91,16 +83,14 @@ def tail(
     as_json: JsonOption = False,
 ) -> None:
     """The latest events."""
-    from watchline.app.ops import log_filter as reading
-
     chosen = chosen_by(types, sources, since, until)
-    with workspace_of(context).existing_store() as store:
-        print_events(found := reading.latest(store, chosen, count, last := reading.last_position(store)), as_json)
-        if follow:
-            with until_stopped() as stop:
-                print_events(reading.following(store, chosen, last, stop), as_json)
-        elif not found:
-            _explain_silence(store, chosen)
+    store = application_of(context).existing_store()
+    print_events(found := log_filter.latest(store, chosen, count, last := log_filter.last_position(store)), as_json)
+    if follow:
+        with until_stopped() as stop:
+            print_events(log_filter.following(store, chosen, last, stop), as_json)
+    elif not found:
+        _explain_silence(store, chosen)
 
 
 @app.command()
@@ -117,34 +107,29 @@ def show(
     as_json: JsonOption = False,
 ) -> None:
     """One event in full, or all that pass the filters."""
-    from watchline.app.ops import log_filter as reading
-
     if not (span := re.fullmatch(r"([0-9]{1,18})(?:(-|\.\.|:)([0-9]{1,18})?)?", (positions or "1-").strip())):
         raise UsageError(f'"{positions}" is not a position; write a line number such as 42, or a range such as 40-50')
     chosen, first = chosen_by(types, sources, since, until), int(span[1])
-    with workspace_of(context).existing_store() as store:
-        last = reading.last_position(store)
-        if positions and not 1 <= first <= last:
-            raise UsageError(f"there is no position {first}; the log's run from 1 to {last}")
-        if not span[2]:
-            if not (event := reading.event_of(first, store.read(lambda state: state.log.line_at(first)))):
-                raise UsageError(f"line {first} is not an event; `watchline log verify` says what is wrong with it")
-            print_json(document(event))
-            return
-        found = reading.forwards(store, chosen, first, int(span[3]) if span[3] else None)
-        if not (head := next(found, None)):
-            _explain_silence(store, chosen)
-        events = (event for part in ([head] if head else [], found) for event in part)
-        print_json(list(map(document, events))) if as_json else print_events(events, as_json=False)
+    store = application_of(context).existing_store()
+    last = log_filter.last_position(store)
+    if positions and not 1 <= first <= last:
+        raise UsageError(f"there is no position {first}; the log's run from 1 to {last}")
+    if not span[2]:
+        if not (event := log_filter.event_of(first, store.read(lambda state: state.log.line_at(first)))):
+            raise UsageError(f"line {first} is not an event; `watchline log verify` says what is wrong with it")
+        print_json(document(event))
+        return
+    found = log_filter.forwards(store, chosen, first, int(span[3]) if span[3] else None)
+    if not (head := next(found, None)):
+        _explain_silence(store, chosen)
+    events = (event for part in ([head] if head else [], found) for event in part)
+    print_json(list(map(document, events))) if as_json else print_events(events, as_json=False)
 
 
 @app.command()
 def verify(context: typer.Context, as_json: JsonOption = False) -> None:
     """Check every line, and that no fact is there twice. Exit 3 if not."""
-    from watchline.app.ops.log_check import Verifier
-    from watchline.text.escaping import one_line
-
-    log, verifier = workspace_of(context).existing_store().log, Verifier()
+    log, verifier = application_of(context).existing_store().log, Verifier()
     problems = list(verifier.problems(log))
     if as_json:
         rows = [{"position": position, "problem": problem} for position, problem in problems]

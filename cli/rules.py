@@ -1,13 +1,18 @@
 """`rules`."""
 
 from collections import Counter
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from watchline.cli.console import JsonOption, group, print_json, print_table, say, workspace_of
+from watchline.app.config.settings import rules_path
+from watchline.app.ops.rules_trial import try_rules
+from watchline.cli.console import JsonOption, application_of, group, print_json, print_table, say
+from watchline.consumers.classifier.rules import PRESETS, load_rules
 from watchline.events.errors import UsageError, suggest
+from watchline.events.sources import CATALOG_KIND
 from watchline.text.plurals import counted
 
 app = group("The rules that classify items.")
@@ -23,8 +28,6 @@ def show(
     ] = "default",
 ) -> None:
     """Print a preset, to start a rules file of your own from."""
-    from watchline.consumers.classifier.rules import PRESETS
-
     if preset.lower() not in PRESETS:
         raise UsageError(f'there is no preset "{preset}"; {suggest(preset, PRESETS)}')
     print(PRESETS[preset.lower()].read_text(encoding="utf-8"), end="")
@@ -37,21 +40,14 @@ def try_out(
     as_json: JsonOption = False,
 ) -> None:
     """List what other rules would move between classes. Records nothing."""
-    from dataclasses import asdict
-
-    from watchline.app.config.settings import load_settings, rules_path
-    from watchline.app.ops.rules_trial import try_rules
-    from watchline.consumers.classifier.rules import PRESETS, load_rules
-    from watchline.events.sources import CATALOG_KIND
-
-    workspace = workspace_of(context)
+    application = application_of(context)
+    workspace = application.workspace
     places = (Path(file), workspace.root / file, PRESETS.get(file.lower()))
     if not (path := next((place for place in places if place and place.is_file()), None)):
         raise UsageError(f"there is no rules file {file}; `watchline rules show > rules.toml` makes one to edit")
-    changed, current = load_rules(path), load_rules(rules_path(workspace, load_settings(workspace)))
-    with workspace.existing_store() as store:
-        trial = try_rules(store, current, changed)
-        kinds = store.read(lambda state: {source.kind for source in state.sources.all()})
+    changed, current = load_rules(path), load_rules(rules_path(workspace, application.settings))
+    trial = try_rules(application.existing_store(), current, changed)
+    kinds = application.read(lambda state: {source.kind for source in state.sources.all()})
     if missing := sorted(kinds - {*changed.kinds, CATALOG_KIND, ""}):
         say(f"warning: {path} has no kind {', '.join(missing)}; a whitelist that uses it would be refused")
     if as_json:

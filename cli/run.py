@@ -1,28 +1,31 @@
 """`run` and `replay`."""
 
+from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from watchline.app import replay as replaying
+from watchline.app.application import Watchline
+from watchline.app.dry_run import preview
+from watchline.app.engine import run as running
 from watchline.cli.console import (
     JsonOption,
     RedisOption,
+    application_of,
     print_json,
     print_table,
     progress_bar,
-    redis_url_of,
     say,
-    workspace_of,
 )
 from watchline.events import times
+from watchline.events.checks import RunOptions
 from watchline.events.errors import UsageError, WatchlineError
+from watchline.events.payloads import SUCCESSES
+from watchline.projections.reports.rendering import summary_line
 from watchline.text.plurals import counted
-
-if TYPE_CHECKING:
-    from watchline.app.workspace import Workspace
-    from watchline.events.checks import RunOptions
 
 _NOTES_SHOWN = 20
 
@@ -46,23 +49,19 @@ def run(
     redis: RedisOption = None,
 ) -> None:
     """Check every source now, and write the report."""
-    from watchline.app.engine import run as running
-    from watchline.projections.reports.rendering import summary_line
-
-    ask = running.asked_for(refresh, since)
-    workspace = workspace_of(context)
+    options, app = running.asked_for(refresh, since), application_of(context, redis)
     if dry_run:
-        raise typer.Exit(_dry_run(workspace, ask, feeds or [], as_json, strict))
+        raise typer.Exit(_dry_run(app, options, feeds or [], as_json, strict))
     with progress_bar("Checking sources") as progress:
-        done = running.run(workspace, ask, feeds or [], redis_url_of(context, redis), progress)
+        done = running.run(app.workspace, options, feeds or [], app.redis_url, progress)
     report = done.report.published
     for note in report.notes[:_NOTES_SHOWN]:
         say(f"note: {note.source_id}: {note.note}")
     if len(report.notes) > _NOTES_SHOWN:
         more = counted(len(report.notes) - _NOTES_SHOWN, "more fetch note is", "more fetch notes are")
-        say(f"note: {more} in {workspace.report}")
+        say(f"note: {more} in {app.workspace.report}")
     if as_json:
-        checks = [receipt.model_dump(include={"source_id", "outcome", "reason"}) for receipt in done.receipts]
+        checks = [result.model_dump(include={"source_id", "outcome", "reason"}) for result in done.receipts]
         print_json({**done.report.document(), "checks": checks})
     elif not done.read_nothing or done.report.items:
         print(summary_line(report), flush=True)
@@ -75,11 +74,8 @@ def run(
         raise typer.Exit(3)
 
 
-def _dry_run(workspace: "Workspace", ask: "RunOptions", feeds: list[str], as_json: bool, strict: bool) -> int:
-    from watchline.app.dry_run import preview
-    from watchline.events.payloads import SUCCESSES
-
-    rows = preview(workspace, ask, feeds)
+def _dry_run(app: Watchline, options: RunOptions, feeds: list[str], as_json: bool, strict: bool) -> int:
+    rows = preview(app, options, feeds)
     if as_json:
         print_json({"checks": rows})
     else:
@@ -106,15 +102,11 @@ def replay(
     as_json: JsonOption = False,
 ) -> None:
     """Rebuild the snapshot, reports and index from the log."""
-    from dataclasses import asdict
-
-    from watchline.app import replay as replaying
-
-    workspace = workspace_of(context)
+    app = application_of(context)
     if check and (to or out):
         raise UsageError("--check compares this workspace with its whole log; leave out --to and --out")
     if check:
-        differing = replaying.differences(workspace)
+        differing = replaying.differences(app)
         if as_json:
             print_json(
                 {"ok": not differing, "differences": [{"file": name, "problem": why} for name, why in differing]}
@@ -125,7 +117,7 @@ def replay(
         raise typer.Exit(3 if differing else 0)
     if to is not None and out is None:
         raise UsageError("--to needs --out DIR, so that this workspace's files stay as they are")
-    done = replaying.replay(replaying.copy_until(workspace, to, out) if out else workspace)
+    done = replaying.replay_copy(app, to, out) if out else replaying.replay(app)
     if as_json:
         print_json(asdict(done))
     else:

@@ -2,15 +2,13 @@
 
 import typer
 
-from watchline.cli.console import JsonOption, print_json, say, workspace_of
+from watchline.app.engine.grants import is_unclear, name_in, route_grants, source_grants
+from watchline.cli.console import JsonOption, application_of, print_json, say
 
 
 def secrets(context: typer.Context, as_json: JsonOption = False) -> None:
     """Print where each secret may go, for a host with no workspace."""
-    from watchline.app.config.settings import load_configuration
-    from watchline.app.engine.grants import is_unclear, name_in, route_grants, source_grants
-
-    config = load_configuration(workspace_of(context))
+    config = application_of(context).configuration
     needs = {
         **{source.id: source_grants(source) for source in config.sources if not source.is_local},
         **{f"route {route.name}": route_grants(route) for route in config.settings.route if not route.is_local},

@@ -2,27 +2,25 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import nullcontext
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from watchline.app.ops.coverage import named
+from watchline.app.ops.health import GAP_DAYS
+from watchline.app.ops.queues import Row
 from watchline.cli.console import (
     JsonOption,
     RedisOption,
+    application_of,
     print_json,
     print_table,
-    redis_url_of,
-    streams_of,
-    workspace_of,
 )
 from watchline.cli.sources import SOURCE_COLUMNS, source_cells
 from watchline.cli.streams import LAG_COLUMNS, PARKED_COLUMNS
 from watchline.events.errors import TransportError
+from watchline.text.escaping import one_line
 from watchline.text.plurals import counted
-
-if TYPE_CHECKING:
-    from watchline.app.ops.queues import Row
 
 _SHOWN = 20
 
@@ -36,30 +34,20 @@ def status(
     redis: RedisOption = None,
 ) -> None:
     """How the sources, the fleet and its queues stand."""
-    from watchline.app.ops import health
-
-    workspace = workspace_of(context)
-    with (
-        workspace.store_so_far() as store,
-        streams_of(context, redis) if redis_url_of(context, redis) else nullcontext() as streams,
-    ):
-        found = health.status(workspace, store, streams)
-    print_json(found) if as_json else _print(found, health.GAP_DAYS)
+    found = application_of(context, redis).status()
+    print_json(found) if as_json else _print(found)
     if found["redis"] and found["redis"]["error"]:
         raise TransportError(found["redis"]["error"])
     if check and not found["ok"]:
         raise typer.Exit(3)
 
 
-def _print(found: "Row", gap_days: int) -> None:
-    from watchline.app.ops.coverage import named
-    from watchline.text.escaping import one_line
-
+def _print(found: Row) -> None:
     serve, redis, sources = found["serve"], found["redis"], found["sources"]
     states = ", ".join(f"{count} {state}" for state, count in Counter(row["state"] for row in sources).most_common())
     print(f"Sources  {len(sources)}: {states}" if sources else "Sources  none")
     if left_out := found["not_covered"]:
-        covered = f"{len(sources) - len(left_out)} of {len(sources)} in the last {gap_days} days"
+        covered = f"{len(sources) - len(left_out)} of {len(sources)} in the last {GAP_DAYS} days"
         print(one_line(f"Covered  {covered}; not {named(left_out)}"))
     print(f"Log      {counted(found['log']['position'], 'event')}, {found['log']['bytes'] / 1e6:.1f} MB")
     print(f"Report   {found['last_report'] or 'none yet'}")
@@ -74,7 +62,7 @@ def _print(found: "Row", gap_days: int) -> None:
     _section("Sources", SOURCE_COLUMNS, list(map(source_cells, shown)), "sources list")
     gaps = [(gap["source_id"], gap["from"][:19] + "Z", gap["to"][:19] + "Z") for gap in found["gaps"]]
     _section(
-        f"Possible gaps in the last {gap_days} days", ("SOURCE", "FROM", "TO"), gaps, "log show --type coverage-gap"
+        f"Possible gaps in the last {GAP_DAYS} days", ("SOURCE", "FROM", "TO"), gaps, "log show --type coverage-gap"
     )
     _section("Processes", ("NAME", "ROLE", "JOBS"), [tuple(row.values()) for row in found["workers"]], "status --json")
     _section("Lag", LAG_COLUMNS, [tuple(row.values()) for row in found["lag"] if row["lag"]], "streams lag")

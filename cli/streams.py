@@ -1,32 +1,30 @@
 """`streams`."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Annotated
+from contextlib import contextmanager
+from typing import Annotated
 
 import typer
 
+from watchline.app.ops.queues import Row, lag_rows, parked_rows, pending_rows, release, stream_rows
+from watchline.app.ops.stream_tail import tail_stream
+from watchline.broker.streams import Streams
 from watchline.cli import log
 from watchline.cli.console import (
     JsonOption,
     RedisOption,
+    application_of,
     group,
     print_json,
     print_table,
-    redis_url_of,
     say,
     streams_of,
     until_stopped,
-    workspace_of,
 )
 from watchline.events.errors import UsageError
 from watchline.events.times import from_now
+from watchline.projections.read_model import Store
 from watchline.text.plurals import counted
-
-if TYPE_CHECKING:
-    from watchline.app.ops.queues import Row
-    from watchline.broker.streams import Streams
-    from watchline.projections.read_model import Store
 
 app = group("The Redis streams, and the work that is pending or parked.")
 
@@ -35,22 +33,21 @@ PARKED_COLUMNS = ("ID", "GROUP", "ERROR")
 
 
 @contextmanager
-def _at_hand(context: typer.Context, redis: str | None) -> "Iterator[tuple[Streams | None, Store | None]]":
+def _streams_and_store(context: typer.Context, redis: str | None) -> Iterator[tuple[Streams | None, Store | None]]:
     """Redis, the log, or both: a worker's host has no log, and a laptop no Redis."""
-    workspace, streams, store = workspace_of(context), None, None
-    with ExitStack() as stack:
-        if redis_url_of(context, redis):
-            streams = stack.enter_context(streams_of(context, redis))
-            streams.verify()
-        if workspace.log.exists() or not streams:
-            store = stack.enter_context(workspace.existing_store())
-        else:
+    application = application_of(context, redis)
+    if not (streams := application.streams):
+        yield None, application.existing_store()
+        return
+    with streams.errors():
+        streams.verify()
+        if not (has_log := application.workspace.has_log()):
             say("note: there is no log here, so this is only what Redis knows")
-        yield streams, store
+        yield streams, application.store if has_log else None
 
 
 def _show(
-    rows: "list[Row]", as_json: bool, headers: Sequence[str], none: str, cells: Sequence[Sequence[object]] = ()
+    rows: list[Row], as_json: bool, headers: Sequence[str], none: str, cells: Sequence[Sequence[object]] = ()
 ) -> None:
     if as_json:
         print_json(rows)
@@ -63,8 +60,6 @@ def _show(
 @app.command("list")
 def list_streams(context: typer.Context, as_json: JsonOption = False, redis: RedisOption = None) -> None:
     """Each stream, with its length and its groups."""
-    from watchline.app.ops.queues import stream_rows
-
     with streams_of(context, redis) as streams:
         streams.verify()
         rows = stream_rows(streams)
@@ -87,8 +82,6 @@ def tail(
     redis: RedisOption = None,
 ) -> None:
     """A stream's latest entries. It takes nothing from any group."""
-    from watchline.app.ops.stream_tail import tail_stream
-
     chosen = log.chosen_by(types, sources, since, until)
     with streams_of(context, redis) as streams, until_stopped() as stop:
         streams.verify()
@@ -98,9 +91,7 @@ def tail(
 @app.command()
 def lag(context: typer.Context, as_json: JsonOption = False, redis: RedisOption = None) -> None:
     """How many events each consumer, route and group of subscribers is behind."""
-    from watchline.app.ops.queues import lag_rows
-
-    with _at_hand(context, redis) as (streams, store):
+    with _streams_and_store(context, redis) as (streams, store):
         _show(lag_rows(streams, store), as_json, LAG_COLUMNS, "There are no groups.")
 
 
@@ -109,9 +100,7 @@ def pending(
     context: typer.Context, count: log.Count = 100, as_json: JsonOption = False, redis: RedisOption = None
 ) -> None:
     """Entries that are held unacknowledged, and work that waits for its turn or its retry."""
-    from watchline.app.ops.queues import pending_rows
-
-    with _at_hand(context, redis) as (streams, store):
+    with _streams_and_store(context, redis) as (streams, store):
         rows = pending_rows(streams, store, count)
     cells = [
         (r["id"], r["group"], r["held_by"], r["idle_seconds"], r["attempts"], from_now(r["retry_at"]), r["error"])
@@ -131,9 +120,7 @@ def pending(
 @app.command()
 def parked(context: typer.Context, as_json: JsonOption = False, redis: RedisOption = None) -> None:
     """Work that kept failing, and waits for a person."""
-    from watchline.app.ops.queues import parked_rows
-
-    with _at_hand(context, redis) as (streams, store):
+    with _streams_and_store(context, redis) as (streams, store):
         _show(parked_rows(streams, store), as_json, PARKED_COLUMNS, "Nothing is parked.")
 
 
@@ -150,11 +137,9 @@ def retry(
     redis: RedisOption = None,
 ) -> None:
     """Try parked work again, and end the back-off of failed deliveries."""
-    from watchline.app.ops.queues import release
-
     if discard and not (ids or only or everything):
         raise UsageError("say what to discard: ids from `watchline streams parked`, --group NAME, or --all")
-    with _at_hand(context, redis) as (streams, store):
+    with _streams_and_store(context, redis) as (streams, store):
         released = release(streams, store, ids or (), only, "discard" if discard else "retry")
     if as_json:
         print_json({"discarded" if discard else "retried": released})

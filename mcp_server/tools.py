@@ -7,15 +7,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from watchline.app.config.settings import load_configuration, load_settings
+from watchline.app.application import Watchline
+from watchline.app.config.settings import load_configuration
 from watchline.app.ops import health
 from watchline.app.ops.claims import document
 from watchline.app.ops.coverage import with_holes
-from watchline.app.ops.explain import explanation
 from watchline.app.ops.news import cut, news_rows
 from watchline.app.ops.queues import Row
 from watchline.app.workspace import Workspace
-from watchline.broker.streams import Streams
 from watchline.events import times
 from watchline.events.envelope import line_hash
 from watchline.events.errors import UsageError, suggest
@@ -53,6 +52,10 @@ class Tools:
     workspace: Workspace
     redis_url: str | None
 
+    def _open(self) -> Watchline:
+        """Each call opens its own application, so that it sees the settings as they are then."""
+        return Watchline(self.workspace, self.redis_url)
+
     def whats_new(
         self,
         after: Annotated[
@@ -71,7 +74,7 @@ class Tools:
 
         def read(state: ReadModel) -> Row:
             start = _position(state, after)
-            rows = [health.source_named(watched.rows(state, removed=True), source)] if source else watched.rows(state)
+            rows = watched.chosen(state, source)
             known = source and state.sources.get(rows[0]["id"])
             classes, name = watched.classes(state), watched.class_named(state, classification)
             wanted, key = (
@@ -94,8 +97,8 @@ class Tools:
                 "has_more": len(found) > limit,
             }
 
-        with self.workspace.store_so_far() as store:
-            return store.read(read)
+        with self._open() as app:
+            return app.read(read)
 
     def search(
         self,
@@ -127,8 +130,8 @@ class Tools:
 
         For an item that is not recorded, which spans of time its likely source was covered for.
         """
-        with self.workspace.existing_store() as store:
-            found = explanation(self.workspace, store, item, source or None, limit)
+        with self._open() as app:
+            found = app.explain(item, source or None, limit)
         for version in (version for one in found["items"] for version in one["versions"]):
             version["summary"] = cut(version["summary"], _SUMMARY_CHARS)
         if not found["source_known"]:
@@ -137,9 +140,8 @@ class Tools:
 
     def status(self) -> Row:
         """How the sources, the fleet and its queues stand, and what needs a person. Of many, only the unwell."""
-        streams = Streams.at(self.redis_url, load_settings(self.workspace).namespace) if self.redis_url else None
-        with self.workspace.store_so_far() as store, streams or nullcontext():
-            found = health.status(self.workspace, store, streams)
+        with self._open() as app:
+            found = app.status()
         sources = found["sources"]
         shown = sources if len(sources) <= _ROWS else [row for row in sources if row["state"] != "ok"]
         return found | {"source_count": len(sources), "sources": shown}

@@ -26,12 +26,8 @@ Samples = Iterable[tuple[Sequence[str], float]]
 
 def health(site: WebContext, request: Request) -> Response:
     """It takes no lock, and asks nothing of the index, the sources or Redis."""
-    try:
-        with site.workspace.log.open("rb") as log:
-            log.read(1)
-    except OSError as error:
-        if site.has_had_log or not isinstance(error, FileNotFoundError):
-            return PlainTextResponse(f"the log cannot be read: {error.strerror}\n", 503)
+    if problem := site.log_problem():
+        return PlainTextResponse(f"{problem}\n", 503)
     return PlainTextResponse("ok\n")
 
 

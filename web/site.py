@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Self, TypeVar
 
+from watchline.app.application import Watchline
 from watchline.app.config.settings import (
     Configuration,
     Settings,
@@ -15,7 +16,6 @@ from watchline.app.config.settings import (
 )
 from watchline.app.ops import health
 from watchline.app.ops.queues import Row
-from watchline.app.workspace import Workspace
 from watchline.broker.streams import Streams
 from watchline.events.errors import StorageError, UsageError
 from watchline.projections.read_model import ReadModel, Store
@@ -34,33 +34,42 @@ class BuildingError(Exception):
 
 
 class WebContext:
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
-        self.streams: Streams | None = None
-        self.has_had_log = workspace.log.exists()
-        self._store = workspace.store_so_far()
-        self._setup: tuple[object, Configuration] | None = None
-        self._guard, self._building = threading.Lock(), threading.Lock()
+    def __init__(self, app: Watchline) -> None:
+        self._app = app
+        self.workspace = app.workspace
+        self._has_had_log = app.workspace.has_log()
+        self._loaded: tuple[object, Configuration] | None = None
+        """The configuration, with the state of its files when it was read."""
+        self._building = threading.Lock()
         self._built = 0
+        # Not `app.streams`, which fails while the settings are broken.
+        self.streams = Streams.at(app.redis_url, self.settings().namespace) if app.redis_url else None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._store.__exit__()
+        if self.streams:
+            self.streams.__exit__()
 
     @property
     def store(self) -> Store:
-        """It may be started before the first run."""
-        with self._guard:
-            if self.has_had_log and not self.workspace.log.exists():
-                raise StorageError(
-                    f"the log is gone from {self.workspace.log}; put it back, or restore it from a backup"
-                )
-            if not self.has_had_log and self.workspace.log.is_file():
-                self._store.__exit__()
-                self._store, self.has_had_log = self.workspace.existing_store(), True
-            return self._store
+        """The server may start before the first run, but a log that disappears later is an error."""
+        if self.workspace.has_log():
+            self._has_had_log = True
+        elif self._has_had_log:
+            raise StorageError(f"the log is gone from {self.workspace.log}; put it back, or restore it from a backup")
+        return self._app.store
+
+    def log_problem(self) -> str | None:
+        """Why the log cannot be read, if it cannot."""
+        try:
+            with self.workspace.log.open("rb") as log:
+                log.read(1)
+        except OSError as error:
+            if self._has_had_log or not isinstance(error, FileNotFoundError):
+                return f"the log cannot be read: {error.strerror}"
+        return None
 
     def read(self, work: Callable[[ReadModel], T]) -> T:
         return self.store.read(work)
@@ -68,20 +77,20 @@ class WebContext:
     def settings(self) -> Settings:
         """The defaults, while the file is broken: the pages then say so."""
         try:
-            return self._setup[1].settings if self._setup else load_settings(self.workspace)
+            return self._loaded[1].settings if self._loaded else load_settings(self.workspace)
         except UsageError:
             return Settings()
 
     def watched(self) -> health.Watched:
         marks = configuration_files(self.workspace, self.settings())
-        if not (known := self._setup) or known[0] != marks:
-            self._setup = known = None
+        if not (known := self._loaded) or known[0] != marks:
+            self._loaded = known = None
             with suppress(UsageError):
-                self._setup = known = marks, load_configuration(self.workspace)
+                self._loaded = known = marks, load_configuration(self.workspace)
         return health.Watched(self.workspace, known[1] if known else None, may_be_empty=True)
 
     def status(self) -> Row:
-        return health.status(self.workspace, self.store, self.streams, self.watched(), LONGEST_LAG)
+        return health.status(self.store, self.streams, self.watched(), LONGEST_LAG)
 
     def searching(self, work: Callable[[SearchIndex], T]) -> T:
         """A first build can take minutes. It carries on when the request that began it has been answered."""

@@ -44,7 +44,7 @@ class Watched:
             self._sources, self.schedule = config.sources, config.settings.schedule
             self._sections = config.rules.sections
         except UsageError as error:
-            if not workspace.log.exists() and not may_be_empty:
+            if not workspace.has_log() and not may_be_empty:
                 raise
             self.trouble = None if isinstance(error, NoWhitelistError) else str(error)
         if self.pulse and self.pulse.interval:
@@ -78,6 +78,13 @@ class Watched:
         gone = (self.row(state, one, known[one.id]) for one in logged if removed and one.id not in listed)
         return rows + [row | {"state": "removed", "next_check": None} for row in gone]
 
+    def chosen(self, state: ReadModel, typed: str | None) -> list[Row]:
+        """The row of the source with this id, title or URL, even a removed one. With no name, all that are listed."""
+        return [source_named(self.rows(state, removed=True), typed)] if typed else self.rows(state)
+
+    def id_of(self, state: ReadModel, typed: str | None) -> str | None:
+        return str(self.chosen(state, typed)[0]["id"]) if typed else None
+
     def row(self, state: ReadModel, source: Source, past: SourceState | None, as_of: datetime | None = None) -> Row:
         return source_row(state, source, past, self.schedule, self.pulse, as_of)
 
@@ -98,19 +105,11 @@ def source_named(rows: list[Row], wanted: str) -> Row:
     raise UsageError(f'there is no source "{wanted}"; {suggest(wanted, (row["id"] for row in rows))}')
 
 
-def status(
-    workspace: Workspace,
-    store: Store,
-    streams: "Streams | None",
-    watched: Watched | None = None,
-    longest_lag: int = -1,
-) -> Row:
-    watched = watched or Watched(workspace)
-
+def status(store: Store, streams: "Streams | None", watched: Watched, longest_lag: int = -1) -> Row:
     def from_log(state: ReadModel) -> Row:
         report = next(state.log.latest(ReportPublished, 1), None)
         return {
-            "log": {"position": state.log.position, "bytes": store.log.size()},
+            "log": {"position": state.log.position, "bytes": store.size()},
             "last_report": report.payload.report_id if report else None,
             "sources": (rows := watched.rows(state)),
             "not_covered": recently_not_covered(state, rows),
@@ -157,11 +156,11 @@ def _queues(store: Store, streams: "Streams | None", longest_lag: int) -> Row:
 def _stuck(state: ReadModel, *, serving: bool) -> Iterator[str]:
     """Work that is not parked yet, and is getting nowhere."""
     yield from route_problems(state)
-    owed = state.work.pending_counts()
+    pending = state.work.pending_counts()
     long_ago, now = (times.stamp(times.now() - timedelta(minutes=minutes)) for minutes in (5, 0))
     for name in state.work.consumers_behind() if serving else ():
         if not long_ago <= (since := state.work.pending(name, 1)[0].timestamp) <= now:
-            items = counted(owed[name], "item has", "items have")
+            items = counted(pending[name], "item has", "items have")
             yield f"{name}: {items} waited since {since}; is `watchline consume {name}` running?"
 
 

@@ -2,20 +2,31 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from threading import Event as Flag
+from typing import Any
 
 import orjson
 
-from watchline.app.api import Event
 from watchline.events import kfm, times
 from watchline.events.payloads import KfmCandidate, SourcesUnchanged
 from watchline.projections.read_model import Store
 from watchline.text.masking import links_masked
 
 _BATCH = 2000
-"""Lines read under one hold of the lock."""
+"""Lines read from one snapshot."""
+
+
+@dataclass(frozen=True)
+class Event:
+    """One line of the log."""
+
+    position: int
+    type: str
+    timestamp: str
+    payload: dict[str, Any]
+    line: bytes = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -97,7 +108,7 @@ def following(store: Store, chosen: Filter, after: int, stop: Flag) -> Iterator[
 
 
 def gist(event: Event) -> str:
-    """What a person would want of it in one line of a table."""
+    """A one-line summary of the event, for a table."""
     if corrected := _set_back(event):
         return f"sources whose times in the future were set back: {len(corrected)}"
     fields = {**event.payload, "sources": len(sources_of(event))}

@@ -1,4 +1,7 @@
-"""Who is behind, what is in hand and what is parked. Each answer draws on the log, on Redis, or on both."""
+"""Lag, pending work and parked work, from the log, from Redis, or from both.
+
+`redis` is slow to import, so it is imported only where there is a connection.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -44,14 +47,14 @@ def route_rows(routes: Sequence[Route], state: ReadModel) -> list[Row]:
 
 def route_problems(state: ReadModel) -> Iterator[str]:
     """A route never gives up unless it is told to, so this is how a person hears that it gets nowhere."""
-    owed = state.work.pending_counts()
+    counts = state.work.pending_counts()
     for name, route in state.work.routes().items():
         if not (worst := state.work.most_tried(route_consumer(name))):
             continue
         since = route.failing_since
         if route.streak >= _ROUTE_FAILURES or (since and times.now() - times.parse(since) > _ROUTE_FAILING):
             failed = counted(route.streak, "attempt has", "attempts in a row have")
-            pending = counted(owed[worst.consumer], "event is", "events are")
+            pending = counted(counts[worst.consumer], "event is", "events are")
             yield f"route {name}: {failed} failed, and {pending} pending" + (f": {worst.error}" if worst.error else "")
         elif worst.attempts >= _ROUTE_FAILURES:
             yield f"route {name}: event {worst.position} has failed {worst.attempts} times: {worst.error}"
@@ -82,18 +85,18 @@ def lag_rows(streams: "Streams | None", store: Store | None, longest: int = -1) 
                 return len(streams.redis.xrange(streams.candidates, f"{position + 1}-0"))
             return max(0, published - position)
 
-        owed = state.work.pending_counts() if state else {}
+        counts = state.work.pending_counts() if state else {}
         if streams:
             yield row("recorder", "inbox", None, streams.length(streams.inbox))
             yield row("relay", "log", published, after(published))
         for name in CONSUMERS:
             if ("", name) in places:
                 position, held = places["", name]
-                yield row(name, "events", position, max(after(position), owed.get(name, 0)), held)
+                yield row(name, "events", position, max(after(position), counts.get(name, 0)), held)
             else:
-                yield row(name, "log", None, owed.get(name, 0))
+                yield row(name, "log", None, counts.get(name, 0))
         for name in map(route_consumer, state.work.routes() if state else ()):
-            yield row(name, "log", None, owed.get(name, 0))
+            yield row(name, "log", None, counts.get(name, 0))
         logged = {key: (position, 0) for key, position in (state.work.subscriptions() if state else {}).items()}
         for (kind, group), (position, held) in sorted((logged | places).items()):
             if kind in TYPES:

@@ -6,8 +6,7 @@ from threading import Event as Flag
 
 import orjson
 
-from watchline.app.api import Event
-from watchline.app.ops.log_filter import Filter, event_of
+from watchline.app.ops.log_filter import Event, Filter, event_of
 from watchline.app.ops.queues import stream_rows
 from watchline.broker.groups import position_of
 from watchline.broker.streams import Streams

@@ -1,0 +1,40 @@
+"""A subscription's events: from Redis if there is one, else from the log."""
+
+from collections.abc import Generator
+from contextlib import closing
+from threading import Event as Flag
+
+from watchline.app.application import Watchline
+from watchline.app.ops.log_filter import Event, event_of, last_position
+from watchline.app.subscriptions.broadcast import Broadcast
+from watchline.app.subscriptions.from_log import from_log
+from watchline.app.subscriptions.from_redis import from_redis
+from watchline.app.subscriptions.subscription import Subscription
+from watchline.events.errors import UsageError
+
+
+def start_position(start: int | None) -> int | None:
+    """Check a position given by the user. Zero means the beginning, as 1 does."""
+    if start is not None and not 0 <= start < 2**62:
+        raise UsageError(f"{start} is not a position to start from; they count from 1")
+    return None if start is None else max(start, 1)
+
+
+def subscribed_events(
+    app: Watchline, subscription: Subscription, *, follow: bool, start: int | None, stop: Flag
+) -> Generator[Event, None, None]:
+    """An event counts as handled once the next is asked for."""
+    store, has_log = app.writable_store, app.workspace.has_log()
+    # Saved as the group's cursor, such a position would silently skip all that is written up to there.
+    if start and (has_log or not app.redis_url) and start > (last := last_position(app.store)) + 1:
+        raise UsageError(f"position {start} is past the end of the log; to start from now, give {last + 1}")
+    if streams := app.streams:
+        host = Broadcast(streams, store, app.settings.redis.keep_events) if has_log else None
+        lines = from_redis(streams, host, subscription, follow=follow, start=start, stop=stop)
+    else:
+        # A workspace that has not been run yet will have a log. Any other folder without one is a mistake.
+        if not (app.workspace.whitelist.exists() or app.workspace.settings.exists()):
+            store = app.existing_store()
+        lines = from_log(app.workspace, store, subscription, follow=follow, start=start, stop=stop)
+    with closing(lines):
+        yield from filter(None, (event_of(position, line) for position, line in lines))
