@@ -8,8 +8,8 @@ from watchline.events.errors import FileError
 from watchline.features.editions.front_matter import Document
 from watchline.features.editions.rendered import links
 from watchline.system.typed_files import read_text
-from watchline.text import links as addresses
 from watchline.text.escaping import markdown_link
+from watchline.text.links import link_key
 
 _NAME = re.compile(r"(\d{4}-\d\d-\d\d)(\.prep|\.linkedin)?\.md", re.ASCII | re.IGNORECASE)
 # Not through YAML: a slip in another field of an old edition must not cost it its number.
@@ -44,10 +44,8 @@ def next_number(day: str, drafts: Path, published: Path) -> tuple[int, list[str]
 
 
 def canonical(url: str) -> str:
-    """The same for a link as a feed gives it and as an edition wrote it, with or without `www.` and a last slash."""
-    address = addresses.canonical(markdown_link(url.strip()) or url).replace("https://www.", "https://", 1)
-    path, rest = re.split(r"(?=[?#]|\Z)", address, maxsplit=1)
-    return re.sub("%[0-9a-f]{2}", lambda byte: byte[0].upper(), path.rstrip("/") + rest, flags=re.IGNORECASE)
+    """The same for a link as a feed gives it and as an edition wrote it in Markdown."""
+    return link_key(markdown_link(url.strip()) or url)
 
 
 def published_urls(published: Path) -> set[str]:

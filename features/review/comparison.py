@@ -11,9 +11,9 @@ from watchline.events.entries import Entry
 from watchline.events.sources import Source
 from watchline.features.review.profile import SELF
 from watchline.features.review.records import Version
-from watchline.features.review.sightings import Observation, Sighting, is_window, locator_of, sightings_of
+from watchline.features.review.sightings import Observation, Sighting, comparable, is_window, locator_of, sightings_of
 from watchline.features.review.state import Compared, Keyed, MonitorState, Pending, SourceMark
-from watchline.text.links import canonical
+from watchline.text.links import link_key
 
 LIMIT, UNDATED = "cut by the limit", "its date is missing or has no zone"
 UNCOMPARED = "listed when its source was added"
@@ -107,7 +107,7 @@ def compare(
         compared[row.source_id].append(row)
         # What an added source listed was never compared, so it vouches for no other source's entry.
         for key in (row.key, *row.aliases) if row.observed_state != UNCOMPARED else ():
-            holders[key].add(row.source_id)
+            holders[comparable(key)].add(row.source_id)
     for waiting in state.pending_items if state else ():
         pending[waiting.source_id].append(waiting)
     marks = checkpoint.marks([observation.source for observation in observations])
@@ -132,13 +132,17 @@ def _sort(lane: Lane, holders: Mapping[str, set[str]], ceiling: str | None, *, i
     own: list[Keyed] = [*lane.pending, *lane.compared]
     rows = {key: row for row in own for key in (*row.aliases, row.key)}
     # Another tool's keys are not ours, but its locators are the entries' links.
-    by_locator = {canonical(row.locator): row for row in own if not row.aliases}
+    by_locator = defaultdict(list)
+    for foreign in (row for row in own if not row.aliases):
+        by_locator[link_key(foreign.locator)].append(foreign)
     for sighting in sightings_of(lane.observation):
         by_text = f"text:{source.id}:{sighting.fingerprint[5:]}"
         names = (*sighting.keys, sighting.fingerprint if sighting.keys[0] == by_text else by_text, sighting.entry.id)
         found = (rows[name] for name in names if name in rows and not _reuses_link(sighting, rows[name]))
         if is_window(source):
-            row = next(found, None) or by_locator.pop(canonical(sighting.entry.link), None)
+            row = next(found, None)
+            if not row and by_locator and (located := by_locator.get(link_key(sighting.entry.link))):
+                row = located.pop()
         else:
             row = rows.get(sighting.keys[0])  # Many events are about one link, so only the id tells them apart.
         if row:
@@ -149,7 +153,7 @@ def _sort(lane: Lane, holders: Mapping[str, set[str]], ceiling: str | None, *, i
             lane.sightings[sighting] = "edited"
         elif isinstance(row, Compared):
             lane.sightings[sighting] = "old" if row.observed_state == UNCOMPARED else "known"
-        elif is_window(source) and any(holder != own_id for key in sighting.keys for holder in holders.get(key, ())):
+        elif is_window(source) and any(holders.get(comparable(key), set()) - {own_id} for key in sighting.keys):
             lane.sightings[sighting] = "known"
         else:
             lane.sightings[sighting] = _novelty(lane, sighting, row, ceiling)

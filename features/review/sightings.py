@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from watchline.events.entries import Details, Entry
 from watchline.events.sources import CATALOG_ID, Source
 from watchline.features.review.records import Record
-from watchline.text.links import canonical, is_web
+from watchline.text.links import canonical, is_web, link_key
 from watchline.text.masking import masked
 
 _VIDEO = re.compile(r"yt:video:([\w-]+)$|https://(?:(?:m\.)?youtube\.com/(?:watch\?v=|shorts/)|youtu\.be/)([\w-]+)$")
@@ -119,6 +119,11 @@ def _url_key(link: str) -> str:
     return f"yt:video:{video[2]}" if video else f"url:{address}"
 
 
+def comparable(key: str) -> str:
+    """Equal for two keys of one link. The keys themselves are stored, so they keep their spelling."""
+    return f"url:{link_key(key.removeprefix('url:'))}" if key.startswith("url:") else key
+
+
 @dataclass(frozen=True, eq=False)
 class Item:
     """Sightings that are established to be one thing. Every original is kept."""
@@ -154,7 +159,7 @@ def merged(sightings: Sequence[Sighting]) -> list[Item]:
     holders: dict[str, int] = {}
     for number, sighting in enumerate(sightings):
         for key in sighting.keys:
-            low, high = sorted((root(holders.setdefault(key, number)), root(number)))
+            low, high = sorted((root(holders.setdefault(comparable(key), number)), root(number)))
             parents[high] = low
     groups: dict[int, list[Sighting]] = {}
     for number, sighting in enumerate(sightings):
