@@ -1,14 +1,19 @@
 """`checkers`."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from watchline.cli.console import JsonOption, group, print_json, print_table, workspace_of
+from watchline.app.config.settings import load_settings
+from watchline.app.config.watches.trial import CheckerTrial
+from watchline.cli.console import JsonOption, application_of, group, print_json, print_table
 from watchline.cli.watches import Pairs, fields_of
 from watchline.events import times
 from watchline.events.errors import FileError, UsageError, suggest
+from watchline.producers.types.watches import registry
+from watchline.system.files import replace_file, storage
 
 app = group("The types of watch, built in and your own.")
 
@@ -18,9 +23,7 @@ Name = Annotated[str, typer.Argument(metavar="TYPE", help="Lower-case letters, d
 @app.command("list")
 def list_checkers(context: typer.Context, as_json: JsonOption = False) -> None:
     """Each type, with the fields that it needs."""
-    from watchline.producers.types.watches import registry
-
-    folder = workspace_of(context).checkers
+    folder = application_of(context).workspace.checkers
     rows: list[dict[str, Any]] = []
     for name in registry.type_names(folder):
         try:
@@ -56,12 +59,7 @@ def list_checkers(context: typer.Context, as_json: JsonOption = False) -> None:
 @app.command()
 def new(context: typer.Context, name: Name) -> None:
     """Write a checker that works, and its manifest, to change into your own."""
-    import json
-
-    from watchline.producers.types.watches import registry
-    from watchline.system.files import replace_file, storage
-
-    folder = workspace_of(context).checkers
+    folder = application_of(context).workspace.checkers
     if not registry.TYPE_NAME.fullmatch(name):
         raise UsageError(f'"{name}" is not a type\'s name; use lower-case letters, digits and underscores')
     if name in registry.BUILT_IN or any(folder.glob(f"{name}.*")) or (folder / name).exists():
@@ -95,11 +93,7 @@ def try_out(
     as_json: JsonOption = False,
 ) -> None:
     """Hold one of your checkers to the contract; exit 3 if it breaks it."""
-    from watchline.app.config.settings import load_settings
-    from watchline.app.config.watches.trial import CheckerTrial
-    from watchline.producers.types.watches import registry
-
-    workspace = workspace_of(context)
+    workspace = application_of(context).workspace
     if not (found := registry.watch_type(workspace.checkers, name)):
         own = [one for one in registry.type_names(workspace.checkers) if one not in registry.BUILT_IN]
         fix = suggest(name, own) if own else f"`watchline checkers new {name}` writes one"

@@ -5,17 +5,26 @@ import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from watchline.cli.console import JsonOption, print_json, print_table, say, workspace_of
-from watchline.events.errors import SourceError, UsageError, WatchlineError
+from watchline.app.config.opml import is_private, read_opml, with_kind, write_opml
+from watchline.app.config.probe import ProbeResult, find_feed
+from watchline.app.config.source_list import remove_sources
+from watchline.app.config.whitelist.entry import DEFAULT_KIND, Ids, Wanted, entry_for, feed_key, web_address
+from watchline.app.config.whitelist.reader import path_advice, slug
+from watchline.app.config.whitelist_file import WhitelistEditor
+from watchline.cli.console import JsonOption, application_of, print_json, print_table, say
+from watchline.events.checks import Request
+from watchline.events.errors import FileError, SourceError, UsageError, WatchlineError
+from watchline.events.sources import Source
+from watchline.system.files import replace_file
+from watchline.system.typed_files import read_bytes
+from watchline.text.escaping import one_line
+from watchline.text.links import is_web
+from watchline.text.masking import tokens_masked
 from watchline.text.plurals import counted
-
-if TYPE_CHECKING:
-    from watchline.app.config.probe import ProbeResult
-    from watchline.events.sources import Source
 
 KindOption = Annotated[
     str | None, typer.Option("--kind", metavar="KIND", help="A kind from the rules.  [default: general]")
@@ -45,16 +54,11 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Find the feed at an address, check that it can be read, and add it to the whitelist."""
-    from watchline.app.config.probe import find_feed
-    from watchline.app.config.whitelist.entry import DEFAULT_KIND, Ids, Wanted, entry_for, feed_key
-    from watchline.app.config.whitelist.reader import path_advice, slug
-    from watchline.app.config.whitelist_file import WhitelistEditor
-    from watchline.events.checks import Request
-    from watchline.text.masking import tokens_masked
-
-    editor = WhitelistEditor(workspace_of(context))
+    watchline = application_of(context)
+    editor = WhitelistEditor(watchline.workspace)
     whitelist = editor.read()
-    if name and (not slug(name) or Ids({one.source.id for one in whitelist.listed}).free(slug(name), "") != slug(name)):
+    taken = {one.source.id for one in whitelist.listed} | editor.watch_ids
+    if name and (not slug(name) or Ids(taken).free(slug(name), "") != slug(name)):
         raise UsageError(f'--id: "{name}" is taken, or has no ASCII letter or digit; choose another')
     public = tuple(("redirect-host", host) for host in redirect_host or ())
     private = (*(("auth-header", one) for one in auth_header or ()), *(("basic-auth", one) for one in basic_auth or ()))
@@ -85,7 +89,7 @@ def add(
         source = next(one.source for one in whitelist.listed if one.source.id == watched_as)
         said = f"Already watched as {source.id}."
     else:
-        added = editor.add([wanted], dry_run=dry_run, reclaims=name)
+        added = editor.add([wanted], watchline.read(lambda state: state.sources.all()), dry_run=dry_run, reclaims=name)
         if added.left_out:
             raise UsageError(f"it cannot be added: {added.left_out[0].reason}")
         [source] = added.sources
@@ -115,41 +119,13 @@ def remove(
     names: Annotated[list[str], typer.Argument(metavar="ID", help="Each source's id, title or URL.")],
     as_json: JsonOption = False,
 ) -> None:
-    """Take sources off the whitelist. Their history stays."""
-    from watchline.app.config.whitelist.entry import same_feed
-    from watchline.app.config.whitelist_file import WhitelistEditor
-    from watchline.events.errors import suggest
-    from watchline.text.masking import tokens_masked
-
-    editor = WhitelistEditor(workspace_of(context))
-    watches = {
-        str(value).strip().lower()
-        for table in editor.settings.watch
-        for key, value in table.items()
-        if key.lower() == "id"
-    }
-    if watch := next((name for name in map(str.strip, names) if name.lower() in watches), None):
-        raise UsageError(f"{watch} is a watch, and not on the whitelist; use `watchline watch remove {watch}`")
-    sources = [one.source for one in editor.read(must_exist=True).listed]
-    removed = {}
-    for name in map(str.strip, names):
-        meant = [one for one in sources if one.id == name.lower()] or [
-            one
-            for one in sources
-            if one.title.casefold() == name.casefold()
-            or same_feed(one.url, name)
-            or name in (one.address, tokens_masked(one.url))
-        ]
-        if not meant:
-            raise UsageError(f'the whitelist has no source "{name}"; {suggest(name, (one.id for one in sources))}')
-        if len(meant) > 1:
-            raise UsageError(f'"{name}" could be any of {", ".join(one.id for one in meant)}; give its id')
-        removed[meant[0].id] = meant[0]
-    editor.remove(removed)
+    """Stop watching feeds or watches. Their history stays."""
+    removed = remove_sources(application_of(context).workspace, names)
     if as_json:
-        print_json({"removed": list(map(_document, removed.values()))})
-    else:
-        print(f"Removed {', '.join(removed)} from {editor.path}. The history stays in the log.")
+        print_json({"removed": [_document(source) for sources in removed.values() for source in sources]})
+        return
+    places = (f"{', '.join(source.id for source in sources)} from {path}" for path, sources in removed.items())
+    print(f"Removed {' and '.join(places)}. The history stays in the log.")
 
 
 def import_opml(
@@ -160,17 +136,13 @@ def import_opml(
     as_json: JsonOption = False,
 ) -> None:
     """Add the feeds of an OPML file, and list what was left out. Fetches nothing."""
-    from watchline.app.config.opml import read_opml, with_kind
-    from watchline.app.config.whitelist_file import WhitelistEditor
-    from watchline.events.errors import FileError
-    from watchline.system.typed_files import read_bytes
-    from watchline.text.masking import tokens_masked
-
-    editor = WhitelistEditor(workspace_of(context))
+    watchline = application_of(context)
+    editor = WhitelistEditor(watchline.workspace)
     feeds, unusable = read_opml(file, sys.stdin.buffer.read() if str(file) == "-" else read_bytes(file))
     if not (feeds or unusable):
         raise FileError(file, None, "it lists no feeds; export it from your reader again")
-    added = editor.add(with_kind(feeds, editor.kind(kind)) if kind else feeds, dry_run=dry_run)
+    known = watchline.read(lambda state: state.sources.all())
+    added = editor.add(with_kind(feeds, editor.kind(kind)) if kind else feeds, known, dry_run=dry_run)
     left_out = [
         {
             "title": tokens_masked(one.title[:300]),
@@ -196,12 +168,7 @@ def export_opml(
     file: Annotated[Path | None, typer.Argument(metavar="FILE", help="[default: standard output]")] = None,
 ) -> None:
     """Write the whitelist as OPML, with no secret in it."""
-    from watchline.app.config.opml import is_private, write_opml
-    from watchline.app.config.whitelist_file import WhitelistEditor
-    from watchline.system.files import replace_file
-    from watchline.system.typed_files import read_bytes
-
-    whitelist = WhitelistEditor(workspace_of(context)).read(must_exist=True)
+    whitelist = WhitelistEditor(application_of(context).workspace).read(must_exist=True)
     document, exported = write_opml(whitelist)
     if file is None or str(file) == "-":
         sys.stdout.write(document.decode())
@@ -219,8 +186,6 @@ def export_opml(
 
 
 def _typed(written: str) -> str:
-    from watchline.app.config.whitelist.entry import web_address
-    from watchline.text.links import is_web
 
     url = re.sub(r"^git@([\w.-]+):", r"https://\1/", web_address(written.strip().strip("<>")))
     if is_web(url):
@@ -235,8 +200,7 @@ def _hint(url: str) -> str:
     return "; for YouTube, give the address that has the channel's id: youtube.com/channel/UC…" if is_named else ""
 
 
-def _print_finding(finding: "ProbeResult") -> None:
-    from watchline.text.masking import tokens_masked
+def _print_finding(finding: ProbeResult) -> None:
 
     if len(finding.candidates) > 1:
         print(f"Found {len(finding.candidates)} feeds; choose another with --pick N:")
@@ -251,7 +215,6 @@ def _print_finding(finding: "ProbeResult") -> None:
 
 
 def _show(line: str) -> None:
-    from watchline.text.escaping import one_line
 
     print(one_line(line).rstrip())
 
@@ -260,5 +223,5 @@ def _sources(count: int) -> str:
     return counted(count, "source")
 
 
-def _document(source: "Source") -> dict[str, str]:
+def _document(source: Source) -> dict[str, str]:
     return {"id": source.id, "title": source.title, "kind": source.kind, "url": source.address}

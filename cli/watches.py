@@ -1,5 +1,6 @@
 """`watch` and `approve`."""
 
+import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -7,10 +8,18 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from watchline.cli.console import JsonOption, group, print_json, print_table, say, workspace_of
-from watchline.cli.sources import source_cells
+from watchline.app.config.watches import imports
+from watchline.app.config.watches.edit import editing
+from watchline.app.ops.health import Watched
+from watchline.cli.console import JsonOption, application_of, group, print_json, print_table, say
+from watchline.cli.source_table import source_cells
 from watchline.events import times
 from watchline.events.errors import UsageError
+from watchline.events.payloads import ApprovalDecided
+from watchline.producers.types.watches import registry
+from watchline.producers.types.watches.tables import WatchError, key_name, vetted
+from watchline.projections.read_model import ReadModel
+from watchline.text.escaping import one_line
 from watchline.text.plurals import counted
 
 app = group("Watch GitHub, Slack, Jira, mail, pages and anything else.")
@@ -20,8 +29,6 @@ Pairs = Annotated[list[str] | None, typer.Argument(metavar="KEY=VALUE", help="It
 
 def fields_of(pairs: Sequence[str] | None, example: Mapping[str, Any] = {}) -> dict[str, Any]:
     """A value is text unless it reads as a list, a switch or a whole number, and the type's example allows that."""
-    import json
-
     fields: dict[str, Any] = {}
     for number, pair in enumerate(pairs or (), 1):
         key, is_pair, text = pair.encode(errors="replace").decode().partition("=")
@@ -46,11 +53,8 @@ def add(
     watch_id: Annotated[str | None, typer.Option("--id", metavar="ID", help="[default: made from its fields]")] = None,
 ) -> None:
     """Add a watch to watchline.toml, unless it is there already."""
-    from watchline.app.config.watches.edit import editing
-    from watchline.producers.types.watches import registry
-    from watchline.producers.types.watches.tables import key_name, vetted
-
-    workspace, name = workspace_of(context), key_name(name)
+    watchline, name = application_of(context), key_name(name)
+    workspace = watchline.workspace
     found = registry.watch_type(workspace.checkers, name)
     table = {
         **({"id": watch_id} if watch_id else {}),
@@ -68,15 +72,9 @@ def add(
     if not is_new:
         print(f"skip:duplicate:{source.id}")
         return
-    with workspace.store_so_far() as store:
-        known = (
-            one for one in store.read(lambda state: state.sources.all()) if source.id == one.id or source.url == one.url
-        )
-        marks = [
-            mark
-            for mark in (*(one.watermark for one in known), source.watch.start if source.watch else None)
-            if mark is not None
-        ]
+    known = watchline.read(lambda state: state.sources.all())
+    reached = (one.watermark for one in known if source.id == one.id or source.url == one.url)
+    marks = [mark for mark in (*reached, source.watch.start if source.watch else None) if mark is not None]
     # One that the log knows goes on from where it was.
     start = times.from_micros(marks[0]) if marks else None
     if start and start > times.stamp(times.now()):
@@ -98,14 +96,10 @@ def _is_past(written: str, start: str) -> bool:
 @app.command("list")
 def list_watches(context: typer.Context, as_json: JsonOption = False) -> None:
     """Each watch, with its watermark."""
-    from watchline.app.config.settings import load_configuration, load_settings
-    from watchline.app.ops.health import Watched
-
-    workspace, rows = workspace_of(context), []
-    if load_settings(workspace).watch:
-        watched = Watched(workspace, load_configuration(workspace))
-        with workspace.store_so_far() as store:
-            rows = [row for row in store.read(watched.rows) if "watermark" in row]
+    watchline, rows = application_of(context), []
+    if watchline.settings.watch:
+        watched = Watched(watchline.workspace, watchline.configuration)
+        rows = [row for row in watchline.read(watched.rows) if "watermark" in row]
     if as_json:
         print_json(rows)
     elif rows:
@@ -128,9 +122,7 @@ def remove(
     context: typer.Context, ids: Annotated[list[str], typer.Argument(metavar="ID", help="From `watch list`.")]
 ) -> None:
     """Take watches out of watchline.toml. Their history stays."""
-    from watchline.app.config.watches.edit import editing
-
-    with editing(workspace_of(context)) as watches:
+    with editing(application_of(context).workspace) as watches:
         for name in dict.fromkeys(ids):
             watches.remove(name)
     print(f"Removed {', '.join(ids)}. The log keeps the history and the watermark.")
@@ -145,22 +137,17 @@ def import_watches(
     ] = None,
 ) -> None:
     """Add the watches of existing watch.json files, with their watermarks."""
-    from watchline.app.config.watches import imports as importing
-    from watchline.app.config.watches.edit import editing
-    from watchline.producers.types.watches.tables import WatchError
-    from watchline.text.escaping import one_line
-
     by_type: dict[str, dict[str, Any]] = {}
     for key, value in fields_of(settings).items():
         name, _, field = key.partition(".")
         if not field:
             raise UsageError(f"--set {key}: name the type too, as in jira.{key}=…")
         by_type.setdefault(name, {})[field] = value
-    workspace, added, refused, lines = workspace_of(context), [], 0, []
+    workspace, added, refused, lines = application_of(context).workspace, [], 0, []
     with editing(workspace) as watches:
-        for found in importing.read_watches([path if path.exists() else workspace.root / path for path in paths]):
+        for found in imports.read_watches([path if path.exists() else workspace.root / path for path in paths]):
             try:
-                source, is_new = watches.add(importing.as_table(found, workspace.checkers, by_type), keep_variants=True)
+                source, is_new = watches.add(imports.as_table(found, workspace.checkers, by_type), keep_variants=True)
             except WatchError as error:
                 say(f"error: {found.place}: {error} (--set TYPE.KEY=VALUE gives a field)")
                 refused += 1
@@ -188,13 +175,9 @@ def approve(
     note: Annotated[str, typer.Option(metavar="TEXT", help="Passed on as the item's summary.")] = "",
 ) -> None:
     """Record a decision that an `approval` watch waits on."""
-    from watchline.app.config.settings import load_configuration
-    from watchline.events.payloads import ApprovalDecided
-    from watchline.projections.read_model import ReadModel
-
-    workspace = workspace_of(context)
+    watchline = application_of(context)
     name, by, note = (text.encode(errors="replace").decode().strip() for text in (approval_id, by, note))
-    watches = (source.watch for source in load_configuration(workspace).sources)
+    watches = (source.watch for source in watchline.configuration.sources)
     if not name:
         raise UsageError("give the approval's id")
     if not any(
@@ -209,5 +192,5 @@ def approve(
         is_new = not last or (last.status, last.by, last.note) != (status, by, note)
         return [decision] if is_new else [], is_new
 
-    with workspace.store() as store:
+    with watchline.recording() as store:
         print(f"Recorded: {status}." if store.write(decide) else "That decision is recorded already.")

@@ -14,6 +14,8 @@ from watchline.app.config.whitelist.reader import kind_named, named_form, slug, 
 from watchline.app.workspace import Workspace
 from watchline.consumers.classifier.rules import load_rules
 from watchline.events.errors import StorageError, UsageError, suggest
+from watchline.events.sources import WATCH_SCHEME
+from watchline.projections.sources.state import SourceState
 from watchline.system.files import make_folder, replace_file, storage
 from watchline.system.typed_files import read_bytes
 
@@ -27,6 +29,12 @@ class WhitelistEditor:
         self.settings = load_settings(workspace)
         self.kinds = load_rules(rules_path(workspace, self.settings)).kinds
 
+    @property
+    def watch_ids(self) -> set[str]:
+        """Feeds and watches share one set of ids."""
+        pairs = (pair for table in self.settings.watch for pair in table.items())
+        return {str(value).strip().lower() for key, value in pairs if key.lower() == "id"}
+
     def kind(self, written: str) -> str:
         if (kind := kind_named(written.strip())) not in self.kinds:
             raise UsageError(f'--kind: the rules have no kind "{written}"; {suggest(kind, self.kinds)}')
@@ -37,11 +45,10 @@ class WhitelistEditor:
             raise NoWhitelistError(self.path, None, "there is no whitelist; name a workspace with -C")
         return Whitelist(self.path, read_bytes(self.path) if self.path.exists() else EMPTY, self.kinds)
 
-    def add(self, feeds: Sequence[Wanted], *, dry_run: bool, reclaims: str = "") -> Added:
-        """`reclaims` is an id that the user chose, and that may take over a removed source's history."""
-        with self._workspace.store_so_far() as store:
-            known = store.read(lambda state: state.sources.all())
+    def add(self, feeds: Sequence[Wanted], known: Sequence[SourceState], *, dry_run: bool, reclaims: str = "") -> Added:
+        """`known` are the log's sources. `reclaims` is an id that the user chose, which may take one's history."""
         former = {one.id: one.url for one in known if one.id and one.id != slug(reclaims)}
+        former |= dict.fromkeys(self.watch_ids, WATCH_SCHEME)
         if dry_run:
             added = self.read().adding(feeds, former)
             for source in (one for one in added.sources if one.url != one.address):
@@ -56,16 +63,8 @@ class WhitelistEditor:
         return added
 
     def remove(self, ids: Collection[str]) -> None:
-        for route in self.settings.route:
-            for name in sorted({*ids} & {*route.sources}):
-                raise UsageError(
-                    f'the route "{route.name}" names {name}; take it out of {self._workspace.settings} first'
-                )
         with self._locked():
-            whitelist = self.read(must_exist=True)
-            if all(one.source.id in ids for one in whitelist.listed):
-                raise UsageError(f"that would leave {self.path} with no source to run; add another first")
-            self._write(whitelist.removing(ids))
+            self._write(self.read(must_exist=True).removing(ids))
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

@@ -15,7 +15,7 @@ from watchline.app.config.whitelist.reader import read_whitelist, slug
 from watchline.app.workspace import Workspace
 from watchline.consumers.classifier.rules import load_rules
 from watchline.events.errors import FileError, UsageError, suggest
-from watchline.events.sources import Source
+from watchline.events.sources import WATCH_SCHEME, Source
 from watchline.producers.types.watches import registry
 from watchline.producers.types.watches.tables import COMMON_KEYS, PASSED_ID, WatchError, key_name, watch_source
 from watchline.system.files import make_folder, replace_file, storage
@@ -48,6 +48,16 @@ class Watches:
         self._data = read_bytes(workspace.settings) if workspace.settings.exists() else b""
         self._encoding = encoding_of(self._data)
         self._text = self._data.decode(self._encoding)
+
+    def sources(self) -> list[Source]:
+        """One that cannot be read is given by its id alone, so that it can still be removed."""
+        return [self._source(table, name) for table, name in zip(self._tables(), self._ids(), strict=True)]
+
+    def _source(self, table: Mapping[str, Any], name: str) -> Source:
+        try:
+            return watch_source(table, self._workspace.checkers, self._rules.kinds)
+        except UsageError:
+            return Source(id=name, title=name, kind="", url=WATCH_SCHEME, type="watch")
 
     def is_taken(self, name: str) -> bool:
         return name in self._feed_ids or name in self._ids()
@@ -89,6 +99,8 @@ class Watches:
         """Its comments stay, since they may be about its neighbours."""
         ids = self._ids()
         if (name := name.strip().lower()) not in ids:
+            if name in self._feed_ids:
+                raise UsageError(f"{name} is a feed; use `watchline sources remove {name}`")
             raise UsageError(f'there is no watch "{name}"; {suggest(name, ids) if ids else "there are none"}')
         if route := next((route for route in self._settings.route if name in route.sources), None):
             raise UsageError(f'the route "{route.name}" names {name}; take it out of that route\'s sources first')
