@@ -4,7 +4,11 @@ from typing import Annotated
 
 import typer
 
-from watchline.cli.console import JsonOption, group, print_json, print_table, workspace_of
+from watchline.app.config.settings import load_routes
+from watchline.app.ops.queues import route_rows
+from watchline.cli.console import JsonOption, application_of, group, print_json, print_table
+from watchline.consumers.delivery.messages import trial_message
+from watchline.consumers.delivery.sending import send
 from watchline.events.errors import DeliveryError, UsageError, WatchlineError, suggest
 
 app = group("Where events are sent.")
@@ -13,13 +17,9 @@ app = group("Where events are sent.")
 @app.command("list")
 def list_routes(context: typer.Context, as_json: JsonOption = False) -> None:
     """Each route, and how its deliveries stand."""
-    from watchline.app.config.settings import load_routes
-    from watchline.app.ops.queues import route_rows
-
-    workspace = workspace_of(context)
-    routes = load_routes(workspace)
-    with workspace.store_so_far() as store:
-        rows = store.read(lambda state: route_rows(routes, state))
+    application = application_of(context)
+    routes = load_routes(application.workspace)
+    rows = application.read(lambda state: route_rows(routes, state))
     if as_json:
         print_json(rows)
     elif rows:
@@ -31,17 +31,13 @@ def list_routes(context: typer.Context, as_json: JsonOption = False) -> None:
             ),
         )
     else:
-        print(f"There are no routes. Add a [[route]] to {workspace.settings}.")
+        print(f"There are no routes. Add a [[route]] to {application.workspace.settings}.")
 
 
 @app.command()
 def test(context: typer.Context, name: Annotated[str, typer.Argument(metavar="NAME", help="The route.")]) -> None:
     """Send one test message from this host. Records nothing."""
-    from watchline.app.config.settings import load_routes
-    from watchline.consumers.delivery.messages import trial_message
-    from watchline.consumers.delivery.sending import send
-
-    workspace = workspace_of(context)
+    workspace = application_of(context).workspace
     routes = {route.name: route for route in load_routes(workspace)}
     if not (route := routes.get(name.strip().lower().replace("_", "-"))):
         fix = suggest(name, routes) if routes else f"add a [[route]] to {workspace.settings}"

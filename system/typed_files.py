@@ -3,6 +3,7 @@
 import re
 import tomllib
 import unicodedata
+from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -51,6 +52,18 @@ def composed(text: str) -> str:
 
 def _name(key: str) -> str:
     return key.strip().lower().replace("-", "_")
+
+
+class SharedTable(BaseModel, frozen=True):
+    """A model whose table also holds the keys of other models. The fix for a mistyped key may be one of theirs."""
+
+    @classmethod
+    @abstractmethod
+    def other_models(cls) -> Sequence[type[BaseModel]]: ...
+
+    @classmethod
+    def other_keys(cls) -> dict[str, Any]:
+        return {key: annotation for model in cls.other_models() for key, annotation in _fields(model).items()}
 
 
 class TomlFile:
@@ -147,7 +160,8 @@ def _model_in(annotation: Any) -> type[BaseModel] | None:
 
 
 def _fields(model: type[BaseModel]) -> dict[str, Any]:
-    return {field.alias or name: field.annotation for name, field in model.model_fields.items()}
+    own = {field.alias or name: field.annotation for name, field in model.model_fields.items()}
+    return own | model.other_keys() if issubclass(model, SharedTable) else own
 
 
 def _fix(root: type[BaseModel], place: Place) -> str:

@@ -45,17 +45,17 @@ def read_grants(written: str) -> frozenset[str]:
 
 
 def source_grants(source: Source) -> set[str]:
-    """Those that checking it needs."""
+    """The grants that a worker needs to check this source."""
     return set(_of_source(source))
 
 
 def route_grants(route: Route) -> set[str]:
-    """Those that sending on it needs."""
-    address = route.webhook or route.slack or route.smtp
-    grants = {grant for one in (route.webhook, route.slack, route.smtp) for grant in _in_address(one)}
-    if route.allow_http and not _origin(address).startswith("https://"):
+    """The grants that a deliverer needs to send on this route."""
+    address = route.to.address
+    grants = set(_in_address(address))
+    if route.to.allows_http and not _origin(address).startswith("https://"):
         grants |= {f"{name}=allow-http:{_origin(address)}" for name in SECRET_NAME.findall(address)}
-    return grants | {f"{name}={_origin(address)}" for name in SECRET_NAME.findall(route.secret)}
+    return grants | {f"{name}={_origin(address)}" for name in SECRET_NAME.findall(route.to.key)}
 
 
 def name_in(grant: str) -> str:

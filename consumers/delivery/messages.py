@@ -1,12 +1,12 @@
 """From a recorded event to a message that is complete in itself, so that any host can send it."""
 
 from hashlib import sha256
-from html import escape
 
 import orjson
 from pydantic import BaseModel
 
 from watchline.consumers.delivery.digest import digest
+from watchline.consumers.delivery.receivers.receiver import Content, Message
 from watchline.consumers.delivery.retries import due
 from watchline.consumers.delivery.routes import Route
 from watchline.events import times
@@ -30,19 +30,6 @@ from watchline.text.plurals import counted
 _DISPATCHED = {"item_id", "title", "summary", "link", "published", "change"}
 
 
-class Message(BaseModel, frozen=True):
-    id: str
-    """The same at every attempt."""
-    subject: str
-    body: str
-    """As the receiver gets it: JSON, or the text of an e-mail."""
-    cause: int = 0
-    cause_hash: str = ""
-    attempt: int = 1
-    reached: tuple[str, ...] = ()
-    """Of a mail: a hash of each recipient who has it already."""
-
-
 class Batch(BaseModel, frozen=True):
     route: Route
     streak: int
@@ -60,7 +47,11 @@ def due_batch(route: Route, now: str, state: ReadModel) -> Batch | None:
 def trial_message(route: Route) -> Message:
     now, text = times.stamp(times.now()), f'This is a test of the Watchline route "{route.name}".'
     document = {"type": "route-tested", "timestamp": now, "position": 0, "payload": {"route": route.name}}
-    return Message(id=_id(route.name, now), subject="Watchline: a test", body=_body(route, document, text, ""))
+    return Message(
+        id=_id(route.name, now),
+        subject="Watchline: a test",
+        body=route.to.render(Content(document, text, ""), route.limit),
+    )
 
 
 def _id(*parts: object) -> str:
@@ -75,27 +66,27 @@ def _message(route: Route, state: ReadModel, event: Event[Payload], attempt: int
     if name == FIRED:
         source, items = state.items.fired_by(event.position)
         more = {"watch": source.url, "items": [item.model_dump(include=_DISPATCHED) for item in items]}
-        subject, rest = one_line(f"{source.title}: {len(items)} new"), f"watchline sources show {source.id}"
+        subject, command = one_line(f"{source.title}: {len(items)} new"), f"watchline sources show {source.id}"
         text = "\n".join([subject, *(one_line(f"- {item.title} {web_uri(item.link)}").rstrip() for item in items)])
     elif isinstance(payload, ReportPublished):
         report = digest(route.filter, payload, state)
         if report.published != payload:
             recorded = report.published.model_dump(mode="json", exclude_defaults=True)
-        subject, rest = f"Watchline report {payload.report_id}", f"watchline report {payload.report_id}"
-        text = f"{subject}\n{report.plain()}" if route.receiver in ("slack", "email") else report.markdown()
+        subject, command = f"Watchline report {payload.report_id}", f"watchline report {payload.report_id}"
+        text = report.markdown() if route.to.reads_markdown else f"{subject}\n{report.plain()}"
     else:
         known = state.sources.get(source_id := source_of(payload) or "")
         subject, *details = map(one_line, _in_words(name, payload, known.title if known else source_id))
-        text, rest = "\n".join([subject, *filter(None, details)]), f"watchline log show {event.position}"
+        text, command = "\n".join([subject, *filter(None, details)]), f"watchline log show {event.position}"
     document = {"type": name, "timestamp": event.timestamp, "position": event.position, "payload": recorded, **more}
     return Message(
         id=_id(state.log.log_id, route.name, event.position, cause_hash),
         subject=subject[:200],
-        body=_body(route, document, text, rest),
+        body=route.to.render(Content(document, text, command), route.limit),
         cause=event.position,
         cause_hash=cause_hash,
         attempt=attempt,
-        reached=_reached(route, state, event.position) if route.email else (),
+        reached=_reached(route, state, event.position) if route.to.has_recipients else (),
     )
 
 
@@ -148,29 +139,3 @@ def _in_words(name: str, payload: Payload, source: str) -> list[str]:
             )
             return [f"Claim {payload.verdict}: {payload.description}", why, f"watchline claims show {payload.claim_id}"]
     return [f"{name} {source}".strip(), payload.model_dump_json()]
-
-
-def _body(route: Route, document: dict[str, object], text: str, rest: str) -> str:
-    if route.slack:
-        # Slack has no escape for its * and _, so formatting is off. These three it reads even then.
-        text = fitted(escape(text, quote=False), route.limit, rest)
-        return orjson.dumps({"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}).decode()
-    text = fitted(text, route.limit, rest)
-    return text if route.email else orjson.dumps({**document, "text": text}).decode()
-
-
-def fitted(text: str, limit: int, rest: str) -> str:
-    """Cut at the end of a line where there is one, with a notice that says how to read it all."""
-
-    def units(part: str) -> int:
-        return len(part.encode("utf-16-le")) // 2  # As JavaScript counts, which is never less.
-
-    if units(text) <= limit:
-        return text
-    notice = f"\n… cut to fit. For all of it: {rest}"
-    kept = text.encode("utf-16-le")[: 2 * (limit - units(notice))].decode("utf-16-le", "ignore")
-    if kept.rfind("\n") > len(kept) // 2:
-        kept = kept[: kept.rfind("\n")]
-    elif "&" in kept[-4:]:
-        kept = kept[: kept.rfind("&")]  # Half of an escape.
-    return kept + notice

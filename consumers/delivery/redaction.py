@@ -18,14 +18,14 @@ _TOKEN_LIKE = re.compile(r".{9}|.*\d")
 
 
 def redacted(route: Route, text: str) -> str:
-    address = route.webhook or route.slack or route.smtp
+    address = route.to.address
     secrets = Secrets(address)
     # An address that cannot be filled in or read was sent nowhere, so nobody can quote it.
     with suppress(SourceError, ValueError):
         for part in _parts(secrets.expanded_url(), hides_host=bool(SECRET_NAME.fullmatch(address))):
             secrets.hide(part)
     with suppress(SourceError):
-        secrets.hide(Secrets(route.secret).expanded_url().removeprefix("whsec_").rstrip("="))
+        secrets.hide(Secrets(route.to.key).expanded_url().removeprefix("whsec_").rstrip("="))
     text = tokens_masked(secrets.scrub(_SIGNATURE.sub("***", without_escapes(text))))
     text = " ".join(one_line(text).split())
     return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"

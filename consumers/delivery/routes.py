@@ -1,47 +1,40 @@
 """A `[[route]]` of `watchline.toml`: what it is sent, and where."""
 
-import re
-import shlex
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
+from typing import Any, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    Field,
+    ModelWrapValidatorHandler,
+    SerializationInfo,
+    SerializerFunctionWrapHandler,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
-from watchline.consumers.classifier.rules import ONE_OR_MANY, Name, Names
+from watchline.consumers.classifier.rules import Name, Names
+from watchline.consumers.delivery.receivers.receiver import Receiver
+from watchline.consumers.delivery.receivers.registry import RECEIVERS
 from watchline.events.errors import suggest
 from watchline.events.payloads import Payload
 from watchline.events.routing import FIRED, ROUTABLE
 from watchline.events.work import RouteClosed, RouteFilter, RouteOpened
 from watchline.projections.work.queries import RouteState
-from watchline.text.links import is_web
-from watchline.text.masking import SECRET_NAME, tokens_masked
+from watchline.system.typed_files import SharedTable
 
-Receiver = Literal["webhook", "slack", "email", "command"]
-_RECEIVERS: tuple[Receiver, ...] = ("webhook", "slack", "email", "command")
-# Slack splits a message at 4,000 characters. The others are well inside what servers commonly accept.
-_MAX_CHARS = {"slack": 4000, "webhook": 100_000, "email": 500_000, "command": 10_000_000}
 _DISPATCHES_AN_HOUR = 25
 
 
-class Route(BaseModel, frozen=True, extra="forbid", serialize_by_alias=True):
+class Route(SharedTable, frozen=True, extra="forbid"):
+    """In the settings and in Redis, its receiver's options stand beside its own keys."""
+
     name: Name
     events: Names = ("item-classified",)
     classes: Names = ()
     sources: Names = ()
     failures: int = Field(default=1, gt=0)
 
-    webhook: str = ""
-    secret: str = ""
-    slack: str = ""
-    allow_http: bool = False
-    email: Annotated[tuple[str, ...], ONE_OR_MANY] = ()
-    sender: str = Field(default="", alias="from")
-    smtp: str = ""
-    command: Annotated[
-        tuple[str, ...], BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value)
-    ] = ()
-    credential: Annotated[tuple[str, ...], ONE_OR_MANY] = ()
     withheld: tuple[str, ...] = Field(default=(), exclude=True)
     """The watches' variables, which a command gets only if `credential` names them."""
 
@@ -51,6 +44,12 @@ class Route(BaseModel, frozen=True, extra="forbid", serialize_by_alias=True):
     per_hour: int | None = Field(default=None, gt=0)
     max_chars: int | None = Field(default=None, ge=200)
 
+    _to: Receiver
+
+    @classmethod
+    def other_models(cls) -> Sequence[type[Receiver]]:
+        return RECEIVERS
+
     @field_validator("events")
     @classmethod
     def _are_routable(cls, events: tuple[str, ...]) -> tuple[str, ...]:
@@ -59,52 +58,35 @@ class Route(BaseModel, frozen=True, extra="forbid", serialize_by_alias=True):
                 raise ValueError(f'a route cannot be sent "{name}"; {suggest(name, ROUTABLE)}')
         return events
 
-    @field_validator("webhook", "slack")
+    @model_validator(mode="wrap")
     @classmethod
-    def _is_an_address(cls, url: str) -> str:
-        if url and not is_web(url) and not SECRET_NAME.fullmatch(url):
-            raise ValueError('give an http(s) address, or "${NAME}" for one in the environment')
-        return url
-
-    @field_validator("secret")
-    @classmethod
-    def _is_only_named(cls, secret: str) -> str:
-        if secret and not SECRET_NAME.fullmatch(secret):
-            raise ValueError('keep the key out of this file: write "${NAME}", and set that variable')
-        return secret
-
-    @field_validator("smtp")
-    @classmethod
-    def _is_a_mail_server(cls, url: str) -> str:
-        if url and not SECRET_NAME.fullmatch(url) and urlsplit(url).scheme not in ("smtp", "smtps"):
-            raise ValueError('write it as "smtp://user:${PASSWORD}@host:587", or smtps:// for TLS from the start')
-        return url
-
-    @field_validator("email", "sender")
-    @classmethod
-    def _are_mailboxes(cls, value: str | tuple[str, ...]) -> str | tuple[str, ...]:
-        for address in filter(None, [value] if isinstance(value, str) else value):
-            if not re.fullmatch(r"[^@\s<>,]+@[^@\s<>,]+|[^@<>,\r\n]*<[^@\s<>,]+@[^@\s<>,]+>", address):
-                raise ValueError(f'"{address}" is not one address; for several, write ["a@example.org", "b@…"]')
-        return value
-
-    @model_validator(mode="after")
-    def _has_one_receiver(self) -> Self:
-        if sum(bool(getattr(self, name)) for name in _RECEIVERS) != 1:
-            raise ValueError("give it exactly one of webhook, slack, email and command")
-        if self.webhook and not self.secret:
-            raise ValueError(
-                'a webhook is signed; add secret = "${NAME}", and set that to whsec_ and 32 bytes in base64'
-            )
-        if self.email and not (self.smtp and self.sender):
-            raise ValueError('an e-mail route needs smtp = "smtp://host:587" and from = "you@example.org"')
-        if self.classes and not {"item-classified", "report-published"} & set(self.events):
+    def _read_receiver(cls, table: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        if not isinstance(table, dict):
+            return validate(table)
+        options = cls.other_keys()
+        route = validate({key: value for key, value in table.items() if key not in options})
+        named = [one for one in (kind.model_validate(table) for kind in RECEIVERS) if getattr(one, one.name)]
+        if len(named) != 1:
+            *others, last = (kind.name for kind in RECEIVERS)
+            raise ValueError(f"give it exactly one of {', '.join(others)} and {last}")
+        [route._to] = named
+        route.to.check_options()
+        if route.classes and not {"item-classified", "report-published"} & set(route.events):
             raise ValueError('classes narrow "item-classified" and "report-published"; add one of them to events')
-        return self
+        return route
+
+    @model_serializer(mode="wrap")
+    def _write_receiver(self, serialize: SerializerFunctionWrapHandler, how: SerializationInfo) -> dict[str, Any]:
+        return {**serialize(self), **self.to.model_dump(mode=how.mode, exclude_defaults=how.exclude_defaults)}
 
     @property
-    def receiver(self) -> Receiver:
-        return next(name for name in _RECEIVERS if getattr(self, name))
+    def to(self) -> Receiver:
+        return self._to
+
+    @property
+    def receiver(self) -> str:
+        """The name of its receiver's kind."""
+        return self.to.name
 
     @property
     def filter(self) -> RouteFilter:
@@ -112,18 +94,17 @@ class Route(BaseModel, frozen=True, extra="forbid", serialize_by_alias=True):
 
     @property
     def limit(self) -> int:
-        return self.max_chars or _MAX_CHARS[self.receiver]
+        return self.max_chars or self.to.max_chars
 
     @property
     def hourly_cap(self) -> int | None:
-        """Whatever a watch sets off may cost money, so that is capped unasked."""
+        """What a watch sets off may cost money, so such a route has a cap by default."""
         return self.per_hour or (_DISPATCHES_AN_HOUR if FIRED in self.events else None)
 
     @property
     def is_local(self) -> bool:
-        """Whether it must stay out of Redis: it runs a command, or spells out a secret, as a Slack URL is."""
-        address = self.webhook or self.slack or self.smtp
-        return bool(self.command) or tokens_masked(address) != address or bool(self.slack and "${" not in self.slack)
+        """Whether it must stay out of Redis."""
+        return self.to.is_local
 
 
 def route_changes(known: Mapping[str, RouteState], routes: Sequence[Route]) -> list[Payload]:

@@ -1,14 +1,14 @@
 """One attempt at each message of a batch, and the event that each attempt comes to."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from watchline.consumers.delivery import command, mail, webhook
-from watchline.consumers.delivery.messages import Batch, Message
+from watchline.consumers.delivery.messages import Batch
+from watchline.consumers.delivery.receivers.receiver import Message, SendContext
 from watchline.consumers.delivery.redaction import redacted
 from watchline.consumers.delivery.retries import after_failure
-from watchline.consumers.delivery.routes import Receiver, Route
+from watchline.consumers.delivery.routes import Route
 from watchline.events import times
 from watchline.events.checks import Result
 from watchline.events.errors import DeliveryError, WatchlineError
@@ -18,18 +18,11 @@ from watchline.events.work import DeliveryFailed, DeliveryMade
 
 logger = logging.getLogger(__name__)
 
-SENDERS: dict[Receiver, Callable[[Route, Message, Path | None], None]] = {
-    "webhook": webhook.send,
-    "slack": webhook.send,
-    "email": mail.send,
-    "command": command.send,
-}
-
 
 def send(route: Route, message: Message, workspace: Path | None) -> None:
-    """Raises DeliveryError alone, with no secret in it."""
+    """Any failure is raised as a DeliveryError with no secret in it."""
     try:
-        SENDERS[route.receiver](route, message, workspace)
+        route.to.send(message, SendContext(route.name, route.timeout_seconds, workspace, route.withheld))
     except DeliveryError as error:
         said = redacted(route, str(error))
         raise DeliveryError(said, final=error.final, retry_after=error.retry_after, reached=error.reached) from None

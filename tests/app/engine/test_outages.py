@@ -28,7 +28,7 @@ class Queue:
         self.refuses = lambda name: False
         self._project = project
         monkeypatch.setattr(times, "now", lambda: self.now)
-        monkeypatch.setattr("watchline.consumers.delivery.command.run_program", self._receive)
+        monkeypatch.setattr("watchline.consumers.delivery.receivers.command.run_program", self._receive)
         self.store = cleanup.enter_context(project.files.store())
         self.store.clock = times.now
         self.configure()

@@ -1,0 +1,95 @@
+"""What the receivers that are posted to over HTTP share."""
+
+import asyncio
+import ssl
+from contextlib import suppress
+from typing import Annotated
+
+import httpx
+from pydantic import AfterValidator
+
+from watchline.consumers.delivery.receivers.receiver import Receiver
+from watchline.events.errors import DeliveryError
+from watchline.system.http.client import Client
+from watchline.system.http.failures import in_words, retry_after
+from watchline.system.secrets import Secrets
+from watchline.text.links import is_web
+from watchline.text.markup import html_to_text
+from watchline.text.masking import SECRET_NAME
+
+# The receiver has judged this very message, so sending it again would change nothing.
+_FINAL = (400, 410, 413, 422)
+_REASON_BYTES = 8192
+_WORD_BYTES = bytes(range(0x21, 0x7F)).replace(b'"', b"")
+
+
+def _checked_address(url: str) -> str:
+    if url and not is_web(url) and not SECRET_NAME.fullmatch(url):
+        raise ValueError('give an http(s) address, or "${NAME}" for one in the environment')
+    return url
+
+
+WebAddress = Annotated[str, AfterValidator(_checked_address)]
+
+
+class HttpReceiver(Receiver, frozen=True):
+    allow_http: bool = False
+
+    @property
+    def allows_http(self) -> bool:
+        return self.allow_http
+
+    def post(self, body: bytes, headers: dict[str, str], timeout_seconds: float) -> None:
+        """Post JSON to its address. Anything but a success is a DeliveryError."""
+        headers = {"Content-Type": "application/json", "Accept": "*/*", "Accept-Encoding": "identity", **headers}
+        secrets = Secrets(self.address)
+        url = secrets.expanded_url()
+        try:
+            parts = httpx.URL(url)
+            if not self.allow_http and (parts.userinfo or secrets.are_in(parts.raw_path)) and Client().exposes(parts):
+                raise DeliveryError(
+                    "its credential would go unencrypted, so nothing was sent; use https://, "
+                    "or give the route allow-http = true if you trust the network"
+                )
+            response, reason = asyncio.run(_post(url, headers, body, timeout_seconds))
+        except TimeoutError:
+            raise DeliveryError(f"no answer within {timeout_seconds:g} s") from None
+        except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
+            raise DeliveryError("its address is not a valid http(s) URL") from None
+        except (httpx.HTTPError, ssl.SSLError) as error:
+            raise DeliveryError(in_words(error)) from None
+        if not response.is_success:
+            code = response.status_code
+            status = f"HTTP {code} {httpx.codes.get_reason_phrase(code)}".strip()
+            said = f"{status}: {reason}" if reason.strip() else status
+            raise DeliveryError(said, final=code in _FINAL, retry_after=retry_after(response))
+
+
+async def _post(url: str, headers: dict[str, str], body: bytes, seconds: float) -> tuple[httpx.Response, str]:
+    """The response, and the reason that a refusal gives."""
+    async with (
+        asyncio.timeout(seconds) as limit,
+        Client() as client,
+        client.stream("POST", url, headers=headers, content=body) as response,
+    ):
+        # The status has come, and a slow body must not turn it into a time-out.
+        deadline = limit.when()
+        limit.reschedule(None)
+        is_readable = response.headers.get("content-encoding", "identity") == "identity"
+        return response, await _reason(response, deadline) if response.is_error and is_readable else ""
+
+
+async def _reason(response: httpx.Response, deadline: float | None) -> str:
+    start, is_whole = b"", False
+    with suppress(TimeoutError, httpx.HTTPError, ssl.SSLError):
+        async with asyncio.timeout_at(deadline):
+            async for chunk in response.aiter_raw():
+                if len(start := start + chunk) > _REASON_BYTES:
+                    break
+            else:
+                is_whole = True
+    if not is_whole:
+        # The last word may be the first half of a secret, which would not be recognised as one.
+        start = start[:_REASON_BYTES].rstrip(_WORD_BYTES)
+    text = start.decode(errors="replace")
+    return html_to_text(text) if "html" in response.headers.get("content-type", "") else text
