@@ -30,6 +30,8 @@ class Disk:
         self._synced = 0
         self.room = None
         """How many more bytes fit, while it is nearly full."""
+        self.watch = lambda data: None
+        """Is shown what is about to be appended to the log."""
         self._open = {}
         self._next_descriptor = _FIRST_DESCRIPTOR
 
@@ -86,6 +88,7 @@ class Disk:
         assert self._open[descriptor][1] & os.O_APPEND, "the log is only ever appended to"
         data = bytes(data)
         self._scheduler.step("write", data)
+        self.watch(data)
         if self.room is not None:
             if not self.room and data:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

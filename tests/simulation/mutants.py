@@ -7,11 +7,15 @@ from typing import NamedTuple
 
 from watchline.app.engine.inbox_consumer import InboxConsumer
 from watchline.app.engine.relay import _lines_after
+from watchline.app.reports import _draft, publish, write_report
 from watchline.broker.groups import Group
+from watchline.consumers.delivery.messages import _message
+from watchline.consumers.delivery.sending import send
 from watchline.consumers.recorder.recorder import Recorder, _is_owed
+from watchline.events.routing import chosen_as
 from watchline.projections.work.projection import WorkProjection
 from watchline.store.log import Log
-from watchline.system.files import append_lines
+from watchline.system.files import append_lines, sync
 
 
 class Mutant(NamedTuple):
@@ -23,12 +27,14 @@ class Mutant(NamedTuple):
 
 
 _EARLY = ("receipt before durable", "acknowledged before durable")
-_UNSAFE = ("published before durable", *_EARLY)
+_UNSAFE = ("published before durable", "sent before durable", *_EARLY)
 _TWICE = ("recorded twice",)
 _UNANSWERED = ("classifications differ from items", "candidates differ from items")
 
 MUTANTS = {
-    "no-fsync": Mutant(append_lines, "sync(descriptor)", "pass", _EARLY),
+    # A writer syncs, and then syncs again as it reads its own lines into the index. This removes both.
+    "no-fsync": Mutant(sync, "os.fsync(descriptor)", "pass", _UNSAFE),
+    "no-fsync-by-writer": Mutant(append_lines, "sync(descriptor)", "pass", _EARLY),
     "ack-before-append": Mutant(
         InboxConsumer._record,
         "letters = ",
@@ -53,6 +59,38 @@ MUTANTS = {
         "self._unclassified.clear()",
         "self._run('UPDATE sources SET failures = failures + 1'); self._unclassified.clear()",
         ("index differs from a replay",),
+    ),
+    "refusal-taken-as-delivery": Mutant(
+        send,
+        "said = redacted(route, str(error))",
+        "return",
+        ("not delivered",),
+    ),
+    "failure-ends-the-work": Mutant(
+        WorkProjection._delivery_failed,
+        "failed = event.payload",
+        "return self._delivery_made(event)",
+        ("not delivered",),
+    ),
+    "id-depends-on-attempt": Mutant(_message, "id=_id(", "id=_id(attempt, ", ("delivery id changed",)),
+    "id-ignores-event": Mutant(_message, ", event.position, cause_hash)", ")", ("delivery id used for two",)),
+    "sources-not-filtered": Mutant(chosen_as, "if chosen.sources and ", "if False and ", ("sent against the filter",)),
+    "no-attempt-dedupe": Mutant(
+        _is_owed, "result.payload.attempt == attempts + 1", "True", ("recorded twice: ('delivery-failed'",)
+    ),
+    "no-delivery-dedupe": Mutant(
+        _is_owed, "return False", "return result.payload.type == 'delivery-made'", ("recorded twice: ('delivery-made'",)
+    ),
+    "reports-overlap": Mutant(_draft, "state.reports.reported_until() + 1", "1", ("item in two reports",)),
+    "report-stops-short": Mutant(_draft, "end=last", "end=max(first, last - 1)", ("item in no report",)),
+    "report-recorded-first": Mutant(
+        publish,
+        "write_snapshot(workspace, state)",
+        "store.append(report.published); write_report(workspace, report, latest=True); return [], report",
+        ("report recorded before its files",),
+    ),
+    "latest-report-stale": Mutant(
+        write_report, "if latest:", "if report.published.start == 1:", ("report recorded before its files",)
     ),
 }
 

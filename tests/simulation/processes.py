@@ -1,18 +1,24 @@
 """The fleet. Each process wires real parts as the Redis runner does, and starts afresh after it is killed."""
 
-from functools import cache
+from functools import cache, partial
 
 from simulation.beside_log import INDEX
+from simulation.outputs import WORKSPACE
 from simulation.scheduler import Killed
+from watchline.app.config.settings import Configuration, Settings
 from watchline.app.engine.group_consumer import Member
 from watchline.app.engine.inbox_consumer import InboxConsumer
 from watchline.app.engine.relay import Relay
-from watchline.broker.inbox import send_checks
+from watchline.app.reports import publish
+from watchline.broker.inbox import send_checks, send_results
 from watchline.broker.streams import Streams
 from watchline.consumers.classifier.rules import PRESETS, load_rules
+from watchline.consumers.delivery.messages import Batch, due_batch
+from watchline.consumers.delivery.sending import send_batch
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.consumers.registry import consumers
-from watchline.events.checks import Request
+from watchline.events import times
+from watchline.events.checks import Request, RunOptions
 from watchline.events.errors import StorageError, TransportError
 from watchline.projections.read_model import Store
 from watchline.store.log import Log
@@ -54,7 +60,7 @@ class Process:
 
 
 class Host(Process):
-    """`serve`, or a `run` beside it: asks for checks, records the inbox and relays the log."""
+    """`serve`, or a `run` beside it: asks for checks, records the inbox, relays the log, delivers and reports."""
 
     on_host = True
 
@@ -71,14 +77,35 @@ class Host(Process):
 
     def work(self):
         if not self._listed:
+            self._recorder.list_routes([self.world.route])
             self._recorder.list_sources(self.world.publisher.sources)
             self._listed = True
         worked = self._inbox_consumer.step()
+        worked |= self._deliver()
+        if self.world.is_report_due:
+            self.world.is_report_due = False
+            config = Configuration(Settings(), _rules(), self.world.publisher.sources, frozenset())
+            publish(WORKSPACE, self.store, config, [], RunOptions())
+            worked = True
         if self.world.due:
             due, self.world.due = self.world.due, []
             self.world.jobs += self.store.read(lambda state: [self._request(state, source) for source in due])
             return True
         return worked
+
+    def _deliver(self):
+        """`run` sends a batch itself and `serve` hands it to a deliverer, so both may send the same message."""
+        world = self.world
+        if world.batch and self.role == "serve":
+            return False
+        if not (batch := self.store.read(partial(due_batch, world.route, times.stamp(times.now())))):
+            return False
+        if self.role == "serve":
+            world.batch = batch.model_dump_json(exclude_defaults=True)
+        else:
+            for result in send_batch(batch, WORKSPACE.root):
+                self._recorder.record_results([result])
+        return True
 
     def _request(self, state, source):
         known, check_id = state.sources.get(source.id), self.scheduler.token_hex(8)
@@ -106,6 +133,18 @@ class Worker(Process):
         sent, self._made = self._made[:count], self._made[count:]
         send_checks(self.streams, sent, "asker")
         return bool(sent)
+
+
+class Deliverer(Process):
+    """Lets go of a batch only after its results were sent, so a batch is sent again if it dies."""
+
+    def work(self):
+        if not self.world.batch:
+            return False
+        for result in send_batch(Batch.model_validate_json(self.world.batch), None):
+            send_results(self.streams, [result])
+        self.world.batch = None
+        return True
 
 
 class _GroupMember(Process):

@@ -68,6 +68,10 @@ def fact(event):
         "source-checked": ("check_id",),
         "item-classified": ("cause",),
         "kfm-candidate": ("article_url",),
+        "route-opened": ("route",),
+        "delivery-failed": ("route", "cause", "attempt"),
+        "delivery-made": ("route", "cause"),
+        "report-published": ("report_id",),
     }
     require(kind in fields, "unexpected event", event)
     return (kind, *(payload.get(name) for name in fields[kind]))
@@ -107,12 +111,13 @@ class Promises:
         if b"check" in fields:
             return bool(self._true_statuses(self.checks[orjson.loads(fields[b"check"])["check_id"]]))
         results = [(cause, orjson.loads(line)) for _, cause, _, line in orjson.loads(fields[b"results"])]
-        # The detector answers every version of an item, and only the first is owed a candidate.
-        return all(
-            fact(event) in self.durable.counts
-            or (event["type"] == "kfm-candidate" and cause not in self.durable.kfm_causes().values())
-            for cause, event in results
-        )
+        return all(fact(event) in self.durable.counts or self._is_needless(cause, event) for cause, event in results)
+
+    def _is_needless(self, cause, event):
+        if event["type"] == "delivery-failed":
+            return ("delivery-made", event["payload"]["route"], cause) in self.durable.counts
+        # The detector answers every version of an item, and only the first gets a candidate.
+        return event["type"] == "kfm-candidate" and cause not in self.durable.kfm_causes().values()
 
     def _true_statuses(self, check):
         durable, truths = self.durable, set()

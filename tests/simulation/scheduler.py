@@ -11,7 +11,7 @@ from random import Random
 _START = datetime(2030, 1, 1, tzinfo=UTC)
 _DEPTH = 3
 # Most steps only read. Faults are drawn to those around which order matters, and in each schedule to one above all.
-_WEIGHTS = {"write": 12, "fsync": 6, "mkdir": 12, "xadd": 8, "xack": 8, "publish": 4}
+_WEIGHTS = {"write": 12, "fsync": 6, "mkdir": 12, "xadd": 8, "xack": 8, "publish": 4, "replace": 4, "answer": 8}
 
 
 class Killed(BaseException):

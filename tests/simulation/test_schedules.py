@@ -11,8 +11,8 @@ from support.paths import TESTS
 
 EVERY_FAULT = {
     *("power loss", "disk full", "short write", "index deleted", "index damaged", "other tool"),
-    *("wipe", "trim", "broken connection", "pause"),
-    *(f"kill {role}" for role in ("serve", "run", "worker", "classifier", "kfm", "subscriber")),
+    *("wipe", "trim", "broken connection", "pause", "refused delivery", "lost answer"),
+    *(f"kill {role}" for role in ("serve", "run", "worker", "classifier", "kfm", "subscriber", "deliverer")),
     *(f"{mishap} {letter}" for mishap in ("drop", "repeat", "delay") for letter in ("check", "results")),
 }
 
@@ -27,7 +27,13 @@ def test_the_promises_hold_through_every_kind_of_fault(first):
         struck += world.scheduler.struck
         recorded.update(payload.get("change", kind) for _, kind, payload in world.promises.durable.events)
     assert struck.keys() >= EVERY_FAULT
-    assert min(recorded[kind] for kind in ("new", "edited", "kfm-candidate")) > 100
+    assert (
+        min(
+            recorded[kind]
+            for kind in ("new", "edited", "kfm-candidate", "delivery-made", "delivery-failed", "report-published")
+        )
+        > 100
+    )
 
 
 @pytest.mark.parametrize("name", MUTANTS)

@@ -9,18 +9,24 @@ from simulation.beside_log import IndexFile, Lock
 from simulation.disk import Disk
 from simulation.faults import Faults
 from simulation.network import Network
-from simulation.processes import Consumer, Host, Subscriber, Worker
+from simulation.outputs import ReportFiles, Server, SimulatedReceiver
+from simulation.processes import Consumer, Deliverer, Host, Subscriber, Worker
 from simulation.promises import Promises, require
 from simulation.publisher import Publisher
 from simulation.scheduler import Scheduler, ViolationError
-from watchline.broker.heartbeats import LIFETIME
+from watchline.app import reports
+from watchline.consumers.delivery import routes
 from watchline.events import times
+from watchline.events.payloads import ReportPublished
 from watchline.projections.read_model import Store
+from watchline.projections.reports.rendering import Report
 from watchline.store import event_store, index
 from watchline.store.log import Log
 from watchline.system import files
 
 _CALM_ROUNDS = 40
+_ROUND_SECONDS = 3600
+"""Long enough for a dead process's heartbeat to lapse, and for a route's longest back-off."""
 
 
 class World:
@@ -34,10 +40,15 @@ class World:
         self.publisher = Publisher(scheduler)
         self.promises = Promises(self.disk, self.network.server)
         self.network.watch = self.promises.watch
+        self.server = Server(scheduler, self.promises)
+        self.report_files = ReportFiles(scheduler, self.disk, self.promises)
+        self.disk.watch = self.report_files.watch
         self.keep_events = scheduler.random.choice([2, 5, 1000])
         self.stormy = True
         self.due = list(self.publisher.sources)
         self.jobs = []
+        self.batch = None
+        self.is_report_due = False
         self._serve = Host(self, "serve")
         scheduler.processes = [
             self._serve,
@@ -48,11 +59,13 @@ class World:
             Consumer(self, scheduler.random.choice(["classifier", "kfm"])),
             Consumer(self, "kfm"),
             Subscriber(self, "subscriber"),
+            Deliverer(self, "deliverer"),
         ]
 
     def run(self):
         """Returns what went wrong, or None."""
         with closing(self.index), self._faked():
+            self.route = routes.Route.model_validate(self.server.table)
             try:
                 self._storm()
                 self._calm()
@@ -74,6 +87,11 @@ class World:
                 (event_store, "FileLock", lambda path: self.lock),
                 (event_store, "secrets", self.scheduler),
                 (times, "now", self.scheduler.now),
+                (routes, "RECEIVERS", [SimulatedReceiver]),
+                (SimulatedReceiver, "server", self.server),
+                (reports, "replace_file", self.report_files.replace),
+                (reports, "write_file", self.report_files.write),
+                (reports, "add_insight", lambda *_: self.scheduler.step("insight")),
             ):
                 stack.enter_context(patch.object(module, name, fake))
             stack.callback(logging.disable, logging.root.manager.disable)
@@ -93,6 +111,7 @@ class World:
                 self.due.append(random.choice(self.publisher.sources))
             if self.network.delayed and scheduler.chance(0.2):
                 self.network.deliver_one_late()
+            self.is_report_due |= scheduler.chance(0.04)
             if scheduler.chance(0.1):
                 self.index.write_back()
             if self.disk.room == 0 and scheduler.chance(0.2):
@@ -104,6 +123,7 @@ class World:
         self.scheduler.note("calm")
         self.scheduler.faults, self.scheduler.switch_rate, self.stormy = [], 0, False
         self.network.mishaps, self.network.breaking, self.disk.room = [], False, None
+        self.server.failure_rate = 0
         while self.network.delayed:
             self.network.deliver_one_late()
         self._settle()
@@ -111,22 +131,32 @@ class World:
         # One check of each source must now be enough.
         self.due = list(self.publisher.sources)
         self._settle()
+        self.is_report_due = True
+        self._settle()
 
     def _settle(self):
         for _ in range(_CALM_ROUNDS):
-            self.scheduler.seconds += LIFETIME
+            self.scheduler.seconds += _ROUND_SECONDS
             if not sum(map(self.scheduler.turn, self.scheduler.processes)):
                 return
         require(False, "never settles", f"still busy after {_CALM_ROUNDS} rounds with no fault")
 
     def _judge(self):
         self.promises.check_settled(self.publisher.feeds, self.keep_events)
-        replayed = Store(Log(self.disk.path()), None).read(lambda state: state.log.digest())
+        self.server.check_settled()
+        replay = Store(Log(self.disk.path()), None)
+        self.report_files.check_settled(replay.read(_markdown_by_report))
+        replayed = replay.read(lambda state: state.log.digest())
         require(
             self._serve.store.read(lambda state: state.log.digest()) == replayed,
             "index differs from a replay",
             replayed,
         )
+
+
+def _markdown_by_report(state):
+    published = (event.payload for event in state.log.events(ReportPublished))
+    return {one.report_id: Report.of(state, one).markdown().encode() for one in published}
 
 
 def failure(seed, problem, mutant=None):

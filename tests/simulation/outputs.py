@@ -1,0 +1,124 @@
+"""What leaves the log: messages to a route's receiver, and the files of reports."""
+
+import errno
+import os
+from pathlib import Path
+from typing import ClassVar
+
+import orjson
+
+from simulation.promises import require
+from watchline.app.workspace import Workspace
+from watchline.consumers.delivery.receivers.receiver import Receiver
+from watchline.events.errors import DeliveryError
+from watchline.system.files import storage
+
+WORKSPACE = Workspace(Path("/workspace"))
+_EVENTS = ["item-seen", "item-classified", "kfm-candidate", "report-published"]
+
+
+class SimulatedReceiver(Receiver, frozen=True):
+    name = "simulated"
+    server: ClassVar = None
+
+    simulated: bool = False
+
+    def render(self, content, limit):
+        return content.json_within(limit)
+
+    def send(self, message, context):
+        self.server.receive(message)
+
+
+class Server:
+    """The far end of the one route. It may refuse a message, or take it and lose its answer."""
+
+    def __init__(self, scheduler, promises):
+        self._scheduler, self._promises = scheduler, promises
+        random = scheduler.random
+        self.table = {
+            "name": "route",
+            "simulated": True,
+            "events": random.sample(_EVENTS, random.randint(1, 2)),
+            "sources": random.choice([[], ["alpha"]]),
+        }
+        self.failure_rate = random.choice([0, 0.2, 0.5])
+        self._ids = {}
+        self._accepted = set()
+
+    def receive(self, message):
+        position = orjson.loads(message.body)["position"]
+        self._scheduler.step("send", position)
+        require(position in self._promises.durable.lines, "sent before durable", position)
+        require(position in self._routed(), "sent against the filter", position)
+        require(self._ids.setdefault(position, message.id) == message.id, "delivery id changed", position)
+        require(len(set(self._ids.values())) == len(self._ids), "delivery id used for two events", position)
+        if self._scheduler.chance(self.failure_rate):
+            self._scheduler.fault("refused delivery")
+            raise DeliveryError("HTTP 503")
+        self._accepted.add(position)
+        self._scheduler.step("answer")
+        if self._scheduler.chance(self.failure_rate):
+            self._scheduler.fault("lost answer")
+            raise DeliveryError("no answer")
+
+    def check_settled(self):
+        routed = self._routed()
+        require(self._accepted == routed, "not delivered", sorted(routed - self._accepted))
+        made = {one["cause"]: one["delivery_id"] for _, one in self._promises.durable.of_type("delivery-made")}
+        require(made == self._ids, "deliveries differ from the log", sorted(made.items() ^ self._ids.items()))
+
+    def _routed(self):
+        """The route is opened before any source is listed, so its filter applies to the whole log."""
+        return {position for position, kind, payload in self._promises.durable.events if self._wants(kind, payload)}
+
+    def _wants(self, kind, payload):
+        if kind not in self.table["events"]:
+            return False
+        if payload.get("change") == "baseline" or payload.get("classification") == "skip":
+            return False
+        link = payload.get("link") or payload.get("article_url")
+        sources = self.table["sources"]
+        return not (link and sources) or any(link.startswith(f"https://{name}.") for name in sources)
+
+
+class ReportFiles:
+    """Each is replaced whole and durably, as `write_file` promises. A process may die between any two."""
+
+    def __init__(self, scheduler, disk, promises):
+        self._scheduler, self._disk, self._promises = scheduler, disk, promises
+        self._files = {}
+        self._at_append = {}
+        """By report id: its own file and the latest report, as they were when its event was written."""
+
+    def replace(self, path, content):
+        self._scheduler.step("replace", path.name)
+        if self._disk.room == 0:
+            with storage("write", path):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        self._files[path] = content
+
+    def write(self, path, parts):
+        self.replace(path, b"".join(parts))
+
+    def watch(self, appended):
+        for line in appended.splitlines():
+            if b'"report-published"' in line and (event := orjson.loads(line))["type"] == "report-published":
+                report_id = event["payload"]["report_id"]
+                paths = WORKSPACE.kept_report(report_id), WORKSPACE.report
+                require(self._files.keys() >= set(paths), "report recorded before its files", report_id)
+                self._at_append[report_id] = {self._files[path] for path in paths}
+
+    def check_settled(self, replayed):
+        """`replayed` is each report's Markdown by its id, made from the log alone."""
+        log = self._promises.durable
+        reports = [report for _, report in log.of_type("report-published")]
+        for position, item in log.of_type("item-classified"):
+            ids = [one["report_id"] for one in reports if one["from"] <= position <= one["to"]]
+            require(ids, "item in no report", position)
+            require(len(ids) == 1, "item in two reports", f"{position} is in {ids}")
+            is_shown = item["classification"] == "skip" or item["link"].encode() in replayed[ids[0]]
+            require(is_shown, "item missing from its report", position)
+        for report_id in (one["report_id"] for one in reports):
+            require(self._at_append[report_id] == {replayed[report_id]}, "report recorded before its files", report_id)
+            require(self._files[WORKSPACE.kept_report(report_id)] == replayed[report_id], "report changed", report_id)
