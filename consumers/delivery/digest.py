@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 
 from watchline.events.payloads import SKIP, ItemClassified, KfmCandidate, Note, ReportPublished
-from watchline.events.routing import source_of
 from watchline.events.sources import CATALOG_ID
 from watchline.events.work import RouteFilter
 from watchline.projections.read_model import ReadModel
@@ -29,7 +28,7 @@ def digest(chosen: RouteFilter, published: ReportPublished, state: ReadModel) ->
         narrowed |= {
             "sources": [one for one in published.sources if one.source_id in sources],
             "damped": {name: count for name, count in published.damped.items() if name in sources},
-            "kfm_candidates": sum(source_of(one.payload) in sources for one in candidates),
+            "kfm_candidates": sum(one.payload.about_source() in sources for one in candidates),
         }
     return Report.holding(published.model_copy(update=narrowed), items)
 

@@ -10,9 +10,11 @@ from watchline.consumers.delivery.receivers.receiver import Content, Message
 from watchline.consumers.delivery.retries import due
 from watchline.consumers.delivery.routes import Route
 from watchline.events import times
-from watchline.events.claims import ClaimChecked, ClaimReviewed, ClaimSubmitted
 from watchline.events.envelope import Event, line_hash
 from watchline.events.payloads import (
+    BROKE,
+    FIRED,
+    RECOVERED,
     CoverageGap,
     ItemClassified,
     ItemSeen,
@@ -21,7 +23,7 @@ from watchline.events.payloads import (
     ReportPublished,
     SourceChecked,
 )
-from watchline.events.routing import BROKE, FIRED, RECOVERED, chosen_as, route_consumer, source_of
+from watchline.events.routing import chosen_as, route_consumer
 from watchline.events.work import DeliveryFailed, WorkParked
 from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import one_line, web_uri
@@ -75,7 +77,7 @@ def _message(route: Route, state: ReadModel, event: Event[Payload], attempt: int
         subject, command = f"Watchline report {payload.report_id}", f"watchline report {payload.report_id}"
         text = report.markdown() if route.to.reads_markdown else f"{subject}\n{report.plain()}"
     else:
-        known = state.sources.get(source_id := source_of(payload) or "")
+        known = state.sources.get(source_id := payload.about_source() or "")
         subject, *details = map(one_line, _in_words(name, payload, known.title if known else source_id))
         text, command = "\n".join([subject, *filter(None, details)]), f"watchline log show {event.position}"
     document = {"type": name, "timestamp": event.timestamp, "position": event.position, "payload": recorded, **more}
@@ -129,13 +131,4 @@ def _in_words(name: str, payload: Payload, source: str) -> list[str]:
             return [f"{source} can be read again", f"It failed {counted(payload.failures, 'check')} in a row."]
         case SourceChecked():
             return [f"{source} was checked: {payload.outcome}", payload.reason]
-        case ClaimSubmitted():
-            return [f"New claim: {payload.description}", f"watchline claims show {payload.claim_id}"]
-        case ClaimChecked() | ClaimReviewed():
-            why = (
-                f"Policy: {payload.reason}"
-                if isinstance(payload, ClaimChecked)
-                else f"{payload.watcher_agent} ({payload.trust_level}, {payload.confidence:.2f}): {payload.reasoning}"
-            )
-            return [f"Claim {payload.verdict}: {payload.description}", why, f"watchline claims show {payload.claim_id}"]
-    return [f"{name} {source}".strip(), payload.model_dump_json()]
+    return payload.message_lines() or [f"{name} {source}".strip(), payload.model_dump_json()]

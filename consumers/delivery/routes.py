@@ -17,8 +17,8 @@ from watchline.consumers.classifier.rules import Name, Names
 from watchline.consumers.delivery.receivers.receiver import Receiver
 from watchline.consumers.delivery.receivers.registry import RECEIVERS
 from watchline.events.errors import suggest
-from watchline.events.payloads import Payload
-from watchline.events.routing import FIRED, ROUTABLE
+from watchline.events.payloads import FIRED, Payload
+from watchline.events.routing import route_names
 from watchline.events.work import RouteClosed, RouteFilter, RouteOpened
 from watchline.projections.work.queries import RouteState
 from watchline.system.typed_files import SharedTable
@@ -54,8 +54,8 @@ class Route(SharedTable, frozen=True, extra="forbid"):
     @classmethod
     def _are_routable(cls, events: tuple[str, ...]) -> tuple[str, ...]:
         for name in events or ("",):
-            if name not in ROUTABLE:
-                raise ValueError(f'a route cannot be sent "{name}"; {suggest(name, ROUTABLE)}')
+            if name not in route_names():
+                raise ValueError(f'a route cannot be sent "{name}"; {suggest(name, route_names())}')
         return events
 
     @model_validator(mode="wrap")
