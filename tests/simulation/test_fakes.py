@@ -9,7 +9,7 @@ from watchline.system import files
 
 def test_a_power_loss_keeps_what_was_synced_and_any_part_of_the_rest(monkeypatch):
     outcomes = set()
-    for seed in range(200):
+    for seed in range(1000):
         monkeypatch.setattr(files, "os", disk := Disk(Scheduler(seed)))
         files.append_lines(disk.path(), [b"kept"])
         disk.write(disk.open(disk.path(), disk.O_APPEND), b"ab\n")
