@@ -1,6 +1,5 @@
 """The event store. A writer locks, catches the index up, decides, appends and syncs. A reader takes a snapshot."""
 
-import logging
 import secrets
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
@@ -16,13 +15,11 @@ from watchline.events import times
 from watchline.events.envelope import encode
 from watchline.events.errors import StorageError, WatchlineError
 from watchline.events.payloads import FORMAT, LogOpened, Payload
-from watchline.store.index import Index, is_damage
+from watchline.store.index import Index
 from watchline.store.lines import Lines
 from watchline.store.log import Log
 from watchline.store.runner import Projections
 from watchline.system.files import make_folder, storage
-
-logger = logging.getLogger(__name__)
 
 _COPIED_AT_ONCE = 20_000
 
@@ -105,6 +102,11 @@ class EventStore(Generic[Model]):
         with self._threads, self._locked():
             yield
 
+    def check_readable(self) -> None:
+        """Raise OSError if the log cannot be read. It takes no lock and needs no index."""
+        with self.log.path.open("rb") as file:
+            file.read(1)
+
     def size(self) -> int:
         """The log's, in bytes."""
         return self.log.size()
@@ -141,22 +143,7 @@ class EventStore(Generic[Model]):
             return query(self._model(Lines(db, self.log)))
 
     def _mending(self, work: Callable[[], T]) -> T:
-        try:
-            try:
-                return work()
-            except sqlite3.Error as error:
-                if not is_damage(error):
-                    raise
-                logger.warning("the index is damaged (%s); rebuilding it from the log", error)
-                with self.transaction():
-                    self._index.discard()
-                    self._index.catch_up()
-                return work()
-        except sqlite3.Error as error:
-            raise StorageError(
-                f"cannot use the index {self._index.path}: {error}; check the folder's free space and "
-                "permissions and run again (nothing is lost)"
-            ) from error
+        return self._index.mending(work, self.transaction)
 
     def _locked(self) -> AbstractContextManager[object]:
         if not self._lock:

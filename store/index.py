@@ -2,11 +2,13 @@
 
 import logging
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
-from watchline.store import redaction, runner
+from watchline.events.errors import StorageError
+from watchline.store import runner
 from watchline.store.log import Log
 from watchline.system.files import make_folder, storage
 
@@ -16,6 +18,7 @@ _LAYOUT = 100
 """The version of the store's own tables. An index of another layout is rebuilt."""
 _CACHE = "PRAGMA cache_size = -8000"
 
+T = TypeVar("T")
 Inodes = list[int | None]
 
 
@@ -27,10 +30,20 @@ def is_damage(error: sqlite3.Error) -> bool:
     return code in moved_or_cut or code & 0xFF in broken
 
 
-class Index:
-    """With no path it is private and temporary. Only `snapshot` may be called without the log's lock."""
+def _has_our_layout(db: sqlite3.Connection) -> bool:
+    return db.execute("PRAGMA user_version").fetchall() == [(_LAYOUT,)]
 
-    def __init__(self, log: Log, path: Path | None, projections: runner.Projections) -> None:
+
+class Index:
+    """With no path it is private and temporary. Its writers share a lock, which only `snapshot` does without.
+
+    One that has `progress` belongs to an `OnDemandIndex`: it is caught up in steps, and never writes to the log.
+    """
+
+    def __init__(
+        self, log: Log, path: Path | None, projections: runner.Projections, progress: runner.Progress | None = None
+    ) -> None:
+        self._progress = progress
         self.log = log
         self.path = path
         self._projections = projections
@@ -45,17 +58,62 @@ class Index:
 
     def catch_up(self) -> sqlite3.Connection:
         """Take in what the log has gained, or start again if it is no longer the log that the index was made from."""
-        db = self._connect()
+        db = self.connect()
         if (start := runner.resume_at(db, self.log)) is None:
             logger.warning("%s was cut or replaced; rebuilding the index from it", self.log.path)
+        if start is None or (self._progress and start and not self.can_resume(db)):
             self.discard()
             return self.catch_up()
-        is_behind = start < self.log.size() or runner.outdated(db, self._projections)
-        if is_behind and runner.catch_up(db, self.log, self._projections, start, unsealed=not self.path):
-            # Another tool's next line would run on from that event and destroy it, so it counts only once sealed.
-            self.log.append([])
-            return self.catch_up()
+        if start < self.log.size() or runner.outdated(db, self._projections):
+            has_unsealed_event = runner.catch_up(
+                db, self.log, self._projections, start, unsealed=not self.path, progress=self._progress
+            )
+            if has_unsealed_event and not self._progress:
+                # Another tool's next line would run on from that event and destroy it, so it counts only once sealed.
+                self.log.append([])
+                return self.catch_up()
         return db
+
+    def can_resume(self, db: sqlite3.Connection) -> bool:
+        """Whether it was made from this log, by today's projections."""
+        return self._resume_at(db) is not None
+
+    def is_current(self, db: sqlite3.Connection) -> bool:
+        return self._resume_at(db) == self.log.size()
+
+    def copy_from(self, db: sqlite3.Connection) -> None:
+        """Start from another index, unless that would have to be rebuilt."""
+        if self.can_resume(db):
+            db.backup(self.connect())
+
+    def mending(self, work: Callable[[], T], locked: Callable[[], AbstractContextManager[object]]) -> T:
+        """Run `work`, and once more after a rebuild if the index proves damaged."""
+        with self.storage_errors():
+            before = self._inodes()[:1]
+            try:
+                return work()
+            except sqlite3.Error as error:
+                if not is_damage(error):
+                    raise
+                logger.warning("the index is damaged (%s); rebuilding it from the log", error)
+            with locked():
+                # Several readers may meet the same damage. Another file is the rebuild of the first of them.
+                if not any(before) or self._inodes()[:1] == before:
+                    self.discard()
+                self.catch_up()
+            return work()
+
+    @contextmanager
+    def storage_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            fix = "check the folder's free space and permissions"
+            if "no such module: fts5" in str(error):
+                fix = "use a Python whose SQLite has FTS5"
+            raise StorageError(
+                f"cannot use the index {self.path}: {error}; {fix} and run again (nothing is lost)"
+            ) from error
 
     @contextmanager
     def snapshot(self, *, is_caught_up: bool = False) -> Iterator[sqlite3.Connection | None]:
@@ -106,9 +164,9 @@ class Index:
             if db:
                 db.execute("BEGIN")
                 # The first query fixes what the transaction sees.
-                if db.execute("PRAGMA user_version").fetchall() == [(_LAYOUT,)] and (
-                    is_caught_up or self._is_current(db)
-                ):
+                is_usable = _has_our_layout(db) if is_caught_up else self.is_current(db)
+                # SQLite opens the WAL by name, so a rebuild meanwhile would have paired the old file with the new WAL.
+                if is_usable and self._inodes()[0] == inodes[0]:
                     return inodes, db
         except BaseException as error:
             if db:
@@ -120,8 +178,9 @@ class Index:
             db.close()
         return inodes, None
 
-    def _is_current(self, db: sqlite3.Connection) -> bool:
-        return runner.resume_at(db, self.log) == self.log.size() and not runner.outdated(db, self._projections)
+    def _resume_at(self, db: sqlite3.Connection) -> int | None:
+        start = runner.resume_at(db, self.log) if _has_our_layout(db) else None
+        return None if start is None or runner.outdated(db, self._projections) else start
 
     def _files(self) -> list[Path]:
         return [Path(f"{self.path}{suffix}") for suffix in ("", "-wal", "-shm", "-journal")] if self.path else []
@@ -135,7 +194,7 @@ class Index:
                 found.append(None)
         return found
 
-    def _connect(self) -> sqlite3.Connection:
+    def connect(self) -> sqlite3.Connection:
         if self._db:
             inodes = self._inodes()
             if inodes == self._opened:
@@ -147,16 +206,19 @@ class Index:
         if self.path:
             with storage("write", self.path):
                 make_folder(self.path.parent)
-        self._db = db = sqlite3.connect(self.path or "", isolation_level=None, check_same_thread=False)
+            if not self._inodes()[0]:
+                self.discard()  # Another process may still have the deleted file's WAL open.
+        self._db = db = sqlite3.connect(self.path or "", isolation_level=None, check_same_thread=False, timeout=30)
         db.execute("PRAGMA page_size = 16384")
-        db.execute("PRAGMA journal_mode = WAL")
+        if not self._progress:  # Without a WAL, a reader needs no right to write.
+            db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA journal_size_limit = 33554432")  # A rebuild fills the WAL with the whole index.
         db.execute(_CACHE)
-        if db.execute("PRAGMA user_version").fetchone()[0] != _LAYOUT:
+        if not _has_our_layout(db):
             if db.execute("SELECT 1 FROM sqlite_master").fetchall():
                 self.discard()
-                return self._connect()
-            db.executescript(f"BEGIN; {runner.TABLES} {redaction.TABLES} PRAGMA user_version = {_LAYOUT}; COMMIT;")
+                return self.connect()
+            db.executescript(f"BEGIN; {runner.TABLES} PRAGMA user_version = {_LAYOUT}; COMMIT;")
         self._opened = self._inodes()
         return db

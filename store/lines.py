@@ -144,7 +144,14 @@ class Lines:
     def where(self, condition: str, *values: object, newest_first: bool = False) -> Iterator[Event[Payload]]:
         """The events whose rows in `lines` meet an SQL condition."""
         query = f"SELECT position, start, type FROM lines WHERE {condition} ORDER BY position"
-        rows = self.db.execute(query, values).fetchall()[:: -1 if newest_first else 1]
+        return self._events(self.db.execute(query, values).fetchall()[:: -1 if newest_first else 1])
+
+    def events_at(self, positions: Sequence[int]) -> Iterator[Event[Payload]]:
+        """In the order given."""
+        query = "SELECT position, start, lines.type FROM json_each(?) CROSS JOIN lines ON position = value"
+        return self._events(self.db.execute(query, (str(list(positions)),)).fetchall())
+
+    def _events(self, rows: Sequence[Sequence[Any]]) -> Iterator[Event[Payload]]:
         for row, (position, text) in zip(rows, self._texts(rows), strict=True):
             event = decode(position, text)
             if not isinstance(event, Event) or event.payload.type != row[2]:

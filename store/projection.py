@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from watchline.events.envelope import Event
 from watchline.events.payloads import Payload
+from watchline.store.lines import Lines
 
 
 class Projection:
@@ -37,3 +38,6 @@ class Projection:
 
     def finish(self) -> None:
         """Called once, after the last event of the transaction."""
+
+    def look_back(self, log: Lines) -> None:
+        """Called after `finish`, for a projection that must read earlier events again."""

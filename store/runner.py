@@ -3,11 +3,14 @@
 import logging
 import re
 import sqlite3
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from itertools import islice, zip_longest
 
 from watchline.events.envelope import Event, Unreadable, decode, line_hash
 from watchline.events.payloads import LogOpened, Payload
+from watchline.store import redaction
+from watchline.store.lines import Lines
 from watchline.store.log import Line, Log
 from watchline.store.projection import Projection
 from watchline.store.redaction import RedactedLog
@@ -15,7 +18,8 @@ from watchline.store.rows import Rows
 
 logger = logging.getLogger(__name__)
 
-TABLES = """
+TABLES = (
+    """
 -- The last line that the index holds.
 CREATE TABLE head (position INTEGER, start INTEGER, hash TEXT, log_id TEXT);
 INSERT INTO head VALUES (0, 0, '', NULL);
@@ -24,19 +28,29 @@ CREATE TABLE lines (position INTEGER PRIMARY KEY, start INTEGER, type TEXT);
 CREATE INDEX lines_by_type ON lines (type, position) WHERE type != 'item-seen';
 CREATE TABLE checkpoints (name TEXT PRIMARY KEY, version INTEGER, position INTEGER, tables TEXT) WITHOUT ROWID;
 """
+    + redaction.TABLES
+)
+
+STEP = 20_000
+"""Lines in each transaction of a catch-up that reports its progress."""
 
 _NAMED_AT_MOST = 10
 _FLUSH_EVERY = 50_000
 
 Projections = Sequence[type[Projection]]
+Progress = Callable[[int, int], None]
+"""Takes how much is done, and of how much."""
 
 
 def resume_at(db: sqlite3.Connection, log: Log) -> int | None:
     """The offset of the first line that the index lacks. None if this is no longer the log that it was made from."""
-    [(position, start, expected)] = db.execute("SELECT position, start, hash FROM head").fetchall()
+    heads = db.execute("SELECT position, start, hash FROM head WHERE typeof(start) = 'integer'").fetchall()
+    if len(heads) != 1:
+        raise sqlite3.DatabaseError("it has no position")
+    [(position, start, expected)] = heads
     if not position:
         return 0
-    if not log.size():
+    if log.size() <= start:
         return None
     [(text, after)] = RedactedLog(log, db).read_at([start])
     return after if line_hash(text) == expected else None
@@ -51,9 +65,19 @@ def outdated(db: sqlite3.Connection, projections: Projections) -> list[type[Proj
     return [one for one in projections if one.name in names]
 
 
-def catch_up(db: sqlite3.Connection, log: Log, projections: Projections, start: int, *, unsealed: bool) -> bool:
-    """In one transaction, from the offset that `resume_at` gave.
+def catch_up(
+    db: sqlite3.Connection,
+    log: Log,
+    projections: Projections,
+    start: int,
+    *,
+    unsealed: bool,
+    progress: Progress | None = None,
+    count: int | None = None,
+) -> bool:
+    """Take in `count` lines, or all, from the offset that `resume_at` gave.
 
+    It is one transaction. With `progress` each `STEP` is one, so that a catch-up that is interrupted carries on.
     A last line with no newline is left out, since its writer may not be done. `unsealed` takes it if it is an event.
     Returns whether such an event was left out.
     """
@@ -65,14 +89,31 @@ def catch_up(db: sqlite3.Connection, log: Log, projections: Projections, start: 
             for projection in rebuilt:
                 _create(db, projection)
             earlier = (decode(at, line.text) for at, line in enumerate(islice(redacted.lines(), position), 1))
-            _project(db, rebuilt, (event for event in earlier if isinstance(event, Event)))
-        new = _NewLines(db, redacted, position, unsealed=unsealed)
-        if start < log.size():
+            _project(db, log, rebuilt, (event for event in earlier if isinstance(event, Event)))
+        if start < (size := log.size()):
             redacted.survey(start)
-            _project(db, projections, new.events(start))
-        rows = [(one.name, one.version, new.position, " ".join(_table_names(one))) for one in projections]
-        db.executemany("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?, ?)", rows)
-    return new.stopped_before_event
+        new, lines = _NewLines(db, log, position, unsealed=unsealed), islice(redacted.lines(start), count)
+        while True:
+            before = new.position
+            _project(db, log, projections, new.events(islice(lines, STEP if progress else None)))
+            rows = [(one.name, one.version, new.position, " ".join(_table_names(one))) for one in projections]
+            db.executemany("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?, ?)", rows)
+            if not progress or new.position - before < STEP:
+                return new.stopped_before_event
+            db.execute("COMMIT")
+            progress(100 * (new.offset - start) // (max(size, new.offset + 1) - start), 100)
+            db.execute("BEGIN IMMEDIATE")
+
+
+def matches_replay(db: sqlite3.Connection, log: Log, projections: Projections) -> bool:
+    """Whether these projections' tables have the rows that a replay up to the index's position gives."""
+    [(position,)] = db.execute("SELECT position FROM head").fetchall()
+    with closing(sqlite3.connect("", isolation_level=None)) as fresh:
+        fresh.executescript(TABLES)
+        catch_up(fresh, log, projections, 0, unsealed=True, count=position)
+        tables = ["head", "lines", *(table for one in projections for table in _table_names(one))]
+        queries = (f"SELECT * FROM {table} NOT INDEXED" for table in tables)
+        return all(a == b for query in queries for a, b in zip_longest(db.execute(query), fresh.execute(query)))
 
 
 def _table_names(projection: type[Projection]) -> list[str]:
@@ -92,7 +133,7 @@ def _create(db: sqlite3.Connection, projection: type[Projection]) -> None:
     db.execute(statement)
 
 
-def _project(db: sqlite3.Connection, kinds: Projections, events: Iterator[Event[Payload]]) -> None:
+def _project(db: sqlite3.Connection, log: Log, kinds: Projections, events: Iterator[Event[Payload]]) -> None:
     projections = [kind(db) for kind in kinds]
     steps = [projection.apply for projection in projections]
     for count, event in enumerate(events, 1):
@@ -103,6 +144,7 @@ def _project(db: sqlite3.Connection, kinds: Projections, events: Iterator[Event[
     for projection in projections:
         projection.flush()
         projection.finish()
+        projection.look_back(Lines(db, log))
 
 
 class _NewLines:
@@ -110,15 +152,17 @@ class _NewLines:
 
     def __init__(self, db: sqlite3.Connection, log: Log, position: int, *, unsealed: bool) -> None:
         self.position = position
+        self.offset = 0
+        """Of the line at that position."""
         self.stopped_before_event = False
         self._db = db
         self._log = log
         self._unsealed = unsealed
 
-    def events(self, start: int) -> Iterator[Event[Payload]]:
+    def events(self, lines: Iterator[Line]) -> Iterator[Event[Payload]]:
         rows, unreadable = Rows(self._db, "INSERT OR FAIL INTO lines VALUES {}", "(?, ?, ?)"), 0
         last: Line | None = None
-        for line in self._log.lines(start):
+        for line in lines:
             event = decode(self.position + 1, line.text)
             if not line.whole and not (self._unsealed and isinstance(event, Event)):
                 self.stopped_before_event = isinstance(event, Event)
@@ -135,6 +179,7 @@ class _NewLines:
                 logger.warning("%s:%d is passed over: %s", self._log.path, self.position, event.problem)
         rows.flush()
         if last:
+            self.offset = last.start
             head = (self.position, last.start, line_hash(last.text))
             self._db.execute("UPDATE head SET position = ?, start = ?, hash = ?", head)
         if unreadable > _NAMED_AT_MOST:

@@ -12,13 +12,12 @@ import orjson
 from watchline.events import times
 from watchline.events.errors import UsageError, suggest
 from watchline.events.payloads import Change
-from watchline.projections.search.fold import BASELINE, facet
+from watchline.projections.search.documents import COLUMNS, Document, Documents
 from watchline.projections.search.index import SearchIndex
+from watchline.projections.search.projection import BASELINE, facet
 from watchline.projections.search.query import expression, parse
 from watchline.projections.search.snippets import Marked, marked, snippet
-from watchline.projections.search.versions import PLACE, Place, Versions
-from watchline.store.log import Log
-from watchline.store.redaction import RedactedLog
+from watchline.store.lines import Lines
 
 RANKED = 5000
 """Matches are ranked this many at a time, the latest first: scoring a million would take seconds."""
@@ -41,6 +40,8 @@ class Filters:
 
 @dataclass(frozen=True)
 class Hit:
+    id: int
+    """The item's stable id."""
     source_id: str | None
     """None once another source has been renamed to its id."""
     source: str
@@ -78,14 +79,15 @@ def search(
     filters = filters or Filters()
     if filters.since and filters.until and filters.since > filters.until:
         raise UsageError("--since is later than --until, so nothing can match; swap them")
-    return index.read(partial(_page, index.log, _encodable(text), filters, limit, offset))
+    return index.read(partial(_page, _encodable(text), filters, limit, offset))
 
 
 def _encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _page(log: Log, text: str, filters: Filters, limit: int, offset: int, db: sqlite3.Connection) -> SearchPage:
+def _page(text: str, filters: Filters, limit: int, offset: int, log: Lines) -> SearchPage:
+    db = log.db
     query, narrowing = parse(text), _Narrowing(db, filters)
     notes = query.notes + narrowing.notes
     if not query.wanted:
@@ -95,7 +97,7 @@ def _page(log: Log, text: str, filters: Filters, limit: int, offset: int, db: sq
     if query.excluded:
         excluded = " OR ".join(expression(term, db) for term in query.excluded)
         match = f"({match}) NOT ({_TODAY} ({excluded}))"
-    matching = f"FROM texts CROSS JOIN items ON position = texts.rowid WHERE texts MATCH ? {narrowing.conditions}"
+    matching = f"FROM texts CROSS JOIN documents ON position = texts.rowid WHERE texts MATCH ? {narrowing.conditions}"
     values = (match, *narrowing.values)
 
     skipped = offset - offset % RANKED
@@ -110,43 +112,44 @@ def _page(log: Log, text: str, filters: Filters, limit: int, offset: int, db: sq
         for first in range(0, min(len(rows), span), RANKED)
         for _, _, position in sorted(rows[first : first + RANKED], reverse=True)
     ]
-    hits = _hits(db, RedactedLog(log, db), ranked[offset - skipped :][:limit], wanted)
+    hits = _hits(log, ranked[offset - skipped :][:limit], wanted)
     following = offset + limit if offset + limit < total or not exact else None
     return SearchPage(text, total, exact, offset, following, hits, notes)
 
 
-def _hits(db: sqlite3.Connection, log: Log, positions: list[int], wanted: list[str]) -> list[Hit]:
-    query = f"SELECT {PLACE}, sources.id, title, date, class FROM items JOIN sources ON key = source WHERE position = ?"
-    rows = [row for position in positions for row in db.execute(query, (position,))]
-    versions, places = Versions(db, log), [Place._make(row[: len(Place._fields)]) for row in rows]
-    items = list(versions.latest(places))
-
-    def earlier_text(place: Place) -> str:
-        """Empty unless the hit needs it."""
-        today = ("SELECT 1 FROM texts WHERE rowid = ? AND texts MATCH ?", (place.position, all_words))
-        return text if (text := versions.earlier(place)) and not db.execute(*today).fetchall() else ""
-
+def _hits(log: Lines, positions: list[int], wanted: list[str]) -> list[Hit]:
+    query = f"SELECT {COLUMNS}, id, title FROM documents JOIN sources ON key = source WHERE position = ?"
+    rows = [row for position in positions for row in log.db.execute(query, (position,))]
+    documents, found = Documents(log), [Document._make(row[:-2]) for row in rows]
+    items = list(documents.as_indexed(found))
     all_words = f"{_TODAY} ({' AND '.join(wanted)})"
-    earlier = [earlier_text(place) for place in places]
+
+    def earlier_text(document: Document) -> str:
+        """Empty unless the hit needs it."""
+        matches_today = ("SELECT 1 FROM texts WHERE rowid = ? AND texts MATCH ?", document.position, all_words)
+        return text if (text := documents.earlier(document)) and not log.value(*matches_today) else ""
+
+    earlier = list(map(earlier_text, found))
     shown = [text for item, old in zip(items, earlier, strict=True) for text in (item.title, old or item.full_text)]
     texts = marked(shown, " OR ".join(wanted))
     return [
         Hit(
+            id=document.stable_id,
             source_id=source_id,
             source=source or item.source_id,
             item_id=item.item_id,
-            position=position,
+            position=document.position,
             change=item.change,
-            classification=None if item.change == BASELINE else name,
-            date=date,
+            classification=None if item.change == BASELINE else document.classification,
+            date=document.date,
             published=item.published,
             link=item.link,
             title=title,
             snippet=snippet(text),
             earlier=bool(old),
         )
-        for (position, *_, source_id, source, date, name), item, old, title, text in zip(
-            rows, items, earlier, texts[::2], texts[1::2], strict=True
+        for (*_, source_id, source), document, item, old, title, text in zip(
+            rows, found, items, earlier, texts[::2], texts[1::2], strict=True
         )
     ]
 

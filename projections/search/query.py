@@ -5,8 +5,9 @@ import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
 from typing import NamedTuple
+from urllib.parse import unquote
 
-from watchline.projections.search.words import TOKENIZER, bare_link, folded
+from watchline.projections.search.words import TOKENIZER, folded, link_text
 
 MAX_TERMS = 100
 _MAX_COMPLETIONS = 2000
@@ -19,6 +20,8 @@ class Term(NamedTuple):
     words: tuple[str, ...]
     """Side by side, in this order."""
     prefix: bool = False
+    encoded: tuple[str, ...] = ()
+    """The words of a link with its percent-encoding, if they differ."""
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,8 @@ def parse(text: str) -> SearchQuery:
     for piece in _PIECE.finditer(text):
         typed = piece["word"] or piece["phrase"]
         prefix = bool(_ENDS_IN_STAR.fullmatch(typed) if piece["word"] else piece["star"])
-        if words := tuple(folded(bare_link(typed.lstrip("<(") if piece["word"] else typed)).split()):
-            (excluded if piece["minus"] else wanted)[Term(words, prefix)] = None
+        if (term := _term(typed.lstrip("<(") if piece["word"] else typed, prefix)).words:
+            (excluded if piece["minus"] else wanted)[term] = None
     notes = []
     if not wanted:
         # With nothing to exclude from, `-webkit-box` is what is looked for.
@@ -50,8 +53,17 @@ def parse(text: str) -> SearchQuery:
     return SearchQuery(list(wanted)[:MAX_TERMS], list(excluded)[:MAX_TERMS], notes)
 
 
+def _term(typed: str, prefix: bool) -> Term:
+    """Links are indexed without percent-encoding, but a text may quote one with it."""
+    written = link_text(typed)
+    words, encoded = (tuple(folded(one).split()) for one in (unquote(written) if "/" in typed else written, written))
+    return Term(words, prefix, encoded if encoded != words else ())
+
+
 def expression(term: Term, db: sqlite3.Connection) -> str:
     """The index holds stems, and `accessib*` starts none: a prefix is completed from the words as they were written."""
+    if term.encoded:
+        return f"({' OR '.join(expression(Term(words, term.prefix), db) for words in (term.words, term.encoded))})"
     if not term.prefix:
         return f'"{" ".join(term.words)}"'
     *before, start = term.words

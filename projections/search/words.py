@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import accumulate
 
 from watchline.text.escaping import one_line
+from watchline.text.links import is_web, link_key, untracked
 
 TOKENIZER = "porter ascii"
 RESERVED = "\ue000"
@@ -23,8 +24,6 @@ _OPTIONAL = re.compile("[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f\u0670\ufe
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _LANGUAGE = re.compile(r"(?<![a-z0-9])(?:[cg]\+\+|[cf]#(?![a-z0-9]))", re.IGNORECASE | re.ASCII)
 _BYTES = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256)).lower()
-_URL_START = re.compile(r"^https?://(?:www\.)?", re.IGNORECASE)
-_TRACKING = re.compile(r"(?<=[?&])(?:utm_\w+|fbclid|gclid)=[^&#]*")
 
 
 @lru_cache(maxsize=1 << 16)
@@ -60,6 +59,6 @@ def offsets(text: str) -> Sequence[int]:
     return list(accumulate(map(len, map(_fold_one, text)), initial=0))
 
 
-def bare_link(link: str) -> str:
-    """Without what differs between two copies of one address."""
-    return _TRACKING.sub("", bare) if "?" in (bare := _URL_START.sub("", link)) else bare
+def link_text(link: str) -> str:
+    """Its `link_key` without the scheme. A link may be typed without one, too."""
+    return link_key(link).removeprefix("https://") if is_web(link) else untracked(link)

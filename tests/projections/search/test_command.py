@@ -12,8 +12,8 @@ import pytest
 
 from support.project import source
 from support.site import post
-from watchline.projections.search import fold as search_fold
 from watchline.projections.search.hits import search
+from watchline.store import runner
 
 OLD = post("old", "Grid basics", day=1)
 
@@ -133,9 +133,9 @@ def execute(path, statement):
     [
         lambda path: path.write_bytes(b"junk" * 2000),
         lambda path: os.truncate(path, 9000),
-        lambda path: execute(path, "DROP TABLE items"),
+        lambda path: execute(path, "DROP TABLE documents"),
         lambda path: execute(path, "DELETE FROM head"),
-        lambda path: execute(path, "UPDATE items SET start = 'garbled'"),
+        lambda path: execute(path, "UPDATE lines SET start = 'garbled'"),
         lambda path: execute(path, "DELETE FROM texts_docsize"),
     ],
 )
@@ -153,21 +153,21 @@ def test_the_check_passes_an_index_that_is_behind_but_not_one_that_is_wrong(watc
     site.feed("/lab", post("later"), OLD)
     watched.run()
     watched.call("replay", "--check")
-    execute(watched.database, "UPDATE items SET date = '1999'")
+    execute(watched.database, "UPDATE documents SET date = '1999'")
     watched.call("replay", "--check", expect=3)
 
 
 def test_an_interrupted_build_carries_on_and_a_long_one_says_so(watched, monkeypatch):
-    monkeypatch.setattr(search_fold, "STEP", 2)
+    monkeypatch.setattr(runner, "STEP", 2)
 
     def interrupt(done, total):
-        if done > total // 2:
+        if done > total // 3:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         search(watched.files.search_index(interrupt), "grid")
     with closing(sqlite3.connect(watched.database)) as db:
-        assert db.execute("SELECT count(filed), count(*) FROM items").fetchall() == [(2, 5)]
+        assert 0 < db.execute("SELECT count(*) FROM texts_docsize").fetchone()[0] < 5
     finished = watched.call("search", "grid", "--json")
     assert (finished.json["total"], finished.err.count("Indexing")) == (4, 1)
 
