@@ -12,7 +12,8 @@ from watchline.cli.console import JsonOption, application_of, group, print_json,
 from watchline.cli.watches import Pairs, fields_of
 from watchline.events import times
 from watchline.events.errors import FileError, UsageError, suggest
-from watchline.producers.types.watches import registry
+from watchline.producers import registry
+from watchline.producers.types.executable import folder as checkers
 from watchline.system.files import replace_file, storage
 
 app = group("The types of watch, built in and your own.")
@@ -25,22 +26,19 @@ def list_checkers(context: typer.Context, as_json: JsonOption = False) -> None:
     """Each type, with the fields that it needs."""
     folder = application_of(context).workspace.checkers
     rows: list[dict[str, Any]] = []
-    for name in registry.type_names(folder):
+    for name in registry.watch_names(folder):
         try:
             found = registry.watch_type(folder, name)
         except FileError as error:
             rows.append({"type": name, "built_in": False, "about": "", "problem": str(error)})
             continue
         assert found
-        about, problem = (
-            (found.checker.about, None) if found.checker else (f"yours, in {folder}", registry.fault(folder, name))
-        )
         rows.append(
             {
                 "type": name,
-                "built_in": bool(found.checker),
-                "about": about,
-                "problem": problem,
+                "built_in": found.is_built_in,
+                "about": found.about,
+                "problem": None if found.is_built_in else checkers.fault(folder, name),
                 "lag": found.lag,
                 **found.manifest.model_dump(),
             }
@@ -60,9 +58,9 @@ def list_checkers(context: typer.Context, as_json: JsonOption = False) -> None:
 def new(context: typer.Context, name: Name) -> None:
     """Write a checker that works, and its manifest, to change into your own."""
     folder = application_of(context).workspace.checkers
-    if not registry.TYPE_NAME.fullmatch(name):
+    if not checkers.TYPE_NAME.fullmatch(name):
         raise UsageError(f'"{name}" is not a type\'s name; use lower-case letters, digits and underscores')
-    if name in registry.BUILT_IN or any(folder.glob(f"{name}.*")) or (folder / name).exists():
+    if name in registry.built_in_watches() or any(folder.glob(f"{name}.*")) or (folder / name).exists():
         raise UsageError(f'there is a type "{name}" already; choose another name')
     manifest = {
         "schema_version": 1,
@@ -95,10 +93,10 @@ def try_out(
     """Hold one of your checkers to the contract; exit 3 if it breaks it."""
     workspace = application_of(context).workspace
     if not (found := registry.watch_type(workspace.checkers, name)):
-        own = [one for one in registry.type_names(workspace.checkers) if one not in registry.BUILT_IN]
+        own = checkers.names(workspace.checkers)
         fix = suggest(name, own) if own else f"`watchline checkers new {name}` writes one"
         raise UsageError(f"there is no checkers/{name}.watch.json; {fix}")
-    if found.checker:
+    if found.is_built_in:
         raise UsageError(f"{name} is built in; try a watch of it with `watchline run --feed ID --dry-run`")
     example = found.manifest.checker_example | fields_of(pairs, found.manifest.checker_example)
     try:

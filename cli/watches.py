@@ -10,14 +10,14 @@ import typer
 
 from watchline.app.config.watches import imports
 from watchline.app.config.watches.edit import editing
+from watchline.app.config.watches.tables import WatchError, key_name, vet
 from watchline.app.ops.health import Watched
 from watchline.cli.console import JsonOption, application_of, group, print_json, print_table, say
 from watchline.cli.source_table import source_cells
 from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.events.payloads import ApprovalDecided
-from watchline.producers.types.watches import registry
-from watchline.producers.types.watches.tables import WatchError, key_name, vetted
+from watchline.producers import registry
 from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import one_line
 from watchline.text.plurals import counted
@@ -63,12 +63,12 @@ def add(
     }
     now = times.stamp(times.now())
     from_now = "last_checked_ts" not in map(key_name, table)
-    if from_now and not (found and found.checker and found.checker.is_window):
+    if from_now and not (found and found.is_window):
         table["last_checked_ts"] = times.epoch_text(times.micros(now))
     with editing(workspace) as watches:
         source, is_new = watches.add(table)
         if is_new:
-            vetted(source)
+            vet(source)
     if not is_new:
         print(f"skip:duplicate:{source.id}")
         return

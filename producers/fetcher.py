@@ -3,36 +3,24 @@
 import asyncio
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from functools import cache
-from importlib import import_module
+from contextlib import AsyncExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from threading import Event
-from typing import cast
 from urllib.request import getproxies
 
-from watchline.events import times
 from watchline.events.checks import Check, FetchResult, Request
 from watchline.events.errors import TransportError
 from watchline.events.hosts import host_asked, host_in
 from watchline.producers.attempt import Attempt
-from watchline.producers.files import File
+from watchline.producers.checking import check_source
 from watchline.producers.host_queue import HostQueue
-from watchline.producers.http.getter import Http
 from watchline.producers.http.spacing import Spacing
 from watchline.producers.parse_pool import ParsePool
-from watchline.producers.producer import Getter, Producer
 from watchline.system.http.client import Client
 from watchline.text.links import is_web
 
 _LINGER = 0.025
 """Seconds to wait for more replies, so that one sync serves many checks."""
-
-
-@cache
-def _producer(source_type: str) -> Producer:
-    """The `fetch` of the module that has the type's name."""
-    return cast(Producer, import_module(f"watchline.producers.types.{source_type}").fetch)
 
 
 def host_of(request: Request) -> str:
@@ -137,17 +125,8 @@ class _Fetcher:
             await asyncio.sleep(0)  # A file is read without a pause, and a thousand must not pile up unrecorded.
 
     async def _produce(self, attempt: Attempt, client: Client) -> Callable[[], FetchResult]:
-        request, secrets = attempt.request, attempt.secrets
-        if request.source.watch:
-            from watchline.producers.types.watches import api, checking
-
-            # A client of its own, so that one login's session cookie never serves another watch.
-            async with Client(self._proxies) as own:
-                asking = api.Api(request, own, self._spacing, secrets)
-                return await checking.fetch(request, asking, secrets, self._checkers, times.stamp(attempt.started))
-        getter: Getter = (
-            Http(request, client, self._spacing, secrets)
-            if is_web(request.source.url)
-            else File(request, self._workspace)
-        )
-        return await _producer(request.source.type)(request, getter)
+        async with AsyncExitStack() as stack:
+            if attempt.request.source.watch:
+                # A client of its own, so that one login's session cookie never serves another watch.
+                client = await stack.enter_async_context(Client(self._proxies))
+            return await check_source(attempt, client, self._spacing, self._workspace, self._checkers)

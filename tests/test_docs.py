@@ -17,7 +17,7 @@ from support.redis_server import free_port
 from support.site import post
 from support.waiting import until
 from watchline import cli
-from watchline.producers.types.watches import registry
+from watchline.producers import registry
 
 
 def examples(page, language):
@@ -128,7 +128,7 @@ def test_the_table_of_watch_types_is_what_the_manifests_say():
         name: (needs, int(lag))
         for name, needs, lag in re.findall(r"(?m)^\| \[`(\w+)`\]\(#\1\) \| (.*) \| (\d+) \|$", page)
     }
-    checkers = {name: registry.built_in(name) for name in registry.BUILT_IN}
+    checkers = {name: registry.built_in(name) for name in registry.built_in_watches()}
     assert shown == {
         name: (", or ".join(" and ".join(f"`{key}`" for key in keys) for keys in one.manifest.required), one.lag)
         for name, one in checkers.items()
@@ -138,7 +138,7 @@ def test_the_table_of_watch_types_is_what_the_manifests_say():
 
 def test_the_example_watches_are_valid(inline):
     inline.settings("".join(examples("reference/watches.md", "toml") + examples("reference/pages.md", "toml")))
-    assert {row["type"] for row in inline.call("watch", "list", "--json").json} == set(registry.BUILT_IN)
+    assert {row["type"] for row in inline.call("watch", "list", "--json").json} == set(registry.built_in_watches())
 
 
 def test_the_checker_and_review_examples(inline, site):

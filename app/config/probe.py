@@ -14,13 +14,14 @@ from watchline.app.config.whitelist.entry import feed_key
 from watchline.events.checks import Request
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError, UsageError
+from watchline.producers.attempt import Attempt
+from watchline.producers.checking import check_source
 from watchline.producers.http.getter import FEEDS, Http
 from watchline.producers.http.redirects import same_host
 from watchline.producers.http.spacing import LocalSpacing
 from watchline.producers.parsing.decoding import decode, opens_page
 from watchline.producers.parsing.feeds import read_feed
 from watchline.producers.parsing.feeds.about import about_feed
-from watchline.producers.types import arena
 from watchline.system.http.client import Client
 from watchline.system.secrets import Secrets
 from watchline.text.masking import tokens_masked
@@ -149,12 +150,11 @@ class _Prober:
             source = source.model_copy(update={"url": url, "auth_headers": (), "basic_auth": ""})
         request = self._request.model_copy(update={"source": source})
         async with Client() as client:
-            http = Http(request, client, self._spacing, Secrets.of(source), FEEDS if source.type == "arena" else accept)
             if source.type == "arena":
-                entries = (await arena.fetch(request, http))().entries or []
+                entries = (await check_source(Attempt(request), client, self._spacing))().entries or []
                 channel = urlsplit(source.address).path.removesuffix("/contents").rpartition("/")[2]
                 return Feed(source.url, scrub(channel), "https://www.are.na/", entries)
-            reply = await http.get()
+            reply = await Http(request, client, self._spacing, Secrets.of(source), accept).get()
         body = reply.body.take() if reply.body else b""
         try:
             entries = read_feed(

@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field, field_validator
 from watchline.app.config.edition import EditionSettings
 from watchline.app.config.judge import JudgeSettings
 from watchline.app.config.schedule import Schedule
+from watchline.app.config.watches.tables import read_watches
 from watchline.app.config.whitelist.reader import FORM, checked_url, read_whitelist
 from watchline.app.workspace import Workspace
 from watchline.consumers.classifier.rules import PRESETS, Rules, load_rules
@@ -69,7 +70,7 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     edition: EditionSettings = EditionSettings()
     route: tuple[Route, ...] = ()
     watch: tuple[dict[str, Any], ...] = ()
-    """Only their form is checked here: `watch_sources` reads them as they were written."""
+    """Only their form is checked here: `read_watches` reads them as they were written."""
 
     @property
     def namespace(self) -> str:
@@ -180,7 +181,7 @@ def load_configuration(workspace: Workspace) -> Configuration:
         )
     rules = load_rules(rules_path(workspace, settings))
     sources = read_whitelist(workspace.whitelist, rules.kinds) if workspace.whitelist.exists() else []
-    sources += watch_sources(workspace, rules, sources) if settings.watch else []
+    sources += read_watches(workspace, rules.kinds, sources) if settings.watch else []
     if pins := _pins(workspace.pins):
         sources.append(
             Source(
@@ -205,22 +206,6 @@ def load_routes(workspace: Workspace) -> tuple[Route, ...]:
     sources = load_configuration(workspace).sources if any(route.sources for route in settings.route) else []
     _check_routes(workspace, settings.route, load_rules(rules_path(workspace, settings)), sources)
     return settings.route
-
-
-def watch_sources(workspace: Workspace, rules: Rules, feeds: Sequence[Source]) -> list[Source]:
-    from watchline.producers.types.watches.tables import WatchError, key_name, watch_source
-
-    file, taken, sources = TomlFile(workspace.settings), {feed.id for feed in feeds}, []
-    tables = {key_name(key): value for key, value in file.as_written().items()}.get("watch", [])
-    for number, table in enumerate(tables):
-        try:
-            sources.append(source := watch_source(table, workspace.checkers, rules.kinds))
-            if source.id in taken:
-                raise WatchError("id", f'the id "{source.id}" is taken by another watch or a feed; change it')
-        except WatchError as error:
-            raise file.error(("watch", number, error.key), f"watch: {error}") from None
-        taken.add(source.id)
-    return sources
 
 
 def _check_routes(workspace: Workspace, routes: Sequence[Route], rules: Rules, sources: Sequence[Source]) -> None:

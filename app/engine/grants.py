@@ -14,7 +14,7 @@ from watchline.app.config.whitelist.auth import read_auth
 from watchline.consumers.delivery.routes import Route
 from watchline.events.errors import UsageError
 from watchline.events.sources import Source, Watch
-from watchline.producers.types.watches import registry
+from watchline.producers import registry
 from watchline.text.masking import SECRET_NAME
 
 VARIABLE = "WATCHLINE_SECRET_HOSTS"

@@ -68,7 +68,7 @@ def source_row(
 
 
 def _watch_row(watch: Watch, past: SourceState, row: Row, now: str) -> Row:
-    from watchline.producers.types.watches.registry import built_in
+    from watchline.producers.registry import built_in
 
     mark = watch.start if past.watermark is None else past.watermark
     more: Row = {"type": watch.type, "watermark": None if mark is None else times.from_micros(mark)}

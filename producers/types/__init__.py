@@ -1,1 +1,1 @@
-"""A module or package for each type of source."""
+"""A module or package for each type of source. `producers/registry.py` lists them."""

@@ -1,23 +1,24 @@
-"""The producer for an Are.na channel, in version 2 or 3 of its API."""
+"""An Are.na channel, in version 2 or 3 of its API."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from html import escape
 from typing import Any
 from urllib.parse import parse_qs, quote, urlsplit
 
-from watchline.events.checks import FetchResult, Request
+from watchline.events.checks import FetchResult
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
 from watchline.events.limits import Limits
 from watchline.events.payloads import Cursor
+from watchline.producers.cursors import cursor_after, validators_for
 from watchline.producers.http.getter import Reply
 from watchline.producers.parsing.dates import parse_date
 from watchline.producers.parsing.entries import make_entry
 from watchline.producers.parsing.json_body import read_json
-from watchline.producers.producer import Getter, cursor_after, validators_for
+from watchline.producers.source_type import BY_URL, Answer, Fields, Getter, SourceQuery, SourceType
 from watchline.system.secrets import Secrets
 from watchline.text.markup import plain
 from watchline.text.plurals import counted
@@ -31,16 +32,16 @@ _LONGEST_WAIT = 65
 """Seconds. Are.na counts requests by the minute."""
 
 
-async def fetch(request: Request, getter: Getter) -> Callable[[], FetchResult]:
+async def check(query: SourceQuery[Fields]) -> Answer:
     """Reads a bounded number of pages, newest first, as Are.na's terms ask."""
-    parameters = _parameters(request.source.url)
-    secrets = Secrets.of(request.source)
+    request, getter, secrets = query.request, query.getter, query.secrets
+    parameters = _parameters(query.source.url)
     entries: dict[tuple[bool, str], Entry] = {}
     validators: Cursor = {}
     for page in range(1, request.policy.arena_pages + 1):
         reply = await _get(getter, {**parameters, "page": str(page)}, validators_for(request) if page == 1 else None)
         if reply.body is None:
-            return lambda: FetchResult(cursor=request.cursor)
+            return query.not_modified()
         blocks, more = _page(read_json(reply.body.take(), reply.charset))
         before = len(entries)
         if before + len(blocks) > request.limits.entries:
@@ -57,7 +58,7 @@ async def fetch(request: Request, getter: Getter) -> Callable[[], FetchResult]:
             validators = {}  # The first page's ETag says nothing of the others.
         if not more or len(entries) == before:
             break
-    return lambda: FetchResult(cursor=cursor_after(request, validators), entries=list(entries.values()))
+    return FetchResult(cursor=cursor_after(request, validators), entries=list(entries.values()))
 
 
 async def _get(getter: Getter, parameters: Mapping[str, str], validators: Cursor | None) -> Reply:
@@ -148,3 +149,13 @@ def _entry(block: Block, limits: Limits, secrets: Secrets) -> Entry:
     entry = make(title=start if title == _UNTITLED else title, summary=whole, html=html, content="")
     # Every block's hash covers its own title and description alone. An edit of the text shows in `content_hash`.
     return replace(entry, hash=make(title=title, summary=summary).hash, content_hash=entry.hash[:12])
+
+
+TYPE = SourceType(
+    about="an Are.na channel",
+    manifest=BY_URL,
+    fields=Fields,
+    check=check,
+    is_window=True,
+    is_watch=False,
+)

@@ -4,18 +4,19 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from watchline.events.checks import FetchResult, Request
+from watchline.events.checks import FetchResult
 from watchline.events.payloads import Cursor
+from watchline.producers.cursors import cursor_after, validators_for
 from watchline.producers.parse_pool import Picklable
 from watchline.producers.parsing import feeds
-from watchline.producers.producer import Getter, cursor_after, validators_for
-from watchline.system.secrets import Secrets
+from watchline.producers.source_type import BY_URL, Answer, Fields, SourceQuery, SourceType
 
 
-async def fetch(request: Request, getter: Getter) -> Callable[[], FetchResult]:
-    reply = await getter.get(validators=validators_for(request))
+async def check(query: SourceQuery[Fields]) -> Answer:
+    request = query.request
+    reply = await query.getter.get(validators=validators_for(request))
     if (body := reply.body) is None:
-        return lambda: FetchResult(cursor=request.cursor)
+        return query.not_modified()
     parse = partial(
         _parse,
         cursor=cursor_after(request, reply.validators),
@@ -23,7 +24,7 @@ async def fetch(request: Request, getter: Getter) -> Callable[[], FetchResult]:
         base_url=reply.url,
         charset=reply.charset,
         limits=request.limits,
-        secrets=Secrets.of(request.source),
+        secrets=query.secrets,
         watch_body=request.source.watch_body,
         details=request.details,
     )
@@ -33,3 +34,13 @@ async def fetch(request: Request, getter: Getter) -> Callable[[], FetchResult]:
 def _parse(content: Callable[[], bytes], *, cursor: Cursor, max_age: int, **options: Any) -> FetchResult:
     """`content` is called here so that nothing else keeps a huge document in memory while it is parsed."""
     return FetchResult(cursor=cursor, max_age=max_age, entries=feeds.read_feed(content(), **options))
+
+
+TYPE = SourceType(
+    about="an RSS, Atom or JSON feed",
+    manifest=BY_URL,
+    fields=Fields,
+    check=check,
+    is_window=True,
+    is_watch=False,
+)

@@ -1,14 +1,13 @@
-"""The producer for OpenRouter's model catalog. It only fetches: drift is decided on the log's host."""
+"""OpenRouter's model catalog. It only fetches: drift is decided on the log's host."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
-from watchline.events.checks import FetchResult, Request
+from watchline.events.checks import FetchResult
 from watchline.events.errors import SourceError
 from watchline.events.payloads import CatalogModel
 from watchline.producers.parsing.json_body import read_json
-from watchline.producers.producer import Getter
+from watchline.producers.source_type import BY_URL, Answer, Fields, SourceQuery, SourceType
 from watchline.text.markup import plain
 from watchline.text.plurals import counted
 
@@ -17,9 +16,9 @@ _NEVER = re.compile(r"(?:209\d|2[1-9]\d\d|[3-9]\d{3})-")
 """The catalog gives some models a placeholder, such as 2098-12-31, in place of no date."""
 
 
-async def fetch(request: Request, getter: Getter) -> Callable[[], FetchResult]:
+async def check(query: SourceQuery[Fields]) -> Answer:
     # Never conditional: a model pinned since the last check may be going away in an unchanged catalog.
-    reply = await getter.get()
+    reply, limits = await query.getter.get(), query.request.limits
 
     def read() -> FetchResult:
         document = read_json(reply.body.take() if reply.body else b"", reply.charset)
@@ -30,9 +29,9 @@ async def fetch(request: Request, getter: Getter) -> Callable[[], FetchResult]:
             raise SourceError("the reply is only one page of the catalog; take limit and offset out of openrouter.url")
         if not (models := read_models(document["data"])):
             raise SourceError("the catalog is empty")
-        if len(models) > request.limits.entries:
+        if len(models) > limits.entries:
             raise SourceError(
-                f"it has more than the limit of {counted(request.limits.entries, 'model', commas=True)}; "
+                f"it has more than the limit of {counted(limits.entries, 'model', commas=True)}; "
                 "raise limits.entries in watchline.toml"
             )
         return FetchResult(models=models)
@@ -68,3 +67,12 @@ def _model(model_id: str, row: dict[str, Any]) -> CatalogModel:
 
 def _text(value: object) -> str:
     return "" if value is None else plain(str(value))[:200]
+
+
+TYPE = SourceType(
+    about="OpenRouter's model catalog",
+    manifest=BY_URL,
+    fields=Fields,
+    check=check,
+    is_watch=False,
+)

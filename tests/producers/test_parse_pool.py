@@ -157,7 +157,7 @@ os.kill(os.getpid(), 9)
 
 
 def test_a_program_that_calls_run_is_not_run_again(tmp_path, requests):
-    lines = (f"- **[Feed {number}](https://a.example)** — `kind: general` · `url: {number}.rss`\n" for number in range(200))
+    lines = (f"- **[Feed {n}](https://a.example)** — `kind: general` · `url: {n}.rss`\n" for n in range(200))
     (tmp_path / "reference").mkdir()
     (tmp_path / "reference" / "authority-feeds.md").write_text("".join(lines))
     (tmp_path / "program.py").write_text("import watchline\nprint('started', flush=True)\nwatchline.run('.')\n")

@@ -11,13 +11,13 @@ import tomlkit
 from filelock import FileLock
 
 from watchline.app.config.settings import load_settings, rules_path
+from watchline.app.config.watches.tables import COMMON_KEYS, PASSED_ID, WatchError, key_name, watch_source
 from watchline.app.config.whitelist.reader import read_whitelist, slug
 from watchline.app.workspace import Workspace
 from watchline.consumers.classifier.rules import load_rules
 from watchline.events.errors import FileError, UsageError, suggest
 from watchline.events.sources import WATCH_SCHEME, Source
-from watchline.producers.types.watches import registry
-from watchline.producers.types.watches.tables import COMMON_KEYS, PASSED_ID, WatchError, key_name, watch_source
+from watchline.producers import registry
 from watchline.system.files import make_folder, replace_file, storage
 from watchline.system.typed_files import encoding_of, read_bytes
 from watchline.text.masking import tokens_masked

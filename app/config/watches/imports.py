@@ -9,10 +9,10 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from watchline.app.config.watches.tables import COMMON_KEYS, PASSED_ID, WatchError
 from watchline.events import times
 from watchline.events.errors import FileError
-from watchline.producers.types.watches import registry
-from watchline.producers.types.watches.tables import COMMON_KEYS, PASSED_ID, WatchError
+from watchline.producers import registry
 from watchline.system.typed_files import read_text
 
 logger = logging.getLogger(__name__)
@@ -74,10 +74,10 @@ def as_table(found: ImportedWatches, folder: Path, settings: Mapping[str, Mappin
     )
     if isinstance(reason := entry.get("reason"), str):
         table.setdefault("title", " ".join(reason.split())[:80])
-    if kind and kind.checker:
+    if kind and kind.is_built_in:
         if credential := _CREDENTIALS.get(kind.manifest.upstream or ""):
             table["credential"] = credential
-        for key in sorted(table.keys() - {*COMMON_KEYS, *kind.checker.fields.model_fields}):
+        for key in sorted(table.keys() - {*COMMON_KEYS, *kind.fields.model_fields}):
             logger.warning("%s: a %s watch has no key %s, so that is left out", found.place, name, key)
             del table[key]
     elif own_id is not None:

@@ -11,10 +11,11 @@ from watchline.events.checks import Request
 from watchline.events.errors import SourceError
 from watchline.events.limits import Limits
 from watchline.events.sources import Source, Watch
+from watchline.producers.files import File
+from watchline.producers.http.api import Api
 from watchline.producers.http.spacing import LocalSpacing
-from watchline.producers.types.watches import executable
-from watchline.producers.types.watches.api import Api
-from watchline.producers.types.watches.checker import Fields, WatchAnswer, WatchQuery
+from watchline.producers.source_type import Increment, SourceQuery
+from watchline.producers.types import executable
 from watchline.system.http.client import Client
 from watchline.system.secrets import Secrets
 
@@ -30,7 +31,7 @@ class TrialFinding(NamedTuple):
 
 class _Run(NamedTuple):
     lines: int
-    answer: WatchAnswer | None
+    answer: Increment | None
     said: str
     is_broken: bool = False
 
@@ -76,11 +77,10 @@ class CheckerTrial:
         watch = Watch(type=self._name, fields=dict(fields), is_built_in=False, credentials=self._credentials)
         source = Source(id="trial", title="", kind="general", url="", type="watch", watch=watch)
         request, secrets = Request(source=source, limits=self._limits), Secrets.of(source)
-        query = WatchQuery(
-            Fields(), since, since, {}, request, secrets, Api(request, Client(), LocalSpacing(), secrets)
-        )
+        api = Api(request, Client(), LocalSpacing(), secrets)
+        query = SourceQuery(executable.AnyFields(), request, since, secrets, File(request, None), api, self._folder)
         try:
-            output, complaint = asyncio.run(executable.run(query, watch, self._folder))
+            output, complaint = asyncio.run(executable.run(query))
         except SourceError as error:
             return _Run(0, None, str(error), is_broken=True)
         lines = len(output.strip().split("\n")) if output.strip() else 0

@@ -9,8 +9,8 @@ from watchline.broker.streams import Streams
 from watchline.events.checks import Request
 from watchline.events.errors import SourceError
 from watchline.events.sources import Source
+from watchline.producers.http.api import Api
 from watchline.producers.http.spacing import LocalSpacing
-from watchline.producers.types.watches.api import Api
 from watchline.system.http.client import Client
 from watchline.system.secrets import NO_SECRETS
 

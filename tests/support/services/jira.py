@@ -10,7 +10,7 @@ from support.services.bench import SECOND
 from support.services.service import SECRET
 from support.services.tracker import Tracker
 from watchline.events import times
-from watchline.producers.types.watches.jira import PAGES_OF_ONE_SEARCH
+from watchline.producers.types.jira import PAGES_OF_ONE_SEARCH
 
 _REFUSALS = {"429": (429, {"retry_after": 30}), "503": (503, {}), "bad jql": (400, {}), "418": (418, {})}
 _BOUNDS = re.compile(r"\(.+\) AND updated >= (\d+)(?: AND updated < (\d+))? ORDER BY updated ASC, key ASC")

@@ -13,8 +13,8 @@ from support.dovecot import dovecot
 from support.services.bench import SECOND
 from support.services.service import SECRET, Service
 from watchline.events import times
-from watchline.producers.types.watches import email
-from watchline.producers.types.watches.email_message import read_message
+from watchline.producers.types import mail
+from watchline.producers.types.mail.message import read_message
 
 _users = count()
 _REPLIES = {
@@ -108,8 +108,8 @@ class Imap(Service):
         self._numbers = count(1)
         self._hidden = {}
         self.fail(None)
-        bench.monkeypatch.setattr(email, "BATCH", self.per_check - 1 if self.per_check else 8)
-        bench.monkeypatch.setattr(email, "_AT_ONCE", 2)
+        bench.monkeypatch.setattr(mail, "BATCH", self.per_check - 1 if self.per_check else 8)
+        bench.monkeypatch.setattr(mail, "_AT_ONCE", 2)
         self._relay = bench.cleanup.enter_context(socketserver.ThreadingTCPServer(("127.0.0.1", 0), _Relay))
         self._relay.service = self
         threading.Thread(target=self._relay.serve_forever, args=(0.01,), daemon=True).start()

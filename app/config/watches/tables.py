@@ -1,0 +1,182 @@
+"""A `[[watch]]` table of `watchline.toml`, as a source."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import orjson
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
+
+from watchline.app.workspace import Workspace
+from watchline.events import times
+from watchline.events.errors import SourceError, UsageError, suggest
+from watchline.events.sources import CATALOG_ID, WATCH_SCHEME, Source, Watch
+from watchline.producers import registry
+from watchline.producers.source_type import Strings, missing_fields
+from watchline.system.typed_files import Model, TomlFile
+from watchline.text.masking import SECRET_NAME, recorded_address, tokens_masked
+
+
+class WatchError(UsageError):
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(problem)
+        self.key = key
+
+
+def _moment(written: object) -> int:
+    with suppress(ValueError):
+        return times.epoch_micros(written)
+    with suppress(ValueError, OverflowError):
+        return max(0, times.micros(str(written).strip().upper()))
+    raise ValueError('write epoch seconds, such as "1785920000.000000", or a time such as "2026-08-05T09:00:00Z"')
+
+
+class _Common(BaseModel, frozen=True, coerce_numbers_to_str=True):
+    """The keys of every watch. `watch_id` and those after it mean something only to users' checkers."""
+
+    id: str
+    type: str
+    kind: str = "general"
+    title: str = ""
+    last_checked_ts: Annotated[int | None, BeforeValidator(_moment)] = None
+    credential: Strings = ()
+    every: Annotated[float | None, BeforeValidator(times.seconds_in)] = None
+    lag: int | None = Field(default=None, ge=0, lt=10**8)
+    local: bool = False
+    allow_http: bool = False
+    tier: int | None = Field(default=None, ge=1, le=3)
+    watch_id: str = ""
+    reason: str = ""
+    created_ts: str = ""
+    watch_mode: str = ""
+    ephemeral: bool = False
+
+    @field_validator("id")
+    @classmethod
+    def _is_a_slug(cls, name: str) -> str:
+        if not re.fullmatch("[a-z0-9][a-z0-9_-]*", name := name.strip().lower()) or name == CATALOG_ID:
+            raise ValueError("use ASCII letters, digits, dashes and underscores")
+        return name
+
+    @field_validator("credential")
+    @classmethod
+    def _are_names(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        # Capitals only: most tokens would otherwise pass for a name, and be quoted in "is not set".
+        if not all(re.fullmatch("[A-Z_][A-Z0-9_]*", name) or SECRET_NAME.fullmatch(name) for name in names):
+            raise ValueError('keep the secret out of this file: name an environment variable, such as "GITHUB_TOKEN"')
+        return tuple(name.strip("${}") for name in names)
+
+
+COMMON_KEYS = tuple(_Common.model_fields)
+PASSED_ID = "checker_id"
+"""What a user's checker is given as `id`, where that cannot be the watch's."""
+
+
+def vet(source: Source) -> None:
+    """Refuse now what every check would refuse."""
+    if watch := source.watch:
+        source_type = registry.type_of(source)
+        try:
+            source_type.vet(source_type.fields.model_validate(watch.fields))
+        except SourceError as error:
+            raise WatchError("type", str(error)) from None
+
+
+def key_name(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
+
+
+def read_watches(workspace: Workspace, kinds: Collection[str], feeds: Sequence[Source]) -> list[Source]:
+    """The `[[watch]]` tables of the settings file. They share one set of ids with the feeds."""
+    file, taken, sources = TomlFile(workspace.settings), {feed.id for feed in feeds}, []
+    tables = {key_name(key): value for key, value in file.as_written().items()}.get("watch", [])
+    for number, table in enumerate(tables):
+        try:
+            sources.append(source := watch_source(table, workspace.checkers, kinds))
+            if source.id in taken:
+                raise WatchError("id", f'the id "{source.id}" is taken by another watch or a feed; change it')
+        except WatchError as error:
+            raise file.error(("watch", number, error.key), f"watch: {error}") from None
+        taken.add(source.id)
+    return sources
+
+
+def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str]) -> Source:
+    try:
+        plain = orjson.loads(orjson.dumps(table))  # TOML's dates and times become text.
+    except TypeError:
+        raise WatchError(
+            "type", "it holds a number that is too large, or a broken character; put it in quotes"
+        ) from None
+    named = {key_name(key): value for key, value in plain.items()}
+    common = _validated(_Common, {key: value for key, value in named.items() if key in _Common.model_fields})
+    name, kind = key_name(common.type), key_name(common.kind).replace("_", "-")
+    if not (found := registry.watch_type(folder, name)):
+        fix = (
+            f"add checkers/{name}.watch.json"
+            if any(folder.glob(f"{name}.*"))
+            else suggest(name, registry.watch_names(folder))
+        )
+        raise WatchError("type", f'unknown type "{common.type}"; {fix}')
+    if kind not in kinds:
+        raise WatchError("kind", f'unknown kind "{common.kind}"; {suggest(kind, kinds)}')
+    if common.credential and found.is_window:
+        raise WatchError("credential", f"a {name} watch takes no credential; write ${{NAME}} in its url")
+    if found.is_built_in:
+        withheld = _Common.model_fields.keys() - found.fields.model_fields.keys()
+        fields = {key: value for key, value in named.items() if key not in withheld}
+        if unknown := next((key for key in fields if key not in found.fields.model_fields), None):
+            known = [*found.fields.model_fields, *_Common.model_fields]
+            raise WatchError(unknown, f'unknown key "{unknown}" for {name}; {suggest(unknown, known)}')
+    else:
+        fields = {key: value for key, value in plain.items() if key_name(key) not in ("type", "last_checked_ts")}
+        if PASSED_ID in fields:
+            fields["id"] = fields.pop(PASSED_ID)
+    if lacking := missing_fields(found.manifest, fields):
+        raise WatchError("type", f"a {name} watch needs {lacking}; add it")
+    _validated(found.fields, fields)
+    own = {"id": common.id} | fields
+    identity = " ".join(
+        f"{key}={_shown(own[key])}" for key in found.manifest.identity if own.get(key) not in (None, "")
+    )
+    watch = Watch(
+        type=name,
+        fields=fields,
+        is_built_in=found.is_built_in,
+        is_window=found.is_window,
+        is_local=common.local or found.is_local or tokens_masked(str(fields)) != str(fields),
+        lag=found.lag if common.lag is None else common.lag,
+        start=common.last_checked_ts,
+        credentials=common.credential,
+        every=common.every,
+    )
+    address = recorded_address(f"{WATCH_SCHEME}{name} {identity}".strip())
+    return Source(
+        id=common.id,
+        title=common.title or common.id,
+        kind=kind,
+        url=address,
+        type="watch",
+        watch=watch,
+        tier=common.tier,
+        allow_http=common.allow_http,
+    )
+
+
+def _shown(value: object) -> str:
+    return value if isinstance(value, str) else orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()
+
+
+def _validated(model: type[Model], values: Mapping[str, Any]) -> Model:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key, problem = str(next(iter(first["loc"]), "type")), first["msg"].removeprefix("Value error, ")
+        if first["type"] == "missing":
+            raise WatchError(key, f'"{key}" is missing; add it') from None
+        raise WatchError(
+            key, f"{key}: {problem.replace('Input should', 'should', 1)}" if first["loc"] else problem
+        ) from None

@@ -1,0 +1,63 @@
+"""One check of a source, whatever its type."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from watchline.events import times
+from watchline.events.checks import FetchResult, WatchCoverage
+from watchline.producers import registry
+from watchline.producers.attempt import Attempt
+from watchline.producers.files import File
+from watchline.producers.http.api import Api
+from watchline.producers.http.getter import Http
+from watchline.producers.http.spacing import Spacing
+from watchline.producers.source_type import Increment, SourceQuery
+from watchline.system.http.client import Client
+from watchline.text.escaping import one_line
+from watchline.text.links import is_web
+
+
+async def check_source(
+    attempt: Attempt, client: Client, spacing: Spacing, workspace: Path | None = None, checkers: Path | None = None
+) -> Callable[[], FetchResult]:
+    """Fetches, and returns the slow, pure half of the work. Either half raises `SourceError`."""
+    request, secrets, source = attempt.request, attempt.secrets, attempt.request.source
+    source_type = registry.type_of(source)
+    try:
+        fields = source_type.fields.model_validate(source.watch.fields if source.watch else {})
+    except ValidationError:
+        raise registry.needs_upgrade(source) from None
+    source_type.vet(fields)
+    query = SourceQuery(
+        fields=fields,
+        request=request,
+        now=times.micros(times.stamp(attempt.started)),
+        secrets=secrets,
+        getter=Http(request, client, spacing, secrets) if is_web(source.url) else File(request, workspace),
+        api=Api(request, client, spacing, secrets),
+        checkers=checkers,
+    )
+    answer = await source_type.check(query)
+    if isinstance(answer, Increment):
+        answer = _as_result(query, answer, source_type.has_edits)
+    return answer if callable(answer) else lambda: answer
+
+
+def _as_result(query: SourceQuery[Any], increment: Increment, has_edits: bool) -> FetchResult:
+    note, gap = (one_line(query.secrets.scrub(text))[:300] for text in (increment.note, increment.gap))
+    wait = min(query.api.retry_after or 0, query.request.policy.max_retry_after_hours * times.HOUR)
+    coverage = WatchCoverage(
+        watermark=query.watermark,
+        advance_to=None if increment.advance_to is None else max(0, min(increment.advance_to, query.now)),
+        lag=query.source.watch.lag if query.source.watch else 0,
+        complete=increment.complete,
+        note=note,
+        gap=gap,
+        retry_at=times.stamp(times.now() + timedelta(seconds=wait)) if wait else None,
+        has_edits=has_edits,
+    )
+    return FetchResult(cursor=increment.marks, entries=list(increment.entries), reach=coverage)

@@ -1,0 +1,103 @@
+"""Telling a redirect to a stand-in, such as a sign-in page, from one to the watched page's own content."""
+
+import re
+from urllib.parse import parse_qsl, unquote
+
+from watchline.events.errors import SourceError
+from watchline.producers.http.getter import Reply
+from watchline.producers.types.page.tree import Element, select, text_of
+from watchline.text.links import is_web
+
+_AROUND_PATH = re.compile(r"(?is)^https?://[^/?#]*|[?#].*")
+_LOCALE_OR_ENDING = re.compile(r"^/[a-z]{2}(?:[-_][a-z]{2,4})?(?=/|\Z)|(?:/index)?\.(?:html?|php|aspx?)\Z|/\Z")
+# A whole part of an address: "/blog/our-new-login" is an article.
+_STAND_IN = re.compile(
+    r"""(?x) (?: (?:wp-|user[-_]?|service)? (?:log|sign)[-_]?(?:in|on) | sso | saml2? | oauth2?
+      | auth | authenticate | authorize | sessions?/new | anmeld(?:en|ung) | connexion
+      | consent | captcha | maintenance | unavailable | (?:access[-_]?)?denied | not[-_]?found | 40[134]
+    ) (?=[.;]|\Z)"""
+)
+_HEADLINE = re.compile(
+    r"""(?ix) (?:^|[|·•:–—-]\s) (?:please\s)?
+    (?: (?:log|sign)[\s-]?(?:in|on) | anmeld(?:en|ung) | connexion | se\sconnecter | iniciar\ssesión | ログイン | 登录 )
+    (?: [.!]?\Z | \s?[|·•:–—-] | \s(?:to|required|or)\b )"""
+)
+_DEMAND = re.compile(
+    r"(?i)\b(?:(?:must|need to|have to) (?:be )?(?:log|sign)(?:ged|ed)? ?in|(?:log|sign) ?in to (?:continue|view))\b"
+)
+_SHORT_PAGE = 500
+_RETURNING = re.compile(r"(?i)next|continue|dest|goto|return|redirect|back|target|service|relay|callback")
+_FURNITURE = ("header", "nav", "aside", "footer", "dialog")
+
+
+def has_led_elsewhere(reply: Reply) -> bool:
+    """Whether a temporary redirect led to another page, and not to another spelling of the same."""
+    return bool(reply.diverted_from) and _path(reply.diverted_from) != _path(reply.url)
+
+
+def refuse_stand_in(asked: str, reply: Reply, root: Element | None, *, was_direct: bool) -> None:
+    """`root` is the page that was reached, if it is HTML. `was_direct` if the last one read had not led elsewhere."""
+    is_temporary = bool(reply.diverted_from)
+    # Its query is left out: it may repeat the watch's own, with a secret in it.
+    reached = reply.url.partition("?")[0][:400]
+    if _names(reply.url, is_temporary) - _names(asked, True) or _shows_signs(asked, reply.url, root, is_temporary):
+        raise SourceError(
+            f"redirects to {reached} which looks like a sign-in page or another stand-in; "
+            "renew the watch's access, or set url to that address if it is the page that you want"
+        )
+    if was_direct and has_led_elsewhere(reply):
+        raise SourceError(
+            f"redirects for the time being to {reached} though it used to answer itself; if that is a sign-in page, "
+            "renew the watch's access; if you want it, set url to it, or give the watch a new id to follow the redirect"
+        )
+
+
+def _shows_signs(asked: str, reached: str, root: Element | None, is_temporary: bool) -> bool:
+    query = reached.partition("?")[2]
+    if _path(asked) == _path(reached) and (not is_temporary or query in ("", asked.partition("?")[2])):
+        return False
+    if root is not None and (_says_sign_in(root) or (is_temporary and _asks_who(root))):
+        return True
+    is_sent_home = not (_path(reached) or query) and bool(_path(asked)) and is_web(asked)
+    return is_temporary and (is_sent_home or _promises_return(asked, query))
+
+
+def _path(url: str) -> str:
+    """Without what leaves it the same page: a language, a last slash, an ending."""
+    return _LOCALE_OR_ENDING.sub("", unquote(_AROUND_PATH.sub("", url)).lower())
+
+
+def _names(url: str, is_temporary: bool) -> set[str]:
+    """The stand-ins that an address names. "/docs/oauth/v2" is a guide, and so is "/docs/sso" after a move for good."""
+    host, parts = url.lower().partition("//")[2].partition("/")[0], _path(url).split("/")[1:]
+    ends = parts[:1] + parts[-1:] if is_temporary or len(parts) == 1 else []
+    return {found[0] for part in (host, *ends) if (found := _STAND_IN.match(part))}
+
+
+def _says_sign_in(root: Element) -> bool:
+    return any(_HEADLINE.search(text_of(one)) for one in select(root, "head > title, h1")[:2])
+
+
+def _promises_return(asked: str, query: str) -> bool:
+    """As "?next=/news" does."""
+    return any(
+        _RETURNING.search(name) and value.startswith(("/", "http")) and _path(value) == _path(asked)
+        for name, value in parse_qsl(query)
+    )
+
+
+def _asks_who(root: Element) -> bool:
+    """A login box in the margin of every page is no sign, nor is a long page that mentions signing in."""
+    fields = {one.get("type", "").lower() for one in _outside_margins(root, "input")}
+    if "password" in fields:
+        return True
+    texts = [text_of(one) for one in select(root, "main")[:1] or select(root, "body")]
+    if sum(map(len, texts)) > _SHORT_PAGE:
+        return False
+    is_greeted = "email" in fields and any("welcome back" in text.lower() for text in texts)
+    headings = map(text_of, _outside_margins(root, "h2")[:1])
+    return is_greeted or any(map(_DEMAND.search, texts)) or any(map(_HEADLINE.search, headings))
+
+
+def _outside_margins(root: Element, tag: str) -> list[Element]:
+    return [one for one in root.iter(tag) if next(one.iterancestors(*_FURNITURE), None) is None]

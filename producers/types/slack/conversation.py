@@ -1,0 +1,152 @@
+"""Reading a channel or a thread from the watermark to now, over as many checks as that takes.
+
+Slack has no sort option, so nothing here depends on which end of a window its pages start from. A window that is
+drained is covered. Of one that is not, only the span from the oldest to the newest message seen is; such spans are
+kept in the cursor, so that an app allowed one small page a minute never starts over.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+from pydantic import AliasPath, BaseModel, Field
+
+from watchline.events import times
+from watchline.events.errors import SourceError
+from watchline.producers.source_type import Increment, SourceQuery
+from watchline.producers.types.slack.messages import SlackMessage, entry, is_wanted
+from watchline.producers.types.slack.spans import Spans
+from watchline.producers.types.slack.web_api import call, dated_call
+
+PAGE = 200
+"""The most that Slack recommends. It cuts this to 15 for some apps."""
+PAGES = 5
+"""Of one window, before it is cut into slices."""
+REQUESTS = 17
+
+_SPANS = "read"
+_SKEW = 7 * times.DAY * times.MICROS
+"""A reply that is dated further back than this is taken to be dated wrongly."""
+
+
+class _Page(BaseModel):
+    messages: list[SlackMessage]
+    has_more: bool = False
+    cursor: str | None = Field(None, validation_alias=AliasPath("response_metadata", "next_cursor"))
+
+
+class _Workspace(BaseModel):
+    url: str = Field(pattern=r"^https://")
+
+
+class _Reader:
+    def __init__(self, query: SourceQuery[Any], channel: str, parent: int | None) -> None:
+        self._query = query
+        self._channel = channel
+        self._parent = parent
+        # `--since` asks for what has been read, too.
+        self.spans = Spans.parse(query.since, "" if query.request.ask.since else str(query.marks.get(_SPANS, "")))
+        self.messages: dict[int, SlackMessage] = {}
+        self.requests = 0
+        self.has_progressed = False
+        self.present = query.now
+        """Earlier than `now` if this host's clock is ahead of Slack's: messages may yet be posted in between."""
+
+    async def read(self) -> None:
+        pages, now = PAGES, self._query.now
+        # Even an empty window is asked for, so that a new watch's first check shows a bad token or channel.
+        while self.requests < REQUESTS:
+            reach = self.spans.reach
+            await self._read_first_gap(min(pages, REQUESTS - self.requests))
+            if self.spans.reach >= now:
+                return
+            if self.spans.reach == reach:
+                pages, self.spans = 2, self.spans.halved(now)
+
+    async def _read_first_gap(self, pages: int) -> None:
+        oldest, latest = self.spans.first_gap(self._query.now)
+        seen: list[int] = []
+        cursor = None
+        for _ in range(pages):
+            page = await self._page(oldest, latest, cursor)
+            # The parent may head any page, whatever the bounds.
+            inside = {one.ts: one for one in page.messages if oldest <= one.ts <= latest and one.ts != self._parent}
+            self.messages |= inside
+            seen += inside
+            if not (page.cursor or page.has_more):
+                self._cover(oldest, latest)
+            elif seen:
+                self._cover(min(seen), max(seen))
+            if not (cursor := page.cursor):
+                return
+
+    def _cover(self, start: int, end: int) -> None:
+        before, self.spans = self.spans, self.spans.adding(start, end)
+        self.has_progressed |= self.spans != before
+
+    async def _page(self, oldest: int, latest: int, cursor: str | None) -> _Page:
+        parameters = {
+            "channel": self._channel,
+            **({} if self._parent is None else {"ts": times.epoch_text(self._parent)}),
+            "oldest": times.epoch_text(oldest),
+            "latest": times.epoch_text(latest),
+            "inclusive": "true",
+            "limit": str(PAGE),
+            **({"cursor": cursor} if cursor else {}),
+        }
+        method = "conversations.history" if self._parent is None else "conversations.replies"
+        page, served = await dated_call(self._query, method, parameters, _Page)
+        if served and self._query.now - served < _SKEW:
+            self.present = min(self.present, served - 1)
+        self.requests += 1
+        for one in page.messages:
+            if one.ts == self._parent and one.thread_ts and one.thread_ts != one.ts:
+                parent = times.epoch_text(one.thread_ts)
+                raise SourceError(f'thread_ts is that of a reply; write its parent\'s, "{parent}"', "misconfig")
+        return page
+
+
+async def read_conversation(query: SourceQuery[Any], channel: str, parent: int | None = None) -> Increment:
+    """With a parent, the replies to it."""
+    reader, stopped = _Reader(query, channel, parent), ""
+    try:
+        await reader.read()
+    except SourceError as error:
+        if error.outcome != "ratelimited":
+            raise
+        if not reader.has_progressed:
+            # The one page that it was allowed showed nothing, and would again. A narrower window is another page.
+            narrower = reader.spans.halved(query.now)
+            if not (reader.requests == 1 and error.retry_after and narrower != reader.spans):
+                raise
+            reader.spans = narrower
+        stopped = f" ({error})"
+    spans = reader.spans
+    is_drained = spans.reach >= query.now
+    if not (is_drained or stopped or reader.has_progressed):
+        return Increment(complete=False, note="Slack says that there are more messages, but its pages hold none")
+
+    found = [one for ts, one in sorted(reader.messages.items()) if ts > query.since and is_wanted(one, query.fields)]
+    workspace = await _workspace(query) if found else ""
+    # What is younger than the lag has to be read again.
+    lag = query.request.source.watch.lag if query.request.source.watch else 0
+    kept = spans.written(until=reader.present - lag * times.MICROS)
+    return Increment(
+        [entry(query, one, channel, workspace and _permalink(workspace, channel, one)) for one in found],
+        advance_to=min(spans.reach, reader.present),
+        note="" if is_drained else f"a backlog remains for the next check{stopped}",
+        marks={_SPANS: kept} if kept else {},
+    )
+
+
+async def _workspace(query: SourceQuery[Any]) -> str:
+    """One call serves every link, where `chat.getPermalink` takes one each. A link is not worth failing a check for."""
+    with suppress(SourceError):
+        return (await call(query, "auth.test", {}, _Workspace)).url.rstrip("/")
+    return ""
+
+
+def _permalink(workspace: str, channel: str, message: SlackMessage) -> str:
+    link = f"{workspace}/archives/{channel}/p{message.ts}"
+    if message.thread_ts and message.thread_ts != message.ts:
+        return f"{link}?thread_ts={times.epoch_text(message.thread_ts)}&cid={channel}"
+    return link

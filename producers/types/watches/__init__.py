@@ -1,1 +1,0 @@
-"""Watches: sources that answer one question, whether anything has happened since the watermark."""
