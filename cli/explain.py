@@ -111,6 +111,7 @@ def _print_absence(found: Row, query: str) -> None:
 def _story(item: Row) -> Iterator[str]:
     yield item["title"] or "Untitled"
     yield f"  source     {item['source']} ({item['source_id']})"
+    yield f"  item       {item['id']}"
     yield from (
         f"  {name:<11}{item[key]}"
         for name, key in (("link", "link"), ("id", "item_id"), ("published", "published"), ("author", "author"))

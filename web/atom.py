@@ -30,7 +30,7 @@ class _Entry:
     summary: str
     author: str
     published: str | None = None
-    seen_at: int | None = None
+    stable_id: int | None = None
 
 
 def listing(site: WebContext, request: Request) -> Response:
@@ -56,7 +56,7 @@ def feed(site: WebContext, request: Request) -> Response:
     if entries[PAGE:]:
         _add(root, "link", rel="next", href=f"{address}?before={entries[PAGE - 1].position}")
     for one in entries[:PAGE]:
-        entry, why = _add(root, "entry"), f"{home}items/{one.seen_at}" if one.seen_at else home
+        entry, why = _add(root, "entry"), f"{home}items/{one.stable_id}" if one.stable_id else home
         _add(entry, "id", f"urn:watchline:{quote(log_id)}:{one.position}")
         _add(entry, "title", one.title or "Untitled", type="text")
         _add(entry, "updated", one.recorded)
@@ -64,7 +64,7 @@ def feed(site: WebContext, request: Request) -> Response:
             _add(entry, "published", one.published)
         _add(_add(entry, "author"), "name", one.author)
         _add(entry, "link", rel="alternate", href=(masked(one.link) == one.link and web_uri(one.link)) or why)
-        if one.seen_at:
+        if one.stable_id:
             _add(entry, "link", rel="related", href=why)
         _add(entry, "category", term=name)
         _add(entry, "summary", one.summary, type="text")
@@ -95,7 +95,7 @@ def _entries(state: ReadModel, name: str, before: int | None) -> list[_Entry]:
             summary=row["summary"],
             author=row["source"],
             published=row["published"],
-            seen_at=row["cause"],
+            stable_id=row["id"],
         )
         for row in news_rows(
             state, state.news.classified([name], 1, (before or state.log.position + 1) - 1, PAGE + 1), 2000

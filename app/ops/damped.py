@@ -33,13 +33,15 @@ def held_back(
 def _row(state: ReadModel, change: DampedChange) -> Row:
     version, source = change.version, state.sources.keyed(change.source) or SourceState()
     item = version.item
+    item_position = state.versions.item_position(change.source, item.item_id)
     return {
+        "id": state.items.stable_id(item_position),
         "position": version.position,
         "seen_at": version.timestamp,
         "source_id": source.id or item.source_id,
         "source": source.title,
         "item_id": item.item_id,
-        "item_position": state.versions.item_position(change.source, item.item_id),
+        "item_position": item_position,
         "title": item.title,
         "link": item.link,
         "reason": version.reason,

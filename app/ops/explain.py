@@ -45,6 +45,7 @@ def story(state: ReadModel, source: SourceState, item_id: str, shown: slice = sl
     keys = dict.fromkeys(kfm.item_key(version.payload) for version in told)
     candidate = next(filter(None, map(state.work.candidate, keys)), None)
     return {
+        "id": state.items.stable_id(told[0].position),
         "source_id": source.id or latest.source_id,
         "source": source.title,
         "item_id": item_id,

@@ -16,6 +16,7 @@ def news_rows(state: ReadModel, found: Sequence[Classified], summary_chars: int)
         summary = seen.payload.summary if seen else ""
         rows.append(
             {
+                "id": state.items.stable_id(item.cause),
                 "position": event.position,
                 "classified_at": event.timestamp,
                 **item.model_dump(exclude={"hash"}),
