@@ -12,7 +12,7 @@ from watchline.app.application import Watchline
 from watchline.app.engine import run as running
 from watchline.app.ops.log_filter import Event, Filter, forwards
 from watchline.app.replay import ReplayResult
-from watchline.app.subscriptions.events import start_position, subscribed_events
+from watchline.app.subscribe import start_position, subscribed_events
 from watchline.app.subscriptions.subscription import Subscription
 
 __all__ = ["Event", "ReplayResult", "RunResult", "read_events", "replay", "run", "subscribe"]

@@ -1,4 +1,4 @@
-"""What other tools left in the workspace becomes events, so that their users keep their place."""
+"""Importing the snapshot and the model cache that other tools left, so that nothing known looks new."""
 
 import logging
 from collections.abc import Collection

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def redis_url(given: str | None) -> str | None:
-    """An empty one turns the variable off."""
+    """The URL that was given, or else WATCHLINE_REDIS_URL. An empty string turns Redis off."""
     return (os.environ.get("WATCHLINE_REDIS_URL") if given is None else given) or None
 
 
@@ -95,5 +95,5 @@ class Workspace:
         return SearchIndex(self.existing_store().log, self.output / "search.sqlite3", progress)
 
     def store_so_far(self) -> Store:
-        """Likewise, but before the first run it is an empty log, and leaves nothing behind."""
+        """Like `existing_store`, but before the first run it reads as empty and creates nothing."""
         return self.store() if self.has_writable_log() else self.private_store()

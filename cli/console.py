@@ -72,7 +72,7 @@ def application_of(context: typer.Context, redis: str | None = None) -> "Watchli
 
 
 def command_for(directory: Path = Path()) -> str:
-    """As the user must type it: after `make demo`, `watchline` is not on the PATH."""
+    """The program's name as the user must type it: after `make demo`, `watchline` is not on the PATH."""
     program, on_path = Path(sys.argv[0]), shutil.which("watchline")
     if program.name == "__main__.py":
         words = [sys.executable, "-m", "watchline"]
@@ -85,7 +85,7 @@ def command_for(directory: Path = Path()) -> str:
 
 
 def named_file(context: typer.Context, name: str) -> str:
-    """As it was typed, unless only the folder that -C names has it."""
+    """A file argument: relative to the current folder, or to the -C folder if it exists only there."""
     inside = context.obj.directory / name
     return str(inside) if not Path(name).exists() and inside.exists() else name
 
@@ -115,14 +115,14 @@ def print_json(document: object) -> None:
 
 
 def print_line(line: bytes) -> None:
-    """A line of JSON as it is, but that a terminal gets escapes for what could act on it."""
+    """Print a line of JSON unchanged. On a terminal, control characters are escaped."""
     text = line.decode(errors="replace")
     sys.stdout.write(f"{json_escaped(text) if sys.stdout.isatty() else text}\n")
     sys.stdout.flush()
 
 
 def cut(text: str) -> str:
-    """For prose in a table's cell."""
+    """Shorten prose to fit a table's cell."""
     return text if len(text) <= 60 else text[:59] + "…"
 
 
@@ -154,7 +154,7 @@ class _Stderr(logging.Handler):
 
 
 def send_logs_to_stderr(form: str | None = None) -> None:
-    """With a form, `plain` or `json`, it is the log of a process that keeps running: dated, and fuller."""
+    """A long-running process gives a form, `plain` or `json`, and gets timestamps and INFO messages."""
     logger = logging.getLogger("watchline")
     logger.handlers = [_Stderr(form)]
     logger.setLevel(logging.INFO if form else logging.WARNING)

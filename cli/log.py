@@ -24,7 +24,7 @@ app = group("Read and check events.jsonl.")
 Types = Annotated[list[str] | None, typer.Option("--type", metavar="TYPE", help="Only this type. May be repeated.")]
 Sources = Annotated[list[str] | None, typer.Option("--source", metavar="ID", help="Only this source. May be repeated.")]
 Since = Annotated[str | None, typer.Option(metavar="TIME", help="A date, a time, or a length such as 2h.")]
-Until = Annotated[str | None, typer.Option(metavar="TIME", help="Likewise.")]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Written as --since is.")]
 Count = Annotated[int, typer.Option("-n", "--lines", metavar="N", min=0, max=10**9, help="How many.")]
 Follow = Annotated[bool, typer.Option("--follow/--no-follow", "-f", help="Wait for more.")]
 
@@ -42,7 +42,7 @@ def chosen_by(types: Types, sources: Sources, since: Since, until: Until) -> Fil
 
 
 def print_events(events: Iterable[Event], as_json: bool) -> None:
-    """A line each, as they come, so the columns have fixed widths."""
+    """Print each event as it arrives. The columns have fixed widths, since later rows are not known yet."""
     for event in events:
         if as_json:
             print_line(orjson.dumps(document(event)))

@@ -17,10 +17,12 @@ from watchline.cli.console import (
     print_table,
 )
 from watchline.cli.sources import SOURCE_COLUMNS, source_cells
-from watchline.cli.streams import LAG_COLUMNS, PARKED_COLUMNS
 from watchline.events.errors import TransportError
 from watchline.text.escaping import one_line
 from watchline.text.plurals import counted
+
+LAG_COLUMNS = ("GROUP", "READS", "POSITION", "LAG", "HELD")
+PARKED_COLUMNS = ("ID", "GROUP", "ERROR")
 
 _SHOWN = 20
 

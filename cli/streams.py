@@ -21,15 +21,13 @@ from watchline.cli.console import (
     streams_of,
     until_stopped,
 )
+from watchline.cli.status import LAG_COLUMNS, PARKED_COLUMNS
 from watchline.events.errors import UsageError
 from watchline.events.times import from_now
 from watchline.projections.read_model import Store
 from watchline.text.plurals import counted
 
 app = group("The Redis streams, and the work that is pending or parked.")
-
-LAG_COLUMNS = ("GROUP", "READS", "POSITION", "LAG", "HELD")
-PARKED_COLUMNS = ("ID", "GROUP", "ERROR")
 
 
 @contextmanager

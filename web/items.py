@@ -129,7 +129,6 @@ def damped(site: WebContext, request: Request) -> Response:
     watched, before = site.watched(), number_in(request, "before")
 
     def read(state: ReadModel) -> Row:
-        source = source_named(watched.rows(state, removed=True), typed)["id"] if typed else None
-        return held_back(state, source, report or None, PAGE // 2, before)
+        return held_back(state, watched.id_of(state, typed), report or None, PAGE // 2, before)
 
     return page(request, "damped.html", source=typed, report=report, **site.read(read))

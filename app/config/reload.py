@@ -21,7 +21,7 @@ class Edits:
         self._trouble = ""
 
     def take(self, current: Configuration) -> Configuration | None:
-        """The new setup, if there is a good one."""
+        """The new configuration, if the files have changed and are valid."""
         if (files := configuration_files(self._workspace, current.settings)) != self._files:
             self._files, self._read_at = files, time.monotonic() + _STILL_SECONDS
         if self._read_at is None or time.monotonic() < self._read_at:
@@ -39,7 +39,7 @@ class Edits:
         return None if config == current else config
 
     def refused(self, error: WatchlineError) -> None:
-        """It is read again and again, since the mend may be in a file that the last good settings do not name."""
+        """Keep trying: the fix may be in a file that the last good settings do not name."""
         if str(error) != self._trouble:
             logger.error("%s. Keeping the last good sources and settings", error)
         self._read_at, self._trouble = time.monotonic() + 2 * _STILL_SECONDS, str(error)

@@ -29,7 +29,7 @@ _GAPS_AT_MOST = 5000
 
 
 class Watched:
-    """The whitelist and the schedule in force. Where the files cannot say, the log does."""
+    """The sources and the schedule in force. If the configuration cannot be read, the log's sources are used."""
 
     def __init__(
         self, workspace: Workspace, config: Configuration | None = None, *, may_be_empty: bool = False

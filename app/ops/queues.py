@@ -15,7 +15,7 @@ from watchline.events import times
 from watchline.events.errors import UsageError, suggest
 from watchline.events.payloads import Payload
 from watchline.events.routing import route_consumer
-from watchline.events.work import WorkReleased
+from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.work.queries import CONSUMERS
 from watchline.text.plurals import counted
@@ -45,8 +45,21 @@ def route_rows(routes: Sequence[Route], state: ReadModel) -> list[Row]:
     ]
 
 
+def delivery_rows(state: ReadModel, count: int) -> list[Row]:
+    """The latest attempts, newest first. The attempt that parks a message is recorded only as parked."""
+    prefix, rows = route_consumer(""), []
+    for outcome, kind in (("delivered", DeliveryMade), ("failed", DeliveryFailed), ("parked", WorkParked)):
+        for event in state.log.latest(kind, count):
+            row: Row = {"outcome": outcome, "position": event.position, "at": event.timestamp, "error": ""} | dict(
+                event.payload
+            )
+            if row.get("consumer", prefix).startswith(prefix):
+                rows.append({"route": row.get("consumer", "").removeprefix(prefix)} | row)
+    return sorted(rows, key=lambda row: row["position"], reverse=True)[:count]
+
+
 def route_problems(state: ReadModel) -> Iterator[str]:
-    """A route never gives up unless it is told to, so this is how a person hears that it gets nowhere."""
+    """Routes that keep failing. By default a route retries for ever, so nothing else would report them."""
     counts = state.work.pending_counts()
     for name, route in state.work.routes().items():
         if not (worst := state.work.most_tried(route_consumer(name))):
@@ -61,7 +74,7 @@ def route_problems(state: ReadModel) -> Iterator[str]:
 
 
 def lag_rows(streams: "Streams | None", store: Store | None, longest: int = -1) -> list[Row]:
-    """From positions: Redis's own figure is wrong once a stream has been trimmed."""
+    """Lag is computed from positions, because Redis's own figure is wrong once a stream has been trimmed."""
     places: dict[tuple[str, str], tuple[int, int]] = {}
     published = 0
     if streams:

@@ -5,12 +5,12 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from hashlib import sha256
+from pathlib import Path
 from threading import Event
 
 from filelock import FileLock, Timeout
 
 from watchline.app.subscriptions.subscription import REWOUND, Subscription
-from watchline.app.workspace import Workspace
 from watchline.events.payloads import Payload
 from watchline.projections.read_model import ReadModel, Store
 from watchline.system.files import storage
@@ -21,14 +21,18 @@ _BATCH = 100
 _POLL = 0.05
 
 
+def lock_name(subscription: Subscription) -> str:
+    return f"group-{sha256(str(subscription).encode()).hexdigest()[:16]}"
+
+
 def from_log(
-    workspace: Workspace, store: Store, subscription: Subscription, *, follow: bool, start: int | None, stop: Event
+    lock_path: Path, store: Store, subscription: Subscription, *, follow: bool, start: int | None, stop: Event
 ) -> Generator[tuple[int, bytes], None, None]:
     """An event counts as handled once the next is asked for."""
     latest: tuple[int, bytes] | None = None
     while not stop.is_set():
-        with _turn(workspace, subscription) as ours:
-            if ours:
+        with _try_lock(lock_path) as is_locked:
+            if is_locked:
                 saved, lines, rewound = store.read(partial(_next_batch, subscription, start, latest))
                 done, start = (saved or 0) if start is None else start - 1, None
                 if rewound:
@@ -46,12 +50,11 @@ def from_log(
                 if not lines and not follow:
                     return
         # Even with more to do, the others get a moment in which to take their turn.
-        stop.wait(0.002 if ours and lines else _POLL)
+        stop.wait(0.002 if is_locked and lines else _POLL)
 
 
 @contextmanager
-def _turn(workspace: Workspace, subscription: Subscription) -> Iterator[bool]:
-    path = workspace.lock(f"group-{sha256(str(subscription).encode()).hexdigest()[:16]}")
+def _try_lock(path: Path) -> Iterator[bool]:
     lock = FileLock(path, thread_local=False)
     with storage("write", path), suppress(Timeout):
         lock.acquire(timeout=_POLL, poll_interval=0.001)

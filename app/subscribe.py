@@ -7,7 +7,7 @@ from threading import Event as Flag
 from watchline.app.application import Watchline
 from watchline.app.ops.log_filter import Event, event_of, last_position
 from watchline.app.subscriptions.broadcast import Broadcast
-from watchline.app.subscriptions.from_log import from_log
+from watchline.app.subscriptions.from_log import from_log, lock_name
 from watchline.app.subscriptions.from_redis import from_redis
 from watchline.app.subscriptions.subscription import Subscription
 from watchline.events.errors import UsageError
@@ -35,6 +35,7 @@ def subscribed_events(
         # A workspace that has not been run yet will have a log. Any other folder without one is a mistake.
         if not (app.workspace.whitelist.exists() or app.workspace.settings.exists()):
             store = app.existing_store()
-        lines = from_log(app.workspace, store, subscription, follow=follow, start=start, stop=stop)
+        lock = app.workspace.lock(lock_name(subscription))
+        lines = from_log(lock, store, subscription, follow=follow, start=start, stop=stop)
     with closing(lines):
         yield from filter(None, (event_of(position, line) for position, line in lines))
