@@ -8,7 +8,7 @@ from watchline.events.noise import DampingReason
 from watchline.events.payloads import ItemSeen
 from watchline.events.versions import Past, Texts
 from watchline.projections.items.queries import Item
-from watchline.text.links import untracked
+from watchline.text.links import link_key
 
 Recall = Callable[[Item], Past]
 
@@ -36,7 +36,7 @@ def outcome(
         return "edited"
     if not found and now.hash != known.hash:
         return "baseline" if is_switched else "edited"  # It changed where the earlier version's record ends.
-    if now.hash != known.hash and untracked(now.link) != untracked(known.link):
+    if now.hash != known.hash and link_key(now.link) != link_key(known.link):
         return "edited"  # Under an id that is used again and again, another page is another post.
     if "untold" in found:
         # So are other words with another date.

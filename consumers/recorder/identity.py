@@ -12,7 +12,7 @@ from typing import NamedTuple
 from watchline.events.entries import Entry
 from watchline.events.times import whole_seconds
 from watchline.projections.items.queries import Item
-from watchline.text.links import untracked
+from watchline.text.links import link_key
 from watchline.text.stable_links import row_id
 
 
@@ -146,7 +146,7 @@ class _Pairing:
             # An id made from a headline that was then edited.
             self._alone(lambda one: one.link)
             # With no id of its own, an edit changes all but the date and the page.
-            self._alone(lambda one: one.date and _has_no_id(one) and (untracked(one.link), one.date))
+            self._alone(lambda one: one.date and _has_no_id(one) and (link_key(one.link), one.date))
             self._stand_ins()
         return {entry: self._history[item] for entry, item in self._item_of.items()}
 
