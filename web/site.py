@@ -64,8 +64,7 @@ class WebContext:
     def log_problem(self) -> str | None:
         """Why the log cannot be read, if it cannot."""
         try:
-            with self.workspace.log.open("rb") as log:
-                log.read(1)
+            self._app.store.check_readable()
         except OSError as error:
             if self._has_had_log or not isinstance(error, FileNotFoundError):
                 return f"the log cannot be read: {error.strerror}"
