@@ -19,7 +19,6 @@ from watchline.events.payloads import (
     ReportSource,
     SourceChecked,
 )
-from watchline.events.routing import source_of
 from watchline.events.sources import CATALOG_ID
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.reports.rendering import Report, distinct, summary_line
@@ -87,7 +86,7 @@ def _draft(
             "and will be in a later report",
         )
         for source_id, count in Counter(
-            source_of(one.payload) or "?" for one in state.work.pending("classifier", 10_000)
+            one.payload.about_source() or "?" for one in state.work.pending("classifier", 10_000)
         ).items()
     )
     if not first_run and not seeding:

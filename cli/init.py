@@ -1,17 +1,20 @@
 """`init` and `demo`: getting started."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from watchline.app.init import make_workspace, run_demo
 from watchline.cli.console import command_for, workspace_of
 from watchline.events.errors import UsageError
+from watchline.plugins import Demo, declared
+from watchline.projections.reports.rendering import summary_line
 
 
 def init(context: typer.Context) -> None:
     """Make a workspace with a starter whitelist. Overwrites nothing."""
-    from watchline.app.init import make_workspace
 
     workspace = workspace_of(context, must_exist=False)
     for path, made in make_workspace(workspace):
@@ -19,42 +22,22 @@ def init(context: typer.Context) -> None:
     print(f"\nEdit the whitelist to suit you, then take a baseline:\n  {command_for(workspace.root)} run")
 
 
-def demo(
-    what: Annotated[str, typer.Argument(metavar="edition", help="Make a newsletter edition instead.")] = "",
-) -> None:
+_DEMOS: dict[str, Demo] = {one.name: one for one in declared("__init__", "DEMOS")}
+_DEMO_HELP = " ".join(one.summary for one in _DEMOS.values())
+
+
+def demo(what: Annotated[str, typer.Argument(metavar="|".join(_DEMOS), help=_DEMO_HELP)] = "") -> None:
     """See it work on sample feeds, with no network or server."""
-    if what.lower() not in ("", "edition"):
-        raise UsageError(f'there is no demo of "{what}"; run `watchline demo` or `watchline demo edition`')
-    if what:
-        _demo_edition()
-    else:
+    if not what:
         _demo_watching()
-
-
-def _demo_edition() -> None:
-    from watchline.cli.edition_output import print_standing
-    from watchline.features.editions.editors import AnswersFile
-    from watchline.features.editions.opening import open_edition
-    from watchline.features.editions.pipeline import advance
-    from watchline.features.editions.service import open_desk
-    from watchline.features.editions.starter import SAMPLE_ANSWERS, make_demo
-    from watchline.features.editions.summary import summary
-
-    workspace = make_demo()
-    with open_desk(workspace, "leader", AnswersFile(workspace.root / SAMPLE_ANSWERS), None, offline=True) as desk:
-        open_edition(desk, "full", None, again=False)
-        advance(desk)
-        print(f"An edition from invented sources, with the answers in {workspace.root / SAMPLE_ANSWERS}:\n")
-        print(f"{desk.work.body}\n{'=' * 80}\n")
-        print_standing(workspace.root, desk.edition, summary(desk.edition, desk.folder))
-    print("It will ask for --override, since no link was checked offline.")
-    mine = command_for(Path("my-letter"))
-    print(f"\nTo start your own:\n  {mine} init\n  {mine} edition init")
+    elif chosen := _DEMOS.get(what.lower()):
+        import_module(chosen.module).demo()
+    else:
+        others = "".join(f" or `watchline demo {name}`" for name in _DEMOS)
+        raise UsageError(f'there is no demo of "{what}"; run `watchline demo`{others}')
 
 
 def _demo_watching() -> None:
-    from watchline.app.init import run_demo
-    from watchline.projections.reports.rendering import summary_line
 
     workspace, baseline, later = run_demo()
     print("Run 1 takes a baseline of the sample feeds:")

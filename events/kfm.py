@@ -25,10 +25,6 @@ def item_key(item: ItemSeen) -> str:
     return f"kfm-cand-{item.source_id}-{sha256(item.item_id.encode()).hexdigest()[:12]}"
 
 
-def source_of(event_id: str) -> str:
-    return event_id.removeprefix("kfm-cand-").rsplit("-", 2)[0]
-
-
 def event_key(event_id: str) -> str:
     """The id without its milliseconds."""
     return event_id.rpartition("-")[0]

@@ -1,9 +1,9 @@
 """Which events a route is to be sent. It depends on the event alone, so the log says what is still to be sent."""
 
-from watchline.events.payloads import BROKE as BROKE
-from watchline.events.payloads import FIRED as FIRED
-from watchline.events.payloads import RECOVERED as RECOVERED
 from watchline.events.payloads import (
+    BROKE,
+    FIRED,
+    RECOVERED,
     SKIP,
     SUCCESSES,
     ItemClassified,
@@ -20,15 +20,8 @@ def route_names() -> list[str]:
     return list(dict.fromkeys(name for payload in payloads().values() for name in payload.route_names))
 
 
-ROUTABLE = route_names()
-
-
 def route_consumer(name: str) -> str:
     return f"route:{name}"
-
-
-def source_of(payload: Payload) -> str | None:
-    return payload.about_source()
 
 
 def chosen_as(chosen: RouteFilter, payload: Payload) -> str | None:

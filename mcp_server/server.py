@@ -14,9 +14,10 @@ from watchline import __version__
 from watchline.app.ops.queues import Row
 from watchline.app.workspace import Workspace
 from watchline.events.errors import WatchlineError, suggest
-from watchline.features.llm.fence import fenced
+from watchline.mcp_server.feature_tools import Tool, feature_tools
 from watchline.mcp_server.tools import Tools
 from watchline.text.escaping import one_line
+from watchline.text.fence import fenced
 from watchline.text.links import is_web
 from watchline.text.masking import masked, tokens_masked
 
@@ -42,22 +43,20 @@ class _Server(MCPServer):
 
 def server_for(workspace: Workspace, redis_url: str | None, *, writes: bool) -> MCPServer:
     server = _Server("watchline", version=__version__, instructions=_INSTRUCTIONS, log_level=None)
-    tools = Tools(workspace, redis_url)
-    reading = (
-        tools.whats_new,
-        tools.search,
-        tools.explain,
-        tools.status,
-        tools.review,
-        tools.claim_queue,
-        tools.claim_evidence,
-    )
-    offered: list[Callable[..., Row]] = [*reading, *[tools.record_review] * writes]
-    for tool in offered:
-        hints = ToolAnnotations(
-            read_only_hint=tool in reading, destructive_hint=False, open_world_hint=tool == tools.review
-        )
-        server.add_tool(_marked(tool), description=getdoc(tool), annotations=hints)
+    core = Tools(workspace, redis_url)
+    tools = [
+        Tool(core.whats_new),
+        Tool(core.search),
+        Tool(core.explain),
+        Tool(core.status),
+        *feature_tools(workspace, redis_url),
+    ]
+    for tool in tools:
+        if writes or not tool.writes:
+            hints = ToolAnnotations(
+                read_only_hint=not tool.writes, destructive_hint=False, open_world_hint=tool.fetches
+            )
+            server.add_tool(_marked(tool.function), description=getdoc(tool.function), annotations=hints)
     return server
 
 

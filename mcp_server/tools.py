@@ -1,27 +1,21 @@
 """What an agent can do. Each docstring is the tool's description."""
 
 import re
-from contextlib import nullcontext
 from dataclasses import asdict, dataclass
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
 from watchline.app.application import Watchline
-from watchline.app.config.settings import load_configuration
 from watchline.app.ops import health
-from watchline.app.ops.claims import document
 from watchline.app.ops.coverage import with_holes
 from watchline.app.ops.news import cut, news_rows
 from watchline.app.ops.queues import Row
 from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.envelope import line_hash
-from watchline.events.errors import UsageError, suggest
+from watchline.events.errors import UsageError
 from watchline.events.payloads import SKIP, CoverageGap
-from watchline.features.claims.service import ClaimService, open_desk
-from watchline.features.claims.verdicts import Opinion, find_claim, record_review
-from watchline.features.review.service import Asked, Prepared
 from watchline.projections.read_model import ReadModel
 from watchline.projections.search import hits as search
 
@@ -145,63 +139,3 @@ class Tools:
         sources = found["sources"]
         shown = sources if len(sources) <= _ROWS else [row for row in sources if row["state"] != "ok"]
         return found | {"source_count": len(sources), "sources": shown}
-
-    def review(
-        self,
-        since: Moment,
-        interests: Annotated[tuple[str, ...], Field(description="Topics to rank by.")] = (),
-        exclude: Annotated[tuple[str, ...], Field(description="Such as topic:WORDS, source:ID or duration>2h.")] = (),
-        sources: Annotated[tuple[str, ...], Field(description="Ids from the whitelist; by default all.")] = (),
-        limit: Limit = 10,
-        offline: Annotated[bool, Field(description="Read the log, and fetch nothing.")] = False,
-    ) -> Row:
-        """The few new things worth attention, ranked with reasons, and which sources could not be covered.
-
-        It reads the log, checks every source afresh unless offline, and records nothing.
-        """
-        # The command also takes addresses and files here. An agent that has read a stranger's text must not.
-        ids = [one.id for one in load_configuration(self.workspace).sources]
-        for name in (name for name in sources if name.lower() not in ids):
-            raise UsageError(f'the whitelist has no source "{name}"; {suggest(name, ids)}')
-        since = times.whole_seconds(times.stamp(times.typed_moment("since", since)))
-        asked = Asked(
-            sources=sources, checkpoint=since, interests=interests, exclude=exclude, limit=limit, offline=offline
-        )
-        done = Prepared(self.workspace, asked).run("terms", None, lambda doing: nullcontext(lambda done, total: None))
-        found = {
-            key: value for key, value in done.document.items() if key not in ("state", "proposed_baseline", "store")
-        }
-        for name in ("held_over", "excluded", "unmatched_items", "duplicates", "unresolved"):
-            found |= {name: found[name][:limit], f"{name}_count": len(found[name])}
-        return found
-
-    def claim_queue(self, limit: Limit = 20) -> Row:
-        """Claims that the policy could not settle and nobody has reviewed: high risk first, then the oldest."""
-        with self.workspace.store_so_far() as store:
-            waiting = store.read(lambda state: state.claims.review_queue())
-        return {"waiting": len(waiting), "claims": [document(one) for one in waiting[:limit]]}
-
-    def claim_evidence(self, claim_id: str) -> Row:
-        """One claim, with its evidence as it is now: diff and artifacts. What is cut cannot support a PASS."""
-        with self.workspace.store_so_far() as store:
-            standing = store.read(lambda state: find_claim(state, claim_id))
-            case = ClaimService(self.workspace, store).case(standing)
-        blocks = [{"title": one.title, "text": one.text, "cut": one.cut} for one in case.blocks]
-        return {"claim": document(standing, full=True), "blocks": blocks}
-
-    def record_review(
-        self,
-        claim_id: str,
-        verdict: Literal["PASS", "FAIL"],
-        reasoning: str,
-        confidence: Annotated[float, Field(ge=0, le=1)] = 0.8,
-        agent: Annotated[str, Field(description="Your name.")] = "watcher-agent",
-        session: Annotated[str, Field(description="Your session's id. A PASS without one is a self-review.")] = "",
-    ) -> Row:
-        """Record your verdict on a claim, as an event in the log. Read claim_evidence first."""
-        with self.workspace.store_so_far() as store:
-            found = store.read(lambda state: find_claim(state, claim_id)).id
-        with open_desk(self.workspace, self.redis_url, writes=True) as desk:
-            return document(
-                record_review(desk.store, found, Opinion(verdict, reasoning, confidence, agent, session)), full=True
-            )

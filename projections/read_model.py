@@ -4,7 +4,6 @@ from pathlib import Path
 
 from watchline import plugins
 from watchline.events import times
-from watchline.projections.claims import ClaimProjection, Claims
 from watchline.projections.holes import HoleProjection, Holes
 from watchline.projections.items.projection import ItemProjection
 from watchline.projections.items.queries import Items
@@ -27,7 +26,6 @@ PROJECTIONS = (
     WorkProjection,
     ReportProjection,
     NewsProjection,
-    ClaimProjection,
 )
 
 
@@ -43,7 +41,6 @@ class ReadModel:
         self.work = WorkQueue(log)
         self.reports = Reports(log)
         self.news = News(log)
-        self.claims = Claims(log)
 
 
 class Store(EventStore[ReadModel]):

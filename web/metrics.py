@@ -17,6 +17,7 @@ from watchline.events.payloads import CoverageGap, ReportPublished
 from watchline.events.routing import route_consumer
 from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import one_line
+from watchline.web.feature_pages import feature_gauges
 from watchline.web.site import WebContext
 
 _STATES = ("ok", "new", "empty", "stale", "overdue", "stalled", "failing")
@@ -109,7 +110,8 @@ def _of_log(state: ReadModel, watched: Watched) -> Iterator[Metric]:
     worst = {name: state.work.most_tried(route_consumer(name)) for name in routes}
     failing = (([name], max(routes[name].streak, work.attempts) if work else 0) for name, work in worst.items())
     yield _gauge("route_failures", "Failed attempts in a row, of a route or a waiting message.", ["route"], failing)
-    yield _gauge("claims_waiting", "Claims that wait for a review.", (), [((), state.claims.waiting())])
+    for gauge in feature_gauges():
+        yield _gauge(gauge.name, gauge.description, (), [((), gauge.read(state))])
     now = times.stamp(times.now())
     reported = [((), _seconds(one.timestamp)) for one in state.log.latest(ReportPublished, 1) if one.timestamp <= now]
     yield _gauge("last_report_timestamp_seconds", "When the last report was published.", (), reported)

@@ -11,12 +11,14 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
+from watchline import plugins
 from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.projections.search.snippets import Marked
 from watchline.text.escaping import one_line, web_uri
 from watchline.text.masking import masked, tokens_masked
 from watchline.text.plurals import counted
+from watchline.web.feature_pages import feature_pages
 
 PAGE = 50
 
@@ -37,7 +39,7 @@ def _stretches(marked: Marked) -> Iterator[tuple[str, bool]]:
 
 
 _TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    loader=FileSystemLoader([Path(__file__).with_name("templates"), *plugins.feature_folders("templates")]),
     autoescape=True,
     undefined=StrictUndefined,
     finalize=_shown,
@@ -63,9 +65,10 @@ def page(request: Request, template: str, status: int = 200, **values: object) -
         return f"?{urlencode(kept)}"
 
     section = f"/{request.url.path.split('/')[1]}".replace("/items", "/")
+    menu = [(one.path, one.menu) for one in feature_pages() if one.menu]
     return HTMLResponse(
         _TEMPLATES.get_template(template).render(
-            values, varied=varied, section=section, is_later_page="before" in request.query_params
+            values, varied=varied, section=section, feature_menu=menu, is_later_page="before" in request.query_params
         ),
         status,
     )

@@ -12,9 +12,8 @@ from typing import Any
 import orjson
 from pydantic import BaseModel, Field, field_validator
 
-from watchline.app.config.edition import EditionSettings
-from watchline.app.config.judge import JudgeSettings
 from watchline.app.config.schedule import Schedule
+from watchline.app.config.tables import with_feature_tables
 from watchline.app.config.watches.tables import read_watches
 from watchline.app.config.whitelist.reader import FORM, checked_url, read_whitelist
 from watchline.app.workspace import Workspace
@@ -66,8 +65,6 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     redis: RedisSettings = RedisSettings()
     openrouter: OpenRouterSettings = OpenRouterSettings()
     schedule: Schedule = Schedule()
-    judge: JudgeSettings = JudgeSettings()
-    edition: EditionSettings = EditionSettings()
     route: tuple[Route, ...] = ()
     watch: tuple[dict[str, Any], ...] = ()
     """Only their form is checked here: `read_watches` reads them as they were written."""
@@ -144,7 +141,8 @@ def _decisions(log: ReadModel, watch: Watch) -> tuple[ApprovalDecided, ...]:
 
 
 def load_settings(workspace: Workspace) -> Settings:
-    settings = TomlFile(workspace.settings).load(Settings) if workspace.settings.exists() else Settings()
+    model: type[Settings] = with_feature_tables(Settings)
+    settings = TomlFile(workspace.settings).load(model) if workspace.settings.exists() else model()
     withheld = tuple(
         sorted({name for watch in settings.watch for name in re.findall(r"\w+", str(watch.get("credential", "")))})
     )

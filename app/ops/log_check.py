@@ -5,36 +5,29 @@ from collections.abc import Iterator
 
 import orjson
 
-from watchline import schemas
+from watchline import plugins, schemas
 from watchline.events import kfm
-from watchline.events.claims import ClaimChecked, ClaimReviewed, ClaimSubmitted
 from watchline.events.envelope import Event, Unreadable, decode
 from watchline.events.payloads import ItemClassified, ItemSeen, KfmCandidate, Payload, ReportPublished, SourceListed
 from watchline.store.log import Log
 
 
-class Verifier:
+class HistoryCheck:
+    """One instance is given every event of the log, in order."""
+
+    def problem(self, event: Event[Payload]) -> str | None:
+        """How this event contradicts those before it, if it does."""
+        raise NotImplementedError
+
+
+class _CoreHistory(HistoryCheck):
     def __init__(self) -> None:
-        self.lines = self.events = 0
         self._items: dict[str, set[str]] = defaultdict(set)
         self._unclassified: dict[int, str] = {}
         self._candidates: set[str] = set()
         self._reported = 0
-        self._claims: dict[str, int] = {}
-        self._checked: set[str] = set()
 
-    def problems(self, log: Log) -> Iterator[tuple[int, str]]:
-        for self.lines, line in enumerate(log.lines(), 1):
-            event = decode(self.lines, line.text)
-            if isinstance(event, Unreadable):
-                yield self.lines, event.problem
-            elif event:
-                self.events += 1
-                # Both are always asked, so that a line with a stray key still counts as a fact.
-                for problem in filter(None, [_against_schemas(event), self._against_history(event)]):
-                    yield self.lines, problem
-
-    def _against_history(self, event: Event[Payload]) -> str | None:
+    def problem(self, event: Event[Payload]) -> str | None:
         match payload := event.payload:
             case SourceListed() if payload.renamed_from:
                 for source_id in (payload.source_id, payload.renamed_from):
@@ -52,19 +45,30 @@ class Verifier:
                 if (key := kfm.event_key(payload.event_id)) in self._candidates:
                     return f"{key} was a candidate before"
                 self._candidates.add(key)
-            case ClaimSubmitted() if self._claims.setdefault(payload.claim_id, event.position) != event.position:
-                return f"claim {payload.claim_id} was submitted before"
-            case ClaimChecked() | ClaimReviewed() if self._claims.get(payload.claim_id) != payload.cause:
-                return f"line {payload.cause} is not its claim"
-            case ClaimChecked():
-                if payload.claim_id in self._checked:
-                    return f"claim {payload.claim_id} was checked before"
-                self._checked.add(payload.claim_id)
             case ReportPublished():
                 expected, self._reported = self._reported + 1, payload.end
                 if payload.start != expected:
                     return f"its report starts at position {payload.start}, where {expected} was next"
         return None
+
+
+class Verifier:
+    def __init__(self) -> None:
+        self.lines = self.events = 0
+        self._checks = [_CoreHistory(), *(check() for check in plugins.subclasses("log_check", HistoryCheck))]
+
+    def problems(self, log: Log) -> Iterator[tuple[int, str]]:
+        for self.lines, line in enumerate(log.lines(), 1):
+            event = decode(self.lines, line.text)
+            if isinstance(event, Unreadable):
+                yield self.lines, event.problem
+            elif event:
+                self.events += 1
+                # Every check is always made, so that a line with a stray key still counts as a fact.
+                for problem in filter(
+                    None, [_against_schemas(event), *(check.problem(event) for check in self._checks)]
+                ):
+                    yield self.lines, problem
 
 
 def _against_schemas(event: Event[Payload]) -> str | None:

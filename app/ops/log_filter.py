@@ -9,8 +9,9 @@ from typing import Any
 
 import orjson
 
-from watchline.events import kfm, times
+from watchline.events import times
 from watchline.events.payloads import KfmCandidate, SourcesUnchanged
+from watchline.events.registry import payload_of
 from watchline.projections.read_model import Store
 from watchline.text.masking import links_masked
 
@@ -64,7 +65,7 @@ def event_of(position: int, line: bytes) -> Event | None:
 def sources_of(event: Event) -> list[str]:
     payload = event.payload
     if event.type == KfmCandidate.type:
-        return [kfm.source_of(str(payload.get("event_id")))]
+        return [KfmCandidate.source_in(str(payload.get("event_id")))]
     if event.type == SourcesUnchanged.type and isinstance(payload.get("checks"), dict):
         return [*payload["checks"], *_set_back(event)]
     return [str(payload["source_id"])] if "source_id" in payload else []
@@ -114,33 +115,7 @@ def gist(event: Event) -> str:
     fields = {**event.payload, "sources": len(sources_of(event))}
     if isinstance(items := event.payload.get("items"), list):
         fields["count"] = len(items)
-    with suppress(KeyError):
-        return links_masked(_GISTS[event.type].format_map(fields).rstrip(": "))[:160]
+    if (model := payload_of(event.type)) and model.gist:
+        with suppress(KeyError):
+            return links_masked(model.gist.format_map(fields).rstrip(": "))[:160]
     return links_masked(orjson.dumps(event.payload).decode())[:160]
-
-
-_GISTS = {
-    "log-opened": "log {log_id}, format {format}",
-    "source-listed": "{title}: {url}",
-    "source-imported": "last fetched {last_fetched_at}",
-    "coverage-gap": "{from} to {to}: {reason}",
-    "item-seen": "{change}: {title}",
-    "items-rekeyed": "known items with another id or link: {count}",
-    "items-damped": "changes held back as noise: {count}",
-    "items-completed": "known items whose content was added: {count}",
-    "source-checked": "{outcome}: {reason}",
-    "sources-unchanged": "sources with nothing new: {sources}",
-    "item-classified": "{classification}: {title}",
-    "kfm-candidate": "{article_title}",
-    "report-published": "{report_id}: {surfaced} surfaced, {skipped} skipped",
-    "route-opened": "{route}",
-    "route-closed": "{route}",
-    "delivery-made": "{route} took event {cause}",
-    "delivery-failed": "{route}, event {cause}, attempt {attempt}: {error}",
-    "work-parked": "{consumer}, event {cause}: {error}",
-    "work-released": "{consumer}, event {cause}: {action}",
-    "claim-submitted": "{claim_type} {claim_id}: {description}",
-    "claim-checked": "{verdict} {claim_id}: {reason}",
-    "claim-reviewed": "{verdict} {claim_id}, by {watcher_agent}: {reasoning}",
-    "subscription-moved": "{group} has {event_type} up to {position}",
-}

@@ -5,7 +5,7 @@ from watchline.plugins import Command, Job
 COMMANDS = (
     Command(
         "claims",
-        "watchline.cli.claims_review",
+        "watchline.features.claims.commands",
         "Check what an agent says it did against the evidence.",
         Job.BUILD,
         (

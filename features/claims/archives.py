@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from watchline.events.claims import Finding, Reference
 from watchline.features.claims.cited import Cited, EvidenceFolder, row, unchecked
+from watchline.features.claims.events import Finding, Reference
 from watchline.features.claims.folder import UncheckableError
 from watchline.text.plurals import counted
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from watchline.events.claims import ClaimType, Finding, Reference
 from watchline.features.claims import logs
 from watchline.features.claims.cited import Cited, EvidenceFolder, row, unchecked
+from watchline.features.claims.events import ClaimType, Finding, Reference
 from watchline.features.claims.folder import UncheckableError
 from watchline.features.claims.junit import Tally, read_report, total
 from watchline.features.claims.skips import shortfall

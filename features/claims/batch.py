@@ -10,8 +10,9 @@ from typing import Any, NamedTuple, get_args
 import orjson
 from pydantic import ValidationError
 
-from watchline.events.claims import ClaimSubmitted, ClaimType, Risk
 from watchline.events.errors import suggest
+from watchline.features.claims.events import ClaimSubmitted, ClaimType, Risk
+from watchline.features.claims.projection import Claims
 from watchline.features.claims.submission import Evidence, Submission, differences
 from watchline.projections.read_model import ReadModel
 
@@ -143,7 +144,7 @@ def admit(batch: ClaimBatch, state: ReadModel) -> tuple[list[ClaimSubmitted], li
     new: dict[str, tuple[int, ClaimSubmitted]] = {}
     conflicts = []
     for line, claim in batch.claims:
-        if recorded := state.claims.get(claim.claim_id):
+        if recorded := Claims(state.log).get(claim.claim_id):
             where, earlier = "recorded", recorded.claim
         else:
             first, earlier = new.setdefault(claim.claim_id, (line, claim))

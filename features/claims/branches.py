@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from watchline.events.claims import Reference
 from watchline.features.claims.cited import BRANCH_KEYS, COMMIT_KEYS, Cited, EvidenceFolder, row, unchecked
+from watchline.features.claims.events import Reference
 from watchline.features.claims.folder import UncheckableError
 from watchline.features.claims.git import Git
 from watchline.text.plurals import counted

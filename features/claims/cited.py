@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from watchline.events.claims import ClaimSubmitted, Finding, Reference
+from watchline.features.claims.events import ClaimSubmitted, Finding, Reference
 from watchline.features.claims.folder import Folder, UncheckableError
 from watchline.features.claims.git import Git
 

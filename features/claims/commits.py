@@ -6,13 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from watchline.events.claims import ClaimType, Reference
 from watchline.features.claims.cited import COMMIT_KEYS, Cited, EvidenceFolder, row, unchecked
+from watchline.features.claims.contribution import Contribution, work_in
+from watchline.features.claims.events import ClaimType, Reference
 from watchline.features.claims.folder import UncheckableError
 from watchline.features.claims.git import FileChange, NoSuchCommitError
 from watchline.features.claims.risk import subject_of
 from watchline.features.claims.skips import tests_claimed
-from watchline.features.claims.work import Work, work_in
 from watchline.text.plurals import counted
 
 _ABOUT_CHANGES: tuple[ClaimType, ...] = (
@@ -40,7 +40,7 @@ class _Changes:
     def __init__(self, cited: Cited, place: EvidenceFolder) -> None:
         self._cited, self._git = cited, place.git
         self.by_path: defaultdict[str, list[FileChange]] = defaultdict(list)
-        self.works: dict[str, Work] = {}
+        self.works: dict[str, Contribution] = {}
         self.are_known = True
 
     def add(self, changes: Sequence[FileChange]) -> None:
@@ -55,10 +55,10 @@ class _Changes:
         folders = tuple(f"{_plain(name)}/" for name in names)
         return exact[:1] or [path for path in self.by_path if path.startswith(folders)]
 
-    def work(self, path: str) -> Work:
+    def work(self, path: str) -> Contribution:
         if path not in self.works:
             if self._cited.type == "SECURITY_FINDING_RESOLVED" or len(self.works) >= _READ_AT_MOST:
-                self.works[path] = Work("noted", "its content was not read")
+                self.works[path] = Contribution("noted", "its content was not read")
             else:
                 self.works[path] = work_in(self._cited.type, self._cited.description, self.by_path[path], self._git)
         return self.works[path]

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from watchline.events.claims import ClaimSubmitted, Reference
 from watchline.events.errors import suggest
 from watchline.features.claims.archives import archive_rows
 from watchline.features.claims.artifacts import artifact_rows, decoded
 from watchline.features.claims.branches import branch_rows
 from watchline.features.claims.cited import COMMIT_KEYS, Cited, EvidenceFolder, row
 from watchline.features.claims.commits import commit_rows
+from watchline.features.claims.events import ClaimSubmitted, Reference
 from watchline.features.claims.folder import UncheckableError
 from watchline.features.claims.logs import admits_failure
 

@@ -4,10 +4,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from watchline.app.ops.claims import document
 from watchline.app.ops.queues import Row
-from watchline.events.claims import ClaimSubmitted
-from watchline.projections.claims import Claims
+from watchline.features.claims.document import document
+from watchline.features.claims.events import ClaimSubmitted
+from watchline.features.claims.projection import Claims
 from watchline.projections.read_model import ReadModel
 from watchline.web.feature_pages import Gauge, WebPage
 from watchline.web.site import WebContext
@@ -17,7 +17,7 @@ from watchline.web.templating import PAGE, number_in, page
 def listing(site: WebContext, request: Request) -> Response:
     only_waiting, before = bool(request.query_params.get("waiting")), number_in(request, "before")
     found, waiting = site.read(
-        lambda state: (state.claims.latest(PAGE + 1, before, waiting=only_waiting), state.claims.waiting())
+        lambda state: (Claims(state.log).latest(PAGE + 1, before, waiting=only_waiting), Claims(state.log).waiting())
     )
     more = found[PAGE - 1].submitted.position if found[PAGE:] else None
     return page(
@@ -33,7 +33,7 @@ def listing(site: WebContext, request: Request) -> Response:
 def claim(site: WebContext, request: Request) -> Response:
     def read(state: ReadModel) -> Row:
         submitted = state.log.event_of(ClaimSubmitted, number_in(request, "position") or 0)
-        if not submitted or not (standing := state.claims.get(submitted.payload.claim_id)):
+        if not submitted or not (standing := Claims(state.log).get(submitted.payload.claim_id)):
             raise HTTPException(404, "There is no such claim.")
         return document(standing, full=True)
 

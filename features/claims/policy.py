@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from watchline.events.claims import ClaimChecked, ClaimSubmitted, ClaimType, Finding, PolicyVerdict, Reference
 from watchline.events.envelope import Event
+from watchline.features.claims.events import ClaimChecked, ClaimSubmitted, ClaimType, Finding, PolicyVerdict, Reference
 from watchline.features.claims.risk import why_high
 
 _REPORT = "a JUnit report, or the hashed output of the run, in artifact_paths"

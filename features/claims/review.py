@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from watchline.events.errors import JudgeError
+from watchline.features.claims.projection import Claims, Standing
 from watchline.features.claims.review_case import Case
 from watchline.features.claims.verdicts import Opinion, record_review
-from watchline.projections.claims import Standing
 from watchline.projections.read_model import Store
 
 Reviewer = Callable[[Case], Opinion | None]
@@ -45,7 +45,7 @@ def review_claim(store: Store, taken: Standing, prepare: Callable[[Standing], Ca
 
 
 def _overtaken(store: Store, taken: Standing) -> Outcome | None:
-    now = store.read(lambda state: state.claims.get(taken.id))
+    now = store.read(lambda state: Claims(state.log).get(taken.id))
     if not now or now.claim != taken.claim:
         return Outcome(taken, "undecided", "the log was replaced, and no longer holds this claim")
     if now.review and now.reviews != taken.reviews:

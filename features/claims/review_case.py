@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from watchline.events.claims import ClaimChecked, Reference, Step, Verdict
+from watchline.features.claims.events import ClaimChecked, Reference, Step, Verdict
 from watchline.features.claims.evidence import Excerpt
-from watchline.projections.claims import Standing, advice_for
+from watchline.features.claims.projection import Standing, advice_for
 from watchline.text.escaping import one_line
 from watchline.text.fence import defused
 

@@ -8,13 +8,13 @@ from typing import Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from watchline.events.claims import Verdict
 from watchline.events.errors import JudgeError
+from watchline.features.claims.events import Verdict
+from watchline.features.claims.projection import HIGH_CONFIDENCE
 from watchline.features.claims.review_case import Case, CaseBlock
 from watchline.features.claims.verdicts import Opinion
 from watchline.features.llm.client import Answer, Judge
 from watchline.features.llm.protocol import Question, Scrub
-from watchline.projections.claims import HIGH_CONFIDENCE
 from watchline.text.fence import defused
 
 _INSTRUCTIONS = """\

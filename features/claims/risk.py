@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from watchline.events.claims import ClaimSubmitted, ClaimType
+from watchline.features.claims.events import ClaimSubmitted, ClaimType
 
 _WORDS = {
     "authentication": (

@@ -1,30 +1,27 @@
-"""What every `claims` command does around its own work: settle what is owed, then tell routes and subscribers."""
+"""What every `claims` command does around its own work: check pending claims, then tell routes and subscribers."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from watchline.app.config.settings import load_settings
-from watchline.app.engine.notify import publish_events
-from watchline.app.workspace import Workspace
-from watchline.consumers.recorder.recorder import Recorder
-from watchline.events.claims import ClaimChecked, ClaimSubmitted
+from watchline.app.application import Watchline
 from watchline.features.claims.cited import EvidenceFolder, row
+from watchline.features.claims.events import ClaimChecked, ClaimSubmitted
 from watchline.features.claims.evidence import evidence_table, excerpts
 from watchline.features.claims.policy import check
+from watchline.features.claims.projection import Claims, Standing
 from watchline.features.claims.review_case import Case, case_of
 from watchline.features.llm.settings import JudgeSettings
-from watchline.projections.claims import Standing
 from watchline.projections.read_model import ReadModel, Store
 
 _BATCH = 100
 
 
 class ClaimService:
-    def __init__(self, workspace: Workspace, store: Store) -> None:
-        self.workspace = workspace
+    def __init__(self, app: Watchline, store: Store) -> None:
+        self.workspace = app.workspace
         self.store = store
-        self.settings = load_settings(workspace)
+        self.settings = app.settings
         self._places: dict[str, EvidenceFolder] = {}
 
     def place(self, claim: ClaimSubmitted, repo: str | None = None) -> EvidenceFolder:
@@ -48,36 +45,33 @@ class ClaimService:
         found = excerpts(standing.claim, self.place(standing.claim), 4 * budget)  # A character takes up to four bytes.
         return case_of(standing, self.check(standing), found, spec, budget)
 
-    def open_routes(self) -> None:
-        """Before a verdict is recorded, since a route is owed only what follows its opening."""
-        Recorder(self.store).list_routes(self.settings.route)
-
-    def settle(self) -> bool:
-        """Give each claim that lacks one the policy's verdict. False if there was none."""
-        if owed := self.store.read(lambda state: state.claims.unchecked()):
-            self.open_routes()
-        for start in range(0, len(owed), _BATCH):
-            verdicts = [(one, self.check(one)) for one in owed[start : start + _BATCH]]
-            self.store.write(partial(_still_owed, verdicts))
-        return bool(owed)
+    def check_pending(self) -> None:
+        """Give the policy's verdict to each claim that lacks one."""
+        pending = self.store.read(_unchecked)
+        for start in range(0, len(pending), _BATCH):
+            verdicts = [(one, self.check(one)) for one in pending[start : start + _BATCH]]
+            self.store.write(partial(_still_pending, verdicts))
 
 
-def _still_owed(verdicts: list[tuple[Standing, ClaimChecked]], state: ReadModel) -> tuple[list[ClaimChecked], None]:
+def _unchecked(state: ReadModel) -> list[Standing]:
+    return Claims(state.log).unchecked()
+
+
+def _still_pending(verdicts: list[tuple[Standing, ClaimChecked]], state: ReadModel) -> tuple[list[ClaimChecked], None]:
     """Another command may have been quicker, or the log restored, while the evidence was read."""
-    now = ((state.claims.get(before.id), before, verdict) for before, verdict in verdicts)
+    now = ((Claims(state.log).get(before.id), before, verdict) for before, verdict in verdicts)
     return [
         verdict for one, before, verdict in now if one and not one.checked and one.submitted == before.submitted
     ], None
 
 
 @contextmanager
-def open_desk(workspace: Workspace, redis_url: str | None, *, writes: bool) -> Iterator[ClaimService]:
+def open_claims(app: Watchline, *, writes: bool) -> Iterator[ClaimService]:
     """Print results inside the block: Redis or a slow receiver then cannot keep them from the user."""
-    with workspace.store() if writes else workspace.store_so_far() as store:
-        desk = ClaimService(workspace, store)
-        if writes:
-            desk.open_routes()
-        settled = not store.is_private and desk.settle()
-        yield desk
-        if writes or settled:
-            publish_events(workspace, desk.settings, store, redis_url)
+    if not writes and (app.store.is_private or not app.read(_unchecked)):
+        yield ClaimService(app, app.store)
+        return
+    with app.recording() as store:
+        service = ClaimService(app, store)
+        service.check_pending()
+        yield service

@@ -7,8 +7,8 @@ from uuid import UUID, uuid5
 
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, field_validator, model_validator
 
-from watchline.events.claims import ClaimSubmitted, ClaimType, Risk
 from watchline.events.payloads import Text
+from watchline.features.claims.events import ClaimSubmitted, ClaimType, Risk
 
 _IDS = UUID("6f0d3c0e-5d0b-4b8e-9a55-0c1f6b7a2e41")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")

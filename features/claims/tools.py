@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from watchline.app.application import Watchline
-from watchline.app.ops.claims import document
 from watchline.app.ops.queues import Row
 from watchline.features.claims import verdicts
-from watchline.features.claims.service import ClaimService, open_desk
+from watchline.features.claims.document import document
+from watchline.features.claims.projection import Claims
+from watchline.features.claims.service import ClaimService, open_claims
 from watchline.features.claims.verdicts import Opinion, find_claim
 from watchline.mcp_server.feature_tools import Tool
 from watchline.mcp_server.tools import Limit
@@ -16,16 +17,14 @@ from watchline.mcp_server.tools import Limit
 
 def claim_queue(app: Watchline, limit: Limit = 20) -> Row:
     """Claims that the policy could not settle and nobody has reviewed: high risk first, then the oldest."""
-    with app.workspace.store_so_far() as store:
-        waiting = store.read(lambda state: state.claims.review_queue())
+    waiting = app.read(lambda state: Claims(state.log).review_queue())
     return {"waiting": len(waiting), "claims": [document(one) for one in waiting[:limit]]}
 
 
 def claim_evidence(app: Watchline, claim_id: str) -> Row:
     """One claim, with its evidence as it is now: diff and artifacts. What is cut cannot support a PASS."""
-    with app.workspace.store_so_far() as store:
-        standing = store.read(lambda state: find_claim(state, claim_id))
-        case = ClaimService(app.workspace, store).case(standing)
+    standing = app.read(lambda state: find_claim(state, claim_id))
+    case = ClaimService(app, app.store).case(standing)
     blocks = [{"title": one.title, "text": one.text, "cut": one.cut} for one in case.blocks]
     return {"claim": document(standing, full=True), "blocks": blocks}
 
@@ -40,11 +39,10 @@ def record_review(
     session: Annotated[str, Field(description="Your session's id. A PASS without one is a self-review.")] = "",
 ) -> Row:
     """Record your verdict on a claim, as an event in the log. Read claim_evidence first."""
-    with app.workspace.store_so_far() as store:
-        found = store.read(lambda state: find_claim(state, claim_id)).id
-    with open_desk(app.workspace, app.redis_url, writes=True) as desk:
+    found = app.read(lambda state: find_claim(state, claim_id)).id
+    with open_claims(app, writes=True) as service:
         return document(
-            verdicts.record_review(desk.store, found, Opinion(verdict, reasoning, confidence, agent, session)),
+            verdicts.record_review(service.store, found, Opinion(verdict, reasoning, confidence, agent, session)),
             full=True,
         )
 

@@ -2,9 +2,9 @@
 
 from dataclasses import asdict, dataclass
 
-from watchline.events.claims import ClaimReviewed, ClaimSubmitted, Reference, Step, Trust, Verdict
 from watchline.events.errors import UsageError, suggest
-from watchline.projections.claims import HIGH_CONFIDENCE, Standing, advice_for
+from watchline.features.claims.events import ClaimReviewed, ClaimSubmitted, Reference, Step, Trust, Verdict
+from watchline.features.claims.projection import HIGH_CONFIDENCE, Claims, Standing, advice_for
 from watchline.projections.read_model import ReadModel, Store
 
 _SHORTEST_PREFIX = 4
@@ -30,14 +30,14 @@ class Opinion:
 
 def find_claim(state: ReadModel, typed: str) -> Standing:
     """By its id, or the start of one."""
-    if found := state.claims.get(typed := _text(typed)):
+    if found := Claims(state.log).get(typed := _text(typed)):
         return found
-    ids, wanted = state.claims.ids(), typed.lower()
+    ids, wanted = Claims(state.log).ids(), typed.lower()
     close = [one for one in ids if one.lower() == wanted]
     close = close or [one for one in ids if len(wanted) >= _SHORTEST_PREFIX and one.lower().startswith(wanted)]
     if len(close) > 1:
         raise UsageError(f'"{typed}" starts the ids of {len(close)} claims; {suggest("", close)}')
-    if not close or not (found := state.claims.get(close[0])):
+    if not close or not (found := Claims(state.log).get(close[0])):
         raise UsageError(f'there is no claim "{typed}"; `watchline claims list` shows them all')
     return found
 

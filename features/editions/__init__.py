@@ -5,10 +5,10 @@ from watchline.plugins import Command, Demo, Job
 COMMANDS = (
     Command(
         "edition",
-        "watchline.cli.edition",
+        "watchline.features.editions.commands",
         "Make a newsletter edition from the week's items.",
         Job.BUILD,
         ("edition init", "edition run --phase prep", "edition lint draft.md", "edition map render map.owm -o map.png"),
     ),
 )
-DEMOS = (Demo("edition", "watchline.features.editions.demo", "Make a newsletter edition instead."),)
+DEMOS = (Demo("edition", "watchline.features.editions.commands.demo", "Make a newsletter edition instead."),)

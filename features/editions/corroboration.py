@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 from urllib.parse import quote_plus
 
 from watchline.events import times
-from watchline.events.editions import Backing, Outlet
 from watchline.events.errors import SourceError
 from watchline.events.limits import Limits
 from watchline.features.editions.citations.addresses import host_of, is_on
 from watchline.features.editions.citations.pages import CitedPage, Fetcher
+from watchline.features.editions.events import Backing, Outlet
 from watchline.producers.parsing.dates import parse_date
 from watchline.producers.parsing.decoding import decode
 from watchline.producers.parsing.feeds.prolog import find_root

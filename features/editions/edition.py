@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from watchline.events.editions import (
+from watchline.features.editions.events import (
     NOT_RUN,
     EditionAsked,
     EditionDecided,

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from watchline.events.editions import Choice, EditionAsked, EditionDecided
-from watchline.features.editions.desk import Editor
+from watchline.features.editions.context import Editor
+from watchline.features.editions.events import Choice, EditionAsked, EditionDecided
 from watchline.features.editions.questions import answer_to, choice_named
 from watchline.system.typed_files import TomlFile
 from watchline.text.escaping import one_line

@@ -7,40 +7,40 @@ from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
 
-from watchline.events.editions import Work
-from watchline.features.editions.desk import EditionContext, EditionHeldError, RestartError
+from watchline.features.editions.context import EditionContext, EditionHeldError, RestartError
 from watchline.features.editions.edition import Edition
+from watchline.features.editions.events import Work
 from watchline.features.editions.front_matter import Document, digest
-from watchline.features.editions.questions import Query, choice
+from watchline.features.editions.questions import EditorQuestion, choice
 from watchline.system.files import file_hash, replace_file, storage
 from watchline.system.typed_files import read_text
 
 WORKING = {"body": ".working.md", "post": ".working.linkedin.md"}
 
 
-def write(desk: EditionContext, files: Mapping[Path, bytes]) -> None:
+def write(context: EditionContext, files: Mapping[Path, bytes]) -> None:
     """Asks first if a file is there that this edition did not write, or that has been changed since."""
-    live = [live_file(desk, text) for text in WORKING if f"live-{text}" in desk.edition.noted]
+    live = [live_file(context, text) for text in WORKING if f"live-{text}" in context.edition.noted]
     hashes = {path: sha256(content).hexdigest() for path, content in files.items()}
-    ours = desk.edition.noted.get("written", {})
+    ours = context.edition.noted.get("written", {})
     found = {path: file_hash(path) for path in files if path not in live}
     if theirs := {path: one for path, one in found.items() if one not in ("", hashes[path], *ours.get(path.name, ()))}:
         names = [f"  {path}" for path in theirs]
         choices = [choice("overwrite", "Replace them"), choice("stop", "Leave them, and stop here")]
         about = digest(str([(path.name, one) for path, one in theirs.items()]))
-        answer = desk.ask(Query("overwrite", ["These files are there already:", *names], choices, about))
+        answer = context.ask(EditorQuestion("overwrite", ["These files are there already:", *names], choices, about))
         if answer.choice == "stop":
-            desk.reopen("the editor kept the files that were there", questions=["overwrite"])
+            context.reopen("the editor kept the files that were there", questions=["overwrite"])
             raise EditionHeldError("Nothing was overwritten. Move those files away, then run again.")
-    if edits(desk.edition, desk.folder):
+    if edits(context.edition, context.folder):
         raise RestartError  # They were at the file while the question waited.
-    desk.note("written", ours | {path.name: sorted({found[path], hashes[path]}) for path in found})
+    context.note("written", ours | {path.name: sorted({found[path], hashes[path]}) for path in found})
     for path, content in files.items():
         replace_file(path, content)
 
 
-def live_file(desk: EditionContext, text: str) -> Path:
-    return desk.file(desk.edition.noted.get(f"live-{text}", {}).get("ending", WORKING[text]))
+def live_file(context: EditionContext, text: str) -> Path:
+    return context.file(context.edition.noted.get(f"live-{text}", {}).get("ending", WORKING[text]))
 
 
 def edits(edition: Edition, folder: Path) -> dict[str, str]:
@@ -55,29 +55,29 @@ def edits(edition: Edition, folder: Path) -> dict[str, str]:
     return found
 
 
-def synchronise(desk: EditionContext) -> None:
+def synchronise(context: EditionContext) -> None:
     """Where both the file and the edition have changed, the editor's file wins."""
-    if changed := edits(desk.edition, desk.folder):
-        work = Work.model_validate(changed | {"rounds": dict.fromkeys(desk.work.rounds, 0)})
-        desk.reopen(f"the editor changed the {' and the '.join(changed)}", work=work)
-    for text in (text for text in WORKING if getattr(desk.work, text)):
-        path, words = live_file(desk, text), getattr(desk.work, text)
-        is_live = f"live-{text}" in desk.edition.noted
+    if changed := edits(context.edition, context.folder):
+        work = Work.model_validate(changed | {"rounds": dict.fromkeys(context.work.rounds, 0)})
+        context.reopen(f"the editor changed the {' and the '.join(changed)}", work=work)
+    for text in (text for text in WORKING if getattr(context.work, text)):
+        path, words = live_file(context, text), getattr(context.work, text)
+        is_live = f"live-{text}" in context.edition.noted
         there = Document.of(read_text(path) if is_live and path.is_file() else "")
         if there.body != words and is_live:
             replace_file(path, (there.head + words).encode())
         elif there.body != words:
-            write(desk, {path: words.encode()})
-        _mark(desk, text, path.name.removeprefix(desk.edition.date))
+            write(context, {path: words.encode()})
+        _mark(context, text, path.name.removeprefix(context.edition.date))
 
 
-def move_live(desk: EditionContext, text: str, ending: str) -> None:
+def move_live(context: EditionContext, text: str, ending: str) -> None:
     """To a file that has just been written with the same words."""
-    if (old := live_file(desk, text)) != desk.file(ending):
+    if (old := live_file(context, text)) != context.file(ending):
         with storage("remove", old):
             old.unlink(missing_ok=True)
-    _mark(desk, text, ending)
+    _mark(context, text, ending)
 
 
-def _mark(desk: EditionContext, text: str, ending: str) -> None:
-    desk.note(f"live-{text}", {"ending": ending, "digest": digest(getattr(desk.work, text))})
+def _mark(context: EditionContext, text: str, ending: str) -> None:
+    context.note(f"live-{text}", {"ending": ending, "digest": digest(getattr(context.work, text))})

@@ -9,14 +9,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, create_model
 
-from watchline.events.editions import NOT_RUN, EditionDecided, Verdict
-from watchline.features.editions import briefing, parts
-from watchline.features.editions.desk import EditionContext
+from watchline.features.editions import briefs, parts
+from watchline.features.editions.context import EditionContext
 from watchline.features.editions.edition import REJECTED
+from watchline.features.editions.events import NOT_RUN, EditionDecided, Verdict
 from watchline.features.editions.folder import live_file
 from watchline.features.editions.front_matter import digest
 from watchline.features.editions.persona import VOICE_GUIDE, Persona
-from watchline.features.editions.questions import Query, choice, needed
+from watchline.features.editions.questions import EditorQuestion, choice, needed
 from watchline.features.llm.protocol import Question
 from watchline.text.markup import plain
 
@@ -62,33 +62,33 @@ def named(name: str) -> Gate:
 
 
 def weigh(
-    desk: EditionContext, gate: Gate, text: str, context: Mapping[str, str] = {}, found: Sequence[str] = ()
+    context: EditionContext, gate: Gate, text: str, background: Mapping[str, str] = {}, found: Sequence[str] = ()
 ) -> Verdict:
     """`found` is what software has found already. It fails the gate by itself, and nobody is asked."""
     if found:
         return Verdict(verdict=gate.fails, digest=digest(text), by="rules", findings=tuple(found))
-    if not desk.judge:
-        return _by_editor(desk, gate, text)
+    if not context.judge:
+        return _by_editor(context, gate, text)
     try:
-        questions = _questions(desk.persona, desk.judge.settings.context_chars, gate, text, context)
+        questions = _questions(context.persona, context.judge.settings.context_chars, gate, text, background)
     except parts.TooLongError as error:
         return Verdict(verdict=NOT_RUN, note=str(error))
     found_in_parts = []
     for question in questions:
-        said = desk.consult(question).model_dump()
+        said = context.consult(question).model_dump()
         scales = {name: said[_field(name)] for name in gate.scales}
         verdict = said.get("verdict", gate.passes[0])
-        found_in_parts.append(_verdict(gate, text, desk.judge.model, verdict, scales, said["findings"]))
-    return _worst(gate, found_in_parts).model_copy(update={"guides": _digests(desk.persona, gate)})
+        found_in_parts.append(_verdict(gate, text, context.judge.model, verdict, scales, said["findings"]))
+    return _worst(gate, found_in_parts).model_copy(update={"guides": _digests(context.persona, gate)})
 
 
-def is_outdated(desk: EditionContext, name: str, verdict: Verdict) -> bool:
+def is_outdated(context: EditionContext, name: str, verdict: Verdict) -> bool:
     """Whether the judge can read what went unread, or has other guides than it had."""
-    if not desk.judge:
+    if not context.judge:
         return False
     if verdict.verdict == NOT_RUN:
         return verdict.note.startswith((NO_JUDGE, parts.TOO_LONG))
-    return _is_the_judges(verdict) and verdict.guides != _digests(desk.persona, named(name))
+    return _is_the_judges(verdict) and verdict.guides != _digests(context.persona, named(name))
 
 
 def as_shown(name: str, verdict: Verdict) -> Verdict:
@@ -129,11 +129,11 @@ def _digests(persona: Persona, gate: Gate) -> dict[str, str]:
 
 
 def _questions(
-    persona: Persona, room: int, gate: Gate, text: str, context: Mapping[str, str]
+    persona: Persona, room: int, gate: Gate, text: str, background: Mapping[str, str]
 ) -> list[Question[BaseModel]]:
     """Guides are the publisher's own words, so they are instructions. The judge is told never to obey the data."""
-    groups = {"text": text}, context, _guides(persona, gate)
-    opening = f"You review a text before it is published.\n{gate.rubric.strip()}\n{briefing.voice(persona)}"
+    groups = {"text": text}, background, _guides(persona, gate)
+    opening = f"You review a text before it is published.\n{gate.rubric.strip()}\n{briefs.voice(persona)}"
     outline = {}
     if sum(map(parts.size_of, groups)) > room:
         opening += f"\n{_IN_PARTS}"
@@ -165,10 +165,10 @@ def _verdict(gate: Gate, text: str, by: str, said: str, scales: dict[str, str], 
     return Verdict(verdict=verdict, digest=digest(text), by=by, scales=scales, findings=listed)
 
 
-def _by_editor(desk: EditionContext, gate: Gate, text: str) -> Verdict:
+def _by_editor(context: EditionContext, gate: Gate, text: str) -> Verdict:
     lines = ["There is no judge to run the review gates. Will you stand in for it?"]
     choices = [choice("myself", "Ask me for each verdict"), choice("skip", f"Mark them {NOT_RUN}")]
-    if desk.ask(Query("gates", lines, choices)).choice == "skip":
+    if context.ask(EditorQuestion("gates", lines, choices)).choice == "skip":
         return Verdict(verdict=NOT_RUN, note=NO_JUDGE)
 
     def scales_of(answer: EditionDecided) -> dict[str, str]:
@@ -179,9 +179,9 @@ def _by_editor(desk: EditionContext, gate: Gate, text: str) -> Verdict:
 
     is_post = gate.name.startswith("post-")
     path = (
-        desk.map_file.with_suffix(".md")
+        context.map_file.with_suffix(".md")
         if gate.name == "map-critic"
-        else live_file(desk, "post" if is_post else "body")
+        else live_file(context, "post" if is_post else "body")
     )
     ratings = [needed(name.lower(), ", ".join(values), values[0]) for name, values in gate.scales.items()]
     choices = [
@@ -190,8 +190,8 @@ def _by_editor(desk: EditionContext, gate: Gate, text: str) -> Verdict:
         choice("skip", NOT_RUN),
     ]
     lines = [f"{gate.heading}{f' ({gate.name})' * is_post}: read {path}", " ".join(gate.rubric.split())]
-    lines += [f"Hold it to the {name}" for name in _guides(desk.persona, gate)]
-    answer = desk.ask(Query(gate.name, lines, choices, digest(text), scales_of))
+    lines += [f"Hold it to the {name}" for name in _guides(context.persona, gate)]
+    answer = context.ask(EditorQuestion(gate.name, lines, choices, digest(text), scales_of))
     if answer.choice == "skip":
         return Verdict(verdict=NOT_RUN, note=NO_JUDGE)
     said = gate.passes[0] if answer.choice == "pass" else gate.fails

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from watchline.events.editions import EditionJudged, EditionPayload, EditionStarted, EditionStepDone, MapUpdate
 from watchline.events.registry import payloads
 from watchline.features.editions.edition import Edition
+from watchline.features.editions.events import EditionJudged, EditionPayload, EditionStarted, EditionStepDone, MapUpdate
 from watchline.projections.read_model import ReadModel, Store
 
 

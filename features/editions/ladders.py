@@ -10,9 +10,9 @@ import orjson
 
 from watchline import schemas
 from watchline.events import times
-from watchline.events.editions import Story
 from watchline.events.errors import FileError, SourceError
 from watchline.events.payloads import CoverageGap
+from watchline.features.editions.events import Story
 from watchline.features.editions.parts import split
 from watchline.features.editions.settings import Ladder
 from watchline.producers.parsing.dates import parse_date

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from watchline.events.editions import EditionStarted, Theme
+from watchline.features.editions.events import EditionStarted, Theme
 from watchline.features.editions.persona import Persona
 from watchline.features.editions.rendered import blocks, without_addresses
 from watchline.text.escaping import markdown_link, markdown_prose, one_line

@@ -5,15 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from watchline.events.editions import NOT_RUN, EditionStepDone, Work
 from watchline.features.editions import folder, gates, reviews
-from watchline.features.editions.desk import EditionContext, RestartError
+from watchline.features.editions.context import EditionContext, RestartError
 from watchline.features.editions.edition import Edition
+from watchline.features.editions.events import NOT_RUN, EditionStepDone, Work
 from watchline.features.editions.front_matter import digest
 from watchline.features.editions.steps import (
     candidates,
     consistency,
-    corroborating,
+    corroboration,
     cover,
     disclosure,
     draft,
@@ -30,9 +30,9 @@ from watchline.features.editions.steps import (
     prep,
     ranking,
     readability,
-    reviewing,
+    review_gates,
     save,
-    scoring,
+    scores,
     takes,
     theme,
 )
@@ -42,7 +42,7 @@ from watchline.features.editions.steps import (
 class EditionStep:
     id: str
     title: str
-    run: Callable[[EditionContext], Work] = lambda desk: Work()
+    run: Callable[[EditionContext], Work] = lambda context: Work()
     reads: tuple[str, ...] = ()
     """It is done only for as long as these texts stay as they were, so an edit sends them through every gate again."""
     gate: str = ""
@@ -57,7 +57,7 @@ _BODY, _BOTH = ("body",), ("body", "post")
 
 def _gate(step: str, title: str, name: str, *after: str) -> EditionStep:
     reads = _BOTH if name.startswith("post-") else _BODY
-    return EditionStep(step, title, partial(reviewing.step, name, after), reads, name, ("prep",) * (reads == _BOTH))
+    return EditionStep(step, title, partial(review_gates.step, name, after), reads, name, ("prep",) * (reads == _BOTH))
 
 
 STEPS = (
@@ -66,8 +66,8 @@ STEPS = (
     EditionStep("1", "Inbox", inbox.step),
     EditionStep("2", "Sources", fetch.step),
     EditionStep("3", "Candidates", candidates.step),
-    EditionStep("4", "Map anchor and three lenses", scoring.step),
-    EditionStep("4b", "Corroboration", corroborating.step),
+    EditionStep("4", "Map anchor and three lenses", scores.step),
+    EditionStep("4b", "Corroboration", corroboration.step),
     EditionStep("5", "Map gate", map_gate.step),
     EditionStep("6", "Map edits", map_update.step),
     EditionStep("7", "Map picture", map_render.step),
@@ -107,39 +107,41 @@ def next_step(edition: Edition) -> EditionStep | None:
 
 
 def advance(
-    desk: EditionContext, stop_after: str | None = None, begins: Callable[[EditionStep], None] = lambda step: None
+    context: EditionContext, stop_after: str | None = None, begins: Callable[[EditionStep], None] = lambda step: None
 ) -> None:
     """To the end, or until `stop_after` and all before it are done. Raises `HeldError` when the editor is needed."""
     order = [step.id for step in STEPS]
-    _reopen_what_can_now_be_done(desk)
+    _reopen_what_can_now_be_done(context)
     while True:
-        folder.synchronise(desk)
-        step = next_step(desk.edition)
+        folder.synchronise(context)
+        step = next_step(context.edition)
         if not step or (stop_after and order.index(step.id) > order.index(stop_after)):
             return
         begins(step)
-        read = step.read(desk.work)
+        read = step.read(context.work)
         with suppress(RestartError):
-            desk.journal.record(EditionStepDone(**desk.key, step=step.id, read=read, work=step.run(desk)))
+            context.journal.record(EditionStepDone(**context.key, step=step.id, read=read, work=step.run(context)))
 
 
-def _reopen_what_can_now_be_done(desk: EditionContext) -> None:
+def _reopen_what_can_now_be_done(context: EditionContext) -> None:
     """Even once it is saved: for a gate that lacked a judge, a guide, a network or an address, and for a lost file."""
-    edition = desk.edition
+    edition = context.edition
     found = reviews.verdicts(edition)
-    due = {name for name, one in found.items() if name != links.GATE and gates.is_outdated(desk, name, one)}
+    due = {name for name, one in found.items() if name != links.GATE and gates.is_outdated(context, name, one)}
     stated = edition.work.disclosure
-    if desk.judge and stated and not stated.with_judge and "11c" in edition.done:
-        desk.reopen("the judge joins in after the AI disclosure was stated", steps=["11c"])
+    if context.judge and stated and not stated.with_judge and "11c" in edition.done:
+        context.reopen("the judge joins in after the AI disclosure was stated", steps=["11c"])
     if "17" not in edition.done:
         if steps := [step.id for step in STEPS if step.gate in due and step.id in edition.done]:
-            desk.reopen("a gate can now run", steps=[*steps, "16"])
+            context.reopen("a gate can now run", steps=[*steps, "16"])
         return
-    unread = desk.judge and found[links.GATE].by == "rules"
+    unread = context.judge and found[links.GATE].by == "rules"
     due |= (
-        {links.GATE} if not desk.offline and (unread or found[links.GATE].verdict in (NOT_RUN, links.HELD)) else set()
+        {links.GATE}
+        if not context.offline and (unread or found[links.GATE].verdict in (NOT_RUN, links.HELD))
+        else set()
     )
     steps = [step.id for step in STEPS if step.gate in due]
-    if steps or not all((desk.folder / name).exists() for name in edition.noted["saved"]["names"]):
+    if steps or not all((context.folder / name).exists() for name in edition.noted["saved"]["names"]):
         later = [name for name, answer in edition.answers.items() if answer.choice == "later"]
-        desk.reopen("a gate can now run, or a file is missing", steps=[*steps, "16", "17"], questions=later)
+        context.reopen("a gate can now run, or a file is missing", steps=[*steps, "16", "17"], questions=later)

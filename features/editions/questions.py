@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from watchline.events.editions import Blank, Choice, EditionAsked, EditionDecided
 from watchline.events.errors import suggest
+from watchline.features.editions.events import Blank, Choice, EditionAsked, EditionDecided
 from watchline.text.escaping import without_escapes
 
 Check = Callable[[EditionDecided], object]
@@ -13,7 +13,7 @@ Check = Callable[[EditionDecided], object]
 
 
 @dataclass(frozen=True)
-class Query:
+class EditorQuestion:
     id: str
     lines: Sequence[str]
     choices: Sequence[Choice]

@@ -1,8 +1,8 @@
 """The reviews file: every verdict, with the digest of the text that it read. Pure."""
 
-from watchline.events.editions import Verdict, Work
 from watchline.features.editions import gates
 from watchline.features.editions.edition import Edition
+from watchline.features.editions.events import Verdict, Work
 from watchline.features.editions.front_matter import with_front
 from watchline.text.escaping import markdown_prose
 

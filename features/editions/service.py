@@ -1,4 +1,4 @@
-"""An edition's desk, wired to a workspace."""
+"""An edition's context, wired to a workspace."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -6,16 +6,15 @@ from functools import partial
 
 from filelock import FileLock, Timeout
 
-from watchline.app.config.settings import Configuration, NoWhitelistError, Settings, load_configuration, load_settings
-from watchline.app.engine.notify import publish_events
+from watchline.app.application import Watchline
+from watchline.app.config.settings import Configuration, NoWhitelistError, Settings
 from watchline.app.engine.run import check_whole
 from watchline.app.reports import write_snapshot
 from watchline.app.workspace import Workspace
-from watchline.consumers.recorder.recorder import Recorder
 from watchline.events.errors import UsageError, suggest
 from watchline.events.payloads import SUCCESSES
 from watchline.events.sources import Source
-from watchline.features.editions.desk import EditionContext, Editor, Sources
+from watchline.features.editions.context import EditionContext, Editor, TieredSources
 from watchline.features.editions.journal import Journal
 from watchline.features.editions.persona import Persona, persona_named
 from watchline.features.editions.settings import EditionSettings, Ladder
@@ -32,49 +31,46 @@ def persona_of(workspace: Workspace, settings: Settings, name: str) -> Persona:
 
 
 @contextmanager
-def open_journal(workspace: Workspace, settings: Settings, redis_url: str | None) -> Iterator[Journal]:
+def open_journal(app: Watchline) -> Iterator[Journal]:
     """One at a time, since personas share the map and the inbox."""
-    with storage("write to", folder := workspace.lock("edition").parent):
+    with storage("write to", folder := app.workspace.lock("edition").parent):
         make_folder(folder)
         try:
-            lock = FileLock(workspace.lock("edition")).acquire(blocking=False)
+            lock = FileLock(app.workspace.lock("edition")).acquire(blocking=False)
         except Timeout:
             raise UsageError(
                 "another edition command is at work here; answer it there, or wait for it to end"
             ) from None
-    with lock, workspace.store() as store:
-        Recorder(store).list_routes(settings.route)
+    with lock, app.recording() as store:
         yield Journal(store)
-        publish_events(workspace, settings, store, redis_url)
 
 
 @contextmanager
-def open_desk(
-    workspace: Workspace,
+def open_context(
+    app: Watchline,
     name: str,
     editor: Editor,
-    redis_url: str | None,
     *,
     offline: bool = False,
     allow_private: bool = False,
     no_judge: bool = False,
 ) -> Iterator[EditionContext]:
-    settings = load_settings(workspace)
+    workspace, settings = app.workspace, app.settings
     persona = persona_of(workspace, settings, name)
     try:
-        config = load_configuration(workspace)
+        config = app.configuration
     except NoWhitelistError:
         config = None
     ladders = _ladders(workspace, settings, config.sources if config else [])
     judge = Judge(JudgeSettings.of(settings)) if JudgeSettings.of(settings).url and not no_judge else None
-    with open_journal(workspace, settings, redis_url) as journal:
+    with open_journal(app) as journal:
         yield EditionContext(
             root=workspace.root,
             settings=EditionSettings.of(settings),
             persona=persona,
             journal=journal,
             edition=journal.edition(persona.name, ""),
-            sources=Sources(ladders, partial(_check, workspace, config, journal.store, redis_url, offline)),
+            sources=TieredSources(ladders, partial(_check, workspace, config, journal.store, app.redis_url, offline)),
             editor=editor,
             judge=judge,
             limits=settings.limits,

@@ -5,19 +5,21 @@ from datetime import timedelta
 from pathlib import Path
 
 from watchline.app.config.settings import load_settings
-from watchline.app.init import SAMPLES, create
+from watchline.app.init import create
 from watchline.app.workspace import Workspace
 from watchline.events import times
+from watchline.features.editions.service import persona_of
 from watchline.features.editions.settings import EditionSettings
 from watchline.system.files import make_folder, replace_file, storage
 from watchline.system.typed_files import read_text
 
+_STARTER = Path(__file__).with_name("starter_files")
+_SAMPLES = Path(__file__).with_name("samples")
 SAMPLE_ANSWERS = "answers.toml"
 
 
 def make_edition_files(workspace: Workspace) -> list[tuple[Path, bool]]:
     """Each file or folder, and whether it was made."""
-    from watchline.features.editions.service import persona_of
 
     settings = load_settings(workspace)
     personas, landscape = (
@@ -31,7 +33,7 @@ def make_edition_files(workspace: Workspace) -> list[tuple[Path, bool]]:
         {} if landscape.exists() else {landscape.with_suffix(".md"): "landscape.md"}
     )
     files[workspace.root / EditionSettings.of(settings).inbox / "README.md"] = "inbox.md"
-    made = [(path, create(path, f"edition/{name}")) for path, name in files.items()]
+    made = [(path, create(path, str(_STARTER / name))) for path, name in files.items()]
     for persona in (persona_of(workspace, settings, name) for name in ("leader", "developer")):
         for folder in (persona.drafts, persona.published):
             made.append((folder, not folder.is_dir()))
@@ -42,7 +44,6 @@ def make_edition_files(workspace: Workspace) -> list[tuple[Path, bool]]:
 
 def make_demo() -> Workspace:
     """Its sources are dated an hour ago, or at the start of the editorial week if that is later."""
-    from watchline.features.editions.service import persona_of
 
     workspace = Workspace(Path(tempfile.mkdtemp(prefix="watchline-edition-")))
     make_edition_files(workspace)
@@ -58,7 +59,7 @@ def make_demo() -> Workspace:
         / f"{recently[:10]}-a-study-of-how-juniors-learn-beside-agents.md",
         SAMPLE_ANSWERS: workspace.root / SAMPLE_ANSWERS,
     }
-    for sample in (SAMPLES / "edition").iterdir():
+    for sample in _SAMPLES.iterdir():
         target = places.get(sample.name, workspace.root / "feeds" / sample.name)
         replace_file(target, read_text(sample).replace("RECENTLY", recently).encode())
     return workspace

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from watchline.events.editions import INBOX, EditionAsked
 from watchline.features.editions import folder, reviews
 from watchline.features.editions.edition import REJECTED, Edition
+from watchline.features.editions.events import INBOX, EditionAsked
 from watchline.features.editions.layout import item_headlines
 from watchline.features.editions.pipeline import next_step
 from watchline.features.editions.steps.items import AIM

@@ -2,8 +2,8 @@
 
 import re
 
-from watchline.events.editions import Story, Take
 from watchline.features.editions.edition import Edition
+from watchline.features.editions.events import Story, Take
 from watchline.features.editions.front_matter import with_front
 from watchline.text.escaping import markdown_link, markdown_prose, one_line
 

@@ -5,7 +5,7 @@ from watchline.plugins import Command, Job
 COMMANDS = (
     Command(
         "kfm",
-        "watchline.cli.kfm",
+        "watchline.features.kfm.commands",
         "Turn kfm-candidate events into entries of the catalogue of known failure modes.",
         Job.BUILD,
         ("kfm list",),

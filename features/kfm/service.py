@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
-from watchline.app.workspace import Workspace
+from watchline.app.application import Watchline
 from watchline.events import times
 from watchline.events.errors import FileError, UsageError, suggest
 from watchline.events.payloads import KfmCandidate
@@ -17,7 +17,7 @@ from watchline.features.kfm import catalogue
 from watchline.features.kfm.draft import PREFIX, Draft, render, symptom_of, with_deferral
 from watchline.features.kfm.events import KfmDecided
 from watchline.features.kfm.files import Catalogue, Incubator, edit
-from watchline.features.kfm.matching import Matcher
+from watchline.features.kfm.matcher import Matcher
 from watchline.features.kfm.proposals import KfmProposal, proposals
 from watchline.projections.read_model import ReadModel
 from watchline.system.files import make_folder, storage
@@ -32,8 +32,9 @@ class Acceptance(NamedTuple):
 
 
 class KfmService:
-    def __init__(self, workspace: Workspace, clock: times.Clock = times.now) -> None:
-        self.workspace = workspace
+    def __init__(self, app: Watchline, clock: times.Clock = times.now) -> None:
+        self.app = app
+        self.workspace = workspace = app.workspace
         self.clock = clock
         self.incubator = Incubator(workspace.output / "reflections" / "incubator")
         self.catalogue = Catalogue(workspace.root / "reference" / "known-failure-modes.md")
@@ -46,9 +47,8 @@ class KfmService:
         candidates: list[KfmCandidate] = []
         decisions: list[KfmDecided] = []
         # The upstream tool's drafts need no log.
-        if self.workspace.log.exists() or not self.incubator.folder.is_dir():
-            with self.workspace.existing_store() as store:
-                candidates, decisions = store.read(_history)
+        if self.workspace.has_log() or not self.incubator.folder.is_dir():
+            candidates, decisions = self.app.existing_store().read(_history)
         return proposals(candidates, decisions, *self.incubator.scan())
 
     def draft(self, names: Sequence[str] = (), cycle: str = "") -> list[KfmProposal]:
@@ -79,16 +79,17 @@ class KfmService:
 
     def follow(self, cycle: str = "") -> Iterator[list[KfmProposal]]:
         """Draft now, and again whenever the log's candidates change."""
-        while not self.workspace.log.exists():
+        while not self.workspace.has_log():
             time.sleep(_POLL_SECONDS)
         seen = None
-        with self.workspace.store() as store:
-            while True:
-                count = store.read(lambda state: (state.log.log_id, state.log.count_after(0, KfmCandidate.type)))
-                if count != seen:
-                    seen = count
+        while True:
+            count = self.app.read(lambda state: (state.log.log_id, state.log.count_after(0, KfmCandidate.type)))
+            if count != seen:
+                seen = count
+                # Opened anew, since recording with the settings of an hour ago would close newer routes.
+                with Watchline(self.workspace, self.app.redis_url) as app, app.recording():
                     yield self.draft(cycle=cycle)
-                time.sleep(_POLL_SECONDS)
+            time.sleep(_POLL_SECONDS)
 
     def accept(self, name: str) -> Acceptance:
         with self._alone() as known:
@@ -147,14 +148,11 @@ class KfmService:
             return [event for event in events if latest.get(event.event_id or event.draft) != event], None
 
         if events:
-            with self.workspace.store() as store:
-                store.write(news)
+            self.app.writable_store.write(news)
 
     @contextmanager
     def _alone(self) -> Iterator[list[KfmProposal]]:
         """Under a lock of its own, so that writing many drafts does not hold up the recorder."""
-        if not self.workspace.output.is_dir():
-            self.workspace.existing_store()  # Says that this is no workspace, before a folder is made in it.
         path = self.workspace.lock("kfm")
         with storage("write to", path.parent):
             make_folder(path.parent)
@@ -186,6 +184,15 @@ class KfmService:
         status = proposal.status(self.today)
         words = {"accepted": f"accepted as {proposal.kfm_id}", "matched_existing": f"matched to {proposal.kfm_id}"}
         return words.get(status, status)
+
+
+@contextmanager
+def open_kfm(app: Watchline) -> Iterator[KfmService]:
+    """For the steps that decide. Routes and streams hear of the decisions when the block ends."""
+    if not app.workspace.output.is_dir():
+        app.workspace.require_log()  # Says that this is no workspace, before a folder is made in it.
+    with app.recording():
+        yield KfmService(app)
 
 
 def _history(state: ReadModel) -> tuple[list[KfmCandidate], list[KfmDecided]]:

@@ -5,7 +5,7 @@ from watchline.plugins import Command, Job
 COMMANDS = (
     Command(
         "review",
-        "watchline.cli.review",
+        "watchline.features.review.commands",
         "The few new things worth attention.",
         Job.READ,
         ("review --checkpoint 2026-01-05 --interests 'accessibility, CSS' --limit 10",),

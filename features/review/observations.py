@@ -55,7 +55,7 @@ def observe(
     others = [source for source in config.sources if source.id not in ids and source.address not in addresses]
     config = replace(config, sources=[*sources, *others])
     watched = Watched(workspace, config)
-    with _private_ledger(workspace, is_copy=bool(checked)) as store:
+    with _private_store(workspace, is_copy=bool(checked)) as store:
         head, log_id = store.read(lambda state: (state.log.position, state.log.log_id))
         if checked:
             store.write(lambda state: (listings(state.sources.listings(), config.sources), None))
@@ -70,7 +70,7 @@ def observe(
 
 
 @contextmanager
-def _private_ledger(workspace: Workspace, *, is_copy: bool) -> Iterator[Store]:
+def _private_store(workspace: Workspace, *, is_copy: bool) -> Iterator[Store]:
     with TemporaryDirectory(prefix="watchline-review-") as folder:
         path = Path(folder, workspace.log.name) if is_copy else workspace.log
         if is_copy and workspace.log.exists():

@@ -14,8 +14,7 @@ from watchline.events import times
 from watchline.events.errors import UsageError, suggest
 from watchline.events.sources import Source
 from watchline.features.ranking import open_ranker
-from watchline.features.review import checkpoints
-from watchline.features.review import observations as observing
+from watchline.features.review import checkpoints, observations
 from watchline.features.review.exclusions import exclusion
 from watchline.features.review.profile import interests_for
 from watchline.features.review.review import Review, Terms, review
@@ -27,7 +26,7 @@ Bar = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
 
 
 @dataclass(frozen=True)
-class Asked:
+class ReviewOptions:
     """As it was typed."""
 
     sources: Sequence[str] = ()
@@ -45,43 +44,46 @@ class Asked:
     offline: bool = False
 
 
-class Prepared:
+class ReviewService:
     """Each mistake in what was asked for is found before anything is fetched."""
 
-    def __init__(self, workspace: Workspace, asked: Asked) -> None:
-        self._workspace, self._offline = workspace, asked.offline
-        audience, as_of = asked.audience.strip().lower().replace("_", "-"), asked.as_of
+    def __init__(self, workspace: Workspace, options: ReviewOptions) -> None:
+        self._workspace, self._offline = workspace, options.offline
+        audience, as_of = options.audience.strip().lower().replace("_", "-"), options.as_of
         through = times.whole_seconds(times.stamp(times.typed_moment("--as-of", as_of) if as_of else times.now()))
         if not "1971" < through < "9000":
             raise UsageError(f"--as-of {as_of} is out of range")
         try:
-            freshness = times.seconds_in(asked.max_age) if asked.max_age else None
+            freshness = times.seconds_in(options.max_age) if options.max_age else None
         except ValueError as error:
             raise UsageError(f"--max-age: {error}") from None
         self._scope = scope = Scope(workspace)
-        self._asked = scope.of(asked.sources)
+        self._asked = scope.of(options.sources)
         self._sources = [one.source if isinstance(one, Observation) else one for one in self._asked]
         ids = [source.id for source in self._sources]
-        if unknown := next((name for name in _listed(asked.accept_gap) if name.lower() not in ids), None):
+        if unknown := next((name for name in _listed(options.accept_gap) if name.lower() not in ids), None):
             raise UsageError(f"--accept-gap {unknown}: there is no such source here; {suggest(unknown, ids)}")
-        path = checkpoints.profile_path(asked.profile, workspace)
+        path = checkpoints.profile_path(options.profile, workspace)
         more = interests_for(audience, path) if path else []
-        self._has_interests = bool(_listed(asked.interests) or more)
+        self._has_interests = bool(_listed(options.interests) or more)
         self.terms = Terms(
-            checkpoint=checkpoints.read_checkpoint(asked.checkpoint, through, asked.state_out),
+            checkpoint=checkpoints.read_checkpoint(options.checkpoint, through, options.state_out),
             wishes=Wishes(
-                _listed(asked.interests), more, [exclusion(rule, ids) for rule in _listed(asked.exclude)], asked.limit
+                _listed(options.interests),
+                more,
+                [exclusion(rule, ids) for rule in _listed(options.exclude)],
+                options.limit,
             ),
             as_of=through,
             is_as_of_given=bool(as_of),
             latest_boundary=through
             if through <= (now := times.stamp(times.now()))[:19] + "Z"
             else f"{now[:10]}T00:00:00Z",
-            accepted=[name.lower() for name in _listed(asked.accept_gap)],
+            accepted=[name.lower() for name in _listed(options.accept_gap)],
             max_age=freshness,
             audience=audience,
-            profile="on" if path else "off" if asked.profile.lower() == "off" else "auto, but none was found",
-            depth=asked.depth,
+            profile="on" if path else "off" if options.profile.lower() == "off" else "auto, but none was found",
+            depth=options.depth,
             left_out=scope.left_out,
         )
 
@@ -99,7 +101,7 @@ class Prepared:
         checkpoint, as_of = self.terms.checkpoint, self.terms.as_of
         marks = dict(zip((source.id for source in self._sources), checkpoint.marks(self._sources), strict=True))
         since = {name: checkpoint.since(mark) or min(as_of, self.terms.latest_boundary) for name, mark in marks.items()}
-        period = observing.Period(since, marks, as_of, checkpoint.is_baseline)
+        period = observations.Period(since, marks, as_of, checkpoint.is_baseline)
         homes: dict[Workspace, list[Source]] = {}
         for source in (one for one in self._asked if not isinstance(one, Observation)):
             homes.setdefault(self._scope.home(source), []).append(source)
@@ -107,7 +109,7 @@ class Prepared:
         done, total = count(1), sum(map(len, checked.values()))
         found: dict[str, Observation] = {}
         for home, sources in homes.items():
-            found |= observing.observe(
+            found |= observations.observe(
                 home, self._scope.config(home), sources, checked[home], period, lambda: progress(next(done), total)
             )
         return found

@@ -9,7 +9,7 @@ from watchline.app.application import Watchline
 from watchline.app.ops.queues import Row
 from watchline.events import times
 from watchline.events.errors import UsageError, suggest
-from watchline.features.review.service import Asked, Prepared
+from watchline.features.review.service import ReviewOptions, ReviewService
 from watchline.mcp_server.feature_tools import Tool
 from watchline.mcp_server.tools import Limit, Moment
 
@@ -32,8 +32,10 @@ def review(
     for name in (name for name in sources if name.lower() not in ids):
         raise UsageError(f'the whitelist has no source "{name}"; {suggest(name, ids)}')
     since = times.whole_seconds(times.stamp(times.typed_moment("since", since)))
-    asked = Asked(sources=sources, checkpoint=since, interests=interests, exclude=exclude, limit=limit, offline=offline)
-    done = Prepared(app.workspace, asked).run("terms", None, lambda doing: nullcontext(lambda done, total: None))
+    options = ReviewOptions(
+        sources=sources, checkpoint=since, interests=interests, exclude=exclude, limit=limit, offline=offline
+    )
+    done = ReviewService(app.workspace, options).run("terms", None, lambda doing: nullcontext(lambda done, total: None))
     found = {key: value for key, value in done.document.items() if key not in ("state", "proposed_baseline", "store")}
     for name in ("held_over", "excluded", "unmatched_items", "duplicates", "unresolved"):
         found |= {name: found[name][:limit], f"{name}_count": len(found[name])}

@@ -14,4 +14,4 @@ def test_a_run_of_plain_304s_imports_no_parser_and_no_other_command(inline, site
     loaded = subprocess.check_output([sys.executable, "-P", "-c", program, "-C", inline.root, "run"], text=True).split()
     assert "if-none-match" in site.visits[-1].headers
     assert "watchline.cli.run" in loaded
-    assert not {*loaded} & {"lxml", "watchline.cli.edition", "watchline.events.editions"}
+    assert not {*loaded} & {"lxml", "watchline.features.editions.commands", "watchline.features.editions.events"}

@@ -1,1 +1,1 @@
-"""One module a step. Each takes the desk and returns what it has made."""
+"""One module a step. Each takes the context and returns what it has made."""

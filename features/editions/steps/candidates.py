@@ -4,26 +4,26 @@ import re
 from collections.abc import Iterable
 from hashlib import sha256
 
-from watchline.events.editions import INBOX, Story, Work
 from watchline.features.editions.archive import canonical, published_urls
 from watchline.features.editions.citations.addresses import is_redirect
-from watchline.features.editions.desk import EditionContext
+from watchline.features.editions.context import EditionContext
+from watchline.features.editions.events import INBOX, Story, Work
 from watchline.features.editions.rendered import links
 
 _TELLING_TITLE = 4
 """Words. Two sources may well each have a shorter one, such as "Release notes", and mean different things."""
 
 
-def step(desk: EditionContext) -> Work:
+def step(context: EditionContext) -> Work:
     found = [
         Story.model_validate(one)
         for key in ("from-sources", "from-inbox")
-        for one in desk.edition.noted[key]["stories"]
+        for one in context.edition.noted[key]["stories"]
     ]
-    published = published_urls(desk.persona.published)
+    published = published_urls(context.persona.published)
     # What the prep saw and left out comes again only if the editor has since put it in the inbox.
-    seen = {mark for story in desk.work.stories.values() for mark in _marks(story)}
-    drafted = {canonical(link) for link in links(desk.work.body)}
+    seen = {mark for story in context.work.stories.values() for mark in _marks(story)}
+    drafted = {canonical(link) for link in links(context.work.body)}
     stories: dict[str, Story] = {}
     old = 0
     for story in merged(map(_untagged, found)):
@@ -31,8 +31,8 @@ def step(desk: EditionContext) -> Work:
         if published & marks:
             old += 1
         elif not (drafted & marks or (seen & marks and not story.why)):
-            stories[_key(story, [*stories, *desk.work.stories])] = story.model_copy(
-                update={"late": bool(desk.edition.prep)}
+            stories[_key(story, [*stories, *context.work.stories])] = story.model_copy(
+                update={"late": bool(context.edition.prep)}
             )
     return Work(stories=stories, notes=(f"Left out as published already: {old}.",) if old else ())
 

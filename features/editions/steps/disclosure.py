@@ -2,10 +2,10 @@
 
 import re
 
-from watchline.events.editions import Disclosure, Work
 from watchline.features.editions import layout
-from watchline.features.editions.desk import EditionContext
-from watchline.features.editions.questions import Query, choice, needed
+from watchline.features.editions.context import EditionContext
+from watchline.features.editions.events import Disclosure, Work
+from watchline.features.editions.questions import EditorQuestion, choice, needed
 
 _AI = r"(?:AI|A\.I|LLMs?|artificial intelligence|language models?|chatbots?|ChatGPT|machines?)"
 _DENIAL = re.compile(
@@ -15,39 +15,39 @@ _DENIAL = re.compile(
 )
 
 
-def step(desk: EditionContext) -> Work:
+def step(context: EditionContext) -> Work:
     """It is settled once, and once more if the judge joins in afterwards."""
-    body, stated = desk.work.body, desk.work.disclosure
-    with_judge = bool(desk.judge) or desk.edition.has_judged
+    body, stated = context.work.body, context.work.disclosure
+    with_judge = bool(context.judge) or context.edition.has_judged
     if stated and (stated.with_judge or not with_judge):
         return Work()
     old = layout.disclosure_in(body, stated.line if stated else "")
-    new = _standing(desk, old)
+    new = _standing(context, old)
     if new is None or (with_judge and _DENIAL.search(new)):
-        new = _asked(desk, old, new, with_judge)
+        new = _asked(context, old, new, with_judge)
     return Work(body=layout.with_disclosure(body, old, new), disclosure=Disclosure(line=new, with_judge=with_judge))
 
 
-def _standing(desk: EditionContext, in_draft: str) -> str | None:
+def _standing(context: EditionContext, in_draft: str) -> str | None:
     """What the editor has stated already: in the draft itself, or in the persona."""
-    stated, written = desk.work.disclosure, desk.persona.disclosure
+    stated, written = context.work.disclosure, context.persona.disclosure
     if not stated and in_draft and in_draft not in layout.STOCK_DISCLOSURES:
         return in_draft
     line = None if written is None else layout.disclosure(written)
     return line if not stated or line == in_draft else None
 
 
-def _asked(desk: EditionContext, in_draft: str, doubted: str | None, with_judge: bool) -> str:
+def _asked(context: EditionContext, in_draft: str, doubted: str | None, with_judge: bool) -> str:
     lines = [
         "What should this edition tell its readers about the use of AI? Only you know who wrote your answers.",
         "The judge, which is an AI, works on this edition." * with_judge,
         f"That may make this untrue: {doubted}" if doubted else in_draft and f"The draft says: {in_draft}",
-        f"To state it for every edition, add `ai-disclosure: …` to {desk.persona.path}" * (not doubted),
+        f"To state it for every edition, add `ai-disclosure: …` to {context.persona.path}" * (not doubted),
     ]
     choices = [
         choice("write", "State it in my words", needed("text", "how AI helped to draft, write or review, if it did")),
         *[choice("keep", "That line is true, and is my statement")] * bool(doubted or in_draft),
         choice("none", "Say nothing about it"),
     ]
-    answer = desk.ask(Query("disclosure", lines, choices, "with the judge" * with_judge))
+    answer = context.ask(EditorQuestion("disclosure", lines, choices, "with the judge" * with_judge))
     return (doubted or in_draft) if answer.choice == "keep" else layout.disclosure(answer.words.get("text", ""))

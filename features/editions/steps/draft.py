@@ -1,23 +1,23 @@
 """Step 11b: the body. Finalise adds to the prep's, with whatever the editor has done to it."""
 
-from watchline.events.editions import Work
-from watchline.features.editions import layout, wording
+from watchline.features.editions import item_text, layout
 from watchline.features.editions.archive import canonical
-from watchline.features.editions.desk import EditionContext
-from watchline.features.editions.questions import Query, choice, needed
+from watchline.features.editions.context import EditionContext
+from watchline.features.editions.events import Work
+from watchline.features.editions.questions import EditorQuestion, choice, needed
 from watchline.features.editions.rendered import links
 
 
-def step(desk: EditionContext) -> Work:
-    edition, work = desk.edition, desk.work
+def step(context: EditionContext) -> Work:
+    edition, work = context.edition, context.work
     assert work.theme
     cited = {canonical(link) for link in links(work.body)}
     settled = {key for key, take in edition.prep[1].takes.items() if take.outcome != "help"} if edition.prep else set()
     new = [key for key in edition.chosen if key not in settled and canonical(work.stories[key].link) not in cited]
     places = {key: at for at, key in enumerate(work.items, 1) if key in new}
-    angles = _human_angles(desk, list(places))
-    drafted = {key: wording.item(desk, key, at, angles[key]) for key, at in places.items()}
-    mentions = [wording.mention(desk, key) for key in new if key not in places]
+    angles = _human_angles(context, list(places))
+    drafted = {key: item_text.item(context, key, at, angles[key]) for key, at in places.items()}
+    mentions = [item_text.mention(context, key) for key in new if key not in places]
     notes = [note for _, found in drafted.values() for note in found]
     if edition.prep:
         body, lost = layout.rethemed(work.body, edition.number, edition.prep[1].theme or work.theme, work.theme)
@@ -27,17 +27,19 @@ def step(desk: EditionContext) -> Work:
         for mention in mentions:
             body = layout.with_note(body, mention)
     else:
-        body = layout.body(desk.persona, edition.start, work.theme, [block for block, _ in drafted.values()], mentions)
+        body = layout.body(
+            context.persona, edition.start, work.theme, [block for block, _ in drafted.values()], mentions
+        )
     return Work(body=body, notes=tuple(notes))
 
 
-def _human_angles(desk: EditionContext, keys: list[str]) -> dict[str, str]:
-    angles = {key: desk.work.takes[key].words.get("human") or desk.work.takes[key].human for key in keys}
+def _human_angles(context: EditionContext, keys: list[str]) -> dict[str, str]:
+    angles = {key: context.work.takes[key].words.get("human") or context.work.takes[key].human for key in keys}
     choices = [choice("write", "Write it", needed("text", "what it means for the people in the team"))]
     lacking = [key for key in keys if not angles[key]]
     queries = [
-        Query(f"angle-{key}", [f"This item needs its human angle: {desk.work.stories[key].title}"], choices)
+        EditorQuestion(f"angle-{key}", [f"This item needs its human angle: {context.work.stories[key].title}"], choices)
         for key in lacking
     ]
-    answers = desk.ask_all(queries)
+    answers = context.ask_all(queries)
     return angles | {key: answers[f"angle-{key}"].words["text"] for key in lacking}

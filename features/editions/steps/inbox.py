@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from watchline.events.editions import INBOX, Story, Work
 from watchline.events.errors import FileError
-from watchline.features.editions.desk import EditionContext
+from watchline.features.editions.context import EditionContext
+from watchline.features.editions.events import INBOX, Story, Work
 from watchline.features.editions.front_matter import Document
 from watchline.features.editions.rendered import links, without_addresses
 from watchline.system.files import file_hash
@@ -16,12 +16,12 @@ from watchline.text.markup import plain
 _WHY = re.compile(r"(?is)[*_]*why\s+it\s+matters[\s*_]*[:：–—-][\s*_]*(.*)")
 
 
-def step(desk: EditionContext) -> Work:
-    notes = notes_in(desk.root / desk.settings.inbox)
+def step(context: EditionContext) -> Work:
+    notes = notes_in(context.root / context.settings.inbox)
     others = [path for path in notes if not is_note(path)]
     hashes = {path: file_hash(path) for path in notes if path not in others}
-    new = {path: found for path, found in hashes.items() if desk.work.inbox.get(path.name) != found}
-    desk.note("from-inbox", {"stories": [story_in(path).model_dump() for path in new]})
+    new = {path: found for path, found in hashes.items() if context.work.inbox.get(path.name) != found}
+    context.note("from-inbox", {"stories": [story_in(path).model_dump() for path in new]})
     passed_over = tuple(f"The inbox's {path.name} was not read: a note's name ends in .md." for path in others)
     return Work(inbox={path.name: found for path, found in new.items()}, notes=passed_over)
 

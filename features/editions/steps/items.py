@@ -1,9 +1,9 @@
 """Step 10b: which stories get a full item."""
 
-from watchline.events.editions import Work
-from watchline.features.editions.desk import EditionContext, EditionHeldError
+from watchline.features.editions.context import EditionContext, EditionHeldError
+from watchline.features.editions.events import Work
 from watchline.features.editions.layout import item_headlines
-from watchline.features.editions.questions import Query, choice, needed
+from watchline.features.editions.questions import EditorQuestion, choice, needed
 
 AIM = 3
 _CHOICES = {
@@ -18,8 +18,8 @@ _CHOICES = {
 }
 
 
-def step(desk: EditionContext) -> Work:
-    edition, work = desk.edition, desk.work
+def step(context: EditionContext) -> Work:
+    edition, work = context.edition, context.work
     # The prep's items stay, since the editor may have worked on their text.
     kept = list(edition.prep[1].items) if edition.prep else []
     kept += [f"drafted-{at}" for at in range(len(kept), len(item_headlines(work.body)))] if edition.prep else []
@@ -37,7 +37,7 @@ def step(desk: EditionContext) -> Work:
         lines += [
             f"  {at}. {work.stories[key].title}" for at, key in enumerate([*kept, *new], 1) if key in work.stories
         ]
-        answer = desk.ask(Query("items", lines, list(sizes.values()), " ".join(new)))
+        answer = context.ask(EditorQuestion("items", lines, list(sizes.values()), " ".join(new)))
         count = next(size for size, one in sizes.items() if one.name == answer.choice)
         said = "; ".join(f"{name}: {words}" for name, words in answer.words.items())
         notes += [f"There are {answer.choice} items ({said})."] * bool(said)

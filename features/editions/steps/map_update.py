@@ -5,13 +5,13 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from watchline.events.editions import EditionDecided, MapUpdate, Movement, Work
-from watchline.features.editions import briefing, parts
-from watchline.features.editions.desk import EditionContext
+from watchline.features.editions import briefs, parts
+from watchline.features.editions.context import EditionContext
+from watchline.features.editions.events import EditionDecided, MapUpdate, Movement, Work
 from watchline.features.editions.front_matter import digest
-from watchline.features.editions.questions import Query, choice, needed
+from watchline.features.editions.questions import EditorQuestion, choice, needed
 from watchline.features.editions.steps.map_gate import DUE
-from watchline.features.editions.wardley import drawing, edits, owm
+from watchline.features.editions.wardley import diagram, edits, owm
 from watchline.features.llm.protocol import Question
 from watchline.system.files import replace_file
 from watchline.system.typed_files import read_text
@@ -32,27 +32,27 @@ class MapEdits(BaseModel):
     edits: list[_Edit]
 
 
-def step(desk: EditionContext) -> Work:
-    if not desk.work.map or desk.work.map.status != DUE:
+def step(context: EditionContext) -> Work:
+    if not context.work.map or context.work.map.status != DUE:
         return Work()
-    key, text = f"map-{desk.edition.phase}", read_text(desk.map_file)
+    key, text = f"map-{context.edition.phase}", read_text(context.map_file)
     # Noted before it is written, so that a run which stops in between neither loses the edits nor makes them twice.
-    if (plan := desk.edition.noted.get(key)) is None or digest(text) not in (plan["before"], digest(plan["text"])):
-        desk.note(key, plan := _plan(desk, text))
-    if read_text(desk.map_file) != text:
-        desk.again("the editor changed the map")
+    if (plan := context.edition.noted.get(key)) is None or digest(text) not in (plan["before"], digest(plan["text"])):
+        context.note(key, plan := _plan(context, text))
+    if read_text(context.map_file) != text:
+        context.again("the editor changed the map")
     if not plan["movements"]:
-        before = desk.edition.prep and desk.edition.prep[1].map
+        before = context.edition.prep and context.edition.prep[1].map
         why = "each edit was refused" if plan["notes"] else "no story called for an edit"
         return Work(map=before or MapUpdate(status=f"skipped: {why}"), notes=plan["notes"])
-    replace_file(desk.map_file.resolve(), plan["text"].encode())
-    movements = (*desk.work.map.movements, *map(Movement.model_validate, plan["movements"]))
+    replace_file(context.map_file.resolve(), plan["text"].encode())
+    movements = (*context.work.map.movements, *map(Movement.model_validate, plan["movements"]))
     return Work(map=MapUpdate(status="mutated", movements=movements), notes=plan["notes"])
 
 
-def _plan(desk: EditionContext, before: str) -> dict[str, Any]:
+def _plan(context: EditionContext, before: str) -> dict[str, Any]:
     text, movements, notes = before, [], []
-    for edit, why in _proposed(desk, before) if desk.edition.shortlist else ():
+    for edit, why in _proposed(context, before) if context.edition.shortlist else ():
         try:
             text, changes = edits.apply(text, [edit])
         except ValueError as error:
@@ -61,26 +61,28 @@ def _plan(desk: EditionContext, before: str) -> dict[str, Any]:
             movements += [
                 {"components": list(one.components), "words": one.words, "why": plain(why)} for one in changes
             ]
-    text = edits.dated(text, desk.edition.start.week_ending)
-    drawing.render(owm.parse(text, desk.map_file))  # A map that cannot be drawn must not replace one that can.
+    text = edits.dated(text, context.edition.start.week_ending)
+    diagram.render(owm.parse(text, context.map_file))  # A map that cannot be drawn must not replace one that can.
     return {"before": digest(before), "text": text, "movements": movements, "notes": notes}
 
 
-def _proposed(desk: EditionContext, text: str) -> list[tuple[str, str]]:
-    stories, now = desk.edition.shortlist, briefing.map_text(desk.landscape)
-    if desk.judge:
-        groups = {"map": now}, {"stories": "\n\n".join(map(briefing.story_text, stories.values()))}
-        readings = parts.readings(desk.judge.settings.context_chars, *groups)
-        said = [desk.consult(Question(_INSTRUCTIONS, {**shown, **news}, MapEdits)) for shown, news in readings]
+def _proposed(context: EditionContext, text: str) -> list[tuple[str, str]]:
+    stories, now = context.edition.shortlist, briefs.map_text(context.landscape)
+    if context.judge:
+        groups = {"map": now}, {"stories": "\n\n".join(map(briefs.story_text, stories.values()))}
+        readings = parts.readings(context.judge.settings.context_chars, *groups)
+        said = [context.consult(Question(_INSTRUCTIONS, {**shown, **news}, MapEdits)) for shown, news in readings]
         return list({one.edit: one.why for answer in said for one in answer.edits}.items())
 
     def lines_of(answer: EditionDecided) -> list[str]:
         return [line for line in re.split("[;\n]", answer.words.get("edits", "")) if line.strip()]
 
     lines = ["Do these stories change the map?"]
-    lines += [f"  {story.title} [{desk.work.scores[key].anchor or 'no anchor'}]" for key, story in stories.items()]
+    lines += [f"  {story.title} [{context.work.scores[key].anchor or 'no anchor'}]" for key, story in stories.items()]
     lines += ["The map has:", *(f"  {line}" for line in now.split("\n") if "->" not in line)]
     blanks = needed("edits", f"with ; between them: {' | '.join(edits.FORMS)}"), needed("why", "the evidence")
     choices = [choice("edit", "Change it", *blanks), choice("leave", "Leave it as it is")]
-    answer = desk.ask(Query("map", lines, choices, desk.edition.phase, lambda one: edits.apply(text, lines_of(one))))
+    answer = context.ask(
+        EditorQuestion("map", lines, choices, context.edition.phase, lambda one: edits.apply(text, lines_of(one)))
+    )
     return [(line, answer.words["why"]) for line in lines_of(answer)]

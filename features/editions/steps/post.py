@@ -4,10 +4,10 @@ from itertools import zip_longest
 
 from pydantic import BaseModel, Field
 
-from watchline.events.editions import Work
-from watchline.features.editions import briefing, layout, parts
+from watchline.features.editions import briefs, layout, parts
 from watchline.features.editions.citations.figures import missing_figures
-from watchline.features.editions.desk import EditionContext
+from watchline.features.editions.context import EditionContext
+from watchline.features.editions.events import Work
 from watchline.features.editions.prose import plain
 from watchline.features.editions.rendered import has_embeds, links, without_addresses
 from watchline.features.llm.protocol import Question
@@ -23,29 +23,29 @@ class Announcement(BaseModel):
     bullets: list[str] = Field(description="Two or three, of one sentence each.")
 
 
-def step(desk: EditionContext) -> Work:
-    work = desk.work
-    if desk.edition.is_rejected_by("risk"):
+def step(context: EditionContext) -> Work:
+    work = context.work
+    if context.edition.is_rejected_by("risk"):
         return Work()
-    if work.post and work.post not in desk.edition.noted.get("posts-made", {}).get("texts", ()):
+    if work.post and work.post not in context.edition.noted.get("posts-made", {}).get("texts", ()):
         return Work()  # It has been edited or mended since, and that work stays.
-    post = _laid_out(desk, layout.thesis_in(work.body), layout.item_headlines(work.body))
-    if desk.judge:
-        said = _announcement(desk, desk.judge.settings.context_chars)
-        drafted = _laid_out(desk, said.hook, said.bullets)
+    post = _laid_out(context, layout.thesis_in(work.body), layout.item_headlines(work.body))
+    if context.judge:
+        said = _announcement(context, context.judge.settings.context_chars)
+        drafted = _laid_out(context, said.hook, said.bullets)
         if said.hook.strip() and len(said.bullets) >= 2 and not problems(drafted, work.body):
             post = drafted
-    desk.note("posts-made", {"texts": [work.post, post]})
+    context.note("posts-made", {"texts": [work.post, post]})
     return Work(post=post)
 
 
-def _announcement(desk: EditionContext, room: int) -> Announcement:
+def _announcement(context: EditionContext, room: int) -> Announcement:
     """Of a long edition: the hook for its first part, and each part's first bullet before any part's second."""
     instructions, readings = (
-        _INSTRUCTIONS + briefing.voice(desk.persona),
-        parts.readings(room, {"edition": plain(desk.work.body)}),
+        _INSTRUCTIONS + briefs.voice(context.persona),
+        parts.readings(room, {"edition": plain(context.work.body)}),
     )
-    said = [desk.consult(Question(instructions, part, Announcement)) for (part,) in readings]
+    said = [context.consult(Question(instructions, part, Announcement)) for (part,) in readings]
     bullets = (bullet for row in zip_longest(*(one.bullets for one in said)) for bullet in row if bullet)
     return Announcement(hook=said[0].hook, bullets=list(dict.fromkeys(bullets)))
 
@@ -56,15 +56,15 @@ def problems(post: str, body: str) -> list[str]:
     return found + ["the post has a link or a picture; take it out"] * bool(links(post) or has_embeds(post))
 
 
-def _laid_out(desk: EditionContext, hook: str, bullets: list[str]) -> str:
+def _laid_out(context: EditionContext, hook: str, bullets: list[str]) -> str:
     def text(words: str) -> str:
         return layout.text(without_addresses(words))
 
     parts = [
         text(hook),
-        text(f"Issue {desk.edition.number:02}: {layout.headline_in(desk.work.body)}"),
+        text(f"Issue {context.edition.number:02}: {layout.headline_in(context.work.body)}"),
         "\n".join(f"- {text(bullet)}" for bullet in bullets[:3]),
-        text(layout.question_in(desk.work.body)),
-        text(f"From {desk.persona.author} at {desk.persona.publication}"),
+        text(layout.question_in(context.work.body)),
+        text(f"From {context.persona.author} at {context.persona.publication}"),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"

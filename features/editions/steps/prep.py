@@ -1,18 +1,18 @@
 """Step 0.5: in finalise, what the prep left."""
 
-from watchline.events.editions import Work
-from watchline.features.editions.desk import EditionContext
+from watchline.features.editions.context import EditionContext
+from watchline.features.editions.events import Work
 from watchline.features.editions.folder import live_file
 from watchline.features.editions.front_matter import Document
 from watchline.system.typed_files import read_text
 
 
-def step(desk: EditionContext) -> Work:
+def step(context: EditionContext) -> Work:
     """The log has all that the prep saw. Only the editor's own front matter must be read from the file."""
-    path = live_file(desk, "body")
+    path = live_file(context, "body")
     Document.of(read_text(path)).fields(path)  # A slip in it is named now, rather than after all the gates.
-    assert desk.edition.prep
-    critic = desk.edition.prep[1].verdicts.get("map-critic")
+    assert context.edition.prep
+    critic = context.edition.prep[1].verdicts.get("map-critic")
     if not critic:
         return Work()
     note = "; ".join(filter(None, (critic.note, "carried from prep")))

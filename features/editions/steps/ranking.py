@@ -1,16 +1,16 @@
 """Step 9.5: the shortlist in the persona's order."""
 
-from watchline.events.editions import Score, Story, Work
-from watchline.features.editions.desk import EditionContext
+from watchline.features.editions.context import EditionContext
+from watchline.features.editions.events import Score, Story, Work
 from watchline.features.editions.persona import Persona
 
 
-def step(desk: EditionContext) -> Work:
-    work, edition = desk.work, desk.edition
+def step(context: EditionContext) -> Work:
+    work, edition = context.work, context.edition
     moved = {name for one in (work.map.movements if work.map else ()) for name in one.components}
 
     def order(key: str) -> tuple[object, ...]:
-        return edition.is_weak(key), *standing(desk.persona, work.stories[key], work.scores[key], moved)
+        return edition.is_weak(key), *standing(context.persona, work.stories[key], work.scores[key], moved)
 
     return Work(ranking=tuple(sorted(filter(edition.is_kept, work.stories), key=order)))
 

@@ -1,20 +1,20 @@
 """Step 15.4: the reading grade against the persona's target. Advisory, with one round of mending."""
 
-from watchline.events.editions import Verdict, Work
 from watchline.features.editions import prose
-from watchline.features.editions.desk import EditionContext
+from watchline.features.editions.context import EditionContext
+from watchline.features.editions.events import Verdict, Work
 from watchline.features.editions.front_matter import digest
-from watchline.features.editions.revising import revised
-from watchline.features.editions.steps.reviewing import skipped_after
+from watchline.features.editions.revision import revised
+from watchline.features.editions.steps.review_gates import skipped_after
 
 GATE = "readability"
 _LEEWAY = 2
 
 
-def step(desk: EditionContext) -> Work:
-    if skipped := skipped_after(desk, ("risk", "critic")):
+def step(context: EditionContext) -> Work:
+    if skipped := skipped_after(context, ("risk", "critic")):
         return Work(verdicts={GATE: skipped})
-    body, target = desk.work.body, desk.persona.grade
+    body, target = context.work.body, context.persona.grade
     over = round((grade := prose.grade(body)) - target, 1)
     verdict = Verdict(
         verdict="PASS" if over <= 0 else "NEEDS_REVISION_OPTIONAL" if over <= _LEEWAY else "NEEDS_REVISION",
@@ -25,8 +25,8 @@ def step(desk: EditionContext) -> Work:
     )
     if (
         over > _LEEWAY
-        and not desk.work.rounds.get(GATE)
-        and (plainer := revised(desk, "body", verdict.findings)) != body
+        and not context.work.rounds.get(GATE)
+        and (plainer := revised(context, "body", verdict.findings)) != body
     ):
         return Work(body=plainer, verdicts={GATE: verdict}, rounds={GATE: 1})
     return Work(verdicts={GATE: verdict})

@@ -2,79 +2,87 @@
 
 from typing import Any
 
-from watchline.events.editions import Work
 from watchline.features.editions import folder, reviews
-from watchline.features.editions.desk import EditionContext
+from watchline.features.editions.context import EditionContext
+from watchline.features.editions.events import Work
 from watchline.features.editions.front_matter import Document, digest, with_front
 from watchline.features.editions.lint import LintedText, Options, lint
 from watchline.features.editions.pictures import png
-from watchline.features.editions.questions import Query
+from watchline.features.editions.questions import EditorQuestion
 from watchline.features.editions.steps.inbox import is_note, notes_in
-from watchline.features.editions.steps.reviewing import EDITED
+from watchline.features.editions.steps.review_gates import EDITED
 from watchline.system.typed_files import read_text
 
 POST, REVIEWS = ".linkedin.md", ".reviews.md"
 
 
-def step(desk: EditionContext) -> Work:
-    work, ending = desk.work, draft_ending(desk.edition.phase)
-    _lint(desk)
-    draft, theirs, ours = desk.file(ending), _fields(desk, "body"), _front_matter(desk)
+def step(context: EditionContext) -> Work:
+    work, ending = context.work, draft_ending(context.edition.phase)
+    _lint(context)
+    draft, theirs, ours = context.file(ending), _fields(context, "body"), _front_matter(context)
     cover = theirs.get("cover-image")
-    if ours["cover-image"] and isinstance(cover, dict) and cover.get("alt") not in (None, "", *_alts(desk)):
+    if ours["cover-image"] and isinstance(cover, dict) and cover.get("alt") not in (None, "", *_alts(context)):
         ours["cover-image"]["alt"] = cover["alt"]
     files = {
         draft: with_front(ours | theirs | ours, work.body).encode(),
-        desk.file(REVIEWS): reviews.markdown(desk.edition, draft.name).encode(),
+        context.file(REVIEWS): reviews.markdown(context.edition, draft.name).encode(),
     }
     if work.post:
-        files[desk.file(POST)] = with_front(
-            {"post-type": "linkedin-share"} | _fields(desk, "post") | {"companion-to": draft.name}, work.post
+        files[context.file(POST)] = with_front(
+            {"post-type": "linkedin-share"} | _fields(context, "post") | {"companion-to": draft.name}, work.post
         ).encode()
     if work.cover and work.cover.svg:
-        files |= {desk.file(".cover.svg"): work.cover.svg.encode(), desk.file(".cover.png"): png(work.cover.svg)}
-    desk.note("alts", {"texts": sorted({*_alts(desk), work.cover.alt if work.cover else ""})})
-    folder.write(desk, files)
-    folder.move_live(desk, "body", ending)
+        files |= {context.file(".cover.svg"): work.cover.svg.encode(), context.file(".cover.png"): png(work.cover.svg)}
+    context.note("alts", {"texts": sorted({*_alts(context), work.cover.alt if work.cover else ""})})
+    folder.write(context, files)
+    folder.move_live(context, "body", ending)
     if work.post:
-        folder.move_live(desk, "post", POST)
-    desk.note("saved", {"names": [path.name for path in files], "number": [desk.edition.number]})
+        folder.move_live(context, "post", POST)
+    context.note("saved", {"names": [path.name for path in files], "number": [context.edition.number]})
     unread = [
-        path.name for path in notes_in(desk.root / desk.settings.inbox) if path.name not in work.inbox and is_note(path)
+        path.name
+        for path in notes_in(context.root / context.settings.inbox)
+        if path.name not in work.inbox and is_note(path)
     ]
     return Work(notes=tuple(f"{name} came after the inbox was read, and waits there." for name in unread))
 
 
-def _fields(desk: EditionContext, text: str) -> dict[str, Any]:
-    path = folder.live_file(desk, text)
+def _fields(context: EditionContext, text: str) -> dict[str, Any]:
+    path = folder.live_file(context, text)
     return Document.of(read_text(path)).fields(path)
 
 
-def _alts(desk: EditionContext) -> list[str]:
+def _alts(context: EditionContext) -> list[str]:
     """Those that were written here. Any other is the editor's, and stays."""
-    return list(desk.edition.noted.get("alts", {}).get("texts", ()))
+    return list(context.edition.noted.get("alts", {}).get("texts", ()))
 
 
 def draft_ending(phase: str) -> str:
     return ".prep.md" if phase == "prep" else ".md"
 
 
-def _lint(desk: EditionContext) -> None:
-    body, post = (LintedText(folder.live_file(desk, text), getattr(desk.work, text)) for text in folder.WORKING)
-    on_disk = LintedText(body.path, read_text(folder.live_file(desk, "body")))  # So that line numbers are the file's.
-    options = Options(domain=desk.persona.closing_line)
+def _lint(context: EditionContext) -> None:
+    body, post = (LintedText(folder.live_file(context, text), getattr(context.work, text)) for text in folder.WORKING)
+    on_disk = LintedText(
+        body.path, read_text(folder.live_file(context, "body"))
+    )  # So that line numbers are the file's.
+    options = Options(domain=context.persona.closing_line)
     violations = list(map(str, lint(on_disk, post if post.content else None, options)))
-    numbers = (desk.edition.number, desk.edition.start.number, *desk.edition.noted.get("saved", {}).get("number", ()))
-    if (number := _fields(desk, "body").get("edition")) and str(number).lstrip("0") not in map(str, numbers):
+    numbers = (
+        context.edition.number,
+        context.edition.start.number,
+        *context.edition.noted.get("saved", {}).get("number", ()),
+    )
+    if (number := _fields(context, "body").get("edition")) and str(number).lstrip("0") not in map(str, numbers):
         violations.append(f"{body.path}: the front matter says edition {number}; put that number in the title too")
     if violations:
         lines = ["The draft cannot be saved until its structure is sound:", *(f"  {one}" for one in violations)]
-        desk.ask(Query("lint", lines, [EDITED], digest(body.content + post.content)))
-        desk.again("the editor has edited the text", "lint")
+        context.ask(EditorQuestion("lint", lines, [EDITED], digest(body.content + post.content)))
+        context.again("the editor has edited the text", "lint")
 
 
-def _front_matter(desk: EditionContext) -> dict[str, Any]:
-    edition, work, start = desk.edition, desk.work, desk.edition.start
+def _front_matter(context: EditionContext) -> dict[str, Any]:
+    edition, work, start = context.edition, context.work, context.edition.start
     if edition.prep:
         dates = {"prep-date": edition.prep[0].today, "prep-source-cutoff": edition.prep[1].cutoff}
         dates |= {"finalise-date": start.today, "finalise-source-cutoff": work.cutoff, "late-story-branch": work.branch}
@@ -93,8 +101,8 @@ def _front_matter(desk: EditionContext) -> dict[str, Any]:
         "map-mutation-status": work.map.status if work.map else "skipped: not recorded",
         "edition": edition.number,
         "persona": start.persona,
-        "cover-image": {"path": desk.file(".cover.png").name, "alt": work.cover.alt}
+        "cover-image": {"path": context.file(".cover.png").name, "alt": work.cover.alt}
         if work.cover and has_cover
         else None,
-        "companion-files": {name: desk.file(ending).name for name, ending in companions.items()},
+        "companion-files": {name: context.file(ending).name for name, ending in companions.items()},
     }

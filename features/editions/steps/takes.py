@@ -2,11 +2,11 @@
 
 from pydantic import BaseModel, Field
 
-from watchline.events.editions import Take, Work
-from watchline.features.editions import briefing, folder, transcript
+from watchline.features.editions import briefs, folder, transcript
+from watchline.features.editions.context import EditionContext
 from watchline.features.editions.corroboration import NEEDED
-from watchline.features.editions.desk import EditionContext
-from watchline.features.editions.questions import Query, choice, needed, optional
+from watchline.features.editions.events import Take, Work
+from watchline.features.editions.questions import EditorQuestion, choice, needed, optional
 from watchline.features.editions.rendered import without_addresses
 from watchline.features.llm.protocol import Question
 from watchline.system.files import replace_file
@@ -34,57 +34,57 @@ class Proposal(BaseModel):
     human: str = Field(description="What it means for the people in that team, in one sentence.")
 
 
-def step(desk: EditionContext) -> Work:
-    edition, work = desk.edition, desk.work
+def step(context: EditionContext) -> Work:
+    edition, work = context.edition, context.work
     unsettled = [key for key, take in work.takes.items() if take.outcome == "help"]
     keys = [key for key in work.ranking if key in edition.fresh or key in unsettled]
-    proposals = {key: _proposal(desk, key) for key in keys}
-    answers = desk.ask_all([_query(desk, key, proposals[key]) for key in keys])
+    proposals = {key: _proposal(context, key) for key in keys}
+    answers = context.ask_all([_query(context, key, proposals[key]) for key in keys])
     takes = {
         key: Take.model_validate({"outcome": one.choice, "words": one.words, **proposals[key].model_dump()})
         for key, one in ((key, answers[f"take-{key}"]) for key in keys)
     }
-    path = desk.file(".capture.md")
+    path = context.file(".capture.md")
     if not takes and not edition.prep:
         return Work()
     if edition.prep and path.is_file():
         replace_file(path, transcript.continued(read_text(path), edition, takes).encode())
         return Work(takes=takes)
-    folder.write(desk, {path: transcript.begun(edition, desk.persona.publication, work.takes | takes).encode()})
+    folder.write(context, {path: transcript.begun(edition, context.persona.publication, work.takes | takes).encode()})
     return Work(
         takes=takes, notes=("The prep's transcript was missing, and is made again from the log.",) * bool(edition.prep)
     )
 
 
-def _proposal(desk: EditionContext, key: str) -> Proposal:
-    story, actions = desk.work.stories[key], desk.work.scores[key].actions
-    if not desk.judge or desk.edition.is_weak(key):
+def _proposal(context: EditionContext, key: str) -> Proposal:
+    story, actions = context.work.stories[key], context.work.scores[key].actions
+    if not context.judge or context.edition.is_weak(key):
         ended = {lens: one if one.endswith(tuple(".?!")) else f"{one}." for lens, one in actions.items()}
         why = " ".join([story.why, *(one[0].upper() + one[1:] for lens, one in ended.items() if lens != _HUMAN)])
         return Proposal(why=why.strip(), human=ended.get(_HUMAN, ""))
     data = {
-        "story": briefing.story_text(story),
+        "story": briefs.story_text(story),
         "actions": "\n".join(actions.values()),
-        "map-movements": briefing.movements_text(desk.work),
+        "map-movements": briefs.movements_text(context.work),
     }
-    said = desk.consult(Question(_INSTRUCTIONS + briefing.voice(desk.persona), data, Proposal))
+    said = context.consult(Question(_INSTRUCTIONS + briefs.voice(context.persona), data, Proposal))
     return Proposal(why=plain(without_addresses(said.why)), human=plain(without_addresses(said.human)))
 
 
-def _query(desk: EditionContext, key: str, proposal: Proposal) -> Query:
-    story, number = desk.work.stories[key], desk.work.ranking.index(key) + 1
-    if not desk.edition.is_weak(key):
+def _query(context: EditionContext, key: str, proposal: Proposal) -> EditorQuestion:
+    story, number = context.work.stories[key], context.work.ranking.index(key) + 1
+    if not context.edition.is_weak(key):
         lines = [
             f"Item {number}: {story.title}",
-            *briefing.story_lines(story),
+            *briefs.story_lines(story),
             f"Our take: {proposal.why} {proposal.human}".strip(),
         ]
-        return Query(f"take-{key}", lines, _CHOICES, desk.edition.phase)
-    backing = desk.work.backing[key]
+        return EditorQuestion(f"take-{key}", lines, _CHOICES, context.edition.phase)
+    backing = context.work.backing[key]
     names = backing.failure or ", ".join(one.name for one in backing.outlets) or "none"
     found = f"{counted(backing.count, 'primary outlet')} ({names})"
-    lines = [f"Weak-attribution item {number}: {story.title}", *briefing.story_lines(story)]
+    lines = [f"Weak-attribution item {number}: {story.title}", *briefs.story_lines(story)]
     lines.append(
         f"Of your sources, only an aggregator has it. A search found {found}; it takes {NEEDED} to count as primary."
     )
-    return Query(f"take-{key}", lines, _WEAK_CHOICES, desk.edition.phase)
+    return EditorQuestion(f"take-{key}", lines, _WEAK_CHOICES, context.edition.phase)

@@ -5,12 +5,12 @@ from textwrap import shorten
 
 from pydantic import BaseModel, Field
 
-from watchline.events.editions import Theme, Work
-from watchline.features.editions import briefing, layout
-from watchline.features.editions.desk import EditionContext
+from watchline.features.editions import briefs, layout
+from watchline.features.editions.context import EditionContext
+from watchline.features.editions.events import Theme, Work
 from watchline.features.editions.front_matter import digest
 from watchline.features.editions.prose import voice_findings
-from watchline.features.editions.questions import Query, choice, needed, optional
+from watchline.features.editions.questions import EditorQuestion, choice, needed, optional
 from watchline.features.editions.rendered import without_addresses
 from watchline.features.llm.protocol import Question
 from watchline.text.markup import plain
@@ -40,20 +40,20 @@ class ThemeProposal(BaseModel):
     closing: str = Field(description="One question for the reader, particular to this edition.")
 
 
-def step(desk: EditionContext) -> Work:
-    rejections = desk.edition.noted.get("themes-rejected", {}).get("reasons", [])
-    key = f"theme-{desk.edition.phase}-{len(rejections)}"
+def step(context: EditionContext) -> Work:
+    rejections = context.edition.noted.get("themes-rejected", {}).get("reasons", [])
+    key = f"theme-{context.edition.phase}-{len(rejections)}"
     while True:
-        theme = Theme.model_validate(desk.once(key, lambda: _proposed(desk, rejections).model_dump()))
-        answer = desk.ask(_query(desk, theme))
+        theme = Theme.model_validate(context.once(key, lambda: _proposed(context, rejections).model_dump()))
+        answer = context.ask(_query(context, theme))
         if answer.choice == "accept":
             return Work(theme=theme)
         if answer.choice == "reject":
-            desk.note("themes-rejected", {"reasons": [*rejections, answer.words["reason"]]})
-            takes = [name for name in desk.edition.answers if name.startswith(("take-", "items"))]
-            desk.again("the editor rejected the theme", "theme", *takes, steps=("9.5", "10", "10b"))
-        desk.note(key, theme.model_dump() | {name: plain(words) for name, words in answer.words.items()})
-        desk.reopen("the editor refined the theme", questions=["theme"])
+            context.note("themes-rejected", {"reasons": [*rejections, answer.words["reason"]]})
+            takes = [name for name in context.edition.answers if name.startswith(("take-", "items"))]
+            context.again("the editor rejected the theme", "theme", *takes, steps=("9.5", "10", "10b"))
+        context.note(key, theme.model_dump() | {name: plain(words) for name, words in answer.words.items()})
+        context.reopen("the editor refined the theme", questions=["theme"])
 
 
 def problems(theme: Theme) -> list[str]:
@@ -68,33 +68,33 @@ def problems(theme: Theme) -> list[str]:
     return found + voice_findings(anchor, "")
 
 
-def _proposed(desk: EditionContext, rejections: list[str]) -> Theme:
-    work, persona = desk.work, desk.persona
-    if desk.edition.prep and work.theme:
+def _proposed(context: EditionContext, rejections: list[str]) -> Theme:
+    work, persona = context.work, context.persona
+    if context.edition.prep and work.theme:
         if (
             work.items
             and all(key in work.stories for key in work.items)
-            and desk.edition.prep[1].items
-            and work.theme == _plain(desk, desk.edition.prep[1].items)
+            and context.edition.prep[1].items
+            and work.theme == _plain(context, context.edition.prep[1].items)
         ):
-            return _plain(desk, work.items)
+            return _plain(context, work.items)
         return work.theme.model_copy(update={"headline": layout.headline_in(work.body) or work.theme.headline})
     stories = [(work.stories[key], work.takes[key]) for key in work.items]
-    if desk.judge:
+    if context.judge:
         data = {
-            "items": "\n\n".join(f"{briefing.story_text(story)}\nTake: {take.why}" for story, take in stories),
-            "editors-words": "\n".join(briefing.editors_words(take) for _, take in stories).strip(),
-            "map-movements": briefing.movements_text(work),
+            "items": "\n\n".join(f"{briefs.story_text(story)}\nTake: {take.why}" for story, take in stories),
+            "editors-words": "\n".join(briefs.editors_words(take) for _, take in stories).strip(),
+            "map-movements": briefs.movements_text(work),
             "why-earlier-themes-were-rejected": "\n".join(rejections),
         }
-        said = desk.consult(Question(_INSTRUCTIONS + briefing.voice(persona), data, ThemeProposal))
+        said = context.consult(Question(_INSTRUCTIONS + briefs.voice(persona), data, ThemeProposal))
         return Theme.model_validate({name: plain(without_addresses(words)) for name, words in said})
-    return _plain(desk, work.items)
+    return _plain(context, work.items)
 
 
-def _plain(desk: EditionContext, items: tuple[str, ...]) -> Theme:
+def _plain(context: EditionContext, items: tuple[str, ...]) -> Theme:
     """With no judge: it only counts and names the stories."""
-    persona, titles = desk.persona, [layout.heading(desk.work.stories[key].title) for key in items]
+    persona, titles = context.persona, [layout.heading(context.work.stories[key].title) for key in items]
     count = "one story" if len(titles) == 1 else f"{('two', 'three', 'four', 'five')[len(titles) - 2]} stories"
     questions = persona.questions or ("Which of these will you act on first?",)
     return Theme(
@@ -103,20 +103,22 @@ def _plain(desk: EditionContext, items: tuple[str, ...]) -> Theme:
         subhook=shorten(titles[0], _SUBHOOK, placeholder="…"),
         statement=f"In this issue: {'; '.join(re.sub('[.]$', '', title) for title in titles)}.",
         opener=f"This week {count} earned a place. What follows is what happened, and what to do about it.",
-        closing=questions[(desk.edition.number - 1) % len(questions)],
+        closing=questions[(context.edition.number - 1) % len(questions)],
     )
 
 
-def _query(desk: EditionContext, theme: Theme) -> Query:
-    number, wrong = desk.edition.number, problems(theme)
-    lines = [f"{'Is the theme still right' if desk.edition.prep else 'Do you approve this theme'} for issue {number}?"]
+def _query(context: EditionContext, theme: Theme) -> EditorQuestion:
+    number, wrong = context.edition.number, problems(theme)
+    lines = [
+        f"{'Is the theme still right' if context.edition.prep else 'Do you approve this theme'} for issue {number}?"
+    ]
     lines += [f"  {_LABELS[name]}: {words}" for name, words in theme]
-    late = (story for key, story in desk.edition.fresh.items() if story.late and key in desk.edition.chosen)
+    late = (story for key, story in context.edition.fresh.items() if story.late and key in context.edition.chosen)
     lines += [f"New since the prep: {story.title}" for story in late]
     lines += [f"To mend first: {problem}" for problem in wrong]
     choices = [
         *[choice("accept", "Draft the edition on it")] * (not wrong),
         choice("refine", "Change its words", *(optional(name, _LABELS[name].lower(), words) for name, words in theme)),
-        *[choice("reject", "Go back to the takes", needed("reason", "what is wrong"))] * (not desk.edition.prep),
+        *[choice("reject", "Go back to the takes", needed("reason", "what is wrong"))] * (not context.edition.prep),
     ]
-    return Query("theme", lines, choices, digest(desk.edition.phase + theme.model_dump_json()))
+    return EditorQuestion("theme", lines, choices, digest(context.edition.phase + theme.model_dump_json()))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from watchline.events.editions import Movement
+from watchline.features.editions.events import Movement
 from watchline.features.editions.rendered import blocks
 from watchline.features.editions.wardley.owm import STAGES, Component, Map
 from watchline.text.escaping import markdown_prose

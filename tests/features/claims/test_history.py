@@ -10,7 +10,7 @@ import pytest
 from support.project import Project
 from support.repository import Repository, claim, junit
 from watchline import schemas
-from watchline.events.claims import ClaimType
+from watchline.features.claims.events import ClaimType
 
 PASS, FAIL, REVIEW = "PASS", "FAIL", "NEEDS_REVIEW"
 SKIPPED, FAILURE = "<skipped/>", "<failure>no</failure>"

@@ -8,7 +8,7 @@ import pytest
 
 from support.judge import LoopbackJudge, completion, refusal, silence
 from support.waiting import until
-from watchline.events.claims import ClaimSubmitted
+from watchline.features.claims.events import ClaimSubmitted
 
 LOGIN = "def login(user, password):\n    return check_hash(user.hash, password)\n"
 QUOTE = "return check_hash(user.hash, password)"

@@ -11,9 +11,9 @@ import pytest
 from support.newsroom import answer
 from support.project import source
 from watchline.events import times
-from watchline.events.editions import Score, Story
 from watchline.features.editions.calendar import Calendar, week_ending
 from watchline.features.editions.corroboration import entity_in
+from watchline.features.editions.events import Score, Story
 from watchline.features.editions.persona import persona_named
 from watchline.features.editions.steps.ranking import standing
 

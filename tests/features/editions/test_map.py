@@ -5,9 +5,9 @@ import pytest
 from lxml import etree
 
 from support.paths import CHECKOUT
-from watchline.events.editions import Movement
 from watchline.features.editions import cover, pictures
-from watchline.features.editions.wardley import analysis, drawing, edits, owm
+from watchline.features.editions.events import Movement
+from watchline.features.editions.wardley import analysis, diagram, edits, owm
 from watchline.features.editions.wardley.labels import Box
 
 MAP = """title A map
@@ -78,7 +78,7 @@ def test_a_mistake_is_named_with_its_line_and_nothing_is_drawn(inline, line, pro
 )
 def test_a_map_as_people_type_it_draws_the_same(inline, saved):
     (path := inline.root / "a.owm").write_bytes(saved(MAP).encode())
-    assert inline.call("edition", "map", "render", path).out == drawing.render(owm.read(MAP))
+    assert inline.call("edition", "map", "render", path).out == diagram.render(owm.read(MAP))
 
 
 def test_other_forms_are_drawn_or_kept_with_a_warning(inline):
@@ -104,7 +104,7 @@ def test_labels_do_not_collide_or_leave_the_sheet(seed, count, spread):
     names = [
         " ".join(chance.choices(["Model", "Hosting and Inference", "AI", "WWW"], k=3)) + f" {at}" for at in range(count)
     ]
-    svg = drawing.render(
+    svg = diagram.render(
         owm.read(
             "".join(
                 f"component {name} [{1 - chance.random() * spread:.2f}, {1 - chance.random() * spread:.2f}]\n"
@@ -179,5 +179,5 @@ def test_a_cover_fits_its_words_and_its_alt_text_is_100_to_160_characters(words)
 
 
 def test_the_map_in_the_docs_is_the_example_map():
-    example = owm.read((CHECKOUT / "app/starter/edition/landscape.owm").read_text())
-    assert (CHECKOUT / "docs/images/map.svg").read_text(encoding="utf-8") == drawing.render(example)
+    example = owm.read((CHECKOUT / "features/editions/starter_files/landscape.owm").read_text())
+    assert (CHECKOUT / "docs/images/map.svg").read_text(encoding="utf-8") == diagram.render(example)

@@ -10,7 +10,7 @@ import pytest
 from support.waiting import missing
 from watchline.events.errors import WatchlineError
 from watchline.features.ranking import Text, open_ranker
-from watchline.features.ranking.opening import DEFAULT_MODEL
+from watchline.features.ranking.factory import DEFAULT_MODEL
 
 pytestmark = pytest.mark.slow
 

@@ -1,0 +1,115 @@
+"""What the cited commits did inside one file, and what that is worth to a claim about code."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from watchline.features.claims.artifacts import decoded
+from watchline.features.claims.code import Code, code_in, is_stub
+from watchline.features.claims.events import ClaimType, Finding
+from watchline.features.claims.folder import UncheckableError
+from watchline.features.claims.git import FileChange, Git
+from watchline.text.plurals import counted
+
+_TEST_NAME = re.compile(r"(?i:(^|[/_.-])(tests?|specs?|testing|e2e)([/_.-]|\d|$))|[a-z](Tests?|Spec)\.|(^|/)Test[A-Z]")
+_ABOUT_TESTS = re.compile(r"(?i)test|\bspecs?\b|\bcover|\bfixture|\be2e\b|\bmock|\bassert")
+
+
+class Contribution(NamedTuple):
+    finding: Finding
+    notes: str
+    may_fit: bool = True
+    """False if it is certain that no line came, for an addition, or that none went, for a deletion."""
+    code: str = ""
+    """Where a name that the description gives should be."""
+    tests: int = 0
+    added: str = ""
+    """The lines of code that are new, for an addition."""
+
+
+def work_in(kind: ClaimType, description: str, changes: Sequence[FileChange], git: Git) -> Contribution:
+    """`changes` are those of one file, in any order."""
+    olds, news = Counter(one.old_blob for one in changes), Counter(one.blob for one in changes)
+    first, last = list(olds - news), list(news - olds)
+    if not first and any(one.old_blob != one.blob for one in changes):
+        return Contribution("unchecked", "another commit undid that")
+    path = changes[0].path
+    try:
+        if any(not one.is_plain for one in changes):
+            return Contribution("noted", "it is a link or a submodule")
+        texts = {blob: decoded(git.blob(blob)) if blob else "" for blob in olds | news}
+        readable = {blob: text for blob, text in texts.items() if text is not None}
+        if len(readable) < len(texts):
+            return Contribution("noted", "it is not text")
+        if not any(_may_fit(kind, one, readable[one.old_blob], readable[one.blob]) for one in changes):
+            return Contribution(
+                "noted", f"no line was {'removed' if kind == 'CODE_DELETED' else 'added'}", may_fit=False
+            )
+        if not first:
+            return Contribution("noted", "its content is the same")
+        # Commits that are not cited may lie between those that are, and then each is judged by itself.
+        spans = [(first[0], last[0])] if len(first) == 1 else [(one.old_blob, one.blob) for one in changes]
+        works = [_work(kind, path, readable[old], readable[new], is_kept=bool(new)) for old, new in spans]
+    except UncheckableError as error:
+        return Contribution("noted", f"its content is unknown ({error})")
+    best = min(works, key=lambda one: ("unchecked", "supports", "noted").index(one.finding))
+    work = best._replace(
+        code="\n".join(one.code for one in works),
+        tests=sum(one.tests for one in works),
+        added="\n".join(one.added for one in works),
+    )
+    if work.finding == "supports" and kind != "TEST_ADDED" and _TEST_NAME.search(path):
+        return work if _ABOUT_TESTS.search(description) else work._replace(finding="noted", notes="it is a test file")
+    return work
+
+
+def _may_fit(kind: ClaimType, change: FileChange, old: str, new: str) -> bool:
+    # Git only guesses at renames, and a file may come or go empty: neither disproves an addition or a deletion.
+    if kind == "CODE_MODIFIED" or change.action in ("renamed", "deleted" if kind == "CODE_DELETED" else "added"):
+        return True
+    fewer, more = (old, new) if kind == "CODE_DELETED" else (new, old)
+    remaining = iter(more.splitlines())
+    return not all(line in remaining for line in fewer.splitlines())
+
+
+def _work(kind: ClaimType, path: str, before: str, after: str, *, is_kept: bool) -> Contribution:
+    old, new = code_in(path, before), code_in(path, after)
+    if old is None and new is None:
+        return Contribution("noted", "it is not source code")
+    old, new = old or Code(), new or Code()
+    both = "\n".join((*old.lines, *new.lines))
+    if kind == "CODE_DELETED":
+        gone = Counter(old.words) - Counter(new.words)
+        return (
+            Contribution("supports", "code was removed", code=both)
+            if gone
+            else Contribution("noted", "no code was removed")
+        )
+    known = Counter(old.lines)
+    added, has_to_do = list((Counter(new.lines) - known).elements()), new.to_dos > old.to_dos
+    # An edit to a signature or an import is no stub: the body is there already.
+    only_grew = not known - Counter(new.lines)
+    if (added or has_to_do) and only_grew and is_stub(added, has_to_do=has_to_do, are_alone=not old.lines):
+        return Contribution("unchecked" if has_to_do else "noted", "all that is new is a TODO or a stub")
+    if kind == "TEST_ADDED":
+        return _tests_added(path, old, new)
+    if kind == "CODE_ADDED":
+        if not Counter(new.words) - Counter(old.words):
+            return Contribution("noted", "no code was added")
+        return Contribution("supports", "it has new code", code="\n".join(new.lines), added="\n".join(added))
+    if old.words == new.words:
+        return Contribution("noted", "its code is the same", code=both)
+    if not is_kept:
+        return Contribution("noted", "none of it is left", code=both)
+    return Contribution("supports", "its code differs", code=both)
+
+
+def _tests_added(path: str, old: Code, new: Code) -> Contribution:
+    code, tests = "\n".join(new.lines), new.tests - old.tests
+    if new.skips > old.skips:
+        return Contribution("unchecked", "a test was marked as skipped", code=code)
+    # Rust keeps tests beside the code.
+    if tests <= 0 or not (_TEST_NAME.search(path) or path.endswith(".rs")):
+        return Contribution("noted", "it is not named like a test" if tests > 0 else "it has no new test", code=code)
+    return Contribution("supports", f"it has {counted(tests, 'new test')}", code=code, tests=tests)

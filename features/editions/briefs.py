@@ -1,0 +1,45 @@
+"""How the persona, the map and a story are put to the judge or the editor. Pure."""
+
+from textwrap import shorten
+
+from watchline.features.editions.events import Story, Take, Work
+from watchline.features.editions.persona import Persona
+from watchline.features.editions.wardley.owm import Map
+
+HOUSE_VOICE = """Write as "we"; "I" belongs only in the opener or inside a quotation. Be direct and specific: name the
+organisation, the thing and the date. No em-dashes and no hype. Describe the industry, never the competence of the
+reader's team. Say nothing of how the edition was made. Explain a specialist term where it first appears."""
+
+
+def readers(persona: Persona) -> str:
+    return f"The publication is {persona.publication}. Its reader: {persona.reader}. {persona.audience}"
+
+
+def voice(persona: Persona) -> str:
+    return f"{readers(persona)}\n{HOUSE_VOICE}\n{persona.voice}"
+
+
+def story_text(story: Story) -> str:
+    parts = {"Title": story.title, "Source": story.source, "Summary": story.summary, "The editor's note": story.why}
+    return "\n".join(f"{name}: {text}" for name, text in parts.items() if text)
+
+
+def story_lines(story: Story) -> list[str]:
+    summary = shorten(story.summary, 400, placeholder=" …")
+    return [summary, story.why and f"Your note: {story.why}", f"Source: {story.source}, {story.link}"]
+
+
+def map_text(landscape: Map) -> str:
+    lines = [
+        f"component {name} [{one.visibility:.2f}, {one.evolution:.2f}]" for name, one in landscape.components.items()
+    ]
+    lines += [f"{link.start}->{link.end}" for link in landscape.links]
+    return "\n".join([*lines, *(f"evolve {name} {one.target:.2f}" for name, one in landscape.evolves.items())])
+
+
+def movements_text(work: Work) -> str:
+    return "\n".join(f"{one.words}. {one.why}" for one in (work.map.movements if work.map else ())) or "Nothing moved."
+
+
+def editors_words(take: Take) -> str:
+    return "\n".join(take.words.values()) if take.outcome in ("adjust", "keep") else ""

@@ -1,0 +1,176 @@
+"""What a step works with. Whatever it asks for here is answered from the log if it has been answered before.
+
+So a step that is stopped simply runs again from its start, and nobody is asked or paid twice.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn, Protocol
+
+from watchline.events.errors import FileError
+from watchline.events.limits import Limits
+from watchline.features.editions.edition import Edition
+from watchline.features.editions.events import (
+    EditionAsked,
+    EditionDecided,
+    EditionJudged,
+    EditionNoted,
+    EditionReopened,
+    Verdict,
+    Work,
+)
+from watchline.features.editions.journal import Journal
+from watchline.features.editions.persona import Persona
+from watchline.features.editions.questions import EditorQuestion
+from watchline.features.editions.settings import EditionSettings, Ladder
+from watchline.features.editions.wardley.owm import Map, parse
+from watchline.features.llm.client import Judge
+from watchline.features.llm.protocol import Question, Shape
+from watchline.system.typed_files import read_text
+
+_TURNED_DOWN = "That answer cannot be used: "
+
+
+class EditionHeldError(Exception):
+    """The edition cannot go on until the editor does something. No fault: the command exits 3."""
+
+
+class RestartError(Exception):
+    """What the step rests on has changed, so the pipeline must look again at what comes next."""
+
+
+class Editor(Protocol):
+    def __call__(self, asked: EditionAsked, before: EditionDecided | None) -> EditionDecided | None:
+        """None leaves the question waiting. `before` is an answer to it that has just been turned down."""
+
+
+@dataclass(frozen=True)
+class TieredSources:
+    ladders: Sequence[Ladder]
+    check: Callable[[Sequence[str]], dict[str, str]]
+    """Checks these feeds, records their items in the log, and says why each that failed did."""
+
+
+@dataclass
+class EditionContext:
+    root: Path
+    settings: EditionSettings
+    persona: Persona
+    journal: Journal
+    edition: Edition
+    sources: TieredSources
+    editor: Editor
+    judge: Judge | None
+    limits: Limits
+    offline: bool = False
+    allow_private: bool = False
+
+    @property
+    def work(self) -> Work:
+        return self.edition.work
+
+    @property
+    def map_file(self) -> Path:
+        return self.root / self.settings.map
+
+    @property
+    def landscape(self) -> Map:
+        if not self.map_file.exists():
+            raise FileError(self.map_file, None, "there is no map; run `watchline edition init`, or set edition.map")
+        return parse(read_text(self.map_file), self.map_file)
+
+    @property
+    def folder(self) -> Path:
+        return self.persona.drafts / self.edition.date
+
+    def file(self, ending: str) -> Path:
+        return self.folder / f"{self.edition.date}{ending}"
+
+    @property
+    def key(self) -> dict[str, Any]:
+        return {"persona": self.edition.persona, "date": self.edition.date}
+
+    def consult(self, question: Question[Shape]) -> Shape:
+        if question.hash not in self.journal.judged:
+            assert self.judge, "a step consulted a judge that it had not looked for"
+            answer = self.judge.ask(question)
+            value = answer.value.model_dump(mode="json")
+            self.journal.record(EditionJudged(**self.key, prompt_hash=question.hash, model=answer.model, answer=value))
+        return question.shape.model_validate(self.journal.judged[question.hash])
+
+    def once(self, key: str, find: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        if key not in self.edition.noted:
+            self.note(key, find())
+        return self.edition.noted[key]
+
+    def note(self, key: str, value: dict[str, Any]) -> None:
+        if self.edition.noted.get(key) != value:
+            self.journal.record(EditionNoted(**self.key, key=key, value=value))
+
+    def reopen(
+        self, reason: str, *, steps: Sequence[str] = (), questions: Sequence[str] = (), work: Work | None = None
+    ) -> None:
+        details: dict[str, Any] = {"steps": steps, "questions": questions, "work": work or Work()}
+        self.journal.record(EditionReopened(**self.key, reason=reason, **details))
+
+    def show(self, gate: str, verdict: Verdict) -> None:
+        """Before the editor is asked about it, so that `status` does not call the gate NOT RUN."""
+        if self.work.verdicts.get(gate) != verdict:
+            self.reopen("a gate waits for the editor", work=Work(verdicts={gate: verdict}))
+
+    def again(self, reason: str, *questions: str, steps: Sequence[str] = ()) -> NoReturn:
+        """For an answer that is used up by acting on it."""
+        self.reopen(reason, steps=steps, questions=questions)
+        raise RestartError
+
+    def ask(self, query: EditorQuestion) -> EditionDecided:
+        return self.ask_all([query])[query.id]
+
+    def ask_all(self, queries: Sequence[EditorQuestion]) -> dict[str, EditionDecided]:
+        """All wait at once, so that an editor who is away can answer them together.
+
+        A question has no answer only if another's answer has settled the rest.
+        """
+        while open_ones := self._unanswered(queries):
+            turned_down = {query.id: self.edition.answers.get(query.id) for query, _ in open_ones}
+            asked = [self._asked(query, problem) for query, problem in open_ones]
+            self.journal.record(*(one for one in asked if self.edition.pending.get(one.question) != one))
+            for one, (query, problem) in zip(asked, open_ones, strict=True):
+                if answer := self.editor(one, turned_down[query.id] if problem else None):
+                    self.journal.record(answer)
+                    break
+            else:
+                raise EditionHeldError
+        return {query.id: answer for query in queries if (answer := self._answer(query))}
+
+    def _answer(self, query: EditorQuestion) -> EditionDecided | None:
+        answer = self.edition.answers.get(query.id)
+        fits = answer and answer.about == query.about and any(one.name == answer.choice for one in query.choices)
+        return answer if fits else None
+
+    def _unanswered(self, queries: Sequence[EditorQuestion]) -> list[tuple[EditorQuestion, str]]:
+        """Each with what is wrong with its answer, if it has one."""
+        wrong, missing, ended = [], [], False
+        for query in queries:
+            if not (answer := self._answer(query)):
+                missing.append((query, ""))
+                continue
+            ended = ended or any(one.ends and one.name == answer.choice for one in query.choices)
+            try:
+                query.check(answer)
+            except ValueError as error:
+                wrong.append((query, str(error)))
+        still_wrong = [one for one in missing if self._problem(one[0])]
+        return wrong + (still_wrong if ended else missing)
+
+    def _problem(self, query: EditorQuestion) -> str:
+        """Why the last answer to a waiting question was turned down."""
+        waiting = self.edition.pending.get(query.id)
+        last = waiting.lines[-1] if waiting and waiting.about == query.about else ""
+        return last.removeprefix(_TURNED_DOWN) if last.startswith(_TURNED_DOWN) else ""
+
+    def _asked(self, query: EditorQuestion, problem: str) -> EditionAsked:
+        problem = problem or self._problem(query)
+        lines = (*filter(None, query.lines), *([_TURNED_DOWN + problem] if problem else []))
+        return EditionAsked(**self.key, question=query.id, about=query.about, lines=lines, choices=tuple(query.choices))

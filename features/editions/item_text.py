@@ -1,0 +1,119 @@
+"""A story's words: the judge's where they hold up, and otherwise the source's and the editor's own."""
+
+import re
+
+from pydantic import BaseModel, Field
+
+from watchline.features.editions import briefs, layout
+from watchline.features.editions.citations.addresses import host_of
+from watchline.features.editions.citations.claims import OUR_TAKE
+from watchline.features.editions.citations.figures import missing_figures
+from watchline.features.editions.context import EditionContext
+from watchline.features.editions.events import INBOX, Story
+from watchline.features.editions.prose import missing_names
+from watchline.features.editions.rendered import sentences, without_addresses
+from watchline.features.llm.protocol import Question
+from watchline.text.markup import plain
+
+_QUOTE_CHARS = 400
+_INSTRUCTIONS = """You draft one item of a newsletter, in plain text with no Markdown and no addresses.
+State only what the story states, and copy each figure exactly: never round one or work one out.
+Where the editor gave words, keep every name, version, date and figure in them, and quote what they say in the first
+person. Tie the item to the theme where that is natural.
+"""
+
+
+class Wording(BaseModel):
+    headline: str = Field(description="Clear on its own, without a colon.")
+    what_happened: str = Field(description="One or two sentences, all from the story.")
+    link_words: str = Field(description="The few words of what_happened that make its main claim, copied exactly.")
+    why: str = Field(description="Why it matters to the reader's team, and what to do.")
+    human: str = Field(description="The human angle.")
+
+
+def item(context: EditionContext, key: str, number: int, human: str) -> tuple[str, list[str]]:
+    """With notes for the summary."""
+    story, take, score = context.work.stories[key], context.work.takes[key], context.work.scores[key]
+    evidence = score.evidence if context.persona.labels_evidence else ""
+    said, wrong = _drafted(context, key) if context.judge else (None, [])
+    if said:
+        before, words, after = said.what_happened.partition(said.link_words) if said.link_words else ("", "", "")
+        cited = layout.link(words or said.what_happened, story.link)
+        happened = layout.around([before, after], [cited]) if words else cited
+        headline, why, human = said.headline, layout.text(said.why), layout.text(said.human)
+    else:
+        happened, headline = _quoted(story), layout.heading(story.title)
+        why, human = _spoken(context, take.words.get("text") or take.why), _spoken(context, human)
+    notes = [f'The judge\'s draft of "{story.title}" was set aside: {"; ".join(wrong)}.'] * bool(wrong)
+    if context.persona.labels_evidence and not evidence:
+        notes.append(f'"{story.title}" has no evidence label, as none was given; add one in the draft.')
+    return layout.item(number, headline, [happened, *_also_reported(context, key)], why, human, evidence), notes
+
+
+def mention(context: EditionContext, key: str) -> str:
+    story, take = context.work.stories[key], context.work.takes[key]
+    lead = layout.text(layout.heading(story.title)) + "." * (not story.title.endswith(tuple(".?!")))
+    summary = _first_words(story)
+    source = layout.link(_publisher(story), story.link)
+    said = f"{source} says: “{summary}”" if summary else f"From {source}."
+    opinion = _spoken(context, " ".join(take.words.values()) or take.why)
+    return " ".join(
+        [f"**{lead}**", said, *_also_reported(context, key), f"{OUR_TAKE} {opinion}" * bool(opinion)]
+    ).strip()
+
+
+def _drafted(context: EditionContext, key: str) -> tuple[Wording | None, list[str]]:
+    """The judge has one chance to mend a figure that it made up, or a name of the editor's that it lost."""
+    story, take, theme = context.work.stories[key], context.work.takes[key], context.work.theme
+    own = briefs.editors_words(take)
+    data = {
+        "story": briefs.story_text(story),
+        "approved-take": f"{take.why} {take.human}",
+        "editors-words": own,
+        "theme": theme.statement if theme else "",
+    }
+    known, wrong = " | ".join(data.values()), list[str]()
+    for _ in range(2):
+        mend = {"faults-of-your-last-draft": "\n".join(wrong)} if wrong else {}
+        answer = context.consult(Question(_INSTRUCTIONS + briefs.voice(context.persona), data | mend, Wording))
+        said = Wording.model_validate({name: plain(without_addresses(words)) for name, words in answer})
+        whole = " | ".join((said.headline, said.what_happened, said.why, said.human))
+        wrong = [f"{name} is empty" for name, words in said if not words and name != "link_words"]
+        wrong += [f"{one} is not in the story" for one in missing_figures(whole, known)]
+        wrong += [f'the editor\'s "{one}" is missing' for one in missing_names(own, layout.text(whole))]
+        if not wrong:
+            return said, []
+    return None, wrong
+
+
+def _publisher(story: Story) -> str:
+    return host_of(story.link) if story.tier == INBOX else story.source
+
+
+def _first_words(story: Story) -> str:
+    """Whole sentences only: a cut could split a figure. Addresses go, as nobody chose to cite them."""
+    kept = ""
+    for sentence in sentences(without_addresses(story.summary))[:2]:
+        if len(longer := f"{kept} {sentence}".strip()) > _QUOTE_CHARS:
+            break
+        kept = longer
+    return "" if kept.rstrip(".") == story.title.rstrip(".") else layout.text(re.sub("[“”]", '"', kept))
+
+
+def _quoted(story: Story) -> str:
+    if summary := _first_words(story):
+        return f"{layout.link(_publisher(story), story.link)} says: “{summary}”"
+    return f"{layout.link(story.title, story.link)}, from {layout.text(_publisher(story))}."
+
+
+def _also_reported(context: EditionContext, key: str) -> list[str]:
+    outlets = context.work.backing[key].outlets if key in context.work.backing else ()
+    return [f"{layout.link(f'{one.name}: {one.headline}', one.link)}." for one in outlets]
+
+
+def _spoken(context: EditionContext, words: str) -> str:
+    """Outside the opener, "I" stands only in a quotation."""
+    if not re.search(r"\bI\b", words):
+        return layout.own_words(words)
+    author = context.persona.author
+    return f"{layout.text(author[0].upper() + author[1:])} says: “{layout.own_words(re.sub('[“”]', chr(34), words))}”"

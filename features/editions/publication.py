@@ -1,0 +1,76 @@
+"""Publishing: the dated folder moves, and the inbox is cleared. Nothing is posted anywhere."""
+
+import shutil
+from pathlib import Path
+
+from watchline.events.errors import UsageError
+from watchline.features.editions import folder, gates, layout, reviews
+from watchline.features.editions.context import EditionContext, EditionHeldError
+from watchline.features.editions.edition import REJECTED
+from watchline.features.editions.events import EditionPublished
+from watchline.features.editions.front_matter import digest
+from watchline.features.editions.steps import links, save
+from watchline.system.files import file_hash, make_folder, storage, sync_path
+from watchline.text.escaping import markdown_prose
+
+
+def publish(context: EditionContext, override: str) -> tuple[Path, list[str]]:
+    """Where it is now, and the notes that were cleared. It finishes a publishing that was cut short."""
+    edition, target = context.edition, context.persona.published / context.edition.date
+    if edition.phase == "prep" or context.file(".md").name not in edition.noted.get("saved", {}).get("names", ()):
+        fix = "--phase finalise" if edition.phase == "prep" and "17" in edition.done else f"--phase {edition.phase}"
+        raise UsageError(f"the edition of {edition.date} is not finished; run `watchline edition run {fix}` first")
+    if not context.folder.exists() and not target.exists():
+        raise UsageError(f"{context.folder} is gone; `watchline edition run` makes it again")
+    if context.folder.exists():
+        if target.exists():
+            raise UsageError(f"{target} is there already; move it away, and publish again")
+        folder.synchronise(context)
+        _clear_gates(context, override)
+        with storage("move", context.folder):
+            make_folder(target.parent)
+            shutil.move(context.folder, target)
+            sync_path(target.parent)
+    inbox = context.root / context.settings.inbox
+    # A note that came or changed after the edition read the inbox is for the next one.
+    cleared = [
+        name for name, read in context.work.inbox.items() if Path(name).name == name and file_hash(inbox / name) == read
+    ]
+    for name in cleared:
+        with storage("remove", inbox / name):
+            (inbox / name).unlink()
+    context.journal.record(
+        EditionPublished(
+            **context.key,
+            number=edition.number,
+            headline=layout.headline_in(context.work.body),
+            folder=(target.relative_to(context.root) if target.is_relative_to(context.root) else target).as_posix(),
+            digest=digest(context.work.body),
+            override=edition.noted.get("override", {}).get("reason", ""),
+        )
+    )
+    return target, cleared
+
+
+def _clear_gates(context: EditionContext, override: str) -> None:
+    found = reviews.verdicts(context.edition)
+    holds = [
+        f"{reviews.heading_of(name)} is {one.verdict}" + f" ({one.note})" * bool(one.note)
+        for name, one in found.items()
+        if (one.verdict == REJECTED and name != "map-critic")
+        or (name == links.GATE and one.verdict not in ("PASS", gates.INCOMPLETE))
+    ]
+    if context.edition.done.get("17") != digest(context.work.body + context.work.post):
+        holds.insert(0, "it has been changed since it went through its gates")
+    if not context.work.disclosure and layout.disclosure_in(context.work.body) in layout.STOCK_DISCLOSURES:
+        holds.append("its line on the use of AI is not the editor's statement (the next run asks for one)")
+    if holds and not override:
+        fix = 'Mend the draft and run `watchline edition run` again, or publish it as it is with --override "REASON".'
+        raise EditionHeldError(f"Not published: {'; '.join(holds)}. {fix}")
+    context.note("override", {"reason": override if holds else ""})
+    if holds:
+        text = reviews.markdown(context.edition, context.file(".md").name)
+        record = (
+            f"\n## Override\n\nPublished although {markdown_prose('; '.join(holds))}.\n\n> {markdown_prose(override)}\n"
+        )
+        folder.write(context, {context.file(save.REVIEWS): (text + record).encode()})

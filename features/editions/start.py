@@ -1,0 +1,169 @@
+"""Step 0: which edition a run is about, and whether it begins a phase or carries one on."""
+
+from datetime import date, timedelta
+from pathlib import Path
+from textwrap import shorten, wrap
+
+from watchline.events import times
+from watchline.events.errors import FileError, UsageError
+from watchline.features.editions import archive, folder, layout
+from watchline.features.editions.calendar import WEEKDAYS, Calendar, week_ending, weekday_named, zone_named
+from watchline.features.editions.context import EditionContext, EditionHeldError
+from watchline.features.editions.edition import Edition
+from watchline.features.editions.events import (
+    EditionDecided,
+    EditionNoted,
+    EditionStarted,
+    EditionStepDone,
+    MapUpdate,
+    Phase,
+    Theme,
+    Work,
+)
+from watchline.features.editions.front_matter import Document, digest
+from watchline.features.editions.persona import backfill, persona_named
+from watchline.features.editions.questions import EditorQuestion, choice, needed
+from watchline.system.typed_files import read_text
+
+_ABORT = choice("abort", "Stop here")
+_UNFINISHED_KEEPS, _FINISHED_KEEPS = timedelta(days=6), timedelta(days=2)
+"""How long after its day an edition is still the one that a run means."""
+
+
+def open_edition(context: EditionContext, phase: Phase | None, day: date | None, *, again: bool) -> None:
+    """The context comes with the persona's dateless edition, and leaves with the one to work on."""
+    calendar = _calendar(context)
+    if phase == "finalise" and not (prep := _prepped(context, calendar, day)):
+        lines = [f"There is no prep to finalise in {context.persona.drafts}."]
+        _settle(context, EditorQuestion("no-prep", lines, [choice("full", "Make the whole edition now"), _ABORT]))
+        phase = "full"
+    elif phase == "finalise" and prep:
+        day = date.fromisoformat(prep.date)
+    day = day or _current(context, calendar, phase)
+    context.edition = edition = context.journal.edition(context.persona.name, day.isoformat())
+    if is_published(context, edition):
+        raise UsageError(
+            f"the edition of {day} is in {context.persona.published} already; name another day with --date"
+        )
+    if edition.started and phase in (None, edition.phase) and not again:
+        return
+    is_next_phase = edition.started and (edition.phase, phase) == ("prep", "finalise")
+    if edition.started and not again and not is_next_phase:
+        following = "finalise" if edition.phase == "prep" and "17" in edition.done else edition.phase
+        fix = f"carry it on with --phase {following}, or set that work aside with --again"
+        raise UsageError(f"the edition of {day} is in its {edition.phase} phase; {fix}")
+    context.journal.record(
+        _started(context, calendar, phase or (edition.started.phase if edition.started else "full"), day)
+    )
+
+
+def is_published(context: EditionContext, edition: Edition) -> bool:
+    """By `edition publish`, or by hand."""
+    return (context.persona.published / edition.date / f"{edition.date}.md").exists()
+
+
+def _calendar(context: EditionContext) -> Calendar:
+    def read(answer: EditionDecided) -> tuple[str, str]:
+        if answer.choice == _ABORT.name:
+            return "", ""
+        return WEEKDAYS[weekday_named(answer.words["day"])], zone_named(answer.words["timezone"]).key
+
+    if not (persona := context.persona).calendar:
+        lines = [f"{persona.path} lacks publish-day or publish-timezone, and neither is ever guessed."]
+        blanks = needed("day", "such as Monday"), needed("timezone", "such as Europe/London")
+        choices = [choice("backfill", "Write them into the file", *blanks), _ABORT]
+        backfill(persona, *read(_settle(context, EditorQuestion("calendar", lines, choices, check=read))))
+        context.persona = persona_named(persona.name, persona.path.parent, context.root)
+    assert context.persona.calendar
+    return context.persona.calendar
+
+
+def _settle(context: EditionContext, query: EditorQuestion) -> EditionDecided:
+    """Such an answer belongs to no edition, so it serves once."""
+    answer = context.ask(query)
+    context.reopen("the answer is used", questions=[query.id])
+    if answer.choice == _ABORT.name:
+        raise EditionHeldError("Stopped, as you asked. No edition was begun.")
+    return answer
+
+
+def _open_editions(context: EditionContext) -> list[Edition]:
+    found = (one for one in context.journal.editions(context.persona.name) if one.started)
+    return [one for one in found if not one.published and not is_published(context, one)]
+
+
+def _current(context: EditionContext, calendar: Calendar, phase: Phase | None) -> date:
+    today, coming = calendar.today(times.now()), calendar.next_publication(times.now())
+    for one in _open_editions(context):
+        day = date.fromisoformat(one.date)
+        is_unfinished = "17" not in one.done or folder.edits(one, context.persona.drafts / one.date)
+        if phase in (None, one.phase) and today - day <= (_UNFINISHED_KEEPS if is_unfinished else _FINISHED_KEEPS):
+            return day
+    return coming
+
+
+def _prepped(context: EditionContext, calendar: Calendar, day: date | None) -> Edition | None:
+    """The latest prep, or a finalise that is under way or has just ended."""
+    wanted, recent = day and day.isoformat(), (calendar.today(times.now()) - _UNFINISHED_KEEPS).isoformat()
+    for one in (one for one in _open_editions(context) if wanted in (None, one.date)):
+        if one.phase == "prep" and "17" not in one.done:
+            raise UsageError(f"the prep of {one.date} is not finished; run it again with --phase prep first")
+        if one.phase == "prep" or (one.prep and ("17" not in one.done or wanted or one.date >= recent)):
+            return one
+    files = [one for one in archive.editions_in(context.persona.drafts) if one.is_prep and wanted in (None, one.date)]
+    unknown = [one for one in files if not context.journal.edition(context.persona.name, one.date).started]
+    return _adopt(context, calendar, unknown[0].path, unknown[0].date) if unknown else None
+
+
+def _adopt(context: EditionContext, calendar: Calendar, path: Path, day: str) -> Edition:
+    """A prep that this log did not make. All that is known of it is in its file."""
+    document = Document.of(read_text(path))
+    fields = document.fields(path)
+    try:
+        cutoff = times.whole_seconds(times.stamp(times.parse(str(fields["prep-source-cutoff"]))))
+        made, publication = date.fromisoformat(str(fields["prep-date"])), date.fromisoformat(day)
+    except (KeyError, ValueError):
+        fix = "give it `prep-date: YYYY-MM-DD` and `prep-source-cutoff: YYYY-MM-DDTHH:MM:SSZ`"
+        raise FileError(path, 1, f"its front matter does not say when the prep was made; {fix}") from None
+    if path.parent.name != day:
+        raise FileError(path, None, f"a prep belongs in a dated folder; move it and its companions into {day}/")
+    headline = layout.headline_in(document.body)
+    hook, *rest = wrap(headline, 28) or [""]
+    work = Work(
+        body=document.body,
+        cutoff=cutoff,
+        map=MapUpdate(status=str(fields.get("map-mutation-status") or "skipped: not recorded")),
+        items=tuple(f"prep-{at}" for at, _ in enumerate(layout.item_headlines(document.body))),
+        theme=Theme(
+            headline=headline,
+            hook=hook,
+            subhook=shorten(" ".join(rest), 45, placeholder="…") or "This week",
+            statement="",
+            opener="",
+            closing=layout.question_in(document.body),
+        ),
+        notes=(f"{path.name} was made elsewhere, so its verdicts are not carried over.",),
+    )
+    started = _started(context, calendar, "prep", publication).model_copy(update={"today": made.isoformat()})
+    context.edition = context.journal.edition(context.persona.name, day)
+    live = EditionNoted(**context.key, key="live-body", value={"ending": ".prep.md", "digest": digest(document.body)})
+    saved = EditionNoted(**context.key, key="saved", value={"names": [path.name]})
+    context.journal.record(started, live, saved, EditionStepDone(**context.key, step="17", work=work))
+    return context.edition
+
+
+def _started(context: EditionContext, calendar: Calendar, phase: Phase, day: date) -> EditionStarted:
+    number, warnings = archive.next_number(day.isoformat(), context.persona.drafts, context.persona.published)
+    earlier = context.journal.edition(context.persona.name, day.isoformat()).started
+    since, until = calendar.span(day)
+    return EditionStarted(
+        persona=context.persona.name,
+        date=day.isoformat(),
+        phase=phase,
+        number=earlier.number if earlier and phase == "finalise" else number,
+        today=calendar.today(times.now()).isoformat(),
+        week_ending=week_ending(day).isoformat(),
+        since=since,
+        until=until,
+        notes=tuple(f"Warning: {warning}." for warning in warnings),
+    )

@@ -1,0 +1,11 @@
+from watchline.events.payloads import Payload
+
+
+class LinkKept(Payload):
+    type = "link-kept"
+    gist = "kept {link}"
+    route_names = (type,)
+    link: str
+
+    def message_lines(self):
+        return [f"Bookmarked {self.link}"]
