@@ -1,7 +1,10 @@
 """The docs' examples, run as they are written."""
 
+import doctest
+import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -20,9 +23,12 @@ from watchline import cli
 from watchline.producers import registry
 
 
+def blocks(page):
+    return re.findall(r"(?ms)^```(\w*)\n(.*?)^```$", (CHECKOUT / "docs" / page).read_text(encoding="utf-8"))
+
+
 def examples(page, language):
-    blocks = re.findall(r"(?ms)^```(\w*)\n(.*?)^```$", (CHECKOUT / "docs" / page).read_text(encoding="utf-8"))
-    return [text for marked, text in blocks if marked == language]
+    return [text for marked, text in blocks(page) if marked == language]
 
 
 def environment(project):
@@ -40,17 +46,69 @@ def with_news(project, site):
     site.feed("/a", post("1", "Pitfalls of tabs"), post("0"))
 
 
+def without_times_and_ids(text):
+    text = re.sub(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d|-\d{4})", "TIME", text)
+    return re.sub(r"[0-9a-f]{16,}|(?<=at position )\d+", "ID", text)
+
+
+def follow(session, folder):
+    """Run each `$ command` of a console block, and compare what it prints. In the docs, `...` stands for any text."""
+    samples = re.search(r'SAMPLES="\$PWD/(.*)"', examples("tutorial.md", "sh")[0])[1]
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    variables = {**os.environ, "PATH": path, "SAMPLES": str(CHECKOUT / samples), "TMPDIR": str(folder)}
+    for step in re.split(r"(?m)^\$ ", session)[1:]:
+        command, shown = step.split("\n", 1)
+        printed = subprocess.check_output(
+            ["sh", "-ec", command], cwd=folder, env=variables, stderr=subprocess.STDOUT, encoding="utf-8"
+        )
+        flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+        same = doctest.OutputChecker().check_output(without_times_and_ids(shown), without_times_and_ids(printed), flags)
+        assert same, f"$ {command}\n{printed}"
+
+
+@pytest.fixture(scope="module")
+def tutorial(tmp_path_factory):
+    """The workspace that a reader has at the end of the tutorial."""
+    folder = tmp_path_factory.mktemp("first-watch")
+    for language, text in blocks("tutorial.md"):
+        if language == "console":
+            follow(text, folder)
+        elif language == "toml":
+            (folder / "watchline.toml").write_text(text)
+    return folder
+
+
+def test_the_tutorial_ends_with_two_deliveries(tutorial):
+    delivered = [json.loads(line)["payload"] for line in (tutorial / "delivered.jsonl").read_text().splitlines()]
+    assert [item["classification"] for item in delivered] == ["spec-change", "spec-change"]
+
+
+GUIDES = sorted(f"guides/{page.name}" for page in (CHECKOUT / "docs/guides").glob("*.md"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("guide", [guide for guide in GUIDES if examples(guide, "console")])
+def test_a_guide_shows_what_its_commands_print(guide, tutorial, tmp_path):
+    follow("".join(examples(guide, "console")), shutil.copytree(tutorial, tmp_path / "first-watch"))
+
+
+def test_the_index_lists_every_page():
+    docs = CHECKOUT / "docs"
+    linked = set(re.findall(r"\]\((\w.*?)\)", (docs / "README.md").read_text(encoding="utf-8")))
+    assert linked == {str(page.relative_to(docs)) for page in docs.rglob("*.md")} - {"README.md"}
+
+
 def test_the_python_example(project, site):
     with_news(project, site)
-    printed = output(project, sys.executable, "-c", examples("reference/api.md", "python")[0])
+    printed = output(project, sys.executable, "-c", examples("guides/programs.md", "python")[0])
     assert re.fullmatch(r"Surfaced 1 .* \{\}\n\d+ Pitfalls of tabs\n1 classified; 2 reports rebuilt\n", printed)
 
 
 def test_the_shell_examples(inline, site):
     with_news(inline, site)
     inline.run()
-    assert "Pitfalls of tabs" in output(inline, "sh", "-ec", examples("reference/api.md", "sh")[0])
-    assert "no problems.\nReplayed" in output(inline, "sh", "-ec", examples("guides/deploy.md", "sh")[1])
+    assert "Pitfalls of tabs" in output(inline, "sh", "-ec", examples("guides/programs.md", "sh")[0])
+    assert "no problems.\nReplayed" in output(inline, "sh", "-ec", examples("guides/operate.md", "sh")[0])
 
 
 def test_the_cron_line_needs_no_environment_and_prints_only_trouble(inline, site):
@@ -70,7 +128,7 @@ def test_the_cron_line_needs_no_environment_and_prints_only_trouble(inline, site
 def test_the_plain_redis_example_resumes_after_a_wipe(on_redis, site):
     with_news(on_redis, site)
     on_redis.run()
-    command = [sys.executable, "-c", examples("reference/api.md", "python")[1]]
+    command = [sys.executable, "-c", examples("guides/programs.md", "python")[1]]
     reader = subprocess.Popen(command, cwd=on_redis.root, env=environment(on_redis), stdout=subprocess.PIPE, text=True)
     on_redis.processes.append(reader)
     assert reader.stdout.readline() == "Pitfalls of tabs\n"
@@ -81,7 +139,7 @@ def test_the_plain_redis_example_resumes_after_a_wipe(on_redis, site):
 
 
 def test_the_example_routes_are_valid(inline):
-    inline.settings(examples("reference/routes.md", "toml")[0])
+    inline.settings("".join(examples("guides/notifications.md", "toml")))
     listed = inline.call("routes", "list", "--json").json
     assert [route["receiver"] for route in listed] == ["webhook", "slack", "email", "command"]
 
@@ -137,14 +195,15 @@ def test_the_table_of_watch_types_is_what_the_manifests_say():
 
 
 def test_the_example_watches_are_valid(inline):
-    inline.settings("".join(examples("reference/watches.md", "toml") + examples("reference/pages.md", "toml")))
+    pages = "guides/watches.md", "reference/watches.md", "reference/pages.md"
+    inline.settings("".join(text for page in pages for text in examples(page, "toml")))
     assert {row["type"] for row in inline.call("watch", "list", "--json").json} == set(registry.built_in_watches())
 
 
 def test_the_checker_and_review_examples(inline, site):
     inline.watch(source("A", site.feed("/a", post("0"))))
-    assert "Added drops" in output(inline, "sh", "-ec", examples("reference/checkers.md", "sh")[0])
-    commands = examples("reference/review.md", "sh")[0].replace("review --", "review --ranking terms --")
+    assert "Added drops" in output(inline, "sh", "-ec", examples("guides/watches.md", "sh")[0])
+    commands = examples("guides/review.md", "sh")[0].replace("review --", "review --ranking terms --")
     assert output(inline, "sh", "-ec", commands).count("# Watchlist review: no-material-change") == 2
 
 
