@@ -48,7 +48,7 @@ def with_news(project, site):
 
 def without_times_and_ids(text):
     text = re.sub(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d|-\d{4})", "TIME", text)
-    return re.sub(r"[0-9a-f]{16,}|(?<=at position )\d+", "ID", text)
+    return re.sub(r"[0-9a-f]{16,}|(?<=at position )\d+|(?<=  item {7})\d+", "ID", text)
 
 
 def follow(session, folder):
