@@ -1,21 +1,16 @@
-"""What the receivers that are posted to over HTTP share."""
+"""One HTTP POST, with any failure put into words."""
 
 import asyncio
 import ssl
 from contextlib import suppress
-from typing import Annotated
 
 import httpx
-from pydantic import AfterValidator
 
-from watchline.consumers.delivery.receivers.receiver import Receiver
 from watchline.events.errors import DeliveryError
 from watchline.system.http.client import Client
 from watchline.system.http.failures import in_words, retry_after
 from watchline.system.secrets import Secrets
-from watchline.text.links import is_web
 from watchline.text.markup import html_to_text
-from watchline.text.masking import SECRET_NAME
 
 # The receiver has judged this very message, so sending it again would change nothing.
 _FINAL = (400, 410, 413, 422)
@@ -23,46 +18,29 @@ _REASON_BYTES = 8192
 _WORD_BYTES = bytes(range(0x21, 0x7F)).replace(b'"', b"")
 
 
-def _checked_address(url: str) -> str:
-    if url and not is_web(url) and not SECRET_NAME.fullmatch(url):
-        raise ValueError('give an http(s) address, or "${NAME}" for one in the environment')
-    return url
-
-
-WebAddress = Annotated[str, AfterValidator(_checked_address)]
-
-
-class HttpReceiver(Receiver, frozen=True):
-    allow_http: bool = False
-
-    @property
-    def allows_http(self) -> bool:
-        return self.allow_http
-
-    def post(self, body: bytes, headers: dict[str, str], timeout_seconds: float) -> None:
-        """Post JSON to its address. Anything but a success is a DeliveryError."""
-        headers = {"Content-Type": "application/json", "Accept": "*/*", "Accept-Encoding": "identity", **headers}
-        secrets = Secrets(self.address)
-        url = secrets.expanded_url()
-        try:
-            parts = httpx.URL(url)
-            if not self.allow_http and (parts.userinfo or secrets.are_in(parts.raw_path)) and Client().exposes(parts):
-                raise DeliveryError(
-                    "its credential would go unencrypted, so nothing was sent; use https://, "
-                    "or give the route allow-http = true if you trust the network"
-                )
-            response, reason = asyncio.run(_post(url, headers, body, timeout_seconds))
-        except TimeoutError:
-            raise DeliveryError(f"no answer within {timeout_seconds:g} s") from None
-        except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
-            raise DeliveryError("its address is not a valid http(s) URL") from None
-        except (httpx.HTTPError, ssl.SSLError) as error:
-            raise DeliveryError(in_words(error)) from None
-        if not response.is_success:
-            code = response.status_code
-            status = f"HTTP {code} {httpx.codes.get_reason_phrase(code)}".strip()
-            said = f"{status}: {reason}" if reason.strip() else status
-            raise DeliveryError(said, final=code in _FINAL, retry_after=retry_after(response))
+def post_json(address: str, body: bytes, headers: dict[str, str], timeout_seconds: float, *, allow_http: bool) -> None:
+    headers = {"Content-Type": "application/json", "Accept": "*/*", "Accept-Encoding": "identity", **headers}
+    secrets = Secrets(address)
+    url = secrets.expanded_url()
+    try:
+        parts = httpx.URL(url)
+        if not allow_http and (parts.userinfo or secrets.are_in(parts.raw_path)) and Client().exposes(parts):
+            raise DeliveryError(
+                "its credential would go unencrypted, so nothing was sent; use https://, "
+                "or give the route allow-http = true if you trust the network"
+            )
+        response, reason = asyncio.run(_post(url, headers, body, timeout_seconds))
+    except TimeoutError:
+        raise DeliveryError(f"no answer within {timeout_seconds:g} s") from None
+    except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
+        raise DeliveryError("its address is not a valid http(s) URL") from None
+    except (httpx.HTTPError, ssl.SSLError) as error:
+        raise DeliveryError(in_words(error)) from None
+    if not response.is_success:
+        code = response.status_code
+        status = f"HTTP {code} {httpx.codes.get_reason_phrase(code)}".strip()
+        said = f"{status}: {reason}" if reason.strip() else status
+        raise DeliveryError(said, final=code in _FINAL, retry_after=retry_after(response))
 
 
 async def _post(url: str, headers: dict[str, str], body: bytes, seconds: float) -> tuple[httpx.Response, str]:

@@ -4,7 +4,7 @@ from html import escape
 
 import orjson
 
-from watchline.consumers.delivery.receivers.posting import HttpReceiver, WebAddress
+from watchline.consumers.delivery.receivers.http import HttpReceiver, WebAddress
 from watchline.consumers.delivery.receivers.receiver import Content, Message, SendContext
 
 

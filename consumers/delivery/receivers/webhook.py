@@ -7,7 +7,7 @@ import time
 
 from pydantic import field_validator
 
-from watchline.consumers.delivery.receivers.posting import HttpReceiver, WebAddress
+from watchline.consumers.delivery.receivers.http import HttpReceiver, WebAddress
 from watchline.consumers.delivery.receivers.receiver import Content, Message, SendContext
 from watchline.events.errors import DeliveryError
 from watchline.system.secrets import Secrets

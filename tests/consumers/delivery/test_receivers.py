@@ -8,7 +8,7 @@ from support.routes import posted, publish, route, start
 from support.site import post
 from watchline.app.config.settings import load_settings
 from watchline.consumers.delivery.messages import Batch
-from watchline.consumers.delivery.receivers.posting import HttpReceiver, WebAddress
+from watchline.consumers.delivery.receivers.http import HttpReceiver, WebAddress
 from watchline.consumers.delivery.receivers.registry import RECEIVERS
 from watchline.events.errors import FileError
 
