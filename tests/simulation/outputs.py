@@ -39,10 +39,10 @@ class Server:
         self.table = {
             "name": "route",
             "simulated": True,
-            "events": random.sample(_EVENTS, random.randint(1, 2)),
+            "events": random.sample(_EVENTS, random.randint(1, 3)),
             "sources": random.choice([[], ["alpha"]]),
         }
-        self.failure_rate = random.choice([0, 0.2, 0.5])
+        self.failure_rate = random.choice([0.1, 0.3, 0.5])
         self._ids = {}
         self._accepted = set()
 

@@ -96,7 +96,8 @@ class Host(Process):
     def _deliver(self):
         """`run` sends a batch itself and `serve` hands it to a deliverer, so both may send the same message."""
         world = self.world
-        if world.batch and self.role == "serve":
+        # `run` holds back at most of its turns, or it would leave the deliverer nothing to send.
+        if world.batch if self.role == "serve" else self.scheduler.chance(0.75):
             return False
         if not (batch := self.store.read(partial(due_batch, world.route, times.stamp(times.now())))):
             return False

@@ -60,6 +60,7 @@ class World:
             Consumer(self, "kfm"),
             Subscriber(self, "subscriber"),
             Deliverer(self, "deliverer"),
+            Deliverer(self, "deliverer"),
         ]
 
     def run(self):
@@ -105,9 +106,9 @@ class World:
         scheduler.switch_rate = random.choice([0, 0.01, 0.03])
         self.network.mishaps = random.sample(["drop", "repeat", "delay"], random.randint(0, 3))
         self.network.mishap_rate = random.choice([0.2, 0.6])
-        for _ in range(random.randint(25, 65)):
+        for _ in range(random.randint(30, 80)):
             scheduler.seconds += random.random()
-            while scheduler.chance(0.35):
+            while scheduler.chance(0.3):
                 self.due.append(random.choice(self.publisher.sources))
             if self.network.delayed and scheduler.chance(0.2):
                 self.network.deliver_one_late()
