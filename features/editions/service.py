@@ -1,4 +1,4 @@
-"""An edition's context, wired to a workspace."""
+"""Opens an edition's journal and context in a workspace."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

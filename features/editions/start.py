@@ -31,7 +31,7 @@ _UNFINISHED_KEEPS, _FINISHED_KEEPS = timedelta(days=6), timedelta(days=2)
 
 
 def open_edition(context: EditionContext, phase: Phase | None, day: date | None, *, again: bool) -> None:
-    """The context comes with the persona's dateless edition, and leaves with the one to work on."""
+    """Set `context.edition`, which starts as the persona's dateless one, to the edition to work on."""
     calendar = _calendar(context)
     if phase == "finalise" and not (prep := _prepped(context, calendar, day)):
         lines = [f"There is no prep to finalise in {context.persona.drafts}."]
