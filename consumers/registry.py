@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from watchline import plugins
 from watchline.consumers.classifier.classify import classify
 from watchline.consumers.classifier.rules import Rules
 from watchline.consumers.kfm import detect
@@ -37,7 +38,8 @@ class Consumer:
 
 def consumers(rules: Callable[[], Rules]) -> list[Consumer]:
     """The rules are asked for each time, since a long-lived process sees them change."""
-    return [Consumer("classifier", lambda event: classify(rules(), event)), Consumer("kfm", detect)]
+    core = [Consumer("classifier", lambda event: classify(rules(), event)), Consumer("kfm", detect)]
+    return core + plugins.declared("consumers", "CONSUMERS")
 
 
 def pending_causes(consumer: str, limit: int, last: int | None, state: ReadModel) -> list[Event[Payload]]:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from watchline import plugins
 from watchline.events import times
+from watchline.projections.candidates import CandidateProjection
 from watchline.projections.holes import HoleProjection, Holes
 from watchline.projections.items.projection import ItemProjection
 from watchline.projections.items.queries import Items
@@ -24,6 +25,7 @@ PROJECTIONS = (
     HoleProjection,
     ItemProjection,
     WorkProjection,
+    CandidateProjection,
     ReportProjection,
     NewsProjection,
 )

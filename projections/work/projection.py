@@ -2,12 +2,10 @@
 
 import sqlite3
 
-from watchline.events import kfm
 from watchline.events.envelope import Event
 from watchline.events.payloads import (
     ItemClassified,
     ItemSeen,
-    KfmCandidate,
     Payload,
 )
 from watchline.events.routing import chosen_as, route_consumer
@@ -21,7 +19,7 @@ from watchline.events.work import (
     WorkParked,
     WorkReleased,
 )
-from watchline.projections.sources.keys import KeyedProjection
+from watchline.store.projection import Projection
 from watchline.store.rows import Rows
 
 _WORK = "consumer, position, key"
@@ -50,15 +48,11 @@ CREATE TABLE routes (
 ) WITHOUT ROWID;
 CREATE TABLE attempts (consumer TEXT, at TEXT, position INTEGER, PRIMARY KEY (consumer, at, position)) WITHOUT ROWID;
 CREATE TABLE subscriptions (type TEXT, name TEXT, position INTEGER, PRIMARY KEY (type, name)) WITHOUT ROWID;
--- `owed` is the position of the item that a candidate is for, or 0 if another tool wrote the candidate.
-CREATE TABLE candidates (key TEXT PRIMARY KEY, position INTEGER, owed INTEGER) WITHOUT ROWID;
--- The items that have had their candidate. Unlike the candidate's key, this outlives a rename of the source.
-CREATE TABLE candidate_items (source INTEGER, id TEXT, PRIMARY KEY (source, id)) WITHOUT ROWID;
 """
 
 
-class WorkProjection(KeyedProjection):
-    name, version, tables = "work", 1, _TABLES
+class WorkProjection(Projection):
+    name, version, tables = "work", 2, _TABLES
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -77,7 +71,6 @@ class WorkProjection(KeyedProjection):
             {
                 ItemSeen: self._seen,
                 ItemClassified: self._classified,
-                KfmCandidate: self._kfm_candidate,
                 RouteOpened: self._route_opened,
                 RouteClosed: self._route_closed,
                 DeliveryMade: self._delivery_made,
@@ -109,16 +102,8 @@ class WorkProjection(KeyedProjection):
             rows.flush()
 
     def _seen(self, event: Event[ItemSeen]) -> None:
-        if (item := event.payload).change == "baseline":
-            return
-        self._unclassified.add(event.position)
-        mark = "INSERT OR IGNORE INTO candidate_items VALUES (?, ?)"
-        if kfm.is_candidate(item) and self._run(mark, (self._key(item.source_id), item.item_id)).rowcount:
-            self._run(
-                "INSERT INTO pending (consumer, position, key) SELECT 'kfm', :position, :key"
-                " WHERE NOT EXISTS (SELECT 1 FROM candidates WHERE key = :key)",
-                {"position": event.position, "key": kfm.item_key(item)},
-            )
+        if event.payload.change != "baseline":
+            self._unclassified.add(event.position)
 
     def _classified(self, event: Event[ItemClassified]) -> None:
         if (cause := event.payload.cause) in self._unclassified:
@@ -205,13 +190,3 @@ class WorkProjection(KeyedProjection):
         self._run(
             "INSERT OR REPLACE INTO subscriptions VALUES (?, ?, ?)", (moved.event_type, moved.group, moved.position)
         )
-
-    def _kfm_candidate(self, event: Event[KfmCandidate]) -> None:
-        position, candidate = event.position, event.payload
-        key = kfm.event_key(candidate.event_id)
-        [item_key] = self._run("SELECT key FROM redacted_keys WHERE written = ?", (key,)).fetchone() or [key]
-        [owed] = self._run("SELECT coalesce(min(position), 0) FROM pending WHERE key = ?", (item_key,)).fetchone()
-        self._run("DELETE FROM pending WHERE key = ?", (item_key,))
-        self._run("INSERT OR IGNORE INTO candidates VALUES (?, ?, ?)", (key, position, owed))
-        if item_key != key:
-            self._run("INSERT OR IGNORE INTO candidates VALUES (?, ?, 0)", (item_key, position))

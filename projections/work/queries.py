@@ -1,17 +1,27 @@
 """What consumers, routes and subscribers still have to handle."""
 
+from functools import cache
 from typing import NamedTuple, cast
 
+from watchline import plugins
 from watchline.events.envelope import Event
 from watchline.events.payloads import Payload
 from watchline.events.work import RouteFilter
+from watchline.projections.work.consumer_queue import ConsumerQueue
 from watchline.store.queries import Queries
-
-CONSUMERS = ("classifier", "kfm")
 
 _PENDING = "SELECT position, attempts FROM pending WHERE consumer = ?"
 
 _IS_DUE = "(coalesce(retry_at, '') <= ? OR failed_at > ?)"
+
+
+@cache
+def consumer_names() -> tuple[str, ...]:
+    """The core's consumers, and those of the features. Routes are not among them."""
+    return "classifier", "kfm", *(queue.consumer for queue in plugins.subclasses("projection", ConsumerQueue))
+
+
+CONSUMERS = ("classifier", "kfm")
 
 
 class PendingWork(NamedTuple):
@@ -50,7 +60,7 @@ class WorkQueue(Queries):
     def consumers_behind(self) -> list[str]:
         """Routes aside."""
         owing = "SELECT 1 FROM pending WHERE consumer = ? LIMIT 1"
-        return [name for name in CONSUMERS if self._value(owing, name)]
+        return [name for name in consumer_names() if self._value(owing, name)]
 
     def attempts(self, consumer: str, position: int) -> int | None:
         """How often a pending cause has failed. None if it is not pending."""
@@ -109,8 +119,8 @@ class WorkQueue(Queries):
         return cast(int | None, self._value("SELECT position FROM candidates WHERE key = ?", key))
 
     def candidates_after(self, position: int) -> int:
-        return int(self._value("SELECT count(*) FROM candidates WHERE position > ? AND owed", position))
+        return int(self._value("SELECT count(*) FROM candidates WHERE position > ? AND cause", position))
 
     def candidate_cause(self, key: str) -> int:
         """The position of the item that a `kfm-candidate` is for. 0 if another tool wrote the candidate."""
-        return int(self._value("SELECT owed FROM candidates WHERE key = ?", key) or 0)
+        return int(self._value("SELECT cause FROM candidates WHERE key = ?", key) or 0)

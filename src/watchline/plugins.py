@@ -6,6 +6,7 @@ imported only by the part of the core that uses it:
     __init__.py     COMMANDS, DEMOS       read by `--help`, so it imports nothing heavy
     events.py       subclasses of Payload
     projection.py   subclasses of Projection
+    consumers.py    CONSUMERS             each with a ConsumerQueue in projection.py
     settings.py     subclasses of SettingsTable
     log_check.py    subclasses of HistoryCheck
     pages.py        PAGES, GAUGES         with its templates in templates/

@@ -7,7 +7,10 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from functools import partial
 from pathlib import Path
+
+import pytest
 
 import watchline
 from support.dashboard import Dashboard
@@ -25,16 +28,18 @@ def install_toy(folder):
     return os.environ | {"PYTHONPATH": str(folder)}
 
 
+def call_installed(project, environment, *arguments, expect=0):
+    done = project.finish(project.start(*arguments, env=environment))
+    assert done.code == expect, done
+    return done.out
+
+
 def test_a_toy_feature_is_one_folder_and_one_line(inline, site, tmp_path):
     inline.watch(source("A", site.feed("/a", post("1"))))
     inline.run()  # The index is older than the feature.
     environment = install_toy(tmp_path / "installed")
 
-    def call(*arguments, expect=0):
-        done = inline.finish(inline.start(*arguments, env=environment))
-        assert done.code == expect, done
-        return done.out
-
+    call = partial(call_installed, inline, environment)
     inline.settings('[[route]]\nname = "team"\nevents = ["link-kept"]\ncommand = ["tee", "told.json"]')
     assert "Keep a link." in call("--help")
     assert call("bookmark", "https://example.com/a") == "https://example.com/a\n"
@@ -58,3 +63,13 @@ def test_a_toy_feature_is_one_folder_and_one_line(inline, site, tmp_path):
     with closing(sqlite3.connect(index)) as db, db:
         db.execute("DELETE FROM bookmarks")
     assert "differs from the log" in call("replay", "--check", expect=3)
+
+
+@pytest.mark.slow
+def test_a_features_consumer_answers_each_event_once(project, site, tmp_path):
+    project.watch(source("A", site.feed("/a", post("1"))))
+    call = partial(call_installed, project, install_toy(tmp_path / "installed"))
+    for host in ("a.example", "b.example"):
+        call("bookmark", f"https://{host}/")
+        call("run")
+    assert [found["host"] for found in project.events("host-found")] == ["a.example", "b.example"]

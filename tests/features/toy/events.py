@@ -9,3 +9,9 @@ class LinkKept(Payload):
 
     def message_lines(self):
         return [f"Bookmarked {self.link}"]
+
+
+class HostFound(Payload):
+    type = "host-found"
+    cause: int
+    host: str

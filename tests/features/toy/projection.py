@@ -1,6 +1,7 @@
+from watchline.projections.work.consumer_queue import ConsumerQueue
 from watchline.store.projection import Projection
 
-from .events import LinkKept
+from .events import HostFound, LinkKept
 
 
 class BookmarkProjection(Projection):
@@ -9,6 +10,16 @@ class BookmarkProjection(Projection):
     def apply(self, event):
         if isinstance(event.payload, LinkKept):
             self._run("INSERT OR IGNORE INTO bookmarks VALUES (?)", (event.payload.link,))
+
+
+class HostQueue(ConsumerQueue):
+    name, version, consumer = "hosts", 1, "hosts"
+
+    def apply(self, event):
+        if isinstance(event.payload, LinkKept):
+            self.enqueue(event.position)
+        elif isinstance(event.payload, HostFound):
+            self.dequeue(event.payload.cause)
 
 
 def bookmarks(state):
