@@ -13,6 +13,7 @@ from watchline.app.ops import health
 from watchline.app.ops.coverage import coverage_of
 from watchline.app.ops.damped import held_back
 from watchline.app.ops.explain import explanation
+from watchline.app.ops.news import news_after
 from watchline.app.ops.queues import Row
 from watchline.app.ops.reports import report_named, report_rows
 from watchline.app.workspace import Workspace, redis_url
@@ -120,6 +121,11 @@ class Watchline:
     def explain(self, item: str, source: str | None, limit: int) -> Row:
         """The history of the items that match a link, an id or words of a title."""
         return explanation(self.workspace, self.existing_store(), item, source, limit)
+
+    def news_after(self, after: int | str, limit: int, classification: str, source: str, summary_chars: int) -> Row:
+        """The items that were classified after a bookmark or a position, oldest first."""
+        watched = health.Watched(self.workspace)
+        return self.read(lambda state: news_after(state, watched, after, limit, classification, source, summary_chars))
 
     def report(self, report_id: str | None = None) -> Report:
         return self.existing_store().read(partial(report_named, report_id))

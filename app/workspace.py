@@ -84,16 +84,8 @@ class Workspace:
         if not self.log.is_file():
             raise UsageError(f"there is no log at {self.log}; run `watchline run` first, or name a workspace with -C")
 
-    def existing_store(self) -> Store:
-        """For commands that only read. Where they may not write, they index the log privately."""
-        self.require_log()
-        return self.store_so_far()
-
     def search_index(self, progress: "Progress" = lambda done, total: None) -> "SearchIndex":
-        from watchline.projections.search.index import SearchIndex
+        from watchline.projections.search.index import SearchIndex  # Only searching needs it, so a run is spared.
 
-        return SearchIndex(self.existing_store().log, self.output / "search.sqlite3", progress)
-
-    def store_so_far(self) -> Store:
-        """Like `existing_store`, but before the first run it reads as empty and creates nothing."""
-        return self.store() if self.has_writable_log() else self.private_store()
+        self.require_log()
+        return SearchIndex(Log(self.log), self.output / "search.sqlite3", progress)

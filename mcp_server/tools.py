@@ -1,22 +1,16 @@
 """What an agent can do. Each docstring is the tool's description."""
 
-import re
 from dataclasses import asdict, dataclass
 from typing import Annotated
 
 from pydantic import Field
 
 from watchline.app.application import Watchline
-from watchline.app.ops import health
 from watchline.app.ops.coverage import with_holes
-from watchline.app.ops.news import cut, news_rows
+from watchline.app.ops.news import cut
 from watchline.app.ops.queues import Row
 from watchline.app.workspace import Workspace
 from watchline.events import times
-from watchline.events.envelope import line_hash
-from watchline.events.errors import UsageError
-from watchline.events.payloads import SKIP, CoverageGap
-from watchline.projections.read_model import ReadModel
 from watchline.projections.search import hits as search
 
 Limit = Annotated[int, Field(ge=1, le=200)]
@@ -26,19 +20,6 @@ Moment = Annotated[str, Field(description="A date, a time, or a length of time a
 
 _SUMMARY_CHARS = 600
 _ROWS = 50
-
-
-def _bookmark(state: ReadModel, position: int) -> str:
-    """With its line's hash, since after a restore another event may stand at that position."""
-    return f"{position}:{line_hash(state.log.line_at(position))[:12]}"
-
-
-def _position(state: ReadModel, after: int | str) -> int:
-    if not (found := re.fullmatch(r"([0-9]{1,15})(:[0-9a-f]+)?", str(after).strip())):
-        raise UsageError("after: give the bookmark from your last call, or 0 for the beginning")
-    if (position := int(found[1])) > state.log.position or (found[2] and found[0] != _bookmark(state, position)):
-        raise UsageError("the log was cut or restored since then, so that position means nothing; start again from 0")
-    return position
 
 
 @dataclass(frozen=True)
@@ -64,35 +45,8 @@ class Tools:
         While has_more is true, call again with the bookmark. Skipped items come only when asked for by their class.
         Each of the warnings is a reason why this may not be all, so no items with a warning is not "nothing new".
         """
-        watched = health.Watched(self.workspace)
-
-        def read(state: ReadModel) -> Row:
-            start = _position(state, after)
-            rows = watched.chosen(state, source)
-            known = source and state.sources.get(rows[0]["id"])
-            classes, name = watched.classes(state), watched.class_named(state, classification)
-            wanted, key = (
-                [name] if name else [one for one in classes if one != SKIP],
-                (known.key if known else 0) if source else None,
-            )
-            found = state.news.classified(wanted, start + 1, state.log.position, limit + 1, key, oldest_first=True)
-            reached = found[limit - 1].event.position if len(found) > limit else state.log.position
-            gaps = (one.payload for one in state.log.events(CoverageGap, start + 1, reached))
-            return {
-                "items": news_rows(state, found[:limit], _SUMMARY_CHARS),
-                "possible_gaps": [
-                    one.model_dump(exclude={"version"}) for one in gaps if not source or one.source_id == rows[0]["id"]
-                ],
-                "failing_sources": {row["id"]: row["reason"] for row in rows if row["state"] in ("failing", "stalled")},
-                "not_covered": health.recently_not_covered(state, rows),
-                "warnings": health.trouble_in(state, watched, rows),
-                "position": reached,
-                "bookmark": _bookmark(state, reached),
-                "has_more": len(found) > limit,
-            }
-
         with self._open() as app:
-            return app.read(read)
+            return app.news_after(after, limit, classification, source, _SUMMARY_CHARS)
 
     def search(
         self,

@@ -1,9 +1,13 @@
 """What is new: classified items as plain data."""
 
+import re
 from collections.abc import Sequence
 
+from watchline.app.ops import health
 from watchline.app.ops.queues import Row
-from watchline.events.payloads import ItemSeen
+from watchline.events.envelope import line_hash
+from watchline.events.errors import UsageError
+from watchline.events.payloads import SKIP, CoverageGap, ItemSeen
 from watchline.projections.news import Classified
 from watchline.projections.read_model import ReadModel
 
@@ -29,8 +33,56 @@ def news_rows(state: ReadModel, found: Sequence[Classified], summary_chars: int)
     return rows
 
 
+def news_after(
+    state: ReadModel,
+    watched: health.Watched,
+    after: int | str,
+    limit: int,
+    classification: str,
+    source: str,
+    summary_chars: int,
+) -> Row:
+    """The items after a bookmark or a position, oldest first, with each reason why they may not be all."""
+    start = _position(state, after)
+    rows = watched.chosen(state, source)
+    known = source and state.sources.get(rows[0]["id"])
+    classes, name = watched.classes(state), watched.class_named(state, classification)
+    wanted, key = (
+        [name] if name else [one for one in classes if one != SKIP],
+        (known.key if known else 0) if source else None,
+    )
+    found = state.news.classified(wanted, start + 1, state.log.position, limit + 1, key, oldest_first=True)
+    reached = found[limit - 1].event.position if len(found) > limit else state.log.position
+    gaps = (one.payload for one in state.log.events(CoverageGap, start + 1, reached))
+    return {
+        "items": news_rows(state, found[:limit], summary_chars),
+        "possible_gaps": [
+            one.model_dump(exclude={"version"}) for one in gaps if not source or one.source_id == rows[0]["id"]
+        ],
+        "failing_sources": {row["id"]: row["reason"] for row in rows if row["state"] in ("failing", "stalled")},
+        "not_covered": health.recently_not_covered(state, rows),
+        "warnings": health.trouble_in(state, watched, rows),
+        "position": reached,
+        "bookmark": _bookmark(state, reached),
+        "has_more": len(found) > limit,
+    }
+
+
+def _bookmark(state: ReadModel, position: int) -> str:
+    """A position with its line's hash, since after a restore another event may stand at that position."""
+    return f"{position}:{line_hash(state.log.line_at(position))[:12]}"
+
+
+def _position(state: ReadModel, after: int | str) -> int:
+    if not (found := re.fullmatch(r"([0-9]{1,15})(:[0-9a-f]+)?", str(after).strip())):
+        raise UsageError("after: give the bookmark from your last call, or 0 for the beginning")
+    if (position := int(found[1])) > state.log.position or (found[2] and found[0] != _bookmark(state, position)):
+        raise UsageError("the log was cut or restored since then, so that position means nothing; start again from 0")
+    return position
+
+
 def cut(text: str, length: int) -> str:
-    """Between words, where there are any."""
+    """Shorten the text to `length`, between words if it can."""
     if len(text) <= length:
         return text
     space = text.rfind(" ", length * 3 // 4, length)
