@@ -14,22 +14,23 @@ SAMPLES = Path(__file__).with_name("samples")
 
 def make_workspace(workspace: Workspace) -> list[tuple[Path, bool]]:
     """Each file, and whether it was made."""
-    return [(path, create(path, path.name)) for path in (workspace.settings, workspace.whitelist)]
+    return [(path, create(path, _STARTER / path.name)) for path in (workspace.settings, workspace.whitelist)]
 
 
-def create(path: Path, starter: str) -> bool:
+def create(path: Path, starter: Path) -> bool:
+    """Copy a starter file, unless the path is taken. Returns whether it was copied."""
     if path.exists() or path.is_symlink():
         return False
     # Whole or absent: half a file, left by a full disk, would be kept by the next `init`.
-    replace_file(path, (_STARTER / starter).read_bytes())
+    replace_file(path, starter.read_bytes())
     return True
 
 
-def run_demo() -> tuple[Workspace, "Run", "Run"]:
+def run_demo() -> tuple[Workspace, Run, Run]:
     workspace = Workspace(Path(tempfile.mkdtemp(prefix="watchline-demo-")))
     replace_file(workspace.whitelist, (SAMPLES / workspace.whitelist.name).read_bytes())
 
-    def run_on(edition: str) -> "Run":
+    def run_on(edition: str) -> Run:
         for feed in (SAMPLES / edition).iterdir():
             replace_file(workspace.root / "feeds" / feed.name, feed.read_bytes())
         return run(workspace, RunOptions())

@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Literal
 
-from watchline.app.subscriptions.subscription import TYPES, Subscription
+from watchline.app.subscriptions.subscription import Subscription, is_subscribable
 from watchline.consumers.delivery.routes import Route
 from watchline.events import times
 from watchline.events.errors import UsageError, suggest
@@ -112,7 +112,7 @@ def lag_rows(streams: "Streams | None", store: Store | None, longest: int = -1) 
             yield row(name, "log", None, counts.get(name, 0))
         logged = {key: (position, 0) for key, position in (state.work.subscriptions() if state else {}).items()}
         for (kind, group), (position, held) in sorted((logged | places).items()):
-            if kind in TYPES:
+            if is_subscribable(kind):
                 yield row(group, kind, position, after(position, Subscription(kind, group).kind), held)
 
     return store.read(lambda state: list(rows(state))) if store else list(rows(None))

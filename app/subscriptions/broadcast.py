@@ -4,7 +4,7 @@ import time
 
 from watchline.app.engine.relay import Relay
 from watchline.app.subscriptions.group_cursor import GroupCursor, all_cursors, own_stream_cursors
-from watchline.app.subscriptions.subscription import TYPES, Subscription
+from watchline.app.subscriptions.subscription import Subscription, is_subscribable
 from watchline.broker.streams import Streams
 from watchline.events.payloads import Payload
 from watchline.projections.read_model import ReadModel, Store
@@ -52,7 +52,9 @@ class Broadcast:
 
         def decide(state: ReadModel) -> tuple[list[Payload], dict[str, int] | None]:
             logged = {
-                Subscription(*key): position for key, position in state.work.subscriptions().items() if key[0] in TYPES
+                Subscription(*key): position
+                for key, position in state.work.subscriptions().items()
+                if is_subscribable(key[0])
             }
             agreed = {
                 name.decode(): int(position) for name, position in streams.redis.hgetall(streams.positions).items()

@@ -10,7 +10,7 @@ from contextlib import suppress
 import orjson
 from redis import WatchError
 
-from watchline.app.subscriptions.subscription import GROUP_NAME, TYPES, Subscription
+from watchline.app.subscriptions.subscription import GROUP_NAME, Subscription, is_subscribable
 from watchline.broker.groups import position_of
 from watchline.broker.streams import Streams
 from watchline.events.payloads import KfmCandidate, LogOpened
@@ -72,7 +72,9 @@ class GroupCursor:
 
 def own_stream_cursors(streams: Streams) -> list[GroupCursor]:
     names = (name.decode(errors="replace").partition(":") for name in streams.redis.smembers(streams.subscriptions))
-    return [GroupCursor(streams, Subscription(kind, group)) for kind, _, group in sorted(names) if kind in TYPES]
+    return [
+        GroupCursor(streams, Subscription(kind, group)) for kind, _, group in sorted(names) if is_subscribable(kind)
+    ]
 
 
 def all_cursors(streams: Streams) -> list[GroupCursor]:

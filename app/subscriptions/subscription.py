@@ -4,13 +4,16 @@ import re
 from typing import NamedTuple
 
 from watchline.events.errors import UsageError, suggest
-from watchline.events.registry import payloads
+from watchline.events.registry import payload_of, payloads
 from watchline.events.work import SubscriptionMoved
 
 EVERYTHING = "all"
-TYPES = (EVERYTHING, *(kind for kind in payloads() if kind != SubscriptionMoved.type))
 GROUP_NAME = re.compile(r"[\w.@-]{1,100}")
 REWOUND = "the log was cut or restored; group %s resumes after position %d"
+
+
+def is_subscribable(event_type: str) -> bool:
+    return event_type == EVERYTHING or (event_type != SubscriptionMoved.type and payload_of(event_type) is not None)
 
 
 class Subscription(NamedTuple):
@@ -19,8 +22,9 @@ class Subscription(NamedTuple):
 
     @classmethod
     def checked(cls, event_type: str, group: str) -> "Subscription":
-        if (kind := event_type.strip().lower()) not in TYPES:
-            raise UsageError(f'there is no event type "{event_type}" to subscribe to; {suggest(event_type, TYPES)}')
+        if not is_subscribable(kind := event_type.strip().lower()):
+            known = [EVERYTHING, *filter(is_subscribable, payloads())]
+            raise UsageError(f'there is no event type "{event_type}" to subscribe to; {suggest(event_type, known)}')
         if not GROUP_NAME.fullmatch(group):
             raise UsageError(f'the group name "{group}" is not usable; use up to 100 letters, digits and . - _ @')
         return cls(kind, group)

@@ -33,7 +33,7 @@ def make_edition_files(workspace: Workspace) -> list[tuple[Path, bool]]:
         {} if landscape.exists() else {landscape.with_suffix(".md"): "landscape.md"}
     )
     files[workspace.root / EditionSettings.of(settings).inbox / "README.md"] = "inbox.md"
-    made = [(path, create(path, str(_STARTER / name))) for path, name in files.items()]
+    made = [(path, create(path, _STARTER / name)) for path, name in files.items()]
     for persona in (persona_of(workspace, settings, name) for name in ("leader", "developer")):
         for folder in (persona.drafts, persona.published):
             made.append((folder, not folder.is_dir()))
