@@ -17,7 +17,7 @@ from watchline.events.payloads import Payload
 from watchline.events.routing import route_consumer
 from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
 from watchline.projections.read_model import ReadModel, Store
-from watchline.projections.work.queries import CONSUMERS
+from watchline.projections.work.queries import consumer_names
 from watchline.text.plurals import counted
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def lag_rows(streams: "Streams | None", store: Store | None, longest: int = -1) 
     if streams:
         from watchline.app.subscriptions.group_cursor import all_cursors
 
-        groups = {("", name): streams.group(streams.events, name) for name in CONSUMERS}
+        groups = {("", name): streams.group(streams.events, name) for name in consumer_names()}
         groups |= {
             (cursor.subscription.type, cursor.subscription.group): cursor.group for cursor in all_cursors(streams)
         }
@@ -102,7 +102,7 @@ def lag_rows(streams: "Streams | None", store: Store | None, longest: int = -1) 
         if streams:
             yield row("recorder", "inbox", None, streams.length(streams.inbox))
             yield row("relay", "log", published, after(published))
-        for name in CONSUMERS:
+        for name in consumer_names():
             if ("", name) in places:
                 position, held = places["", name]
                 yield row(name, "events", position, max(after(position), counts.get(name, 0)), held)
@@ -187,7 +187,7 @@ def release(
         return (not ids or name in ids) and (group is None or consumer in (group, route_consumer(group)))
 
     def decide(state: ReadModel) -> tuple[list[Payload], list[str]]:
-        parked, live = state.work.parked(), [*CONSUMERS, *map(route_consumer, state.work.routes())]
+        parked, live = state.work.parked(), [*consumer_names(), *map(route_consumer, state.work.routes())]
         names = {
             name.removeprefix(route_consumer("")) for name in (*live, *(work.consumer for work in parked), "recorder")
         }

@@ -21,9 +21,6 @@ def consumer_names() -> tuple[str, ...]:
     return "classifier", "kfm", *(queue.consumer for queue in plugins.subclasses("projection", ConsumerQueue))
 
 
-CONSUMERS = ("classifier", "kfm")
-
-
 class PendingWork(NamedTuple):
     consumer: str
     position: int
