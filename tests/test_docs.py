@@ -98,6 +98,13 @@ def test_the_index_lists_every_page():
     assert linked == {str(page.relative_to(docs)) for page in docs.rglob("*.md")} - {"README.md"}
 
 
+def test_each_path_that_contributors_are_sent_to_exists():
+    pages = "".join((CHECKOUT / name).read_text("utf-8") for name in ("docs/architecture.md", "CONTRIBUTING.md"))
+    paths = re.findall(r"`(?!build/)(\w+/[\w./-]*)`", pages)
+    assert paths
+    assert [path for path in paths if not (CHECKOUT / path).exists()] == []
+
+
 def test_the_python_example(project, site):
     with_news(project, site)
     printed = output(project, sys.executable, "-c", examples("guides/programs.md", "python")[0])
