@@ -31,9 +31,7 @@ def preview(app: Watchline, options: RunOptions, feeds: Sequence[str]) -> list[d
     rows = {one.source_id: _row(one.source_id, one.outcome, one.reason, []) for one in held}
     with closing(check_all(requests, LocalSpacing(), workspace.root, checkers=workspace.checkers)) as batches:
         for check in (check for batch in batches for check in batch):
-            rows[check.source_id] = store.read(
-                partial(_judged, Recorder(store, config.pins), sources[check.source_id], check)
-            )
+            rows[check.source_id] = store.read(partial(_judged, Recorder(store), sources[check.source_id], check))
     return [rows[name] for name in sources]
 
 

@@ -1,7 +1,7 @@
 """Importing the snapshot and the model cache that other tools left, so that nothing known looks new."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Sequence
 from typing import Any
 
 import orjson
@@ -13,7 +13,7 @@ from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.errors import ContractError, FileError
 from watchline.events.payloads import CatalogSeen, ImportedEntry, Payload, SourceImported
-from watchline.events.sources import CATALOG_ID
+from watchline.events.sources import CATALOG_ID, Source
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.snapshot import VERSION, Snapshot
 from watchline.system.files import holds, storage
@@ -98,10 +98,10 @@ def _damaged(workspace: Workspace, problem: str, *, replaceable: bool) -> None:
     raise ContractError(f"{tag} Repair {workspace.snapshot}, or run with --refresh to start again without it")
 
 
-def import_catalog(workspace: Workspace, store: Store, pins: Collection[str]) -> None:
+def import_catalog(workspace: Workspace, store: Store, sources: Sequence[Source]) -> None:
     """Another tool's cache of the model catalog serves as the first prior catalog. It is only read."""
     cache = workspace.output / "cache" / "openrouter-models.json"
-    if not pins or not cache.is_file():
+    if all(source.id != CATALOG_ID for source in sources) or not cache.is_file():
         return
     from watchline.producers.types.openrouter import read_models
 

@@ -19,8 +19,6 @@ from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
 from watchline.text.escaping import one_line
 
-__all__ = ["SOURCE_COLUMNS", "app", "source_cells"]
-
 app = group("What is watched, and how each stands.")
 
 _RECENT = 10

@@ -16,7 +16,7 @@ from watchline.cli.console import (
     print_json,
     print_table,
 )
-from watchline.cli.sources import SOURCE_COLUMNS, source_cells
+from watchline.cli.source_table import SOURCE_COLUMNS, source_cells
 from watchline.events.errors import TransportError
 from watchline.text.escaping import one_line
 from watchline.text.plurals import counted

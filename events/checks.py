@@ -86,6 +86,11 @@ class FetchResult(BaseModel, frozen=True, extra="forbid"):
     max_age: int = 0
     reach: WatchCoverage | None = None
 
+    @property
+    def size(self) -> int:
+        """How many entries or models it lists."""
+        return len(self.entries or self.models or ())
+
 
 class Failed(BaseModel, frozen=True):
     outcome: Failure
@@ -104,6 +109,8 @@ class Check(BaseModel, frozen=True):
     ask: RunOptions = RunOptions()
     secret_names: tuple[str, ...] = ()
     """The variables whose values the entries show as `${NAME}`."""
+    pins: tuple[str, ...] = ()
+    """Those of the source."""
     result: Failed | FetchResult = Field(union_mode="left_to_right")
 
 

@@ -9,6 +9,8 @@ from watchline.text.masking import recorded_address
 
 CATALOG_ID = "openrouter-catalog"
 CATALOG_KIND = "model-catalog"
+RESERVED_IDS = (CATALOG_ID,)
+"""No feed or watch may take one of these."""
 WATCH_SCHEME = "watch:"
 """A watch's address is this, its type and its identity."""
 
@@ -51,6 +53,8 @@ class Source(BaseModel):
     allow_http: bool = False
     """Whether its credentials may go over plain `http://` to a host that is not loopback."""
     user_agent: str = ""
+    pins: tuple[str, ...] = ()
+    """For the model catalog: the models whose withdrawal or deprecation is news."""
 
     @property
     def address(self) -> str:

@@ -50,5 +50,6 @@ class Attempt:
             asked_at=self.request.asked_at,
             ask=self.request.ask,
             secret_names=self.secrets.names,
+            pins=self.request.source.pins,
             result=self.read(),
         )

@@ -1,9 +1,59 @@
 """The model catalog as a source. It is watched for as long as the workspace pins a model."""
 
+from pathlib import Path
+
+import orjson
+from pydantic import BaseModel, Field, field_validator
+
+from watchline.app.config.whitelist.reader import checked_url
 from watchline.app.workspace import Workspace
+from watchline.events.errors import FileError
+from watchline.events.sources import CATALOG_ID, CATALOG_KIND, Source
+from watchline.system.typed_files import read_text
 
 _KEY = "openrouter_tier_overrides"
 
 
+class OpenRouterSettings(BaseModel, frozen=True, extra="forbid"):
+    url: str = Field(default="https://openrouter.ai/api/v1/models", min_length=1)
+
+    @field_validator("url")
+    @classmethod
+    def _is_usable(cls, url: str) -> str:
+        return checked_url(url)
+
+
+def read_catalog(workspace: Workspace, settings: OpenRouterSettings) -> list[Source]:
+    """The catalog, or nothing if no model is pinned."""
+    if not (pins := _pins(workspace.pins)):
+        return []
+    catalog = Source(
+        id=CATALOG_ID,
+        title="OpenRouter model catalog",
+        kind=CATALOG_KIND,
+        type="openrouter",
+        url=settings.url,
+        homepage="https://openrouter.ai/models",
+        cadence_hint="irregular",
+        pins=tuple(sorted(pins)),
+    )
+    return [catalog]
+
+
 def how_to_stop(workspace: Workspace) -> str:
     return f'it is watched because models are pinned; to stop that, take "{_KEY}" out of {workspace.pins}'
+
+
+def _pins(path: Path) -> frozenset[str]:
+    """The file belongs to other tools too, so only this one key is read."""
+    if not path.exists() or not (text := read_text(path)).strip():
+        return frozenset()
+    try:
+        config = orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        raise FileError(path, error.lineno, f"not valid JSON ({error.msg}); check its commas and quotes") from None
+    tiers = (config.get(_KEY) or {}) if isinstance(config, dict) else None
+    if not isinstance(tiers, dict) or not all(isinstance(pin, str | None) for pin in tiers.values()):
+        line = text.count("\n", 0, max(0, text.find(_KEY))) + 1
+        raise FileError(path, line, f'the pins cannot be read; write {{"{_KEY}": {{"opus": "vendor/model"}}}}')
+    return frozenset(pin.strip() for pin in tiers.values() if pin and pin.strip())

@@ -9,13 +9,13 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-import orjson
 from pydantic import BaseModel, Field, field_validator
 
+from watchline.app.config.catalog import OpenRouterSettings, read_catalog
 from watchline.app.config.schedule import Schedule
 from watchline.app.config.tables import with_feature_tables
 from watchline.app.config.watches.tables import read_watches
-from watchline.app.config.whitelist.reader import FORM, checked_url, read_whitelist
+from watchline.app.config.whitelist.reader import FORM, read_whitelist
 from watchline.app.workspace import Workspace
 from watchline.consumers.classifier.rules import PRESETS, Rules, load_rules
 from watchline.consumers.delivery.routes import Route
@@ -24,10 +24,10 @@ from watchline.events.checks import CheckResult, FetchPolicy, Request, RunOption
 from watchline.events.errors import FileError, UsageError, suggest
 from watchline.events.limits import Limits
 from watchline.events.payloads import SKIP, ApprovalDecided
-from watchline.events.sources import CATALOG_ID, CATALOG_KIND, Source, Watch
+from watchline.events.sources import Source, Watch
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
-from watchline.system.typed_files import TomlFile, read_text
+from watchline.system.typed_files import TomlFile
 
 _TRUST_IN_304 = timedelta(hours=18)
 """Some servers answer 304 for ever. Short of a day, so that a check every six hours still reads it daily."""
@@ -47,15 +47,6 @@ class RedisSettings(BaseModel, frozen=True, extra="forbid"):
         if not _NAMESPACE.fullmatch(namespace):
             raise ValueError(_NAMESPACE_FIX)
         return namespace
-
-
-class OpenRouterSettings(BaseModel, frozen=True, extra="forbid"):
-    url: str = Field(default="https://openrouter.ai/api/v1/models", min_length=1)
-
-    @field_validator("url")
-    @classmethod
-    def _is_usable(cls, url: str) -> str:
-        return checked_url(url)
 
 
 class Settings(BaseModel, frozen=True, extra="forbid"):
@@ -87,7 +78,6 @@ class Configuration:
     settings: Settings
     rules: Rules
     sources: list[Source]
-    pins: frozenset[str]
 
     def request(
         self,
@@ -180,22 +170,11 @@ def load_configuration(workspace: Workspace) -> Configuration:
     rules = load_rules(rules_path(workspace, settings))
     sources = read_whitelist(workspace.whitelist, rules.kinds) if workspace.whitelist.exists() else []
     sources += read_watches(workspace, rules.kinds, sources) if settings.watch else []
-    if pins := _pins(workspace.pins):
-        sources.append(
-            Source(
-                id=CATALOG_ID,
-                title="OpenRouter model catalog",
-                kind=CATALOG_KIND,
-                type="openrouter",
-                url=settings.openrouter.url,
-                homepage="https://openrouter.ai/models",
-                cadence_hint="irregular",
-            )
-        )
+    sources += read_catalog(workspace, settings.openrouter)
     if not sources:
         raise FileError(workspace.whitelist, 1, f"it lists no sources; add a line such as: {FORM}")
     _check_routes(workspace, settings.route, rules, sources)
-    return Configuration(settings, rules, sources, pins)
+    return Configuration(settings, rules, sources)
 
 
 def load_routes(workspace: Workspace) -> tuple[Route, ...]:
@@ -218,19 +197,3 @@ def _check_routes(workspace: Workspace, routes: Sequence[Route], rules: Rules, s
                 if name not in names:
                     problem = f'route.{key}: there is no "{name}"; {suggest(name, names)}'
                     raise TomlFile(workspace.settings).error(("route", number, key), problem)
-
-
-def _pins(path: Path) -> frozenset[str]:
-    """The file belongs to other tools too, so only this one key is read."""
-    key = "openrouter_tier_overrides"
-    if not path.exists() or not (text := read_text(path)).strip():
-        return frozenset()
-    try:
-        config = orjson.loads(text)
-    except orjson.JSONDecodeError as error:
-        raise FileError(path, error.lineno, f"not valid JSON ({error.msg}); check its commas and quotes") from None
-    tiers = (config.get(key) or {}) if isinstance(config, dict) else None
-    if not isinstance(tiers, dict) or not all(isinstance(pin, str | None) for pin in tiers.values()):
-        line = text.count("\n", 0, max(0, text.find(key))) + 1
-        raise FileError(path, line, f'the pins cannot be read; write {{"{key}": {{"opus": "vendor/model"}}}}')
-    return frozenset(pin.strip() for pin in tiers.values() if pin and pin.strip())

@@ -73,7 +73,7 @@ def run(
     wanted = {_named(workspace, config.sources, feed).id for feed in feeds}
     sources = [source for source in config.sources if not wanted or source.id in wanted]
     with workspace.store() as store:
-        recorder = Recorder(store, config.pins)
+        recorder = Recorder(store)
         with _runner(workspace, config, recorder, redis_url) as runner:
             sync_configuration(workspace, config, recorder, refresh=ask.refresh)
             receipts = _check(runner, recorder, config, sources, ask, progress)
@@ -91,7 +91,7 @@ def check_whole(
     workspace: Workspace, config: Configuration, store: Store, sources: Sequence[Source], redis_url: str | None
 ) -> list[CheckResult]:
     """With no "not modified", and no report: what is new waits for the next one."""
-    recorder = Recorder(store, config.pins)
+    recorder = Recorder(store)
     with _runner(workspace, config, recorder, redis_url) as runner:
         sync_configuration(workspace, config, recorder)
         receipts = _check(runner, recorder, config, sources, RunOptions(), lambda done, total: None, whole=True)
@@ -105,7 +105,7 @@ def sync_configuration(
 ) -> None:
     """Bring the log into line with the workspace's files."""
     import_snapshot(workspace, recorder.store, refresh=refresh)
-    import_catalog(workspace, recorder.store, config.pins)
+    import_catalog(workspace, recorder.store, config.sources)
     recorder.list_routes(config.settings.route)
     recorder.list_sources(config.sources)
     correct_clock(recorder.store, config.sources)

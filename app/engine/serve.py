@@ -136,7 +136,6 @@ class _Server:
             self._beat()
 
     def _adopt(self, config: Configuration) -> None:
-        self._recorder.pins = config.pins
         sync_configuration(self._workspace, config, self._recorder)
         self._config = config
         self._schedule: Schedule = config.settings.schedule.model_copy(update=self._overrides)

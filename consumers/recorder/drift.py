@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from hashlib import sha256
 from urllib.parse import quote
 
-from watchline.events.checks import Check
+from watchline.events.checks import Check, Failed, FetchResult
 from watchline.events.envelope import Event
 from watchline.events.payloads import CatalogModel, CatalogSeen, Drift, ItemSeen, Payload
 from watchline.events.sources import CATALOG_KIND
@@ -25,19 +25,25 @@ def diff_catalog(prior: Sequence[CatalogModel], current: Sequence[CatalogModel],
     return rows
 
 
+def refusal(check: Check) -> Failed | None:
+    """An older worker sends the catalog without the pins, and taking it would let a withdrawal pass untold."""
+    if isinstance(check.result, FetchResult) and check.result.models and not check.pins:
+        return Failed(outcome="misconfig", reason="the worker that checked it runs an older release; upgrade it")
+    return None
+
+
 def catalog_events(
     prior: Event[CatalogSeen] | None,
     history: Sequence[Item],
     check: Check,
     models: list[CatalogModel],
-    pins: Collection[str],
 ) -> list[Payload]:
     """Alerts first and the catalog last, so that a cut log finds the same drift again."""
     if prior is None:
         return [CatalogSeen(source_id=check.source_id, models=models, drift=[])]
     if check.ask.refresh:
         return []  # Taking this catalog silently would lose a withdrawal for good.
-    drift = diff_catalog(prior.payload.models, models, pins)
+    drift = diff_catalog(prior.payload.models, models, check.pins)
     events: list[Payload] = list(_alerts(prior, history, check, models, drift))
     if models != prior.payload.models:
         events.append(CatalogSeen(source_id=check.source_id, models=models, drift=drift))

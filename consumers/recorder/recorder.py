@@ -1,7 +1,7 @@
 """The only way into the log for checks and for consumers' results. Whatever it is given twice, it records once."""
 
 import logging
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -10,7 +10,7 @@ from watchline.consumers.recorder.activity import activity
 from watchline.consumers.recorder.contract import next_step
 from watchline.consumers.recorder.damping import MEMORY
 from watchline.consumers.recorder.diff import Changes, diff, settled
-from watchline.consumers.recorder.drift import catalog_events
+from watchline.consumers.recorder.drift import catalog_events, refusal
 from watchline.consumers.recorder.gaps import last_success
 from watchline.consumers.recorder.listings import listings
 from watchline.consumers.recorder.pace import learn
@@ -44,9 +44,8 @@ logger = logging.getLogger(__name__)
 
 
 class Recorder:
-    def __init__(self, store: Store, pins: Collection[str] = ()) -> None:
+    def __init__(self, store: Store) -> None:
         self.store = store
-        self.pins = pins
 
     def list_sources(self, sources: Sequence[Source]) -> None:
         def decide(state: ReadModel) -> tuple[list[SourceListed], None]:
@@ -124,7 +123,7 @@ class Recorder:
 
     def judge(self, state: ReadModel, source: SourceState, check: Check) -> tuple[list[Payload], CheckResult]:
         """What a check that is not stale comes to. It writes nothing."""
-        result = check.result
+        result = refusal(check) or check.result
         changes = Changes([]) if isinstance(result, Failed) else self._changes(state, source, check, result)
         events = changes.events
         surfaced = sum(isinstance(event, ItemSeen) and event.change != "baseline" for event in events)
@@ -143,7 +142,7 @@ class Recorder:
 
         # A document that is suddenly empty is more likely a hiccup than the source's new window.
         is_still_empty = result.entries == [] and not (source.pace and source.pace.window)
-        read = not result.reach and bool(result.entries or result.models or is_still_empty)
+        read = not result.reach and bool(result.size or is_still_empty)
         was_cut_off = source.version.endswith(UNFINISHED)
         is_as_before = step.cursor | {WATERMARK: 0} == source.cursor | {WATERMARK: 0} and step.reason == source.reason
         if not any(changes) and is_as_before and source.outcome in SUCCESSES and not (was_cut_off or retry_at):
@@ -154,9 +153,7 @@ class Recorder:
             retry_at=retry_at,
             fired=source.is_watch
             and (was_cut_off or any(isinstance(one, ItemSeen) and one.change in ("new", "edited") for one in events)),
-            seeded=None
-            if source.seeded or result.reach
-            else max(0, len(result.entries or result.models or ()) - surfaced),
+            seeded=None if source.seeded or result.reach else max(0, result.size - surfaced),
             pace=_pace(source, check, result, events) if read else None,
             skipped_from=_skipped_from(source, check, result) if check.ask.refresh and events else None,
             left=changes.left,
@@ -169,7 +166,7 @@ class Recorder:
         if reading.models is not None:
             at = source.catalog_position
             prior = next(state.log.events(CatalogSeen, at, at)) if at else None
-            return Changes(catalog_events(prior, state.items.history(source), check, reading.models, self.pins))
+            return Changes(catalog_events(prior, state.items.history(source), check, reading.models))
 
         def recall(item: Item) -> Past:
             return state.versions.past(source.key, item.id, MEMORY + 1)

@@ -110,7 +110,7 @@ def _check(
     period: Period,
     on_check: Callable[[], None],
 ) -> None:
-    recorder = Recorder(store, config.pins)
+    recorder = Recorder(store)
 
     def recorded(requests: Sequence[Request]) -> Iterator[tuple[Check, str | None]]:
         """Each check, with the reason if it failed."""

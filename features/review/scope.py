@@ -70,7 +70,7 @@ class Scope:
             return load_configuration(self._workspace)
         except NoWhitelistError:
             settings = load_settings(self._workspace)
-            return Configuration(settings, load_rules(rules_path(self._workspace, settings)), [], frozenset())
+            return Configuration(settings, load_rules(rules_path(self._workspace, settings)), [])
 
     @property
     def _listed(self) -> list[Source]:

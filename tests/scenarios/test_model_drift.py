@@ -3,6 +3,7 @@ import json
 import pytest
 
 from support.project import source
+from watchline.producers.attempt import Attempt
 
 
 def model(name, price="1", **fields):
@@ -107,3 +108,18 @@ def test_a_placeholder_date_is_no_deprecation_and_a_real_one_after_it_is(project
     assert (done["items"], done["catalog_drift"]) == ([], [])
     catalog(model("mine", expiration_date="2031-01-01"))
     assert drift(project) == ["mine is deprecated and expires on 2031-01-01"]
+
+
+def test_a_catalog_from_a_worker_that_drops_the_pins_loses_no_withdrawal(inline, site, monkeypatch):
+    inline.watch(source("A", site.feed("/a")))
+    inline.settings(f'[openrouter]\nurl = "{site.url("/models")}"')
+    pin(inline, "gone")
+    site.serve("/models", json.dumps({"data": [model("gone"), model("kept")]}).encode())
+    inline.run()
+    site.serve("/models", json.dumps({"data": [model("kept")]}).encode())
+    with monkeypatch.context() as older:
+        check = Attempt.check
+        older.setattr(Attempt, "check", lambda attempt: check(attempt).model_copy(update={"pins": ()}))
+        assert drift(inline) == []
+    assert "upgrade it" in inline.call("sources", "show", "openrouter-catalog").out
+    assert drift(inline) == ["gone is withdrawn"]

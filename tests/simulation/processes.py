@@ -84,7 +84,7 @@ class Host(Process):
         worked |= self._deliver()
         if self.world.is_report_due:
             self.world.is_report_due = False
-            config = Configuration(Settings(), _rules(), self.world.publisher.sources, frozenset())
+            config = Configuration(Settings(), _rules(), self.world.publisher.sources)
             publish(WORKSPACE, self.store, config, [], RunOptions())
             worked = True
         if self.world.due:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_v
 from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.errors import SourceError, UsageError, suggest
-from watchline.events.sources import CATALOG_ID, WATCH_SCHEME, Source, Watch
+from watchline.events.sources import RESERVED_IDS, WATCH_SCHEME, Source, Watch
 from watchline.producers import registry
 from watchline.producers.source_type import Strings, missing_fields
 from watchline.system.typed_files import Model, TomlFile
@@ -56,7 +56,7 @@ class _Common(BaseModel, frozen=True, coerce_numbers_to_str=True):
     @field_validator("id")
     @classmethod
     def _is_a_slug(cls, name: str) -> str:
-        if not re.fullmatch("[a-z0-9][a-z0-9_-]*", name := name.strip().lower()) or name == CATALOG_ID:
+        if not re.fullmatch("[a-z0-9][a-z0-9_-]*", name := name.strip().lower()) or name in RESERVED_IDS:
             raise ValueError("use ASCII letters, digits, dashes and underscores")
         return name
 

@@ -10,7 +10,7 @@ from urllib.parse import quote, urlsplit
 
 from watchline.app.config.whitelist.reader import checked_url, kind_named, read_line, slug
 from watchline.events.errors import suggest
-from watchline.events.sources import CATALOG_ID, Source
+from watchline.events.sources import RESERVED_IDS, Source
 from watchline.system.secrets import Secrets
 from watchline.system.typed_files import composed
 from watchline.text.escaping import markdown_link, markdown_title
@@ -49,7 +49,7 @@ class Ids:
             former = self.former.get(name)
             return (
                 name not in self.listed
-                and name != CATALOG_ID
+                and name not in RESERVED_IDS
                 and (not former or same_feed(former, recorded_address(url)))
             )
 

@@ -13,7 +13,7 @@ from watchline.app.config.whitelist.fields import rationale_in, read_fields
 from watchline.app.config.whitelist.lines import LINE_START, entry_lines
 from watchline.app.config.whitelist.rejected import Rejected
 from watchline.events.errors import FileError, suggest
-from watchline.events.sources import CATALOG_ID, Source
+from watchline.events.sources import RESERVED_IDS, Source
 from watchline.system.typed_files import composed, read_text
 from watchline.text.links import is_web
 from watchline.text.masking import (
@@ -128,8 +128,8 @@ def read_line(line: str, kinds: Collection[str]) -> Source:
     title = unescaped(head["title"].removeprefix("**").removesuffix("**"))
     if not (source_id := slug(fields.get("id", title))):
         raise ValueError(f'"{title}" has no ASCII letter or digit to make an id from; add `id: some-name`')
-    if source_id == CATALOG_ID:
-        raise ValueError(f'the id "{CATALOG_ID}" is built in; add `id: another-name`')
+    if source_id in RESERVED_IDS:
+        raise ValueError(f'the id "{source_id}" is built in; add `id: another-name`')
     if not is_web(head["homepage"]):
         raise ValueError("the homepage is not a web address; start it with https://")
     url = checked_url(fields["url"])
