@@ -76,11 +76,11 @@ class Recorder:
             if not rounds or check.source_id in rounds[-1]:
                 rounds.append({})
             rounds[-1][check.source_id] = check
-        return [receipt for one in rounds for receipt in self.store.write(partial(self._decide_all, one))]
+        return [result for one in rounds for result in self.store.write(partial(self._decide_all, one))]
 
-    def record_unchanged(self, receipts: Iterable[CheckResult]) -> None:
+    def record_unchanged(self, results: Iterable[CheckResult]) -> None:
         """Losing this batch to a crash loses only the times of checks that found nothing."""
-        if quiet := sorted((one for one in receipts if one.status == "unchanged"), key=lambda one: one.checked_at):
+        if quiet := sorted((one for one in results if one.status == "unchanged"), key=lambda one: one.checked_at):
             checks = {one.source_id: one.checked_at for one in quiet}
             read = {one.source_id: one.checked_at for one in quiet if one.read}
             watermarks = {one.source_id: one.watermark for one in quiet if one.watermark is not None}
@@ -91,34 +91,36 @@ class Recorder:
 
         def decide(state: ReadModel) -> tuple[list[Payload], int]:
             causes = {at: line_hash(line) for at, line in state.log.lines_at({result.cause for result in results})}
-            owed = {
+            pending = {
                 (result.consumer, result.cause): result.payload
                 # Of two answers to one cause, the later wins, unless it is only a failed attempt.
                 for result in sorted(results, key=lambda result: not isinstance(result.payload, DeliveryFailed))
-                if causes.get(result.cause) == result.cause_hash and _is_owed(state, result)
+                if causes.get(result.cause) == result.cause_hash and _is_pending(state, result)
             }
-            return list(owed.values()), len(owed)
+            return list(pending.values()), len(pending)
 
         return self.store.write(decide) if results else 0
 
     def _decide_all(self, checks: dict[str, Check], state: ReadModel) -> tuple[list[Payload], list[CheckResult]]:
         sources = state.sources.named(list(checks))
         decisions = [self._decide(state, sources.get(name), check) for name, check in checks.items()]
-        return [event for events, _ in decisions for event in events], [receipt for _, receipt in decisions]
+        return [event for events, _ in decisions for event in events], [result for _, result in decisions]
 
     def _decide(self, state: ReadModel, source: SourceState | None, check: Check) -> tuple[list[Payload], CheckResult]:
         result = check.result
         if source and source.version == check.check_id:
-            return [], _receipt(check, "recorded", "clean")
+            return [], _check_result(check, "recorded", "clean")
         if (isinstance(result, Failed) or result.reach) and state.sources.has_failed_check(check.check_id):
-            return [], _receipt(check, "recorded", getattr(result, "outcome", "hold"), getattr(result, "reason", ""))
+            return [], _check_result(
+                check, "recorded", getattr(result, "outcome", "hold"), getattr(result, "reason", "")
+            )
         current = source is not None and source.version in (check.version, check.check_id + UNFINISHED)
         if source and not current and source.version.endswith(UNFINISHED):
-            return [], _receipt(check, "stale", "hold", "another check of it was cut off while it was recorded")
+            return [], _check_result(check, "stale", "hold", "another check of it was cut off while it was recorded")
         if source is None or not (source.seeded or current):
-            return [], _receipt(check, "stale", "hold", "its line in the whitelist changed during the check")
+            return [], _check_result(check, "stale", "hold", "its line in the whitelist changed during the check")
         if not current:
-            return [], _receipt(check, "stale", "clean")
+            return [], _check_result(check, "stale", "clean")
         return self.judge(state, source, check)
 
     def judge(self, state: ReadModel, source: SourceState, check: Check) -> tuple[list[Payload], CheckResult]:
@@ -138,7 +140,7 @@ class Recorder:
         retry_at = result.retry_at if isinstance(result, Failed) else result.reach and result.reach.retry_at
         if isinstance(result, Failed) or step.outcome not in SUCCESSES:
             failed = ending(failures=source.failures + 1, retry_at=retry_at)
-            return [*events, failed], _receipt(check, "recorded", step.outcome, step.reason)
+            return [*events, failed], _check_result(check, "recorded", step.outcome, step.reason)
 
         # A document that is suddenly empty is more likely a hiccup than the source's new window.
         is_still_empty = result.entries == [] and not (source.pace and source.pace.window)
@@ -146,7 +148,7 @@ class Recorder:
         was_cut_off = source.version.endswith(UNFINISHED)
         is_as_before = step.cursor | {WATERMARK: 0} == source.cursor | {WATERMARK: 0} and step.reason == source.reason
         if not any(changes) and is_as_before and source.outcome in SUCCESSES and not (was_cut_off or retry_at):
-            return [], _receipt(check, "unchanged", "clean", read=read, watermark=step.cursor.get(WATERMARK))
+            return [], _check_result(check, "unchanged", "clean", read=read, watermark=step.cursor.get(WATERMARK))
         ending = partial(
             ending,
             failures=source.failures,
@@ -160,51 +162,51 @@ class Recorder:
             returned=changes.returned,
         )
         events.append(ending())
-        return events, _receipt(check, "recorded", step.outcome, step.reason)
+        return events, _check_result(check, "recorded", step.outcome, step.reason)
 
-    def _changes(self, state: ReadModel, source: SourceState, check: Check, reading: FetchResult) -> Changes:
-        if reading.models is not None:
+    def _changes(self, state: ReadModel, source: SourceState, check: Check, result: FetchResult) -> Changes:
+        if result.models is not None:
             at = source.catalog_position
             prior = next(state.log.events(CatalogSeen, at, at)) if at else None
-            return Changes(catalog_events(prior, state.items.history(source), check, reading.models))
+            return Changes(catalog_events(prior, state.items.history(source), check, result.models))
 
         def recall(item: Item) -> Past:
             return state.versions.past(source.key, item.id, MEMORY + 1)
 
-        if reading.entries is None:
+        if result.entries is None:
             return Changes([*settled(source, state.items.history(source, only_untold=True), check, recall)])
         answered = state.items.answered(source, check.ask.since) if check.ask.since else set()
-        entries = scrubbed(reading.entries, state.log.redacted.scrubber(check.source_id))
-        if reading.reach:
+        entries = scrubbed(result.entries, state.log.redacted.scrubber(check.source_id))
+        if result.reach:
             history = state.items.history(source) if entries else []
-            return Changes(activity(source, history, answered, check, entries, reading.reach))
+            return Changes(activity(source, history, answered, check, entries, result.reach))
         events, history = restated(source, state.items.history(source), check, entries, recall)
-        changes = diff(source, history, answered, check, entries, reading.cursor, recall)
+        changes = diff(source, history, answered, check, entries, result.cursor, recall)
         gap_first = sorted([*events, *changes.events], key=lambda event: not isinstance(event, CoverageGap))
         return changes._replace(events=gap_first)
 
 
-def _skipped_from(source: SourceState, check: Check, reading: FetchResult) -> str | None:
+def _skipped_from(source: SourceState, check: Check, result: FetchResult) -> str | None:
     """A watch has a place to start from even before its first success."""
-    first = times.from_micros(reading.reach.watermark) if reading.reach else None
+    first = times.from_micros(result.reach.watermark) if result.reach else None
     return last_success(source, check) or first
 
 
-def _pace(source: SourceState, check: Check, reading: FetchResult, events: Sequence[Payload]) -> Pace:
-    dates = [entry.published for entry in reading.entries or ()]
+def _pace(source: SourceState, check: Check, result: FetchResult, events: Sequence[Payload]) -> Pace:
+    dates = [entry.published for entry in result.entries or ()]
     arrivals = sum(isinstance(event, ItemSeen) and event.change == "new" for event in events)
     overflowed = bool(events) and isinstance(events[0], CoverageGap)
     pace = learn(source.pace, dates, arrivals, last_success(source, check), check.checked_at, overflowed=overflowed)
-    return pace.model_copy(update={"max_age": reading.max_age})
+    return pace.model_copy(update={"max_age": result.max_age})
 
 
-def _is_owed(state: ReadModel, result: Result) -> bool:
+def _is_pending(state: ReadModel, result: Result) -> bool:
     if (attempts := state.work.attempts(result.consumer, result.cause)) is None:
         return False
     return not isinstance(result.payload, DeliveryFailed) or result.payload.attempt == attempts + 1
 
 
-def _receipt(
+def _check_result(
     check: Check,
     status: Literal["recorded", "unchanged", "stale"],
     outcome: Outcome,

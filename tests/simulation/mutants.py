@@ -11,7 +11,7 @@ from watchline.app.reports import _draft, publish, write_report
 from watchline.broker.groups import Group
 from watchline.consumers.delivery.messages import _message
 from watchline.consumers.delivery.sending import send
-from watchline.consumers.recorder.recorder import Recorder, _is_owed
+from watchline.consumers.recorder.recorder import Recorder, _is_pending
 from watchline.events.routing import chosen_as
 from watchline.projections.work.projection import WorkProjection
 from watchline.store.log import Log
@@ -45,9 +45,9 @@ MUTANTS = {
     "no-folder-sync": Mutant(Log.blocks, "sync_folders(self.path)", "pass", _UNSAFE),
     "no-seal": Mutant(append_lines, "if size and ", "if False and ", _EARLY),
     "short-write-ignored": Mutant(append_lines, "< len(content)", "< 0", _EARLY),
-    "no-result-dedupe": Mutant(_is_owed, "return False", "return True", _TWICE),
+    "no-result-dedupe": Mutant(_is_pending, "return False", "return True", _TWICE),
     "no-failure-dedupe": Mutant(Recorder._decide, "state.sources.has_failed_check(check.check_id)", "False", _TWICE),
-    "no-version-check": Mutant(Recorder._decide, 'return [], _receipt(check, "stale", "clean")', "pass", _TWICE),
+    "no-version-check": Mutant(Recorder._decide, 'return [], _check_result(check, "stale", "clean")', "pass", _TWICE),
     "cursor-before-items": Mutant(
         Recorder.judge, "events.append(ending(", "events.insert(0, ending(", ("item lost", *_EARLY)
     ),
@@ -76,10 +76,13 @@ MUTANTS = {
     "id-ignores-event": Mutant(_message, ", event.position, cause_hash)", ")", ("delivery id used for two",)),
     "sources-not-filtered": Mutant(chosen_as, "if chosen.sources and ", "if False and ", ("sent against the filter",)),
     "no-attempt-dedupe": Mutant(
-        _is_owed, "result.payload.attempt == attempts + 1", "True", ("recorded twice: ('delivery-failed'",)
+        _is_pending, "result.payload.attempt == attempts + 1", "True", ("recorded twice: ('delivery-failed'",)
     ),
     "no-delivery-dedupe": Mutant(
-        _is_owed, "return False", "return result.payload.type == 'delivery-made'", ("recorded twice: ('delivery-made'",)
+        _is_pending,
+        "return False",
+        "return result.payload.type == 'delivery-made'",
+        ("recorded twice: ('delivery-made'",),
     ),
     "reports-overlap": Mutant(_draft, "state.reports.reported_until() + 1", "1", ("item in two reports",)),
     "report-stops-short": Mutant(_draft, "end=last", "end=max(first, last - 1)", ("item in no report",)),
