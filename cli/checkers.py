@@ -12,8 +12,7 @@ from watchline.cli.console import JsonOption, application_of, group, print_json,
 from watchline.cli.watches import Pairs, fields_of
 from watchline.events import times
 from watchline.events.errors import FileError, UsageError, suggest
-from watchline.producers import registry
-from watchline.producers.types.executable import folder as checkers
+from watchline.producers import own_checkers, registry
 from watchline.system.files import replace_file, storage
 
 app = group("The types of watch, built in and your own.")
@@ -38,7 +37,7 @@ def list_checkers(context: typer.Context, as_json: JsonOption = False) -> None:
                 "type": name,
                 "built_in": found.is_built_in,
                 "about": found.about,
-                "problem": None if found.is_built_in else checkers.fault(folder, name),
+                "problem": None if found.is_built_in else own_checkers.fault(folder, name),
                 "lag": found.lag,
                 **found.manifest.model_dump(),
             }
@@ -58,7 +57,7 @@ def list_checkers(context: typer.Context, as_json: JsonOption = False) -> None:
 def new(context: typer.Context, name: Name) -> None:
     """Write a checker that works, and its manifest, to change into your own."""
     folder = application_of(context).workspace.checkers
-    if not checkers.TYPE_NAME.fullmatch(name):
+    if not own_checkers.TYPE_NAME.fullmatch(name):
         raise UsageError(f'"{name}" is not a type\'s name; use lower-case letters, digits and underscores')
     if name in registry.built_in_watches() or any(folder.glob(f"{name}.*")) or (folder / name).exists():
         raise UsageError(f'there is a type "{name}" already; choose another name')
@@ -93,7 +92,7 @@ def try_out(
     """Hold one of your checkers to the contract; exit 3 if it breaks it."""
     workspace = application_of(context).workspace
     if not (found := registry.watch_type(workspace.checkers, name)):
-        own = checkers.names(workspace.checkers)
+        own = own_checkers.names(workspace.checkers)
         fix = suggest(name, own) if own else f"`watchline checkers new {name}` writes one"
         raise UsageError(f"there is no checkers/{name}.watch.json; {fix}")
     if found.is_built_in:

@@ -7,9 +7,8 @@ from typing import Any, cast
 
 from watchline.events.errors import SourceError
 from watchline.events.sources import Source
+from watchline.producers import own_checkers
 from watchline.producers.source_type import SourceType
-from watchline.producers.types import executable
-from watchline.producers.types.executable import folder as checkers
 
 TYPES = {
     "approval": "watchline.producers.types.approval:TYPE",
@@ -28,10 +27,15 @@ TYPES = {
     "slack_thread": "watchline.producers.types.slack.thread:TYPE",
 }
 """Each is imported when a source first needs it."""
+_EXECUTABLE = "watchline.producers.types.executable:TYPE"
+
+
+def _imported(path: str) -> SourceType[Any]:
+    return cast(SourceType[Any], resolve_name(path))
 
 
 def built_in(name: str) -> SourceType[Any]:
-    return cast(SourceType[Any], resolve_name(TYPES[name]))
+    return _imported(TYPES[name])
 
 
 def built_in_watches() -> list[str]:
@@ -42,7 +46,7 @@ def type_of(source: Source) -> SourceType[Any]:
     """The type that checks the source. The source may have come from a later release, by way of Redis."""
     watch = source.watch
     if watch and not watch.is_built_in:
-        return executable.TYPE
+        return _imported(_EXECUTABLE)
     name = watch.type if watch else source.type
     if name not in TYPES or (found := built_in(name)).is_watch != bool(watch):
         raise needs_upgrade(source)
@@ -56,11 +60,12 @@ def needs_upgrade(source: Source) -> SourceError:
 
 def watch_names(folder: Path) -> list[str]:
     """The types that a `[[watch]]` may name. `folder` holds the user's checkers."""
-    return sorted({*built_in_watches(), *checkers.names(folder)})
+    return sorted({*built_in_watches(), *own_checkers.names(folder)})
 
 
 def watch_type(folder: Path, name: str) -> SourceType[Any] | None:
     """A user's checker wins over a built-in type of the same name."""
-    if manifest := checkers.manifest(folder, name):
-        return replace(executable.TYPE, about=f"yours, in {folder}", manifest=manifest, lag=checkers.lag(folder, name))
+    if manifest := own_checkers.manifest(folder, name):
+        lag = own_checkers.lag(folder, name)
+        return replace(_imported(_EXECUTABLE), about=f"yours, in {folder}", manifest=manifest, lag=lag)
     return found if name in TYPES and (found := built_in(name)).is_watch else None

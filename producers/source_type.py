@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Generic, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, Protocol, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field
 
@@ -13,11 +13,13 @@ from watchline.events.checks import FetchResult, Request
 from watchline.events.entries import Entry
 from watchline.events.payloads import WATERMARK, Cursor
 from watchline.events.sources import Source
-from watchline.producers.http.api import Api
-from watchline.producers.http.getter import Reply
 from watchline.producers.parsing.entries import make_entry
 from watchline.system.secrets import Secrets
 from watchline.text.markup import plain
+
+if TYPE_CHECKING:  # Every command reads the settings, and so imports this. Most never need httpx.
+    from watchline.producers.http.api import Api
+    from watchline.producers.http.getter import Reply
 
 Strings = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
@@ -46,7 +48,7 @@ F = TypeVar("F", bound=Fields)
 
 
 class Getter(Protocol):
-    async def get(self, parameters: Mapping[str, str] = ..., validators: Cursor | None = ...) -> Reply: ...
+    async def get(self, parameters: Mapping[str, str] = ..., validators: Cursor | None = ...) -> "Reply": ...
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class SourceQuery(Generic[F]):
     secrets: Secrets
     getter: Getter
     """Fetches the source's own `url`, from the web or from a file."""
-    api: Api
+    api: "Api"
     """Fetches any other address."""
     checkers: Path | None = None
     """The folder of this host's own checkers."""

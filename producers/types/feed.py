@@ -8,7 +8,6 @@ from watchline.events.checks import FetchResult
 from watchline.events.payloads import Cursor
 from watchline.producers.cursors import cursor_after, validators_for
 from watchline.producers.parse_pool import Picklable
-from watchline.producers.parsing import feeds
 from watchline.producers.source_type import BY_URL, Answer, Fields, SourceQuery, SourceType
 
 
@@ -33,6 +32,8 @@ async def check(query: SourceQuery[Fields]) -> Answer:
 
 def _parse(content: Callable[[], bytes], *, cursor: Cursor, max_age: int, **options: Any) -> FetchResult:
     """`content` is called here so that nothing else keeps a huge document in memory while it is parsed."""
+    from watchline.producers.parsing import feeds  # Here, so that a run of "not modified" replies loads no parser.
+
     return FetchResult(cursor=cursor, max_age=max_age, entries=feeds.read_feed(content(), **options))
 
 

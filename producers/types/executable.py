@@ -14,9 +14,9 @@ from watchline.events import times
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
 from watchline.events.payloads import WATERMARK, Cursor
+from watchline.producers.own_checkers import fault, program
 from watchline.producers.parsing.dates import parse_date
 from watchline.producers.source_type import Fields, Increment, Manifest, SourceQuery, SourceType
-from watchline.producers.types.executable.folder import fault, program
 from watchline.system.processes import kill_group
 from watchline.text.escaping import without_escapes
 
