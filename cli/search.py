@@ -1,12 +1,13 @@
-"""`search`."""
+"""The `search` command."""
 
 import os
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -14,10 +15,10 @@ from watchline.cli.console import JsonOption, print_json, progress_bar, say, wor
 from watchline.cli.help import Plain
 from watchline.cli.log import Since, Sources, Until
 from watchline.events import times
-
-if TYPE_CHECKING:
-    from watchline.projections.search.hits import SearchPage
-    from watchline.projections.search.snippets import Marked
+from watchline.projections.search import hits
+from watchline.projections.search.snippets import Marked
+from watchline.text.escaping import one_line
+from watchline.text.masking import masked
 
 
 class WordsWithDashes(Plain):
@@ -70,19 +71,15 @@ def search(
     as_json: JsonOption = False,
 ) -> None:
     """Find recorded items by their words."""
-    from dataclasses import asdict
-
-    from watchline.projections.search import hits as searching
-
     given = (("--since", since), ("--until", until))
     moments = (None if text is None else times.typed_moment(option, text) for option, text in given)
-    filters = searching.Filters(sources or (), classes or (), *moments)
+    filters = hits.Filters(sources or (), classes or (), *moments)
     with _progress() as progress:
         index = workspace_of(context).search_index(progress)
-        page = searching.search(index, " ".join(words), filters, limit=count, offset=offset)
+        page = hits.search(index, " ".join(words), filters, limit=count, offset=offset)
     for note in page.notes:
         say(f"note: {note}")
-    print_json(asdict(page)) if as_json else _print_page(page, filtered=filters != searching.Filters())
+    print_json(asdict(page)) if as_json else _print_page(page, filtered=filters != hits.Filters())
 
 
 @contextmanager
@@ -100,11 +97,7 @@ def _progress() -> Iterator[Callable[[int, int], None]]:
         yield advance
 
 
-def _print_page(page: "SearchPage", *, filtered: bool) -> None:
-    from watchline.projections.search.hits import RANKED
-    from watchline.text.escaping import one_line
-    from watchline.text.masking import masked
-
+def _print_page(page: hits.SearchPage, *, filtered: bool) -> None:
     for number, hit in enumerate(page.hits, page.offset + 1):
         standing = hit.classification or ("baseline" if hit.change == "baseline" else "not classified yet")
         standing += " · in an earlier version" * hit.earlier
@@ -117,7 +110,7 @@ def _print_page(page: "SearchPage", *, filtered: bool) -> None:
         return
     total = f"{page.total:,} {'match' if page.total == 1 else 'matches'}"
     if not page.total_is_exact:
-        total = f"over {total}, ranked {RANKED:,} at a time from the latest"
+        total = f"over {total}, ranked {hits.RANKED:,} at a time from the latest"
     if not page.hits:
         print(f"--offset {page.offset} is past the end of {total}.")
     elif len(page.hits) == page.total and page.total_is_exact:
@@ -127,7 +120,7 @@ def _print_page(page: "SearchPage", *, filtered: bool) -> None:
         print(f"{page.offset + 1:,} to {page.offset + len(page.hits):,} of {total}.{more}")
 
 
-def _shown(marked: "Marked") -> str:
+def _shown(marked: Marked) -> str:
     """With the matches in bold, on a terminal."""
     text = marked.text
     if sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":

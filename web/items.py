@@ -106,6 +106,7 @@ def _moment(label: str, written: str, *, end_of_day: bool = False) -> datetime |
 
 
 def item(site: WebContext, request: Request) -> Response:
+    """The address holds the item's stable id, or the position of any other of its `item-seen` events."""
     position, passed = number_in(request, "position") or 0, number_in(request, "offset") or 0
 
     def read(state: ReadModel) -> Row:

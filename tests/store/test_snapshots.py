@@ -1,5 +1,6 @@
 """Readers and writers do not wait for each other."""
 
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
@@ -7,6 +8,7 @@ import pytest
 
 from watchline.events.work import RouteClosed
 from watchline.projections.read_model import Store
+from watchline.store.lines import StaleIndexError
 from watchline.store.log import Log
 
 PATIENCE = 60
@@ -65,3 +67,45 @@ def test_a_query_that_is_left_unfinished_does_not_hold_later_reads_back(new_stor
     store.append(RouteClosed(route="c"))
     assert store.read(position) == 4
     del unfinished
+
+
+def test_a_cut_log_is_noticed_when_the_last_indexed_line_was_blank(new_store):
+    (store := new_store()).append(RouteClosed(route="a"))
+    whole = store.log.path.read_bytes()
+    store.log.path.write_bytes(whole + b"\n")
+    assert store.read(position) == 3
+    store.log.path.write_bytes(whole.splitlines(True)[0])
+    assert store.read(position) == 1
+
+
+def test_a_reader_that_opens_the_index_during_a_rebuild_reads_the_new_one(new_store, monkeypatch, caplog):
+    (writer := new_store()).append(RouteClosed(route="a"))
+    writer.__exit__()
+    connect = sqlite3.connect
+
+    def connect_then_rebuild(*arguments, **options):
+        monkeypatch.setattr(sqlite3, "connect", connect)
+        db = connect(*arguments, **options)
+        writer.rebuild_index()
+        writer.append(RouteClosed(route="b"))
+        opened.append(db)
+        return db
+
+    opened = []
+    monkeypatch.setattr(sqlite3, "connect", connect_then_rebuild)
+    assert new_store().read(lambda state: (position(state), state.log.db in opened)) == (3, False)
+    assert not caplog.text
+
+
+def test_readers_that_meet_the_same_damage_rebuild_once(new_store, tmp_path):
+    (first := new_store()).append(RouteClosed(route="a"))
+    rebuilt = []
+
+    def damaged_until_the_other_has_rebuilt(state):
+        if not rebuilt:
+            first.rebuild_index()
+            rebuilt.append((tmp_path / "index.sqlite3").stat().st_ino)
+            raise StaleIndexError
+        return (tmp_path / "index.sqlite3").stat().st_ino
+
+    assert [new_store().read(damaged_until_the_other_has_rebuilt)] == rebuilt
