@@ -119,6 +119,7 @@ class SearchProjection(DocumentProjection):
             after[new.stable_id] = new
             if old and old.version != new.version:
                 self._keep_earlier(documents, old, new)
+        self._changes.clear()  # Its handlers refer to the projection, so it is not freed when the transaction ends.
         # In order of position: FTS5 writes a new segment whenever a row's id is lower than the last one's.
         outdated, current = sorted(filter(None, before.values())), sorted(after.values())
         counts: Counter[str] = Counter()

@@ -1,7 +1,9 @@
 """An item has one id over all its versions, and `explain` tells links apart as every other part does."""
 
 import json
+import re
 
+from support.dashboard import Dashboard
 from support.project import source
 from support.site import post
 
@@ -40,6 +42,20 @@ def test_the_id_outlives_edits_a_rename_and_a_replay(inline, site):
     assert hit["id"] == first < hit["position"]
     assert explained(inline, first) == explained(inline, f"/items/{first}") == ["a"]
     assert explained(inline, f"/items/{hit['position']}") == []
+    assert inline.call("explain", "kettle", "--json").json["items"][0]["id"] == first
+    dashboard = Dashboard(inline)
+    for path in ("/", "/?q=kettle"):
+        assert set(re.findall(r"/items/(\d+)", dashboard.text(path))) == {str(first)}
+    for number in (first, hit["position"]):
+        assert "Kettle is back on sale" in dashboard.text(f"/items/{number}")
+
+
+def test_a_damped_change_names_its_item_by_that_id(inline, site):
+    for title, likes in (("Kettle", 10), ("Kettle withdrawn", 10), ("Kettle withdrawn", 11)):
+        inline.watch(source("Lab", site.feed("/lab", post("a", title, description=f"It boils. {likes} likes"))))
+        inline.run()
+    [change] = inline.call("damped", "--json").json["changes"]
+    assert ids_found(inline, "kettle") == [change["id"]] != [change["item_position"]]
 
 
 def test_an_imported_item_gets_its_id_with_its_first_version(inline, site):

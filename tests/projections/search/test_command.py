@@ -7,13 +7,16 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from support.project import source
 from support.site import post
 from watchline.projections.search.hits import search
+from watchline.projections.search.index import SearchIndex
 from watchline.store import runner
+from watchline.store.log import Log
 
 OLD = post("old", "Grid basics", day=1)
 
@@ -218,3 +221,18 @@ def test_fetched_text_stays_text_in_a_terminal(watched, monkeypatch):
     lines = shown.decode().replace("\x1b[1mbasics\x1b[0m", "BASICS").split("\r\n")
     assert lines[0] == "1. Grid BASICS [2J [red]"
     assert all(line.isprintable() for line in lines)
+
+
+@pytest.mark.parametrize("sample", ["1-every-event", "1-revisions", "1-whole-workspace"])
+def test_the_words_are_the_same_however_long_a_step_is(tmp_path, monkeypatch, sample):
+    log = Log(Path(__file__).parents[2] / "formats" / sample / "events.jsonl")
+
+    def words(lines):
+        lines.db.execute("CREATE VIRTUAL TABLE temp.terms USING fts5vocab(main, texts, instance)")
+        queries = ("SELECT * FROM terms", "SELECT * FROM facets WHERE items", "SELECT * FROM earlier")
+        return [lines.db.execute(query).fetchall() for query in queries]
+
+    at_once = SearchIndex(log, tmp_path / "at-once").read(words)
+    monkeypatch.setattr(runner, "STEP", 1)
+    assert SearchIndex(log, tmp_path / "in-steps").read(words) == at_once
+    assert at_once[0]
