@@ -129,7 +129,7 @@ _CORE = (
     ),
     Command(
         "replay",
-        "watchline.cli.run",
+        "watchline.cli.replay",
         "Rebuild the snapshot, reports and index from the log.",
         Job.EXPLAIN,
         ("replay", "replay --check"),
