@@ -1,9 +1,6 @@
 """A claim as plain data."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from watchline.features.claims.projection import Standing
+from watchline.features.claims.projection import Standing
 
 
 def document(standing: "Standing", *, full: bool = False) -> dict[str, object]:

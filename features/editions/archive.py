@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from watchline.events.errors import FileError
-from watchline.features.editions.front_matter import Document
+from watchline.features.editions.front_matter import MarkdownFile
 from watchline.features.editions.rendered import links
 from watchline.system.typed_files import read_text
 from watchline.text.escaping import markdown_link
@@ -60,7 +60,7 @@ def other_posts(folder: Path, post: Path) -> list[str]:
         for day, kind, path in _dated_files(folder)
         if kind == ".linkedin" and path.name.lower() != post.name.lower()
     }
-    return [Document.of(read_text(path)).body for path in list(posts.values())[:2]]
+    return [MarkdownFile.of(read_text(path)).body for path in list(posts.values())[:2]]
 
 
 def _dated_files(folder: Path) -> list[tuple[str, str, Path]]:
@@ -79,7 +79,7 @@ def _children(folder: Path) -> list[Path]:
 
 
 def _past(day: str, path: Path, is_prep: bool) -> PastEdition:
-    document = Document.of(read_text(path))
+    document = MarkdownFile.of(read_text(path))
     if field := _FIELD.search(document.head):
         return PastEdition(day, path, int(field[1]), document.body, is_prep)
     number = int(title[1]) if (title := _TITLE.search(document.body)) else None

@@ -1,4 +1,4 @@
-"""An edition's state: a fold over its own events. Pure."""
+"""An edition's state: made by applying its own events in order. Pure."""
 
 import re
 from dataclasses import dataclass, field

@@ -10,7 +10,7 @@ from pathlib import Path
 from watchline.features.editions.context import EditionContext, EditionHeldError, RestartError
 from watchline.features.editions.edition import Edition
 from watchline.features.editions.events import Work
-from watchline.features.editions.front_matter import Document, digest
+from watchline.features.editions.front_matter import MarkdownFile, digest
 from watchline.features.editions.questions import EditorQuestion, choice
 from watchline.system.files import file_hash, replace_file, storage
 from watchline.system.typed_files import read_text
@@ -49,7 +49,7 @@ def edits(edition: Edition, folder: Path) -> dict[str, str]:
     for text in WORKING:
         live = edition.noted.get(f"live-{text}")
         if live and (path := folder / f"{edition.date}{live['ending']}").is_file():
-            now = Document.of(read_text(path)).body
+            now = MarkdownFile.of(read_text(path)).body
             if now.strip() and digest(now) != live["digest"] and now != getattr(edition.work, text):
                 found[text] = now
     return found
@@ -63,7 +63,7 @@ def synchronise(context: EditionContext) -> None:
     for text in (text for text in WORKING if getattr(context.work, text)):
         path, words = live_file(context, text), getattr(context.work, text)
         is_live = f"live-{text}" in context.edition.noted
-        there = Document.of(read_text(path) if is_live and path.is_file() else "")
+        there = MarkdownFile.of(read_text(path) if is_live and path.is_file() else "")
         if there.body != words and is_live:
             replace_file(path, (there.head + words).encode())
         elif there.body != words:

@@ -15,13 +15,13 @@ _BLOCK = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*(?:\n|\Z)", re.DOTALL | re.
 
 
 @dataclass(frozen=True)
-class Document:
+class MarkdownFile:
     head: str
     """The block with its fences, as written. Empty if there is none."""
     body: str
 
     @classmethod
-    def of(cls, text: str) -> "Document":
+    def of(cls, text: str) -> "MarkdownFile":
         end = block.end() if (block := _BLOCK.match(text)) else 0
         return cls(text[:end], text[end:])
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from watchline.features.editions import lint_outlets as outlets
-from watchline.features.editions.front_matter import Document
+from watchline.features.editions.front_matter import MarkdownFile
 from watchline.features.editions.lint_reviews import has_digests, void_verdicts
 from watchline.system.typed_files import composed
 from watchline.text.escaping import one_line
@@ -68,10 +68,10 @@ class _Line:
 
 class _Edition:
     def __init__(self, draft: LintedText, post: LintedText | None, options: Options) -> None:
-        document = Document.of(draft.content)
+        document = MarkdownFile.of(draft.content)
         self.options = options
         self.body = document.body
-        self.post = Document.of(post.content).body if post else ""
+        self.post = MarkdownFile.of(post.content).body if post else ""
         self.has_post = post is not None
         self.lines = [_Line(*one) for one in enumerate(composed(self.body).split("\n"), document.first_line)]
         self.sections: list[list[_Line]] = [[]]

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from watchline.events.errors import FileError, UsageError, suggest
 from watchline.features.editions.calendar import Calendar, weekday_named, zone_named
-from watchline.features.editions.front_matter import Document
+from watchline.features.editions.front_matter import MarkdownFile
 from watchline.system.files import replace_file
 from watchline.system.typed_files import composed, read_text
 
@@ -79,7 +79,7 @@ def persona_named(name: str, folder: Path, root: Path) -> Persona:
 
 
 def backfill(persona: Persona, day: str, zone: str) -> None:
-    document = Document.of(read_text(persona.path))
+    document = MarkdownFile.of(read_text(persona.path))
     kept = re.sub(r"(?im)^publish[-_ ](day|timezone)\s*:.*\n", "", document.head).rstrip().removesuffix("---")
     replace_file(persona.path, f"{kept}publish-day: {day}\npublish-timezone: {zone}\n---\n{document.body}".encode())
 
@@ -88,7 +88,7 @@ class _File:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.text = composed(read_text(path))
-        document = Document.of(self.text)
+        document = MarkdownFile.of(self.text)
         self.fields = document.fields(path)
         parts = re.split(r"(?m)^##[ \t]+(.*)$", document.body)
         self.sections = {_key(title): text.strip() for title, text in zip(parts[1::2], parts[2::2], strict=True)}

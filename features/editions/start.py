@@ -20,7 +20,7 @@ from watchline.features.editions.events import (
     Theme,
     Work,
 )
-from watchline.features.editions.front_matter import Document, digest
+from watchline.features.editions.front_matter import MarkdownFile, digest
 from watchline.features.editions.persona import backfill, persona_named
 from watchline.features.editions.questions import EditorQuestion, choice, needed
 from watchline.system.typed_files import read_text
@@ -117,7 +117,7 @@ def _prepped(context: EditionContext, calendar: Calendar, day: date | None) -> E
 
 def _adopt(context: EditionContext, calendar: Calendar, path: Path, day: str) -> Edition:
     """A prep that this log did not make. All that is known of it is in its file."""
-    document = Document.of(read_text(path))
+    document = MarkdownFile.of(read_text(path))
     fields = document.fields(path)
     try:
         cutoff = times.whole_seconds(times.stamp(times.parse(str(fields["prep-source-cutoff"]))))

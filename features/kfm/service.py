@@ -78,7 +78,10 @@ class KfmService:
             return chosen
 
     def follow(self, cycle: str = "") -> Iterator[list[KfmProposal]]:
-        """Draft now, and again whenever the log's candidates change."""
+        """Draft now, and again whenever the log's candidates change.
+
+        `run` or `serve` sends these decisions on, so that an outage or an edit of the settings cannot end this loop.
+        """
         while not self.workspace.has_log():
             time.sleep(_POLL_SECONDS)
         seen = None
@@ -86,9 +89,7 @@ class KfmService:
             count = self.app.read(lambda state: (state.log.log_id, state.log.count_after(0, KfmCandidate.type)))
             if count != seen:
                 seen = count
-                # Opened anew, since recording with the settings of an hour ago would close newer routes.
-                with Watchline(self.workspace, self.app.redis_url) as app, app.recording():
-                    yield self.draft(cycle=cycle)
+                yield self.draft(cycle=cycle)
             time.sleep(_POLL_SECONDS)
 
     def accept(self, name: str) -> Acceptance:

@@ -10,7 +10,7 @@ from watchline.events import playlists, times
 from watchline.events.entries import Entry
 from watchline.events.sources import Source
 from watchline.features.review.profile import SELF
-from watchline.features.review.records import Version
+from watchline.features.review.records import SeenVersion
 from watchline.features.review.sightings import Observation, Sighting, comparable, is_window, locator_of, sightings_of
 from watchline.features.review.state import Compared, Keyed, MonitorState, Pending, SourceMark
 from watchline.text.links import link_key
@@ -66,7 +66,7 @@ class Lane:
     sightings: dict[Sighting, Novelty] = field(default_factory=dict)
     rows: dict[Sighting, Keyed] = field(default_factory=dict)
     """What the checkpoint has of each."""
-    unseen: dict[Sighting, Sequence[Version]] = field(default_factory=dict)
+    unseen: dict[Sighting, Sequence[SeenVersion]] = field(default_factory=dict)
     """The versions of each that are news, oldest first."""
 
     @property
@@ -159,7 +159,7 @@ def _sort(lane: Lane, holders: Mapping[str, set[str]], ceiling: str | None, *, i
             lane.sightings[sighting] = _novelty(lane, sighting, row, ceiling)
 
 
-def _unseen(sighting: Sighting, row: Keyed | None) -> list[Version]:
+def _unseen(sighting: Sighting, row: Keyed | None) -> list[SeenVersion]:
     if not (record := sighting.record):
         return []
     if isinstance(row, Compared):

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from watchline.events import times
 from watchline.events.errors import UsageError, suggest
-from watchline.features.review.sightings import Item
+from watchline.features.ranking import Text, mentions
+from watchline.features.review.sightings import MergedItem
 
 REPEATS = "repeats"
 _FORMS = ("source:ID", "topic:WORDS", "language:CODE", "format:NAME", "duration<10m", "duration>2h", REPEATS)
@@ -22,7 +23,7 @@ _FORMATS = {
 
 class Exclusion(NamedTuple):
     rule: str
-    why: Callable[[Item], str | None]
+    why: Callable[[MergedItem], str | None]
 
 
 def exclusion(written: str, source_ids: Collection[str]) -> Exclusion:
@@ -57,19 +58,18 @@ def exclusion(written: str, source_ids: Collection[str]) -> Exclusion:
     raise UsageError(f'--exclude "{rule}" is not a rule; write one of: {", ".join(_FORMS)}')
 
 
-def _topic(topic: str, item: Item) -> str | None:
-    from watchline.features.ranking import Text, mentions
+def _topic(topic: str, item: MergedItem) -> str | None:
 
     entry = item.first.entry
     return f'it mentions "{topic}"' if mentions(topic, Text(entry.title, entry.summary, entry.tags)) else None
 
 
-def _language(code: str, item: Item) -> str | None:
+def _language(code: str, item: MergedItem) -> str | None:
     stated = item.details.language
     return f"its language is {stated}" if f"{stated}-".startswith(f"{code}-") else None
 
 
-def _duration(sign: str, bound: float, item: Item) -> str | None:
+def _duration(sign: str, bound: float, item: MergedItem) -> str | None:
     length = item.details.duration
     return f"it lasts {clock(length)}" if length and (length < bound if sign == "<" else length > bound) else None
 

@@ -14,7 +14,7 @@ from watchline.events.entries import Details, Entry
 from watchline.events.envelope import Event
 from watchline.events.payloads import ItemsDamped, ItemSeen
 from watchline.events.sources import CATALOG_ID, Source
-from watchline.features.review.records import Record, Version
+from watchline.features.review.records import Record, SeenVersion
 from watchline.features.review.sightings import Observation, is_window
 from watchline.projections.items.queries import Item
 from watchline.projections.read_model import ReadModel
@@ -131,7 +131,7 @@ def _records(
         yield (
             _entry(item, last.payload, findings.details.get(item.entry_id)),
             Record(
-                versions[-1] if is_last_kept else Version(last.payload, last.timestamp),
+                versions[-1] if is_last_kept else SeenVersion(last.payload, last.timestamp),
                 versions,
                 was_known=not events or events[0].position != first,
                 is_listed=is_listed(item),
@@ -146,14 +146,14 @@ def _entry(item: Item, seen: ItemSeen, details: Details | None) -> Entry:
     )
 
 
-def _version(state: ReadModel, past: SourceState, event: Event[ItemSeen], findings: Findings) -> Version:
+def _version(state: ReadModel, past: SourceState, event: Event[ItemSeen], findings: Findings) -> SeenVersion:
     item, is_logged, changed = event.payload, event.position <= findings.head, ""
     if item.change == "edited" and (before := state.versions.item_seen_before(past.key, item.item_id, event.position)):
         diffs = (diff_of(before, item) or {}).values()
         changed = " … ".join(" ".join(filter(None, (one.same or one.come for one in diff.pieces))) for diff in diffs)
     # To a log that has never read a watch, all that it answers is new, however old.
     is_news = item.change in ("new", "edited") and (is_logged or findings.past.seeded)
-    return Version(item, event.timestamp if is_logged else None, is_news, changed)
+    return SeenVersion(item, event.timestamp if is_logged else None, is_news, changed)
 
 
 def _last_activity(state: ReadModel, history: list[Item], findings: Findings) -> str | None:

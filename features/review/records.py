@@ -12,7 +12,7 @@ from watchline.features.review.state import Keyed
 
 
 @dataclass(frozen=True, eq=False)
-class Version:
+class SeenVersion:
     item: ItemSeen
     recorded_at: str | None
     """None if only the review's own check has seen it."""
@@ -47,8 +47,8 @@ class Version:
 
 @dataclass(frozen=True)
 class Record:
-    latest: Version
-    recent: Sequence[Version] = ()
+    latest: SeenVersion
+    recent: Sequence[SeenVersion] = ()
     """Those since the boundary, oldest first, apart from a known text that was only read in another way."""
     was_known: bool = False
     """Whether the log had the item before the boundary."""
@@ -61,14 +61,14 @@ class Record:
     def last_recorded_at(self) -> str | None:
         return next((one.recorded_at for one in reversed(self.recent) if one.recorded_at), None)
 
-    def after(self, row: Keyed | None) -> Sequence[Version]:
+    def after(self, row: Keyed | None) -> Sequence[SeenVersion]:
         """The recent versions that the log did not have when this row was written."""
         stamps = [one.recorded_at for one in self.recent]
         if row and row.recorded_at and row.recorded_at in stamps:
             return self.recent[stamps.index(row.recorded_at) + 1 :]
         return self.recent
 
-    def edits_since(self, row: Keyed) -> list[Version]:
+    def edits_since(self, row: Keyed) -> list[SeenVersion]:
         """A review may see a version before a run records it, so the first ones can be the row's own."""
         versions = self.after(row)
         if digest := row.version:

@@ -11,7 +11,7 @@ from watchline.features.ranking import Ranker
 from watchline.features.review.comparison import CANDIDATES, GAPS, UNDATED, Checkpoint, Lane, compare
 from watchline.features.review.next_state import next_state
 from watchline.features.review.selection import Pick, Selection, Wishes, select
-from watchline.features.review.sightings import Item, Observation, locator_of
+from watchline.features.review.sightings import MergedItem, Observation, locator_of
 from watchline.features.review.state import MonitorState
 from watchline.text.masking import masked
 from watchline.text.plurals import counted
@@ -178,12 +178,12 @@ def _covered(lane: Lane, next_boundary: str | None, terms: Terms) -> Row:
     }
 
 
-def _named(item: Item) -> Row:
+def _named(item: MergedItem) -> Row:
     entry = item.first.entry
     return {"key": item.key, "title": entry.title, "link": masked(entry.link), "source": item.first.source.id}
 
 
-def _originals(item: Item) -> list[Row]:
+def _originals(item: MergedItem) -> list[Row]:
     return [{"source": one.source.id, "title": one.entry.title, "link": one.locator} for one in item.sightings]
 
 

@@ -8,8 +8,8 @@ from watchline.events.entries import Entry
 from watchline.features.ranking import Ranker, Relevance, Text, phrases_in
 from watchline.features.review.comparison import CANDIDATES, UNDATED, Lane, Novelty
 from watchline.features.review.exclusions import REPEATS, Exclusion
-from watchline.features.review.records import Version
-from watchline.features.review.sightings import Item, Sighting, is_window, merged
+from watchline.features.review.records import SeenVersion
+from watchline.features.review.sightings import MergedItem, Sighting, is_window, merged
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,11 @@ class Wishes:
 
 
 class Pick(NamedTuple):
-    item: Item
+    item: MergedItem
     novelty: Novelty
     relevance: Relevance | None = None
     has_left: bool = False
-    versions: Sequence[Version] = ()
+    versions: Sequence[SeenVersion] = ()
     """Those that are news. The one to show is first."""
 
 
@@ -33,12 +33,12 @@ class Pick(NamedTuple):
 class Selection:
     queue: list[Pick] = field(default_factory=list)
     held_over: list[Pick] = field(default_factory=list)
-    excluded: list[tuple[Item, str, str]] = field(default_factory=list)
+    excluded: list[tuple[MergedItem, str, str]] = field(default_factory=list)
     """With the rule and the reason."""
     unmatched: list[Pick] = field(default_factory=list)
-    undated: list[Item] = field(default_factory=list)
-    duplicates: list[Item] = field(default_factory=list)
-    similar: list[tuple[Item, Item, str]] = field(default_factory=list)
+    undated: list[MergedItem] = field(default_factory=list)
+    duplicates: list[MergedItem] = field(default_factory=list)
+    similar: list[tuple[MergedItem, MergedItem, str]] = field(default_factory=list)
     ranking: str = "newest first"
 
 
@@ -58,7 +58,7 @@ def select(lanes: Sequence[Lane], wishes: Wishes, ranker: Ranker) -> Selection:
             if not fresh:
                 continue
         if fresh:
-            item = Item([*fresh, *(sighting for sighting in item.sightings if sighting not in fresh)])
+            item = MergedItem([*fresh, *(sighting for sighting in item.sightings if sighting not in fresh)])
             selection.duplicates += [item] if len(item.sightings) > 1 else []
             if verdict := _excluded(item, wishes.exclusions, texts):
                 selection.excluded.append((item, *verdict))
@@ -83,7 +83,7 @@ def select(lanes: Sequence[Lane], wishes: Wishes, ranker: Ranker) -> Selection:
     return selection
 
 
-def _latest(sighting: Sighting) -> list[Version]:
+def _latest(sighting: Sighting) -> list[SeenVersion]:
     return [sighting.record.latest] if sighting.record else []
 
 
@@ -95,7 +95,7 @@ def _time_of(pick: Pick) -> str:
     return published or ""
 
 
-def _excluded(item: Item, exclusions: Sequence[Exclusion], texts: set[str]) -> tuple[str, str] | None:
+def _excluded(item: MergedItem, exclusions: Sequence[Exclusion], texts: set[str]) -> tuple[str, str] | None:
     for rule, why in exclusions:
         # A title alone shows nothing.
         if rule == REPEATS and item.first.entry.summary and item.first.fingerprint in texts:

@@ -125,7 +125,7 @@ def comparable(key: str) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Item:
+class MergedItem:
     """Sightings that are established to be one thing. Every original is kept."""
 
     sightings: Sequence[Sighting]
@@ -147,7 +147,7 @@ class Item:
         return Details(creator, form, next(filter(None, (one.duration for one in stated)), None), language)
 
 
-def merged(sightings: Sequence[Sighting]) -> list[Item]:
+def merged(sightings: Sequence[Sighting]) -> list[MergedItem]:
     """Joined by any key in common, in the order of their first sightings."""
     parents = list(range(len(sightings)))
 
@@ -164,4 +164,4 @@ def merged(sightings: Sequence[Sighting]) -> list[Item]:
     groups: dict[int, list[Sighting]] = {}
     for number, sighting in enumerate(sightings):
         groups.setdefault(root(number), []).append(sighting)
-    return [Item(group) for group in groups.values()]
+    return [MergedItem(group) for group in groups.values()]

@@ -13,10 +13,10 @@ from watchline.events.errors import FileError, UsageError
 from watchline.features.claims.commands.output import StrictOption, gate, print_claim, print_claims, print_text
 from watchline.features.claims.commands.person import ask_person
 from watchline.features.claims.document import document
+from watchline.features.claims.judge_question import ask_judge
 from watchline.features.claims.projection import Claims, Standing
 from watchline.features.claims.review import Outcome, Reviewer, review_claim
 from watchline.features.claims.review_case import Case
-from watchline.features.claims.review_ruling import ask_judge
 from watchline.features.claims.service import ClaimService, open_claims
 from watchline.features.claims.verdicts import Opinion, find_claim
 from watchline.features.llm.client import Judge

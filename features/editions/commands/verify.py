@@ -9,7 +9,7 @@ from watchline.cli.console import JsonOption, application_of, named_file, print_
 from watchline.features.editions.citations import verification
 from watchline.features.editions.citations.claims import citations_in
 from watchline.features.editions.citations.pages import Fetcher
-from watchline.features.editions.front_matter import Document
+from watchline.features.editions.front_matter import MarkdownFile
 from watchline.features.llm.client import Judge
 from watchline.features.llm.settings import JudgeSettings
 from watchline.system.typed_files import read_text
@@ -29,7 +29,7 @@ def verify(
     """Fetch each link of an edition and hold its claim to the article; exit 3 if one fails. Records nothing."""
 
     settings = application_of(context).settings
-    citations = citations_in(Document.of(read_text(Path(named_file(context, file)))).body)
+    citations = citations_in(MarkdownFile.of(read_text(Path(named_file(context, file)))).body)
     reader = None
     if JudgeSettings.of(settings).url and not no_judge:
         judge = Judge(JudgeSettings.of(settings))

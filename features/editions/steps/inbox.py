@@ -6,7 +6,7 @@ from pathlib import Path
 from watchline.events.errors import FileError
 from watchline.features.editions.context import EditionContext
 from watchline.features.editions.events import INBOX, Story, Work
-from watchline.features.editions.front_matter import Document
+from watchline.features.editions.front_matter import MarkdownFile
 from watchline.features.editions.rendered import links, without_addresses
 from watchline.system.files import file_hash
 from watchline.system.typed_files import composed, read_text
@@ -35,7 +35,7 @@ def is_note(path: Path) -> bool:
 
 
 def story_in(path: Path) -> Story:
-    text = composed(Document.of(without_escapes(read_text(path))).body)
+    text = composed(MarkdownFile.of(without_escapes(read_text(path))).body)
     # A line that is one address is taken as typed: as Markdown, its underscores and asterisks could be lost.
     typed = re.findall(r"(?im)^\s*(https?://\S+)\s*$", text)
     if not (found := list(dict.fromkeys(filter(None, map(markdown_link, typed or links(text)))))):

@@ -5,7 +5,7 @@ from typing import Any
 from watchline.features.editions import folder, reviews
 from watchline.features.editions.context import EditionContext
 from watchline.features.editions.events import Work
-from watchline.features.editions.front_matter import Document, digest, with_front
+from watchline.features.editions.front_matter import MarkdownFile, digest, with_front
 from watchline.features.editions.lint import LintedText, Options, lint
 from watchline.features.editions.pictures import png
 from watchline.features.editions.questions import EditorQuestion
@@ -49,7 +49,7 @@ def step(context: EditionContext) -> Work:
 
 def _fields(context: EditionContext, text: str) -> dict[str, Any]:
     path = folder.live_file(context, text)
-    return Document.of(read_text(path)).fields(path)
+    return MarkdownFile.of(read_text(path)).fields(path)
 
 
 def _alts(context: EditionContext) -> list[str]:

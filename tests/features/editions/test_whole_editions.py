@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from support.newsroom import ACTIONS, DISCLOSURE, STORIES, THEME, Newsroom, answer
-from watchline.features.editions.front_matter import Document
+from watchline.features.editions.front_matter import MarkdownFile
 from watchline.features.editions.journal import Journal
 from watchline.features.editions.pipeline import STEPS
 
@@ -15,7 +15,7 @@ PERSONAS = pytest.mark.parametrize("persona", ["leader", "developer"])
 
 
 def fields(path):
-    return Document.of(path.read_text(encoding="utf-8")).fields(path)
+    return MarkdownFile.of(path.read_text(encoding="utf-8")).fields(path)
 
 
 def assert_whole(room, persona, items):
@@ -168,9 +168,9 @@ def test_a_waiting_run_counts_what_was_kept_and_does_not_say_that_no_story_is_la
 @pytest.mark.slow
 def test_a_quiet_finalise_changes_nothing_and_pays_only_for_the_post(room, judge):
     room.run(options=["--phase", "prep"])
-    body, paid = Document.of(room.text(".prep.md")).body, len(judge.asked)
+    body, paid = MarkdownFile.of(room.text(".prep.md")).body, len(judge.asked)
     found = room.run(options=["--phase", "finalise"])
-    assert Document.of(room.text()).body == body
+    assert MarkdownFile.of(room.text()).body == body
     assert [role for role, _ in judge.asked[paid:]] == ["Announcement", "PostVoiceGate", "PostSkepticGate"]
     assert "(carried from prep)" in found["verdicts"]["consistency"]["note"]
 
@@ -357,9 +357,9 @@ def test_finalising_again_keeps_the_editors_work_and_adds_nothing_twice(room):
     assert "This week four stories" not in room.text()
     assert "Four stories this week" in room.text(".cover.svg")
     room.edit(".md", "Name one owner.", "Name two owners.")
-    body = Document.of(room.text()).body
+    body = MarkdownFile.of(room.text()).body
     room.run(options=["--again"])
-    assert Document.of(room.text()).body == body
+    assert MarkdownFile.of(room.text()).body == body
 
 
 @pytest.mark.parametrize(("first", "then"), [("prep", "full"), ("full", "prep")])

@@ -9,8 +9,7 @@ from support.project import source
 from support.site import post, rss
 from support.waiting import until
 from watchline.events import times
-from watchline.features.kfm import blocks, files
-from watchline.features.kfm import service as desk
+from watchline.features.kfm import blocks, files, service
 from watchline.features.kfm.events import KfmDecided
 
 CATALOGUE = "reference/known-failure-modes.md"
@@ -143,7 +142,7 @@ def crash(project, monkeypatch, step, *arguments):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(*{"log": (desk.KfmService, "_record"), "removal": (files.Incubator, "remove")}[step], stop)
+        patch.setattr(*{"log": (service.KfmService, "_record"), "removal": (files.Incubator, "remove")}[step], stop)
         kfm(project, *arguments, expect=130)
 
 
@@ -328,3 +327,10 @@ def test_a_password_in_a_publishers_link_stays_out_of_the_catalogue(inline):
     finish(inline)
     kfm(inline, "accept", VITE)
     assert "https://blog.example/a" in (inline.root / CATALOGUE).read_text()
+
+
+def test_a_route_hears_of_a_decision_at_once(project):
+    publish(project, "Vite pitfalls")
+    project.settings('[[route]]\nname = "team"\nevents = ["kfm-decided"]\ncommand = ["tee", "told.json"]')
+    kfm(project, "reject", VITE)
+    assert '"decision":"rejected"' in (project.root / "told.json").read_text()
