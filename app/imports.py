@@ -14,6 +14,7 @@ from watchline.events import times
 from watchline.events.errors import ContractError, FileError
 from watchline.events.payloads import CatalogSeen, ImportedEntry, Payload, SourceImported
 from watchline.events.sources import CATALOG_ID, Source
+from watchline.producers.types.openrouter import read_models
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.snapshot import VERSION, Snapshot
 from watchline.system.files import holds, storage
@@ -103,7 +104,6 @@ def import_catalog(workspace: Workspace, store: Store, sources: Sequence[Source]
     cache = workspace.output / "cache" / "openrouter-models.json"
     if all(source.id != CATALOG_ID for source in sources) or not cache.is_file():
         return
-    from watchline.producers.types.openrouter import read_models
 
     def decide(state: ReadModel) -> tuple[list[Payload], None]:
         if (catalog := state.sources.get(CATALOG_ID)) and catalog.catalog_position:

@@ -17,6 +17,6 @@ def mcp(
     """Serve an agent over MCP, on standard input and output."""
     if not find_spec("mcp"):
         raise UsageError("this needs the mcp extra; in Watchline's checkout, run: pip install '.[mcp]'")
-    from watchline.mcp_server.server import server_for
+    from watchline.mcp_server.server import server_for  # It needs the extra, so it follows the check.
 
     server_for(workspace_of(context), redis_url_of(context, redis), writes=allow_writes).run("stdio")

@@ -9,6 +9,7 @@ from watchline.consumers.recorder.clock import trusted
 from watchline.consumers.recorder.contract import STALL_SECONDS
 from watchline.events import playlists, times
 from watchline.events.sources import Source, Watch
+from watchline.producers.registry import built_in
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
 
@@ -68,8 +69,6 @@ def source_row(
 
 
 def _watch_row(watch: Watch, past: SourceState, row: Row, now: str) -> Row:
-    from watchline.producers.registry import built_in
-
     mark = watch.start if past.watermark is None else past.watermark
     more: Row = {"type": watch.type, "watermark": None if mark is None else times.from_micros(mark)}
     if watch.is_built_in and built_in(watch.type).best_effort:

@@ -90,6 +90,6 @@ def test_the_public_names_load_on_first_use():
 
 
 def test_commands_that_only_read_load_no_heavy_library():
-    names = ("reports", "explain", "damped", "log", "rules")
+    names = ("status", "replay", "reports", "explain", "damped", "log", "rules")
     loaded = modules_after("import " + ", ".join(f"watchline.cli.{name}" for name in names))
-    assert not loaded & {"redis", "rq", "lxml", "jsonschema"}
+    assert not loaded & {"httpx", "redis", "rq", "lxml", "jsonschema"}
