@@ -161,7 +161,7 @@ def _model_in(annotation: Any) -> type[BaseModel] | None:
 
 def _fields(model: type[BaseModel]) -> dict[str, Any]:
     own = {field.alias or name: field.annotation for name, field in model.model_fields.items()}
-    return own | model.other_keys() if issubclass(model, SharedTable) else own
+    return model.other_keys() | own if issubclass(model, SharedTable) else own
 
 
 def _fix(root: type[BaseModel], place: Place) -> str:

@@ -60,9 +60,8 @@ class Mail(Receiver, frozen=True):
     def send(self, message: Message, context: SendContext) -> None:
         """Send to the recipients who lack it. It counts as delivered only once all have it."""
         addresses = dict.fromkeys(parseaddr(mailbox)[1] for mailbox in self.email)
-        if not (
-            recipients := [address for address in addresses if _recipient_hash(message, address) not in message.reached]
-        ):
+        recipients = [address for address in addresses if _hashed(message, address) not in message.reached]
+        if not recipients:
             return
         try:
             refused = self._submit(self._email(message), recipients, context.timeout_seconds)
@@ -78,9 +77,8 @@ class Mail(Receiver, frozen=True):
         except OSError as error:
             raise DeliveryError(f"could not reach the mail server ({error})") from None
         if refused:
-            raise _refusal(
-                refused, tuple(_recipient_hash(message, address) for address in recipients if address not in refused)
-            )
+            reached = tuple(_hashed(message, address) for address in recipients if address not in refused)
+            raise _refusal(refused, reached)
 
     def _email(self, message: Message) -> EmailMessage:
         email = EmailMessage()
@@ -120,7 +118,7 @@ class Mail(Receiver, frozen=True):
             return refused
 
 
-def _recipient_hash(message: Message, address: str) -> str:
+def _hashed(message: Message, address: str) -> str:
     """The log is often shared, so it holds this in place of a recipient's address."""
     return sha256(f"{message.id} {address.lower()}".encode()).hexdigest()[:12]
 
