@@ -101,7 +101,7 @@ def _asked_by(source_id: str, watch: Watch) -> tuple[str, tuple[str, ...]]:
         return f"checker:{quote(watch.type)}:{sha256(arguments).hexdigest()[:24]}", ()
     try:
         fields = dict(registry.built_in(watch.type).fields.model_validate(watch.fields))
-    except ValueError:
+    except (KeyError, ValueError):  # A job may name a type that this release lacks.
         return NOWHERE, ()
     address = fields.get("url") or fields.get("base_url") or ""
     is_address = "://" in address or "${" in address
