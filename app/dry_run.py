@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from watchline.app.application import Watchline
-from watchline.app.engine.run import requests_for
+from watchline.app.engine.run_plan import requests_for
 from watchline.consumers.recorder.clock import trusted
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events import times

@@ -98,8 +98,8 @@ def delays(publisher: SlowPublisher) -> list[float]:
 def recorder_ceiling(feeds: int = 500) -> Iterator[tuple[str, float, float]]:
     """Events and checks a second from a full inbox to the published stream, with nothing else running."""
     from watchline.app.config.settings import load_configuration
-    from watchline.app.engine.inbox_consumer import InboxConsumer
-    from watchline.app.engine.relay import Relay
+    from watchline.app.engine.fleet.inbox_consumer import InboxConsumer
+    from watchline.app.engine.fleet.relay import Relay
     from watchline.app.workspace import Workspace
     from watchline.broker.inbox import send_checks
     from watchline.broker.streams import Streams

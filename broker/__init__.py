@@ -1,1 +1,1 @@
-"""Redis: streams, groups and heartbeats."""
+"""Redis and RQ: streams, groups, the job queue, heartbeats, host spacing and outages."""

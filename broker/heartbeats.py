@@ -4,6 +4,7 @@ import os
 import secrets
 import socket
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, Self
 
@@ -21,6 +22,10 @@ class Process(BaseModel):
     role: str
     holds: list[str] = []
     seen_at: float = 0
+
+
+def count_role(role: str, processes: Iterable[Process]) -> int:
+    return sum(process.role == role for process in processes)
 
 
 def process_name() -> str:
@@ -46,7 +51,7 @@ def alive(redis: Any, key: str) -> list[Process]:
 
 
 class Heartbeat:
-    """Beats on a thread, so a process that is busy is not taken for dead."""
+    """Sent from a thread, so that a busy process is not taken for dead."""
 
     def __init__(self, redis: Any, key: str, role: str) -> None:
         self.name = process_name()

@@ -21,7 +21,7 @@ class InboxMessage:
 
     check: Check | None = None
     reply_to: str = ""
-    """Who waits for the check's receipt."""
+    """Who waits for the check's result."""
     results: Sequence[Result] = ()
 
 

@@ -62,10 +62,10 @@ class Streams:
     def at(cls, url: str, namespace: str) -> Self:
         """Does not connect yet."""
         try:
-            patience = {"socket_connect_timeout": ANSWER_SECONDS, "socket_timeout": ANSWER_SECONDS}
+            timeouts = {"socket_connect_timeout": ANSWER_SECONDS, "socket_timeout": ANSWER_SECONDS}
             # A URL shared with other programs may ask for replies in another form than the one read here.
             fixed = {"protocol": 2, "decode_responses": False, "encoding": "utf-8", "retry": Retry(NoBackoff(), 0)}
-            options = {**patience, **parse_url(url.strip()), **fixed}  # type: ignore[no-untyped-call]
+            options = {**timeouts, **parse_url(url.strip()), **fixed}  # type: ignore[no-untyped-call]
             client = redis.Redis.from_pool(redis.ConnectionPool(**options))
             client.connection_pool.make_connection()
         except (ValueError, TypeError, redis.RedisError) as error:
@@ -180,11 +180,15 @@ class Streams:
     def length(self, stream: str) -> int:
         return int(self.redis.xlen(stream))
 
+    def results_key(self, process: str) -> str:
+        """The list in which a process is left the results of its checks."""
+        return self.key(f"receipts:{process}")
+
     def reply(self, answers: Iterable[tuple[str, str]]) -> None:
-        """Leave each answer for the process named with it, which may be dead."""
+        """Leave each result for the process named with it. The list expires, since that process may be dead."""
         together = self.redis.pipeline()
         for name, answer in answers:
-            together.rpush(key := self.key(f"receipts:{name}"), answer).expire(key, _REPLY_SECONDS)
+            together.rpush(key := self.results_key(name), answer).expire(key, _REPLY_SECONDS)
         together.execute()
 
     def group(self, stream: str, name: str, member: str = "") -> Group:
@@ -193,5 +197,5 @@ class Streams:
     def processes(self) -> list[Process]:
         return alive(self.redis, self.key("processes"))
 
-    def presence(self, role: str) -> Heartbeat:
+    def heartbeat(self, role: str) -> Heartbeat:
         return Heartbeat(self.redis, self.key("processes"), role)

@@ -68,9 +68,9 @@ def worker(
     """Fetch for a fleet, on any host."""
     send_logs_to_stderr(log_format)
     with until_stopped() as stop, streams_of(context, redis) as streams:
-        from watchline.app.engine import remote
+        from watchline.app.engine.fleet import processes
 
-        remote.work(streams, stop, jobs, workspace_of(context))
+        processes.work(streams, stop, jobs, workspace_of(context))
 
 
 def consume(
@@ -85,9 +85,9 @@ def consume(
     """Be one of a fleet's consumers, on any host."""
     send_logs_to_stderr(log_format)
     with until_stopped() as stop, streams_of(context, redis) as streams:
-        from watchline.app.engine import remote
+        from watchline.app.engine.fleet import processes
 
-        remote.consume(streams, stop, name, workspace_of(context))
+        processes.consume(streams, stop, name, workspace_of(context))
 
 
 def subscribe(

@@ -58,7 +58,7 @@ def run(
         more = counted(len(report.notes) - _NOTES_SHOWN, "more fetch note is", "more fetch notes are")
         say(f"note: {more} in {app.workspace.report}")
     if as_json:
-        checks = [result.model_dump(include={"source_id", "outcome", "reason"}) for result in done.receipts]
+        checks = [result.model_dump(include={"source_id", "outcome", "reason"}) for result in done.results]
         print_json({**done.report.document(), "checks": checks})
     elif not done.read_nothing or done.report.items:
         print(summary_line(report), flush=True)

@@ -2,7 +2,7 @@
 
 import typer
 
-from watchline.app.engine.grants import is_unclear, name_in, route_grants, source_grants
+from watchline.app.engine.fleet.grants import is_unclear, name_in, route_grants, source_grants
 from watchline.cli.console import JsonOption, application_of, print_json, say
 
 

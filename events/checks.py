@@ -58,10 +58,6 @@ class Request(BaseModel, frozen=True):
     limits: Limits = Limits()
     policy: FetchPolicy = FetchPolicy()
 
-    def anew(self) -> "Request":
-        """A second fetch may see other content, so it is another check."""
-        return self.model_copy(update={"check_id": _new_id()})
-
 
 class WatchCoverage(BaseModel, frozen=True):
     """How far a watch's check saw."""

@@ -14,7 +14,7 @@ from watchline.system.files import make_folder, storage
 
 
 class ServeHeartbeat(BaseModel):
-    """Disposable: it only spares the log a line for each check that found nothing."""
+    """Safe to lose: it only saves the log a line for each check that found nothing."""
 
     pid: int = 0
     interval: float | None = None
@@ -36,7 +36,7 @@ def only_serve(workspace: Workspace) -> Iterator[None]:
                 break
             time.sleep(0.025)  # Whoever looks at the lock holds it for a moment.
         else:
-            pid = f" (process {pulse.pid})" if (pulse := read_heartbeat(workspace)) else ""
+            pid = f" (process {heartbeat.pid})" if (heartbeat := read_heartbeat(workspace)) else ""
             raise WatchlineError(f"another `watchline serve`{pid} is running on {workspace.log}; a log has only one")
         yield
 
@@ -59,9 +59,9 @@ def read_heartbeat(workspace: Workspace) -> ServeHeartbeat | None:
     return ServeHeartbeat()
 
 
-def write_heartbeat(workspace: Workspace, pulse: ServeHeartbeat) -> None:
+def write_heartbeat(workspace: Workspace, heartbeat: ServeHeartbeat) -> None:
     path = workspace.lock("serve").with_suffix(".json")
     with storage("write", path):
         make_folder(path.parent)
-        path.with_suffix(".tmp").write_text(pulse.model_copy(update={"pid": os.getpid()}).model_dump_json())
+        path.with_suffix(".tmp").write_text(heartbeat.model_copy(update={"pid": os.getpid()}).model_dump_json())
         path.with_suffix(".tmp").replace(path)

@@ -23,7 +23,7 @@ class Holds:
         """A key to sort by. A host that allows only so many requests must not spend them on the same sources each time.
 
         So the least recently read go first, and one that drew the refusal goes last, as it may do so again.
-        That one is spared at its second, fourth, eighth… failure, or a limit might always run out just before it.
+        At its second, fourth, eighth… failure it is not put last, or the limit might always run out before its turn.
         """
         if not self.until(source):
             return False, ""

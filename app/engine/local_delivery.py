@@ -25,7 +25,7 @@ from watchline.text.plurals import counted
 
 logger = logging.getLogger(__name__)
 
-_PATIENCE = timedelta(seconds=3)
+_RETRY_WINDOW = timedelta(seconds=3)
 """A run waits for retries that fall due this soon, and leaves later ones to the next."""
 
 
@@ -50,7 +50,7 @@ class DeliveryWorkers:
 
     def finish(self, routes: Sequence[Route], step: Callable[[], object]) -> None:
         """Step until these routes have nothing more that a run should wait for."""
-        soon = times.now() + _PATIENCE
+        soon = times.now() + _RETRY_WINDOW
         store = self._recorder.store
         try:
             while not self._failed and store.read(partial(due_by, routes, times.stamp(soon))):
@@ -62,9 +62,9 @@ class DeliveryWorkers:
         finally:
             self._stop.set()
         self.threads.join()
-        owed = store.read(lambda state: state.work.pending_counts())
+        pending = store.read(lambda state: state.work.pending_counts())
         for route in routes:
-            if count := owed.get(route_consumer(route.name)):
+            if count := pending.get(route_consumer(route.name)):
                 cap = f" (it sends {route.hourly_cap} an hour at most)" if route.hourly_cap else ""
                 waiting = counted(count, "delivery waits", "deliveries wait")
                 logger.warning("route %s: %s for the next run%s", route.name, waiting, cap)

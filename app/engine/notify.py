@@ -28,6 +28,6 @@ def _announce(settings: Settings, store: Store, redis_url: str | None) -> None:
 
     try:
         with Streams.at(redis_url, settings.namespace) as streams, streams.errors():
-            Broadcast(streams, store, settings.redis.keep_events).announce()
+            Broadcast(streams, store, settings.redis.keep_events).publish()
     except TransportError as error:
         raise TransportError(f"{error}. The events are in the log, and are published once Redis is back") from None

@@ -1,4 +1,4 @@
-"""Which sources `serve` checks now, and what it remembers of checks that the log does not hold yet."""
+"""The plan of `serve`: which sources are due, and what it remembers of checks that the log does not hold yet."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -16,15 +16,17 @@ from watchline.projections.sources.state import SourceState
 
 logger = logging.getLogger(__name__)
 
+_RETRY_AFTER = timedelta(seconds=1)
+
 
 class Planner:
     def __init__(self, config: Configuration, schedule: Schedule) -> None:
         self.checked: dict[str, str] = {}
         self.quiet: dict[tuple[str, bool], CheckResult] = {}
-        """Each source's latest checks that changed nothing and await their batch: a 304, and a whole document."""
+        """Each source's latest checks that changed nothing and are not yet in the log: a 304, and a whole document."""
         self.under_way: set[str] = set()
         self._due: dict[str, datetime] = {}
-        """Not before; the log is asked again then, since a `run` may have checked the source meanwhile."""
+        """When each source may be due. The log is read again then, since a `run` may have checked it meanwhile."""
         self._planned_at = times.now()
         self._looking_back: dict[str, datetime] = {}
         self._looked_back: dict[str, datetime] = {}
@@ -42,7 +44,7 @@ class Planner:
         self._due.clear()
 
     def forget(self, source_ids: Iterable[str]) -> None:
-        """Their times were false, so each is planned again from the log."""
+        """Plan these sources again from the log: their times came from a wrong clock."""
         for name in source_ids:
             self._due.clear()  # Its Retry-After may have held others.
             self.checked.pop(name, None)
@@ -95,30 +97,31 @@ class Planner:
             self._looking_back[source.id] = now
         return request
 
-    def received(self, receipts: Iterable[CheckResult]) -> None:
+    def received(self, results: Iterable[CheckResult]) -> None:
         now = times.stamp(times.now())
-        for receipt in receipts:
-            source = receipt.source_id
+        for result in results:
+            source = result.source_id
             self.under_way.discard(source)
             began = self._looking_back.pop(source, None)
+            if result.status == "unmade":
+                self._due[source] = times.now() + _RETRY_AFTER
             # One that began before the clock was set back is made again.
-            if receipt.status != "stale" and receipt.checked_at <= now:
-                self.checked[source] = receipt.checked_at
-                if receipt.status == "unchanged":
-                    self.quiet[source, receipt.read] = receipt
-                if began and receipt.succeeded:
+            elif result.status != "stale" and result.checked_at <= now:
+                self.checked[source] = result.checked_at
+                if result.status == "unchanged":
+                    self.quiet[source, result.read] = result
+                if began and result.succeeded:
                     self._looked_back[source] = began
-            if receipt.outcome not in SUCCESSES:
-                if self._failing.get(source) != receipt.reason:
-                    logger.warning("%s: %s", source, receipt.reason)
-                self._failing[source] = receipt.reason
+            if result.outcome not in SUCCESSES:
+                if self._failing.get(source) != result.reason:
+                    logger.warning("%s: %s", source, result.reason)
+                self._failing[source] = result.reason
             elif self._failing.pop(source, None) is not None:
                 logger.info("%s can be read again", source)
-            if receipt.outcome == "dirty":
+            if result.outcome == "dirty":
                 logger.info("%s has something new", source)
 
-    def abandoned(self, requests: Iterable[Request], now: datetime) -> None:
-        """Checks that came to nothing through no fault of their source."""
+    def retry(self, requests: Iterable[Request], now: datetime) -> None:
         for request in requests:
             self.under_way.discard(request.source.id)
-            self._due[request.source.id] = now + timedelta(seconds=1)
+            self._due[request.source.id] = now + _RETRY_AFTER

@@ -19,7 +19,7 @@ class Threads:
         return set(self._threads)
 
     def start(self, name: Hashable, work: Callable[[], object]) -> None:
-        """What the work leaves undone is still pending in the log, so a failure is only said."""
+        """What the work leaves undone is still pending in the log, so a failure is only logged."""
 
         def guarded() -> None:
             try:
@@ -33,7 +33,7 @@ class Threads:
         self._threads[name].start()
 
     def join(self, *names: Hashable) -> None:
-        """These, or all."""
+        """Wait for the named threads, or for all if none is named."""
         for name, thread in list(self._threads.items()):
             if name in names or not names:
                 thread.join()

@@ -2,7 +2,7 @@
 
 import time
 
-from watchline.app.engine.relay import Relay
+from watchline.app.engine.fleet.relay import Relay
 from watchline.app.subscriptions.group_cursor import GroupCursor, all_cursors, own_stream_cursors
 from watchline.app.subscriptions.subscription import Subscription, is_subscribable
 from watchline.broker.streams import Streams
@@ -25,12 +25,12 @@ class Broadcast:
     def bind(self) -> None:
         self._streams.bind(self._store.read(lambda state: state.log.log_id))
 
-    def announce(self, *, checkpoint: bool = True) -> None:
+    def publish(self, *, checkpoint: bool = True) -> None:
         self.bind()
-        self.relay.pump()
-        self.tend(checkpoint=checkpoint)
+        self.relay.publish()
+        self.sync_groups(checkpoint=checkpoint)
 
-    def tend(self, *, checkpoint: bool = False) -> None:
+    def sync_groups(self, *, checkpoint: bool = False) -> None:
         """Call after the relay, which is what notices a restored log."""
         due = checkpoint or time.monotonic() - self._checkpointed >= _CHECKPOINT_SECONDS
         if due or not self._streams.redis.hexists(self._streams.positions, PUBLISHED):

@@ -8,12 +8,12 @@ from threading import Event
 
 from redis import RedisError
 
-from watchline.app.engine.outages import Outages
 from watchline.app.subscriptions.broadcast import PUBLISHED, Broadcast
 from watchline.app.subscriptions.group_cursor import GroupCursor, events_stream_supply
 from watchline.app.subscriptions.subscription import REWOUND, Subscription
 from watchline.broker.groups import NoGroupError, StreamEntry, position_of
 from watchline.broker.heartbeats import LIFETIME
+from watchline.broker.outages import Outages
 from watchline.broker.streams import Streams
 from watchline.events.errors import TransportError, WatchlineError
 
@@ -40,8 +40,8 @@ def from_redis(
     outages = Outages(streams, stop)
     if not outages.connect(patient=follow):
         return
-    with streams.presence("subscriber") as presence:
-        reader = _Reader(streams, host, GroupCursor(streams, subscription, presence.name), start)
+    with streams.heartbeat("subscriber") as heartbeat:
+        reader = _Reader(streams, host, GroupCursor(streams, subscription, heartbeat.name), start)
         try:
             while not stop.is_set():
                 with outages.ridden_out() if follow else streams.errors():
@@ -61,7 +61,7 @@ def from_redis(
             with suppress(RedisError, TransportError):
                 reader.cursor.group.leave()
                 if host:
-                    host.announce()
+                    host.publish()
 
 
 class _Reader:
@@ -79,7 +79,7 @@ class _Reader:
         if self._notice is ...:
             self._notice = self._last_notice()
         if self._host:
-            self._host.announce(checkpoint=False)
+            self._host.publish(checkpoint=False)
         else:
             self.cursor.top_up(events_stream_supply(self._streams))
         messages = self._read(wait)

@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from watchline.app.config.settings import Configuration
-from watchline.app.engine.run import requests_for
+from watchline.app.engine.run_plan import requests_for
 from watchline.app.ops.health import Watched
 from watchline.app.workspace import Workspace
 from watchline.consumers.recorder.clock import correct_clock, trusted

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from watchline.app.engine.inbox_consumer import InboxConsumer
-from watchline.app.engine.relay import _lines_after
+from watchline.app.engine.fleet.inbox_consumer import InboxConsumer
+from watchline.app.engine.fleet.relay import _lines_after
 from watchline.app.reports import _draft, publish, write_report
 from watchline.broker.groups import Group
 from watchline.consumers.delivery.messages import _message

@@ -6,9 +6,9 @@ from simulation.beside_log import INDEX
 from simulation.outputs import WORKSPACE
 from simulation.scheduler import Killed
 from watchline.app.config.settings import Configuration, Settings
-from watchline.app.engine.group_consumer import Member
-from watchline.app.engine.inbox_consumer import InboxConsumer
-from watchline.app.engine.relay import Relay
+from watchline.app.engine.fleet.group_consumer import Member
+from watchline.app.engine.fleet.inbox_consumer import InboxConsumer
+from watchline.app.engine.fleet.relay import Relay
 from watchline.app.reports import publish
 from watchline.broker.inbox import send_checks, send_results
 from watchline.broker.streams import Streams
@@ -150,7 +150,7 @@ class Deliverer(Process):
 
 class _GroupMember(Process):
     def start(self):
-        self.presence = self.streams.presence(self.role)
+        self.presence = self.streams.heartbeat(self.role)
         self.presence.name = f"host-1-{self.scheduler.token_hex(2)}"
 
 

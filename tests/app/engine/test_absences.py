@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 from support.project import source
 from watchline.app.config.settings import load_configuration
-from watchline.app.engine import fleet_fetching
-from watchline.app.engine.planner import Planner
+from watchline.app.engine.fleet import missing_roles
+from watchline.app.engine.fleet.redis_queue import RedisQueue
 from watchline.broker.heartbeats import LIFETIME
 from watchline.broker.streams import Streams
 from watchline.consumers.recorder.recorder import Recorder
@@ -14,20 +14,18 @@ from watchline.consumers.recorder.recorder import Recorder
 
 def test_a_fleet_has_time_to_come_back_after_an_outage(on_redis, site, cleanup, monkeypatch):
     clock = SimpleNamespace(now=1000.0, monotonic=lambda: clock.now)
-    monkeypatch.setattr(fleet_fetching, "time", clock)
+    monkeypatch.setattr(missing_roles, "time", clock)
     warned = []
-    monkeypatch.setattr(fleet_fetching.logger, "warning", lambda text, *values: warned.append(text % values))
+    monkeypatch.setattr(missing_roles.logger, "warning", lambda text, *values: warned.append(text % values))
     on_redis.watch(source("A", site.feed("/a")))
     config = load_configuration(on_redis.files)
     streams = cleanup.enter_context(Streams.at(on_redis.redis.url, "watchline"))
     recorder = Recorder(cleanup.enter_context(on_redis.files.store()))
-    planner = Planner(config, config.settings.schedule)
-    serve = fleet_fetching.FleetFetching(on_redis.files, recorder, planner, streams, streams.presence("serve"), Event())
-    serve.configure(config)
+    queue = RedisQueue(on_redis.files, config, recorder, streams, streams.heartbeat("serve"), Event())
 
     def warnings_after(seconds):
         clock.now += seconds
-        serve.step([])
+        list(queue.poll())
         return warned
 
     on_redis.redis.stop()
@@ -35,6 +33,6 @@ def test_a_fleet_has_time_to_come_back_after_an_outage(on_redis, site, cleanup, 
     on_redis.redis.start()
     assert warnings_after(LIFETIME - 1) == []
     for role in ("classifier", "worker"):
-        streams.presence(role).beat()
+        streams.heartbeat(role).beat()
     assert warnings_after(2) == ["no kfm is running, so its work waits; start `watchline consume kfm`"]
-    serve.finish()
+    queue.leave()

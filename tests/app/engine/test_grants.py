@@ -11,10 +11,10 @@ from support.routes import KEY, posted, route
 from support.site import post
 from support.waiting import until
 from watchline.app.config.settings import load_configuration
-from watchline.app.engine.dispatch import Dispatch
-from watchline.app.engine.gatekeeper import CurrentSetup, Gatekeeper
-from watchline.app.engine.grants import VARIABLE
-from watchline.app.engine.remote_delivery import Deliverer, deliveries_stream, routes_key
+from watchline.app.engine.fleet.deliverer import Deliverer, deliveries_stream, routes_key
+from watchline.app.engine.fleet.gatekeeper import CurrentConfiguration, Gatekeeper
+from watchline.app.engine.fleet.grants import VARIABLE
+from watchline.broker.dispatch import Dispatcher
 from watchline.broker.streams import Streams
 from watchline.consumers.delivery.messages import Batch, Message
 from watchline.consumers.delivery.routes import Route
@@ -58,7 +58,7 @@ def owner(inline):
 @pytest.fixture(params=["workspace", "grants"])
 def gatekeeper(request, owner, monkeypatch):
     if request.param == "workspace":
-        return Gatekeeper(CurrentSetup(owner.files))
+        return Gatekeeper(CurrentConfiguration(owner.files))
     monkeypatch.setenv(VARIABLE, owner.call("secrets").out)
     return Gatekeeper(lambda: None)
 
@@ -156,7 +156,7 @@ def test_a_route_passes_only_as_its_owner_meant_it(owner, gatekeeper):
 
 
 def test_the_workspace_is_read_again_and_a_broken_edit_changes_nothing(inline):
-    gatekeeper, line = Gatekeeper(CurrentSetup(inline.files)), source("A", "https://a.example/?key=${KEY}")
+    gatekeeper, line = Gatekeeper(CurrentConfiguration(inline.files)), source("A", "https://a.example/?key=${KEY}")
     wanted = Source(id="a", title="A", kind="general", url="https://a.example/?key=${KEY}")
     for lines, passes in (([line], True), ([line, "- https://broken"], True), ([source("B", "./b.xml")], False)):
         inline.watch(*lines)
@@ -177,7 +177,7 @@ def test_redis_cannot_make_a_worker_send_a_secret_elsewhere(on_redis, site, new_
     changed = listed.model_copy(update={"url": other.feed("/a")})
     on_redis.launch("worker")
     with Streams.at(on_redis.redis.url, "watchline") as streams:
-        dispatch = Dispatch(streams, "someone")
+        dispatch = Dispatcher(streams, "someone")
         dispatch.submit([Request(source=changed), Request(source=listed)], 1)
         until(lambda: streams.redis.xlen(streams.inbox) == 2)
         answers = str(streams.redis.xrange(streams.inbox))
@@ -197,7 +197,7 @@ def test_redis_cannot_make_a_deliverer_send_a_secret_elsewhere(on_redis, site):
     with Streams.at(on_redis.redis.url, "watchline") as streams:
         streams.redis.hset(routes_key(streams), "hook", "{}")
         streams.add(deliveries_stream(streams, "hook"), [{"batch": batch.model_dump_json(exclude_defaults=True)}])
-        deliverer = Deliverer(streams, "deliverer", Gatekeeper(CurrentSetup(on_redis.files)), Event())
+        deliverer = Deliverer(streams, "deliverer", Gatekeeper(CurrentConfiguration(on_redis.files)), Event())
         until(lambda: deliverer.step() or streams.redis.xlen(streams.inbox))
         deliverer.threads.join()
         answer = str(streams.redis.xrange(streams.inbox))

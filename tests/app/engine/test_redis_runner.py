@@ -5,7 +5,7 @@ from rq import Callback
 from support.project import source
 from support.site import post
 from support.waiting import until
-from watchline.app.engine.jobs import fetch_queue
+from watchline.broker.jobs import fetch_queue
 from watchline.broker.streams import Streams
 
 
@@ -74,7 +74,7 @@ def test_redis_dying_during_a_run_is_one_error_and_loses_nothing(on_redis, site)
 def test_the_refresh_of_a_killed_run_swallows_nothing(on_redis, site):
     on_redis.watch(source("A", site.feed("/a", post("0"))))
     on_redis.run()
-    with Streams.at(on_redis.redis.url, "watchline") as streams, streams.presence("worker"):
+    with Streams.at(on_redis.redis.url, "watchline") as streams, streams.heartbeat("worker"):
         run = on_redis.start("run", "--refresh")
         until(lambda: fetch_queue(streams).count)
         run.kill()

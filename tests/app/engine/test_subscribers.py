@@ -135,7 +135,7 @@ def test_a_restore_that_the_relay_has_not_seen_yet_gets_no_old_checkpoint(on_red
     with Streams.at(on_redis.redis.url, "watchline") as streams, on_redis.files.store() as store:
         streams.redis.delete(streams.positions)  # As before the group's first checkpoint.
         backup.replace(on_redis.files.log)
-        Broadcast(streams, store, 100).tend(checkpoint=True)
+        Broadcast(streams, store, 100).sync_groups(checkpoint=True)
     assert on_redis.events("subscription-moved") == []
 
 

@@ -4,13 +4,13 @@ import asyncio
 
 import pytest
 
-from watchline.app.engine.shared_spacing import SharedSpacing
+from watchline.broker.spacing import SharedSpacing
 from watchline.broker.streams import Streams
 from watchline.events.checks import Request
 from watchline.events.errors import SourceError
 from watchline.events.sources import Source
 from watchline.producers.http.api import Api
-from watchline.producers.http.spacing import LocalSpacing
+from watchline.producers.http.spacing import PATIENCE, LocalSpacing
 from watchline.system.http.client import Client
 from watchline.system.secrets import NO_SECRETS
 
@@ -23,7 +23,7 @@ def streams(redis_server):
 
 @pytest.fixture(params=["local", "shared"])
 def spacing(request):
-    return LocalSpacing() if request.param == "local" else SharedSpacing(request.getfixturevalue("streams"))
+    return LocalSpacing() if request.param == "local" else SharedSpacing(request.getfixturevalue("streams"), PATIENCE)
 
 
 def test_the_longer_hold_stands_until_it_has_passed(spacing, later):
@@ -42,7 +42,7 @@ def test_a_clock_that_is_set_back_makes_no_hold_longer(spacing, later):
 
 
 def test_what_redis_noted_before_its_clock_was_set_back_holds_nothing(streams):
-    spacing = SharedSpacing(streams)
+    spacing = SharedSpacing(streams, PATIENCE)
     spacing.hold("a", 600)
     streams.redis.expire(streams.key("held:a"), 86_400)
     streams.redis.hset(streams.key("host:a"), mapping={"at": (streams.redis.time()[0] + 3000) * 1000, "delay": 1})

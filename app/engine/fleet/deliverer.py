@@ -7,7 +7,7 @@ from threading import Event
 
 from pydantic import ValidationError
 
-from watchline.app.engine.gatekeeper import Gatekeeper
+from watchline.app.engine.fleet.gatekeeper import Gatekeeper
 from watchline.app.engine.threads import Threads
 from watchline.broker.groups import Group, StreamEntry
 from watchline.broker.inbox import send_results

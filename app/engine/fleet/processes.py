@@ -10,12 +10,15 @@ from threading import Event
 from pydantic import ValidationError
 from redis import RedisError
 
-from watchline.app.engine.gatekeeper import CurrentSetup, Gatekeeper
-from watchline.app.engine.group_consumer import Member
-from watchline.app.engine.outages import Outages
+from watchline.app.engine.fleet.deliverer import Deliverer
+from watchline.app.engine.fleet.fetch_job import check_allowed
+from watchline.app.engine.fleet.gatekeeper import CurrentConfiguration, Gatekeeper
+from watchline.app.engine.fleet.group_consumer import Member
 from watchline.app.engine.threads import Threads
 from watchline.app.workspace import Workspace
 from watchline.broker.heartbeats import Heartbeat
+from watchline.broker.jobs import FetchWorker
+from watchline.broker.outages import Outages
 from watchline.broker.streams import Streams
 from watchline.consumers.classifier.rules import Rules
 from watchline.consumers.registry import consumers
@@ -27,20 +30,18 @@ _SLOW_JOB_SECONDS = 2.0
 
 
 @contextmanager
-def _joined(streams: Streams, role: str, stop: Event) -> Iterator[tuple[Heartbeat, Outages]]:
+def _in_fleet(streams: Streams, role: str, stop: Event) -> Iterator[tuple[Heartbeat, Outages]]:
     outages = Outages(streams, stop)
     outages.connect()
-    with streams.presence(role) as presence:
-        logger.info("%s %s is up on %s, namespace %s", role, presence.name, streams.address, streams.namespace)
-        yield presence, outages
+    with streams.heartbeat(role) as heartbeat:
+        logger.info("%s %s is up on %s, namespace %s", role, heartbeat.name, streams.address, streams.namespace)
+        yield heartbeat, outages
     logger.info("%s stopped", role)
 
 
 def work(streams: Streams, stop: Event, jobs: int, workspace: Workspace) -> None:
-    from watchline.app.engine.jobs import FetchWorker
-
-    gatekeeper = Gatekeeper(CurrentSetup(workspace))
-    with _joined(streams, "worker", stop) as (presence, outages):
+    check = partial(check_allowed, Gatekeeper(CurrentConfiguration(workspace)), workspace.checkers, stop)
+    with _in_fleet(streams, "worker", stop) as (heartbeat, outages):
         workers: dict[int, FetchWorker] = {}
         threads = Threads()
 
@@ -48,7 +49,7 @@ def work(streams: Streams, stop: Event, jobs: int, workspace: Workspace) -> None
             try:
                 with outages.ridden_out():
                     if slot not in workers:
-                        workers[slot] = FetchWorker(streams, presence, workspace.checkers, gatekeeper, stop)
+                        workers[slot] = FetchWorker(streams, heartbeat, check)
                     workers[slot].take_one(1, taken.set)
             finally:
                 taken.set()
@@ -87,23 +88,21 @@ class _PublishedRules:
 
 
 def consume(streams: Streams, stop: Event, name: str, workspace: Workspace) -> None:
-    with _joined(streams, name, stop) as (presence, outages):
+    with _in_fleet(streams, name, stop) as (heartbeat, outages):
         if name == "delivery":
-            _deliver(streams, stop, presence, outages, workspace)
+            _deliver(streams, stop, heartbeat, outages, workspace)
             return
         rules = _PublishedRules(streams, stop)
         [consumer] = (consumer for consumer in consumers(lambda: rules.current) if consumer.name == name)
-        member = Member(streams, consumer, presence.name, rules.refresh if name == "classifier" else lambda: True)
+        member = Member(streams, consumer, heartbeat.name, rules.refresh if name == "classifier" else lambda: True)
         while not stop.is_set():
             with outages.ridden_out():
                 member.step(wait=0.25)
         _leave(member.leave)
 
 
-def _deliver(streams: Streams, stop: Event, presence: Heartbeat, outages: Outages, workspace: Workspace) -> None:
-    from watchline.app.engine.remote_delivery import Deliverer
-
-    deliverer = Deliverer(streams, presence.name, Gatekeeper(CurrentSetup(workspace)), stop)
+def _deliver(streams: Streams, stop: Event, heartbeat: Heartbeat, outages: Outages, workspace: Workspace) -> None:
+    deliverer = Deliverer(streams, heartbeat.name, Gatekeeper(CurrentConfiguration(workspace)), stop)
     while not stop.wait(0.05):
         with outages.ridden_out():
             deliverer.step()

@@ -1,11 +1,11 @@
-"""The loop that keeps the promises on Redis: record the inbox, relay the log, refill what consumers missed."""
+"""The inbox consumer: records the inbox, has the log published, and resends what consumers missed."""
 
 import logging
 from collections.abc import Sequence
 from functools import partial
 
-from watchline.app.engine.group_consumer import refill_stream
-from watchline.app.engine.relay import Relay
+from watchline.app.engine.fleet.group_consumer import refill_stream
+from watchline.app.engine.fleet.relay import Relay
 from watchline.broker.groups import StreamEntry
 from watchline.broker.inbox import read_message
 from watchline.broker.streams import Streams
@@ -36,7 +36,7 @@ class InboxConsumer:
     def step(self, wait: float = 0) -> bool:
         """Records all that the inbox held when it was called. Returns whether there was anything to do."""
         streams = self._streams
-        # Looked at before the inbox is emptied: a consumer sends its result and only then acknowledges.
+        # Read before the inbox is emptied: a consumer sends its result and only then acknowledges.
         passed = {
             name: streams.group(streams.events, name).passed()
             for name in self._store.read(lambda state: state.work.consumers_behind())
@@ -44,14 +44,14 @@ class InboxConsumer:
         }
         backlog, worked = streams.length(streams.inbox), False
         while messages := self._inbox.read(_INBOX_BATCH, 0 if worked else wait):
-            streams.reply((name, receipt.model_dump_json()) for name, receipt in self._record_or_park(messages))
+            streams.reply((name, result.model_dump_json()) for name, result in self._record_or_park(messages))
             self._inbox.acknowledge(messages, delete=True)
-            self._relay.pump()
+            self._relay.publish()
             worked = True
             if (backlog := backlog - len(messages)) <= 0:
                 break
         if not worked:
-            worked = self._relay.pump()
+            worked = self._relay.publish()
         for name, position in passed.items():
             if causes := self._store.read(partial(pending_causes, name, _REFILL_BATCH, position)):
                 streams.add(
@@ -61,7 +61,7 @@ class InboxConsumer:
         return worked
 
     def drain(self) -> None:
-        """Empty the inbox of a full Redis. It has no room for receipts, so their checks will be made again."""
+        """Empty the inbox of a full Redis. It has no room for results, so their checks will be made again."""
         streams = self._streams
         while entries := streams.redis.xrange(streams.inbox, count=_INBOX_BATCH):
             self._record_or_park([StreamEntry(*entry) for entry in entries])
@@ -81,9 +81,9 @@ class InboxConsumer:
             return []
 
     def _record(self, messages: Sequence[StreamEntry]) -> list[tuple[str, CheckResult]]:
-        letters = [read_message(message) for message in messages]
-        checks = [(letter.reply_to, letter.check) for letter in letters if letter.check]
+        read = [read_message(message) for message in messages]
+        checks = [(one.reply_to, one.check) for one in read if one.check]
         now = times.stamp(times.now())
-        receipts = self._recorder.record_checks([on_our_clock(check, now) for _, check in checks])
-        self._recorder.record_results([result for letter in letters for result in letter.results])
-        return [(name, receipt) for (name, _), receipt in zip(checks, receipts, strict=True)]
+        results = self._recorder.record_checks([on_our_clock(check, now) for _, check in checks])
+        self._recorder.record_results([result for one in read for result in one.results])
+        return [(name, result) for (name, _), result in zip(checks, results, strict=True)]

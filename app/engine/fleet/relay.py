@@ -1,6 +1,6 @@
 """The relay: publishes the log to Redis, in order, from where each stream ends.
 
-It reads only what the index holds, and the index holds only what is synced.
+It reads the log through the index, so it never publishes a line that is not yet synced.
 """
 
 import logging
@@ -24,7 +24,7 @@ class Relay:
         self._streams = streams
         self._keep_events = keep_events
 
-    def pump(self) -> bool:
+    def publish(self) -> bool:
         """Publish all that is missing, and say whether there was any."""
         published = False
         for stream, kind, keep in (
@@ -36,7 +36,7 @@ class Relay:
         return published
 
     def matches(self, state: ReadModel) -> bool:
-        """Whether both streams came from this log, as they have not from a restore until the next `pump`."""
+        """Whether both streams came from this log. After a restore they do not, until the next `publish`."""
         streams = self._streams
         return all(_is_from(state, *streams.last_entry(stream)) for stream in (streams.candidates, streams.events))
 

@@ -1,22 +1,20 @@
-"""The asking side of the job queue: submit checks, collect their receipts, and submit again what was lost."""
+"""The submitting side of the RQ queue: enqueue checks as jobs, collect their results, and find the lost ones."""
 
 import math
 import secrets
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import chain, zip_longest
 
 from pydantic import ValidationError
 from redis import TimeoutError as RedisTimeout
 from rq import Queue
 
-from watchline.app.engine.jobs import fetch, fetch_queue, waiting_channel
 from watchline.broker.groups import position_of
 from watchline.broker.heartbeats import Process
+from watchline.broker.jobs import JOB_FUNCTION, fetch_queue, waiting_channel
 from watchline.broker.streams import ANSWER_SECONDS, Streams
 from watchline.events.checks import CheckResult, Request
-from watchline.producers.fetcher import by_host
 from watchline.text.plurals import counted
 
 _JOB_SIZE = 100
@@ -24,30 +22,28 @@ _GRACE = 1.0
 """Seconds for which a job may be nowhere to be seen, as it is while a worker picks it up."""
 
 
-class Dispatch:
+class Dispatcher:
     def __init__(self, streams: Streams, name: str) -> None:
         self._streams = streams
         self._name = name
         self._queue = fetch_queue(streams)
+        self._results_key = streams.results_key(name)
         self._listening = streams.redis.pubsub()
         self.outstanding: dict[str, tuple[Request, str]] = {}
         """By check id: the request, and the id of its job."""
         self._missing_since: dict[str, tuple[float, int]] = {}
 
     def submit(self, requests: Sequence[Request], workers: int) -> None:
-        if not requests:
-            return
-        # Hosts are dealt out in turn, since a job fetches its hosts in parallel.
-        dealt = [request for request in chain(*zip_longest(*by_host(requests))) if request]
-        size = min(_JOB_SIZE, math.ceil(len(dealt) / max(1, workers)))
+        """Split the requests, in their order, so that each worker gets a job."""
+        size = min(_JOB_SIZE, math.ceil(len(requests) / max(1, workers)))
         jobs = []
-        for first in range(0, len(dealt), size):
-            job_id, share = secrets.token_hex(8), dealt[first : first + size]
+        for first in range(0, len(requests), size):
+            job_id, share = secrets.token_hex(8), requests[first : first + size]
             self.outstanding.update((request.check_id, (request, job_id)) for request in share)
             rows = [request.model_dump(mode="json", exclude_defaults=True) for request in share]
             jobs.append(
                 Queue.prepare_data(
-                    fetch,
+                    JOB_FUNCTION,
                     args=(self._streams.namespace, self._name, rows),
                     job_id=job_id,
                     description=f"check {counted(len(share), 'source')}",
@@ -55,28 +51,27 @@ class Dispatch:
                     failure_ttl=600,
                 )
             )
-        self._still_waiting()
+        self._subscribe()
         self._queue.enqueue_many(jobs)
 
     def queued(self) -> int:
         return self._queue.count
 
     def collect(self, wait: float = 0) -> list[CheckResult]:
-        key = self._streams.key(f"receipts:{self._name}")
-        first = self._streams.redis.blpop([key], wait) if wait else None
-        receipts = []
-        for row in [*(first or ())[1:], *(self._streams.redis.lpop(key, 10_000) or ())]:
+        first = self._streams.redis.blpop([self._results_key], wait) if wait else None
+        results = []
+        for row in [*(first or ())[1:], *(self._streams.redis.lpop(self._results_key, 10_000) or ())]:
             with suppress(ValidationError):
-                receipt = CheckResult.model_validate_json(row)
-                if self.outstanding.pop(receipt.check_id, None):
-                    receipts.append(receipt)
-        return receipts
+                result = CheckResult.model_validate_json(row)
+                if self.outstanding.pop(result.check_id, None):
+                    results.append(result)
+        return results
 
     def lost(self, processes: Sequence[Process]) -> list[Request]:
         """Forget and return the requests whose job is neither queued, nor in a live worker, nor in the inbox."""
         if not self.outstanding:
             return []
-        self._still_waiting()
+        self._subscribe()
         redis = self._streams.redis
         seen = {*self._queue.get_job_ids(), *(job for process in processes for job in process.holds)}
         oldest, newest = (
@@ -92,7 +87,7 @@ class Dispatch:
             for _, job in self.outstanding.values()
             if job not in seen
         }
-        if redis.llen(self._streams.key(f"receipts:{self._name}")):
+        if redis.llen(self._results_key):
             return []
         # Whatever the job sent was in the inbox when it went missing, and must be recorded first.
         gone = {
@@ -107,11 +102,11 @@ class Dispatch:
         for job in {job for _, job in self.outstanding.values()}:
             if self._queue.remove(job):
                 self._streams.redis.delete(f"rq:job:{job}")
-        self._streams.redis.delete(self._streams.key(f"receipts:{self._name}"))
+        self._streams.redis.delete(self._results_key)
         self._listening.close()
 
-    def _still_waiting(self) -> None:
-        """Said again each time, since the connection may have been lost."""
+    def _subscribe(self) -> None:
+        """Tell workers that the results are still wanted. Repeated, since the connection may have been lost."""
         self._listening.subscribe(waiting_channel(self._streams, self._name))
         if self._listening.get_message(timeout=ANSWER_SECONDS) is None:
             raise RedisTimeout("no answer")

@@ -1,10 +1,8 @@
-"""Fetches as RQ jobs: what a job does, and the worker that takes them."""
+"""Checks as RQ jobs: the queue, the one job, and the worker that takes it."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from pathlib import Path
-from threading import Event
 from typing import Any
 
 from redis import RedisError
@@ -14,24 +12,26 @@ from rq.job import Job
 from rq.serializers import JSONSerializer
 from rq.timeouts import BaseDeathPenalty
 
-from watchline.app.engine.gatekeeper import Gatekeeper
-from watchline.app.engine.shared_spacing import SharedSpacing
 from watchline.broker.heartbeats import Heartbeat, process_name
 from watchline.broker.inbox import send_checks
 from watchline.broker.streams import Streams
-from watchline.events import times
-from watchline.events.checks import Check, Failed, Request
+from watchline.events.checks import Check, Request
 from watchline.events.errors import TransportError
-from watchline.producers.fetcher import check_all
 from watchline.text.plurals import counted
 
 logger = logging.getLogger(__name__)
 logging.getLogger("rq").addHandler(logging.NullHandler())
 
+JOB_FUNCTION = "watchline.runners.jobs.fetch"
+"""The name that a job carries in Redis. It is never imported, and it stays the same wherever `fetch` moves."""
 
-def waiting_channel(streams: Streams, asker: str) -> str:
-    """The asker listens here. Unlike a key or a heartbeat, that ends the moment that it dies."""
-    return streams.key(f"waiting:{asker}")
+CheckRequests = Callable[[Streams, Sequence[Request]], Generator[list[Check], None, None]]
+"""Makes one check for each request, and yields them in batches."""
+
+
+def waiting_channel(streams: Streams, submitter: str) -> str:
+    """A job's submitter subscribes here. Unlike a key or a heartbeat, a subscription ends when its process dies."""
+    return streams.key(f"waiting:{submitter}")
 
 
 def fetch(namespace: str, reply_to: str, requests: list[dict[str, Any]]) -> None:
@@ -46,14 +46,7 @@ def fetch(namespace: str, reply_to: str, requests: list[dict[str, Any]]) -> None
 
     if not is_awaited():
         return
-    allowed = []
-    for request in map(Request.model_validate, requests):
-        if refusal := job.gatekeeper.source_refusal(request.source):
-            logger.warning("%s: %s", request.source.id, refusal)
-            send_checks(streams, [_refused(request, refusal)], reply_to)
-        else:
-            allowed.append(request)
-    with closing(check_all(allowed, SharedSpacing(streams), None, job.stop, job.checkers)) as batches:
+    with closing(job.check(streams, [Request.model_validate(request) for request in requests])) as batches:
         for checks in batches:
             if not is_awaited():
                 return
@@ -61,30 +54,15 @@ def fetch(namespace: str, reply_to: str, requests: list[dict[str, Any]]) -> None
     logger.debug("checked %s", counted(len(requests), "source"))
 
 
-def _refused(request: Request, reason: str) -> Check:
-    return Check(
-        check_id=request.check_id,
-        source_id=request.source.id,
-        version=request.version,
-        checked_at=times.stamp(times.now()),
-        asked_at=request.asked_at,
-        covered_at=request.covered_at,
-        ask=request.ask,
-        result=Failed(outcome="misconfig", reason=reason),
-    )
-
-
 class FetchJob(Job):
     """RQ would run any function, callback or webhook that Redis names. This runs only `fetch`."""
 
-    stop: Event | None = None
-    """Its worker's. The checks that it then leaves unbegun are queued again by whoever asked."""
-    checkers: Path | None = None
-    gatekeeper: Gatekeeper
+    check: CheckRequests
+    """Set by the worker that takes the job."""
 
     @property
     def func(self) -> Callable[..., None]:
-        if self.func_name != f"{__name__}.{fetch.__name__}":
+        if self.func_name != JOB_FUNCTION:
             raise ValueError(f"a Watchline worker does not run {self.func_name}")
         return fetch
 
@@ -113,13 +91,9 @@ class FetchWorker(SimpleWorker):
 
     death_penalty_class = _NoTimeout
 
-    def __init__(
-        self, streams: Streams, presence: Heartbeat, checkers: Path, gatekeeper: Gatekeeper, stop: Event | None = None
-    ) -> None:
-        self._checkers = checkers
-        self._gatekeeper = gatekeeper
-        self._stop = stop
-        self._presence = presence
+    def __init__(self, streams: Streams, heartbeat: Heartbeat, check: CheckRequests) -> None:
+        self._check = check
+        self._our_heartbeat = heartbeat
         self._failures: list[BaseException] = []
         super().__init__(
             [fetch_queue(streams)],
@@ -152,14 +126,14 @@ class FetchWorker(SimpleWorker):
             return False
         job, queue = taken
         assert isinstance(job, FetchJob)
-        job.stop, job.checkers, job.gatekeeper = self._stop, self._checkers, self._gatekeeper
-        self._presence.holds.add(job.id)
+        job.check = self._check
+        self._our_heartbeat.holds.add(job.id)
         try:
             on_taken()
-            self._presence.beat()
+            self._our_heartbeat.beat()
             self.execute_job(job, queue)
         finally:
-            self._presence.holds.discard(job.id)
+            self._our_heartbeat.holds.discard(job.id)
         # RQ catches everything, Ctrl-C included.
         while self._failures:
             error = self._failures.pop()

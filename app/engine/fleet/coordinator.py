@@ -1,12 +1,12 @@
-"""All that the log's host does for a fleet: the intake, the rules, the subscriptions and the deliveries."""
+"""What the log's host does for a fleet: it records the inbox, and publishes events, rules and deliveries."""
 
 from functools import partial
 
 from redis import ResponseError
 
 from watchline.app.config.settings import Configuration
-from watchline.app.engine.inbox_consumer import InboxConsumer
-from watchline.app.engine.remote_delivery import deliveries_stream, routes_key
+from watchline.app.engine.fleet.deliverer import deliveries_stream, routes_key
+from watchline.app.engine.fleet.inbox_consumer import InboxConsumer
 from watchline.app.subscriptions.broadcast import Broadcast
 from watchline.broker.streams import Streams
 from watchline.consumers.delivery.messages import due_batch
@@ -23,11 +23,6 @@ class Coordinator:
         self._rules = config.rules.model_dump_json(exclude_defaults=True)
         self._routes = [route for route in config.settings.route if not route.is_local]
 
-    def greet(self) -> None:
-        """Said at every step, since Redis may have been wiped at any."""
-        self.broadcast.bind()
-        self._streams.redis.set(self._streams.rules, self._rules)
-
     def step(self, wait: float = 0, *, deliver: bool = True) -> bool:
         """Returns whether there was anything to do."""
         try:
@@ -39,7 +34,9 @@ class Coordinator:
 
     def _step(self, wait: float, deliver: bool) -> bool:
         streams = self._streams
-        self.greet()
+        # Published at every step: Redis may have been flushed since the last.
+        self.broadcast.bind()
+        streams.redis.set(streams.rules, self._rules)
         if deliver:
             self._list_routes()
         # A route has one batch out at a time. It leaves its stream only after its results reach the inbox.
@@ -47,7 +44,7 @@ class Coordinator:
             route for route in self._routes if deliver and not streams.length(deliveries_stream(streams, route.name))
         ]
         worked = self._inbox_consumer.step(wait)
-        self.broadcast.tend()
+        self.broadcast.sync_groups()
         for route in idle:
             if batch := self._store.read(partial(due_batch, route, times.stamp(times.now()))):
                 streams.add(

@@ -1,4 +1,4 @@
-"""A consumer as a member of its group. It needs Redis and no disk."""
+"""A consumer as a member of its Redis group. It needs Redis and no disk."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,7 @@ _BATCH = 500
 
 
 def refill_stream(streams: Streams, consumer: str) -> str:
-    """Where the log's host puts causes that the consumer's group will never be given from the events stream."""
+    """Where the log's host resends the events that a consumer missed, as when they were trimmed unread."""
     return streams.key(f"refill:{consumer}")
 
 
@@ -29,13 +29,13 @@ class Member:
 
     def step(self, wait: float = 0) -> bool:
         """Returns whether it did anything."""
-        return self._answer(self._refill, 0) or self._answer(self._events, wait)
+        return self._handle_batch(self._refill, 0) or self._handle_batch(self._events, wait)
 
     def leave(self) -> None:
         self._events.leave()
         self._refill.leave()
 
-    def _answer(self, group: Group, wait: float) -> bool:
+    def _handle_batch(self, group: Group, wait: float) -> bool:
         if not (messages := group.read(_BATCH, wait)) or not self._ready():
             return False
         events = (

@@ -14,7 +14,7 @@ from watchline.app.config.settings import (
     configuration_files,
     load_configuration,
 )
-from watchline.app.engine.grants import VARIABLE, name_in, read_grants, route_grants, source_grants
+from watchline.app.engine.fleet.grants import VARIABLE, name_in, read_grants, route_grants, source_grants
 from watchline.app.workspace import Workspace
 from watchline.consumers.delivery.routes import Route
 from watchline.events.errors import UsageError
@@ -30,14 +30,14 @@ _OF_A_ROUTE = {"webhook", "secret", "slack", "smtp", "email", "sender", "allow_h
 
 
 class Gatekeeper:
-    """It lets pass what the workspace lists in just that form, and what the environment's grants cover."""
+    """Allows a source or route that the workspace lists in just that form, or that the environment's grants cover."""
 
     def __init__(self, config: Callable[[], Configuration | None]) -> None:
         self._config = config
         self._granted = read_grants(os.environ.get(VARIABLE, ""))
 
     def source_refusal(self, source: Source) -> str:
-        """Empty if it may be checked."""
+        """Why the source may not be checked; empty if it may."""
         needed = source_grants(source)
         # A source that stays on the log's host never comes through Redis.
         if not needed or (needed <= self._granted and not source.is_local):
@@ -48,7 +48,7 @@ class Gatekeeper:
         return "" if is_listed else self._refusal("worker", needed)
 
     def route_refusal(self, route: Route) -> str:
-        """Empty if it may be sent on."""
+        """Why nothing may be sent on the route; empty if it may."""
         needed = route_grants(route)
         if not needed or (needed <= self._granted and not route.is_local):
             return ""
@@ -65,8 +65,8 @@ class Gatekeeper:
         )
 
 
-class CurrentSetup:
-    """A workspace's, read again when its files change. As in `serve`, a broken edit leaves the last good one."""
+class CurrentConfiguration:
+    """A workspace's configuration, read again when its files change. A broken edit leaves the last good one."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace

@@ -4,7 +4,6 @@ import math
 
 from watchline.broker.streams import Streams
 from watchline.events import times
-from watchline.producers.http.spacing import PATIENCE
 
 _TURN = """
 local time = redis.call('TIME')
@@ -35,13 +34,15 @@ return math.max(left, 0)
 
 
 class SharedSpacing:
-    def __init__(self, streams: Streams) -> None:
+    def __init__(self, streams: Streams, patience: float) -> None:
+        """After `patience` seconds, an unanswered request stops holding up the others on its host."""
+        self._patience = patience
         self._streams = streams
         self._script = streams.redis.register_script(_TURN)
         self._hold_script = streams.redis.register_script(_HOLD)
 
     def claim(self, host: str, delay: float) -> float:
-        return self._turn(host, delay, hold=PATIENCE) / 1000
+        return self._turn(host, delay, hold=self._patience) / 1000
 
     def answered(self, host: str, delay: float) -> None:
         self._turn(host, delay, hold=0)
@@ -58,7 +59,7 @@ class SharedSpacing:
             return int(self._hold_script(keys=[self._streams.key(f"held:{host}")], args=milliseconds))
 
     def _turn(self, host: str, delay: float, hold: float) -> int:
-        # Put into words here, or an outage would be recorded as the source's failure.
+        # Turned into a TransportError here, or an outage would be recorded as the source's failure.
         with self._streams.errors():
             key = self._streams.key(f"host:{host}")
             return int(self._script(keys=[key], args=[round(delay * 1000), round(hold * 1000)]))

@@ -1,0 +1,98 @@
+"""The plan of `run`: every source is due at once, and only once."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+
+from watchline.app.config.settings import Configuration
+from watchline.app.engine.holds import Holds
+from watchline.consumers.recorder.clock import trusted
+from watchline.events import times
+from watchline.events.checks import CheckResult, Request, RunOptions
+from watchline.events.hosts import held_reason
+from watchline.events.sources import Source
+from watchline.projections.read_model import ReadModel
+
+Progress = Callable[[int, int], None]
+"""Given the number of sources checked so far, and of all."""
+
+_MAX_STALE = 5
+
+
+class RunPlan:
+    def __init__(
+        self,
+        config: Configuration,
+        sources: Sequence[Source],
+        options: RunOptions,
+        progress: Progress = lambda done, total: None,
+        *,
+        whole: bool = False,
+    ) -> None:
+        """With `whole`, no source may answer "not modified"."""
+        self._config = config
+        self._sources = sources
+        self._options = options
+        self._progress = progress
+        self._whole = whole
+        self._due = {source.id for source in sources}
+        self._under_way: set[str] = set()
+        self._overtaken: set[str] = set()
+        """Due again once nothing is under way, so that they are all planned in one pass."""
+        self._times_stale: Counter[str] = Counter()
+        self._results: dict[str, CheckResult] = {}
+
+    @property
+    def is_done(self) -> bool:
+        return not (self._due or self._under_way or self._overtaken)
+
+    def results(self) -> list[CheckResult]:
+        return [self._results[source.id] for source in self._sources]
+
+    def take_due(self, now: datetime, state: ReadModel) -> list[Request]:
+        if not self._due and not self._under_way:
+            self._due, self._overtaken = self._overtaken, set()
+        if not self._due:
+            return []
+        due = [source for source in self._sources if source.id in self._due]
+        requests, held = requests_for(self._config, due, self._options, state)
+        self._due.clear()
+        self._under_way.update(request.source.id for request in requests)
+        self.received(held)
+        return [request.model_copy(update={"whole": True}) for request in requests] if self._whole else requests
+
+    def received(self, results: Iterable[CheckResult]) -> None:
+        for result in results:
+            source = result.source_id
+            self._under_way.discard(source)
+            self._results[source] = result
+            # The check that overtook this one found what is new, but did not apply --since or --refresh.
+            if self._options and result.status == "stale":
+                self._times_stale[source] += 1
+                if self._times_stale[source] < _MAX_STALE:
+                    self._overtaken.add(source)
+                else:
+                    reason = "other checks kept overtaking this one; run again"
+                    self._results[source] = result.model_copy(update={"outcome": "hold", "reason": reason})
+        self._progress(len(self._results), len(self._sources))
+
+    def retry(self, requests: Iterable[Request], now: datetime) -> None:
+        for request in requests:
+            self._under_way.discard(request.source.id)
+            self._due.add(request.source.id)
+
+
+def requests_for(
+    config: Configuration, sources: Sequence[Source], options: RunOptions, state: ReadModel
+) -> tuple[list[Request], list[CheckResult]]:
+    """The requests for these sources, and a result for each source whose host has asked us to wait."""
+    logged, now = {source.id: source for source in state.sources.all()}, times.stamp(times.now())
+    known = {source.id: trusted(state, source, logged.get(source.id), now) for source in config.sources}
+    holds, requests, held = Holds(config.sources, known), [], []
+    for source in sorted(sources, key=lambda source: holds.turn(source, known[source.id])):
+        request = config.request(source, known[source.id], options, log=state)
+        if (until := holds.until(source)) > now:
+            held.append(CheckResult.unmade(request, "ratelimited", held_reason(until)))
+        else:
+            requests.append(request)
+    return requests, held

@@ -1,0 +1,97 @@
+"""The scheduler: takes what is due from a plan, has a queue check it, and tells the plan what came of it.
+
+`run` and `serve` differ in their plan. Working with and without Redis differs in the queue.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from functools import partial
+from typing import NamedTuple, Protocol
+
+from watchline.app.config.settings import Configuration
+from watchline.consumers.delivery.routes import Route
+from watchline.events import times
+from watchline.events.checks import CheckResult, Request
+from watchline.projections.read_model import ReadModel, Store
+
+TICK = 0.1
+"""Seconds for which a queue waits for news, when there is none yet."""
+
+_MAX_LOSSES = 5
+
+
+class Finished(NamedTuple):
+    """Checks that have left a queue."""
+
+    results: Sequence[CheckResult] = ()
+    lost: Sequence[Request] = ()
+    """Those whose job ended without a result, as when its worker died."""
+
+
+class Plan(Protocol):
+    def take_due(self, now: datetime, state: ReadModel) -> list[Request]:
+        """The checks to begin. Each comes back through `received` or `retry`."""
+
+    def received(self, results: Iterable[CheckResult]) -> None: ...
+
+    def retry(self, requests: Iterable[Request], now: datetime) -> None:
+        """Make these sources due again: their checks came to nothing, through no fault of theirs."""
+
+
+class WorkQueue(Protocol):
+    def configure(self, config: Configuration) -> list[Request]:
+        """Use this configuration. Returns the requests that were made from the old one and have not been begun."""
+
+    def submit(self, requests: Sequence[Request]) -> None: ...
+
+    def poll(self) -> Iterator[Finished]:
+        """Move the work along, and yield what has finished. Each result's check has been through the recorder."""
+
+    def drain(self) -> None:
+        """Return once every recorded item has its consumers' results in the log."""
+
+    def hand_over(self, routes: Sequence[Route]) -> Sequence[Route]:
+        """Leave to other processes the routes that they can deliver on, and return the rest."""
+
+    def publish(self) -> None:
+        """Show subscribers the log as it is."""
+
+    def finish(self) -> Iterator[Finished]:
+        """Complete the checks that this process has begun, and withdraw those that nobody has."""
+
+
+class Scheduler:
+    def __init__(self, store: Store, plan: Plan, queue: WorkQueue) -> None:
+        self._store = store
+        self._plan = plan
+        self._queue = queue
+        self._losses: Counter[str] = Counter()
+        """By source: how many of its checks in a row were lost."""
+
+    def configure(self, config: Configuration) -> None:
+        self._plan.retry(self._queue.configure(config), times.now())
+
+    def step(self) -> None:
+        self._queue.submit(self._store.read(partial(self._plan.take_due, times.now())))
+        for finished in self._queue.poll():
+            self._tell_plan(finished)
+
+    def finish(self) -> None:
+        for finished in self._queue.finish():
+            self._plan.received(finished.results)
+
+    def _tell_plan(self, finished: Finished) -> None:
+        """A lost check is planned again from the log. One that keeps being lost fails, so that someone hears of it."""
+        results, again = list(finished.results), []
+        for request in finished.lost:
+            self._losses[request.source.id] += 1
+            if self._losses[request.source.id] < _MAX_LOSSES:
+                again.append(request)
+            else:
+                reason = f"its fetch job was lost {_MAX_LOSSES} times; see the log of the process that fetches it"
+                results.append(CheckResult.unmade(request, "error", reason))
+        for result in results:
+            self._losses.pop(result.source_id, None)
+        self._plan.received(results)
+        self._plan.retry(again, times.now())
