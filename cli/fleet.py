@@ -17,6 +17,7 @@ from watchline.cli.console import (
     workspace_of,
 )
 from watchline.events.errors import UsageError
+from watchline.projections.work.queries import consumer_names
 
 LogFormat = Annotated[
     Literal["plain", "json"],
@@ -76,7 +77,7 @@ def worker(
 def consume(
     context: typer.Context,
     name: Annotated[
-        Literal["classifier", "kfm", "delivery"],
+        Literal[(*consumer_names(), "delivery")],  # type: ignore[valid-type]
         typer.Argument(metavar="NAME", case_sensitive=False, help="Which consumer."),
     ],
     log_format: LogFormat = "plain",
