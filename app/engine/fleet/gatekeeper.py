@@ -26,7 +26,6 @@ _OF_A_SOURCE: dict[str, Any] = {
     **dict.fromkeys(("url", "type", "redirect_hosts", "auth_headers", "basic_auth", "allow_http"), True),
     "watch": {"type", "fields", "is_built_in", "is_local", "credentials"},
 }
-_OF_A_ROUTE = {"webhook", "secret", "slack", "smtp", "email", "sender", "allow_http"}
 
 
 class Gatekeeper:
@@ -53,7 +52,7 @@ class Gatekeeper:
         if not needed or (needed <= self._granted and not route.is_local):
             return ""
         listed = config.settings.route if (config := self._config()) else ()
-        is_listed = any(one.model_dump(include=_OF_A_ROUTE) == route.model_dump(include=_OF_A_ROUTE) for one in listed)
+        is_listed = any(one.to == route.to for one in listed)
         return "" if is_listed else self._refusal("deliverer", needed)
 
     def _refusal(self, role: str, needed: set[str]) -> str:
