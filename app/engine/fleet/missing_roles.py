@@ -28,8 +28,11 @@ logger = logging.getLogger(__name__)
 class MissingRoles(Protocol):
     def configure(self, config: Configuration) -> None: ...
 
-    def step(self, processes: Sequence[Process]) -> bool:
-        """Deal with the roles that none of these processes plays. Returns whether that did any work."""
+    def step(self, processes: Sequence[Process]) -> None:
+        """Called while checks are under way, with the processes that are alive."""
+
+    def consume(self, processes: Sequence[Process]) -> bool:
+        """Called after the checks, as without Redis. Returns whether it did the work of any missing consumer."""
 
     def note_outage(self) -> None:
         """Called while Redis is away."""
@@ -54,11 +57,13 @@ class StandIns(MissingRoles):
     def configure(self, config: Configuration) -> None:
         self._config = config
 
-    def step(self, processes: Sequence[Process]) -> bool:
+    def step(self, processes: Sequence[Process]) -> None:
         if not self._jobs.outstanding:
             self._threads.join()
         elif not count_role("worker", processes) and not self._threads.busy():
             self._threads.start("worker", self._work)
+
+    def consume(self, processes: Sequence[Process]) -> bool:
         worked = False
         for member in self._members:
             while not count_role(member.consumer.name, processes) and member.step():
@@ -94,7 +99,7 @@ class RoleWarnings(MissingRoles):
             needed.append("delivery")
         self._last_seen = {role: self._last_seen.get(role, time.monotonic()) for role in (*needed, "worker")}
 
-    def step(self, processes: Sequence[Process]) -> bool:
+    def step(self, processes: Sequence[Process]) -> None:
         now = time.monotonic()
         for role, seen in self._last_seen.items():
             if count_role(role, processes):
@@ -103,6 +108,8 @@ class RoleWarnings(MissingRoles):
                 command = role if role == "worker" else f"consume {role}"
                 logger.warning("no %s is running, so its work waits; start `watchline %s`", role, command)
                 self._last_seen[role] = None
+
+    def consume(self, processes: Sequence[Process]) -> bool:
         return False
 
     def note_outage(self) -> None:

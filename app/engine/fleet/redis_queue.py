@@ -165,7 +165,7 @@ class RedisQueue:
         """Returns whether there was anything to do."""
         processes = self._streams.processes()
         coordinated = self._is_coordinator(processes) and self._coordinator.step(deliver=False)
-        return self._missing_roles.step(processes) or coordinated
+        return self._missing_roles.consume(processes) or coordinated
 
     def _can_enqueue(self) -> bool:
         """Requests wait while earlier jobs do: busy workers then get a few large jobs, which they fetch faster."""
