@@ -4,6 +4,7 @@ import pytest
 
 from support.project import source
 from watchline.app.config.settings import Settings, load_configuration, load_settings
+from watchline.app.config.tables import with_feature_tables
 
 
 @pytest.mark.parametrize(
@@ -58,6 +59,6 @@ def test_the_starter_settings_show_every_default(inline):
     inline.call("init")
     inline.files.settings.write_text(re.sub(r"(?m)^# ([a-z-]+ = )", r"\1", inline.files.settings.read_text()))
     shown = load_settings(inline.files)
-    assert shown.model_dump(exclude_unset=True) == Settings().model_dump(
+    assert shown.model_dump(exclude_unset=True) == with_feature_tables(Settings)().model_dump(
         exclude={"route": True, "watch": True, "edition": {"source"}}, exclude_none=True
     )
