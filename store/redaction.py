@@ -36,11 +36,12 @@ _SOURCE_ID = re.compile(rb'"source_id": ?"([^"]*)"')
 
 
 class RedactedLog(Log):
-    """For the length of one use of an index, which has the `TABLES`."""
+    """For the length of one use of an index, which has the `TABLES`. Only one that `is_indexing` writes to them."""
 
-    def __init__(self, log: Log, db: sqlite3.Connection) -> None:
+    def __init__(self, log: Log, db: sqlite3.Connection, *, is_indexing: bool = False) -> None:
         super().__init__(log.path)
         self._db = db
+        self._is_indexing = is_indexing
         self._written = log
         self.has_redacted = False
 
@@ -61,7 +62,7 @@ class RedactedLog(Log):
 
     def blocks(self, start: int, size: int) -> Iterator[tuple[list[int], list[bytes]]]:
         for starts, lines in self._written.blocks(start, size):
-            if (redacted := self._all_redacted(lines)) != lines:
+            if (redacted := self._all_redacted(lines)) != lines and self._is_indexing:
                 keys = (_keys(written, line) for written, line in zip(lines, redacted, strict=True) if written != line)
                 self._db.executemany("INSERT OR IGNORE INTO redacted_keys VALUES (?, ?)", filter(None, keys))
             yield starts, redacted

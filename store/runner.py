@@ -81,7 +81,7 @@ def catch_up(
     A last line with no newline is left out, since its writer may not be done. `unsealed` takes it if it is an event.
     Returns whether such an event was left out.
     """
-    redacted = RedactedLog(log, db)
+    redacted = RedactedLog(log, db, is_indexing=True)
     with db:
         db.execute("BEGIN IMMEDIATE")
         [(position,)] = db.execute("SELECT position FROM head").fetchall()
