@@ -52,7 +52,7 @@ CREATE TABLE subscriptions (type TEXT, name TEXT, position INTEGER, PRIMARY KEY 
 
 
 class WorkProjection(Projection):
-    name, version, tables = "work", 2, _TABLES
+    name, version, tables = "work", 3, _TABLES
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -187,6 +187,8 @@ class WorkProjection(Projection):
 
     def _subscription_moved(self, event: Event[SubscriptionMoved]) -> None:
         moved = event.payload
+        if moved.position >= event.position:
+            return  # It was meant for a longer log, which a restore replaced. It would skip events that nobody has had.
         self._run(
             "INSERT OR REPLACE INTO subscriptions VALUES (?, ?, ?)", (moved.event_type, moved.group, moved.position)
         )

@@ -9,6 +9,7 @@ from support.site import post
 from support.waiting import until
 from watchline.app.subscriptions.broadcast import Broadcast
 from watchline.broker.streams import Streams
+from watchline.events.work import SubscriptionMoved
 
 
 @pytest.fixture
@@ -122,6 +123,17 @@ def test_a_restore_while_an_event_is_in_hand_hides_nothing(inline, site):
     backup.replace(inline.files.log)
     site.feed("/a", post("e", "Pitfalls e"), post("0"))
     inline.run()
+    assert [event.payload["article_title"] for event in events] == ["Pitfalls e"]
+
+
+def test_a_checkpoint_that_lands_in_a_restored_log_hides_nothing(inline, site):
+    inline.watch(source("A", site.feed("/a", post("0"))))
+    inline.run()
+    with inline.files.store() as store:
+        store.append(SubscriptionMoved(event_type="kfm-candidate", group="g", position=500))
+    site.feed("/a", post("e", "Pitfalls e"), post("0"))
+    inline.run()
+    events = watchline.subscribe("kfm-candidate", group="g", workspace=inline.root, follow=False)
     assert [event.payload["article_title"] for event in events] == ["Pitfalls e"]
 
 
