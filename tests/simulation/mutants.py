@@ -37,8 +37,8 @@ MUTANTS = {
     "no-fsync-by-writer": Mutant(append_lines, "sync(descriptor)", "pass", _EARLY),
     "ack-before-append": Mutant(
         InboxConsumer._record,
-        "letters = ",
-        "self._inbox.acknowledge(messages, delete=True); letters = ",
+        "read = ",
+        "self._inbox.acknowledge(messages, delete=True); read = ",
         ("acknowledged before durable",),
     ),
     "no-fsync-by-reader": Mutant(Log.blocks, "sync_path(self.path)", "pass", _UNSAFE),
