@@ -3,7 +3,8 @@
 import secrets
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
+from copy import copy
 from itertools import islice
 from pathlib import Path
 from threading import RLock
@@ -15,6 +16,7 @@ from watchline.events import times
 from watchline.events.envelope import encode
 from watchline.events.errors import StorageError, WatchlineError
 from watchline.events.payloads import FORMAT, LogOpened, Payload
+from watchline.store.draft import DraftLog, copy_index
 from watchline.store.index import Index
 from watchline.store.lines import Lines
 from watchline.store.log import Log
@@ -41,13 +43,10 @@ class EventStore(Generic[Model]):
         model: Callable[[Lines], Model],
         clock: times.Clock = times.now,
     ) -> None:
-        self.log = log
         self.clock = clock
         self._projections = projections
         self._model = model
-        self._index = Index(log, index_path, projections)
-        self._lock = FileLock(f"{log.path}.lock") if index_path else None
-        self._threads = RLock()
+        self._attach(log, index_path)
         self._session = f"watchline-{secrets.token_hex(4)}"
 
     def __enter__(self) -> Self:
@@ -119,6 +118,17 @@ class EventStore(Generic[Model]):
         """The same log with a temporary index of its own, which is made by the first read."""
         return EventStore(self.log, None, self._projections, self._model, self.clock)
 
+    @contextmanager
+    def draft(self) -> Iterator[Self]:
+        """A private store that starts as this one is now. Appends stay in memory, and no file here is touched."""
+        draft = copy(self)
+        with closing(DraftLog(self.log)) as log:
+            draft._attach(log, None)
+            with draft:
+                if self._index.path:
+                    copy_index(self._index.path, draft._index)
+                yield draft
+
     def copy_to(self, path: Path, last: int) -> None:
         """Write the lines up to a position to a new log, as they were written."""
         lines = (line.text for line in islice(self.log.lines(), last))
@@ -129,6 +139,12 @@ class EventStore(Generic[Model]):
         with self.transaction():
             self._index.discard()
             self._mending(self._index.catch_up)
+
+    def _attach(self, log: Log, index_path: Path | None) -> None:
+        self.log = log
+        self._index = Index(log, index_path, self._projections)
+        self._lock = FileLock(f"{log.path}.lock") if index_path else None
+        self._threads = RLock()
 
     def _caught_up(self) -> Lines:
         return Lines(self._index.catch_up(), self.log)

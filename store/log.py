@@ -2,10 +2,10 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
-from io import BytesIO
+from io import DEFAULT_BUFFER_SIZE, BytesIO
 from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from watchline.system.files import append_lines, storage, sync_folders, sync_path
 
@@ -23,6 +23,8 @@ def line_text(raw: bytes) -> bytes:
 
 
 class Log:
+    _needs_sync = True
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -50,10 +52,11 @@ class Log:
         end = self.size()
         if start >= end:
             return
-        with storage("read", self.path), self.path.open("rb") as file:
-            sync_path(self.path)
-            if not start:
-                sync_folders(self.path)
+        with storage("read", self.path), self._open() as file:
+            if self._needs_sync:
+                sync_path(self.path)
+                if not start:
+                    sync_folders(self.path)
             file.seek(start)
             while lines := BytesIO(file.read(min(size, end - start))).readlines():
                 if not lines[-1].endswith(b"\n"):
@@ -63,7 +66,7 @@ class Log:
 
     def lines_with(self, mark: bytes, start: int) -> Iterator[tuple[int, bytes]]:
         """The lines from an offset that hold these bytes, and their offsets. Far quicker than splitting all."""
-        with storage("read", self.path), self.path.open("rb") as file:
+        with storage("read", self.path), self._open() as file:
             file.seek(start)
             while block := file.read(1 << 20) + file.readline():
                 end = 0
@@ -74,13 +77,16 @@ class Log:
 
     def lines_at(self, starts: Iterable[int]) -> list[bytes]:
         """With their newlines."""
-        with storage("read", self.path), self.path.open("rb", buffering=1 << 16) as file:
+        with storage("read", self.path), self._open(1 << 16) as file:
             return [(file.seek(start), file.readline())[1] for start in starts]
 
     def read_at(self, starts: Iterable[int]) -> Iterator[tuple[bytes, int]]:
         """The line at each offset, and the offset after it."""
-        with storage("read", self.path), self.path.open("rb") as file:
+        with storage("read", self.path), self._open() as file:
             for start in starts:
                 file.seek(start)
                 raw = file.readline()
                 yield line_text(raw), start + len(raw)
+
+    def _open(self, buffering: int = DEFAULT_BUFFER_SIZE) -> BinaryIO:
+        return self.path.open("rb", buffering=buffering)

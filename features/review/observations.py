@@ -1,16 +1,13 @@
 """What the sources of a review show: the log, with a fresh check on top. Nothing is written to the workspace.
 
-The checks are recorded in a temporary copy of the log, so that the recorder decides what is new, edited, damped or
+The checks are recorded in a draft of the event store, so that the recorder decides what is new, edited, damped or
 missed exactly as it will at the next run.
 """
 
-import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from watchline.app.config.settings import Configuration
 from watchline.app.engine.run_plan import requests_for
@@ -29,8 +26,6 @@ from watchline.producers.fetcher import check_all
 from watchline.producers.http.spacing import LocalSpacing
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.sources.state import SourceState
-from watchline.store.log import Log
-from watchline.system.files import storage
 
 
 @dataclass(frozen=True)
@@ -55,7 +50,7 @@ def observe(
     others = [source for source in config.sources if source.id not in ids and source.address not in addresses]
     config = replace(config, sources=[*sources, *others])
     watched = Watched(workspace, config)
-    with _private_store(workspace, is_copy=bool(checked)) as store:
+    with workspace.store().draft() as store:
         head, log_id = store.read(lambda state: (state.log.position, state.log.log_id))
         if checked:
             store.write(lambda state: (listings(state.sources.listings(), config.sources), None))
@@ -67,17 +62,6 @@ def observe(
                 source.id: observation(state, watched, source, found[source.id], period.as_of) for source in sources
             }
         )
-
-
-@contextmanager
-def _private_store(workspace: Workspace, *, is_copy: bool) -> Iterator[Store]:
-    with TemporaryDirectory(prefix="watchline-review-") as folder:
-        path = Path(folder, workspace.log.name) if is_copy else workspace.log
-        if is_copy and workspace.log.exists():
-            with storage(f"copy {workspace.log} to", path):
-                shutil.copyfile(workspace.log, path)
-        with Store(Log(path), None) as store:
-            yield store
 
 
 def _before_checks(
