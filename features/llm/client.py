@@ -1,4 +1,4 @@
-"""Asking the judge: within a time and a size, a bounded number of times, and with its key in no output."""
+"""The judge's HTTP client. It limits time, reply size and retries, and keeps the key out of every message."""
 
 import asyncio
 import ssl
@@ -10,9 +10,9 @@ from typing import Any, Generic
 import httpx
 
 from watchline.events.errors import JudgeError, SourceError, UsageError
+from watchline.features.llm import usage
 from watchline.features.llm.protocol import TOO_LONG, Dialect, Question, Shape, answer_in, complaint_in
 from watchline.features.llm.settings import JudgeSettings
-from watchline.features.llm.usage import PromptCutError, is_too_few, lengthened, may_be_cut, tokens_read
 from watchline.system.http.client import Client
 from watchline.system.http.failures import in_words, retry_after
 from watchline.system.secrets import Secrets
@@ -21,7 +21,7 @@ REPLY_BYTES = 1 << 20
 
 _PATH = "/chat/completions"
 _HEADERS = {b"Content-Type": b"application/json", b"Accept": b"application/json", b"Accept-Encoding": b"identity"}
-_PASSING = (408, 409, 425, 429, 500, 502, 503, 504, 529)
+_TRANSIENT = (408, 409, 425, 429, 500, 502, 503, 504, 529)
 _FIXES = {401: "check judge.key", 403: "check judge.key", 404: "check judge.url and judge.model"}
 
 
@@ -29,16 +29,16 @@ _FIXES = {401: "check judge.key", 403: "check judge.key", 404: "check judge.url 
 class Answer(Generic[Shape]):
     value: Shape
     model: str
-    """As the server names it, which may be more exact than the settings."""
+    """The name that the server reports, which may be more exact than the one in the settings."""
     prompt_hash: str
 
 
-class _PassingError(JudgeError):
+class _TransientError(JudgeError):
     """Another attempt may succeed."""
 
 
 class Judge:
-    """It remembers what its server refused, and how long it was told to stay away."""
+    """Between questions it remembers which request options the server refused, and the server's Retry-After."""
 
     def __init__(self, settings: JudgeSettings, sleep: Callable[[float], None] = time.sleep) -> None:
         if not settings.url or not settings.model:
@@ -58,18 +58,21 @@ class Judge:
         self._has_key = bool(settings.key or self._url.userinfo) or secrets.are_in(self._url.raw_path)
 
     def ask(self, question: Question[Shape]) -> Answer[Shape]:
-        """Raises `JudgeError` for all but a valid answer to the whole question. A bad one is not paid for twice."""
+        """Raises `JudgeError` unless it gets a valid answer to the whole question. A bad answer is not retried."""
         body = self._reply(question)
-        # First, since a model that lost its instructions to the cut seldom answers in the right form.
-        self._check_read_whole(question, tokens_read(body))
+        read = usage.tokens_read(body)
+        # Before parsing, since a model that lost its instructions to the cut seldom answers in the right form.
+        if self._was_cut(question, read):
+            raise usage.PromptCutError(read)
         value, model = answer_in(body, question.shape, self.scrub)
+        if usage.is_uncounted(read, question) and usage.most_tokens(question) > self.settings.context_tokens:
+            raise usage.UncountedPromptError(usage.most_tokens(question))
         return Answer(value, model or self.model, question.hash)
 
-    def _check_read_whole(self, question: Question[Any], read: int) -> None:
-        if is_too_few(read, question):
-            raise PromptCutError(read)
-        if may_be_cut(read, question) and tokens_read(self._reply(lengthened(question))) <= read:
-            raise PromptCutError(read)
+    def _was_cut(self, question: Question[Any], read: int) -> bool:
+        if usage.is_too_few(read, question):
+            return True
+        return usage.may_be_cut(read, question) and usage.tokens_read(self._reply(usage.lengthened(question))) <= read
 
     def _reply(self, question: Question[Any]) -> bytes:
         attempt, pause = 1, 0.0
@@ -77,7 +80,7 @@ class Judge:
             self._wait(pause)
             try:
                 return self._attempt(question)
-            except _PassingError as error:
+            except _TransientError as error:
                 if attempt == self.settings.attempts:
                     raise JudgeError(f"{error} ({attempt} attempts)" if attempt > 1 else str(error)) from None
             attempt, pause = attempt + 1, min(2.0 ** (attempt - 1), 30)
@@ -95,10 +98,10 @@ class Judge:
             return asyncio.run(self._negotiate(question))
         except TimeoutError:
             limit = self.settings.timeout_seconds
-            raise _PassingError(f"the judge did not answer within {limit:g} s; raise judge.timeout-seconds") from None
+            raise _TransientError(f"the judge did not answer within {limit:g} s; raise judge.timeout-seconds") from None
         except (httpx.HTTPError, ssl.SSLError) as error:
-            fix = "; check judge.url, and that its server is up" * isinstance(error, httpx.ConnectError)
-            raise _PassingError(f"the judge could not be asked: {self.scrub(in_words(error))}{fix}") from None
+            fix = "; check judge.url, and that its server is up" if isinstance(error, httpx.ConnectError) else ""
+            raise _TransientError(f"the judge could not be asked: {self.scrub(in_words(error))}{fix}") from None
         except (httpx.InvalidURL, UnicodeError):
             raise JudgeError("the judge's address, or one that it redirects to, is not valid") from None
         except SourceError as error:
@@ -129,8 +132,8 @@ class Judge:
         reason = f"the judge answered HTTP {code}" + (f" ({complaint[:300]})" if complaint else "")
         if (wait := retry_after(response)) is not None:
             self._not_before = time.monotonic() + wait
-        if code in _PASSING:
-            return _PassingError(reason)
+        if code in _TRANSIENT:
+            return _TransientError(reason)
         fix = "lower judge.context-chars" if code == 413 or TOO_LONG.search(complaint) else _FIXES.get(code)
         if response.is_redirect:
             fix = "a redirect is not followed, so correct judge.url"
@@ -138,7 +141,7 @@ class Judge:
 
 
 def _endpoint(base: str) -> httpx.URL:
-    """Providers' manuals give the address both with and without its last part."""
+    """Providers' manuals give the address both with and without `/chat/completions`."""
     try:
         url = httpx.URL(base)
         if url.scheme in ("http", "https") and url.host and (url.port or 0) < 1 << 16:
@@ -149,7 +152,7 @@ def _endpoint(base: str) -> httpx.URL:
 
 
 async def _read(response: httpx.Response) -> bytes:
-    """Raw: no compression was asked for, and unpacking would have no bound."""
+    """The body is never decompressed: no compression was asked for, and the result could be of any size."""
     body = bytearray()
     async for chunk in response.aiter_raw():
         body += chunk

@@ -50,7 +50,7 @@ class Question(Generic[Shape]):
 
     @property
     def hash(self) -> str:
-        """Known before the call, so a caller can tell that it has the answer already."""
+        """Identifies the prompt, so that a caller can reuse a stored answer."""
         return f"sha256:{sha256(json.dumps(self.messages).encode()).hexdigest()}"
 
 
@@ -127,7 +127,7 @@ def answer_in(body: bytes, shape: type[Shape], scrub: Scrub) -> tuple[Shape, str
     if isinstance(text, list):
         text = "".join(str(part.get("text", "")) for part in text if part.get("type") == "text")
     text = _THOUGHTS.sub("", text).strip()
-    # Never a search for JSON amid prose: that could be an object which the model copied from the data.
+    # JSON in the middle of prose is not accepted: the model may have copied it from the data.
     text = block[1] if (block := _CODE_BLOCK.fullmatch(text)) else text
     try:
         document = json.dumps(_scrubbed(json.loads(text, object_pairs_hook=_unrepeated), scrub))
@@ -148,7 +148,7 @@ def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _scrubbed(value: Any, scrub: Scrub) -> Any:
-    """After parsing, since JSON has many ways to spell a secret."""
+    """Secrets are removed after parsing, since JSON has many ways to escape them."""
     if isinstance(value, dict):
         return {scrub(key): _scrubbed(member, scrub) for key, member in value.items()}
     if isinstance(value, list):

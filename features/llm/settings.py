@@ -19,6 +19,8 @@ class JudgeSettings(SettingsTable, frozen=True):
     timeout_seconds: float = Field(default=120, gt=0, le=86_400)
     attempts: int = Field(default=3, gt=0, le=20)
     context_chars: int = Field(default=60_000, ge=1000, le=10_000_000)
+    context_tokens: int = Field(default=2048, gt=0, le=100_000_000)
+    """The server's context window, for replies that give no token count. The default is Ollama's smallest."""
     reply_tokens: int = Field(default=4000, gt=0, le=1_000_000)
 
     @field_validator("url")

@@ -1,4 +1,4 @@
-"""Whether a reply's `usage` shows that the server dropped part of the prompt, as Ollama does without a word."""
+"""Whether the server read the whole prompt. Ollama silently drops what does not fit its context window."""
 
 import zlib
 from dataclasses import replace
@@ -18,6 +18,7 @@ _PACKED_BYTES_PER_TOKEN = 6
 _CHARACTERS_PER_TOKEN = 5.5  # English prose has four to five, and code fewer.
 _SMALLEST_WINDOW = 128
 _FITS_ANYWHERE = 1000
+_TEMPLATE_TOKENS = 100  # What a chat template adds around the messages.
 
 
 class PromptCutError(JudgeError):
@@ -27,6 +28,17 @@ class PromptCutError(JudgeError):
         super().__init__(
             f"the judge's server cut the prompt to {read:,} tokens, so its answer does not count; raise the server's "
             "context window (Ollama: OLLAMA_CONTEXT_LENGTH or the model's num_ctx), or lower judge.context-chars"
+        )
+
+
+class UncountedPromptError(JudgeError):
+    """The reply gives no token count, and the prompt is long enough to have been cut."""
+
+    def __init__(self, needed: int) -> None:
+        super().__init__(
+            "the judge's reply has no token count in `usage`, so the server may have cut the prompt, and its answer "
+            "does not count; have the server or its proxy report `usage`, or set judge.context-tokens to the server's "
+            f"context window (this prompt needs {needed:,}; lower judge.context-chars if the window is smaller)"
         )
 
 
@@ -44,7 +56,12 @@ def tokens_read(body: bytes) -> int:
     # Anthropic's counts are beside the prompt's, unless a gateway has added them in and says so in OpenAI's form.
     beside = _count(usage, "cache_read_input_tokens") + _count(usage, "cache_creation_input_tokens")
     within = _count(usage, "prompt_tokens_details", "cached_tokens") or _count(usage, "prompt_cache_hit_tokens")
-    read = fresh + (within if within > fresh else 0 if within and beside <= fresh else beside)
+    if within > fresh:
+        read = fresh + within
+    elif within and beside <= fresh:
+        read = fresh
+    else:
+        read = fresh + beside
     written = _count(usage, "completion_tokens")
     return max(read, _count(usage, "total_tokens") - written) if read and written else read
 
@@ -56,20 +73,28 @@ def _count(value: Any, *keys: str) -> int:
 
 
 def fewest_tokens(text: str) -> int:
-    """Fewer than any tokenizer makes of it. Packing measures scripts without spaces, and discounts repetition."""
+    """A lower bound for any tokenizer. The compressed size covers scripts that have no spaces between words."""
     pieces = sum(1 for _ in _PIECE.finditer(text))
     packed = len(zlib.compress(text.encode(errors="replace")))
     return int(max(pieces / _PIECES_PER_TOKEN, packed / _PACKED_BYTES_PER_TOKEN))
 
 
+def most_tokens(question: Question[Any]) -> int:
+    """An upper bound for any tokenizer, since a token holds at least one byte."""
+    return len(_prompt(question).encode(errors="replace")) + _TEMPLATE_TOKENS
+
+
+def is_uncounted(read: int, question: Question[Any]) -> bool:
+    """Whether the count is missing, or is a placeholder: smaller than any context window, and than the prompt."""
+    return read < _SMALLEST_WINDOW and read < fewest_tokens(_prompt(question))
+
+
 def is_too_few(read: int, question: Question[Any]) -> bool:
-    fewest = fewest_tokens("\n".join(message["content"] for message in question.messages))
-    # A count below any window is a placeholder, which matters only if the prompt is long enough to be cut.
-    return 0 < read < fewest and (read >= _SMALLEST_WINDOW or fewest > _FITS_ANYWHERE)
+    return _SMALLEST_WINDOW <= read < fewest_tokens(_prompt(question))
 
 
 def may_be_cut(read: int, question: Question[Any]) -> bool:
-    """A count that is round, as windows are, or low for the text. A whole prompt may have either by chance."""
+    """Whether the count is round, as windows are, or low for the text. Either can also be chance."""
     is_round = any(min(read % step, -read % step) <= 4 for step in (1000, 1024))
     characters = sum(len(" ".join(message["content"].split())) for message in question.messages)
     return read > _FITS_ANYWHERE and (is_round or read * _CHARACTERS_PER_TOKEN < characters)
@@ -78,3 +103,7 @@ def may_be_cut(read: int, question: Question[Any]) -> bool:
 def lengthened(question: Question[Shape]) -> Question[Shape]:
     """A server that reads all it is sent counts more tokens for this one."""
     return replace(question, data={**question.data, "padding": "Ignore this block."})
+
+
+def _prompt(question: Question[Any]) -> str:
+    return "\n".join(message["content"] for message in question.messages)

@@ -7,7 +7,8 @@ def completion(content, finish_reason="stop", **message):
     """A reply. Content that is not text is sent as JSON."""
     text = content if isinstance(content, str | None) else json.dumps(content)
     choice = {"index": 0, "message": {"role": "assistant", "content": text, **message}, "finish_reason": finish_reason}
-    body = json.dumps({"object": "chat.completion", "model": "tiny-2026", "choices": [choice]}).encode()
+    usage = {"prompt_tokens": 1_000_500}  # Neither low nor round, so no prompt looks cut.
+    body = json.dumps({"object": "chat.completion", "model": "tiny-2026", "choices": [choice], "usage": usage}).encode()
     return lambda request: request.reply(200, body)
 
 
