@@ -1,6 +1,6 @@
-"""Which items are owed a `kfm-candidate`, and the key that allows each only one.
+"""Which items get a `kfm-candidate`, and the key that limits each item to one.
 
-The patterns are fixed, not rules, so that the log alone says which candidates are still owed.
+The phrases are fixed rather than configurable, so that the log alone says which candidates are still pending.
 """
 
 import re

@@ -18,7 +18,7 @@ _IS_DUE = "(coalesce(retry_at, '') <= ? OR failed_at > ?)"
 @cache
 def consumer_names() -> tuple[str, ...]:
     """The core's consumers, and those of the features. Routes are not among them."""
-    return "classifier", "kfm", *(queue.consumer for queue in plugins.subclasses("projection", ConsumerQueue))
+    return "classifier", *(queue.consumer for queue in plugins.subclasses("projection", ConsumerQueue))
 
 
 class PendingWork(NamedTuple):
