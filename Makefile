@@ -8,7 +8,7 @@ SECONDS = 600
 # More workers than a small machine has cores, since many tests wait on a process or a disk.
 PARALLEL ?= -n 4 --dist worksteal --durations 10
 
-.PHONY: demo fleet test test-slow test-all simulate bench real-judge fuzz lint format schemas install clean
+.PHONY: demo fleet test test-slow test-all bytecode simulate bench real-judge fuzz lint format schemas install clean
 
 demo: install
 	@$(BIN)/watchline demo
@@ -16,13 +16,17 @@ demo: install
 fleet: install
 	@PATH="$(abspath $(BIN)):$$PATH" scripts/fleet $(WORKSPACE)
 
-test: $(VENV)/.dev
+test: $(VENV)/.dev bytecode
 	$(BIN)/pytest $(PARALLEL) -m "not slow"
 
-test-slow: $(VENV)/.dev
+test-slow: $(VENV)/.dev bytecode
 	$(BIN)/pytest $(PARALLEL) -m slow
 
 test-all: test test-slow
+
+# Tests start hundreds of processes, each of which would compile the source again under PYTHONDONTWRITEBYTECODE.
+bytecode: $(VENV)/.dev
+	@$(BIN)/python -m compileall -q src/watchline src/watchline/*/
 
 simulate: $(VENV)/.dev
 	@PYTHONPATH=tests $(BIN)/python -m simulation $(SCHEDULES:%=--schedules %) $(SEED:%=--seed %) $(MUTANT:%=--mutant %)

@@ -40,8 +40,10 @@ def main() -> int:
     if given.rounds < 1:
         parser.error("--rounds must be 1 or more")
 
-    # As pip does for the peers, and for an installed Watchline.
-    compileall.compile_dir(watchline.__path__[0], quiet=1)
+    # As pip does for the peers, and for an installed Watchline. `compile_dir` would skip the linked folders.
+    package = Path(watchline.__path__[0])
+    for folder in (package, *package.glob("*/")):
+        compileall.compile_dir(folder, quiet=1)
     print(f"{platform.platform()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, Python {sys.version[:7]}")
     targets = []
     for part in [by_name[name] for name in given.parts] or ALL:

@@ -7,7 +7,7 @@ from html import unescape
 
 from watchline.text.links import untracked
 
-_TARGET = re.compile(r"""\shref=(?:"([^"<>]*+)|'([^'<>]*+))""")
+_TARGET = re.compile(r"""href=(?<=\shref=)(?:"([^"<>]*+)|'([^'<>]*+))""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,8 +29,10 @@ class Enclosure:
     length: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class Entry:
+    """Treat it as immutable. It is not frozen only because that makes it several times slower to build and pickle."""
+
     id: str
     """The source's own id, else the link, else the hash. Not always unique within a document."""
     hash: str

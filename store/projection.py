@@ -8,6 +8,8 @@ from watchline.events.envelope import Event
 from watchline.events.payloads import Payload
 from watchline.store.lines import Lines
 
+Handler = Callable[[Event[Any]], None]
+
 
 class Projection:
     """An instance lasts for one transaction of the index. It is given each event once, in the log's order."""
@@ -23,15 +25,19 @@ class Projection:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._run = db.cursor().execute
-        self._handlers: dict[type[Payload], Callable[[Event[Any]], None]] = {}
-
-    def handle(self, handlers: Mapping[type[Payload], Callable[[Event[Any]], None]]) -> None:
-        """Say which method `apply` calls for each type of event."""
-        self._handlers |= handlers
+        self._handlers: dict[type[Payload], list[Handler]] = {}
 
     def apply(self, event: Event[Payload]) -> None:
-        if handler := self._handlers.get(type(event.payload)):
-            handler(event)
+        """Called for every event, after any method that `handle` named for its type."""
+
+    def handle(self, handlers: Mapping[type[Payload], Handler]) -> None:
+        """Name a method for each of these types. The runner then spends no time here on events of other types."""
+        for kind, handler in handlers.items():
+            self._handlers.setdefault(kind, []).append(handler)
+
+    def handlers_for(self, kind: type[Payload]) -> list[Handler]:
+        takes_all = type(self).apply is not Projection.apply
+        return self._handlers.get(kind, []) + ([self.apply] if takes_all else [])
 
     def flush(self) -> None:
         """Write the rows that it holds in memory. Called now and then, and before `finish`."""

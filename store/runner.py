@@ -5,6 +5,7 @@ import re
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from functools import cache
 from itertools import islice, zip_longest
 
 from watchline.events.envelope import Event, Unreadable, decode, line_hash
@@ -135,12 +136,13 @@ def _create(db: sqlite3.Connection, projection: type[Projection]) -> None:
 
 def _project(db: sqlite3.Connection, log: Log, kinds: Projections, events: Iterator[Event[Payload]]) -> None:
     projections = [kind(db) for kind in kinds]
-    steps = [projection.apply for projection in projections]
+    handlers_for = cache(lambda kind: [handler for one in projections for handler in one.handlers_for(kind)])
     for count, event in enumerate(events, 1):
-        for apply in steps:
-            apply(event)
-        for projection in () if count % _FLUSH_EVERY else projections:
-            projection.flush()
+        for handler in handlers_for(type(event.payload)):
+            handler(event)
+        if count % _FLUSH_EVERY == 0:
+            for projection in projections:
+                projection.flush()
     for projection in projections:
         projection.flush()
         projection.finish()

@@ -1,7 +1,9 @@
 """Which reports there are, and the positions that each covers."""
 
+import sqlite3
+
 from watchline.events.envelope import Event
-from watchline.events.payloads import Payload, ReportPublished
+from watchline.events.payloads import ReportPublished
 from watchline.store.projection import Projection
 from watchline.store.queries import Queries
 
@@ -14,9 +16,12 @@ CREATE INDEX reports_by_id ON reports (id);
 class ReportProjection(Projection):
     name, version, tables = "reports", 1, _TABLES
 
-    def apply(self, event: Event[Payload]) -> None:
-        if type(report := event.payload) is ReportPublished:
-            self._run("INSERT INTO reports VALUES (?, ?, ?)", (event.position, report.report_id, report.end))
+    def __init__(self, db: sqlite3.Connection) -> None:
+        super().__init__(db)
+        self.handle({ReportPublished: self._published})
+
+    def _published(self, event: Event[ReportPublished]) -> None:
+        self._run("INSERT INTO reports VALUES (?, ?, ?)", (event.position, event.payload.report_id, event.payload.end))
 
 
 class Reports(Queries):

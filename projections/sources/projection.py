@@ -66,13 +66,12 @@ class SourceProjection(KeyedProjection):
                 **dict.fromkeys((ItemSeen, ItemsDamped, ItemsCompleted), self._check_begun),
             }
         )
+        self.handle(dict.fromkeys(_HISTORY, self._add_to_history))
 
-    def apply(self, event: Event[Payload]) -> None:
-        super().apply(event)
-        if type(event.payload) in _HISTORY:
-            self._begun = None
-            key = self._key_for(vars(event.payload)["source_id"])
-            self._run("INSERT INTO source_events VALUES (?, ?)", (key, event.position))
+    def _add_to_history(self, event: Event[Payload]) -> None:
+        self._begun = None
+        key = self._key_for(vars(event.payload)["source_id"])
+        self._run("INSERT INTO source_events VALUES (?, ?)", (key, event.position))
 
     def _key_for(self, source_id: str) -> int:
         """A source that has no key gets one."""

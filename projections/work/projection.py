@@ -26,7 +26,6 @@ _WORK = "consumer, position, key"
 _ROUTE_LEFT = "its route left the settings; put the route back, or discard this"
 _NOT_FAILING = "streak = 0, paused_until = NULL, failing_since = NULL, failed_at = NULL"
 _ONE = "WHERE consumer = ? AND position = ?"
-_RESULTS = (DeliveryMade, DeliveryFailed, WorkParked, WorkReleased)
 
 _TABLES = """
 -- Classifications, deliveries and parkings, by the event that each answers.
@@ -67,6 +66,7 @@ class WorkProjection(Projection):
         self._pending = Rows(
             db, "INSERT INTO pending (consumer, position) SELECT 'classifier', * FROM (VALUES {})", "(?)"
         )
+        self.handle(dict.fromkeys((WorkParked, WorkReleased), lambda _: self.flush()))  # It may be the classifier's.
         self.handle(
             {
                 ItemSeen: self._seen,
@@ -80,15 +80,10 @@ class WorkProjection(Projection):
                 SubscriptionMoved: self._subscription_moved,
             }
         )
+        self.handle(dict.fromkeys((DeliveryMade, DeliveryFailed, WorkParked, WorkReleased), self._add_result))
+        self.handle(dict.fromkeys((DeliveryMade, DeliveryFailed, WorkParked), self._count_attempt))
 
     def apply(self, event: Event[Payload]) -> None:
-        kind = type(event.payload)
-        if kind in (WorkParked, WorkReleased):
-            self.flush()  # It may be the classifier's.
-        super().apply(event)
-        if kind in _RESULTS:
-            self._results.add(vars(event.payload)["cause"], event.position)
-            self._count_attempt(event)
         for name, chosen in self._routes.items():
             if chosen_as(chosen, event.payload):
                 row = (route_consumer(name), event.position)
@@ -112,10 +107,12 @@ class WorkProjection(Projection):
             self._answered.add(cause)
         self._results.add(cause, event.position)
 
-    def _count_attempt(self, event: Event[Payload]) -> None:
-        """What depends on when an attempt was recorded."""
-        if not isinstance(one := event.payload, DeliveryMade | DeliveryFailed | WorkParked):
-            return
+    def _add_result(self, event: Event[DeliveryMade | DeliveryFailed | WorkParked | WorkReleased]) -> None:
+        self._results.add(event.payload.cause, event.position)
+
+    def _count_attempt(self, event: Event[DeliveryMade | DeliveryFailed | WorkParked]) -> None:
+        """Note when the attempt was made, and for a failure, for how long the route pauses."""
+        one = event.payload
         consumer = one.consumer if isinstance(one, WorkParked) else route_consumer(one.route)
         self._run("INSERT INTO attempts VALUES (?, ?, ?)", (consumer, event.timestamp, event.position))
         if not isinstance(one, DeliveryMade) and one.paused_until:
