@@ -1,5 +1,6 @@
 """The docs' examples, run as they are written."""
 
+import ast
 import doctest
 import json
 import os
@@ -103,6 +104,29 @@ def test_each_path_that_contributors_are_sent_to_exists():
     paths = re.findall(r"`(?!build/)(\w+/[\w./-]*)`", pages)
     assert paths
     assert [path for path in paths if not (CHECKOUT / path).exists()] == []
+
+
+def statements(code):
+    """The top-level statements, without comments or layout."""
+    return {ast.unparse(statement) for statement in ast.parse(code).body}
+
+
+@pytest.mark.parametrize(
+    ("heading", "files"),
+    [
+        ("Add a source type", "tests/producers/test_registry.py"),
+        ("Add a receiver", "tests/consumers/delivery/test_receivers.py"),
+        ("Add a projection", "tests/features/toy/projection.py"),
+        ("Add a feature", "tests/features/toy/*.py"),
+    ],
+)
+def test_an_architecture_example_is_code_that_another_test_runs(heading, files):
+    page = (CHECKOUT / "docs/architecture.md").read_text(encoding="utf-8")
+    section = page.split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    [example] = re.findall(r"(?ms)^```python\n(.*?)^```$", section)
+    tested = statements("\n".join(path.read_text(encoding="utf-8") for path in CHECKOUT.glob(files)))
+    assert statements(example)
+    assert statements(example) - tested == set()
 
 
 def test_the_python_example(project, site):
