@@ -61,9 +61,10 @@ class SharedTable(BaseModel, frozen=True):
     @abstractmethod
     def other_models(cls) -> Sequence[type[BaseModel]]: ...
 
-    @classmethod
-    def other_keys(cls) -> dict[str, Any]:
-        return {key: annotation for model in cls.other_models() for key, annotation in _fields(model).items()}
+
+def keys_of(*models: type[BaseModel]) -> dict[str, Any]:
+    """The type of each key that these models read."""
+    return {field.alias or name: field.annotation for model in models for name, field in model.model_fields.items()}
 
 
 class TomlFile:
@@ -81,10 +82,11 @@ class TomlFile:
         except RecursionError as error:
             raise FileError(self.path, None, "it is nested too deeply") from error
 
-    def load(self, model: type[Model]) -> Model:
+    def load(self, model: type[Model], context: object = None) -> Model:
+        """`context` is passed to the model's validators."""
         table = self.as_written()
         try:
-            return model.model_validate(self._normalised(table, ()))
+            return model.model_validate(self._normalised(table, ()), context=context)
         except ValidationError as error:
             # A mistyped key also makes the right one missing, and the typo is the better clue.
             first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
@@ -160,8 +162,7 @@ def _model_in(annotation: Any) -> type[BaseModel] | None:
 
 
 def _fields(model: type[BaseModel]) -> dict[str, Any]:
-    own = {field.alias or name: field.annotation for name, field in model.model_fields.items()}
-    return model.other_keys() | own if issubclass(model, SharedTable) else own
+    return keys_of(*model.other_models(), model) if issubclass(model, SharedTable) else keys_of(model)
 
 
 def _fix(root: type[BaseModel], place: Place) -> str:

@@ -2,11 +2,11 @@
 
 import re
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-import regex
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from watchline.events.errors import suggest
 from watchline.events.payloads import MODEL_DRIFT, SKIP
@@ -19,18 +19,20 @@ _ESCAPE_OR_LITERAL_BRACE = re.compile(r"(\\[NpP]\{|\\.)|\{(?![0-9]+\}|[0-9]*,[0-
 
 
 @lru_cache(maxsize=4096)
-def compiled(pattern: str) -> regex.Pattern[str]:
-    """Not with `re`, whose search cannot be given a time limit."""
+def compiled(pattern: str) -> Any:
+    """Compile with `regex`, whose search, unlike that of `re`, takes a time limit. A bad pattern is a ValueError."""
+    regex = import_module("regex")  # It is slow to load, and a run that finds nothing new has no use for it.
     # To `re` the braces of "/users/{id}" are just braces, where `regex` would read a request for fuzzy matching.
     escaped = _ESCAPE_OR_LITERAL_BRACE.sub(lambda found: found[1] or r"\{", pattern)
-    return regex.compile(escaped, regex.IGNORECASE)
-
-
-def _pattern(text: str) -> str:
     try:
-        compiled(text)
+        return regex.compile(escaped, regex.IGNORECASE)
     except (regex.error, ValueError, RecursionError, OverflowError) as error:
         raise ValueError(f"not a regular expression ({error}); put \\ before a character meant literally") from None
+
+
+def _pattern(text: str, validation: ValidationInfo) -> str:
+    if text and validation.context not in PRESETS.values():  # A preset's patterns are known to compile.
+        compiled(text)
     if re.search("[\b\n]", text):
         raise ValueError("write the pattern on one line between 'single quotes', in which \\b stays \\b")
     return text
@@ -93,7 +95,7 @@ class Rules(BaseModel, frozen=True, extra="forbid"):
 
 def load_rules(path: Path) -> Rules:
     file = TomlFile(path)
-    rules = file.load(Rules)
+    rules = file.load(Rules, context=path)
 
     def must_be_among(known: tuple[str, ...], what: str, name: str, *place: str | int) -> None:
         if name not in known:

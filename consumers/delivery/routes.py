@@ -15,13 +15,13 @@ from pydantic import (
 
 from watchline.consumers.classifier.rules import Name, Names
 from watchline.consumers.delivery.receivers.receiver import Receiver
-from watchline.consumers.delivery.receivers.registry import RECEIVERS
+from watchline.consumers.delivery.receivers.registry import RECEIVERS, receiver_class
 from watchline.events.errors import suggest
 from watchline.events.payloads import FIRED, Payload
 from watchline.events.routing import route_names
 from watchline.events.work import RouteClosed, RouteFilter, RouteOpened
 from watchline.projections.work.queries import RouteState
-from watchline.system.typed_files import SharedTable
+from watchline.system.typed_files import SharedTable, keys_of
 
 _DISPATCHES_AN_HOUR = 25
 
@@ -48,7 +48,7 @@ class Route(SharedTable, frozen=True, extra="forbid"):
 
     @classmethod
     def other_models(cls) -> Sequence[type[Receiver]]:
-        return RECEIVERS
+        return [receiver_class(name) for name in RECEIVERS]
 
     @field_validator("events")
     @classmethod
@@ -63,11 +63,15 @@ class Route(SharedTable, frozen=True, extra="forbid"):
     def _read_receiver(cls, table: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
         if not isinstance(table, dict):
             return validate(table)
-        options = cls.other_keys()
+        kinds = [receiver_class(name) for name in RECEIVERS if name in table]
+        if table.keys() - keys_of(cls, *kinds):
+            # Only then are the other receivers imported: the key may be an option of theirs, and not a typo.
+            kinds = list(cls.other_models())
+        options = keys_of(*kinds)
         route = validate({key: value for key, value in table.items() if key not in options})
-        named = [one for one in (kind.model_validate(table) for kind in RECEIVERS) if getattr(one, one.name)]
+        named = [one for one in (kind.model_validate(table) for kind in kinds) if getattr(one, one.name)]
         if len(named) != 1:
-            *others, last = (kind.name for kind in RECEIVERS)
+            *others, last = RECEIVERS
             raise ValueError(f"give it exactly one of {', '.join(others)} and {last}")
         [route._to] = named
         route.to.check_options()

@@ -1,14 +1,18 @@
-"""Every kind of receiver. A new one is a line in this list."""
+"""The kinds of receiver. A new one is a module in this folder, and a line in `RECEIVERS`."""
 
-from watchline.consumers.delivery.receivers.command import Command
-from watchline.consumers.delivery.receivers.mail import Mail
+from pkgutil import resolve_name
+from typing import cast
+
 from watchline.consumers.delivery.receivers.receiver import Receiver
-from watchline.consumers.delivery.receivers.slack import Slack
-from watchline.consumers.delivery.receivers.webhook import Webhook
 
-RECEIVERS: list[type[Receiver]] = [
-    Webhook,
-    Slack,
-    Mail,
-    Command,
-]
+RECEIVERS = {
+    "webhook": "watchline.consumers.delivery.receivers.webhook:Webhook",
+    "slack": "watchline.consumers.delivery.receivers.slack:Slack",
+    "email": "watchline.consumers.delivery.receivers.mail:Mail",
+    "command": "watchline.consumers.delivery.receivers.command:Command",
+}
+"""Each is imported when a route first names it."""
+
+
+def receiver_class(name: str) -> type[Receiver]:
+    return cast(type[Receiver], resolve_name(RECEIVERS[name]))

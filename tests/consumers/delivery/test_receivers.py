@@ -31,10 +31,8 @@ class Pager(HttpReceiver, frozen=True):
 
 
 @pytest.fixture(autouse=True)
-def registered():
-    RECEIVERS.append(Pager)
-    yield
-    RECEIVERS.remove(Pager)
+def registered(monkeypatch):
+    monkeypatch.setitem(RECEIVERS, "pager", f"{__name__}:Pager")
 
 
 def test_a_toy_receiver_is_sent_its_events_and_is_listed(inline, site):
