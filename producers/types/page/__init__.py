@@ -24,7 +24,7 @@ from watchline.producers.parsing.feeds.links import resolve
 from watchline.producers.source_type import Answer, Fields, Manifest, SourceQuery, SourceType, Strings
 from watchline.producers.types.page.links import References, indentation
 from watchline.producers.types.page.pdf import is_pdf, read_pdf
-from watchline.producers.types.page.redirects import has_led_elsewhere, refuse_stand_in
+from watchline.producers.types.page.redirects import redirect_marks, refuse_stand_in
 from watchline.producers.types.page.tree import Element, page_around, parse_page, select, text_of
 from watchline.system.secrets import Secrets
 from watchline.text.links import is_web
@@ -116,8 +116,7 @@ async def check(query: SourceQuery[PageFields]) -> Answer:
         if parsed.form != "html" and request.cursor.get("extractor") == picked and not is_as_before:
             earlier = _hashes_as_html(query, reply, content)
             entries = [replace(entry, earlier_hash=earlier.get(entry.id, "")) for entry in entries]
-        marks = {"extractor": picked, "picked": picked}
-        marks["answers"] = "by redirect" if has_led_elsewhere(reply) else "directly"
+        marks = {"extractor": picked, "picked": picked, **redirect_marks(reply)}
         return FetchResult(
             cursor={**({} if reply.diverted_from else reply.validators), **marks},
             entries=entries,
@@ -140,7 +139,7 @@ def _parse(query: SourceQuery[PageFields], reply: Reply, body: bytes) -> _Parsed
     page, limits = query.fields, query.request.limits
     key, selector = ("items", page.items) if page.items else ("text", page.text)
     takes_all = not selector or bool(select(page_around(""), selector))
-    vet = partial(refuse_stand_in, page.url, reply, was_direct=query.request.cursor.get("answers") == "directly")
+    vet = partial(refuse_stand_in, page.url, reply, cursor=query.cursor)
     if is_pdf(body, reply.media_type):
         vet(None)
         if not takes_all:

@@ -1,9 +1,14 @@
 """Telling a redirect to a stand-in, such as a sign-in page, from one to the watched page's own content."""
 
 import re
+from copy import deepcopy
+from hashlib import sha256
 from urllib.parse import parse_qsl, unquote
 
+from lxml import etree
+
 from watchline.events.errors import SourceError
+from watchline.events.payloads import Cursor
 from watchline.producers.http.getter import Reply
 from watchline.producers.types.page.tree import Element, select, text_of
 from watchline.text.links import is_web
@@ -27,16 +32,19 @@ _DEMAND = re.compile(
 )
 _SHORT_PAGE = 500
 _RETURNING = re.compile(r"(?i)next|continue|dest|goto|return|redirect|back|target|service|relay|callback")
-_FURNITURE = ("header", "nav", "aside", "footer", "dialog")
+_MARGINS = ("header", "nav", "aside", "footer", "dialog")
+_ACCOUNT_FIELD = re.compile(r"(?i)user|login|account|identifier|one-time-code|otp|passcode|saml")
 
 
-def has_led_elsewhere(reply: Reply) -> bool:
-    """Whether a temporary redirect led to another page, and not to another spelling of the same."""
-    return bool(reply.diverted_from) and _path(reply.diverted_from) != _path(reply.url)
+def redirect_marks(reply: Reply) -> Cursor:
+    """What the cursor keeps of where the page was found, for `refuse_stand_in` to compare the next reply with."""
+    if not _has_led_elsewhere(reply):
+        return {"answers": "directly"}
+    return {"answers": "by redirect", "section": _section(reply.url)}
 
 
-def refuse_stand_in(asked: str, reply: Reply, root: Element | None, *, was_direct: bool) -> None:
-    """`root` is the page that was reached, if it is HTML. `was_direct` if the last one read had not led elsewhere."""
+def refuse_stand_in(asked: str, reply: Reply, root: Element | None, cursor: Cursor) -> None:
+    """Fail the check if a redirect led away from the watched content. `root` is the page reached, if it is HTML."""
     is_temporary = bool(reply.diverted_from)
     # Its query is left out: it may repeat the watch's own, with a secret in it.
     reached = reply.url.partition("?")[0][:400]
@@ -45,11 +53,30 @@ def refuse_stand_in(asked: str, reply: Reply, root: Element | None, *, was_direc
             f"redirects to {reached} which looks like a sign-in page or another stand-in; "
             "renew the watch's access, or set url to that address if it is the page that you want"
         )
-    if was_direct and has_led_elsewhere(reply):
+    if not _has_led_elsewhere(reply):
+        return
+    if cursor.get("answers") == "directly":
         raise SourceError(
             f"redirects for the time being to {reached} though it used to answer itself; if that is a sign-in page, "
             "renew the watch's access; if you want it, set url to it, or give the watch a new id to follow the redirect"
         )
+    # A sign-in page can be in any language, or be drawn by a script. It is still somewhere else, and says little.
+    if cursor.get("section") not in (None, _section(reply.url)) and root is not None and _is_short(root):
+        raise SourceError(
+            f"redirects to {reached} which is a short page in another part of the site than before; if that is a "
+            "sign-in page, renew the watch's access; if you want it, give the watch a new id to follow the redirect"
+        )
+
+
+def _has_led_elsewhere(reply: Reply) -> bool:
+    """Whether a temporary redirect led to another page, and not to another spelling of the same."""
+    return bool(reply.diverted_from) and _path(reply.diverted_from) != _path(reply.url)
+
+
+def _section(url: str) -> str:
+    """Equal for "/v1" and "/v2", and for "/blog/one" and "/blog/two". A hash, as the path may hold a session id."""
+    path = re.sub(r"[0-9][0-9.]*", "0", _path(url))
+    return sha256((path.rpartition("/")[0] or path).encode(errors="replace")).hexdigest()[:12]
 
 
 def _shows_signs(asked: str, reached: str, root: Element | None, is_temporary: bool) -> bool:
@@ -88,16 +115,35 @@ def _promises_return(asked: str, query: str) -> bool:
 
 def _asks_who(root: Element) -> bool:
     """A login box in the margin of every page is no sign, nor is a long page that mentions signing in."""
-    fields = {one.get("type", "").lower() for one in _outside_margins(root, "input")}
-    if "password" in fields:
+    inputs = _outside_margins(root, "input")
+    types = {one.get("type", "").lower() for one in inputs}
+    if "password" in types:
         return True
-    texts = [text_of(one) for one in select(root, "main")[:1] or select(root, "body")]
-    if sum(map(len, texts)) > _SHORT_PAGE:
+    if not _is_short(root):
         return False
-    is_greeted = "email" in fields and any("welcome back" in text.lower() for text in texts)
-    headings = map(text_of, _outside_margins(root, "h2")[:1])
-    return is_greeted or any(map(_DEMAND.search, texts)) or any(map(_HEADLINE.search, headings))
+    text, headings = _main_text(root), map(text_of, _outside_margins(root, "h2")[:1])
+    is_greeted = "email" in types and "welcome back" in text.lower()
+    if is_greeted or _DEMAND.search(text) or any(map(_HEADLINE.search, headings)):
+        return True
+    # In any language, the markup names the field for the account, or the address that signs in.
+    fields = (f"{one.get('name', '')} {one.get('autocomplete', '')}" for one in inputs)
+    targets = [one.get("action", "") for one in _outside_margins(root, "form")]
+    links = [one.get("href", "") for one in _outside_margins(root, "a")]
+    if len(links) == 1:  # Such as "Continue with SSO". Among several links, one to a login is ordinary.
+        targets += links
+    return any(map(_ACCOUNT_FIELD.search, fields)) or any(_names(target, True) for target in targets)
+
+
+def _is_short(root: Element) -> bool:
+    return len(_main_text(root)) <= _SHORT_PAGE
+
+
+def _main_text(root: Element) -> str:
+    """The text of `main`, or else of the body, without the margins."""
+    main = deepcopy(next(iter(select(root, "main") or select(root, "body")), root))
+    etree.strip_elements(main, *_MARGINS, with_tail=False)
+    return text_of(main)
 
 
 def _outside_margins(root: Element, tag: str) -> list[Element]:
-    return [one for one in root.iter(tag) if next(one.iterancestors(*_FURNITURE), None) is None]
+    return [one for one in root.iter(tag) if next(one.iterancestors(*_MARGINS), None) is None]

@@ -81,12 +81,52 @@ def test_a_page_that_answered_itself_fails_while_it_redirects_elsewhere(was_at, 
     [
         ("/v2", f"<header>{FORM}<h2>Sign in</h2></header>"),
         ("/v2?from=/latest&next=http://[", ""),
-        ("/blog/our-new-login", "<h1>Sign in with passkeys</h1>"),
-        ("/docs/oauth/v2", ""),
+        ("/v2.1", '<form action="/search"><input name="q"></form>'),
     ],
 )
 def test_a_page_that_has_always_redirected_is_followed(to, more, redirected):
     assert redirected(to, more, was_at="/v1").outcome == "dirty"
+
+
+@pytest.mark.parametrize(
+    ("was_at", "to", "more", "text"),
+    [
+        ("/blog/first", "/blog/our-new-login", "<h1>Sign in with passkeys</h1>", "New"),
+        ("/docs/oauth/v1", "/docs/oauth/v2", "", "New"),
+        ("/2030/12/last", "/2031/01/first", "", "New"),
+        ("/v1", "/blog/our-new-login", "<h1>Sign in with passkeys</h1>", "An article. " * 50),
+        ("/v1", "/docs/oauth/v2", "", "An article. " * 50),
+    ],
+)
+def test_it_is_followed_within_its_section_and_to_an_article_anywhere(was_at, to, more, text, redirected):
+    assert redirected(to, more, was_at=was_at, text=text).outcome == "dirty"
+
+
+@pytest.mark.parametrize("text", ["Tunnistaudu", "Loading", f"Members only<footer>{'Small print. ' * 50}</footer>"])
+def test_it_fails_while_it_redirects_to_a_short_page_in_another_section(text, bench, redirected):
+    receipt = redirected("/members", text=text, was_at="/news/today")
+    assert (receipt.outcome, "another part of the site" in receipt.reason, bench.seen) == ("error", True, [])
+    bench.wait(60)
+    assert bench.check().outcome == "error"
+    bench.site.answer("/latest", 302, location="/news/today")
+    bench.wait(60)
+    assert (bench.check().outcome, bench.seen) == ("clean", [])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '<form><input name="j_username"></form>',
+        '<form><input name="x" autocomplete="username"></form>',
+        '<form action="/saml/post"><button>Jatka</button></form>',
+        '<a href="/oauth/authorize?client=1">Jatka</a>',
+    ],
+)
+def test_a_sign_in_page_in_any_language_is_no_baseline(body, bench):
+    site = bench.site
+    site.answer("/latest", 302, location=site.serve("/portti", html(f"<main>Tunnistaudu{body}</main>").encode()))
+    bench.watch(ListPage(bench), url=site.url("/latest"), items=None, text="main")
+    assert "looks like a sign-in page" in bench.check().reason
 
 
 @pytest.mark.parametrize(
