@@ -6,7 +6,8 @@ from hashlib import sha256
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from watchline.text.tokens import is_random, is_token, may_name_token, names_token
+from watchline.text.links import is_web
+from watchline.text.tokens import is_random, is_random_segment, is_token, may_name_token, names_token
 
 SECRET_NAME = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 HIDDEN = "***"
@@ -23,6 +24,9 @@ _TELLING_CHARS = 200
 """Of a value, these say whether it is a token. To judge each value whole would take quadratic time."""
 _PRIVATE_SEGMENT = re.compile(r"(?i)(/(?:private[/-]|(?:token|secret|auth|key|api_?key)/))([\w-]{16,}+)")
 _LONG_SEGMENT = re.compile(r"(?<=/)[\w-]{20,}+")
+_ORIGIN_PATH_AND_REST = re.compile(r"(?s)([^/]*//[^/?#]*)([^?#]*)(.*)")
+_SEGMENT = re.compile(r"(?i)(/(?:(?P<feed>feeds?|rss|atom|ical)/(?:[0-9]{1,15}/)?)?)(?P<value>[\w=-]{16,}+)(?![%:@$])")
+_FEED_WORD = re.compile(r"(?i)[/._-](?:feeds?|rss2?|atom|ical|ics|xml)(?![a-z0-9])|\.json\b")
 # No scheme, a slash too few or too many, or a password with a character that ends a host.
 _MISTYPED = re.compile(
     r"""(?ix) (?P<start> \b(?!file:)[a-z][a-z0-9+.-]{0,15}(?::/++|;?//) | (?<![^\s"'`<(])(?://)?(?!file:|mailto:) )
@@ -56,6 +60,12 @@ class Credential(NamedTuple):
     """Whether the same letters are likely to turn up in a text by chance."""
     is_guess: bool = False
     """Whether neither its name nor its value shows that it is a secret, as in `key=log4j`."""
+    may_be_public: bool = False
+    """Whether it may as well be the id of a show or a project, which the links of its items need."""
+
+
+StandIn = Callable[[Credential], str]
+"""Gives the text that replaces a secret."""
 
 
 def without_login(link: str) -> str:
@@ -91,7 +101,7 @@ def recorded_address(url: str) -> str:
             "" if credential.is_password else sha256(credential.value.encode(errors="replace")).hexdigest()[:4]
         )
 
-    return _replace_tokens(masked(url), stand_in)
+    return _replace_tokens(masked(url), stand_in, is_feed=is_web(url))
 
 
 def with_tokens_named(url: str, name: str) -> tuple[str, list[str]]:
@@ -102,7 +112,7 @@ def with_tokens_named(url: str, name: str) -> tuple[str, list[str]]:
         names.append(f"{name}_{len(names) + 1}" if names else name)
         return f"${{{names[-1]}}}"
 
-    return _replace_tokens(_replace_passwords(url, stand_in), stand_in), names
+    return _replace_tokens(_replace_passwords(url, stand_in), stand_in, is_feed=True), names
 
 
 def with_random_segment_named(url: str, name: str) -> str:
@@ -123,30 +133,49 @@ def links_masked(text: str) -> str:
 
 
 def credentials_in(url: str) -> list[Credential]:
-    """What `tokens_masked` hides."""
+    """The secrets that `recorded_address` hides."""
     found = []
 
     def note(credential: Credential) -> str:
         found.append(credential)
         return HIDDEN
 
-    _replace_tokens(_replace_passwords(url, note), note)
+    _replace_tokens(_replace_passwords(url, note), note, is_feed=is_web(url))
     return found
 
 
-def _replace_tokens(text: str, stand_in: Callable[[Credential], str]) -> str:
-    def segment(match: re.Match[str]) -> str:
+def _replace_tokens(text: str, stand_in: StandIn, *, is_feed: bool = False) -> str:
+    """`is_feed`: the text is a feed's address, whether or not it looks like one."""
+    text = _WEB_ADDRESS.sub(lambda address: _replace_in_path(address[0], stand_in, is_feed), text)
+    return _replace_in_parameters(text, stand_in) if "=" in text or "%" in text else text
+
+
+def _replace_in_path(url: str, stand_in: StandIn, is_feed: bool) -> str:
+    """A word such as "private" marks a token in any address. In a feed's, every random segment is taken for one."""
+
+    def marked(match: re.Match[str]) -> str:
         return match[1] + stand_in(_token(match[1], match[2])) if is_token("key", match[2]) else match[0]
 
+    def unmarked(match: re.Match[str]) -> str:
+        if not is_random_segment(match["value"][:_TELLING_CHARS]):
+            return match[0]
+        token = Credential(match[1], match["value"], is_password=False, is_guess=True, may_be_public=not match["feed"])
+        return match[1] + stand_in(token)
+
+    url = _PRIVATE_SEGMENT.sub(marked, url)
+    origin, path, rest = _ORIGIN_PATH_AND_REST.split(url)[1:4]
+    if "/public/" in path or not (is_feed or _FEED_WORD.search(origin + path)):
+        return url
+    return origin + _SEGMENT.sub(unmarked, path) + rest
+
+
+def _replace_in_parameters(text: str, stand_in: StandIn) -> str:
     def password(match: re.Match[str]) -> str:
         is_secret = has_user or is_token("pass", SECRET_NAME.sub("", match[2]))
         if not is_secret or match[2] == HIDDEN or SECRET_NAME.fullmatch(match[2]):
             return match[0]
         return match[1] + stand_in(Credential(match[1][1:], match[2]))
 
-    text = _WEB_ADDRESS.sub(lambda address: _PRIVATE_SEGMENT.sub(segment, address[0]), text)
-    if "=" not in text and "%" not in text:
-        return text
     has_user = bool(_USER_PARAMETER.search(text))
     text, done = _PASS_PARAMETER.sub(password, text), 0
     parts: list[str] = []
@@ -174,7 +203,7 @@ def _value(parameter: re.Match[str], end: int) -> str:
     return written[0].rstrip(",;:)") if written else ""
 
 
-def _replace_passwords(text: str, stand_in: Callable[[Credential], str]) -> str:
+def _replace_passwords(text: str, stand_in: StandIn) -> str:
     def hide(before: str, secret: str, after: str = "") -> str:
         is_harmless = secret in ("", HIDDEN) or SECRET_NAME.fullmatch(secret)
         return before + (secret if is_harmless else stand_in(Credential(before, secret, after))) + after

@@ -8,6 +8,7 @@ from watchline.text.masking import HIDDEN, credentials_in
 
 # Replacing a shorter value everywhere would mangle ordinary words and numbers.
 _SHORTEST = 4
+_CREDENTIAL_NAMES = ("token", "key", "auth", "secret")
 
 
 class Scrubber:
@@ -40,12 +41,16 @@ class Scrubber:
 def stand_ins_for(url: str, expanded: Callable[[str], str] = str) -> dict[str, str]:
     """For the secrets that an address spells out. A token that is not random is hidden only after its name."""
     stand_ins: dict[str, str] = {}
-    for before, written, after, is_password, is_wordlike, _ in credentials_in(url):
-        whole = expanded(written)
+    for secret in credentials_in(url):
+        whole = expanded(secret.value)
+        if secret.may_be_public:
+            # Links keep it, unless they pass it as a credential.
+            stand_ins |= {f"{name}={whole}": f"{name}={HIDDEN}" for name in _CREDENTIAL_NAMES}
+            continue
         # A server is never sent what follows a "#", and some end a parameter at a ";".
-        for value in filter(None, (whole, whole.partition("#" if is_password else ";")[0])):
-            if is_wordlike or len(value) < _SHORTEST:
-                stand_ins.setdefault(before + value + after, before + HIDDEN + after)
+        for value in filter(None, (whole, whole.partition("#" if secret.is_password else ";")[0])):
+            if secret.is_wordlike or len(value) < _SHORTEST:
+                stand_ins.setdefault(secret.before + value + secret.after, secret.before + HIDDEN + secret.after)
             else:
                 stand_ins.setdefault(value, HIDDEN)
     return stand_ins

@@ -32,6 +32,8 @@ _DIGITS_AT_MOST = 8
 _ALTERNATION = re.compile(r"[A-Za-z](?=[0-9])|[0-9](?=[A-Za-z])")
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{16,}|[0-9]{12,}|[0-9A-Fa-f-]{32,}")
 _NAME_AND_NUMBER = re.compile(r"[A-Z]?[a-z]{2,20}(?:[A-Z][a-z]{2,20})*+[0-9]{0,4}")
+_UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_SLUG_WORD = re.compile(r"[A-Z]?[a-z]{3,}")
 
 
 def may_name_token(name: str) -> bool:
@@ -62,6 +64,16 @@ def is_random(value: str, name: str = "") -> bool:
     if len(value) >= 8 and (alternations >= 6 or alternations >= max(fewest, len(value) / 4)):
         return True
     return any(_UNSPEAKABLE.search(run) or not _NAME_AND_NUMBER.fullmatch(run) for run in _LONG_RUN.findall(value))
+
+
+def is_random_segment(segment: str) -> bool:
+    """Whether a segment of a path is random throughout, unlike a slug such as "release-notes-3f9a8c7b1d2e"."""
+    parts = re.split("[-_]", segment)
+    if len(parts) == 1 or _UUID.fullmatch(segment):
+        return is_random(segment)
+    # A token with dashes is base64, which mixes the cases. A slug is in lower case, or is mostly words.
+    word_letters = sum(len(part) for part in parts if _SLUG_WORD.fullmatch(part))
+    return is_random(segment) and (max(map(len, parts)) >= 20 or (not segment.islower() and word_letters < 5))
 
 
 def _bare(name: str) -> str:

@@ -103,7 +103,7 @@ def test_sources_add_shows_no_token_of_a_feed_that_it_found(inline, site):
 
 def test_sources_add_points_out_a_random_part_of_the_path(inline, site):
     url = site.feed("/feeds/9f8e7d6c5b4a39281706f5e4d3c2b1a01.xml", post("1"))
-    assert f"`url: {site.url('/feeds/${A_PATH_SECRET}.xml')}`" in inline.call("sources", "add", url, "--id", "a").err
+    assert f"`url: {site.url('/feeds/${A_SECRET}.xml')}`" in inline.call("sources", "add", url, "--id", "a").err
     assert not inline.call("sources", "add", site.feed("/notes-on-log4j-from-2031.xml", post("1"))).err
 
 
