@@ -1,4 +1,4 @@
-"""The code in a file: what is left of it without comments, docstrings and white space."""
+"""The code in a file: what is left of it without comments, docstrings, prose and white space."""
 
 import posixpath
 import re
@@ -7,20 +7,29 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pygments.lexer import Lexer
-from pygments.lexers import find_lexer_class_for_filename, guess_lexer
-from pygments.token import Comment, String, is_token_subtype
+from pygments.lexers import find_lexer_class_for_filename, get_lexer_by_name, guess_lexer
+from pygments.token import Comment, Error, Name, Other, String, Text
 
 from watchline.features.claims.folder import UncheckableError
 
 _MOST_CHARACTERS = 500_000
 _SECONDS = 10
-# Pygments' modules, and then single lexers, for prose, settings and data.
-_NOT_CODE = {"markup", "special", "textfmts", "configs", "data", "json5", "diff", "bibtex", "typst", "XML"}
+# These three sets name whole modules of Pygments in lower case, and single lexers as Pygments spells them.
+_NOT_CODE = {
+    *("markup", "special", "textfmts", "bibtex", "typst", "email", "Rd", "Gherkin"),  # prose
+    *("Haml", "Pug", "Scaml", "Slim"),  # pages whose tags Pygments does not tell from their logic
+    *("configs", "data", "json5", "diff", "console", "XML", "DTD", "Turtle", "YAML+Jinja"),  # settings and data
+}
+_CODE_AMID_PROSE = {"html", "templates", "PHP", "Literate Haskell", "Literate Agda", "Literate Idris"}
 _CODE_AFTER_ALL = {"Docker", "Terraform"}
 _DOCUMENT = re.compile(
     r"(?i)^(?:docs?|documentation)/|(?:^|/)(?:readme|changelog|changes|news|todo|licen[cs]e)\.(?:html?|\d)$"
     r"|(?:^|/)go\.mod$"  # Pygments takes it for Modula-2.
 )
+_TAG = re.compile(r"""<[!/][^<>]*>|<([a-z][a-z0-9]*+|[A-Z][A-Z0-9]*+)(?=[\s/>])((?:[^<>"']|"[^"<]*"|'[^'<]*')*+)>""")
+_ACTIVE_TAGS = {"script", "form", "input", "button", "select", "textarea", "canvas"}
+# A template's expression, an event handler, or a binding of Vue, Angular, Alpine or htmx.
+_ACTIVE_ATTRIBUTE = re.compile(r"\{[{%]|\s(?:on[a-z]+|(?:[@:*(\[]|v-|ng-|x-|hx-)[\w.:)\]-]+)=")
 _WORD = re.compile(r"\w+|\S")
 _TO_DO = re.compile(r"\b(?:TODO|FIXME|XXX)\b|(?i:\bnot (?:yet )?implemented\b|[#/*-] ?(?:todo|fixme)\b)")
 _NO_BODY = (
@@ -80,11 +89,12 @@ def code_in(path: str, text: str) -> Code | None:
     lexer = _lexer_for(posixpath.basename(path))
     if not lexer and text.startswith("#!"):
         lexer = guess_lexer(text[:200].partition("\n")[0])
-    if not lexer or not _is_for_code(lexer):
+    if not lexer or (_is_among(lexer, _NOT_CODE) and not _is_among(lexer, _CODE_AFTER_ALL)):
         return None
     if len(text) > _MOST_CHARACTERS:
         raise UncheckableError("it is too long to read as code", True)
-    return _lexed(lexer, text)
+    # Ruby and Perl stop reading at this line.
+    return _lexed(lexer, text.partition("\n__END__\n")[0])
 
 
 def is_stub(lines: list[str], *, has_to_do: bool, are_alone: bool) -> bool:
@@ -103,21 +113,36 @@ def is_stub(lines: list[str], *, has_to_do: bool, are_alone: bool) -> bool:
 @lru_cache(maxsize=1000)
 def _lexer_for(name: str) -> Lexer | None:
     found = find_lexer_class_for_filename(re.sub(r"\.[cm]([jt]s)$", r".\1", name))
+    if found and found.name == "HTML":
+        return get_lexer_by_name("html+django")  # Templates are usually named *.html too.
     return found() if found else None
 
 
-def _is_for_code(lexer: Lexer) -> bool:
-    return lexer.name in _CODE_AFTER_ALL or _NOT_CODE.isdisjoint({lexer.name, lexer.__module__.rpartition(".")[2]})
+def _is_among(lexer: Lexer, names: set[str]) -> bool:
+    return lexer.name in names or lexer.__module__.rpartition(".")[2] in names
 
 
 @lru_cache(maxsize=100)
 def _lexed(lexer: Lexer, text: str) -> Code:
+    has_prose = _is_among(lexer, _CODE_AMID_PROSE)
+    if has_prose:
+        text = re.sub(r"<(?=[\s\d=])", "&lt;", text)  # Pygments would read "1 < 2" as the start of a tag.
     kept, deadline = [], time.monotonic() + _SECONDS
     for kind, token in lexer.get_tokens(text):
-        is_comment = is_token_subtype(kind, Comment) and kind not in (Comment.Preproc, Comment.PreprocFile)
-        is_remark = is_comment or is_token_subtype(kind, String.Doc)
-        kept.append("\n" * token.count("\n") if is_remark else token)
+        if (kind in Comment and kind not in (Comment.Preproc, Comment.PreprocFile)) or kind in String.Doc:
+            kept.append("\n" * token.count("\n"))
+        elif has_prose and kind in (Text, Other, Error, Name.Entity):
+            kept.append(re.sub(r"\S", "", token))
+        else:
+            kept.append(token)
         if time.monotonic() > deadline:
             raise UncheckableError("it takes too long to read as code", True)
-    lines = (" ".join(line.split()) for line in "".join(kept).split("\n"))
+    code = _TAG.sub(_tag_if_active, "".join(kept)) if has_prose else "".join(kept)
+    lines = (" ".join(line.split()) for line in code.split("\n"))
     return Code(tuple(filter(None, lines)), len(_TO_DO.findall(text)))
+
+
+def _tag_if_active(tag: re.Match[str]) -> str:
+    """A tag that only lays prose out, such as `<p class="note">`, is part of the prose."""
+    is_active = tag[1] and (tag[1].lower() in _ACTIVE_TAGS or _ACTIVE_ATTRIBUTE.search(tag[2]))
+    return tag[0] if is_active else ""

@@ -5,34 +5,43 @@ from collections.abc import Iterable
 
 from watchline.features.claims.events import ClaimSubmitted, ClaimType
 
-_WORDS = {
+# For each subject: what counts only as a whole word, then what is distinctive enough to count inside a longer one,
+# as "auth" does in `userauth.py`. A short acronym counts only at either end: "lossless" is not about SSL.
+_VOCABULARY = {
     "authentication": (
-        r"o?auth[nz]?|(?:un|re)?authenticat\w*|(?:log|sign) ?(?:ins?|on|out)|sign ?ups?"
-        r"|pass(?:word|phrase|key)s?|passwd"
-        r"|credentials?|jwts?|sso|saml|oidc|openid|ldap|mfa|2 ?fa|t?otp|two factor|webauthn|bearer|api ?keys?"
-        r"|(?:access|refresh|session|api|reset) tokens?|session (?:cookies?|ids?|fixation)|user sessions?"
+        r"(?:log|sign) (?:ins?|on|out)|logon|signon|sign ups?|(?:sso|mfa|2 ?fa|t?otp)\w*|\w*(?:mfa|2fa|otp)",
+        r"auth(?!or|entic(?:ity)?\b)|login(?!g\b|fo\b|it\b|dex|put)|logout(?!put)|(?<!de)(?<!as)sign(?:in(?!g)|out|up)"
+        r"|pass(?:word|phrase|key|wd)|credential|jwt|saml|oidc|openid|ldap|two ?factor|bearer|api ?keys?\b"
+        r"|(?:access|refresh|session|api|reset) ?token(?!i[sz])|session ?(?:cookie|ids?\b|fixation)|user ?session",
     ),
-    "authorisation": r"(?:un)?authori[sz]\w*|permissions?|privileges?|rbac|acls?|access control|(?:admin|user) roles?",
+    "authorisation": (
+        r"acl\w*|\w*acls?",
+        r"authori[sz]|permission|privilege|rbac(?!k)|access ?control|(?:admin|user) ?role",
+    ),
     "payments": (
-        r"pay(?:ments?|outs?|pal|roll|wall)?|billing|invoic\w+|refund\w*|stripe|(?:credit|debit) cards?|card numbers?"
-        r"|(?<!git )(?<!actions )checkout|iban|pci|charge(?:s|d|backs?)?|wallets?"
+        r"pay|iban|pci|charge[sd]?",
+        r"pay(?:ment|out|pal|roll|wall)|billing|invoic|refund|stripe(?![ds]\b)|(?:credit|debit) ?card|card ?number"
+        r"|(?<!git)(?<!git )(?<!actions )checkout(?!put)|chargeback|wallet",
     ),
     "personal data": (
-        r"pii|gdpr|ccpa|hipaa|privacy|ssns?|passports?|date of birth|(?:ano|pseudo)nymi[sz]\w+"
-        r"|(?:personal(?:ly identifiable)?|user|customer|patient|medical) (?:data|details|info\w*|records?)"
-        r"|(?:email|home|postal) address(?:es)?|phone numbers?"
+        r"pii\w*|\w*pii|ssns?",
+        r"gdpr|ccpa|hipaa|privacy|passport|date ?of ?birth|(?:ano|pseudo)nymi[sz]|(?:email|home|postal) ?address"
+        r"|(?:personal(?:ly identifiable)?|user|customer|patient|medical) ?(?:data(?!base)|details|info|record)"
+        r"|phone ?number",
     ),
     "security": (
-        r"(?:in)?secur(?:e|ely|ity)|vulnerab\w+|exploit\w*|cve|cwe|ghsa|xss|[cx]srf|ssrf|xxe|rce|sqli|cors|csp|tls|ssl"
-        r"|(?<!dependency )injections?|(?:path|directory) traversal|(?:en|de)crypt\w*|[bs]?crypto?|cryptograph\w+"
-        r"|secrets?|saniti[sz]\w+|certificates?|private keys?|hmac|buffer overflows?|cross site|denial of service"
+        r"cve|cwe|ghsa|xxe|rce|sqli|csp|(?:ssl|tls|cors)\w*|\w*(?:ssl|tls)",
+        r"secur(?:e|ity)|vulnerab|exploit|xss|[cxs]srf|(?<!dependency)(?<!dependency )injection|crypt(?!ic)"
+        r"|(?:path|directory) ?traversal|secret(?!ar)|saniti[sz]|certificate|private ?key|hmac(?!hine|ro)"
+        r"|buffer ?overflow|cross ?site|denial of service",
     ),
     "deletion": (
-        r"delet\w+|purg\w+|wip(?:e[sd]?|ing)|eras\w+|destroy\w*|rm rf"
-        r"|(?:drop|remov|truncat)\w* (?:\w+ ){0,2}(?:tables?|columns?|databases?|accounts?|users|records|rows|data)"
+        r"wip(?:e\w*|ing)|eras\w+|rm ?rf|(?:drop|remov|truncat)(?:e|\w* (?:\w+ ){0,2})?"
+        r"(?:tables?|columns?|databases?|accounts?|users|records|rows|data)",
+        r"delet|purg|destroy",
     ),
 }
-_SUBJECTS = {subject: re.compile(rf"\b(?:{words})\b") for subject, words in _WORDS.items()}
+_SUBJECTS = {subject: re.compile(rf"\b(?:{words})\b|{parts}") for subject, (words, parts) in _VOCABULARY.items()}
 _BY_TYPE: dict[ClaimType, str] = {
     "CODE_DELETED": "deletion",
     "SECURITY_CHECKED": "security",
@@ -42,17 +51,18 @@ _INSIDE_A_NAME = re.compile(r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z][a-z]{2}|
 
 
 def subject_of(text: str) -> str:
-    """Such as `payments ("refund")`, or empty. Whole words only, so an author is not authentication."""
-    for spelling in (text, _INSIDE_A_NAME.sub(" ", text)):
+    """The risky subject that the text touches and the word that shows it, as in `payments ("refund")`, or empty."""
+    for spelling in (_INSIDE_A_NAME.sub(" ", text), text):
         words = re.sub(r"[\W_]+", " ", spelling).lower()
         for subject, pattern in _SUBJECTS.items():
             if found := pattern.search(words):
-                return f'{subject} ("{found[0][:60]}")'
+                before, after = words[: found.start()].rpartition(" ")[2], words[found.end() :].partition(" ")[0]
+                return f'{subject} ("{(before + found[0] + after)[:60]}")'
     return ""
 
 
 def why_high(claim: ClaimSubmitted, paths: Iterable[str]) -> str:
-    """Empty if nothing raises the claim's risk."""
+    """Why the claim is HIGH risk, or empty if nothing makes it so."""
     if subject := subject_of(claim.description):
         return f"the description touches {subject}"
     if subject := _BY_TYPE.get(claim.claim_type, ""):

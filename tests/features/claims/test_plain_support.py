@@ -159,7 +159,7 @@ def test_skipped_tests_are_not_passed_tests(repo, kind, tool):
         assert verdict(repo, kind, description, **evidence) == expected, (description, passed, skipped)
 
 
-def test_risky_subjects_are_whole_words():
+def test_risky_subjects_are_told_from_words_that_resemble_them():
     risky = ("Implemented JWT service", "Fixed SQL injection", "src/AuthService.ts", "billing/a.py", "OAuth2 flow")
     assert all(map(subject_of, (*risky, "Export customer data", "Drop the old tables", "delete_user")))
     plain = ("Show the author", "tokenizer.py", "Use dependency injection", "Parse the payload", "Remove an import")
