@@ -25,7 +25,7 @@ class FetchPolicy(BaseModel, frozen=True, extra="forbid"):
 
 
 class RunOptions(BaseModel, frozen=True):
-    """What a person asked for, beyond what is new."""
+    """The `--refresh` and `--since` options of a run."""
 
     refresh: bool = False
     since: str | None = None
@@ -40,14 +40,14 @@ class Request(BaseModel, frozen=True):
     check_id: str = Field(default_factory=_new_id)
     source: Source
     asked_at: Timestamp | None = None
-    """By the clock of the log's host."""
+    """When the check was requested, by the clock of the log's host."""
     version: str = ""
-    """Names the cursor: the id of the check that last moved it. Unlike a count, it is never reused."""
+    """The cursor's version: the id of the check that last moved it. Unlike a count, it is never reused."""
     cursor: Cursor = {}
     covered_at: Timestamp | None = None
     """The source's last success, where the log does not hold it yet."""
     watermark: int | None = None
-    """A watch's, which may likewise be ahead of its cursor's."""
+    """A watch's watermark, which may likewise be ahead of the one in its cursor."""
     look_back_to: int | None = None
     """Set when a watch is to ask again from this earlier time, for what its service's index showed late."""
     decisions: tuple[ApprovalDecided, ...] = ()
@@ -106,7 +106,7 @@ class Check(BaseModel, frozen=True):
     secret_names: tuple[str, ...] = ()
     """The variables whose values the entries show as `${NAME}`."""
     pins: tuple[str, ...] = ()
-    """Those of the source."""
+    """The source's pinned models."""
     result: Failed | FetchResult = Field(union_mode="left_to_right")
 
 
@@ -119,7 +119,7 @@ class CheckResult(BaseModel, frozen=True):
     outcome: Outcome
     reason: str = ""
     read: bool = False
-    """For an unchanged source: whether its whole document says so."""
+    """For an unchanged source: whether its whole document was read, as opposed to a 304."""
     watermark: int | None = None
 
     @classmethod
@@ -145,5 +145,5 @@ class Result:
     consumer: str
     cause: int
     cause_hash: str
-    """Of the cause's line: after a restore, another event may stand at its position."""
+    """The hash of the cause's line: after a restore, another event may stand at its position."""
     payload: Payload

@@ -27,9 +27,9 @@ class Past(NamedTuple):
     told: Version
     """Its latest `item-seen`."""
     base: Version
-    """What a revision is a patch of: that, or the first version after it to have its content recorded."""
+    """The version that revisions patch: `told`, or the first one after it that has its content recorded."""
     recent: Sequence[Version]
-    """Oldest first."""
+    """Its latest versions, oldest first."""
 
 
 class Texts(NamedTuple):

@@ -19,7 +19,7 @@ class RouteFilter(Part):
 
 
 class RouteOpened(Payload):
-    """From here on, each event that passes the filter is owed to the route. Its receiver is never recorded."""
+    """From here on, each event that passes the filter is to be sent to the route. Its receiver is never recorded."""
 
     type = "route-opened"
     gist = "{route}"
@@ -28,7 +28,7 @@ class RouteOpened(Payload):
 
 
 class RouteClosed(Payload):
-    """The route left the settings. What it was still owed is parked until it comes back."""
+    """The route left the settings. Its unsent events are parked until it comes back."""
 
     type = "route-closed"
     gist = "{route}"
@@ -73,7 +73,7 @@ class WorkParked(Payload):
 
 
 def on_our_clock(payload: Payload, behind: timedelta) -> Payload:
-    """A result from a host whose clock is so far behind ours, with its waits as long as that host meant them."""
+    """Shift the waits in a result from a host whose clock is `behind` ours, so that they keep their length."""
     if not isinstance(payload, DeliveryFailed | WorkParked):
         return payload
     waits = {name: until for name in ("retry_at", "paused_until") if (until := getattr(payload, name, None))}

@@ -1,4 +1,4 @@
-"""One request on its way to a check: fetched, then read."""
+"""One attempt to check a source: its request is fetched, then parsed, and becomes a `Check`."""
 
 from collections.abc import Callable
 from datetime import timedelta
@@ -22,7 +22,7 @@ class Attempt:
 
     def failure(self, error: Exception) -> Failed:
         if not isinstance(error, SourceError):
-            # A fault of ours that one source brings out must not cost the others their check.
+            # A bug that one source triggers must fail that source alone.
             error = SourceError(f"could not be read ({type(error).__name__}: {error})")
         reason, retry_at = one_line(tokens_masked(self.secrets.scrub(str(error))))[:600], None
         if error.retry_after:

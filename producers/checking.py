@@ -24,7 +24,7 @@ from watchline.text.links import is_web
 async def check_source(
     attempt: Attempt, client: Client, spacing: Spacing, workspace: Path | None = None, checkers: Path | None = None
 ) -> Callable[[], FetchResult]:
-    """Fetches, and returns the slow, pure half of the work. Either half raises `SourceError`."""
+    """Fetch the source, and return a function that parses the reply. Either may raise `SourceError`."""
     request, secrets, source = attempt.request, attempt.secrets, attempt.request.source
     source_type = registry.type_of(source)
     try:

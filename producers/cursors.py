@@ -8,7 +8,7 @@ EXTRACTOR = 1
 
 
 def validators_for(request: Request) -> Cursor | None:
-    """None when every entry is needed again: on request, or because text is now extracted differently."""
+    """The validators to send. None if the whole document is needed: on request, or for a new extractor."""
     return (
         None
         if request.ask or request.whole or request.cursor.get("extractor") != _extractor(request)

@@ -24,7 +24,7 @@ _LINGER = 0.025
 
 
 def host_of(request: Request) -> str:
-    """Watches take turns too, or all would have asked before the first reply said that the limit is spent."""
+    """Watches queue by host too. Otherwise all would send before the first reply reported a spent rate limit."""
     return host_asked(request.source) if request.source.watch else host_in(request.source.address)
 
 
@@ -65,7 +65,7 @@ def check_all(
 
 
 class _StoppableLoop(asyncio.SelectorEventLoop):
-    """Its clock stops while we parse and record, so that our own work never times a source out."""
+    """An event loop whose clock stops while we parse and record, so that our own work never times a source out."""
 
     _stopped_for = 0.0
 
@@ -83,7 +83,7 @@ class _Fetcher:
     def __init__(self, spacing: Spacing, workspace: Path | None, stop: Event, checkers: Path | None) -> None:
         self._checkers = checkers
         self.arrived: list[Attempt] = []
-        self._news = asyncio.Event()
+        self._has_arrivals = asyncio.Event()
         self._spacing = spacing
         self._workspace = workspace
         self._stop = stop
@@ -91,26 +91,26 @@ class _Fetcher:
 
     async def wait(self, everything: asyncio.Task[None], patience: float | None) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._news.wait(), patience)
+            await asyncio.wait_for(self._has_arrivals.wait(), patience)
         await asyncio.wait([everything], timeout=_LINGER)
-        self._news.clear()
+        self._has_arrivals.clear()
 
     async def fetch_all(self, requests: Sequence[Request]) -> None:
         # The host with most sources takes longest, so it goes first.
         hosts = iter(sorted(by_host(requests), key=len, reverse=True))
 
-        async def lane() -> None:
+        async def worker() -> None:
             for of_one_host in hosts:
                 await self._fetch_host(of_one_host)
 
         try:
-            await asyncio.gather(*(lane() for _ in range(min(len(requests), requests[0].policy.hosts_at_once))))
+            await asyncio.gather(*(worker() for _ in range(min(len(requests), requests[0].policy.hosts_at_once))))
         finally:
-            self._news.set()
+            self._has_arrivals.set()
 
     async def _fetch_host(self, requests: list[Request]) -> None:
         async with Client(self._proxies) as client:
-            await HostQueue(requests, lambda request: self._fetch(Attempt(request), client), self._stop).take()
+            await HostQueue(requests, lambda request: self._fetch(Attempt(request), client), self._stop).run()
 
     async def _fetch(self, attempt: Attempt, client: Client) -> None:
         try:
@@ -120,7 +120,7 @@ class _Fetcher:
         except Exception as error:
             attempt.fetched = attempt.failure(error)
         self.arrived.append(attempt)
-        self._news.set()
+        self._has_arrivals.set()
         if not is_web(attempt.request.source.url):
             await asyncio.sleep(0)  # A file is read without a pause, and a thousand must not pile up unrecorded.
 

@@ -1,7 +1,7 @@
 """Reading a search index forward from the watermark, least recently updated first.
 
 Each page is a new search that begins at the second where the last one ended. So there is no offset for a row that
-moves to shift, no cap on results is met, and whatever has been read is a prefix that the watermark can cross.
+moves to shift, no cap on results is met, and the watermark can move past whatever has been read.
 """
 
 import re
@@ -52,10 +52,10 @@ class Search(Protocol):
     """The precision of a row's time."""
 
     async def first_page(self, second: int) -> ResultPage:
-        """Of the rows updated in or after it."""
+        """The first page of the rows updated in or after that second."""
 
     def tied_pages(self, second: int) -> AsyncIterator[ResultPage]:
-        """All the rows updated in it, or a doubt."""
+        """All the rows updated in that second, or a page that says why some may be missing."""
 
 
 async def scan(query: SourceQuery[F], search: Search) -> Increment:

@@ -1,4 +1,4 @@
-"""The holes in each source's coverage. A run of failures is one row, so reading a week costs the same in any log."""
+"""The holes in each source's coverage: gaps, refreshes and failures. A run of failures is one row."""
 
 import sqlite3
 from collections.abc import Sequence

@@ -68,7 +68,7 @@ class NewsProjection(KeyedProjection):
 
 class News(Queries):
     def classes(self) -> dict[str, int]:
-        """How often each has been given."""
+        """How many items each class has been given."""
         return dict(self._db.execute("SELECT class, items FROM classes"))
 
     def classified(
@@ -82,7 +82,7 @@ class News(Queries):
         oldest_first: bool = False,
         with_repeats: bool = False,
     ) -> list[Classified]:
-        """Between these positions, and newest first unless asked otherwise.
+        """The classifications between these positions, newest first unless asked otherwise.
 
         An item that `run --since` reported again comes once. A report's own list asks for the repeats too.
         """

@@ -35,7 +35,7 @@ def _has_our_layout(db: sqlite3.Connection) -> bool:
 
 
 class Index:
-    """With no path it is private and temporary. Its writers share a lock, which only `snapshot` does without.
+    """An index with no path is private and temporary. Every method but `snapshot` needs the writers' lock.
 
     One that has `progress` belongs to an `OnDemandIndex`: it is caught up in steps, and never writes to the log.
     """
@@ -50,7 +50,7 @@ class Index:
         self._db: sqlite3.Connection | None = None
         self._opened: Inodes = []
         self._readers: list[tuple[Inodes, sqlite3.Connection]] = []
-        """The idle ones, each with the files that it has open."""
+        """The idle read connections, each with the files that it has open."""
 
     @property
     def is_open(self) -> bool:
@@ -87,7 +87,7 @@ class Index:
             db.backup(self.connect())
 
     def mending(self, work: Callable[[], T], locked: Callable[[], AbstractContextManager[object]]) -> T:
-        """Run `work`, and once more after a rebuild if the index proves damaged."""
+        """Run `work`. If the index proves damaged, rebuild it and run `work` again."""
         with self.storage_errors():
             before = self._inodes()[:1]
             try:
@@ -97,7 +97,7 @@ class Index:
                     raise
                 logger.warning("the index is damaged (%s); rebuilding it from the log", error)
             with locked():
-                # Several readers may meet the same damage. Another file is the rebuild of the first of them.
+                # Several readers may meet the same damage. If the file is a new one, another has rebuilt it.
                 if not any(before) or self._inodes()[:1] == before:
                     self.discard()
                 self.catch_up()

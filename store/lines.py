@@ -40,7 +40,7 @@ class Lines:
         self._log: Log = self.redacted
 
     def as_written(self) -> Self:
-        """With the secrets that an earlier release recorded, to make one of its reports again byte for byte."""
+        """A view that keeps the secrets that an earlier release recorded, to replay its reports byte for byte."""
         lines = copy(self)
         lines._log = self._written
         return lines
@@ -63,7 +63,7 @@ class Lines:
         return len(lines) > bool(self.position) and not lines[-1].whole
 
     def digest(self) -> str:
-        """Of every row: two indexes of one log have the same."""
+        """A hash of every row. Two indexes of the same log have the same digest."""
         digest = sha256()
         for (table,) in self.db.execute("SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY 1").fetchall():
             for row in self.db.execute(f"SELECT * FROM {table} NOT INDEXED"):
@@ -74,15 +74,15 @@ class Lines:
         return next(self.where("position = ?", position))
 
     def event_of(self, kind: type[P], position: int) -> Event[P] | None:
-        """None if the line there is anything else."""
+        """The event at this position, or None if that line is not of this type."""
         return next(self.events(kind, position, position), None)
 
     def line_at(self, position: int) -> bytes:
-        """Empty if the log is shorter."""
+        """The line at this position, or b"" if the log is shorter."""
         return b"".join(text for _, text in self.lines_between(position, position))
 
     def lines_at(self, positions: Iterable[int]) -> Iterator[tuple[int, bytes]]:
-        """Those that the log has."""
+        """The lines at these positions. A position past the log's end is left out."""
         query = "SELECT position, start FROM lines WHERE position IN (SELECT value FROM json_each(?)) ORDER BY 1"
         return self._texts(self.db.execute(query, (str(list(positions)),)).fetchall())
 
@@ -129,7 +129,7 @@ class Lines:
         return list(self._texts(self.db.execute(query, (first, last)).fetchall()))
 
     def _newest(self, rows: str, count: int, before: int | None = None) -> Iterator[Event[Payload]]:
-        """A few at a time, for a caller that stops at some age."""
+        """Read a few at a time, since the caller may stop early."""
         page = f"position IN (SELECT position FROM {rows} AND position < ? ORDER BY 1 DESC LIMIT ?)"
         before, size = before or self.position + 1, 8
         while count > 0 and (events := list(self.where(page, before, min(size, count), newest_first=True))):
@@ -147,7 +147,7 @@ class Lines:
         return self._events(self.db.execute(query, values).fetchall()[:: -1 if newest_first else 1])
 
     def events_at(self, positions: Sequence[int]) -> Iterator[Event[Payload]]:
-        """In the order given."""
+        """The events at these positions, in the order given."""
         query = "SELECT position, start, lines.type FROM json_each(?) CROSS JOIN lines ON position = value"
         return self._events(self.db.execute(query, (str(list(positions)),)).fetchall())
 

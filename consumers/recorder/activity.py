@@ -1,6 +1,6 @@
-"""A watch's history and one answer in; its gap notice and items out. Pure.
+"""Compare one answer of a watch with its history, and return the gap and the items to record. Pure.
 
-A watch's ids are the service's own, so unlike a feed's they are taken at their word.
+A watch's ids come from the service, so unlike a feed's they are trusted to identify an item.
 """
 
 from collections.abc import Collection, Sequence

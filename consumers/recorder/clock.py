@@ -1,4 +1,4 @@
-"""Times in the future were taken by a clock that was ahead. They hold back no check and vouch for nothing."""
+"""Correct the times that a fast clock recorded. A time in the future must not delay a check or count as coverage."""
 
 import logging
 from collections.abc import Sequence
@@ -17,20 +17,20 @@ from watchline.text.plurals import counted
 logger = logging.getLogger(__name__)
 
 _UNSET = "2020"
-"""A clock that is earlier has not been set since its machine started, and proves nothing against the log."""
+"""A clock that reads an earlier year has not been set since boot, so it cannot show that the log's times are wrong."""
 _UNKNOWN = timedelta(days=1)
-"""How long ago, at least, a source is taken to have been listed, if every time that the log has of it is false."""
+"""How far to go back for a source whose recorded times are all in the future."""
 
 
 def set_back(state: ReadModel, source: Source | None, past: SourceState, now: str) -> SetBack | None:
-    """None unless some time of the source is after `now`.
+    """The correction for a source that has a time after `now`, else None.
 
-    How far the clock was ahead, and for how long, is not known, so none of our earlier checks is a safe place
-    to go back to. An item's date is one, if a check that is not in the future saw the item after that date.
+    We do not know how far the clock was ahead, or for how long, so the time of an earlier check cannot be trusted.
+    An item's own date can, if the item was recorded after that date and before `now`.
     """
     start = source.watch.start if source and source.watch else None
     was_listed_ahead = (past.listed_at or "") > now
-    # A first watermark in the future is the owner's wish, unless the same false clock listed the watch.
+    # The user may have set a start in the future on purpose, unless the fast clock also dated the listing.
     is_mark_ahead = (
         past.is_watch
         and (mark := past.watermark or start or 0) > times.micros(now)
@@ -51,13 +51,13 @@ def set_back(state: ReadModel, source: Source | None, past: SourceState, now: st
 
 
 def trusted(state: ReadModel, source: Source, past: SourceState | None, now: str) -> SourceState:
-    """Its state as `correct_clock` would leave it, for a command that writes nothing."""
+    """The source's state as `correct_clock` would leave it, for a command that writes nothing."""
     past = past or SourceState()
     return corrected(past, back) if (back := set_back(state, source, past, now)) else past
 
 
 def correct_clock(store: Store, sources: Sequence[Source]) -> dict[str, SetBack]:
-    """It is recorded, because a false time cannot be told from a true one once the clock has passed it."""
+    """Record the corrections. Once the clock has passed a false time, that time would look like a true one."""
     if found := store.write(partial(_corrections, {source.id: source for source in sources})):
         logger.warning("the log has times in the future for %s; they no longer count", counted(len(found), "source"))
     return found
@@ -72,7 +72,7 @@ def _corrections(listed: dict[str, Source], state: ReadModel) -> tuple[list[Sour
 
 
 def on_our_clock(check: Check, now: str) -> Check:
-    """A check that seems not to have begun yet, by a worker whose clock is ahead, counts from when it was asked for."""
+    """If a worker's fast clock dated the check in the future, date it from when it was requested instead."""
     if check.checked_at <= now:
         return check
     began, result = min(check.asked_at or now, now), check.result

@@ -1,4 +1,4 @@
-"""The contract of every source: from a check's outcome to the next cursor and the time of the next check. Pure."""
+"""From a check's result, decide its outcome, the source's next cursor and when to check again. Pure."""
 
 from datetime import timedelta
 from typing import NamedTuple
@@ -9,8 +9,9 @@ from watchline.events.payloads import WATERMARK, Cursor, Outcome
 from watchline.projections.sources.state import SourceState
 
 PROMOTION = 6
-"""Errors running after which waiting is unlikely to help."""
+"""After this many errors in a row, waiting is unlikely to help, and the outcome becomes `misconfig`."""
 STALL = 3
+"""After this many checks without progress, a source is reported as stalled."""
 STALL_SECONDS = times.HOUR
 
 
@@ -21,7 +22,7 @@ class NextCheck(NamedTuple):
     errors: int = 0
     holds: int = 0
     due_at: str | None = None
-    """None after a success: the source's usual pace then holds."""
+    """None after a success, when the source's usual interval applies."""
 
 
 def next_step(source: SourceState, result: Failed | FetchResult, surfaced: int, started: str) -> NextCheck:

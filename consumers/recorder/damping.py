@@ -1,6 +1,7 @@
 """Which changes to an item are noise: an aggregator's counters, and the words that keep changing. Pure.
 
-Only words are damped, never an item. A change to any other word is told at once, and a damped word when it settles.
+Only words are damped, never a whole item. A change to any other word is reported at once. A damped word is reported
+when it stops changing.
 """
 
 from collections.abc import Sequence
@@ -15,14 +16,14 @@ MEMORY = 3
 """A word is restless once it has changed on `RESTLESS` of the last `MEMORY` checks."""
 
 Verdict = Literal["same", "counter", "untold", "restored", "tell"]
-"""Restless words are `untold` while they differ from what was last told, and `restored` when they are that again."""
+"""`untold`: restless words differ from the last reported text. `restored`: they have changed back to that text."""
 
 _LONGEST = 2_000_000
-"""Characters. Every change to a longer text is told: comparing it would hold up the log."""
+"""In characters. Every change to a longer text is reported, because comparing it would delay other writes."""
 
 
 def verdict(told: str, recent: Sequence[str], now: str) -> Verdict:
-    """For one field of an item. `recent` has its text at the latest checks running, oldest first."""
+    """Judge one field of an item. `told` is its last reported text, and `recent` its latest texts, oldest first."""
     if now == told == recent[-1]:
         return "same"
     if max(map(len, (told, now, *recent))) > _LONGEST:
@@ -32,15 +33,15 @@ def verdict(told: str, recent: Sequence[str], now: str) -> Verdict:
         return "tell"  # Its spacing changed, which matters in code.
     changes = [0] * len(earlier[0])
     for before, after in pairwise(earlier):
-        changes = _followed(changes, before, after, _changes(before, after))
+        changes = _carried_over(changes, before, after, _changes(before, after))
 
     changed: set[int] = set()
     for hunk in _changes(earlier[-1], new):
-        if _inherited(changes, earlier[-1], new, hunk).bit_count() < RESTLESS:
+        if _change_bits(changes, earlier[-1], new, hunk).bit_count() < RESTLESS:
             return "tell"
         changed.update(hunk.come)
     if 2 * sum(not (is_number(new[at]) or is_filler(new[at])) for at in changed) > _count(new):
-        return "tell"  # Most of it is new at each check: that is the item, and not noise in it.
+        return "tell"  # Most of the text is new at each check, so the changes are the news.
 
     differences = hunks(words_of(told), new)
     if any(_has_settled(new, hunk.come, changed) for hunk in differences):
@@ -56,7 +57,7 @@ def only_numbers_differ(before: str, after: str) -> bool:
 
 
 def _has_settled(words: Sequence[str], untold: range, changed: set[int]) -> bool:
-    """Whether any of these words, which differ from what was told, stood still at this check."""
+    """Whether any of these unreported words stayed the same at this check."""
     is_beside_a_change = not changed.isdisjoint(range(untold.start - 1, untold.stop + 1))
     return not is_beside_a_change or any(at not in changed and not is_filler(words[at]) for at in untold)
 
@@ -66,7 +67,7 @@ def _count(words: Sequence[str]) -> int:
 
 
 def _changes(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
-    """Each number by itself, and a rewritten phrase as one, though it kept a "the" or a comma by chance."""
+    """One hunk for each changed number, and one for a rewritten phrase even if it kept a "the" or a comma."""
     found: list[Hunk] = []
     for hunk in (part for whole in hunks(old, new) for part in _numbers_apart(old, new, whole)):
         if found and _are_one_phrase(old, new, last := found[-1], hunk):
@@ -77,7 +78,7 @@ def _changes(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
 
 
 def _numbers_apart(old: Sequence[str], new: Sequence[str], hunk: Hunk) -> list[Hunk]:
-    """So that a clock is still known for one after words have come beside it."""
+    """Split the numbers off both ends of a hunk, so that a ticking clock stays noise when words appear beside it."""
     (gone, come), first, last = hunk, [], []
     while gone and come and are_alike_numbers(old[gone[0]], new[come[0]]):
         first.append(Hunk(gone[:1], come[:1]))
@@ -97,24 +98,24 @@ def _are_one_phrase(old: Sequence[str], new: Sequence[str], first: Hunk, second:
     return is_chance and has_words(second) and has_words(first)
 
 
-def _followed(changes: Sequence[int], old: Sequence[str], new: Sequence[str], found: Sequence[Hunk]) -> list[int]:
-    """For each new word, one bit a check: whether its place changed at that check."""
+def _carried_over(changes: Sequence[int], old: Sequence[str], new: Sequence[str], found: Sequence[Hunk]) -> list[int]:
+    """Carry each word's record of changes over to the new text. It has one bit for each check, set if it changed."""
     after: list[int] = []
     kept = 0
     for hunk in found:
         after += (bits << 1 for bits in changes[kept : hunk.gone.start])
-        after += [_inherited(changes, old, new, hunk) << 1 | 1] * len(hunk.come)
+        after += [_change_bits(changes, old, new, hunk) << 1 | 1] * len(hunk.come)
         kept = hunk.gone.stop
     return after + [bits << 1 for bits in changes[kept:]]
 
 
-def _inherited(changes: Sequence[int], old: Sequence[str], new: Sequence[str], hunk: Hunk) -> int:
-    """The checks at which all that the hunk replaces had changed. 0 if the hunk does more than replace it."""
+def _change_bits(changes: Sequence[int], old: Sequence[str], new: Sequence[str], hunk: Hunk) -> int:
+    """The bits of the checks at which every replaced word had changed. 0 if the hunk only adds or only removes."""
     gone, come = old[hunk.gone.start : hunk.gone.stop], new[hunk.come.start : hunk.come.stop]
     if not gone or not come:
         return 0
     if all(map(is_number, gone)) and not (len(gone) == len(come) and all(map(is_number, come))):
-        return 0  # Words have come beside a clock, or in its place.
+        return 0  # Words were added beside a changing number, or replaced it.
     bits = -1
     for at in [at for at in hunk.gone if not is_filler(old[at])] or hunk.gone:
         bits &= changes[at]

@@ -1,4 +1,4 @@
-"""A source's whole history and one fetched document in; its gap notice and items out. Pure."""
+"""Compare one fetched document with its source's history, and return the gap and the items to record. Pure."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
@@ -30,7 +30,7 @@ from watchline.projections.sources.state import SourceState
 from watchline.text.escaping import web_uri
 
 _REVISIONS_A_LINE = 20
-"""To read one revision is to read its whole line."""
+"""Lines are kept short, because reading one revision decodes its whole line."""
 
 
 class Changes(NamedTuple):
@@ -100,7 +100,7 @@ def diff(
 
 
 def settled(source: SourceState, items: Sequence[Item], check: Check, recall: Recall) -> Iterator[ItemSeen]:
-    """Damped words that this check did not find changed again are told, though it showed nothing of their item."""
+    """Report the damped edits of items that this check did not show: their words have stopped changing."""
     for item in items:
         if _has_settled(item, check):
             yield (
@@ -139,18 +139,18 @@ def item_seen(
 
 
 def _has_settled(item: Item, check: Check) -> bool:
-    """For an item that has not changed. The check that damped it may be given again, if it was cut off."""
+    """Whether an unchanged item's damped edit is now due. Not if this is a retry of the check that damped it."""
     return item.untold and item.changed_by != check.check_id and not check.ask.refresh
 
 
 def _streak(source: SourceState, check: Check, known: Item) -> int:
-    """On how many checks running an item has had a version, with this one."""
+    """At how many checks in a row the item has changed, counting this one."""
     nothing_between = (last_success(source, check) or "") <= (source.version_at or "")
     return known.streak + 1 if nothing_between and known.changed_by == source.version else 1
 
 
 def _change(match: Match, *, is_again: bool, silent: bool) -> Change | None:
-    """An `edited` may yet be held back."""
+    """How the entry differs from its record, or None. The caller may still damp an `edited`."""
     entry, known = match.entry, match.known
     if known and known.position is None:
         return "baseline"  # Imported: its hash came from other text, and proves no edit.
@@ -164,7 +164,7 @@ def _change(match: Match, *, is_again: bool, silent: bool) -> Change | None:
 
 
 def _news(source: SourceState, check: Check, matches: Sequence[Match]) -> Callable[[str | None], bool]:
-    """Given its date, whether an entry that is not known is news, or belongs to the baseline."""
+    """A test that says, from its date, whether an unknown entry is news or belongs to the baseline."""
     if check.ask.refresh:
         return lambda date: False
     if not source.seeded:

@@ -1,4 +1,4 @@
-"""What becomes of a known item's new text: it is told, damped, or only completes the record. Pure."""
+"""Decide whether a known item's new text is an edit, is noise, or only adds content that was not recorded. Pure."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -16,10 +16,10 @@ Recall = Callable[[Item], Past]
 def outcome(
     known: Item, past: Past, now: ItemSeen, streak: int, extractors: tuple[object, object], *, watches_content: bool
 ) -> Literal["edited", "baseline", "completed"] | DampingReason:
-    """For an entry that differs from its record.
+    """Judge an entry that differs from its record.
 
-    `streak` counts the checks running, before this one, that gave it a version. `extractors` say how the recorded
-    text and this one were taken from their documents.
+    `streak` is the number of checks in a row, before this one, at which it changed. `extractors` name how the
+    recorded text and the new text were extracted.
     """
     if known.hash == now.hash and not known.content_hash:
         return "completed"
@@ -35,11 +35,11 @@ def outcome(
     if "tell" in found:
         return "edited"
     if not found and now.hash != known.hash:
-        return "baseline" if is_switched else "edited"  # It changed where the earlier version's record ends.
+        return "baseline" if is_switched else "edited"  # The change is in a part that was not recorded.
     if now.hash != known.hash and link_key(now.link) != link_key(known.link):
-        return "edited"  # Under an id that is used again and again, another page is another post.
+        return "edited"  # The source reuses this id, and another link means another post.
     if "untold" in found:
-        # So are other words with another date.
+        # New words together with a new date mean another post too.
         is_same_post = now.published == before.published or damping.only_numbers_differ(before.full_text, now.full_text)
         return "restless" if is_same_post else "edited"
     if "restored" in found:
@@ -48,7 +48,7 @@ def outcome(
 
 
 def _verdicts(past: Past, now: ItemSeen, streak: int) -> dict[str, damping.Verdict]:
-    """By field, where the record has it."""
+    """A verdict for each field that the earlier version recorded."""
     versions = (past.told, past.base, *past.recent[-streak - 1 :])
     fields = zip(Texts._fields, Texts.of(now), *(Texts.of(one.item) for one in versions), strict=True)
     return {

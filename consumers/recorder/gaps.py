@@ -1,6 +1,7 @@
 """Whether entries may have come and gone between two checks. Pure.
 
-A document is a window on a source. If it reaches back to nothing known, more may have passed than it holds.
+A feed lists only its latest entries. If none of them is known or older than the last check, others may have dropped
+off unseen.
 """
 
 from collections.abc import Sequence
@@ -20,7 +21,7 @@ _SMALLEST_WINDOW = 5
 
 
 def last_success(source: SourceState, check: Check) -> str | None:
-    """Whoever asked may know of a quiet check that the log does not hold yet."""
+    """Quiet checks are recorded in batches, so the check may carry a later success than the log has."""
     return max(source.covered_at or "", check.covered_at or "") or None
 
 
@@ -33,10 +34,10 @@ def possible_gap(
     if not last or not new or check.ask.refresh or source.gap_version == source.version:
         return None
     if source.seeded and not history and len(new) < _SMALLEST_WINDOW:
-        return None  # Its first posts ever.
+        return None  # These are the source's first posts.
     if history and all(item.left_at for item in history):
         last = source.read_at or last  # Its last document was empty, which showed nothing.
-    oldest = _reach([_at_the_latest(entry) for entry in new if entry.published], whole_seconds(last), history)
+    oldest = _oldest_date([_at_the_latest(entry) for entry in new if entry.published], whole_seconds(last), history)
     if not oldest or oldest < whole_seconds(last):
         # A 304 or an empty document said that there was nothing new, and no date bears that out.
         last = source.read_at or last
@@ -61,11 +62,11 @@ def possible_gap(
     )
 
 
-def _reach(dates: Sequence[str], last: str, history: Sequence[Item]) -> str | None:
-    """The oldest of the new entries' dates, which are in the document's order, apart from backdated ones.
+def _oldest_date(dates: Sequence[str], last: str, history: Sequence[Item]) -> str | None:
+    """How far back the document reaches: the oldest of its new entries' dates, which come in the document's order.
 
-    A few that are dated before the last check, among more that are not, show how far back the window reaches
-    only if they stand at its old end, and no later entry has left before them.
+    A few entries dated before the last check, among more that are later, may be backdated. They count only if they
+    stand at the document's old end, and no later entry has dropped off before them.
     """
     since = [date for date in dates if date >= last]
     early = len(dates) - len(since)
@@ -82,7 +83,7 @@ def _newest_known(history: Sequence[Item], recorded_by: str) -> str | None:
 
 
 def _is_replaced(known: Item, entry: Entry) -> bool:
-    """Its id now stands for another page, text and date."""
+    """Whether the source has reused the item's id for an entry with another link, text and date."""
     return (
         known.hash != entry.hash and known.link != entry.link and "" < (known.published or "") < (entry.published or "")
     )
@@ -97,11 +98,11 @@ def _at_the_latest(entry: Entry) -> str:
 
 
 def _are_pinned(known: Sequence[Item], history: Sequence[Item]) -> bool:
-    """An entry that stays while later ones leave says nothing about how far back the window reaches."""
+    """Whether these entries stayed while later ones dropped off. If so, they do not show how far back it reaches."""
     if len(known) > _PINNED_AT_MOST:
         return False
     return _has_outlasted(max(item.published or "" for item in known), history)
 
 
 def _has_outlasted(date: str, history: Sequence[Item]) -> bool:
-    return sum((item.published or "") > date for item in history) >= 2  # One alone may have been withdrawn.
+    return sum((item.published or "") > date for item in history) >= 2  # A single one may have been deleted.

@@ -1,4 +1,4 @@
-"""The whitelist against the log: which sources are new, changed or renamed. Pure."""
+"""Compare the configured sources with the log, to find those that are new, changed or renamed. Pure."""
 
 from collections.abc import Sequence
 
@@ -8,15 +8,15 @@ from watchline.projections.sources.state import Listing
 
 
 def listings(known: Sequence[Listing], sources: Sequence[Source]) -> list[SourceListed]:
-    """History follows the URL where the id has changed, and the id where the URL has."""
+    """A source keeps its history if either its id or its URL is unchanged."""
     by_id = {state.id: state for state in known if state.id}
-    settled = {source.id for source in sources if source.id in by_id and by_id[source.id].url == source.address}
+    unmoved = {source.id for source in sources if source.id in by_id and by_id[source.id].url == source.address}
     unclaimed = {
-        state.url: state for state in sorted(known, key=lambda state: bool(state.id)) if state.id not in settled
+        state.url: state for state in sorted(known, key=lambda state: bool(state.id)) if state.id not in unmoved
     }
     renames, others = [], []
     for source in sources:
-        state = by_id[source.id] if source.id in settled else None
+        state = by_id[source.id] if source.id in unmoved else None
         if state and (state.title, state.kind, state.homepage) == (source.title, source.kind, source.homepage):
             continue
         listed = SourceListed(

@@ -1,4 +1,4 @@
-"""What a source's habits are, learnt from each document that it shows. Pure."""
+"""Learn from each fetched document how often a source publishes, and how soon its entries drop off. Pure."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -8,7 +8,7 @@ from watchline.events.payloads import Pace
 
 _RECENT = 50
 _RELAXING = 1.25
-"""A burst is forgotten slowly: the next one comes with no warning."""
+"""The most by which the turnover may grow at one check. A source that had one burst may have another."""
 
 
 def learn(
@@ -25,7 +25,7 @@ def learn(
         pauses = [later - earlier for earlier, later in pairwise(moments)]
         newest, usual, longest = stated[-1], sum(pauses) / len(pauses), max(pauses)
     else:
-        # With no dates to go by, or all the same, there is only when its entries arrived.
+        # The entries have no dates, or all the same one, so go by when they arrived.
         newest, usual, longest = before.newest, before.usual_pause, before.longest_pause
         if arrivals and newest:
             pause = _between(newest, now)
@@ -39,9 +39,9 @@ def learn(
 
 
 def _turnover(moments: Sequence[float], window: int) -> float:
-    """The seconds that a whole window would take, at the pace of the quickest half of these."""
+    """How many seconds it takes to replace a whole window, at the pace of the busiest half of these entries."""
     half = max(2, len(moments) // 2)
-    # Entries of one moment come in one go, and no polling is quick enough to fall between them.
+    # Ignore entries with the same time: no polling is quick enough to fall between them.
     quickest = min(filter(None, (later - earlier for earlier, later in zip(moments, moments[half:], strict=False))))
     return quickest * window / half
 

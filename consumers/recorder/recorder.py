@@ -1,4 +1,4 @@
-"""The only way into the log for checks and for consumers' results. Whatever it is given twice, it records once."""
+"""The recorder: it appends checks and consumers' results to the log, and records a repeated one only once."""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -70,7 +70,7 @@ class Recorder:
         self.store.write(decide)
 
     def record_checks(self, checks: Sequence[Check]) -> list[CheckResult]:
-        """One sync for all of them, unless a source comes twice: its second check must see its first."""
+        """Record them in one write. A source that comes twice starts another, so that it sees its first check."""
         rounds: list[dict[str, Check]] = []
         for check in checks:
             if not rounds or check.source_id in rounds[-1]:
@@ -87,7 +87,7 @@ class Recorder:
             self.store.append(SourcesUnchanged(checks=checks, read=read, watermarks=watermarks))
 
     def record_results(self, results: Sequence[Result]) -> int:
-        """Records those that the log still lacks, and returns their number."""
+        """Record the results that the log still lacks, and return their number."""
 
         def decide(state: ReadModel) -> tuple[list[Payload], int]:
             causes = {at: line_hash(line) for at, line in state.log.lines_at({result.cause for result in results})}
@@ -124,7 +124,7 @@ class Recorder:
         return self.judge(state, source, check)
 
     def judge(self, state: ReadModel, source: SourceState, check: Check) -> tuple[list[Payload], CheckResult]:
-        """What a check that is not stale comes to. It writes nothing."""
+        """The events and the result of a check that is not stale. Nothing is written."""
         result = refusal(check) or check.result
         changes = Changes([]) if isinstance(result, Failed) else self._changes(state, source, check, result)
         events = changes.events
@@ -187,7 +187,7 @@ class Recorder:
 
 
 def _skipped_from(source: SourceState, check: Check, result: FetchResult) -> str | None:
-    """A watch has a place to start from even before its first success."""
+    """Where the span that a `--refresh` skips begins. Before a watch's first success, that is its watermark."""
     first = times.from_micros(result.reach.watermark) if result.reach else None
     return last_success(source, check) or first
 

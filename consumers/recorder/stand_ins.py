@@ -1,6 +1,6 @@
-"""Known items whose source shows them with another stand-in for its secret. That is no edit. Pure.
+"""Recognise known items in which only a secret's stand-in (`***` or `${NAME}`) has changed. That is no edit. Pure.
 
-It happens when a token that the log holds comes to be hidden, and when a secret gets, loses or changes its `${NAME}`.
+It happens when a token that an old log holds is now hidden, and when a secret gets, loses or changes its `${NAME}`.
 """
 
 import re
@@ -24,11 +24,11 @@ from watchline.text.scrubbing import Scrubber
 _PASS = re.compile(r"(?i)[?&;](pass=)([^&\s*$]+)")
 _HASH = re.compile("[0-9a-f]{64}")
 _CUT_AT_MOST = 500
-"""Characters by which a summary that was cut with its tokens in it may end elsewhere than it does without."""
+"""Hiding a token moves the place at which a long summary is cut, by at most this many characters."""
 
 
 def scrubbed(entries: Sequence[Entry], scrubber: Scrubber | None) -> Sequence[Entry]:
-    """Without the tokens that the log holds. A source may go on echoing one that has been replaced."""
+    """The entries without any token that the log holds. A source may still echo one that has been replaced."""
     if not scrubber:
         return entries
     scrub = scrubber.scrub
@@ -55,7 +55,7 @@ def scrubbed(entries: Sequence[Entry], scrubber: Scrubber | None) -> Sequence[En
 def restated(
     source: SourceState, history: Sequence[Item], check: Check, entries: Sequence[Entry], recall: Recall
 ) -> tuple[list[Payload], list[Item]]:
-    """The events that record such items as they are now shown, silently, and the history that these make."""
+    """The events that silently record such items with their new stand-ins, and the history after those events."""
     if not history:
         return [], []
     stand_ins = _StandIns(source, check.secret_names)
@@ -90,7 +90,7 @@ def restated(
                     entry_id=entry.id, link=entry.link, hash=entry.hash, content_hash=entry.content_hash, untold=False
                 )
                 continue
-        # Its words have changed too, and that is for the diff to tell, as an edit of this item.
+        # The words changed too. Rekey the item, so that the diff reports an edit and not a new item.
         former = by_id.get(stand_ins.hidden(entry.id))
         if former and entry.id not in ids and former.id not in changed and stand_ins.same(former.entry_id, entry.id):
             moved.append(Rekeyed(item_id=former.id, entry_id=entry.id, link=entry.link))
@@ -109,17 +109,17 @@ class _StandIns:
         }
 
     def hidden(self, text: str) -> str:
-        """With `***` for all that may be a stand-in."""
+        """The text with `***` in place of everything that may be a stand-in."""
         return self._without_passes(SECRET_NAME.sub(HIDDEN, text))
 
     def same(self, was: str, text: str) -> bool:
-        """But for stand-ins. A `${NAME}` that is neither the source's own nor gone is the publisher's text."""
+        """Whether they differ only in stand-ins. A `${NAME}` counts if it is the source's own, or has vanished."""
         names = self._names | (set(SECRET_NAME.findall(was)) - set(SECRET_NAME.findall(text)))
         was, text = (SECRET_NAME.sub(lambda name: HIDDEN if name[1] in names else name[0], one) for one in (was, text))
         return was == self._without_passes(text, was)
 
     def _without_passes(self, text: str, before: str = "") -> str:
-        """What the text said `before` too is no stand-in."""
+        """Hide the `pass` values, except one that the recorded text spells out too."""
         for word, stand_in in self._passes.items():
             text = text if word in before else text.replace(word, stand_in)
         return text
@@ -137,7 +137,7 @@ class _StandIns:
         return self.hidden(f"{one.title}\n{one.summary}")[:_CUT_AT_MOST]
 
     def explain(self, before: ItemSeen, now: ItemSeen) -> bool:
-        """Whether they are all that differs between two versions."""
+        """Whether two versions differ, and in stand-ins alone."""
         old, new = Texts.of(before), Texts.of(now)
         if now.summary_rest and not before.content_hash:
             kept = max(0, len(old.summary) - _CUT_AT_MOST)

@@ -1,4 +1,4 @@
-"""A text as the words that damping compares. An aggregator's counters are left out, and a time is one word. Pure."""
+"""Split a text into the words that damping compares. Counters are left out, and a time is one word. Pure."""
 
 import re
 
@@ -45,12 +45,12 @@ def has_counter(text: str) -> bool:
 
 
 def is_number(word: str) -> bool:
-    """Also a time, or a code with a digit in it."""
+    """Whether it has a digit, as a number, a time or a code does."""
     return bool(_DIGIT.search(word))
 
 
 def are_alike_numbers(first: str, second: str) -> bool:
-    """Two times, or two numbers that are no times."""
+    """Whether both are times, or both are other numbers."""
     return is_number(first) and is_number(second) and (":" in first) == (":" in second)
 
 

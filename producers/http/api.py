@@ -1,4 +1,4 @@
-"""Asking a service's JSON API: the limits, spacing and redirect rules of a feed, but every status is the caller's."""
+"""Calling a service's JSON API, under a feed's limits, spacing and redirect rules. The caller handles each status."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class ApiReply:
         return document
 
     def refusal(self, detail: str = "") -> SourceError:
-        """For a status that the service gives no meaning of its own."""
+        """The error for a status that has no special meaning at this service."""
         said = f"HTTP {self.status} {httpx.codes.get_reason_phrase(self.status)}".strip() + (detail and f": {detail}")
         if self.status in (408, 429) or self.status >= 500:
             return SourceError(said, "ratelimited", self.retry_after)
@@ -48,7 +48,7 @@ class Api:
         self._secrets = secrets
         self._last: _Call
         self.retry_after: float | None = None
-        """Of a refusal or a spent limit, which holds even if the check keeps the pages that it had read before."""
+        """The longest wait that the service asked for. It applies even if the check keeps the pages read so far."""
 
     async def get(self, url: str, parameters: Mapping[str, str] = {}, headers: Mapping[str, str] = {}) -> ApiReply:
         """A header with a credential goes to that URL's host alone."""
@@ -62,7 +62,7 @@ class Api:
         )
 
     def hold(self, seconds: float) -> None:
-        """For a limit that the last reply reported in its service's own way: no source asks that host meanwhile."""
+        """Pause all requests to the last reply's host, for a rate limit that the service reports in its own way."""
         self._last.hold(self._last.host, seconds)
         self.retry_after = max(self.retry_after or 0, seconds)
 
@@ -98,7 +98,7 @@ class Api:
         user_agent: str = "",
         allow_http: bool = False,
     ) -> Http:
-        """For a page that is fetched as a feed is."""
+        """A getter for a page that is to be fetched as a feed is."""
         watch = self._request.source
         source = watch.model_copy(
             update={

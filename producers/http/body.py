@@ -16,7 +16,7 @@ _MOST_LAYERS = 4
 
 
 class Body:
-    """Past a quarter of a megabyte it waits on disk, so many large bodies at once take little memory."""
+    """A body of over 256 KB is kept on disk, so that many large bodies at once take little memory."""
 
     def __init__(self, encoding: str, limits: Limits) -> None:
         labels = [name for name in encoding.lower().replace(",", " ").split() if name not in ("identity", "none")]

@@ -1,4 +1,4 @@
-"""Getting a source's own URL, and nothing else, within the limits."""
+"""Fetch a source's own URL, and no other, within the limits."""
 
 import asyncio
 import math
@@ -53,7 +53,7 @@ class Reply:
 
 
 @dataclass(frozen=True)
-class _Move:
+class _Redirect:
     to: httpx.URL
     is_permanent: bool = False
     is_refresh: bool = False
@@ -94,10 +94,10 @@ class Http:
         headers: Mapping[bytes, bytes] = {},
         content: bytes | None = None,
     ) -> Reply:
-        """With `content` it is a POST. That and the `credentials`, which are headers, go to that URL's host alone."""
+        """Send a GET, or a POST if there is `content`. The content and `credentials` go only to the URL's own host."""
         self._seconds_left = self._request.limits.fetch_seconds
-        # For a watch these pass by themselves, and must not count towards `misconfig`.
-        passing: Failure = "ratelimited" if self._request.source.watch else "error"
+        # For a watch, time-outs and broken connections are temporary, and must not count towards `misconfig`.
+        temporary: Failure = "ratelimited" if self._request.source.watch else "error"
         try:
             origin = _with(httpx.URL(url), parameters) if parameters else httpx.URL(url)
             return await self._follow(origin, credentials, dict(headers), content)
@@ -105,12 +105,12 @@ class Http:
             raise SourceError(
                 f"timed out after {self._request.limits.fetch_seconds:g} s, the limit for one fetch; "
                 "raise limits.fetch-seconds in watchline.toml",
-                passing,
+                temporary,
             ) from None
         except (httpx.InvalidURL, UnicodeError):
             raise SourceError("its address, or one that it redirects to, is not valid", "misconfig") from None
         except (httpx.HTTPError, ssl.SSLError) as error:
-            raise SourceError(in_words(error), passing if isinstance(error, BROKEN) else "error") from None
+            raise SourceError(in_words(error), temporary if isinstance(error, BROKEN) else "error") from None
 
     async def _follow(
         self, origin: httpx.URL, credentials: dict[bytes, bytes], headers: dict[bytes, bytes], content: bytes | None
@@ -153,7 +153,9 @@ class Http:
                 "misconfig",
             )
 
-    async def _exchange(self, url: httpx.URL, own: dict[bytes, bytes], content: bytes | None = None) -> Reply | _Move:
+    async def _exchange(
+        self, url: httpx.URL, own: dict[bytes, bytes], content: bytes | None = None
+    ) -> Reply | _Redirect:
         source, host = self._request.source, self._host_of(url)
         delay = (self._request.policy.min_delay_ms if source.min_delay_ms is None else source.min_delay_ms) / 1000
         headers = dict({name.lower(): (name, value) for name, value in (self._headers | own).items()}.values())
@@ -172,7 +174,7 @@ class Http:
                 self._spacing.answered(host, delay)
             try:
                 if response.has_redirect_location:
-                    return _Move(location(response), is_permanent=response.status_code in _PERMANENT)
+                    return _Redirect(location(response), is_permanent=response.status_code in _PERMANENT)
                 return await self._read(response, conditional=not own.keys().isdisjoint(_CONDITIONS.values()))
             finally:
                 self._seconds_left = deadline - clock()
@@ -193,7 +195,7 @@ class Http:
             await asyncio.sleep(min(wait, max(delay, 0.01)))
         raise HeldError(held)
 
-    async def _read(self, response: httpx.Response, conditional: bool) -> Reply | _Move:
+    async def _read(self, response: httpx.Response, conditional: bool) -> Reply | _Redirect:
         if response.status_code == httpx.codes.NOT_MODIFIED and conditional:
             async for _ in response.aiter_raw():
                 pass  # Reading to the end frees the connection for the host's next source.
@@ -204,7 +206,7 @@ class Http:
         with ExitStack() as unless_returned:
             unless_returned.callback(body.close)
             if target := refresh_target(response, body, self._refresh_within):
-                return _Move(target, is_refresh=True)
+                return _Redirect(target, is_refresh=True)
             validators = _validators(response.headers)
             reply = Reply(
                 body,

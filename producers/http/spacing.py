@@ -25,7 +25,7 @@ class Spacing(Protocol):
     def answered(self, host: str, delay: float) -> None: ...
 
     def hold(self, host: str, seconds: float) -> None:
-        """A longer hold stands."""
+        """Send nothing to the host for this long. A longer hold that is already set stays."""
 
     def held_for(self, host: str) -> float:
         """The seconds that are left of the host's hold."""
@@ -56,7 +56,7 @@ class LocalSpacing:
                 self._holds[host] = (time.monotonic() + seconds, times.now().timestamp() + seconds)
 
     def held_for(self, host: str) -> float:
-        """By the clock that ends it first: the monotonic one stops in sleep, and the other may be set back."""
+        """Use whichever clock ends the hold first: the monotonic one stops in sleep, and the other may be set back."""
         if host not in self._holds:
             return 0
         monotonic, wall = self._holds[host]

@@ -18,7 +18,7 @@ class Item(NamedTuple):
     hash: str
     link: str
     position: int | None
-    """Of its latest `item-seen`; None for an item known only from an imported snapshot."""
+    """The position of its latest `item-seen`; None for an item known only from an imported snapshot."""
     published: str | None = None
     imported: bool = False
     changed_by: str | None = None
@@ -27,7 +27,7 @@ class Item(NamedTuple):
     content_hash: str = ""
     """Empty if it was recorded without its content."""
     untold: bool = False
-    """Whether its latest version is still to be told: damped words once they settle, or a tick that fired early."""
+    """Whether its latest version is still to be reported: a damped edit, or a tick that a fast clock fired early."""
     left_at: str | None = None
     """Set while its source's document does not list it."""
 
@@ -66,7 +66,7 @@ class Items(Queries):
         return cast(list[Event[ItemSeen]], list(self._log.where(f"position IN ({latest})", source.key, count)))
 
     def events(self, source: SourceState, item_id: str) -> list[Event[Payload]]:
-        """Those that rekeyed or damped it."""
+        """The events that rekeyed or damped the item."""
         positions = "SELECT position FROM item_events WHERE source = ? AND id = ?"
         return list(self._log.where(f"position IN ({positions})", source.key, item_id))
 

@@ -34,7 +34,7 @@ class Versions(Queries):
         )
 
     def positions(self, source: int, item_id: str, count: int = -1, before: int = 2**63 - 1) -> list[int]:
-        """Of its latest versions, oldest first."""
+        """The positions of the item's latest versions, oldest first."""
         query = f"SELECT position FROM ({_POSITIONS}) WHERE position < :before ORDER BY 1 DESC LIMIT :count"
         values = {"source": source, "id": item_id, "count": count, "before": before}
         return [position for (position,) in self._db.execute(query, values)][::-1]
@@ -44,7 +44,7 @@ class Versions(Queries):
         return [version_at(event_at, position, item_id) for position in positions]
 
     def shown(self, source: int, item_id: str, shown: slice) -> tuple[list[Version], int]:
-        """Some, and how many there are. One that only completed an earlier one is shown as part of that."""
+        """A slice of the item's versions, and their total. One that only added content is merged into its base."""
         query = "SELECT completes, position FROM revisions WHERE source = ? AND id = ? AND completes"
         completed = dict(self._db.execute(query, (source, item_id)))
         positions = [at for at in self.positions(source, item_id) if at not in completed.values()]
@@ -58,7 +58,7 @@ class Versions(Queries):
         return versions, len(positions)
 
     def item_position(self, source: int, item_id: str) -> int:
-        """Of its latest `item-seen`."""
+        """The position of the item's latest `item-seen`."""
         return int(self._value("SELECT position FROM items WHERE source = ? AND id = ?", source, item_id))
 
     def items_seen(self, source: int) -> Iterator[Event[ItemSeen]]:
@@ -81,7 +81,7 @@ class Versions(Queries):
         return cast(ItemSeen, self._log.event_at(earlier).payload) if earlier else None
 
     def damping_events(self, source: int) -> Iterator[Event[ItemsDamped]]:
-        """Newest first."""
+        """The source's `items-damped` events, newest first."""
         events = self._log.where(
             "position IN (SELECT position FROM damped WHERE source = ?)", source, newest_first=True
         )

@@ -1,4 +1,4 @@
-"""What is left of a source's state once its times in the future are void. Pure."""
+"""A source's state after its times in the future have been corrected. Pure."""
 
 import orjson
 
@@ -10,7 +10,7 @@ _SINCE = ("covered_at", "listed_at", "unread_since", "pruned_before", "version_a
 
 
 def corrected(past: SourceState, back: SetBack) -> SourceState:
-    """With no last check and no last reading, it is due at once, is read whole, and the result is recorded."""
+    """Forget the last check too, so that the source is due at once, is read whole, and its result is recorded."""
     past = past._replace(checked_at=None, outcome=None, read_at=None, retry_at=None, due_at=None)
     past = past._replace(**{name: back.to for name in _SINCE if (getattr(past, name) or "") > back.at})  # type: ignore[arg-type]
     if past.watched_since:

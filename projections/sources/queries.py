@@ -35,11 +35,11 @@ class Sources(Queries):
         )
 
     def snapshot_mark(self) -> object:
-        """Changes whenever the snapshot would."""
+        """A value that changes whenever the snapshot file would."""
         return self._db.execute("SELECT id, version, covered_at FROM sources").fetchall()
 
     def former_ids(self) -> dict[str, int]:
-        """Each with the key of the source that had it."""
+        """The ids that sources had before a rename, each with its source's key."""
         return dict(self._db.execute("SELECT id, source FROM former_ids"))
 
     def last_success(self) -> str | None:

@@ -8,7 +8,7 @@ from watchline.events.payloads import WATERMARK, Cursor, Outcome, Pace
 from watchline.events.sources import WATCH_SCHEME
 
 UNFINISHED = "~"
-"""After a check's id, it is the version of a source whose log has items of that check but not yet its end."""
+"""A check's id with this suffix is the source's version while the log has that check's items but not its end."""
 
 
 class SourceState(NamedTuple):
@@ -23,9 +23,9 @@ class SourceState(NamedTuple):
     """Where its baseline ended: 0 if it was imported, None while it has none."""
     listed_at: str | None = None
     unread_since: str | None = None
-    """Its first failure."""
+    """The time of its first failure."""
     covered_at: str | None = None
-    """Its last success."""
+    """The time of its last success."""
     checked_at: str | None = None
     pruned_before: str | None = None
     """Set by the import of a full snapshot, which may have dropped entries older than this."""
@@ -38,19 +38,19 @@ class SourceState(NamedTuple):
     version_at: str | None = None
     """The time of the check that gave it its version."""
     read_at: str | None = None
-    """Its last success that showed its entries, as a 304 or a suddenly empty document does not."""
+    """The time of its last success that showed entries. A 304 or a suddenly empty document shows none."""
     errors: int = 0
     holds: int = 0
     due_at: str | None = None
     progress_at: str | None = None
     """The last check that moved its watermark."""
     watched_since: str | None = None
-    """Its first check."""
+    """The time of its first check."""
     look_back_floor: int | None = None
     """Its watermark at its last `--refresh`: what came before is not asked for again."""
     pace_json: str | None = None
     cursor_json: str = "{}"
-    """Both are read only when asked for: a run lists every source several times."""
+    """The two JSON columns are parsed only on use, because a run lists every source several times."""
 
     @property
     def pace(self) -> Pace | None:
