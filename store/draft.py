@@ -2,7 +2,7 @@
 
 import sqlite3
 from contextlib import closing
-from io import DEFAULT_BUFFER_SIZE, SEEK_CUR, BufferedReader, BytesIO, RawIOBase
+from io import SEEK_CUR, BufferedReader, BytesIO, RawIOBase
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -60,8 +60,8 @@ class DraftLog(Log):
             return data
         raise OSError("it was cut while it was being read")
 
-    def _open(self, buffering: int = DEFAULT_BUFFER_SIZE) -> BinaryIO:
-        return BufferedReader(_DraftReader(self), buffering)
+    def _open(self) -> BinaryIO:
+        return BufferedReader(_DraftReader(self))
 
 
 class _DraftReader(RawIOBase):

@@ -30,9 +30,9 @@ Model = TypeVar("Model")
 
 
 class EventStore(Generic[Model]):
-    """With no index path it is a private view: it takes no lock, and leaves nothing beside the log.
+    """A store with no index path is a private view: it takes no lock, and leaves nothing beside the log.
 
-    Reads and writes take a function, which is run again if the index proves damaged and has to be rebuilt.
+    Reads and writes take a function, which is run again if the index proves damaged or the log is replaced.
     """
 
     def __init__(
@@ -77,16 +77,22 @@ class EventStore(Generic[Model]):
     def write(self, decide: Callable[[Model], tuple[Sequence[Payload], T]]) -> T:
         """Append what `decide` returns, with nothing of ours in between. On return it is durable."""
 
-        def decided() -> tuple[str | None, tuple[Sequence[Payload], T]]:
-            lines = self._caught_up()
-            return lines.log_id, decide(self._model(lines))
+        def decided() -> tuple[Sequence[Payload], T]:
+            while True:
+                lines = self._caught_up()
+                payloads, result = decide(self._model(lines))
+                if not payloads:
+                    return (), result
+                # A restore takes no lock. Events that name positions in the old log would be wrong in the new one.
+                if self._index.can_resume(lines.db):
+                    opening = [] if lines.log_id else [LogOpened(log_id=secrets.token_hex(8), format=FORMAT)]
+                    return (*opening, *payloads), result
 
         with self.transaction():
-            log_id, (payloads, result) = self._mending(decided)
+            payloads, result = self._mending(decided)
             if payloads:
-                opening = [] if log_id else [LogOpened(log_id=secrets.token_hex(8), format=FORMAT)]
                 timestamp = times.stamp(self.clock())
-                self.log.append([encode(payload, timestamp, self._session) for payload in (*opening, *payloads)])
+                self.log.append([encode(payload, timestamp, self._session) for payload in payloads])
                 # So that readers need no lock. The events are safe, and the next read or write reports any failure.
                 with suppress(sqlite3.Error, WatchlineError):
                     self._index.catch_up()
@@ -107,7 +113,7 @@ class EventStore(Generic[Model]):
             file.read(1)
 
     def size(self) -> int:
-        """The log's, in bytes."""
+        """The log's size in bytes."""
         return self.log.size()
 
     def is_sealed(self) -> bool:

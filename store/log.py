@@ -2,7 +2,7 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
-from io import DEFAULT_BUFFER_SIZE, BytesIO
+from io import BytesIO
 from itertools import accumulate
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -45,7 +45,7 @@ class Log:
                 yield Line(at, line_text(raw), raw.endswith(b"\n"))
 
     def blocks(self, start: int, size: int) -> Iterator[tuple[list[int], list[bytes]]]:
-        """Durable lines from an offset, about `size` bytes at a time: their offsets, and they with their newlines.
+        """Durable lines from an offset, about `size` bytes at a time: their offsets, and their raw bytes.
 
         A writer may have died before its sync, so the reader syncs too.
         """
@@ -75,11 +75,6 @@ class Log:
                     yield start + first, block[first:end]
                 start += len(block)
 
-    def lines_at(self, starts: Iterable[int]) -> list[bytes]:
-        """With their newlines."""
-        with storage("read", self.path), self._open(1 << 16) as file:
-            return [(file.seek(start), file.readline())[1] for start in starts]
-
     def read_at(self, starts: Iterable[int]) -> Iterator[tuple[bytes, int]]:
         """The line at each offset, and the offset after it."""
         with storage("read", self.path), self._open() as file:
@@ -88,5 +83,5 @@ class Log:
                 raw = file.readline()
                 yield line_text(raw), start + len(raw)
 
-    def _open(self, buffering: int = DEFAULT_BUFFER_SIZE) -> BinaryIO:
-        return self.path.open("rb", buffering=buffering)
+    def _open(self) -> BinaryIO:
+        return self.path.open("rb")

@@ -36,7 +36,7 @@ _SOURCE_ID = re.compile(rb'"source_id": ?"([^"]*)"')
 
 
 class RedactedLog(Log):
-    """For the length of one use of an index, which has the `TABLES`. Only one that `is_indexing` writes to them."""
+    """It lasts for one use of an index, whose `TABLES` it reads. Only one that `is_indexing` writes to them."""
 
     def __init__(self, log: Log, db: sqlite3.Connection, *, is_indexing: bool = False) -> None:
         super().__init__(log.path)
@@ -73,11 +73,9 @@ class RedactedLog(Log):
 
     @cached_property
     def _addresses(self) -> dict[str, tuple[str, ...]]:
-        rows = self._db.execute("SELECT source_id, start FROM exposures").fetchall()
         addresses: dict[str, tuple[str, ...]] = {}
-        for (source_id, _), raw in zip(
-            rows, self._written.lines_at(row[1] for row in rows) if rows else (), strict=True
-        ):
+        for source_id, start in self._db.execute("SELECT source_id, start FROM exposures").fetchall():
+            [(raw, _)] = self._written.read_at([start])
             if listed := _listing(raw):
                 addresses[source_id] = (*addresses.get(source_id, ()), listed.url)
         return addresses

@@ -35,7 +35,7 @@ def starts(lengths, stop_at=None):
         ended.append(length)
 
     async def take():
-        await HostQueue(lengths, fetch, stop).take()
+        await HostQueue(lengths, fetch, stop).run()
 
     with asyncio.Runner(loop_factory=lambda: loop) as runner:
         runner.run(take())
