@@ -12,7 +12,7 @@ from watchline.text.escaping import markdown_link
 from watchline.text.links import link_key
 
 _NAME = re.compile(r"(\d{4}-\d\d-\d\d)(\.prep|\.linkedin)?\.md", re.ASCII | re.IGNORECASE)
-# Not through YAML: a slip in another field of an old edition must not cost it its number.
+# Not parsed as YAML, so that a mistake in another field of an old edition does not hide its number.
 _FIELD = re.compile(r"""(?im)^["']?edition["']?[ \t]*:[ \t]*["']?#?(\d{1,9})["']?[ \t]*(?:#.*)?$""")
 _TITLE = re.compile(r"(?im)^#[ \t]+Issue[ \t]+(\d{1,9})\b")
 
@@ -29,12 +29,12 @@ class PastEdition:
 
 
 def editions_in(folder: Path) -> list[PastEdition]:
-    """Newest first, and a day's edition before its prep. A folder that is not there holds none."""
+    """The editions in a folder, newest first, and a day's edition before its prep. The folder need not exist."""
     return [_past(day, path, kind == ".prep") for day, kind, path in _dated_files(folder) if kind != ".linkedin"]
 
 
 def next_number(day: str, drafts: Path, published: Path) -> tuple[int, list[str]]:
-    """With warnings. A day that has a number keeps it."""
+    """The number for the edition of this day, and warnings. A day that already has a number keeps it."""
     editions = [*editions_in(published), *editions_in(drafts)]
     others = [one for one in editions if one.date != day]
     kept = next((one.number for one in editions if one.date == day and one.number is not None), None)
@@ -43,18 +43,18 @@ def next_number(day: str, drafts: Path, published: Path) -> tuple[int, list[str]
     return number, [one.warning for one in others if one.warning] + twins
 
 
-def canonical(url: str) -> str:
-    """The same for a link as a feed gives it and as an edition wrote it in Markdown."""
+def cited_link_key(url: str) -> str:
+    """A key that is the same for a link in a feed, and for that link as an edition's Markdown escapes it."""
     return link_key(markdown_link(url.strip()) or url)
 
 
 def published_urls(published: Path) -> set[str]:
     cited = (link for one in editions_in(published) if not one.is_prep for link in links(one.body))
-    return {canonical(link) for link in cited if markdown_link(link)}
+    return {cited_link_key(link) for link in cited if markdown_link(link)}
 
 
 def other_posts(folder: Path, post: Path) -> list[str]:
-    """The bodies of the two newest companion posts, but for this one and any copy of it under its name."""
+    """The bodies of the two newest companion posts, leaving out any file with the name of `post`."""
     posts = {
         day: path
         for day, kind, path in _dated_files(folder)

@@ -1,8 +1,9 @@
 """How the persona, the map and a story are put to the judge or the editor. Pure."""
 
+from collections.abc import Sequence
 from textwrap import shorten
 
-from watchline.features.editions.events import Story, Take, Work
+from watchline.features.editions.events import Movement, Story, Take
 from watchline.features.editions.persona import Persona
 from watchline.features.editions.wardley.owm import Map
 
@@ -37,8 +38,8 @@ def map_text(landscape: Map) -> str:
     return "\n".join([*lines, *(f"evolve {name} {one.target:.2f}" for name, one in landscape.evolves.items())])
 
 
-def movements_text(work: Work) -> str:
-    return "\n".join(f"{one.words}. {one.why}" for one in (work.map.movements if work.map else ())) or "Nothing moved."
+def movements_text(movements: Sequence[Movement]) -> str:
+    return "\n".join(f"{one.words}. {one.why}" for one in movements) or "Nothing moved."
 
 
 def editors_words(take: Take) -> str:

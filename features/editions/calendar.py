@@ -37,7 +37,7 @@ class Calendar:
         return today + timedelta(days=(self.weekday - today.weekday()) % 7)
 
     def span(self, publication: date) -> tuple[str, str]:
-        """From the Monday that starts its editorial week to the end of the day itself."""
+        """From the Monday that starts the editorial week to the end of the day of publication."""
         first, after = week_ending(publication) - timedelta(days=6), publication + timedelta(days=1)
         return self._midnight(first), self._midnight(after)
 
@@ -46,5 +46,5 @@ class Calendar:
 
 
 def week_ending(publication: date) -> date:
-    """The Sunday on or before it."""
+    """The Sunday on or before the day of publication."""
     return publication - timedelta(days=publication.isoweekday() % 7)

@@ -1,6 +1,7 @@
-"""What a step works with. Whatever it asks for here is answered from the log if it has been answered before.
+"""What a step works with: the edition, the editor and the judge.
 
-So a step that is stopped simply runs again from its start, and nobody is asked or paid twice.
+Every answer is logged, and is taken from the log when it is asked for again. So an interrupted step can run again
+from its start without repeating a question or a paid request.
 """
 
 from collections.abc import Callable, Sequence
@@ -23,7 +24,7 @@ from watchline.features.editions.events import (
 from watchline.features.editions.journal import Journal
 from watchline.features.editions.persona import Persona
 from watchline.features.editions.questions import EditorQuestion
-from watchline.features.editions.settings import EditionSettings, Ladder
+from watchline.features.editions.settings import EditionSettings, TieredSource
 from watchline.features.editions.wardley.owm import Map, parse
 from watchline.features.llm.client import Judge
 from watchline.features.llm.protocol import Question, Shape
@@ -33,23 +34,16 @@ _TURNED_DOWN = "That answer cannot be used: "
 
 
 class EditionHeldError(Exception):
-    """The edition cannot go on until the editor does something. No fault: the command exits 3."""
+    """The edition cannot go on until the editor does something. It is not a failure: the command exits 3."""
 
 
 class RestartError(Exception):
-    """What the step rests on has changed, so the pipeline must look again at what comes next."""
+    """The step's input has changed, so the pipeline must choose the next step again."""
 
 
 class Editor(Protocol):
     def __call__(self, asked: EditionAsked, before: EditionDecided | None) -> EditionDecided | None:
         """None leaves the question waiting. `before` is an answer to it that has just been turned down."""
-
-
-@dataclass(frozen=True)
-class TieredSources:
-    ladders: Sequence[Ladder]
-    check: Callable[[Sequence[str]], dict[str, str]]
-    """Checks these feeds, records their items in the log, and says why each that failed did."""
 
 
 @dataclass
@@ -59,7 +53,9 @@ class EditionContext:
     persona: Persona
     journal: Journal
     edition: Edition
-    sources: TieredSources
+    sources: Sequence[TieredSource]
+    check_feeds: Callable[[Sequence[str]], dict[str, str]]
+    """Checks the feeds with these ids and records their items. Returns the reason for each that failed."""
     editor: Editor
     judge: Judge | None
     limits: Limits
@@ -73,6 +69,14 @@ class EditionContext:
     @property
     def map_file(self) -> Path:
         return self.root / self.settings.map
+
+    @property
+    def analysis_file(self) -> Path:
+        return self.map_file.with_suffix(".md")
+
+    @property
+    def inbox(self) -> Path:
+        return self.root / self.settings.inbox
 
     @property
     def landscape(self) -> Map:
@@ -100,6 +104,7 @@ class EditionContext:
         return question.shape.model_validate(self.journal.judged[question.hash])
 
     def once(self, key: str, find: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        """The value noted under the key. `find` is called only if there is none yet."""
         if key not in self.edition.noted:
             self.note(key, find())
         return self.edition.noted[key]
@@ -114,13 +119,13 @@ class EditionContext:
         details: dict[str, Any] = {"steps": steps, "questions": questions, "work": work or Work()}
         self.journal.record(EditionReopened(**self.key, reason=reason, **details))
 
-    def show(self, gate: str, verdict: Verdict) -> None:
-        """Before the editor is asked about it, so that `status` does not call the gate NOT RUN."""
+    def record_verdict(self, gate: str, verdict: Verdict) -> None:
+        """Call this before asking the editor about a verdict, or `status` would show the gate as NOT RUN."""
         if self.work.verdicts.get(gate) != verdict:
             self.reopen("a gate waits for the editor", work=Work(verdicts={gate: verdict}))
 
-    def again(self, reason: str, *questions: str, steps: Sequence[str] = ()) -> NoReturn:
-        """For an answer that is used up by acting on it."""
+    def restart(self, reason: str, *questions: str, steps: Sequence[str] = ()) -> NoReturn:
+        """Forget the answers to these questions, reopen these steps, and leave the current step."""
         self.reopen(reason, steps=steps, questions=questions)
         raise RestartError
 
@@ -128,9 +133,9 @@ class EditionContext:
         return self.ask_all([query])[query.id]
 
     def ask_all(self, queries: Sequence[EditorQuestion]) -> dict[str, EditionDecided]:
-        """All wait at once, so that an editor who is away can answer them together.
+        """The answers by question id. The questions wait together, so that one sitting can answer them all.
 
-        A question has no answer only if another's answer has settled the rest.
+        An answer is missing only if the editor chose one that ends the batch, such as "skip all that are left".
         """
         while open_ones := self._unanswered(queries):
             turned_down = {query.id: self.edition.answers.get(query.id) for query, _ in open_ones}
@@ -150,7 +155,7 @@ class EditionContext:
         return answer if fits else None
 
     def _unanswered(self, queries: Sequence[EditorQuestion]) -> list[tuple[EditorQuestion, str]]:
-        """Each with what is wrong with its answer, if it has one."""
+        """The questions still to ask, each with the reason that its answer was turned down, if it had one."""
         wrong, missing, ended = [], [], False
         for query in queries:
             if not (answer := self._answer(query)):

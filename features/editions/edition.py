@@ -1,4 +1,4 @@
-"""An edition's state: made by applying its own events in order. Pure."""
+"""An edition's state, made by applying its own events in order. Pure."""
 
 import re
 from dataclasses import dataclass, field
@@ -15,6 +15,8 @@ from watchline.features.editions.events import (
     EditionReopened,
     EditionStarted,
     EditionStepDone,
+    Movement,
+    Phase,
     Story,
     Verdict,
     Work,
@@ -42,10 +44,10 @@ class Edition:
     date: str
     started: EditionStarted | None = None
     work: Work = _NOTHING
-    prep: tuple[EditionStarted, Work] | None = None
-    """In finalise: all that the prep saw and made."""
+    prep: "Edition | None" = None
+    """In the finalise phase, the edition as its prep phase left it."""
     done: dict[str, str] = field(default_factory=dict)
-    """The steps of this phase that have ended, each with the digest of the text that it rests on."""
+    """The steps of this phase that have ended, each with the digest of the texts that it read."""
     pending: dict[str, EditionAsked] = field(default_factory=dict)
     answers: dict[str, EditionDecided] = field(default_factory=dict)
     noted: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -84,10 +86,10 @@ class Edition:
         if event.phase != "finalise":
             self.prep, self.answers, self.noted, self.has_judged = None, {}, {}, False
         elif self.started and self.started.phase == "prep":
-            self.prep = self.started, self.work
+            self.prep = Edition(self.persona, self.date, self.started, self.work)
         # A finalise that is begun again keeps the texts as they are, since the editor may have worked on them.
         texts = {"body": self.work.body, "post": self.work.post, "disclosure": self.work.disclosure}
-        carried = self.prep[1].model_copy(update={"verdicts": {}, "rounds": {}, **texts}) if self.prep else _NOTHING
+        carried = self.prep.work.model_copy(update={"verdicts": {}, "rounds": {}, **texts}) if self.prep else _NOTHING
         self.started, self.work = event, merged(carried, Work(notes=event.notes))
         self.done, self.pending, self.published = {"0": ""}, {}, None
 
@@ -97,13 +99,18 @@ class Edition:
         return self.started
 
     @property
-    def phase(self) -> str:
+    def phase(self) -> Phase:
         return self.start.phase
 
     @property
     def number(self) -> int:
-        """The editor renumbers an edition in its title."""
+        """The number in the title, where the editor may have changed it."""
         return int(title[1]) if (title := re.search(r"(?m)^# Issue (\d{1,9}):", self.work.body)) else self.start.number
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether this phase's last step is done."""
+        return "17" in self.done
 
     @property
     def fresh(self) -> dict[str, Story]:
@@ -112,7 +119,7 @@ class Edition:
 
     @property
     def failed_sources(self) -> list[str]:
-        searched = ["news-search"] * any(one.failure for one in self.work.backing.values())
+        searched = ["news-search"] if any(one.failure for one in self.work.backing.values()) else []
         return [name for name, reading in self.work.readings.items() if reading.rung == "none"] + searched
 
     @property
@@ -120,13 +127,14 @@ class Edition:
         return [name for name, reading in self.work.readings.items() if (reading.tier, reading.rung) == (1, "none")]
 
     @property
+    def movements(self) -> tuple[Movement, ...]:
+        return self.work.map.movements if self.work.map else ()
+
+    @property
     def moved_the_map(self) -> bool:
-        """In this phase."""
-        return bool(
-            self.work.map
-            and self.work.map.status == "mutated"
-            and not (self.prep and self.prep[1].map == self.work.map)
-        )
+        """Whether this phase edited the map."""
+        update = self.work.map
+        return bool(update and update.status == "mutated" and not (self.prep and self.prep.work.map == update))
 
     def is_kept(self, key: str) -> bool:
         return key in self.work.scores and len(self.work.scores[key].actions) >= LENSES_NEEDED
@@ -136,17 +144,17 @@ class Edition:
 
     @property
     def shortlist(self) -> dict[str, Story]:
-        """Of this phase's stories, those that can carry an item or move the map."""
+        """The stories of this phase that can carry an item or move the map."""
         return {key: story for key, story in self.fresh.items() if self.is_kept(key) and not self.is_weak(key)}
 
     @property
     def chosen(self) -> list[str]:
-        """What the editor wants in the edition, best first."""
+        """The keys of the stories that the editor wants in the edition, best first."""
         takes = self.work.takes
         return [key for key in self.work.ranking if key in takes and takes[key].outcome in ("agree", "adjust", "keep")]
 
     def verdict(self, gate: str, text: str | None = None) -> Verdict:
-        """Given a text, it is void unless that is the text that the gate read."""
+        """A gate's verdict. If `text` is not the text that the gate read, the verdict is NOT RUN."""
         found = self.work.verdicts.get(gate) or Verdict(verdict=NOT_RUN)
         if text is not None and found.digest and found.digest != digest(text):
             return Verdict(verdict=NOT_RUN, note=f"its {found.verdict} is void: the text has been edited since")

@@ -19,7 +19,7 @@ def editor_of(answers: Path | None, *, at_terminal: bool) -> Editor:
 
 
 class AnswersFile:
-    """A question takes the first entry that fits it and that it has not had, so no loop of answers runs for ever."""
+    """Answers from a TOML file. A question gets each fitting entry at most once, so a repeated question ends."""
 
     def __init__(self, path: Path) -> None:
         self._file = TomlFile(path)
@@ -40,7 +40,7 @@ class AnswersFile:
             if fits and entry.get("match", "").casefold() in " ".join(asked.lines).casefold() and use not in self._used:
                 self._used.add(use)
                 words = {key: text for key, text in entry.items() if key not in ("question", "match", "choice")}
-                if asked.question == "theme" and self._would_repeat(asked, entry, words):
+                if asked.question == "theme" and self._is_useless(asked, entry, words):
                     continue
                 try:
                     return answer_to(asked, entry["choice"], words)
@@ -48,8 +48,8 @@ class AnswersFile:
                     raise self._file.error(("answer", number, "choice"), f"{asked.question}: {error}") from None
         return None
 
-    def _would_repeat(self, asked: EditionAsked, entry: Mapping[str, str], words: Mapping[str, str]) -> bool:
-        """A refinement that has been made already, or the acceptance of a theme that cannot yet be accepted."""
+    def _is_useless(self, asked: EditionAsked, entry: Mapping[str, str], words: Mapping[str, str]) -> bool:
+        """Whether the entry refines the theme to what it is already, or picks a choice that is not on offer yet."""
         offered = {one.name: {blank.name: blank.default for blank in one.blanks} for one in asked.choices}
         if entry["choice"].lower() == "refine":
             return all(offered["refine"].get(name) == " ".join(text.split()) for name, text in words.items())
@@ -68,7 +68,7 @@ def _text(value: object) -> str:
 
 
 class Terminal:
-    """Speaks on stderr, so that stdout holds only the result."""
+    """Asks on stderr, so that stdout holds only the result."""
 
     def __init__(self) -> None:
         self._has_left = False
@@ -85,16 +85,15 @@ class Terminal:
         chosen, words = self._choice(asked), {}
         for blank in chosen.blanks:
             default = (before.words.get(blank.name) if before else "") or blank.default
-            prompt = f"  {blank.name} ({blank.label})" + f" [{default}]" * bool(default)
+            prompt = f"  {blank.name} ({blank.label})" + (f" [{default}]" if default else "")
             while not (typed := _read(f"{prompt}: ") or default) and blank.required:
                 _tell("  This one is needed.")
             words[blank.name] = "" if typed == "-" and not blank.required else typed
         return answer_to(asked, chosen.name, words)
 
     def _choice(self, asked: EditionAsked) -> Choice:
-        while (
-            typed := _read(f"[{asked.question}] {', '.join(one.name for one in asked.choices)} or quit? ")
-        ).lower() not in ("q", "quit"):
+        prompt = f"[{asked.question}] {', '.join(one.name for one in asked.choices)} or quit? "
+        while (typed := _read(prompt)).lower() not in ("q", "quit"):
             try:
                 return choice_named(asked, typed)
             except ValueError as error:

@@ -1,6 +1,6 @@
 """The events of an edition: what each step found, and each answer of the editor or the judge."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
@@ -109,6 +109,9 @@ class Verdict(Part):
     parts: int = Field(default=1, description="How many readings it took for the judge to read everything.")
     guides: dict[str, str] = Field(default={}, description="The digest of each guide or rubric that the judge had.")
     lacked: str = Field(default="", description="Material that the gate needs and did not have.")
+
+    def with_note(self, note: str) -> Self:
+        return self.model_copy(update={"note": f"{self.note}; {note}" if self.note else note})
 
 
 class Disclosure(Part):

@@ -1,6 +1,7 @@
-"""The dated folder: writing nothing over the editor's work, and taking up what they change in it.
+"""An edition's dated folder. The editor's changes there are read back, and never overwritten without asking.
 
-The body and the post each have one *live* file. Until the edition is saved, that is a working copy.
+The body and the post each have one *live* file, the one that the editor edits.
+Until the edition is saved, that is a working copy.
 """
 
 from collections.abc import Mapping
@@ -33,7 +34,7 @@ def write(context: EditionContext, files: Mapping[Path, bytes]) -> None:
             context.reopen("the editor kept the files that were there", questions=["overwrite"])
             raise EditionHeldError("Nothing was overwritten. Move those files away, then run again.")
     if edits(context.edition, context.folder):
-        raise RestartError  # They were at the file while the question waited.
+        raise RestartError  # The editor changed a live file while the question waited.
     context.note("written", ours | {path.name: sorted({found[path], hashes[path]}) for path in found})
     for path, content in files.items():
         replace_file(path, content)
@@ -56,7 +57,7 @@ def edits(edition: Edition, folder: Path) -> dict[str, str]:
 
 
 def synchronise(context: EditionContext) -> None:
-    """Where both the file and the edition have changed, the editor's file wins."""
+    """Bring the edition and its live files into step. If both have changed, the editor's file wins."""
     if changed := edits(context.edition, context.folder):
         work = Work.model_validate(changed | {"rounds": dict.fromkeys(context.work.rounds, 0)})
         context.reopen(f"the editor changed the {' and the '.join(changed)}", work=work)
@@ -72,7 +73,7 @@ def synchronise(context: EditionContext) -> None:
 
 
 def move_live(context: EditionContext, text: str, ending: str) -> None:
-    """To a file that has just been written with the same words."""
+    """Make the file with this ending the live one. The caller has just written the same text to it."""
     if (old := live_file(context, text)) != context.file(ending):
         with storage("remove", old):
             old.unlink(missing_ok=True)

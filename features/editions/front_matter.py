@@ -47,7 +47,7 @@ class MarkdownFile:
 
 
 def digest(body: str) -> str:
-    """What a verdict is tied to."""
+    """The hash that ties a verdict or an answer to one version of a text."""
     return f"sha256:{sha256(body.encode(errors='replace')).hexdigest()}"
 
 
@@ -60,6 +60,6 @@ class _Dumper(yaml.SafeDumper):
     }
 
 
-def with_front(fields: Mapping[str, object], body: str) -> str:
+def with_front_matter(fields: Mapping[str, object], body: str) -> str:
     head = yaml.dump(dict(fields), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 20)
     return f"---\n{head}---\n{body}"

@@ -1,4 +1,4 @@
-"""The one runner of the gates in `gates.toml`: the judge reads the text, or the editor does, or it is NOT RUN."""
+"""Runs the gates of `gates.toml`. The judge reviews the text, or else the editor; with neither, it is NOT RUN."""
 
 import re
 import tomllib
@@ -61,10 +61,10 @@ def named(name: str) -> Gate:
     return Gate.model_validate(tables.get(tables[name].pop("like", name)) | tables[name] | {"name": name})
 
 
-def weigh(
+def review(
     context: EditionContext, gate: Gate, text: str, background: Mapping[str, str] = {}, found: Sequence[str] = ()
 ) -> Verdict:
-    """`found` is what software has found already. It fails the gate by itself, and nobody is asked."""
+    """The gate's verdict on the text. Any fault in `found`, from the mechanical checks, fails it without a review."""
     if found:
         return Verdict(verdict=gate.fails, digest=digest(text), by="rules", findings=tuple(found))
     if not context.judge:
@@ -83,7 +83,7 @@ def weigh(
 
 
 def is_outdated(context: EditionContext, name: str, verdict: Verdict) -> bool:
-    """Whether the judge can read what went unread, or has other guides than it had."""
+    """Whether the gate should run again: the judge can review what was NOT RUN, or the guides have changed."""
     if not context.judge:
         return False
     if verdict.verdict == NOT_RUN:
@@ -92,14 +92,14 @@ def is_outdated(context: EditionContext, name: str, verdict: Verdict) -> bool:
 
 
 def as_shown(name: str, verdict: Verdict) -> Verdict:
-    """Its note says what the gate read and what it lacked. A pass without the gate's material is no pass."""
+    """The verdict with a note on what the gate read and lacked. A pass that lacked material becomes INCOMPLETE."""
     lacked = verdict.lacked
     has_guide = any(one.startswith(VOICE_GUIDE) for one in verdict.guides)
     if name.removeprefix("post-") == "voice" and _is_the_judges(verdict) and not has_guide:
         lacked = f"the publication's voice guide, which the persona names with `{VOICE_GUIDE}: FILE`"
     remarks = [
         verdict.note,
-        f"read in {verdict.parts} parts" * (verdict.parts > 1),
+        f"read in {verdict.parts} parts" if verdict.parts > 1 else "",
         *verdict.guides,
         lacked and f"it lacked {lacked}",
     ]
@@ -178,18 +178,14 @@ def _by_editor(context: EditionContext, gate: Gate, text: str) -> Verdict:
         return given
 
     is_post = gate.name.startswith("post-")
-    path = (
-        context.map_file.with_suffix(".md")
-        if gate.name == "map-critic"
-        else live_file(context, "post" if is_post else "body")
-    )
+    path = context.analysis_file if gate.name == "map-critic" else live_file(context, "post" if is_post else "body")
     ratings = [needed(name.lower(), ", ".join(values), values[0]) for name, values in gate.scales.items()]
     choices = [
         choice("pass", gate.passes[0], *ratings),
         choice("fail", gate.fails, needed("findings", "what is wrong"), *ratings),
         choice("skip", NOT_RUN),
     ]
-    lines = [f"{gate.heading}{f' ({gate.name})' * is_post}: read {path}", " ".join(gate.rubric.split())]
+    lines = [f"{gate.heading}{f' ({gate.name})' if is_post else ''}: read {path}", " ".join(gate.rubric.split())]
     lines += [f"Hold it to the {name}" for name in _guides(context.persona, gate)]
     answer = context.ask(EditorQuestion(gate.name, lines, choices, digest(text), scales_of))
     if answer.choice == "skip":

@@ -13,9 +13,9 @@ class Journal:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.judged: dict[str, dict[str, Any]] = {}
-        """By the hash of the prompt."""
+        """The judge's answers, by the hash of the prompt."""
         self.map_updates: dict[str, MapUpdate] = {}
-        """By the week's last day. Personas share the map."""
+        """Edits to the map, by the last day of their week. All personas share the map."""
         self._editions: dict[tuple[str, str], Edition] = {}
         for payload in store.read(_payloads):
             self._apply(payload)

@@ -1,4 +1,4 @@
-"""The shape of an edition's Markdown. Whatever is put in it is text, and never markup. Pure."""
+"""The shape of an edition's Markdown. Text that is put into it is escaped. Pure."""
 
 import re
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ _ITEM = re.compile(r"(?ms)^### Item (\d+):.*?(?=^### |^---[ \t]*$|\Z)")
 
 
 def text(words: str) -> str:
-    """Safe at the start of a line too."""
+    """Words escaped as Markdown text, safe even at the start of a line."""
     escaped = re.sub(r"&(?=#?\w+;)|~(?=~)", r"\\\g<0>", markdown_prose(" ".join(words.split())))
     return re.sub(r"^(\d+)(?=[.)](?: |$))|^(?=[#+=|-])", r"\1\\", escaped)
 
@@ -39,7 +39,7 @@ def own_words(words: str) -> str:
 
 
 def around(texts: Sequence[str], markup: Sequence[str]) -> str:
-    """Texts with markup between them. No "!" is left to make a picture of a link."""
+    """Escaped texts with markup between them. A "!" before a link is escaped, or it would make a picture."""
     # A stand-in keeps the spaces beside the markup.
     whole = text("\ufffc".join(one.replace("\ufffc", "") for one in texts)).replace("!\ufffc", "\\!\ufffc")
     between = iter(markup)
@@ -47,21 +47,21 @@ def around(texts: Sequence[str], markup: Sequence[str]) -> str:
 
 
 def heading(title: str) -> str:
-    """A source's title as ours."""
+    """A source's title as a heading in the house style: no dashes and no addresses."""
     return re.sub(r"\s*[—―]\s*|\s(?:–|--)\s", ", ", without_addresses(title)).strip(" ,#") or "Untitled"
 
 
 def item(number: int, headline: str, happened: Sequence[str], why: str, human: str, evidence: str) -> str:
-    """All but the headline is Markdown already."""
+    """Every argument but the headline is Markdown already."""
     events = f" {happened[0]}" if len(happened) == 1 else "\n" + "".join(f"\n- {event}" for event in happened)
     parts = [
         f"### Item {number}: {text(headline)}",
         f"**What happened:**{events}",
         evidence and f"**Evidence:** {evidence}.",
+        f"**Why it matters to your team:** {why}",
+        f"**The human angle:** {human}",
     ]
-    return "\n\n".join(
-        filter(None, [*parts, f"**Why it matters to your team:** {why}", f"**The human angle:** {human}"])
-    )
+    return "\n\n".join(filter(None, parts))
 
 
 def body(persona: Persona, start: EditionStarted, theme: Theme, items: Sequence[str], notes: Sequence[str]) -> str:
@@ -83,14 +83,14 @@ def disclosure(statement: str) -> str:
 
 
 def disclosure_in(draft: str, known: str = "") -> str:
-    """The line that is known to be it, or else an italic paragraph about AI just before the items."""
+    """The draft's AI disclosure: the `known` line, or else an italic paragraph about AI just before the items."""
     last = draft[: _items_start(draft)].rstrip().rpartition("\n\n")[2]
     is_one = re.fullmatch(r"(?s)([*_])(?!\1).*\bAI\b.*\1", last) and not re.search(r"\d{4}-\d\d-\d\d\W*$", last)
     return next((line for line in (known, *STOCK_DISCLOSURES) if line and line in draft), last if is_one else "")
 
 
 def with_disclosure(draft: str, old: str, new: str) -> str:
-    """Either may be empty."""
+    """The draft with its disclosure replaced. An empty `old` adds one, and an empty `new` removes it."""
     if old:
         before, _, after = draft.partition(old)
         return before + (new + after if new else after.lstrip("\n"))
@@ -119,7 +119,7 @@ def item_headlines(draft: str) -> list[str]:
 
 
 def rethemed(draft: str, number: int, old: Theme, new: Theme) -> tuple[str, list[str]]:
-    """With the parts that could not be replaced, because the editor has rewritten them."""
+    """The draft with the new theme, and the parts that could not be replaced because the editor rewrote them."""
     if new.headline != headline_in(draft):
         draft = re.sub(r"(?m)^# .*$", lambda _: _title(number, new.headline), draft, count=1)
     lost = []
@@ -133,7 +133,7 @@ def rethemed(draft: str, number: int, old: Theme, new: Theme) -> tuple[str, list
 
 
 def with_item(draft: str, block: str, place: int) -> str:
-    """As item number `place`, or the last. The others are renumbered, and so is each mention of them."""
+    """The draft with a new item at `place`, or at the end. The other items and their mentions are renumbered."""
     items = list(_ITEM.finditer(draft))
     place = min(place, len(items) + 1)
     at = items[place - 1].start() if place <= len(items) else items[-1].end() if items else _coda_start(draft)

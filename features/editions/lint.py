@@ -30,14 +30,14 @@ class LintedText:
 
 
 @dataclass(frozen=True)
-class Options:
+class LintOptions:
     extra: Collection[str] = ""
     author: str = ""
-    """With none, an opener from anyone will do."""
+    """Who the opener must be from. If empty, anyone."""
     domain: str = ""
-    """The publisher's. With none, it is that of the closing line."""
+    """The publisher's domain. If empty, that of the closing line."""
     other_posts: Sequence[str] = ()
-    """Bodies, newest first."""
+    """The bodies of earlier posts, newest first."""
     reviews: str | None = None
 
 
@@ -66,8 +66,8 @@ class _Line:
         return self.text.rstrip() == "---"
 
 
-class _Edition:
-    def __init__(self, draft: LintedText, post: LintedText | None, options: Options) -> None:
+class _LintInput:
+    def __init__(self, draft: LintedText, post: LintedText | None, options: LintOptions) -> None:
         document = MarkdownFile.of(draft.content)
         self.options = options
         self.body = document.body
@@ -96,9 +96,9 @@ class _Edition:
 _Found = Iterator[tuple[int | None, str]]
 
 
-def lint(draft: LintedText, post: LintedText | None, options: Options = Options()) -> list[Violation]:
-    """In the order of the rules."""
-    edition, idle = _Edition(draft, post, options), skipped(post, options)
+def lint(draft: LintedText, post: LintedText | None, options: LintOptions = LintOptions()) -> list[Violation]:
+    """The violations, in the order of the rules."""
+    edition, idle = _LintInput(draft, post, options), skipped(post, options)
     return [
         Violation(rule, str(post.path if post and rule == "l" else draft.path), line, message)
         for rule, check in _RULES.items()
@@ -107,7 +107,7 @@ def lint(draft: LintedText, post: LintedText | None, options: Options = Options(
     ]
 
 
-def skipped(post: LintedText | None, options: Options) -> dict[str, str]:
+def skipped(post: LintedText | None, options: LintOptions) -> dict[str, str]:
     """The rules that are due to run but have nothing to compare, each with its reason."""
     reasons = {}
     if post is None:
@@ -121,7 +121,7 @@ def skipped(post: LintedText | None, options: Options) -> dict[str, str]:
     return {rule: reason for rule, reason in reasons.items() if rule in STANDARD or rule in options.extra}
 
 
-def _source_lines(edition: _Edition) -> _Found:
+def _source_lines(edition: _LintInput) -> _Found:
     for section in edition.sections:
         linked = False
         for line in section:
@@ -130,7 +130,7 @@ def _source_lines(edition: _Edition) -> _Found:
                 yield line.number, "a **Source** line in a section that has links; link the claim and delete this line"
 
 
-def _unlinked_outlets(edition: _Edition) -> _Found:
+def _unlinked_outlets(edition: _LintInput) -> _Found:
     for section in edition.sections:
         covered = {outlet for line in section if line.has_link for outlet in outlets.covered_by(line.text)}
         for line in section:
@@ -138,24 +138,24 @@ def _unlinked_outlets(edition: _Edition) -> _Found:
                 yield line.number, f"{', '.join(bare)} named without a link in this section; link the article"
 
 
-def _coda(edition: _Edition) -> _Found:
+def _coda(edition: _LintInput) -> _Found:
     if not edition.first("### Also worth noting"):
         yield None, "there is no '### Also worth noting' section; add it after the items"
 
 
-def _title(edition: _Edition) -> _Found:
+def _title(edition: _LintInput) -> _Found:
     if not (title := edition.first("# ")):
         yield None, "there is no title; start with '# Issue NN: <title>'"
     elif not re.match(r"# Issue [0-9]+: ", title.text):
         yield None, f"the title is '{title.text.strip()}'; start it with '# Issue NN: '"
 
 
-def _closing_rule(edition: _Edition) -> _Found:
+def _closing_rule(edition: _LintInput) -> _Found:
     if not any(line.is_rule for line in edition.sections[-1]):
         yield None, "no '---' line follows the last section; put one before the closing question"
 
 
-def _model_names(edition: _Edition) -> _Found:
+def _model_names(edition: _LintInput) -> _Found:
     in_draft, in_post = _models(edition.body), _models(edition.post)
     for family in sorted(in_draft.keys() & in_post.keys()):
         if in_draft[family] != in_post[family]:
@@ -171,13 +171,13 @@ def _models(text: str) -> dict[str, set[str]]:
     return families
 
 
-def _pitch(edition: _Edition) -> _Found:
+def _pitch(edition: _LintInput) -> _Found:
     if len(edition.invitation) > 1:
         fix = "keep one question and the closing line"
         yield edition.invitation[1].number, f"a second line of prose after the last '---'; {fix}"
 
 
-def _provenance(edition: _Edition) -> _Found:
+def _provenance(edition: _LintInput) -> _Found:
     if not (item := edition.first("### Item ")):
         yield None, "there is no item for a provenance line to precede; head each one '### Item N: <headline>'"
         return
@@ -188,19 +188,19 @@ def _provenance(edition: _Edition) -> _Found:
         yield None, "no provenance line precedes the first item; say in italics how AI helped to draft, write or review"
 
 
-def _opener(edition: _Edition) -> _Found:
+def _opener(edition: _LintInput) -> _Found:
     author = composed(edition.options.author).strip()
     opener = re.compile(rf"\*\*From {re.escape(author) or '[^*]+'}\*\*")
     if not any(opener.match(re.sub(r"\\(\W|_)", r"\1", line.text)) for line in edition.lines):
         yield None, f"there is no opener; start a line with '**From {author or '<author>'}**'"
 
 
-def _question(edition: _Edition) -> _Found:
+def _question(edition: _LintInput) -> _Found:
     if edition.has_rule and not any("?" in line.text for line in edition.invitation):
         yield None, "the closing asks no question; put one after the last '---', on a line without a link"
 
 
-def _repeated_links(edition: _Edition) -> _Found:
+def _repeated_links(edition: _LintInput) -> _Found:
     places: dict[tuple[str, str], list[str]] = {}
     for index, section in enumerate(edition.sections):
         for link in dict.fromkeys(link for line in section for link in _CITATION.findall(line.text)):
@@ -210,7 +210,7 @@ def _repeated_links(edition: _Edition) -> _Found:
             yield None, f"[{words}]({url}) is cited in {' and in '.join(sections)}; cite it once"
 
 
-def _post_length(edition: _Edition) -> _Found:
+def _post_length(edition: _LintInput) -> _Found:
     posts = (edition.post, *edition.options.other_posts[:2])
     size, *others = (len(body.replace("\n", "").encode(errors="replace")) for body in posts)
     if 0 < (limit := sum(others) * 3 // 4) < size:
@@ -218,13 +218,13 @@ def _post_length(edition: _Edition) -> _Found:
         yield None, f"the post is {size} bytes; cut it to {limit}, which is {basis}"
 
 
-def _verdicts(edition: _Edition) -> _Found:
+def _verdicts(edition: _LintInput) -> _Found:
     post = edition.post if edition.has_post else None
     for problem in void_verdicts(edition.options.reviews or "", edition.body, post):
         yield None, problem
 
 
-_RULES: dict[str, Callable[[_Edition], _Found]] = {
+_RULES: dict[str, Callable[[_LintInput], _Found]] = {
     "a": _source_lines,
     "b": _unlinked_outlets,
     "c": _coda,

@@ -27,7 +27,7 @@ def named_in(text: str) -> list[str]:
 
 
 def covered_by(line: str) -> set[str]:
-    """By its words or by a host. A name in the path of someone else's page is neither."""
+    """The outlets that a line names or links to. A name in the path of another site's URL does not count."""
     hosted = (name for name, _, places in _OUTLETS if any(leads_to(line, place) for place in places))
     return {*named_in(_URL.sub(" ", line)), *hosted}
 

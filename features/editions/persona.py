@@ -49,9 +49,9 @@ class Persona:
     calendar: Calendar | None
     """None until the file gives both the day and the time zone."""
     lenses: Mapping[str, str]
-    """Each one's meaning, the weightiest first."""
+    """Each lens's meaning by its name, the most important first."""
     sources: tuple[tuple[str, ...], ...]
-    """Names of sources, in ranks of equals."""
+    """Names of sources, the preferred first. Those in one tuple rank equally."""
     outlets: tuple[str, ...]
     aggregators: tuple[str, ...]
     audience: str
@@ -75,16 +75,16 @@ def persona_named(name: str, folder: Path, root: Path) -> Persona:
         raise UsageError(f"there is no persona in {folder}; run `watchline edition init`, or name a workspace with -C")
     if not (path := files.get(name.strip().lower())):
         raise UsageError(f"unknown persona '{name}'. Valid personas: {', '.join(files)}. See {folder}")
-    return _File(path).persona(root)
+    return _PersonaFile(path).persona(root)
 
 
-def backfill(persona: Persona, day: str, zone: str) -> None:
+def write_calendar(persona: Persona, day: str, zone: str) -> None:
     document = MarkdownFile.of(read_text(persona.path))
     kept = re.sub(r"(?im)^publish[-_ ](day|timezone)\s*:.*\n", "", document.head).rstrip().removesuffix("---")
     replace_file(persona.path, f"{kept}publish-day: {day}\npublish-timezone: {zone}\n---\n{document.body}".encode())
 
 
-class _File:
+class _PersonaFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.text = composed(read_text(path))
@@ -170,7 +170,7 @@ class _File:
         return next((text for title, text in self.sections.items() if title.startswith(start)), "")
 
     def order(self, section: str) -> list[str]:
-        """The parts of its sentence of the form `a > b > c`."""
+        """The parts of the section's sentence of the form `a > b > c`."""
         clauses = re.split(r"[.:](?:\s|$)|\n\s*\n", self.section(section))
         sentence = next((" ".join(one.split()) for one in clauses if ">" in one.strip()[1:]), "")
         return [part.strip(" `*") for part in sentence.split(">") if part.strip()]
@@ -185,7 +185,7 @@ class _File:
         return {name: meanings[name] for name in order}
 
     def error(self, start: str, problem: str, value: str = "") -> FileError:
-        """At the line of a field or heading, or of `value` in the list under it."""
+        """An error at the line of a field or heading, or of `value` in the list under it."""
         pattern = start if start.startswith("##") else ".".join(map(re.escape, start.split("-")))
         found = re.search(f"(?im)^{pattern}", self.text)
         at = max(found.start(), self.text.find(value, found.start())) if found else 0

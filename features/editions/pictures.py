@@ -9,7 +9,7 @@ import fontpkg_arimo
 from watchline.text.escaping import xml_text
 
 FONTS = "Arimo, Arial, 'Liberation Sans', Helvetica, sans-serif"
-"""These have the same widths, so what is measured here holds in a browser."""
+"""These fonts have the same widths, so text that is measured here fits in a browser too."""
 
 _FONT_FILES = sorted(Path(fontpkg_arimo.ROOT).glob("files/*.ttf"), key=lambda path: "Italic" in path.name)
 _BOLDER = 1.1
@@ -30,23 +30,25 @@ def wrapped(text: str, size: float, limit: float, *, bold: bool = False) -> list
         if width(longer := f"{lines[-1]} {word}".strip(), size, bold=bold) <= limit:
             lines[-1] = longer
             continue
-        lines += [""] if lines[-1] else []
+        if lines[-1]:
+            lines.append("")
         for letter in word:
-            lines += [""] if width(lines[-1] + letter, size, bold=bold) > limit else []
+            if width(lines[-1] + letter, size, bold=bold) > limit:
+                lines.append("")
             lines[-1] += letter
     return lines
 
 
 def png(svg: str, zoom: float = 1) -> bytes:
-    """Raises `ValueError` for a picture that cannot be drawn. The machine's fonts serve for other scripts."""
-    from resvg_py import svg_to_bytes
+    """Raises `ValueError` for a picture that cannot be drawn. Other scripts use the machine's fonts."""
+    from resvg_py import svg_to_bytes  # Slow to load, and most commands draw nothing.
 
     return bytes(svg_to_bytes(svg, zoom=zoom, font_files=list(map(str, _FONT_FILES)), sans_serif_family="Arimo"))
 
 
 @cache
 def _advances() -> dict[int, float]:
-    from fontTools.ttLib import TTFont
+    from fontTools.ttLib import TTFont  # Slow to load, and most commands draw nothing.
 
     with TTFont(_FONT_FILES[0], lazy=True) as font:
         metrics, em = font["hmtx"], font["head"].unitsPerEm

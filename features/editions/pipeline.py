@@ -12,27 +12,20 @@ from watchline.features.editions.events import NOT_RUN, EditionStepDone, Work
 from watchline.features.editions.front_matter import digest
 from watchline.features.editions.steps import (
     candidates,
-    consistency,
     corroboration,
     cover,
     disclosure,
     draft,
     fetch,
     inbox,
-    items,
+    landscape,
     links,
-    map_analysis,
-    map_critic,
-    map_gate,
-    map_render,
-    map_update,
     post,
     prep,
-    ranking,
-    readability,
     review_gates,
     save,
     scores,
+    selection,
     takes,
     theme,
 )
@@ -44,7 +37,7 @@ class EditionStep:
     title: str
     run: Callable[[EditionContext], Work] = lambda context: Work()
     reads: tuple[str, ...] = ()
-    """It is done only for as long as these texts stay as they were, so an edit sends them through every gate again."""
+    """The texts that it reads. The step runs again if one of them changes."""
     gate: str = ""
     not_in: tuple[str, ...] = ()
 
@@ -56,8 +49,10 @@ _BODY, _BOTH = ("body",), ("body", "post")
 
 
 def _gate(step: str, title: str, name: str, *after: str) -> EditionStep:
-    reads = _BOTH if name.startswith("post-") else _BODY
-    return EditionStep(step, title, partial(review_gates.step, name, after), reads, name, ("prep",) * (reads == _BOTH))
+    run = partial(review_gates.run_gate, name, after)
+    if name.startswith("post-"):
+        return EditionStep(step, title, run, _BOTH, name, not_in=("prep",))
+    return EditionStep(step, title, run, _BODY, name)
 
 
 STEPS = (
@@ -68,18 +63,18 @@ STEPS = (
     EditionStep("3", "Candidates", candidates.step),
     EditionStep("4", "Map anchor and three lenses", scores.step),
     EditionStep("4b", "Corroboration", corroboration.step),
-    EditionStep("5", "Map gate", map_gate.step),
-    EditionStep("6", "Map edits", map_update.step),
-    EditionStep("7", "Map picture", map_render.step),
-    EditionStep("8", "Map analysis", map_analysis.step),
-    EditionStep("9", "Map critic", map_critic.step, gate="map-critic"),
-    EditionStep("9.5", "Ranking", ranking.step),
+    EditionStep("5", "Map gate", landscape.decide),
+    EditionStep("6", "Map edits", landscape.update),
+    EditionStep("7", "Map picture", landscape.draw),
+    EditionStep("8", "Map analysis", landscape.explain),
+    EditionStep("9", "Map critic", landscape.criticise, gate="map-critic"),
+    EditionStep("9.5", "Ranking", selection.rank),
     EditionStep("10", "Takes", takes.step),
-    EditionStep("10b", "Items", items.step),
+    EditionStep("10b", "Items", selection.choose_items),
     EditionStep("11a", "Theme", theme.step),
     EditionStep("11b", "Draft", draft.step),
     EditionStep("11c", "AI disclosure", disclosure.step, _BODY),
-    EditionStep("11.4", "Cross-edition consistency", consistency.step, _BODY, "consistency"),
+    EditionStep("11.4", "Cross-edition consistency", review_gates.check_consistency, _BODY, "consistency"),
     EditionStep("11.5", "Links and figures", links.step, _BODY, links.GATE),
     EditionStep("12", "Cover", cover.step, _BODY),
     _gate("13", "Voice", "voice"),
@@ -87,7 +82,7 @@ STEPS = (
     _gate("15", "Critic", "critic", "risk"),
     _gate("15.25", "Editor", "editor", "risk", "critic"),
     _gate("15.35", "Skeptic", "skeptic", "risk", "critic"),
-    EditionStep("15.4", "Readability", readability.step, _BODY, readability.GATE),
+    EditionStep("15.4", "Readability", review_gates.check_readability, _BODY, "readability"),
     EditionStep("15.5", "Companion post", post.step, _BODY, not_in=("prep",)),
     _gate("15.5b", "The post's voice", "post-voice", "risk"),
     _gate("15.55", "The post's skeptic", "post-skeptic", "risk", "critic"),
@@ -96,20 +91,15 @@ STEPS = (
 )
 
 
-def steps_of(phase: str) -> list[EditionStep]:
-    return [step for step in STEPS if phase not in step.not_in]
-
-
 def next_step(edition: Edition) -> EditionStep | None:
-    return next(
-        (step for step in steps_of(edition.phase) if edition.done.get(step.id) != step.read(edition.work)), None
-    )
+    steps = (step for step in STEPS if edition.phase not in step.not_in)
+    return next((step for step in steps if edition.done.get(step.id) != step.read(edition.work)), None)
 
 
 def advance(
     context: EditionContext, stop_after: str | None = None, begins: Callable[[EditionStep], None] = lambda step: None
 ) -> None:
-    """To the end, or until `stop_after` and all before it are done. Raises `HeldError` when the editor is needed."""
+    """Run the steps up to `stop_after`, or all. Raises `EditionHeldError` when the editor is needed."""
     order = [step.id for step in STEPS]
     _reopen_what_can_now_be_done(context)
     while True:
@@ -124,23 +114,20 @@ def advance(
 
 
 def _reopen_what_can_now_be_done(context: EditionContext) -> None:
-    """Even once it is saved: for a gate that lacked a judge, a guide, a network or an address, and for a lost file."""
+    """Reopen each gate that lacked a judge, a guide, the network or a link, and save again if a file is lost."""
     edition = context.edition
     found = reviews.verdicts(edition)
     due = {name for name, one in found.items() if name != links.GATE and gates.is_outdated(context, name, one)}
     stated = edition.work.disclosure
     if context.judge and stated and not stated.with_judge and "11c" in edition.done:
         context.reopen("the judge joins in after the AI disclosure was stated", steps=["11c"])
-    if "17" not in edition.done:
+    if not edition.is_finished:
         if steps := [step.id for step in STEPS if step.gate in due and step.id in edition.done]:
             context.reopen("a gate can now run", steps=[*steps, "16"])
         return
     unread = context.judge and found[links.GATE].by == "rules"
-    due |= (
-        {links.GATE}
-        if not context.offline and (unread or found[links.GATE].verdict in (NOT_RUN, links.HELD))
-        else set()
-    )
+    if not context.offline and (unread or found[links.GATE].verdict in (NOT_RUN, links.HELD)):
+        due.add(links.GATE)
     steps = [step.id for step in STEPS if step.gate in due]
     if steps or not all((context.folder / name).exists() for name in edition.noted["saved"]["names"]):
         later = [name for name, answer in edition.answers.items() if answer.choice == "later"]

@@ -1,4 +1,4 @@
-"""What software can say of an edition's prose: how hard it is to read, and where it leaves the house voice."""
+"""Mechanical checks of an edition's prose: how hard it is to read, and where it leaves the house voice."""
 
 import re
 from collections.abc import Iterator
@@ -6,12 +6,9 @@ from collections.abc import Iterator
 from readability import KincaidGradeLevel
 from readability.langdata import countsyllables_en
 
-from watchline.features.editions.prose_names import missing_names
-from watchline.features.editions.rendered import HIDDEN, Block, blocks, sentences, without_addresses
+from watchline.features.editions.rendered import HIDDEN, TextBlock, blocks, sentences, without_addresses
 from watchline.system.typed_files import composed
 from watchline.text.plurals import counted
-
-__all__ = ["grade", "hardest", "missing_names", "plain", "voice_findings"]
 
 _WORD = re.compile(r"[^\W_]+(?:[-'’.,][^\W_]+)*")
 _SILENT_ENDING = re.compile(r"(?<=[^aeiouytdl])ed$|(?<=[aeiouyl]l)ed$|(?<=[^aeiouyscgxzhl]e)s$|(?<=[aeiouy]le)s$")
@@ -41,7 +38,7 @@ _HABITS = (
 )
 
 
-def plain(markdown: str) -> str:
+def as_text(markdown: str) -> str:
     """The reader's words, with a blank line between blocks."""
     return "\n\n".join(block.text.strip() for block in blocks(markdown) if block.text.strip())
 
@@ -51,10 +48,10 @@ def grade(markdown: str) -> float:
     return round(max(0.0, _kincaid(_sentences(markdown))), 1)
 
 
-def hardest(markdown: str, n: int = 3) -> list[str]:
-    """The sentences that raise the grade most. By its own grade alone, one long word would head the list."""
+def hardest(markdown: str) -> list[str]:
+    """The three sentences that raise the grade most. Length counts too, or one long word would head the list."""
     found = list(dict.fromkeys(_sentences(markdown)))
-    return sorted(found, key=lambda one: _kincaid([one]) * len(_WORD.findall(one)), reverse=True)[:n]
+    return sorted(found, key=lambda one: _kincaid([one]) * len(_WORD.findall(one)), reverse=True)[:3]
 
 
 def voice_findings(markdown: str, author: str) -> list[str]:
@@ -65,12 +62,14 @@ def voice_findings(markdown: str, author: str) -> list[str]:
             in_opener = False
         elif block.lead.rstrip(":.").casefold() == opener.casefold():
             in_opener = True
-        found += [f'{what} in "{_around(block.text, at)}": {fix}' for at, what, fix in _slips(block, in_opener, opener)]
+        found += [
+            f'{what} in "{_around(block.text, at)}": {fix}' for at, what, fix in _voice_faults(block, in_opener, opener)
+        ]
     return list(dict.fromkeys([*found, *_colon_headings(parsed)]))
 
 
 def _sentences(markdown: str) -> list[str]:
-    """Headings, cells and labels are no sentences, and as short ones they would flatter the grade."""
+    """Headings, table cells and labels are left out: counted as short sentences, they would lower the grade."""
     parsed = [block for block in blocks(markdown) if block.tag != "code"]
     found = []
     for block in [block for block in parsed if block.tag == "p"] or parsed:
@@ -85,16 +84,16 @@ def _kincaid(found: list[str]) -> float:
 
 
 def _syllables(word: str) -> int:
-    """Left to itself the library hears none in "the" or "2026", and two in "shipped" and "makes"."""
+    """Uncorrected, the library counts no syllable in "the" or "2026", and two in "shipped" and "makes"."""
     parts = re.sub("['’]", "", word.lower()).split("-")
     return sum(max(1, countsyllables_en(_SILENT_ENDING.sub("", part))) for part in parts)
 
 
-def _own_words(block: Block) -> str:
+def _own_words(block: TextBlock) -> str:
     return _QUOTED.sub(lambda quoted: HIDDEN * len(quoted[0]), block.own)
 
 
-def _slips(block: Block, in_opener: bool, opener: str) -> Iterator[tuple[re.Match[str], str, str]]:
+def _voice_faults(block: TextBlock, in_opener: bool, opener: str) -> Iterator[tuple[re.Match[str], str, str]]:
     own = _own_words(block)
     for pattern, what, fix in _HABITS:
         for found in pattern.finditer(own):
@@ -102,13 +101,13 @@ def _slips(block: Block, in_opener: bool, opener: str) -> Iterator[tuple[re.Matc
     for found in () if in_opener else _FIRST_PERSON.finditer(own):
         if not _NUMBERED.search(own[max(0, found.start() - 10) : found.start()]):
             yield found, '"I"', f'write "we", quote it, or move it to the **{opener}** opener'
-    # A marker is the drafter's own, even round a quotation.
+    # A leftover marker is a fault even inside a quotation.
     if block.tag != "code" and (marker := _MARKER.search(block.text)):
         yield marker, "a {{verbatim}} marker", "delete the markers and keep the words"
 
 
 def _around(text: str, found: re.Match[str]) -> str:
-    """With a few whole words on each side."""
+    """The match, with a few whole words on each side."""
     start, end = max(0, found.start() - 30), found.end() + 30
     before, after = text[start : found.start()], text[found.end() : end]
     before = f"…{before.split(' ', 1)[-1]}" if start else before
@@ -116,7 +115,7 @@ def _around(text: str, found: re.Match[str]) -> str:
     return f"{before}{found[0]}{after}".strip()
 
 
-def _colon_headings(parsed: list[Block]) -> Iterator[str]:
+def _colon_headings(parsed: list[TextBlock]) -> Iterator[str]:
     items = [
         (block, item.end())
         for block in parsed

@@ -30,22 +30,22 @@ _EASY = frozenset(LANGDATA["en"]["basicwords"]) | frozenset(_OPENERS.split())
 
 
 def missing_names(take: str, text: str) -> list[str]:
-    """The take is as it was typed, and the text is Markdown. Only what a reader sees counts, and only whole."""
-    shown = _levelled(" | ".join(without_addresses(block.text) for block in blocks(text)))
+    """The names in the take, which is plain text, that a reader of the Markdown `text` would not see whole."""
+    shown = _normalised(" | ".join(without_addresses(block.text) for block in blocks(text)))
     take = re.sub(r"(?m)^[ \t]*\d+[.)](?=\s|$)", "", without_addresses(html.unescape(composed(take))))
     in_lower_case = {word for word in _TOKEN.findall(f"{take} {shown}") if word.islower()}
-    code = [_levelled(span) for span in re.findall(r"`([^`\n]+)`", take)]
+    code = [_normalised(span) for span in re.findall(r"`([^`\n]+)`", take)]
     lines = re.sub(r"`[^`\n]+`", "|", take).splitlines()
-    named = [name for line in lines for one in sentences(_levelled(line)) for name in _names(one, in_lower_case)]
-    return [name for name in dict.fromkeys([*named, *code]) if not _holds(shown, name)]
+    named = [name for line in lines for one in sentences(_normalised(line)) for name in _names(one, in_lower_case)]
+    return [name for name in dict.fromkeys([*named, *code]) if not _contains(shown, name)]
 
 
-def _levelled(text: str) -> str:
+def _normalised(text: str) -> str:
     return " ".join(text.replace("’", "'").replace("\u2011", "-").split())
 
 
-def _holds(text: str, name: str) -> bool:
-    """Not as part of a longer one: 40% is not in 140%, nor GPT-5 in GPT-5.5."""
+def _contains(text: str, name: str) -> bool:
+    """Whether the text has the name by itself: 40% is not in 140%, nor GPT-5 in GPT-5.5."""
     before = r"(?<!\d[.,])" if name[:1].isdigit() else ""
     after = r"(?![.,]\d)" if name[-1:].isdigit() else ""
     return bool(re.search(rf"(?<![^\W_]){before}{re.escape(name)}{after}(?![^\W_])", text))
@@ -70,7 +70,7 @@ def _names(sentence: str, in_lower_case: set[str]) -> Iterator[str]:
 
 
 def _kept_ending(ending: re.Match[str]) -> str:
-    """`Rust-based` and `Rust's` name Rust; `acme/build-tools` is whole."""
+    """The ending, if it is part of the name: it is in `acme/build-tools`, but not in `Rust-based` or `Rust's`."""
     return ending[0] if ending[0][0] == "-" and re.search(r"[/\d]", ending.string) else ""
 
 
@@ -83,13 +83,13 @@ def _is_name(word: str, opens: bool, in_lower_case: set[str]) -> bool:
 
 
 def _is_ordinary(word: str, in_lower_case: set[str]) -> bool:
-    """For the first word of a sentence, whose capital says nothing."""
+    """Whether a sentence's first word is an ordinary word. Its capital letter does not show that it is a name."""
     forms = {word, word.removesuffix("s"), word.removesuffix("es"), word.removesuffix("er"), word.removesuffix("n't")}
     return word in in_lower_case or not forms.isdisjoint(_EASY) or bool(_ORDINARY_ENDING.search(word))
 
 
 def _belong_together(last: str, word: str) -> bool:
-    """`In 2025 Acme` and `in March Acme` hold two each, and so does `paid Acme $5`."""
+    """Whether two neighbours make one name. Those in `2025 Acme`, `March Acme` and `Acme $5` do not."""
     if word[0] in "$€£¥" or word.endswith("%") or last.endswith("%"):
         return False
     if _MONTH.fullmatch(last) or last.endswith("day"):

@@ -15,10 +15,10 @@ from watchline.text.escaping import markdown_prose
 
 
 def publish(context: EditionContext, override: str) -> tuple[Path, list[str]]:
-    """Where it is now, and the notes that were cleared. It finishes a publishing that was cut short."""
+    """Returns the published folder, and the inbox notes that were deleted. It can be run again after a crash."""
     edition, target = context.edition, context.persona.published / context.edition.date
     if edition.phase == "prep" or context.file(".md").name not in edition.noted.get("saved", {}).get("names", ()):
-        fix = "--phase finalise" if edition.phase == "prep" and "17" in edition.done else f"--phase {edition.phase}"
+        fix = "--phase finalise" if edition.phase == "prep" and edition.is_finished else f"--phase {edition.phase}"
         raise UsageError(f"the edition of {edition.date} is not finished; run `watchline edition run {fix}` first")
     if not context.folder.exists() and not target.exists():
         raise UsageError(f"{context.folder} is gone; `watchline edition run` makes it again")
@@ -26,12 +26,12 @@ def publish(context: EditionContext, override: str) -> tuple[Path, list[str]]:
         if target.exists():
             raise UsageError(f"{target} is there already; move it away, and publish again")
         folder.synchronise(context)
-        _clear_gates(context, override)
+        _check_gates(context, override)
         with storage("move", context.folder):
             make_folder(target.parent)
             shutil.move(context.folder, target)
             sync_path(target.parent)
-    inbox = context.root / context.settings.inbox
+    inbox = context.inbox
     # A note that came or changed after the edition read the inbox is for the next one.
     cleared = [
         name for name, read in context.work.inbox.items() if Path(name).name == name and file_hash(inbox / name) == read
@@ -52,10 +52,10 @@ def publish(context: EditionContext, override: str) -> tuple[Path, list[str]]:
     return target, cleared
 
 
-def _clear_gates(context: EditionContext, override: str) -> None:
+def _check_gates(context: EditionContext, override: str) -> None:
     found = reviews.verdicts(context.edition)
     holds = [
-        f"{reviews.heading_of(name)} is {one.verdict}" + f" ({one.note})" * bool(one.note)
+        f"{reviews.heading_of(name)} is {one.verdict}" + (f" ({one.note})" if one.note else "")
         for name, one in found.items()
         if (one.verdict == REJECTED and name != "map-critic")
         or (name == links.GATE and one.verdict not in ("PASS", gates.INCOMPLETE))
@@ -70,7 +70,6 @@ def _clear_gates(context: EditionContext, override: str) -> None:
     context.note("override", {"reason": override if holds else ""})
     if holds:
         text = reviews.markdown(context.edition, context.file(".md").name)
-        record = (
-            f"\n## Override\n\nPublished although {markdown_prose('; '.join(holds))}.\n\n> {markdown_prose(override)}\n"
-        )
+        objections, reason = markdown_prose("; ".join(holds)), markdown_prose(override)
+        record = f"\n## Override\n\nPublished although {objections}.\n\n> {reason}\n"
         folder.write(context, {context.file(save.REVIEWS): (text + record).encode()})

@@ -11,6 +11,8 @@ from watchline.text.escaping import without_escapes
 Check = Callable[[EditionDecided], object]
 """Raises `ValueError`, with the fix, for an answer that cannot be used."""
 
+EDITED = Choice(name="edited", label="I have edited the file: read it again")
+
 
 @dataclass(frozen=True)
 class EditorQuestion:
@@ -34,7 +36,7 @@ def optional(name: str, label: str, default: str = "") -> Blank:
 
 
 def choice_named(asked: EditionAsked, typed: str) -> Choice:
-    """Any start of a name that only one choice has will do."""
+    """The choice with this name, or the only one whose name starts with it."""
     word = typed.strip().lower().replace("_", "-")
     found = [one for one in asked.choices if one.name == word] or [
         one for one in asked.choices if word and one.name.startswith(word)
@@ -69,7 +71,7 @@ def answer_to(asked: EditionAsked, typed: str, words: Mapping[str, str]) -> Edit
 
 
 def words_in(asked: EditionAsked, typed: str, fields: Sequence[str]) -> dict[str, str]:
-    """From `FIELD=TEXT` arguments. A lone text with no name is for the choice's first field."""
+    """The fields of `FIELD=TEXT` arguments. A lone text with no name is for the choice's first field."""
     blanks = choice_named(asked, typed).blanks
     named = [re.fullmatch(r"(?s)([\w-]+)=(.*)", field) for field in fields]
     if blanks and len(fields) == 1 and not named[0]:

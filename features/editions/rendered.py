@@ -23,7 +23,7 @@ _HREF = re.compile(r"""(?i)<a\s[^<>]*?href=["']([^"'<>]+)""")
 
 
 @dataclass(frozen=True)
-class Block:
+class TextBlock:
     tag: str
     """As in HTML: `p`, `h3`, `td`; `code` for a block of code."""
     text: str
@@ -36,7 +36,7 @@ class Block:
     """Where in the text each link is."""
 
 
-def blocks(markdown: str) -> list[Block]:
+def blocks(markdown: str) -> list[TextBlock]:
     found, quoted = [], 0
     tokens = _PARSER.parse(composed(markdown))
     for index, token in enumerate(tokens):
@@ -47,12 +47,12 @@ def blocks(markdown: str) -> list[Block]:
         elif token.type == "html_block":
             found.append(_block("p", [token], quoted > 0))
         elif token.tag == "code":
-            found.append(Block("code", code := token.content.strip(), HIDDEN * len(code)))
+            found.append(TextBlock("code", code := token.content.strip(), HIDDEN * len(code)))
     return [block for block in found if block.text.strip() or block.links]
 
 
 def links(markdown: str) -> list[str]:
-    """Inline, by reference and bare. A picture is no link."""
+    """The addresses of inline, reference and bare links. Pictures are left out."""
     return [link for block in blocks(markdown) for link in block.links]
 
 
@@ -67,7 +67,7 @@ def without_addresses(text: str) -> str:
 
 
 def sentences(text: str) -> list[str]:
-    """Of one block's text. A stop ends none before a small letter, or after an initial or a common abbreviation."""
+    """Split one block's text. No sentence ends before a lower-case word, or after an initial or an abbreviation."""
     text = " ".join(text.split())
     ends = [stop.end() for stop in _STOP.finditer(text) if not _goes_on(text, stop)]
     return [one for start, end in pairwise([0, *ends, len(text)]) if (one := text[start:end].strip())]
@@ -79,7 +79,7 @@ def _goes_on(text: str, stop: re.Match[str]) -> bool:
     return in_lower_case or bool(_ABBREVIATION.search(text, max(0, stop.start() - 6), stop.start() + 1))
 
 
-def _block(tag: str, tokens: list[Token], quoted: bool) -> Block:
+def _block(tag: str, tokens: list[Token], quoted: bool) -> TextBlock:
     text, own, addresses = "", "", []
     starts: list[int] = []
     for token, words, in_link in _spans(tokens):
@@ -96,7 +96,7 @@ def _block(tag: str, tokens: list[Token], quoted: bool) -> Block:
         own += HIDDEN * len(words) if borrowed or quoted else _ADDRESS.sub(lambda bare: HIDDEN * len(bare[0]), words)
     shown = [token for token in tokens if token.type != "text" or token.content]
     bold = [token.type for token in shown[:3]] == ["strong_open", "text", "strong_close"]
-    return Block(tag, text, own, shown[1].content if bold else "", tuple(addresses), tuple(starts))
+    return TextBlock(tag, text, own, shown[1].content if bold else "", tuple(addresses), tuple(starts))
 
 
 def _spans(tokens: list[Token]) -> Iterator[tuple[Token, str, bool]]:

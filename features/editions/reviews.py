@@ -2,8 +2,8 @@
 
 from watchline.features.editions import gates
 from watchline.features.editions.edition import Edition
-from watchline.features.editions.events import Verdict, Work
-from watchline.features.editions.front_matter import with_front
+from watchline.features.editions.events import Verdict
+from watchline.features.editions.front_matter import with_front_matter
 from watchline.text.escaping import markdown_prose
 
 _BEFORE_MAP = ("voice", "risk", "critic", "editor", "skeptic", "readability", "map-critic")
@@ -18,7 +18,7 @@ def heading_of(name: str) -> str:
 
 
 def verdicts(edition: Edition) -> dict[str, Verdict]:
-    """As they stand for today's texts."""
+    """Each gate's verdict on the current texts."""
     work = edition.work
     found = {
         name: edition.verdict(name, None if name == "map-critic" else work.body) for name in _BEFORE_MAP + _AFTER_MAP
@@ -29,15 +29,16 @@ def verdicts(edition: Edition) -> dict[str, Verdict]:
 
 
 def markdown(edition: Edition, draft: str) -> str:
-    blocks = _blocks(edition.work, verdicts(edition), " (finalise)" * bool(edition.prep))
+    blocks = _blocks(edition, " (finalise)" if edition.prep else "")
     if edition.prep:
-        prep = Edition(edition.persona, edition.date, *edition.prep)
-        blocks += _blocks(prep.work, verdicts(prep), " (prep)")
+        blocks += _blocks(edition.prep, " (prep)")
     title = f"\n# Reviews of issue {edition.number:02}"
-    return with_front({"companion-to": draft, "phase": edition.phase}, "\n\n".join([title, *blocks]) + "\n")
+    return with_front_matter({"companion-to": draft, "phase": edition.phase}, "\n\n".join([title, *blocks]) + "\n")
 
 
-def _blocks(work: Work, found: dict[str, Verdict], suffix: str) -> list[str]:
+def _blocks(edition: Edition, suffix: str) -> list[str]:
+    work, found = edition.work, verdicts(edition)
+
     def block(name: str) -> str:
         parts = [f"## {heading_of(name)}{suffix}", *_lines(name, found[name])]
         if post := found.get(f"post-{name}"):
@@ -45,7 +46,7 @@ def _blocks(work: Work, found: dict[str, Verdict], suffix: str) -> list[str]:
         return "\n\n".join(parts)
 
     status = markdown_prose(work.map.status) if work.map else "not recorded"
-    moves = "\n".join(markdown_prose(f"- {one.words}. {one.why}") for one in (work.map.movements if work.map else ()))
+    moves = "\n".join(markdown_prose(f"- {one.words}. {one.why}") for one in edition.movements)
     delta = f"## Map Delta{suffix}\n\nStatus: {status}\n\n{moves}".rstrip()
     return [*map(block, _BEFORE_MAP), delta, *map(block, _AFTER_MAP)]
 

@@ -1,4 +1,4 @@
-"""The judge mends what a gate found, by replacing passages. Software keeps only the replacements that do no harm."""
+"""The judge revises a text by replacing passages. A replacement that fails the mechanical checks is dropped."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -8,7 +8,7 @@ from watchline.features.editions import briefs, layout, parts
 from watchline.features.editions.citations.figures import missing_figures
 from watchline.features.editions.context import EditionContext
 from watchline.features.editions.lint import LintedText, lint
-from watchline.features.editions.prose import missing_names
+from watchline.features.editions.prose_names import missing_names
 from watchline.features.editions.rendered import has_embeds, links, without_addresses
 from watchline.features.llm.protocol import Question
 from watchline.text.escaping import one_line
@@ -39,7 +39,7 @@ def replacements(
         readings = parts.readings(context.judge.settings.context_chars, *groups)
     except parts.TooLongError:
         return []  # The findings stand, and the editor sees them.
-    instructions = _INSTRUCTIONS + briefs.voice(context.persona) + _IN_PARTS * (len(readings) > 1)
+    instructions = _INSTRUCTIONS + briefs.voice(context.persona) + (_IN_PARTS if len(readings) > 1 else "")
     questions = (
         Question(instructions, {**part, **faults, **beside}, Replacements) for part, faults, beside in readings
     )
@@ -56,8 +56,8 @@ def replaced(text: str, changes: Sequence[Replacement], is_sound: Callable[[str]
     return text
 
 
-def revised(context: EditionContext, subject: str, findings: Sequence[str], evidence: str = "") -> str:
-    """The body or the post. `evidence` may supply a figure that the text lacks."""
+def revised(context: EditionContext, subject: str, findings: Sequence[str]) -> str:
+    """The body or the post, as `subject` says, with the judge's fixes for the findings."""
     text: str = getattr(context.work, subject)
     own = "\n".join(briefs.editors_words(context.work.takes[key]) for key in context.edition.chosen)
     disclosure = layout.disclosure_in(text, context.work.disclosure.line if context.work.disclosure else "")
@@ -66,7 +66,7 @@ def revised(context: EditionContext, subject: str, findings: Sequence[str], evid
         return len(lint(LintedText("", draft), None)) + len(missing_names(own, draft)) if subject == "body" else 0
 
     def is_sound(after: str) -> bool:
-        invents = missing_figures(without_addresses(after), f"{text} {evidence}")
+        invents = missing_figures(without_addresses(after), text)
         if disclosure and _paragraph_with(disclosure, after) != _paragraph_with(disclosure, text):
             return False
         return not invents and layout.headline_in(after) == layout.headline_in(text) and faults(after) <= faults(text)

@@ -14,10 +14,10 @@ from watchline.app.workspace import Workspace
 from watchline.events.errors import UsageError, suggest
 from watchline.events.payloads import SUCCESSES
 from watchline.events.sources import Source
-from watchline.features.editions.context import EditionContext, Editor, TieredSources
+from watchline.features.editions.context import EditionContext, Editor
 from watchline.features.editions.journal import Journal
 from watchline.features.editions.persona import Persona, persona_named
-from watchline.features.editions.settings import EditionSettings, Ladder
+from watchline.features.editions.settings import EditionSettings, TieredSource
 from watchline.features.llm.client import Judge
 from watchline.features.llm.settings import JudgeSettings
 from watchline.projections.read_model import ReadModel, Store
@@ -30,9 +30,14 @@ def persona_of(workspace: Workspace, settings: Settings, name: str) -> Persona:
     return persona_named(name, workspace.root / EditionSettings.of(settings).personas, workspace.root)
 
 
+def judge_of(settings: Settings) -> Judge | None:
+    table = JudgeSettings.of(settings)
+    return Judge(table) if table.url else None
+
+
 @contextmanager
 def open_journal(app: Watchline) -> Iterator[Journal]:
-    """One at a time, since personas share the map and the inbox."""
+    """Only one command holds the journal at a time, since personas share the map and the inbox."""
     with storage("write to", folder := app.workspace.lock("edition").parent):
         make_folder(folder)
         try:
@@ -61,8 +66,8 @@ def open_context(
         config = app.configuration
     except NoWhitelistError:
         config = None
-    ladders = _ladders(workspace, settings, config.sources if config else [])
-    judge = Judge(JudgeSettings.of(settings)) if JudgeSettings.of(settings).url and not no_judge else None
+    sources = _tiered_sources(workspace, settings, config.sources if config else [])
+    judge = None if no_judge else judge_of(settings)
     with open_journal(app) as journal:
         yield EditionContext(
             root=workspace.root,
@@ -70,7 +75,8 @@ def open_context(
             persona=persona,
             journal=journal,
             edition=journal.edition(persona.name, ""),
-            sources=TieredSources(ladders, partial(_check, workspace, config, journal.store, app.redis_url, offline)),
+            sources=sources,
+            check_feeds=partial(_check_feeds, app, config, journal.store, offline),
             editor=editor,
             judge=judge,
             limits=settings.limits,
@@ -79,46 +85,42 @@ def open_context(
         )
 
 
-def _ladders(workspace: Workspace, settings: Settings, sources: Sequence[Source]) -> list[Ladder]:
-    by_id, ladders = {source.id: source for source in sources}, []
-    for number, ladder in enumerate(EditionSettings.of(settings).source):
-        feed = by_id.get(ladder.feed.strip().lower() or ladder.id)
-        if ladder.feed and not feed:
-            fix = suggest(ladder.feed, by_id) if by_id else "add it to the whitelist"
-            problem = f'edition.source.feed: there is no source "{ladder.feed}"; {fix}'
+def _tiered_sources(workspace: Workspace, settings: Settings, sources: Sequence[Source]) -> list[TieredSource]:
+    """The `[[edition.source]]` tables, then every other feed or watch that has a tier."""
+    by_id, tiered = {source.id: source for source in sources}, []
+    for number, table in enumerate(EditionSettings.of(settings).source):
+        feed = by_id.get(table.feed.strip().lower() or table.id)
+        if table.feed and not feed:
+            fix = suggest(table.feed, by_id) if by_id else "add it to the whitelist"
+            problem = f'edition.source.feed: there is no source "{table.feed}"; {fix}'
             raise TomlFile(workspace.settings).error(("edition", "source", number, "feed"), problem)
-        ladders.append(ladder.model_copy(update={"feed": feed.id, "title": ladder.title or feed.title} if feed else {}))
-    taken = {name for ladder in ladders for name in (ladder.id, ladder.feed)}
-    tiered = ((source, source.tier) for source in sources if source.id not in taken)
-    return ladders + [Ladder(id=one.id, tier=tier, title=one.title, feed=one.id) for one, tier in tiered if tier]
+        tiered.append(table.model_copy(update={"feed": feed.id, "title": table.title or feed.title} if feed else {}))
+    taken = {name for one in tiered for name in (one.id, one.feed)}
+    others = (source for source in sources if source.id not in taken)
+    return tiered + [TieredSource(id=one.id, tier=one.tier, title=one.title, feed=one.id) for one in others if one.tier]
 
 
-def _check(
-    workspace: Workspace,
-    config: Configuration | None,
-    store: Store,
-    redis_url: str | None,
-    offline: bool,
-    feeds: Sequence[str],
+def _check_feeds(
+    app: Watchline, config: Configuration | None, store: Store, offline: bool, feeds: Sequence[str]
 ) -> dict[str, str]:
-    """Offline, a source that is no file stands as its last check left it."""
+    """Offline, only local files are read. Any other source keeps the outcome of its last check."""
     if not config or not feeds:
         return {}
     sources = [source for source in config.sources if source.id in feeds]
     due = [source for source in sources if not offline or not (source.watch or is_web(source.url))]
-    receipts = {one.source_id: one for one in check_whole(workspace, config, store, due, redis_url)}
-    with store.transaction():  # Or a later snapshot could be overwritten by this one.
-        store.read(partial(write_snapshot, workspace))
+    results = {one.source_id: one for one in check_whole(app.workspace, config, store, due, app.redis_url)}
+    with store.transaction():  # Without the lock, this snapshot could overwrite a later one.
+        store.read(partial(write_snapshot, app.workspace))
 
     def failure(state: ReadModel, source: Source) -> str:
-        known, receipt = state.sources.get(source.id), receipts.get(source.id)
-        if receipt and not receipt.succeeded:
-            return receipt.reason or receipt.outcome
+        known, result = state.sources.get(source.id), results.get(source.id)
+        if result and not result.succeeded:
+            return result.reason or result.outcome
         if not known or known.outcome not in SUCCESSES:
             return (known and known.reason) or "it has never been read, and the run is offline"
         if source.watch and not source.watch.is_window:
-            return ""  # It has no list to be empty.
-        was_empty = receipt and receipt.status != "stale" and (known.read_at or "") < receipt.checked_at
+            return ""  # Such a watch reports only what is new, so having no items is no failure.
+        was_empty = result and result.status != "stale" and (known.read_at or "") < result.checked_at
         return "it has no items" if was_empty or not state.items.count(known) else ""
 
     return store.read(lambda state: {one.id: why for one in sources if (why := failure(state, one))})

@@ -6,8 +6,8 @@ from watchline.app.config.tables import SettingsTable
 from watchline.text.links import is_web
 
 
-class Ladder(BaseModel, frozen=True, extra="forbid"):
-    """A tiered source. Its rungs are the cache folder named after its id, the command, and the feed."""
+class TieredSource(BaseModel, frozen=True, extra="forbid"):
+    """A source of stories. It is read from the cache folder named after its id, else its command, else its feed."""
 
     id: str = Field(pattern=r"^[a-z0-9][a-z0-9_-]*$")
     tier: int = Field(ge=1, le=3)
@@ -25,7 +25,7 @@ class EditionSettings(SettingsTable, frozen=True):
     cache: str = ".cache/newsletters"
     news_search: str = "https://news.google.com/rss/search?q={query}&hl=en-US&gl=US&ceid=US:en"
     command_seconds: float = Field(default=120, gt=0, le=86_400)
-    source: tuple[Ladder, ...] = ()
+    source: tuple[TieredSource, ...] = ()
 
     @field_validator("news_search")
     @classmethod
@@ -36,8 +36,8 @@ class EditionSettings(SettingsTable, frozen=True):
 
     @field_validator("source")
     @classmethod
-    def _are_distinct(cls, ladders: tuple[Ladder, ...]) -> tuple[Ladder, ...]:
-        ids = [ladder.id for ladder in ladders]
+    def _are_distinct(cls, sources: tuple[TieredSource, ...]) -> tuple[TieredSource, ...]:
+        ids = [source.id for source in sources]
         if twice := next((one for one in ids if ids.count(one) > 1), None):
             raise ValueError(f'there are two with the id "{twice}"; keep one')
-        return ladders
+        return sources

@@ -21,24 +21,25 @@ from watchline.features.editions.events import (
     Work,
 )
 from watchline.features.editions.front_matter import MarkdownFile, digest
-from watchline.features.editions.persona import backfill, persona_named
+from watchline.features.editions.persona import persona_named, write_calendar
 from watchline.features.editions.questions import EditorQuestion, choice, needed
 from watchline.system.typed_files import read_text
 
 _ABORT = choice("abort", "Stop here")
 _UNFINISHED_KEEPS, _FINISHED_KEEPS = timedelta(days=6), timedelta(days=2)
-"""How long after its day an edition is still the one that a run means."""
+"""For how long after its date a run without --date stays on an edition."""
 
 
 def open_edition(context: EditionContext, phase: Phase | None, day: date | None, *, again: bool) -> None:
-    """Set `context.edition`, which starts as the persona's dateless one, to the edition to work on."""
+    """Set `context.edition` to the edition to work on. Until then it is a placeholder with no date."""
     calendar = _calendar(context)
-    if phase == "finalise" and not (prep := _prepped(context, calendar, day)):
-        lines = [f"There is no prep to finalise in {context.persona.drafts}."]
-        _settle(context, EditorQuestion("no-prep", lines, [choice("full", "Make the whole edition now"), _ABORT]))
-        phase = "full"
-    elif phase == "finalise" and prep:
-        day = date.fromisoformat(prep.date)
+    if phase == "finalise":
+        if prep := _prepped(context, calendar, day):
+            day = date.fromisoformat(prep.date)
+        else:
+            lines = [f"There is no prep to finalise in {context.persona.drafts}."]
+            _ask_once(context, EditorQuestion("no-prep", lines, [choice("full", "Make the whole edition now"), _ABORT]))
+            phase = "full"
     day = day or _current(context, calendar, phase)
     context.edition = edition = context.journal.edition(context.persona.name, day.isoformat())
     if is_published(context, edition):
@@ -49,16 +50,15 @@ def open_edition(context: EditionContext, phase: Phase | None, day: date | None,
         return
     is_next_phase = edition.started and (edition.phase, phase) == ("prep", "finalise")
     if edition.started and not again and not is_next_phase:
-        following = "finalise" if edition.phase == "prep" and "17" in edition.done else edition.phase
+        following = "finalise" if edition.phase == "prep" and edition.is_finished else edition.phase
         fix = f"carry it on with --phase {following}, or set that work aside with --again"
         raise UsageError(f"the edition of {day} is in its {edition.phase} phase; {fix}")
-    context.journal.record(
-        _started(context, calendar, phase or (edition.started.phase if edition.started else "full"), day)
-    )
+    phase = phase or (edition.phase if edition.started else "full")
+    context.journal.record(_started(context, calendar, phase, day))
 
 
 def is_published(context: EditionContext, edition: Edition) -> bool:
-    """By `edition publish`, or by hand."""
+    """Whether it is in the published folder, where `edition publish` or a person put it."""
     return (context.persona.published / edition.date / f"{edition.date}.md").exists()
 
 
@@ -72,14 +72,14 @@ def _calendar(context: EditionContext) -> Calendar:
         lines = [f"{persona.path} lacks publish-day or publish-timezone, and neither is ever guessed."]
         blanks = needed("day", "such as Monday"), needed("timezone", "such as Europe/London")
         choices = [choice("backfill", "Write them into the file", *blanks), _ABORT]
-        backfill(persona, *read(_settle(context, EditorQuestion("calendar", lines, choices, check=read))))
+        write_calendar(persona, *read(_ask_once(context, EditorQuestion("calendar", lines, choices, check=read))))
         context.persona = persona_named(persona.name, persona.path.parent, context.root)
     assert context.persona.calendar
     return context.persona.calendar
 
 
-def _settle(context: EditionContext, query: EditorQuestion) -> EditionDecided:
-    """Such an answer belongs to no edition, so it serves once."""
+def _ask_once(context: EditionContext, query: EditorQuestion) -> EditionDecided:
+    """Ask before an edition has begun. The answer belongs to no edition, so it is used once and forgotten."""
     answer = context.ask(query)
     context.reopen("the answer is used", questions=[query.id])
     if answer.choice == _ABORT.name:
@@ -96,7 +96,7 @@ def _current(context: EditionContext, calendar: Calendar, phase: Phase | None) -
     today, coming = calendar.today(times.now()), calendar.next_publication(times.now())
     for one in _open_editions(context):
         day = date.fromisoformat(one.date)
-        is_unfinished = "17" not in one.done or folder.edits(one, context.persona.drafts / one.date)
+        is_unfinished = not one.is_finished or folder.edits(one, context.persona.drafts / one.date)
         if phase in (None, one.phase) and today - day <= (_UNFINISHED_KEEPS if is_unfinished else _FINISHED_KEEPS):
             return day
     return coming
@@ -106,17 +106,17 @@ def _prepped(context: EditionContext, calendar: Calendar, day: date | None) -> E
     """The latest prep, or a finalise that is under way or has just ended."""
     wanted, recent = day and day.isoformat(), (calendar.today(times.now()) - _UNFINISHED_KEEPS).isoformat()
     for one in (one for one in _open_editions(context) if wanted in (None, one.date)):
-        if one.phase == "prep" and "17" not in one.done:
+        if one.phase == "prep" and not one.is_finished:
             raise UsageError(f"the prep of {one.date} is not finished; run it again with --phase prep first")
-        if one.phase == "prep" or (one.prep and ("17" not in one.done or wanted or one.date >= recent)):
+        if one.phase == "prep" or (one.prep and (not one.is_finished or wanted or one.date >= recent)):
             return one
     files = [one for one in archive.editions_in(context.persona.drafts) if one.is_prep and wanted in (None, one.date)]
     unknown = [one for one in files if not context.journal.edition(context.persona.name, one.date).started]
-    return _adopt(context, calendar, unknown[0].path, unknown[0].date) if unknown else None
+    return _import_prep(context, calendar, unknown[0].path, unknown[0].date) if unknown else None
 
 
-def _adopt(context: EditionContext, calendar: Calendar, path: Path, day: str) -> Edition:
-    """A prep that this log did not make. All that is known of it is in its file."""
+def _import_prep(context: EditionContext, calendar: Calendar, path: Path, day: str) -> Edition:
+    """Record a prep that was made elsewhere, from what its file says."""
     document = MarkdownFile.of(read_text(path))
     fields = document.fields(path)
     try:

@@ -32,7 +32,7 @@ _NOT_PLAIN = re.compile(
 
 
 def printable(text: str) -> str:
-    """On one line, and without the characters that YAML forbids."""
+    """The text on one line, and without the characters that YAML forbids."""
     return re.sub("[\ufeff\ufffe\uffff]", " ", one_line(text))
 
 
@@ -61,7 +61,7 @@ def without(block: str, *keys: str) -> str:
 
 
 def is_placeholder(value: str) -> bool:
-    """A note that the value is still to be written, as against a text that only mentions such a note."""
+    """Whether the value is a note such as TODO, rather than a real text that mentions one."""
     return _PLACEHOLDER.match(value) is not None
 
 

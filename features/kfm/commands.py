@@ -75,7 +75,7 @@ def accept(context: typer.Context, name: Name) -> None:
     """Add a finished draft's YAML block to the catalogue, and remove the draft."""
     with open_kfm(application_of(context)) as service:
         proposal, added = service.accept(name)
-        catalogue = service.workspace.relative(service.catalogue.path)
+        catalogue = service.workspace.relative(service.catalogue)
         _print(f"{'Accepted' if added else 'Already accepted'} {proposal.name} as {proposal.kfm_id} in {catalogue}.")
 
 
@@ -103,11 +103,8 @@ def defer(
     if days is not None and until is not None:
         raise UsageError("give --days or --until, not both")
     with open_kfm(application_of(context)) as service:
-        day = (
-            service.today + timedelta(_DEFER_DAYS if days is None else days)
-            if until is None
-            else _date(until, service.today)
-        )
+        today = service.today
+        day = today + timedelta(_DEFER_DAYS if days is None else days) if until is None else _date(until, today)
         _print(f"Deferred {service.defer(name, day).name} until {day}.")
 
 
@@ -122,11 +119,10 @@ def _date(typed: str, today: date) -> date:
 
 
 def _print(line: str) -> None:
-
     print(one_line(line), flush=True)
 
 
-def _print_drafted(service: "KfmService", decided: list["KfmProposal"]) -> None:
+def _print_drafted(service: KfmService, decided: list[KfmProposal]) -> None:
     for proposal in decided:
         if proposal.draft:
             _print(f"Drafted {service.workspace.relative(service.incubator.path(proposal.name))}")
@@ -135,7 +131,7 @@ def _print_drafted(service: "KfmService", decided: list["KfmProposal"]) -> None:
             _print(f"Skipped {name}: matched_existing {proposal.kfm_id}. To draft it: watchline kfm draft {name}")
 
 
-def _note(service: "KfmService", proposal: "KfmProposal") -> str:
+def _note(service: KfmService, proposal: KfmProposal) -> str:
     status, draft = proposal.status(service.today), proposal.draft
     if not draft:
         return "its draft is gone" if status == "missing" else proposal.kfm_id
@@ -148,7 +144,7 @@ def _note(service: "KfmService", proposal: "KfmProposal") -> str:
     return f"{len(draft.unfinished)} TODO" if draft.unfinished else "ready"
 
 
-def _document(service: "KfmService", proposal: "KfmProposal") -> dict[str, object]:
+def _document(service: KfmService, proposal: KfmProposal) -> dict[str, object]:
     draft = proposal.draft
     return {
         "name": proposal.name,

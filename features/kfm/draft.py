@@ -81,7 +81,7 @@ class Draft:
 
     @cached_property
     def block(self) -> str:
-        """The first under its heading: a person's notes above that may quote other YAML."""
+        """The first YAML block under "Proposed YAML". A person's notes above that heading may quote other YAML."""
         below = re.split(r"(?im)^#+[ \t]*Proposed YAML[ \t]*$", self.text, maxsplit=1)[-1]
         return dedent(next(iter(blocks.blocks(below)), ""))
 
@@ -119,7 +119,7 @@ class Draft:
         return self._has_url(candidate) and (self._has_title(candidate) or self.symptom == symptom_of(candidate))
 
     def is_of_another(self, candidate: KfmCandidate) -> bool:
-        """As after the upstream tool wrote over it. A person's edits seldom change both the address and the title."""
+        """Whether another tool overwrote it with another article. A person seldom edits both the URL and the title."""
         return bool(self.about("Via")) and not self._has_url(candidate) and not self._has_title(candidate)
 
     def _has_url(self, candidate: KfmCandidate) -> bool:

@@ -1,4 +1,4 @@
-"""The event that a decision on a candidate leaves. `kfm-candidate` itself is part of every run."""
+"""The event that records a decision on a candidate. `kfm-candidate` itself is an event of the core."""
 
 from typing import Literal
 
@@ -6,13 +6,15 @@ from pydantic import Field
 
 from watchline.events.payloads import KfmCandidate, Payload
 
+Decision = Literal["drafted", "matched_existing", "accepted", "rejected", "deferred"]
+
 
 class KfmDecided(Payload):
     """What became of a candidate."""
 
     type = "kfm-decided"
     route_names = (type,)
-    decision: Literal["drafted", "matched_existing", "accepted", "rejected", "deferred"]
+    decision: Decision
     event_id: str = Field(description="Empty for a draft that another tool wrote.")
     draft: str = ""
     kfm_id: str = Field(default="", description="The catalogue entry that it matched or became.")

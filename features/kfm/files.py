@@ -57,21 +57,14 @@ class Incubator:
             return Draft("", str(error))
 
 
-@dataclass(frozen=True)
-class Catalogue:
-    path: Path
+def append_section(catalogue: Path, section: str) -> None:
+    def appended(text: str, newline: str) -> str:
+        if not text.strip("\ufeff \t\r\n"):
+            text += HEADING.replace("\n", newline)
+        gap = 0 if text.endswith(newline * 2) else 1 if text.endswith(newline) else 2
+        return text + newline * gap + section.replace("\n", newline)
 
-    def read(self) -> str:
-        return read_text(self.path) if self.path.exists() else ""
-
-    def add(self, section: str) -> None:
-        def appended(text: str, newline: str) -> str:
-            if not text.strip("\ufeff \t\r\n"):
-                text += HEADING.replace("\n", newline)
-            gap = 0 if text.endswith(newline * 2) else 1 if text.endswith(newline) else 2
-            return text + newline * gap + section.replace("\n", newline)
-
-        edit(self.path, appended)
+    edit(catalogue, appended)
 
 
 def edit(path: Path, change: Callable[[str, str], str]) -> None:
@@ -90,7 +83,7 @@ def edit(path: Path, change: Callable[[str, str], str]) -> None:
 
 
 def _is_free(folder: Path) -> bool:
-    """Whether it holds no more than a crash leaves behind."""
+    """Whether the folder is empty, apart from a temporary file that a crash left."""
     if folder.is_symlink() or not folder.is_dir():
         return False
     return all(path.match(f".{ENTRY}.*.tmp") for path in folder.iterdir())

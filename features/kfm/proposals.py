@@ -10,9 +10,8 @@ from typing import Literal
 
 from watchline.events.payloads import KfmCandidate
 from watchline.features.kfm.draft import PREFIX, Draft, slug, symptom_of
-from watchline.features.kfm.events import KfmDecided
+from watchline.features.kfm.events import Decision, KfmDecided
 
-Decision = Literal["drafted", "matched_existing", "deferred", "accepted", "rejected"]
 Status = Literal["new", "missing"] | Decision
 
 _OUR_NAME = re.compile(f"{PREFIX}[a-z0-9-]+")
@@ -25,7 +24,7 @@ class KfmProposal:
     name: str = ""
     candidate: KfmCandidate | None = None
     event_ids: list[str] = field(default_factory=list)
-    """More than one if several sources carried the very same article."""
+    """There is more than one if several sources carried the very same article."""
     decided: KfmDecided | None = None
     draft: Draft | None = None
 
@@ -49,7 +48,7 @@ class KfmProposal:
 
     @property
     def mark(self) -> str:
-        """Left in the catalogue on acceptance. Editing the draft's YAML does not change it."""
+        """Identifies this proposal's entry in the catalogue. Editing the draft's YAML does not change it."""
         origin = self.event_ids[0] if self.event_ids else self.draft.text.partition("\n```")[0] if self.draft else ""
         return sha256(f"{self.name}\n{origin}".encode(errors="replace")).hexdigest()[:12]
 
@@ -61,7 +60,7 @@ class KfmProposal:
         return "missing" if self.decided.decision in ("drafted", "deferred") else self.decided.decision
 
     def decide(self, decision: Decision, kfm_id: str = "", until: str = "") -> list[KfmDecided]:
-        """The events that say so."""
+        """Take the decision, and return the events that record it."""
         events = [
             KfmDecided(decision=decision, event_id=event_id, draft=self.name, kfm_id=kfm_id, until=until)
             for event_id in self.event_ids or [""]
@@ -76,7 +75,7 @@ def proposals(
     drafts: Mapping[str, Draft],
     occupied: Collection[str] = (),
 ) -> list[KfmProposal]:
-    """Oldest first, each with a name. `occupied` names whatever else is in the incubator."""
+    """Every proposal, oldest first, each with a name. `occupied` names whatever else is in the incubator."""
     articles: dict[tuple[str, str, str], KfmProposal] = {}
     by_event: dict[str, KfmProposal] = {}
     for candidate in candidates:
@@ -84,24 +83,24 @@ def proposals(
             key = (candidate.suggested_symptom, candidate.article_url, candidate.raw_excerpt)
             by_event[candidate.event_id] = proposal = articles.setdefault(key, KfmProposal(candidate=candidate))
             proposal.event_ids.append(candidate.event_id)
-    strangers: dict[str, KfmDecided] = {}
+    without_candidate: dict[str, KfmDecided] = {}
     for decided in decisions:
         if decided.event_id not in by_event:
-            strangers[decided.draft] = decided
+            without_candidate[decided.draft] = decided
         elif _OUR_NAME.fullmatch(decided.draft):  # It becomes a path, and any tool can write to the log.
             by_event[decided.event_id].decided = decided
             by_event[decided.event_id].name = decided.draft
 
     ours = list(articles.values())
-    unclaimed = _claim(ours, drafts)
-    _name(ours, {*drafts, *occupied}, strangers)
+    unclaimed = _attach_drafts(ours, drafts)
+    _assign_names(ours, {*drafts, *occupied}, without_candidate)
     theirs = [KfmProposal(name, draft=draft) for name, draft in sorted(unclaimed.items())]
     # The upstream tool uses a name again, so a draft that is there is open whatever was decided before.
-    gone = [KfmProposal(name, decided=decided) for name, decided in strangers.items() if name not in unclaimed]
+    gone = [KfmProposal(name, decided=decided) for name, decided in without_candidate.items() if name not in unclaimed]
     return [*ours, *theirs, *(proposal for proposal in gone if proposal.closed)]
 
 
-def _claim(ours: list[KfmProposal], drafts: Mapping[str, Draft]) -> dict[str, Draft]:
+def _attach_drafts(ours: list[KfmProposal], drafts: Mapping[str, Draft]) -> dict[str, Draft]:
     """Give each proposal its draft, and return the rest."""
     rest = dict(drafts)
     for proposal in ours:
@@ -120,7 +119,7 @@ def _claim(ours: list[KfmProposal], drafts: Mapping[str, Draft]) -> dict[str, Dr
     return rest
 
 
-def _name(ours: list[KfmProposal], on_disk: set[str], used: Collection[str]) -> None:
+def _assign_names(ours: list[KfmProposal], on_disk: set[str], used: Collection[str]) -> None:
     """A name is never given twice, so a command typed again cannot hit a later draft."""
     taken = {*on_disk, *used, *(proposal.name for proposal in ours)}
     closed = {*used, *(proposal.name for proposal in ours if proposal.closed)}

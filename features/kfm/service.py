@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
-from typing import NamedTuple
 
 from filelock import FileLock
 
@@ -16,32 +15,26 @@ from watchline.events.payloads import KfmCandidate
 from watchline.features.kfm import catalogue
 from watchline.features.kfm.draft import PREFIX, Draft, render, symptom_of, with_deferral
 from watchline.features.kfm.events import KfmDecided
-from watchline.features.kfm.files import Catalogue, Incubator, edit
+from watchline.features.kfm.files import Incubator, append_section, edit
 from watchline.features.kfm.matcher import Matcher
 from watchline.features.kfm.proposals import KfmProposal, proposals
 from watchline.projections.read_model import ReadModel
 from watchline.system.files import make_folder, storage
+from watchline.system.typed_files import read_text
 
 _POLL_SECONDS = 0.5
 
 
-class Acceptance(NamedTuple):
-    proposal: KfmProposal
-    added: bool
-    """False if the catalogue had it already."""
-
-
 class KfmService:
-    def __init__(self, app: Watchline, clock: times.Clock = times.now) -> None:
+    def __init__(self, app: Watchline) -> None:
         self.app = app
         self.workspace = workspace = app.workspace
-        self.clock = clock
         self.incubator = Incubator(workspace.output / "reflections" / "incubator")
-        self.catalogue = Catalogue(workspace.root / "reference" / "known-failure-modes.md")
+        self.catalogue = workspace.root / "reference" / "known-failure-modes.md"
 
     @property
     def today(self) -> date:
-        return self.clock().date()
+        return times.now().date()
 
     def proposals(self) -> list[KfmProposal]:
         candidates: list[KfmCandidate] = []
@@ -52,17 +45,17 @@ class KfmService:
         return proposals(candidates, decisions, *self.incubator.scan())
 
     def draft(self, names: Sequence[str] = (), cycle: str = "") -> list[KfmProposal]:
-        """Those named, whatever the catalogue has; else every candidate with no decision. Returns what it decided."""
-        with self._alone() as known:
+        """Draft the named proposals, even if matched, or else every undecided candidate. Returns those it decided."""
+        with self._locked() as known:
             if names:
                 chosen = list({id(found): found for found in (self._find(known, name) for name in names)}.values())
             else:
                 chosen = [proposal for proposal in known if proposal.candidate and not proposal.decided]
             for proposal in chosen:
                 if proposal.status(self.today) == "accepted" or not (proposal.candidate or proposal.draft):
-                    raise UsageError(f"{proposal.name} is {self._standing(proposal)}, and cannot be drafted again")
+                    raise UsageError(f"{proposal.name} is {self._status_text(proposal)}, and cannot be drafted again")
             chosen = [one for one in chosen if one.candidate and (not one.decided or one.closed or not one.draft)]
-            text = self.catalogue.read()
+            text = self._catalogue_text()
             matcher, kfm_id = Matcher(catalogue.entries(text)), catalogue.next_id(text)
             events: list[KfmDecided] = []
             for proposal in chosen:
@@ -92,19 +85,20 @@ class KfmService:
                 yield self.draft(cycle=cycle)
             time.sleep(_POLL_SECONDS)
 
-    def accept(self, name: str) -> Acceptance:
-        with self._alone() as known:
+    def accept(self, name: str) -> tuple[KfmProposal, bool]:
+        """The proposal, and whether it was added. It was not if the catalogue had it already."""
+        with self._locked() as known:
             proposal = self._find(known, name)
             if not proposal.draft and proposal.status(self.today) == "accepted":
-                return Acceptance(proposal, added=False)
+                return proposal, False
             draft, path = self._draft_of(proposal), self.incubator.path(proposal.name)
             if not draft.fields:
                 raise FileError(path, None, "it has no ```yaml block with `key: value` lines; restore the block")
-            text = self.catalogue.read()
+            text = self._catalogue_text()
             earlier = catalogue.accepted(text, proposal.mark)
             if earlier and not earlier.is_same_as(draft):
                 raise UsageError(
-                    f"{self.catalogue.path} already has {proposal.name} as {earlier.kfm_id}, and the two differ; "
+                    f"{self.catalogue} already has {proposal.name} as {earlier.kfm_id}, and the two differ; "
                     f"delete that entry and accept again, or keep it with `watchline kfm reject {proposal.name}`"
                 )
             if not earlier and draft.unfinished:
@@ -113,47 +107,50 @@ class KfmService:
                 raise FileError(path, None, f"{problem}; {fix}")
             kfm_id = earlier.kfm_id if earlier else catalogue.next_id(text)
             if not earlier:
-                self.catalogue.add(catalogue.section(draft, kfm_id, proposal.mark))
+                append_section(self.catalogue, catalogue.section(draft, kfm_id, proposal.mark))
             self._close(proposal, kfm_id)
-            return Acceptance(proposal, added=not earlier)
+            return proposal, not earlier
 
     def reject(self, name: str) -> KfmProposal:
-        with self._alone() as known:
+        with self._locked() as known:
             proposal = self._find(known, name)
             if not proposal.draft and proposal.status(self.today) == "accepted":
-                raise UsageError(f"{proposal.name} is {self._standing(proposal)}; edit {self.catalogue.path} instead")
+                raise UsageError(f"{proposal.name} is {self._status_text(proposal)}; edit {self.catalogue} instead")
             # After an interrupted `accept` the entry is in the catalogue, and the log must say so.
-            earlier = catalogue.accepted(self.catalogue.read(), proposal.mark)
+            earlier = catalogue.accepted(self._catalogue_text(), proposal.mark)
             self._close(proposal, earlier.kfm_id if earlier else None)
             return proposal
 
     def defer(self, name: str, until: date) -> KfmProposal:
-        with self._alone() as known:
+        with self._locked() as known:
             proposal = self._find(known, name)
             if proposal.closed:
-                raise UsageError(f"{proposal.name} is {self._standing(proposal)}, and cannot be deferred")
+                raise UsageError(f"{proposal.name} is {self._status_text(proposal)}, and cannot be deferred")
             self._draft_of(proposal)
             edit(self.incubator.path(proposal.name), lambda text, newline: with_deferral(text, until, newline))
             self._record(proposal.decide("deferred", until=until.isoformat()))
             return proposal
 
+    def _catalogue_text(self) -> str:
+        return read_text(self.catalogue) if self.catalogue.exists() else ""
+
     def _close(self, proposal: KfmProposal, kfm_id: str | None) -> None:
-        """As accepted with an id, as rejected without. The folder goes last, so a crash loses nobody's edits."""
+        """Record acceptance, or rejection if there is no id. The folder is removed last, so a crash loses no edits."""
         self._record(proposal.decide("rejected") if kfm_id is None else proposal.decide("accepted", kfm_id))
         if proposal.draft:
             self.incubator.remove(proposal.name)
 
     def _record(self, events: Sequence[KfmDecided]) -> None:
-        def news(state: ReadModel) -> tuple[list[KfmDecided], None]:
+        def unrecorded(state: ReadModel) -> tuple[list[KfmDecided], None]:
             latest = {one.payload.event_id or one.payload.draft: one.payload for one in state.log.events(KfmDecided)}
             return [event for event in events if latest.get(event.event_id or event.draft) != event], None
 
         if events:
-            self.app.writable_store.write(news)
+            self.app.writable_store.write(unrecorded)
 
     @contextmanager
-    def _alone(self) -> Iterator[list[KfmProposal]]:
-        """Under a lock of its own, so that writing many drafts does not hold up the recorder."""
+    def _locked(self) -> Iterator[list[KfmProposal]]:
+        """The proposals, under kfm's own lock, so that writing many drafts does not hold up the recorder."""
         path = self.workspace.lock("kfm")
         with storage("write to", path.parent):
             make_folder(path.parent)
@@ -176,12 +173,12 @@ class KfmService:
     def _draft_of(self, proposal: KfmProposal) -> Draft:
         if not proposal.draft:
             fix = f"; `watchline kfm draft {proposal.name}` writes one" if proposal.candidate else ""
-            raise UsageError(f"{proposal.name} is {self._standing(proposal)} and has no draft{fix}")
+            raise UsageError(f"{proposal.name} is {self._status_text(proposal)} and has no draft{fix}")
         if proposal.draft.problem:
             raise UsageError(proposal.draft.problem)
         return proposal.draft
 
-    def _standing(self, proposal: KfmProposal) -> str:
+    def _status_text(self, proposal: KfmProposal) -> str:
         status = proposal.status(self.today)
         words = {"accepted": f"accepted as {proposal.kfm_id}", "matched_existing": f"matched to {proposal.kfm_id}"}
         return words.get(status, status)
@@ -189,7 +186,7 @@ class KfmService:
 
 @contextmanager
 def open_kfm(app: Watchline) -> Iterator[KfmService]:
-    """For the steps that decide. Routes and streams hear of the decisions when the block ends."""
+    """The service, for a command that records decisions. Routes and streams hear of them when the block ends."""
     if not app.workspace.output.is_dir():
         app.workspace.require_log()  # Says that this is no workspace, before a folder is made in it.
     with app.recording():

@@ -1,4 +1,4 @@
-"""Each link in a draft, with the words that rest on it. Pure."""
+"""Each link in a draft, with the claim that it is cited for. Pure."""
 
 import re
 from bisect import bisect_right
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from watchline.features.editions.lint_outlets import bare_host
-from watchline.features.editions.rendered import Block, blocks, sentences, without_addresses
+from watchline.features.editions.rendered import TextBlock, blocks, sentences, without_addresses
 from watchline.text.links import is_web
 
 OUR_TAKE = "Our take:"
@@ -39,15 +39,15 @@ def citations_in(body: str) -> list[Citation]:
 
 
 def _split(body: str) -> tuple[str, str]:
-    """From its closing, whose links claim nothing, and whose bare domain is the publisher's own."""
+    """The body and its closing lines. Links in the closing support no claim, and a bare domain is the publisher's."""
     before, rule, closing = re.sub(r"(?m)^---[ \t]+$", "---", body).rpartition("\n---\n")
     lines = [line for line in closing.split("\n") if line.strip()]
     is_closing = rule and "\n### " in before and len(lines) <= _CLOSING_LINES and "\n#" not in f"\n{closing}"
     return (before, closing) if is_closing else (body, "")
 
 
-def _claims(block: Block) -> list[str]:
-    """A link answers for its sentence and for those up to the next link; the first, also for those before it."""
+def _claims(block: TextBlock) -> list[str]:
+    """Each link's claim: its sentence and those up to the next link. The first link also gets those before it."""
     opinion = block.text.find(OUR_TAKE, max(block.starts, default=0))
     parts = sentences(block.text[: opinion if opinion > 0 else None]) or [""]
     # Counted without spaces, which splitting into sentences does not keep.

@@ -50,7 +50,7 @@ class _Figure(NamedTuple):
 
 
 def missing_figures(claim: str, article: str) -> list[str]:
-    """As the claim writes them. `40%` is not in `140%`, `40.5%` or `40 teams`, but is in `40 per cent`."""
+    """The claim's figures that the article lacks. `40%` is in `40 per cent`, not in `140%` or `40 teams`."""
     spelt = re.sub(rf"(?i)\b(?:{_SPELT.replace(' ', '|')})(?=\b|fold)", _in_digits, article)
     stated = {figure for _, figure in _figures(spelt)}
     stated |= {less for one in stated for less in (one._replace(currency=""), _Figure(one.number, "", ""))}

@@ -52,7 +52,7 @@ class Fetcher:
         self._limits, self._allow_private = limits, allow_private
 
     async def get(self, url: str) -> CitedPage:
-        """A failure that may pass is tried once more."""
+        """A transient failure is retried once."""
         page = await self._attempt(url)
         if page.transport != "transient" or page.pause > _LONGEST_PAUSE:
             return page
@@ -129,7 +129,7 @@ async def _addresses(url: httpx.URL) -> list[str]:
 
 
 async def _pinned(transport: httpx.AsyncHTTPTransport, named: httpx.Request, addresses: list[str]) -> httpx.Response:
-    """To an address that was checked: a second look-up of the name could give another."""
+    """Connect only to the addresses that were checked, since a second look-up of the name could give another."""
     extensions = {"sni_hostname": named.url.raw_host.decode(), "timeout": {"connect": 5.0 if addresses[1:] else None}}
     request = httpx.Request("GET", named.url.copy_with(host=addresses[0]), headers=named.headers, extensions=extensions)
     try:

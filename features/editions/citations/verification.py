@@ -1,10 +1,10 @@
-"""Holding each claim to its article."""
+"""Checks each claim against the article that it cites."""
 
 import asyncio
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Literal
 
 from pydantic import BaseModel
@@ -25,7 +25,7 @@ SUPPORTED, REFUTED, NOT_MENTIONED = "SUPPORTED", "REFUTED", "NOT MENTIONED"
 
 _HOSTS_AT_ONCE = 8
 _OVERLAP = 400
-# Letters and digits. Less, such as "the", is in any article.
+# In letters and digits. A shorter quote, such as "the", is in any article.
 _SHORTEST_SUPPORT = 6
 _INSTRUCTIONS = """You check one citation. The article is your only evidence: use nothing else that you know.
 SUPPORTED: the article states the claim, in these words or plainly in others.
@@ -42,7 +42,9 @@ class ArticleVerdict(BaseModel, title="Reading"):
 
 
 @dataclass(frozen=True)
-class Reader:
+class ArticleJudge:
+    """How to ask the judge, and how much it can read at once."""
+
     ask: Callable[[Question[ArticleVerdict]], ArticleVerdict]
     context_chars: int
 
@@ -63,32 +65,24 @@ class Finding(BaseModel, frozen=True):
         return failed and not self.accepted
 
 
-def verify(citations: Sequence[Citation], fetcher: Fetcher, reader: Reader | None) -> list[Finding]:
+def verify(citations: Sequence[Citation], fetcher: Fetcher, judge: ArticleJudge | None) -> list[Finding]:
     pages = asyncio.run(_fetch_all(list(dict.fromkeys(one.url for one in citations)), fetcher))
     texts = {url: _text(page) for url, page in pages.items()}
     findings = []
     for one in citations:
-        page, verdict, notes, missing = pages[one.url], NOT_RUN, [pages[one.url].note], []
+        page = pages[one.url]
+        verdict, notes, missing = NOT_RUN, [page.note], list[str]()
         if page.transport == "live":
             cited = " ".join(texts[other.url] for other in citations if other.claim == one.claim)
-            missing = missing_figures(one.claim, cited)
-            notes += [f"not in the article: {', '.join(missing)}"] * bool(missing)
+            if missing := missing_figures(one.claim, cited):
+                notes.append(f"not in the article: {', '.join(missing)}")
             if not texts[one.url]:
                 notes.append(f"it has no text that can be read ({page.media_type or 'no type'})")
-            elif reader and one.claim:
-                verdict, quote = _read(one.claim, texts[one.url], reader)
+            elif judge and one.claim:
+                verdict, quote = _read(one.claim, texts[one.url], judge)
                 notes.append(quote)
-        note = "; ".join(filter(None, notes))
-        findings.append(
-            Finding(
-                url=one.url,
-                claim=one.claim,
-                transport=page.transport,
-                verdict=verdict,
-                missing_figures=tuple(missing),
-                note=note,
-            )
-        )
+        outcome = {"verdict": verdict, "missing_figures": missing, "note": "; ".join(filter(None, notes))}
+        findings.append(Finding.model_validate({**asdict(one), "transport": page.transport, **outcome}))
     return findings
 
 
@@ -131,17 +125,16 @@ def _text(page: CitedPage) -> str:
     return plain(text) if page.media_type in ("text/plain", "text/markdown") else html_to_text(text)
 
 
-def _read(claim: str, article: str, reader: Reader) -> tuple[str, str]:
+def _read(claim: str, article: str, judge: ArticleJudge) -> tuple[str, str]:
     """A long article is read in parts. A verdict counts only with a quote that the article has."""
-    size = max(2 * _OVERLAP, reader.context_chars - len(claim))
+    size = max(2 * _OVERLAP, judge.context_chars - len(claim))
     found: dict[str, str] = {}
     for start in range(0, max(1, len(article) - _OVERLAP), size - _OVERLAP):
-        reading = reader.ask(
-            Question(_INSTRUCTIONS, {"claim": claim, "article": article[start : start + size]}, ArticleVerdict)
-        )
+        data = {"claim": claim, "article": article[start : start + size]}
+        reading = judge.ask(Question(_INSTRUCTIONS, data, ArticleVerdict))
         if reading.verdict == NOT_MENTIONED:
             continue
-        if not (quote := _levelled(reading.quote)) or quote not in _levelled(article):
+        if not (quote := _normalised(reading.quote)) or quote not in _normalised(article):
             found[NOT_MENTIONED] = f"the judge said {reading.verdict}, but its quote is not in the article"
         elif reading.verdict == SUPPORTED and sum(map(str.isalnum, quote)) < _SHORTEST_SUPPORT:
             found[NOT_MENTIONED] = f"the judge said {SUPPORTED}, but quoted only “{quote}”"
@@ -151,5 +144,5 @@ def _read(claim: str, article: str, reader: Reader) -> tuple[str, str]:
     return verdict, found.get(verdict, "")
 
 
-def _levelled(text: str) -> str:
+def _normalised(text: str) -> str:
     return " ".join(re.findall(r"\w+", text.casefold()))

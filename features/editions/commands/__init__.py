@@ -1,6 +1,7 @@
 """`edition`: the newsletter."""
 
 import sys
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Annotated, cast, get_args
@@ -20,7 +21,7 @@ from watchline.cli.console import (
 from watchline.events.errors import UsageError, suggest
 from watchline.features.editions import pipeline, publication
 from watchline.features.editions.commands import lint, maps, verify
-from watchline.features.editions.commands.output import is_held, print_standing, run_command
+from watchline.features.editions.commands.output import is_held, print_summary
 from watchline.features.editions.context import EditionHeldError
 from watchline.features.editions.edition import Edition
 from watchline.features.editions.editors import editor_of
@@ -41,7 +42,6 @@ _Date = Annotated[str | None, typer.Option("--date", metavar="YYYY-MM-DD", help=
 @app.command()
 def init(context: typer.Context) -> None:
     """Make two example personas, a map and the folders. Overwrites nothing."""
-
     workspace = workspace_of(context, must_exist=False)
     for path, made in make_edition_files(workspace):
         print(f"Created {path}" if made else f"Kept {path}: it exists already")
@@ -68,7 +68,6 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Make the week's edition, or carry it on. Exit 3 if it waits for you, or a gate holds it."""
-
     wanted, publish_on, steps = _phase(phase), _day(day), [step.id for step in pipeline.STEPS]
     if stop_after is not None and (stop_after := stop_after.strip().lower()) not in steps:
         raise UsageError(f'--stop-after "{stop_after}" is not a step; use one of: {", ".join(steps)}')
@@ -78,16 +77,14 @@ def run(
         held = None
         try:
             open_edition(opened, wanted, publish_on, again=again)
-            pipeline.advance(
-                opened, stop_after, lambda step: say(f"Step {step.id}: {step.title}") if sys.stderr.isatty() else None
-            )
+            pipeline.advance(opened, stop_after, _announce)
         except EditionHeldError as error:
             held = str(error)
         found = summary(opened.edition, opened.folder)
         if as_json:
             print_json(found)
         elif found["date"] or found["pending"]:
-            print_standing(opened.root, opened.edition, found)
+            print_summary(opened.root, opened.edition, found)
         if held:
             say(held)
     if held is not None or is_held(found):
@@ -97,7 +94,6 @@ def run(
 @app.command()
 def status(context: typer.Context, persona: _AnyPersona = None, day: _Date = None, as_json: JsonOption = False) -> None:
     """Show each persona's latest edition: its next step, its verdicts and the questions that wait."""
-
     watchline, wanted = application_of(context), _day(day)
     workspace, settings = watchline.workspace, watchline.settings
     name = persona and persona_of(workspace, settings, persona).name
@@ -112,8 +108,9 @@ def status(context: typer.Context, persona: _AnyPersona = None, day: _Date = Non
     if as_json:
         return print_json(found)
     for at, one in enumerate(latest.values()):
-        print(end="\n" * bool(at))
-        print_standing(workspace.root, one, found[at])
+        if at:
+            print()
+        print_summary(workspace.root, one, found[at])
     if not found:
         print(f"There is no edition{f' of {wanted}' if wanted else ' yet'}. `watchline edition run` makes one.")
     return None
@@ -130,27 +127,28 @@ def decide(
     persona: _AnyPersona = None,
 ) -> None:
     """Answer a question that waits. The next `edition run` takes it from there."""
-
     watchline, name = application_of(context), question.strip(" []").lower()
     with open_journal(watchline) as journal:
         waiting = [one for edition in journal.editions(persona and persona.lower()) for one in edition.pending.values()]
         if not (found := [one for one in waiting if one.question == name]):
-            fix = (
-                suggest(name, [one.question for one in waiting]) if waiting else "none is; run `watchline edition run`"
-            )
+            names = [one.question for one in waiting]
+            fix = suggest(name, names) if names else "none is; run `watchline edition run`"
             raise UsageError(f'the question "{question}" is not waiting; {fix}')
         if len(owners := sorted({one.persona for one in found})) > 1:
             raise UsageError(f'"{name}" waits in the editions of {" and ".join(owners)}; say which with --persona')
+        asked = found[0]
         try:
-            journal.record(answer := answer_to(asked := found[0], choice, words_in(asked, choice, fields or [])))
+            answer = answer_to(asked, choice, words_in(asked, choice, fields or []))
         except ValueError as error:
             raise UsageError(f"{name}: {error}") from None
-        left = len(journal.edition(asked.persona, asked.date).pending)
-        then = (
-            f"Still waiting: {left}."
-            if left
-            else f"Carry on with: {run_command(watchline.workspace.root, asked.persona, asked.question)}"
-        )
+        journal.record(answer)
+        if left := len(journal.edition(asked.persona, asked.date).pending):
+            then = f"Still waiting: {left}."
+        elif name in ("calendar", "no-prep"):
+            then = "Carry on with: the same `edition run` command as before"
+        else:
+            whose = "" if asked.persona == "leader" else f" --persona {asked.persona}"
+            then = f"Carry on with: {command_for(watchline.workspace.root)} edition run{whose}"
         print(f"Recorded {name}: {answer.choice}. {then}")
 
 
@@ -162,7 +160,6 @@ def publish(
     override: Annotated[str, typer.Option(metavar="REASON", help="Publish it although a gate holds it.")] = "",
 ) -> None:
     """Move a finished edition to the published folder, and clear the inbox. It posts nowhere."""
-
     wanted, editor = _day(day), editor_of(None, at_terminal=sys.stdin.isatty())
     with open_context(application_of(context), persona, editor, no_judge=True) as opened:
         drafts = [one for one in opened.journal.editions(opened.persona.name) if one.started and not one.published]
@@ -179,8 +176,12 @@ def publish(
         print("Nothing was posted anywhere: that is yours to do.")
 
 
-def _phase(written: str | None) -> "Phase | None":
+def _announce(step: pipeline.EditionStep) -> None:
+    if sys.stderr.isatty():
+        say(f"Step {step.id}: {step.title}")
 
+
+def _phase(written: str | None) -> Phase | None:
     phase = written and written.strip().lower().replace("finalize", "finalise")
     if phase is not None and phase not in get_args(Phase):
         raise UsageError(f"unknown phase '{written}'. Valid phases: {', '.join(get_args(Phase))}.")
@@ -188,14 +189,13 @@ def _phase(written: str | None) -> "Phase | None":
 
 
 def _day(written: str | None) -> date | None:
-    try:
-        if (
-            day := None if written is None else date.fromisoformat(written.strip().replace("/", "-"))
-        ) and not 1970 < day.year < 9000:
-            raise ValueError(written)
-    except ValueError:
-        raise UsageError(f'--date "{written}" is not a date; write YYYY-MM-DD') from None
-    return day
+    if written is None:
+        return None
+    with suppress(ValueError):
+        day = date.fromisoformat(written.strip().replace("/", "-"))
+        if 1970 < day.year < 9000:
+            return day
+    raise UsageError(f'--date "{written}" is not a date; write YYYY-MM-DD')
 
 
 app.command()(lint.lint)

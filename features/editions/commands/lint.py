@@ -37,7 +37,6 @@ def lint(
     as_json: JsonOption = False,
 ) -> None:
     """Check an edition's structure; exit 1 on a violation. Needs no workspace."""
-
     extra = rules.OPTIONAL if every else ""
     for letters in check or ():
         if not re.fullmatch("[a-m]+", wanted := re.sub(r"[\s,;]", "", letters.lower())):
@@ -57,7 +56,7 @@ def lint(
     reviews = _first_file(f"{stem}.reviews.md", f"{stem.removesuffix('.prep')}.reviews.md") if "m" in extra else None
     folder = Path(published) if published else _published_beside(Path(file))
     others = archive.other_posts(folder, Path(post)) if "l" in extra and post and folder else []
-    options = rules.Options(extra, author, domain, others, read_text(Path(reviews)) if reviews else None)
+    options = rules.LintOptions(extra, author, domain, others, read_text(Path(reviews)) if reviews else None)
 
     violations, skipped = rules.lint(draft, companion, options), rules.skipped(companion, options)
     for violation in violations:

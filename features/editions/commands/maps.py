@@ -29,7 +29,6 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Check a map, and that its analysis explains it; exit 3 if not."""
-
     path = Path(named_file(context, file))
     landscape = owm.read(read_text(path))
     beside = Path(named_file(context, analysis)) if analysis else path.with_suffix(".md")
@@ -71,7 +70,6 @@ def render(
     ] = None,
 ) -> None:
     """Draw a map."""
-
     out = None if out == Path("-") else out
     if out and out.suffix.lower() not in (".svg", ".png"):
         raise UsageError(f"-o {out}: end the name with .svg or .png")

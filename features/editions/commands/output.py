@@ -1,31 +1,30 @@
-"""How an edition's standing is printed, with what to type next."""
+"""Prints an edition's summary, its waiting questions, and the command to type next."""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
 from watchline.cli.console import command_for
-from watchline.features.editions.edition import Edition
-from watchline.features.editions.summary import lines_of, question_lines
+from watchline.features.editions import reviews
+from watchline.features.editions.edition import REJECTED, Edition
+from watchline.features.editions.events import EditionAsked
 from watchline.text.escaping import one_line
 from watchline.text.masking import masked
 
 
-def print_standing(root: Path, edition: "Edition", found: dict[str, Any]) -> None:
-
-    lines, command = lines_of(found), f"{command_for(root)} edition"
-    whose = f" --persona {edition.persona}" * (edition.persona != "leader")
+def print_summary(root: Path, edition: Edition, found: dict[str, Any]) -> None:
+    lines, command = _summary_lines(found), f"{command_for(root)} edition"
+    whose = "" if edition.persona == "leader" else f" --persona {edition.persona}"
     for asked in edition.pending.values():
-        lines += ["", *question_lines(asked, f"{command} decide{whose}")]
+        lines += ["", *_question_lines(asked, f"{command} decide{whose}")]
     if found["state"] == "saved" and is_held(found):
         lines += ["", f"Next: mend the draft, then {command} run{whose}"]
         lines += [f"Or let it stand: {command} publish{whose} --override REASON"]
     elif found["state"] == "saved":
         lines += ["", f"Next: {command} {'run --phase finalise' if edition.phase == 'prep' else 'publish'}{whose}"]
     elif found["state"] == "waiting":
-        lines += [
-            "",
-            f"Questions waiting: {len(edition.pending)}. Answer them as shown and run again, or run in a terminal.",
-        ]
+        count = len(edition.pending)
+        lines += ["", f"Questions waiting: {count}. Answer them as shown and run again, or run in a terminal."]
     print("\n".join(one_line(masked(line)) for line in lines))
 
 
@@ -33,7 +32,59 @@ def is_held(found: dict[str, Any]) -> bool:
     return bool(set(found["rejected"]) - {"map-critic"}) or found["verdicts"]["links"]["verdict"] == "HELD"
 
 
-def run_command(root: Path, persona: str, question: str) -> str:
-    if question in ("calendar", "no-prep"):
-        return "the same `edition run` command as before"
-    return f"{command_for(root)} edition run" + f" --persona {persona}" * (persona != "leader")
+def _summary_lines(found: dict[str, Any]) -> list[str]:
+    if not found["date"]:
+        return [f"The next {found['persona']} edition has not begun."]
+    lines = []
+    for name in found["rejected"]:
+        verdict = found["verdicts"][name]
+        lines += [f"REJECTED by {reviews.heading_of(name)}. {_ratings(verdict)}{verdict['note']}".rstrip()]
+        lines += [*(f"  - {finding}" for finding in verdict["findings"]), ""]
+    at = f" at step {step['id']} ({step['title']})" if (step := found["next_step"]) else ""
+    lines.append(
+        f"Issue {found['number']:02} of {found['date']}, {found['persona']}, {found['phase']}: {found['state']}{at}"
+    )
+    tiers = ", ".join(f"{name}: {count}" for name, count in found["candidates"].items()) or "none"
+    if found["sources"] or found["candidates"]:
+        lines.append(f"Candidates: {tiers}. Kept: {found['kept']}. Items: {found['items']}.")
+    for name, one in found["sources"].items():
+        if one["rung"] == "none" or one["note"]:
+            outcome = "FAILED" if one["rung"] == "none" else f"read from its {one['rung']}"
+            lines.append(f"Source {name} (tier {one['tier']}) {outcome}: {one['note']}")
+    if found["map"]:
+        lines += [f"Map: {found['map']['status']}", *(f"  {one['words']}" for one in found["map"]["movements"])]
+    if found["late_story_branch"]:
+        lines.append(f"Late stories: {found['late_story_branch']}")
+    for one in found["corroboration"]:
+        outcome = f"the search failed: {one['failure']}" if one["failure"] else f"primary outlets: {one['count']}"
+        lines.append(f"{one['tag']}: {one['title']} ({outcome})")
+    if any(one["by"] or one["note"] for one in found["verdicts"].values()):
+        lines += ["", *_verdict_lines(found["verdicts"])]
+    for listed in filter(None, (found["notes"], found["files"])):
+        lines += ["", *listed]
+    return lines
+
+
+def _question_lines(asked: EditionAsked, command: str) -> list[str]:
+    lines = [f"[{asked.question}] {asked.lines[0]}", *(f"    {line}" for line in asked.lines[1:])]
+    for one in asked.choices:
+        blanks = (
+            f'{blank.name}="…"' if blank.required and not blank.default else f'[{blank.name}="…"]'
+            for blank in one.blanks
+        )
+        lines.append(f"  {' '.join([command, shlex.quote(asked.question), one.name, *blanks])}  # {one.label}")
+        lines += [f"        {blank.name}: {blank.label}" for blank in one.blanks if blank.name != blank.label]
+    return lines
+
+
+def _ratings(verdict: dict[str, Any]) -> str:
+    return "".join(f"{scale}={value} " for scale, value in verdict["scales"].items())
+
+
+def _verdict_lines(verdicts: dict[str, dict[str, Any]]) -> list[str]:
+    lines = []
+    for name, one in verdicts.items():
+        remark = f"{_ratings(one)}{one['note']}".strip()
+        lines.append(f"{reviews.heading_of(name):<34}{one['verdict']}" + (f" ({remark})" if remark else ""))
+        lines += [f"  - {finding}" for finding in one["findings"] if one["verdict"] not in (REJECTED, "PASS")]
+    return lines

@@ -10,8 +10,7 @@ from watchline.features.editions.citations import verification
 from watchline.features.editions.citations.claims import citations_in
 from watchline.features.editions.citations.pages import Fetcher
 from watchline.features.editions.front_matter import MarkdownFile
-from watchline.features.llm.client import Judge
-from watchline.features.llm.settings import JudgeSettings
+from watchline.features.editions.service import judge_of
 from watchline.system.typed_files import read_text
 from watchline.text.masking import masked
 
@@ -27,15 +26,11 @@ def verify(
     as_json: JsonOption = False,
 ) -> None:
     """Fetch each link of an edition and hold its claim to the article; exit 3 if one fails. Records nothing."""
-
     settings = application_of(context).settings
     citations = citations_in(MarkdownFile.of(read_text(Path(named_file(context, file)))).body)
     reader = None
-    if JudgeSettings.of(settings).url and not no_judge:
-        judge = Judge(JudgeSettings.of(settings))
-        reader = verification.Reader(
-            lambda question: judge.ask(question).value, JudgeSettings.of(settings).context_chars
-        )
+    if not no_judge and (judge := judge_of(settings)):
+        reader = verification.ArticleJudge(lambda question: judge.ask(question).value, judge.settings.context_chars)
     findings = verification.verify(citations, Fetcher(settings.limits, allow_private=allow_private), reader)
     held = any(one.holds for one in findings)
     if as_json:

@@ -1,1 +1,1 @@
-"""One module a step. Each takes the context and returns what it has made."""
+"""The steps of an edition. Each takes the context and returns the work that it adds."""

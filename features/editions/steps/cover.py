@@ -1,29 +1,29 @@
-"""Step 12: the cover. Without one, the edition goes out as text."""
+"""Step 12: the cover as SVG, and its alt text. If it cannot be drawn, the edition goes out as text."""
 
-from watchline.features.editions import cover, layout
+from textwrap import shorten
+
+from watchline.features.editions import layout
 from watchline.features.editions.context import EditionContext
 from watchline.features.editions.events import Cover, Theme, Work
-from watchline.features.editions.pictures import png
+from watchline.features.editions.pictures import FONTS, png, width, xml
 from watchline.features.editions.questions import EditorQuestion, choice, needed
+
+_WIDTH, _HEIGHT, _LEFT = 1200, 630, 110
+_NIGHT, _ORANGE, _GREY = "#12161f", "#ff9a3c", "#aeb6c4"
+_ALT_SHORTEST, _ALT_LONGEST = 100, 160
 
 
 def step(context: EditionContext) -> Work:
-    theme = _theme(context)
-    words = (
-        context.persona.publication,
-        context.edition.number,
-        context.edition.start.week_ending,
-        theme.hook,
-        theme.subhook,
-    )
-    svg = cover.draw(*words)
+    theme, edition = _theme(context), context.edition
+    words = context.persona.publication, edition.number, edition.start.week_ending, theme.hook, theme.subhook
+    svg = draw(*words)
     if context.work.cover and context.work.cover.svg == svg:
         return Work(theme=theme)
     try:
         png(svg)
     except (ValueError, OSError, ImportError) as error:
         return Work(theme=theme, cover=Cover(failure=str(error) or type(error).__name__))
-    return Work(theme=theme, cover=Cover(svg=svg, alt=cover.alt_text(*words)))
+    return Work(theme=theme, cover=Cover(svg=svg, alt=alt_text(*words)))
 
 
 def _theme(context: EditionContext) -> Theme:
@@ -34,7 +34,39 @@ def _theme(context: EditionContext) -> Theme:
         return theme
     lines = [f"The headline is now: {headline}", f"Is the cover still right? It says: {theme.hook} / {theme.subhook}"]
     blanks = needed("hook", "line 1", theme.hook), needed("subhook", "line 2", theme.subhook)
-    answer = context.ask(
-        EditorQuestion("cover", lines, [choice("keep", "It is"), choice("change", "Change it", *blanks)], headline)
-    )
+    choices = [choice("keep", "It is"), choice("change", "Change it", *blanks)]
+    answer = context.ask(EditorQuestion("cover", lines, choices, headline))
     return theme.model_copy(update={"headline": headline, **answer.words})
+
+
+def draw(publication: str, number: int, week_ending: str, hook: str, subhook: str) -> str:
+    """The hook is kept to the middle, which is what survives when a social network crops the picture."""
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{_HEIGHT}"'
+            f' viewBox="0 0 {_WIDTH} {_HEIGHT}" font-family="{FONTS}" role="img">',
+            f"<title>{xml(alt_text(publication, number, week_ending, hook, subhook))}</title>",
+            f'<rect width="{_WIDTH}" height="{_HEIGHT}" fill="{_NIGHT}"/>',
+            '<path d="M0 600C420 600 760 590 940 470S1140 130 1200 90V630H0z" fill="#1a2130"/>',
+            f'<rect x="{_LEFT}" y="92" width="64" height="8" fill="{_ORANGE}"/>',
+            _line(publication, 156, 40, "#fff", bold=True),
+            _line(hook, 330, 76, "#fff", bold=True),
+            _line(subhook, 402, 44, _ORANGE),
+            _line(f"ISSUE {number:02}  ·  WEEK ENDING {week_ending}", 540, 26, _GREY),
+            "</svg>\n",
+        ]
+    )
+
+
+def alt_text(publication: str, number: int, week_ending: str, hook: str, subhook: str) -> str:
+    words = " ".join(line if line.endswith(tuple(".?!,:")) else f"{line}." for line in (hook, subhook))
+    text = f"Cover of {shorten(publication, 50, placeholder='…')}, issue {number}: {words}"
+    for more in (f" Week ending {week_ending}.", " White and orange type on dark blue.", " It has no photograph."):
+        text += more if len(text) < _ALT_SHORTEST else ""
+    return text if len(text) <= _ALT_LONGEST else f"{text[: _ALT_LONGEST - 1]}…"
+
+
+def _line(text: str, y: int, size: float, colour: str, *, bold: bool = False) -> str:
+    size *= min(1, (_WIDTH - 2 * _LEFT) / max(1, width(text, size, bold=bold)))
+    weight = ' font-weight="bold"' if bold else ""
+    return f'<text x="{_LEFT}" y="{y}" font-size="{size:.1f}" fill="{colour}"{weight}>{xml(text)}</text>'

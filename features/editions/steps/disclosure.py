@@ -16,19 +16,19 @@ _DENIAL = re.compile(
 
 
 def step(context: EditionContext) -> Work:
-    """It is settled once, and once more if the judge joins in afterwards."""
+    """The editor states it once, and once more if the judge starts to work on the edition afterwards."""
     body, stated = context.work.body, context.work.disclosure
     with_judge = bool(context.judge) or context.edition.has_judged
     if stated and (stated.with_judge or not with_judge):
         return Work()
     old = layout.disclosure_in(body, stated.line if stated else "")
-    new = _standing(context, old)
+    new = _already_stated(context, old)
     if new is None or (with_judge and _DENIAL.search(new)):
         new = _asked(context, old, new, with_judge)
     return Work(body=layout.with_disclosure(body, old, new), disclosure=Disclosure(line=new, with_judge=with_judge))
 
 
-def _standing(context: EditionContext, in_draft: str) -> str | None:
+def _already_stated(context: EditionContext, in_draft: str) -> str | None:
     """What the editor has stated already: in the draft itself, or in the persona."""
     stated, written = context.work.disclosure, context.persona.disclosure
     if not stated and in_draft and in_draft not in layout.STOCK_DISCLOSURES:
@@ -40,14 +40,14 @@ def _standing(context: EditionContext, in_draft: str) -> str | None:
 def _asked(context: EditionContext, in_draft: str, doubted: str | None, with_judge: bool) -> str:
     lines = [
         "What should this edition tell its readers about the use of AI? Only you know who wrote your answers.",
-        "The judge, which is an AI, works on this edition." * with_judge,
+        "The judge, which is an AI, works on this edition." if with_judge else "",
         f"That may make this untrue: {doubted}" if doubted else in_draft and f"The draft says: {in_draft}",
-        f"To state it for every edition, add `ai-disclosure: …` to {context.persona.path}" * (not doubted),
+        f"To state it for every edition, add `ai-disclosure: …` to {context.persona.path}" if not doubted else "",
     ]
-    choices = [
-        choice("write", "State it in my words", needed("text", "how AI helped to draft, write or review, if it did")),
-        *[choice("keep", "That line is true, and is my statement")] * bool(doubted or in_draft),
-        choice("none", "Say nothing about it"),
-    ]
-    answer = context.ask(EditorQuestion("disclosure", lines, choices, "with the judge" * with_judge))
+    statement = needed("text", "how AI helped to draft, write or review, if it did")
+    choices = [choice("write", "State it in my words", statement)]
+    if doubted or in_draft:
+        choices.append(choice("keep", "That line is true, and is my statement"))
+    choices.append(choice("none", "Say nothing about it"))
+    answer = context.ask(EditorQuestion("disclosure", lines, choices, "with the judge" if with_judge else ""))
     return (doubted or in_draft) if answer.choice == "keep" else layout.disclosure(answer.words.get("text", ""))

@@ -1,35 +1,53 @@
-"""Step 11b: the body. Finalise adds to the prep's, with whatever the editor has done to it."""
+"""Step 11b: the body. Finalise adds to the prep's text, as the editor has edited it."""
 
-from watchline.features.editions import item_text, layout
-from watchline.features.editions.archive import canonical
+import re
+
+from pydantic import BaseModel, Field
+
+from watchline.features.editions import briefs, layout
+from watchline.features.editions.archive import cited_link_key
+from watchline.features.editions.citations.addresses import host_of
+from watchline.features.editions.citations.claims import OUR_TAKE
+from watchline.features.editions.citations.figures import missing_figures
 from watchline.features.editions.context import EditionContext
-from watchline.features.editions.events import Work
+from watchline.features.editions.events import INBOX, Story, Work
+from watchline.features.editions.prose_names import missing_names
 from watchline.features.editions.questions import EditorQuestion, choice, needed
-from watchline.features.editions.rendered import links
+from watchline.features.editions.rendered import links, sentences, without_addresses
+from watchline.features.llm.protocol import Question
+from watchline.text.markup import plain
+
+_QUOTE_CHARS = 400
+_INSTRUCTIONS = """You draft one item of a newsletter, in plain text with no Markdown and no addresses.
+State only what the story states, and copy each figure exactly: never round one or work one out.
+Where the editor gave words, keep every name, version, date and figure in them, and quote what they say in the first
+person. Tie the item to the theme where that is natural.
+"""
 
 
 def step(context: EditionContext) -> Work:
     edition, work = context.edition, context.work
     assert work.theme
-    cited = {canonical(link) for link in links(work.body)}
-    settled = {key for key, take in edition.prep[1].takes.items() if take.outcome != "help"} if edition.prep else set()
-    new = [key for key in edition.chosen if key not in settled and canonical(work.stories[key].link) not in cited]
+    cited = {cited_link_key(link) for link in links(work.body)}
+    settled = (
+        {key for key, take in edition.prep.work.takes.items() if take.outcome != "help"} if edition.prep else set()
+    )
+    new = [key for key in edition.chosen if key not in settled and cited_link_key(work.stories[key].link) not in cited]
     places = {key: at for at, key in enumerate(work.items, 1) if key in new}
     angles = _human_angles(context, list(places))
-    drafted = {key: item_text.item(context, key, at, angles[key]) for key, at in places.items()}
-    mentions = [item_text.mention(context, key) for key in new if key not in places]
+    drafted = {key: _item(context, key, at, angles[key]) for key, at in places.items()}
+    blocks = {key: block for key, (block, _) in drafted.items()}
+    mentions = [_mention(context, key) for key in new if key not in places]
     notes = [note for _, found in drafted.values() for note in found]
     if edition.prep:
-        body, lost = layout.rethemed(work.body, edition.number, edition.prep[1].theme or work.theme, work.theme)
+        body, lost = layout.rethemed(work.body, edition.number, edition.prep.work.theme or work.theme, work.theme)
         notes += [f"The theme's new {name} is not in the draft, which no longer has the old one." for name in lost]
-        for key, (block, _) in drafted.items():
+        for key, block in blocks.items():
             body = layout.with_item(body, block, places[key])
         for mention in mentions:
             body = layout.with_note(body, mention)
     else:
-        body = layout.body(
-            context.persona, edition.start, work.theme, [block for block, _ in drafted.values()], mentions
-        )
+        body = layout.body(context.persona, edition.start, work.theme, list(blocks.values()), mentions)
     return Work(body=body, notes=tuple(notes))
 
 
@@ -43,3 +61,98 @@ def _human_angles(context: EditionContext, keys: list[str]) -> dict[str, str]:
     ]
     answers = context.ask_all(queries)
     return angles | {key: answers[f"angle-{key}"].words["text"] for key in lacking}
+
+
+class Wording(BaseModel):
+    headline: str = Field(description="Clear on its own, without a colon.")
+    what_happened: str = Field(description="One or two sentences, all from the story.")
+    link_words: str = Field(description="The few words of what_happened that make its main claim, copied exactly.")
+    why: str = Field(description="Why it matters to the reader's team, and what to do.")
+    human: str = Field(description="The human angle.")
+
+
+def _item(context: EditionContext, key: str, number: int, human: str) -> tuple[str, list[str]]:
+    """An item's Markdown, and notes for the summary. It has the judge's words only if they pass the checks."""
+    story, take, score = context.work.stories[key], context.work.takes[key], context.work.scores[key]
+    evidence = score.evidence if context.persona.labels_evidence else ""
+    said, wrong = _drafted(context, key) if context.judge else (None, [])
+    if said:
+        before, words, after = said.what_happened.partition(said.link_words) if said.link_words else ("", "", "")
+        cited = layout.link(words or said.what_happened, story.link)
+        happened = layout.around([before, after], [cited]) if words else cited
+        headline, why, human = said.headline, layout.text(said.why), layout.text(said.human)
+    else:
+        happened, headline = _quoted(story), layout.heading(story.title)
+        why, human = _spoken(context, take.words.get("text") or take.why), _spoken(context, human)
+    notes = [f'The judge\'s draft of "{story.title}" was set aside: {"; ".join(wrong)}.'] if wrong else []
+    if context.persona.labels_evidence and not evidence:
+        notes.append(f'"{story.title}" has no evidence label, as none was given; add one in the draft.')
+    return layout.item(number, headline, [happened, *_also_reported(context, key)], why, human, evidence), notes
+
+
+def _mention(context: EditionContext, key: str) -> str:
+    story, take = context.work.stories[key], context.work.takes[key]
+    lead = layout.text(layout.heading(story.title)) + ("" if story.title.endswith(tuple(".?!")) else ".")
+    summary = _first_words(story)
+    source = layout.link(_publisher(story), story.link)
+    said = f"{source} says: “{summary}”" if summary else f"From {source}."
+    opinion = _spoken(context, " ".join(take.words.values()) or take.why)
+    parts = [f"**{lead}**", said, *_also_reported(context, key), opinion and f"{OUR_TAKE} {opinion}"]
+    return " ".join(parts).strip()
+
+
+def _drafted(context: EditionContext, key: str) -> tuple[Wording | None, list[str]]:
+    """The judge has one chance to mend a figure that it made up, or a name of the editor's that it lost."""
+    story, take, theme = context.work.stories[key], context.work.takes[key], context.work.theme
+    own = briefs.editors_words(take)
+    data = {
+        "story": briefs.story_text(story),
+        "approved-take": f"{take.why} {take.human}",
+        "editors-words": own,
+        "theme": theme.statement if theme else "",
+    }
+    known, wrong = " | ".join(data.values()), list[str]()
+    for _ in range(2):
+        mend = {"faults-of-your-last-draft": "\n".join(wrong)} if wrong else {}
+        answer = context.consult(Question(_INSTRUCTIONS + briefs.voice(context.persona), data | mend, Wording))
+        said = Wording.model_validate({name: plain(without_addresses(words)) for name, words in answer})
+        whole = " | ".join((said.headline, said.what_happened, said.why, said.human))
+        wrong = [f"{name} is empty" for name, words in said if not words and name != "link_words"]
+        wrong += [f"{one} is not in the story" for one in missing_figures(whole, known)]
+        wrong += [f'the editor\'s "{one}" is missing' for one in missing_names(own, layout.text(whole))]
+        if not wrong:
+            return said, []
+    return None, wrong
+
+
+def _publisher(story: Story) -> str:
+    return host_of(story.link) if story.tier == INBOX else story.source
+
+
+def _first_words(story: Story) -> str:
+    """The summary's first whole sentences, since a cut could split a figure. Links are removed: nobody cited them."""
+    kept = ""
+    for sentence in sentences(without_addresses(story.summary))[:2]:
+        if len(longer := f"{kept} {sentence}".strip()) > _QUOTE_CHARS:
+            break
+        kept = longer
+    return "" if kept.rstrip(".") == story.title.rstrip(".") else layout.text(re.sub("[“”]", '"', kept))
+
+
+def _quoted(story: Story) -> str:
+    if summary := _first_words(story):
+        return f"{layout.link(_publisher(story), story.link)} says: “{summary}”"
+    return f"{layout.link(story.title, story.link)}, from {layout.text(_publisher(story))}."
+
+
+def _also_reported(context: EditionContext, key: str) -> list[str]:
+    outlets = context.work.backing[key].outlets if key in context.work.backing else ()
+    return [f"{layout.link(f'{one.name}: {one.headline}', one.link)}." for one in outlets]
+
+
+def _spoken(context: EditionContext, words: str) -> str:
+    """Outside the opener, "I" stands only in a quotation."""
+    if not re.search(r"\bI\b", words):
+        return layout.own_words(words)
+    author = context.persona.author
+    return f"{layout.text(author[0].upper() + author[1:])} says: “{layout.own_words(re.sub('[“”]', chr(34), words))}”"

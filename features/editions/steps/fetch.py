@@ -1,60 +1,80 @@
-"""Step 2: each tiered source, by the first rung of its ladder that has items."""
+"""Step 2: each tiered source's stories, from its cache file, else its command, else its feed."""
 
+import os
+import re
+from datetime import timedelta
 from functools import partial
+from pathlib import Path
 
+import orjson
+
+from watchline import schemas
 from watchline.events import times
-from watchline.events.errors import SourceError, UsageError
-from watchline.features.editions import ladders
+from watchline.events.errors import FileError, SourceError, UsageError
+from watchline.events.payloads import CoverageGap
 from watchline.features.editions.context import EditionContext
-from watchline.features.editions.events import Reading, Story, Work
+from watchline.features.editions.edition import Edition
+from watchline.features.editions.events import EditionStarted, Reading, Story, Work
+from watchline.features.editions.parts import split
 from watchline.features.editions.questions import EditorQuestion, choice
-from watchline.features.editions.settings import Ladder
+from watchline.features.editions.settings import TieredSource
+from watchline.producers.parsing.dates import parse_date
+from watchline.projections.read_model import ReadModel
+from watchline.system.processes import run_program
+from watchline.system.typed_files import read_text
+from watchline.text.escaping import markdown_link, without_escapes
+from watchline.text.links import is_web
+from watchline.text.markup import plain
+from watchline.text.masking import without_password
+from watchline.text.plurals import counted
+
+_FRESH = timedelta(hours=48)
+_SUMMARY_CHARS = 1500
+_UNDATED_BASELINE = 10
+"""How many undated items of a source's first check count as this week's. Their age is unknown."""
 
 
 def step(context: EditionContext) -> Work:
-    wanted = [one for one in context.sources.ladders if one.tier == 1 or not context.edition.prep]
-    if not context.sources.ladders and not context.work.inbox and not context.edition.prep:
+    wanted = [one for one in context.sources if one.tier == 1 or not context.edition.prep]
+    if not context.sources and not context.work.inbox and not context.edition.prep:
         raise UsageError(
             "no source has a tier and the inbox is empty; add `tier: 1` (or 2, 3) to lines of the whitelist, "
-            f"or leave a note in {context.root / context.settings.inbox}"
+            f"or leave a note in {context.inbox}"
         )
-    week = ladders.Week(context.edition.start.since, context.edition.start.until)
-    found = {one.id: _from_files(context, one, week) for one in wanted}
+    found = {one.id: _from_files(context, one) for one in wanted}
     by_feed = [one for one in wanted if one.feed and found[one.id][0].rung == "none"]
-    failures = context.sources.check(list(dict.fromkeys(one.feed for one in by_feed)))
-    for ladder in by_feed:
-        # What the log has of a source that has just failed is still this week's news.
-        stories, lacks = context.journal.store.read(partial(ladders.from_log, ladder, week))
-        tried, failure = found[ladder.id][0], failures.get(ladder.feed)
+    failures = context.check_feeds(list(dict.fromkeys(one.feed for one in by_feed)))
+    for tiered in by_feed:
+        # Even if the check failed, the items that the log already has are this week's news.
+        stories, lacks = context.journal.store.read(partial(_from_log, tiered, context.edition.start))
+        tried, failure = found[tiered.id][0], failures.get(tiered.feed)
         note = "; ".join(filter(None, [tried.note, failure, *lacks]))
-        found[ladder.id] = tried.model_copy(update={"rung": "none" if failure else "feed", "note": note}), stories
+        found[tiered.id] = tried.model_copy(update={"rung": "none" if failure else "feed", "note": note}), stories
     readings = {name: one.model_copy(update={"items": len(stories)}) for name, (one, stories) in found.items()}
     if context.edition.prep:
         _put_failures_to_editor(context, readings)
-    context.note(
-        "from-sources", {"stories": [story.model_dump() for _, stories in found.values() for story in stories]}
-    )
+    collected = [story.model_dump() for _, stories in found.values() for story in stories]
+    context.note("from-sources", {"stories": collected})
     return Work(readings=readings, cutoff=times.whole_seconds(times.stamp(times.now())))
 
 
-def _from_files(context: EditionContext, ladder: Ladder, week: ladders.Week) -> tuple[Reading, list[Story]]:
-    folder = context.root / context.settings.cache / ladder.id
+def _from_files(context: EditionContext, tiered: TieredSource) -> tuple[Reading, list[Story]]:
+    folder = context.root / context.settings.cache / tiered.id
     notes: list[str] = []
-    after = context.edition.prep[1].cutoff or "" if context.edition.prep else ""
-    reading = partial(Reading, title=ladder.title or ladder.id, tier=ladder.tier)
+    reading = partial(Reading, title=tiered.title or tiered.id, tier=tiered.tier)
     try:
-        return reading(rung="cache"), ladders.from_cache(ladder, folder, week, after)
+        return reading(rung="cache"), _from_cache(tiered, folder, context.edition)
     except SourceError as error:
         notes += filter(None, [str(error)])
-    if ladder.command and context.offline:
+    if tiered.command and context.offline:
         notes.append("its command is not run offline")
-    elif ladder.command:
+    elif tiered.command:
         try:
-            ladders.run_command(ladder, context.root, folder, context.settings.command_seconds)
-            return reading(rung="command", note="; ".join(notes)), ladders.from_cache(ladder, folder, week, after)
+            _run_command(context, tiered, folder)
+            return reading(rung="command", note="; ".join(notes)), _from_cache(tiered, folder, context.edition)
         except SourceError as error:
-            notes.append(str(error) or f"its command wrote no YYYY-MM-DD.json in {context.settings.cache}/{ladder.id}")
-    nothing = "" if ladder.feed else "it has no cache file, command or feed"
+            notes.append(str(error) or f"its command wrote no YYYY-MM-DD.json in {context.settings.cache}/{tiered.id}")
+    nothing = "" if tiered.feed else "it has no cache file, command or feed"
     return reading(rung="none", note="; ".join(dict.fromkeys(notes)) or nothing), []
 
 
@@ -65,4 +85,78 @@ def _put_failures_to_editor(context: EditionContext, readings: dict[str, Reading
     lines += [f"  {one.title}: {one.note}" for one in failed.values()]
     choices = [choice("continue", "Go on without it, and leave the map as it is"), choice("retry", "Try again")]
     if context.ask(EditorQuestion("tier-1", lines, choices, about=" ".join(failed))).choice == "retry":
-        context.again("the editor asked for another try at tier 1", "tier-1")
+        context.restart("the editor asked for another try at tier 1", "tier-1")
+
+
+def _from_cache(tiered: TieredSource, folder: Path, edition: Edition) -> list[Story]:
+    """Raises `SourceError` unless the newest file is fresh, sound and has items."""
+    path = max((one for one in folder.glob("*") if re.fullmatch(r"(?i)\d{4}-\d\d-\d\d\.json", one.name)), default=None)
+    if not path:
+        raise SourceError("")
+    try:
+        document = orjson.loads(read_text(path))
+        if problem := schemas.first_problem("source-cache", document):
+            raise ValueError(problem)
+        fetched = times.parse(document["fetched_at"])
+    except (ValueError, FileError) as error:
+        raise SourceError(f"cache {path.name} cannot be used ({error})") from None
+    if abs(times.now() - fetched) > _FRESH:
+        raise SourceError(f"cache {path.name} is not from the last 48 hours")
+    if edition.prep and edition.prep.work.cutoff and fetched <= times.parse(edition.prep.work.cutoff):
+        raise SourceError(f"cache {path.name} is no newer than the prep")
+    if not document["items"]:
+        raise SourceError(f"cache {path.name} has no items")
+    stories = []
+    for item in document["items"]:
+        date = dated[0] if (dated := parse_date(item.get("date", ""))) else None
+        if not date or edition.start.since <= date < edition.start.until:
+            stories.append(_story(tiered, item["title"], item["url"], item.get("summary", ""), date))
+    return stories
+
+
+def _run_command(context: EditionContext, tiered: TieredSource, cache: Path) -> None:
+    environment = {**os.environ, "WATCHLINE_CACHE_FOLDER": str(cache.absolute())}
+    try:
+        fault = run_program(tiered.command, context.root, environment, context.settings.command_seconds)
+    except TimeoutError as error:
+        fault = f"{error}; raise edition.command-seconds"
+    if fault:
+        raise SourceError(fault)
+
+
+def _from_log(tiered: TieredSource, week: EditionStarted, state: ReadModel) -> tuple[list[Story], list[str]]:
+    """The week's stories, and notes on any that may be missing."""
+    if not (source := state.sources.get(tiered.feed)):
+        return [], []
+    items = [event.payload for event in state.items.dated(source, week.since, week.until)]
+    items.sort(key=lambda item: item.published or "", reverse=True)
+    undated = [
+        (state.versions.surfaced(source, one.payload.item_id)[0], one.payload)
+        for one in state.items.undated(source, 500)
+    ]
+    recent = [(first.payload.change, item) for first, item in undated if week.since <= first.timestamp < week.until]
+    items += [item for change, item in recent if change != "baseline"]
+    baseline = [item for change, item in recent if change == "baseline"]
+    items += baseline[:_UNDATED_BASELINE]
+    events = (event.payload for event in state.sources.events(source, 500))
+    has_gap = any(isinstance(one, CoverageGap) and one.end >= week.since for one in events)
+    notes = ["it may have missed items this week"] if has_gap else []
+    if (old := len(baseline) - _UNDATED_BASELINE) > 0:
+        notes.append(f"{counted(old, 'undated item')} of its baseline {'is' if old == 1 else 'are'} left out")
+    if unlinked := sum(not is_web(item.link) for item in items):
+        notes.append(f"{unlinked} with no web link to cite {'is' if unlinked == 1 else 'are'} left out")
+    return [_story(tiered, one.title, one.link, one.summary, one.published) for one in items if is_web(one.link)], notes
+
+
+def _story(tiered: TieredSource, title: str, link: str, summary: str, published: str | None) -> Story:
+    return Story(
+        title=plain(without_escapes(title))[:300],
+        link=without_password(markdown_link(link) or link),
+        source=tiered.title or tiered.id,
+        source_id=tiered.id,
+        tier=tiered.tier,
+        summary=split(plain(without_escapes(summary)), _SUMMARY_CHARS)[
+            0
+        ].rstrip(),  # Cut at a word, never inside a figure.
+        published=published,
+    )

@@ -17,7 +17,7 @@ _WHY = re.compile(r"(?is)[*_]*why\s+it\s+matters[\s*_]*[:：–—-][\s*_]*(.*)"
 
 
 def step(context: EditionContext) -> Work:
-    notes = notes_in(context.root / context.settings.inbox)
+    notes = notes_in(context.inbox)
     others = [path for path in notes if not is_note(path)]
     hashes = {path: file_hash(path) for path in notes if path not in others}
     new = {path: found for path, found in hashes.items() if context.work.inbox.get(path.name) != found}

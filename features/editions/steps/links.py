@@ -1,4 +1,4 @@
-"""Step 11.5: every link of the draft. One that fails is held for the editor, and never dropped unasked."""
+"""Step 11.5: every link of the draft. A link that fails waits for the editor, and is never dropped silently."""
 
 import re
 
@@ -10,8 +10,7 @@ from watchline.features.editions.context import EditionContext
 from watchline.features.editions.events import NOT_RUN, EditionDecided, Verdict, Work
 from watchline.features.editions.folder import live_file
 from watchline.features.editions.front_matter import digest
-from watchline.features.editions.questions import EditorQuestion, choice, needed
-from watchline.features.editions.steps.review_gates import EDITED
+from watchline.features.editions.questions import EDITED, EditorQuestion, choice, needed
 from watchline.text.escaping import markdown_link
 from watchline.text.masking import masked
 
@@ -26,10 +25,10 @@ def step(context: EditionContext) -> Work:
         return Work(verdicts={GATE: Verdict(verdict=NOT_RUN, note="the run was offline")})
     findings = _findings(context, {_name(one): one for one in citations_in(body)})
     if any(one.holds for one in findings.values()):
-        context.show(GATE, _verdict(context, list(findings.values())))
+        context.record_verdict(GATE, _verdict(context, list(findings.values())))
     answers = context.ask_all([_query(context, name, one) for name, one in findings.items() if one.holds])
     if again := [name for name, answer in answers.items() if answer.choice in ("retry", EDITED.name)]:
-        context.again("the editor asked for another look", *again)
+        context.restart("the editor asked for another look", *again)
     edited, notes = body, []
     for name, answer in answers.items():
         finding = findings[name]
@@ -78,28 +77,28 @@ def _findings(context: EditionContext, citations: dict[str, Citation]) -> dict[s
     # Links that share a claim are read together, since its figures may be in either article.
     claims = {one.claim for name, one in citations.items() if name not in findings}
     due = {name: one for name, one in citations.items() if one.claim in claims}
-    reader = verification.Reader(context.consult, context.judge.settings.context_chars) if context.judge else None
+    judge = verification.ArticleJudge(context.consult, context.judge.settings.context_chars) if context.judge else None
     fetcher = Fetcher(context.limits, allow_private=context.allow_private)
-    for name, finding in zip(due, verification.verify(list(due.values()), fetcher, reader), strict=True):
+    for name, finding in zip(due, verification.verify(list(due.values()), fetcher, judge), strict=True):
         # A judge's verdict against a claim stands until a judge reads it again.
         against = context.edition.noted.get(name, {}).get("against")
         if finding.verdict != NOT_RUN:
             against = finding.model_dump(include={"verdict", "note"}) if finding.verdict != SUPPORTED else None
         findings[name] = finding.model_copy(update=against if finding.transport == "live" else None)
-        context.note(name, findings[name].model_dump(mode="json") | {"judged": bool(reader), "against": against})
+        context.note(name, findings[name].model_dump(mode="json") | {"judged": bool(judge), "against": against})
     return {name: findings[name] for name in citations}
 
 
 def _query(context: EditionContext, name: str, finding: Finding) -> EditorQuestion:
     is_live = finding.transport == "live"
-    may_accept = finding.transport in ("blocked", "transient") or (is_live and finding.verdict != REFUTED)
     state = finding.transport if not is_live else "a figure is missing" if finding.missing_figures else finding.verdict
     lines = [f"A citation is held ({state}): {masked(finding.url)}", finding.note, f"Cited for: {finding.claim}"]
-    choices = [
-        choice("replace", "Cite another address", needed("url", "the article's own address")),
-        EDITED,
-        *[choice("retry", "Fetch it again")] * (not is_live),
-        *[choice("accept", "I have checked it myself", needed("reason", "how"))] * may_accept,
+    choices = [choice("replace", "Cite another address", needed("url", "the article's own address")), EDITED]
+    if not is_live:
+        choices.append(choice("retry", "Fetch it again"))
+    if finding.transport in ("blocked", "transient") or (is_live and finding.verdict != REFUTED):
+        choices.append(choice("accept", "I have checked it myself", needed("reason", "how")))
+    choices += [
         choice("drop", "Take the link out"),
         choice("later", "Save the draft with this listed; it cannot be published so"),
     ]
@@ -115,7 +114,8 @@ def _query(context: EditionContext, name: str, finding: Finding) -> EditorQuesti
 
 def _accepted(finding: Finding, reason: str) -> Finding:
     verdict = "FETCH_FAILED" if finding.transport != "live" else finding.verdict
-    verdict += " (author-approved inference)" * (verdict == NOT_MENTIONED)
+    if verdict == NOT_MENTIONED:
+        verdict += " (author-approved inference)"
     note = "; ".join(filter(None, (finding.note, f"accepted by the editor: {reason}")))
     return finding.model_copy(update={"verdict": verdict, "note": note, "accepted": True})
 

@@ -8,7 +8,7 @@ from watchline.features.editions import briefs, layout, parts
 from watchline.features.editions.citations.figures import missing_figures
 from watchline.features.editions.context import EditionContext
 from watchline.features.editions.events import Work
-from watchline.features.editions.prose import plain
+from watchline.features.editions.prose import as_text
 from watchline.features.editions.rendered import has_embeds, links, without_addresses
 from watchline.features.llm.protocol import Question
 
@@ -40,20 +40,20 @@ def step(context: EditionContext) -> Work:
 
 
 def _announcement(context: EditionContext, room: int) -> Announcement:
-    """Of a long edition: the hook for its first part, and each part's first bullet before any part's second."""
-    instructions, readings = (
-        _INSTRUCTIONS + briefs.voice(context.persona),
-        parts.readings(room, {"edition": plain(context.work.body)}),
-    )
+    """A long edition is read in parts. The hook is the first part's, and the parts take turns to give a bullet."""
+    instructions = _INSTRUCTIONS + briefs.voice(context.persona)
+    readings = parts.readings(room, {"edition": as_text(context.work.body)})
     said = [context.consult(Question(instructions, part, Announcement)) for (part,) in readings]
     bullets = (bullet for row in zip_longest(*(one.bullets for one in said)) for bullet in row if bullet)
     return Announcement(hook=said[0].hook, bullets=list(dict.fromkeys(bullets)))
 
 
 def problems(post: str, body: str) -> list[str]:
-    found = [f"the post has {len(post)} characters; cut it to {LONGEST}"] * (len(post) > LONGEST)
-    found += [f"{one} is not in the edition" for one in missing_figures(plain(post), plain(body))]
-    return found + ["the post has a link or a picture; take it out"] * bool(links(post) or has_embeds(post))
+    found = [f"the post has {len(post)} characters; cut it to {LONGEST}"] if len(post) > LONGEST else []
+    found += [f"{one} is not in the edition" for one in missing_figures(as_text(post), as_text(body))]
+    if links(post) or has_embeds(post):
+        found.append("the post has a link or a picture; take it out")
+    return found
 
 
 def _laid_out(context: EditionContext, hook: str, bullets: list[str]) -> str:

@@ -8,12 +8,9 @@ from watchline.system.typed_files import read_text
 
 
 def step(context: EditionContext) -> Work:
-    """The log has all that the prep saw. Only the editor's own front matter must be read from the file."""
+    """The log holds all of the prep's work, except the front matter that the editor added to its file."""
     path = live_file(context, "body")
-    MarkdownFile.of(read_text(path)).fields(path)  # A slip in it is named now, rather than after all the gates.
+    MarkdownFile.of(read_text(path)).fields(path)  # Report bad YAML before the gates run, rather than after.
     assert context.edition.prep
-    critic = context.edition.prep[1].verdicts.get("map-critic")
-    if not critic:
-        return Work()
-    note = "; ".join(filter(None, (critic.note, "carried from prep")))
-    return Work(verdicts={"map-critic": critic.model_copy(update={"note": note})})
+    critic = context.edition.prep.work.verdicts.get("map-critic")
+    return Work(verdicts={"map-critic": critic.with_note("carried from prep")} if critic else {})

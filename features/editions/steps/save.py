@@ -5,32 +5,30 @@ from typing import Any
 from watchline.features.editions import folder, reviews
 from watchline.features.editions.context import EditionContext
 from watchline.features.editions.events import Work
-from watchline.features.editions.front_matter import MarkdownFile, digest, with_front
-from watchline.features.editions.lint import LintedText, Options, lint
+from watchline.features.editions.front_matter import MarkdownFile, digest, with_front_matter
+from watchline.features.editions.lint import LintedText, LintOptions, lint
 from watchline.features.editions.pictures import png
-from watchline.features.editions.questions import EditorQuestion
+from watchline.features.editions.questions import EDITED, EditorQuestion
 from watchline.features.editions.steps.inbox import is_note, notes_in
-from watchline.features.editions.steps.review_gates import EDITED
 from watchline.system.typed_files import read_text
 
 POST, REVIEWS = ".linkedin.md", ".reviews.md"
 
 
 def step(context: EditionContext) -> Work:
-    work, ending = context.work, draft_ending(context.edition.phase)
+    work, ending = context.work, ".prep.md" if context.edition.phase == "prep" else ".md"
     _lint(context)
     draft, theirs, ours = context.file(ending), _fields(context, "body"), _front_matter(context)
     cover = theirs.get("cover-image")
     if ours["cover-image"] and isinstance(cover, dict) and cover.get("alt") not in (None, "", *_alts(context)):
         ours["cover-image"]["alt"] = cover["alt"]
     files = {
-        draft: with_front(ours | theirs | ours, work.body).encode(),
+        draft: with_front_matter(ours | theirs | ours, work.body).encode(),
         context.file(REVIEWS): reviews.markdown(context.edition, draft.name).encode(),
     }
     if work.post:
-        files[context.file(POST)] = with_front(
-            {"post-type": "linkedin-share"} | _fields(context, "post") | {"companion-to": draft.name}, work.post
-        ).encode()
+        fields = {"post-type": "linkedin-share"} | _fields(context, "post") | {"companion-to": draft.name}
+        files[context.file(POST)] = with_front_matter(fields, work.post).encode()
     if work.cover and work.cover.svg:
         files |= {context.file(".cover.svg"): work.cover.svg.encode(), context.file(".cover.png"): png(work.cover.svg)}
     context.note("alts", {"texts": sorted({*_alts(context), work.cover.alt if work.cover else ""})})
@@ -39,11 +37,7 @@ def step(context: EditionContext) -> Work:
     if work.post:
         folder.move_live(context, "post", POST)
     context.note("saved", {"names": [path.name for path in files], "number": [context.edition.number]})
-    unread = [
-        path.name
-        for path in notes_in(context.root / context.settings.inbox)
-        if path.name not in work.inbox and is_note(path)
-    ]
+    unread = [path.name for path in notes_in(context.inbox) if path.name not in work.inbox and is_note(path)]
     return Work(notes=tuple(f"{name} came after the inbox was read, and waits there." for name in unread))
 
 
@@ -53,47 +47,38 @@ def _fields(context: EditionContext, text: str) -> dict[str, Any]:
 
 
 def _alts(context: EditionContext) -> list[str]:
-    """Those that were written here. Any other is the editor's, and stays."""
+    """The alt texts that Watchline wrote. Any other is the editor's, and is kept."""
     return list(context.edition.noted.get("alts", {}).get("texts", ()))
 
 
-def draft_ending(phase: str) -> str:
-    return ".prep.md" if phase == "prep" else ".md"
-
-
 def _lint(context: EditionContext) -> None:
-    body, post = (LintedText(folder.live_file(context, text), getattr(context.work, text)) for text in folder.WORKING)
-    on_disk = LintedText(
-        body.path, read_text(folder.live_file(context, "body"))
-    )  # So that line numbers are the file's.
-    options = Options(domain=context.persona.closing_line)
-    violations = list(map(str, lint(on_disk, post if post.content else None, options)))
-    numbers = (
-        context.edition.number,
-        context.edition.start.number,
-        *context.edition.noted.get("saved", {}).get("number", ()),
-    )
+    edition, path = context.edition, folder.live_file(context, "body")
+    body, post = edition.work.body, edition.work.post
+    draft = LintedText(path, read_text(path))  # From the file, so that the line numbers are the file's.
+    companion = LintedText(folder.live_file(context, "post"), post) if post else None
+    violations = list(map(str, lint(draft, companion, LintOptions(domain=context.persona.closing_line))))
+    numbers = (edition.number, edition.start.number, *edition.noted.get("saved", {}).get("number", ()))
     if (number := _fields(context, "body").get("edition")) and str(number).lstrip("0") not in map(str, numbers):
-        violations.append(f"{body.path}: the front matter says edition {number}; put that number in the title too")
+        violations.append(f"{path}: the front matter says edition {number}; put that number in the title too")
     if violations:
         lines = ["The draft cannot be saved until its structure is sound:", *(f"  {one}" for one in violations)]
-        context.ask(EditorQuestion("lint", lines, [EDITED], digest(body.content + post.content)))
-        context.again("the editor has edited the text", "lint")
+        context.ask(EditorQuestion("lint", lines, [EDITED], digest(body + post)))
+        context.restart("the editor has edited the text", "lint")
 
 
 def _front_matter(context: EditionContext) -> dict[str, Any]:
     edition, work, start = context.edition, context.work, context.edition.start
     if edition.prep:
-        dates = {"prep-date": edition.prep[0].today, "prep-source-cutoff": edition.prep[1].cutoff}
+        dates = {"prep-date": edition.prep.start.today, "prep-source-cutoff": edition.prep.work.cutoff}
         dates |= {"finalise-date": start.today, "finalise-source-cutoff": work.cutoff, "late-story-branch": work.branch}
     elif start.phase == "prep":
         dates = {"prep-date": start.today, "prep-source-cutoff": work.cutoff}
     else:
         dates = {"source-cutoff": work.cutoff}
-    companions = {"capture-transcript": ".capture.md", "reviews": REVIEWS} | (
-        {"linkedin-post": POST} if work.post else {}
-    )
-    has_cover = work.cover and work.cover.svg
+    companions = {"capture-transcript": ".capture.md", "reviews": REVIEWS}
+    if work.post:
+        companions["linkedin-post"] = POST
+    cover = {"path": context.file(".cover.png").name, "alt": work.cover.alt} if work.cover and work.cover.svg else None
     return {
         "phase": start.phase,
         **dates,
@@ -101,8 +86,6 @@ def _front_matter(context: EditionContext) -> dict[str, Any]:
         "map-mutation-status": work.map.status if work.map else "skipped: not recorded",
         "edition": edition.number,
         "persona": start.persona,
-        "cover-image": {"path": context.file(".cover.png").name, "alt": work.cover.alt}
-        if work.cover and has_cover
-        else None,
+        "cover-image": cover,
         "companion-files": {name: context.file(ending).name for name, ending in companions.items()},
     }

@@ -94,7 +94,8 @@ def _choices(persona: Persona, landscape: Map) -> list[Choice]:
         optional("anchor", f'its component on the map ({", ".join(landscape.components)}) or "{_NEW}", if any'),
         optional("moves", "whether it calls for an edit to the map", "no"),
     ]
-    blanks += [needed("evidence", ", ".join(EVIDENCE))] * persona.labels_evidence
+    if persona.labels_evidence:
+        blanks.append(needed("evidence", ", ".join(EVIDENCE)))
     return [
         choice("keep", f"Name an action for {LENSES_NEEDED} lenses or more", *blanks),
         choice("skip", "Not for this edition"),
@@ -118,4 +119,4 @@ def _typed(persona: Persona, landscape: Map, answer: EditionDecided) -> Score:
         raise ValueError(f"evidence: write one of {', '.join(EVIDENCE)}")
     anchor = _NEW if anchor.lower() == _NEW else landscape.named(anchor).name if anchor else ""
     is_moving = moves[0] in "yt" or anchor == _NEW
-    return Score(actions=actions, anchor=anchor or _NEW * is_moving, moves=is_moving, evidence=evidence)
+    return Score(actions=actions, anchor=anchor or (_NEW if is_moving else ""), moves=is_moving, evidence=evidence)

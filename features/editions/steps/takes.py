@@ -1,16 +1,21 @@
-"""Step 10: the editor's take on each story."""
+"""Step 10: the editor's take on each story, and the transcript that keeps it word for word."""
+
+import re
 
 from pydantic import BaseModel, Field
 
-from watchline.features.editions import briefs, folder, transcript
+from watchline.features.editions import briefs, folder
 from watchline.features.editions.context import EditionContext
-from watchline.features.editions.corroboration import NEEDED
-from watchline.features.editions.events import Take, Work
+from watchline.features.editions.edition import Edition
+from watchline.features.editions.events import Story, Take, Work
+from watchline.features.editions.front_matter import with_front_matter
 from watchline.features.editions.questions import EditorQuestion, choice, needed, optional
 from watchline.features.editions.rendered import without_addresses
+from watchline.features.editions.steps.corroboration import NEEDED
 from watchline.features.llm.protocol import Question
 from watchline.system.files import replace_file
 from watchline.system.typed_files import read_text
+from watchline.text.escaping import markdown_link, markdown_prose, one_line
 from watchline.text.markup import plain
 from watchline.text.plurals import counted
 
@@ -27,6 +32,14 @@ _WEAK_CHOICES = [
     _DROP,
     choice("help", "Ask for help: hold it back, with a question", needed("ask", "what is unsettled")),
 ]
+_OUTCOMES = {
+    "agree": "Agree",
+    "adjust": "Adjust",
+    "drop": "Drop",
+    "keep": "Keep as Also-worth-noting",
+    "help": "Ask for help",
+}
+_LABELS = {"adjust": "Adjust text", "keep": "Adjust text", "drop": "Drop reason", "help": "Ask for help question"}
 
 
 class Proposal(BaseModel):
@@ -48,12 +61,11 @@ def step(context: EditionContext) -> Work:
     if not takes and not edition.prep:
         return Work()
     if edition.prep and path.is_file():
-        replace_file(path, transcript.continued(read_text(path), edition, takes).encode())
+        replace_file(path, _extended_transcript(read_text(path), edition, takes).encode())
         return Work(takes=takes)
-    folder.write(context, {path: transcript.begun(edition, context.persona.publication, work.takes | takes).encode()})
-    return Work(
-        takes=takes, notes=("The prep's transcript was missing, and is made again from the log.",) * bool(edition.prep)
-    )
+    folder.write(context, {path: _new_transcript(edition, context.persona.publication, work.takes | takes).encode()})
+    notes = ("The prep's transcript was missing, and is made again from the log.",) if edition.prep else ()
+    return Work(takes=takes, notes=notes)
 
 
 def _proposal(context: EditionContext, key: str) -> Proposal:
@@ -65,7 +77,7 @@ def _proposal(context: EditionContext, key: str) -> Proposal:
     data = {
         "story": briefs.story_text(story),
         "actions": "\n".join(actions.values()),
-        "map-movements": briefs.movements_text(context.work),
+        "map-movements": briefs.movements_text(context.edition.movements),
     }
     said = context.consult(Question(_INSTRUCTIONS + briefs.voice(context.persona), data, Proposal))
     return Proposal(why=plain(without_addresses(said.why)), human=plain(without_addresses(said.human)))
@@ -74,11 +86,8 @@ def _proposal(context: EditionContext, key: str) -> Proposal:
 def _query(context: EditionContext, key: str, proposal: Proposal) -> EditorQuestion:
     story, number = context.work.stories[key], context.work.ranking.index(key) + 1
     if not context.edition.is_weak(key):
-        lines = [
-            f"Item {number}: {story.title}",
-            *briefs.story_lines(story),
-            f"Our take: {proposal.why} {proposal.human}".strip(),
-        ]
+        take = f"Our take: {proposal.why} {proposal.human}".strip()
+        lines = [f"Item {number}: {story.title}", *briefs.story_lines(story), take]
         return EditorQuestion(f"take-{key}", lines, _CHOICES, context.edition.phase)
     backing = context.work.backing[key]
     names = backing.failure or ", ".join(one.name for one in backing.outlets) or "none"
@@ -88,3 +97,39 @@ def _query(context: EditionContext, key: str, proposal: Proposal) -> EditorQuest
         f"Of your sources, only an aggregator has it. A search found {found}; it takes {NEEDED} to count as primary."
     )
     return EditorQuestion(f"take-{key}", lines, _WEAK_CHOICES, context.edition.phase)
+
+
+def _new_transcript(edition: Edition, publication: str, takes: dict[str, Take]) -> str:
+    start = edition.start
+    fields = {"persona": start.persona, "edition": start.number, "date": start.date}
+    phases = {"phase-written": "prep" if edition.prep else start.phase, "phase-last-appended": start.phase}
+    title = f"\n# Capture transcript: {markdown_prose(publication)}, week ending {start.week_ending}\n"
+    return _extended_transcript(with_front_matter(fields | phases, title), edition, takes)
+
+
+def _extended_transcript(text: str, edition: Edition, takes: dict[str, Take]) -> str:
+    """Appends a section for each take that the text does not have yet."""
+    text = re.sub(r"(?m)^phase-last-appended:.*$", f"phase-last-appended: {edition.phase}", text, count=1)
+    for key, take in takes.items():
+        heading, section = markdown_prose(edition.work.stories[key].title), _section(edition.work.stories[key], take)
+        if f": {heading}\n\n{section}" not in text:
+            number = len(re.findall(r"(?m)^## Item \d", text)) + 1
+            text = f"{text.rstrip()}\n\n## Item {number}: {heading}\n\n{section}"
+    return text
+
+
+def _section(story: Story, take: Take) -> str:
+    lines = [
+        f"- **Outcome**: {_OUTCOMES[take.outcome]}",
+        f"- **Original take presented**: {markdown_prose(f'{take.why} {take.human}'.strip())}",
+        f"- **Source**: {markdown_link(story.link)}",
+    ]
+    for name, words in take.words.items():
+        label = _LABELS[take.outcome] + (" (the human angle)" if name == _HUMAN else "")
+        # Not escaped: the transcript is the record of what was typed.
+        typed = [one_line(line) for line in words.splitlines()]
+        if take.outcome in ("drop", "help") and len(typed) == 1:
+            lines.append(f"- **{label}**: {typed[0]}")
+        else:
+            lines += [f"- **{label}**:", "", *(f"  > {one}".rstrip() for one in typed), ""]
+    return "\n".join(lines).rstrip() + "\n"

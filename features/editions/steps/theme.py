@@ -51,7 +51,7 @@ def step(context: EditionContext) -> Work:
         if answer.choice == "reject":
             context.note("themes-rejected", {"reasons": [*rejections, answer.words["reason"]]})
             takes = [name for name in context.edition.answers if name.startswith(("take-", "items"))]
-            context.again("the editor rejected the theme", "theme", *takes, steps=("9.5", "10", "10b"))
+            context.restart("the editor rejected the theme", "theme", *takes, steps=("9.5", "10", "10b"))
         context.note(key, theme.model_dump() | {name: plain(words) for name, words in answer.words.items()})
         context.reopen("the editor refined the theme", questions=["theme"])
 
@@ -63,7 +63,8 @@ def problems(theme: Theme) -> list[str]:
     for line, text, limit in ((1, theme.hook, _HOOK), (2, theme.subhook, _SUBHOOK)):
         if not 0 < len(text) <= limit + _LEEWAY:
             found.append(f"line {line} of the hook has {len(text)} characters; the cover has room for about {limit}")
-    found += ["the closing question has no question mark"] * ("?" not in theme.closing)
+    if "?" not in theme.closing:
+        found.append("the closing question has no question mark")
     anchor = "\n\n".join(map(layout.text, (theme.headline, theme.hook, theme.subhook, theme.statement)))
     return found + voice_findings(anchor, "")
 
@@ -71,29 +72,26 @@ def problems(theme: Theme) -> list[str]:
 def _proposed(context: EditionContext, rejections: list[str]) -> Theme:
     work, persona = context.work, context.persona
     if context.edition.prep and work.theme:
-        if (
-            work.items
-            and all(key in work.stories for key in work.items)
-            and context.edition.prep[1].items
-            and work.theme == _plain(context, context.edition.prep[1].items)
-        ):
-            return _plain(context, work.items)
+        prepped = context.edition.prep.work.items
+        has_stories = work.items and all(key in work.stories for key in work.items)
+        if has_stories and prepped and work.theme == _default_theme(context, prepped):
+            return _default_theme(context, work.items)
         return work.theme.model_copy(update={"headline": layout.headline_in(work.body) or work.theme.headline})
     stories = [(work.stories[key], work.takes[key]) for key in work.items]
     if context.judge:
         data = {
             "items": "\n\n".join(f"{briefs.story_text(story)}\nTake: {take.why}" for story, take in stories),
             "editors-words": "\n".join(briefs.editors_words(take) for _, take in stories).strip(),
-            "map-movements": briefs.movements_text(work),
+            "map-movements": briefs.movements_text(context.edition.movements),
             "why-earlier-themes-were-rejected": "\n".join(rejections),
         }
         said = context.consult(Question(_INSTRUCTIONS + briefs.voice(persona), data, ThemeProposal))
         return Theme.model_validate({name: plain(without_addresses(words)) for name, words in said})
-    return _plain(context, work.items)
+    return _default_theme(context, work.items)
 
 
-def _plain(context: EditionContext, items: tuple[str, ...]) -> Theme:
-    """With no judge: it only counts and names the stories."""
+def _default_theme(context: EditionContext, items: tuple[str, ...]) -> Theme:
+    """The theme when there is no judge. It only counts and names the stories."""
     persona, titles = context.persona, [layout.heading(context.work.stories[key].title) for key in items]
     count = "one story" if len(titles) == 1 else f"{('two', 'three', 'four', 'five')[len(titles) - 2]} stories"
     questions = persona.questions or ("Which of these will you act on first?",)
@@ -116,9 +114,9 @@ def _query(context: EditionContext, theme: Theme) -> EditorQuestion:
     late = (story for key, story in context.edition.fresh.items() if story.late and key in context.edition.chosen)
     lines += [f"New since the prep: {story.title}" for story in late]
     lines += [f"To mend first: {problem}" for problem in wrong]
-    choices = [
-        *[choice("accept", "Draft the edition on it")] * (not wrong),
-        choice("refine", "Change its words", *(optional(name, _LABELS[name].lower(), words) for name, words in theme)),
-        *[choice("reject", "Go back to the takes", needed("reason", "what is wrong"))] * (not context.edition.prep),
-    ]
+    blanks = (optional(name, _LABELS[name].lower(), words) for name, words in theme)
+    choices = [] if wrong else [choice("accept", "Draft the edition on it")]
+    choices.append(choice("refine", "Change its words", *blanks))
+    if not context.edition.prep:
+        choices.append(choice("reject", "Go back to the takes", needed("reason", "what is wrong")))
     return EditorQuestion("theme", lines, choices, digest(context.edition.phase + theme.model_dump_json()))

@@ -12,21 +12,20 @@ _EARLY = [name for name, _ in STAGES[:2]]
 
 
 def gaps(landscape: Map, analysis: str) -> list[tuple[int, str]]:
-    """Each with its line in the map."""
+    """What the analysis fails to explain, each with its line in the map."""
     found = []
     for title, component in _unexplained(landscape, analysis):
         if title == "Evolution":
             line, what = landscape.evolves[component.name].line, "evolves"
         else:
             line, what = component.line, f"is in {component.stage}"
-        found.append(
-            (line, f'"{component.name}" {what}, but the analysis does not name it under {title}; explain it there')
-        )
+        problem = f'"{component.name}" {what}, but the analysis does not name it under {title}; explain it there'
+        found.append((line, problem))
     return sorted(found)
 
 
 def updated(analysis: str, landscape: Map, week_ending: str, movements: Sequence[Movement]) -> str:
-    """With a note on the week, and each reason under the sections that it bears on. Doing it twice changes nothing."""
+    """The analysis with each movement noted under this week and under the sections that it affects. Idempotent."""
     heading = f"This week (ending {week_ending})"
     if not _span(analysis, heading):
         start = found.start() if (found := re.search(r"(?m)^## ", analysis)) else len(analysis)
@@ -40,8 +39,8 @@ def updated(analysis: str, landscape: Map, week_ending: str, movements: Sequence
     return analysis
 
 
-def standing_part(analysis: str) -> str:
-    """Without the notes of weeks before the latest, which only grow."""
+def without_earlier_weeks(analysis: str) -> str:
+    """The analysis without the notes of weeks before the latest, since they pile up."""
     parts = re.split(r"(?m)^(?=## )", analysis)
     weeks = [part for part in parts if part.lower().startswith("## this week")]
     return "".join(part for part in parts if part not in weeks[1:])
@@ -49,7 +48,8 @@ def standing_part(analysis: str) -> str:
 
 def _due_under(landscape: Map, component: Component) -> list[str]:
     early = component.stage in _EARLY and not component.is_anchor
-    return ["Differentiation"] * early + ["Evolution"] * (component.name in landscape.evolves)
+    applies = {"Differentiation": early, "Evolution": component.name in landscape.evolves}
+    return [title for title in applies if applies[title]]
 
 
 def _unexplained(landscape: Map, analysis: str) -> list[tuple[str, Component]]:
@@ -66,7 +66,7 @@ def _unexplained(landscape: Map, analysis: str) -> list[tuple[str, Component]]:
 
 
 def _names(text: str, name: str, landscape: Map) -> bool:
-    """Not merely as part of another component's name."""
+    """Whether the text names the component, other than as part of another component's name."""
     for longer in (one for one in landscape.components if one != name and name.casefold() in one.casefold()):
         text = re.sub(f"(?i){re.escape(longer)}", "|", text)
     return bool(re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", text))

@@ -18,7 +18,7 @@ class _Label:
     point: Point
     colour: str = _INK
     bold: bool = False
-    wish: Point | None = None
+    offset: Point | None = None
 
 
 def render(landscape: Map) -> str:
@@ -36,7 +36,7 @@ class _Drawing:
         self.taken = [Box.around(point, _DOT) for point in self.points.values()]
         self.lines: list[Segment] = []
         self.labels = [
-            _Label(name, self.points[name], bold=one.is_anchor, wish=one.label)
+            _Label(name, self.points[name], bold=one.is_anchor, offset=one.label)
             for name, one in landscape.components.items()
         ]
 
@@ -73,8 +73,10 @@ class _Drawing:
         edges = [self.x(start) for _, start in STAGES] + [plot.right]
         for index, (name, left, right) in enumerate(zip(self.map.stages, edges, edges[1:], strict=False)):
             band = f'x="{left}" y="{plot.top}" width="{right - left:.1f}" height="{plot.height}"'
-            parts += [f'<rect {band} fill="{_BAND}"/>'] * (index % 2)
-            parts += [_line(((left, plot.top), (left, plot.bottom)), "#d5dae1", 'stroke-dasharray="3 4"')] * bool(index)
+            if index % 2:
+                parts.append(f'<rect {band} fill="{_BAND}"/>')
+            if index:
+                parts.append(_line(((left, plot.top), (left, plot.bottom)), "#d5dae1", 'stroke-dasharray="3 4"'))
             parts.append(_text(name, (left + right) / 2, plot.bottom + 26, f'text-anchor="middle" fill="{_FAINT}"'))
         named = f'font-weight="bold" text-anchor="middle" fill="{_INK}"'
         upright = f'transform="rotate(-90 {plot.left - 16} {plot.bottom})"'
@@ -90,9 +92,8 @@ class _Drawing:
     def pipelines(self) -> list[str]:
         parts = []
         for name, (low, high) in self.map.pipelines.items():
-            self.taken.append(
-                box := Box(self.x(low) - 12, self.points[name][1] + 6, self.x(high) - self.x(low) + 24, 22)
-            )
+            box = Box(self.x(low) - 12, self.points[name][1] + 6, self.x(high) - self.x(low) + 24, 22)
+            self.taken.append(box)
             place = f'x="{box.left:.1f}" y="{box.top:.1f}" width="{box.width:.1f}" height="{box.height}"'
             parts.append(f'<rect class="pipeline" {place} fill="none" stroke="{_INK}"/>')
         return parts
@@ -108,15 +109,13 @@ class _Drawing:
             way = copysign(1, end - x)
             tip = end - way * (_DOT + 1)
             if abs(end - x) > 3 * _DOT:
-                parts.append(
-                    _line(
-                        ((x, y), (tip - way * 8, y)), _RED, 'class="evolve" stroke-width="1.5" stroke-dasharray="6 4"'
-                    )
-                )
+                style = 'class="evolve" stroke-width="1.5" stroke-dasharray="6 4"'
+                parts.append(_line(((x, y), (tip - way * 8, y)), _RED, style))
                 parts.append(f'<path d="M{tip:.1f} {y}l{-way * 10:g} -4.5v9z" fill="{_RED}"/>')
             parts.append(f'<circle cx="{end}" cy="{y}" r="{_DOT - 1}" fill="#fff" stroke="{_RED}" stroke-width="1.5"/>')
             self.taken += [Box(min(x, end), y - 3, abs(end - x), 6), Box.around((end, y), _DOT)]
-            self.labels += [_Label(evolve.becomes, (end, y), _RED)] * bool(evolve.becomes)
+            if evolve.becomes:
+                self.labels.append(_Label(evolve.becomes, (end, y), _RED))
         return parts
 
     def dots(self) -> list[str]:
@@ -133,13 +132,13 @@ class _Drawing:
         room = Box(self.plot.left + 3, self.plot.top - 14, self.plot.width + 33, self.plot.height + 11)
         sheet = Sheet(room, self.taken, self.lines, [label.point for label in self.labels])
         parts: list[str] = []
-        for label in sorted(self.labels, key=lambda label: (not label.wish, -self.crowd(label.point))):
+        for label in sorted(self.labels, key=lambda label: (not label.offset, -self.crowd(label.point))):
             forms = [wrapped(label.text, _SIZE, limit, bold=label.bold) for limit in (280, 150, 105)]
             forms = [form for form in forms if " ".join(form) == label.text] or forms[:1]
             shapes = [
                 (max(width(line, _SIZE, bold=label.bold) for line in form), _LEADING * len(form)) for form in forms
             ]
-            if not (found := sheet.place(label.point, shapes, label.wish)):
+            if not (found := sheet.place(label.point, shapes, label.offset)):
                 return None
             box = found[1]
             if box.distance(label.point) > 20 and label.colour != _FAINT:
@@ -152,9 +151,9 @@ class _Drawing:
 
 
 def _label(label: _Label, lines: list[str], box: Box) -> str:
-    """With a white edge, so that a link behind it does not strike it out."""
+    """The label has a white outline, so that a link behind it does not strike it out."""
     style = f'class="label" fill="{label.colour}" stroke="#fff" stroke-width="4" stroke-linejoin="round"'
-    style += ' paint-order="stroke"' + ' font-weight="bold"' * label.bold
+    style += ' paint-order="stroke"' + (' font-weight="bold"' if label.bold else "")
     side, x = ("end", box.right) if box.right <= label.point[0] else ("start", box.left)
     side, x = ("middle", box.left + box.width / 2) if box.left < label.point[0] < box.right else (side, x)
     spans = (

@@ -57,14 +57,14 @@ class Box:
 
 
 class Sheet:
-    """`taken` is what no label may cover. Lines and the points of others only count against a place."""
+    """`taken` is what no label may cover. Crossing a line or nearing another point only costs more."""
 
     def __init__(self, bounds: Box, taken: Sequence[Box], lines: Sequence[Segment], points: Sequence[Point]) -> None:
         self._bounds, self._taken, self._lines, self._points = bounds, list(taken), lines, points
 
-    def place(self, point: Point, shapes: Sequence[Point], wish: Point | None = None) -> tuple[int, Box] | None:
+    def place(self, point: Point, shapes: Sequence[Point], offset: Point | None = None) -> tuple[int, Box] | None:
         """Which of the widths and heights to use, and where. None if the sheet is full."""
-        options = [(0, Box(point[0] + wish[0], point[1] + wish[1] - 12, *shapes[0]))] if wish else []
+        options = [(0, Box(point[0] + offset[0], point[1] + offset[1] - 12, *shapes[0]))] if offset else []
         options = [one for one in options if self._is_free(one[1])]
         for radius in () if options else range(_NEAR, _FARTHEST, 12):
             if options and radius > 4 * _NEAR:

@@ -9,7 +9,7 @@ from watchline.events.errors import FileError, suggest
 from watchline.system.typed_files import composed
 
 STAGES = (("Genesis", 0.0), ("Custom-Built", 0.17), ("Product", 0.40), ("Commodity", 0.70))
-"""Each with the evolution at which it starts."""
+"""Each stage, with the evolution at which it starts."""
 
 _POINTS = ("component", "anchor", "market", "ecosystem", "submap")
 _DRAWN = (*_POINTS, "title", "evolve", "note", "pipeline", "evolution")
@@ -66,15 +66,13 @@ class Map:
     warnings: list[tuple[int, str]] = field(default_factory=list)
 
     def find(self, written: str) -> Component | None:
-        """In any letter case. The name that a component evolves into finds that component."""
+        """The component with this name in any letter case, or the one that evolves into it."""
         if exact := self.components.get(written):
             return exact
         names = {one.becomes: name for name, one in self.evolves.items() if one.becomes}
+        names |= {name: name for name in self.components}
         wanted = _key(written)
-        found = (
-            name for known, name in (names | {name: name for name in self.components}).items() if _key(known) == wanted
-        )
-        return self.components.get(next(found, ""))
+        return next((self.components[name] for known, name in names.items() if _key(known) == wanted), None)
 
     def named(self, written: str) -> Component:
         if not (found := self.find(written)):
@@ -88,7 +86,7 @@ def stage_of(evolution: float) -> str:
 
 
 def parse(text: str, path: Path) -> Map:
-    """A map with no problems, or the first of them."""
+    """Like `read`, but raises `FileError` for the map's first problem."""
     found = read(text)
     for line, problem in found.problems:
         raise FileError(path, line, problem)

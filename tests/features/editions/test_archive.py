@@ -1,7 +1,7 @@
 import pytest
 
 from watchline.events.errors import FileError
-from watchline.features.editions.archive import canonical, editions_in, next_number, other_posts, published_urls
+from watchline.features.editions.archive import cited_link_key, editions_in, next_number, other_posts, published_urls
 from watchline.text.escaping import markdown_link
 
 
@@ -94,11 +94,11 @@ def test_published_links_are_found_in_every_form(tmp_path):
 )
 def test_a_link_that_an_edition_wrote_matches_the_feeds(tmp_path, link):
     save(tmp_path, "2026-01-05.md", 1, f"[story]({markdown_link(link)})")
-    assert published_urls(tmp_path) == {canonical(link)}
+    assert published_urls(tmp_path) == {cited_link_key(link)}
 
 
 def test_a_query_or_a_fragment_makes_another_page():
-    assert len({canonical(f"https://example.com/log{end}") for end in ("", "?id=1", "?id=2", "#v2")}) == 4
+    assert len({cited_link_key(f"https://example.com/log{end}") for end in ("", "?id=1", "?id=2", "#v2")}) == 4
 
 
 def test_other_posts_are_the_two_newest_but_this_one(tmp_path):

@@ -12,10 +12,10 @@ from support.newsroom import answer
 from support.project import source
 from watchline.events import times
 from watchline.features.editions.calendar import Calendar, week_ending
-from watchline.features.editions.corroboration import entity_in
 from watchline.features.editions.events import Score, Story
 from watchline.features.editions.persona import persona_named
-from watchline.features.editions.steps.ranking import standing
+from watchline.features.editions.steps.corroboration import entity_in
+from watchline.features.editions.steps.selection import sort_key
 
 SYDNEY = Calendar(0, ZoneInfo("Australia/Sydney"))
 COLLECT = ["--stop-after", "3"]
@@ -203,7 +203,7 @@ def test_the_ranking_goes_by_band_then_lens_then_movement_then_source(room):
             lenses, anchor, origin = cases[name]
             story = Story(title=name, link="x", source=origin.title(), source_id=origin, tier=2)
             score = Score(actions=dict.fromkeys(lenses.split(), "Act now."), anchor=anchor)
-            return standing(persona_named(persona, room.root / "personas", room.root), story, score, {"Moved"})
+            return sort_key(persona_named(persona, room.root / "personas", room.root), story, score, {"Moved"})
 
         return sorted(cases, key=key)
 

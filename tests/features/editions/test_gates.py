@@ -191,7 +191,7 @@ def test_the_map_critic_mends_the_analysis_and_never_stops_the_edition(room, jud
 
 
 def test_a_cover_that_cannot_be_drawn_leaves_a_text_edition(room, monkeypatch):
-    monkeypatch.setattr("watchline.features.editions.cover.draw", lambda *_: "<svg")
+    monkeypatch.setattr("watchline.features.editions.steps.cover.draw", lambda *_: "<svg")
     assert "the edition is text only" in " ".join(room.run()["notes"])
     assert not room.file(".cover.png").exists()
 

@@ -1,6 +1,6 @@
 import pytest
 
-from watchline.features.editions import prose
+from watchline.features.editions import prose, prose_names
 from watchline.features.editions.front_matter import digest
 
 BODY = """# Issue 09: A title
@@ -116,5 +116,9 @@ def test_the_grade_tells_plain_from_dense():
 
 def test_a_name_or_figure_of_the_editors_must_be_whole():
     take = "We moved to GPT-5 on 3 March and saved 40%."
-    assert prose.missing_names(take, take) == []
-    assert prose.missing_names(take, "We moved to GPT-5.5 in March and saved 140%.") == ["GPT-5", "3 March", "40%"]
+    assert prose_names.missing_names(take, take) == []
+    assert prose_names.missing_names(take, "We moved to GPT-5.5 in March and saved 140%.") == [
+        "GPT-5",
+        "3 March",
+        "40%",
+    ]

@@ -5,8 +5,9 @@ import pytest
 from lxml import etree
 
 from support.paths import CHECKOUT
-from watchline.features.editions import cover, pictures
+from watchline.features.editions import pictures
 from watchline.features.editions.events import Movement
+from watchline.features.editions.steps import cover
 from watchline.features.editions.wardley import analysis, diagram, edits, owm
 from watchline.features.editions.wardley.labels import Box
 
