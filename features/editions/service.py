@@ -8,8 +8,8 @@ from filelock import FileLock, Timeout
 
 from watchline.app.application import Watchline
 from watchline.app.config.settings import Configuration, NoWhitelistError, Settings
-from watchline.app.engine.run import check_whole
 from watchline.app.reports import write_snapshot
+from watchline.app.run import check_whole
 from watchline.app.workspace import Workspace
 from watchline.events.errors import UsageError, suggest
 from watchline.events.payloads import SUCCESSES
@@ -108,7 +108,7 @@ def _check_feeds(
         return {}
     sources = [source for source in config.sources if source.id in feeds]
     due = [source for source in sources if not offline or not (source.watch or is_web(source.url))]
-    results = {one.source_id: one for one in check_whole(app.workspace, config, store, due, app.redis_url)}
+    results = {one.source_id: one for one in check_whole(app, due)}
     with store.transaction():  # Without the lock, this snapshot could overwrite a later one.
         store.read(partial(write_snapshot, app.workspace))
 
