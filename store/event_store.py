@@ -135,9 +135,13 @@ class EventStore(Generic[Model]):
                     copy_index(self._index.path, draft._index)
                 yield draft
 
+    def lines(self) -> Iterator[bytes]:
+        """Every line as it was written, from position 1. It takes no lock and needs no index."""
+        return (line.text for line in self.log.lines())
+
     def copy_to(self, path: Path, last: int) -> None:
         """Write the lines up to a position to a new log, as they were written."""
-        lines = (line.text for line in islice(self.log.lines(), last))
+        lines = islice(self.lines(), last)
         while chunk := list(islice(lines, _COPIED_AT_ONCE)):
             Log(path).append(chunk)
 

@@ -17,15 +17,18 @@ EVERY_FAULT = {
 }
 
 
-@pytest.mark.parametrize("first", [0, 65])
+@pytest.mark.parametrize("first", [0, 1000])
 def test_the_promises_hold_through_every_kind_of_fault(first):
     struck, recorded = Counter(), Counter()
-    for seed in range(first, first + 65):
+    for seed in range(first, first + 300):
         world = World(seed)
         if problem := world.run():
             pytest.fail(failure(seed, problem), pytrace=False)
         struck += world.scheduler.struck
         recorded.update(payload.get("change", kind) for _, kind, payload in world.promises.durable.events)
+        # Any change to the code moves the faults about, so a rare one may need more than the usual seeds.
+        if seed >= first + 64 and struck.keys() >= EVERY_FAULT:
+            break
     assert struck.keys() >= EVERY_FAULT
     assert min(recorded[kind] for kind in ("new", "edited", "kfm-candidate", "delivery-made", "report-published")) > 100
     assert recorded["delivery-failed"] > 20
