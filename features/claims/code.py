@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename, get_lexer_by_name, guess_lexer
-from pygments.token import Comment, Error, Name, Other, String, Text
+from pygments.token import Comment, Error, Name, Other, String, Text, is_token_subtype
 
 from watchline.features.claims.folder import UncheckableError
 
@@ -129,7 +129,8 @@ def _lexed(lexer: Lexer, text: str) -> Code:
         text = re.sub(r"<(?=[\s\d=])", "&lt;", text)  # Pygments would read "1 < 2" as the start of a tag.
     kept, deadline = [], time.monotonic() + _SECONDS
     for kind, token in lexer.get_tokens(text):
-        if (kind in Comment and kind not in (Comment.Preproc, Comment.PreprocFile)) or kind in String.Doc:
+        is_comment = is_token_subtype(kind, Comment) and kind not in (Comment.Preproc, Comment.PreprocFile)
+        if is_comment or is_token_subtype(kind, String.Doc):
             kept.append("\n" * token.count("\n"))
         elif has_prose and kind in (Text, Other, Error, Name.Entity):
             kept.append(re.sub(r"\S", "", token))

@@ -1,4 +1,4 @@
-"""The watchlist review: the few new things worth attention, with honest coverage."""
+"""The watchlist review: the few new things worth attention, and how far each source was covered."""
 
 from watchline.plugins import Command, Job
 

@@ -1,22 +1,52 @@
-"""`--checkpoint`, `--state-out` and `--profile`: a review's files."""
+"""Where a review starts (`--checkpoint`), and whether it may save the next start (`--state-out`)."""
 
 import logging
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.errors import FileError, UsageError
-from watchline.features.review.comparison import Checkpoint
-from watchline.features.review.state import read_state
+from watchline.events.sources import Source
+from watchline.features.review.sightings import locator_of
+from watchline.features.review.state import MonitorState, SourceMark, read_state, time_text
 from watchline.system.typed_files import read_text
 
 logger = logging.getLogger(__name__)
 
-_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A date (`cutoff`) or a saved `state`. With neither, the review takes a baseline."""
+
+    shown: str = "new"
+    cutoff: str | None = None
+    state: MonitorState | None = None
+    error: str | None = None
+    """Why the state file could not be used."""
+
+    @property
+    def is_baseline(self) -> bool:
+        return not self.state and not self.cutoff
+
+    def marks(self, sources: Sequence[Source]) -> dict[str, SourceMark | None]:
+        """The state's row for each source id. A source that was renamed is found by its address."""
+        marks = {mark.id: mark for mark in (self.state.sources if self.state else ())}
+        requested = {source.id for source in sources}
+        renamed = {mark.locator: mark for mark in marks.values() if mark.id not in requested}
+        return {source.id: marks.get(source.id) or renamed.pop(locator_of(source), None) for source in sources}
+
+    def since(self, mark: SourceMark | None) -> str | None:
+        """The time from which a source's history is needed."""
+        if not self.state:
+            return self.cutoff
+        return (mark and (self.state.boundary_of(mark) or mark.last_observed_at)) or self.state.as_of
 
 
 def read_checkpoint(written: str, as_of: str, state_out: Path | None) -> Checkpoint:
@@ -36,8 +66,7 @@ def read_checkpoint(written: str, as_of: str, state_out: Path | None) -> Checkpo
             raise UsageError(f"--checkpoint {written} does not exist; correct it, or say new to replace {state_out}")
         return Checkpoint(f"{written}, which does not exist yet")
     try:
-        now = times.whole_seconds(times.stamp(times.now()))
-        return Checkpoint(written, state=read_state(read_text(path)).without_future(now))
+        return Checkpoint(written, state=read_state(read_text(path)).without_future(time_text(times.now())))
     except (ValueError, FileError) as error:
         return Checkpoint(written, error=f"{written}: {error}" if isinstance(error, ValueError) else str(error))
 
@@ -45,14 +74,14 @@ def read_checkpoint(written: str, as_of: str, state_out: Path | None) -> Checkpo
 def _cutoff(word: str, now: datetime) -> str | None:
     moment = None
     midnight = now.replace(hour=0, minute=0, second=0)
-    if word in ("today", "yesterday", *_DAYS):
-        back = (now.weekday() - _DAYS.index(word) - 1) % 7 + 1 if word in _DAYS else word == "yesterday"
+    if word in ("today", "yesterday", *_WEEKDAYS):
+        back = (now.weekday() - _WEEKDAYS.index(word) - 1) % 7 + 1 if word in _WEEKDAYS else word == "yesterday"
         moment = midnight - timedelta(days=back)
     with suppress(ValueError):
         moment = now - timedelta(seconds=times.seconds_in(word))
     with suppress(UsageError):
         moment = moment or times.typed_moment("", word)
-    return times.whole_seconds(times.stamp(max(moment, times.parse("1970-01-01")))) if moment else None
+    return time_text(max(moment, times.parse("1970-01-01"))) if moment else None
 
 
 def may_write(state_out: Path, checkpoint: Checkpoint) -> bool:
@@ -70,14 +99,5 @@ def may_write(state_out: Path, checkpoint: Checkpoint) -> bool:
         ) from None
     if not (checkpoint.state or checkpoint.cutoff or checkpoint.error):
         logger.warning("%s is replaced by a new baseline; to go on from a state, give it as --checkpoint", state_out)
-    # A proposed baseline must not take the place of a good state either.
+    # A proposed baseline must not replace a good state.
     return not checkpoint.error
-
-
-def profile_path(written: str, workspace: Workspace) -> Path | None:
-    if written.lower() == "off":
-        return None
-    if written.lower() != "auto":
-        return Path(written)
-    path = Path(os.environ.get("WATCHLINE_PROFILE") or workspace.root / "profile.toml")
-    return path if path.is_file() else None

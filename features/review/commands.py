@@ -1,5 +1,6 @@
-"""`review`."""
+"""The `review` command."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -7,10 +8,12 @@ from typing import Annotated, Literal
 import typer
 
 from watchline.cli.console import JsonOption, print_json, progress_bar, say, workspace_of
-from watchline.features.review import checkpoints
+from watchline.features.ranking import open_ranker
+from watchline.features.review.checkpoints import may_write
 from watchline.features.review.markdown import markdown
-from watchline.features.review.service import ReviewOptions, ReviewService
-from watchline.features.review.state import written
+from watchline.features.review.review import review_of
+from watchline.features.review.service import ReviewService
+from watchline.features.review.state import state_json
 from watchline.system.files import replace_file
 
 
@@ -53,8 +56,8 @@ def review(
     as_json: JsonOption = False,
 ) -> None:
     """The few new things worth attention. Records nothing."""
-
-    options = ReviewOptions(
+    service = ReviewService(
+        workspace_of(context),
         sources=sources or (),
         checkpoint=checkpoint,
         interests=interests or (),
@@ -67,23 +70,27 @@ def review(
         state_out=state_out,
         accept_gap=accept_gap or (),
         max_age=max_age,
-        offline=offline,
     )
-    service = ReviewService(workspace_of(context), options)
-    terms = service.terms
-    saves = state_out if state_out and checkpoints.may_write(state_out, terms.checkpoint) else None
-    done = service.run(ranking, model, progress_bar)
-    state = done.document["state"] or done.document["proposed_baseline"]
-    if saves:
-        done.document["capabilities"]["persistence"] = "the state is saved with --state-out"
-    if as_json:
-        print_json(done.document)
+    options = service.options
+    target = state_out if state_out and may_write(state_out, options.checkpoint) else None
+    ranker = open_ranker(ranking if options.interests or options.profile_interests else "terms", model)
+    if offline:
+        os.environ["HF_HUB_OFFLINE"] = "1"  # The ranker's model must not be downloaded either.
+        observations = service.observe(offline=True)
     else:
-        print(markdown(done.document), end="")
+        with progress_bar("Reading sources") as progress:
+            observations = service.observe(offline=False, progress=progress)
+    result = review_of(observations, options, ranker)
+    if target:
+        result["capabilities"]["persistence"] = "the state is saved with --state-out"
+    if as_json:
+        print_json(result)
+    else:
+        print(markdown(result), end="")
     # The report goes first: a state saved for a report that nobody got would hide its items.
     sys.stdout.flush()
-    if saves:
-        replace_file(saves.resolve(), written(state).encode())
-    if terms.checkpoint.error:
-        fate = f"; {state_out} " + ("holds a proposed baseline" if saves else "is left as it is") if state_out else ""
-        say(f"warning: {terms.checkpoint.error}; nothing was compared{fate}")
+    if target:
+        replace_file(target.resolve(), state_json(result["state"] or result["proposed_baseline"]).encode())
+    if error := options.checkpoint.error:
+        fate = f"; {state_out} " + ("holds a proposed baseline" if target else "is left as it is") if state_out else ""
+        say(f"warning: {error}; nothing was compared{fate}")

@@ -1,18 +1,17 @@
-"""Each source against the checkpoint: how far it is covered, and which of its entries are new."""
+"""Compares each source with the checkpoint: how far it is covered, and which of its entries are new."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
 from typing import Literal
 
-from watchline.events import playlists, times
+from watchline.events import playlists
 from watchline.events.entries import Entry
-from watchline.events.sources import Source
+from watchline.features.review.options import ReviewOptions
 from watchline.features.review.profile import SELF
-from watchline.features.review.records import SeenVersion
-from watchline.features.review.sightings import Observation, Sighting, comparable, is_window, locator_of, sightings_of
-from watchline.features.review.state import Compared, Keyed, MonitorState, Pending, SourceMark
+from watchline.features.review.sightings import Observation, Sighting, comparable, is_window, sightings_of
+from watchline.features.review.state import Compared, Keyed, Pending, SourceMark, shifted
+from watchline.features.review.versions import SeenVersion
 from watchline.text.links import link_key
 
 LIMIT, UNDATED = "cut by the limit", "its date is missing or has no zone"
@@ -24,36 +23,9 @@ Novelty = Literal["new", "late", "by key", "edited", "held over", "known", "old"
 CANDIDATES = ("new", "late", "by key", "edited", "held over")
 
 
-@dataclass(frozen=True)
-class Checkpoint:
-    """With neither a cutoff nor a state, the review takes a baseline."""
-
-    shown: str = "new"
-    cutoff: str | None = None
-    state: MonitorState | None = None
-    error: str | None = None
-
-    @property
-    def is_baseline(self) -> bool:
-        return not self.state and not self.cutoff
-
-    def marks(self, sources: Sequence[Source]) -> list[SourceMark | None]:
-        """What the state has of each source: under its id, or else at its address."""
-        marks = {mark.id: mark for mark in (self.state.sources if self.state else ())}
-        requested = {source.id for source in sources}
-        renamed = {mark.locator: mark for mark in marks.values() if mark.id not in requested}
-        return [marks.get(source.id) or renamed.pop(locator_of(source), None) for source in sources]
-
-    def since(self, mark: SourceMark | None) -> str | None:
-        """From when a source's history is needed."""
-        if not self.state:
-            return self.cutoff
-        return (mark and (boundary_of(mark, self.state) or mark.last_observed_at)) or self.state.as_of
-
-
 @dataclass
-class Lane:
-    """One source's part of a review."""
+class Comparison:
+    """One source compared with the checkpoint. `mark`, `compared` and `pending` are the state's rows for it."""
 
     observation: Observation
     mark: SourceMark | None
@@ -65,13 +37,18 @@ class Lane:
     why: str = ""
     sightings: dict[Sighting, Novelty] = field(default_factory=dict)
     rows: dict[Sighting, Keyed] = field(default_factory=dict)
-    """What the checkpoint has of each."""
+    """The state's row for each sighting that has one."""
     unseen: dict[Sighting, Sequence[SeenVersion]] = field(default_factory=dict)
-    """The versions of each that are news, oldest first."""
+    """Each sighting's versions that no review has shown, oldest first."""
 
     @property
     def covered_through(self) -> str | None:
         return (self.mark and self.mark.covered_through) or self.boundary
+
+    @property
+    def due(self) -> list[Sighting]:
+        """The sightings that this review deals with. Those dated after `--as-of` are left for the next."""
+        return [sighting for sighting, novelty in self.sightings.items() if novelty != "ahead"]
 
     @property
     def has_keys(self) -> bool:
@@ -83,59 +60,50 @@ class Lane:
         return self.observation.is_available and any(sighting.is_listed for sighting in self.sightings)
 
     def departed(self) -> list[Pending]:
-        """Pending items that the source no longer lists. They cannot be ranked again, so each awaits its audience."""
+        """Pending items that the source no longer lists. Each is only for the audience that it was ranked for."""
         listed = set(map(id, self.rows.values()))
         ours = (row for row in self.pending if self.audience in (SELF, row.audience or SELF))
         return [row for row in ours if id(row) not in listed] if self.lists_something else []
 
 
-def boundary_of(mark: SourceMark, state: MonitorState) -> str | None:
-    return mark.comparison_from or (state.as_of if mark.coverage == "complete" else None)
-
-
-def compare(
-    observations: Sequence[Observation],
-    checkpoint: Checkpoint,
-    ceiling: str | None,
-    accepted: Collection[str],
-    audience: str,
-) -> list[Lane]:
-    """Entries dated after `ceiling` are left for a later review."""
-    state, lanes = checkpoint.state, []
+def compare(observations: Sequence[Observation], options: ReviewOptions) -> list[Comparison]:
+    checkpoint, state, comparisons = options.checkpoint, options.checkpoint.state, []
     compared, pending, holders = defaultdict(list), defaultdict(list), defaultdict(set)
     for row in state.items if state else ():
         compared[row.source_id].append(row)
-        # What an added source listed was never compared, so it vouches for no other source's entry.
+        # What an added source listed was never compared, so it does not make another source's entry known.
         for key in (row.key, *row.aliases) if row.observed_state != UNCOMPARED else ():
             holders[comparable(key)].add(row.source_id)
     for waiting in state.pending_items if state else ():
         pending[waiting.source_id].append(waiting)
     marks = checkpoint.marks([observation.source for observation in observations])
-    for observation, mark in zip(observations, marks, strict=True):
-        boundary = boundary_of(mark, state) if mark and state else checkpoint.cutoff
+    for observation in observations:
+        mark = marks[observation.source.id]
+        boundary = state.boundary_of(mark) if mark and state else checkpoint.cutoff
         if state and not mark and observation.watched_since and observation.watched_since <= state.as_of:
-            boundary = state.as_of  # The state never heard of it, but the log reaches back that far.
+            boundary = state.as_of  # The state lacks the source, but the log reaches back that far.
         own = (compared[mark.id], pending[mark.id]) if mark else ([], [])
-        lanes.append(lane := Lane(observation, mark, *own, boundary, audience))
+        comparisons.append(comparison := Comparison(observation, mark, *own, boundary, options.audience))
         if observation.entries is None:
-            lane.why = observation.reason
+            comparison.why = observation.reason
             continue
-        _sort(lane, holders, ceiling, is_baseline=checkpoint.is_baseline)
-        lane.coverage, lane.why = _coverage(lane, is_baseline=checkpoint.is_baseline)
-        if lane.coverage == "truncated" and observation.source.id in accepted:
-            lane.coverage, lane.why = "accepted", f"gap accepted: {lane.why}"
-    return lanes
+        _classify(comparison, holders, options)
+        comparison.coverage, comparison.why = _coverage(comparison, is_baseline=checkpoint.is_baseline)
+        if comparison.coverage == "truncated" and observation.source.id in options.accepted_gaps:
+            comparison.coverage, comparison.why = "accepted", f"gap accepted: {comparison.why}"
+    return comparisons
 
 
-def _sort(lane: Lane, holders: Mapping[str, set[str]], ceiling: str | None, *, is_baseline: bool) -> None:
-    source, own_id = lane.observation.source, lane.mark and lane.mark.id
-    own: list[Keyed] = [*lane.pending, *lane.compared]
+def _classify(comparison: Comparison, holders: Mapping[str, set[str]], options: ReviewOptions) -> None:
+    """Give each sighting its novelty. `holders` has the ids of the sources that each key was compared in."""
+    source, own_id = comparison.observation.source, comparison.mark and comparison.mark.id
+    own: list[Keyed] = [*comparison.pending, *comparison.compared]
     rows = {key: row for row in own for key in (*row.aliases, row.key)}
-    # Another tool's keys are not ours, but its locators are the entries' links.
+    # A state from another tool has keys of its own, so its rows are matched by their links.
     by_locator = defaultdict(list)
     for foreign in (row for row in own if not row.aliases):
         by_locator[link_key(foreign.locator)].append(foreign)
-    for sighting in sightings_of(lane.observation):
+    for sighting in sightings_of(comparison.observation):
         by_text = f"text:{source.id}:{sighting.fingerprint[5:]}"
         names = (*sighting.keys, sighting.fingerprint if sighting.keys[0] == by_text else by_text, sighting.entry.id)
         found = (rows[name] for name in names if name in rows and not _reuses_link(sighting, rows[name]))
@@ -146,17 +114,18 @@ def _sort(lane: Lane, holders: Mapping[str, set[str]], ceiling: str | None, *, i
         else:
             row = rows.get(sighting.keys[0])  # Many events are about one link, so only the id tells them apart.
         if row:
-            lane.rows[sighting] = row
-        lane.unseen[sighting] = unseen = [] if is_baseline else _unseen(sighting, row)
+            comparison.rows[sighting] = row
+        comparison.unseen[sighting] = unseen = [] if options.checkpoint.is_baseline else _unseen(sighting, row)
+        other_holders = (holders.get(comparable(key), set()) - {own_id} for key in sighting.keys if holders)
         is_edit = bool(unseen) and (isinstance(row, Compared) or unseen[0].item.change == "edited")
         if is_edit:
-            lane.sightings[sighting] = "edited"
+            comparison.sightings[sighting] = "edited"
         elif isinstance(row, Compared):
-            lane.sightings[sighting] = "old" if row.observed_state == UNCOMPARED else "known"
-        elif is_window(source) and any(holders.get(comparable(key), set()) - {own_id} for key in sighting.keys):
-            lane.sightings[sighting] = "known"
+            comparison.sightings[sighting] = "old" if row.observed_state == UNCOMPARED else "known"
+        elif is_window(source) and any(other_holders):
+            comparison.sightings[sighting] = "known"
         else:
-            lane.sightings[sighting] = _novelty(lane, sighting, row, ceiling)
+            comparison.sightings[sighting] = _novelty(comparison, sighting, row, options)
 
 
 def _unseen(sighting: Sighting, row: Keyed | None) -> list[SeenVersion]:
@@ -168,7 +137,7 @@ def _unseen(sighting: Sighting, row: Keyed | None) -> list[SeenVersion]:
 
 
 def _reuses_link(sighting: Sighting, row: Keyed) -> bool:
-    """Another id, text and date is another item. Another id alone was only reissued."""
+    """Whether a known link has a new id, text and date, and so is a new item. A new id alone is not enough."""
     has_other_id = len(sighting.keys) > 1 and len(row.aliases) > 1 and sighting.keys[0] not in (row.key, *row.aliases)
     return (
         has_other_id
@@ -177,80 +146,94 @@ def _reuses_link(sighting: Sighting, row: Keyed) -> bool:
     )
 
 
-def _novelty(lane: Lane, sighting: Sighting, row: Keyed | None, ceiling: str | None) -> Novelty:
+def _novelty(comparison: Comparison, sighting: Sighting, row: Keyed | None, options: ReviewOptions) -> Novelty:
     entry, date = sighting.entry, sighting.date
     if isinstance(row, Pending) and row.reason != UNDATED:
         return "held over"
-    if ceiling and date and date > ceiling:
+    if options.is_as_of_given and date and date > options.as_of:
         return "ahead"
-    if lane.unseen[sighting]:
-        return "by key" if not date else "late" if date <= (lane.boundary or "") else "new"
+    if comparison.unseen[sighting]:
+        return "by key" if not date else "late" if date <= (comparison.boundary or "") else "new"
     if isinstance(row, Pending):
-        # There is a baseline now, and its key is not in it.
-        return "old" if _is_surely_by(entry, row.comparison_from or lane.boundary) else "new" if date else "by key"
-    if sighting.record and sighting.record.was_known and lane.boundary and (date or "") <= lane.boundary:
+        # It was pending for lack of a sure date. Now it is shown once, unless it is clearly old.
+        return (
+            "old"
+            if _is_published_by(entry, row.comparison_from or comparison.boundary)
+            else "new"
+            if date
+            else "by key"
+        )
+    if sighting.record and sighting.record.was_known and comparison.boundary and (date or "") <= comparison.boundary:
         return "old"
-    if not lane.has_keys:
-        since = lane.boundary or (lane.mark and lane.mark.last_observed_at)
+    if not comparison.has_keys:
+        since = comparison.boundary or (comparison.mark and comparison.mark.last_observed_at)
         return "old" if not since else "undated" if not date else "new" if date > since else "old"
-    return "by key" if not (date and lane.boundary) else "new" if date > lane.boundary else "late"
+    return "by key" if not (date and comparison.boundary) else "new" if date > comparison.boundary else "late"
 
 
-def _is_surely_by(entry: Entry, moment: str | None) -> bool:
-    """In whatever zone it was meant."""
+def _is_published_by(entry: Entry, moment: str | None) -> bool:
+    """Whether the entry was published by that moment, even if its date has no zone."""
     if not moment or not entry.published:
         return False
-    return entry.published <= (moment if entry.zoned else times.stamp(times.parse(moment) - timedelta(hours=12)))
+    return entry.published <= moment if entry.zoned else entry.published < shifted(moment, hours=-12)
 
 
-def _coverage(lane: Lane, *, is_baseline: bool) -> tuple[Coverage, str]:
-    observation, since = lane.observation, lane.covered_through
+def _coverage(comparison: Comparison, *, is_baseline: bool) -> tuple[Coverage, str]:
+    observation, since = comparison.observation, comparison.covered_through
     if observation.has_failed:
         return "unavailable", observation.reason
     if is_baseline:
         return "baseline", ""
-    if not since and not lane.has_keys:
+    if not since and not comparison.has_keys:
         return "new", "the checkpoint has no boundary for it, so its entries are taken as its baseline"
-    listed = [sighting for sighting in lane.sightings if sighting.is_listed]
+    listed = [sighting for sighting in comparison.sightings if sighting.is_listed]
     if playlists.is_full_playlist(observation.source.url, len(listed)):
         return "truncated", playlists.FULL
     for start, end, why in observation.holes:
-        if end >= (since or "") and not _is_closed(lane, listed, start, end):
+        if end >= (since or "") and not _is_closed(comparison, listed, start, end):
             return "truncated", f"{why}, from {start} to {end}"
-    if is_window(observation.source) and observation.is_fresh and not listed and (lane.compared or lane.pending):
+    if (
+        is_window(observation.source)
+        and observation.is_fresh
+        and not listed
+        and (comparison.compared or comparison.pending)
+    ):
         return "truncated", "it is suddenly empty"
-    if shortfall := _short_of_boundary(lane):
+    if shortfall := _short_of_boundary(comparison):
         return "truncated", shortfall
     return ("stale", observation.reason) if observation.reason else ("complete", "")
 
 
-def _is_closed(lane: Lane, listed: Sequence[Sighting], start: str, end: str) -> bool:
-    """A hole that began before the boundary may lie wholly before it, as when reviews come more often than runs."""
-    since = lane.covered_through
+def _is_closed(comparison: Comparison, listed: Sequence[Sighting], start: str, end: str) -> bool:
+    """Whether all that a hole may hide is from before the boundary, as when reviews come more often than runs."""
+    since = comparison.covered_through
     if not since or start > since:
         return False
-    if not is_window(lane.observation.source):
+    if not is_window(comparison.observation.source):
         return end == since
-    return (lane.observation.is_fresh or end == since) and _reaches_back(lane, listed)
+    return (comparison.observation.is_fresh or end == since) and _reaches_back(comparison, listed)
 
 
-def _short_of_boundary(lane: Lane) -> str:
+def _short_of_boundary(comparison: Comparison) -> str:
     """Why neither the log nor the entries reach back to the boundary; empty if one does."""
-    observation, since, began = lane.observation, lane.covered_through, lane.observation.watched_since
+    observation, since, began = comparison.observation, comparison.covered_through, comparison.observation.watched_since
     if began and since and began <= since:
         return ""
     if not is_window(observation.source):
         return f"it has been watched only since {began}" if began else observation.reason
-    if not lane.sightings or _reaches_back(lane, list(lane.sightings)):
+    if not comparison.sightings or _reaches_back(comparison, list(comparison.sightings)):
         return ""
-    oldest = min(filter(None, (sighting.date for sighting in lane.sightings)), default=None)
+    oldest = min(filter(None, (sighting.date for sighting in comparison.sightings)), default=None)
     reach = f"goes back only to {oldest[:16]}Z" if oldest else "has no sure dates"
     return f"it {reach}, and lists no known key" + (f"; the log has it only since {began}" if began else "")
 
 
-def _reaches_back(lane: Lane, sightings: Sequence[Sighting]) -> bool:
-    since, rows = lane.covered_through, [lane.rows[sighting] for sighting in sightings if sighting in lane.rows]
+def _reaches_back(comparison: Comparison, sightings: Sequence[Sighting]) -> bool:
+    since, rows = (
+        comparison.covered_through,
+        [comparison.rows[sighting] for sighting in sightings if sighting in comparison.rows],
+    )
     # A key first seen after a gap opened says nothing about that gap.
     if not since or any(row.observed_at <= since for row in rows):
         return bool(rows)
-    return any(_is_surely_by(sighting.entry, since) for sighting in sightings)
+    return any(_is_published_by(sighting.entry, since) for sighting in sightings)

@@ -1,8 +1,9 @@
-"""`--exclude`. A rule applies only where the feed states what it needs: an unknown value excludes nothing."""
+"""The rules of `--exclude`. A rule applies only if the feed states the fact that it tests."""
 
 import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from watchline.events import times
@@ -24,6 +25,7 @@ _FORMATS = {
 class Exclusion(NamedTuple):
     rule: str
     why: Callable[[MergedItem], str | None]
+    """Gives the reason that the rule excludes an item, or None."""
 
 
 def exclusion(written: str, source_ids: Collection[str]) -> Exclusion:
@@ -36,30 +38,31 @@ def exclusion(written: str, source_ids: Collection[str]) -> Exclusion:
         case "source", ":", True:
             if value not in source_ids:
                 raise UsageError(f"--exclude {rule}: there is no such source here; {suggest(value, source_ids)}")
-            return Exclusion(
-                rule,
-                lambda item: f"it is from {value}" if all(one.source.id == value for one in item.sightings) else None,
-            )
+            return Exclusion(rule, partial(_source, value))
         case "topic", ":", True:
-            return Exclusion(rule, lambda item: _topic(value, item))
+            return Exclusion(rule, partial(_topic, value))
         case "language", ":", True:
             if not re.fullmatch("[a-z]{2,3}([-_][a-z0-9]+)*", value):
                 raise UsageError(f"--exclude {rule}: give a language's code, such as de or pt-BR")
-            return Exclusion(rule, lambda item: _language(value.replace("_", "-"), item))
+            return Exclusion(rule, partial(_language, value.replace("_", "-")))
         case "format", ":", True:
             if value not in _FORMATS:
                 raise UsageError(f"--exclude {rule}: feeds state only these formats; {suggest(value, _FORMATS)}")
-            return Exclusion(
-                rule, lambda item: f"its format is {form}" if (form := item.details.format) in _FORMATS[value] else None
-            )
+            return Exclusion(rule, partial(_format, value))
         case "duration", "<" | ">", True:
-            seconds = _seconds(rule, value)
-            return Exclusion(rule, lambda item: _duration(sign, seconds, item))
+            return Exclusion(rule, partial(_duration, sign, _seconds(rule, value)))
     raise UsageError(f'--exclude "{rule}" is not a rule; write one of: {", ".join(_FORMS)}')
 
 
-def _topic(topic: str, item: MergedItem) -> str | None:
+def _source(source_id: str, item: MergedItem) -> str | None:
+    return f"it is from {source_id}" if all(one.source.id == source_id for one in item.sightings) else None
 
+
+def _format(name: str, item: MergedItem) -> str | None:
+    return f"its format is {item.details.format}" if item.details.format in _FORMATS[name] else None
+
+
+def _topic(topic: str, item: MergedItem) -> str | None:
     entry = item.first.entry
     return f'it mentions "{topic}"' if mentions(topic, Text(entry.title, entry.summary, entry.tags)) else None
 
@@ -71,7 +74,9 @@ def _language(code: str, item: MergedItem) -> str | None:
 
 def _duration(sign: str, bound: float, item: MergedItem) -> str | None:
     length = item.details.duration
-    return f"it lasts {clock(length)}" if length and (length < bound if sign == "<" else length > bound) else None
+    return (
+        f"it lasts {duration_text(length)}" if length and (length < bound if sign == "<" else length > bound) else None
+    )
 
 
 def _seconds(rule: str, written: str) -> float:
@@ -82,5 +87,5 @@ def _seconds(rule: str, written: str) -> float:
     raise UsageError(f"--exclude {rule}: write a length such as 90s, 10m, 1h30m or 10:00")
 
 
-def clock(seconds: int) -> str:
+def duration_text(seconds: int) -> str:
     return f"{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}"

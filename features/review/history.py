@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from watchline.app.ops.coverage import BEST_EFFORT, GAP, SKIPPED, Row, coverage_of
+from watchline.app.ops import Row
+from watchline.app.ops.coverage import BEST_EFFORT, GAP, SKIPPED, coverage_of
 from watchline.app.ops.health import Watched
 from watchline.app.ops.word_diff import diff_of
 from watchline.events import times
@@ -13,109 +14,121 @@ from watchline.events.checks import FetchResult
 from watchline.events.entries import Details, Entry
 from watchline.events.envelope import Event
 from watchline.events.payloads import ItemsDamped, ItemSeen
-from watchline.events.sources import CATALOG_ID, Source
-from watchline.features.review.records import Record, SeenVersion
+from watchline.events.sources import Source
 from watchline.features.review.sightings import Observation, is_window
+from watchline.features.review.state import SourceMark
+from watchline.features.review.versions import ItemVersions, SeenVersion
 from watchline.projections.items.queries import Item
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
 
 
 @dataclass
-class Findings:
-    """What a review knows of a source besides what its private log says."""
+class SourceContext:
+    """What a review knows of one source, besides the events in its draft store."""
 
     since: str
+    """The time from which the source's history is needed."""
+    mark: SourceMark | None
     head: int
-    """The end of the workspace's log. Later positions are the review's own checks."""
-    past: SourceState
-    """As of that position."""
-    watched_since: str | None
+    """The last position of the workspace's log. Later positions are the review's own checks."""
     log_id: str | None
-    compared_to: int | None
-    """The position at which the last review left this log. It holds whatever the clocks said."""
+    past: SourceState
+    """The source's state before those checks."""
+    watched_since: str | None
     failure: str | None = None
     is_fresh: bool = False
     details: dict[str, Details | None] = field(default_factory=dict)
-    """By id, for each entry of the fresh check. The log does not keep them."""
+    """The details of each entry of the fresh check, by id. The log does not keep them."""
 
     def is_recent(self, event: Event[ItemSeen] | Event[ItemsDamped]) -> bool:
-        """The time counts too, since a restored log may have grown back past the position."""
-        last = self.head if self.compared_to is None else min(self.head, self.compared_to)
+        """Whether the event came after the last review.
+
+        Its position shows that whatever the clocks said. Its time counts too, since a restored log reuses positions.
+        """
+        last = self.head
+        if self.mark and self.mark.log_id == self.log_id and self.mark.log_position is not None:
+            last = min(last, self.mark.log_position)
         return event.position > last or times.whole_seconds(event.timestamp) >= self.since
 
-    def take(self, reading: FetchResult) -> None:
-        self.is_fresh, self.details = True, {entry.id: entry.details for entry in reading.entries or ()}
-        if reading.reach and not self.past.seeded:
-            self.watched_since = times.from_micros(reading.reach.watermark)
+    def note_check(self, result: FetchResult) -> None:
+        self.is_fresh, self.details = True, {entry.id: entry.details for entry in result.entries or ()}
+        if result.reach and not self.past.seeded:
+            self.watched_since = times.from_micros(result.reach.watermark)
 
 
-def observation(state: ReadModel, watched: Watched, source: Source, findings: Findings, as_of: str) -> Observation:
+def observation(state: ReadModel, watched: Watched, source: Source, context: SourceContext, as_of: str) -> Observation:
     row = watched.row(state, source, past := state.sources.get(source.id), times.parse(as_of))
     history = [item for item in state.items.history(past) if item.position] if past else []
     if not past or not (history or (row["last_success"] and row["outcome"])):
         reason = "the log has no good check of it" + (f" ({row['reason']})" if row["reason"] else "")
-        return Observation(source, None, findings.failure or reason)
+        return Observation(source, None, context.failure or reason)
     coverage = coverage_of(state, row)
     holes = [
         (times.whole_seconds(span["from"]), times.whole_seconds(span["to"]), GAP if span["state"] == "gap" else SKIPPED)
         for span in coverage["spans"]
         if span["state"] in ("gap", "skipped")
     ]
-    was_refreshed = any(kind == SKIPPED and end >= findings.since for _, end, kind in holes)
-    records = dict(_records(state, source, past, history, findings, was_refreshed=was_refreshed))
-    through = times.whole_seconds(row["last_success"] or findings.since)
-    damped = takewhile(findings.is_recent, state.versions.damping_events(past.key))
-    logged = findings.past
+    was_refreshed = any(kind == SKIPPED and end >= context.since for _, end, kind in holes)
+    records = list(_records(state, source, past, history, context, was_refreshed=was_refreshed))
+    through = times.whole_seconds(row["last_success"] or context.since)
+    damped = takewhile(context.is_recent, state.versions.damping_events(past.key))
+    logged = context.past
     reached = logged.covered_at if logged.watermark is None else times.from_micros(logged.watermark)
     if not logged.seeded and source.watch and source.watch.start is not None:
         reached = times.from_micros(source.watch.start)
     return Observation(
         source,
-        list(records),
-        findings.failure or _shortfall(source, row, coverage["not_covered"], findings, through, as_of),
+        [entry for entry, _ in records],
+        context.failure or _shortfall(source, row, coverage["not_covered"], context, through, as_of),
         through,
         holes,
-        findings.watched_since and times.whole_seconds(findings.watched_since),
-        records=records,
-        is_fresh=findings.is_fresh,
-        has_failed=findings.failure is not None,
-        keep_from=None if is_window(source) and findings.is_fresh else reached and times.whole_seconds(reached),
+        context.watched_since and times.whole_seconds(context.watched_since),
+        records=[versions for _, versions in records],
+        is_fresh=context.is_fresh,
+        has_failed=context.failure is not None,
+        keep_from=None if is_window(source) and context.is_fresh else reached and times.whole_seconds(reached),
         damped=sum(len(event.payload.items) for event in damped),
-        last_activity=_last_activity(state, history, findings),
-        log_id=findings.log_id,
-        log_position=findings.head if findings.log_id else None,
+        last_activity=_last_activity(state, history, context),
+        log_id=context.log_id,
+        log_position=context.head if context.log_id else None,
     )
 
 
-def _shortfall(source: Source, row: Row, reasons: list[str], findings: Findings, through: str, as_of: str) -> str:
-    """Why it is not covered up to now. A hole counts only if it is after the boundary, so the comparison judges it."""
+def _shortfall(source: Source, row: Row, reasons: list[str], context: SourceContext, through: str, as_of: str) -> str:
+    """Why the source is not covered up to now, or empty. Holes are left to the comparison, which has the boundary."""
     if BEST_EFFORT in reasons:
         return str(row["reason"])
-    if source.id == CATALOG_ID and not findings.past.catalog_position:
+    if source.type == "openrouter" and not context.past.catalog_position:
         return "the log has no earlier catalog to compare it with; `watchline run` records one"
     if not (left := [reason for reason in reasons if reason not in (GAP, SKIPPED)]):
         return ""
-    if findings.is_fresh:
+    if context.is_fresh:
         return f"{', '.join(left)}: {row['reason'] or f'it has been read only up to {through}'}"
     since_then = f"; since then: {row['reason']}" if row["reason"] else ""
     return f"the log's last good check of it was at {through}{since_then}" if through < as_of else ""
 
 
 def _records(
-    state: ReadModel, source: Source, past: SourceState, history: list[Item], findings: Findings, *, was_refreshed: bool
-) -> Iterator[tuple[Entry, Record]]:
+    state: ReadModel,
+    source: Source,
+    past: SourceState,
+    history: list[Item],
+    context: SourceContext,
+    *,
+    was_refreshed: bool,
+) -> Iterator[tuple[Entry, ItemVersions]]:
     """The items that the source lists, and all that were recorded or are dated after the boundary. Newest first."""
     recent: dict[str, list[Event[ItemSeen]]] = defaultdict(list)
-    for event in takewhile(findings.is_recent, state.versions.items_seen(past.key)):
+    for event in takewhile(context.is_recent, state.versions.items_seen(past.key)):
         recent[event.payload.item_id].append(event)
 
     def is_listed(item: Item) -> bool:
-        return not item.left_at if is_window(source) else item.entry_id in findings.details
+        return not item.left_at if is_window(source) else item.entry_id in context.details
 
     def is_wanted(item: Item) -> bool:
         has_news = any(event.payload.change != "backlog" for event in recent.get(item.id, ()))
-        return has_news or is_listed(item) or (item.published or "") > findings.since
+        return has_news or is_listed(item) or (item.published or "") > context.since
 
     wanted = [item for item in reversed(history) if is_wanted(item)]
     older = state.versions.items_at([item.position for item in wanted if item.position and item.id not in recent])
@@ -123,19 +136,19 @@ def _records(
     for item in wanted:
         events = recent.get(item.id, [])[::-1]
         first = revised.get(item.id, item.position)
-        # A known item is a baseline again when its text is read in another way, or when a refresh takes an edit.
+        # A second baseline of an item is a new extractor's reading of the same text, unless --refresh hid an edit.
         kept = [one for one in events if one.payload.change != "baseline" or one.position == first or was_refreshed]
-        versions = [_version(state, past, event, findings) for event in kept]
+        versions = [_version(state, past, event, context) for event in kept]
         last = events[-1] if events else latest[item.id]
         is_last_kept = bool(kept) and kept[-1] is last
         yield (
-            _entry(item, last.payload, findings.details.get(item.entry_id)),
-            Record(
+            _entry(item, last.payload, context.details.get(item.entry_id)),
+            ItemVersions(
                 versions[-1] if is_last_kept else SeenVersion(last.payload, last.timestamp),
                 versions,
                 was_known=not events or events[0].position != first,
                 is_listed=is_listed(item),
-                is_current=findings.is_fresh and is_listed(item) and (is_last_kept or not events),
+                is_current=context.is_fresh and is_listed(item) and (is_last_kept or not events),
             ),
         )
 
@@ -146,22 +159,22 @@ def _entry(item: Item, seen: ItemSeen, details: Details | None) -> Entry:
     )
 
 
-def _version(state: ReadModel, past: SourceState, event: Event[ItemSeen], findings: Findings) -> SeenVersion:
-    item, is_logged, changed = event.payload, event.position <= findings.head, ""
+def _version(state: ReadModel, past: SourceState, event: Event[ItemSeen], context: SourceContext) -> SeenVersion:
+    item, is_logged, changed = event.payload, event.position <= context.head, ""
     if item.change == "edited" and (before := state.versions.item_seen_before(past.key, item.item_id, event.position)):
         diffs = (diff_of(before, item) or {}).values()
         changed = " … ".join(" ".join(filter(None, (one.same or one.come for one in diff.pieces))) for diff in diffs)
-    # To a log that has never read a watch, all that it answers is new, however old.
-    is_news = item.change in ("new", "edited") and (is_logged or findings.past.seeded)
+    # A watch's first check records everything as new, however old it is.
+    is_news = item.change in ("new", "edited") and (is_logged or context.past.seeded)
     return SeenVersion(item, event.timestamp if is_logged else None, is_news, changed)
 
 
-def _last_activity(state: ReadModel, history: list[Item], findings: Findings) -> str | None:
-    """Its newest date, or when it was last seen to change. An undated baseline counts from when it was taken."""
+def _last_activity(state: ReadModel, history: list[Item], context: SourceContext) -> str | None:
+    """The source's newest date, or when it last changed. An undated baseline counts from when it was taken."""
     moments = [item.published for item in history if item.published]
     if not history:
-        return findings.past.watched_since and times.whole_seconds(findings.past.watched_since)
+        return context.past.watched_since and times.whole_seconds(context.past.watched_since)
     [event] = state.versions.items_at([max(item.position or 0 for item in history)])
-    if not moments or (event.payload.change in ("new", "edited") and findings.past.seeded):
+    if not moments or (event.payload.change in ("new", "edited") and context.past.seeded):
         moments.append(times.whole_seconds(event.timestamp))
     return max(moments)

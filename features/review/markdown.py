@@ -1,16 +1,17 @@
-"""A review's queue and coverage, as Markdown that also reads well as it is."""
+"""A review's queue and coverage, as Markdown that is also readable as plain text."""
 
 from collections.abc import Iterable, Iterator
 from textwrap import wrap
 
+from watchline.app.ops import Row
 from watchline.features.review.comparison import GAPS
-from watchline.features.review.exclusions import clock
-from watchline.features.review.review import NOT_RUN, Row
+from watchline.features.review.exclusions import duration_text
+from watchline.features.review.review import NOT_RUN
 from watchline.text.escaping import markdown_link, markdown_prose, markdown_title
 from watchline.text.plurals import counted
 
 _NAMED_AT_MOST = 10
-_EMPTY = {
+_WHY_EMPTY = {
     "baseline-created": "A baseline was taken, so nothing is claimed to be new. Review again from its state.",
     "no-material-change": "Every source was covered, and nothing new is worth attention.",
     "insufficient-coverage": "Nothing was selected, but that is not the same as nothing new: see the coverage below.",
@@ -23,26 +24,20 @@ def markdown(review: Row) -> str:
         "Ranked attention queue": _queue(review, is_brief),
         "Source coverage": [*_coverage(review, is_brief), "", *_checkpoint(review)],
     }
-    if set_aside := list(_set_aside(review, 3 if is_brief else 10)):
-        sections["Not queued"] = set_aside
+    if not_queued := list(_not_queued(review, 3 if is_brief else 10)):
+        sections["Not queued"] = not_queued
     gaps = sum(row["coverage"] in GAPS for row in review["coverage"])
-    covered = f"{gaps} of {counted(len(review['coverage']), 'source')} not covered" if gaps else "every source covered"
-    if left_out := _left_out(review):
-        covered = covered if gaps else f"{counted(len(review['coverage']), 'source')} covered"
-        covered += f"; left out: {left_out}"
-    counts = f"{len(review['queue'])} to look at; {covered}"
-    blocks = [
-        f"# Watchlist review: {review['outcome']}",
-        f"{counts}." if not (error := review["checkpoint"]["error"]) else markdown_prose(error),
-    ]
-    return (
-        "\n\n".join([*blocks, *(f"## {name}\n\n" + "\n".join(lines).rstrip() for name, lines in sections.items())])
-        + "\n"
-    )
+    sources, left_out = counted(len(review["coverage"]), "source"), _left_out(review)
+    covered = f"{gaps} of {sources} not covered" if gaps else f"{sources if left_out else 'every source'} covered"
+    summary = f"{len(review['queue'])} to look at; {covered}" + (f"; left out: {left_out}." if left_out else ".")
+    error = review["checkpoint"]["error"]
+    blocks = [f"# Watchlist review: {review['outcome']}", markdown_prose(error) if error else summary]
+    blocks += (f"## {name}\n\n" + "\n".join(lines).rstrip() for name, lines in sections.items())
+    return "\n\n".join(blocks) + "\n"
 
 
 def _left_out(review: Row) -> str:
-    """The coverage section has every name."""
+    """The first few sources that were left out. The coverage section names them all."""
     names = [markdown_prose(row["id"]) for row in review["left_out"]]
     more = f" and {len(names) - _NAMED_AT_MOST} more" if names[_NAMED_AT_MOST:] else ""
     return ", ".join(names[:_NAMED_AT_MOST]) + more
@@ -65,25 +60,17 @@ def _link(row: Row) -> str:
     return f"<{address}>" if address else "no link"
 
 
-def _titled(row: Row) -> str:
-    return f"{markdown_title(row['title']) or 'Untitled'} ({markdown_prose(row['source'])}, {_link(row)})"
+def _titled(row: Row, note: str | None = None) -> str:
+    line = f"{markdown_title(row['title']) or 'Untitled'} ({markdown_prose(row['source'])}, {_link(row)})"
+    return f"{line}: {markdown_prose(note)}" if note else line
 
 
 def _queue(review: Row, is_brief: bool) -> Iterator[str]:
     for number, row in enumerate(review["queue"], 1):
-        date = (
-            row["published"][:10] + (" (no zone)" if "zone" in row["date_basis"] else "")
-            if row["published"]
-            else "undated"
-        )
-        facts = (
-            row["source_title"],
-            row["creator"],
-            date,
-            row["format"],
-            row["duration"] and clock(row["duration"]),
-            row["language"],
-        )
+        zone = " (no zone)" if "zone" in row["date_basis"] else ""
+        date = row["published"][:10] + zone if row["published"] else "undated"
+        duration = row["duration"] and duration_text(row["duration"])
+        facts = (row["source_title"], row["creator"], date, row["format"], duration, row["language"])
         lines = [
             markdown_prose(" · ".join(dict.fromkeys(filter(None, facts)))),
             _link(row),
@@ -99,12 +86,10 @@ def _queue(review: Row, is_brief: bool) -> Iterator[str]:
     if review["outcome"] == "no-material-change" and review["left_out"]:
         yield f"Nothing new is worth attention in the sources that were read. Left out: {_left_out(review)}."
     elif not review["queue"]:
-        yield _EMPTY[review["outcome"]]
-    if review["held_over"]:
-        yield (
-            counted(len(review["held_over"]), "more is past the limit, and stays", "more are past the limit, and stay")
-            + " pending in the next state."
-        )
+        yield _WHY_EMPTY[review["outcome"]]
+    if held := len(review["held_over"]):
+        more = counted(held, "more is past the limit, and stays", "more are past the limit, and stay")
+        yield f"{more} pending in the next state."
 
 
 def _coverage(review: Row, is_brief: bool) -> Iterator[str]:
@@ -133,35 +118,23 @@ def _coverage(review: Row, is_brief: bool) -> Iterator[str]:
         yield "- `watchline damped` shows the noise that the log holds."
 
 
-def _set_aside(review: Row, most: int) -> Iterator[str]:
-    def some(heading: str, lines: Iterable[str]) -> Iterator[str]:
-        lines = list(lines)
+def _not_queued(review: Row, most: int) -> Iterator[str]:
+    unresolved = review["unresolved"]
+    groups = {
+        "Excluded": [_titled(row, f"{row['rule']}, as {row['reason']}") for row in review["excluded"]],
+        "Matching no interest": [_titled(row, row["excerpt"]) for row in review["unmatched_items"]],
+        "Duplicates, merged": ["\n    = ".join(map(_titled, row["originals"])) for row in review["duplicates"]],
+        "Possible duplicates, not merged": [
+            f"{_titled(row)}\n    and {_titled(row['other'], row['reason'])}" for row in unresolved if "other" in row
+        ],
+        "Unresolved dates": [_titled(row, row["reason"]) for row in unresolved if row["kind"] == "date"],
+    }
+    for heading, lines in groups.items():
         if lines:
             yield f"- {heading}: {len(lines)}"
         yield from (f"  - {line}" for line in lines[:most])
         if lines[most:]:
             yield f"  - and {len(lines) - most} more, which --json lists"
-
-    yield from some(
-        "Excluded",
-        (f"{_titled(row)}: {markdown_prose(row['rule'] + ', as ' + row['reason'])}" for row in review["excluded"]),
-    )
-    yield from some(
-        "Matching no interest",
-        (
-            _titled(row) + (f": {markdown_prose(row['excerpt'])}" if row["excerpt"] else "")
-            for row in review["unmatched_items"]
-        ),
-    )
-    yield from some(
-        "Duplicates, merged", ("\n    = ".join(map(_titled, row["originals"])) for row in review["duplicates"])
-    )
-    for kind, heading in (("duplicate", "Possible duplicates, not merged"), ("date", "Unresolved dates")):
-        rows = [row for row in review["unresolved"] if row["kind"] == kind]
-        pairs = ("\n    and ".join(_titled(one) for one in (row, row.get("other")) if one) for row in rows)
-        yield from some(
-            heading, (f"{pair}: {markdown_prose(row['reason'])}" for pair, row in zip(pairs, rows, strict=True))
-        )
 
 
 def _checkpoint(review: Row) -> Iterator[str]:

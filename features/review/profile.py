@@ -1,5 +1,6 @@
 """A profile: interests, each with the audiences that may see it."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -21,7 +22,16 @@ class _Profile(BaseModel, frozen=True, extra="forbid"):
     interest: tuple[_Interest, ...] = ()
 
 
+def profile_path(written: str, root: Path) -> Path | None:
+    if written.lower() == "off":
+        return None
+    if written.lower() != "auto":
+        return Path(written)
+    path = Path(os.environ.get("WATCHLINE_PROFILE") or root / "profile.toml")
+    return path if path.is_file() else None
+
+
 def interests_for(audience: str, path: Path) -> list[str]:
-    """All that leaves this module, so nothing else, not even a count, can reach another audience."""
+    """The topics that this audience may see. Nothing else leaves the profile, not even a count of the others."""
     interests = (one for one in TomlFile(path).load(_Profile).interest if one.confirmed)
     return [one.topic for one in interests if audience == SELF or {audience, PUBLIC} & {*one.audiences}]

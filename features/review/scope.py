@@ -17,55 +17,52 @@ from watchline.app.workspace import Workspace
 from watchline.consumers.classifier.rules import load_rules
 from watchline.events.errors import UsageError, suggest
 from watchline.events.sources import Source
-from watchline.features.review.sightings import Observation
 from watchline.system.typed_files import read_bytes
 from watchline.text.links import is_web
 from watchline.text.masking import masked, tokens_masked
 
 logger = logging.getLogger(__name__)
 
-_NOT_ASKED = "not among --sources"
-
 
 class Scope:
-    """A source that is known to be unreadable comes as its observation: it is unavailable, never absent."""
-
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, given: Sequence[str]) -> None:
         self._workspace = workspace
         self._others: dict[Workspace, Configuration] = {}
         self._homes: dict[str, Workspace] = {}
-        self.left_out: dict[str, str] = {}
-        """The workspace's sources that are not reviewed, each with the reason."""
+        self._found: dict[str, Source] = {}
+        self.unreadable: dict[str, str] = {}
+        """Why a source cannot be read, by url. It stays among `sources`, so that the review shows it as unavailable."""
+        if not given:
+            self._config = load_configuration(workspace)
+        self.sources = self._all_named(given) if given else self._listed
+        reviewed = {feed_key(source.url) for source in self.sources}
+        self.left_out = {one.id: "not among --sources" for one in self._listed if feed_key(one.url) not in reviewed}
 
     def home(self, source: Source) -> Workspace:
-        """The workspace whose log may know it."""
+        """The workspace whose log may have the source's history."""
         is_ours = source.url in self._our_urls
         return self._workspace if is_ours else self._homes.get(source.url, self._workspace)
 
     def config(self, home: Workspace) -> Configuration:
-        return self._others.get(home) or self._setup
+        return self._others.get(home) or self._config
 
-    def of(self, given: Sequence[str]) -> list[Source | Observation]:
-        if not given:
-            self._setup = load_configuration(self._workspace)
-            return list(self._listed)
-        found: dict[str, Source | Observation] = {}
+    def _all_named(self, given: Sequence[str]) -> list[Source]:
         ids: set[str] = set()
         for word in (word for one in given for word in self._words(one)):
-            for one in self._named(word):
-                source = one.source if isinstance(one, Observation) else one
-                if (key := feed_key(source.url)) not in found:
-                    found[key] = (
-                        one.model_copy(update={"id": _id(source.address)})
-                        if source.id in ids and isinstance(one, Source)
-                        else one
-                    )
+            for source in self._named(word):
+                if (key := feed_key(source.url)) not in self._found:
+                    is_taken = source.id in ids
+                    self._found[key] = source.model_copy(update={"id": _id(source.address)}) if is_taken else source
                     ids.add(source.id)
-        self.left_out = {source.id: _NOT_ASKED for source in self._listed if feed_key(source.url) not in found}
-        return list(found.values())
+        return list(self._found.values())
+
+    def _unreadable(self, address: str, title: str, reason: str) -> Source:
+        if feed_key(address) not in self._found:
+            self.unreadable[address] = reason
+        return Source(id=_id(address), title=title, kind="general", url=address)
 
     @cached_property
-    def _setup(self) -> Configuration:
+    def _config(self) -> Configuration:
         try:
             return load_configuration(self._workspace)
         except NoWhitelistError:
@@ -74,7 +71,7 @@ class Scope:
 
     @property
     def _listed(self) -> list[Source]:
-        return self._setup.sources
+        return self._config.sources
 
     @cached_property
     def _our_urls(self) -> set[str]:
@@ -97,7 +94,7 @@ class Scope:
         places = () if len(word) > 250 or "\0" in word else (Path(word), self._workspace.root / word)
         return next((place for place in places if place.is_file()), None)
 
-    def _named(self, word: str) -> Iterator[Source | Observation]:
+    def _named(self, word: str) -> Iterator[Source]:
         if word.lower().startswith("repo:"):
             yield from self._repo(word)
         elif is_web(web_address(word)):
@@ -126,7 +123,7 @@ class Scope:
         host = urlsplit(masked(url)).netloc.rpartition("@")[2]
         return listed or Source(id=_id(masked(url)), title=title or host, kind="general", url=url)
 
-    def _in_file(self, file: Path) -> Iterator[Source | Observation]:
+    def _in_file(self, file: Path) -> Iterator[Source]:
         data = read_bytes(file)
         if file.suffix.lower() != ".opml" and b"<opml" not in data.replace(b"\0", b"").lower():
             yield Source(id=_id(file.name), title=file.name, kind="general", url=str(file.absolute()))
@@ -135,9 +132,9 @@ class Scope:
         yield from (self._at(wanted.url, wanted.title) for wanted in feeds)
         for one in left_out:
             name = tokens_masked(one.url or one.title)
-            yield Observation(Source(id=_id(name), title=one.title or name, kind="general", url=name), None, one.reason)
+            yield self._unreadable(name, one.title or name, one.reason)
 
-    def _repo(self, word: str) -> Iterator[Source | Observation]:
+    def _repo(self, word: str) -> Iterator[Source]:
         written = Path(word[5:]).expanduser()
         other = Workspace(written if written.is_dir() else self._workspace.root / written)
         if other.root.resolve() == self._workspace.root.resolve():
@@ -148,7 +145,7 @@ class Scope:
             sources = self._others[other].sources
         except UsageError as error:
             if not isinstance(error, NoWhitelistError) or not other.root.is_dir():
-                yield Observation(Source(id=_id(word), title=word, kind="general", url=word), None, str(error))
+                yield self._unreadable(word, word, str(error))
                 return
             sources = []
         if not sources:
@@ -161,10 +158,7 @@ class Scope:
 
 
 def _id(address: str) -> str:
-    """From the address alone, so that it is the same in every review, whatever else is asked for."""
+    """An id made from the address alone, so that it is the same in every review, whatever else is asked for."""
     key = feed_key(address)
-    return (
-        f"{slug(key.partition('?')[0])[:40].strip('-')}-{sha256(key.encode(errors='replace')).hexdigest()[:6]}".lstrip(
-            "-"
-        )
-    )
+    name = slug(key.partition("?")[0])[:40].strip("-")
+    return f"{name}-{sha256(key.encode(errors='replace')).hexdigest()[:6]}".lstrip("-")

@@ -6,27 +6,22 @@ from typing import NamedTuple
 
 from watchline.events.entries import Entry
 from watchline.features.ranking import Ranker, Relevance, Text, phrases_in
-from watchline.features.review.comparison import CANDIDATES, UNDATED, Lane, Novelty
+from watchline.features.review.comparison import CANDIDATES, UNDATED, Comparison, Novelty
 from watchline.features.review.exclusions import REPEATS, Exclusion
-from watchline.features.review.records import SeenVersion
+from watchline.features.review.options import ReviewOptions
 from watchline.features.review.sightings import MergedItem, Sighting, is_window, merged
-
-
-@dataclass(frozen=True)
-class Wishes:
-    interests: Sequence[str] = ()
-    profile_interests: Sequence[str] = ()
-    exclusions: Sequence[Exclusion] = ()
-    limit: int | None = None
+from watchline.features.review.versions import SeenVersion
 
 
 class Pick(NamedTuple):
+    """An item that is new and not excluded."""
+
     item: MergedItem
     novelty: Novelty
     relevance: Relevance | None = None
     has_left: bool = False
     versions: Sequence[SeenVersion] = ()
-    """Those that are news. The one to show is first."""
+    """The versions that no review has shown. The one to show is first."""
 
 
 @dataclass
@@ -34,7 +29,7 @@ class Selection:
     queue: list[Pick] = field(default_factory=list)
     held_over: list[Pick] = field(default_factory=list)
     excluded: list[tuple[MergedItem, str, str]] = field(default_factory=list)
-    """With the rule and the reason."""
+    """Each item with the rule and the reason."""
     unmatched: list[Pick] = field(default_factory=list)
     undated: list[MergedItem] = field(default_factory=list)
     duplicates: list[MergedItem] = field(default_factory=list)
@@ -42,14 +37,13 @@ class Selection:
     ranking: str = "newest first"
 
 
-def select(lanes: Sequence[Lane], wishes: Wishes, ranker: Ranker) -> Selection:
-    novelties = {
-        sighting: novelty for lane in lanes for sighting, novelty in lane.sightings.items() if novelty != "ahead"
-    }
-    unseen = {sighting: versions for lane in lanes for sighting, versions in lane.unseen.items()}
+def select(comparisons: Sequence[Comparison], options: ReviewOptions, ranker: Ranker) -> Selection:
+    novelties = {sighting: comparison.sightings[sighting] for comparison in comparisons for sighting in comparison.due}
+    unseen = {sighting: versions for comparison in comparisons for sighting, versions in comparison.unseen.items()}
     selection, picks = Selection(), []
-    texts = {alias for lane in lanes for row in lane.compared for alias in row.aliases}
-    for item in merged(list(novelties)):
+    texts = {alias for comparison in comparisons for row in comparison.compared for alias in row.aliases}
+    # Merging is slow, and needless when every entry is old or known, as in a baseline.
+    for item in merged(list(novelties)) if set(novelties.values()) - {"old", "known"} else ():
         found = [novelties[sighting] for sighting in item.sightings]
         fresh = [sighting for sighting in item.sightings if novelties[sighting] in CANDIDATES]
         if "known" in found:
@@ -60,7 +54,7 @@ def select(lanes: Sequence[Lane], wishes: Wishes, ranker: Ranker) -> Selection:
         if fresh:
             item = MergedItem([*fresh, *(sighting for sighting in item.sightings if sighting not in fresh)])
             selection.duplicates += [item] if len(item.sightings) > 1 else []
-            if verdict := _excluded(item, wishes.exclusions, texts):
+            if verdict := _excluded(item, options.exclusions, texts):
                 selection.excluded.append((item, *verdict))
             else:
                 versions = [version for one in fresh for version in unseen[one][::-1] or _latest(one)]
@@ -70,15 +64,15 @@ def select(lanes: Sequence[Lane], wishes: Wishes, ranker: Ranker) -> Selection:
             selection.undated.append(item)
     picks.sort(key=_time_of, reverse=True)
     if picks:
-        picks = _ranked(picks, wishes, ranker, selection)
-    elif wishes.interests or wishes.profile_interests:
+        picks = _ranked(picks, options, ranker, selection)
+    elif options.interests or options.profile_interests:
         selection.ranking = "nothing new to rank"
-    for pick in _departed(lanes, {key for sighting in novelties for key in sighting.keys}):
-        if verdict := _excluded(pick.item, wishes.exclusions, texts):
+    for pick in _departed(comparisons):
+        if verdict := _excluded(pick.item, options.exclusions, texts):
             selection.excluded.append((pick.item, *verdict))
         else:
             picks.append(pick)
-    limit = len(picks) if wishes.limit is None else wishes.limit
+    limit = options.limit or len(picks)
     selection.queue, selection.held_over = picks[:limit], picks[limit:]
     return selection
 
@@ -97,7 +91,7 @@ def _time_of(pick: Pick) -> str:
 
 def _excluded(item: MergedItem, exclusions: Sequence[Exclusion], texts: set[str]) -> tuple[str, str] | None:
     for rule, why in exclusions:
-        # A title alone shows nothing.
+        # Two items may share a title, so a repeat needs a summary too.
         if rule == REPEATS and item.first.entry.summary and item.first.fingerprint in texts:
             return rule, "its title and text are those of an earlier item"
         if reason := why(item):
@@ -105,8 +99,8 @@ def _excluded(item: MergedItem, exclusions: Sequence[Exclusion], texts: set[str]
     return None
 
 
-def _ranked(picks: list[Pick], wishes: Wishes, ranker: Ranker, selection: Selection) -> list[Pick]:
-    if interests := list(dict.fromkeys([*wishes.interests, *wishes.profile_interests])):
+def _ranked(picks: list[Pick], options: ReviewOptions, ranker: Ranker, selection: Selection) -> list[Pick]:
+    if interests := list(dict.fromkeys([*options.interests, *options.profile_interests])):
         scored, texts = [], [_texts(pick) for pick in picks]
         results = iter(ranker.relevance(interests, [text for some in texts for text in some]))
         for pick, some in zip(picks, texts, strict=True):
@@ -115,8 +109,8 @@ def _ranked(picks: list[Pick], wishes: Wishes, ranker: Ranker, selection: Select
                 found = [phrases_in(interests, version.item.full_text) for version in pick.versions]
             if matches := [(relevance, at) for at, relevance in enumerate(found) if relevance]:
                 relevance, at = max(matches, key=lambda match: match[0].score)
-                # What was asked for now outranks the profile.
-                order = (set(wishes.interests).isdisjoint(relevance.interests), -relevance.score)
+                # An interest from --interests outranks one from the profile.
+                order = (set(options.interests).isdisjoint(relevance.interests), -relevance.score)
                 versions = [*pick.versions[at : at + 1], *pick.versions[:at], *pick.versions[at + 1 :]]
                 scored.append((order, pick._replace(relevance=relevance, versions=versions)))
             else:
@@ -129,20 +123,26 @@ def _ranked(picks: list[Pick], wishes: Wishes, ranker: Ranker, selection: Select
 
 
 def _texts(pick: Pick) -> list[Text]:
-    """One for each version: a page may have said what matters, and then something else."""
+    """A text for each version, since an earlier version of a page may match where the latest does not."""
     entry = pick.item.first.entry
     texts = [Text(one.item.title, one.item.summary, one.item.tags) for one in pick.versions]
     return texts or [Text(entry.title, entry.summary, entry.tags)]
 
 
-def _departed(lanes: Sequence[Lane], listed: set[str]) -> list[Pick]:
-    """Held over, and gone from the feed since. The checkpoint keeps no text, so there is only the link to show."""
-    listed = listed | {key for lane in lanes for row in lane.compared for key in (row.key, *row.aliases)}
+def _departed(comparisons: Sequence[Comparison]) -> list[Pick]:
+    """Items that were held over and have left their feed. A state keeps no text, so only their links are shown."""
+    if not (
+        departed := [
+            (comparison, row) for comparison in comparisons for row in comparison.departed() if row.reason != UNDATED
+        ]
+    ):
+        return []
+    known = {key for comparison in comparisons for sighting in comparison.due for key in sighting.keys}
+    known |= {key for comparison in comparisons for row in comparison.compared for key in (row.key, *row.aliases)}
     sightings = []
-    for lane in lanes:
-        for row in lane.departed():
-            keys = (row.key, *(alias for alias in row.aliases if not alias.startswith("text:")))
-            if row.reason != UNDATED and listed.isdisjoint(keys):
-                entry = Entry(row.key, "", title=row.locator, summary="", link=row.locator, published=row.published)
-                sightings.append(Sighting(lane.observation.source, entry, keys))
+    for comparison, row in departed:
+        keys = (row.key, *(alias for alias in row.aliases if not alias.startswith("text:")))
+        if known.isdisjoint(keys):
+            entry = Entry(row.key, "", title=row.locator, summary="", link=row.locator, published=row.published)
+            sightings.append(Sighting(comparison.observation.source, entry, keys))
     return [Pick(item, "held over", has_left=True) for item in merged(sightings)]

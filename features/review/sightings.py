@@ -1,52 +1,56 @@
-"""What each source showed, and which of it is one item."""
+"""The entries that each source showed, their keys, and the merging of entries that are one item."""
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import zip_longest
 
 from watchline.events.entries import Details, Entry
-from watchline.events.sources import CATALOG_ID, Source
-from watchline.features.review.records import Record
+from watchline.events.sources import Source
+from watchline.features.review.versions import ItemVersions
 from watchline.text.links import canonical, is_web, link_key
 from watchline.text.masking import masked
 
 _VIDEO = re.compile(r"yt:video:([\w-]+)$|https://(?:(?:m\.)?youtube\.com/(?:watch\?v=|shorts/)|youtu\.be/)([\w-]+)$")
 _FRONT_PAGE = re.compile("https://[^/?#]*/?")
 _TOKEN = re.compile(r"([?&][\w-]*(?:token|key|secret|auth|sig|signature)=)(?!\$\{)[^&#]+", re.IGNORECASE)
-_WORLDWIDE = re.compile(r"(?:urn:|tag:|doi:).+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_GLOBAL_ID = re.compile(r"(?:urn:|tag:|doi:).+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 
 def locator_of(source: Source) -> str:
-    """A state may be passed around, so whatever is named like a token is hidden too."""
+    """The source's address. A state may be shared, so any parameter that is named like a token is hidden."""
     return _TOKEN.sub(r"\1***", source.address)
 
 
 def is_window(source: Source) -> bool:
-    """Whether it lists what it has now, as a feed does. The rest tell of events, each once."""
-    return source.watch.is_window if source.watch else source.id != CATALOG_ID
+    """Whether the source lists its latest entries, as a feed does. The other sources report each event once."""
+    return source.watch.is_window if source.watch else source.type != "openrouter"
 
 
 @dataclass(frozen=True)
 class Observation:
+    """What the log and the fresh check show of one source."""
+
     source: Source
     entries: Sequence[Entry] | None
     """None if neither the source nor the log could show any."""
     reason: str = ""
-    """Why it is not covered up to now."""
+    """Why the source is not covered up to now."""
     through: str | None = None
-    """Its last good check, or as far as that saw."""
+    """The time up to which its last good check covers it."""
     holes: Sequence[tuple[str, str, str]] = ()
     """Spans in which the log may have missed something: from, to and why."""
     watched_since: str | None = None
-    records: Mapping[Entry, Record] = field(default_factory=dict)
+    records: Sequence[ItemVersions] = ()
+    """The versions of each entry, in the same order."""
     is_fresh: bool = True
-    """Whether the review itself read it."""
+    """Whether the review's own check read the source."""
     has_failed: bool = False
-    """The review could not read it, so the entries are the log's alone."""
+    """Whether that check failed, so that the entries come from the log alone."""
     keep_from: str | None = None
-    """A key that a review saw after this time may yet be recorded, and must be known then."""
+    """The state keeps every key seen after this time: a run may still record its item, which must not look new."""
     damped: int = 0
     last_activity: str | None = None
     log_id: str | None = None
@@ -64,8 +68,8 @@ class Sighting:
     source: Source
     entry: Entry
     keys: tuple[str, ...]
-    """Surest first: an external id, a canonical URL; with neither, a fingerprint."""
-    record: Record | None = None
+    """The source's id for it, then its canonical URL. With neither, a fingerprint of its text."""
+    record: ItemVersions | None = None
 
     @property
     def is_listed(self) -> bool:
@@ -86,18 +90,16 @@ class Sighting:
 
 
 def sightings_of(observation: Observation) -> list[Sighting]:
-    """An id or a link that several entries share names none of them."""
-    source, entries = observation.source, observation.entries or ()
-    distinct = list({(entry.id, entry.link, entry.hash): entry for entry in entries}.values())
-    offered = [tuple(dict.fromkeys(filter(None, (_id_key(source, entry), _url_key(entry.link))))) for entry in distinct]
+    source, pairs = observation.source, zip_longest(observation.entries or (), observation.records)
+    distinct = {(entry.id, entry.link, entry.hash): (entry, record) for entry, record in pairs}.values()
+    offered = [dict.fromkeys(filter(None, (_id_key(source, entry), _url_key(entry.link)))) for entry, _ in distinct]
     uses = Counter(key for keys in offered for key in keys)
-    found = {
-        keys or (f"text:{source.id}:{entry.hash[:16]}",): entry
-        for entry, keys in zip(
-            distinct, (tuple(key for key in keys if uses[key] == 1) for keys in offered), strict=True
-        )
-    }
-    return [Sighting(source, entry, keys, observation.records.get(entry)) for keys, entry in found.items()]
+    found = {}
+    for (entry, record), candidates in zip(distinct, offered, strict=True):
+        # An id or a link that several entries share identifies none of them.
+        keys = tuple(key for key in candidates if uses[key] == 1) or (f"text:{source.id}:{entry.hash[:16]}",)
+        found[keys] = Sighting(source, entry, keys, record)
+    return list(found.values())
 
 
 def _id_key(source: Source, entry: Entry) -> str:
@@ -108,25 +110,26 @@ def _id_key(source: Source, entry: Entry) -> str:
     if _VIDEO.match(entry.id):
         return entry.id
     # Most ids mean something only to the source that gave them.
-    return f"id:{entry.id}" if _WORLDWIDE.fullmatch(entry.id) else f"id:{source.id}:{entry.id}"
+    return f"id:{entry.id}" if _GLOBAL_ID.fullmatch(entry.id) else f"id:{source.id}:{entry.id}"
 
 
 @lru_cache(1)  # An entry's id is often its link.
 def _url_key(link: str) -> str:
     if not is_web(link) or _FRONT_PAGE.fullmatch(address := canonical(masked(link))):
-        return ""  # A site's front page is every entry's link, and none's.
+        return ""  # A link to a site's front page does not identify an entry.
     video = _VIDEO.match(address.replace("://www.", "://", 1))
     return f"yt:video:{video[2]}" if video else f"url:{address}"
 
 
+@lru_cache(1 << 16)  # Comparing and merging both ask for every key.
 def comparable(key: str) -> str:
-    """Equal for two keys of one link. The keys themselves are stored, so they keep their spelling."""
+    """A form that is equal for two spellings of one link. States store the keys, so those cannot be normalised."""
     return f"url:{link_key(key.removeprefix('url:'))}" if key.startswith("url:") else key
 
 
 @dataclass(frozen=True, eq=False)
 class MergedItem:
-    """Sightings that are established to be one thing. Every original is kept."""
+    """Sightings that share a key, and so are one item."""
 
     sightings: Sequence[Sighting]
 
@@ -148,7 +151,7 @@ class MergedItem:
 
 
 def merged(sightings: Sequence[Sighting]) -> list[MergedItem]:
-    """Joined by any key in common, in the order of their first sightings."""
+    """Group the sightings that have any key in common (union-find), in the order of each group's first."""
     parents = list(range(len(sightings)))
 
     def root(number: int) -> int:

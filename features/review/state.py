@@ -1,7 +1,7 @@
 """`sd-monitor-state/v1`: what one review leaves for the next. It holds keys and times, and no text of any source."""
 
 import json
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Annotated, Any, Final, Literal
 
@@ -13,17 +13,26 @@ from watchline.events import times
 SCHEMA: Final = "sd-monitor-state/v1"
 
 
+def time_text(moment: datetime) -> str:
+    """A review keeps times as UTC text in whole seconds, which sorts in time order."""
+    return times.whole_seconds(times.stamp(moment))
+
+
+def shifted(time: str, **by: float) -> str:
+    return time_text(times.parse(time) + timedelta(**by))
+
+
 @lru_cache(maxsize=1 << 14)
 def _utc(written: str) -> str:
     try:
-        return max("1970-01-01T00:00:00Z", times.whole_seconds(times.stamp(times.parse(written.strip().upper()))))
+        return max("1970-01-01T00:00:00Z", time_text(times.parse(written.strip().upper())))
     except (ValueError, OverflowError):
         raise ValueError("should be a time such as 2026-03-09T09:00:00Z") from None
 
 
 Time = Annotated[str, AfterValidator(_utc), Field(description="ISO 8601; UTC unless it says otherwise.")]
-_TAKEN = ("last_observed_at", "comparison_from", "covered_through", "watched_from", "observed_at")
-"""The times that a review's own clock gives."""
+_CLOCK_FIELDS = ("last_observed_at", "comparison_from", "covered_through", "watched_from", "observed_at")
+"""The fields whose times come from the reviewer's clock, not from a source."""
 
 
 class StatePart(BaseModel):
@@ -93,20 +102,25 @@ class MonitorState(StatePart):
         document.setdefault("pendingItems", [])
         return document
 
+    def boundary_of(self, mark: SourceMark) -> str | None:
+        return mark.comparison_from or (self.as_of if mark.coverage == "complete" else None)
+
     def without_future(self, now: str) -> "MonitorState":
-        """A time after `now` is from a clock that was ahead. It goes back to the newest date that its source showed."""
+        """Undo a clock that was ahead: set each time after `now` back to the newest date that its source showed."""
         if self.as_of <= now:
             return self
         newest: dict[str, str] = {}
-        yesterday = times.whole_seconds(times.stamp(times.parse(now) - timedelta(days=1)))
+        yesterday = shifted(now, days=-1)
         for row in (*self.items, *self.pending_items):
             if row.published and row.published <= now:
-                # A date that may have been in the future when it was seen vouches for nothing.
+                # A date that may have been in the future when it was seen does not show how far the source was read.
                 date = row.published if row.published <= row.observed_at <= now else min(row.published, yesterday)
                 newest[row.source_id] = max(newest.get(row.source_id, ""), date)
 
         def set_back(part: StatePart, source_id: str) -> StatePart:
-            ahead = (name for name in _TAKEN if name in type(part).model_fields and (getattr(part, name) or "") > now)
+            ahead = (
+                name for name in _CLOCK_FIELDS if name in type(part).model_fields and (getattr(part, name) or "") > now
+            )
             return part.model_copy(update=dict.fromkeys(ahead, newest.get(source_id, yesterday)))
 
         return self.model_copy(
@@ -140,16 +154,14 @@ def read_state(text: str) -> MonitorState:
     except ValidationError as error:
         first = error.errors()[0]
         place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"])[1:]
-        problem = (
-            "is missing"
-            if first["type"] == "missing"
-            else first["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        )
+        if first["type"] == "missing":
+            raise ValueError(f"{place} is missing") from None
+        problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
         raise ValueError(f"{place} {problem}") from None
 
 
-def written(document: dict[str, Any]) -> str:
-    """A row a line, so that two states can be compared by eye."""
+def state_json(document: dict[str, Any]) -> str:
+    """JSON with one row on each line, so that two states can be compared by eye."""
 
     def member(value: object) -> str:
         if isinstance(value, list) and value:

@@ -1,15 +1,17 @@
 """The review as an MCP tool."""
 
-from contextlib import nullcontext
 from typing import Annotated
 
 from pydantic import Field
 
 from watchline.app.application import Watchline
-from watchline.app.ops.queues import Row
+from watchline.app.ops import Row
 from watchline.events import times
 from watchline.events.errors import UsageError, suggest
-from watchline.features.review.service import ReviewOptions, ReviewService
+from watchline.features.ranking import open_ranker
+from watchline.features.review.review import review_of
+from watchline.features.review.service import ReviewService
+from watchline.features.review.state import time_text
 from watchline.mcp_server.feature_tools import Tool
 from watchline.mcp_server.tools import Limit, Moment
 
@@ -27,16 +29,17 @@ def review(
 
     It reads the log, checks every source afresh unless offline, and records nothing.
     """
-    # The command also takes addresses and files here. An agent that has read a stranger's text must not.
+    # The command also takes addresses and files here. An agent may not, since a stranger's text could have named them.
     ids = [one.id for one in app.configuration.sources]
-    for name in (name for name in sources if name.lower() not in ids):
-        raise UsageError(f'the whitelist has no source "{name}"; {suggest(name, ids)}')
-    since = times.whole_seconds(times.stamp(times.typed_moment("since", since)))
-    options = ReviewOptions(
-        sources=sources, checkpoint=since, interests=interests, exclude=exclude, limit=limit, offline=offline
+    for name in sources:
+        if name.lower() not in ids:
+            raise UsageError(f'the whitelist has no source "{name}"; {suggest(name, ids)}')
+    since = time_text(times.typed_moment("since", since))
+    service = ReviewService(
+        app.workspace, sources=sources, checkpoint=since, interests=interests, exclude=exclude, limit=limit
     )
-    done = ReviewService(app.workspace, options).run("terms", None, lambda doing: nullcontext(lambda done, total: None))
-    found = {key: value for key, value in done.document.items() if key not in ("state", "proposed_baseline", "store")}
+    found = review_of(service.observe(offline=offline), service.options, open_ranker("terms"))
+    del found["state"], found["proposed_baseline"]
     for name in ("held_over", "excluded", "unmatched_items", "duplicates", "unresolved"):
         found |= {name: found[name][:limit], f"{name}_count": len(found[name])}
     return found

@@ -8,11 +8,12 @@ from watchline.events import times
 from watchline.events.entries import Entry
 from watchline.events.sources import Source
 from watchline.features.ranking import open_ranker
-from watchline.features.review.comparison import GAPS, Checkpoint
-from watchline.features.review.review import Terms, review
-from watchline.features.review.selection import Wishes
+from watchline.features.review.checkpoints import Checkpoint
+from watchline.features.review.comparison import GAPS
+from watchline.features.review.options import ReviewOptions
+from watchline.features.review.review import review_of
 from watchline.features.review.sightings import Observation
-from watchline.features.review.state import read_state, written
+from watchline.features.review.state import read_state, state_json
 
 SOURCES = [Source(id=name, title=name, kind="general", url=f"https://{name}.example/feed") for name in "abc"]
 
@@ -55,12 +56,12 @@ def play(seed):
         observations = [
             Observation(one, None, "down") if one.id in down else Observation(one, shown[one.id]) for one in SOURCES
         ]
-        wishes = Wishes(limit=None if is_calm else chance.choice([1, 2, None]))
-        done = review(observations, Terms(checkpoint, wishes, tick()), open_ranker("terms"))
-        queued.update(row["link"].partition("?")[0] for row in done.document["queue"])
-        assert not down or done.document["outcome"] != "no-material-change"
-        gaps = {row["id"] for row in done.document["coverage"] if row["coverage"] in GAPS}
-        checkpoint = Checkpoint("state", state=read_state(written(done.document["state"])))
+        limit, now = None if is_calm else chance.choice([1, 2, None]), tick()
+        done = review_of(observations, ReviewOptions(checkpoint, now, now, limit=limit), open_ranker("terms"))
+        queued.update(row["link"].partition("?")[0] for row in done["queue"])
+        assert not down or done["outcome"] != "no-material-change"
+        gaps = {row["id"] for row in done["coverage"] if row["coverage"] in GAPS}
+        checkpoint = Checkpoint("state", state=read_state(state_json(done["state"])))
     return {link: names for link, names in homes.items() if link not in baseline}, queued, gaps
 
 

@@ -1,4 +1,4 @@
-"""What the log, with a review's own check added, has of one item; and which of that a state has not compared."""
+"""The versions of one item, from the log and the review's own check, and which of them a state has not compared."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,11 +19,11 @@ class SeenVersion:
     is_news: bool = False
     """Whether the log surfaced it, or the next run will."""
     changed: str = ""
-    """For an edit: the words that came, with a few on each side."""
+    """For an edit: the words that were added, with a few on each side."""
 
     @property
     def digest(self) -> str:
-        """For a state. Only the log can damp a counter, so a version that it lacks is digested without them."""
+        """What a state keeps of this version. Counters are left out if no run has recorded it, and so damped them."""
         return self._exact if self.recorded_at else self._without_counters
 
     def has_digest(self, digest: str) -> bool:
@@ -46,16 +46,16 @@ class SeenVersion:
 
 
 @dataclass(frozen=True)
-class Record:
+class ItemVersions:
     latest: SeenVersion
     recent: Sequence[SeenVersion] = ()
-    """Those since the boundary, oldest first, apart from a known text that was only read in another way."""
+    """The versions since the boundary, oldest first. A new extractor's reading of a known text is not one."""
     was_known: bool = False
     """Whether the log had the item before the boundary."""
     is_listed: bool = False
     """Whether the source still lists it."""
     is_current: bool = False
-    """Whether the review's own check saw the latest version, so that any other in a state is an earlier one."""
+    """Whether the review's own check saw the latest version, so that a different one in a state must be older."""
 
     @property
     def last_recorded_at(self) -> str | None:
@@ -69,11 +69,11 @@ class Record:
         return self.recent
 
     def edits_since(self, row: Keyed) -> list[SeenVersion]:
-        """A review may see a version before a run records it, so the first ones can be the row's own."""
+        """The edits that came after the row. A run may have recorded the row's own version later, so skip that."""
         versions = self.after(row)
         if digest := row.version:
             unseen = list(dropwhile(lambda one: one.has_digest(digest), versions))
             return unseen or ([self.latest] if self.is_current and not self.latest.has_digest(digest) else [])
-        # Whatever wrote a row with no version may have extracted its text differently, so only the log can tell.
+        # A row with no version may come from another extractor, so only what the log calls an edit counts.
         edits = (one for one in versions if one.item.change == "edited")
         return list(dropwhile(lambda one: f"text:{one.item.hash[:16]}" in row.aliases, edits))
