@@ -1,4 +1,4 @@
-"""The consumers that both runners wire."""
+"""The consumers, which run the same way in one process and on Redis."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class Consumer:
 
 
 def consumers(rules: Callable[[], Rules]) -> list[Consumer]:
-    """The rules are asked for each time, since a long-lived process sees them change."""
+    """`rules` is called for each item, since the rules may change while a process runs."""
     core = [Consumer("classifier", lambda event: classify(rules(), event)), Consumer("kfm", detect)]
     return core + plugins.declared("consumers", "CONSUMERS")
 

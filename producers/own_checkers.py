@@ -1,4 +1,4 @@
-"""A workspace's `checkers/`: for each type, a manifest, a program and perhaps a lag."""
+"""The user's own checkers, in the workspace's `checkers/`: each has a manifest, a program and perhaps a lag."""
 
 import os
 import re
@@ -21,7 +21,7 @@ def names(folder: Path) -> list[str]:
 
 
 def program(folder: Path, name: str) -> Path | None:
-    """By name alone, and only beside its manifest, so that nothing else in the folder can be asked for."""
+    """A checker's executable. It must have a manifest, so that a job cannot run any other file in the folder."""
     if not TYPE_NAME.fullmatch(name) or not (folder / f"{name}{_MANIFEST}").is_file():
         return None
     others = (path for path in sorted(folder.glob(f"{name}.*")) if path.stem == name and path.suffix != ".lag")

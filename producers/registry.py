@@ -21,10 +21,10 @@ TYPES = {
     "openrouter": "watchline.producers.types.openrouter:TYPE",
     "page": "watchline.producers.types.page:TYPE",
     "schedule": "watchline.producers.types.schedule:TYPE",
-    "slack_channel": "watchline.producers.types.slack.channel:TYPE",
-    "slack_dm": "watchline.producers.types.slack.dm:TYPE",
-    "slack_mention": "watchline.producers.types.slack.mention:TYPE",
-    "slack_thread": "watchline.producers.types.slack.thread:TYPE",
+    "slack_channel": "watchline.producers.types.slack:CHANNEL",
+    "slack_dm": "watchline.producers.types.slack:DIRECT_MESSAGES",
+    "slack_mention": "watchline.producers.types.slack:MENTIONS",
+    "slack_thread": "watchline.producers.types.slack:THREAD",
 }
 """Each is imported when a source first needs it."""
 _EXECUTABLE = "watchline.producers.types.executable:TYPE"
@@ -64,7 +64,7 @@ def watch_names(folder: Path) -> list[str]:
 
 
 def watch_type(folder: Path, name: str) -> SourceType[Any] | None:
-    """A user's checker wins over a built-in type of the same name."""
+    """The type that a `[[watch]]` means by this name. A user's checker wins over a built-in type."""
     if manifest := own_checkers.manifest(folder, name):
         lag = own_checkers.lag(folder, name)
         return replace(_imported(_EXECUTABLE), about=f"yours, in {folder}", manifest=manifest, lag=lag)

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, Protocol, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, Field
 
 from watchline.events import times
 from watchline.events.checks import FetchResult, Request
@@ -15,17 +15,20 @@ from watchline.events.payloads import WATERMARK, Cursor
 from watchline.events.sources import Source
 from watchline.producers.parsing.entries import make_entry
 from watchline.system.secrets import Secrets
+from watchline.system.typed_files import ONE_OR_MANY
 from watchline.text.markup import plain
 
 if TYPE_CHECKING:  # Every command reads the settings, and so imports this. Most never need httpx.
     from watchline.producers.http.api import Api
     from watchline.producers.http.getter import Reply
 
-Strings = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Strings = Annotated[tuple[str, ...], ONE_OR_MANY]
+
+_TITLE_CHARS = 120
 
 
 class Manifest(BaseModel, frozen=True, extra="ignore", strict=True):
-    """Which fields a source needs, and which tell it from another. A user's checker has it in `<type>.watch.json`."""
+    """Which fields a source needs, and which identify it. A user's checker has its own in `<type>.watch.json`."""
 
     schema_version: Literal[1] = 1
     required: list[list[str]]
@@ -78,22 +81,27 @@ class SourceQuery(Generic[F]):
     def watermark(self) -> int:
         return self.now if self.request.watermark is None else self.request.watermark
 
+    @property
+    def lag(self) -> int:
+        """Seconds by which the service's search may trail what has happened."""
+        return self.source.watch.lag if self.source.watch else 0
+
     @cached_property
     def since(self) -> int:
-        """Everything up to and including this has been seen. It is the watermark, unless `--since` asks for more."""
+        """The check looks for what came after this time: the watermark, or an earlier one given with `--since`."""
         asked = self.request.ask.since
         return min(self.watermark, times.micros(asked)) if asked else self.watermark
 
     @cached_property
     def marks(self) -> Cursor:
-        """What the last complete increment asked to keep."""
+        """The `marks` of the last complete increment: the cursor without its watermark."""
         return {name: value for name, value in self.cursor.items() if name != WATERMARK}
 
     def not_modified(self) -> FetchResult:
         return FetchResult(cursor=self.cursor)
 
     def credential(self) -> str:
-        """Empty if the watch names none. If the variable that it names is not set, the check is `misconfig`."""
+        """The watch's token or password; empty if it names none. A variable that is not set is a `misconfig`."""
         return next(iter(self.secrets.credentials().values()), "")
 
     def entry(
@@ -109,7 +117,7 @@ class SourceQuery(Generic[F]):
         content: str = "",
         author: str = "",
     ) -> Entry:
-        """A known id counts again, as an edit, when its title, its summary or its `version` differs.
+        """Make an entry. One with a known id is an edit if its title, its summary or its `version` differs.
 
         `content` is for text that the summary lacks, where there is no `html` that holds it.
         """
@@ -140,8 +148,9 @@ class Increment:
     complete: bool = True
     """False if nothing can be shown to be covered: the entries are recorded, and the watermark is held."""
     note: str = ""
-    """Why it is not complete, or that a backlog remains."""
+    """Says why it is not complete, or that a backlog remains."""
     marks: Cursor = field(default_factory=dict)
+    """What the type wants to be given again at the next check."""
     gap: str = ""
     """Why activity since the watermark may have been missed for good."""
 
@@ -163,13 +172,13 @@ class SourceType(Generic[F]):
     fields: type[F]
     check: Callable[[SourceQuery[F]], Awaitable[Answer]]
     vet: Callable[[F], None] = lambda fields: None
-    """Raises a `misconfig` for a value that could change the meaning of the query. It comes before any request."""
+    """Runs before any request, and raises a `misconfig` for a value that could change the meaning of the query."""
     lag: int = 0
     """Seconds by which the service's search may trail what has happened."""
     best_effort: bool = False
     """Whether its search can miss something and not say so."""
     has_edits: bool = True
-    """False for messages, which fire once, however differently they read when they are met again."""
+    """False for messages, which fire once even if their text is different when they are seen again."""
     is_window: bool = False
     """Whether `check` gives windows. Such a source has a baseline, and no watermark."""
     is_local: bool = False
@@ -177,6 +186,11 @@ class SourceType(Generic[F]):
     is_watch: bool = True
     """Whether a `[[watch]]` may name it."""
     is_built_in: bool = True
+
+
+def title_from(text: str) -> str:
+    """The start of a text that has no title of its own."""
+    return text if len(text) <= _TITLE_CHARS else text[: _TITLE_CHARS - 1].rstrip() + "…"
 
 
 def missing_fields(manifest: Manifest, fields: Mapping[str, object]) -> str:

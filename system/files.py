@@ -1,6 +1,7 @@
 """Writes that survive a crash, and disk errors put into words."""
 
 import errno
+import fcntl
 import hashlib
 import os
 import sys
@@ -33,9 +34,7 @@ def storage(action: str, path: Path) -> Iterator[None]:
 
 def sync(descriptor: int) -> None:
     if sys.platform == "darwin":
-        # There, fsync stops at the drive's cache.
-        import fcntl
-
+        # On macOS, fsync stops at the drive's cache.
         with suppress(OSError):
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
             return
@@ -55,7 +54,7 @@ def sync_path(path: Path) -> None:
 
 
 def sync_folders(path: Path) -> None:
-    """Make a file's whole name durable. Whoever made it, or a folder on the way to it, may not have."""
+    """Sync every folder above a file, since whoever created the file or a folder may not have."""
     for folder in path.parents:
         with suppress(PermissionError):
             sync_path(folder)
@@ -69,7 +68,7 @@ def make_folder(folder: Path) -> None:
 
 
 def file_hash(path: Path) -> str:
-    """Empty for a file that is not there."""
+    """The SHA-256 of a file, or empty if there is no such file."""
     if not path.is_file():
         return ""
     with storage("read", path), path.open("rb") as file:
@@ -77,7 +76,7 @@ def file_hash(path: Path) -> str:
 
 
 def holds(path: Path, parts: Iterable[bytes]) -> bool:
-    """Whether the file is there, and is just these."""
+    """Whether the file exists and holds exactly these bytes."""
     if not path.is_file():
         return False
     with storage("read", path), path.open("rb", buffering=1 << 16) as file:
@@ -85,14 +84,14 @@ def holds(path: Path, parts: Iterable[bytes]) -> bool:
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    """A file that already has the content is left alone."""
+    """As `write_file`, but a file that already has this content is left alone."""
     with storage("write", path):
         if not holds(path, [content]):
             write_file(path, [content])
 
 
 def write_file(path: Path, parts: Iterable[bytes]) -> None:
-    """Readers see the old content or the new, never a part."""
+    """Replace a file atomically: readers see the old content or the new, never a part."""
     with storage("write", path):
         make_folder(path.parent)
         draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
@@ -110,7 +109,7 @@ def write_file(path: Path, parts: Iterable[bytes]) -> None:
 
 
 def _inherit(draft: Path, old: os.stat_result) -> None:
-    """A mode means little under another owner: after an edit by root, the service must still read its file."""
+    """Copy the old file's owner and mode, so that a service can still read its file after root has edited it."""
     for owner in (old.st_uid, -1):  # Only root may give a file away, but a member may keep its group.
         with suppress(OSError):
             os.chown(draft, owner, old.st_gid)
@@ -133,7 +132,7 @@ def append_lines(path: Path, lines: list[bytes]) -> None:
                 content = b"\n" + content
             if os.write(descriptor, content) < len(content):
                 # The rest must not follow: another program's line may come between, and ruin one of ours unseen.
-                os.write(descriptor, b"\n")  # It fails with the cause, if that still holds.
+                os.write(descriptor, b"\n")  # This raises the real error, if the disk still has it.
                 raise OSError(errno.ENOSPC, "only part was written")
             sync(descriptor)
         finally:

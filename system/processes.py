@@ -18,7 +18,7 @@ _POOL_ALLOWED = Event()
 def run_program(
     command: Sequence[str], folder: Path, environment: Mapping[str, str], seconds: float, given: bytes = b""
 ) -> str | None:
-    """What went wrong, in words, if anything did. Raises TimeoutError once it has been stopped with its children."""
+    """Run a program, and return what went wrong, if anything. After `seconds`, kill it and raise TimeoutError."""
     try:
         process = subprocess.Popen(
             command,
@@ -47,7 +47,7 @@ def kill_group(leader: int) -> None:
 
 
 def allow_process_pool() -> None:
-    """For the `watchline` command alone.
+    """Only the `watchline` command calls this.
 
     A spawned child runs its parent's main module again, which a program that imports Watchline does not expect.
     A fork would not, but is unsafe beside threads.

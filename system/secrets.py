@@ -3,15 +3,12 @@
 import os
 import re
 from base64 import b64encode
-from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
 from watchline.events.errors import SourceError
+from watchline.events.sources import Source
 from watchline.text.masking import HIDDEN, SECRET_NAME, credentials_in
 from watchline.text.scrubbing import Scrubber, in_url, stand_ins_for
-
-if TYPE_CHECKING:
-    from watchline.events.sources import Source
 
 _CREDENTIALS = re.compile(r"\w+://([^/?#]*)@")
 _ORIGIN_OR_FRAGMENT = re.compile(r"^\w+://[^/?#]*|#.*")
@@ -31,29 +28,25 @@ class Secrets:
         self._basic_auth = basic_auth
         templates = " ".join([url, basic_auth, *(value for _, value in headers)])
         self.names = (*SECRET_NAME.findall(templates), *credentials)
-        self._scrubber = Scrubber()
-        self._scrubber.learn(self._named())
-
-    def _named(self) -> dict[str, str]:
-        url, basic_auth = self._url, self._basic_auth
         named = {_variable(name): f"${{{name}}}" for name in self.names}
         # A server that repeats the request's headers shows a login in this form.
         if basic_auth:
             named[_basic(basic_auth)] = HIDDEN
         elif login := _CREDENTIALS.match(url):
             named[_basic(unquote(login[1]) + ("" if ":" in login[1] else ":"))] = HIDDEN
-        return stand_ins_for(url, _expanded) | named
+        self._scrubber = Scrubber()
+        self._scrubber.learn(stand_ins_for(url, _expanded) | named)
 
     def hide(self, value: str) -> None:
-        """For a form that the caller made from a credential, such as an encoded login."""
+        """Also scrub a value that the caller made from a credential, such as an encoded login."""
         self._scrubber.learn({value: HIDDEN})
 
     def hide_those_in(self, url: str) -> None:
-        """For the secrets that another address spells out."""
+        """Also scrub the secrets that another address spells out."""
         self._scrubber.learn(stand_ins_for(url))
 
     @classmethod
-    def of(cls, source: "Source") -> "Secrets":
+    def of(cls, source: Source) -> "Secrets":
         watch = source.watch
         secrets = cls(source.url, source.auth_headers, source.basic_auth, watch.credentials if watch else ())
         if watch and watch.is_local:
@@ -62,7 +55,7 @@ class Secrets:
         return secrets
 
     def credentials(self) -> dict[str, str]:
-        """A watch's, by name."""
+        """The values of a watch's credentials, by variable name."""
         return {name: _required(name) for name in self._credentials}
 
     def expanded_url(self) -> str:
@@ -79,7 +72,7 @@ class Secrets:
         return SECRET_NAME.sub(value, self._url)
 
     def expanded_headers(self) -> dict[bytes, bytes]:
-        """For the source's own host only."""
+        """The headers with their secrets filled in. Send them only to the source's own host."""
         headers = {name.encode(): SECRET_NAME.sub(_in_header, value).encode() for name, value in self._headers}
         if self._basic_auth:
             for name in SECRET_NAME.findall(self._basic_auth):
@@ -88,7 +81,7 @@ class Secrets:
         return headers
 
     def are_in(self, target: bytes) -> bool:
-        """Whether a request's path and query hold one. A value that is hidden only on a guess does not count."""
+        """Whether a request's path and query hold a secret. A value that is hidden only on a guess does not count."""
         names = (*SECRET_NAME.findall(_ORIGIN_OR_FRAGMENT.sub("", self._url)), *self._credentials)
         spelt_out = credentials_in(_expanded(self._url).partition("#")[0])
         values = [*map(_variable, names), *(one.value for one in spelt_out if not (one.after or one.is_guess))]

@@ -11,14 +11,14 @@ from watchline.events.errors import SourceError
 
 @cache
 def tls_context() -> ssl.SSLContext:
-    """For HTTP. Shared, because loading the certificates takes far longer than making a client."""
+    """The context for HTTP. It is shared, because loading the certificates takes far longer than making a client."""
     context = new_tls_context()
     context.set_alpn_protocols(["http/1.1"])
     return context
 
 
 def new_tls_context() -> ssl.SSLContext:
-    """For other protocols, whose servers may refuse a client that announces HTTP."""
+    """A context for other protocols, whose servers may refuse a client that announces HTTP."""
     file, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
     try:
         if folder and not file:

@@ -1,4 +1,4 @@
-"""Files that people write by hand: read as they were saved, and blamed by line."""
+"""Files that people write by hand: read in whatever encoding they were saved, with errors that name the line."""
 
 import re
 import tomllib
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from watchline.events.errors import FileError, suggest
 from watchline.text.charsets import detect
@@ -17,10 +17,12 @@ Model = TypeVar("Model", bound=BaseModel)
 Place = Sequence[str | int]
 
 LINE_END = re.compile(r"\r*\n|\r")
+ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+"""Lets a setting that is a list be written as one string."""
 
 
 def encoding_of(data: bytes) -> str:
-    """Named so that a byte-order mark stays a character, and the text encodes to the same bytes again."""
+    """The codec that keeps a byte-order mark as a character, so that the text encodes to the same bytes again."""
     name = (detect(data, "cp1252") or "utf-8").removesuffix("-sig")
     return f"{name}-{'le' if data[0] == 0xFF else 'be'}" if name in ("utf-16", "utf-32") else name
 
@@ -46,7 +48,7 @@ def text_of(path: Path, data: bytes) -> str:
 
 
 def composed(text: str) -> str:
-    """For words that are compared: macOS saves an accent apart from its letter, and web pages lend no-break spaces."""
+    """Normalise for comparing: macOS saves an accent apart from its letter, and pasting adds no-break spaces."""
     return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
@@ -68,7 +70,7 @@ def keys_of(*models: type[BaseModel]) -> dict[str, Any]:
 
 
 class TomlFile:
-    """Keys match in any letter case, with `-` or `_`."""
+    """A TOML file whose keys may be in any letter case, with `-` or `_`."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -20,8 +20,8 @@ _USER_PARAMETER = re.compile(r"(?i)[?&;](?:u|user|user_?name|login|email)=")
 _PARAMETER = re.compile(r"(?i)(?:[?&;#](?P<name>(?:[\w.\[\]-]|%5[BD]){1,64}+)=|%(?:3F|26)(?P<inner>[\w.-]{1,64}+)%3D)")
 _VALUE = re.compile(r"""(?:[^&\s`"<>#']|'(?=\w))++""")
 _INNER_VALUE = re.compile(r"""(?:(?!%26)[^&\s`"<>#'])++""")
-_TELLING_CHARS = 200
-"""Of a value, these say whether it is a token. To judge each value whole would take quadratic time."""
+_JUDGED_CHARS = 200
+"""Only this much of a value decides whether it is a token. To judge each value whole would take quadratic time."""
 _PRIVATE_SEGMENT = re.compile(r"(?i)(/(?:private[/-]|(?:token|secret|auth|key|api_?key)/))([\w-]{16,}+)")
 _LONG_SEGMENT = re.compile(r"(?<=/)[\w-]{20,}+")
 _ORIGIN_PATH_AND_REST = re.compile(r"(?s)([^/]*//[^/?#]*)([^?#]*)(.*)")
@@ -86,14 +86,14 @@ def masked(text: str) -> str:
 
 
 def tokens_masked(text: str) -> str:
-    """Also with each token hidden. Not for a publisher's link, which needs its token to work."""
+    """The text with passwords and tokens hidden. Not for a publisher's link, which needs its token to work."""
     return _replace_tokens(masked(text), lambda credential: HIDDEN)
 
 
 def recorded_address(url: str) -> str:
     """Like `tokens_masked`, but four digits of each token's hash keep apart sources that differ in nothing else.
 
-    A password gets none: it may be guessed, and they would confirm the guess.
+    A password gets no digits, since they would confirm a guess at it.
     """
 
     def stand_in(credential: Credential) -> str:
@@ -123,12 +123,12 @@ def with_random_segment_named(url: str, name: str) -> str:
 
 
 def without_password(link: str) -> str:
-    """For a file that is meant to be shared. The link still leads to its page, which will ask for a login."""
+    """A link for a file that is to be shared. It still leads to its page, which will ask for a login."""
     return link if masked(link) == link else masked(_CREDENTIALS.sub(r"\1", link, count=1))
 
 
 def links_masked(text: str) -> str:
-    """For prose and JSON, where only a whole web address is taken to hold a password."""
+    """Like `masked`, for prose and JSON, where only a whole web address is taken to hold a password."""
     return _WEB_ADDRESS.sub(lambda address: masked(address[0]), text)
 
 
@@ -157,7 +157,7 @@ def _replace_in_path(url: str, stand_in: StandIn, is_feed: bool) -> str:
         return match[1] + stand_in(_token(match[1], match[2])) if is_token("key", match[2]) else match[0]
 
     def unmarked(match: re.Match[str]) -> str:
-        if not is_random_segment(match["value"][:_TELLING_CHARS]):
+        if not is_random_segment(match["value"][:_JUDGED_CHARS]):
             return match[0]
         token = Credential(match[1], match["value"], is_password=False, is_guess=True, may_be_public=not match["feed"])
         return match[1] + stand_in(token)
@@ -183,7 +183,7 @@ def _replace_in_parameters(text: str, stand_in: StandIn) -> str:
         name, start = found["name"] or found["inner"], found.end()
         if start <= done or not may_name_token(name):
             continue
-        opening = _value(found, start + _TELLING_CHARS)
+        opening = _value(found, start + _JUDGED_CHARS)
         rest = SECRET_NAME.sub("", opening)
         if not opening.startswith(HIDDEN) and is_token(name, rest, is_beside_name=rest != opening):
             before, value = found[0][1 if found["name"] else 3 :], _value(found, len(text))
@@ -193,7 +193,7 @@ def _replace_in_parameters(text: str, stand_in: StandIn) -> str:
 
 
 def _token(before: str, value: str, name: str = "") -> Credential:
-    is_wordlike = not is_random(value[:_TELLING_CHARS], name)
+    is_wordlike = not is_random(value[:_JUDGED_CHARS], name)
     is_guess = is_wordlike and not names_token(name)
     return Credential(before, value, is_password=False, is_wordlike=is_wordlike, is_guess=is_guess)
 

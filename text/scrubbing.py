@@ -17,14 +17,14 @@ class Scrubber:
         self._spellings: re.Pattern[str] | None = None
 
     def learn(self, stand_ins: Mapping[str, str]) -> None:
-        """Each secret, and what to put in its place."""
+        """Add secrets, each with the text to put in its place."""
         self._stand_ins |= {
             spelling: stand_in
             for value, stand_in in stand_ins.items()
             for spelling in _spellings(value)
             if len(spelling) >= _SHORTEST <= len(value)
         }
-        # So that scrubbing twice changes nothing, even where a value is part of its own name.
+        # Each stand-in maps to itself, so that scrubbing twice changes nothing even if a value is part of its name.
         self._stand_ins |= {stand_in: stand_in for stand_in in self._stand_ins.values()}
         longest_first = sorted(self._stand_ins, key=len, reverse=True)
         self._spellings = re.compile("|".join(map(self._pattern, longest_first))) if longest_first else None
@@ -39,7 +39,7 @@ class Scrubber:
 
 
 def stand_ins_for(url: str, expanded: Callable[[str], str] = str) -> dict[str, str]:
-    """For the secrets that an address spells out. A token that is not random is hidden only after its name."""
+    """The stand-in for each secret in an address. A token that is not random is hidden only after its name."""
     stand_ins: dict[str, str] = {}
     for secret in credentials_in(url):
         whole = expanded(secret.value)
@@ -57,12 +57,12 @@ def stand_ins_for(url: str, expanded: Callable[[str], str] = str) -> dict[str, s
 
 
 def in_url(value: str) -> str:
-    """A value copied from a URL stays as it is; none can start another parameter or a fragment."""
+    """Escape a value so that it cannot start another parameter or a fragment. One copied from a URL stays as it is."""
     return quote(value, safe="%/:@+=,;!$'()*", errors="surrogateescape")
 
 
 def _spellings(value: str) -> set[str]:
-    """As it was given or sent, and as a server that decoded it might write it again."""
+    """A secret as it was given or sent, and as a server that decoded it might write it again."""
     decoded = {value, unquote(value), unquote_plus(value)}
     raw = [text.encode(errors="surrogateescape") for text in decoded]
     encoded = {in_url(value), *map(quote, raw), *map(quote_plus, raw), *(quote(text, safe="") for text in raw)}

@@ -16,7 +16,7 @@ _DOUBTFUL = re.compile(
     r"|access|api|appid|pin|private|sess|session|sessionid|.*sessid|sid|tk|tok"
 )
 _VAGUE = re.compile(r"code|feed|hash|k|t|ticket")
-"""Some services name a token so, and many more something else."""
+"""Some services use these names for a token, and many more for something else."""
 _HARMLESS = re.compile(
     r"(?:cache|category|filter|group|issue|lang|order|page|project|query|search|sort|space|tag|topic)key"
     r"|(?:by|com|over)pass"
@@ -25,10 +25,10 @@ _SWITCH = re.compile(r"(?i)none|true|false|yes|no|on|off|[01]|basic|public|anony
 
 _WORDS = re.compile(r"[A-Z]?[a-z]{1,15}(?:[A-Z][a-z]{2,15})*|[A-Z]{1,15}|[0-9]{1,5}|[A-Za-z][0-9]{1,2}")
 _DATE = re.compile(r"(?:19|20)[0-9]{2}[01][0-9](?:[0-3][0-9])?")
-_UNSPEAKABLE = re.compile(r"(?i)[b-df-hj-np-tv-xz]{6}|secret|token|passw")
+_NOT_A_WORD = re.compile(r"(?i)[b-df-hj-np-tv-xz]{6}|secret|token|passw")
 _LONG_AND_RANDOM = re.compile(r"[\w=+/.~%-]{20,}")
 _DIGITS_AT_MOST = 8
-"""Those of a date."""
+"""As many as a date has."""
 _ALTERNATION = re.compile(r"[A-Za-z](?=[0-9])|[0-9](?=[A-Za-z])")
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{16,}|[0-9]{12,}|[0-9A-Fa-f-]{32,}")
 _NAME_AND_NUMBER = re.compile(r"[A-Z]?[a-z]{2,20}(?:[A-Z][a-z]{2,20})*+[0-9]{0,4}")
@@ -42,7 +42,7 @@ def may_name_token(name: str) -> bool:
 
 
 def names_token(name: str) -> bool:
-    """Whatever its value."""
+    """Whether a parameter of this name is a token whatever its value."""
     return bool(_CERTAIN.fullmatch(_bare(name)))
 
 
@@ -63,7 +63,7 @@ def is_random(value: str, name: str = "") -> bool:
     fewest = 3 if names_token(name) or len(value) >= 12 else 4
     if len(value) >= 8 and (alternations >= 6 or alternations >= max(fewest, len(value) / 4)):
         return True
-    return any(_UNSPEAKABLE.search(run) or not _NAME_AND_NUMBER.fullmatch(run) for run in _LONG_RUN.findall(value))
+    return any(_NOT_A_WORD.search(run) or not _NAME_AND_NUMBER.fullmatch(run) for run in _LONG_RUN.findall(value))
 
 
 def is_random_segment(segment: str) -> bool:
@@ -84,7 +84,7 @@ def _is_plain(value: str) -> bool:
     """Whether it is words and small numbers, as "pricing", "release-notes" and "PROJ-123" are."""
     parts = re.findall(r"[^\W_]+", value)
     return (
-        sum(map(str.isdigit, value)) <= _DIGITS_AT_MOST and not _UNSPEAKABLE.search(value) and all(map(_is_word, parts))
+        sum(map(str.isdigit, value)) <= _DIGITS_AT_MOST and not _NOT_A_WORD.search(value) and all(map(_is_word, parts))
     )
 
 

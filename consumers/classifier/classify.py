@@ -34,15 +34,15 @@ def classify(rules: Rules, event: Event[Payload]) -> ItemClassified | None:
 
 
 def decide(rules: Rules, item: ItemSeen) -> tuple[str, str]:
-    """The reason is Markdown made from the rules alone: no fetched text goes into it."""
+    """An item's class, and the reason for it. The reason is Markdown, so no fetched text goes into it."""
     if item.kind == CATALOG_KIND:
         return MODEL_DRIFT, f"pinned model is {'withdrawn' if 'withdrawn' in item.tags else 'deprecated'}"
-    texts = _Texts(item)
+    texts = _ItemTexts(item)
     classification, reason = _first_that_holds(rules, item, texts)
     return classification, "; ".join([reason, *(f"{_quoted(slow)} timed out" for slow in texts.timed_out)])
 
 
-class _Texts:
+class _ItemTexts:
     """An item's texts, as patterns search them."""
 
     def __init__(self, item: ItemSeen) -> None:
@@ -70,7 +70,7 @@ class _Texts:
         return ""
 
 
-def _first_that_holds(rules: Rules, item: ItemSeen, texts: _Texts) -> tuple[str, str]:
+def _first_that_holds(rules: Rules, item: ItemSeen, texts: _ItemTexts) -> tuple[str, str]:
     for skip in rules.skip:
         if reason := _why(skip, item, texts):
             return SKIP, reason
@@ -82,8 +82,8 @@ def _first_that_holds(rules: Rules, item: ItemSeen, texts: _Texts) -> tuple[str,
     return rules.classes[-1], "its kind is not in the rules"
 
 
-def _why(conditions: Conditions, item: ItemSeen, texts: _Texts) -> str | None:
-    """What held, in words, if all of them do."""
+def _why(conditions: Conditions, item: ItemSeen, texts: _ItemTexts) -> str | None:
+    """Which conditions held, in words, or None unless all of them hold."""
     if (conditions.kinds and item.kind not in conditions.kinds) or item.kind in conditions.except_kinds:
         return None
     held = []
@@ -92,7 +92,7 @@ def _why(conditions: Conditions, item: ItemSeen, texts: _Texts) -> str | None:
     if conditions.title_or_summary:
         held.append(texts.matched(conditions.title_or_summary, title=texts.title, summary=texts.summary))
     if conditions.title_nouns:
-        held.append(_named(conditions, texts.title))
+        held.append(_noun_in_title(conditions, texts.title))
     if conditions.link_hosts:
         host = (urlsplit(web_uri(item.link)).hostname or "").removesuffix(".")
         names = (name for name in conditions.link_hosts if host == name or host.endswith(f".{name}"))
@@ -100,7 +100,7 @@ def _why(conditions: Conditions, item: ItemSeen, texts: _Texts) -> str | None:
     if conditions.tags:
         tags = {composed(tag).lower() for tag in item.tags}
         held.append(next((f'flagged "{markdown_title(tag)}"' for tag in conditions.tags if tag in tags), ""))
-    # Last, and only if it can matter: the content is long, and may have to be read from its HTML.
+    # Searched last, and only if all else holds: the content is long, and may have to be read from its HTML.
     if conditions.text and all(held):
         held.append(texts.matched(conditions.text, title=texts.title, text=texts.text))
     return " and ".join(held) if all(held) else None
@@ -111,7 +111,7 @@ def _quoted(pattern: str) -> str:
     return f"{fence}/{pattern}/i{fence}"
 
 
-def _named(conditions: Conditions, title: str) -> str:
+def _noun_in_title(conditions: Conditions, title: str) -> str:
     # Component names are often written in CamelCase, and each hump is a word.
     text = (re.sub("(?<=[a-z])(?=[A-Z])", " ", title) + " " + title if conditions.whole_nouns else title).lower()
     for noun in conditions.title_nouns:

@@ -6,12 +6,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, field_validator, model_validator
 
 from watchline.events.errors import suggest
 from watchline.events.payloads import MODEL_DRIFT, SKIP
 from watchline.events.sources import CATALOG_KIND
-from watchline.system.typed_files import TomlFile, composed
+from watchline.system.typed_files import ONE_OR_MANY, TomlFile, composed
 
 PRESETS = dict.fromkeys(("default", "whole-words"), Path(__file__).with_name("presets") / "default.toml")
 
@@ -45,7 +45,6 @@ def _name(text: str) -> str:
     return name
 
 
-ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Name = Annotated[str, AfterValidator(_name)]
 Names = Annotated[tuple[Name, ...], ONE_OR_MANY]
 Word = Annotated[str, Field(min_length=1), AfterValidator(lambda word: composed(word).lower())]

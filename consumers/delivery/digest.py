@@ -12,7 +12,7 @@ from watchline.text.plurals import counted
 
 
 def digest(chosen: RouteFilter, published: ReportPublished, state: ReadModel) -> Report:
-    """Skipped items are counted, and notes are kept, whatever the classes: they say what the reader is not shown."""
+    """Narrow a report to a route's filter. Skipped counts and notes stay, as they say what the reader is not shown."""
     report, sources = Report.of(state, published), _ids(chosen.sources, state)
     items = [item for item in report.items if _is_chosen(item, sources, chosen.classes)]
     notes = [one for one in published.notes if not sources or one.source_id in sources]
@@ -38,11 +38,11 @@ def is_in_digest(chosen: RouteFilter, item: ItemClassified, state: ReadModel) ->
 
 
 def _unchecked(chosen: RouteFilter, published: ReportPublished, state: ReadModel) -> Iterator[Note]:
-    """The catalog is no feed, so a report never marks it as read."""
-    told = {one.source_id for one in published.sources if one.read or one.source_id == CATALOG_ID}
-    told |= {one.source_id for one in published.notes}
+    """A note for each chosen source that the report does not cover. The catalog is never marked as read."""
+    covered = {one.source_id for one in published.sources if one.read or one.source_id == CATALOG_ID}
+    covered |= {one.source_id for one in published.notes}
     for name in chosen.sources:
-        if told.isdisjoint(_ids((name,), state)):
+        if covered.isdisjoint(_ids((name,), state)):
             yield Note(source_id=name, note="not checked for this report, so it may have something new")
 
 
@@ -58,7 +58,7 @@ def _is_chosen(item: ItemClassified, sources: set[str], classes: tuple[str, ...]
 
 
 def _ids(sources: tuple[str, ...], state: ReadModel) -> set[str]:
-    """With their former ids, since a report may be older than a rename."""
+    """These source ids and their former ids, since a report may be older than a rename."""
     keys = {source.key for source in state.sources.named(sources).values()}
     return {
         *sources,

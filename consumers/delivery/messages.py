@@ -35,7 +35,7 @@ _DISPATCHED = {"item_id", "title", "summary", "link", "published", "change"}
 class Batch(BaseModel, frozen=True):
     route: Route
     streak: int
-    """The route's failures in a row. With any, the batch is a probe."""
+    """How often in a row the route has failed. If it has, the batch is a probe (see `retries.py`)."""
     messages: list[Message]
 
 
@@ -93,13 +93,15 @@ def _message(route: Route, state: ReadModel, event: Event[Payload], attempt: int
 
 
 def _reached(route: Route, state: ReadModel, cause: int) -> tuple[str, ...]:
-    failures = (
-        one
-        for one in (result.payload for result in state.work.results(cause))
-        if (isinstance(one, DeliveryFailed) and one.route == route.name)
-        or (isinstance(one, WorkParked) and one.consumer == route_consumer(route.name))
-    )
-    return tuple(recipient for one in failures for recipient in one.reached)
+    """The recipients whom earlier attempts have reached."""
+    reached: list[str] = []
+    for result in state.work.results(cause):
+        one = result.payload
+        if (isinstance(one, DeliveryFailed) and one.route == route.name) or (
+            isinstance(one, WorkParked) and one.consumer == route_consumer(route.name)
+        ):
+            reached += one.reached
+    return tuple(reached)
 
 
 def _in_words(name: str, payload: Payload, source: str) -> list[str]:
@@ -107,22 +109,14 @@ def _in_words(name: str, payload: Payload, source: str) -> list[str]:
     match payload:
         case ItemClassified():
             edited = ", edited" if payload.change == "edited" else ""
-            return [
-                f"{payload.title or 'Untitled'} ({source}; {payload.classification}{edited})",
-                web_uri(payload.link),
-            ]
+            headline = f"{payload.title or 'Untitled'} ({source}; {payload.classification}{edited})"
+            return [headline, web_uri(payload.link)]
         case ItemSeen():
-            return [
-                f"{payload.title or 'Untitled'} ({source}; {payload.change})",
-                web_uri(payload.link),
-                payload.summary,
-            ]
+            headline = f"{payload.title or 'Untitled'} ({source}; {payload.change})"
+            return [headline, web_uri(payload.link), payload.summary]
         case KfmCandidate():
-            return [
-                f"Possible failure mode: {payload.article_title}",
-                web_uri(payload.article_url),
-                payload.raw_excerpt,
-            ]
+            headline = f"Possible failure mode: {payload.article_title}"
+            return [headline, web_uri(payload.article_url), payload.raw_excerpt]
         case CoverageGap():
             return [f"Possible gap in {source}", f"From {payload.start} to {payload.end}: {payload.reason}"]
         case SourceChecked() if name == BROKE:

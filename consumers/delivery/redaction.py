@@ -1,4 +1,4 @@
-"""What a receiver said, made fit for the log: one short line without the route's secrets, which it may have quoted."""
+"""A receiver's error text as one short line for the log, without any of the route's secrets that it quotes."""
 
 import re
 from base64 import b64encode

@@ -52,7 +52,7 @@ def due(route: Route, now: str, state: ReadModel, limit: int = _BATCH) -> list[D
 
 
 def _next_probe(known: RouteState, now: datetime) -> datetime:
-    """It waits as long again as the route has been failing."""
+    """A probe waits as long as the route has been failing so far, up to an hour."""
     if not (known.failing_since and known.failed_at):
         return now
     first, last = times.parse(known.failing_since), times.parse(known.failed_at)
@@ -62,7 +62,7 @@ def _next_probe(known: RouteState, now: datetime) -> datetime:
 def after_failure(
     route: Route, cause: int, attempt: int, streak: int, error: DeliveryError, now: datetime, *, pause: bool = True
 ) -> DeliveryFailed | WorkParked:
-    """The message backs off by its own failures, and the route a little by other messages' in a row."""
+    """The event for a failed attempt. The message backs off, and the route pauses if other messages failed too."""
 
     def after(failures: int) -> str:
         back_off = min(route.retry_seconds * 4 ** min(failures - 1, 20), _LONGEST_BACK_OFF.total_seconds())

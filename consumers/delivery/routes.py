@@ -27,7 +27,7 @@ _DISPATCHES_AN_HOUR = 25
 
 
 class Route(SharedTable, frozen=True, extra="forbid"):
-    """In the settings and in Redis, its receiver's options stand beside its own keys."""
+    """In the settings and in Redis, a route is one flat table: its own keys and its receiver's options."""
 
     name: Name
     events: Names = ("item-classified",)

@@ -1,4 +1,4 @@
-"""One attempt at each message of a batch, and the event that each attempt comes to."""
+"""One attempt at each message of a batch, and the event that records each attempt."""
 
 import logging
 from collections.abc import Iterator

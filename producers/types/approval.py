@@ -6,11 +6,11 @@ from watchline.producers.source_type import Fields, Increment, Manifest, SourceQ
 _FIRING = ("reviewed", "needs_reply")
 
 
-class Approval(Fields, frozen=True):
+class ApprovalFields(Fields, frozen=True):
     approval_id: str
 
 
-async def check(query: SourceQuery[Approval]) -> Increment:
+async def check(query: SourceQuery[ApprovalFields]) -> Increment:
     name = query.fields.approval_id
     return Increment(
         [
@@ -34,7 +34,7 @@ TYPE = SourceType(
         checker_example={"approval_id": "release"},
         user_creatable=False,
     ),
-    fields=Approval,
+    fields=ApprovalFields,
     check=check,
     is_local=True,
 )

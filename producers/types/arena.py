@@ -18,7 +18,7 @@ from watchline.producers.http.getter import Reply
 from watchline.producers.parsing.dates import parse_date
 from watchline.producers.parsing.entries import make_entry
 from watchline.producers.parsing.json_body import read_json
-from watchline.producers.source_type import BY_URL, Answer, Fields, Getter, SourceQuery, SourceType
+from watchline.producers.source_type import BY_URL, Answer, Fields, Getter, SourceQuery, SourceType, title_from
 from watchline.system.secrets import Secrets
 from watchline.text.markup import plain
 from watchline.text.plurals import counted
@@ -26,7 +26,6 @@ from watchline.text.plurals import counted
 Block = dict[str, Any]
 
 _SUMMARY_CHARS = 2000
-_TITLE_CHARS = 120
 _UNTITLED = "Untitled"
 _LONGEST_WAIT = 65
 """Seconds. Are.na counts requests by the minute."""
@@ -62,7 +61,7 @@ async def check(query: SourceQuery[Fields]) -> Answer:
 
 
 async def _get(getter: Getter, parameters: Mapping[str, str], validators: Cursor | None) -> Reply:
-    """Waits for the next minute's requests: a few long channels use up a guest's 30, and would on every run."""
+    """Wait out the rate limit once: a few long channels use up a guest's 30 requests a minute on every run."""
     try:
         return await getter.get(parameters, validators)
     except SourceError as error:
@@ -80,16 +79,16 @@ def _parameters(url: str) -> dict[str, str]:
 
 
 def _page(document: object) -> tuple[list[Block], bool]:
-    """Its blocks, and whether another page may follow. In v2 a short page is no proof of the end."""
+    """A page's blocks, and whether another page may follow. In v2 a short page need not be the last."""
     if isinstance(document, dict) and "contents" in document:
         blocks, paging = document["contents"] or [], document
     elif isinstance(document, dict) and "data" in document:
-        blocks, paging = document["data"], _table(document.get("meta"))
+        blocks, paging = document["data"], _as_dict(document.get("meta"))
     else:
         raise SourceError(
             "the reply is not an Are.na channel; use an address like https://api.are.na/v3/channels/SLUG/contents"
         )
-    if not isinstance(blocks, list) or not all(isinstance(_table(block).get("id"), int | str) for block in blocks):
+    if not isinstance(blocks, list) or not all(isinstance(_as_dict(block).get("id"), int | str) for block in blocks):
         raise SourceError("the reply has a block with no id")
     if "has_more_pages" in paging:
         return blocks, bool(paging["has_more_pages"])
@@ -97,7 +96,7 @@ def _page(document: object) -> tuple[list[Block], bool]:
     return blocks, page < pages if isinstance(page, int) and isinstance(pages, int) else True
 
 
-def _table(value: object) -> Block:
+def _as_dict(value: object) -> Block:
     return value if isinstance(value, dict) else {}
 
 
@@ -112,7 +111,7 @@ def _type(block: Block) -> object:
 
 
 def _link(block: Block) -> str:
-    if _type(block) == "Link" and (url := _text(_table(block.get("source")).get("url"))):
+    if _type(block) == "Link" and (url := _text(_as_dict(block.get("source")).get("url"))):
         return url
     if _type(block) == "Channel" and (slug := _text(block.get("slug"))):
         return f"https://are.na/channel/{quote(slug, safe='')}"
@@ -120,14 +119,14 @@ def _link(block: Block) -> str:
 
 
 def _html(block: Block, name: str) -> str:
-    html = _table(block.get(name)).get("html") or block.get(f"{name}_html")
+    html = _as_dict(block.get(name)).get("html") or block.get(f"{name}_html")
     return html if isinstance(html, str) else ""
 
 
 def _entry(block: Block, limits: Limits, secrets: Secrets) -> Entry:
     # A block may be years older than its place in this channel, and it is news from the day it joins.
-    joined = block.get("connected_at") or _table(block.get("connection")).get("connected_at")
-    user = _table(block.get("user") or block.get("owner"))
+    joined = block.get("connected_at") or _as_dict(block.get("connection")).get("connected_at")
+    user = _as_dict(block.get("user") or block.get("owner"))
     make = partial(
         make_entry,
         id=str(block["id"]),
@@ -145,8 +144,7 @@ def _entry(block: Block, limits: Limits, secrets: Secrets) -> Entry:
     summary, whole = description[:_SUMMARY_CHARS].rstrip(), f"{description} {text}".strip()
     if _type(block) != "Text" or not text:
         return make(title=title, summary=summary, html=html, content=whole if html else whole[len(summary) :].lstrip())
-    start = text if len(text) <= _TITLE_CHARS else text[: _TITLE_CHARS - 1].rstrip() + "…"
-    entry = make(title=start if title == _UNTITLED else title, summary=whole, html=html, content="")
+    entry = make(title=title_from(text) if title == _UNTITLED else title, summary=whole, html=html, content="")
     # Every block's hash covers its own title and description alone. An edit of the text shows in `content_hash`.
     return replace(entry, hash=make(title=title, summary=summary).hash, content_hash=entry.hash[:12])
 

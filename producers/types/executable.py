@@ -30,20 +30,20 @@ class AnyFields(Fields, frozen=True, extra="ignore"):
 
 
 async def check(query: SourceQuery[AnyFields]) -> Increment:
-    output, complaint = await run(query)
+    output, stderr = await run(query)
     try:
         return read_result(query, output)
     except ValueError as error:
-        raise SourceError(in_words(error, query.secrets.scrub(complaint))) from None
+        raise SourceError(in_words(error, query.secrets.scrub(stderr))) from None
 
 
-def in_words(error: ValueError, complaint: str) -> str:
-    last = complaint.strip().rpartition("\n")[2][:200]
+def in_words(error: ValueError, stderr: str) -> str:
+    last = stderr.strip().rpartition("\n")[2][:200]
     return f"its checker {error}" + (last and f"; its stderr ends: {last}")
 
 
 async def run(query: SourceQuery[AnyFields]) -> tuple[str, str]:
-    """What it wrote to stdout, and the end of its stderr. Its exit code means nothing."""
+    """Run the checker, and return its stdout and the end of its stderr. Its exit code is ignored."""
     watch, folder = query.source.watch, query.checkers
     assert watch
     if not folder or not (path := program(folder.absolute(), watch.type)):
@@ -52,7 +52,7 @@ async def run(query: SourceQuery[AnyFields]) -> tuple[str, str]:
     if problem := fault(folder, watch.type):
         raise SourceError(problem, "misconfig")
     entry = {
-        "id": query.request.source.id,
+        "id": query.source.id,
         **watch.fields,
         "type": watch.type,
         "last_checked_ts": times.epoch_text(query.since),
@@ -61,7 +61,7 @@ async def run(query: SourceQuery[AnyFields]) -> tuple[str, str]:
     limits, loop = query.request.limits, asyncio.get_running_loop()
     try:
         child, output = await loop.subprocess_exec(
-            lambda: _Output(int(limits.checker_output_mb * 2**20)),
+            lambda: _CheckerOutput(int(limits.checker_output_mb * 2**20)),
             *(path, json.dumps(entry)),
             stdin=asyncio.subprocess.DEVNULL,
             cwd=path.parent.parent,
@@ -73,8 +73,8 @@ async def run(query: SourceQuery[AnyFields]) -> tuple[str, str]:
         raise SourceError(f"checkers/{path.name} cannot be started ({error.strerror}); {fix}", "misconfig") from None
     try:
         async with asyncio.timeout(limits.fetch_seconds):
-            await output.over.wait()
-            # A child that it left behind may hold the pipes open for ever.
+            await output.finished.wait()
+            # A child that the checker left behind may hold the pipes open for ever.
             kill_group(child.get_pid())
             with suppress(TimeoutError):
                 await asyncio.wait_for(output.drained.wait(), 1)
@@ -91,11 +91,11 @@ async def run(query: SourceQuery[AnyFields]) -> tuple[str, str]:
     return output.out.decode("utf-8-sig", "replace"), without_escapes(output.err.decode(errors="replace"))
 
 
-class _Output(asyncio.SubprocessProtocol):
+class _CheckerOutput(asyncio.SubprocessProtocol):
     def __init__(self, cap: int) -> None:
         self.cap = cap
         self.out, self.err = bytearray(), bytearray()
-        self.over, self.exited, self.drained = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self.finished, self.exited, self.drained = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == 2:
@@ -103,11 +103,11 @@ class _Output(asyncio.SubprocessProtocol):
         elif len(self.out) <= self.cap:
             self.out += data
         if len(self.out) > self.cap:
-            self.over.set()
+            self.finished.set()
 
     def process_exited(self) -> None:
         self.exited.set()
-        self.over.set()
+        self.finished.set()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.drained.set()
@@ -136,13 +136,13 @@ def read_result(query: SourceQuery[AnyFields], output: str) -> Increment:
         raise ValueError("gave items that are not a list of objects")
     entries = [_entry(query, item) for item in items]
     answer = Increment(entries, advance_to, complete and outcome != "hold", reason[:300])
-    return (
-        _with_count(query, answer, int(count), preview) if int(count) > len(entries) and outcome != "hold" else answer
-    )
+    if int(count) > len(entries) and outcome != "hold":
+        return _with_count(query, answer, int(count), preview)
+    return answer
 
 
 def _with_count(query: SourceQuery[AnyFields], answer: Increment, count: int, preview: str) -> Increment:
-    """Activity that is counted and not listed is one item."""
+    """Add one item that stands for the activity that the checker counted but did not list."""
     title = preview[:200] or f"{count} new"
     summary = f"{count} new" + (f", of which {len(answer.entries)} are listed" if answer.entries else "")
     make = partial(query.entry, title=title, summary=summary, content=preview if len(preview) > len(title) else "")
@@ -150,12 +150,12 @@ def _with_count(query: SourceQuery[AnyFields], answer: Increment, count: int, pr
         # Under --since the count mixes old and new. It is all backlog, and the next check still finds what is new.
         entry = make(f"since-{times.epoch_text(query.since)}", at=query.since + times.MICROS)
         return replace(answer, entries=[*answer.entries, entry], advance_to=0)
-    # The log's watermark, which is the same when this check is made again after a crash.
-    start = int(query.request.cursor.get(WATERMARK, query.since))
+    # The id uses the log's watermark, so it is the same when this check is made again after a crash.
+    start = int(query.cursor.get(WATERMARK, query.since))
     entry = make(f"since-{times.epoch_text(start)}", at=None)
     if answer.advance_to is None or answer.advance_to <= query.since:
         return replace(answer, entries=[*answer.entries, entry])
-    # While the lag keeps the watermark short of advance_to, the same activity is told again at every check.
+    # While the lag keeps the watermark short of advance_to, the checker counts the same activity at every check.
     marks: Cursor = {"counted": f"{answer.advance_to}:{entry.hash[:16]}"}
     return replace(answer, entries=[*answer.entries, *([entry] if marks != query.marks else [])], marks=marks)
 

@@ -15,20 +15,22 @@ from watchline.producers.source_type import Fields, Increment, Manifest, SourceQ
 _API = "https://api.github.com"
 _LARGEST_PAGE = 100
 _RESULT_CAP = 1000
-_OURS = re.compile(r"(?i)-?(?:(?:repo|org|user|owner|sort|updated):.*|(?:is|type):(?:issue|pr|pull-?request)s?)")
+_RESERVED_QUALIFIER = re.compile(
+    r"(?i)-?(?:(?:repo|org|user|owner|sort|updated):.*|(?:is|type):(?:issue|pr|pull-?request)s?)"
+)
 _TOKEN = re.compile(r'[()]|(?:"(?:[^"\\]|\\.)*"|[^\s()"])+|"')
 
 
-class Repository(Fields, frozen=True):
+class GitHubFields(Fields, frozen=True):
     repo: str
     search: str = ""
     limit: int = Field(default=_LARGEST_PAGE, gt=0)
     gh_account: str = ""
-    """Existing entries name a login of the `gh` program. It is never read: the token is `credential`."""
+    """Imported watches may name a login of the `gh` program here. It is ignored: the token is `credential`."""
     base_url: BaseUrl = _API
 
 
-class _Item(BaseModel):
+class _GitHubIssue(BaseModel):
     number: int
     title: str
     updated_at: AwareDatetime
@@ -37,16 +39,16 @@ class _Item(BaseModel):
     author: str | None = Field(default=None, validation_alias=AliasPath("user", "login"))
 
 
-class _Results(BaseModel):
+class _GitHubResults(BaseModel):
     total_count: int
     incomplete_results: bool
-    items: list[_Item]
+    items: list[_GitHubIssue]
 
 
-class _Search:
+class _GitHubSearch:
     grain = times.MICROS
 
-    def __init__(self, kind: str, query: SourceQuery[Repository]) -> None:
+    def __init__(self, kind: str, query: SourceQuery[GitHubFields]) -> None:
         self._kind = kind
         self._query = query
 
@@ -55,7 +57,7 @@ class _Search:
         return (await self._get(f">={_moment(second)}", "updated", size, 1))[0]
 
     async def tied_pages(self, second: int) -> AsyncIterator[ResultPage]:
-        """By offset, in order of creation. A row that leaves shifts the rest, and shows in the total."""
+        """Page by offset, in order of creation. A row that drops out shifts the rest, which the total reveals."""
         moment, totals, ids = _moment(second), set(), list[str]()
         for number in range(1, _RESULT_CAP // _LARGEST_PAGE + 1):
             page, total = await self._get(f"{moment}..{moment}", "created", _LARGEST_PAGE, number)
@@ -74,7 +76,7 @@ class _Search:
 
     async def _get(self, updated: str, sort: str, size: int, number: int) -> tuple[ResultPage, int]:
         query, fields = self._query, self._query.fields
-        # The user's words go last, where an operator of theirs has none of ours to act on.
+        # The user's words go last, so that an operator among them cannot apply to our qualifiers.
         words = f"repo:{fields.repo} is:{self._kind} updated:{updated} {' '.join(fields.search.split())}".strip()
         parameters = {"q": words, "sort": sort, "order": "asc", "per_page": str(size), "page": str(number)}
         if "(" in _TOKEN.findall(fields.search):
@@ -87,12 +89,12 @@ class _Search:
             if (refusal := _refusal(reply)).retry_after:
                 query.api.hold(refusal.retry_after)
             raise refusal
-        results = shaped(_Results, reply)
+        results = shaped(_GitHubResults, reply)
         has_more = results.total_count > size * number or 'rel="next"' in reply.headers.get("link", "")
         doubt = "GitHub's search timed out, and may have left results out" if results.incomplete_results else ""
         return ResultPage([self._row(item) for item in results.items], has_more, doubt), results.total_count
 
-    def _row(self, item: _Item) -> Row:
+    def _row(self, item: _GitHubIssue) -> Row:
         updated = times.stamp(item.updated_at)
         name, at = f"{self._query.fields.repo}#{item.number}", times.micros(updated)
         entry = self._query.entry(
@@ -125,14 +127,14 @@ def _refusal(reply: ApiReply) -> SourceError:
     return SourceError(f"{reply.refusal(said)}; {fix}", "misconfig") if fix else reply.refusal(said)
 
 
-def _vet(kind: str, fields: Repository) -> None:
+def _vet(kind: str, fields: GitHubFields) -> None:
     if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", fields.repo, re.ASCII):
         raise SourceError('repo must be one repository, written as "owner/name"', "misconfig")
-    if problem := _problem(kind, fields.search):
+    if problem := _search_problem(kind, fields.search):
         raise SourceError(f"search {problem}", "misconfig")
 
 
-def _problem(kind: str, search: str) -> str:
+def _search_problem(kind: str, search: str) -> str:
     depth = 0
     for token in _TOKEN.findall(search):
         depth += (token == "(") - (token == ")")
@@ -143,14 +145,14 @@ def _problem(kind: str, search: str) -> str:
         if token.startswith("-") and not re.match(r"-[A-Za-z][\w.-]*:", token):
             return f"has {token}, which looks like a flag; write a qualifier, such as -label:bug"
         word = token if token.startswith('"') else token.replace('"', "")
-        if _OURS.fullmatch(word) and word.lower() not in (f"is:{kind}", f"type:{kind}"):
+        if _RESERVED_QUALIFIER.fullmatch(word) and word.lower() not in (f"is:{kind}", f"type:{kind}"):
             return f"has {token}, but the watch sets the repository, type, order and update time itself; remove it"
     return "has a ( with no partner; add or remove one" if depth else ""
 
 
-def _source_type(kind: str, about: str) -> SourceType[Repository]:
-    async def check(query: SourceQuery[Repository]) -> Increment:
-        return await scan(query, _Search(kind, query))
+def _source_type(kind: str, about: str) -> SourceType[GitHubFields]:
+    async def check(query: SourceQuery[GitHubFields]) -> Increment:
+        return await scan(query, _GitHubSearch(kind, query))
 
     manifest = Manifest(
         required=[["repo"]],
@@ -158,7 +160,7 @@ def _source_type(kind: str, about: str) -> SourceType[Repository]:
         checker_example={"repo": "owner/name"},
         upstream="github",
     )
-    return SourceType(about=about, manifest=manifest, fields=Repository, check=check, vet=partial(_vet, kind), lag=30)
+    return SourceType(about=about, manifest=manifest, fields=GitHubFields, check=check, vet=partial(_vet, kind), lag=30)
 
 
 ISSUES = _source_type("issue", "new and updated issues of a GitHub repository")

@@ -1,7 +1,7 @@
 """`schedule`: fires at the times of a cron expression, or once."""
 
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Self
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -13,10 +13,9 @@ from watchline.events.errors import suggest
 from watchline.producers.source_type import Fields, Increment, Manifest, SourceQuery, SourceType
 
 CATCH_UP = 20
-"""This many occurrences fire one by one after an outage. Of more, only the latest does."""
+"""After an outage, up to this many missed occurrences fire one by one. If there are more, only the latest fires."""
 _COUNTED = 1000
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NICKNAMES = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -41,7 +40,7 @@ class ScheduleFields(Fields, frozen=True):
             try:
                 if len(cron.split()) != 5:
                     raise CronSimError("not five fields")
-                CronSim(cron, _EPOCH)
+                CronSim(cron, _moment(0))
             except CronSimError as error:
                 fix = 'write minute, hour, day, month and weekday, such as "0 9 * * MON"'
                 raise ValueError(f"{str(error).lower()}; {fix}") from None
@@ -79,7 +78,7 @@ class ScheduleFields(Fields, frozen=True):
             return times.epoch_micros(self.next_fire_ts)
         with suppress(ValueError, OverflowError):
             moment = datetime.fromisoformat(self.next_fire_ts.strip().upper())
-            return _micros(moment if moment.tzinfo else moment.replace(tzinfo=self.zone))
+            return times.micros(moment.replace(tzinfo=moment.tzinfo or self.zone).isoformat())
         raise ValueError('next_fire_ts: write epoch seconds, or a time such as "2026-08-05T09:00:00Z"')
 
 
@@ -94,7 +93,7 @@ async def check(query: SourceQuery[ScheduleFields]) -> Increment:
         asked = occurrences(fields, query.since, watermark)
         due[:0] = asked[-CATCH_UP:]
         note = f"--since gave only the latest {CATCH_UP} past occurrences" if len(asked) > CATCH_UP else ""
-    source = query.request.source
+    source = query.source
     name = fields.reason if fields.reason and source.title == source.id else source.title
     entries = [
         query.entry(
@@ -109,45 +108,41 @@ async def check(query: SourceQuery[ScheduleFields]) -> Increment:
 
 
 def occurrences(fields: ScheduleFields, after: int, until: int) -> list[int]:
-    """Oldest first. Counting goes back from `until`, and stops a little past `_COUNTED`."""
+    """The times at which it fires, oldest first. Only the latest are returned if there are over `_COUNTED`."""
     once, zone = fields.once(), fields.zone
     found = {once} if once is not None and after < once <= until else set()
     if fields.cron:
-        # The library gets clock readings alone. Given a zone, what it finds around a change of the clocks
-        # depends on where it starts, which here is whenever the last check happened to be.
+        # CronSim is given local times with no zone. With a zone, its results around a daylight saving change
+        # depend on where it starts, which here is whenever the last check happened to be.
         is_fixed = not any(field.startswith("*") for field in fields.cron.split()[:2])
-        earliest, latest = min(_readings(after, zone)), max(_readings(until, zone))
-        for reading in CronSim(fields.cron, latest + timedelta(seconds=1), reverse=True):
-            if reading < earliest or len(found) > _COUNTED:
+        earliest, latest = min(_local_times(after, zone)), max(_local_times(until, zone))
+        for local_time in CronSim(fields.cron, latest + timedelta(seconds=1), reverse=True):
+            if local_time < earliest or len(found) > _COUNTED:
                 break
-            found.update(at for at in _instants(reading, zone, is_fixed) if after < at <= until)
+            found.update(at for at in _instants(local_time, zone, is_fixed) if after < at <= until)
     return sorted(found)
 
 
-def _readings(at: int, zone: ZoneInfo) -> list[datetime]:
+def _local_times(at: int, zone: ZoneInfo) -> list[datetime]:
     """What a clock would show at that moment, under each offset that the zone has within a day of it."""
     moment = _moment(at)
     offsets = ((moment + timedelta(days=days)).astimezone(zone).utcoffset() for days in (-1, 0, 1))
     return [moment.replace(tzinfo=None) + (offset or timedelta()) for offset in offsets]
 
 
-def _instants(reading: datetime, zone: ZoneInfo, is_fixed: bool) -> list[int]:
-    """As Debian's cron has it: a fixed time comes once whatever the clocks do, and a wildcard follows them."""
+def _instants(local_time: datetime, zone: ZoneInfo, is_fixed: bool) -> list[int]:
+    """When the clock shows a local time. As in Debian's cron, a fixed time fires once even if the clocks change."""
     while True:
-        first, second = (_micros(reading.replace(tzinfo=zone, fold=fold)) for fold in (0, 1))
+        first, second = (times.micros(local_time.replace(tzinfo=zone, fold=fold).isoformat()) for fold in (0, 1))
         if first <= second:
             return [first] if is_fixed else [first, second]
         if not is_fixed:
             return []
-        reading += timedelta(minutes=1)  # The clocks skipped it.
-
-
-def _micros(moment: datetime) -> int:
-    return (moment - _EPOCH) // timedelta(microseconds=1)
+        local_time += timedelta(minutes=1)  # The clocks skipped it.
 
 
 def _moment(at: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=at)
+    return times.parse(times.from_micros(at))
 
 
 TYPE = SourceType(

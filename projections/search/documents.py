@@ -21,16 +21,16 @@ _CONTEXT = 12
 
 class Document(NamedTuple):
     position: int
-    """Of its latest `item-seen`."""
+    """The position of the item's latest `item-seen`."""
     stable_id: int
     source: int | None
     item_id: str
     date: str
     classification: str | None
     revision: int | None = None
-    """The position of a damped or completed version since."""
+    """The position of a later version that was damped or completed."""
     link: str | None = None
-    """Set if the item has moved since."""
+    """The new link, if the item has moved since its `item-seen`."""
 
     @property
     def version(self) -> int:
@@ -63,7 +63,7 @@ class Documents(Queries):
 
 
 def texts_of(item: ItemSeen) -> tuple[str, ...]:
-    """Its title, text, labels and links."""
+    """An item's title, text, labels and links."""
     links = map(link_text, (item.link, *(item.references or ()), *item.attachments.split()))
     return item.title, item.full_text, " ".join((*item.tags, item.author)).strip(), unquote(" ".join(links))
 
@@ -84,7 +84,9 @@ def _passages(before: str, after: str) -> Iterator[str]:
     start = end = 0
     for gone, _ in hunks(words, after.split()):
         if gone.start - _CONTEXT > end:
-            yield from [" ".join(words[start:end])] if end else []
+            if end:
+                yield " ".join(words[start:end])
             start = gone.start - _CONTEXT
         end = gone.stop + _CONTEXT
-    yield from [" ".join(words[start:end])] if end else []
+    if end:
+        yield " ".join(words[start:end])

@@ -24,9 +24,9 @@ RANKED = 5000
 
 # BM25 damps a count by the length of the whole item, so a long article's title needs this much to beat a short note.
 _SCORE = "-bm25(texts, 100, 1, 3, 0.3, 0.3, 0)"
-_TODAY = "- earlier :"
+_IN_CURRENT_TEXT = "- earlier :"
 _SELECTIVE = 4
-"""A filter goes into the expression if it leaves under one item in this many. BM25 counts each word's items."""
+"""A filter's facets join the expression only if it keeps under one item in this many: BM25 is slow on common words."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class SearchPage:
     query: str
     total: int
     total_is_exact: bool
-    """If not, there are more."""
+    """False if there are more matches than `total`."""
     offset: int
     next_offset: int | None
     hits: list[Hit]
@@ -88,17 +88,17 @@ def _encodable(text: str) -> str:
 
 def _page(text: str, filters: Filters, limit: int, offset: int, log: Lines) -> SearchPage:
     db = log.db
-    query, narrowing = parse(text), _Narrowing(db, filters)
-    notes = query.notes + narrowing.notes
+    query, filter_sql = parse(text), _FilterSql(db, filters)
+    notes = query.notes + filter_sql.notes
     if not query.wanted:
         return SearchPage(text, 0, True, offset, None, [], notes)
     wanted = [expression(term, db) for term in query.wanted]
-    match = " AND ".join(wanted + narrowing.facets)
+    match = " AND ".join(wanted + filter_sql.facets)
     if query.excluded:
         excluded = " OR ".join(expression(term, db) for term in query.excluded)
-        match = f"({match}) NOT ({_TODAY} ({excluded}))"
-    matching = f"FROM texts CROSS JOIN documents ON position = texts.rowid WHERE texts MATCH ? {narrowing.conditions}"
-    values = (match, *narrowing.values)
+        match = f"({match}) NOT ({_IN_CURRENT_TEXT} ({excluded}))"
+    matching = f"FROM texts CROSS JOIN documents ON position = texts.rowid WHERE texts MATCH ? {filter_sql.conditions}"
+    values = (match, *filter_sql.values)
 
     skipped = offset - offset % RANKED
     span = -(-(offset + limit - skipped) // RANKED) * RANKED
@@ -122,12 +122,12 @@ def _hits(log: Lines, positions: list[int], wanted: list[str]) -> list[Hit]:
     rows = [row for position in positions for row in log.db.execute(query, (position,))]
     documents, found = Documents(log), [Document._make(row[:-2]) for row in rows]
     items = list(documents.as_indexed(found))
-    all_words = f"{_TODAY} ({' AND '.join(wanted)})"
+    all_words = f"{_IN_CURRENT_TEXT} ({' AND '.join(wanted)})"
 
     def earlier_text(document: Document) -> str:
-        """Empty unless the hit needs it."""
-        matches_today = ("SELECT 1 FROM texts WHERE rowid = ? AND texts MATCH ?", document.position, all_words)
-        return text if (text := documents.earlier(document)) and not log.value(*matches_today) else ""
+        """The text that an item has lost, if it matches only with that."""
+        matches_current = ("SELECT 1 FROM texts WHERE rowid = ? AND texts MATCH ?", document.position, all_words)
+        return text if (text := documents.earlier(document)) and not log.value(*matches_current) else ""
 
     earlier = list(map(earlier_text, found))
     shown = [text for item, old in zip(items, earlier, strict=True) for text in (item.title, old or item.full_text)]
@@ -154,8 +154,8 @@ def _hits(log: Lines, positions: list[int], wanted: list[str]) -> list[Hit]:
     ]
 
 
-class _Narrowing:
-    """The filters as SQL, which decides, and as facets, which only make it quick."""
+class _FilterSql:
+    """The filters as SQL conditions, which decide what matches, and as facets, which only make the search quicker."""
 
     def __init__(self, db: sqlite3.Connection, filters: Filters) -> None:
         self._db = db
@@ -172,7 +172,7 @@ class _Narrowing:
             last = times.whole_seconds(times.stamp(filters.until)) if filters.until else "9999-99"
             self.conditions += " AND date BETWEEN ? AND ?"
             self.values += [first, last]
-            self._skip_to([facet("m", month) for month in self._known("m") if first[:7] <= month <= last[:7]])
+            self._add_facets([facet("m", month) for month in self._known("m") if first[:7] <= month <= last[:7]])
 
     def _known(self, kind: str) -> list[str]:
         query = "SELECT substr(word, 3, length(word) - 3) FROM facets WHERE word GLOB ? AND items"
@@ -200,10 +200,10 @@ class _Narrowing:
     def _among(self, column: str, kind: str, values: list[Any]) -> None:
         self.conditions += f" AND {column} IN (SELECT value FROM json_each(?))"
         self.values.append(orjson.dumps(values).decode())
-        self._skip_to([facet(kind, value) for value in values])
+        self._add_facets([facet(kind, value) for value in values])
 
-    def _skip_to(self, facets: list[str]) -> None:
+    def _add_facets(self, facets: list[str]) -> None:
         query = "SELECT total(items) FILTER (WHERE word IN (SELECT value FROM json_each(?))), total(items) FROM facets"
-        [(left, thrice_all)] = self._db.execute(query, (orjson.dumps(facets).decode(),))
-        if left * _SELECTIVE < thrice_all / 3:
+        [(kept, total)] = self._db.execute(query, (orjson.dumps(facets).decode(),))
+        if kept * _SELECTIVE < total / 3:  # Each item has three facets.
             self.facets.append("(" + " OR ".join(f'"{word}"' for word in facets or [facet("none", "")]) + ")")

@@ -103,7 +103,7 @@ class DocumentProjection(KeyedProjection):
 
 
 class SearchProjection(DocumentProjection):
-    """Those rows and their words. An item's words are indexed once in a transaction, however often it changed."""
+    """Adds each item's words. They are indexed once in a transaction, however often the item changed."""
 
     tables = _DOCUMENTS + _WORDS
 

@@ -18,7 +18,7 @@ _ENDS_IN_STAR = re.compile(r"[^*]*\w\*")
 
 class Term(NamedTuple):
     words: tuple[str, ...]
-    """Side by side, in this order."""
+    """They must match side by side, in this order."""
     prefix: bool = False
     encoded: tuple[str, ...] = ()
     """The words of a link with its percent-encoding, if they differ."""
@@ -29,7 +29,7 @@ class SearchQuery:
     wanted: list[Term]
     excluded: list[Term]
     notes: list[str]
-    """Where it may have been meant otherwise."""
+    """Warnings for a query that may have been meant another way."""
 
 
 def parse(text: str) -> SearchQuery:

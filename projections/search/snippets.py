@@ -21,7 +21,7 @@ class Marked:
     text: str
     """Plain text on one line. Whoever shows it escapes it."""
     matches: list[tuple[int, int]]
-    """In order and apart, in code points: each match is `text[start:end]`."""
+    """Each match is `text[start:end]`. They are in order, and do not overlap."""
 
 
 def marked(texts: Sequence[str], expression: str) -> list[Marked]:

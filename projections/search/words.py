@@ -47,7 +47,7 @@ def folded(text: str) -> str:
     if not text.isascii():
         text = _NOT_ASCII.sub(lambda found: _fold_one(found[0]), unicodedata.normalize("NFC", text))
     if "++" in text or "#" in text:
-        # Or C++ and C# would both be C. The length stays, for `offsets`.
+        # Keep C++ and C# apart from C. The text keeps its length, which `offsets` relies on.
         text = _LANGUAGE.sub(lambda found: found[0].replace("++", "\ue001 ").replace("#", "\ue002"), text)
     return text.encode().translate(_BYTES).decode()
 

@@ -6,13 +6,13 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
-from watchline.consumers.classifier.rules import ONE_OR_MANY
 from watchline.consumers.delivery.receivers.receiver import Content, Message, Receiver, SendContext
 from watchline.events.errors import DeliveryError
 from watchline.system.processes import run_program
+from watchline.system.typed_files import ONE_OR_MANY
 
 
-class Command(Receiver, frozen=True):
+class CommandReceiver(Receiver, frozen=True):
     name = "command"
     max_chars = 10_000_000
     reads_markdown = True
@@ -21,7 +21,7 @@ class Command(Receiver, frozen=True):
         tuple[str, ...], BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value)
     ] = ()
     credential: Annotated[tuple[str, ...], ONE_OR_MANY] = ()
-    """Those of the watches' variables that the command may see."""
+    """The watches' credentials that the command may see. The others are removed from its environment."""
 
     def render(self, content: Content, limit: int) -> str:
         return content.json_within(limit)

@@ -12,17 +12,17 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import Field, field_validator
 
-from watchline.consumers.classifier.rules import ONE_OR_MANY
 from watchline.consumers.delivery.receivers.receiver import Content, Message, Receiver, SendContext
 from watchline.events.errors import DeliveryError
 from watchline.system.secrets import Secrets
 from watchline.system.tls import new_tls_context
+from watchline.system.typed_files import ONE_OR_MANY
 from watchline.text.masking import SECRET_NAME
 
 _Refusals = dict[str, tuple[int, bytes]]
 
 
-class Mail(Receiver, frozen=True):
+class MailReceiver(Receiver, frozen=True):
     name = "email"
     max_chars = 500_000
     has_recipients = True

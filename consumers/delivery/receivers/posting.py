@@ -12,7 +12,7 @@ from watchline.system.http.failures import in_words, retry_after
 from watchline.system.secrets import Secrets
 from watchline.text.markup import html_to_text
 
-# The receiver has judged this very message, so sending it again would change nothing.
+# With these statuses the receiver rejects the message itself, so sending it again would change nothing.
 _FINAL = (400, 410, 413, 422)
 _REASON_BYTES = 8192
 _WORD_BYTES = bytes(range(0x21, 0x7F)).replace(b'"', b"")

@@ -11,7 +11,7 @@ from watchline.text.masking import tokens_masked
 
 
 class Content(NamedTuple):
-    """What there is to say about an event, before a receiver gives it a form."""
+    """An event as JSON and as text, before a receiver renders it."""
 
     event: dict[str, object]
     text: str
@@ -40,10 +40,10 @@ def _length(text: str) -> int:
 
 
 class Message(BaseModel, frozen=True):
-    """Complete in itself, so that any host can send it."""
+    """All that is needed to send an event, so that any host can send it."""
 
     id: str
-    """The same at every attempt."""
+    """It stays the same at every attempt."""
     subject: str
     body: str
     """What the receiver's `render` returned."""
@@ -64,7 +64,7 @@ class SendContext(NamedTuple):
 
 
 class Receiver(BaseModel, ABC, frozen=True, serialize_by_alias=True):
-    """Its fields are its options: keys of a `[[route]]`, each with a default. Two kinds may share a key."""
+    """A kind of receiver. Its fields are keys of a `[[route]]`, each with a default. Two kinds may share a key."""
 
     name: ClassVar[str]
     """The option that, when it is set, makes a route use this kind."""
@@ -72,7 +72,7 @@ class Receiver(BaseModel, ABC, frozen=True, serialize_by_alias=True):
     """The longest text that it is sent, unless the route sets another limit."""
     reads_markdown: ClassVar[bool] = False
     has_recipients: ClassVar[bool] = False
-    """Whether an attempt may reach only some, whom `DeliveryError.reached` and `Message.reached` then name."""
+    """Whether an attempt may reach only some recipients. `DeliveryError.reached` and `Message.reached` list those."""
 
     @abstractmethod
     def render(self, content: Content, limit: int) -> str:

@@ -6,10 +6,10 @@ from typing import cast
 from watchline.consumers.delivery.receivers.receiver import Receiver
 
 RECEIVERS = {
-    "webhook": "watchline.consumers.delivery.receivers.webhook:Webhook",
-    "slack": "watchline.consumers.delivery.receivers.slack:Slack",
-    "email": "watchline.consumers.delivery.receivers.mail:Mail",
-    "command": "watchline.consumers.delivery.receivers.command:Command",
+    "webhook": "watchline.consumers.delivery.receivers.webhook:WebhookReceiver",
+    "slack": "watchline.consumers.delivery.receivers.slack:SlackReceiver",
+    "email": "watchline.consumers.delivery.receivers.mail:MailReceiver",
+    "command": "watchline.consumers.delivery.receivers.command:CommandReceiver",
 }
 """Each is imported when a route first names it."""
 

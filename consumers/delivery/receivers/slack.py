@@ -8,7 +8,7 @@ from watchline.consumers.delivery.receivers.http import HttpReceiver, WebAddress
 from watchline.consumers.delivery.receivers.receiver import Content, Message, SendContext
 
 
-class Slack(HttpReceiver, frozen=True):
+class SlackReceiver(HttpReceiver, frozen=True):
     name = "slack"
     max_chars = 4000  # Slack splits a longer message.
 

@@ -1,7 +1,6 @@
 """Posting JSON to a webhook, signed to the Standard Webhooks specification."""
 
 import base64
-import binascii
 import hmac
 import time
 
@@ -14,7 +13,7 @@ from watchline.system.secrets import Secrets
 from watchline.text.masking import SECRET_NAME
 
 
-class Webhook(HttpReceiver, frozen=True):
+class WebhookReceiver(HttpReceiver, frozen=True):
     name = "webhook"
     reads_markdown = True
 
@@ -54,7 +53,7 @@ def _signature_headers(secret: str, message_id: str, body: bytes) -> dict[str, s
     written = Secrets(secret).expanded_url().removeprefix("whsec_")
     try:
         key = base64.b64decode(written + "=" * (-len(written) % 4), validate=True)
-    except (binascii.Error, ValueError):
+    except ValueError:
         key = b""
     if not key:
         raise DeliveryError(f"{secret} is not a key; set it to whsec_ and the output of `openssl rand -base64 32`")

@@ -21,59 +21,59 @@ PAGES_OF_ONE_SEARCH = 30
 
 _MILLISECOND = 1000
 _GATEWAY = re.compile(r"/ex/jira/[^/]+$")
-"""The end of the address through which a scoped token reaches its site. It serves no pages."""
+"""Ends the API address that scoped tokens use. It serves no web pages, so links need the site's own address."""
 _JQL_FIX = "check jql, and that the account can see what it names"
 _LOGIN_FIX = "set credential to the name of a variable that holds a valid token; a Cloud API token needs email too"
 
 
-class Jira(Fields, frozen=True):
+class JiraFields(Fields, frozen=True):
     jql: str
     base_url: BaseUrl = ""
-    """Existing entries have none, so that is found when they are checked and not when they are read."""
+    """Imported watches have none. That fails their check, and does not stop the settings from loading."""
     email: str = ""
     data_center: bool = False
 
 
-class _Details(BaseModel):
+class _IssueFields(BaseModel):
     updated: AwareDatetime
     summary: str | None = None
     description: Any = None
     reporter: str | None = Field(default=None, validation_alias=AliasPath("reporter", "displayName"))
 
 
-class _Issue(BaseModel):
+class _JiraIssue(BaseModel):
     key: str
-    fields: _Details
+    fields: _IssueFields
     html: str | None = Field(default=None, validation_alias=AliasPath("renderedFields", "description"))
 
 
 class _CloudResults(BaseModel):
-    issues: list[_Issue]
+    issues: list[_JiraIssue]
     token: str | None = Field(default=None, alias="nextPageToken")
     is_last: bool | None = Field(default=None, alias="isLast")
 
 
 class _DataCenterResults(BaseModel):
-    issues: list[_Issue]
+    issues: list[_JiraIssue]
     total: int
 
 
-class _Parsed(BaseModel):
+class _ParsedQuery(BaseModel):
     errors: list[str] | None = None
 
 
 class _Validation(BaseModel):
-    queries: list[_Parsed]
+    queries: list[_ParsedQuery]
 
 
-class _Server(BaseModel):
+class _ServerInfo(BaseModel):
     url: str = Field(alias="baseUrl", pattern=r"^https?://")
 
 
-class _Search:
+class _JiraSearch:
     grain = _MILLISECOND
 
-    def __init__(self, query: SourceQuery[Jira]) -> None:
+    def __init__(self, query: SourceQuery[JiraFields]) -> None:
         self._query = query
         self._fields = query.fields
         self._was_confirmed = False
@@ -95,7 +95,7 @@ class _Search:
         return page
 
     async def tied_pages(self, second: int) -> AsyncIterator[ResultPage]:
-        """Read twice: a row that leaves once read may shift another out of sight, and the second pass lacks it."""
+        """Read the pages twice. A row that drops out may shift another out of sight, and the second pass shows that."""
         bounds = f"updated >= {second // _MILLISECOND} AND updated < {(second + times.MICROS) // _MILLISECOND}"
         first, again = set[str](), set[str]()
         for ids in (first, again):
@@ -117,7 +117,7 @@ class _Search:
             reply = await self._get("search" if self._fields.data_center else "search/jql", parameters)
             if reply.status != 200:
                 raise _refusal(reply)
-            # Either may give fewer than were asked for, so a short page is not the end.
+            # Jira may give fewer issues than were asked for, so a short page is not the end.
             if self._fields.data_center:
                 counted = shaped(_DataCenterResults, reply)
                 read += len(issues := counted.issues)
@@ -126,7 +126,7 @@ class _Search:
                 results = shaped(_CloudResults, reply)
                 issues, has_more = results.issues, bool(results.token) and not results.is_last
                 parameters["nextPageToken"] = results.token or ""
-            # After the first page too: a backlog's last page is never reached, and its watermark moves all the same.
+            # Confirm after the first page too: a long backlog moves the watermark without reaching a last page.
             if not has_more or not self._was_confirmed:
                 await self._confirm_login()
             if not self._was_confirmed and not self._fields.data_center:
@@ -147,7 +147,7 @@ class _Search:
     async def _validate(self) -> None:
         """Cloud finds nothing for an unknown field or value, where Data Center refuses the search.
 
-        At every check, since a project can be renamed, or closed to the account, at any time.
+        It runs at every check, since a project can be renamed, or closed to the account, at any time.
         """
         queries = {"queries": [condition(self._fields.jql)]}
         reply = await self._query.api.post(self._url("jql/parse"), queries, {"validation": "strict"}, self._headers)
@@ -164,13 +164,13 @@ class _Search:
             raise SourceError(f"Jira finds jql invalid: {' '.join(errors).rstrip('.')}; {_JQL_FIX}", "misconfig")
 
     async def _site_behind_gateway(self) -> str:
-        """Empty if Jira will not say. A failure that passes fails the check, as a recorded link is kept for good."""
+        """Empty if Jira will not say. A temporary failure fails the check, since a recorded link is never corrected."""
         reply = await self._get("serverInfo")
         if reply.status in (401, 403, 404):
             return ""
         if reply.status != 200:
             raise reply.refusal()
-        return shaped(_Server, reply, "the site's details").url.rstrip("/")
+        return shaped(_ServerInfo, reply, "the site's details").url.rstrip("/")
 
     def _url(self, path: str) -> str:
         return f"{self._fields.base_url}/rest/api/{2 if self._fields.data_center else 3}/{path}"
@@ -182,7 +182,7 @@ class _Search:
             raise SourceError(f"Jira refused the login ({login}); {_LOGIN_FIX}", "misconfig")
         return reply
 
-    def _row(self, issue: _Issue) -> Row:
+    def _row(self, issue: _JiraIssue) -> Row:
         at = times.micros(updated := times.stamp(issue.fields.updated))
         entry = self._query.entry(
             issue.key,
@@ -225,16 +225,16 @@ def _refusal(reply: ApiReply) -> SourceError:
     return SourceError(f"{reply.refusal(said)}; {fix}", "misconfig") if fix else reply.refusal(said)
 
 
-def vet(fields: Jira) -> None:
+def vet(fields: JiraFields) -> None:
     condition(fields.jql)
     if not fields.base_url:
         raise SourceError('it has no base_url; add one, such as "https://example.atlassian.net"', "misconfig")
 
 
-async def check(query: SourceQuery[Jira]) -> Increment:
+async def check(query: SourceQuery[JiraFields]) -> Increment:
     if query.fields.email and not query.credential():
         raise SourceError(f"it has an email but no credential; {_LOGIN_FIX}", "misconfig")
-    answer = await scan(query, search := _Search(query))
+    answer = await scan(query, search := _JiraSearch(query))
     return replace(answer, note=answer.note or search.caveat)
 
 
@@ -243,7 +243,7 @@ TYPE = SourceType(
     manifest=Manifest(
         required=[["jql"]], identity=["jql", "base_url"], checker_example={"jql": "project = OPS"}, upstream="jira"
     ),
-    fields=Jira,
+    fields=JiraFields,
     check=check,
     vet=vet,
     lag=15,

@@ -9,7 +9,7 @@ _BEFORE_FIELD = ("", "(", "and", "or", "not", "&", "|", "!")
 
 
 def condition(jql: str) -> str:
-    """Without its ORDER BY, which selects nothing: only a search in order of update can be resumed."""
+    """The query without its ORDER BY, since only a search in order of update can be resumed."""
     tokens = list(_TOKEN.finditer(jql))
     words = [token[0].lower() for token in tokens]
     depth, end = 0, len(jql)

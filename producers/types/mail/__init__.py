@@ -18,12 +18,7 @@ from watchline.events.errors import SourceError
 from watchline.producers.look_back import MARK, UNFINISHED, kept_mark, look_back_from
 from watchline.producers.source_type import Fields, Increment, Manifest, SourceQuery, SourceType
 from watchline.producers.types.mail.imap import Mailbox
-from watchline.producers.types.mail.message import (
-    LONG_MESSAGE_BYTES,
-    MESSAGE_BYTES,
-    read_content,
-    read_message,
-)
+from watchline.producers.types.mail.message import LONG_MESSAGE_BYTES, MESSAGE_BYTES, read_content, read_message
 from watchline.producers.types.mail.search import search_keys, vet_query
 from watchline.producers.types.mail.uid_sets import read_uids, write_uids
 from watchline.text.plurals import counted
@@ -34,15 +29,15 @@ _DATED = 1000
 _AT_ONCE = 10
 
 
-class Email(Fields, frozen=True):
+class EmailFields(Fields, frozen=True):
     query: str
-    # An entry that was written for Gmail's own API has neither, and must still load.
+    # A watch that was written for Gmail's own API has no server or user, and must still load.
     base_url: str = ""
     user: str = ""
     mailbox: str = "INBOX"
 
 
-class _Marks(BaseModel):
+class _MailCursor(BaseModel):
     mailbox: str
     uidvalidity: int
     uid: int
@@ -59,7 +54,7 @@ class _Marks(BaseModel):
     """
 
 
-def vet(fields: Email) -> None:
+def vet(fields: EmailFields) -> None:
     for key, value in fields:
         if any(character < " " or character == "\x7f" for character in value):
             raise SourceError(f"{key} has a line break or a control character; remove it", "misconfig")
@@ -83,7 +78,7 @@ def _is_server(written: str) -> bool:
     return False
 
 
-async def check(query: SourceQuery[Email]) -> Increment:
+async def check(query: SourceQuery[EmailFields]) -> Increment:
     fields, password = query.fields, query.credential()
     if not password:
         raise SourceError("set credential to the environment variable that holds the password", "misconfig")
@@ -93,13 +88,13 @@ async def check(query: SourceQuery[Email]) -> Increment:
     return await mailbox.visit(partial(_read, query))
 
 
-def _read(query: SourceQuery[Email], mailbox: Mailbox) -> Increment:
+def _read(query: SourceQuery[EmailFields], mailbox: Mailbox) -> Increment:
     watermark = max(query.since, query.request.watermark or 0)
     marks, gap = _resume(query, mailbox, watermark)
     keys = search_keys(query.fields.query, query.fields.mailbox, is_gmail=mailbox.is_gmail)
     uids = [
         *_matching(mailbox, keys, marks.uid, marks.dated_to, marks.dated_after),
-        *_matching(mailbox, keys, max(marks.uid, marks.dated_to), mailbox.top),
+        *_matching(mailbox, keys, max(marks.uid, marks.dated_to), mailbox.last_uid),
     ]
     dates = mailbox.dates(uids[:_DATED])
     wanted = [uid for uid in uids[:_DATED] if uid > marks.dated_to or _is_after(dates[uid], marks.dated_after)]
@@ -108,7 +103,7 @@ def _read(query: SourceQuery[Email], mailbox: Mailbox) -> Increment:
     notes = [f"a backlog of up to {counted(len(left), 'more message', commas=True)} remains"] if left else []
     start, pending = look_back_from(query), kept_mark(query)
     if marks.fetched is None:
-        # These were recorded, perhaps under other ids: a header that names no charset may be read differently.
+        # An earlier release recorded these. Fetched again they could get other ids, as it decoded headers differently.
         day_before = watermark - times.DAY * times.MICROS
         marks.fetched = write_uids(_matching(mailbox, keys, 0, marks.uid, day_before))
     fetched = read_uids(marks.fetched) | set(wanted[: len(entries)])
@@ -124,7 +119,7 @@ def _read(query: SourceQuery[Email], mailbox: Mailbox) -> Increment:
         entries[:0] = reversed(read := _entries(query, mailbox, asked, dated))
         if len(read) < len(asked) or len(older) > _DATED:
             notes.append(f"--since gave only the latest {counted(len(read), 'older message', commas=True)}")
-    marks = _advanced(query, mailbox, marks, left[0] - 1 if left else mailbox.top)
+    marks = _advanced(query, mailbox, marks, left[0] - 1 if left else mailbox.last_uid)
     return Increment(
         entries,
         # The watermark is what remains if the UIDs are lost, so it stays below all that is unread.
@@ -136,48 +131,53 @@ def _read(query: SourceQuery[Email], mailbox: Mailbox) -> Increment:
 
 
 def _look_back(
-    query: SourceQuery[Email], mailbox: Mailbox, keys: Sequence[str], marks: _Marks, fetched: set[int], start: int
+    query: SourceQuery[EmailFields],
+    mailbox: Mailbox,
+    keys: Sequence[str],
+    marks: _MailCursor,
+    fetched: set[int],
+    start: int,
 ) -> tuple[list[Entry], set[int], bool]:
-    """Mail behind the cursor that was indexed late, or came to match; the UIDs to keep; and whether that is all."""
+    """Find older mail that was indexed late or has come to match. Also returns `fetched`, and whether it is done."""
     matching = _matching(mailbox, keys, 0, max(marks.uid, marks.dated_to), start)
     unknown = [uid for uid in matching if uid not in fetched]
     dates = mailbox.dates(unknown[-_DATED:])
     late = [uid for uid in unknown[-_DATED:] if _is_after(dates[uid], start)]
     entries = _entries(query, mailbox, late[:BATCH], dates)
     fetched = fetched | set(late[: len(entries)])
-    # A few old ones wait for a check that changes the cursor anyway, so that a quiet one stays out of the log.
+    # Drop a few old UIDs only when the cursor changes anyway, so that a quiet check adds nothing to the log.
     old = {uid for uid in fetched if uid <= marks.uid}.difference(matching)
     if len(old) > BATCH or write_uids(fetched) != marks.fetched:
         fetched -= old
     return entries, fetched, not late or (len(entries) == len(late) and len(unknown) <= _DATED)
 
 
-def _resume(query: SourceQuery[Email], mailbox: Mailbox, watermark: int) -> tuple[_Marks, str]:
+def _resume(query: SourceQuery[EmailFields], mailbox: Mailbox, watermark: int) -> tuple[_MailCursor, str]:
     name = query.fields.mailbox
-    fresh = _Marks(
-        mailbox=name, uidvalidity=mailbox.validity, uid=0, dated_to=mailbox.top, dated_after=watermark, fetched=""
+    fresh = _MailCursor(
+        mailbox=name, uidvalidity=mailbox.validity, uid=0, dated_to=mailbox.last_uid, dated_after=watermark, fetched=""
     )
     if query.marks.get("mailbox") != name:
         return fresh, ""
-    marks = _Marks.model_validate(query.marks)
-    # Either may have been written by a clock that was ahead.
+    marks = _MailCursor.model_validate(query.marks)
+    # Either time may come from a clock that was ahead.
     marks.young_at, marks.dated_after = min(marks.young_at, query.now), min(marks.dated_after, watermark)
     if marks.uidvalidity != mailbox.validity:
         change = f"its UIDVALIDITY changed from {marks.uidvalidity} to {mailbox.validity}"
-    elif mailbox.top < max(marks.uid, marks.dated_to, marks.young_uid):
+    elif mailbox.last_uid < max(marks.uid, marks.dated_to, marks.young_uid):
         change = "its UIDs went back"
     else:
         return marks, ""
     return fresh, f"{change}, so the mailbox was read again by date; older mail that was moved in may be missed"
 
 
-def _advanced(query: SourceQuery[Email], mailbox: Mailbox, marks: _Marks, reached: int) -> _Marks:
-    watch, new = query.request.source.watch, marks.model_copy()
-    if mailbox.is_gmail and watch and watch.lag:
-        has_settled = marks.young_at + watch.lag * times.MICROS <= query.now
+def _advanced(query: SourceQuery[EmailFields], mailbox: Mailbox, marks: _MailCursor, reached: int) -> _MailCursor:
+    new = marks.model_copy()
+    if mailbox.is_gmail and query.lag:
+        has_settled = marks.young_at + query.lag * times.MICROS <= query.now
         reached = min(reached, marks.young_uid if has_settled else 0)
-        if marks.young_uid <= max(reached, marks.uid) < mailbox.top:
-            new.young_uid, new.young_at = mailbox.top, query.now
+        if marks.young_uid <= max(reached, marks.uid) < mailbox.last_uid:
+            new.young_uid, new.young_at = mailbox.last_uid, query.now
     new.uid = max(reached, marks.uid)
     if new.uid >= new.dated_to:
         new.dated_to = new.dated_after = 0
@@ -187,7 +187,8 @@ def _advanced(query: SourceQuery[Email], mailbox: Mailbox, marks: _Marks, reache
 
 
 def _matching(mailbox: Mailbox, keys: Sequence[str], above: int, top: int, after: int = 0) -> list[int]:
-    # A range is the same either way round, and `n:*` always holds the last message.
+    """The UIDs above `above`, up to `top`, that match. `after` leaves out mail from clearly before that time."""
+    # An IMAP range is the same either way round, and `n:*` always holds the last message.
     if above >= top:
         return []
     # SINCE compares days in whatever zone each message's date has.
@@ -201,17 +202,19 @@ def _is_after(arrived: int, moment: int) -> bool:
     return arrived > moment or arrived < moment < arrived + times.MICROS
 
 
-def _entries(query: SourceQuery[Email], mailbox: Mailbox, uids: Sequence[int], dates: dict[int, int]) -> list[Entry]:
-    """For as many of the first as there is time for."""
+def _entries(
+    query: SourceQuery[EmailFields], mailbox: Mailbox, uids: Sequence[int], dates: dict[int, int]
+) -> list[Entry]:
+    """Download the messages in order, as many as there is time for."""
     entries: list[Entry] = []
     while (some := uids[len(entries) : len(entries) + _AT_ONCE]) and not (entries and mailbox.is_late):
-        starts = mailbox.starts(some, MESSAGE_BYTES)
+        starts = mailbox.first_bytes(some, MESSAGE_BYTES)
         for uid in some:
             mail, whole = read_message(starts[uid]), read_content(starts[uid])
             if whole.is_cut:
                 if entries and mailbox.is_late:
                     return entries
-                whole = read_content(mailbox.starts([uid], LONG_MESSAGE_BYTES)[uid], LONG_MESSAGE_BYTES)
+                whole = read_content(mailbox.first_bytes([uid], LONG_MESSAGE_BYTES)[uid], LONG_MESSAGE_BYTES)
             entry = query.entry(
                 mail.id,
                 mail.subject,
@@ -234,7 +237,7 @@ TYPE = SourceType(
         open_loop=True,
         upstream="imap",
     ),
-    fields=Email,
+    fields=EmailFields,
     check=check,
     vet=vet,
     lag=120,

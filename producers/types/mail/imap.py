@@ -25,8 +25,8 @@ from watchline.system.tls import new_tls_context
 T = TypeVar("T")
 
 _ATOM = re.compile(r"[\w.:@-]+", re.ASCII)
-# RFC 5530's codes for what passes by itself, then Gmail's and Microsoft's words for it.
-_PASSING = re.compile(r"\[(?:UNAVAILABLE|INUSE|LIMIT|EXPUNGEISSUED|THROTTLED)\]|too many|throttled|bandwidth", re.I)
+# RFC 5530's codes for a temporary failure, then Gmail's and Microsoft's words for one.
+_TEMPORARY = re.compile(r"\[(?:UNAVAILABLE|INUSE|LIMIT|EXPUNGEISSUED|THROTTLED)\]|too many|throttled|bandwidth", re.I)
 
 
 class Mailbox:
@@ -40,8 +40,8 @@ class Mailbox:
         self._client: Any = None
         self._is_abandoned = False
         self.validity = 0
-        self.top = 0
-        """No message has a higher UID, and every later one will."""
+        self.last_uid = 0
+        """No message has a higher UID yet, and every later message will."""
         self.is_gmail = False
 
     async def visit(self, work: Callable[["Mailbox"], T]) -> T:
@@ -54,7 +54,7 @@ class Mailbox:
             except Exception as error:
                 done.set_exception(_failure(error, self._seconds))
 
-        # Not the loop's pool: a few silent servers would fill it, and it resolves every feed's host.
+        # The loop's own pool resolves every feed's host, and a few silent servers would fill it.
         Thread(target=run, daemon=True).start()
         try:
             return await asyncio.wait_for(asyncio.wrap_future(done), self._seconds)
@@ -81,11 +81,11 @@ class Mailbox:
             raise SourceError(f"the server refused the query ({said}); correct it", "misconfig") from None
 
     def dates(self, uids: Sequence[int]) -> dict[int, int]:
-        """When each arrived, in microseconds. One whose date cannot be read counts as arriving now."""
+        """When each message arrived, in microseconds. One whose date cannot be read counts as arriving now."""
         dates: dict[int, datetime | None] = self._fetch(uids, "INTERNALDATE", b"INTERNALDATE")
         return {uid: times.micros((date or times.now()).isoformat()) for uid, date in dates.items()}
 
-    def starts(self, uids: Sequence[int], size: int) -> dict[int, bytes]:
+    def first_bytes(self, uids: Sequence[int], size: int) -> dict[int, bytes]:
         starts = self._fetch(uids, f"BODY.PEEK[]<0.{size}>", b"BODY[]")
         return {uid: (start or b"")[:size] for uid, start in starts.items()}
 
@@ -148,18 +148,18 @@ class Mailbox:
             raise SourceError("the server keeps no lasting UIDs for this mailbox; watch another", "misconfig")
         self.validity = status[b"UIDVALIDITY"]
         if b"UIDNEXT" in status:
-            self.top = status[b"UIDNEXT"] - 1
+            self.last_uid = status[b"UIDNEXT"] - 1
         elif status.get(b"EXISTS"):
-            self.top = max(self._client.search("UID *"), default=0)
+            self.last_uid = max(self._client.search("UID *"), default=0)
 
 
-def _said(error: Exception) -> str:
+def _server_text(error: Exception) -> str:
     return re.sub(r"""^(?:\w+ failed: )?(?:b(['"])(.*)\1)?""", r"\2", str(error)).rstrip(".")
 
 
 def _refusal(error: Exception, what: str, fix: str) -> SourceError:
-    refused = f"the server refused {what} ({_said(error)})"
-    if _PASSING.search(str(error)):
+    refused = f"the server refused {what} ({_server_text(error)})"
+    if _TEMPORARY.search(str(error)):
         return SourceError(refused, "ratelimited")
     return SourceError(refused) if "[SERVERBUG]" in refused else SourceError(f"{refused}; {fix}", "misconfig")
 
@@ -171,9 +171,9 @@ def _failure(error: Exception, seconds: float) -> Exception:
     if isinstance(error, ConnectionRefusedError | socket.gaierror | ssl.SSLCertVerificationError):
         return SourceError(in_words(error))
     if isinstance(error, exceptions.IMAPClientAbortError | ConnectionError | ssl.SSLEOFError):
-        return SourceError(f"the connection broke ({_said(error)})", "ratelimited")
+        return SourceError(f"the connection broke ({_server_text(error)})", "ratelimited")
     if isinstance(error, exceptions.IMAPClientError):
         return SourceError(
-            f"the server said: {_said(error)}", "ratelimited" if _PASSING.search(str(error)) else "error"
+            f"the server said: {_server_text(error)}", "ratelimited" if _TEMPORARY.search(str(error)) else "error"
         )
     return SourceError(in_words(error)) if isinstance(error, OSError) else error

@@ -17,58 +17,58 @@ from watchline.text.markup import html_to_text, plain
 MESSAGE_BYTES = 131_072
 """The id and the summary come from this much. What follows is mostly attachments."""
 LONG_MESSAGE_BYTES = 4 * 2**20
-"""For a message whose text goes on past that."""
+"""How much is fetched of a message whose text goes on past `MESSAGE_BYTES`."""
 _HEADER_CHARS = 4000
-_DAMAGE = (SourceError, RecursionError, LookupError, ValueError, TypeError)
+_PARSE_ERRORS = (SourceError, RecursionError, LookupError, ValueError, TypeError)
 
 
-class Mail(NamedTuple):
+class MailSummary(NamedTuple):
     id: str
     subject: str
     summary: str
 
 
-class Content(NamedTuple):
+class MailBody(NamedTuple):
     """All the parts that a mail program would show."""
 
     sender: str
     text: str
     html: str
-    """Empty if they are all plain."""
+    """Empty if every part is plain text."""
     is_cut: bool
-    """Whether more of them may follow the bytes that were read."""
+    """Whether more parts may follow the bytes that were read."""
 
     def text_beyond(self, summary: str) -> str:
         said = summary.removeprefix(f"From {self.sender}").removeprefix(" — ") if self.sender else summary
         return self.text.removeprefix(said).lstrip()
 
 
-def read_message(raw: bytes) -> Mail:
-    """No message is refused: one that was would block all behind it."""
+def read_message(raw: bytes) -> MailSummary:
+    """It never fails, since a message that could not be read would block all later ones."""
     raw = _whole_lines(raw, MESSAGE_BYTES)
     message_id, date, sender, subject = _headers(raw, "message-id", "date", "from", "subject")
     text = ""
-    with suppress(*_DAMAGE):
+    with suppress(*_PARSE_ERRORS):
         text = _text(BytesParser().parsebytes(raw))
     # Some programs give all their mail one Message-ID, and some give none.
     digest = sha256("\n".join([date, sender, subject, "" if message_id else text]).encode()).hexdigest()[:12]
     summary = " — ".join(filter(None, [sender and f"From {sender}", text]))
-    return Mail(f"{message_id.strip('<> ')}#{digest}", subject or "(no subject)", summary)
+    return MailSummary(f"{message_id.strip('<> ')}#{digest}", subject or "(no subject)", summary)
 
 
-def read_content(raw: bytes, asked: int = MESSAGE_BYTES) -> Content:
+def read_content(raw: bytes, asked: int = MESSAGE_BYTES) -> MailBody:
     """`raw` is the first `asked` bytes of a message."""
     parts: list[tuple[str, bool]] = []
     ends_in_attachment = False
-    with suppress(*_DAMAGE):
+    with suppress(*_PARSE_ERRORS):
         message = BytesParser().parsebytes(_whole_lines(raw, asked))
         parts = list(_shown(message))
         ends_in_attachment = list(message.walk())[-1].get_content_disposition() == "attachment"
     sender, is_cut = _headers(raw, "from")[0], len(raw) >= asked and not (parts and ends_in_attachment)
     if any(is_html for _, is_html in parts):
         html = "\n".join(text if is_html else f"<pre>{escape(text)}</pre>" for text, is_html in parts)
-        return Content(sender, "", html, is_cut)
-    return Content(sender, plain(" ".join(text for text, _ in parts)), "", is_cut)
+        return MailBody(sender, "", html, is_cut)
+    return MailBody(sender, plain(" ".join(text for text, _ in parts)), "", is_cut)
 
 
 def _whole_lines(raw: bytes, asked: int) -> bytes:
@@ -85,7 +85,7 @@ def _headers(raw: bytes, *names: str) -> list[str]:
 
 def _decoded(header: str) -> str:
     text = re.sub(r"\r?\n", "", header[:_HEADER_CHARS])
-    with suppress(*_DAMAGE):
+    with suppress(*_PARSE_ERRORS):
         text = decode(text.encode(errors="surrogateescape"), None)
         # All are read as free text: the parser of addresses fails on some that mail servers accept.
         text = str(policy.default.header_factory("subject", text))
@@ -95,14 +95,14 @@ def _decoded(header: str) -> str:
 def _text(message: Message) -> str:
     for part in sorted(_texts(message), key=lambda part: part.get_content_subtype() != "plain"):
         text = _payload(part)
-        with suppress(*_DAMAGE):
+        with suppress(*_PARSE_ERRORS):
             if text := html_to_text(text) if part.get_content_subtype() == "html" else plain(text):
                 return text
     return ""
 
 
 def _payload(part: Message) -> str:
-    with suppress(*_DAMAGE):
+    with suppress(*_PARSE_ERRORS):
         if isinstance(content := part.get_payload(decode=True), bytes):
             return decode(content, part.get_content_charset())
     return ""

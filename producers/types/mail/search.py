@@ -40,7 +40,7 @@ _SIZES = {"larger:": "LARGER", "size:": "LARGER", "smaller:": "SMALLER"}
 
 
 def vet_query(query: str) -> None:
-    """Refuses what no server may be asked."""
+    """Refuse a query that would be wrong on any server."""
     if _imap_keys(query):
         return
     tokens = _TOKEN.findall(query)
@@ -63,34 +63,34 @@ def search_keys(query: str, mailbox: str, *, is_gmail: bool) -> Keys:
     tokens = deque(_TOKEN.findall(query))
     if sum(token in "({-" or token.endswith(":") for token in tokens) > _MOST_OPERATORS:
         raise _refusal(f"it has over {_MOST_OPERATORS} operators; split it between watches")
-    return [key for term in _Translation(tokens, mailbox).terms("", "") for key in term]
+    return [key for term in _GmailParser(tokens, mailbox).terms("", "") for key in term]
 
 
 def _imap_keys(query: str) -> Keys:
-    """Empty unless the query starts with one, in capitals."""
+    """The keys of a query in IMAP's own syntax. Empty unless it starts with an IMAP key in capitals."""
     if next(iter(query.lstrip("( ").split()), "") not in (*_OPERANDS, *_IMAP_BOUNDS, "OR", "NOT"):
         return []
     words = deque(_IMAP_WORD.findall(query))
-    keys, owed = [], 0
+    keys, missing_operands = [], 0
     while words:
         keys.append(key := words.popleft()[1].upper())
         if key in _IMAP_BOUNDS:
             raise _bounded(key)
         if key not in (*_OPERANDS, "OR", "NOT"):
             raise _refusal(f'"{key}" is not an IMAP key that can be used; quote each value, and leave out brackets')
-        owed = max(owed - 1, 0) + {"OR": 2, "NOT": 1}.get(key, 0)
+        missing_operands = max(missing_operands - 1, 0) + {"OR": 2, "NOT": 1}.get(key, 0)
         for _ in range(_OPERANDS.get(key, 0)):
             quoted, bare = words.popleft() if words else ("", '"')
             if '"' in bare or bare.startswith("--"):
                 raise _refusal(f"{key} needs a value; put it in double quotes")
             keys.append(bare or re.sub(r"\\(.)", r"\1", quoted))
-    if owed:
+    if missing_operands:
         raise _refusal("OR needs two keys after it, and NOT one; add what is missing")
     return keys
 
 
-class _Translation:
-    """Of a Gmail search, in which `OR` binds more tightly than a space."""
+class _GmailParser:
+    """Translates a Gmail search, in which `OR` binds more tightly than a space."""
 
     def __init__(self, tokens: deque[str], mailbox: str) -> None:
         self._tokens = tokens

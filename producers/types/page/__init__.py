@@ -40,7 +40,7 @@ _DOCUMENT = re.compile(r"(?:<[?!][^<>]*+>\s*+){0,20}<(?:html|head|body)[\s>]|<!d
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.S)
 
 
-class _Parsed(NamedTuple):
+class _ParsedPage(NamedTuple):
     root: Element
     form: Literal["html", "xml", "text"]
     indents: tuple[str, ...] = ()
@@ -93,16 +93,16 @@ class PageFields(Fields, frozen=True):
 
 async def check(query: SourceQuery[PageFields]) -> Answer:
     request, page = query.request, query.fields
-    # Text that was picked another way says nothing about edits, and neither does "not modified".
-    picking = [page.items, page.text and [page.text, request.source.title], *(getattr(page, key) for key in _PARTS)]
+    # After a change of selectors, neither the old hashes nor a "not modified" reply can show an edit.
+    selectors = [page.items, page.text and [page.text, request.source.title], *(getattr(page, key) for key in _PARTS)]
     if not (page.items or page.text):
-        picking.append(request.source.title)
-    picked = f"{EXTRACTOR}+{sha256(repr(picking).encode()).hexdigest()[:12]}"
-    # A cursor with no "picked" is older than references, which must be recorded before the page next changes.
-    is_as_before = request.cursor.get("picked") == picked
+        selectors.append(request.source.title)
+    picked = f"{EXTRACTOR}+{sha256(repr(selectors).encode()).hexdigest()[:12]}"
+    # A cursor with no "picked" is from a release that recorded no links. Fetch the page whole to record them.
+    is_cursor_current = request.cursor.get("picked") == picked
     document = query.api.document(page.url, page.redirect_host, user_agent=page.user_agent)
     reply = await document.get(
-        validators=request.cursor if is_as_before and not (request.ask or request.whole) else None
+        validators=request.cursor if is_cursor_current and not (request.ask or request.whole) else None
     )
     if reply.body is None and reply.diverted_from:
         reply = await document.get()  # Any old page, a sign-in page too, is "not modified" since our date.
@@ -113,7 +113,7 @@ async def check(query: SourceQuery[PageFields]) -> Answer:
         content = body.take()
         parsed = _parse(query, reply, content)
         entries = _entries(query, reply, parsed)
-        if parsed.form != "html" and request.cursor.get("extractor") == picked and not is_as_before:
+        if parsed.form != "html" and request.cursor.get("extractor") == picked and not is_cursor_current:
             earlier = _hashes_as_html(query, reply, content)
             entries = [replace(entry, earlier_hash=earlier.get(entry.id, "")) for entry in entries]
         marks = {"extractor": picked, "picked": picked, **redirect_marks(reply)}
@@ -127,43 +127,43 @@ async def check(query: SourceQuery[PageFields]) -> Answer:
 
 
 def _hashes_as_html(query: SourceQuery[PageFields], reply: Reply, body: bytes) -> dict[str, str]:
-    """An earlier release read every body as HTML, so only that reading shows whether its record still holds."""
+    """The hashes that an earlier release took, by reading every body as HTML. They show if its record still holds."""
     with suppress(SourceError):
         root, _ = parse_page(decode(body, reply.charset))
-        return {entry.id: entry.hash for entry in _entries(query, reply, _Parsed(root, "html"))}
+        return {entry.id: entry.hash for entry in _entries(query, reply, _ParsedPage(root, "html"))}
     return {}
 
 
-def _parse(query: SourceQuery[PageFields], reply: Reply, body: bytes) -> _Parsed:
-    """The body as its type says to read it."""
+def _parse(query: SourceQuery[PageFields], reply: Reply, body: bytes) -> _ParsedPage:
+    """Parse a PDF, XML, plain text or HTML into a tree that the selectors can be matched against."""
     page, limits = query.fields, query.request.limits
     key, selector = ("items", page.items) if page.items else ("text", page.text)
     takes_all = not selector or bool(select(page_around(""), selector))
-    vet = partial(refuse_stand_in, page.url, reply, cursor=query.cursor)
+    check_redirect = partial(refuse_stand_in, page.url, reply, cursor=query.cursor)
     if is_pdf(body, reply.media_type):
-        vet(None)
+        check_redirect(None)
         if not takes_all:
             raise SourceError(f'it is a PDF, in which {key} = "{selector}" picks nothing; remove {key} to watch it all')
-        return _Parsed(page_around(*read_pdf(body, limits)), "text")
+        return _ParsedPage(page_around(*read_pdf(body, limits)), "text")
     text = decode(body, reply.charset)
     is_markup = reply.media_type.endswith(("html", "/xml", "+xml"))
     is_xml = is_markup and "html" not in reply.media_type and not _DOCUMENT.match(text)
     if is_xml and takes_all:
-        vet(None)
-        return _Parsed(page_around(text), "text")
+        check_redirect(None)
+        return _ParsedPage(page_around(text), "text")
     if is_xml and page.text:
         text = _CDATA.sub(lambda section: escape(section[1]), text)  # The HTML parser would drop it.
     # Servers also send HTML as plain text, or with no type, and a selector shows that HTML is expected.
     is_mislabelled = selector and (_DOCUMENT.match(text) or not (takes_all and reply.media_type))
     if not (is_markup or is_mislabelled):
-        vet(None)
+        check_redirect(None)
         if reply.media_type == "application/pdf":
             raise SourceError("the response is not a PDF, though its type says so")
         if "\0" in text and not reply.media_type.startswith("text/"):
             raise SourceError("it is not HTML, text or a PDF; watch the page that links to it")
-        return _Parsed(page_around(text), "text", tuple(indentation(Secrets(page.url).scrub(text))))
+        return _ParsedPage(page_around(text), "text", tuple(indentation(Secrets(page.url).scrub(text))))
     root, has_end = parse_page(text)
-    vet(root)
+    check_redirect(root)
     if not selector:
         raise SourceError('it is an HTML page, which needs items, or text; add one, such as text = "main"')
     if not (has_end or page.open_ended):
@@ -172,11 +172,11 @@ def _parse(query: SourceQuery[PageFields], reply: Reply, body: bytes) -> _Parsed
         raise SourceError(
             "the page is cut off, or is not HTML: it has no </body> or </html>; if it never has, set open_ended = true"
         )
-    return _Parsed(root, "xml" if is_xml else "html")
+    return _ParsedPage(root, "xml" if is_xml else "html")
 
 
-def _entries(query: SourceQuery[PageFields], reply: Reply, parsed: _Parsed) -> list[Entry]:
-    page, source, limits = query.fields, query.request.source, query.request.limits
+def _entries(query: SourceQuery[PageFields], reply: Reply, parsed: _ParsedPage) -> list[Entry]:
+    page, source, limits = query.fields, query.source, query.request.limits
     root, secrets = parsed.root, Secrets(page.url)
     entry = partial(make_entry, limits=limits, secrets=secrets)
     base = next((resolve(reply.url, one.get("href", "")) for one in select(root, "base[href]")), "") or reply.url
@@ -219,7 +219,7 @@ def _entries(query: SourceQuery[PageFields], reply: Reply, parsed: _Parsed) -> l
 
 
 def _descriptions(elements: list[Element]) -> str:
-    """What stands for the text where there are only images."""
+    """The `alt` texts, which stand for the text where there are only images."""
     return plain(" ".join(image.get("alt", "") for element in elements for image in element.iter("img")))
 
 
@@ -228,7 +228,7 @@ def _first(item: Element, selector: str) -> Element | None:
 
 
 def _anchor(item: Element, heading: Element | None, selector: str) -> Element | None:
-    """A title's link comes before others, such as an author's."""
+    """The item's link. Its title's link wins over others, such as an author's."""
     if selector:
         return next((link for one in select(item, selector) for link in select(one, "[href]")), None)
     titled = [] if heading is None else [*select(heading, "a[href]"), *heading.iterancestors("a")]

@@ -26,7 +26,7 @@ _WORDS_OF_A_LINE = 5
 
 
 class References:
-    """A link to the page's own site is given from its root, so that the site can move without an edit."""
+    """Finds links and images. One on the page's own site is given as a path, so that the site can move with no edit."""
 
     def __init__(self, url: str, base: str, secrets: Secrets, *, is_xml: bool = False) -> None:
         self._is_xml = is_xml
@@ -35,7 +35,7 @@ class References:
         self._secrets = secrets
 
     def within(self, elements: Iterable[Element]) -> Iterator[str]:
-        """In page order. A link around an element is that element's too."""
+        """The references of these elements, in page order. A link around an element counts as that element's."""
         for element in elements:
             inner = element.iter("*") if self._is_xml else element.iter("a", "area", *_EMBEDDING)
             for one in (*element.iterancestors("a"), *inner):
@@ -52,7 +52,7 @@ class References:
             yield self.target(source or first, is_image=element.tag == "img")
 
     def target(self, href: str, *, is_image: bool = False) -> str:
-        """Empty for a link that leads to nothing but the page itself or a script."""
+        """A link in a form that is stable between checks. Empty if it leads only to the page itself or to a script."""
         if _NO_TARGET.match(href := href.strip()):
             return ""
         if hidden := _HIDDEN_MAIL.search(href):

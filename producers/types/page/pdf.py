@@ -19,12 +19,12 @@ logging.getLogger("pypdf").setLevel(logging.CRITICAL)
 
 
 def is_pdf(body: bytes, media_type: str) -> bool:
-    """Many are sent as `application/octet-stream`."""
+    """The content decides, since many PDFs are sent as `application/octet-stream`."""
     return body.startswith(b"%PDF-") or (media_type == "application/pdf" and b"%PDF-" in body[:1024])
 
 
 def read_pdf(body: bytes, limits: Limits) -> tuple[str, list[str]]:
-    """Every page or a `SourceError`, never some of them."""
+    """The text and links of all its pages. If any page cannot be read, that is a `SourceError`."""
     # pypdf would go back to an earlier end mark, and so to an earlier revision.
     if b"%%EOF" not in body.rstrip(b"\0 \r\n")[-1024:]:
         raise cut_off()

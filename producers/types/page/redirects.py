@@ -48,7 +48,9 @@ def refuse_stand_in(asked: str, reply: Reply, root: Element | None, cursor: Curs
     is_temporary = bool(reply.diverted_from)
     # Its query is left out: it may repeat the watch's own, with a secret in it.
     reached = reply.url.partition("?")[0][:400]
-    if _names(reply.url, is_temporary) - _names(asked, True) or _shows_signs(asked, reply.url, root, is_temporary):
+    if _stand_in_words(reply.url, is_temporary) - _stand_in_words(asked, True) or _looks_like_stand_in(
+        asked, reply.url, root, is_temporary
+    ):
         raise SourceError(
             f"redirects to {reached} which looks like a sign-in page or another stand-in; "
             "renew the watch's access, or set url to that address if it is the page that you want"
@@ -79,42 +81,42 @@ def _section(url: str) -> str:
     return sha256((path.rpartition("/")[0] or path).encode(errors="replace")).hexdigest()[:12]
 
 
-def _shows_signs(asked: str, reached: str, root: Element | None, is_temporary: bool) -> bool:
+def _looks_like_stand_in(asked: str, reached: str, root: Element | None, is_temporary: bool) -> bool:
     query = reached.partition("?")[2]
     if _path(asked) == _path(reached) and (not is_temporary or query in ("", asked.partition("?")[2])):
         return False
-    if root is not None and (_says_sign_in(root) or (is_temporary and _asks_who(root))):
+    if root is not None and (_has_sign_in_headline(root) or (is_temporary and _asks_for_login(root))):
         return True
     is_sent_home = not (_path(reached) or query) and bool(_path(asked)) and is_web(asked)
-    return is_temporary and (is_sent_home or _promises_return(asked, query))
+    return is_temporary and (is_sent_home or _names_way_back(asked, query))
 
 
 def _path(url: str) -> str:
-    """Without what leaves it the same page: a language, a last slash, an ending."""
+    """The path without the parts that do not make it another page: a language, a last slash, an extension."""
     return _LOCALE_OR_ENDING.sub("", unquote(_AROUND_PATH.sub("", url)).lower())
 
 
-def _names(url: str, is_temporary: bool) -> set[str]:
-    """The stand-ins that an address names. "/docs/oauth/v2" is a guide, and so is "/docs/sso" after a move for good."""
+def _stand_in_words(url: str, is_temporary: bool) -> set[str]:
+    """Words such as "login" in an address. "/docs/oauth/v2" is a guide, as is "/docs/sso" after a permanent move."""
     host, parts = url.lower().partition("//")[2].partition("/")[0], _path(url).split("/")[1:]
     ends = parts[:1] + parts[-1:] if is_temporary or len(parts) == 1 else []
     return {found[0] for part in (host, *ends) if (found := _STAND_IN.match(part))}
 
 
-def _says_sign_in(root: Element) -> bool:
+def _has_sign_in_headline(root: Element) -> bool:
     return any(_HEADLINE.search(text_of(one)) for one in select(root, "head > title, h1")[:2])
 
 
-def _promises_return(asked: str, query: str) -> bool:
-    """As "?next=/news" does."""
+def _names_way_back(asked: str, query: str) -> bool:
+    """Whether the query names the watched page as the way back, as "?next=/news" does."""
     return any(
         _RETURNING.search(name) and value.startswith(("/", "http")) and _path(value) == _path(asked)
         for name, value in parse_qsl(query)
     )
 
 
-def _asks_who(root: Element) -> bool:
-    """A login box in the margin of every page is no sign, nor is a long page that mentions signing in."""
+def _asks_for_login(root: Element) -> bool:
+    """A login box in the margin does not count, nor does a long page that mentions signing in."""
     inputs = _outside_margins(root, "input")
     types = {one.get("type", "").lower() for one in inputs}
     if "password" in types:
@@ -131,7 +133,7 @@ def _asks_who(root: Element) -> bool:
     links = [one.get("href", "") for one in _outside_margins(root, "a")]
     if len(links) == 1:  # Such as "Continue with SSO". Among several links, one to a login is ordinary.
         targets += links
-    return any(map(_ACCOUNT_FIELD.search, fields)) or any(_names(target, True) for target in targets)
+    return any(map(_ACCOUNT_FIELD.search, fields)) or any(_stand_in_words(target, True) for target in targets)
 
 
 def _is_short(root: Element) -> bool:

@@ -46,7 +46,7 @@ def page_around(text: str, links: Iterable[str] = ()) -> Element:
 
 
 def select(element: Element, selector: str) -> list[Element]:
-    """The element itself may be among them."""
+    """The matches within an element, which may include the element itself."""
     return cast(list[Element], _compiled(selector)(element))
 
 

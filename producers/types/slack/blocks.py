@@ -9,7 +9,7 @@ _KEYS = (
     *("title", "subtitle", "label", "text", "fields", "description", "body", "details", "output"),
     *("elements", "rows", "blocks", "child_blocks", "accessory", "alt_text"),
 )
-"""Those that hold what a reader sees, in its order. A menu's options and a button's dialog are not among them."""
+"""The keys that hold what a reader sees, in order. A menu's options and a button's dialog are not among them."""
 _MENTIONS = {
     "user": ("<@{}>", "user_id"),
     "channel": ("<#{}>", "channel_id"),
@@ -19,7 +19,7 @@ _MENTIONS = {
     "date": ("{}", "fallback"),
 }
 _RUNS = ("rich_text_section", "rich_text_quote", "rich_text_preformatted")
-"""Their elements are parts of one text, which may be cut within a word."""
+"""The elements of these blocks are pieces of one text, which may be cut within a word."""
 _DEPTH = 32
 
 

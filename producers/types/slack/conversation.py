@@ -1,8 +1,8 @@
 """Reading a channel or a thread from the watermark to now, over as many checks as that takes.
 
-Slack has no sort option, so nothing here depends on which end of a window its pages start from. A window that is
-drained is covered. Of one that is not, only the span from the oldest to the newest message seen is; such spans are
-kept in the cursor, so that an app allowed one small page a minute never starts over.
+Slack has no sort option, so nothing here depends on which end of a time window its pages start from. A window that is
+read to its last page is covered. Otherwise only the span from the oldest to the newest message seen is covered. Those
+spans are kept in the cursor, so that an app that is allowed one small page a minute never starts over.
 """
 
 from contextlib import suppress
@@ -15,35 +15,36 @@ from watchline.events.errors import SourceError
 from watchline.producers.source_type import Increment, SourceQuery
 from watchline.producers.types.slack.messages import SlackMessage, entry, is_wanted
 from watchline.producers.types.slack.spans import Spans
-from watchline.producers.types.slack.web_api import call, dated_call
+from watchline.producers.types.slack.web_api import call
 
 PAGE = 200
 """The most that Slack recommends. It cuts this to 15 for some apps."""
 PAGES = 5
-"""Of one window, before it is cut into slices."""
+"""How many pages of one window are read before it is split."""
 REQUESTS = 17
+"""The most that one check makes."""
 
 _SPANS = "read"
-_SKEW = 7 * times.DAY * times.MICROS
+_MAX_CLOCK_SKEW = 7 * times.DAY * times.MICROS
 """A reply that is dated further back than this is taken to be dated wrongly."""
 
 
-class _Page(BaseModel):
+class _HistoryPage(BaseModel):
     messages: list[SlackMessage]
     has_more: bool = False
     cursor: str | None = Field(None, validation_alias=AliasPath("response_metadata", "next_cursor"))
 
 
-class _Workspace(BaseModel):
+class _AuthTest(BaseModel):
     url: str = Field(pattern=r"^https://")
 
 
-class _Reader:
+class _ConversationReader:
     def __init__(self, query: SourceQuery[Any], channel: str, parent: int | None) -> None:
         self._query = query
         self._channel = channel
         self._parent = parent
-        # `--since` asks for what has been read, too.
+        # With `--since`, the spans that were read before are read again.
         self.spans = Spans.parse(query.since, "" if query.request.ask.since else str(query.marks.get(_SPANS, "")))
         self.messages: dict[int, SlackMessage] = {}
         self.requests = 0
@@ -83,7 +84,7 @@ class _Reader:
         before, self.spans = self.spans, self.spans.adding(start, end)
         self.has_progressed |= self.spans != before
 
-    async def _page(self, oldest: int, latest: int, cursor: str | None) -> _Page:
+    async def _page(self, oldest: int, latest: int, cursor: str | None) -> _HistoryPage:
         parameters = {
             "channel": self._channel,
             **({} if self._parent is None else {"ts": times.epoch_text(self._parent)}),
@@ -94,8 +95,8 @@ class _Reader:
             **({"cursor": cursor} if cursor else {}),
         }
         method = "conversations.history" if self._parent is None else "conversations.replies"
-        page, served = await dated_call(self._query, method, parameters, _Page)
-        if served and self._query.now - served < _SKEW:
+        page, served = await call(self._query, method, parameters, _HistoryPage)
+        if served and self._query.now - served < _MAX_CLOCK_SKEW:
             self.present = min(self.present, served - 1)
         self.requests += 1
         for one in page.messages:
@@ -106,15 +107,15 @@ class _Reader:
 
 
 async def read_conversation(query: SourceQuery[Any], channel: str, parent: int | None = None) -> Increment:
-    """With a parent, the replies to it."""
-    reader, stopped = _Reader(query, channel, parent), ""
+    """The new messages of a channel or, given a `parent` message, the new replies to it."""
+    reader, stopped = _ConversationReader(query, channel, parent), ""
     try:
         await reader.read()
     except SourceError as error:
         if error.outcome != "ratelimited":
             raise
         if not reader.has_progressed:
-            # The one page that it was allowed showed nothing, and would again. A narrower window is another page.
+            # The one page that the rate limit allowed showed nothing new. Narrow the window, or it would come again.
             narrower = reader.spans.halved(query.now)
             if not (reader.requests == 1 and error.retry_after and narrower != reader.spans):
                 raise
@@ -126,10 +127,9 @@ async def read_conversation(query: SourceQuery[Any], channel: str, parent: int |
         return Increment(complete=False, note="Slack says that there are more messages, but its pages hold none")
 
     found = [one for ts, one in sorted(reader.messages.items()) if ts > query.since and is_wanted(one, query.fields)]
-    workspace = await _workspace(query) if found else ""
-    # What is younger than the lag has to be read again.
-    lag = query.request.source.watch.lag if query.request.source.watch else 0
-    kept = spans.written(until=reader.present - lag * times.MICROS)
+    workspace = await _workspace_url(query) if found else ""
+    # Messages that are younger than the lag have to be read again.
+    kept = spans.written(until=reader.present - query.lag * times.MICROS)
     return Increment(
         [entry(query, one, channel, workspace and _permalink(workspace, channel, one)) for one in found],
         advance_to=min(spans.reach, reader.present),
@@ -138,10 +138,11 @@ async def read_conversation(query: SourceQuery[Any], channel: str, parent: int |
     )
 
 
-async def _workspace(query: SourceQuery[Any]) -> str:
-    """One call serves every link, where `chat.getPermalink` takes one each. A link is not worth failing a check for."""
+async def _workspace_url(query: SourceQuery[Any]) -> str:
+    """The start of every permalink, which saves a `chat.getPermalink` call for each. Empty if Slack will not say."""
     with suppress(SourceError):
-        return (await call(query, "auth.test", {}, _Workspace)).url.rstrip("/")
+        workspace, _ = await call(query, "auth.test", {}, _AuthTest)
+        return workspace.url.rstrip("/")
     return ""
 
 

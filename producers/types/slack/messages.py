@@ -9,7 +9,7 @@ from pydantic import AliasChoices, AliasPath, BaseModel, BeforeValidator, Field
 
 from watchline.events import times
 from watchline.events.entries import Entry
-from watchline.producers.source_type import SourceQuery
+from watchline.producers.source_type import SourceQuery, title_from
 from watchline.producers.types.slack.blocks import block_markup
 from watchline.producers.types.slack.web_api import SlackFields
 from watchline.text.markup import plain
@@ -17,53 +17,52 @@ from watchline.text.markup import plain
 Moment = Annotated[int, BeforeValidator(times.epoch_micros)]
 # One odd message must not stop a whole conversation from being read.
 _Text = Annotated[str, BeforeValidator(lambda value: value if isinstance(value, str) else "")]
-_List = BeforeValidator(
+_OnlyObjects = BeforeValidator(
     lambda value: [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
 )
 
-_TITLE_CHARS = 120
 _BRACKETED = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 _WORD = re.compile(r"[^\W_]+")
 _NAMES = AliasChoices(AliasPath("user_profile", "real_name"), "username", AliasPath("bot_profile", "name"))
 
 
-class _Part(NamedTuple):
+class _MessagePart(NamedTuple):
     markup: str
     is_echo: bool = False
-    """Whether it is, as a rule, another form of the other parts."""
+    """Whether it usually repeats the other parts in another form."""
 
 
-def _block_parts(blocks: list[dict[str, Any]]) -> Iterator[_Part]:
+def _block_parts(blocks: list[dict[str, Any]]) -> Iterator[_MessagePart]:
     # What a person types is sent twice: as `text`, and as rich text.
-    return (_Part(block_markup(block), is_echo=block.get("type") == "rich_text") for block in blocks)
+    return (_MessagePart(block_markup(block), is_echo=block.get("type") == "rich_text") for block in blocks)
 
 
-class _Field(BaseModel):
+class _AttachmentField(BaseModel):
     title: _Text = ""
     value: _Text = ""
 
 
 class _Attachment(BaseModel):
-    """Or a file."""
+    """An attachment or a file."""
 
     pretext: _Text = ""
     author_name: _Text = ""
     title: _Text = ""
     text: _Text = ""
-    fields: Annotated[list[_Field], _List] = []
-    blocks: Annotated[list[dict[str, Any]], _List] = []
+    fields: Annotated[list[_AttachmentField], _OnlyObjects] = []
+    blocks: Annotated[list[dict[str, Any]], _OnlyObjects] = []
     footer: _Text = ""
     fallback: _Text = ""
     name: _Text = ""
     preview: _Text = Field("", validation_alias=AliasChoices("plain_text", "preview"))
 
-    def parts(self) -> Iterator[_Part]:
-        yield from map(_Part, (self.pretext, self.author_name, self.title, self.text))
-        yield from (_Part(": ".join(filter(None, (one.title, one.value)))) for one in self.fields)
+    def parts(self) -> Iterator[_MessagePart]:
+        yield from map(_MessagePart, (self.pretext, self.author_name, self.title, self.text))
+        yield from (_MessagePart(": ".join(filter(None, (one.title, one.value)))) for one in self.fields)
         yield from _block_parts(self.blocks)
-        yield from map(_Part, (block_markup(self.preview), self.footer))
+        yield from map(_MessagePart, (block_markup(self.preview), self.footer))
         if not (self.title or self.text):
-            yield _Part(self.fallback or self.name, is_echo=True)
+            yield _MessagePart(self.fallback or self.name, is_echo=True)
 
 
 class SlackMessage(BaseModel):
@@ -73,13 +72,13 @@ class SlackMessage(BaseModel):
     bot_id: _Text = ""
     name: _Text = Field("", validation_alias=_NAMES)
     text: _Text = ""
-    blocks: Annotated[list[dict[str, Any]], _List] = []
-    attachments: Annotated[list[_Attachment], _List] = []
-    files: Annotated[list[_Attachment], _List] = []
+    blocks: Annotated[list[dict[str, Any]], _OnlyObjects] = []
+    attachments: Annotated[list[_Attachment], _OnlyObjects] = []
+    files: Annotated[list[_Attachment], _OnlyObjects] = []
 
-    def parts(self) -> Iterator[_Part]:
+    def parts(self) -> Iterator[_MessagePart]:
         """Many apps leave `text` empty, or make it a headline, and say the rest in blocks or attachments."""
-        yield _Part(self.text)
+        yield _MessagePart(self.text)
         yield from (part for part in _block_parts(self.blocks) if part.markup != self.text)
         for one in self.attachments + self.files:
             yield from one.parts()
@@ -105,11 +104,10 @@ def is_wanted(message: SlackMessage, fields: SlackFields) -> bool:
 def entry(query: SourceQuery[Any], message: SlackMessage, channel: str, link: str, place: str = "") -> Entry:
     # Scrubbed before the cut, which could halve a secret.
     text = query.secrets.scrub(plain(message.readable))
-    start = text if len(text) <= _TITLE_CHARS else text[: _TITLE_CHARS - 1].rstrip() + "…"
     author = message.name or message.user or message.bot_id or "Slack"
     return query.entry(
         f"{channel}:{times.epoch_text(message.ts)}",
-        f"{author}{place}: {start or '(no text)'}",
+        f"{author}{place}: {title_from(text) or '(no text)'}",
         message.ts,
         summary=text,
         link=link,

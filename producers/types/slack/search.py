@@ -1,6 +1,6 @@
 """Reading `search.messages` from the watermark on.
 
-Slack merges nearby matches and applies the user's own search filters, so the last page proves less than it seems to.
+Slack merges nearby matches and applies the user's own search filters, so even a whole result may lack messages.
 """
 
 from collections.abc import Callable
@@ -21,7 +21,7 @@ INDEX_LAG = 120
 PAGE = 100
 PAGES = 5
 LAST_PAGE = 100
-"""Slack serves none after it."""
+"""Slack serves no page after this one."""
 
 _PAGE_COUNT = AliasChoices(AliasPath("messages", "paging", "pages"), AliasPath("messages", "pagination", "page_count"))
 
@@ -41,25 +41,25 @@ class SlackMatch(SlackMessage):
         return " in a direct message" if self.is_direct else f" in #{self.channel_name or self.channel}"
 
 
-class _Page(BaseModel):
+class _MatchPage(BaseModel):
     matches: list[SlackMatch] = Field(validation_alias=AliasPath("messages", "matches"))
     pages: int = Field(validation_alias=_PAGE_COUNT)
 
 
-class _Results:
+class _CachedPages:
     def __init__(self, query: SourceQuery[Any], words: str) -> None:
-        self._asked = {"query": words, "sort": "timestamp", "sort_dir": "asc", "count": str(PAGE)}
+        self._parameters = {"query": words, "sort": "timestamp", "sort_dir": "asc", "count": str(PAGE)}
         self._query = query
-        self._pages: dict[int, _Page] = {}
+        self._pages: dict[int, _MatchPage] = {}
 
-    async def page(self, number: int) -> _Page:
+    async def page(self, number: int) -> _MatchPage:
         if number not in self._pages:
-            parameters = self._asked | {"page": str(number)}
-            self._pages[number] = await call(self._query, "search.messages", parameters, _Page)
+            parameters = self._parameters | {"page": str(number)}
+            self._pages[number], _ = await call(self._query, "search.messages", parameters, _MatchPage)
         return self._pages[number]
 
     async def first_after(self, since: int) -> int:
-        """By bisection, so that the days before that time cannot use up every check's requests."""
+        """The first page with a match after `since`. It bisects, so that older days cannot use up the requests."""
         low, high, probe = 1, min((await self.page(1)).pages, LAST_PAGE), 1
         while low < high:
             matches = (await self.page(probe)).matches
@@ -72,17 +72,17 @@ class _Results:
 
 
 @dataclass(frozen=True)
-class _Search:
+class _SlackSearch:
     query: SourceQuery[Any]
     terms: str
     counts: Callable[[SlackMatch], bool]
-    results_by_day: dict[str, _Results] = field(default_factory=dict)
+    results_by_day: dict[str, _CachedPages] = field(default_factory=dict)
 
     async def read(self, since: int, until: int, pages: int) -> Increment:
         query = self.query
         # `after:` takes a day, which it may leave out, in a time zone that is not documented.
         day = times.from_micros(since - 2 * times.DAY * times.MICROS)[:10]
-        results = self.results_by_day.setdefault(day, _Results(query, f"{self.terms} after:{day}"))
+        results = self.results_by_day.setdefault(day, _CachedPages(query, f"{self.terms} after:{day}"))
         first = await results.first_after(since)
         matches: list[SlackMatch] = []
         reach, note = since, "a backlog remains for the next check"
@@ -116,4 +116,4 @@ class _Search:
 
 
 async def search(query: SourceQuery[Any], terms: str, counts: Callable[[SlackMatch], bool]) -> Increment:
-    return await with_look_back(query, _Search(query, terms, counts).read, PAGES)
+    return await with_look_back(query, _SlackSearch(query, terms, counts).read, PAGES)

@@ -6,15 +6,15 @@ Span = tuple[int, int]
 """From one time to another, both included."""
 
 _KEPT = 64
-"""A span that is forgotten is only read again."""
+"""How many spans the cursor keeps. Dropping one loses nothing: it is read again."""
 
 
 @dataclass(frozen=True)
 class Spans:
     reach: int
-    """Everything up to and including this."""
+    """Everything up to and including this time has been read."""
     above: tuple[Span, ...] = ()
-    """In order, and apart from each other and from `reach`."""
+    """Later spans that have been read, in order. None touches another, or `reach`."""
 
     @classmethod
     def parse(cls, reach: int, written: str) -> "Spans":
@@ -36,10 +36,10 @@ class Spans:
         return Spans(merged[0][1], tuple(merged[1:]))
 
     def first_gap(self, now: int) -> Span:
-        """With its ends: a page that holds the message at either end shows that it joins the span there."""
+        """The first unread span. It includes both ends, so that a page with the message at one end joins up."""
         return self.reach, max(self.reach, min(self.above[0][0], now) if self.above else now)
 
     def halved(self, now: int) -> "Spans":
-        """A span of no length ends the first gap halfway. Its moment is still read, as the end of that gap."""
+        """Split the first gap with an empty span at its middle. That moment is still read, as the end of the gap."""
         middle = sum(self.first_gap(now)) // 2
         return self.adding(middle, middle)

@@ -12,7 +12,7 @@ from watchline.producers.source_type import Fields, SourceQuery, Strings
 
 Reply = TypeVar("Reply", bound=BaseModel)
 
-_PASSING = (
+_TEMPORARY = (
     "ratelimited",
     "rate_limited",
     "service_unavailable",
@@ -55,28 +55,10 @@ class SlackFields(Fields, frozen=True):
         return url.rstrip("/")
 
 
-def vet_ids(fields: SlackFields) -> None:
-    """Anything but an id could add a modifier to a search, or would never match and so never fire."""
-    for key, initials, example in (
-        ("channel_id", "CDG", "C0123ABCD (in the conversation's details)"),
-        ("user_id", "UW", "U0123ABCD (Copy member ID, in a profile)"),
-        ("filter_user_ids", "UWB", "U0123ABCD (Copy member ID, in a profile)"),
-    ):
-        written = getattr(fields, key, ())
-        if not all(
-            re.fullmatch(f"[{initials}][A-Z0-9]+", one) for one in ([written] if isinstance(written, str) else written)
-        ):
-            raise SourceError(f"{key} is not a Slack id; write one such as {example}", "misconfig")
-
-
-async def call(query: SourceQuery[Any], method: str, parameters: dict[str, str], shape: type[Reply]) -> Reply:
-    return (await dated_call(query, method, parameters, shape))[0]
-
-
-async def dated_call(
+async def call(
     query: SourceQuery[Any], method: str, parameters: dict[str, str], shape: type[Reply]
 ) -> tuple[Reply, int | None]:
-    """With the second in which Slack answered, by its own clock."""
+    """Slack's reply, and the second in which Slack answered by its own clock."""
     if not (token := query.credential()):
         raise SourceError('it names no token; add credential = "SLACK_TOKEN" and set that variable', "misconfig")
     reply = await query.api.get(f"{query.fields.base_url}/{method}", parameters, {"Authorization": f"Bearer {token}"})
@@ -97,7 +79,7 @@ def _refusal(method: str, document: dict[str, Any], retry_after: float | None) -
     if not isinstance(code := document.get("error"), str):
         return SourceError(f'the reply to {method} has neither "ok": true nor an error; check base_url')
     said = f"Slack answered {method} with {code}"
-    if code in _PASSING:
+    if code in _TEMPORARY:
         return SourceError(said, "ratelimited", retry_after)
     if code not in _FIXES:
         return SourceError(said)

@@ -108,7 +108,7 @@ def test_an_existing_github_entry_needs_no_credential(bench, start):
     ["-label:x", 'label:"a OR (b"', '"repo:x is:pr" in:title', "is:open is:issue", "type:Bug", "created:>2026-01-01"],
 )
 def test_a_search_that_only_narrows_is_allowed(search):
-    github.ISSUES.vet(github.Repository(repo="a/b.js", search=search))
+    github.ISSUES.vet(github.GitHubFields(repo="a/b.js", search=search))
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_a_search_that_only_narrows_is_allowed(search):
 )
 def test_a_search_that_could_widen_or_reorder_is_refused(search):
     with pytest.raises(SourceError, match=r"^search has"):
-        github.ISSUES.vet(github.Repository(repo="a/b", search=search))
+        github.ISSUES.vet(github.GitHubFields(repo="a/b", search=search))
 
 
 @pytest.mark.parametrize(
