@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from watchline import plugins
 from watchline.consumers.classifier.classify import classify
 from watchline.consumers.classifier.rules import Rules
-from watchline.consumers.kfm import detect
 from watchline.events.checks import Result
 from watchline.events.envelope import Event, line_hash
 from watchline.events.payloads import Payload
@@ -38,8 +37,8 @@ class Consumer:
 
 def consumers(rules: Callable[[], Rules]) -> list[Consumer]:
     """`rules` is called for each item, since the rules may change while a process runs."""
-    core = [Consumer("classifier", lambda event: classify(rules(), event)), Consumer("kfm", detect)]
-    return core + plugins.declared("consumers", "CONSUMERS")
+    classifier = Consumer("classifier", lambda event: classify(rules(), event))
+    return [classifier, *plugins.declared("consumers", "CONSUMERS")]
 
 
 def pending_causes(consumer: str, limit: int, last: int | None, state: ReadModel) -> list[Event[Payload]]:

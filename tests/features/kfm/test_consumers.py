@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from support.items import item, recorded
 from watchline import schemas
-from watchline.consumers.kfm import detect
+from watchline.features.kfm.consumers import detect
 
 
 def test_the_payload_has_exactly_its_seven_fields():

@@ -2,6 +2,7 @@
 
 import re
 
+from watchline.consumers.registry import Consumer
 from watchline.events import kfm
 from watchline.events.envelope import Event
 from watchline.events.payloads import ItemSeen, KfmCandidate, Payload
@@ -25,3 +26,6 @@ def detect(event: Event[Payload]) -> KfmCandidate | None:
         suggested_pattern_hint="|".join(list(constants)[:3]),
         raw_excerpt=item.summary if len(item.summary) <= 500 else item.summary[:499] + "…",
     )
+
+
+CONSUMERS = (Consumer("kfm", detect),)
