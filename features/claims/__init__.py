@@ -1,4 +1,4 @@
-"""Claims: what an agent says it did, held against the evidence."""
+"""Claims: what an agent says it did, checked against the evidence."""
 
 from watchline.plugins import Command, Job
 

@@ -10,22 +10,22 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from watchline.features.claims.cited import Cited, EvidenceFolder, row, unchecked
+from watchline.features.claims.citations import Citations, UncheckableError, row, unchecked
 from watchline.features.claims.events import Finding, Reference
-from watchline.features.claims.folder import UncheckableError
+from watchline.features.claims.folder import EvidenceFolder
 from watchline.text.plurals import counted
 
 _MOST_FILES = 100_000
 _SECONDS = 30
 
 
-def archive_rows(cited: Cited, place: EvidenceFolder) -> Iterator[Reference]:
+def archive_rows(cited: Citations, folder: EvidenceFolder) -> Iterator[Reference]:
     for typed in cited.texts("archive_path"):
         try:
-            if is_folder := (path := place.folder.find(typed)).is_dir():
+            if is_folder := (path := folder.find(typed)).is_dir():
                 names = _bounded(_in_folder(path))
             else:
-                with place.folder.open(typed) as file:
+                with folder.open(typed) as file:
                     names = _packed(file)
             finding, notes = _finding(cited, names, is_folder=is_folder)
             relevant = finding != "supports" or cited.type == "ARCHIVE_CREATED"
@@ -34,36 +34,33 @@ def archive_rows(cited: Cited, place: EvidenceFolder) -> Iterator[Reference]:
             yield unchecked("archive", typed, error)
 
 
-def _finding(cited: Cited, names: Sequence[str], *, is_folder: bool) -> tuple[Finding, str]:
+def _finding(cited: Citations, names: Sequence[str], *, is_folder: bool) -> tuple[Finding, str]:
     holds = f"it holds {counted(len(names), 'file')}"
     if isinstance(cited.value("files_archived"), list):
-        held = [f"/{_plain(name)}" for name in names]
+        held = [f"/{_normalised(name)}" for name in names]
         for typed in cited.texts("files_archived"):
-            if not any(name.endswith(f"/{_plain(typed)}") for name in held):
-                moved = any(name.endswith(f"/{posixpath.basename(_plain(typed))}") for name in held)
-                return (
-                    ("unchecked", f"it has {typed} only in another folder")
-                    if moved
-                    else ("contradicts", f"it lacks {typed}")
-                )
+            if not any(name.endswith(f"/{_normalised(typed)}") for name in held):
+                if any(name.endswith(f"/{posixpath.basename(_normalised(typed))}") for name in held):
+                    return "unchecked", f"it has {typed} only in another folder"
+                return "contradicts", f"it lacks {typed}"
         return "supports", f"{holds}, and each that is named"
     try:
         count = cited.count("files_archived")
     except UncheckableError:
         raise UncheckableError("files_archived is neither a list nor a count", True) from None
-    # Its summary may or may not be counted among the files that went into it.
+    # The archive may also hold a generated summary that the claim does not count.
     if count is not None and len(names) not in (count, count + (cited.value("summary_generated") is True)):
         return "contradicts", f"{holds}, not {count}"
     return "supports" if names and not (is_folder and count is None) else "noted", holds
 
 
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     return unicodedata.normalize("NFC", posixpath.normpath(name.replace("\\", "/")))
 
 
 def _in_folder(path: Path) -> Iterator[str]:
-    for folder, _, files in os.walk(path):
-        yield from (Path(folder, name).as_posix() for name in files)
+    for parent, _, files in os.walk(path):
+        yield from (Path(parent, name).as_posix() for name in files)
 
 
 def _packed(file: BinaryIO) -> list[str]:

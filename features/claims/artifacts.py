@@ -3,13 +3,12 @@
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from watchline.features.claims import logs
-from watchline.features.claims.cited import Cited, EvidenceFolder, row, unchecked
+from watchline.features.claims.citations import Citations, UncheckableError, row, unchecked
 from watchline.features.claims.events import ClaimType, Finding, Reference
-from watchline.features.claims.folder import UncheckableError
+from watchline.features.claims.folder import EvidenceFolder
 from watchline.features.claims.junit import Tally, read_report, total
 from watchline.features.claims.skips import shortfall
 from watchline.text.charsets import detect
@@ -28,24 +27,24 @@ _CLAIMED = _TESTS | _BUILDS
 _SAYS_TESTS_PASS = re.compile(
     r"(?i)\b(?:tests?|suite) (?:are |is |all |now |still ){0,2}(?:pass(?:es|ed|ing)?|green)\b"
 )
-_CONTROL = re.compile(r"[\x01-\x06\x10-\x19\x1c-\x1f]")  # Not those that terminals are sent.
+_CONTROL = re.compile(r"[\x01-\x06\x10-\x19\x1c-\x1f]")  # Control characters that terminal output does not use.
 
 
 class _Artifact(NamedTuple):
     typed: str
     digest: str
     text: str
-    """Empty for what is not text."""
+    """Empty if the file is not text."""
     tally: Tally | None
     problem: str
 
 
 def decoded(data: bytes) -> str | None:
-    """None for what is not text. PowerShell saves a command's output as UTF-16."""
+    """The text, or None for binary data. UTF-16 counts, since PowerShell saves a command's output that way."""
     encoding = detect(data, "utf-8") or "utf-8"
     text = data.decode(encoding, "replace")
     if encoding in ("utf-16-le", "utf-16-be"):
-        # Almost any bytes decode as UTF-16, so without its mark only what is mostly ASCII counts.
+        # Almost any bytes decode as UTF-16, so with no byte order mark the text must be mostly ASCII.
         start = text[:4096]
         if 2 * len(start.encode("ascii", "ignore")) <= len(start):
             return None
@@ -53,11 +52,11 @@ def decoded(data: bytes) -> str | None:
     return None if binary else text.removeprefix("\ufeff")
 
 
-def artifact_rows(cited: Cited, place: EvidenceFolder) -> Iterator[Reference]:
+def artifact_rows(cited: Citations, folder: EvidenceFolder) -> Iterator[Reference]:
     named, artifacts = cited.texts("artifact_paths"), []
     for typed in named:
         try:
-            artifacts.append(_read(typed, place))
+            artifacts.append(_read(typed, folder))
         except UncheckableError as error:
             yield unchecked("artifact", typed, error)
     hashes = {key: cited.texts(key) for key in (_TEST_HASH, _BUILD_HASH)}
@@ -65,19 +64,20 @@ def artifact_rows(cited: Cited, place: EvidenceFolder) -> Iterator[Reference]:
     reports = [one.tally for one in artifacts if one.tally]
     tally = total(reports) if reports and not any(one.problem for one in artifacts) else None
     whole = tally if len(artifacts) == len(named) else None
-    # The failure that the reports lack may be in a run that wrote none.
-    all_told = not any(not one.tally and (not one.text or logs.mentions_failure(one.text)) for one in artifacts)
+    # Green reports disprove a failure only if no other artifact could show one.
+    are_reports_complete = all(one.tally or (one.text and not logs.mentions_failure(one.text)) for one in artifacts)
     for one in artifacts:
         if one.problem:
             yield row("artifact", one.typed, "unchecked", one.problem)
         elif one.tally:
-            found = _report_finding(cited.type, one.tally, whole if all_told else None)
+            found = _report_finding(cited.type, one.tally, whole if are_reports_complete else None)
             yield row("report", one.typed, found, f"JUnit: {one.tally}")
         else:
             keys = {key for key, given in digests.items() if one.digest in given}
             yield row("artifact", one.typed, *_log_finding(cited.type, one.text, keys, has_report=bool(reports)))
-    spare = [one for one in artifacts if not any(one.digest in given for given in digests.values())]
-    meant = spare if len(artifacts) == len(named) else []
+    unhashed = [one for one in artifacts if not any(one.digest in given for given in digests.values())]
+    # A hash that fits nothing may belong to an artifact that could not be read.
+    meant = unhashed if len(artifacts) == len(named) else []
     for key, given in hashes.items():
         yield from (_hash_row(key, typed, artifacts, meant) for typed in given)
     for key, finding in (("test_count", _test_count), ("error_count", _error_count)):
@@ -94,16 +94,14 @@ def artifact_rows(cited: Cited, place: EvidenceFolder) -> Iterator[Reference]:
             yield row("output", text, "unchecked" if doubt else "noted", notes, None)
 
 
-def _shortfall_rows(cited: Cited, tally: Tally | None, artifacts: Sequence[_Artifact]) -> Iterator[Reference]:
+def _shortfall_rows(cited: Citations, tally: Tally | None, artifacts: Sequence[_Artifact]) -> Iterator[Reference]:
+    """A row if fewer tests passed than the claim says."""
     if _TESTS.get(cited.type) != "success":
         if not _SAYS_TESTS_PASS.search(cited.description) or cited.type == "TEST_FAILED":
             return
         if not tally or tally.broken or not tally.passed:
             yield row("description", "", "unchecked", "it says that tests pass, which no JUnit report shows")
             return
-    count = None
-    with suppress(UncheckableError):  # The count has a row of its own, which says what is wrong with it.
-        count = cited.count("test_count")
     outputs = [one.text for one in artifacts if not one.tally] + cited.texts("command_outputs")
     runs = [logs.passed_and_skipped(text) for text in outputs]
     passed, skipped = [one for one, _ in runs if one is not None], sum(one for _, one in runs)
@@ -112,12 +110,12 @@ def _shortfall_rows(cited: Cited, tally: Tally | None, artifacts: Sequence[_Arti
         passed, skipped = [tally.passed], max(skipped, tally.skipped)
     elif not any(one.text for one in artifacts):
         return
-    if lack := shortfall(cited.description, count, sum(passed) if passed else None, skipped):
+    if lack := shortfall(cited.description, cited.valid_count("test_count"), sum(passed) if passed else None, skipped):
         yield row("tests", "", "unchecked", lack)
 
 
-def _read(typed: str, place: EvidenceFolder) -> _Artifact:
-    with place.folder.open(typed) as file:
+def _read(typed: str, folder: EvidenceFolder) -> _Artifact:
+    with folder.open(typed) as file:
         if (size := file.seek(0, 2)) > _HASHED_AT_MOST:
             raise UncheckableError(f"it is over {_HASHED_AT_MOST // 10**9} GB, and was not read", True)
         file.seek(0)
@@ -148,7 +146,7 @@ def _report_finding(kind: ClaimType, tally: Tally, whole: Tally | None) -> Findi
 
 
 def _log_finding(kind: ClaimType, text: str, keys: set[str], *, has_report: bool) -> tuple[Finding, str]:
-    """`keys` are those under which the claim gives its hash."""
+    """What a plain log shows. `keys` are the evidence keys that hold its hash."""
     if not (claimed := _CLAIMED.get(kind)):
         return "noted", "it exists"
     hashed = (_TEST_HASH if kind in _TESTS else _BUILD_HASH) in keys
@@ -184,9 +182,8 @@ def _hash_row(key: str, typed: str, artifacts: Sequence[_Artifact], meant: Seque
     if same := next((one for one in artifacts if one.digest == digest), None):
         return row(key, typed, "noted", f"it is that of {same.typed}")
     if meant:
-        return row(
-            key, typed, "contradicts", f"it differs from that of {meant[0].typed}, sha256:{meant[0].digest}", False
-        )
+        notes = f"it differs from that of {meant[0].typed}, sha256:{meant[0].digest}"
+        return row(key, typed, "contradicts", notes, exists=False)
     lack = "it is that of no artifact that was read" if artifacts else "no artifact was read to compare it with"
     return row(key, typed, "unchecked", f"{lack}; name its file in artifact_paths", None)
 
@@ -214,10 +211,8 @@ def _error_count(kind: ClaimType, count: int, tally: Tally | None, _: Sequence[_
         return "contradicts", f"a {kind} claim cannot have errors"
     if kind == "TEST_FAILED" and tally:
         agrees = count in (tally.errors, tally.broken) or (count and count == tally.failures)
-        return (
-            "noted" if agrees else "contradicts",
-            f"the report has {counted(tally.failures, 'failure')} and {counted(tally.errors, 'error')}",
-        )
+        notes = f"the report has {counted(tally.failures, 'failure')} and {counted(tally.errors, 'error')}"
+        return "noted" if agrees else "contradicts", notes
     if kind == "BUILD_FAILED" and not count:
         return "unchecked", "the build is said to have failed with no errors"
     return "noted", "the claimant's word"

@@ -29,12 +29,12 @@ _PATTERNS = {
 
 class ClaimBatch(NamedTuple):
     claims: list[tuple[int, ClaimSubmitted]]
-    """Each with the line on which it starts."""
+    """Each claim with the line on which it starts."""
     problems: list[tuple[int, str]]
 
 
 class _Object(dict[str, Any]):
-    """It remembers a key that came twice, of which JSON readers silently keep the last."""
+    """A JSON object that notes a repeated key. A plain one would silently keep the last value."""
 
     def __init__(self, pairs: list[tuple[str, Any]]) -> None:
         super().__init__(pairs)
@@ -63,7 +63,7 @@ def read_batch(text: str, repo: str) -> ClaimBatch:
 
 
 def _values(text: str, problems: list[tuple[int, str]]) -> Iterator[tuple[int, Any]]:
-    """After a claim that cannot be read, it goes on with the next line that starts one."""
+    """Each JSON value with its line. After one that cannot be read, resume at the next line that starts with `{`."""
     at, counted, line = _after(_SPACE, text, 0), 0, 1
     while at < len(text):
         line, counted = line + text.count("\n", counted, at), at
@@ -102,7 +102,7 @@ def _unreadable(error: Exception, written: str) -> str:
 
 
 def _check_values(value: object, depth: int) -> None:
-    """What Python reads, but the log could not hold or give back unchanged."""
+    """Refuse values that Python can parse but the log could not store unchanged."""
     if depth > _DEEPEST:
         raise ValueError(f"it is nested more than {_DEEPEST} deep; flatten it")
     if isinstance(value, _Object) and value.repeated is not None:

@@ -4,19 +4,19 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from watchline.features.claims.cited import BRANCH_KEYS, COMMIT_KEYS, Cited, EvidenceFolder, row, unchecked
+from watchline.features.claims.citations import BRANCH_KEYS, COMMIT_KEYS, Citations, UncheckableError, row, unchecked
 from watchline.features.claims.events import Reference
-from watchline.features.claims.folder import UncheckableError
+from watchline.features.claims.folder import EvidenceFolder
 from watchline.features.claims.git import Git
 from watchline.text.plurals import counted
 
 _NUMBER_IN_URL = re.compile(r"/(?:pulls?|merge_requests|pull-requests|pullrequest)/([0-9]{1,18})\b")
 
 
-def branch_rows(cited: Cited, place: EvidenceFolder) -> Iterator[Reference]:
-    git, commits = place.git, []
+def branch_rows(cited: Citations, folder: EvidenceFolder) -> Iterator[Reference]:
+    git, commits = folder.git, []
     for typed in cited.texts(*COMMIT_KEYS):
-        with suppress(UncheckableError):  # It has a row of its own.
+        with suppress(UncheckableError):  # `commit_rows` reports the error.
             commits.append(git.commit(typed))
     tips: dict[str, list[str]] = {}
     for key in BRANCH_KEYS:
@@ -26,13 +26,13 @@ def branch_rows(cited: Cited, place: EvidenceFolder) -> Iterator[Reference]:
                 yield _branch_row(git, name, tips[key], [] if key == "target_branch" else commits)
             except UncheckableError as error:
                 yield unchecked("branch", name, error)
-    # The branch may have moved on since, so a commit that is named may be where it stood.
+    # The branch may have moved since the claim, so each cited commit may be its tip at that time.
     sources = [*commits, *tips["source_branch"]] if tips.get("source_branch") else []
     pairs = [(source, target) for source in dict.fromkeys(sources) for target in tips.get("target_branch", ())]
     for key in ("commit_count", "files_changed"):
         if (value := cited.value(key)) is not None:
             try:
-                yield _difference_row(cited, place, key, pairs)
+                yield _difference_row(cited, folder, key, pairs)
             except UncheckableError as error:
                 yield unchecked(key, value, error)
     yield from _pull_request_rows(cited)
@@ -48,13 +48,12 @@ def _branch_row(git: Git, name: str, tips: Sequence[str], commits: Sequence[str]
     for commit in absent:
         if git.is_on_a_branch(commit) and not any(git.has_copy(commit, tip) for tip in tips):
             return row("branch", name, "contradicts", f"commit {commit[:12]} is not on it")
-    raise UncheckableError(
-        f"commit {absent[0][:12]} is not on it, but may have been rebased, amended or squashed", True
-    )
+    why = f"commit {absent[0][:12]} is not on it, but may have been rebased, amended or squashed"
+    raise UncheckableError(why, exists=True)
 
 
-def _difference_row(cited: Cited, place: EvidenceFolder, key: str, pairs: Sequence[tuple[str, str]]) -> Reference:
-    git, value = place.git, cited.value(key)
+def _difference_row(cited: Citations, folder: EvidenceFolder, key: str, pairs: Sequence[tuple[str, str]]) -> Reference:
+    git, value = folder.git, cited.value(key)
     if not pairs or git.is_shallow:
         raise UncheckableError("it needs a source_branch and a target_branch, in a clone that is not shallow")
     counts = [git.ahead(*pair) for pair in pairs]
@@ -64,10 +63,10 @@ def _difference_row(cited: Cited, place: EvidenceFolder, key: str, pairs: Sequen
         agrees = cited.count(key) in counts
         ahead = f"the source is {counted(counts[0], 'commit')} ahead"
         return row(key, value, "noted" if agrees else "contradicts", ahead, None)
-    changes = [git.changes(git.fork(source, target), source) for source, target in pairs]
+    changes = [git.changes(git.merge_base(source, target), source) for source, target in pairs]
     if isinstance(value, list):
         touched = {path for made in changes for change in made for path in (change.path, change.old_path)}
-        absent = [typed for typed in cited.texts(key) if touched.isdisjoint(place.folder.names(typed))]
+        absent = [typed for typed in cited.texts(key) if touched.isdisjoint(folder.names(typed))]
         notes = f"the source does not change {absent[0]}" if absent else "the source changes each of them"
         return row(key, value, "contradicts" if absent else "noted", notes, None)
     agrees = cited.count(key) in [len(made) for made in changes]
@@ -75,7 +74,7 @@ def _difference_row(cited: Cited, place: EvidenceFolder, key: str, pairs: Sequen
     return row(key, value, "noted" if agrees else "contradicts", note, None)
 
 
-def _pull_request_rows(cited: Cited) -> Iterator[Reference]:
+def _pull_request_rows(cited: Citations) -> Iterator[Reference]:
     urls = cited.texts("pr_url", "pr_urls")
     yield from (row("pr_url", url, "noted", "an address is never fetched", None) for url in urls)
     numbers = [found[1] for url in urls if (found := _NUMBER_IN_URL.search(url))]

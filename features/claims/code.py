@@ -10,7 +10,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename, get_lexer_by_name, guess_lexer
 from pygments.token import Comment, Error, Name, Other, String, Text, is_token_subtype
 
-from watchline.features.claims.folder import UncheckableError
+from watchline.features.claims.citations import UncheckableError
 
 _MOST_CHARACTERS = 500_000
 _SECONDS = 10

@@ -1,4 +1,4 @@
-"""What the cited commits did inside one file, and what that is worth to a claim about code."""
+"""What the cited commits did inside one file, and whether that supports a claim about code."""
 
 import re
 from collections import Counter
@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from watchline.features.claims.artifacts import decoded
+from watchline.features.claims.citations import UncheckableError
 from watchline.features.claims.code import Code, code_in, is_stub
 from watchline.features.claims.events import ClaimType, Finding
-from watchline.features.claims.folder import UncheckableError
 from watchline.features.claims.git import FileChange, Git
 from watchline.text.plurals import counted
 
@@ -20,15 +20,15 @@ class Contribution(NamedTuple):
     finding: Finding
     notes: str
     may_fit: bool = True
-    """False if it is certain that no line came, for an addition, or that none went, for a deletion."""
+    """False if no line was added though the claim is of an addition, or likewise for a deletion."""
     code: str = ""
-    """Where a name that the description gives should be."""
+    """The code in which to look for the names that the description gives."""
     tests: int = 0
     added: str = ""
     """The lines of code that are new, for an addition."""
 
 
-def work_in(kind: ClaimType, description: str, changes: Sequence[FileChange], git: Git) -> Contribution:
+def contribution_of(kind: ClaimType, description: str, changes: Sequence[FileChange], git: Git) -> Contribution:
     """`changes` are those of one file, in any order."""
     olds, news = Counter(one.old_blob for one in changes), Counter(one.blob for one in changes)
     first, last = list(olds - news), list(news - olds)
@@ -43,29 +43,29 @@ def work_in(kind: ClaimType, description: str, changes: Sequence[FileChange], gi
         if len(readable) < len(texts):
             return Contribution("noted", "it is not text")
         if not any(_may_fit(kind, one, readable[one.old_blob], readable[one.blob]) for one in changes):
-            return Contribution(
-                "noted", f"no line was {'removed' if kind == 'CODE_DELETED' else 'added'}", may_fit=False
-            )
+            verb = "removed" if kind == "CODE_DELETED" else "added"
+            return Contribution("noted", f"no line was {verb}", may_fit=False)
         if not first:
             return Contribution("noted", "its content is the same")
-        # Commits that are not cited may lie between those that are, and then each is judged by itself.
+        # Commits that are not cited may lie between those that are, in which case each is judged alone.
         spans = [(first[0], last[0])] if len(first) == 1 else [(one.old_blob, one.blob) for one in changes]
-        works = [_work(kind, path, readable[old], readable[new], is_kept=bool(new)) for old, new in spans]
+        contributions = [_compare(kind, path, readable[old], readable[new], is_kept=bool(new)) for old, new in spans]
     except UncheckableError as error:
         return Contribution("noted", f"its content is unknown ({error})")
-    best = min(works, key=lambda one: ("unchecked", "supports", "noted").index(one.finding))
-    work = best._replace(
-        code="\n".join(one.code for one in works),
-        tests=sum(one.tests for one in works),
-        added="\n".join(one.added for one in works),
+    best = min(contributions, key=lambda one: ("unchecked", "supports", "noted").index(one.finding))
+    contribution = best._replace(
+        code="\n".join(one.code for one in contributions),
+        tests=sum(one.tests for one in contributions),
+        added="\n".join(one.added for one in contributions),
     )
-    if work.finding == "supports" and kind != "TEST_ADDED" and _TEST_NAME.search(path):
-        return work if _ABOUT_TESTS.search(description) else work._replace(finding="noted", notes="it is a test file")
-    return work
+    is_unclaimed_test = kind != "TEST_ADDED" and _TEST_NAME.search(path) and not _ABOUT_TESTS.search(description)
+    if contribution.finding == "supports" and is_unclaimed_test:
+        return contribution._replace(finding="noted", notes="it is a test file")
+    return contribution
 
 
 def _may_fit(kind: ClaimType, change: FileChange, old: str, new: str) -> bool:
-    # Git only guesses at renames, and a file may come or go empty: neither disproves an addition or a deletion.
+    # Git only guesses at renames, and an added or deleted file may be empty, so neither disproves the claim.
     if kind == "CODE_MODIFIED" or change.action in ("renamed", "deleted" if kind == "CODE_DELETED" else "added"):
         return True
     fewer, more = (old, new) if kind == "CODE_DELETED" else (new, old)
@@ -73,19 +73,16 @@ def _may_fit(kind: ClaimType, change: FileChange, old: str, new: str) -> bool:
     return not all(line in remaining for line in fewer.splitlines())
 
 
-def _work(kind: ClaimType, path: str, before: str, after: str, *, is_kept: bool) -> Contribution:
+def _compare(kind: ClaimType, path: str, before: str, after: str, *, is_kept: bool) -> Contribution:
     old, new = code_in(path, before), code_in(path, after)
     if old is None and new is None:
         return Contribution("noted", "it is not source code")
     old, new = old or Code(), new or Code()
     both = "\n".join((*old.lines, *new.lines))
     if kind == "CODE_DELETED":
-        gone = Counter(old.words) - Counter(new.words)
-        return (
-            Contribution("supports", "code was removed", code=both)
-            if gone
-            else Contribution("noted", "no code was removed")
-        )
+        if Counter(old.words) - Counter(new.words):
+            return Contribution("supports", "code was removed", code=both)
+        return Contribution("noted", "no code was removed")
     known = Counter(old.lines)
     added, has_to_do = list((Counter(new.lines) - known).elements()), new.to_dos > old.to_dos
     # An edit to a signature or an import is no stub: the body is there already.

@@ -8,18 +8,18 @@ from watchline.events.errors import suggest
 from watchline.features.claims.archives import archive_rows
 from watchline.features.claims.artifacts import artifact_rows, decoded
 from watchline.features.claims.branches import branch_rows
-from watchline.features.claims.cited import COMMIT_KEYS, Cited, EvidenceFolder, row
+from watchline.features.claims.citations import COMMIT_KEYS, Citations, UncheckableError, row
 from watchline.features.claims.commits import commit_rows
 from watchline.features.claims.events import ClaimSubmitted, Reference
-from watchline.features.claims.folder import UncheckableError
+from watchline.features.claims.folder import EvidenceFolder
 from watchline.features.claims.logs import admits_failure
 
 _READERS = (commit_rows, branch_rows, artifact_rows, archive_rows)
-_REMARKS = (
+_REMARK_KEYS = (
     *("spec_sections", "coverage_percent", "warning_count", "build_command", "test_commands", "runtime_checks"),
     *("affected_routes", "affected_surfaces", "feature_id", "files_archived", "summary_generated", "artifact_ids"),
 )
-"""Keys that point at nothing which could be opened."""
+"""Known keys that name nothing that could be opened."""
 _EVIDENCE_KEY = re.compile(
     r"(?i)(?<![a-z])(?:commit|sha|hash|digest|checksum|rev(?:ision)?|diff|patch|branch|file(?:name)?|path|artifact"
     r"|archive|report|junit|log|output|stdout|stderr|test|build|result|outcome|status|exit|returncode|success"
@@ -38,15 +38,15 @@ class Excerpt(NamedTuple):
     """Whether any of it is left out, for its length or because it is not text."""
 
 
-def evidence_table(claim: ClaimSubmitted, place: EvidenceFolder) -> list[Reference]:
+def evidence_table(claim: ClaimSubmitted, folder: EvidenceFolder) -> list[Reference]:
     """A row for each reference, as the evidence is now."""
-    cited = Cited(claim)
-    rows = [one for reader in _READERS for one in reader(cited, place)]
+    cited = Citations(claim)
+    rows = [one for reader in _READERS for one in reader(cited, folder)]
     for key, value in cited.unread().items():
-        # It may be a known key mistyped, or evidence under another name, which would have failed the claim.
-        fix = suggest(key, sorted({*cited.asked, *_REMARKS}))
+        # An unknown key may be a mistyped one, whose evidence would have failed the claim.
+        fix = suggest(key, sorted({*cited.asked, *_REMARK_KEYS}))
         kind = key.strip()[:100] or "other"
-        if key not in _REMARKS and (fix.endswith("?") or _looks_like_evidence({key: value})):
+        if key not in _REMARK_KEYS and (fix.endswith("?") or _looks_like_evidence({key: value})):
             notes = "the policy does not know this key" + (f"; {fix}" if fix.endswith("?") else "")
             rows.append(row(kind, value, "unchecked", notes, None))
         else:
@@ -68,23 +68,23 @@ def _looks_like_evidence(value: object) -> bool:
     return False
 
 
-def excerpts(claim: ClaimSubmitted, place: EvidenceFolder, limit: int) -> list[Excerpt]:
-    """Each diff and each artifact, up to `limit` bytes apiece. The table says why one is not here."""
-    cited, found = Cited(claim), []
+def excerpts(claim: ClaimSubmitted, folder: EvidenceFolder, limit: int) -> list[Excerpt]:
+    """Each diff and each artifact, up to `limit` bytes apiece. The table explains any that is missing."""
+    cited, found = Citations(claim), []
     for typed in cited.texts(*COMMIT_KEYS):
         try:
-            commit = place.git.commit(typed)
+            commit = folder.git.commit(typed)
         except UncheckableError:
             continue
         try:
-            found.append(_diff(typed, *place.git.patch(*place.git.span(commit), limit)))
+            found.append(_diff(typed, *folder.git.patch(*folder.git.span(commit), limit)))
         except UncheckableError as error:
             found.append(Excerpt("diff", typed, f"[{error}]", True))
     if cited.type == "PR_CREATED" or not found:
-        found += _branch_diffs(cited, place, limit)
+        found += _branch_diffs(cited, folder, limit)
     for typed in cited.texts("artifact_paths"):
         try:
-            with place.folder.open(typed) as file:
+            with folder.open(typed) as file:
                 data = file.read(limit + 1)
         except UncheckableError:
             continue
@@ -95,9 +95,9 @@ def excerpts(claim: ClaimSubmitted, place: EvidenceFolder, limit: int) -> list[E
     return found
 
 
-def _branch_diffs(cited: Cited, place: EvidenceFolder, limit: int) -> Iterator[Excerpt]:
+def _branch_diffs(cited: Citations, folder: EvidenceFolder, limit: int) -> Iterator[Excerpt]:
     """What a pull request shows: from where the source left the target, to the source's tip."""
-    git = place.git
+    git = folder.git
     for source, target in zip(cited.texts("source_branch"), cited.texts("target_branch"), strict=False):
         try:
             pairs = [(tip, base) for tip in git.tips(source)[:1] for base in git.tips(target)]
@@ -107,7 +107,7 @@ def _branch_diffs(cited: Cited, place: EvidenceFolder, limit: int) -> Iterator[E
         try:
             # A stale copy of the target would add other people's work. A merged source has nothing left to show.
             if pairs and git.ahead(*(pair := min(pairs, key=lambda pair: git.ahead(*pair)))):
-                yield _diff(name, *git.patch(git.fork(*pair), pair[0], limit))
+                yield _diff(name, *git.patch(git.merge_base(*pair), pair[0], limit))
         except UncheckableError as error:
             yield Excerpt("diff", name, f"[{error}]", True)
 

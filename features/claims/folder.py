@@ -2,31 +2,38 @@
 
 import os
 import posixpath
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from watchline.features.claims.citations import UncheckableError
+from watchline.features.claims.git import Git
 
-class UncheckableError(Exception):
-    """A reference says nothing either way. The message is the note for its row."""
+# A reviewer is shown each artifact, and the judge may be a hosted service.
+_SECRET_FILE = re.compile(
+    r"(?i)(?:^|/)(?:\.(?:ssh|aws|gnupg|kube|docker)/|secrets?/|\.env(?:rc|[._-][^/]*)?$"
+    r"|(?:[._]netrc|\.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials)|id_(?:rsa|dsa|ecdsa|ed25519))$"
+    r"|\.?(?:secrets?|credentials)(?:\.(?:json|ya?ml|toml|ini|txt))?$)"
+    r"|\.(?:env|pem|key|p12|pfx|jks|keystore|tfvars|tfstate)$"
+)
 
-    def __init__(self, why: str, exists: bool | None = None) -> None:
-        super().__init__(why)
-        self.exists = exists
 
+class EvidenceFolder:
+    """The `--repo` folder and the repository around it. A batch shares one, so that git is asked each thing once."""
 
-class Folder:
     def __init__(self, given: Path) -> None:
         self._spelled = given.absolute()
         self._given = Path(os.path.realpath(given))
-        # Not git's own answer, which a repository's `core.worktree` could point anywhere.
+        # Git is not asked for the top: a repository's `core.worktree` could point anywhere.
         above = (self._given, *self._given.parents)
         self.top = next((one for one in above if _is_checkout(one) or _is_bare(one)), self._given)
+        self.git = Git(self.top)
 
     def names(self, typed: str) -> list[str]:
-        """What a path may mean, named from the top. The folder given comes first, then the top itself."""
+        """The files that a path may mean, relative to the top. It starts at the given folder, or else at the top."""
         if "\0" in typed or not typed.strip():
             raise UncheckableError("it is not a path")
         if not (found := self.nearest(typed) + self._from(self.top, typed)):
@@ -34,19 +41,18 @@ class Folder:
         return list(dict.fromkeys(found))
 
     def nearest(self, typed: str) -> list[str]:
-        """Those of its names that start at the folder given."""
+        """Those of the path's `names` that start at the given folder."""
         return self._from(self._given, typed)
 
     def has(self, name: str) -> bool:
         return os.path.lexists(self.top / name)
 
     def _from(self, base: Path, typed: str) -> list[str]:
-        """As written, and with Windows' separators."""
+        """The path from `base`, relative to the top: as written, and with backslashes read as separators."""
         found = []
         for spelling in (typed, typed.strip().replace("\\", "/")):
-            spelling = spelling.replace(
-                f"{self._spelled}/", f"{self._given}/", spelling.startswith(f"{self._spelled}/")
-            )
+            if spelling.startswith(f"{self._spelled}/"):
+                spelling = spelling.replace(f"{self._spelled}/", f"{self._given}/", 1)
             path = Path(posixpath.normpath(posixpath.join(base, spelling)))
             if self.top in path.parents:
                 found.append(path.relative_to(self.top).as_posix())
@@ -66,10 +72,12 @@ class Folder:
     @contextmanager
     def open(self, typed: str) -> Iterator[BinaryIO]:
         path = self.find(typed)
+        if _SECRET_FILE.search(path.relative_to(self.top).as_posix()):
+            raise UncheckableError("its name is that of a file of secrets, so it was not opened", exists=True)
         try:
             if not stat.S_ISREG((found := path.lstat()).st_mode):
                 raise UncheckableError("it is not a plain file", exists=True)
-            # It may have been swapped since, for a link or for a pipe that would never answer.
+            # Since that check, the file may have been swapped for a link, or for a pipe that would block.
             with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
                 if not os.path.samestat(found, os.fstat(file.fileno())):
                     raise UncheckableError("it was replaced while it was read", exists=True)

@@ -9,7 +9,7 @@ from tempfile import TemporaryFile
 from threading import Timer
 from typing import NamedTuple
 
-from watchline.features.claims.folder import UncheckableError
+from watchline.features.claims.citations import UncheckableError
 
 _SECONDS = 30
 _MOST_BYTES = 50_000_000
@@ -36,11 +36,20 @@ _ENVIRONMENT = {
     "GIT_LITERAL_PATHSPECS": "1",
     "LC_ALL": "C",
 }
-_DIFF = ("diff-tree", "-r", "-M", "-l5000", "--no-commit-id", "--no-ext-diff", "--no-textconv")
+_DIFF = (
+    "diff-tree",
+    "-r",
+    "-M",
+    "-l5000",
+    "--no-commit-id",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--ignore-submodules=none",
+)
 
 
 class NoSuchCommitError(UncheckableError):
-    """Its absence is certain, as it is not in a clone that holds only part of the history."""
+    """The commit is missing from a clone that has the whole history."""
 
 
 class FileChange(NamedTuple):
@@ -51,9 +60,9 @@ class FileChange(NamedTuple):
     """Empty unless it was renamed."""
     old_blob: str
     blob: str
-    """Either is empty where there was no file."""
+    """Each is empty if the file did not exist on that side."""
     is_plain: bool
-    """Not a link or a submodule."""
+    """Whether it is an ordinary file, not a link or a submodule."""
 
 
 class Git:
@@ -75,7 +84,7 @@ class Git:
         return self._ask("rev-parse", "--is-shallow-repository").strip() == "true"
 
     def commit(self, typed: str) -> str:
-        """The full id. It is looked up among objects only, so a branch named like one cannot stand in for it."""
+        """The commit's full id. Only objects are searched, so a branch with a hex name cannot pass for a commit."""
         if not _HEX.fullmatch(prefix := typed.strip().lower()):
             raise UncheckableError("it is not a commit id; give 4 to 64 hex digits")
         if prefix not in self._commits:
@@ -94,12 +103,13 @@ class Git:
             raise UncheckableError(f"it starts the ids of {len(commits)} commits; give more of it")
         if "tag" in kinds.values():
             raise UncheckableError("it is the id of a tag; give that of its commit", exists=True)
-        if lack := self._lack():
+        if lack := self._incompleteness():
             raise UncheckableError(f"it is not in this clone, which is {lack}")
         what = f"it is a {kinds[ids[0]]}, not a commit" if ids else "the repository has no such commit"
         raise NoSuchCommitError(what, exists=False)
 
-    def _lack(self) -> str:
+    def _incompleteness(self) -> str:
+        """How this clone lacks part of the history, or empty."""
         if self.is_shallow:
             return "shallow"
         settings = [one.partition("\n") for one in self._ask("config", "--list", "-z").split("\0")]
@@ -109,8 +119,8 @@ class Git:
         return "of a single branch" if fetched and not any("*" in one for one in fetched) else ""
 
     def span(self, commit: str) -> tuple[str, str]:
-        """What to compare to see a commit's work. For a merge, that is all it brought to its first parent."""
-        # From the object itself: git shows a shallow clone's oldest commit as a root that added every file.
+        """The two revisions whose difference is the commit's work. A merge is compared with its first parent."""
+        # Read the object itself: git shows a shallow clone's oldest commit as a root that added every file.
         header = self._ask("cat-file", "commit", commit).partition("\n\n")[0]
         if not (parent := re.match(r"tree \w+\nparent ([0-9a-f]+)\n", header)):
             return "--root", commit
@@ -121,7 +131,7 @@ class Git:
         return parent[1], commit
 
     def changes(self, before: str, after: str) -> list[FileChange]:
-        listed = self._ask(*_DIFF, "--ignore-submodules=none", "--raw", "--no-abbrev", "-z", before, after, "--")
+        listed = self._ask(*_DIFF, "--raw", "--no-abbrev", "-z", before, after, "--")
         fields, found = iter(listed.split("\0")), []
         while header := next(fields):
             old_mode, mode, *ids, status = header.removeprefix(":").split()
@@ -139,14 +149,14 @@ class Git:
         return content
 
     def patch(self, before: str, after: str, limit: int) -> tuple[bytes, bool]:
-        """And whether it was cut. As text, since the repository's attributes could call any file binary."""
-        return self._run((*_DIFF, "--ignore-submodules=none", "-p", "--text", before, after, "--"), limit)
+        """The diff, and whether it was cut. `--text` overrides attributes, which could call any file binary."""
+        return self._run((*_DIFF, "-p", "--text", before, after, "--"), limit)
 
     def has_file(self, commit: str, name: str) -> bool:
         return bool(self._ask("ls-tree", "--full-tree", "--name-only", commit, "--", name))
 
     def tips(self, branch: str) -> list[str]:
-        """Of the local branch with this name, and of each remote's."""
+        """The tips of the local branch with this name, and of each remote's."""
         if self.problem:
             raise UncheckableError(self.problem)
         listed = self._ask("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes")
@@ -169,7 +179,7 @@ class Git:
         differing = (path for change in self.changes(commit, tip) for path in (change.path, change.old_path))
         return bool(touched) and touched.isdisjoint(differing)
 
-    def fork(self, one: str, other: str) -> str:
+    def merge_base(self, one: str, other: str) -> str:
         return self._ask("merge-base", one, other).strip()
 
     def _ask(self, *arguments: str) -> str:

@@ -10,10 +10,10 @@ from pydantic import BaseModel, Field, model_validator
 
 from watchline.events.errors import JudgeError
 from watchline.features.claims.events import Verdict
-from watchline.features.claims.projection import HIGH_CONFIDENCE
+from watchline.features.claims.record import HIGH_CONFIDENCE
 from watchline.features.claims.review_case import Case, CaseBlock
 from watchline.features.claims.verdicts import Opinion
-from watchline.features.llm.client import Answer, Judge
+from watchline.features.llm.client import Judge
 from watchline.features.llm.protocol import Question, Scrub
 from watchline.text.fence import defused
 
@@ -32,7 +32,7 @@ file alone does not. For security, look for the change that deals with the risk.
 - verdict: PASS if the evidence shows the claim to be true, otherwise FAIL.
 - confidence: in your verdict, from 0 to 1. Give 0.8 or more only if the evidence leaves little doubt."""
 _CUT_NOTICE = "Notice: these blocks are cut, or leave out what is not text: {}. Assume nothing about the rest."
-# Letters and digits. Less, such as "if" or "+1", is found in any diff.
+# In letters and digits. A shorter quote, such as "if" or "+1", is found in any diff.
 _SHORTEST_QUOTE = 6
 _LONGEST_ANSWER = 20_000
 _DIFF_HEADERS = re.compile(r"(?m)^diff --git .*(?:\n(?!@@|diff --git ).*)*|^@@.*|^\\ No newline.*")
@@ -56,17 +56,11 @@ class Ruling(BaseModel):
 
 
 def ask_judge(judge: Judge, case: Case) -> Opinion:
-    return opinion_of(judge.ask(question_about(case)), case, judge.scrub)
-
-
-def question_about(case: Case) -> Question[Ruling]:
+    """Raises `JudgeError` for a ruling that does not rest on what the judge was shown."""
     cut = ", ".join(block.name for block in case.blocks if block.cut)
+    instructions = _INSTRUCTIONS + (f"\n\n{_CUT_NOTICE.format(cut)}" if cut else "")
     data = {one.name: f"From {one.source}:\n{one.text}" if one.source else one.text for one in case.blocks}
-    return Question(_INSTRUCTIONS + (f"\n\n{_CUT_NOTICE.format(cut)}" if cut else ""), data, Ruling)
-
-
-def opinion_of(answer: Answer[Ruling], case: Case, scrub: Scrub) -> Opinion:
-    """Raises `JudgeError` for a ruling that does not rest on what was shown."""
+    answer, scrub = judge.ask(Question(instructions, data, Ruling)), judge.scrub
     ruling, confidence = answer.value, answer.value.confidence
     quotes = tuple(dict.fromkeys(quote for quote in ruling.quotes if quote.strip()))
     # The spec or the table can show that something is lacking, but never that it was done.
@@ -82,7 +76,7 @@ def opinion_of(answer: Answer[Ruling], case: Case, scrub: Scrub) -> Opinion:
             "the judge's FAIL does not count, since none of the evidence could be shown to it; decide with --by-hand"
         )
     else:
-        # What it found lacking may be in the part that it was not shown.
+        # What the judge missed may be in the part that was cut.
         is_partial = bool(case.unseen) and not quotes
     if is_partial:
         confidence = min(confidence, HIGH_CONFIDENCE - 0.01)
@@ -101,8 +95,8 @@ def opinion_of(answer: Answer[Ruling], case: Case, scrub: Scrub) -> Opinion:
 def _check_pass(quotes: tuple[str, ...], case: Case, scrub: Scrub) -> None:
     if case.contradiction:
         raise JudgeError(f"the judge's PASS cannot overrule evidence against the claim: {case.contradiction}")
-    # The description is no better for being copied into a comment, or for the claim's file being named an artifact.
-    passages = (_flat(one).replace(_flat(case.standing.claim.description), "") for one in _content(quotes, case, scrub))
+    # The claim's own description is not evidence, even if a comment or an artifact repeats it.
+    passages = (_flat(one).replace(_flat(case.record.claim.description), "") for one in _content(quotes, case, scrub))
     if not any(sum(map(str.isalnum, passage)) >= _SHORTEST_QUOTE for passage in passages):
         raise JudgeError("the judge's PASS quotes no passage of the evidence")
     if case.unseen:
@@ -121,7 +115,7 @@ def _content(quotes: tuple[str, ...], case: Case, scrub: Scrub) -> Iterator[str]
             if _is_in(quote, body, scrub):
                 yield quote
             elif _is_in(quote, block, scrub):
-                # It runs across a header. A line that a header repeats, such as a file's name, may be the header's.
+                # The quote spans a header. Keep only its lines that are in no header, unlike a file's name.
                 headers, flat = _flat(" ".join(_DIFF_HEADERS.findall(block.text))), _flat(defused(quote))
                 yield " ".join(line for line in dict.fromkeys(lines) if line in flat and line not in headers)
 

@@ -1,11 +1,11 @@
-"""What a JUnit report counts. A report may count in its attributes, in its cases or in both; the worse is believed."""
+"""What a JUnit report counts. If its attributes and its test cases disagree, the worse result counts."""
 
 import re
 from typing import NamedTuple
 
 from lxml import etree
 
-from watchline.features.claims.folder import UncheckableError
+from watchline.features.claims.citations import UncheckableError
 
 _ROOTS = ("testsuites", "testsuite")
 _EMBEDDED = "it has a JUnit report inside other text; save the report by itself"
@@ -18,7 +18,7 @@ class Tally(NamedTuple):
     errors: int = 0
     skipped: int = 0
     declared: int = 0
-    """The number of tests by the attributes, where some tools count subtests too."""
+    """The number of tests that the attributes give. Some tools include subtests in it."""
 
     @property
     def broken(self) -> int:
@@ -37,7 +37,7 @@ def total(tallies: list[Tally]) -> Tally:
 
 
 def read_report(text: str) -> Tally | None:
-    """None for a file that is no JUnit report."""
+    """None for a file that is not a JUnit report."""
     if not re.search(r"<(\w+:)?testsuites?[\s/>]", text := text.lstrip()):
         return None
     if not text.startswith("<"):

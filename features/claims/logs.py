@@ -11,7 +11,7 @@ _NONE_BAD = re.compile(
     r"(?i)\b(?:0|no|zero|without) (?:tests? )?(?:errors?|fail(?:ed|ing|ures?)?)\b(?![:=] ?\d)"
     r"|\b(?:errors?|fail(?:ed|ures?)?)[:= ] ?0\b"
 )
-# Not inside a name, such as errors.py or test_failed_login.
+# Signs of failure, but not inside a name such as errors.py or test_failed_login.
 _BAD = re.compile(
     r"(?i)(?<![\w./-])(?:errors?|fail(?:s|ed|ing|ures?)?|fatal|traceback|panic(?:ked)?|abort(?:ed)?|killed|interrupted"
     r"|not ok|unsuccessful|segmentation fault|timed out|(?:not|n't) (?:be )?(?:succe|compile|complete|pass|buil)\w*"
@@ -38,7 +38,7 @@ _TESTS_PASSED = re.compile(
     r"(?im)\b[1-9]\d* (?:tests? )?pass(?:ed|ing)\b|^OK$|^ok[ \t]+\S|^\W{0,3}pass [1-9]|\bpassed: +[1-9]"
     r"|\btests run: [1-9]\d*, .{0,40}skipped: 0|\b[1-9]\d* examples?,"
 )
-# Of the build itself: "Configuring done" and "Successfully installed" end only a step before it.
+# The build itself succeeded. "Configuring done" and "Successfully installed" end only an earlier step.
 _BUILT = re.compile(
     r"(?i)\b(?:build|compilation)(?: was| has)?:? (?:succe\w+|completed?|finished|done|ok|passed)\b"
     r"|\bsuccessfully (?:built|compiled|tagged)\b|\b(?:built|compiled) successfully\b"
@@ -78,7 +78,7 @@ def mentions_failure(text: str) -> bool:
 
 
 def admits_failure(prose: str) -> bool:
-    """For what a person writes, where an error may be the thing that was tested."""
+    """`mentions_failure` for a person's summary, in which an error may be the thing that was tested."""
     return bool(_BAD.search(_NONE_BAD.sub("", _FAILURE_AS_TOPIC.sub("", _plain(prose)))))
 
 
@@ -97,7 +97,7 @@ def outcome_of_build(text: str) -> Outcome:
 
 
 def passed_and_skipped(text: str) -> tuple[int | None, int]:
-    """The first is None if the output does not say."""
+    """How many tests passed (None if the output does not say), and how many were skipped."""
     whole = _plain(text)
     text = _NOT_TESTS.sub("", _PASSED_TITLE.sub("", whole))
     skipped = sum(_numbers(_NOT_RUN, text)) or len(_ONE_NOT_RUN.findall(text))

@@ -1,11 +1,10 @@
-"""Claims and their verdicts."""
+"""The web pages for claims."""
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from watchline.app.ops.queues import Row
-from watchline.features.claims.document import document
+from watchline.app.ops import Row
 from watchline.features.claims.events import ClaimSubmitted
 from watchline.features.claims.projection import Claims
 from watchline.projections.read_model import ReadModel
@@ -23,7 +22,7 @@ def listing(site: WebContext, request: Request) -> Response:
     return page(
         request,
         "claims.html",
-        claims=list(map(document, found[:PAGE])),
+        claims=[one.document() for one in found[:PAGE]],
         waiting=waiting,
         only_waiting=only_waiting,
         more=more,
@@ -33,9 +32,9 @@ def listing(site: WebContext, request: Request) -> Response:
 def claim(site: WebContext, request: Request) -> Response:
     def read(state: ReadModel) -> Row:
         submitted = state.log.event_of(ClaimSubmitted, number_in(request, "position") or 0)
-        if not submitted or not (standing := Claims(state.log).get(submitted.payload.claim_id)):
+        if not submitted or not (record := Claims(state.log).get(submitted.payload.claim_id)):
             raise HTTPException(404, "There is no such claim.")
-        return document(standing, full=True)
+        return record.document(full=True)
 
     return page(request, "claim.html", claim=site.read(read))
 

@@ -1,24 +1,13 @@
-"""How each claim stands, and which wait for a review."""
+"""The index of claims, and its queries."""
 
 import sqlite3
-from dataclasses import dataclass
 from typing import cast
 
 from watchline.events.envelope import Event
-from watchline.features.claims.events import (
-    Advice,
-    ClaimChecked,
-    ClaimReviewed,
-    ClaimSubmitted,
-    Risk,
-    Status,
-    Trust,
-    Verdict,
-)
+from watchline.features.claims.events import ClaimChecked, ClaimReviewed, ClaimSubmitted
+from watchline.features.claims.record import ClaimRecord
 from watchline.store.projection import Projection
 from watchline.store.queries import Queries
-
-HIGH_CONFIDENCE = 0.8
 
 _WAITING = "verdict = 'NEEDS_REVIEW' AND id NOT IN (SELECT claim FROM claim_reviews)"
 
@@ -28,56 +17,6 @@ CREATE TABLE claims (position INTEGER PRIMARY KEY, id TEXT UNIQUE, high INTEGER,
 CREATE INDEX claims_for_review ON claims (position) WHERE verdict = 'NEEDS_REVIEW';
 CREATE TABLE claim_reviews (claim TEXT, position INTEGER, PRIMARY KEY (claim, position)) WITHOUT ROWID;
 """
-
-
-def advice_for(verdict: Verdict, confidence: float, trust: Trust = "independent") -> Advice:
-    if verdict == "FAIL":
-        return "block" if confidence >= HIGH_CONFIDENCE else "ask_a_person"
-    return "continue" if confidence >= HIGH_CONFIDENCE and trust != "self_review" else "warn"
-
-
-@dataclass(frozen=True)
-class Standing:
-    submitted: Event[ClaimSubmitted]
-    checked: Event[ClaimChecked] | None
-    reviews: tuple[Event[ClaimReviewed], ...]
-
-    @property
-    def claim(self) -> ClaimSubmitted:
-        return self.submitted.payload
-
-    @property
-    def id(self) -> str:
-        return self.claim.claim_id
-
-    @property
-    def policy(self) -> ClaimChecked | None:
-        return self.checked.payload if self.checked else None
-
-    @property
-    def risk(self) -> Risk:
-        """The claimant's, unless the policy raised it."""
-        return (self.policy and self.policy.raised_risk) or self.claim.risk_level
-
-    @property
-    def review(self) -> ClaimReviewed | None:
-        """The one that stands."""
-        return self.reviews[-1].payload if self.reviews else None
-
-    @property
-    def status(self) -> Status:
-        return self.review.verdict if self.review else self.policy.verdict if self.policy else "PENDING"
-
-    @property
-    def advice(self) -> Advice:
-        if review := self.review:
-            return advice_for(review.verdict, review.confidence, review.trust_level)
-        return "continue" if self.status == "PASS" else "block" if self.status == "FAIL" else "ask_a_person"
-
-    @property
-    def passes_gate(self) -> bool:
-        """What `--strict` asks of each claim."""
-        return self.status == "PASS" and not (self.review and self.review.trust_level == "self_review")
 
 
 class ClaimProjection(Projection):
@@ -105,36 +44,36 @@ class ClaimProjection(Projection):
 
 
 class Claims(Queries):
-    def get(self, claim_id: str) -> Standing | None:
-        return next(iter(self._standings("id = ?", claim_id)), None)
+    def get(self, claim_id: str) -> ClaimRecord | None:
+        return next(iter(self._records("id = ?", claim_id)), None)
 
     def ids(self) -> list[str]:
         return [claim_id for (claim_id,) in self._db.execute("SELECT id FROM claims ORDER BY position")]
 
-    def all(self) -> list[Standing]:
+    def all(self) -> list[ClaimRecord]:
         """Oldest first."""
-        return self._standings("1 ORDER BY position")
+        return self._records("1 ORDER BY position")
 
-    def unchecked(self) -> list[Standing]:
-        """Those that have no verdict of the policy yet."""
-        return self._standings("checked IS NULL ORDER BY position")
+    def unchecked(self) -> list[ClaimRecord]:
+        """The claims that the policy has not checked yet."""
+        return self._records("checked IS NULL ORDER BY position")
 
-    def review_queue(self) -> list[Standing]:
-        """What the policy could not settle and nobody has reviewed: `HIGH` risk first, then oldest first."""
-        return self._standings(f"{_WAITING} ORDER BY high DESC, position")
+    def review_queue(self) -> list[ClaimRecord]:
+        """The claims that the policy could not settle and nobody has reviewed: `HIGH` risk first, then oldest first."""
+        return self._records(f"{_WAITING} ORDER BY high DESC, position")
 
     def waiting(self) -> int:
         return int(self._value(f"SELECT count(*) FROM claims WHERE {_WAITING}"))
 
-    def latest(self, count: int, before: int | None = None, *, waiting: bool = False) -> list[Standing]:
+    def latest(self, count: int, before: int | None = None, *, waiting: bool = False) -> list[ClaimRecord]:
         where = f"position < ? AND {_WAITING if waiting else 1} ORDER BY position DESC LIMIT ?"
-        return self._standings(where, before or self._log.position + 1, count)
+        return self._records(where, before or self._log.position + 1, count)
 
-    def _standings(self, where: str, *values: object) -> list[Standing]:
+    def _records(self, where: str, *values: object) -> list[ClaimRecord]:
         rows = self._db.execute(f"SELECT position, id, checked FROM claims WHERE {where}", values).fetchall()
         reviews = "position IN (SELECT position FROM claim_reviews WHERE claim = ?)"
         return [
-            Standing(
+            ClaimRecord(
                 cast(Event[ClaimSubmitted], self._log.event_at(position)),
                 cast(Event[ClaimChecked], self._log.event_at(checked)) if checked else None,
                 cast(tuple[Event[ClaimReviewed], ...], tuple(self._log.where(reviews, claim_id))),

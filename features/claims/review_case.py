@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from watchline.features.claims.events import ClaimChecked, Reference, Step, Verdict
 from watchline.features.claims.evidence import Excerpt
-from watchline.features.claims.projection import Standing, advice_for
+from watchline.features.claims.record import ClaimRecord, advice_for
 from watchline.text.escaping import one_line
 from watchline.text.fence import defused
 
@@ -18,10 +18,10 @@ _EXCERPTS_AT_MOST = 40
 @dataclass(frozen=True)
 class CaseBlock:
     name: str
-    """In our own words, since it stands outside the fence."""
+    """Chosen by us, never by the claimant: the prompt shows it outside the fence around untrusted text."""
     text: str
     source: str = ""
-    """The commit or path of a diff or an artifact. Only those are evidence: the rest is what people say."""
+    """The commit or path of a diff or an artifact. Only a block that has one is evidence."""
     cut: bool = False
 
     @property
@@ -31,9 +31,9 @@ class CaseBlock:
 
 @dataclass(frozen=True)
 class Case:
-    standing: Standing
+    record: ClaimRecord
     table: tuple[Reference, ...]
-    """As the evidence is now, which may not be as the policy found it."""
+    """The evidence as it is now, which may differ from what the policy found."""
     blocks: tuple[CaseBlock, ...]
     contradiction: str
 
@@ -43,12 +43,12 @@ class Case:
 
     @property
     def shows_evidence(self) -> bool:
-        """A note in brackets stands in for what could not be read, or is not text."""
+        """Whether any evidence has content, and not only a note in brackets such as `[not text]`."""
         return any(not (one.cut and re.fullmatch(r"\[.*\]", one.text)) for one in self.evidence)
 
     @property
     def cites_evidence(self) -> bool:
-        """Whether it points at anything, beyond the claimant's word."""
+        """Whether the claim cites anything besides the claimant's word."""
         return any(one.exists or one.finding != "noted" or one.kind == "pr_url" for one in self.table)
 
     @property
@@ -56,27 +56,20 @@ class Case:
         return ", ".join(block.title for block in self.blocks if block.cut)
 
     def steps(self, reviewer: str, verdict: Verdict, confidence: float) -> tuple[Step, ...]:
-        claim = self.standing.claim
+        claim = self.record.claim
         has_spec = any(block.name == "spec" for block in self.blocks)
         loaded = ", ".join(["the spec" if has_spec else "no spec was given", *(one.title for one in self.evidence)])
         loaded += f"; not shown in full: {self.unseen}" if self.unseen else ""
         findings = ", ".join(f"{count} {name}" for name, count in Counter(one.finding for one in self.table).items())
         advice = advice_for(verdict, confidence)
+        supporting, evaluated = loaded if has_spec or self.evidence else "", f"by {reviewer}" if self.evidence else ""
         return (
-            _step("Load claim context", f"{claim.claim_type}, {self.standing.risk} risk"),
-            _step(
-                "Load supporting context",
-                loaded if has_spec or self.evidence else "",
-                "no spec was given, and no diff or artifact could be read",
-            ),
+            _step("Load claim context", f"{claim.claim_type}, {self.record.risk} risk"),
+            _step("Load supporting context", supporting, "no spec was given, and no diff or artifact could be read"),
             _step("Verify evidence exists", findings and f"references: {findings}", "the claim names no evidence"),
-            _step(
-                "Semantic evaluation",
-                f"by {reviewer}" if self.evidence else "",
-                "there is no diff or artifact to compare with the claim",
-            ),
+            _step("Semantic evaluation", evaluated, "there is no diff or artifact to compare with the claim"),
             _step("Render verdict", f"{verdict}, confidence {confidence:.2f}"),
-            _step("Document state changes", f"{self.standing.status} became {verdict}; advice: {advice}"),
+            _step("Document state changes", f"{self.record.status} became {verdict}; advice: {advice}"),
         )
 
 
@@ -84,10 +77,10 @@ def _step(name: str, done: str, why_not: str = "") -> Step:
     return Step(name=name, status="done" if done else "n/a", note=done or why_not)
 
 
-def case_of(standing: Standing, now: ClaimChecked, excerpts: Sequence[Excerpt], spec: str | None, budget: int) -> Case:
-    claim = standing.claim
+def case_of(record: ClaimRecord, now: ClaimChecked, excerpts: Sequence[Excerpt], spec: str | None, budget: int) -> Case:
+    claim = record.claim
     said = claim.model_dump(include={"claim_type", "risk_level", "description", "evidence_refs"})
-    said["risk_level"] = standing.risk
+    said["risk_level"] = record.risk
     rows = (one_line(f"{one.kind} {one.reference}: {one.finding}; {one.notes}") for one in now.evidence_checked)
     blocks = [
         CaseBlock("claim", json.dumps(said, ensure_ascii=False, indent=1)),
@@ -99,12 +92,12 @@ def case_of(standing: Standing, now: ClaimChecked, excerpts: Sequence[Excerpt], 
         ),
         *([CaseBlock("further-evidence", "", cut=True)] if len(excerpts) > _EXCERPTS_AT_MOST else []),
     ]
-    against = next((one.reason for one in (now, standing.policy) if one and one.verdict == "FAIL"), "")
-    return Case(standing, now.evidence_checked, _fitted(blocks, budget), against)
+    against = next((one.reason for one in (now, record.policy) if one and one.verdict == "FAIL"), "")
+    return Case(record, now.evidence_checked, _fitted(blocks, budget), against)
 
 
 def _fitted(blocks: Sequence[CaseBlock], budget: int) -> tuple[CaseBlock, ...]:
-    """Equal shares, and what a short block leaves goes to the longer ones: none can crowd another out."""
+    """Cut the blocks to equal shares of the budget. What a short block does not use goes to the longer ones."""
     texts = {block.name: defused(block.text).rstrip("\n") for block in blocks}
     kept = {}
     for waiting, name in zip(range(len(texts), 0, -1), sorted(texts, key=lambda name: len(texts[name])), strict=True):

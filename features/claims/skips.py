@@ -17,7 +17,7 @@ _NO_SKIPS = re.compile(
 
 
 def tests_claimed(description: str) -> int | None:
-    """The largest number of tests that it speaks of."""
+    """The largest number of tests that the description gives."""
     return max((int(found.replace(",", "")) for found in _COUNT.findall(description)), default=None)
 
 

@@ -90,5 +90,5 @@ def _label(value: str | int | None) -> str:
 
 
 def differences(one: ClaimSubmitted, other: ClaimSubmitted) -> list[str]:
-    """The fields that make them two claims. Where the evidence was looked for is not one of them."""
+    """The fields in which two claims differ, apart from `repo`."""
     return [name for name, value in one if name != "repo" and value != getattr(other, name)]

@@ -4,7 +4,8 @@ from dataclasses import asdict, dataclass
 
 from watchline.events.errors import UsageError, suggest
 from watchline.features.claims.events import ClaimReviewed, ClaimSubmitted, Reference, Step, Trust, Verdict
-from watchline.features.claims.projection import HIGH_CONFIDENCE, Claims, Standing, advice_for
+from watchline.features.claims.projection import Claims
+from watchline.features.claims.record import HIGH_CONFIDENCE, ClaimRecord, advice_for
 from watchline.projections.read_model import ReadModel, Store
 
 _SHORTEST_PREFIX = 4
@@ -28,8 +29,8 @@ class Opinion:
     quotes: tuple[str, ...] = ()
 
 
-def find_claim(state: ReadModel, typed: str) -> Standing:
-    """By its id, or the start of one."""
+def find_claim(state: ReadModel, typed: str) -> ClaimRecord:
+    """The claim with this id, or the only one whose id starts this way."""
     if found := Claims(state.log).get(typed := _text(typed)):
         return found
     ids, wanted = Claims(state.log).ids(), typed.lower()
@@ -43,42 +44,34 @@ def find_claim(state: ReadModel, typed: str) -> Standing:
 
 
 def trust_of(claim: ClaimSubmitted, opinion: Opinion) -> Trust:
-    """Only a `PASS` can be self-serving. Sessions are taken at their word."""
+    """Only a `PASS` can be a self-review. Session ids cannot be verified."""
     own = {one.lower() for one in ("", claim.session_id, claim.supervisor_session_id, claim.invocation_id)}
     if opinion.verdict == "FAIL" or _text(opinion.watcher_session_id).lower() not in own:
         return "independent"
     return "override" if _text(opinion.independence_override_reason) else "self_review"
 
 
-def record_review(store: Store, claim_id: str, opinion: Opinion, *, only_if_waiting: bool = False) -> Standing:
-    """Gives the claim as it then stands. A repeat of its latest review records nothing.
-
-    `only_if_waiting` is for a reviewer who took the claim from the queue a while ago: it yields to any review since.
-    """
+def record_review(store: Store, claim_id: str, opinion: Opinion) -> ClaimRecord:
+    """Record a review, unless it repeats the latest one. Returns the claim with it."""
     if not _text(opinion.reasoning):
         raise UsageError("the reasoning is blank; say why the evidence does or does not bear the claim out")
     if not 0 <= opinion.confidence <= 1:
         raise UsageError(f"the confidence {opinion.confidence} is out of range; give a number from 0 to 1")
-
-    def decide(state: ReadModel) -> tuple[list[ClaimReviewed], str]:
-        standing = find_claim(state, claim_id)
-        review = _review(standing, opinion)
-        needless = review == standing.review or (only_if_waiting and standing.review)
-        return [] if needless else [review], standing.id
-
     with store.transaction():
-        found = store.write(decide)
-        return store.read(lambda state: find_claim(state, found))
+        record = store.read(lambda state: find_claim(state, claim_id))
+        if (review := _review(record, opinion)) != record.review:
+            store.append(review)
+        return store.read(lambda state: find_claim(state, record.id))
 
 
-def _review(standing: Standing, opinion: Opinion) -> ClaimReviewed:
-    claim, confidence = standing.claim, round(opinion.confidence, 2)
+def _review(record: ClaimRecord, opinion: Opinion) -> ClaimReviewed:
+    claim, confidence = record.claim, round(opinion.confidence, 2)
     trust = trust_of(claim, opinion)
     given = {name: _text(value) if isinstance(value, str) else value for name, value in asdict(opinion).items()}
     return ClaimReviewed(
         **given | {"confidence": confidence, "watcher_agent": given["watcher_agent"] or Opinion.watcher_agent},
         claim_id=claim.claim_id,
-        cause=standing.submitted.position,
+        cause=record.submitted.position,
         claim_type=claim.claim_type,
         description=claim.description,
         trust_level=trust,
@@ -87,5 +80,5 @@ def _review(standing: Standing, opinion: Opinion) -> ClaimReviewed:
 
 
 def _text(typed: str) -> str:
-    """An argument may hold bytes that are no UTF-8, and so cannot be written to the log."""
+    """An argument may hold bytes that are not UTF-8, and so cannot be written to the log."""
     return typed.encode(errors="replace").decode().strip()

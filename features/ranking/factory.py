@@ -21,13 +21,15 @@ def open_ranker(mode: Literal["auto", "terms", "semantic"], model: str | None = 
     if mode == "terms":
         return TermRanker()
     if all(find_spec(name) for name in _EXTRA):
-        return _OnDemand(model or DEFAULT_MODEL, required=mode == "semantic")
+        return _LazyRanker(model or DEFAULT_MODEL, required=mode == "semantic")
     if mode == "semantic":
         raise UsageError(f"ranking by meaning needs the semantic extra; {_INSTALL}")
     return TermRanker()
 
 
-class _OnDemand:
+class _LazyRanker:
+    """The semantic ranker, loaded on first use. Unless it is `required`, terms take its place if that fails."""
+
     def __init__(self, model: str, *, required: bool) -> None:
         self._model = model
         self._required = required
@@ -35,7 +37,7 @@ class _OnDemand:
 
     @property
     def name(self) -> str:
-        """Ask after ranking: until then, nothing shows that the model will not load."""
+        """Only final after ranking, which may find that the model does not load."""
         return self._ranker.name if self._ranker else "semantic"
 
     def relevance(self, interests: Sequence[str], texts: Sequence[Text]) -> list[Relevance | None]:
@@ -58,9 +60,10 @@ class _OnDemand:
 
 def _semantic(model: str) -> Ranker:
     try:
-        from watchline.features.ranking.model import Model
+        # These need the optional extra, and are slow to import.
+        from watchline.features.ranking.model import EmbeddingModel
         from watchline.features.ranking.semantic import SemanticRanker
 
-        return SemanticRanker(Model(model))
+        return SemanticRanker(EmbeddingModel(model))
     except ImportError as error:
         raise UsageError(f"the semantic extra is out of date or damaged ({error}); {_INSTALL}") from error

@@ -20,15 +20,15 @@ _TOKENIZER = "tokenizer.json"
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _TOKENS = 128
 _THREADS = 8
-_WORTH_A_BAR = 200
+_TEXTS_FOR_A_PROGRESS_BAR = 200
 
 
-class Model:
+class EmbeddingModel:
     def __init__(self, name: str) -> None:
         tokenizer_file, weights = _files(name)
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
-        # One text is too little work to share out: each thread takes a text of its own.
+        # One text is too little work to split, so each of our threads takes a text of its own.
         options.intra_op_num_threads = 1
         try:
             tokenizer = Tokenizer.from_file(str(tokenizer_file))
@@ -49,12 +49,12 @@ class Model:
         """Each text's vector, of length 1."""
         texts = list(texts)
         if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
-            self._learn(new)
+            self._embed_new(new)
         return {text: self._known[text] for text in texts}
 
-    def _learn(self, new: list[str]) -> None:
+    def _embed_new(self, new: list[str]) -> None:
         console = Console(stderr=True)
-        quiet = len(new) < _WORTH_A_BAR or not console.is_terminal
+        quiet = len(new) < _TEXTS_FOR_A_PROGRESS_BAR or not console.is_terminal
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _THREADS)) as pool:
             vectors = pool.map(self._vector, new)
             shown = track(vectors, "Reading items", len(new), console=console, transient=True, disable=quiet)
@@ -64,7 +64,7 @@ class Model:
                 pool.shutdown(cancel_futures=True)  # Or Ctrl-C would wait for all the rest.
 
     def _vector(self, text: str) -> Vector:
-        # Never in a batch: a quantised model scales by the whole input, so the other texts would move this one.
+        # Texts are not batched: a quantised model scales by its whole input, so they would affect each other.
         ids = np.array([self._tokenizer.encode(text.encode(errors="ignore").decode()).ids], dtype=np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         (tokens,) = self._session.run(["last_hidden_state"], {name: given[name] for name in self._inputs})
@@ -83,6 +83,7 @@ def _files(name: str) -> tuple[Path, Path]:
 
 
 def _from_hub(name: str) -> tuple[Path, Path]:
+    # It is slow to import, and a model in a folder does not need it.
     from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
     from huggingface_hub.errors import RemoteEntryNotFoundError
 

@@ -33,11 +33,11 @@ class Ranker(Protocol):
         """One answer for each text; None if it matches no interest."""
 
     def similar(self, texts: Sequence[Text]) -> list[Pair]:
-        """Texts that may be one item: the earlier index, the later and why. Many copies each pair with the first."""
+        """Possible duplicates, as (earlier index, later index, reason). Each copy is paired with the first."""
 
 
 class InterestMatch(NamedTuple):
-    """One text against one interest."""
+    """How one text matches one interest."""
 
     score: float
     interest: str
@@ -49,7 +49,7 @@ def combined(matches: Sequence[InterestMatch]) -> Relevance | None:
     if not matches:
         return None
     best, *others = ordered = sorted(matches, key=lambda match: -match.score)
-    # A second interest breaks ties, but a round-up that brushes many does not outrank an article on one.
+    # A second interest breaks ties, but a round-up that mentions many does not outrank an article on one.
     score = best.score + (others[0].score / 10 if others else 0)
     return Relevance(
         score, tuple(match.interest for match in ordered), tuple(match.reason for match in ordered), best.confidence

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from watchline.features.ranking import terms
-from watchline.features.ranking.model import Model
+from watchline.features.ranking.model import EmbeddingModel
 from watchline.features.ranking.ranker import Confidence, InterestMatch, Pair, Relevance, Text, combined
 from watchline.features.ranking.titles import FEWEST_WORDS, markers, similar_titles
 from watchline.features.ranking.words import words
@@ -29,7 +29,7 @@ _LATIN = re.compile("[A-Za-zÀ-ɏ]")
 class SemanticRanker:
     name = "semantic"
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: EmbeddingModel) -> None:
         self._model = model
 
     def relevance(self, interests: Sequence[str], texts: Sequence[Text]) -> list[Relevance | None]:
@@ -63,7 +63,7 @@ class SemanticRanker:
         return sorted(pairs)
 
     def _alike(self, texts: list[Text]) -> Iterator[tuple[int, int]]:
-        """Each text with the first one before it that means the same."""
+        """Pair each text's index with that of the first earlier text that means the same."""
         if len(texts) < 2:
             return
         vectors = self._model.embed(map(_passage, texts))
@@ -84,21 +84,21 @@ def _passage(text: Text) -> str:
 
 
 def _readable(text: str) -> bool:
-    """To a model trained on English, any two texts in Urdu mean the same."""
+    """Whether the text is mostly in Latin letters. To an English model, any two texts in Urdu mean the same."""
     if text.isascii():
         return _LETTER.search(text) is not None
     return len(_LATIN.findall(text)) > 0.8 * len(_LETTER.findall(text))
 
 
-def _match(interest: terms.Interest, found: terms.Found, cosine: float | None) -> InterestMatch | None:
+def _match(interest: terms.Interest, found: terms.SharedWords, cosine: float | None) -> InterestMatch | None:
     by_terms = terms.match(interest, found)
     if cosine is None:
         return by_terms and by_terms._replace(score=_RELATED + _TERMS_WEIGHT * by_terms.score)
     score = cosine + _TERMS_WEIGHT * terms.strength(interest, found)
     confidence: Confidence
     if by_terms:
-        # Some of the words, in another sense. With all of them it stays: they may be a name that the model never saw.
-        if cosine < _UNRELATED and not terms.complete(interest, found):
+        # The text uses some of the words in another sense. If it has them all, they may be a name the model lacks.
+        if cosine < _UNRELATED and not terms.has_all_words(interest, found):
             return None
         confidence = "high" if cosine >= _CLOSE else "medium" if by_terms.confidence == "high" else "low"
         return by_terms._replace(score=score, confidence=confidence)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from watchline.features.ranking.ranker import Confidence, InterestMatch, Pair, Relevance, Text, combined
 from watchline.features.ranking.titles import similar_titles
 from watchline.features.ranking.vocabulary import COMMON, FILLER, STOP
-from watchline.features.ranking.words import bare_name, stem, telling, unspaced, words
+from watchline.features.ranking.words import bare_name, stem, unspaced, words
 
 # Some feeds carry whole articles, which sooner or later hold almost any word.
-SUMMARY_READ = 2000
+_SUMMARY_READ = 2000
 _PLACES = ("title has", "tags have", "summary has")
 _TITLE, _TAGS, _SUMMARY = 1.0, 0.7, 0.5
 _PHRASE_BONUS = 0.5
@@ -24,19 +24,23 @@ _WEIGHTS = {**dict.fromkeys(map(stem, COMMON), 0.5), **dict.fromkeys(map(stem, F
 
 
 class Interest:
+    """An interest's stems with their weights, and its pairs of adjacent stems."""
+
     def __init__(self, text: str) -> None:
         self.text = text
-        kept = telling(words(text))
+        # Stop words are dropped unless there is nothing else, as in "The Who".
+        kept = [word for word in words(text) if word not in STOP] or words(text)
         stems = [stem(word) for word in kept]
         self.is_all_stop_words = all(word in STOP for word in kept)
         self.weights = {term: _WEIGHTS.get(term, 1.0) for term in stems}
         self.phrases = set(pairwise(stems))
 
 
-class Found(NamedTuple):
-    """A text's words that any interest has: for each place, as written and by stem. And which stand side by side."""
+class SharedWords(NamedTuple):
+    """The words that a text shares with any interest."""
 
     places: tuple[dict[str, str], ...]
+    """For the title, the tags and the summary: each shared stem, with the word as it is written there."""
     phrases: set[tuple[str, str]]
     stems: set[str]
 
@@ -46,8 +50,6 @@ class TermRanker:
 
     def relevance(self, interests: Sequence[str], texts: Sequence[Text]) -> list[Relevance | None]:
         asked = read_interests(interests)
-        if not asked:
-            return [None] * len(texts)
         findings = find(asked, texts)
         counts = Counter(term for found in findings for term in found.stems)
         rarity = {
@@ -63,22 +65,17 @@ class TermRanker:
 
 def mentions(topic: str, text: Text) -> bool:
     """Whether all the topic's words are somewhere in the text."""
-    sieve = _sieve_for(topic)
-    return bool(sieve.wanted) and _find(sieve, text).stems == sieve.wanted
-
-
-@lru_cache(maxsize=16)
-def _sieve_for(topic: str) -> "_Sieve":
-    # An exclusion hides items, so "duck" must not take DuckDB with it.
-    return _Sieve([Interest(topic)], with_endings=False)
+    # An exclusion hides items, so "duck" must not match DuckDB.
+    word_filter = _filter_for((topic,), with_endings=False)
+    return bool(word_filter.wanted) and _find(word_filter, text).stems == word_filter.wanted
 
 
 def phrases_in(interests: Sequence[str], text: str) -> Relevance | None:
-    """For a whole article or page, which holds almost any word: only a whole interest counts, and it ranks last."""
-    asked, sieve = _sieve_for_all(tuple(interests))
-    found = _find(sieve, Text("", text))
+    """Search a whole article. It holds almost any word, so only a whole interest counts, and it ranks last."""
+    word_filter = _filter_for(tuple(interests))
+    found = _find(word_filter, Text("", text))
     matches = []
-    for interest in asked:
+    for interest in word_filter.interests:
         needed = {term for term, weight in interest.weights.items() if weight >= _SUBJECT} or set(interest.weights)
         phrases = {phrase for phrase in interest.phrases if needed.issuperset(phrase)}
         if needed and needed <= found.stems and phrases <= found.phrases:
@@ -89,35 +86,35 @@ def phrases_in(interests: Sequence[str], text: str) -> Relevance | None:
     return combined(matches)
 
 
-@lru_cache(maxsize=1)
-def _sieve_for_all(interests: tuple[str, ...]) -> tuple[list[Interest], "_Sieve"]:
-    asked = read_interests(interests)
-    return asked, _Sieve(asked)
+@lru_cache(maxsize=32)
+def _filter_for(interests: tuple[str, ...], *, with_endings: bool = True) -> "_WordFilter":
+    return _WordFilter(read_interests(interests), with_endings=with_endings)
 
 
 def read_interests(interests: Iterable[str]) -> list[Interest]:
     return [Interest(text) for text in dict.fromkeys(interests) if text.strip()]
 
 
-def find(interests: Iterable[Interest], texts: Iterable[Text]) -> list[Found]:
-    sieve = _Sieve(list(interests))
-    return [_find(sieve, text._replace(summary=_opening(text.summary))) for text in texts]
+def find(interests: Iterable[Interest], texts: Iterable[Text]) -> list[SharedWords]:
+    word_filter = _WordFilter(list(interests))
+    return [_find(word_filter, text._replace(summary=_opening(text.summary))) for text in texts]
 
 
 def _opening(summary: str) -> str:
-    if len(summary) <= SUMMARY_READ:
+    if len(summary) <= _SUMMARY_READ:
         return summary
-    # Half a word may be another word.
-    return summary[:SUMMARY_READ].rstrip("abcdefghijklmnopqrstuvwxyz")
+    # A word that the cut halves could read as another word.
+    return summary[:_SUMMARY_READ].rstrip("abcdefghijklmnopqrstuvwxyz")
 
 
-class _Sieve(dict[str, str]):
-    """The words of each run between spaces, worked out once, each with a space after it.
+class _WordFilter(dict[str, str]):
+    """A cache from each run of non-space characters to the wanted words in it, each followed by a space.
 
-    An unwanted word leaves only its space, which parts its neighbours. An unwanted stop word leaves nothing.
+    An unwanted word leaves only its space, so that its neighbours are no phrase. An unwanted stop word leaves nothing.
     """
 
     def __init__(self, interests: Sequence[Interest], *, with_endings: bool = True) -> None:
+        self.interests = interests
         self.wanted = {term for interest in interests for term in interest.weights}
         self.names = self.wanted - _WEIGHTS.keys() if with_endings else set()
         self.terms: dict[str, set[str]] = {}
@@ -134,38 +131,38 @@ class _Sieve(dict[str, str]):
         return kept
 
 
-def _find(sieve: _Sieve, text: Text) -> Found:
-    found = Found(({}, {}, {}), set(), set())
+def _find(word_filter: _WordFilter, text: Text) -> SharedWords:
+    found = SharedWords(({}, {}, {}), set(), set())
     for place, parts in zip(found.places, ([text.title], text.tags, [text.summary]), strict=True):
         for part in parts:
-            line = "".join(map(sieve.__getitem__, part.split()))
+            line = "".join(map(word_filter.__getitem__, part.split()))
             spellings: dict[str, list[str]] = {}
             for word in dict.fromkeys(line.split()):
-                for term in sieve.terms[word]:
+                for term in word_filter.terms[word]:
                     spellings.setdefault(term, []).append(word)
                     place.setdefault(term, word)
             if len(spellings) > 1:
-                found.phrases.update(_phrases(sieve, line, spellings))
-            for character in filter(part.__contains__, sieve.characters):
+                found.phrases.update(_phrases(word_filter, line, spellings))
+            for character in filter(part.__contains__, word_filter.characters):
                 place[character] = character
         found.stems.update(place)
     return found
 
 
-def _phrases(sieve: _Sieve, line: str, spellings: Mapping[str, list[str]]) -> Iterator[tuple[str, str]]:
-    """Those whose words stand side by side, or with only stop words between them."""
+def _phrases(word_filter: _WordFilter, line: str, spellings: Mapping[str, list[str]]) -> Iterator[tuple[str, str]]:
+    """The wanted phrases whose words stand side by side in the line, or with only stop words between them."""
     line = f" {line}"
     if not STOP.isdisjoint(chain.from_iterable(spellings.values())):
         line += "\n" + " ".join(filterfalse(STOP.__contains__, line.split(" ")))
-    for first, second in sieve.phrases:
+    for first, second in word_filter.phrases:
         if first in spellings and second in spellings:
             for one, other in product(spellings[first], spellings[second]):
                 if f" {one} {other} " in line:
                     yield first, second
 
 
-def strength(interest: Interest, found: Found, rarity: Mapping[str, float] | None = None) -> float:
-    """From 0, for no shared word, to 1, for the whole phrase in the title."""
+def strength(interest: Interest, found: SharedWords, rarity: Mapping[str, float] | None = None) -> float:
+    """The match's strength: from 0, for no shared word, to 1, for the whole phrase in the title."""
     if found.stems.isdisjoint(interest.weights):
         return 0.0
     title, tags, _ = found.places
@@ -181,8 +178,8 @@ def strength(interest: Interest, found: Found, rarity: Mapping[str, float] | Non
     return (placed / total) * (shared / total) * (1 + _PHRASE_BONUS * together) / (1 + _PHRASE_BONUS)
 
 
-def match(interest: Interest, found: Found, rarity: Mapping[str, float] | None = None) -> InterestMatch | None:
-    """Rarity moves the score alone, so whether a text matches never depends on the others."""
+def match(interest: Interest, found: SharedWords, rarity: Mapping[str, float] | None = None) -> InterestMatch | None:
+    """Rarity changes only the score, so whether a text matches never depends on the other texts."""
     shared = [term for term in interest.weights if term in found.stems]
     if not shared or not (confidence := _confidence(interest, found, shared)):
         return None
@@ -190,13 +187,13 @@ def match(interest: Interest, found: Found, rarity: Mapping[str, float] | None =
     return InterestMatch(strength(interest, found, rarity), interest.text, reason, confidence)
 
 
-def complete(interest: Interest, found: Found) -> bool:
-    """Whether the text has all the interest's words, or lacks only a slight one."""
+def has_all_words(interest: Interest, found: SharedWords) -> bool:
+    """Whether the text has all the interest's words, or lacks only one of little weight."""
     weights = interest.weights
     return sum(weights[term] for term in weights if term in found.stems) / sum(weights.values()) > _NEARLY_ALL
 
 
-def _confidence(interest: Interest, found: Found, shared: list[str]) -> Confidence | None:
+def _confidence(interest: Interest, found: SharedWords, shared: list[str]) -> Confidence | None:
     title, tags, _ = found.places
     weight = sum(interest.weights[term] for term in shared)
     share = weight / sum(interest.weights.values())
@@ -214,8 +211,8 @@ def _confidence(interest: Interest, found: Found, shared: list[str]) -> Confiden
     return "low" if prominent or share > 0.6 else None
 
 
-def _evidence(interest: Interest, found: Found) -> str:
-    """Each shared word as the text has it, under the first place that holds it."""
+def _evidence(interest: Interest, found: SharedWords) -> str:
+    """Say where each shared word is first found, spelled as the text spells it."""
     left, clauses = list(interest.weights), []
     for verb, place in zip(_PLACES, found.places, strict=True):
         if left and place and (here := [place[term] for term in left if term in place]):

@@ -1,4 +1,4 @@
-"""Titles so alike that the items may be one. Each is looked up, never compared with all the others."""
+"""Finds titles so alike that their items may be duplicates. It uses look-ups, so the time is linear."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from watchline.features.ranking.ranker import Pair, Text
 from watchline.features.ranking.vocabulary import MARKERS
 from watchline.features.ranking.words import stem, words
 
-# Strangers often choose the same short title: "Weekly links".
+# Unrelated authors often choose the same short title: "Weekly links".
 FEWEST_WORDS = 3
 _FEWEST_WORDS_TO_DIFFER = 5
 _LONGEST = 300
@@ -40,7 +40,7 @@ def _key(title: str) -> tuple[str, ...]:
 
 
 def _shortened(key: tuple[str, ...], title: str) -> Iterator[tuple[str, ...]]:
-    # A word more is a label, such as "Video:". A word changed is usually another subject, and is not looked for.
+    # An extra word is often a label, such as "Video:". A changed word usually means another subject.
     if len(key) > _FEWEST_WORDS_TO_DIFFER and len(title) <= _LONGEST:
         yield from (key[:at] + key[at + 1 :] for at in range(len(key)))
         if (cut := _SITE_NAME.sub("", title)) != title and len(bare := _key(cut)) >= _FEWEST_WORDS_TO_DIFFER:

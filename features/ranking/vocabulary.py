@@ -5,7 +5,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# Left out of an interest, unless it has no others.
+# Stop words are left out of an interest, unless it has no other words.
 STOP = _words("""
     a about after all also am an and any anything are around as at be because been being between both but by can
     could did do does each especially etc everything for from had has have he her here him his how i if in
@@ -14,13 +14,13 @@ STOP = _words("""
     when where which while who whom why will with would you your
 """)
 
-# They name a kind of writing and no subject: "rust news" asks for Rust.
+# These name a kind of writing and no subject: "rust news" asks for Rust.
 FILLER = _words("""
     advice announcement article best blog good guide idea introduction latest new news post recent story stuff
     thing tip topic trick tutorial update use using way
 """)
 
-# They have a sense in nearly any subject, so one of them alone is no match for a longer interest.
+# These have a sense in nearly any subject, so one of them alone is no match for a longer interest.
 COMMON = _words("""
     analysis app application art big book build business care case change city code community company computer
     control culture data day design development digital energy engine engineering event experience feature free
@@ -32,7 +32,7 @@ COMMON = _words("""
     video web work world write year
 """)
 
-# What a product's name is often written with: "mongo" asks for MongoDB too. Not "script", nor "ql" as in GraphQL.
+# Endings that a product's name often has: "mongo" asks for MongoDB too. Not "script", nor "ql" as in GraphQL.
 NAME_ENDINGS = _words("css db js lang mq sql")
 
 # Other spellings of one name, which count as the same word.

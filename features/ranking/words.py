@@ -2,12 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from functools import lru_cache
 
 import Stemmer
 
-from watchline.features.ranking.vocabulary import NAME_ENDINGS, SPELLINGS, STOP
+from watchline.features.ranking.vocabulary import NAME_ENDINGS, SPELLINGS
 
 # Thai, kana, Han and Hangul: no space marks where a word ends, so they are read as overlapping pairs of characters.
 _UNSPACED = "\u0e00-\u0e7f\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
@@ -35,7 +34,7 @@ _EXCEPTIONS = {"ios": "ios", "windows": "windows", "llms": "llm", "gpus": "gpu",
 
 
 def words(text: str) -> list[str]:
-    """In lower case, and in order."""
+    """The text's words, in lower case and in order."""
     text = text.lower().replace("_", " ")
     if "://" in text:
         text = _URL.sub(" ", text)
@@ -68,9 +67,3 @@ def bare_name(word: str) -> str:
     """`vue` for "vuejs" and `python` for "python3". Empty for any other kind of word."""
     name = _NAME.fullmatch(word)
     return (name[1] or name[2]) if name else ""
-
-
-def telling(found: Iterable[str]) -> list[str]:
-    """Without the stop words, unless there is nothing else, as in "The Who"."""
-    found = list(found)
-    return [word for word in found if word not in STOP] or found

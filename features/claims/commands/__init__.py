@@ -4,18 +4,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from watchline.cli.console import (
-    JsonOption,
-    RedisOption,
-    application_of,
-    group,
-    print_json,
-    say,
-)
+from watchline.cli.console import JsonOption, RedisOption, application_of, group, print_json, say
 from watchline.features.claims.commands.output import StrictOption, gate, print_claim, print_claims, print_text
 from watchline.features.claims.commands.review import review_claims
 from watchline.features.claims.commands.submit import submit_claims
-from watchline.features.claims.document import document
 from watchline.features.claims.projection import Claims
 from watchline.features.claims.service import open_claims
 from watchline.features.claims.verdicts import Opinion, find_claim, record_review, trust_of
@@ -42,17 +34,14 @@ def list_claims(
         )
         shown = [one for one in found if feature in (None, one.claim.feature_id)]
         if as_json:
-            print_json([document(one) for one in shown])
+            print_json([one.document() for one in shown])
         elif shown:
             print_claims(shown)
         elif needs_review:
             print("No claims wait for a review.")
         else:
             print_text(f"No claims have the feature_id {feature}." if found else "No claims have been submitted.")
-    if strict and not shown and not needs_review:
-        say("--strict: there are no claims, so none has passed")
-        raise typer.Exit(3)
-    if strict:
+    if strict and (shown or not needs_review):
         gate(shown)
 
 
@@ -65,19 +54,18 @@ def show(
     redis: RedisOption = None,
 ) -> None:
     """Show a claim, what its evidence showed, and its reviews."""
-
     with open_claims(application_of(context, redis), writes=False) as service:
-        standing = service.store.read(lambda state: find_claim(state, claim_id))
+        record = service.store.read(lambda state: find_claim(state, claim_id))
         if as_json:
-            print_json(document(standing, full=True))
+            print_json(record.document(full=True))
         else:
-            print_claim(standing)
+            print_claim(record)
     if strict:
-        gate([standing])
+        gate([record])
 
 
-@app.command()
-def record(
+@app.command("record")
+def record_verdict(
     context: typer.Context,
     claim_id: ClaimId,
     verdict: Annotated[Literal["PASS", "FAIL"], typer.Option(case_sensitive=False, show_default=False)],
@@ -93,28 +81,27 @@ def record(
     redis: RedisOption = None,
 ) -> None:
     """Record the verdict of a person or an outside agent."""
-
     opinion = Opinion(verdict, reasoning, confidence, agent, session, override_reason)
     watchline = application_of(context, redis)
-    # Before anything is written: a mistyped id should leave no log behind.
+    # Find the claim before anything is written, so that a mistyped id creates no log.
     claim = watchline.read(lambda state: find_claim(state, claim_id)).claim
-    own = trust_of(claim, opinion) == "self_review"
+    is_self_review = trust_of(claim, opinion) == "self_review"
     why = "it names no session other than the claimant's; give your own with --session, or an --override-reason"
-    if own and strict:
+    if is_self_review and strict:
         say(f"--strict: nothing was recorded. This PASS is a self-review: {why}")
         raise typer.Exit(3)
     with open_claims(watchline, writes=True) as service:
-        standing = record_review(service.store, claim.claim_id, opinion)
+        record = record_review(service.store, claim.claim_id, opinion)
         if as_json:
-            print_json(document(standing, full=True))
+            print_json(record.document(full=True))
         else:
-            print_text(f"{standing.id}: {standing.status}, {trust_of(claim, opinion)} (advice: {standing.advice})")
-        if own:
+            print_text(f"{record.id}: {record.status}, {trust_of(claim, opinion)} (advice: {record.advice})")
+        if is_self_review:
             say(f"warning: this PASS is a self-review, which --strict does not accept: {why}")
-        if verdict == "PASS" and standing.policy and standing.policy.verdict == "FAIL":
-            say(f"warning: this overrules the policy, which found: {standing.policy.reason}")
+        if verdict == "PASS" and record.policy and record.policy.verdict == "FAIL":
+            say(f"warning: this overrules the policy, which found: {record.policy.reason}")
     if strict:
-        gate([standing])
+        gate([record])
 
 
 app.command("review")(review_claims)

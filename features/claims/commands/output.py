@@ -7,7 +7,7 @@ import typer
 
 from watchline.cli.console import cut, print_table, say
 from watchline.features.claims.events import Reference
-from watchline.features.claims.projection import Standing
+from watchline.features.claims.record import ClaimRecord
 from watchline.text.escaping import one_line
 from watchline.text.plurals import counted
 
@@ -15,21 +15,20 @@ StrictOption = Annotated[bool, typer.Option("--strict", help="Exit 3 unless each
 
 
 def print_text(line: str) -> None:
-
     print(one_line(line), flush=True)
 
 
-def print_claims(standings: Sequence["Standing"]) -> None:
+def print_claims(records: Sequence[ClaimRecord]) -> None:
     print_table(
         ("ID", "STATUS", "ADVICE", "TYPE", "RISK", "CLAIM"),
         (
             (one.id, one.status, one.advice, one.claim.claim_type, one.risk, cut(one.claim.description))
-            for one in standings
+            for one in records
         ),
     )
 
 
-def print_evidence(table: Sequence["Reference"]) -> None:
+def print_evidence(table: Sequence[Reference]) -> None:
     exists = {True: "yes", False: "no", None: "?"}
     print_table(
         ("EVIDENCE", "REFERENCE", "EXISTS", "FINDING", "NOTES"),
@@ -37,19 +36,19 @@ def print_evidence(table: Sequence["Reference"]) -> None:
     )
 
 
-def print_claim(standing: "Standing") -> None:
-    claim, policy = standing.claim, standing.policy
-    print_text(f"Claim {standing.id}: {standing.status} (advice: {standing.advice})")
-    print_text(f"{claim.claim_type}, {standing.risk} risk: {claim.description}")
+def print_claim(record: ClaimRecord) -> None:
+    claim, policy = record.claim, record.policy
+    print_text(f"Claim {record.id}: {record.status} (advice: {record.advice})")
+    print_text(f"{claim.claim_type}, {record.risk} risk: {claim.description}")
     labels = {"agent": claim.agent_name, "feature": claim.feature_id, "phase": claim.phase, "repository": claim.repo}
     about = ", ".join(f"{name} {value}" for name, value in labels.items() if value)
-    print_text(f"Submitted {standing.submitted.timestamp}; {about}")
+    print_text(f"Submitted {record.submitted.timestamp}; {about}")
     if policy:
         print()
         print_text(f"Policy: {policy.verdict}: {policy.reason}")
         if policy.evidence_checked:
             print_evidence(policy.evidence_checked)
-    for event in standing.reviews:
+    for event in record.reviews:
         review = event.payload
         print()
         print_text(
@@ -71,10 +70,13 @@ def print_claim(standing: "Standing") -> None:
             print_evidence(review.evidence_checked)
 
 
-def gate(standings: Sequence["Standing"]) -> None:
-    """Exit 3 unless each has passed, on more than its claimant's own word."""
-    if held := [one for one in standings if not one.passes_gate]:
+def gate(records: Sequence[ClaimRecord]) -> None:
+    """Exit 3 unless there are claims and each has passed, not counting a self-review."""
+    if not records:
+        say("--strict: there are no claims, so none has passed")
+        raise typer.Exit(3)
+    if held := [one for one in records if not one.passes_gate]:
         names = (f"{one.id} ({'self_review' if one.status == 'PASS' else one.status})" for one in held[:5])
         more = ", …" if len(held) > 5 else ""
-        say(f"--strict: {len(held)} of {counted(len(standings), 'claim')} did not pass: {', '.join(names)}{more}")
+        say(f"--strict: {len(held)} of {counted(len(records), 'claim')} did not pass: {', '.join(names)}{more}")
         raise typer.Exit(3)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from watchline.features.claims.commands.output import print_evidence, print_text
-from watchline.features.claims.projection import HIGH_CONFIDENCE
+from watchline.features.claims.record import HIGH_CONFIDENCE
 from watchline.features.claims.review_case import Case
 from watchline.features.claims.verdicts import Opinion
 from watchline.text.fence import GUTTER
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 def ask_person(case: Case) -> Opinion | None:
-    """Raises `EOFError` when they have had enough. Enter alone gives no verdict."""
+    """Returns None if the person skips the claim, and raises `EOFError` if they quit."""
     _show(case)
     choice = _ask("Verdict: [p]ass, [f]ail, [s]kip or [q]uit? ", _choice, "Type p, f, s or q.")
     if choice == "quit":
@@ -29,8 +29,8 @@ def ask_person(case: Case) -> Opinion | None:
 
 
 def _show(case: Case) -> None:
-    claim = case.standing.claim
-    print_text(f"Claim {claim.claim_id}: {claim.claim_type}, {case.standing.risk} risk")
+    claim = case.record.claim
+    print_text(f"Claim {claim.claim_id}: {claim.claim_type}, {case.record.risk} risk")
     for block in case.blocks:
         print()
         if block.name == "evidence-table" and case.table:
@@ -38,7 +38,7 @@ def _show(case: Case) -> None:
             print_evidence(case.table)
             continue
         print_text(f"{block.title}:")
-        # A block's controls are already spelt out, and the gutter keeps its lines from passing for ours.
+        # Control characters are already escaped, and the gutter tells the evidence from our own output.
         print("\n".join(GUTTER + line for line in block.text.split("\n")))
         if block.cut:
             print("Notice: this is cut, or leaves out what is not text. Read the rest before you pass the claim.")

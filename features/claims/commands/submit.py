@@ -1,4 +1,4 @@
-"""`claims submit`."""
+"""The `claims submit` command."""
 
 import os
 import sys
@@ -12,10 +12,11 @@ import typer
 from watchline.cli.console import JsonOption, RedisOption, application_of, print_json, say
 from watchline.events.errors import UsageError
 from watchline.features.claims.batch import ClaimBatch, admit, read_batch
-from watchline.features.claims.cited import BRANCH_KEYS, COMMIT_KEYS, Cited, EvidenceFolder
-from watchline.features.claims.commands.output import gate, print_text
-from watchline.features.claims.document import document
-from watchline.features.claims.projection import Claims, Standing
+from watchline.features.claims.citations import BRANCH_KEYS, COMMIT_KEYS, Citations
+from watchline.features.claims.commands.output import StrictOption, gate, print_text
+from watchline.features.claims.folder import EvidenceFolder
+from watchline.features.claims.projection import Claims
+from watchline.features.claims.record import ClaimRecord
 from watchline.features.claims.service import ClaimService, open_claims
 from watchline.system.typed_files import read_bytes, text_of
 from watchline.text.plurals import counted
@@ -31,12 +32,11 @@ def submit_claims(
     repo: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where the evidence is.  [default: the workspace]")
     ] = None,
-    strict: Annotated[bool, typer.Option("--strict", help="Exit 3 unless each claim has passed.")] = False,
+    strict: StrictOption = False,
     as_json: JsonOption = False,
     redis: RedisOption = None,
 ) -> None:
     """Record claims, and check each against its evidence."""
-
     app, name = application_of(context, redis), "stdin" if file == "-" else file
     text = text_of(Path(name), sys.stdin.buffer.read() if file == "-" else read_bytes(Path(file)))
     batch = read_batch(text, _recorded_as(repo, app.workspace.root))
@@ -52,21 +52,21 @@ def submit_claims(
             service.store.append(*new)
         service.check_pending()
         fresh, given = {one.claim_id for one in new}, {claim.claim_id: claim for _, claim in batch.claims}
-        standings = service.store.read(lambda state: [found for one in given if (found := Claims(state.log).get(one))])
+        records = service.store.read(lambda state: [found for one in given if (found := Claims(state.log).get(one))])
         if as_json:
-            print_json([document(one) | {"recorded": one.id in fresh} for one in standings])
+            print_json([one.document() | {"recorded": one.id in fresh} for one in records])
         else:
-            _print(standings, fresh, len(batch.claims))
-        stale = [one for one in standings if one.id not in fresh and _is_stale(service, one, given[one.id].repo)]
+            _print(records, fresh, len(batch.claims))
+        stale = [one for one in records if one.id not in fresh and _is_stale(service, one, given[one.id].repo)]
     if strict:
-        gate(standings)
+        gate(records)
     if strict and stale:
-        say(f"--strict: the evidence no longer bears out {len(stale)} of {counted(len(standings), 'claim')}")
+        say(f"--strict: the evidence no longer bears out {len(stale)} of {counted(len(records), 'claim')}")
         raise typer.Exit(3)
 
 
 def _recorded_as(repo: Path | None, root: Path) -> str:
-    """Relative where it can be, so that the log still makes sense when the workspace is moved."""
+    """`--repo` as the log records it: relative if it is inside the workspace, so that both can be moved."""
     if repo is None:
         return "."
     if not os.path.isdir(repo):  # noqa: PTH112 (unlike Path's, it is False for a name that is too long)
@@ -77,10 +77,9 @@ def _recorded_as(repo: Path | None, root: Path) -> str:
     return str(repo.relative_to(root) if repo.is_relative_to(root) else repo)
 
 
-def _check_repository(repo: Path, batch: "ClaimBatch") -> None:
-    """A verdict is for good, so none should come of a slip in an option."""
-
-    cites_git = any(Cited(claim).texts(*COMMIT_KEYS, *BRANCH_KEYS) for _, claim in batch.claims)
+def _check_repository(repo: Path, batch: ClaimBatch) -> None:
+    """A verdict is permanent, so a mistyped `--repo` must not produce one."""
+    cites_git = any(Citations(claim).texts(*COMMIT_KEYS, *BRANCH_KEYS) for _, claim in batch.claims)
     if cites_git and (problem := EvidenceFolder(repo).git.problem):
         raise UsageError(f"--repo {repo}: {problem}. Nothing was recorded; name the repository that has the commits")
 
@@ -95,23 +94,23 @@ def _refuse(name: str, problems: list[tuple[int, str]]) -> None:
         raise typer.Exit(UsageError.exit_code)
 
 
-def _print(standings: list["Standing"], fresh: set[str], submitted: int) -> None:
-    for one in standings:
+def _print(records: list[ClaimRecord], fresh: set[str], submitted: int) -> None:
+    for one in records:
         reason = one.review.reasoning if one.review else one.policy.reason if one.policy else ""
         print_text(f"{one.status} {one.id}{'' if one.id in fresh else ' (recorded before)'}: {one.claim.description}")
         print_text(f"  {reason}")
     known = f"; {submitted - len(fresh)} recorded before" if submitted > len(fresh) else ""
-    counts = ", ".join(f"{count} {status}" for status, count in Counter(one.status for one in standings).items())
+    counts = ", ".join(f"{count} {status}" for status, count in Counter(one.status for one in records).items())
     print_text(f"Recorded {counted(len(fresh), 'claim')}{known}. {counts}.")
 
 
-def _is_stale(service: "ClaimService", standing: "Standing", repo: str) -> bool:
-    """A repeat keeps its verdict, but a gate must not open for today's failures on yesterday's report."""
-    now = service.check(standing, repo)
-    if not standing.policy or now.verdict == standing.policy.verdict:
+def _is_stale(service: ClaimService, record: ClaimRecord, repo: str) -> bool:
+    """Whether a repeated claim's evidence has changed for the worse. `--strict` must not rely on its old verdict."""
+    now = service.check(record, repo)
+    if not record.policy or now.verdict == record.policy.verdict:
         return False
     say(
-        f"warning: {standing.id} keeps its recorded verdict, but its evidence now gives {now.verdict} ({now.reason}). "
+        f"warning: {record.id} keeps its recorded verdict, but its evidence now gives {now.verdict} ({now.reason}). "
         "To record that, submit it with a new id"
     )
     return now.verdict != "PASS"

@@ -9,8 +9,8 @@ import pytest
 from support.repository import Repository, claim, junit
 from watchline.events.envelope import Event
 from watchline.features.claims import logs
-from watchline.features.claims.cited import EvidenceFolder
 from watchline.features.claims.evidence import evidence_table, excerpts
+from watchline.features.claims.folder import EvidenceFolder
 from watchline.features.claims.policy import check
 from watchline.features.claims.submission import Submission
 
@@ -213,3 +213,13 @@ def test_the_output_of_a_test_run(text, outcome):
 )
 def test_the_output_of_a_build(text, outcome):
     assert logs.outcome_of_build(text) == outcome
+
+
+@pytest.mark.parametrize("name", [".env", "app/.env.local", "prod.env", ".aws/config", "tls.key", "credentials.json"])
+def test_a_file_of_secrets_is_never_shown_as_an_artifact(repo, name):
+    (repo.path / name).parent.mkdir(exist_ok=True)
+    repo.write(name, "TOKEN=hunter2\n")
+    (repo.path / "run.log").symlink_to(name)
+    for typed in (name, "run.log"):
+        assert "file of secrets" in verdict(repo.path, "TEST_PASSED", artifact_paths=[typed])
+        assert excerpts(event("TEST_PASSED", artifact_paths=[typed]), EvidenceFolder(repo.path), 1000) == []

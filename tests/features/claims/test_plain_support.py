@@ -6,8 +6,8 @@ import pytest
 
 from support.repository import Repository, claim, junit
 from watchline.events.envelope import Event
-from watchline.features.claims.cited import EvidenceFolder
 from watchline.features.claims.evidence import evidence_table
+from watchline.features.claims.folder import EvidenceFolder
 from watchline.features.claims.policy import check
 from watchline.features.claims.risk import subject_of
 from watchline.features.claims.submission import Submission

@@ -1,26 +1,25 @@
-"""A claim's evidence keys, which are free-form, read as lists of text and as counts."""
+"""Reads the values under a claim's evidence keys, and makes the rows of its evidence table."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 from watchline.features.claims.events import ClaimSubmitted, Finding, Reference
-from watchline.features.claims.folder import Folder, UncheckableError
-from watchline.features.claims.git import Git
 
 COMMIT_KEYS = ("commit_sha", "commit_hashes")
 BRANCH_KEYS = ("branch_name", "source_branch", "target_branch")
 
 
-class EvidenceFolder:
-    """Where evidence is. One serves a whole batch, so that git is asked each thing once."""
+class UncheckableError(Exception):
+    """A reference cannot be checked. The message becomes the note in its row."""
 
-    def __init__(self, path: Path) -> None:
-        self.folder = Folder(path)
-        self.git = Git(self.folder.top)
+    def __init__(self, why: str, exists: bool | None = None) -> None:
+        super().__init__(why)
+        self.exists = exists
 
 
-class Cited:
+class Citations:
+    """A claim's `evidence_refs`, which are free-form. It notes which keys were asked for, to find the unknown ones."""
+
     def __init__(self, claim: ClaimSubmitted) -> None:
         self.type = claim.claim_type
         self.description = claim.description
@@ -32,18 +31,20 @@ class Cited:
         return self._refs.get(key)
 
     def texts(self, *keys: str) -> list[str]:
-        """One value or a list of them, under any of these keys, each once."""
+        """The distinct values under these keys, each of which may hold one value or a list."""
         values = [value for key in keys if (value := self.value(key)) is not None]
         members = (one for value in values for one in (value if isinstance(value, list) else [value]))
         return list(dict.fromkeys(map(as_text, members)))
 
     def count(self, key: str) -> int | None:
-        if (value := self.value(key)) is None:
-            return None
-        digits = as_text(value).strip().removesuffix(".0")
-        if not (digits.isascii() and digits.isdigit() and len(digits) < 19):
+        if (count := self.valid_count(key)) is None and self.value(key) is not None:
             raise UncheckableError("it is not a count")
-        return int(digits)
+        return count
+
+    def valid_count(self, key: str) -> int | None:
+        """Like `count`, but None for a value that is no count."""
+        digits = as_text(self.value(key)).strip().removesuffix(".0")
+        return int(digits) if digits.isascii() and digits.isdigit() and len(digits) < 19 else None
 
     def unread(self) -> dict[str, Any]:
         return {key: value for key, value in self._refs.items() if key not in self.asked}
