@@ -8,8 +8,8 @@ from threading import Event as Flag
 from typing import Any
 
 from watchline.app import replay as replaying
+from watchline.app import run as running
 from watchline.app.application import Watchline
-from watchline.app.engine import run as running
 from watchline.app.ops.log_filter import Event, Filter, forwards
 from watchline.app.replay import ReplayResult
 from watchline.app.subscribe import start_position, subscribed_events
@@ -40,9 +40,9 @@ def run(
     redis: str | None = None,
 ) -> RunResult:
     """Check every source now, and write the report. A source that fails is in `failures`, and raises nothing."""
-    options = running.asked_for(refresh, since.isoformat() if isinstance(since, date) else since)
+    options = running.run_options(refresh, since.isoformat() if isinstance(since, date) else since)
     with Watchline.open(workspace, redis=redis) as app:
-        done = running.run(app.workspace, options, [] if feed is None else [feed], app.redis_url)
+        done = running.run(app, options, [] if feed is None else [feed])
     report = done.report.document()
     failures = {result.source_id: result.reason for result in done.failures}
     return RunResult(report["id"], report["summary"], done.report.markdown(), report["items"], failures)

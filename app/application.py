@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from watchline.app.config.settings import Configuration, Settings, load_configuration, load_settings
-from watchline.app.engine.notify import publish_events
+from watchline.app.engine.heartbeat import is_serving
+from watchline.app.engine.local_delivery import DeliveryWorkers
 from watchline.app.ops import health
 from watchline.app.ops.coverage import coverage_of
 from watchline.app.ops.damped import held_back
@@ -18,12 +19,13 @@ from watchline.app.ops.queues import Row
 from watchline.app.ops.reports import report_named, report_rows
 from watchline.app.workspace import Workspace, redis_url
 from watchline.consumers.recorder.recorder import Recorder
-from watchline.events.errors import UsageError
+from watchline.events.errors import TransportError, UsageError
 from watchline.events.payloads import Payload
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.reports.rendering import Report
 
 if TYPE_CHECKING:
+    from watchline.app.subscriptions.broadcast import Broadcast
     from watchline.broker.streams import Streams
 
 T = TypeVar("T")
@@ -41,6 +43,7 @@ class Watchline:
         self._resources = ExitStack()
         self.writable_store = self._resources.enter_context(workspace.store())
         self.private_store = self._resources.enter_context(workspace.private_store())
+        self.recorder = Recorder(self.writable_store)
 
     @classmethod
     def open(cls, path: str | os.PathLike[str] = ".", *, redis: str | None = None) -> Self:
@@ -63,7 +66,7 @@ class Watchline:
     @cached_property
     def configuration(self) -> Configuration:
         """The settings, rules and sources, as they were when first asked for."""
-        return load_configuration(self.workspace)
+        return load_configuration(self.workspace, self.settings)
 
     @cached_property
     def streams(self) -> "Streams | None":
@@ -73,6 +76,15 @@ class Watchline:
         from watchline.broker.streams import Streams  # `redis` takes 0.2 s to import, and most commands have no URL.
 
         return self._resources.enter_context(Streams.at(self.redis_url, self.settings.namespace))
+
+    @cached_property
+    def broadcast(self) -> "Broadcast | None":
+        """What publishes this log to the streams, if there are any."""
+        if not self.streams:
+            return None
+        from watchline.app.subscriptions.broadcast import Broadcast  # It imports `redis` too.
+
+        return Broadcast(self.streams, self.writable_store, self.settings.redis.keep_events)
 
     @property
     def store(self) -> Store:
@@ -100,9 +112,22 @@ class Watchline:
         Show results inside the block, so that a slow receiver or a Redis outage cannot keep them from the user.
         """
         # A route receives only the events that follow its opening.
-        Recorder(self.writable_store).list_routes(self.settings.route)
+        self.recorder.list_routes(routes := self.settings.route)
         yield self.writable_store
-        publish_events(self.workspace, self.settings, self.writable_store, self.redis_url)
+        self._publish()
+        if routes and not is_serving(self.workspace):
+            deliveries = DeliveryWorkers(self.workspace, self.recorder)
+            deliveries.finish(routes, partial(deliveries.step, routes))
+            self._publish()
+
+    def _publish(self) -> None:
+        if not (self.streams and self.broadcast):
+            return
+        try:
+            with self.streams.errors():
+                self.broadcast.publish()
+        except TransportError as error:
+            raise TransportError(f"{error}. The events are in the log, and are published once Redis is back") from None
 
     def status(self) -> Row:
         """How the sources, the fleet and its queues stand."""

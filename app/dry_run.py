@@ -38,8 +38,8 @@ def preview(app: Watchline, options: RunOptions, feeds: Sequence[str]) -> list[d
 def _judged(recorder: Recorder, source: Source, check: Check, state: ReadModel) -> dict[str, Any]:
     past = trusted(state, source, state.sources.get(source.id), times.stamp(times.now()))
     past = past._replace(kind=source.kind, url=source.address)
-    events, receipt = recorder.judge(state, past, check)
-    return _row(source.id, receipt.outcome, receipt.reason, [event for event in events if isinstance(event, ItemSeen)])
+    events, result = recorder.judge(state, past, check)
+    return _row(source.id, result.outcome, result.reason, [event for event in events if isinstance(event, ItemSeen)])
 
 
 def _row(source_id: str, outcome: str, reason: str, items: list[ItemSeen]) -> dict[str, Any]:

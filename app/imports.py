@@ -2,19 +2,18 @@
 
 import logging
 from collections.abc import Sequence
+from pkgutil import resolve_name
 from typing import Any
 
 import orjson
 
 from watchline import schemas
-from watchline.app.config.settings import load_configuration
 from watchline.app.project_notes import add_blocker
 from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.errors import ContractError, FileError
 from watchline.events.payloads import CatalogSeen, ImportedEntry, Payload, SourceImported
-from watchline.events.sources import CATALOG_ID, Source
-from watchline.producers.types.openrouter import read_models
+from watchline.events.sources import Source
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.snapshot import VERSION, Snapshot
 from watchline.system.files import holds, storage
@@ -61,13 +60,11 @@ def _read_snapshot(workspace: Workspace) -> dict[str, Any]:
     return feeds
 
 
-def import_snapshot(workspace: Workspace, store: Store, *, refresh: bool) -> None:
+def import_snapshot(workspace: Workspace, store: Store, sources: Sequence[Source], *, refresh: bool) -> None:
     def decide(state: ReadModel) -> tuple[list[Payload], None]:
         try:
             feeds = feeds_to_import(workspace, state)
-            secrets = (
-                {source.id: Secrets.of(source) for source in load_configuration(workspace).sources} if feeds else {}
-            )
+            secrets = {source.id: Secrets.of(source) for source in sources if source.id in feeds}
             return [_imported(name, feed, secrets.get(name, NO_SECRETS)) for name, feed in feeds.items()], None
         except ValueError as error:
             _damaged(workspace, str(error), replaceable=bool(_known_ids(state)) or refresh)
@@ -102,17 +99,20 @@ def _damaged(workspace: Workspace, problem: str, *, replaceable: bool) -> None:
 def import_catalog(workspace: Workspace, store: Store, sources: Sequence[Source]) -> None:
     """Another tool's cache of the model catalog serves as the first prior catalog. It is only read."""
     cache = workspace.output / "cache" / "openrouter-models.json"
-    if all(source.id != CATALOG_ID for source in sources) or not cache.is_file():
+    source_id = next((source.id for source in sources if source.type == "openrouter"), None)
+    if not source_id or not cache.is_file():
         return
+    # By name, like the type itself, so that a workspace that has no such source never imports it.
+    read_models = resolve_name("watchline.producers.types.openrouter:read_models")
 
     def decide(state: ReadModel) -> tuple[list[Payload], None]:
-        if (catalog := state.sources.get(CATALOG_ID)) and catalog.catalog_position:
+        if (catalog := state.sources.get(source_id)) and catalog.catalog_position:
             return [], None
         try:
             models = read_models(orjson.loads(read_text(cache))["models"])
         except (ValueError, KeyError, TypeError, FileError):
             logger.warning("%s cannot be read, so model drift is counted from now", cache)
             return [], None
-        return [CatalogSeen(source_id=CATALOG_ID, models=models, drift=[])] if models else [], None
+        return [CatalogSeen(source_id=source_id, models=models, drift=[])] if models else [], None
 
     store.write(decide)

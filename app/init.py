@@ -3,7 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from watchline.app.engine.run import Run, run
+from watchline.app.application import Watchline
+from watchline.app.run import Run, run
 from watchline.app.workspace import Workspace
 from watchline.events.checks import RunOptions
 from watchline.system.files import replace_file
@@ -33,6 +34,7 @@ def run_demo() -> tuple[Workspace, Run, Run]:
     def run_on(edition: str) -> Run:
         for feed in (SAMPLES / edition).iterdir():
             replace_file(workspace.root / "feeds" / feed.name, feed.read_bytes())
-        return run(workspace, RunOptions())
+        with Watchline(workspace) as app:
+            return run(app, RunOptions())
 
     return workspace, run_on("first"), run_on("later")

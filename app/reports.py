@@ -19,7 +19,6 @@ from watchline.events.payloads import (
     ReportSource,
     SourceChecked,
 )
-from watchline.events.sources import CATALOG_ID
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.reports.rendering import Report, distinct, summary_line
 from watchline.projections.snapshot import Snapshot
@@ -41,12 +40,12 @@ def write_report(workspace: Workspace, report: Report, *, latest: bool) -> None:
 
 
 def publish(
-    workspace: Workspace, store: Store, config: Configuration, receipts: Sequence[CheckResult], ask: RunOptions
+    workspace: Workspace, store: Store, config: Configuration, results: Sequence[CheckResult], options: RunOptions
 ) -> Report:
     """Report all that no report has yet. The files come first, so a crash repeats items and never drops one."""
 
     def decide(state: ReadModel) -> tuple[list[Payload], Report]:
-        report = Report.of(state, _draft(state, config, receipts, ask, times.stamp(store.clock())[:10]))
+        report = Report.of(state, _draft(state, config, results, options, times.stamp(store.clock())[:10]))
         write_snapshot(workspace, state)
         write_report(workspace, report, latest=True)
         return [report.published], report
@@ -60,25 +59,25 @@ def publish(
 
 
 def _draft(
-    state: ReadModel, config: Configuration, receipts: Sequence[CheckResult], ask: RunOptions, today: str
+    state: ReadModel, config: Configuration, results: Sequence[CheckResult], options: RunOptions, today: str
 ) -> ReportPublished:
     first, last = state.reports.reported_until() + 1, state.log.position
     items = distinct(event.payload for event in state.log.events(ItemClassified, first, last))
     skipped = sum(item.classification == SKIP for item in items)
     known = state.sources.listings()
     first_run = all(source.seeded_position is None or source.seeded_position >= first for source in known)
-    read = {receipt.source_id for receipt in receipts if receipt.succeeded}
+    read = {result.source_id for result in results if result.succeeded}
     damped = state.versions.damped_by_source(first, last)
-    seeding = bool(read) and not (items or damped) and ask.since is None and (first_run or ask.refresh)
+    seeding = bool(read) and not (items or damped) and options.since is None and (first_run or options.refresh)
 
     titles = {source.id: source.title for source in config.sources}
     titles |= {source.id: source.title for source in known if source.id and source.id not in titles}
     shown = read | {item.source_id for item in items}
-    feeds_read = read - {CATALOG_ID}
+    feeds_read = read - config.unlisted
     order = {source_id: place for place, source_id in enumerate([*titles, *sorted(shown - titles.keys())])}
-    notes = [Note(source_id=one.source_id, note=one.reason) for one in receipts if not one.succeeded]
+    notes = [Note(source_id=one.source_id, note=one.reason) for one in results if not one.succeeded]
     notes += _gap_notes(state, first, last)
-    notes += coverage_notes(state, config, receipts, first, last)
+    notes += coverage_notes(state, config, results, first, last)
     notes += (
         Note(
             source_id=source_id,
@@ -96,7 +95,7 @@ def _draft(
         start=first,
         end=last,
         mode="seed" if seeding else "normal",
-        since=ask.since,
+        since=options.since,
         sources=[
             ReportSource(source_id=source_id, title=titles.get(source_id) or source_id, read=source_id in feeds_read)
             for source_id in order

@@ -1,13 +1,126 @@
-"""Checking sources through the application."""
+"""One run: from the whitelist to the report."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC
 
 from watchline.app.application import Watchline
-from watchline.app.engine import run
-from watchline.events.checks import CheckResult
+from watchline.app.config.settings import Configuration, NoWhitelistError
+from watchline.app.engine.heartbeat import is_serving
+from watchline.app.engine.local_delivery import DeliveryWorkers
+from watchline.app.engine.run_plan import Progress, RunPlan
+from watchline.app.engine.scheduler import Scheduler, WorkQueue
+from watchline.app.imports import import_catalog, import_snapshot
+from watchline.app.project_notes import add_blocker
+from watchline.app.queues import queue_for_run
+from watchline.app.reports import publish
+from watchline.consumers.recorder.clock import correct_clock
+from watchline.events import times
+from watchline.events.checks import CheckResult, RunOptions
+from watchline.events.errors import UsageError, suggest
 from watchline.events.sources import Source
+from watchline.projections.reports.rendering import Report
+
+
+@dataclass(frozen=True)
+class Run:
+    report: Report
+    results: list[CheckResult]
+    unlisted: frozenset[str]
+    """The ids of the sources that the user did not list."""
+
+    @property
+    def failures(self) -> list[CheckResult]:
+        return [result for result in self.results if not result.succeeded]
+
+    @property
+    def read_nothing(self) -> bool:
+        """A source that the user did not list counts only where it is all that was asked for."""
+        listed = [result for result in self.results if result.source_id not in self.unlisted]
+        return not any(result.succeeded for result in listed or self.results)
+
+
+def run_options(refresh: bool, since: str | None) -> RunOptions:
+    if since is None:
+        return RunOptions(refresh=refresh)
+    if refresh:
+        raise UsageError("--refresh and --since cannot be used together: one surfaces nothing, the other a backlog")
+    try:
+        if not re.match(r"\d{4}-\d\d-\d\d($|[T ])", written := since.strip().upper()):
+            raise ValueError(since)
+        return RunOptions(since=times.whole_seconds(times.stamp(times.parse(written).astimezone(UTC))))
+    except (ValueError, OverflowError):
+        raise UsageError(f'--since "{since}" is not a date; write YYYY-MM-DD or YYYY-MM-DDTHH:MM:SSZ') from None
+
+
+def run(
+    app: Watchline, options: RunOptions, names: Sequence[str] = (), progress: Progress = lambda done, total: None
+) -> Run:
+    """Check the named sources, or all of them if none is named."""
+    config = _configuration(app)
+    wanted = {_named(app, name).id for name in names}
+    sources = [source for source in config.sources if not wanted or source.id in wanted]
+    plan = RunPlan(config, sources, options, progress)
+    with queue_for_run(app) as queue:
+        sync_configuration(app, config, refresh=options.refresh)
+        results = _check(app, plan, queue)
+        report = publish(app.workspace, app.writable_store, config, results, options)
+        queue.publish()
+        if config.settings.route and not is_serving(app.workspace):
+            _deliver(app, Scheduler(app.writable_store, plan, queue), queue)
+            queue.publish()
+        queue.consume()  # Or the consumers' groups would lag by the events that were just published.
+    return Run(report, results, config.unlisted)
 
 
 def check_whole(app: Watchline, sources: Sequence[Source]) -> list[CheckResult]:
     """Fetch each source's whole document, and write no report: what is new waits for the next one."""
-    return run.check_whole(app.workspace, app.configuration, app.writable_store, sources, app.redis_url)
+    with queue_for_run(app) as queue:
+        sync_configuration(app, app.configuration)
+        return _check(app, RunPlan(app.configuration, sources, RunOptions(), whole=True), queue)
+
+
+def sync_configuration(app: Watchline, config: Configuration, *, refresh: bool = False) -> None:
+    """Bring the log into line with the workspace's files."""
+    import_snapshot(app.workspace, app.writable_store, config.sources, refresh=refresh)
+    import_catalog(app.workspace, app.writable_store, config.sources)
+    app.recorder.list_routes(config.settings.route)
+    app.recorder.list_sources(config.sources)
+    correct_clock(app.writable_store, config.sources)
+
+
+def _configuration(app: Watchline) -> Configuration:
+    try:
+        return app.configuration
+    except NoWhitelistError:
+        add_blocker(app.workspace, "missing-artifact", f"{app.workspace.relative(app.workspace.whitelist)} not found")
+        raise
+
+
+def _named(app: Watchline, name: str) -> Source:
+    by_id = {source.id: source for source in app.configuration.sources}
+    if source := by_id.get(name.strip().lower()):
+        return source
+    tag = add_blocker(app.workspace, "missing-artifact", f"feed-id {name} not present in whitelist")
+    raise UsageError(f"{tag} For --source, {suggest(name, by_id)}")
+
+
+def _check(app: Watchline, plan: RunPlan, queue: WorkQueue) -> list[CheckResult]:
+    """Step until the plan is done and the consumers have caught up. One result a source, in the whitelist's order."""
+    scheduler = Scheduler(app.writable_store, plan, queue)
+    while not plan.is_done:
+        scheduler.step()
+    app.recorder.record_unchanged(results := plan.results())
+    scheduler.drain()
+    return results
+
+
+def _deliver(app: Watchline, scheduler: Scheduler, queue: WorkQueue) -> None:
+    deliveries, routes = DeliveryWorkers(app.workspace, app.recorder), app.settings.route
+
+    def step() -> None:
+        deliveries.step(queue.hand_over(routes))
+        scheduler.step()
+
+    deliveries.finish(routes, step)

@@ -6,7 +6,6 @@ from threading import Event as Flag
 
 from watchline.app.application import Watchline
 from watchline.app.ops.log_filter import Event, event_of, last_position
-from watchline.app.subscriptions.broadcast import Broadcast
 from watchline.app.subscriptions.from_log import from_log, lock_name
 from watchline.app.subscriptions.from_redis import from_redis
 from watchline.app.subscriptions.subscription import Subscription
@@ -29,7 +28,7 @@ def subscribed_events(
     if start and (has_log or not app.redis_url) and start > (last := last_position(app.store)) + 1:
         raise UsageError(f"position {start} is past the end of the log; to start from now, give {last + 1}")
     if streams := app.streams:
-        host = Broadcast(streams, store, app.settings.redis.keep_events) if has_log else None
+        host = app.broadcast if has_log else None
         lines = from_redis(streams, host, subscription, follow=follow, start=start, stop=stop)
     else:
         # A workspace that has not been run yet will have a log. Any other folder without one is a mistake.

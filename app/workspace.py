@@ -1,13 +1,17 @@
 """A workspace: where each file is."""
 
 import os
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from filelock import FileLock
+
 from watchline.events.errors import UsageError
 from watchline.projections.read_model import Store
 from watchline.store.log import Log
+from watchline.system.files import make_folder, storage
 
 if TYPE_CHECKING:
     from watchline.projections.search.index import Progress, SearchIndex
@@ -63,6 +67,12 @@ class Workspace:
 
     def lock(self, name: str) -> Path:
         return self.output / "locks" / f"{name}.lock"
+
+    def locked(self, name: str) -> AbstractContextManager[object]:
+        """Wait for the lock of this name, and hold it until the block ends."""
+        with storage("lock", path := self.lock(name)):
+            make_folder(path.parent)
+            return FileLock(path).acquire()
 
     def relative(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()

@@ -58,7 +58,7 @@ class Heartbeat:
         self.holds: set[str] = set()
         self._redis = redis
         self._key = key
-        self._role = role
+        self.role = role
         self._beating = threading.Lock()
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._keep_beating, daemon=True)
@@ -78,7 +78,7 @@ class Heartbeat:
     def beat(self) -> None:
         with self._beating:
             now = _server_time(self._redis)
-            record = Process(name=self.name, role=self._role, holds=[*self.holds], seen_at=now)
+            record = Process(name=self.name, role=self.role, holds=[*self.holds], seen_at=now)
             self._redis.hset(self._key, self.name, record.model_dump_json())
 
     def _try_to_beat(self) -> None:

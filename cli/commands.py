@@ -31,7 +31,7 @@ _CORE = (
     ),
     Command(
         "serve",
-        "watchline.cli.fleet",
+        "watchline.cli.serve",
         "Keep checking the sources, each on its schedule.",
         Job.WATCH,
         ("serve", "serve --interval 5m"),
@@ -137,7 +137,7 @@ _CORE = (
     Command("routes", "watchline.cli.routes", "Where events are sent.", Job.TELL, ("routes list", "routes test team")),
     Command(
         "subscribe",
-        "watchline.cli.fleet",
+        "watchline.cli.subscribe",
         "Print each event of a type, at least once for a group.",
         Job.TELL,
         ("subscribe kfm-candidate --group triage", "subscribe item-classified --group bot --no-follow"),

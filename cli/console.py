@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -35,6 +35,10 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RedisOption = Annotated[
     str | None,
     typer.Option("--redis", metavar="URL", help="Work through Redis.  [env: WATCHLINE_REDIS_URL]", show_default=False),
+]
+LogFormat = Annotated[
+    Literal["plain", "json"],
+    typer.Option(envvar="WATCHLINE_LOG_FORMAT", case_sensitive=False, help="Of the log on stderr."),
 ]
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from watchline.app.config.settings import load_routes
+from watchline.app.config.settings import checked_routes
 from watchline.app.ops.queues import route_rows
 from watchline.cli.console import JsonOption, application_of, group, print_json, print_table
 from watchline.consumers.delivery.messages import trial_message
@@ -18,7 +18,7 @@ app = group("Where events are sent.")
 def list_routes(context: typer.Context, as_json: JsonOption = False) -> None:
     """Each route, and how its deliveries stand."""
     application = application_of(context)
-    routes = load_routes(application.workspace)
+    routes = checked_routes(application.workspace, application.settings)
     rows = application.read(lambda state: route_rows(routes, state))
     if as_json:
         print_json(rows)
@@ -37,8 +37,9 @@ def list_routes(context: typer.Context, as_json: JsonOption = False) -> None:
 @app.command()
 def test(context: typer.Context, name: Annotated[str, typer.Argument(metavar="NAME", help="The route.")]) -> None:
     """Send one test message from this host. Records nothing."""
-    workspace = application_of(context).workspace
-    routes = {route.name: route for route in load_routes(workspace)}
+    application = application_of(context)
+    workspace = application.workspace
+    routes = {route.name: route for route in checked_routes(workspace, application.settings)}
     if not (route := routes.get(name.strip().lower().replace("_", "-"))):
         fix = suggest(name, routes) if routes else f"add a [[route]] to {workspace.settings}"
         raise UsageError(f'there is no route "{name}"; {fix}')

@@ -5,18 +5,10 @@ from typing import Annotated
 
 import typer
 
+from watchline.app import run as running
 from watchline.app.application import Watchline
 from watchline.app.dry_run import preview
-from watchline.app.engine import run as running
-from watchline.cli.console import (
-    JsonOption,
-    RedisOption,
-    application_of,
-    print_json,
-    print_table,
-    progress_bar,
-    say,
-)
+from watchline.cli.console import JsonOption, RedisOption, application_of, print_json, print_table, progress_bar, say
 from watchline.events import times
 from watchline.events.checks import RunOptions
 from watchline.events.errors import WatchlineError
@@ -46,11 +38,11 @@ def run(
     redis: RedisOption = None,
 ) -> None:
     """Check every source now, and write the report."""
-    options, app = running.asked_for(refresh, since), application_of(context, redis)
+    options, app = running.run_options(refresh, since), application_of(context, redis)
     if dry_run:
         raise typer.Exit(_dry_run(app, options, feeds or [], as_json, strict))
     with progress_bar("Checking sources") as progress:
-        done = running.run(app.workspace, options, feeds or [], app.redis_url, progress)
+        done = running.run(app, options, feeds or [], progress)
     report = done.report.published
     for note in report.notes[:_NOTES_SHOWN]:
         say(f"note: {note.source_id}: {note.note}")

@@ -55,7 +55,7 @@ def add(
 ) -> None:
     """Find the feed at an address, check that it can be read, and add it to the whitelist."""
     watchline = application_of(context)
-    editor = WhitelistEditor(watchline.workspace)
+    editor = WhitelistEditor(watchline.workspace, watchline.settings)
     whitelist = editor.read()
     taken = {one.source.id for one in whitelist.listed} | editor.watch_ids
     if name and (not slug(name) or Ids(taken).free(slug(name), "") != slug(name)):
@@ -120,7 +120,8 @@ def remove(
     as_json: JsonOption = False,
 ) -> None:
     """Stop watching feeds or watches. Their history stays."""
-    removed = remove_sources(application_of(context).workspace, names)
+    watchline = application_of(context)
+    removed = remove_sources(watchline.workspace, watchline.settings, names)
     if as_json:
         print_json({"removed": [_document(source) for sources in removed.values() for source in sources]})
         return
@@ -137,7 +138,7 @@ def import_opml(
 ) -> None:
     """Add the feeds of an OPML file, and list what was left out. Fetches nothing."""
     watchline = application_of(context)
-    editor = WhitelistEditor(watchline.workspace)
+    editor = WhitelistEditor(watchline.workspace, watchline.settings)
     feeds, unusable = read_opml(file, sys.stdin.buffer.read() if str(file) == "-" else read_bytes(file))
     if not (feeds or unusable):
         raise FileError(file, None, "it lists no feeds; export it from your reader again")
@@ -168,7 +169,8 @@ def export_opml(
     file: Annotated[Path | None, typer.Argument(metavar="FILE", help="[default: standard output]")] = None,
 ) -> None:
     """Write the whitelist as OPML, with no secret in it."""
-    whitelist = WhitelistEditor(application_of(context).workspace).read(must_exist=True)
+    watchline = application_of(context)
+    whitelist = WhitelistEditor(watchline.workspace, watchline.settings).read(must_exist=True)
     document, exported = write_opml(whitelist)
     if file is None or str(file) == "-":
         sys.stdout.write(document.decode())

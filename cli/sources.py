@@ -4,16 +4,13 @@ from typing import Annotated
 
 import typer
 
-from watchline.app.config.catalog import how_to_stop
 from watchline.app.ops.health import Watched, source_named
 from watchline.app.ops.log_filter import event_of
 from watchline.app.ops.queues import Row
-from watchline.app.workspace import Workspace
 from watchline.cli import source_edits
 from watchline.cli.console import JsonOption, application_of, group, print_json, print_table, say
 from watchline.cli.log import document, print_events
 from watchline.cli.source_table import SOURCE_COLUMNS, source_cells
-from watchline.events.sources import CATALOG_ID
 from watchline.events.times import from_now
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
@@ -38,13 +35,14 @@ def list_sources(
         print_json(rows)
         return
     print_table(SOURCE_COLUMNS, map(source_cells, rows))
-    _explain_catalog(watchline.workspace, rows)
+    _explain_unlisted(watched, rows)
 
 
-def _explain_catalog(workspace: Workspace, rows: list[Row]) -> None:
-    """The user never added it, and `sources remove` cannot take it off."""
-    if any(row["id"] == CATALOG_ID and row["state"] != "removed" for row in rows):
-        say(f"note: {CATALOG_ID}: {how_to_stop(workspace)}")
+def _explain_unlisted(watched: Watched, rows: list[Row]) -> None:
+    """Say why a source is there that the user never added, and that `sources remove` cannot take off."""
+    for source in watched.sources or ():
+        if source.why_watched and any(row["id"] == source.id for row in rows):
+            say(f"note: {source.id}: {source.why_watched}")
 
 
 @app.command()
@@ -78,7 +76,7 @@ def show(
         if events:
             print(f"\n{title}")
             print_events(events, as_json=False)
-    _explain_catalog(watchline.workspace, [row])
+    _explain_unlisted(watched, [row])
 
 
 app.command()(source_edits.add)

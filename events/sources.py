@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from watchline.text.links import is_web
 from watchline.text.masking import recorded_address
@@ -55,6 +55,8 @@ class Source(BaseModel):
     user_agent: str = ""
     pins: tuple[str, ...] = ()
     """For the model catalog: the models whose withdrawal or deprecation is news."""
+    why_watched: str = Field(default="", exclude=True)
+    """For a source that the user did not list: why it is watched, and how to stop that."""
 
     @property
     def address(self) -> str:

@@ -36,12 +36,9 @@ def read_catalog(workspace: Workspace, settings: OpenRouterSettings) -> list[Sou
         homepage="https://openrouter.ai/models",
         cadence_hint="irregular",
         pins=tuple(sorted(pins)),
+        why_watched=f'it is watched because models are pinned; to stop that, take "{_KEY}" out of {workspace.pins}',
     )
     return [catalog]
-
-
-def how_to_stop(workspace: Workspace) -> str:
-    return f'it is watched because models are pinned; to stop that, take "{_KEY}" out of {workspace.pins}'
 
 
 def _pins(path: Path) -> frozenset[str]:

@@ -79,17 +79,22 @@ class Configuration:
     rules: Rules
     sources: list[Source]
 
+    @property
+    def unlisted(self) -> frozenset[str]:
+        """The ids of the sources that are watched though the user did not list them."""
+        return frozenset(source.id for source in self.sources if source.why_watched)
+
     def request(
         self,
         source: Source,
         state: SourceState | None,
-        ask: RunOptions,
+        options: RunOptions,
         quiet: Sequence[CheckResult] = (),
         log: ReadModel | None = None,
         *,
         look_back: bool = True,
     ) -> Request:
-        """`quiet` holds checks of this source that the log does not yet."""
+        """`quiet` holds this source's checks that changed nothing and are not in the log yet."""
         state, now, watch = state or SourceState(), times.now(), source.watch
         read_at = max([state.read_at or "", *[one.checked_at for one in quiet if one.read]])
         watermark = _watermark(watch, state, quiet) if watch else None
@@ -103,7 +108,7 @@ class Configuration:
             look_back_to=_look_back_to(watch, state, watermark, asked_at) if watch and look_back else None,
             decisions=_decisions(log, watch) if watch and watch.type == "approval" and log else (),
             whole=not read_at or not timedelta() <= now - times.parse(read_at) <= _TRUST_IN_304,
-            ask=ask,
+            ask=options,
             limits=self.settings.limits,
             policy=self.settings.fetch,
         )
@@ -149,7 +154,7 @@ def rules_path(workspace: Workspace, settings: Settings) -> Path:
 
 
 def configuration_files(workspace: Workspace, settings: Settings) -> object:
-    """Changes whenever a file that `load_configuration` reads does."""
+    """A value that changes whenever a file that `load_configuration` reads does."""
     marks = []
     checkers = sorted(workspace.checkers.glob("*")) if settings.watch else ()
     for path in (workspace.whitelist, workspace.settings, workspace.pins, workspace.root / settings.rules, *checkers):
@@ -159,14 +164,11 @@ def configuration_files(workspace: Workspace, settings: Settings) -> object:
     return marks
 
 
-def load_configuration(workspace: Workspace) -> Configuration:
-    settings = load_settings(workspace)
+def load_configuration(workspace: Workspace, settings: Settings | None = None) -> Configuration:
+    settings = settings or load_settings(workspace)
     if not workspace.whitelist.exists() and not settings.watch:
-        raise NoWhitelistError(
-            workspace.whitelist,
-            None,
-            "there is no whitelist; run `watchline init`, or name a workspace with -C",
-        )
+        problem = "there is no whitelist; run `watchline init`, or name a workspace with -C"
+        raise NoWhitelistError(workspace.whitelist, None, problem)
     rules = load_rules(rules_path(workspace, settings))
     sources = read_whitelist(workspace.whitelist, rules.kinds) if workspace.whitelist.exists() else []
     sources += read_watches(workspace, rules.kinds, sources) if settings.watch else []
@@ -177,10 +179,9 @@ def load_configuration(workspace: Workspace) -> Configuration:
     return Configuration(settings, rules, sources)
 
 
-def load_routes(workspace: Workspace) -> tuple[Route, ...]:
-    """Checked as a run would check them. The whitelist is needed only if one of them names a source."""
-    settings = load_settings(workspace)
-    sources = load_configuration(workspace).sources if any(route.sources for route in settings.route) else []
+def checked_routes(workspace: Workspace, settings: Settings) -> tuple[Route, ...]:
+    """The routes, checked as a run would check them. The whitelist is needed only if one of them names a source."""
+    sources = load_configuration(workspace, settings).sources if any(route.sources for route in settings.route) else []
     _check_routes(workspace, settings.route, load_rules(rules_path(workspace, settings)), sources)
     return settings.route
 

@@ -3,26 +3,28 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from watchline.app.config.catalog import how_to_stop
+from watchline.app.config.catalog import read_catalog
+from watchline.app.config.settings import Settings
 from watchline.app.config.watches.edit import editing
 from watchline.app.config.whitelist.entry import same_feed
 from watchline.app.config.whitelist_file import WhitelistEditor
 from watchline.app.workspace import Workspace
 from watchline.events.errors import UsageError, suggest
-from watchline.events.sources import CATALOG_ID, Source
+from watchline.events.sources import Source
 from watchline.text.masking import tokens_masked
 
 
-def remove_sources(workspace: Workspace, names: Sequence[str]) -> dict[Path, list[Source]]:
+def remove_sources(workspace: Workspace, settings: Settings, names: Sequence[str]) -> dict[Path, list[Source]]:
     """What was removed from each file. If any of the names is refused, neither file is changed."""
-    if CATALOG_ID in (name.strip().lower() for name in names):
-        raise UsageError(f"{CATALOG_ID} is on no list: {how_to_stop(workspace)}")
-    whitelist = WhitelistEditor(workspace)
-    feeds = [one.source for one in whitelist.read(must_exist=not whitelist.settings.watch).listed]
+    for source in read_catalog(workspace, settings.openrouter):
+        if source.id in (name.strip().lower() for name in names):
+            raise UsageError(f"{source.id} is on no list: {source.why_watched}")
+    whitelist = WhitelistEditor(workspace, settings)
+    feeds = [one.source for one in whitelist.read(must_exist=not settings.watch).listed]
     with editing(workspace) as watches:
         sources = [*feeds, *watches.sources()]
         chosen = {source.id: source for source in (_source_named(sources, name.strip()) for name in names)}
-        for route in whitelist.settings.route:
+        for route in settings.route:
             if name := min(chosen.keys() & route.sources, default=None):
                 raise UsageError(f'the route "{route.name}" names {name}; take it out of {workspace.settings} first')
         if len(chosen) == len(sources):

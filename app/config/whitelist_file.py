@@ -2,12 +2,9 @@
 
 import logging
 import os
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 
-from filelock import FileLock
-
-from watchline.app.config.settings import NoWhitelistError, load_settings, rules_path
+from watchline.app.config.settings import NoWhitelistError, Settings, rules_path
 from watchline.app.config.whitelist.edit import EMPTY, Added, Whitelist
 from watchline.app.config.whitelist.entry import Wanted
 from watchline.app.config.whitelist.reader import kind_named, named_form, slug, warn_of_passwords
@@ -16,17 +13,17 @@ from watchline.consumers.classifier.rules import load_rules
 from watchline.events.errors import StorageError, UsageError, suggest
 from watchline.events.sources import WATCH_SCHEME
 from watchline.projections.sources.state import SourceState
-from watchline.system.files import make_folder, replace_file, storage
+from watchline.system.files import replace_file
 from watchline.system.typed_files import read_bytes
 
 logger = logging.getLogger(__name__)
 
 
 class WhitelistEditor:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, settings: Settings) -> None:
         self._workspace = workspace
         self.path = workspace.whitelist
-        self.settings = load_settings(workspace)
+        self.settings = settings
         self.kinds = load_rules(rules_path(workspace, self.settings)).kinds
 
     @property
@@ -54,7 +51,7 @@ class WhitelistEditor:
             for source in (one for one in added.sources if one.url != one.address):
                 logger.warning("%s: %s", source.id, named_form(source))
             return added
-        with self._locked():
+        with self._workspace.locked("whitelist"):
             added = self.read().adding(feeds, former)
             if added.sources:
                 self._write(added.data)
@@ -63,17 +60,8 @@ class WhitelistEditor:
         return added
 
     def remove(self, ids: Collection[str]) -> None:
-        with self._locked():
+        with self._workspace.locked("whitelist"):
             self._write(self.read(must_exist=True).removing(ids))
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        path = self._workspace.lock("whitelist")
-        with storage("lock", path):
-            make_folder(path.parent)
-            lock = FileLock(path).acquire()
-        with lock:
-            yield
 
     def _write(self, data: bytes) -> None:
         # A rename would go through regardless.

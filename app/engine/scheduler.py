@@ -14,6 +14,7 @@ from watchline.consumers.delivery.routes import Route
 from watchline.events import times
 from watchline.events.checks import CheckResult, Request
 from watchline.projections.read_model import ReadModel, Store
+from watchline.projections.work.queries import consumer_names
 
 TICK = 0.1
 """Seconds for which a queue waits for news, when there is none yet."""
@@ -48,8 +49,8 @@ class WorkQueue(Protocol):
     def poll(self) -> Iterator[Finished]:
         """Move the work along, and yield what has finished. Each result's check has been through the recorder."""
 
-    def drain(self) -> None:
-        """Return once every recorded item has its consumers' results in the log."""
+    def consume(self) -> None:
+        """Do the consumers' work that falls to this process."""
 
     def hand_over(self, routes: Sequence[Route]) -> Sequence[Route]:
         """Leave to other processes the routes that they can deliver on, and return the rest."""
@@ -77,9 +78,18 @@ class Scheduler:
         for finished in self._queue.poll():
             self._tell_plan(finished)
 
+    def drain(self) -> None:
+        """Return once every recorded item has its consumers' results in the log."""
+        last, names = self._store.read(lambda state: state.log.position), consumer_names()
+        self._queue.consume()
+        while self._store.read(lambda state: any(state.work.pending(name, 1, last) for name in names)):
+            self.step()
+            self._queue.consume()
+
     def finish(self) -> None:
         for finished in self._queue.finish():
             self._plan.received(finished.results)
+        self._queue.consume()
 
     def _tell_plan(self, finished: Finished) -> None:
         """A lost check is planned again from the log. One that keeps being lost fails, so that someone hears of it."""

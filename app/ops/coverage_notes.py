@@ -12,10 +12,10 @@ from watchline.projections.read_model import ReadModel
 
 
 def coverage_notes(
-    state: ReadModel, config: Configuration, receipts: Sequence[CheckResult], first: int, last: int
+    state: ReadModel, config: Configuration, results: Sequence[CheckResult], first: int, last: int
 ) -> list[Note]:
     """A check that failed, was held or is overdue has a note already, and so has a gap."""
-    read = {receipt.source_id for receipt in receipts if receipt.succeeded}
+    read = {result.source_id for result in results if result.succeeded}
     checks = (event.payload for event in state.log.events(SourceChecked, first, last))
     seeded_empty = {check.source_id for check in checks if check.seeded == 0}
     rows = [

@@ -34,21 +34,21 @@ class Watched:
     def __init__(
         self, workspace: Workspace, config: Configuration | None = None, *, may_be_empty: bool = False
     ) -> None:
-        self.pulse = read_heartbeat(workspace)
+        self.heartbeat = read_heartbeat(workspace)
         self.trouble: str | None = None
-        self._sources: list[Source] | None = None
+        self.sources: list[Source] | None = None
         self._sections: list[str] = []
         self.schedule = Schedule()
         try:
             config = config or load_configuration(workspace)
-            self._sources, self.schedule = config.sources, config.settings.schedule
+            self.sources, self.schedule = config.sources, config.settings.schedule
             self._sections = config.rules.sections
         except UsageError as error:
             if not workspace.has_log() and not may_be_empty:
                 raise
             self.trouble = None if isinstance(error, NoWhitelistError) else str(error)
-        if self.pulse and self.pulse.interval:
-            self.schedule = self.schedule.model_copy(update={"interval": self.pulse.interval})
+        if self.heartbeat and self.heartbeat.interval:
+            self.schedule = self.schedule.model_copy(update={"interval": self.heartbeat.interval})
 
     def classes(self, state: ReadModel) -> list[str]:
         """The rules' classes in their order, then those that only the log still has, then `skip`."""
@@ -65,7 +65,7 @@ class Watched:
     def rows(self, state: ReadModel, *, removed: bool = False) -> list[Row]:
         known = {one.id: one for one in state.sources.all() if one.id}
         logged = [Source(id=name, title=one.title, kind=one.kind, url=one.url) for name, one in known.items()]
-        sources = [one for one in logged if one.url] if self._sources is None else self._sources
+        sources = [one for one in logged if one.url] if self.sources is None else self.sources
         rows = [self.row(state, source, known.get(source.id)) for source in sources]
         now = times.stamp(times.now())
         holds = Holds(sources, {name: one for name, one in known.items() if (one.checked_at or "") <= now})
@@ -86,7 +86,7 @@ class Watched:
         return str(self.chosen(state, typed)[0]["id"]) if typed else None
 
     def row(self, state: ReadModel, source: Source, past: SourceState | None, as_of: datetime | None = None) -> Row:
-        return source_row(state, source, past, self.schedule, self.pulse, as_of)
+        return source_row(state, source, past, self.schedule, self.heartbeat, as_of)
 
 
 def _wait_for_host(row: Row, until: str) -> None:
@@ -116,7 +116,9 @@ def status(store: Store, streams: "Streams | None", watched: Watched, longest_la
             "gaps": recent_gaps(state),
         }
 
-    found, stuck = store.read(lambda state: (from_log(state), list(_stuck(state, serving=watched.pulse is not None))))
+    found, stuck = store.read(
+        lambda state: (from_log(state), list(_stuck(state, serving=watched.heartbeat is not None)))
+    )
     redis: Row | None = None
     try:
         queues = _queues(store, streams, longest_lag)
@@ -131,7 +133,7 @@ def status(store: Store, streams: "Streams | None", watched: Watched, longest_la
     problems = [watched.trouble, redis and redis["error"], *map(_source_problem, unwell), *stuck]
     problems += (f"{row['group']}: {row['id']} is parked: {row['error']}" for row in queues["parked"])
     problems = list(filter(None, problems))
-    serve = {"pid": watched.pulse.pid} if watched.pulse else None
+    serve = {"pid": watched.heartbeat.pid} if watched.heartbeat else None
     return {"ok": not problems, "problems": problems, "serve": serve, "redis": redis, **found, **queues}
 
 

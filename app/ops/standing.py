@@ -23,13 +23,13 @@ def source_row(
     source: Source,
     logged: SourceState | None,
     schedule: Schedule,
-    pulse: ServeHeartbeat | None = None,
+    heartbeat: ServeHeartbeat | None = None,
     as_of: datetime | None = None,
 ) -> Row:
     """`as_of` is when it is asked whether a check is overdue, if that is not now."""
     stamp = times.stamp(now := times.now())
     past = trusted(state, source, logged, stamp)
-    unlogged = at if pulse and (at := pulse.checked.get(source.id)) and at <= stamp else None
+    unlogged = at if heartbeat and (at := heartbeat.checked.get(source.id)) and at <= stamp else None
     checked_at = max(past.checked_at or "", unlogged or "") or None
     due, reason = next_check(source, past, unlogged, schedule), past.reason
     has_entries = bool(past.catalog_position) or state.items.has_entries(past.key)
@@ -39,7 +39,7 @@ def source_row(
         standing, reason = "overdue", "its last check was dated in the future, by a clock that was ahead"
     elif not checked_at:
         since = times.parse(past.listed_at) if past.listed_at else now
-        standing = "new" if pulse and now - since < timedelta(minutes=5) else "overdue"
+        standing = "new" if heartbeat and now - since < timedelta(minutes=5) else "overdue"
     elif is_overdue(source, past, due, schedule, as_of or now):
         standing = "overdue"
     elif not has_entries and not (source.watch and not source.watch.is_window) and past.watermark is None:

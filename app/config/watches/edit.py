@@ -8,7 +8,6 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import tomlkit
-from filelock import FileLock
 
 from watchline.app.config.settings import load_settings, rules_path
 from watchline.app.config.watches.tables import COMMON_KEYS, PASSED_ID, WatchError, key_name, watch_source
@@ -18,7 +17,7 @@ from watchline.consumers.classifier.rules import load_rules
 from watchline.events.errors import FileError, UsageError, suggest
 from watchline.events.sources import WATCH_SCHEME, Source
 from watchline.producers import registry
-from watchline.system.files import make_folder, replace_file, storage
+from watchline.system.files import replace_file
 from watchline.system.typed_files import encoding_of, read_bytes
 from watchline.text.masking import tokens_masked
 
@@ -29,11 +28,8 @@ _HEADER = re.compile(r"""\s*\[(\[?)\s*["']?([\w-]+)["']?\s*(\.[^\]]*)?\]\]?\s*(#
 
 @contextmanager
 def editing(workspace: Workspace) -> Iterator["Watches"]:
-    """Saved on the way out, in one step."""
-    with storage("lock", lock := workspace.lock("settings")):
-        make_folder(lock.parent)
-        held = FileLock(lock).acquire()
-    with held:
+    """The edits are saved together when the block ends. The settings are read afresh, under the lock."""
+    with workspace.locked("settings"):
         yield (watches := Watches(workspace))
         watches.save()
 

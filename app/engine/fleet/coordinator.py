@@ -23,16 +23,15 @@ class Coordinator:
         self._rules = config.rules.model_dump_json(exclude_defaults=True)
         self._routes = [route for route in config.settings.route if not route.is_local]
 
-    def step(self, wait: float = 0, *, deliver: bool = True) -> bool:
-        """Returns whether there was anything to do."""
+    def step(self, wait: float = 0, *, deliver: bool) -> None:
         try:
-            return self._step(wait, deliver)
+            self._step(wait, deliver)
         except ResponseError as error:
             if self._streams.make_room(error):
                 self._inbox_consumer.drain()
             raise
 
-    def _step(self, wait: float, deliver: bool) -> bool:
+    def _step(self, wait: float, deliver: bool) -> None:
         streams = self._streams
         # Published at every step: Redis may have been flushed since the last.
         self.broadcast.bind()
@@ -43,21 +42,18 @@ class Coordinator:
         idle = [
             route for route in self._routes if deliver and not streams.length(deliveries_stream(streams, route.name))
         ]
-        worked = self._inbox_consumer.step(wait)
+        self._inbox_consumer.step(wait)
         self.broadcast.sync_groups()
         for route in idle:
             if batch := self._store.read(partial(due_batch, route, times.stamp(times.now()))):
                 streams.add(
                     deliveries_stream(streams, route.name), [{"batch": batch.model_dump_json(exclude_defaults=True)}]
                 )
-        return worked
 
     def _list_routes(self) -> None:
         """A batch is withdrawn when its route is edited or removed: it names the old receiver."""
-        streams, wanted = (
-            self._streams,
-            {route.name: route.model_dump_json(exclude_defaults=True) for route in self._routes},
-        )
+        streams = self._streams
+        wanted = {route.name: route.model_dump_json(exclude_defaults=True) for route in self._routes}
         listed = {name.decode(): route.decode() for name, route in streams.redis.hgetall(routes_key(streams)).items()}
         if listed != wanted:
             changed = (deliveries_stream(streams, name) for name in listed if listed[name] != wanted.get(name))

@@ -7,13 +7,13 @@ import pytest
 
 from support.project import source
 from support.site import post
-from watchline.app.config.settings import load_configuration
+from watchline.app.application import Watchline
+from watchline.app.engine.local_checks import LocalChecks
 from watchline.app.engine.local_queue import LocalQueue
 from watchline.app.engine.planner import Planner
-from watchline.app.engine.run import sync_configuration
 from watchline.app.engine.run_plan import RunPlan
 from watchline.app.engine.scheduler import Finished, Scheduler
-from watchline.consumers.recorder.recorder import Recorder
+from watchline.app.run import sync_configuration
 from watchline.events import times
 from watchline.events.checks import RunOptions
 from watchline.producers.http.spacing import LocalSpacing
@@ -37,10 +37,10 @@ class LosingQueue(LocalQueue):
 @pytest.fixture
 def parts(inline, site, cleanup):
     inline.watch(source("A", site.feed("/a", post("1"))))
-    config = load_configuration(inline.files)
-    store = cleanup.enter_context(inline.files.store())
-    sync_configuration(inline.files, config, recorder := Recorder(store))
-    return config, store, LosingQueue(inline.files, config, recorder, LocalSpacing(), None)
+    app = cleanup.enter_context(Watchline(inline.files))
+    sync_configuration(app, config := app.configuration)
+    checks = LocalChecks(inline.files, app.recorder, LocalSpacing())
+    return config, app.writable_store, LosingQueue(config, app.recorder, checks)
 
 
 @pytest.mark.parametrize(("losses", "succeeded"), [(4, True), (5, False)])

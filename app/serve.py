@@ -6,22 +6,21 @@ from collections.abc import Mapping
 from functools import partial
 from threading import Event
 
+from watchline.app.application import Watchline
 from watchline.app.config.reload import Edits
 from watchline.app.config.schedule import Schedule, report_is_due
-from watchline.app.config.settings import Configuration, load_configuration
+from watchline.app.config.settings import Configuration
 from watchline.app.engine.heartbeat import ServeHeartbeat, only_serve, write_heartbeat
 from watchline.app.engine.local_delivery import DeliveryWorkers
 from watchline.app.engine.planner import Planner
-from watchline.app.engine.queues import open_queue
-from watchline.app.engine.run import sync_configuration
 from watchline.app.engine.scheduler import Scheduler, WorkQueue
 from watchline.app.imports import import_snapshot
 from watchline.app.ops.coverage import not_covered
 from watchline.app.ops.standing import source_row
+from watchline.app.queues import queue_for_serve
 from watchline.app.reports import publish, write_snapshot
-from watchline.app.workspace import Workspace
+from watchline.app.run import sync_configuration
 from watchline.consumers.recorder.clock import correct_clock
-from watchline.consumers.recorder.recorder import Recorder
 from watchline.events import times
 from watchline.events.checks import CheckResult, RunOptions
 from watchline.events.errors import ContractError, StorageError
@@ -38,41 +37,31 @@ _CONSUMER_WAIT_SECONDS = 10
 """How long it waits for the consumers."""
 
 
-def serve(workspace: Workspace, redis_url: str | None, overrides: Mapping[str, object], stop: Event) -> None:
+def serve(app: Watchline, overrides: Mapping[str, object], stop: Event) -> None:
     """`overrides` are fields of the schedule, given on the command line."""
-    config = load_configuration(workspace)
-    with only_serve(workspace), workspace.store() as store:
-        recorder = Recorder(store)
-        if not redis_url:
-            logger.info("serving %s in one process, with no Redis", counted(len(config.sources), "source"))
-        with open_queue(workspace, config, recorder, redis_url, stop) as queue:
-            _Server(workspace, config, overrides, recorder, queue, stop).run()
+    config = app.configuration
+    with only_serve(app.workspace), queue_for_serve(app, stop) as queue:
+        _Server(app, config, overrides, queue, stop).run()
 
 
-def _end(state: ReadModel) -> tuple[int, bytes]:
+def _last_line(state: ReadModel) -> tuple[int, bytes]:
     return state.log.position, state.log.line_at(state.log.position)
 
 
 class _Server:
     def __init__(
-        self,
-        workspace: Workspace,
-        config: Configuration,
-        overrides: Mapping[str, object],
-        recorder: Recorder,
-        queue: WorkQueue,
-        stop: Event,
+        self, app: Watchline, config: Configuration, overrides: Mapping[str, object], queue: WorkQueue, stop: Event
     ) -> None:
-        self._workspace = workspace
+        self._app = app
+        self._workspace = app.workspace
+        self._store = app.writable_store
         self._overrides = overrides
-        self._recorder = recorder
-        self._store = recorder.store
         self._planner = Planner(config, config.settings.schedule)
         self._queue = queue
         self._scheduler = Scheduler(self._store, self._planner, queue)
         self._stop = stop
-        self._deliveries = DeliveryWorkers(workspace, recorder, stop)
-        self._edits = Edits(workspace)
+        self._deliveries = DeliveryWorkers(app.workspace, app.recorder, stop)
+        self._edits = Edits(app.workspace)
         self._unchanged_recorded_at = time.monotonic()
         self._next_upkeep = self._next_snapshot = 0.0
         self._snapshot_of: object = None
@@ -100,6 +89,7 @@ class _Server:
     def _step(self) -> None:
         self._reload()
         self._scheduler.step()
+        self._queue.consume()
         self._deliveries.step(self._queue.hand_over(self._config.settings.route))
         if (now := time.monotonic()) >= self._next_upkeep:
             self._next_upkeep = now + max(0.5, len(self._config.sources) / 1000)
@@ -112,17 +102,17 @@ class _Server:
             self._write_heartbeat()
 
     def _configure(self, config: Configuration) -> None:
-        sync_configuration(self._workspace, config, self._recorder)
+        sync_configuration(self._app, config)
         self._config = config
         self._schedule: Schedule = config.settings.schedule.model_copy(update=self._overrides)
         self._planner.replan(config, self._schedule)
         self._scheduler.configure(config)
-        self._log_end = self._store.read(_end)
+        self._log_end = self._store.read(_last_line)
         self._write_heartbeat()
 
     def _reload(self) -> None:
         position, line = self._log_end
-        found, end = self._store.read(lambda state: (state.log.line_at(position), _end(state)))
+        found, end = self._store.read(lambda state: (state.log.line_at(position), _last_line(state)))
         if found != line:
             # The log was restored. It may not know these sources and routes, and lacks what later checks relied on.
             self._planner.quiet.clear()
@@ -139,7 +129,7 @@ class _Server:
                 logger.info("reloaded: %s, %s", sources, routes)
 
     def _record_unchanged(self) -> None:
-        self._recorder.record_unchanged(self._planner.quiet.values())
+        self._app.recorder.record_unchanged(self._planner.quiet.values())
         self._planner.quiet.clear()
         self._unchanged_recorded_at = time.monotonic()
 
@@ -152,12 +142,11 @@ class _Server:
     def _write_snapshot(self) -> None:
         started = time.monotonic()
         with self._store.transaction():
-            if (
-                mark := self._store.read(lambda state: state.sources.snapshot_mark())
-            ) == self._snapshot_of and self._workspace.snapshot.exists():
+            mark = self._store.read(lambda state: state.sources.snapshot_mark())
+            if mark == self._snapshot_of and self._workspace.snapshot.exists():
                 return
             if self._snapshot_hash != file_hash(self._workspace.snapshot):
-                import_snapshot(self._workspace, self._store, refresh=False)
+                import_snapshot(self._workspace, self._store, self._config.sources, refresh=False)
             self._store.read(partial(write_snapshot, self._workspace))
             self._snapshot_of, self._snapshot_hash = mark, file_hash(self._workspace.snapshot)
             self._write_heartbeat()

@@ -5,23 +5,28 @@ from types import SimpleNamespace
 
 from support.project import source
 from watchline.app.config.settings import load_configuration
-from watchline.app.engine.fleet import missing_roles
+from watchline.app.engine.fleet import fallbacks
 from watchline.app.engine.fleet.redis_queue import RedisQueue
+from watchline.app.engine.local_checks import LocalChecks
 from watchline.broker.heartbeats import LIFETIME
+from watchline.broker.outages import Outages
 from watchline.broker.streams import Streams
 from watchline.consumers.recorder.recorder import Recorder
+from watchline.producers.http.spacing import LocalSpacing
 
 
 def test_a_fleet_has_time_to_come_back_after_an_outage(on_redis, site, cleanup, monkeypatch):
     clock = SimpleNamespace(now=1000.0, monotonic=lambda: clock.now)
-    monkeypatch.setattr(missing_roles, "time", clock)
+    monkeypatch.setattr(fallbacks, "time", clock)
     warned = []
-    monkeypatch.setattr(missing_roles.logger, "warning", lambda text, *values: warned.append(text % values))
+    monkeypatch.setattr(fallbacks.logger, "warning", lambda text, *values: warned.append(text % values))
     on_redis.watch(source("A", site.feed("/a")))
     config = load_configuration(on_redis.files)
     streams = cleanup.enter_context(Streams.at(on_redis.redis.url, "watchline"))
     recorder = Recorder(cleanup.enter_context(on_redis.files.store()))
-    queue = RedisQueue(on_redis.files, config, recorder, streams, streams.heartbeat("serve"), Event())
+    checks = LocalChecks(on_redis.files, recorder, LocalSpacing())
+    fallback = fallbacks.WarnAndWait(config, Outages(streams, Event()))
+    queue = RedisQueue(config, recorder, checks, streams, streams.heartbeat("serve"), fallback)
 
     def warnings_after(seconds):
         clock.now += seconds
