@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING, Self, TypeVar
 from watchline.app.config.settings import Configuration, Settings, load_configuration, load_settings
 from watchline.app.engine.heartbeat import is_serving
 from watchline.app.engine.local_delivery import DeliveryWorkers
-from watchline.app.ops import health
+from watchline.app.ops import Row, health
 from watchline.app.ops.coverage import coverage_of
 from watchline.app.ops.damped import held_back
 from watchline.app.ops.explain import explanation
 from watchline.app.ops.news import news_after
-from watchline.app.ops.queues import Row
 from watchline.app.ops.reports import report_named, report_rows
-from watchline.app.workspace import Workspace, redis_url
+from watchline.app.workspace import Workspace
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events.errors import TransportError, UsageError
 from watchline.events.payloads import Payload
@@ -50,7 +49,8 @@ class Watchline:
         """`redis` defaults to WATCHLINE_REDIS_URL. An empty string turns Redis off."""
         if not Path(path).is_dir():
             raise UsageError(f"there is no folder {path}; `watchline -C DIR init` makes a workspace")
-        return cls(Workspace(Path(path)), redis_url(redis))
+        url = os.environ.get("WATCHLINE_REDIS_URL") if redis is None else redis
+        return cls(Workspace(Path(path)), url or None)
 
     def __enter__(self) -> Self:
         return self
@@ -145,7 +145,8 @@ class Watchline:
 
     def explain(self, item: str, source: str | None, limit: int) -> Row:
         """The history of the items that match a link, an id or words of a title."""
-        return explanation(self.workspace, self.existing_store(), item, source, limit)
+        store, watched = self.existing_store(), health.Watched(self.workspace)
+        return store.read(lambda state: explanation(state, watched, item, source, limit))
 
     def news_after(self, after: int | str, limit: int, classification: str, source: str, summary_chars: int) -> Row:
         """The items that were classified after a bookmark or a position, oldest first."""

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
-from typing import Any
 
 from watchline.app.application import Watchline
 from watchline.app.engine.run_plan import requests_for
+from watchline.app.ops import Row
 from watchline.consumers.recorder.clock import trusted
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events import times
@@ -19,8 +19,8 @@ from watchline.producers.http.spacing import LocalSpacing
 from watchline.projections.read_model import ReadModel
 
 
-def preview(app: Watchline, options: RunOptions, feeds: Sequence[str]) -> list[dict[str, Any]]:
-    """In this process, even where there is a fleet: its workers' checks would be recorded."""
+def preview(app: Watchline, options: RunOptions, feeds: Sequence[str]) -> list[Row]:
+    """The checks are made in this process even where there is a fleet, because a worker's would be recorded."""
     config, workspace, store = app.configuration, app.workspace, app.store
     listed, wanted = {source.id: source for source in config.sources}, [feed.strip().lower() for feed in feeds]
     for name in wanted:
@@ -31,18 +31,18 @@ def preview(app: Watchline, options: RunOptions, feeds: Sequence[str]) -> list[d
     rows = {one.source_id: _row(one.source_id, one.outcome, one.reason, []) for one in held}
     with closing(check_all(requests, LocalSpacing(), workspace.root, checkers=workspace.checkers)) as batches:
         for check in (check for batch in batches for check in batch):
-            rows[check.source_id] = store.read(partial(_judged, Recorder(store), sources[check.source_id], check))
+            rows[check.source_id] = store.read(partial(_judged, app.recorder, sources[check.source_id], check))
     return [rows[name] for name in sources]
 
 
-def _judged(recorder: Recorder, source: Source, check: Check, state: ReadModel) -> dict[str, Any]:
+def _judged(recorder: Recorder, source: Source, check: Check, state: ReadModel) -> Row:
     past = trusted(state, source, state.sources.get(source.id), times.stamp(times.now()))
     past = past._replace(kind=source.kind, url=source.address)
     events, result = recorder.judge(state, past, check)
     return _row(source.id, result.outcome, result.reason, [event for event in events if isinstance(event, ItemSeen)])
 
 
-def _row(source_id: str, outcome: str, reason: str, items: list[ItemSeen]) -> dict[str, Any]:
+def _row(source_id: str, outcome: str, reason: str, items: list[ItemSeen]) -> Row:
     surfaced = [
         item.model_dump(include={"item_id", "title", "link", "change"}) for item in items if item.change != "baseline"
     ]

@@ -14,7 +14,7 @@ SAMPLES = Path(__file__).with_name("samples")
 
 
 def make_workspace(workspace: Workspace) -> list[tuple[Path, bool]]:
-    """Each file, and whether it was made."""
+    """Create the starter files. Returns each path, and whether it was created."""
     return [(path, create(path, _STARTER / path.name)) for path in (workspace.settings, workspace.whitelist)]
 
 
@@ -22,7 +22,7 @@ def create(path: Path, starter: Path) -> bool:
     """Copy a starter file, unless the path is taken. Returns whether it was copied."""
     if path.exists() or path.is_symlink():
         return False
-    # Whole or absent: half a file, left by a full disk, would be kept by the next `init`.
+    # Written atomically: half a file, left by a full disk, would be kept by the next `init`.
     replace_file(path, starter.read_bytes())
     return True
 

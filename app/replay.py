@@ -1,4 +1,4 @@
-"""Replay: every projection again, from the log alone."""
+"""Replay: rebuilding the index, the snapshot and the reports from the log alone."""
 
 import logging
 from collections.abc import Iterator
@@ -69,16 +69,18 @@ def differences(app: Watchline) -> list[tuple[str, str]]:
     """Each file that is not what a replay would make, and how."""
     workspace, store = app.workspace, app.existing_store()
     with store.private_view() as fresh:
-        fresh.read(lambda _: None)  # The long part, done before the lock is taken.
+        fresh.read(lambda _: None)  # Builds its index, which is slow, before the lock is taken.
         with store.transaction():
             found = fresh.read(lambda state: list(_differing_files(workspace, state)))
-            if workspace.index.exists() and store.read(lambda state: state.log.digest()) != fresh.read(
-                lambda state: state.log.digest()
-            ):
+            if workspace.index.exists() and store.read(_digest) != fresh.read(_digest):
                 found.append((workspace.index, "differs from the log"))
     if (search := workspace.search_index()).differs():
         found.append((search.path, "differs from the log"))
     return [(workspace.relative(path), problem) for path, problem in found]
+
+
+def _digest(state: ReadModel) -> object:
+    return state.log.digest()
 
 
 def _differing_files(workspace: Workspace, state: ReadModel) -> Iterator[tuple[Path, str]]:
@@ -87,10 +89,8 @@ def _differing_files(workspace: Workspace, state: ReadModel) -> Iterator[tuple[P
         heartbeat = read_heartbeat(workspace)  # `serve` writes it a little after the log.
         expected[workspace.snapshot] = {heartbeat.snapshot_hash} if heartbeat else set()
     for report_id, position in state.reports.all():
-        markdown = _as_published(state, position).markdown()
-        expected[workspace.kept_report(report_id)] = expected[workspace.report] = {
-            sha256(markdown.encode()).hexdigest()
-        }
+        digest = sha256(_as_published(state, position).markdown().encode()).hexdigest()
+        expected[workspace.kept_report(report_id)] = expected[workspace.report] = {digest}
     for path, hashes in expected.items():
         if (found := file_hash(path)) not in hashes:
             yield path, "differs from the log" if found else "is missing"

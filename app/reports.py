@@ -1,10 +1,11 @@
-"""Writing the projections that are files, after a run or in a replay."""
+"""Publishing a report, and writing the snapshot and the reports as files."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from watchline.app.config.settings import Configuration
-from watchline.app.ops.coverage_notes import coverage_notes
+from watchline.app.ops.coverage import BEHIND, not_covered
+from watchline.app.ops.standing import EMPTY, source_row
 from watchline.app.project_notes import add_insight
 from watchline.app.workspace import Workspace
 from watchline.events import times
@@ -42,7 +43,7 @@ def write_report(workspace: Workspace, report: Report, *, latest: bool) -> None:
 def publish(
     workspace: Workspace, store: Store, config: Configuration, results: Sequence[CheckResult], options: RunOptions
 ) -> Report:
-    """Report all that no report has yet. The files come first, so a crash repeats items and never drops one."""
+    """Report everything since the last report. The files come first, so a crash repeats items and never drops one."""
 
     def decide(state: ReadModel) -> tuple[list[Payload], Report]:
         report = Report.of(state, _draft(state, config, results, options, times.stamp(store.clock())[:10]))
@@ -77,17 +78,8 @@ def _draft(
     order = {source_id: place for place, source_id in enumerate([*titles, *sorted(shown - titles.keys())])}
     notes = [Note(source_id=one.source_id, note=one.reason) for one in results if not one.succeeded]
     notes += _gap_notes(state, first, last)
-    notes += coverage_notes(state, config, results, first, last)
-    notes += (
-        Note(
-            source_id=source_id,
-            note=f"{counted(count, 'recorded item awaits', 'recorded items await')} the classifier, "
-            "and will be in a later report",
-        )
-        for source_id, count in Counter(
-            one.payload.about_source() or "?" for one in state.work.pending("classifier", 10_000)
-        ).items()
-    )
+    notes += _coverage_notes(state, config, read, first, last)
+    notes += _unclassified_notes(state)
     if not first_run and not seeding:
         notes += _seeding_notes(state, first, last)
     return ReportPublished(
@@ -111,23 +103,40 @@ def _draft(
     )
 
 
-def _gap_notes(state: ReadModel, first: int, last: int) -> list[Note]:
-    return [
-        Note(
-            source_id=gap.source_id,
-            note=f"possible gap: {gap.reason}, so others may have come and gone unseen",
-        )
-        for gap in (event.payload for event in state.log.events(CoverageGap, first, last))
-    ]
+def _gap_notes(state: ReadModel, first: int, last: int) -> Iterator[Note]:
+    for event in state.log.events(CoverageGap, first, last):
+        gap = event.payload
+        yield Note(source_id=gap.source_id, note=f"possible gap: {gap.reason}, so others may have come and gone unseen")
 
 
-def _seeding_notes(state: ReadModel, first: int, last: int) -> list[Note]:
-    return [
-        Note(
-            source_id=checked.source_id,
-            note=f"new source, seeded with {counted(checked.seeded, 'entry that was', 'entries that were')} "
-            "not surfaced",
-        )
-        for checked in (event.payload for event in state.log.events(SourceChecked, first, last))
-        if checked.seeded is not None
+def _unclassified_notes(state: ReadModel) -> Iterator[Note]:
+    pending = Counter(event.payload.about_source() or "?" for event in state.work.pending("classifier", 10_000))
+    for source_id, count in pending.items():
+        waiting = counted(count, "recorded item awaits", "recorded items await")
+        yield Note(source_id=source_id, note=f"{waiting} the classifier, and will be in a later report")
+
+
+def _seeding_notes(state: ReadModel, first: int, last: int) -> Iterator[Note]:
+    for event in state.log.events(SourceChecked, first, last):
+        if (seeded := event.payload.seeded) is not None:
+            entries = counted(seeded, "entry that was", "entries that were")
+            yield Note(source_id=event.payload.source_id, note=f"new source, seeded with {entries} not surfaced")
+
+
+def _coverage_notes(state: ReadModel, config: Configuration, read: set[str], first: int, last: int) -> list[Note]:
+    """Notes on the sources whose check succeeded, but that are empty or not covered up to now."""
+    checks = (event.payload for event in state.log.events(SourceChecked, first, last))
+    seeded_empty = {check.source_id for check in checks if check.seeded == 0}
+    rows = [
+        source_row(state, source, state.sources.get(source.id), config.settings.schedule)
+        for source in config.sources
+        if source.id in seeded_empty or (source.watch and source.id in read)
     ]
+    left_out, notes = not_covered(state, rows, times.stamp(times.now())), []
+    for row in rows:
+        if row["id"] in seeded_empty and not row["has_entries"]:
+            notes.append(Note(source_id=row["id"], note=EMPTY))
+        elif {"stalled", BEHIND} & {*left_out.get(row["id"], ())}:
+            note = f"covered only up to {times.whole_seconds(row['last_success'])}"
+            notes.append(Note(source_id=row["id"], note=f"{note}: {row['reason']}" if row["reason"] else note))
+    return notes

@@ -17,11 +17,6 @@ if TYPE_CHECKING:
     from watchline.projections.search.index import Progress, SearchIndex
 
 
-def redis_url(given: str | None) -> str | None:
-    """The URL that was given, or else WATCHLINE_REDIS_URL. An empty string turns Redis off."""
-    return (os.environ.get("WATCHLINE_REDIS_URL") if given is None else given) or None
-
-
 @dataclass(frozen=True)
 class Workspace:
     root: Path

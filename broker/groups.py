@@ -17,7 +17,7 @@ class StreamEntry(NamedTuple):
 
 
 class NoGroupError(ResponseError):
-    """The group is gone, as it is after a wipe."""
+    """The group is gone, as it is after Redis was flushed."""
 
 
 def position_of(entry_id: bytes) -> int:
@@ -33,7 +33,7 @@ class Group:
         self._living = living
 
     def read(self, count: int, wait: float = 0) -> list[StreamEntry]:
-        """A missing group is made, from the start of the stream."""
+        """If the group is missing, create it at the start of the stream."""
         try:
             return self.read_existing(count, wait)
         except NoGroupError:
@@ -55,7 +55,9 @@ class Group:
         return [StreamEntry(entry_id, fields) for entry_id, fields in entries if entry_id]
 
     def _unacknowledged(self, count: int) -> Any:
-        holders = [one["name"].decode(errors="replace") for one in self._held()["consumers"]]
+        holders = [
+            one["name"].decode(errors="replace") for one in self._redis.xpending(self.stream, self.name)["consumers"]
+        ]
         living = self._living() if set(holders) - {self._member} else ()
         for holder in holders:
             if holder == self._member or holder not in living:
@@ -67,8 +69,12 @@ class Group:
                     return entries
         return []
 
-    def _held(self) -> Any:
-        return self._redis.xpending(self.stream, self.name)
+    def held(self, count: int) -> Any:
+        """The entries that members have taken and not acknowledged. There are none if the group is gone."""
+        try:
+            return self._redis.xpending_range(self.stream, self.name, "-", "+", count)
+        except ResponseError:
+            return []
 
     def create(self, after: int) -> None:
         try:
@@ -83,7 +89,7 @@ class Group:
             (together.xdel(self.stream, *ids) if delete else together).execute()
 
     def leave(self) -> None:
-        """Members are named for their process, so the names of this one and of the dead are taken away."""
+        """Remove this member and the dead ones from the group. Each process has a new name, so they would pile up."""
         try:
             members = self._redis.xinfo_consumers(self.stream, self.name)
             others = set(self._living()) - {self._member}

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from watchline.cli.console import RedisOption, redis_url_of, workspace_of
+from watchline.cli.console import RedisOption, application_of
 from watchline.events.errors import UsageError
 
 
@@ -19,4 +19,5 @@ def mcp(
         raise UsageError("this needs the mcp extra; in Watchline's checkout, run: pip install '.[mcp]'")
     from watchline.mcp_server.server import server_for  # It needs the extra, so it follows the check.
 
-    server_for(workspace_of(context), redis_url_of(context, redis), writes=allow_writes).run("stdio")
+    app = application_of(context, redis)
+    server_for(app.workspace, app.redis_url, writes=allow_writes).run("stdio")

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 import typer
 
-from watchline.app.config.settings import load_settings
 from watchline.app.config.watches.trial import CheckerTrial
 from watchline.cli.console import JsonOption, application_of, group, print_json, print_table
 from watchline.cli.watches import Pairs, fields_of
@@ -90,7 +89,8 @@ def try_out(
     as_json: JsonOption = False,
 ) -> None:
     """Hold one of your checkers to the contract; exit 3 if it breaks it."""
-    workspace = application_of(context).workspace
+    application = application_of(context)
+    workspace = application.workspace
     if not (found := registry.watch_type(workspace.checkers, name)):
         own = own_checkers.names(workspace.checkers)
         fix = suggest(name, own) if own else f"`watchline checkers new {name}` writes one"
@@ -102,7 +102,7 @@ def try_out(
         since = times.epoch_micros(example.get("last_checked_ts", 1))
     except ValueError as error:
         raise UsageError(f"last_checked_ts: {error}") from None
-    trial = CheckerTrial(workspace.checkers, name, tuple(credentials or ()), load_settings(workspace).limits)
+    trial = CheckerTrial(workspace.checkers, name, tuple(credentials or ()), application.settings.limits)
     findings = list(trial.findings(example, since))
     print_json([one._asdict() for one in findings]) if as_json else print_table(("CHECK", "RESULT", "DETAIL"), findings)
     if any(one.result == "failed" for one in findings):

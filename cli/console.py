@@ -1,6 +1,6 @@
 """What all commands share: the global options, and how they print. Results go to stdout, all else to stderr.
 
-`watchline --help` loads this module, so the application and `rich` are imported only where they are used.
+`watchline --help` loads this module, so the application and `rich`, which are slow to import, are put off until used.
 """
 
 import _thread
@@ -72,7 +72,8 @@ def application_of(context: typer.Context, redis: str | None = None) -> "Watchli
     """The command's application, closed when the command ends. `redis` is a --redis given after the command."""
     from watchline.app.application import Watchline
 
-    return context.with_resource(Watchline(workspace_of(context), redis_url_of(context, redis)))
+    url = context.obj.redis if redis is None else redis
+    return context.with_resource(Watchline.open(workspace_of(context).root, redis=url))
 
 
 def command_for(directory: Path = Path()) -> str:
@@ -92,12 +93,6 @@ def named_file(context: typer.Context, name: str) -> str:
     """A file argument: relative to the current folder, or to the -C folder if it exists only there."""
     inside = context.obj.directory / name
     return str(inside) if not Path(name).exists() and inside.exists() else name
-
-
-def redis_url_of(context: typer.Context, after_command: str | None = None) -> str | None:
-    from watchline.app.workspace import redis_url
-
-    return redis_url(context.obj.redis if after_command is None else after_command)
 
 
 @contextmanager

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from watchline.app.ops import Row
 from watchline.app.ops.coverage import named, with_holes
-from watchline.app.ops.queues import Row
 from watchline.cli.console import JsonOption, application_of, print_json, print_table
-from watchline.cli.log import Since, Until
+from watchline.cli.log import Since, Until, time_range
 from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.events.noise import REASONS
@@ -32,8 +32,7 @@ def coverage(
     as_json: JsonOption = False,
 ) -> None:
     """Which spans of time are covered, possibly missed or failed."""
-    given = (("--since", since), ("--until", until))
-    first, last = [times.stamp(times.typed_moment(option, text)) if text else "" for option, text in given]
+    first, last = (times.stamp(moment) if moment else "" for moment in time_range(since or None, until or None))
     if first > (now := times.stamp(times.now())):
         raise UsageError(f'--since "{since}" is in the future; give a time before {_time(now)} UTC')
     if last and first > last:
@@ -45,22 +44,12 @@ def coverage(
 def _print_coverage(found: list[Row]) -> None:
     def cells(row: Row) -> Iterator[tuple[str, ...]]:
         for span in row["spans"]:
-            yield (
-                row["source_id"],
-                _time(span["from"]),
-                _time(span["to"]),
-                _STATES.get(span["state"], span["state"]),
-                span["reason"],
-            )
+            state = _STATES.get(span["state"], span["state"])
+            yield row["source_id"], _time(span["from"]), _time(span["to"]), state, span["reason"]
         if not row["spans"]:
             since = row["watched_since"]
-            yield (
-                row["source_id"],
-                "",
-                "",
-                "not watched",
-                f"its first check was at {_time(since)}" if since else "never checked",
-            )
+            why = f"its first check was at {_time(since)}" if since else "never checked"
+            yield row["source_id"], "", "", "not watched", why
 
     print_table(("SOURCE", "FROM (UTC)", "TO", "STATE", "WHY"), (line for row in found for line in cells(row)))
     if left_out := {row["source_id"]: row["not_covered"] for row in found if not row["covered"]}:
@@ -146,8 +135,8 @@ def _details(version: Row) -> Iterator[tuple[str, str]]:
     if version["classification"]:
         yield "class", version["classification"]
         yield "rule", version["rationale"]
-        counted = ", which counts it as skipped" if version["classification"] == "skip" else ""
-        yield "report", f"{version['report']}{counted}" if version["report"] else "none yet; it belongs to the next"
+        skipped = ", which counts it as skipped" if version["classification"] == "skip" else ""
+        yield "report", f"{version['report']}{skipped}" if version["report"] else "none yet; it belongs to the next"
     elif version["change"] in ("new", "edited", "backlog"):
         yield "class", f"parked: {version['parked'][0]}" if version["parked"] else "none yet"
     yield from (("delivery", _delivery(one)) for one in version["deliveries"])

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from datetime import datetime
+from itertools import chain, islice
 from typing import Annotated
 
 import orjson
 import typer
 
-from watchline.app.ops import log_filter
+from watchline.app.ops import Row, log_filter
 from watchline.app.ops.log_check import Verifier
 from watchline.app.ops.log_filter import Event, Filter, gist, sources_of
-from watchline.app.ops.queues import Row
 from watchline.cli.console import JsonOption, application_of, group, print_json, print_line, say, until_stopped
 from watchline.events.errors import UsageError, suggest
 from watchline.events.registry import payloads
@@ -34,11 +35,14 @@ def chosen_by(types: Types, sources: Sources, since: Since, until: Until) -> Fil
         parts = [part.strip() for one in given or () for part in one.split(",")]
         return tuple(dict.fromkeys([*parts, *map(str.lower, parts)]))
 
-    moments = (
-        None if text is None else typed_moment(option, text)
-        for option, text in (("--since", since), ("--until", until))
+    return Filter(names(types), names(sources), *time_range(since, until))
+
+
+def time_range(since: Since, until: Until) -> tuple[datetime | None, datetime | None]:
+    return (
+        None if since is None else typed_moment("--since", since),
+        None if until is None else typed_moment("--until", until),
     )
-    return Filter(names(types), names(sources), *moments)
 
 
 def print_events(events: Iterable[Event], as_json: bool) -> None:
@@ -48,12 +52,8 @@ def print_events(events: Iterable[Event], as_json: bool) -> None:
             print_line(orjson.dumps(document(event)))
         else:
             source = sources[0] if len(sources := sources_of(event)) == 1 else "-"
-            print(
-                one_line(
-                    f"{event.position:>7}  {event.timestamp[:19]}Z  {event.type:<18}  {source:<16}  {gist(event)}"
-                ),
-                flush=True,
-            )
+            line = f"{event.position:>7}  {event.timestamp[:19]}Z  {event.type:<18}  {source:<16}  {gist(event)}"
+            print(one_line(line), flush=True)
 
 
 def document(event: Event) -> Row:
@@ -120,23 +120,23 @@ def show(
         print_json(document(event))
         return
     found = log_filter.forwards(store, chosen, first, int(span[3]) if span[3] else None)
-    if not (head := next(found, None)):
+    if not (head := list(islice(found, 1))):
         _explain_silence(store, chosen)
-    events = (event for part in ([head] if head else [], found) for event in part)
+    events = chain(head, found)
     print_json(list(map(document, events))) if as_json else print_events(events, as_json=False)
 
 
 @app.command()
 def verify(context: typer.Context, as_json: JsonOption = False) -> None:
     """Check every line, and that no fact is there twice. Exit 3 if not."""
-    log, verifier = application_of(context).existing_store().log, Verifier()
-    problems = list(verifier.problems(log))
+    application, verifier = application_of(context), Verifier()
+    problems = list(verifier.problems(application.existing_store().lines()))
     if as_json:
         rows = [{"position": position, "problem": problem} for position, problem in problems]
         print_json({"ok": not problems, "lines": verifier.lines, "events": verifier.events, "problems": rows})
     else:
         for position, problem in problems:
-            print(one_line(f"{log.path}:{position}: {problem}"))
+            print(one_line(f"{application.workspace.log}:{position}: {problem}"))
         found = counted(len(problems), "problem") if problems else "no problems"
         print(f"{counted(verifier.lines, 'line')}, {verifier.events} of them Watchline's events: {found}.")
     if problems:

@@ -23,13 +23,8 @@ def list_routes(context: typer.Context, as_json: JsonOption = False) -> None:
     if as_json:
         print_json(rows)
     elif rows:
-        print_table(
-            ("ROUTE", "TO", "EVENTS", "DELIVERED", "PENDING", "PARKED"),
-            (
-                (r["name"], r["receiver"], ", ".join(r["events"]), r["delivered"], r["waiting"], r["parked"])
-                for r in rows
-            ),
-        )
+        cells = (tuple((row | {"events": ", ".join(row["events"])}).values()) for row in rows)
+        print_table(("ROUTE", "TO", "EVENTS", "DELIVERED", "PENDING", "PARKED"), cells)
     else:
         print(f"There are no routes. Add a [[route]] to {application.workspace.settings}.")
 

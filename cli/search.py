@@ -13,8 +13,7 @@ import typer
 
 from watchline.cli.console import JsonOption, print_json, progress_bar, say, workspace_of
 from watchline.cli.help import Plain
-from watchline.cli.log import Since, Sources, Until
-from watchline.events import times
+from watchline.cli.log import Since, Sources, Until, time_range
 from watchline.projections.search import hits
 from watchline.projections.search.snippets import Marked
 from watchline.text.escaping import one_line
@@ -71,9 +70,7 @@ def search(
     as_json: JsonOption = False,
 ) -> None:
     """Find recorded items by their words."""
-    given = (("--since", since), ("--until", until))
-    moments = (None if text is None else times.typed_moment(option, text) for option, text in given)
-    filters = hits.Filters(sources or (), classes or (), *moments)
+    filters = hits.Filters(sources or (), classes or (), *time_range(since, until))
     with _progress() as progress:
         index = workspace_of(context).search_index(progress)
         page = hits.search(index, " ".join(words), filters, limit=count, offset=offset)

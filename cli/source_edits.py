@@ -161,7 +161,7 @@ def import_opml(
     for one in left_out:
         _show(f"Left out {' '.join(filter(None, (one['title'], one['url']))) or 'an outline'}: {one['reason']}")
     did = "Would add" if dry_run else "Added"
-    print(f"{did} {_sources(len(added.sources))} to {editor.path}; {len(left_out)} left out.")
+    print(f"{did} {counted(len(added.sources), 'source')} to {editor.path}; {len(left_out)} left out.")
 
 
 def export_opml(
@@ -178,7 +178,7 @@ def export_opml(
         raise UsageError(f"{file} exists and is not OPML, so it was not overwritten; name another file")
     else:
         replace_file(file.resolve(), document)
-        print(f"Wrote {_sources(len(exported))} to {file}.")
+        print(f"Wrote {counted(len(exported), 'source')} to {file}.")
     written = {one.id for one in exported}
     for source in (one.source for one in whitelist.listed):
         if source.id not in written:
@@ -219,10 +219,6 @@ def _print_finding(finding: ProbeResult) -> None:
 def _show(line: str) -> None:
 
     print(one_line(line).rstrip())
-
-
-def _sources(count: int) -> str:
-    return counted(count, "source")
 
 
 def _document(source: Source) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """A source as a row of a table."""
 
-from watchline.app.ops.queues import Row
+from watchline.app.ops import Row
 from watchline.events.times import from_now
 
 SOURCE_COLUMNS = ("SOURCE", "KIND", "STATE", "LAST CHECK", "NEXT", "NOTE")

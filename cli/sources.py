@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from watchline.app.ops import Row
 from watchline.app.ops.health import Watched, source_named
 from watchline.app.ops.log_filter import event_of
-from watchline.app.ops.queues import Row
 from watchline.cli import source_edits
 from watchline.cli.console import JsonOption, application_of, group, print_json, print_table, say
 from watchline.cli.log import document, print_events

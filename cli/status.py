@@ -6,16 +6,10 @@ from typing import Annotated
 
 import typer
 
+from watchline.app.ops import Row
 from watchline.app.ops.coverage import named
 from watchline.app.ops.health import GAP_DAYS
-from watchline.app.ops.queues import Row
-from watchline.cli.console import (
-    JsonOption,
-    RedisOption,
-    application_of,
-    print_json,
-    print_table,
-)
+from watchline.cli.console import JsonOption, RedisOption, application_of, print_json, print_table
 from watchline.cli.source_table import SOURCE_COLUMNS, source_cells
 from watchline.events.errors import TransportError
 from watchline.text.escaping import one_line

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from watchline.app.ops.queues import Row, lag_rows, parked_rows, pending_rows, release, stream_rows
+from watchline.app.ops import Row
+from watchline.app.ops.queues import lag_rows, parked_rows, pending_rows, release, stream_rows
 from watchline.app.ops.stream_tail import tail_stream
 from watchline.broker.streams import Streams
 from watchline.cli import log
@@ -104,13 +105,8 @@ def pending(
         (r["id"], r["group"], r["held_by"], r["idle_seconds"], r["attempts"], from_now(r["retry_at"]), r["error"])
         for r in rows
     ]
-    _show(
-        rows,
-        as_json,
-        ("ID", "GROUP", "HELD BY", "IDLE (S)", "ATTEMPTS", "RETRY", "ERROR"),
-        "Nothing is pending.",
-        cells,
-    )
+    headers = ("ID", "GROUP", "HELD BY", "IDLE (S)", "ATTEMPTS", "RETRY", "ERROR")
+    _show(rows, as_json, headers, "Nothing is pending.", cells)
     if rows and len(rows) == count:
         say(f"note: these are the first {count}; -n shows more")
 

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from watchline.app import api
+from watchline.app.subscribe import start_position, subscribed_events
+from watchline.app.subscriptions.subscription import Subscription
 from watchline.cli.console import (
     RedisOption,
+    application_of,
     print_line,
-    redis_url_of,
     until_stopped,
-    workspace_of,
 )
 
 
@@ -30,11 +30,9 @@ def subscribe(
     redis: RedisOption = None,
 ) -> None:
     """Print each event of a type, at least once for a group."""
-    root, url = workspace_of(context).root, redis_url_of(context, redis) or ""
+    app, subscription = application_of(context, redis), Subscription.checked(event_type, group)
     with until_stopped() as stop:
-        events = api.subscribe(
-            event_type, group=group, workspace=root, follow=follow, start=start, redis=url, stop=stop
-        )
+        events = subscribed_events(app, subscription, follow=follow, start=start_position(start), stop=stop)
         with closing(events):
             for event in events:
                 print_line(event.line)

@@ -12,7 +12,7 @@ from watchline.app.config.watches import imports
 from watchline.app.config.watches.edit import editing
 from watchline.app.config.watches.tables import WatchError, key_name, vet
 from watchline.app.ops.health import Watched
-from watchline.cli.console import JsonOption, application_of, group, print_json, print_table, say
+from watchline.cli.console import JsonOption, application_of, cut, group, print_json, print_table, say
 from watchline.cli.source_table import source_cells
 from watchline.events import times
 from watchline.events.errors import UsageError
@@ -104,17 +104,18 @@ def list_watches(context: typer.Context, as_json: JsonOption = False) -> None:
         print_json(rows)
     elif rows:
         cells = (
-            (row["id"], _what(row["url"]), row["state"], (row["watermark"] or "")[:19], source_cells(row)[-1])
+            (
+                row["id"],
+                cut(row["url"].partition(":")[2]),
+                row["state"],
+                (row["watermark"] or "")[:19],
+                source_cells(row)[-1],
+            )
             for row in rows
         )
         print_table(("WATCH", "WHAT", "STATE", "WATERMARK (UTC)", "NOTE"), cells)
     else:
         print("There are no watches. `watchline watch add TYPE KEY=VALUE…` adds one.")
-
-
-def _what(address: str) -> str:
-    words = address.partition(":")[2]
-    return words if len(words) <= 60 else words[:59] + "…"
 
 
 @app.command()

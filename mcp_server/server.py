@@ -3,19 +3,20 @@
 import json
 from collections.abc import Callable
 from functools import wraps
-from inspect import getdoc, signature
+from inspect import Signature, getdoc, signature
 from typing import Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
-from watchline import __version__
-from watchline.app.ops.queues import Row
+from watchline import __version__, plugins
+from watchline.app.application import Watchline
+from watchline.app.ops import Row
 from watchline.app.workspace import Workspace
 from watchline.events.errors import WatchlineError, suggest
-from watchline.mcp_server.feature_tools import Tool, feature_tools
-from watchline.mcp_server.tools import Tools
+from watchline.mcp_server.feature_tools import Tool
+from watchline.mcp_server.tools import TOOLS
 from watchline.text.escaping import one_line
 from watchline.text.fence import fenced
 from watchline.text.links import is_web
@@ -43,38 +44,37 @@ class _Server(MCPServer):
 
 def server_for(workspace: Workspace, redis_url: str | None, *, writes: bool) -> MCPServer:
     server = _Server("watchline", version=__version__, instructions=_INSTRUCTIONS, log_level=None)
-    core = Tools(workspace, redis_url)
-    tools = [
-        Tool(core.whats_new),
-        Tool(core.search),
-        Tool(core.explain),
-        Tool(core.status),
-        *feature_tools(workspace, redis_url),
-    ]
+    tools: list[Tool] = [*TOOLS, *plugins.declared("tools", "TOOLS")]
     for tool in tools:
         if writes or not tool.writes:
             hints = ToolAnnotations(
                 read_only_hint=not tool.writes, destructive_hint=False, open_world_hint=tool.fetches
             )
-            server.add_tool(_marked(tool.function), description=getdoc(tool.function), annotations=hints)
+            server.add_tool(
+                _served(tool.function, workspace, redis_url), description=getdoc(tool.function), annotations=hints
+            )
     return server
 
 
-def _marked(tool: Callable[..., Row]) -> Callable[..., CallToolResult]:
-    """In both forms, since a client may show its model either."""
+def _served(tool: Callable[..., Row], workspace: Workspace, redis_url: str | None) -> Callable[..., CallToolResult]:
+    """The tool without its first parameter. Its result is marked as untrusted both as text and as data."""
 
     @wraps(tool)
     def call(**arguments: object) -> CallToolResult:
         try:
-            found = json.dumps(_masked(tool(**arguments)), ensure_ascii=False).encode(errors="replace").decode()
+            # Opened for each call, so that a change to the settings needs no restart.
+            with Watchline(workspace, redis_url) as app:
+                result = _masked(tool(app, **arguments))
         except WatchlineError as error:
             raise ToolError(one_line(tokens_masked(str(error)))) from None
+        found = json.dumps(result, ensure_ascii=False).encode(errors="replace").decode()
         text = TextContent(type="text", text=f"{NOTICE}\n{fenced({'untrusted_data': found})}")
         return CallToolResult(
             content=[text], structured_content={"notice": NOTICE, "untrusted_data": json.loads(found)}
         )
 
-    vars(call)["__signature__"] = signature(tool).replace(return_annotation=CallToolResult)
+    _, *parameters = signature(tool).parameters.values()
+    vars(call)["__signature__"] = Signature(parameters, return_annotation=CallToolResult)
     call.__annotations__ = {**call.__annotations__, "return": CallToolResult}
     return call
 

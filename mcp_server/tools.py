@@ -1,17 +1,17 @@
 """What an agent can do. Each docstring is the tool's description."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Annotated
 
 from pydantic import Field
 
 from watchline.app.application import Watchline
+from watchline.app.ops import Row
 from watchline.app.ops.coverage import with_holes
 from watchline.app.ops.news import cut
-from watchline.app.ops.queues import Row
-from watchline.app.workspace import Workspace
 from watchline.events import times
-from watchline.projections.search import hits as search
+from watchline.mcp_server.feature_tools import Tool
+from watchline.projections.search import hits
 
 Limit = Annotated[int, Field(ge=1, le=200)]
 SourceId = Annotated[str, Field(description="Only this source, by its id or title.")]
@@ -22,74 +22,64 @@ _SUMMARY_CHARS = 600
 _ROWS = 50
 
 
-@dataclass(frozen=True)
-class Tools:
-    workspace: Workspace
-    redis_url: str | None
+def whats_new(
+    app: Watchline,
+    after: Annotated[int | str, Field(description="The bookmark from your last call, or a position of the log.")] = 0,
+    limit: Limit = 25,
+    classification: ClassName = "",
+    source: SourceId = "",
+) -> Row:
+    """Items classified after a position of the log, oldest first, with the possible gaps recorded among them.
 
-    def _open(self) -> Watchline:
-        """Each call opens its own application, so that it sees the settings as they are then."""
-        return Watchline(self.workspace, self.redis_url)
+    While has_more is true, call again with the bookmark. Skipped items come only when asked for by their class.
+    Each of the warnings is a reason why this may not be all, so no items with a warning is not "nothing new".
+    """
+    return app.news_after(after, limit, classification, source, _SUMMARY_CHARS)
 
-    def whats_new(
-        self,
-        after: Annotated[
-            int | str, Field(description="The bookmark from your last call, or a position of the log.")
-        ] = 0,
-        limit: Limit = 25,
-        classification: ClassName = "",
-        source: SourceId = "",
-    ) -> Row:
-        """Items classified after a position of the log, oldest first, with the possible gaps recorded among them.
 
-        While has_more is true, call again with the bookmark. Skipped items come only when asked for by their class.
-        Each of the warnings is a reason why this may not be all, so no items with a warning is not "nothing new".
-        """
-        with self._open() as app:
-            return app.news_after(after, limit, classification, source, _SUMMARY_CHARS)
+def search(
+    app: Watchline,
+    query: Annotated[str, Field(description='Words, "a phrase", -excluded, prefix*.')],
+    source: SourceId = "",
+    classification: ClassName = "",
+    since: Moment = "",
+    until: Moment = "",
+    limit: Limit = 10,
+    offset: Annotated[int, Field(ge=0, le=10**9)] = 0,
+) -> Row:
+    """Recorded items that match some words, best first."""
+    moments = (times.typed_moment(name, text) if text else None for name, text in (("since", since), ("until", until)))
+    filters = hits.Filters([source] * bool(source), [classification] * bool(classification), *moments)
+    page = hits.search(app.workspace.search_index(), query, filters, limit=limit, offset=offset)
+    return asdict(page) | {
+        "hits": [asdict(hit) | {"title": hit.title.text, "snippet": hit.snippet.text} for hit in page.hits]
+    }
 
-    def search(
-        self,
-        query: Annotated[str, Field(description='Words, "a phrase", -excluded, prefix*.')],
-        source: SourceId = "",
-        classification: ClassName = "",
-        since: Moment = "",
-        until: Moment = "",
-        limit: Limit = 10,
-        offset: Annotated[int, Field(ge=0, le=10**9)] = 0,
-    ) -> Row:
-        """Recorded items that match some words, best first."""
-        moments = (
-            times.typed_moment(name, text) if text else None for name, text in (("since", since), ("until", until))
-        )
-        filters = search.Filters([source] * bool(source), [classification] * bool(classification), *moments)
-        page = search.search(self.workspace.search_index(), query, filters, limit=limit, offset=offset)
-        return asdict(page) | {
-            "hits": [asdict(hit) | {"title": hit.title.text, "snippet": hit.snippet.text} for hit in page.hits]
-        }
 
-    def explain(
-        self,
-        item: Annotated[str, Field(description="Its link, its id, or words of its title.")],
-        source: SourceId = "",
-        limit: Limit = 3,
-    ) -> Row:
-        """When an item was seen, how it changed, the rule that classified it and where it went.
+def explain(
+    app: Watchline,
+    item: Annotated[str, Field(description="Its link, its id, or words of its title.")],
+    source: SourceId = "",
+    limit: Limit = 3,
+) -> Row:
+    """When an item was seen, how it changed, the rule that classified it and where it went.
 
-        For an item that is not recorded, which spans of time its likely source was covered for.
-        """
-        with self._open() as app:
-            found = app.explain(item, source or None, limit)
-        for version in (version for one in found["items"] for version in one["versions"]):
-            version["summary"] = cut(version["summary"], _SUMMARY_CHARS)
-        if not found["source_known"]:
-            found["coverage"] = with_holes(found["coverage"])
-        return found
+    For an item that is not recorded, which spans of time its likely source was covered for.
+    """
+    found = app.explain(item, source or None, limit)
+    for version in (version for one in found["items"] for version in one["versions"]):
+        version["summary"] = cut(version["summary"], _SUMMARY_CHARS)
+    if not found["source_known"]:
+        found["coverage"] = with_holes(found["coverage"])
+    return found
 
-    def status(self) -> Row:
-        """How the sources, the fleet and its queues stand, and what needs a person. Of many, only the unwell."""
-        with self._open() as app:
-            found = app.status()
-        sources = found["sources"]
-        shown = sources if len(sources) <= _ROWS else [row for row in sources if row["state"] != "ok"]
-        return found | {"source_count": len(sources), "sources": shown}
+
+def status(app: Watchline) -> Row:
+    """How the sources, the fleet and its queues stand, and what needs a person. Of many, only the unwell."""
+    found = app.status()
+    sources = found["sources"]
+    shown = sources if len(sources) <= _ROWS else [row for row in sources if row["state"] != "ok"]
+    return found | {"source_count": len(sources), "sources": shown}
+
+
+TOOLS = (Tool(whats_new), Tool(search), Tool(explain), Tool(status))

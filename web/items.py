@@ -8,11 +8,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from watchline.app.ops import Row
 from watchline.app.ops.damped import held_back
 from watchline.app.ops.explain import story
 from watchline.app.ops.health import source_named, trouble_in
 from watchline.app.ops.news import news_rows
-from watchline.app.ops.queues import Row
 from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.events.noise import REASONS

@@ -10,8 +10,8 @@ from prometheus_client.registry import Collector
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
+from watchline.app.ops import Row
 from watchline.app.ops.health import Watched
-from watchline.app.ops.queues import Row
 from watchline.events import times
 from watchline.events.payloads import CoverageGap, ReportPublished
 from watchline.events.routing import route_consumer

@@ -4,8 +4,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from watchline.app.ops import Row
 from watchline.app.ops.lookup import report_meant
-from watchline.app.ops.queues import Row
 from watchline.events.payloads import SKIP, ReportPublished
 from watchline.projections.read_model import ReadModel
 from watchline.projections.reports.rendering import overview

@@ -14,8 +14,7 @@ from watchline.app.config.settings import (
     load_configuration,
     load_settings,
 )
-from watchline.app.ops import health
-from watchline.app.ops.queues import Row
+from watchline.app.ops import Row, health
 from watchline.broker.streams import Streams
 from watchline.events.errors import StorageError, UsageError
 from watchline.projections.read_model import ReadModel, Store

@@ -7,9 +7,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from watchline.app.ops import Row
 from watchline.app.ops.coverage import UNWELL, named, not_covered
 from watchline.app.ops.health import source_named
-from watchline.app.ops.queues import Row
 from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.events.payloads import SourceChecked

@@ -5,7 +5,8 @@ from contextlib import nullcontext
 from starlette.requests import Request
 from starlette.responses import Response
 
-from watchline.app.ops.queues import Row, delivery_rows, pending_rows, route_rows
+from watchline.app.ops import Row
+from watchline.app.ops.queues import delivery_rows, pending_rows, route_rows
 from watchline.web import templating as rendering
 from watchline.web.site import LONGEST_LAG, WebContext
 

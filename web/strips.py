@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from watchline.app.ops import Row
 from watchline.app.ops.coverage import coverage_of
-from watchline.app.ops.queues import Row
 from watchline.events import times
 from watchline.projections.read_model import ReadModel
 

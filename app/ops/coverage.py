@@ -1,14 +1,12 @@
 """The one place that says "covered". Every command, page, report, review and exit code asks it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
+from watchline.app.ops import Row
 from watchline.consumers.recorder.contract import STALL_SECONDS
 from watchline.events import times
 from watchline.projections.read_model import ReadModel
 from watchline.projections.spans import Span, spans
-
-Row = dict[str, Any]
 
 UNWELL = ("failing", "stalled", "overdue")
 """The states of a source that is not being read, and needs a person."""

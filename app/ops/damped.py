@@ -1,7 +1,7 @@
 """The changes that were held back as noise, as plain data."""
 
-from watchline.app.ops.lookup import report_meant
-from watchline.app.ops.queues import Row
+from watchline.app.ops import Row
+from watchline.app.ops.reports import report_meant
 from watchline.app.ops.word_diff import diff_of
 from watchline.events.errors import UsageError
 from watchline.events.noise import REASONS

@@ -2,14 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from functools import partial
 
+from watchline.app.ops import Row
 from watchline.app.ops.coverage import coverage_of
 from watchline.app.ops.health import Watched, source_named
 from watchline.app.ops.lookup import find, likely_sources
-from watchline.app.ops.queues import Row
 from watchline.app.ops.word_diff import diff_of
-from watchline.app.workspace import Workspace
 from watchline.consumers.delivery.digest import is_in_digest
 from watchline.events import kfm
 from watchline.events.envelope import Event
@@ -18,20 +16,13 @@ from watchline.events.payloads import SKIP, ItemClassified, ItemSeen, ItemsRekey
 from watchline.events.routing import route_consumer
 from watchline.events.versions import Version
 from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
-from watchline.projections.read_model import ReadModel, Store
+from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
 from watchline.text.masking import masked
 
 
-def stories(state: ReadModel, positions: Sequence[int], source_id: str | None, limit: int) -> tuple[list[Row], int]:
-    """Of the items that these are versions of, and how many there are."""
-    sources = {source.key: source for source in state.sources.all() if source_id in (None, source.id)}
-    owners = [(sources[key], item_id) for key, item_id in state.items.owners(positions) if key in sources]
-    return [story(state, *owner) for owner in owners[:limit]], len(owners)
-
-
 def story(state: ReadModel, source: SourceState, item_id: str, shown: slice = slice(None)) -> Row:
-    told = state.versions.surfaced(source, item_id)
+    surfaced = state.versions.surfaced(source, item_id)
     versions, count = state.versions.shown(source.key, item_id, shown)
     latest = state.versions.past(source.key, item_id, 1).recent[-1].item
     moves, damped = [], []
@@ -42,10 +33,10 @@ def story(state: ReadModel, source: SourceState, item_id: str, shown: slice = sl
             ]
         else:
             damped.append(event.timestamp)
-    keys = dict.fromkeys(kfm.item_key(version.payload) for version in told)
+    keys = dict.fromkeys(kfm.item_key(version.payload) for version in surfaced)
     candidate = next(filter(None, map(state.work.candidate, keys)), None)
     return {
-        "id": state.items.stable_id(told[0].position),
+        "id": state.items.stable_id(surfaced[0].position),
         "source_id": source.id or latest.source_id,
         "source": source.title,
         "item_id": item_id,
@@ -54,7 +45,8 @@ def story(state: ReadModel, source: SourceState, item_id: str, shown: slice = sl
         "published": latest.published,
         "author": latest.author,
         "versions": [
-            _version(state, version, before, told) for before, version in zip([None, *versions], versions, strict=False)
+            _version(state, version, before, surfaced)
+            for before, version in zip([None, *versions], versions, strict=False)
         ],
         "version_count": count,
         "rekeyed": moves,
@@ -63,12 +55,14 @@ def story(state: ReadModel, source: SourceState, item_id: str, shown: slice = sl
     }
 
 
-def _version(state: ReadModel, version: Version, before: Version | None, told: Sequence[Event[ItemSeen]]) -> Row:
-    """A version whose words have settled is compared with the one that was last told."""
+def _version(state: ReadModel, version: Version, before: Version | None, surfaced: Sequence[Event[ItemSeen]]) -> Row:
+    """A version whose words have settled is compared with the one that was last surfaced."""
     item, results = version.item, state.work.results(version.position)
     diff = diff_of(before.item, item) if before else None
     if settled := bool(before and before.reason == "restless" and version.label == "edited" and diff is None):
-        diff = diff_of(told[bisect_left(told, version.position, key=lambda one: one.position) - 1].payload, item)
+        diff = diff_of(
+            surfaced[bisect_left(surfaced, version.position, key=lambda one: one.position) - 1].payload, item
+        )
     row: Row = {
         "position": version.position,
         "seen_at": version.timestamp,
@@ -103,52 +97,42 @@ def _version(state: ReadModel, version: Version, before: Version | None, told: S
 
 def _deliveries(state: ReadModel, cause: int) -> list[Row]:
     """Where each route stands with this event."""
-    routes: dict[str, Row] = {}
+    by_consumer: dict[str, Row] = {}
     for result in state.work.results(cause):
         match payload := result.payload:
             case DeliveryMade():
-                routes[route_consumer(payload.route)] = {
-                    "state": "delivered",
-                    "at": result.timestamp,
-                    "detail": payload.delivery_id,
-                }
+                consumer, outcome, detail = route_consumer(payload.route), "delivered", payload.delivery_id
             case DeliveryFailed():
-                routes[route_consumer(payload.route)] = {
-                    "state": "failed",
-                    "at": result.timestamp,
-                    "detail": payload.error,
-                }
+                consumer, outcome, detail = route_consumer(payload.route), "failed", payload.error
             case WorkParked():
-                routes[payload.consumer] = {"state": "parked", "at": result.timestamp, "detail": payload.error}
+                consumer, outcome, detail = payload.consumer, "parked", payload.error
             case WorkReleased(action="discard"):
-                routes[payload.consumer] = {"state": "discarded", "at": result.timestamp, "detail": ""}
+                consumer, outcome, detail = payload.consumer, "discarded", ""
+            case _:
+                continue
+        by_consumer[consumer] = {"state": outcome, "at": result.timestamp, "detail": detail}
     for name in map(route_consumer, state.work.routes()):
         if state.work.attempts(name, cause) is not None:
-            routes[name] = {"at": None, "detail": ""} | routes.get(name, {}) | {"state": "waiting"}
-    return [
-        {"route": name.partition(":")[2], **row} for name, row in routes.items() if name.startswith(route_consumer(""))
-    ]
+            by_consumer[name] = {"at": None, "detail": ""} | by_consumer.get(name, {}) | {"state": "waiting"}
+    prefix = route_consumer("")
+    return [{"route": name.removeprefix(prefix), **row} for name, row in by_consumer.items() if name.startswith(prefix)]
 
 
-def explanation(workspace: Workspace, store: Store, typed: str, source: str | None, limit: int) -> Row:
+def explanation(state: ReadModel, watched: Watched, typed: str, source: str | None, limit: int) -> Row:
     """The items that match. If none does, how well the sources that might have had it are covered."""
     if not (query := masked(typed.encode(errors="replace").decode().strip())):
         raise UsageError("give a link, an id or some words of a title")
-    rows = store.read(partial(Watched(workspace).rows, removed=True))
+    rows = watched.rows(state, removed=True)
     named = [source_named(rows, source)] if source else []
     source_id = named[0]["id"] if named else None
-    positions = find(store, query, source_id)
-
-    def read(state: ReadModel) -> Row:
-        items, matches = stories(state, positions, source_id, limit)
-        likely = [] if items else named or likely_sources(state, rows, query)
-        covers = [coverage_of(state, row) for row in ([] if items else likely or rows)]
-        return {
-            "query": query,
-            "matches": matches,
-            "items": items,
-            "source_known": bool(items or likely),
-            "coverage": covers,
-        }
-
-    return store.read(read)
+    sources = {one.key: one for one in state.sources.all() if source_id in (None, one.id)}
+    matches = [(key, item_id) for key, item_id in state.items.owners(find(state, query, source_id)) if key in sources]
+    items = [story(state, sources[key], item_id) for key, item_id in matches[:limit]]
+    likely = [] if items else named or likely_sources(state, rows, query)
+    return {
+        "query": query,
+        "matches": len(matches),
+        "items": items,
+        "source_known": bool(items or likely),
+        "coverage": [] if items else [coverage_of(state, row) for row in likely or rows],
+    }

@@ -9,8 +9,9 @@ from watchline.app.config.schedule import Schedule
 from watchline.app.config.settings import Configuration, NoWhitelistError, load_configuration
 from watchline.app.engine.heartbeat import read_heartbeat
 from watchline.app.engine.holds import Holds
+from watchline.app.ops import Row
 from watchline.app.ops.coverage import GAP, UNWELL, named, not_covered
-from watchline.app.ops.queues import Row, lag_rows, parked_rows, route_problems
+from watchline.app.ops.queues import lag_rows, parked_rows, route_problems
 from watchline.app.ops.standing import source_row
 from watchline.app.workspace import Workspace
 from watchline.events import times
@@ -79,7 +80,7 @@ class Watched:
         return rows + [row | {"state": "removed", "next_check": None} for row in gone]
 
     def chosen(self, state: ReadModel, typed: str | None) -> list[Row]:
-        """The row of the source with this id, title or URL, even a removed one. With no name, all that are listed."""
+        """The row of the source with this id, title or URL, even a removed one. With no name, every listed source."""
         return [source_named(self.rows(state, removed=True), typed)] if typed else self.rows(state)
 
     def id_of(self, state: ReadModel, typed: str | None) -> str | None:
@@ -106,29 +107,29 @@ def source_named(rows: list[Row], wanted: str) -> Row:
 
 
 def status(store: Store, streams: "Streams | None", watched: Watched, longest_lag: int = -1) -> Row:
-    def from_log(state: ReadModel) -> Row:
-        report = next(state.log.latest(ReportPublished, 1), None)
-        return {
+    def from_log(state: ReadModel) -> tuple[Row, list[str]]:
+        report, rows = next(state.log.latest(ReportPublished, 1), None), watched.rows(state)
+        found = {
             "log": {"position": state.log.position, "bytes": store.size()},
             "last_report": report.payload.report_id if report else None,
-            "sources": (rows := watched.rows(state)),
+            "sources": rows,
             "not_covered": recently_not_covered(state, rows),
-            "gaps": recent_gaps(state),
+            "gaps": _recent_gaps(state),
         }
+        return found, list(_stuck(state, serving=watched.heartbeat is not None))
 
-    found, stuck = store.read(
-        lambda state: (from_log(state), list(_stuck(state, serving=watched.heartbeat is not None)))
-    )
+    found, stuck = store.read(from_log)
     redis: Row | None = None
-    try:
-        queues = _queues(store, streams, longest_lag)
-        if streams:
+    queues = None
+    if streams:
+        try:
+            with streams.errors():
+                streams.verify()
+                queues = _queues(store, streams, longest_lag)
             redis = {"address": streams.address, "namespace": streams.namespace, "error": None}
-    except TransportError as error:
-        queues, redis = (
-            _queues(store, None, longest_lag),
-            {"address": streams and streams.address, "error": str(error)},
-        )
+        except TransportError as error:
+            redis = {"address": streams.address, "error": str(error)}
+    queues = queues or _queues(store, None, longest_lag)
     unwell = (row for row in found["sources"] if {*UNWELL} & {*found["not_covered"].get(row["id"], ())})
     problems = [watched.trouble, redis and redis["error"], *map(_source_problem, unwell), *stuck]
     problems += (f"{row['group']}: {row['id']} is parked: {row['error']}" for row in queues["parked"])
@@ -138,21 +139,13 @@ def status(store: Store, streams: "Streams | None", watched: Watched, longest_la
 
 
 def _queues(store: Store, streams: "Streams | None", longest_lag: int) -> Row:
-    if not streams:
-        return {
-            "workers": [],
-            "queued_jobs": 0,
-            "lag": lag_rows(None, store, longest_lag),
-            "parked": parked_rows(None, store),
-        }
-    with streams.errors():
-        streams.verify()
-        return {
-            "workers": [{"name": one.name, "role": one.role, "jobs": len(one.holds)} for one in streams.processes()],
-            "queued_jobs": streams.redis.llen(f"rq:queue:{streams.queue}"),
-            "lag": lag_rows(streams, store, longest_lag),
-            "parked": parked_rows(streams, store),
-        }
+    processes = streams.processes() if streams else []
+    return {
+        "workers": [{"name": one.name, "role": one.role, "jobs": len(one.holds)} for one in processes],
+        "queued_jobs": streams.redis.llen(f"rq:queue:{streams.queue}") if streams else 0,
+        "lag": lag_rows(streams, store, longest_lag),
+        "parked": parked_rows(streams, store),
+    }
 
 
 def _stuck(state: ReadModel, *, serving: bool) -> Iterator[str]:
@@ -166,8 +159,8 @@ def _stuck(state: ReadModel, *, serving: bool) -> Iterator[str]:
             yield f"{name}: {items} waited since {since}; is `watchline consume {name}` running?"
 
 
-def recent_gaps(state: ReadModel, days: int = GAP_DAYS) -> list[Row]:
-    since, gaps = times.stamp(times.now() - timedelta(days=days)), []
+def _recent_gaps(state: ReadModel) -> list[Row]:
+    since, gaps = times.stamp(times.now() - timedelta(days=GAP_DAYS)), []
     for event in state.log.latest(CoverageGap, _GAPS_AT_MOST):
         if event.timestamp < since:
             break
@@ -180,7 +173,7 @@ def recently_not_covered(state: ReadModel, rows: list[Row]) -> dict[str, list[st
 
 
 def trouble_in(state: ReadModel, watched: Watched, rows: list[Row]) -> list[str]:
-    """In a few words, each reason why a list of what is new may lack something. A removed source is none."""
+    """In a few words, each reason why a list of what is new may lack something. Removed sources do not count."""
     left_out = recently_not_covered(state, [row for row in rows if row["state"] != "removed"])
     counts = Counter(reason for reasons in left_out.values() for reason in reasons)
     found = [f"{counted(count, 'source is', 'sources are')} {name}" for name, count in counts.items() if name in UNWELL]

@@ -1,7 +1,7 @@
 """Checking the log itself, with no index: each line against its schema, and each fact against those before it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import orjson
 
@@ -9,7 +9,6 @@ from watchline import plugins, schemas
 from watchline.events import kfm
 from watchline.events.envelope import Event, Unreadable, decode
 from watchline.events.payloads import ItemClassified, ItemSeen, KfmCandidate, Payload, ReportPublished, SourceListed
-from watchline.store.log import Log
 
 
 class HistoryCheck:
@@ -57,18 +56,16 @@ class Verifier:
         self.lines = self.events = 0
         self._checks = [_CoreHistory(), *(check() for check in plugins.subclasses("log_check", HistoryCheck))]
 
-    def problems(self, log: Log) -> Iterator[tuple[int, str]]:
-        for self.lines, line in enumerate(log.lines(), 1):
-            event = decode(self.lines, line.text)
+    def problems(self, lines: Iterable[bytes]) -> Iterator[tuple[int, str]]:
+        for self.lines, line in enumerate(lines, 1):
+            event = decode(self.lines, line)
             if isinstance(event, Unreadable):
                 yield self.lines, event.problem
             elif event:
                 self.events += 1
                 # Every check is always made, so that a line with a stray key still counts as a fact.
-                for problem in filter(
-                    None, [_against_schemas(event), *(check.problem(event) for check in self._checks)]
-                ):
-                    yield self.lines, problem
+                found = [_against_schemas(event), *(check.problem(event) for check in self._checks)]
+                yield from ((self.lines, problem) for problem in found if problem)
 
 
 def _against_schemas(event: Event[Payload]) -> str | None:

@@ -1,17 +1,13 @@
-"""From a link, an id or some words to the items that they mean, or else to the sources that might have had them.
-
-Also from a number to its report.
-"""
+"""Finding the items that a link, an id or some words name, or else the sources that might have had them."""
 
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
 from itertools import takewhile
 
-from watchline.app.ops.queues import Row
+from watchline.app.ops import Row
 from watchline.events.envelope import Event, decode
-from watchline.events.payloads import ItemSeen, ReportPublished
-from watchline.projections.read_model import ReadModel, Store
+from watchline.events.payloads import ItemSeen
+from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
 from watchline.system.typed_files import composed
 from watchline.text.links import is_web, link_key
@@ -21,12 +17,9 @@ _PLAIN_PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
 _STABLE_ID = re.compile(r"(?:/items/)?([0-9]{1,18})")
 
 
-def find(store: Store, query: str, source_id: str | None) -> list[int]:
-    """Positions of versions: by id or link, else by the whole title, else by a part of it or by the link's page."""
-    return store.read(partial(_find, without_login(query), source_id))
-
-
-def _find(query: str, source_id: str | None, state: ReadModel) -> list[int]:
+def find(state: ReadModel, typed: str, source_id: str | None) -> list[int]:
+    """The positions of the matching versions: by id or link, else by the whole title, else by a part of it."""
+    query = without_login(typed)
     source = state.sources.get(source_id) if source_id else None
 
     def has_match(positions: list[int]) -> bool:
@@ -56,7 +49,7 @@ def _is_on_page(typed: str, link: str) -> bool:
 
 
 def _linked(state: ReadModel, query: str, matches: Callable[[str, str], bool]) -> list[int]:
-    """By the link that each item has today, or by an id that is a link."""
+    """The items whose present link matches, or whose id is a link that does."""
     rows = state.items.links_containing(_clue(query)) if is_web(query) else ()
     return [position for position, *links in rows if any(matches(query, link) for link in links)]
 
@@ -84,22 +77,12 @@ def _clue(query: str) -> str:
     return max(re.findall("[a-z0-9]+", query.lower()), key=len, default="")
 
 
-def report_meant(state: ReadModel, typed: str | None) -> Event[ReportPublished] | None:
-    """By its id, its file's name or its number; the latest if nothing was typed."""
-    if typed is None:
-        return next(state.log.latest(ReportPublished, 1), None)
-    if named := state.reports.named(name := typed.removesuffix(".md").lstrip("0")):
-        return named
-    numbered = (position for report_id, position in reversed(state.reports.all()) if report_id[11:].lstrip("0") == name)
-    return next(map(state.reports.at, numbered), None)
-
-
 def _folded(title: str) -> str:
     return " ".join(composed(title).casefold().translate(_PLAIN_PUNCTUATION).split())
 
 
 def likely_sources(state: ReadModel, rows: Sequence[Row], link: str) -> list[Row]:
-    """Those whose address, homepage or latest item has most of this link's host and path."""
+    """The sources whose address, homepage or latest item shares the most of this link's host and path."""
 
     def parts(address: str) -> list[str]:
         return link_key(address.partition("#")[0]).lower().split("/")[2:] if is_web(address) else []

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from watchline.app.ops import health
-from watchline.app.ops.queues import Row
+from watchline.app.ops import Row, health
 from watchline.events.envelope import line_hash
 from watchline.events.errors import UsageError
 from watchline.events.payloads import SKIP, CoverageGap, ItemSeen
@@ -47,10 +46,8 @@ def news_after(
     rows = watched.chosen(state, source)
     known = source and state.sources.get(rows[0]["id"])
     classes, name = watched.classes(state), watched.class_named(state, classification)
-    wanted, key = (
-        [name] if name else [one for one in classes if one != SKIP],
-        (known.key if known else 0) if source else None,
-    )
+    wanted = [name] if name else [one for one in classes if one != SKIP]
+    key = (known.key if known else 0) if source else None
     found = state.news.classified(wanted, start + 1, state.log.position, limit + 1, key, oldest_first=True)
     reached = found[limit - 1].event.position if len(found) > limit else state.log.position
     gaps = (one.payload for one in state.log.events(CoverageGap, start + 1, reached))

@@ -1,14 +1,11 @@
-"""Lag, pending work and parked work, from the log, from Redis, or from both.
-
-`redis` is slow to import, so it is imported only where there is a connection.
-"""
+"""Lag, pending work and parked work, from the log, from Redis, or from both."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
+from watchline.app.ops import Row
 from watchline.app.subscriptions.subscription import Subscription, is_subscribable
 from watchline.consumers.delivery.routes import Route
 from watchline.events import times
@@ -23,7 +20,6 @@ from watchline.text.plurals import counted
 if TYPE_CHECKING:
     from watchline.broker.streams import Streams
 
-Row = dict[str, Any]
 
 _ROUTE_FAILURES = 5
 _ROUTE_FAILING = timedelta(hours=1)
@@ -50,9 +46,8 @@ def delivery_rows(state: ReadModel, count: int) -> list[Row]:
     prefix, rows = route_consumer(""), []
     for outcome, kind in (("delivered", DeliveryMade), ("failed", DeliveryFailed), ("parked", WorkParked)):
         for event in state.log.latest(kind, count):
-            row: Row = {"outcome": outcome, "position": event.position, "at": event.timestamp, "error": ""} | dict(
-                event.payload
-            )
+            row: Row = {"outcome": outcome, "position": event.position, "at": event.timestamp, "error": ""}
+            row.update(event.payload)
             if row.get("consumer", prefix).startswith(prefix):
                 rows.append({"route": row.get("consumer", "").removeprefix(prefix)} | row)
     return sorted(rows, key=lambda row: row["position"], reverse=True)[:count]
@@ -78,6 +73,7 @@ def lag_rows(streams: "Streams | None", store: Store | None, longest: int = -1) 
     places: dict[tuple[str, str], tuple[int, int]] = {}
     published = 0
     if streams:
+        # Imported here, since it needs `redis`, which is slow to load.
         from watchline.app.subscriptions.group_cursor import all_cursors
 
         groups = {("", name): streams.group(streams.events, name) for name in consumer_names()}
@@ -142,22 +138,19 @@ def pending_rows(streams: "Streams | None", store: Store | None, limit: int) -> 
     blank = dict.fromkeys(("stream", "held_by", "idle_seconds", "retry_at", "error"))
     rows: list[Row] = []
     if streams:
-        from redis import ResponseError
-
         for stream, group in ((one["stream"], group) for one in stream_rows(streams) for group in one["groups"]):
-            with suppress(ResponseError):  # The group has just gone.
-                rows += (
-                    {
-                        "id": held["message_id"].decode(),
-                        "group": group,
-                        **blank,
-                        "stream": stream,
-                        "held_by": held["consumer"].decode(errors="replace"),
-                        "idle_seconds": held["time_since_delivered"] // 1000,
-                        "attempts": held["times_delivered"],
-                    }
-                    for held in streams.redis.xpending_range(stream, group, "-", "+", limit)
-                )
+            rows += (
+                {
+                    "id": held["message_id"].decode(),
+                    "group": group,
+                    **blank,
+                    "stream": stream,
+                    "held_by": held["consumer"].decode(errors="replace"),
+                    "idle_seconds": held["time_since_delivered"] // 1000,
+                    "attempts": held["times_delivered"],
+                }
+                for held in streams.group(stream, group).held(limit)
+            )
     for work in store.read(lambda state: state.work.waiting(limit)) if store else ():
         failures = {"attempts": work.attempts, "retry_at": work.retry_at, "error": work.error}
         rows.append({"id": str(work.position), "group": work.consumer, **blank, **failures})
@@ -181,7 +174,10 @@ def release(
     group: str | None,
     action: Literal["retry", "discard"],
 ) -> list[str]:
-    """With no ids, all. A retry also ends the back-off of deliveries that have failed. Returns the ids released."""
+    """Retry or discard the work with these ids, or all of it. A retry also ends a delivery's back-off.
+
+    Returns the ids that were released.
+    """
 
     def is_chosen(name: str, consumer: str) -> bool:
         return (not ids or name in ids) and (group is None or consumer in (group, route_consumer(group)))

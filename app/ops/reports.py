@@ -1,7 +1,7 @@
 """The published reports."""
 
-from watchline.app.ops.lookup import report_meant
-from watchline.app.ops.queues import Row
+from watchline.app.ops import Row
+from watchline.events.envelope import Event
 from watchline.events.errors import UsageError
 from watchline.events.payloads import ReportPublished
 from watchline.projections.read_model import ReadModel
@@ -17,9 +17,18 @@ def report_rows(state: ReadModel) -> list[Row]:
 
 
 def report_named(wanted: str | None, state: ReadModel) -> Report:
-    """The report with this id or number, or the latest if none is named."""
     if event := report_meant(state, wanted):
         return Report.of(state, event.payload)
     if wanted is None:
         raise UsageError("there is no report yet; run `watchline run` first")
     raise UsageError(f'there is no report "{wanted}"; `watchline report --list` shows their ids')
+
+
+def report_meant(state: ReadModel, typed: str | None) -> Event[ReportPublished] | None:
+    """The report with this id, file name or number, or the latest if nothing was typed."""
+    if typed is None:
+        return next(state.log.latest(ReportPublished, 1), None)
+    if named := state.reports.named(name := typed.removesuffix(".md").lstrip("0")):
+        return named
+    numbered = (position for report_id, position in reversed(state.reports.all()) if report_id[11:].lstrip("0") == name)
+    return next(map(state.reports.at, numbered), None)

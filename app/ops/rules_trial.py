@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
+from watchline.app.ops import Row
 from watchline.app.ops.log_filter import last_position
-from watchline.app.ops.queues import Row
 from watchline.consumers.classifier.classify import decide
 from watchline.consumers.classifier.rules import Rules
 from watchline.events.envelope import Event

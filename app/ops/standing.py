@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from watchline.app.config.schedule import Schedule, is_overdue, is_stale, next_check
 from watchline.app.engine.heartbeat import ServeHeartbeat
-from watchline.app.ops.coverage import Row
+from watchline.app.ops import Row
 from watchline.consumers.recorder.clock import trusted
 from watchline.consumers.recorder.contract import STALL_SECONDS
 from watchline.events import playlists, times

@@ -18,12 +18,8 @@ _BATCH = 500
 
 def tail_stream(streams: Streams, name: str, chosen: Filter, count: int, follow: Flag | None) -> Iterator[Event]:
     prefix = streams.key("")
-    known = {row["stream"] for row in stream_rows(streams)} | {
-        streams.events,
-        streams.candidates,
-        streams.inbox,
-        streams.parked,
-    }
+    standard = {streams.events, streams.candidates, streams.inbox, streams.parked}
+    known = standard | {row["stream"] for row in stream_rows(streams)}
     if (key := prefix + name.strip().removeprefix(prefix)) not in known:
         raise UsageError(
             f'there is no stream "{name}"; {suggest(name, sorted(one.removeprefix(prefix) for one in known))}'

@@ -17,8 +17,8 @@ class Piece(NamedTuple):
     come: str = ""
 
 
-def pieces(before: str, after: str) -> Iterator[Piece]:
-    """With long unchanged stretches left out."""
+def _pieces(before: str, after: str) -> Iterator[Piece]:
+    """The unchanged and the changed words, in order. Long unchanged stretches are shortened."""
     old, new = before.split(), after.split()
     kept, is_first = 0, True
     for gone, come in [*hunks(old, new), Hunk(range(len(old), len(old)), range(0))]:
@@ -30,7 +30,7 @@ def pieces(before: str, after: str) -> Iterator[Piece]:
         kept, is_first = gone.stop, False
 
 
-def changed_fields(before: ItemSeen, after: ItemSeen) -> dict[str, tuple[str, str]]:
+def _changed_fields(before: ItemSeen, after: ItemSeen) -> dict[str, tuple[str, str]]:
     """By name: the two texts of each field that both versions have, and that differs."""
     fields = dict(zip(Texts._fields, zip(Texts.of(before), Texts.of(after), strict=True), strict=True))
     changed = {
@@ -48,7 +48,7 @@ class WordDiff(str):
 
 
 def word_diff(before: str, after: str) -> WordDiff:
-    found = list(pieces(before, after))
+    found = list(_pieces(before, after))
     diff = WordDiff(
         " ".join(same + (gone and f"[-{gone}-]") + (come and f"{{+{come}+}}") for same, gone, come in found)
     )
@@ -57,6 +57,6 @@ def word_diff(before: str, after: str) -> WordDiff:
 
 
 def diff_of(before: ItemSeen, after: ItemSeen) -> dict[str, WordDiff] | None:
-    """By field. It is empty where they differ only in text that the earlier one's record lacks."""
-    changed = {name: word_diff(*texts) for name, texts in changed_fields(before, after).items()}
+    """The diff of each changed field. It is empty if the change is in text that was not recorded for `before`."""
+    changed = {name: word_diff(*texts) for name, texts in _changed_fields(before, after).items()}
     return changed if changed or before.hash != after.hash else None

@@ -15,3 +15,4 @@ def test_a_run_of_plain_304s_imports_no_parser_and_no_other_command(inline, site
     assert "if-none-match" in site.visits[-1].headers
     assert "watchline.cli.run" in loaded
     assert not {*loaded} & {"lxml", "watchline.features.editions.commands", "watchline.features.editions.events"}
+    assert not {*loaded} & {"redis", "rq", "rich", "imapclient", "watchline.producers.types.openrouter"}

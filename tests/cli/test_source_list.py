@@ -50,6 +50,8 @@ def test_one_command_removes_from_both_files_and_keeps_the_history(mixed, name):
 )
 def test_a_refused_name_changes_neither_file(mixed, site, names, said):
     mixed.settings(f'{WATCH}[[route]]\nname = "team"\ncommand = ["true"]\nsources = ["b"]\n')
+    mixed.files.pins.parent.mkdir(exist_ok=True)
+    mixed.files.pins.write_text('{"openrouter_tier_overrides": {"opus": "vendor/model"}}')
     before = files(mixed)
     assert said in mixed.call("sources", "remove", *names, expect=2).err
     assert files(mixed) == before

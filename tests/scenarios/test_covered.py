@@ -8,12 +8,18 @@ from lxml import html
 from support.dashboard import Dashboard, write_days
 from support.project import source
 from support.site import post
+from watchline.app.application import Watchline
 from watchline.app.ops.coverage import coverage_of
 from watchline.app.ops.health import Watched
 from watchline.events import times
 from watchline.events.payloads import CoverageGap, SourceChecked
-from watchline.mcp_server.tools import Tools
+from watchline.mcp_server.tools import whats_new
 from watchline.web.strips import LABELS
+
+
+def whats_new_in(project):
+    with Watchline(project.files) as app:
+        return whats_new(app)
 
 
 def page_spans(dashboard, name):
@@ -44,7 +50,7 @@ def test_promise_10_covered_is_said_only_where_it_is_shown(project, site):
     found, dashboard = project.call("coverage", "--since", "7d", "--json").json, Dashboard(project)
     assert {row["source_id"]: row["not_covered"] for row in found if not row["covered"]} == left_out
     assert project.call("status", "--check", "--json", expect=3).json["not_covered"] == left_out
-    assert Tools(project.files, None).whats_new()["not_covered"] == left_out
+    assert whats_new_in(project)["not_covered"] == left_out
     for said in (
         *(project.call(*command).out for command in (["coverage"], ["status"], ["explain", "no such title"])),
         *map(dashboard.text, ("/", "/sources")),

@@ -7,11 +7,17 @@ from lxml import html
 from support.dashboard import Dashboard
 from support.project import source
 from support.site import post
+from watchline.app.application import Watchline
 from watchline.events import times
-from watchline.mcp_server.tools import Tools
+from watchline.mcp_server.tools import whats_new
 
 OLD = post("0", "Old")
 LAW = post("1", "Pitfalls of a law", day=2)
+
+
+def whats_new_in(project):
+    with Watchline(project.files) as app:
+        return whats_new(app)
 
 
 @pytest.fixture
@@ -42,7 +48,7 @@ def test_an_item_is_listed_once_after_since_and_at_its_present_link(told, site):
     assert "blog.example/1" not in dashboard.text("/")
     for name in ("heuristic-update", "kfm-candidate"):
         assert atom(dashboard, name) == [("Pitfalls of a law", "https://blog.example/moved")]
-    news = Tools(told.files, None).whats_new()["items"]
+    news = whats_new_in(told)["items"]
     assert [(row["change"], row["link"]) for row in news] == [
         ("new", "https://blog.example/moved"),
         ("backlog", "https://blog.example/0"),
@@ -55,17 +61,17 @@ def test_an_item_that_since_gives_another_class_is_listed_under_that_one(told):
     told.write("rules.toml", 'classes = ["urgent"]\n[kinds]\nresearch = "urgent"')
     told.settings('rules = "rules.toml"')
     told.run("--since", "2020-03-02")
-    assert [row["classification"] for row in Tools(told.files, None).whats_new()["items"]] == ["urgent"]
+    assert [row["classification"] for row in whats_new_in(told)["items"]] == ["urgent"]
 
 
 def test_an_edit_is_news_of_its_own_and_a_rebuilt_index_lists_the_same(told, site):
     site.feed("/a", LAW | {"description": "Corrected."}, OLD)
     told.run()
     told.run("--since", "2020-03-02")
-    news = Tools(told.files, None).whats_new()
+    news = whats_new_in(told)
     assert [row["change"] for row in news["items"]] == ["new", "edited"]
     told.files.index.unlink()
-    assert Tools(told.files, None).whats_new()["items"] == news["items"]
+    assert whats_new_in(told)["items"] == news["items"]
 
 
 def test_a_run_on_a_clock_that_was_ahead_hides_nothing_from_a_span_of_days(inline, site, later):

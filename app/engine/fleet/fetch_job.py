@@ -1,4 +1,4 @@
-"""What a worker does with the requests of a job."""
+"""A worker's part of a fetch job: check each source whose secrets it may use, and refuse the rest."""
 
 import logging
 from collections.abc import Generator, Sequence
