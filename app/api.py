@@ -1,16 +1,16 @@
 """The public Python API. `watchline` imports this module when one of its names is first used."""
 
+import threading
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from datetime import date
 from os import PathLike
-from threading import Event as Flag
 from typing import Any
 
 from watchline.app import replay as replaying
 from watchline.app import run as running
 from watchline.app.application import Watchline
-from watchline.app.ops.log_filter import Event, Filter, forwards
+from watchline.app.ops.log_filter import Event, EventFilter, forwards
 from watchline.app.replay import ReplayResult
 from watchline.app.subscribe import start_position, subscribed_events
 from watchline.app.subscriptions.subscription import Subscription
@@ -51,7 +51,7 @@ def run(
 def read_events(workspace: Folder = ".", *, type: str | None = None, after: int = 0) -> Iterator[Event]:
     """The events that the log holds now, oldest first."""
     with Watchline.open(workspace) as app:
-        yield from forwards(app.existing_store(), Filter(types=(type,) if type else ()), after + 1)
+        yield from forwards(app.existing_store(), EventFilter(types=(type,) if type else ()), after + 1)
 
 
 def subscribe(
@@ -62,7 +62,7 @@ def subscribe(
     follow: bool = True,
     start: int | None = None,
     redis: str | None = None,
-    stop: Flag | None = None,
+    stop: threading.Event | None = None,
 ) -> Generator[Event, None, None]:
     """Each event of a type, at least once for the group. One counts as handled when the next is asked for."""
     # Mistakes in the arguments are raised by this call, and not by the first `next`.
@@ -71,7 +71,7 @@ def subscribe(
 
     def events() -> Generator[Event, None, None]:
         with app:
-            yield from subscribed_events(app, subscription, follow=follow, start=first, stop=stop or Flag())
+            yield from subscribed_events(app, subscription, follow=follow, start=first, stop=stop or threading.Event())
 
     return events()
 

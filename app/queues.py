@@ -8,7 +8,7 @@ from threading import Event
 from watchline.app.application import Watchline
 from watchline.app.engine.local_checks import LocalChecks, ThreadedChecks
 from watchline.app.engine.local_queue import LocalQueue
-from watchline.app.engine.scheduler import WorkQueue
+from watchline.app.engine.scheduler import CheckQueue
 from watchline.producers.http.spacing import LocalSpacing
 from watchline.text.plurals import counted
 
@@ -18,14 +18,14 @@ _REDIS_QUEUE = "watchline.app.engine.fleet.redis_queue"
 """It is loaded by name, so that a process without Redis does not wait for `redis` and `rq` to be imported."""
 
 
-def queue_for_run(app: Watchline) -> AbstractContextManager[WorkQueue]:
+def queue_for_run(app: Watchline) -> AbstractContextManager[CheckQueue]:
     if app.streams:
         return _on_redis("for_run", app)
     checks = LocalChecks(app.workspace, app.recorder, LocalSpacing())
     return nullcontext(LocalQueue(app.configuration, app.recorder, checks))
 
 
-def queue_for_serve(app: Watchline, stop: Event) -> AbstractContextManager[WorkQueue]:
+def queue_for_serve(app: Watchline, stop: Event) -> AbstractContextManager[CheckQueue]:
     if app.streams:
         return _on_redis("for_serve", app, stop)
     logger.info("serving %s in one process, with no Redis", counted(len(app.configuration.sources), "source"))
@@ -33,9 +33,9 @@ def queue_for_serve(app: Watchline, stop: Event) -> AbstractContextManager[WorkQ
     return nullcontext(LocalQueue(app.configuration, app.recorder, checks))
 
 
-def _on_redis(opener: str, app: Watchline, *more: Event) -> AbstractContextManager[WorkQueue]:
+def _on_redis(opener: str, app: Watchline, *more: Event) -> AbstractContextManager[CheckQueue]:
     open_queue = resolve_name(f"{_REDIS_QUEUE}:{opener}")
-    queue: AbstractContextManager[WorkQueue] = open_queue(
+    queue: AbstractContextManager[CheckQueue] = open_queue(
         app.workspace, app.configuration, app.recorder, app.streams, *more
     )
     return queue

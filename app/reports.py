@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from watchline.app.config.settings import Configuration
 from watchline.app.ops.coverage import BEHIND, not_covered
-from watchline.app.ops.standing import EMPTY, source_row
+from watchline.app.ops.source_status import EMPTY, source_row
 from watchline.app.project_notes import add_insight
 from watchline.app.workspace import Workspace
 from watchline.events import times
@@ -74,7 +74,7 @@ def _draft(
     titles = {source.id: source.title for source in config.sources}
     titles |= {source.id: source.title for source in known if source.id and source.id not in titles}
     shown = read | {item.source_id for item in items}
-    feeds_read = read - config.unlisted
+    listed_read = read - config.unlisted
     order = {source_id: place for place, source_id in enumerate([*titles, *sorted(shown - titles.keys())])}
     notes = [Note(source_id=one.source_id, note=one.reason) for one in results if not one.succeeded]
     notes += _gap_notes(state, first, last)
@@ -89,7 +89,7 @@ def _draft(
         mode="seed" if seeding else "normal",
         since=options.since,
         sources=[
-            ReportSource(source_id=source_id, title=titles.get(source_id) or source_id, read=source_id in feeds_read)
+            ReportSource(source_id=source_id, title=titles.get(source_id) or source_id, read=source_id in listed_read)
             for source_id in order
             if source_id in shown
         ],

@@ -10,7 +10,7 @@ from watchline.app.config.settings import Configuration, NoWhitelistError
 from watchline.app.engine.heartbeat import is_serving
 from watchline.app.engine.local_delivery import DeliveryWorkers
 from watchline.app.engine.run_plan import Progress, RunPlan
-from watchline.app.engine.scheduler import Scheduler, WorkQueue
+from watchline.app.engine.scheduler import CheckQueue, Scheduler
 from watchline.app.imports import import_catalog, import_snapshot
 from watchline.app.project_notes import add_blocker
 from watchline.app.queues import queue_for_run
@@ -106,7 +106,7 @@ def _named(app: Watchline, name: str) -> Source:
     raise UsageError(f"{tag} For --source, {suggest(name, by_id)}")
 
 
-def _check(app: Watchline, plan: RunPlan, queue: WorkQueue) -> list[CheckResult]:
+def _check(app: Watchline, plan: RunPlan, queue: CheckQueue) -> list[CheckResult]:
     """Step until the plan is done and the consumers have caught up. One result a source, in the whitelist's order."""
     scheduler = Scheduler(app.writable_store, plan, queue)
     while not plan.is_done:
@@ -116,7 +116,7 @@ def _check(app: Watchline, plan: RunPlan, queue: WorkQueue) -> list[CheckResult]
     return results
 
 
-def _deliver(app: Watchline, scheduler: Scheduler, queue: WorkQueue) -> None:
+def _deliver(app: Watchline, scheduler: Scheduler, queue: CheckQueue) -> None:
     deliveries, routes = DeliveryWorkers(app.workspace, app.recorder), app.settings.route
 
     def step() -> None:

@@ -7,16 +7,16 @@ from functools import partial
 from threading import Event
 
 from watchline.app.application import Watchline
-from watchline.app.config.reload import Edits
+from watchline.app.config.reload import ConfigurationReloader
 from watchline.app.config.schedule import Schedule, report_is_due
 from watchline.app.config.settings import Configuration
 from watchline.app.engine.heartbeat import ServeHeartbeat, only_serve, write_heartbeat
 from watchline.app.engine.local_delivery import DeliveryWorkers
-from watchline.app.engine.planner import Planner
-from watchline.app.engine.scheduler import Scheduler, WorkQueue
+from watchline.app.engine.scheduler import CheckQueue, Scheduler
+from watchline.app.engine.serve_plan import ServePlan
 from watchline.app.imports import import_snapshot
 from watchline.app.ops.coverage import not_covered
-from watchline.app.ops.standing import source_row
+from watchline.app.ops.source_status import source_row
 from watchline.app.queues import queue_for_serve
 from watchline.app.reports import publish, write_snapshot
 from watchline.app.run import sync_configuration
@@ -41,27 +41,27 @@ def serve(app: Watchline, overrides: Mapping[str, object], stop: Event) -> None:
     """`overrides` are fields of the schedule, given on the command line."""
     config = app.configuration
     with only_serve(app.workspace), queue_for_serve(app, stop) as queue:
-        _Server(app, config, overrides, queue, stop).run()
+        _ServeLoop(app, config, overrides, queue, stop).run()
 
 
 def _last_line(state: ReadModel) -> tuple[int, bytes]:
     return state.log.position, state.log.line_at(state.log.position)
 
 
-class _Server:
+class _ServeLoop:
     def __init__(
-        self, app: Watchline, config: Configuration, overrides: Mapping[str, object], queue: WorkQueue, stop: Event
+        self, app: Watchline, config: Configuration, overrides: Mapping[str, object], queue: CheckQueue, stop: Event
     ) -> None:
         self._app = app
         self._workspace = app.workspace
         self._store = app.writable_store
         self._overrides = overrides
-        self._planner = Planner(config, config.settings.schedule)
+        self._plan = ServePlan(config, config.settings.schedule)
         self._queue = queue
-        self._scheduler = Scheduler(self._store, self._planner, queue)
+        self._scheduler = Scheduler(self._store, self._plan, queue)
         self._stop = stop
         self._deliveries = DeliveryWorkers(app.workspace, app.recorder, stop)
-        self._edits = Edits(app.workspace)
+        self._reloader = ConfigurationReloader(app.workspace)
         self._unchanged_recorded_at = time.monotonic()
         self._next_upkeep = self._next_snapshot = 0.0
         self._snapshot_of: object = None
@@ -93,7 +93,7 @@ class _Server:
         self._deliveries.step(self._queue.hand_over(self._config.settings.route))
         if (now := time.monotonic()) >= self._next_upkeep:
             self._next_upkeep = now + max(0.5, len(self._config.sources) / 1000)
-            self._planner.forget(correct_clock(self._store, self._config.sources))
+            self._plan.forget(correct_clock(self._store, self._config.sources))
             if now - self._unchanged_recorded_at >= times.HOUR:
                 self._record_unchanged()
             self._report_if_due()
@@ -105,7 +105,7 @@ class _Server:
         sync_configuration(self._app, config)
         self._config = config
         self._schedule: Schedule = config.settings.schedule.model_copy(update=self._overrides)
-        self._planner.replan(config, self._schedule)
+        self._plan.replan(config, self._schedule)
         self._scheduler.configure(config)
         self._log_end = self._store.read(_last_line)
         self._write_heartbeat()
@@ -115,27 +115,27 @@ class _Server:
         found, end = self._store.read(lambda state: (state.log.line_at(position), _last_line(state)))
         if found != line:
             # The log was restored. It may not know these sources and routes, and lacks what later checks relied on.
-            self._planner.quiet.clear()
-            self._planner.checked.clear()
+            self._plan.unchanged.clear()
+            self._plan.checked.clear()
             self._configure(self._config)
         self._log_end = end
-        if config := self._edits.take(self._config):
+        if config := self._reloader.take(self._config):
             try:
                 self._configure(config)
             except ContractError as error:
-                self._edits.refused(error)
+                self._reloader.refused(error)
             else:
                 sources, routes = counted(len(config.sources), "source"), counted(len(config.settings.route), "route")
                 logger.info("reloaded: %s, %s", sources, routes)
 
     def _record_unchanged(self) -> None:
-        self._app.recorder.record_unchanged(self._planner.quiet.values())
-        self._planner.quiet.clear()
+        self._app.recorder.record_unchanged(self._plan.unchanged.values())
+        self._plan.unchanged.clear()
         self._unchanged_recorded_at = time.monotonic()
 
     def _write_heartbeat(self) -> None:
         heartbeat = ServeHeartbeat(
-            interval=self._schedule.interval, checked=self._planner.checked, snapshot_hash=self._snapshot_hash
+            interval=self._schedule.interval, checked=self._plan.checked, snapshot_hash=self._snapshot_hash
         )
         write_heartbeat(self._workspace, heartbeat)
 
@@ -161,12 +161,12 @@ class _Server:
         if not report_is_due(times.parse(last) if last else None, self._schedule, times.now()):
             self._report_awaits = None
             return
-        planner = self._planner
+        plan = self._plan
         if self._report_awaits is None:
-            self._report_awaits = (time.monotonic(), {name: planner.checked.get(name) for name in planner.under_way})
+            self._report_awaits = (time.monotonic(), {name: plan.checked.get(name) for name in plan.under_way})
         since, awaited = self._report_awaits
         listed = {source.id for source in self._config.sources}
-        unanswered = any(planner.checked.get(name) == before for name, before in awaited.items() if name in listed)
+        unanswered = any(plan.checked.get(name) == before for name, before in awaited.items() if name in listed)
         waited = time.monotonic() - since
         if (unanswered and waited < _CHECK_WAIT_SECONDS) or (
             waited < _CONSUMER_WAIT_SECONDS and self._store.read(lambda state: state.work.consumers_behind())

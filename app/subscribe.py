@@ -1,8 +1,8 @@
 """A subscription's events: from Redis if there is one, else from the log."""
 
+import threading
 from collections.abc import Generator
 from contextlib import closing
-from threading import Event as Flag
 
 from watchline.app.application import Watchline
 from watchline.app.ops.log_filter import Event, event_of, last_position
@@ -20,7 +20,7 @@ def start_position(start: int | None) -> int | None:
 
 
 def subscribed_events(
-    app: Watchline, subscription: Subscription, *, follow: bool, start: int | None, stop: Flag
+    app: Watchline, subscription: Subscription, *, follow: bool, start: int | None, stop: threading.Event
 ) -> Generator[Event, None, None]:
     """An event counts as handled once the next is asked for."""
     store, has_log = app.writable_store, app.workspace.has_log()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from redis import ResponseError
 
 _OUR_MEMBER = re.compile(r".*-\d+-[0-9a-f]{4}")
-_STRANGERS_IDLE_MS = 30_000
+_FOREIGN_MEMBER_IDLE_MS = 30_000
 """Another program in the group has no heartbeat, so it counts as dead after holding an entry this long."""
 
 
@@ -61,7 +61,7 @@ class Group:
         living = self._living() if set(holders) - {self._member} else ()
         for holder in holders:
             if holder == self._member or holder not in living:
-                idle = 0 if holder == self._member or _OUR_MEMBER.fullmatch(holder) else _STRANGERS_IDLE_MS
+                idle = 0 if holder == self._member or _OUR_MEMBER.fullmatch(holder) else _FOREIGN_MEMBER_IDLE_MS
                 held = self._redis.xpending_range(self.stream, self.name, "-", "+", count, holder)
                 if (ids := [one["message_id"] for one in held if one["time_since_delivered"] >= idle]) and (
                     entries := self._redis.xclaim(self.stream, self.name, self._member, idle, ids)
@@ -85,8 +85,8 @@ class Group:
 
     def acknowledge(self, messages: Sequence[StreamEntry], *, delete: bool = False) -> None:
         if ids := [message.id for message in messages]:
-            together = self._redis.pipeline().xack(self.stream, self.name, *ids)
-            (together.xdel(self.stream, *ids) if delete else together).execute()
+            pipeline = self._redis.pipeline().xack(self.stream, self.name, *ids)
+            (pipeline.xdel(self.stream, *ids) if delete else pipeline).execute()
 
     def leave(self) -> None:
         """Remove this member and the dead ones from the group. Each process has a new name, so they would pile up."""
@@ -102,8 +102,8 @@ class Group:
 
     def progress(self) -> tuple[int, int] | None:
         """The position up to which all is acknowledged, and how many entries are held. None with no group."""
-        look = self._redis.pipeline().xinfo_groups(self.stream).xpending(self.stream, self.name)
-        groups, held = look.execute(raise_on_error=False)
+        pipeline = self._redis.pipeline().xinfo_groups(self.stream).xpending(self.stream, self.name)
+        groups, held = pipeline.execute(raise_on_error=False)
         if isinstance(held, Exception):
             return None
         if held["pending"]:

@@ -33,7 +33,7 @@ def process_name() -> str:
 
 
 def _server_time(redis: Any) -> float:
-    """One clock for all hosts."""
+    """Redis's clock, which all hosts share."""
     seconds, microseconds = redis.time()
     return float(seconds + microseconds / 1e6)
 

@@ -26,7 +26,7 @@ class InboxMessage:
 
 
 def send_checks(streams: Streams, checks: Sequence[Check], reply_to: str) -> None:
-    """One at a time: a Redis that is nearly full would refuse them all together, however often they were sent."""
+    """Checks are sent one at a time, because a nearly full Redis would refuse a whole batch at every attempt."""
     for check in checks:
         try:
             streams.add(streams.inbox, [{"type": "item-seen", "check": check.model_dump_json(), "reply_to": reply_to}])

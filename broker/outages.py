@@ -1,4 +1,4 @@
-"""Riding out a Redis outage: say so once, wait, and carry on."""
+"""Waiting out a Redis outage: warn once, wait, and carry on."""
 
 import logging
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ class Outages:
         return False
 
     @contextmanager
-    def ridden_out(self) -> Iterator[None]:
+    def waiting_out(self) -> Iterator[None]:
         try:
             with self._streams.errors():
                 yield

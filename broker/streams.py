@@ -21,7 +21,7 @@ _REPLY_SECONDS = 600
 _FULL = "maxmemory"
 _URL = "the Redis URL (--redis or WATCHLINE_REDIS_URL)"
 
-# Appends only if the stream still ends where the caller saw it end. So a wipe between two batches
+# Appends only if the stream still ends where the caller saw it end. So a flush between two batches
 # leaves no hole, and two relays at once publish each line once.
 _PUBLISH = """
 local last = '0'
@@ -85,7 +85,7 @@ class Streams:
         return f"{self.namespace}:{name}"
 
     def verify(self) -> None:
-        """Fails within one time-out, though a name has several addresses or its look-up hangs."""
+        """Check that Redis answers and is new enough. It takes one time-out at most, even if DNS hangs."""
         answers: list[Any] = []
 
         def ask() -> None:
@@ -128,7 +128,7 @@ class Streams:
         return f"is unreachable ({str(error).rstrip('.')}); {fix or 'start it or correct the URL'}"
 
     def bind(self, log_id: str | None) -> None:
-        """A position means nothing in another log, so a namespace serves one."""
+        """Tie the namespace to this log, or fail if another has it: a position means nothing in another log."""
         key = self.key("log")
         bound = self.redis.set(key, log_id, nx=True, get=True) if log_id else self.redis.get(key)
         if bound is not None and bound.decode() != log_id:
@@ -159,20 +159,20 @@ class Streams:
         self._publish(keys=[stream], args=[after, keep, *(part for pair in lines for part in pair)])
 
     def start_again(self, stream: str, position: int) -> None:
-        """Every reader's place goes with the stream: one that was kept would silently skip new events."""
+        """Delete the stream and every reader's position. A position that was kept would silently skip new events."""
         feeds = [self.key(f"subscription:{name.decode()}") for name in self.redis.smembers(self.subscriptions)]
-        together = self.redis.pipeline().delete(stream, self.positions, *feeds, *(f"{feed}:filled" for feed in feeds))
+        pipeline = self.redis.pipeline().delete(stream, self.positions, *feeds, *(f"{feed}:filled" for feed in feeds))
         notice = {"notice": "log-rewound", "stream": stream, "was_at": position}
-        together.xadd(self.notices, notice, maxlen=100).execute()
+        pipeline.xadd(self.notices, notice, maxlen=100).execute()
 
     def add(self, stream: str, entries: Iterable[Mapping[Any, Any]], keep: int | None = None) -> None:
-        together = self.redis.pipeline()
+        pipeline = self.redis.pipeline()
         for fields in entries:
-            together.xadd(stream, fields, maxlen=keep)
-        together.execute()
+            pipeline.xadd(stream, fields, maxlen=keep)
+        pipeline.execute()
 
     def make_room(self, refusal: redis.ResponseError) -> bool:
-        """Whether Redis is full. It then takes only deletions, and the log can supply these events again."""
+        """If Redis is full, trim the events stream, which the log can supply again. Returns whether it was full."""
         if full := _FULL in str(refusal):
             self.redis.xtrim(self.events, maxlen=1, approximate=False)
         return full
@@ -186,10 +186,10 @@ class Streams:
 
     def reply(self, answers: Iterable[tuple[str, str]]) -> None:
         """Leave each result for the process named with it. The list expires, since that process may be dead."""
-        together = self.redis.pipeline()
+        pipeline = self.redis.pipeline()
         for name, answer in answers:
-            together.rpush(key := self.results_key(name), answer).expire(key, _REPLY_SECONDS)
-        together.execute()
+            pipeline.rpush(key := self.results_key(name), answer).expire(key, _REPLY_SECONDS)
+        pipeline.execute()
 
     def group(self, stream: str, name: str, member: str = "") -> Group:
         return Group(self.redis, stream, name, member, lambda: {process.name for process in self.processes()})

@@ -9,13 +9,15 @@ from typing import Annotated
 import typer
 
 from watchline import __version__
-from watchline.cli.commands import OnDemand
-from watchline.cli.console import Globals, RedisOption, group, say, send_logs_to_stderr
+from watchline.cli.commands import RootCommand
+from watchline.cli.console import GlobalOptions, RedisOption, group, say, send_logs_to_stderr
 from watchline.cli.interpreter import tune_interpreter
 from watchline.events.errors import WatchlineError
 
 app = group(
-    "Watch a whitelist of sources. Never lose an item silently, never record one twice.", cls=OnDemand, completes=True
+    "Watch a whitelist of sources. Never lose an item silently, never record one twice.",
+    cls=RootCommand,
+    completes=True,
 )
 
 
@@ -36,7 +38,7 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    context.obj = Globals(directory, redis)
+    context.obj = GlobalOptions(directory, redis)
 
 
 def main() -> None:

@@ -80,7 +80,7 @@ _CORE = (
     ),
     Command(
         "web",
-        "watchline.cli.dashboard",
+        "watchline.cli.web",
         "Serve a read-only dashboard, Atom feeds and metrics.",
         Job.READ,
         ("web", "web --port 9000"),
@@ -144,7 +144,7 @@ _CORE = (
     ),
     Command(
         "mcp",
-        "watchline.cli.agents",
+        "watchline.cli.mcp",
         "Serve an agent over MCP, on standard input and output.",
         Job.TELL,
         ("-C my-watch mcp", "-C my-watch mcp --allow-writes"),
@@ -201,7 +201,7 @@ def _build(command: Command) -> Any:
     return built
 
 
-class OnDemand(TyperGroup):
+class RootCommand(TyperGroup):
     """The `watchline` command itself."""
 
     def __init__(self, **settings: Any) -> None:

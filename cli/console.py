@@ -54,7 +54,7 @@ def group(about: str, *, cls: "type[TyperGroup] | None" = None, completes: bool 
 
 
 @dataclass(frozen=True)
-class Globals:
+class GlobalOptions:
     directory: Path
     redis: str | None
 

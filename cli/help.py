@@ -10,7 +10,7 @@ from typer.core import TyperCommand
 _TYPE = re.compile(r" <(?:str|path|list\[\w+\])>$")
 
 
-class Plain(TyperCommand):
+class PlainHelpCommand(TyperCommand):
     """Its help has no Python types, and no bounds that only guard against overflow."""
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
@@ -36,7 +36,7 @@ def add_help(app: typer.Typer, examples: Sequence[str], *path: str) -> None:
         command.epilog = _epilog(examples, *path, command.name or command.callback.__name__)
         command.short_help = re.split(r"\.\s", f"{command.callback.__doc__} ")[0] + "."
         if command.cls is TyperCommand:
-            command.cls = Plain
+            command.cls = PlainHelpCommand
     for group in app.registered_groups:
         assert group.typer_instance
         group.epilog = _epilog(examples, *path, str(group.name))

@@ -10,8 +10,8 @@ import orjson
 import typer
 
 from watchline.app.ops import Row, log_filter
-from watchline.app.ops.log_check import Verifier
-from watchline.app.ops.log_filter import Event, Filter, gist, sources_of
+from watchline.app.ops.log_check import LogVerifier
+from watchline.app.ops.log_filter import Event, EventFilter, gist, sources_of
 from watchline.cli.console import JsonOption, application_of, group, print_json, print_line, say, until_stopped
 from watchline.events.errors import UsageError, suggest
 from watchline.events.registry import payloads
@@ -30,12 +30,12 @@ Count = Annotated[int, typer.Option("-n", "--lines", metavar="N", min=0, max=10*
 Follow = Annotated[bool, typer.Option("--follow/--no-follow", "-f", help="Wait for more.")]
 
 
-def chosen_by(types: Types, sources: Sources, since: Since, until: Until) -> Filter:
+def chosen_by(types: Types, sources: Sources, since: Since, until: Until) -> EventFilter:
     def names(given: Sequence[str] | None) -> tuple[str, ...]:
         parts = [part.strip() for one in given or () for part in one.split(",")]
         return tuple(dict.fromkeys([*parts, *map(str.lower, parts)]))
 
-    return Filter(names(types), names(sources), *time_range(since, until))
+    return EventFilter(names(types), names(sources), *time_range(since, until))
 
 
 def time_range(since: Since, until: Until) -> tuple[datetime | None, datetime | None]:
@@ -60,7 +60,7 @@ def document(event: Event) -> Row:
     return {"position": event.position, **orjson.loads(event.line)}
 
 
-def _explain_silence(store: Store, chosen: Filter) -> None:
+def _explain_no_events(store: Store, chosen: EventFilter) -> None:
     """Other tools' types are allowed, so a name can be called a mistake only when nothing has it."""
     sources = store.read(
         lambda state: {source.id or "" for source in state.sources.all()} | set(state.sources.former_ids())
@@ -90,7 +90,7 @@ def tail(
         with until_stopped() as stop:
             print_events(log_filter.following(store, chosen, last, stop), as_json)
     elif not found:
-        _explain_silence(store, chosen)
+        _explain_no_events(store, chosen)
 
 
 @app.command()
@@ -121,7 +121,7 @@ def show(
         return
     found = log_filter.forwards(store, chosen, first, int(span[3]) if span[3] else None)
     if not (head := list(islice(found, 1))):
-        _explain_silence(store, chosen)
+        _explain_no_events(store, chosen)
     events = chain(head, found)
     print_json(list(map(document, events))) if as_json else print_events(events, as_json=False)
 
@@ -129,7 +129,7 @@ def show(
 @app.command()
 def verify(context: typer.Context, as_json: JsonOption = False) -> None:
     """Check every line, and that no fact is there twice. Exit 3 if not."""
-    application, verifier = application_of(context), Verifier()
+    application, verifier = application_of(context), LogVerifier()
     problems = list(verifier.problems(application.existing_store().lines()))
     if as_json:
         rows = [{"position": position, "problem": problem} for position, problem in problems]

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from watchline.cli.console import JsonOption, print_json, progress_bar, say, workspace_of
-from watchline.cli.help import Plain
+from watchline.cli.help import PlainHelpCommand
 from watchline.cli.log import Since, Sources, Until, time_range
 from watchline.projections.search import hits
 from watchline.projections.search.snippets import Marked
@@ -20,7 +20,7 @@ from watchline.text.escaping import one_line
 from watchline.text.masking import masked
 
 
-class WordsWithDashes(Plain):
+class WordsWithDashes(PlainHelpCommand):
     """Only an option's exact name is an option. Otherwise `-native` would be `-n ative`, and `-html` would be `-h`."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

@@ -12,8 +12,8 @@ import typer
 from watchline.app.config.opml import is_private, read_opml, with_kind, write_opml
 from watchline.app.config.probe import ProbeResult, find_feed
 from watchline.app.config.source_list import remove_sources
-from watchline.app.config.whitelist.entry import DEFAULT_KIND, Ids, Wanted, entry_for, feed_key, web_address
-from watchline.app.config.whitelist.reader import path_advice, slug
+from watchline.app.config.whitelist.entry import DEFAULT_KIND, IdAllocator, NewFeed, entry_for, feed_key, web_address
+from watchline.app.config.whitelist.reader import slug
 from watchline.app.config.whitelist_file import WhitelistEditor
 from watchline.cli.console import JsonOption, application_of, print_json, print_table, say
 from watchline.events.checks import Request
@@ -23,7 +23,7 @@ from watchline.system.files import replace_file
 from watchline.system.typed_files import read_bytes
 from watchline.text.escaping import one_line
 from watchline.text.links import is_web
-from watchline.text.masking import tokens_masked
+from watchline.text.masking import recorded_address, tokens_masked
 from watchline.text.plurals import counted
 
 KindOption = Annotated[
@@ -58,31 +58,31 @@ def add(
     editor = WhitelistEditor(watchline.workspace, watchline.settings)
     whitelist = editor.read()
     taken = {one.source.id for one in whitelist.listed} | editor.watch_ids
-    if name and (not slug(name) or Ids(taken).free(slug(name), "") != slug(name)):
+    if name and (not slug(name) or IdAllocator(taken).free(slug(name), "") != slug(name)):
         raise UsageError(f'--id: "{name}" is taken, or has no ASCII letter or digit; choose another')
     public = tuple(("redirect-host", host) for host in redirect_host or ())
     private = (*(("auth-header", one) for one in auth_header or ()), *(("basic-auth", one) for one in basic_auth or ()))
     public += (("user-agent", user_agent),) if user_agent else ()
     private += (("allow-http", "true"),) if allow_http else ()
-    wanted = Wanted(_typed(url), title, kind=editor.kind(kind or DEFAULT_KIND), id=name, options=public + private)
+    wanted = NewFeed(_typed(url), title, kind=editor.kind(kind or DEFAULT_KIND), id=name, options=public + private)
     try:
-        _, source = entry_for(wanted, Ids(), editor.kinds, "utf-8")
+        _, source = entry_for(wanted, IdAllocator(), editor.kinds, "utf-8")
         whitelist.rejected.check(title, source.url)
     except ValueError as error:
         raise UsageError(f"it cannot be added: {error}") from None
     request = Request(source=source, limits=editor.settings.limits, policy=editor.settings.fetch)
     try:
-        finding = find_feed(request, whitelist.watched, pick, partial(whitelist.rejected.check, ""))
+        probed = find_feed(request, whitelist.watched, pick, partial(whitelist.rejected.check, ""))
     except SourceError as error:
-        raise WatchlineError(f"{tokens_masked(source.url)}: {error}{_hint(source.url)}") from None
+        raise WatchlineError(f"{recorded_address(source.url)}: {error}{_hint(source.url)}") from None
     if not as_json:
-        _print_finding(finding)
-    if not (chosen := finding.chosen):
-        # Those that were tried say more than those that never could be.
-        failed = [finding.candidates[pick - 1]] if pick else sorted(finding.problems, key=lambda one: bool(one.refusal))
-        why = "; ".join(f"{tokens_masked(one.url)}: {finding.problems[one]}" for one in failed[:_LATEST])
+        _print_probe(probed)
+    if not (chosen := probed.chosen):
+        # Feeds that were requested come first: their errors say more than a refusal does.
+        failed = [probed.candidates[pick - 1]] if pick else sorted(probed.problems, key=lambda one: bool(one.refusal))
+        why = "; ".join(f"{recorded_address(one.url)}: {probed.problems[one]}" for one in failed[:_LATEST])
         raise WatchlineError(f"no feed could be read, so nothing was added ({why})")
-    if feed := finding.feed:
+    if feed := probed.feed:
         options = wanted.options if feed.logs_in else public
         wanted = replace(wanted, url=feed.url, title=title or feed.title, homepage=feed.homepage, options=options)
     if watched_as := whitelist.watched.get(feed_key(wanted.url if feed else chosen.url)):
@@ -95,19 +95,17 @@ def add(
         [source] = added.sources
         said = f"{'Would add' if dry_run else 'Added'} {source.id} ({source.kind}) to {editor.path}."
         said += "" if dry_run else " If it is new to the log, its first check takes a baseline."
-        if advice := path_advice(source):
-            say(f"note: {advice}")
     if chosen.note:
         say(f"note: {chosen.note}")
     if as_json:
         found = [
             {
-                "url": tokens_masked(one.url),
+                "url": recorded_address(one.url),
                 "label": one.label,
                 "chosen": one == chosen,
-                "problem": finding.problems.get(one),
+                "problem": probed.problems.get(one),
             }
-            for one in finding.candidates
+            for one in probed.candidates
         ]
         print_json({"source": _document(source), "added": not (watched_as or dry_run), "found": found})
     else:
@@ -147,7 +145,7 @@ def import_opml(
     left_out = [
         {
             "title": tokens_masked(one.title[:300]),
-            "url": tokens_masked(one.url)[:400],
+            "url": recorded_address(one.url)[:400],
             "reason": tokens_masked(one.reason),
         }
         for one in (*unusable, *added.left_out)
@@ -202,16 +200,20 @@ def _hint(url: str) -> str:
     return "; for YouTube, give the address that has the channel's id: youtube.com/channel/UC…" if is_named else ""
 
 
-def _print_finding(finding: ProbeResult) -> None:
+def _print_probe(probed: ProbeResult) -> None:
 
-    if len(finding.candidates) > 1:
-        print(f"Found {len(finding.candidates)} feeds; choose another with --pick N:")
-        for number, one in enumerate(finding.candidates, 1):
-            problem = f"({finding.problems[one]})" if one in finding.problems else ""
-            _show(f"{'*' if one == finding.chosen else ' '} {number}  {tokens_masked(one.url)}  {one.label}  {problem}")
-    if feed := finding.feed:
+    if len(probed.candidates) > 1:
+        print(f"Found {len(probed.candidates)} feeds; choose another with --pick N:")
+        for number, one in enumerate(probed.candidates, 1):
+            problem = f"({probed.problems[one]})" if one in probed.problems else ""
+            _show(
+                f"{'*' if one == probed.chosen else ' '} {number}  {recorded_address(one.url)}  {one.label}  {problem}"
+            )
+    if feed := probed.feed:
         count = len(feed.entries)
-        _show(f'Read "{feed.title or "Untitled"}" at {tokens_masked(feed.url)}: {counted(count, "entry", "entries")}')
+        _show(
+            f'Read "{feed.title or "Untitled"}" at {recorded_address(feed.url)}: {counted(count, "entry", "entries")}'
+        )
         for entry in sorted(feed.entries, key=lambda entry: entry.published or "", reverse=True)[:_LATEST]:
             _show(f"  {(entry.published or 'undated')[:10]:<10}  {(entry.title or entry.summary)[:100]}")
 

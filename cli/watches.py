@@ -75,7 +75,7 @@ def add(
     known = watchline.read(lambda state: state.sources.all())
     reached = (one.watermark for one in known if source.id == one.id or source.url == one.url)
     marks = [mark for mark in (*reached, source.watch.start if source.watch else None) if mark is not None]
-    # One that the log knows goes on from where it was.
+    # A watch that the log knows already goes on from its watermark.
     start = times.from_micros(marks[0]) if marks else None
     if start and start > times.stamp(times.now()):
         say("warning: that is in the future, and nothing fires until then")

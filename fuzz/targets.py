@@ -10,7 +10,7 @@ import orjson
 
 from watchline.app.config.opml import is_private, read_opml, write_opml
 from watchline.app.config.whitelist.edit import EMPTY, Whitelist
-from watchline.app.config.whitelist.entry import Wanted
+from watchline.app.config.whitelist.entry import NewFeed
 from watchline.app.config.whitelist.reader import read_whitelist
 from watchline.events.checks import Request
 from watchline.events.errors import FileError, SourceError
@@ -53,7 +53,7 @@ def whitelist(data):
     write_opml(editable)
     assert editable.adding([]).data == data
     with suppress(FileError):
-        editable.adding([Wanted("https://new.example/feed", "Новый", folders=("Research",))])
+        editable.adding([NewFeed("https://new.example/feed", "Новый", folders=("Research",))])
         editable.removing([source.id for source in sources[:1]])
 
 

@@ -5,7 +5,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from watchline.app.ops import Row
-from watchline.app.ops.lookup import report_meant
+from watchline.app.ops.reports import find_report
 from watchline.events.payloads import SKIP, ReportPublished
 from watchline.projections.read_model import ReadModel
 from watchline.projections.reports.rendering import overview
@@ -26,7 +26,7 @@ def report(site: WebContext, request: Request) -> Response:
     only, before = request.query_params.get("class", ""), number_in(request, "before")
 
     def read(state: ReadModel) -> Row:
-        if not (event := report_meant(state, request.path_params["report_id"])):
+        if not (event := find_report(state, request.path_params["report_id"])):
             raise HTTPException(404, "There is no such report.")
         published = event.payload
         classes = (

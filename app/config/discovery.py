@@ -18,7 +18,7 @@ _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+
 _VAGUE_TYPES = ("application/json", "application/xml", "text/xml", "")
 _FEED_WORD = re.compile(r"(?<![a-z])(?:feeds?|rss|atom)(?![a-z])", re.I)
 _COMMENTS = re.compile(r"\bcomments? (?:feed|rss|atom)\b|^comments\b|[/=]comments(?:[/.-]|$)", re.I)
-_MOST = 100
+_MAX_CANDIDATES = 100
 _GITHUB = re.compile(
     r"/([\w-]+)(?:/([\w.-]+?)(?:\.git)?(?:/(releases|tags|commits|tree|blob|issues|pulls)(/.*?)?)?)?/?"
 )
@@ -30,16 +30,16 @@ class Candidate:
     url: str
     label: str = ""
     rank: int = 0
-    """Only those of the lowest rank are chosen unasked."""
+    """Without --pick, only a candidate of the lowest rank is chosen."""
     title: str = ""
-    """Where the feed's own would be a poor one."""
+    """Given where the feed's own title would be a poor one."""
     refusal: str = ""
     """Why it must not be requested."""
     note: str = ""
 
 
 def known_feeds(url: str) -> list[Candidate]:
-    """For a site whose feeds follow from its addresses, best first."""
+    """The feeds of a site where they follow from a page's address, best first."""
     parts = urlsplit(url)
     host = re.sub(r"^(?:www|m|music)\.", "", parts.netloc.lower())
     if host == "github.com" and not parts.path.endswith(".atom"):
@@ -66,7 +66,7 @@ def _github(site: str, path: str) -> list[Candidate]:
 
 
 def _youtube(feed: str, path: str, query: str) -> list[Candidate]:
-    """A handle or a name gives no id, so its page must be read."""
+    """An address with a handle or a name has no channel id, so it gives no feed and its page must be read."""
     if channel := re.match(r"/channel/(UC[\w-]+)(?:/|$)", path, re.ASCII):
         return [Candidate(f"{feed}?channel_id={channel[1]}", "channel")]
     playlist = parse_qs(query).get("list", [""])[0]
@@ -77,7 +77,7 @@ def _youtube(feed: str, path: str, query: str) -> list[Candidate]:
 
 
 def advertised(page: str, page_url: str) -> list[Candidate]:
-    """Each feed once, in the page's order. Its own section's ranks first, and comments last."""
+    """The feeds that a page links to, in its order. The feed of the page's section ranks first, and comments last."""
     parser = etree.HTMLParser(encoding="utf-8", no_network=True, huge_tree=True)
     if (tree := etree.fromstring(page.encode(errors="ignore"), parser)) is None:
         return []
@@ -90,7 +90,12 @@ def advertised(page: str, page_url: str) -> list[Candidate]:
         is_named = kind in _VAGUE_TYPES and link.get("hreflang") is None and _FEED_WORD.search(f"{label} {url[-40:]}")
         if "canonical" in relations:
             canonical = url
-        elif url and len(found) < _MOST and {"alternate", "feed"} & {*relations} and (kind in _FEED_TYPES or is_named):
+        elif (
+            url
+            and len(found) < _MAX_CANDIDATES
+            and {"alternate", "feed"} & {*relations}
+            and (kind in _FEED_TYPES or is_named)
+        ):
             found.setdefault(feed_key(url), _candidate(url, label, page_url))
     with suppress(ValueError):
         if not found and urlsplit(canonical).path.startswith("/channel/"):
@@ -103,7 +108,7 @@ def _candidate(written: str, label: str, page_url: str) -> Candidate:
         url = foreign_address(written)
     except ValueError as error:
         return Candidate(written[:400], label, refusal=str(error))
-    if is_inside(url) and not is_inside(page_url):
+    if is_private_address(url) and not is_private_address(page_url):
         return Candidate(url, label, refusal="a public page names a private address; if you trust it, add it itself")
     section = re.sub(r"/index\.\w+$", "", urlsplit(page_url).path).rstrip("/")
     is_comments = _COMMENTS.search(label) or _COMMENTS.search(url)
@@ -111,8 +116,8 @@ def _candidate(written: str, label: str, page_url: str) -> Candidate:
     return Candidate(url, label, 2 if is_comments else 0 if is_own else 1)
 
 
-def is_inside(url: str) -> bool:
-    """Whether it spells out an address on this machine or its network. Names are not looked up."""
+def is_private_address(url: str) -> bool:
+    """Whether the URL spells out an address on this machine or its network. Names are not looked up."""
     host = (urlsplit(url).hostname or "").rstrip(".")
     with suppress(OSError, ValueError):
         return not ip_address(host if ":" in host else inet_aton(host)).is_global

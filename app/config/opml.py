@@ -7,8 +7,8 @@ from pathlib import Path
 
 from lxml import etree
 
-from watchline.app.config.whitelist.edit import LeftOut, Whitelist
-from watchline.app.config.whitelist.entry import DEFAULT_KIND, Wanted, foreign_address
+from watchline.app.config.whitelist.edit import LeftOutFeed, Whitelist
+from watchline.app.config.whitelist.entry import DEFAULT_KIND, NewFeed, foreign_address
 from watchline.app.config.whitelist.fields import OPTIONS
 from watchline.events.errors import FileError, SourceError
 from watchline.events.limits import Limits
@@ -20,19 +20,21 @@ from watchline.text.links import is_web
 from watchline.text.markup import plain
 from watchline.text.plurals import counted
 
-_OURS = "watchline-"
-_PRIVATE = f"{_OURS}private"
-_CARRIED = [name for name in OPTIONS if name not in ("kind", "url", "id", "auth-header", "basic-auth", "allow-http")]
-"""The options that travel as they are. No file of someone else's may name a secret."""
-_FOLDERS = 10
+_PREFIX = "watchline-"
+_PRIVATE = f"{_PREFIX}private"
+_EXPORTED_OPTIONS = [
+    name for name in OPTIONS if name not in ("kind", "url", "id", "auth-header", "basic-auth", "allow-http")
+]
+"""Options that are exported and imported unchanged. Logins are not, so an imported file cannot name a secret."""
+_MAX_FOLDER_DEPTH = 10
 """How many levels a heading names. Feeds are found at any depth."""
-_UNREAD = r"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)"
-_ROOT = re.compile(rf"{_UNREAD}|<(opml)(?=[\s/>])", re.I | re.S)
-_OUTLINE = re.compile(rf"{_UNREAD}|<(outline)(?=[\s/>])", re.I | re.S)
-_AGAIN = "export it from your reader again"
+_COMMENT_OR_CDATA = r"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)"
+_ROOT = re.compile(rf"{_COMMENT_OR_CDATA}|<(opml)(?=[\s/>])", re.I | re.S)
+_OUTLINE = re.compile(rf"{_COMMENT_OR_CDATA}|<(outline)(?=[\s/>])", re.I | re.S)
+_EXPORT_AGAIN = "export it from your reader again"
 
 
-def read_opml(path: Path, data: bytes) -> tuple[list[Wanted], list[LeftOut]]:
+def read_opml(path: Path, data: bytes) -> tuple[list[NewFeed], list[LeftOutFeed]]:
     """Every outline is a feed, a folder, or left out with a reason."""
     feeds, left_out = [], []
     for attributes, folders, is_folder in _outlines(_tree(path, data)):
@@ -43,23 +45,23 @@ def read_opml(path: Path, data: bytes) -> tuple[list[Wanted], list[LeftOut]]:
                 feeds.append(_wanted(attributes, url, folders))
         except ValueError as error:
             address = url or attributes.get("url") or attributes.get("htmlurl", "")
-            left_out.append(LeftOut(_title(attributes), address, str(error)))
+            left_out.append(LeftOutFeed(_title(attributes), address, str(error)))
     return feeds, left_out
 
 
 def write_opml(whitelist: Whitelist) -> tuple[bytes, list[Source]]:
-    """The document, and the sources in it. A file's path would mean nothing elsewhere."""
+    """The document, and the sources in it. Local files are left out, as their paths mean nothing elsewhere."""
     opml = etree.Element("opml", version="2.0")
     etree.SubElement(etree.SubElement(opml, "head"), "title").text = "Watchline sources"
     body = etree.SubElement(opml, "body")
     exported = [listed for listed in whitelist.listed if is_web(listed.source.url)]
     for listed in exported:
         parent, source, fields = body, listed.source, listed.fields
-        for name in map(plain, whitelist.folders_of(listed)[:_FOLDERS]):
+        for name in map(plain, whitelist.folders_of(listed)[:_MAX_FOLDER_DEPTH]):
             if not (len(parent) and parent[-1].get("xmlUrl") is None and parent[-1].get("text") == name):
                 etree.SubElement(parent, "outline", text=name, title=name)
             parent = parent[-1]
-        ours = {"kind": source.kind, "id": source.id, **{name: fields.get(name, "") for name in _CARRIED}}
+        ours = {"kind": source.kind, "id": source.id, **{name: fields.get(name, "") for name in _EXPORTED_OPTIONS}}
         attributes = {
             "type": "rss",
             "text": source.title,
@@ -67,7 +69,7 @@ def write_opml(whitelist: Whitelist) -> tuple[bytes, list[Source]]:
             "xmlUrl": source.address,
             "htmlUrl": source.homepage,
             "description": listed.rationale,
-            **{_OURS + name: value for name, value in ours.items()},
+            **{_PREFIX + name: value for name, value in ours.items()},
             _PRIVATE: "true" if is_private(source) else "",
         }
         etree.SubElement(parent, "outline", {name: plain(value) for name, value in attributes.items() if value})
@@ -79,7 +81,7 @@ def is_private(source: Source) -> bool:
     return bool(source.auth_headers or source.basic_auth or "${" in source.url or source.url != source.address)
 
 
-def with_kind(feeds: Iterable[Wanted], kind: str) -> list[Wanted]:
+def with_kind(feeds: Iterable[NewFeed], kind: str) -> list[NewFeed]:
     """An Are.na channel keeps its kind, which decides how it is read."""
     return [wanted if wanted.kind == "arena" else replace(wanted, kind=kind) for wanted in feeds]
 
@@ -88,7 +90,7 @@ def _tree(path: Path, data: bytes) -> etree._Element:
     try:
         text = decode(data, None)
     except SourceError:
-        raise FileError(path, None, f"it is empty; {_AGAIN}") from None
+        raise FileError(path, None, f"it is empty; {_EXPORT_AGAIN}") from None
     if not (root := next((found for found in _ROOT.finditer(text) if found[1]), None)):
         fix = "unpack it first" if data.startswith((b"PK\3\4", b"\x1f\x8b")) else "for one feed, use `sources add URL`"
         raise FileError(path, None, f"it is not OPML, having no <opml> element; {fix}")
@@ -96,16 +98,16 @@ def _tree(path: Path, data: bytes) -> etree._Element:
         tree = parse_tree(text, Root(root[1], root.start(), {}), Limits())
     except SourceError as error:
         problem = str(error).partition(";")[0].replace("the feed", "the document")
-        raise FileError(path, None, f"{problem}; {_AGAIN}") from None
+        raise FileError(path, None, f"{problem}; {_EXPORT_AGAIN}") from None
     written = sum(bool(found[1]) for found in _OUTLINE.finditer(text, root.start()))
     if (read := sum(_name(element.tag) == "outline" for element in tree.iter("*"))) < written:
         hidden = f"{written - read} of {counted(written, 'outline')}"
-        raise FileError(path, None, f"its XML is broken, and hides {hidden}; {_AGAIN}")
+        raise FileError(path, None, f"its XML is broken, and hides {hidden}; {_EXPORT_AGAIN}")
     return tree
 
 
 def _outlines(tree: etree._Element) -> Iterator[tuple[dict[str, str], tuple[str, ...], bool]]:
-    """In order: each one's attributes, the folders around it, and whether it holds others."""
+    """Each outline in order: its attributes, the folders around it, and whether it holds others."""
     pending: list[tuple[etree._Element, tuple[str, ...], bool]] = [(tree, (), False)]
     while pending:
         element, folders, is_comment = pending.pop()
@@ -114,11 +116,11 @@ def _outlines(tree: etree._Element) -> Iterator[tuple[dict[str, str], tuple[str,
             is_comment = is_comment or attributes.get("iscomment", "").lower() == "true"
             yield attributes | {"iscomment": "true" * is_comment}, folders, bool(len(element))
             if not attributes.get("xmlurl"):
-                folders = (*folders, _title(attributes))[:_FOLDERS]
+                folders = (*folders, _title(attributes))[:_MAX_FOLDER_DEPTH]
         pending += [(child, folders, is_comment) for child in element.iterchildren("*", reversed=True)]
 
 
-def _wanted(attributes: dict[str, str], url: str, folders: tuple[str, ...]) -> Wanted:
+def _wanted(attributes: dict[str, str], url: str, folders: tuple[str, ...]) -> NewFeed:
     if attributes["iscomment"]:
         raise ValueError("it is marked as a comment")
     if attributes.get("type", "").lower() == "include" and not url:
@@ -128,13 +130,15 @@ def _wanted(attributes: dict[str, str], url: str, folders: tuple[str, ...]) -> W
         raise ValueError("it has no feed address (xmlUrl)" + ("; try `sources add` with its page" if is_page else ""))
     if attributes.get(_PRIVATE):
         raise ValueError("it is private, and no secret is imported; give it to `sources add`, or copy its line")
-    return Wanted(
+    return NewFeed(
         url=foreign_address(url),
         title=_title(attributes),
         homepage=attributes.get("htmlurl", ""),
-        kind=attributes.get(f"{_OURS}kind") or DEFAULT_KIND,
-        id=attributes.get(f"{_OURS}id", ""),
-        options=tuple((name, attributes[_OURS + name]) for name in _CARRIED if attributes.get(_OURS + name)),
+        kind=attributes.get(f"{_PREFIX}kind") or DEFAULT_KIND,
+        id=attributes.get(f"{_PREFIX}id", ""),
+        options=tuple(
+            (name, attributes[_PREFIX + name]) for name in _EXPORTED_OPTIONS if attributes.get(_PREFIX + name)
+        ),
         rationale=attributes.get("description", ""),
         folders=folders,
     )

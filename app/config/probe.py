@@ -52,15 +52,15 @@ class ProbeResult:
 
 
 def find_feed(
-    request: Request, watched: Container[str], pick: int | None = None, vet: Callable[[str], object] = str
+    request: Request, watched: Container[str], pick: int | None = None, check_address: Callable[[str], object] = str
 ) -> ProbeResult:
     """`request` holds the address as typed. `watched` has the `feed_key` of each listed source.
 
-    `vet` raises ValueError for an address that must not be asked.
+    `check_address` raises ValueError for an address that must not be requested.
     """
-    prober, url = _Prober(request, vet), request.source.url
+    prober, url = _Prober(request, check_address), request.source.url
     if known := known_feeds(url):
-        return _choose(known, prober.feed, watched, pick, is_ladder=True)
+        return _choose(known, prober.feed, watched, pick, differ_in_content=True)
     if feed_key(url) in watched:
         return ProbeResult([itself := Candidate(url)], itself)
     found = prober.page_or_feed(url)
@@ -68,10 +68,10 @@ def find_feed(
         return _choose([Candidate(url)], lambda _: found, watched, pick)
     if not found:
         raise SourceError("it is a page that advertises no feed; look on it for a feed's address, and add that")
-    finding = _choose(found, prober.feed, watched, pick)
-    if finding.feed and not finding.feed.homepage and "${" not in url:
-        finding.feed = replace(finding.feed, homepage=url)
-    return finding
+    probed = _choose(found, prober.feed, watched, pick)
+    if probed.feed and not probed.feed.homepage and "${" not in url:
+        probed.feed = replace(probed.feed, homepage=url)
+    return probed
 
 
 def _choose(
@@ -79,35 +79,35 @@ def _choose(
     read: Callable[[str], Feed],
     watched: Container[str],
     pick: int | None,
-    is_ladder: bool = False,
+    differ_in_content: bool = False,
 ) -> ProbeResult:
-    """A page's feeds stand in for one that fails. A ladder's differ in content, and stand in only for an empty one."""
-    finding = ProbeResult(candidates, problems={one: one.refusal for one in candidates if one.refusal})
+    """The next candidate replaces one that fails. Where they differ in content, it replaces only an empty one."""
+    probed = ProbeResult(candidates, problems={one: one.refusal for one in candidates if one.refusal})
     if pick is not None and not 1 <= pick <= len(candidates):
         raise UsageError(f"--pick {pick}: there is no such feed among the {len(candidates)} found; see --dry-run")
     allowed = [one for one in (candidates if pick is None else [candidates[pick - 1]]) if not one.refusal]
     best = [one for one in allowed if one.rank == min(other.rank for other in allowed)]
-    # Most often it is the same news in another format.
-    finding.chosen = next((one for one in best if feed_key(one.url) in watched), None)
-    for candidate in [] if finding.chosen else best[:_TRIES]:
+    # If one is watched already, the others are most likely the same news in another format.
+    probed.chosen = next((one for one in best if feed_key(one.url) in watched), None)
+    for candidate in [] if probed.chosen else best[:_TRIES]:
         try:
             feed = read(candidate.url)
         except SourceError as error:
-            finding.problems[candidate] = str(error)
-            if is_ladder:
+            probed.problems[candidate] = str(error)
+            if differ_in_content:
                 break
             continue
-        if feed.entries or not finding.feed:
-            finding.chosen, finding.feed = candidate, replace(feed, title=candidate.title or feed.title)
-        if feed.entries or not is_ladder:
+        if feed.entries or not probed.feed:
+            probed.chosen, probed.feed = candidate, replace(feed, title=candidate.title or feed.title)
+        if feed.entries or not differ_in_content:
             break
-        finding.problems[candidate] = "it is empty"
-    return finding
+        probed.problems[candidate] = "it is empty"
+    return probed
 
 
 class _Prober:
-    def __init__(self, request: Request, vet: Callable[[str], object]) -> None:
-        self._vet = vet
+    def __init__(self, request: Request, check_address: Callable[[str], object]) -> None:
+        self._check_address = check_address
         self._request = request
         self._secrets = Secrets.of(request.source)
         self._spacing = LocalSpacing()
@@ -115,7 +115,7 @@ class _Prober:
     def page_or_feed(self, url: str) -> Feed | list[Candidate]:
         """HTML is asked for first, or a site with ActivityPub would answer with JSON."""
         try:
-            found = self._look(url, _PAGE_OR_FEED)
+            found = self._request_once(url, _PAGE_OR_FEED)
         except SourceError as error:
             if not str(error).startswith("HTTP 406"):
                 raise
@@ -127,14 +127,14 @@ class _Prober:
 
     def feed(self, url: str) -> Feed:
         try:
-            self._vet(url)
+            self._check_address(url)
         except ValueError as error:
             raise SourceError(str(error)) from None
-        if not isinstance(found := self._look(url, FEEDS), Feed):
+        if not isinstance(found := self._request_once(url, FEEDS), Feed):
             raise SourceError("the response is an HTML page, not a feed")
         return found
 
-    def _look(self, url: str, accept: str) -> Feed | list[Candidate]:
+    def _request_once(self, url: str, accept: str) -> Feed | list[Candidate]:
         try:
             return asyncio.run(self._fetch(url, accept))
         except SourceError as error:

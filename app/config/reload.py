@@ -9,21 +9,21 @@ from watchline.events.errors import UsageError, WatchlineError
 
 logger = logging.getLogger(__name__)
 
-_STILL_SECONDS = 1.0
+_SETTLE_SECONDS = 1.0
 """A file that is being written may be valid, and empty. It is read once it has been left alone this long."""
 
 
-class Edits:
+class ConfigurationReloader:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._files: object = None
         self._read_at: float | None = None
-        self._trouble = ""
+        self._last_error = ""
 
     def take(self, current: Configuration) -> Configuration | None:
         """The new configuration, if the files have changed and are valid."""
         if (files := configuration_files(self._workspace, current.settings)) != self._files:
-            self._files, self._read_at = files, time.monotonic() + _STILL_SECONDS
+            self._files, self._read_at = files, time.monotonic() + _SETTLE_SECONDS
         if self._read_at is None or time.monotonic() < self._read_at:
             return None
         try:
@@ -33,13 +33,13 @@ class Edits:
             return None
         if configuration_files(self._workspace, current.settings) != files:
             return None
-        self._read_at, self._trouble = None, ""
+        self._read_at, self._last_error = None, ""
         if config.settings.namespace != current.settings.namespace:
             logger.warning("redis.namespace changes only when `serve` is started again")
         return None if config == current else config
 
     def refused(self, error: WatchlineError) -> None:
-        """Keep trying: the fix may be in a file that the last good settings do not name."""
-        if str(error) != self._trouble:
+        """Log the error and read again soon: the fix may be in a file that the last good settings do not name."""
+        if str(error) != self._last_error:
             logger.error("%s. Keeping the last good sources and settings", error)
-        self._read_at, self._trouble = time.monotonic() + 2 * _STILL_SECONDS, str(error)
+        self._read_at, self._last_error = time.monotonic() + 2 * _SETTLE_SECONDS, str(error)

@@ -56,7 +56,7 @@ def cadence(source: Source, pace: Pace | None, last: str, schedule: Schedule) ->
         if not source.cadence_hint:
             every = max(HOUR, pace.usual_pause / _CHECKS_A_POST)
         if pace.turnover:
-            # A burst that is long past says less and less about the next.
+            # The longer ago a burst of posts was, the less it speeds up the checks.
             every = min(every, max(pace.turnover, _silence(pace, last) / 2) / _CHECKS_A_TURNOVER)
         every = max(every, pace.max_age / (1 - _JITTER))
     return min(max(every, schedule.fastest), schedule.slowest)
@@ -72,7 +72,7 @@ def _silence(pace: Pace, at: str) -> float:
 
 
 def is_stale(pace: Pace | None, checked_at: str) -> bool:
-    """Whether it had been silent for far longer than its habit. A long weekend never is."""
+    """Whether the source had been silent for far longer than its habit. A long weekend never counts."""
     if not pace or not pace.usual_pause:
         return False
     return _silence(pace, checked_at) > max(10 * pace.usual_pause, 3 * pace.longest_pause, 4 * times.DAY)
@@ -81,7 +81,7 @@ def is_stale(pace: Pace | None, checked_at: str) -> bool:
 def next_check(
     source: Source, state: SourceState | None, checked_at: str | None, schedule: Schedule
 ) -> datetime | None:
-    """None for at once. `checked_at` is of a check that the log may not hold yet."""
+    """When the source is due; None means now. `checked_at` is the time of a check that the log may not hold yet."""
     if state is None or not (last := max(state.checked_at or "", checked_at or "")):
         return None
     wait = every = cadence(source, state.pace, last, schedule)
@@ -90,14 +90,14 @@ def next_check(
         wait = (times.parse(state.due_at) - times.parse(state.checked_at or last)).total_seconds()
         if every < MINUTE:
             wait = every * min(wait / MINUTE, 16)
-    # Only ever early, and made from the inputs, so that every process works out the same time.
+    # The jitter only makes a check earlier. It comes from the inputs, so every process works out the same time.
     early = _JITTER * crc32(f"{source.id} {last}".encode()) / 2**32
     due = times.parse(last) + timedelta(seconds=wait * (1 - early))
     return max(due, times.parse(state.retry_at)) if state.retry_at else due
 
 
 def is_overdue(source: Source, state: SourceState, due: datetime | None, schedule: Schedule, now: datetime) -> bool:
-    """A whole period late, and at least a minute. A quickened pace is for `serve`, and no reason for an alarm."""
+    """Whether the check is late by a whole period and by a minute. The faster pace of a busy feed does not count."""
     if due is None:
         return True
     periods = (cadence(source, pace, times.stamp(due), schedule) for pace in (None, state.pace))
@@ -105,7 +105,7 @@ def is_overdue(source: Source, state: SourceState, due: datetime | None, schedul
 
 
 def report_is_due(last: datetime | None, schedule: Schedule, now: datetime) -> bool:
-    """Daily at the hour, weekly on Monday, monthly on the first; UTC. One that was missed is made up."""
+    """Daily at the hour, weekly on Monday, monthly on the first; UTC. A missed report is due at once."""
     if schedule.report == "never" or last is None or last > now:
         return schedule.report != "never"
     if schedule.report not in _PERIODS:

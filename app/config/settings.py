@@ -29,8 +29,8 @@ from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
 from watchline.system.typed_files import TomlFile
 
-_TRUST_IN_304 = timedelta(hours=18)
-"""Some servers answer 304 for ever. Short of a day, so that a check every six hours still reads it daily."""
+_LONGEST_TRUST_IN_304 = timedelta(hours=18)
+"""Some servers answer 304 for ever, so after this long a feed is read whole. At six-hourly checks, that is daily."""
 _LOOK_BACK = times.DAY * times.MICROS
 """A search index may show an item hours after its time."""
 _NAMESPACE = re.compile(r"[A-Za-z0-9_.-]+")
@@ -62,7 +62,7 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
 
     @property
     def namespace(self) -> str:
-        """The variable serves hosts that have no workspace."""
+        """The environment variable wins, since a worker's host may have no workspace."""
         namespace = os.environ.get("WATCHLINE_REDIS_NAMESPACE") or self.redis.namespace
         if not _NAMESPACE.fullmatch(namespace):
             raise UsageError(f"WATCHLINE_REDIS_NAMESPACE: {_NAMESPACE_FIX}")
@@ -89,25 +89,25 @@ class Configuration:
         source: Source,
         state: SourceState | None,
         options: RunOptions,
-        quiet: Sequence[CheckResult] = (),
+        unchanged: Sequence[CheckResult] = (),
         log: ReadModel | None = None,
         *,
         look_back: bool = True,
     ) -> Request:
         """`quiet` holds this source's checks that changed nothing and are not in the log yet."""
         state, now, watch = state or SourceState(), times.now(), source.watch
-        read_at = max([state.read_at or "", *[one.checked_at for one in quiet if one.read]])
-        watermark = _watermark(watch, state, quiet) if watch else None
+        read_at = max([state.read_at or "", *[one.checked_at for one in unchanged if one.read]])
+        watermark = _watermark(watch, state, unchanged) if watch else None
         return Request(
             source=source,
             asked_at=(asked_at := times.stamp(now)),
             version=state.version,
             cursor=state.cursor,
-            covered_at=max((one.checked_at for one in quiet), default=None),
+            covered_at=max((one.checked_at for one in unchanged), default=None),
             watermark=watermark,
             look_back_to=_look_back_to(watch, state, watermark, asked_at) if watch and look_back else None,
             decisions=_decisions(log, watch) if watch and watch.type == "approval" and log else (),
-            whole=not read_at or not timedelta() <= now - times.parse(read_at) <= _TRUST_IN_304,
+            whole=not read_at or not timedelta() <= now - times.parse(read_at) <= _LONGEST_TRUST_IN_304,
             ask=options,
             limits=self.settings.limits,
             policy=self.settings.fetch,
@@ -118,8 +118,8 @@ def _first_watermark(watch: Watch, state: SourceState) -> int | None:
     return times.micros(state.listed_at) if watch.start is None and state.listed_at else watch.start
 
 
-def _watermark(watch: Watch, state: SourceState, quiet: Sequence[CheckResult]) -> int | None:
-    reached = [mark for mark in (state.watermark, *(one.watermark for one in quiet)) if mark is not None]
+def _watermark(watch: Watch, state: SourceState, unchanged: Sequence[CheckResult]) -> int | None:
+    reached = [mark for mark in (state.watermark, *(one.watermark for one in unchanged)) if mark is not None]
     return max(reached, default=_first_watermark(watch, state))
 
 

@@ -1,13 +1,13 @@
-"""Changing a workspace's whitelist: one edit at a time, whole or not at all, and never into one that cannot run."""
+"""Changing a workspace's whitelist: under a lock, atomically, and never into one that cannot be read."""
 
 import logging
 import os
 from collections.abc import Collection, Sequence
 
 from watchline.app.config.settings import NoWhitelistError, Settings, rules_path
-from watchline.app.config.whitelist.edit import EMPTY, Added, Whitelist
-from watchline.app.config.whitelist.entry import Wanted
-from watchline.app.config.whitelist.reader import kind_named, named_form, slug, warn_of_passwords
+from watchline.app.config.whitelist.edit import EMPTY, AddedFeeds, Whitelist
+from watchline.app.config.whitelist.entry import NewFeed
+from watchline.app.config.whitelist.reader import kind_named, secret_advice, slug, warn_of_passwords
 from watchline.app.workspace import Workspace
 from watchline.consumers.classifier.rules import load_rules
 from watchline.events.errors import StorageError, UsageError, suggest
@@ -42,14 +42,16 @@ class WhitelistEditor:
             raise NoWhitelistError(self.path, None, "there is no whitelist; name a workspace with -C")
         return Whitelist(self.path, read_bytes(self.path) if self.path.exists() else EMPTY, self.kinds)
 
-    def add(self, feeds: Sequence[Wanted], known: Sequence[SourceState], *, dry_run: bool, reclaims: str = "") -> Added:
-        """`known` are the log's sources. `reclaims` is an id that the user chose, which may take one's history."""
+    def add(
+        self, feeds: Sequence[NewFeed], known: Sequence[SourceState], *, dry_run: bool, reclaims: str = ""
+    ) -> AddedFeeds:
+        """`known` are the log's sources. `reclaims` is an id that the user chose, which may inherit a history."""
         former = {one.id: one.url for one in known if one.id and one.id != slug(reclaims)}
         former |= dict.fromkeys(self.watch_ids, WATCH_SCHEME)
         if dry_run:
             added = self.read().adding(feeds, former)
             for source in (one for one in added.sources if one.url != one.address):
-                logger.warning("%s: %s", source.id, named_form(source))
+                logger.warning("%s: %s", source.id, secret_advice(source))
             return added
         with self._workspace.locked("whitelist"):
             added = self.read().adding(feeds, former)
@@ -64,7 +66,7 @@ class WhitelistEditor:
             self._write(self.read(must_exist=True).removing(ids))
 
     def _write(self, data: bytes) -> None:
-        # A rename would go through regardless.
+        # The file is replaced by a rename, which would ignore its permissions.
         if self.path.exists() and not os.access(self.path, os.W_OK):
             raise StorageError(f"cannot write {self.path}: it is read-only; fix the permissions and run again")
         replace_file(self.path.resolve(), data)

@@ -14,7 +14,7 @@ from watchline.system.files import make_folder, storage
 
 
 class ServeHeartbeat(BaseModel):
-    """Safe to lose: it only saves the log a line for each check that found nothing."""
+    """It is safe to lose. It only spares the log a line for each check that found nothing."""
 
     pid: int = 0
     interval: float | None = None
@@ -24,7 +24,7 @@ class ServeHeartbeat(BaseModel):
 
 @contextmanager
 def only_serve(workspace: Workspace) -> Iterator[None]:
-    """The system drops the lock when its holder dies, so nothing is left to clear after a `kill -9`."""
+    """Refuse a second `serve`. The system drops the lock when its holder dies, even by `kill -9`."""
     path = workspace.lock("serve")
     with storage("write", path):
         make_folder(path.parent)
@@ -34,7 +34,7 @@ def only_serve(workspace: Workspace) -> Iterator[None]:
             with suppress(BlockingIOError):
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 break
-            time.sleep(0.025)  # Whoever looks at the lock holds it for a moment.
+            time.sleep(0.025)  # `is_serving` in another process holds the lock for a moment.
         else:
             pid = f" (process {heartbeat.pid})" if (heartbeat := read_heartbeat(workspace)) else ""
             raise WatchlineError(f"another `watchline serve`{pid} is running on {workspace.log}; a log has only one")

@@ -7,7 +7,7 @@ from watchline.events.sources import Source
 from watchline.projections.sources.state import SourceState
 
 
-class Holds:
+class HostHolds:
     def __init__(self, sources: Sequence[Source], known: Mapping[str, SourceState]) -> None:
         self._until: dict[str, str] = {}
         for source in sources:
@@ -19,10 +19,10 @@ class Holds:
         """The end of its host's latest `Retry-After`, which may have passed; empty if there is none."""
         return self._until.get(host_asked(source), "") if self._until else ""
 
-    def turn(self, source: Source, past: SourceState) -> tuple[bool, str]:
-        """A key to sort by. A host that allows only so many requests must not spend them on the same sources each time.
+    def sort_key(self, source: Source, past: SourceState) -> tuple[bool, str]:
+        """The order in which to check sources, so that a host's rate limit is not always spent on the same ones.
 
-        So the least recently read go first, and one that drew the refusal goes last, as it may do so again.
+        The least recently read go first, and the source that drew the refusal goes last, as it may do so again.
         At its second, fourth, eighth… failure it is not put last, or the limit might always run out before its turn.
         """
         if not self.until(source):

@@ -49,7 +49,7 @@ class DeliveryWorkers:
                 self.threads.start(route.name, partial(self._deliver, route))
 
     def finish(self, routes: Sequence[Route], step: Callable[[], object]) -> None:
-        """Step until these routes have nothing more that a run should wait for."""
+        """Call `step` until these routes have nothing due within the retry window, and warn of what is left."""
         soon = times.now() + _RETRY_WINDOW
         store = self._recorder.store
         try:
@@ -72,7 +72,7 @@ class DeliveryWorkers:
     def _deliver(self, route: Route) -> None:
         lock = self._workspace.lock(f"route-{route.name}")
         try:
-            # Held by another run, which is sending these very messages.
+            # If the lock is held, another run is sending these same messages.
             with storage("write", lock), suppress(Timeout), FileLock(lock, timeout=0):
                 while batch := self._recorder.store.read(partial(due_batch, route, times.stamp(times.now()))):
                     for result in send_batch(batch, self._workspace.root):

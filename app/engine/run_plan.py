@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 
 from watchline.app.config.settings import Configuration
-from watchline.app.engine.holds import Holds
+from watchline.app.engine.holds import HostHolds
 from watchline.consumers.recorder.clock import trusted
 from watchline.events import times
 from watchline.events.checks import CheckResult, Request, RunOptions
@@ -38,7 +38,7 @@ class RunPlan:
         self._due = {source.id for source in sources}
         self._under_way: set[str] = set()
         self._overtaken: set[str] = set()
-        """Due again once nothing is under way, so that they are all planned in one pass."""
+        """Sources whose check was stale. They are due again together, once nothing is under way."""
         self._times_stale: Counter[str] = Counter()
         self._results: dict[str, CheckResult] = {}
 
@@ -88,8 +88,8 @@ def requests_for(
     """The requests for these sources, and a result for each source whose host has asked us to wait."""
     logged, now = {source.id: source for source in state.sources.all()}, times.stamp(times.now())
     known = {source.id: trusted(state, source, logged.get(source.id), now) for source in config.sources}
-    holds, requests, held = Holds(config.sources, known), [], []
-    for source in sorted(sources, key=lambda source: holds.turn(source, known[source.id])):
+    holds, requests, held = HostHolds(config.sources, known), [], []
+    for source in sorted(sources, key=lambda source: holds.sort_key(source, known[source.id])):
         request = config.request(source, known[source.id], options, log=state)
         if (until := holds.until(source)) > now:
             held.append(CheckResult.unmade(request, "ratelimited", held_reason(until)))

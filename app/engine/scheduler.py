@@ -17,7 +17,7 @@ from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.work.queries import consumer_names
 
 TICK = 0.1
-"""Seconds for which a queue waits for news, when there is none yet."""
+"""Seconds for which a queue waits for a result, when it has none yet."""
 
 _MAX_LOSSES = 5
 
@@ -27,7 +27,7 @@ class Finished(NamedTuple):
 
     results: Sequence[CheckResult] = ()
     lost: Sequence[Request] = ()
-    """Those whose job ended without a result, as when its worker died."""
+    """The requests whose job ended without a result, as when its worker died."""
 
 
 class Plan(Protocol):
@@ -40,7 +40,7 @@ class Plan(Protocol):
         """Make these sources due again: their checks came to nothing, through no fault of theirs."""
 
 
-class WorkQueue(Protocol):
+class CheckQueue(Protocol):
     def configure(self, config: Configuration) -> list[Request]:
         """Use this configuration. Returns the requests that were made from the old one and have not been begun."""
 
@@ -63,7 +63,7 @@ class WorkQueue(Protocol):
 
 
 class Scheduler:
-    def __init__(self, store: Store, plan: Plan, queue: WorkQueue) -> None:
+    def __init__(self, store: Store, plan: Plan, queue: CheckQueue) -> None:
         self._store = store
         self._plan = plan
         self._queue = queue

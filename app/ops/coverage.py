@@ -15,7 +15,7 @@ _NAMED_AT_MOST = 20
 
 
 def not_covered(state: ReadModel, rows: Sequence[Row], since: str = "", until: str = "") -> dict[str, list[str]]:
-    """Why each source that is not covered in this time is not. The rest are, from their first check to their last.
+    """The sources that are not covered in this time, with the reasons. The rest are covered up to their last check.
 
     `rows` are from `source_row`. Failures that the next check caught up on leave nothing out.
     """
@@ -72,7 +72,7 @@ def coverage_of(state: ReadModel, row: Row, since: str = "", until: str = "", *,
 
 
 def with_holes(coverages: Sequence[Row]) -> list[Row]:
-    """Those of `coverage_of` that are not covered, or that have failed at some time."""
+    """The results of `coverage_of` that are not covered, or that have failed at some time."""
     return [one for one in coverages if not one["covered"] or any(span["state"] == "failed" for span in one["spans"])]
 
 

@@ -1,7 +1,7 @@
 """The changes that were held back as noise, as plain data."""
 
 from watchline.app.ops import Row
-from watchline.app.ops.reports import report_meant
+from watchline.app.ops.reports import find_report
 from watchline.app.ops.word_diff import diff_of
 from watchline.events.errors import UsageError
 from watchline.events.noise import REASONS
@@ -13,10 +13,10 @@ from watchline.projections.sources.state import SourceState
 def held_back(
     state: ReadModel, source_id: str | None, report: str | None, count: int, before: int | None = None
 ) -> Row:
-    """The newest first. A page ends with a whole event, so it may be a little longer than `count`."""
+    """A page of the damped changes, newest first. It ends with a whole event, so it may exceed `count`."""
     first, last = 1, state.log.position
     if report is not None:
-        if not (published := report_meant(state, report)):
+        if not (published := find_report(state, report)):
             raise UsageError(f'there is no report "{report}"; `watchline report --list` shows them')
         first, last = published.payload.start, published.payload.end
     key = None if source_id is None else (state.sources.get(source_id) or SourceState()).key

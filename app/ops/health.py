@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from watchline.app.config.schedule import Schedule
 from watchline.app.config.settings import Configuration, NoWhitelistError, load_configuration
 from watchline.app.engine.heartbeat import read_heartbeat
-from watchline.app.engine.holds import Holds
+from watchline.app.engine.holds import HostHolds
 from watchline.app.ops import Row
 from watchline.app.ops.coverage import GAP, UNWELL, named, not_covered
 from watchline.app.ops.queues import lag_rows, parked_rows, route_problems
-from watchline.app.ops.standing import source_row
+from watchline.app.ops.source_status import source_row
 from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.errors import TransportError, UsageError, suggest
@@ -69,7 +69,7 @@ class Watched:
         sources = [one for one in logged if one.url] if self.sources is None else self.sources
         rows = [self.row(state, source, known.get(source.id)) for source in sources]
         now = times.stamp(times.now())
-        holds = Holds(sources, {name: one for name, one in known.items() if (one.checked_at or "") <= now})
+        holds = HostHolds(sources, {name: one for name, one in known.items() if (one.checked_at or "") <= now})
         for source, row in zip(sources, rows, strict=True):
             _wait_for_host(row, holds.until(source))
         by_key = {known[row["id"]].key: row for row in rows if row["id"] in known}

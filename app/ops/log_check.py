@@ -51,7 +51,7 @@ class _CoreHistory(HistoryCheck):
         return None
 
 
-class Verifier:
+class LogVerifier:
     def __init__(self) -> None:
         self.lines = self.events = 0
         self._checks = [_CoreHistory(), *(check() for check in plugins.subclasses("log_check", HistoryCheck))]

@@ -1,10 +1,10 @@
 """Reading the log as it was written, other tools' events included, with filters."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from threading import Event as Flag
 from typing import Any
 
 import orjson
@@ -31,7 +31,7 @@ class Event:
 
 
 @dataclass(frozen=True)
-class Filter:
+class EventFilter:
     types: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
     since: datetime | None = None
@@ -80,20 +80,20 @@ def last_position(store: Store) -> int:
     return store.read(lambda state: state.log.position)
 
 
-def _between(store: Store, chosen: Filter, first: int, last: int) -> list[Event]:
+def _between(store: Store, chosen: EventFilter, first: int, last: int) -> list[Event]:
     lines = store.read(lambda state: state.log.lines_between(first=first, last=last))
     return [event for line in lines if (event := event_of(*line)) and chosen.passes(event)]
 
 
-def forwards(store: Store, chosen: Filter, first: int = 1, last: int | None = None) -> Iterator[Event]:
+def forwards(store: Store, chosen: EventFilter, first: int = 1, last: int | None = None) -> Iterator[Event]:
     end = last_position(store)
     end = end if last is None else min(last, end)
     for start in range(max(first, 1), end + 1, _BATCH):
         yield from _between(store, chosen, start, min(start + _BATCH - 1, end))
 
 
-def latest(store: Store, chosen: Filter, count: int, last: int) -> list[Event]:
-    """Oldest first."""
+def latest(store: Store, chosen: EventFilter, count: int, last: int) -> list[Event]:
+    """The last `count` matching events up to position `last`, oldest first."""
     found: list[Event] = []
     while last > 0 and len(found) < count:
         found[:0] = _between(store, chosen, last - _BATCH + 1, last)
@@ -101,7 +101,7 @@ def latest(store: Store, chosen: Filter, count: int, last: int) -> list[Event]:
     return found[max(0, len(found) - count) :]
 
 
-def following(store: Store, chosen: Filter, after: int, stop: Flag) -> Iterator[Event]:
+def following(store: Store, chosen: EventFilter, after: int, stop: threading.Event) -> Iterator[Event]:
     while not stop.wait(0.1):
         last = last_position(store)
         yield from forwards(store, chosen, after + 1, last)

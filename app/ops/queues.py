@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Literal
 
-from watchline.app.ops import Row
+from watchline.app.ops import Row as Row
 from watchline.app.subscriptions.subscription import Subscription, is_subscribable
 from watchline.consumers.delivery.routes import Route
 from watchline.events import times
@@ -117,8 +117,8 @@ def lag_rows(streams: "Streams | None", store: Store | None, longest: int = -1) 
 def stream_rows(streams: "Streams") -> list[Row]:
     rows = []
     for key in sorted(streams.redis.scan_iter(streams.key("*"), count=1000, _type="stream")):
-        look = streams.redis.pipeline().xinfo_stream(key).xinfo_groups(key).memory_usage(key)
-        info, groups, size = look.execute(raise_on_error=False)
+        pipeline = streams.redis.pipeline().xinfo_stream(key).xinfo_groups(key).memory_usage(key)
+        info, groups, size = pipeline.execute(raise_on_error=False)
         if not isinstance(info, Exception):
             rows.append(
                 {
@@ -204,7 +204,7 @@ def release(
     released = store.write(decide) if store else []
     for entry_id, fields in streams.redis.xrange(streams.parked) if streams else ():
         if streams and is_chosen(entry_id.decode(), "recorder"):
-            together = streams.redis.pipeline().xdel(streams.parked, entry_id)
-            (together.xadd(streams.inbox, fields) if action == "retry" else together).execute()
+            pipeline = streams.redis.pipeline().xdel(streams.parked, entry_id)
+            (pipeline.xadd(streams.inbox, fields) if action == "retry" else pipeline).execute()
             released.append(entry_id.decode())
     return released

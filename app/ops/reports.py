@@ -17,14 +17,14 @@ def report_rows(state: ReadModel) -> list[Row]:
 
 
 def report_named(wanted: str | None, state: ReadModel) -> Report:
-    if event := report_meant(state, wanted):
+    if event := find_report(state, wanted):
         return Report.of(state, event.payload)
     if wanted is None:
         raise UsageError("there is no report yet; run `watchline run` first")
     raise UsageError(f'there is no report "{wanted}"; `watchline report --list` shows their ids')
 
 
-def report_meant(state: ReadModel, typed: str | None) -> Event[ReportPublished] | None:
+def find_report(state: ReadModel, typed: str | None) -> Event[ReportPublished] | None:
     """The report with this id, file name or number, or the latest if nothing was typed."""
     if typed is None:
         return next(state.log.latest(ReportPublished, 1), None)

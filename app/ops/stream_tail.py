@@ -1,12 +1,12 @@
 """Looking at a stream's entries from outside any group."""
 
+import threading
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from threading import Event as Flag
 
 import orjson
 
-from watchline.app.ops.log_filter import Event, Filter, event_of
+from watchline.app.ops.log_filter import Event, EventFilter, event_of
 from watchline.app.ops.queues import stream_rows
 from watchline.broker.groups import position_of
 from watchline.broker.streams import Streams
@@ -16,7 +16,9 @@ from watchline.events.errors import UsageError, suggest
 _BATCH = 500
 
 
-def tail_stream(streams: Streams, name: str, chosen: Filter, count: int, follow: Flag | None) -> Iterator[Event]:
+def tail_stream(
+    streams: Streams, name: str, chosen: EventFilter, count: int, follow: threading.Event | None
+) -> Iterator[Event]:
     prefix = streams.key("")
     standard = {streams.events, streams.candidates, streams.inbox, streams.parked}
     known = standard | {row["stream"] for row in stream_rows(streams)}

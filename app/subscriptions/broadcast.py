@@ -1,4 +1,4 @@
-"""The log's host, for subscribers: publish the log, and keep each group's place in both Redis and the log."""
+"""Publishing the log for subscribers, and keeping each group's position the same in Redis and in the log."""
 
 import time
 
@@ -10,7 +10,7 @@ from watchline.events.payloads import Payload
 from watchline.projections.read_model import ReadModel, Store
 
 PUBLISHED = "published"
-"""The field of the positions hash which says that the host has put back all that it knows."""
+"""The field of the positions hash which says that the host has restored every group's position."""
 
 _CHECKPOINT_SECONDS = 2.0
 
@@ -47,7 +47,7 @@ class Broadcast:
         return self._store.read(read)
 
     def _checkpoint(self) -> None:
-        """The hash holds each place as last agreed, which shows whether Redis or the log has moved since."""
+        """The positions hash holds each group's position as last agreed, which shows which side has moved since."""
         streams = self._streams
 
         def decide(state: ReadModel) -> tuple[list[Payload], dict[str, int] | None]:
@@ -63,7 +63,7 @@ class Broadcast:
                 cursor.subscription: place[0] for cursor in all_cursors(streams) if (place := cursor.group.progress())
             }
             if not self.relay.matches(state):
-                return [], None  # A place in the old log would pass over the restored one's events.
+                return [], None  # A position in the old log would pass over the restored one's events.
             moves: list[Payload] = []
             for subscription in sorted(logged.keys() | live.keys()):
                 before = agreed.get(str(subscription))

@@ -41,10 +41,10 @@ def from_redis(
     if not outages.connect(patient=follow):
         return
     with streams.heartbeat("subscriber") as heartbeat:
-        reader = _Reader(streams, host, GroupCursor(streams, subscription, heartbeat.name), start)
+        reader = _GroupReader(streams, host, GroupCursor(streams, subscription, heartbeat.name), start)
         try:
             while not stop.is_set():
-                with outages.ridden_out() if follow else streams.errors():
+                with outages.waiting_out() if follow else streams.errors():
                     messages = reader.read(_WAIT if follow else 0)
                     for message in messages or ():
                         yield position_of(message.id), message.fields[b"event"]
@@ -64,7 +64,7 @@ def from_redis(
                     host.publish()
 
 
-class _Reader:
+class _GroupReader:
     def __init__(self, streams: Streams, host: Broadcast | None, cursor: GroupCursor, start: int | None) -> None:
         self._streams = streams
         self._host = host
@@ -72,7 +72,7 @@ class _Reader:
         self._start = start
         self._notice: object = ...
         self._waiting_since: float | None = None
-        self._said_waiting = False
+        self._has_warned = False
 
     def read(self, wait: float) -> list[StreamEntry] | None:
         """None while the group needs something from the log's host."""
@@ -87,16 +87,16 @@ class _Reader:
             self._waiting_since = None
         elif self._waiting_since is None:
             self._waiting_since = time.monotonic()
-        elif wait and self.has_waited() and not self._said_waiting:
+        elif wait and self.has_waited() and not self._has_warned:
             logger.warning("waiting: %s", _NO_HOST)
-            self._said_waiting = True
+            self._has_warned = True
         return messages
 
     def has_waited(self) -> bool:
         return self._waiting_since is not None and time.monotonic() - self._waiting_since > LIFETIME / 2
 
     def is_done(self) -> bool:
-        """Not while another member holds an event: it may turn out to be dead."""
+        """Whether the group has handled everything. An event that another member holds is not: it may be dead."""
         place = self.cursor.group.progress()
         return place is not None and place[0] >= self._streams.last_entry(self.cursor.stream)[0] and not place[1]
 
@@ -113,11 +113,11 @@ class _Reader:
         try:
             messages = self.cursor.group.read_existing(_BATCH, wait)
         except NoGroupError:
-            # A wipe may be what took the group, and its place with it.
+            # Redis may have been flushed, and then the saved position is gone too.
             if (saved := self._saved_position()) is not None:
-                self.cursor.take(saved)
+                self.cursor.create(saved)
             return None
-        return messages if messages or self.cursor.is_full_to_date() else None
+        return messages if messages or self.cursor.is_up_to_date() else None
 
     def _saved_position(self) -> int | None:
         published, saved = self._streams.redis.hmget(self._streams.positions, PUBLISHED, str(self.cursor.subscription))

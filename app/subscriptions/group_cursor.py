@@ -1,4 +1,4 @@
-"""A group's place in Redis.
+"""A group's cursor in Redis.
 
 Groups for `kfm-candidate` read that stream, which is whole. The events stream is trimmed, so a group for any other
 type gets a short stream of its own, which is topped up as it is read.
@@ -30,40 +30,40 @@ class GroupCursor:
         self.group = streams.group(self.stream, subscription.group, member)
         self._filled = f"{self.stream}:filled"
 
-    def take(self, after: int) -> None:
+    def create(self, after: int) -> None:
         """Make the group, unless another member just has."""
         if self.has_own_stream:
-            together = self._streams.redis.pipeline().sadd(self._streams.subscriptions, str(self.subscription))
-            together.set(self._filled, after, nx=True).execute()
+            pipeline = self._streams.redis.pipeline().sadd(self._streams.subscriptions, str(self.subscription))
+            pipeline.set(self._filled, after, nx=True).execute()
         self.group.create(after)
 
     def move(self, after: int) -> None:
-        together = self._streams.redis.pipeline()
+        pipeline = self._streams.redis.pipeline()
         if self.has_own_stream:
-            together.sadd(self._streams.subscriptions, str(self.subscription)).delete(self.stream).set(
+            pipeline.sadd(self._streams.subscriptions, str(self.subscription)).delete(self.stream).set(
                 self._filled, after
             )
         else:
-            together.xgroup_destroy(self.stream, self.group.name)
-        together.xgroup_create(self.stream, self.group.name, f"{after}-0", mkstream=True).execute(raise_on_error=False)
+            pipeline.xgroup_destroy(self.stream, self.group.name)
+        pipeline.xgroup_create(self.stream, self.group.name, f"{after}-0", mkstream=True).execute(raise_on_error=False)
 
     def top_up(self, supply: Supply) -> None:
         if not self.has_own_stream:
             return
-        # If another process tops it up or moves it meanwhile, or Redis is wiped, nothing is added.
-        with self._streams.redis.pipeline() as together, suppress(WatchError):
-            together.watch(self._filled)
-            filled, room = together.get(self._filled), _LENGTH - together.xlen(self.stream)
+        # If another process tops it up or moves it meanwhile, or Redis is flushed, nothing is added.
+        with self._streams.redis.pipeline() as pipeline, suppress(WatchError):
+            pipeline.watch(self._filled)
+            filled, room = pipeline.get(self._filled), _LENGTH - pipeline.xlen(self.stream)
             if filled is None or room < _LENGTH // 2:
                 return
             lines, looked = supply(self.subscription.kind, int(filled), room)
             if looked > int(filled):
-                together.multi()
+                pipeline.multi()
                 for position, line in lines:
-                    together.xadd(self.stream, {"event": line}, id=f"{position}-0")
-                together.set(self._filled, looked).execute()
+                    pipeline.xadd(self.stream, {"event": line}, id=f"{position}-0")
+                pipeline.set(self._filled, looked).execute()
 
-    def is_full_to_date(self) -> bool:
+    def is_up_to_date(self) -> bool:
         """Whether its stream has been given all that has been published."""
         if not self.has_own_stream:
             return True
@@ -88,11 +88,11 @@ def all_cursors(streams: Streams) -> list[GroupCursor]:
 
 
 def events_stream_supply(streams: Streams) -> Supply:
-    """For a host with no log. It gives nothing from behind the trim: that is for the log's host to supply."""
+    """For a host with no log. It gives nothing if events were trimmed: only the log's host can supply those."""
 
     def supply(kind: str | None, after: int, limit: int) -> tuple[list[tuple[int, bytes]], int]:
-        look = streams.redis.pipeline().xrange(streams.events, count=1)
-        first, entries = look.xrange(streams.events, f"{after + 1}-0", count=limit).execute()
+        pipeline = streams.redis.pipeline().xrange(streams.events, count=1)
+        first, entries = pipeline.xrange(streams.events, f"{after + 1}-0", count=limit).execute()
         if not entries or (position_of(first[0][0]) > after + 1 and _type(first[0][1][b"event"]) != LogOpened.type):
             return [], after
         lines = [(position_of(entry_id), fields[b"event"]) for entry_id, fields in entries]

@@ -72,7 +72,7 @@ def declared(module: str, constant: str) -> list[Any]:
 
 
 def subclasses_in(module: ModuleType, base: type[T]) -> list[type[T]]:
-    """Those that the module defines, in order. Those that it imports are left out."""
+    """The subclasses that the module defines, in order. Imported ones are left out."""
     return [
         member
         for member in vars(module).values()
@@ -81,5 +81,5 @@ def subclasses_in(module: ModuleType, base: type[T]) -> list[type[T]]:
 
 
 def subclasses(module: str, base: type[T]) -> list[type[T]]:
-    """From the module of this name in every feature."""
+    """The subclasses that every feature defines in its module of this name."""
     return [member for found in feature_modules(module) for member in subclasses_in(found, base)]

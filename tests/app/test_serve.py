@@ -193,7 +193,7 @@ def test_honcho_runs_the_procfile(on_redis, site):
 
 def test_an_edit_is_read_once_the_file_is_still_and_again_until_it_is_mended(inline, monkeypatch):
     inline.watch(source("A", "a.xml"))
-    config, watcher, clock = load_configuration(inline.files), edits.Edits(inline.files), [0]
+    config, watcher, clock = load_configuration(inline.files), edits.ConfigurationReloader(inline.files), [0]
     monkeypatch.setattr(edits, "time", SimpleNamespace(monotonic=lambda: clock[0]))
 
     def after(seconds):

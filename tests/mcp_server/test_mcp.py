@@ -92,7 +92,7 @@ def test_with_the_flag_a_review_is_recorded_once_and_trusted_as_the_command_woul
 
 
 def test_without_the_extra_the_command_says_how_to_get_it(inline, monkeypatch):
-    monkeypatch.setattr("watchline.cli.agents.find_spec", lambda name: None)
+    monkeypatch.setattr("watchline.cli.mcp.find_spec", lambda name: None)
     assert "pip install '.[mcp]'" in inline.call("mcp", expect=2).err
 
 

@@ -13,7 +13,7 @@ from support.site import post
 from support.waiting import until
 from watchline.app.config.schedule import Schedule, report_is_due
 from watchline.app.config.settings import load_configuration
-from watchline.app.engine.planner import Planner
+from watchline.app.engine.serve_plan import ServePlan
 from watchline.broker.heartbeats import Process, alive
 from watchline.broker.streams import Streams
 from watchline.consumers.recorder.clock import on_our_clock
@@ -165,7 +165,7 @@ def test_a_clock_that_is_set_back_under_serve_holds_no_check(inline, site, later
     inline.run()
     config = load_configuration(inline.files)
     later(days=1)
-    planner = Planner(config, config.settings.schedule)
+    planner = ServePlan(config, config.settings.schedule)
     planner.checked["a"] = times.stamp(times.now())
     with inline.files.store() as store:
         assert store.read(lambda state: planner.take_due(times.now(), state)) == []

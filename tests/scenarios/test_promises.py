@@ -156,7 +156,7 @@ def test_promise_4_each_fact_is_recorded_once(inline, site):
         checks = fetch()
         recorder.record_checks(checks * 2)
         recorder.record_checks(checks)
-        assert [receipt.status for receipt in recorder.record_checks([overtaken])] == ["stale"]
+        assert [result.status for result in recorder.record_checks([overtaken])] == ["stale"]
         causes = store.read(lambda state: state.work.pending("classifier", 10))
         results = [result for consumer in consumers(lambda: config.rules) for result in consumer.results(causes)]
         assert [recorder.record_results(results * 2), recorder.record_results(results)] == [2, 0]
@@ -177,7 +177,7 @@ def test_promise_4_a_check_that_was_cut_off_can_be_finished_but_not_undone(inlin
             checks += [check for batch in check_all([request], LocalSpacing()) for check in batch]
         recorder.record_checks(checks[1:])
         inline.files.log.write_bytes(inline.files.log.read_bytes()[:-40])
-        assert [receipt.status for receipt in recorder.record_checks(checks)] == ["stale", "recorded"]
+        assert [result.status for result in recorder.record_checks(checks)] == ["stale", "recorded"]
     assert inline.seen() == [("0", "baseline"), ("1", "new")]
 
 

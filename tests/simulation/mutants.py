@@ -26,7 +26,7 @@ class Mutant(NamedTuple):
     """How the violation that it causes may begin."""
 
 
-_EARLY = ("receipt before durable", "acknowledged before durable")
+_EARLY = ("result before durable", "acknowledged before durable")
 _UNSAFE = ("published before durable", "sent before durable", *_EARLY)
 _TWICE = ("recorded twice",)
 _UNANSWERED = ("classifications differ from items", "candidates differ from items")

@@ -6,7 +6,7 @@ from simulation.beside_log import INDEX
 from simulation.outputs import WORKSPACE
 from simulation.scheduler import Killed
 from watchline.app.config.settings import Configuration, Settings
-from watchline.app.engine.fleet.group_consumer import Member
+from watchline.app.engine.fleet.group_consumer import GroupConsumer
 from watchline.app.engine.fleet.inbox_consumer import InboxConsumer
 from watchline.app.engine.fleet.relay import Relay
 from watchline.app.reports import publish
@@ -150,25 +150,25 @@ class Deliverer(Process):
 
 class _GroupMember(Process):
     def start(self):
-        self.presence = self.streams.heartbeat(self.role)
-        self.presence.name = f"host-1-{self.scheduler.token_hex(2)}"
+        self.heartbeat = self.streams.heartbeat(self.role)
+        self.heartbeat.name = f"host-1-{self.scheduler.token_hex(2)}"
 
 
 class Consumer(_GroupMember):
     def start(self):
         super().start()
         [consumer] = (consumer for consumer in consumers(_rules) if consumer.name == self.role)
-        self._member = Member(self.streams, consumer, self.presence.name)
+        self._member = GroupConsumer(self.streams, consumer, self.heartbeat.name)
 
     def work(self):
-        self.presence.beat()
+        self.heartbeat.beat()
         return self._member.step()
 
 
 class Subscriber(_GroupMember):
     def work(self):
-        self.presence.beat()
-        group = self.streams.group(self.streams.candidates, "subscriber", self.presence.name)
+        self.heartbeat.beat()
+        group = self.streams.group(self.streams.candidates, "subscriber", self.heartbeat.name)
         messages = group.read(2)
         for message in messages:
             self.scheduler.step("print")

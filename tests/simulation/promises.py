@@ -97,9 +97,9 @@ class Promises:
             for position, line in zip(lines[::2], lines[1::2], strict=True):
                 require(durable.get(position) == line, "published before durable", f"{position}: {line}")
         elif command == "rpush":
-            receipt = orjson.loads(arguments[0])
-            truths = self._true_statuses(self.checks[receipt["check_id"]])
-            require(receipt["status"] in truths, "receipt before durable", receipt)
+            result = orjson.loads(arguments[0])
+            truths = self._true_statuses(self.checks[result["check_id"]])
+            require(result["status"] in truths, "result before durable", result)
         elif command in ("xack", "xdel") and key == INBOX:
             for entry_id in arguments[command == "xack" :]:
                 if fields := self._server.entry(INBOX, entry_id):

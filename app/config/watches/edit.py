@@ -27,14 +27,14 @@ _HEADER = re.compile(r"""\s*\[(\[?)\s*["']?([\w-]+)["']?\s*(\.[^\]]*)?\]\]?\s*(#
 
 
 @contextmanager
-def editing(workspace: Workspace) -> Iterator["Watches"]:
+def editing(workspace: Workspace) -> Iterator["WatchEditor"]:
     """The edits are saved together when the block ends. The settings are read afresh, under the lock."""
     with workspace.locked("settings"):
-        yield (watches := Watches(workspace))
+        yield (watches := WatchEditor(workspace))
         watches.save()
 
 
-class Watches:
+class WatchEditor:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._settings = load_settings(workspace)
@@ -46,7 +46,7 @@ class Watches:
         self._text = self._data.decode(self._encoding)
 
     def sources(self) -> list[Source]:
-        """One that cannot be read is given by its id alone, so that it can still be removed."""
+        """A watch that cannot be read is given by its id alone, so that it can still be removed."""
         return [self._source(table, name) for table, name in zip(self._tables(), self._ids(), strict=True)]
 
     def _source(self, table: Mapping[str, Any], name: str) -> Source:
@@ -59,9 +59,9 @@ class Watches:
         return name in self._feed_ids or name in self._ids()
 
     def add(self, table: Mapping[str, Any], *, keep_variants: bool = False) -> tuple[Source, bool]:
-        """The watch, and False if one of its identity was there already. Raises WatchError.
+        """Returns the watch, and False if one with the same identity was there already. Raises WatchError.
 
-        With `keep_variants`, one that has other filters or options is no duplicate.
+        With `keep_variants`, a watch that has other filters or options is no duplicate.
         """
         name = key_name(str(table.get("type", "")))
         source = watch_source({"id": "new", **table}, self._workspace.checkers, self._rules.kinds)
@@ -92,7 +92,7 @@ class Watches:
         return watch_source(table, self._workspace.checkers, self._rules.kinds), True
 
     def remove(self, name: str) -> None:
-        """Its comments stay, since they may be about its neighbours."""
+        """The table's comments stay, since they may be about its neighbours."""
         ids = self._ids()
         if (name := name.strip().lower()) not in ids:
             if name in self._feed_ids:
@@ -138,7 +138,7 @@ class Watches:
 
 
 def _parsed(text: str) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    """The watches, and all else."""
+    """The `[[watch]]` tables, and the rest of the file."""
     tables = {key_name(key): value for key, value in tomllib.loads(text.replace("\ufeff", "")).items()}
     return tables.pop("watch", []), tables
 

@@ -21,16 +21,16 @@ _CREDENTIALS = {"github": "GITHUB_TOKEN", "slack": "SLACK_TOKEN", "jira": "JIRA_
 _ENDED = {"completed", "archived"}
 
 
-class ImportedWatches(NamedTuple):
+class ImportedWatch(NamedTuple):
     place: str
     watch_id: str
     entry: dict[str, Any]
 
 
-def read_watches(paths: Sequence[Path]) -> list[ImportedWatches]:
+def read_watches(paths: Sequence[Path]) -> list[ImportedWatch]:
     """The oldest watermark first: of two entries that are one watch, that one has seen less."""
 
-    def watermark(found: ImportedWatches) -> int:
+    def watermark(found: ImportedWatch) -> int:
         with suppress(ValueError):
             return times.epoch_micros(found.entry.get("last_checked_ts"))
         return 2**63
@@ -48,7 +48,7 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
-def _read(path: Path) -> Iterator[ImportedWatches]:
+def _read(path: Path) -> Iterator[ImportedWatch]:
     try:
         document = json.loads(read_text(path))
     except (ValueError, RecursionError) as error:
@@ -60,10 +60,10 @@ def _read(path: Path) -> Iterator[ImportedWatches]:
         stable = {key: value for key, value in entry.items() if key not in ("last_checked_ts", "watch_id")}
         parts = (path.resolve().parent.name, str(index), json.dumps(stable, sort_keys=True, separators=(",", ":")))
         made = "watch-" + sha256("\0".join(parts).encode()).hexdigest()[:16]
-        yield ImportedWatches(f"{path}, watch {index + 1}", str(entry.get("watch_id") or made), entry)
+        yield ImportedWatch(f"{path}, watch {index + 1}", str(entry.get("watch_id") or made), entry)
 
 
-def as_table(found: ImportedWatches, folder: Path, settings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+def as_table(found: ImportedWatch, folder: Path, settings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     """`settings` has, by type, the keys that the other tool kept elsewhere."""
     entry = {key: value for key, value in found.entry.items() if value is not None}
     kind = registry.watch_type(folder, name := str(entry.get("type", "")))

@@ -33,7 +33,7 @@ def _moment(written: object) -> int:
     raise ValueError('write epoch seconds, such as "1785920000.000000", or a time such as "2026-08-05T09:00:00Z"')
 
 
-class _Common(BaseModel, frozen=True, coerce_numbers_to_str=True):
+class _CommonKeys(BaseModel, frozen=True, coerce_numbers_to_str=True):
     """The keys of every watch. `watch_id` and those after it mean something only to users' checkers."""
 
     id: str
@@ -69,13 +69,13 @@ class _Common(BaseModel, frozen=True, coerce_numbers_to_str=True):
         return tuple(name.strip("${}") for name in names)
 
 
-COMMON_KEYS = tuple(_Common.model_fields)
+COMMON_KEYS = tuple(_CommonKeys.model_fields)
 PASSED_ID = "checker_id"
 """What a user's checker is given as `id`, where that cannot be the watch's."""
 
 
 def vet(source: Source) -> None:
-    """Refuse now what every check would refuse."""
+    """Raise WatchError for a watch that would fail every check."""
     if watch := source.watch:
         source_type = registry.type_of(source)
         try:
@@ -111,7 +111,7 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
             "type", "it holds a number that is too large, or a broken character; put it in quotes"
         ) from None
     named = {key_name(key): value for key, value in plain.items()}
-    common = _validated(_Common, {key: value for key, value in named.items() if key in _Common.model_fields})
+    common = _validated(_CommonKeys, {key: value for key, value in named.items() if key in _CommonKeys.model_fields})
     name, kind = key_name(common.type), key_name(common.kind).replace("_", "-")
     if not (found := registry.watch_type(folder, name)):
         fix = (
@@ -125,10 +125,10 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
     if common.credential and found.is_window:
         raise WatchError("credential", f"a {name} watch takes no credential; write ${{NAME}} in its url")
     if found.is_built_in:
-        withheld = _Common.model_fields.keys() - found.fields.model_fields.keys()
+        withheld = _CommonKeys.model_fields.keys() - found.fields.model_fields.keys()
         fields = {key: value for key, value in named.items() if key not in withheld}
         if unknown := next((key for key in fields if key not in found.fields.model_fields), None):
-            known = [*found.fields.model_fields, *_Common.model_fields]
+            known = [*found.fields.model_fields, *_CommonKeys.model_fields]
             raise WatchError(unknown, f'unknown key "{unknown}" for {name}; {suggest(unknown, known)}')
     else:
         fields = {key: value for key, value in plain.items() if key_name(key) not in ("type", "last_checked_ts")}

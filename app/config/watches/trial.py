@@ -1,4 +1,4 @@
-"""Holding a user's checker to the contract. It runs the checker, and records nothing."""
+"""Testing a user's checker against the contract. It runs the checker, and records nothing."""
 
 import asyncio
 import re
@@ -29,10 +29,10 @@ class TrialFinding(NamedTuple):
     detail: str
 
 
-class _Run(NamedTuple):
+class _CheckerRun(NamedTuple):
     lines: int
     answer: Increment | None
-    said: str
+    detail: str
     is_broken: bool = False
 
 
@@ -43,53 +43,56 @@ class CheckerTrial:
     def findings(self, example: Mapping[str, Any], since: int) -> Iterator[TrialFinding]:
         plausible, nonsense = self._run(example, since), self._run({"nonsense": [None, "--help"]}, since)
         for check, run in (("a plausible entry", plausible), ("a nonsense entry", nonsense)):
-            yield TrialFinding(check, "failed" if run.is_broken else "ok", run.said)
+            yield TrialFinding(check, "failed" if run.is_broken else "ok", run.detail)
         counts = {plausible.lines, nonsense.lines}
         detail = "" if counts == {1} else f"it printed {plausible.lines} and {nonsense.lines}; write all else to stderr"
         yield TrialFinding("one line out", "ok" if counts == {1} else "failed", detail)
         yield TrialFinding("a watermark that advances", *self._advances(example, since, plausible))
 
     def _advances(
-        self, example: Mapping[str, Any], first: int, run: _Run
+        self, example: Mapping[str, Any], first: int, run: _CheckerRun
     ) -> tuple[Literal["ok", "failed", "not run"], str]:
-        """Each answer's watermark is given back to it, as the next check would."""
+        """Each answer's watermark is given back to the checker, as the next check would."""
         since, seen = first, set[tuple[str, str]]()
         for _ in range(_ROUNDS):
             if not (answer := run.answer):
                 return "not run", "it gave no clean or dirty result; give it real values as KEY=VALUE, and --credential"
-            now, told = times.micros(times.stamp(times.now())), {(entry.title, entry.hash) for entry in answer.entries}
+            now, reported = (
+                times.micros(times.stamp(times.now())),
+                {(entry.title, entry.hash) for entry in answer.entries},
+            )
             reached = now if answer.advance_to is None else answer.advance_to
             if not answer.complete:
                 return "failed", "it holds its watermark; a prefix that was seen whole is complete: give its advance_to"
             if reached > now + 60 * times.MICROS:
                 return "failed", f"its advance_to, {times.epoch_text(reached)}, is in the future"
-            if reached < since or (reached == since and (told or since == first)):
+            if reached < since or (reached == since and (reported or since == first)):
                 return "failed", f"given {times.epoch_text(since)}, it answers {times.epoch_text(reached)}"
-            if told and told <= seen:
+            if reported and reported <= seen:
                 return "failed", "it reports the same activity again after its watermark has passed it"
-            if not told and since > first:
+            if not reported and since > first:
                 break
-            since, seen = reached, seen | told
+            since, seen = reached, seen | reported
             run = self._run(example, since)
         return "ok", f"from {times.epoch_text(first)} to {times.epoch_text(since)}"
 
-    def _run(self, fields: Mapping[str, Any], since: int) -> _Run:
+    def _run(self, fields: Mapping[str, Any], since: int) -> _CheckerRun:
         watch = Watch(type=self._name, fields=dict(fields), is_built_in=False, credentials=self._credentials)
         source = Source(id="trial", title="", kind="general", url="", type="watch", watch=watch)
         request, secrets = Request(source=source, limits=self._limits), Secrets.of(source)
         api = Api(request, Client(), LocalSpacing(), secrets)
         query = SourceQuery(executable.AnyFields(), request, since, secrets, File(request, None), api, self._folder)
         try:
-            output, complaint = asyncio.run(executable.run(query))
+            output, stderr = asyncio.run(executable.run(query))
         except SourceError as error:
-            return _Run(0, None, str(error), is_broken=True)
+            return _CheckerRun(0, None, str(error), is_broken=True)
         lines = len(output.strip().split("\n")) if output.strip() else 0
         if secrets.scrub(output) != output:
-            return _Run(lines, None, "it printed its credential", is_broken=True)
+            return _CheckerRun(lines, None, "it printed its credential", is_broken=True)
         try:
             answer = executable.read_result(query, output)
         except ValueError as error:
-            return _Run(lines, None, executable.in_words(error, secrets.scrub(complaint)), is_broken=True)
+            return _CheckerRun(lines, None, executable.in_words(error, secrets.scrub(stderr)), is_broken=True)
         except SourceError as error:
-            return _Run(lines, None, f"{error.outcome}: {error}", is_broken=bool(_BUG.search(str(error))))
-        return _Run(lines, answer, "dirty" if answer.entries else "clean" if answer.complete else "hold")
+            return _CheckerRun(lines, None, f"{error.outcome}: {error}", is_broken=bool(_BUG.search(str(error))))
+        return _CheckerRun(lines, answer, "dirty" if answer.entries else "clean" if answer.complete else "hold")

@@ -17,7 +17,7 @@ def read_auth(url: str, header_lines: list[str], basic_auth: str | None) -> tupl
     headers = tuple(map(_header, header_lines))
     if basic_auth is not None:
         user, colon, password = basic_auth.partition(":")
-        if not (colon and SECRET_NAME.fullmatch(password or user) and _names_are_sound(user)):
+        if not (colon and SECRET_NAME.fullmatch(password or user) and _has_valid_names(user)):
             raise ValueError("write basic-auth as `basic-auth: user:${NAME}`, and put the password in that variable")
     if (headers or basic_auth) and not is_web(url):
         raise ValueError("auth-header and basic-auth are for web addresses; a file needs neither")
@@ -31,7 +31,7 @@ def read_auth(url: str, header_lines: list[str], basic_auth: str | None) -> tupl
 
 def _header(written: str) -> tuple[str, str]:
     header = _HEADER.fullmatch(written)
-    if not header or not SECRET_NAME.search(header[2]) or not _names_are_sound(header[2]):
+    if not header or not SECRET_NAME.search(header[2]) or not _has_valid_names(header[2]):
         raise ValueError(
             "write auth-header as `auth-header: Authorization: Bearer ${NAME}`, with the backticks, "
             "and put the secret in that variable"
@@ -41,5 +41,5 @@ def _header(written: str) -> tuple[str, str]:
     return header[1], header[2]
 
 
-def _names_are_sound(text: str) -> bool:
+def _has_valid_names(text: str) -> bool:
     return "${" not in SECRET_NAME.sub("", text)

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from watchline.app.config.whitelist.entry import Ids, Wanted, entry_for, escaped, feed_key, words
+from watchline.app.config.whitelist.entry import IdAllocator, NewFeed, entry_for, escaped, feed_key, words
 from watchline.app.config.whitelist.lines import commented_breaks, entry_lines, visible_lines
-from watchline.app.config.whitelist.reader import Listed, parse_whitelist, unescaped
-from watchline.app.config.whitelist.rejected import Rejected
+from watchline.app.config.whitelist.reader import WhitelistEntry, parse_whitelist, unescaped
+from watchline.app.config.whitelist.rejected import RejectedSources
 from watchline.events.errors import FileError
 from watchline.events.sources import Source
 from watchline.system.typed_files import LINE_END, encoding_of, text_of
@@ -23,17 +23,17 @@ _FOLDER_CHARS = 300
 
 
 @dataclass(frozen=True)
-class LeftOut:
+class LeftOutFeed:
     title: str
     url: str
     reason: str
 
 
 @dataclass(frozen=True)
-class Added:
+class AddedFeeds:
     data: bytes
     sources: list[Source]
-    left_out: list[LeftOut]
+    left_out: list[LeftOutFeed]
 
 
 class Whitelist:
@@ -41,7 +41,7 @@ class Whitelist:
         self._path, self._kinds = path, kinds
         self._text = text_of(path, data)
         self.listed = parse_whitelist(path, self._text, kinds)
-        self.rejected = Rejected(self._text)
+        self.rejected = RejectedSources(self._text)
         self.watched = {feed_key(one.source.url): one.source.id for one in self.listed}
         self._encoding = encoding_of(data)
         saved = data.decode(self._encoding)
@@ -53,11 +53,11 @@ class Whitelist:
         self._commented = commented_breaks(self._text)
         self._folders = _folders(self._visible)
 
-    def folders_of(self, listed: Listed) -> tuple[str, ...]:
+    def folders_of(self, listed: WhitelistEntry) -> tuple[str, ...]:
         return self._folders[listed.number - 1]
 
-    def adding(self, feeds: Sequence[Wanted], former: Mapping[str, str] = {}) -> Added:
-        ids, watched = Ids({one.source.id for one in self.listed}, former), dict(self.watched)
+    def adding(self, feeds: Sequence[NewFeed], former: Mapping[str, str] = {}) -> AddedFeeds:
+        ids, watched = IdAllocator({one.source.id for one in self.listed}, former), dict(self.watched)
         sections: dict[str, list[str]] = {"": []}
         sources, left_out = [], []
         for wanted in feeds:
@@ -67,14 +67,14 @@ class Whitelist:
                 line, source = entry_for(wanted, ids, self._kinds, self._encoding)
                 self.rejected.check(source.title, source.url, source.homepage)
             except ValueError as error:
-                left_out.append(LeftOut(wanted.title, wanted.url, str(error)))
+                left_out.append(LeftOutFeed(wanted.title, wanted.url, str(error)))
                 continue
             ids.listed.add(source.id)
             watched[key] = source.id
             sources.append(source)
             sections.setdefault(self._heading(wanted.folders), []).append(line)
         lines = self._with(sections)
-        return Added(self._checked(lines, [*(one.source for one in self.listed), *sources]), sources, left_out)
+        return AddedFeeds(self._checked(lines, [*(one.source for one in self.listed), *sources]), sources, left_out)
 
     def removing(self, ids: Collection[str]) -> bytes:
         numbers = {one.number for one in self.listed if one.source.id in ids}
@@ -87,7 +87,7 @@ class Whitelist:
         return self._checked(kept, [one.source for one in self.listed if one.number not in numbers])
 
     def _heading(self, folders: Sequence[str]) -> str:
-        """Empty for names that would read as more than a heading, such as the one that ends the list."""
+        """The heading for these folders. It is empty if it would change the list, as `Rejected kinds` would."""
         names = filter(None, (words(name, _FOLDER_CHARS) for name in folders))
         heading = escaped(_BETWEEN_FOLDERS.join(names), self._encoding)
         line = f"## {heading}"
@@ -98,7 +98,7 @@ class Whitelist:
         headed = {self._heading(folders): end for folders, end in ends.items()} | {"": len(self._visible)}
         entries = {one.number for one in self.listed if not one.line.lstrip().startswith("|")}
         blocks: dict[int, list[str]] = {}
-        # Those that have a section go first: the last section ends where the new ones start.
+        # Headings that exist already go first: the last section ends where the new ones start.
         for heading in sorted(filter(sections.get, sections), key=lambda heading: heading not in headed):
             place = self._place(headed.get(heading, headed[""]))
             if heading not in headed:
@@ -135,7 +135,7 @@ class Whitelist:
 
 
 def _folders(lines: list[str]) -> list[tuple[str, ...]]:
-    """For each line, the headings that it stands under. One of the first level is the file's title."""
+    """For each line, the headings that it stands under. A first-level heading is the file's title, and is left out."""
     above: dict[int, list[str]] = {}
     current: tuple[str, ...] = ()
     found = []

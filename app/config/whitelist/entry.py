@@ -1,4 +1,4 @@
-"""From a feed that someone else described to a whitelist line that says just that, and nothing more. Pure."""
+"""Writing a whitelist line from untrusted text, such that the text cannot add an option or an entry. Pure."""
 
 import re
 import unicodedata
@@ -26,7 +26,7 @@ _URL_CHARS = 4000
 
 
 @dataclass(frozen=True)
-class Wanted:
+class NewFeed:
     url: str
     title: str = ""
     homepage: str = ""
@@ -39,7 +39,7 @@ class Wanted:
 
 
 @dataclass
-class Ids:
+class IdAllocator:
     listed: set[str] = field(default_factory=set)
     former: Mapping[str, str] = field(default_factory=dict)
     """Each id in the log, and its address. Another feed under that id would inherit its history."""
@@ -57,7 +57,7 @@ class Ids:
 
 
 def web_address(written: str) -> str:
-    """With the `feed:` scheme of old readers made plain, and nothing left that could end a code span or hide."""
+    """The address with `feed:` turned into `http:`, and with whatever could hide or end a code span quoted."""
     url = re.sub(r"(?i)^feed:(?://)?(?=https?:)", "", written.strip())
     url = re.sub(r"(?i)^(?:feed|itpc|pcast)://", "http://", url)
     return "".join(
@@ -90,7 +90,7 @@ def same_feed(one: str, other: str) -> bool:
 
 
 def escaped(text: str, encoding: str) -> str:
-    """As Markdown that reads back as this text, and starts no link, comment or reference."""
+    """Markdown that reads back as this text, and starts no link, comment or reference."""
     markdown = re.sub(r"(\] ?(?=\()|<(?=!)|&(?=#))", r"\1\\", markdown_title(text))
     return markdown.encode(encoding, "xmlcharrefreplace").decode(encoding)
 
@@ -99,7 +99,7 @@ def words(text: str, limit: int) -> str:
     return composed(plain(re.sub("[\u200b\u2060]", "", text)[: limit * 4]))[:limit].strip()
 
 
-def entry_for(wanted: Wanted, ids: Ids, kinds: Collection[str], encoding: str) -> tuple[str, Source]:
+def entry_for(wanted: NewFeed, ids: IdAllocator, kinds: Collection[str], encoding: str) -> tuple[str, Source]:
     """The line and the source that it reads as, or a `ValueError` that says why there can be none."""
     if (kind := kind_named(wanted.kind)) not in kinds:
         raise ValueError(f'its kind "{words(kind, 40)}" is unknown; give --kind, and {suggest("", kinds)}')
@@ -120,7 +120,7 @@ def entry_for(wanted: Wanted, ids: Ids, kinds: Collection[str], encoding: str) -
     if (source.id, source.title, source.url) != (source_id, title, url):
         raise ValueError("it cannot be written as a whitelist line")
     if rationale := words(scrub(wanted.rationale), _RATIONALE_CHARS):
-        # Only a nicety, so one that would read as an option is dropped.
+        # A rationale is optional, so one that would read as an option is dropped.
         with suppress(ValueError):
             if read_line(longer := f"{line} · *{escaped(rationale, encoding)}*", kinds) == source:
                 line = longer
@@ -141,7 +141,7 @@ def _encodable(url: str, encoding: str) -> str:
 
 
 def _id_from(title: str, homepage: str) -> str:
-    """From the title without its accents, unless that is mostly in another script."""
+    """An id from the title without its accents, or from the host if the title is mostly in another script."""
     letters = "".join(one for one in unicodedata.normalize("NFKD", title.casefold()) if not unicodedata.combining(one))
     name = slug(letters)
     if 2 * len(name.replace("-", "")) <= sum(map(str.isalnum, letters)):

@@ -29,7 +29,7 @@ _FIELD = re.compile(
     re.I | re.X,
 )
 _PLAIN_FIELD = re.compile(rf"[ —·|-]*+`({'|'.join(OPTIONS)}):([^`]*+)`")
-"""As Watchline writes them. Most lines have nothing else, and are read far sooner this way."""
+"""A field as Watchline writes it. Most lines have no other kind, and this pattern is far quicker."""
 # With no backticks to end it, these values go on past a space.
 _MORE = {
     "redirect-host": re.compile(r"(?:(?:\s*,\s*|\s+)(?:https?://)?[\w-]+(?:\.[\w-]{2,})+(?::\d+)?/?)*"),
@@ -87,7 +87,7 @@ def rationale_in(rest: str) -> str:
 
 
 def options_in(text: str) -> Iterator[re.Match[str]]:
-    """All that reads as an option, or a misspelt one, even in prose."""
+    """Every match that reads as an option or a misspelt one, even in prose."""
     return (field for field in _FIELD.finditer(text) if _is_like_an_option(_key(field)))
 
 

@@ -56,13 +56,13 @@ def entry_lines(path: Path, text: str) -> Iterator[tuple[int, str]]:
 
 
 def visible_lines(text: str) -> list[str]:
-    """Those that are read, with comments blanked."""
+    """The lines above `## Rejected kinds`, with comments blanked."""
     lines = _without_comments(_INVISIBLE.sub("", text))[0].split("\n")
     return list(takewhile(lambda line: not _END.match(line), lines))
 
 
 def rejected_lines(text: str) -> list[str]:
-    """Those under `## Rejected kinds`, up to the next section, with comments blanked."""
+    """The lines under `## Rejected kinds`, up to the next section, with comments blanked."""
     if "rejected" not in text.lower():
         return []
     lines = dropwhile(lambda line: not _END.match(line), _without_comments(_INVISIBLE.sub("", text))[0].split("\n"))

@@ -11,19 +11,12 @@ from urllib.parse import urlsplit
 from watchline.app.config.whitelist.auth import read_auth
 from watchline.app.config.whitelist.fields import rationale_in, read_fields
 from watchline.app.config.whitelist.lines import LINE_START, entry_lines
-from watchline.app.config.whitelist.rejected import Rejected
+from watchline.app.config.whitelist.rejected import RejectedSources
 from watchline.events.errors import FileError, suggest
 from watchline.events.sources import RESERVED_IDS, Source
 from watchline.system.typed_files import composed, read_text
 from watchline.text.links import is_web
-from watchline.text.masking import (
-    SECRET_NAME,
-    credentials_in,
-    masked,
-    tokens_masked,
-    with_random_segment_named,
-    with_tokens_named,
-)
+from watchline.text.masking import SECRET_NAME, credentials_in, masked, tokens_masked, with_tokens_named
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +42,7 @@ def kind_named(written: str) -> str:
 
 
 @dataclass(frozen=True)
-class Listed:
+class WhitelistEntry:
     number: int
     line: str
     source: Source
@@ -65,13 +58,14 @@ class Listed:
 
 def read_whitelist(path: Path, kinds: Collection[str]) -> list[Source]:
     listed = parse_whitelist(path, read_text(path), kinds)
-    warn_of_passwords(path, listed)
+    # What may be a podcast's public id is warned of once, by `sources add`, and not at every run.
+    warn_of_passwords(path, (one for one in listed if _has_private_token(one.source)))
     return [one.source for one in listed]
 
 
-def parse_whitelist(path: Path, text: str, kinds: Collection[str]) -> list[Listed]:
-    listed: dict[str, Listed] = {}
-    rejected = Rejected(text)
+def parse_whitelist(path: Path, text: str, kinds: Collection[str]) -> list[WhitelistEntry]:
+    listed: dict[str, WhitelistEntry] = {}
+    rejected = RejectedSources(text)
     for number, line in entry_lines(path, text):
         try:
             source = read_line(line, kinds)
@@ -81,38 +75,28 @@ def parse_whitelist(path: Path, text: str, kinds: Collection[str]) -> list[Liste
         if source.id in listed:
             problem = f'the id "{source.id}" is taken by line {listed[source.id].number}'
             raise FileError(path, number, f"{problem}; change a title, or add `id: another-name`")
-        listed[source.id] = Listed(number, line, source)
+        listed[source.id] = WhitelistEntry(number, line, source)
     return list(listed.values())
 
 
-def warn_of_passwords(path: Path, listed: Iterable[Listed]) -> None:
+def warn_of_passwords(path: Path, listed: Iterable[WhitelistEntry]) -> None:
     for one in listed:
         if one.source.url != one.source.address:
-            logger.warning("%s:%d: %s", path, one.number, named_form(one.source))
+            logger.warning("%s:%d: %s", path, one.number, secret_advice(one.source))
 
 
-def named_form(source: Source) -> str:
+def _has_private_token(source: Source) -> bool:
+    return source.url != source.address and not all(one.may_be_public for one in credentials_in(source.url))
+
+
+def secret_advice(source: Source) -> str:
     """Advice for a source whose address spells out a secret."""
-    url, names = with_tokens_named(source.url, _variable_for(source))
+    variable = re.sub(r"^(?=\d)", "FEED_", source.id.upper().replace("-", "_")) + "_SECRET"
+    url, names = with_tokens_named(source.url, variable)
     fix = f"set {' and '.join(names)} in the environment and write `url: {url}`"
     if all(one.is_guess for one in credentials_in(source.url)):
         return f"the URL has a value that may be a token, so it is hidden; if it is secret, {fix}"
     return f"the URL holds a password or a token; to keep it out of this file, {fix}"
-
-
-def path_advice(source: Source) -> str:
-    """For a source with a part of its path that only its owner can tell from a public id. Empty for any other."""
-    named, name = with_tokens_named(source.url, _variable_for(source))[0], _variable_for(source, "PATH_SECRET")
-    if (url := with_random_segment_named(named, name)) == named:
-        return ""
-    return (
-        "a part of the URL's path looks like a token, and is recorded as it is written; "
-        f"if it is secret, set {name} in the environment before the first run and write `url: {url}`"
-    )
-
-
-def _variable_for(source: Source, suffix: str = "SECRET") -> str:
-    return re.sub(r"^(?=\d)", "FEED_", source.id.upper().replace("-", "_")) + f"_{suffix}"
 
 
 def read_line(line: str, kinds: Collection[str]) -> Source:

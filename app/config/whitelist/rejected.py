@@ -14,7 +14,7 @@ _START = re.compile(LINE_START)
 _WEB = re.compile(r"(?i)https?://(?:[^/?#]*@)?([^/?#:]*)[^/?#]*([^#]*)")
 
 
-class Rejected:
+class RejectedSources:
     """Only a list of nothing but names counts. Prose may name a host for any reason, even to say that it is back."""
 
     def __init__(self, whitelist: str) -> None:
@@ -41,7 +41,7 @@ class Rejected:
 
 
 def _names(line: str, before: str) -> list[re.Match[str]]:
-    """Those of a bullet, or of a line that a colon introduces, if it has no other word."""
+    """The names on a bullet, or on a line that a colon introduces. There are none if it has any other word."""
     position = start.end() if (start := _START.match(line)) else 0
     if not (line[:position].strip("> \t") or before.rstrip().endswith(":")):
         return []

@@ -57,5 +57,5 @@ class Coordinator:
         listed = {name.decode(): route.decode() for name, route in streams.redis.hgetall(routes_key(streams)).items()}
         if listed != wanted:
             changed = (deliveries_stream(streams, name) for name in listed if listed[name] != wanted.get(name))
-            together = streams.redis.pipeline().delete(routes_key(streams), *changed)
-            (together.hset(routes_key(streams), mapping=wanted) if wanted else together).execute()
+            pipeline = streams.redis.pipeline().delete(routes_key(streams), *changed)
+            (pipeline.hset(routes_key(streams), mapping=wanted) if wanted else pipeline).execute()

@@ -71,7 +71,7 @@ class Deliverer:
 
 
 def _refused(batch: Batch, reason: str) -> Iterator[Result]:
-    """A failed attempt at its first message. That parks nothing, whatever the route's limit on attempts."""
+    """Report the batch's first message as failed. It is never parked, whatever the route's limit on attempts."""
     route, error = batch.route.model_copy(update={"attempts": None}), DeliveryError(reason)
     logger.warning("route %s: %s", route.name, reason)
     for message in batch.messages[:1]:

@@ -12,7 +12,7 @@ from redis import RedisError
 from watchline.app.config.settings import Configuration
 from watchline.app.engine.fleet.fetch_job import check_allowed
 from watchline.app.engine.fleet.gatekeeper import Gatekeeper
-from watchline.app.engine.fleet.group_consumer import Member
+from watchline.app.engine.fleet.group_consumer import GroupConsumer
 from watchline.app.engine.threads import Threads
 from watchline.broker.dispatch import Dispatcher
 from watchline.broker.heartbeats import LIFETIME, Heartbeat, Process, count_role
@@ -57,7 +57,7 @@ class StandIn(Fallback):
         check = partial(check_allowed, Gatekeeper(lambda: config), checkers, None)
         self._worker = FetchWorker(streams, heartbeat, check)
         self._threads = Threads()
-        self._members = [Member(streams, one, heartbeat.name) for one in consumers(lambda: config.rules)]
+        self._members = [GroupConsumer(streams, one, heartbeat.name) for one in consumers(lambda: config.rules)]
 
     def using_redis(self) -> AbstractContextManager[None]:
         return self._streams.errors()
@@ -100,7 +100,7 @@ class WarnAndWait(Fallback):
 
     @contextmanager
     def using_redis(self) -> Iterator[None]:
-        with self._outages.ridden_out():
+        with self._outages.waiting_out():
             yield
         if self._outages.is_down:
             # No process can send a heartbeat while Redis is away, so a silence counts from its return.

@@ -1,4 +1,4 @@
-"""Whether this process may use the secrets that a job or a batch names. Redis has no say in that."""
+"""Whether this process may use the secrets that a job or a batch names. Nothing in Redis can grant that."""
 
 import logging
 import os
@@ -22,7 +22,7 @@ from watchline.events.sources import Source
 
 logger = logging.getLogger(__name__)
 
-_OF_A_SOURCE: dict[str, Any] = {
+_FIELDS_THAT_SEND_SECRETS: dict[str, Any] = {
     **dict.fromkeys(("url", "type", "redirect_hosts", "auth_headers", "basic_auth", "allow_http"), True),
     "watch": {"type", "fields", "is_built_in", "is_local", "credentials"},
 }
@@ -42,8 +42,8 @@ class Gatekeeper:
         if not needed or (needed <= self._granted and not source.is_local):
             return ""
         listed = (one for one in config.sources if one.id == source.id) if (config := self._config()) else ()
-        wanted = source.model_dump(include=_OF_A_SOURCE)
-        is_listed = any(one.model_dump(include=_OF_A_SOURCE) == wanted for one in listed)
+        wanted = source.model_dump(include=_FIELDS_THAT_SEND_SECRETS)
+        is_listed = any(one.model_dump(include=_FIELDS_THAT_SEND_SECRETS) == wanted for one in listed)
         return "" if is_listed else self._refusal("worker", needed)
 
     def route_refusal(self, route: Route) -> str:
@@ -56,7 +56,7 @@ class Gatekeeper:
         return "" if is_listed else self._refusal("deliverer", needed)
 
     def _refusal(self, role: str, needed: set[str]) -> str:
-        """It suggests no grant: that would be the one that a forged job asks for."""
+        """The message suggests no grant, because a forged job would get the very one that it asks for suggested."""
         names = ", ".join(sorted(set(map(name_in, needed - self._granted or needed))))[:200]
         return (
             f"the {role} on {socket.gethostname()} may not send {names} there; start it in the workspace, "

@@ -77,7 +77,7 @@ def _of_source(source: Source) -> Iterator[str]:
         url, redirects = _asked_by(source.id, watch)
         sent += (name for name in named if f"${{{name}}}" not in url)
     origin = _origin(url) if not watch or "://" in url or "${" in url else url
-    if not _is_sound(source, url):
+    if not _has_valid_auth(source, url):
         origin = NOWHERE
     if source.allow_http and not origin.startswith("https://"):
         origin = f"allow-http:{origin}"
@@ -94,7 +94,7 @@ def _of_source(source: Source) -> Iterator[str]:
 
 
 def _asked_by(source_id: str, watch: Watch) -> tuple[str, tuple[str, ...]]:
-    """Its address or its service's, and the hosts that it may redirect to."""
+    """The address that the watch requests, or else its service's name, and the hosts that it may redirect to."""
     if not watch.is_built_in:
         # Any argument may tell a checker where to go, so the grant is for these arguments alone.
         arguments = orjson.dumps([source_id, watch.fields], option=orjson.OPT_SORT_KEYS)
@@ -108,8 +108,8 @@ def _asked_by(source_id: str, watch: Watch) -> tuple[str, tuple[str, ...]]:
     return address if is_address else f"watch:{watch.type}", fields.get("redirect_host", ())
 
 
-def _is_sound(source: Source, url: str) -> bool:
-    """Whether the whitelist would take its headers. A `Host` could lead past the host that is asked."""
+def _has_valid_auth(source: Source, url: str) -> bool:
+    """Whether the whitelist would accept the source's headers. A `Host` header could send a secret elsewhere."""
     try:
         read_auth(url, [f"{name}: {value}" for name, value in source.auth_headers], source.basic_auth or None)
     except ValueError:
@@ -131,7 +131,7 @@ def _in_address(url: str) -> Iterator[str]:
 
 
 def _origin(url: str) -> str:
-    """Its scheme, host and port. A variable is written without its "$", which a shell would fill in."""
+    """The URL's scheme, host and port. A variable is written without its "$", which a shell would fill in."""
     if SECRET_NAME.fullmatch(url):
         return url[1:]
     if not (parts := _ADDRESS.fullmatch(url)):

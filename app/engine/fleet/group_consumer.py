@@ -16,7 +16,7 @@ def refill_stream(streams: Streams, consumer: str) -> str:
     return streams.key(f"refill:{consumer}")
 
 
-class Member:
+class GroupConsumer:
     def __init__(
         self, streams: Streams, consumer: Consumer, name: str, ready: Callable[[], bool] = lambda: True
     ) -> None:

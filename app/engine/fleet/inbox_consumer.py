@@ -71,7 +71,7 @@ class InboxConsumer:
         try:
             return self._record(messages)
         except WatchlineError:
-            raise  # The disk's fault, not the entry's: it stays in the inbox.
+            raise  # The disk failed and the entry is sound, so it stays in the inbox.
         except Exception as error:
             if len(messages) > 1:
                 return [reply for message in messages for reply in self._record_or_park([message])]

@@ -13,7 +13,7 @@ from redis import RedisError
 from watchline.app.engine.fleet.deliverer import Deliverer
 from watchline.app.engine.fleet.fetch_job import check_allowed
 from watchline.app.engine.fleet.gatekeeper import CurrentConfiguration, Gatekeeper
-from watchline.app.engine.fleet.group_consumer import Member
+from watchline.app.engine.fleet.group_consumer import GroupConsumer
 from watchline.app.engine.threads import Threads
 from watchline.app.workspace import Workspace
 from watchline.broker.heartbeats import Heartbeat
@@ -47,7 +47,7 @@ def work(streams: Streams, stop: Event, jobs: int, workspace: Workspace) -> None
 
         def take_one(slot: int, taken: Event, done: Event) -> None:
             try:
-                with outages.ridden_out():
+                with outages.waiting_out():
                     if slot not in workers:
                         workers[slot] = FetchWorker(streams, heartbeat, check)
                     workers[slot].take_one(1, taken.set)
@@ -75,7 +75,7 @@ class _PublishedRules:
         self.current: Rules
 
     def refresh(self) -> bool:
-        """False while the log's host has published none: the default rules would be a silent guess."""
+        """Returns False until the log's host has published its rules. The default rules might classify wrongly."""
         published = self._streams.redis.get(self._streams.rules) or b""
         if published != self._read:
             try:
@@ -94,9 +94,11 @@ def consume(streams: Streams, stop: Event, name: str, workspace: Workspace) -> N
             return
         rules = _PublishedRules(streams, stop)
         [consumer] = (consumer for consumer in consumers(lambda: rules.current) if consumer.name == name)
-        member = Member(streams, consumer, heartbeat.name, rules.refresh if name == "classifier" else lambda: True)
+        member = GroupConsumer(
+            streams, consumer, heartbeat.name, rules.refresh if name == "classifier" else lambda: True
+        )
         while not stop.is_set():
-            with outages.ridden_out():
+            with outages.waiting_out():
                 member.step(wait=0.25)
         _leave(member.leave)
 
@@ -104,7 +106,7 @@ def consume(streams: Streams, stop: Event, name: str, workspace: Workspace) -> N
 def _deliver(streams: Streams, stop: Event, heartbeat: Heartbeat, outages: Outages, workspace: Workspace) -> None:
     deliverer = Deliverer(streams, heartbeat.name, Gatekeeper(CurrentConfiguration(workspace)), stop)
     while not stop.wait(0.05):
-        with outages.ridden_out():
+        with outages.waiting_out():
             deliverer.step()
     deliverer.threads.join()
     _leave(deliverer.leave)

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from support.project import source
 from support.site import post
 from watchline.app.config.whitelist.edit import EMPTY, Whitelist
-from watchline.app.config.whitelist.entry import Wanted, words
+from watchline.app.config.whitelist.entry import NewFeed, words
 from watchline.events.errors import FileError
 
 A, B = source("Café", "https://a.example/feed"), source("B", "https://b.example/feed")
 NEW = "- **[New](https://new.example/)** — `kind: general` · `url: https://new.example/feed`"
-WANTED = Wanted("https://new.example/feed", "New")
+WANTED = NewFeed("https://new.example/feed", "New")
 SAVED = {
     "plain": lambda text: text.encode(),
     "bom": lambda text: text.encode("utf-8-sig"),
@@ -47,7 +47,7 @@ def test_all_other_bytes_stay(saved):
 
 @pytest.mark.parametrize("saved", SAVED.values(), ids=SAVED)
 def test_any_title_fits_any_encoding(saved):
-    added = whitelist(saved(f"{A}\n")).adding([Wanted("https://www.ru.example/лента", "Блог 2 🎉")])
+    added = whitelist(saved(f"{A}\n")).adding([NewFeed("https://www.ru.example/лента", "Блог 2 🎉")])
     assert [(one.source.id, one.source.title) for one in whitelist(added.data).listed][1] == ("ru-example", "Блог 2 🎉")
 
 
@@ -69,7 +69,7 @@ def test_a_line_lands_where_it_is_read(before, after):
 
 def test_a_folder_finds_its_heading_or_gets_one():
     feeds = [
-        Wanted(f"https://{number}.example/", folders=folders)
+        NewFeed(f"https://{number}.example/", folders=folders)
         for number, folders in enumerate([("Fresh",), ("Tech", "Web"), ("Rejected kinds",), ("url: https://x/",)])
     ]
     edited = whitelist(whitelist(f"## Tech\n### Web\n{A}\n## Last\n{B}\n".encode()).adding(feeds).data)
@@ -85,14 +85,14 @@ def test_a_folder_finds_its_heading_or_gets_one():
 
 def test_ids_are_readable_and_never_clash():
     titles = ["B", "b!", "Café Müller", "OpenRouter catalog", "日本語", "***"]
-    added = whitelist(B.encode()).adding([Wanted(f"https://x.example/{n}", title) for n, title in enumerate(titles)])
+    added = whitelist(B.encode()).adding([NewFeed(f"https://x.example/{n}", title) for n, title in enumerate(titles)])
     ids = ["b-2", "b-3", "cafe-muller", "openrouter-catalog-2", "x-example", "x-example-2"]
     assert [one.id for one in added.sources] == ids
 
 
 @given(HOSTILE, HOSTILE, HOSTILE, HOSTILE)
 def test_text_stays_text(title, rationale, folder, homepage):
-    wanted = Wanted(WANTED.url, title, f"https://h.example/{homepage}", rationale=rationale, folders=(folder,))
+    wanted = NewFeed(WANTED.url, title, f"https://h.example/{homepage}", rationale=rationale, folders=(folder,))
     [listed] = whitelist(whitelist(EMPTY).adding([wanted]).data).listed
     assert (listed.source.url, listed.source.title) == (WANTED.url, words(title, 300) or "h.example")
 

@@ -10,9 +10,9 @@ from support.site import post
 from watchline.app.application import Watchline
 from watchline.app.engine.local_checks import LocalChecks
 from watchline.app.engine.local_queue import LocalQueue
-from watchline.app.engine.planner import Planner
 from watchline.app.engine.run_plan import RunPlan
 from watchline.app.engine.scheduler import Finished, Scheduler
+from watchline.app.engine.serve_plan import ServePlan
 from watchline.app.run import sync_configuration
 from watchline.events import times
 from watchline.events.checks import RunOptions
@@ -58,8 +58,8 @@ def test_a_run_makes_a_lost_check_again_and_fails_it_at_the_fifth_loss(parts, si
 def test_serve_names_a_source_whose_checks_keep_being_lost_and_goes_on_trying(parts, site, monkeypatch):
     config, store, queue = parts
     queue.to_lose, warned, now = 5, [], times.now()
-    monkeypatch.setattr("watchline.app.engine.planner.logger.warning", lambda *said: warned.append(said[1:]))
-    scheduler = Scheduler(store, planner := Planner(config, config.settings.schedule), queue)
+    monkeypatch.setattr("watchline.app.engine.serve_plan.logger.warning", lambda *said: warned.append(said[1:]))
+    scheduler = Scheduler(store, planner := ServePlan(config, config.settings.schedule), queue)
     for attempt in range(6):
         assert (site.visits, planner.checked, len(warned)) == ([], {}, attempt == 5)
         monkeypatch.setattr(times, "now", lambda at=now + timedelta(seconds=2 * attempt): at)

@@ -6,7 +6,7 @@ from support.services import services
 from support.services.bench import SECOND, START
 from support.services.github import GitHubIssues
 from watchline.app.config.settings import load_configuration
-from watchline.app.engine.planner import Planner
+from watchline.app.engine.serve_plan import ServePlan
 from watchline.events import times
 from watchline.events.checks import CheckResult, RunOptions
 from watchline.events.payloads import SourceListed
@@ -71,7 +71,7 @@ def test_serve_looks_back_at_its_start_until_that_succeeds_and_then_every_tenth_
     bench.wait(times.HOUR)
     bench.check()
     config = load_configuration(bench.project.files)
-    planner, looked = Planner(config, config.settings.schedule), []
+    planner, looked = ServePlan(config, config.settings.schedule), []
     for minute in range(13):
         bench.wait(times.MINUTE)
         [request] = bench.store.read(lambda state: planner.take_due(times.now(), state))

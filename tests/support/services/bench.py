@@ -46,14 +46,14 @@ class Bench:
         (self.source,) = self._setup.sources
 
     def check(self, look_back=False, **ask):
-        """Its receipt. Every check is held to the rules of a watermark."""
+        """Its result. Every check is held to the rules of a watermark."""
         request, started = self._request(look_back, **ask), self.now
         (checks,) = check_all([request], LocalSpacing(), self.project.root)
-        (receipt,) = self._recorder.record_checks(checks)
-        self._recorder.record_unchanged([receipt])
-        furthest = max(request.watermark, started - self.lag) if receipt.succeeded else request.watermark
-        assert request.watermark <= self.watermark <= furthest, receipt
-        return receipt
+        (result,) = self._recorder.record_checks(checks)
+        self._recorder.record_unchanged([result])
+        furthest = max(request.watermark, started - self.lag) if result.succeeded else request.watermark
+        assert request.watermark <= self.watermark <= furthest, result
+        return result
 
     def _request(self, look_back=False, **ask):
         return self.store.read(

@@ -1,4 +1,4 @@
-"""The plan of `serve`: which sources are due, and what it remembers of checks that the log does not hold yet."""
+"""The plan of `serve`: each source is due at its own pace. It remembers the checks that are not in the log yet."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from watchline.app.config.schedule import Schedule, look_back_period, next_check
 from watchline.app.config.settings import Configuration
-from watchline.app.engine.holds import Holds
+from watchline.app.engine.holds import HostHolds
 from watchline.events import times
 from watchline.events.checks import CheckResult, Request, RunOptions
 from watchline.events.payloads import SUCCESSES
@@ -19,10 +19,10 @@ logger = logging.getLogger(__name__)
 _RETRY_AFTER = timedelta(seconds=1)
 
 
-class Planner:
+class ServePlan:
     def __init__(self, config: Configuration, schedule: Schedule) -> None:
         self.checked: dict[str, str] = {}
-        self.quiet: dict[tuple[str, bool], CheckResult] = {}
+        self.unchanged: dict[tuple[str, bool], CheckResult] = {}
         """Each source's latest checks that changed nothing and are not yet in the log: a 304, and a whole document."""
         self.under_way: set[str] = set()
         self._due: dict[str, datetime] = {}
@@ -46,11 +46,11 @@ class Planner:
     def forget(self, source_ids: Iterable[str]) -> None:
         """Plan these sources again from the log: their times came from a wrong clock."""
         for name in source_ids:
-            self._due.clear()  # Its Retry-After may have held others.
+            self._due.clear()  # Its Retry-After may have delayed other sources on its host.
             self.checked.pop(name, None)
             self._looked_back.pop(name, None)
             for read in (False, True):
-                self.quiet.pop((name, read), None)
+                self.unchanged.pop((name, read), None)
 
     def take_due(self, now: datetime, state: ReadModel) -> list[Request]:
         if now < self._planned_at:
@@ -81,18 +81,18 @@ class Planner:
         if not due:
             return due
         refused = state.sources.named(state.sources.refused())
-        holds = Holds(self._config.sources, {name: past for name, past in refused.items() if name})
+        holds = HostHolds(self._config.sources, {name: past for name, past in refused.items() if name})
         for source, _ in due:
             if until := holds.until(source):
                 self._due[source.id] = times.parse(until)
         free = [(source, past) for source, past in due if self._due.get(source.id, now) <= now]
-        return sorted(free, key=lambda pair: holds.turn(*pair))
+        return sorted(free, key=lambda pair: holds.sort_key(*pair))
 
     def _request(self, source: Source, past: SourceState, now: datetime, state: ReadModel) -> Request:
-        quiet = [self.quiet[key] for read in (False, True) if (key := (source.id, read)) in self.quiet]
+        unchanged = [self.unchanged[key] for read in (False, True) if (key := (source.id, read)) in self.unchanged]
         last = self._looked_back.get(source.id)
         look_back = not last or not last <= now < last + look_back_period(source, times.stamp(now), self._schedule)
-        request = self._config.request(source, past, RunOptions(), quiet, state, look_back=look_back)
+        request = self._config.request(source, past, RunOptions(), unchanged, state, look_back=look_back)
         if request.look_back_to is not None:
             self._looking_back[source.id] = now
         return request
@@ -105,11 +105,11 @@ class Planner:
             began = self._looking_back.pop(source, None)
             if result.status == "unmade":
                 self._due[source] = times.now() + _RETRY_AFTER
-            # One that began before the clock was set back is made again.
+            # A check that began before the clock was set back is made again.
             elif result.status != "stale" and result.checked_at <= now:
                 self.checked[source] = result.checked_at
                 if result.status == "unchanged":
-                    self.quiet[source, result.read] = result
+                    self.unchanged[source, result.read] = result
                 if began and result.succeeded:
                     self._looked_back[source] = began
             if result.outcome not in SUCCESSES:

@@ -26,7 +26,7 @@ def source_row(
     heartbeat: ServeHeartbeat | None = None,
     as_of: datetime | None = None,
 ) -> Row:
-    """`as_of` is when it is asked whether a check is overdue, if that is not now."""
+    """`as_of` is the time at which to judge whether a check is overdue. It defaults to now."""
     stamp = times.stamp(now := times.now())
     past = trusted(state, source, logged, stamp)
     unlogged = at if heartbeat and (at := heartbeat.checked.get(source.id)) and at <= stamp else None
