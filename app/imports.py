@@ -53,7 +53,9 @@ def _read_snapshot(workspace: Workspace) -> dict[str, Any]:
     if not isinstance(snapshot, dict) or "version" not in snapshot:
         raise ValueError('it has no "version"')
     if snapshot["version"] != VERSION or snapshot["version"] is True:
-        tag = add_blocker(workspace, "contract-violation", "authority-snapshot.json version mismatch: expected 1")
+        tag = add_blocker(
+            workspace.output, "contract-violation", "authority-snapshot.json version mismatch: expected 1"
+        )
         raise ContractError(f"{tag} {workspace.snapshot} is left untouched; upgrade Watchline, or move it away")
     if not isinstance(feeds := snapshot.get("feeds"), dict):
         raise ValueError('it has no "feeds"')
@@ -92,7 +94,7 @@ def _damaged(workspace: Workspace, problem: str, *, replaceable: bool) -> None:
         logger.warning("%s is damaged (%s); it is rebuilt from the log", workspace.snapshot, problem)
         return
     # Seeding afresh would silently swallow all that has appeared since that snapshot was written.
-    tag = add_blocker(workspace, "contract-violation", f"authority-snapshot.json is damaged: {problem}")
+    tag = add_blocker(workspace.output, "contract-violation", f"authority-snapshot.json is damaged: {problem}")
     raise ContractError(f"{tag} Repair {workspace.snapshot}, or run with --refresh to start again without it")
 
 

@@ -4,10 +4,10 @@ import logging
 import re
 from collections.abc import Sequence
 from html import escape
+from pathlib import Path
 
 import orjson
 
-from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.errors import StorageError, WatchlineError
 from watchline.system.files import append_lines, replace_file, storage
@@ -17,9 +17,9 @@ from watchline.text.escaping import one_line
 logger = logging.getLogger(__name__)
 
 
-def _front_matter(workspace: Workspace, key: str) -> str:
+def _front_matter(folder: Path, key: str) -> str:
     try:
-        text = read_text(workspace.output / "STATE.md")
+        text = read_text(folder / "STATE.md")
     except WatchlineError:
         return ""
     block = re.match(r"\s*---[ \t]*\n(.*?)\n---", text, re.DOTALL)
@@ -29,13 +29,13 @@ def _front_matter(workspace: Workspace, key: str) -> str:
     return one_line("".join(filter(None, found.groups()))) if found else ""
 
 
-def add_blocker(workspace: Workspace, kind: str, text: str) -> str:
+def add_blocker(folder: Path, kind: str, text: str) -> str:
     """Add the blocker to `STATE.md`, if there is one and it lacks it, and return the blocker's tag."""
     tag = f'<blocker type="{kind}">{escape(one_line(text), quote=False)}</blocker>'
-    path = workspace.output / "STATE.md"
+    path = folder / "STATE.md"
     if not path.is_file():
         return tag
-    stage = re.sub(r"[\[\]]", "", _front_matter(workspace, "stage")) or "watch"
+    stage = re.sub(r"[\[\]]", "", _front_matter(folder, "stage")) or "watch"
     line = f"[{stage}] [{times.stamp(times.now())[:10]}]: {tag}"
     try:
         with storage("read", path):
@@ -59,13 +59,13 @@ def _with_blocker(state: str, line: str) -> str:
     return before + newline.join([*added, after])
 
 
-def add_insight(workspace: Workspace, insight: str, written: Sequence[str]) -> None:
+def add_insight(folder: Path, insight: str, written: Sequence[str]) -> None:
     line = {
         "ts": times.whole_seconds(times.stamp(times.now())),
         "agent": "design-authority-watcher",
-        "cycle": _front_matter(workspace, "cycle"),
-        "stage": _front_matter(workspace, "stage"),
+        "cycle": _front_matter(folder, "cycle"),
+        "stage": _front_matter(folder, "stage"),
         "one_line_insight": insight[:200],
         "artifacts_written": list(written),
     }
-    append_lines(workspace.output / "intel" / "insights.jsonl", [orjson.dumps(line)])
+    append_lines(folder / "intel" / "insights.jsonl", [orjson.dumps(line)])

@@ -53,9 +53,8 @@ def publish(
 
     report = store.write(decide)
     written = (workspace.snapshot, workspace.report, workspace.kept_report(report.published.report_id), workspace.log)
-    add_insight(
-        workspace, summary_line(report.published), [workspace.relative(path) for path in written if path.exists()]
-    )
+    paths = [workspace.relative(path) for path in written if path.exists()]
+    add_insight(workspace.output, summary_line(report.published), paths)
     return report
 
 

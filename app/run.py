@@ -94,7 +94,8 @@ def _configuration(app: Watchline) -> Configuration:
     try:
         return app.configuration
     except NoWhitelistError:
-        add_blocker(app.workspace, "missing-artifact", f"{app.workspace.relative(app.workspace.whitelist)} not found")
+        missing = app.workspace.relative(app.workspace.whitelist)
+        add_blocker(app.workspace.output, "missing-artifact", f"{missing} not found")
         raise
 
 
@@ -102,7 +103,7 @@ def _named(app: Watchline, name: str) -> Source:
     by_id = {source.id: source for source in app.configuration.sources}
     if source := by_id.get(name.strip().lower()):
         return source
-    tag = add_blocker(app.workspace, "missing-artifact", f"feed-id {name} not present in whitelist")
+    tag = add_blocker(app.workspace.output, "missing-artifact", f"feed-id {name} not present in whitelist")
     raise UsageError(f"{tag} For --source, {suggest(name, by_id)}")
 
 

@@ -146,7 +146,7 @@ def import_watches(
         by_type.setdefault(name, {})[field] = value
     workspace, added, refused, lines = application_of(context).workspace, [], 0, []
     with editing(workspace) as watches:
-        for found in imports.read_watches([path if path.exists() else workspace.root / path for path in paths]):
+        for found in imports.read_watch_files([path if path.exists() else workspace.root / path for path in paths]):
             try:
                 source, is_new = watches.add(imports.as_table(found, workspace.checkers, by_type), keep_variants=True)
             except WatchError as error:

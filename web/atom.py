@@ -22,7 +22,7 @@ _NEVER = "1970-01-01T00:00:00Z"
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _AtomEntry:
     position: int
     recorded: str
     title: str
@@ -73,10 +73,10 @@ def feed(site: WebContext, request: Request) -> Response:
     )
 
 
-def _entries(state: ReadModel, name: str, before: int | None) -> list[_Entry]:
+def _entries(state: ReadModel, name: str, before: int | None) -> list[_AtomEntry]:
     if name == KfmCandidate.type:
         return [
-            _Entry(
+            _AtomEntry(
                 one.position,
                 one.timestamp,
                 one.payload.article_title,
@@ -87,7 +87,7 @@ def _entries(state: ReadModel, name: str, before: int | None) -> list[_Entry]:
             for one in state.log.latest(KfmCandidate, PAGE + 1, before)
         ]
     return [
-        _Entry(
+        _AtomEntry(
             position=row["position"],
             recorded=row["classified_at"],
             title=f"Edited: {row['title']}" if row["change"] == "edited" else row["title"],

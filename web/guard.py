@@ -1,4 +1,4 @@
-"""Who may ask, and the headers on every answer."""
+"""Which requests are allowed, and the security headers of every response."""
 
 import re
 from base64 import b64decode
@@ -26,7 +26,7 @@ _HOST = re.compile(r"(\[[0-9a-f:.]+\]|[a-z0-9._-]+)(?::\d{1,5})?")
 
 
 def host_name(typed: str) -> str:
-    """Without the scheme, port and path that may be typed with it."""
+    """The host's name alone, without any scheme, port or path that was typed with it."""
     if not (found := _HOST.fullmatch(re.sub(r"^\w+://|/.*", "", typed.strip().lower()))):
         raise UsageError(f'--allow-host "{typed}" is not a host name; write one such as watch.example.com')
     return found[1].strip("[]")
@@ -36,7 +36,7 @@ def host_name(typed: str) -> str:
 class Access:
     token: str
     names: Sequence[str] | None
-    """What it answers to, beside loopback's own names. With None, any name: the token then guards it."""
+    """The host names that the server answers to, beside loopback's. None allows any, and the token guards it."""
 
     def knows(self, host: str) -> bool:
         """A web page can point its own name at 127.0.0.1, but cannot make the browser send ours."""
@@ -49,7 +49,7 @@ class Access:
         return self.names is None or name in ("localhost", *(one.lower() for one in self.names))
 
     def admits(self, authorization: str) -> bool:
-        """As a bearer token, or as the password with any user name, which browsers and feed readers can send."""
+        """The token may come as a bearer token, or as a password, which browsers and feed readers can send."""
         scheme, _, given = authorization.encode("latin-1").partition(b" ")
         if scheme.lower() == b"basic":
             try:

@@ -6,7 +6,6 @@ import orjson
 from pydantic import BaseModel, Field, field_validator
 
 from watchline.app.config.whitelist.reader import checked_url
-from watchline.app.workspace import Workspace
 from watchline.events.errors import FileError
 from watchline.events.sources import CATALOG_ID, CATALOG_KIND, Source
 from watchline.system.typed_files import read_text
@@ -23,9 +22,9 @@ class OpenRouterSettings(BaseModel, frozen=True, extra="forbid"):
         return checked_url(url)
 
 
-def read_catalog(workspace: Workspace, settings: OpenRouterSettings) -> list[Source]:
+def read_catalog(pins_file: Path, settings: OpenRouterSettings) -> list[Source]:
     """The catalog, or nothing if no model is pinned."""
-    if not (pins := _pins(workspace.pins)):
+    if not (pins := _pins(pins_file)):
         return []
     catalog = Source(
         id=CATALOG_ID,
@@ -36,7 +35,7 @@ def read_catalog(workspace: Workspace, settings: OpenRouterSettings) -> list[Sou
         homepage="https://openrouter.ai/models",
         cadence_hint="irregular",
         pins=tuple(sorted(pins)),
-        why_watched=f'it is watched because models are pinned; to stop that, take "{_KEY}" out of {workspace.pins}',
+        why_watched=f'it is watched because models are pinned; to stop that, take "{_KEY}" out of {pins_file}',
     )
     return [catalog]
 

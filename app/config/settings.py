@@ -171,8 +171,8 @@ def load_configuration(workspace: Workspace, settings: Settings | None = None) -
         raise NoWhitelistError(workspace.whitelist, None, problem)
     rules = load_rules(rules_path(workspace, settings))
     sources = read_whitelist(workspace.whitelist, rules.kinds) if workspace.whitelist.exists() else []
-    sources += read_watches(workspace, rules.kinds, sources) if settings.watch else []
-    sources += read_catalog(workspace, settings.openrouter)
+    sources += read_watches(workspace.settings, workspace.checkers, rules.kinds, sources) if settings.watch else []
+    sources += read_catalog(workspace.pins, settings.openrouter)
     if not sources:
         raise FileError(workspace.whitelist, 1, f"it lists no sources; add a line such as: {FORM}")
     _check_routes(workspace, settings.route, rules, sources)

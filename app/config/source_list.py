@@ -16,13 +16,14 @@ from watchline.text.masking import tokens_masked
 
 def remove_sources(workspace: Workspace, settings: Settings, names: Sequence[str]) -> dict[Path, list[Source]]:
     """What was removed from each file. If any of the names is refused, neither file is changed."""
-    for source in read_catalog(workspace, settings.openrouter):
-        if source.id in (name.strip().lower() for name in names):
-            raise UsageError(f"{source.id} is on no list: {source.why_watched}")
     whitelist = WhitelistEditor(workspace, settings)
     feeds = [one.source for one in whitelist.read(must_exist=not settings.watch).listed]
     with editing(workspace) as watches:
         sources = [*feeds, *watches.sources()]
+        if others := {name.strip().lower() for name in names} - {source.id for source in sources}:
+            for source in read_catalog(workspace.pins, settings.openrouter):
+                if source.id in others:
+                    raise UsageError(f"{source.id} is on no list: {source.why_watched}")
         chosen = {source.id: source for source in (_source_named(sources, name.strip()) for name in names)}
         for route in settings.route:
             if name := min(chosen.keys() & route.sources, default=None):

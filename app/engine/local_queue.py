@@ -1,14 +1,13 @@
 """The queue of a process that does everything itself. Its consumers and subscribers read the log."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from watchline.app.config.settings import Configuration
 from watchline.app.engine.local_checks import LocalChecks
 from watchline.app.engine.scheduler import TICK, Finished
 from watchline.consumers.delivery.routes import Route
 from watchline.consumers.recorder.recorder import Recorder
-from watchline.consumers.registry import consumers, pending_causes
+from watchline.consumers.registry import Consumer, consumers
 from watchline.events.checks import Request
 
 _CONSUMER_BATCH = 2000
@@ -32,8 +31,7 @@ class LocalQueue:
 
     def consume(self) -> None:
         for consumer in consumers(lambda: self._config.rules):
-            while causes := self._recorder.store.read(partial(pending_causes, consumer.name, _CONSUMER_BATCH, None)):
-                self._recorder.record_results(consumer.results(causes))
+            self._catch_up(consumer)
 
     def hand_over(self, routes: Sequence[Route]) -> Sequence[Route]:
         return routes
@@ -44,3 +42,7 @@ class LocalQueue:
     def finish(self) -> Iterator[Finished]:
         self._checks.join()
         return self._checks.collect()
+
+    def _catch_up(self, consumer: Consumer) -> None:
+        while causes := self._recorder.store.read(lambda state: state.work.pending(consumer.name, _CONSUMER_BATCH)):
+            self._recorder.record_results(consumer.results(causes))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Literal
 
-from watchline.app.ops import Row as Row
+from watchline.app.ops import Row
 from watchline.app.subscriptions.subscription import Subscription, is_subscribable
 from watchline.consumers.delivery.routes import Route
 from watchline.events import times

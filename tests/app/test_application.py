@@ -9,6 +9,9 @@ import watchline
 from support.project import source
 from support.site import post
 from watchline.app.application import Watchline
+from watchline.app.run import run
+from watchline.events import times
+from watchline.events.checks import RunOptions
 from watchline.events.errors import UsageError
 from watchline.events.payloads import KfmCandidate
 
@@ -93,3 +96,13 @@ def test_commands_that_only_read_load_no_heavy_library():
     names = ("status", "replay", "reports", "explain", "damped", "log", "rules")
     loaded = modules_after("import " + ", ".join(f"watchline.cli.{name}" for name in names))
     assert not loaded & {"httpx", "redis", "rq", "lxml", "jsonschema"}
+
+
+def test_a_run_writes_through_the_applications_store_with_its_settings(project, site):
+    project.watch(source("A", site.feed("/a", post("1"))))
+    with opened(project) as app:
+        assert app.settings.rules == "default"
+        project.settings("this is no longer TOML")
+        app.writable_store.clock = lambda: times.parse("2020-02-03T04:05")
+        done = run(app, RunOptions())
+    assert (done.failures, done.report.published.report_id) == ([], "2020-02-03-0001")

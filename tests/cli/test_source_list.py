@@ -86,3 +86,9 @@ def test_watch_remove_names_the_command_for_a_feed(mixed):
 def test_they_say_how_to_stop_the_model_catalog(mixed, command):
     mixed.write(".design/config.json", {"openrouter_tier_overrides": {"opus": "vendor/large"}})
     assert 'take "openrouter_tier_overrides" out of' in mixed.call("sources", *command).err
+
+
+def test_broken_pins_do_not_keep_a_listed_source_from_being_removed(mixed):
+    mixed.files.pins.parent.mkdir(exist_ok=True)
+    mixed.files.pins.write_text("{")
+    assert "Removed a" in mixed.call("sources", "remove", "a").out

@@ -27,7 +27,7 @@ class ImportedWatch(NamedTuple):
     entry: dict[str, Any]
 
 
-def read_watches(paths: Sequence[Path]) -> list[ImportedWatch]:
+def read_watch_files(paths: Sequence[Path]) -> list[ImportedWatch]:
     """The oldest watermark first: of two entries that are one watch, that one has seen less."""
 
     def watermark(found: ImportedWatch) -> int:

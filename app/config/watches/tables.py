@@ -9,7 +9,6 @@ from typing import Annotated, Any
 import orjson
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
 
-from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.errors import SourceError, UsageError, suggest
 from watchline.events.sources import RESERVED_IDS, WATCH_SCHEME, Source, Watch
@@ -88,13 +87,13 @@ def key_name(key: str) -> str:
     return key.strip().lower().replace("-", "_")
 
 
-def read_watches(workspace: Workspace, kinds: Collection[str], feeds: Sequence[Source]) -> list[Source]:
+def read_watches(path: Path, checkers: Path, kinds: Collection[str], feeds: Sequence[Source]) -> list[Source]:
     """The `[[watch]]` tables of the settings file. They share one set of ids with the feeds."""
-    file, taken, sources = TomlFile(workspace.settings), {feed.id for feed in feeds}, []
+    file, taken, sources = TomlFile(path), {feed.id for feed in feeds}, []
     tables = {key_name(key): value for key, value in file.as_written().items()}.get("watch", [])
     for number, table in enumerate(tables):
         try:
-            sources.append(source := watch_source(table, workspace.checkers, kinds))
+            sources.append(source := watch_source(table, checkers, kinds))
             if source.id in taken:
                 raise WatchError("id", f'the id "{source.id}" is taken by another watch or a feed; change it')
         except WatchError as error:

@@ -39,16 +39,14 @@ class Coordinator:
         if deliver:
             self._list_routes()
         # A route has one batch out at a time. It leaves its stream only after its results reach the inbox.
-        idle = [
-            route for route in self._routes if deliver and not streams.length(deliveries_stream(streams, route.name))
-        ]
+        routes = self._routes if deliver else []
+        idle = [route for route in routes if not streams.length(deliveries_stream(streams, route.name))]
         self._inbox_consumer.step(wait)
         self.broadcast.sync_groups()
         for route in idle:
             if batch := self._store.read(partial(due_batch, route, times.stamp(times.now()))):
-                streams.add(
-                    deliveries_stream(streams, route.name), [{"batch": batch.model_dump_json(exclude_defaults=True)}]
-                )
+                entry = {"batch": batch.model_dump_json(exclude_defaults=True)}
+                streams.add(deliveries_stream(streams, route.name), [entry])
 
     def _list_routes(self) -> None:
         """A batch is withdrawn when its route is edited or removed: it names the old receiver."""

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from functools import partial
 
 from watchline.app.engine.fleet.group_consumer import refill_stream
 from watchline.app.engine.fleet.relay import Relay
@@ -11,7 +10,6 @@ from watchline.broker.inbox import read_message
 from watchline.broker.streams import Streams
 from watchline.consumers.recorder.clock import on_our_clock
 from watchline.consumers.recorder.recorder import Recorder
-from watchline.consumers.registry import pending_causes
 from watchline.events import times
 from watchline.events.checks import CheckResult
 from watchline.events.errors import WatchlineError
@@ -53,11 +51,7 @@ class InboxConsumer:
         if not worked:
             worked = self._relay.publish()
         for name, position in passed.items():
-            if causes := self._store.read(partial(pending_causes, name, _REFILL_BATCH, position)):
-                streams.add(
-                    refill_stream(streams, name), ({"position": one.position, "event": one.line} for one in causes)
-                )
-                worked = True
+            worked = self._refill(name, position) or worked
         return worked
 
     def drain(self) -> None:
@@ -66,6 +60,14 @@ class InboxConsumer:
         while entries := streams.redis.xrange(streams.inbox, count=_INBOX_BATCH):
             self._record_or_park([StreamEntry(*entry) for entry in entries])
             streams.redis.xdel(streams.inbox, *(entry_id for entry_id, _ in entries))
+
+    def _refill(self, consumer: str, last: int) -> bool:
+        """Resend the events up to `last` that have no result from this consumer. Returns whether there were any."""
+        causes = self._store.read(lambda state: state.work.pending(consumer, _REFILL_BATCH, last))
+        if causes:
+            entries = ({"position": one.position, "event": one.line} for one in causes)
+            self._streams.add(refill_stream(self._streams, consumer), entries)
+        return bool(causes)
 
     def _record_or_park(self, messages: Sequence[StreamEntry]) -> list[tuple[str, CheckResult]]:
         try:

@@ -83,7 +83,9 @@ class RedisQueue:
         self._coordinator = Coordinator(streams, recorder, config)
         self._waiting: list[Request] = []
         self._has_submitted = False
+        """Whether the latest `submit` had any requests. If so, the next poll does not wait."""
         self._has_handed_over = False
+        """Whether routes were left to the fleet's deliverers. If so, each poll offers them what is due."""
         self._searched_at = 0.0
 
     def configure(self, config: Configuration) -> list[Request]:

@@ -88,9 +88,9 @@ def test_an_empty_result_is_clean(kind, bench, start):
 def test_a_short_page_fires_once_and_claims_no_backlog(kind, bench, start):
     service = start(kind)
     names = spread(service, 1)
-    receipt = bench.check()
-    assert receipt.outcome == "dirty"
-    assert "backlog" not in receipt.reason
+    result = bench.check()
+    assert result.outcome == "dirty"
+    assert "backlog" not in result.reason
     assert is_drained(service)
     bench.wait(60)
     assert (bench.check().outcome, bench.seen) == ("clean", new(names))
@@ -180,9 +180,9 @@ def test_ties_that_cannot_be_paged_through_hold_and_become_a_named_stall(kind, b
     for _ in range(service.too_many_ties):
         service.add(START + 5 * SECOND)
     bench.wait(600)
-    receipts = [bench.check() for _ in range(5)]
-    assert [receipt.outcome for receipt in receipts[2:]] == ["hold"] * 3
-    assert "stalled" in receipts[-1].reason
+    results = [bench.check() for _ in range(5)]
+    assert [result.outcome for result in results[2:]] == ["hold"] * 3
+    assert "stalled" in results[-1].reason
     assert bench.watermark < START + 5 * SECOND
 
 
@@ -191,9 +191,9 @@ def test_a_failure_is_classified_and_loses_nothing(kind, case, bench, start):
     service = start(kind)
     names = spread(service, 1)
     service.fail(case)
-    receipt = bench.check()
-    assert (receipt.outcome, bench.seen) == (service.failures[case], [])
-    assert not re.search(r"could not be read \(\w+:", receipt.reason), "a fault of ours, not the service's"
+    result = bench.check()
+    assert (result.outcome, bench.seen) == (service.failures[case], [])
+    assert not re.search(r"could not be read \(\w+:", result.reason), "a fault of ours, not the service's"
     assert_no_secret(bench)
     service.fail(None)
     bench.wait(60)
@@ -205,9 +205,9 @@ def test_a_failure_between_pages_loses_nothing(kind, bench, start):
     service = start(kind)
     names = spread(service, 3 * service.page_size)
     service.fail(next(case for case, outcome in service.failures.items() if outcome == "ratelimited"), after=1)
-    receipt = bench.check()
-    assert receipt.outcome != "clean"
-    assert receipt.reason
+    result = bench.check()
+    assert result.outcome != "clean"
+    assert result.reason
     service.fail(None)
     assert (bench.check().outcome, sorted(bench.seen)) == ("dirty", new(names))
 
@@ -225,9 +225,9 @@ def test_a_wrong_credential_is_misconfig(kind, bench, start, monkeypatch):
 def test_an_unset_credential_is_misconfig_before_any_request(kind, bench, start, monkeypatch):
     service = start(kind)
     monkeypatch.delenv("SERVICE_TOKEN")
-    receipt = bench.check()
-    assert (receipt.outcome, service.requests) == ("misconfig", [])
-    assert "SERVICE_TOKEN" in receipt.reason
+    result = bench.check()
+    assert (result.outcome, service.requests) == ("misconfig", [])
+    assert "SERVICE_TOKEN" in result.reason
 
 
 @each_of("hostile")

@@ -165,14 +165,14 @@ def test_a_query_selects_what_it_says(query, expected, bench, start):
 @pytest.mark.parametrize("query", ["has:attachment", "label:bills", "from:me", "from:*@a.example", "a AROUND 3 b"])
 def test_what_only_gmail_can_search_for_is_refused_elsewhere(query, bench, start):
     start(Imap, query=query)
-    receipt = bench.check()
-    assert (receipt.outcome, "only Gmail" in receipt.reason) == ("misconfig", True)
+    result = bench.check()
+    assert (result.outcome, "only Gmail" in result.reason) == ("misconfig", True)
 
 
 def test_a_mailbox_that_does_not_exist_is_named(bench, start):
     start(Imap, mailbox="Büro")
-    receipt = bench.check()
-    assert (receipt.outcome, 'the mailbox "Büro"' in receipt.reason) == ("misconfig", True)
+    result = bench.check()
+    assert (result.outcome, 'the mailbox "Büro"' in result.reason) == ("misconfig", True)
 
 
 @pytest.mark.parametrize("scheme", ["imaps", "imap"])
@@ -188,8 +188,8 @@ def test_tls_is_verified(scheme, bench, monkeypatch):
 def test_no_password_goes_in_the_clear_beyond_loopback(bench, start, monkeypatch):
     service = start(Imap)
     monkeypatch.setattr(imap, "ip_address", lambda peer: ip_address("192.0.2.1"))
-    receipt = bench.check()
-    assert (receipt.outcome, "STARTTLS" in receipt.reason) == ("misconfig", True)
+    result = bench.check()
+    assert (result.outcome, "STARTTLS" in result.reason) == ("misconfig", True)
     assert SECRET not in "".join(service.requests)
 
 

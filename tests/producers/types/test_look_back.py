@@ -100,15 +100,15 @@ def test_a_day_beyond_the_page_budget_is_finished_later_and_delays_nothing_new(k
     late = [service.add(START + at * SECOND + 1000, visible_at=START + HOUR) for at in (1, 30, 59)]
     names = fill(service, 60)
     bench.wait(times.HOUR)
-    receipts = []
-    while not receipts or receipts[-1].reason:
-        assert len(receipts) < 5
+    results = []
+    while not results or results[-1].reason:
+        assert len(results) < 5
         names.append(service.add(bench.now + SECOND))
         bench.wait(200)
-        receipts.append(bench.check(look_back=asked_again or not receipts))
+        results.append(bench.check(look_back=asked_again or not results))
         assert (names[-1], "new") in bench.seen
         assert bench.watermark > bench.now - bench.lag - 2 * SECOND
-    assert "looking back" in receipts[0].reason
+    assert "looking back" in results[0].reason
     assert sorted(bench.seen) == sorted((name, "new") for name in names + late)
 
 
@@ -119,8 +119,8 @@ def test_a_look_back_that_fails_is_named_and_resumed_however_much_later(failure,
     fill(service, 9)
     bench.wait(3 * times.DAY)
     service.fail(failure, after=2)
-    receipt = bench.check(look_back=True)
-    assert (receipt.outcome, "looking back" in receipt.reason) == ("clean", True)
+    result = bench.check(look_back=True)
+    assert (result.outcome, "looking back" in result.reason) == ("clean", True)
     assert bench.watermark > bench.now - MINUTE
     service.fail(None)
     bench.wait(600)

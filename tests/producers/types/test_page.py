@@ -71,8 +71,8 @@ def test_a_selector_that_stops_matching_fails_every_check(key, bench, show):
     fields = {"text": ".it"} if key == "text" else {"items": "li", key: ".it"}
     assert show(html("<li><a class=it href=/1>1 May 2026</a>"), **fields).outcome == "clean"
     for _ in range(2):
-        receipt = show(html("<li><a href=/1>1 May 2026</a>"), **fields)
-        assert (receipt.outcome, f'{key} = ".it" matches nothing' in receipt.reason) == ("error", True)
+        result = show(html("<li><a href=/1>1 May 2026</a>"), **fields)
+        assert (result.outcome, f'{key} = ".it" matches nothing' in result.reason) == ("error", True)
 
 
 @pytest.mark.parametrize("ending", ["", "<!-- </html> -->", "<script>write('</body>')</script>"])
@@ -83,8 +83,8 @@ def test_a_page_with_no_end_is_cut_off_unless_it_never_has_one(ending, show):
 
 
 def test_a_page_too_deep_to_parse_is_not_read_in_part(show):
-    receipt = show(html("<p>One</p>" + "<div>" * 3000 + "<p>Two"), items="p")
-    assert (receipt.outcome, "cannot be read to its end" in receipt.reason) == ("error", True)
+    result = show(html("<p>One</p>" + "<div>" * 3000 + "<p>Two"), items="p")
+    assert (result.outcome, "cannot be read to its end" in result.reason) == ("error", True)
 
 
 def test_the_tree_is_a_browsers(bench, show):

@@ -43,8 +43,8 @@ def redirected(bench):
     ],
 )
 def test_a_redirect_to_a_stand_in_fails_the_check(to, more, status, bench, redirected):
-    receipt = redirected(to, more, status)
-    assert (receipt.outcome, "looks like a sign-in page" in receipt.reason, bench.seen) == ("error", True, [])
+    result = redirected(to, more, status)
+    assert (result.outcome, "looks like a sign-in page" in result.reason, bench.seen) == ("error", True, [])
     bench.site.serve("/latest", html("<main>Old</main>").encode())
     bench.wait(60)
     assert (bench.check().outcome, bench.seen) == ("clean", [])
@@ -67,8 +67,8 @@ def test_a_harmless_redirect_is_followed(to, more, status, redirected):
 
 @pytest.mark.parametrize("was_at", [None, "/en/latest"])
 def test_a_page_that_answered_itself_fails_while_it_redirects_elsewhere(was_at, bench, redirected):
-    receipt = redirected("/members", was_at=was_at)
-    assert (receipt.outcome, bench.site.url("/members") in receipt.reason, bench.seen) == ("error", True, [])
+    result = redirected("/members", was_at=was_at)
+    assert (result.outcome, bench.site.url("/members") in result.reason, bench.seen) == ("error", True, [])
     bench.wait(60)
     assert bench.check().outcome == "error"
     bench.watch(ListPage(bench), url=bench.site.url("/members"), items=None, text="main")
@@ -104,8 +104,8 @@ def test_it_is_followed_within_its_section_and_to_an_article_anywhere(was_at, to
 
 @pytest.mark.parametrize("text", ["Tunnistaudu", "Loading", f"Members only<footer>{'Small print. ' * 50}</footer>"])
 def test_it_fails_while_it_redirects_to_a_short_page_in_another_section(text, bench, redirected):
-    receipt = redirected("/members", text=text, was_at="/news/today")
-    assert (receipt.outcome, "another part of the site" in receipt.reason, bench.seen) == ("error", True, [])
+    result = redirected("/members", text=text, was_at="/news/today")
+    assert (result.outcome, "another part of the site" in result.reason, bench.seen) == ("error", True, [])
     bench.wait(60)
     assert bench.check().outcome == "error"
     bench.site.answer("/latest", 302, location="/news/today")
@@ -148,8 +148,8 @@ def test_a_sign_in_page_can_itself_be_watched(redirected):
 
 
 def test_the_failure_does_not_repeat_a_secret(bench, redirected):
-    receipt = redirected(f"/login?state=abc{SECRET[::-1]}", path="/latest?key=${SERVICE_TOKEN}")
-    assert f"redirects to {bench.site.url('/login')} which" in receipt.reason
+    result = redirected(f"/login?state=abc{SECRET[::-1]}", path="/latest?key=${SERVICE_TOKEN}")
+    assert f"redirects to {bench.site.url('/login')} which" in result.reason
 
 
 def test_a_sign_in_page_is_not_recorded(project, site):
@@ -179,15 +179,15 @@ def test_a_sign_in_page_that_says_not_modified_is_not_believed(bench):
 @pytest.mark.parametrize(("to", "outcome", "said"), [("/v2", "clean", ""), ("/login", "error", "/login which")])
 def test_a_page_that_is_only_a_refresh_is_a_redirect(to, outcome, said, bench):
     bench.site.serve(to, html("<p>Here").encode())
-    receipt = showing(bench)(html("<p>Moved", f'<meta http-equiv="refresh" content="0; url={to}">'), text="p")
-    assert (receipt.outcome, said in (receipt.reason or "")) == (outcome, True)
+    result = showing(bench)(html("<p>Moved", f'<meta http-equiv="refresh" content="0; url={to}">'), text="p")
+    assert (result.outcome, said in (result.reason or "")) == (outcome, True)
     assert b"Moved" not in bench.project.everything_written()
 
 
 def test_a_refresh_to_another_host_is_named_and_not_followed(bench, new_site):
     url = (other := new_site()).url("/new")
-    receipt = showing(bench)(html("<p>Moved", f'<meta http-equiv="refresh" content="0; url={url}">'), text="p")
-    assert (receipt.outcome, url in receipt.reason, other.visits) == ("misconfig", True, [])
+    result = showing(bench)(html("<p>Moved", f'<meta http-equiv="refresh" content="0; url={url}">'), text="p")
+    assert (result.outcome, url in result.reason, other.visits) == ("misconfig", True, [])
 
 
 def test_html_is_asked_for_under_the_watchs_own_name(bench):

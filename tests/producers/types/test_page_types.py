@@ -79,8 +79,8 @@ def test_a_change_of_type_hides_no_change_of_text(show):
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
 )
 def test_a_body_that_cannot_be_watched_fails_the_check(body, media_type, fields, problem, bench, show):
-    receipt = show(body, media_type, **fields)
-    assert (receipt.outcome, problem in receipt.reason, summaries(bench)) == ("error", True, [])
+    result = show(body, media_type, **fields)
+    assert (result.outcome, problem in result.reason, summaries(bench)) == ("error", True, [])
 
 
 @pytest.mark.parametrize(

@@ -33,23 +33,23 @@ def test_every_event_is_recorded_once(kind, seed, bench, start):
         names += burst(chance, service, seconds)
         bench.wait(seconds + chance.randrange(1000) / 1000)
         service.fail(chance.choice(list(service.failures)) if chance.random() < 0.4 else None, chance.randrange(4))
-        receipt = bench.check(look_back=chance.random() < 0.5)
-        assert receipt.succeeded or receipt.reason
-        holds = 0 if receipt.succeeded else holds + (receipt.outcome == "hold")
-        assert "stalled" in receipt.reason or receipt.outcome != "hold" or holds < STALL
+        result = bench.check(look_back=chance.random() < 0.5)
+        assert result.succeeded or result.reason
+        holds = 0 if result.succeeded else holds + (result.outcome == "hold")
+        assert "stalled" in result.reason or result.outcome != "hold" or holds < STALL
 
     service.fail(None)
     end, was_looking_back = bench.now, True
     bench.wait(600)
     for _ in range(4 * ROUNDS):
         before = (bench.watermark, len(bench.seen))
-        receipt = bench.check(look_back=True)
-        assert receipt.succeeded
+        result = bench.check(look_back=True)
+        assert result.succeeded
         if bench.watermark >= end and len(bench.seen) >= len(names):
             break
-        if "looking back" not in receipt.reason and not was_looking_back:
+        if "looking back" not in result.reason and not was_looking_back:
             assert (bench.watermark, len(bench.seen)) > before, "it makes no progress, and names no stall"
-        was_looking_back = "looking back" in receipt.reason
+        was_looking_back = "looking back" in result.reason
     assert names
     assert sorted(bench.seen) == sorted((name, "new") for name in names)
 
@@ -60,5 +60,5 @@ def test_a_rate_limit_that_never_lifts_is_a_named_stall(kind, bench, start):
     service.fail(next(case for case, outcome in service.failures.items() if outcome == "ratelimited"))
     for _ in range(STALL):
         bench.wait(1800)
-        receipt = bench.check()
-    assert (receipt.outcome, receipt.reason[:7]) == ("ratelimited", "stalled")
+        result = bench.check()
+    assert (result.outcome, result.reason[:7]) == ("ratelimited", "stalled")

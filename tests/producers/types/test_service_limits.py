@@ -21,9 +21,9 @@ def one_row(service):
 @pytest.mark.parametrize("jql", ["project = OSP", "project in (OPS, OSP) ORDER BY created"])
 def test_a_mistyped_project_is_misconfig_and_nothing_is_lost(jql, bench, start):
     name = one_row(service := start(JiraCloud, jql=jql))
-    for receipt in (bench.check(look_back=True), bench.check()):
-        assert (receipt.outcome, bench.watermark) == ("misconfig", START)
-        assert "'OSP' does not exist for the field 'project'; check jql" in receipt.reason
+    for result in (bench.check(look_back=True), bench.check()):
+        assert (result.outcome, bench.watermark) == ("misconfig", START)
+        assert "'OSP' does not exist for the field 'project'; check jql" in result.reason
     bench.watch(service)
     assert (bench.check().outcome, bench.seen) == ("dirty", [(name, "new")])
 
@@ -46,8 +46,8 @@ def test_a_project_that_goes_away_is_found(bench, start):
 )
 def test_a_query_that_cannot_be_validated_says_so(status, outcome, said, bench, start):
     bench.site.answer(f"{start(JiraCloud).root}/jql/parse", status, b"{}")
-    receipt = bench.check()
-    assert (receipt.outcome, said in receipt.reason) == (outcome, True)
+    result = bench.check()
+    assert (result.outcome, said in result.reason) == (outcome, True)
 
 
 def test_links_lead_to_the_site_behind_a_gateway(bench):

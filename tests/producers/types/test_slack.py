@@ -41,16 +41,16 @@ def only_item(bench):
 
 
 def catch_up(bench, names, most):
-    """A check a minute, none of which may pass a message that is not recorded. Returns their receipts."""
-    receipts = []
-    while not receipts or receipts[-1].reason:
-        assert len(receipts) < most, receipts[-1]
+    """A check a minute, none of which may pass a message that is not recorded. Returns their results."""
+    results = []
+    while not results or results[-1].reason:
+        assert len(results) < most, results[-1]
         bench.wait(60)
-        receipts.append(bench.check())
+        results.append(bench.check())
         passed = ts(bench.watermark)
         assert {name for name in names if name.partition(":")[2] <= passed} <= set(recorded(bench))
     assert recorded(bench) == sorted(names)
-    return receipts
+    return results
 
 
 @conversations
@@ -60,10 +60,10 @@ def test_an_app_allowed_fifteen_messages_a_minute_catches_up(kind, newest_first,
     service.newest_first, service.page_size, service.once_a_minute = newest_first, 15, True
     names = [service.add(START + SECOND + number) for number in range(140)]
     # Each page repeats one message of the last, and the stretch at either end takes a request.
-    receipts = catch_up(bench, names, most=140 // 14 + 2)
-    assert {receipt.outcome for receipt in receipts} <= {"dirty", "clean"}
-    assert "backlog" in receipts[0].reason
-    assert "429" in receipts[0].reason
+    results = catch_up(bench, names, most=140 // 14 + 2)
+    assert {result.outcome for result in results} <= {"dirty", "clean"}
+    assert "backlog" in results[0].reason
+    assert "429" in results[0].reason
 
 
 @conversations
@@ -111,9 +111,9 @@ def test_pages_that_never_hold_anything_are_a_named_stall(kind, bench, start):
     service = start(kind)
     service.answer = lambda asked: {"ok": True, "messages": [], "response_metadata": {"next_cursor": "more"}}
     bench.wait(600)
-    receipts = [bench.check() for _ in range(3)]
-    assert ([receipt.outcome for receipt in receipts], bench.watermark) == (["hold"] * 3, START)
-    assert "stalled" in receipts[-1].reason
+    results = [bench.check() for _ in range(3)]
+    assert ([result.outcome for result in results], bench.watermark) == (["hold"] * 3, START)
+    assert "stalled" in results[-1].reason
     assert len(service.requests) == 3 * 17
 
 
@@ -145,9 +145,9 @@ def test_the_parent_is_dropped_wherever_it_stands(parent_at, bench, start):
 
 def test_a_reply_given_as_the_thread_names_its_parent(bench, start):
     start(SlackThread, thread_ts=ts(PARENT + 1)).add(PARENT + 1)
-    receipt = bench.check()
-    assert receipt.outcome == "misconfig"
-    assert ts(PARENT) in receipt.reason
+    result = bench.check()
+    assert result.outcome == "misconfig"
+    assert ts(PARENT) in result.reason
 
 
 @every_type
@@ -201,9 +201,9 @@ def test_a_token_pasted_into_a_message_is_not_recorded_even_in_part(kind, bench,
 @every_type
 def test_a_watch_with_no_credential_says_what_to_add(kind, bench, start):
     service = start(kind, credential=None)
-    receipt = bench.check()
-    assert (receipt.outcome, service.requests) == ("misconfig", [])
-    assert 'credential = "SLACK_TOKEN"' in receipt.reason
+    result = bench.check()
+    assert (result.outcome, service.requests) == ("misconfig", [])
+    assert 'credential = "SLACK_TOKEN"' in result.reason
 
 
 @pytest.mark.parametrize("url", ["127.0.0.1/api", "http://me:pw@127.0.0.1/api", "http://127.0.0.1/api?token=x"])

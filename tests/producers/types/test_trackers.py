@@ -173,10 +173,10 @@ def test_a_jira_issue_becomes_text_with_no_form_of_the_credential(bench, start):
 @pytest.mark.parametrize(("kind", "fix"), [(JiraCloud, "410 Gone"), (JiraDataCenter, "set data_center = true")])
 def test_the_wrong_kind_of_jira_is_named(kind, fix, bench, start):
     start(kind, data_center=kind is JiraCloud)
-    receipt = bench.check()
-    assert receipt.outcome == "misconfig"
-    assert fix in receipt.reason
-    assert "data_center" in receipt.reason
+    result = bench.check()
+    assert result.outcome == "misconfig"
+    assert fix in result.reason
+    assert "data_center" in result.reason
 
 
 @pytest.mark.parametrize("base_url", ["acme.example", "https://ana:hunter2@127.0.0.1", "file:///x"])
