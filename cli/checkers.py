@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from watchline.app.config.watches.trial import CheckerTrial
-from watchline.cli.console import JsonOption, application_of, group, print_json, print_table
+from watchline.cli.console import JsonOption, application_of, group, print_rows
 from watchline.cli.watches import Pairs, fields_of
 from watchline.events import times
 from watchline.events.errors import FileError, UsageError, suggest
@@ -41,15 +41,12 @@ def list_checkers(context: typer.Context, as_json: JsonOption = False) -> None:
                 **found.manifest.model_dump(),
             }
         )
-    if as_json:
-        print_json(rows)
-        return
-    needs = (", or ".join(" and ".join(names) for names in row.get("required", ())) for row in rows)
-    cells = (
-        (row["type"], need, row.get("lag"), row["problem"] or row["about"])
-        for row, need in zip(rows, needs, strict=True)
-    )
-    print_table(("TYPE", "NEEDS", "LAG (S)", "WATCHES"), cells)
+    print_rows(rows, as_json, ("TYPE", "NEEDS", "LAG (S)", "WATCHES"), map(_cells, rows))
+
+
+def _cells(row: dict[str, Any]) -> tuple[object, ...]:
+    needs = ", or ".join(" and ".join(names) for names in row.get("required", ()))
+    return row["type"], needs, row.get("lag"), row["problem"] or row["about"]
 
 
 @app.command()
@@ -104,6 +101,6 @@ def try_out(
         raise UsageError(f"last_checked_ts: {error}") from None
     trial = CheckerTrial(workspace.checkers, name, tuple(credentials or ()), application.settings.limits)
     findings = list(trial.findings(example, since))
-    print_json([one._asdict() for one in findings]) if as_json else print_table(("CHECK", "RESULT", "DETAIL"), findings)
+    print_rows([one._asdict() for one in findings], as_json, ("CHECK", "RESULT", "DETAIL"))
     if any(one.result == "failed" for one in findings):
         raise typer.Exit(3)

@@ -11,7 +11,7 @@ import shutil
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -137,6 +137,23 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
         gaps = (" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
         cells = zip(line, gaps, numeric, strict=True)
         print("  ".join(gap + cell if right else cell + gap for cell, gap, right in cells).rstrip())
+
+
+def print_rows(
+    rows: Sequence[Mapping[str, object]],
+    as_json: bool,
+    headers: Sequence[str],
+    cells: Iterable[Sequence[object]] | None = None,
+    *,
+    if_empty: str = "",
+) -> None:
+    """Print the rows as JSON or as a table. The table shows `cells`, or else each row's values."""
+    if as_json:
+        print_json(rows)
+    elif if_empty and not rows:
+        print(if_empty)
+    else:
+        print_table(headers, (tuple(row.values()) for row in rows) if cells is None else cells)
 
 
 class _Stderr(logging.Handler):

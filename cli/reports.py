@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from watchline.cli.console import JsonOption, application_of, print_json, print_table
+from watchline.cli.console import JsonOption, application_of, print_json, print_rows
 from watchline.events.errors import UsageError
 from watchline.projections.reports.rendering import Report
 from watchline.text.masking import masked
@@ -27,15 +27,9 @@ def report(
         found = app.report(report_id)
         print_json(found.document()) if as_json else print(_with_links_masked(found).markdown(), end="")
         return
-    rows = app.reports()
-    if as_json:
-        print_json(rows)
-        return
-    counts = ("feeds", "surfaced", "skipped", "notes")
-    print_table(
-        ("ID", "TIME (UTC)", "MODE", *map(str.upper, counts)),
-        ((row["id"], row["published_at"][11:19], row["mode"], *(row[name] for name in counts)) for row in rows),
-    )
+    rows, counts = app.reports(), ("feeds", "surfaced", "skipped", "notes")
+    cells = ((row["id"], row["published_at"][11:19], row["mode"], *(row[name] for name in counts)) for row in rows)
+    print_rows(rows, as_json, ("ID", "TIME (UTC)", "MODE", *map(str.upper, counts)), cells)
 
 
 def _with_links_masked(found: Report) -> Report:

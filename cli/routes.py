@@ -6,7 +6,7 @@ import typer
 
 from watchline.app.config.settings import checked_routes
 from watchline.app.ops.queues import route_rows
-from watchline.cli.console import JsonOption, application_of, group, print_json, print_table
+from watchline.cli.console import JsonOption, application_of, group, print_rows
 from watchline.consumers.delivery.messages import trial_message
 from watchline.consumers.delivery.sending import send
 from watchline.events.errors import DeliveryError, UsageError, WatchlineError, suggest
@@ -20,13 +20,9 @@ def list_routes(context: typer.Context, as_json: JsonOption = False) -> None:
     application = application_of(context)
     routes = checked_routes(application.workspace, application.settings)
     rows = application.read(lambda state: route_rows(routes, state))
-    if as_json:
-        print_json(rows)
-    elif rows:
-        cells = (tuple((row | {"events": ", ".join(row["events"])}).values()) for row in rows)
-        print_table(("ROUTE", "TO", "EVENTS", "DELIVERED", "PENDING", "PARKED"), cells)
-    else:
-        print(f"There are no routes. Add a [[route]] to {application.workspace.settings}.")
+    cells = (tuple((row | {"events": ", ".join(row["events"])}).values()) for row in rows)
+    hint = f"There are no routes. Add a [[route]] to {application.workspace.settings}."
+    print_rows(rows, as_json, ("ROUTE", "TO", "EVENTS", "DELIVERED", "PENDING", "PARKED"), cells, if_empty=hint)
 
 
 @app.command()

@@ -8,6 +8,7 @@ import typer
 from watchline.app import run as running
 from watchline.app.application import Watchline
 from watchline.app.dry_run import preview
+from watchline.app.ops import Row
 from watchline.cli.console import JsonOption, RedisOption, application_of, print_json, print_table, progress_bar, say
 from watchline.events import times
 from watchline.events.checks import RunOptions
@@ -68,12 +69,12 @@ def _dry_run(app: Watchline, options: RunOptions, feeds: list[str], as_json: boo
     if as_json:
         print_json({"checks": rows})
     else:
-        notes = (row["reason"] or "; ".join(item["title"] for item in row["items"][:3])[:120] for row in rows)
-        cells = (
-            (row["source_id"], row["outcome"], len(row["items"]), row["baseline"], note)
-            for row, note in zip(rows, notes, strict=True)
-        )
-        print_table(("SOURCE", "OUTCOME", "ITEMS", "BASELINE", "NOTE"), cells)
+        print_table(("SOURCE", "OUTCOME", "ITEMS", "BASELINE", "NOTE"), map(_dry_run_cells, rows))
     say("A dry run: nothing was recorded or sent.")
     read = [row["outcome"] in SUCCESSES for row in rows]
     return 1 if not any(read) else 3 if strict and not all(read) else 0
+
+
+def _dry_run_cells(row: Row) -> tuple[object, ...]:
+    note = row["reason"] or "; ".join(item["title"] for item in row["items"][:3])[:120]
+    return row["source_id"], row["outcome"], len(row["items"]), row["baseline"], note

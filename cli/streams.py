@@ -1,12 +1,11 @@
 """`streams`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
 
 import typer
 
-from watchline.app.ops import Row
 from watchline.app.ops.queues import lag_rows, parked_rows, pending_rows, release, stream_rows
 from watchline.app.ops.stream_tail import tail_stream
 from watchline.broker.streams import Streams
@@ -17,7 +16,7 @@ from watchline.cli.console import (
     application_of,
     group,
     print_json,
-    print_table,
+    print_rows,
     say,
     streams_of,
     until_stopped,
@@ -45,17 +44,6 @@ def _streams_and_store(context: typer.Context, redis: str | None) -> Iterator[tu
         yield streams, application.store if has_log else None
 
 
-def _show(
-    rows: list[Row], as_json: bool, headers: Sequence[str], none: str, cells: Sequence[Sequence[object]] = ()
-) -> None:
-    if as_json:
-        print_json(rows)
-    elif rows:
-        print_table(headers, cells or [tuple(row.values()) for row in rows])
-    else:
-        print(none)
-
-
 @app.command("list")
 def list_streams(context: typer.Context, as_json: JsonOption = False, redis: RedisOption = None) -> None:
     """Each stream, with its length and its groups."""
@@ -64,7 +52,7 @@ def list_streams(context: typer.Context, as_json: JsonOption = False, redis: Red
         rows = stream_rows(streams)
     cells = [tuple((row | {"groups": ", ".join(row["groups"])}).values()) for row in rows]
     headers = ("STREAM", "LENGTH", "FIRST", "LAST", "BYTES", "GROUPS")
-    _show(rows, as_json, headers, f'The namespace "{streams.namespace}" has no streams yet.', cells)
+    print_rows(rows, as_json, headers, cells, if_empty=f'The namespace "{streams.namespace}" has no streams yet.')
 
 
 @app.command()
@@ -91,7 +79,7 @@ def tail(
 def lag(context: typer.Context, as_json: JsonOption = False, redis: RedisOption = None) -> None:
     """How many events each consumer, route and group of subscribers is behind."""
     with _streams_and_store(context, redis) as (streams, store):
-        _show(lag_rows(streams, store), as_json, LAG_COLUMNS, "There are no groups.")
+        print_rows(lag_rows(streams, store), as_json, LAG_COLUMNS, if_empty="There are no groups.")
 
 
 @app.command()
@@ -106,7 +94,7 @@ def pending(
         for r in rows
     ]
     headers = ("ID", "GROUP", "HELD BY", "IDLE (S)", "ATTEMPTS", "RETRY", "ERROR")
-    _show(rows, as_json, headers, "Nothing is pending.", cells)
+    print_rows(rows, as_json, headers, cells, if_empty="Nothing is pending.")
     if rows and len(rows) == count:
         say(f"note: these are the first {count}; -n shows more")
 
@@ -115,7 +103,7 @@ def pending(
 def parked(context: typer.Context, as_json: JsonOption = False, redis: RedisOption = None) -> None:
     """Work that kept failing, and waits for a person."""
     with _streams_and_store(context, redis) as (streams, store):
-        _show(parked_rows(streams, store), as_json, PARKED_COLUMNS, "Nothing is parked.")
+        print_rows(parked_rows(streams, store), as_json, PARKED_COLUMNS, if_empty="Nothing is parked.")
 
 
 @app.command()

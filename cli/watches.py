@@ -11,8 +11,9 @@ import typer
 from watchline.app.config.watches import imports
 from watchline.app.config.watches.edit import editing
 from watchline.app.config.watches.tables import WatchError, key_name, vet
+from watchline.app.ops import Row
 from watchline.app.ops.health import Watched
-from watchline.cli.console import JsonOption, application_of, cut, group, print_json, print_table, say
+from watchline.cli.console import JsonOption, application_of, cut, group, print_rows, say
 from watchline.cli.source_table import source_cells
 from watchline.events import times
 from watchline.events.errors import UsageError
@@ -100,22 +101,13 @@ def list_watches(context: typer.Context, as_json: JsonOption = False) -> None:
     if watchline.settings.watch:
         watched = Watched(watchline.workspace, watchline.configuration)
         rows = [row for row in watchline.read(watched.rows) if "watermark" in row]
-    if as_json:
-        print_json(rows)
-    elif rows:
-        cells = (
-            (
-                row["id"],
-                cut(row["url"].partition(":")[2]),
-                row["state"],
-                (row["watermark"] or "")[:19],
-                source_cells(row)[-1],
-            )
-            for row in rows
-        )
-        print_table(("WATCH", "WHAT", "STATE", "WATERMARK (UTC)", "NOTE"), cells)
-    else:
-        print("There are no watches. `watchline watch add TYPE KEY=VALUE…` adds one.")
+    hint = "There are no watches. `watchline watch add TYPE KEY=VALUE…` adds one."
+    print_rows(rows, as_json, ("WATCH", "WHAT", "STATE", "WATERMARK (UTC)", "NOTE"), map(_cells, rows), if_empty=hint)
+
+
+def _cells(row: Row) -> tuple[str, ...]:
+    what = cut(row["url"].partition(":")[2])
+    return row["id"], what, row["state"], (row["watermark"] or "")[:19], source_cells(row)[-1]
 
 
 @app.command()
