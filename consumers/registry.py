@@ -10,7 +10,6 @@ from watchline.events.checks import Result
 from watchline.events.envelope import Event, line_hash
 from watchline.events.payloads import Payload
 from watchline.events.work import WorkParked
-from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import one_line
 
 
@@ -39,7 +38,3 @@ def consumers(rules: Callable[[], Rules]) -> list[Consumer]:
     """`rules` is called for each item, since the rules may change while a process runs."""
     classifier = Consumer("classifier", lambda event: classify(rules(), event))
     return [classifier, *plugins.declared("consumers", "CONSUMERS")]
-
-
-def pending_causes(consumer: str, limit: int, last: int | None, state: ReadModel) -> list[Event[Payload]]:
-    return state.work.pending(consumer, limit, last)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from hashlib import sha256
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from watchline.text.links import is_web
 from watchline.text.tokens import is_random, is_random_segment, is_token, may_name_token, names_token
@@ -23,7 +22,6 @@ _INNER_VALUE = re.compile(r"""(?:(?!%26)[^&\s`"<>#'])++""")
 _JUDGED_CHARS = 200
 """Only this much of a value decides whether it is a token. To judge each value whole would take quadratic time."""
 _PRIVATE_SEGMENT = re.compile(r"(?i)(/(?:private[/-]|(?:token|secret|auth|key|api_?key)/))([\w-]{16,}+)")
-_LONG_SEGMENT = re.compile(r"(?<=/)[\w-]{20,}+")
 _ORIGIN_PATH_AND_REST = re.compile(r"(?s)([^/]*//[^/?#]*)([^?#]*)(.*)")
 _SEGMENT = re.compile(r"(?i)(/(?:(?P<feed>feeds?|rss|atom|ical)/(?:[0-9]{1,15}/)?)?)(?P<value>[\w=-]{16,}+)(?![%:@$])")
 _FEED_WORD = re.compile(r"(?i)[/._-](?:feeds?|rss2?|atom|ical|ics|xml)(?![a-z0-9])|\.json\b")
@@ -113,13 +111,6 @@ def with_tokens_named(url: str, name: str) -> tuple[str, list[str]]:
         return f"${{{names[-1]}}}"
 
     return _replace_tokens(_replace_passwords(url, stand_in), stand_in, is_feed=True), names
-
-
-def with_random_segment_named(url: str, name: str) -> str:
-    """The address with a `${NAME}` for the first part of its path that may be a token, or as well a public id."""
-    path = urlsplit(SECRET_NAME.sub("1", url)).path
-    segment = next(filter(is_random, _LONG_SEGMENT.findall(path)), None)
-    return url.replace(segment, f"${{{name}}}") if segment else url
 
 
 def without_password(link: str) -> str:
