@@ -12,7 +12,7 @@ from watchline.consumers.recorder.recorder import Recorder
 from watchline.events import times
 from watchline.events.checks import Check, RunOptions
 from watchline.events.errors import UsageError, suggest
-from watchline.events.payloads import ItemSeen
+from watchline.events.item_events import ItemSeen
 from watchline.events.sources import Source
 from watchline.producers.fetcher import check_all
 from watchline.producers.http.spacing import LocalSpacing

@@ -12,7 +12,8 @@ from watchline.app.project_notes import add_blocker
 from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.errors import ContractError, FileError
-from watchline.events.payloads import CatalogSeen, ImportedEntry, Payload, SourceImported
+from watchline.events.payloads import Payload
+from watchline.events.source_events import CatalogSeen, ImportedEntry, SourceImported
 from watchline.events.sources import Source
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.snapshot import VERSION, Snapshot

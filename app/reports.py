@@ -10,16 +10,10 @@ from watchline.app.project_notes import add_insight
 from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.checks import CheckResult, RunOptions
-from watchline.events.payloads import (
-    SKIP,
-    CoverageGap,
-    ItemClassified,
-    Note,
-    Payload,
-    ReportPublished,
-    ReportSource,
-    SourceChecked,
-)
+from watchline.events.item_events import SKIP, ItemClassified
+from watchline.events.payloads import Payload
+from watchline.events.report_events import Note, ReportPublished, ReportSource
+from watchline.events.source_events import CoverageGap, SourceChecked
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.reports.rendering import Report, distinct, summary_line
 from watchline.projections.snapshot import Snapshot

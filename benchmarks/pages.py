@@ -17,16 +17,10 @@ from workload import WATCHLINE, log_of
 
 from watchline.events import times
 from watchline.events.envelope import encode
-from watchline.events.payloads import (
-    CoverageGap,
-    ItemClassified,
-    ItemSeen,
-    KfmCandidate,
-    Payload,
-    ReportPublished,
-    SourceChecked,
-    SourceListed,
-)
+from watchline.events.item_events import ItemClassified, ItemSeen
+from watchline.events.payloads import Payload
+from watchline.events.report_events import KfmCandidate, ReportPublished
+from watchline.events.source_events import CoverageGap, SourceChecked, SourceListed
 
 ITEMS = int(os.environ.get("DASHBOARD_ITEMS", 1_000_000))
 FEW = 10_000

@@ -17,7 +17,7 @@ from workload import WATCHLINE, log_of
 from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.envelope import encode
-from watchline.events.payloads import ItemClassified, ItemSeen
+from watchline.events.item_events import ItemClassified, ItemSeen
 from watchline.projections.search.hits import Filters
 from watchline.projections.search.hits import search as find
 

@@ -13,7 +13,7 @@ from watchline.cli.console import JsonOption, RedisOption, application_of, print
 from watchline.events import times
 from watchline.events.checks import RunOptions
 from watchline.events.errors import WatchlineError
-from watchline.events.payloads import SUCCESSES
+from watchline.events.source_events import SUCCESSES
 from watchline.projections.reports.rendering import summary_line
 from watchline.text.plurals import counted
 

@@ -17,7 +17,7 @@ from watchline.cli.console import JsonOption, application_of, cut, group, print_
 from watchline.cli.source_table import source_cells
 from watchline.events import times
 from watchline.events.errors import UsageError
-from watchline.events.payloads import ApprovalDecided
+from watchline.events.source_events import ApprovalDecided
 from watchline.producers import registry
 from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import one_line

@@ -9,7 +9,8 @@ from pydantic import BaseModel, Field
 from watchline.events.entries import Entry
 from watchline.events.errors import Failure
 from watchline.events.limits import Limits
-from watchline.events.payloads import SUCCESSES, ApprovalDecided, CatalogModel, Cursor, Outcome, Payload, Timestamp
+from watchline.events.payloads import Payload, Timestamp
+from watchline.events.source_events import SUCCESSES, ApprovalDecided, CatalogModel, Cursor, Outcome
 from watchline.events.sources import Source
 
 
@@ -54,7 +55,7 @@ class Request(BaseModel, frozen=True):
     whole: bool = False
     """Whether to distrust the validators this time."""
     details: bool = False
-    ask: RunOptions = RunOptions()
+    options: RunOptions = RunOptions()
     limits: Limits = Limits()
     policy: FetchPolicy = FetchPolicy()
 
@@ -80,7 +81,7 @@ class FetchResult(BaseModel, frozen=True, extra="forbid"):
     entries: list[Entry] | None = None
     models: list[CatalogModel] | None = None
     max_age: int = 0
-    reach: WatchCoverage | None = None
+    coverage: WatchCoverage | None = None
 
     @property
     def size(self) -> int:
@@ -102,7 +103,7 @@ class Check(BaseModel, frozen=True):
     """Taken before the request, so that nothing published after it is assumed to be covered."""
     asked_at: Timestamp | None = None
     covered_at: Timestamp | None = None
-    ask: RunOptions = RunOptions()
+    options: RunOptions = RunOptions()
     secret_names: tuple[str, ...] = ()
     """The variables whose values the entries show as `${NAME}`."""
     pins: tuple[str, ...] = ()

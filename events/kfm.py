@@ -6,7 +6,7 @@ The phrases are fixed rather than configurable, so that the log alone says which
 import re
 from hashlib import sha256
 
-from watchline.events.payloads import ItemSeen
+from watchline.events.item_events import ItemSeen
 
 PHRASES = re.compile("common errors|failure modes|troubleshooting|known issues|pitfalls", re.IGNORECASE)
 _LOWER_PHRASES = re.compile(PHRASES.pattern)

@@ -1,17 +1,9 @@
 """Which events a route is to be sent. It depends on the event alone, so the log says what is still to be sent."""
 
-from watchline.events.payloads import (
-    BROKE,
-    FIRED,
-    RECOVERED,
-    SKIP,
-    SUCCESSES,
-    ItemClassified,
-    ItemSeen,
-    Payload,
-    SourceChecked,
-)
+from watchline.events.item_events import SKIP, ItemClassified, ItemSeen
+from watchline.events.payloads import Payload
 from watchline.events.registry import payloads
+from watchline.events.source_events import BROKE, FIRED, RECOVERED, SUCCESSES, SourceChecked
 from watchline.events.work import RouteFilter
 
 

@@ -6,8 +6,9 @@ from typing import Any, Literal, NamedTuple
 from watchline.events.entries import Entry
 from watchline.events.envelope import Event
 from watchline.events.errors import ContractError
+from watchline.events.item_events import Change, Damped, ItemsCompleted, ItemsDamped, ItemSeen, Revision
 from watchline.events.noise import DampingReason
-from watchline.events.payloads import Change, Damped, ItemsCompleted, ItemsDamped, ItemSeen, Payload, Revision
+from watchline.events.payloads import Payload
 from watchline.text.differences import markup_patch, patch, patched
 
 Label = Change | Literal["damped", "completed"]

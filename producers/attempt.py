@@ -48,7 +48,7 @@ class Attempt:
             checked_at=times.stamp(self.started),
             covered_at=self.request.covered_at,
             asked_at=self.request.asked_at,
-            ask=self.request.ask,
+            options=self.request.options,
             secret_names=self.secrets.names,
             pins=self.request.source.pins,
             result=self.read(),

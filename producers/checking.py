@@ -60,4 +60,4 @@ def _as_result(query: SourceQuery[Any], increment: Increment, has_edits: bool) -
         retry_at=times.stamp(times.now() + timedelta(seconds=wait)) if wait else None,
         has_edits=has_edits,
     )
-    return FetchResult(cursor=increment.marks, entries=list(increment.entries), reach=coverage)
+    return FetchResult(cursor=increment.marks, entries=list(increment.entries), coverage=coverage)

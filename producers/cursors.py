@@ -1,7 +1,7 @@
 """The cursor of a document that is fetched conditionally: its validators, and how its text was extracted."""
 
 from watchline.events.checks import Request
-from watchline.events.payloads import Cursor
+from watchline.events.source_events import Cursor
 
 EXTRACTOR = 1
 """The version of text extraction. Hashes from different versions say nothing about edits."""
@@ -11,7 +11,7 @@ def validators_for(request: Request) -> Cursor | None:
     """The validators to send. None if the whole document is needed: on request, or for a new extractor."""
     return (
         None
-        if request.ask or request.whole or request.cursor.get("extractor") != _extractor(request)
+        if request.options or request.whole or request.cursor.get("extractor") != _extractor(request)
         else request.cursor
     )
 

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from watchline.events.checks import Request
 from watchline.events.errors import SourceError
-from watchline.events.payloads import Cursor
+from watchline.events.source_events import Cursor
 from watchline.producers.http.body import Body
 from watchline.producers.http.getter import Reply
 

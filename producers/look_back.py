@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from watchline.events.errors import SourceError
-from watchline.events.payloads import Cursor
+from watchline.events.source_events import Cursor
 from watchline.producers.source_type import Increment, SourceQuery
 
 MARK = "look_back_from"
@@ -21,7 +21,7 @@ Read = Callable[[int, int, int], Awaitable[Increment]]
 
 def look_back_from(query: SourceQuery[Any]) -> int | None:
     """Where the look-back starts, or None if this check makes none."""
-    if query.request.ask.refresh:
+    if query.request.options.refresh:
         return None
     starts = (query.marks.get(MARK), query.request.look_back_to)
     return next((start for start in starts if isinstance(start, int) and start < query.since), None)
@@ -29,7 +29,7 @@ def look_back_from(query: SourceQuery[Any]) -> int | None:
 
 def kept_mark(query: SourceQuery[Any]) -> Cursor:
     """The place of an unfinished look-back, to carry past a check that makes none. `--refresh` drops it."""
-    return {MARK: query.marks[MARK]} if MARK in query.marks and not query.request.ask.refresh else {}
+    return {MARK: query.marks[MARK]} if MARK in query.marks and not query.request.options.refresh else {}
 
 
 async def with_look_back(query: SourceQuery[Any], read: Read, pages: int) -> Increment:

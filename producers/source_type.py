@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from watchline.events import times
 from watchline.events.checks import FetchResult, Request
 from watchline.events.entries import Entry
-from watchline.events.payloads import WATERMARK, Cursor
+from watchline.events.source_events import WATERMARK, Cursor
 from watchline.events.sources import Source
 from watchline.producers.parsing.entries import make_entry
 from watchline.system.secrets import Secrets
@@ -89,7 +89,7 @@ class SourceQuery(Generic[F]):
     @cached_property
     def since(self) -> int:
         """The check looks for what came after this time: the watermark, or an earlier one given with `--since`."""
-        asked = self.request.ask.since
+        asked = self.request.options.since
         return min(self.watermark, times.micros(asked)) if asked else self.watermark
 
     @cached_property

@@ -4,7 +4,7 @@ import sqlite3
 
 from watchline.events import kfm
 from watchline.events.envelope import Event
-from watchline.events.payloads import KfmCandidate
+from watchline.events.report_events import KfmCandidate
 from watchline.store.projection import Projection
 
 _TABLES = """

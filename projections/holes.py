@@ -7,12 +7,7 @@ from typing import Literal, NamedTuple
 import orjson
 
 from watchline.events.envelope import Event
-from watchline.events.payloads import (
-    SUCCESSES,
-    CoverageGap,
-    SourceChecked,
-    SourcesUnchanged,
-)
+from watchline.events.source_events import SUCCESSES, CoverageGap, SourceChecked, SourcesUnchanged
 from watchline.projections.sources.keys import KeyedProjection
 from watchline.store.queries import Queries
 

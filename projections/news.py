@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 from watchline.events.envelope import Event
-from watchline.events.payloads import (
-    ItemClassified,
-)
+from watchline.events.item_events import ItemClassified
 from watchline.projections.repeats import Backlog, set_repeats_aside
 from watchline.projections.sources.keys import KeyedProjection
 from watchline.store.queries import Queries

@@ -14,7 +14,7 @@ from watchline.system.files import make_folder, storage
 
 logger = logging.getLogger(__name__)
 
-_LAYOUT = 100
+_LAYOUT = 101
 """The version of the store's own tables. An index of another layout is rebuilt."""
 _CACHE = "PRAGMA cache_size = -8000"
 

@@ -14,8 +14,9 @@ import orjson
 
 from watchline.events import kfm
 from watchline.events.envelope import Event, decode
-from watchline.events.payloads import ItemSeen, SourceListed
+from watchline.events.item_events import ItemSeen
 from watchline.events.registry import payload_of
+from watchline.events.source_events import SourceListed
 from watchline.store.log import Log, line_text
 from watchline.text.masking import recorded_address, without_login, without_logins
 from watchline.text.scrubbing import Scrubber, stand_ins_for

@@ -10,7 +10,8 @@ from starlette.responses import Response
 
 from watchline.app.ops.news import news_rows
 from watchline.events import kfm
-from watchline.events.payloads import ItemSeen, KfmCandidate
+from watchline.events.item_events import ItemSeen
+from watchline.events.report_events import KfmCandidate
 from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import web_uri, xml_text
 from watchline.text.masking import masked

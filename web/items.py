@@ -15,8 +15,8 @@ from watchline.app.ops.health import source_named, trouble_in
 from watchline.app.ops.news import news_rows
 from watchline.events import times
 from watchline.events.errors import UsageError
+from watchline.events.item_events import SKIP, ItemSeen
 from watchline.events.noise import REASONS
-from watchline.events.payloads import SKIP, ItemSeen
 from watchline.projections.read_model import ReadModel
 from watchline.projections.search.hits import Filters, search
 from watchline.web.site import BuildingError, WebContext

@@ -13,8 +13,9 @@ from starlette.responses import PlainTextResponse, Response
 from watchline.app.ops import Row
 from watchline.app.ops.health import Watched
 from watchline.events import times
-from watchline.events.payloads import CoverageGap, ReportPublished
+from watchline.events.report_events import ReportPublished
 from watchline.events.routing import route_consumer
+from watchline.events.source_events import CoverageGap
 from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import one_line
 from watchline.web.feature_pages import feature_gauges

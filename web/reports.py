@@ -6,7 +6,8 @@ from starlette.responses import Response
 
 from watchline.app.ops import Row
 from watchline.app.ops.reports import find_report
-from watchline.events.payloads import SKIP, ReportPublished
+from watchline.events.item_events import SKIP
+from watchline.events.report_events import ReportPublished
 from watchline.projections.read_model import ReadModel
 from watchline.projections.reports.rendering import overview
 from watchline.web.items import sections

@@ -12,7 +12,7 @@ from watchline.app.ops.coverage import UNWELL, named, not_covered
 from watchline.app.ops.health import source_named
 from watchline.events import times
 from watchline.events.errors import UsageError
-from watchline.events.payloads import SourceChecked
+from watchline.events.source_events import SourceChecked
 from watchline.projections.read_model import ReadModel
 from watchline.web.site import WebContext
 from watchline.web.strips import HOLES, strip

@@ -7,7 +7,7 @@ from zlib import crc32
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from watchline.events import times
-from watchline.events.payloads import Pace
+from watchline.events.source_events import Pace
 from watchline.events.sources import Source
 from watchline.events.times import HOUR, MINUTE, seconds_in
 from watchline.projections.sources.state import SourceState

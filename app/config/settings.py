@@ -22,8 +22,9 @@ from watchline.consumers.delivery.routes import Route
 from watchline.events import times
 from watchline.events.checks import CheckResult, FetchPolicy, Request, RunOptions
 from watchline.events.errors import FileError, UsageError, suggest
+from watchline.events.item_events import SKIP
 from watchline.events.limits import Limits
-from watchline.events.payloads import SKIP, ApprovalDecided
+from watchline.events.source_events import ApprovalDecided
 from watchline.events.sources import Source, Watch
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
@@ -108,7 +109,7 @@ class Configuration:
             look_back_to=_look_back_to(watch, state, watermark, asked_at) if watch and look_back else None,
             decisions=_decisions(log, watch) if watch and watch.type == "approval" and log else (),
             whole=not read_at or not timedelta() <= now - times.parse(read_at) <= _LONGEST_TRUST_IN_304,
-            ask=options,
+            options=options,
             limits=self.settings.limits,
             policy=self.settings.fetch,
         )

@@ -9,7 +9,7 @@ from watchline.app.config.settings import Configuration
 from watchline.app.engine.holds import HostHolds
 from watchline.events import times
 from watchline.events.checks import CheckResult, Request, RunOptions
-from watchline.events.payloads import SUCCESSES
+from watchline.events.source_events import SUCCESSES
 from watchline.events.sources import Source
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState

@@ -12,7 +12,7 @@ from watchline.consumers.delivery.digest import is_in_digest
 from watchline.events import kfm
 from watchline.events.envelope import Event
 from watchline.events.errors import UsageError
-from watchline.events.payloads import SKIP, ItemClassified, ItemSeen, ItemsRekeyed
+from watchline.events.item_events import SKIP, ItemClassified, ItemSeen, ItemsRekeyed
 from watchline.events.routing import route_consumer
 from watchline.events.versions import Version
 from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased

@@ -16,7 +16,9 @@ from watchline.app.ops.source_status import source_row
 from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.errors import TransportError, UsageError, suggest
-from watchline.events.payloads import SKIP, CoverageGap, ReportPublished
+from watchline.events.item_events import SKIP
+from watchline.events.report_events import ReportPublished
+from watchline.events.source_events import CoverageGap
 from watchline.events.sources import Source
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.sources.state import SourceState

@@ -8,7 +8,10 @@ import orjson
 from watchline import plugins, schemas
 from watchline.events import kfm
 from watchline.events.envelope import Event, Unreadable, decode
-from watchline.events.payloads import ItemClassified, ItemSeen, KfmCandidate, Payload, ReportPublished, SourceListed
+from watchline.events.item_events import ItemClassified, ItemSeen
+from watchline.events.payloads import Payload
+from watchline.events.report_events import KfmCandidate, ReportPublished
+from watchline.events.source_events import SourceListed
 
 
 class HistoryCheck:

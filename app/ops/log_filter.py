@@ -10,8 +10,9 @@ from typing import Any
 import orjson
 
 from watchline.events import times
-from watchline.events.payloads import KfmCandidate, SourcesUnchanged
 from watchline.events.registry import payload_of
+from watchline.events.report_events import KfmCandidate
+from watchline.events.source_events import SourcesUnchanged
 from watchline.projections.read_model import Store
 from watchline.text.masking import links_masked
 

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from watchline.app.ops import Row
 from watchline.events.envelope import Event, decode
-from watchline.events.payloads import ItemSeen
+from watchline.events.item_events import ItemSeen
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
 from watchline.system.typed_files import composed

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from watchline.app.ops import Row, health
 from watchline.events.envelope import line_hash
 from watchline.events.errors import UsageError
-from watchline.events.payloads import SKIP, CoverageGap, ItemSeen
+from watchline.events.item_events import SKIP, ItemSeen
+from watchline.events.source_events import CoverageGap
 from watchline.projections.news import Classified
 from watchline.projections.read_model import ReadModel
 

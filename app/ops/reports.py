@@ -3,7 +3,7 @@
 from watchline.app.ops import Row
 from watchline.events.envelope import Event
 from watchline.events.errors import UsageError
-from watchline.events.payloads import ReportPublished
+from watchline.events.report_events import ReportPublished
 from watchline.projections.read_model import ReadModel
 from watchline.projections.reports.rendering import Report, overview
 

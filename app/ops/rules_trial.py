@@ -9,7 +9,7 @@ from watchline.app.ops.log_filter import last_position
 from watchline.consumers.classifier.classify import decide
 from watchline.consumers.classifier.rules import Rules
 from watchline.events.envelope import Event
-from watchline.events.payloads import ItemClassified, ItemsCompleted, ItemSeen
+from watchline.events.item_events import ItemClassified, ItemsCompleted, ItemSeen
 from watchline.events.versions import version_at
 from watchline.projections.read_model import ReadModel, Store
 

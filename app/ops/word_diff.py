@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from watchline.events.payloads import ItemSeen
+from watchline.events.item_events import ItemSeen
 from watchline.events.versions import Texts
 from watchline.text.differences import Hunk, hunks
 

@@ -13,7 +13,8 @@ from redis import WatchError
 from watchline.app.subscriptions.subscription import GROUP_NAME, Subscription, is_subscribable
 from watchline.broker.groups import position_of
 from watchline.broker.streams import Streams
-from watchline.events.payloads import KfmCandidate, LogOpened
+from watchline.events.payloads import LogOpened
+from watchline.events.report_events import KfmCandidate
 
 Supply = Callable[[str | None, int, int], tuple[list[tuple[int, bytes]], int]]
 """Given a type, a position and a limit: the lines that follow, and the position up to which it has looked."""

@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 
 from watchline.consumers.classifier.rules import Conditions, Rules, compiled
 from watchline.events.envelope import Event
-from watchline.events.payloads import MODEL_DRIFT, SKIP, ItemClassified, ItemSeen, Payload
+from watchline.events.item_events import MODEL_DRIFT, SKIP, ItemClassified, ItemSeen
+from watchline.events.payloads import Payload
 from watchline.events.sources import CATALOG_KIND
 from watchline.system.typed_files import composed
 from watchline.text.escaping import markdown_title, web_uri

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, field_validator, model_validator
 
 from watchline.events.errors import suggest
-from watchline.events.payloads import MODEL_DRIFT, SKIP
+from watchline.events.item_events import MODEL_DRIFT, SKIP
 from watchline.events.sources import CATALOG_KIND
 from watchline.system.typed_files import ONE_OR_MANY, TomlFile, composed
 

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from watchline.events.payloads import SKIP, ItemClassified, KfmCandidate, Note, ReportPublished
+from watchline.events.item_events import SKIP, ItemClassified
+from watchline.events.report_events import KfmCandidate, Note, ReportPublished
 from watchline.events.sources import CATALOG_ID
 from watchline.events.work import RouteFilter
 from watchline.projections.read_model import ReadModel

@@ -11,19 +11,11 @@ from watchline.consumers.delivery.retries import due
 from watchline.consumers.delivery.routes import Route
 from watchline.events import times
 from watchline.events.envelope import Event, line_hash
-from watchline.events.payloads import (
-    BROKE,
-    FIRED,
-    RECOVERED,
-    CoverageGap,
-    ItemClassified,
-    ItemSeen,
-    KfmCandidate,
-    Payload,
-    ReportPublished,
-    SourceChecked,
-)
+from watchline.events.item_events import ItemClassified, ItemSeen
+from watchline.events.payloads import Payload
+from watchline.events.report_events import KfmCandidate, ReportPublished
 from watchline.events.routing import chosen_as, route_consumer
+from watchline.events.source_events import BROKE, FIRED, RECOVERED, CoverageGap, SourceChecked
 from watchline.events.work import DeliveryFailed, WorkParked
 from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import one_line, web_uri

@@ -17,8 +17,9 @@ from watchline.consumers.classifier.rules import Name, Names
 from watchline.consumers.delivery.receivers.receiver import Receiver
 from watchline.consumers.delivery.receivers.registry import RECEIVERS, receiver_class
 from watchline.events.errors import suggest
-from watchline.events.payloads import FIRED, Payload
+from watchline.events.payloads import Payload
 from watchline.events.routing import route_names
+from watchline.events.source_events import FIRED
 from watchline.events.work import RouteClosed, RouteFilter, RouteOpened
 from watchline.projections.work.queries import RouteState
 from watchline.system.typed_files import SharedTable, keys_of

@@ -10,7 +10,9 @@ from watchline.consumers.recorder.identity import Match
 from watchline.events import times
 from watchline.events.checks import Check, WatchCoverage
 from watchline.events.entries import Entry
-from watchline.events.payloads import Change, CoverageGap, Payload
+from watchline.events.item_events import Change
+from watchline.events.payloads import Payload
+from watchline.events.source_events import CoverageGap
 from watchline.projections.items.queries import Item
 from watchline.projections.sources.state import SourceState
 
@@ -21,13 +23,13 @@ def activity(
     answered: Collection[tuple[str, str]],
     check: Check,
     entries: Sequence[Entry],
-    reach: WatchCoverage,
+    coverage: WatchCoverage,
 ) -> list[Payload]:
     events: list[Payload] = []
-    since, start = check.ask.since, times.from_micros(reach.watermark)
-    if reach.gap and source.gap_version != source.version:
+    since, start = check.options.since, times.from_micros(coverage.watermark)
+    if coverage.gap and source.gap_version != source.version:
         gap = CoverageGap(
-            source_id=check.source_id, start=start, end=check.checked_at, reason=reach.gap, version=source.version
+            source_id=check.source_id, start=start, end=check.checked_at, reason=coverage.gap, version=source.version
         )
         events.append(gap)
     recorded = {item.id: item for item in history}
@@ -35,10 +37,12 @@ def activity(
         known, date = recorded.get(entry.id), entry.published or ""
         change: Change | None = "edited" if known else "new"
         # An index that lags may show an earlier version after a later one.
-        is_repeat = known and (not reach.has_edits or known.hash == entry.hash or "" < date < (known.published or ""))
+        is_repeat = known and (
+            not coverage.has_edits or known.hash == entry.hash or "" < date < (known.published or "")
+        )
         if known and is_repeat and not known.untold:
             change = None
-        elif check.ask.refresh:
+        elif check.options.refresh:
             change = "baseline"
         asked = since is not None and date > since and (entry.id, entry.hash) not in answered
         if asked and (change is None or date < times.whole_seconds(start)):

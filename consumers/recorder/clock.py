@@ -7,7 +7,7 @@ from functools import partial
 
 from watchline.events import times
 from watchline.events.checks import Check, Failed
-from watchline.events.payloads import SetBack, SourcesUnchanged
+from watchline.events.source_events import SetBack, SourcesUnchanged
 from watchline.events.sources import Source
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.sources.clock import corrected
@@ -83,6 +83,6 @@ def on_our_clock(check: Check, now: str) -> Check:
 
     if isinstance(result, Failed):
         result = result.model_copy(update=moved(result.retry_at))
-    elif reach := result.reach:
-        result = result.model_copy(update={"reach": reach.model_copy(update=moved(reach.retry_at))})
+    elif coverage := result.coverage:
+        result = result.model_copy(update={"coverage": coverage.model_copy(update=moved(coverage.retry_at))})
     return check.model_copy(update={"checked_at": began, "result": result})

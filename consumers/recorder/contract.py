@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from watchline.events import times
 from watchline.events.checks import Failed, FetchResult
-from watchline.events.payloads import WATERMARK, Cursor, Outcome
+from watchline.events.source_events import WATERMARK, Cursor, Outcome
 from watchline.projections.sources.state import SourceState
 
 PROMOTION = 6
@@ -29,18 +29,18 @@ def next_step(source: SourceState, result: Failed | FetchResult, surfaced: int, 
     """`surfaced` counts the items that were not known, and `started` is the time taken before the query."""
     if isinstance(result, Failed):
         return _after_failure(source, result, started)
-    if not (reach := result.reach):
+    if not (coverage := result.coverage):
         return NextCheck("dirty" if surfaced else "clean", "", result.cursor)
-    if not reach.complete and not surfaced:
-        reason = reach.note or "it could not show that it saw everything since its watermark"
+    if not coverage.complete and not surfaced:
+        reason = coverage.note or "it could not show that it saw everything since its watermark"
         return _after_failure(source, Failed(outcome="hold", reason=reason), started)
-    watermark = max(reach.watermark, source.watermark or 0)
-    if reach.complete:
+    watermark = max(coverage.watermark, source.watermark or 0)
+    if coverage.complete:
         # What is younger than the lag may not be in the source's index yet, so it is asked for again.
-        horizon = times.micros(started) - reach.lag * times.MICROS
-        watermark = max(watermark, horizon if reach.advance_to is None else min(reach.advance_to, horizon))
-    marks = result.cursor if reach.complete else source.cursor
-    return NextCheck("dirty" if surfaced else "clean", reach.note, {**marks, WATERMARK: watermark})
+        horizon = times.micros(started) - coverage.lag * times.MICROS
+        watermark = max(watermark, horizon if coverage.advance_to is None else min(coverage.advance_to, horizon))
+    marks = result.cursor if coverage.complete else source.cursor
+    return NextCheck("dirty" if surfaced else "clean", coverage.note, {**marks, WATERMARK: watermark})
 
 
 def _after_failure(source: SourceState, failed: Failed, started: str) -> NextCheck:

@@ -9,19 +9,19 @@ from watchline.consumers.recorder.gaps import last_success, possible_gap
 from watchline.consumers.recorder.identity import Match, has_moved, identify, reissued
 from watchline.events.checks import Check
 from watchline.events.entries import Entry
-from watchline.events.kfm import has_kfm_title
-from watchline.events.payloads import (
+from watchline.events.item_events import (
     Change,
-    Cursor,
     Damped,
     ItemsCompleted,
     ItemsDamped,
     ItemSeen,
     ItemsRekeyed,
-    Payload,
     Rekeyed,
     Revision,
 )
+from watchline.events.kfm import has_kfm_title
+from watchline.events.payloads import Payload
+from watchline.events.source_events import Cursor
 from watchline.events.times import whole_seconds
 from watchline.events.versions import recorded_fields, revision_fields
 from watchline.projections.items.projection import SNAPSHOT_ENTRIES
@@ -52,7 +52,7 @@ def diff(
     matches = identify(history, entries, last := (at := last_success(source, check)) and whole_seconds(at))
     extractors = source.cursor.get("extractor", cursor.get("extractor")), cursor.get("extractor")
     events: list[Payload] = [gap] if (gap := possible_gap(source, history, check, matches)) else []
-    is_news, again, since = _news(source, check, matches), reissued(history, matches, last), check.ask.since
+    is_news, again, since = _news(source, check, matches), reissued(history, matches, last), check.options.since
     moved, damped, completed = [], [], []
     for match in _oldest_first(matches):
         entry, known, streak = match.entry, match.known, 1
@@ -140,7 +140,7 @@ def item_seen(
 
 def _has_settled(item: Item, check: Check) -> bool:
     """Whether an unchanged item's damped edit is now due. Not if this is a retry of the check that damped it."""
-    return item.untold and item.changed_by != check.check_id and not check.ask.refresh
+    return item.untold and item.changed_by != check.check_id and not check.options.refresh
 
 
 def _streak(source: SourceState, check: Check, known: Item) -> int:
@@ -165,7 +165,7 @@ def _change(match: Match, *, is_again: bool, silent: bool) -> Change | None:
 
 def _news(source: SourceState, check: Check, matches: Sequence[Match]) -> Callable[[str | None], bool]:
     """A test that says, from its date, whether an unknown entry is news or belongs to the baseline."""
-    if check.ask.refresh:
+    if check.options.refresh:
         return lambda date: False
     if not source.seeded:
         # It was down when it was added, or its first check was cut short. What it has published since is news.

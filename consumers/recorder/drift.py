@@ -6,7 +6,9 @@ from urllib.parse import quote
 
 from watchline.events.checks import Check, Failed, FetchResult
 from watchline.events.envelope import Event
-from watchline.events.payloads import CatalogModel, CatalogSeen, Drift, ItemSeen, Payload
+from watchline.events.item_events import ItemSeen
+from watchline.events.payloads import Payload
+from watchline.events.source_events import CatalogModel, CatalogSeen, Drift
 from watchline.events.sources import CATALOG_KIND
 from watchline.projections.items.queries import Item
 
@@ -41,7 +43,7 @@ def catalog_events(
     """Alerts first and the catalog last, so that a cut log finds the same drift again."""
     if prior is None:
         return [CatalogSeen(source_id=check.source_id, models=models, drift=[])]
-    if check.ask.refresh:
+    if check.options.refresh:
         return []  # Taking this catalog silently would lose a withdrawal for good.
     drift = diff_catalog(prior.payload.models, models, check.pins)
     events: list[Payload] = list(_alerts(prior, history, check, models, drift))

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Literal
 
 from watchline.consumers.recorder import damping
+from watchline.events.item_events import ItemSeen
 from watchline.events.noise import DampingReason
-from watchline.events.payloads import ItemSeen
 from watchline.events.versions import Past, Texts
 from watchline.projections.items.queries import Item
 from watchline.text.links import link_key

@@ -11,7 +11,7 @@ from watchline.consumers.recorder.identity import Match
 from watchline.events import times
 from watchline.events.checks import Check
 from watchline.events.entries import Entry
-from watchline.events.payloads import CoverageGap
+from watchline.events.source_events import CoverageGap
 from watchline.events.times import whole_seconds
 from watchline.projections.items.queries import Item
 from watchline.projections.sources.state import SourceState
@@ -31,7 +31,7 @@ def possible_gap(
     last = last_success(source, check) or source.unread_since
     known = [match.known for match in matches if match.known and not _is_replaced(match.known, match.entry)]
     new = [match.entry for match in matches if not match.known or _is_replaced(match.known, match.entry)]
-    if not last or not new or check.ask.refresh or source.gap_version == source.version:
+    if not last or not new or check.options.refresh or source.gap_version == source.version:
         return None
     if source.seeded and not history and len(new) < _SMALLEST_WINDOW:
         return None  # These are the source's first posts.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from watchline.events.payloads import SourceListed
+from watchline.events.source_events import SourceListed
 from watchline.events.sources import Source
 from watchline.projections.sources.state import Listing
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from watchline.events import times
-from watchline.events.payloads import Pace
+from watchline.events.source_events import Pace
 
 _RECENT = 50
 _RELAXING = 1.25

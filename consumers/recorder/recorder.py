@@ -18,20 +18,20 @@ from watchline.consumers.recorder.stand_ins import restated, scrubbed
 from watchline.events import times
 from watchline.events.checks import Check, CheckResult, Failed, FetchResult, Result
 from watchline.events.envelope import line_hash
-from watchline.events.payloads import (
+from watchline.events.item_events import ItemSeen
+from watchline.events.payloads import Payload
+from watchline.events.routing import route_consumer
+from watchline.events.source_events import (
     SUCCESSES,
     WATERMARK,
     CatalogSeen,
     CoverageGap,
-    ItemSeen,
     Outcome,
     Pace,
-    Payload,
     SourceChecked,
     SourceListed,
     SourcesUnchanged,
 )
-from watchline.events.routing import route_consumer
 from watchline.events.sources import Source
 from watchline.events.versions import Past
 from watchline.events.work import DeliveryFailed
@@ -110,7 +110,7 @@ class Recorder:
         result = check.result
         if source and source.version == check.check_id:
             return [], _check_result(check, "recorded", "clean")
-        if (isinstance(result, Failed) or result.reach) and state.sources.has_failed_check(check.check_id):
+        if (isinstance(result, Failed) or result.coverage) and state.sources.has_failed_check(check.check_id):
             return [], _check_result(
                 check, "recorded", getattr(result, "outcome", "hold"), getattr(result, "reason", "")
             )
@@ -137,14 +137,14 @@ class Recorder:
             checked_at=check.checked_at,
             **step._asdict(),
         )
-        retry_at = result.retry_at if isinstance(result, Failed) else result.reach and result.reach.retry_at
+        retry_at = result.retry_at if isinstance(result, Failed) else result.coverage and result.coverage.retry_at
         if isinstance(result, Failed) or step.outcome not in SUCCESSES:
             failed = ending(failures=source.failures + 1, retry_at=retry_at)
             return [*events, failed], _check_result(check, "recorded", step.outcome, step.reason)
 
         # A document that is suddenly empty is more likely a hiccup than the source's new window.
         is_still_empty = result.entries == [] and not (source.pace and source.pace.window)
-        read = not result.reach and bool(result.size or is_still_empty)
+        read = not result.coverage and bool(result.size or is_still_empty)
         was_cut_off = source.version.endswith(UNFINISHED)
         is_as_before = step.cursor | {WATERMARK: 0} == source.cursor | {WATERMARK: 0} and step.reason == source.reason
         if not any(changes) and is_as_before and source.outcome in SUCCESSES and not (was_cut_off or retry_at):
@@ -155,9 +155,9 @@ class Recorder:
             retry_at=retry_at,
             fired=source.is_watch
             and (was_cut_off or any(isinstance(one, ItemSeen) and one.change in ("new", "edited") for one in events)),
-            seeded=None if source.seeded or result.reach else max(0, result.size - surfaced),
+            seeded=None if source.seeded or result.coverage else max(0, result.size - surfaced),
             pace=_pace(source, check, result, events) if read else None,
-            skipped_from=_skipped_from(source, check, result) if check.ask.refresh and events else None,
+            skipped_from=_skipped_from(source, check, result) if check.options.refresh and events else None,
             left=changes.left,
             returned=changes.returned,
         )
@@ -175,11 +175,11 @@ class Recorder:
 
         if result.entries is None:
             return Changes([*settled(source, state.items.history(source, only_untold=True), check, recall)])
-        answered = state.items.answered(source, check.ask.since) if check.ask.since else set()
+        answered = state.items.answered(source, check.options.since) if check.options.since else set()
         entries = scrubbed(result.entries, state.log.redacted.scrubber(check.source_id))
-        if result.reach:
+        if result.coverage:
             history = state.items.history(source) if entries else []
-            return Changes(activity(source, history, answered, check, entries, result.reach))
+            return Changes(activity(source, history, answered, check, entries, result.coverage))
         events, history = restated(source, state.items.history(source), check, entries, recall)
         changes = diff(source, history, answered, check, entries, result.cursor, recall)
         gap_first = sorted([*events, *changes.events], key=lambda event: not isinstance(event, CoverageGap))
@@ -188,7 +188,7 @@ class Recorder:
 
 def _skipped_from(source: SourceState, check: Check, result: FetchResult) -> str | None:
     """Where the span that a `--refresh` skips begins. Before a watch's first success, that is its watermark."""
-    first = times.from_micros(result.reach.watermark) if result.reach else None
+    first = times.from_micros(result.coverage.watermark) if result.coverage else None
     return last_success(source, check) or first
 
 

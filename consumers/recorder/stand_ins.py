@@ -13,7 +13,8 @@ from watchline.consumers.recorder.edits import Recall
 from watchline.consumers.recorder.identity import Match
 from watchline.events.checks import Check
 from watchline.events.entries import Entry
-from watchline.events.payloads import ItemSeen, ItemsRekeyed, Payload, Rekeyed
+from watchline.events.item_events import ItemSeen, ItemsRekeyed, Rekeyed
+from watchline.events.payloads import Payload
 from watchline.events.versions import Texts
 from watchline.projections.items.queries import Item
 from watchline.projections.sources.state import SourceState

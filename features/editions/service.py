@@ -12,7 +12,7 @@ from watchline.app.reports import write_snapshot
 from watchline.app.run import check_whole
 from watchline.app.workspace import Workspace
 from watchline.events.errors import UsageError, suggest
-from watchline.events.payloads import SUCCESSES
+from watchline.events.source_events import SUCCESSES
 from watchline.events.sources import Source
 from watchline.features.editions.context import EditionContext, Editor
 from watchline.features.editions.journal import Journal

@@ -5,7 +5,9 @@ import re
 from watchline.consumers.registry import Consumer
 from watchline.events import kfm
 from watchline.events.envelope import Event
-from watchline.events.payloads import ItemSeen, KfmCandidate, Payload
+from watchline.events.item_events import ItemSeen
+from watchline.events.payloads import Payload
+from watchline.events.report_events import KfmCandidate
 from watchline.events.times import unix_ms
 from watchline.text.escaping import web_uri
 

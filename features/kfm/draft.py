@@ -6,7 +6,7 @@ from datetime import date
 from functools import cached_property
 from textwrap import dedent
 
-from watchline.events.payloads import KfmCandidate
+from watchline.events.report_events import KfmCandidate
 from watchline.features.kfm import blocks
 from watchline.text.escaping import markdown_title, web_uri
 from watchline.text.masking import without_password

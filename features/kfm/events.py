@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from watchline.events.payloads import KfmCandidate, Payload
+from watchline.events.payloads import Payload
+from watchline.events.report_events import KfmCandidate
 
 Decision = Literal["drafted", "matched_existing", "accepted", "rejected", "deferred"]
 

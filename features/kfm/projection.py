@@ -4,7 +4,7 @@ import sqlite3
 
 from watchline.events import kfm
 from watchline.events.envelope import Event
-from watchline.events.payloads import ItemSeen
+from watchline.events.item_events import ItemSeen
 from watchline.projections.sources.keys import KeyedProjection
 from watchline.projections.work.consumer_queue import ConsumerQueue
 

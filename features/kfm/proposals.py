@@ -8,7 +8,7 @@ from hashlib import sha256
 from itertools import chain, count
 from typing import Literal
 
-from watchline.events.payloads import KfmCandidate
+from watchline.events.report_events import KfmCandidate
 from watchline.features.kfm.draft import PREFIX, Draft, slug, symptom_of
 from watchline.features.kfm.events import Decision, KfmDecided
 

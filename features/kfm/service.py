@@ -11,7 +11,7 @@ from filelock import FileLock
 from watchline.app.application import Watchline
 from watchline.events import times
 from watchline.events.errors import FileError, UsageError, suggest
-from watchline.events.payloads import KfmCandidate
+from watchline.events.report_events import KfmCandidate
 from watchline.features.kfm import catalogue
 from watchline.features.kfm.draft import PREFIX, Draft, render, symptom_of, with_deferral
 from watchline.features.kfm.events import KfmDecided

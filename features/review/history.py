@@ -13,7 +13,7 @@ from watchline.events import times
 from watchline.events.checks import FetchResult
 from watchline.events.entries import Details, Entry
 from watchline.events.envelope import Event
-from watchline.events.payloads import ItemsDamped, ItemSeen
+from watchline.events.item_events import ItemsDamped, ItemSeen
 from watchline.events.sources import Source
 from watchline.features.review.sightings import Observation, is_window
 from watchline.features.review.state import SourceMark
@@ -53,8 +53,8 @@ class SourceContext:
 
     def note_check(self, result: FetchResult) -> None:
         self.is_fresh, self.details = True, {entry.id: entry.details for entry in result.entries or ()}
-        if result.reach and not self.past.seeded:
-            self.watched_since = times.from_micros(result.reach.watermark)
+        if result.coverage and not self.past.seeded:
+            self.watched_since = times.from_micros(result.coverage.watermark)
 
 
 def observation(state: ReadModel, watched: Watched, source: Source, context: SourceContext, as_of: str) -> Observation:

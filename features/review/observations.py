@@ -101,13 +101,13 @@ def _check(
     # Read the time before a watch began in a second check, so that old events cannot crowd out the new ones.
     younger = [source for source in sources if not is_baseline and _began_too_late(source, found[source.id])]
     requests, _ = store.read(partial(requests_for, config, younger, RunOptions()))
-    backfills = [one.model_copy(update={"ask": RunOptions(since=found[one.source.id].since)}) for one in requests]
+    backfills = [one.model_copy(update={"options": RunOptions(since=found[one.source.id].since)}) for one in requests]
     for check, _ in recorded(backfills):
         context = found[check.source_id]
-        if not isinstance(check.result, Failed) and (reach := check.result.reach):
+        if not isinstance(check.result, Failed) and (coverage := check.result.coverage):
             began = times.micros(context.watched_since or context.since)
-            has_caught_up = reach.advance_to is None or reach.advance_to >= began
-            if reach.complete and has_caught_up and not (reach.note or reach.gap):
+            has_caught_up = coverage.advance_to is None or coverage.advance_to >= began
+            if coverage.complete and has_caught_up and not (coverage.note or coverage.gap):
                 context.watched_since = context.since
 
 

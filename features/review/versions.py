@@ -7,7 +7,7 @@ from hashlib import sha256
 from itertools import dropwhile
 
 from watchline.consumers.recorder.words import has_counter, words_of
-from watchline.events.payloads import ItemSeen
+from watchline.events.item_events import ItemSeen
 from watchline.features.review.state import Keyed
 
 

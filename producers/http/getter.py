@@ -14,7 +14,7 @@ import httpx
 
 from watchline.events.checks import Request
 from watchline.events.errors import Failure, SourceError
-from watchline.events.payloads import Cursor
+from watchline.events.source_events import Cursor
 from watchline.events.times import HOUR
 from watchline.producers.http.body import ACCEPT_ENCODING, Body, read_body
 from watchline.producers.http.redirects import may_follow, same_host

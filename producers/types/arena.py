@@ -12,7 +12,7 @@ from watchline.events.checks import FetchResult
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
 from watchline.events.limits import Limits
-from watchline.events.payloads import Cursor
+from watchline.events.source_events import Cursor
 from watchline.producers.cursors import cursor_after, validators_for
 from watchline.producers.http.getter import Reply
 from watchline.producers.parsing.dates import parse_date

@@ -13,7 +13,7 @@ from typing import Any
 from watchline.events import times
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
-from watchline.events.payloads import WATERMARK, Cursor
+from watchline.events.source_events import WATERMARK, Cursor
 from watchline.producers.own_checkers import fault, program
 from watchline.producers.parsing.dates import parse_date
 from watchline.producers.source_type import Fields, Increment, Manifest, SourceQuery, SourceType

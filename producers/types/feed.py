@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from watchline.events.checks import FetchResult
-from watchline.events.payloads import Cursor
+from watchline.events.source_events import Cursor
 from watchline.producers.cursors import cursor_after, validators_for
 from watchline.producers.parse_pool import Picklable
 from watchline.producers.source_type import BY_URL, Answer, Fields, SourceQuery, SourceType

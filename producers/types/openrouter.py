@@ -5,7 +5,7 @@ from typing import Any
 
 from watchline.events.checks import FetchResult
 from watchline.events.errors import SourceError
-from watchline.events.payloads import CatalogModel
+from watchline.events.source_events import CatalogModel
 from watchline.producers.parsing.json_body import read_json
 from watchline.producers.source_type import BY_URL, Answer, Fields, SourceQuery, SourceType
 from watchline.text.markup import plain

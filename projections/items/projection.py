@@ -6,16 +6,8 @@ import orjson
 
 from watchline.events import times
 from watchline.events.envelope import Event
-from watchline.events.payloads import (
-    Damped,
-    ItemsCompleted,
-    ItemsDamped,
-    ItemSeen,
-    ItemsRekeyed,
-    SourceChecked,
-    SourceImported,
-    SourcesUnchanged,
-)
+from watchline.events.item_events import Damped, ItemsCompleted, ItemsDamped, ItemSeen, ItemsRekeyed
+from watchline.events.source_events import SourceChecked, SourceImported, SourcesUnchanged
 from watchline.events.sources import WATCH_SCHEME
 from watchline.projections.sources.keys import KeyedProjection
 from watchline.store.rows import Rows

@@ -7,7 +7,9 @@ import orjson
 
 from watchline.events import times
 from watchline.events.envelope import Event
-from watchline.events.payloads import SUCCESSES, ItemSeen, Payload
+from watchline.events.item_events import ItemSeen
+from watchline.events.payloads import Payload
+from watchline.events.source_events import SUCCESSES
 from watchline.projections.sources.state import SELECT_SOURCES, SourceState
 from watchline.store.queries import Queries
 

@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple, cast
 
 from watchline.events.envelope import Event
-from watchline.events.payloads import ItemsDamped, ItemSeen
+from watchline.events.item_events import ItemsDamped, ItemSeen
 from watchline.events.versions import Past, Version, version_at
 from watchline.projections.sources.state import SourceState
 from watchline.store.queries import Queries

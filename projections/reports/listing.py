@@ -3,7 +3,7 @@
 import sqlite3
 
 from watchline.events.envelope import Event
-from watchline.events.payloads import ReportPublished
+from watchline.events.report_events import ReportPublished
 from watchline.store.projection import Projection
 from watchline.store.queries import Queries
 

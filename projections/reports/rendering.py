@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from watchline.events.payloads import SKIP, CatalogSeen, ItemClassified, ReportPublished
+from watchline.events.item_events import SKIP, ItemClassified
+from watchline.events.report_events import ReportPublished
+from watchline.events.source_events import CatalogSeen
 from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import markdown_link, markdown_prose, markdown_title, one_line, web_uri
 from watchline.text.plurals import counted

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from watchline.events.payloads import ItemSeen
+from watchline.events.item_events import ItemSeen
 from watchline.events.versions import version_at
 from watchline.projections.search.words import link_text
 from watchline.store.lines import StaleIndexError

@@ -11,7 +11,7 @@ import orjson
 
 from watchline.events import times
 from watchline.events.errors import UsageError, suggest
-from watchline.events.payloads import Change
+from watchline.events.item_events import Change
 from watchline.projections.search.documents import COLUMNS, Document, Documents
 from watchline.projections.search.index import SearchIndex
 from watchline.projections.search.projection import BASELINE, facet

@@ -7,7 +7,7 @@ from hashlib import sha256
 
 from watchline.events import times
 from watchline.events.envelope import Event
-from watchline.events.payloads import ItemClassified, ItemsCompleted, ItemsDamped, ItemSeen, ItemsRekeyed
+from watchline.events.item_events import ItemClassified, ItemsCompleted, ItemsDamped, ItemSeen, ItemsRekeyed
 from watchline.projections.search.documents import COLUMNS, Document, Documents, checksum, lost_texts, texts_of
 from watchline.projections.search.words import RESERVED, TOKENIZER, folded
 from watchline.projections.sources.keys import KeyedProjection

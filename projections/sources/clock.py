@@ -3,7 +3,7 @@
 import orjson
 
 from watchline.events import times
-from watchline.events.payloads import WATERMARK, SetBack
+from watchline.events.source_events import WATERMARK, SetBack
 from watchline.projections.sources.state import SourceState
 
 _SINCE = ("covered_at", "listed_at", "unread_since", "pruned_before", "version_at", "progress_at")

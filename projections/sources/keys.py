@@ -3,9 +3,7 @@
 import sqlite3
 from typing import ClassVar
 
-from watchline.events.payloads import (
-    SourceListed,
-)
+from watchline.events.source_events import SourceListed
 from watchline.store.projection import Projection
 
 

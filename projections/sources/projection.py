@@ -7,16 +7,13 @@ import orjson
 
 from watchline.events import times
 from watchline.events.envelope import Event
-from watchline.events.payloads import (
+from watchline.events.item_events import ItemsCompleted, ItemsDamped, ItemSeen, ItemsRekeyed
+from watchline.events.payloads import Payload
+from watchline.events.source_events import (
     SUCCESSES,
     WATERMARK,
     CatalogSeen,
     CoverageGap,
-    ItemsCompleted,
-    ItemsDamped,
-    ItemSeen,
-    ItemsRekeyed,
-    Payload,
     SetBack,
     SourceChecked,
     SourceImported,

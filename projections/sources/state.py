@@ -4,7 +4,7 @@ from typing import NamedTuple, cast
 
 import orjson
 
-from watchline.events.payloads import WATERMARK, Cursor, Outcome, Pace
+from watchline.events.source_events import WATERMARK, Cursor, Outcome, Pace
 from watchline.events.sources import WATCH_SCHEME
 
 UNFINISHED = "~"

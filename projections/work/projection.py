@@ -3,11 +3,8 @@
 import sqlite3
 
 from watchline.events.envelope import Event
-from watchline.events.payloads import (
-    ItemClassified,
-    ItemSeen,
-    Payload,
-)
+from watchline.events.item_events import ItemClassified, ItemSeen
+from watchline.events.payloads import Payload
 from watchline.events.routing import chosen_as, route_consumer
 from watchline.events.work import (
     DeliveryFailed,

@@ -13,7 +13,7 @@ from watchline.app.run import run
 from watchline.events import times
 from watchline.events.checks import RunOptions
 from watchline.events.errors import UsageError
-from watchline.events.payloads import KfmCandidate
+from watchline.events.report_events import KfmCandidate
 
 CANDIDATE = KfmCandidate(
     event_id="kfm-cand-a-0123456789ab-1",

@@ -12,7 +12,7 @@ from watchline.app.application import Watchline
 from watchline.app.ops.coverage import coverage_of
 from watchline.app.ops.health import Watched
 from watchline.events import times
-from watchline.events.payloads import CoverageGap, SourceChecked
+from watchline.events.source_events import CoverageGap, SourceChecked
 from watchline.mcp_server.tools import whats_new
 from watchline.web.strips import LABELS
 

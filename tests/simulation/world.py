@@ -17,7 +17,7 @@ from simulation.scheduler import Scheduler, ViolationError
 from watchline.app import reports
 from watchline.consumers.delivery import routes
 from watchline.events import times
-from watchline.events.payloads import ReportPublished
+from watchline.events.report_events import ReportPublished
 from watchline.projections.read_model import Store
 from watchline.projections.reports.rendering import Report
 from watchline.store import event_store, index

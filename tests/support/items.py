@@ -1,5 +1,5 @@
 from watchline.events.envelope import Event
-from watchline.events.payloads import ItemSeen
+from watchline.events.item_events import ItemSeen
 
 
 def item(title, kind="research", **fields):

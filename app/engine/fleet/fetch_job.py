@@ -38,6 +38,6 @@ def _refused(request: Request, reason: str) -> Check:
         checked_at=times.stamp(times.now()),
         asked_at=request.asked_at,
         covered_at=request.covered_at,
-        ask=request.ask,
+        options=request.options,
         result=Failed(outcome="misconfig", reason=reason),
     )

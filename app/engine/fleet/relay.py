@@ -8,7 +8,7 @@ from functools import partial
 from itertools import accumulate
 
 from watchline.broker.streams import Streams
-from watchline.events.payloads import KfmCandidate
+from watchline.events.report_events import KfmCandidate
 from watchline.projections.read_model import ReadModel, Store
 
 logger = logging.getLogger(__name__)

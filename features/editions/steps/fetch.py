@@ -11,7 +11,7 @@ import orjson
 from watchline import schemas
 from watchline.events import times
 from watchline.events.errors import FileError, SourceError, UsageError
-from watchline.events.payloads import CoverageGap
+from watchline.events.source_events import CoverageGap
 from watchline.features.editions.context import EditionContext
 from watchline.features.editions.edition import Edition
 from watchline.features.editions.events import EditionStarted, Reading, Story, Work

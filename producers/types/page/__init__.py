@@ -102,7 +102,7 @@ async def check(query: SourceQuery[PageFields]) -> Answer:
     is_cursor_current = request.cursor.get("picked") == picked
     document = query.api.document(page.url, page.redirect_host, user_agent=page.user_agent)
     reply = await document.get(
-        validators=request.cursor if is_cursor_current and not (request.ask or request.whole) else None
+        validators=request.cursor if is_cursor_current and not (request.options or request.whole) else None
     )
     if reply.body is None and reply.diverted_from:
         reply = await document.get()  # Any old page, a sign-in page too, is "not modified" since our date.

@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, unquote
 from lxml import etree
 
 from watchline.events.errors import SourceError
-from watchline.events.payloads import Cursor
+from watchline.events.source_events import Cursor
 from watchline.producers.http.getter import Reply
 from watchline.producers.types.page.tree import Element, select, text_of
 from watchline.text.links import is_web

@@ -45,7 +45,7 @@ class _ConversationReader:
         self._channel = channel
         self._parent = parent
         # With `--since`, the spans that were read before are read again.
-        self.spans = Spans.parse(query.since, "" if query.request.ask.since else str(query.marks.get(_SPANS, "")))
+        self.spans = Spans.parse(query.since, "" if query.request.options.since else str(query.marks.get(_SPANS, "")))
         self.messages: dict[int, SlackMessage] = {}
         self.requests = 0
         self.has_progressed = False

@@ -16,7 +16,7 @@ from watchline.consumers.delivery.sending import send_batch
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events import times
 from watchline.events.checks import Result
-from watchline.events.payloads import CoverageGap
+from watchline.events.source_events import CoverageGap
 from watchline.events.work import DeliveryFailed
 
 

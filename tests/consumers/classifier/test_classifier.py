@@ -8,7 +8,7 @@ from support.site import post, rss
 from watchline.app.ops.log_filter import last_position
 from watchline.consumers.classifier.classify import classify, decide
 from watchline.consumers.classifier.rules import PRESETS, compiled, load_rules
-from watchline.events.payloads import ItemsCompleted, Revision
+from watchline.events.item_events import ItemsCompleted, Revision
 from watchline.events.versions import Version, revision_fields
 
 DEFAULT = load_rules(PRESETS["default"])

@@ -10,8 +10,9 @@ import pytest
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events import times
 from watchline.events.checks import Check, Failed, FetchResult
+from watchline.events.item_events import ItemSeen
 from watchline.events.limits import Limits
-from watchline.events.payloads import CoverageGap, ItemSeen
+from watchline.events.source_events import CoverageGap
 from watchline.events.sources import Source
 from watchline.producers.parsing.entries import make_entry
 from watchline.projections.read_model import Store

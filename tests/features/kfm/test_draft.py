@@ -5,7 +5,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from watchline.events.payloads import KfmCandidate
+from watchline.events.report_events import KfmCandidate
 from watchline.features.kfm import blocks, catalogue
 from watchline.features.kfm.draft import Draft, render, slug
 

@@ -13,7 +13,7 @@ from support.services.service import SECRET
 from support.services.slack import SlackMentions
 from support.waiting import until
 from watchline.events import times
-from watchline.events.payloads import SourceChecked
+from watchline.events.source_events import SourceChecked
 from watchline.producers.types.mail.uid_sets import read_uids, write_uids
 
 MINUTE, HOUR = 60 * SECOND, 3600 * SECOND

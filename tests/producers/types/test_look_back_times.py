@@ -9,7 +9,7 @@ from watchline.app.config.settings import load_configuration
 from watchline.app.engine.serve_plan import ServePlan
 from watchline.events import times
 from watchline.events.checks import CheckResult, RunOptions
-from watchline.events.payloads import SourceListed
+from watchline.events.source_events import SourceListed
 
 
 def look_back_to(bench):

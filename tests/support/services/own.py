@@ -2,7 +2,7 @@
 
 from support.services.service import Service
 from watchline.events import times
-from watchline.events.payloads import ApprovalDecided
+from watchline.events.source_events import ApprovalDecided
 
 
 class Approvals(Service):

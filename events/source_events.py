@@ -1,0 +1,149 @@
+"""The events about sources and their checks."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from watchline.events.payloads import Date, Hash, Part, Payload, Text, Timestamp
+
+WATERMARK = "watermark"
+"""The key of a watch's cursor: epoch microseconds, up to which all its activity is recorded."""
+BROKE, RECOVERED, FIRED = "source-broke", "source-recovered", "watch-fired"
+Cursor = dict[str, str | int]
+Outcome = Literal["clean", "dirty", "hold", "ratelimited", "error", "misconfig"]
+SUCCESSES = ("clean", "dirty")
+
+
+class SourceListed(Payload):
+    """A source joined the whitelist, or its line changed."""
+
+    type = "source-listed"
+    gist = "{title}: {url}"
+    route_names = (type,)
+    source_id: Text
+    title: str
+    kind: str
+    url: str
+    homepage: str
+    renamed_from: str = ""
+
+
+class ImportedEntry(Part):
+    id: Text
+    hash: Hash
+
+
+class SourceImported(Payload):
+    """What a snapshot written without this log knew of a source."""
+
+    type = "source-imported"
+    gist = "last fetched {last_fetched_at}"
+    source_id: Text
+    last_fetched_at: Timestamp
+    entries: list[ImportedEntry]
+
+
+class CoverageGap(Payload):
+    """Entries published in this span may have left the source before they were seen."""
+
+    type = "coverage-gap"
+    gist = "{from} to {to}: {reason}"
+    route_names = (type,)
+    source_id: Text
+    start: Timestamp = Field(validation_alias="from", serialization_alias="from")
+    end: Timestamp = Field(validation_alias="to", serialization_alias="to")
+    reason: str
+    version: str = ""
+
+
+class CatalogModel(Part):
+    id: Text
+    name: str
+    prompt_price: str = ""
+    completion_price: str = ""
+    deprecated: bool = False
+    expiration_date: str = ""
+
+
+class Drift(Part):
+    id: Text
+    change: Literal["new-model", "pricing-change", "deprecated", "withdrawn"]
+    surfaced: bool
+
+
+class CatalogSeen(Payload):
+    """The model catalog, whenever it differs from the one before, and how."""
+
+    type = "catalog-seen"
+    route_names = (type,)
+    source_id: Text
+    models: list[CatalogModel]
+    drift: list[Drift]
+
+
+class Pace(Part):
+    """A source's habits. Lengths are in seconds, and 0 where they are not known."""
+
+    window: int = Field(description="How many entries its document holds.")
+    turnover: int = Field(default=0, description="How soon, at its quickest, it replaces them all.")
+    newest: Date | None = None
+    usual_pause: int = 0
+    longest_pause: int = 0
+    max_age: int = Field(default=0, description="From its Cache-Control.")
+
+
+class SourceChecked(Payload):
+    """The end of a check that changed something or failed. Only a success moves the cursor."""
+
+    type = "source-checked"
+    gist = "{outcome}: {reason}"
+    route_names = (type, BROKE, RECOVERED, FIRED)
+    source_id: Text
+    outcome: Outcome
+    reason: str
+    cursor: Cursor
+    check_id: Text
+    checked_at: Timestamp
+    retry_at: Timestamp | None = None
+    failures: int = Field(default=0, description="Failures in a row: with this one, or ended by this success.")
+    seeded: int | None = Field(default=None, description="On a source's first success: the baseline's size.")
+    errors: int = Field(default=0, description="Errors since the last success.")
+    holds: int = Field(default=0, description="Holds since the last success.")
+    due_at: Timestamp | None = Field(default=None, description="After a failure: the end of its back-off.")
+    fired: bool = Field(default=False, description="It ends a watch's new items, which are then dispatched.")
+    pace: Pace | None = Field(default=None, description="When the check read a document.")
+    skipped_from: Timestamp | None = Field(
+        default=None, description="For a --refresh that took items: the last success."
+    )
+    left: tuple[str, ...] = Field(default=(), description="The ids of the items that its document has stopped listing.")
+    returned: tuple[str, ...] = Field(default=(), description="Those that had left, and are listed again unchanged.")
+
+
+class SetBack(Part):
+    """A source's times lay in the future: the clock that took them was ahead."""
+
+    at: Timestamp = Field(description="When that was noticed. Its times after this are void.")
+    to: Timestamp = Field(description="The latest time that its last check can be shown to have covered.")
+    watermark: int | None = Field(default=None, description="For a watch whose watermark was among them.")
+
+
+class SourcesUnchanged(Payload):
+    """Checks that changed nothing, as source id and time."""
+
+    type = "sources-unchanged"
+    gist = "sources with nothing new: {sources}"
+    checks: dict[str, Timestamp]
+    read: dict[str, Timestamp] = Field(default={}, description="Those that got a whole document, and not a 304.")
+    watermarks: dict[str, int] = Field(default={}, description="Of the watches among them.")
+    set_back: dict[str, SetBack] = Field(default={}, description="Sources whose recorded times were in the future.")
+
+
+class ApprovalDecided(Payload):
+    """A person's decision, for the `approval` watches that wait on it."""
+
+    type = "approval-decided"
+    approval_id: Text
+    status: Literal["reviewed", "needs_reply", "cancelled"]
+    decided_at: Timestamp
+    by: str = ""
+    note: str = ""
