@@ -1,13 +1,21 @@
 """The application object: one workspace's files, settings and event store."""
 
+import operator
 import os
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from watchline.app.config.settings import Configuration, Settings, load_configuration, load_settings
+from watchline.app.config.settings import (
+    Configuration,
+    Settings,
+    configuration_files,
+    load_configuration,
+    load_settings,
+)
 from watchline.app.engine.heartbeat import is_serving
 from watchline.app.engine.local_delivery import DeliveryWorkers
 from watchline.app.ops import Row, health
@@ -17,6 +25,7 @@ from watchline.app.ops.explain import explanation
 from watchline.app.ops.news import news_after
 from watchline.app.ops.reports import report_named, report_rows
 from watchline.app.workspace import Workspace
+from watchline.consumers.delivery.routes import Route
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events.errors import TransportError, UsageError
 from watchline.events.payloads import Payload
@@ -43,6 +52,10 @@ class Watchline:
         self.writable_store = self._resources.enter_context(workspace.store())
         self.private_store = self._resources.enter_context(workspace.private_store())
         self.recorder = Recorder(self.writable_store)
+        self.run_notification: Callable[[Callable[[], None]], object] = operator.call
+        """Runs the work of telling routes and streams. A server replaces it, so that no request waits for that."""
+        self._files_read: object = None
+        self._reloading = Lock()
 
     @classmethod
     def open(cls, path: str | os.PathLike[str] = ".", *, redis: str | None = None) -> Self:
@@ -67,6 +80,29 @@ class Watchline:
     def configuration(self) -> Configuration:
         """The settings, rules and sources, as they were when first asked for."""
         return load_configuration(self.workspace, self.settings)
+
+    def reload(self) -> None:
+        """Read the settings and the configuration again if their files have changed. A server calls it often."""
+        with self._reloading:
+            # New settings may name other files, so it takes a second look.
+            while (files := configuration_files(self.workspace, self.settings_or_defaults())) != self._files_read:
+                self._files_read = files
+                for name in ("settings", "configuration"):
+                    vars(self).pop(name, None)
+                with suppress(UsageError):
+                    self.configuration  # noqa: B018 - read here, so that no older reading can be kept after it.
+
+    def settings_or_defaults(self) -> Settings:
+        with suppress(UsageError):
+            return self.settings
+        return Settings()
+
+    def watched(self) -> health.Watched:
+        """The sources in force. If the configuration cannot be read, they are the log's, and it says why."""
+        configuration = None
+        with suppress(UsageError):
+            configuration = self.configuration
+        return health.Watched(self.workspace, configuration, may_be_empty=True)
 
     @cached_property
     def streams(self) -> "Streams | None":
@@ -106,14 +142,26 @@ class Watchline:
             store.append(*events)
 
     @contextmanager
-    def recording(self) -> Iterator[Store]:
+    def recording(self, *, needs_settings: bool = True) -> Iterator[Store]:
         """`record` for several writes, or for writes that depend on what the log holds.
 
         Show results inside the block, so that a slow receiver or a Redis outage cannot keep them from the user.
+        Without `needs_settings`, a mistake in the settings stops no write: the next run then tells the routes.
         """
+        try:
+            routes = self.settings.route
+        except UsageError:
+            if needs_settings:
+                raise
+            yield self.writable_store
+            return
         # A route receives only the events that follow its opening.
-        self.recorder.list_routes(routes := self.settings.route)
+        self.recorder.list_routes(routes)
         yield self.writable_store
+        if routes or self.redis_url:
+            self.run_notification(partial(self._notify, routes))
+
+    def _notify(self, routes: Sequence[Route]) -> None:
         self._publish()
         if routes and not is_serving(self.workspace):
             deliveries = DeliveryWorkers(self.workspace, self.recorder)

@@ -38,6 +38,11 @@ class Workspace:
         return self.root / ".design"
 
     @property
+    def private(self) -> Path:
+        """For what only the workspace's owner may read."""
+        return self.output / "private"
+
+    @property
     def pins(self) -> Path:
         return self.output / "config.json"
 

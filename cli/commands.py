@@ -72,6 +72,27 @@ _CORE = (
         ("rules show", "rules test rules.toml"),
     ),
     Command(
+        "inbox",
+        "watchline.cli.inbox",
+        "List what is unread and not done.",
+        Job.READ,
+        ("inbox", "inbox --as ada --class spec-change", "inbox 'focus ring' --all --json"),
+    ),
+    Command(
+        "mark",
+        "watchline.cli.mark",
+        "Mark items read, starred, snoozed, done or assigned.",
+        Job.READ,
+        (
+            "mark read 412 415",
+            "mark read --all --folder Research",
+            "mark snooze 412 --until 2d",
+            "mark assign 412 --to ada",
+            "mark note 412 'Affects our date picker'",
+            "mark undo",
+        ),
+    ),
+    Command(
         "report",
         "watchline.cli.reports",
         "Show the latest report, or an earlier one.",

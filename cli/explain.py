@@ -121,6 +121,11 @@ def _story(item: Row) -> Iterator[str]:
     if candidate := item["kfm_candidate"]:
         yield f"  Its title made it a kfm-candidate, at position {candidate['position']}."
         yield from (f"     delivery   {_delivery(one)}" for one in candidate["deliveries"])
+    if item["actions"]:
+        yield ""
+    for action in item["actions"]:
+        words = f"{action['person']} {action['in_words']}" + (f": {action['text']}" if action["text"] else "")
+        yield f"  {_time(action['at'])} UTC  {words} (event {action['position']}{', undone' * action['undone']})"
 
 
 def _details(version: Row) -> Iterator[tuple[str, str]]:

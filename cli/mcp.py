@@ -11,7 +11,7 @@ from watchline.events.errors import UsageError
 
 def mcp(
     context: typer.Context,
-    allow_writes: Annotated[bool, typer.Option("--allow-writes", help="Offer the tool that records a review.")] = False,
+    allow_writes: Annotated[bool, typer.Option("--allow-writes", help="Offer the tools that mark and record.")] = False,
     redis: RedisOption = None,
 ) -> None:
     """Serve an agent over MCP, on standard input and output."""

@@ -71,7 +71,7 @@ def search(
 ) -> None:
     """Find recorded items by their words."""
     filters = hits.Filters(sources or (), classes or (), *time_range(since, until))
-    with _progress() as progress:
+    with indexing_progress() as progress:
         index = workspace_of(context).search_index(progress)
         page = hits.search(index, " ".join(words), filters, limit=count, offset=offset)
     for note in page.notes:
@@ -80,7 +80,7 @@ def search(
 
 
 @contextmanager
-def _progress() -> Iterator[Callable[[int, int], None]]:
+def indexing_progress() -> Iterator[Callable[[int, int], None]]:
     """Silent unless the index has much to catch up."""
     with ExitStack() as stack:
         bars: list[Callable[[int, int], None]] = []

@@ -2,7 +2,9 @@
 
 WatchlineError          exit 1
 ├── UsageError          exit 2: a bad argument
-│   └── FileError       exit 2: a bad whitelist, settings or rules file, with its line
+│   ├── FileError       exit 2: a bad whitelist, settings or rules file, with its line
+│   ├── NotFoundError   exit 2: an id that names nothing
+│   └── ForbiddenError  exit 2: the person's role does not allow it
 ├── ContractError       stored data that this release must not touch
 ├── StorageError        the disk refused a read or a write
 ├── TransportError      Redis is unreachable, or refused a command
@@ -34,6 +36,14 @@ class FileError(UsageError):
         super().__init__(f"{path}:{line}: {problem}" if line else f"{path}: {problem}")
         self.path = path
         self.line = line
+
+
+class NotFoundError(UsageError):
+    pass
+
+
+class ForbiddenError(UsageError):
+    pass
 
 
 class ContractError(WatchlineError):

@@ -4,6 +4,7 @@ from watchline.events.item_events import SKIP, ItemClassified, ItemSeen
 from watchline.events.payloads import Payload
 from watchline.events.registry import payloads
 from watchline.events.source_events import BROKE, FIRED, RECOVERED, SUCCESSES, SourceChecked
+from watchline.events.triage import Action
 from watchline.events.work import RouteFilter
 
 
@@ -19,6 +20,9 @@ def route_consumer(name: str) -> str:
 def chosen_as(chosen: RouteFilter, payload: Payload) -> str | None:
     """The name under which the filter lets this event through, if it does."""
     if chosen.sources and payload.about_source() not in (None, *chosen.sources):
+        return None
+    concerned = payload.source_ids if isinstance(payload, Action) else ()
+    if chosen.sources and concerned and set(chosen.sources).isdisjoint(concerned):
         return None
     if isinstance(payload, ItemSeen) and payload.change == "baseline":
         return None

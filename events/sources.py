@@ -39,6 +39,8 @@ class Source(BaseModel):
     url: str
     """As written, so it may hold a password or a token: show and record `address` instead."""
     homepage: str = ""
+    folder: str = ""
+    """The headings above its line in the whitelist, joined by " / ", or a watch's `in_folder`."""
     type: Literal["feed", "arena", "openrouter", "watch"] = "feed"
     watch: Watch | None = None
     cadence_hint: str = ""

@@ -15,6 +15,7 @@ from watchline.app.application import Watchline
 from watchline.app.ops import Row
 from watchline.app.workspace import Workspace
 from watchline.events.errors import WatchlineError, suggest
+from watchline.mcp_server import inbox_tools
 from watchline.mcp_server.feature_tools import Tool
 from watchline.mcp_server.tools import TOOLS
 from watchline.text.escaping import one_line
@@ -44,7 +45,7 @@ class _Server(MCPServer):
 
 def server_for(workspace: Workspace, redis_url: str | None, *, writes: bool) -> MCPServer:
     server = _Server("watchline", version=__version__, instructions=_INSTRUCTIONS, log_level=None)
-    tools: list[Tool] = [*TOOLS, *plugins.declared("tools", "TOOLS")]
+    tools: list[Tool] = [*TOOLS, *inbox_tools.TOOLS, *plugins.declared("tools", "TOOLS")]
     for tool in tools:
         if writes or not tool.writes:
             hints = ToolAnnotations(

@@ -8,10 +8,10 @@ from pydantic import Field
 from watchline.app.application import Watchline
 from watchline.app.ops import Row
 from watchline.app.ops.coverage import with_holes
-from watchline.app.ops.news import cut
 from watchline.events import times
 from watchline.mcp_server.feature_tools import Tool
 from watchline.projections.search import hits
+from watchline.text.headings import cut
 
 Limit = Annotated[int, Field(ge=1, le=200)]
 SourceId = Annotated[str, Field(description="Only this source, by its id or title.")]

@@ -6,6 +6,8 @@ from watchline import plugins
 from watchline.events import times
 from watchline.projections.candidates import CandidateProjection
 from watchline.projections.holes import HoleProjection, Holes
+from watchline.projections.inbox.projection import InboxProjection
+from watchline.projections.inbox.queries import InboxQueries
 from watchline.projections.items.projection import ItemProjection
 from watchline.projections.items.queries import Items
 from watchline.projections.items.versions import Versions
@@ -28,6 +30,7 @@ PROJECTIONS = (
     CandidateProjection,
     ReportProjection,
     NewsProjection,
+    InboxProjection,
 )
 
 
@@ -43,6 +46,7 @@ class ReadModel:
         self.work = WorkQueue(log)
         self.reports = Reports(log)
         self.news = News(log)
+        self.inbox = InboxQueries(log)
 
 
 class Store(EventStore[ReadModel]):

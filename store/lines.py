@@ -7,8 +7,6 @@ from hashlib import sha256
 from itertools import islice
 from typing import Any, Self, TypeVar, cast
 
-import orjson
-
 from watchline.events.envelope import Event, decode
 from watchline.events.payloads import Payload
 from watchline.events.registry import payload_of
@@ -67,7 +65,7 @@ class Lines:
         digest = sha256()
         for (table,) in self.db.execute("SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY 1").fetchall():
             for row in self.db.execute(f"SELECT * FROM {table} NOT INDEXED"):
-                digest.update(orjson.dumps(row))
+                digest.update(repr(row).encode())
         return digest.hexdigest()
 
     def event_at(self, position: int) -> Event[Payload]:

@@ -15,6 +15,7 @@ from watchline.events.report_events import KfmCandidate
 from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import web_uri, xml_text
 from watchline.text.masking import masked
+from watchline.web.pages import WebPage
 from watchline.web.site import WebContext
 from watchline.web.templating import PAGE, number_in, page
 
@@ -115,3 +116,6 @@ def _add(parent: etree._Element, tag: str, text: str | None = None, **attributes
     element = etree.SubElement(parent, f"{{{_ATOM}}}{tag}", attributes)
     element.text = text and xml_text(text)
     return element
+
+
+PAGES = (WebPage("/feeds", listing), WebPage("/feeds/{name}.atom", feed))

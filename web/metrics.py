@@ -10,6 +10,7 @@ from prometheus_client.registry import Collector
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
+from watchline import plugins
 from watchline.app.ops import Row
 from watchline.app.ops.health import Watched
 from watchline.events import times
@@ -18,7 +19,7 @@ from watchline.events.routing import route_consumer
 from watchline.events.source_events import CoverageGap
 from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import one_line
-from watchline.web.feature_pages import feature_gauges
+from watchline.web.pages import WebPage
 from watchline.web.site import WebContext
 
 _STATES = ("ok", "new", "empty", "stale", "overdue", "stalled", "failing")
@@ -111,8 +112,11 @@ def _of_log(state: ReadModel, watched: Watched) -> Iterator[Metric]:
     worst = {name: state.work.most_tried(route_consumer(name)) for name in routes}
     failing = (([name], max(routes[name].streak, work.attempts) if work else 0) for name, work in worst.items())
     yield _gauge("route_failures", "Failed attempts in a row, of a route or a waiting message.", ["route"], failing)
-    for gauge in feature_gauges():
+    for gauge in plugins.declared("pages", "GAUGES"):
         yield _gauge(gauge.name, gauge.description, (), [((), gauge.read(state))])
     now = times.stamp(times.now())
     reported = [((), _seconds(one.timestamp)) for one in state.log.latest(ReportPublished, 1) if one.timestamp <= now]
     yield _gauge("last_report_timestamp_seconds", "When the last report was published.", (), reported)
+
+
+PAGES = (WebPage("/metrics", exposition), WebPage("/healthz", health))

@@ -1,20 +1,51 @@
 """Past reports."""
 
+from dataclasses import dataclass
+
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
 from watchline.app.ops import Row
+from watchline.app.ops.news import news_rows
 from watchline.app.ops.reports import find_report
 from watchline.events.item_events import SKIP
 from watchline.events.report_events import ReportPublished
 from watchline.projections.read_model import ReadModel
 from watchline.projections.reports.rendering import overview
-from watchline.web.items import sections
+from watchline.web.pages import WebPage
 from watchline.web.site import WebContext
 from watchline.web.templating import PAGE, number_in, page
 
 _REPORTS = PAGE // 2
+_EACH_CLASS = 6
+_SUMMARY_CHARS = 220
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    rows: list[Row]
+    more_before: int | None
+
+
+def sections(
+    state: ReadModel,
+    classes: list[str],
+    first: int,
+    last: int,
+    source: int | None,
+    *,
+    whole: bool,
+    repeats: bool = False,
+) -> list[Section]:
+    """A page of one class, or the top of each."""
+    size, found = PAGE if whole else _EACH_CLASS, []
+    for name in classes:
+        if items := state.news.classified([name], first, last, size + 1, source, with_repeats=repeats):
+            more = items[size - 1].event.position if len(items) > size else None
+            found.append(Section(name, news_rows(state, items[:size], _SUMMARY_CHARS), more))
+    return found
 
 
 def listing(site: WebContext, request: Request) -> Response:
@@ -40,3 +71,6 @@ def report(site: WebContext, request: Request) -> Response:
         return {"report": overview(published), "at": event.timestamp, "notes": published.notes, "sections": found}
 
     return page(request, "report.html", only=only, **site.read(read))
+
+
+PAGES = (WebPage("/reports", listing), WebPage("/reports/{report_id}", report))

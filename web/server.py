@@ -5,41 +5,24 @@ import logging
 import os
 import signal
 import socket
-from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.routing import Mount, Route
+from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
 from watchline.events.errors import UsageError, WatchlineError
-from watchline.web import atom, items, metrics, reports, sources, streams
-from watchline.web.feature_pages import feature_pages
 from watchline.web.guard import Access, Guard
+from watchline.web.routes import routes
 from watchline.web.site import WebContext
 from watchline.web.templating import error_page
 
 logger = logging.getLogger(__name__)
 
 PORT = 8377
-
-_PAGES = {
-    "/": items.news,
-    "/items/{position}": items.item,
-    "/damped": items.damped,
-    "/reports": reports.listing,
-    "/reports/{report_id}": reports.report,
-    "/sources": sources.listing,
-    "/sources/{source_id}": sources.source,
-    "/streams": streams.page,
-    "/feeds": atom.listing,
-    "/feeds/{name}.atom": atom.feed,
-    "/metrics": metrics.exposition,
-    "/healthz": metrics.health,
-}
 
 
 def token() -> str:
@@ -84,11 +67,9 @@ def address(listener: socket.socket) -> str:
 
 
 def serve(site: WebContext, access: Access, listener: socket.socket) -> None:
-    pages = _PAGES | {page.path: page.respond for page in feature_pages()}
-    routes = [Route(path, partial(respond, site)) for path, respond in pages.items()]
     app = Starlette(
         routes=[
-            *routes,
+            *routes(site),
             Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"), follow_symlink=True)),
         ],
         exception_handlers=dict.fromkeys((HTTPException, WatchlineError), error_page),

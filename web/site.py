@@ -1,24 +1,29 @@
 """What all pages share: the log, the settings and the search index, kept open between requests."""
 
+import logging
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Self, TypeVar
+
+from starlette.requests import HTTPConnection
 
 from watchline.app.application import Watchline
 from watchline.app.config.settings import (
-    Configuration,
     Settings,
-    configuration_files,
-    load_configuration,
-    load_settings,
 )
+from watchline.app.inbox.service import Inbox
 from watchline.app.ops import Row, health
+from watchline.app.people.roles import VISITOR, Person
 from watchline.broker.streams import Streams
-from watchline.events.errors import StorageError, UsageError
+from watchline.events.errors import StorageError, WatchlineError
 from watchline.projections.read_model import ReadModel, Store
+from watchline.projections.search import hits
 from watchline.projections.search.index import SearchIndex
+
+logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -32,13 +37,19 @@ class BuildingError(Exception):
     """The search index is not ready. Its argument is how far it is, in per cent."""
 
 
+def person_of(request: HTTPConnection) -> Person:
+    """Who is asking, as the guard found."""
+    return getattr(request.state, "person", VISITOR)
+
+
 class WebContext:
     def __init__(self, app: Watchline) -> None:
-        self._app = app
+        self.app = app
         self.workspace = app.workspace
         self._has_had_log = app.workspace.has_log()
-        self._loaded: tuple[object, Configuration] | None = None
-        """The configuration, with the state of its files when it was read."""
+        self._notifier = ThreadPoolExecutor(1, "notifier")
+        self._is_notification_queued = False
+        app.run_notification = self._notify_later
         self._building = threading.Lock()
         self._built = 0
         # Not `app.streams`, which fails while the settings are broken.
@@ -48,6 +59,7 @@ class WebContext:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._notifier.shutdown()
         if self.streams:
             self.streams.__exit__()
 
@@ -58,12 +70,12 @@ class WebContext:
             self._has_had_log = True
         elif self._has_had_log:
             raise StorageError(f"the log is gone from {self.workspace.log}; put it back, or restore it from a backup")
-        return self._app.store
+        return self.app.store
 
     def log_problem(self) -> str | None:
         """Why the log cannot be read, if it cannot."""
         try:
-            self._app.store.check_readable()
+            self.app.store.check_readable()
         except OSError as error:
             if self._has_had_log or not isinstance(error, FileNotFoundError):
                 return f"the log cannot be read: {error.strerror}"
@@ -74,18 +86,28 @@ class WebContext:
 
     def settings(self) -> Settings:
         """The defaults, while the file is broken: the pages then say so."""
-        try:
-            return self._loaded[1].settings if self._loaded else load_settings(self.workspace)
-        except UsageError:
-            return Settings()
+        return self.app.settings_or_defaults()
 
     def watched(self) -> health.Watched:
-        marks = configuration_files(self.workspace, self.settings())
-        if not (known := self._loaded) or known[0] != marks:
-            self._loaded = known = None
-            with suppress(UsageError):
-                self._loaded = known = marks, load_configuration(self.workspace)
-        return health.Watched(self.workspace, known[1] if known else None, may_be_empty=True)
+        return self.app.watched()
+
+    def inbox(self, person: Person) -> Inbox:
+        self.store  # noqa: B018 - it raises if the log is gone.
+        return Inbox(self.app, person, lambda text: self.searching(partial(hits.matching_ids, text=text)))
+
+    def _notify_later(self, notify: Callable[[], None]) -> None:
+        """One notification tells of all that was recorded before it starts, so one in the queue is enough."""
+
+        def run() -> None:
+            self._is_notification_queued = False
+            try:
+                notify()
+            except WatchlineError as error:
+                logger.warning("%s", error)
+
+        if not self._is_notification_queued:
+            self._is_notification_queued = True
+            self._notifier.submit(run)
 
     def status(self) -> Row:
         return health.status(self.store, self.streams, self.watched(), LONGEST_LAG)

@@ -14,6 +14,7 @@ from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.events.source_events import SourceChecked
 from watchline.projections.read_model import ReadModel
+from watchline.web.pages import WebPage
 from watchline.web.site import WebContext
 from watchline.web.strips import HOLES, strip
 from watchline.web.templating import PAGE, number_in, page
@@ -63,3 +64,6 @@ def source(site: WebContext, request: Request) -> Response:
 
 def _days(request: Request) -> int:
     return min(number_in(request, "days") or 7, 3660)
+
+
+PAGES = (WebPage("/sources", listing), WebPage("/sources/{source_id}", source))

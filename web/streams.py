@@ -8,6 +8,7 @@ from starlette.responses import Response
 from watchline.app.ops import Row
 from watchline.app.ops.queues import delivery_rows, pending_rows, route_rows
 from watchline.web import templating as rendering
+from watchline.web.pages import WebPage
 from watchline.web.site import LONGEST_LAG, WebContext
 
 _DELIVERIES = 20
@@ -22,3 +23,6 @@ def page(site: WebContext, request: Request) -> Response:
     deliveries = site.read(lambda state: delivery_rows(state, _DELIVERIES))
     values: Row = {"pending": pending, "routes": routes, "deliveries": deliveries}
     return rendering.page(request, "streams.html", standing=status, size=size, longest_lag=LONGEST_LAG, **values)
+
+
+PAGES = (WebPage("/streams", page),)

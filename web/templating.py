@@ -1,9 +1,9 @@
-"""Pages from templates. Every value is escaped, and no template is ever told that a text is safe."""
+"""Pages from templates. Every value is escaped, and only an item's sanitised content is given as HTML."""
 
 from collections.abc import Iterator
+from functools import cache
 from http import HTTPStatus
 from pathlib import Path
-from urllib.parse import urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
@@ -12,15 +12,20 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from watchline import plugins
+from watchline.app.people.roles import Right
 from watchline.events import times
-from watchline.events.errors import UsageError
+from watchline.events.errors import ForbiddenError, NotFoundError, UsageError
 from watchline.projections.search.snippets import Marked
 from watchline.text.escaping import one_line, web_uri
 from watchline.text.masking import masked, tokens_masked
 from watchline.text.plurals import counted
-from watchline.web.feature_pages import feature_pages
+from watchline.web.pages import WebPage
+from watchline.web.selections import query_for
+from watchline.web.site import person_of
 
 PAGE = 50
+
+_STATUSES = ((ForbiddenError, 403), (NotFoundError, 404), (UsageError, 400))
 
 
 def _shown(value: object) -> object:
@@ -55,20 +60,33 @@ _TEMPLATES.filters |= {
     "number": "{:,}".format,
     "counted": lambda number, *nouns: counted(number, *nouns, commas=True),
     "stretches": _stretches,
+    "query": query_for,
 }
+
+
+@cache
+def _feature_pages() -> list[WebPage]:
+    return plugins.declared("pages", "PAGES")
 
 
 def page(request: Request, template: str, status: int = 200, **values: object) -> Response:
     def varied(**changes: object) -> str:
         """This page's address, with other parameters."""
-        kept = {name: value for name, value in (dict(request.query_params) | changes).items() if value}
-        return f"?{urlencode(kept)}"
+        return query_for({**request.query_params, "did": None, **changes}) or "?"
 
     section = f"/{request.url.path.split('/')[1]}".replace("/items", "/")
-    menu = [(one.path, one.menu) for one in feature_pages() if one.menu]
+    menu = [(one.path, one.menu) for one in _feature_pages() if one.menu]
     return HTMLResponse(
         _TEMPLATES.get_template(template).render(
-            values, varied=varied, section=section, feature_menu=menu, is_later_page="before" in request.query_params
+            values,
+            person=person_of(request),
+            csrf=getattr(request.state, "csrf", ""),
+            Right=Right,
+            varied=varied,
+            path=request.url.path,
+            section=section,
+            feature_menu=menu,
+            is_later_page="before" in request.query_params,
         ),
         status,
     )
@@ -78,7 +96,10 @@ def error_page(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         status, message = error.status_code, error.detail
     else:
-        status, message = 400 if isinstance(error, UsageError) else 503, tokens_masked(str(error))
+        status, message = (
+            next((code for kind, code in _STATUSES if isinstance(error, kind)), 503),
+            tokens_masked(str(error)),
+        )
     phrase = HTTPStatus(status).phrase
     response = page(request, "error.html", status, title=phrase, message="" if message == phrase else message)
     response.headers.update(getattr(error, "headers", None) or {})

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 
 from watchline.app.ops import Row
+from watchline.app.ops.actions import action_row
 from watchline.app.ops.coverage import coverage_of
 from watchline.app.ops.health import Watched, source_named
 from watchline.app.ops.lookup import find, likely_sources
@@ -21,7 +22,7 @@ from watchline.projections.sources.state import SourceState
 from watchline.text.masking import masked
 
 
-def story(state: ReadModel, source: SourceState, item_id: str, shown: slice = slice(None)) -> Row:
+def item_history(state: ReadModel, source: SourceState, item_id: str, shown: slice = slice(None)) -> Row:
     surfaced = state.versions.surfaced(source, item_id)
     versions, count = state.versions.shown(source.key, item_id, shown)
     latest = state.versions.past(source.key, item_id, 1).recent[-1].item
@@ -127,7 +128,9 @@ def explanation(state: ReadModel, watched: Watched, typed: str, source: str | No
     source_id = named[0]["id"] if named else None
     sources = {one.key: one for one in state.sources.all() if source_id in (None, one.id)}
     matches = [(key, item_id) for key, item_id in state.items.owners(find(state, query, source_id)) if key in sources]
-    items = [story(state, sources[key], item_id) for key, item_id in matches[:limit]]
+    items = [item_history(state, sources[key], item_id) for key, item_id in matches[:limit]]
+    for item in items:
+        item["actions"] = [action_row(action) for action in state.inbox.actions_on(item["id"])]
     likely = [] if items else named or likely_sources(state, rows, query)
     return {
         "query": query,

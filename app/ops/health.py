@@ -65,6 +65,14 @@ class Watched:
             raise UsageError(f'no new item can have the class "{typed}"; {hint}')
         return name
 
+    def in_folder(self, typed: str) -> list[str]:
+        """The ids of the sources that are filed in this folder."""
+        folders = {source.folder.casefold(): source.folder for source in self.sources or () if source.folder}
+        if (wanted := " ".join(typed.split()).casefold()) not in folders:
+            fix = suggest(typed, folders.values()) if folders else "a heading in the whitelist makes one"
+            raise UsageError(f'there is no folder "{typed}"; {fix}')
+        return [source.id for source in self.sources or () if source.folder.casefold() == wanted]
+
     def rows(self, state: ReadModel, *, removed: bool = False) -> list[Row]:
         known = {one.id: one for one in state.sources.all() if one.id}
         logged = [Source(id=name, title=one.title, kind=one.kind, url=one.url) for name, one in known.items()]

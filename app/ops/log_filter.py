@@ -115,7 +115,7 @@ def gist(event: Event) -> str:
         return f"sources whose times in the future were set back: {len(corrected)}"
     fields = {**event.payload, "sources": len(sources_of(event))}
     if isinstance(items := event.payload.get("items"), list):
-        fields["count"] = len(items)
+        fields.setdefault("count", len(items))
     if (model := payload_of(event.type)) and model.gist:
         with suppress(KeyError):
             return links_masked(model.gist.format_map(fields).rstrip(": "))[:160]

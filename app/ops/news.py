@@ -10,6 +10,7 @@ from watchline.events.item_events import SKIP, ItemSeen
 from watchline.events.source_events import CoverageGap
 from watchline.projections.news import Classified
 from watchline.projections.read_model import ReadModel
+from watchline.text.headings import cut
 
 
 def news_rows(state: ReadModel, found: Sequence[Classified], summary_chars: int) -> list[Row]:
@@ -77,11 +78,3 @@ def _position(state: ReadModel, after: int | str) -> int:
     if (position := int(found[1])) > state.log.position or (found[2] and found[0] != _bookmark(state, position)):
         raise UsageError("the log was cut or restored since then, so that position means nothing; start again from 0")
     return position
-
-
-def cut(text: str, length: int) -> str:
-    """Shorten the text to `length`, between words if it can."""
-    if len(text) <= length:
-        return text
-    space = text.rfind(" ", length * 3 // 4, length)
-    return text[: space if space > 0 else length - 1] + "…"

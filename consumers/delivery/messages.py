@@ -5,6 +5,7 @@ from hashlib import sha256
 import orjson
 from pydantic import BaseModel
 
+from watchline.consumers.delivery.actions import described
 from watchline.consumers.delivery.digest import digest
 from watchline.consumers.delivery.receivers.receiver import Content, Message
 from watchline.consumers.delivery.retries import due
@@ -16,6 +17,7 @@ from watchline.events.payloads import Payload
 from watchline.events.report_events import KfmCandidate, ReportPublished
 from watchline.events.routing import chosen_as, route_consumer
 from watchline.events.source_events import BROKE, FIRED, RECOVERED, CoverageGap, SourceChecked
+from watchline.events.triage import Action
 from watchline.events.work import DeliveryFailed, WorkParked
 from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import one_line, web_uri
@@ -62,6 +64,10 @@ def _message(route: Route, state: ReadModel, event: Event[Payload], attempt: int
         more = {"watch": source.url, "items": [item.model_dump(include=_DISPATCHED) for item in items]}
         subject, command = one_line(f"{source.title}: {len(items)} new"), f"watchline sources show {source.id}"
         text = "\n".join([subject, *(one_line(f"- {item.title} {web_uri(item.link)}").rstrip() for item in items)])
+    elif isinstance(payload, Action):
+        lines, more["items"] = described(payload, route.filter, state)
+        subject, text = one_line(lines[0]), "\n".join(map(one_line, lines))
+        command = f"watchline log show {event.position}"
     elif isinstance(payload, ReportPublished):
         report = digest(route.filter, payload, state)
         if report.published != payload:

@@ -8,7 +8,7 @@ from watchline.app.ops import Row
 from watchline.features.claims.events import ClaimSubmitted
 from watchline.features.claims.projection import Claims
 from watchline.projections.read_model import ReadModel
-from watchline.web.feature_pages import Gauge, WebPage
+from watchline.web.pages import Gauge, WebPage
 from watchline.web.site import WebContext
 from watchline.web.templating import PAGE, number_in, page
 

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from watchline.events.item_events import Change
 from watchline.projections.search.documents import COLUMNS, Document, Documents
 from watchline.projections.search.index import SearchIndex
 from watchline.projections.search.projection import BASELINE, facet
-from watchline.projections.search.query import expression, parse
+from watchline.projections.search.query import SearchQuery, expression, parse
 from watchline.projections.search.snippets import Marked, marked, snippet
 from watchline.store.lines import Lines
 
@@ -36,6 +36,8 @@ class Filters:
     classes: Sequence[str] = ()
     since: datetime | None = None
     until: datetime | None = None
+    positions: tuple[int, int] | None = field(default=None, kw_only=True)
+    """The first and the last at which an item's latest version may be."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,27 @@ def search(
     return index.read(partial(_page, _encodable(text), filters, limit, offset))
 
 
+def matching_ids(index: SearchIndex, text: str) -> list[int]:
+    """The stable id of every item that matches, unranked."""
+
+    def read(log: Lines) -> list[int]:
+        if not (query := parse(_encodable(text))).wanted:
+            return []
+        match = _match(query, [expression(term, log.db) for term in query.wanted], log.db)
+        matching = "SELECT stable_id FROM texts CROSS JOIN documents ON position = texts.rowid WHERE texts MATCH ?"
+        return [stable_id for (stable_id,) in log.db.execute(matching, (match,))]
+
+    return index.read(read)
+
+
+def _match(query: SearchQuery, required: list[str], db: sqlite3.Connection) -> str:
+    match = " AND ".join(required)
+    if not query.excluded:
+        return match
+    excluded = " OR ".join(expression(term, db) for term in query.excluded)
+    return f"({match}) NOT ({_IN_CURRENT_TEXT} ({excluded}))"
+
+
 def _encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
@@ -93,10 +116,7 @@ def _page(text: str, filters: Filters, limit: int, offset: int, log: Lines) -> S
     if not query.wanted:
         return SearchPage(text, 0, True, offset, None, [], notes)
     wanted = [expression(term, db) for term in query.wanted]
-    match = " AND ".join(wanted + filter_sql.facets)
-    if query.excluded:
-        excluded = " OR ".join(expression(term, db) for term in query.excluded)
-        match = f"({match}) NOT ({_IN_CURRENT_TEXT} ({excluded}))"
+    match = _match(query, wanted + filter_sql.facets, db)
     matching = f"FROM texts CROSS JOIN documents ON position = texts.rowid WHERE texts MATCH ? {filter_sql.conditions}"
     values = (match, *filter_sql.values)
 
@@ -167,6 +187,8 @@ class _FilterSql:
             self._among("source", "s", [key for name in filters.sources for key in self._keys(_encodable(name))])
         if filters.classes:
             self._classes([_encodable(name).strip().lower().replace("_", "-") for name in filters.classes])
+        if filters.positions:
+            self.conditions += " AND texts.rowid BETWEEN {:d} AND {:d}".format(*filters.positions)
         if filters.since or filters.until:
             first = times.whole_seconds(times.stamp(filters.since)) if filters.since else "0000"
             last = times.whole_seconds(times.stamp(filters.until)) if filters.until else "9999-99"

@@ -76,6 +76,7 @@ class SourceState(NamedTuple):
 class Listing(NamedTuple):
     """A source's state without its checks, and so quicker to read."""
 
+    key: int
     id: str | None
     title: str
     kind: str

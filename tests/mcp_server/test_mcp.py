@@ -39,7 +39,16 @@ def watched(inline, site):
 
 def test_each_reading_tool_answers_and_none_writes(watched, site):
     async def work(call, tools):
-        assert list(tools) == ["whats_new", "search", "explain", "status", "review", "claim_queue", "claim_evidence"]
+        assert list(tools) == [
+            "whats_new",
+            "search",
+            "explain",
+            "status",
+            "inbox",
+            "review",
+            "claim_queue",
+            "claim_evidence",
+        ]
         assert all(tool.annotations.read_only_hint for tool in tools.values())
         titles, gaps, page = [], [], {"has_more": True, "bookmark": 0}
         while page["has_more"]:

@@ -3,9 +3,11 @@
 import re
 from datetime import timedelta
 from email.utils import format_datetime
+from html import unescape
 
 import httpx
 import pytest
+from lxml import html
 
 from support.project import source
 from support.site import post
@@ -29,6 +31,18 @@ class Dashboard:
 
     def text(self, path, expect=200):
         return self.get(path, expect).text
+
+
+def texts(page, selector):
+    return [one.text_content().strip() for one in html.fromstring(page).cssselect(selector)]
+
+
+def pages_from(dashboard, path):
+    while True:
+        yield (page := dashboard.text(path))
+        if not (following := re.search(r'rel="next" href="([^"]+)"', page)):
+            return
+        path = path.partition("?")[0] + unescape(following[1])
 
 
 def write_days(project, site):

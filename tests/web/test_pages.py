@@ -1,8 +1,6 @@
 import os
 import re
 import socket
-from datetime import timedelta
-from html import unescape
 
 import feedparser
 import pytest
@@ -10,53 +8,20 @@ import yaml
 from lxml import html
 from prometheus_client.parser import text_string_to_metric_families
 
-from support.dashboard import MARKUP, Dashboard
+from support.dashboard import MARKUP, Dashboard, pages_from, texts
 from support.paths import CHECKOUT
 from support.project import source
 from support.redis_server import free_port
 from support.site import post
 from support.waiting import until
-from watchline.events import times
 from watchline.web.guard import Access
 
 TOKEN = "correct-horse-battery"
 
 
-def texts(page, selector):
-    return [one.text_content().strip() for one in html.fromstring(page).cssselect(selector)]
-
-
-def pages_from(dashboard, path):
-    while True:
-        yield (page := dashboard.text(path))
-        if not (following := re.search(r'rel="next" href="([^"]+)"', page)):
-            return
-        path = path.partition("?")[0] + unescape(following[1])
-
-
 def metrics(dashboard):
     families = text_string_to_metric_families(dashboard.text("/metrics"))
     return {(one.name, *one.labels.values()): one.value for family in families for one in family.samples}
-
-
-def test_what_is_new_is_by_class_and_says_when_it_may_not_be_all(full):
-    page = full.text("/")
-    assert texts(page, "h2") == ["spec-change", "pattern-guidance", "craft-tip"]
-    assert "1 source is failing; 1 had a possible gap" in texts(page, ".notice")[0]
-    assert "Webinar" not in page
-    assert texts(full.text("/?class=skip"), "h3") == ["Webinar: join us"]
-
-
-def test_dates_narrow_it_by_when_an_item_was_recorded(full):
-    def titles(**days_ago):
-        bounds = "&".join(
-            f"{name}={times.stamp(times.now() - timedelta(days=days))}" for name, days in days_ago.items()
-        )
-        return texts(full.text(f"/?{bounds}"), "h3")
-
-    assert titles(since=4, until=3) == ["Introducing a new Dialog"]
-    assert titles(until=4) == ["Target size updated"]
-    assert titles(since=-1) == []
 
 
 def test_a_strip_shows_each_hole_where_it_was(full):
@@ -85,7 +50,7 @@ def test_a_strip_shows_each_hole_where_it_was(full):
 @pytest.mark.parametrize(
     ("path", "status", "said"),
     [
-        ("/items/1", 404, "no item at position 1"),
+        ("/items/1", 404, "no item 1"),
         ("/items/" + "9" * 30, 404, "not a whole number"),
         ("/claims/2", 404, "no such claim"),
         ("/reports/x", 404, "no such report"),
@@ -100,7 +65,7 @@ def test_a_strip_shows_each_hole_where_it_was(full):
         ("/?q=focus&offset=99", 200, "only 2 matches"),
         ("/reports?before=1", 200, "none this far back"),
         ("/?before=-1", 400, "not a whole number"),
-        ("/?q=%22%00NEAR(%ff&class=%00", 200, "No recorded item"),
+        ("/?q=%22%00NEAR(%ff", 200, "No recorded item"),
     ],
 )
 def test_a_bad_address_gets_a_page_that_says_why(full, path, status, said):
@@ -153,9 +118,9 @@ def test_every_item_is_on_exactly_one_page(inline, site):
     site.feed("/a", *(post(str(number)) for number in range(121)))
     report = inline.run("--json").json["id"]
     dashboard, expected = Dashboard(inline), sorted(f"Post {number}" for number in range(1, 121))
-    assert len(texts(dashboard.text("/"), "h3")) == 6
+    assert len(texts(dashboard.text("/"), "h3")) == 50
     for path in ("/?class=craft-tip&source=a", f"/reports/{report}?class=craft-tip", "/?q=about&class=craft-tip"):
-        assert sorted(title for page in pages_from(dashboard, path) for title in texts(page, "h3")) == expected
+        assert sorted(title for page in pages_from(dashboard, path) for title in texts(page, "h3 a")) == expected
     url, titles = "/feeds/craft-tip.atom", []
     while url:
         feed = feedparser.parse(dashboard.get(url.removeprefix(dashboard.url)).content)
@@ -166,7 +131,7 @@ def test_every_item_is_on_exactly_one_page(inline, site):
 
 def test_it_starts_before_the_first_run_and_follows_renames_broken_settings_and_a_lost_index(inline, site):
     dashboard = Dashboard(inline)
-    assert "Nothing has been checked yet" in dashboard.text("/")
+    assert "Welcome to Watchline" in dashboard.text("/")
     assert (dashboard.text("/healthz"), inline.files.output.exists()) == ("ok\n", False)
     inline.watch(source("A", site.feed("/a", post("0"))))
     inline.run()
@@ -178,7 +143,7 @@ def test_it_starts_before_the_first_run_and_follows_renames_broken_settings_and_
     assert item in dashboard.text("/?source=a")
     inline.settings("nonsense = 1")
     inline.files.index.unlink()
-    assert texts(dashboard.text(item), "dd")[0] == "B"
+    assert texts(dashboard.text(item), "article .meta a") == ["B"]
     assert "watchline.toml:1" in dashboard.text("/sources")
     assert dashboard.text("/healthz") == "ok\n"
     inline.files.log.unlink()

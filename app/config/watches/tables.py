@@ -39,6 +39,7 @@ class _CommonKeys(BaseModel, frozen=True, coerce_numbers_to_str=True):
     type: str
     kind: str = "general"
     title: str = ""
+    in_folder: str = ""
     last_checked_ts: Annotated[int | None, BeforeValidator(_moment)] = None
     credential: Strings = ()
     every: Annotated[float | None, BeforeValidator(times.seconds_in)] = None
@@ -155,6 +156,7 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
     return Source(
         id=common.id,
         title=common.title or common.id,
+        folder=" ".join(common.in_folder.split()),
         kind=kind,
         url=address,
         type="watch",

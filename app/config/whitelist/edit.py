@@ -7,7 +7,7 @@ from pathlib import Path
 
 from watchline.app.config.whitelist.entry import IdAllocator, NewFeed, entry_for, escaped, feed_key, words
 from watchline.app.config.whitelist.lines import commented_breaks, entry_lines, visible_lines
-from watchline.app.config.whitelist.reader import WhitelistEntry, parse_whitelist, unescaped
+from watchline.app.config.whitelist.reader import BETWEEN_FOLDERS, WhitelistEntry, folders_by_line, parse_whitelist
 from watchline.app.config.whitelist.rejected import RejectedSources
 from watchline.events.errors import FileError
 from watchline.events.sources import Source
@@ -15,10 +15,8 @@ from watchline.system.typed_files import LINE_END, encoding_of, text_of
 
 EMPTY = b"# Sources\n"
 
-_HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
 _RULE = re.compile(r"[-*_\s]*")
 _LINE = re.compile(rf"[^\r\n]*(?:{LINE_END.pattern})|[^\r\n]+")
-_BETWEEN_FOLDERS = " / "
 _FOLDER_CHARS = 300
 
 
@@ -51,7 +49,7 @@ class Whitelist:
         self._newline = found[0] if (found := LINE_END.search(saved)) else "\n"
         self._visible = visible_lines(self._text)[: len(self._lines)]
         self._commented = commented_breaks(self._text)
-        self._folders = _folders(self._visible)
+        self._folders = folders_by_line(self._visible)
 
     def folders_of(self, listed: WhitelistEntry) -> tuple[str, ...]:
         return self._folders[listed.number - 1]
@@ -89,7 +87,7 @@ class Whitelist:
     def _heading(self, folders: Sequence[str]) -> str:
         """The heading for these folders. It is empty if it would change the list, as `Rejected kinds` would."""
         names = filter(None, (words(name, _FOLDER_CHARS) for name in folders))
-        heading = escaped(_BETWEEN_FOLDERS.join(names), self._encoding)
+        heading = escaped(BETWEEN_FOLDERS.join(names), self._encoding)
         line = f"## {heading}"
         return heading if visible_lines(line) == [line] and not any(entry_lines(self._path, line)) else ""
 
@@ -125,26 +123,17 @@ class Whitelist:
     def _checked(self, lines: list[str], expected: list[Source]) -> bytes:
         data = "".join([self._first, *lines, self._last]).encode(self._encoding)
         try:
-            found = {one.source for one in parse_whitelist(self._path, text_of(self._path, data), self._kinds)}
+            found = {
+                _unfiled(one.source) for one in parse_whitelist(self._path, text_of(self._path, data), self._kinds)
+            }
         except FileError:
             found = None
-        if found != set(expected):
+        if found != set(map(_unfiled, expected)):
             problem = "that edit would change how the lines around it are read, so nothing was written; make it by hand"
             raise FileError(self._path, None, problem)
         return data
 
 
-def _folders(lines: list[str]) -> list[tuple[str, ...]]:
-    """For each line, the headings that it stands under. A first-level heading is the file's title, and is left out."""
-    above: dict[int, list[str]] = {}
-    current: tuple[str, ...] = ()
-    found = []
-    for line in lines:
-        if heading := _HEADING.match(line):
-            level = len(heading[1])
-            above = {other: names for other, names in above.items() if other < level}
-            if level > 1:
-                above[level] = unescaped(heading[2]).split(_BETWEEN_FOLDERS)
-            current = tuple(name for names in above.values() for name in names if name)
-        found.append(current)
-    return found
+def _unfiled(source: Source) -> Source:
+    """A new line gets its folder from where it is put."""
+    return source.model_copy(update={"folder": ""})

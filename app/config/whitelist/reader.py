@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from watchline.app.config.whitelist.auth import read_auth
 from watchline.app.config.whitelist.fields import rationale_in, read_fields
-from watchline.app.config.whitelist.lines import LINE_START, entry_lines
+from watchline.app.config.whitelist.lines import LINE_START, entry_lines, visible_lines
 from watchline.app.config.whitelist.rejected import RejectedSources
 from watchline.events.errors import FileError, suggest
 from watchline.events.sources import RESERVED_IDS, Source
@@ -21,6 +21,7 @@ from watchline.text.masking import SECRET_NAME, credentials_in, masked, tokens_m
 logger = logging.getLogger(__name__)
 
 FORM = "- **[Title](https://homepage)** — `kind: research` · `url: https://homepage/feed`"
+BETWEEN_FOLDERS = " / "
 
 _NO_PATH = re.compile(
     r"(?!file:)(?:[a-z][a-z0-9+.-]+:|https?[;/]/|www\.|\$\{|[\w-]+(\.[\w-]+)*\.[a-z]{2,}[/?]|(?![.~]|[a-z]:\\).*:.*@)",
@@ -30,6 +31,7 @@ _HEAD = re.compile(
     rf"{LINE_START}\s*[*_]*\s*\[(?P<title>.*?)\]\s*\(\s*<?(?P<homepage>(?:[^()\s<>]|\([^()\s]*\))*)>?"
     r'(?:\s+"[^"]*")?\s*\)(?:\s*(?:\*\*|__)|[*_])?'
 )
+_HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
 _ESCAPE = re.compile(r"\\([^\w\s]|_)|&#[0-9]{1,7};")
 
 
@@ -65,10 +67,10 @@ def read_whitelist(path: Path, kinds: Collection[str]) -> list[Source]:
 
 def parse_whitelist(path: Path, text: str, kinds: Collection[str]) -> list[WhitelistEntry]:
     listed: dict[str, WhitelistEntry] = {}
-    rejected = RejectedSources(text)
+    rejected, folders = RejectedSources(text), folders_by_line(visible_lines(text))
     for number, line in entry_lines(path, text):
         try:
-            source = read_line(line, kinds)
+            source = read_line(line, kinds, BETWEEN_FOLDERS.join(folders[number - 1]))
             rejected.check(source.title, source.url, source.homepage)
         except ValueError as error:
             raise FileError(path, number, tokens_masked(str(error))) from None
@@ -77,6 +79,22 @@ def parse_whitelist(path: Path, text: str, kinds: Collection[str]) -> list[White
             raise FileError(path, number, f"{problem}; change a title, or add `id: another-name`")
         listed[source.id] = WhitelistEntry(number, line, source)
     return list(listed.values())
+
+
+def folders_by_line(lines: list[str]) -> list[tuple[str, ...]]:
+    """For each line, the headings that it stands under. A first-level heading is the file's title, and is left out."""
+    above: dict[int, list[str]] = {}
+    current: tuple[str, ...] = ()
+    found = []
+    for line in lines:
+        if heading := _HEADING.match(line):
+            level = len(heading[1])
+            above = {other: names for other, names in above.items() if other < level}
+            if level > 1:
+                above[level] = unescaped(heading[2]).split(BETWEEN_FOLDERS)
+            current = tuple(name for names in above.values() for name in names if name)
+        found.append(current)
+    return found
 
 
 def warn_of_passwords(path: Path, listed: Iterable[WhitelistEntry]) -> None:
@@ -99,7 +117,7 @@ def secret_advice(source: Source) -> str:
     return f"the URL holds a password or a token; to keep it out of this file, {fix}"
 
 
-def read_line(line: str, kinds: Collection[str]) -> Source:
+def read_line(line: str, kinds: Collection[str], folder: str = "") -> Source:
     if not (head := _HEAD.match(line)):
         raise ValueError(f"this looks like an entry but has no [title](homepage); write it on one line as: {FORM}")
     fields = read_fields(line[head.end() :])
@@ -122,6 +140,7 @@ def read_line(line: str, kinds: Collection[str]) -> Source:
     return Source(
         id=source_id,
         title=title or source_id,
+        folder=folder,
         kind=kind,
         url=url,
         homepage=tokens_masked(head["homepage"]),

@@ -1,4 +1,4 @@
-from watchline.web.feature_pages import WebPage
+from watchline.web.pages import WebPage
 from watchline.web.templating import page
 
 from .projection import bookmarks

@@ -1,0 +1,1 @@
+"""The inbox as a person uses it: listing, reading and marking items."""

@@ -1,0 +1,86 @@
+"""From what a person asks for to the events that record it. A mark that would change nothing records nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from watchline.app.inbox.reading import entries_named
+from watchline.app.inbox.selection import Scope
+from watchline.app.people.roles import Person, Right
+from watchline.events.errors import ForbiddenError, NotFoundError, UsageError
+from watchline.events.triage import TEAM_MARKS, ActionUndone, ItemsMarked, NoteAdded
+from watchline.projections.read_model import ReadModel
+
+NOTE_CHARS = 10_000
+MOST_IDS = 100_000
+
+
+@dataclass(frozen=True)
+class ActionResult:
+    count: int
+    """How many items were changed."""
+    position: int | None
+    """Of the event, which `undo` takes. None if nothing was changed."""
+    in_words: str
+    """Such as "marked 3 items read"."""
+
+
+def right_to(event: ItemsMarked | NoteAdded) -> Right:
+    return Right.TRIAGE if isinstance(event, NoteAdded) or event.mark in TEAM_MARKS else Right.MARK_OWN
+
+
+def on_items(state: ReadModel, mark: ItemsMarked, numbers: Sequence[int], now: str) -> ItemsMarked:
+    """If one of the numbers names no item, nothing is marked."""
+    if len(numbers) > MOST_IDS:
+        raise UsageError(f"{len(numbers):,} items are too many to name at once; name at most {MOST_IDS:,}")
+    wanted = [number if 0 < number <= state.log.position else 0 for number in numbers]
+    firsts = {entry.id: entry for entry in state.inbox.entries(wanted) if entry.id == entry.position}
+    for number in set(numbers) - firsts.keys():
+        first = entries_named(state, number)[0]
+        firsts[first.id] = first
+    keys = {entry.source for entry in firsts.values()}
+    source_ids = sorted(source.id for source in map(state.sources.keyed, keys) if source and source.id)
+    return _counted(state, mark.model_copy(update={"items": tuple(sorted(firsts)), "source_ids": (*source_ids,)}), now)
+
+
+def on_scope(state: ReadModel, mark: ItemsMarked, scope: Scope, now: str) -> ItemsMarked:
+    """A view is recorded as its filters, so that the event is short however many items it has."""
+    if scope.matches is not None or scope.selection.since or scope.selection.until or scope.sources == []:
+        # The event has no field for words or times, and an empty `source_ids` would mean every source.
+        views = state.inbox.views(mark.person, now)
+        seen = [position for position in scope.entries(views) if position <= mark.through]
+        return on_items(state, mark, [entry.id for entry in state.inbox.entries(seen)], now)
+    source_ids = tuple(source.id for source in scope.sources or () if source.id)
+    filters = {"view": scope.selection.view, "classes": tuple(scope.classes), "source_ids": source_ids}
+    return _counted(state, mark.model_copy(update=filters), now, [source.key for source in scope.sources or ()])
+
+
+def _counted(state: ReadModel, mark: ItemsMarked, now: str, sources: Sequence[int] = ()) -> ItemsMarked:
+    return mark.model_copy(update={"count": state.inbox.changed_by(mark, sources, now)})
+
+
+def note_on(state: ReadModel, person: Person, number: int, typed: str) -> NoteAdded:
+    if not (text := "\n".join(typed.encode(errors="replace").decode().splitlines()).strip()):
+        raise UsageError("the note is empty; write some text")
+    if len(text) > NOTE_CHARS:
+        raise UsageError(f"the note has {len(text):,} characters; keep it to {NOTE_CHARS:,}")
+    first = entries_named(state, number)[0]
+    source = state.sources.keyed(first.source)
+    return NoteAdded(
+        person=person.name, item=first.id, text=text, source_ids=(source.id,) if source and source.id else ()
+    )
+
+
+def undoing(state: ReadModel, person: Person, position: int | None) -> tuple[ActionUndone, ItemsMarked | NoteAdded]:
+    """The event that undoes an action, by default the person's last, and that action."""
+    if position is None:
+        if not (action := state.inbox.last_action(person.name)):
+            raise UsageError(f"{person.name} has no mark or note to undo")
+    elif not (action := state.inbox.action_at(position) if 0 < position <= state.log.position else None):
+        raise NotFoundError(f"event {position} is no mark or note; `watchline explain ID` lists those of an item")
+    done = action.event.payload
+    person.require(right_to(done))
+    if action.owner != person.name and not (person.role == "admin" and right_to(done) is Right.TRIAGE):
+        raise ForbiddenError(f"event {action.event.position} is {done.person}'s, so {person.name} may not undo it")
+    if action.undone_by:
+        raise UsageError(f"event {action.event.position} has been undone already")
+    return ActionUndone(person=person.name, cause=action.event.position, source_ids=done.source_ids), done

@@ -1,0 +1,79 @@
+"""The inbox's entries as plain data, for one person."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import cast
+
+from pyroaring import BitMap
+
+from watchline.app.ops import Row
+from watchline.app.ops.word_diff import diff_of
+from watchline.events.item_events import ItemSeen
+from watchline.projections.inbox import sets
+from watchline.projections.inbox.queries import InboxEntry
+from watchline.projections.inbox.views import Views
+from watchline.projections.read_model import ReadModel
+from watchline.projections.sources.state import SourceState
+from watchline.text.headings import cut, heading
+from watchline.text.masking import masked
+
+SUMMARY_CHARS = 280
+
+
+def entry_rows(state: ReadModel, views: Views, entries: Sequence[InboxEntry]) -> list[Row]:
+    source_of = cache(lambda key: state.sources.keyed(key) or SourceState())
+    events = state.log.events_at([entry.position for entry in entries])
+    return [
+        _row(state, views, entry, cast(ItemSeen, event.payload), source_of(entry.source))
+        for entry, event in zip(entries, events, strict=True)
+    ]
+
+
+def _row(state: ReadModel, views: Views, entry: InboxEntry, item: ItemSeen, source: SourceState) -> Row:
+    position, link = entry.position, masked(state.items.present_link(entry.source, item.item_id) or item.link)
+    return {
+        "id": entry.id,
+        "title": item.title,
+        "heading": heading(item.title, item.summary, link),
+        "link": link,
+        "source_id": source.id or item.source_id,
+        "source": source.title or item.source_id,
+        "classification": _holder(views.classes, position),
+        "corrected": _holder(views.corrections, position) is not None,
+        "read": position in views.ever_read,
+        "starred": position in views.starred,
+        "done": position in views.sets[sets.DONE],
+        "snoozed_until": _holder(views.snoozes, position),
+        "assignee": _holder(views.assignments, position),
+        "notes": state.inbox.note_count(entry.id),
+        "change": item.change,
+        "edit": _edit(state, views, entry, item),
+        "author": item.author,
+        "published": item.published,
+        "seen_at": entry.seen_at,
+        "position": position,
+        "summary": cut(item.summary, SUMMARY_CHARS),
+    }
+
+
+def _holder(named_sets: Mapping[str, BitMap], position: int) -> str | None:
+    return next((name for name, entries in named_sets.items() if position in entries), None)
+
+
+def _edit(state: ReadModel, views: Views, entry: InboxEntry, latest: ItemSeen) -> Row | None:
+    """The changes since the version that this person last read, else that the team was done with, else the last."""
+    if latest.change != "edited" or not (earlier := state.inbox.entries_of(entry.id)[:-1]):
+        return None
+    read = [entry for entry in earlier if entry.position in views.ever_read]
+    done = [entry for entry in earlier if entry.position in views.sets[sets.DONE]]
+    before = (read or done or earlier)[-1]
+    was_read = bool(read) and (before.position not in views.sets[sets.BASELINE])
+    return {
+        "since": "read" if was_read else "done" if before in done else "seen",
+        "seen_at": before.seen_at,
+        "diff": diff_of(version_of(state, before), latest) or {},
+    }
+
+
+def version_of(state: ReadModel, entry: InboxEntry) -> ItemSeen:
+    return next(state.versions.items_at([entry.position])).payload

@@ -1,0 +1,89 @@
+"""Which items a person asks for, as typed and as the sets that the inbox knows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import TypeVar
+
+from pyroaring import BitMap
+
+from watchline.app.ops import Row
+from watchline.app.ops.health import Watched
+from watchline.events import times
+from watchline.events.errors import UsageError, suggest
+from watchline.events.triage import VIEWS, View
+from watchline.projections.inbox.views import Views
+from watchline.projections.read_model import ReadModel
+from watchline.projections.sources.state import SourceState
+
+Name = TypeVar("Name", bound=str)
+
+
+@dataclass(frozen=True)
+class Selection:
+    view: View = "unread"
+    source: str = ""
+    """An id, a title or a URL."""
+    folder: str = ""
+    classification: str = ""
+    query: str = ""
+    """Words, as search takes them."""
+    since: datetime | None = None
+    until: datetime | None = None
+    """Both limit when an item, or its latest edit, arrived."""
+
+
+class Scope:
+    """A selection's filters, checked against one snapshot. `matches` are the stable ids that its query found."""
+
+    def __init__(self, state: ReadModel, watched: Watched, selection: Selection, matches: BitMap | None) -> None:
+        self._state = state
+        self.watched = watched
+        self.selection = selection
+        self.matches = matches
+        self.classes = [name] if (name := watched.class_named(state, selection.classification)) else []
+
+    @cached_property
+    def source(self) -> Row | None:
+        """The status of the source that the selection names, if it names one."""
+        return self.watched.chosen(self._state, self.selection.source)[0] if self.selection.source else None
+
+    @cached_property
+    def source_ids(self) -> list[str] | None:
+        """None if every source is meant."""
+        chosen = None
+        if self.selection.folder:
+            chosen = self.watched.in_folder(self.selection.folder)
+        if self.source:
+            chosen = [self.source["id"]] if chosen is None or self.source["id"] in chosen else []
+        return chosen
+
+    @cached_property
+    def sources(self) -> Sequence[SourceState] | None:
+        """Those of `source_ids` that the log knows."""
+        return None if self.source_ids is None else list(self._state.sources.named(self.source_ids).values())
+
+    def entries(self, views: Views, view: View | None = None, classes: Sequence[str] = ()) -> BitMap:
+        keys = None if self.sources is None else [source.key for source in self.sources]
+        found = views.select(view or self.selection.view, keys, classes or self.classes)
+        if (arrived := self.arrived(views)) is not None:
+            found = found & arrived
+        return found if self.matches is None else found & views.entries_of(self.matches)
+
+    def arrived(self, views: Views) -> BitMap | None:
+        """The entries of the selection's span of time. None if it has none."""
+        span = [times.stamp(moment) if moment else "" for moment in (self.selection.since, self.selection.until)]
+        return views.arrived_between(*span) if any(span) else None
+
+
+def named(typed: str, known: Sequence[Name], what: str) -> Name:
+    """The known name that differs from the typed one in letter case at most."""
+    for name in known:
+        if name.casefold() == typed.strip().casefold():
+            return name
+    raise UsageError(f'there is no {what} "{typed}"; {suggest(typed, known)}')
+
+
+def view_named(typed: str) -> View:
+    return named(typed, VIEWS, "view")

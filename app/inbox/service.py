@@ -1,0 +1,141 @@
+"""One person's inbox. The command line, the web app, its API and MCP all work through it."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import TypeVar
+
+from pyroaring import BitMap
+
+from watchline.app.application import Watchline
+from watchline.app.inbox import listing, marking, reading
+from watchline.app.inbox.marking import ActionResult
+from watchline.app.inbox.selection import Scope, Selection, named
+from watchline.app.ops import Row
+from watchline.app.people.accounts import Accounts
+from watchline.app.people.roles import ME, Person, Right
+from watchline.events import times
+from watchline.events.errors import UsageError
+from watchline.events.triage import Action, ItemsMarked, Mark
+from watchline.projections.inbox.sets import bitmap
+from watchline.projections.inbox.views import Views
+from watchline.projections.read_model import ReadModel
+from watchline.projections.search import hits
+from watchline.text.plurals import counted
+
+T = TypeVar("T")
+
+Search = Callable[[str], Sequence[int]]
+"""Gives the stable ids of the items that match some words."""
+
+
+class Inbox:
+    def __init__(self, app: Watchline, person: Person, search: Search | None = None) -> None:
+        self._app = app
+        self.person = person
+        self._search = search or (lambda text: hits.matching_ids(app.workspace.search_index(), text))
+
+    def read(self, query: Callable[[ReadModel, Views], T]) -> T:
+        """Run `query` on a snapshot, with this person's views of it."""
+        return self._app.read(lambda state: query(state, state.inbox.views(self.person.name, _now())))
+
+    def read_selection(self, selection: Selection, query: Callable[[ReadModel, Views, Scope], T]) -> T:
+        watched, matches = self._app.watched(), self._matches(selection)
+        return self.read(lambda state, views: query(state, views, Scope(state, watched, selection, matches)))
+
+    def page(self, selection: Selection, limit: int, before: int | None = None, after: int | None = None) -> Row:
+        def read(state: ReadModel, views: Views, scope: Scope) -> Row:
+            coverage = listing.completeness(state, scope.watched, scope.source_ids)
+            return listing.page(state, views, scope, limit, before, after) | {"coverage": coverage}
+
+        if not self._app.workspace.has_log():
+            self._app.configuration  # noqa: B018 - it says what is wrong with a folder that is no workspace.
+        return self.read_selection(selection, read)
+
+    def item(self, number: int) -> Row:
+        return self.read(lambda state, views: reading.item(state, views, number))
+
+    def mark(
+        self,
+        mark: Mark,
+        items: Sequence[int] | Selection,
+        *,
+        through: int | None = None,
+        until: datetime | None = None,
+        assignee: str = "",
+        classification: str = "",
+    ) -> ActionResult:
+        """Mark the items with these ids, or all that a selection has.
+
+        `through` is the log's position when the person looked. What has arrived or been edited since stays unmarked.
+        `until` is for snooze, `assignee` for assign, and `classification` for classify, where none restores the rules'.
+        """
+        details = {
+            "until": _waking_time(until) if mark == "snooze" else None,
+            "assignee": named(assignee, self.assignees(), "member or admin") if mark == "assign" else None,
+        }
+        asked = ItemsMarked(person=self.person.name or ME.name, mark=mark, count=0, through=1, **details)
+        self.person.require(marking.right_to(asked))
+        matches = self._matches(items) if isinstance(items, Selection) else None
+
+        def decide(state: ReadModel) -> tuple[Action | None, int, str]:
+            last = max(1, state.log.position if through is None else min(through, state.log.position))
+            name = self._app.watched().class_named(state, classification) if mark == "classify" else ""
+            event = asked.model_copy(update={"through": last, "classification": name or None})
+            if isinstance(items, Selection):
+                event = marking.on_scope(state, event, Scope(state, self._app.watched(), items, matches), _now())
+            else:
+                event = marking.on_items(state, event, items, _now())
+            return (
+                event if event.count else None,
+                event.count,
+                event.in_words(counted(event.count, "item", commas=True)),
+            )
+
+        return self._record(decide)
+
+    def assignees(self) -> list[str]:
+        """Those to whom an item can be assigned."""
+        people = Accounts(self._app.workspace).people()
+        return [person.name for person in people or [ME] if person.may(Right.TRIAGE)]
+
+    def note(self, number: int, text: str) -> ActionResult:
+        self.person.require(Right.TRIAGE)
+        return self._record(lambda state: (marking.note_on(state, self.person, number, text), 1, "left a note"))
+
+    def undo(self, position: int | None = None) -> ActionResult:
+        """Take back the mark or note at this position of the log, by default the person's last."""
+        self.person.require(Right.MARK_OWN)
+
+        def decide(state: ReadModel) -> tuple[Action, int, str]:
+            event, done = marking.undoing(state, self.person, position)
+            count = done.count if isinstance(done, ItemsMarked) else 1
+            return event, count, f"undid: {done.in_words(counted(count, 'item', commas=True))}"
+
+        return self._record(decide)
+
+    def _record(self, decide: Callable[[ReadModel], tuple[Action | None, int, str]]) -> ActionResult:
+        def write(state: ReadModel) -> tuple[list[Action], tuple[Action | None, int, str]]:
+            decision = decide(state)
+            return [decision[0]] if decision[0] else [], decision
+
+        self._app.workspace.require_log()
+        with self._app.recording(needs_settings=False) as store, store.transaction():
+            event, count, words = store.write(write)
+            # Other tools append without the lock, so the position is known only afterwards.
+            position = store.read(lambda state: next(state.log.latest(type(event), 1)).position) if event else None
+        return ActionResult(count, position, words)
+
+    def _matches(self, selection: Selection) -> BitMap | None:
+        if not selection.query.strip():
+            return None
+        return bitmap(self._search(selection.query) if self._app.workspace.has_log() else ())
+
+
+def _now() -> str:
+    return times.stamp(times.now())
+
+
+def _waking_time(until: datetime | None) -> str:
+    if not until or until <= times.now():
+        raise UsageError("a snooze needs a time in the future, such as 3h, 2d or a date")
+    return times.stamp(until)

@@ -1,0 +1,1 @@
+"""The people who use a workspace: their roles, passwords and tokens."""

@@ -1,0 +1,118 @@
+"""`inbox`: what a person has not read yet."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from watchline.app.inbox.selection import Selection, view_named
+from watchline.app.inbox.service import Inbox
+from watchline.app.ops import Row
+from watchline.app.ops.coverage import named as sources_named
+from watchline.app.people.accounts import Accounts
+from watchline.cli.console import JsonOption, application_of, print_json, say
+from watchline.cli.search import WordsWithDashes, indexing_progress
+from watchline.events import times
+from watchline.events.errors import UsageError
+from watchline.events.triage import VIEWS, View
+from watchline.projections.search import hits
+from watchline.text.escaping import one_line
+from watchline.text.headings import cut
+from watchline.text.plurals import counted
+
+PARSER = WordsWithDashes
+
+As = Annotated[
+    str | None, typer.Option("--as", metavar="NAME", envvar="WATCHLINE_PERSON", help="The person.  [default: me]")
+]
+InView = Annotated[str | None, typer.Option("--view", metavar="VIEW", help=f"One of {', '.join(VIEWS)}.")]
+InSource = Annotated[str, typer.Option("--source", metavar="ID", help="Only this source.", show_default=False)]
+InFolder = Annotated[str, typer.Option("--folder", metavar="NAME", help="Only this folder.", show_default=False)]
+InClass = Annotated[str, typer.Option("--class", metavar="CLASS", help="Only this class.", show_default=False)]
+
+
+def inbox_of(context: typer.Context, name: str | None) -> Inbox:
+    app = application_of(context)
+    accounts = Accounts(app.workspace)
+    person = accounts.acting_as(name)
+    if not name and (people := accounts.people()) and person not in people:
+        say("note: this is the inbox of `me`; name a person with --as NAME, or set WATCHLINE_PERSON")
+
+    def search(text: str) -> list[int]:
+        with indexing_progress() as progress:
+            return hits.matching_ids(app.workspace.search_index(progress), text)
+
+    return Inbox(app, person, search)
+
+
+def inbox(
+    context: typer.Context,
+    words: Annotated[list[str] | None, typer.Argument(metavar="[QUERY]", help="Only items with these words.")] = None,
+    name: As = None,
+    everything: Annotated[bool, typer.Option("--all", help="Also what is read, done, snoozed or skipped.")] = False,
+    view: InView = None,
+    source: InSource = "",
+    folder: InFolder = "",
+    classification: InClass = "",
+    count: Annotated[int, typer.Option("-n", metavar="N", min=0, max=10**9, help="How many items at most.")] = 50,
+    before: Annotated[int | None, typer.Option(metavar="N", min=0, help="Carry on from an earlier page.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List what is unread and not done, latest first."""
+    if everything and view:
+        raise UsageError("--all is --view all; give only one of them")
+    shown = "all" if everything else view_named(view or "unread")
+    selection = Selection(shown, source, folder, classification, " ".join(words or ()))
+    page = inbox_of(context, name).page(selection, count, before)
+    if as_json:
+        print_json(page)
+        return
+    width = max((len(str(item["id"])) for item in page["items"]), default=0)
+    for item in page["items"]:
+        print(f"{item['id']:>{width}}  {one_line(item['heading'])}")
+        print(*(f"{'':{width}}  {one_line(line)}\n" for line in _details(item) if line), sep="")
+    print(*map(one_line, _summary(page, shown)), sep="\n")
+
+
+def _details(item: Row) -> Iterator[str]:
+    yield " · ".join(_facts(item))
+    yield from (cut(diff, 300) for diff in list(item["edit"]["diff"].values() if item["edit"] else ())[:1])
+    yield item["link"]
+
+
+def _facts(item: Row) -> Iterator[str]:
+    yield item["source"]
+    yield item["classification"] or ("baseline" if item["change"] == "baseline" else "not classified yet")
+    yield times.from_now(item["published"] if item["change"] == "baseline" and item["published"] else item["seen_at"])
+    if item["change"] == "edited":
+        yield "edited"
+    yield from (mark for mark in ("read", "starred", "done") if item[mark])
+    if item["snoozed_until"]:
+        yield f"wakes {times.from_now(item['snoozed_until'])}"
+    if item["assignee"]:
+        yield f"assigned to {item['assignee']}"
+    if item["notes"]:
+        yield counted(item["notes"], "note")
+
+
+def _summary(page: Row, view: View) -> Iterator[str]:
+    total, coverage = counted(page["total"], "item" if view == "all" else f"{view} item", commas=True), page["coverage"]
+    if len(page["items"]) == page["total"]:
+        yield f"{total}." + (" To see the rest: --all" if view == "unread" and not page["total"] else "")
+    else:
+        yield f"{len(page['items']):,} of {total}." + (
+            f" For more: --before {page['before']}" if page["before"] else ""
+        )
+    if page["skipped"]:
+        yield f"The rules skipped {page['skipped']:,} more: --class skip"
+    if coverage["damped"]:
+        yield f"{counted(coverage['damped'], 'change was', 'changes were')} held back as noise lately: watchline damped"
+    if coverage["settings_error"]:
+        yield f"This may not be all: {coverage['settings_error']}"
+    if not coverage["sources"] or not coverage["has_run"]:
+        yield "Nothing has been checked yet; run `watchline run`."
+    elif coverage["not_covered"]:
+        yield f"Not covered: {sources_named({one['id']: one['why'] for one in coverage['not_covered']})}."
+    elif coverage["complete"]:
+        sources = "The source is" if coverage["sources"] == 1 else f"All {coverage['sources']:,} sources are"
+        yield f"{sources} covered until {coverage['until'][:16].replace('T', ' ')} UTC."

@@ -1,0 +1,83 @@
+"""The inbox, for an agent. Each docstring is the tool's description."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from watchline.app.application import Watchline
+from watchline.app.inbox.marking import ActionResult
+from watchline.app.inbox.selection import Selection
+from watchline.app.inbox.service import Inbox
+from watchline.app.ops import Row
+from watchline.app.people.accounts import Accounts
+from watchline.events import times
+from watchline.events.triage import Mark, View
+from watchline.mcp_server.feature_tools import Tool
+from watchline.mcp_server.tools import ClassName, Limit, SourceId
+
+As = Annotated[str, Field(description="Whose inbox it is. The default is me.")]
+ItemId = Annotated[int, Field(description="An id that inbox gave.")]
+
+
+def _inbox_of(app: Watchline, person: str) -> Inbox:
+    return Inbox(app, Accounts(app.workspace).acting_as(person))
+
+
+def _outcome(result: ActionResult) -> Row:
+    return {"changed": result.count, "position": result.position}
+
+
+def inbox(
+    app: Watchline,
+    query: Annotated[str, Field(description="Only items with these words.")] = "",
+    person: As = "",
+    view: View = "unread",
+    source: SourceId = "",
+    folder: str = "",
+    classification: ClassName = "",
+    limit: Limit = 25,
+    before: Annotated[int | None, Field(description="The before of the last page, for the next.")] = None,
+) -> Row:
+    """A person's items, latest first: by default those that are unread and not done.
+
+    Unless coverage.complete is true, an empty inbox does not mean that nothing is new.
+    """
+    return _inbox_of(app, person).page(Selection(view, source, folder, classification, query), limit, before)
+
+
+def mark(
+    app: Watchline,
+    mark: Mark,
+    ids: list[ItemId],
+    person: As = "",
+    until: Annotated[str, Field(description="For snooze: a length such as 2d, a date or a time.")] = "",
+    assignee: Annotated[str, Field(description="For assign.")] = "",
+    classification: Annotated[str, Field(description="For classify. With none, the rules' class is back.")] = "",
+    through: Annotated[
+        int | None, Field(description="The through from inbox. A later edit then stays unmarked.")
+    ] = None,
+) -> Row:
+    """Mark items for a person (read, star, snooze) or for the team (done, assign, classify), or take a mark off."""
+    wakes = times.typed_moment("until", until, ahead=True) if until else None
+    return _outcome(
+        _inbox_of(app, person).mark(
+            mark, ids, through=through, until=wakes, assignee=assignee, classification=classification
+        )
+    )
+
+
+def note(app: Watchline, id: ItemId, text: str, person: As = "") -> Row:
+    """Leave a note on an item, for the team."""
+    return _outcome(_inbox_of(app, person).note(id, text))
+
+
+def undo(
+    app: Watchline,
+    position: Annotated[int | None, Field(description="The position that mark or note gave.")] = None,
+    person: As = "",
+) -> Row:
+    """Take back a mark or a note: by default the person's last."""
+    return _outcome(_inbox_of(app, person).undo(position))
+
+
+TOOLS = (Tool(inbox), Tool(mark, writes=True), Tool(note, writes=True), Tool(undo, writes=True))

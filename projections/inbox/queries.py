@@ -1,0 +1,110 @@
+"""Reading the inbox."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+from pyroaring import BitMap
+
+from watchline.events.envelope import Event
+from watchline.events.triage import ItemsMarked, NoteAdded
+from watchline.projections.inbox import marks
+from watchline.projections.inbox import sets as names
+from watchline.projections.inbox.sets import Sets, bitmap, from_bytes
+from watchline.projections.inbox.views import Views
+from watchline.store.lines import Lines
+from watchline.store.queries import Queries
+
+_ACTION = "SELECT position, person, undone_by FROM actions"
+
+
+class InboxEntry(NamedTuple):
+    position: int
+    id: int
+    source: int
+    date: str
+    """When the item was published, or else seen."""
+    seen_at: str
+
+
+class RecordedAction(NamedTuple):
+    event: Event[ItemsMarked | NoteAdded]
+    owner: str | None
+    """The person who may undo it. None once they have been removed."""
+    undone_by: int | None
+
+
+class InboxQueries(Queries):
+    def __init__(self, log: Lines) -> None:
+        super().__init__(log)
+        self._sets = Sets(log.db)
+
+    def views(self, person: str, now: str) -> Views:
+        return Views(self._db, self._sets, person, now)
+
+    def count_by_source(self, entries: BitMap) -> dict[int, int]:
+        """By key, for the sources that have any of these entries."""
+        query = "SELECT name, members FROM sets WHERE name GLOB 'source/*'"
+        counts = (
+            (name, entries.intersection_cardinality(from_bytes(members)))
+            for name, members in (self._db.execute(query) if entries else ())
+        )
+        return {int(name.removeprefix(names.OF_SOURCE)): count for name, count in counts if count}
+
+    def latest_of_each_source(self, among: BitMap, count: int) -> list[int]:
+        """The last `count` entries of each source, where they are among these."""
+        sources = self._sets.under(names.OF_SOURCE).values()
+        latest = (entries[-rank] for entries in sources for rank in range(1, min(count, len(entries)) + 1))
+        return [position for position in latest if position in among]
+
+    def entries(self, positions: Sequence[int]) -> list[InboxEntry]:
+        """In the order given."""
+        query = "SELECT entries.* FROM json_each(?) CROSS JOIN entries ON position = value"
+        return list(map(InboxEntry._make, self._db.execute(query, (str(list(positions)),))))
+
+    def entries_of(self, item: int) -> list[InboxEntry]:
+        """Oldest first, given the item's stable id. Empty if no item has that id."""
+        query = "SELECT * FROM entries WHERE position = ?1 AND id = ?1 UNION ALL SELECT * FROM entries"
+        return list(map(InboxEntry._make, self._db.execute(f"{query} WHERE id = ?1 AND id != position", (item,))))
+
+    def changed_by(self, marked: ItemsMarked, sources: Sequence[int], now: str) -> int:
+        """How many items this mark would change."""
+        changes = marks.changes_of(self._db, self._sets, marked, sources, now)
+        # A snooze changes both a set of ids and a set of entries, so an item may be among these twice.
+        touched = marks.touched(changes)
+        return len(self.views(marked.person, now).ids_of(touched) if marked.mark == "snooze" else touched)
+
+    def notes(self, item: int) -> list[Event[NoteAdded]]:
+        positions = "position IN (SELECT position FROM notes WHERE item = ?)"
+        return cast(list[Event[NoteAdded]], list(self._log.where(positions, item)))
+
+    def note_count(self, item: int) -> int:
+        return int(self._value("SELECT count(*) FROM notes WHERE item = ?", item))
+
+    def action_at(self, position: int) -> RecordedAction | None:
+        return next(iter(self._actions(f"{_ACTION} WHERE position = ?", position)), None)
+
+    def last_action(self, person: str) -> RecordedAction | None:
+        """The person's latest that has not been undone."""
+        query = f"{_ACTION} WHERE person = ? AND undone_by IS NULL ORDER BY position DESC LIMIT 1"
+        return next(iter(self._actions(query, person)), None)
+
+    def actions_on(self, item: int, *, only_for_team: bool = False) -> list[RecordedAction]:
+        """Every mark and note that changed this item, oldest first, with those that were undone."""
+        members = bitmap(entry.position for entry in self.entries_of(item))
+        audience = "for_team IN (1)" if only_for_team else "for_team IN (0, 1)"
+        on_one = "SELECT position FROM actions INDEXED BY actions_on_one WHERE first = last AND first = ?"
+        found = {position for one in members for (position,) in self._db.execute(f"{on_one} AND {audience}", (one,))}
+        on_many = (
+            "SELECT position, added, removed FROM actions INDEXED BY actions_on_many JOIN set_changes USING (position)"
+            f" WHERE first < last AND {audience} AND last >= ? AND first <= ?"
+        )
+        for position, *changed in self._db.execute(on_many, (item, max(members, default=0))):
+            if any(members.intersect(from_bytes(stored)) for stored in changed):
+                found.add(position)
+        return self._actions(f"{_ACTION} WHERE position IN (SELECT value FROM json_each(?))", str(sorted(found)))
+
+    def _actions(self, query: str, *values: object) -> list[RecordedAction]:
+        return [
+            RecordedAction(cast(Event[ItemsMarked | NoteAdded], self._log.event_at(position)), owner, undone_by)
+            for position, owner, undone_by in self._db.execute(query, values).fetchall()
+        ]

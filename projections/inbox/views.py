@@ -1,0 +1,123 @@
+"""Which entries each view of the inbox holds, for one person at one time. Pages and marks both ask here."""
+
+import sqlite3
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from functools import cached_property
+
+from pyroaring import BitMap
+
+from watchline.events import times
+from watchline.events.item_events import SKIP
+from watchline.events.triage import View
+from watchline.projections.inbox import sets as names
+from watchline.projections.inbox.sets import Sets, bitmap, snoozed_by, union
+
+_WOKEN_FOR = timedelta(days=30)
+
+
+class Views:
+    """Every set that it gives holds current entries. A person with an empty name has made no marks."""
+
+    def __init__(self, db: sqlite3.Connection, sets: Sets, person: str, now: str) -> None:
+        self._db = db
+        self._now = now
+        self.sets = sets
+        self.person = person
+        self.current = sets[names.CURRENT]
+
+    def entries_of(self, ids: BitMap) -> BitMap:
+        """The current entries of these items. That of an item which was never edited is its id."""
+        query = "SELECT position FROM entries WHERE id != position AND id IN (SELECT value FROM json_each(?))"
+        later = self._db.execute(query, (str(list(ids - self.current)),))
+        return (ids | bitmap(position for (position,) in later)) & self.current
+
+    def ids_of(self, entries: BitMap) -> BitMap:
+        edited = self._db.execute(
+            "SELECT position, id FROM entries WHERE id != position AND position IN (SELECT value FROM json_each(?))",
+            (str(list(entries & self.sets[names.EDITS])),),
+        ).fetchall()
+        return (entries - self.sets[names.EDITS]) | bitmap(item for _, item in edited)
+
+    @cached_property
+    def ever_read(self) -> BitMap:
+        """With the earlier entries of edited items."""
+        sets = self.sets
+        return (sets[names.BASELINE] | sets[names.READ + self.person]) - sets[names.UNREAD + self.person]
+
+    @cached_property
+    def starred(self) -> BitMap:
+        return self.entries_of(self.sets[names.STARRED + self.person])
+
+    @cached_property
+    def snoozes(self) -> dict[str, BitMap]:
+        """By the time at which they wake."""
+        return self._entries_under(snoozed_by(self.person), self._now)
+
+    @cached_property
+    def woken(self) -> BitMap:
+        """Those whose snooze ended lately. Each wakes at its old place in the list, where it would be overlooked."""
+        ended = self._entries_under(snoozed_by(self.person), times.stamp(times.parse(self._now) - _WOKEN_FOR))
+        return union(entries for until, entries in ended.items() if until <= self._now)
+
+    @cached_property
+    def assignments(self) -> dict[str, BitMap]:
+        return self._entries_under(names.ASSIGNED)
+
+    @cached_property
+    def corrections(self) -> dict[str, BitMap]:
+        return self._entries_under(names.CORRECTED)
+
+    @cached_property
+    def classes(self) -> dict[str, BitMap]:
+        """A corrected class replaces that of the rules. These sets also hold earlier entries."""
+        ruled, corrected = self.sets.under(names.RULED), union(self.corrections.values())
+        return {
+            name: (ruled.get(name, bitmap()) - corrected) | self.corrections.get(name, bitmap())
+            for name in ruled | self.corrections
+        }
+
+    def arrived_between(self, since: str, until: str) -> BitMap:
+        """Either time may be empty, for no limit. Days are looked up by name, which holds if a clock was set back."""
+        days = self.sets.under(names.OF_DAY, since[:9], until[:10])
+        outside = (
+            "SELECT position FROM json_each(?) CROSS JOIN entries ON position = value WHERE seen_at NOT BETWEEN ? AND ?"
+        )
+        edges = union(entries for day, entries in days.items() if day in (since[:10], until[:10]))
+        rows = self._db.execute(outside, (str(list(edges)), since, until or "9999-99"))
+        inside = union(entries for day, entries in days.items() if day >= since[:10])
+        return (inside - bitmap(position for (position,) in rows)) & self.current
+
+    def with_skipped(self, view: View) -> BitMap:
+        done = self.sets[names.DONE]
+        match view:
+            case "unread":
+                return self.current - self.ever_read - done - union(self.snoozes.values())
+            case "open":
+                return self.current - self.sets[names.BASELINE] - done
+            case "starred":
+                return self.starred
+            case "assigned":
+                return self.assignments.get(self.person, bitmap()) - done
+            case "snoozed":
+                return union(self.snoozes.values())
+            case "woken":
+                return self.woken and self.woken & self.with_skipped("unread")
+            case "done":
+                return self.current & done
+            case "all":
+                return self.current
+
+    def select(self, view: View, sources: Iterable[int | None] | None = None, classes: Sequence[str] = ()) -> BitMap:
+        """`sources` are keys. Skipped items are unread or open only for those who ask for their class."""
+        found = self.with_skipped(view)
+        if classes:
+            found = found & union(self.classes.get(name, bitmap()) for name in classes)
+        elif view in ("unread", "open"):
+            found = found - self.classes.get(SKIP, bitmap())
+        if sources is not None:
+            found = found & union(self.sets[f"{names.OF_SOURCE}{key}"] for key in sources)
+        return found
+
+    def _entries_under(self, prefix: str, after: str = "") -> dict[str, BitMap]:
+        return {name: self.entries_of(ids) for name, ids in self.sets.under(prefix, after).items()}

@@ -1,0 +1,16 @@
+"""Short texts for lists."""
+
+_HEADING_CHARS = 90
+
+
+def cut(text: str, length: int) -> str:
+    """Shorten the text to `length`, between words if it can."""
+    if len(text) <= length:
+        return text
+    space = text.rfind(" ", length * 3 // 4, length)
+    return text[: space if space > 0 else length - 1] + "…"
+
+
+def heading(title: str, summary: str, link: str = "") -> str:
+    """What to call an item. A microblog's post has no title, so it goes by its first words."""
+    return title or cut(summary, _HEADING_CHARS) or cut(link.partition("//")[2], _HEADING_CHARS) or "Untitled"

@@ -1,0 +1,111 @@
+"""The inbox: a page of items, with the counts beside it."""
+
+from dataclasses import replace
+
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+
+from watchline.app.inbox import listing
+from watchline.app.inbox.selection import Scope, Selection
+from watchline.app.ops import Row
+from watchline.app.ops.health import Watched
+from watchline.events.errors import UsageError
+from watchline.projections.inbox.views import Views
+from watchline.projections.read_model import ReadModel
+from watchline.projections.search import hits
+from watchline.text.masking import tokens_masked
+from watchline.web.marks import last_action
+from watchline.web.pages import WebPage
+from watchline.web.selections import filters_in, selection_of
+from watchline.web.site import BuildingError, WebContext, person_of
+from watchline.web.templating import PAGE, number_in, page
+
+_LATEST = 20
+_SOURCES_LISTED = 40
+
+
+def inbox(site: WebContext, request: Request) -> Response:
+    """A mistake in the filters is shown beside them, so that it can be put right there."""
+    filters = filters_in(request.query_params)
+    try:
+        selection = selection_of(filters)
+        if selection.query and not filters["view"]:
+            return _search(site, request, filters, selection)
+        return _list(site, request, filters, selection)
+    except UsageError as error:
+        return _without_items(site, request, filters, 400, problem=tokens_masked(str(error)))
+    except BuildingError as building:
+        response = _without_items(site, request, filters, 503, built=building.args[0])
+        response.headers["retry-after"] = "5"
+        return response
+
+
+def _list(site: WebContext, request: Request, filters: dict[str, str], selection: Selection) -> Response:
+    before, after, inbox = number_in(request, "before"), number_in(request, "after"), site.inbox(person_of(request))
+
+    def read(state: ReadModel, views: Views, scope: Scope) -> Row:
+        found = listing.page(state, views, scope, PAGE, before, after)
+        values = _frame(state, views, scope, filters) | {"found": found, "toast": last_action(state, request)}
+        if not found["total"] and selection.view == "unread" and not selection.query:
+            values["latest"] = listing.latest(state, views, scope, _LATEST)
+        return values
+
+    return page(request, "inbox.html", assignees=inbox.assignees(), **inbox.read_selection(selection, read))
+
+
+def _search(site: WebContext, request: Request, filters: dict[str, str], selection: Selection) -> Response:
+    """Every item that has the words, best first."""
+    is_baseline = selection.classification.lower() == "baseline"  # Search alone takes that for a class.
+
+    def read(state: ReadModel, views: Views, scope: Scope) -> tuple[Row, hits.Filters | None]:
+        values, arrived = _frame(state, views, scope, filters), scope.arrived(views)
+        if not views.current or scope.sources == [] or (arrived is not None and not arrived):
+            return values, None
+        sources = [source.id for source in scope.sources or () if source.id]
+        positions = (arrived.min(), arrived.max()) if arrived else None
+        return values, hits.Filters(sources, ["baseline"] if is_baseline else scope.classes, positions=positions)
+
+    wordless = replace(selection, query="", classification="" if is_baseline else selection.classification)
+    values, narrowed = site.inbox(person_of(request)).read_selection(wordless, read)
+    offset = number_in(request, "offset") or 0
+    found = narrowed and site.searching(
+        lambda index: hits.search(index, selection.query, narrowed, limit=PAGE // 2, offset=offset)
+    )
+    return page(request, "search.html", found=found, page_size=PAGE // 2, **values)
+
+
+def _without_items(site: WebContext, request: Request, filters: dict[str, str], status: int, **why: object) -> Response:
+    inbox = site.inbox(person_of(request))
+    values = inbox.read_selection(Selection(), lambda state, views, scope: _frame(state, views, scope, filters))
+    return page(request, "no_items.html", status, **({"problem": None, "built": None} | why | values))
+
+
+def _frame(state: ReadModel, views: Views, scope: Scope, filters: dict[str, str]) -> Row:
+    """What surrounds the items: the filters in force, the counts, and whether the sources are covered."""
+    counts, source = listing.counts(state, views, scope.watched), scope.source
+    tidied = {"class": next(iter(scope.classes), ""), "source": source["id"] if source else ""}
+    return {
+        "filters": filters | {name: value for name, value in tidied.items() if value},
+        "source": source,
+        "counts": counts,
+        "listed": _listed_sources(state, scope.watched, counts["sources"], filters["folder"], tidied["source"]),
+        "coverage": listing.completeness(state, scope.watched, scope.source_ids),
+    }
+
+
+def _listed_sources(state: ReadModel, watched: Watched, unread: dict[str, int], folder: str, chosen: str) -> list[Row]:
+    """Those with the most unread items, by title. In a folder, its own."""
+    titles = {source.id: source.title or source.id for source in state.sources.listings() if source.id}
+    titles |= {source.id: source.title for source in watched.sources or ()}
+    ids = [source.id for source in watched.sources or () if folder and source.folder.casefold() == folder.casefold()]
+    most = sorted(ids or unread, key=lambda name: -unread.get(name, 0))[:_SOURCES_LISTED]
+    shown = sorted({*most, chosen} & titles.keys(), key=lambda name: titles[name].casefold())
+    return [{"id": name, "title": titles[name], "unread": unread.get(name, 0)} for name in shown]
+
+
+def position(site: WebContext, request: Request) -> Response:
+    """An open inbox asks for this every few seconds, and for its page only when it has changed."""
+    return PlainTextResponse(str(site.read(lambda state: state.log.position)))
+
+
+PAGES = (WebPage("/", inbox), WebPage("/position", position))

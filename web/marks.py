@@ -1,0 +1,89 @@
+"""The forms that mark items. Each leads back to its page, which then says what was done and offers to undo it."""
+
+import re
+from collections.abc import Mapping
+from urllib.parse import parse_qsl
+
+from starlette.datastructures import URL, FormData
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+
+from watchline.app.inbox.selection import Selection, named
+from watchline.app.ops import Row
+from watchline.app.people.roles import Right
+from watchline.events import times
+from watchline.events.errors import UsageError
+from watchline.events.triage import MARKS, ItemsMarked
+from watchline.projections.read_model import ReadModel
+from watchline.text.plurals import counted
+from watchline.web.pages import WebAction
+from watchline.web.selections import filters_in, selection_of
+from watchline.web.site import WebContext, person_of
+from watchline.web.templating import number_in
+
+_INBOX_PAGE = re.compile(r"/(?:items/[0-9]+)?(?:\?[!-~]*)?")
+
+
+def mark(site: WebContext, request: Request, form: FormData) -> Response:
+    """One form has many buttons, so the pressed one gives its fields as a query, in `do`."""
+    button = dict(parse_qsl(_text(form, "do")))
+    fields = {name: _text(form, name) for name in form} | button
+    if "all" in button:
+        items: Selection | list[int] = selection_of(filters_in(form))
+    elif not (items := [_number(one, "id") for one in ([button["id"]] if "id" in button else form.getlist("id"))]):
+        raise UsageError("no item is ticked; tick some, and try again")
+    wakes = fields.get("wakes")
+    result = site.inbox(person_of(request)).mark(
+        named(fields.get("mark", ""), MARKS, "mark"),
+        items,
+        through=_number(fields["through"], "through") if "through" in fields else None,
+        until=times.typed_moment("Until", wakes, ahead=True) if wakes else None,
+        assignee=fields.get("assignee", ""),
+        classification=fields.get("to", ""),
+    )
+    return _back(fields, None if "quietly" in fields else result.position)
+
+
+def note(site: WebContext, request: Request, form: FormData) -> Response:
+    result = site.inbox(person_of(request)).note(_number(form.get("id"), "id"), _text(form, "text"))
+    return _back(form, result.position)
+
+
+def undo(site: WebContext, request: Request, form: FormData) -> Response:
+    site.inbox(person_of(request)).undo(_number(form.get("position"), "position"))
+    return _back(form, None)
+
+
+def last_action(state: ReadModel, request: Request) -> Row | None:
+    """The action that led back to this page, if it is the person's own and still stands."""
+    action = state.inbox.action_at(position) if (position := number_in(request, "did")) else None
+    if not action or action.undone_by or action.owner != person_of(request).name:
+        return None
+    done = action.event.payload
+    words = done.in_words(counted(done.count if isinstance(done, ItemsMarked) else 1, "item", commas=True))
+    return {"position": position, "words": words[0].upper() + words[1:]}
+
+
+def _back(fields: Mapping[str, object], position: int | None) -> Response:
+    """Only to a page of the inbox, so that a form cannot send a person elsewhere."""
+    back = _text(fields, "back")
+    url = URL(back if _INBOX_PAGE.fullmatch(back) else "/").remove_query_params("did")
+    return RedirectResponse(url.include_query_params(did=position) if position else url, 303)
+
+
+def _text(fields: Mapping[str, object], name: str) -> str:
+    return value if isinstance(value := fields.get(name), str) else ""
+
+
+def _number(written: object, name: str) -> int:
+    if not (isinstance(written, str) and re.fullmatch("[0-9]{1,15}", written)):
+        raise UsageError(f"the form's {name} is not a whole number; reload the page, and try again")
+    return int(written)
+
+
+ACTIONS = (
+    # The inbox asks for more where a mark is for the whole team.
+    WebAction("/mark", mark, Right.MARK_OWN),
+    WebAction("/undo", undo, Right.MARK_OWN),
+    WebAction("/note", note, Right.TRIAGE),
+)

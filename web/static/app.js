@@ -1,0 +1,217 @@
+// Every page works without this script. It adds keys, marks without a reload, and shows new items as they arrive.
+// It draws nothing itself: after each change it fetches the page again, and puts its #screen in place.
+"use strict";
+
+const POLL_MS = 3000;
+// Times and coverage change with no new event, so the page is also fetched this often.
+const REFRESH_MS = 60000;
+const TOAST_MS = 10000;
+
+const one = (selector, within = document) => within.querySelector(selector);
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const rows = () => all(".items > li");
+const currentRow = () => one(".items > li.current");
+const ticked = () => all(".items [name=id]:checked");
+
+// Steps run one after another, so that quick key presses each act on the page that the last one left.
+let queue = Promise.resolve();
+let pendingStep = null;
+const inTurn = (step) => {
+  queue = queue.then(step).catch((error) => announce(error.message, true));
+};
+
+let hideMessage;
+function announce(text, isFailure = false) {
+  const announcer = one("#announcer");
+  announcer.textContent = text;
+  announcer.classList.toggle("failed", isFailure);
+  clearTimeout(hideMessage);
+  hideMessage = setTimeout(() => {
+    announcer.classList.remove("failed");
+    one(".toast")?.setAttribute("hidden", "");
+  }, TOAST_MS);
+}
+
+function showLocalTimes() {
+  const now = new Date();
+  for (const time of all("time[data-local]")) {
+    const moment = new Date(time.dateTime);
+    const day = moment.toDateString() === now.toDateString() ? {} : { day: "numeric", month: "short" };
+    const year = moment.getFullYear() === now.getFullYear() ? {} : { year: "numeric" };
+    time.title ||= time.textContent;
+    time.textContent = moment.toLocaleString([], { hour: "2-digit", minute: "2-digit", ...day, ...year });
+  }
+}
+
+function makeCurrent(row, { focus = true } = {}) {
+  currentRow()?.classList.remove("current");
+  row?.classList.add("current");
+  if (row && focus) {
+    one("h3 a", row).focus({ preventScroll: true });
+    row.scrollIntoView({ block: "nearest" });
+  }
+}
+
+function countTicked() {
+  const count = ticked().length;
+  if (!one("#ticked")) return;
+  one("#ticked").textContent = count ? `${count} ticked` : "";
+  one("#tick-all").checked = count > 0 && count === rows().length;
+  one("#tick-all").indeterminate = count > 0 && count < rows().length;
+}
+
+async function fetchPage(url, options) {
+  const response = await fetch(url, options).catch(() => {
+    throw new Error("Watchline cannot be reached, so nothing was changed. Is it still running?");
+  });
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (response.ok && one("#screen", page)) return page;
+  const why = response.ok || response.status === 401 ? "You are signed out. Reload the page." : null;
+  throw new Error(why ?? (one("main p", page) ?? page.body).textContent);
+}
+
+let shownAt = Date.now();
+// Keeps what the person was doing: the current row, open sections, a note that is half written, and the focus.
+function show(page, { keepToast = false, sent = null } = {}) {
+  const [old, fresh] = [one("#screen"), one("#screen", page)];
+  const following = rows().slice(rows().indexOf(currentRow())).concat(rows().reverse());
+  const candidates = currentRow() ? following.map((row) => row.id) : [];
+  const focused = old.contains(document.activeElement) ? document.activeElement : null;
+  for (const section of all("details[id][open]", old)) one(`#${section.id}`, fresh)?.setAttribute("open", "");
+  if (one("#places.open", old)) one("#places", fresh).classList.add("open");
+  if (keepToast && one(".toast", old)) fresh.append(one(".toast", old));
+  if (one("#note", old) && one("#note", fresh) && !sent?.contains(one("#note", old))) {
+    one("#note", fresh).value = one("#note", old).value;
+  }
+  old.replaceWith(fresh);
+  document.title = page.title;
+  shownAt = Date.now();
+  const row = candidates.map((id) => document.getElementById(id)).find(Boolean);
+  if (row) makeCurrent(row, { focus: Boolean(focused) });
+  else if (focused?.id) document.getElementById(focused.id)?.focus();
+  else if (focused?.dataset.key) one(`[data-key="${focused.dataset.key}"]`, fresh)?.focus({ preventScroll: true });
+  showLocalTimes();
+}
+
+async function send(form, fields) {
+  // `form.action` would be a field of that name, if the form had one.
+  const page = await fetchPage(form.getAttribute("action"), { method: "POST", body: new URLSearchParams(fields) });
+  show(page, { sent: form });
+  announce(one(".toast span")?.textContent ?? "");
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!form.matches("[data-live]")) return;
+  event.preventDefault();
+  const fields = new FormData(form, event.submitter);
+  if (pendingStep) pendingStep.push(send(form, fields));
+  else inTurn(() => send(form, fields));
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.id === "tick-all") for (const box of all(".items [name=id]")) box.checked = target.checked;
+  if (target.id === "keys-on") localStorage.keysOff = target.checked ? "" : "yes";
+  countTicked();
+});
+
+document.addEventListener("click", (event) => {
+  const { target } = event;
+  for (const menu of all(".menu[open]")) if (!menu.contains(target) && !one("[role=alert]")) menu.open = false;
+  if (target.closest(".places")) {
+    event.preventDefault();
+    one("#places").classList.toggle("open");
+  }
+  if (target.id === "show-new") inTurn(() => refresh({ always: true }).then(() => scrollTo(0, 0)));
+});
+
+document.addEventListener("focusin", ({ target }) => {
+  const row = target.closest(".items > li");
+  if (row && target.matches(":focus-visible")) makeCurrent(row, { focus: false });
+});
+
+// The control for a key: that for the ticked rows, else the current row's, else the page's.
+function controlFor(key) {
+  const selector = `[data-key="${key}"]`;
+  if ("ba".includes(key) && currentRow() && !ticked().length) one("[name=id]", currentRow())?.click();
+  const places = [ticked().length && one(".bulk"), currentRow()].filter(Boolean);
+  const inPlace = places.map((place) => one(selector, place)).find(Boolean);
+  return inPlace ?? all(selector).find((control) => !control.closest(".items, .bulk"));
+}
+
+async function press(key) {
+  if ("jk".includes(key) && rows().length) {
+    const next = rows()[rows().indexOf(currentRow()) + (key === "j" ? 1 : -1)];
+    if (next || !currentRow()) return makeCurrent(next ?? rows()[0]);
+    key = key === "j" ? "n" : "p";
+  }
+  const control = controlFor(key);
+  if (control?.matches("input[type=search], textarea")) return control.focus();
+  // A click may submit a form, and the next key must wait for its answer.
+  const started = (pendingStep = []);
+  control?.click();
+  pendingStep = null;
+  if (control?.matches("summary")) one("button", control.parentElement)?.focus();
+  await Promise.all(started);
+}
+
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  if (key === "Escape") {
+    for (const menu of all(".menu[open]")) {
+      menu.open = false;
+      one("summary", menu).focus();
+    }
+    if (target.matches("input, textarea")) target.blur();
+    return;
+  }
+  if (key === "Enter" && (event.ctrlKey || event.metaKey) && target.id === "note") target.form.requestSubmit();
+  const isTyping = target.matches("input:not([type=checkbox]), textarea, select") || one("dialog[open]");
+  if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (key === "?") return one("#shortcuts").showModal();
+  if (localStorage.keysOff || !/^[jkovumsexbacznp/]$/.test(key)) return;
+  event.preventDefault();
+  // What is typed next must land in the field, so these do not wait their turn.
+  if (key === "/" || key === "c") press(key);
+  else inTurn(() => press(key));
+});
+
+async function refresh({ always = false } = {}) {
+  const url = new URL(location.href);
+  url.searchParams.delete("did");
+  const page = await fetchPage(url);
+  // Rows must not move under a pointer that is about to click, nor under a choice that is half made.
+  const isBusy = ticked().length || one(".menu[open]") || (matchMedia("(hover: hover)").matches && one(".items:hover"));
+  if (always || !isBusy) return show(page, { keepToast: true });
+  one("#show-new").hidden = all(".items > li", page).every((row) => document.getElementById(row.id));
+}
+
+async function poll() {
+  try {
+    if (!document.hidden) {
+      const position = await (await fetch("/position")).text();
+      if (position !== one("#marks").dataset.position || Date.now() - shownAt > REFRESH_MS) {
+        await (queue = queue.then(refresh).catch(() => {}));
+      }
+    }
+  } catch {
+    // The server is restarting. The next poll finds it again.
+  }
+  setTimeout(poll, POLL_MS);
+}
+
+showLocalTimes();
+one("#keys-on").checked = !localStorage.keysOff;
+if (location.hash.startsWith("#item-")) makeCurrent(document.getElementById(location.hash.slice(1)));
+if (one("#marks[data-position]")) setTimeout(poll, POLL_MS);
+if (one("#marks[data-unread]")) {
+  // Opening an item reads it. A GET must change nothing, so the page says so itself.
+  const fields = new FormData(one("#marks"));
+  fields.set("do", "mark=read&quietly=1");
+  const body = new URLSearchParams(fields);
+  inTurn(async () => show(await fetchPage("/mark", { method: "POST", body, keepalive: true })));
+}
+addEventListener("pageshow", (event) => {
+  const isBack = event.persisted || performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+  if (isBack && one("#marks[data-position]")) inTurn(() => refresh({ always: true }));
+});
