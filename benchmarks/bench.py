@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import parts
+from inbox import inbox
 from measuring import Costs
 from pages import dashboard
 from searching import search
@@ -25,6 +26,7 @@ ALL = (
     parts.review,
     search,
     dashboard,
+    inbox,
 )
 
 

@@ -1,6 +1,7 @@
 """The inbox: a page of items, with the counts beside it."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
@@ -9,6 +10,7 @@ from watchline.app.inbox import listing
 from watchline.app.inbox.selection import Scope, Selection
 from watchline.app.ops import Row
 from watchline.app.ops.health import Watched
+from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.projections.inbox.views import Views
 from watchline.projections.read_model import ReadModel
@@ -50,7 +52,8 @@ def _list(site: WebContext, request: Request, filters: dict[str, str], selection
             values["latest"] = listing.latest(state, views, scope, _LATEST)
         return values
 
-    return page(request, "inbox.html", assignees=inbox.assignees(), **inbox.read_selection(selection, read))
+    values, last_month = inbox.read_selection(selection, read), times.stamp(times.now() - timedelta(days=30))
+    return page(request, "inbox.html", assignees=inbox.assignees(), last_month=last_month, **values)
 
 
 def _search(site: WebContext, request: Request, filters: dict[str, str], selection: Selection) -> Response:
@@ -94,11 +97,13 @@ def _frame(state: ReadModel, views: Views, scope: Scope, filters: dict[str, str]
 
 
 def _listed_sources(state: ReadModel, watched: Watched, unread: dict[str, int], folder: str, chosen: str) -> list[Row]:
-    """Those with the most unread items, by title. In a folder, its own."""
+    """By title: all of them, or of the folder, if they are few. Otherwise those with the most unread items."""
     titles = {source.id: source.title or source.id for source in state.sources.listings() if source.id}
     titles |= {source.id: source.title for source in watched.sources or ()}
-    ids = [source.id for source in watched.sources or () if folder and source.folder.casefold() == folder.casefold()]
-    most = sorted(ids or unread, key=lambda name: -unread.get(name, 0))[:_SOURCES_LISTED]
+    ids = [source.id for source in watched.sources or () if folder.casefold() in ("", source.folder.casefold())]
+    if not folder:
+        ids = [*{*ids, *unread}] if len(ids) <= _SOURCES_LISTED else [*unread]
+    most = sorted(ids, key=lambda name: (-unread.get(name, 0), name))[:_SOURCES_LISTED]
     shown = sorted({*most, chosen} & titles.keys(), key=lambda name: titles[name].casefold())
     return [{"id": name, "title": titles[name], "unread": unread.get(name, 0)} for name in shown]
 

@@ -10,7 +10,7 @@ from watchline.app.inbox.selection import Scope
 from watchline.app.ops import Row
 from watchline.app.ops.health import GAP_DAYS, Watched, recently_not_covered
 from watchline.events import times
-from watchline.events.item_events import SKIP
+from watchline.events.item_events import MODEL_DRIFT, SKIP
 from watchline.events.triage import VIEWS
 from watchline.projections.inbox.marks import LAST_POSITION
 from watchline.projections.inbox.views import Views
@@ -74,6 +74,7 @@ def counts(state: ReadModel, views: Views, watched: Watched) -> Row:
         "classes": {
             name: with_skipped.intersection_cardinality(views.classes[name]) if name in views.classes else 0
             for name in watched.classes(state)
+            if name != MODEL_DRIFT or name in views.classes  # Few workspaces pin a model.
         },
         "folders": {name: count for name, count in by_folder.items() if name},
         "sources": by_source,

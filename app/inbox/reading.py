@@ -1,6 +1,6 @@
 """One item as a person reads it: its whole text, why it has its class, what changed, and what the team did."""
 
-from watchline.app.inbox.rows import entry_rows, version_of
+from watchline.app.inbox.rows import edit_of, entry_rows, version_of
 from watchline.app.ops import Row
 from watchline.app.ops.actions import action_row
 from watchline.events.errors import NotFoundError
@@ -33,6 +33,7 @@ def item(state: ReadModel, views: Views, number: int) -> Row:
         "tags": latest.tags,
         "rules_class": ruled and ruled.classification,
         "rationale": ruled and ruled.rationale,
+        "edit": edit_of(state, views, entry, told),
         "actions": [action_row(action) for action in state.inbox.actions_on(entry.id, only_for_team=True)],
         "through": state.log.position,
     }

@@ -7,7 +7,7 @@ from typing import cast
 from pyroaring import BitMap
 
 from watchline.app.ops import Row
-from watchline.app.ops.word_diff import diff_of
+from watchline.app.ops.word_diff import WordDiff, diff_of
 from watchline.events.item_events import ItemSeen
 from watchline.projections.inbox import sets
 from watchline.projections.inbox.queries import InboxEntry
@@ -17,7 +17,9 @@ from watchline.projections.sources.state import SourceState
 from watchline.text.headings import cut, heading
 from watchline.text.masking import masked
 
-SUMMARY_CHARS = 280
+_SUMMARY_CHARS = 280
+_COMPARED_CHARS = 50_000
+"""A list compares no longer texts, so that fifty large pages cannot slow it. The item's own page does."""
 
 
 def entry_rows(state: ReadModel, views: Views, entries: Sequence[InboxEntry]) -> list[Row]:
@@ -47,20 +49,24 @@ def _row(state: ReadModel, views: Views, entry: InboxEntry, item: ItemSeen, sour
         "assignee": _holder(views.assignments, position),
         "notes": state.inbox.note_count(entry.id),
         "change": item.change,
-        "edit": _edit(state, views, entry, item),
+        "edit": edit_of(state, views, entry, item) if _is_short(item) else None,
         "author": item.author,
         "published": item.published,
         "seen_at": entry.seen_at,
         "position": position,
-        "summary": cut(item.summary, SUMMARY_CHARS),
+        "summary": cut(item.summary, _SUMMARY_CHARS),
     }
+
+
+def _is_short(item: ItemSeen) -> bool:
+    return sum(map(len, (item.whole_summary, item.html, item.html_patch, item.content))) <= _COMPARED_CHARS
 
 
 def _holder(named_sets: Mapping[str, BitMap], position: int) -> str | None:
     return next((name for name, entries in named_sets.items() if position in entries), None)
 
 
-def _edit(state: ReadModel, views: Views, entry: InboxEntry, latest: ItemSeen) -> Row | None:
+def edit_of(state: ReadModel, views: Views, entry: InboxEntry, latest: ItemSeen) -> Row | None:
     """The changes since the version that this person last read, else that the team was done with, else the last."""
     if latest.change != "edited" or not (earlier := state.inbox.entries_of(entry.id)[:-1]):
         return None
@@ -68,11 +74,18 @@ def _edit(state: ReadModel, views: Views, entry: InboxEntry, latest: ItemSeen) -
     done = [entry for entry in earlier if entry.position in views.sets[sets.DONE]]
     before = (read or done or earlier)[-1]
     was_read = bool(read) and (before.position not in views.sets[sets.BASELINE])
+    diff = diff_of(version_of(state, before), latest) or {}
+    if "summary" in diff and "content" in diff and _changes(diff["summary"]) <= _changes(diff["content"]):
+        del diff["summary"]  # It is the content's opening, and would show each change twice.
     return {
         "since": "read" if was_read else "done" if before in done else "seen",
         "seen_at": before.seen_at,
-        "diff": diff_of(version_of(state, before), latest) or {},
+        "diff": diff,
     }
+
+
+def _changes(diff: WordDiff) -> set[tuple[str, str]]:
+    return {(piece.gone, piece.come) for piece in diff.pieces if piece.gone or piece.come}
 
 
 def version_of(state: ReadModel, entry: InboxEntry) -> ItemSeen:
