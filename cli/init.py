@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from watchline.app.init import make_workspace, run_demo
+from watchline.app.demo.history import make_demo
+from watchline.app.init import make_workspace
 from watchline.cli.console import command_for, workspace_of
 from watchline.events.errors import UsageError
 from watchline.plugins import Demo, declared
@@ -38,13 +39,13 @@ def demo(what: Annotated[str, typer.Argument(metavar="|".join(_DEMOS), help=_DEM
 
 
 def _demo_watching() -> None:
-
-    workspace, baseline, later = run_demo()
-    print("Run 1 takes a baseline of the sample feeds:")
-    print(f"  {summary_line(baseline.report.published)}\n")
-    print("Then they publish, one entry is edited, and one feed breaks. Run 2:")
-    print(f"  {summary_line(later.report.published)}\n")
-    print(later.report.markdown())
+    workspace, runs = make_demo()
+    print("Some weeks ago, a first run took a baseline of the sample feeds:")
+    print(f"  {summary_line(runs[0].report.published)}\n")
+    print(f"Since then they have published, edited their entries and broken down. Run {len(runs)} is today's:")
+    print(f"  {summary_line(runs[-1].report.published)}\n")
+    print(runs[-1].report.markdown())
     there, mine = command_for(workspace.root), command_for(Path("my-watch"))
-    print(f"Look around the demo's workspace, which you may delete:\n  {there} report --json\n  {there} web\n")
+    print(f"Open the demo's inbox in your browser:\n  {there} web\n")
+    print(f"Or read it here. You may delete the workspace afterwards.\n  {there} inbox\n")
     print(f"Next, watch real sources:\n  {mine} init\n  {mine} run")

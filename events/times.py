@@ -1,8 +1,9 @@
 """Times as the log spells them: UTC and of fixed width, so that text order is time order."""
 
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
 from decimal import ROUND_FLOOR, Decimal
 
@@ -18,10 +19,21 @@ _UNITS = {"ms": 0.001, "s": 1, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
 _LENGTH = re.compile(r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d|w)(?:ec(?:ond)?|in(?:ute)?|our|r|ay|eek)?s?")
 _YEAR_9000 = 221_845_392_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_behind: ContextVar[timedelta] = ContextVar("behind", default=timedelta())
 
 
 def now() -> datetime:
-    return datetime.now(UTC)
+    return datetime.now(UTC) - _behind.get()
+
+
+@contextmanager
+def set_back(length: timedelta) -> Iterator[None]:
+    """Run this thread's clock behind until the block ends. The demo records its past weeks this way."""
+    token = _behind.set(length)
+    try:
+        yield
+    finally:
+        _behind.reset(token)
 
 
 def stamp(moment: datetime) -> str:

@@ -15,7 +15,7 @@ from watchline import __version__
 def test_the_demo_needs_no_server_and_shows_each_kind_of_entry(tmp_path):
     environment = {**os.environ, "TMPDIR": str(tmp_path), "WATCHLINE_REDIS_URL": f"redis://127.0.0.1:{free_port()}"}
     shown = subprocess.check_output([WATCHLINE, "demo"], env=environment, encoding="utf-8")
-    for part in ("Seeded snapshot for 4 feeds", "## spec-change (2)", "edited; ", "1 skipped. 1 kfm-", "Fetch notes:"):
+    for part in ("Seeded snapshot for 9 feeds", "## spec-change (2)", "edited; ", "1 damped. 1 kfm-", "Fetch notes:"):
         assert part in shown
     assert shown.endswith(" run\n")
 

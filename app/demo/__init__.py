@@ -1,0 +1,1 @@
+"""`watchline demo`: a workspace with a few weeks of invented history."""
