@@ -102,9 +102,16 @@ _CORE = (
     Command(
         "web",
         "watchline.cli.web",
-        "Serve a read-only dashboard, Atom feeds and metrics.",
+        "Serve the web app, its API, Atom feeds and metrics.",
         Job.READ,
         ("web", "web --port 9000"),
+    ),
+    Command(
+        "people",
+        "watchline.cli.people",
+        "Who may sign in, and what each may do.",
+        Job.READ,
+        ("people add ada --role admin", "people list", "people token ada --label phone", "people reset ada"),
     ),
     Command(
         "search",

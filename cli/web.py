@@ -1,32 +1,64 @@
 """`web`."""
 
-from typing import Annotated
+import logging
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from threading import Event
 
 import typer
 
-from watchline.cli.console import RedisOption, application_of
-from watchline.web import server
+from watchline.app.application import Watchline
+from watchline.app.people.accounts import Accounts
+from watchline.app.people.removal import finish_removals
+from watchline.cli.console import RedisOption, application_of, say, until_stopped
+from watchline.cli.web_options import AllowHost, Host, Port
+from watchline.events.errors import WatchlineError
+from watchline.web import server, sign_in
 from watchline.web.guard import Access, host_name
 from watchline.web.site import WebContext
+
+logger = logging.getLogger(__name__)
 
 
 def web(
     context: typer.Context,
-    host: Annotated[
-        str, typer.Option(metavar="H", help="Any address but loopback needs WATCHLINE_WEB_TOKEN.")
-    ] = "127.0.0.1",
-    port: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=0, max=65535, envvar="WATCHLINE_WEB_PORT", help="[default: 8377, or a free one]"),
-    ] = None,
-    allow_host: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Also answer to this name, as behind a proxy.")
-    ] = None,
+    host: Host = None,
+    port: Port = None,
+    allow_host: AllowHost = None,
     redis: RedisOption = None,
 ) -> None:
-    """Serve a read-only dashboard, Atom feeds and metrics."""
-    app, token = application_of(context, redis), server.token()
-    with server.listen(host, port, token) as listener, WebContext(app) as site:
-        names = [host, *map(host_name, allow_host or ())] if server.is_loopback(listener) else None
-        print(f"The dashboard of {app.workspace.root.resolve()} is at {server.address(listener)}", flush=True)
-        server.serve(site, Access(token, names), listener)
+    """Serve the web app, its API, Atom feeds and metrics. It checks no sources: `serve --web` does both."""
+    with until_stopped() as stop, web_app(application_of(context, redis), host, port, allow_host or (), stop):
+        stop.wait()
+
+
+@contextmanager
+def web_app(app: Watchline, host: str | None, port: int | None, allowed: Sequence[str], stop: Event) -> Iterator[None]:
+    """Serve while the block runs. If the server fails, it sets `stop`."""
+    host = "127.0.0.1" if host is None else host
+    token, has_people = server.token(), bool(Accounts(app.workspace).people())
+    proxy_names = [host_name(name) for name in allowed]
+    with server.listen(host, port, is_guarded=bool(token) or has_people) as listener, WebContext(app) as site:
+        try:
+            finish_removals(app)
+        except WatchlineError as error:
+            logger.warning("%s", error)
+        access = Access(token, [host, *proxy_names] if server.is_loopback(listener) else None, bool(proxy_names))
+        with server.running(site, access, listener, stop):
+            print(f"The dashboard of {app.workspace.root.resolve()} is at {server.address(listener)}", flush=True)
+            if not has_people:
+                _offer_link(site, server.local_address(listener))
+            yield
+
+
+def _offer_link(site: WebContext, address: str) -> None:
+    """Anything but a terminal may be a log that others read."""
+    if sys.stdout.isatty():
+        link = f"{address.removesuffix('/')}{sign_in.LINK}?key={site.authenticator.new_link_key()}"
+        print(f"To sign in, open this link. It works once: {link}", flush=True)
+    else:
+        say(
+            "note: the pages are read-only until you sign in. Start this in a terminal to get a link, "
+            "or run `watchline people add NAME --role admin` to get a password"
+        )

@@ -67,6 +67,17 @@ def make_folder(folder: Path) -> None:
         sync_path(folder.parent)
 
 
+def make_private_folder(folder: Path) -> None:
+    """Only its owner can enter it, from the moment that it exists."""
+    with storage("write", folder):
+        make_folder(folder.parent)
+        if not folder.is_dir():
+            folder.mkdir(0o700, exist_ok=True)
+            _inherit_owner(folder, folder.parent.stat())
+            sync_path(folder.parent)
+        folder.chmod(0o700)
+
+
 def file_hash(path: Path) -> str:
     """The SHA-256 of a file, or empty if there is no such file."""
     if not path.is_file():
@@ -83,38 +94,45 @@ def holds(path: Path, parts: Iterable[bytes]) -> bool:
         return all(file.read(len(part)) == part for part in parts) and not file.read(1)
 
 
-def replace_file(path: Path, content: bytes) -> None:
+def replace_file(path: Path, content: bytes, *, private: bool = False) -> None:
     """As `write_file`, but a file that already has this content is left alone."""
     with storage("write", path):
         if not holds(path, [content]):
-            write_file(path, [content])
+            write_file(path, [content], private=private)
 
 
-def write_file(path: Path, parts: Iterable[bytes]) -> None:
-    """Replace a file atomically: readers see the old content or the new, never a part."""
+def write_file(path: Path, parts: Iterable[bytes], *, private: bool = False) -> None:
+    """Replace a file atomically: readers see the old content or the new, never a part.
+
+    Only the folder's owner can ever read a private file.
+    """
     with storage("write", path):
         make_folder(path.parent)
         draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
         try:
+            if private:
+                draft.touch(0o600)
             with draft.open("wb", buffering=1 << 18) as file:
                 file.writelines(parts)
                 file.flush()
                 sync(file.fileno())
-            if path.exists():
-                _inherit(draft, path.stat())
+            if private:
+                _inherit_owner(draft, path.parent.stat())
+            elif path.exists():
+                _inherit_owner(draft, old := path.stat())
+                draft.chmod(old.st_mode)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
         sync_path(path.parent)
 
 
-def _inherit(draft: Path, old: os.stat_result) -> None:
-    """Copy the old file's owner and mode, so that a service can still read its file after root has edited it."""
+def _inherit_owner(path: Path, old: os.stat_result) -> None:
+    """So that a service can still read its file after root has written it."""
     for owner in (old.st_uid, -1):  # Only root may give a file away, but a member may keep its group.
         with suppress(OSError):
-            os.chown(draft, owner, old.st_gid)
+            os.chown(path, owner, old.st_gid)
             break
-    draft.chmod(old.st_mode)
 
 
 def append_lines(path: Path, lines: list[bytes]) -> None:

@@ -1,20 +1,32 @@
 """Which requests are allowed, and the security headers of every response."""
 
+import logging
 import re
-from base64 import b64decode
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from hmac import compare_digest
 from ipaddress import ip_address
+from urllib.parse import quote, urlencode
 
-from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import PlainTextResponse, Response
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from watchline.events.errors import UsageError
+from watchline.app.people.accounts import Roster
+from watchline.app.people.authenticator import ThrottledError
+from watchline.app.people.roles import VISITOR
+from watchline.events.errors import StorageError, UsageError
+from watchline.web import identity, sign_in
+from watchline.web.csrf import csrf_token, is_cross_origin
 from watchline.web.security_headers import HEADERS
+from watchline.web.site import WebContext
 
+logger = logging.getLogger(__name__)
+
+_FOR_PROGRAMS = re.compile(rf"/metrics|/feeds/.*|{sign_in.READ_ONLY}")
+_BASIC = 'Basic realm="Watchline", charset="UTF-8"'
 _HOST = re.compile(r"(\[[0-9a-f:.]+\]|[a-z0-9._-]+)(?::\d{1,5})?")
 
 
@@ -29,7 +41,8 @@ def host_name(typed: str) -> str:
 class Access:
     token: str
     names: Sequence[str] | None
-    """The host names that the server answers to, beside loopback's. None allows any, and the token guards it."""
+    """The host names that the server answers to, beside loopback's. None, on other addresses, allows any."""
+    is_proxied: bool = False
 
     def knows(self, host: str) -> bool:
         """A web page can point its own name at 127.0.0.1, but cannot make the browser send ours."""
@@ -41,20 +54,19 @@ class Access:
                 return True
         return self.names is None or name in ("localhost", *(one.lower() for one in self.names))
 
-    def admits(self, authorization: str) -> bool:
-        """The token may come as a bearer token, or as a password, which browsers and feed readers can send."""
-        scheme, _, given = authorization.encode("latin-1").partition(b" ")
-        if scheme.lower() == b"basic":
-            try:
-                given = b64decode(given).partition(b":")[2]
-            except ValueError:
-                return not self.token
-        return not self.token or compare_digest(given.strip(), self.token.encode(errors="surrogateescape"))
+    def is_open(self, roster: Roster) -> bool:
+        """Whether anyone may read. Removing the last person must not open a team's server to the network."""
+        if self.token or roster.people or self.names is None:
+            return False
+        return not (self.is_proxied and roster.has_had_people)
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, access: Access) -> None:
-        self._app, self._access = app, access
+    """It sets `person`, `csrf` and `signed_in_by` in `request.state`, and what the sign-in page needs."""
+
+    def __init__(self, app: ASGIApp, site: WebContext, access: Access) -> None:
+        self._app, self._site, self._access = app, site, access
+        self._last_error = ""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
@@ -63,15 +75,72 @@ class Guard:
                     MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
 
-        await (self._refusal(scope) or self._app)(scope, receive, with_headers)
+        refusal = await run_in_threadpool(self._refusal, Request(scope))
+        await (refusal or self._app)(scope, receive, with_headers)
 
-    def _refusal(self, scope: Scope) -> Response | None:
-        headers = Headers(scope=scope)
-        if not self._access.knows(headers.get("host", "")):
+    def _refusal(self, request: Request) -> Response | None:
+        if not self._access.knows(request.headers.get("host", "")):
             return PlainTextResponse(
                 "This is not a name of this server. To add one: watchline web --allow-host NAME\n", 400
             )
-        if scope["path"] != "/healthz" and not self._access.admits(headers.get("authorization", "")):
-            challenge = {"www-authenticate": 'Basic realm="Watchline", charset="UTF-8"'}
-            return PlainTextResponse("Give the token as the password, or as a bearer token.\n", 401, challenge)
+        if request.scope["path"] == "/healthz":
+            return None
+        try:
+            return self._admit(request, self._site.authenticator.accounts.roster())
+        except ThrottledError as error:
+            return _refused(request, 429, str(error), {"retry-after": str(error.seconds)})
+        except StorageError as error:
+            if str(error) != self._last_error:
+                logger.error("%s", error)
+            self._last_error = str(error)
+            return _refused(request, 503, "Watchline cannot read who may sign in. The server's log says why.")
+
+    def _admit(self, request: Request, roster: Roster) -> Response | None:
+        site, access, state, path = self._site, self._access, request.state, request.scope["path"]
+        is_api = _is_api(request)
+        # With a token and no people there is nothing to sign in to, but for the link and what follows from it.
+        has_sign_in_page = bool(roster.people) or not access.token or bool(site.session_cookie.read(request))
+        is_public = path == sign_in.LINK or (has_sign_in_page and (path == sign_in.FORM or path.startswith("/static/")))
+        found = None if is_api else identity.of_browser(site, request, roster)
+        if not found and not is_public:
+            found = identity.of_program(site, request, roster, access.token)
+        state.person, state.signed_in_by, state.csrf = found or (VISITOR, None, "")
+        state.may_read, state.has_web_token = access.is_open(roster), bool(access.token)
+        if path == sign_in.FORM:
+            state.csrf = state.csrf or csrf_token(site.form_cookie.read(request))
+        if not (found or is_public or (state.may_read and not is_api)):
+            return self._challenge(request, roster)
+        # No browser adds X-Auth-Token by itself, so another site cannot borrow it.
+        if request.method not in ("GET", "HEAD") and state.signed_in_by != "x-auth-token" and is_cross_origin(request):
+            return _refused(request, 403, "This request came from another site, so nothing was changed.")
         return None
+
+    def _challenge(self, request: Request, roster: Roster) -> Response:
+        site, scope, headers = self._site, request.scope, request.headers
+        if _is_api(request):
+            return _refused(request, 401, "access unauthorized", {"www-authenticate": _BASIC})
+        if self._access.token and not roster.people:
+            return _refused(
+                request, 401, "Give the token as the password, or as a bearer token.", {"www-authenticate": _BASIC}
+            )
+        challenge = _BASIC
+        if not _FOR_PROGRAMS.fullmatch(scope["path"]):
+            if "text/html" in headers.get("accept", ""):
+                query = scope["query_string"].decode("latin-1")
+                page = quote(scope["path"]) + (f"?{query}" if query else "") if request.method == "GET" else "/"
+                return RedirectResponse(sign_in.FORM + (f"?{urlencode({'next': page})}" if page != "/" else ""), 303)
+            if "sec-fetch-site" in headers or site.form_cookie.read(request) or site.session_cookie.read(request):
+                # A page's script is asking, and Basic would make the browser open its password dialog.
+                challenge = 'Bearer realm="Watchline"'
+        words = "Sign in, or give a token as the password or as a bearer token."
+        return _refused(request, 401, words, {"www-authenticate": challenge})
+
+
+def _is_api(request: Request) -> bool:
+    return bool(request.scope["path"].startswith("/v1/"))
+
+
+def _refused(request: Request, status: int, words: str, headers: dict[str, str] | None = None) -> Response:
+    if _is_api(request):
+        return JSONResponse({"error_message": words}, status, headers)
+    return PlainTextResponse(f"{words}\n", status, headers)

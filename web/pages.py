@@ -28,7 +28,8 @@ class WebAction(NamedTuple):
 
     path: str
     respond: Callable[[WebContext, Request, FormData], Response]
-    right: Right
+    right: Right | None
+    """Only signing in needs none."""
 
 
 class Gauge(NamedTuple):

@@ -8,9 +8,17 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from watchline import plugins
-from watchline.web import atom, damped, inbox, items, marks, metrics, reports, sources, streams
+from watchline.app.people.roles import Right
+from watchline.web import account, atom, damped, inbox, items, marks, metrics, reports, sign_in, sources, streams
+from watchline.web.csrf import check_csrf
 from watchline.web.pages import WebAction, WebPage
 from watchline.web.site import WebContext, person_of
+
+LARGEST_BODY = 16 << 20
+"""Room for an OPML file. It also bounds each request to the API."""
+_BODY_LIMITS = {None: 16 << 10, Right.CONFIGURE: LARGEST_BODY}
+_USUAL_BODY_LIMIT = 1 << 20
+_MOST_FIELDS = 50_000
 
 _MODULES = (
     inbox,
@@ -22,6 +30,8 @@ _MODULES = (
     streams,
     atom,
     metrics,
+    sign_in,
+    account,
 )
 """Each has `PAGES`, `ACTIONS` or both. Where two paths fit, the earlier wins."""
 
@@ -38,19 +48,27 @@ def actions() -> list[WebAction]:
 def routes(site: WebContext) -> list[Route]:
     return [
         *(Route(page.path, partial(_show, site, page)) for page in pages()),
-        *(Route(action.path, partial(_act, site, action), methods=["POST"]) for action in actions()),
+        *(
+            Route(
+                action.path,
+                partial(_act, site, action),
+                methods=["POST"],
+                max_body_size=_BODY_LIMITS.get(action.right, _USUAL_BODY_LIMIT),
+            )
+            for action in actions()
+        ),
     ]
 
 
 def _show(site: WebContext, page: WebPage, request: Request) -> Response:
     if page.right:
         person_of(request).require(page.right)
-    site.app.reload()
     return page.respond(site, request)
 
 
 async def _act(site: WebContext, action: WebAction, request: Request) -> Response:
-    person_of(request).require(action.right)
-    async with request.form() as form:
-        await run_in_threadpool(site.app.reload)
+    if action.right:
+        person_of(request).require(action.right)
+    async with request.form(max_files=1, max_fields=_MOST_FIELDS, max_part_size=LARGEST_BODY) as form:
+        check_csrf(request, form)
         return await run_in_threadpool(action.respond, site, request, form)

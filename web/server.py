@@ -3,10 +3,13 @@
 import errno
 import logging
 import os
-import signal
 import socket
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from ipaddress import ip_address
 from pathlib import Path
+from threading import Event
 
 import uvicorn
 from starlette.applications import Starlette
@@ -16,7 +19,8 @@ from starlette.staticfiles import StaticFiles
 
 from watchline.events.errors import UsageError, WatchlineError
 from watchline.web.guard import Access, Guard
-from watchline.web.routes import routes
+from watchline.web.proxies import TrustedProxies
+from watchline.web.routes import LARGEST_BODY, routes
 from watchline.web.site import WebContext
 from watchline.web.templating import error_page
 
@@ -29,16 +33,17 @@ def token() -> str:
     return os.environ.get("WATCHLINE_WEB_TOKEN", "").strip()
 
 
-def listen(host: str, port: int | None, secret: str) -> socket.socket:
+def listen(host: str, port: int | None, *, is_guarded: bool) -> socket.socket:
     """The address is judged before anything listens on it."""
     try:
         found = socket.getaddrinfo(host.strip("[]") or None, 0, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)
     except (OSError, UnicodeError):
         raise UsageError(f'--host "{host}" is not an address of this machine; give one such as 127.0.0.1') from None
     family, *_, place = min(found, key=lambda one: one[0])
-    if not ip_address(place[0]).is_loopback and not secret:
+    if not ip_address(place[0]).is_loopback and not is_guarded:
         raise UsageError(
-            f"--host {host} would show the dashboard to other machines, so it needs a token; "
+            f"--host {host} would show the dashboard to other machines, so it needs people or a token; "
+            "run `watchline people add NAME --role admin`, or "
             "set WATCHLINE_WEB_TOKEN to a long random text, such as `openssl rand -hex 24` prints"
         )
     try:
@@ -50,7 +55,7 @@ def listen(host: str, port: int | None, secret: str) -> socket.socket:
         if port is None and error.errno == errno.EADDRINUSE:
             # To exit would stop every other process of the Procfile.
             logger.warning("port %d is taken, so another is used; choose one with --port", PORT)
-            return listen(host, 0, secret)
+            return listen(host, 0, is_guarded=is_guarded)
         why = os.strerror(error.errno or 0)
         raise UsageError(
             f"cannot listen on {host}, port {port or PORT}: {why}; choose another --port or --host"
@@ -66,23 +71,36 @@ def address(listener: socket.socket) -> str:
     return f"http://{f'[{host}]' if ':' in host else host}:{port}/"
 
 
-def serve(site: WebContext, access: Access, listener: socket.socket) -> None:
+def local_address(listener: socket.socket) -> str:
+    """An address that a browser on this machine can open."""
+    return address(listener).replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
+
+
+@contextmanager
+def running(site: WebContext, access: Access, listener: socket.socket, stop: Event) -> Iterator[None]:
+    """Serve in a thread until the block ends. If the server fails, it sets `stop` and raises here."""
     app = Starlette(
         routes=[
             *routes(site),
             Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"), follow_symlink=True)),
         ],
         exception_handlers=dict.fromkeys((HTTPException, WatchlineError), error_page),
+        max_body_size=LARGEST_BODY,
     )
     config = uvicorn.Config(
-        Guard(app, access),
+        TrustedProxies(Guard(app, site, access), site.app),
+        proxy_headers=False,
         lifespan="off",
         ws="none",
         log_level="warning",
         server_header=False,
         timeout_graceful_shutdown=5,
     )
-    # uvicorn raises the signal again once it has finished, and to be told to stop is no failure.
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: setattr(server, "should_exit", True))
-    (server := uvicorn.Server(config)).run([listener])
+    server = uvicorn.Server(config)
+    with ThreadPoolExecutor(1, "web") as thread:
+        (served := thread.submit(server.run, [listener])).add_done_callback(lambda _: stop.set())
+        try:
+            yield
+        finally:
+            server.should_exit = True
+    served.result()

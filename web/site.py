@@ -16,12 +16,14 @@ from watchline.app.config.settings import (
 )
 from watchline.app.inbox.service import Inbox
 from watchline.app.ops import Row, health
+from watchline.app.people.authenticator import Authenticator
 from watchline.app.people.roles import VISITOR, Person
 from watchline.broker.streams import Streams
 from watchline.events.errors import StorageError, WatchlineError
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.search import hits
 from watchline.projections.search.index import SearchIndex
+from watchline.web.cookies import Cookie
 
 logger = logging.getLogger(__name__)
 
@@ -46,6 +48,8 @@ class WebContext:
     def __init__(self, app: Watchline) -> None:
         self.app = app
         self.workspace = app.workspace
+        self.authenticator = Authenticator(app.workspace)
+        self.session_cookie, self.form_cookie = Cookie(app.workspace, "session"), Cookie(app.workspace, "form")
         self._has_had_log = app.workspace.has_log()
         self._notifier = ThreadPoolExecutor(1, "notifier")
         self._is_notification_queued = False

@@ -15,6 +15,7 @@ from watchline.app.config.catalog import OpenRouterSettings, read_catalog
 from watchline.app.config.schedule import Schedule
 from watchline.app.config.tables import with_feature_tables
 from watchline.app.config.watches.tables import read_watches
+from watchline.app.config.web import WebSettings
 from watchline.app.config.whitelist.reader import FORM, read_whitelist
 from watchline.app.workspace import Workspace
 from watchline.consumers.classifier.rules import PRESETS, Rules, load_rules
@@ -28,7 +29,7 @@ from watchline.events.source_events import ApprovalDecided
 from watchline.events.sources import Source, Watch
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
-from watchline.system.typed_files import TomlFile
+from watchline.system.typed_files import TomlFile, read_text
 
 _LONGEST_TRUST_IN_304 = timedelta(hours=18)
 """Some servers answer 304 for ever, so after this long a feed is read whole. At six-hourly checks, that is daily."""
@@ -57,6 +58,7 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     redis: RedisSettings = RedisSettings()
     openrouter: OpenRouterSettings = OpenRouterSettings()
     schedule: Schedule = Schedule()
+    web: WebSettings = WebSettings()
     route: tuple[Route, ...] = ()
     watch: tuple[dict[str, Any], ...] = ()
     """Only their form is checked here: `read_watches` reads them as they were written."""
@@ -174,7 +176,8 @@ def load_configuration(workspace: Workspace, settings: Settings | None = None) -
     sources = read_whitelist(workspace.whitelist, rules.kinds) if workspace.whitelist.exists() else []
     sources += read_watches(workspace.settings, workspace.checkers, rules.kinds, sources) if settings.watch else []
     sources += read_catalog(workspace.pins, settings.openrouter)
-    if not sources:
+    # A blank file may be one whose writing was cut short. With a heading in it, it is an empty list.
+    if not sources and not read_text(workspace.whitelist).strip():
         raise FileError(workspace.whitelist, 1, f"it lists no sources; add a line such as: {FORM}")
     _check_routes(workspace, settings.route, rules, sources)
     return Configuration(settings, rules, sources)

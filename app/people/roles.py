@@ -12,15 +12,16 @@ Role = Literal["admin", "member", "viewer"]
 class Right(Enum):
     """Everyone who is let in may read. Each value completes "may not …"."""
 
+    OWN_ACCOUNT = "change a password or make tokens"
     MARK_OWN = "mark items read, starred or snoozed"
     TRIAGE = "mark items done, assign them, leave notes or correct classes"
     CONFIGURE = "change the sources or the rules"
 
 
 _RIGHTS: dict[Role | None, set[Right]] = {
-    "admin": {Right.MARK_OWN, Right.TRIAGE, Right.CONFIGURE},
-    "member": {Right.MARK_OWN, Right.TRIAGE},
-    "viewer": {Right.MARK_OWN},
+    "admin": {Right.OWN_ACCOUNT, Right.MARK_OWN, Right.TRIAGE, Right.CONFIGURE},
+    "member": {Right.OWN_ACCOUNT, Right.MARK_OWN, Right.TRIAGE},
+    "viewer": {Right.OWN_ACCOUNT, Right.MARK_OWN},
     None: set(),
 }
 

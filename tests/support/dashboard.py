@@ -18,8 +18,9 @@ MARKUP = '<img src=x onerror="document.title=1"> & <b>bold</b> "new" spec'
 
 
 class Dashboard:
-    def __init__(self, project, *options, **more):
-        self.process = project.launch("web", "--port", "0", *options, **more)
+    def __init__(self, project, *options, command=("web",), **more):
+        self.project = project
+        self.process = project.launch(*command, "--port", "0", *options, **more)
         until(lambda: "http://" in self.process.out() or self.process.poll() is not None)
         assert self.process.poll() is None, self.process.err()
         self.url = re.search(r"http://\S+(?=/)", self.process.out())[0]
@@ -31,6 +32,52 @@ class Dashboard:
 
     def text(self, path, expect=200):
         return self.get(path, expect).text
+
+    def sign_in(self, name, role="admin", password=None):
+        """Add the person, unless their password is given, and sign them in."""
+        password = password or self.project.call("people", "add", name, "--role", role, "--json").json["password"]
+        visit = Visit(self, name, password)
+        visit.read_csrf("/sign-in")
+        visit.post("/sign-in", {"name": name, "password": password})
+        visit.read_csrf("/account")
+        return visit
+
+
+class Visit:
+    """What one browser does: it keeps cookies, and posts forms with their CSRF token. It follows no redirect."""
+
+    def __init__(self, dashboard, name="", password="", **options):
+        self.dashboard, self.url, self.name, self.password, self.csrf = dashboard, dashboard.url, name, password, ""
+        closing = httpx.Limits(max_keepalive_connections=0)
+        self.client = httpx.Client(
+            base_url=self.url, trust_env=False, verify=False, timeout=60, limits=closing, **options
+        )
+
+    def request(self, method, path, expect, **options):
+        response = self.client.request(method, path, **options)
+        assert expect in (None, response.status_code), (response, response.text, self.dashboard.process.err())
+        return response
+
+    def get(self, path, expect=200, **options):
+        return self.request("GET", path, expect, **options)
+
+    def text(self, path, expect=200):
+        return self.get(path, expect).text
+
+    def post(self, path, fields=None, expect=303, **options):
+        return self.request("POST", path, expect, data={"csrf": self.csrf, **(fields or {})}, **options)
+
+    def read_csrf(self, path):
+        self.csrf = re.search(r'name="csrf" value="(\w+)"', self.text(path))[1]
+
+    def token(self):
+        return self.dashboard.project.call("people", "token", self.name, "--json").json["token"]
+
+    def sign_in_page(self, page):
+        """Give a Playwright page this session."""
+        cookies = self.client.cookies.items()
+        page.context.add_cookies([{"name": name, "value": value, "url": self.url} for name, value in cookies])
+        return page
 
 
 def texts(page, selector):

@@ -1,0 +1,92 @@
+"""Signing in: with a password, or as `me` with the link that the server printed."""
+
+import re
+
+from starlette.datastructures import FormData
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+
+from watchline.app.people.accounts import Account
+from watchline.app.people.authenticator import ThrottledError
+from watchline.app.people.credentials import new_secret
+from watchline.web.csrf import csrf_token
+from watchline.web.identity import client_of
+from watchline.web.pages import WebAction, WebPage
+from watchline.web.site import WebContext
+from watchline.web.templating import page
+
+FORM = "/sign-in"
+LINK = "/sign-in/link"
+READ_ONLY = "/read-only"
+"""The guard has the browser ask for a token here. It is at the top, so that the browser then sends it to every page."""
+
+_OWN_PATH = re.compile(r"/(?![/\\])[!-~]{0,2000}")
+"""Browsers take `//host` and `/\\host` for another site, and drop tabs and newlines before they look."""
+
+
+def field(form: FormData, name: str) -> str:
+    return value if isinstance(value := form.get(name), str) else ""
+
+
+def signed_in(site: WebContext, request: Request, account: Account, following: str) -> Response:
+    """Always a new session, so that a secret planted in the browser beforehand is worth nothing."""
+    secret = site.authenticator.sessions.start(account, replacing=site.session_cookie.read(request))
+    site.session_cookie.set(request, response := RedirectResponse(_within_site(following), 303), secret)
+    return response
+
+
+def show_form(site: WebContext, request: Request) -> Response:
+    following = request.query_params.get("next", "")
+    if request.state.signed_in_by in ("session", "proxy"):
+        return RedirectResponse(_within_site(following), 303)
+    return _form(site, request, following, is_link_spent="spent" in request.query_params)
+
+
+def with_password(site: WebContext, request: Request, form: FormData) -> Response:
+    name, following = field(form, "name"), field(form, "next")
+    try:
+        account = site.authenticator.with_password(name, field(form, "password"), client_of(request))
+    except ThrottledError as error:
+        response = _form(site, request, following, 429, name=name, mistake=str(error))
+        response.headers["retry-after"] = str(error.seconds)
+        return response
+    if not account:
+        return _form(site, request, following, 400, name=name, mistake="The name or the password is wrong.")
+    return signed_in(site, request, account, following)
+
+
+def with_link(site: WebContext, request: Request) -> Response:
+    """Either way it redirects, so that the key does not stay in the address bar."""
+    if request.method == "GET" and (account := site.authenticator.with_link_key(request.query_params.get("key", ""))):
+        return signed_in(site, request, account, "/")
+    return RedirectResponse(f"{FORM}?spent", 303)
+
+
+def _form(site: WebContext, request: Request, following: str, status: int = 200, **shown: object) -> Response:
+    secret = site.form_cookie.read(request) or new_secret()
+    request.state.csrf = request.state.csrf or csrf_token(secret)
+    response = page(
+        request,
+        "sign_in.html",
+        status,
+        following=_within_site(following),
+        has_people=bool(site.authenticator.accounts.people()),
+        has_web_token=request.state.has_web_token,
+        may_read=request.state.may_read,
+        proxy_name=request.state.proxy_name[:100],
+        **{"name": "", "mistake": "", "is_link_spent": False} | shown,
+    )
+    site.form_cookie.set(request, response, secret)
+    return response
+
+
+def _within_site(path: str) -> str:
+    return path if _OWN_PATH.fullmatch(path) else "/"
+
+
+PAGES = (
+    WebPage(FORM, show_form),
+    WebPage(LINK, with_link),
+    WebPage(READ_ONLY, lambda site, request: RedirectResponse("/", 303)),
+)
+ACTIONS = (WebAction(FORM, with_password, None),)
