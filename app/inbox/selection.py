@@ -32,6 +32,8 @@ class Selection:
     since: datetime | None = None
     until: datetime | None = None
     """Both limit when an item, or its latest edit, arrived."""
+    source_ids: tuple[str, ...] | None = None
+    """Exactly these sources, where no folder is named."""
 
 
 class Scope:
@@ -52,7 +54,7 @@ class Scope:
     @cached_property
     def source_ids(self) -> list[str] | None:
         """None if every source is meant."""
-        chosen = None
+        chosen = None if self.selection.source_ids is None else list(self.selection.source_ids)
         if self.selection.folder:
             chosen = self.watched.in_folder(self.selection.folder)
         if self.source:
