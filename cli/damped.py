@@ -25,7 +25,7 @@ def damped(
         return
     for change in changes:
         lines = [
-            f"{change['title'] or 'Untitled'} ({change['source_id']})",
+            f"{change['heading']} ({change['source_id']})",
             f"  {change['seen_at'][:19].replace('T', ' ')} UTC: {change['why']}",
             *(f"  {name:<11}{diff}" for name, diff in change["diff"].items()),
         ]

@@ -98,7 +98,7 @@ def _print_absence(found: Row, query: str) -> None:
 
 
 def _story(item: Row) -> Iterator[str]:
-    yield item["title"] or "Untitled"
+    yield item["heading"]
     yield f"  source     {item['source']} ({item['source_id']})"
     yield f"  item       {item['id']}"
     yield from (

@@ -61,5 +61,5 @@ def try_out(
     for heading, rows in (("", trial.moves), (unclassified, trial.baseline_moves[-_BASELINE_SHOWN:])):
         if rows:
             print(heading)
-            cells = ((row["from"], row["to"], row["source_id"], row["title"][:80], row["reason"]) for row in rows)
+            cells = ((row["from"], row["to"], row["source_id"], row["heading"][:80], row["reason"]) for row in rows)
             print_table(("FROM", "TO", "SOURCE", "TITLE", "WHY"), cells)

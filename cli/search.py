@@ -17,6 +17,7 @@ from watchline.cli.log import Since, Sources, Until, time_range
 from watchline.projections.search import hits
 from watchline.projections.search.snippets import Marked
 from watchline.text.escaping import one_line
+from watchline.text.headings import heading
 from watchline.text.masking import masked
 
 
@@ -100,7 +101,7 @@ def _print_page(page: hits.SearchPage, *, filtered: bool) -> None:
         standing += " · in an earlier version" * hit.earlier
         date = hit.date[:10] if hit.published else f"seen {hit.date[:10]}"
         details = (one_line(f"{hit.source_id or hit.source} · {date} · {standing}"), _shown(hit.snippet))
-        print(label := f"{number}.", _shown(hit.title) or "Untitled")
+        print(label := f"{number}.", _shown(hit.title) or one_line(heading("", hit.snippet.text, masked(hit.link))))
         print(*(f"{'':{len(label)}} {line}\n" for line in (*details, one_line(masked(hit.link))) if line), sep="")
     if not page.total:
         print(one_line(masked(f'No recorded item matches "{page.query}"{" with these filters" if filtered else ""}.')))

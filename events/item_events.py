@@ -142,3 +142,4 @@ class ItemClassified(Payload):
     link: str
     published: Date | None
     change: Change
+    first_words: str = Field(default="", description="The start of the summary, if there is no title.")

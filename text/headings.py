@@ -11,6 +11,10 @@ def cut(text: str, length: int) -> str:
     return text[: space if space > 0 else length - 1] + "…"
 
 
+def first_words(text: str) -> str:
+    return cut(text, _HEADING_CHARS)
+
+
 def heading(title: str, summary: str, link: str = "") -> str:
     """What to call an item. A microblog's post has no title, so it goes by its first words."""
-    return title or cut(summary, _HEADING_CHARS) or cut(link.partition("//")[2], _HEADING_CHARS) or "Untitled"
+    return title or first_words(summary) or first_words(link.partition("//")[2]) or "Untitled"

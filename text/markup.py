@@ -94,6 +94,11 @@ def title_to_text(text: str) -> str:
     return html_to_text("".join(pieces))
 
 
+def entities_decoded(text: str) -> str:
+    """For a plain field that publishers often escape as if it were HTML. `AT&T` and `<dialog>` stay as they are."""
+    return plain(_REFERENCE.sub(lambda found: _character(found) if found[0].endswith(";") else found[0], text))
+
+
 def _collapse(text: str) -> str:
     text = text.replace("\n", " ").replace("\t", " ").replace("\r", " ").replace("\xa0", " ")
     if not text.isprintable():

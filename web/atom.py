@@ -60,7 +60,7 @@ def feed(site: WebContext, request: Request) -> Response:
     for one in entries[:PAGE]:
         entry, why = _add(root, "entry"), f"{home}items/{one.stable_id}" if one.stable_id else home
         _add(entry, "id", f"urn:watchline:{quote(log_id)}:{one.position}")
-        _add(entry, "title", one.title or "Untitled", type="text")
+        _add(entry, "title", one.title, type="text")
         _add(entry, "updated", one.recorded)
         if one.published:
             _add(entry, "published", one.published)
@@ -92,7 +92,7 @@ def _entries(state: ReadModel, name: str, before: int | None) -> list[_AtomEntry
         _AtomEntry(
             position=row["position"],
             recorded=row["classified_at"],
-            title=f"Edited: {row['title']}" if row["change"] == "edited" else row["title"],
+            title=f"Edited: {row['heading']}" if row["change"] == "edited" else row["heading"],
             link=row["link"],
             summary=row["summary"],
             author=row["source"],

@@ -8,6 +8,8 @@ from watchline.events.noise import REASONS
 from watchline.projections.items.versions import DampedChange
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
+from watchline.text.headings import heading
+from watchline.text.masking import masked
 
 
 def held_back(
@@ -43,6 +45,7 @@ def _row(state: ReadModel, change: DampedChange) -> Row:
         "item_id": item.item_id,
         "item_position": item_position,
         "title": item.title,
+        "heading": heading(item.title, item.summary, masked(item.link)),
         "link": item.link,
         "reason": version.reason,
         "why": REASONS[version.reason or "noise"],

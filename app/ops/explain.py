@@ -19,6 +19,7 @@ from watchline.events.versions import Version
 from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
+from watchline.text.headings import heading
 from watchline.text.masking import masked
 
 
@@ -42,6 +43,7 @@ def item_history(state: ReadModel, source: SourceState, item_id: str, shown: sli
         "source": source.title,
         "item_id": item_id,
         "title": latest.title,
+        "heading": heading(latest.title, latest.summary, masked(latest.link)),
         "link": state.items.present_link(source.key, item_id) or latest.link,
         "published": latest.published,
         "author": latest.author,

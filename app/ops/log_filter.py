@@ -14,6 +14,7 @@ from watchline.events.registry import payload_of
 from watchline.events.report_events import KfmCandidate
 from watchline.events.source_events import SourcesUnchanged
 from watchline.projections.read_model import Store
+from watchline.text.headings import heading
 from watchline.text.masking import links_masked
 
 _BATCH = 2000
@@ -114,6 +115,8 @@ def gist(event: Event) -> str:
     if corrected := _set_back(event):
         return f"sources whose times in the future were set back: {len(corrected)}"
     fields = {**event.payload, "sources": len(sources_of(event))}
+    if fields.get("title") == "":
+        fields["title"] = heading("", str(fields.get("first_words") or fields.get("summary", "")))
     if isinstance(items := event.payload.get("items"), list):
         fields.setdefault("count", len(items))
     if (model := payload_of(event.type)) and model.gist:

@@ -10,7 +10,8 @@ from watchline.events.item_events import SKIP, ItemSeen
 from watchline.events.source_events import CoverageGap
 from watchline.projections.news import Classified
 from watchline.projections.read_model import ReadModel
-from watchline.text.headings import cut
+from watchline.text.headings import cut, heading
+from watchline.text.masking import masked
 
 
 def news_rows(state: ReadModel, found: Sequence[Classified], summary_chars: int) -> list[Row]:
@@ -24,7 +25,8 @@ def news_rows(state: ReadModel, found: Sequence[Classified], summary_chars: int)
                 "id": state.items.stable_id(item.cause),
                 "position": event.position,
                 "classified_at": event.timestamp,
-                **item.model_dump(exclude={"hash"}),
+                **item.model_dump(exclude={"hash", "first_words"}),
+                "heading": heading(item.title, summary, masked(item.link)),
                 "link": state.items.present_link(key, item.item_id) or item.link,
                 "source_id": (source and source.id) or item.source_id,
                 "source": (source and source.title) or item.source_id,

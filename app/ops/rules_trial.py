@@ -12,6 +12,7 @@ from watchline.events.envelope import Event
 from watchline.events.item_events import ItemClassified, ItemsCompleted, ItemSeen
 from watchline.events.versions import version_at
 from watchline.projections.read_model import ReadModel, Store
+from watchline.text.headings import heading
 
 _BATCH = 2000
 
@@ -33,6 +34,7 @@ def try_rules(store: Store, current: Rules, changed: Rules) -> RulesTrial:
             was, (would_be, reason) = recorded or decide(current, item)[0], decide(changed, item)
             if was != would_be:
                 names = item.model_dump(include={"source_id", "item_id", "title", "link"})
+                names["heading"] = heading(item.title, item.summary)
                 row = {"position": position, **names, "from": was, "to": would_be, "reason": reason}
                 moves[item.change == "baseline", item.source_id, item.item_id, was, would_be] = row
     for key, row in moves.items():

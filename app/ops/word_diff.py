@@ -1,33 +1,107 @@
-"""How a text changed, word by word. Pure."""
+"""How a text changed, word by word. Pure.
 
-from collections.abc import Iterator
+Chinese, Japanese, Thai and their neighbours put no space between words, so each of their letters counts as one.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from watchline.events.item_events import ItemSeen
 from watchline.events.versions import Texts
 from watchline.text.differences import Hunk, hunks
 
-_CONTEXT = 6
-"""Unchanged words kept on each side of a change."""
+# Thai, Lao, Myanmar and Khmer; then Chinese and Japanese, with their punctuation and their wide and narrow forms.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u312f\u31f0-\u9fff\uf900-\ufaff\uff01-\uff9f\U00020000-\U0003ffff"
+)
+# The vowel signs, tone marks and variation selectors that are drawn on the letter before them.
+_MARKS = (
+    "\u0e31\u0e33-\u0e3a\u0e47-\u0e4e\u0eb1\u0eb3-\u0ebc\u0ec8-\u0ece\u102b-\u103e\u17b4-\u17d3"
+    "\u3099\u309a\ufe00-\ufe0f\uff9e\uff9f\U000e0100-\U000e01ef"
+)
+# Not compiled here: such wide ranges take long to compile, and most commands show no diff.
+_LETTER = f"[{_UNSPACED}]"
+_WORD = f" ?(?:[^ {_UNSPACED}]+|{_LETTER}[{_MARKS}]*)"
+
+_LETTERS_A_WORD = 3
+_CONTEXT = 6 * _LETTERS_A_WORD
+"""In letters: how much unchanged text is kept on each side of a change."""
 
 
 class Piece(NamedTuple):
     same: str = ""
     gone: str = ""
     come: str = ""
+    space: str = ""
+    """What stands before it: a space, or nothing."""
+
+    @property
+    def between(self) -> str:
+        """What keeps `gone` and `come` from reading as one word, where no brackets do."""
+        return " " if self.gone and self.come and not re.search(_LETTER, self.gone[-1] + self.come[0]) else ""
+
+
+class _Words:
+    def __init__(self, text: str) -> None:
+        self.spaced: list[str] = re.findall(_WORD, " ".join(text.split()))
+        self.words = list(map(str.lstrip, self.spaced))
+
+    def space_before(self, at: int) -> str:
+        return " " if self.spaced[at][0] == " " else ""
+
+    def text(self, span: range) -> str:
+        return "".join(self.spaced[span.start : span.stop]).lstrip()
+
+    def fitting(self, span: range, letters: int) -> int:
+        """How many of these words it takes to fill that many letters."""
+        for count, at in enumerate(span):
+            if letters <= 0:
+                return count
+            letters -= 1 if re.match(_LETTER, self.words[at]) else _LETTERS_A_WORD
+        return len(span)
+
+    def shortened(self, span: range, *, keeps_head: bool, keeps_tail: bool) -> str:
+        head = self.fitting(span, _CONTEXT * keeps_head)
+        tail = max(head, len(span) - self.fitting(span[::-1], _CONTEXT * keeps_tail))
+        if self.fitting(span[head:tail], _CONTEXT) == tail - head:
+            return self.text(span)
+        return f"{self.text(span[:head])} … {self.text(span[tail:])}".strip()
+
+
+def _changes(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
+    """A letter or two that a rewritten passage happens to share with the old one is part of the change."""
+    found: list[Hunk] = []
+    for hunk in hunks(old, new):
+        if found:
+            last = found[-1]
+            shared = old[last.gone.stop : hunk.gone.start]
+            is_short = len(shared) < min(_LETTERS_A_WORD, max(map(len, last)), max(map(len, hunk)))
+            if is_short and all(re.match(_LETTER, word) for word in shared):
+                found[-1] = Hunk(range(last.gone.start, hunk.gone.stop), range(last.come.start, hunk.come.stop))
+                continue
+        found.append(hunk)
+    return found
 
 
 def _pieces(before: str, after: str) -> Iterator[Piece]:
     """The unchanged and the changed words, in order. Long unchanged stretches are shortened."""
-    old, new = before.split(), after.split()
-    kept, is_first = 0, True
-    for gone, come in [*hunks(old, new), Hunk(range(len(old), len(old)), range(0))]:
-        if same := old[kept : gone.start]:
-            head, tail = [] if is_first else same[:_CONTEXT], same[-_CONTEXT:] if gone or come else []
-            yield Piece(" ".join([*head, "…", *tail] if len(same) > len(head) + len(tail) + _CONTEXT else same))
-        if gone or come:
-            yield Piece(gone=" ".join(old[gone.start : gone.stop]), come=" ".join(new[come.start : come.stop]))
-        kept, is_first = gone.stop, False
+    old, new = _Words(before), _Words(after)
+    # If the words are the same, a space between two letters may still have come or gone.
+    changes = _changes(old.words, new.words) or hunks(old.spaced, new.spaced)
+    last = None
+    for hunk in [*changes, Hunk(range(len(old.words), 0), range(len(new.words), 0))]:
+        gone, come = hunk
+        if same := range(last.come.stop if last else 0, come.start):
+            text = new.shortened(same, keeps_head=last is not None, keeps_tail=bool(gone or come))
+            follows_removal = last and not last.come and old.space_before(last.gone.stop)
+            yield Piece(text, space=follows_removal or new.space_before(same.start))
+        if (was := old.text(gone)) != (now := new.text(come)):
+            space = new.space_before(come.start) if come else old.space_before(gone.start)
+            yield Piece(gone=was, come=now, space=space)
+        elif was:
+            yield Piece(gone=old.space_before(gone.start) + was, come=new.space_before(come.start) + now)
+        last = hunk
 
 
 def _changed_fields(before: ItemSeen, after: ItemSeen) -> dict[str, tuple[str, str]]:
@@ -46,12 +120,16 @@ class WordDiff(str):
 
     pieces: list[Piece]
 
+    @property
+    def new_words(self) -> str:
+        """The changes as the text reads after them."""
+        return "".join(one.space + one.same + one.come for one in self.pieces if one.same or one.come).lstrip()
+
 
 def word_diff(before: str, after: str) -> WordDiff:
     found = list(_pieces(before, after))
-    diff = WordDiff(
-        " ".join(same + (gone and f"[-{gone}-]") + (come and f"{{+{come}+}}") for same, gone, come in found)
-    )
+    marked = (space + same + (gone and f"[-{gone}-]") + (come and f"{{+{come}+}}") for same, gone, come, space in found)
+    diff = WordDiff("".join(marked))
     diff.pieces = found
     return diff
 

@@ -11,6 +11,7 @@ from watchline.events.payloads import Payload
 from watchline.events.sources import CATALOG_KIND
 from watchline.system.typed_files import composed
 from watchline.text.escaping import markdown_title, web_uri
+from watchline.text.headings import first_words
 
 _CHARACTERS_A_SECOND = 1_000_000
 
@@ -31,6 +32,7 @@ def classify(rules: Rules, event: Event[Payload]) -> ItemClassified | None:
         link=item.link,
         published=item.published,
         change=item.change,
+        first_words="" if item.title else first_words(item.summary),
     )
 
 

@@ -21,6 +21,7 @@ from watchline.events.triage import Action
 from watchline.events.work import DeliveryFailed, WorkParked
 from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import one_line, web_uri
+from watchline.text.headings import heading
 from watchline.text.plurals import counted
 
 _DISPATCHED = {"item_id", "title", "summary", "link", "published", "change"}
@@ -63,7 +64,8 @@ def _message(route: Route, state: ReadModel, event: Event[Payload], attempt: int
         source, items = state.items.fired_by(event.position)
         more = {"watch": source.url, "items": [item.model_dump(include=_DISPATCHED) for item in items]}
         subject, command = one_line(f"{source.title}: {len(items)} new"), f"watchline sources show {source.id}"
-        text = "\n".join([subject, *(one_line(f"- {item.title} {web_uri(item.link)}").rstrip() for item in items)])
+        lines = [f"- {heading(item.title, item.summary)} {web_uri(item.link)}" for item in items]
+        text = "\n".join([subject, *(one_line(line).rstrip() for line in lines)])
     elif isinstance(payload, Action):
         lines, more["items"] = described(payload, route.filter, state)
         subject, text = one_line(lines[0]), "\n".join(map(one_line, lines))
@@ -107,10 +109,10 @@ def _in_words(name: str, payload: Payload, source: str) -> list[str]:
     match payload:
         case ItemClassified():
             edited = ", edited" if payload.change == "edited" else ""
-            headline = f"{payload.title or 'Untitled'} ({source}; {payload.classification}{edited})"
+            headline = f"{heading(payload.title, payload.first_words)} ({source}; {payload.classification}{edited})"
             return [headline, web_uri(payload.link)]
         case ItemSeen():
-            headline = f"{payload.title or 'Untitled'} ({source}; {payload.change})"
+            headline = f"{heading(payload.title, payload.summary)} ({source}; {payload.change})"
             return [headline, web_uri(payload.link), payload.summary]
         case KfmCandidate():
             headline = f"Possible failure mode: {payload.article_title}"

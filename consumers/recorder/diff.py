@@ -62,7 +62,9 @@ def diff(
         if known and change == "edited" and match.item_id not in again:
             streak = _streak(source, check, known)
             past, now = recall(known), item_seen(source, check, match, change, None)
-            outcome = edits.outcome(known, past, now, streak - 1, extractors, watches_content=entry.watches_content)
+            # A hash that differs only in how the document was read says nothing about an edit.
+            judged = known._replace(hash=entry.hash) if known.hash == entry.earlier_hash else known
+            outcome = edits.outcome(judged, past, now, streak - 1, extractors, watches_content=entry.watches_content)
             if outcome in ("edited", "baseline"):
                 change = outcome
             elif unanswered:
@@ -154,7 +156,7 @@ def _change(match: Match, *, is_again: bool, silent: bool) -> Change | None:
     entry, known = match.entry, match.known
     if known and known.position is None:
         return "baseline"  # Imported: its hash came from other text, and proves no edit.
-    if known and not known.content_hash and known.hash == entry.earlier_hash != entry.hash:
+    if known and known.hash == entry.earlier_hash != entry.hash and known.content_hash in ("", entry.content_hash):
         return "baseline"  # The document is as it was, and only the way to read it has changed.
     if known and (known.hash, known.content_hash) == (entry.hash, entry.content_hash) and not is_again:
         return None

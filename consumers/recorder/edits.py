@@ -9,6 +9,7 @@ from watchline.events.noise import DampingReason
 from watchline.events.versions import Past, Texts
 from watchline.projections.items.queries import Item
 from watchline.text.links import link_key
+from watchline.text.markup import entities_decoded
 
 Recall = Callable[[Item], Past]
 
@@ -50,9 +51,15 @@ def outcome(
 def _verdicts(past: Past, now: ItemSeen, streak: int) -> dict[str, damping.Verdict]:
     """A verdict for each field that the earlier version recorded."""
     versions = (past.told, past.base, *past.recent[-streak - 1 :])
-    fields = zip(Texts._fields, Texts.of(now), *(Texts.of(one.item) for one in versions), strict=True)
+    fields = zip(Texts._fields, Texts.of(now), *(_texts(one.item, now.title) for one in versions), strict=True)
     return {
         name: damping.verdict(first or "" if told is None else told, [one for one in recent if one is not None], text)
         for name, text, told, first, *recent in fields
         if text is not None and recent[-1] is not None
     }
+
+
+def _texts(item: ItemSeen, title: str) -> Texts:
+    """A title that was recorded with its entities, such as `&amp;`, counts as the same title without them."""
+    texts = Texts.of(item)
+    return texts._replace(title=title) if "&" in item.title and entities_decoded(item.title) == title else texts

@@ -48,8 +48,11 @@ def _has_no_id(traits: _Traits) -> bool:
 def identify(history: Sequence[Item], entries: Sequence[Entry], last_check: str | None = None) -> list[Match]:
     """Match each entry, in the document's order. An entry that the document repeats exactly counts once."""
     distinct: dict[tuple[str | None, ...], tuple[Entry, _Traits]] = {}
+    recorded = {item.hash for item in history} if any(entry.earlier_hash for entry in entries) else ()
     for entry in entries:
         traits = _traits(entry.id, entry)
+        if entry.earlier_hash in recorded and entry.hash not in recorded:
+            traits = traits._replace(hash=entry.earlier_hash)
         distinct.setdefault(traits if _has_no_id(traits) else traits[:3], (entry, traits))
     listed_traits = [traits for _, traits in distinct.values()]
     is_page = any(entry.references is not None for entry in entries)

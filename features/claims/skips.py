@@ -2,6 +2,8 @@
 
 import re
 
+from watchline.text.plurals import counted
+
 _COUNT = re.compile(
     r"(?i)(?<![\w.#-])(\d{1,3}(?:,\d{3}){1,3}|\d{1,12})(?:/\d+)? "
     r"(?:(?!skip|pending|ignored|of )[a-z][\w-]{0,30} ){0,3}?"
@@ -26,7 +28,7 @@ def shortfall(description: str, test_count: int | None, passed: int | None, skip
     said = tests_claimed(description)
     ran = f"{passed or 'none is known to have'} passed and {skipped} did not run"
     if said and said > (passed or 0):
-        return f"the description has {said} tests, but {ran}"
+        return f"the description has {counted(said, 'test')}, but {ran}"
     if not skipped:
         return ""
     if not passed:

@@ -163,7 +163,7 @@ def _version(state: ReadModel, past: SourceState, event: Event[ItemSeen], contex
     item, is_logged, changed = event.payload, event.position <= context.head, ""
     if item.change == "edited" and (before := state.versions.item_seen_before(past.key, item.item_id, event.position)):
         diffs = (diff_of(before, item) or {}).values()
-        changed = " … ".join(" ".join(filter(None, (one.same or one.come for one in diff.pieces))) for diff in diffs)
+        changed = " … ".join(diff.new_words for diff in diffs)
     # A watch's first check records everything as new, however old it is.
     is_news = item.change in ("new", "edited") and (is_logged or context.past.seeded)
     return SeenVersion(item, event.timestamp if is_logged else None, is_news, changed)

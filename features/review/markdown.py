@@ -60,8 +60,12 @@ def _link(row: Row) -> str:
     return f"<{address}>" if address else "no link"
 
 
+def _heading(row: Row) -> str:
+    return markdown_title(row.get("heading") or row["title"]) or "Untitled"
+
+
 def _titled(row: Row, note: str | None = None) -> str:
-    line = f"{markdown_title(row['title']) or 'Untitled'} ({markdown_prose(row['source'])}, {_link(row)})"
+    line = f"{_heading(row)} ({markdown_prose(row['source'])}, {_link(row)})"
     return f"{line}: {markdown_prose(note)}" if note else line
 
 
@@ -80,7 +84,7 @@ def _queue(review: Row, is_brief: bool) -> Iterator[str]:
         if not is_brief:
             basis = f"Confidence {row['confidence']}, from its {row['evidence']}; {row['limitations'][0]}"
             lines.append(markdown_prose(f"{basis}. Key {row['key']}"))
-        yield f"{number}. **{markdown_title(row['title']) or 'Untitled'}**"
+        yield f"{number}. **{_heading(row)}**"
         yield from (f"{' ' * len(str(number))}  - {line}" for line in lines)
         yield ""
     if review["outcome"] == "no-material-change" and review["left_out"]:

@@ -7,12 +7,14 @@ from datetime import timedelta
 
 from watchline.app.ops import Row
 from watchline.events import times
+from watchline.events.entries import Entry
 from watchline.features.ranking import Ranker
 from watchline.features.review.comparison import CANDIDATES, GAPS, UNDATED, Comparison, compare
 from watchline.features.review.next_state import next_state
 from watchline.features.review.options import ReviewOptions
 from watchline.features.review.selection import Pick, Selection, select
 from watchline.features.review.sightings import MergedItem, Observation, locator_of
+from watchline.text.headings import heading
 from watchline.text.masking import masked
 from watchline.text.plurals import counted
 
@@ -161,13 +163,17 @@ def _covered(comparison: Comparison, next_boundary: str | None, options: ReviewO
     }
 
 
+def _titles(entry: Entry) -> Row:
+    return {"title": entry.title} | ({} if entry.title else {"heading": heading("", entry.summary)})
+
+
 def _named(item: MergedItem) -> Row:
     entry = item.first.entry
-    return {"key": item.key, "title": entry.title, "link": masked(entry.link), "source": item.first.source.id}
+    return {"key": item.key, **_titles(entry), "link": masked(entry.link), "source": item.first.source.id}
 
 
 def _originals(item: MergedItem) -> list[Row]:
-    return [{"source": one.source.id, "title": one.entry.title, "link": one.locator} for one in item.sightings]
+    return [{"source": one.source.id, **_titles(one.entry), "link": one.locator} for one in item.sightings]
 
 
 def _excerpt(pick: Pick) -> str | None:

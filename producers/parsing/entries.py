@@ -36,6 +36,7 @@ def make_entry(
     enclosures: Iterable[Enclosure] = (),
     author: str = "",
     references: Iterable[str] | None = None,
+    earlier_title: str = "",
     limits: Limits,
     secrets: Secrets,
 ) -> Entry:
@@ -43,11 +44,15 @@ def make_entry(
 
     `body` is more text for the hash to cover. An id made from the hash does not cover it.
     `content` is the text of `html`, where the caller has it already, or else more plain text than the summary.
+    `earlier_title` is the title as an earlier release read it. An id made from the hash stays as it was then.
     """
+    is_reread = earlier_title not in ("", title)
     # Before the hash, or a new token would edit every entry; and before any cut, which could halve a secret.
     id, title, summary = secrets.scrub(id), secrets.scrub(title), secrets.scrub(summary)
     content = secrets.scrub(html_to_text(html) if content is None else content) if html or content else ""
     link, digest = _address(link, secrets), _digest(title, summary)
+    earlier = _digest(secrets.scrub(earlier_title), summary) if is_reread else ""
+    body = body and secrets.scrub(body)
     has_content = content not in ("", summary)
     html = _storable(secrets.scrub(html))
     summary_html = summary_html and _storable(secrets.scrub(summary_html))
@@ -60,8 +65,9 @@ def make_entry(
         references = tuple(filter(None, (_storable(secrets.scrub(plain(one))) for one in references)))
     published, zoned = date or (None, True)
     return Entry(
-        id=_storable_id(without_login(id.strip()) or link or digest),
-        hash=_digest(digest, secrets.scrub(body)) if body else digest,
+        id=_storable_id(without_login(id.strip()) or link or earlier or digest),
+        hash=_digest(digest, body) if body else digest,
+        earlier_hash=_digest(earlier, body) if body and earlier else earlier,
         title=title[:MAX_TITLE_CHARS],
         summary=summary[: limits.summary_chars],
         summary_rest=summary[limits.summary_chars :],

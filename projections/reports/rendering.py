@@ -10,6 +10,7 @@ from watchline.events.report_events import ReportPublished
 from watchline.events.source_events import CatalogSeen
 from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import markdown_link, markdown_prose, markdown_title, one_line, web_uri
+from watchline.text.headings import heading
 from watchline.text.plurals import counted
 
 
@@ -77,7 +78,7 @@ class Report:
 
     def plain(self) -> str:
         """For readers that show no Markdown: chat and e-mail."""
-        blocks = [summary_line(self.published).removesuffix(" See .design/authority-report.md.")]
+        blocks = [_in_brief(self.published)]
         titles = {source.source_id: source.title for source in self.published.sources}
         # Failures go first: a long digest is cut from its end.
         if self.published.notes:
@@ -89,7 +90,8 @@ class Report:
             )
         for name, items in self.sections().items():
             lines = (
-                f"- {item.title or 'Untitled'} ({titles.get(item.source_id)}) {web_uri(item.link)}" for item in items
+                f"- {heading(item.title, item.first_words)} ({titles.get(item.source_id)}) {web_uri(item.link)}"
+                for item in items
             )
             blocks.append("\n".join([f"{name} ({len(items)})", *(one_line(line).rstrip() for line in lines)]))
         return "\n\n".join(blocks)
@@ -112,7 +114,7 @@ def _age(item: ItemClassified) -> tuple[str, int]:
 
 def _lines(items: list[ItemClassified], feeds: dict[str, str]) -> Iterator[str]:
     for item in items:
-        title = markdown_title(item.title) or "Untitled"
+        title = markdown_title(item.title or item.first_words) or "Untitled"
         if link := markdown_link(item.link):
             title = f"[{title}]({link})"
         yield f"- **{title}** — feed: {feeds.get(item.source_id, item.source_id)} — *{item.rationale}*"
@@ -127,7 +129,19 @@ def feeds_read(report: ReportPublished) -> int:
     return sum(source.read for source in report.sources)
 
 
+def _in_brief(report: ReportPublished) -> str:
+    """What `summary_line` says, for people."""
+    feeds = counted(feeds_read(report), "feed")
+    if report.mode == "seed":
+        return f"Seeded snapshot for {feeds} — next run will surface new entries."
+    parts = [f"Surfaced {counted(report.surfaced, 'entry', 'entries')} across {feeds}", f"{report.skipped} skipped"]
+    parts += [f"{sum(report.damped.values())} damped"] * bool(report.damped)
+    parts += [f"{counted(report.kfm_candidates, 'kfm-candidate event')} emitted"] * bool(report.kfm_candidates)
+    return ". ".join(parts) + "."
+
+
 def summary_line(report: ReportPublished) -> str:
+    """Programs match this line, and stored reports hold it, so its nouns stay plural even after a 1."""
     if report.mode == "seed":
         return f"Seeded snapshot for {feeds_read(report)} feeds — next run will surface new entries."
     candidates = f"{report.kfm_candidates} kfm-candidate events emitted. " if report.kfm_candidates else ""

@@ -23,6 +23,7 @@ from watchline.projections.read_model import ReadModel
 from watchline.system.processes import run_program
 from watchline.system.typed_files import read_text
 from watchline.text.escaping import markdown_link, without_escapes
+from watchline.text.headings import first_words
 from watchline.text.links import is_web
 from watchline.text.markup import plain
 from watchline.text.masking import without_password
@@ -150,7 +151,7 @@ def _from_log(tiered: TieredSource, week: EditionStarted, state: ReadModel) -> t
 
 def _story(tiered: TieredSource, title: str, link: str, summary: str, published: str | None) -> Story:
     return Story(
-        title=plain(without_escapes(title))[:300],
+        title=plain(without_escapes(title or first_words(summary)))[:300],
         link=without_password(markdown_link(link) or link),
         source=tiered.title or tiered.id,
         source_id=tiered.id,

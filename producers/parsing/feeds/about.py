@@ -7,7 +7,7 @@ from watchline.producers.parsing.feeds.names import Names
 from watchline.producers.parsing.feeds.prolog import find_root
 from watchline.producers.parsing.feeds.tree import parse_tree
 from watchline.producers.parsing.json_body import parse_json
-from watchline.text.markup import plain, title_to_text
+from watchline.text.markup import entities_decoded, title_to_text
 
 
 def about_feed(text: str, base_url: str, limits: Limits) -> tuple[str, str]:
@@ -16,7 +16,7 @@ def about_feed(text: str, base_url: str, limits: Limits) -> tuple[str, str]:
         document = parse_json(text, "a feed")
         stated = (document.get(key) if isinstance(document, dict) else None for key in ("title", "home_page_url"))
         title, homepage = (value if isinstance(value, str) else "" for value in stated)
-        return plain(title), resolve(base_url, homepage)
+        return entities_decoded(title), resolve(base_url, homepage)
     tree = parse_tree(text, root, limits)
     names = Names(tree)
     channel = next((child for child in tree if names(child) == "channel"), tree)

@@ -14,7 +14,7 @@ from watchline.producers.parsing.feeds.links import resolve
 from watchline.producers.parsing.json_body import parse_json
 from watchline.system.secrets import Secrets
 from watchline.text.links import is_web
-from watchline.text.markup import html_to_text, plain
+from watchline.text.markup import entities_decoded, html_to_text, plain
 
 _Object = dict[str, Any]
 
@@ -86,7 +86,8 @@ def _entry(item: _Object, feed: _Object, base_url: str, limits: Limits, secrets:
         html = ""
     return make_entry(
         id=id or link,
-        title=plain(_string(item, "title")),
+        title=entities_decoded(written := plain(_string(item, "title"))),
+        earlier_title=written,
         summary=plain(_string(item, "summary")) or content,
         body=content if watch_body else "",
         content=content,

@@ -189,9 +189,9 @@ def test_a_json_feed_id_may_be_a_number_of_any_size():
     assert json_item(id=0).id == "0"
 
 
-def test_json_feed_text_fields_are_plain():
+def test_json_feed_text_fields_are_plain_but_for_entities_in_a_title():
     entry = json_item(title="<b>x</b> &amp;", content_text="<rss><channel/></rss>")
-    assert (entry.title, entry.summary) == ("<b>x</b> &amp;", "<rss><channel/></rss>")
+    assert (entry.title, entry.summary) == ("<b>x</b> &", "<rss><channel/></rss>")
 
 
 def test_json_feed_fields_of_the_wrong_type_are_passed_over():
