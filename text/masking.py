@@ -25,6 +25,16 @@ _PRIVATE_SEGMENT = re.compile(r"(?i)(/(?:private[/-]|(?:token|secret|auth|key|ap
 _ORIGIN_PATH_AND_REST = re.compile(r"(?s)([^/]*//[^/?#]*)([^?#]*)(.*)")
 _SEGMENT = re.compile(r"(?i)(/(?:(?P<feed>feeds?|rss|atom|ical)/(?:[0-9]{1,15}/)?)?)(?P<value>[\w=-]{16,}+)(?![%:@$])")
 _FEED_WORD = re.compile(r"(?i)[/._-](?:feeds?|rss2?|atom|ical|ics|xml)(?![a-z0-9])|\.json\b")
+_PUBLIC_FEED = re.compile(
+    r"""(?x) /public/
+    | //(?:www\.)?(?:github|reddit)\.com/ | //news\.google\.com/
+    | /feeds/[0-9]+/(?:[0-9]+/)?(?:posts|comments|pages)/(?:default|summary|full)\b  # Blogger
+    | /d/playlist/  # Omny Studio
+    | /channel/UC[\w-]{22}$  # a YouTube channel, through a bridge
+    | /tags/\w+\.rss$  # a Mastodon hashtag
+    """
+)
+"""The start, up to the query, of well-known feeds' addresses. A random segment in one is a public id."""
 # No scheme, a slash too few or too many, or a password with a character that ends a host.
 _MISTYPED = re.compile(
     r"""(?ix) (?P<start> \b(?!file:)[a-z][a-z0-9+.-]{0,15}(?::/++|;?//) | (?<![^\s"'`<(])(?://)?(?!file:|mailto:) )
@@ -142,7 +152,7 @@ def _replace_tokens(text: str, stand_in: StandIn, *, is_feed: bool = False) -> s
 
 
 def _replace_in_path(url: str, stand_in: StandIn, is_feed: bool) -> str:
-    """A word such as "private" marks a token in any address. In a feed's, every random segment is taken for one."""
+    """A word such as "private" marks a token in any address. In a feed's, a random segment is taken for one."""
 
     def marked(match: re.Match[str]) -> str:
         return match[1] + stand_in(_token(match[1], match[2])) if is_token("key", match[2]) else match[0]
@@ -155,7 +165,7 @@ def _replace_in_path(url: str, stand_in: StandIn, is_feed: bool) -> str:
 
     url = _PRIVATE_SEGMENT.sub(marked, url)
     origin, path, rest = _ORIGIN_PATH_AND_REST.split(url)[1:4]
-    if "/public/" in path or not (is_feed or _FEED_WORD.search(origin + path)):
+    if _PUBLIC_FEED.search(origin + path) or not (is_feed or _FEED_WORD.search(origin + path)):
         return url
     return origin + _SEGMENT.sub(unmarked, path) + rest
 

@@ -1,4 +1,4 @@
-"""Which parameters of an address hold a token. Pure.
+"""Which parameters and path segments of an address hold a token. Pure.
 
 A name such as `access_token` says so by itself. One such as `key` may as well choose a page, so its value decides.
 """
@@ -34,6 +34,9 @@ _LONG_RUN = re.compile(r"[A-Za-z0-9]{16,}|[0-9]{12,}|[0-9A-Fa-f-]{32,}")
 _NAME_AND_NUMBER = re.compile(r"[A-Z]?[a-z]{2,20}(?:[A-Z][a-z]{2,20})*+[0-9]{0,4}")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _SLUG_WORD = re.compile(r"[A-Z]?[a-z]{3,}")
+_NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
+_CASE_CHANGE = re.compile(r"[a-z0-9][A-Z]")
+_RARE_SPELLING = re.compile(r"q(?!u)|j(?![aeiou])|(?<![aeiou])x")
 
 
 def may_name_token(name: str) -> bool:
@@ -68,12 +71,30 @@ def is_random(value: str, name: str = "") -> bool:
 
 def is_random_segment(segment: str) -> bool:
     """Whether a segment of a path is random throughout, unlike a slug such as "release-notes-3f9a8c7b1d2e"."""
+    if _is_name(segment):
+        return False
     parts = re.split("[-_]", segment)
     if len(parts) == 1 or _UUID.fullmatch(segment):
         return is_random(segment)
     # A token with dashes is base64, which mixes the cases. A slug is in lower case, or is mostly words.
     word_letters = sum(len(part) for part in parts if _SLUG_WORD.fullmatch(part))
+    if len(_CASE_CHANGE.findall(segment)) >= 2 and word_letters < len(segment) / 2:
+        return True
     return is_random(segment) and (max(map(len, parts)) >= 20 or (not segment.islower() and word_letters < 5))
+
+
+def _is_name(segment: str) -> bool:
+    """Whether it is mostly words that one can pronounce, as "PlanetPostgreSQL" and "99percentinvisible" are."""
+    parts = _NAME_PART.findall(segment)
+    letters = "".join(filter(_SLUG_WORD.fullmatch, parts)).lower()
+    return (
+        len(letters) >= 0.6 * len(segment)
+        and len(parts) <= len(segment) / 3
+        and sum(map(str.isdigit, parts)) <= 1
+        and sum(map("aeiouy".count, letters)) >= len(letters) / 5
+        and max(letters, default="") > "f"  # Or it may be hexadecimal.
+        and not _RARE_SPELLING.search(letters)
+    )
 
 
 def _bare(name: str) -> str:

@@ -9,6 +9,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from pydantic.alias_generators import to_camel
 
 from watchline.events import times
+from watchline.text.masking import recorded_address
+from watchline.text.scrubbing import Scrubber, stand_ins_for
 
 SCHEMA: Final = "sd-monitor-state/v1"
 
@@ -105,6 +107,30 @@ class MonitorState(StatePart):
     def boundary_of(self, mark: SourceMark) -> str | None:
         return mark.comparison_from or (self.as_of if mark.coverage == "complete" else None)
 
+    def without_tokens(self) -> "MonitorState":
+        """Hide the tokens that an earlier release wrote, so that sources and items match those that are read today."""
+        marks, scrubbers = [], {}
+        for mark in self.sources:
+            marks.append(mark.model_copy(update={"locator": recorded_address(mark.locator)}))
+            if stand_ins := stand_ins_for(mark.locator):
+                scrubbers[mark.id] = Scrubber()
+                scrubbers[mark.id].learn(stand_ins)
+
+        def hidden_in_row(row: Keyed) -> Keyed:
+            if row.source_id not in scrubbers:
+                return row
+            scrub = scrubbers[row.source_id].scrub
+            aliases = list(map(scrub, row.aliases))
+            return row.model_copy(update={"key": scrub(row.key), "locator": scrub(row.locator), "aliases": aliases})
+
+        return self.model_copy(
+            update={
+                "sources": marks,
+                "items": list(map(hidden_in_row, self.items)),
+                "pending_items": list(map(hidden_in_row, self.pending_items)),
+            }
+        )
+
     def without_future(self, now: str) -> "MonitorState":
         """Undo a clock that was ahead: set each time after `now` back to the newest date that its source showed."""
         if self.as_of <= now:
@@ -150,7 +176,7 @@ def read_state(text: str) -> MonitorState:
     if isinstance(version, bool):
         raise ValueError("schemaVersion should be 1")
     try:
-        return MonitorState.model_validate(document, by_name=False)
+        return MonitorState.model_validate(document, by_name=False).without_tokens()
     except ValidationError as error:
         first = error.errors()[0]
         place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"])[1:]

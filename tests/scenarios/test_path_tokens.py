@@ -11,7 +11,8 @@ COMMIT = "3f9a8c7b1d2e4f5a6b7c8d9e0f1a2b3c4d5e6f70"
 
 
 @pytest.mark.parametrize(
-    "token", [TOKEN, "123e4567-face-12d3-a456-426614174000", "Zx8_kQ2mP9-vL4nR7tY1wB", "k3j9x2m8q7w1z5v4"]
+    "token",
+    [TOKEN, "123e4567-face-12d3-a456-426614174000", "Zx8_kQ2mP9-vL4nR7tY1wB", "k3j9x2m8q7w1z5v4", "kQmfhs-PwZtr_bLx"],
 )
 @pytest.mark.parametrize("path", ["/feeds/{}/rss", "/rss/7/{}", "/u/{}/feed.xml", "/starred/{}.atom?page=2"])
 def test_a_random_segment_of_a_feeds_address_is_hidden(path, token):
@@ -37,6 +38,28 @@ def test_an_address_that_does_not_look_like_a_feeds_is_hidden_only_as_a_source()
 )
 def test_other_segments_stay(path):
     assert recorded_address(url := f"https://a.example{path}") == url
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://feeds.feedburner.com/PlanetPostgreSQL",
+        "https://feeds.feedburner.com/99percentinvisible",
+        "https://news.example/rss/verbraucherschutzrecht.xml",
+        "https://git.example/PowerShell/PSScriptAnalyzer/releases.atom",
+        "https://github.com/SDWebImage/SDWebImageSwiftUI/releases.atom",
+        f"https://github.com/acme/app/commits/{COMMIT}.atom",
+        "https://www.reddit.com/r/3Dprintingdeals2/.rss",
+        "https://social.example/tags/100DaysOfSwiftUI.rss",
+        "https://www.blogger.com/feeds/6752139154038265086/posts/default",
+        "https://www.omnycontent.com/d/playlist/123e4567-face-12d3-a456-426614174000/podcast.rss",
+        "https://news.google.com/rss/topics/CAAqJggKIiBDQkFTRWdvSUwyMHZNRGRqTVhZU0FtVnVHZ0pWVXlnQVAB",
+        "https://bridge.example/feed/channel/UCsBjURrPoezykLs9EqgamOA",
+    ],
+)
+def test_a_name_or_a_well_known_public_id_stays_but_a_token_beside_it_does_not(url):
+    assert recorded_address(url) == url
+    assert tokens_masked(f"{url}?token={TOKEN}") == f"{url}?token=***"
 
 
 def test_it_is_stored_and_shown_nowhere_and_other_hashes_stay(project, site):
