@@ -6,6 +6,8 @@ from watchline import plugins
 from watchline.events import times
 from watchline.projections.candidates import CandidateProjection
 from watchline.projections.holes import HoleProjection, Holes
+from watchline.projections.inbox.changes import ChangeProjection, Changes
+from watchline.projections.inbox.dates import Dates
 from watchline.projections.inbox.projection import InboxProjection
 from watchline.projections.inbox.queries import InboxQueries
 from watchline.projections.items.projection import ItemProjection
@@ -13,6 +15,7 @@ from watchline.projections.items.queries import Items
 from watchline.projections.items.versions import Versions
 from watchline.projections.news import News, NewsProjection
 from watchline.projections.reports.listing import ReportProjection, Reports
+from watchline.projections.sources.numbers import SourceNumberProjection, SourceNumbers
 from watchline.projections.sources.projection import SourceProjection
 from watchline.projections.sources.queries import Sources
 from watchline.projections.work.projection import WorkProjection
@@ -31,6 +34,8 @@ PROJECTIONS = (
     ReportProjection,
     NewsProjection,
     InboxProjection,
+    ChangeProjection,
+    SourceNumberProjection,
 )
 
 
@@ -47,6 +52,9 @@ class ReadModel:
         self.reports = Reports(log)
         self.news = News(log)
         self.inbox = InboxQueries(log)
+        self.changes = Changes(log)
+        self.dates = Dates(log)
+        self.source_numbers = SourceNumbers(log)
 
 
 class Store(EventStore[ReadModel]):
