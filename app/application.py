@@ -24,6 +24,7 @@ from watchline.app.ops.damped import held_back
 from watchline.app.ops.explain import explanation
 from watchline.app.ops.news import news_after
 from watchline.app.ops.reports import report_named, report_rows
+from watchline.app.sources.background import BackgroundChecks
 from watchline.app.workspace import Workspace
 from watchline.consumers.delivery.routes import Route
 from watchline.consumers.recorder.recorder import Recorder
@@ -54,6 +55,7 @@ class Watchline:
         self.recorder = Recorder(self.writable_store)
         self.run_notification: Callable[[Callable[[], None]], object] = operator.call
         """Runs the work of telling routes and streams. A server replaces it, so that no request waits for that."""
+        self.background_checks = BackgroundChecks()
         self._files_read: object = None
         self._reloading = Lock()
 

@@ -7,6 +7,7 @@ from functools import partial
 from watchline.app.application import Watchline
 from watchline.app.engine.run_plan import requests_for
 from watchline.app.ops import Row
+from watchline.app.run import require_sources
 from watchline.consumers.recorder.clock import trusted
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events import times
@@ -22,6 +23,7 @@ from watchline.projections.read_model import ReadModel
 def preview(app: Watchline, options: RunOptions, feeds: Sequence[str]) -> list[Row]:
     """The checks are made in this process even where there is a fleet, because a worker's would be recorded."""
     config, workspace, store = app.configuration, app.workspace, app.store
+    require_sources(app)
     listed, wanted = {source.id: source for source in config.sources}, [feed.strip().lower() for feed in feeds]
     for name in wanted:
         if name not in listed:

@@ -7,6 +7,7 @@ from datetime import UTC
 
 from watchline.app.application import Watchline
 from watchline.app.config.settings import Configuration, NoWhitelistError
+from watchline.app.config.whitelist.reader import FORM
 from watchline.app.engine.heartbeat import is_serving
 from watchline.app.engine.local_delivery import DeliveryWorkers
 from watchline.app.engine.run_plan import Progress, RunPlan
@@ -18,7 +19,7 @@ from watchline.app.reports import publish
 from watchline.consumers.recorder.clock import correct_clock
 from watchline.events import times
 from watchline.events.checks import CheckResult, RunOptions
-from watchline.events.errors import UsageError, suggest
+from watchline.events.errors import FileError, UsageError, suggest
 from watchline.events.sources import Source
 from watchline.projections.reports.rendering import Report
 
@@ -59,6 +60,7 @@ def run(
 ) -> Run:
     """Check the named sources, or all of them if none is named."""
     config = _configuration(app)
+    require_sources(app)
     wanted = {_named(app, name).id for name in names}
     sources = [source for source in config.sources if not wanted or source.id in wanted]
     plan = RunPlan(config, sources, options, progress)
@@ -74,11 +76,13 @@ def run(
     return Run(report, results, config.unlisted)
 
 
-def check_whole(app: Watchline, sources: Sequence[Source]) -> list[CheckResult]:
+def check_sources(
+    app: Watchline, config: Configuration, sources: Sequence[Source], progress: Progress = lambda done, total: None
+) -> list[CheckResult]:
     """Fetch each source's whole document, and write no report: what is new waits for the next one."""
     with queue_for_run(app) as queue:
-        sync_configuration(app, app.configuration)
-        return _check(app, RunPlan(app.configuration, sources, RunOptions(), whole=True), queue)
+        sync_configuration(app, config)
+        return _check(app, RunPlan(config, sources, RunOptions(), progress, whole=True), queue)
 
 
 def sync_configuration(app: Watchline, config: Configuration, *, refresh: bool = False) -> None:
@@ -88,6 +92,13 @@ def sync_configuration(app: Watchline, config: Configuration, *, refresh: bool =
     app.recorder.list_routes(config.settings.route)
     app.recorder.list_sources(config.sources)
     correct_clock(app.writable_store, config.sources)
+
+
+def require_sources(app: Watchline) -> None:
+    """A workspace may be empty, but a run over nothing must not pass for "nothing new"."""
+    if not app.configuration.sources:
+        fix = f"use `watchline sources add URL`, or add a line such as: {FORM}"
+        raise FileError(app.workspace.whitelist, 1, f"it lists no sources; {fix}")
 
 
 def _configuration(app: Watchline) -> Configuration:

@@ -1,35 +1,29 @@
-"""`sources add`, `remove`, `import` and `export`."""
+"""`sources add`, `rename`, `file`, `remove`, `import` and `export`."""
 
 import re
 import sys
-from dataclasses import replace
-from functools import partial
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from watchline.app.config.opml import is_private, read_opml, with_kind, write_opml
-from watchline.app.config.probe import ProbeResult, find_feed
-from watchline.app.config.source_list import remove_sources
-from watchline.app.config.whitelist.entry import DEFAULT_KIND, IdAllocator, NewFeed, entry_for, feed_key, web_address
-from watchline.app.config.whitelist.reader import slug
-from watchline.app.config.whitelist_file import WhitelistEditor
-from watchline.cli.console import JsonOption, application_of, print_json, print_table, say
-from watchline.events.checks import Request
-from watchline.events.errors import FileError, SourceError, UsageError, WatchlineError
+from watchline.app.sources.results import NewSource, Preview
+from watchline.app.sources.service import SourceService
+from watchline.cli.console import JsonOption, application_of, print_json, print_table, say, workspace_of
+from watchline.events.errors import UsageError
 from watchline.events.sources import Source
 from watchline.system.files import replace_file
 from watchline.system.typed_files import read_bytes
 from watchline.text.escaping import one_line
-from watchline.text.links import is_web
-from watchline.text.masking import recorded_address, tokens_masked
+from watchline.text.masking import recorded_address
 from watchline.text.plurals import counted
 
 KindOption = Annotated[
     str | None, typer.Option("--kind", metavar="KIND", help="A kind from the rules.  [default: general]")
 ]
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Show what would be added, and write nothing.")]
+SourceArgument = Annotated[str, typer.Argument(metavar="ID", help="A source's id, title or URL.")]
 
 _LATEST = 3
 
@@ -41,6 +35,7 @@ def add(
     ],
     kind: KindOption = None,
     title: Annotated[str, typer.Option(metavar="TEXT", help="In place of the feed's own.", show_default=False)] = "",
+    folder: Annotated[str, typer.Option(metavar="NAME", help="The folder to file it in.", show_default=False)] = "",
     name: Annotated[str, typer.Option("--id", metavar="ID", help="In place of one made from the title.")] = "",
     pick: Annotated[int | None, typer.Option(metavar="N", help="Which of the feeds found to add.")] = None,
     auth_header: Annotated[list[str] | None, typer.Option(metavar="'NAME: ${VAR}'", help="A header to send.")] = None,
@@ -54,48 +49,20 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Find the feed at an address, check that it can be read, and add it to the whitelist."""
-    watchline = application_of(context)
-    editor = WhitelistEditor(watchline.workspace, watchline.settings)
-    whitelist = editor.read()
-    taken = {one.source.id for one in whitelist.listed} | editor.watch_ids
-    if name and (not slug(name) or IdAllocator(taken).free(slug(name), "") != slug(name)):
-        raise UsageError(f'--id: "{name}" is taken, or has no ASCII letter or digit; choose another')
-    public = tuple(("redirect-host", host) for host in redirect_host or ())
-    private = (*(("auth-header", one) for one in auth_header or ()), *(("basic-auth", one) for one in basic_auth or ()))
-    public += (("user-agent", user_agent),) if user_agent else ()
-    private += (("allow-http", "true"),) if allow_http else ()
-    wanted = NewFeed(_typed(url), title, kind=editor.kind(kind or DEFAULT_KIND), id=name, options=public + private)
-    try:
-        _, source = entry_for(wanted, IdAllocator(), editor.kinds, "utf-8")
-        whitelist.rejected.check(title, source.url)
-    except ValueError as error:
-        raise UsageError(f"it cannot be added: {error}") from None
-    request = Request(source=source, limits=editor.settings.limits, policy=editor.settings.fetch)
-    try:
-        probed = find_feed(request, whitelist.watched, pick, partial(whitelist.rejected.check, ""))
-    except SourceError as error:
-        raise WatchlineError(f"{recorded_address(source.url)}: {error}{_hint(source.url)}") from None
+    options = (
+        *(("redirect-host", host) for host in redirect_host or ()),
+        *([("user-agent", user_agent)] if user_agent else ()),
+        *(("auth-header", one) for one in auth_header or ()),
+        *(("basic-auth", one) for one in basic_auth or ()),
+        *([("allow-http", "true")] if allow_http else ()),
+    )
+    service = _service(context)
+    preview = service.preview(NewSource(url, title, folder, kind or "", pick, name, options))
     if not as_json:
-        _print_probe(probed)
-    if not (chosen := probed.chosen):
-        # Feeds that were requested come first: their errors say more than a refusal does.
-        failed = [probed.candidates[pick - 1]] if pick else sorted(probed.problems, key=lambda one: bool(one.refusal))
-        why = "; ".join(f"{recorded_address(one.url)}: {probed.problems[one]}" for one in failed[:_LATEST])
-        raise WatchlineError(f"no feed could be read, so nothing was added ({why})")
-    if feed := probed.feed:
-        options = wanted.options if feed.logs_in else public
-        wanted = replace(wanted, url=feed.url, title=title or feed.title, homepage=feed.homepage, options=options)
-    if watched_as := whitelist.watched.get(feed_key(wanted.url if feed else chosen.url)):
-        source = next(one.source for one in whitelist.listed if one.source.id == watched_as)
-        said = f"Already watched as {source.id}."
-    else:
-        added = editor.add([wanted], watchline.read(lambda state: state.sources.all()), dry_run=dry_run, reclaims=name)
-        if added.left_out:
-            raise UsageError(f"it cannot be added: {added.left_out[0].reason}")
-        [source] = added.sources
-        said = f"{'Would add' if dry_run else 'Added'} {source.id} ({source.kind}) to {editor.path}."
-        said += "" if dry_run else " If it is new to the log, its first check takes a baseline."
-    if chosen.note:
+        _print_preview(preview)
+    added, probed = service.add(preview, dry_run=dry_run), preview.probed
+    source, chosen = added.source, probed.chosen
+    if chosen and chosen.note:
         say(f"note: {chosen.note}")
     if as_json:
         found = [
@@ -107,9 +74,41 @@ def add(
             }
             for one in probed.candidates
         ]
-        print_json({"source": _document(source), "added": not (watched_as or dry_run), "found": found})
+        print_json({"source": _document(source), "added": added.is_new and not dry_run, "found": found})
+    elif not added.is_new:
+        print(f"Already watched as {source.id}.")
     else:
-        print(said)
+        said = f"{source.id} ({source.kind}) to {workspace_of(context).whitelist}."
+        baseline = "If it is new to the log, its first check takes a baseline."
+        print(f"Would add {said}" if dry_run else f"Added {said} {baseline}")
+
+
+def rename(
+    context: typer.Context,
+    name: SourceArgument,
+    title: Annotated[str, typer.Argument(metavar="TITLE", help="Its new title.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Give a feed or a watch another title. Its id and its history stay."""
+    source = _service(context).rename(name, title)
+    if as_json:
+        print_json({"source": _document(source) | {"folder": source.folder}})
+    else:
+        _show(f'Renamed {source.id} to "{source.title}".')
+
+
+def file_in_folder(
+    context: typer.Context,
+    name: SourceArgument,
+    folder: Annotated[str, typer.Argument(metavar="FOLDER", help="Such as 'Design / Type', or '' for none.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Put a feed or a watch in a folder."""
+    source = _service(context).file(name, folder)
+    if as_json:
+        print_json({"source": _document(source) | {"folder": source.folder}})
+    else:
+        _show(f'Filed {source.id} in "{source.folder}".' if source.folder else f"{source.id} is in no folder.")
 
 
 def remove(
@@ -118,8 +117,7 @@ def remove(
     as_json: JsonOption = False,
 ) -> None:
     """Stop watching feeds or watches. Their history stays."""
-    watchline = application_of(context)
-    removed = remove_sources(watchline.workspace, watchline.settings, names)
+    removed = _service(context).remove(names)
     if as_json:
         print_json({"removed": [_document(source) for sources in removed.values() for source in sources]})
         return
@@ -135,31 +133,18 @@ def import_opml(
     as_json: JsonOption = False,
 ) -> None:
     """Add the feeds of an OPML file, and list what was left out. Fetches nothing."""
-    watchline = application_of(context)
-    editor = WhitelistEditor(watchline.workspace, watchline.settings)
-    feeds, unusable = read_opml(file, sys.stdin.buffer.read() if str(file) == "-" else read_bytes(file))
-    if not (feeds or unusable):
-        raise FileError(file, None, "it lists no feeds; export it from your reader again")
-    known = watchline.read(lambda state: state.sources.all())
-    added = editor.add(with_kind(feeds, editor.kind(kind)) if kind else feeds, known, dry_run=dry_run)
-    left_out = [
-        {
-            "title": tokens_masked(one.title[:300]),
-            "url": recorded_address(one.url)[:400],
-            "reason": tokens_masked(one.reason),
-        }
-        for one in (*unusable, *added.left_out)
-    ]
+    data = sys.stdin.buffer.read() if str(file) == "-" else read_bytes(file)
+    done = _service(context).import_opml(data, str(file), kind or "", dry_run=dry_run)
     if as_json:
-        print_json({"added": list(map(_document, added.sources)), "left_out": left_out})
+        print_json({"added": list(map(_document, done.added)), "left_out": list(map(asdict, done.left_out))})
         return
-    if added.sources:
-        print_table(("SOURCE", "KIND", "URL"), ((one.id, one.kind, one.address) for one in added.sources))
+    if done.added:
+        print_table(("SOURCE", "KIND", "URL"), ((one.id, one.kind, one.address) for one in done.added))
         print()
-    for one in left_out:
-        _show(f"Left out {' '.join(filter(None, (one['title'], one['url']))) or 'an outline'}: {one['reason']}")
-    did = "Would add" if dry_run else "Added"
-    print(f"{did} {counted(len(added.sources), 'source')} to {editor.path}; {len(left_out)} left out.")
+    for one in done.left_out:
+        _show(f"Left out {' '.join(filter(None, (one.title, one.url))) or 'an outline'}: {one.reason}")
+    did, path = "Would add" if dry_run else "Added", workspace_of(context).whitelist
+    print(f"{did} {counted(len(done.added), 'source')} to {path}; {len(done.left_out)} left out.")
 
 
 def export_opml(
@@ -167,41 +152,24 @@ def export_opml(
     file: Annotated[Path | None, typer.Argument(metavar="FILE", help="[default: standard output]")] = None,
 ) -> None:
     """Write the whitelist as OPML, with no secret in it."""
-    watchline = application_of(context)
-    whitelist = WhitelistEditor(watchline.workspace, watchline.settings).read(must_exist=True)
-    document, exported = write_opml(whitelist)
+    export = _service(context).export_opml()
     if file is None or str(file) == "-":
-        sys.stdout.write(document.decode())
+        sys.stdout.write(export.document.decode())
     elif file.exists() and not (file.is_file() and re.search(rb"(?i)<opml|\A\Z", read_bytes(file).replace(b"\0", b""))):
         raise UsageError(f"{file} exists and is not OPML, so it was not overwritten; name another file")
     else:
-        replace_file(file.resolve(), document)
-        print(f"Wrote {counted(len(exported), 'source')} to {file}.")
-    written = {one.id for one in exported}
-    for source in (one.source for one in whitelist.listed):
-        if source.id not in written:
-            say(f"note: {source.id} is a local file, and was left out")
-        elif is_private(source):
-            say(f"note: {source.id} was written without its secret, which another reader will need")
+        replace_file(file.resolve(), export.document)
+        print(f"Wrote {counted(len(export.sources), 'source')} to {file}.")
+    for note in export.notes:
+        say(f"note: {note}")
 
 
-def _typed(written: str) -> str:
-
-    url = re.sub(r"^git@([\w.-]+):", r"https://\1/", web_address(written.strip().strip("<>")))
-    if is_web(url):
-        return url
-    if re.match(r"[\w-]+(\.[\w-]+)+(:\d+)?([/?]|$)", url) and not Path(written).exists():
-        return f"https://{url}"
-    raise UsageError("give an address that starts with https:// or http://; for an OPML file, use `sources import`")
+def _service(context: typer.Context) -> SourceService:
+    return SourceService(application_of(context), trusted=True)
 
 
-def _hint(url: str) -> str:
-    is_named = re.match(r"(?i)https?://(\w+\.)?youtube\.com/(?!feeds/)", url)
-    return "; for YouTube, give the address that has the channel's id: youtube.com/channel/UC…" if is_named else ""
-
-
-def _print_probe(probed: ProbeResult) -> None:
-
+def _print_preview(preview: Preview) -> None:
+    probed = preview.probed
     if len(probed.candidates) > 1:
         print(f"Found {len(probed.candidates)} feeds; choose another with --pick N:")
         for number, one in enumerate(probed.candidates, 1):
@@ -214,12 +182,11 @@ def _print_probe(probed: ProbeResult) -> None:
         _show(
             f'Read "{feed.title or "Untitled"}" at {recorded_address(feed.url)}: {counted(count, "entry", "entries")}'
         )
-        for entry in sorted(feed.entries, key=lambda entry: entry.published or "", reverse=True)[:_LATEST]:
+        for entry in preview.latest(_LATEST):
             _show(f"  {(entry.published or 'undated')[:10]:<10}  {(entry.title or entry.summary)[:100]}")
 
 
 def _show(line: str) -> None:
-
     print(one_line(line).rstrip())
 
 

@@ -80,6 +80,8 @@ def show(
 
 
 app.command()(source_edits.add)
+app.command()(source_edits.rename)
+app.command("file")(source_edits.file_in_folder)
 app.command()(source_edits.remove)
 app.command("import")(source_edits.import_opml)
 app.command("export")(source_edits.export_opml)

@@ -1,10 +1,12 @@
 """One check of one source: what is asked, what comes back, and what the recorder made of it."""
 
+import re
 import secrets
 from dataclasses import dataclass
+from ipaddress import ip_network
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from watchline.events.entries import Entry
 from watchline.events.errors import Failure
@@ -12,6 +14,8 @@ from watchline.events.limits import Limits
 from watchline.events.payloads import Payload, Timestamp
 from watchline.events.source_events import SUCCESSES, ApprovalDecided, CatalogModel, Cursor, Outcome
 from watchline.events.sources import Source
+
+_HOST = re.compile(r"(?:(?:\*?\.)?[\w-]+(?:\.[\w-]+)*\.?|\[[0-9a-f:.]+\])(?::[0-9]{1,5})?")
 
 
 def _new_id() -> str:
@@ -23,6 +27,27 @@ class FetchPolicy(BaseModel, frozen=True, extra="forbid"):
     hosts_at_once: int = Field(default=128, gt=0)
     arena_pages: int = Field(default=5, gt=0)
     max_retry_after_hours: float = Field(default=24, gt=0, le=8760)
+    allow_private: tuple[str, ...] = ()
+    """The hosts and networks that a source with `public-hosts-only` may reach all the same."""
+    trust_proxy: bool = False
+    """Whether the proxy refuses private addresses, so that such a source may go through it."""
+
+    @field_validator("allow_private", mode="before")
+    @classmethod
+    def _one_or_many(cls, written: object) -> object:
+        return [written] if isinstance(written, str) else written
+
+    @field_validator("allow_private")
+    @classmethod
+    def _are_hosts_or_networks(cls, written: tuple[str, ...]) -> tuple[str, ...]:
+        entries = tuple(entry.strip().lower() for entry in written)
+        try:
+            for entry in entries:
+                if not _HOST.fullmatch(entry):
+                    ip_network(entry, strict=False)
+        except ValueError:
+            raise ValueError('list hosts or networks, such as ["wiki.corp.example", "10.1.0.0/16"]') from None
+        return entries
 
 
 class RunOptions(BaseModel, frozen=True):

@@ -55,6 +55,8 @@ class Source(BaseModel):
     allow_http: bool = False
     """Whether its credentials may go over plain `http://` to a host that is not loopback."""
     user_agent: str = ""
+    public_hosts_only: bool = False
+    """Whether it may reach a private address only where `fetch.allow-private` lists that."""
     pins: tuple[str, ...] = ()
     """For the model catalog: the models whose withdrawal or deprecation is news."""
     why_watched: str = Field(default="", exclude=True)

@@ -14,6 +14,7 @@ from watchline.events.hosts import host_asked, host_in
 from watchline.producers.attempt import Attempt
 from watchline.producers.checking import check_source
 from watchline.producers.host_queue import HostQueue
+from watchline.producers.http.guards import guard_for
 from watchline.producers.http.spacing import Spacing
 from watchline.producers.parse_pool import ParsePool
 from watchline.system.http.client import Client
@@ -109,8 +110,13 @@ class _Fetcher:
             self._has_arrivals.set()
 
     async def _fetch_host(self, requests: list[Request]) -> None:
-        async with Client(self._proxies) as client:
-            await HostQueue(requests, lambda request: self._fetch(Attempt(request), client), self._stop).run()
+        """A guarded source shares no connection with the others, nor the cookies that their logins earned."""
+        async with AsyncExitStack() as stack:
+            clients = {
+                guard: await stack.enter_async_context(Client(self._proxies, guard))
+                for guard in set(map(guard_for, requests))
+            }
+            await HostQueue(requests, lambda one: self._fetch(Attempt(one), clients[guard_for(one)]), self._stop).run()
 
     async def _fetch(self, attempt: Attempt, client: Client) -> None:
         try:

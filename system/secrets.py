@@ -58,6 +58,10 @@ class Secrets:
         """The values of a watch's credentials, by variable name."""
         return {name: _required(name) for name in self._credentials}
 
+    def unset(self) -> list[str]:
+        """The variables that it names and this process lacks."""
+        return [name for name in dict.fromkeys(self.names) if not _variable(name)]
+
     def expanded_url(self) -> str:
         if "$" not in self._url:
             return self._url

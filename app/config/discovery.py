@@ -1,4 +1,4 @@
-"""Which feeds an address or a page stands for. Pure, and used by `sources add` alone."""
+"""Which feeds an address or a page stands for. Pure."""
 
 import re
 from contextlib import suppress
@@ -11,6 +11,7 @@ from lxml import etree
 
 from watchline.app.config.whitelist.entry import feed_key, foreign_address
 from watchline.producers.parsing.feeds.links import resolve
+from watchline.system.http.addresses import is_public
 from watchline.text.markup import plain
 
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+json", "application/rdf+xml")
@@ -120,5 +121,5 @@ def is_private_address(url: str) -> bool:
     """Whether the URL spells out an address on this machine or its network. Names are not looked up."""
     host = (urlsplit(url).hostname or "").rstrip(".")
     with suppress(OSError, ValueError):
-        return not ip_address(host if ":" in host else inet_aton(host)).is_global
+        return not is_public(str(ip_address(host if ":" in host else inet_aton(host))))
     return "." not in host or host.endswith((".localhost", ".local", ".internal"))

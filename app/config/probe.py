@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Callable, Container
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -17,6 +18,7 @@ from watchline.events.errors import SourceError, UsageError
 from watchline.producers.attempt import Attempt
 from watchline.producers.checking import check_source
 from watchline.producers.http.getter import FEEDS, Http
+from watchline.producers.http.guards import guard_for
 from watchline.producers.http.redirects import same_host
 from watchline.producers.http.spacing import LocalSpacing
 from watchline.producers.parsing.decoding import decode, opens_page
@@ -52,13 +54,17 @@ class ProbeResult:
 
 
 def find_feed(
-    request: Request, watched: Container[str], pick: int | None = None, check_address: Callable[[str], object] = str
+    request: Request,
+    watched: Container[str],
+    pick: int | None = None,
+    check_address: Callable[[str], object] = str,
+    seconds: float | None = None,
 ) -> ProbeResult:
     """`request` holds the address as typed. `watched` has the `feed_key` of each listed source.
 
-    `check_address` raises ValueError for an address that must not be requested.
+    `check_address` raises ValueError for an address that must not be requested. `seconds` limits all the requests.
     """
-    prober, url = _Prober(request, check_address), request.source.url
+    prober, url = _Prober(request, check_address, seconds), request.source.url
     if known := known_feeds(url):
         return _choose(known, prober.feed, watched, pick, differ_in_content=True)
     if feed_key(url) in watched:
@@ -106,7 +112,9 @@ def _choose(
 
 
 class _Prober:
-    def __init__(self, request: Request, check_address: Callable[[str], object]) -> None:
+    def __init__(self, request: Request, check_address: Callable[[str], object], seconds: float | None) -> None:
+        self._seconds = seconds
+        self._started = time.monotonic()
         self._check_address = check_address
         self._request = request
         self._secrets = Secrets.of(request.source)
@@ -135,8 +143,13 @@ class _Prober:
         return found
 
     def _request_once(self, url: str, accept: str) -> Feed | list[Candidate]:
+        left = self._seconds and max(0, self._started + self._seconds - time.monotonic())
         try:
-            return asyncio.run(self._fetch(url, accept))
+            return asyncio.run(asyncio.wait_for(self._fetch(url, accept), left))
+        except TimeoutError:
+            raise SourceError(
+                f"timed out after {self._seconds:g} s; try again, or raise limits.fetch-seconds in watchline.toml"
+            ) from None
         except SourceError as error:
             raise SourceError(tokens_masked(self._secrets.scrub(str(error)))) from None
 
@@ -149,7 +162,7 @@ class _Prober:
         else:
             source = source.model_copy(update={"url": url, "auth_headers": (), "basic_auth": ""})
         request = self._request.model_copy(update={"source": source})
-        async with Client() as client:
+        async with Client(guard=guard_for(request)) as client:
             if source.type == "arena":
                 entries = (await check_source(Attempt(request), client, self._spacing))().entries or []
                 channel = urlsplit(source.address).path.removesuffix("/contents").rpartition("/")[2]

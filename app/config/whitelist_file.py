@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 
 from watchline.app.config.settings import NoWhitelistError, Settings, rules_path
 from watchline.app.config.whitelist.edit import EMPTY, AddedFeeds, Whitelist
@@ -61,9 +61,9 @@ class WhitelistEditor:
         warn_of_passwords(self.path, (one for one in self.read().listed if one.source in new))
         return added
 
-    def remove(self, ids: Collection[str]) -> None:
+    def change(self, edit: Callable[[Whitelist], bytes]) -> None:
         with self._workspace.locked("whitelist"):
-            self._write(self.read(must_exist=True).removing(ids))
+            self._write(edit(self.read()))
 
     def _write(self, data: bytes) -> None:
         # The file is replaced by a rename, which would ignore its permissions.

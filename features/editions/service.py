@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 from watchline.app.application import Watchline
 from watchline.app.config.settings import Configuration, NoWhitelistError, Settings
 from watchline.app.reports import write_snapshot
-from watchline.app.run import check_whole
+from watchline.app.run import check_sources
 from watchline.app.workspace import Workspace
 from watchline.events.errors import UsageError, suggest
 from watchline.events.source_events import SUCCESSES
@@ -108,7 +108,7 @@ def _check_feeds(
         return {}
     sources = [source for source in config.sources if source.id in feeds]
     due = [source for source in sources if not offline or not (source.watch or is_web(source.url))]
-    results = {one.source_id: one for one in check_whole(app, due)}
+    results = {one.source_id: one for one in check_sources(app, app.configuration, due)}
     with store.transaction():  # Without the lock, this snapshot could overwrite a later one.
         store.read(partial(write_snapshot, app.workspace))
 

@@ -14,6 +14,7 @@ from urllib.request import getproxies
 
 import httpx
 
+from watchline.system.http.addresses import AddressGuard
 from watchline.system.http.proxies import proxy_for
 from watchline.system.http.transport import LenientTransport
 
@@ -29,9 +30,10 @@ _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 class Client:
     """For one host's requests, since a pool's work grows with its connections. It follows no redirect."""
 
-    def __init__(self, proxies: Mapping[str, str] | None = None) -> None:
+    def __init__(self, proxies: Mapping[str, str] | None = None, guard: AddressGuard | None = None) -> None:
         """`proxies` spares a caller that makes many clients the search of the environment for each."""
         self._proxies = getproxies() if proxies is None else proxies
+        self._guard = guard
         self._transports: dict[tuple[str, bytes], LenientTransport] = {}
         self._answered: set[LenientTransport] = set()
         self._cookies = Cookies()
@@ -75,7 +77,7 @@ class Client:
 
     async def _send(self, request: httpx.Request) -> httpx.Response:
         if (origin := (request.url.scheme, request.url.netloc)) not in self._transports:
-            self._transports[origin] = LenientTransport(proxy_for(request.url, self._proxies))
+            self._transports[origin] = LenientTransport(proxy_for(request.url, self._proxies), self._guard)
         transport = self._transports[origin]
         if transport in self._answered and request.method == "GET":
             # A server may close a kept connection just as a request sets out, or have sent more than its last reply.

@@ -17,7 +17,7 @@ def proxy_for(url: httpx.URL, proxies: Mapping[str, str]) -> httpx.Proxy | None:
     name = url.scheme if proxies.get(url.scheme) else "all"
     if not (written := proxies.get(name, "").strip()):
         return None
-    if any(_exempts(entry, url) for entry in proxies.get("no", "").lower().replace(",", " ").split()):
+    if any(names_host(entry, url) for entry in proxies.get("no", "").lower().replace(",", " ").split()):
         return None
     try:
         proxy = httpx.Proxy(written if "://" in written else f"http://{written}")
@@ -32,7 +32,8 @@ def proxy_for(url: httpx.URL, proxies: Mapping[str, str]) -> httpx.Proxy | None:
     )
 
 
-def _exempts(entry: str, url: httpx.URL) -> bool:
+def names_host(entry: str, url: httpx.URL) -> bool:
+    """Whether an entry, written as those of `NO_PROXY` are, covers this URL. Names are not looked up."""
     parts = _EXEMPTION.fullmatch(entry)
     assert parts
     scheme, host, port = parts.groups()

@@ -2,11 +2,13 @@
 
 import re
 import ssl
+from contextlib import suppress
 from typing import Any
 
 import httpcore
 import httpx
 
+from watchline.system.http.addresses import AddressGuard
 from watchline.system.tls import tls_context
 
 _HEAD_BYTES = 100 * 1024
@@ -25,16 +27,22 @@ _SINGLE = {
 }
 """Which one counts if a header is repeated. httpx would join them with commas."""
 _IS_UNANSWERED = "is_unanswered"
+_SECONDS_FOR_ONE_ADDRESS = 3.0
+"""How long a connection may take while the host has another address to try."""
 
 
 class LenientTransport(httpx.AsyncHTTPTransport):
-    def __init__(self, proxy: httpx.Proxy | None) -> None:
+    def __init__(self, proxy: httpx.Proxy | None, guard: AddressGuard | None = None) -> None:
         if proxy and proxy.url.scheme == "https":
             proxy.ssl_context = tls_context()
         super().__init__(verify=tls_context(), proxy=proxy)
-        self._pool._network_backend = _Backend()  # httpx does not pass this option of httpcore's on.
+        self._proxy_guard = guard if proxy else None
+        # httpx does not pass this option of httpcore's on. With a proxy, the socket leads there and not to the host.
+        self._pool._network_backend = _Backend(None if proxy else guard)
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        if self._proxy_guard:
+            await self._proxy_guard.check_proxied(request.url)
         response = await super().handle_async_request(request)
         if response.extensions["network_stream"].get_extra_info(_IS_UNANSWERED):
             # It was parsed from what trailed the previous reply, so it belongs to another address.
@@ -55,8 +63,24 @@ def _without_repeats(headers: httpx.Headers) -> httpx.Headers:
 
 
 class _Backend(httpcore.AsyncNetworkBackend):
-    async def connect_tcp(self, *arguments: Any, **options: Any) -> httpcore.AsyncNetworkStream:
-        return _Stream(await httpcore.AnyIOBackend().connect_tcp(*arguments, **options))
+    def __init__(self, guard: AddressGuard | None) -> None:
+        self._guard = guard
+
+    async def connect_tcp(self, host: str, port: int, *arguments: Any, **options: Any) -> httpcore.AsyncNetworkStream:
+        connect = httpcore.AnyIOBackend().connect_tcp
+        *others, last = await self._addresses(host, port)
+        for address in others:
+            with suppress(httpcore.ConnectError, httpcore.ConnectTimeout):
+                return _Stream(await connect(address, port, _SECONDS_FOR_ONE_ADDRESS))
+        return _Stream(await connect(last, port, *arguments, **options))
+
+    async def _addresses(self, host: str, port: int) -> list[str]:
+        if not self._guard:
+            return [host]
+        try:
+            return await self._guard.addresses(httpx.URL(scheme="http", host=host, port=port))
+        except OSError as error:
+            raise httpcore.ConnectError(error) from error
 
 
 class _Stream(httpcore.AsyncNetworkStream):

@@ -58,7 +58,6 @@ def test_a_refused_name_changes_neither_file(mixed, site, names, said):
 
 
 def test_the_last_feed_may_go_while_a_watch_remains(mixed):
-    assert "add another first" in mixed.call("sources", "remove", "a", "b", "ship", expect=2).err
     mixed.call("sources", "remove", "a", "b")
     mixed.run()
     assert listed(mixed) == {"ship": "ok"}

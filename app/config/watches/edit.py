@@ -1,10 +1,11 @@
-"""Adding and removing `[[watch]]` tables. The rest of `watchline.toml` stays as it was, byte for byte."""
+"""Editing `[[watch]]` tables. The rest of `watchline.toml` stays as it was, byte for byte."""
 
 import logging
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import chain
 from typing import Any
 
 import tomlkit
@@ -24,6 +25,7 @@ from watchline.text.masking import tokens_masked
 logger = logging.getLogger(__name__)
 
 _HEADER = re.compile(r"""\s*\[(\[?)\s*["']?([\w-]+)["']?\s*(\.[^\]]*)?\]\]?\s*(#.*)?\s*""")
+_PAIR = re.compile(r"""(\s*["']?([\w-]+)["']?\s*=\s*)(?:"(?:[^"\\]|\\.)*"|'[^']*'|[^\s#]+)""")
 
 
 @contextmanager
@@ -100,17 +102,37 @@ class WatchEditor:
             raise UsageError(f'there is no watch "{name}"; {suggest(name, ids) if ids else "there are none"}')
         if route := next((route for route in self._settings.route if name in route.sources), None):
             raise UsageError(f'the route "{route.name}" names {name}; take it out of that route\'s sources first')
-        number, inside, kept = -1, False, []
-        for line in re.findall("[^\n]*\n|[^\n]+", self._text):
-            if header := _HEADER.fullmatch(line.lstrip("\ufeff")):
-                ours = key_name(header[2]) == "watch"
-                number += bool(ours and header[1] and not header[3])
-                inside = ours and number == ids.index(name)
-            if not inside or line.lstrip().startswith("#"):
-                kept.append(line)
+        kept = [line for line, inside in self._lines(name) if not inside or line.lstrip().startswith("#")]
         mark = "\ufeff" if self._text.startswith("\ufeff") else ""
         remaining = [table for table, its_id in zip(self._tables(), ids, strict=True) if its_id != name]
         self._change(mark + "".join(kept).lstrip("\ufeff"), remaining)
+
+    def set(self, name: str, key: str, value: str) -> None:
+        """Give a watch's `title` or `in_folder` this value. Raises ValueError."""
+        tables = self._tables()
+        table = tables[self._ids().index(name)]
+        found = registry.watch_type(self._workspace.checkers, key_name(_values(table, ["type"])[0]))
+        manifest = found.manifest if found else None
+        if manifest and key in map(key_name, chain(manifest.identity, manifest.checker_example, *manifest.required)):
+            raise ValueError(f"its checker reads `{key}`, so that would change what it watches; edit it by hand")
+        if _values(table, [key]) == [value]:
+            return
+        marked = self._lines(name)
+        lines, quoted = [line for line, _ in marked], tomlkit.string(value).as_string()
+        pairs: dict[str, tuple[int, re.Match[str]]] = {}
+        for number, (line, inside) in enumerate(marked):
+            if inside and (pair := _PAIR.match(line)):
+                pairs.setdefault(key_name(pair[2]), (number, pair))
+        if written := next((one for one in table if key_name(one) == key), None):
+            if key in pairs:
+                number, pair = pairs[key]
+                lines[number] = pair[1] + quoted + lines[number][pair.end() :]
+        elif "id" in pairs:
+            number, newline = pairs["id"][0], "\r\n" if "\r\n" in self._text else "\n"
+            pair_line = f"{key} = {quoted}"
+            lines[number] += pair_line + newline if lines[number].endswith("\n") else newline + pair_line
+        table[written or key] = value
+        self._change("".join(lines), tables)
 
     def save(self) -> None:
         try:
@@ -121,6 +143,17 @@ class WatchEditor:
             ) from None
         if data != self._data:
             replace_file(self._workspace.settings.resolve(), data)
+
+    def _lines(self, name: str) -> list[tuple[str, bool]]:
+        """Each line of the file, and whether it is in this watch's table."""
+        wanted, number, inside, lines = self._ids().index(name), -1, False, []
+        for line in re.findall("[^\n]*\n|[^\n]+", self._text):
+            if header := _HEADER.fullmatch(line.lstrip("\ufeff")):
+                ours = key_name(header[2]) == "watch"
+                number += bool(ours and header[1] and not header[3])
+                inside = ours and number == wanted
+            lines.append((line, inside))
+        return lines
 
     def _tables(self) -> list[dict[str, Any]]:
         return _parsed(self._text)[0]

@@ -1,4 +1,4 @@
-"""Adding and removing whitelist lines. All other bytes stay, and each result is read back before it is given out."""
+"""Editing whitelist lines. All other bytes stay, and each result is read back before it is given out."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -7,9 +7,16 @@ from pathlib import Path
 
 from watchline.app.config.whitelist.entry import IdAllocator, NewFeed, entry_for, escaped, feed_key, words
 from watchline.app.config.whitelist.lines import commented_breaks, entry_lines, visible_lines
-from watchline.app.config.whitelist.reader import BETWEEN_FOLDERS, WhitelistEntry, folders_by_line, parse_whitelist
+from watchline.app.config.whitelist.reader import (
+    BETWEEN_FOLDERS,
+    WhitelistEntry,
+    folders_by_line,
+    parse_whitelist,
+    retitled,
+    slug,
+)
 from watchline.app.config.whitelist.rejected import RejectedSources
-from watchline.events.errors import FileError
+from watchline.events.errors import FileError, NotFoundError
 from watchline.events.sources import Source
 from watchline.system.typed_files import LINE_END, encoding_of, text_of
 
@@ -36,7 +43,7 @@ class AddedFeeds:
 
 class Whitelist:
     def __init__(self, path: Path, data: bytes, kinds: Collection[str]) -> None:
-        self._path, self._kinds = path, kinds
+        self._path, self._kinds, self._data = path, kinds, data
         self._text = text_of(path, data)
         self.listed = parse_whitelist(path, self._text, kinds)
         self.rejected = RejectedSources(self._text)
@@ -69,18 +76,53 @@ class Whitelist:
                 continue
             ids.listed.add(source.id)
             watched[key] = source.id
-            sources.append(source)
-            sections.setdefault(self._heading(wanted.folders), []).append(line)
+            heading = self._heading(wanted.folders)
+            sources.append(source.model_copy(update={"folder": _folder_under(heading)}))
+            sections.setdefault(heading, []).append(line)
         lines = self._with(sections)
         return AddedFeeds(self._checked(lines, [*(one.source for one in self.listed), *sources]), sources, left_out)
 
     def removing(self, ids: Collection[str]) -> bytes:
+        data = self._without(ids)
+        # A blank file is taken for one that is still being written.
+        return data if text_of(self._path, data).strip() else self._checked([EMPTY.decode().strip(), self._newline], [])
+
+    def renaming(self, source_id: str, title: str) -> bytes:
+        """Raises ValueError. An id that came from the old title is written out."""
+        entry, lines = self._entry(source_id), list(self._lines)
+        self.rejected.check(title)
+        keeps_id = "id" in entry.fields or slug(title) == source_id
+        line = lines[entry.number - 1]
+        lines[entry.number - 1] = retitled(line, escaped(title, self._encoding), "" if keeps_id else source_id)
+        return self._checked(lines, self._changed(entry, title=title))
+
+    def filing(self, source_id: str, folders: Sequence[str]) -> bytes:
+        """Raises ValueError. The line moves as it is, to the end of that heading's section."""
+        entry = self._entry(source_id)
+        self.check_folders(folders)
+        if (folder := _folder_under(heading := self._heading(folders))) == entry.source.folder:
+            return self._data
+        rest = Whitelist(self._path, self._without([source_id]), self._kinds)
+        lines = rest._with({heading: [self._lines[entry.number - 1].rstrip("\r\n")]})
+        return self._checked(lines, self._changed(entry, folder=folder))
+
+    def check_folders(self, folders: Sequence[str]) -> None:
+        if folders and not self._heading(folders):
+            raise ValueError("its folder's name would mean something else in the whitelist; choose another")
+
+    def _entry(self, source_id: str) -> WhitelistEntry:
+        if not (entry := next((one for one in self.listed if one.source.id == source_id), None)):
+            raise NotFoundError(f'there is no source "{source_id}" in {self._path}')
+        return entry
+
+    def _changed(self, entry: WhitelistEntry, **fields: str) -> list[Source]:
+        return [one.source.model_copy(update=fields) if one is entry else one.source for one in self.listed]
+
+    def _without(self, ids: Collection[str]) -> bytes:
         numbers = {one.number for one in self.listed if one.source.id in ids}
         for number in sorted(numbers):
             if not self._commented.isdisjoint((number - 1, number)):
-                raise FileError(
-                    self._path, number, "this entry shares its line with a longer comment; delete it by hand"
-                )
+                raise FileError(self._path, number, "this entry shares its line with a longer comment; edit it by hand")
         kept = [line for number, line in enumerate(self._lines, 1) if number not in numbers]
         return self._checked(kept, [one.source for one in self.listed if one.number not in numbers])
 
@@ -93,12 +135,13 @@ class Whitelist:
 
     def _with(self, sections: dict[str, list[str]]) -> list[str]:
         ends = {folders: number for number, folders in enumerate(self._folders, 1)}
-        headed = {self._heading(folders): end for folders, end in ends.items()} | {"": len(self._visible)}
+        # A line with no folder goes above the first heading.
+        headed = {self._heading(folders): end for folders, end in ends.items()} | {"": ends.get((), 0)}
         entries = {one.number for one in self.listed if not one.line.lstrip().startswith("|")}
         blocks: dict[int, list[str]] = {}
         # Headings that exist already go first: the last section ends where the new ones start.
         for heading in sorted(filter(sections.get, sections), key=lambda heading: heading not in headed):
-            place = self._place(headed.get(heading, headed[""]))
+            place = self._place(headed.get(heading, len(self._visible)))
             if heading not in headed:
                 lead = ["", f"## {heading}", ""]
             else:
@@ -123,17 +166,14 @@ class Whitelist:
     def _checked(self, lines: list[str], expected: list[Source]) -> bytes:
         data = "".join([self._first, *lines, self._last]).encode(self._encoding)
         try:
-            found = {
-                _unfiled(one.source) for one in parse_whitelist(self._path, text_of(self._path, data), self._kinds)
-            }
+            found = {one.source for one in parse_whitelist(self._path, text_of(self._path, data), self._kinds)}
         except FileError:
             found = None
-        if found != set(map(_unfiled, expected)):
+        if found != set(expected):
             problem = "that edit would change how the lines around it are read, so nothing was written; make it by hand"
             raise FileError(self._path, None, problem)
         return data
 
 
-def _unfiled(source: Source) -> Source:
-    """A new line gets its folder from where it is put."""
-    return source.model_copy(update={"folder": ""})
+def _folder_under(heading: str) -> str:
+    return BETWEEN_FOLDERS.join(folders_by_line([f"## {heading}"])[0])

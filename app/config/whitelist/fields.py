@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from watchline.events.errors import suggest
 
+PUBLIC_HOSTS_ONLY = "public-hosts-only"
 OPTIONS = (
     "kind",
     "url",
@@ -19,6 +20,7 @@ OPTIONS = (
     "basic-auth",
     "allow-http",
     "user-agent",
+    PUBLIC_HOSTS_ONLY,
 )
 
 _KEYS = "|".join(option.replace("-", "[-_ ]") for option in OPTIONS)
@@ -46,7 +48,7 @@ _OPTION_IN_EMPHASIS = re.compile(rf"[*_]`?(?:{_KEYS})\s*[:=]\s*\S+$|.*[·•|]\s
 _DIVIDER_BEFORE = re.compile(r"[—–·•|*_-]\s*$")
 _DIVIDER_AFTER = re.compile(r"[\s.]*(?:$|[·•|])")
 _MENTION = re.compile(
-    r"`?\s*(cadence[-_]hint|min[-_ ]delay[-_ ]ms|redirect[-_]host"
+    r"`?\s*(cadence[-_]hint|min[-_ ]delay[-_ ]ms|redirect[-_]host|public[-_]hosts[-_]only"
     r"|(?:id|watch[-_]body|auth[-_]header|basic[-_]auth|allow[-_]http|user[-_]agent)(?=\s*[:=])"
     r"|(?<=[`(])tier(?=\s*[:=]\s*`?[123]\s*[`)]))\b",
     re.I,

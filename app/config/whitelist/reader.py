@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from watchline.app.config.whitelist.auth import read_auth
-from watchline.app.config.whitelist.fields import rationale_in, read_fields
+from watchline.app.config.whitelist.fields import PUBLIC_HOSTS_ONLY, rationale_in, read_fields
 from watchline.app.config.whitelist.lines import LINE_START, entry_lines, visible_lines
 from watchline.app.config.whitelist.rejected import RejectedSources
 from watchline.events.errors import FileError, suggest
@@ -154,7 +154,18 @@ def read_line(line: str, kinds: Collection[str], folder: str = "") -> Source:
         basic_auth=basic_auth,
         allow_http=_switch("allow-http", fields.get("allow-http", "false")),
         user_agent=_user_agent(fields["user-agent"]) if "user-agent" in fields else "",
+        public_hosts_only=_switch(PUBLIC_HOSTS_ONLY, fields.get(PUBLIC_HOSTS_ONLY, "false")),
     )
+
+
+def retitled(line: str, title: str, source_id: str = "") -> str:
+    """The line with this Markdown for its title, and with an `id` field if one is given."""
+    if not (head := _HEAD.match(line)):
+        raise ValueError("a comment stands in the way of its title; rename it in the whitelist")
+    rest = line[head.end() :]
+    fields = rest.lstrip(" \t—–·•|,;:-")
+    added = f"{rest.removesuffix(fields) or ' '}`id: {source_id}` · {fields}" if source_id else rest
+    return line[: head.start("title")] + title + line[head.end("title") : head.end()] + added
 
 
 def _user_agent(written: str) -> str:

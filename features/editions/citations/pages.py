@@ -13,9 +13,10 @@ import httpx
 
 from watchline.events.errors import SourceError
 from watchline.events.limits import Limits
-from watchline.features.editions.citations.addresses import is_public, is_redirect
+from watchline.features.editions.citations.addresses import is_redirect
 from watchline.producers.http.body import ACCEPT_ENCODING, read_body
 from watchline.producers.http.refresh import refresh_target
+from watchline.system.http.addresses import addresses_of, is_public
 from watchline.system.http.client import Cookies, location
 from watchline.system.http.failures import in_words, retry_after
 from watchline.system.http.proxies import proxy_for
@@ -81,7 +82,7 @@ class Fetcher:
                 return CitedPage("unresolved", "a news search's redirect, not the article's own address")
             if url.scheme not in ("http", "https") or not url.host:
                 return CitedPage("refused", "it leads to an address that is not http(s)")
-            addresses = await _addresses(url)
+            addresses = await addresses_of(url)
             if not self._allow_private and (private := next((one for one in addresses if not is_public(one)), "")):
                 way = "it is at" if url is origin else "it redirects to"
                 return CitedPage("refused", f"{way} {private}, which is not a public address; see --allow-private")
@@ -121,11 +122,6 @@ class Fetcher:
             return CitedPage("dead", "its title says that the page was not found")
         media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
         return CitedPage("live", "", content, media_type, response.charset_encoding)
-
-
-async def _addresses(url: httpx.URL) -> list[str]:
-    found = await asyncio.get_running_loop().getaddrinfo(url.raw_host, None, type=socket.SOCK_STREAM)
-    return list(dict.fromkeys(str(one[4][0]) for one in found))
 
 
 async def _pinned(transport: httpx.AsyncHTTPTransport, named: httpx.Request, addresses: list[str]) -> httpx.Response:

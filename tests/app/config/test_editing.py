@@ -74,11 +74,11 @@ def test_a_folder_finds_its_heading_or_gets_one():
     ]
     edited = whitelist(whitelist(f"## Tech\n### Web\n{A}\n## Last\n{B}\n".encode()).adding(feeds).data)
     assert [(one.source.id, *edited.folders_of(one)) for one in edited.listed] == [
+        ("2-example",),
+        ("3-example",),
         ("caf", "Tech", "Web"),
         ("1-example", "Tech", "Web"),
         ("b", "Last"),
-        ("2-example", "Last"),
-        ("3-example", "Last"),
         ("0-example", "Fresh"),
     ]
 
@@ -124,11 +124,6 @@ def test_a_refused_removal_changes_nothing(inline, names, said):
     before = inline.files.whitelist.read_bytes()
     assert said in inline.call("sources", "remove", *names, expect=2).err
     assert inline.files.whitelist.read_bytes() == before
-
-
-def test_the_last_source_stays(inline):
-    inline.watch(B)
-    assert "add another first" in inline.call("sources", "remove", "b", expect=2).err
 
 
 def test_a_linked_whitelist_stays_linked_and_private(inline):

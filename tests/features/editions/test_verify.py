@@ -6,9 +6,9 @@ import pytest
 import trustme
 
 from support.judge import LoopbackJudge, completion
-from watchline.features.editions.citations.addresses import is_public
 from watchline.features.editions.citations.claims import citations_in
 from watchline.features.editions.citations.figures import missing_figures
+from watchline.system.http.addresses import is_public
 from watchline.system.tls import tls_context
 
 

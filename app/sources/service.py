@@ -1,0 +1,270 @@
+"""Adding, importing, exporting, renaming, filing, checking and removing sources."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+
+from watchline.app.application import Watchline
+from watchline.app.config.catalog import read_catalog
+from watchline.app.config.opml import is_private, read_opml, with_kind, write_opml
+from watchline.app.config.probe import find_feed
+from watchline.app.config.settings import NoWhitelistError
+from watchline.app.config.watches.edit import WatchEditor, editing
+from watchline.app.config.whitelist.edit import LeftOutFeed
+from watchline.app.config.whitelist.entry import DEFAULT_KIND, IdAllocator, NewFeed, entry_for, feed_key, words
+from watchline.app.config.whitelist.reader import BETWEEN_FOLDERS, slug
+from watchline.app.config.whitelist_file import WhitelistEditor
+from watchline.app.engine.run_plan import Progress
+from watchline.app.run import check_sources
+from watchline.app.sources import untrusted
+from watchline.app.sources.background import RunningCheck
+from watchline.app.sources.names import source_named, typed_address
+from watchline.app.sources.results import Addition, Export, Import, NewSource, Preview
+from watchline.events.checks import CheckResult, Request
+from watchline.events.errors import FileError, SourceError, UsageError
+from watchline.events.sources import Source
+from watchline.producers.http.guards import address_guard
+from watchline.projections.sources.state import SourceState
+from watchline.system.secrets import Secrets
+from watchline.text.masking import recorded_address, tokens_masked
+
+_LOGIN_OPTIONS = ("auth-header", "basic-auth", "allow-http")
+_NAME_CHARS = 300
+
+
+class SourceService:
+    """Make one for each command or request. Unless it is `trusted`, the limits in `untrusted.py` apply."""
+
+    def __init__(self, app: Watchline, *, trusted: bool) -> None:
+        self._app = app
+        self._workspace = app.workspace
+        self._trusted = trusted
+
+    @cached_property
+    def _whitelist(self) -> WhitelistEditor:
+        return WhitelistEditor(self._workspace, self._app.settings)
+
+    def listed(self) -> list[Source]:
+        self._app.reload()
+        try:
+            return self._app.configuration.sources
+        except NoWhitelistError:
+            return []
+
+    def folders(self) -> list[str]:
+        return sorted({source.folder for source in self.listed() if source.folder}, key=str.casefold)
+
+    def kinds(self) -> list[str]:
+        return list(self._whitelist.kinds)
+
+    def preview(self, asked: NewSource) -> Preview:
+        """Find and read the feed at an address. Nothing is written."""
+        whitelist, settings = self._whitelist.read(), self._whitelist.settings
+        with _refusing("it cannot be added"):
+            wanted = self._wanted(asked, {one.source.id for one in whitelist.listed})
+            _, source = entry_for(wanted, IdAllocator(), self._whitelist.kinds, "utf-8")
+            whitelist.rejected.check(asked.title, source.url)
+        request = Request(source=source, limits=settings.limits, policy=settings.fetch)
+        # A page may offer several feeds that all hang, and a web request is waiting.
+        seconds = None if self._trusted else settings.limits.fetch_seconds
+        try:
+            probed = find_feed(request, whitelist.watched, asked.pick, partial(whitelist.rejected.check, ""), seconds)
+        except SourceError as error:
+            raise SourceError(f"{recorded_address(source.url)}: {error}{_hint(source.url)}") from None
+        if feed := probed.feed:
+            options = tuple(one for one in wanted.options if feed.logs_in or one[0] not in _LOGIN_OPTIONS)
+            wanted = replace(wanted, url=feed.url, homepage=feed.homepage, options=options)
+            if self._trusted:
+                wanted = replace(wanted, title=wanted.title or feed.title)
+            else:
+                with _refusing("it cannot be added"):
+                    wanted = untrusted.limited(untrusted.with_own_title(wanted, feed.title))
+        watched_as = probed.chosen and whitelist.watched.get(feed_key(wanted.url if feed else probed.chosen.url))
+        watched = next((one.source for one in whitelist.listed if one.source.id == watched_as), None)
+        return Preview(asked, probed, wanted, watched)
+
+    def add(self, preview: Preview, *, dry_run: bool = False) -> Addition:
+        if preview.problem:
+            raise SourceError(preview.problem)
+        if preview.watched:
+            return Addition(preview.watched, is_new=False)
+        added = self._whitelist.add([preview.feed], self._known(), dry_run=dry_run, reclaims=preview.asked.id)
+        if added.left_out:
+            raise UsageError(f"it cannot be added: {added.left_out[0].reason}")
+        return Addition(added.sources[0], is_new=True)
+
+    def import_opml(self, data: bytes, name: str = "the OPML file", kind: str = "", *, dry_run: bool = False) -> Import:
+        """Fetches nothing. `name` is what errors call the file."""
+        feeds, left_out = read_opml(Path(name), data)
+        if not (feeds or left_out):
+            raise FileError(Path(name), None, "it lists no feeds; export it from your reader again")
+        feeds = with_kind(feeds, self._whitelist.kind(kind)) if kind else feeds
+        had_options: set[str] = set()
+        if not self._trusted:
+            had_options = {one.url for one in feeds if {*one.options} - {*untrusted.OPTIONS}}
+            feeds, refused = self._within_limits(feeds)
+            left_out += refused
+        added = self._whitelist.add(feeds, self._known(), dry_run=dry_run)
+        shown = [
+            LeftOutFeed(tokens_masked(one.title[:300]), recorded_address(one.url)[:400], tokens_masked(one.reason))
+            for one in (*left_out, *added.left_out)
+        ]
+        return Import(added.sources, shown, [one for one in added.sources if one.url in had_options])
+
+    def export_opml(self) -> Export:
+        # To a command, a folder with no whitelist is most likely the wrong folder. To a server it is a new workspace.
+        whitelist = self._whitelist.read(must_exist=self._trusted)
+        document, exported = write_opml(whitelist)
+        written, notes = {one.id for one in exported}, []
+        for source in (one.source for one in whitelist.listed):
+            if source.id not in written:
+                notes.append(f"{source.id} is a local file, and was left out")
+            elif is_private(source):
+                notes.append(f"{source.id} was written without its secret, which another reader will need")
+        return Export(document, exported, notes)
+
+    def rename(self, name: str, title: str) -> Source:
+        """The id stays, and with it the source's history, marks and routes."""
+        with editing(self._workspace) as watches, _refusing("it cannot be renamed"):
+            [source] = self._chosen(watches, [name])
+            if not (title := self._name("title", title)):
+                raise ValueError("the title is empty; give it one")
+            if source.type == "watch":
+                watches.set(source.id, "title", title)
+            else:
+                self._whitelist.change(lambda whitelist: whitelist.renaming(source.id, title))
+        # Items show the title that the log has. If another line is broken, the next run records it.
+        with suppress(UsageError):
+            if self._workspace.has_log() and (sources := self.listed()):
+                with self._app.recording():
+                    self._app.recorder.list_sources(sources)
+        return source.model_copy(update={"title": title})
+
+    def file(self, name: str, folder: str) -> Source:
+        """An empty folder takes the source out of the one that it is in."""
+        with editing(self._workspace) as watches, _refusing("it cannot be filed"):
+            [source] = self._chosen(watches, [name])
+            folders = self._folders(folder, self._editable(watches))
+            if source.type == "watch":
+                watches.set(source.id, "in_folder", BETWEEN_FOLDERS.join(folders))
+            else:
+                self._whitelist.change(lambda whitelist: whitelist.filing(source.id, folders))
+        return source.model_copy(update={"folder": BETWEEN_FOLDERS.join(folders)})
+
+    def remove(self, names: Sequence[str]) -> dict[Path, list[Source]]:
+        """What was removed from each file. If any of the names is refused, neither file is changed."""
+        with editing(self._workspace) as watches:
+            chosen = self._chosen(watches, names)
+            if obstacle := next(filter(None, map(self.obstacle_to_removing, chosen)), None):
+                raise UsageError(obstacle)
+            gone_watches = [source for source in chosen if source.type == "watch"]
+            gone_feeds = [source for source in chosen if source.type != "watch"]
+            for source in gone_watches:
+                watches.remove(source.id)
+            # With no watch left, it takes a whitelist to make the folder a workspace.
+            if gone_feeds or not (watches.sources() or self._workspace.whitelist.exists()):
+                self._whitelist.change(lambda whitelist: whitelist.removing({source.id for source in gone_feeds}))
+        removed = {self._workspace.whitelist: gone_feeds, self._workspace.settings: gone_watches}
+        return {path: gone for path, gone in removed.items() if gone}
+
+    def obstacle_to_removing(self, source: Source) -> str:
+        """Empty if there is none. A route that lost its only source would send the news of all the others."""
+        route = next((route for route in self._app.settings.route if source.id in route.sources), None)
+        where = self._workspace.settings
+        return f'the route "{route.name}" names {source.id}; take it out of {where} first' if route else ""
+
+    def start_check(self, names: Sequence[str] = ()) -> RunningCheck:
+        """Check these sources, or all, on a thread. No report is written: what is new waits for the next one."""
+        listed = self.listed()
+        wanted = {*names}
+        wanted = (wanted & (ids := {one.id for one in listed})) | {source_named(listed, one).id for one in wanted - ids}
+        if not (sources := [source for source in listed if not names or source.id in wanted]):
+            raise UsageError("there is no source to check; add one first")
+        return self._app.background_checks.start(sources, partial(self._check, {source.id for source in sources}))
+
+    def _check(self, ids: set[str], progress: Progress) -> list[CheckResult]:
+        config = self._app.configuration
+        sources, unmade = [], []
+        for source in (one for one in config.sources if one.id in ids):
+            # `serve` or cron may have a secret that this process lacks, and a failure would call the source broken.
+            if (source.is_local or not self._app.redis_url) and (unset := Secrets.of(source).unset()):
+                reason = f"it was not checked, since this server does not have {', '.join(unset)} in its environment"
+                unmade.append(CheckResult.unmade(Request(source=source), "misconfig", reason))
+            else:
+                sources.append(source)
+        with self._app.recording():
+            return check_sources(self._app, config, sources, progress) + unmade
+
+    def _wanted(self, asked: NewSource, feed_ids: set[str]) -> NewFeed:
+        if not self._trusted and (asked.id or asked.options):
+            raise ValueError("only the command line may give it an id or options")
+        name, taken = slug(asked.id), feed_ids | self._whitelist.watch_ids
+        if asked.id and (not name or IdAllocator(taken).free(name, "") != name):
+            raise UsageError(f'--id: "{asked.id}" is taken, or has no ASCII letter or digit; choose another')
+        url = typed_address(asked.url, may_be_file=self._trusted)
+        folders = self._folders(asked.folder, self._editable(WatchEditor(self._workspace))) if asked.folder else ()
+        self._whitelist.read().check_folders(folders)
+        kind = self._whitelist.kind(asked.kind or self._default_kind(url))
+        wanted = NewFeed(url, asked.title, kind=kind, id=asked.id, options=asked.options, folders=folders)
+        return wanted if self._trusted else untrusted.limited(wanted)
+
+    def _default_kind(self, url: str) -> str:
+        kinds = self.kinds()
+        if "arena" in kinds and re.match(r"(?i)https?://api\.are\.na/", url):
+            return "arena"
+        return DEFAULT_KIND if DEFAULT_KIND in kinds else next((one for one in kinds if one != "arena"), DEFAULT_KIND)
+
+    def _within_limits(self, feeds: Sequence[NewFeed]) -> tuple[list[NewFeed], list[LeftOutFeed]]:
+        guard, allowed, refused = address_guard(self._whitelist.settings.fetch), [], []
+        for feed in feeds:
+            try:
+                allowed.append(untrusted.limited_unseen(feed, guard))
+            except ValueError as error:
+                refused.append(LeftOutFeed(feed.title, feed.url, str(error)))
+        return allowed, refused
+
+    def _name(self, field: str, typed: str) -> str:
+        if len(typed) > _NAME_CHARS:
+            raise ValueError(f"its {field} is longer than {_NAME_CHARS} characters; shorten it")
+        if not self._trusted:
+            untrusted.check_text(field, typed)
+        return words(typed, _NAME_CHARS)
+
+    def _folders(self, typed: str, sources: Sequence[Source]) -> tuple[str, ...]:
+        """The folder's path. One that differs from an existing folder only in letter case is that folder."""
+        folder = self._name("folder", typed)
+        existing = {source.folder.casefold(): source.folder for source in sources}
+        names = f" {existing.get(folder.casefold(), folder)} ".split(BETWEEN_FOLDERS)
+        return tuple(filter(None, (name.strip() for name in names)))
+
+    def _editable(self, watches: WatchEditor) -> list[Source]:
+        """Unlike `listed`, this works while a watch or the pins are broken."""
+        return [*(one.source for one in self._whitelist.read().listed), *watches.sources()]
+
+    def _chosen(self, watches: WatchEditor, names: Sequence[str]) -> list[Source]:
+        if not (sources := self._editable(watches)):
+            self._whitelist.read(must_exist=self._trusted)
+        if others := {name.strip().lower() for name in names} - {source.id for source in sources}:
+            for source in read_catalog(self._workspace.pins, self._app.settings.openrouter):
+                if source.id in others:
+                    raise UsageError(f"{source.id} is on no list: {source.why_watched}")
+        return list({source.id: source for source in (source_named(sources, name) for name in names)}.values())
+
+    def _known(self) -> Sequence[SourceState]:
+        return self._app.read(lambda state: state.sources.all())
+
+
+@contextmanager
+def _refusing(refusal: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise UsageError(f"{refusal}: {error}") from None
+
+
+def _hint(url: str) -> str:
+    is_named = re.match(r"(?i)https?://(\w+\.)?youtube\.com/(?!feeds/)", url)
+    return "; for YouTube, give the address that has the channel's id: youtube.com/channel/UC…" if is_named else ""
