@@ -72,9 +72,9 @@ def counts(state: ReadModel, views: Views, watched: Watched) -> Row:
     return {
         "views": {view: len(unread if view == "unread" else views.select(view)) for view in VIEWS},
         "classes": {
-            name: with_skipped.intersection_cardinality(views.classes[name]) if name in views.classes else 0
+            name: with_skipped.intersection_cardinality(views.of_class(name))
             for name in watched.classes(state)
-            if name != MODEL_DRIFT or name in views.classes  # Few workspaces pin a model.
+            if name != MODEL_DRIFT or name in state.news.classes()  # Few workspaces pin a model.
         },
         "folders": {name: count for name, count in by_folder.items() if name},
         "sources": by_source,

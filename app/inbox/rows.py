@@ -1,6 +1,6 @@
 """The inbox's entries as plain data, for one person."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import cast
 
@@ -21,18 +21,24 @@ _SUMMARY_CHARS = 280
 _COMPARED_CHARS = 50_000
 """A list compares no longer texts, so that fifty large pages cannot slow it. The item's own page does."""
 
+Holders = Callable[[str], Mapping[str, BitMap]]
+
 
 def entry_rows(state: ReadModel, views: Views, entries: Sequence[InboxEntry]) -> list[Row]:
     source_of = cache(lambda key: state.sources.keyed(key) or SourceState())
     events = state.log.events_at([entry.position for entry in entries])
+    holders = cache(views.sets.under)
     return [
-        _row(state, views, entry, cast(ItemSeen, event.payload), source_of(entry.source))
+        _row(state, views, holders, entry, cast(ItemSeen, event.payload), source_of(entry.source))
         for entry, event in zip(entries, events, strict=True)
     ]
 
 
-def _row(state: ReadModel, views: Views, entry: InboxEntry, item: ItemSeen, source: SourceState) -> Row:
+def _row(
+    state: ReadModel, views: Views, holders: Holders, entry: InboxEntry, item: ItemSeen, source: SourceState
+) -> Row:
     position, link = entry.position, masked(state.items.present_link(entry.source, item.item_id) or item.link)
+    corrected = _holder(holders(sets.CORRECTED), entry.id)
     return {
         "id": entry.id,
         "title": item.title,
@@ -40,13 +46,13 @@ def _row(state: ReadModel, views: Views, entry: InboxEntry, item: ItemSeen, sour
         "link": link,
         "source_id": source.id or item.source_id,
         "source": source.title or item.source_id,
-        "classification": _holder(views.classes, position),
-        "corrected": _holder(views.corrections, position) is not None,
+        "classification": corrected or _holder(holders(sets.RULED), position),
+        "corrected": corrected is not None,
         "read": position in views.ever_read,
-        "starred": position in views.starred,
+        "starred": entry.id in views.sets[sets.STARRED + views.person],
         "done": position in views.sets[sets.DONE],
         "snoozed_until": _holder(views.snoozes, position),
-        "assignee": _holder(views.assignments, position),
+        "assignee": _holder(holders(sets.ASSIGNED), entry.id),
         "notes": state.inbox.note_count(entry.id),
         "change": item.change,
         "edit": edit_of(state, views, entry, item) if _is_short(item) else None,
@@ -62,8 +68,8 @@ def _is_short(item: ItemSeen) -> bool:
     return sum(map(len, (item.whole_summary, item.html, item.html_patch, item.content))) <= _COMPARED_CHARS
 
 
-def _holder(named_sets: Mapping[str, BitMap], position: int) -> str | None:
-    return next((name for name, entries in named_sets.items() if position in entries), None)
+def _holder(named_sets: Mapping[str, BitMap], member: int) -> str | None:
+    return next((name for name, members in named_sets.items() if member in members), None)
 
 
 def edit_of(state: ReadModel, views: Views, entry: InboxEntry, latest: ItemSeen) -> Row | None:

@@ -17,13 +17,12 @@ _TABLES = """
 -- `date` is when the item was published, or else when this entry was recorded, which is `seen_at`.
 CREATE TABLE entries (position INTEGER PRIMARY KEY, id INTEGER, source INTEGER, date TEXT, seen_at TEXT);
 CREATE INDEX edits_by_item ON entries (id, position) WHERE id != position;
--- Marks and notes. `first` and `last` bound the entries and ids that each one changed.
+-- Marks and notes. What each changed lies between `first` and `first + 2^width`, which an index can search.
 CREATE TABLE actions (
-    position INTEGER PRIMARY KEY, person TEXT, for_team INTEGER, first INTEGER, last INTEGER, undone_by INTEGER
+    position INTEGER PRIMARY KEY, person TEXT, for_team INTEGER, width INTEGER, first INTEGER, undone_by INTEGER
 );
 CREATE INDEX actions_by_person ON actions (person, position) WHERE undone_by IS NULL;
-CREATE INDEX actions_on_one ON actions (first) WHERE first = last;
-CREATE INDEX actions_on_many ON actions (for_team, last, first) WHERE first < last;
+CREATE INDEX actions_by_span ON actions (for_team, width, first);
 -- What each mark did to each set, so that it can be undone.
 CREATE TABLE set_changes (position INTEGER, name TEXT, added BLOB, removed BLOB);
 CREATE INDEX set_changes_by_action ON set_changes (position);
@@ -34,7 +33,7 @@ CREATE TABLE notes (item INTEGER, position INTEGER, PRIMARY KEY (item, position)
 class InboxProjection(KeyedProjection):
     """Events wait until `flush`, since only then has the items projection written each version's stable id."""
 
-    name, version, tables, reads = "inbox", 1, names.TABLE + _TABLES, ("sources", "items")
+    name, version, tables, reads = "inbox", 2, names.TABLE + _TABLES, ("sources", "items")
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -124,7 +123,7 @@ class InboxProjection(KeyedProjection):
         self._add_action(event, True, item, item)
 
     def _add_action(self, event: Event[ItemsMarked | NoteAdded], for_team: bool, first: int, last: int) -> None:
-        row = (event.position, event.payload.person, for_team, first, last)
+        row = (event.position, event.payload.person, for_team, (last - first).bit_length(), first)
         self._run("INSERT INTO actions VALUES (?, ?, ?, ?, ?, NULL)", row)
 
     def _undo(self, event: Event[ActionUndone]) -> None:

@@ -9,7 +9,7 @@ from watchline.events.envelope import Event
 from watchline.events.triage import ItemsMarked, NoteAdded
 from watchline.projections.inbox import marks
 from watchline.projections.inbox import sets as names
-from watchline.projections.inbox.sets import Sets, bitmap, from_bytes
+from watchline.projections.inbox.sets import Sets, from_bytes
 from watchline.projections.inbox.views import Views
 from watchline.store.lines import Lines
 from watchline.store.queries import Queries
@@ -43,12 +43,8 @@ class InboxQueries(Queries):
 
     def count_by_source(self, entries: BitMap) -> dict[int, int]:
         """By key, for the sources that have any of these entries."""
-        query = "SELECT name, members FROM sets WHERE name GLOB 'source/*'"
-        counts = (
-            (name, entries.intersection_cardinality(from_bytes(members)))
-            for name, members in (self._db.execute(query) if entries else ())
-        )
-        return {int(name.removeprefix(names.OF_SOURCE)): count for name, count in counts if count}
+        sources = self._sets.under(names.OF_SOURCE).items()
+        return {int(key): count for key, members in sources if (count := entries.intersection_cardinality(members))}
 
     def latest_of_each_source(self, among: BitMap, count: int) -> list[int]:
         """The last `count` entries of each source, where they are among these."""
@@ -73,10 +69,6 @@ class InboxQueries(Queries):
         touched = marks.touched(changes)
         return len(self.views(marked.person, now).ids_of(touched) if marked.mark == "snooze" else touched)
 
-    def notes(self, item: int) -> list[Event[NoteAdded]]:
-        positions = "position IN (SELECT position FROM notes WHERE item = ?)"
-        return cast(list[Event[NoteAdded]], list(self._log.where(positions, item)))
-
     def note_count(self, item: int) -> int:
         return int(self._value("SELECT count(*) FROM notes WHERE item = ?", item))
 
@@ -89,18 +81,18 @@ class InboxQueries(Queries):
         return next(iter(self._actions(query, person)), None)
 
     def actions_on(self, item: int, *, only_for_team: bool = False) -> list[RecordedAction]:
-        """Every mark and note that changed this item, oldest first, with those that were undone."""
-        members = bitmap(entry.position for entry in self.entries_of(item))
-        audience = "for_team IN (1)" if only_for_team else "for_team IN (0, 1)"
-        on_one = "SELECT position FROM actions INDEXED BY actions_on_one WHERE first = last AND first = ?"
-        found = {position for one in members for (position,) in self._db.execute(f"{on_one} AND {audience}", (one,))}
-        on_many = (
-            "SELECT position, added, removed FROM actions INDEXED BY actions_on_many JOIN set_changes USING (position)"
-            f" WHERE first < last AND {audience} AND last >= ? AND first <= ?"
+        """Every mark and note that changed this item, oldest first, with the marks that were undone."""
+        near = (
+            "SELECT position, added, removed FROM json_each(:widths) CROSS JOIN actions"
+            " JOIN set_changes USING (position)"
+            " WHERE for_team IN (1, :team) AND width = value AND first BETWEEN :member - (1 << value) + 1 AND :member"
         )
-        for position, *changed in self._db.execute(on_many, (item, max(members, default=0))):
-            if any(members.intersect(from_bytes(stored)) for stored in changed):
-                found.add(position)
+        found = {note for (note,) in self._db.execute("SELECT position FROM notes WHERE item = ?", (item,))}
+        for entry in self.entries_of(item):
+            values = {"widths": str(list(range(33))), "team": only_for_team, "member": entry.position}
+            for position, *changed in self._db.execute(near, values):
+                if any(entry.position in from_bytes(stored) for stored in changed):
+                    found.add(position)
         return self._actions(f"{_ACTION} WHERE position IN (SELECT value FROM json_each(?))", str(sorted(found)))
 
     def _actions(self, query: str, *values: object) -> list[RecordedAction]:

@@ -34,8 +34,14 @@ CORRECTED = "corrected:"
 
 TABLE = """
 -- The key is a hash of the name, so that the rows' order does not depend on when each was written.
-CREATE TABLE sets (key INTEGER PRIMARY KEY, name TEXT UNIQUE, members BLOB);
+CREATE TABLE sets (key INTEGER PRIMARY KEY, name TEXT, digest BLOB, members BLOB);
+CREATE INDEX sets_by_name ON sets (name, digest);
 """
+# An update writes only the pages of a large set that differ, as a replacement would not.
+_SAVE = "INSERT INTO sets VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET digest = ?3, members = ?4"
+
+_last_loaded: dict[str, tuple[bytes, BitMap]] = {}
+"""By name, with its digest. A server would otherwise load a thousand unchanged sets for every page."""
 
 
 def snoozed_by(person: str) -> str:
@@ -60,45 +66,49 @@ def as_bytes(members: BitMap) -> bytes:
 
 
 class Sets:
-    """Each set is loaded once. Callers change a set only through `for_update`, and then `save`."""
+    """The sets as one transaction sees them. They are shared, so change one only through `for_update`."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._loaded: dict[str, BitMap] = {}
-        self._changed: set[str] = set()
+        self._seen: dict[str, BitMap] = {}
+        self._changed: dict[str, BitMap] = {}
 
     def __getitem__(self, name: str) -> BitMap:
-        if name not in self._loaded:
-            rows = self._db.execute("SELECT members FROM sets WHERE name = ?", (name,)).fetchall()
-            self._loaded[name] = from_bytes(rows[0][0]) if rows else bitmap()
-        return self._loaded[name]
+        if name not in self._seen:
+            rows = self._db.execute("SELECT digest FROM sets WHERE name = ?", (name,)).fetchall()
+            self._seen[name] = self._load(name, rows[0][0]) if rows else bitmap()
+        return self._seen[name]
 
     def under(self, prefix: str, after: str = "", until: str = "") -> dict[str, BitMap]:
         """The sets whose names start with `prefix`, by the rest of their names. That may be limited to a range."""
-        query = "SELECT name, members FROM sets WHERE name > ? AND name < ? ORDER BY name"
         first, last = prefix + after, prefix + until + "\U0010ffff"
-        found = {
-            name: self._loaded.get(name) if name in self._loaded else from_bytes(members)
-            for name, members in self._db.execute(query, (first, last))
-        }
-        found |= {name: self._loaded[name] for name in self._changed if first < name < last}
-        return {name.removeprefix(prefix): members for name, members in sorted(found.items()) if members}
+        rows = self._db.execute("SELECT name, digest FROM sets WHERE name > ? AND name < ?", (first, last)).fetchall()
+        found = {name: self._load(name, digest) for name, digest in rows}
+        found |= {name: members for name, members in self._changed.items() if first < name < last}
+        return {name.removeprefix(prefix): found[name] for name in sorted(found) if found[name]}
 
     def for_update(self, name: str) -> BitMap:
-        self._changed.add(name)
-        return self[name]
+        if name not in self._changed:
+            self._seen[name] = self._changed[name] = self[name].copy()
+        return self._changed[name]
 
     def save(self) -> None:
-        for name in self._changed:
-            if members := self._loaded[name]:
-                key = int.from_bytes(sha256(name.encode()).digest()[:8], signed=True)
-                self._db.execute(
-                    "INSERT INTO sets VALUES (?, ?, ?) ON CONFLICT (key) DO UPDATE SET members = excluded.members",
-                    (key, name, as_bytes(members)),
-                )
-            else:
-                self._db.execute("DELETE FROM sets WHERE name = ?", (name,))
-        self._changed.clear()
+        for name, members in self._changed.items():
+            key = int.from_bytes(sha256(name.encode()).digest()[:8], signed=True)
+            if not members:
+                self._db.execute("DELETE FROM sets WHERE key = ?", (key,))
+                continue
+            digest = sha256(stored := as_bytes(members)).digest()[:16]
+            self._db.execute(_SAVE, (key, name, digest, stored))
+            _last_loaded[name] = digest, members
+        self._changed = {}
+
+    def _load(self, name: str, digest: bytes) -> BitMap:
+        known = _last_loaded.get(name)
+        if not known or known[0] != digest:
+            [(stored,)] = self._db.execute("SELECT members FROM sets WHERE name = ?", (name,))
+            known = _last_loaded[name] = digest, from_bytes(stored)
+        return known[1]
 
 
 def from_bytes(stored: bytes) -> BitMap:

@@ -17,7 +17,7 @@ _WOKEN_FOR = timedelta(days=30)
 
 
 class Views:
-    """Every set that it gives holds current entries. A person with an empty name has made no marks."""
+    """Its sets hold current entries, unless they say otherwise. A person with an empty name has made no marks."""
 
     def __init__(self, db: sqlite3.Connection, sets: Sets, person: str, now: str) -> None:
         self._db = db
@@ -50,6 +50,13 @@ class Views:
         return self.entries_of(self.sets[names.STARRED + self.person])
 
     @cached_property
+    def _unread(self) -> BitMap:
+        unread = self.current - self.ever_read
+        unread -= self.sets[names.DONE]
+        unread -= union(self.snoozes.values())
+        return unread
+
+    @cached_property
     def snoozes(self) -> dict[str, BitMap]:
         """By the time at which they wake."""
         return self._entries_under(snoozed_by(self.person), self._now)
@@ -61,21 +68,19 @@ class Views:
         return union(entries for until, entries in ended.items() if until <= self._now)
 
     @cached_property
-    def assignments(self) -> dict[str, BitMap]:
-        return self._entries_under(names.ASSIGNED)
-
-    @cached_property
     def corrections(self) -> dict[str, BitMap]:
+        """By the class that a person gave."""
         return self._entries_under(names.CORRECTED)
 
+    def of_class(self, name: str) -> BitMap:
+        """With earlier entries. A correction replaces the class that the rules gave."""
+        entries = self.sets[names.RULED + name] - self._corrected
+        entries |= self.corrections.get(name, bitmap())
+        return entries
+
     @cached_property
-    def classes(self) -> dict[str, BitMap]:
-        """A corrected class replaces that of the rules. These sets also hold earlier entries."""
-        ruled, corrected = self.sets.under(names.RULED), union(self.corrections.values())
-        return {
-            name: (ruled.get(name, bitmap()) - corrected) | self.corrections.get(name, bitmap())
-            for name in ruled | self.corrections
-        }
+    def _corrected(self) -> BitMap:
+        return union(self.corrections.values())
 
     def arrived_between(self, since: str, until: str) -> BitMap:
         """Either time may be empty, for no limit. Days are looked up by name, which holds if a clock was set back."""
@@ -92,17 +97,17 @@ class Views:
         done = self.sets[names.DONE]
         match view:
             case "unread":
-                return self.current - self.ever_read - done - union(self.snoozes.values())
+                return self._unread
             case "open":
                 return self.current - self.sets[names.BASELINE] - done
             case "starred":
                 return self.starred
             case "assigned":
-                return self.assignments.get(self.person, bitmap()) - done
+                return self.entries_of(self.sets[names.ASSIGNED + self.person]) - done
             case "snoozed":
                 return union(self.snoozes.values())
             case "woken":
-                return self.woken and self.woken & self.with_skipped("unread")
+                return self.woken & self._unread
             case "done":
                 return self.current & done
             case "all":
@@ -111,13 +116,11 @@ class Views:
     def select(self, view: View, sources: Iterable[int | None] | None = None, classes: Sequence[str] = ()) -> BitMap:
         """`sources` are keys. Skipped items are unread or open only for those who ask for their class."""
         found = self.with_skipped(view)
-        if classes:
-            found = found & union(self.classes.get(name, bitmap()) for name in classes)
-        elif view in ("unread", "open"):
-            found = found - self.classes.get(SKIP, bitmap())
         if sources is not None:
             found = found & union(self.sets[f"{names.OF_SOURCE}{key}"] for key in sources)
-        return found
+        if classes:
+            return found & union(map(self.of_class, classes))
+        return found - self.of_class(SKIP) if view in ("unread", "open") else found
 
     def _entries_under(self, prefix: str, after: str = "") -> dict[str, BitMap]:
         return {name: self.entries_of(ids) for name, ids in self.sets.under(prefix, after).items()}
