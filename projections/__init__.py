@@ -1,1 +1,1 @@
-"""Folds of the log into something to read. They use no network, clock or whitelist."""
+"""Projections turn the events into tables to query. They use no network, clock or whitelist."""

@@ -18,7 +18,7 @@ _MAX_THREADS = 32
 
 
 class LocalChecks:
-    """They are made in the caller's thread, where Ctrl-C and errors reach the caller at once."""
+    """Makes checks in the caller's thread, where Ctrl-C and errors reach the caller at once."""
 
     def __init__(self, workspace: Workspace, recorder: Recorder, spacing: Spacing, stop: Event | None = None) -> None:
         self._check_all = partial(
@@ -47,7 +47,7 @@ class LocalChecks:
 
 
 class ThreadedChecks(LocalChecks):
-    """They are made on threads, so that a slow source delays none that falls due later."""
+    """Makes checks on threads, so that a slow source delays none that falls due later."""
 
     def __init__(self, workspace: Workspace, recorder: Recorder, spacing: Spacing, stop: Event) -> None:
         super().__init__(workspace, recorder, spacing, stop)

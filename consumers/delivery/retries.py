@@ -1,7 +1,7 @@
 """What a route sends next, and how long it waits after a failure.
 
-While a route fails, its messages are not each tried again. A probe tries the oldest, so that a receiver that is back
-gets them in order, and then one other, so that a message that it will never take holds up nothing.
+While a route fails, only two of its messages are tried at a time, which is called a probe. One is the oldest, so that a
+receiver that has recovered gets them in order. The other keeps a message that is always refused from blocking the rest.
 """
 
 from datetime import datetime, timedelta
@@ -15,8 +15,8 @@ from watchline.projections.read_model import ReadModel
 from watchline.projections.work.queries import Due, RouteState
 
 _BATCH = 20
-_LONGEST_PAUSE = 3
-"""In steps of the back-off: sixteen times the first wait."""
+_MOST_PAUSE_STEPS = 3
+"""Each step after the first makes a route's pause four times as long, so it grows to sixteen times the first wait."""
 _LONGEST_BACK_OFF = timedelta(hours=1)
 _LONGEST_RETRY_AFTER = times.DAY
 _CLOCK_SLACK = timedelta(minutes=1)
@@ -68,7 +68,7 @@ def after_failure(
         back_off = min(route.retry_seconds * 4 ** min(failures - 1, 20), _LONGEST_BACK_OFF.total_seconds())
         return times.stamp(now + timedelta(seconds=max(back_off, min(error.retry_after or 0, _LONGEST_RETRY_AFTER))))
 
-    steps = 1 if error.final else min(max(1, streak - attempt + 1), _LONGEST_PAUSE)
+    steps = 1 if error.final else min(max(1, streak - attempt + 1), _MOST_PAUSE_STEPS)
     paused_until = after(steps) if pause else times.stamp(now)
     if error.final or (route.attempts and attempt >= route.attempts):
         return WorkParked(

@@ -5,7 +5,7 @@ from typing import Any
 
 from watchline.features.review.comparison import LIMIT, UNCOMPARED, UNDATED, Comparison
 from watchline.features.review.profile import SELF
-from watchline.features.review.selection import Selection
+from watchline.features.review.selection import Shortlist
 from watchline.features.review.sightings import Sighting, is_window, locator_of
 from watchline.features.review.state import (
     SCHEMA,
@@ -32,7 +32,7 @@ _DAYS_TO_WAIT = 90
 
 
 def next_state(
-    before: MonitorState | None, comparisons: Sequence[Comparison], selection: Selection, as_of: str
+    before: MonitorState | None, comparisons: Sequence[Comparison], selection: Shortlist, as_of: str
 ) -> MonitorState:
     waiting = {sighting: UNDATED for item in selection.undated for sighting in item.sightings}
     waiting |= {sighting: LIMIT for pick in selection.held_over for sighting in pick.item.sightings}

@@ -12,7 +12,7 @@ from watchline.features.ranking import Ranker
 from watchline.features.review.comparison import CANDIDATES, GAPS, UNDATED, Comparison, compare
 from watchline.features.review.next_state import next_state
 from watchline.features.review.options import ReviewOptions
-from watchline.features.review.selection import Pick, Selection, select
+from watchline.features.review.selection import Pick, Shortlist, select
 from watchline.features.review.sightings import MergedItem, Observation, locator_of
 from watchline.text.headings import heading
 from watchline.text.masking import masked
@@ -215,7 +215,7 @@ def _queued(pick: Pick) -> Row:
     }
 
 
-def _unresolved(comparisons: Sequence[Comparison], selection: Selection) -> Iterator[Row]:
+def _unresolved(comparisons: Sequence[Comparison], selection: Shortlist) -> Iterator[Row]:
     for item in selection.undated:
         yield {"kind": "date", **_named(item), "reason": f"{UNDATED}, so the next review compares it by key"}
     for comparison in comparisons:

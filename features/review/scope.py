@@ -24,7 +24,7 @@ from watchline.text.masking import masked, tokens_masked
 logger = logging.getLogger(__name__)
 
 
-class Scope:
+class ReviewScope:
     def __init__(self, workspace: Workspace, given: Sequence[str]) -> None:
         self._workspace = workspace
         self._others: dict[Workspace, Configuration] = {}

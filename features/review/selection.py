@@ -25,7 +25,7 @@ class Pick(NamedTuple):
 
 
 @dataclass
-class Selection:
+class Shortlist:
     queue: list[Pick] = field(default_factory=list)
     held_over: list[Pick] = field(default_factory=list)
     excluded: list[tuple[MergedItem, str, str]] = field(default_factory=list)
@@ -37,10 +37,10 @@ class Selection:
     ranking: str = "newest first"
 
 
-def select(comparisons: Sequence[Comparison], options: ReviewOptions, ranker: Ranker) -> Selection:
+def select(comparisons: Sequence[Comparison], options: ReviewOptions, ranker: Ranker) -> Shortlist:
     novelties = {sighting: comparison.sightings[sighting] for comparison in comparisons for sighting in comparison.due}
     unseen = {sighting: versions for comparison in comparisons for sighting, versions in comparison.unseen.items()}
-    selection, picks = Selection(), []
+    selection, picks = Shortlist(), []
     texts = {alias for comparison in comparisons for row in comparison.compared for alias in row.aliases}
     # Merging is slow, and needless when every entry is old or known, as in a baseline.
     for item in merged(list(novelties)) if set(novelties.values()) - {"old", "known"} else ():
@@ -99,7 +99,7 @@ def _excluded(item: MergedItem, exclusions: Sequence[Exclusion], texts: set[str]
     return None
 
 
-def _ranked(picks: list[Pick], options: ReviewOptions, ranker: Ranker, selection: Selection) -> list[Pick]:
+def _ranked(picks: list[Pick], options: ReviewOptions, ranker: Ranker, selection: Shortlist) -> list[Pick]:
     if interests := list(dict.fromkeys([*options.interests, *options.profile_interests])):
         scored, texts = [], [_texts(pick) for pick in picks]
         results = iter(ranker.relevance(interests, [text for some in texts for text in some]))

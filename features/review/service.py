@@ -14,7 +14,7 @@ from watchline.features.review.exclusions import exclusion
 from watchline.features.review.observations import observe
 from watchline.features.review.options import ReviewOptions
 from watchline.features.review.profile import SELF, interests_for, profile_path
-from watchline.features.review.scope import Scope
+from watchline.features.review.scope import ReviewScope
 from watchline.features.review.sightings import Observation
 from watchline.features.review.state import time_text
 
@@ -48,7 +48,7 @@ class ReviewService:
         except ValueError as error:
             raise UsageError(f"--max-age: {error}") from None
         self._workspace = workspace
-        self._scope = Scope(workspace, sources)
+        self._scope = ReviewScope(workspace, sources)
         ids = [source.id for source in self._scope.sources]
         if unknown := next((name for name in _split(accept_gap) if name.lower() not in ids), None):
             raise UsageError(f"--accept-gap {unknown}: there is no such source here; {suggest(unknown, ids)}")

@@ -23,7 +23,7 @@ _ZSTD_MARK = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")
 _ZSTD_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 23}
 """8 MB, the most that RFC 9659 allows in HTTP."""
 _MOST_MEMBERS = 10_000
-"""Empty ones cost time, and add nothing that the limit on size would count."""
+"""The limit on size does not bound the number of compressed streams in a body, since a stream may be empty."""
 
 
 class _Member(Protocol):
@@ -33,7 +33,7 @@ class _Member(Protocol):
 
     @property
     def rest(self) -> bytes | None:
-        """What followed its end, or None before that."""
+        """The bytes after the end of the stream, or None if it has not ended."""
 
 
 class _Zlib:
@@ -87,7 +87,7 @@ def _marked(start: bytes) -> _Member | None:
 
 
 def _first_member(label: str, start: bytes) -> _Member | None:
-    """The bytes decide where they can, since servers both omit the header and send it untruly."""
+    """Choose a decompressor by the first bytes if possible, since `Content-Encoding` may be missing or wrong."""
     if label == "br":
         return None if start.startswith((b"<", b"{")) else _Brotli()  # No brotli stream starts with either.
     if (member := _marked(start)) or label != "deflate":
@@ -97,7 +97,7 @@ def _first_member(label: str, start: bytes) -> _Member | None:
 
 
 class Layer:
-    """It hands what it unpacks to `write`, piece by piece. What is not compressed goes through as it is."""
+    """Decompresses a body and passes it to `write`, piece by piece. An uncompressed body passes unchanged."""
 
     def __init__(self, label: str, write: Callable[[bytes], None]) -> None:
         self._label = label

@@ -1,4 +1,4 @@
-"""Reading the sources."""
+"""Queries about the sources that the log knows."""
 
 from collections.abc import Sequence
 
@@ -46,7 +46,7 @@ class Sources(Queries):
         return self._value("SELECT max(covered_at) FROM sources WHERE id != ''") or None
 
     def events(self, source: SourceState, count: int = -1) -> list[Event[Payload]]:
-        """Its latest listings, recorded checks and gaps, under whatever id it had."""
+        """The source's latest listings, recorded checks and gaps, under whatever id it had."""
         latest = "SELECT position FROM source_events WHERE source = ? ORDER BY position DESC LIMIT ?"
         return list(self._log.where(f"position IN ({latest})", source.key, count))
 

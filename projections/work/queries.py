@@ -45,22 +45,22 @@ class RouteState(NamedTuple):
 
 class WorkQueue(Queries):
     def pending(self, consumer: str, limit: int, last: int | None = None) -> list[Event[Payload]]:
-        """The oldest causes, up to a position, that this consumer still owes a result."""
-        owed = "SELECT position FROM pending WHERE consumer = ? AND position <= ? ORDER BY position LIMIT ?"
+        """The oldest events, up to the position `last`, for which this consumer has recorded no result yet."""
+        positions = "SELECT position FROM pending WHERE consumer = ? AND position <= ? ORDER BY position LIMIT ?"
         return list(
-            self._log.where(f"position IN ({owed})", consumer, self._log.position if last is None else last, limit)
+            self._log.where(f"position IN ({positions})", consumer, self._log.position if last is None else last, limit)
         )
 
     def pending_counts(self) -> dict[str, int]:
         return dict(self._db.execute("SELECT consumer, count(*) FROM pending GROUP BY consumer"))
 
     def consumers_behind(self) -> list[str]:
-        """Routes aside."""
-        owing = "SELECT 1 FROM pending WHERE consumer = ? LIMIT 1"
-        return [name for name in consumer_names() if self._value(owing, name)]
+        """The consumers that have pending work. Routes are not counted."""
+        query = "SELECT 1 FROM pending WHERE consumer = ? LIMIT 1"
+        return [name for name in consumer_names() if self._value(query, name)]
 
     def attempts(self, consumer: str, position: int) -> int | None:
-        """How often a pending cause has failed. None if it is not pending."""
+        """How often the consumer has failed on the event at this position. None if that is not pending."""
         query = "SELECT attempts FROM pending WHERE consumer = ? AND position = ?"
         return cast(int | None, self._value(query, consumer, position))
 
@@ -74,17 +74,17 @@ class WorkQueue(Queries):
         return list(map(Due._make, self._db.execute(query, (consumer, now, latest, limit))))
 
     def least_tried(self, consumer: str, now: str, latest: str) -> Due | None:
-        """Of those that are `due`."""
+        """Of a route's messages that are `due`, the one with the fewest attempts."""
         query = f"{_PENDING} AND consumer LIKE 'route:%' AND {_IS_DUE} ORDER BY attempts, position LIMIT 1"
         return next(map(Due._make, self._db.execute(query, (consumer, now, latest)).fetchall()), None)
 
     def oldest(self, consumer: str) -> Due:
-        """Due or not. The route must have a message."""
+        """A route's oldest message, whether it is due or not. The route must have one."""
         [row] = self._db.execute(f"{_PENDING} ORDER BY position LIMIT 1", (consumer,))
         return Due._make(row)
 
     def most_tried(self, consumer: str) -> PendingWork | None:
-        """Of a route's messages."""
+        """The message of this route that has had the most attempts."""
         query = (
             "SELECT consumer, position, error, attempts, retry_at FROM pending"
             " WHERE consumer = ? AND consumer LIKE 'route:%' ORDER BY attempts DESC LIMIT 1"
@@ -106,7 +106,7 @@ class WorkQueue(Queries):
         return {name: RouteState(RouteFilter.model_validate_json(kept), *rest) for name, kept, *rest in rows}
 
     def subscriptions(self) -> dict[tuple[str, str], int]:
-        """By event type and group: the position up to which it is done."""
+        """The position up to which each group has read, by event type and group name."""
         return {(kind, name): position for kind, name, position in self._db.execute("SELECT * FROM subscriptions")}
 
     def results(self, cause: int) -> list[Event[Payload]]:

@@ -56,12 +56,12 @@ def _parse_if_sound(text: str, start: int, end_tag: str) -> etree._Element | Non
     return tree if written == sum(1 for _ in tree.iter("{*}item", "{*}entry")) else None
 
 
-class _Stream:
+class _TextAsFile:
     def __init__(self, pieces: Iterable[str]) -> None:
         self._encoded = filter(None, (piece.encode(errors="ignore") for piece in pieces))
 
     def read(self, size: int = -1, /) -> bytes:
-        """lxml keeps what is more than it asked for."""
+        """The next piece, whatever its size: lxml buffers the bytes that it did not ask for."""
         return next(self._encoded, b"")
 
 
@@ -76,7 +76,7 @@ def _parse(pieces: Iterable[str]) -> etree._Element:
         remove_pis=True,
         collect_ids=False,
     )
-    return etree.parse(cast(IO[bytes], _Stream(pieces)), parser).getroot()
+    return etree.parse(cast(IO[bytes], _TextAsFile(pieces)), parser).getroot()
 
 
 def _check_size(text: str, start: int, limits: Limits) -> None:
