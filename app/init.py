@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+from watchline.app.application import Watchline
+from watchline.app.config.whitelist.edit import EMPTY
 from watchline.app.workspace import Workspace
 from watchline.system.files import replace_file
+from watchline.system.typed_files import read_text
 
 _STARTER = Path(__file__).with_name("starter")
 
@@ -11,6 +14,15 @@ _STARTER = Path(__file__).with_name("starter")
 def make_workspace(workspace: Workspace) -> list[tuple[Path, bool]]:
     """Create the starter files. Returns each path, and whether it was created."""
     return [(path, create(path, _STARTER / path.name)) for path in (workspace.settings, workspace.whitelist)]
+
+
+def start_empty_whitelist(app: Watchline) -> None:
+    """Give a new workspace a list that the web app can add to. One that has lost its list stays an error."""
+    path = app.workspace.whitelist
+    if path.exists() and read_text(path).strip():
+        return
+    if app.settings.watch or not app.read(lambda state: list(state.sources.all())):
+        replace_file(path, EMPTY)
 
 
 def create(path: Path, starter: Path) -> bool:

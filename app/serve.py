@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from functools import partial
 from threading import Event
 
@@ -37,10 +38,10 @@ _CONSUMER_WAIT_SECONDS = 10
 """How long it waits for the consumers."""
 
 
-def serve(app: Watchline, overrides: Mapping[str, object], stop: Event) -> None:
-    """`overrides` are fields of the schedule, given on the command line."""
+def serve(app: Watchline, overrides: Mapping[str, object], stop: Event, beside: AbstractContextManager[object]) -> None:
+    """`overrides` are fields of the schedule, given on the command line. `beside` runs for as long as this does."""
     config = app.configuration
-    with only_serve(app.workspace), queue_for_serve(app, stop) as queue:
+    with only_serve(app.workspace), beside, queue_for_serve(app, stop) as queue:
         _ServeLoop(app, config, overrides, queue, stop).run()
 
 
@@ -158,7 +159,8 @@ class _ServeLoop:
             return state.reports.at(reports[-1][1]).timestamp if (reports := state.reports.all()) else None
 
         last = self._store.read(last_report)
-        if not report_is_due(times.parse(last) if last else None, self._schedule, times.now()):
+        is_due = report_is_due(times.parse(last) if last else None, self._schedule, times.now())
+        if not (is_due and self._config.sources):
             self._report_awaits = None
             return
         plan = self._plan

@@ -34,7 +34,7 @@ _CORE = (
         "watchline.cli.serve",
         "Keep checking the sources, each on its schedule.",
         Job.WATCH,
-        ("serve", "serve --interval 5m"),
+        ("serve", "serve --web", "serve --interval 5m"),
     ),
     Command(
         "sources",

@@ -11,7 +11,7 @@ import typer
 from watchline.app.application import Watchline
 from watchline.app.people.accounts import Accounts
 from watchline.app.people.removal import finish_removals
-from watchline.cli.console import RedisOption, application_of, say, until_stopped
+from watchline.cli.console import RedisOption, application_of, until_stopped
 from watchline.cli.web_options import AllowHost, Host, Port
 from watchline.events.errors import WatchlineError
 from watchline.web import server, sign_in
@@ -58,7 +58,8 @@ def _offer_link(site: WebContext, address: str) -> None:
         link = f"{address.removesuffix('/')}{sign_in.LINK}?key={site.authenticator.new_link_key()}"
         print(f"To sign in, open this link. It works once: {link}", flush=True)
     else:
-        say(
-            "note: the pages are read-only until you sign in. Start this in a terminal to get a link, "
-            "or run `watchline people add NAME --role admin` to get a password"
+        print(
+            "The pages are read-only until you sign in. Start this in a terminal to get a link, "
+            "or run `watchline people add NAME --role admin` to get a password.",
+            flush=True,
         )
