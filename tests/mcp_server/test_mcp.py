@@ -37,6 +37,27 @@ def watched(inline, site):
     return inline
 
 
+def test_an_agent_works_through_an_inbox_only_if_it_may_write(inline, site):
+    inline.watch(source("A", site.feed("/a", post("0"))))
+    inline.run()
+    site.feed("/a", post("2"), post("1"), post("0"))
+    inline.run()
+
+    async def work(call, tools):
+        assert [tools[name].annotations.read_only_hint for name in ("inbox", "mark")] == [True, False]
+        page = await call("inbox")
+        first, second = (item["id"] for item in page["items"])
+        assert (await call("mark", mark="done", ids=[first], through=page["through"]))["changed"] == 1
+        await call("note", id=second, text="Seen.")
+        await call("mark", mark="snooze", ids=[second], until="2d")
+        assert (await call("inbox"))["total"] == 0
+        await call("undo")
+        assert [(item["id"], item["notes"]) for item in (await call("inbox"))["items"]] == [(second, 1)]
+        assert "there is no item 1" in await call("mark", mark="read", ids=[1])
+
+    session(inline, work, "--allow-writes")
+
+
 def test_each_reading_tool_answers_and_none_writes(watched, site):
     async def work(call, tools):
         assert list(tools) == [

@@ -9,30 +9,32 @@ from support.dashboard import MARKUP, Dashboard
 MAIN_PAGES = ["/", "/?q=focus", "/sources", "/reports", "/claims", "/streams", "/feeds", "/nowhere"]
 
 
-def test_searching_filtering_and_opening_an_item_by_keyboard(full, browser):
+def test_a_visitor_searches_filters_and_opens_an_item_by_keyboard(full, browser):
     page = browser.new_page()
     page.goto(full.url)
     page.keyboard.press("Tab")
     expect(page.get_by_role("link", name="Skip to the content")).to_be_focused()
-    page.keyboard.press("Enter")
-    page.keyboard.press("Tab")
+    page.keyboard.press("/")
     page.keyboard.type("focus")
     page.keyboard.press("Enter")
     expect(page.locator("h3")).to_have_text(["Focus order", "Introducing a new Dialog"])
     expect(page.locator("mark").first).to_have_text("Focus")
 
-    page.get_by_role("searchbox").fill("")
-    page.get_by_label("Class").select_option("spec-change")
-    page.get_by_role("combobox", name="Source").select_option(label="Open Standards")
+    page.get_by_title("Filter").click()
+    page.get_by_label("Words").fill("")
+    page.get_by_role("combobox", name="Class").select_option("spec-change")
+    page.get_by_role("combobox", name="Source").fill("Open Standards")
     page.get_by_role("button", name="Show").click()
-    expect(page.locator("h2")).to_have_text(["spec-change"])
-    expect(page.locator("h3")).to_have_count(3)
+    expect(page.locator("h3")).to_have_text(["New criterion for dragging movements", "Target size updated"])
+    assert page.get_by_role("button", name=re.compile("Mark|Star|Done")).count() == 0
 
-    page.get_by_role("link", name="Target size updated").first.press("Enter")
-    expect(page.locator("h2")).to_contain_text(["Version 2 of 2", "Version 1 of 2"])
-    expect(page.locator("del")).to_have_text(["should", "44"])
-    expect(page.locator("ins")).to_have_text(["must", "24"])
-    expect(page.locator("dt:text-is('Rule') + dd").first).to_contain_text("updated")
+    for key in "jjo":
+        page.keyboard.press(key)
+    expect(page.locator(".changes del")).to_have_text(["should", "44"])
+    expect(page.locator(".changes ins")).to_have_text(["must", "24"])
+    expect(page.locator(".why")).to_contain_text("updated")
+    page.get_by_role("heading", name="History").click()
+    expect(page.locator(".history h3")).to_contain_text(["Version 2 of 2", "Version 1 of 2"])
 
 
 def test_a_title_full_of_markup_shows_as_text_and_nothing_comes_from_elsewhere(full, browser):
@@ -41,9 +43,9 @@ def test_a_title_full_of_markup_shows_as_text_and_nothing_comes_from_elsewhere(f
     page.on("console", lambda message: complaints.append(message.text))
     for path in ("/", "/?q=bold", "/claims"):
         page.goto(full.url + path)
-        page.get_by_role("link", name=MARKUP).click()
+        page.get_by_role("link", name=MARKUP).first.click()
         expect(page.locator("main")).to_contain_text(MARKUP)
-        assert page.locator("main img, main b, main i, script, a[href^=javascript]").count() == 0
+        assert page.locator("main img, main b, main i, main script, a[href^=javascript]").count() == 0
     assert all(url.startswith(full.url) for url in requested)
     assert complaints == []
 

@@ -2,7 +2,11 @@
 
 from datetime import timedelta
 
-from support.dashboard import texts
+from lxml import html
+
+from support.dashboard import Dashboard, texts
+from support.project import source
+from support.site import post
 from watchline.events import times
 
 
@@ -27,3 +31,42 @@ def test_dates_narrow_it_by_when_an_item_was_recorded(full):
     assert titles(since=4, until=3) == ["Introducing a new Dialog"]
     assert titles(until=4) == []
     assert titles(since=-1) == []
+
+
+def test_the_span_of_time_means_the_same_with_words(full):
+    since = times.stamp(times.now() - timedelta(days=4))
+    assert texts(full.text("/?q=focus"), "h3") == ["Focus order", "Introducing a new Dialog"]
+    assert texts(full.text(f"/?q=focus&since={since}"), "h3") == ["Introducing a new Dialog"]
+    assert texts(full.text("/?q=focus&until=2020-01-01"), "h3") == []
+
+
+def test_a_mistake_in_the_filters_is_shown_beside_them(full):
+    page = full.text("/?since=2026-02-01&until=2026-01-01&q=focus", 400)
+    assert "swap them" in texts(page, "[role=alert]")[0]
+    assert all(f'value="{typed}"' in page for typed in ("2026-02-01", "2026-01-01", "focus"))
+
+
+def test_pages_turn_both_ways_and_forms_mark_what_was_seen(inline, site):
+    inline.watch(source("A", site.feed("/a", post("0"))))
+    inline.run()
+    ada = Dashboard(inline).sign_in("ada")
+    assert texts(ada.text("/"), "main h2, h3")[::2] == ["Nothing unread", "Post 0"]
+    site.feed("/a", *(post(str(number)) for number in range(120, -1, -1)))
+    inline.run()
+
+    def turned(page, way):
+        return ada.text("/" + html.fromstring(page).cssselect(f"a[rel={way}]")[0].get("href"))
+
+    first = ada.text("/")
+    third = turned(second := turned(first, "next"), "next")
+    assert texts(third, ".pager .soft") == ["101 to 120 of 120"]
+    assert [texts(turned(page, "prev"), "h3") for page in (third, second)] == [texts(second, "h3"), texts(first, "h3")]
+
+    fields = dict(html.fromstring(first).get_element_by_id("marks").fields) | {"id": []}
+    site.feed("/a", post("late", day=9), post("0"))
+    inline.run()
+    back = ada.post("/mark", fields | {"do": "mark=read&all=1", "back": "//elsewhere.example/"}).headers["location"]
+    assert back.startswith("/?did=")
+    page = ada.text(back)
+    assert (texts(page, "h3"), texts(page, ".toast span")) == (["Post late"], ["Marked 120 items read."])
+    assert "no item is ticked" in ada.post("/mark", fields | {"do": "mark=star"}, 400).text

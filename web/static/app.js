@@ -80,8 +80,8 @@ function show(page, { keepToast = false, sent = null } = {}) {
   for (const section of all("details[id][open]", old)) one(`#${section.id}`, fresh)?.setAttribute("open", "");
   if (one("#places.open", old)) one("#places", fresh).classList.add("open");
   if (keepToast && one(".toast", old)) fresh.append(one(".toast", old));
-  if (one("#note", old) && one("#note", fresh) && !sent?.contains(one("#note", old))) {
-    one("#note", fresh).value = one("#note", old).value;
+  if (one("#note-text", old) && one("#note-text", fresh) && !sent?.contains(one("#note-text", old))) {
+    one("#note-text", fresh).value = one("#note-text", old).value;
   }
   old.replaceWith(fresh);
   document.title = page.title;
@@ -165,7 +165,7 @@ document.addEventListener("keydown", (event) => {
     if (target.matches("input, textarea")) target.blur();
     return;
   }
-  if (key === "Enter" && (event.ctrlKey || event.metaKey) && target.id === "note") target.form.requestSubmit();
+  if (key === "Enter" && (event.ctrlKey || event.metaKey) && target.id === "note-text") target.form.requestSubmit();
   const isTyping = target.matches("input:not([type=checkbox]), textarea, select") || one("dialog[open]");
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
   if (key === "?") return one("#shortcuts").showModal();

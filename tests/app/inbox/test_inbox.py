@@ -146,6 +146,7 @@ def test_marking_all_respects_filters_and_undo_restores_exactly(team):
     assert team.names() == ["a2", "b1"]
 
 
+@pytest.mark.slow
 def test_marking_ten_thousand_items_is_one_line(inline, site):
     inline.watch(source("a", site.feed("/a", *(post(str(number)) for number in range(10_000)))))
     inline.run()
@@ -171,6 +172,7 @@ def test_explain_shows_every_action(team):
     shown = team.project.call("explain", team.item("a1")["id"]).out
     lines = [line.partition("UTC  ")[2].partition(" (event")[0] for line in shown.splitlines() if "(event" in line]
     assert lines == ["me marked it read", "me left a note on it: Ask legal", "me assigned it to me"]
+    assert "no problems" in team.project.call("log", "verify").out
     assert (shown.count("undone"), team.item("a1")["notes"]) == (1, 1)
 
 

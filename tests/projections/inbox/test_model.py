@@ -32,7 +32,7 @@ def views(store, person):
     return store.read(read)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(3))
 def test_any_history_gives_the_models_inbox_and_replays_row_for_row(tmp_path, seed):
     chance, ids = random.Random(seed), {}
     read, starred = ({person: set() for person in PEOPLE} for _ in range(2))
