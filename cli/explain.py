@@ -139,6 +139,7 @@ def _details(version: Row) -> Iterator[tuple[str, str]]:
         ]
     if version["classification"]:
         yield "class", version["classification"]
+        yield "why", version["rationale_in_words"]
         yield "rule", version["rationale"]
         skipped = ", which counts it as skipped" if version["classification"] == "skip" else ""
         yield "report", f"{version['report']}{skipped}" if version["report"] else "none yet; it belongs to the next"

@@ -9,6 +9,7 @@ from watchline.app.ops.coverage import coverage_of
 from watchline.app.ops.health import Watched, source_named
 from watchline.app.ops.lookup import find, likely_sources
 from watchline.app.ops.word_diff import diff_of
+from watchline.consumers.classifier.reasons import reason_in_words
 from watchline.consumers.delivery.digest import is_in_digest
 from watchline.events import kfm
 from watchline.events.envelope import Event
@@ -77,13 +78,14 @@ def _version(state: ReadModel, version: Version, before: Version | None, surface
         "html": item.content_html,
         "diff": diff,
         "settled": settled,
-        **dict.fromkeys(("classification", "rationale", "report")),
+        **dict.fromkeys(("classification", "rationale", "rationale_in_words", "report")),
         "deliveries": _deliveries(state, version.position),
         "parked": [work.error for work in state.work.parked() if work[:2] == ("classifier", version.position)],
     }
     for result in results:
         if isinstance(result.payload, ItemClassified):
             row |= result.payload.model_dump(include={"classification", "rationale"})
+            row["rationale_in_words"] = reason_in_words(result.payload.rationale, item)
             row["deliveries"] += _deliveries(state, result.position)
             if report := state.reports.holding(result.position):
                 row["report"] = report[0]

@@ -1,0 +1,79 @@
+"""A recorded rationale, put into words for people. It needs only the item, so it holds after the rules have changed."""
+
+import re
+from contextlib import suppress
+
+from watchline.consumers.classifier.rules import compiled
+from watchline.events.item_events import ItemSeen
+from watchline.system.typed_files import composed
+from watchline.text.headings import cut
+
+_SEARCH_SECONDS = 0.02
+"""A page waits for the search, and can do without the words that it would find."""
+_QUOTED_CHARS = 60
+
+_RATIONALE = re.compile(r"(?:edited; )?(.*?)(?: → [a-z0-9-]+)?\Z", re.DOTALL)
+_CLAUSE = re.compile(
+    r"""(?:
+        (?P<field>title|summary|text)\ matched\ (?P<fence>`+)/(?P<pattern>.*?)/i(?P=fence)
+      | title\ names\ "(?P<noun>.*?)"
+      | link\ points\ to\ (?P<host>.*?)
+      | flagged\ "(?P<tag>.*?)"
+      | (?P<kind>[a-z0-9-]+)\ default
+      | (?P<unknown_kind>its\ kind\ is\ not\ in\ the\ rules)
+      | pinned\ model\ is\ (?P<model>\w+)
+      | (?P<slow>`+)/.*?/i(?P=slow)\ timed\ out
+    )(?:\ and\ (?=title\ |summary\ |text\ |link\ |flagged\ )|;\ (?=`)|\Z)""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def reason_in_words(rationale: str, item: ItemSeen) -> str:
+    """Such as `The title has "deprecated".`, from a rationale or from the reason that `decide` gives.
+
+    `item` is the version that was classified. The result is plain text that quotes it, and is never Markdown.
+    """
+    rest, clauses = _RATIONALE.sub(r"\1", rationale, count=1), []
+    while clause := _CLAUSE.match(rest):
+        clauses.append(clause)
+        rest = rest[clause.end() :]
+    facts: dict[str, list[str]] = {}
+    for subject, detail in (_fact(clause, item) for clause in clauses if not clause["slow"]):
+        facts.setdefault(subject, []).append(detail)
+    if rest or not facts:
+        return rationale  # Another tool wrote it, in words of its own.
+    said = ", and ".join(f"{subject} {' and '.join(dict.fromkeys(details))}" for subject, details in facts.items())
+    slow = " A rule's pattern took too long to search, and counted as no match." if clauses[-1]["slow"] else ""
+    return f"{said[0].upper()}{said[1:]}.{slow}"
+
+
+def _fact(clause: re.Match[str], item: ItemSeen) -> tuple[str, str]:
+    """The start of a sentence and its end. Facts that start alike share a sentence."""
+    if field := clause["field"]:
+        text = item.title if field == "title" else item.whole_summary if field == "summary" else item.full_text
+        found = _found(clause["pattern"], composed(text))
+        return (f"the {field} has", f'"{found}"') if found else (f"the {field} fits", "a rule's pattern")
+    if clause["noun"]:
+        return "the title has", f'"{_unescaped(clause["noun"])}"'
+    if clause["host"]:
+        return "the link points to", _unescaped(clause["host"])
+    if clause["tag"]:
+        return "its source tagged it", f'"{_unescaped(clause["tag"])}"'
+    if clause["kind"]:
+        return "no rule matched, so it has the usual class for its kind of source,", clause["kind"]
+    if clause["model"]:
+        return "a model that you pinned is", clause["model"]
+    return "no rule matched, and the rules have no class for", "this kind of source"
+
+
+def _found(pattern: str, text: str) -> str:
+    """What the pattern finds, in lower case if that is how the rule spells it."""
+    with suppress(TimeoutError, ValueError):
+        if found := compiled(pattern).search(text, timeout=_SEARCH_SECONDS):
+            words = cut(" ".join(found[0][: 10 * _QUOTED_CHARS].split()), _QUOTED_CHARS)
+            return words.lower() if words.lower() in pattern else words
+    return ""
+
+
+def _unescaped(markdown: str) -> str:
+    return re.sub(r"\\(.)", r"\1", markdown)
