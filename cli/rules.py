@@ -1,7 +1,6 @@
 """`rules`."""
 
 from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -50,8 +49,10 @@ def try_out(
     kinds = application.read(lambda state: {source.kind for source in state.sources.all()})
     if missing := sorted(kinds - {*changed.kinds, CATALOG_KIND, ""}):
         say(f"warning: {path} has no kind {', '.join(missing)}; a whitelist that uses it would be refused")
+    if trial.timed_out:
+        say(f"warning: a pattern took too long on {counted(trial.timed_out, 'item version')}, and counted as no match")
     if as_json:
-        print_json(asdict(trial))
+        print_json({"versions": trial.versions, "moves": trial.moves, "baseline_moves": trial.baseline_moves})
         return
     print(f"Tried {counted(trial.versions, 'item version')}: {len(trial.moves) or 'none'} would move.")
     for (was, would_be), count in Counter((row["from"], row["to"]) for row in trial.moves).most_common():
@@ -61,5 +62,7 @@ def try_out(
     for heading, rows in (("", trial.moves), (unclassified, trial.baseline_moves[-_BASELINE_SHOWN:])):
         if rows:
             print(heading)
-            cells = ((row["from"], row["to"], row["source_id"], row["heading"][:80], row["reason"]) for row in rows)
+            cells = (
+                (row["from"], row["to"], row["source_id"], row["heading"][:80], row["reason_in_words"]) for row in rows
+            )
             print_table(("FROM", "TO", "SOURCE", "TITLE", "WHY"), cells)

@@ -72,9 +72,10 @@ def keys_of(*models: type[BaseModel]) -> dict[str, Any]:
 class TomlFile:
     """A TOML file whose keys may be in any letter case, with `-` or `_`."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, text: str | None = None) -> None:
+        """`text` is a draft, to be read in place of what the file holds."""
         self.path = path
-        self._text = read_text(path)
+        self._text = read_text(path) if text is None else text
 
     def as_written(self) -> dict[str, Any]:
         try:

@@ -9,7 +9,7 @@ from starlette.routing import Route
 
 from watchline import plugins
 from watchline.app.people.roles import Right
-from watchline.web import account, atom, damped, inbox, items, marks, metrics, reports, sign_in, sources, streams
+from watchline.web import account, atom, damped, inbox, items, marks, metrics, reports, rules, sign_in, sources, streams
 from watchline.web.csrf import check_csrf
 from watchline.web.pages import WebAction, WebPage
 from watchline.web.site import WebContext, person_of
@@ -26,6 +26,7 @@ _MODULES = (
     marks,
     damped,
     sources,
+    rules,
     reports,
     streams,
     atom,

@@ -167,12 +167,15 @@ def configuration_files(workspace: Workspace, settings: Settings) -> object:
     return marks
 
 
-def load_configuration(workspace: Workspace, settings: Settings | None = None) -> Configuration:
+def load_configuration(
+    workspace: Workspace, settings: Settings | None = None, *, rules: Rules | None = None
+) -> Configuration:
+    """With `rules`, it is the configuration that the workspace would have if they were saved."""
     settings = settings or load_settings(workspace)
     if not workspace.whitelist.exists() and not settings.watch:
         problem = "there is no whitelist; run `watchline init`, or name a workspace with -C"
         raise NoWhitelistError(workspace.whitelist, None, problem)
-    rules = load_rules(rules_path(workspace, settings))
+    rules = rules or load_rules(rules_path(workspace, settings))
     sources = read_whitelist(workspace.whitelist, rules.kinds) if workspace.whitelist.exists() else []
     sources += read_watches(workspace.settings, workspace.checkers, rules.kinds, sources) if settings.watch else []
     sources += read_catalog(workspace.pins, settings.openrouter)

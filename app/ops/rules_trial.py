@@ -1,20 +1,23 @@
-"""What other rules would make of the whole history. It records nothing."""
+"""What other rules would make of the recorded items. It records nothing."""
 
+import math
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import partial
+from typing import NamedTuple
 
 from watchline.app.ops import Row
-from watchline.app.ops.log_filter import last_position
 from watchline.consumers.classifier.classify import decide
+from watchline.consumers.classifier.reasons import reason_in_words
 from watchline.consumers.classifier.rules import Rules
 from watchline.events.envelope import Event
-from watchline.events.item_events import ItemClassified, ItemsCompleted, ItemSeen
-from watchline.events.versions import version_at
+from watchline.events.item_events import ItemClassified, ItemSeen
 from watchline.projections.read_model import ReadModel, Store
 from watchline.text.headings import heading
+from watchline.text.masking import masked
 
-_BATCH = 2000
+_BATCH = 100
 
 
 @dataclass
@@ -23,45 +26,83 @@ class RulesTrial:
     moves: list[Row] = field(default_factory=list)
     baseline_moves: list[Row] = field(default_factory=list)
     """These were never classified, so they are compared with what the rules in force would say."""
+    timed_out: int = 0
+    """On how many versions a pattern took too long."""
+    stopped_at: str | None = None
+    """When the oldest version that was tried arrived, if a limit left older ones out."""
 
 
-def try_rules(store: Store, current: Rules, changed: Rules) -> RulesTrial:
-    trial, moves = RulesTrial(), {}
-    completions = store.read(_completions)
-    for first in range(1, last_position(store) + 1, _BATCH):
-        for position, item, recorded in store.read(partial(_classified, first, first + _BATCH - 1, completions)):
-            trial.versions += 1
-            was, (would_be, reason) = recorded or decide(current, item)[0], decide(changed, item)
-            if was != would_be:
-                names = item.model_dump(include={"source_id", "item_id", "title", "link"})
-                names["heading"] = heading(item.title, item.summary)
-                row = {"position": position, **names, "from": was, "to": would_be, "reason": reason}
-                moves[item.change == "baseline", item.source_id, item.item_id, was, would_be] = row
-    for key, row in moves.items():
+class _Recorded(NamedTuple):
+    seen: Event[ItemSeen]
+    item: ItemSeen
+    classification: str | None
+
+
+def try_rules(
+    store: Store,
+    current: Rules,
+    changed: Rules,
+    *,
+    as_recorded: bool = True,
+    most: float = math.inf,
+    seconds: float = math.inf,
+) -> RulesTrial:
+    """It goes from the newest version back, until it has tried `most` or `seconds` have passed. Moves are oldest first.
+
+    Without `as_recorded`, an item moves from the class that `current` gives it, so that only their difference shows.
+    """
+    trial, deadline, reached = RulesTrial(), time.monotonic() + seconds, None
+    moves: dict[tuple[bool, str, str, str, str], Row] = {}
+    for seen, item, recorded in _newest_first(store):
+        if reached and (trial.versions >= most or time.monotonic() > deadline):
+            trial.stopped_at = reached
+            break
+        was = recorded if recorded and as_recorded else decide(current, item)[0]
+        would_be, reason = decide(changed, item)
+        trial.versions, reached = trial.versions + 1, seen.timestamp
+        trial.timed_out += reason.endswith("timed out")
+        if was != would_be:
+            key = (item.change == "baseline", item.source_id, item.item_id, was, would_be)
+            # An item is listed once: as its latest version, in the place of its earliest.
+            moves[key] = moves.pop(key) if key in moves else _move(seen.position, item, was, would_be, reason)
+    for key, row in reversed(moves.items()):
         (trial.baseline_moves if key[0] else trial.moves).append(row)
     return trial
 
 
-def _completions(state: ReadModel) -> dict[int | None, int]:
-    """For each item that was recorded without its content, the position of the event that added it."""
-    return {one.base: event.position for event in state.log.events(ItemsCompleted) for one in event.payload.items}
+def whole_item(state: ReadModel, seen: Event[ItemSeen]) -> ItemSeen:
+    """An earlier release recorded an item without its content, which a later check may have added."""
+    entries = [] if seen.payload.content_hash else state.inbox.entries([seen.position])
+    return state.versions.completed(entries[0].source, seen) if entries else seen.payload
 
 
-def _classified(
-    first: int, last: int, completions: dict[int | None, int], state: ReadModel
-) -> list[tuple[int, ItemSeen, str | None]]:
-    event_at = lru_cache(maxsize=8)(state.log.event_at)  # One event completes all the items of a check.
+def _move(position: int, item: ItemSeen, was: str, would_be: str, reason: str) -> Row:
+    return {
+        "position": position,
+        **item.model_dump(include={"source_id", "item_id", "title", "link"}),
+        "heading": heading(item.title, item.summary, masked(item.link)),
+        "from": was,
+        "to": would_be,
+        "reason": reason,
+        "reason_in_words": reason_in_words(reason, item),
+    }
 
-    def whole(seen: Event[ItemSeen]) -> ItemSeen:
-        later = completions.get(seen.position)
-        return version_at(event_at, later, seen.payload.item_id).item if later else seen.payload
 
-    def classes(cause: int) -> Iterator[str]:
-        return (
-            one.payload.classification for one in state.work.results(cause) if isinstance(one.payload, ItemClassified)
-        )
+def _newest_first(store: Store) -> Iterator[_Recorded]:
+    before = None
+    while batch := store.read(partial(_batch, before)):
+        yield from batch
+        before = batch[-1].seen.position
+
+
+def _batch(before: int | None, state: ReadModel) -> list[_Recorded]:
+    def classification(cause: int) -> str | None:
+        results = (one.payload for one in state.work.results(cause))
+        return next((one.classification for one in results if isinstance(one, ItemClassified)), None)
 
     return [
-        (seen.position, whole(seen), None if seen.payload.change == "baseline" else next(classes(seen.position), None))
-        for seen in state.log.events(ItemSeen, first, last)
+        _Recorded(
+            seen, whole_item(state, seen), None if seen.payload.change == "baseline" else classification(seen.position)
+        )
+        for seen in state.log.latest(ItemSeen, _BATCH, before)
     ]

@@ -16,11 +16,15 @@ from watchline.system.typed_files import ONE_OR_MANY, TomlFile, composed
 PRESETS = dict.fromkeys(("default", "whole-words"), Path(__file__).with_name("presets") / "default.toml")
 
 _ESCAPE_OR_LITERAL_BRACE = re.compile(r"(\\[NpP]\{|\\.)|\{(?![0-9]+\}|[0-9]*,[0-9]*\})")
+_PART = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\\\[\]])*+\]|\{(?P<least>[0-9]++),?[0-9]*+\}|.")
+_LONGEST_UNROLLED = 500_000
 
 
 @lru_cache(maxsize=4096)
 def compiled(pattern: str) -> Any:
     """Compile with `regex`, whose search, unlike that of `re`, takes a time limit. A bad pattern is a ValueError."""
+    if _unrolled_length(pattern) > _LONGEST_UNROLLED:
+        raise ValueError("its repeats would take too much memory; use smaller counts between the braces")
     regex = import_module("regex")  # It is slow to load, and a run that finds nothing new has no use for it.
     # To `re` the braces of "/users/{id}" are just braces, where `regex` would read a request for fuzzy matching.
     escaped = _ESCAPE_OR_LITERAL_BRACE.sub(lambda found: found[1] or r"\{", pattern)
@@ -30,22 +34,42 @@ def compiled(pattern: str) -> Any:
         raise ValueError(f"not a regular expression ({error}); put \\ before a character meant literally") from None
 
 
-def _pattern(text: str, validation: ValidationInfo) -> str:
-    if text and validation.context not in PRESETS.values():  # A preset's patterns are known to compile.
+def _unrolled_length(pattern: str) -> int:
+    """About how long the pattern is with its repeats written out, as `regex` holds it in memory."""
+    groups = [[0]]
+    for part in _PART.finditer(pattern):
+        if part[0] == "(":
+            groups.append([0])
+        elif part[0] == ")" and groups[1:]:
+            inner = sum(groups.pop())
+            groups[-1].append(inner)
+        elif part[0] == "+" or part["least"]:
+            groups[-1][-1] = min(groups[-1][-1] * (int(part["least"] or 1) + 1), _LONGEST_UNROLLED + 1)
+        else:
+            groups[-1].append(1)
+    return sum(map(sum, groups))
+
+
+def checked_pattern(text: str) -> str:
+    if text:
         compiled(text)
     if re.search("[\b\n]", text):
         raise ValueError("write the pattern on one line between 'single quotes', in which \\b stays \\b")
     return text
 
 
-def _name(text: str) -> str:
+def _pattern(text: str, validation: ValidationInfo) -> str:
+    return text if validation.context in PRESETS.values() else checked_pattern(text)  # A preset's are known to compile.
+
+
+def checked_name(text: str) -> str:
     name = text.strip().lower().replace("_", "-")
     if not re.fullmatch("[a-z0-9][a-z0-9-]*", name):
         raise ValueError(f'"{text}" is not a name; use ASCII letters, digits and dashes')
     return name
 
 
-Name = Annotated[str, AfterValidator(_name)]
+Name = Annotated[str, AfterValidator(checked_name)]
 Names = Annotated[tuple[Name, ...], ONE_OR_MANY]
 Word = Annotated[str, Field(min_length=1), AfterValidator(lambda word: composed(word).lower())]
 Words = Annotated[tuple[Word, ...], ONE_OR_MANY]
@@ -92,8 +116,8 @@ class Rules(BaseModel, frozen=True, extra="forbid"):
         return [MODEL_DRIFT, *self.classes]
 
 
-def load_rules(path: Path) -> Rules:
-    file = TomlFile(path)
+def load_rules(path: Path, text: str | None = None) -> Rules:
+    file = TomlFile(path, text)
     rules = file.load(Rules, context=path)
 
     def must_be_among(known: tuple[str, ...], what: str, name: str, *place: str | int) -> None:

@@ -57,6 +57,12 @@ class Versions(Queries):
                 )
         return versions, len(positions)
 
+    def completed(self, source: int, seen: Event[ItemSeen]) -> ItemSeen:
+        """The version that this event recorded, with its content, if a later event added that."""
+        query = "SELECT max(position) FROM revisions WHERE source = ? AND id = ? AND completes = ?"
+        later = self._value(query, source, seen.payload.item_id, seen.position)
+        return self.at(seen.payload.item_id, [later])[0].item if later else seen.payload
+
     def item_position(self, source: int, item_id: str) -> int:
         """The position of the item's latest `item-seen`."""
         return int(self._value("SELECT position FROM items WHERE source = ? AND id = ?", source, item_id))

@@ -1,0 +1,125 @@
+"""Edits to the text of a rules file. Its comments, and every line that an edit is not about, stay as they were."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import tomlkit
+from tomlkit.items import Item, Table
+
+from watchline.app.config.rules.form import Values
+from watchline.app.config.watches.tables import key_name
+from watchline.consumers.classifier.rules import Conditions, Rules
+from watchline.events.errors import UsageError
+from watchline.events.item_events import SKIP
+
+TableName = Literal["rule", "skip"]
+
+_HEADER = re.compile(r"""\s*(\[\[?)\s*["']?([\w-]+)["']?\s*\]\]?\s*(#.*)?\s*""")
+_WORDS_ON_ONE_LINE = 8
+
+
+class _Block(NamedTuple):
+    """The lines of one table. They start with the comment directly above its header, which moves with it."""
+
+    start: int
+    header: int
+    end: int
+
+
+@dataclass(frozen=True)
+class RulesDraft:
+    """Valid rules, and their text. Each edit gives the new text. Tables are numbered from 0."""
+
+    text: str
+    rules: Rules
+
+    def tables(self, name: TableName) -> tuple[Conditions, ...]:
+        return self.rules.rule if name == "rule" else self.rules.skip
+
+    def adding(self, name: TableName, values: Values) -> str:
+        lines, blocks = self._lines(), self._blocks(name)
+        end = blocks[-1].end if blocks else len(lines)
+        lines[end:end] = ["\n", _edited(f"[[{name}]]\n", values), *["\n" for line in lines[end:][:1] if line.strip()]]
+        return self._with_class("".join(lines), values)
+
+    def changing(self, name: TableName, number: int, values: Values) -> str:
+        lines, block = self._lines(), self._blocks(name)[number]
+        lines[block.header : block.end] = [_edited("".join(lines[block.header : block.end]), values)]
+        return self._with_class("".join(lines), values)
+
+    def removing(self, name: TableName, number: int) -> str:
+        """Its lines of comment stay, since they may be about its neighbours."""
+        lines, block = self._lines(), self._blocks(name)[number]
+        comments = list(filter(_is_comment, lines[block.start : block.end]))
+        takes_gap = not comments and block.start and not lines[block.start - 1].strip()
+        lines[block.start - bool(takes_gap) : block.end] = comments
+        return "".join(lines)
+
+    def swapping(self, name: TableName, number: int) -> str:
+        """With this table and the next in each other's place."""
+        lines = self._lines()
+        first, second = (slice(block.start, block.end) for block in self._blocks(name)[number : number + 2])
+        lines[second], lines[first] = lines[first], lines[second]
+        return "".join(lines)
+
+    def _lines(self) -> list[str]:
+        return [f"{line}\n" for line in self.text.removesuffix("\n").split("\n")]
+
+    def _blocks(self, name: TableName) -> list[_Block]:
+        lines = self._lines()
+        headers = {number: found for number, line in enumerate(lines) if (found := _HEADER.fullmatch(line))}
+        blocks, limit = [], len(lines)
+        for header, found in reversed(headers.items()):
+            start = header
+            while start and _is_comment(lines[start - 1]):
+                start -= 1
+            end = 1 + max(n for n in range(header, limit) if lines[n].strip() and not _is_comment(lines[n]))
+            while end < limit and _is_comment(lines[end]):
+                end += 1
+            if (found[1], key_name(found[2])) == ("[[", name):
+                blocks.append(_Block(start, header, end))
+            limit = start
+        if len(blocks) != len(self.tables(name)):
+            raise UsageError(f"this file does not have a [[{name}]] table for each {name}; edit it as text")
+        return blocks[::-1]
+
+    def _with_class(self, text: str, values: Values) -> str:
+        """A class that the file does not know becomes the report's last section."""
+        if values.get("class", SKIP) in (SKIP, *self.rules.sections):
+            return text
+        lines = text.split("\n")
+        first_table = next(number for number, line in enumerate(lines) if _HEADER.fullmatch(line))
+        head = tomlkit.parse("".join(f"{line}\n" for line in lines[:first_table]))
+        key = next(key for key in head if key_name(key) == "classes")
+        if isinstance(classes := head[key], list):
+            classes.append(values["class"])
+        else:
+            head[key] = [classes, values["class"]]
+        return head.as_string() + "\n".join(lines[first_table:])
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip().startswith("#")
+
+
+def _edited(text: str, values: Values) -> str:
+    """`text` is one table, with its header."""
+    document = tomlkit.parse(text)
+    [[table]] = document.values()
+    assert isinstance(table, Table)
+    spelled = {key_name(key): key for key in table}
+    for name, value in values.items():
+        key = spelled.get(name, name.replace("_", "-"))
+        if value:
+            table[key] = _written(name, value)
+        elif key in table:
+            del table[key]
+    return document.as_string()
+
+
+def _written(name: str, value: str | list[str]) -> Item:
+    if isinstance(value, list):
+        return tomlkit.item(value).multiline(len(value) > _WORDS_ON_ONE_LINE)
+    # Between single quotes, a pattern's backslashes need no doubling.
+    return tomlkit.string(value, literal=name != "class" and "'" not in value and value.isprintable())

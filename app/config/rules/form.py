@@ -1,0 +1,91 @@
+"""One rule or skip as a person types it: lists of words, with no TOML and no regular expressions."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from watchline.consumers.classifier.rules import Conditions, Rule, checked_name, checked_pattern
+from watchline.consumers.classifier.word_lists import pattern_for, words_in
+from watchline.events.errors import UsageError
+from watchline.system.typed_files import composed
+
+PATTERNS = ("title", "text", "title_or_summary")
+LISTS = ("title_nouns", "link_hosts", "tags")
+
+Values = dict[str, str | list[str]]
+"""By key of a rule's table. An empty value takes the key out."""
+
+_AS_PATTERN = re.compile("/(.+)/", re.DOTALL)
+_HOST = re.compile(r"(?:https?://)?(?:\*\.)?([a-z0-9_-]+(?:\.[a-z0-9_-]+)*)/?")
+
+
+class FieldError(UsageError):
+    def __init__(self, name: str, problem: str) -> None:
+        super().__init__(problem)
+        self.field = name
+
+
+@dataclass(frozen=True)
+class RuleForm:
+    words: dict[str, str] = field(default_factory=lambda: dict.fromkeys(PATTERNS + LISTS, ""))
+    """By condition: words between commas, or a pattern between slashes."""
+    kinds: frozenset[str] = frozenset()
+    all_but: bool = False
+    """Whether `kinds` are those that the rule leaves out."""
+    classification: str = ""
+    new_class: str = ""
+    """If it is given, it replaces `classification`."""
+
+    @classmethod
+    def of(cls, rule: Conditions) -> Self:
+        words = {name: _typed(getattr(rule, name)) for name in PATTERNS}
+        words |= {name: ", ".join(getattr(rule, name)) for name in LISTS}
+        kinds = frozenset(rule.kinds).difference(rule.except_kinds) if rule.kinds else frozenset(rule.except_kinds)
+        all_but = bool(rule.except_kinds and not rule.kinds)
+        return cls(words, kinds, all_but, rule.classification if isinstance(rule, Rule) else "")
+
+    def changes_from(self, before: "RuleForm") -> Values:
+        """A field that was not touched is left out, so that its line in the file stays as it was written."""
+        if not any(map(_listed, self.words.values())):
+            raise FieldError("title", "Give at least one word to look for.")
+        values: Values = {}
+        if (self.kinds, self.all_but) != (before.kinds, before.all_but):
+            values |= {"kinds": [], "except_kinds": [], "except_kinds" if self.all_but else "kinds": sorted(self.kinds)}
+        name = ""
+        try:
+            for name, typed in self.words.items():
+                if typed.strip() != before.words[name]:
+                    values[name] = _pattern(typed) if name in PATTERNS else _list(name, _listed(typed))
+            name = "new_class"
+            chosen = checked_name("-".join(self.new_class.split())) if self.new_class.strip() else self.classification
+        except ValueError as error:
+            problem = str(error)
+            raise FieldError(name, f"{problem[0].upper()}{problem[1:]}.") from None
+        return values if chosen == before.classification else values | {"class": chosen}
+
+
+def _typed(pattern: str) -> str:
+    listed = ", ".join(words_in(pattern) or ())
+    return f"/{pattern}/" if pattern and (not listed or _AS_PATTERN.fullmatch(listed)) else listed
+
+
+def _listed(typed: str) -> list[str]:
+    """People put quotes around a phrase, as they would in a search."""
+    words = (" ".join(word.strip().strip('"“”').split()) for word in re.split("[,、，\n]", composed(typed)))
+    return list(dict.fromkeys(filter(None, words)))
+
+
+def _pattern(typed: str) -> str:
+    written = _AS_PATTERN.fullmatch(typed.strip())
+    return checked_pattern(written[1] if written else pattern_for(_listed(typed)))
+
+
+def _list(name: str, words: Sequence[str]) -> list[str]:
+    return [_host(word) if name == "link_hosts" else word for word in words]
+
+
+def _host(word: str) -> str:
+    if not (found := _HOST.fullmatch(word.lower())):
+        raise ValueError(f'"{word}" is not a host; write one such as example.org, with no path')
+    return found[1]
