@@ -3,6 +3,7 @@
 from watchline.app.inbox.rows import edit_of, entry_rows, version_of
 from watchline.app.ops import Row
 from watchline.app.ops.actions import action_row
+from watchline.consumers.classifier.reasons import reason_in_words
 from watchline.events.errors import NotFoundError
 from watchline.events.item_events import ItemClassified
 from watchline.projections.inbox.queries import InboxEntry
@@ -33,6 +34,7 @@ def item(state: ReadModel, views: Views, number: int) -> Row:
         "tags": latest.tags,
         "rules_class": ruled and ruled.classification,
         "rationale": ruled and ruled.rationale,
+        "rationale_in_words": ruled and reason_in_words(ruled.rationale, told),
         "edit": edit_of(state, views, entry, told),
         "actions": [action_row(action) for action in state.inbox.actions_on(entry.id, only_for_team=True)],
         "through": state.log.position,
