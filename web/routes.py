@@ -5,12 +5,13 @@ from functools import partial
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
+from starlette.routing import BaseRoute, Route
 
 from watchline import plugins
 from watchline.app.people.roles import Right
 from watchline.web import account, atom, damped, inbox, items, marks, metrics, reports, rules, sign_in, sources, streams
 from watchline.web.csrf import check_csrf
+from watchline.web.miniflux.routes import api
 from watchline.web.pages import WebAction, WebPage
 from watchline.web.site import WebContext, person_of
 
@@ -46,8 +47,9 @@ def actions() -> list[WebAction]:
     return core + plugins.declared("pages", "ACTIONS")
 
 
-def routes(site: WebContext) -> list[Route]:
+def routes(site: WebContext) -> list[BaseRoute]:
     return [
+        api(site),
         *(Route(page.path, partial(_show, site, page)) for page in pages()),
         *(
             Route(
