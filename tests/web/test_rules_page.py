@@ -163,6 +163,7 @@ def test_the_main_path_in_a_browser(ada, browser, scheme, width):
     page.goto(f"{ada.url}/rules")
     shows("apply to items from now on")
     page.get_by_role("button", name="Add a rule").click()
+    expect(page.get_by_role("heading", name="New rule")).to_be_in_viewport()
     page.get_by_role("button", name="Preview").click()
     shows("Give at least one word")
     page.get_by_label("research").check()

@@ -122,3 +122,10 @@ def test_a_pattern_that_would_fill_the_memory_is_refused(pattern):
     with pytest.raises(ValueError, match="too much memory"):
         compiled(pattern)
     assert compiled(r"[0-9a-f]{64}-(\w{4}[({]){8}.{0,1000000}\({1000}\){1000}")
+
+
+def test_a_quoted_link_keeps_its_token_to_itself():
+    seen = item("A", summary="See https://a.example/?access_token=k3Jx9QpL2mZt7VbN4cRw")
+    said = reason_in_words(r"summary matched `/https:\S+/i` → linked", seen)
+    assert "https://a.example/" in said
+    assert "k3Jx" not in said
