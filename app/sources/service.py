@@ -54,8 +54,13 @@ class SourceService:
         except NoWhitelistError:
             return []
 
+    def named(self, name: str) -> Source:
+        """The feed or watch with this id, title or URL."""
+        return self._chosen(WatchEditor(self._workspace), [name])[0]
+
     def folders(self) -> list[str]:
-        return sorted({source.folder for source in self.listed() if source.folder}, key=str.casefold)
+        sources = self._editable(WatchEditor(self._workspace))
+        return sorted({source.folder for source in sources if source.folder}, key=str.casefold)
 
     def kinds(self) -> list[str]:
         return list(self._whitelist.kinds)
@@ -208,7 +213,8 @@ class SourceService:
         folders = self._folders(asked.folder, self._editable(WatchEditor(self._workspace))) if asked.folder else ()
         self._whitelist.read().check_folders(folders)
         kind = self._whitelist.kind(asked.kind or self._default_kind(url))
-        wanted = NewFeed(url, asked.title, kind=kind, id=asked.id, options=asked.options, folders=folders)
+        title = asked.title if self._trusted else self._name("title", asked.title)
+        wanted = NewFeed(url, title, kind=kind, id=asked.id, options=asked.options, folders=folders)
         return wanted if self._trusted else untrusted.limited(wanted)
 
     def _default_kind(self, url: str) -> str:
@@ -229,9 +235,10 @@ class SourceService:
     def _name(self, field: str, typed: str) -> str:
         if len(typed) > _NAME_CHARS:
             raise ValueError(f"its {field} is longer than {_NAME_CHARS} characters; shorten it")
+        name = words(typed, _NAME_CHARS)
         if not self._trusted:
-            untrusted.check_text(field, typed)
-        return words(typed, _NAME_CHARS)
+            untrusted.check_text(field, name)
+        return name
 
     def _folders(self, typed: str, sources: Sequence[Source]) -> tuple[str, ...]:
         """The folder's path. One that differs from an existing folder only in letter case is that folder."""

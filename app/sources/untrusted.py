@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import httpx
 
 from watchline.app.config.discovery import is_private_address
-from watchline.app.config.whitelist.entry import NewFeed, foreign_address, words
+from watchline.app.config.whitelist.entry import NewFeed, foreign_address
 from watchline.app.config.whitelist.fields import PUBLIC_HOSTS_ONLY
 from watchline.system.http.addresses import PRIVATE, AddressGuard
 
@@ -21,10 +21,10 @@ _MOST_DECODINGS = 8
 def names_variable(text: str) -> bool:
     """Whether `${` is in the text, or would be once it was decoded or tidied."""
     for _ in range(_MOST_DECODINGS):
+        if "${" in text:
+            return True
         decoded = unicodedata.normalize("NFKC", unescape(unquote(text)))
         decoded = "".join(one for one in decoded if one.isprintable() and one != "\\")
-        if "${" in text or "${" in words(text, len(text)):
-            return True
         if decoded == text:
             return False
         text = decoded
@@ -38,10 +38,11 @@ def check_text(field: str, text: str) -> None:
 
 def limited(feed: NewFeed) -> NewFeed:
     """The feed as such a caller may list it. Raises ValueError if they may not."""
+    url = foreign_address(feed.url)
     for field, text in (("address", feed.url), ("title", feed.title), *(("folder", one) for one in feed.folders)):
         check_text(field, text)
     return NewFeed(
-        url=foreign_address(feed.url),
+        url=url,
         title=feed.title,
         homepage=_unless_variable(feed.homepage),
         kind=feed.kind,

@@ -133,9 +133,12 @@ class Http:
             was_refreshed |= answer.is_refresh
             url = answer.to.copy_with(userinfo=b"", fragment=None)
             if not may_follow(origin, url, self._request.source.redirect_hosts):
+                # Whoever adds a source from the web cannot set redirect-host.
+                fix = "whitelist that address if you trust it, or allow its host with redirect-host"
+                fix = "add that address if you trust it" if self._request.source.public_hosts_only else fix
                 raise SourceError(
                     f"redirects to {self._shown(url)[:400]} which is outside the whitelist and was not requested; "
-                    "whitelist that address if you trust it, or allow its host with redirect-host",
+                    + fix,
                     "misconfig",
                 )
             if is_own := same_host(origin, url):

@@ -77,7 +77,11 @@ class Client:
 
     async def _send(self, request: httpx.Request) -> httpx.Response:
         if (origin := (request.url.scheme, request.url.netloc)) not in self._transports:
-            self._transports[origin] = LenientTransport(proxy_for(request.url, self._proxies), self._guard)
+            proxy = proxy_for(request.url, self._proxies)
+            if proxy and self._guard:
+                await self._guard.check_proxied(request.url)
+            resolve = self._guard.addresses if self._guard else None
+            self._transports.setdefault(origin, LenientTransport(proxy, resolve))
         transport = self._transports[origin]
         if transport in self._answered and request.method == "GET":
             # A server may close a kept connection just as a request sets out, or have sent more than its last reply.

@@ -2,13 +2,13 @@
 
 import re
 import ssl
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
 import httpcore
 import httpx
 
-from watchline.system.http.addresses import AddressGuard
 from watchline.system.tls import tls_context
 
 _HEAD_BYTES = 100 * 1024
@@ -27,22 +27,23 @@ _SINGLE = {
 }
 """Which one counts if a header is repeated. httpx would join them with commas."""
 _IS_UNANSWERED = "is_unanswered"
-_SECONDS_FOR_ONE_ADDRESS = 3.0
+_SECONDS_FOR_ONE_ADDRESS = 5.0
 """How long a connection may take while the host has another address to try."""
+
+Resolver = Callable[[httpx.URL], Awaitable[list[str]]]
+"""Gives the only addresses that a socket to this host and port may go to."""
 
 
 class LenientTransport(httpx.AsyncHTTPTransport):
-    def __init__(self, proxy: httpx.Proxy | None, guard: AddressGuard | None = None) -> None:
+    def __init__(self, proxy: httpx.Proxy | None, resolve: Resolver | None = None) -> None:
+        """With a proxy the socket leads there and not to the host, so `resolve` is not asked."""
         if proxy and proxy.url.scheme == "https":
             proxy.ssl_context = tls_context()
         super().__init__(verify=tls_context(), proxy=proxy)
-        self._proxy_guard = guard if proxy else None
-        # httpx does not pass this option of httpcore's on. With a proxy, the socket leads there and not to the host.
-        self._pool._network_backend = _Backend(None if proxy else guard)
+        # httpx does not pass this option of httpcore's on.
+        self._pool._network_backend = _Backend(None if proxy else resolve)
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        if self._proxy_guard:
-            await self._proxy_guard.check_proxied(request.url)
         response = await super().handle_async_request(request)
         if response.extensions["network_stream"].get_extra_info(_IS_UNANSWERED):
             # It was parsed from what trailed the previous reply, so it belongs to another address.
@@ -63,8 +64,8 @@ def _without_repeats(headers: httpx.Headers) -> httpx.Headers:
 
 
 class _Backend(httpcore.AsyncNetworkBackend):
-    def __init__(self, guard: AddressGuard | None) -> None:
-        self._guard = guard
+    def __init__(self, resolve: Resolver | None) -> None:
+        self._resolve = resolve
 
     async def connect_tcp(self, host: str, port: int, *arguments: Any, **options: Any) -> httpcore.AsyncNetworkStream:
         connect = httpcore.AnyIOBackend().connect_tcp
@@ -75,10 +76,10 @@ class _Backend(httpcore.AsyncNetworkBackend):
         return _Stream(await connect(last, port, *arguments, **options))
 
     async def _addresses(self, host: str, port: int) -> list[str]:
-        if not self._guard:
+        if not self._resolve:
             return [host]
         try:
-            return await self._guard.addresses(httpx.URL(scheme="http", host=host, port=port))
+            return await self._resolve(httpx.URL(scheme="http", host=host, port=port))
         except OSError as error:
             raise httpcore.ConnectError(error) from error
 

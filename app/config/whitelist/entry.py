@@ -67,7 +67,7 @@ def web_address(written: str) -> str:
 
 def foreign_address(written: str) -> str:
     """An address from an OPML file or a page, whose author must reach neither this disk nor the environment."""
-    if not is_web(url := web_address(written)):
+    if not is_web(url := web_address(written.strip()[: _URL_CHARS + 100])):
         raise ValueError("its address does not start with http:// or https://")
     if "${" in url:
         raise ValueError("its address names an environment variable; if you trust it, give it to `sources add`")

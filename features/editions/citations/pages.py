@@ -96,12 +96,14 @@ class Fetcher:
         return CitedPage("dead", f"more than {counted(self._limits.redirects, 'redirect')}")
 
     async def _exchange(self, url: httpx.URL, addresses: list[str], cookies: Cookies) -> CitedPage | httpx.URL:
-        named = httpx.Request("GET", url, headers=_HEADERS)
-        cookies.add_to(named)
-        proxy = proxy_for(url, getproxies())
-        async with LenientTransport(proxy) as transport:
-            response = await (transport.handle_async_request(named) if proxy else _pinned(transport, named, addresses))
-            response.request = named
+        async def checked(_: httpx.URL) -> list[str]:
+            """A second look-up of the name could give another address."""
+            return addresses
+
+        request = httpx.Request("GET", url, headers=_HEADERS)
+        cookies.add_to(request)
+        async with LenientTransport(proxy_for(url, getproxies()), checked) as transport:
+            response = await transport.handle_async_request(request)
             try:
                 cookies.take_from(response)
                 if response.has_redirect_location:
@@ -122,18 +124,6 @@ class Fetcher:
             return CitedPage("dead", "its title says that the page was not found")
         media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
         return CitedPage("live", "", content, media_type, response.charset_encoding)
-
-
-async def _pinned(transport: httpx.AsyncHTTPTransport, named: httpx.Request, addresses: list[str]) -> httpx.Response:
-    """Connect only to the addresses that were checked, since a second look-up of the name could give another."""
-    extensions = {"sni_hostname": named.url.raw_host.decode(), "timeout": {"connect": 5.0 if addresses[1:] else None}}
-    request = httpx.Request("GET", named.url.copy_with(host=addresses[0]), headers=named.headers, extensions=extensions)
-    try:
-        return await transport.handle_async_request(request)
-    except (httpx.ConnectError, httpx.ConnectTimeout):
-        if not addresses[1:]:
-            raise
-    return await _pinned(transport, named, addresses[1:])
 
 
 def _is_home(url: httpx.URL) -> bool:

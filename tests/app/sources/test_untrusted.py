@@ -1,9 +1,11 @@
 """The web's limits. Every name here resolves to this test's own loopback server, or to nothing."""
 
 import socket
+import ssl
 from xml.sax.saxutils import quoteattr
 
 import pytest
+import trustme
 
 from support.project import source
 from support.site import post, rss
@@ -12,6 +14,7 @@ from watchline.app.sources.results import NewSource
 from watchline.app.sources.service import SourceService
 from watchline.events.errors import SourceError, UsageError
 from watchline.system.http import addresses
+from watchline.system.tls import tls_context
 
 SETTING = "fetch.allow-private"
 MARK = "public-hosts-only: true"
@@ -37,7 +40,8 @@ def names(monkeypatch):
         name = host.decode() if isinstance(host, bytes) else host
         if queue := answers.get(name):
             name = queue.pop(0) if queue[1:] else queue[0]
-        return real(name, port, type=socket.SOCK_STREAM, flags=socket.AI_NUMERICHOST)
+        numeric = {"type": socket.SOCK_STREAM, "flags": socket.AI_NUMERICHOST}
+        return [found for address in name.split() for found in real(address, port, **numeric)]
 
     monkeypatch.setattr(socket, "getaddrinfo", look_up)
     return answers
@@ -108,6 +112,30 @@ def test_the_socket_goes_to_the_address_that_was_judged(web, inline, site, names
     added = add(web, at(site, "blog.example"))
     assert SETTING in inline.run("--source", added.id, expect=1).err
     assert len(site.visits) == 1
+
+
+def test_of_several_addresses_only_the_allowed_are_tried_in_turn(web, inline, site, names):
+    site.feed("/a")
+    names["blog.example"] = ["127.0.0.2 127.0.0.1"]
+    allow(inline, "127.0.0.2")
+    with pytest.raises(SourceError, match="connection was refused"):
+        add(web, at(site, "blog.example"))
+    allow(inline, "127.0.0.0/8")
+    add(web, at(site, "blog.example"))
+
+
+def test_tls_is_checked_against_the_name(web, inline, new_site, names, monkeypatch, cleanup):
+    authority, server = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("blog.example").configure_cert(server)
+    monkeypatch.setenv("SSL_CERT_FILE", str(inline.write("ca.pem", authority.cert_pem.bytes().decode())))
+    tls_context.cache_clear()
+    cleanup.callback(tls_context.cache_clear)
+    (site := new_site(tls=server)).feed("/a")
+    names |= {"blog.example": ["127.0.0.1"], "other.example": ["127.0.0.1"]}
+    allow(inline, "127.0.0.1")
+    add(web, at(site, "blog.example"))
+    with pytest.raises(SourceError, match="certificate"):
+        add(web, at(site, "other.example"))
 
 
 def test_every_later_check_is_guarded_and_other_sources_are_not(project, site):
