@@ -7,7 +7,7 @@ from watchline.consumers.classifier.rules import compiled
 from watchline.events.item_events import ItemSeen
 from watchline.system.typed_files import composed
 from watchline.text.headings import cut
-from watchline.text.masking import links_masked
+from watchline.text.masking import tokens_masked
 
 _SEARCH_SECONDS = 0.02
 """A page waits for the search, and can do without the words that it would find."""
@@ -71,7 +71,7 @@ def _found(pattern: str, text: str) -> str:
     """What the pattern finds, in lower case if that is how the rule spells it."""
     with suppress(TimeoutError, ValueError):
         if found := compiled(pattern).search(text, timeout=_SEARCH_SECONDS):
-            words = cut(" ".join(links_masked(found[0][: 10 * _QUOTED_CHARS]).split()), _QUOTED_CHARS)
+            words = cut(" ".join(tokens_masked(found[0][: 10 * _QUOTED_CHARS]).split()), _QUOTED_CHARS)
             return words.lower() if words.lower() in pattern else words
     return ""
 
