@@ -7,7 +7,7 @@ import typer
 from watchline.app.people.accounts import Accounts
 from watchline.app.people.removal import finish_removals, remove_person
 from watchline.app.people.roles import Person, Role
-from watchline.cli.console import JsonOption, application_of, group, print_json, print_rows, say
+from watchline.cli.console import JsonOption, application_of, group, print_json, print_rows, say, workspace_of
 from watchline.events.errors import UsageError
 from watchline.text.plurals import counted
 
@@ -21,8 +21,7 @@ _ROLES = (
 
 
 def _accounts(context: typer.Context) -> Accounts:
-    finish_removals(application := application_of(context))
-    return Accounts(application.workspace)
+    return Accounts(workspace_of(context))
 
 
 def _show(person: Person, as_json: bool, words: str, **more: object) -> None:
@@ -45,6 +44,7 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Add a person, and print their first password."""
+    finish_removals(application_of(context))
     person, password = (accounts := _accounts(context)).add(name, role)
     words = f"Added {person.name} as {role}. Their password is shown only this once:\n{password}"
     _show(person, as_json, words, password=password)
@@ -59,7 +59,7 @@ def add(
 @app.command("list")
 def list_people(context: typer.Context, as_json: JsonOption = False) -> None:
     """Each person, with their role and the ids of their tokens."""
-    roster = Accounts(application_of(context).workspace).roster()
+    roster = _accounts(context).roster()
     accounts = roster.accounts if roster.me.tokens else roster.people
     cells = (
         (one.name, one.role, one.added_at[:10], ", ".join(f"{t.id} {t.label}".strip() for t in one.tokens))
@@ -81,10 +81,9 @@ def list_people(context: typer.Context, as_json: JsonOption = False) -> None:
 @app.command()
 def remove(context: typer.Context, name: Name, as_json: JsonOption = False) -> None:
     """Remove a person, with their sessions, tokens, own marks and assignments."""
-    accounts = _accounts(context)
     person = remove_person(application_of(context), name)
     _show(person, as_json, f"Removed {person.name}. Their notes, and what they marked done, stay.")
-    if people := accounts.people():
+    if people := _accounts(context).people():
         _note_if_no_admin(people)
     else:
         say("note: no people are left, so whoever reaches the web app through this machine's loopback can read it")

@@ -15,6 +15,8 @@ def csrf_token(secret: str) -> str:
 
 def check_csrf(request: Request, form: FormData) -> None:
     expected, given = request.state.csrf, form.get("csrf")
+    if request.state.signed_in_by in ("authorization", "x-auth-token"):
+        raise ForbiddenError("a form needs a session, so nothing was changed; sign in at /sign-in, or use the API")
     if not (expected and isinstance(given, str) and given.isascii() and hmac.compare_digest(given, expected)):
         raise ForbiddenError("this form is out of date, so nothing was changed; reload its page, and try again")
 

@@ -112,7 +112,8 @@ class Guard:
             return self._challenge(request, roster)
         # No browser adds X-Auth-Token by itself, so another site cannot borrow it.
         if request.method not in ("GET", "HEAD") and state.signed_in_by != "x-auth-token" and is_cross_origin(request):
-            return _refused(request, 403, "This request came from another site, so nothing was changed.")
+            words = "This came from another site, so nothing was changed. A proxy must pass on the Host header as it is."
+            return _refused(request, 403, words)
         return None
 
     def _challenge(self, request: Request, roster: Roster) -> Response:

@@ -25,8 +25,8 @@ def client_of(request: Request) -> str:
 
 def of_browser(site: WebContext, request: Request, roster: Roster) -> Identity | None:
     """The proxy's word comes first, so that a cookie left by an earlier person does not outlast it."""
-    if name := request.state.proxy_name:
-        if roster.people and (account := roster.find(name)):
+    if roster.people and (name := request.state.proxy_name):
+        if account := roster.find(name):
             return Identity(account.person, "proxy", csrf_token(account.session_key))
     elif (secret := site.session_cookie.read(request)) and (
         account := site.authenticator.sessions.account_of(secret, roster)

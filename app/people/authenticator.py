@@ -4,8 +4,8 @@ import hmac
 import logging
 import math
 import secrets
-import time
 from threading import BoundedSemaphore, Lock
+from time import monotonic
 
 from watchline.app.people.accounts import Account, Accounts, normal_name
 from watchline.app.people.credentials import new_secret, password_matches, secret_hash
@@ -64,7 +64,7 @@ class Authenticator:
 
     def _is_verified(self, name: str, client: str, fingerprint: bytes) -> bool:
         with self._lock:
-            if seconds := self._throttle.wait(name, client, time.monotonic()):
+            if seconds := self._throttle.wait(name, client, monotonic()):
                 raise ThrottledError(seconds)
             if is_verified := bool(self._verified.get(fingerprint)):
                 self._throttle.succeeded(name, client)
@@ -76,7 +76,7 @@ class Authenticator:
                 self._verified.set(fingerprint, True)
                 self._throttle.succeeded(name, client)
             else:
-                self._throttle.failed(name, client, time.monotonic())
+                self._throttle.failed(name, client, monotonic())
 
     def new_link_key(self) -> str:
         """The secret of the link that signs in as `me`. Only this process knows it."""

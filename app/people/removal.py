@@ -14,9 +14,10 @@ from watchline.projections.read_model import ReadModel
 
 
 def remove_person(app: Watchline, name: str) -> Person:
-    person = Accounts(app.workspace).shut_out(name)
-    finish_removals(app)
-    return person
+    try:
+        return Accounts(app.workspace).shut_out(name)
+    finally:
+        finish_removals(app)
 
 
 def finish_removals(app: Watchline) -> None:

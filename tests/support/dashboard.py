@@ -1,9 +1,13 @@
 """A running `watchline web`, and a workspace with a few days of history for it to show."""
 
+import io
 import re
+from contextlib import ExitStack, redirect_stdout
 from datetime import timedelta
 from email.utils import format_datetime
 from html import unescape
+from threading import Event
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -12,6 +16,8 @@ from lxml import html
 from support.project import source
 from support.site import post
 from support.waiting import until
+from watchline.app.application import Watchline
+from watchline.cli.web import web_app
 from watchline.events import times
 
 MARKUP = '<img src=x onerror="document.title=1"> & <b>bold</b> "new" spec'
@@ -41,6 +47,23 @@ class Dashboard:
         visit.post("/sign-in", {"name": name, "password": password})
         visit.read_csrf("/account")
         return visit
+
+
+class ThreadedDashboard(Dashboard):
+    """The same server in this process. It starts at once, and shares the test's clock and environment."""
+
+    def __init__(self, project, *allowed_hosts):
+        self.project, self.process, self._stack = project, SimpleNamespace(err=str), ExitStack()
+        app = self._stack.enter_context(Watchline.open(project.root, redis=""))
+        with redirect_stdout(io.StringIO()) as out:
+            self._stack.enter_context(web_app(app, None, 0, allowed_hosts, Event()))
+        self.url = re.search(r"http://\S+(?=/)", out.getvalue())[0]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._stack.close()
 
 
 class Visit:

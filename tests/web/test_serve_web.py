@@ -16,6 +16,7 @@ from support.waiting import until
 SERVE = ("serve", "--web", "--interval", "200ms")
 
 
+@pytest.mark.slow
 def test_it_starts_empty_follows_the_sources_to_none_and_stops_cleanly(project, site):
     project.files.whitelist.parent.rmdir()
     dashboard = Dashboard(project, command=SERVE)
