@@ -112,7 +112,7 @@ class Guard:
             return self._challenge(request, roster)
         # No browser adds X-Auth-Token by itself, so another site cannot borrow it.
         if request.method not in ("GET", "HEAD") and state.signed_in_by != "x-auth-token" and is_cross_origin(request):
-            words = "This came from another site, so nothing was changed. A proxy must pass on the Host header as it is."
+            words = "This came from another site, so nothing was changed. A proxy must pass on the Host header."
             return _refused(request, 403, words)
         return None
 
