@@ -9,7 +9,23 @@ from starlette.routing import BaseRoute, Route
 
 from watchline import plugins
 from watchline.app.people.roles import Right
-from watchline.web import account, atom, damped, inbox, items, marks, metrics, reports, rules, sign_in, sources, streams
+from watchline.web import (
+    account,
+    atom,
+    damped,
+    inbox,
+    items,
+    marks,
+    metrics,
+    reports,
+    rules,
+    sign_in,
+    source_additions,
+    source_changes,
+    source_checks,
+    sources,
+    streams,
+)
 from watchline.web.csrf import check_csrf
 from watchline.web.miniflux.routes import api
 from watchline.web.pages import WebAction, WebPage
@@ -27,6 +43,9 @@ _MODULES = (
     marks,
     damped,
     sources,
+    source_additions,
+    source_changes,
+    source_checks,
     rules,
     reports,
     streams,
