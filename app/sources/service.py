@@ -150,14 +150,18 @@ class SourceService:
 
     def file(self, name: str, folder: str) -> Source:
         """An empty folder takes the source out of the one that it is in."""
+        return self.file_all([name], folder)[0]
+
+    def file_all(self, names: Sequence[str], folder: str) -> list[Source]:
+        """If any of the names is refused, neither file is changed."""
         with editing(self._workspace) as watches, _refusing("it cannot be filed"):
-            [source] = self._chosen(watches, [name])
+            chosen = self._chosen(watches, names)
             folders = self._folders(folder, self._editable(watches))
-            if source.type == "watch":
+            for source in (one for one in chosen if one.type == "watch"):
                 watches.set(source.id, "in_folder", BETWEEN_FOLDERS.join(folders))
-            else:
-                self._whitelist.change(lambda whitelist: whitelist.filing(source.id, folders))
-        return source.model_copy(update={"folder": BETWEEN_FOLDERS.join(folders)})
+            if feed_ids := [one.id for one in chosen if one.type != "watch"]:
+                self._whitelist.change(lambda whitelist: whitelist.filing(feed_ids, folders))
+        return [source.model_copy(update={"folder": BETWEEN_FOLDERS.join(folders)}) for source in chosen]
 
     def remove(self, names: Sequence[str]) -> dict[Path, list[Source]]:
         """What was removed from each file. If any of the names is refused, neither file is changed."""

@@ -94,17 +94,18 @@ class Whitelist:
         keeps_id = "id" in entry.fields or slug(title) == source_id
         line = lines[entry.number - 1]
         lines[entry.number - 1] = retitled(line, escaped(title, self._encoding), "" if keeps_id else source_id)
-        return self._checked(lines, self._changed(entry, title=title))
+        return self._checked(lines, self._changed([source_id], title=title))
 
-    def filing(self, source_id: str, folders: Sequence[str]) -> bytes:
-        """Raises ValueError. The line moves as it is, to the end of that heading's section."""
-        entry = self._entry(source_id)
+    def filing(self, source_ids: Collection[str], folders: Sequence[str]) -> bytes:
+        """Raises ValueError. The lines move as they are, to the end of that heading's section."""
+        entries = [self._entry(source_id) for source_id in source_ids]
         self.check_folders(folders)
-        if (folder := _folder_under(heading := self._heading(folders))) == entry.source.folder:
+        folder = _folder_under(heading := self._heading(folders))
+        if not (moving := {one.source.id: one.number for one in entries if one.source.folder != folder}):
             return self._data
-        rest = Whitelist(self._path, self._without([source_id]), self._kinds)
-        lines = rest._with({heading: [self._lines[entry.number - 1].rstrip("\r\n")]})
-        return self._checked(lines, self._changed(entry, folder=folder))
+        rest = Whitelist(self._path, self._without(moving), self._kinds)
+        lines = rest._with({heading: [self._lines[number - 1].rstrip("\r\n") for number in sorted(moving.values())]})
+        return self._checked(lines, self._changed(moving, folder=folder))
 
     def check_folders(self, folders: Sequence[str]) -> None:
         if folders and not self._heading(folders):
@@ -115,8 +116,8 @@ class Whitelist:
             raise NotFoundError(f'there is no source "{source_id}" in {self._path}')
         return entry
 
-    def _changed(self, entry: WhitelistEntry, **fields: str) -> list[Source]:
-        return [one.source.model_copy(update=fields) if one is entry else one.source for one in self.listed]
+    def _changed(self, ids: Collection[str], **fields: str) -> list[Source]:
+        return [one.source.model_copy(update=fields) if one.source.id in ids else one.source for one in self.listed]
 
     def _without(self, ids: Collection[str]) -> bytes:
         numbers = {one.number for one in self.listed if one.source.id in ids}

@@ -4,9 +4,12 @@ from hypothesis import strategies as st
 
 from support.project import source
 from support.site import post
+from watchline.app.application import Watchline
 from watchline.app.config.settings import load_configuration
 from watchline.app.config.whitelist.edit import Whitelist
 from watchline.app.config.whitelist.entry import words
+from watchline.app.sources.service import SourceService
+from watchline.events.errors import NotFoundError
 
 A, B = (f"- **[{name}](https://h.example/)** — `kind: general` · `url: {name}.xml`" for name in "AB")
 WATCH = '[[watch]]  # Mine.\r\nid = "ship"\r\ntype = "approval"\r\napproval_id = "release"'
@@ -109,3 +112,15 @@ def test_removing_the_last_source_leaves_a_workspace_that_works(inline, site, is
     assert "watchline sources add" in inline.run("--dry-run", expect=2).err
     inline.call("sources", "add", site.feed("/a", post("1")))
     inline.run()
+
+
+def test_several_sources_are_filed_together_or_not_at_all(inline):
+    inline.watch("## Old", A, B)
+    inline.settings(WATCH + "\n")
+    with Watchline(inline.files) as app:
+        service = SourceService(app, trusted=False)
+        with pytest.raises(NotFoundError):
+            service.file_all(["a", "ship", "c"], "New")
+        assert service.folders() == ["Old"]
+        service.file_all(["a", "ship", "b"], "New")
+        assert service.folders() == ["New"]
