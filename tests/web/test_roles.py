@@ -87,18 +87,26 @@ def assert_refused(visit, path, fields):
     assert files_of(visit) == before, path
 
 
-def test_every_action(caller):
+def test_every_action_is_refused_without_the_right_or_the_csrf_token(caller):
     assert set(MAY_POST) <= {action.path for action in actions()}
     fields = {"id": item_of(caller), "mark": "star", "text": "A note"}
-    for action in sorted(actions(), key=lambda action: action.path == "/sign-out"):
+    for action in actions():
         if caller.name not in MAY_POST.get(action.path, ADMINS):
             assert_refused(caller, filled(action.path, "a"), fields)
         elif caller.csrf:
             before = files_of(caller)
             caller.post(filled(action.path, "a"), fields | {"csrf": ""}, 403)
             assert files_of(caller) == before, action.path
-            status = caller.post(filled(action.path, "none"), expect=None).status_code
-            assert status in (200, 303, 400, 404, 409, 422), action.path
+
+
+@pytest.mark.parametrize("role", sorted(PEOPLE))
+def test_every_action_that_a_role_may_take_is_let_through(web, role):
+    """In a workspace of its own, since some actions go on writing after they have answered."""
+    visit = web.sign_in("ada", role)
+    for action in sorted(actions(), key=lambda action: action.path == "/sign-out"):
+        if role in MAY_POST.get(action.path, ADMINS):
+            status = visit.post(filled(action.path, "none"), expect=None).status_code
+            assert status in (200, 303, 400, 404), action.path
 
 
 def test_every_page(caller):

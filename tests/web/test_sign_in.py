@@ -95,10 +95,11 @@ def test_a_form_needs_its_own_sessions_token_and_its_own_origin(web):
     posting_the_form(web, "ada", ada.password, 403, fields={"csrf": bob.csrf})
 
 
-def test_a_body_past_its_limit_is_refused(web):
+def test_a_body_past_its_limit_is_refused_and_an_admin_has_room_for_a_file(web):
     ada = web.sign_in("ada")
     posting_the_form(web, "ada", "x" * 20_000, 413)
     ada.post("/note", {"text": "x" * (1 << 20)}, 413)
+    assert ada.post("/rules", expect=None, files={"file": b"x" * (5 << 20)}).status_code in (200, 303, 400)
     form = {"content-type": "application/x-www-form-urlencoded"}
     Visit(web).request("POST", "/sign-in", 413, content=iter([b"name=" + b"x" * 20_000]), headers=form)
 
