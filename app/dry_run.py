@@ -18,6 +18,7 @@ from watchline.events.sources import Source
 from watchline.producers.fetcher import check_all
 from watchline.producers.http.spacing import LocalSpacing
 from watchline.projections.read_model import ReadModel
+from watchline.text.headings import heading
 
 
 def preview(app: Watchline, options: RunOptions, feeds: Sequence[str]) -> list[Row]:
@@ -46,7 +47,9 @@ def _judged(recorder: Recorder, source: Source, check: Check, state: ReadModel) 
 
 def _row(source_id: str, outcome: str, reason: str, items: list[ItemSeen]) -> Row:
     surfaced = [
-        item.model_dump(include={"item_id", "title", "link", "change"}) for item in items if item.change != "baseline"
+        item.model_dump(include={"item_id", "title", "link", "change"}) | {"heading": heading(item.title, item.summary)}
+        for item in items
+        if item.change != "baseline"
     ]
     return {
         "source_id": source_id,

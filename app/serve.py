@@ -136,7 +136,10 @@ class _ServeLoop:
 
     def _write_heartbeat(self) -> None:
         heartbeat = ServeHeartbeat(
-            interval=self._schedule.interval, checked=self._plan.checked, snapshot_hash=self._snapshot_hash
+            interval=self._schedule.interval,
+            checked=self._plan.checked,
+            snapshot_hash=self._snapshot_hash,
+            redis=self._app.streams.address if self._app.streams else None,
         )
         write_heartbeat(self._workspace, heartbeat)
 

@@ -20,9 +20,12 @@ def list_routes(context: typer.Context, as_json: JsonOption = False) -> None:
     application = application_of(context)
     routes = checked_routes(application.workspace, application.settings)
     rows = application.read(lambda state: route_rows(routes, state))
-    cells = (tuple((row | {"events": ", ".join(row["events"])}).values()) for row in rows)
+    names = ("name", "receiver", "events", "delivered", "waiting", "parked", "state")
+    cells = ([", ".join(row[name]) if name == "events" else row[name] for name in names] for row in rows)
     hint = f"There are no routes. Add a [[route]] to {application.workspace.settings}."
-    print_rows(rows, as_json, ("ROUTE", "TO", "EVENTS", "DELIVERED", "PENDING", "PARKED"), cells, if_empty=hint)
+    print_rows(
+        rows, as_json, ("ROUTE", "TO", "EVENTS", "DELIVERED", "PENDING", "PARKED", "STATE"), cells, if_empty=hint
+    )
 
 
 @app.command()

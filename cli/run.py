@@ -76,5 +76,5 @@ def _dry_run(app: Watchline, options: RunOptions, feeds: list[str], as_json: boo
 
 
 def _dry_run_cells(row: Row) -> tuple[object, ...]:
-    note = row["reason"] or "; ".join(item["title"] for item in row["items"][:3])[:120]
+    note = row["reason"] or "; ".join(item["heading"] for item in row["items"][:3])[:120]
     return row["source_id"], row["outcome"], len(row["items"]), row["baseline"], note

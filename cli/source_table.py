@@ -1,18 +1,27 @@
 """A source as a row of a table."""
 
+from collections.abc import Sequence
+
 from watchline.app.ops import Row
+from watchline.app.ops.coverage import GAP, SKIPPED
+from watchline.app.ops.troubles import UNCHECKED, labels
 from watchline.events.times import from_now
 
 SOURCE_COLUMNS = ("SOURCE", "KIND", "STATE", "LAST CHECK", "NEXT", "NOTE")
 
 
-def source_cells(row: Row) -> tuple[str, ...]:
-    note = f"{row['reason']} ({row['failures']} in a row)" if row["failures"] > 1 else row["reason"]
-    if row["state"] == "stale":
+def source_cells(row: Row, reasons: Sequence[str] = ()) -> tuple[str, ...]:
+    """`reasons` say why it is not covered."""
+    label, note = labels(row, reasons)[0], row["reason"]
+    if row["failures"] > 1:
+        note += f" ({row['failures']} in a row, since {from_now(row['failing_since'])})"
+    if label == "stale":
         note = f"nothing published since {row['newest_entry'][:10]}, far longer than its habit"
-    elif row["state"] == "overdue" and not row["last_check"]:
+    elif label == UNCHECKED:
         note = f"{note or 'never checked'}; `watchline run` or `serve` checks it"
-    elif row["state"] == "ok" and not row["has_entries"]:
+    elif label in (GAP, SKIPPED):
+        note = f"items may have been missed; see `watchline sources show {row['id']}`"
+    elif label == "ok" and not row["has_entries"]:
         note = note or "nothing has matched yet"
     due = from_now(row["next_check"])
-    return row["id"], row["kind"], row["state"], from_now(row["last_check"]), "due" if "ago" in due else due, note
+    return row["id"], row["kind"], label, from_now(row["last_check"]), "due" if "ago" in due else due, note

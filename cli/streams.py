@@ -6,8 +6,10 @@ from typing import Annotated
 
 import typer
 
+from watchline.app.engine.heartbeat import is_serving
 from watchline.app.ops.queues import lag_rows, parked_rows, pending_rows, release, stream_rows
 from watchline.app.ops.stream_tail import tail_stream
+from watchline.app.ops.work_details import with_events, with_next_tries
 from watchline.broker.streams import Streams
 from watchline.cli import log
 from watchline.cli.console import (
@@ -21,9 +23,8 @@ from watchline.cli.console import (
     streams_of,
     until_stopped,
 )
-from watchline.cli.status import LAG_COLUMNS, PARKED_COLUMNS
+from watchline.cli.status import LAG_COLUMNS, PARKED_COLUMNS, parked_cells
 from watchline.events.errors import UsageError
-from watchline.events.times import from_now
 from watchline.projections.read_model import Store
 from watchline.text.plurals import counted
 
@@ -89,11 +90,13 @@ def pending(
     """Entries that are held unacknowledged, and work that waits for its turn or its retry."""
     with _streams_and_store(context, redis) as (streams, store):
         rows = pending_rows(streams, store, count)
-    cells = [
-        (r["id"], r["group"], r["held_by"], r["idle_seconds"], r["attempts"], from_now(r["retry_at"]), r["error"])
-        for r in rows
-    ]
-    headers = ("ID", "GROUP", "HELD BY", "IDLE (S)", "ATTEMPTS", "RETRY", "ERROR")
+        serving = is_serving(application_of(context).workspace)
+        rows = (store or application_of(context).store).read(
+            lambda state: with_next_tries(state, with_events(state, streams, rows), serving=serving)
+        )
+    names = ("id", "group", "held_by", "idle_seconds", "attempts", "next_try", "event", "error")
+    cells = [[row[name] for name in names] for row in rows]
+    headers = ("ID", "GROUP", "HELD BY", "IDLE (S)", "ATTEMPTS", "RETRY", "EVENT", "ERROR")
     print_rows(rows, as_json, headers, cells, if_empty="Nothing is pending.")
     if rows and len(rows) == count:
         say(f"note: these are the first {count}; -n shows more")
@@ -103,7 +106,9 @@ def pending(
 def parked(context: typer.Context, as_json: JsonOption = False, redis: RedisOption = None) -> None:
     """Work that kept failing, and waits for a person."""
     with _streams_and_store(context, redis) as (streams, store):
-        print_rows(parked_rows(streams, store), as_json, PARKED_COLUMNS, if_empty="Nothing is parked.")
+        rows = parked_rows(streams, store)
+        rows = (store or application_of(context).store).read(lambda state: with_events(state, streams, rows))
+    print_rows(rows, as_json, PARKED_COLUMNS, map(parked_cells, rows), if_empty="Nothing is parked.")
 
 
 @app.command()

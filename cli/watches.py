@@ -13,6 +13,7 @@ from watchline.app.config.watches.edit import editing
 from watchline.app.config.watches.tables import WatchError, key_name, vet
 from watchline.app.ops import Row
 from watchline.app.ops.health import Watched
+from watchline.app.ops.troubles import labels
 from watchline.cli.console import JsonOption, application_of, cut, group, print_rows, say
 from watchline.cli.source_table import source_cells
 from watchline.events import times
@@ -107,7 +108,7 @@ def list_watches(context: typer.Context, as_json: JsonOption = False) -> None:
 
 def _cells(row: Row) -> tuple[str, ...]:
     what = cut(row["url"].partition(":")[2])
-    return row["id"], what, row["state"], (row["watermark"] or "")[:19], source_cells(row)[-1]
+    return row["id"], what, labels(row, ())[0], (row["watermark"] or "")[:19], source_cells(row)[-1]
 
 
 @app.command()

@@ -78,7 +78,8 @@ def status(app: Watchline) -> Row:
     """How the sources, the fleet and its queues stand, and what needs a person. Of many, only the unwell."""
     found = app.status()
     sources = found["sources"]
-    shown = sources if len(sources) <= _ROWS else [row for row in sources if row["state"] != "ok"]
+    unwell = [row for row in sources if row["state"] != "ok" or row["id"] in found["not_covered"]]
+    shown = sources if len(sources) <= _ROWS else unwell
     return found | {"source_count": len(sources), "sources": shown}
 
 

@@ -92,6 +92,11 @@ class Holes(Queries):
         )
         return list(map(Hole._make, self._db.execute(query, (source_id, since, limit))))
 
+    def failing_since(self, source: int) -> str | None:
+        """When the run of failures began that no success has ended yet."""
+        query = "SELECT since FROM holes INDEXED BY holes_by_end WHERE source = ? AND until = ?"
+        return self._value(query, source, _OPEN) or None
+
     def missed(self, source_ids: Sequence[str], since: str, until: str) -> list[tuple[str, str]]:
         """Each of these sources that has a gap or a refresh in this time, with which of the two."""
         query = (

@@ -23,6 +23,10 @@ CREATE INDEX classified_by_source ON classified (source, class, position);
 CREATE TABLE repeats (class TEXT, position INTEGER, source INTEGER, PRIMARY KEY (class, position)) WITHOUT ROWID;
 CREATE TABLE classes (class TEXT PRIMARY KEY, items INTEGER) WITHOUT ROWID;
 """
+_IN_RANGE = "class = :class AND position BETWEEN :first AND :last"
+_REPORTED = " UNION ALL ".join(
+    f"SELECT position, source FROM {table} WHERE {_IN_RANGE}" for table in ("classified", "repeats")
+)
 
 
 class Classified(NamedTuple):
@@ -78,31 +82,36 @@ class News(Queries):
         source: int | None = None,
         *,
         oldest_first: bool = False,
-        with_repeats: bool = False,
     ) -> list[Classified]:
         """The classifications between these positions, newest first unless asked otherwise.
 
-        An item that `run --since` reported again comes once. A report's own list asks for the repeats too.
+        An item that `run --since` reported again comes once.
         """
-        tables = [
+        table = (
             "classified WHERE"
             if source is None
-            else "classified INDEXED BY classified_by_source WHERE source = :source AND",
-            *["repeats WHERE (:source IS NULL OR source = :source) AND"] * with_repeats,
-        ]
-        queries = (
-            f"SELECT position, source FROM {table} class = :class AND position BETWEEN :first AND :last"
+            else "classified INDEXED BY classified_by_source WHERE source = :source AND"
+        )
+        query = (
+            f"SELECT position, source FROM {table} {_IN_RANGE}"
             f" ORDER BY position {'' if oldest_first else 'DESC'} LIMIT :count"
-            for table in tables
         )
         values = {"source": source, "first": first, "last": last, "count": count}
-        rows = [
-            row
-            for query in queries
-            for name in set(classes)
-            for row in self._db.execute(query, values | {"class": name})
-        ]
-        rows = sorted(rows, key=lambda row: row[0], reverse=not oldest_first)[:count]
+        rows = [row for name in set(classes) for row in self._db.execute(query, values | {"class": name})]
+        return self._loaded(sorted(rows, key=lambda row: row[0], reverse=not oldest_first)[:count])
+
+    def reported_count(self, name: str, first: int, last: int) -> int:
+        """How many items of this class a report of these positions has."""
+        values = {"class": name, "first": first, "last": last}
+        return int(self._db.execute(f"SELECT count(*) FROM ({_REPORTED})", values).fetchall()[0][0])
+
+    def reported(self, name: str, first: int, last: int, offset: int, count: int) -> list[Classified]:
+        """Some of those items, newest first."""
+        values = {"class": name, "first": first, "last": last, "offset": offset, "count": count}
+        query = f"{_REPORTED} ORDER BY position DESC LIMIT :count OFFSET :offset"
+        return self._loaded(self._db.execute(query, values).fetchall())
+
+    def _loaded(self, rows: Sequence[tuple[int, int | None]]) -> list[Classified]:
         return [Classified(cast(Event[ItemClassified], self._log.event_at(position)), key) for position, key in rows]
 
     def first_classified_from(self, moment: str) -> int:

@@ -1,21 +1,25 @@
-"""Source health."""
+"""How each source stands, and what to do about it."""
 
-from collections import Counter
 from datetime import timedelta
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from watchline.app.inbox.listing import counts
+from watchline.app.inbox.selection import Scope, Selection
 from watchline.app.ops import Row
-from watchline.app.ops.coverage import UNWELL, named, not_covered
-from watchline.app.ops.health import source_named
+from watchline.app.ops.health import GAP_DAYS, Watched, source_named
+from watchline.app.ops.source_listing import SourceFilter, source_list, with_standing
+from watchline.app.ops.troubles import troubles
 from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.events.source_events import SourceChecked
+from watchline.projections.inbox.views import Views
 from watchline.projections.read_model import ReadModel
 from watchline.web.pages import WebPage
-from watchline.web.site import WebContext
+from watchline.web.paging import Slice
+from watchline.web.site import WebContext, person_of
 from watchline.web.strips import HOLES, strip
 from watchline.web.templating import PAGE, number_in, page
 
@@ -23,47 +27,61 @@ _DAYS = (1, 7, 30, 90)
 
 
 def listing(site: WebContext, request: Request) -> Response:
-    watched, days, now, passed = site.watched(), _days(request), times.now(), number_in(request, "offset") or 0
+    days = _days(request)
+    chosen = SourceFilter(*(request.query_params.get(name, "").strip() for name in ("q", "folder", "state")))
 
-    def read(state: ReadModel) -> Row:
-        rows = watched.rows(state)
-        left_out = not_covered(state, rows, times.stamp(now - timedelta(days=days)))
-        rows.sort(
-            key=lambda row: (
-                [row["state"] != worse for worse in UNWELL],
-                row["id"] not in left_out,
-                row["state"] != "empty",
-            )
-        )
-        return {
-            "sources": [row | {"strip": strip(state, row, now, days)} for row in rows[passed : passed + PAGE]],
-            "left_out": named({row["id"]: left_out[row["id"]] for row in rows if row["id"] in left_out}),
-            "counts": Counter(row["state"] for row in rows),
-            "more": passed + PAGE if len(rows) > passed + PAGE else None,
-        }
+    def read(state: ReadModel, views: Views, scope: Scope) -> Row:
+        watched = scope.watched
+        found, unread = source_list(state, watched, chosen, _since(days)), counts(state, views, watched)["sources"]
+        shown = Slice.asked(request, len(found["matching"]))
+        rows = [_shown(state, watched, row, days, unread) for row in shown.of(found.pop("matching"))]
+        return found | {"sources": rows, "shown": shown, "trouble": watched.trouble, "serving": bool(watched.heartbeat)}
 
-    return page(
-        request, "sources.html", days=days, spans=_DAYS, holes=HOLES, trouble=watched.trouble, **site.read(read)
-    )
+    values = site.inbox(person_of(request)).read_selection(Selection(), read)
+    return page(request, "sources.html", chosen=chosen, **_axis(days), **values)
 
 
 def source(site: WebContext, request: Request) -> Response:
-    watched, days, wanted = site.watched(), _days(request), request.path_params["source_id"]
+    days = _days(request)
 
-    def read(state: ReadModel) -> Row:
+    def read(state: ReadModel, views: Views, scope: Scope) -> Row:
+        watched = scope.watched
         try:
-            row = source_named(watched.rows(state, removed=True), wanted)
+            row = source_named(watched.rows(state, removed=True), request.path_params["source_id"])
         except UsageError as error:
             raise HTTPException(404, str(error)) from None
+        [row] = with_standing(state, watched, [row], _since(days))
         events = state.sources.events(known, PAGE // 2) if (known := state.sources.get(row["id"])) else []
-        checks = [one.payload for one in reversed(events) if isinstance(one.payload, SourceChecked)]
-        return {"source": row, "strip": strip(state, row, times.now(), days), "checks": checks}
+        return {
+            "source": _shown(state, watched, row, days, counts(state, views, watched)["sources"]),
+            "checks": [one.payload for one in reversed(events) if isinstance(one.payload, SourceChecked)],
+            "trouble": watched.trouble,
+        }
 
-    return page(request, "source.html", days=days, spans=_DAYS, holes=HOLES, **site.read(read))
+    return page(
+        request, "source.html", **_axis(days), **site.inbox(person_of(request)).read_selection(Selection(), read)
+    )
+
+
+def _shown(state: ReadModel, watched: Watched, row: Row, days: int, unread: dict[str, int]) -> Row:
+    return row | {
+        "troubles": troubles(state, row, row["not_covered"], _since(days), serving=bool(watched.heartbeat)),
+        "strip": strip(state, row, times.now(), days),
+        "unread": unread.get(row["id"], 0),
+    }
 
 
 def _days(request: Request) -> int:
-    return min(number_in(request, "days") or 7, 3660)
+    return min(number_in(request, "days") or GAP_DAYS, 3660)
+
+
+def _since(days: int) -> str:
+    """A shorter strip does not clear a source of a gap that the inbox and `status` still name."""
+    return times.stamp(times.now() - timedelta(days=max(days, GAP_DAYS)))
+
+
+def _axis(days: int) -> Row:
+    return {"days": days, "judged_days": max(days, GAP_DAYS), "spans": _DAYS, "holes": HOLES}
 
 
 PAGES = (WebPage("/sources", listing), WebPage("/sources/{source_id}", source))

@@ -1,4 +1,4 @@
-"""Lag, pending and parked work, workers and deliveries."""
+"""Routes, parked and pending work, lag and workers."""
 
 from contextlib import nullcontext
 
@@ -6,23 +6,48 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from watchline.app.ops import Row
+from watchline.app.ops.health import consumer_problems
 from watchline.app.ops.queues import delivery_rows, pending_rows, route_rows
-from watchline.web import templating as rendering
+from watchline.app.ops.work_details import described, with_events, with_next_tries
+from watchline.events.errors import UsageError
+from watchline.projections.read_model import ReadModel
+from watchline.web.event_links import link_to
 from watchline.web.pages import WebPage
 from watchline.web.site import LONGEST_LAG, WebContext
+from watchline.web.templating import PAGE, page
 
-_DELIVERIES = 20
+_DELIVERIES = 10
 
 
-def page(site: WebContext, request: Request) -> Response:
-    status, size = site.status(), rendering.PAGE
+def overview(site: WebContext, request: Request) -> Response:
+    status = site.status()
     streams = site.streams if status["redis"] and not status["redis"]["error"] else None
     with streams.errors() if streams else nullcontext():
-        pending = pending_rows(streams, site.store, size + 1)
-    routes = site.read(lambda state: route_rows(site.settings().route, state))
-    deliveries = site.read(lambda state: delivery_rows(state, _DELIVERIES))
-    values: Row = {"pending": pending, "routes": routes, "deliveries": deliveries}
-    return rendering.page(request, "streams.html", standing=status, size=size, longest_lag=LONGEST_LAG, **values)
+        pending = pending_rows(streams, site.store, PAGE + 1)
+    try:
+        routes, mistake = site.app.settings.route, None
+    except UsageError as error:
+        routes, mistake = None, str(error)
+
+    def read(state: ReadModel) -> Row:
+        serving = bool(status["serve"])
+        attempts = [
+            row | {"position": row["cause"], "event": described(state, row["cause"])}
+            for row in delivery_rows(state, _DELIVERIES)
+        ]
+        tables = {
+            "parked": with_events(state, streams, status["parked"][:PAGE]),
+            "pending": with_next_tries(state, with_events(state, streams, pending[:PAGE]), serving=serving),
+            "deliveries": attempts,
+        }
+        linked = {
+            name: [row | {"link": row["position"] and link_to(state, row["position"])} for row in rows]
+            for name, rows in tables.items()
+        }
+        return linked | {"routes": route_rows(routes, state), "stuck": list(consumer_problems(state)) * serving}
+
+    values: Row = site.read(read) | {"mistake": mistake, "has_more_pending": len(pending) > PAGE}
+    return page(request, "streams.html", standing=status, longest_lag=LONGEST_LAG, **values)
 
 
-PAGES = (WebPage("/streams", page),)
+PAGES = (WebPage("/streams", overview),)

@@ -12,11 +12,12 @@ LABELS = {
     "covered": "covered",
     "gap": "possible gap",
     "failed": "failed",
+    "recovered": "failed, then recovered",
     "skipped": "skipped by --refresh",
-    "unchecked": "not checked yet",
+    "unchecked": "not checked",
     "unread": "too many holes to draw",
 }
-HOLES = ("failed", "skipped", "gap")
+HOLES = ("recovered", "failed", "skipped", "gap")
 """In the order of drawing."""
 
 _HOLES_AT_MOST = 300
@@ -41,11 +42,14 @@ class Bar:
 def strip(state: ReadModel, row: Row, now: datetime, days: int) -> list[Bar]:
     """`row` is the source's, from `Watched`."""
     length = timedelta(days=days)
+    spans = coverage_of(state, row, times.stamp(now - length), limit=_HOLES_AT_MOST)["spans"]
+    still_failing = next((span for span in reversed(spans) if span["state"] == "failed" and row["failures"]), None)
 
     def bar(span: Row) -> Bar:
         left, right = (min(1, max(0, 1 - (now - times.parse(span[end])) / length)) * 100 for end in ("from", "to"))
         width = max(right - left, _NARROWEST if span["state"] != "unchecked" else 0)
         place = round(min(left, 100 - width), 2), round(width, 2)
-        return Bar(span["state"], span["from"], span["to"], span["reason"], *place)
+        is_over = span["state"] == "failed" and span is not still_failing
+        return Bar("recovered" if is_over else span["state"], span["from"], span["to"], span["reason"], *place)
 
-    return list(map(bar, coverage_of(state, row, times.stamp(now - length), limit=_HOLES_AT_MOST)["spans"]))
+    return list(map(bar, spans))

@@ -20,6 +20,8 @@ class ServeHeartbeat(BaseModel):
     interval: float | None = None
     checked: dict[str, str] = {}
     snapshot_hash: str = ""
+    redis: str | None = None
+    """The address of the Redis that it works through, without its password."""
 
 
 @contextmanager

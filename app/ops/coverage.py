@@ -11,6 +11,7 @@ from watchline.projections.spans import Span, spans
 UNWELL = ("failing", "stalled", "overdue")
 """The states of a source that is not being read, and needs a person."""
 GAP, SKIPPED, BEHIND, BEST_EFFORT = "possible gap", "skipped by --refresh", "behind", "best effort"
+NOT_WATCHED = "not watched yet"
 _NAMED_AT_MOST = 20
 
 
@@ -33,7 +34,7 @@ def _shortfalls(row: Row, until: str) -> list[str]:
     if row["state"] in (*UNWELL, "removed") and (not reached or reached < until or until >= (row["last_check"] or "")):
         return [row["state"]]
     if not reached or not row["watched_since"] or row["watched_since"] > until:
-        return ["not watched yet"]
+        return [NOT_WATCHED]
     if (times.parse(min(until, row["last_check"] or until)) - times.parse(reached)).total_seconds() > STALL_SECONDS:
         return [BEHIND]
     return [BEST_EFFORT] if row.get("best_effort") else []

@@ -13,6 +13,7 @@ from watchline.app.ops import Row
 from watchline.app.ops.coverage import GAP, UNWELL, named, not_covered
 from watchline.app.ops.queues import lag_rows, parked_rows, route_problems
 from watchline.app.ops.source_status import source_row
+from watchline.app.ops.troubles import UNCHECKED, is_unchecked, reasons_in_words
 from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.errors import TransportError, UsageError, suggest
@@ -126,7 +127,7 @@ def status(store: Store, streams: "Streams | None", watched: Watched, longest_la
             "not_covered": recently_not_covered(state, rows),
             "gaps": _recent_gaps(state),
         }
-        return found, list(_stuck(state, serving=watched.heartbeat is not None))
+        return found, [*route_problems(state).values(), *(consumer_problems(state) if watched.heartbeat else ())]
 
     found, stuck = store.read(from_log)
     redis: Row | None = None
@@ -143,8 +144,9 @@ def status(store: Store, streams: "Streams | None", watched: Watched, longest_la
     unwell = (row for row in found["sources"] if {*UNWELL} & {*found["not_covered"].get(row["id"], ())})
     problems = [watched.trouble, redis and redis["error"], *map(_source_problem, unwell), *stuck]
     problems += (f"{row['group']}: {row['id']} is parked: {row['error']}" for row in queues["parked"])
+    problems += ["no source is listed; add one with `watchline sources add URL`"] * (watched.sources == [])
     problems = list(filter(None, problems))
-    serve = {"pid": watched.heartbeat.pid} if watched.heartbeat else None
+    serve = watched.heartbeat and watched.heartbeat.model_dump(include={"pid", "redis"}, exclude_none=True)
     return {"ok": not problems, "problems": problems, "serve": serve, "redis": redis, **found, **queues}
 
 
@@ -158,12 +160,11 @@ def _queues(store: Store, streams: "Streams | None", longest_lag: int) -> Row:
     }
 
 
-def _stuck(state: ReadModel, *, serving: bool) -> Iterator[str]:
-    """Work that is not parked yet, and is getting nowhere."""
-    yield from route_problems(state)
+def consumer_problems(state: ReadModel) -> Iterator[str]:
+    """Work that has waited too long for a consumer, given that `serve` is up."""
     pending = state.work.pending_counts()
     long_ago, now = (times.stamp(times.now() - timedelta(minutes=minutes)) for minutes in (5, 0))
-    for name in state.work.consumers_behind() if serving else ():
+    for name in state.work.consumers_behind():
         if not long_ago <= (since := state.work.pending(name, 1)[0].timestamp) <= now:
             items = counted(pending[name], "item has", "items have")
             yield f"{name}: {items} waited since {since}; is `watchline consume {name}` running?"
@@ -184,7 +185,7 @@ def recently_not_covered(state: ReadModel, rows: list[Row]) -> dict[str, list[st
 
 def trouble_in(state: ReadModel, watched: Watched, rows: list[Row]) -> list[str]:
     """In a few words, each reason why a list of what is new may lack something. Removed sources do not count."""
-    left_out = recently_not_covered(state, [row for row in rows if row["state"] != "removed"])
+    left_out = reasons_in_words(rows, recently_not_covered(state, [row for row in rows if row["state"] != "removed"]))
     counts = Counter(reason for reasons in left_out.values() for reason in reasons)
     found = [f"{counted(count, 'source is', 'sources are')} {name}" for name, count in counts.items() if name in UNWELL]
     if counts[GAP]:
@@ -200,5 +201,7 @@ def _source_problem(row: Row) -> str:
         return f"{row['id']}: its last check failed: {row['reason']}"
     if row["state"] == "stalled":
         return f"{row['id']}: {row['reason']}"
-    last = f"last checked {row['last_check']}" if row["last_check"] else row["reason"] or "never checked"
+    if is_unchecked(row):
+        return f"{row['id']}: {UNCHECKED}; run `watchline run`, or `watchline serve`"
+    last = f"last checked {row['last_check']}" if row["last_check"] else row["reason"]
     return f"{row['id']}: overdue; {last}"

@@ -25,20 +25,33 @@ _ROUTE_FAILURES = 5
 _ROUTE_FAILING = timedelta(hours=1)
 
 
-def route_rows(routes: Sequence[Route], state: ReadModel) -> list[Row]:
-    known, waiting = state.work.routes(), state.work.pending_counts()
+def route_rows(routes: Sequence[Route] | None, state: ReadModel) -> list[Row]:
+    """With `None`, as when the settings cannot be read, the routes are those that the log has open."""
+    known, waiting, problems = state.work.routes(), state.work.pending_counts(), route_problems(state)
     parked = Counter(work.consumer for work in state.work.parked())
-    return [
-        {
-            "name": route.name,
-            "receiver": route.receiver,
-            "events": list(route.events),
-            "delivered": known[route.name].delivered if route.name in known else 0,
-            "waiting": waiting.get(route_consumer(route.name), 0),
-            "parked": parked[route_consumer(route.name)],
+
+    def row(name: str, receiver: str | None, events: Sequence[str]) -> Row:
+        consumer, logged = route_consumer(name), known.get(name)
+        worst = state.work.most_tried(consumer)
+        error = worst.error if worst and worst.attempts else None
+        return {
+            "name": name,
+            "receiver": receiver,
+            "events": list(events),
+            "delivered": logged.delivered if logged else 0,
+            "waiting": waiting.get(consumer, 0),
+            "parked": parked[consumer],
+            "state": "failing" if name in problems else "parked" if parked[consumer] else "retrying" if error else "ok",
+            "error": error,
+            "failing_since": logged.failing_since if logged and error else None,
         }
-        for route in routes
-    ]
+
+    if routes is None:
+        return [row(name, None, logged.filter.events) for name, logged in known.items()]
+    rows = [row(route.name, route.receiver, route.events) for route in routes]
+    # `status` goes by the log, where a route that has left the settings stays open until the next run.
+    left = problems.keys() - {route.name for route in routes}
+    return rows + [row(name, None, known[name].filter.events) for name in sorted(left)]
 
 
 def delivery_rows(state: ReadModel, count: int) -> list[Row]:
@@ -53,9 +66,9 @@ def delivery_rows(state: ReadModel, count: int) -> list[Row]:
     return sorted(rows, key=lambda row: row["position"], reverse=True)[:count]
 
 
-def route_problems(state: ReadModel) -> Iterator[str]:
-    """Routes that keep failing. By default a route retries for ever, so nothing else would report them."""
-    counts = state.work.pending_counts()
+def route_problems(state: ReadModel) -> dict[str, str]:
+    """By name, the routes that keep failing. By default a route retries for ever, so nothing else would tell."""
+    counts, problems = state.work.pending_counts(), {}
     for name, route in state.work.routes().items():
         if not (worst := state.work.most_tried(route_consumer(name))):
             continue
@@ -63,9 +76,11 @@ def route_problems(state: ReadModel) -> Iterator[str]:
         if route.streak >= _ROUTE_FAILURES or (since and times.now() - times.parse(since) > _ROUTE_FAILING):
             failed = counted(route.streak, "attempt has", "attempts in a row have")
             pending = counted(counts[worst.consumer], "event is", "events are")
-            yield f"route {name}: {failed} failed, and {pending} pending" + (f": {worst.error}" if worst.error else "")
+            error = f": {worst.error}" if worst.error else ""
+            problems[name] = f"route {name}: {failed} failed, and {pending} pending{error}"
         elif worst.attempts >= _ROUTE_FAILURES:
-            yield f"route {name}: event {worst.position} has failed {worst.attempts} times: {worst.error}"
+            problems[name] = f"route {name}: event {worst.position} has failed {worst.attempts} times: {worst.error}"
+    return problems
 
 
 def lag_rows(streams: "Streams | None", store: Store | None, longest: int = -1) -> list[Row]:

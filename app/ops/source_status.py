@@ -14,6 +14,7 @@ from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
 
 EMPTY = "it has never had an entry; check that this is the address of the feed that you want"
+CLOCK_WAS_AHEAD = "its last check was dated in the future, by a clock that was ahead"
 _ROUNDING = times.MINUTE
 """Seconds by which a watermark may trail its check and its lag, and still be up to date."""
 
@@ -36,7 +37,7 @@ def source_row(
     if past.failures:
         standing = "failing"
     elif not checked_at and past.version.strip("+") and past.watched_since:
-        standing, reason = "overdue", "its last check was dated in the future, by a clock that was ahead"
+        standing, reason = "overdue", CLOCK_WAS_AHEAD
     elif not checked_at:
         since = times.parse(past.listed_at) if past.listed_at else now
         standing = "new" if heartbeat and now - since < timedelta(minutes=5) else "overdue"
@@ -55,6 +56,7 @@ def source_row(
         "outcome": past.outcome,
         "reason": reason,
         "failures": past.failures,
+        "failing_since": state.holes.failing_since(past.key) if past.failures else None,
         "watched_since": past.watched_since,
         "last_check": checked_at,
         "last_success": past.covered_at if past.failures else checked_at or past.covered_at,

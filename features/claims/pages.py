@@ -5,7 +5,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from watchline.app.ops import Row
-from watchline.features.claims.events import ClaimSubmitted
+from watchline.events.envelope import Event
+from watchline.events.payloads import Payload
+from watchline.features.claims.events import ClaimChecked, ClaimReviewed, ClaimSubmitted
 from watchline.features.claims.projection import Claims
 from watchline.projections.read_model import ReadModel
 from watchline.web.pages import Gauge, WebPage
@@ -39,5 +41,12 @@ def claim(site: WebContext, request: Request) -> Response:
     return page(request, "claim.html", claim=site.read(read))
 
 
+def _page_of(event: Event[Payload]) -> str | None:
+    if isinstance(event.payload, ClaimChecked | ClaimReviewed):
+        return f"/claims/{event.payload.cause}"
+    return f"/claims/{event.position}" if isinstance(event.payload, ClaimSubmitted) else None
+
+
+EVENT_LINKS = (_page_of,)
 PAGES = (WebPage("/claims", listing, menu="Claims"), WebPage("/claims/{position}", claim))
 GAUGES = (Gauge("claims_waiting", "Claims that wait for a review.", lambda state: Claims(state.log).waiting()),)

@@ -37,6 +37,11 @@ class Reports(Queries):
         """Ids and positions, oldest first."""
         return self._db.execute("SELECT id, position FROM reports ORDER BY position").fetchall()
 
+    def after(self, position: int, count: int) -> list[tuple[str, int]]:
+        """The ids and positions of the next few, oldest first."""
+        query = "SELECT id, position FROM reports WHERE position > ? ORDER BY position LIMIT ?"
+        return self._db.execute(query, (position, count)).fetchall()
+
     def named(self, report_id: str) -> Event[ReportPublished] | None:
         position = self._value("SELECT max(position) FROM reports WHERE id = ?", report_id)
         return self.at(position) if position else None

@@ -10,6 +10,7 @@ imported only by the part of the core that uses it:
     settings.py     subclasses of SettingsTable
     log_check.py    subclasses of HistoryCheck
     pages.py        PAGES, GAUGES         with its templates in templates/
+                    EVENT_LINKS           functions that give the page of an event, or None
     tools.py        TOOLS                 for MCP
 """
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from lxml import html
 
-from support.dashboard import Dashboard, write_days
+from support.dashboard import Dashboard, texts, write_days
 from support.project import source
 from support.site import post
 from watchline.app.application import Watchline
@@ -51,17 +51,18 @@ def test_promise_10_covered_is_said_only_where_it_is_shown(project, site):
     assert {row["source_id"]: row["not_covered"] for row in found if not row["covered"]} == left_out
     assert project.call("status", "--check", "--json", expect=3).json["not_covered"] == left_out
     assert whats_new_in(project)["not_covered"] == left_out
-    for said in (
-        *(project.call(*command).out for command in (["coverage"], ["status"], ["explain", "no such title"])),
-        *map(dashboard.text, ("/", "/sources")),
-    ):
+    for said in (project.call(*command).out for command in (["coverage"], ["status"], ["explain", "no such title"])):
         assert all(name in said for name in in_words), said
+    assert "Usability Lab (possible gap), Field Notes (failing)" in texts(dashboard.text("/"), ".coverage")[0]
+    listed = texts(dashboard.text("/sources?state=not+covered"), ".health :is(h2, .tag)")
+    assert listed == ["Field Notes", "failing", "Usability Lab", "possible gap"]
     metrics = dashboard.text("/metrics")
     for row in found:
         assert f'watchline_source_covered{{source="{row["source_id"]}"}} {row["covered"]:.1f}' in metrics
-        assert [(state, why) for state, _, _, why in page_spans(dashboard, row["source_id"])] == [
-            (LABELS[span["state"]], span["reason"]) for span in row["spans"]
-        ]
+        assert [
+            (state.removesuffix(", then recovered"), why)
+            for state, _, _, why in page_spans(dashboard, row["source_id"])
+        ] == [(LABELS[span["state"]], span["reason"]) for span in row["spans"]]
     review = project.call("review", "--offline", "--checkpoint", "5d", "--json").json
     assert {row["id"] for row in review["coverage"] if row["coverage"] != "complete"} == set(left_out)
     noted = {note["source_id"] for report in project.events("report-published") for note in report["notes"]}

@@ -7,6 +7,7 @@ from playwright.sync_api import sync_playwright
 from support.dashboard import Dashboard, add_markup, write_days
 from support.project import Project
 from support.site import Site
+from support.troubles import write_troubles
 
 
 @pytest.fixture(scope="module")
@@ -19,6 +20,18 @@ def full(tmp_path_factory):
         dashboard = Dashboard(project)
         dashboard.project = project
         yield dashboard
+    finally:
+        project.close()
+        site.close()
+
+
+@pytest.fixture(scope="session")
+def troubled(tmp_path_factory):
+    """Shared, so its tests only read."""
+    project, site = Project(tmp_path_factory.mktemp("web") / "troubled"), Site()
+    try:
+        write_troubles(project, site)
+        yield Dashboard(project)
     finally:
         project.close()
         site.close()

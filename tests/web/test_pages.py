@@ -28,7 +28,7 @@ def test_a_strip_shows_each_hole_where_it_was(full):
     rows = html.fromstring(full.text("/sources")).cssselect(".health > li:not(.scale)")
 
     def holes(row):
-        bars = row.cssselect("rect.failed, rect.gap")
+        bars = row.cssselect("rect.failed, rect.recovered, rect.gap")
         return [
             (bar.get("class"), *(round(float(bar.get(name)[:-1]) * 0.07, 1) for name in ("x", "width"))) for bar in bars
         ]
@@ -37,12 +37,12 @@ def test_a_strip_shows_each_hole_where_it_was(full):
         ("Field Notes", [("failed", 5.9, 1.1)]),
         ("Usability Lab", [("gap", 3.4, 1.2)]),
         ("Open Standards", []),
-        ("Pebble Components", [("failed", 2.5, 0.9)]),
+        ("Pebble Components", [("recovered", 2.5, 0.9)]),
     ]
     assert 'rect class="gap" x="0' not in full.text("/sources?days=1")
     assert texts(full.text("/sources/pebble-components"), "[aria-label=Spans] .tag")[-3:] == [
         "covered",
-        "failed",
+        "failed, then recovered",
         "covered",
     ]
 

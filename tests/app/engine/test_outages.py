@@ -57,7 +57,7 @@ class Queue:
 
     @property
     def problems(self):
-        return self.store.read(lambda state: list(route_problems(state)))
+        return self.store.read(lambda state: list(route_problems(state).values()))
 
 
 @pytest.fixture

@@ -1,0 +1,137 @@
+"""How a source stands, in words for people: what each trouble means, since when, and what to do next.
+
+Whether a source is covered is decided in `coverage.py`. The `reasons` here are what `not_covered` gave for it.
+"""
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+from watchline.app.ops import Row
+from watchline.app.ops.coverage import BEHIND, BEST_EFFORT, GAP, NOT_WATCHED, SKIPPED
+from watchline.app.ops.next_steps import after_failure
+from watchline.app.ops.source_status import CLOCK_WAS_AHEAD
+from watchline.events import times
+from watchline.projections.holes import Hole
+from watchline.projections.read_model import ReadModel
+from watchline.text.plurals import counted
+
+UNCHECKED, RECOVERED = "not checked yet", "recovered"
+LABELS = (
+    *("failing", "stalled", "overdue", GAP, SKIPPED, BEHIND, "empty", "stale"),
+    *(UNCHECKED, BEST_EFFORT, NOT_WATCHED, "removed", "ok"),
+)
+"""The most pressing first."""
+
+_RECOVERED_FOR = timedelta(days=1)
+_HOLES_AT_MOST = 300
+
+
+class Trouble(NamedTuple):
+    """In its sentences, commands and file names stand between backticks."""
+
+    label: str
+    meaning: str
+    next_step: str = ""
+    since: str | None = None
+    until: str | None = None
+    detail: str = ""
+    """The source's own message. It may hold fetched text."""
+
+
+def is_unchecked(row: Row) -> bool:
+    """Its `state` is `overdue` or `new`, but nothing is wrong with it: no check has been made."""
+    return row["state"] in ("overdue", "new") and not row["last_check"] and row["reason"] != CLOCK_WAS_AHEAD
+
+
+def reasons_in_words(rows: Sequence[Row], left_out: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    """The result of `not_covered`, for people: a source that was never checked is not called overdue."""
+    unchecked = {row["id"] for row in rows if is_unchecked(row)}
+    return {name: [UNCHECKED] if name in unchecked else reasons for name, reasons in left_out.items()}
+
+
+def labels(row: Row, reasons: Sequence[str]) -> list[str]:
+    """The most pressing first. It is `ok` only if the source is both read and covered."""
+    if is_unchecked(row):
+        return [UNCHECKED]
+    return sorted({row["state"], *reasons} - {"ok"}, key=LABELS.index) or ["ok"]
+
+
+def troubles(state: ReadModel, row: Row, reasons: Sequence[str], since: str, *, serving: bool) -> list[Trouble]:
+    """One for each of its labels but `ok`, and one if it has lately recovered. `since` is as for `not_covered`."""
+    holes = state.holes.since(row["id"], since, _HOLES_AT_MOST)
+    found = [_trouble(label, row, holes, serving) for label in labels(row, reasons) if label != "ok"]
+    lately = times.stamp(times.now() - _RECOVERED_FOR)
+    failed = next((hole for hole in holes if hole.state == "failed"), None)
+    if failed and not failed.is_open and failed.end >= lately and row["state"] not in ("overdue", "removed"):
+        caught_up = ", and has caught up" if failed.caught_up and not reasons else ""
+        meaning = f"It is being read again after {counted(failed.checks, 'failed check')}{caught_up}."
+        found.append(Trouble(RECOVERED, meaning, since=failed.end))
+    return found
+
+
+def _trouble(label: str, row: Row, holes: Sequence[Hole], serving: bool) -> Trouble:
+    if label in (GAP, SKIPPED):
+        return _missed(label, row, [hole for hole in holes if hole.state == ("gap" if label == GAP else "skipped")])
+    if label == "failing":
+        checks = "Its last check" if row["failures"] == 1 else f"Its last {row['failures']:,} checks"
+        meaning, step = f"{checks} failed, so its new items are not arriving.", after_failure(row["id"], row["reason"])
+        return Trouble(label, meaning, step, row["failing_since"], detail=row["reason"])
+    run = "Run `watchline run` to check it once, or `watchline serve` to keep checking it."
+    if serving:
+        run = "`watchline serve` is running. If this lasts, look at its log, and with Redis see that a worker is up."
+    show = f"`watchline sources show {row['id']}`"
+    meaning, step, since = {
+        UNCHECKED: ("Watchline has not looked at it yet.", run, None),
+        "overdue": ("Its check is late, so its new items are not arriving.", run, row["last_check"]),
+        "stalled": (
+            "Its checks get no further, so its later activity is not arriving.",
+            f"Narrow the watch, or correct its checker. {show} lists its latest checks.",
+            row["failing_since"] or row["last_success"],
+        ),
+        BEHIND: (
+            "It is still reading older activity, so the latest has not arrived.",
+            "Each check reads some more. If it does not catch up, narrow the watch or check it more often.",
+            row["last_success"],
+        ),
+        BEST_EFFORT: (
+            "This kind of source can leave items out without any sign.",
+            "Where nothing may be missed, watch the channel itself.",
+            None,
+        ),
+        NOT_WATCHED: (
+            "The time that it watches has not begun.",
+            "To begin sooner, change its `last_checked_ts`.",
+            None,
+        ),
+        "empty": (
+            "It can be read, but has never had an entry.",
+            "Check that this is the address that you want.",
+            row["watched_since"],
+        ),
+        "stale": (
+            "It can be read, but has been silent for far longer than its habit.",
+            "Look at its site. If newer posts are there, the feed has moved: put the new address in place of this one.",
+            row["newest_entry"],
+        ),
+        "removed": ("It is no longer checked. Its items are kept.", "Add it again to carry on with it.", None),
+    }[label]
+    return Trouble(label, meaning, step, since, detail="" if label in ("empty", "stale", "removed") else row["reason"])
+
+
+def _missed(label: str, row: Row, holes: Sequence[Hole]) -> Trouble:
+    """`holes` has the latest first. It is empty if many later failures have pushed them out of reach."""
+    if label == SKIPPED:
+        meaning = "`--refresh` took what it had published as seen, so those items never came to the inbox."
+        again = f"--since {holes[-1].start[:10]}" if holes else "--since DATE"
+        step = f"To bring back those that it still lists, run `watchline run {again} --source {row['id']}`."
+    else:
+        meaning = "Items may have been missed between two checks."
+        step = (
+            "Look on the source's own site for what it published in that time. "
+            "`watchline serve` checks a busy source more often, which makes gaps rarer."
+        )
+    if not holes:
+        return Trouble(label, meaning, step)
+    meaning += f" This is the latest of {len(holes)}." * (len(holes) > 1)
+    return Trouble(label, meaning, step, holes[0].start, holes[0].end, holes[0].reason * (label == GAP))
