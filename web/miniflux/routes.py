@@ -5,7 +5,7 @@ from functools import partial
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Mount, Route
 
@@ -21,12 +21,14 @@ ENDPOINTS = [endpoint for module in (users, categories, feeds, entries, unsuppor
 _MEGABYTE = 1_000_000
 _MOST_BYTES = {"/import": 16 * _MEGABYTE}
 _STATUSES = ((ForbiddenError, 403), (NotFoundError, 404), (UsageError, 400), (SourceError, 400))
+_ERRORS = (HTTPException, WatchlineError, BuildingError, ClientDisconnect, Exception)
+"""Starlette logs only those that fall to the last."""
 
 
 def api(site: WebContext) -> Mount:
     app = Starlette(
         routes=[Route(one.path, partial(_respond, site, one), methods=[one.method]) for one in ENDPOINTS],
-        exception_handlers=dict.fromkeys((HTTPException, WatchlineError, BuildingError, Exception), _error),
+        exception_handlers=dict.fromkeys(_ERRORS, _error),
     )
     app.router.redirect_slashes = False
     return Mount("/v1", app)
