@@ -54,9 +54,8 @@ def _refile(call: Call, category: Category, folder: str) -> str:
     """Gives the folder's name as it was written."""
     if category.id == NO_FOLDER:
         raise UsageError(f'"{category.title}" holds the sources that have no folder, and cannot be renamed or removed')
-    for feed in call.catalog.feeds_in(category):
-        folder = service(call).file(feed.source.id, folder).folder
-    return folder
+    ids = [feed.source.id for feed in call.catalog.feeds_in(category)]
+    return service(call).file_all(ids, folder)[0].folder if ids else folder
 
 
 def create(call: Call) -> Response:

@@ -78,8 +78,9 @@ def _feed_json(call: Call, feed: Feed, status: Row) -> Row:
     return {
         "id": feed.id,
         "user_id": call.user_id,
-        "feed_url": source.address,
-        "site_url": source.address if source.homepage in ("", source.url) else tokens_masked(source.homepage),
+        # A watch's address is no URL, and some apps refuse one that has spaces.
+        "feed_url": source.address.replace(" ", "%20"),
+        "site_url": web_uri(source.address if source.homepage in ("", source.url) else tokens_masked(source.homepage)),
         "title": tokens_masked(source.title),
         "checked_at": status["last_check"] or _NEVER,
         "next_check_at": status["next_check"] or _NEVER,

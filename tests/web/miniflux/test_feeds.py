@@ -136,6 +136,18 @@ def test_no_answer_has_a_feeds_secret(server):
 
 
 @pytest.mark.slow
+def test_a_watch_is_a_feed_and_moves_with_its_category(server):
+    ada, page = server.person("ada", "admin"), server.site.serve("/p", b"<html><body><p>Hello.</p></body></html>")
+    server.project.watch("## Alpha", source("a", server.site.url("/a")), source("b", server.site.url("/b")))
+    server.project.settings(f'[[watch]]\nid = "p"\ntype = "page"\nurl = "{page}"\nin_folder = "Alpha"\n')
+    ids = ada.feed_ids()
+    server.project.run()
+    ada.update_category(ada.category_ids()["Alpha"], "Omega")
+    assert (ada.feed_ids(), folders(ada)) == (ids, dict.fromkeys("abp", "Omega"))
+    assert " " not in ada.get_feed(ids["p"])["feed_url"]
+
+
+@pytest.mark.slow
 def test_broken_settings_are_an_error_and_not_an_empty_list(server):
     ada = server.person("ada")
     server.project.settings("nonsense")
