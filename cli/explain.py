@@ -7,6 +7,7 @@ import typer
 
 from watchline.app.ops import Row
 from watchline.app.ops.coverage import named, with_holes
+from watchline.app.ops.troubles import UNCHECKED
 from watchline.cli.console import JsonOption, application_of, print_json, print_table
 from watchline.cli.log import Since, Until, time_range
 from watchline.events import times
@@ -52,7 +53,10 @@ def _print_coverage(found: list[Row]) -> None:
             yield row["source_id"], "", "", "not watched", why
 
     print_table(("SOURCE", "FROM (UTC)", "TO", "STATE", "WHY"), (line for row in found for line in cells(row)))
-    if left_out := {row["source_id"]: row["not_covered"] for row in found if not row["covered"]}:
+    unchecked = {
+        row["source_id"]: [UNCHECKED] for row in found if row["state"] == "overdue" and not row["watched_since"]
+    }
+    if left_out := {row["source_id"]: row["not_covered"] for row in found if not row["covered"]} | unchecked:
         print("\n" + one_line(f"Not covered: {named(left_out)}"))
 
 

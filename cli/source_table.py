@@ -1,10 +1,10 @@
-"""A source as a row of a table."""
+"""A source as a row of a table, and its troubles as lines."""
 
 from collections.abc import Sequence
 
 from watchline.app.ops import Row
 from watchline.app.ops.coverage import GAP, SKIPPED
-from watchline.app.ops.troubles import UNCHECKED, labels
+from watchline.app.ops.troubles import UNCHECKED, Trouble, labels
 from watchline.events.times import from_now
 
 SOURCE_COLUMNS = ("SOURCE", "KIND", "STATE", "LAST CHECK", "NEXT", "NOTE")
@@ -25,3 +25,12 @@ def source_cells(row: Row, reasons: Sequence[str] = ()) -> tuple[str, ...]:
         note = note or "nothing has matched yet"
     due = from_now(row["next_check"])
     return row["id"], row["kind"], label, from_now(row["last_check"]), "due" if "ago" in due else due, note
+
+
+def trouble_lines(trouble: Trouble) -> list[str]:
+    times = [f"{at[:16].replace('T', ' ')} UTC" for at in (trouble.since, trouble.until) if at]
+    period = f" from {times[0]} to {times[1]}" if times[1:] else f" since {times[0]}" if times else ""
+    return [
+        f"{trouble.label.capitalize()}{period}",
+        *(f"  {line}" for line in (trouble.meaning, trouble.next_step) if line),
+    ]

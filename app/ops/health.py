@@ -13,7 +13,7 @@ from watchline.app.ops import Row
 from watchline.app.ops.coverage import GAP, UNWELL, named, not_covered
 from watchline.app.ops.queues import lag_rows, parked_rows, route_problems
 from watchline.app.ops.source_status import source_row
-from watchline.app.ops.troubles import UNCHECKED, is_unchecked, reasons_in_words
+from watchline.app.ops.troubles import UNCHECKED, Trouble, is_unchecked, reasons_in_words, troubles
 from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.errors import TransportError, UsageError, suggest
@@ -170,8 +170,12 @@ def consumer_problems(state: ReadModel) -> Iterator[str]:
             yield f"{name}: {items} waited since {since}; is `watchline consume {name}` running?"
 
 
+def _recently() -> str:
+    return times.stamp(times.now() - timedelta(days=GAP_DAYS))
+
+
 def _recent_gaps(state: ReadModel) -> list[Row]:
-    since, gaps = times.stamp(times.now() - timedelta(days=GAP_DAYS)), []
+    since, gaps = _recently(), []
     for event in state.log.latest(CoverageGap, _GAPS_AT_MOST):
         if event.timestamp < since:
             break
@@ -180,7 +184,12 @@ def _recent_gaps(state: ReadModel) -> list[Row]:
 
 
 def recently_not_covered(state: ReadModel, rows: list[Row]) -> dict[str, list[str]]:
-    return not_covered(state, rows, times.stamp(times.now() - timedelta(days=GAP_DAYS)))
+    return not_covered(state, rows, _recently())
+
+
+def recent_troubles(state: ReadModel, watched: Watched, row: Row) -> list[Trouble]:
+    reasons, since = recently_not_covered(state, [row]).get(row["id"], []), _recently()
+    return troubles(state, row, reasons, since, serving=bool(watched.heartbeat))
 
 
 def trouble_in(state: ReadModel, watched: Watched, rows: list[Row]) -> list[str]:

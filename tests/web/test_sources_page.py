@@ -105,4 +105,5 @@ def test_before_the_first_run_sources_are_not_checked_yet_and_are_paged_both_way
     shown = [texts(page, "main")[0] for page in (pages[0], dashboard.text("/sources/source-0"))]
     for text in (*shown, inline.call("status", "--check", expect=3).out):
         assert ("not checked yet" in text, "watchline run" in text, "overdue" in text) == (True, True, False)
+    assert "source-0 (not checked yet)" in inline.call("coverage").out
     assert 'watchline_sources{state="overdue"} 120.0' in dashboard.text("/metrics")
