@@ -86,7 +86,9 @@ def test_an_import_says_what_it_left_out_and_checks_the_rest(ada):
     assert "Choose" in said(ada.post("/sources/-/import", expect=400).text)
 
 
-@pytest.mark.parametrize("name", ["add", "import"])
+@pytest.mark.parametrize(
+    "name", ["add", pytest.param("import", marks=pytest.mark.slow), pytest.param("new", marks=pytest.mark.slow)]
+)
 def test_a_source_is_renamed_filed_checked_and_removed(ada, name):
     ada.project.watch(source(name, ada.site.feed(f"/{name}", post("1"))))
     path = f"/sources/{name}"

@@ -5,10 +5,16 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from support.dashboard import Dashboard
+from support.project import source
 from support.site import post
 from support.waiting import until
 
 pytestmark = pytest.mark.slow
+
+
+def violations(page):
+    found = Axe().run(page).response["violations"]
+    return [(one["id"], one["nodes"][0]["html"]) for one in found if one["impact"] in ("serious", "critical")]
 
 
 @pytest.mark.parametrize(("command", "width", "scheme"), [(("web",), 1280, "light"), (("serve", "--web"), 375, "dark")])
@@ -25,8 +31,7 @@ def test_from_an_empty_folder_to_the_first_items_and_back(inline, site, browser,
 
     def sees(words):
         expect(page.locator("main")).to_contain_text(words, timeout=60_000)
-        violations = [one for one in Axe().run(page).response["violations"] if one["impact"] in ("serious", "critical")]
-        assert [(one["id"], one["nodes"][0]["html"]) for one in violations] == [], words
+        assert violations(page) == [], words
         assert page.evaluate("document.documentElement.scrollWidth") <= width, words
 
     def press(name, role="button"):
@@ -74,3 +79,22 @@ def test_from_an_empty_folder_to_the_first_items_and_back(inline, site, browser,
     page.goto(f"{dashboard.url}/?view=all")
     sees("A grid for long reads")
     inline.stop(dashboard.process)
+
+
+def test_listed_sources_get_their_first_check_from_the_inbox(inline, site, browser):
+    inline.watch(source("Quick", site.feed("/a", post("1"))), source("Slow", site.feed("/b", post("2"))))
+    _, release = site.hold("/b")
+    ada = Dashboard(inline).sign_in("ada")
+    page = ada.sign_in_page(browser.new_page())
+    page.goto(ada.url)
+    page.get_by_role("button", name="Check all sources now").click()
+    expect(page.locator("main")).to_contain_text("1 of 2 checked", timeout=60_000)
+
+    # A copy without the Refresh header, which would take the page from under axe.
+    still, body = browser.new_page(), ada.text(page.url)
+    still.route(page.url, lambda route: route.fulfill(body=body, content_type="text/html; charset=utf-8"))
+    still.goto(page.url)
+    assert violations(still) == []
+
+    release.set()
+    expect(page.locator(".items")).to_contain_text("Post 2", timeout=60_000)
