@@ -108,6 +108,9 @@ def test_removing_the_last_source_leaves_a_workspace_that_works(inline, site, is
         inline.files.whitelist.write_text(B, encoding="utf-8")
     inline.call("sources", "remove", "ship" if is_watch else "b")
     assert inline.call("sources", "list", "--json").json == []
+    assert inline.call("status", "--json").json["problems"] == [
+        "no source is listed; add one with `watchline sources add URL`"
+    ]
     assert "watchline sources add" in inline.run(expect=2).err
     assert "watchline sources add" in inline.run("--dry-run", expect=2).err
     inline.call("sources", "add", site.feed("/a", post("1")))
