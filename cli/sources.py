@@ -5,12 +5,12 @@ from typing import Annotated
 import typer
 
 from watchline.app.ops import Row
-from watchline.app.ops.health import Watched, source_named
+from watchline.app.ops.health import Watched, recent_troubles, recently_not_covered, source_named
 from watchline.app.ops.log_filter import event_of
 from watchline.cli import source_edits
 from watchline.cli.console import JsonOption, application_of, group, print_json, print_table, say
 from watchline.cli.log import document, print_events
-from watchline.cli.source_table import SOURCE_COLUMNS, source_cells
+from watchline.cli.source_table import SOURCE_COLUMNS, source_cells, trouble_lines
 from watchline.events.times import from_now
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
@@ -34,7 +34,8 @@ def list_sources(
     if as_json:
         print_json(rows)
         return
-    print_table(SOURCE_COLUMNS, map(source_cells, rows))
+    left_out = watchline.read(lambda state: recently_not_covered(state, rows))
+    print_table(SOURCE_COLUMNS, (source_cells(row, left_out.get(row["id"], ())) for row in rows))
     _explain_unlisted(watched, rows)
 
 
@@ -68,10 +69,14 @@ def show(
     if as_json:
         print_json(row | {title: list(map(document, events)) for title, events in recent.items()})
         return
-    for key, value in {**row, **row["cursor"], "cursor": None, "extractor": None}.items():
+    found = watchline.read(lambda state: recent_troubles(state, watched, row))
+    standing = ", ".join(trouble.label for trouble in found) or row["state"]
+    for key, value in {**row, "state": standing, **row["cursor"], "cursor": None, "extractor": None}.items():
         if value not in (None, ""):
             when = f" ({from_now(value)})" if key in ("last_check", "last_success", "next_check") else ""
             print(one_line(f"{key.replace('_', ' '):<14}{value}{when}"))
+    for trouble in found:
+        print("", *map(one_line, trouble_lines(trouble)), sep="\n")
     for title, events in zip(("Checks that changed something or failed", "Latest items"), recent.values(), strict=True):
         if events:
             print(f"\n{title}")
