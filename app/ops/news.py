@@ -20,13 +20,15 @@ def news_rows(state: ReadModel, found: Sequence[Classified], summary_chars: int)
         item, source = event.payload, state.sources.keyed(key)
         seen = state.log.event_of(ItemSeen, item.cause)
         summary = seen.payload.summary if seen else ""
+        title = state.versions.title_as_reread(key, item.item_id, item.title) if seen else item.title
         rows.append(
             {
                 "id": state.items.stable_id(item.cause),
                 "position": event.position,
                 "classified_at": event.timestamp,
                 **item.model_dump(exclude={"hash", "first_words"}),
-                "heading": heading(item.title, summary, masked(item.link)),
+                "title": title,
+                "heading": heading(title, summary, masked(item.link)),
                 "link": state.items.present_link(key, item.item_id) or item.link,
                 "source_id": (source and source.id) or item.source_id,
                 "source": (source and source.title) or item.source_id,

@@ -9,6 +9,7 @@ from watchline.events.item_events import ItemsDamped, ItemSeen
 from watchline.events.versions import Past, Version, version_at
 from watchline.projections.sources.state import SourceState
 from watchline.store.queries import Queries
+from watchline.text.markup import entities_decoded
 
 _OF_ITEM = "WHERE source = :source AND id = :id"
 
@@ -99,6 +100,12 @@ class Versions(Queries):
         first = self._value(revised, source, item_id, seen) or seen
         told, after, *recent = self.at(item_id, [seen, first, *self.positions(source, item_id, count)])
         return Past(told, told if told.item.content_hash else after, recent)
+
+    def title_as_reread(self, source: int | None, item_id: str, title: str) -> str:
+        """A title that was recorded with its entities, such as `&amp;`, loses them once a check has read it so."""
+        if source is None or "&" not in title or (decoded := entities_decoded(title)) == title:
+            return title
+        return decoded if self.past(source, item_id, 1).recent[-1].item.title == decoded else title
 
     def damped_count(self, first: int, last: int, source: int | None = None) -> int:
         """How many changes were damped between these positions."""

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.project import source
+from watchline.app.application import Watchline
 
 WORDS = "Shipped the new tabs today"
 
@@ -70,3 +71,16 @@ def test_a_title_that_was_recorded_with_its_entities_is_neither_new_nor_edited(p
     project.run()
     assert [(one["title"], one["change"]) for one in project.events("item-classified")] == [("Old & new", "edited")]
     assert project.call("explain", "same").out.startswith("Q & A\n")
+
+
+def test_a_known_title_is_listed_without_its_entities_once_it_is_read_again(inline, site, monkeypatch):
+    inline.watch(source("A", site.serve("/a", json_feed())))
+    inline.run()
+    site.serve("/a", feed := json_feed({"id": "1", "title": "Q &amp; A"}))
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("watchline.producers.parsing.feeds.json_feed.entities_decoded", str)
+        inline.run()
+    site.serve("/a", feed + b" ")
+    inline.run()
+    with Watchline.open(inline.root) as app:
+        assert [row["title"] for row in app.news_after(0, 9, "", "", 99)["items"]] == ["Q & A"]

@@ -18,15 +18,15 @@ def write_troubles(project, site):
     """After `write_days`: a source recovers, a long report is published, and one route fails while another parks."""
     write_days(project, site)
     listed = project.files.whitelist.read_text()
-    listed += f"\n## Microblogs\n\n{source('Busy', site.feed('/busy', post('0')))}\n"
+    listed += f"\n## Microblogs\n\n{source('Busy', site.feed('/busy', _meeting('東京')))}\n"
     project.files.whitelist.write_text(listed)
     project.run("--source", "busy")
     site.answer("/Pebble", 503)
     project.run("--source", "pebble-components", expect=1)
     site.feed("/Pebble", post("p0", "Version 4", description="The first release."))
     untitled = post("untitled", description="Shipped the new tabs today") | {"title": ""}
-    special = [untitled, post("kfm", "Pitfalls of tabs"), post("ad", "Webinar: tabs"), post("0")]
-    site.feed("/busy", *(post(str(number)) for number in range(1, 61)), *special)
+    special = [untitled, post("kfm", "Pitfalls of tabs"), post("ad", "Webinar: tabs"), _meeting("大阪")]
+    site.feed("/busy", *(post(str(number)) for number in range(1, 60)), *special)
     _add_claim(project)
     project.settings(
         '[[route]]\nname = "team"\nevents = ["kfm-candidate"]\ncommand = ["false"]\nretry-seconds = 600\n'
@@ -34,6 +34,10 @@ def write_troubles(project, site):
     )
     project.run()
     _fail_again(project)
+
+
+def _meeting(city):
+    return post("0", "会議", description=f"今日は{city}で会議があります。")
 
 
 def _fail_again(project):

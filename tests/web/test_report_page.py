@@ -50,3 +50,8 @@ def test_atom_calls_a_post_with_no_title_by_its_first_words(troubled):
         titles += [entry.title for entry in feed.entries]
         path = next((one.href for one in feed.feed.links if one.rel == "next"), None)
     assert ("Shipped the new tabs today" in titles, "Untitled" in titles) == (True, False)
+
+
+def test_a_diff_of_japanese_keeps_its_spacing_on_a_page(troubled):
+    [item] = troubled.project.call("explain", "会議", "--json").json["items"]
+    assert "今日は<del>東京</del><ins>大阪</ins>で会議があります。" in troubled.text(f"/items/{item['id']}")
