@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import ip_address
@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from watchline.app.people.accounts import Roster
 from watchline.app.people.authenticator import ThrottledError
-from watchline.app.people.roles import VISITOR
+from watchline.app.people.roles import ME, VISITOR
 from watchline.events.errors import StorageError, UsageError
 from watchline.web import identity, sign_in
 from watchline.web.csrf import csrf_token, is_cross_origin
@@ -54,11 +54,11 @@ class Access:
                 return True
         return self.names is None or name in ("localhost", *(one.lower() for one in self.names))
 
-    def is_open(self, roster: Roster) -> bool:
-        """Whether anyone may read. Removing the last person must not open a team's server to the network."""
+    def is_open(self, roster: Roster, log_names_people: Callable[[], bool]) -> bool:
+        """Whether anyone may read. Removing or losing its people must not open a team's server to the network."""
         if self.token or roster.people or self.names is None:
             return False
-        return not (self.is_proxied and roster.has_had_people)
+        return not (self.is_proxied and (roster.has_had_people or log_names_people()))
 
 
 class Guard:
@@ -105,7 +105,8 @@ class Guard:
         if not found and not is_public:
             found = identity.of_program(site, request, roster, access.token)
         state.person, state.signed_in_by, state.csrf = found or (VISITOR, None, "")
-        state.may_read, state.has_web_token = access.is_open(roster), bool(access.token)
+        state.may_read = access.is_open(roster, lambda: site.app.read(lambda log: log.inbox.has_actions_but(ME.name)))
+        state.has_web_token = bool(access.token)
         if path == sign_in.FORM:
             state.csrf = state.csrf or csrf_token(site.form_cookie.read(request))
         if not (found or is_public or (state.may_read and not is_api)):

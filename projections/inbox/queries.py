@@ -72,6 +72,11 @@ class InboxQueries(Queries):
     def note_count(self, item: int) -> int:
         return int(self._value("SELECT count(*) FROM notes WHERE item = ?", item))
 
+    def has_actions_but(self, person: str) -> bool:
+        """Whether a mark or a note of anyone else still stands."""
+        query = "SELECT 1 FROM actions WHERE person {} ? AND undone_by IS NULL LIMIT 1"
+        return any(self._value(query.format(side), person) for side in "<>")
+
     def action_at(self, position: int) -> RecordedAction | None:
         return next(iter(self._actions(f"{_ACTION} WHERE position = ?", position)), None)
 

@@ -1,10 +1,12 @@
 """Passwords, sessions, tokens and CSRF, as a browser and a program meet them."""
 
 import re
+import shutil
 
 import pytest
 
 from support.dashboard import Visit, texts
+from support.paths import TESTS
 from support.people import AS_BROWSER, WEB_TOKEN
 from watchline.app.people.accounts import Accounts
 from watchline.web.guard import Access
@@ -187,4 +189,11 @@ def test_removing_the_last_person_opens_only_a_server_that_no_other_machine_reac
     local.project.call("people", "remove", "ada")
     local.get("/")
     proxied.get("/", 401)
-    assert not Access("", names=None).is_open(Accounts(local.project.files).roster())
+    assert not Access("", names=None).is_open(Accounts(local.project.files).roster(), lambda: False)
+
+
+def test_a_teams_log_without_its_people_stays_closed_behind_a_proxy(inline, start_web):
+    inline.files.log.parent.mkdir(parents=True)
+    shutil.copy(TESTS / "formats/1-people-and-marks/events.jsonl", inline.files.log)
+    start_web("watch.example").get("/", 401)
+    start_web().get("/")
