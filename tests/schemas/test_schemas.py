@@ -4,7 +4,7 @@ import shutil
 import pytest
 from jsonschema import Draft202012Validator
 
-from support.dashboard import Dashboard
+from support.dashboard import Dashboard, texts
 from support.history import write_history
 from support.paths import TESTS
 from watchline import schemas
@@ -76,5 +76,5 @@ def test_the_sample_workspace_opens_in_every_reader(inline):
     dashboard = Dashboard(inline)
     assert "Damped" in dashboard.text(f"/items/{item['versions'][0]['position']}")
     assert "Pitfalls of [links]" in dashboard.text("/")
-    assert ">parked</span></td><td>once<" in dashboard.text("/streams")
+    assert "parked once" in " ".join(texts(dashboard.text("/streams"), "[aria-label=Attempts] td"))
     assert inline.files.log.read_bytes() == (sample / "events.jsonl").read_bytes()
