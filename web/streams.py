@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from starlette.requests import Request
 from starlette.responses import Response
 
+from watchline.app.inbox.marking import is_private
 from watchline.app.ops import Row
 from watchline.app.ops.health import consumer_problems
 from watchline.app.ops.queues import delivery_rows, pending_rows, route_rows
@@ -40,14 +41,19 @@ def overview(site: WebContext, request: Request) -> Response:
             "pending": with_next_tries(state, with_events(state, streams, pending[:PAGE]), serving=serving),
             "deliveries": attempts,
         }
-        linked = {
-            name: [row | {"link": row["position"] and link_to(state, row["position"])} for row in rows]
-            for name, rows in tables.items()
-        }
+        linked = {name: [_linked(state, row) for row in rows] for name, rows in tables.items()}
         return linked | {"routes": route_rows(routes, state), "stuck": list(consumer_problems(state)) * serving}
 
     values: Row = site.read(read) | {"mistake": mistake, "has_more_pending": len(pending) > PAGE}
     return page(request, "streams.html", standing=status, longest_lag=LONGEST_LAG, **values)
+
+
+def _linked(state: ReadModel, row: Row) -> Row:
+    """A route may carry what a person read, starred or snoozed. That is not for everyone who can see this page."""
+    position = row["position"]
+    if position and is_private(state, position):
+        return row | {"event": "a person's own mark", "link": None}
+    return row | {"link": position and link_to(state, position)}
 
 
 PAGES = (WebPage("/streams", overview),)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from watchline.app.inbox.reading import entries_named
 from watchline.app.inbox.selection import Scope
 from watchline.app.people.roles import Person, Right
+from watchline.events.envelope import Event, decode
 from watchline.events.errors import ForbiddenError, NotFoundError, UsageError
 from watchline.events.triage import TEAM_MARKS, ActionUndone, ItemsMarked, NoteAdded
 from watchline.projections.read_model import ReadModel
@@ -26,6 +27,15 @@ class ActionResult:
 
 def right_to(event: ItemsMarked | NoteAdded) -> Right:
     return Right.TRIAGE if isinstance(event, NoteAdded) or event.mark in TEAM_MARKS else Right.MARK_OWN
+
+
+def is_private(state: ReadModel, position: int) -> bool:
+    """Whether the event there is a mark that a person made only for themselves, or undoes one."""
+    event = decode(position, state.log.line_at(position))
+    if isinstance(event, Event) and isinstance(event.payload, ActionUndone):
+        position = event.payload.cause
+    action = state.inbox.action_at(position)
+    return action is not None and right_to(action.event.payload) is Right.MARK_OWN
 
 
 def on_items(state: ReadModel, mark: ItemsMarked, numbers: Sequence[int], now: str) -> ItemsMarked:
@@ -80,7 +90,8 @@ def undoing(state: ReadModel, person: Person, position: int | None) -> tuple[Act
     done = action.event.payload
     person.require(right_to(done))
     if action.owner != person.name and not (person.role == "admin" and right_to(done) is Right.TRIAGE):
-        raise ForbiddenError(f"event {action.event.position} is {done.person}'s, so {person.name} may not undo it")
+        whose = done.person if right_to(done) is Right.TRIAGE else "someone else"
+        raise ForbiddenError(f"event {action.event.position} is {whose}'s, so {person.name} may not undo it")
     if action.undone_by:
         raise UsageError(f"event {action.event.position} has been undone already")
     return ActionUndone(person=person.name, cause=action.event.position, source_ids=done.source_ids), done
