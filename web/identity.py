@@ -3,6 +3,7 @@
 from base64 import b64decode
 from hmac import compare_digest
 from typing import Literal, NamedTuple
+from unicodedata import is_normalized
 
 from starlette.requests import Request
 
@@ -26,7 +27,8 @@ def client_of(request: Request) -> str:
 def of_browser(site: WebContext, request: Request, roster: Roster) -> Identity | None:
     """The proxy's word comes first, so that a cookie left by an earlier person does not outlast it."""
     if roster.people and (name := request.state.proxy_name):
-        if account := roster.find(name):
+        # To the proxy, a name in full-width letters is another user's, so only letter case may differ.
+        if (account := roster.find(name)) and account.name == name.lower() and is_normalized("NFKC", name):
             return Identity(account.person, "proxy", csrf_token(account.session_key))
     elif (secret := site.session_cookie.read(request)) and (
         account := site.authenticator.sessions.account_of(secret, roster)

@@ -106,3 +106,11 @@ def test_a_team_works_in_a_browser_behind_nginx_as_the_guide_sets_it_up(inline, 
     inline.stop(dashboard.process)
     logs = (tmp_path / "nginx/access.log").read_text() + dashboard.process.out() + dashboard.process.err()
     assert not any(secret in logs for secret in (password, token, *(one["value"] for one in cookies)))
+
+
+def test_a_name_that_only_looks_like_a_persons_is_not_theirs(web):
+    web.project.settings(SSO.format("127.0.0.1"))
+    web.project.call("people", "add", "kaé")
+    through_proxy(web, "KAÉ".encode()).get("/account")
+    for other in ("\N{FULLWIDTH LATIN SMALL LETTER K}aé", "\N{KELVIN SIGN}aé", "kaé\N{LINE SEPARATOR}"):
+        through_proxy(web, other.encode()).get("/account", 401)
