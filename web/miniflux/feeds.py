@@ -169,6 +169,7 @@ def import_opml(call: Call) -> Response:
 
 
 def export_opml(call: Call) -> Response:
+    call.catalog  # noqa: B018 - a mistake in the whitelist is the server's trouble, and not a bad request.
     return Response(service(call).export_opml().document, media_type="text/xml")
 
 

@@ -154,3 +154,4 @@ def test_broken_settings_are_an_error_and_not_an_empty_list(server):
     with pytest.raises(miniflux.ServerError, match=r"watchline\.toml") as caught:
         ada.get_feeds()
     assert caught.value.status_code == 503
+    assert ada.send("GET /export").status_code == 503
