@@ -20,6 +20,10 @@ LINE_END = re.compile(r"\r*\n|\r")
 ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 """Lets a setting that is a list be written as one string."""
 
+_ENDLESS_KEY = re.compile(r"""(?m)(?:^|[{,\[])(?:[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.){100}""")
+"""`tomllib` takes memory in the square of the number of a dotted key's parts."""
+_TOO_DEEP = "it is nested too deeply"
+
 
 def encoding_of(data: bytes) -> str:
     """The codec that keeps a byte-order mark as a character, so that the text encodes to the same bytes again."""
@@ -78,18 +82,24 @@ class TomlFile:
         self._text = read_text(path) if text is None else text
 
     def as_written(self) -> dict[str, Any]:
+        if found := _ENDLESS_KEY.search(self._text):
+            raise FileError(self.path, self._text.count("\n", 0, found.start()) + 1, _TOO_DEEP)
         try:
             return tomllib.loads(self._text)
         except tomllib.TOMLDecodeError as error:
             raise self._syntax_error(str(error)) from error
         except RecursionError as error:
-            raise FileError(self.path, None, "it is nested too deeply") from error
+            raise FileError(self.path, None, _TOO_DEEP) from error
+        except ValueError as error:  # Python refuses to read thousands of digits.
+            raise FileError(self.path, None, "a number in it has too many digits; shorten it") from error
 
     def load(self, model: type[Model], context: object = None) -> Model:
         """`context` is passed to the model's validators."""
         table = self.as_written()
         try:
             return model.model_validate(self._normalised(table, ()), context=context)
+        except RecursionError as error:
+            raise FileError(self.path, None, _TOO_DEEP) from error
         except ValidationError as error:
             # A mistyped key also makes the right one missing, and the typo is the better clue.
             first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")

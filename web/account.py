@@ -8,9 +8,10 @@ from watchline.app.people.authenticator import ThrottledError
 from watchline.app.people.credentials import SHORTEST_PASSWORD
 from watchline.app.people.roles import Right
 from watchline.events.errors import UsageError
+from watchline.web.forms import field
 from watchline.web.identity import client_of
 from watchline.web.pages import WebAction, WebPage
-from watchline.web.sign_in import field, signed_in
+from watchline.web.sign_in import signed_in
 from watchline.web.site import WebContext, person_of
 from watchline.web.templating import page
 

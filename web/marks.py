@@ -16,6 +16,7 @@ from watchline.events.errors import UsageError
 from watchline.events.triage import MARKS, ItemsMarked
 from watchline.projections.read_model import ReadModel
 from watchline.text.plurals import counted
+from watchline.web.forms import field
 from watchline.web.pages import WebAction
 from watchline.web.selections import filters_in, selection_of
 from watchline.web.site import WebContext, person_of
@@ -26,8 +27,8 @@ _INBOX_PAGE = re.compile(r"/(?:items/[0-9]+)?(?:\?[!-~]*)?")
 
 def mark(site: WebContext, request: Request, form: FormData) -> Response:
     """One form has many buttons, so the pressed one gives its fields as a query, in `do`."""
-    button = dict(parse_qsl(_text(form, "do")))
-    fields = {name: _text(form, name) for name in form} | button
+    button = dict(parse_qsl(field(form, "do")))
+    fields = {name: field(form, name) for name in form} | button
     if "all" in button:
         items: Selection | list[int] = selection_of(filters_in(form))
     elif not (items := [_number(one, "id") for one in ([button["id"]] if "id" in button else form.getlist("id"))]):
@@ -45,7 +46,7 @@ def mark(site: WebContext, request: Request, form: FormData) -> Response:
 
 
 def note(site: WebContext, request: Request, form: FormData) -> Response:
-    result = site.inbox(person_of(request)).note(_number(form.get("id"), "id"), _text(form, "text"))
+    result = site.inbox(person_of(request)).note(_number(form.get("id"), "id"), field(form, "text"))
     return _back(form, result.position)
 
 
@@ -66,13 +67,9 @@ def last_action(state: ReadModel, request: Request) -> Row | None:
 
 def _back(fields: Mapping[str, object], position: int | None) -> Response:
     """Only to a page of the inbox, so that a form cannot send a person elsewhere."""
-    back = _text(fields, "back")
+    back = field(fields, "back")
     url = URL(back if _INBOX_PAGE.fullmatch(back) else "/").remove_query_params("did")
     return RedirectResponse(url.include_query_params(did=position) if position else url, 303)
-
-
-def _text(fields: Mapping[str, object], name: str) -> str:
-    return value if isinstance(value := fields.get(name), str) else ""
 
 
 def _number(written: object, name: str) -> int:

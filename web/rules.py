@@ -18,6 +18,7 @@ from watchline.app.ops.rules_trial import try_rules
 from watchline.app.people.roles import Right
 from watchline.events.errors import FileError, StorageError, UsageError
 from watchline.text.masking import tokens_masked
+from watchline.web.forms import field
 from watchline.web.pages import WebAction, WebPage
 from watchline.web.site import WebContext
 from watchline.web.templating import page
@@ -48,8 +49,8 @@ def rules(site: WebContext, request: Request) -> Response:
 
 def edit(site: WebContext, request: Request, form: FormData) -> Response:
     """The pressed button says what to do, in `do`."""
-    file, button = None, _text(form, "do")
-    editing = _Editing(_text(form, "draft"), _text(form, "version"), as_text=button == "text")
+    file, button = None, field(form, "do")
+    editing = _Editing(field(form, "draft"), field(form, "version"), as_text=button == "text")
     try:
         file = RulesFile(site.workspace)
         if button == "save":
@@ -81,11 +82,11 @@ def _press(button: re.Match[str], file: RulesFile, editing: _Editing, form: Form
 
 def _rule_form(form: FormData) -> RuleForm:
     return RuleForm(
-        words={name: _text(form, name) for name in PATTERNS + LISTS},
+        words={name: field(form, name) for name in PATTERNS + LISTS},
         kinds=frozenset(kind for kind in form.getlist("kind") if isinstance(kind, str)),
-        all_but=_text(form, "scope") == "except",
-        classification=_text(form, "class"),
-        new_class=_text(form, "new_class"),
+        all_but=field(form, "scope") == "except",
+        classification=field(form, "class"),
+        new_class=field(form, "new_class"),
     )
 
 
@@ -148,11 +149,6 @@ def _problem(site: WebContext, file: RulesFile | None, editing: _Editing, error:
 
 def _relative(site: WebContext, message: str) -> str:
     return message.removeprefix(f"{site.workspace.root}/")
-
-
-def _text(form: FormData, name: str) -> str:
-    """A browser sends each line's end as CRLF."""
-    return value.replace("\r\n", "\n") if isinstance(value := form.get(name), str) else ""
 
 
 PAGES = (WebPage("/rules", rules, right=Right.CONFIGURE),)

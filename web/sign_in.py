@@ -10,6 +10,7 @@ from watchline.app.people.accounts import Account
 from watchline.app.people.authenticator import ThrottledError
 from watchline.app.people.credentials import new_secret
 from watchline.web.csrf import csrf_token
+from watchline.web.forms import field
 from watchline.web.identity import client_of
 from watchline.web.pages import WebAction, WebPage
 from watchline.web.site import WebContext
@@ -22,10 +23,6 @@ READ_ONLY = "/read-only"
 
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]{0,2000}")
 """Browsers take `//host` and `/\\host` for another site, and drop tabs and newlines before they look."""
-
-
-def field(form: FormData, name: str) -> str:
-    return value if isinstance(value := form.get(name), str) else ""
 
 
 def signed_in(site: WebContext, request: Request, account: Account, following: str) -> Response:

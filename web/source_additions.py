@@ -11,6 +11,7 @@ from watchline.app.sources.results import NewSource, Preview
 from watchline.events.errors import SourceError, UsageError
 from watchline.text.headings import heading
 from watchline.text.masking import recorded_address, tokens_masked
+from watchline.web.forms import field
 from watchline.web.pages import WebAction, WebPage
 from watchline.web.site import WebContext
 from watchline.web.source_checks import source_service, to_check
@@ -65,7 +66,7 @@ def export_opml(site: WebContext, request: Request) -> Response:
 
 
 def _asked(form: FormData) -> NewSource:
-    url, title, folder, kind, pick = (str(form.get(name, "")) for name in ("url", "title", "folder", "kind", "pick"))
+    url, title, folder, kind, pick = (field(form, name) for name in ("url", "title", "folder", "kind", "pick"))
     return NewSource(url, title.strip(), folder, kind, int(pick) if pick.isdecimal() and len(pick) < 5 else None)
 
 

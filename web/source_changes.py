@@ -12,6 +12,7 @@ from watchline.app.sources.service import SourceService
 from watchline.events.errors import UsageError
 from watchline.events.sources import Source
 from watchline.text.masking import tokens_masked
+from watchline.web.forms import field
 from watchline.web.pages import WebAction, WebPage
 from watchline.web.site import WebContext
 from watchline.web.source_checks import source_service
@@ -34,14 +35,14 @@ def edit_page(site: WebContext, request: Request, typed: dict[str, str] | None =
 
 
 def change(
-    field: str, edit: Callable[[SourceService, str, str], Source], site: WebContext, request: Request, form: FormData
+    name: str, edit: Callable[[SourceService, str, str], Source], site: WebContext, request: Request, form: FormData
 ) -> Response:
-    value = str(form.get(field, ""))
+    value = field(form, name)
     try:
         source = edit(source_service(site), request.path_params["source_id"], value)
     except UsageError as error:
-        return edit_page(site, request, {field: value}, tokens_masked(str(error)))
-    return RedirectResponse(f"/sources/{source.id}/edit?saved={field}", 303)
+        return edit_page(site, request, {name: value}, tokens_masked(str(error)))
+    return RedirectResponse(f"/sources/{source.id}/edit?saved={name}", 303)
 
 
 def confirm_removal(site: WebContext, request: Request) -> Response:

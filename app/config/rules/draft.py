@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import tomlkit
+from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Item, Table
 
 from watchline.app.config.rules.form import Values
@@ -90,7 +91,7 @@ class RulesDraft:
             return text
         lines = text.split("\n")
         first_table = next(number for number, line in enumerate(lines) if _HEADER.fullmatch(line))
-        head = tomlkit.parse("".join(f"{line}\n" for line in lines[:first_table]))
+        head = _parsed("".join(f"{line}\n" for line in lines[:first_table]))
         key = next(key for key in head if key_name(key) == "classes")
         if isinstance(classes := head[key], list):
             classes.append(values["class"])
@@ -103,9 +104,17 @@ def _is_comment(line: str) -> bool:
     return line.lstrip().startswith("#")
 
 
+def _parsed(part: str) -> tomlkit.TOMLDocument:
+    """A line inside a long string can pass for a header, and the part then ends in the middle of a value."""
+    try:
+        return tomlkit.parse(part)
+    except TOMLKitError:
+        raise UsageError("this file is written in a way that the form cannot change; edit it as text") from None
+
+
 def _edited(text: str, values: Values) -> str:
     """`text` is one table, with its header."""
-    document = tomlkit.parse(text)
+    document = _parsed(text)
     [[table]] = document.values()
     assert isinstance(table, Table)
     spelled = {key_name(key): key for key in table}
