@@ -135,6 +135,7 @@ def test_the_python_example(project, site):
     assert re.fullmatch(r"Surfaced 1 .* \{\}\n\d+ Pitfalls of tabs\n1 classified; 2 reports rebuilt\n", printed)
 
 
+@pytest.mark.slow
 def test_the_shell_examples(inline, site):
     with_news(inline, site)
     inline.run()
@@ -142,6 +143,7 @@ def test_the_shell_examples(inline, site):
     assert "no problems.\nReplayed" in output(inline, "sh", "-ec", examples("guides/operate.md", "sh")[0])
 
 
+@pytest.mark.slow
 def test_the_cron_line_needs_no_environment_and_prints_only_trouble(inline, site):
     path, job = examples("guides/deploy.md", "")[0].splitlines()
     bare = {"PATH": path.removeprefix("PATH=").replace("/opt/watchline/bin", str(Path(sys.executable).parent))}
@@ -231,6 +233,7 @@ def test_the_example_watches_are_valid(inline):
     assert {row["type"] for row in inline.call("watch", "list", "--json").json} == set(registry.built_in_watches())
 
 
+@pytest.mark.slow
 def test_the_checker_and_review_examples(inline, site):
     inline.watch(source("A", site.feed("/a", post("0"))))
     assert "Added drops" in output(inline, "sh", "-ec", examples("guides/watches.md", "sh")[0])

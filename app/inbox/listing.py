@@ -9,6 +9,7 @@ from watchline.app.inbox.rows import entry_rows
 from watchline.app.inbox.selection import Scope
 from watchline.app.ops import Row
 from watchline.app.ops.health import GAP_DAYS, Watched, recently_not_covered
+from watchline.app.ops.troubles import reasons_in_words
 from watchline.events import times
 from watchline.events.item_events import MODEL_DRIFT, SKIP
 from watchline.events.triage import VIEWS
@@ -85,8 +86,9 @@ def completeness(state: ReadModel, watched: Watched, source_ids: list[str] | Non
     """Whether the inbox has all that these sources published lately, and up to when."""
     wanted = None if source_ids is None else set(source_ids)
     rows = [row for row in watched.rows(state) if wanted is None or row["id"] in wanted]
-    left_out = recently_not_covered(state, rows)
-    since = state.news.first_classified_from(times.stamp(times.now() - timedelta(days=GAP_DAYS)))
+    left_out = reasons_in_words(rows, recently_not_covered(state, rows))
+    lately = times.stamp(times.now() - timedelta(days=GAP_DAYS))
+    source = state.sources.get(rows[0]["id"]) if source_ids and len(rows) == 1 else None
     return {
         "complete": bool(rows) and not left_out and not watched.trouble,
         "has_run": any(row["last_check"] for row in rows),
@@ -99,5 +101,5 @@ def completeness(state: ReadModel, watched: Watched, source_ids: list[str] | Non
             if row["id"] in left_out
         ],
         "settings_error": watched.trouble,
-        "damped": state.versions.damped_count(since, state.log.position),
+        "damped": state.versions.damped_since(lately, source.key if source else None),
     }

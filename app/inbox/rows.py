@@ -39,10 +39,11 @@ def _row(
 ) -> Row:
     position, link = entry.position, masked(state.items.present_link(entry.source, item.item_id) or item.link)
     corrected = _holder(holders(sets.CORRECTED), entry.id)
+    title = state.versions.title_as_reread(entry.source, item.item_id, item.title)
     return {
         "id": entry.id,
-        "title": item.title,
-        "heading": heading(item.title, item.summary, link),
+        "title": title,
+        "heading": heading(title, item.summary, link),
         "link": link,
         "source_id": source.id or item.source_id,
         "source": source.title or item.source_id,

@@ -1,5 +1,6 @@
 """Each version of an item with its whole text, whether it was surfaced or damped."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple, cast
@@ -112,6 +113,16 @@ class Versions(Queries):
         column, rows = ("total", "") if source is None else ("of_source", f"source = {source} AND")
         query = f"SELECT {column} FROM damped WHERE {rows} position <= ? ORDER BY position DESC LIMIT 1"
         return max(0, int(self._value(query, last) or 0) - int(self._value(query, first - 1) or 0))
+
+    def damped_since(self, moment: str, source: int | None = None) -> int:
+        """How many changes were damped at or after this time."""
+        last = self._log.position
+
+        def is_recent_from(position: int) -> bool:
+            following = self._value("SELECT min(position) FROM damped WHERE position >= ?", position)
+            return not following or self._log.event_at(following).timestamp >= moment
+
+        return self.damped_count(bisect_left(range(last + 1), True, key=is_recent_from), last, source)
 
     def damped_by_source(self, first: int, last: int) -> dict[str, int]:
         query = "SELECT key, id FROM sources WHERE key IN (SELECT source FROM damped WHERE position BETWEEN ? AND ?)"

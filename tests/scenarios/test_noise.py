@@ -75,8 +75,9 @@ def test_what_is_damped_is_counted_where_people_read_and_is_one_step_away(inline
     assert [inline.call("damped", name, "--json").json["total"] for name in "ab"] == [2, 0]
     assert len(inline.call("damped", "-n", "1", "--json").json["changes"]) == 1
     assert "no report" in inline.call("damped", "--report", "77", expect=2).err
+    assert [inline.call("inbox", "--source", name, "--json").json["coverage"]["damped"] for name in "ab"] == [2, 0]
     dashboard = Dashboard(inline)
-    assert '<a href="/damped">2 changes were held back' in dashboard.text("/")
+    assert '<a href="/damped">2 changes that looked like noise' in dashboard.text("/")
     assert f'href="/damped?report={report["id"]}"' in dashboard.text(f"/reports/{report['id']}")
     assert "<del>42 14</del> <ins>60 20</ins>" in dashboard.text(f"/damped?report={report['id']}&source=a")
 

@@ -84,3 +84,4 @@ def test_a_known_title_is_listed_without_its_entities_once_it_is_read_again(inli
     inline.run()
     with Watchline.open(inline.root) as app:
         assert [row["title"] for row in app.news_after(0, 9, "", "", 99)["items"]] == ["Q & A"]
+    assert [(row["title"], row["read"]) for row in inline.call("inbox", "--json").json["items"]] == [("Q & A", False)]

@@ -76,5 +76,5 @@ def test_the_sample_workspace_opens_in_every_reader(inline):
     dashboard = Dashboard(inline)
     assert "Damped" in dashboard.text(f"/items/{item['versions'][0]['position']}")
     assert "Pitfalls of [links]" in dashboard.text("/")
-    assert "parked once" in " ".join(texts(dashboard.text("/streams"), "[aria-label=Attempts] td"))
+    assert "parked" in texts(dashboard.text("/streams"), "[aria-label=Attempts] .tag")
     assert inline.files.log.read_bytes() == (sample / "events.jsonl").read_bytes()

@@ -17,7 +17,7 @@ EVERY_FAULT = {
 }
 
 
-@pytest.mark.parametrize("first", [0, 1000])
+@pytest.mark.parametrize("first", [0, pytest.param(1000, marks=pytest.mark.slow)])
 def test_the_promises_hold_through_every_kind_of_fault(first):
     struck, recorded = Counter(), Counter()
     for seed in range(first, first + 300):

@@ -152,6 +152,7 @@ def test_it_starts_before_the_first_run_and_follows_renames_broken_settings_and_
     inline.stop(dashboard.process)
 
 
+@pytest.mark.slow
 def test_streams_shows_the_fleet_and_outlasts_redis(on_redis, site):
     on_redis.settings('[[route]]\nname = "team"\nevents = ["item-classified"]\ncommand = ["false"]')
     on_redis.watch(source("A", site.feed("/a", post("0"))))

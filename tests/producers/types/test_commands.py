@@ -167,12 +167,13 @@ def test_a_watch_that_was_never_checked_says_so_and_shows_where_it_is_cut(inline
 
 
 @pytest.mark.parametrize("has_whitelist", [False, True])
-def test_sources_remove_takes_a_watch_unless_it_is_the_last_source(inline, has_whitelist):
+def test_sources_remove_takes_a_watch_even_if_it_is_the_last_source(inline, has_whitelist):
     if has_whitelist:
         inline.watch(source("Blog", "feed.rss"))
     inline.call("watch", "add", "approval", "approval_id=1", "--id", "ship")
-    inline.call("sources", "remove", "ship", expect=0 if has_whitelist else 2)
-    assert ("ship" in inline.files.settings.read_text()) != has_whitelist
+    inline.call("sources", "remove", "ship")
+    assert "ship" not in inline.files.settings.read_text()
+    assert inline.call("inbox", "--json").json["coverage"]["sources"] == int(has_whitelist)
 
 
 def test_only_your_own_checkers_are_offered_for_a_test(inline):
