@@ -2,11 +2,13 @@
 
 import logging
 import os
+import re
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from watchline import __version__
 from watchline.cli.commands import RootCommand
@@ -58,7 +60,7 @@ def invoke(arguments: list[str]) -> int:
         return error.exit_code
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
-        hint = "; it goes before the command" if error.format_message().startswith("No such option: -C") else ""
+        hint = _hint(error.format_message(), context)
         say(f"error: {error.format_message()}{hint} (see `{context.command_path if context else 'watchline'} --help`)")
         return error.exit_code
     except OSError as error:
@@ -71,3 +73,14 @@ def invoke(arguments: list[str]) -> int:
     if code == 130:
         say("interrupted; nothing is lost, and the next run carries on from here")
     return code if isinstance(code, int) else 0
+
+
+def _hint(message: str, context: Any) -> str:
+    """Where an unknown option belongs, if it is only in the wrong place."""
+    if not (unknown := re.fullmatch("No such option: (.*)", message, re.DOTALL)):
+        return ""
+    if unknown[1].startswith("-C"):
+        return "; it goes before the command"
+    if context and isinstance(context.command, TyperGroup):
+        return "; a command's options go after its name"
+    return "" if re.match("--?[a-zA-Z]", unknown[1]) else "; put -- before an argument that starts with a dash"

@@ -14,7 +14,7 @@ from watchline.cli.console import JsonOption, application_of, print_json, say
 from watchline.cli.search import WordsWithDashes, indexing_progress
 from watchline.events import times
 from watchline.events.errors import UsageError
-from watchline.events.triage import VIEWS, View
+from watchline.events.triage import VIEWS
 from watchline.projections.search import hits
 from watchline.text.escaping import one_line
 from watchline.text.headings import cut
@@ -71,7 +71,7 @@ def inbox(
     for item in page["items"]:
         print(f"{item['id']:>{width}}  {one_line(item['heading'])}")
         print(*(f"{'':{width}}  {one_line(line)}\n" for line in _details(item) if line), sep="")
-    print(*map(one_line, _summary(page, shown)), sep="\n")
+    print(*map(one_line, _summary(page, selection)), sep="\n")
 
 
 def _details(item: Row) -> Iterator[str]:
@@ -95,7 +95,8 @@ def _facts(item: Row) -> Iterator[str]:
         yield counted(item["notes"], "note")
 
 
-def _summary(page: Row, view: View) -> Iterator[str]:
+def _summary(page: Row, selection: Selection) -> Iterator[str]:
+    view = selection.view
     total, coverage = counted(page["total"], "item" if view == "all" else f"{view} item", commas=True), page["coverage"]
     if len(page["items"]) == page["total"]:
         yield f"{total}." + (" To see the rest: --all" if view == "unread" and not page["total"] else "")
@@ -109,7 +110,10 @@ def _summary(page: Row, view: View) -> Iterator[str]:
         yield f"{counted(coverage['damped'], 'change was', 'changes were')} held back as noise lately: watchline damped"
     if coverage["settings_error"]:
         yield f"This may not be all: {coverage['settings_error']}"
-    if not coverage["sources"] or not coverage["has_run"]:
+    elif not coverage["sources"]:
+        what = "This source is no longer watched" if selection.source else "No source is watched"
+        yield f"{what}, so nothing new will arrive. To add one: watchline sources add URL"
+    elif not coverage["has_run"]:
         yield "Nothing has been checked yet; run `watchline run`."
     elif coverage["not_covered"]:
         yield f"Not covered: {sources_named({one['id']: one['why'] for one in coverage['not_covered']})}."

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from watchline.app.inbox.marking import ActionResult
 from watchline.app.inbox.selection import Selection, view_named
@@ -15,7 +16,23 @@ from watchline.events.errors import UsageError
 from watchline.events.triage import Mark, View
 from watchline.text.escaping import one_line
 
-app = group("Mark items read, starred, snoozed, done or assigned, leave a note, or undo any of these.")
+
+class _VerbAnywhere(TyperGroup):
+    """`mark --as ada read 12` and `mark 12 read` mean `mark read`, since people type the verb as an argument."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        options = (option for command in self.commands.values() for option in command.params)
+        take_value = {name for one in options if not getattr(one, "is_flag", True) for name in one.opts}
+        for place, (before, word) in enumerate(zip(["", *args], args, strict=False)):
+            # The first plain word, even if it is mistyped, so that a word of a note is never taken for the verb.
+            if word.isalpha() and before not in take_value:
+                return super().parse_args(ctx, [word, *args[:place], *args[place + 1 :]])
+        return super().parse_args(ctx, args)
+
+
+app = group(
+    "Mark items read, starred, snoozed, done or assigned, leave a note, or undo any of these.", cls=_VerbAnywhere
+)
 
 Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="As `watchline inbox` shows them.")]
 
@@ -24,6 +41,8 @@ _ID = re.compile(r"(?:.*/items/|#)?([0-9]{1,18})")
 
 def _numbers(typed: list[str]) -> list[int]:
     words = [word for argument in typed for word in re.split(r"[,\s]+", argument) if word]
+    if not words:
+        raise UsageError("no item's id was given; give a number that `watchline inbox` shows")
     if odd := next((word for word in words if not _ID.fullmatch(word)), None):
         raise UsageError(f'"{odd[:80]}" is not an item\'s id; give a number that `watchline inbox` shows')
     return [int(_ID.sub(r"\1", word)) for word in words]

@@ -53,7 +53,7 @@ def _list(site: WebContext, request: Request, filters: dict[str, str], selection
         return values
 
     values, last_month = inbox.read_selection(selection, read), times.stamp(times.now() - timedelta(days=30))
-    return page(request, "inbox.html", assignees=inbox.assignees(), last_month=last_month, **values)
+    return page(request, "inbox.html", assignees=inbox.assignees(), last_month=last_month, page_size=PAGE, **values)
 
 
 def _search(site: WebContext, request: Request, filters: dict[str, str], selection: Selection) -> Response:

@@ -29,17 +29,20 @@ _VERSIONS = 20
 def item(site: WebContext, request: Request) -> Response:
     """The address holds the item's stable id, or the position of any of its versions.
 
-    Its query holds the filters of the list that it was opened from, which give the items before and after it.
+    Its query holds the filters of the list that it was opened from, which give the items before and after it,
+    and the log's position when the person `began` to step through that list.
     """
     number, passed = number_in(request, "position") or 0, number_in(request, "offset") or 0
     inbox, filters = site.inbox(person_of(request)), filters_in(request.query_params)
 
     def read(state: ReadModel, views: Views, scope: Scope) -> Row:
         found = reading.item(state, views, number)
+        began = number_in(request, "began") or state.log.position
         return {
             "item": found,
+            "began": began,
             "history": _history(state, found, passed),
-            "neighbours": listing.neighbours(state, scope.entries(views), found["position"]),
+            "neighbours": listing.neighbours(state, views, scope, found["position"], began),
             "classes": scope.watched.classes(state),
             "toast": last_action(state, request),
         }

@@ -43,12 +43,22 @@ def _count_up_to(entries: BitMap, position: int) -> int:
     return entries.rank(min(position, LAST_POSITION)) if position > 0 else 0
 
 
-def neighbours(state: ReadModel, entries: BitMap, position: int) -> Row:
-    """The ids of the items above and below this position in a list. Its own item may have left the list."""
-    ranks = {"newer": _count_up_to(entries, position), "older": _count_up_to(entries, position - 1) - 1}
+def neighbours(state: ReadModel, views: Views, scope: Scope, position: int, began: int) -> Row:
+    """The ids of the items above and below this position in a list. Its own item may have left the list.
+
+    Reading takes an item out of the list, so those finished since the position `began` still count, for the way back.
+    `still_listed` is the next one down without them.
+    """
+    listed = scope.entries(views)
+    walked = listed | (state.inbox.finished_since(views.person, began) & scope.entries(views, "all"))
+
+    def at(entries: BitMap, rank: int) -> int | None:
+        return state.inbox.entries([entries[rank]])[0].id if 0 <= rank < len(entries) else None
+
     return {
-        name: state.inbox.entries([entries[rank]])[0].id if 0 <= rank < len(entries) else None
-        for name, rank in ranks.items()
+        "newer": at(walked, _count_up_to(walked, position)),
+        "older": at(walked, _count_up_to(walked, position - 1) - 1),
+        "still_listed": at(listed, _count_up_to(listed, position - 1) - 1),
     }
 
 

@@ -9,7 +9,7 @@ from watchline.events.envelope import Event
 from watchline.events.triage import ItemsMarked, NoteAdded
 from watchline.projections.inbox import marks
 from watchline.projections.inbox import sets as names
-from watchline.projections.inbox.sets import Sets, from_bytes
+from watchline.projections.inbox.sets import Sets, from_bytes, union
 from watchline.projections.inbox.views import Views
 from watchline.store.lines import Lines
 from watchline.store.queries import Queries
@@ -84,6 +84,15 @@ class InboxQueries(Queries):
         """The person's latest that has not been undone."""
         query = f"{_ACTION} WHERE person = ? AND undone_by IS NULL ORDER BY position DESC LIMIT 1"
         return next(iter(self._actions(query, person)), None)
+
+    def finished_since(self, person: str, position: int) -> BitMap:
+        """The entries that the person's last few hundred marks after this position made read or done."""
+        query = (
+            "SELECT added FROM (SELECT position FROM actions WHERE person = ? AND undone_by IS NULL AND position > ?"
+            " ORDER BY position DESC LIMIT 300) CROSS JOIN set_changes USING (position) WHERE name IN (?, ?)"
+        )
+        rows = self._db.execute(query, (person, position, names.READ + person, names.DONE))
+        return union(from_bytes(added) for (added,) in rows)
 
     def actions_on(self, item: int, *, only_for_team: bool = False) -> list[RecordedAction]:
         """Every mark and note that changed this item, oldest first, with the marks that were undone."""

@@ -117,6 +117,28 @@ def test_opening_reads_an_item_and_the_team_sees_a_note_and_a_class(page, inline
     assert (item["title"], item["notes"]) == ("Post e", 1)
 
 
+def test_the_keys_lead_back_to_what_was_just_read(page):
+    press(page, "jo")
+    for key, name in zip("jjkkj", "edcde", strict=True):
+        expect(page.locator("h1")).to_have_text(f"Post {name}")
+        expect(page.get_by_role("button", name="Mark unread")).to_be_visible()
+        press(page, key)
+    expect(page.locator("h1")).to_have_text("Post d")
+    press(page, "u")
+    expect(page.locator(".current h3")).to_have_text("Post b")
+
+
+def test_the_place_in_the_list_outlasts_undo_and_the_back_button(page):
+    press(page, "jjez")
+    expect(page.get_by_role("status")).to_have_text("Undone.")
+    expect(page.locator(".current h3")).to_have_text("Post d")
+    press(page, "o")
+    expect(page.get_by_role("button", name="Mark unread")).to_be_visible()
+    page.go_back()
+    listed(page, "ecb")
+    expect(page.locator(".current h3")).to_have_text("Post c")
+
+
 def test_news_appears_without_a_reload_but_never_under_a_choice(page, inline, site):
     site.feed("/a", post("f", day=6), *POSTS)
     run(inline)

@@ -65,8 +65,20 @@ def test_pages_turn_both_ways_and_forms_mark_what_was_seen(inline, site):
     fields = dict(html.fromstring(first).get_element_by_id("marks").fields) | {"id": []}
     site.feed("/a", post("late", day=9), post("0"))
     inline.run()
+    assert texts(turned(second, "prev"), "h3")[0] == "Post late"
     back = ada.post("/mark", fields | {"do": "mark=read&all=1", "back": "//elsewhere.example/"}).headers["location"]
     assert back.startswith("/?did=")
     page = ada.text(back)
     assert (texts(page, "h3"), texts(page, ".toast span")) == (["Post late"], ["Marked 120 items read."])
     assert "no item is ticked" in ada.post("/mark", fields | {"do": "mark=star"}, 400).text
+
+
+def test_it_says_when_an_item_has_no_text_and_when_a_source_is_not_watched(inline, site):
+    inline.watch(source("A", site.feed("/a", post("0", description=""))), source("B", site.feed("/b", post("1"))))
+    inline.run()
+    ids = {item["source_id"]: item["id"] for item in inline.call("inbox", "--all", "--json").json["items"]}
+    inline.call("sources", "remove", "a")
+    pages = Dashboard(inline)
+    assert ["gave no text" in pages.text(f"/items/{ids[name]}") for name in "ab"] == [True, False]
+    assert "no longer watched" in texts(pages.text("/?source=a"), ".coverage")[0]
+    assert "no longer watched" in inline.call("inbox", "--source", "a").out

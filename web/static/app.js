@@ -52,6 +52,10 @@ function makeCurrent(row, { focus = true } = {}) {
   }
 }
 
+// The ids of a row and of those that may stand in for it, best first, in case it leaves the list.
+const nearest = (row) => (row ? [...rows().slice(rows().indexOf(row)), ...rows().reverse()].map(({ id }) => id) : []);
+const firstPresent = (ids) => ids.map((id) => document.getElementById(id)).find(Boolean);
+
 function countTicked() {
   const count = ticked().length;
   if (!one("#ticked")) return;
@@ -74,8 +78,7 @@ let shownAt = Date.now();
 // Keeps what the person was doing: the current row, open sections, a note that is half written, and the focus.
 function show(page, { keepToast = false, sent = null } = {}) {
   const [old, fresh] = [one("#screen"), one("#screen", page)];
-  const following = rows().slice(rows().indexOf(currentRow())).concat(rows().reverse());
-  const candidates = currentRow() ? following.map((row) => row.id) : [];
+  const candidates = nearest(currentRow());
   const focused = old.contains(document.activeElement) ? document.activeElement : null;
   for (const section of all("details[id][open]", old)) one(`#${section.id}`, fresh)?.setAttribute("open", "");
   if (one("#places.open", old)) one("#places", fresh).classList.add("open");
@@ -86,7 +89,7 @@ function show(page, { keepToast = false, sent = null } = {}) {
   old.replaceWith(fresh);
   document.title = page.title;
   shownAt = Date.now();
-  const row = candidates.map((id) => document.getElementById(id)).find(Boolean);
+  const row = firstPresent(candidates);
   if (row) makeCurrent(row, { focus: Boolean(focused) });
   else if (focused?.id) document.getElementById(focused.id)?.focus();
   else if (focused?.dataset.key) one(`[data-key="${focused.dataset.key}"]`, fresh)?.focus({ preventScroll: true });
@@ -96,8 +99,11 @@ function show(page, { keepToast = false, sent = null } = {}) {
 async function send(form, fields) {
   // `form.action` would be a field of that name, if the form had one.
   const page = await fetchPage(form.getAttribute("action"), { method: "POST", body: new URLSearchParams(fields) });
+  const restored = all(".items > li", page).find((row) => !document.getElementById(row.id));
+  const isUndo = form.matches(".toast");
   show(page, { sent: form });
-  announce(one(".toast span")?.textContent ?? "");
+  if (isUndo && restored && currentRow()) makeCurrent(restored);
+  announce(one(".toast span")?.textContent ?? (isUndo ? "Undone." : ""));
 }
 
 document.addEventListener("submit", (event) => {
@@ -122,6 +128,8 @@ document.addEventListener("click", (event) => {
     event.preventDefault();
     one("#places").classList.toggle("open");
   }
+  // For the Back button, when the browser has not kept the page.
+  if (target.closest(".items h3 a") && currentRow()) history.replaceState({ rows: nearest(target.closest("li")) }, "");
   if (target.id === "show-new") inTurn(() => refresh({ always: true }).then(() => scrollTo(0, 0)));
 });
 
@@ -202,7 +210,8 @@ async function poll() {
 
 showLocalTimes();
 one("#keys-on").checked = !localStorage.keysOff;
-if (location.hash.startsWith("#item-")) makeCurrent(document.getElementById(location.hash.slice(1)));
+if (history.state?.rows) makeCurrent(firstPresent(history.state.rows));
+else if (location.hash.startsWith("#item-")) makeCurrent(document.getElementById(location.hash.slice(1)));
 if (one("#marks[data-position]")) setTimeout(poll, POLL_MS);
 if (one("#marks[data-unread]")) {
   // Opening an item reads it. A GET must change nothing, so the page says so itself.
