@@ -1,5 +1,6 @@
 """A publisher's HTML, made safe to put in a page."""
 
+import re
 from html import escape
 from typing import NamedTuple
 from urllib.parse import urljoin
@@ -21,6 +22,8 @@ _ATTRIBUTES = {
     "td": {"colspan", "rowspan"},
     "th": {"colspan", "rowspan", "scope"},
 }
+_UNDECLARED_HTML = re.compile(r"<(?:div|p|h[1-6])[ >].*</(?:div|p)>", re.DOTALL)
+"""Some Atom feeds leave out `type="html"`, so their articles are recorded as text, tags and all."""
 _REORDERING = dict.fromkeys((*range(0x202A, 0x202F), *range(0x2066, 0x206A)))
 
 
@@ -32,6 +35,8 @@ class SafeHtml(NamedTuple):
 
 def safe_html(html: str, text: str, link: str, *, with_images: bool) -> SafeHtml:
     """Without scripts, styles, forms and frames. `text` stands in for missing HTML, and `link` is the item's own."""
+    if not html.strip() and _UNDECLARED_HTML.fullmatch(text):
+        html = text
     if not html.strip() or html.count("<") > _MOST_TAGS:
         return SafeHtml(f"<p>{escape(text.translate(_REORDERING))}</p>" if text else "", 0)
     images = 0

@@ -35,3 +35,15 @@ def test_a_relative_address_never_leads_into_watchline():
 def test_text_stands_in_for_missing_or_enormous_markup():
     for html in ("", "<div>" * 100_000):
         assert safe_html(html, "a < b", LINK, with_images=False).html == "<p>a &lt; b</p>"
+
+
+@pytest.mark.parametrize(
+    ("text", "safe"),
+    [
+        ('<div class="a"> <p>One</p><script>x</script> </div>', "<div> <p>One</p> </div>"),
+        ("<p> is closed by </p> or by a block", "<p>&lt;p&gt; is closed by &lt;/p&gt; or by a block</p>"),
+        ("<price>3</price>", "<p>&lt;price&gt;3&lt;/price&gt;</p>"),
+    ],
+)
+def test_a_text_that_is_an_html_article_from_end_to_end_is_shown_as_one(text, safe):
+    assert safe_html("", text, LINK, with_images=False).html == safe
