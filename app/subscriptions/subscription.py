@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from watchline.events.errors import UsageError, suggest
 from watchline.events.registry import payload_of, payloads
+from watchline.events.triage import ItemsMarked
 from watchline.events.work import SubscriptionMoved
 
 EVERYTHING = "all"
@@ -23,6 +24,8 @@ class Subscription(NamedTuple):
     @classmethod
     def checked(cls, event_type: str, group: str) -> "Subscription":
         if not is_subscribable(kind := event_type.strip().lower()):
+            if kind in ItemsMarked.route_names:
+                raise UsageError(f'only a route takes "{kind}"; subscribe to {ItemsMarked.type}, and read its `mark`')
             known = [EVERYTHING, *filter(is_subscribable, payloads())]
             raise UsageError(f'there is no event type "{event_type}" to subscribe to; {suggest(event_type, known)}')
         if not GROUP_NAME.fullmatch(group):

@@ -15,6 +15,7 @@ def test_a_mistake_marks_nothing_and_names_its_fix(team):
         (["mark", "noet", item, "done"], "Did you mean 'note'"),
         (["mark", "read", " "], "no item's id was given"),
         (["mark", "note", item, "-1 from me"], "put -- before"),
+        (["subscribe", "items-done", "--group", "bot", "--no-follow"], "subscribe to items-marked"),
         (["--as", "ada", "inbox"], "options go after its name"),
         (["sources", "--json", "list"], "options go after its name"),
     ]:
