@@ -24,5 +24,5 @@ def test_the_last_commit_installs_from_git_as_one_package_and_runs(inline, site,
     assert ".cover.png" in call("env", f"TMPDIR={tmp_path}", "user/bin/watchline", "demo", "edition")
     monkeypatch.setattr("support.project.WATCHLINE", tmp_path / "user/bin/watchline")
     dashboard = Dashboard(inline)
-    assert "Nothing is new yet" in dashboard.text("/")
+    assert "Nothing unread" in dashboard.text("/")
     dashboard.get("/static/style.css")

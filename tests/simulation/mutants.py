@@ -74,7 +74,9 @@ MUTANTS = {
     ),
     "id-depends-on-attempt": Mutant(_message, "id=_id(", "id=_id(attempt, ", ("delivery id changed",)),
     "id-ignores-event": Mutant(_message, ", event.position, cause_hash)", ")", ("delivery id used for two",)),
-    "sources-not-filtered": Mutant(chosen_as, "if chosen.sources and ", "if False and ", ("sent against the filter",)),
+    "sources-not-filtered": Mutant(
+        chosen_as, "if chosen.sources and payload", "if False and payload", ("sent against the filter",)
+    ),
     "no-attempt-dedupe": Mutant(
         _is_pending, "result.payload.attempt == attempts + 1", "True", ("recorded twice: ('delivery-failed'",)
     ),
