@@ -13,13 +13,13 @@ from watchline.events.checks import Check, FetchResult
 from watchline.producers.attempt import Attempt
 from watchline.system.processes import start_process_pool
 
-_BATCH_ENTRIES = 1000
+_BATCH_ENTRIES = 500
 _MANY_DOCUMENTS = 150
 """With fewer to parse, a run ends before the child has made up for its start."""
-_SHARE = 10
+_SHARE = 8
 _SHARES_AT_ONCE = 4
 """Enough to keep the child busy while a batch is recorded."""
-_MOST_WAITING = 64
+_MOST_WAITING = 32
 
 
 class Picklable(partial[FetchResult]):

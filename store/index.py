@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 
 _LAYOUT = 101
 """The version of the store's own tables. An index of another layout is rebuilt."""
-_CACHE = "PRAGMA cache_size = -8000"
+_LEAST_CACHE_KB, _MOST_CACHE_KB = 2_000, 40_000
 
 T = TypeVar("T")
 Inodes = list[int | None]
@@ -64,7 +64,9 @@ class Index:
         if start is None or (self._progress and start and not self.can_resume(db)):
             self.discard()
             return self.catch_up()
-        if start < self.log.size() or runner.outdated(db, self._projections):
+        if (behind := self.log.size() - start) > 0 or runner.outdated(db, self._projections):
+            # A rebuild changes pages all over the file. An append changes few, and should take little memory.
+            db.execute(f"PRAGMA cache_size = -{min(max(behind // 4096, _LEAST_CACHE_KB), _MOST_CACHE_KB)}")
             has_unsealed_event = runner.catch_up(
                 db, self.log, self._projections, start, unsealed=not self.path, progress=self._progress
             )
@@ -160,7 +162,6 @@ class Index:
             if not db and self.path and inodes[0]:
                 uri = f"{self.path.absolute().as_uri()}?mode=ro"
                 db = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
-                db.execute(_CACHE)
             if db:
                 db.execute("BEGIN")
                 # The first query fixes what the transaction sees.
@@ -214,7 +215,6 @@ class Index:
             db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA journal_size_limit = 33554432")  # A rebuild fills the WAL with the whole index.
-        db.execute(_CACHE)
         if not _has_our_layout(db):
             if db.execute("SELECT 1 FROM sqlite_master").fetchall():
                 self.discard()
