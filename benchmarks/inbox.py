@@ -123,8 +123,9 @@ def _compare(bench: Bench, teams: list[_Team], suffix: str) -> Iterator[Target]:
         **{name: partial(_Team.page, person=person, path=path) for name, (person, path) in _PAGES.items()},
         **{f"mark {name}": partial(_Team.mark, fields=fields) for name, fields in _MARKS.items()},
     }
-    for name, seconds_of in cases.items():
-        taken = [[seconds_of(team) for team in teams] for _ in range(7 * bench.rounds)]
+    # The cases take turns, so that each meets the quiet and the busy moments of `serve` alike.
+    rounds = [[[case(team) for team in teams] for case in cases.values()] for _ in range(7 * bench.rounds)]
+    for name, taken in zip(cases, zip(*rounds, strict=True), strict=True):
         few, many = (1000 * statistics.median(seconds) for seconds in zip(*taken, strict=True))
         print(f"{name + suffix:<48}{few:7.1f} ms {many:7.1f} ms", flush=True)
         yield Target(f"{ITEMS:,} items against {FEW:,}: {name}{suffix}", many / few, 1.5)

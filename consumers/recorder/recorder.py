@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from watchline.consumers.delivery.routes import Route, route_changes
 from watchline.consumers.recorder.activity import activity
@@ -43,6 +43,12 @@ from watchline.text.plurals import counted
 logger = logging.getLogger(__name__)
 
 
+class _Decision(NamedTuple):
+    basis: object
+    events: list[Payload]
+    result: CheckResult
+
+
 class Recorder:
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -76,7 +82,7 @@ class Recorder:
             if not rounds or check.source_id in rounds[-1]:
                 rounds.append({})
             rounds[-1][check.source_id] = check
-        return [result for one in rounds for result in self.store.write(partial(self._decide_all, one))]
+        return [result for one in rounds for result in self._record_round(one)]
 
     def record_unchanged(self, results: Iterable[CheckResult]) -> None:
         """Losing this batch to a crash loses only the times of checks that found nothing."""
@@ -101,10 +107,28 @@ class Recorder:
 
         return self.store.write(decide) if results else 0
 
-    def _decide_all(self, checks: dict[str, Check], state: ReadModel) -> tuple[list[Payload], list[CheckResult]]:
-        sources = state.sources.named(list(checks))
-        decisions = [self._decide(state, sources.get(name), check) for name, check in checks.items()]
-        return [event for events, _ in decisions for event in events], [result for _, result in decisions]
+    def _record_round(self, checks: dict[str, Check]) -> list[CheckResult]:
+        """Comparing a check with a long history is slow, so it is done on a snapshot, which delays no other writer.
+
+        Under the lock, a check is decided again only if its source has changed since.
+        """
+
+        def decide(earlier: dict[str, _Decision], state: ReadModel) -> dict[str, _Decision]:
+            sources, decisions = state.sources.named(list(checks)), {}
+            for name, check in checks.items():
+                basis = _basis(state, source := sources.get(name))
+                if basis and name in earlier and earlier[name].basis == basis:
+                    decisions[name] = earlier[name]
+                else:
+                    decisions[name] = _Decision(basis, *self._decide(state, source, check))
+            return decisions
+
+        def confirm(state: ReadModel) -> tuple[list[Payload], list[CheckResult]]:
+            decisions = decide(on_snapshot, state).values()
+            return [event for one in decisions for event in one.events], [one.result for one in decisions]
+
+        on_snapshot = self.store.read(partial(decide, {}))
+        return self.store.write(confirm)
 
     def _decide(self, state: ReadModel, source: SourceState | None, check: Check) -> tuple[list[Payload], CheckResult]:
         result = check.result
@@ -184,6 +208,16 @@ class Recorder:
         changes = diff(source, history, answered, check, entries, result.cursor, recall)
         gap_first = sorted([*events, *changes.events], key=lambda event: not isinstance(event, CoverageGap))
         return changes._replace(events=gap_first)
+
+
+def _basis(state: ReadModel, source: SourceState | None) -> object:
+    """A value that changes with the source's state or history. None where that cannot be told from its events.
+
+    A check that was cut off may add more items each time that it is given, with no other trace.
+    """
+    if not source or source.version.endswith(UNFINISHED):
+        return None
+    return source, state.sources.last_event(source)
 
 
 def _skipped_from(source: SourceState, check: Check, result: FetchResult) -> str | None:

@@ -50,6 +50,10 @@ class Sources(Queries):
         latest = "SELECT position FROM source_events WHERE source = ? ORDER BY position DESC LIMIT ?"
         return list(self._log.where(f"position IN ({latest})", source.key, count))
 
+    def last_event(self, source: SourceState) -> int | None:
+        """The position of the latest of its `events`."""
+        return self._value("SELECT max(position) FROM source_events WHERE source = ?", source.key) or None
+
     def has_failed_check(self, check_id: str) -> bool:
         return bool(self._value("SELECT 1 FROM failed_checks WHERE id = ?", check_id))
 
