@@ -1,1 +1,1 @@
-"""The dashboard: pages, Atom feeds and metrics, read-only over the projections."""
+"""The web app: the inbox and the other pages, the Miniflux API, Atom feeds and metrics."""
