@@ -12,8 +12,7 @@ from watchline.app.config.watches import imports
 from watchline.app.config.watches.edit import editing
 from watchline.app.config.watches.tables import WatchError, key_name, vet
 from watchline.app.ops import Row
-from watchline.app.ops.health import Watched
-from watchline.app.ops.troubles import labels
+from watchline.app.ops.health import Watched, recently_not_covered
 from watchline.cli.console import JsonOption, application_of, cut, group, print_rows, say
 from watchline.cli.source_table import source_cells
 from watchline.events import times
@@ -102,13 +101,15 @@ def list_watches(context: typer.Context, as_json: JsonOption = False) -> None:
     if watchline.settings.watch:
         watched = Watched(watchline.workspace, watchline.configuration)
         rows = [row for row in watchline.read(watched.rows) if "watermark" in row]
+    left_out = watchline.read(lambda state: recently_not_covered(state, rows)) if rows else {}
+    cells = (_cells(row, left_out.get(row["id"], [])) for row in rows)
     hint = "There are no watches. `watchline watch add TYPE KEY=VALUE…` adds one."
-    print_rows(rows, as_json, ("WATCH", "WHAT", "STATE", "WATERMARK (UTC)", "NOTE"), map(_cells, rows), if_empty=hint)
+    print_rows(rows, as_json, ("WATCH", "WHAT", "STATE", "WATERMARK (UTC)", "NOTE"), cells, if_empty=hint)
 
 
-def _cells(row: Row) -> tuple[str, ...]:
-    what = cut(row["url"].partition(":")[2])
-    return row["id"], what, labels(row, ())[0], (row["watermark"] or "")[:19], source_cells(row)[-1]
+def _cells(row: Row, not_covered: list[str]) -> tuple[str, ...]:
+    _, _, label, *_, note = source_cells(row, not_covered)
+    return row["id"], cut(row["url"].partition(":")[2]), label, (row["watermark"] or "")[:19], note
 
 
 @app.command()

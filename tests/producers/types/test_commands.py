@@ -6,6 +6,8 @@ from support.checkers import calls, install, say, table, watch
 from support.project import source
 from support.waiting import until
 from watchline.app.config.settings import load_configuration
+from watchline.events import times
+from watchline.events.source_events import CoverageGap
 
 KEPT = '# Mine.\n[fetch]\nmin-delay-ms = 0  # é\n\n# About routes.\n[[route]]\nname = "r"\ncommand = "true"'
 
@@ -174,6 +176,16 @@ def test_sources_remove_takes_a_watch_even_if_it_is_the_last_source(inline, has_
     inline.call("sources", "remove", "ship")
     assert "ship" not in inline.files.settings.read_text()
     assert inline.call("inbox", "--json").json["coverage"]["sources"] == int(has_whitelist)
+
+
+def test_a_watch_with_a_gap_is_not_listed_as_ok(inline):
+    inline.call("watch", "add", "approval", "approval_id=1", "--id", "ship")
+    inline.run()
+    assert " ok " in inline.call("watch", "list").out
+    now = times.stamp(times.now())
+    with inline.files.store() as store:
+        store.append(CoverageGap(source_id="ship", start=now, end=now, reason="its history was trimmed"))
+    assert "possible gap" in inline.call("watch", "list").out
 
 
 def test_only_your_own_checkers_are_offered_for_a_test(inline):
