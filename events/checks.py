@@ -4,13 +4,14 @@ import re
 import secrets
 from dataclasses import dataclass
 from ipaddress import ip_network
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
 from watchline.events.entries import Entry
 from watchline.events.errors import Failure
 from watchline.events.limits import Limits
+from watchline.events.lists import ONE_OR_MANY
 from watchline.events.payloads import Payload, Timestamp
 from watchline.events.source_events import SUCCESSES, ApprovalDecided, CatalogModel, Cursor, Outcome
 from watchline.events.sources import Source
@@ -27,15 +28,10 @@ class FetchPolicy(BaseModel, frozen=True, extra="forbid"):
     hosts_at_once: int = Field(default=128, gt=0)
     arena_pages: int = Field(default=5, gt=0)
     max_retry_after_hours: float = Field(default=24, gt=0, le=8760)
-    allow_private: tuple[str, ...] = ()
+    allow_private: Annotated[tuple[str, ...], ONE_OR_MANY] = ()
     """The hosts and networks that a source with `public-hosts-only` may reach all the same."""
     trust_proxy: bool = False
     """Whether the proxy refuses private addresses, so that such a source may go through it."""
-
-    @field_validator("allow_private", mode="before")
-    @classmethod
-    def _one_or_many(cls, written: object) -> object:
-        return [written] if isinstance(written, str) else written
 
     @field_validator("allow_private")
     @classmethod

@@ -11,11 +11,11 @@ from pydantic import BaseModel, Field
 from watchline.events import times
 from watchline.events.checks import FetchResult, Request
 from watchline.events.entries import Entry
+from watchline.events.lists import ONE_OR_MANY
 from watchline.events.source_events import WATERMARK, Cursor
 from watchline.events.sources import Source
 from watchline.producers.parsing.entries import make_entry
 from watchline.system.secrets import Secrets
-from watchline.system.typed_files import ONE_OR_MANY
 from watchline.text.markup import plain
 
 if TYPE_CHECKING:  # Every command reads the settings, and so imports this. Most never need httpx.

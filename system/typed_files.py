@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from watchline.events.errors import FileError, suggest
 from watchline.text.charsets import detect
@@ -17,8 +17,6 @@ Model = TypeVar("Model", bound=BaseModel)
 Place = Sequence[str | int]
 
 LINE_END = re.compile(r"\r*\n|\r")
-ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-"""Lets a setting that is a list be written as one string."""
 
 _ENDLESS_KEY = re.compile(r"""(?m)(?:^|[{,\[])(?:[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.){100}""")
 """`tomllib` takes memory in the square of the number of a dotted key's parts."""

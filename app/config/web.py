@@ -2,20 +2,17 @@
 
 import re
 from ipaddress import ip_address, ip_network
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, field_validator, model_validator
 
+from watchline.events.lists import ONE_OR_MANY
+
 
 class WebSettings(BaseModel, frozen=True, extra="forbid"):
-    proxy_addresses: tuple[str, ...] = ()
+    proxy_addresses: Annotated[tuple[str, ...], ONE_OR_MANY] = ()
     proxy_header: str = ""
     """The header in which those proxies name the person who is signed in."""
-
-    @field_validator("proxy_addresses", mode="before")
-    @classmethod
-    def _one_or_many(cls, written: object) -> object:
-        return [written] if isinstance(written, str) else written
 
     @field_validator("proxy_addresses")
     @classmethod

@@ -10,8 +10,9 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, field_val
 
 from watchline.events.errors import suggest
 from watchline.events.item_events import MODEL_DRIFT, SKIP
+from watchline.events.lists import ONE_OR_MANY
 from watchline.events.sources import CATALOG_KIND
-from watchline.system.typed_files import ONE_OR_MANY, TomlFile, composed
+from watchline.system.typed_files import TomlFile, composed
 
 PRESETS = dict.fromkeys(("default", "whole-words"), Path(__file__).with_name("presets") / "default.toml")
 

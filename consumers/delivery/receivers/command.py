@@ -8,8 +8,8 @@ from pydantic import BeforeValidator
 
 from watchline.consumers.delivery.receivers.receiver import Content, Message, Receiver, SendContext
 from watchline.events.errors import DeliveryError
+from watchline.events.lists import ONE_OR_MANY
 from watchline.system.processes import run_program
-from watchline.system.typed_files import ONE_OR_MANY
 
 
 class CommandReceiver(Receiver, frozen=True):

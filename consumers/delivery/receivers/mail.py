@@ -14,9 +14,9 @@ from pydantic import Field, field_validator
 
 from watchline.consumers.delivery.receivers.receiver import Content, Message, Receiver, SendContext
 from watchline.events.errors import DeliveryError
+from watchline.events.lists import ONE_OR_MANY
 from watchline.system.secrets import Secrets
 from watchline.system.tls import new_tls_context
-from watchline.system.typed_files import ONE_OR_MANY
 from watchline.text.masking import SECRET_NAME
 
 _Refusals = dict[str, tuple[int, bytes]]
