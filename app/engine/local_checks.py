@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
-from queue import Empty, SimpleQueue
+from queue import Empty, Queue
 from threading import Event
 
 from watchline.app.engine.scheduler import Finished
@@ -52,7 +52,8 @@ class ThreadedChecks(LocalChecks):
     def __init__(self, workspace: Workspace, recorder: Recorder, spacing: Spacing, stop: Event) -> None:
         super().__init__(workspace, recorder, spacing, stop)
         self._threads = Threads()
-        self._finished: SimpleQueue[Finished] = SimpleQueue()
+        # Not SimpleQueue, whose `get` waits for ever if the timeout runs out while a signal is handled.
+        self._finished: Queue[Finished] = Queue()
 
     def submit(self, requests: Sequence[Request]) -> None:
         super().submit(requests)
