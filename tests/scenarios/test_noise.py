@@ -114,11 +114,12 @@ def test_a_release_that_left_and_returns_with_a_later_date_is_told_once(project,
 
 
 def test_a_feed_that_dates_everything_now_repeats_nothing_after_a_hiccup(inline, site, later):
+    now = later()  # Before the source is added: a post dated between that and its first check is news.
     inline.watch(source("A", site.url("/a")))
     for names in ("ab", "ab", "", "ab", "a", "ab"):
-        now = later(hours=1)
         site.feed("/a", *(post(name, pubDate=now) for name in names))
         assert inline.surfaced() == []
+        now = later(hours=1)
 
 
 def test_releases_that_return_together_are_told(inline, site, later):
