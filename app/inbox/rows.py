@@ -7,8 +7,8 @@ from typing import cast
 from pyroaring import BitMap
 
 from watchline.app.ops import Row
-from watchline.app.ops.word_diff import WordDiff, diff_of
 from watchline.events.item_events import ItemSeen
+from watchline.events.word_diff import WordDiff, diff_of
 from watchline.projections.inbox import sets
 from watchline.projections.inbox.queries import InboxEntry
 from watchline.projections.inbox.views import Views

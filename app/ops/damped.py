@@ -2,9 +2,9 @@
 
 from watchline.app.ops import Row
 from watchline.app.ops.reports import find_report
-from watchline.app.ops.word_diff import diff_of
 from watchline.events.errors import UsageError
 from watchline.events.noise import REASONS
+from watchline.events.word_diff import diff_of
 from watchline.projections.items.versions import DampedChange
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState

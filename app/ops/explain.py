@@ -8,7 +8,6 @@ from watchline.app.ops.actions import action_row
 from watchline.app.ops.coverage import coverage_of
 from watchline.app.ops.health import Watched, source_named
 from watchline.app.ops.lookup import find, likely_sources
-from watchline.app.ops.word_diff import diff_of
 from watchline.consumers.classifier.reasons import reason_in_words
 from watchline.consumers.delivery.digest import is_in_digest
 from watchline.events import kfm
@@ -17,6 +16,7 @@ from watchline.events.errors import UsageError
 from watchline.events.item_events import SKIP, ItemClassified, ItemSeen, ItemsRekeyed
 from watchline.events.routing import route_consumer
 from watchline.events.versions import Version
+from watchline.events.word_diff import diff_of
 from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState

@@ -8,13 +8,13 @@ from itertools import takewhile
 from watchline.app.ops import Row
 from watchline.app.ops.coverage import BEST_EFFORT, GAP, SKIPPED, coverage_of
 from watchline.app.ops.health import Watched
-from watchline.app.ops.word_diff import diff_of
 from watchline.events import times
 from watchline.events.checks import FetchResult
 from watchline.events.entries import Details, Entry
 from watchline.events.envelope import Event
 from watchline.events.item_events import ItemsDamped, ItemSeen
 from watchline.events.sources import Source
+from watchline.events.word_diff import diff_of
 from watchline.features.review.sightings import Observation, is_window
 from watchline.features.review.state import SourceMark
 from watchline.features.review.versions import ItemVersions, SeenVersion

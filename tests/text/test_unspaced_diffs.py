@@ -1,6 +1,6 @@
 import pytest
 
-from watchline.app.ops.word_diff import word_diff
+from watchline.events.word_diff import word_diff
 
 
 @pytest.mark.parametrize(
