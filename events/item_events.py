@@ -143,3 +143,4 @@ class ItemClassified(Payload):
     published: Date | None
     change: Change
     first_words: str = Field(default="", description="The start of the summary, if there is no title.")
+    labels: tuple[str, ...] = Field(default=(), description="What the rules add beside the class.")

@@ -16,6 +16,8 @@ class RouteFilter(Part):
     classes: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
     failures: int = 1
+    routed: tuple[str, ...] = Field(default=(), description="Events that reach it only by items-routed or digest-made.")
+    query: str = ""
 
 
 class RouteOpened(Payload):

@@ -15,6 +15,7 @@ from watchline.projections.items.queries import Items
 from watchline.projections.items.versions import Versions
 from watchline.projections.news import News, NewsProjection
 from watchline.projections.reports.listing import ReportProjection, Reports
+from watchline.projections.routing import Routing, RoutingProjection
 from watchline.projections.sources.numbers import SourceNumberProjection, SourceNumbers
 from watchline.projections.sources.projection import SourceProjection
 from watchline.projections.sources.queries import Sources
@@ -30,6 +31,7 @@ PROJECTIONS = (
     HoleProjection,
     ItemProjection,
     WorkProjection,
+    RoutingProjection,
     CandidateProjection,
     ReportProjection,
     NewsProjection,
@@ -49,6 +51,7 @@ class ReadModel:
         self.items = Items(log)
         self.versions = Versions(log)
         self.work = WorkQueue(log)
+        self.routing = Routing(log)
         self.reports = Reports(log)
         self.news = News(log)
         self.inbox = InboxQueries(log)

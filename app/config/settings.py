@@ -12,8 +12,11 @@ from typing import Any
 from pydantic import BaseModel, Field, field_validator
 
 from watchline.app.config.catalog import OpenRouterSettings, read_catalog
+from watchline.app.config.routes import check_routes
 from watchline.app.config.schedule import Schedule
+from watchline.app.config.stories import StorySettings
 from watchline.app.config.tables import with_feature_tables
+from watchline.app.config.views import SavedView
 from watchline.app.config.watches.tables import read_watches
 from watchline.app.config.web import WebSettings
 from watchline.app.config.whitelist.reader import FORM, read_whitelist
@@ -22,8 +25,7 @@ from watchline.consumers.classifier.rules import PRESETS, Rules, load_rules
 from watchline.consumers.delivery.routes import Route
 from watchline.events import times
 from watchline.events.checks import CheckResult, FetchPolicy, Request, RunOptions
-from watchline.events.errors import FileError, UsageError, suggest
-from watchline.events.item_events import SKIP
+from watchline.events.errors import FileError, UsageError
 from watchline.events.limits import Limits
 from watchline.events.source_events import ApprovalDecided
 from watchline.events.sources import Source, Watch
@@ -59,6 +61,8 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     openrouter: OpenRouterSettings = OpenRouterSettings()
     schedule: Schedule = Schedule()
     web: WebSettings = WebSettings()
+    stories: StorySettings = StorySettings()
+    view: tuple[SavedView, ...] = ()
     route: tuple[Route, ...] = ()
     watch: tuple[dict[str, Any], ...] = ()
     """Only their form is checked here: `read_watches` reads them as they were written."""
@@ -182,26 +186,12 @@ def load_configuration(
     # A blank file may be one whose writing was cut short. With a heading in it, it is an empty list.
     if not sources and not read_text(workspace.whitelist).strip():
         raise FileError(workspace.whitelist, 1, f"it lists no sources; add a line such as: {FORM}")
-    _check_routes(workspace, settings.route, rules, sources)
+    check_routes(workspace.settings, settings.route, rules, sources)
     return Configuration(settings, rules, sources)
 
 
 def checked_routes(workspace: Workspace, settings: Settings) -> tuple[Route, ...]:
     """The routes, checked as a run would check them. The whitelist is needed only if one of them names a source."""
     sources = load_configuration(workspace, settings).sources if any(route.sources for route in settings.route) else []
-    _check_routes(workspace, settings.route, load_rules(rules_path(workspace, settings)), sources)
+    check_routes(workspace.settings, settings.route, load_rules(rules_path(workspace, settings)), sources)
     return settings.route
-
-
-def _check_routes(workspace: Workspace, routes: Sequence[Route], rules: Rules, sources: Sequence[Source]) -> None:
-    """A mistyped class or source would make a route that is silent for ever."""
-    known = {"classes": [*rules.sections, SKIP], "sources": [source.id for source in sources]}
-    for number, route in enumerate(routes):
-        if any(route.name == earlier.name for earlier in routes[:number]):
-            problem = f'there are two routes named "{route.name}"; rename one'
-            raise TomlFile(workspace.settings).error(("route", number, "name"), problem)
-        for key, names in known.items():
-            for name in getattr(route, key):
-                if name not in names:
-                    problem = f'route.{key}: there is no "{name}"; {suggest(name, names)}'
-                    raise TomlFile(workspace.settings).error(("route", number, key), problem)

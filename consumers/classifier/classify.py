@@ -33,7 +33,15 @@ def classify(rules: Rules, event: Event[Payload]) -> ItemClassified | None:
         published=item.published,
         change=item.change,
         first_words="" if item.title else first_words(item.summary),
+        labels=labels_of(rules, item),
     )
+
+
+def labels_of(rules: Rules, item: ItemSeen) -> tuple[str, ...]:
+    """Those of every rule that holds, whichever rule gave the class."""
+    texts = _ItemTexts(item)
+    holding = (rule for rule in rules.rule if rule.labels and _why(rule, item, texts))
+    return tuple(dict.fromkeys(label for rule in holding for label in rule.labels))
 
 
 def decide(rules: Rules, item: ItemSeen) -> tuple[str, str]:

@@ -97,6 +97,7 @@ class Conditions(BaseModel, frozen=True, extra="forbid"):
 
 class Rule(Conditions, frozen=True, serialize_by_alias=True):
     classification: Name = Field(alias="class")
+    labels: Names = ()
 
 
 class Rules(BaseModel, frozen=True, extra="forbid"):
@@ -115,6 +116,10 @@ class Rules(BaseModel, frozen=True, extra="forbid"):
     @property
     def sections(self) -> list[str]:
         return [MODEL_DRIFT, *self.classes]
+
+    @property
+    def labels(self) -> list[str]:
+        return list(dict.fromkeys(label for rule in self.rule for label in rule.labels))
 
 
 def load_rules(path: Path, text: str | None = None) -> Rules:

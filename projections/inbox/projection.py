@@ -33,7 +33,7 @@ CREATE TABLE notes (item INTEGER, position INTEGER, PRIMARY KEY (item, position)
 class InboxProjection(KeyedProjection):
     """Events wait until `flush`, since only then has the items projection written each version's stable id."""
 
-    name, version, tables, reads = "inbox", 2, names.TABLE + _TABLES, ("sources", "items")
+    name, version, tables, reads = "inbox", 3, names.TABLE + _TABLES, ("sources", "items")
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -74,8 +74,9 @@ class InboxProjection(KeyedProjection):
 
     def _classified(self, event: Event[ItemClassified]) -> None:
         if (cause := event.payload.cause) < event.position:
-            ruled = self._sets.for_update(names.RULED + event.payload.classification)
-            self._waiting.append(partial(ruled.add, cause))
+            labelled = (names.LABELLED + label for label in event.payload.labels)
+            for name in (names.RULED + event.payload.classification, *labelled):
+                self._waiting.append(partial(self._sets.for_update(name).add, cause))
 
     def _marked(self, event: Event[ItemsMarked]) -> None:
         sources = [self._key(source_id) for source_id in event.payload.source_ids] if event.payload.view else []

@@ -26,6 +26,7 @@ OF_DAY = "day/"
 """By the day in UTC on which they arrived."""
 RULED = "ruled/"
 """By the class that the rules gave."""
+LABELLED = "labelled/"
 
 # Sets of stable ids.
 STARRED = "starred/"

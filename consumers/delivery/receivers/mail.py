@@ -26,6 +26,7 @@ class MailReceiver(Receiver, frozen=True):
     name = "email"
     max_chars = 500_000
     has_recipients = True
+    is_for_people = True
 
     email: Annotated[tuple[str, ...], ONE_OR_MANY] = ()
     sender: str = Field(default="", alias="from")

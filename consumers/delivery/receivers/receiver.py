@@ -71,6 +71,8 @@ class Receiver(BaseModel, ABC, frozen=True, serialize_by_alias=True):
     max_chars: ClassVar[int] = 100_000
     """The longest text that it is sent, unless the route sets another limit."""
     reads_markdown: ClassVar[bool] = False
+    is_for_people: ClassVar[bool] = False
+    """Whether people read it. They are told a story once, and a burst of items in one message."""
     has_recipients: ClassVar[bool] = False
     """Whether an attempt may reach only some recipients. `DeliveryError.reached` and `Message.reached` list those."""
 

@@ -11,6 +11,7 @@ from watchline.consumers.delivery.receivers.receiver import Content, Message, Se
 class SlackReceiver(HttpReceiver, frozen=True):
     name = "slack"
     max_chars = 4000  # Slack splits a longer message.
+    is_for_people = True
 
     slack: WebAddress = ""
 

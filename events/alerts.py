@@ -1,0 +1,67 @@
+"""The router's decisions: what a route is told, alone or in a digest. An item is named by its `item-classified`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from watchline.events.payloads import Part, Payload, Position, Text, Timestamp
+
+Occasion = Literal["schedule", "report", "request", "burst"]
+
+_THROUGH = "The items classified up to here have been decided."
+
+
+class HeldBack(Part):
+    """An item that a route is not sent, since it was told the same story."""
+
+    cause: Position
+    told: Position = Field(description="The item that the route was told.")
+
+
+class Alerts(Part):
+    by_reason: dict[str, tuple[Position, ...]] = Field(default={}, description="By the part of the query that matched.")
+    held: tuple[HeldBack, ...] = ()
+
+
+class ItemsRouted(Payload):
+    """The items that each of these routes is to be sent, one message for each."""
+
+    type = "items-routed"
+    gist = "up to event {through}"
+    through: Position = Field(description=_THROUGH)
+    routes: dict[str, Alerts]
+
+
+class Uncovered(Part):
+    source_id: Text
+    title: str
+    reasons: tuple[str, ...]
+
+
+class DigestCoverage(Part):
+    """How the sources that the route could be told of stood since its last digest."""
+
+    sources: int
+    until: Timestamp | None = Field(default=None, description="The others are covered up to this time.")
+    not_covered: tuple[Uncovered, ...] = ()
+
+
+class DigestMade(Payload):
+    """Many items in one message to a route. It is sent unless it has no story and all its sources were covered."""
+
+    type = "digest-made"
+    gist = "{route} ({occasion})"
+    route: Text
+    occasion: Occasion = Field(description="A burst stands for more alerts than a person would read.")
+    since: Timestamp = Field(description="The route's last digest, or its opening. For a burst, the first item's time.")
+    through: Position | None = Field(default=None, description=_THROUGH)
+    query: str = ""
+    stories: tuple[tuple[Position, ...], ...] = Field(default=(), description="The most important first.")
+    held: tuple[HeldBack, ...] = ()
+    skipped: int = Field(default=0, description="How many more items matched, but were skipped by the rules.")
+    damped: int = Field(default=0, description="How many changes in its sources were held back as noise.")
+    coverage: DigestCoverage | None = Field(default=None, description="A burst has none.")
+
+    @property
+    def is_sent(self) -> bool:
+        return bool(self.stories or (self.coverage and self.coverage.not_covered))

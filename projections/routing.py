@@ -1,0 +1,132 @@
+"""What the router has decided for each route, and which part of the log it has yet to decide."""
+
+import sqlite3
+from typing import NamedTuple, cast
+
+from watchline.events.alerts import DigestMade, HeldBack, ItemsRouted
+from watchline.events.envelope import Event
+from watchline.events.routing import route_consumer
+from watchline.events.work import RouteClosed, RouteOpened
+from watchline.projections.inbox.sets import as_bytes, bitmap, from_bytes
+from watchline.store.projection import Projection
+from watchline.store.queries import Queries
+from watchline.store.rows import Rows
+
+_TABLES = """
+-- The stretches of the log in which a route was the router's, and that are not decided yet. `last` is null for now.
+CREATE TABLE undecided (route TEXT, first INTEGER, last INTEGER, PRIMARY KEY (route, first)) WITHOUT ROWID;
+-- Each route's last digest other than a burst, or else its opening.
+CREATE TABLE last_digests (route TEXT PRIMARY KEY, position INTEGER, at TEXT) WITHOUT ROWID;
+CREATE TABLE alerts (cause INTEGER, route TEXT, reason TEXT, PRIMARY KEY (cause, route)) WITHOUT ROWID;
+CREATE TABLE held (cause INTEGER, route TEXT, told INTEGER, position INTEGER, PRIMARY KEY (cause, route)) WITHOUT ROWID;
+CREATE INDEX held_by_told ON held (told, route);
+CREATE TABLE digests (route TEXT, position INTEGER, first INTEGER, causes BLOB, PRIMARY KEY (route, position))
+    WITHOUT ROWID;
+"""
+
+
+class Stretch(NamedTuple):
+    first: int
+    last: int
+
+
+class Held(NamedTuple):
+    route: str
+    told: int
+    position: int
+    """Of the event that held it back."""
+
+
+class RoutingProjection(Projection):
+    name, version, tables, reads = "routing", 1, _TABLES, ("work",)
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        super().__init__(db)
+        self._alerts = Rows(db, "INSERT OR IGNORE INTO alerts VALUES {}", "(?, ?, ?)")
+        self._pending = Rows(db, "INSERT OR IGNORE INTO pending (consumer, position) VALUES {}", "(?, ?)")
+        self.handle(
+            {
+                RouteOpened: self._opened,
+                RouteClosed: lambda event: self._end_stretch(event.payload.route, event.position),
+                ItemsRouted: self._routed,
+                DigestMade: self._digested,
+            }
+        )
+
+    def _opened(self, event: Event[RouteOpened]) -> None:
+        route = event.payload.route
+        if not event.payload.filter.routed:
+            self._end_stretch(route, event.position)
+        elif not self._run("SELECT 1 FROM undecided WHERE route = ? AND last IS NULL", (route,)).fetchall():
+            self._run("INSERT INTO undecided VALUES (?, ?, NULL)", (route, event.position + 1))
+            self._run("INSERT OR IGNORE INTO last_digests VALUES (?, ?, ?)", (route, event.position, event.timestamp))
+
+    def _end_stretch(self, route: str, position: int) -> None:
+        self._run("UPDATE undecided SET last = ? WHERE route = ? AND last IS NULL", (position, route))
+
+    def _routed(self, event: Event[ItemsRouted]) -> None:
+        for route, alerts in event.payload.routes.items():
+            consumer = route_consumer(route)
+            for reason, causes in alerts.by_reason.items():
+                for cause in causes:
+                    self._alerts.add(cause, route, reason)
+                    self._pending.add(consumer, cause)
+            self._decided(route, event.payload.through, alerts.held, event.position)
+        self._alerts.flush()
+        self._pending.flush()
+
+    def _digested(self, event: Event[DigestMade]) -> None:
+        digest, position = event.payload, event.position
+        if causes := bitmap(cause for story in digest.stories for cause in story if cause < position):
+            row = (digest.route, position, causes.min(), as_bytes(causes))
+            self._run("INSERT INTO digests VALUES (?, ?, ?, ?)", row)
+        if digest.is_sent:
+            self._pending.add(route_consumer(digest.route), position)
+            self._pending.flush()
+        if digest.occasion != "burst":
+            self._run("INSERT OR REPLACE INTO last_digests VALUES (?, ?, ?)", (digest.route, position, event.timestamp))
+        self._decided(digest.route, digest.through or 0, digest.held, position)
+
+    def _decided(self, route: str, through: int, held: tuple[HeldBack, ...], position: int) -> None:
+        through = min(through, position)  # A larger one would pass over items that have yet to come.
+        self._run("DELETE FROM undecided WHERE route = ? AND last <= ?", (route, through))
+        self._run("UPDATE undecided SET first = ?2 + 1 WHERE route = ?1 AND first <= ?2", (route, through))
+        rows = ((one.cause, route, one.told, position) for one in held)
+        self._db.executemany("INSERT OR IGNORE INTO held VALUES (?, ?, ?, ?)", rows)
+
+
+class Routing(Queries):
+    """An item is named by the position of its `item-classified`."""
+
+    def undecided(self) -> dict[str, list[Stretch]]:
+        """By route, oldest first."""
+        found: dict[str, list[Stretch]] = {}
+        query = "SELECT route, first, coalesce(last, ?) FROM undecided ORDER BY route, first"
+        for route, first, last in self._db.execute(query, (self._log.position,)):
+            found.setdefault(route, []).append(Stretch(first, last))
+        return found
+
+    def last_digests(self) -> dict[str, tuple[int, str]]:
+        """By route: the position and the time of its last digest, or else of its opening."""
+        return {route: (position, at) for route, position, at in self._db.execute("SELECT * FROM last_digests")}
+
+    def reason(self, route: str, cause: int) -> str | None:
+        """The part of the route's query that the item matched: empty with no query, and None if it was no alert."""
+        return cast(str | None, self._value("SELECT reason FROM alerts WHERE cause = ? AND route = ?", cause, route))
+
+    def held_for(self, route: str, told: int) -> list[int]:
+        """The items that were held back because the route was told this one, oldest first."""
+        query = "SELECT cause FROM held WHERE told = ? AND route = ? ORDER BY cause"
+        return [cause for (cause,) in self._db.execute(query, (told, route))]
+
+    def holding(self, cause: int) -> list[Held]:
+        """The routes from which the item was held back."""
+        return list(
+            map(Held._make, self._db.execute("SELECT route, told, position FROM held WHERE cause = ?", (cause,)))
+        )
+
+    def digest_with(self, route: str, cause: int) -> int | None:
+        """The position of the route's digest that has the item."""
+        query = "SELECT position, causes FROM digests WHERE route = ?1 AND position > ?2 AND first <= ?2 ORDER BY 1"
+        rows = self._db.execute(query, (route, cause)).fetchall()
+        return next((position for position, causes in rows if cause in from_bytes(causes)), None)
