@@ -47,10 +47,6 @@ class MailReceiver(Receiver, frozen=True):
                 raise ValueError(f'"{address}" is not one address; for several, write ["a@example.org", "b@…"]')
         return value
 
-    def check_options(self) -> None:
-        if not (self.smtp and self.sender):
-            raise ValueError('an e-mail route needs smtp = "smtp://host:587" and from = "you@example.org"')
-
     @property
     def address(self) -> str:
         return self.smtp

@@ -181,7 +181,6 @@ def test_routes_test_tries_one_and_records_nothing(inline, site):
         ({"slack": "${S}", "classes": ["spec-chnage"]}, 'did you mean "spec-change"'),
         ({"slack": "${S}", "events": ["gap"]}, "cannot be sent"),
         ({"webhook": "https://h.example", "secret": "whsec_abcd"}, "keep the key out of this file"),
-        ({"email": "a@example.org"}, "needs smtp"),
     ],
 )
 def test_a_bad_route_is_named_with_its_line(inline, fields, said):
