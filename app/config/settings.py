@@ -186,12 +186,18 @@ def load_configuration(
     # A blank file may be one whose writing was cut short. With a heading in it, it is an empty list.
     if not sources and not read_text(workspace.whitelist).strip():
         raise FileError(workspace.whitelist, 1, f"it lists no sources; add a line such as: {FORM}")
-    check_routes(workspace.settings, settings.route, rules, sources)
-    return Configuration(settings, rules, sources)
+    return _checked(workspace, Configuration(settings, rules, sources))
+
+
+def _checked(workspace: Workspace, config: Configuration) -> Configuration:
+    """Check what the settings say about the rules and the sources."""
+    check_routes(workspace.settings, config.settings.route, config.rules, config.sources)
+    return config
 
 
 def checked_routes(workspace: Workspace, settings: Settings) -> tuple[Route, ...]:
-    """The routes, checked as a run would check them. The whitelist is needed only if one of them names a source."""
-    sources = load_configuration(workspace, settings).sources if any(route.sources for route in settings.route) else []
-    check_routes(workspace.settings, settings.route, load_rules(rules_path(workspace, settings)), sources)
-    return settings.route
+    """The routes, checked as a run would check them. The whitelist is needed only if something may name a source."""
+    if settings.view or any(route.sources or getattr(route, "query", "") for route in settings.route):
+        return load_configuration(workspace, settings).settings.route
+    rules = load_rules(rules_path(workspace, settings))
+    return _checked(workspace, Configuration(settings, rules, [])).settings.route
