@@ -1,14 +1,52 @@
-"""Checks on the routes that need more than the route itself."""
+"""What a route takes from the rest of the settings, and the checks that need more than the route itself."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
+from pydantic import BaseModel, Field, ValidationInfo, field_validator
+
+from watchline.app.config.views import SavedView
 from watchline.consumers.classifier.rules import Rules
+from watchline.consumers.delivery.receivers.registry import receiver_class
 from watchline.consumers.delivery.routes import Route
 from watchline.events.errors import suggest
 from watchline.events.item_events import SKIP
 from watchline.events.sources import Source
 from watchline.system.typed_files import TomlFile
+
+
+class MailSettings(BaseModel, frozen=True, extra="forbid"):
+    """The `[mail]` table: what an e-mail route has unless it sets its own."""
+
+    smtp: str = ""
+    sender: str = Field(default="", alias="from")
+
+    @field_validator("smtp", "sender")
+    @classmethod
+    def _suits_a_route(cls, value: str, validation: ValidationInfo) -> str:
+        receiver_class("email").model_validate({"smtp" if validation.field_name == "smtp" else "from": value})
+        return value
+
+
+def completed_routes(
+    path: Path, routes: Sequence[Route], views: Sequence[SavedView], mail: MailSettings
+) -> tuple[Route, ...]:
+    """With the query of each one's view, and the mail server."""
+    queries, completed = {view.name: view.query for view in views}, []
+    for number, route in enumerate(routes):
+        if route.view and route.view not in queries:
+            fix = suggest(route.view, queries) if queries else "add a [[view]] with that name and a query"
+            raise TomlFile(path).error(("route", number, "view"), f'route.view: there is no "{route.view}"; {fix}')
+        parts = [part for part in (queries.get(route.view, "").strip(), route.query.strip()) if part]
+        route = route.model_copy(update={"query": " ".join(f"({part})" if parts[1:] else part for part in parts)})
+        if route.receiver == "email":
+            options = {key: getattr(route.to, key) or default for key, default in mail}
+            if not all(options.values()):
+                problem = 'an e-mail route needs smtp = "smtp://host:587" and from = "you@example.org"'
+                raise TomlFile(path).error(("route", number), f"route: {problem}; add them here, or under [mail]")
+            route = route.with_options(**options)
+        completed.append(route)
+    return tuple(completed)
 
 
 def check_routes(path: Path, routes: Sequence[Route], rules: Rules, sources: Sequence[Source]) -> None:

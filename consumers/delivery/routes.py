@@ -17,13 +17,18 @@ from watchline.consumers.classifier.rules import Name, Names
 from watchline.consumers.delivery.receivers.receiver import Receiver
 from watchline.consumers.delivery.receivers.registry import RECEIVERS, receiver_class
 from watchline.events.errors import suggest
+from watchline.events.item_events import ItemClassified, ItemSeen
 from watchline.events.payloads import Payload
+from watchline.events.report_events import ReportPublished
 from watchline.events.routing import route_names
 from watchline.events.source_events import FIRED
+from watchline.events.triage import PersonName
 from watchline.events.work import RouteClosed, RouteFilter, RouteOpened
 from watchline.projections.work.queries import RouteState
+from watchline.system.cron import Cron, Zone
 from watchline.system.typed_files import SharedTable, keys_of
 
+ITEM, REPORT = ItemClassified.type, ReportPublished.type
 _DISPATCHES_AN_HOUR = 25
 
 
@@ -31,10 +36,21 @@ class Route(SharedTable, frozen=True, extra="forbid"):
     """In the settings and in Redis, a route is one flat table: its own keys and its receiver's options."""
 
     name: Name
-    events: Names = ("item-classified",)
+    events: Names = (ITEM,)
     classes: Names = ()
     sources: Names = ()
+    query: str = ""
+    """Once the settings are loaded, it includes the query of `view`."""
+    view: Name = ""
+    person: PersonName = "me"
+    """Whose marks the query means."""
     failures: int = Field(default=1, gt=0)
+
+    digest: Cron = ""
+    tz: Zone = ""
+    once_per_story: bool = True
+    burst: int = Field(default=10, ge=0)
+    """More alerts than this at once are sent as one summary. 0 means never."""
 
     withheld: tuple[str, ...] = Field(default=(), exclude=True)
     """The watches' variables, which a command gets only if `credential` names them."""
@@ -76,9 +92,21 @@ class Route(SharedTable, frozen=True, extra="forbid"):
             raise ValueError(f"give it exactly one of {', '.join(others)} and {last}")
         [route._to] = named
         route.to.check_options()
-        if route.classes and not {"item-classified", "report-published"} & set(route.events):
-            raise ValueError('classes narrow "item-classified" and "report-published"; add one of them to events')
+        route._check_events()
         return route
+
+    def _check_events(self) -> None:
+        """A key that narrows nothing would send more than was asked for."""
+        if self.classes and not {ITEM, REPORT} & set(self.events):
+            raise ValueError(f'classes narrow "{ITEM}" and "{REPORT}"; add one of them to events')
+        if self.digest and ITEM not in self.events:
+            raise ValueError(f'a digest is made of "{ITEM}" events; add that to events, or leave events out')
+        if self.query.strip() or self.view:
+            if whole := {ItemSeen.type, FIRED, REPORT}.intersection(self.events).difference(self.routed_events):
+                fix = 'write digest = "0 8 * * *" in its place' if REPORT in whole else f'use "{ITEM}"'
+                raise ValueError(f'a query does not narrow "{min(whole)}"; {fix}')
+            if not self.routed_events:
+                raise ValueError(f'a query narrows "{ITEM}"; add that to events, or leave events out')
 
     @model_serializer(mode="wrap")
     def _write_receiver(self, serialize: SerializerFunctionWrapHandler, how: SerializationInfo) -> dict[str, Any]:
@@ -95,7 +123,31 @@ class Route(SharedTable, frozen=True, extra="forbid"):
 
     @property
     def filter(self) -> RouteFilter:
-        return RouteFilter(events=self.events, classes=self.classes, sources=self.sources, failures=self.failures)
+        return RouteFilter(
+            events=self.events,
+            **{key: getattr(self, key) for key in ("classes", "sources", "failures", "query")},
+        )
+
+    @property
+    def routed_events(self) -> tuple[str, ...]:
+        """Those of its events on which the router decides. The others are sent as they are recorded."""
+        chosen = (ITEM,) if self.query.strip() or self.view or self.digest else ()
+        return tuple(name for name in ((ITEM, REPORT) if self.to.is_for_people else chosen) if name in self.events)
+
+    @property
+    def has_alerts(self) -> bool:
+        """Whether the router sends it each item as it comes."""
+        return ITEM in self.routed_events and not self.digest
+
+    @property
+    def has_digests(self) -> bool:
+        return bool(self.digest) or REPORT in self.routed_events
+
+    def with_options(self, **options: object) -> Self:
+        """A copy whose receiver has these options."""
+        route = self.model_copy()
+        route._to = self.to.model_copy(update=options)
+        return route
 
     @property
     def limit(self) -> int:
