@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import BaseModel, Field, field_validator
 
 from watchline.app.config.catalog import OpenRouterSettings, read_catalog
-from watchline.app.config.routes import check_routes
+from watchline.app.config.routes import MailSettings, check_routes, completed_routes
 from watchline.app.config.schedule import Schedule
 from watchline.app.config.stories import StorySettings
 from watchline.app.config.tables import with_feature_tables
@@ -62,6 +62,7 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     schedule: Schedule = Schedule()
     web: WebSettings = WebSettings()
     stories: StorySettings = StorySettings()
+    mail: MailSettings = MailSettings()
     view: tuple[SavedView, ...] = ()
     route: tuple[Route, ...] = ()
     watch: tuple[dict[str, Any], ...] = ()
@@ -148,8 +149,9 @@ def load_settings(workspace: Workspace) -> Settings:
     withheld = tuple(
         sorted({name for watch in settings.watch for name in re.findall(r"\w+", str(watch.get("credential", "")))})
     )
-    routes = tuple(route.model_copy(update={"withheld": withheld}) for route in settings.route)
-    return settings.model_copy(update={"route": routes}) if withheld else settings
+    routes = completed_routes(workspace.settings, settings.route, settings.view, settings.mail)
+    routes = tuple(route.model_copy(update={"withheld": withheld}) for route in routes)
+    return settings.model_copy(update={"route": routes}) if routes else settings
 
 
 def rules_path(workspace: Workspace, settings: Settings) -> Path:
@@ -197,7 +199,7 @@ def _checked(workspace: Workspace, config: Configuration) -> Configuration:
 
 def checked_routes(workspace: Workspace, settings: Settings) -> tuple[Route, ...]:
     """The routes, checked as a run would check them. The whitelist is needed only if something may name a source."""
-    if settings.view or any(route.sources or getattr(route, "query", "") for route in settings.route):
+    if settings.view or any(route.sources or route.query for route in settings.route):
         return load_configuration(workspace, settings).settings.route
     rules = load_rules(rules_path(workspace, settings))
     return _checked(workspace, Configuration(settings, rules, [])).settings.route

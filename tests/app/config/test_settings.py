@@ -60,5 +60,5 @@ def test_the_starter_settings_show_every_default(inline):
     inline.files.settings.write_text(re.sub(r"(?m)^# ([a-z-]+ = )", r"\1", inline.files.settings.read_text()))
     shown = load_settings(inline.files)
     assert shown.model_dump(exclude_unset=True) == with_feature_tables(Settings)().model_dump(
-        exclude={"route": True, "watch": True, "edition": {"source"}}, exclude_none=True
+        exclude={"route": True, "watch": True, "view": True, "edition": {"source"}}, exclude_none=True
     )
