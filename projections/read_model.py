@@ -19,6 +19,8 @@ from watchline.projections.routing import Routing, RoutingProjection
 from watchline.projections.sources.numbers import SourceNumberProjection, SourceNumbers
 from watchline.projections.sources.projection import SourceProjection
 from watchline.projections.sources.queries import Sources
+from watchline.projections.stories.projection import StoryProjection
+from watchline.projections.stories.queries import Stories
 from watchline.projections.work.projection import WorkProjection
 from watchline.projections.work.queries import WorkQueue
 from watchline.store.event_store import EventStore
@@ -38,6 +40,7 @@ PROJECTIONS = (
     InboxProjection,
     ChangeProjection,
     SourceNumberProjection,
+    StoryProjection,
 )
 
 
@@ -58,6 +61,7 @@ class ReadModel:
         self.changes = Changes(log)
         self.dates = Dates(log)
         self.source_numbers = SourceNumbers(log)
+        self.stories = Stories(log)
 
 
 class Store(EventStore[ReadModel]):

@@ -9,7 +9,7 @@ from watchline.events.envelope import Event
 from watchline.events.triage import ItemsMarked, NoteAdded
 from watchline.projections.inbox import marks
 from watchline.projections.inbox import sets as names
-from watchline.projections.inbox.sets import Sets, from_bytes, union
+from watchline.projections.inbox.sets import Sets, bitmap, from_bytes, union
 from watchline.projections.inbox.views import Views
 from watchline.store.lines import Lines
 from watchline.store.queries import Queries
@@ -51,6 +51,14 @@ class InboxQueries(Queries):
         sources = self._sets.under(names.OF_SOURCE).values()
         latest = (entries[-rank] for entries in sources for rank in range(1, min(count, len(entries)) + 1))
         return [position for position in latest if position in among]
+
+    def news_after(self, position: int, day: str) -> BitMap:
+        """The current entries after this position that are not baseline, and arrived later than this day."""
+        if not (current := self._sets[names.CURRENT]) or current.max() <= position:
+            return bitmap()
+        found = (union(self._sets.under(names.OF_DAY, day).values()) & current) - self._sets[names.BASELINE]
+        found.remove_range(0, position + 1)
+        return found
 
     def entries(self, positions: Sequence[int]) -> list[InboxEntry]:
         """In the order given."""

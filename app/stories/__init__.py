@@ -1,0 +1,1 @@
+"""Stories: keeping them up to date with the log."""

@@ -1,0 +1,71 @@
+"""Has the matcher judge the items that are new in the log, and records what it decides."""
+
+import logging
+import sqlite3
+from datetime import timedelta
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from watchline.app.config.stories import StorySettings
+from watchline.events import times
+from watchline.events.errors import StorageError
+from watchline.events.stories import StoriesMatched
+from watchline.projections.read_model import ReadModel, Store
+
+if TYPE_CHECKING:
+    from watchline.consumers.stories.matcher import Matcher
+
+logger = logging.getLogger(__name__)
+
+_BATCH = 5000
+_LOOK_BACK = timedelta(days=4)
+"""Older items are never judged, so that an upgrade, or turning stories on, does not go through years of them."""
+
+
+class _Basis(NamedTuple):
+    """What a decision rests on. It is void if any of this has changed by the time that it is recorded."""
+
+    last_story_event: int
+    line: bytes
+
+
+class StoryFinder:
+    """Any number of processes may have one. Keep it between calls: it remembers the latest titles."""
+
+    def __init__(self, store: Store, settings: StorySettings) -> None:
+        self._store = store
+        self.settings = settings
+
+    def catch_up(self) -> None:
+        """Judge all that the log holds. The comparing is done on a snapshot, and delays no writer."""
+        while self.settings.evidence != "off" and (decided := self._store.read(self._decide)):
+            self._store.write(partial(_unless_overtaken, *decided))
+
+    @cached_property
+    def _matcher(self) -> "Matcher":
+        from watchline.consumers.stories.matcher import Matcher  # A quiet run has no use for it.
+
+        return Matcher()
+
+    def _decide(self, state: ReadModel) -> tuple[StoriesMatched, _Basis] | None:
+        day = times.stamp(self._store.clock() - _LOOK_BACK)[:10]
+        if not (waiting := state.inbox.news_after(state.stories.progress().through, day)):
+            return None
+        positions = list(waiting[:_BATCH])
+        try:
+            matched = self._matcher.match(state, positions)
+        except (sqlite3.Error, StorageError):
+            raise  # The store mends its index, or reports that it cannot.
+        except Exception as error:
+            logger.warning("%d items are left out of stories: %s: %s", len(positions), type(error).__name__, error)
+            del self._matcher
+            matched = StoriesMatched(through=positions[-1])
+        return matched, _basis(state, matched)
+
+
+def _basis(state: ReadModel, matched: StoriesMatched) -> _Basis:
+    return _Basis(state.stories.progress().position, state.log.line_at(matched.through))
+
+
+def _unless_overtaken(matched: StoriesMatched, basis: _Basis, state: ReadModel) -> tuple[list[StoriesMatched], None]:
+    return [matched] if _basis(state, matched) == basis else [], None

@@ -1,0 +1,1 @@
+"""The matcher: decides which items are about one thing."""

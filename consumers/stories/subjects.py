@@ -1,0 +1,95 @@
+"""The CVE, GHSA, DOI or arXiv id that an item is about, as against those that it only mentions. Pure."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from watchline.events.item_events import ItemSeen
+
+RELEASE = "release"
+_ADVISORIES = ("CVE", "GHSA")
+_PAPERS = ("arXiv", "DOI")
+
+_ID = re.compile(
+    r"""(?<![a-z0-9]) (?:
+        cve [-‐‑–_ ] (?P<CVE> \d{4} [-‐‑–_] \d{4,7}) (?!\d)
+      | ghsa - (?P<GHSA> [a-z0-9]{4} - [a-z0-9]{4} - [a-z0-9]{4}) (?![a-z0-9])
+      | arxiv (?: \.org/(?:abs|pdf|html)/ | \.org: | :\ ? | \. | \ )
+        (?P<arXiv> \d{4}\.\d{4,5} | [a-z-]{2,16}/\d{7}) (?!\d)
+      | (?P<DOI> (?<![.]) 10\.(?!48550/)\d{4,9}/ [^\s"<>?\#&]{1,200})
+    )""",
+    re.VERBOSE | re.ASCII,
+)
+_MAY_HAVE_ID = re.compile(r"cve|ghsa|arxiv|10\.\d{4}")
+_DASH = re.compile("[‐‑–_]")
+_AFTER_DOI = re.compile(r"(?:(?<=\d)v\d{1,2})?(?:[./](?:full|abstract|short|pdf|epdf|html|meta))*[.,;:)\]/]*$")
+_VERSION = re.compile(r"(?<![\w.])v?(\d+(?:\.\d+)+(?:[-.]?(?:alpha|beta|rc|a|b|p)\.?\d*\b)?)")
+_RELEASED = re.compile(
+    r"\b(?:releas(?:e|ed|es|ing)|announcing|is out|available)\b|^(?:[^\s:]+ ){0,2}v?\d\S*(?:$|:| [-(–])"
+)
+_OF_ADVISORY = re.compile(
+    r"vulnerab|advisor|secur|exploit|attack|overflow|inject|bypass|denial|execut|escalat|traversal|disclos|flaw|patch"
+    r"|fix|affect|cvss|severity"
+)
+_SHORT_ADVISORY = 2000
+"""Characters."""
+_ROUND_UP = 5
+"""So many advisories in its text make an item a round-up, whichever of them its title picks out."""
+
+
+class Subjects(NamedTuple):
+    own: tuple[str, ...]
+    """The ids that the item is about: at most one of each scheme, such as a GHSA id and its CVE."""
+    named: dict[str, frozenset[str]]
+    """By scheme, the ids that it puts forward, and the versions that it releases. Those that differ are two stories."""
+
+
+NONE = Subjects((), {})
+
+
+def subjects(item: ItemSeen, links: Iterable[str]) -> Subjects:
+    """`links` are those of the article that it stands for."""
+    title, address = item.title.lower(), " ".join((item.entry_id or item.item_id, *links)).lower()
+    is_short = len(item.summary) + len(item.summary_rest) <= _SHORT_ADVISORY
+    body = f"{item.summary} {item.html[: 4 * _SHORT_ADVISORY]} {item.content[:_SHORT_ADVISORY]}" if is_short else ""
+    if not (_MAY_HAVE_ID.search(f"{title} {address}") or "CVE-" in body or "GHSA-" in body):
+        return NONE
+    addressed, text = _ids(unquote(address)), item.full_text.lower()
+    if papers := {scheme: addressed[scheme] for scheme in _PAPERS if scheme in addressed}:
+        return _subjects(papers)  # A paper is not the advisory that it studies, nor the paper that it comments on.
+    named, mentioned = _ids(f"{title} {unquote(address)}"), _ids(text)
+    if versions := _released(title, address):
+        named[RELEASE] = versions
+    elif len(text) <= _SHORT_ADVISORY and _OF_ADVISORY.search(f"{title} {text}"):
+        advisories = {scheme: mentioned[scheme] for scheme in _ADVISORIES if scheme in mentioned}
+        if not named or (named.keys() <= set(_ADVISORIES) and all(len(ids) == 1 for ids in advisories.values())):
+            named = advisories | named
+    is_entry_of_database = any(
+        re.search(rf"{re.escape(one.lower())}(?:\.\w+)?(?: |$)", address) for ids in addressed.values() for one in ids
+    )
+    if not is_entry_of_database and any(len(mentioned.get(scheme, ())) >= _ROUND_UP for scheme in _ADVISORIES):
+        return Subjects((), {})
+    return _subjects(named)
+
+
+def _subjects(named: dict[str, frozenset[str]]) -> Subjects:
+    ids = [ids for scheme, ids in named.items() if scheme != RELEASE]
+    return Subjects(tuple(one for (one,) in ids) if all(len(found) == 1 for found in ids) else (), named)
+
+
+def _released(title: str, address: str) -> frozenset[str]:
+    return frozenset(_VERSION.findall(title) if _RELEASED.search(title) or "/releases/" in address else ())
+
+
+def _ids(text: str) -> dict[str, frozenset[str]]:
+    """By scheme, as they are usually written. The text is in lower case."""
+    found: dict[str, set[str]] = {}
+    for match in _ID.finditer(text):
+        scheme, name = str(match.lastgroup), match[str(match.lastgroup)]
+        if scheme == "DOI":
+            written = f"doi:{_AFTER_DOI.sub('', name, count=1)}"
+        else:
+            written = f"arXiv:{name}" if scheme == "arXiv" else f"{scheme}-{_DASH.sub('-', name)}"
+        found.setdefault(scheme, set()).add(written)
+    return {scheme: frozenset(ids) for scheme, ids in found.items()}

@@ -1,0 +1,147 @@
+"""Hard evidence: the same article, or the same id. A wrong tie withholds an alert, so any doubt makes it a soft one."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from functools import cache
+from typing import NamedTuple
+from zlib import crc32
+
+from watchline.consumers.stories.articles import articles
+from watchline.consumers.stories.subjects import Subjects, subjects
+from watchline.events import times
+from watchline.events.item_events import ItemSeen
+from watchline.events.stories import Evidence, Join
+from watchline.projections.inbox.queries import InboxEntry
+from watchline.projections.read_model import ReadModel
+from watchline.projections.stories.groups import Groups, Member
+from watchline.text.links import link_key
+
+_STILL_NEWS = timedelta(days=30)
+"""An item that comes this long after another is a follow-up, whatever they share."""
+_COMPARED = 50
+"""How many holders of a key, and how many members of a group, are looked at."""
+_SAMPLED = 1000
+"""How many of a source's items are searched for a link that it repeats."""
+
+
+class Clues(NamedTuple):
+    entry: InboxEntry
+    title: str
+    links: dict[str, bool]
+    subjects: Subjects
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return (*self.links, *self.subjects.own)
+
+
+def clues_of(entry: InboxEntry, item: ItemSeen) -> Clues:
+    links = articles(item)
+    return Clues(entry, item.title, links, subjects(item, links))
+
+
+def _hashed(key: str) -> int:
+    return crc32(key.encode(errors="replace"))
+
+
+class Ties:
+    """Ties one batch of items, in order, to those before them. An item that a hash finds is read again, to be sure."""
+
+    def __init__(self, state: ReadModel, groups: Groups, batch: Sequence[Clues]) -> None:
+        self._state = state
+        self._groups = groups
+        self._clues = {clues.entry.id: clues for clues in batch}
+        hashes = {_hashed(key) for clues in batch for key in clues.keys}
+        self._holders = defaultdict(list, state.stories.holders(hashes, _COMPARED))
+        self._general_links = cache(self._general_links_of)
+        self._repeated: set[str] = set()
+        """The links that one source gives to several items of this batch."""
+        firsts: dict[tuple[int, str], Clues] = {}
+        for clues in batch:
+            for link, points in clues.links.items():
+                if not points and firsts.setdefault((clues.entry.source, link), clues) is not clues:
+                    self._repeated.add(link)
+        self.keys: list[tuple[int, int]] = []
+
+    def joins(self, clues: Clues) -> Iterator[Join]:
+        """Each must be made before the next is asked for."""
+        item = clues.entry.id
+        if item != clues.entry.position and self._has_moved_on(clues):
+            return
+        for key in clues.keys:
+            holders = self._holders[hashed := _hashed(key)]
+            if holders and (join := self._join(clues, key, holders[-_COMPARED:])):
+                yield join
+            if item not in holders[-_COMPARED:]:
+                holders.append(item)
+                self.keys.append((hashed, item))
+
+    def differ(self, one: Sequence[Member], other: Sequence[Member]) -> bool:
+        """Whether these groups are about two ids of one scheme, or two releases."""
+        ours = self._named(one)
+        return bool(ours) and any(ours.get(scheme, ids) != ids for scheme, ids in self._named(other).items())
+
+    def _join(self, clues: Clues, key: str, holders: Sequence[int]) -> Join | None:
+        item, groups = clues.entry.id, self._groups
+        others = [found for other in holders if other != item and (found := self._of(other)) and key in found.keys]
+        if key in clues.links and self._is_general(key, [*others, clues]):
+            return None
+        follow_up = None
+        for found in others:
+            other = found.entry.id
+            if groups[item].hard == groups[other].hard:
+                return None
+            if groups.were_split(item, other) or self.differ(groups.hard_group(item), groups.hard_group(other)):
+                continue
+            if evidence := self._hard_evidence(key, clues, found):
+                return Join(item=item, other=other, evidence=evidence, detail=key if evidence == "id" else "")
+            follow_up = follow_up or other
+        if follow_up and groups[item].story != groups[follow_up].story:
+            return Join(
+                item=item, other=follow_up, evidence="follow-up", detail="a link" if key in clues.links else key
+            )
+        return None
+
+    def _hard_evidence(self, key: str, clues: Clues, other: Clues) -> Evidence | None:
+        if times.parse(clues.entry.seen_at) - times.parse(other.entry.seen_at) > _STILL_NEWS:
+            return None
+        if key in clues.links:
+            return "pointer" if clues.links[key] or other.links[key] else "link"
+        # A source that writes twice about one id has more to say.
+        ours, theirs = (
+            {found.entry.source for found in self._all(self._groups.hard_group(one.entry.id))} for one in (clues, other)
+        )
+        return "id" if ours.isdisjoint(theirs) else None
+
+    def _is_general(self, link: str, holders: Sequence[Clues]) -> bool:
+        """Whether it is some source's home page, or a page to which it sends the readers of several items."""
+        sources = [clues.entry.source for clues in holders if not clues.links[link]]
+        if link in self._repeated or len(set(sources)) < len(sources):
+            return True
+        return len(holders) > 1 and any(link in self._general_links(source) for source in sources)
+
+    def _general_links_of(self, key: int) -> set[str]:
+        source = self._state.sources.keyed(key)
+        own = (source.homepage, source.url) if source else ()
+        return set(map(link_key, (*own, *self._state.stories.repeated_links(key, _SAMPLED))))
+
+    def _has_moved_on(self, clues: Clues) -> bool:
+        """Whether an edit has changed the subject of a tied item, which would then bridge two stories."""
+        if len(self._groups.story(clues.entry.id)) == 1:
+            return False
+        return not set(self._read(self._state.inbox.entries_of(clues.entry.id)[0]).keys) <= set(clues.keys)
+
+    def _named(self, group: Sequence[Member]) -> dict[str, frozenset[str]]:
+        return {scheme: ids for clues in self._all(group)[::-1] for scheme, ids in clues.subjects.named.items()}
+
+    def _all(self, group: Sequence[Member]) -> list[Clues]:
+        return [clues for member in group[:_COMPARED] if (clues := self._of(member.item))]
+
+    def _of(self, item: int) -> Clues | None:
+        if item not in self._clues and (entries := self._state.inbox.entries_of(item)):
+            self._clues[item] = self._read(entries[-1])
+        return self._clues.get(item)
+
+    def _read(self, entry: InboxEntry) -> Clues:
+        return clues_of(entry, next(self._state.versions.items_at([entry.position])).payload)

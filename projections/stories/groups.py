@@ -1,0 +1,119 @@
+"""How stories join and split. The matcher tries its joins on this, and the projection applies recorded ones to it."""
+
+import sqlite3
+from collections.abc import Iterable
+from dataclasses import dataclass
+from operator import attrgetter
+
+from watchline.events.stories import HARD, Evidence, Join
+
+_STORIES_OF = "SELECT story FROM story_members WHERE item IN (SELECT value FROM json_each(?))"
+_ROW = attrgetter("item", "story", "hard", "evidence", "other", "detail", "position")
+
+
+@dataclass(slots=True)
+class Member:
+    item: int
+    story: int
+    """The stable id of the story's first item."""
+    hard: int
+    """The same for the members that hard evidence ties together, directly or through others."""
+    evidence: Evidence | None = None
+    other: int = 0
+    detail: str = ""
+    position: int = 0
+    """Of the event that gave it this reason."""
+
+
+class Groups:
+    """The stories in the index, with changes that stay in memory until `save`. An item alone is a story of one."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._members: dict[int, Member] = {}
+        self._stories: dict[int, list[Member]] = {}
+        self._hard: dict[int, list[Member]] = {}
+        self._changed: set[int] = set()
+        [(self._has_splits,)] = db.execute("SELECT EXISTS (SELECT 1 FROM story_splits)")
+
+    def load(self, items: Iterable[int]) -> None:
+        """Read these items' stories in one go, which is quicker than each when it is first asked for."""
+        if not (wanted := [item for item in items if item not in self._members]):
+            return
+        query = f"SELECT * FROM story_members WHERE story IN ({_STORIES_OF}) ORDER BY item"
+        for row in self._db.execute(query, (str(wanted),)).fetchall():
+            self._add(Member(*row))
+        for item in wanted:
+            if item not in self._members:
+                self._add(Member(item, item, item))
+
+    def __getitem__(self, item: int) -> Member:
+        if item not in self._members:
+            self.load([item])
+        return self._members[item]
+
+    def story(self, item: int) -> list[Member]:
+        return self._stories[self[item].story]
+
+    def hard_group(self, item: int) -> list[Member]:
+        return self._hard[self[item].hard]
+
+    def were_split(self, item: int, other: int) -> bool:
+        """Whether a person has taken a member of one's story away from a member of the other's."""
+        if not self._has_splits:
+            return False
+        few, many = sorted((self.story(item), self.story(other)), key=len)
+        query = "SELECT other FROM story_splits WHERE item IN (SELECT value FROM json_each(?))"
+        apart = self._db.execute(query, (str([member.item for member in few]),)).fetchall()
+        return any(self[found].story == many[0].story for (found,) in apart)
+
+    def join(self, join: Join, position: int = 0) -> None:
+        one, other = self[join.item], self[join.other]
+        if one is other:
+            return
+        for member, to in ((one, other), (other, one)):
+            if not member.evidence or (join.evidence in HARD and member.evidence not in HARD):
+                member.evidence, member.other, member.detail = join.evidence, to.item, join.detail
+                member.position = position
+                self._changed.add(member.item)
+        self._unite(self._stories, "story", one.story, other.story)
+        if join.evidence in HARD:
+            self._unite(self._hard, "hard", one.hard, other.hard)
+
+    def split(self, item: int) -> list[int]:
+        """Take the item out of its story. Returns those that it leaves."""
+        member = self[item]
+        left = [other.item for other in self.story(item) if other is not member]
+        for groups, field in ((self._stories, "story"), (self._hard, "hard")):
+            if rest := [other for other in groups.pop(getattr(member, field)) if other is not member]:
+                groups[first := min(other.item for other in rest)] = rest
+                self._relabel(rest, field, first)
+        self._add(Member(item, item, item))
+        if len(left) == 1:
+            self[left[0]].evidence = None
+        self._changed.add(item)
+        return left
+
+    def save(self) -> None:
+        changed = [self._members[item] for item in sorted(self._changed)]
+        joined = [_ROW(member) for member in changed if len(self._stories[member.story]) > 1]
+        alone = [(member.item,) for member in changed if len(self._stories[member.story]) == 1]
+        self._db.executemany("INSERT OR REPLACE INTO story_members VALUES (?, ?, ?, ?, ?, ?, ?)", joined)
+        self._db.executemany("DELETE FROM story_members WHERE item = ?", alone)
+        self._changed.clear()
+
+    def _add(self, member: Member) -> None:
+        self._members[member.item] = member
+        self._stories.setdefault(member.story, []).append(member)
+        self._hard.setdefault(member.hard, []).append(member)
+
+    def _unite(self, groups: dict[int, list[Member]], field: str, one: int, other: int) -> None:
+        if one != other:
+            moved = groups.pop(max(one, other))
+            groups[min(one, other)] += moved
+            self._relabel(moved, field, min(one, other))
+
+    def _relabel(self, members: list[Member], field: str, label: int) -> None:
+        for member in members:
+            setattr(member, field, label)
+            self._changed.add(member.item)
