@@ -12,11 +12,13 @@ from starlette.responses import RedirectResponse, Response
 from watchline.app.config.rules.draft import RulesDraft, TableName
 from watchline.app.config.rules.file import ConflictError, RulesFile, save_rules
 from watchline.app.config.rules.form import LISTS, PATTERNS, FieldError, RuleForm
+from watchline.app.config.rules.names import folder_choices, with_folders
 from watchline.app.config.rules.wording import conditions_in_words
 from watchline.app.ops.corrections import try_corrections
 from watchline.app.ops.rules_trial import try_rules
 from watchline.app.people.roles import Right
 from watchline.events.errors import FileError, StorageError, UsageError
+from watchline.events.sources import Source
 from watchline.text.masking import tokens_masked
 from watchline.web.forms import field
 from watchline.web.pages import WebAction, WebPage
@@ -73,7 +75,9 @@ def _press(button: re.Match[str], file: RulesFile, editing: _Editing, form: Form
         editing.place, editing.form = (name, number), before
         if action == "apply":
             editing.form = _rule_form(form)
-            values = editing.form.changes_from(before)
+            values = editing.form.changes_from(before, file.sources(draft))
+            if name == "rule":
+                editing.form.check_gives()
             text = draft.adding(name, values) if number is None else draft.changing(name, number, values)
             editing.text, editing.place = file.draft(text).text, None
     elif number is not None:
@@ -87,6 +91,8 @@ def _rule_form(form: FormData) -> RuleForm:
         all_but=field(form, "scope") == "except",
         classification=field(form, "class"),
         new_class=field(form, "new_class"),
+        folders=frozenset(folder for folder in form.getlist("folder") if isinstance(folder, str)),
+        labels=field(form, "labels"),
     )
 
 
@@ -94,14 +100,16 @@ def _show(
     site: WebContext, request: Request, file: RulesFile | None, editing: _Editing, error: Exception | None = None
 ) -> Response:
     """There is no `file` while the settings have a mistake."""
+    sources: list[Source] = []
     draft, is_changed = None, not file or editing.text != file.text
     trials: dict[str, object] = {"trial": None, "corrections": None}
     if file:
         try:
             draft = file.draft(editing.text)
+            sources = file.sources(draft)
             if is_changed and not editing.place:
-                file.check(draft.rules, editing.version)
-            trials = _trials(site, file, draft)
+                file.check(draft, editing.version)
+            trials = _trials(site, file, draft, sources)
         except UsageError as refusal:
             error = error or refusal
     is_conflict = isinstance(error, ConflictError)
@@ -115,6 +123,7 @@ def _show(
         file=file,
         file_name=file and _relative(site, str(file.path)),
         rules=draft and draft.rules,
+        folders=folder_choices(sources, editing.form.folders if editing.form else ()),
         in_words=conditions_in_words,
         is_changed=is_changed,
         is_conflict=is_conflict,
@@ -125,15 +134,16 @@ def _show(
     )
 
 
-def _trials(site: WebContext, file: RulesFile, draft: RulesDraft) -> dict[str, object]:
-    saved, trial = draft.rules, None
+def _trials(site: WebContext, file: RulesFile, draft: RulesDraft, sources: list[Source]) -> dict[str, object]:
+    saved = changed = with_folders(draft.rules, sources)
+    trial = None
     if draft.text != file.text:
         with suppress(UsageError):
-            saved = file.draft(file.text).rules
+            saved = with_folders(file.draft(file.text).rules, sources)
         # While the saved file has a mistake, the recorded classes are all that there is to compare with.
-        is_broken = saved is draft.rules
-        trial = try_rules(site.store, saved, draft.rules, as_recorded=is_broken, most=_VERSIONS, seconds=_TRIAL_SECONDS)
-    corrections = site.read(lambda state: try_corrections(state, saved, draft.rules, _CORRECTIONS, _TRIAL_SECONDS))
+        is_broken = saved is changed
+        trial = try_rules(site.store, saved, changed, as_recorded=is_broken, most=_VERSIONS, seconds=_TRIAL_SECONDS)
+    corrections = site.read(lambda state: try_corrections(state, saved, changed, _CORRECTIONS, _TRIAL_SECONDS))
     return {"trial": trial, "corrections": corrections}
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from watchline.app.config.catalog import OpenRouterSettings, read_catalog
 from watchline.app.config.routes import MailSettings, check_routes, completed_routes
+from watchline.app.config.rules.names import check_rule_names, with_folders
 from watchline.app.config.schedule import Schedule
 from watchline.app.config.stories import StorySettings
 from watchline.app.config.tables import with_feature_tables
@@ -174,21 +175,27 @@ def configuration_files(workspace: Workspace, settings: Settings) -> object:
 
 
 def load_configuration(
-    workspace: Workspace, settings: Settings | None = None, *, rules: Rules | None = None
+    workspace: Workspace, settings: Settings | None = None, *, draft: tuple[Path, str] | None = None
 ) -> Configuration:
-    """With `rules`, it is the configuration that the workspace would have if they were saved."""
+    """With the path and text of a `draft` of the rules, it is the configuration that saving them would give."""
     settings = settings or load_settings(workspace)
     if not workspace.whitelist.exists() and not settings.watch:
         problem = "there is no whitelist; run `watchline init`, or name a workspace with -C"
         raise NoWhitelistError(workspace.whitelist, None, problem)
-    rules = rules or load_rules(rules_path(workspace, settings))
-    sources = read_whitelist(workspace.whitelist, rules.kinds) if workspace.whitelist.exists() else []
-    sources += read_watches(workspace.settings, workspace.checkers, rules.kinds, sources) if settings.watch else []
-    sources += read_catalog(workspace.pins, settings.openrouter)
+    path, text = draft or (path := rules_path(workspace, settings), read_text(path))
+    rules = load_rules(path, text)
+    sources = read_sources(workspace, settings, rules.kinds)
     # A blank file may be one whose writing was cut short. With a heading in it, it is an empty list.
     if not sources and not read_text(workspace.whitelist).strip():
         raise FileError(workspace.whitelist, 1, f"it lists no sources; add a line such as: {FORM}")
-    return _checked(workspace, Configuration(settings, rules, sources))
+    check_rule_names(TomlFile(path, text), rules, sources)
+    return _checked(workspace, Configuration(settings, with_folders(rules, sources), sources))
+
+
+def read_sources(workspace: Workspace, settings: Settings, kinds: Collection[str]) -> list[Source]:
+    sources = read_whitelist(workspace.whitelist, kinds) if workspace.whitelist.exists() else []
+    sources += read_watches(workspace.settings, workspace.checkers, kinds, sources) if settings.watch else []
+    return sources + read_catalog(workspace.pins, settings.openrouter)
 
 
 def _checked(workspace: Workspace, config: Configuration) -> Configuration:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -26,16 +27,25 @@ class RulesTrial:
     moves: list[Row] = field(default_factory=list)
     baseline_moves: list[Row] = field(default_factory=list)
     """These were never classified, so they are compared with what the rules in force would say."""
+    relabelled: list[Row] = field(default_factory=list)
+    """The items whose labels would differ, baselines included."""
     timed_out: int = 0
     """On how many versions a pattern took too long."""
     stopped_at: str | None = None
     """When the oldest version that was tried arrived, if a limit left older ones out."""
 
+    @property
+    def label_changes(self) -> list[str]:
+        """Such as "3 would gain the label security"."""
+        verbs = {"added": "gain", "removed": "lose"}
+        changes = Counter((verb, label) for row in self.relabelled for key, verb in verbs.items() for label in row[key])
+        return [f"{count:,} would {verb} the label {label}" for (verb, label), count in changes.most_common()]
+
 
 class _Recorded(NamedTuple):
     seen: Event[ItemSeen]
     item: ItemSeen
-    classification: str | None
+    classified: ItemClassified | None
 
 
 def try_rules(
@@ -53,34 +63,48 @@ def try_rules(
     """
     trial, deadline, reached = RulesTrial(), time.monotonic() + seconds, None
     moves: dict[tuple[bool, str, str, str, str], Row] = {}
+    relabelled: dict[tuple[str, str], Row] = {}
     for seen, item, recorded in _newest_first(store):
         if reached and (trial.versions >= most or time.monotonic() > deadline):
             trial.stopped_at = reached
             break
-        was = recorded if recorded and as_recorded else decide(current, item)[0]
-        would_be, reason = decide(changed, item)
+        before = recorded if recorded and as_recorded else decide(current, item)
+        was, (would_be, reason, labels) = before.classification, decide(changed, item)
         trial.versions, reached = trial.versions + 1, seen.timestamp
         trial.timed_out += reason.endswith("timed out")
         if was != would_be:
             key = (item.change == "baseline", item.source_id, item.item_id, was, would_be)
             # An item is listed once: as its latest version, in the place of its earliest.
             moves[key] = moves.pop(key) if key in moves else _move(seen.position, item, was, would_be, reason)
+        if {*before.labels} != {*labels} and (item.source_id, item.item_id) not in relabelled:
+            relabelled[item.source_id, item.item_id] = _row(seen.position, item) | {
+                "added": [label for label in labels if label not in before.labels],
+                "removed": [label for label in before.labels if label not in labels],
+            }
+    trial.relabelled = [*reversed(relabelled.values())]
     for key, row in reversed(moves.items()):
         (trial.baseline_moves if key[0] else trial.moves).append(row)
     return trial
 
 
 def whole_item(state: ReadModel, seen: Event[ItemSeen]) -> ItemSeen:
-    """An earlier release recorded an item without its content, which a later check may have added."""
+    """With its source's present id, and its content, which an earlier release left for a later check to add."""
     entries = [] if seen.payload.content_hash else state.inbox.entries([seen.position])
-    return state.versions.completed(entries[0].source, seen) if entries else seen.payload
+    item = state.versions.completed(entries[0].source, seen) if entries else seen.payload
+    source = state.items.owner(seen) if item.source_id in state.sources.former_ids() else None
+    return item.model_copy(update={"source_id": source.id}) if source and source.id else item
 
 
-def _move(position: int, item: ItemSeen, was: str, would_be: str, reason: str) -> Row:
+def _row(position: int, item: ItemSeen) -> Row:
     return {
         "position": position,
         **item.model_dump(include={"source_id", "item_id", "title", "link"}),
         "heading": heading(item.title, item.summary, masked(item.link)),
+    }
+
+
+def _move(position: int, item: ItemSeen, was: str, would_be: str, reason: str) -> Row:
+    return _row(position, item) | {
         "from": was,
         "to": would_be,
         "reason": reason,
@@ -96,13 +120,13 @@ def _newest_first(store: Store) -> Iterator[_Recorded]:
 
 
 def _batch(before: int | None, state: ReadModel) -> list[_Recorded]:
-    def classification(cause: int) -> str | None:
+    def classified(cause: int) -> ItemClassified | None:
         results = (one.payload for one in state.work.results(cause))
-        return next((one.classification for one in results if isinstance(one, ItemClassified)), None)
+        return next((one for one in results if isinstance(one, ItemClassified)), None)
 
     return [
         _Recorded(
-            seen, whole_item(state, seen), None if seen.payload.change == "baseline" else classification(seen.position)
+            seen, whole_item(state, seen), None if seen.payload.change == "baseline" else classified(seen.position)
         )
         for seen in state.log.latest(ItemSeen, _BATCH, before)
     ]

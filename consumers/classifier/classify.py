@@ -1,7 +1,8 @@
-"""The classifier: an item and the rules in, a class and the reason for it out. Pure."""
+"""The classifier: an item and the rules in, a class, the reason for it and labels out. Pure."""
 
 import re
 from functools import cached_property
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from watchline.consumers.classifier.rules import Conditions, Rules, compiled
@@ -16,11 +17,18 @@ from watchline.text.headings import first_words
 _CHARACTERS_A_SECOND = 1_000_000
 
 
+class Verdict(NamedTuple):
+    classification: str
+    reason: str
+    """Why it has that class. It is Markdown, so no fetched text goes into it."""
+    labels: tuple[str, ...]
+
+
 def classify(rules: Rules, event: Event[Payload]) -> ItemClassified | None:
     item = event.payload
     if not isinstance(item, ItemSeen) or item.change == "baseline":
         return None
-    classification, reason = decide(rules, item)
+    classification, reason, labels = decide(rules, item)
     return ItemClassified(
         source_id=item.source_id,
         item_id=item.item_id,
@@ -33,24 +41,27 @@ def classify(rules: Rules, event: Event[Payload]) -> ItemClassified | None:
         published=item.published,
         change=item.change,
         first_words="" if item.title else first_words(item.summary),
-        labels=labels_of(rules, item),
+        labels=labels,
     )
 
 
-def labels_of(rules: Rules, item: ItemSeen) -> tuple[str, ...]:
-    """Those of every rule that holds, whichever rule gave the class."""
+def decide(rules: Rules, item: ItemSeen) -> Verdict:
+    """A skip, or else the first rule that holds and has a class, gives the class. Each that holds adds its labels."""
     texts = _ItemTexts(item)
-    holding = (rule for rule in rules.rule if rule.labels and _why(rule, item, texts))
-    return tuple(dict.fromkeys(label for rule in holding for label in rule.labels))
-
-
-def decide(rules: Rules, item: ItemSeen) -> tuple[str, str]:
-    """An item's class, and the reason for it. The reason is Markdown, so no fetched text goes into it."""
+    decided: tuple[str, str] | None
     if item.kind == CATALOG_KIND:
-        return MODEL_DRIFT, f"pinned model is {'withdrawn' if 'withdrawn' in item.tags else 'deprecated'}"
-    texts = _ItemTexts(item)
-    classification, reason = _first_that_holds(rules, item, texts)
-    return classification, "; ".join([reason, *(f"{_quoted(slow)} timed out" for slow in texts.timed_out)])
+        decided = MODEL_DRIFT, f"pinned model is {'withdrawn' if 'withdrawn' in item.tags else 'deprecated'}"
+    else:
+        decided = next(((SKIP, why) for skip in rules.skip if (why := _why(rules, skip, item, texts))), None)
+    labels: list[str] = []
+    for rule in rules.rule:
+        if (rule.labels or not decided) and (why := _why(rules, rule, item, texts)):
+            labels += rule.labels
+            if rule.classification and not decided:
+                decided = rule.classification, why
+    classification, reason = decided or _by_kind(rules, item.kind)
+    slow = (f"{_quoted(pattern)} timed out" for pattern in texts.timed_out)
+    return Verdict(classification, "; ".join([reason, *slow]), tuple(dict.fromkeys(labels)))
 
 
 class _ItemTexts:
@@ -81,23 +92,24 @@ class _ItemTexts:
         return ""
 
 
-def _first_that_holds(rules: Rules, item: ItemSeen, texts: _ItemTexts) -> tuple[str, str]:
-    for skip in rules.skip:
-        if reason := _why(skip, item, texts):
-            return SKIP, reason
-    for rule in rules.rule:
-        if reason := _why(rule, item, texts):
-            return rule.classification, reason
-    if item.kind in rules.kinds:
-        return rules.kinds[item.kind], f"{item.kind} default"
+def _by_kind(rules: Rules, kind: str) -> tuple[str, str]:
+    if kind in rules.kinds:
+        return rules.kinds[kind], f"{kind} default"
     return rules.classes[-1], "its kind is not in the rules"
 
 
-def _why(conditions: Conditions, item: ItemSeen, texts: _ItemTexts) -> str | None:
+def _why(rules: Rules, conditions: Conditions, item: ItemSeen, texts: _ItemTexts) -> str | None:
     """Which conditions held, in words, or None unless all of them hold."""
     if (conditions.kinds and item.kind not in conditions.kinds) or item.kind in conditions.except_kinds:
         return None
     held = []
+    if conditions.sources:
+        held.append(f'source is "{markdown_title(item.source_id)}"' if item.source_id in conditions.sources else "")
+    if conditions.folders:
+        folders = (folder for folder in conditions.folders if item.source_id in rules.in_folder.get(folder, ()))
+        held.append(next((f'folder is "{markdown_title(folder)}"' for folder in folders), ""))
+    if not all(held):
+        return None
     if conditions.title:
         held.append(texts.matched(conditions.title, title=texts.title))
     if conditions.title_or_summary:
@@ -114,7 +126,7 @@ def _why(conditions: Conditions, item: ItemSeen, texts: _ItemTexts) -> str | Non
     # Searched last, and only if all else holds: the content is long, and may have to be read from its HTML.
     if conditions.text and all(held):
         held.append(texts.matched(conditions.text, title=texts.title, text=texts.text))
-    return " and ".join(held) if all(held) else None
+    return (" and ".join(held) or f'kind is "{item.kind}"') if all(held) else None
 
 
 def _quoted(pattern: str) -> str:

@@ -19,12 +19,13 @@ _CLAUSE = re.compile(
         (?P<field>title|summary|text)\ matched\ (?P<fence>`+)/(?P<pattern>.*?)/i(?P=fence)
       | title\ names\ "(?P<noun>.*?)"
       | link\ points\ to\ (?P<host>.*?)
+      | (?P<origin>source|folder|kind)\ is\ "(?P<name>.*?)"
       | flagged\ "(?P<tag>.*?)"
       | (?P<kind>[a-z0-9-]+)\ default
       | (?P<unknown_kind>its\ kind\ is\ not\ in\ the\ rules)
       | pinned\ model\ is\ (?P<model>\w+)
       | (?P<slow>`+)/.*?/i(?P=slow)\ timed\ out
-    )(?:\ and\ (?=title\ |summary\ |text\ |link\ |flagged\ )|;\ (?=`)|\Z)""",
+    )(?:\ and\ (?=title\ |summary\ |text\ |link\ |flagged\ |folder\ )|;\ (?=`)|\Z)""",
     re.VERBOSE | re.DOTALL,
 )
 
@@ -60,6 +61,8 @@ def _fact(clause: re.Match[str], item: ItemSeen) -> tuple[str, str]:
         return "the link points to", _unescaped(clause["host"])
     if clause["tag"]:
         return "its source tagged it", f'"{_unescaped(clause["tag"])}"'
+    if clause["origin"]:
+        return f"its {clause['origin']} is", f'"{_unescaped(clause["name"])}"'
     if clause["kind"]:
         return "no rule matched, so it has the usual class for its kind of source,", clause["kind"]
     if clause["model"]:

@@ -1,6 +1,7 @@
 """The rules file: kinds, classes, and the conditions that lead from one to the other."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
@@ -74,12 +75,15 @@ Name = Annotated[str, AfterValidator(checked_name)]
 Names = Annotated[tuple[Name, ...], ONE_OR_MANY]
 Word = Annotated[str, Field(min_length=1), AfterValidator(lambda word: composed(word).lower())]
 Words = Annotated[tuple[Word, ...], ONE_OR_MANY]
+Folder = Annotated[str, Field(min_length=1), AfterValidator(lambda folder: " ".join(composed(folder).split()))]
 Pattern = Annotated[str, AfterValidator(composed), AfterValidator(_pattern)]
 
 
 class Conditions(BaseModel, frozen=True, extra="forbid"):
     kinds: Names = ()
     except_kinds: Names = ()
+    sources: Words = ()
+    folders: Annotated[tuple[Folder, ...], ONE_OR_MANY] = ()
     title: Pattern = ""
     title_or_summary: Pattern = ""
     text: Pattern = ""
@@ -88,19 +92,36 @@ class Conditions(BaseModel, frozen=True, extra="forbid"):
     link_hosts: Words = ()
     tags: Words = ()
 
+    @property
+    def _is_narrow(self) -> bool:
+        patterns = self.title or self.title_or_summary or self.text
+        return bool(patterns or self.title_nouns or self.link_hosts or self.tags or self.sources or self.folders)
+
     @model_validator(mode="after")
     def _has_a_condition(self) -> Self:
-        if not (self.title or self.title_or_summary or self.text or self.title_nouns or self.link_hosts or self.tags):
-            raise ValueError("it has no condition; add title, title-or-summary, text, title-nouns, link-hosts or tags")
+        if not self._is_narrow:
+            keys = "title, title-or-summary, text, title-nouns, link-hosts, tags, sources or folders"
+            raise ValueError(f"it has no condition; add {keys}")
         return self
 
 
 class Rule(Conditions, frozen=True, serialize_by_alias=True):
-    classification: Name = Field(alias="class")
+    classification: Name = Field(default="", alias="class")
     labels: Names = ()
 
+    @property
+    def _is_narrow(self) -> bool:
+        """`[kinds]` gives a whole kind its class, but only a rule can give it labels."""
+        return super()._is_narrow or bool((self.kinds or self.except_kinds) and self.labels)
 
-class Rules(BaseModel, frozen=True, extra="forbid"):
+    @model_validator(mode="after")
+    def _gives_something(self) -> Self:
+        if not (self.classification or self.labels):
+            raise ValueError("it gives nothing; add class, labels or both")
+        return self
+
+
+class _WrittenRules(BaseModel, frozen=True, extra="forbid"):
     classes: Names
     kinds: dict[Name, Name]
     rule: tuple[Rule, ...] = ()
@@ -113,6 +134,16 @@ class Rules(BaseModel, frozen=True, extra="forbid"):
             raise ValueError("name at least one class")
         return own
 
+
+class Rules(_WrittenRules, frozen=True):
+    in_folder: dict[str, frozenset[str]] = {}
+    """The ids of the sources in each folder that is named. A host of the fleet has no whitelist to find them in."""
+
+    def tables(self) -> Iterator[tuple[str, int, Conditions]]:
+        """Each rule and skip, with its place in the file."""
+        for table, rows in (("rule", self.rule), ("skip", self.skip)):
+            yield from ((table, number, row) for number, row in enumerate(rows))
+
     @property
     def sections(self) -> list[str]:
         return [MODEL_DRIFT, *self.classes]
@@ -124,7 +155,7 @@ class Rules(BaseModel, frozen=True, extra="forbid"):
 
 def load_rules(path: Path, text: str | None = None) -> Rules:
     file = TomlFile(path, text)
-    rules = file.load(Rules, context=path)
+    rules = Rules.model_construct(**dict(file.load(_WrittenRules, context=path)))
 
     def must_be_among(known: tuple[str, ...], what: str, name: str, *place: str | int) -> None:
         if name not in known:
@@ -134,11 +165,10 @@ def load_rules(path: Path, text: str | None = None) -> Rules:
         raise file.error(("kinds", CATALOG_KIND), f'the kind "{CATALOG_KIND}" is built in; choose another name')
     for kind, default in rules.kinds.items():
         must_be_among((*rules.classes, SKIP), "class", default, "kinds", kind)
-    for table, rows in (("rule", rules.rule), ("skip", rules.skip)):
-        for number, row in enumerate(rows):
-            for key in ("kinds", "except_kinds"):
-                for kind in getattr(row, key):
-                    must_be_among(tuple(rules.kinds), "kind", kind, table, number, key)
-            if isinstance(row, Rule):
-                must_be_among((*rules.classes, SKIP), "class", row.classification, table, number, "class")
+    for table, number, row in rules.tables():
+        for key in ("kinds", "except_kinds"):
+            for kind in getattr(row, key):
+                must_be_among(tuple(rules.kinds), "kind", kind, table, number, key)
+        if isinstance(row, Rule) and row.classification:
+            must_be_among((*rules.classes, SKIP), "class", row.classification, table, number, "class")
     return rules

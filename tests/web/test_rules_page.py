@@ -183,3 +183,28 @@ def test_the_main_path_in_a_browser(ada, browser, scheme, width):
     added = '[[rule]]\nkinds = ["research"]\ntitle = \'\\bsecur\'\nclass = "spec-change"\n\n'
     last = '[[rule]]\nkinds = ["named-practitioner"]'
     assert (project.root / "rules.toml").read_text() == project.call("rules", "show").out.replace(last, added + last)
+
+
+def test_a_rule_with_labels_sources_and_folders_is_previewed_saved_and_kept(ada):
+    project = ada.dashboard.project
+    project.watch("## News, views / Daily", source("A", "a.xml", "research"))
+    page = press(ada, ada.text("/rules"), "open rule new")
+    assert words(page, "label:has([name=folder])") == ["News, views", "News, views / Daily"]
+    typed = {"folder": "News, views", "class": ""}
+    assert "Give a label, or choose a class" in press(ada, page, "apply rule new", 400, **typed)
+    assert "did you mean" in words(press(ada, page, "apply rule new", 400, sources="aa", **typed), "#problem")[0]
+    page = press(ada, page, "apply rule new", sources="A", labels="Must read, ours", **typed)
+    assert "No item would have had another class. 4 items would have had other labels." in words(page, ".draft")[0]
+    assert "Security fix gains must-read gains ours" in words(page, "#relabelled li")
+    assert words(page, ".rule")[-1].startswith("If its source is a and its folder is News, views label: must-read")
+    press(ada, page, "save", 303)
+    added = '[[rule]]\nfolders = ["News, views"]\nsources = ["a"]\nlabels = ["must-read", "ours"]\n'
+    assert added in (project.root / "rules.toml").read_text()
+
+    page = press(ada, press(ada, ada.text("/rules"), "open rule 4"), "apply rule 4", title="security")
+    assert "2 would lose the label ours" in words(page, ".draft li")
+    press(ada, page, "save", 303)
+    saved = (project.root / "rules.toml").read_text()
+    assert f"{added}title = '\\bsecurity\\b'\n\n" in saved
+    wrong = press(ada, press(ada, ada.text("/rules"), "text"), "save", 400, draft=saved.replace("News,", "Nwes,"))
+    assert 'unknown folder "Nwes, views"; did you mean "News, views"?' in words(wrong, "#problem")[0]

@@ -87,7 +87,7 @@ class RulesDraft:
 
     def _with_class(self, text: str, values: Values) -> str:
         """A class that the file does not know becomes the report's last section."""
-        if values.get("class", SKIP) in (SKIP, *self.rules.sections):
+        if (values.get("class") or SKIP) in (SKIP, *self.rules.sections):
             return text
         lines = text.split("\n")
         first_table = next(number for number, line in enumerate(lines) if _HEADER.fullmatch(line))

@@ -9,11 +9,12 @@ from itertools import count
 from pathlib import Path
 
 from watchline.app.config.rules.draft import RulesDraft
-from watchline.app.config.settings import load_configuration, load_settings, rules_path
+from watchline.app.config.settings import load_configuration, load_settings, read_sources, rules_path
 from watchline.app.config.watches.tables import key_name
 from watchline.app.workspace import Workspace
-from watchline.consumers.classifier.rules import PRESETS, Rules, load_rules
+from watchline.consumers.classifier.rules import PRESETS, load_rules
 from watchline.events.errors import FileError, StorageError, UsageError
+from watchline.events.sources import Source
 from watchline.system.files import replace_file
 from watchline.system.typed_files import LINE_END, encoding_of, read_bytes, text_of
 
@@ -47,11 +48,17 @@ class RulesFile:
         text = LINE_END.sub("\n", text).replace("\ufeff", "")
         return RulesDraft(text, load_rules(self.path, text))
 
-    def check(self, rules: Rules, version: str) -> None:
-        """Raise whatever stands in the way of saving these rules, which were drafted from `version`."""
+    def sources(self, draft: RulesDraft) -> list[Source]:
+        """Those that the draft may name. There are none while they cannot be read, which `check` then explains."""
+        with suppress(UsageError):
+            return read_sources(self._workspace, self._settings, draft.rules.kinds)
+        return []
+
+    def check(self, draft: RulesDraft, version: str) -> None:
+        """Raise whatever stands in the way of saving a draft that was made from `version`."""
         if version != self.version:
             raise ConflictError("someone has changed the rules since this page was opened")
-        load_configuration(self._workspace, self._settings, rules=rules)
+        load_configuration(self._workspace, self._settings, draft=(self.path, draft.text))
 
     def write(self, text: str) -> None:
         """For `save_rules`, which holds the lock and has checked the text."""
@@ -79,7 +86,7 @@ def save_rules(workspace: Workspace, text: str, version: str) -> None:
     with workspace.locked("settings"):
         file = RulesFile(workspace)
         draft = file.draft(text)
-        file.check(draft.rules, version)
+        file.check(draft, version)
         file.write(draft.text)
 
 

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
+from watchline.app.config.rules.names import source_fix
 from watchline.consumers.classifier.rules import Conditions, Rule, checked_name, checked_pattern
 from watchline.consumers.classifier.word_lists import pattern_for, words_in
 from watchline.events.errors import UsageError
+from watchline.events.sources import Source
 from watchline.system.typed_files import composed
 
 PATTERNS = ("title", "text", "title_or_summary")
-LISTS = ("title_nouns", "link_hosts", "tags")
+LISTS = ("title_nouns", "link_hosts", "tags", "sources")
 
 Values = dict[str, str | list[str]]
 """By key of a rule's table. An empty value takes the key out."""
@@ -36,6 +38,9 @@ class RuleForm:
     classification: str = ""
     new_class: str = ""
     """If it is given, it replaces `classification`."""
+    folders: frozenset[str] = frozenset()
+    labels: str = ""
+    """Names between commas."""
 
     @classmethod
     def of(cls, rule: Conditions) -> Self:
@@ -43,26 +48,41 @@ class RuleForm:
         words |= {name: ", ".join(getattr(rule, name)) for name in LISTS}
         kinds = frozenset(rule.kinds).difference(rule.except_kinds) if rule.kinds else frozenset(rule.except_kinds)
         all_but = bool(rule.except_kinds and not rule.kinds)
-        return cls(words, kinds, all_but, rule.classification if isinstance(rule, Rule) else "")
+        classification, labels = (rule.classification, rule.labels) if isinstance(rule, Rule) else ("", ())
+        return cls(words, kinds, all_but, classification, folders=frozenset(rule.folders), labels=", ".join(labels))
 
-    def changes_from(self, before: "RuleForm") -> Values:
+    def changes_from(self, before: "RuleForm", sources: Sequence[Source] = ()) -> Values:
         """A field that was not touched is left out, so that its line in the file stays as it was written."""
-        if not any(map(_listed, self.words.values())):
-            raise FieldError("title", "Give at least one word to look for.")
+        if not (any(map(_listed, self.words.values())) or self.folders or (self.kinds and _listed(self.labels))):
+            raise FieldError("title", "Give at least one word to look for, or a source or a folder.")
         values: Values = {}
         if (self.kinds, self.all_but) != (before.kinds, before.all_but):
             values |= {"kinds": [], "except_kinds": [], "except_kinds" if self.all_but else "kinds": sorted(self.kinds)}
+        if self.folders != before.folders:
+            values["folders"] = sorted(self.folders)
         name = ""
         try:
             for name, typed in self.words.items():
                 if typed.strip() != before.words[name]:
-                    values[name] = _pattern(typed) if name in PATTERNS else _list(name, _listed(typed))
+                    values[name] = _pattern(typed) if name in PATTERNS else _list(name, _listed(typed), sources)
+            name = "labels"
+            if self.labels.strip() != before.labels:
+                values[name] = list(dict.fromkeys(map(_name, _listed(self.labels))))
             name = "new_class"
-            chosen = checked_name("-".join(self.new_class.split())) if self.new_class.strip() else self.classification
+            chosen = _name(self.new_class) if self.new_class.strip() else self.classification
         except ValueError as error:
             problem = str(error)
-            raise FieldError(name, f"{problem[0].upper()}{problem[1:]}.") from None
+            raise FieldError(name, f"{problem[0].upper()}{problem[1:]}{'.' * (problem[-1] != '?')}") from None
         return values if chosen == before.classification else values | {"class": chosen}
+
+    def check_gives(self) -> None:
+        """For a rule, and not for a skip."""
+        if not (self.classification or self.new_class.strip() or _listed(self.labels)):
+            raise FieldError("labels", "Give a label, or choose a class.")
+
+
+def _name(typed: str) -> str:
+    return checked_name("-".join(typed.split()))
 
 
 def _typed(pattern: str) -> str:
@@ -81,8 +101,18 @@ def _pattern(typed: str) -> str:
     return checked_pattern(written[1] if written else pattern_for(_listed(typed)))
 
 
-def _list(name: str, words: Sequence[str]) -> list[str]:
+def _list(name: str, words: Sequence[str], sources: Sequence[Source]) -> list[str]:
+    if name == "sources":
+        return list(dict.fromkeys(_source_id(word, sources) for word in words))
     return [_host(word) if name == "link_hosts" else word for word in words]
+
+
+def _source_id(word: str, sources: Sequence[Source]) -> str:
+    """The file holds the id, which stays when the source gets another title."""
+    ids = [one.id for one in sources if one.id == word.lower()]
+    if len(ids := ids or [one.id for one in sources if one.title.casefold() == word.casefold()]) != 1:
+        raise ValueError(f'"{word}" is not the id of a source; {source_fix(word, sources)}')
+    return ids[0]
 
 
 def _host(word: str) -> str:
