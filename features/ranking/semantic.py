@@ -10,7 +10,7 @@ from watchline.features.ranking import terms
 from watchline.features.ranking.model import EmbeddingModel
 from watchline.features.ranking.ranker import Confidence, InterestMatch, Pair, Relevance, Text, combined
 from watchline.features.ranking.titles import FEWEST_WORDS, markers, similar_titles
-from watchline.features.ranking.words import words
+from watchline.text.words import words
 
 # This weight and the first three cosines come from the tuning half of benchmarks/ranking.py.
 _TERMS_WEIGHT = 0.3

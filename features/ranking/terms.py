@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from watchline.features.ranking.ranker import Confidence, InterestMatch, Pair, Relevance, Text, combined
 from watchline.features.ranking.titles import similar_titles
-from watchline.features.ranking.vocabulary import COMMON, FILLER, STOP
-from watchline.features.ranking.words import bare_name, stem, unspaced, words
+from watchline.text.vocabulary import COMMON, FILLER, STOP
+from watchline.text.words import bare_name, stem, unspaced, words
 
 # Some feeds carry whole articles, which sooner or later hold almost any word.
 _SUMMARY_READ = 2000

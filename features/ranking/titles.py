@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from watchline.features.ranking.ranker import Pair, Text
-from watchline.features.ranking.vocabulary import MARKERS
-from watchline.features.ranking.words import stem, words
+from watchline.text.vocabulary import MARKERS
+from watchline.text.words import stem, words
 
 # Unrelated authors often choose the same short title: "Weekly links".
 FEWEST_WORDS = 3

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import Stemmer
 
-from watchline.features.ranking.vocabulary import NAME_ENDINGS, SPELLINGS
+from watchline.text.vocabulary import NAME_ENDINGS, SPELLINGS
 
 # Thai, kana, Han and Hangul: no space marks where a word ends, so they are read as overlapping pairs of characters.
 _UNSPACED = "\u0e00-\u0e7f\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
