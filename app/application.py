@@ -24,6 +24,7 @@ from watchline.app.ops.damped import held_back
 from watchline.app.ops.explain import explanation
 from watchline.app.ops.news import news_after
 from watchline.app.ops.reports import report_named, report_rows
+from watchline.app.queries.names import Names
 from watchline.app.sources.background import BackgroundChecks
 from watchline.app.workspace import Workspace
 from watchline.consumers.delivery.routes import Route
@@ -105,6 +106,12 @@ class Watchline:
         with suppress(UsageError):
             configuration = self.configuration
         return health.Watched(self.workspace, configuration, may_be_empty=True)
+
+    def names(self, state: ReadModel) -> Names:
+        """What a query may name. If the configuration cannot be read, that is what the log has."""
+        with suppress(UsageError):
+            return Names(self.configuration.sources, self.configuration.rules, state)
+        return Names((), None, state)
 
     @cached_property
     def streams(self) -> "Streams | None":

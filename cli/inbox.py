@@ -11,43 +11,27 @@ from watchline.app.ops import Row
 from watchline.app.ops.coverage import named as sources_named
 from watchline.app.people.accounts import Accounts
 from watchline.cli.console import JsonOption, application_of, print_json, say
-from watchline.cli.search import WordsWithDashes, indexing_progress
+from watchline.cli.search import As, WordsWithDashes, inbox_of
 from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.events.triage import VIEWS
-from watchline.projections.search import hits
 from watchline.text.escaping import one_line
 from watchline.text.headings import cut
 from watchline.text.plurals import counted
 
 PARSER = WordsWithDashes
 
-As = Annotated[
-    str | None, typer.Option("--as", metavar="NAME", envvar="WATCHLINE_PERSON", help="The person.  [default: me]")
-]
 InView = Annotated[str | None, typer.Option("--view", metavar="VIEW", help=f"One of {', '.join(VIEWS)}.")]
 InSource = Annotated[str, typer.Option("--source", metavar="ID", help="Only this source.", show_default=False)]
 InFolder = Annotated[str, typer.Option("--folder", metavar="NAME", help="Only this folder.", show_default=False)]
 InClass = Annotated[str, typer.Option("--class", metavar="CLASS", help="Only this class.", show_default=False)]
 
 
-def inbox_of(context: typer.Context, name: str | None) -> Inbox:
-    app = application_of(context)
-    accounts = Accounts(app.workspace)
-    person = accounts.acting_as(name)
-    if not name and (people := accounts.people()) and person not in people:
-        say("note: this is the inbox of `me`; name a person with --as NAME, or set WATCHLINE_PERSON")
-
-    def search(text: str) -> list[int]:
-        with indexing_progress() as progress:
-            return hits.matching_ids(app.workspace.search_index(progress), text)
-
-    return Inbox(app, person, search)
-
-
 def inbox(
     context: typer.Context,
-    words: Annotated[list[str] | None, typer.Argument(metavar="[QUERY]", help="Only items with these words.")] = None,
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="[QUERY]", help="Only the items that match this query.")
+    ] = None,
     name: As = None,
     everything: Annotated[bool, typer.Option("--all", help="Also what is read, done, snoozed or skipped.")] = False,
     view: InView = None,
@@ -64,6 +48,8 @@ def inbox(
     shown = "all" if everything else view_named(view or "unread")
     selection = Selection(shown, source, folder, classification, " ".join(words or ()))
     page = inbox_of(context, name).page(selection, count, before)
+    for note in page["notes"]:
+        say(f"note: {note}")
     if as_json:
         print_json(page)
         return

@@ -10,7 +10,8 @@ from typer.core import TyperGroup
 from watchline.app.inbox.marking import ActionResult
 from watchline.app.inbox.selection import Selection, view_named
 from watchline.cli.console import JsonOption, group, print_json
-from watchline.cli.inbox import As, InClass, InFolder, InSource, InView, inbox_of
+from watchline.cli.inbox import InClass, InFolder, InSource, InView
+from watchline.cli.search import As, inbox_of
 from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.events.triage import Mark, View

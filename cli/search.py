@@ -7,14 +7,19 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from difflib import get_close_matches
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
-from watchline.cli.console import JsonOption, print_json, progress_bar, say, workspace_of
+from watchline.cli.console import JsonOption, application_of, print_json, progress_bar, say, workspace_of
 from watchline.cli.help import PlainHelpCommand
 from watchline.cli.log import Since, Sources, Until, time_range
-from watchline.projections.search import hits
+from watchline.projections.search.index import SearchIndex
+from watchline.app.inbox.selection import Selection
+from watchline.app.inbox.service import Inbox
+from watchline.app.people.accounts import Accounts
+from watchline.app.queries.search import RANKED, Filters, SearchPage
+from watchline.app.queries.syntax import SYNTAX, parse
 from watchline.projections.search.snippets import Marked
 from watchline.text.escaping import one_line
 from watchline.text.headings import heading
@@ -56,10 +61,30 @@ class WordsWithDashes(PlainHelpCommand):
 
 PARSER = WordsWithDashes
 
+As = Annotated[
+    str | None, typer.Option("--as", metavar="NAME", envvar="WATCHLINE_PERSON", help="The person.  [default: me]")
+]
+T = TypeVar("T")
+
+
+def inbox_of(context: typer.Context, name: str | None, *, uses_marks: bool = True) -> Inbox:
+    app = application_of(context)
+    accounts = Accounts(app.workspace)
+    person = accounts.acting_as(name)
+    if uses_marks and not name and (people := accounts.people()) and person not in people:
+        say("note: this is the inbox of `me`; name a person with --as NAME, or set WATCHLINE_PERSON")
+
+    def searching(work: Callable[[SearchIndex], T]) -> T:
+        with indexing_progress() as progress:
+            return work(app.workspace.search_index(progress))
+
+    return Inbox(app, person, searching)
+
 
 def search(
     context: typer.Context,
-    words: Annotated[list[str], typer.Argument(metavar="QUERY", help='Words, "a phrase", -excluded, prefix*.')],
+    words: Annotated[list[str], typer.Argument(metavar="QUERY", help=SYNTAX)],
+    name: As = None,
     sources: Sources = None,
     classes: Annotated[
         list[str] | None, typer.Option("--class", metavar="CLASS", help="Only this class. May be repeated.")
@@ -70,14 +95,14 @@ def search(
     offset: Annotated[int, typer.Option(metavar="N", min=0, max=10**9, help="Pass over this many first.")] = 0,
     as_json: JsonOption = False,
 ) -> None:
-    """Find recorded items by their words."""
-    filters = hits.Filters(sources or (), classes or (), *time_range(since, until))
-    with indexing_progress() as progress:
-        index = workspace_of(context).search_index(progress)
-        page = hits.search(index, " ".join(words), filters, limit=count, offset=offset)
+    """Find recorded items by their words, source, folder, class or label."""
+    workspace_of(context).require_log()
+    text, filters = " ".join(words), Filters(sources or (), classes or (), *time_range(since, until))
+    inbox = inbox_of(context, name, uses_marks=parse(text, lambda field, typed: [typed.lower()]).uses_marks)
+    page = inbox.search(Selection(query=text), filters, limit=count, offset=offset)
     for note in page.notes:
         say(f"note: {note}")
-    print_json(asdict(page)) if as_json else _print_page(page, filtered=filters != hits.Filters())
+    print_json(asdict(page)) if as_json else _print_page(page, filtered=filters != Filters())
 
 
 @contextmanager
@@ -95,7 +120,7 @@ def indexing_progress() -> Iterator[Callable[[int, int], None]]:
         yield advance
 
 
-def _print_page(page: hits.SearchPage, *, filtered: bool) -> None:
+def _print_page(page: SearchPage, *, filtered: bool) -> None:
     for number, hit in enumerate(page.hits, page.offset + 1):
         standing = hit.classification or ("baseline" if hit.change == "baseline" else "not classified yet")
         standing += " · in an earlier version" * hit.earlier
@@ -108,7 +133,7 @@ def _print_page(page: hits.SearchPage, *, filtered: bool) -> None:
         return
     total = f"{page.total:,} {'match' if page.total == 1 else 'matches'}"
     if not page.total_is_exact:
-        total = f"over {total}, ranked {hits.RANKED:,} at a time from the latest"
+        total = f"over {total}, ranked {RANKED:,} at a time from the latest"
     if not page.hits:
         print(f"--offset {page.offset} is past the end of {total}.")
     elif len(page.hits) == page.total and page.total_is_exact:

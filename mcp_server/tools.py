@@ -10,12 +10,17 @@ from watchline.app.ops import Row
 from watchline.app.ops.coverage import with_holes
 from watchline.events import times
 from watchline.mcp_server.feature_tools import Tool
-from watchline.projections.search import hits
+from watchline.app.inbox.selection import Selection
+from watchline.app.inbox.service import Inbox
+from watchline.app.people.accounts import Accounts
+from watchline.app.queries.search import Filters
+from watchline.app.queries.syntax import SYNTAX
 from watchline.text.headings import cut
 
 Limit = Annotated[int, Field(ge=1, le=200)]
 SourceId = Annotated[str, Field(description="Only this source, by its id or title.")]
 ClassName = Annotated[str, Field(description="Only this class, such as spec-change.")]
+Person = Annotated[str, Field(description="Whose marks is:unread and is:starred mean. The default is me.")]
 Moment = Annotated[str, Field(description="A date, a time, or a length of time ago such as 2w.")]
 
 _SUMMARY_CHARS = 600
@@ -39,18 +44,23 @@ def whats_new(
 
 def search(
     app: Watchline,
-    query: Annotated[str, Field(description='Words, "a phrase", -excluded, prefix*.')],
+    query: Annotated[str, Field(description=SYNTAX)],
     source: SourceId = "",
     classification: ClassName = "",
-    since: Moment = "",
-    until: Moment = "",
+    since: Person = Annotated[str, Field(description="Whose marks is:unread and is:starred mean. The default is me.")]
+Moment = "",
+    until: Person = Annotated[str, Field(description="Whose marks is:unread and is:starred mean. The default is me.")]
+Moment = "",
     limit: Limit = 10,
     offset: Annotated[int, Field(ge=0, le=10**9)] = 0,
+    person: Person = "",
 ) -> Row:
-    """Recorded items that match some words, best first."""
+    """Recorded items that match a query, best first. If it looks for no words, the newest come first."""
     moments = (times.typed_moment(name, text) if text else None for name, text in (("since", since), ("until", until)))
-    filters = hits.Filters([source] * bool(source), [classification] * bool(classification), *moments)
-    page = hits.search(app.workspace.search_index(), query, filters, limit=limit, offset=offset)
+    filters = Filters([source] * bool(source), [classification] * bool(classification), *moments)
+    app.workspace.require_log()
+    inbox = Inbox(app, Accounts(app.workspace).acting_as(person))
+    page = inbox.search(Selection(query=query), filters, limit=limit, offset=offset)
     return asdict(page) | {
         "hits": [asdict(hit) | {"title": hit.title.text, "snippet": hit.snippet.text} for hit in page.hits]
     }

@@ -14,7 +14,7 @@ from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.projections.inbox.views import Views
 from watchline.projections.read_model import ReadModel
-from watchline.projections.search import hits
+from watchline.app.queries.query import BASELINE
 from watchline.text.masking import tokens_masked
 from watchline.web.marks import last_action
 from watchline.web.pages import WebPage
@@ -57,23 +57,12 @@ def _list(site: WebContext, request: Request, filters: dict[str, str], selection
 
 
 def _search(site: WebContext, request: Request, filters: dict[str, str], selection: Selection) -> Response:
-    """Every item that has the words, best first."""
-    is_baseline = selection.classification.lower() == "baseline"  # Search alone takes that for a class.
-
-    def read(state: ReadModel, views: Views, scope: Scope) -> tuple[Row, hits.Filters | None]:
-        values, arrived = _frame(state, views, scope, filters), scope.arrived(views)
-        if not views.current or scope.sources == [] or (arrived is not None and not arrived):
-            return values, None
-        sources = [source.id for source in scope.sources or () if source.id]
-        positions = (arrived.min(), arrived.max()) if arrived else None
-        return values, hits.Filters(sources, ["baseline"] if is_baseline else scope.classes, positions=positions)
-
+    """Every item that matches the query, best first."""
+    inbox = site.inbox(person_of(request))
+    found = inbox.search(selection, limit=PAGE // 2, offset=number_in(request, "offset") or 0)
+    is_baseline = selection.classification.lower() == BASELINE  # Search alone takes that for a class.
     wordless = replace(selection, query="", classification="" if is_baseline else selection.classification)
-    values, narrowed = site.inbox(person_of(request)).read_selection(wordless, read)
-    offset = number_in(request, "offset") or 0
-    found = narrowed and site.searching(
-        lambda index: hits.search(index, selection.query, narrowed, limit=PAGE // 2, offset=offset)
-    )
+    values = inbox.read_selection(wordless, lambda state, views, scope: _frame(state, views, scope, filters))
     return page(request, "search.html", found=found, page_size=PAGE // 2, **values)
 
 

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 from typing import Self, TypeVar
 
 from starlette.requests import HTTPConnection
@@ -21,7 +20,6 @@ from watchline.app.people.roles import VISITOR, Person
 from watchline.broker.streams import Streams
 from watchline.events.errors import StorageError, WatchlineError
 from watchline.projections.read_model import ReadModel, Store
-from watchline.projections.search import hits
 from watchline.projections.search.index import SearchIndex
 from watchline.web.cookies import Cookie
 
@@ -97,7 +95,7 @@ class WebContext:
 
     def inbox(self, person: Person) -> Inbox:
         self.store  # noqa: B018 - it raises if the log is gone.
-        return Inbox(self.app, person, lambda text: self.searching(partial(hits.matching_ids, text=text)))
+        return Inbox(self.app, person, self.searching)
 
     def _notify_later(self, notify: Callable[[], None]) -> None:
         """One notification tells of all that was recorded before it starts, so one in the queue is enough."""

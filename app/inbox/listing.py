@@ -27,14 +27,14 @@ def page(state: ReadModel, views: Views, scope: Scope, limit: int, before: int |
         end = min(_count_up_to(entries, after) + limit, len(entries))
     start = max(0, end - limit)
     positions = [entries[rank] for rank in range(end - 1, start - 1, -1)]
-    hides_skipped = scope.selection.view in ("unread", "open") and not scope.classes
     return {
         "total": len(entries),
         "items": entry_rows(state, views, state.inbox.entries(positions)),
         "offset": len(entries) - end,
         "before": positions[-1] if start and positions else None,
         "after": (positions[0] if positions else entries[0] - 1) if end < len(entries) else None,
-        "skipped": len(scope.entries(views, classes=[SKIP])) if hides_skipped else 0,
+        "skipped": len(scope.entries(views, classes=[SKIP])) if scope.hides_skipped else 0,
+        "notes": list(scope.query.notes) if scope.query else [],
         "through": state.log.position,
     }
 

@@ -54,8 +54,8 @@ def on_items(state: ReadModel, mark: ItemsMarked, numbers: Sequence[int], now: s
 
 def on_scope(state: ReadModel, mark: ItemsMarked, scope: Scope, now: str) -> ItemsMarked:
     """A view is recorded as its filters, so that the event is short however many items it has."""
-    if scope.matches is not None or scope.selection.since or scope.selection.until or scope.sources == []:
-        # The event has no field for words or times, and an empty `source_ids` would mean every source.
+    if scope.query or scope.selection.since or scope.selection.until or scope.sources == []:
+        # The event has no field for a query or times, and an empty `source_ids` would mean every source.
         views = state.inbox.views(mark.person, now)
         seen = [position for position in scope.entries(views) if position <= mark.through]
         return on_items(state, mark, [entry.id for entry in state.inbox.entries(seen)], now)

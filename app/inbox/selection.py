@@ -10,6 +10,7 @@ from pyroaring import BitMap
 
 from watchline.app.ops import Row
 from watchline.app.ops.health import Watched
+from watchline.app.queries.matcher import Matcher
 from watchline.events import times
 from watchline.events.errors import UsageError, suggest
 from watchline.events.triage import VIEWS, View
@@ -28,7 +29,7 @@ class Selection:
     folder: str = ""
     classification: str = ""
     query: str = ""
-    """Words, as search takes them."""
+    """In the query language."""
     since: datetime | None = None
     until: datetime | None = None
     """Both limit when an item, or its latest edit, arrived."""
@@ -37,13 +38,14 @@ class Selection:
 
 
 class Scope:
-    """A selection's filters, checked against one snapshot. `matches` are the stable ids that its query found."""
+    """A selection's filters, checked against one snapshot."""
 
-    def __init__(self, state: ReadModel, watched: Watched, selection: Selection, matches: BitMap | None) -> None:
-        self._state = state
+    def __init__(self, matcher: Matcher, watched: Watched, selection: Selection) -> None:
+        self._state = state = matcher.state
+        self.matcher = matcher
         self.watched = watched
         self.selection = selection
-        self.matches = matches
+        self.query = matcher.names.query(selection.query) if selection.query.strip() else None
         self.classes = [name] if (name := watched.class_named(state, selection.classification)) else []
 
     @cached_property
@@ -66,12 +68,26 @@ class Scope:
         """Those of `source_ids` that the log knows."""
         return None if self.source_ids is None else list(self._state.sources.named(self.source_ids).values())
 
+    @property
+    def hides_skipped(self) -> bool:
+        asks_for_them = self.classes or (self.query and self.query.asks_for_skipped)
+        return self.selection.view in ("unread", "open") and not asks_for_them
+
     def entries(self, views: Views, view: View | None = None, classes: Sequence[str] = ()) -> BitMap:
         keys = None if self.sources is None else [source.key for source in self.sources]
-        found = views.select(view or self.selection.view, keys, classes or self.classes)
+        found = views.select(
+            view or self.selection.view,
+            keys,
+            classes or self.classes,
+            with_skipped=bool(self.query and self.query.asks_for_skipped),
+        )
         if (arrived := self.arrived(views)) is not None:
             found = found & arrived
-        return found if self.matches is None else found & views.entries_of(self.matches)
+        return found & self.matcher.entries(self.query) if self.query else found
+
+    def matching(self, text: str, view: View = "unread") -> BitMap:
+        """The entries that a view has for another query, on the same snapshot and without this one's filters."""
+        return Scope(self.matcher, self.watched, Selection(view, query=text)).entries(self.matcher.views)
 
     def arrived(self, views: Views) -> BitMap | None:
         """The entries of the selection's span of time. None if it has none."""

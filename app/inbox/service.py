@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import TypeVar
 
-from pyroaring import BitMap
 
 from watchline.app.application import Watchline
 from watchline.app.inbox import listing, marking, reading
@@ -16,31 +15,46 @@ from watchline.app.people.roles import ME, Person, Right
 from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.events.triage import Action, ItemsMarked, Mark
-from watchline.projections.inbox.sets import bitmap
 from watchline.projections.inbox.views import Views
 from watchline.projections.read_model import ReadModel
-from watchline.projections.search import hits
+from watchline.app.ops.health import Watched
+from watchline.app.queries.matcher import Matcher, Searching
+from watchline.app.queries.query import BASELINE
+from watchline.app.queries.search import Filters, SearchPage, search
+from dataclasses import replace
 from watchline.text.plurals import counted
 
 T = TypeVar("T")
 
-Search = Callable[[str], Sequence[int]]
-"""Gives the stable ids of the items that match some words."""
-
 
 class Inbox:
-    def __init__(self, app: Watchline, person: Person, search: Search | None = None) -> None:
+    def __init__(self, app: Watchline, person: Person, searching: Searching | None = None) -> None:
         self._app = app
         self.person = person
-        self._search = search or (lambda text: hits.matching_ids(app.workspace.search_index(), text))
+        self._searching: Searching = searching or (lambda work: work(app.workspace.search_index()))
 
     def read(self, query: Callable[[ReadModel, Views], T]) -> T:
         """Run `query` on a snapshot, with this person's views of it."""
         return self._app.read(lambda state: query(state, state.inbox.views(self.person.name, _now())))
 
     def read_selection(self, selection: Selection, query: Callable[[ReadModel, Views, Scope], T]) -> T:
-        watched, matches = self._app.watched(), self._matches(selection)
-        return self.read(lambda state, views: query(state, views, Scope(state, watched, selection, matches)))
+        watched = self._app.watched()
+        return self.read(lambda state, views: query(state, views, self._scope(state, views, watched, selection)))
+
+    def search(
+        self, selection: Selection, filters: Filters | None = None, *, limit: int = 10, offset: int = 0
+    ) -> SearchPage:
+        """The items that match the selection's query and filters, best first, whatever its view."""
+        narrowing = filters or Filters()
+        if selection.classification.strip().lower() == BASELINE:  # Search alone takes that for a class.
+            selection, narrowing = replace(selection, classification=""), replace(narrowing, classes=[BASELINE])
+
+        def read(state: ReadModel, views: Views, scope: Scope) -> SearchPage | None:
+            return search(scope.matcher, scope.entries(views), selection.query, narrowing, limit, offset)
+
+        while not (page := self.read_selection(replace(selection, view="all", query=""), read)):
+            pass  # An item was edited meanwhile.
+        return page
 
     def page(self, selection: Selection, limit: int, before: int | None = None, after: int | None = None) -> Row:
         def read(state: ReadModel, views: Views, scope: Scope) -> Row:
@@ -75,14 +89,17 @@ class Inbox:
         }
         asked = ItemsMarked(person=self.person.name or ME.name, mark=mark, count=0, through=1, **details)
         self.person.require(marking.right_to(asked))
-        matches = self._matches(items) if isinstance(items, Selection) else None
+        if isinstance(items, Selection) and items.query:
+            # Building the search index can take minutes, which must not pass under the log's lock.
+            self.read_selection(items, lambda state, views, scope: scope.entries(views))
 
         def decide(state: ReadModel) -> tuple[Action | None, int, str]:
             last = max(1, state.log.position if through is None else min(through, state.log.position))
             name = self._app.watched().class_named(state, classification) if mark == "classify" else ""
             event = asked.model_copy(update={"through": last, "classification": name or None})
             if isinstance(items, Selection):
-                event = marking.on_scope(state, event, Scope(state, self._app.watched(), items, matches), _now())
+                scope = self._scope(state, state.inbox.views(self.person.name, _now()), self._app.watched(), items)
+                event = marking.on_scope(state, event, scope, _now())
             else:
                 event = marking.on_items(state, event, items, _now())
             return (
@@ -125,10 +142,8 @@ class Inbox:
             position = store.read(lambda state: next(state.log.latest(type(event), 1)).position) if event else None
         return ActionResult(count, position, words)
 
-    def _matches(self, selection: Selection) -> BitMap | None:
-        if not selection.query.strip():
-            return None
-        return bitmap(self._search(selection.query) if self._app.workspace.has_log() else ())
+    def _scope(self, state: ReadModel, views: Views, watched: Watched, selection: Selection) -> Scope:
+        return Scope(Matcher(state, views, self._app.names(state), self._searching), watched, selection)
 
 
 def _now() -> str:

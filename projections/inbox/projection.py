@@ -33,7 +33,7 @@ CREATE TABLE notes (item INTEGER, position INTEGER, PRIMARY KEY (item, position)
 class InboxProjection(KeyedProjection):
     """Events wait until `flush`, since only then has the items projection written each version's stable id."""
 
-    name, version, tables, reads = "inbox", 3, names.TABLE + _TABLES, ("sources", "items")
+    name, version, tables, reads = "inbox", 4, names.TABLE + _TABLES, ("sources", "items")
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -86,13 +86,14 @@ class InboxProjection(KeyedProjection):
         sets, item = self._sets, self._stable_ids.get(position, position)
         if item != position:
             previous = self._latest_entry(item)
-            # A silent new version is no news, and `run --since` brings back only what was never reported.
-            if change == "baseline" or (change == "backlog" and previous not in sets[names.BASELINE]):
+            if not names.makes_entry(change, follows_baseline=previous in sets[names.BASELINE]):
                 return
             sets.for_update(names.CURRENT).discard(previous)
             sets.for_update(names.EDITS).add(position)
         elif change == "baseline":
             sets.for_update(names.BASELINE).add(position)
+        if change == "edited":
+            sets.for_update(names.EDITED).add(position)
         sets.for_update(names.CURRENT).add(position)
         sets.for_update(f"{names.OF_SOURCE}{source}").add(position)
         sets.for_update(names.OF_DAY + at[:10]).add(position)

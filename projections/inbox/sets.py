@@ -11,11 +11,15 @@ from hashlib import sha256
 
 from pyroaring import BitMap
 
+from watchline.events.item_events import Change
+
 # Sets of entries.
 CURRENT = "current"
 """Each item's latest entry."""
 EDITS = "edits"
 """The entries that are not their item's first."""
+EDITED = "edited"
+"""The entries that were reported as edits. An item's first may be one, and a backlog entry after its baseline is not."""
 BASELINE = "baseline"
 DONE = "done"
 READ = "read/"
@@ -43,6 +47,14 @@ _SAVE = "INSERT INTO sets VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET dige
 
 _last_loaded: dict[str, tuple[bytes, BitMap]] = {}
 """By name, with its digest. A server would otherwise load a thousand unchanged sets for every page."""
+
+
+def makes_entry(change: Change, *, follows_baseline: bool) -> bool:
+    """Whether a later version of an item does.
+
+    A silent new version is no news, and `run --since` brings back only what was never reported.
+    """
+    return change != "baseline" and (change != "backlog" or follows_baseline)
 
 
 def snoozed_by(person: str) -> str:

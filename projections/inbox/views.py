@@ -1,7 +1,7 @@
 """Which entries each view of the inbox holds, for one person at one time. Pages and marks both ask here."""
 
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from functools import cached_property
 
@@ -113,14 +113,39 @@ class Views:
             case "all":
                 return self.current
 
-    def select(self, view: View, sources: Iterable[int | None] | None = None, classes: Sequence[str] = ()) -> BitMap:
+    def of_sources(self, keys: Iterable[int | None]) -> BitMap:
+        """With earlier entries."""
+        return union(self.sets[f"{names.OF_SOURCE}{key}"] for key in keys)
+
+    def among(self, entries: Mapping[int, int]) -> "Views":
+        """The views as they would be if these were the current entries. Each is given with its item's id."""
+        return _ViewsAmong(self, entries)
+
+    def select(
+        self,
+        view: View,
+        sources: Iterable[int | None] | None = None,
+        classes: Sequence[str] = (),
+        *,
+        with_skipped: bool = False,
+    ) -> BitMap:
         """`sources` are keys. Skipped items are unread or open only for those who ask for their class."""
         found = self.with_skipped(view)
         if sources is not None:
-            found = found & union(self.sets[f"{names.OF_SOURCE}{key}"] for key in sources)
+            found = found & self.of_sources(sources)
         if classes:
             return found & union(map(self.of_class, classes))
-        return found - self.of_class(SKIP) if view in ("unread", "open") else found
+        return found - self.of_class(SKIP) if view in ("unread", "open") and not with_skipped else found
 
     def _entries_under(self, prefix: str, after: str = "") -> dict[str, BitMap]:
         return {name: self.entries_of(ids) for name, ids in self.sets.under(prefix, after).items()}
+
+
+class _ViewsAmong(Views):
+    def __init__(self, views: Views, entries: Mapping[int, int]) -> None:
+        super().__init__(views._db, views.sets, views.person, views._now)
+        self.current = bitmap(entries)
+        self._later = {position: item for position, item in entries.items() if position != item}
+
+    def entries_of(self, ids: BitMap) -> BitMap:
+        return (ids & self.current) | bitmap(position for position, item in self._later.items() if item in ids)

@@ -4,11 +4,12 @@ import re
 import sqlite3
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
-from watchline.projections.search.words import TOKENIZER, folded, offsets
+from watchline.projections.search.terms import Term
+from watchline.projections.search.words import TOKENIZERS, folded, offsets
 from watchline.text.escaping import one_line
 
 SNIPPET_CHARS = 200
@@ -24,27 +25,35 @@ class Marked:
     """Each match is `text[start:end]`. They are in order, and do not overlap."""
 
 
-def marked(texts: Sequence[str], expression: str) -> list[Marked]:
+def marked(texts: Sequence[str], terms: Sequence[Term]) -> list[Marked]:
     texts = [unicodedata.normalize("NFC", " ".join(one_line(text).split())) for text in texts]
+    found: list[list[tuple[int, int]]] = [[] for _ in texts]
     with closing(sqlite3.connect(":memory:")) as db:
-        db.execute(f"CREATE VIRTUAL TABLE page USING fts5(text, tokenize = '{TOKENIZER}')")
-        db.executemany("INSERT INTO page (rowid, text) VALUES (?, ?)", enumerate(map(folded, texts)))
-        query = "SELECT rowid, highlight(page, 0, char(1), char(2)) FROM page WHERE page MATCH ?"
-        found = dict(db.execute(query, (expression,)))
-    return [Marked(text, _ranges(text, found[n]) if n in found else []) for n, text in enumerate(texts)]
+        for table in {term.table for term in terms}:
+            db.execute(f"CREATE VIRTUAL TABLE {table} USING fts5(text, tokenize = '{TOKENIZERS[table]}')")
+            db.executemany(f"INSERT INTO {table} (rowid, text) VALUES (?, ?)", enumerate(map(folded, texts)))
+            query = f"SELECT rowid, highlight({table}, 0, char(1), char(2)) FROM {table}(?)"
+            for number, text in db.execute(query, (" OR ".join(one.phrases for one in terms if one.table == table),)):
+                found[number] += _ranges(texts[number], text)
+    return [Marked(text, _merged(ranges)) for text, ranges in zip(texts, found, strict=True)]
 
 
-def _ranges(text: str, highlighted: str) -> list[tuple[int, int]]:
+def _ranges(text: str, highlighted: str) -> Iterator[tuple[int, int]]:
     starts = offsets(text)
-    ranges: list[tuple[int, int]] = []
     for number, match in enumerate(_MARKED.finditer(highlighted)):
         first = match.start() - 2 * number
         last = first + len(match[1]) + match[1].endswith("\ue001")  # The second plus of C++ folds to a space.
-        start, end = bisect_right(starts, first) - 1, bisect_left(starts, last)
-        if ranges and start <= ranges[-1][1]:
-            start = ranges.pop()[0]
-        ranges.append((start, end))
-    return ranges
+        yield bisect_right(starts, first) - 1, bisect_left(starts, last)
+
+
+def _merged(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    merged: list[tuple[int, int]] = []
+    for start, end in sorted(ranges):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return merged
 
 
 def snippet(whole: Marked) -> Marked:

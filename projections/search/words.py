@@ -9,7 +9,8 @@ from itertools import accumulate
 from watchline.text.escaping import one_line
 from watchline.text.links import is_web, link_key, untracked
 
-TOKENIZER = "porter ascii"
+TOKENIZERS = {"stems": "porter ascii", "written": "ascii"}
+"""By table."""
 RESERVED = "\ue000"
 """No text folds to a word that starts with it."""
 

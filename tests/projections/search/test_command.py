@@ -13,7 +13,7 @@ import pytest
 
 from support.project import source
 from support.site import post
-from watchline.projections.search.hits import search
+from support.searching import search
 from watchline.projections.search.index import SearchIndex
 from watchline.store import runner
 from watchline.store.log import Log
@@ -57,7 +57,7 @@ def test_it_finds_baseline_skipped_and_surfaced_items_and_run_does_nothing_for_i
 
 @pytest.mark.parametrize("selective", [0, 10**6])
 def test_filters_with_and_without_facets(watched, monkeypatch, selective):
-    monkeypatch.setattr("watchline.projections.search.hits._SELECTIVE", selective)
+    monkeypatch.setattr("watchline.app.queries.search._SELECTIVE", selective)
     assert found(watched, "grid", "--source", "Spec") == ["spec"]
     assert found(watched, "grid", "--source=lab,spec", "--class", "SKIP", "--class", "baseline") == ["ad", "old"]
     assert found(watched, "grid", "--since", "2020-03-10", "--until", "2020-03-11T12:00:00Z") == ["ad", "new"]
@@ -69,7 +69,7 @@ def test_mistakes_are_named(watched):
     assert 'did you mean "spec"' in watched.call("search", "grid", "--source", "spek", expect=2).err
     assert 'did you mean "skip"' in watched.call("search", "grid", "--class", "skipp").err
     assert "did you mean --source" in watched.call("search", "grid", "--sorce", "lab").err
-    assert "OR is an ordinary word" in watched.call("search", "grid OR flex").err
+    assert "NOT is an ordinary word" in watched.call("search", "grid NOT flex").err
     assert "swap them" in watched.call("search", "grid", "--since", "1d", "--until", "2d", expect=2).err
     assert "requires an argument" in watched.call("search", "grid", "-n", expect=2).err
 
@@ -101,12 +101,12 @@ def test_an_item_is_found_under_its_latest_name_and_link(watched, site):
 
 def test_catching_up_at_any_byte_of_the_log_gives_what_one_build_does(watched):
     whole, index = watched.files.log.read_bytes(), watched.files.search_index()
-    expected = search(index, "grid")
+    expected = search(watched.files, "grid")
     index.discard()
     for end in (*range(0, len(whole), 211), len(whole)):
         watched.files.log.write_bytes(whole[:end])
-        page = search(index, "grid")
-    assert page == expected
+        index.read(lambda log: None)
+    assert search(watched.files, "grid") == expected
     assert not index.differs()
 
 
@@ -139,7 +139,7 @@ def execute(path, statement):
         lambda path: execute(path, "DROP TABLE documents"),
         lambda path: execute(path, "DELETE FROM head"),
         lambda path: execute(path, "UPDATE lines SET start = 'garbled'"),
-        lambda path: execute(path, "DELETE FROM texts_docsize"),
+        lambda path: execute(path, "DELETE FROM stems_docsize"),
     ],
 )
 def test_damage_is_named_by_the_check_and_mended_by_a_search(watched, damage):
@@ -168,9 +168,9 @@ def test_an_interrupted_build_carries_on_and_a_long_one_says_so(watched, monkeyp
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        search(watched.files.search_index(interrupt), "grid")
+        watched.files.search_index(interrupt).read(lambda log: None)
     with closing(sqlite3.connect(watched.database)) as db:
-        assert 0 < db.execute("SELECT count(*) FROM texts_docsize").fetchone()[0] < 5
+        assert 0 < db.execute("SELECT count(*) FROM stems_docsize").fetchone()[0] < 5
     finished = watched.call("search", "grid", "--json")
     assert (finished.json["total"], finished.err.count("Indexing")) == (4, 1)
 
@@ -228,7 +228,7 @@ def test_the_words_are_the_same_however_long_a_step_is(tmp_path, monkeypatch, sa
     log = Log(Path(__file__).parents[2] / "formats" / sample / "events.jsonl")
 
     def words(lines):
-        lines.db.execute("CREATE VIRTUAL TABLE temp.terms USING fts5vocab(main, texts, instance)")
+        lines.db.execute("CREATE VIRTUAL TABLE temp.terms USING fts5vocab(main, stems, instance)")
         queries = ("SELECT * FROM terms", "SELECT * FROM facets WHERE items", "SELECT * FROM earlier")
         return [lines.db.execute(query).fetchall() for query in queries]
 

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from support.items import item
 from watchline.app.workspace import Workspace
 from watchline.events.errors import UsageError
-from watchline.projections.search import hits as searching
-from watchline.projections.search.hits import search
+from watchline.app.queries import search as searching
+from support.searching import search
+from watchline.projections.search.terms import Term
 from watchline.projections.search.snippets import SNIPPET_CHARS, marked, snippet
 
 ITEMS = {
@@ -35,7 +36,7 @@ def index_of(root, texts):
             for number, (name, (title, summary)) in enumerate(texts.items())
         )
         store.append(*items)
-    return Workspace(root).search_index()
+    return Workspace(root)
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +72,7 @@ def matched(hit):
         ("drag AND drop", {"sharp": ["Drag", "AND", "drop"]}),
         ("NEAR(", {"sharp": ["NEAR"]}),
         ("foo:bar", {"c": ["foo:bar"]}),
-        ("title:focus", {}),
+        ("title:focus", {"ring": ["Focus"]}),
         ("-webkit-box", {"c": ["webkit-box"]}),
         ("plain --force", {"c": ["Plain", "force"]}),
         ("don’t", {"c": ["don't"]}),
@@ -98,20 +99,16 @@ PIECES = st.sampled_from([*"\"-*() ^:+{}'\0", "AND", "NOT", "NEAR(", "focus", "c
 
 @given(st.lists(PIECES, max_size=12).map("".join))
 def test_any_text_is_a_valid_query(index, text):
-    before = index.path.exists() and index.path.stat().st_mtime_ns
+    path = index.search_index().path
+    before = path.exists() and path.stat().st_mtime_ns
     page = search(index, text, limit=20)
     assert page.total == len(page.hits)
-    assert before in (False, index.path.stat().st_mtime_ns), "a syntax error was taken for damage"
-
-
-def test_a_very_long_query_is_cut_with_a_note(index):
-    page = search(index, "focus " + " ".join(f"-w{number}*" for number in range(2000)))
-    assert (page.total, page.notes) == (2, ["only the first 100 words of the query count"])
+    assert before in (False, path.stat().st_mtime_ns), "a syntax error was taken for damage"
 
 
 @given(st.text(max_size=300), st.text(max_size=300))
 def test_a_match_is_where_it_is_said_to_be_in_any_text(before, after):
-    shown = snippet(*marked([f"{before} Needles {after}"], '"needle"'))
+    shown = snippet(*marked([f"{before} Needles {after}"], [Term(("needle",))]))
     assert [shown.text[start:end] for start, end in shown.matches] == ["Needles"]
     assert len(shown.text) <= SNIPPET_CHARS + 2
 

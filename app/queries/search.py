@@ -1,0 +1,187 @@
+"""Search: the recorded items that match a query, best first, as plain data."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from pyroaring import BitMap
+
+from watchline.app.queries.evaluation import matching
+from watchline.app.queries.matcher import Matcher
+from watchline.app.queries.query import BASELINE, Filter, Leaf, Query
+from watchline.events import times
+from watchline.events.errors import UsageError, suggest
+from watchline.projections.inbox import sets
+from watchline.projections.inbox.views import Views
+from watchline.projections.search import texts
+from watchline.projections.search.hits import Hit, hits_at
+from watchline.projections.search.ranking import ranked
+from watchline.projections.search.terms import Term
+from watchline.store.lines import Lines
+
+RANKED = 5000
+"""Matches are ranked this many at a time, the latest first: scoring a million would take seconds."""
+
+_SELECTIVE = 4
+"""Facets join a term's expression only if they keep under one item in this many."""
+_MOST_FACETS = 24
+
+
+@dataclass(frozen=True)
+class Filters:
+    sources: Sequence[str] = ()
+    """Ids, titles, URLs or former ids."""
+    classes: Sequence[str] = ()
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class SearchPage:
+    query: str
+    total: int
+    total_is_exact: bool
+    """False if there are more matches than `total`."""
+    offset: int
+    next_offset: int | None
+    hits: list[Hit]
+    notes: list[str]
+
+
+def search(matcher: Matcher, among: BitMap, text: str, filters: Filters, limit: int, offset: int) -> SearchPage | None:
+    """None if an item has been edited since the matcher's snapshot was taken. A new one is then needed."""
+    if limit < 1 or offset < 0 or limit + offset > 10**12:
+        raise UsageError("a page needs a size of 1 or more and an offset of 0 or more, each below a trillion")
+    if filters.since and filters.until and filters.since > filters.until:
+        raise UsageError("--since is later than --until, so nothing can match; swap them")
+    query = matcher.names.query(text)
+    notes = list(query.notes)
+    if filters.sources:
+        among = among & matcher.views.of_sources(key for name in filters.sources for key in _keys(matcher, name))
+    if filters.classes:
+        among = among & sets.union(_of_classes(matcher, filters.classes, notes))
+    if not query.leaves or not matcher.views.current:
+        return SearchPage(query.text, 0, True, offset, None, [], notes)
+    finder = _Finder(matcher, query, among, filters)
+    if query.wanted_terms:
+        found = matcher.searching(lambda index: index.read(lambda log: finder.best(log, limit, offset)))
+    else:
+        entries = matcher.searching(lambda index: index.read(finder.all))
+        page = matcher.state.dates.page(entries, offset, limit, descending=True) if offset < len(entries) else []
+        positions = [entry.position for entry in page]
+        found = len(entries), True, matcher.searching(lambda index: index.read(lambda log: finder.hits(log, positions)))
+    total, is_exact, hits = found
+    if hits is None:
+        return None
+    hits = [replace(hit, classification=_class_of(matcher.views, hit.position)) for hit in hits]
+    following = offset + limit if offset + limit < total or not is_exact else None
+    return SearchPage(query.text, total, is_exact, offset, following, hits, notes)
+
+
+def _keys(matcher: Matcher, typed: str) -> list[int | None]:
+    try:
+        return [matcher.names.keys.get(name) for name in matcher.names.resolve("source", typed)]
+    except UsageError:
+        if len(parts := [part for part in typed.split(",") if part.strip()]) < 1 or parts == [typed]:
+            raise
+        return [key for part in parts for key in _keys(matcher, part)]
+
+
+def _of_classes(matcher: Matcher, given: Sequence[str], notes: list[str]) -> Iterator[BitMap]:
+    known = [*matcher.state.news.classes(), *matcher.views.corrections, BASELINE]
+    for name in (part.strip().lower().replace("_", "-") for typed in given for part in typed.split(",")):
+        if name in known:
+            yield matcher.fields[Filter("class", name)]
+        else:
+            notes.append(f'no recorded item has the class "{name}"; {suggest(name, known)}')
+
+
+def _class_of(views: Views, position: int) -> str | None:
+    classes = (*views.corrections.items(), *views.sets.under(sets.RULED).items())
+    return next((name for name, entries in classes if position in entries), None)
+
+
+class _Finder:
+    """It takes all that it needs of the snapshot at the start, since it may run on after that has been given up."""
+
+    def __init__(self, matcher: Matcher, query: Query, among: BitMap, filters: Filters) -> None:
+        self._query = query
+        self._position, self._everything = matcher.state.log.position, matcher.views.current
+        self._fields = {leaf: matcher.fields[leaf] for leaf in query.leaves if isinstance(leaf, Filter)}
+        self._prefixes: dict[Term, BitMap] = {}
+        self._possible = matching(query.root, among, self._at_best)
+        first, last = (moment and times.whole_seconds(times.stamp(moment)) for moment in (filters.since, filters.until))
+        self._dates = (first or "0000", last or "9999-99") if first or last else None
+        self._facets: list[list[str]] = []
+        if query.terms and len(self._possible) * _SELECTIVE < len(self._everything):
+            keys = list(matcher.state.inbox.count_by_source(self._possible))
+            if 0 < len(keys) <= _MOST_FACETS and self._is_selective(len(matcher.views.of_sources(keys))):
+                self._facets.append([texts.facet("s", key) for key in keys])
+
+    def best(self, log: Lines, limit: int, offset: int) -> tuple[int, bool, list[Hit] | None]:
+        """The number of matches so far, whether that is all, and a page of them."""
+        skipped, end = offset - offset % RANKED, -(-(offset + limit) // RANKED) * RANKED
+        found = self._latest(log, end + 1)
+        order: list[int] = []
+        for newer in range(skipped, min(end, len(found)), RANKED):
+            batch = found[max(0, len(found) - newer - RANKED) : len(found) - newer]
+            order += ranked(log.db, batch, self._query.wanted_terms, self._everything, self._groups(log))
+        return min(len(found), end), len(found) <= end, self.hits(log, order[offset - skipped :][:limit])
+
+    def all(self, log: Lines) -> BitMap:
+        return self._matching(log, self._possible)
+
+    def hits(self, log: Lines, positions: Sequence[int]) -> list[Hit] | None:
+        if log.value("SELECT 1 FROM documents WHERE position > ?1 AND stable_id <= ?1", self._position):
+            return None
+
+        def has_now(leaf: Leaf, among: BitMap) -> BitMap:
+            if isinstance(leaf, Filter):
+                return self._fields[leaf]
+            term = leaf.term._replace(place="latest") if leaf.term.place == "anywhere" else leaf.term
+            return self._having(log, term, among)
+
+        terms = self._query.wanted_terms
+        return hits_at(log, positions, terms, lambda at: bool(matching(self._query.root, BitMap([at]), has_now)))
+
+    def _at_best(self, leaf: Leaf, among: BitMap) -> BitMap:
+        return self._fields[leaf] if isinstance(leaf, Filter) else BitMap() if leaf.negated else among
+
+    def _is_selective(self, items: float) -> bool:
+        return items * _SELECTIVE < len(self._everything)
+
+    def _latest(self, log: Lines, count: int) -> BitMap:
+        """At least so many of the latest matches, or all. Each look goes as far back as those before it suggest."""
+        found, total = BitMap(), len(self._possible)
+        looked_at = 0
+        while looked_at < total and len(found) < count:
+            reach = min(total, int(1.1 * count * (looked_at + 1) / (len(found) + 1)) + looked_at // 8 + 1)
+            found |= self._matching(log, self._possible[total - reach : total - looked_at])
+            looked_at = reach
+        return found
+
+    def _matching(self, log: Lines, among: BitMap) -> BitMap:
+        def having(leaf: Leaf, among: BitMap) -> BitMap:
+            return self._fields[leaf] if isinstance(leaf, Filter) else self._having(log, leaf.term, among)
+
+        found = matching(self._query.root, among, having)
+        if not self._dates:
+            return found
+        query = "SELECT position FROM json_each(?) CROSS JOIN documents ON position = value WHERE date BETWEEN ? AND ?"
+        return BitMap(position for (position,) in log.db.execute(query, (str(list(found)), *self._dates)))
+
+    def _having(self, log: Lines, term: Term, among: BitMap) -> BitMap:
+        if not term.prefix:
+            return texts.matching(log.db, term, among.min(), among.max(), self._groups(log))
+        if term not in self._prefixes:  # FTS5 reads all the rows of a prefix, however few are asked for.
+            self._prefixes[term] = texts.matching(log.db, term, facets=self._groups(log))
+        return self._prefixes[term]
+
+    def _groups(self, log: Lines) -> texts.Facets:
+        """Facets that every match has. They only make the search quicker."""
+        if not self._dates:
+            return self._facets
+        query = "SELECT word, items FROM facets WHERE word BETWEEN ? AND ? AND items"
+        months = dict(log.db.execute(query, [texts.facet("m", date[:7]) for date in self._dates]))
+        is_worth_it = len(months) <= _MOST_FACETS and self._is_selective(sum(months.values()))
+        return [*self._facets, [*months] or [texts.facet("m", "")]] if is_worth_it else self._facets

@@ -1,0 +1,71 @@
+"""The documents that have a term, kept between requests: every inbox page counts the saved views."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+from threading import Lock
+from typing import NamedTuple
+
+from pyroaring import BitMap
+
+from watchline.projections.inbox.sets import union
+from watchline.projections.search import texts
+from watchline.projections.search.terms import Term
+from watchline.store.lines import Lines
+from watchline.store.on_demand import OnDemandIndex
+
+_MOST_KEPT = 500
+_MOST_PROBES = 100
+"""If more documents than this were rewritten, looking at each would take longer than looking at all."""
+
+
+class Found(NamedTuple):
+    rows: BitMap
+    """It may also hold the positions that edited items had before."""
+    position: int
+    """The log's, at the time."""
+    line: int
+    """A hash of the line there, since after a restore another event may stand at that position."""
+
+    def is_of(self, log: Lines) -> bool:
+        return self.position <= log.position and hash(log.line_at(self.position)) == self.line
+
+
+_kept: OrderedDict[tuple[str | None, Term], Found] = OrderedDict()
+"""By the log's id and the term, the least recently used first."""
+_keeping = Lock()
+
+
+def still_true(log: Lines, terms: Sequence[Term]) -> list[Found] | None:
+    """What was found for each term, if the log is as it was then."""
+    log_id, now = log.log_id, (log.position, hash(log.line_at(log.position)))
+    found = [one for term in terms if (one := _kept.get((log_id, term))) and (one.position, one.line) == now]
+    return found if len(found) == len(terms) else None
+
+
+def looked_up(index: OnDemandIndex, terms: Sequence[Term]) -> list[Found]:
+    return index.read(lambda log: [_caught_up(log, term) for term in terms])
+
+
+def stable_ids(index: OnDemandIndex, rows: BitMap) -> BitMap:
+    query = "SELECT stable_id FROM json_each(?) CROSS JOIN documents ON position = value"
+    return index.read(lambda log: BitMap(item for (item,) in log.db.execute(query, (str(list(rows)),))))
+
+
+def _caught_up(log: Lines, term: Term) -> Found:
+    db, key = log.db, (log.log_id, term)
+    rows = None
+    if (old := _kept.get(key)) and old.is_of(log):
+        query = "SELECT position FROM rewritten WHERE at > ? LIMIT ?"
+        rewritten = BitMap(position for (position,) in db.execute(query, (old.position, _MOST_PROBES + 1)))
+        if len(rewritten) <= (0 if term.prefix else _MOST_PROBES):  # Each look-up of a prefix reads all its rows.
+            spans = [(position, position) for position in rewritten]
+            if log.value("SELECT 1 FROM documents WHERE position > ? LIMIT 1", old.position):
+                spans.append((old.position + 1, log.position))
+            rows = (old.rows - rewritten) | union(texts.matching(db, term, *span) for span in spans)
+    found = Found(texts.matching(db, term) if rows is None else rows, log.position, hash(log.line_at(log.position)))
+    with _keeping:
+        _kept[key] = found
+        _kept.move_to_end(key)
+        if len(_kept) > _MOST_KEPT:
+            _kept.popitem(last=False)
+    return found

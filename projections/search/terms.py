@@ -1,0 +1,49 @@
+"""A word, phrase or prefix, and its FTS5 expression. Only folded words reach SQLite, so no text is a syntax error."""
+
+from typing import Literal, NamedTuple
+from urllib.parse import unquote
+
+from watchline.projections.search.words import folded, link_text
+
+Place = Literal["anywhere", "latest", "title", "author"]
+"""Only `anywhere` includes what an item's earlier versions said."""
+
+COLUMNS = ("text", "title", "tags", "author", "links")
+"""Of an item's latest version. The longest is first, since FTS5 stores the first column's words in fewer bytes."""
+
+_FILTERS: dict[Place, str] = {"anywhere": "", "latest": "- earlier : ", "title": "title : ", "author": "author : "}
+
+
+class Term(NamedTuple):
+    words: tuple[str, ...]
+    """They must match side by side, in this order."""
+    prefix: bool = False
+    encoded: tuple[str, ...] = ()
+    """The words of a link with its percent-encoding, if they differ."""
+    place: Place = "anywhere"
+
+    @property
+    def table(self) -> str:
+        """A prefix is looked for among the words as they were written, since `accessib*` starts no stem."""
+        return "written" if self.prefix else "stems"
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.place,) if self.place in COLUMNS else COLUMNS
+
+    @property
+    def phrases(self) -> str:
+        """Its expression in any column."""
+        forms = (f'"{" ".join(words)}"{"*" * self.prefix}' for words in (self.words, self.encoded) if words)
+        return f"({' OR '.join(forms)})"
+
+    @property
+    def expression(self) -> str:
+        return f"({_FILTERS[self.place]}{self.phrases})"
+
+
+def term_of(typed: str, place: Place, *, prefix: bool) -> Term:
+    """Links are indexed without percent-encoding, but a text may quote one with it."""
+    written = link_text(typed)
+    words, encoded = (tuple(folded(one).split()) for one in (unquote(written) if "/" in typed else written, written))
+    return Term(words, prefix, encoded if encoded != words else (), place)

@@ -1,0 +1,52 @@
+"""The full-text tables. The index on disk has them for every item, and arriving items get them in memory."""
+
+import sqlite3
+from collections.abc import Iterable, Mapping, Sequence
+
+import orjson
+from pyroaring import BitMap
+
+from watchline.projections.search.terms import COLUMNS, Term
+from watchline.projections.search.words import RESERVED, TOKENIZERS, folded
+
+_ALL_COLUMNS = ", ".join((*COLUMNS, "earlier", "facets"))
+LAST_ROW = 2**32 - 1
+
+Facets = Sequence[Sequence[str]]
+
+TABLES = "".join(
+    f"""
+CREATE VIRTUAL TABLE {table} USING fts5({_ALL_COLUMNS}, content = '', tokenize = '{tokenizer}');
+INSERT INTO {table} ({table}, rank) VALUES ('hashsize', 8000000);
+"""
+    for table, tokenizer in TOKENIZERS.items()
+)
+"""They keep no text, so deleting a row means giving its words again."""
+
+
+def facet(kind: str, value: object) -> str:
+    """A word that only the items of one source or month have, so that a search can pass over the others."""
+    return f"{RESERVED}{kind}{str(value).encode(errors='replace').hex()}0"  # No stemmer touches a final digit.
+
+
+def row_of(texts: Mapping[str, str], earlier: Iterable[str] = (), facets: Iterable[str] = ()) -> dict[str, str]:
+    """No phrase runs on from one earlier text into the next."""
+    row = {column: folded(text) for column, text in texts.items()}
+    return row | {"earlier": f" {RESERVED} ".join(map(folded, earlier)), "facets": " ".join(facets)}
+
+
+def write(db: sqlite3.Connection, table: str, rowid: int, row: Mapping[str, str], *, delete: bool = False) -> None:
+    statement = f"INSERT INTO {table} ({table}, rowid, {', '.join(row)}) VALUES (?, ?{', ?' * len(row)})"
+    db.execute(statement, ("delete" if delete else None, rowid, *row.values()))
+
+
+def narrowed(expression: str, facets: Facets) -> str:
+    """To the rows that have a facet of each group."""
+    return " AND ".join((expression, *("(" + " OR ".join(f'"{word}"' for word in group) + ")" for group in facets)))
+
+
+def matching(db: sqlite3.Connection, term: Term, first: int = 0, last: int = LAST_ROW, facets: Facets = ()) -> BitMap:
+    """The rows between these two that have the term."""
+    query = f"SELECT json_group_array(rowid) FROM {term.table}(?) WHERE rowid BETWEEN ? AND ?"
+    [(rows,)] = db.execute(query, (narrowed(term.expression, facets), first, last))
+    return BitMap(orjson.loads(rows))
