@@ -52,6 +52,6 @@ class ArrivingItems:
         if not isinstance(leaf, Filter):
             return self._terms[leaf.term]
         if leaf not in self._filters:
-            entries = self._fields[leaf]
+            entries = self._fields[leaf] - BitMap(self._repeats)
             self._filters[leaf] = entries | BitMap(at for at, entry in self._repeats.items() if entry in entries)
         return self._filters[leaf]
