@@ -16,6 +16,7 @@ from watchline.app.imports import import_catalog, import_snapshot
 from watchline.app.project_notes import add_blocker
 from watchline.app.queues import queue_for_run
 from watchline.app.reports import publish
+from watchline.app.routing.router import Router
 from watchline.consumers.recorder.clock import correct_clock
 from watchline.events import times
 from watchline.events.checks import CheckResult, RunOptions
@@ -66,8 +67,11 @@ def run(
     plan = RunPlan(config, sources, options, progress)
     with queue_for_run(app) as queue:
         sync_configuration(app, config, refresh=options.refresh)
-        results = _check(app, plan, queue)
+        router = Router(app.workspace, app.writable_store, config)
+        results = _check(app, plan, queue, router)
         report = publish(app.workspace, app.writable_store, config, results, options)
+        if router.due_digests():
+            router.make_digests()
         queue.publish()
         if config.settings.route and not is_serving(app.workspace):
             _deliver(app, Scheduler(app.writable_store, plan, queue), queue)
@@ -82,7 +86,8 @@ def check_sources(
     """Fetch each source's whole document, and write no report: what is new waits for the next one."""
     with queue_for_run(app) as queue:
         sync_configuration(app, config)
-        return _check(app, RunPlan(config, sources, RunOptions(), progress, whole=True), queue)
+        plan = RunPlan(config, sources, RunOptions(), progress, whole=True)
+        return _check(app, plan, queue, Router(app.workspace, app.writable_store, config))
 
 
 def sync_configuration(app: Watchline, config: Configuration, *, refresh: bool = False) -> None:
@@ -118,13 +123,14 @@ def _named(app: Watchline, name: str) -> Source:
     raise UsageError(f"{tag} For --source, {suggest(name, by_id)}")
 
 
-def _check(app: Watchline, plan: RunPlan, queue: CheckQueue) -> list[CheckResult]:
+def _check(app: Watchline, plan: RunPlan, queue: CheckQueue, router: Router) -> list[CheckResult]:
     """Step until the plan is done and the consumers have caught up. One result a source, in the whitelist's order."""
     scheduler = Scheduler(app.writable_store, plan, queue)
     while not plan.is_done:
         scheduler.step()
     app.recorder.record_unchanged(results := plan.results())
     scheduler.drain()
+    router.route_alerts()
     return results
 
 

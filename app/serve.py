@@ -15,27 +15,26 @@ from watchline.app.engine.heartbeat import ServeHeartbeat, only_serve, write_hea
 from watchline.app.engine.local_delivery import DeliveryWorkers
 from watchline.app.engine.scheduler import CheckQueue, Scheduler
 from watchline.app.engine.serve_plan import ServePlan
+from watchline.app.engine.waiting import WaitForChecks
 from watchline.app.imports import import_snapshot
 from watchline.app.ops.coverage import not_covered
 from watchline.app.ops.source_status import source_row
 from watchline.app.queues import queue_for_serve
 from watchline.app.reports import publish, write_snapshot
+from watchline.app.routing.pacing import Pacing
+from watchline.app.routing.router import Router
 from watchline.app.run import sync_configuration
 from watchline.consumers.recorder.clock import correct_clock
 from watchline.events import times
 from watchline.events.checks import CheckResult, RunOptions
 from watchline.events.errors import ContractError, StorageError
+from watchline.events.item_events import ItemClassified
 from watchline.projections.read_model import ReadModel
 from watchline.projections.reports.rendering import summary_line
 from watchline.system.files import file_hash
 from watchline.text.plurals import counted
 
 logger = logging.getLogger(__name__)
-
-_CHECK_WAIT_SECONDS = 120
-"""How long a report waits for the checks that were under way when it fell due."""
-_CONSUMER_WAIT_SECONDS = 10
-"""How long it waits for the consumers."""
 
 
 def serve(app: Watchline, overrides: Mapping[str, object], stop: Event, beside: AbstractContextManager[object]) -> None:
@@ -67,7 +66,8 @@ class _ServeLoop:
         self._next_upkeep = self._next_snapshot = 0.0
         self._snapshot_of: object = None
         self._snapshot_hash = ""
-        self._report_awaits: tuple[float, dict[str, str | None]] | None = None
+        self._report_wait, self._digest_wait = (WaitForChecks(self._plan, self._store) for _ in range(2))
+        self._router, self._pacing = Router(app.workspace, self._store, config), Pacing()
         self._configure(config)
 
     def run(self) -> None:
@@ -91,6 +91,7 @@ class _ServeLoop:
         self._reload()
         self._scheduler.step()
         self._queue.consume()
+        self._route_alerts()
         self._deliveries.step(self._queue.hand_over(self._config.settings.route))
         if (now := time.monotonic()) >= self._next_upkeep:
             self._next_upkeep = now + max(0.5, len(self._config.sources) / 1000)
@@ -98,6 +99,7 @@ class _ServeLoop:
             if now - self._unchanged_recorded_at >= times.HOUR:
                 self._record_unchanged()
             self._report_if_due()
+            self._make_digests_if_due()
             if now >= self._next_snapshot:
                 self._write_snapshot()
             self._write_heartbeat()
@@ -105,6 +107,7 @@ class _ServeLoop:
     def _configure(self, config: Configuration) -> None:
         sync_configuration(self._app, config)
         self._config = config
+        self._router.configure(config)
         self._schedule: Schedule = config.settings.schedule.model_copy(update=self._overrides)
         self._plan.replan(config, self._schedule)
         self._scheduler.configure(config)
@@ -163,25 +166,30 @@ class _ServeLoop:
 
         last = self._store.read(last_report)
         is_due = report_is_due(times.parse(last) if last else None, self._schedule, times.now())
-        if not (is_due and self._config.sources):
-            self._report_awaits = None
-            return
-        plan = self._plan
-        if self._report_awaits is None:
-            self._report_awaits = (time.monotonic(), {name: plan.checked.get(name) for name in plan.under_way})
-        since, awaited = self._report_awaits
-        listed = {source.id for source in self._config.sources}
-        unanswered = any(plan.checked.get(name) == before for name, before in awaited.items() if name in listed)
-        waited = time.monotonic() - since
-        if (unanswered and waited < _CHECK_WAIT_SECONDS) or (
-            waited < _CONSUMER_WAIT_SECONDS and self._store.read(lambda state: state.work.consumers_behind())
-        ):
-            return
-        self._record_unchanged()
-        results = self._store.read(self._latest_results)
-        report = publish(self._workspace, self._store, self._config, results, RunOptions())
-        logger.info("report %s: %s", report.published.report_id, summary_line(report.published))
-        self._report_awaits = None
+        if is_due and self._config.sources:
+            if not self._is_over(self._report_wait):
+                return
+            results = self._store.read(self._latest_results)
+            report = publish(self._workspace, self._store, self._config, results, RunOptions())
+            logger.info("report %s: %s", report.published.report_id, summary_line(report.published))
+        self._report_wait.end()
+
+    def _make_digests_if_due(self) -> None:
+        if self._router.due_digests():
+            if not self._is_over(self._digest_wait):
+                return
+            self._router.make_digests()
+        self._digest_wait.end()
+
+    def _is_over(self, wait: WaitForChecks) -> bool:
+        """If so, the log is given every check that has been made."""
+        if is_over := wait.is_over({source.id for source in self._config.sources}):
+            self._record_unchanged()
+        return is_over
+
+    def _route_alerts(self) -> None:
+        self._pacing.observe(self._store.read(lambda state: state.log.last_of(ItemClassified)), time.monotonic())
+        self._pacing.note(self._router.route_alerts(self._pacing.already_sent))
 
     def _latest_results(self, state: ReadModel) -> list[CheckResult]:
         """Each source's latest result. An overdue source counts as failed, so the report does not call it read."""

@@ -21,7 +21,7 @@ WATCHLINE = str(Path(sys.executable).with_name("watchline"))
 HOSTS = [f"127.0.1.{number}" for number in range(1, 251)]
 ENTRIES = 50
 
-_WORDS = [
+WORDS = [
     "layout",
     "grid",
     "token",
@@ -86,7 +86,7 @@ def document(feed: int, newest: int) -> str:
     """The 50 entries up to number `newest`, each with about 1 KB of HTML."""
     parts = []
     for number in range(newest, newest - ENTRIES, -1):
-        words = random.Random(feed * 100_000 + number).choices(_WORDS, k=120)
+        words = random.Random(feed * 100_000 + number).choices(WORDS, k=120)
         link, title = f"https://site{feed}.example/posts/{number}", f"{' '.join(words[:5])} {number}"
         paragraphs = (f'<p>{" ".join(words[n : n + 40])} <a href="{link}#{n}">more</a></p>' for n in (0, 40, 80))
         html, date = escape("".join(paragraphs)), _START + timedelta(hours=number)

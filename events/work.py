@@ -18,6 +18,7 @@ class RouteFilter(Part):
     failures: int = 1
     routed: tuple[str, ...] = Field(default=(), description="Events that reach it only by items-routed or digest-made.")
     query: str = ""
+    has_digests: bool = False
 
 
 class RouteOpened(Payload):
@@ -27,6 +28,7 @@ class RouteOpened(Payload):
     gist = "{route}"
     route: Text
     filter: RouteFilter
+    start: Position | None = Field(default=None, description="Its first digest takes the items classified from here.")
 
 
 class RouteClosed(Payload):

@@ -3,11 +3,13 @@
 import sqlite3
 from typing import NamedTuple, cast
 
+from pyroaring import BitMap
+
 from watchline.events.alerts import DigestMade, HeldBack, ItemsRouted
 from watchline.events.envelope import Event
 from watchline.events.routing import route_consumer
 from watchline.events.work import RouteClosed, RouteOpened
-from watchline.projections.inbox.sets import as_bytes, bitmap, from_bytes
+from watchline.projections.inbox.sets import as_bytes, bitmap, from_bytes, union
 from watchline.store.projection import Projection
 from watchline.store.queries import Queries
 from watchline.store.rows import Rows
@@ -15,19 +17,30 @@ from watchline.store.rows import Rows
 _TABLES = """
 -- The stretches of the log in which a route was the router's, and that are not decided yet. `last` is null for now.
 CREATE TABLE undecided (route TEXT, first INTEGER, last INTEGER, PRIMARY KEY (route, first)) WITHOUT ROWID;
--- Each route's last digest other than a burst, or else its opening.
-CREATE TABLE last_digests (route TEXT PRIMARY KEY, position INTEGER, at TEXT) WITHOUT ROWID;
+CREATE TABLE last_digests (
+    route TEXT PRIMARY KEY, position INTEGER, at TEXT, opened INTEGER, has_digests INTEGER
+) WITHOUT ROWID;
 CREATE TABLE alerts (cause INTEGER, route TEXT, reason TEXT, PRIMARY KEY (cause, route)) WITHOUT ROWID;
 CREATE TABLE held (cause INTEGER, route TEXT, told INTEGER, position INTEGER, PRIMARY KEY (cause, route)) WITHOUT ROWID;
 CREATE INDEX held_by_told ON held (told, route);
 CREATE TABLE digests (route TEXT, position INTEGER, first INTEGER, causes BLOB, PRIMARY KEY (route, position))
     WITHOUT ROWID;
 """
+_SINGLY = ("alerts", "held")
 
 
 class Stretch(NamedTuple):
     first: int
     last: int
+
+
+class LastDigest(NamedTuple):
+    """A route's last digest other than a burst, or else its opening."""
+
+    position: int
+    at: str
+    opened: int
+    """The first position at which an item was for this route."""
 
 
 class Held(NamedTuple):
@@ -38,7 +51,7 @@ class Held(NamedTuple):
 
 
 class RoutingProjection(Projection):
-    name, version, tables, reads = "routing", 1, _TABLES, ("work",)
+    name, version, tables, reads = "routing", 2, _TABLES, ("work",)
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -54,12 +67,18 @@ class RoutingProjection(Projection):
         )
 
     def _opened(self, event: Event[RouteOpened]) -> None:
-        route = event.payload.route
-        if not event.payload.filter.routed:
+        route, chosen = event.payload.route, event.payload.filter
+        first = min(event.payload.start or event.position, event.position)
+        if not chosen.routed:
             self._end_stretch(route, event.position)
         elif not self._run("SELECT 1 FROM undecided WHERE route = ? AND last IS NULL", (route,)).fetchall():
-            self._run("INSERT INTO undecided VALUES (?, ?, NULL)", (route, event.position + 1))
-            self._run("INSERT OR IGNORE INTO last_digests VALUES (?, ?, ?)", (route, event.position, event.timestamp))
+            self._run("INSERT OR REPLACE INTO undecided VALUES (?, ?, NULL)", (route, first))
+        # A route's first digest is due at the first of its times after it was given a schedule.
+        self._run("DELETE FROM last_digests WHERE route = ? AND NOT has_digests", (route,))
+        self._run(
+            "INSERT INTO last_digests VALUES (?, ?, ?, ?, ?5) ON CONFLICT DO UPDATE SET has_digests = ?5",
+            (route, event.position, event.timestamp, first, chosen.has_digests),
+        )
 
     def _end_stretch(self, route: str, position: int) -> None:
         self._run("UPDATE undecided SET last = ? WHERE route = ? AND last IS NULL", (position, route))
@@ -84,7 +103,8 @@ class RoutingProjection(Projection):
             self._pending.add(route_consumer(digest.route), position)
             self._pending.flush()
         if digest.occasion != "burst":
-            self._run("INSERT OR REPLACE INTO last_digests VALUES (?, ?, ?)", (digest.route, position, event.timestamp))
+            last = (position, event.timestamp, digest.route)
+            self._run("UPDATE last_digests SET position = ?, at = ? WHERE route = ?", last)
         self._decided(digest.route, digest.through or 0, digest.held, position)
 
     def _decided(self, route: str, through: int, held: tuple[HeldBack, ...], position: int) -> None:
@@ -106,9 +126,17 @@ class Routing(Queries):
             found.setdefault(route, []).append(Stretch(first, last))
         return found
 
-    def last_digests(self) -> dict[str, tuple[int, str]]:
-        """By route: the position and the time of its last digest, or else of its opening."""
-        return {route: (position, at) for route, position, at in self._db.execute("SELECT * FROM last_digests")}
+    def last_digests(self) -> dict[str, LastDigest]:
+        """For every route that has ever been open."""
+        rows = self._db.execute("SELECT route, position, at, opened FROM last_digests")
+        return {route: LastDigest(*rest) for route, *rest in rows}
+
+    def decided_from(self, route: str, first: int) -> BitMap:
+        """The items from this position on that the route was sent, or that were held back from it."""
+        singly = " UNION ALL ".join(f"SELECT cause FROM {table} WHERE cause >= ?2 AND route = ?1" for table in _SINGLY)
+        digests = self._db.execute("SELECT causes FROM digests WHERE route = ? AND position > ?", (route, first))
+        together = union(from_bytes(causes) for (causes,) in digests)
+        return together | bitmap(cause for (cause,) in self._db.execute(singly, (route, first)))
 
     def reason(self, route: str, cause: int) -> str | None:
         """The part of the route's query that the item matched: empty with no query, and None if it was no alert."""

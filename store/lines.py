@@ -97,6 +97,10 @@ class Lines:
         """Newest first. Unlike `events`, it costs the same however many there are."""
         return cast(Iterator[Event[P]], self._newest(f"lines WHERE {_of_type(kind.type)}", count, before))
 
+    def last_of(self, kind: type[Payload]) -> int:
+        """The position of the latest event of this type, or 0."""
+        return int(self.value(f"SELECT max(position) FROM lines WHERE {_of_type(kind.type)}") or 0)
+
     def lines_after(self, position: int, limit: int, kind: str | None = None) -> list[tuple[int, bytes]]:
         """Events as written, undecoded: those of one type, or all that a subscriber may be given."""
         query = f"SELECT position, start FROM lines WHERE position > ? AND {_of_type(kind)} ORDER BY 1 LIMIT ?"

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from pydantic import BaseModel, Field, ValidationInfo, field_validator
+from pydantic import BaseModel, Field, ValidationError, ValidationInfo, field_validator
 
 from watchline.app.config.views import SavedView
+from watchline.app.queries.names import checked
 from watchline.consumers.classifier.rules import Rules
 from watchline.consumers.delivery.receivers.registry import receiver_class
 from watchline.consumers.delivery.routes import Route
-from watchline.events.errors import suggest
+from watchline.events.errors import UsageError, suggest
 from watchline.events.item_events import SKIP
 from watchline.events.sources import Source
 from watchline.system.typed_files import TomlFile
@@ -24,7 +25,10 @@ class MailSettings(BaseModel, frozen=True, extra="forbid"):
     @field_validator("smtp", "sender")
     @classmethod
     def _suits_a_route(cls, value: str, validation: ValidationInfo) -> str:
-        receiver_class("email").model_validate({"smtp" if validation.field_name == "smtp" else "from": value})
+        try:
+            receiver_class("email").model_validate({"smtp" if validation.field_name == "smtp" else "from": value})
+        except ValidationError as error:
+            raise error.errors()[0]["ctx"]["error"] from None
         return value
 
 
@@ -61,3 +65,20 @@ def check_routes(path: Path, routes: Sequence[Route], rules: Rules, sources: Seq
                 if name not in names:
                     problem = f'route.{key}: there is no "{name}"; {suggest(name, names)}'
                     raise TomlFile(path).error(("route", number, key), problem)
+        try:
+            _check_query(route, rules, sources)
+        except UsageError as error:
+            key = "view" if route.view else "query"
+            raise TomlFile(path).error(("route", number, key), f"route.{key}: {error}") from None
+
+
+def _check_query(route: Route, rules: Rules, sources: Sequence[Source]) -> None:
+    if not route.query:
+        return
+    query = checked(route.query, sources, rules)
+    if route.has_alerts and not query.can_match_on_arrival:
+        fix = 'give the route a digest, such as digest = "0 8 * * *", or use events = ["items-starred"]'
+        raise UsageError(f"no item is starred, done, read or a baseline when it arrives; {fix}")
+    chosen = (source for source in sources if not route.sources or source.id in route.sources)
+    if sources and not any(query.possible_sources([source]) for source in chosen):
+        raise UsageError("none of the sources can match all of it; put OR between those of which one is enough")

@@ -1,11 +1,12 @@
 """Why an item is where it is: its versions, and all that followed from each."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from watchline.app.ops import Row
 from watchline.app.ops.actions import action_row
 from watchline.app.ops.coverage import coverage_of
+from watchline.app.ops.deliveries import deliveries_of
 from watchline.app.ops.health import Watched, source_named
 from watchline.app.ops.lookup import find, likely_sources
 from watchline.consumers.classifier.reasons import reason_in_words
@@ -14,10 +15,8 @@ from watchline.events import kfm
 from watchline.events.envelope import Event
 from watchline.events.errors import UsageError
 from watchline.events.item_events import SKIP, ItemClassified, ItemSeen, ItemsRekeyed
-from watchline.events.routing import route_consumer
 from watchline.events.versions import Version
 from watchline.events.word_diff import diff_of
-from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
 from watchline.text.headings import heading
@@ -55,7 +54,7 @@ def item_history(state: ReadModel, source: SourceState, item_id: str, shown: sli
         "version_count": count,
         "rekeyed": moves,
         "damped": {"changes": len(damped), "first": damped[0], "last": damped[-1]} if damped else None,
-        "kfm_candidate": {"position": candidate, "deliveries": _deliveries(state, candidate)} if candidate else None,
+        "kfm_candidate": {"position": candidate, "deliveries": deliveries_of(state, candidate)} if candidate else None,
     }
 
 
@@ -79,48 +78,39 @@ def _version(state: ReadModel, version: Version, before: Version | None, surface
         "diff": diff,
         "settled": settled,
         **dict.fromkeys(("classification", "rationale", "rationale_in_words", "report")),
-        "deliveries": _deliveries(state, version.position),
+        "deliveries": deliveries_of(state, version.position),
         "parked": [work.error for work in state.work.parked() if work[:2] == ("classifier", version.position)],
     }
     for result in results:
         if isinstance(result.payload, ItemClassified):
             row |= result.payload.model_dump(include={"classification", "rationale"})
             row["rationale_in_words"] = reason_in_words(result.payload.rationale, item)
-            row["deliveries"] += _deliveries(state, result.position)
+            row["deliveries"] += [*deliveries_of(state, result.position), *_routed(state, result.position)]
             if report := state.reports.holding(result.position):
                 row["report"] = report[0]
                 if result.payload.classification != SKIP:
                     routes = state.work.routes()
                     row["deliveries"] += (
                         one | {"digest": True}
-                        for one in _deliveries(state, report[1])
+                        for one in deliveries_of(state, report[1])
                         if one["route"] not in routes
                         or is_in_digest(routes[one["route"]].filter, result.payload, state)
                     )
     return row
 
 
-def _deliveries(state: ReadModel, cause: int) -> list[Row]:
-    """Where each route stands with this event."""
-    by_consumer: dict[str, Row] = {}
-    for result in state.work.results(cause):
-        match payload := result.payload:
-            case DeliveryMade():
-                consumer, outcome, detail = route_consumer(payload.route), "delivered", payload.delivery_id
-            case DeliveryFailed():
-                consumer, outcome, detail = route_consumer(payload.route), "failed", payload.error
-            case WorkParked():
-                consumer, outcome, detail = payload.consumer, "parked", payload.error
-            case WorkReleased(action="discard"):
-                consumer, outcome, detail = payload.consumer, "discarded", ""
-            case _:
-                continue
-        by_consumer[consumer] = {"state": outcome, "at": result.timestamp, "detail": detail}
-    for name in map(route_consumer, state.work.routes()):
-        if state.work.attempts(name, cause) is not None:
-            by_consumer[name] = {"at": None, "detail": ""} | by_consumer.get(name, {}) | {"state": "waiting"}
-    prefix = route_consumer("")
-    return [{"route": name.removeprefix(prefix), **row} for name, row in by_consumer.items() if name.startswith(prefix)]
+def _routed(state: ReadModel, position: int) -> Iterator[Row]:
+    """Where the item with this classification went in a digest, and where it was held back."""
+    for route in state.routing.last_digests():
+        if digest := state.routing.digest_with(route, position):
+            yield from (one | {"digest": True} for one in deliveries_of(state, digest) if one["route"] == route)
+    for held in state.routing.holding(position):
+        detail = "it was told the same story"
+        if told := state.log.event_of(ItemClassified, held.told):
+            item, source = state.items.stable_id(told.payload.cause), told.payload.source_id
+            detail = f"it was told the same {'edit' if told.payload.change == 'edited' else 'story'} as item {item}, from {source}"
+        at = state.log.event_at(held.position).timestamp
+        yield {"route": held.route, "state": "held", "at": at, "detail": detail}
 
 
 def explanation(state: ReadModel, watched: Watched, typed: str, source: str | None, limit: int) -> Row:

@@ -15,6 +15,7 @@ from watchline.events.routing import route_consumer
 from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.work.queries import consumer_names
+from watchline.text.masking import tokens_masked
 from watchline.text.plurals import counted
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ def route_rows(routes: Sequence[Route] | None, state: ReadModel) -> list[Row]:
             "name": name,
             "receiver": receiver,
             "events": list(events),
+            **dict.fromkeys(("query", "view", "digest", "tz"), ""),
             "delivered": logged.delivered if logged else 0,
             "waiting": waiting.get(consumer, 0),
             "parked": parked[consumer],
@@ -47,8 +49,12 @@ def route_rows(routes: Sequence[Route] | None, state: ReadModel) -> list[Row]:
         }
 
     if routes is None:
-        return [row(name, None, logged.filter.events) for name, logged in known.items()]
-    rows = [row(route.name, route.receiver, route.events) for route in routes]
+        return [row(name, None, (*logged.filter.routed, *logged.filter.events)) for name, logged in known.items()]
+    rows = [
+        row(route.name, route.receiver, route.events)
+        | {"query": tokens_masked(route.query), "view": route.view, "digest": route.digest, "tz": route.tz or "UTC"}
+        for route in routes
+    ]
     # `status` goes by the log, where a route that has left the settings stays open until the next run.
     left = problems.keys() - {route.name for route in routes}
     return rows + [row(name, None, known[name].filter.events) for name in sorted(left)]

@@ -1,6 +1,7 @@
 """A `[[route]]` of `watchline.toml`: what it is sent, and where."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import (
@@ -16,7 +17,7 @@ from pydantic import (
 from watchline.consumers.classifier.rules import Name, Names
 from watchline.consumers.delivery.receivers.receiver import Receiver
 from watchline.consumers.delivery.receivers.registry import RECEIVERS, receiver_class
-from watchline.events.errors import suggest
+from watchline.events.errors import UsageError, suggest
 from watchline.events.item_events import ItemClassified, ItemSeen
 from watchline.events.payloads import Payload
 from watchline.events.report_events import ReportPublished
@@ -24,7 +25,7 @@ from watchline.events.routing import route_names
 from watchline.events.source_events import FIRED
 from watchline.events.triage import PersonName
 from watchline.events.work import RouteClosed, RouteFilter, RouteOpened
-from watchline.projections.work.queries import RouteState
+from watchline.projections.read_model import ReadModel
 from watchline.system.cron import Cron, Zone
 from watchline.system.typed_files import SharedTable, keys_of
 
@@ -124,8 +125,9 @@ class Route(SharedTable, frozen=True, extra="forbid"):
     @property
     def filter(self) -> RouteFilter:
         return RouteFilter(
-            events=self.events,
-            **{key: getattr(self, key) for key in ("classes", "sources", "failures", "query")},
+            events=tuple(name for name in self.events if name not in self.routed_events),
+            routed=self.routed_events,
+            **{key: getattr(self, key) for key in ("classes", "sources", "failures", "query", "has_digests")},
         )
 
     @property
@@ -164,8 +166,22 @@ class Route(SharedTable, frozen=True, extra="forbid"):
         return self.to.is_local
 
 
-def route_changes(known: Mapping[str, RouteState], routes: Sequence[Route]) -> list[Payload]:
+def route_named(routes: Sequence[Route], typed: str, settings: Path) -> Route:
+    by_name = {route.name: route for route in routes}
+    if not (route := by_name.get(typed.strip().lower().replace("_", "-"))):
+        fix = suggest(typed, by_name) if routes else f"add a [[route]] to {settings}"
+        raise UsageError(f'there is no route "{typed}"; {fix}')
+    return route
+
+
+def route_changes(state: ReadModel, routes: Sequence[Route]) -> list[Payload]:
     """The events that bring the log's routes into line with the settings."""
-    closed = [RouteClosed(route=name) for name in sorted(known.keys() - {route.name for route in routes})]
-    changed = (route for route in routes if route.name not in known or known[route.name].filter != route.filter)
-    return [*closed, *(RouteOpened(route=route.name, filter=route.filter) for route in changed)]
+    known = {name: one.filter for name, one in state.work.routes().items()}
+    events: list[Payload] = [RouteClosed(route=name) for name in sorted(known.keys() - {one.name for one in routes})]
+    for route in routes:
+        if (before := known.get(route.name)) != route.filter:
+            # If digests take the place of whole reports, the first has what the next report would have had.
+            had_reports = before and REPORT in before.events and ITEM not in before.events and not route.has_alerts
+            start = state.reports.reported_until() + 1 if had_reports and route.has_digests else None
+            events.append(RouteOpened(route=route.name, filter=route.filter, start=start))
+    return events

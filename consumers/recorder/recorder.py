@@ -18,7 +18,7 @@ from watchline.consumers.recorder.stand_ins import restated, scrubbed
 from watchline.events import times
 from watchline.events.checks import Check, CheckResult, Failed, FetchResult, Result
 from watchline.events.envelope import line_hash
-from watchline.events.item_events import ItemSeen
+from watchline.events.item_events import ItemClassified, ItemSeen
 from watchline.events.payloads import Payload
 from watchline.events.routing import route_consumer
 from watchline.events.source_events import (
@@ -71,7 +71,10 @@ class Recorder:
                 if unsent := state.work.pending_counts().get(route_consumer(name)):
                     events = counted(unsent, "unsent event is", "unsent events are")
                     logger.warning("route %s has left the settings; its %s parked", name, events)
-            return route_changes(state.work.routes(), routes), None
+                for stretch in state.routing.undecided().get(name, ())[-1:]:
+                    if state.log.count_after(stretch.first - 1, ItemClassified.type, 1):
+                        logger.warning("route %s has left the settings; its next digest waits until it is back", name)
+            return route_changes(state, routes), None
 
         self.store.write(decide)
 

@@ -64,6 +64,11 @@ class WorkQueue(Queries):
         query = "SELECT attempts FROM pending WHERE consumer = ? AND position = ?"
         return cast(int | None, self._value(query, consumer, position))
 
+    def routes_waiting_for(self, position: int) -> list[str]:
+        """As consumers, the routes to which the event at this position is still to be sent."""
+        query = "SELECT consumer FROM routes CROSS JOIN pending ON consumer = 'route:' || name AND position = ?"
+        return [consumer for (consumer,) in self._db.execute(query, (position,))]
+
     def attempts_between(self, consumer: str, since: str, until: str) -> int:
         query = "SELECT count(*) FROM attempts WHERE consumer = ? AND at > ? AND at <= ?"
         return int(self._value(query, consumer, since, until))

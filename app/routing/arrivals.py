@@ -1,0 +1,108 @@
+"""The items that were classified in a stretch of the log, and those of them that each route asks for."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from pyroaring import BitMap
+
+from watchline.app.config.settings import Configuration
+from watchline.app.queries.arriving import ArrivingItems
+from watchline.app.queries.names import checked
+from watchline.consumers.delivery.routes import Route
+from watchline.events.item_events import SKIP, Change, ItemClassified
+from watchline.projections.inbox.sets import bitmap, union
+from watchline.projections.read_model import ReadModel
+
+
+class Arrival(NamedTuple):
+    """One version of an item, without its text."""
+
+    position: int
+    """Of its `item-classified`, by which the router's events name it."""
+    seen: int
+    """The position of its `item-seen`."""
+    item: int
+    source: int | None
+    classification: str
+    change: Change
+    at: str
+
+
+class Choice(NamedTuple):
+    arrivals: list[Arrival]
+    """Oldest first."""
+    reasons: dict[str, BitMap]
+    """Their `seen`, by the part of the query that matched."""
+    skipped: int
+    """How many more it would have, but that the rules skipped."""
+
+
+def arrivals_between(state: ReadModel, first: int, last: int) -> list[Arrival]:
+    found = [
+        Arrival(position, one.cause, one.cause, None, one.classification, one.change, at)
+        for position, at, one, _ in state.log.events(ItemClassified, first, last)
+        if one.cause < position
+    ]
+    entries = {entry.position: entry for entry in state.inbox.entries([one.seen for one in found])}
+    for one in found:
+        # An item that `run --since` reports again gets no entry of its own.
+        if one.seen not in entries and (earlier := state.inbox.entries_of(state.items.stable_id(one.seen))):
+            entries[one.seen] = earlier[0]
+    return [
+        one._replace(item=entry.id, source=entry.source) if (entry := entries.get(one.seen)) else one for one in found
+    ]
+
+
+class Arrivals:
+    """Each route's choice is a few operations on sets, so that a hundred routes cost little more than one."""
+
+    def __init__(self, state: ReadModel, config: Configuration, arrivals: Iterable[Arrival], now: str) -> None:
+        self._state = state
+        self._config = config
+        self._now = now
+        self.by_seen = {one.seen: one for one in arrivals}
+        self._all = bitmap(self.by_seen)
+
+    def choices(self, routes: Sequence[Route]) -> list[Choice]:
+        config, matches = self._config, {}
+        queries = {route.query: checked(route.query, config.sources, config.rules) for route in routes if route.query}
+        for person in {route.person for route in routes if route.query} if self._all else ():
+            texts = list({route.query for route in routes if route.query and route.person == person})
+            items = ArrivingItems(
+                self._state, config.sources, self._all - self._by_source.get(None, bitmap()), person, self._now
+            )
+            found = items.matches([queries[text] for text in texts])
+            matches |= {(person, text): reasons for text, reasons in zip(texts, found, strict=True)}
+        return [
+            self._choice(
+                route,
+                matches.get((route.person, route.query), {"": self._all}),
+                takes_skipped=SKIP in route.classes or bool(route.query and queries[route.query].asks_for_skipped),
+            )
+            for route in routes
+        ]
+
+    def _choice(self, route: Route, reasons: dict[str, BitMap], *, takes_skipped: bool) -> Choice:
+        chosen = union(reasons.values())
+        if route.sources:
+            keys = (source.key for source in self._state.sources.named(route.sources).values())
+            chosen &= union(self._by_source.get(key, bitmap()) for key in keys)
+        skipped = bitmap() if takes_skipped else chosen & self._by_class.get(SKIP, bitmap())
+        if route.classes:
+            chosen &= union(self._by_class.get(name, bitmap()) for name in route.classes)
+        return Choice(sorted(map(self.by_seen.__getitem__, chosen - skipped)), reasons, len(skipped))
+
+    @cached_property
+    def _by_source(self) -> dict[int | None, BitMap]:
+        found: dict[int | None, BitMap] = {}
+        for one in self.by_seen.values():
+            found.setdefault(one.source, bitmap()).add(one.seen)
+        return found
+
+    @cached_property
+    def _by_class(self) -> dict[str, BitMap]:
+        found: dict[str, BitMap] = {}
+        for one in self.by_seen.values():
+            found.setdefault(one.classification, bitmap()).add(one.seen)
+        return found

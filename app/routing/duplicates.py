@@ -1,0 +1,95 @@
+"""Which alerts repeat what a route has been told. Only hard evidence counts, so similar text holds nothing back."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+
+from watchline.app.ops.deliveries import deliveries_of
+from watchline.app.routing.arrivals import Arrival, arrivals_between
+from watchline.events.alerts import HeldBack
+from watchline.events.item_events import ItemClassified
+from watchline.events.word_diff import diff_of
+from watchline.projections.read_model import ReadModel
+
+Told = dict[int, list[Arrival]]
+"""What a route has been told of each group of items, by the group's first item."""
+
+_GIVEN_UP = ("parked", "discarded")
+_VERSIONS_COMPARED = 20
+"""Of each item, so that one which is edited for years costs no more than a new one."""
+
+
+class Duplicates:
+    def __init__(self, state: ReadModel, arrivals: Iterable[Arrival]) -> None:
+        self._state = state
+        # An item that `run --since` reports again is its own duplicate.
+        items = {one.item: one.change == "backlog" and one.item != one.seen for one in arrivals}
+        self._groups: Mapping[int, Sequence[int]] = {
+            **{item: (item,) for item, is_repeat in items.items() if is_repeat},
+            **state.stories.hard_groups(list(items)),
+        }
+        self._versions = cache(self._read_versions)
+        self._words_changed = cache(self._read_words_changed)
+        self._deliveries = cache(lambda position: deliveries_of(state, position))
+
+    def told_before(self, route: str, arrivals: Iterable[Arrival]) -> Told:
+        """What the log says that the route has of these items' groups. A message that was given up told it nothing."""
+        groups = {min(group): group for one in arrivals if (group := self._groups.get(one.item))}
+        coming = {one.position for one in arrivals} if groups else set()
+        return {
+            first: [
+                version
+                for item in group
+                for version in self._versions(item)
+                if version.position not in coming and self._has(route, version.position)
+            ]
+            for first, group in groups.items()
+        }
+
+    def split(self, arrivals: Sequence[Arrival], told: Told) -> tuple[list[Arrival], list[HeldBack]]:
+        """Those to send, which are added to `told`, and those to hold back."""
+        sent, held = [], []
+        for one in arrivals:
+            if group := self._groups.get(one.item):
+                earlier = told.setdefault(min(group), [])
+                if same := next(filter(self._repeated_by(one), earlier), None):
+                    held.append(HeldBack(cause=one.position, told=same.position))
+                    continue
+                earlier.append(one)
+            sent.append(one)
+        return sent, held
+
+    def _repeated_by(self, one: Arrival) -> Callable[[Arrival], bool]:
+        """An edit is news of its own, unless another source's copy has had the same edit since the version before."""
+        if one.change != "edited":
+            return lambda told: True
+        before = (entry.position for entry in self._state.inbox.entries_of(one.item) if entry.position < one.seen)
+        since = max(before, default=0)
+        return lambda told: (
+            told.change == "edited"
+            and told.item != one.item
+            and told.seen > since
+            and self._words_changed(one) == self._words_changed(told) != frozenset()
+        )
+
+    def _has(self, route: str, position: int) -> bool:
+        routing = self._state.routing
+        message = position if routing.reason(route, position) is not None else routing.digest_with(route, position)
+        return message is not None and any(
+            row["route"] == route and row["state"] not in _GIVEN_UP for row in self._deliveries(message)
+        )
+
+    def _read_versions(self, item: int) -> list[Arrival]:
+        state = self._state
+        return [
+            version
+            for entry in state.inbox.entries_of(item)[-_VERSIONS_COMPARED:]
+            for result in state.work.results(entry.position)
+            if isinstance(result.payload, ItemClassified)
+            for version in arrivals_between(state, result.position, result.position)
+        ]
+
+    def _read_words_changed(self, edit: Arrival) -> frozenset[tuple[str, str]]:
+        [seen] = self._state.versions.items_at([edit.seen])
+        before = self._state.versions.item_seen_before(edit.source or 0, seen.payload.item_id, edit.seen)
+        diffs = (diff_of(before, seen.payload) if before else None) or {}
+        return frozenset((one.gone, one.come) for diff in diffs.values() for one in diff.pieces if one.gone or one.come)
