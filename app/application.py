@@ -205,10 +205,25 @@ class Watchline:
         store, watched = self.existing_store(), health.Watched(self.workspace)
         return store.read(lambda state: explanation(state, watched, item, source, limit))
 
-    def news_after(self, after: int | str, limit: int, classification: str, source: str, summary_chars: int) -> Row:
+    def news_after(
+        self,
+        after: int | str,
+        limit: int,
+        classification: str,
+        source: str,
+        summary_chars: int,
+        *,
+        query: str = "",
+        person: str = "",
+    ) -> Row:
         """The items that were classified after a bookmark or a position, oldest first."""
         watched = health.Watched(self.workspace)
-        return self.read(lambda state: news_after(state, watched, after, limit, classification, source, summary_chars))
+
+        def read(state: ReadModel) -> Row:
+            asked = self.names(state).query(query) if query.strip() else None
+            return news_after(state, watched, after, limit, classification, source, summary_chars, asked, person)
+
+        return self.read(read)
 
     def report(self, report_id: str | None = None) -> Report:
         return self.existing_store().read(partial(report_named, report_id))

@@ -14,12 +14,14 @@ from measuring import Target, measure
 from parts import FEEDS, Bench
 from workload import WATCHLINE, log_of
 
-from watchline.app.workspace import Workspace
+from watchline.app.application import Watchline
+from watchline.app.inbox.selection import Selection
+from watchline.app.inbox.service import Inbox
+from watchline.app.people.roles import ME
+from watchline.app.queries.search import Filters
 from watchline.events import times
 from watchline.events.envelope import encode
 from watchline.events.item_events import ItemClassified, ItemSeen
-from watchline.projections.search.hits import Filters
-from watchline.projections.search.hits import search as find
 
 ITEMS = int(os.environ.get("SEARCH_ITEMS", 1_000_000))
 
@@ -43,6 +45,10 @@ _QUERIES = {
     "a word in every item": (_EVERYWHERE, Filters()),
     "that word, one source": (_EVERYWHERE, Filters(sources=["feed-7"])),
     "a phrase of the two commonest": (f'"{_EVERYWHERE} {_WORDS[1]}"', Filters()),
+    "a phrase of the three commonest": (f'"{_EVERYWHERE} {_WORDS[1]} {_WORDS[2]}"', Filters()),
+    "either of two common words": (f"{_COMMON} OR {_OTHER}", Filters()),
+    "a class, or a word in the title": (f"class:spec-change OR title:{_COMMON}", Filters()),
+    "a class and no words": ("class:spec-change is:new", Filters()),
 }
 
 
@@ -69,13 +75,18 @@ def search(bench: Bench) -> Iterator[Target]:
     bench.costs.add(who, "build", measure(command))
     for _ in range(bench.rounds):
         bench.costs.add(who, "search", measure(command))
-    index = Workspace(bench.scratch).search_index()
-    print(f"log {log.stat().st_size / 1e6:,.0f} MB, search index {index.path.stat().st_size / 1e6:,.0f} MB")
+    with Watchline.open(bench.scratch) as app:
+        index = app.workspace.search_index()
+        print(f"log {log.stat().st_size / 1e6:,.0f} MB, search index {index.path.stat().st_size / 1e6:,.0f} MB")
+        yield from _timed(Inbox(app, ME), 3 * bench.rounds)
+
+
+def _timed(inbox: Inbox, calls: int) -> Iterator[Target]:
     for name, (text, filters) in _QUERIES.items():
         walls, cpus = [], []
-        for _ in range(3 * bench.rounds):
+        for _ in range(calls):
             wall, cpu = time.perf_counter(), time.process_time()
-            page = find(index, text, filters)
+            page = inbox.search(Selection(query=text), filters)
             walls.append(1000 * (time.perf_counter() - wall))
             cpus.append(1000 * (time.process_time() - cpu))
         if not page.hits:

@@ -11,15 +11,16 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
+from watchline.app.inbox.selection import Selection
+from watchline.app.inbox.service import Inbox
+from watchline.app.people.accounts import Accounts
+from watchline.app.people.roles import ME
+from watchline.app.queries.search import RANKED, Filters, SearchPage
+from watchline.app.queries.syntax import SYNTAX, parse
 from watchline.cli.console import JsonOption, application_of, print_json, progress_bar, say, workspace_of
 from watchline.cli.help import PlainHelpCommand
 from watchline.cli.log import Since, Sources, Until, time_range
 from watchline.projections.search.index import SearchIndex
-from watchline.app.inbox.selection import Selection
-from watchline.app.inbox.service import Inbox
-from watchline.app.people.accounts import Accounts
-from watchline.app.queries.search import RANKED, Filters, SearchPage
-from watchline.app.queries.syntax import SYNTAX, parse
 from watchline.projections.search.snippets import Marked
 from watchline.text.escaping import one_line
 from watchline.text.headings import heading
@@ -70,7 +71,7 @@ T = TypeVar("T")
 def inbox_of(context: typer.Context, name: str | None, *, uses_marks: bool = True) -> Inbox:
     app = application_of(context)
     accounts = Accounts(app.workspace)
-    person = accounts.acting_as(name)
+    person = accounts.acting_as(name) if name or uses_marks else ME
     if uses_marks and not name and (people := accounts.people()) and person not in people:
         say("note: this is the inbox of `me`; name a person with --as NAME, or set WATCHLINE_PERSON")
 

@@ -6,25 +6,31 @@ from typing import Annotated
 from pydantic import Field
 
 from watchline.app.application import Watchline
-from watchline.app.ops import Row
-from watchline.app.ops.coverage import with_holes
-from watchline.events import times
-from watchline.mcp_server.feature_tools import Tool
 from watchline.app.inbox.selection import Selection
 from watchline.app.inbox.service import Inbox
+from watchline.app.ops import Row
+from watchline.app.ops.coverage import with_holes
+from watchline.app.people import roles
 from watchline.app.people.accounts import Accounts
 from watchline.app.queries.search import Filters
 from watchline.app.queries.syntax import SYNTAX
+from watchline.events import times
+from watchline.mcp_server.feature_tools import Tool
 from watchline.text.headings import cut
 
 Limit = Annotated[int, Field(ge=1, le=200)]
 SourceId = Annotated[str, Field(description="Only this source, by its id or title.")]
 ClassName = Annotated[str, Field(description="Only this class, such as spec-change.")]
+QueryText = Annotated[str, Field(description=SYNTAX)]
 Person = Annotated[str, Field(description="Whose marks is:unread and is:starred mean. The default is me.")]
 Moment = Annotated[str, Field(description="A date, a time, or a length of time ago such as 2w.")]
 
 _SUMMARY_CHARS = 600
 _ROWS = 50
+
+
+def _person(app: Watchline, typed: str) -> roles.Person:
+    return Accounts(app.workspace).acting_as(typed) if typed else roles.ME
 
 
 def whats_new(
@@ -33,24 +39,26 @@ def whats_new(
     limit: Limit = 25,
     classification: ClassName = "",
     source: SourceId = "",
+    query: QueryText = "",
+    person: Person = "",
 ) -> Row:
     """Items classified after a position of the log, oldest first, with the possible gaps recorded among them.
 
-    While has_more is true, call again with the bookmark. Skipped items come only when asked for by their class.
+    While has_more is true, call again with the bookmark, even after a page with no items.
+    Skipped items come only when asked for by their class.
     Each of the warnings is a reason why this may not be all, so no items with a warning is not "nothing new".
     """
-    return app.news_after(after, limit, classification, source, _SUMMARY_CHARS)
+    name = _person(app, person).name
+    return app.news_after(after, limit, classification, source, _SUMMARY_CHARS, query=query, person=name)
 
 
 def search(
     app: Watchline,
-    query: Annotated[str, Field(description=SYNTAX)],
+    query: QueryText,
     source: SourceId = "",
     classification: ClassName = "",
-    since: Person = Annotated[str, Field(description="Whose marks is:unread and is:starred mean. The default is me.")]
-Moment = "",
-    until: Person = Annotated[str, Field(description="Whose marks is:unread and is:starred mean. The default is me.")]
-Moment = "",
+    since: Moment = "",
+    until: Moment = "",
     limit: Limit = 10,
     offset: Annotated[int, Field(ge=0, le=10**9)] = 0,
     person: Person = "",
@@ -59,7 +67,7 @@ Moment = "",
     moments = (times.typed_moment(name, text) if text else None for name, text in (("since", since), ("until", until)))
     filters = Filters([source] * bool(source), [classification] * bool(classification), *moments)
     app.workspace.require_log()
-    inbox = Inbox(app, Accounts(app.workspace).acting_as(person))
+    inbox = Inbox(app, _person(app, person))
     page = inbox.search(Selection(query=query), filters, limit=limit, offset=offset)
     return asdict(page) | {
         "hits": [asdict(hit) | {"title": hit.title.text, "snippet": hit.snippet.text} for hit in page.hits]

@@ -15,7 +15,6 @@ from watchline.events import times
 from watchline.events.errors import UsageError, suggest
 from watchline.events.triage import VIEWS, View
 from watchline.projections.inbox.views import Views
-from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
 
 Name = TypeVar("Name", bound=str)

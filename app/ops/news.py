@@ -2,16 +2,24 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from watchline.app.ops import Row, health
+from watchline.app.queries.arriving import ArrivingItems
+from watchline.app.queries.query import And, Filter, Query
+from watchline.events import times
 from watchline.events.envelope import line_hash
 from watchline.events.errors import UsageError
 from watchline.events.item_events import SKIP, ItemSeen
 from watchline.events.source_events import CoverageGap
+from watchline.projections.inbox.sets import union
 from watchline.projections.news import Classified
 from watchline.projections.read_model import ReadModel
 from watchline.text.headings import cut, heading
 from watchline.text.masking import masked
+
+SCANNED = 2000
+"""One call tries a query on this many items at most, so that it is quick however little matches."""
 
 
 def news_rows(state: ReadModel, found: Sequence[Classified], summary_chars: int) -> list[Row]:
@@ -46,16 +54,24 @@ def news_after(
     classification: str,
     source: str,
     summary_chars: int,
+    query: Query | None,
+    person: str,
 ) -> Row:
     """The items after a bookmark or a position, oldest first, with each reason why they may not be all."""
     start = _position(state, after)
     rows = watched.chosen(state, source)
     known = source and state.sources.get(rows[0]["id"])
     classes, name = watched.classes(state), watched.class_named(state, classification)
-    wanted = [name] if name else [one for one in classes if one != SKIP]
+    wanted = [name] if name else [one for one in classes if query or one != SKIP]
     key = (known.key if known else 0) if source else None
-    found = state.news.classified(wanted, start + 1, state.log.position, limit + 1, key, oldest_first=True)
-    reached = found[limit - 1].event.position if len(found) > limit else state.log.position
+    count = limit if query is None else SCANNED
+    found = state.news.classified(wanted, start + 1, state.log.position, count + 1, key, oldest_first=True)
+    reached = found[count - 1].event.position if len(found) > count else state.log.position
+    has_more, found = len(found) > count, found[:count]
+    if query:
+        found = _matching(state, watched, found, query, person, with_skipped=bool(name) or query.asks_for_skipped)
+        if len(found) > limit:
+            has_more, reached = True, found[limit - 1].event.position
     gaps = (one.payload for one in state.log.events(CoverageGap, start + 1, reached))
     return {
         "items": news_rows(state, found[:limit], summary_chars),
@@ -64,11 +80,29 @@ def news_after(
         ],
         "failing_sources": {row["id"]: row["reason"] for row in rows if row["state"] in ("failing", "stalled")},
         "not_covered": health.recently_not_covered(state, rows),
-        "warnings": health.trouble_in(state, watched, rows),
+        "warnings": [*health.trouble_in(state, watched, rows), *(query.notes if query else ())],
         "position": reached,
         "bookmark": _bookmark(state, reached),
-        "has_more": len(found) > limit,
+        "has_more": has_more,
     }
+
+
+def _matching(
+    state: ReadModel,
+    watched: health.Watched,
+    found: Sequence[Classified],
+    query: Query,
+    person: str,
+    *,
+    with_skipped: bool,
+) -> list[Classified]:
+    """Each version is judged as a route would judge it."""
+    if not with_skipped:
+        query = replace(query, root=And((query.root, Filter("class", SKIP, negated=True))))
+    causes = [one.event.payload.cause for one in found]
+    [reasons] = ArrivingItems(state, watched.sources or (), causes, person, times.stamp(times.now())).matches([query])
+    matched = union(reasons.values())
+    return [one for one in found if one.event.payload.cause in matched]
 
 
 def _bookmark(state: ReadModel, position: int) -> str:

@@ -27,8 +27,10 @@ class ArrivingItems:
         """For each version that made no entry in the inbox, the entry that its item had then."""
         for position in self._positions - BitMap(ids):
             entries = state.inbox.entries_of(state.items.stable_id(position))
-            entry = [entry for entry in entries if entry.position < position][-1]
-            self._repeats[position], ids[entry.position] = entry.position, entry.id
+            if earlier := [entry for entry in entries if entry.position < position]:
+                self._repeats[position], ids[earlier[-1].position] = earlier[-1].position, earlier[-1].id
+            else:
+                self._positions.remove(position)  # It is no `item-seen`, so it matches nothing.
         self._fields = Fields(state.inbox.views(person, now).among(ids), Names(sources, None, state))
         self._terms: dict[Term, BitMap] = {}
         self._filters: dict[Filter, BitMap] = {}

@@ -65,6 +65,8 @@ class Fields:
         match leaf.field, leaf.value:
             case "class", name:
                 return views.of_class(name) | views.sets[sets.BASELINE] if name == BASELINE else views.of_class(name)
+            case "source", name:
+                return views.of_sources([self._names.keys.get(name)])
             case "label", name:
                 return views.sets[sets.LABELLED + name]
             case "is", "new":

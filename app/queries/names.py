@@ -7,15 +7,15 @@ from functools import cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
-from watchline.app.queries.query import BASELINE, Query
 from watchline.app.config.whitelist.reader import BETWEEN_FOLDERS
-from watchline.app.queries.syntax import only_excludes, parse
+from watchline.app.queries.query import BASELINE, Query
+from watchline.app.queries.syntax import QUOTES, only_excludes, parse
 from watchline.consumers.classifier.rules import Rules
 from watchline.events.errors import UsageError, suggest
 from watchline.events.item_events import SKIP
 from watchline.events.sources import Source
 from watchline.projections.inbox.sets import LABELLED, Sets
-from watchline.text.masking import masked
+from watchline.text.masking import tokens_masked
 
 if TYPE_CHECKING:
     from watchline.projections.read_model import ReadModel
@@ -35,8 +35,10 @@ def checked(text: str, sources: Sequence[Source], rules: Rules) -> Query:
     if not query.leaves:
         raise UsageError("the query has no letter or digit to look for")
     if only_excludes(query.text):
-        word = masked(query.leaves[0].typed)
-        raise UsageError(f"a query needs more than -word: write -({word}) to exclude that, or {word} to look for it")
+        words = tokens_masked(" OR ".join(leaf.typed for leaf in query.leaves))
+        raise UsageError(
+            f"with nothing to exclude from, -word looks for the word; write -({words}) to exclude, or drop the minus"
+        )
     return query
 
 
@@ -76,7 +78,7 @@ class Names:
             if found := [name for name in known if key(name) == key(typed)]:
                 return found[:1]
         what = f'"is:{typed}"' if field == "is" else f'{field} "{typed}"'
-        raise UsageError(masked(f"there is no {what}; {_fix(field, typed, known)}"))
+        raise UsageError(tokens_masked(f"there is no {what}; {_fix(field, typed, known)}"))
 
     def _source_ids(self, wanted: str) -> list[str]:
         for attribute in ("id", "title", "url", "address"):
@@ -91,7 +93,9 @@ class Names:
             case "source":
                 return (source.id for source in self.sources)
             case "folder":
-                paths = (source.folder.split(BETWEEN_FOLDERS) for source in self._listed if source.folder)
+                paths = (
+                    name.split(BETWEEN_FOLDERS) for name in dict.fromkeys(one.folder for one in self._listed) if name
+                )
                 return (name for path in paths for name in accumulate(path, lambda a, b: a + BETWEEN_FOLDERS + b))
             case "kind":
                 return (*(rules.kinds if rules else ()), *(source.kind for source in self.sources if source.kind))
@@ -108,7 +112,7 @@ def _spaced(name: str) -> str:
 
 def _loose(name: str) -> str:
     """`a/b` is the folder "a / b", and `spec_change` the class "spec-change"."""
-    return re.sub(" ?/ ?", "/", _spaced(name)).replace("_", "-")
+    return re.sub(" ?/ ?", "/", _spaced(QUOTES.sub(" ", name))).replace("_", "-")
 
 
 def _fix(field: str, typed: str, known: Sequence[str]) -> str:
@@ -118,7 +122,8 @@ def _fix(field: str, typed: str, known: Sequence[str]) -> str:
         return 'did you mean "-is:unread"?'
     # A folder is often typed without its parents, or without the quotes that its spaces need.
     by_key = {_loose(name).rpartition("/")[2]: name for name in known} | {_loose(name): name for name in known}
-    begun = [key for key in by_key if key.startswith(f"{_loose(typed)} ")]
-    if close := begun or get_close_matches(_loose(typed), by_key, n=1):
+    if begun := [name for key, name in by_key.items() if key.startswith(f"{_loose(typed)} ")]:
+        return f'did you mean {field}:"{begun[0]}"? In a shell, put the whole query in single quotes'
+    if close := get_close_matches(_loose(typed), by_key, n=1):
         return f'did you mean "{by_key[close[0]]}"?'
     return suggest(typed, known)

@@ -15,7 +15,7 @@ from watchline.projections.inbox import sets
 from watchline.projections.inbox.views import Views
 from watchline.projections.search import texts
 from watchline.projections.search.hits import Hit, hits_at
-from watchline.projections.search.ranking import ranked
+from watchline.projections.search.ranking import newest, ranked
 from watchline.projections.search.terms import Term
 from watchline.store.lines import Lines
 
@@ -42,6 +42,8 @@ class SearchPage:
     total: int
     total_is_exact: bool
     """False if there are more matches than `total`."""
+    is_ranked: bool
+    """False if the query looks for no words, so that the newest come first."""
     offset: int
     next_offset: int | None
     hits: list[Hit]
@@ -61,30 +63,27 @@ def search(matcher: Matcher, among: BitMap, text: str, filters: Filters, limit: 
     if filters.classes:
         among = among & sets.union(_of_classes(matcher, filters.classes, notes))
     if not query.leaves or not matcher.views.current:
-        return SearchPage(query.text, 0, True, offset, None, [], notes)
+        return SearchPage(query.text, 0, True, False, offset, None, [], notes)
     finder = _Finder(matcher, query, among, filters)
-    if query.wanted_terms:
-        found = matcher.searching(lambda index: index.read(lambda log: finder.best(log, limit, offset)))
-    else:
-        entries = matcher.searching(lambda index: index.read(finder.all))
-        page = matcher.state.dates.page(entries, offset, limit, descending=True) if offset < len(entries) else []
-        positions = [entry.position for entry in page]
-        found = len(entries), True, matcher.searching(lambda index: index.read(lambda log: finder.hits(log, positions)))
-    total, is_exact, hits = found
+    total, is_exact, hits = matcher.searching(lambda index: index.read(lambda log: finder.page(log, limit, offset)))
     if hits is None:
         return None
     hits = [replace(hit, classification=_class_of(matcher.views, hit.position)) for hit in hits]
     following = offset + limit if offset + limit < total or not is_exact else None
-    return SearchPage(query.text, total, is_exact, offset, following, hits, notes)
+    return SearchPage(query.text, total, is_exact, bool(query.wanted_terms), offset, following, hits, notes)
 
 
 def _keys(matcher: Matcher, typed: str) -> list[int | None]:
+    """Unlike `source:`, the option takes a list, and a removed source whose id another has taken over."""
     try:
         return [matcher.names.keys.get(name) for name in matcher.names.resolve("source", typed)]
     except UsageError:
-        if len(parts := [part for part in typed.split(",") if part.strip()]) < 1 or parts == [typed]:
-            raise
-        return [key for part in parts for key in _keys(matcher, part)]
+        if "," in typed and (parts := [part for part in typed.split(",") if part.strip()]):
+            return [key for part in parts for key in _keys(matcher, part)]
+        wanted, logged = typed.strip().lower(), matcher.state.sources.listings()
+        if wanted and (found := [one for one in logged if wanted in (one.title.lower(), one.url.lower())]):
+            return [one.key for one in found]
+        raise
 
 
 def _of_classes(matcher: Matcher, given: Sequence[str], notes: list[str]) -> Iterator[BitMap]:
@@ -118,20 +117,20 @@ class _Finder:
             if 0 < len(keys) <= _MOST_FACETS and self._is_selective(len(matcher.views.of_sources(keys))):
                 self._facets.append([texts.facet("s", key) for key in keys])
 
-    def best(self, log: Lines, limit: int, offset: int) -> tuple[int, bool, list[Hit] | None]:
+    def page(self, log: Lines, limit: int, offset: int) -> tuple[int, bool, list[Hit] | None]:
         """The number of matches so far, whether that is all, and a page of them."""
+        if not self._query.wanted_terms:
+            found = self._matching(log, self._possible)
+            return len(found), True, self._hits(log, newest(log.db, found, offset, limit))
         skipped, end = offset - offset % RANKED, -(-(offset + limit) // RANKED) * RANKED
         found = self._latest(log, end + 1)
         order: list[int] = []
         for newer in range(skipped, min(end, len(found)), RANKED):
             batch = found[max(0, len(found) - newer - RANKED) : len(found) - newer]
             order += ranked(log.db, batch, self._query.wanted_terms, self._everything, self._groups(log))
-        return min(len(found), end), len(found) <= end, self.hits(log, order[offset - skipped :][:limit])
+        return min(len(found), end), len(found) <= end, self._hits(log, order[offset - skipped :][:limit])
 
-    def all(self, log: Lines) -> BitMap:
-        return self._matching(log, self._possible)
-
-    def hits(self, log: Lines, positions: Sequence[int]) -> list[Hit] | None:
+    def _hits(self, log: Lines, positions: Sequence[int]) -> list[Hit] | None:
         if log.value("SELECT 1 FROM documents WHERE position > ?1 AND stable_id <= ?1", self._position):
             return None
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from watchline.app.queries.query import And, Filter, Node, Or, Query, Words
@@ -15,6 +14,7 @@ SYNTAX = (
     "author:, title: and is:new|edited|unread|starred|done."
 )
 MOST_CHARS, MOST_TERMS, MOST_DEPTH = 10_000, 200, 20
+QUOTES = re.compile('["“”„«»]')
 
 Resolve = Callable[[str, str], Sequence[str]]
 """Gives the names that a field's typed value stands for, or raises UsageError."""
@@ -22,11 +22,10 @@ Resolve = Callable[[str, str], Sequence[str]]
 _PLACES: dict[str, Place] = {"title": "title", "author": "author"}
 _PIECE = re.compile(
     rf'(?P<minus>(?<!\))-(?=[\w"“„«(]))?(?:(?P<field>(?ai:{"|".join(FIELDS)})):(?=[^\s:)]))?'
-    r'(?:(?P<open>\()|["“„«](?P<phrase>[^"“”«»]*)["”“»](?P<star>\*)?|(?P<word>\S+))'
+    r'(?:(?P<open>\()|["“„«](?P<phrase>[^"“”«»]*)["”“»](?P<star>\*)?|(?P<word>OR(?=[("“„«])|\S+))'
 )
 _ENDS_IN_STAR = re.compile(r"[^*]*\w\*")
-_NEEDS_QUOTES = re.compile(r"^\W|^OR$|[()]")
-_QUOTES = re.compile('["“”„«»]')
+_NEEDS_QUOTES = re.compile(r"^\W|^OR\b|[()]")
 
 
 class _Token(NamedTuple):
@@ -48,7 +47,7 @@ def parse(text: str, resolve: Resolve) -> Query:
         raise UsageError(f"the query has {count:,} words, phrases and fields; keep it to {MOST_TERMS}")
     if _only_excludes(tokens):
         # With nothing to exclude from, `-webkit-box` is what is looked for.
-        tokens = [token._replace(minus=False, kind="phrase") if token.minus else token for token in tokens]
+        tokens = [token._replace(minus=False, kind="phrase" if token.text == "OR" else token.kind) for token in tokens]
     parser = _Parser(tokens, resolve)
     if not (root := parser.group("", negated=False)):
         parser.notes.append("the query has no letter or digit to look for")
@@ -124,7 +123,7 @@ class _Parser:
         if token.kind == "word" and (note := _note_on(text)):
             self.notes.append(note)
         if token.kind == "phrase" or _NEEDS_QUOTES.search(token.text):
-            text = f'"{_QUOTES.sub(" ", text).strip(" *")}"{"*" * token.prefix}'
+            text = f'"{QUOTES.sub(" ", text).strip(" *")}"{"*" * token.prefix}'
         return Words(term, f"{token.field}:{text}" if token.field else text, token.minus)
 
 

@@ -19,7 +19,7 @@ IS_SOUND = (
     + " FROM documents"
 )
 
-_VERSION = 2000 + int(unicodedata.unidata_version.partition(".")[0])
+_VERSION = 3000 + int(unicodedata.unidata_version.partition(".")[0])
 """Add 1000 with any change to the tables or to `words.py`. Another version of Unicode has other letters, too."""
 
 _DOCUMENTS = """
@@ -31,6 +31,7 @@ CREATE TABLE documents (
 _WORDS = f"""
 -- A row's id is its document's position.
 {texts.TABLES}
+CREATE INDEX documents_by_date ON documents (date);
 -- The documents whose words have changed while their position stayed, and the log's position by then.
 CREATE TABLE rewritten (position INTEGER PRIMARY KEY, at INTEGER);
 CREATE INDEX rewritten_by_time ON rewritten (at);

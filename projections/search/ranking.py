@@ -1,9 +1,11 @@
-"""The order of a batch of matches: by BM25, and among equals the newest first."""
+"""The order of matches: by BM25, and among equals the newest first."""
 
 import math
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import closing
+from itertools import islice
 
 from pyroaring import BitMap
 
@@ -17,6 +19,19 @@ _K1 = 1.2
 MOST_COMPARED = 150_000
 """FTS5 weighs a phrase by comparing its words' places in every item that has them all. It may do so for this many."""
 _SAMPLE = 1000
+MOST_SORTED = 20_000
+"""Among more matches than this, the newest are found sooner by going through all documents in order of date."""
+
+
+def newest(db: sqlite3.Connection, matches: BitMap, offset: int, limit: int) -> list[int]:
+    order = "ORDER BY date DESC, position DESC"
+    if len(matches) > MOST_SORTED:
+        rows = db.execute(f"SELECT position FROM documents {order}")
+    else:
+        among = "json_each(?) CROSS JOIN documents ON position = value"
+        rows = db.execute(f"SELECT position FROM {among} {order} LIMIT ?", (str(list(matches)[::-1]), offset + limit))
+    with closing(rows):
+        return list(islice((row for (row,) in rows if row in matches), offset, offset + limit))
 
 
 def ranked(

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from support.project import source
-from support.site import post
 from support.searching import search
+from support.site import post
 from watchline.projections.search.index import SearchIndex
 from watchline.store import runner
 from watchline.store.log import Log

@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.items import item
+from support.searching import search
+from watchline.app.queries import search as searching
 from watchline.app.workspace import Workspace
 from watchline.events.errors import UsageError
-from watchline.app.queries import search as searching
-from support.searching import search
-from watchline.projections.search.terms import Term
 from watchline.projections.search.snippets import SNIPPET_CHARS, marked, snippet
+from watchline.projections.search.terms import Term
 
 ITEMS = {
     "ring": ("Focus rings", "Accessibility of outlines."),
@@ -146,3 +146,15 @@ def test_pages_give_each_match_once_across_ranked_batches(tmp_path, monkeypatch,
     assert [(page.total, page.total_is_exact) for page in (pages[-1], past)] == [(20, True)] * 2
     with pytest.raises(UsageError):
         search(index, "grid", offset=-1)
+
+
+def test_a_prefix_matches_words_as_they_were_written_whatever_other_items_say(tmp_path):
+    texts = {"long": ("Accessibility", ""), "stem": ("Access", ""), "short": ("Us and red results", "")}
+    index = index_of(tmp_path, texts)
+    assert [hit.item_id for hit in search(index, "accessib* OR use* OR redi*").hits] == ["long"]
+
+
+def test_a_phrase_of_very_common_words_is_ranked_by_title_and_then_by_age(tmp_path, monkeypatch):
+    monkeypatch.setattr("watchline.projections.search.ranking.MOST_COMPARED", 2)
+    texts = {"title": ("Of the", ""), "old": ("", "of the of the"), "apart": ("", "the of"), "new": ("", "a b of the")}
+    assert [hit.item_id for hit in search(index_of(tmp_path, texts), '"of the"').hits] == ["title", "new", "old"]
