@@ -125,6 +125,10 @@ class WordDiff(str):
         """The changes as the text reads after them."""
         return "".join(one.space + one.same + one.come for one in self.pieces if one.same or one.come).lstrip()
 
+    @property
+    def changes(self) -> set[tuple[str, str]]:
+        return {(piece.gone, piece.come) for piece in self.pieces if piece.gone or piece.come}
+
 
 def word_diff(before: str, after: str) -> WordDiff:
     found = list(_pieces(before, after))
@@ -138,3 +142,9 @@ def diff_of(before: ItemSeen, after: ItemSeen) -> dict[str, WordDiff] | None:
     """The diff of each changed field. It is empty if the change is in text that was not recorded for `before`."""
     changed = {name: word_diff(*texts) for name, texts in _changed_fields(before, after).items()}
     return changed if changed or before.hash != after.hash else None
+
+
+def without_repeats(diff: dict[str, WordDiff]) -> dict[str, WordDiff]:
+    """A summary that is the content's opening would show each change twice."""
+    repeats = "summary" in diff and "content" in diff and diff["summary"].changes <= diff["content"].changes
+    return {name: one for name, one in diff.items() if not (repeats and name == "summary")}

@@ -2,23 +2,23 @@
 
 from typing import Any, cast
 
+from watchline.consumers.delivery.content import Line, line_of, listed
 from watchline.events.item_events import ItemSeen
 from watchline.events.triage import Action, ActionUndone, ItemsMarked, NoteAdded
 from watchline.events.work import RouteFilter
 from watchline.projections.read_model import ReadModel
-from watchline.text.escaping import web_uri
 from watchline.text.headings import heading
 from watchline.text.plurals import counted
 
 _LISTED_AT_MOST = 20
 
 
-def described(action: Action, chosen: RouteFilter, state: ReadModel) -> tuple[list[str], list[dict[str, Any]]]:
+def described(action: Action, chosen: RouteFilter, state: ReadModel) -> tuple[list[Line], list[dict[str, Any]]]:
     """A headline with lines of detail, and the first few items that it names from the route's sources."""
     undone = state.inbox.action_at(action.cause) if isinstance(action, ActionUndone) else None
     done = undone.event.payload if undone else action
     if not isinstance(done, ItemsMarked | NoteAdded):
-        return [f"{action.person} undid an action"], []
+        return [line_of(f"{action.person} undid an action", "title")], []
     ids, count = (done.items, done.count) if isinstance(done, ItemsMarked) else ((done.item,), 1)
     entries = state.inbox.entries(ids)
     if chosen.sources:
@@ -29,6 +29,7 @@ def described(action: Action, chosen: RouteFilter, state: ReadModel) -> tuple[li
         item = cast(ItemSeen, state.log.event_at(state.inbox.entries_of(entry.id)[-1].position).payload)
         items.append({"id": entry.id, "title": heading(item.title, item.summary), "link": item.link})
     words = done.in_words(counted(count, "item", commas=True))
-    lines = [f"{action.person} undid: {done.person} {words}" if undone else f"{action.person} {words}"]
-    lines += (f"- {item['title']} {web_uri(str(item['link']))}".rstrip() for item in items)
-    return lines + (done.text.splitlines() if isinstance(done, NoteAdded) and not undone else []), items
+    headline = f"{action.person} undid: {done.person} {words}" if undone else f"{action.person} {words}"
+    lines = [line_of(headline, "title"), *(listed(str(item["title"]), str(item["link"])) for item in items)]
+    note = done.text.splitlines() if isinstance(done, NoteAdded) and not undone else []
+    return [*lines, *map(line_of, note)], items

@@ -1,16 +1,32 @@
 """From a recorded event to a message that is complete in itself, so that any host can send it."""
 
+from functools import partial
 from hashlib import sha256
 
 import orjson
 from pydantic import BaseModel
 
 from watchline.consumers.delivery.actions import described
+from watchline.consumers.delivery.content import (
+    Content,
+    Line,
+    Paragraph,
+    joined,
+    line_of,
+    linked,
+    listed,
+    shown,
+    shown_link,
+)
 from watchline.consumers.delivery.digest import digest
-from watchline.consumers.delivery.receivers.receiver import Content, Message
+from watchline.consumers.delivery.digest_content import Digest
+from watchline.consumers.delivery.item_content import Story
+from watchline.consumers.delivery.receivers.receiver import Message
 from watchline.consumers.delivery.retries import due
 from watchline.consumers.delivery.routes import Route
+from watchline.consumers.delivery.variables import SAMPLE, Address, Values, Wording, as_usual
 from watchline.events import times
+from watchline.events.alerts import DigestMade
 from watchline.events.envelope import Event, line_hash
 from watchline.events.item_events import ItemClassified, ItemSeen
 from watchline.events.payloads import Payload
@@ -20,11 +36,11 @@ from watchline.events.source_events import BROKE, FIRED, RECOVERED, CoverageGap,
 from watchline.events.triage import Action
 from watchline.events.work import DeliveryFailed, WorkParked
 from watchline.projections.read_model import ReadModel
-from watchline.text.escaping import one_line, web_uri
-from watchline.text.headings import heading
+from watchline.text.headings import cut, heading
 from watchline.text.plurals import counted
 
 _DISPATCHED = {"item_id", "title", "summary", "link", "published", "change"}
+_SUBJECT_CHARS = 200
 
 
 class Batch(BaseModel, frozen=True):
@@ -44,11 +60,9 @@ def due_batch(route: Route, now: str, state: ReadModel) -> Batch | None:
 def trial_message(route: Route) -> Message:
     now, text = times.stamp(times.now()), f'This is a test of the Watchline route "{route.name}".'
     document = {"type": "route-tested", "timestamp": now, "position": 0, "payload": {"route": route.name}}
-    return Message(
-        id=_id(route.name, now),
-        subject="Watchline: a test",
-        body=route.to.render(Content(document, text, ""), route.limit),
-    )
+    lines = _wording(route, "route-tested")([line_of(text)], lambda: SAMPLE)
+    content = Content("Watchline: a test", lines, "watchline routes list", document)
+    return Message(id=_id(route.name, now), subject=content.subject, body=route.to.render(content, route.limit))
 
 
 def _id(*parts: object) -> str:
@@ -56,40 +70,74 @@ def _id(*parts: object) -> str:
 
 
 def _message(route: Route, state: ReadModel, event: Event[Payload], attempt: int) -> Message:
-    payload, cause_hash = event.payload, line_hash(event.line)
-    name = chosen_as(route.filter, payload) or payload.type
-    recorded = orjson.loads(event.line)["payload"]
-    more: dict[str, object] = {}
-    if name == FIRED:
-        source, items = state.items.fired_by(event.position)
-        more = {"watch": source.url, "items": [item.model_dump(include=_DISPATCHED) for item in items]}
-        subject, command = one_line(f"{source.title}: {len(items)} new"), f"watchline sources show {source.id}"
-        lines = [f"- {heading(item.title, item.summary)} {web_uri(item.link)}" for item in items]
-        text = "\n".join([subject, *(one_line(line).rstrip() for line in lines)])
-    elif isinstance(payload, Action):
-        lines, more["items"] = described(payload, route.filter, state)
-        subject, text = one_line(lines[0]), "\n".join(map(one_line, lines))
-        command = f"watchline log show {event.position}"
-    elif isinstance(payload, ReportPublished):
-        report = digest(route.filter, payload, state)
-        if report.published != payload:
-            recorded = report.published.model_dump(mode="json", exclude_defaults=True)
-        subject, command = f"Watchline report {payload.report_id}", f"watchline report {payload.report_id}"
-        text = report.markdown() if route.to.reads_markdown else f"{subject}\n{report.plain()}"
-    else:
-        known = state.sources.get(source_id := payload.about_source() or "")
-        subject, *details = map(one_line, _in_words(name, payload, known.title if known else source_id))
-        text, command = "\n".join([subject, *filter(None, details)]), f"watchline log show {event.position}"
-    document = {"type": name, "timestamp": event.timestamp, "position": event.position, "payload": recorded, **more}
+    cause_hash, content = line_hash(event.line), _content(route, state, event)
     return Message(
         id=_id(state.log.log_id, route.name, event.position, cause_hash),
-        subject=subject[:200],
-        body=route.to.render(Content(document, text, command), route.limit),
+        subject=cut(content.subject, _SUBJECT_CHARS),
+        body=route.to.render(content, route.limit),
         cause=event.position,
         cause_hash=cause_hash,
         attempt=attempt,
         reached=_reached(route, state, event.position) if route.to.has_recipients else (),
     )
+
+
+def _content(route: Route, state: ReadModel, event: Event[Payload]) -> Content:
+    payload, command = event.payload, f"watchline log show {event.position}"
+    name = chosen_as(route.filter, payload) or payload.type
+    document = {"type": name, "timestamp": event.timestamp, "position": event.position}
+    if not route.to.is_for_people:
+        document["payload"] = orjson.loads(event.line)["payload"]
+    worded = _wording(route, name)
+    if isinstance(payload, DigestMade):
+        digest_made = Digest(state, event.position, payload, route.tz)
+        if not route.to.is_for_people:
+            document |= digest_made.document()
+        return digest_made.content(document, worded)
+    if isinstance(payload, ItemClassified | ItemSeen):
+        story = Story(state, route.name, event)
+        if story.lead.diff is not None:
+            document["diff"] = story.lead.diff_fields()
+        lines = story.alert() if route.to.is_for_people else story.in_brief()
+        return Content(story.lead.subject(), worded(lines, story.values), story.lead.command(), document)
+    known = state.sources.get(source_id := payload.about_source() or "")
+    source, link = known.title if known else source_id, ""
+    if name == FIRED:
+        watch, items = state.items.fired_by(event.position)
+        document |= {"watch": watch.url, "items": [item.model_dump(include=_DISPATCHED) for item in items]}
+        command, lines = f"watchline sources show {watch.id}", [line_of(f"{watch.title}: {len(items)} new", "title")]
+        lines += (listed(heading(item.title, item.summary), item.link) for item in items)
+    elif isinstance(payload, Action):
+        lines, document["items"] = described(payload, route.filter, state)
+    elif isinstance(payload, ReportPublished):
+        report = digest(route.filter, payload, state)
+        if report.published != payload:
+            document["payload"] = report.published.model_dump(mode="json", exclude_defaults=True)
+        subject = f"Watchline report {payload.report_id}"
+        lines = list(map(line_of, report.markdown().split("\n")))
+        command = f"watchline report {payload.report_id}"
+        return Content(subject, worded(lines, lambda: _values(subject, lines)), command, document)
+    else:
+        headline, *details = _in_words(name, payload, source)
+        link = shown_link(payload.article_url) if isinstance(payload, KfmCandidate) else ""
+        lines = [Line(linked(shown(headline), link), "title"), *map(line_of, filter(None, details))]
+    subject = lines[0].spans[0].text.rstrip()
+    values = partial(_values, subject, lines[1:], link=Address(link), source=shown(source))
+    return Content(subject, worded(lines, values), command, document)
+
+
+def _wording(route: Route, event_name: str) -> Wording:
+    if not route.to.template:
+        return as_usual
+    # Imported here so that only a route with a template waits for Jinja2 to load.
+    from watchline.consumers.delivery.templates import Templated
+
+    return Templated(route.to.template, {"route": route.name, "type": event_name})
+
+
+def _values(title: str, details: Paragraph, **more: object) -> Values:
+    """What a template is given of an event that is not about one item."""
+    return {"title": title, "summary": joined([details]), **more}
 
 
 def _reached(route: Route, state: ReadModel, cause: int) -> tuple[str, ...]:
@@ -107,16 +155,8 @@ def _reached(route: Route, state: ReadModel, cause: int) -> tuple[str, ...]:
 def _in_words(name: str, payload: Payload, source: str) -> list[str]:
     """A headline, and lines of detail."""
     match payload:
-        case ItemClassified():
-            edited = ", edited" if payload.change == "edited" else ""
-            headline = f"{heading(payload.title, payload.first_words)} ({source}; {payload.classification}{edited})"
-            return [headline, web_uri(payload.link)]
-        case ItemSeen():
-            headline = f"{heading(payload.title, payload.summary)} ({source}; {payload.change})"
-            return [headline, web_uri(payload.link), payload.summary]
         case KfmCandidate():
-            headline = f"Possible failure mode: {payload.article_title}"
-            return [headline, web_uri(payload.article_url), payload.raw_excerpt]
+            return [f"Possible failure mode: {payload.article_title}", payload.raw_excerpt]
         case CoverageGap():
             return [f"Possible gap in {source}", f"From {payload.start} to {payload.end}: {payload.reason}"]
         case SourceChecked() if name == BROKE:

@@ -9,8 +9,7 @@ from watchline.events.item_events import SKIP, ItemClassified
 from watchline.events.report_events import ReportPublished
 from watchline.events.source_events import CatalogSeen
 from watchline.projections.read_model import ReadModel
-from watchline.text.escaping import markdown_link, markdown_prose, markdown_title, one_line, web_uri
-from watchline.text.headings import heading
+from watchline.text.escaping import markdown_link, markdown_prose, markdown_title
 from watchline.text.plurals import counted
 
 
@@ -76,26 +75,6 @@ class Report:
             blocks.append("\n".join(["Fetch notes:", *notes]))
         return "\n\n".join(blocks) + "\n"
 
-    def plain(self) -> str:
-        """For readers that show no Markdown: chat and e-mail."""
-        blocks = [_in_brief(self.published)]
-        titles = {source.source_id: source.title for source in self.published.sources}
-        # Failures go first: a long digest is cut from its end.
-        if self.published.notes:
-            notes = (one_line(f"- {note.source_id}: {note.note}") for note in self.published.notes)
-            blocks.append("\n".join(["Fetch notes:", *notes]))
-        if self.published.damped:
-            blocks.append(
-                f"Damped: {_damping(self.published)} (see: watchline damped --report {self.published.report_id})"
-            )
-        for name, items in self.sections().items():
-            lines = (
-                f"- {heading(item.title, item.first_words)} ({titles.get(item.source_id)}) {web_uri(item.link)}"
-                for item in items
-            )
-            blocks.append("\n".join([f"{name} ({len(items)})", *(one_line(line).rstrip() for line in lines)]))
-        return "\n\n".join(blocks)
-
     def document(self) -> dict[str, Any]:
         surfaced = (item for items in self.sections().values() for item in items)
         return {
@@ -127,17 +106,6 @@ def _damping(report: ReportPublished) -> str:
 
 def feeds_read(report: ReportPublished) -> int:
     return sum(source.read for source in report.sources)
-
-
-def _in_brief(report: ReportPublished) -> str:
-    """What `summary_line` says, for people."""
-    feeds = counted(feeds_read(report), "feed")
-    if report.mode == "seed":
-        return f"Seeded snapshot for {feeds} — next run will surface new entries."
-    parts = [f"Surfaced {counted(report.surfaced, 'entry', 'entries')} across {feeds}", f"{report.skipped} skipped"]
-    parts += [f"{sum(report.damped.values())} damped"] * bool(report.damped)
-    parts += [f"{counted(report.kfm_candidates, 'kfm-candidate event')} emitted"] * bool(report.kfm_candidates)
-    return ". ".join(parts) + "."
 
 
 def summary_line(report: ReportPublished) -> str:

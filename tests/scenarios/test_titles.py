@@ -28,8 +28,7 @@ def test_a_post_with_no_title_goes_by_its_first_words(project, site):
     assert project.call("explain", "1", "--source", "a").out.startswith(WORDS)
     assert project.call("search", "tabs").out.startswith(f"1. {WORDS}")
     assert project.call("log", "tail", "-n", "99").out.count(f": {WORDS}") == 2
-    assert [text.count(WORDS) for text in sent] == [0, 1, 1]
-    assert "Surfaced 1 entry across 1 feed. 0 skipped." in sent[-1]
+    assert [text.count(WORDS) for text in sent] == [1]
     assert project.events("item-classified")[0]["title"] == ""
     project.call("replay", "--check")
 

@@ -6,7 +6,8 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
-from watchline.consumers.delivery.receivers.receiver import Content, Message, Receiver, SendContext
+from watchline.consumers.delivery.content import Content
+from watchline.consumers.delivery.receivers.receiver import Message, Receiver, SendContext
 from watchline.events.errors import DeliveryError
 from watchline.events.lists import ONE_OR_MANY
 from watchline.system.processes import run_program
@@ -15,7 +16,6 @@ from watchline.system.processes import run_program
 class CommandReceiver(Receiver, frozen=True):
     name = "command"
     max_chars = 10_000_000
-    reads_markdown = True
 
     command: Annotated[
         tuple[str, ...], BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value)

@@ -1,4 +1,4 @@
-"""Sending plain-text e-mail through an SMTP server."""
+"""Sending e-mail, as HTML with a text part, through an SMTP server."""
 
 import re
 import smtplib
@@ -10,9 +10,12 @@ from hashlib import sha256
 from typing import Annotated
 from urllib.parse import unquote, urlsplit
 
+import orjson
 from pydantic import Field, field_validator
 
-from watchline.consumers.delivery.receivers.receiver import Content, Message, Receiver, SendContext
+from watchline.consumers.delivery.content import Content
+from watchline.consumers.delivery.receivers.mail_parts import mail_parts
+from watchline.consumers.delivery.receivers.receiver import Message, Receiver, SendContext
 from watchline.events.errors import DeliveryError
 from watchline.events.lists import ONE_OR_MANY
 from watchline.system.secrets import Secrets
@@ -52,7 +55,7 @@ class MailReceiver(Receiver, frozen=True):
         return self.smtp
 
     def render(self, content: Content, limit: int) -> str:
-        return content.text_within(limit)
+        return orjson.dumps(mail_parts(content, limit, self.template)).decode()
 
     def send(self, message: Message, context: SendContext) -> None:
         """Send to the recipients who lack it. It counts as delivered only once all have it."""
@@ -84,7 +87,9 @@ class MailReceiver(Receiver, frozen=True):
         email["Subject"] = message.subject.replace("=?", "= ?")
         email["Message-ID"] = f"<{message.id}@watchline.invalid>"
         email["Date"], email["Auto-Submitted"] = formatdate(usegmt=True), "auto-generated"
-        email.set_content(message.body, cte="quoted-printable")
+        text, html = orjson.loads(message.body)
+        email.set_content(text, cte="quoted-printable")
+        email.add_alternative(html, subtype="html", cte="quoted-printable")
         return email
 
     def _submit(self, email: EmailMessage, recipients: list[str], timeout_seconds: float) -> _Refusals:

@@ -12,6 +12,11 @@ from watchline.system.http.failures import in_words, retry_after
 from watchline.system.secrets import Secrets
 from watchline.text.markup import html_to_text
 
+UNENCRYPTED = (
+    "its credential would go unencrypted, so nothing was sent; use {fix}, "
+    "or give the route allow-http = true if you trust the network"
+)
+
 # With these statuses the receiver rejects the message itself, so sending it again would change nothing.
 _FINAL = (400, 410, 413, 422)
 _REASON_BYTES = 8192
@@ -25,11 +30,8 @@ def post_json(address: str, body: bytes, headers: dict[str, str], timeout_second
     try:
         parts = httpx.URL(url)
         if not allow_http and (parts.userinfo or secrets.are_in(parts.raw_path)) and Client().exposes(parts):
-            raise DeliveryError(
-                "its credential would go unencrypted, so nothing was sent; use https://, "
-                "or give the route allow-http = true if you trust the network"
-            )
-        response, reason = asyncio.run(_post(url, headers, body, timeout_seconds))
+            raise DeliveryError(UNENCRYPTED.format(fix="https://"))
+        response, start, is_whole = asyncio.run(_post(url, headers, body, timeout_seconds))
     except TimeoutError:
         raise DeliveryError(f"no answer within {timeout_seconds:g} s") from None
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
@@ -37,14 +39,23 @@ def post_json(address: str, body: bytes, headers: dict[str, str], timeout_second
     except (httpx.HTTPError, ssl.SSLError) as error:
         raise DeliveryError(in_words(error)) from None
     if not response.is_success:
-        code = response.status_code
-        status = f"HTTP {code} {httpx.codes.get_reason_phrase(code)}".strip()
-        said = f"{status}: {reason}" if reason.strip() else status
-        raise DeliveryError(said, final=code in _FINAL, retry_after=retry_after(response))
+        raise refusal(response, start, is_whole=is_whole)
 
 
-async def _post(url: str, headers: dict[str, str], body: bytes, seconds: float) -> tuple[httpx.Response, str]:
-    """The response, and the reason that a refusal gives."""
+def refusal(response: httpx.Response, start: bytes, *, is_whole: bool = True) -> DeliveryError:
+    """The error for an answer that is not a success, given the start of its body."""
+    if not is_whole or len(start) > _REASON_BYTES:
+        # The last word may be the first half of a secret, which would not be recognised as one.
+        start = start[:_REASON_BYTES].rstrip(_WORD_BYTES)
+    text, code = start.decode(errors="replace"), response.status_code
+    reason = html_to_text(text) if "html" in response.headers.get("content-type", "") else text
+    status = f"HTTP {code} {httpx.codes.get_reason_phrase(code)}".strip()
+    said = f"{status}: {reason}" if reason.strip() else status
+    return DeliveryError(said, final=code in _FINAL, retry_after=retry_after(response))
+
+
+async def _post(url: str, headers: dict[str, str], body: bytes, seconds: float) -> tuple[httpx.Response, bytes, bool]:
+    """The response, the start of a refusal's body, and whether that is all of it."""
     async with (
         asyncio.timeout(seconds) as limit,
         Client() as client,
@@ -54,20 +65,17 @@ async def _post(url: str, headers: dict[str, str], body: bytes, seconds: float) 
         deadline = limit.when()
         limit.reschedule(None)
         is_readable = response.headers.get("content-encoding", "identity") == "identity"
-        return response, await _reason(response, deadline) if response.is_error and is_readable else ""
+        start, is_whole = await _start(response, deadline) if response.is_error and is_readable else (b"", True)
+        return response, start, is_whole
 
 
-async def _reason(response: httpx.Response, deadline: float | None) -> str:
-    start, is_whole = b"", False
+async def _start(response: httpx.Response, deadline: float | None) -> tuple[bytes, bool]:
+    start = b""
     with suppress(TimeoutError, httpx.HTTPError, ssl.SSLError):
         async with asyncio.timeout_at(deadline):
             async for chunk in response.aiter_raw():
                 if len(start := start + chunk) > _REASON_BYTES:
                     break
             else:
-                is_whole = True
-    if not is_whole:
-        # The last word may be the first half of a secret, which would not be recognised as one.
-        start = start[:_REASON_BYTES].rstrip(_WORD_BYTES)
-    text = start.decode(errors="replace")
-    return html_to_text(text) if "html" in response.headers.get("content-type", "") else text
+                return start, True
+    return start, False

@@ -4,39 +4,10 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
-import orjson
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
+from watchline.consumers.delivery.content import Content
 from watchline.text.masking import tokens_masked
-
-
-class Content(NamedTuple):
-    """An event as JSON and as text, before a receiver renders it."""
-
-    event: dict[str, object]
-    text: str
-    full_text_command: str
-    """The command that shows it all, for a text that has to be cut."""
-
-    def text_within(self, limit: int) -> str:
-        """Cut at the end of a line where there is one, with a notice that says how to read it all."""
-        if _length(self.text) <= limit:
-            return self.text
-        notice = f"\n… cut to fit. For all of it: {self.full_text_command}"
-        kept = self.text.encode("utf-16-le")[: 2 * (limit - _length(notice))].decode("utf-16-le", "ignore")
-        if kept.rfind("\n") > len(kept) // 2:
-            kept = kept[: kept.rfind("\n")]
-        elif "&" in kept[-4:]:
-            kept = kept[: kept.rfind("&")]  # Half of an HTML escape.
-        return kept + notice
-
-    def json_within(self, limit: int) -> str:
-        """The whole event, and as much of the text as fits."""
-        return orjson.dumps({**self.event, "text": self.text_within(limit)}).decode()
-
-
-def _length(text: str) -> int:
-    return len(text.encode("utf-16-le")) // 2  # As JavaScript counts, which is never less than Python does.
 
 
 class Message(BaseModel, frozen=True):
@@ -70,11 +41,23 @@ class Receiver(BaseModel, ABC, frozen=True, serialize_by_alias=True):
     """The option that, when it is set, makes a route use this kind."""
     max_chars: ClassVar[int] = 100_000
     """The longest text that it is sent, unless the route sets another limit."""
-    reads_markdown: ClassVar[bool] = False
     is_for_people: ClassVar[bool] = False
     """Whether people read it. They are told a story once, and a burst of items in one message."""
     has_recipients: ClassVar[bool] = False
     """Whether an attempt may reach only some recipients. `DeliveryError.reached` and `Message.reached` list those."""
+
+    template: str = ""
+    """The route's own wording of an item or another event. `render` gets its output as spans of the content."""
+
+    @field_validator("template")
+    @classmethod
+    def _compiles(cls, template: str) -> str:
+        if template:
+            # Imported here because every command reads the routes, and few of them should wait for Jinja2 to load.
+            from watchline.consumers.delivery.templates import compiled
+
+            compiled(template)
+        return template
 
     @abstractmethod
     def render(self, content: Content, limit: int) -> str:

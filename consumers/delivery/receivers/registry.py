@@ -9,6 +9,7 @@ RECEIVERS = {
     "webhook": "watchline.consumers.delivery.receivers.webhook:WebhookReceiver",
     "slack": "watchline.consumers.delivery.receivers.slack:SlackReceiver",
     "email": "watchline.consumers.delivery.receivers.mail:MailReceiver",
+    "notify": "watchline.consumers.delivery.receivers.notify:NotifyReceiver",
     "command": "watchline.consumers.delivery.receivers.command:CommandReceiver",
 }
 """Each is imported when a route first names it."""

@@ -6,8 +6,9 @@ import time
 
 from pydantic import field_validator
 
+from watchline.consumers.delivery.content import Content
 from watchline.consumers.delivery.receivers.http import HttpReceiver, WebAddress
-from watchline.consumers.delivery.receivers.receiver import Content, Message, SendContext
+from watchline.consumers.delivery.receivers.receiver import Message, SendContext
 from watchline.events.errors import DeliveryError
 from watchline.system.secrets import Secrets
 from watchline.text.masking import SECRET_NAME
@@ -15,7 +16,6 @@ from watchline.text.masking import SECRET_NAME
 
 class WebhookReceiver(HttpReceiver, frozen=True):
     name = "webhook"
-    reads_markdown = True
 
     webhook: WebAddress = ""
     secret: str = ""

@@ -127,11 +127,12 @@ def test_slack_gets_text_as_text_and_a_digest_that_fits(project, site, monkeypat
     text = bodies(site, "/services/T0KEN")[-1]["text"]
     assert 3500 < len(text.encode("utf-16-le")) // 2 <= 4000
     assert "&lt;!channel&gt; a &amp; b" in text
-    assert text.endswith(f"watchline report {project.events('report-published')[-1]['report_id']}")
+    assert "more stories: watchline routes show" in text
+    assert text.splitlines()[-1].startswith("All 2 sources were covered")
     assert b"T0KEN" not in project.everything_written()
 
 
-def test_mail_is_plain_text_and_a_title_adds_no_header(inline, site, cleanup):
+def test_mail_has_a_text_part_and_a_title_adds_no_header(inline, site, cleanup):
     letters = []
 
     class Mailbox:
@@ -150,9 +151,9 @@ def test_mail_is_plain_text_and_a_title_adds_no_header(inline, site, cleanup):
     start(inline, site, route(**fields))
     publish(inline, site, post("1", "Ünï =?utf-8?q?=0D=0ABcc:_x@example.org?="))
     [(recipients, letter)] = letters
-    assert (recipients, letter["Bcc"], letter.get_content_type()) == (fields["email"], None, "text/plain")
+    assert (recipients, letter["Bcc"], letter.get_content_type()) == (fields["email"], None, "multipart/alternative")
     assert letter["Subject"].startswith("Ünï ")
-    assert "https://blog.example/1" in letter.get_content()
+    assert "https://blog.example/1" in letter.get_body(["plain"]).get_content()
 
 
 def test_a_command_gets_the_event_on_stdin_and_runs_only_on_the_logs_host(project, site, tmp_path):

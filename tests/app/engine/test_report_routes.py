@@ -37,8 +37,9 @@ def test_a_digest_has_only_the_routes_sources_in_its_text_and_its_payload(projec
         "skipped": 1,
         "kfm_candidates": 1,
     }
-    for text, noun in ((narrowed["text"], "feeds"), (bodies(site, "/slack")[-1]["text"], "feed")):
-        assert ("A law" in text, f"across 1 {noun}. 1 skipped" in text) == (True, True)
+    assert "across 1 feeds" in narrowed["text"]
+    for text in (narrowed["text"], bodies(site, "/slack")[-1]["text"]):
+        assert ("A law" in text, "1 skipped" in text) == (True, True)
         assert ("theirs" in text, "gap" in text) == (False, False)
 
 

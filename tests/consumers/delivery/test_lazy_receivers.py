@@ -13,7 +13,11 @@ _RECEIVERS = "watchline.consumers.delivery.receivers."
 
 
 @pytest.mark.parametrize(
-    ("settings", "used"), [("", set()), ('[[route]]\nname = "r"\ncommand = "true"\n', {"command"})]
+    ("settings", "used"),
+    [
+        ("", set()),
+        ('[[route]]\nname = "r"\ncommand = "true"\n[[route]]\nname = "n"\nnotify = "${URL}"\n', {"command", "notify"}),
+    ],
 )
 def test_a_quiet_run_of_feeds_imports_nothing_that_it_does_not_use(inline, site, settings, used):
     inline.settings(settings)
@@ -21,5 +25,5 @@ def test_a_quiet_run_of_feeds_imports_nothing_that_it_does_not_use(inline, site,
     command = [sys.executable, "-P", "-c", _RUN, "-C", inline.root, "run"]
     modules = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
     assert "watchline.producers.types.feed" in modules
-    assert modules.isdisjoint({"smtplib", "imapclient", "regex", "watchline.producers.types.page"})
-    assert {name for name in ("webhook", "slack", "mail", "command") if _RECEIVERS + name in modules} == used
+    assert modules.isdisjoint({"smtplib", "imapclient", "regex", "apprise", "jinja2", "watchline.producers.types.page"})
+    assert {name for name in ("webhook", "slack", "mail", "notify", "command") if _RECEIVERS + name in modules} == used

@@ -67,7 +67,7 @@ def test_its_options_cross_redis_beside_the_routes_own_and_its_secret_needs_a_gr
         ({"pagre": "https://a.example"}, ':3: unknown setting "route.pagre"; did you mean "pager"?'),
         ({"pager": "a.example"}, ":3: route.pager: give an http(s) address"),
         ({"pager": "https://a.example", "urgency": "high"}, ":4: route.urgency: should be a valid integer"),
-        ({}, ":1: route: give it exactly one of webhook, slack, email, command and pager"),
+        ({}, ":1: route: give it exactly one of webhook, slack, email, notify, command and pager"),
     ],
 )
 def test_a_mistake_in_its_options_names_the_line_and_the_fix(inline, fields, said):

@@ -136,7 +136,7 @@ def test_a_source_passes_only_as_its_owner_meant_it(owner, gatekeeper):
 
 
 def edited(route, **keys):
-    return Route.model_validate(route.model_dump() | keys)
+    return Route.model_validate(route.model_dump(exclude_defaults=True) | keys)
 
 
 def test_a_route_passes_only_as_its_owner_meant_it(owner, gatekeeper):
