@@ -93,6 +93,13 @@ _CORE = (
         ),
     ),
     Command(
+        "views",
+        "watchline.cli.views",
+        "Queries that have a name, for the inbox, routes and feeds.",
+        Job.READ,
+        ("views save security 'folder:advisories OR title:CVE*'", "views list", "views remove security"),
+    ),
+    Command(
         "report",
         "watchline.cli.reports",
         "Show the latest report, or an earlier one.",

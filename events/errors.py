@@ -36,6 +36,7 @@ class FileError(UsageError):
         super().__init__(f"{path}:{line}: {problem}" if line else f"{path}: {problem}")
         self.path = path
         self.line = line
+        self.problem = problem
 
 
 class NotFoundError(UsageError):

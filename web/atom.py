@@ -1,25 +1,39 @@
-"""An Atom feed for each class, and one for `kfm-candidate`."""
+"""Atom feeds: of a class, a saved view, any query, and `kfm-candidate`."""
 
 from dataclasses import dataclass
+from hashlib import sha256
+from typing import NamedTuple
 from urllib.parse import quote
 
 from lxml import etree
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 
+from watchline.app.inbox.rows import entry_rows, version_of
+from watchline.app.inbox.saved_views import feed_entries, selection_named
+from watchline.app.inbox.selection import Scope, Selection
+from watchline.app.ops import Row
 from watchline.app.ops.news import news_rows
+from watchline.app.queries.joining import joined
 from watchline.events import kfm
+from watchline.events.errors import FileError, UsageError
 from watchline.events.item_events import ItemSeen
 from watchline.events.report_events import KfmCandidate
+from watchline.projections.inbox.marks import LAST_POSITION
+from watchline.projections.inbox.sets import LABELLED
+from watchline.projections.inbox.views import Views
 from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import web_uri, xml_text
-from watchline.text.masking import masked
+from watchline.text.headings import cut
+from watchline.text.masking import masked, tokens_masked
 from watchline.web.pages import WebPage
-from watchline.web.site import WebContext
+from watchline.web.selections import query_for
+from watchline.web.site import WebContext, person_of
 from watchline.web.templating import PAGE, number_in, page
 
 _ATOM = "http://www.w3.org/2005/Atom"
+_SUMMARY_CHARS = 2000
 _NEVER = "1970-01-01T00:00:00Z"
 
 
@@ -33,30 +47,115 @@ class _AtomEntry:
     author: str
     published: str | None = None
     stable_id: int | None = None
+    categories: tuple[str, ...] = ()
+
+
+class _Feed(NamedTuple):
+    key: str
+    """What tells it from the log's other feeds."""
+    title: str
+    filters: dict[str, str]
+    """Those of the inbox's list of the same items."""
 
 
 def listing(site: WebContext, request: Request) -> Response:
     watched = site.watched()
     classes, counts = site.read(lambda state: (watched.classes(state), state.news.classes()))
-    return page(request, "feeds.html", classes=classes, counts=counts)
+    views = {view.name: tokens_masked(view.query) for view in site.settings().view}
+    return page(request, "feeds.html", classes=classes, counts=counts, views=views)
 
 
-def feed(site: WebContext, request: Request) -> Response:
+def of_class(site: WebContext, request: Request) -> Response:
     name, before, watched = request.path_params["name"], number_in(request, "before"), site.watched()
     if name != KfmCandidate.type and name not in site.read(watched.classes):
-        raise HTTPException(404, "There is no such class.")
-    log_id, entries = site.read(lambda state: (state.log.log_id or "new", _entries(state, name, before)))
-    home = str(request.base_url)
-    address = f"{home}feeds/{quote(name)}.atom"
+        if any(name == view.name for view in site.settings().view):
+            return RedirectResponse(f"/feeds/views/{name}.atom{query_for(request.query_params)}")
+        raise HTTPException(404, "There is no such class or view.")
+    if query := _query_in(request):
+        if name == KfmCandidate.type:
+            raise UsageError("this feed takes no query; ask /feeds/-/search.atom")
+        return _of_query(site, request, joined(f"class:{name}", query))
+    feed = _Feed(name, name, {} if name == KfmCandidate.type else {"class": name})
+    return _response(site, request, feed, site.read(lambda state: _entries(state, name, before)))
+
+
+def of_search(site: WebContext, request: Request) -> Response:
+    return _of_query(site, request, _query_in(request))
+
+
+def of_view(site: WebContext, request: Request) -> Response:
+    name, query = request.path_params["name"], _query_in(request)
+    try:
+        site.app.configuration  # noqa: B018 - a reader may give up a feed that answers 400 or 404.
+    except FileError as error:
+        raise HTTPException(503, tokens_masked(str(error))) from None
+    selection = selection_named(site.app, "all", query, saved=name)
+    if query:
+        return _of_query(site, request, selection.query)
+    return _of_selection(site, request, _Feed(f"view/{name}", name, {"saved": name}), selection)
+
+
+def _query_in(request: Request) -> str:
+    return request.query_params.get("q", "").strip()
+
+
+def _of_query(site: WebContext, request: Request, query: str) -> Response:
+    key = f"query/{sha256(query.encode()).hexdigest()[:32]}"
+    feed = _Feed(key, tokens_masked(query) or "all that is new", {"q": query, "view": "all"})
+    return _of_selection(site, request, feed, Selection("all", query=query))
+
+
+def _of_selection(site: WebContext, request: Request, feed: _Feed, selection: Selection) -> Response:
+    last = min(number_in(request, "before") or LAST_POSITION, LAST_POSITION) - 1
+
+    def read(state: ReadModel, views: Views, scope: Scope) -> list[_AtomEntry]:
+        if scope.query and not scope.query.leaves:
+            raise UsageError(scope.query.notes[0])
+        end = (found := feed_entries(scope)).rank(last)
+        entries = state.inbox.entries([found[rank] for rank in reversed(range(max(0, end - PAGE - 1), end))])
+        labelled = views.sets.under(LABELLED)
+        return [
+            _AtomEntry(
+                position=entry.position,
+                recorded=entry.seen_at,
+                title=_title(row),
+                link=row["link"],
+                summary=cut(version_of(state, entry).summary, _SUMMARY_CHARS),
+                author=row["source"],
+                published=row["published"],
+                stable_id=row["id"],
+                categories=tuple(
+                    filter(
+                        None, (row["classification"], *(name for name in labelled if entry.position in labelled[name]))
+                    )
+                ),
+            )
+            for entry, row in zip(entries, entry_rows(state, views, entries), strict=True)
+        ]
+
+    return _response(site, request, feed, site.inbox(person_of(request)).read_selection(selection, read))
+
+
+def _title(row: Row) -> str:
+    return f"Edited: {row['heading']}" if row["change"] == "edited" else str(row["heading"])
+
+
+def _response(site: WebContext, request: Request, feed: _Feed, entries: list[_AtomEntry]) -> Response:
+    """`entries` has one more than a page, if there is a next."""
+    home, log_id = str(request.base_url), site.read(lambda state: state.log.log_id or "new")
+
+    def address(before: int | None) -> str:
+        return home + quote(request.url.path[1:]) + query_for({"q": _query_in(request), "before": before})
+
     root = etree.Element(f"{{{_ATOM}}}feed", nsmap={None: _ATOM})  # type: ignore[dict-item]
-    _add(root, "id", f"urn:watchline:{quote(log_id)}:{quote(name)}")
-    _add(root, "title", f"Watchline: {name}", type="text")
+    _add(root, "id", f"urn:watchline:{quote(log_id)}:{quote(feed.key)}")
+    _add(root, "title", f"Watchline: {feed.title}", type="text")
     _add(root, "updated", entries[0].recorded if entries else _NEVER)
     _add(_add(root, "author"), "name", "Watchline")
-    _add(root, "link", rel="self", href=f"{address}?before={before}" if before else address)
-    _add(root, "link", rel="alternate", href=home if name == KfmCandidate.type else f"{home}?class={quote(name)}")
+    _add(root, "link", rel="self", href=address(number_in(request, "before")))
+    _add(root, "link", rel="alternate", href=home + query_for(feed.filters))
     if entries[PAGE:]:
-        _add(root, "link", rel="next", href=f"{address}?before={entries[PAGE - 1].position}")
+        _add(root, "link", rel="next", href=address(entries[PAGE - 1].position))
     for one in entries[:PAGE]:
         entry, why = _add(root, "entry"), f"{home}items/{one.stable_id}" if one.stable_id else home
         _add(entry, "id", f"urn:watchline:{quote(log_id)}:{one.position}")
@@ -68,7 +167,8 @@ def feed(site: WebContext, request: Request) -> Response:
         _add(entry, "link", rel="alternate", href=(masked(one.link) == one.link and web_uri(one.link)) or why)
         if one.stable_id:
             _add(entry, "link", rel="related", href=why)
-        _add(entry, "category", term=name)
+        for term in one.categories:
+            _add(entry, "category", term=xml_text(term))
         _add(entry, "summary", one.summary, type="text")
     return Response(
         etree.tostring(root, xml_declaration=True, encoding="utf-8"), media_type="application/atom+xml; charset=utf-8"
@@ -85,6 +185,7 @@ def _entries(state: ReadModel, name: str, before: int | None) -> list[_AtomEntry
                 _article_link(state, one.payload),
                 one.payload.raw_excerpt,
                 "Watchline",
+                categories=(name,),
             )
             for one in state.log.latest(KfmCandidate, PAGE + 1, before)
         ]
@@ -92,15 +193,16 @@ def _entries(state: ReadModel, name: str, before: int | None) -> list[_AtomEntry
         _AtomEntry(
             position=row["position"],
             recorded=row["classified_at"],
-            title=f"Edited: {row['heading']}" if row["change"] == "edited" else row["heading"],
+            title=_title(row),
             link=row["link"],
             summary=row["summary"],
             author=row["source"],
             published=row["published"],
             stable_id=row["id"],
+            categories=(name, *row["labels"]),
         )
         for row in news_rows(
-            state, state.news.classified([name], 1, (before or state.log.position + 1) - 1, PAGE + 1), 2000
+            state, state.news.classified([name], 1, (before or state.log.position + 1) - 1, PAGE + 1), _SUMMARY_CHARS
         )
     ]
 
@@ -118,4 +220,9 @@ def _add(parent: etree._Element, tag: str, text: str | None = None, **attributes
     return element
 
 
-PAGES = (WebPage("/feeds", listing), WebPage("/feeds/{name}.atom", feed))
+PAGES = (
+    WebPage("/feeds", listing),
+    WebPage("/feeds/{name}.atom", of_class),
+    WebPage("/feeds/views/{name}.atom", of_view),
+    WebPage("/feeds/-/search.atom", of_search),
+)

@@ -1,24 +1,27 @@
 """The inbox: a page of items, with the counts beside it."""
 
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
+from watchline.app.config.views import as_name
 from watchline.app.inbox import listing
+from watchline.app.inbox.saved_views import view_counts
 from watchline.app.inbox.selection import Scope, Selection
 from watchline.app.ops import Row
 from watchline.app.ops.health import Watched
+from watchline.app.queries.query import BASELINE
 from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.projections.inbox.views import Views
 from watchline.projections.read_model import ReadModel
-from watchline.app.queries.query import BASELINE
 from watchline.text.masking import tokens_masked
 from watchline.web.marks import last_action
 from watchline.web.pages import WebPage
-from watchline.web.selections import filters_in, selection_of
+from watchline.web.selections import filters_in, query_of, selection_of
 from watchline.web.site import BuildingError, WebContext, person_of
 from watchline.web.templating import PAGE, number_in, page
 
@@ -30,15 +33,15 @@ def inbox(site: WebContext, request: Request) -> Response:
     """A mistake in the filters is shown beside them, so that it can be put right there."""
     filters = filters_in(request.query_params)
     try:
-        selection = selection_of(filters)
-        if selection.query and not filters["view"]:
+        selection = selection_of(site, filters)
+        if filters["q"] and not (filters["view"] or filters["saved"]):
             return _search(site, request, filters, selection)
         return _list(site, request, filters, selection)
     except UsageError as error:
         return _without_items(site, request, filters, 400, problem=tokens_masked(str(error)))
     except BuildingError as building:
-        response = _without_items(site, request, filters, 503, built=building.args[0])
-        response.headers["retry-after"] = "5"
+        response = _without_items(site, request, filters, 503, built=building.per_cent)
+        response.headers.update(building.headers)
         return response
 
 
@@ -48,12 +51,13 @@ def _list(site: WebContext, request: Request, filters: dict[str, str], selection
     def read(state: ReadModel, views: Views, scope: Scope) -> Row:
         found = listing.page(state, views, scope, PAGE, before, after)
         values = _frame(state, views, scope, filters) | {"found": found, "toast": last_action(state, request)}
-        if not found["total"] and selection.view == "unread" and not selection.query:
+        if not found["total"] and selection.view == "unread" and not filters["q"]:
             values["latest"] = listing.latest(state, views, scope, _LATEST)
         return values
 
     values, last_month = inbox.read_selection(selection, read), times.stamp(times.now() - timedelta(days=30))
-    return page(request, "inbox.html", assignees=inbox.assignees(), last_month=last_month, page_size=PAGE, **values)
+    values |= {"view": selection.view, "notes": values["found"]["notes"], "assignees": inbox.assignees()}
+    return _page(site, request, "inbox.html", values | {"last_month": last_month, "page_size": PAGE})
 
 
 def _search(site: WebContext, request: Request, filters: dict[str, str], selection: Selection) -> Response:
@@ -63,13 +67,28 @@ def _search(site: WebContext, request: Request, filters: dict[str, str], selecti
     is_baseline = selection.classification.lower() == BASELINE  # Search alone takes that for a class.
     wordless = replace(selection, query="", classification="" if is_baseline else selection.classification)
     values = inbox.read_selection(wordless, lambda state, views, scope: _frame(state, views, scope, filters))
-    return page(request, "search.html", found=found, page_size=PAGE // 2, **values)
+    return _page(site, request, "search.html", values | {"found": found, "page_size": PAGE // 2})
 
 
 def _without_items(site: WebContext, request: Request, filters: dict[str, str], status: int, **why: object) -> Response:
     inbox = site.inbox(person_of(request))
     values = inbox.read_selection(Selection(), lambda state, views, scope: _frame(state, views, scope, filters))
-    return page(request, "no_items.html", status, **({"problem": None, "built": None} | why | values))
+    return _page(site, request, "no_items.html", {"problem": None, "built": None} | why | values, status)
+
+
+def _page(site: WebContext, request: Request, template: str, values: Row, status: int = 200) -> Response:
+    """With the saved views, and the list as a query, for its feed and for saving it."""
+    views, filters, counts, as_query = site.settings().view, values["filters"], {}, ""
+    if views:
+        inbox = site.hurried_inbox(person_of(request))
+        counts = inbox.read_selection(Selection(), lambda state, _, scope: view_counts(scope, views))
+    if status == 200:
+        with suppress(UsageError):
+            as_query = query_of(site, filters)
+    saved = next((view for view in views if view.name == as_name(filters["saved"])), None)
+    usual: Row = {"view": filters["view"].lower() or "unread", "notes": []}
+    shared = {"saved_counts": counts, "saved": saved and {"name": saved.name, "query": tokens_masked(saved.query)}}
+    return page(request, template, status, as_query=as_query, **usual | shared | values)
 
 
 def _frame(state: ReadModel, views: Views, scope: Scope, filters: dict[str, str]) -> Row:

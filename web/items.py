@@ -49,7 +49,7 @@ def item(site: WebContext, request: Request) -> Response:
 
     values = None
     with suppress(UsageError, BuildingError):  # A link may outlive the folder or the class that its filters name.
-        values = inbox.read_selection(selection_of(filters), read)
+        values = inbox.read_selection(selection_of(site, filters), read)
     if not values:
         values, filters = inbox.read_selection(Selection(), read), filters_in({})
     found, with_images = values["item"], "images" in request.query_params

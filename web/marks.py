@@ -30,7 +30,7 @@ def mark(site: WebContext, request: Request, form: FormData) -> Response:
     button = dict(parse_qsl(field(form, "do")))
     fields = {name: field(form, name) for name in form} | button
     if "all" in button:
-        items: Selection | list[int] = selection_of(filters_in(form))
+        items: Selection | list[int] = selection_of(site, filters_in(form))
     elif not (items := [_number(one, "id") for one in ([button["id"]] if "id" in button else form.getlist("id"))]):
         raise UsageError("no item is ticked; tick some, and try again")
     wakes = fields.get("wakes")

@@ -25,6 +25,7 @@ from watchline.web import (
     source_checks,
     sources,
     streams,
+    views,
 )
 from watchline.web.csrf import check_csrf
 from watchline.web.miniflux.routes import api
@@ -47,6 +48,7 @@ _MODULES = (
     source_changes,
     source_checks,
     rules,
+    views,
     reports,
     streams,
     atom,

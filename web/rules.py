@@ -154,7 +154,7 @@ def _problem(site: WebContext, file: RulesFile | None, editing: _Editing, error:
         return {"message": _relative(site, message), "line": None, "is_elsewhere": isinstance(error, FileError)}
     if error.line:
         line = error.line, "".join(editing.text.split("\n")[error.line - 1 : error.line])
-    return {"message": message.removeprefix(str(file.path)).partition(": ")[2], "line": line, "is_elsewhere": False}
+    return {"message": tokens_masked(error.problem), "line": line, "is_elsewhere": False}
 
 
 def _relative(site: WebContext, message: str) -> str:

@@ -4,16 +4,22 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from urllib.parse import urlencode
 
-from watchline.app.inbox.selection import Selection, view_named
+from watchline.app.inbox.saved_views import is_built_in, selection_named
+from watchline.app.inbox.selection import Selection
+from watchline.app.queries.joining import joined
+from watchline.app.queries.query import Filter
 from watchline.events import times
 from watchline.events.errors import UsageError
+from watchline.web.site import WebContext
 
-FILTERS = ("view", "folder", "source", "class", "q", "since", "until")
+FILTERS = ("view", "saved", "folder", "source", "class", "q", "since", "until")
 
 
 def filters_in(given: Mapping[str, object]) -> dict[str, str]:
-    """As typed. One that is missing is empty."""
-    return {name: value.strip() if isinstance(value := given.get(name), str) else "" for name in FILTERS}
+    """As typed. One that is missing is empty. `view` is a built-in view, and any other name in it moves to `saved`."""
+    filters = {name: value.strip() if isinstance(value := given.get(name), str) else "" for name in FILTERS}
+    is_saved = filters["view"] and not is_built_in(filters["view"])
+    return filters | {"view": "", "saved": filters["view"]} if is_saved else filters
 
 
 def query_for(filters: Mapping[str, object]) -> str:
@@ -22,12 +28,20 @@ def query_for(filters: Mapping[str, object]) -> str:
     return f"?{query}" if query else ""
 
 
-def selection_of(filters: Mapping[str, str]) -> Selection:
+def selection_of(site: WebContext, filters: Mapping[str, str]) -> Selection:
     since, until = _moment("From", filters["since"]), _moment("To", filters["until"], end_of_day=True)
     if since and until and since > until:
         raise UsageError("From is later than To, so nothing can match; swap them")
-    view = view_named(filters["view"] or "unread")
-    return Selection(view, filters["source"], filters["folder"], filters["class"], filters["q"], since, until)
+    chosen = selection_named(site.app, filters["view"], filters["q"], saved=filters["saved"])
+    return Selection(chosen.view, filters["source"], filters["folder"], filters["class"], chosen.query, since, until)
+
+
+def query_of(site: WebContext, filters: Mapping[str, str]) -> str:
+    """The filters as one query, as far as a query can hold them."""
+    fields = [Filter(name, filters[name]) for name in ("source", "folder", "class") if filters[name]]
+    fields += [Filter("is", view) for view in ("starred", "done") if view == filters["view"].lower()]
+    query = selection_named(site.app, query=filters["q"], saved=filters["saved"]).query
+    return joined(*(field.typed for field in fields), query)
 
 
 def _moment(label: str, written: str, *, end_of_day: bool = False) -> datetime | None:

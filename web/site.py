@@ -2,10 +2,11 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from starlette.requests import HTTPConnection
 
@@ -31,10 +32,16 @@ LONGEST_LAG = 100_000
 """Counting further would make a page's cost grow with the log."""
 
 _SEARCH_SECONDS = 3
+_COUNTING_SECONDS = 0.5
 
 
-class BuildingError(Exception):
-    """The search index is not ready. Its argument is how far it is, in per cent."""
+class BuildingError(WatchlineError):
+    """The search index is not ready."""
+
+    def __init__(self, per_cent: int) -> None:
+        super().__init__(f"The search index is being built: {per_cent}% so far. Try again in a moment.")
+        self.per_cent = per_cent
+        self.headers = {"retry-after": "5"}
 
 
 def person_of(request: HTTPConnection) -> Person:
@@ -54,6 +61,7 @@ class WebContext:
         app.run_notification = self._notify_later
         self._building = threading.Lock()
         self._built = 0
+        self._overdue: Future[Any] | None = None
         # Not `app.streams`, which fails while the settings are broken.
         self.streams = Streams.at(app.redis_url, self.settings().namespace) if app.redis_url else None
 
@@ -97,6 +105,17 @@ class WebContext:
         self.store  # noqa: B018 - it raises if the log is gone.
         return Inbox(self.app, person, self.searching)
 
+    def hurried_inbox(self, person: Person) -> Inbox:
+        """For what a page can do without: it waits little for the search index, and not at all for a build."""
+        deadline = time.monotonic() + _COUNTING_SECONDS
+
+        def searching(work: Callable[[SearchIndex], T]) -> T:
+            if (seconds := deadline - time.monotonic()) <= 0 or (self._overdue and not self._overdue.done()):
+                raise BuildingError(self._built)
+            return self.searching(work, seconds)
+
+        return Inbox(self.app, person, searching)
+
     def _notify_later(self, notify: Callable[[], None]) -> None:
         """One notification tells of all that was recorded before it starts, so one in the queue is enough."""
 
@@ -114,7 +133,7 @@ class WebContext:
     def status(self) -> Row:
         return health.status(self.store, self.streams, self.watched(), LONGEST_LAG)
 
-    def searching(self, work: Callable[[SearchIndex], T]) -> T:
+    def searching(self, work: Callable[[SearchIndex], T], seconds: float | None = None) -> T:
         """A first build can take minutes. It carries on when the request that began it has been answered."""
         result: Future[T] = Future()
 
@@ -127,8 +146,9 @@ class WebContext:
                 self._built = 0
                 self._building.release()
 
-        if self._building.acquire(timeout=_SEARCH_SECONDS):
+        if self._building.acquire(timeout=seconds or _SEARCH_SECONDS):
             threading.Thread(target=run, daemon=True).start()
             with suppress(TimeoutError):
-                return result.result(_SEARCH_SECONDS)
+                return result.result(seconds or _SEARCH_SECONDS)
+            self._overdue = result
         raise BuildingError(self._built)

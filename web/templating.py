@@ -74,7 +74,7 @@ def page(request: Request, template: str, status: int = 200, **values: object) -
         """This page's address, with other parameters."""
         return query_for({**request.query_params, "did": None, **changes}) or "?"
 
-    section = f"/{request.url.path.split('/')[1]}".replace("/items", "/")
+    section = f"/{request.url.path.split('/')[1]}".replace("/items", "/").replace("/views", "/")
     menu = [(one.path, one.menu) for one in _feature_pages() if one.menu]
     return HTMLResponse(
         _TEMPLATES.get_template(template).render(

@@ -17,7 +17,7 @@ from watchline.app.config.rules.names import check_rule_names, with_folders
 from watchline.app.config.schedule import Schedule
 from watchline.app.config.stories import StorySettings
 from watchline.app.config.tables import with_feature_tables
-from watchline.app.config.views import SavedView
+from watchline.app.config.views import SavedView, check_views
 from watchline.app.config.watches.tables import read_watches
 from watchline.app.config.web import WebSettings
 from watchline.app.config.whitelist.reader import FORM, read_whitelist
@@ -144,9 +144,10 @@ def _decisions(log: ReadModel, watch: Watch) -> tuple[ApprovalDecided, ...]:
     return tuple(one for one in decisions if one.approval_id == str(watch.fields.get("approval_id")))
 
 
-def load_settings(workspace: Workspace) -> Settings:
+def load_settings(workspace: Workspace, draft: str | None = None) -> Settings:
+    """`draft` is read in place of what the file holds."""
     model: type[Settings] = with_feature_tables(Settings)
-    settings = TomlFile(workspace.settings).load(model) if workspace.settings.exists() else model()
+    settings = TomlFile(workspace.settings, draft).load(model) if draft or workspace.settings.exists() else model()
     withheld = tuple(
         sorted({name for watch in settings.watch for name in re.findall(r"\w+", str(watch.get("credential", "")))})
     )
@@ -200,6 +201,7 @@ def read_sources(workspace: Workspace, settings: Settings, kinds: Collection[str
 
 def _checked(workspace: Workspace, config: Configuration) -> Configuration:
     """Check what the settings say about the rules and the sources."""
+    check_views(workspace.settings, config.settings.view, config.rules, config.sources)
     check_routes(workspace.settings, config.settings.route, config.rules, config.sources)
     return config
 

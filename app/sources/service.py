@@ -137,6 +137,7 @@ class SourceService:
             [source] = self._chosen(watches, [name])
             if not (title := self._name("title", title)):
                 raise ValueError("the title is empty; give it one")
+            watches.check_edit({source.id: (renamed := source.model_copy(update={"title": title}))})
             if source.type == "watch":
                 watches.set(source.id, "title", title)
             else:
@@ -146,7 +147,7 @@ class SourceService:
             if self._workspace.has_log() and (sources := self.listed()):
                 with self._app.recording():
                     self._app.recorder.list_sources(sources)
-        return source.model_copy(update={"title": title})
+        return renamed
 
     def file(self, name: str, folder: str) -> Source:
         """An empty folder takes the source out of the one that it is in."""
@@ -157,18 +158,19 @@ class SourceService:
         with editing(self._workspace) as watches, _refusing("it cannot be filed"):
             chosen = self._chosen(watches, names)
             folders = self._folders(folder, self._editable(watches))
+            filed = {one.id: one.model_copy(update={"folder": BETWEEN_FOLDERS.join(folders)}) for one in chosen}
+            watches.check_edit(filed)
             for source in (one for one in chosen if one.type == "watch"):
                 watches.set(source.id, "in_folder", BETWEEN_FOLDERS.join(folders))
             if feed_ids := [one.id for one in chosen if one.type != "watch"]:
                 self._whitelist.change(lambda whitelist: whitelist.filing(feed_ids, folders))
-        return [source.model_copy(update={"folder": BETWEEN_FOLDERS.join(folders)}) for source in chosen]
+        return list(filed.values())
 
     def remove(self, names: Sequence[str]) -> dict[Path, list[Source]]:
         """What was removed from each file. If any of the names is refused, neither file is changed."""
         with editing(self._workspace) as watches:
             chosen = self._chosen(watches, names)
-            if obstacle := next(filter(None, map(self.obstacle_to_removing, chosen)), None):
-                raise UsageError(obstacle)
+            watches.check_edit({source.id: None for source in chosen})
             gone_watches = [source for source in chosen if source.type == "watch"]
             gone_feeds = [source for source in chosen if source.type != "watch"]
             for source in gone_watches:
@@ -180,10 +182,12 @@ class SourceService:
         return {path: gone for path, gone in removed.items() if gone}
 
     def obstacle_to_removing(self, source: Source) -> str:
-        """Empty if there is none. A route that lost its only source would send the news of all the others."""
-        route = next((route for route in self._app.settings.route if source.id in route.sources), None)
-        where = self._workspace.settings
-        return f'the route "{route.name}" names {source.id}; take it out of {where} first' if route else ""
+        """Empty if there is none."""
+        try:
+            WatchEditor(self._workspace).check_edit({source.id: None})
+        except UsageError as refusal:
+            return str(refusal)
+        return ""
 
     def start_check(self, names: Sequence[str] = ()) -> RunningCheck:
         """Check these sources, or all, on a thread. No report is written: what is new waits for the next one."""

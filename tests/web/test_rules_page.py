@@ -207,4 +207,4 @@ def test_a_rule_with_labels_sources_and_folders_is_previewed_saved_and_kept(ada)
     saved = (project.root / "rules.toml").read_text()
     assert f"{added}title = '\\bsecurity\\b'\n\n" in saved
     wrong = press(ada, press(ada, ada.text("/rules"), "text"), "save", 400, draft=saved.replace("News,", "Nwes,"))
-    assert 'unknown folder "Nwes, views"; did you mean "News, views"?' in words(wrong, "#problem")[0]
+    assert 'there is no folder "Nwes, views"; did you mean "News, views"?' in words(wrong, "#problem")[0]

@@ -21,7 +21,7 @@ ENDPOINTS = [endpoint for module in (users, categories, feeds, entries, unsuppor
 _MEGABYTE = 1_000_000
 _MOST_BYTES = {"/import": 16 * _MEGABYTE}
 _STATUSES = ((ForbiddenError, 403), (NotFoundError, 404), (UsageError, 400), (SourceError, 400))
-_ERRORS = (HTTPException, WatchlineError, BuildingError, ClientDisconnect, Exception)
+_ERRORS = (HTTPException, WatchlineError, ClientDisconnect, Exception)
 """Starlette logs only those that fall to the last."""
 
 
@@ -50,7 +50,7 @@ def _error(request: Request, error: Exception) -> Response:
         case HTTPException():
             status, message = error.status_code, NOT_FOUND if error.status_code == 404 else error.detail
         case BuildingError():
-            status, message = 503, f"the search index is being built ({error}% done); try again in a minute"
+            status, message = 503, f"the search index is being built ({error.per_cent}% done); try again in a minute"
         case WatchlineError():
             status = next((code for kind, code in _STATUSES if isinstance(error, kind)), 503)
             message = tokens_masked(str(error))

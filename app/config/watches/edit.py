@@ -2,11 +2,14 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from watchline.app.config.settings import load_settings, rules_path
+from watchline.app.config.catalog import read_catalog
+from watchline.app.config.dependents import check_dependents
+from watchline.app.config.settings import Configuration, load_settings, rules_path
 from watchline.app.config.table_editor import TableEditor
 from watchline.app.config.watches.tables import COMMON_KEYS, PASSED_ID, WatchError, key_name, watch_source
 from watchline.app.config.whitelist.reader import read_whitelist, slug
@@ -33,8 +36,8 @@ class WatchEditor:
         self._workspace = workspace
         self._settings = load_settings(workspace)
         self._rules = load_rules(rules_path(workspace, self._settings))
-        feeds = read_whitelist(workspace.whitelist, self._rules.kinds) if workspace.whitelist.exists() else []
-        self._feed_ids = {feed.id for feed in feeds}
+        self._feeds = read_whitelist(workspace.whitelist, self._rules.kinds) if workspace.whitelist.exists() else []
+        self._feed_ids = {feed.id for feed in self._feeds}
         self._file = TableEditor(workspace.settings, "watch")
 
     def sources(self) -> list[Source]:
@@ -46,6 +49,15 @@ class WatchEditor:
             return watch_source(table, self._workspace.checkers, self._rules.kinds)
         except UsageError:
             return Source(id=name, title=name, kind="", url=WATCH_SCHEME, type="watch")
+
+    def check_edit(self, changed: Mapping[str, Source | None]) -> None:
+        """Refuse to change these feeds or watches, or to remove those that are None, if something names them."""
+        sources = [*self._feeds, *self.sources()]
+        with suppress(UsageError):
+            sources += read_catalog(self._workspace.pins, self._settings.openrouter)
+        before = Configuration(self._settings, self._rules, sources)
+        after = replace(before, sources=[source for one in sources if (source := changed.get(one.id, one))])
+        check_dependents(self._workspace, before, after)
 
     def is_taken(self, name: str) -> bool:
         return name in self._feed_ids or name in self._ids()
@@ -86,8 +98,7 @@ class WatchEditor:
             if name in self._feed_ids:
                 raise UsageError(f"{name} is a feed; use `watchline sources remove {name}`")
             raise UsageError(f'there is no watch "{name}"; {suggest(name, ids) if ids else "there are none"}')
-        if route := next((route for route in self._settings.route if name in route.sources), None):
-            raise UsageError(f'the route "{route.name}" names {name}; take it out of that route\'s sources first')
+        self.check_edit({name: None})
         self._file.remove(ids.index(name))
 
     def set(self, name: str, key: str, value: str) -> None:

@@ -112,9 +112,9 @@ def test_a_labels_pattern_that_times_out_is_said(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
-        ('["Blog"]', '["blgo"]', 'rules.toml:13: unknown source "blgo"; did you mean "blog"?'),
-        ('"ADVISORIES"', '"advisores"', 'rules.toml:9: unknown folder "advisores"; did you mean "Advisories"?'),
-        ("Old_*", "Odl", 'rules.toml:18: unknown folder "Advisories / Odl"; did you mean'),
+        ('["Blog"]', '["blgo"]', 'rules.toml:13: there is no source "blgo"; did you mean "blog"?'),
+        ('"ADVISORIES"', '"advisores"', 'rules.toml:9: there is no folder "advisores"; did you mean "Advisories"?'),
+        ("Old_*", "Odl", 'rules.toml:18: there is no folder "Advisories / Odl"; did you mean'),
         ('labels = ["Security", "cve"]', "", "rules.toml:5: rule: it gives nothing; add class, labels or both"),
         ('"cve"]', '"two words"]', 'rules.toml:7: rule.labels: "two words" is not a name'),
         ("title = 'cve'", "", "rules.toml:5: rule: it has no condition"),

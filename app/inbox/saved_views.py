@@ -1,0 +1,65 @@
+"""Saved views in the inbox. A saved view narrows a built-in one, as any query does."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from pyroaring import BitMap
+
+from watchline.app.application import Watchline
+from watchline.app.config.views import SavedView, saved_view
+from watchline.app.inbox.selection import Scope, Selection, view_named
+from watchline.app.queries.joining import joined, unchecked
+from watchline.app.queries.query import BASELINE, Filter
+from watchline.app.queries.syntax import only_excludes
+from watchline.events.errors import UsageError, WatchlineError
+from watchline.events.item_events import SKIP
+from watchline.events.triage import VIEWS, View
+from watchline.projections.inbox.sets import RULED, union
+
+_OUTSIDE_THE_NEWS = (Filter("is", "starred"), Filter("is", "done"), Filter("class", BASELINE))
+_READ = Filter("is", "unread", negated=True)
+
+
+def is_built_in(view: str) -> bool:
+    return view.strip().lower() in VIEWS
+
+
+def selection_named(
+    app: Watchline, view: str = "", query: str = "", *, saved: str = "", usual: View = "unread"
+) -> Selection:
+    """`view` names a built-in or a saved view, or none. `saved` names a saved one, to have both.
+
+    With no built-in view it is `usual`, unless the query asks for items that `usual` would leave out.
+    """
+    if view.strip() and not is_built_in(view):
+        view, saved = "", view
+    if saved.strip():
+        if is_built_in(saved):
+            raise UsageError(f'"{saved}" is a built-in view, and so is "{view or usual}"; give only one of them')
+        narrowing = f"({query})" if only_excludes(query) else query  # Here there is something to exclude from.
+        query = joined(saved_view(app.settings.view, saved, VIEWS).query, narrowing)
+    return Selection(view_named(view) if view.strip() else _opening(query, usual), query=query)
+
+
+def _opening(query: str, usual: View = "unread") -> View:
+    looks_further = not {*_OUTSIDE_THE_NEWS, _READ}.isdisjoint(unchecked(query).leaves)
+    return "all" if looks_further and usual in ("unread", "open") else usual
+
+
+def view_counts(scope: Scope, views: Sequence[SavedView]) -> dict[str, int | None]:
+    """How many items each view opens with. None where its query has a mistake, or cannot be run just now."""
+    counts: dict[str, int | None] = dict.fromkeys(view.name for view in views)
+    for view in views:
+        with suppress(WatchlineError):
+            counts[view.name] = len(scope.matching(view.query, _opening(view.query)))
+    return counts
+
+
+def feed_entries(scope: Scope) -> BitMap:
+    """What a query's Atom feed has: the items that were news, read or not, and any others that it asks for."""
+    views, leaves = scope.matcher.views, scope.query.leaves if scope.query else []
+    among = union(views.sets.under(RULED).values()) | union(views.corrections.values())
+    if Filter("class", SKIP) not in leaves:
+        among = among - views.of_class(SKIP)
+    among = among | union(scope.matcher.fields[leaf] for leaf in _OUTSIDE_THE_NEWS if leaf in leaves)
+    return scope.entries(views, "all") & among

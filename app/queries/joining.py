@@ -1,0 +1,27 @@
+"""Several typed queries as one."""
+
+from watchline.app.queries.query import And, Node, Or, Query
+from watchline.app.queries.syntax import parse
+
+
+def unchecked(text: str) -> Query:
+    """The query with its names as they were typed, whether or not they name anything."""
+    return parse(text, lambda field, typed: [typed.lower() if field in ("is", "class") else typed])
+
+
+def joined(*texts: str) -> str:
+    """A query for what all of them match. Each is written anew, so that a stray bracket or quote stays within it."""
+    if len(given := [text.strip() for text in texts if text.strip()]) < 2:
+        return "".join(given)
+    queries = list(map(unchecked, given))
+    if empty := next((query for query in queries if not query.leaves), None):
+        return empty.text
+    return " ".join(_written(query.root) for query in queries)
+
+
+def _written(node: Node) -> str:
+    if isinstance(node, And):
+        return " ".join(map(_written, node.parts))
+    if isinstance(node, Or):
+        return f"({' OR '.join(map(_written, node.parts))})"
+    return f"-({node.typed})" if node.negated else node.typed
