@@ -13,6 +13,8 @@ Key = Annotated[int, Field(ge=0, lt=2**32)]
 HARD: tuple[Evidence, ...] = ("link", "pointer", "id")
 """Evidence that two items say the same, so that one alert does for both."""
 
+SIMILAR: tuple[Evidence, ...] = ("words", "meaning")
+
 _IN_WORDS: dict[Evidence, str] = {
     "link": "has the same link as item {other}",
     "pointer": "leads to the same article as item {other}, by way of an aggregator",
@@ -44,6 +46,9 @@ class StoriesMatched(Payload):
     gist = "up to event {through}"
     through: Position = Field(description="The items recorded up to here have been compared.")
     joins: tuple[Join, ...] = ()
+    divisions: tuple[tuple[Position, ...], ...] = Field(
+        default=(), description="After the joins: items that leave a story together, as it has proved to be two."
+    )
     keys: tuple[tuple[Key, Position], ...] = Field(
         default=(), description="The CRC-32 of each link and id by which later items can find an item, and that item."
     )

@@ -6,4 +6,5 @@ FEATURES = (
     "claims",
     "editions",
     "llm",
+    "semantic",
 )

@@ -25,6 +25,7 @@ def _own_environment(monkeypatch):
         if name.lower().endswith("_proxy") or name.startswith(("WATCHLINE_REDIS", "WATCHLINE_LOG")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HF_HUB_OFFLINE", os.environ.get("HF_HUB_OFFLINE", "0"))  # `review --offline` sets it.
+    monkeypatch.setenv("WATCHLINE_STORY_MODEL", "none")  # It takes a second to load. Its own tests ask for it.
 
 
 @pytest.fixture

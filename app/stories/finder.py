@@ -1,11 +1,13 @@
 """Has the matcher judge the items that are new in the log, and records what it decides."""
 
 import logging
+import os
 import sqlite3
 from datetime import timedelta
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from watchline import plugins
 from watchline.app.config.stories import StorySettings
 from watchline.events import times
 from watchline.events.errors import StorageError
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+FLOOD = 2000
+"""More items than this at once are judged without the model, which would hold up their alerts for many seconds."""
 _BATCH = 5000
 _LOOK_BACK = timedelta(days=4)
 """Older items are never judged, so that an upgrade, or turning stories on, does not go through years of them."""
@@ -35,9 +39,11 @@ class StoryFinder:
     def __init__(self, store: Store, settings: StorySettings) -> None:
         self._store = store
         self.settings = settings
+        self._is_flood = False
 
     def catch_up(self) -> None:
         """Judge all that the log holds. The comparing is done on a snapshot, and delays no writer."""
+        self._is_flood = False
         while self.settings.evidence != "off" and (decided := self._store.read(self._decide)):
             self._store.write(partial(_unless_overtaken, *decided))
 
@@ -45,7 +51,16 @@ class StoryFinder:
     def _matcher(self) -> "Matcher":
         from watchline.consumers.stories.matcher import Matcher  # A quiet run has no use for it.
 
-        return Matcher()
+        return Matcher(self._load_model)
+
+    def _evidence(self, waiting: int) -> str:
+        self._is_flood = self._is_flood or waiting > FLOOD
+        return "words" if self.settings.evidence == "auto" and self._is_flood else self.settings.evidence
+
+    def _load_model(self) -> plugins.TitleModel | None:
+        name = self.settings.model or os.environ.get("WATCHLINE_STORY_MODEL") or None
+        loaded = (load(name) for load in plugins.declared("stories", "MODELS") if name != "none")
+        return next(filter(None, loaded), None)
 
     def _decide(self, state: ReadModel) -> tuple[StoriesMatched, _Basis] | None:
         day = times.stamp(self._store.clock() - _LOOK_BACK)[:10]
@@ -53,7 +68,7 @@ class StoryFinder:
             return None
         positions = list(waiting[:_BATCH])
         try:
-            matched = self._matcher.match(state, positions)
+            matched = self._matcher.match(state, positions, self._evidence(len(waiting)))
         except (sqlite3.Error, StorageError):
             raise  # The store mends its index, or reports that it cannot.
         except Exception as error:

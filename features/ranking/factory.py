@@ -16,11 +16,15 @@ _EXTRA = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
 _INSTALL = 'in a clone of Watchline, run `pip install ".[semantic]"`'
 
 
+def has_extra() -> bool:
+    return all(find_spec(name) for name in _EXTRA)
+
+
 def open_ranker(mode: Literal["auto", "terms", "semantic"], model: str | None = None) -> Ranker:
     """`model` is a name on Hugging Face, or a folder."""
     if mode == "terms":
         return TermRanker()
-    if all(find_spec(name) for name in _EXTRA):
+    if has_extra():
         return _LazyRanker(model or DEFAULT_MODEL, required=mode == "semantic")
     if mode == "semantic":
         raise UsageError(f"ranking by meaning needs the semantic extra; {_INSTALL}")

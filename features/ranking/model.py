@@ -1,8 +1,10 @@
 """The sentence-embedding model: finding its files, and running it. Needs the `semantic` extra."""
 
+import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +16,15 @@ from tokenizers import Tokenizer, Truncation
 
 from watchline.events.errors import UsageError, WatchlineError
 
+logger = logging.getLogger(__name__)
+
 Vector = NDArray[np.float32]
 
 _TOKENIZER = "tokenizer.json"
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _TOKENS = 128
 _THREADS = 8
+_TITLES_KEPT = 5000
 _TEXTS_FOR_A_PROGRESS_BAR = 200
 
 
@@ -44,6 +49,11 @@ class EmbeddingModel:
                 "fetch its files again, or name another model"
             ) from error
         self._known: dict[str, Vector] = {}
+        self._recent = lru_cache(_TITLES_KEPT)(self._vector)
+
+    def closeness(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        """The cosine of each pair. Unlike `embed`, it keeps only the latest vectors, since a server never ends."""
+        return [float(self._recent(one) @ self._recent(other)) for one, other in pairs]
 
     def embed(self, texts: Iterable[str]) -> dict[str, Vector]:
         """Each text's vector, of length 1."""
@@ -92,6 +102,8 @@ def _from_hub(name: str) -> tuple[Path, Path]:
         tokenizer, *weights = (try_to_load_from_cache(name, file) for file in (_TOKENIZER, *_WEIGHTS))
         if isinstance(tokenizer, str) and (cached := next((file for file in weights if isinstance(file, str)), None)):
             return Path(tokenizer), Path(cached)
+        if not constants.HF_HUB_OFFLINE:
+            logger.warning('downloading the model "%s" from Hugging Face, which is needed only once', name)
         tokenizer = hf_hub_download(name, _TOKENIZER)
         for file in _WEIGHTS:
             try:

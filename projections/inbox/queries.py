@@ -60,6 +60,12 @@ class InboxQueries(Queries):
         found.remove_range(0, position + 1)
         return found
 
+    def news_before(self, before: int, day: str, count: int) -> list[int]:
+        """The last entries before this position that are not baseline, and arrived later than this day."""
+        found = union(self._sets.under(names.OF_DAY, day).values()) - self._sets[names.BASELINE]
+        found.remove_range(before, marks.LAST_POSITION)
+        return list(found[-count:]) if found else []
+
     def entries(self, positions: Sequence[int]) -> list[InboxEntry]:
         """In the order given."""
         query = "SELECT entries.* FROM json_each(?) CROSS JOIN entries ON position = value"

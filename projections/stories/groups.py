@@ -1,14 +1,14 @@
 """How stories join and split. The matcher tries its joins on this, and the projection applies recorded ones to it."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
-from watchline.events.stories import HARD, Evidence, Join
+from watchline.events.stories import HARD, SIMILAR, Evidence, Join
 
 _STORIES_OF = "SELECT story FROM story_members WHERE item IN (SELECT value FROM json_each(?))"
-_ROW = attrgetter("item", "story", "hard", "evidence", "other", "detail", "position")
+_ROW = attrgetter("item", "story", "hard", "evidence", "other", "detail", "since")
 
 
 @dataclass(slots=True)
@@ -21,15 +21,22 @@ class Member:
     evidence: Evidence | None = None
     other: int = 0
     detail: str = ""
-    position: int = 0
-    """Of the event that gave it this reason."""
+    since: int = 0
+    """The position of the event that gave it this story's id. The first item may always have had it."""
+
+
+def _strength(evidence: Evidence | None) -> int:
+    """A member keeps its strongest reason. A person's counts most, so that the matcher can tell and leave it be."""
+    return 0 if not evidence else 1 if evidence in SIMILAR else 4 if evidence == "person" else 2 + (evidence in HARD)
 
 
 class Groups:
     """The stories in the index, with changes that stay in memory until `save`. An item alone is a story of one."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: sqlite3.Connection, position: int = 0) -> None:
+        """`position` is that of the event that makes the changes."""
         self._db = db
+        self._position = position
         self._members: dict[int, Member] = {}
         self._stories: dict[int, list[Member]] = {}
         self._hard: dict[int, list[Member]] = {}
@@ -67,14 +74,13 @@ class Groups:
         apart = self._db.execute(query, (str([member.item for member in few]),)).fetchall()
         return any(self[found].story == many[0].story for (found,) in apart)
 
-    def join(self, join: Join, position: int = 0) -> None:
+    def join(self, join: Join) -> None:
         one, other = self[join.item], self[join.other]
         if one is other:
             return
         for member, to in ((one, other), (other, one)):
-            if not member.evidence or (join.evidence in HARD and member.evidence not in HARD):
+            if _strength(join.evidence) > _strength(member.evidence):
                 member.evidence, member.other, member.detail = join.evidence, to.item, join.detail
-                member.position = position
                 self._changed.add(member.item)
         self._unite(self._stories, "story", one.story, other.story)
         if join.evidence in HARD:
@@ -90,9 +96,18 @@ class Groups:
                 self._relabel(rest, field, first)
         self._add(Member(item, item, item))
         if len(left) == 1:
-            self[left[0]].evidence = None
+            self._changed.add(left[0])
         self._changed.add(item)
         return left
+
+    def divide(self, items: Sequence[int]) -> None:
+        """Make a story of those members of the first item's story that are among these, with their hard groups."""
+        leaving = {self[item].hard for item in items}
+        whole = self._stories.pop(self[items[0]].story)
+        for leaves in (True, False):
+            if part := [member for member in whole if (member.hard in leaving) == leaves]:
+                self._stories[first := min(member.item for member in part)] = part
+                self._relabel(part, "story", first)
 
     def save(self) -> None:
         changed = [self._members[item] for item in sorted(self._changed)]
@@ -115,5 +130,7 @@ class Groups:
 
     def _relabel(self, members: list[Member], field: str, label: int) -> None:
         for member in members:
+            if field == "story" and member.story != label:
+                member.since = self._position
             setattr(member, field, label)
             self._changed.add(member.item)

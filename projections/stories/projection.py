@@ -11,7 +11,7 @@ from watchline.store.rows import Rows
 _TABLES = """
 -- Only the items that are in a story of several. The columns are those of `Member`.
 CREATE TABLE story_members (
-    item INTEGER PRIMARY KEY, story INTEGER, hard INTEGER, evidence TEXT, other INTEGER, detail TEXT, position INTEGER
+    item INTEGER PRIMARY KEY, story INTEGER, hard INTEGER, evidence TEXT, other INTEGER, detail TEXT, since INTEGER
 );
 CREATE INDEX story_members_by_story ON story_members (story);
 CREATE INDEX story_members_by_hard_group ON story_members (hard);
@@ -25,7 +25,7 @@ INSERT INTO story_progress VALUES (0, 0);
 
 
 class StoryProjection(Projection):
-    name, version, tables = "stories", 1, _TABLES
+    name, version, tables = "stories", 2, _TABLES
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -39,6 +39,10 @@ class StoryProjection(Projection):
         for key, item in event.payload.keys:
             self._keys.add(key, item)
         self._join(event.payload.joins, event.position)
+        for items in filter(None, event.payload.divisions):
+            groups = Groups(self._db, event.position)
+            groups.divide(items)
+            groups.save()
         # A larger one would pass over items that have yet to come.
         self._run("UPDATE story_progress SET through = max(through, ?)", (min(event.payload.through, event.position),))
 
@@ -51,15 +55,15 @@ class StoryProjection(Projection):
 
     def _join(self, joins: tuple[Join, ...], position: int) -> None:
         if possible := [join for join in joins if max(join.item, join.other) < position]:
-            groups = Groups(self._db)
+            groups = Groups(self._db, position)
             groups.load({item for join in possible for item in (join.item, join.other)})
             for join in possible:
-                groups.join(join, position)
+                groups.join(join)
             groups.save()
         self._run("UPDATE story_progress SET position = ?", (position,))
 
     def _split(self, event: Event[StorySplit]) -> None:
-        groups, item = Groups(self._db), event.payload.item
+        groups, item = Groups(self._db, event.position), event.payload.item
         pairs = ((item, other) for other in groups.split(item))
         self._db.executemany("INSERT OR IGNORE INTO story_splits VALUES (?1, ?2), (?2, ?1)", pairs)
         groups.save()

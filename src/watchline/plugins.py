@@ -11,16 +11,17 @@ imported only by the part of the core that uses it:
     log_check.py    subclasses of HistoryCheck
     pages.py        PAGES, GAUGES         with its templates in templates/
                     EVENT_LINKS           functions that give the page of an event, or None
+    stories.py      MODELS                functions that load a `TitleModel`, or give None if it is not installed
     tools.py        TOOLS                 for MCP
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 T = TypeVar("T")
 
@@ -53,6 +54,13 @@ class Demo(NamedTuple):
     module: str
     """It has a function `demo`."""
     summary: str
+
+
+class TitleModel(Protocol):
+    """Compares titles by their meaning."""
+
+    def closeness(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        """For each pair, about 0 if the titles are unrelated, and 1 if they say the same."""
 
 
 def feature_modules(name: str) -> Iterator[ModuleType]:

@@ -1,0 +1,70 @@
+"""How alike two groups of titles are, by their words and by the model. A likeness of 1 is just enough to join."""
+
+import logging
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from watchline.consumers.stories.titles import Title, is_english
+from watchline.consumers.stories.window import Window, share_only_a_name
+from watchline.plugins import TitleModel
+
+logger = logging.getLogger(__name__)
+
+_ENOUGH_WORDS = 0.15
+_NAME_ALONE = 0.5
+_WORDS_IN_MEANING = 0.4
+_ENOUGH_MEANING = 0.33
+
+Pairs = Sequence[tuple[Title, Title]]
+
+
+class LazyModel:
+    """Loaded when it is first needed. If it fails, then or later, it is not asked again."""
+
+    def __init__(self, load: Callable[[], TitleModel | None]) -> None:
+        self._load = load
+
+    @cached_property
+    def _model(self) -> TitleModel | None:
+        return self._load()
+
+    @property
+    def is_absent(self) -> bool:
+        """Whether it is known by now that there is none."""
+        return vars(self).get("_model", self) is None
+
+    def closeness(self, pairs: Pairs) -> list[float] | None:
+        try:
+            return self._model.closeness([(one.text, other.text) for one, other in pairs]) if self._model else None
+        except Exception as error:  # It may be any of its libraries' errors.
+            logger.warning("stories are joined by their words alone: %s", error)
+            self._model = None
+            return None
+
+
+class Likeness:
+    def __init__(self, window: Window, model: LazyModel | None) -> None:
+        self._window = window
+        self._model = model
+
+    @property
+    def has_model(self) -> bool:
+        return self._model is not None and not self._model.is_absent
+
+    def cosine(self, pairs: Pairs) -> float:
+        return sum([self._window.cosine(*pair) for pair in pairs]) / len(pairs)
+
+    def by_words(self, pairs: Pairs) -> list[float]:
+        cosine = self._window.cosine
+        return [cosine(*pair) * (_NAME_ALONE if share_only_a_name(*pair) else 1) / _ENOUGH_WORDS for pair in pairs]
+
+    def by_meaning(self, pairs: Pairs) -> list[float] | None:
+        """None without a model, and for other languages, whose titles all look alike to it."""
+        if not self._model or not all(is_english(title.text) for title in pairs[0]):
+            return None
+        if (closeness := self._model.closeness(pairs)) is None:
+            return None
+        return [
+            (_WORDS_IN_MEANING * self._window.cosine(*pair) + (1 - _WORDS_IN_MEANING) * close) / _ENOUGH_MEANING
+            for pair, close in zip(pairs, closeness, strict=True)
+        ]

@@ -1,0 +1,143 @@
+"""Soft evidence: a title joins the story whose titles are, on average, most like it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations, product
+from operator import attrgetter
+from statistics import fmean
+from typing import NamedTuple
+
+from watchline.consumers.stories.cores import ESTABLISHED, Scores, are_distinct, second_core
+from watchline.consumers.stories.likeness import Likeness
+from watchline.consumers.stories.ties import Ties
+from watchline.consumers.stories.titles import Title, contradict, marks_of, stems_of, words_for
+from watchline.consumers.stories.vocabulary import GENERAL
+from watchline.consumers.stories.window import Window, fill_one_form, share_only_a_name
+from watchline.events.stories import HARD, SIMILAR, Evidence, Join
+from watchline.projections.stories.groups import Groups
+
+_DAYS_APART = 3
+_STORIES_TRIED = 8
+_MEMBERS_COMPARED = 12
+_MOST_DIVIDED = 40
+_SURE = 0.6
+"""A cosine of words that needs no second opinion."""
+_LOOK_ALIKE = 0.45
+_FOUNDED = 3
+"""One word in common can add a title to a story of this size, but cannot start one."""
+_FEWEST_IN_A_LEAD, _SHARED_BY_LEADS = 8, 4
+
+
+class _Match(NamedTuple):
+    likeness: float
+    evidence: Evidence
+    other: Title
+
+
+class Similar:
+    """For one batch of titles, in order."""
+
+    def __init__(self, window: Window, groups: Groups, ties: Ties, likeness: Likeness) -> None:
+        self._window = window
+        self._groups = groups
+        self._ties = ties
+        self._likeness = likeness
+
+    def joins(self, title: Title) -> Iterator[Join]:
+        """Each must be made before the next is asked for. A title may show that two stories are one."""
+        neighbours = self._window.neighbours(title, 1 if self._likeness.has_model else 2)
+        self._window.add(title)
+        if not (neighbours := [other for other in neighbours if _are_of_a_time(title, other)]):
+            return
+        nearest: dict[int, Title] = {}
+        for other in sorted(neighbours, key=lambda other: (-self._window.cosine(title, other), other.item)):
+            nearest.setdefault(self._groups[other.item].story, other)
+            if len(nearest) == _STORIES_TRIED:
+                break
+        others = list(nearest.values())
+        while matches := [match for other in others if (match := self._match(title, other))]:
+            best = max(matches, key=attrgetter("likeness"))
+            shared = self._window.heaviest(set(title.stems).intersection(best.other.stems))
+            yield Join(item=title.item, other=best.other.item, evidence=best.evidence, detail=words_for(title, shared))
+            others.remove(best.other)
+
+    def division(self, item: int) -> tuple[int, ...]:
+        """Those who should leave this item's story together. Its first titles joined before there was more to go by."""
+        members = self._groups.story(item)
+        if not 2 * ESTABLISHED <= len(members) <= _MOST_DIVIDED:
+            return ()
+        if any(member.evidence not in (*SIMILAR, *HARD) or member.item not in self._window.titles for member in members):
+            return ()
+        titles = [self._window.titles[found] for found in sorted(member.item for member in members)]
+        leaving = {title.item for title in second_core(titles, self._scores(titles))}
+        is_clean = all(mate.item in leaving for found in leaving for mate in self._groups.hard_group(found))
+        return tuple(sorted(leaving)) if is_clean else ()
+
+    def _match(self, title: Title, other: Title) -> _Match | None:
+        """The cheapest checks come first, so that the model is asked only where the words leave doubt."""
+        if self._groups[title.item].story == self._groups[other.item].story:
+            return None
+        ours, theirs = self._titles(title), self._titles(other)
+        pairs, shared = list(product(ours, theirs)), set(title.stems).intersection(other.stems)
+        is_sure = len(shared) > 1 and self._likeness.cosine(pairs) >= _SURE
+        likeness = fmean(self._likeness.by_words(pairs)) if len(shared) > 1 else 0
+        if likeness < 1 and not self._likeness.has_model:
+            return None
+        if (not is_sure and self._is_thin(title, other, ours, theirs)) or self._are_apart(title, other, ours, theirs):
+            return None
+        if by_meaning := None if is_sure else self._likeness.by_meaning(pairs):
+            # A story has several angles, and a single title need share only one of them.
+            is_single = min(len(ours), len(theirs)) == 1
+            likeness = fmean(sorted(by_meaning)[len(pairs) // 2 :] if is_single else by_meaning)
+        if likeness < 1:
+            return None
+        if min(len(ours), len(theirs)) >= ESTABLISHED and are_distinct(ours, theirs, self._scores([*ours, *theirs])):
+            return None
+        return _Match(likeness, "meaning" if by_meaning else "words", other)
+
+    def _is_thin(self, title: Title, other: Title, ours: Sequence[Title], theirs: Sequence[Title]) -> bool:
+        """Whether they may well share no more than a topic."""
+        shared, size = set(title.stems).intersection(other.stems), max(len(ours), len(theirs))
+        if share_only_a_name(title, other):
+            if size < (_FOUNDED if len(shared) == 1 else 2) or all(map(self._window.is_habitual, shared - GENERAL)):
+                return True
+        # A source that has an item in each of two small stories takes them for two things.
+        if size < _FOUNDED and not {one.source for one in ours}.isdisjoint(one.source for one in theirs):
+            return True
+        return not _leads_agree(title, other)
+
+    def _are_apart(self, title: Title, other: Title, ours: Sequence[Title], theirs: Sequence[Title]) -> bool:
+        """Whether a name, a number, an id or a person says that they are two stories, however alike."""
+        look_alike = self._window.cosine(title, other) > _LOOK_ALIKE
+        if fill_one_form(title, other) or contradict(marks_of(title.text), marks_of(other.text), look_alike=look_alike):
+            return True
+        marks = list(product(*(filter(None, [marks_of(one.text) for one in titles]) for titles in (ours, theirs))))
+        if 2 * sum(contradict(*pair) for pair in marks) > len(marks):
+            return True
+        stories = self._groups.story(title.item), self._groups.story(other.item)
+        return self._groups.were_split(title.item, other.item) or self._ties.differ(*stories)
+
+    def _titles(self, title: Title) -> list[Title]:
+        """The latest of its story."""
+        known = self._window.titles
+        latest = self._groups.story(title.item)[-_MEMBERS_COMPARED:]
+        return [known[member.item] for member in latest if member.item in known] or [title]
+
+    def _scores(self, titles: Sequence[Title]) -> Scores:
+        pairs = list(combinations(titles, 2))
+        found = self._likeness.by_meaning(pairs) or self._likeness.by_words(pairs)
+        return {way: score for pair, score in zip(pairs, found, strict=True) for way in (pair, pair[::-1])}
+
+
+def _are_of_a_time(one: Title, other: Title) -> bool:
+    if one.day and other.day and abs(one.day - other.day) > _DAYS_APART:
+        return False
+    return abs(one.arrived - other.arrived) <= _DAYS_APART
+
+
+def _leads_agree(one: Title, other: Title) -> bool:
+    """Where both have a summary, it must bear the titles out with words of its own."""
+    ours, theirs = stems_of(one.lead), stems_of(other.lead)
+    if min(len(ours), len(theirs)) < _FEWEST_IN_A_LEAD:
+        return True
+    shared = (ours.union(one.stems) & theirs.union(other.stems)) - GENERAL
+    return len(shared) >= _SHARED_BY_LEADS

@@ -1,0 +1,125 @@
+"""A title as it is compared: the stems of its words, and the numbers that tell it from its look-alikes. Pure."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
+from typing import NamedTuple
+
+from watchline.consumers.stories.vocabulary import FOREIGN, IGNORED
+from watchline.events.item_events import ItemSeen
+from watchline.projections.inbox.queries import InboxEntry
+from watchline.text.words import stem, words
+
+_LONGEST = 300
+_LEAD = 400
+_WORDS_SHOWN = 4
+_SITE_NAME = re.compile(r"\s[-|–—·]\s(?:\S+\s){0,2}\S+$")
+_FEWEST_BEFORE_SITE_NAME = 5
+_DIGIT = re.compile(r"\d")
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH = re.compile(rf"\b({'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS.split())})\b")
+_NUMBER = re.compile(
+    r"""(?: (?P<before>[^\W\d_]++) [\s\#:_-]{0,3} | (?<![\w$€£¥.,]) )
+    (?P<number> \d++ (?:[.,/:-]\d++)*+ (?:[ .-]?(?:alpha|beta|rc)[ .]?\d*+)? ) (?! \s?(?:%|percent|[mb]illion|[kmb]n?\b) )""",
+    re.VERBOSE,
+)
+_YEAR = re.compile(r"(?:19|20)\d\d")
+
+Marks = Mapping[str, frozenset[str]]
+
+
+class Token(NamedTuple):
+    stems: tuple[str, ...]
+    plain: tuple[str, ...]
+    """The same if it is in lower case, as no name is."""
+
+
+@dataclass(slots=True, eq=False)
+class Title:
+    item: int
+    source: int
+    day: int | None
+    """On which it was published, as an ordinal."""
+    arrived: int
+    text: str
+    lead: str
+    """The start of its summary."""
+    stems: list[str]
+    plain: list[str]
+
+
+def title_of(entry: InboxEntry, item: ItemSeen) -> Title:
+    text, stems, plain = bare(item.title), list[str](), list[str]()
+    for token in map(_token, text.split()):
+        stems += token.stems
+        plain += token.plain
+    day = _ordinal(item.published[:10]) if item.published else None
+    return Title(entry.id, entry.source, day, _ordinal(entry.seen_at[:10]), text, item.summary[:_LEAD], stems, plain)
+
+
+def stems_of(text: str) -> set[str]:
+    return {found for token in map(_token, text.split()) for found in token.stems}
+
+
+@lru_cache(maxsize=1 << 12)
+def is_english(title: str) -> bool:
+    """A guess, which errs towards no."""
+    found = words(title)
+    return sum(word in FOREIGN or not word.isascii() for word in found) <= len(found) // 6
+
+
+@lru_cache(maxsize=1 << 8)
+def _ordinal(day: str) -> int:
+    return date.fromisoformat(day).toordinal()
+
+
+@lru_cache(maxsize=1 << 16)
+def _token(text: str) -> Token:
+    stems = tuple(filter(None, map(_stem, words(text))))
+    return Token(stems, stems if text.islower() else ())
+
+
+def bare(title: str) -> str:
+    """Without the name of the site, which would make all of its titles look alike."""
+    title = title[:_LONGEST]
+    name = _SITE_NAME.search(title)
+    is_name = name and title.count(" ", 0, name.start()) + 1 >= _FEWEST_BEFORE_SITE_NAME and not _DIGIT.search(name[0])
+    return title[: name.start()] if name and is_name else title
+
+
+def _stem(word: str) -> str:
+    if word in IGNORED or (len(word) == 1 and word.isascii()):
+        return ""
+    return stem(word[1:] if word[0] == "v" and word[1:2].isdigit() else word)
+
+
+@lru_cache(maxsize=1 << 12)
+def marks_of(title: str) -> Marks:
+    """Its versions, years and months, and its other numbers by the word before each, as in "Firefox 121"."""
+    found: dict[str, set[str]] = {}
+    title = title.lower()
+    for before, number in _NUMBER.findall(title):
+        number = number.replace(",", "")
+        value = re.sub(r"(?:\.0)+$| ", "", number)
+        kinds = ["year"] if _YEAR.fullmatch(number) else ["version"] if not number.isdigit() else []
+        for kind in (*kinds, *filter(None, [_stem(before) if before and kinds != ["year"] else ""])):
+            found.setdefault(kind, set()).add(value)
+    for month in _MONTH.findall(title):
+        if month != "may" or _DIGIT.search(title):
+            found.setdefault("month", set()).add(month[:3])
+    return {kind: frozenset(values) for kind, values in found.items()}
+
+
+def contradict(one: Marks, other: Marks, *, look_alike: bool = False) -> bool:
+    """Reports of one event often name different years, so years count only where the rest is much the same."""
+    kinds = (kind for kind in one if kind in other and (look_alike or kind != "year"))
+    return any(one[kind].isdisjoint(other[kind]) for kind in kinds)
+
+
+def words_for(title: Title, stems: Sequence[str]) -> str:
+    """The title's own words for the first few of these stems."""
+    wanted = set(stems[:_WORDS_SHOWN])
+    found = (text for text in title.text.split() if not wanted.isdisjoint(_token(text).stems))
+    return ", ".join(dict.fromkeys(text.strip("\"'‘’“”()[].,:;!?")[:40] for text in found))

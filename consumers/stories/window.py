@@ -1,0 +1,98 @@
+"""The latest titles, by their words, and how much each word says."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from itertools import chain, pairwise
+from math import hypot, log
+
+from watchline.consumers.stories.titles import Title
+from watchline.consumers.stories.vocabulary import GENERAL
+
+SIZE = 3000
+"""How many titles a new one is compared with, at least. That bounds its cost, however long the log is."""
+AGE = timedelta(days=30)
+
+_LATEST_WITH_A_WORD = 12
+_SEARCHED_FOR_HABIT, _WEEKS_OF_A_HABIT = 50, 3
+_GENERAL_WEIGHT = 0.4
+_PLAIN_WEIGHT = 0.6
+"""Of a word that some title has in lower case. A name has 1."""
+_PRIOR_TITLES, _PRIOR_COUNT = 2000, 5
+"""Counts start from these, or the first story's own words would pass for the commonest in the language."""
+
+
+class Window:
+    def __init__(self, titles: Sequence[Title] = ()) -> None:
+        self.titles: dict[int, Title] = {}
+        self._having: defaultdict[str, list[Title]] = defaultdict(list)
+        self._counts: Counter[str] = Counter()
+        self._plain: set[str] = set()
+        self._vectors: dict[Title, dict[str, float]] = {}
+        self._weights: dict[str, float] = {}
+        self.count(titles)
+        for title in titles:
+            self.add(title)
+
+    def count(self, titles: Sequence[Title]) -> None:
+        """Weigh words by these titles too. It comes before `add`, so that a batch's first titles gain by its last."""
+        self._counts.update(chain.from_iterable(title.stems for title in titles))
+        self._plain.update(chain.from_iterable(title.plain for title in titles))
+        self._size = len(self.titles) + len(titles)
+        self._vectors.clear()
+        self._weights.clear()
+
+    def add(self, title: Title) -> None:
+        self.titles[title.item] = title
+        for word in title.stems:
+            if word not in GENERAL and not word.isdigit():
+                self._having[word].append(title)
+
+    def neighbours(self, title: Title, fewest: int) -> list[Title]:
+        """The latest titles of other sources that share so many words with this one, not all of them general."""
+        ours, having = set(title.stems), self._having
+        found = chain.from_iterable(having[word][-_LATEST_WITH_A_WORD:] for word in ours if word in having)
+        return [
+            other
+            for other in set(found)
+            if other.source != title.source and len(ours.intersection(other.stems)) >= fewest
+        ]
+
+    def is_habitual(self, word: str) -> bool:
+        """Whether it comes up week after week, as the name of a language or a company does. Such a word is a topic."""
+        latest = self._having.get(word, [])[-_SEARCHED_FOR_HABIT:]
+        return len({(title.day or title.arrived) // 7 for title in latest}) >= _WEEKS_OF_A_HABIT
+
+    def cosine(self, one: Title, other: Title) -> float:
+        ours, theirs = self._vector(one), self._vector(other)
+        return sum([weight * theirs[word] for word, weight in ours.items() if word in theirs])
+
+    def heaviest(self, words: Iterable[str]) -> list[str]:
+        return sorted(words, key=lambda word: (-self._weight(word), word))
+
+    def _vector(self, title: Title) -> dict[str, float]:
+        if (vector := self._vectors.get(title)) is None:
+            weights = {word: self._weights.get(word) or self._weight(word) for word in title.stems}
+            length = hypot(*weights.values())
+            vector = self._vectors[title] = {word: weight / length for word, weight in weights.items()}
+        return vector
+
+    def _weight(self, word: str) -> float:
+        kind = _GENERAL_WEIGHT if word in GENERAL else _PLAIN_WEIGHT if word in self._plain else 1
+        weight = self._weights[word] = kind * log(1 + (self._size + _PRIOR_TITLES) / (self._counts[word] + _PRIOR_COUNT))
+        return weight
+
+
+def fill_one_form(one: Title, other: Title) -> bool:
+    """Whether they are the same but for one name each, as two advisories for different products are."""
+    if len(one.stems) != len(other.stems):
+        return False
+    differing = [pair for pair in zip(one.stems, other.stems, strict=True) if pair[0] != pair[1]]
+    plain = {*one.plain, *other.plain}
+    return len(differing) == 1 and plain.isdisjoint(differing[0]) and GENERAL.isdisjoint(differing[0])
+
+
+def share_only_a_name(one: Title, other: Title) -> bool:
+    """Whether all that they share is one short phrase, such as "Visual Studio Code"."""
+    shared = len(set(one.stems).intersection(other.stems))
+    return shared <= 3 and shared - len(set(pairwise(one.stems)).intersection(pairwise(other.stems))) <= 1
