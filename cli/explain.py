@@ -77,7 +77,9 @@ def explain(
     if as_json:
         print_json(found)
     elif found["items"]:
-        print("\n\n".join("\n".join(one_line(links_masked(line)) for line in _story(item)) for item in found["items"]))
+        print(
+            "\n\n".join("\n".join(one_line(links_masked(line)) for line in _history(item)) for item in found["items"])
+        )
         if found["matches"] > count:
             more = counted(found["matches"] - count, "more item matches", "more items match")
             print(f"\n{more}; say more, or use --source or -n.")
@@ -101,7 +103,7 @@ def _print_absence(found: Row, query: str) -> None:
     _print_coverage(rows)
 
 
-def _story(item: Row) -> Iterator[str]:
+def _history(item: Row) -> Iterator[str]:
     yield item["heading"]
     yield f"  source     {item['source']} ({item['source_id']})"
     yield f"  item       {item['id']}"
@@ -125,11 +127,23 @@ def _story(item: Row) -> Iterator[str]:
     if candidate := item["kfm_candidate"]:
         yield f"  Its title made it a kfm-candidate, at position {candidate['position']}."
         yield from (f"     delivery   {_delivery(one)}" for one in candidate["deliveries"])
+    if item.get("story"):
+        yield from _story(item["story"], item["id"])
     if item["actions"]:
         yield ""
     for action in item["actions"]:
         words = f"{action['person']} {action['in_words']}" + (f": {action['text']}" if action["text"] else "")
         yield f"  {_time(action['at'])} UTC  {words} (event {action['position']}{', undone' * action['undone']})"
+
+
+def _story(story: Row, item: int) -> Iterator[str]:
+    yield ""
+    yield f"  Story {story['id']} has {len(story['members'])} items:"
+    for member in story["members"]:
+        yield f"  {'*' if member['id'] == item else ' '} {member['id']:<9} {member['source']}: {member['heading']}"
+        yield from (f"{'':14}{reason}" for reason in [member["reason"]] if reason)
+        if member["held_back_from"]:
+            yield f"{'':14}Its alert was held back from {', '.join(member['held_back_from'])}."
 
 
 def _details(version: Row) -> Iterator[tuple[str, str]]:

@@ -6,11 +6,9 @@ from typing import Annotated
 import typer
 
 from watchline.app.inbox.selection import Selection, view_named
-from watchline.app.inbox.service import Inbox
 from watchline.app.ops import Row
 from watchline.app.ops.coverage import named as sources_named
-from watchline.app.people.accounts import Accounts
-from watchline.cli.console import JsonOption, application_of, print_json, say
+from watchline.cli.console import JsonOption, print_json, say
 from watchline.cli.search import As, WordsWithDashes, inbox_of
 from watchline.events import times
 from watchline.events.errors import UsageError
@@ -38,7 +36,9 @@ def inbox(
     source: InSource = "",
     folder: InFolder = "",
     classification: InClass = "",
-    count: Annotated[int, typer.Option("-n", metavar="N", min=0, max=10**9, help="How many items at most.")] = 50,
+    count: Annotated[
+        int, typer.Option("-n", metavar="N", min=0, max=10**9, help="How many stories at most, or with --json items.")
+    ] = 50,
     before: Annotated[int | None, typer.Option(metavar="N", min=0, help="Carry on from an earlier page.")] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -47,7 +47,7 @@ def inbox(
         raise UsageError("--all is --view all; give only one of them")
     shown = "all" if everything else view_named(view or "unread")
     selection = Selection(shown, source, folder, classification, " ".join(words or ()))
-    page = inbox_of(context, name).page(selection, count, before)
+    page = inbox_of(context, name).page(selection, count, before, by_story=not as_json)
     for note in page["notes"]:
         say(f"note: {note}")
     if as_json:
@@ -64,15 +64,27 @@ def _details(item: Row) -> Iterator[str]:
     yield " · ".join(_facts(item))
     yield from (cut(diff, 300) for diff in list(item["edit"]["diff"].values() if item["edit"] else ())[:1])
     yield item["link"]
+    for other in item["others"]:
+        facts = [f"+ {other['id']}  {other['source']}: {cut(other['heading'], 120)}", *_states(other)]
+        yield " · ".join(facts)
+    if more := item["size"] - 1 - len(item["others"]):
+        yield f"+ {more:,} more: watchline explain {item['id']}"
+
+
+def _states(item: Row) -> Iterator[str]:
+    if item["change"] == "edited":
+        yield "edited"
+    yield from (mark for mark in ("read", "starred", "done") if item.get(mark))
+    if item["held_back_from"]:
+        yield f"held back from {', '.join(item['held_back_from'])}"
 
 
 def _facts(item: Row) -> Iterator[str]:
-    yield item["source"]
+    yield ", ".join(source["title"] for source in item["sources"]) or item["source"]
     yield item["classification"] or ("baseline" if item["change"] == "baseline" else "not classified yet")
+    yield from item["labels"]
     yield times.from_now(item["published"] if item["change"] == "baseline" and item["published"] else item["seen_at"])
-    if item["change"] == "edited":
-        yield "edited"
-    yield from (mark for mark in ("read", "starred", "done") if item[mark])
+    yield from _states(item)
     if item["snoozed_until"]:
         yield f"wakes {times.from_now(item['snoozed_until'])}"
     if item["assignee"]:
@@ -84,12 +96,12 @@ def _facts(item: Row) -> Iterator[str]:
 def _summary(page: Row, selection: Selection) -> Iterator[str]:
     view = selection.view
     total, coverage = counted(page["total"], "item" if view == "all" else f"{view} item", commas=True), page["coverage"]
-    if len(page["items"]) == page["total"]:
+    if len(page["items"]) < page["shown"]:
+        total += f", in {counted(len(page['items']), 'story', 'stories', commas=True)}"
+    if page["shown"] == page["total"]:
         yield f"{total}." + (" To see the rest: --all" if view == "unread" and not page["total"] else "")
     else:
-        yield f"{len(page['items']):,} of {total}." + (
-            f" For more: --before {page['before']}" if page["before"] else ""
-        )
+        yield f"{page['shown']:,} of {total}." + (f" For more: --before {page['before']}" if page["before"] else "")
     if page["skipped"]:
         yield f"The rules skipped {page['skipped']:,} more: --class skip"
     if coverage["damped"]:

@@ -32,10 +32,12 @@ class _VerbAnywhere(TyperGroup):
 
 
 app = group(
-    "Mark items read, starred, snoozed, done or assigned, leave a note, or undo any of these.", cls=_VerbAnywhere
+    "Mark stories read, starred, snoozed, done or assigned, leave a note, or undo that. Split or merge stories.",
+    cls=_VerbAnywhere,
 )
 
 Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="As `watchline inbox` shows them.")]
+Alone = Annotated[bool, typer.Option("--alone", help="Only these items, and not the rest of their stories.")]
 
 _ID = re.compile(r"(?:.*/items/|#)?([0-9]{1,18})")
 
@@ -67,6 +69,7 @@ def _plain_mark(mark: Mark, every: View, summary: str) -> Callable[..., None]:
             list[str] | None, typer.Argument(metavar="ID...", help="As `watchline inbox` shows them.")
         ] = None,
         name: As = None,
+        alone: Alone = False,
         everything: Annotated[bool, typer.Option("--all", help="Every item, or all that these filters leave:")] = False,
         view: InView = None,
         source: InSource = "",
@@ -80,7 +83,7 @@ def _plain_mark(mark: Mark, every: View, summary: str) -> Callable[..., None]:
         if bool(ids) == everything or (ids and any((view, source, folder, classification, query))):
             raise UsageError("give the items' ids, or else --all with any filters")
         items = _numbers(ids) if ids else Selection(view_named(view or every), source, folder, classification, query)
-        _show(inbox_of(context, name).mark(mark, items), as_json)
+        _show(inbox_of(context, name).mark(mark, items, reach="item" if alone else "story"), as_json)
 
     command.__doc__ = summary
     return app.command(mark)(command)
@@ -96,8 +99,10 @@ _plain_mark("wake", "snoozed", "End a snooze now.")
 _plain_mark("unassign", "assigned", "Assign items to nobody.")
 
 
-def _mark(context: typer.Context, name: str | None, mark: Mark, ids: list[str], as_json: bool, **details: Any) -> None:
-    _show(inbox_of(context, name).mark(mark, _numbers(ids), **details), as_json)
+def _mark(
+    context: typer.Context, name: str | None, mark: Mark, ids: list[str], as_json: bool, alone: bool, **details: Any
+) -> None:
+    _show(inbox_of(context, name).mark(mark, _numbers(ids), reach="item" if alone else "story", **details), as_json)
 
 
 @app.command()
@@ -106,10 +111,11 @@ def snooze(
     ids: Ids,
     until: Annotated[str, typer.Option(metavar="TIME", help="A length such as 3h or 2d, a date, or a time in UTC.")],
     name: As = None,
+    alone: Alone = False,
     as_json: JsonOption = False,
 ) -> None:
     """Take items out of this person's inbox until a time."""
-    _mark(context, name, "snooze", ids, as_json, until=times.typed_moment("--until", until, ahead=True))
+    _mark(context, name, "snooze", ids, as_json, alone, until=times.typed_moment("--until", until, ahead=True))
 
 
 @app.command()
@@ -118,10 +124,11 @@ def assign(
     ids: Ids,
     assignee: Annotated[str, typer.Option("--to", metavar="NAME", help="A member or an admin.")],
     name: As = None,
+    alone: Alone = False,
     as_json: JsonOption = False,
 ) -> None:
     """Assign items to a person."""
-    _mark(context, name, "assign", ids, as_json, assignee=assignee)
+    _mark(context, name, "assign", ids, as_json, alone, assignee=assignee)
 
 
 @app.command("class")
@@ -133,12 +140,13 @@ def classify(
     ] = "",
     reset: Annotated[bool, typer.Option("--reset", help="Go back to the class that the rules gave.")] = False,
     name: As = None,
+    alone: Alone = False,
     as_json: JsonOption = False,
 ) -> None:
     """Correct the class of items."""
     if bool(classification.strip()) == reset:
         raise UsageError("give either --to CLASS or --reset")
-    _mark(context, name, "classify", ids, as_json, classification=classification)
+    _mark(context, name, "classify", ids, as_json, alone, classification=classification)
 
 
 @app.command()
@@ -153,6 +161,25 @@ def note(
     if len(numbers := _numbers([item])) != 1:
         raise UsageError("a note is for one item; give one id")
     _show(inbox_of(context, name).note(numbers[0], " ".join(words)), as_json)
+
+
+@app.command()
+def split(
+    context: typer.Context,
+    item: Annotated[str, typer.Argument(metavar="ID", help="As `watchline inbox` shows it.")],
+    name: As = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Take an item out of its story, for everyone."""
+    if len(numbers := _numbers([item])) != 1:
+        raise UsageError("a split is of one item; give one id")
+    _show(inbox_of(context, name).split(numbers[0]), as_json)
+
+
+@app.command()
+def merge(context: typer.Context, ids: Ids, name: As = None, as_json: JsonOption = False) -> None:
+    """Make one story of the stories of these items, for everyone."""
+    _show(inbox_of(context, name).merge(_numbers(ids)), as_json)
 
 
 @app.command()

@@ -61,6 +61,9 @@ class StorySplit(Action):
     gist = "{person} took item {item} out of its story"
     item: Position
 
+    def in_words(self) -> str:
+        return f"took item {self.item} out of its story"
+
 
 class StoriesMerged(Action):
     """A person made one story of the stories of these items."""
@@ -68,3 +71,6 @@ class StoriesMerged(Action):
     type = "stories-merged"
     gist = "{person} merged the stories of {count} items"
     items: tuple[Position, ...] = Field(min_length=2)
+
+    def in_words(self) -> str:
+        return f"merged the stories of {len(self.items)} items"

@@ -40,6 +40,7 @@ def inbox(
 ) -> Row:
     """A person's items, latest first: by default those that are unread and not done.
 
+    Items with the same story are about one thing.
     Unless coverage.complete is true, an empty inbox does not mean that nothing is new.
     """
     return _inbox_of(app, person).page(Selection(view, source, folder, classification, query), limit, before)
@@ -56,12 +57,19 @@ def mark(
     through: Annotated[
         int | None, Field(description="The through from inbox. A later edit then stays unmarked.")
     ] = None,
+    alone: Annotated[bool, Field(description="Leave the other items of their stories unmarked.")] = False,
 ) -> Row:
-    """Mark items for a person (read, star, snooze) or for the team (done, assign, classify), or take a mark off."""
+    """Mark items' stories for a person (read, star, snooze) or the team (done, assign, classify), or unmark them."""
     wakes = times.typed_moment("until", until, ahead=True) if until else None
     return _outcome(
         _inbox_of(app, person).mark(
-            mark, ids, through=through, until=wakes, assignee=assignee, classification=classification
+            mark,
+            ids,
+            through=through,
+            until=wakes,
+            assignee=assignee,
+            classification=classification,
+            reach="item" if alone else "story",
         )
     )
 
@@ -69,6 +77,16 @@ def mark(
 def note(app: Watchline, id: ItemId, text: str, person: As = "") -> Row:
     """Leave a note on an item, for the team."""
     return _outcome(_inbox_of(app, person).note(id, text))
+
+
+def split(app: Watchline, id: ItemId, person: As = "") -> Row:
+    """Take an item out of a story that it does not belong to, for the team."""
+    return _outcome(_inbox_of(app, person).split(id))
+
+
+def merge(app: Watchline, ids: list[ItemId], person: As = "") -> Row:
+    """Make one story of the stories of these items, for the team."""
+    return _outcome(_inbox_of(app, person).merge(ids))
 
 
 def undo(
@@ -80,4 +98,4 @@ def undo(
     return _outcome(_inbox_of(app, person).undo(position))
 
 
-TOOLS = (Tool(inbox), Tool(mark, writes=True), Tool(note, writes=True), Tool(undo, writes=True))
+TOOLS = (Tool(inbox), *(Tool(tool, writes=True) for tool in (mark, note, split, merge, undo)))

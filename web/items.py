@@ -11,6 +11,7 @@ from watchline.app.inbox import listing, reading
 from watchline.app.inbox.selection import Scope, Selection
 from watchline.app.ops import Row
 from watchline.app.ops.explain import item_history
+from watchline.app.ops.stories import story_of
 from watchline.events.errors import UsageError
 from watchline.events.noise import REASONS
 from watchline.projections.inbox.views import Views
@@ -41,8 +42,9 @@ def item(site: WebContext, request: Request) -> Response:
         return {
             "item": found,
             "began": began,
+            "story": _story(state, views, found["id"]),
             "history": _history(state, found, passed),
-            "neighbours": listing.neighbours(state, views, scope, found["position"], began),
+            "neighbours": listing.neighbours(state, views, scope, found, began),
             "classes": scope.watched.classes(state),
             "toast": last_action(state, request),
         }
@@ -64,6 +66,13 @@ def item(site: WebContext, request: Request) -> Response:
         **values,
     )
     return allow_remote_images(response) if with_images else response
+
+
+def _story(state: ReadModel, views: Views, item: int) -> Row | None:
+    story = story_of(state, item)
+    for member in story["members"] if story else ():
+        member["read"] = member["position"] in views.ever_read
+    return story
 
 
 def _history(state: ReadModel, item: Row, passed: int) -> Row:

@@ -13,6 +13,7 @@ from watchline.app.ops import Row
 from watchline.app.people.roles import Right
 from watchline.events import times
 from watchline.events.errors import UsageError
+from watchline.events.stories import StoriesMerged, StorySplit
 from watchline.events.triage import MARKS, ItemsMarked
 from watchline.projections.read_model import ReadModel
 from watchline.text.plurals import counted
@@ -22,6 +23,7 @@ from watchline.web.selections import filters_in, selection_of
 from watchline.web.site import WebContext, person_of
 from watchline.web.templating import number_in
 
+_TYPED_ITEM = re.compile(r"(?:[^?#]*/items/|#)?([0-9]{1,15})(?:[?#].*)?")
 _INBOX_PAGE = re.compile(r"/(?:items/[0-9]+)?(?:\?[!-~]*)?")
 
 
@@ -41,6 +43,8 @@ def mark(site: WebContext, request: Request, form: FormData) -> Response:
         until=times.typed_moment("Until", wakes, ahead=True) if wakes else None,
         assignee=fields.get("assignee", ""),
         classification=fields.get("to", ""),
+        # Opening an item reads what says the same. Members that may say more stay unread.
+        reach="same" if "quietly" in fields else "story",
     )
     return _back(fields, None if "quietly" in fields else result.position)
 
@@ -48,6 +52,22 @@ def mark(site: WebContext, request: Request, form: FormData) -> Response:
 def note(site: WebContext, request: Request, form: FormData) -> Response:
     result = site.inbox(person_of(request)).note(_number(form.get("id"), "id"), field(form, "text"))
     return _back(form, result.position)
+
+
+def split(site: WebContext, request: Request, form: FormData) -> Response:
+    return _back(form, site.inbox(person_of(request)).split(_number(form.get("item"), "item")).position)
+
+
+def merge(site: WebContext, request: Request, form: FormData) -> Response:
+    """Of the ticked rows, or of an item and the one whose id or address was typed."""
+    numbers = [_number(one, "id") for one in form.getlist("id")]
+    if typed := field(form, "other").strip():
+        if not (other := _TYPED_ITEM.fullmatch(typed)):
+            raise UsageError(f'"{typed[:80]}" is no item; give its number, or the address of its page here')
+        numbers.append(int(other[1]))
+    elif len(numbers) < 2:
+        raise UsageError("a merge needs two or more stories; tick another, and try again")
+    return _back(form, site.inbox(person_of(request)).merge(numbers).position)
 
 
 def undo(site: WebContext, request: Request, form: FormData) -> Response:
@@ -58,11 +78,20 @@ def undo(site: WebContext, request: Request, form: FormData) -> Response:
 def last_action(state: ReadModel, request: Request) -> Row | None:
     """The action that led back to this page, if it is the person's own and still stands."""
     action = state.inbox.action_at(position) if (position := number_in(request, "did")) else None
+    if position and not action:
+        return _regrouping(state, request, position)
     if not action or action.undone_by or action.owner != person_of(request).name:
         return None
     done = action.event.payload
     words = done.in_words(counted(done.count if isinstance(done, ItemsMarked) else 1, "item", commas=True))
-    return {"position": position, "words": words[0].upper() + words[1:]}
+    return {"position": position, "words": words[0].upper() + words[1:], "can_undo": True}
+
+
+def _regrouping(state: ReadModel, request: Request, position: int) -> Row | None:
+    event = state.log.event_of(StorySplit, position) or state.log.event_of(StoriesMerged, position)
+    if not event or event.payload.person != person_of(request).name:
+        return None
+    return {"position": position, "words": event.payload.in_words().capitalize(), "can_undo": False}
 
 
 def _back(fields: Mapping[str, object], position: int | None) -> Response:
@@ -83,4 +112,6 @@ ACTIONS = (
     WebAction("/mark", mark, Right.MARK_OWN),
     WebAction("/undo", undo, Right.MARK_OWN),
     WebAction("/note", note, Right.TRIAGE),
+    WebAction("/split", split, Right.TRIAGE),
+    WebAction("/merge", merge, Right.TRIAGE),
 )

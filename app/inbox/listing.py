@@ -2,11 +2,13 @@
 
 from collections import Counter
 from datetime import timedelta
+from itertools import islice
 
 from pyroaring import BitMap
 
 from watchline.app.inbox.rows import entry_rows
 from watchline.app.inbox.selection import Scope
+from watchline.app.inbox.stories import Place, places, story_rows
 from watchline.app.ops import Row
 from watchline.app.ops.health import GAP_DAYS, Watched, recently_not_covered
 from watchline.app.ops.troubles import reasons_in_words
@@ -14,25 +16,50 @@ from watchline.events import times
 from watchline.events.item_events import MODEL_DRIFT, SKIP
 from watchline.events.triage import VIEWS
 from watchline.projections.inbox.marks import LAST_POSITION
+from watchline.projections.inbox.sets import bitmap
 from watchline.projections.inbox.views import Views
 from watchline.projections.read_model import ReadModel
 
 
-def page(state: ReadModel, views: Views, scope: Scope, limit: int, before: int | None, after: int | None) -> Row:
-    """The latest arrivals first. `before` and `after` are positions, so a page stays put while items arrive."""
+def page(
+    state: ReadModel,
+    views: Views,
+    scope: Scope,
+    limit: int,
+    before: int | None,
+    after: int | None,
+    *,
+    by_story: bool = True,
+) -> Row:
+    """The latest arrivals first. `before` and `after` are positions, so a page stays put while items arrive.
+
+    `by_story` makes each story one row, and `limit` a number of rows. Every count is of items all the same.
+    """
     entries = scope.entries(views)
+
+    def rows(ranks: range, count: int) -> list[Place]:
+        if by_story:
+            return list(islice(places(state, views, entries, ranks, count + 1), count))
+        return [Place(alone := bitmap([entries[rank]]), alone) for rank in ranks[:count]]
+
     if after is None:
         end = len(entries) if before is None else _count_up_to(entries, before - 1)
     else:
-        end = min(_count_up_to(entries, after) + limit, len(entries))
-    start = max(0, end - limit)
-    positions = [entries[rank] for rank in range(end - 1, start - 1, -1)]
+        newer = rows(range(end := _count_up_to(entries, after), len(entries)), limit)
+        end = entries.rank(newer[-1].position) if newer else end
+    found = rows(range(end - 1, -1, -1), limit + 1)
+    shown, above = found[:limit], rows(range(end, len(entries)), limit + 1)
+    positions = [place.position for place in shown]
     return {
         "total": len(entries),
-        "items": entry_rows(state, views, state.inbox.entries(positions)),
+        "shown": sum(len(place.listed) for place in shown),
+        "items": story_rows(state, views, shown)
+        if by_story
+        else entry_rows(state, views, state.inbox.entries(positions)),
         "offset": len(entries) - end,
-        "before": positions[-1] if start and positions else None,
-        "after": (positions[0] if positions else entries[0] - 1) if end < len(entries) else None,
+        "follows_first": len(above) <= limit,
+        "before": positions[-1] if found[limit:] and positions else None,
+        "after": (positions[0] if positions else above[0].position - 1) if above else None,
         "skipped": len(scope.entries(views, classes=[SKIP])) if scope.hides_skipped else 0,
         "notes": list(scope.query.notes) if scope.query else [],
         "through": state.log.position,
@@ -43,22 +70,28 @@ def _count_up_to(entries: BitMap, position: int) -> int:
     return entries.rank(min(position, LAST_POSITION)) if position > 0 else 0
 
 
-def neighbours(state: ReadModel, views: Views, scope: Scope, position: int, began: int) -> Row:
-    """The ids of the items above and below this position in a list. Its own item may have left the list.
+def neighbours(state: ReadModel, views: Views, scope: Scope, item: Row, began: int) -> Row:
+    """The ids of the rows above and below this item's story in a list. The item may have left the list.
 
     Reading takes an item out of the list, so those finished since the position `began` still count, for the way back.
-    `still_listed` is the next one down without them.
+    `still_listed` is the row to go back to: the story's own, or else the next one down without those.
     """
     listed = scope.entries(views)
     walked = listed | (state.inbox.finished_since(views.person, began) & scope.entries(views, "all"))
+    own = views.entries_of(bitmap(state.stories.members([item["id"]]).get(item["id"], ())))
+    position = max([item["position"], *(own & walked)])
 
-    def at(entries: BitMap, rank: int) -> int | None:
-        return state.inbox.entries([entries[rank]])[0].id if 0 <= rank < len(entries) else None
+    def first(entries: BitMap, ranks: range) -> int | None:
+        place = next(places(state, views, entries, ranks, 4), None)
+        return state.inbox.entries([place.listed.min()])[0].id if place else None
 
+    others = walked - own if own else walked
+    rest = listed - bitmap([item["position"]])
     return {
-        "newer": at(walked, _count_up_to(walked, position)),
-        "older": at(walked, _count_up_to(walked, position - 1) - 1),
-        "still_listed": at(listed, _count_up_to(listed, position - 1) - 1),
+        "newer": first(others, range(_count_up_to(others, position), len(others))),
+        "older": first(others, range(_count_up_to(others, position - 1) - 1, -1, -1)),
+        "still_listed": first(rest, range(_count_up_to(rest, position) - 1, -1, -1)),
+        "row": state.inbox.entries([(own & walked).min()])[0].id if own & walked else item["id"],
     }
 
 

@@ -1,18 +1,25 @@
 """From what a person asks for to the events that record it. A mark that would change nothing records nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from watchline.app.inbox.reading import entries_named
 from watchline.app.inbox.selection import Scope
 from watchline.app.people.roles import Person, Right
 from watchline.events.envelope import Event, decode
 from watchline.events.errors import ForbiddenError, NotFoundError, UsageError
+from watchline.events.stories import StoriesMerged, StorySplit
 from watchline.events.triage import TEAM_MARKS, ActionUndone, ItemsMarked, NoteAdded
+from watchline.projections.inbox.queries import InboxEntry
 from watchline.projections.read_model import ReadModel
 
 NOTE_CHARS = 10_000
 MOST_IDS = 100_000
+_MOST_MERGED = 1000
+
+Reach = Literal["story", "same", "item"]
+"""What an id stands for: its whole story, the items that hard evidence ties to it, or itself alone."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,9 @@ def is_private(state: ReadModel, position: int) -> bool:
     return action is not None and right_to(action.event.payload) is Right.MARK_OWN
 
 
-def on_items(state: ReadModel, mark: ItemsMarked, numbers: Sequence[int], now: str) -> ItemsMarked:
+def on_items(
+    state: ReadModel, mark: ItemsMarked, numbers: Sequence[int], now: str, reach: Reach = "item"
+) -> ItemsMarked:
     """If one of the numbers names no item, nothing is marked."""
     if len(numbers) > MOST_IDS:
         raise UsageError(f"{len(numbers):,} items are too many to name at once; name at most {MOST_IDS:,}")
@@ -47,9 +56,16 @@ def on_items(state: ReadModel, mark: ItemsMarked, numbers: Sequence[int], now: s
     for number in set(numbers) - firsts.keys():
         first = entries_named(state, number)[0]
         firsts[first.id] = first
-    keys = {entry.source for entry in firsts.values()}
-    source_ids = sorted(source.id for source in map(state.sources.keyed, keys) if source and source.id)
-    return _counted(state, mark.model_copy(update={"items": tuple(sorted(firsts)), "source_ids": (*source_ids,)}), now)
+    if reach != "item":
+        mates = state.stories.seen_with(firsts, mark.through, only_hard=reach == "same")
+        firsts |= {entry.id: entry for entry in state.inbox.entries(mates)}
+    named = {"items": tuple(sorted(firsts)), "source_ids": _source_ids(state, firsts.values())}
+    return _counted(state, mark.model_copy(update=named), now)
+
+
+def _source_ids(state: ReadModel, entries: Iterable[InboxEntry]) -> tuple[str, ...]:
+    sources = map(state.sources.keyed, {entry.source for entry in entries})
+    return tuple(sorted(source.id for source in sources if source and source.id))
 
 
 def on_scope(state: ReadModel, mark: ItemsMarked, scope: Scope, now: str) -> ItemsMarked:
@@ -74,16 +90,45 @@ def note_on(state: ReadModel, person: Person, number: int, typed: str) -> NoteAd
     if len(text) > NOTE_CHARS:
         raise UsageError(f"the note has {len(text):,} characters; keep it to {NOTE_CHARS:,}")
     first = entries_named(state, number)[0]
-    source = state.sources.keyed(first.source)
-    return NoteAdded(
-        person=person.name, item=first.id, text=text, source_ids=(source.id,) if source and source.id else ()
-    )
+    return NoteAdded(person=person.name, item=first.id, text=text, source_ids=_source_ids(state, [first]))
+
+
+def splitting(state: ReadModel, person: Person, number: int) -> StorySplit | None:
+    """None if the item is alone already."""
+    first = entries_named(state, number)[0]
+    if not state.stories.member(first.id):
+        return None
+    return StorySplit(person=person.name, item=first.id, source_ids=_source_ids(state, [first]))
+
+
+def merging(state: ReadModel, person: Person, numbers: Sequence[int]) -> StoriesMerged | None:
+    """None if they are one story already."""
+    if len(numbers) > _MOST_MERGED:
+        raise UsageError(f"{len(numbers):,} items are too many to merge at once; name at most {_MOST_MERGED:,}")
+    firsts = {(first := entries_named(state, number)[0]).id: first for number in numbers}
+    if len(firsts) < 2:
+        raise UsageError("a merge needs two or more different items; give the id of one in each story")
+    stories = state.stories.story_ids(firsts)
+    if len({stories.get(item, item) for item in firsts}) == 1:
+        return None
+    return StoriesMerged(person=person.name, items=tuple(firsts), source_ids=_source_ids(state, firsts.values()))
+
+
+def _refuse_regrouping(state: ReadModel, person: Person, last_mark: int) -> None:
+    """A person who has just split a story does not mean the mark that they made before."""
+    for kind, remedy in ((StorySplit, "merge ID ID"), (StoriesMerged, "split ID")):
+        for event in state.log.latest(kind, 1):
+            if event.position > last_mark and event.payload.person == person.name:
+                fix = f"use `watchline mark {remedy}`, or name an earlier mark's event"
+                raise UsageError(f"{person.name} last {event.payload.in_words()}, which undo does not take back; {fix}")
 
 
 def undoing(state: ReadModel, person: Person, position: int | None) -> tuple[ActionUndone, ItemsMarked | NoteAdded]:
     """The event that undoes an action, by default the person's last, and that action."""
     if position is None:
-        if not (action := state.inbox.last_action(person.name)):
+        action = state.inbox.last_action(person.name)
+        _refuse_regrouping(state, person, action.event.position if action else 0)
+        if not action:
             raise UsageError(f"{person.name} has no mark or note to undo")
     elif not (action := state.inbox.action_at(position) if 0 < position <= state.log.position else None):
         raise NotFoundError(f"event {position} is no mark or note; `watchline explain ID` lists those of an item")

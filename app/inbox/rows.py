@@ -28,8 +28,10 @@ def entry_rows(state: ReadModel, views: Views, entries: Sequence[InboxEntry]) ->
     source_of = cache(lambda key: state.sources.keyed(key) or SourceState())
     events = state.log.events_at([entry.position for entry in entries])
     holders = cache(views.sets.under)
+    stories = state.stories.story_ids(entry.id for entry in entries)
     return [
         _row(state, views, holders, entry, cast(ItemSeen, event.payload), source_of(entry.source))
+        | {"story": stories.get(entry.id, entry.id)}
         for entry, event in zip(entries, events, strict=True)
     ]
 
@@ -49,6 +51,7 @@ def _row(
         "source": source.title or item.source_id,
         "classification": corrected or _holder(holders(sets.RULED), position),
         "corrected": corrected is not None,
+        "labels": [label for label, members in holders(sets.LABELLED).items() if position in members],
         "read": position in views.ever_read,
         "starred": entry.id in views.sets[sets.STARRED + views.person],
         "done": position in views.sets[sets.DONE],

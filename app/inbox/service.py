@@ -1,27 +1,26 @@
 """One person's inbox. The command line, the web app, its API and MCP all work through it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import TypeVar
 
-
 from watchline.app.application import Watchline
 from watchline.app.inbox import listing, marking, reading
-from watchline.app.inbox.marking import ActionResult
+from watchline.app.inbox.marking import ActionResult, Reach
 from watchline.app.inbox.selection import Scope, Selection, named
 from watchline.app.ops import Row
+from watchline.app.ops.health import Watched
 from watchline.app.people.accounts import Accounts
 from watchline.app.people.roles import ME, Person, Right
+from watchline.app.queries.matcher import Matcher, Searching
+from watchline.app.queries.query import BASELINE
+from watchline.app.queries.search import Filters, SearchPage, search
 from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.events.triage import Action, ItemsMarked, Mark
 from watchline.projections.inbox.views import Views
 from watchline.projections.read_model import ReadModel
-from watchline.app.ops.health import Watched
-from watchline.app.queries.matcher import Matcher, Searching
-from watchline.app.queries.query import BASELINE
-from watchline.app.queries.search import Filters, SearchPage, search
-from dataclasses import replace
 from watchline.text.plurals import counted
 
 T = TypeVar("T")
@@ -56,10 +55,18 @@ class Inbox:
             pass  # An item was edited meanwhile.
         return page
 
-    def page(self, selection: Selection, limit: int, before: int | None = None, after: int | None = None) -> Row:
+    def page(
+        self,
+        selection: Selection,
+        limit: int,
+        before: int | None = None,
+        after: int | None = None,
+        *,
+        by_story: bool = False,
+    ) -> Row:
         def read(state: ReadModel, views: Views, scope: Scope) -> Row:
             coverage = listing.completeness(state, scope.watched, scope.source_ids)
-            return listing.page(state, views, scope, limit, before, after) | {"coverage": coverage}
+            return listing.page(state, views, scope, limit, before, after, by_story=by_story) | {"coverage": coverage}
 
         if not self._app.workspace.has_log():
             self._app.configuration  # noqa: B018 - it says what is wrong with a folder that is no workspace.
@@ -77,8 +84,9 @@ class Inbox:
         until: datetime | None = None,
         assignee: str = "",
         classification: str = "",
+        reach: Reach = "story",
     ) -> ActionResult:
-        """Mark the items with these ids, or all that a selection has.
+        """Mark the items with these ids and the rest of their stories, or all that a selection has.
 
         `through` is the log's position when the person looked. What has arrived or been edited since stays unmarked.
         `until` is for snooze, `assignee` for assign, and `classification` for classify, where none restores the rules'.
@@ -101,7 +109,7 @@ class Inbox:
                 scope = self._scope(state, state.inbox.views(self.person.name, _now()), self._app.watched(), items)
                 event = marking.on_scope(state, event, scope, _now())
             else:
-                event = marking.on_items(state, event, items, _now())
+                event = marking.on_items(state, event, items, _now(), reach)
             return (
                 event if event.count else None,
                 event.count,
@@ -118,6 +126,26 @@ class Inbox:
     def note(self, number: int, text: str) -> ActionResult:
         self.person.require(Right.TRIAGE)
         return self._record(lambda state: (marking.note_on(state, self.person, number, text), 1, "left a note"))
+
+    def split(self, number: int) -> ActionResult:
+        """Take an item out of its story, for everyone."""
+        self.person.require(Right.TRIAGE)
+
+        def decide(state: ReadModel) -> tuple[Action | None, int, str]:
+            event = marking.splitting(state, self.person, number)
+            return event, int(bool(event)), event.in_words() if event else ""
+
+        return self._record(decide)
+
+    def merge(self, numbers: Sequence[int]) -> ActionResult:
+        """Make one story of these items' stories, for everyone."""
+        self.person.require(Right.TRIAGE)
+
+        def decide(state: ReadModel) -> tuple[Action | None, int, str]:
+            event = marking.merging(state, self.person, numbers)
+            return (event, len(event.items), event.in_words()) if event else (None, 0, "")
+
+        return self._record(decide)
 
     def undo(self, position: int | None = None) -> ActionResult:
         """Take back the mark or note at this position of the log, by default the person's last."""

@@ -39,4 +39,4 @@ def set_status(inbox: Inbox, ids: Sequence[int], *, unread: bool | None = None, 
 
     marks, through = inbox.read(decide)
     for mark, items in marks.items():
-        inbox.mark(mark, list(items), through=through)
+        inbox.mark(mark, list(items), through=through, reach="item")

@@ -1,4 +1,4 @@
-"""Tells when titles that share a name are two stories: each half is large, and far closer in itself than to the other."""
+"""Tells when titles that share a name are two stories: each half is large, and closer in itself than to the other."""
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations, product
@@ -21,7 +21,7 @@ def are_distinct(one: Sequence[Title], other: Sequence[Title], scores: Scores) -
 
 
 def second_core(titles: Sequence[Title], scores: Scores) -> list[Title]:
-    """The titles that are a story of their own, if any. They are grouped again by average linkage, the closest first."""
+    """The titles that are a story of their own, if any. All are grouped again by average linkage, closest first."""
     groups = {number: [title] for number, title in enumerate(titles)}
     links = {(one, other): scores[titles[one], titles[other]] for one, other in combinations(groups, 2)}
     refused = None

@@ -65,7 +65,9 @@ class Similar:
         members = self._groups.story(item)
         if not 2 * ESTABLISHED <= len(members) <= _MOST_DIVIDED:
             return ()
-        if any(member.evidence not in (*SIMILAR, *HARD) or member.item not in self._window.titles for member in members):
+        if any(
+            member.evidence not in (*SIMILAR, *HARD) or member.item not in self._window.titles for member in members
+        ):
             return ()
         titles = [self._window.titles[found] for found in sorted(member.item for member in members)]
         leaving = {title.item for title in second_core(titles, self._scores(titles))}
@@ -97,9 +99,9 @@ class Similar:
     def _is_thin(self, title: Title, other: Title, ours: Sequence[Title], theirs: Sequence[Title]) -> bool:
         """Whether they may well share no more than a topic."""
         shared, size = set(title.stems).intersection(other.stems), max(len(ours), len(theirs))
-        if share_only_a_name(title, other):
-            if size < (_FOUNDED if len(shared) == 1 else 2) or all(map(self._window.is_habitual, shared - GENERAL)):
-                return True
+        is_start = size < (_FOUNDED if len(shared) == 1 else 2)
+        if share_only_a_name(title, other) and (is_start or all(map(self._window.is_habitual, shared - GENERAL))):
+            return True
         # A source that has an item in each of two small stories takes them for two things.
         if size < _FOUNDED and not {one.source for one in ours}.isdisjoint(one.source for one in theirs):
             return True

@@ -22,7 +22,8 @@ _MONTHS = "january february march april may june july august september october n
 _MONTH = re.compile(rf"\b({'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS.split())})\b")
 _NUMBER = re.compile(
     r"""(?: (?P<before>[^\W\d_]++) [\s\#:_-]{0,3} | (?<![\w$€£¥.,]) )
-    (?P<number> \d++ (?:[.,/:-]\d++)*+ (?:[ .-]?(?:alpha|beta|rc)[ .]?\d*+)? ) (?! \s?(?:%|percent|[mb]illion|[kmb]n?\b) )""",
+    (?P<number> \d++ (?:[.,/:-]\d++)*+ (?:[ .-]?(?:alpha|beta|rc)[ .]?\d*+)? )
+    (?! \s?(?:%|percent|[mb]illion|[kmb]n?\b) )""",
     re.VERBOSE,
 )
 _YEAR = re.compile(r"(?:19|20)\d\d")

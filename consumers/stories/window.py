@@ -79,7 +79,9 @@ class Window:
 
     def _weight(self, word: str) -> float:
         kind = _GENERAL_WEIGHT if word in GENERAL else _PLAIN_WEIGHT if word in self._plain else 1
-        weight = self._weights[word] = kind * log(1 + (self._size + _PRIOR_TITLES) / (self._counts[word] + _PRIOR_COUNT))
+        weight = self._weights[word] = kind * log(
+            1 + (self._size + _PRIOR_TITLES) / (self._counts[word] + _PRIOR_COUNT)
+        )
         return weight
 
 

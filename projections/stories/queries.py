@@ -30,6 +30,17 @@ class Stories(Queries):
         """The items that hard evidence ties to each, directly or through others, itself among them, oldest first."""
         return self._grouped("hard", items)
 
+    def seen_with(self, items: Iterable[int], through: int, *, only_hard: bool) -> list[int]:
+        """The members that these items' stories had at a position, as far as that can still be told."""
+        query = (
+            "SELECT DISTINCT mate.item FROM (SELECT DISTINCT story, CASE WHEN :only_hard THEN hard END AS hard"
+            " FROM story_members WHERE since <= :through AND item IN (SELECT value FROM json_each(:items))) AS own"
+            " JOIN story_members AS mate USING (story) WHERE mate.since <= :through"
+            " AND coalesce(mate.hard = own.hard, 1)"
+        )
+        values = {"items": str(list(items)), "through": through, "only_hard": only_hard}
+        return [item for (item,) in self._db.execute(query, values)]
+
     def member(self, item: int) -> Member | None:
         rows = self._db.execute("SELECT * FROM story_members WHERE item = ?", (item,)).fetchall()
         return Member(*rows[0]) if rows else None

@@ -96,9 +96,8 @@ function show(page, { keepToast = false, sent = null } = {}) {
   showLocalTimes();
 }
 
-async function send(form, fields) {
-  // `form.action` would be a field of that name, if the form had one.
-  const page = await fetchPage(form.getAttribute("action"), { method: "POST", body: new URLSearchParams(fields) });
+async function send(form, fields, action) {
+  const page = await fetchPage(action, { method: "POST", body: new URLSearchParams(fields) });
   const restored = all(".items > li", page).find((row) => !document.getElementById(row.id));
   const isUndo = form.matches(".toast");
   show(page, { sent: form });
@@ -111,8 +110,10 @@ document.addEventListener("submit", (event) => {
   if (!form.matches("[data-live]")) return;
   event.preventDefault();
   const fields = new FormData(form, event.submitter);
-  if (pendingStep) pendingStep.push(send(form, fields));
-  else inTurn(() => send(form, fields));
+  // `form.action` would be a field of that name, if the form had one.
+  const action = event.submitter?.getAttribute("formaction") ?? form.getAttribute("action");
+  if (pendingStep) pendingStep.push(send(form, fields, action));
+  else inTurn(() => send(form, fields, action));
 });
 
 document.addEventListener("change", ({ target }) => {
