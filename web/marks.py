@@ -88,7 +88,8 @@ def last_action(state: ReadModel, request: Request) -> Row | None:
 
 
 def _regrouping(state: ReadModel, request: Request, position: int) -> Row | None:
-    event = state.log.event_of(StorySplit, position) or state.log.event_of(StoriesMerged, position)
+    split, merged = state.log.event_of(StorySplit, position), state.log.event_of(StoriesMerged, position)
+    event = split or merged
     if not event or event.payload.person != person_of(request).name:
         return None
     return {"position": position, "words": event.payload.in_words().capitalize(), "can_undo": False}

@@ -50,6 +50,7 @@ def page(
     found = rows(range(end - 1, -1, -1), limit + 1)
     shown, above = found[:limit], rows(range(end, len(entries)), limit + 1)
     positions = [place.position for place in shown]
+    start = entries.rank(found[limit].position) if found[limit:] else 0
     return {
         "total": len(entries),
         "shown": sum(len(place.listed) for place in shown),
@@ -57,8 +58,9 @@ def page(
         if by_story
         else entry_rows(state, views, state.inbox.entries(positions)),
         "offset": len(entries) - end,
+        "last": len(entries) - start,
         "follows_first": len(above) <= limit,
-        "before": positions[-1] if found[limit:] and positions else None,
+        "before": entries[start] if start and positions else None,
         "after": (positions[0] if positions else above[0].position - 1) if above else None,
         "skipped": len(scope.entries(views, classes=[SKIP])) if scope.hides_skipped else 0,
         "notes": list(scope.query.notes) if scope.query else [],

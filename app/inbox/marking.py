@@ -116,11 +116,15 @@ def merging(state: ReadModel, person: Person, numbers: Sequence[int]) -> Stories
 
 def _refuse_regrouping(state: ReadModel, person: Person, last_mark: int) -> None:
     """A person who has just split a story does not mean the mark that they made before."""
-    for kind, remedy in ((StorySplit, "merge ID ID"), (StoriesMerged, "split ID")):
-        for event in state.log.latest(kind, 1):
-            if event.position > last_mark and event.payload.person == person.name:
-                fix = f"use `watchline mark {remedy}`, or name an earlier mark's event"
-                raise UsageError(f"{person.name} last {event.payload.in_words()}, which undo does not take back; {fix}")
+    latest: list[Event[StorySplit | StoriesMerged]] = [
+        *state.log.latest(StorySplit, 1),
+        *state.log.latest(StoriesMerged, 1),
+    ]
+    for event in sorted(latest, key=lambda event: -event.position):
+        if event.position > last_mark and event.payload.person == person.name:
+            remedy = "merge ID ID" if isinstance(event.payload, StorySplit) else "split ID"
+            fix = f"use `watchline mark {remedy}`, or name an earlier mark's event"
+            raise UsageError(f"{person.name} last {event.payload.in_words()}, which undo does not take back; {fix}")
 
 
 def undoing(state: ReadModel, person: Person, position: int | None) -> tuple[ActionUndone, ItemsMarked | NoteAdded]:

@@ -15,7 +15,7 @@ from watchline.consumers.stories.window import Window, fill_one_form, share_only
 from watchline.events.stories import HARD, SIMILAR, Evidence, Join
 from watchline.projections.stories.groups import Groups
 
-_DAYS_APART = 3
+_DAYS_APART = 6
 _STORIES_TRIED = 8
 _MEMBERS_COMPARED = 12
 _MOST_DIVIDED = 40
