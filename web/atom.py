@@ -1,5 +1,7 @@
 """Atom feeds: of a class, a saved view, any query, and `kfm-candidate`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import NamedTuple
@@ -15,9 +17,9 @@ from watchline.app.inbox.saved_views import feed_entries, selection_named
 from watchline.app.inbox.selection import Scope, Selection
 from watchline.app.ops import Row
 from watchline.app.ops.news import news_rows
-from watchline.app.queries.joining import joined
+from watchline.app.queries.joining import narrowed
 from watchline.events import kfm
-from watchline.events.errors import FileError, UsageError
+from watchline.events.errors import UsageError
 from watchline.events.item_events import ItemSeen
 from watchline.events.report_events import KfmCandidate
 from watchline.projections.inbox.marks import LAST_POSITION
@@ -74,7 +76,7 @@ def of_class(site: WebContext, request: Request) -> Response:
     if query := _query_in(request):
         if name == KfmCandidate.type:
             raise UsageError("this feed takes no query; ask /feeds/-/search.atom")
-        return _of_query(site, request, joined(f"class:{name}", query))
+        return _of_query(site, request, narrowed(f"class:{name}", query))
     feed = _Feed(name, name, {} if name == KfmCandidate.type else {"class": name})
     return _response(site, request, feed, site.read(lambda state: _entries(state, name, before)))
 
@@ -85,11 +87,8 @@ def of_search(site: WebContext, request: Request) -> Response:
 
 def of_view(site: WebContext, request: Request) -> Response:
     name, query = request.path_params["name"], _query_in(request)
-    try:
-        site.app.configuration  # noqa: B018 - a reader may give up a feed that answers 400 or 404.
-    except FileError as error:
-        raise HTTPException(503, tokens_masked(str(error))) from None
-    selection = selection_named(site.app, "all", query, saved=name)
+    with _blaming_the_configuration(site):
+        selection = selection_named(site.app, "all", query, saved=name)
     if query:
         return _of_query(site, request, selection.query)
     return _of_selection(site, request, _Feed(f"view/{name}", name, {"saved": name}), selection)
@@ -133,7 +132,19 @@ def _of_selection(site: WebContext, request: Request, feed: _Feed, selection: Se
             for entry, row in zip(entries, entry_rows(state, views, entries), strict=True)
         ]
 
-    return _response(site, request, feed, site.inbox(person_of(request)).read_selection(selection, read))
+    with _blaming_the_configuration(site):
+        return _response(site, request, feed, site.inbox(person_of(request)).read_selection(selection, read))
+
+
+@contextmanager
+def _blaming_the_configuration(site: WebContext) -> Iterator[None]:
+    """While it cannot be read, a good name may be unknown. A reader may give up a feed that answers 400 or 404."""
+    try:
+        yield
+    except UsageError:
+        if trouble := site.watched().trouble:
+            raise HTTPException(503, tokens_masked(trouble)) from None
+        raise
 
 
 def _title(row: Row) -> str:

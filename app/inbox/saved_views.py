@@ -8,10 +8,9 @@ from pyroaring import BitMap
 from watchline.app.application import Watchline
 from watchline.app.config.views import SavedView, saved_view
 from watchline.app.inbox.selection import Scope, Selection, view_named
-from watchline.app.queries.joining import joined, unchecked
+from watchline.app.queries.joining import narrowed, unchecked
 from watchline.app.queries.query import BASELINE, Filter
-from watchline.app.queries.syntax import only_excludes
-from watchline.events.errors import UsageError, WatchlineError
+from watchline.events.errors import WatchlineError
 from watchline.events.item_events import SKIP
 from watchline.events.triage import VIEWS, View
 from watchline.projections.inbox.sets import RULED, union
@@ -27,18 +26,15 @@ def is_built_in(view: str) -> bool:
 def selection_named(
     app: Watchline, view: str = "", query: str = "", *, saved: str = "", usual: View = "unread"
 ) -> Selection:
-    """`view` names a built-in or a saved view, or none. `saved` names a saved one, to have both.
+    """`view` names a built-in or a saved view, or none. `saved` names a saved one, to have both at once.
 
     With no built-in view it is `usual`, unless the query asks for items that `usual` would leave out.
     """
-    if view.strip() and not is_built_in(view):
-        view, saved = "", view
-    if saved.strip():
-        if is_built_in(saved):
-            raise UsageError(f'"{saved}" is a built-in view, and so is "{view or usual}"; give only one of them')
-        narrowing = f"({query})" if only_excludes(query) else query  # Here there is something to exclude from.
-        query = joined(saved_view(app.settings.view, saved, VIEWS).query, narrowing)
-    return Selection(view_named(view) if view.strip() else _opening(query, usual), query=query)
+    names = [name for name in (view, saved) if name.strip()]
+    for name in (name for name in names if not is_built_in(name)):
+        query = narrowed(saved_view(app.settings.view, name, VIEWS).query, query)
+    built_in = next(filter(is_built_in, names), "")
+    return Selection(view_named(built_in) if built_in else _opening(query, usual), query=query)
 
 
 def _opening(query: str, usual: View = "unread") -> View:

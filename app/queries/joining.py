@@ -1,7 +1,7 @@
 """Several typed queries as one."""
 
 from watchline.app.queries.query import And, Node, Or, Query
-from watchline.app.queries.syntax import parse
+from watchline.app.queries.syntax import only_excludes, parse
 
 
 def unchecked(text: str) -> Query:
@@ -17,6 +17,11 @@ def joined(*texts: str) -> str:
     if empty := next((query for query in queries if not query.leaves), None):
         return empty.text
     return " ".join(_written(query.root) for query in queries)
+
+
+def narrowed(base: str, text: str) -> str:
+    """As `joined`, but `-word` alone excludes that word from `base`. In a search of everything, it looks for it."""
+    return joined(base, f"({text})" if base.strip() and only_excludes(text) else text)
 
 
 def _written(node: Node) -> str:

@@ -130,7 +130,7 @@ def test_the_pages_and_the_api_refuse_to_break_a_view(ada):
 
 
 def test_a_mistake_is_shown_beside_the_query_and_a_broken_view_fails_no_other_page(ada):
-    assert 'did you mean "blog"?' in texts(ada.text("/?q=source:blgo", 400), ".heading + #problem")[0]
+    assert 'did you mean "blog"?' in texts(ada.text("/?q=source:blgo", 400), "label:has([name=q]) + #problem")[0]
     assert 'did you mean "security"?' in texts(ada.text("/?view=secruity", 400), "#problem")[0]
     assert "NOT is an ordinary word" in ada.text("/?saved=security&q=a+NOT+b")
     ada.dashboard.project.settings(SETTINGS.replace("is:starred", "source:gone").replace("folder:advisories OR", ""))
