@@ -83,7 +83,7 @@ def test_the_first_view_makes_the_settings_file(inline):
         (("save", "a/b", "a"), "is not a name"),
         (("save", "a" * 61, "a"), "over 60 characters"),
         (("save", "a", "source:blgo"), 'did you mean "blog"?'),
-        (("save", "a", "-webinar"), "needs more than -word"),
+        (("save", "a", "-webinar"), "write -(webinar)"),
         (("save", "a", "https://a.example/?access_token=k3Jx9QpL2mZt7VbN4cRw"), "may be a secret"),
         (("save", "security", "is:done"), 'that would break the route "team"'),
         (("remove", "security"), 'the route "team" names the view security'),
