@@ -119,3 +119,13 @@ def test_an_old_report_replays_as_it_was_and_a_new_one_has_no_secret(old, site):
     assert "https://blog.example/4" in old.surfaced()
     assert_no_secret(old.report)
     old.call("replay", "--check")
+
+
+@pytest.mark.slow
+def test_the_diff_of_an_edit_at_the_upgrade_repeats_no_old_secret(old, site):
+    arrange(old, site, "n3w-t0ken", edit=lambda body: body.replace(b"Read", b"Get").replace(b"Mirror", b"Copy"))
+    old.settings(f'{old.files.settings.read_text()}\n[[route]]\nname = "out"\nslack = "{site.answer("/hook")}"\n')
+    old.run()
+    sent = b"".join(visit.body for visit in site.visits).decode()
+    assert "[-Read-] {+Get+} it with ***" in sent
+    assert_no_secret(sent)

@@ -119,6 +119,7 @@ def test_programs_and_the_whole_text_have_every_item(outbox):
         outbox.app.read(lambda state: digest_text(state, told))
 
 
+@pytest.mark.slow
 def test_a_report_that_an_older_release_left_pending_is_still_sent(outbox):
     outbox.item("A law")
     outbox.project.run()

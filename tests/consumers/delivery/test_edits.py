@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from support.messages import PROGRAM, SLACK
 from support.project import source
 from support.routes import bodies, route
@@ -28,6 +30,7 @@ def test_every_receiver_is_told_the_change_first(outbox):
     assert outbox.json(digest, PROGRAM)["items"][0]["diff"] == {"summary": DIFF}
 
 
+@pytest.mark.slow
 def test_it_is_compared_with_the_version_that_was_last_surfaced(inline, site):
     events = ["item-seen", "item-classified"]
     inline.settings(

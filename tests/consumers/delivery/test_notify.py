@@ -64,6 +64,7 @@ def test_an_answer_is_treated_as_a_webhooks_is(deliver, site):
     assert str(failure(deliver, url, timeout_seconds=0.2)) == "no answer within 0.2 s"
 
 
+@pytest.mark.slow
 def test_matrix_is_sent_a_message_and_its_rate_limit_is_left_to_the_queue(deliver, site):
     url = f"matrix://user:{TOKEN}@{site.host}?mode=slack"
     path = f"/api/v1/matrix/hook/{TOKEN}"
@@ -75,6 +76,7 @@ def test_matrix_is_sent_a_message_and_its_rate_limit_is_left_to_the_queue(delive
     assert (error.retry_after, len(posted(site, "/_matrix/client/v3/login"))) == (600, 1)
 
 
+@pytest.mark.slow
 def test_a_digest_fits_ntfy_with_its_ending(deliver, outbox, site):
     site.answer("/")
     digest = outbox.digest(*([one] for one in outbox.items([(f"{n}😀" * 20, "") for n in range(99)])))

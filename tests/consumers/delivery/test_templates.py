@@ -12,6 +12,7 @@ from watchline.events.errors import FileError
 DOUBLING = "{% set a = title %}" + "{% set a = a JOIN a %}" * 60 + "{{ a|length }}"
 
 
+@pytest.mark.slow
 def test_a_template_words_items_other_events_and_the_test_message(project, site):
     template = "*{{ type }}* {{ title|upper }} in {{ source }} via {{ route }}"
     start(project, site, route(slack=site.answer("/hook"), template=template, events=["item-seen", "source-broke"]))
@@ -101,6 +102,7 @@ def test_a_mistake_is_refused_when_the_settings_load(inline, template, said):
     assert said in str(refused.value)
 
 
+@pytest.mark.slow
 def test_one_that_fails_or_runs_away_gives_the_usual_message(outbox):
     cause = outbox.item("A title", "a" * 1000)
     usual = outbox.json(cause, PROGRAM)["text"]
