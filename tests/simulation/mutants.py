@@ -8,11 +8,13 @@ from typing import NamedTuple
 from watchline.app.engine.fleet.inbox_consumer import InboxConsumer
 from watchline.app.engine.fleet.relay import _lines_after
 from watchline.app.reports import _draft, publish, write_report
+from watchline.app.routing.router import Router
 from watchline.broker.groups import Group
 from watchline.consumers.delivery.messages import _message
 from watchline.consumers.delivery.sending import send
 from watchline.consumers.recorder.recorder import Recorder, _is_pending
 from watchline.events.routing import chosen_as
+from watchline.projections.routing import RoutingProjection
 from watchline.projections.work.projection import WorkProjection
 from watchline.store.log import Log
 from watchline.system.files import append_lines, sync
@@ -85,6 +87,15 @@ MUTANTS = {
         "return False",
         "return result.payload.type == 'delivery-made'",
         ("recorded twice: ('delivery-made'",),
+    ),
+    "router-trusts-its-snapshot": Mutant(
+        Router._record, "_basis(state, position) == basis", "True", ("item routed twice", "recorded twice")
+    ),
+    "router-skips-ahead": Mutant(
+        RoutingProjection._decided, "min(through, position)", "position + 2", ("item never routed",)
+    ),
+    "digest-keeps-its-items": Mutant(
+        RoutingProjection._digested, "digest.through or 0", "0", ("item routed twice", "recorded twice", "never")
     ),
     "reports-overlap": Mutant(_draft, "state.reports.reported_until() + 1", "1", ("item in two reports",)),
     "report-stops-short": Mutant(_draft, "end=last", "end=max(first, last - 1)", ("item in no report",)),

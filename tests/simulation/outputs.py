@@ -42,6 +42,11 @@ class Server:
             "events": random.sample(_EVENTS, random.randint(1, 3)),
             "sources": random.choice([[], ["alpha"]]),
         }
+        self.is_for_people = False
+        if random.random() < 0.5:
+            self.is_for_people = random.random() < 0.5
+            self.table |= {"events": ["item-classified", *random.sample(["kfm-candidate"], random.randint(0, 1))]}
+            self.table |= {"query": "title:notes", "burst": 2, "digest": random.choice(["", "", "@yearly"])}
         self.failure_rate = random.choice([0.1, 0.3, 0.5])
         self._ids = {}
         self._accepted = set()
@@ -63,6 +68,9 @@ class Server:
             raise DeliveryError("no answer")
 
     def check_settled(self):
+        if "query" in self.table:
+            missed = self._wanted("item-classified") - {*self._decided()}
+            require(not missed, "item never routed", sorted(missed))
         routed = self._routed()
         require(self._accepted == routed, "not delivered", sorted(routed - self._accepted))
         made = {one["cause"]: one["delivery_id"] for _, one in self._promises.durable.of_type("delivery-made")}
@@ -70,12 +78,36 @@ class Server:
 
     def _routed(self):
         """The route is opened before any source is listed, so its filter applies to the whole log."""
-        return {position for position, kind, payload in self._promises.durable.events if self._wants(kind, payload)}
+        if "query" not in self.table:
+            return self._wanted(*_EVENTS)
+        decided, log = self._decided(), self._promises.durable
+        require(len(decided) == len(set(decided)), "item routed twice", sorted(decided))
+        require(self._wanted("item-classified") >= set(decided), "sent against the query", sorted(decided))
+        digests = (
+            position
+            for position, digest in log.of_type("digest-made")
+            if "stories" in digest or "not_covered" in digest.get("coverage", {})
+        )
+        return {*self._alerts(), *digests, *self._wanted("kfm-candidate")}
+
+    def _alerts(self):
+        decisions = (one["routes"]["route"] for _, one in self._promises.durable.of_type("items-routed"))
+        return [cause for one in decisions for causes in one.get("by_reason", {}).values() for cause in causes]
+
+    def _decided(self):
+        digests = (one.get("stories", ()) for _, one in self._promises.durable.of_type("digest-made"))
+        return self._alerts() + [cause for stories in digests for story in stories for cause in story]
+
+    def _wanted(self, *kinds):
+        events = self._promises.durable.events
+        return {position for position, kind, payload in events if kind in kinds and self._wants(kind, payload)}
 
     def _wants(self, kind, payload):
         if kind not in self.table["events"]:
             return False
         if payload.get("change") == "baseline" or payload.get("classification") == "skip":
+            return False
+        if "query" in self.table and kind == "item-classified" and not payload["title"].startswith("Notes"):
             return False
         link = payload.get("link") or payload.get("article_url")
         sources = self.table["sources"]

@@ -10,6 +10,7 @@ from watchline.app.engine.fleet.group_consumer import GroupConsumer
 from watchline.app.engine.fleet.inbox_consumer import InboxConsumer
 from watchline.app.engine.fleet.relay import Relay
 from watchline.app.reports import publish
+from watchline.app.routing.router import Router
 from watchline.broker.inbox import send_checks, send_results
 from watchline.broker.streams import Streams
 from watchline.consumers.classifier.rules import PRESETS, load_rules
@@ -60,7 +61,7 @@ class Process:
 
 
 class Host(Process):
-    """`serve`, or a `run` beside it: asks for checks, records the inbox, relays the log, delivers and reports."""
+    """`serve`, or a `run` beside it: asks for checks, records the inbox, relays the log, routes, delivers and reports."""
 
     on_host = True
 
@@ -74,6 +75,9 @@ class Host(Process):
             self.streams, self._recorder, Relay(self.store, self.streams, self.world.keep_events)
         )
         self._listed = False
+        settings = Settings(route=(self.world.route,), stories={"evidence": "hard"})
+        self._config = Configuration(settings, _rules(), self.world.publisher.sources)
+        self._router = Router(WORKSPACE, self.store, self._config)
 
     def work(self):
         if not self._listed:
@@ -81,11 +85,13 @@ class Host(Process):
             self._recorder.list_sources(self.world.publisher.sources)
             self._listed = True
         worked = self._inbox_consumer.step()
+        worked |= bool(self._router.route_alerts())
         worked |= self._deliver()
         if self.world.is_report_due:
             self.world.is_report_due = False
-            config = Configuration(Settings(), _rules(), self.world.publisher.sources)
-            publish(WORKSPACE, self.store, config, [], RunOptions())
+            publish(WORKSPACE, self.store, self._config, [], RunOptions())
+            if self.world.route.digest:
+                self._router.make_digests("route")
             worked = True
         if self.world.due:
             due, self.world.due = self.world.due, []

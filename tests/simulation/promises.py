@@ -72,6 +72,9 @@ def fact(event):
         "delivery-failed": ("route", "cause", "attempt"),
         "delivery-made": ("route", "cause"),
         "report-published": ("report_id",),
+        "stories-matched": ("through",),
+        "items-routed": ("through",),
+        "digest-made": ("through", "occasion", "since"),
     }
     require(kind in fields, "unexpected event", event)
     return (kind, *(payload.get(name) for name in fields[kind]))

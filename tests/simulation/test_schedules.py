@@ -31,7 +31,7 @@ def test_the_promises_hold_through_every_kind_of_fault(first):
             break
     assert struck.keys() >= EVERY_FAULT
     assert min(recorded[kind] for kind in ("new", "edited", "kfm-candidate", "delivery-made", "report-published")) > 100
-    assert recorded["delivery-failed"] > 20
+    assert min(recorded[kind] for kind in ("delivery-failed", "items-routed", "digest-made")) > 20
 
 
 @pytest.mark.parametrize("name", MUTANTS)

@@ -91,6 +91,7 @@ class World:
                 (routes, "RECEIVERS", ["simulated"]),
                 (routes, "receiver_class", lambda name: SimulatedReceiver),
                 (SimulatedReceiver, "server", self.server),
+                (SimulatedReceiver, "is_for_people", self.server.is_for_people),
                 (reports, "replace_file", self.report_files.replace),
                 (reports, "write_file", self.report_files.write),
                 (reports, "add_insight", lambda *_: self.scheduler.step("insight")),
