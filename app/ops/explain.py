@@ -9,6 +9,7 @@ from watchline.app.ops.coverage import coverage_of
 from watchline.app.ops.deliveries import deliveries_of
 from watchline.app.ops.health import Watched, source_named
 from watchline.app.ops.lookup import find, likely_sources
+from watchline.app.ops.stories import story_of
 from watchline.consumers.classifier.reasons import reason_in_words
 from watchline.consumers.delivery.digest import is_in_digest
 from watchline.events import kfm
@@ -108,7 +109,7 @@ def _routed(state: ReadModel, position: int) -> Iterator[Row]:
         detail = "it was told the same story"
         if told := state.log.event_of(ItemClassified, held.told):
             item, source = state.items.stable_id(told.payload.cause), told.payload.source_id
-            detail = f"it was told the same {'edit' if told.payload.change == 'edited' else 'story'} as item {item}, from {source}"
+            detail += f" as item {item}, from {source}"
         at = state.log.event_at(held.position).timestamp
         yield {"route": held.route, "state": "held", "at": at, "detail": detail}
 
@@ -125,6 +126,7 @@ def explanation(state: ReadModel, watched: Watched, typed: str, source: str | No
     items = [item_history(state, sources[key], item_id) for key, item_id in matches[:limit]]
     for item in items:
         item["actions"] = [action_row(action) for action in state.inbox.actions_on(item["id"])]
+        item["story"] = story_of(state, item["id"])
     likely = [] if items else named or likely_sources(state, rows, query)
     return {
         "query": query,

@@ -65,7 +65,8 @@ class Arrivals:
         self._all = bitmap(self.by_seen)
 
     def choices(self, routes: Sequence[Route]) -> list[Choice]:
-        config, matches = self._config, {}
+        config = self._config
+        matches: dict[tuple[str, str], dict[str, BitMap]] = {}
         queries = {route.query: checked(route.query, config.sources, config.rules) for route in routes if route.query}
         for person in {route.person for route in routes if route.query} if self._all else ():
             texts = list({route.query for route in routes if route.query and route.person == person})

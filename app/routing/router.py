@@ -1,11 +1,13 @@
 """Takes the router's decisions on a snapshot, and records them unless another process has been quicker."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from functools import partial
 
 from watchline.app.config.settings import Configuration
 from watchline.app.ops.health import Watched
+from watchline.app.people.roles import ME
 from watchline.app.queries.names import checked
 from watchline.app.routing.arrivals import Choice, arrivals_between
 from watchline.app.routing.decisions import Decisions
@@ -15,9 +17,12 @@ from watchline.app.workspace import Workspace
 from watchline.consumers.delivery.routes import ITEM, Route
 from watchline.events import times
 from watchline.events.alerts import Alerts, DigestMade, ItemsRouted, Occasion
+from watchline.events.errors import suggest
 from watchline.events.item_events import ItemClassified
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.routing import Stretch
+
+logger = logging.getLogger(__name__)
 
 Decision = ItemsRouted | DigestMade
 
@@ -101,6 +106,7 @@ class Router:
         marked = {route.name for route in routes if spans[route.name] and self._uses_marks(route)}
         if marked:
             lately = state.news.first_classified_from(times.stamp(self._store.clock() - _MARKS_COUNT_FOR))
+            self._warn_of_strangers(route for route in routes if route.name in marked)
             for name in marked:
                 spans[name] = [Stretch(min(spans[name][0].first, max(lately, lasts[name].opened)), through)]
         standing = SourceStanding(state, self._config, Watched(self._workspace, self._config))
@@ -114,6 +120,17 @@ class Router:
 
     def _uses_marks(self, route: Route) -> bool:
         return bool(route.query) and checked(route.query, self._config.sources, self._config.rules).uses_marks
+
+    def _warn_of_strangers(self, routes: Iterable[Route]) -> None:
+        from watchline.app.people.accounts import Accounts  # It loads argon2, which a run has no other use for.
+
+        people = [person.name for person in Accounts(self._workspace).people() or [ME]]
+        for route in routes:
+            if route.person not in people:
+                fix = f"set its person; {suggest(route.person, people)}"
+                logger.warning(
+                    "route %s asks for the marks of %s, who is not in the team; %s", route.name, route.person, fix
+                )
 
     def _choices(
         self, state: ReadModel, routes: Sequence[Route], spans: Mapping[str, Sequence[Stretch]], through: int

@@ -61,7 +61,7 @@ class Process:
 
 
 class Host(Process):
-    """`serve`, or a `run` beside it: asks for checks, records the inbox, relays the log, routes, delivers and reports."""
+    """`serve`, or a `run` beside it: asks for checks, records, relays the log, routes, delivers and reports."""
 
     on_host = True
 
