@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from watchline.app.inbox.selection import Selection, view_named
+from watchline.app.inbox.saved_views import is_built_in, selection_named
+from watchline.app.inbox.selection import Selection
 from watchline.app.ops import Row
 from watchline.app.ops.coverage import named as sources_named
-from watchline.cli.console import JsonOption, print_json, say
+from watchline.cli.console import JsonOption, application_of, print_json, say
 from watchline.cli.search import As, WordsWithDashes, inbox_of
 from watchline.events import times
 from watchline.events.errors import UsageError
@@ -19,7 +20,9 @@ from watchline.text.plurals import counted
 
 PARSER = WordsWithDashes
 
-InView = Annotated[str | None, typer.Option("--view", metavar="VIEW", help=f"One of {', '.join(VIEWS)}.")]
+InView = Annotated[
+    str | None, typer.Option("--view", metavar="VIEW", help=f"A saved view, or one of {', '.join(VIEWS)}.")
+]
 InSource = Annotated[str, typer.Option("--source", metavar="ID", help="Only this source.", show_default=False)]
 InFolder = Annotated[str, typer.Option("--folder", metavar="NAME", help="Only this folder.", show_default=False)]
 InClass = Annotated[str, typer.Option("--class", metavar="CLASS", help="Only this class.", show_default=False)]
@@ -43,10 +46,10 @@ def inbox(
     as_json: JsonOption = False,
 ) -> None:
     """List what is unread and not done, latest first."""
-    if everything and view:
+    if everything and view and is_built_in(view):
         raise UsageError("--all is --view all; give only one of them")
-    shown = "all" if everything else view_named(view or "unread")
-    selection = Selection(shown, source, folder, classification, " ".join(words or ()))
+    views = ["all" if everything else "", view or ""]
+    selection = selection_named(application_of(context), views, " ".join(words or ()), source, folder, classification)
     page = inbox_of(context, name).page(selection, count, before, by_story=not as_json)
     for note in page["notes"]:
         say(f"note: {note}")

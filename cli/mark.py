@@ -8,8 +8,8 @@ import typer
 from typer.core import TyperGroup
 
 from watchline.app.inbox.marking import ActionResult
-from watchline.app.inbox.selection import Selection, view_named
-from watchline.cli.console import JsonOption, group, print_json
+from watchline.app.inbox.saved_views import selection_named
+from watchline.cli.console import JsonOption, application_of, group, print_json
 from watchline.cli.inbox import InClass, InFolder, InSource, InView
 from watchline.cli.search import As, inbox_of
 from watchline.events import times
@@ -82,7 +82,8 @@ def _plain_mark(mark: Mark, every: View, summary: str) -> Callable[..., None]:
     ) -> None:
         if bool(ids) == everything or (ids and any((view, source, folder, classification, query))):
             raise UsageError("give the items' ids, or else --all with any filters")
-        items = _numbers(ids) if ids else Selection(view_named(view or every), source, folder, classification, query)
+        filters = [view or ""], query, source, folder, classification
+        items = _numbers(ids) if ids else selection_named(application_of(context), *filters, usual=every)
         _show(inbox_of(context, name).mark(mark, items, reach="item" if alone else "story"), as_json)
 
     command.__doc__ = summary

@@ -6,12 +6,13 @@ from pydantic import Field
 
 from watchline.app.application import Watchline
 from watchline.app.inbox.marking import ActionResult
-from watchline.app.inbox.selection import Selection
+from watchline.app.inbox.saved_views import selection_named
 from watchline.app.inbox.service import Inbox
 from watchline.app.ops import Row
 from watchline.app.people.accounts import Accounts
+from watchline.app.queries.syntax import SYNTAX
 from watchline.events import times
-from watchline.events.triage import Mark, View
+from watchline.events.triage import VIEWS, Mark
 from watchline.mcp_server.feature_tools import Tool
 from watchline.mcp_server.tools import ClassName, Limit, SourceId
 
@@ -29,21 +30,23 @@ def _outcome(result: ActionResult) -> Row:
 
 def inbox(
     app: Watchline,
-    query: Annotated[str, Field(description="Only items with these words.")] = "",
+    query: Annotated[str, Field(description=f"Only items that match. {SYNTAX}")] = "",
     person: As = "",
-    view: View = "unread",
+    view: Annotated[str, Field(description=f"A saved view's name, or one of {', '.join(VIEWS)}.")] = "",
     source: SourceId = "",
     folder: str = "",
     classification: ClassName = "",
     limit: Limit = 25,
     before: Annotated[int | None, Field(description="The before of the last page, for the next.")] = None,
+    everything: Annotated[bool, Field(description="Also what is read, done, snoozed or skipped.")] = False,
 ) -> Row:
     """A person's items, latest first: by default those that are unread and not done.
 
     Items with the same story are about one thing.
     Unless coverage.complete is true, an empty inbox does not mean that nothing is new.
     """
-    return _inbox_of(app, person).page(Selection(view, source, folder, classification, query), limit, before)
+    selection = selection_named(app, ["all" if everything else "", view], query, source, folder, classification)
+    return _inbox_of(app, person).page(selection, limit, before)
 
 
 def mark(

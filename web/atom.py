@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from watchline.app.inbox.rows import entry_rows, version_of
-from watchline.app.inbox.saved_views import feed_entries, selection_named
+from watchline.app.inbox.saved_views import feed_entries, is_built_in, selection_named
 from watchline.app.inbox.selection import Scope, Selection
 from watchline.app.ops import Row
 from watchline.app.ops.news import news_rows
@@ -87,8 +87,10 @@ def of_search(site: WebContext, request: Request) -> Response:
 
 def of_view(site: WebContext, request: Request) -> Response:
     name, query = request.path_params["name"], _query_in(request)
+    if is_built_in(name):
+        raise HTTPException(404, "Only a saved view has a feed.")
     with _blaming_the_configuration(site):
-        selection = selection_named(site.app, "all", query, saved=name)
+        selection = selection_named(site.app, ["all", name], query)
     if query:
         return _of_query(site, request, selection.query)
     return _of_selection(site, request, _Feed(f"view/{name}", name, {"saved": name}), selection)

@@ -56,7 +56,7 @@ def _list(site: WebContext, request: Request, filters: dict[str, str], selection
         return values
 
     values, last_month = inbox.read_selection(selection, read), times.stamp(times.now() - timedelta(days=30))
-    values |= {"view": selection.view, "notes": values["found"]["notes"], "assignees": inbox.assignees()}
+    values |= {"view": selection.view, "assignees": inbox.assignees()}
     return _page(site, request, "inbox.html", values | {"last_month": last_month, "page_size": PAGE})
 
 
@@ -86,7 +86,7 @@ def _page(site: WebContext, request: Request, template: str, values: Row, status
         with suppress(UsageError):
             as_query = query_of(site, filters)
     saved = next((view for view in views if view.name == as_name(filters["saved"])), None)
-    usual: Row = {"view": filters["view"].lower() or "unread", "notes": []}
+    usual: Row = {"view": filters["view"].lower() or "unread"}
     shared = {"saved_counts": counts, "saved": saved and {"name": saved.name, "query": tokens_masked(saved.query)}}
     return page(request, template, status, as_query=as_query, **usual | shared | values)
 

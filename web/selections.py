@@ -1,6 +1,7 @@
 """An inbox's filters, between an address or a form and a `Selection`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime, timedelta
 from urllib.parse import urlencode
 
@@ -32,15 +33,15 @@ def selection_of(site: WebContext, filters: Mapping[str, str]) -> Selection:
     since, until = _moment("From", filters["since"]), _moment("To", filters["until"], end_of_day=True)
     if since and until and since > until:
         raise UsageError("From is later than To, so nothing can match; swap them")
-    chosen = selection_named(site.app, filters["view"], filters["q"], saved=filters["saved"])
-    return Selection(chosen.view, filters["source"], filters["folder"], filters["class"], chosen.query, since, until)
+    narrowing = (filters[name] for name in ("q", "source", "folder", "class"))
+    return replace(selection_named(site.app, [filters["view"], filters["saved"]], *narrowing), since=since, until=until)
 
 
 def query_of(site: WebContext, filters: Mapping[str, str]) -> str:
     """The filters as one query, as far as a query can hold them."""
     fields = [Filter(name, filters[name]) for name in ("source", "folder", "class") if filters[name]]
     fields += [Filter("is", view) for view in ("starred", "done") if view == filters["view"].lower()]
-    query = selection_named(site.app, query=filters["q"], saved=filters["saved"]).query
+    query = selection_named(site.app, [filters["saved"]], filters["q"]).query
     return joined(*(field.typed for field in fields), query)
 
 

@@ -24,17 +24,26 @@ def is_built_in(view: str) -> bool:
 
 
 def selection_named(
-    app: Watchline, view: str = "", query: str = "", *, saved: str = "", usual: View = "unread"
+    app: Watchline,
+    views: Sequence[str],
+    query: str = "",
+    source: str = "",
+    folder: str = "",
+    classification: str = "",
+    *,
+    usual: View = "unread",
 ) -> Selection:
-    """`view` names a built-in or a saved view, or none. `saved` names a saved one, to have both at once.
+    """`views` are typed names, some perhaps empty. The saved ones narrow the first built-in one.
 
-    With no built-in view it is `usual`, unless the query asks for items that `usual` would leave out.
+    With no built-in one it is `usual`, unless the query asks for items that `usual` would leave out.
     """
-    names = [name for name in (view, saved) if name.strip()]
-    for name in (name for name in names if not is_built_in(name)):
-        query = narrowed(saved_view(app.settings.view, name, VIEWS).query, query)
-    built_in = next(filter(is_built_in, names), "")
-    return Selection(view_named(built_in) if built_in else _opening(query, usual), query=query)
+    for name in views:
+        if name.strip() and not is_built_in(name):
+            query = narrowed(saved_view(app.settings.view, name, VIEWS).query, query)
+    built_in = next(filter(is_built_in, views), "")
+    return Selection(
+        view_named(built_in) if built_in else _opening(query, usual), source, folder, classification, query
+    )
 
 
 def _opening(query: str, usual: View = "unread") -> View:

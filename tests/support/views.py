@@ -24,6 +24,8 @@ query = 'folder:advisories OR title:CVE*'
 name = "kept"
 query = "is:starred"
 """
+SECURITY = {"Kernel update", "Mail server update", "CVE-2031-1 explained"}
+"""The unread items of that view."""
 NEWS = {
     "distro": ["Kernel update", "Mail server update", "Webinar on patching"],
     "blog": ["CVE-2031-1 explained", "Garden notes"],

@@ -10,11 +10,9 @@ from playwright.sync_api import expect
 from support.dashboard import ThreadedDashboard, texts
 from support.people import use_cheap_hashes
 from support.project import Project
-from support.views import NEWS, SETTINGS, configure, fill, ids
+from support.views import NEWS, SECURITY, SETTINGS, configure, fill, ids
 from support.waiting import until
 from watchline.app.workspace import Workspace
-
-SECURITY = {"Kernel update", "Mail server update", "CVE-2031-1 explained"}
 
 
 @pytest.fixture(scope="module")
@@ -157,7 +155,8 @@ def test_a_view_a_class_and_any_query_have_a_feed(ada):
         assert entries(ada, f"/feeds/{path}") == expected, path
     assert entries(ada, link(ada.text("/?source=blog&q=cve*"), "Atom feed")) == {"CVE-2031-1 explained"}
     assert ada.get("/feeds/security.atom", 307).headers["location"] == "/feeds/views/security.atom"
-    ada.get("/feeds/views/gone.atom", 404)
+    for name in ("gone", "unread"):
+        ada.get(f"/feeds/views/{name}.atom", 404)
     for path in ("-/search.atom?q=!", "-/search.atom?q=source:blgo", "kfm-candidate.atom?q=a"):
         ada.get(f"/feeds/{path}", 400)
 
