@@ -12,7 +12,9 @@ import parts
 from inbox import inbox
 from measuring import Costs
 from pages import dashboard
+from routing import routes
 from searching import search
+from stories import headlines, stories
 
 import watchline
 
@@ -27,6 +29,9 @@ ALL = (
     search,
     dashboard,
     inbox,
+    routes,
+    stories,
+    headlines,
 )
 
 

@@ -10,7 +10,7 @@ from watchline.plugins import TitleModel
 
 logger = logging.getLogger(__name__)
 
-_ENOUGH_WORDS = 0.15
+ENOUGH_WORDS = 0.15
 _NAME_ALONE = 0.5
 _WORDS_IN_MEANING = 0.4
 _ENOUGH_MEANING = 0.33
@@ -56,7 +56,7 @@ class Likeness:
 
     def by_words(self, pairs: Pairs) -> list[float]:
         cosine = self._window.cosine
-        return [cosine(*pair) * (_NAME_ALONE if share_only_a_name(*pair) else 1) / _ENOUGH_WORDS for pair in pairs]
+        return [cosine(*pair) * (_NAME_ALONE if share_only_a_name(*pair) else 1) / ENOUGH_WORDS for pair in pairs]
 
     def by_meaning(self, pairs: Pairs) -> list[float] | None:
         """None without a model, and for other languages, whose titles all look alike to it."""

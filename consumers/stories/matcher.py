@@ -29,6 +29,7 @@ class Matcher:
         batch, judged = list(_read(state, positions)), state.stories.progress().through
         clues = [clues_of(*found) for found in batch]
         groups, joins = state.stories.groups(), list[Join]()
+        groups.load(entry.id for entry, _ in batch)
         ties = Ties(state, groups, clues)
 
         def make(found: Iterable[Join]) -> None:
@@ -44,7 +45,7 @@ class Matcher:
             # An edit is no reason to compare a title again, unless the item is as new as its edit.
             titles = [title_of(entry, item) for entry, item in batch if item.change != "edited" or entry.id > judged]
             self._window.count(titles)
-            groups.load([*self._window.titles, *(title.item for title in titles)])
+            groups.load(self._window.titles)
             likeness = Likeness(self._window, self._model if evidence == "auto" else None)
             similar = Similar(self._window, groups, ties, likeness)
             for title in titles:

@@ -7,9 +7,9 @@ from statistics import fmean
 from typing import NamedTuple
 
 from watchline.consumers.stories.cores import ESTABLISHED, Scores, are_distinct, second_core
-from watchline.consumers.stories.likeness import Likeness
+from watchline.consumers.stories.likeness import ENOUGH_WORDS, Likeness
 from watchline.consumers.stories.ties import Ties
-from watchline.consumers.stories.titles import Title, contradict, marks_of, stems_of, words_for
+from watchline.consumers.stories.titles import Title, contradict, lead_words, marks_of, stems_of, words_for
 from watchline.consumers.stories.vocabulary import GENERAL
 from watchline.consumers.stories.window import Window, fill_one_form, share_only_a_name
 from watchline.events.stories import HARD, SIMILAR, Evidence, Join
@@ -24,7 +24,7 @@ _SURE = 0.6
 _LOOK_ALIKE = 0.45
 _FOUNDED = 3
 """One word in common can add a title to a story of this size, but cannot start one."""
-_FEWEST_IN_A_LEAD, _SHARED_BY_LEADS = 8, 4
+_FEWEST_IN_A_LEAD, _SHARED_BY_LEADS = 12, 4
 
 
 class _Match(NamedTuple):
@@ -46,13 +46,12 @@ class Similar:
         """Each must be made before the next is asked for. A title may show that two stories are one."""
         neighbours = self._window.neighbours(title, 1 if self._likeness.has_model else 2)
         self._window.add(title)
-        if not (neighbours := [other for other in neighbours if _are_of_a_time(title, other)]):
-            return
+        cosine, least = self._window.cosine, 0 if self._likeness.has_model else ENOUGH_WORDS
+        ranked = [(-found, other.item, other) for other in neighbours if (found := cosine(title, other)) >= least]
         nearest: dict[int, Title] = {}
-        for other in sorted(neighbours, key=lambda other: (-self._window.cosine(title, other), other.item)):
-            nearest.setdefault(self._groups[other.item].story, other)
-            if len(nearest) == _STORIES_TRIED:
-                break
+        for *_, other in sorted(ranked):
+            if len(nearest) < _STORIES_TRIED and _are_of_a_time(title, other):
+                nearest.setdefault(self._groups[other.item].story, other)
         others = list(nearest.values())
         while matches := [match for other in others if (match := self._match(title, other))]:
             best = max(matches, key=attrgetter("likeness"))
@@ -79,7 +78,7 @@ class Similar:
         if self._groups[title.item].story == self._groups[other.item].story:
             return None
         ours, theirs = self._titles(title), self._titles(other)
-        pairs, shared = list(product(ours, theirs)), set(title.stems).intersection(other.stems)
+        pairs, shared = list(product(ours, theirs)), title.stems & other.stems
         is_sure = len(shared) > 1 and self._likeness.cosine(pairs) >= _SURE
         likeness = fmean(self._likeness.by_words(pairs)) if len(shared) > 1 else 0
         if likeness < 1 and not self._likeness.has_model:
@@ -98,7 +97,7 @@ class Similar:
 
     def _is_thin(self, title: Title, other: Title, ours: Sequence[Title], theirs: Sequence[Title]) -> bool:
         """Whether they may well share no more than a topic."""
-        shared, size = set(title.stems).intersection(other.stems), max(len(ours), len(theirs))
+        shared, size = title.stems & other.stems, max(len(ours), len(theirs))
         is_start = size < (_FOUNDED if len(shared) == 1 else 2)
         if share_only_a_name(title, other) and (is_start or all(map(self._window.is_habitual, shared - GENERAL))):
             return True
@@ -138,8 +137,9 @@ def _are_of_a_time(one: Title, other: Title) -> bool:
 
 def _leads_agree(one: Title, other: Title) -> bool:
     """Where both have a summary, it must bear the titles out with words of its own."""
-    ours, theirs = stems_of(one.lead), stems_of(other.lead)
+    ours, theirs = lead_words(one), lead_words(other)
     if min(len(ours), len(theirs)) < _FEWEST_IN_A_LEAD:
         return True
-    shared = (ours.union(one.stems) & theirs.union(other.stems)) - GENERAL
-    return len(shared) >= _SHARED_BY_LEADS
+    ours.update(one.text.lower().split())
+    theirs.update(other.text.lower().split())
+    return len((stems_of(ours & theirs) | (one.stems & other.stems)) - GENERAL) >= _SHARED_BY_LEADS

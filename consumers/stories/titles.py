@@ -1,11 +1,12 @@
 """A title as it is compared: the stems of its words, and the numbers that tell it from its look-alikes. Pure."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import chain, compress
+from string import punctuation
 
 from watchline.consumers.stories.vocabulary import FOREIGN, IGNORED
 from watchline.events.item_events import ItemSeen
@@ -17,6 +18,7 @@ _LEAD = 400
 _WORDS_SHOWN = 4
 _SITE_NAME = re.compile(r"\s[-|–—·]\s(?:\S+\s){0,2}\S+$")
 _FEWEST_BEFORE_SITE_NAME = 5
+_NO_PUNCTUATION = str.maketrans(punctuation, " " * len(punctuation))
 _DIGIT = re.compile(r"\d")
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH = re.compile(rf"\b({'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS.split())})\b")
@@ -31,12 +33,6 @@ _YEAR = re.compile(r"(?:19|20)\d\d")
 Marks = Mapping[str, frozenset[str]]
 
 
-class Token(NamedTuple):
-    stems: tuple[str, ...]
-    plain: tuple[str, ...]
-    """The same if it is in lower case, as no name is."""
-
-
 @dataclass(slots=True, eq=False)
 class Title:
     item: int
@@ -47,21 +43,29 @@ class Title:
     text: str
     lead: str
     """The start of its summary."""
-    stems: list[str]
+    sequence: list[str]
+    """The stems of its words, in order."""
+    stems: frozenset[str]
     plain: list[str]
+    """Those that it has in lower case, as no name is."""
 
 
 def title_of(entry: InboxEntry, item: ItemSeen) -> Title:
-    text, stems, plain = bare(item.title), list[str](), list[str]()
-    for token in map(_token, text.split()):
-        stems += token.stems
-        plain += token.plain
-    day = _ordinal(item.published[:10]) if item.published else None
-    return Title(entry.id, entry.source, day, _ordinal(entry.seen_at[:10]), text, item.summary[:_LEAD], stems, plain)
+    tokens = (text := bare(item.title)).split()
+    stems = list(map(_stems, tokens))
+    sequence = list(chain.from_iterable(stems))
+    plain = list(chain.from_iterable(compress(stems, map(str.islower, tokens))))
+    days = _ordinal(item.published[:10]) if item.published else None, _ordinal(entry.seen_at[:10])
+    return Title(entry.id, entry.source, *days, text, item.summary[:_LEAD], sequence, frozenset(sequence), plain)
 
 
-def stems_of(text: str) -> set[str]:
-    return {found for token in map(_token, text.split()) for found in token.stems}
+def lead_words(title: Title) -> set[str]:
+    lead = title.lead.lower()
+    return set(lead.translate(_NO_PUNCTUATION).split() if lead.isascii() else words(lead))
+
+
+def stems_of(tokens: Iterable[str]) -> set[str]:
+    return set(chain.from_iterable(map(_stems, tokens)))
 
 
 @lru_cache(maxsize=1 << 12)
@@ -77,9 +81,10 @@ def _ordinal(day: str) -> int:
 
 
 @lru_cache(maxsize=1 << 16)
-def _token(text: str) -> Token:
-    stems = tuple(filter(None, map(_stem, words(text))))
-    return Token(stems, stems if text.islower() else ())
+def _stems(token: str) -> tuple[str, ...]:
+    if token.isascii() and token.isalpha():
+        return (found,) if (found := _stem(token.lower())) else ()
+    return tuple(filter(None, map(_stem, words(token))))
 
 
 def bare(title: str) -> str:
@@ -122,5 +127,5 @@ def contradict(one: Marks, other: Marks, *, look_alike: bool = False) -> bool:
 def words_for(title: Title, stems: Sequence[str]) -> str:
     """The title's own words for the first few of these stems."""
     wanted = set(stems[:_WORDS_SHOWN])
-    found = (text for text in title.text.split() if not wanted.isdisjoint(_token(text).stems))
+    found = (text for text in title.text.split() if not wanted.isdisjoint(_stems(text)))
     return ", ".join(dict.fromkeys(text.strip("\"'‘’“”()[].,:;!?")[:40] for text in found))

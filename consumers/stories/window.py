@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from itertools import chain, pairwise
-from math import hypot, log
+from math import fsum, hypot, log
 
 from watchline.consumers.stories.titles import Title
 from watchline.consumers.stories.vocabulary import GENERAL
@@ -15,6 +15,7 @@ AGE = timedelta(days=30)
 
 _LATEST_WITH_A_WORD = 12
 _SEARCHED_FOR_HABIT, _WEEKS_OF_A_HABIT = 50, 3
+_LONGEST_NAME = 3
 _GENERAL_WEIGHT = 0.4
 _PLAIN_WEIGHT = 0.6
 """Of a word that some title has in lower case. A name has 1."""
@@ -44,19 +45,15 @@ class Window:
 
     def add(self, title: Title) -> None:
         self.titles[title.item] = title
-        for word in title.stems:
-            if word not in GENERAL and not word.isdigit():
+        for word in title.stems - GENERAL:
+            if not word.isdigit():
                 self._having[word].append(title)
 
     def neighbours(self, title: Title, fewest: int) -> list[Title]:
         """The latest titles of other sources that share so many words with this one, not all of them general."""
-        ours, having = set(title.stems), self._having
-        found = chain.from_iterable(having[word][-_LATEST_WITH_A_WORD:] for word in ours if word in having)
-        return [
-            other
-            for other in set(found)
-            if other.source != title.source and len(ours.intersection(other.stems)) >= fewest
-        ]
+        ours, having = title.stems, self._having
+        found = set().union(*[having[word][-_LATEST_WITH_A_WORD:] for word in ours if word in having])
+        return [other for other in found if len(ours & other.stems) >= fewest and other.source != title.source]
 
     def is_habitual(self, word: str) -> bool:
         """Whether it comes up week after week, as the name of a language or a company does. Such a word is a topic."""
@@ -65,14 +62,14 @@ class Window:
 
     def cosine(self, one: Title, other: Title) -> float:
         ours, theirs = self._vector(one), self._vector(other)
-        return sum([weight * theirs[word] for word, weight in ours.items() if word in theirs])
+        return fsum([ours[word] * theirs[word] for word in one.stems & other.stems])
 
     def heaviest(self, words: Iterable[str]) -> list[str]:
         return sorted(words, key=lambda word: (-self._weight(word), word))
 
     def _vector(self, title: Title) -> dict[str, float]:
         if (vector := self._vectors.get(title)) is None:
-            weights = {word: self._weights.get(word) or self._weight(word) for word in title.stems}
+            weights = {word: self._weights.get(word) or self._weight(word) for word in title.sequence}
             length = hypot(*weights.values())
             vector = self._vectors[title] = {word: weight / length for word, weight in weights.items()}
         return vector
@@ -87,14 +84,15 @@ class Window:
 
 def fill_one_form(one: Title, other: Title) -> bool:
     """Whether they are the same but for one name each, as two advisories for different products are."""
-    if len(one.stems) != len(other.stems):
+    if len(one.sequence) != len(other.sequence):
         return False
-    differing = [pair for pair in zip(one.stems, other.stems, strict=True) if pair[0] != pair[1]]
+    differing = [pair for pair in zip(one.sequence, other.sequence, strict=True) if pair[0] != pair[1]]
     plain = {*one.plain, *other.plain}
     return len(differing) == 1 and plain.isdisjoint(differing[0]) and GENERAL.isdisjoint(differing[0])
 
 
 def share_only_a_name(one: Title, other: Title) -> bool:
     """Whether all that they share is one short phrase, such as "Visual Studio Code"."""
-    shared = len(set(one.stems).intersection(other.stems))
-    return shared <= 3 and shared - len(set(pairwise(one.stems)).intersection(pairwise(other.stems))) <= 1
+    if not 1 < (shared := len(one.stems & other.stems)) <= _LONGEST_NAME:
+        return shared <= 1
+    return shared - len(set(pairwise(one.sequence)).intersection(pairwise(other.sequence))) <= 1

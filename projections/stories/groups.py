@@ -40,23 +40,24 @@ class Groups:
         self._members: dict[int, Member] = {}
         self._stories: dict[int, list[Member]] = {}
         self._hard: dict[int, list[Member]] = {}
+        self._looked_up: set[int] = set()
         self._changed: set[int] = set()
         [(self._has_splits,)] = db.execute("SELECT EXISTS (SELECT 1 FROM story_splits)")
 
     def load(self, items: Iterable[int]) -> None:
         """Read these items' stories in one go, which is quicker than each when it is first asked for."""
-        if not (wanted := [item for item in items if item not in self._members]):
-            return
+        wanted = {item for item in items if item not in self._looked_up and item not in self._members}
+        self._looked_up |= wanted
         query = f"SELECT * FROM story_members WHERE story IN ({_STORIES_OF}) ORDER BY item"
-        for row in self._db.execute(query, (str(wanted),)).fetchall():
+        for row in self._db.execute(query, (str(list(wanted)),)).fetchall():
             self._add(Member(*row))
-        for item in wanted:
-            if item not in self._members:
-                self._add(Member(item, item, item))
 
     def __getitem__(self, item: int) -> Member:
         if item not in self._members:
-            self.load([item])
+            if item not in self._looked_up:
+                self.load([item])
+            if item not in self._members:
+                self._add(Member(item, item, item))
         return self._members[item]
 
     def story(self, item: int) -> list[Member]:
