@@ -4,7 +4,7 @@ import logging
 import os
 import sqlite3
 from datetime import timedelta
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from watchline import plugins
@@ -39,43 +39,45 @@ class StoryFinder:
     def __init__(self, store: Store, settings: StorySettings) -> None:
         self._store = store
         self.settings = settings
-        self._is_flood = False
+        self._matcher: tuple[StorySettings, Matcher] | None = None
+        self._flood_ends = 0
 
     def catch_up(self) -> None:
         """Judge all that the log holds. The comparing is done on a snapshot, and delays no writer."""
-        self._is_flood = False
         while self.settings.evidence != "off" and (decided := self._store.read(self._decide)):
             self._store.write(partial(_unless_overtaken, *decided))
-
-    @cached_property
-    def _matcher(self) -> "Matcher":
-        from watchline.consumers.stories.matcher import Matcher  # A quiet run has no use for it.
-
-        return Matcher(self._load_model)
-
-    def _evidence(self, waiting: int) -> str:
-        self._is_flood = self._is_flood or waiting > FLOOD
-        return "words" if self.settings.evidence == "auto" and self._is_flood else self.settings.evidence
-
-    def _load_model(self) -> plugins.TitleModel | None:
-        name = self.settings.model or os.environ.get("WATCHLINE_STORY_MODEL") or None
-        loaded = (load(name) for load in plugins.declared("stories", "MODELS") if name != "none")
-        return next(filter(None, loaded), None)
 
     def _decide(self, state: ReadModel) -> tuple[StoriesMatched, _Basis] | None:
         day = times.stamp(self._store.clock() - _LOOK_BACK)[:10]
         if not (waiting := state.inbox.news_after(state.stories.progress().through, day)):
+            self._flood_ends = 0
             return None
+        if len(waiting) > FLOOD:
+            self._flood_ends = waiting.max()
         positions = list(waiting[:_BATCH])
+        evidence = {"by_words": self.settings.evidence != "hard", "by_model": positions[0] > self._flood_ends}
         try:
-            matched = self._matcher.match(state, positions, self._evidence(len(waiting)))
+            matched = self._current_matcher().match(state, positions, **evidence)
         except (sqlite3.Error, StorageError):
             raise  # The store mends its index, or reports that it cannot.
         except Exception as error:
             logger.warning("%d items are left out of stories: %s: %s", len(positions), type(error).__name__, error)
-            del self._matcher
             matched = StoriesMatched(through=positions[-1])
         return matched, _basis(state, matched)
+
+    def _current_matcher(self) -> "Matcher":
+        from watchline.consumers.stories.matcher import Matcher  # A quiet run has no use for it.
+
+        if not self._matcher or self._matcher[0] != self.settings:
+            self._matcher = self.settings, Matcher(_model(self.settings))
+        return self._matcher[1]
+
+
+def _model(settings: StorySettings) -> plugins.TitleModel | None:
+    name = settings.model or os.environ.get("WATCHLINE_STORY_MODEL") or None
+    if settings.evidence != "auto" or name == "none":
+        return None
+    return next(filter(None, (offer(name) for offer in plugins.declared("stories", "MODELS"))), None)
 
 
 def _basis(state: ReadModel, matched: StoriesMatched) -> _Basis:

@@ -1,8 +1,7 @@
 """How alike two groups of titles are, by their words and by the model. A likeness of 1 is just enough to join."""
 
 import logging
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Sequence
 
 from watchline.consumers.stories.titles import Title, is_english
 from watchline.consumers.stories.window import Window, share_only_a_name
@@ -13,43 +12,16 @@ logger = logging.getLogger(__name__)
 ENOUGH_WORDS = 0.15
 _NAME_ALONE = 0.5
 _WORDS_IN_MEANING = 0.4
-_ENOUGH_MEANING = 0.33
+_ENOUGH_MEANING = 0.34
 
 Pairs = Sequence[tuple[Title, Title]]
 
 
-class LazyModel:
-    """Loaded when it is first needed. If it fails, then or later, it is not asked again."""
-
-    def __init__(self, load: Callable[[], TitleModel | None]) -> None:
-        self._load = load
-
-    @cached_property
-    def _model(self) -> TitleModel | None:
-        return self._load()
-
-    @property
-    def is_absent(self) -> bool:
-        """Whether it is known by now that there is none."""
-        return vars(self).get("_model", self) is None
-
-    def closeness(self, pairs: Pairs) -> list[float] | None:
-        try:
-            return self._model.closeness([(one.text, other.text) for one, other in pairs]) if self._model else None
-        except Exception as error:  # It may be any of its libraries' errors.
-            logger.warning("stories are joined by their words alone: %s", error)
-            self._model = None
-            return None
-
-
 class Likeness:
-    def __init__(self, window: Window, model: LazyModel | None) -> None:
+    def __init__(self, window: Window, model: TitleModel | None) -> None:
         self._window = window
-        self._model = model
-
-    @property
-    def has_model(self) -> bool:
-        return self._model is not None and not self._model.is_absent
+        self.model = model
+        """None from the moment that it fails."""
 
     def cosine(self, pairs: Pairs) -> float:
         return sum([self._window.cosine(*pair) for pair in pairs]) / len(pairs)
@@ -60,9 +32,13 @@ class Likeness:
 
     def by_meaning(self, pairs: Pairs) -> list[float] | None:
         """None without a model, and for other languages, whose titles all look alike to it."""
-        if not self._model or not all(is_english(title.text) for title in pairs[0]):
+        if not self.model or not all(is_english(title.text) for title in pairs[0]):
             return None
-        if (closeness := self._model.closeness(pairs)) is None:
+        try:
+            closeness = self.model.closeness([(one.text, other.text) for one, other in pairs])
+        except Exception as error:  # It may be any of its libraries' errors.
+            logger.warning("stories are joined by their words alone: %s", error)
+            self.model = None
             return None
         return [
             (_WORDS_IN_MEANING * self._window.cosine(*pair) + (1 - _WORDS_IN_MEANING) * close) / _ENOUGH_MEANING

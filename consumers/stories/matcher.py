@@ -1,12 +1,13 @@
 """Decides the stories of one batch of items, on a snapshot: hard evidence first, and then similar titles."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 
 from watchline.consumers.stories import window
-from watchline.consumers.stories.likeness import LazyModel, Likeness
+from watchline.consumers.stories.likeness import Likeness
 from watchline.consumers.stories.similar import Similar
 from watchline.consumers.stories.ties import Ties, clues_of
-from watchline.consumers.stories.titles import title_of
+from watchline.consumers.stories.titles import Title, title_of
 from watchline.consumers.stories.window import Window
 from watchline.events import times
 from watchline.events.item_events import ItemSeen
@@ -14,57 +15,70 @@ from watchline.events.stories import Join, StoriesMatched
 from watchline.plugins import TitleModel
 from watchline.projections.inbox.queries import InboxEntry
 from watchline.projections.read_model import ReadModel
+from watchline.projections.stories.groups import Groups
+
+_ROUNDS = (1.8, 1.4, 1.2, 1)
+"""The likeness asked for in each. With the model, the surest joins come first, so that the order matters little."""
 
 
 class Matcher:
     """It keeps the latest titles from one batch to the next, and reads them again if the log has gone another way."""
 
-    def __init__(self, load_model: Callable[[], TitleModel | None]) -> None:
-        self._model = LazyModel(load_model)
+    def __init__(self, model: TitleModel | None) -> None:
+        self._model = model
         self._window = Window()
         self._window_ends = (0, b"")
 
-    def match(self, state: ReadModel, positions: Sequence[int], evidence: str) -> StoriesMatched:
+    def match(self, state: ReadModel, positions: Sequence[int], *, by_words: bool, by_model: bool) -> StoriesMatched:
         """`positions` are those of entries, in order."""
-        batch, judged = list(_read(state, positions)), state.stories.progress().through
-        clues = [clues_of(*found) for found in batch]
-        groups, joins = state.stories.groups(), list[Join]()
+        batch, groups = list(_read(state, positions)), state.stories.groups()
         groups.load(entry.id for entry, _ in batch)
-        ties = Ties(state, groups, clues)
-
-        def make(found: Iterable[Join]) -> None:
-            for join in found:
-                groups.join(join)
-                joins.append(join)
-
-        for one in clues:
-            make(ties.joins(one))
-        divisions: list[tuple[int, ...]] = []
-        if evidence != "hard":
-            self._catch_up_window(state, judged, batch[0][0].seen_at)
-            # An edit is no reason to compare a title again, unless the item is as new as its edit.
-            titles = [title_of(entry, item) for entry, item in batch if item.change != "edited" or entry.id > judged]
-            self._window.count(titles)
+        ties = Ties(state, groups, clues := [clues_of(*found) for found in batch])
+        joins = _made(groups, (join for one in clues for join in ties.joins(one)))
+        divisions: Iterable[tuple[int, ...]] = ()
+        if by_words:
+            titles = self._new_titles(state, batch)
             groups.load(self._window.titles)
-            likeness = Likeness(self._window, self._model if evidence == "auto" else None)
+            likeness = Likeness(self._window, self._model if by_model else None)
             similar = Similar(self._window, groups, ties, likeness)
-            for title in titles:
-                make(similar.joins(title))
+            joins += _made(groups, self._similar_joins(similar, titles, _ROUNDS if likeness.model else (1,)))
+            divisions = list(filter(None, map(similar.division, sorted({groups[join.item].story for join in joins}))))
             self._window_ends = positions[-1], state.log.line_at(positions[-1])
-            grown = sorted({groups[join.item].story for join in joins})
-            divisions = list(filter(None, map(similar.division, grown)))
+            if by_model:
+                self._model = likeness.model
         return StoriesMatched(
             through=positions[-1], joins=tuple(joins), divisions=tuple(divisions), keys=tuple(ties.keys)
         )
 
-    def _catch_up_window(self, state: ReadModel, judged: int, now: str) -> None:
+    def _similar_joins(self, similar: Similar, titles: Sequence[Title], rounds: Sequence[float]) -> Iterator[Join]:
+        for title in titles:
+            yield from similar.joins(title, rounds[0])
+            self._window.add(title)
+        for least, title in product(rounds[1:], titles):
+            yield from similar.joins(title, least)
+
+    def _new_titles(self, state: ReadModel, batch: Sequence[tuple[InboxEntry, ItemSeen]]) -> list[Title]:
+        """The batch's titles, counted in a window that holds those before them."""
+        judged = state.stories.progress().through
         ends, self._window_ends = self._window_ends, (0, b"")  # In case the batch fails half way.
         if not judged or ends != (judged, state.log.line_at(judged)):
-            day = times.stamp(times.parse(now) - window.AGE)[:10]
+            day = times.stamp(times.parse(batch[0][0].seen_at) - window.AGE)[:10]
             earlier = _read(state, state.inbox.news_before(judged + 1, day, window.SIZE))
             self._window = Window(list({entry.id: title_of(entry, item) for entry, item in earlier}.values()))
         elif len(self._window.titles) > 2 * window.SIZE:
             self._window = Window(list(self._window.titles.values())[-window.SIZE :])
+        # An edit is no reason to compare a title again, unless the item is as new as its edit.
+        titles = [title_of(entry, item) for entry, item in batch if item.change != "edited" or entry.id > judged]
+        self._window.count(titles)
+        return titles
+
+
+def _made(groups: Groups, joins: Iterable[Join]) -> list[Join]:
+    made = []
+    for join in joins:
+        groups.join(join)
+        made.append(join)
+    return made
 
 
 def _read(state: ReadModel, positions: Sequence[int]) -> Iterator[tuple[InboxEntry, ItemSeen]]:

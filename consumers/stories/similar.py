@@ -42,18 +42,22 @@ class Similar:
         self._ties = ties
         self._likeness = likeness
 
-    def joins(self, title: Title) -> Iterator[Join]:
-        """Each must be made before the next is asked for. A title may show that two stories are one."""
-        neighbours = self._window.neighbours(title, 1 if self._likeness.has_model else 2)
-        self._window.add(title)
-        cosine, least = self._window.cosine, 0 if self._likeness.has_model else ENOUGH_WORDS
-        ranked = [(-found, other.item, other) for other in neighbours if (found := cosine(title, other)) >= least]
+    def joins(self, title: Title, least: float) -> Iterator[Join]:
+        """Each must be made before the next is asked for. A title may show that two stories are one.
+
+        `least` is the likeness that is asked for.
+        """
+        neighbours = self._window.neighbours(title, 1 if self._likeness.model else 2)
+        cosine, floor = self._window.cosine, 0 if self._likeness.model else ENOUGH_WORDS
+        ranked = [(-found, other.item, other) for other in neighbours if (found := cosine(title, other)) >= floor]
         nearest: dict[int, Title] = {}
         for *_, other in sorted(ranked):
             if len(nearest) < _STORIES_TRIED and _are_of_a_time(title, other):
                 nearest.setdefault(self._groups[other.item].story, other)
         others = list(nearest.values())
-        while matches := [match for other in others if (match := self._match(title, other))]:
+        while matches := [
+            match for other in others if (match := self._match(title, other)) and match.likeness >= least
+        ]:
             best = max(matches, key=attrgetter("likeness"))
             shared = self._window.heaviest(set(title.stems).intersection(best.other.stems))
             yield Join(item=title.item, other=best.other.item, evidence=best.evidence, detail=words_for(title, shared))
@@ -81,17 +85,15 @@ class Similar:
         pairs, shared = list(product(ours, theirs)), title.stems & other.stems
         is_sure = len(shared) > 1 and self._likeness.cosine(pairs) >= _SURE
         likeness = fmean(self._likeness.by_words(pairs)) if len(shared) > 1 else 0
-        if likeness < 1 and not self._likeness.has_model:
+        if likeness < 1 and not self._likeness.model:
             return None
         if (not is_sure and self._is_thin(title, other, ours, theirs)) or self._are_apart(title, other, ours, theirs):
             return None
+        are_established = min(len(ours), len(theirs)) >= ESTABLISHED
         if by_meaning := None if is_sure else self._likeness.by_meaning(pairs):
-            # A story has several angles, and a single title need share only one of them.
-            is_single = min(len(ours), len(theirs)) == 1
-            likeness = fmean(sorted(by_meaning)[len(pairs) // 2 :] if is_single else by_meaning)
-        if likeness < 1:
-            return None
-        if min(len(ours), len(theirs)) >= ESTABLISHED and are_distinct(ours, theirs, self._scores([*ours, *theirs])):
+            # A story has several angles, and a few titles need share only one of them.
+            likeness = fmean(by_meaning if are_established else sorted(by_meaning)[len(pairs) // 2 :])
+        if likeness < 1 or (are_established and are_distinct(ours, theirs, self._scores([*ours, *theirs]))):
             return None
         return _Match(likeness, "meaning" if by_meaning else "words", other)
 

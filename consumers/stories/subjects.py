@@ -8,6 +8,8 @@ from urllib.parse import unquote
 from watchline.events.item_events import ItemSeen
 
 RELEASE = "release"
+MANY = frozenset(["many"])
+"""What a round-up is about."""
 _ADVISORIES = ("CVE", "GHSA")
 _PAPERS = ("arXiv", "DOI")
 
@@ -34,6 +36,7 @@ _OF_ADVISORY = re.compile(
 )
 _SHORT_ADVISORY = 2000
 """Characters."""
+_LONGEST_TEXT = 100_000
 _ROUND_UP = 5
 """So many advisories in its text make an item a round-up, whichever of them its title picks out."""
 
@@ -45,32 +48,35 @@ class Subjects(NamedTuple):
     """By scheme, the ids that it puts forward, and the versions that it releases. Those that differ are two stories."""
 
 
-NONE = Subjects((), {})
+_NONE = Subjects((), {})
 
 
 def subjects(item: ItemSeen, links: Iterable[str]) -> Subjects:
     """`links` are those of the article that it stands for."""
     title, address = item.title.lower(), " ".join((item.entry_id or item.item_id, *links)).lower()
-    is_short = len(item.summary) + len(item.summary_rest) <= _SHORT_ADVISORY
-    body = f"{item.summary} {item.html[: 4 * _SHORT_ADVISORY]} {item.content[:_SHORT_ADVISORY]}" if is_short else ""
+    body = f"{item.summary}{item.summary_rest} {item.html}{item.html_patch}{item.content}"
     if not (_MAY_HAVE_ID.search(f"{title} {address}") or "CVE-" in body or "GHSA-" in body):
-        return NONE
-    addressed, text = _ids(unquote(address)), item.full_text.lower()
+        return _NONE
+    addressed = _ids(address := unquote(address))
     if papers := {scheme: addressed[scheme] for scheme in _PAPERS if scheme in addressed}:
         return _subjects(papers)  # A paper is not the advisory that it studies, nor the paper that it comments on.
-    named, mentioned = _ids(f"{title} {unquote(address)}"), _ids(text)
+    text = item.full_text[:_LONGEST_TEXT].lower()
+    named = _ids(f"{title} {address}")
+    mentioned = {scheme: ids for scheme, ids in _ids(text).items() if scheme in _ADVISORIES}
+    if any(len(ids) >= _ROUND_UP for ids in mentioned.values()) and not _is_record(address, addressed):
+        return Subjects((), dict.fromkeys(_ADVISORIES, MANY))
     if versions := _released(title, address):
         named[RELEASE] = versions
     elif len(text) <= _SHORT_ADVISORY and _OF_ADVISORY.search(f"{title} {text}"):
-        advisories = {scheme: mentioned[scheme] for scheme in _ADVISORIES if scheme in mentioned}
-        if not named or (named.keys() <= set(_ADVISORIES) and all(len(ids) == 1 for ids in advisories.values())):
-            named = advisories | named
-    is_entry_of_database = any(
-        re.search(rf"{re.escape(one.lower())}(?:\.\w+)?(?: |$)", address) for ids in addressed.values() for one in ids
-    )
-    if not is_entry_of_database and any(len(mentioned.get(scheme, ())) >= _ROUND_UP for scheme in _ADVISORIES):
-        return Subjects((), {})
+        are_aliases = named.keys() <= set(_ADVISORIES) and all(len(ids) == 1 for ids in mentioned.values())
+        named = mentioned | named if are_aliases or not named else named
     return _subjects(named)
+
+
+def _is_record(address: str, addressed: dict[str, frozenset[str]]) -> bool:
+    """Whether its link or its id ends with an id, as that of a database's own record does."""
+    endings = tuple(one.lower() for ids in addressed.values() for one in ids)
+    return any(part.removesuffix(".html").endswith(endings) for part in address.split())
 
 
 def _subjects(named: dict[str, frozenset[str]]) -> Subjects:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from watchline.consumers.stories.articles import articles
-from watchline.consumers.stories.subjects import Subjects, subjects
+from watchline.consumers.stories.subjects import MANY, Subjects, subjects
 from watchline.events import times
 from watchline.events.item_events import ItemSeen
 from watchline.events.stories import Evidence, Join
@@ -88,11 +88,12 @@ class Ties:
         if key in clues.links and self._is_general(key, [*others, clues]):
             return None
         follow_up = None
+        others.sort(key=lambda found: -len(groups.story(found.entry.id)))  # An item that was split off comes last.
         for found in others:
             other = found.entry.id
             if groups[item].hard == groups[other].hard:
                 return None
-            if groups.were_split(item, other) or self.differ(groups.hard_group(item), groups.hard_group(other)):
+            if groups.were_split(item, other) or self._would_bridge(key, item, other):
                 continue
             if evidence := self._hard_evidence(key, clues, found):
                 return Join(item=item, other=other, evidence=evidence, detail=key if evidence == "id" else "")
@@ -102,6 +103,15 @@ class Ties:
                 item=item, other=follow_up, evidence="follow-up", detail="a link" if key in clues.links else key
             )
         return None
+
+    def _would_bridge(self, key: str, item: int, other: int) -> bool:
+        """Copies of one article may show more or less of its text, and so name more or fewer of its ids."""
+        one, two = self._groups.hard_group(item), self._groups.hard_group(other)
+        if not all(key in clues.links for clues in (*self._all(one), *self._all(two))):
+            return self.differ(one, two)
+        ours, theirs = self._named(one), self._named(two)
+        sides = ((ours[scheme], theirs[scheme]) for scheme in ours.keys() & theirs.keys())
+        return any(ids.isdisjoint(others) and not ids | others >= MANY for ids, others in sides)
 
     def _hard_evidence(self, key: str, clues: Clues, other: Clues) -> Evidence | None:
         if times.parse(clues.entry.seen_at) - times.parse(other.entry.seen_at) > _STILL_NEWS:
@@ -133,7 +143,11 @@ class Ties:
         return not set(self._read(self._state.inbox.entries_of(clues.entry.id)[0]).keys) <= set(clues.keys)
 
     def _named(self, group: Sequence[Member]) -> dict[str, frozenset[str]]:
-        return {scheme: ids for clues in self._all(group)[::-1] for scheme, ids in clues.subjects.named.items()}
+        named: dict[str, frozenset[str]] = {}
+        for clues in self._all(group):
+            for scheme, ids in clues.subjects.named.items():
+                named[scheme] = named.get(scheme, ids) | ids
+        return named
 
     def _all(self, group: Sequence[Member]) -> list[Clues]:
         return [clues for member in group[:_COMPARED] if (clues := self._of(member.item))]

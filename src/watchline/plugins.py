@@ -11,7 +11,7 @@ imported only by the part of the core that uses it:
     log_check.py    subclasses of HistoryCheck
     pages.py        PAGES, GAUGES         with its templates in templates/
                     EVENT_LINKS           functions that give the page of an event, or None
-    stories.py      MODELS                functions that load a `TitleModel`, or give None if it is not installed
+    stories.py      MODELS                functions that give a `TitleModel`, or None if it is not installed
     tools.py        TOOLS                 for MCP
 """
 
@@ -57,7 +57,7 @@ class Demo(NamedTuple):
 
 
 class TitleModel(Protocol):
-    """Compares titles by their meaning."""
+    """Compares titles by their meaning. It loads nothing until it is first asked."""
 
     def closeness(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         """For each pair, about 0 if the titles are unrelated, and 1 if they say the same."""

@@ -54,6 +54,11 @@ def test_an_agent_works_through_an_inbox_only_if_it_may_write(inline, site):
         await call("undo")
         assert [(item["id"], item["notes"]) for item in (await call("inbox"))["items"]] == [(second, 1)]
         assert "there is no item 1" in await call("mark", mark="read", ids=[1])
+        await call("merge", ids=[first, second])
+        assert (await call("inbox"))["items"][0]["story"] == second
+        assert (await call("mark", mark="star", ids=[first]))["changed"] == 2
+        assert (await call("mark", mark="unstar", ids=[first], alone=True))["changed"] == 1
+        assert (await call("split", id=first))["changed"] == 1
 
     session(inline, work, "--allow-writes")
 

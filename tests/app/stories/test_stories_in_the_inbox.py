@@ -1,0 +1,65 @@
+import re
+
+import pytest
+
+from support.routing import Team, advisory
+from support.stories import ADVISORY, FOLLOW_UP, POINTER, advisory_week
+
+
+@pytest.fixture
+def feeds(inline):
+    return advisory_week(inline)
+
+
+def rows(text):
+    return re.findall(r"(?m)^ ?\d+  (.*)", text)
+
+
+def test_a_story_is_one_row_and_a_mark_takes_all_of_it(inline, feeds):
+    items, listed = feeds.items(), inline.call("inbox").out
+    assert feeds.stories() == [sorted([ADVISORY, POINTER, FOLLOW_UP]), ["Cooking"], ["Gardening"]]
+    assert (items[POINTER]["story"], items["Cooking"]["story"]) == (items[ADVISORY]["id"], items["Cooking"]["id"])
+    assert rows(listed) == ["Cooking", ADVISORY, "Gardening"]
+    assert all(part in listed for part in ("nvd, forum · ", f"forum: {POINTER}", "5 unread items, in 3 stories."))
+
+    pages, more = [], ["-n", "1"]
+    while more:
+        pages += rows(out := inline.call("inbox", "-n", 1, *more).out)
+        more = (found := re.search(r"--before \d+", out)) and found[0].split()
+    assert pages == rows(listed)
+
+    inline.call("mark", "read", items[FOLLOW_UP]["id"], "--alone")
+    assert inline.call("mark", "done", items[POINTER]["id"]).out == "Marked 3 items done.\n"
+    assert feeds.stories() == [["Cooking"], ["Gardening"]]
+    inline.call("mark", "undo")
+    assert set(feeds.items()) == {ADVISORY, POINTER, "Cooking", "Gardening"}
+
+    inline.call("mark", "read", items[ADVISORY]["id"])
+    feeds.publish("blog", "Our take on CVE-2031-4242")
+    feeds.run()
+    assert rows(inline.call("inbox").out) == ["Our take on CVE-2031-4242", "Cooking", "Gardening"]
+
+
+def test_a_person_splits_and_merges(inline, feeds):
+    ids = {title: one["id"] for title, one in feeds.items().items()}
+    inline.call("mark", "star", ids["Cooking"])
+    assert inline.call("mark", "split", ids[ADVISORY]).out == f"Took item {ids[ADVISORY]} out of its story.\n"
+    assert inline.call("mark", "split", ids[ADVISORY], "--json").json["changed"] == 0
+    assert "use `watchline mark merge ID ID`" in inline.call("mark", "undo", expect=None).err
+    inline.call("mark", "merge", ids["Cooking"], ids["Gardening"])
+    assert feeds.stories() == sorted([sorted([POINTER, FOLLOW_UP]), [ADVISORY], ["Cooking", "Gardening"]])
+    assert "two or more different" in inline.call("mark", "merge", ids["Cooking"], ids["Cooking"], expect=None).err
+    assert "there is no item 9999" in inline.call("mark", "merge", ids["Cooking"], 9999, expect=None).err
+    assert [one["person"] for kind in ("story-split", "stories-merged") for one in inline.events(kind)] == ["me"] * 2
+    inline.call("replay", "--check")
+
+
+def test_an_item_that_was_held_back_shows_under_its_story_and_in_explain(inline, site):
+    team = Team(inline, site)
+    team.start(team.slack())
+    team.run(nvd=advisory("n1"))
+    team.run(vendor=advisory("v1"))
+    assert re.search(r"\+ \d+  vendor: CVE.* · held back from chat", inline.call("inbox").out)
+    explained = inline.call("explain", "v1").out
+    assert re.search(r"Story \d+ has 2 items:", explained)
+    assert re.search(r"It is about CVE-2026-4242, as item \d+ is.\n +Its alert was held back from chat.", explained)
