@@ -1,7 +1,8 @@
 """The items that were classified in a stretch of the log, and those of them that each route asks for."""
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping, Sequence
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from pyroaring import BitMap
@@ -13,6 +14,7 @@ from watchline.consumers.delivery.routes import Route
 from watchline.events.item_events import SKIP, Change, ItemClassified
 from watchline.projections.inbox.sets import bitmap, union
 from watchline.projections.read_model import ReadModel
+from watchline.projections.routing import Stretch
 
 
 class Arrival(NamedTuple):
@@ -57,14 +59,17 @@ def arrivals_between(state: ReadModel, first: int, last: int) -> list[Arrival]:
 class Arrivals:
     """Each route's choice is a few operations on sets, so that a hundred routes cost little more than one."""
 
-    def __init__(self, state: ReadModel, config: Configuration, arrivals: Iterable[Arrival], now: str) -> None:
+    def __init__(self, state: ReadModel, config: Configuration, arrivals: Sequence[Arrival], now: str) -> None:
         self._state = state
         self._config = config
         self._now = now
-        self.by_seen = {one.seen: one for one in arrivals}
-        self._all = bitmap(self.by_seen)
+        self._positions = [one.position for one in arrivals]
+        self._by_seen = {one.seen: one for one in arrivals}
+        self._all = bitmap(self._by_seen)
+        self._slice = cache(lambda start, end: bitmap(one.seen for one in arrivals[start:end]))
 
-    def choices(self, routes: Sequence[Route]) -> list[Choice]:
+    def choices(self, routes: Sequence[Route], spans: Mapping[str, Sequence[Stretch]]) -> list[Choice]:
+        """`spans` has, by route, the stretches of the log from which it chooses."""
         config = self._config
         matches: dict[tuple[str, str], dict[str, BitMap]] = {}
         queries = {route.query: checked(route.query, config.sources, config.rules) for route in routes if route.query}
@@ -78,32 +83,37 @@ class Arrivals:
         return [
             self._choice(
                 route,
+                self._within(spans[route.name]),
                 matches.get((route.person, route.query), {"": self._all}),
                 takes_skipped=SKIP in route.classes or bool(route.query and queries[route.query].asks_for_skipped),
             )
             for route in routes
         ]
 
-    def _choice(self, route: Route, reasons: dict[str, BitMap], *, takes_skipped: bool) -> Choice:
-        chosen = union(reasons.values())
+    def _within(self, stretches: Sequence[Stretch]) -> BitMap:
+        at = self._positions
+        return union(self._slice(bisect_left(at, first), bisect_right(at, last)) for first, last in stretches)
+
+    def _choice(self, route: Route, among: BitMap, reasons: dict[str, BitMap], *, takes_skipped: bool) -> Choice:
+        chosen = union(reasons.values()) & among
         if route.sources:
             keys = (source.key for source in self._state.sources.named(route.sources).values())
             chosen &= union(self._by_source.get(key, bitmap()) for key in keys)
         skipped = bitmap() if takes_skipped else chosen & self._by_class.get(SKIP, bitmap())
         if route.classes:
             chosen &= union(self._by_class.get(name, bitmap()) for name in route.classes)
-        return Choice(sorted(map(self.by_seen.__getitem__, chosen - skipped)), reasons, len(skipped))
+        return Choice(sorted(map(self._by_seen.__getitem__, chosen - skipped)), reasons, len(skipped))
 
     @cached_property
     def _by_source(self) -> dict[int | None, BitMap]:
         found: dict[int | None, BitMap] = {}
-        for one in self.by_seen.values():
+        for one in self._by_seen.values():
             found.setdefault(one.source, bitmap()).add(one.seen)
         return found
 
     @cached_property
     def _by_class(self) -> dict[str, BitMap]:
         found: dict[str, BitMap] = {}
-        for one in self.by_seen.values():
+        for one in self._by_seen.values():
             found.setdefault(one.classification, bitmap()).add(one.seen)
         return found

@@ -19,6 +19,7 @@ from watchline.events.registry import payloads
 from watchline.events.report_events import ReportPublished
 from watchline.events.routing import chosen_as
 from watchline.projections.read_model import ReadModel
+from watchline.projections.routing import Stretch
 from watchline.system.cron import fire_times, zone_named
 from watchline.text.headings import heading
 from watchline.text.masking import masked
@@ -39,7 +40,7 @@ def preview(state: ReadModel, config: Configuration, route: Route, shown: int, m
         first, since = oldest.position, oldest.timestamp
     arrivals = arrivals_between(state, first, state.log.position)
     decisions = Decisions(state, config, arrivals, now)
-    [choice] = decisions.choices([route])
+    [choice] = decisions.choices([route], {route.name: [Stretch(first, state.log.position)]})
     if ITEM not in route.events and not route.has_digests:
         choice = Choice([], {}, 0)
     is_digested = route.has_digests and not route.has_alerts

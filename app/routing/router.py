@@ -9,7 +9,7 @@ from watchline.app.config.settings import Configuration
 from watchline.app.ops.health import Watched
 from watchline.app.people.roles import ME
 from watchline.app.queries.names import checked
-from watchline.app.routing.arrivals import Choice, arrivals_between
+from watchline.app.routing.arrivals import Arrival, Choice, arrivals_between
 from watchline.app.routing.decisions import Decisions
 from watchline.app.routing.digests import SourceStanding, due_digests
 from watchline.app.stories.finder import StoryFinder
@@ -83,6 +83,8 @@ class Router:
         routes = [route for route in self._config.settings.route if route.name in already_sent]
         spans = {route.name: stretches for route in routes if (stretches := undecided.get(route.name))}
         routes = [route for route in routes if route.name in spans and spans[route.name][0].first <= latest]
+        if not routes:
+            return
         alerts: dict[str, Alerts] = {}
         for route, decisions, choice in self._choices(state, routes, spans, through):
             made = decisions.alerts(route, choice, decisions.told_before(route, choice), already_sent[route.name])
@@ -135,15 +137,16 @@ class Router:
     def _choices(
         self, state: ReadModel, routes: Sequence[Route], spans: Mapping[str, Sequence[Stretch]], through: int
     ) -> Iterator[tuple[Route, Decisions, Choice]]:
-        """Routes that stand at the same place in the log, as most do, share one reading of its items."""
-        together: dict[tuple[Stretch, ...], list[Route]] = {}
-        for route in routes:
-            together.setdefault(tuple(spans[route.name]), []).append(route)
-        for stretches, group in together.items():
-            found = [one for first, last in stretches for one in arrivals_between(state, first, min(last, through))]
-            decisions = Decisions(state, self._config, found, times.stamp(self._store.clock()))
-            for route, choice in zip(group, decisions.choices(group), strict=True):
-                yield route, decisions, choice
+        """All the routes share one reading of the items, though each may stand at another place in the log."""
+        found: list[Arrival] = []
+        read_until = 0
+        for first, last in sorted(stretch for route in routes for stretch in spans[route.name]):
+            if (last := min(last, through)) > read_until:
+                found += arrivals_between(state, max(first, read_until + 1), last)
+                read_until = last
+        decisions = Decisions(state, self._config, found, times.stamp(self._store.clock()))
+        for route, choice in zip(routes, decisions.choices(routes, spans), strict=True):
+            yield route, decisions, choice
 
 
 def _takes_alerts(route: Route) -> bool:

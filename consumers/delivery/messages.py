@@ -54,7 +54,8 @@ def due_batch(route: Route, now: str, state: ReadModel) -> Batch | None:
     messages = [
         _message(route, state, state.log.event_at(position), tried + 1) for position, tried in due(route, now, state)
     ]
-    return Batch(route=route, streak=state.work.routes()[route.name].streak, messages=messages) if messages else None
+    known = state.work.route(route.name)
+    return Batch(route=route, streak=known.streak, messages=messages) if known and messages else None
 
 
 def trial_message(route: Route) -> Message:

@@ -27,7 +27,7 @@ def due(route: Route, now: str, state: ReadModel, limit: int = _BATCH) -> list[D
     """What the route may send now: its oldest messages or, while it fails, a probe. Past its hourly cap they wait."""
     consumer, moment = route_consumer(route.name), times.parse(now)
     latest = times.stamp(moment + _CLOCK_SLACK)
-    if (known := state.work.routes().get(route.name)) is None:
+    if (known := state.work.route(route.name)) is None:
         return []
     is_clock_right = (known.failed_at or "") <= latest
     if is_clock_right and (known.paused_until or "") > now:

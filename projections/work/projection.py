@@ -1,6 +1,7 @@
 """What each event does to the work that is pending or parked."""
 
 import sqlite3
+from functools import cache
 
 from watchline.events.envelope import Event
 from watchline.events.item_events import ItemClassified, ItemSeen
@@ -16,6 +17,7 @@ from watchline.events.work import (
     WorkParked,
     WorkReleased,
 )
+from watchline.projections.work.queries import filter_in
 from watchline.store.projection import Projection
 from watchline.store.rows import Rows
 
@@ -53,7 +55,8 @@ class WorkProjection(Projection):
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
         rows = db.execute("SELECT name, filter FROM routes")
-        self._routes = {name: RouteFilter.model_validate_json(kept) for name, kept in rows}
+        self._routes = {name: filter_in(kept) for name, kept in rows}
+        self._routes_for = cache(self._asking_for)
         self._unclassified: set[int] = set()
         """In a replay, most items are classified before they need a row in `pending`."""
         self._results = Rows(db, "INSERT OR FAIL INTO results VALUES {}", "(?, ?)")
@@ -81,10 +84,13 @@ class WorkProjection(Projection):
         self.handle(dict.fromkeys((DeliveryMade, DeliveryFailed, WorkParked), self._count_attempt))
 
     def apply(self, event: Event[Payload]) -> None:
-        for name, chosen in self._routes.items():
+        for name, chosen in self._routes_for(event.payload.route_names):
             if chosen_as(chosen, event.payload):
                 row = (route_consumer(name), event.position)
                 self._run("INSERT INTO pending (consumer, position) VALUES (?, ?)", row)
+
+    def _asking_for(self, names: tuple[str, ...]) -> list[tuple[str, RouteFilter]]:
+        return [(route, chosen) for route, chosen in self._routes.items() if not set(names).isdisjoint(chosen.events)]
 
     def flush(self) -> None:
         for position in sorted(self._unclassified):
@@ -130,6 +136,7 @@ class WorkProjection(Projection):
     def _route_opened(self, event: Event[RouteOpened]) -> None:
         opened = event.payload
         self._routes[opened.route] = opened.filter
+        self._routes_for.cache_clear()
         self._run(
             "INSERT INTO routes (name, filter) VALUES (?, ?) ON CONFLICT DO UPDATE SET filter = excluded.filter",
             (opened.route, opened.filter.model_dump_json()),
@@ -141,6 +148,7 @@ class WorkProjection(Projection):
     def _route_closed(self, event: Event[RouteClosed]) -> None:
         closed = event.payload
         self._routes.pop(closed.route, None)
+        self._routes_for.cache_clear()
         self._run("DELETE FROM routes WHERE name = ?", (closed.route,))
         consumer = route_consumer(closed.route)
         self._run(f"INSERT INTO parked SELECT {_WORK}, ? FROM pending WHERE consumer = ?", (_ROUTE_LEFT, consumer))

@@ -1,6 +1,6 @@
 """What consumers, routes and subscribers still have to handle."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple, cast
 
 from watchline import plugins
@@ -41,6 +41,15 @@ class RouteState(NamedTuple):
     delivered: int
     failing_since: str | None
     failed_at: str | None
+
+
+_ROUTES = f"SELECT name, {', '.join(RouteState._fields)} FROM routes"
+
+
+@lru_cache(maxsize=4096)
+def filter_in(kept: str) -> RouteFilter:
+    """Cached, since every write reads every route's."""
+    return RouteFilter.model_validate_json(kept)
 
 
 class WorkQueue(Queries):
@@ -107,8 +116,11 @@ class WorkQueue(Queries):
         ]
 
     def routes(self) -> dict[str, RouteState]:
-        rows = self._db.execute(f"SELECT name, {', '.join(RouteState._fields)} FROM routes")
-        return {name: RouteState(RouteFilter.model_validate_json(kept), *rest) for name, kept, *rest in rows}
+        return {name: RouteState(filter_in(kept), *rest) for name, kept, *rest in self._db.execute(_ROUTES)}
+
+    def route(self, name: str) -> RouteState | None:
+        rows = self._db.execute(f"{_ROUTES} WHERE name = ?", (name,)).fetchall()
+        return next((RouteState(filter_in(kept), *rest) for _, kept, *rest in rows), None)
 
     def subscriptions(self) -> dict[tuple[str, str], int]:
         """The position up to which each group has read, by event type and group name."""

@@ -35,6 +35,18 @@ def test_each_route_gets_what_its_query_or_view_finds_and_search_agrees(any_team
         assert sorted(hit["item_id"] for hit in hits if hit["item_id"] != "ad" or name == "ads") == sent[name]
 
 
+def test_routes_that_stand_at_different_places_each_get_their_own_items(team):
+    team.start(team.webhook("first", query="post"))
+    team.run(blog=post("1"))
+    lines = team.project.lines()
+    cut = next(number for number, line in enumerate(lines) if b'"items-routed"' in line)
+    team.project.files.log.write_bytes(b"\n".join(lines[:cut]) + b"\n")
+    team.site.visits.clear()
+    team.project.settings(team.webhook("first", query="post") + team.webhook("second", query="post"))
+    team.run(blog=post("2"))
+    assert (team.sent("first"), team.sent("second")) == (["1", "2"], ["2"])
+
+
 def test_routing_builds_no_search_index_and_a_replay_sends_nothing(team):
     team.start(team.webhook(query="kernel"))
     team.run(blog=post("1", "Kernel news"))
