@@ -10,7 +10,7 @@ from pathlib import Path
 
 import parts
 from inbox import inbox
-from measuring import Costs
+from measuring import ENVIRONMENT, Costs
 from pages import dashboard
 from routing import routes
 from searching import search
@@ -55,6 +55,8 @@ def main() -> int:
     targets = []
     for part in [by_name[name] for name in given.parts] or ALL:
         print(f"\n{part.__name__}", flush=True)
+        # The other parts measure Watchline as it is installed by default, without the semantic extra.
+        ENVIRONMENT["WATCHLINE_STORY_MODEL"] = "" if part in (stories, headlines) else "none"
         with tempfile.TemporaryDirectory(prefix="watchline-bench-") as scratch:
             bench = parts.Bench(Path(scratch), given.rounds, given.reader_python, Costs())
             found = list(part(bench))

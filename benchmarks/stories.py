@@ -128,7 +128,8 @@ def _scored(folder: Path, rows: Sequence[Headline], evidence: str, runs: int = 1
                 "items": [*items[::-1], {"id": "first", "title": "First"}],
             }
             (folder / f"{host}.json").write_bytes(orjson.dumps(feed))
-        measure([WATCHLINE, "-C", folder, "run"])
+        cost = measure([WATCHLINE, "-C", folder, "run"])
+    print(f"{cost}, for the last run of:", end=" ")
     listed = subprocess.check_output(
         [WATCHLINE, "-C", folder, "inbox", "--all", "--json", "-n", "9999"], env=ENVIRONMENT
     )

@@ -14,7 +14,7 @@ _FRONT_PAGE = re.compile(
     (?: /[a-z]{2}(?:[-_][a-z]{2})? )?
     (?: /(?:home|blog|news|posts|articles|feed|rss|changelog|releases|updates|security|advisories|status|about) )?
     (?: /(?:index|default)\.\w+ )?
-    (?: \?(?:(?:ref|source|src|from|via|lang|hl|locale)=[^&#]*&?)* )?
+    (?: \?(?:(?:ref|source|src|from|via|lang|hl|locale)=[^&#]*+&?)*+ )?
     """,
     re.VERBOSE | re.IGNORECASE,
 )

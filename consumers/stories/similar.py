@@ -99,9 +99,11 @@ class Similar:
 
     def _is_thin(self, title: Title, other: Title, ours: Sequence[Title], theirs: Sequence[Title]) -> bool:
         """Whether they may well share no more than a topic."""
-        shared, size = title.stems & other.stems, max(len(ours), len(theirs))
-        is_start = size < (_FOUNDED if len(shared) == 1 else 2)
-        if share_only_a_name(title, other) and (is_start or all(map(self._window.is_habitual, shared - GENERAL))):
+        shared = title.stems & other.stems
+        size = max(len({self._groups[one.item].hard for one in titles}) for titles in (ours, theirs))
+        if share_only_a_name(title, other) and size < (_FOUNDED if len(shared) == 1 else 2):
+            return True
+        if all(map(self._window.is_habitual, shared - GENERAL)):
             return True
         # A source that has an item in each of two small stories takes them for two things.
         if size < _FOUNDED and not {one.source for one in ours}.isdisjoint(one.source for one in theirs):

@@ -60,6 +60,7 @@ function countTicked() {
   const count = ticked().length;
   if (!one("#ticked")) return;
   one("#ticked").textContent = count ? `${count} ticked` : "";
+  one(".bulk .merge")?.toggleAttribute("hidden", count < 2);
   one("#tick-all").checked = count > 0 && count === rows().length;
   one("#tick-all").indeterminate = count > 0 && count < rows().length;
 }

@@ -63,6 +63,14 @@ def test_what_else_keeps_similar_titles_apart(wire, name, fields, joins):
     assert bool(wire.stories()) == joins
 
 
+def test_words_that_come_up_week_after_week_are_only_a_topic(wire):
+    for week in (1, 2, 3):
+        wire.add(f"a{week}", f"Zorblat and the Quxphone, part {week}", published=f"2031-02-{7 * week:02}T00:00:00Z")
+    wire.add("b1", "Is the Quxphone a flop for Zorblat, analysts wonder", published="2031-03-10T00:00:00Z")
+    wire.add("c1", "Zorblat sales graphs, with Quxphone margins", published="2031-03-10T00:00:00Z")
+    assert wire.stories() == []
+
+
 def test_a_story_that_proves_to_be_two_is_divided(wire):
     wire.add("a1", "Zora Quill Vance Orchestra cancels Lisbon concert")
     wire.add("b1", "Zora Quill Vance Orchestra sues former manager")

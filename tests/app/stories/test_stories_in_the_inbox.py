@@ -4,6 +4,10 @@ import pytest
 
 from support.routing import Team, advisory
 from support.stories import ADVISORY, FOLLOW_UP, POINTER, advisory_week
+from watchline.app.application import Watchline
+from watchline.app.inbox.service import Inbox
+from watchline.app.inbox.status import set_status
+from watchline.app.people.roles import ME
 
 
 @pytest.fixture
@@ -52,6 +56,12 @@ def test_a_person_splits_and_merges(inline, feeds):
     assert "there is no item 9999" in inline.call("mark", "merge", ids["Cooking"], 9999, expect=None).err
     assert [one["person"] for kind in ("story-split", "stories-merged") for one in inline.events(kind)] == ["me"] * 2
     inline.call("replay", "--check")
+
+
+def test_a_feed_reader_app_marks_one_item_at_a_time(inline, feeds):
+    with Watchline.open(inline.root) as app:
+        set_status(Inbox(app, ME), [feeds.items()[ADVISORY]["id"]], unread=False)
+    assert set(feeds.items()) == {POINTER, FOLLOW_UP, "Cooking", "Gardening"}
 
 
 def test_an_item_that_was_held_back_shows_under_its_story_and_in_explain(inline, site):
