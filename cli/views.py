@@ -36,7 +36,10 @@ def save(
     words: Annotated[list[str], typer.Argument(metavar="QUERY", help="As `watchline search` takes it.")],
 ) -> None:
     """Add a view to watchline.toml, or give one another query."""
-    with editing_views(application_of(context).workspace) as views:
+    workspace = (application := application_of(context)).workspace
+    if not workspace.settings.exists():
+        application.configuration  # noqa: B018 - it says what is wrong with a folder that is no workspace.
+    with editing_views(workspace) as views:
         earlier = next((view for view in views.settings.view if view.name == as_name(name)), None)
         view = views.save(name, " ".join(words), earlier)
     print(f"Saved the view {view.name}. To see it: watchline inbox --view {view.name}")

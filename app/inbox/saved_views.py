@@ -41,9 +41,8 @@ def selection_named(
         if name.strip() and not is_built_in(name):
             query = narrowed(saved_view(app.settings.view, name, VIEWS).query, query)
     built_in = next(filter(is_built_in, views), "")
-    return Selection(
-        view_named(built_in) if built_in else _opening(query, usual), source, folder, classification, query
-    )
+    shown = view_named(built_in) if built_in else _opening(query, usual)
+    return Selection(shown, source, folder, classification, query)
 
 
 def _opening(query: str, usual: View = "unread") -> View:

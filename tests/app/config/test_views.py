@@ -69,8 +69,9 @@ def test_saving_and_removing_keep_the_rest_of_the_file(workspace, newline, encod
 
 
 def test_the_first_view_makes_the_settings_file(inline):
-    inline.watch(source("A", "a.xml"))
     inline.files.settings.unlink()
+    assert "there is no whitelist" in inline.call("views", "save", "a", "a", expect=2).err
+    inline.watch(source("A", "a.xml"))
     assert "There are no saved views" in inline.call("views", "list").out
     inline.call("views", "save", "a", "source:a")
     assert inline.files.settings.read_text() == '[[view]]\nname = "a"\nquery = "source:a"\n'
