@@ -17,6 +17,7 @@ from watchline.web import (
     items,
     marks,
     metrics,
+    notifications,
     reports,
     rules,
     sign_in,
@@ -53,6 +54,7 @@ _MODULES = (
     streams,
     atom,
     metrics,
+    notifications,
     sign_in,
     account,
 )
