@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field, ValidationError, ValidationInfo, field_validator
 
 from watchline.app.config.views import SavedView
+from watchline.app.queries.joining import narrowed
 from watchline.app.queries.names import checked
 from watchline.consumers.classifier.rules import Rules
 from watchline.consumers.delivery.receivers.registry import receiver_class
@@ -41,8 +42,7 @@ def completed_routes(
         if route.view and route.view not in queries:
             fix = suggest(route.view, queries) if queries else "add a [[view]] with that name and a query"
             raise TomlFile(path).error(("route", number, "view"), f'route.view: there is no "{route.view}"; {fix}')
-        parts = [part for part in (queries.get(route.view, "").strip(), route.query.strip()) if part]
-        route = route.model_copy(update={"query": " ".join(f"({part})" if parts[1:] else part for part in parts)})
+        route = route.model_copy(update={"query": narrowed(queries.get(route.view, ""), route.query).strip()})
         if route.receiver == "email":
             options = {key: getattr(route.to, key) or default for key, default in mail}
             if not all(options.values()):
@@ -80,5 +80,6 @@ def _check_query(route: Route, rules: Rules, sources: Sequence[Source]) -> None:
         fix = 'give the route a digest, such as digest = "0 8 * * *", or use events = ["items-starred"]'
         raise UsageError(f"no item is starred, done, read or a baseline when it arrives; {fix}")
     chosen = (source for source in sources if not route.sources or source.id in route.sources)
-    if sources and not any(query.possible_sources([source]) for source in chosen):
+    # A kind may get its first source later, but a source or a folder is one that is there.
+    if sources and not query.values("kind") and not any(query.possible_sources([source]) for source in chosen):
         raise UsageError("none of the sources can match all of it; put OR between those of which one is enough")

@@ -16,8 +16,10 @@ from watchline.events.alerts import DigestCoverage, Occasion, Uncovered
 from watchline.projections.read_model import ReadModel
 from watchline.projections.routing import LastDigest
 from watchline.system.cron import fire_times, zone_named
+from watchline.text.headings import cut
 
 _CLOCK_SLACK = timedelta(minutes=1)
+_REASON_CHARS = 200
 _UNCLASSIFIED_READ = 10_000
 _UNCLASSIFIED = "its items wait for the classifier"
 
@@ -55,6 +57,8 @@ class SourceStanding:
         rows, state = self._rows_of(route), self._state
         left_out = reasons_in_words(rows, not_covered(state, rows, min(last.at, times.stamp(times.now()))))
         for row in rows:
+            if row["id"] in left_out and row["reason"]:
+                left_out[row["id"]].append(cut(row["reason"], _REASON_CHARS))
             if row["id"] in self._unclassified:
                 left_out.setdefault(row["id"], []).append(_UNCLASSIFIED)
         damped = state.versions.damped_by_source(last.position + 1, state.log.position)

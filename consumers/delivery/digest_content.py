@@ -20,7 +20,7 @@ from watchline.text.headings import cut
 from watchline.text.plurals import counted
 
 _MOST_STORIES = 1000
-_STORIES_OF_A_BURST = 10
+_CHARS_FOR_A_STORY_OF_A_BURST = 400
 _SOURCES_OF_A_BURST = 8
 _SUBJECT_CHARS = 110
 """For the titles in a subject."""
@@ -56,12 +56,14 @@ class Digest:
         self._sources = Origins(state.log).counts(self._positions) if self._is_burst else []
         self._story = cache(self._read_story)
 
-    def content(self, document: dict[str, object], worded: Wording) -> Content:
+    def content(self, document: dict[str, object], worded: Wording, limit: int) -> Content:
         def row(number: int) -> Paragraph:
             return worded(self._story(number).row(), self._story(number).values)
 
         count = len(self._made.stories)
-        rows = _Rows(min(count, _STORIES_OF_A_BURST if self._is_burst else _MOST_STORIES), row)
+        rows = _Rows(
+            min(count, _MOST_STORIES, limit // _CHARS_FOR_A_STORY_OF_A_BURST if self._is_burst else count), row
+        )
         opening = self._opening(_SOURCES_OF_A_BURST)
         return Content(self._subject(), opening, self._command, document, rows, count, list(self._endings()))
 

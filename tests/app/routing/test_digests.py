@@ -64,12 +64,13 @@ def test_an_empty_digest_is_sent_only_if_one_of_its_own_sources_was_not_covered(
     at(6, 8)
     team.run()
     assert team.sent() == [[["1"]], []]
+    why = team.project.events("source-checked", source_id="news")[-1]["reason"]
     covered, failing = (one["coverage"] for one in team.project.events("digest-made")[1:])
     assert (covered["sources"], "not_covered" in covered) == (2, False)
-    assert failing["not_covered"] == [{"source_id": "news", "title": "news", "reasons": ["failing"]}]
+    assert failing["not_covered"] == [{"source_id": "news", "title": "news", "reasons": ["failing", why]}]
     assert [message["text"].split("\n\n")[-1] for message in team.messages()] == [
         "All 2 sources were covered up to Wed 5 Mar 2031, 08:00 UTC.",
-        "1 of 2 sources was not covered, so something may be missing:\n- news: failing",
+        f"1 of 2 sources was not covered, so something may be missing:\n- news: failing; {why}",
     ]
 
 
