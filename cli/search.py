@@ -15,7 +15,7 @@ from watchline.app.inbox.selection import Selection
 from watchline.app.inbox.service import Inbox
 from watchline.app.people.accounts import Accounts
 from watchline.app.people.roles import ME
-from watchline.app.queries.search import RANKED, Filters, SearchPage
+from watchline.app.queries.search import Filters, SearchPage
 from watchline.app.queries.syntax import SYNTAX, parse
 from watchline.cli.console import JsonOption, application_of, print_json, progress_bar, say, workspace_of
 from watchline.cli.help import PlainHelpCommand
@@ -134,7 +134,7 @@ def _print_page(page: SearchPage, *, filtered: bool) -> None:
         return
     total = f"{page.total:,} {'match' if page.total == 1 else 'matches'}"
     if not page.total_is_exact:
-        total = f"over {total}, ranked {RANKED:,} at a time from the latest"
+        total = f"over {total}, ranked in batches from the latest"
     if not page.hits:
         print(f"--offset {page.offset} is past the end of {total}.")
     elif len(page.hits) == page.total and page.total_is_exact:

@@ -82,6 +82,12 @@ class Query:
     def wanted_terms(self) -> list[Term]:
         return list(dict.fromkeys(leaf.term for leaf in self.leaves if isinstance(leaf, Words) and not leaf.negated))
 
+    @property
+    def required_terms(self) -> list[Term]:
+        """Those that every match has."""
+        parts = self.root.parts if isinstance(self.root, And) else [self.root]
+        return list(dict.fromkeys(part.term for part in parts if isinstance(part, Words) and not part.negated))
+
     def values(self, field: str) -> list[str]:
         """Those that it names for a field, also to exclude them. A source is given by its id."""
         return list(dict.fromkeys(one.value for one in self.leaves if isinstance(one, Filter) and one.field == field))

@@ -15,12 +15,14 @@ from watchline.projections.inbox import sets
 from watchline.projections.inbox.views import Views
 from watchline.projections.search import texts
 from watchline.projections.search.hits import Hit, hits_at
-from watchline.projections.search.ranking import newest, ranked
+from watchline.projections.search.ranking import Ranking, newest
 from watchline.projections.search.terms import Term
 from watchline.store.lines import Lines
 
 RANKED = 5000
 """Matches are ranked this many at a time, the latest first: scoring a million would take seconds."""
+RANKED_IF_COMMON = 1000
+"""For a very common word, or a phrase of common ones: finding it means looking at nearly every item."""
 
 _SELECTIVE = 4
 """Facets join a term's expression only if they keep under one item in this many."""
@@ -111,23 +113,31 @@ class _Finder:
         self._possible = matching(query.root, among, self._at_best)
         first, last = (moment and times.whole_seconds(times.stamp(moment)) for moment in (filters.since, filters.until))
         self._dates = (first or "0000", last or "9999-99") if first or last else None
-        self._facets: list[list[str]] = []
-        if query.terms and len(self._possible) * _SELECTIVE < len(self._everything):
-            keys = list(matcher.state.inbox.count_by_source(self._possible))
-            if 0 < len(keys) <= _MOST_FACETS and self._is_selective(len(matcher.views.of_sources(keys))):
-                self._facets.append([texts.facet("s", key) for key in keys])
+        self._facets = self._source_facets(matcher) if query.terms else []
+
+    def _source_facets(self, matcher: Matcher) -> list[list[str]]:
+        """Those of the sources that the possible matches are from, if they are few and small."""
+        keys: list[int] = []
+        rest = self._possible
+        while rest and len(keys) < _MOST_FACETS and self._is_selective(len(rest)):
+            keys += [entry.source for entry in matcher.state.inbox.entries([rest.max()])]
+            rest = rest - matcher.views.of_sources(keys[-1:])
+        is_worth_it = keys and not rest and self._is_selective(len(matcher.views.of_sources(keys)))
+        return [[texts.facet("s", key) for key in keys]] if is_worth_it else []
 
     def page(self, log: Lines, limit: int, offset: int) -> tuple[int, bool, list[Hit] | None]:
         """The number of matches so far, whether that is all, and a page of them."""
         if not self._query.wanted_terms:
             found = self._matching(log, self._possible)
             return len(found), True, self._hits(log, newest(log.db, found, offset, limit))
-        skipped, end = offset - offset % RANKED, -(-(offset + limit) // RANKED) * RANKED
+        query = self._query
+        ranking = Ranking(log.db, query.wanted_terms, query.required_terms, self._groups(log), self._everything)
+        size = RANKED_IF_COMMON if ranking.too_common else RANKED
+        skipped, end = offset - offset % size, -(-(offset + limit) // size) * size
         found = self._latest(log, end + 1)
         order: list[int] = []
-        for newer in range(skipped, min(end, len(found)), RANKED):
-            batch = found[max(0, len(found) - newer - RANKED) : len(found) - newer]
-            order += ranked(log.db, batch, self._query.wanted_terms, self._everything, self._groups(log))
+        for newer in range(skipped, min(end, len(found)), size):
+            order += ranking.order(found[max(0, len(found) - newer - size) : len(found) - newer])
         return min(len(found), end), len(found) <= end, self._hits(log, order[offset - skipped :][:limit])
 
     def _hits(self, log: Lines, positions: Sequence[int]) -> list[Hit] | None:
@@ -141,7 +151,7 @@ class _Finder:
             return self._having(log, term, among)
 
         terms = self._query.wanted_terms
-        return hits_at(log, positions, terms, lambda at: bool(matching(self._query.root, BitMap([at]), has_now)))
+        return hits_at(log, positions, terms, lambda among: matching(self._query.root, among, has_now))
 
     def _at_best(self, leaf: Leaf, among: BitMap) -> BitMap:
         return self._fields[leaf] if isinstance(leaf, Filter) else BitMap() if leaf.negated else among
@@ -155,13 +165,20 @@ class _Finder:
         looked_at = 0
         while looked_at < total and len(found) < count:
             reach = min(total, int(1.1 * count * (looked_at + 1) / (len(found) + 1)) + looked_at // 8 + 1)
-            found |= self._matching(log, self._possible[total - reach : total - looked_at])
+            span = range(self._possible[total - reach], self._possible[total - looked_at - 1] + 1)
+            found |= self._matching(log, self._possible & BitMap(span))
             looked_at = reach
         return found
 
     def _matching(self, log: Lines, among: BitMap) -> BitMap:
+        required = [term for term in self._query.required_terms if not term.prefix]
+        if required and among:
+            among = among & texts.matching_all(log.db, required, among.min(), among.max(), self._groups(log))
+
         def having(leaf: Leaf, among: BitMap) -> BitMap:
-            return self._fields[leaf] if isinstance(leaf, Filter) else self._having(log, leaf.term, among)
+            if isinstance(leaf, Filter):
+                return self._fields[leaf]
+            return among if leaf.term in required else self._having(log, leaf.term, among)
 
         found = matching(self._query.root, among, having)
         if not self._dates:

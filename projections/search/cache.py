@@ -7,15 +7,12 @@ from typing import NamedTuple
 
 from pyroaring import BitMap
 
-from watchline.projections.inbox.sets import union
 from watchline.projections.search import texts
 from watchline.projections.search.terms import Term
 from watchline.store.lines import Lines
 from watchline.store.on_demand import OnDemandIndex
 
 _MOST_KEPT = 500
-_MOST_PROBES = 100
-"""If more documents than this were rewritten, looking at each would take longer than looking at all."""
 
 
 class Found(NamedTuple):
@@ -53,16 +50,14 @@ def stable_ids(index: OnDemandIndex, rows: BitMap) -> BitMap:
 
 def _caught_up(log: Lines, term: Term) -> Found:
     db, key = log.db, (log.log_id, term)
-    rows = None
+    first, rows = 0, BitMap()
     if (old := _kept.get(key)) and old.is_of(log):
-        query = "SELECT position FROM rewritten WHERE at > ? LIMIT ?"
-        rewritten = BitMap(position for (position,) in db.execute(query, (old.position, _MOST_PROBES + 1)))
-        if len(rewritten) <= (0 if term.prefix else _MOST_PROBES):  # Each look-up of a prefix reads all its rows.
-            spans = [(position, position) for position in rewritten]
-            if log.value("SELECT 1 FROM documents WHERE position > ? LIMIT 1", old.position):
-                spans.append((old.position + 1, log.position))
-            rows = (old.rows - rewritten) | union(texts.matching(db, term, *span) for span in spans)
-    found = Found(texts.matching(db, term) if rows is None else rows, log.position, hash(log.line_at(log.position)))
+        rewritten = log.value("SELECT min(+position) FROM rewritten WHERE at > ?", old.position)
+        first = min(rewritten or texts.LAST_ROW, old.position + 1)
+        rows = old.rows & BitMap(range(first))
+    if log.value("SELECT 1 FROM documents WHERE position >= ? LIMIT 1", first):
+        rows |= texts.matching(db, term, first)
+    found = Found(rows, log.position, hash(log.line_at(log.position)))
     with _keeping:
         _kept[key] = found
         _kept.move_to_end(key)

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from pyroaring import BitMap
+
 from watchline.events.item_events import Change
 from watchline.projections.search.documents import Document, Documents
 from watchline.projections.search.snippets import Marked, marked, snippet
@@ -32,16 +34,16 @@ class Hit:
 
 
 def hits_at(
-    log: Lines, positions: Sequence[int], terms: Sequence[Term], matches_now: Callable[[int], bool]
+    log: Lines, positions: Sequence[int], terms: Sequence[Term], matches_now: Callable[[BitMap], BitMap]
 ) -> list[Hit]:
-    """They have no class yet: that is the inbox's to say. `matches_now` judges an item by its latest version alone."""
+    """They have no class yet: that is the inbox's to say. `matches_now` keeps those whose latest version matches."""
     query = "SELECT documents.*, id, title FROM documents JOIN sources ON key = source WHERE position = ?"
     rows = [row for position in positions for row in log.db.execute(query, (position,))]
     documents, found = Documents(log), [Document._make(row[:-2]) for row in rows]
     items = list(documents.as_indexed(found))
-    earlier = [
-        " … ".join(lost) if (lost := documents.earlier(one)) and not matches_now(one.position) else "" for one in found
-    ]
+    lost = {one.position: old for one in found if (old := documents.earlier(one))}
+    only_earlier = BitMap(lost) - matches_now(BitMap(lost))
+    earlier = [" … ".join(lost[one.position]) if one.position in only_earlier else "" for one in found]
     titles = marked([item.title for item in items], [term for term in terms if "title" in term.columns])
     shown = [old or item.full_text for item, old in zip(items, earlier, strict=True)]
     texts = marked(shown, [term for term in terms if "text" in term.columns])

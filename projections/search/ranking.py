@@ -5,7 +5,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from itertools import islice
+from itertools import chain, islice
 
 from pyroaring import BitMap
 
@@ -16,8 +16,10 @@ from watchline.projections.search.terms import COLUMNS, Term
 _WEIGHTS = {"text": 1, "title": 100, "tags": 3, "author": 3, "links": 0.3, "earlier": 0.3, "facets": 0}
 _K1 = 1.2
 """BM25's constant, as FTS5 has it."""
-MOST_COMPARED = 150_000
-"""FTS5 weighs a phrase by comparing its words' places in every item that has them all. It may do so for this many."""
+MOST_COUNTED, MOST_COMPARED = 500_000, 50_000
+"""To weigh a word, FTS5 counts every item that has it. For a phrase, it compares the words' places in every item that
+has them all. It may do so for this many items.
+"""
 _SAMPLE = 1000
 MOST_SORTED = 20_000
 """Among more matches than this, the newest are found sooner by going through all documents in order of date."""
@@ -34,47 +36,72 @@ def newest(db: sqlite3.Connection, matches: BitMap, offset: int, limit: int) -> 
         return list(islice((row for (row,) in rows if row in matches), offset, offset + limit))
 
 
-def ranked(
-    db: sqlite3.Connection, batch: BitMap, terms: Sequence[Term], everything: BitMap, facets: texts.Facets
-) -> list[int]:
-    if not batch:
-        return []
-    scores: defaultdict[int, float] = defaultdict(float)
-    sample, members = everything[-_SAMPLE:], str(list(batch))
-    common = [term for term in terms if _is_too_common(db, term, sample, len(everything))]
-    weights = ", ".join(str(_WEIGHTS[column]) for column in (*COLUMNS, "earlier", "facets"))
-    for table in sorted({term.table for term in terms if term not in common}):
-        wanted = " OR ".join(term.expression for term in terms if term.table == table and term not in common)
-        # The plus keeps SQLite from starting the search, and so BM25's count, again for each row.
-        query = (
-            f"SELECT rowid, -bm25({table}, {weights}) FROM {table}(?)"
-            " WHERE rowid BETWEEN ? AND ? AND +rowid IN (SELECT value FROM json_each(?))"
-        )
-        for row, score in db.execute(query, (texts.narrowed(f"({wanted})", facets), batch.min(), batch.max(), members)):
+class Ranking:
+    """Of the matches of some wanted terms. Every match has the `required` ones, and a facet of each group."""
+
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        wanted: Sequence[Term],
+        required: Sequence[Term],
+        facets: texts.Facets,
+        everything: BitMap,
+    ) -> None:
+        self._db = db
+        self._required = required
+        self._facets = facets
+        self._sample = everything[-_SAMPLE:]
+        self.too_common = [term for term in wanted if self._is_too_common(term, len(everything))]
+        """The terms whose scores are only estimated."""
+        self._scored = [term for term in wanted if term not in self.too_common]
+
+    def order(self, batch: BitMap) -> list[int]:
+        scores: defaultdict[int, float] = defaultdict(float)
+        members = str(list(batch))
+        for row, score in chain(
+            self._scores(batch, members), *(self._estimates(one, batch) for one in self.too_common)
+        ):
             scores[row] += score
-    for term in common:
-        for row, score in _estimates(db, term, batch, sample, facets):
-            scores[row] += score
-    dates = db.execute("SELECT date, position FROM json_each(?) CROSS JOIN documents ON position = value", (members,))
-    return [row for _, _, row in sorted(((scores[row], date, row) for date, row in dates), reverse=True)]
+        query = "SELECT date, position FROM json_each(?) CROSS JOIN documents ON position = value"
+        dated = ((scores[row], date, row) for date, row in self._db.execute(query, (members,)))
+        return [row for _, _, row in sorted(dated, reverse=True)]
 
+    def _scores(self, batch: BitMap, members: str) -> Iterator[tuple[int, float]]:
+        """BM25 is a sum over the terms, so it can be taken in parts."""
+        weights = ", ".join(str(_WEIGHTS[column]) for column in (*COLUMNS, "earlier", "facets"))
+        parts: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        for term in self._scored:
+            parts[term.table, " AND " if term in self._required else " OR "].append(term.expression)
+        for (table, operator), expressions in parts.items():
+            # The plus keeps SQLite from starting the search, and so BM25's count, again for each row.
+            query = (
+                f"SELECT rowid, -bm25({table}, {weights}) FROM {table}(?)"
+                " WHERE rowid BETWEEN ? AND ? AND +rowid IN (SELECT value FROM json_each(?))"
+            )
+            expression = texts.narrowed(f"({operator.join(expressions)})", self._facets)
+            yield from self._db.execute(query, (expression, batch.min(), batch.max(), members))
 
-def _is_too_common(db: sqlite3.Connection, term: Term, sample: BitMap, items: int) -> bool:
-    if len(term.words) == 1 or items <= MOST_COMPARED:
-        return False
-    whole_words = dict.fromkeys(term.words[:-1] if term.prefix else term.words)
-    having = sample.intersection(*(texts.matching(db, Term((word,)), sample.min()) for word in whole_words))
-    return len(having) / len(sample) * items > MOST_COMPARED
+    def _is_too_common(self, term: Term, items: int) -> bool:
+        most = MOST_COUNTED if len(term.words) == 1 else MOST_COMPARED
+        words = [Term((word,)) for word in (term.words[:-1] if term.prefix else term.words)]
+        if items <= most or not words:
+            return False
+        having = texts.matching_all(self._db, words, self._sample.min(), self._sample.max())
+        return len(having) / len(self._sample) * items > most
 
+    def _estimates(self, term: Term, batch: BitMap) -> Iterator[tuple[int, float]]:
+        """BM25 as if each item were of average length and had the term once, with its rarity from the sample."""
+        count = len(texts.matching(self._db, term, self._sample.min()) & self._sample)
+        rarity = max(math.log((len(self._sample) - count + 0.5) / (count + 0.5)), 1e-6)
+        having = batch if term in self._required else self._having(term, batch)
+        titled = having if term.place == "title" else BitMap()
+        if having and term.place == "anywhere":
+            titled = self._having(term._replace(place="title"), having)
+        for row in having:
+            weight = _WEIGHTS["title" if row in titled else "text"]
+            yield row, rarity * weight * (_K1 + 1) / (weight + _K1)
 
-def _estimates(
-    db: sqlite3.Connection, term: Term, batch: BitMap, sample: BitMap, facets: texts.Facets
-) -> Iterator[tuple[int, float]]:
-    """BM25 as if each item were of average length and had the term once, with its rarity taken from the sample."""
-    having = len(texts.matching(db, term, sample.min()) & sample)
-    rarity = max(math.log((len(sample) - having + 0.5) / (having + 0.5)), 1e-6)
-    in_title = term._replace(place="title") if term.place == "anywhere" else term
-    titled = texts.matching(db, in_title, batch.min(), batch.max(), facets) if in_title.place == "title" else BitMap()
-    for row in texts.matching(db, term, batch.min(), batch.max(), facets) & batch:
-        weight = _WEIGHTS["title" if row in titled else "text"]
-        yield row, rarity * weight * (_K1 + 1) / (weight + _K1)
+    def _having(self, term: Term, rows: BitMap) -> BitMap:
+        """Among some matches."""
+        rarer = [one for one in self._scored if one in self._required and one.table == term.table]
+        return texts.matching_all(self._db, [term, *rarer], rows.min(), rows.max(), self._facets) & rows

@@ -46,7 +46,12 @@ def narrowed(expression: str, facets: Facets) -> str:
 
 
 def matching(db: sqlite3.Connection, term: Term, first: int = 0, last: int = LAST_ROW, facets: Facets = ()) -> BitMap:
-    """The rows between these two that have the term."""
-    query = f"SELECT json_group_array(rowid) FROM {term.table}(?) WHERE rowid BETWEEN ? AND ?"
-    [(rows,)] = db.execute(query, (narrowed(term.expression, facets), first, last))
+    """The rows between these two that have the term. FTS5 reads on to its next match, so ask for few, wide spans."""
+    return matching_all(db, [term], first, last, facets)
+
+
+def matching_all(db: sqlite3.Connection, terms: Sequence[Term], first: int, last: int, facets: Facets = ()) -> BitMap:
+    """For terms of one table. Given several, FTS5 passes over the rows that lack the rarest."""
+    query = f"SELECT json_group_array(rowid) FROM {terms[0].table}(?) WHERE rowid BETWEEN ? AND ?"
+    [(rows,)] = db.execute(query, (narrowed(" AND ".join(term.expression for term in terms), facets), first, last))
     return BitMap(orjson.loads(rows))

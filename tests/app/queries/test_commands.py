@@ -137,7 +137,7 @@ def test_counting_again_looks_only_at_what_has_arrived_and_notices_a_restore(wat
         with Watchline(watched.files) as app:
             return Inbox(app, ME).read_selection(Selection(), lambda state, views, scope: len(scope.matching("patch")))
 
-    assert (count(), count(), looks) == (1, 1, [()])
+    assert (count(), count(), looks) == (1, 1, [(0,)])
     site.feed("/sec", post("again", "Patch again", day=9), *ADVISORIES)
     watched.run()
     assert (count(), looks[1][0]) == (2, before.count(b"\n") + 1)

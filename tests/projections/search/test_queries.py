@@ -154,6 +154,14 @@ def test_a_prefix_matches_words_as_they_were_written_whatever_other_items_say(tm
     assert [hit.item_id for hit in search(index, "accessib* OR use* OR redi*").hits] == ["long"]
 
 
+def test_a_very_common_word_leaves_the_ranking_to_a_rare_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("watchline.projections.search.ranking.MOST_COUNTED", 3)
+    texts = {"rare": ("Grid", "the"), "common": ("The", "grid"), "text": ("A", "the grid")}
+    index = index_of(tmp_path, texts | {str(number): ("The", "rest") for number in range(5)})
+    assert [hit.item_id for hit in search(index, "the grid").hits] == ["rare", "common", "text"]
+    assert [hit.item_id for hit in search(index, "the OR grid").hits][:4] == ["rare", "common", "text", "4"]
+
+
 def test_a_phrase_of_very_common_words_is_ranked_by_title_and_then_by_age(tmp_path, monkeypatch):
     monkeypatch.setattr("watchline.projections.search.ranking.MOST_COMPARED", 2)
     texts = {"title": ("Of the", ""), "old": ("", "of the of the"), "apart": ("", "the of"), "new": ("", "a b of the")}
