@@ -75,7 +75,8 @@ class Window:
         return vector
 
     def _weight(self, word: str) -> float:
-        kind = _GENERAL_WEIGHT if word in GENERAL else _PLAIN_WEIGHT if word in self._plain else 1
+        is_general = word in GENERAL or (self._counts[word] >= _WEEKS_OF_A_HABIT and self.is_habitual(word))
+        kind = _GENERAL_WEIGHT if is_general else _PLAIN_WEIGHT if word in self._plain else 1
         weight = self._weights[word] = kind * log(
             1 + (self._size + _PRIOR_TITLES) / (self._counts[word] + _PRIOR_COUNT)
         )
