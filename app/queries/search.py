@@ -137,7 +137,8 @@ class _Finder:
         found = self._latest(log, end + 1)
         order: list[int] = []
         for newer in range(skipped, min(end, len(found)), size):
-            order += ranking.order(found[max(0, len(found) - newer - size) : len(found) - newer])
+            batch = found[max(0, len(found) - newer - size) : len(found) - newer]
+            order += ranking.best(batch, offset + limit - newer)
         return min(len(found), end), len(found) <= end, self._hits(log, order[offset - skipped :][:limit])
 
     def _hits(self, log: Lines, positions: Sequence[int]) -> list[Hit] | None:

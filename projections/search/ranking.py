@@ -55,18 +55,16 @@ class Ranking:
         """The terms whose scores are only estimated."""
         self._scored = [term for term in wanted if term not in self.too_common]
 
-    def order(self, batch: BitMap) -> list[int]:
-        scores: defaultdict[int, float] = defaultdict(float)
-        members = str(list(batch))
-        for row, score in chain(
-            self._scores(batch, members), *(self._estimates(one, batch) for one in self.too_common)
-        ):
+    def best(self, batch: BitMap, count: int) -> list[int]:
+        scores = dict.fromkeys(batch, 0.0)
+        for row, score in chain(self._scores(batch), *(self._estimates(term, batch) for term in self.too_common)):
             scores[row] += score
+        least = sorted(scores.values(), reverse=True)[:count][-1]
         query = "SELECT date, position FROM json_each(?) CROSS JOIN documents ON position = value"
-        dated = ((scores[row], date, row) for date, row in self._db.execute(query, (members,)))
-        return [row for _, _, row in sorted(dated, reverse=True)]
+        dates = self._db.execute(query, (str([row for row, score in scores.items() if score >= least]),))
+        return [row for _, _, row in sorted(((scores[row], date, row) for date, row in dates), reverse=True)[:count]]
 
-    def _scores(self, batch: BitMap, members: str) -> Iterator[tuple[int, float]]:
+    def _scores(self, batch: BitMap) -> Iterator[tuple[int, float]]:
         """BM25 is a sum over the terms, so it can be taken in parts."""
         weights = ", ".join(str(_WEIGHTS[column]) for column in (*COLUMNS, "earlier", "facets"))
         parts: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
@@ -79,7 +77,7 @@ class Ranking:
                 " WHERE rowid BETWEEN ? AND ? AND +rowid IN (SELECT value FROM json_each(?))"
             )
             expression = texts.narrowed(f"({operator.join(expressions)})", self._facets)
-            yield from self._db.execute(query, (expression, batch.min(), batch.max(), members))
+            yield from self._db.execute(query, (expression, batch.min(), batch.max(), str(list(batch))))
 
     def _is_too_common(self, term: Term, items: int) -> bool:
         most = MOST_COUNTED if len(term.words) == 1 else MOST_COMPARED
