@@ -82,7 +82,9 @@ def _timed(bench: Bench, template: Path, name: str, evidence: str) -> None:
         os.sync()
         bench.costs.add(name, "new", measure([WATCHLINE, "-C", folder, "run"]))
         found = count_events(folder, "item-classified") - before
-        joins = log_of(folder).read_bytes().count(b'"evidence":', size)
+        with log_of(folder).open("rb") as log:
+            log.seek(size)
+            joins = sum(line.count(b'"evidence":') for line in log)
         if found != _FEEDS * ENTRIES or (joins > 1000) != (evidence != "off"):
             sys.exit(f"with {name}, {found} items were classified and {joins} joined")
 

@@ -65,7 +65,7 @@ class Matcher:
             day = times.stamp(times.parse(batch[0][0].seen_at) - window.AGE)[:10]
             earlier = _read(state, state.inbox.news_before(judged + 1, day, window.SIZE))
             self._window = Window(list({entry.id: title_of(entry, item) for entry, item in earlier}.values()))
-        elif len(self._window.titles) > 2 * window.SIZE:
+        elif len(self._window.titles) > 4 * window.SIZE:
             self._window = Window(list(self._window.titles.values())[-window.SIZE :])
         # An edit is no reason to compare a title again, unless the item is as new as its edit.
         titles = [title_of(entry, item) for entry, item in batch if item.change != "edited" or entry.id > judged]

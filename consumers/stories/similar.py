@@ -48,6 +48,8 @@ class Similar:
         `least` is the likeness that is asked for.
         """
         neighbours = self._window.neighbours(title, 1 if self._likeness.model else 2)
+        if not neighbours:
+            return
         cosine, floor = self._window.cosine, 0 if self._likeness.model else ENOUGH_WORDS
         ranked = [(-found, other.item, other) for other in neighbours if (found := cosine(title, other)) >= floor]
         nearest: dict[int, Title] = {}

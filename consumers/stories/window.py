@@ -3,13 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from functools import cache
 from itertools import chain, pairwise
-from math import fsum, hypot, log
+from math import fsum, log, sqrt
 
 from watchline.consumers.stories.titles import Title
 from watchline.consumers.stories.vocabulary import GENERAL
 
-SIZE = 3000
+SIZE = 2000
 """How many titles a new one is compared with, at least. That bounds its cost, however long the log is."""
 AGE = timedelta(days=30)
 
@@ -29,8 +30,6 @@ class Window:
         self._having: defaultdict[str, list[Title]] = defaultdict(list)
         self._counts: Counter[str] = Counter()
         self._plain: set[str] = set()
-        self._vectors: dict[Title, dict[str, float]] = {}
-        self._weights: dict[str, float] = {}
         self.count(titles)
         for title in titles:
             self.add(title)
@@ -40,8 +39,7 @@ class Window:
         self._counts.update(chain.from_iterable(title.stems for title in titles))
         self._plain.update(chain.from_iterable(title.plain for title in titles))
         self._size = len(self.titles) + len(titles)
-        self._vectors.clear()
-        self._weights.clear()
+        self._length, self._squared_weight = cache(self._length_of), cache(self._squared_weight_of)
 
     def add(self, title: Title) -> None:
         self.titles[title.item] = title
@@ -61,26 +59,20 @@ class Window:
         return len({(title.day or title.arrived) // 7 for title in latest}) >= _WEEKS_OF_A_HABIT
 
     def cosine(self, one: Title, other: Title) -> float:
-        ours, theirs = self._vector(one), self._vector(other)
-        return fsum([ours[word] * theirs[word] for word in one.stems & other.stems])
+        shared = fsum(map(self._squared_weight, one.stems & other.stems))
+        return shared and shared / (self._length(one) * self._length(other))
 
     def heaviest(self, words: Iterable[str]) -> list[str]:
-        return sorted(words, key=lambda word: (-self._weight(word), word))
+        return sorted(words, key=lambda word: (-self._squared_weight(word), word))
 
-    def _vector(self, title: Title) -> dict[str, float]:
-        if (vector := self._vectors.get(title)) is None:
-            weights = {word: self._weights.get(word) or self._weight(word) for word in title.sequence}
-            length = hypot(*weights.values())
-            vector = self._vectors[title] = {word: weight / length for word, weight in weights.items()}
-        return vector
+    def _length_of(self, title: Title) -> float:
+        return sqrt(fsum(map(self._squared_weight, title.stems)))
 
-    def _weight(self, word: str) -> float:
-        is_general = word in GENERAL or (self._counts[word] >= _WEEKS_OF_A_HABIT and self.is_habitual(word))
+    def _squared_weight_of(self, word: str) -> float:
+        count = self._counts[word]
+        is_general = word in GENERAL or (count >= _WEEKS_OF_A_HABIT and self.is_habitual(word))
         kind = _GENERAL_WEIGHT if is_general else _PLAIN_WEIGHT if word in self._plain else 1
-        weight = self._weights[word] = kind * log(
-            1 + (self._size + _PRIOR_TITLES) / (self._counts[word] + _PRIOR_COUNT)
-        )
-        return weight
+        return (kind * log(1 + (self._size + _PRIOR_TITLES) / (count + _PRIOR_COUNT))) ** 2
 
 
 def fill_one_form(one: Title, other: Title) -> bool:
