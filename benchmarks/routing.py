@@ -15,8 +15,8 @@ from workload import ENTRIES, WATCHLINE, WORDS, count_events, nginx, workspace
 
 _FEEDS = 200
 _FORMS = (
-    "title:{0} title:{1}",
     '"{0} {1} {0}" OR source:feed-{n}',
+    "title:{0} title:{1}",
     "title:{2}* -title:{1} -title:{0} is:new",
     '(source:feed-{n} OR source:feed-1{n:02}) "{0} {1}"',
     'kind:research title:"{0} {1}"',

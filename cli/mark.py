@@ -76,7 +76,7 @@ def _plain_mark(mark: Mark, every: View, summary: str) -> Callable[..., None]:
         folder: InFolder = "",
         classification: InClass = "",
         query: Annotated[
-            str, typer.Option(metavar="WORDS", help="Only items with these words.", show_default=False)
+            str, typer.Option(metavar="QUERY", help="Only items that match.", show_default=False)
         ] = "",
         as_json: JsonOption = False,
     ) -> None:

@@ -50,10 +50,10 @@ class DeliveryWorkers:
 
     def finish(self, routes: Sequence[Route], step: Callable[[], object]) -> None:
         """Call `step` until these routes have nothing due within the retry window, and warn of what is left."""
-        soon = times.now() + _RETRY_WINDOW
+        soon = times.stamp(times.now() + _RETRY_WINDOW)
         store = self._recorder.store
         try:
-            while not self._failed and store.read(partial(due_by, routes, times.stamp(soon))):
+            while not self._failed and store.read(lambda state: any(due(one, soon, state, 1) for one in routes)):
                 step()
                 time.sleep(0.02)
             # A batch that is under way is finished: the second message of a probe may be the one that gets through.

@@ -58,7 +58,7 @@ class Digest:
 
     def content(self, document: dict[str, object], worded: Wording, limit: int) -> Content:
         def row(number: int) -> Paragraph:
-            return worded(self._story(number).row(), self._story(number).values)
+            return worded(self._story(number).row(has_summary=not self._is_burst), self._story(number).values)
 
         count = len(self._made.stories)
         rows = _Rows(

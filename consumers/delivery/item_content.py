@@ -104,12 +104,12 @@ class Story:
         reason = self._reason()
         return [*self.row(), *([line_of(f"Why: {reason}", "note")] if reason else [])]
 
-    def row(self, *, is_whole: bool = False) -> list[Line]:
+    def row(self, *, is_whole: bool = False, has_summary: bool = True) -> list[Line]:
         lead = self.lead
         lines = [*lead.changes(), lead.headline()]
         if lead.diff == {}:
             lines.append(line_of("What changed is not known, as the earlier text was not recorded.", "note"))
-        if not lead.diff and lead.summary not in ("", lead.title):
+        if has_summary and not lead.diff and lead.summary not in ("", lead.title):
             lines.append(line_of(cut(lead.summary, _SUMMARY_CHARS), "summary"))
         others = self._items(None if is_whole else _MOST_OTHERS)
         lines += (line for item in others for line in self._also(item))
