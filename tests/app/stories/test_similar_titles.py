@@ -84,7 +84,7 @@ def test_a_story_that_proves_to_be_two_is_divided(wire):
 def test_only_the_latest_titles_are_compared_but_a_link_is_found_further_back(wire, monkeypatch):
     monkeypatch.setattr(window, "SIZE", 3)
     wire.add("a0", MERGER[0], link="https://lab.example/deal")
-    for number in range(1, 8):
+    for number in range(1, 14):
         wire.add(f"a{number}")
     assert wire.stories() == []
     wire.add("b1", MERGER[1])
