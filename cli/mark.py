@@ -75,9 +75,7 @@ def _plain_mark(mark: Mark, every: View, summary: str) -> Callable[..., None]:
         source: InSource = "",
         folder: InFolder = "",
         classification: InClass = "",
-        query: Annotated[
-            str, typer.Option(metavar="QUERY", help="Only items that match.", show_default=False)
-        ] = "",
+        query: Annotated[str, typer.Option(metavar="QUERY", help="Only items that match.", show_default=False)] = "",
         as_json: JsonOption = False,
     ) -> None:
         if bool(ids) == everything or (ids and any((view, source, folder, classification, query))):

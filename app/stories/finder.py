@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 FLOOD = 2000
-"""More items than this at once are judged without the model, which would hold up their alerts for many seconds."""
+"""More items than this at once are judged by their telling words alone. The model would delay their alerts."""
 _BATCH = 5000
 _LOOK_BACK = timedelta(days=4)
 """Older items are never judged, so that an upgrade, or turning stories on, does not go through years of them."""
@@ -55,7 +55,7 @@ class StoryFinder:
         if len(waiting) > FLOOD:
             self._flood_ends = waiting.max()
         positions = list(waiting[:_BATCH])
-        evidence = {"by_words": self.settings.evidence != "hard", "by_model": positions[0] > self._flood_ends}
+        evidence = {"by_words": self.settings.evidence != "hard", "is_flood": positions[0] <= self._flood_ends}
         try:
             matched = self._current_matcher().match(state, positions, **evidence)
         except (sqlite3.Error, StorageError):

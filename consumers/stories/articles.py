@@ -10,7 +10,7 @@ from watchline.events.item_events import ItemSeen
 from watchline.text.links import is_web, link_key
 
 _FRONT_PAGE = re.compile(
-    r"""https://[^/?#]*
+    r"""https://[^/?#]*+
     (?: /[a-z]{2}(?:[-_][a-z]{2})? )?
     (?: /(?:home|blog|news|posts|articles|feed|rss|changelog|releases|updates|security|advisories|status|about) )?
     (?: /(?:index|default)\.\w+ )?

@@ -29,7 +29,7 @@ class Matcher:
         self._window = Window()
         self._window_ends = (0, b"")
 
-    def match(self, state: ReadModel, positions: Sequence[int], *, by_words: bool, by_model: bool) -> StoriesMatched:
+    def match(self, state: ReadModel, positions: Sequence[int], *, by_words: bool, is_flood: bool) -> StoriesMatched:
         """`positions` are those of entries, in order."""
         batch, groups = list(_read(state, positions)), state.stories.groups()
         groups.load(entry.id for entry, _ in batch)
@@ -39,12 +39,12 @@ class Matcher:
         if by_words:
             titles = self._new_titles(state, batch)
             groups.load(self._window.titles)
-            likeness = Likeness(self._window, self._model if by_model else None)
-            similar = Similar(self._window, groups, ties, likeness)
+            likeness = Likeness(self._window, None if is_flood else self._model)
+            similar = Similar(self._window, groups, ties, likeness, is_flood=is_flood)
             joins += _made(groups, self._similar_joins(similar, titles, _ROUNDS if likeness.model else (1,)))
             divisions = list(filter(None, map(similar.division, sorted({groups[join.item].story for join in joins}))))
             self._window_ends = positions[-1], state.log.line_at(positions[-1])
-            if by_model:
+            if not is_flood:
                 self._model = likeness.model
         return StoriesMatched(
             through=positions[-1], joins=tuple(joins), divisions=tuple(divisions), keys=tuple(ties.keys)

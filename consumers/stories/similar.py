@@ -36,7 +36,8 @@ class _Match(NamedTuple):
 class Similar:
     """For one batch of titles, in order."""
 
-    def __init__(self, window: Window, groups: Groups, ties: Ties, likeness: Likeness) -> None:
+    def __init__(self, window: Window, groups: Groups, ties: Ties, likeness: Likeness, *, is_flood: bool) -> None:
+        self._is_flood = is_flood
         self._window = window
         self._groups = groups
         self._ties = ties
@@ -47,7 +48,10 @@ class Similar:
 
         `least` is the likeness that is asked for.
         """
-        neighbours = self._window.neighbours(title, 1 if self._likeness.model else 2)
+        if self._is_flood:
+            neighbours = self._window.close_neighbours(title)
+        else:
+            neighbours = self._window.neighbours(title, 1 if self._likeness.model else 2)
         if not neighbours:
             return
         cosine, floor = self._window.cosine, 0 if self._likeness.model else ENOUGH_WORDS

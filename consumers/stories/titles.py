@@ -90,9 +90,10 @@ def _stems(token: str) -> tuple[str, ...]:
 def bare(title: str) -> str:
     """Without the name of the site, which would make all of its titles look alike."""
     title = title[:_LONGEST]
-    name = _SITE_NAME.search(title)
-    is_name = name and title.count(" ", 0, name.start()) + 1 >= _FEWEST_BEFORE_SITE_NAME and not _DIGIT.search(name[0])
-    return title[: name.start()] if name and is_name else title
+    if not (name := _SITE_NAME.search(title)):
+        return title
+    is_name = title.count(" ", 0, name.start()) + 1 >= _FEWEST_BEFORE_SITE_NAME and not _DIGIT.search(name[0])
+    return title[: name.start()] if is_name else title
 
 
 def _stem(word: str) -> str:

@@ -53,6 +53,15 @@ class Window:
         found = set().union(*[having[word][-_LATEST_WITH_A_WORD:] for word in ours if word in having])
         return [other for other in found if len(ours & other.stems) >= fewest and other.source != title.source]
 
+    def close_neighbours(self, title: Title) -> list[Title]:
+        """Those of its `neighbours` that share two words which are not general. They are much quicker to find."""
+        once, twice = set[Title](), set[Title]()
+        for having in filter(None, map(self._having.get, title.stems)):
+            latest = having[-_LATEST_WITH_A_WORD:]
+            twice |= once.intersection(latest)
+            once.update(latest)
+        return [other for other in twice if other.source != title.source]
+
     def is_habitual(self, word: str) -> bool:
         """Whether it comes up week after week, as the name of a language or a company does. Such a word is a topic."""
         latest = self._having.get(word, [])[-_SEARCHED_FOR_HABIT:]

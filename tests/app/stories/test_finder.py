@@ -58,6 +58,14 @@ def test_a_restored_log_is_judged_as_it_is_now(wire, monkeypatch):
     assert wire.stories() == ["a1 c1"]
 
 
+def test_a_flood_is_judged_without_the_model(wire, monkeypatch, caplog, tmp_path):
+    monkeypatch.setattr("watchline.app.stories.finder.FLOOD", 1)
+    wire.finder.settings = StorySettings(model=str(tmp_path))  # It holds no model, which would cost a warning.
+    wire.add("a1", "IBM to acquire HashiCorp for $6.4 billion")
+    wire.add("b1", "HashiCorp shareholders weigh takeover bid from IBM")
+    assert (wire.stories(), caplog.messages) == (["a1 b1"], [])
+
+
 def test_a_fault_in_the_matcher_leaves_the_items_alone(wire, monkeypatch, caplog):
     wire.add("a1", CVE)
     wire.add("b1", CVE)
