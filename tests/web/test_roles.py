@@ -25,6 +25,8 @@ MAY_POST = {
     "/mark": PEOPLE,
     "/undo": PEOPLE,
     "/note": TEAM,
+    "/split": TEAM,
+    "/merge": TEAM,
     "/account/password": PEOPLE,
     "/account/tokens": PEOPLE,
     "/account/tokens/revoke": PEOPLE,
