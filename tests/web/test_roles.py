@@ -35,7 +35,7 @@ MAY_POST = {
 }
 OWN_MARKS = {"read", "unread", "star", "unstar", "snooze", "wake"}
 PUBLIC_PAGES = {"/healthz", "/sign-in", "/sign-in/link"}
-PAGES_FOR_ADMINS = re.compile(r"/rules.*|/views/.*|/sources/(-/.*|.*/(edit|remove))")
+PAGES_FOR_ADMINS = re.compile(r"/routes|/rules.*|/views/.*|/sources/(-/.*|.*/(edit|remove))")
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,31 @@
+"""A stored workspace with stories, labels, alerts and digests."""
+
+import shutil
+
+from support.paths import TESTS
+
+SAMPLE = TESTS / "formats/1-stories-and-digests"
+
+
+def test_its_stories_and_digests_still_read_and_nothing_is_sent_again(inline, site, monkeypatch):
+    shutil.copytree(SAMPLE / "inputs", inline.root, dirs_exist_ok=True)
+    inline.files.log.parent.mkdir(parents=True)
+    shutil.copy(SAMPLE / "events.jsonl", inline.files.log)
+    items = inline.call("inbox", "--json").json["items"]
+    assert {item["id"]: (item["story"], item["labels"]) for item in items} == {
+        14: (14, ["cve"]),
+        22: (14, ["cve"]),
+        24: (24, []),
+        32: (32, []),
+        33: (33, []),
+        34: (33, []),
+    }
+    assert "now: held" in inline.call("explain", 22).out
+    made = [number for number, line in enumerate(inline.lines(), 1) if line.startswith(b'{"type":"digest-made"')]
+    assert [inline.call("routes", "show", at).out.split("\n")[0] for at in made] == [
+        "now: 3 items at once",
+        "morning: 4 stories",
+    ]
+    monkeypatch.setenv("CHAT", site.answer("/chat"))
+    inline.run()
+    assert site.visits == []
