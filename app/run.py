@@ -16,6 +16,7 @@ from watchline.app.imports import import_catalog, import_snapshot
 from watchline.app.project_notes import add_blocker
 from watchline.app.queues import queue_for_run
 from watchline.app.reports import publish
+from watchline.app.routing.filings import record_filings
 from watchline.app.routing.router import Router
 from watchline.consumers.recorder.clock import correct_clock
 from watchline.events import times
@@ -96,6 +97,7 @@ def sync_configuration(app: Watchline, config: Configuration, *, refresh: bool =
     import_catalog(app.workspace, app.writable_store, config.sources)
     app.recorder.list_routes(config.settings.route)
     app.recorder.list_sources(config.sources)
+    record_filings(app.writable_store, config)
     correct_clock(app.writable_store, config.sources)
 
 

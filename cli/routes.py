@@ -134,12 +134,14 @@ def send_now(context: typer.Context, name: Name) -> None:
     """Send a route's digest now."""
     application = application_of(context)
     route = route_named(application.configuration.settings.route, name, application.workspace.settings)
-    made, is_taken = send_digest(application, route)
-    items = counted(sum(map(len, made.stories)), "item", commas=True)
+    made, taken = send_digest(application, route)
+    items, took = counted(sum(map(len, made.stories)), "item", commas=True), f"its {route.receiver} receiver took"
+    if earlier := max(0, taken - made.is_sent):
+        print(f"Route {route.name}: {took} {counted(earlier, 'message')} that had been waiting.")
     if not made.is_sent:
         print(f"Route {route.name} has nothing to send: no item is new to it, and its sources are covered.")
-    elif is_taken:
-        print(f"Route {route.name}: its {route.receiver} receiver took its digest of {items}.")
+    elif taken:
+        print(f"Route {route.name}: {took} its digest of {items}.")
     else:
         print(f"Route {route.name}: `serve` is sending its digest of {items}.")
 

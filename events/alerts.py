@@ -62,6 +62,17 @@ class DigestMade(Payload):
     damped: int = Field(default=0, description="How many changes in its sources were held back as noise.")
     coverage: DigestCoverage | None = Field(default=None, description="A burst has none.")
 
+    def first_causes(self, stories: int) -> set[int]:
+        return {cause for story in self.stories[:stories] for cause in story}
+
     @property
     def is_sent(self) -> bool:
         return bool(self.stories or (self.coverage and self.coverage.not_covered))
+
+
+class SourcesFiled(Payload):
+    """These sources are in these folders from here on. An empty one is none. It is recorded only for digests."""
+
+    type = "sources-filed"
+    gist = "{folders}"
+    folders: dict[str, str]

@@ -8,7 +8,7 @@ from pyroaring import BitMap
 from watchline.events.alerts import DigestMade, HeldBack, ItemsRouted
 from watchline.events.envelope import Event
 from watchline.events.routing import route_consumer
-from watchline.events.work import RouteClosed, RouteOpened
+from watchline.events.work import RouteClosed, RouteOpened, WorkParked
 from watchline.projections.inbox.sets import as_bytes, bitmap, from_bytes, union
 from watchline.store.projection import Projection
 from watchline.store.queries import Queries
@@ -51,7 +51,7 @@ class Held(NamedTuple):
 
 
 class RoutingProjection(Projection):
-    name, version, tables, reads = "routing", 2, _TABLES, ("work",)
+    name, version, tables, reads = "routing", 3, _TABLES, ("work",)
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -63,6 +63,7 @@ class RoutingProjection(Projection):
                 RouteClosed: lambda event: self._end_stretch(event.payload.route, event.position),
                 ItemsRouted: self._routed,
                 DigestMade: self._digested,
+                WorkParked: self._parked,
             }
         )
 
@@ -106,6 +107,17 @@ class RoutingProjection(Projection):
             last = (position, event.timestamp, digest.route)
             self._run("UPDATE last_digests SET position = ?, at = ? WHERE route = ?", last)
         self._decided(digest.route, digest.through or 0, digest.held, position)
+
+    def _parked(self, event: Event[WorkParked]) -> None:
+        """The story was not told after all, so the first item that was held back for this alert takes its place."""
+        consumer = event.payload.consumer
+        alert = (event.payload.cause, route := consumer.removeprefix(route_consumer("")))
+        [(first,)] = self._run("SELECT min(cause) FROM held WHERE told = ? AND route = ?", alert).fetchall()
+        if first:
+            self._run("DELETE FROM held WHERE cause = ? AND route = ?", (first, route))
+            self._run("UPDATE held SET told = ? WHERE told = ? AND route = ?", (first, *alert))
+            self._run("INSERT OR IGNORE INTO alerts VALUES (?, ?, '')", (first, route))
+            self._run("INSERT OR IGNORE INTO pending (consumer, position) VALUES (?, ?)", (consumer, first))
 
     def _decided(self, route: str, through: int, held: tuple[HeldBack, ...], position: int) -> None:
         through = min(through, position)  # A larger one would pass over items that have yet to come.

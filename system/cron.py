@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import datetime, timedelta
+from difflib import get_close_matches
 from typing import Annotated
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -9,7 +10,6 @@ from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator
 
 from watchline.events import times
-from watchline.events.errors import suggest
 
 _NICKNAMES = {
     "@hourly": "0 * * * *",
@@ -41,8 +41,8 @@ def _checked_zone(written: str) -> str:
         return ZoneInfo(name).key
     zones = {zone.lower(): zone for zone in sorted(available_timezones())}
     if name.lower() not in zones:
-        near = suggest(name, zones)
-        fix = near if near.endswith("?") else 'write one such as "Europe/Berlin" or "UTC"'
+        near = get_close_matches(name.lower(), zones, n=1)
+        fix = f'did you mean "{zones[near[0]]}"?' if near else 'write one such as "Europe/Berlin" or "UTC"'
         raise ValueError(f'unknown time zone "{name}"; {fix}')
     return zones[name.lower()]
 

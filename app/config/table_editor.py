@@ -1,4 +1,4 @@
-"""Editing the `[[watch]]` or `[[view]]` tables of `watchline.toml`. The rest stays as it was, byte for byte."""
+"""Editing the `[[watch]]`, `[[view]]` or `[[route]]` tables of `watchline.toml`. The rest stays, byte for byte."""
 
 import os
 import re
@@ -44,7 +44,10 @@ class TableEditor:
         is_apart = not text.strip("\ufeff") or text.endswith(2 * newline)
         gap = "" if is_apart else newline if text.endswith("\n") else 2 * newline
         values = {key: _quoted(value) if isinstance(value, str) else value for key, value in table.items()}
-        written = tomlkit.dumps({self._name: [values]}).replace("\n", newline)
+        spelt = next(
+            (key for key in tomllib.loads(text.replace("\ufeff", "")) if key_name(key) == self._name), self._name
+        )
+        written = tomlkit.dumps({spelt: [values]}).replace("\n", newline)
         self._change(text + gap + written, [*self.tables(), table])
 
     def remove(self, number: int) -> None:

@@ -1,7 +1,7 @@
 """The items that were classified in a stretch of the log, and those of them that each route asks for."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -10,8 +10,11 @@ from pyroaring import BitMap
 from watchline.app.config.settings import Configuration
 from watchline.app.queries.arriving import ArrivingItems
 from watchline.app.queries.names import checked
+from watchline.app.queries.query import Query
+from watchline.app.routing.filings import moved_sources
 from watchline.consumers.delivery.routes import Route
 from watchline.events.item_events import SKIP, Change, ItemClassified
+from watchline.events.sources import Source
 from watchline.projections.inbox.sets import bitmap, union
 from watchline.projections.read_model import ReadModel
 from watchline.projections.routing import Stretch
@@ -71,24 +74,42 @@ class Arrivals:
     def choices(self, routes: Sequence[Route], spans: Mapping[str, Sequence[Stretch]]) -> list[Choice]:
         """`spans` has, by route, the stretches of the log from which it chooses."""
         config = self._config
-        matches: dict[tuple[str, str], dict[str, BitMap]] = {}
         queries = {route.query: checked(route.query, config.sources, config.rules) for route in routes if route.query}
-        for person in {route.person for route in routes if route.query} if self._all else ():
-            texts = list({route.query for route in routes if route.query and route.person == person})
-            items = ArrivingItems(
-                self._state, config.sources, self._all - self._by_source.get(None, bitmap()), person, self._now
-            )
-            found = items.matches([queries[text] for text in texts])
-            matches |= {(person, text): reasons for text, reasons in zip(texts, found, strict=True)}
+        matches = self._matches(routes, queries, config.sources, self._all)
+        # A digest also has the items that were in its folders when they came.
+        by_folder = [one for one in routes if one.has_digests and one.query and queries[one.query].values("folder")]
+        if by_folder and self._all:
+            for stretch, moved in moved_sources(self._state, config.sources, self._all.min()):
+                keys = [source.key for source in self._state.sources.named([one.id for one in moved]).values()]
+                among = self._of_sources(keys) & BitMap(range(stretch.first, stretch.last + 1))
+                for name, reasons in self._matches(by_folder, queries, moved, among).items():
+                    for reason, found in reasons.items():
+                        matches[name][reason] = found | matches[name].get(reason, bitmap())
         return [
             self._choice(
                 route,
                 self._within(spans[route.name]),
-                matches.get((route.person, route.query), {"": self._all}),
+                matches.get(route.name, {"": self._all}),
                 takes_skipped=SKIP in route.classes or bool(route.query and queries[route.query].asks_for_skipped),
             )
             for route in routes
         ]
+
+    def _matches(
+        self, routes: Sequence[Route], queries: Mapping[str, Query], sources: Sequence[Source], among: BitMap
+    ) -> dict[str, dict[str, BitMap]]:
+        """By route and reason. A classification that another tool wrote may have no item to match."""
+        matches: dict[str, dict[str, BitMap]] = {}
+        among = among - self._of_sources([None])
+        for person in {route.person for route in routes if route.query}:
+            theirs = [route for route in routes if route.query and route.person == person]
+            items = ArrivingItems(self._state, sources, among, person, self._now)
+            found = items.matches([queries[route.query] for route in theirs])
+            matches.update(zip((route.name for route in theirs), found, strict=True))
+        return matches
+
+    def _of_sources(self, keys: Iterable[int | None]) -> BitMap:
+        return union(self._by_source.get(key, bitmap()) for key in keys)
 
     def _within(self, stretches: Sequence[Stretch]) -> BitMap:
         at = self._positions
@@ -97,8 +118,7 @@ class Arrivals:
     def _choice(self, route: Route, among: BitMap, reasons: dict[str, BitMap], *, takes_skipped: bool) -> Choice:
         chosen = union(reasons.values()) & among
         if route.sources:
-            keys = (source.key for source in self._state.sources.named(route.sources).values())
-            chosen &= union(self._by_source.get(key, bitmap()) for key in keys)
+            chosen &= self._of_sources(source.key for source in self._state.sources.named(route.sources).values())
         skipped = bitmap() if takes_skipped else chosen & self._by_class.get(SKIP, bitmap())
         if route.classes:
             chosen &= union(self._by_class.get(name, bitmap()) for name in route.classes)

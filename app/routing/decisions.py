@@ -21,7 +21,7 @@ class Decisions:
         self.choices = Arrivals(state, config, arrivals, now).choices
 
     def told_before(self, route: Route, choice: Choice) -> Told:
-        return self._duplicates.told_before(route.name, choice.arrivals) if _is_told_once(route) else {}
+        return self._duplicates.told_before(route, choice.arrivals) if _is_told_once(route) else {}
 
     def alerts(self, route: Route, choice: Choice, told: Told, already_sent: int = 0) -> Alerts | DigestMade:
         """A message for each item, or one summary if there are more than a person would read."""

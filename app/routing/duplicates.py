@@ -1,11 +1,13 @@
 """Which alerts repeat what a route has been told. Only hard evidence counts, so similar text holds nothing back."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 
 from watchline.app.ops.deliveries import deliveries_of
 from watchline.app.routing.arrivals import Arrival, arrivals_between
-from watchline.events.alerts import HeldBack
+from watchline.consumers.delivery.routes import Route
+from watchline.events.alerts import DigestMade, HeldBack
 from watchline.events.item_events import ItemClassified
 from watchline.events.word_diff import diff_of
 from watchline.projections.read_model import ReadModel
@@ -13,6 +15,8 @@ from watchline.projections.read_model import ReadModel
 Told = dict[int, list[Arrival]]
 """What a route has been told of each group of items, by the group's first item."""
 
+_COUNT = re.compile(r"[(\[▲+]?\d[\d,]*k?[)\],.]?")
+"""A whole number. One with a point or a currency may be a severity, a version or a price."""
 _GIVEN_UP = ("parked", "discarded")
 _VERSIONS_COMPARED = 20
 """Of each item, so that one which is edited for years costs no more than a new one."""
@@ -29,9 +33,10 @@ class Duplicates:
         }
         self._versions = cache(self._read_versions)
         self._words_changed = cache(self._read_words_changed)
+        self._named = cache(self._read_named)
         self._deliveries = cache(lambda position: deliveries_of(state, position))
 
-    def told_before(self, route: str, arrivals: Iterable[Arrival]) -> Told:
+    def told_before(self, route: Route, arrivals: Iterable[Arrival]) -> Told:
         """What the log says that the route has of these items' groups. A message that was given up told it nothing."""
         groups = {min(group): group for one in arrivals if (group := self._groups.get(one.item))}
         coming = {one.position for one in arrivals} if groups else set()
@@ -51,16 +56,21 @@ class Duplicates:
         for one in arrivals:
             if group := self._groups.get(one.item):
                 earlier = told.setdefault(min(group), [])
-                if same := next(filter(self._repeated_by(one), earlier), None):
+                if same := next(filter(self._repeated_by(one, earlier), earlier), None):
                     held.append(HeldBack(cause=one.position, told=same.position))
                     continue
                 earlier.append(one)
             sent.append(one)
         return sent, held
 
-    def _repeated_by(self, one: Arrival) -> Callable[[Arrival], bool]:
-        """An edit is news of its own, unless another source's copy has had the same edit since the version before."""
+    def _repeated_by(self, one: Arrival, earlier: Sequence[Arrival]) -> Callable[[Arrival], bool]:
+        """An edit is news of its own, unless another source's copy has had the same edit since the version before.
+
+        Nor is it news that a count has moved in a copy which the route was never sent, such as an aggregator's.
+        """
         if one.change != "edited":
+            return lambda told: True
+        if earlier and all(told.item != one.item for told in earlier) and _are_counts(self._words_changed(one)):
             return lambda told: True
         before = (entry.position for entry in self._state.inbox.entries_of(one.item) if entry.position < one.seen)
         since = max(before, default=0)
@@ -71,12 +81,17 @@ class Duplicates:
             and self._words_changed(one) == self._words_changed(told) != frozenset()
         )
 
-    def _has(self, route: str, position: int) -> bool:
-        routing = self._state.routing
-        message = position if routing.reason(route, position) is not None else routing.digest_with(route, position)
-        return message is not None and any(
-            row["route"] == route and row["state"] not in _GIVEN_UP for row in self._deliveries(message)
-        )
+    def _has(self, route: Route, position: int) -> bool:
+        """An item that a digest only counted, for want of room, has not been told."""
+        digest = self._state.routing.digest_with(route.name, position)
+        if digest and position not in self._named(digest, route.stories_named):
+            return False
+        deliveries = self._deliveries(digest or position)
+        return any(row["route"] == route.name and row["state"] not in _GIVEN_UP for row in deliveries)
+
+    def _read_named(self, digest: int, count: int) -> set[int]:
+        [made] = self._state.log.events(DigestMade, digest, digest)
+        return made.payload.first_causes(count)
 
     def _read_versions(self, item: int) -> list[Arrival]:
         state = self._state
@@ -93,3 +108,7 @@ class Duplicates:
         before = self._state.versions.item_seen_before(edit.source or 0, seen.payload.item_id, edit.seen)
         diffs = (diff_of(before, seen.payload) if before else None) or {}
         return frozenset((one.gone, one.come) for diff in diffs.values() for one in diff.pieces if one.gone or one.come)
+
+
+def _are_counts(changes: frozenset[tuple[str, str]]) -> bool:
+    return bool(changes) and all(_COUNT.fullmatch(word) for change in changes for word in change)

@@ -55,6 +55,13 @@ def preview(state: ReadModel, config: Configuration, route: Route, shown: int, m
             else decisions.alerts(route, part, told)
         )
         held += len(made.held)
+        if isinstance(made, DigestMade):
+            unnamed = made.first_causes(len(made.stories)) - made.first_causes(route.stories_named)
+            told = (
+                {first: [one for one in group if one.position not in unnamed] for first, group in told.items()}
+                if unnamed
+                else told
+            )
         messages += _messages(made, at)
     messages.sort(key=lambda message: (message["at"] or "9", message["causes"][:1]), reverse=True)
     return {

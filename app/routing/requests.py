@@ -9,28 +9,41 @@ from watchline.consumers.delivery.routes import Route
 from watchline.events.alerts import DigestMade
 from watchline.events.errors import UsageError, WatchlineError
 from watchline.events.routing import route_consumer
+from watchline.events.work import WorkReleased
 from watchline.projections.read_model import ReadModel
 
 
-def send_digest(app: Watchline, route: Route) -> tuple[DigestMade, bool]:
-    """The digest, and whether the receiver has taken it. If not, it is empty, or `serve` is sending it."""
+def send_digest(app: Watchline, route: Route) -> tuple[DigestMade, int]:
+    """The digest, and how many messages the receiver has taken. Earlier ones that were waiting go first.
+
+    While `serve` runs, it does the sending, and the count is 0.
+    """
     if not route.has_digests:
         fix = 'it is sent each item as it comes. To collect them, give it a line such as digest = "0 8 * * *"'
         raise UsageError(f"route {route.name} has no digest: {fix}")
     app.workspace.require_log()
+    consumer = route_consumer(route.name)
+
+    def end_back_offs(state: ReadModel) -> tuple[list[WorkReleased], list[int]]:
+        waiting = [work for work in state.work.waiting() if work.consumer == consumer]
+        retries = [
+            WorkReleased(consumer=consumer, cause=work.position, action="retry") for work in waiting if work.attempts
+        ]
+        return retries, [work.position for work in waiting]
+
+    def outcomes(state: ReadModel) -> list[Row]:
+        return [row for position in messages for row in deliveries_of(state, position) if row["route"] == route.name]
+
     with app.recording() as store:
         [made] = Router(app.workspace, store, app.configuration).make_digests(route.name)
-        position = store.read(lambda state: state.routing.last_digests()[route.name].position)
+        messages = store.write(end_back_offs)
     assert isinstance(made, DigestMade)
-
-    def read(state: ReadModel) -> tuple[list[Row], str]:
-        worst = state.work.most_tried(route_consumer(route.name))
-        return deliveries_of(state, position), (worst and worst.error) or "its route is at its limit for this hour"
-
-    deliveries, error = store.read(read)
-    for delivery in deliveries:
-        if delivery["state"] == "parked":
-            raise WatchlineError(f"route {route.name}: {delivery['detail']}; `watchline streams retry` sends it again")
-        if delivery["state"] == "waiting" and not is_serving(app.workspace):
-            raise WatchlineError(f"route {route.name}: {error}; the digest is kept, and a later run sends it")
-    return made, any(delivery["state"] == "delivered" for delivery in deliveries)
+    if is_serving(app.workspace):
+        return made, 0
+    for row in sorted(store.read(outcomes), key=lambda row: not row["detail"]):
+        if row["state"] == "parked":
+            raise WatchlineError(f"route {route.name}: {row['detail']}; `watchline streams retry` sends it again")
+        if row["state"] == "waiting":
+            why = row["detail"] or "it may send nothing more just now"
+            raise WatchlineError(f"route {route.name}: {why}; the digest is kept, and a later run sends it")
+    return made, len(messages)

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from watchline.consumers.delivery.content import Content, Paragraph, joined, line_of, shown, with_command
 from watchline.consumers.delivery.item_content import Item, Story
+from watchline.consumers.delivery.routes import MOST_STORIES, Route
 from watchline.consumers.delivery.variables import Wording
 from watchline.events import times
 from watchline.events.alerts import DigestCoverage, DigestMade
@@ -19,8 +20,6 @@ from watchline.projections.read_model import ReadModel
 from watchline.text.headings import cut
 from watchline.text.plurals import counted
 
-_MOST_STORIES = 1000
-_CHARS_FOR_A_STORY_OF_A_BURST = 400
 _SOURCES_OF_A_BURST = 8
 _SUBJECT_CHARS = 110
 """For the titles in a subject."""
@@ -56,14 +55,12 @@ class Digest:
         self._sources = Origins(state.log).counts(self._positions) if self._is_burst else []
         self._story = cache(self._read_story)
 
-    def content(self, document: dict[str, object], worded: Wording, limit: int) -> Content:
+    def content(self, document: dict[str, object], worded: Wording, route: Route) -> Content:
         def row(number: int) -> Paragraph:
             return worded(self._story(number).row(has_summary=not self._is_burst), self._story(number).values)
 
         count = len(self._made.stories)
-        rows = _Rows(
-            min(count, _MOST_STORIES, limit // _CHARS_FOR_A_STORY_OF_A_BURST if self._is_burst else count), row
-        )
+        rows = _Rows(min(count, route.stories_named if self._is_burst else MOST_STORIES), row)
         opening = self._opening(_SOURCES_OF_A_BURST)
         return Content(self._subject(), opening, self._command, document, rows, count, list(self._endings()))
 

@@ -159,4 +159,5 @@ class Story:
         lead = self.lead
         if part := self._state.routing.reason(self._route, lead.position):
             return f"It matches {part}"
-        return reason_in_words(lead.classified.rationale, lead.seen.payload) if lead.classified and lead.seen else ""
+        why = reason_in_words(lead.classified.rationale, lead.seen.payload) if lead.classified and lead.seen else ""
+        return "" if why.startswith("No rule matched") else why

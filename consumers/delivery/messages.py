@@ -94,7 +94,7 @@ def _content(route: Route, state: ReadModel, event: Event[Payload]) -> Content:
         digest_made = Digest(state, event.position, payload, route.tz)
         if not route.to.is_for_people:
             document |= digest_made.document()
-        return digest_made.content(document, worded, route.limit)
+        return digest_made.content(document, worded, route)
     if isinstance(payload, ItemClassified | ItemSeen):
         story = Story(state, route.name, event)
         if story.lead.diff is not None:

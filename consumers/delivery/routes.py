@@ -30,6 +30,9 @@ from watchline.system.cron import Cron, Zone
 from watchline.system.typed_files import SharedTable, keys_of
 
 ITEM, REPORT = ItemClassified.type, ReportPublished.type
+MOST_STORIES = 1000
+"""In the text of any digest."""
+_CHARS_FOR_A_STORY = 400
 _DISPATCHES_AN_HOUR = 25
 
 
@@ -156,6 +159,11 @@ class Route(SharedTable, frozen=True, extra="forbid"):
         return self.max_chars or self.to.max_chars
 
     @property
+    def stories_named(self) -> int:
+        """How many stories a burst's summary names. A digest names at least about as many."""
+        return min(self.limit // _CHARS_FOR_A_STORY, MOST_STORIES)
+
+    @property
     def hourly_cap(self) -> int | None:
         """What a watch sets off may cost money, so such a route has a cap by default."""
         return self.per_hour or (_DISPATCHES_AN_HOUR if FIRED in self.events else None)
@@ -177,11 +185,20 @@ def route_named(routes: Sequence[Route], typed: str, settings: Path) -> Route:
 def route_changes(state: ReadModel, routes: Sequence[Route]) -> list[Payload]:
     """The events that bring the log's routes into line with the settings."""
     known = {name: one.filter for name, one in state.work.routes().items()}
-    events: list[Payload] = [RouteClosed(route=name) for name in sorted(known.keys() - {one.name for one in routes})]
+    closed = sorted(known.keys() - {route.name for route in routes})
+    events: list[Payload] = [RouteClosed(route=name) for name in closed]
     for route in routes:
         if (before := known.get(route.name)) != route.filter:
-            # If digests take the place of whole reports, the first has what the next report would have had.
-            had_reports = before and REPORT in before.events and ITEM not in before.events and not route.has_alerts
-            start = state.reports.reported_until() + 1 if had_reports and route.has_digests else None
+            start = None
+            if route.has_digests and not route.has_alerts:
+                start = _first_for_digests(state, before, [name for name in closed if known[name].has_digests])
             events.append(RouteOpened(route=route.name, filter=route.filter, start=start))
     return events
+
+
+def _first_for_digests(state: ReadModel, before: RouteFilter | None, closed: Sequence[str]) -> int | None:
+    """A route that takes the place of reports, or of other digests as after a rename, has what those would have had."""
+    if before:
+        return state.reports.reported_until() + 1 if REPORT in before.events and ITEM not in before.events else None
+    undecided = state.routing.undecided()
+    return min((undecided[name][-1].first for name in closed if name in undecided), default=None)

@@ -12,6 +12,7 @@ _NOT_IN_PROSE = r"(?<![a-z]{2}ed\s)(?<!\bof\s)(?<!\bto\s)(?<!\bover\s)(?<!\bonly
 _COUNTER = re.compile(
     rf"""(?ix) {_SEPARATOR} (?:
         \b (?:comments|replies|{_REACTION}s|(?-i:Points|Votes)) {_LABELLED}
+      | \( {_COUNT} \s points? \) \s?$ | ▲ \s? {_COUNT} (?![\w%]|\.\d)
       | {_NOT_IN_PROSE} (?:{_COUNT}|\bno) \s (?:
             (?:comments|replies|{_ONE}(?:comment|reply)) \b (?!:)
           | (?:{_REACTION}s|{_ONE}{_REACTION}) \b (?!:|\s(?!by\b|and\b|so\b)(?-i:[a-z]))

@@ -13,14 +13,14 @@ def test_its_stories_and_digests_still_read_and_nothing_is_sent_again(inline, si
     shutil.copy(SAMPLE / "events.jsonl", inline.files.log)
     items = inline.call("inbox", "--json").json["items"]
     assert {item["id"]: (item["story"], item["labels"]) for item in items} == {
-        14: (14, ["cve"]),
-        22: (14, ["cve"]),
-        24: (24, []),
-        32: (32, []),
+        15: (15, ["cve"]),
+        23: (15, ["cve"]),
+        25: (25, []),
         33: (33, []),
-        34: (33, []),
+        34: (34, []),
+        35: (34, []),
     }
-    assert "now: held" in inline.call("explain", 22).out
+    assert "now: held" in inline.call("explain", 23).out
     made = [number for number, line in enumerate(inline.lines(), 1) if line.startswith(b'{"type":"digest-made"')]
     assert [inline.call("routes", "show", at).out.split("\n")[0] for at in made] == [
         "now: 3 items at once",

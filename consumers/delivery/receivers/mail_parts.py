@@ -90,10 +90,15 @@ def _span(span: Span) -> str:
 def _own_html(lines: Paragraph) -> str:
     """Cleaning closes the tags that a cut has left open, and drops a link that is not to the web."""
     html = joined(
-        [lines], partial(plain, escaped=lambda span: span.text if span.style == "markup" else escape(span.text))
+        [lines], partial(plain, escaped=lambda span: span.text if span.style == "markup" else _in_any_place(span.text))
     )
     attributes = {**nh3.ALLOWED_ATTRIBUTES, "*": {"style", "dir"}}
     return nh3.clean(html, attributes=attributes, url_schemes={"http", "https"}, url_relative="deny")
+
+
+def _in_any_place(text: str) -> str:
+    """Also in an attribute that has no quotes, where a space or an "=" would begin another."""
+    return re.sub(r"[\s=]", lambda found: f"&#{ord(found[0])};", escape(text))
 
 
 def _as_text(html: str) -> str:

@@ -194,3 +194,37 @@ def test_serve_sends_a_digest_that_fell_due_while_nothing_ran_after_its_first_ch
     team.project.stop(*fleet.values())
     assert team.sent() == [[["2"], ["1"]]]
     assert "not_covered" not in team.project.events("digest-made")[0]["coverage"]
+
+
+def test_a_digest_keeps_the_items_of_a_source_that_has_left_its_folder(team, at):
+    team.start(
+        team.slack(query="folder:advisories -is:done", **DAILY), team.slack("other", query="folder:platform", **DAILY)
+    )
+    team.run(nvd=post("removed"), vendor=post("moved"))
+    team.project.call("routes", "send", "other")
+    team.project.call("sources", "remove", "nvd")
+    team.project.call("sources", "file", "vendor", "Platform")
+    team.run(vendor=post("later"))
+    at(4, 8)
+    team.run()
+    assert (sorted(team.sent()[0]), team.sent("other")) == ([["moved"], ["removed"]], [[["later"]]])
+
+
+def test_a_renamed_route_has_what_it_had_collected(team, at):
+    team.start(team.slack("old", **DAILY))
+    team.run(blog=post("1"))
+    team.project.settings(team.slack(**DAILY))
+    team.project.call("routes", "send", "chat")
+    assert team.sent() == [[["1"]]]
+
+
+def test_routes_send_ends_the_wait_of_an_earlier_digest(team, at):
+    team.start(team.slack(**DAILY, retry_seconds=600))
+    team.run(blog=post("1"))
+    team.site.answer("/to-chat", 503)
+    team.project.call("routes", "send", "chat", expect=1)
+    assert "503" in team.project.call("routes", "send", "chat", expect=1).err
+    team.site.answer("/to-chat")
+    team.site.visits.clear()
+    assert "took 1 message that had been waiting" in team.project.call("routes", "send", "chat").out
+    assert team.sent() == [[["1"]]]

@@ -12,7 +12,7 @@ def month(team, at):
     team.start(
         team.slack("now", query="folder:advisories"),
         team.slack("all"),
-        team.slack("daily", digest="0 8 * * *", tz="Europe/Berlin"),
+        team.slack("daily", digest="0 8 * * *", tz="Europe/Berlin", max_chars=8000),
     )
     team.run(nvd=post("too-old"))
     at(4, 7)
@@ -57,7 +57,7 @@ def test_a_preview_has_the_messages_that_the_real_route_was_sent(month):
 
 
 def test_a_route_is_saved_only_after_its_preview_and_a_yes(team, monkeypatch):
-    team.start("# Ours.\n")
+    team.start("# Ours.\n", team.slack("alarms", events="source-broke").replace("[[route]]", "[[Route]]"))
     team.run(vendor=advisory("vendor"))
     before = team.project.files.settings.read_text()
     add = ("routes", "add", "chat", "--query", 'title:"heap overflow"', "slack=${CHAT}", "burst=3")

@@ -95,7 +95,7 @@ def test_an_item_that_a_crash_left_undecided_is_sent_by_the_next_run(team, after
         ({"query": "a", "events": "report-published"}, "digest ="),
         ({"query": "a", "events": "source-broke"}, 'narrows "item-classified"'),
         ({"digest": "every morning"}, "minute, hour"),
-        ({"digest": "0 8 * * *", "tz": "Europe/Berln"}, "europe/berlin"),
+        ({"digest": "0 8 * * *", "tz": "Europe/Berln"}, "Europe/Berlin"),
         ({"digest": "0 8 * * *", "events": "source-broke"}, "item-classified"),
     ],
 )
@@ -118,3 +118,9 @@ def test_mail_routes_share_the_mail_table(team):
     team.project.settings(f"[mail]\nsmtp = 'smtp://127.0.0.1:1'\nfrom = 'w@example.org'\n{morning}")
     [row] = team.project.call("routes", "list", "--json").json
     assert (row["receiver"], row["digest"], row["tz"]) == ("email", "0 8 * * MON-FRI", "Europe/Berlin")
+
+
+def test_an_alert_with_no_query_gives_the_rule_that_matched(team):
+    team.start(team.slack())
+    team.run(blog=post("1", "A law of layout"))
+    assert team.messages()[0]["text"].endswith('Why: The title has "law".')

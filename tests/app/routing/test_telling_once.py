@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.routing import advisory
+from support.routing import FOLDERS, advisory
 from support.site import post
 from support.waiting import until
 from watchline.app.routing import pacing
@@ -144,3 +144,47 @@ def test_items_that_never_pause_are_told_all_the_same():
         paced.observe(second, second)
         waits.append(paced.already_sent(route) is None)
     assert waits == [True] * pacing.LONGEST_WAIT_SECONDS + [False]
+
+
+def test_a_duplicate_takes_the_place_of_an_alert_that_is_refused(team):
+    team.start(team.slack())
+    team.site.handle("/to-chat", lambda request: request.reply(200 if len(team.messages()) > 1 else 400))
+    team.run(nvd=advisory("nvd"), vendor=advisory("vendor"), distro=advisory("distro"))
+    team.run()
+    states = sorted(
+        team.explained(f"https://{name}.example/advisories/4242")["chat"]["state"] for name in FOLDERS["Advisories"]
+    )
+    assert (states, len(team.messages())) == (["delivered", "held", "parked"], 2)
+    team.project.call("replay", "--check")
+
+
+@pytest.mark.parametrize(
+    ("field", "form", "messages"),
+    [("title", "Heap overflow ({} points)", 1), ("description", "Score: {}", 1), ("description", "CVSS is {}.8", 2)],
+)
+def test_a_count_that_moves_in_a_copy_that_was_held_back_is_no_news(team, field, form, messages):
+    team.start(team.slack())
+    team.run(vendor=advisory("vendor"))
+    for number in (3, 9):
+        team.run(news=advisory("thread", link="https://vendor.example/advisories/4242") | {field: form.format(number)})
+    assert len(team.sent()) == messages
+
+
+def test_an_item_that_a_summary_only_counted_holds_nothing_back(team):
+    def flaw(name, number):
+        return post(f"{name}-{number}", f"CVE-2026-60{number:02}: a flaw")
+
+    team.start(team.slack())
+    team.run(nvd=[flaw("nvd", number) for number in range(30)])
+    named = [number for number in range(30) if f"CVE-2026-60{number:02}" in team.messages()[0]["text"]]
+    counted = next(number for number in range(30) if number not in named)
+    team.run(vendor=[flaw("vendor", named[0]), flaw("vendor", counted)])
+    assert team.sent()[1:] == [f"vendor-{counted}"]
+
+
+def test_what_a_route_was_sent_before_it_was_the_routers_counts_as_told(team):
+    team.start(team.webhook("chat"))
+    team.run(vendor=advisory("vendor"))
+    team.project.settings(team.slack())
+    team.run(nvd=advisory("nvd"))
+    assert team.sent() == ["vendor"]

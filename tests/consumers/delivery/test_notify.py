@@ -157,7 +157,7 @@ def test_only_a_named_address_goes_through_redis_and_it_needs_a_grant(outbox, si
 
 def test_a_service_that_reads_html_gets_fetched_text_escaped(deliver, outbox, site):
     site.answer("/hook")
-    cause = outbox.item(HOSTILE, link="https://a.example/1")
+    cause = outbox.item(HOSTILE, "More.", link="https://a.example/1")
     for options, tags in (({}, {"br"}), ({"template": "**[{{ title }}]({{ link }})**"}, {"p", "strong", "a"})):
         deliver(f"json://{site.host}/hook?format=html", cause, **options)
         page = lxml.html.fragment_fromstring(bodies(site)[-1]["message"], create_parent=True)

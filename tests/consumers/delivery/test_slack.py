@@ -10,7 +10,7 @@ from support.messages import HOSTILE, SLACK, slack_elements
 def test_an_alert_has_its_links_its_reason_and_its_duplicates(outbox):
     told = outbox.item("A hole", "Upgrade.", link="https://a.example/1?a=1&b=2")
     held = outbox.item("A hole", source_id="beta", link="https://b.example/1")
-    assert "Why: No rule matched" in outbox.json(told, SLACK)["text"]
+    assert "Why:" not in outbox.json(told, SLACK)["text"]
     message = outbox.json(outbox.alert(told, "title:hole", [held]), SLACK)
     assert message["text"].splitlines() == [
         *("A hole (Alpha; advisory)", "https://a.example/1?a=1&amp;b=2", "Upgrade."),

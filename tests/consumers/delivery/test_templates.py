@@ -62,6 +62,11 @@ def test_in_mail_a_template_is_html_if_it_has_a_tag(outbox):
     assert [(one.text, one.get("href")) for one in page.iter("a")] == [(HOSTILE, "https://a.example/1"), ("More", None)]
     assert (page.find(".//p").get("style"), page.find(".//img")) == ("color:red", None)
     assert text.splitlines() == [f"{HOSTILE} https://a.example/1", "More"]
+    styled = outbox.item("x style=position:fixed", link="https://a.example/1?a=1")
+    link = lxml.html.fromstring(outbox.mail(styled, template="<a href={{ link }} dir={{ title }}>A</a>")[2]).find(
+        ".//a"
+    )
+    assert (link.get("href"), link.get("style")) == ("https://a.example/1?a=1", None)
     _, text, html = outbox.mail(cause, template="a < b\n{{ link }}")
     assert (text.splitlines(), "a &lt; b</div>" in html) == (["a < b", "https://a.example/1"], True)
 

@@ -89,6 +89,8 @@ def test_a_list_that_grows_at_each_check_is_never_damped():
     "form",
     [
         "Points: {} # Comments: 3",
+        "A heap overflow in libfoo ({} points)",
+        "▲ {} A heap overflow in libfoo",
         "Comments URL: https://news.example/item?id=7 Points: 4 # Comments: {}",
         "{} comments",
         "Hello. {} comments",

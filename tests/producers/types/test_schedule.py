@@ -87,7 +87,7 @@ def test_one_time_may_be_written_in_several_ways(written, bench, schedule):
         ({"cron": "* * * * * *"}, "not five fields"),
         ({"cron": "61 * * * *"}, "bad minute"),
         ({"cron": "0 0 31 2 *"}, "bad day-of-month"),
-        ({"cron": "@daily", "tz": "Europe/Berln"}, 'did you mean "europe/berlin"'),
+        ({"cron": "@daily", "tz": "Europe/Berln"}, 'did you mean "Europe/Berlin"'),
         ({"cron": "@daily", "tz": "Europe"}, "unknown time zone"),
         ({"cron": "@daily", "tz": None, "next_fire_ts": "1"}, "needs cron and tz"),
         ({"next_fire_ts": "tomorrow"}, "write epoch seconds"),
