@@ -139,11 +139,11 @@ def _history(item: Row) -> Iterator[str]:
 def _story(story: Row, item: int) -> Iterator[str]:
     yield ""
     yield f"  Story {story['id']} has {len(story['members'])} items:"
+    classes_differ = len({member["classification"] for member in story["members"]}) > 1
     for member in story["members"]:
-        yield f"  {'*' if member['id'] == item else ' '} {member['id']:<9} {member['source']}: {member['heading']}"
-        yield from (f"{'':14}{reason}" for reason in [member["reason"]] if reason)
-        if member["held_back_from"]:
-            yield f"{'':14}Its alert was held back from {', '.join(member['held_back_from'])}."
+        line = f"  {'*' if member['id'] == item else ' '} {member['id']:<9} {member['source']}: {member['heading']}"
+        yield f"{line} · {member['classification']}" if classes_differ and member["classification"] else line
+        yield from (f"{'':14}{words}" for words in (member["reason"], member["held_back_in_words"]) if words)
 
 
 def _details(version: Row) -> Iterator[tuple[str, str]]:

@@ -65,13 +65,19 @@ def inbox(
 
 def _details(item: Row) -> Iterator[str]:
     yield " · ".join(_facts(item))
-    yield from (cut(diff, 300) for diff in list(item["edit"]["diff"].values() if item["edit"] else ())[:1])
+    yield from _diff(item)
     yield item["link"]
     for other in item["others"]:
-        facts = [f"+ {other['id']}  {other['source']}: {cut(other['heading'], 120)}", *_states(other)]
-        yield " · ".join(facts)
+        own_class = other["classification"] if other["classification"] != item["classification"] else None
+        facts = [f"+ {other['id']}  {other['source']}: {cut(other['heading'], 120)}", own_class, *_states(other)]
+        yield " · ".join(filter(None, facts))
+        yield from (f"  {diff}" for diff in _diff(other))
     if more := item["size"] - 1 - len(item["others"]):
         yield f"+ {more:,} more: watchline explain {item['id']}"
+
+
+def _diff(item: Row) -> list[str]:
+    return [cut(diff, 300) for diff in list(item["edit"]["diff"].values() if item["edit"] else ())[:1]]
 
 
 def _states(item: Row) -> Iterator[str]:
@@ -79,12 +85,14 @@ def _states(item: Row) -> Iterator[str]:
         yield "edited"
     yield from (mark for mark in ("read", "starred", "done") if item.get(mark))
     if item["held_back_from"]:
-        yield f"held back from {', '.join(item['held_back_from'])}"
+        yield f"{'edit ' * (item['change'] == 'edited')}held back from {', '.join(item['held_back_from'])}"
 
 
 def _facts(item: Row) -> Iterator[str]:
     yield ", ".join(source["title"] for source in item["sources"]) or item["source"]
     yield item["classification"] or ("baseline" if item["change"] == "baseline" else "not classified yet")
+    if item["higher_class"]:
+        yield f"{item['higher_class']} in this story"
     yield from item["labels"]
     yield times.from_now(item["published"] if item["change"] == "baseline" and item["published"] else item["seen_at"])
     yield from _states(item)
@@ -108,7 +116,7 @@ def _summary(page: Row, selection: Selection) -> Iterator[str]:
     if page["skipped"]:
         yield f"The rules skipped {page['skipped']:,} more: --class skip"
     if coverage["damped"]:
-        yield f"{counted(coverage['damped'], 'change was', 'changes were')} held back as noise lately: watchline damped"
+        yield f"{counted(coverage['damped'], 'change was', 'changes were')} damped as noise lately: watchline damped"
     if coverage["settings_error"]:
         yield f"This may not be all: {coverage['settings_error']}"
     elif not coverage["sources"]:

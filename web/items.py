@@ -9,9 +9,10 @@ from starlette.responses import Response
 
 from watchline.app.inbox import listing, reading
 from watchline.app.inbox.selection import Scope, Selection
+from watchline.app.inbox.stories import story_as_read
 from watchline.app.ops import Row
 from watchline.app.ops.explain import item_history
-from watchline.app.ops.stories import story_of
+from watchline.app.ops.stories import Classes
 from watchline.events.errors import UsageError
 from watchline.events.noise import REASONS
 from watchline.projections.inbox.views import Views
@@ -37,15 +38,15 @@ def item(site: WebContext, request: Request) -> Response:
     inbox, filters = site.inbox(person_of(request)), filters_in(request.query_params)
 
     def read(state: ReadModel, views: Views, scope: Scope) -> Row:
-        found = reading.item(state, views, number)
+        found, classes = reading.item(state, views, number), scope.watched.classes(state)
         began = number_in(request, "began") or state.log.position
         return {
             "item": found,
             "began": began,
-            "story": _story(state, views, found["id"]),
+            "story": story_as_read(state, views, Classes(views, classes), found["id"]),
             "history": _history(state, found, passed),
             "neighbours": listing.neighbours(state, views, scope, found, began),
-            "classes": scope.watched.classes(state),
+            "classes": classes,
             "toast": last_action(state, request),
         }
 
@@ -66,13 +67,6 @@ def item(site: WebContext, request: Request) -> Response:
         **values,
     )
     return allow_remote_images(response) if with_images else response
-
-
-def _story(state: ReadModel, views: Views, item: int) -> Row | None:
-    story = story_of(state, item)
-    for member in story["members"] if story else ():
-        member["read"] = member["position"] in views.ever_read
-    return story
 
 
 def _history(state: ReadModel, item: Row, passed: int) -> Row:

@@ -8,9 +8,10 @@ from pyroaring import BitMap
 
 from watchline.app.inbox.rows import entry_rows
 from watchline.app.inbox.selection import Scope
-from watchline.app.inbox.stories import Place, places, story_rows
+from watchline.app.inbox.stories import Place, face_of, places, story_rows
 from watchline.app.ops import Row
 from watchline.app.ops.health import GAP_DAYS, Watched, recently_not_covered
+from watchline.app.ops.stories import Classes
 from watchline.app.ops.troubles import reasons_in_words
 from watchline.events import times
 from watchline.events.item_events import MODEL_DRIFT, SKIP
@@ -54,7 +55,7 @@ def page(
     return {
         "total": len(entries),
         "shown": sum(len(place.listed) for place in shown),
-        "items": story_rows(state, views, shown)
+        "items": story_rows(state, views, Classes(views, scope.watched.classes(state)), shown)
         if by_story
         else entry_rows(state, views, state.inbox.entries(positions)),
         "offset": len(entries) - end,
@@ -78,14 +79,14 @@ def neighbours(state: ReadModel, views: Views, scope: Scope, item: Row, began: i
     Reading takes an item out of the list, so those finished since the position `began` still count, for the way back.
     `still_listed` is the row to go back to: the story's own, or else the next one down without those.
     """
-    listed = scope.entries(views)
+    listed, classes = scope.entries(views), Classes(views, scope.watched.classes(state))
     walked = listed | (state.inbox.finished_since(views.person, began) & scope.entries(views, "all"))
     own = views.entries_of(bitmap(state.stories.members([item["id"]]).get(item["id"], ())))
     position = max([item["position"], *(own & walked)])
 
     def first(entries: BitMap, ranks: range) -> int | None:
         place = next(places(state, views, entries, ranks, 4), None)
-        return state.inbox.entries([place.listed.min()])[0].id if place else None
+        return face_of(state, classes, place.listed).id if place else None
 
     others = walked - own if own else walked
     rest = listed - bitmap([item["position"]])
@@ -93,7 +94,7 @@ def neighbours(state: ReadModel, views: Views, scope: Scope, item: Row, began: i
         "newer": first(others, range(_count_up_to(others, position), len(others))),
         "older": first(others, range(_count_up_to(others, position - 1) - 1, -1, -1)),
         "still_listed": first(rest, range(_count_up_to(rest, position) - 1, -1, -1)),
-        "row": state.inbox.entries([(own & walked).min()])[0].id if own & walked else item["id"],
+        "row": face_of(state, classes, own & walked).id if own & walked else item["id"],
     }
 
 

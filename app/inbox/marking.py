@@ -6,12 +6,14 @@ from typing import Literal
 
 from watchline.app.inbox.reading import entries_named
 from watchline.app.inbox.selection import Scope
+from watchline.app.ops.stories import Classes
 from watchline.app.people.roles import Person, Right
 from watchline.events.envelope import Event, decode
 from watchline.events.errors import ForbiddenError, NotFoundError, UsageError
 from watchline.events.stories import StoriesMerged, StorySplit
 from watchline.events.triage import TEAM_MARKS, ActionUndone, ItemsMarked, NoteAdded
 from watchline.projections.inbox.queries import InboxEntry
+from watchline.projections.inbox.sets import bitmap
 from watchline.projections.read_model import ReadModel
 
 NOTE_CHARS = 10_000
@@ -19,7 +21,7 @@ MOST_IDS = 100_000
 _MOST_MERGED = 1000
 
 Reach = Literal["story", "same", "item"]
-"""What an id stands for: its whole story, the items that hard evidence ties to it, or itself alone."""
+"""What an id stands for: its whole story, the items that say no more than it does, or itself alone."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,14 @@ def is_private(state: ReadModel, position: int) -> bool:
 
 
 def on_items(
-    state: ReadModel, mark: ItemsMarked, numbers: Sequence[int], now: str, reach: Reach = "item"
+    state: ReadModel,
+    mark: ItemsMarked,
+    numbers: Sequence[int],
+    now: str,
+    reach: Reach = "item",
+    order: Sequence[str] = (),
 ) -> ItemsMarked:
-    """If one of the numbers names no item, nothing is marked."""
+    """If one of the numbers names no item, nothing is marked. The reach "same" needs the `order` of the classes."""
     if len(numbers) > MOST_IDS:
         raise UsageError(f"{len(numbers):,} items are too many to name at once; name at most {MOST_IDS:,}")
     wanted = [number if 0 < number <= state.log.position else 0 for number in numbers]
@@ -58,9 +65,20 @@ def on_items(
         firsts[first.id] = first
     if reach != "item":
         mates = state.stories.seen_with(firsts, mark.through, only_hard=reach == "same")
+        if reach == "same":
+            mates = _saying_no_more(state, firsts, mates, order)
         firsts |= {entry.id: entry for entry in state.inbox.entries(mates)}
     named = {"items": tuple(sorted(firsts)), "source_ids": _source_ids(state, firsts.values())}
     return _counted(state, mark.model_copy(update=named), now)
+
+
+def _saying_no_more(state: ReadModel, seen: Iterable[int], copies: Iterable[int], order: Sequence[str]) -> list[int]:
+    """A copy may say more if it was edited, has a more important class, or has yet to be given one."""
+    views = state.inbox.views("", "")
+    classes = Classes(views, order)
+    rank = max(map(classes.rank, state.inbox.entries(list(views.entries_of(bitmap(seen))))), default=0)
+    unedited = state.inbox.entries(list(bitmap(copies) & views.current))
+    return [entry.id for entry in unedited if classes.of(entry) and classes.rank(entry) >= rank]
 
 
 def _source_ids(state: ReadModel, entries: Iterable[InboxEntry]) -> tuple[str, ...]:

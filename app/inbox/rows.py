@@ -7,8 +7,9 @@ from typing import cast
 from pyroaring import BitMap
 
 from watchline.app.ops import Row
+from watchline.app.ops.stories import Classes
 from watchline.events.item_events import ItemSeen
-from watchline.events.word_diff import WordDiff, diff_of
+from watchline.events.word_diff import diff_of, without_repeats
 from watchline.projections.inbox import sets
 from watchline.projections.inbox.queries import InboxEntry
 from watchline.projections.inbox.views import Views
@@ -24,23 +25,31 @@ _COMPARED_CHARS = 50_000
 Holders = Callable[[str], Mapping[str, BitMap]]
 
 
-def entry_rows(state: ReadModel, views: Views, entries: Sequence[InboxEntry]) -> list[Row]:
+def entry_rows(
+    state: ReadModel, views: Views, entries: Sequence[InboxEntry], classes: Classes | None = None
+) -> list[Row]:
+    classes = classes or Classes(views)
     source_of = cache(lambda key: state.sources.keyed(key) or SourceState())
     events = state.log.events_at([entry.position for entry in entries])
     holders = cache(views.sets.under)
     stories = state.stories.story_ids(entry.id for entry in entries)
     return [
-        _row(state, views, holders, entry, cast(ItemSeen, event.payload), source_of(entry.source))
+        _row(state, views, holders, classes, entry, cast(ItemSeen, event.payload), source_of(entry.source))
         | {"story": stories.get(entry.id, entry.id)}
         for entry, event in zip(entries, events, strict=True)
     ]
 
 
 def _row(
-    state: ReadModel, views: Views, holders: Holders, entry: InboxEntry, item: ItemSeen, source: SourceState
+    state: ReadModel,
+    views: Views,
+    holders: Holders,
+    classes: Classes,
+    entry: InboxEntry,
+    item: ItemSeen,
+    source: SourceState,
 ) -> Row:
     position, link = entry.position, masked(state.items.present_link(entry.source, item.item_id) or item.link)
-    corrected = _holder(holders(sets.CORRECTED), entry.id)
     title = state.versions.title_as_reread(entry.source, item.item_id, item.title)
     return {
         "id": entry.id,
@@ -49,8 +58,8 @@ def _row(
         "link": link,
         "source_id": source.id or item.source_id,
         "source": source.title or item.source_id,
-        "classification": corrected or _holder(holders(sets.RULED), position),
-        "corrected": corrected is not None,
+        "classification": classes.of(entry),
+        "corrected": classes.corrected(entry) is not None,
         "labels": [label for label, members in holders(sets.LABELLED).items() if position in members],
         "read": position in views.ever_read,
         "starred": entry.id in views.sets[sets.STARRED + views.person],
@@ -59,7 +68,7 @@ def _row(
         "assignee": _holder(holders(sets.ASSIGNED), entry.id),
         "notes": state.inbox.note_count(entry.id),
         "change": item.change,
-        "edit": edit_of(state, views, entry, item) if _is_short(item) else None,
+        "edit": short_edit_of(state, views, entry, item),
         "author": item.author,
         "published": item.published,
         "seen_at": entry.seen_at,
@@ -68,8 +77,9 @@ def _row(
     }
 
 
-def _is_short(item: ItemSeen) -> bool:
-    return sum(map(len, (item.whole_summary, item.html, item.html_patch, item.content))) <= _COMPARED_CHARS
+def short_edit_of(state: ReadModel, views: Views, entry: InboxEntry, item: ItemSeen) -> Row | None:
+    length = sum(map(len, (item.whole_summary, item.html, item.html_patch, item.content)))
+    return edit_of(state, views, entry, item) if length <= _COMPARED_CHARS else None
 
 
 def _holder(named_sets: Mapping[str, BitMap], member: int) -> str | None:
@@ -84,18 +94,11 @@ def edit_of(state: ReadModel, views: Views, entry: InboxEntry, latest: ItemSeen)
     done = [entry for entry in earlier if entry.position in views.sets[sets.DONE]]
     before = (read or done or earlier)[-1]
     was_read = bool(read) and (before.position not in views.sets[sets.BASELINE])
-    diff = diff_of(version_of(state, before), latest) or {}
-    if "summary" in diff and "content" in diff and _changes(diff["summary"]) <= _changes(diff["content"]):
-        del diff["summary"]  # It is the content's opening, and would show each change twice.
     return {
         "since": "read" if was_read else "done" if before in done else "seen",
         "seen_at": before.seen_at,
-        "diff": diff,
+        "diff": without_repeats(diff_of(version_of(state, before), latest) or {}),
     }
-
-
-def _changes(diff: WordDiff) -> set[tuple[str, str]]:
-    return {(piece.gone, piece.come) for piece in diff.pieces if piece.gone or piece.come}
 
 
 def version_of(state: ReadModel, entry: InboxEntry) -> ItemSeen:

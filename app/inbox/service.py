@@ -109,7 +109,8 @@ class Inbox:
                 scope = self._scope(state, state.inbox.views(self.person.name, _now()), self._app.watched(), items)
                 event = marking.on_scope(state, event, scope, _now())
             else:
-                event = marking.on_items(state, event, items, _now(), reach)
+                order = self._app.watched().classes(state) if reach == "same" else ()
+                event = marking.on_items(state, event, items, _now(), reach, order)
             return (
                 event if event.count else None,
                 event.count,

@@ -1,14 +1,15 @@
 """A list of entries with each story as one row. A story stands where its latest entry in the list would."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from pyroaring import BitMap
 
-from watchline.app.inbox.rows import entry_rows
+from watchline.app.inbox.rows import entry_rows, short_edit_of, version_of
 from watchline.app.ops import Row
-from watchline.app.ops.stories import held_back_from, member_rows
+from watchline.app.ops.stories import Classes, held_back_from, member_rows, story_of
+from watchline.projections.inbox.queries import InboxEntry
 from watchline.projections.inbox.sets import DONE, bitmap
 from watchline.projections.inbox.views import Views
 from watchline.projections.read_model import ReadModel
@@ -21,7 +22,7 @@ class Place(NamedTuple):
     """One row of a list."""
 
     listed: BitMap
-    """The story's entries that the list has. The row shows the first, which is seldom a mere pointer."""
+    """The story's entries that the list has."""
     whole: BitMap
 
     @property
@@ -44,22 +45,59 @@ def places(state: ReadModel, views: Views, entries: BitMap, ranks: range, expect
                 yield place
 
 
-def story_rows(state: ReadModel, views: Views, found: Sequence[Place]) -> list[Row]:
-    """Each has `others`: more members of its story, those in the list first. It is read once all in the list are."""
-    faces = state.inbox.entries([place.listed.min() for place in found])
-    rows, source_of = entry_rows(state, views, faces), cache(state.sources.keyed)
+def face_of(state: ReadModel, classes: Classes, listed: BitMap) -> InboxEntry:
+    """The entry that a row shows: of those in the most important class the first, which is seldom a mere pointer."""
+    return min(state.inbox.entries(list(listed)), key=lambda entry: (classes.rank(entry), entry.id))
+
+
+def story_rows(state: ReadModel, views: Views, classes: Classes, found: Sequence[Place]) -> list[Row]:
+    """Each has `others`: more members of its story, unread edits first. It is read once all in the list are."""
+    alone = iter(state.inbox.entries([place.position for place in found if len(place.listed) == 1]))
+    faces = [next(alone) if len(place.listed) == 1 else face_of(state, classes, place.listed) for place in found]
+    rows, source_of = entry_rows(state, views, faces, classes), cache(state.sources.keyed)
     for row, face, place in zip(rows, faces, found, strict=True):
-        row |= {"size": len(place.whole), "others": [], "sources": [], "held_back_from": []}
+        row |= {"size": len(place.whole), "others": [], "sources": [], "held_back_from": [], "higher_class": None}
         if len(place.whole) == 1:
             continue
         members = state.inbox.entries([*place.listed, *(place.whole - place.listed)])
-        others = member_rows(state, members[1 : 1 + MEMBERS_SHOWN])
-        sources = filter(None, map(source_of, dict.fromkeys(member.source for member in members)))
+        members.remove(face)
+        sources = filter(None, map(source_of, dict.fromkeys(member.source for member in (face, *members))))
+        members.sort(key=lambda one: (one.id == one.position or one.position in views.ever_read, classes.rank(one)))
+        shown = members[:MEMBERS_SHOWN]
         row |= {
-            "others": [other | {"read": other["position"] in views.ever_read} for other in others],
+            "others": _as_read(state, views, member_rows(state, classes, shown), shown),
             "sources": [{"id": source.id, "title": source.title or source.id} for source in sources],
-            "held_back_from": held_back_from(state, face),
+            "held_back_from": held_back_from(state, face.position),
+            "higher_class": _higher_class(classes, face, members),
             "read": place.listed.issubset(views.ever_read),
             "done": place.listed.issubset(views.sets[DONE]),
         }
     return rows
+
+
+def story_as_read(state: ReadModel, views: Views, classes: Classes, item: int) -> Row | None:
+    """An item's whole story, for its page."""
+    if not (story := story_of(state, item)):
+        return None
+    entries = state.inbox.entries([member["position"] for member in story["members"]])
+    own = next(entry for entry in entries if entry.id == item)
+    members = _as_read(state, views, story["members"], entries)
+    return story | {"members": members, "higher_class": _higher_class(classes, own, entries)}
+
+
+def _higher_class(classes: Classes, shown: InboxEntry, members: Iterable[InboxEntry]) -> str | None:
+    """The most important class among the members, if it is above that of the one that is shown."""
+    top = min(members, key=classes.rank)
+    return classes.of(top) if classes.rank(top) < classes.rank(shown) else None
+
+
+def _as_read(state: ReadModel, views: Views, members: list[Row], entries: Sequence[InboxEntry]) -> list[Row]:
+    """Adds whether this person has read each member, and to the first few unread edits what they changed."""
+    compared = 0
+    for member, entry in zip(members, entries, strict=True):
+        is_read = entry.position in views.ever_read
+        member |= {"read": is_read, "unread_edit": member["change"] == "edited" and not is_read, "edit": None}
+        if member["unread_edit"] and compared < MEMBERS_SHOWN:
+            member["edit"] = short_edit_of(state, views, entry, version_of(state, entry))
+            compared += 1
+    return members

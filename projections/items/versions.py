@@ -75,6 +75,7 @@ class Versions(Queries):
         return cast(Iterator[Event[ItemSeen]], self._log.where(f"position IN ({seen})", source, newest_first=True))
 
     def items_at(self, positions: Sequence[int]) -> Iterator[Event[ItemSeen]]:
+        """In the log's order, whatever the order of `positions`."""
         events = self._log.where("position IN (SELECT value FROM json_each(?))", str(list(positions)))
         return cast(Iterator[Event[ItemSeen]], events)
 

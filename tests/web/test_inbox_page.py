@@ -16,7 +16,7 @@ def test_the_inbox_has_its_counts_and_says_when_it_may_not_be_all(full):
     assert counts.items() >= {"Inbox": "8", "spec-change": "3", "skipped": "1", "Usability Lab": "4"}.items()
     assert "2 of 5 sources are not covered" in (line := texts(page, ".coverage")[0])
     assert "Usability Lab (possible gap), Field Notes (failing)" in line
-    assert ("Webinar" in page, texts(page, ".held-back a")) == (False, ["1 item that the rules skipped"])
+    assert ("Webinar" in page, texts(page, ".left-out")) == (False, ["Skipped: 1 item that the rules leave out"])
     assert texts(full.text("/?class=skip"), "h3 a") == ["Webinar: join us"]
     assert texts(full.text("/?source=open-standards"), ".coverage")[0].startswith("Covered until")
 

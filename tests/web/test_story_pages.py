@@ -5,7 +5,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from support.dashboard import pages_from, texts
-from support.stories import ADVISORY, FOLLOW_UP, POINTER, advisory_week
+from support.stories import ADVISORY, FOLLOW_UP, POINTER, Feeds, advisory_week
 
 
 @pytest.fixture
@@ -45,6 +45,37 @@ def test_pages_show_each_story_once_and_mark_only_what_was_seen(week, web, monke
     reader.post("/split", {"item": ids[POINTER]}, expect=403)
     reader.post("/merge", {"id": ids[POINTER], "other": ids["Cooking"]}, expect=403)
     assert "is no item" in ada.post("/merge", {"id": ids[POINTER], "other": "cooking"}, expect=400).text
+
+
+@pytest.mark.slow
+def test_a_member_that_says_more_is_shown_and_stays_unread_when_another_is_opened(inline, web):
+    classes = 'classes = ["urgent", "routine"]\n[kinds]\nresearch = "routine"\n'
+    inline.write("rules.toml", classes + '[[rule]]\ntitle = "exploited"\nclass = "urgent"\n')
+    inline.settings('rules = "rules.toml"\n')
+    titles = {"first": "First word", "copy": "Plain copy", "edit": "Edited copy", "alarm": "Now exploited"}
+    feeds = Feeds(inline, titles)
+    for host, title in titles.items():
+        feeds.publish(host, title, id=host, url="https://gizmo.example/p/pricing-2031", summary="Pro costs $20 a month")
+        feeds.run()
+    edited = inline.root / "edit.json"
+    edited.write_text(edited.read_text().replace("$20", "$35"))
+    inline.run()
+    ids, ada = {title: one["id"] for title, one in feeds.items().items()}, web.sign_in("ada", "member")
+
+    page = ada.text("/")
+    assert (texts(page, ".items h3"), texts(page, ".items .meta .tag")) == (["Now exploited"], ["urgent"])
+    assert texts(page, ".other-edit :is(a, del, ins)") == ["Edited in edit", "$20", "$35"]
+    assert texts(page, ".others li a") == ["Edited copy", "First word", "Plain copy"]
+    assert texts(page, ".others .tag") == ["routine", "edited", "routine", "routine"]
+    assert texts(ada.text("/?source=first"), ".items .meta .tag") == ["routine", "urgent in this story"]
+    assert "routine · urgent in this story" in inline.call("inbox", "--source", "first").out
+    assert "alarm: Now exploited · urgent" in inline.call("explain", ids["First word"]).out
+
+    item = ada.text(f"/items/{ids['First word']}")
+    assert texts(item, "article .meta .tag, .changes ins") == ["urgent in this story", "$35"]
+    assert f'#item-{ids["Now exploited"]}"' in item
+    ada.post("/mark", {"do": "mark=read&quietly=1", "id": ids["First word"]})
+    assert set(feeds.items("--as", "ada")) == {"Edited copy", "Now exploited"}
 
 
 @pytest.mark.slow

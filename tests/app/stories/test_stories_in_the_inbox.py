@@ -32,6 +32,14 @@ def test_a_story_is_one_row_and_a_mark_takes_all_of_it(inline, feeds):
         more = (found := re.search(r"--before \d+", out)) and found[0].split()
     assert pages == rows(listed)
 
+    inline.call("mark", "read", items[ADVISORY]["id"], "--alone")
+    others = re.findall(r"\+ (\d+)  (.*)", inline.call("inbox").out)
+    assert others == [
+        (str(items[FOLLOW_UP]["id"]), f"nvd: {FOLLOW_UP}"),
+        (str(items[ADVISORY]["id"]), f"nvd: {ADVISORY} · read"),
+    ]
+    inline.call("mark", "undo")
+
     inline.call("mark", "read", items[FOLLOW_UP]["id"], "--alone")
     assert inline.call("mark", "done", items[POINTER]["id"]).out == "Marked 3 items done.\n"
     assert feeds.stories() == [["Cooking"], ["Gardening"]]
@@ -73,3 +81,37 @@ def test_an_item_that_was_held_back_shows_under_its_story_and_in_explain(inline,
     explained = inline.call("explain", "v1").out
     assert re.search(r"Story \d+ has 2 items:", explained)
     assert re.search(r"It is about CVE-2026-4242, as item \d+ is.\n +Its alert was held back from chat.", explained)
+
+
+@pytest.mark.slow
+def test_each_member_is_shown_with_what_is_true_of_its_own_latest_version(inline, site):
+    team = Team(inline, site)
+    team.start(team.slack())
+
+    def publish(name, price):
+        team.run(**{name: advisory(f"{name}-1", f"CVE-2026-4242 at {name}", description=f"The fix costs {price}")})
+
+    def members():
+        [item] = inline.call("explain", "vendor-1", "--json").json["items"]
+        return {one["source"]: one for one in item["story"]["members"]}
+
+    for name in ("nvd", "vendor", "distro"):
+        publish(name, "$20")
+    publish("vendor", "$35")
+    listed = inline.call("inbox").out
+    assert re.search(r"vendor: CVE-2026-4242 at vendor · edited\n +The fix costs \[-\$20-\] ?\{\+\$35\+\}", listed)
+
+    publish("nvd", "$35")
+    assert team.sent() == ["nvd-1", "vendor-1"]
+    assert [(name, one["heading"], one["change"], one["held_back_in_words"]) for name, one in members().items()] == [
+        ("nvd", "CVE-2026-4242 at nvd", "edited", "Its latest edit was held back from chat."),
+        ("vendor", "CVE-2026-4242 at vendor", "edited", "Its first alert was held back from chat."),
+        ("distro", "CVE-2026-4242 at distro", "new", "Its alert was held back from chat."),
+    ]
+    listed = inline.call("inbox").out
+    assert rows(listed) == ["CVE-2026-4242 at nvd"]
+    assert "edited · edit held back from chat" in listed
+
+    first = members()["nvd"]["id"]
+    inline.call("mark", "split", first)
+    assert members()["vendor"]["reason"] == f"It joined by way of item {first}, which has since left this story."
