@@ -4,15 +4,14 @@ import logging
 from collections.abc import Sequence
 
 from watchline.consumers.stories.titles import Title, is_english
-from watchline.consumers.stories.window import Window, share_only_a_name
+from watchline.consumers.stories.window import Window
 from watchline.plugins import TitleModel
 
 logger = logging.getLogger(__name__)
 
-ENOUGH_WORDS = 0.15
-_NAME_ALONE = 0.5
+ENOUGH_WORDS = 0.21
 _WORDS_IN_MEANING = 0.4
-_ENOUGH_MEANING = 0.34
+_ENOUGH_MEANING = 0.32
 
 Pairs = Sequence[tuple[Title, Title]]
 
@@ -23,12 +22,8 @@ class Likeness:
         self.model = model
         """None from the moment that it fails."""
 
-    def cosine(self, pairs: Pairs) -> float:
-        return sum([self._window.cosine(*pair) for pair in pairs]) / len(pairs)
-
     def by_words(self, pairs: Pairs) -> list[float]:
-        cosine = self._window.cosine
-        return [cosine(*pair) * (_NAME_ALONE if share_only_a_name(*pair) else 1) / ENOUGH_WORDS for pair in pairs]
+        return [self._window.cosine(*pair) / ENOUGH_WORDS for pair in pairs]
 
     def by_meaning(self, pairs: Pairs) -> list[float] | None:
         """None without a model, and for other languages, whose titles all look alike to it."""

@@ -18,7 +18,7 @@ from watchline.projections.read_model import ReadModel
 from watchline.projections.stories.groups import Groups
 
 _ROUNDS = (1.8, 1.4, 1.2, 1)
-"""The likeness asked for in each. With the model, the surest joins come first, so that the order matters little."""
+"""The likeness asked for in each. The surest joins come first, so that the order matters little."""
 
 
 class Matcher:
@@ -41,7 +41,7 @@ class Matcher:
             groups.load(self._window.titles)
             likeness = Likeness(self._window, None if is_flood else self._model)
             similar = Similar(self._window, groups, ties, likeness, is_flood=is_flood)
-            joins += _made(groups, self._similar_joins(similar, titles, _ROUNDS if likeness.model else (1,)))
+            joins += _made(groups, self._similar_joins(similar, titles, (1,) if is_flood else _ROUNDS))
             divisions = list(filter(None, map(similar.division, sorted({groups[join.item].story for join in joins}))))
             self._window_ends = positions[-1], state.log.line_at(positions[-1])
             if not is_flood:

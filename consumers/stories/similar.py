@@ -88,9 +88,9 @@ class Similar:
         if self._groups[title.item].story == self._groups[other.item].story:
             return None
         ours, theirs = self._titles(title), self._titles(other)
-        pairs, shared = list(product(ours, theirs)), title.stems & other.stems
-        is_sure = len(shared) > 1 and self._likeness.cosine(pairs) >= _SURE
-        likeness = fmean(self._likeness.by_words(pairs)) if len(shared) > 1 else 0
+        pairs = list(product(ours, theirs))
+        likeness = fmean(self._likeness.by_words(pairs)) if len(title.stems & other.stems) > 1 else 0
+        is_sure = likeness * ENOUGH_WORDS >= _SURE
         if likeness < 1 and not self._likeness.model:
             return None
         if (not is_sure and self._is_thin(title, other, ours, theirs)) or self._are_apart(title, other, ours, theirs):
@@ -110,9 +110,6 @@ class Similar:
         if share_only_a_name(title, other) and size < (_FOUNDED if len(shared) == 1 else 2):
             return True
         if all(map(self._window.is_habitual, shared - GENERAL)):
-            return True
-        # A source that has an item in each of two small stories takes them for two things.
-        if size < _FOUNDED and not {one.source for one in ours}.isdisjoint(one.source for one in theirs):
             return True
         return not _leads_agree(title, other)
 
