@@ -1,12 +1,12 @@
 """Decides the stories of one batch of items, on a snapshot: hard evidence first, and then similar titles."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import product
+from itertools import islice, product
 
 from watchline.consumers.stories import window
 from watchline.consumers.stories.likeness import Likeness
 from watchline.consumers.stories.similar import Similar
-from watchline.consumers.stories.ties import Ties, clues_of
+from watchline.consumers.stories.ties import Clues, Ties, clues_of
 from watchline.consumers.stories.titles import Title, title_of
 from watchline.consumers.stories.window import Window
 from watchline.events import times
@@ -17,6 +17,8 @@ from watchline.projections.inbox.queries import InboxEntry
 from watchline.projections.read_model import ReadModel
 from watchline.projections.stories.groups import Groups
 
+_READ_AT_ONCE = 200
+"""Whole items take much memory, so only their clues and titles are kept."""
 _ROUNDS = (1.8, 1.4, 1.2, 1)
 """The likeness asked for in each. The surest joins come first, so that the order matters little."""
 
@@ -31,13 +33,15 @@ class Matcher:
 
     def match(self, state: ReadModel, positions: Sequence[int], *, by_words: bool, is_flood: bool) -> StoriesMatched:
         """`positions` are those of entries, in order."""
-        batch, groups = list(_read(state, positions)), state.stories.groups()
-        groups.load(entry.id for entry, _ in batch)
-        ties = Ties(state, groups, clues := [clues_of(*found) for found in batch])
+        judged, groups = state.stories.progress().through, state.stories.groups()
+        clues, titles = _digested(_read(state, positions), judged)
+        groups.load(one.entry.id for one in clues)
+        ties = Ties(state, groups, clues)
         joins = _made(groups, (join for one in clues for join in ties.joins(one)))
         divisions: Iterable[tuple[int, ...]] = ()
         if by_words:
-            titles = self._new_titles(state, batch)
+            self._renew_window(state, judged, clues[0].entry.seen_at)
+            self._window.count(titles)
             groups.load(self._window.titles)
             likeness = Likeness(self._window, None if is_flood else self._model)
             similar = Similar(self._window, groups, ties, likeness, is_flood=is_flood)
@@ -57,20 +61,25 @@ class Matcher:
         for least, title in product(rounds[1:], titles):
             yield from similar.joins(title, least)
 
-    def _new_titles(self, state: ReadModel, batch: Sequence[tuple[InboxEntry, ItemSeen]]) -> list[Title]:
-        """The batch's titles, counted in a window that holds those before them."""
-        judged = state.stories.progress().through
+    def _renew_window(self, state: ReadModel, judged: int, seen_at: str) -> None:
+        """Have it hold the titles before a batch, which arrived at this time."""
         ends, self._window_ends = self._window_ends, (0, b"")  # In case the batch fails half way.
         if not judged or ends != (judged, state.log.line_at(judged)):
-            day = times.stamp(times.parse(batch[0][0].seen_at) - window.AGE)[:10]
+            day = times.stamp(times.parse(seen_at) - window.AGE)[:10]
             earlier = _read(state, state.inbox.news_before(judged + 1, day, window.SIZE))
             self._window = Window(list({entry.id: title_of(entry, item) for entry, item in earlier}.values()))
         elif len(self._window.titles) > 4 * window.SIZE:
             self._window = Window(list(self._window.titles.values())[-window.SIZE :])
+
+
+def _digested(batch: Iterator[tuple[InboxEntry, ItemSeen]], judged: int) -> tuple[list[Clues], list[Title]]:
+    clues: list[Clues] = []
+    titles: list[Title] = []
+    while some := list(islice(batch, _READ_AT_ONCE)):
+        clues += [clues_of(entry, item) for entry, item in some]
         # An edit is no reason to compare a title again, unless the item is as new as its edit.
-        titles = [title_of(entry, item) for entry, item in batch if item.change != "edited" or entry.id > judged]
-        self._window.count(titles)
-        return titles
+        titles += [title_of(entry, item) for entry, item in some if item.change != "edited" or entry.id > judged]
+    return clues, titles
 
 
 def _made(groups: Groups, joins: Iterable[Join]) -> list[Join]:

@@ -106,23 +106,29 @@ class Similar:
     def _is_thin(self, title: Title, other: Title, ours: Sequence[Title], theirs: Sequence[Title]) -> bool:
         """Whether they may well share no more than a topic."""
         shared = title.stems & other.stems
-        size = max(len({self._groups[one.item].hard for one in titles}) for titles in (ours, theirs))
-        if share_only_a_name(title, other) and size < (_FOUNDED if len(shared) == 1 else 2):
-            return True
+        if share_only_a_name(title, other):
+            size = max(len({self._groups[one.item].hard for one in titles}) for titles in (ours, theirs))
+            if size < (_FOUNDED if len(shared) == 1 else 2):
+                return True
         if all(map(self._window.is_habitual, shared - GENERAL)):
             return True
         return not _leads_agree(title, other)
 
     def _are_apart(self, title: Title, other: Title, ours: Sequence[Title], theirs: Sequence[Title]) -> bool:
         """Whether a name, a number, an id or a person says that they are two stories, however alike."""
-        look_alike = self._window.cosine(title, other) > _LOOK_ALIKE
-        if fill_one_form(title, other) or contradict(marks_of(title.text), marks_of(other.text), look_alike=look_alike):
-            return True
-        marks = list(product(*(filter(None, [marks_of(one.text) for one in titles]) for titles in (ours, theirs))))
-        if 2 * sum(contradict(*pair) for pair in marks) > len(marks):
+        if fill_one_form(title, other) or self._numbers_differ(title, other, ours, theirs):
             return True
         stories = self._groups.story(title.item), self._groups.story(other.item)
         return self._groups.were_split(title.item, other.item) or self._ties.differ(*stories)
+
+    def _numbers_differ(self, title: Title, other: Title, ours: Sequence[Title], theirs: Sequence[Title]) -> bool:
+        if own := marks_of(title.text):
+            look_alike = self._window.cosine(title, other) > _LOOK_ALIKE
+            if contradict(own, marks_of(other.text), look_alike=look_alike):
+                return True
+        marked = [marks for one in ours if (marks := marks_of(one.text))]
+        found = [contradict(one, marks) for one in marked for two in theirs if (marks := marks_of(two.text))]
+        return 2 * sum(found) > len(found)
 
     def _titles(self, title: Title) -> list[Title]:
         """The latest of its story."""
@@ -149,4 +155,4 @@ def _leads_agree(one: Title, other: Title) -> bool:
         return True
     ours.update(one.text.lower().split())
     theirs.update(other.text.lower().split())
-    return len((stems_of(ours & theirs) | (one.stems & other.stems)) - GENERAL) >= _SHARED_BY_LEADS
+    return len((one.stems & other.stems).union(stems_of(ours & theirs)) - GENERAL) >= _SHARED_BY_LEADS

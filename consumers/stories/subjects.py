@@ -14,7 +14,7 @@ _ADVISORIES = ("CVE", "GHSA")
 _PAPERS = ("arXiv", "DOI")
 
 _ID = re.compile(
-    r"""(?<![a-z0-9]) (?:
+    r"""(?=cve|ghsa|arxiv|10) (?<![a-z0-9]) (?:
         cve [-‐‑–_ ] (?P<CVE> \d{4} [-‐‑–_] \d{4,7}) (?!\d)
       | ghsa - (?P<GHSA> [a-z0-9]{4} - [a-z0-9]{4} - [a-z0-9]{4}) (?![a-z0-9])
       | arxiv (?: \.org/(?:abs|pdf|html)/ | \.org: | :\ ? | \. | \ )
@@ -23,7 +23,7 @@ _ID = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
-_MAY_HAVE_ID = re.compile(r"cve|ghsa|arxiv|10\.\d{4}")
+_START_OF_DOI = re.compile(r"10\.\d{4}")
 _DASH = re.compile("[‐‑–_]")
 _AFTER_DOI = re.compile(r"(?:(?<=\d)v\d{1,2})?(?:[./](?:full|abstract|short|pdf|epdf|html|meta))*[.,;:)\]/]*$")
 _VERSION = re.compile(r"(?<![\w.])v?(\d+(?:\.\d+)+(?:[-.]?(?:alpha|beta|rc|a|b|p)\.?\d*\b)?)")
@@ -55,7 +55,7 @@ def subjects(item: ItemSeen, links: Iterable[str]) -> Subjects:
     """`links` are those of the article that it stands for."""
     title, address = item.title.lower(), " ".join((item.entry_id or item.item_id, *links)).lower()
     body = f"{item.summary}{item.summary_rest} {item.html}{item.html_patch}{item.content}"
-    if not (_MAY_HAVE_ID.search(f"{title} {address}") or "CVE-" in body or "GHSA-" in body):
+    if not (_may_have_id(f"{title} {address}") or "CVE-" in body or "GHSA-" in body):
         return _NONE
     addressed = _ids(address := unquote(address))
     if papers := {scheme: addressed[scheme] for scheme in _PAPERS if scheme in addressed}:
@@ -71,6 +71,10 @@ def subjects(item: ItemSeen, links: Iterable[str]) -> Subjects:
         are_aliases = named.keys() <= set(_ADVISORIES) and all(len(ids) == 1 for ids in mentioned.values())
         named = mentioned | named if are_aliases or not named else named
     return _subjects(named)
+
+
+def _may_have_id(text: str) -> bool:
+    return "cve" in text or "ghsa" in text or "arxiv" in text or bool(_START_OF_DOI.search(text))
 
 
 def _is_record(address: str, addressed: dict[str, frozenset[str]]) -> bool:
@@ -91,7 +95,7 @@ def _released(title: str, address: str) -> frozenset[str]:
 def _ids(text: str) -> dict[str, frozenset[str]]:
     """By scheme, as they are usually written. The text is in lower case."""
     found: dict[str, set[str]] = {}
-    for match in _ID.finditer(text):
+    for match in _ID.finditer(text) if _may_have_id(text) else ():
         scheme, name = str(match.lastgroup), match[str(match.lastgroup)]
         if scheme == "DOI":
             written = f"doi:{_AFTER_DOI.sub('', name, count=1)}"

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
-from typing import NamedTuple
 from zlib import crc32
 
 from watchline.consumers.stories.articles import articles
@@ -25,24 +25,19 @@ _SAMPLED = 1000
 """How many of a source's items are searched for a link that it repeats."""
 
 
-class Clues(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Clues:
     entry: InboxEntry
-    title: str
     links: dict[str, bool]
     subjects: Subjects
-
-    @property
-    def keys(self) -> tuple[str, ...]:
-        return (*self.links, *self.subjects.own)
+    keys: dict[str, int]
+    """Its links and its own ids, each with its hash."""
 
 
 def clues_of(entry: InboxEntry, item: ItemSeen) -> Clues:
     links = articles(item)
-    return Clues(entry, item.title, links, subjects(item, links))
-
-
-def _hashed(key: str) -> int:
-    return crc32(key.encode(errors="replace"))
+    about = subjects(item, links)
+    return Clues(entry, links, about, {key: crc32(key.encode(errors="replace")) for key in (*links, *about.own)})
 
 
 class Ties:
@@ -52,7 +47,7 @@ class Ties:
         self._state = state
         self._groups = groups
         self._clues = {clues.entry.id: clues for clues in batch}
-        hashes = {_hashed(key) for clues in batch for key in clues.keys}
+        hashes = {hashed for clues in batch for hashed in clues.keys.values()}
         self._holders = defaultdict(list, state.stories.holders(hashes, _COMPARED))
         self._general_links = cache(self._general_links_of)
         self._repeated: set[str] = set()
@@ -69,8 +64,8 @@ class Ties:
         item = clues.entry.id
         if item != clues.entry.position and self._has_moved_on(clues):
             return
-        for key in clues.keys:
-            holders = self._holders[hashed := _hashed(key)]
+        for key, hashed in clues.keys.items():
+            holders = self._holders[hashed]
             if holders and (join := self._join(clues, key, holders[-_COMPARED:])):
                 yield join
             if item not in holders[-_COMPARED:]:

@@ -1,11 +1,11 @@
 """A title as it is compared: the stems of its words, and the numbers that tell it from its look-alikes. Pure."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
-from itertools import chain, compress
+from itertools import chain
 from string import punctuation
 
 from watchline.consumers.stories.vocabulary import FOREIGN, IGNORED
@@ -43,20 +43,24 @@ class Title:
     text: str
     lead: str
     """The start of its summary."""
-    sequence: list[str]
-    """The stems of its words, in order."""
     stems: frozenset[str]
-    plain: list[str]
-    """Those that it has in lower case, as no name is."""
 
 
 def title_of(entry: InboxEntry, item: ItemSeen) -> Title:
-    tokens = (text := bare(item.title)).split()
-    stems = list(map(_stems, tokens))
-    sequence = list(chain.from_iterable(stems))
-    plain = list(chain.from_iterable(compress(stems, map(str.islower, tokens))))
-    days = _ordinal(item.published[:10]) if item.published else None, _ordinal(entry.seen_at[:10])
-    return Title(entry.id, entry.source, *days, text, item.summary[:_LEAD], sequence, frozenset(sequence), plain)
+    text, lead = bare(item.title), item.summary[:_LEAD]
+    day, arrived = _ordinal(item.published[:10]) if item.published else None, _ordinal(entry.seen_at[:10])
+    return Title(entry.id, entry.source, day, arrived, text, lead, frozenset(stems_of(text.split())))
+
+
+def sequence_of(title: Title) -> list[str]:
+    """The stems of its words, in order."""
+    return list(stems_of(title.text.split()))
+
+
+def plain_stems(titles: Iterable[Title]) -> set[str]:
+    """Those that any of them has in lower case, as no name is."""
+    tokens = set(" ".join([title.text for title in titles]).split())
+    return set(stems_of(filter(str.islower, tokens)))
 
 
 def lead_words(title: Title) -> set[str]:
@@ -64,8 +68,8 @@ def lead_words(title: Title) -> set[str]:
     return set(lead.translate(_NO_PUNCTUATION).split() if lead.isascii() else words(lead))
 
 
-def stems_of(tokens: Iterable[str]) -> set[str]:
-    return set(chain.from_iterable(map(_stems, tokens)))
+def stems_of(tokens: Iterable[str]) -> Iterator[str]:
+    return chain.from_iterable(map(_stems, tokens))
 
 
 @lru_cache(maxsize=1 << 12)
@@ -106,15 +110,15 @@ def _stem(word: str) -> str:
 def marks_of(title: str) -> Marks:
     """Its versions, years and months, and its other numbers by the word before each, as in "Firefox 121"."""
     found: dict[str, set[str]] = {}
-    title = title.lower()
-    for before, number in _NUMBER.findall(title):
+    title, has_digit = title.lower(), _DIGIT.search(title)
+    for before, number in _NUMBER.findall(title) if has_digit else ():
         number = number.replace(",", "")
         value = re.sub(r"(?:\.0)+$| ", "", number)
         kinds = ["year"] if _YEAR.fullmatch(number) else ["version"] if not number.isdigit() else []
         for kind in (*kinds, *filter(None, [_stem(before) if before and kinds != ["year"] else ""])):
             found.setdefault(kind, set()).add(value)
     for month in _MONTH.findall(title):
-        if month != "may" or _DIGIT.search(title):
+        if month != "may" or has_digit:
             found.setdefault("month", set()).add(month[:3])
     return {kind: frozenset(values) for kind, values in found.items()}
 

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import chain, pairwise
 from math import fsum, log, sqrt
 
-from watchline.consumers.stories.titles import Title
+from watchline.consumers.stories.titles import Title, plain_stems, sequence_of
 from watchline.consumers.stories.vocabulary import GENERAL
 
 SIZE = 2000
@@ -37,14 +37,14 @@ class Window:
     def count(self, titles: Sequence[Title]) -> None:
         """Weigh words by these titles too. It comes before `add`, so that a batch's first titles gain by its last."""
         self._counts.update(chain.from_iterable(title.stems for title in titles))
-        self._plain.update(chain.from_iterable(title.plain for title in titles))
+        self._plain |= plain_stems(titles)
         self._size = len(self.titles) + len(titles)
         self._length, self._squared_weight = cache(self._length_of), cache(self._squared_weight_of)
 
     def add(self, title: Title) -> None:
         self.titles[title.item] = title
-        for word in title.stems - GENERAL:
-            if not word.isdigit():
+        for word in title.stems:
+            if word not in GENERAL and not word.isdigit():
                 self._having[word].append(title)
 
     def neighbours(self, title: Title, fewest: int) -> list[Title]:
@@ -55,12 +55,12 @@ class Window:
 
     def close_neighbours(self, title: Title) -> list[Title]:
         """Those of its `neighbours` that share two words which are not general. They are much quicker to find."""
-        once, twice = set[Title](), set[Title]()
+        found: list[Title] = []
         for having in filter(None, map(self._having.get, title.stems)):
-            latest = having[-_LATEST_WITH_A_WORD:]
-            twice |= once.intersection(latest)
-            once.update(latest)
-        return [other for other in twice if other.source != title.source]
+            found += having[-_LATEST_WITH_A_WORD:]
+        if len(set(found)) == len(found):
+            return []
+        return [other for other, count in Counter(found).items() if count > 1 and other.source != title.source]
 
     def is_habitual(self, word: str) -> bool:
         """Whether it comes up week after week, as the name of a language or a company does. Such a word is a topic."""
@@ -86,15 +86,14 @@ class Window:
 
 def fill_one_form(one: Title, other: Title) -> bool:
     """Whether they are the same but for one name each, as two advisories for different products are."""
-    if len(one.sequence) != len(other.sequence):
+    if len(one.stems ^ other.stems) > 2 or len(ours := sequence_of(one)) != len(theirs := sequence_of(other)):
         return False
-    differing = [pair for pair in zip(one.sequence, other.sequence, strict=True) if pair[0] != pair[1]]
-    plain = {*one.plain, *other.plain}
-    return len(differing) == 1 and plain.isdisjoint(differing[0]) and GENERAL.isdisjoint(differing[0])
+    differing = [pair for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1]]
+    return len(differing) == 1 and all(words.isdisjoint(differing[0]) for words in (GENERAL, plain_stems((one, other))))
 
 
 def share_only_a_name(one: Title, other: Title) -> bool:
     """Whether all that they share is one short phrase, such as "Visual Studio Code"."""
     if not 1 < (shared := len(one.stems & other.stems)) <= _LONGEST_NAME:
         return shared <= 1
-    return shared - len(set(pairwise(one.sequence)).intersection(pairwise(other.sequence))) <= 1
+    return shared - len(set(pairwise(sequence_of(one))).intersection(pairwise(sequence_of(other)))) <= 1
