@@ -172,6 +172,7 @@ def test_the_plain_redis_example_resumes_after_a_wipe(on_redis, site):
 
 
 def test_the_example_routes_are_valid(inline):
+    inline.watch(source("A", "a.xml"))
     inline.settings("".join(examples("guides/notifications.md", "toml")))
     listed = inline.call("routes", "list", "--json").json
     assert [route["receiver"] for route in listed] == ["slack", "email", "notify", "webhook", "command"]

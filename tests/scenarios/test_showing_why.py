@@ -110,7 +110,12 @@ def test_coverage_shows_covered_failed_and_possibly_missed_spans(project, site):
 
 def test_rules_test_lists_what_would_move_and_records_nothing(story):
     before = story.lines(), story.projections()
-    assert story.call("rules", "test", "default", "--json").json == {"versions": 5, "moves": [], "baseline_moves": []}
+    assert story.call("rules", "test", "default", "--json").json == {
+        "versions": 5,
+        "moves": [],
+        "baseline_moves": [],
+        "relabelled": [],
+    }
     story.write("new.toml", story.call("rules", "show").out.replace("promo(tion)?s?|", "").replace("|law|", "|flaw|"))
     trial = story.call("rules", "test", "new.toml", "--json").json
     assert [(row["title"], row["from"], row["to"]) for row in (*trial["moves"], *trial["baseline_moves"])] == [

@@ -74,6 +74,7 @@ def test_an_empty_digest_is_sent_only_if_one_of_its_own_sources_was_not_covered(
     ]
 
 
+@pytest.mark.slow
 def test_a_gap_is_told_in_one_digest(team, at):
     team.start(team.slack(**DAILY))
     at(3, 12)
@@ -99,6 +100,7 @@ def test_routes_send_sends_it_now_and_the_next_has_only_what_follows(any_team, a
     assert "has no digest" in team.project.call("routes", "send", "now", expect=2).err
 
 
+@pytest.mark.slow
 def test_a_digest_that_is_refused_waits_and_is_not_made_twice(team, at):
     team.start(team.slack(**DAILY, retry_seconds=600))
     team.run(blog=post("1"))
@@ -111,6 +113,7 @@ def test_a_digest_that_is_refused_waits_and_is_not_made_twice(team, at):
     assert team.sent() == [[["1"]], [["2"]]]
 
 
+@pytest.mark.slow
 def test_a_digest_of_starred_items_has_one_that_was_starred_days_later(team, at):
     team.start(team.slack(query="is:starred -is:done", **DAILY))
     team.run(blog=[post("1"), post("2"), post("3")])
@@ -125,6 +128,7 @@ def test_a_digest_of_starred_items_has_one_that_was_starred_days_later(team, at)
     assert "marks of me, who is not in the team; set its person" in team.project.call("routes", "send", "chat").err
 
 
+@pytest.mark.slow
 def test_people_get_a_digest_with_each_report_unless_it_is_empty(team):
     team.start(team.slack(events="report-published", query="folder:platform"), team.webhook(events="report-published"))
     team.run(blog=post("1"), nvd=post("2"))
@@ -132,6 +136,7 @@ def test_people_get_a_digest_with_each_report_unless_it_is_empty(team):
     assert (team.sent(), len(team.messages("hook"))) == ([[["1"]]], 3)
 
 
+@pytest.mark.slow
 def test_a_route_that_had_reports_loses_nothing_when_it_gets_digests(team):
     team.start(team.webhook("chat", events="report-published"))
     team.run(blog=post("1"))
@@ -143,6 +148,7 @@ def test_a_route_that_had_reports_loses_nothing_when_it_gets_digests(team):
     assert "Post 1" in team.messages()[-1]["text"]
 
 
+@pytest.mark.slow
 def test_a_route_that_is_given_a_schedule_waits_for_its_first_time(team, at):
     team.start(team.slack())
     at(9, 12)
@@ -151,6 +157,7 @@ def test_a_route_that_is_given_a_schedule_waits_for_its_first_time(team, at):
     assert team.sent() == []
 
 
+@pytest.mark.slow
 def test_a_removed_route_keeps_what_it_had_collected(team, at):
     team.start(team.slack(**DAILY))
     team.run(blog=post("1"))
@@ -162,6 +169,7 @@ def test_a_removed_route_keeps_what_it_had_collected(team, at):
     assert team.sent() == [[["2"], ["1"]]]
 
 
+@pytest.mark.slow
 def test_a_clock_that_was_ahead_does_not_silence_a_digest(team, at):
     team.start(team.slack(**DAILY))
     at(30, 9)
@@ -172,6 +180,7 @@ def test_a_clock_that_was_ahead_does_not_silence_a_digest(team, at):
     assert team.sent() == [[["1"]]]
 
 
+@pytest.mark.slow
 def test_a_program_gets_every_item_in_its_digest(team, at):
     team.start(team.webhook(**DAILY))
     for day, name in ((4, "vendor"), (5, "nvd")):
@@ -196,6 +205,7 @@ def test_serve_sends_a_digest_that_fell_due_while_nothing_ran_after_its_first_ch
     assert "not_covered" not in team.project.events("digest-made")[0]["coverage"]
 
 
+@pytest.mark.slow
 def test_a_digest_keeps_the_items_of_a_source_that_has_left_its_folder(team, at):
     team.start(
         team.slack(query="folder:advisories -is:done", **DAILY), team.slack("other", query="folder:platform", **DAILY)
@@ -210,6 +220,7 @@ def test_a_digest_keeps_the_items_of_a_source_that_has_left_its_folder(team, at)
     assert (sorted(team.sent()[0]), team.sent("other")) == ([["moved"], ["removed"]], [[["later"]]])
 
 
+@pytest.mark.slow
 def test_a_renamed_route_has_what_it_had_collected(team, at):
     team.start(team.slack("old", **DAILY))
     team.run(blog=post("1"))
@@ -218,6 +229,7 @@ def test_a_renamed_route_has_what_it_had_collected(team, at):
     assert team.sent() == [[["1"]]]
 
 
+@pytest.mark.slow
 def test_routes_send_ends_the_wait_of_an_earlier_digest(team, at):
     team.start(team.slack(**DAILY, retry_seconds=600))
     team.run(blog=post("1"))

@@ -34,6 +34,7 @@ def kinds(found):
     return [(one["kind"], one["stories"]) for one in reversed(found["messages"])]
 
 
+@pytest.mark.slow
 def test_a_preview_has_the_messages_that_the_real_route_was_sent(month):
     before = month.project.lines(), month.project.files.settings.read_text(), len(month.site.visits)
     found = {name: month.project.call("routes", "preview", name, "--json").json for name in ("now", "all", "daily")}

@@ -35,6 +35,7 @@ def test_each_route_gets_what_its_query_or_view_finds_and_search_agrees(any_team
         assert sorted(hit["item_id"] for hit in hits if hit["item_id"] != "ad" or name == "ads") == sent[name]
 
 
+@pytest.mark.slow
 def test_routes_that_stand_at_different_places_each_get_their_own_items(team):
     team.start(team.webhook("first", query="post"))
     team.run(blog=post("1"))
@@ -47,6 +48,7 @@ def test_routes_that_stand_at_different_places_each_get_their_own_items(team):
     assert (team.sent("first"), team.sent("second")) == (["1", "2"], ["2"])
 
 
+@pytest.mark.slow
 def test_routing_builds_no_search_index_and_a_replay_sends_nothing(team):
     team.start(team.webhook(query="kernel"))
     team.run(blog=post("1", "Kernel news"))
@@ -58,6 +60,7 @@ def test_routing_builds_no_search_index_and_a_replay_sends_nothing(team):
     assert (team.sent("hook"), len(team.project.events("items-routed"))) == (["1"], lines)
 
 
+@pytest.mark.slow
 def test_a_changed_query_holds_for_later_items_only(team):
     team.start(team.webhook(query="kernel"))
     team.run(blog=[post("1", "Kernel one"), post("2", "Compiler one")])
@@ -120,6 +123,7 @@ def test_mail_routes_share_the_mail_table(team):
     assert (row["receiver"], row["digest"], row["tz"]) == ("email", "0 8 * * MON-FRI", "Europe/Berlin")
 
 
+@pytest.mark.slow
 def test_an_alert_with_no_query_gives_the_rule_that_matched(team):
     team.start(team.slack())
     team.run(blog=post("1", "A law of layout"))

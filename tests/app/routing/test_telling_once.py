@@ -31,6 +31,7 @@ def test_an_advisory_from_four_sources_with_four_edits_of_a_point_count_is_one_m
     assert len(team.project.call("inbox", "--json").json["items"]) == 4
 
 
+@pytest.mark.slow
 def test_duplicates_that_arrive_together_are_named_in_the_one_message(team):
     team.start(team.slack())
     team.run(vendor=advisory("vendor"), nvd=advisory("nvd"))
@@ -46,6 +47,7 @@ def test_similar_text_makes_a_story_but_holds_nothing_back(team):
     assert team.sent() == ["1", "2"]
 
 
+@pytest.mark.slow
 def test_a_duplicate_is_sent_to_a_route_that_did_not_get_the_first(team):
     team.start(team.slack(query="source:nvd"))
     team.run(vendor=advisory("vendor"))
@@ -54,6 +56,7 @@ def test_a_duplicate_is_sent_to_a_route_that_did_not_get_the_first(team):
     assert (team.sent(), team.sent("later")) == (["nvd"], ["nvd"])
 
 
+@pytest.mark.slow
 def test_a_message_that_was_refused_holds_nothing_back(team):
     team.start(team.slack())
     team.site.answer("/to-chat", 400)
@@ -64,6 +67,7 @@ def test_a_message_that_was_refused_holds_nothing_back(team):
     assert team.sent() == ["nvd"]
 
 
+@pytest.mark.slow
 def test_a_tie_that_a_person_has_split_holds_nothing_back(team):
     team.start(team.slack())
     team.run(nvd=advisory("nvd"))
@@ -88,6 +92,7 @@ def test_an_edit_is_news_but_the_same_edit_of_a_copy_is_not(team):
     assert team.sent()[2:] == ["copy"]
 
 
+@pytest.mark.slow
 def test_an_item_that_is_reported_again_is_not_told_again(team):
     team.start(team.slack(), team.webhook(query="title:post"))
     team.run(blog=post("1"))
@@ -95,6 +100,7 @@ def test_an_item_that_is_reported_again_is_not_told_again(team):
     assert (sorted(team.sent()), sorted(team.sent("hook"))) == (["1", "blog-old"], ["1", "1", "blog-old"])
 
 
+@pytest.mark.slow
 def test_a_burst_of_200_is_one_summary_for_people_and_200_messages_for_a_program(team):
     team.start(team.slack(), team.webhook(query="post"), team.slack("few", query="title:7 OR title:8"))
     team.run(blog=[post(str(number)) for number in range(200)])
@@ -146,6 +152,7 @@ def test_items_that_never_pause_are_told_all_the_same():
     assert waits == [True] * pacing.LONGEST_WAIT_SECONDS + [False]
 
 
+@pytest.mark.slow
 def test_a_duplicate_takes_the_place_of_an_alert_that_is_refused(team):
     team.start(team.slack())
     team.site.handle("/to-chat", lambda request: request.reply(200 if len(team.messages()) > 1 else 400))
@@ -158,6 +165,7 @@ def test_a_duplicate_takes_the_place_of_an_alert_that_is_refused(team):
     team.project.call("replay", "--check")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("field", "form", "messages"),
     [("title", "Heap overflow ({} points)", 1), ("description", "Score: {}", 1), ("description", "CVSS is {}.8", 2)],
@@ -170,6 +178,7 @@ def test_a_count_that_moves_in_a_copy_that_was_held_back_is_no_news(team, field,
     assert len(team.sent()) == messages
 
 
+@pytest.mark.slow
 def test_an_item_that_a_summary_only_counted_holds_nothing_back(team):
     def flaw(name, number):
         return post(f"{name}-{number}", f"CVE-2026-60{number:02}: a flaw")
@@ -182,6 +191,7 @@ def test_an_item_that_a_summary_only_counted_holds_nothing_back(team):
     assert team.sent()[1:] == [f"vendor-{counted}"]
 
 
+@pytest.mark.slow
 def test_what_a_route_was_sent_before_it_was_the_routers_counts_as_told(team):
     team.start(team.webhook("chat"))
     team.run(vendor=advisory("vendor"))
