@@ -18,6 +18,17 @@ _FRONT_PAGE = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_STANDING_PAGE = re.compile(
+    r"""https://(?:github\.com|gitlab\.com|codeberg\.org)/[^/?#]++/[^/?#]++
+    | [^?#]*/(?:change-?log|changes|history|news|pricing|releases|release-?notes|status|updates|whats-?new)(?:\.\w+)?
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+# What publishers add to the links in their feeds, and aggregators' users leave out. `link_key` drops the usual ones.
+_FROM_A_FEED = re.compile(
+    r"(?i)(?<=[?&])(?:at_(?:medium|campaign)=|(?:source|partner|emc|ref|src|from)=(?:rss|atom|feed)|triedRedirect=)[^&#]*&?"
+    r"|#(?:atom|rss)(?:-[\w-]*)?$"
+)
 # How hnrss and Reddit mark an entry's subject. A link in running text is only a citation.
 _ARTICLE_URL = re.compile(r"""Article URL:\s*(?:<a\s[^<>]{0,200}?href=["']?)?(https?://[^\s"'<>]+)""")
 _LINK_LABEL = re.compile(r"""href=["'](https?://[^\s"'<>]+)["'][^<>]{0,200}>\s*\[link\]""")
@@ -33,11 +44,20 @@ def articles(item: ItemSeen) -> dict[str, bool]:
     """The keys of its links, each with whether it only points there. A site's front page stands for no article."""
     found = {}
     if is_web(item.link):
-        own = link_key(item.link)
+        own = _key(item.link)
         found[own] = bool(_THREAD.match(item.entry_id or item.item_id)) and not _THREAD.match(own)
         if target := _unwrapped(own) or _labelled(item):
-            found.setdefault(link_key(target), True)
+            found.setdefault(_key(target), True)
     return {key: points for key, points in found.items() if not _FRONT_PAGE.fullmatch(key)}
+
+
+def is_standing_page(key: str) -> bool:
+    """Whether it is a page that stays while the news on it changes, such as a changelog or a repository."""
+    return bool(_STANDING_PAGE.fullmatch(key))
+
+
+def _key(link: str) -> str:
+    return link_key(_FROM_A_FEED.sub("", link) if "?" in link or "#" in link else link)
 
 
 def _labelled(item: ItemSeen) -> str:

@@ -32,8 +32,17 @@ _RELEASED = re.compile(
 )
 _OF_ADVISORY = re.compile(
     r"vulnerab|advisor|secur|exploit|attack|overflow|inject|bypass|denial|execut|escalat|traversal|disclos|flaw|patch"
-    r"|fix|affect|cvss|severity"
+    r"|fix|affect|cvss|severity|\brce\b"
 )
+_BULLETIN = re.compile(r"\b(?:[a-z]{1,4}sa|usn|dla|ghsa|zdi|vu|suse-su|icsa)[-#]\w{2,}")
+"""How distributions and vendors number their advisories."""
+_CITES = re.compile(
+    r"\b(?:similar|unlike|separate|unrelated|variant|incomplete|insufficient|regression|bypass(?:es)? (?:of|the)"
+    r"|(?:new|second|another) (?:flaw|bug|zero-day|vulnerability)|(?:after|since)\b[^.]{0,60}\b(?:cve|ghsa))"
+)
+_DIGEST_TITLE = re.compile(r"\b(?:recap|round-?up|weekly|this week|digest|newsletter|podcast|episode|and more)\b")
+_MORE_NUMBERS = re.compile(r"cve-\d{4}-\d{4,7}(?:, ?|/| and | & )\d{4,7}\b")
+_ABOUT_A_PAPER = re.compile(r"\W*(?:comments? on|reply to|response to|retract|errat|corrigend|correction|withdraw)")
 _SHORT_ADVISORY = 2000
 """Characters."""
 _LONGEST_TEXT = 100_000
@@ -55,19 +64,22 @@ def subjects(item: ItemSeen, links: Iterable[str]) -> Subjects:
     """`links` are those of the article that it stands for."""
     title, address = item.title.lower(), " ".join((item.entry_id or item.item_id, *links)).lower()
     body = f"{item.summary}{item.summary_rest} {item.html}{item.html_patch}{item.content}"
-    if not (_may_have_id(f"{title} {address}") or "CVE-" in body or "GHSA-" in body):
+    if not (_may_have_id(f"{title} {address}") or "CVE-" in body or "cve-" in body or "GHSA-" in body):
         return _NONE
     addressed = _ids(address := unquote(address))
     if papers := {scheme: addressed[scheme] for scheme in _PAPERS if scheme in addressed}:
         return _subjects(papers)  # A paper is not the advisory that it studies, nor the paper that it comments on.
     text = item.full_text[:_LONGEST_TEXT].lower()
     named = _ids(f"{title} {address}")
+    if _ABOUT_A_PAPER.match(title):
+        named = {scheme: ids for scheme, ids in named.items() if scheme not in _PAPERS}
     mentioned = {scheme: ids for scheme, ids in _ids(text).items() if scheme in _ADVISORIES}
-    if any(len(ids) >= _ROUND_UP for ids in mentioned.values()) and not _is_record(address, addressed):
+    names_many = _MORE_NUMBERS.search(title) or any(len(ids) >= _ROUND_UP for ids in mentioned.values())
+    if names_many and not _is_record(address, addressed):
         return Subjects((), dict.fromkeys(_ADVISORIES, MANY))
     if versions := _released(title, address):
         named[RELEASE] = versions
-    elif len(text) <= _SHORT_ADVISORY and _OF_ADVISORY.search(f"{title} {text}"):
+    elif _is_advisory(title, address, text):
         are_aliases = named.keys() <= set(_ADVISORIES) and all(len(ids) == 1 for ids in mentioned.values())
         named = mentioned | named if are_aliases or not named else named
     return _subjects(named)
@@ -75,6 +87,13 @@ def subjects(item: ItemSeen, links: Iterable[str]) -> Subjects:
 
 def _may_have_id(text: str) -> bool:
     return "cve" in text or "ghsa" in text or "arxiv" in text or bool(_START_OF_DOI.search(text))
+
+
+def _is_advisory(title: str, address: str, text: str) -> bool:
+    """Whether an id in its text is what it is about. A teaser is as short, and may name an id only in passing."""
+    if len(text) > _SHORT_ADVISORY or _DIGEST_TITLE.search(title) or _CITES.search(f"{title}. {text}"):
+        return False
+    return bool(_OF_ADVISORY.search(title) or _BULLETIN.search(f"{title} {address}") or _ID.match(text))
 
 
 def _is_record(address: str, addressed: dict[str, frozenset[str]]) -> bool:

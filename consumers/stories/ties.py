@@ -1,5 +1,6 @@
 """Hard evidence: the same article, or the same id. A wrong tie withholds an alert, so any doubt makes it a soft one."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,8 +8,9 @@ from datetime import timedelta
 from functools import cache
 from zlib import crc32
 
-from watchline.consumers.stories.articles import articles
+from watchline.consumers.stories.articles import articles, is_standing_page
 from watchline.consumers.stories.subjects import MANY, Subjects, subjects
+from watchline.consumers.stories.titles import contradict, marks_of
 from watchline.events import times
 from watchline.events.item_events import ItemSeen
 from watchline.events.stories import Evidence, Join
@@ -38,6 +40,15 @@ def clues_of(entry: InboxEntry, item: ItemSeen) -> Clues:
     links = articles(item)
     about = subjects(item, links)
     return Clues(entry, links, about, {key: crc32(key.encode(errors="replace")) for key in (*links, *about.own)})
+
+
+def _tell_of_two_things(link: str, one: str, other: str) -> bool:
+    """Whether two titles that share a link name two releases, or two pieces of news on a page that has many."""
+    ours, theirs = marks_of(one), marks_of(other)
+    if not is_standing_page(link):
+        return "version" in ours and "version" in theirs and ours["version"].isdisjoint(theirs["version"])
+    words = [set(re.findall(r"\w+", title.casefold())) for title in (one, other)]
+    return contradict(ours, theirs) or 2 * len(words[0] & words[1]) <= min(map(len, words))
 
 
 class Ties:
@@ -89,6 +100,8 @@ class Ties:
             if groups[item].hard == groups[other].hard:
                 return None
             if groups.were_split(item, other) or self._would_bridge(key, item, other):
+                continue
+            if key in clues.links and _tell_of_two_things(key, clues.title, found.title):
                 continue
             if evidence := self._hard_evidence(key, clues, found):
                 return Join(item=item, other=other, evidence=evidence, detail=key if evidence == "id" else "")

@@ -19,6 +19,12 @@ ENCODED = base64.urlsafe_b64encode(b'\x08\x13"' + bytes([len(ARTICLE)]) + ARTICL
     [
         ({"link": "http://www.LAB.example/2031/paper/?utm_source=x"}, True),
         ({"link": f"{ARTICLE}#part-2"}, False),
+        *(
+            ({"link": ARTICLE + mark}, True)
+            for mark in ("?source=rss----1", "?partner=rss&emc=rss", "#atom-everything")
+        ),
+        ({"link": f"{ARTICLE}?at_medium=RSS&at_campaign=rss"}, True),
+        ({"link": f"{ARTICLE}?source=linux"}, False),
         ({"summary": f"Article URL: {ARTICLE} Comments URL: https://news.example/item?id=1"}, True),
         ({"summary": "submitted by /u/ada [link] [comments]", "html": f'<a href="{ARTICLE}">[link]</a>'}, True),
         ({"link": f"https://news.google.com/rss/articles/{ENCODED.decode().rstrip('=')}?oc=5"}, True),
@@ -49,6 +55,17 @@ def test_a_home_page_is_no_article(rest):
         ("Our year in security", {"summary": "Long. " * 400 + CVE}, set()),
         ("Notes from the week", {"summary": f"We had lunch, and talked about {CVE}."}, set()),
         ("libfoo 2.3.1", {"summary": f"Fixes {CVE}, and adds a dark theme."}, set()),
+        ("DSA-5990-1 libfoo", {"summary": f"It was found that libfoo overruns a buffer: {CVE.lower()}"}, {CVE}),
+        ("libfoo", {"summary": f"{CVE}: a buffer is overrun."}, {CVE}),
+        ("Hiring, burnout and our office", {"summary": f"We also chat about how we patched {CVE}."}, set()),
+        ("Weekly recap: a ransomware attack", {"summary": f"Also, {CVE} was fixed."}, set()),
+        ("A zero-day is exploited", {"summary": f"It comes weeks after Acme fixed {CVE}."}, set()),
+        ("Code execution in httpd", {"summary": f"The fix for {CVE} was insufficient."}, set()),
+        (f"{GHSA}: overflow in libbar", {"summary": f"It is similar to {CVE}."}, {GHSA}),
+        (f"{CVE}, 4243, 4250: three flaws", {}, set()),
+        (f"Advisory {CVE}/4243 in Zorp", {}, set()),
+        ('Comment on "Scaling laws" (arXiv:3101.01234)', {}, set()),
+        ("Retraction: 10.1038/s41586-031-05742-0", {}, set()),
         (f"{CVE} and {OTHER}", {}, set()),
         (f"Patch day: {CVE} and more", {"summary": TWENTY}, set()),
         ("Attention", {"link": "https://arxiv.org/pdf/3101.01234v2.pdf"}, {"arXiv:3101.01234"}),
@@ -85,6 +102,24 @@ def test_a_link_that_a_source_gives_to_several_items_is_no_evidence(wire, earlie
     wire.add("c1", link="https://c.example/team")
     wire.add("d1", link="https://c.example/team")
     assert wire.stories() == []
+
+
+@pytest.mark.parametrize(
+    ("link", "first", "second", "is_tied"),
+    [
+        (ARTICLE, "Capybara 1.0 released", "Capybara 2.0 released", False),
+        (ARTICLE, "Capybara 1.0 released", "The first stable rodent", True),
+        ("https://capy.example/docs/CHANGELOG.md", "Editor update: November", "Editor update: December", False),
+        ("https://status.acme.example/history", "Elevated API errors", "Acme: total outage", False),
+        ("https://acme.example/pricing", "Acme raises prices of Pro plan", "Acme removes the free tier", False),
+        ("https://github.com/acme/term", "Show HN: Term, a terminal in Zig", "Term archived after backdoor", False),
+        ("https://github.com/acme/term", "Show HN: Term, a terminal in Zig", "Term: a terminal in Zig", True),
+    ],
+)
+def test_a_shared_link_does_not_tie_two_releases_or_two_changes_to_a_standing_page(wire, link, first, second, is_tied):
+    wire.add("a1", first, link=link)
+    wire.add("b1", second, link=link, entry_id="https://news.ycombinator.com/item?id=1")
+    assert wire.hard_groups() == ["a1 b1"] * is_tied
 
 
 def test_an_item_with_two_subjects_bridges_nothing(wire):
