@@ -30,6 +30,7 @@ _SAMPLED = 1000
 @dataclass(slots=True, eq=False)
 class Clues:
     entry: InboxEntry
+    title: str
     links: dict[str, bool]
     subjects: Subjects
     keys: dict[str, int]
@@ -39,7 +40,7 @@ class Clues:
 def clues_of(entry: InboxEntry, item: ItemSeen) -> Clues:
     links = articles(item)
     about = subjects(item, links)
-    return Clues(entry, links, about, {key: crc32(key.encode(errors="replace")) for key in (*links, *about.own)})
+    return Clues(entry, item.title, links, about, {key: crc32(key.encode(errors="replace")) for key in (*links, *about.own)})
 
 
 def _tell_of_two_things(link: str, one: str, other: str) -> bool:
