@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
-from threading import Event
+from itertools import islice
+from threading import Event, Lock
 
 from filelock import FileLock, Timeout
 
 from watchline.app.engine.threads import Threads
 from watchline.app.workspace import Workspace
-from watchline.consumers.delivery.messages import due_batch
+from watchline.consumers.delivery.messages import Batch, due_batch
 from watchline.consumers.delivery.retries import due
 from watchline.consumers.delivery.routes import Route
 from watchline.consumers.delivery.sending import send_batch
@@ -29,8 +30,9 @@ _RETRY_WINDOW = timedelta(seconds=3)
 """A run waits for retries that fall due this soon, and leaves later ones to the next."""
 
 
-def due_by(routes: Sequence[Route], moment: str, state: ReadModel) -> list[Route]:
-    return [route for route in routes if due(route, moment, state, 1)]
+def due_by(routes: Sequence[Route], moment: str, most: int | None, state: ReadModel) -> list[Route]:
+    behind = state.work.routes_behind()
+    return list(islice((one for one in routes if one.name in behind and due(one, moment, state, 1)), most))
 
 
 class DeliveryWorkers:
@@ -42,10 +44,13 @@ class DeliveryWorkers:
         self._stop = stop or Event()
         self.threads = Threads()
         self._failed = False
+        self._using_store = Lock()
+        """Only the sending is done in parallel. A hundred threads in SQLite at once spend their time on the GIL."""
 
     def step(self, routes: Sequence[Route]) -> None:
-        if idle := [route for route in routes if route.name not in self.threads.busy()]:
-            for route in self._recorder.store.read(partial(due_by, idle, times.stamp(times.now()))):
+        busy = self.threads.busy()
+        if idle := [route for route in routes if route.name not in busy]:
+            for route in self._recorder.store.read(partial(due_by, idle, times.stamp(times.now()), None)):
                 self.threads.start(route.name, partial(self._deliver, route))
 
     def finish(self, routes: Sequence[Route], step: Callable[[], object]) -> None:
@@ -53,7 +58,7 @@ class DeliveryWorkers:
         soon = times.stamp(times.now() + _RETRY_WINDOW)
         store = self._recorder.store
         try:
-            while not self._failed and store.read(lambda state: any(due(one, soon, state, 1) for one in routes)):
+            while not self._failed and store.read(partial(due_by, routes, soon, 1)):
                 step()
                 time.sleep(0.02)
             # A batch that is under way is finished: the second message of a probe may be the one that gets through.
@@ -69,14 +74,19 @@ class DeliveryWorkers:
                 waiting = counted(count, "delivery waits", "deliveries wait")
                 logger.warning("route %s: %s for the next run%s", route.name, waiting, cap)
 
+    def _next_batch(self, route: Route) -> Batch | None:
+        with self._using_store:
+            return self._recorder.store.read(partial(due_batch, route, times.stamp(times.now())))
+
     def _deliver(self, route: Route) -> None:
         lock = self._workspace.lock(f"route-{route.name}")
         try:
             # If the lock is held, another run is sending these same messages.
             with storage("write", lock), suppress(Timeout), FileLock(lock, timeout=0):
-                while batch := self._recorder.store.read(partial(due_batch, route, times.stamp(times.now()))):
+                while batch := self._next_batch(route):
                     for result in send_batch(batch, self._workspace.root):
-                        self._recorder.record_results([result])
+                        with self._using_store:
+                            self._recorder.record_results([result])
                         if self._stop.is_set():
                             return
         except BaseException:

@@ -40,7 +40,9 @@ class Clues:
 def clues_of(entry: InboxEntry, item: ItemSeen) -> Clues:
     links = articles(item)
     about = subjects(item, links)
-    return Clues(entry, item.title, links, about, {key: crc32(key.encode(errors="replace")) for key in (*links, *about.own)})
+    return Clues(
+        entry, item.title, links, about, {key: crc32(key.encode(errors="replace")) for key in (*links, *about.own)}
+    )
 
 
 def _tell_of_two_things(link: str, one: str, other: str) -> bool:

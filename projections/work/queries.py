@@ -73,6 +73,11 @@ class WorkQueue(Queries):
         query = "SELECT attempts FROM pending WHERE consumer = ? AND position = ?"
         return cast(int | None, self._value(query, consumer, position))
 
+    def routes_behind(self) -> set[str]:
+        """The names of the routes that have something pending."""
+        query = "SELECT name FROM routes WHERE EXISTS (SELECT 1 FROM pending WHERE consumer = 'route:' || name)"
+        return {name for (name,) in self._db.execute(query)}
+
     def routes_waiting_for(self, position: int) -> list[str]:
         """As consumers, the routes to which the event at this position is still to be sent."""
         query = "SELECT consumer FROM routes CROSS JOIN pending ON consumer = 'route:' || name AND position = ?"
