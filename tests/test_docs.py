@@ -79,6 +79,7 @@ def tutorial(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_the_tutorial_ends_with_two_deliveries(tutorial):
     delivered = [json.loads(line)["payload"] for line in (tutorial / "delivered.jsonl").read_text().splitlines()]
     assert [item["classification"] for item in delivered] == ["spec-change", "spec-change"]
@@ -129,6 +130,7 @@ def test_an_architecture_example_is_code_that_another_test_runs(heading, files):
     assert statements(example) - tested == set()
 
 
+@pytest.mark.slow
 def test_the_python_example(project, site):
     with_news(project, site)
     printed = output(project, sys.executable, "-c", examples("guides/programs.md", "python")[0])

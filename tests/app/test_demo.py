@@ -1,9 +1,12 @@
 import json
 from datetime import timedelta
 
+import pytest
+
 from watchline.events import times
 
 
+@pytest.mark.slow
 def test_the_demo_leaves_weeks_of_history_that_replay_and_a_later_run_agree_with(inline, monkeypatch, tmp_path):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     shown = inline.call("demo").out

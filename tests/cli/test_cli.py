@@ -12,6 +12,7 @@ from support.redis_server import free_port
 from watchline import __version__
 
 
+@pytest.mark.slow
 def test_the_demo_needs_no_server_and_shows_each_kind_of_entry(tmp_path):
     environment = {**os.environ, "TMPDIR": str(tmp_path), "WATCHLINE_REDIS_URL": f"redis://127.0.0.1:{free_port()}"}
     shown = subprocess.check_output([WATCHLINE, "demo"], env=environment, encoding="utf-8")
@@ -57,6 +58,7 @@ def test_a_whitelist_with_no_sources_is_an_error(inline):
     assert "lists no sources" in inline.run(expect=2).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("server", ["closed", "mute", "another password"])
 def test_unreachable_redis_exits_1_before_anything_is_done(inline, site, new_redis, server):
     inline.watch(source("A", site.feed("/a")))
@@ -75,6 +77,7 @@ def test_a_redis_url_that_cannot_be_parsed_is_not_repeated(inline):
     assert "hunter2" not in inline.run("--redis", "redis://:hunter2/x@127.0.0.1", expect=2).err
 
 
+@pytest.mark.slow
 def test_progress_is_drawn_on_a_terminal_only(inline, site):
     inline.watch(source("A", site.feed("/a")))
     screen, terminal = pty.openpty()

@@ -51,6 +51,7 @@ def test_each_example_is_understood(example):
     assert context.args == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("typed", "offered"), [("ed", ["edition"]), ("edition map ", ["check", "render"]), ("web --po", ["--port"])]
 )

@@ -34,6 +34,7 @@ def call_installed(project, environment, *arguments, expect=0):
     return done.out
 
 
+@pytest.mark.slow
 def test_a_toy_feature_is_one_folder_and_one_line(inline, site, tmp_path):
     inline.watch(source("A", site.feed("/a", post("1"))))
     inline.run()  # The index is older than the feature.

@@ -37,6 +37,7 @@ def watched(inline, site):
     return inline
 
 
+@pytest.mark.slow
 def test_an_agent_works_through_an_inbox_only_if_it_may_write(inline, site):
     inline.watch(source("A", site.feed("/a", post("0"))))
     inline.run()
@@ -63,6 +64,7 @@ def test_an_agent_works_through_an_inbox_only_if_it_may_write(inline, site):
     session(inline, work, "--allow-writes")
 
 
+@pytest.mark.slow
 def test_each_reading_tool_answers_and_none_writes(watched, site):
     async def work(call, tools):
         assert list(tools) == [

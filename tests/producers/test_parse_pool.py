@@ -70,6 +70,7 @@ def parsed_here(monkeypatch):
     return bodies
 
 
+@pytest.mark.slow
 def test_the_child_parses_all_but_the_faulty_document(child, check, parsed_here, monkeypatch):
     monkeypatch.setattr(parse_pool, "_SHARES_AT_ONCE", 200)
     with monkeypatch.context() as patched:
@@ -156,6 +157,7 @@ os.kill(os.getpid(), 9)
     assert ran.stdout == b"True\n"
 
 
+@pytest.mark.slow
 def test_a_program_that_calls_run_is_not_run_again(tmp_path, requests):
     lines = (f"- **[Feed {n}](https://a.example)** — `kind: general` · `url: {n}.rss`\n" for n in range(200))
     (tmp_path / "reference").mkdir()

@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from support.dashboard import Dashboard
 from support.project import source
 from support.site import post
@@ -29,6 +31,7 @@ def ids_found(project, words):
     return [hit["id"] for hit in project.call("search", words, "--json").json["hits"]]
 
 
+@pytest.mark.slow
 def test_the_id_outlives_edits_a_rename_and_a_replay(inline, site):
     inline.watch(source("Lab", site.feed("/lab", post("a", "Kettle one"), post("b"))))
     inline.run()

@@ -32,6 +32,7 @@ def latest(project):
     return project.call("explain", "1", "--json").json["items"][0]["versions"][-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ENTRIES)
 def test_text_beyond_the_summary_is_logged_once_and_found(project, site, form):
     publish(project, site)

@@ -34,12 +34,14 @@ def assert_each_once(project, news):
     assert sum(report["surfaced"] for report in project.events("report-published")) == len(news)
 
 
+@pytest.mark.slow
 def test_runs_at_once_lose_and_double_nothing(project, news):
     runs = [project.start("run") for _ in range(4)]
     assert [project.finish(run).code for run in runs] == [0] * 4
     assert_each_once(project, news)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("how", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_an_interrupted_run_is_made_good_by_the_next(project, site, news, how, code):
     holding, _ = site.hold("/d")
@@ -83,6 +85,7 @@ def test_a_disk_that_fills_loses_and_doubles_nothing(project, news, room):
     assert_each_once(project, news)
 
 
+@pytest.mark.slow
 def test_a_read_only_folder_is_named_and_can_still_be_read(inline, site):
     inline.watch(source("A", site.feed("/a", post("0"))))
     inline.run()

@@ -62,6 +62,7 @@ def test_an_aggregators_counters_never_alert_and_its_edits_do(project, site):
     assert [change for change, _ in versions(project, "1")] == ["baseline", *["damped"] * 3, "edited"]
 
 
+@pytest.mark.slow
 def test_what_is_damped_is_counted_where_people_read_and_is_one_step_away(inline, site):
     inline.watch(source("A", site.url("/a")), source("B", site.feed("/b", post("9"))))
     for points in (41, 42, 60):

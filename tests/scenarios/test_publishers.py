@@ -71,6 +71,7 @@ def test_markup_alone_is_no_edit(inline, site):
     assert show(inline, site, post("1", description='<div class="x">Some\n text<img src="/pixel?n=2"></div>')) == []
 
 
+@pytest.mark.slow
 def test_edits_with_quiet_checks_between_are_never_damped_under_serve(inline, site):
     watch(inline, site, post("1"))
     inline.serve("--interval", "50ms", "--schedule", "never")

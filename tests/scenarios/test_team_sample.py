@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from support.dashboard import Dashboard
 from support.paths import TESTS
 
@@ -10,6 +12,7 @@ SAMPLE = TESTS / "formats/1-people-and-marks"
 PASSWORD, TOKEN = "fmd8p-q6d6c-7ccme-dwf76", "wl_27671aab2e5f37b87b02abd5d25ddf26d55285cc611826a9"
 
 
+@pytest.mark.slow
 def test_its_marks_password_and_token_still_hold(inline):
     shutil.copytree(SAMPLE / "inputs", inline.root, dirs_exist_ok=True)
     inline.files.log.parent.mkdir()

@@ -61,6 +61,7 @@ def test_each_sample_log_replays_to_its_stored_files(inline, sample):
     assert inline.projections() == {f".design/{path.relative_to(sample)}": path.read_bytes() for path in stored}
 
 
+@pytest.mark.slow
 def test_the_sample_workspace_opens_in_every_reader(inline):
     sample = SAMPLES / "1-every-event"
     shutil.copytree(sample / "inputs", inline.root, dirs_exist_ok=True)

@@ -1,3 +1,4 @@
+import pytest
 from redis import ResponseError
 
 from simulation.disk import Disk
@@ -30,6 +31,7 @@ def agrees(fake, real):
     return fake == real
 
 
+@pytest.mark.slow
 def test_the_fake_redis_answers_as_a_real_one_does(redis_server):
     client, compared = redis_server.client, set()
     script = Streams(client, "watchline")._publish

@@ -17,7 +17,14 @@ EVERY_FAULT = {
 }
 
 
-@pytest.mark.parametrize("first", [0, pytest.param(1000, marks=pytest.mark.slow)])
+def test_the_promises_hold_in_a_few_schedules():
+    for seed in range(2000, 2012):
+        if problem := World(seed).run():
+            pytest.fail(failure(seed, problem), pytrace=False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("first", [0, 1000])
 def test_the_promises_hold_through_every_kind_of_fault(first):
     struck, recorded = Counter(), Counter()
     for seed in range(first, first + 300):

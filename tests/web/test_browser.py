@@ -9,6 +9,7 @@ from support.dashboard import MARKUP, Dashboard
 MAIN_PAGES = ["/", "/?q=focus", "/sources", "/reports", "/claims", "/streams", "/feeds", "/nowhere"]
 
 
+@pytest.mark.slow
 def test_a_visitor_searches_filters_and_opens_an_item_by_keyboard(full, browser):
     page = browser.new_page()
     page.goto(full.url)
@@ -37,6 +38,7 @@ def test_a_visitor_searches_filters_and_opens_an_item_by_keyboard(full, browser)
     expect(page.locator(".history h3")).to_contain_text(["Version 2 of 2", "Version 1 of 2"])
 
 
+@pytest.mark.slow
 def test_a_title_full_of_markup_shows_as_text_and_nothing_comes_from_elsewhere(full, browser):
     page, requested, complaints = browser.new_page(), [], []
     page.on("request", lambda request: requested.append(request.url))

@@ -1,9 +1,11 @@
+import pytest
 from lxml import html
 
 from support.dashboard import texts
 from support.troubles import OVERRIDE
 
 
+@pytest.mark.slow
 def test_a_claim_shows_the_reason_for_an_override_and_the_evidence_that_the_reviewer_saw(troubled):
     [path] = html.fromstring(troubled.text("/claims")).xpath("//h2/a/@href")
     page = troubled.text(path)

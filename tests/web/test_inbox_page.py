@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import pytest
 from lxml import html
 
 from support.dashboard import Dashboard, texts
@@ -10,6 +11,7 @@ from support.site import post
 from watchline.events import times
 
 
+@pytest.mark.slow
 def test_the_inbox_has_its_counts_and_says_when_it_may_not_be_all(full):
     page = full.text("/")
     counts = {text.rstrip("0123456789"): text[-1] for text in texts(page, "#places a:has(.count)")}
@@ -46,6 +48,7 @@ def test_a_mistake_in_the_filters_is_shown_beside_them(full):
     assert all(f'value="{typed}"' in page for typed in ("2026-02-01", "2026-01-01", "focus"))
 
 
+@pytest.mark.slow
 def test_pages_turn_both_ways_and_forms_mark_what_was_seen(inline, site):
     inline.watch(source("A", site.feed("/a", post("0"))))
     inline.run()
@@ -73,6 +76,7 @@ def test_pages_turn_both_ways_and_forms_mark_what_was_seen(inline, site):
     assert "no item is ticked" in ada.post("/mark", fields | {"do": "mark=star"}, 400).text
 
 
+@pytest.mark.slow
 def test_it_says_when_an_item_has_no_text_and_when_a_source_is_not_watched(inline, site):
     inline.watch(source("A", site.feed("/a", post("0", description=""))), source("B", site.feed("/b", post("1"))))
     inline.run()

@@ -45,6 +45,7 @@ def said(page):
     return " ".join(" ".join(texts(page, "main .notice")).split())
 
 
+@pytest.mark.slow
 def test_a_page_is_previewed_and_another_of_its_feeds_is_added_and_read(ada):
     ada.site.feed("/posts", post("1"))
     ada.site.feed("/talks", post("2", MARKUP, day=2), post("3", "Older"))

@@ -29,6 +29,7 @@ def on_terminal(inline, cleanup):
     return start
 
 
+@pytest.mark.slow
 def test_the_link_works_once_and_its_session_ends_for_good_when_people_exist(inline, on_terminal, start_web):
     server, read_link = on_terminal("serve", "--web", env=os.environ | {"WATCHLINE_WEB_TOKEN": WEB_TOKEN})
     link, me, late = read_link(), Visit(server), Visit(server)

@@ -37,6 +37,7 @@ def atom(dashboard, name):
     return [(entry.title, entry.link) for entry in feedparser.parse(dashboard.text(f"/feeds/{name}.atom")).entries]
 
 
+@pytest.mark.slow
 def test_an_item_is_listed_once_after_since_and_at_its_present_link(told, site):
     told.run("--since", "2020-01-01")
     told.run("--since", "2019-01-01")

@@ -24,6 +24,7 @@ def metrics(dashboard):
     return {(one.name, *one.labels.values()): one.value for family in families for one in family.samples}
 
 
+@pytest.mark.slow
 def test_a_strip_shows_each_hole_where_it_was(full):
     rows = html.fromstring(full.text("/sources")).cssselect(".health > li:not(.scale)")
 
@@ -129,6 +130,7 @@ def test_every_item_is_on_exactly_one_page(inline, site):
     assert sorted(titles) == expected
 
 
+@pytest.mark.slow
 def test_it_starts_before_the_first_run_and_follows_renames_broken_settings_and_a_lost_index(inline, site):
     dashboard = Dashboard(inline)
     assert "Welcome to Watchline" in dashboard.text("/")
@@ -170,6 +172,7 @@ def test_streams_shows_the_fleet_and_outlasts_redis(on_redis, site):
     assert (metrics(dashboard)["watchline_redis_up",], dashboard.text("/healthz")) == (0, "ok\n")
 
 
+@pytest.mark.slow
 def test_a_secret_in_a_sources_address_is_on_no_page(inline, site):
     inline.watch(source("A", site.answer("/a", 500).replace("//", "//me:hunter2@")))
     inline.run(expect=1)

@@ -1,5 +1,6 @@
 """What a person reads, stars or snoozes is shown to nobody else."""
 
+import pytest
 from lxml import html
 
 from support.dashboard import ThreadedDashboard, texts
@@ -8,6 +9,7 @@ from support.routes import route
 from support.site import post
 
 
+@pytest.mark.slow
 def test_no_page_names_another_persons_own_marks_even_if_a_route_takes_them(inline, site):
     inline.watch(source("A", site.feed("/a", post("0"))))
     inline.run()

@@ -1,6 +1,7 @@
 """A report's page, the list of reports, and Atom."""
 
 import feedparser
+import pytest
 from lxml import html
 
 from support.dashboard import Dashboard, pages_from, texts
@@ -12,6 +13,7 @@ def link(page, words):
     return next(iter(html.fromstring(page).xpath("//main//a[normalize-space() = $words]/@href", words=words)), None)
 
 
+@pytest.mark.slow
 def test_a_report_counts_each_class_and_has_all_its_items_within_reach(troubled):
     report = troubled.project.call("report", "--json").json
     pages = list(pages_from(troubled, path := f"/reports/{report['id']}"))

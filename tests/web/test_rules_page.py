@@ -52,6 +52,7 @@ def words(page, selector):
     return [" ".join(text.split()) for text in texts(page, selector)]
 
 
+@pytest.mark.slow
 def test_an_admin_adds_a_rule_sees_what_would_move_and_saves(ada):
     project, page = ada.dashboard.project, ada.text("/rules")
     assert "If it is tagged promo newsletter or ad" in words(page, ".condition")

@@ -59,7 +59,7 @@ def test_a_view_shows_with_its_count_and_is_narrowed_and_marked_like_any_list(ad
     assert counts(ada.text("/")) == {"security": "3", "kept": None}
     page = ada.text("/?saved=security")
     assert titles(page) == titles(ada.text("/?view=Security")) == SECURITY
-    assert "1 item that the rules skipped" in page
+    assert "1 item that the rules leave out" in page
     assert titles(ada.text(link(page, "All its items"))) == SECURITY | {"Webinar on patching", "Old distro post"}
     assert titles(ada.text("/?saved=security&q=-kernel")) == SECURITY - {"Kernel update"}
     assert titles(ada.text(f"/?saved=security&q={quote('kernel) OR (garden')}")) == {"Kernel update"}

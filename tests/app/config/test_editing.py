@@ -135,6 +135,7 @@ def test_a_linked_whitelist_stays_linked_and_private(inline):
     assert (real.read_text(encoding="utf-8"), real.stat().st_mode & 0o777) == (f"{A}\n", 0o600)
 
 
+@pytest.mark.slow
 def test_edits_at_once_lose_none(inline, site):
     processes = [inline.start("sources", "add", site.feed(f"/{number}")) for number in range(4)]
     assert [inline.finish(process).code for process in processes] == [0] * 4

@@ -39,6 +39,7 @@ def test_a_source_that_is_not_covered_is_named(team):
     assert [team.page(*more)["coverage"]["complete"] for more in ((), ("--source", "a"))] == [False, True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mark", "opposite", "field", "value"),
     [

@@ -71,6 +71,7 @@ def test_the_log_is_read_with_filters(history):
     assert "\u202e" not in history.call("log", "show").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reader", ["log", "streams"])
 def test_tail_follows(on_redis, site, reader):
     on_redis.watch(source("A", site.feed("/a", post("0"))))

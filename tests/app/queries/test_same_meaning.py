@@ -217,6 +217,7 @@ UNSHRUNK = settings(phases=[Phase.generate], suppress_health_check=list(HealthCh
 CASES = given(st.integers(0, 10**6), st.lists(TREES, min_size=12, max_size=12))
 
 
+@pytest.mark.slow
 @settings(UNSHRUNK, max_examples=4)
 @CASES
 def test_a_query_means_the_same_for_an_arriving_item_as_for_the_index(tmp_path_factory, seed, trees):

@@ -71,6 +71,7 @@ def test_a_changed_query_holds_for_later_items_only(team):
     assert team.sent("hook") == ["1", "4", "5"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("after", [{"query": "kernel"}, {}])
 def test_an_item_that_a_crash_left_undecided_is_sent_by_the_next_run(team, after):
     team.start(team.webhook(query="kernel"))

@@ -12,6 +12,7 @@ _RUN = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import
 _RECEIVERS = "watchline.consumers.delivery.receivers."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "used"),
     [

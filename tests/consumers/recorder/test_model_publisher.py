@@ -95,6 +95,7 @@ def play(seed, folder):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", [0, pytest.param(100, marks=pytest.mark.slow)])
 def test_each_post_is_new_exactly_once_or_a_gap_covers_it(tmp_path, first):
     missed = 0

@@ -200,6 +200,7 @@ def test_a_verdict_is_recorded_and_shown_when_redis_is_down(inline):
     assert "The events are in the log" in done.err
 
 
+@pytest.mark.slow
 def test_the_worked_example(tmp_path, monkeypatch):
     page = (CHECKOUT / "docs/guides/claims.md").read_text(encoding="utf-8")
     (_, script), (_, shown) = re.findall(r"(?ms)^```(\w*)\n(.*?)^```$", page)[:2]

@@ -133,6 +133,7 @@ def test_in_finalise_a_cache_from_before_the_prep_is_a_failure_that_is_put_to_th
     assert room.run(answer("tier-1", "continue"))["source_failures"] == ["wire"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("breaks", ["error", "empty", "emptied"])
 def test_a_failed_or_empty_tier_1_source_holds_the_map(room, judge, breaks):
     if breaks == "emptied":
@@ -145,6 +146,7 @@ def test_a_failed_or_empty_tier_1_source_holds_the_map(room, judge, breaks):
     assert (room.map.read_text(), judge.count("MapEdits")) == (before, 0)
 
 
+@pytest.mark.slow
 def test_a_failed_tier_2_source_does_not_and_the_map_moves_once_a_week(room, judge):
     room.site.answer("/blogs", 500)
     assert room.run()["map"]["status"] == "mutated"
@@ -274,6 +276,7 @@ def test_a_password_in_a_publishers_link_is_not_cited(room):
     assert "https://labs.example/a" in [story["link"] for story in stories]
 
 
+@pytest.mark.slow
 def test_a_password_in_a_notes_link_is_not_shown(room):
     room.project.write("src/newsletters/inbox/2026-05-20-members.md", "https://me:hunter2@a.example/\n")
     screen = room.at_terminal(lambda question, text: ("skip", {}), "--stop-after", "4").err

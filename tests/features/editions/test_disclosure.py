@@ -29,6 +29,7 @@ def test_with_no_judge_the_editor_is_asked_and_nothing_is_said_for_them(room, un
     assert "met the bar" not in room.text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("written", "lines"), [(DENIAL, [f"*{DENIAL}*"]), ("None", [])])
 def test_a_persona_states_it_for_every_edition(room, unanswered, written, lines):
     room.persona(f"ai-disclosure: {written}")

@@ -12,6 +12,7 @@ def prompts(judge, role):
     return [request["messages"][0]["content"] for (name, _), request in requests if name == role]
 
 
+@pytest.mark.slow
 def test_a_voice_review_without_the_guide_is_no_pass_until_it_has_one(room, judge):
     room.persona()
     found = room.run()["verdicts"]

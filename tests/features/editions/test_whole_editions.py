@@ -70,6 +70,7 @@ def editor(name, screen):
     return known.get(name, ("pass", {}))
 
 
+@pytest.mark.slow
 @PERSONAS
 def test_a_full_edition_with_no_judge_at_a_terminal(inline, site, persona):
     room = Newsroom(inline, site)
@@ -108,6 +109,7 @@ def test_at_a_terminal_a_bad_answer_is_asked_again_and_quitting_loses_nothing(in
     assert len(inline.call("edition", "status", "--json").json[0]["pending"]) == 3
 
 
+@pytest.mark.slow
 @PERSONAS
 def test_a_full_edition_with_a_judge(room, judge, persona):
     found = room.run(answer("take", "adjust", "ships a sandbox", text=TAKE), persona=persona)

@@ -4,6 +4,8 @@ import random
 from collections import Counter
 from datetime import timedelta
 
+import pytest
+
 from watchline.events import times
 from watchline.events.entries import Entry
 from watchline.events.sources import Source
@@ -65,6 +67,7 @@ def play(seed):
     return {link: names for link, names in homes.items() if link not in baseline}, queued, gaps
 
 
+@pytest.mark.slow
 def test_each_item_is_queued_exactly_once_or_its_source_still_shows_a_gap():
     missed = whole = 0
     for seed in range(150):

@@ -191,6 +191,7 @@ def test_a_gap_in_the_log_is_not_covered_unless_reviews_bridged_it(review, inlin
     assert coverage(review()) == {"a": "truncated"}
 
 
+@pytest.mark.slow
 def test_no_number_of_logged_items_hides_one(review, inline, site):
     inline.watch(source("A", site.feed("/a", post("0"))))
     inline.run()

@@ -123,6 +123,7 @@ def test_a_watch_that_keeps_holding_or_never_advances_is_a_named_stall(mine, lat
     assert "has not moved the watermark" in mine.call("status", "--check", expect=3).out
 
 
+@pytest.mark.slow
 def test_a_checker_is_bounded_in_time_and_output_and_leaves_no_child(inline):
     spawns = "import subprocess\nopen('child', 'w').write(str(subprocess.Popen(['sleep', '600']).pid))\nprint('0|')"
     bodies = {

@@ -175,6 +175,7 @@ def test_an_interrupted_build_carries_on_and_a_long_one_says_so(watched, monkeyp
     assert (finished.json["total"], finished.err.count("Indexing")) == (4, 1)
 
 
+@pytest.mark.slow
 def test_searches_at_once_agree_and_need_no_lock_on_the_log(watched):
     with watched.files.store() as store, store.transaction():
         processes = [watched.start("search", "grid", "--json") for _ in range(4)]
@@ -182,6 +183,7 @@ def test_searches_at_once_agree_and_need_no_lock_on_the_log(watched):
     assert [(one.code, one.err, one.json["total"]) for one in results] == [(0, "", 4)] * 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("state", ["absent", "current", "behind", "damaged"])
 def test_a_read_only_workspace(watched, site, state):
     if state != "absent":

@@ -29,6 +29,7 @@ def next_second():
     return second
 
 
+@pytest.mark.slow
 def test_an_entry_is_the_inboxs_item_with_safe_content(shared, reader):
     entry, item = reader.entry("c1"), shared.project.call("inbox", "--json", "--source", "c").json["items"][0]
     assert (entry["id"], entry["title"], entry["status"]) == (item["id"], "Post c1", "unread")

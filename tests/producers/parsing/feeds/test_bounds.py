@@ -95,6 +95,7 @@ def test_a_huge_text_is_hashed_whole():
     assert entry.hash == sha256(f"\n{text}".encode()).hexdigest()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", ["", "&"])
 def test_a_huge_text_is_not_copied_at_every_step(damage):
     html = "<p>Some words &amp; then some more of them, on a line.</p>\n" * 50_000
