@@ -15,7 +15,6 @@ from watchline.events.routing import route_consumer
 from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.work.queries import consumer_names
-from watchline.text.masking import tokens_masked
 from watchline.text.plurals import counted
 
 if TYPE_CHECKING:
@@ -52,7 +51,7 @@ def route_rows(routes: Sequence[Route] | None, state: ReadModel) -> list[Row]:
         return [row(name, None, (*logged.filter.routed, *logged.filter.events)) for name, logged in known.items()]
     rows = [
         row(route.name, route.receiver, route.events)
-        | {"query": tokens_masked(route.query), "view": route.view, "digest": route.digest, "tz": route.tz or "UTC"}
+        | {"query": route.shown_query, "view": route.view, "digest": route.digest, "tz": route.tz or "UTC"}
         for route in routes
     ]
     # `status` goes by the log, where a route that has left the settings stays open until the next run.

@@ -9,6 +9,7 @@ from watchline.app.routing.duplicates import Duplicates, Told
 from watchline.consumers.delivery.routes import Route
 from watchline.events.alerts import Alerts, DigestMade, HeldBack, Occasion
 from watchline.projections.read_model import ReadModel
+from watchline.text.masking import tokens_masked
 
 
 class Decisions:
@@ -29,8 +30,9 @@ class Decisions:
         if route.to.is_for_people and route.burst and len(sent) > max(1, route.burst - already_sent):
             return self._digest(route, choice, held, "burst", sent[0].at)
         by_reason: dict[str, list[int]] = {}
+        reasons = [(tokens_masked(reason), matched) for reason, matched in choice.reasons.items()]
         for one in sent:
-            reason = next(reason for reason, matched in choice.reasons.items() if one.seen in matched)
+            reason = next(reason for reason, matched in reasons if one.seen in matched)
             by_reason.setdefault(reason, []).append(one.position)
         return Alerts(by_reason={reason: (*causes,) for reason, causes in by_reason.items()}, held=(*held,))
 
@@ -51,7 +53,7 @@ class Decisions:
             route=route.name,
             occasion=occasion,
             since=since,
-            query=route.query,
+            query=route.shown_query,
             stories=self._by_importance(one for one in choice.arrivals if one.position not in left_out),
             held=(*held,),
             skipped=choice.skipped,

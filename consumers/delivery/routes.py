@@ -28,6 +28,7 @@ from watchline.events.work import RouteClosed, RouteFilter, RouteOpened
 from watchline.projections.read_model import ReadModel
 from watchline.system.cron import Cron, Zone
 from watchline.system.typed_files import SharedTable, keys_of
+from watchline.text.masking import tokens_masked
 
 ITEM, REPORT = ItemClassified.type, ReportPublished.type
 MOST_STORIES = 1000
@@ -130,8 +131,14 @@ class Route(SharedTable, frozen=True, extra="forbid"):
         return RouteFilter(
             events=tuple(name for name in self.events if name not in self.routed_events),
             routed=self.routed_events,
-            **{key: getattr(self, key) for key in ("classes", "sources", "failures", "query", "has_digests")},
+            query=self.shown_query,
+            **{key: getattr(self, key) for key in ("classes", "sources", "failures", "has_digests")},
         )
+
+    @property
+    def shown_query(self) -> str:
+        """For the log and for people. It may name a source by an address that holds a token."""
+        return tokens_masked(self.query)
 
     @property
     def routed_events(self) -> tuple[str, ...]:

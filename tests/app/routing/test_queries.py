@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.project import source
 from support.site import post
 
 SECURITY = "[[view]]\nname = 'security'\nquery = 'folder:advisories OR title:CVE*'\n"
@@ -129,3 +130,15 @@ def test_an_alert_with_no_query_gives_the_rule_that_matched(team):
     team.start(team.slack())
     team.run(blog=post("1", "A law of layout"))
     assert team.messages()[0]["text"].endswith('Why: The title has "law".')
+
+
+def test_a_token_in_a_query_is_not_recorded_or_sent(team):
+    token = "k3J9xQ2mV7pL4wZ8rT1y"
+    address = team.site.url(f"/blog?token={token}")
+    team.project.watch(source("blog", address))
+    team.start(team.slack(query=f'source:"{address}"'), team.slack("daily", query=f"source:{address}", digest="@daily"))
+    team.run(blog=post("1"))
+    team.project.call("routes", "send", "daily")
+    assert (team.sent(), team.sent("daily")) == (["1"], [[["1"]]])
+    shown = team.project.call("routes", "list").out + str(team.messages() + team.messages("daily"))
+    assert token not in shown + team.project.everything_written().decode("latin-1")
