@@ -107,7 +107,7 @@ class Duplicates:
         [seen] = self._state.versions.items_at([edit.seen])
         before = self._state.versions.item_seen_before(edit.source or 0, seen.payload.item_id, edit.seen)
         diffs = (diff_of(before, seen.payload) if before else None) or {}
-        return frozenset((one.gone, one.come) for diff in diffs.values() for one in diff.pieces if one.gone or one.come)
+        return frozenset(change for diff in diffs.values() for change in diff.changes)
 
 
 def _are_counts(changes: frozenset[tuple[str, str]]) -> bool:
