@@ -8,7 +8,7 @@ from pyroaring import BitMap
 from watchline.events.alerts import DigestMade, HeldBack, ItemsRouted
 from watchline.events.envelope import Event
 from watchline.events.routing import route_consumer
-from watchline.events.work import RouteClosed, RouteOpened, WorkParked
+from watchline.events.work import RouteClosed, RouteOpened, WorkParked, WorkReleased
 from watchline.projections.inbox.sets import as_bytes, bitmap, from_bytes, union
 from watchline.store.projection import Projection
 from watchline.store.queries import Queries
@@ -51,7 +51,7 @@ class Held(NamedTuple):
 
 
 class RoutingProjection(Projection):
-    name, version, tables, reads = "routing", 3, _TABLES, ("work",)
+    name, version, tables, reads = "routing", 4, _TABLES, ("work",)
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -63,7 +63,8 @@ class RoutingProjection(Projection):
                 RouteClosed: lambda event: self._end_stretch(event.payload.route, event.position),
                 ItemsRouted: self._routed,
                 DigestMade: self._digested,
-                WorkParked: self._parked,
+                WorkParked: self._given_up,
+                WorkReleased: self._given_up,
             }
         )
 
@@ -108,8 +109,10 @@ class RoutingProjection(Projection):
             self._run("UPDATE last_digests SET position = ?, at = ? WHERE route = ?", last)
         self._decided(digest.route, digest.through or 0, digest.held, position)
 
-    def _parked(self, event: Event[WorkParked]) -> None:
+    def _given_up(self, event: Event[WorkParked | WorkReleased]) -> None:
         """The story was not told after all, so the first item that was held back for this alert takes its place."""
+        if isinstance(event.payload, WorkReleased) and event.payload.action == "retry":
+            return
         consumer = event.payload.consumer
         alert = (event.payload.cause, route := consumer.removeprefix(route_consumer("")))
         [(first,)] = self._run("SELECT min(cause) FROM held WHERE told = ? AND route = ?", alert).fetchall()

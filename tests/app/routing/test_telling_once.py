@@ -198,3 +198,21 @@ def test_what_a_route_was_sent_before_it_was_the_routers_counts_as_told(team):
     team.project.settings(team.slack())
     team.run(nvd=advisory("nvd"))
     assert team.sent() == ["vendor"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("options", "states"), [(["--discard"], ["delivered", "discarded"]), ([], ["delivered", "held"])]
+)
+def test_a_duplicate_takes_the_place_of_an_alert_that_is_dropped_but_not_of_one_that_is_retried(
+    team, later, options, states
+):
+    team.start(team.slack(retry_seconds=600))
+    team.site.answer("/to-chat", 503)
+    team.run(nvd=advisory("nvd"), vendor=advisory("vendor"))
+    team.site.answer("/to-chat")
+    team.project.call("streams", "retry", team.project.events("delivery-failed")[0]["cause"], *options)
+    later(hours=1)
+    team.run()
+    found = (team.explained(f"https://{name}.example/advisories/4242")["chat"]["state"] for name in ("nvd", "vendor"))
+    assert sorted(found) == states
