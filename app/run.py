@@ -18,6 +18,7 @@ from watchline.app.queues import queue_for_run
 from watchline.app.reports import publish
 from watchline.app.routing.filings import record_filings
 from watchline.app.routing.router import Router
+from watchline.app.stories.child import stories_in_a_child
 from watchline.consumers.recorder.clock import correct_clock
 from watchline.events import times
 from watchline.events.checks import CheckResult, RunOptions
@@ -131,7 +132,8 @@ def _check(app: Watchline, plan: RunPlan, queue: CheckQueue, router: Router) -> 
     while not plan.is_done:
         scheduler.step()
     app.recorder.record_unchanged(results := plan.results())
-    scheduler.drain()
+    with stories_in_a_child(app.workspace, app.writable_store, app.settings.stories):
+        scheduler.drain()
     router.route_alerts()
     return results
 

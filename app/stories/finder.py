@@ -7,6 +7,8 @@ from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from pyroaring import BitMap
+
 from watchline import plugins
 from watchline.app.config.stories import StorySettings
 from watchline.events import times
@@ -47,9 +49,16 @@ class StoryFinder:
         while self.settings.evidence != "off" and (decided := self._store.read(self._decide)):
             self._store.write(partial(_unless_overtaken, *decided))
 
-    def _decide(self, state: ReadModel) -> tuple[StoriesMatched, _Basis] | None:
+    def backlog(self) -> int:
+        """How many items wait to be judged."""
+        return 0 if self.settings.evidence == "off" else len(self._store.read(self._waiting))
+
+    def _waiting(self, state: ReadModel) -> BitMap:
         day = times.stamp(self._store.clock() - _LOOK_BACK)[:10]
-        if not (waiting := state.inbox.news_after(state.stories.progress().through, day)):
+        return state.inbox.news_after(state.stories.progress().through, day)
+
+    def _decide(self, state: ReadModel) -> tuple[StoriesMatched, _Basis] | None:
+        if not (waiting := self._waiting(state)):
             self._flood_ends = 0
             return None
         if len(waiting) > FLOOD:
