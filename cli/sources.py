@@ -7,7 +7,7 @@ import typer
 from watchline.app.ops import Row
 from watchline.app.ops.health import Watched, recent_troubles, recently_not_covered, source_named
 from watchline.app.ops.log_filter import event_of
-from watchline.cli import source_edits
+from watchline.cli import source_edits, source_fixes
 from watchline.cli.console import JsonOption, application_of, group, print_json, print_table, say
 from watchline.cli.log import document, print_events
 from watchline.cli.source_table import SOURCE_COLUMNS, source_cells, trouble_lines
@@ -90,3 +90,4 @@ app.command("file")(source_edits.file_in_folder)
 app.command()(source_edits.remove)
 app.command("import")(source_edits.import_opml)
 app.command("export")(source_edits.export_opml)
+app.add_typer(source_fixes.app)

@@ -129,6 +129,8 @@ class Check(BaseModel, frozen=True):
     """The variables whose values the entries show as `${NAME}`."""
     pins: tuple[str, ...] = ()
     """The source's pinned models."""
+    ignore: tuple[str, ...] = ()
+    """The source's."""
     result: Failed | FetchResult = Field(union_mode="left_to_right")
 
 

@@ -115,6 +115,9 @@ class SourceChecked(Payload):
     skipped_from: Timestamp | None = Field(
         default=None, description="For a --refresh that took items: the last success."
     )
+    recovered_from: Timestamp | None = Field(
+        default=None, description="Where the span begins whose missed entries were read from older pages."
+    )
     left: tuple[str, ...] = Field(default=(), description="The ids of the items that its document has stopped listing.")
     returned: tuple[str, ...] = Field(default=(), description="Those that had left, and are listed again unchanged.")
 

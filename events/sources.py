@@ -14,6 +14,9 @@ RESERVED_IDS = (CATALOG_ID,)
 WATCH_SCHEME = "watch:"
 """A watch's address is this, its type and its identity."""
 
+Backfill = Literal["query", "host", "off"]
+"""Which paging links are followed: those that differ from its address in the query, any on its host, or none."""
+
 
 class Watch(BaseModel, frozen=True):
     type: str
@@ -46,6 +49,12 @@ class Source(BaseModel):
     cadence_hint: str = ""
     min_delay_ms: int | None = None
     watch_body: bool = False
+    backfill: Backfill = "query"
+    full_text: bool = False
+    versions: bool = False
+    """Whether its titles are versions, which the classifier labels."""
+    ignore: tuple[str, ...] = ()
+    """The selectors and patterns in which a change does not count."""
     tier: int | None = None
     """Only a source with one feeds an edition."""
     redirect_hosts: tuple[str, ...] = ()

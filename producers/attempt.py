@@ -51,5 +51,6 @@ class Attempt:
             options=self.request.options,
             secret_names=self.secrets.names,
             pins=self.request.source.pins,
+            ignore=self.request.source.ignore,
             result=self.read(),
         )

@@ -27,7 +27,7 @@ CREATE INDEX holes_by_end ON holes (source, until);
 class Hole(NamedTuple):
     start: str
     end: str
-    state: Literal["gap", "failed", "skipped"]
+    state: Literal["gap", "recovered", "failed", "skipped"]
     reason: str
     checks: int
     """How many failed."""
@@ -40,7 +40,7 @@ class Hole(NamedTuple):
 
 
 class HoleProjection(KeyedProjection):
-    name, version, tables = "holes", 1, _TABLES
+    name, version, tables = "holes", 2, _TABLES
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -69,6 +69,9 @@ class HoleProjection(KeyedProjection):
                 f" {failures}",
                 {"at": at},
             )
+        if checked.recovered_from:
+            reason = "its entries had dropped off, and were read from older pages"
+            self._add(source, position, checked.recovered_from, at, "recovered", reason)
 
     def _unchanged(self, event: Event[SourcesUnchanged]) -> None:
         for source_id, back in event.payload.set_back.items():
@@ -101,6 +104,7 @@ class Holes(Queries):
         """Each of these sources that has a gap or a refresh in this time, with which of the two."""
         query = (
             "SELECT DISTINCT id, state FROM sources CROSS JOIN holes INDEXED BY holes_by_end ON source = key"
-            " WHERE id IN (SELECT value FROM json_each(?)) AND until > ? AND since < ? AND state != 'failed'"
+            " WHERE id IN (SELECT value FROM json_each(?)) AND until > ? AND since < ?"
+            " AND state IN ('gap', 'skipped')"
         )
         return self._db.execute(query, (orjson.dumps(source_ids).decode(), since, until)).fetchall()

@@ -9,7 +9,7 @@ from watchline.projections.holes import Hole
 class Span(NamedTuple):
     start: str
     end: str
-    state: Literal["covered", "gap", "failed", "skipped", "unchecked", "unread"]
+    state: Literal["covered", "gap", "recovered", "failed", "skipped", "unchecked", "unread"]
     reason: str = ""
 
 

@@ -46,6 +46,8 @@ class _CommonKeys(BaseModel, frozen=True, coerce_numbers_to_str=True):
     lag: int | None = Field(default=None, ge=0, lt=10**8)
     local: bool = False
     allow_http: bool = False
+    public_hosts_only: bool = False
+    versions: bool = False
     tier: int | None = Field(default=None, ge=1, le=3)
     watch_id: str = ""
     reason: str = ""
@@ -136,7 +138,7 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
             fields["id"] = fields.pop(PASSED_ID)
     if lacking := missing_fields(found.manifest, fields):
         raise WatchError("type", f"a {name} watch needs {lacking}; add it")
-    _validated(found.fields, fields)
+    options = _validated(found.fields, fields)
     own = {"id": common.id} | fields
     identity = " ".join(
         f"{key}={_shown(own[key])}" for key in found.manifest.identity if own.get(key) not in (None, "")
@@ -163,6 +165,9 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
         watch=watch,
         tier=common.tier,
         allow_http=common.allow_http,
+        public_hosts_only=common.public_hosts_only,
+        versions=common.versions,
+        ignore=getattr(options, "ignore", ()) if found.is_built_in else (),
     )
 
 

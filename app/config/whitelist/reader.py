@@ -13,7 +13,7 @@ from watchline.app.config.whitelist.fields import PUBLIC_HOSTS_ONLY, rationale_i
 from watchline.app.config.whitelist.lines import LINE_START, entry_lines, visible_lines
 from watchline.app.config.whitelist.rejected import RejectedSources
 from watchline.events.errors import FileError, suggest
-from watchline.events.sources import RESERVED_IDS, Source
+from watchline.events.sources import RESERVED_IDS, Backfill, Source
 from watchline.system.typed_files import composed, read_text
 from watchline.text.links import is_web
 from watchline.text.masking import SECRET_NAME, credentials_in, masked, tokens_masked, with_tokens_named
@@ -149,6 +149,9 @@ def read_line(line: str, kinds: Collection[str], folder: str = "") -> Source:
         min_delay_ms=_delay(fields["min-delay-ms"]) if "min-delay-ms" in fields else None,
         tier=_tier(fields["tier"]) if "tier" in fields else None,
         watch_body=_switch("watch-body", fields.get("watch-body", "false")),
+        backfill=backfill_named(fields.get("backfill", "query")),
+        full_text=_switch("full-text", fields.get("full-text", "false")),
+        versions=_switch("versions", fields.get("versions", "false")),
         redirect_hosts=tuple(map(_host, fields.get("redirect-host", "").replace(",", " ").split())),
         auth_headers=auth_headers,
         basic_auth=basic_auth,
@@ -174,6 +177,15 @@ def _user_agent(written: str) -> str:
     if not re.fullmatch("[ -~]{1,500}", agent := written.strip("\"'").strip()):
         raise ValueError("user-agent is not 1 to 500 ASCII characters; write it as `user-agent: MyReader/1.0`")
     return agent
+
+
+def backfill_named(written: str) -> Backfill:
+    word = written.strip("\"' ").lower()
+    if word in ("off", "false", "no", "none"):
+        return "off"
+    if word not in ("query", "host"):
+        raise ValueError(f'backfill is "{written}"; write query, host or off')
+    return "host" if word == "host" else "query"
 
 
 def _tier(written: str) -> int:

@@ -1,0 +1,5 @@
+"""`sources fix`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""The page that mends sources which have moved or died."""
