@@ -98,8 +98,13 @@ def _draft(
 
 def _gap_notes(state: ReadModel, first: int, last: int) -> Iterator[Note]:
     for event in state.log.events(CoverageGap, first, last):
-        gap = event.payload
-        yield Note(source_id=gap.source_id, note=f"possible gap: {gap.reason}, so others may have come and gone unseen")
+        if not state.holes.is_recovered(event):
+            found, _, advice = event.payload.reason.partition("; ")
+            note = f"possible gap: {found}, so others may have come and gone unseen"
+            yield Note(source_id=event.payload.source_id, note=f"{note}; {advice}" if advice else note)
+    for check in (event.payload for event in state.log.events(SourceChecked, first, last)):
+        if check.note:
+            yield Note(source_id=check.source_id, note=check.note)
 
 
 def _unclassified_notes(state: ReadModel) -> Iterator[Note]:

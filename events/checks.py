@@ -56,31 +56,6 @@ class RunOptions(BaseModel, frozen=True):
         return self.refresh or self.since is not None
 
 
-class Request(BaseModel, frozen=True):
-    """All that a producer needs, so that it can run on any host."""
-
-    check_id: str = Field(default_factory=_new_id)
-    source: Source
-    asked_at: Timestamp | None = None
-    """When the check was requested, by the clock of the log's host."""
-    version: str = ""
-    """The cursor's version: the id of the check that last moved it. Unlike a count, it is never reused."""
-    cursor: Cursor = {}
-    covered_at: Timestamp | None = None
-    """The source's last success, where the log does not hold it yet."""
-    watermark: int | None = None
-    """A watch's watermark, which may likewise be ahead of the one in its cursor."""
-    look_back_to: int | None = None
-    """Set when a watch is to ask again from this earlier time, for what its service's index showed late."""
-    decisions: tuple[ApprovalDecided, ...] = ()
-    whole: bool = False
-    """Whether to distrust the validators this time."""
-    details: bool = False
-    options: RunOptions = RunOptions()
-    limits: Limits = Limits()
-    policy: FetchPolicy = FetchPolicy()
-
-
 class WatchCoverage(BaseModel, frozen=True):
     """How far a watch's check saw."""
 
@@ -95,6 +70,34 @@ class WatchCoverage(BaseModel, frozen=True):
     """False for messages: other text under a known id is then no edit."""
 
 
+class PageLink(BaseModel, frozen=True):
+    """A document's link to its next older page."""
+
+    target: str = ""
+    """`?query` for the source's own path, or `/path?query` on its host. It holds no secret."""
+    refusal: str = ""
+    """Instead: why the link is not followed."""
+    is_archive: bool = False
+    """Whether it is a `prev-archive`, whose page may only repeat the feed."""
+
+
+class Paging(BaseModel, frozen=True):
+    """The older pages that a check has read so far."""
+
+    next: PageLink | None = None
+    pages: tuple[list[Entry], ...] = ()
+    """Each newest first, without the entries that an earlier page has."""
+    read: tuple[str, ...] = ()
+    """The targets that were requested."""
+    problem: str = ""
+    """Why it stopped before the last page."""
+
+
+class Article(BaseModel, frozen=True):
+    html: str = ""
+    problem: str = ""
+
+
 class FetchResult(BaseModel, frozen=True, extra="forbid"):
     """What a successful check found. With neither entries nor models, the source said "not modified"."""
 
@@ -103,6 +106,11 @@ class FetchResult(BaseModel, frozen=True, extra="forbid"):
     models: list[CatalogModel] | None = None
     max_age: int = 0
     coverage: WatchCoverage | None = None
+    paging: Paging | None = None
+    articles: dict[str, Article] | None = None
+    """By link. None unless the source has `full-text`."""
+    retry_at: Timestamp | None = None
+    """Set if its host refused an older page or an article with a `Retry-After`."""
 
     @property
     def size(self) -> int:
@@ -134,17 +142,57 @@ class Check(BaseModel, frozen=True):
     result: Failed | FetchResult = Field(union_mode="left_to_right")
 
 
+class FollowUp(BaseModel, frozen=True):
+    """The recorder wants more of a check before it records any of it."""
+
+    check: Check
+    articles: tuple[str, ...] = ()
+    """The links whose articles are wanted. With none, the next older page is."""
+
+
+class Request(BaseModel, frozen=True):
+    """All that a producer needs, so that it can run on any host."""
+
+    check_id: str = Field(default_factory=_new_id)
+    source: Source
+    asked_at: Timestamp | None = None
+    """When the check was requested, by the clock of the log's host."""
+    version: str = ""
+    """The cursor's version: the id of the check that last moved it. Unlike a count, it is never reused."""
+    cursor: Cursor = {}
+    covered_at: Timestamp | None = None
+    """The source's last success, where the log does not hold it yet."""
+    watermark: int | None = None
+    """A watch's watermark, which may likewise be ahead of the one in its cursor."""
+    look_back_to: int | None = None
+    """Set when a watch is to ask again from this earlier time, for what its service's index showed late."""
+    decisions: tuple[ApprovalDecided, ...] = ()
+    whole: bool = False
+    """Whether to distrust the validators this time."""
+    details: bool = False
+    follow_up: FollowUp | None = None
+    page: str = ""
+    """An older page to fetch in place of the source's address, as `PageLink.target` names it."""
+    options: RunOptions = RunOptions()
+    limits: Limits = Limits()
+    policy: FetchPolicy = FetchPolicy()
+
+    def followed_by(self, follow_up: FollowUp) -> "Request":
+        return self.model_copy(update={"check_id": _new_id(), "follow_up": follow_up})
+
+
 class CheckResult(BaseModel, frozen=True):
     check_id: str
     source_id: str
     checked_at: str
-    status: Literal["recorded", "unchanged", "stale", "unmade"]
-    """`unchanged` awaits its batch, and `stale` lost to another check."""
+    status: Literal["recorded", "unchanged", "stale", "unmade", "unfinished"]
+    """`unchanged` awaits its batch, `stale` lost to another check, and `unfinished` has a follow-up."""
     outcome: Outcome
     reason: str = ""
     read: bool = False
     """For an unchanged source: whether its whole document was read, as opposed to a 304."""
     watermark: int | None = None
+    follow_up: FollowUp | None = None
 
     @classmethod
     def unmade(cls, request: Request, outcome: Outcome, reason: str) -> "CheckResult":

@@ -46,6 +46,8 @@ class ItemSeen(Payload):
     author: str = ""
     enclosures: tuple[Enclosure, ...] = ()
     references: tuple[str, ...] | None = Field(default=None, description="A page's link targets and images' texts.")
+    article: str = Field(default="", description="With full-text: the HTML of the linked article. Not sanitised.")
+    article_problem: str = Field(default="", description="Instead: why the article could not be fetched.")
 
     @property
     def whole_summary(self) -> str:
@@ -54,16 +56,25 @@ class ItemSeen(Payload):
     @property
     def content_text(self) -> str:
         """Empty where the summary says it all."""
-        return self.content or (html_to_text(self.content_html) if self.html or self.html_patch else "")
+        return html_to_text(self.article) if self.article else self.listed_text
 
     @property
     def content_html(self) -> str:
         """The summary's, where there is no other content."""
+        return self.article or self.listed_html
+
+    @property
+    def listed_text(self) -> str:
+        """The content as the source lists it. Edits are judged by this, since an article is fetched only once."""
+        return self.content or (html_to_text(self.listed_html) if self.html or self.html_patch else "")
+
+    @property
+    def listed_html(self) -> str:
         return self.html or patched(self.whole_summary, self.html_patch or self.summary_html)
 
     @property
     def attachments(self) -> str:
-        content = self.content_html if self.html or self.html_patch else ""
+        content = self.listed_html if self.html or self.html_patch else ""
         return attachments(patched(self.whole_summary, self.summary_html) + content, self.enclosures, self.author)
 
     @property

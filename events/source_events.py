@@ -54,6 +54,7 @@ class CoverageGap(Payload):
     end: Timestamp = Field(validation_alias="to", serialization_alias="to")
     reason: str
     version: str = ""
+    found_at: Timestamp | None = Field(default=None, description="The check's time, if older pages narrowed the span.")
 
 
 class CatalogModel(Part):
@@ -118,6 +119,10 @@ class SourceChecked(Payload):
     recovered_from: Timestamp | None = Field(
         default=None, description="Where the span begins whose missed entries were read from older pages."
     )
+    archive_from: Timestamp | None = Field(
+        default=None, description="For a --since: the time back to which older pages were read. It closes gaps."
+    )
+    note: str = Field(default="", description="What a successful check could not fetch, such as an article.")
     left: tuple[str, ...] = Field(default=(), description="The ids of the items that its document has stopped listing.")
     returned: tuple[str, ...] = Field(default=(), description="Those that had left, and are listed again unchanged.")
 

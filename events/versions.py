@@ -47,7 +47,7 @@ class Texts(NamedTuple):
         return cls(
             item.title,
             item.whole_summary,
-            item.content_text if item.content_hash else None,
+            item.listed_text if item.content_hash else None,
             None if item.references is None else "\n".join(item.references),
             item.attachments if item.content_hash else None,
         )

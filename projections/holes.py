@@ -13,12 +13,14 @@ from watchline.store.queries import Queries
 
 _OPEN = "9999"
 """The end of a run of failures that no success has ended yet."""
+_RECOVERED = "entries that had dropped off were read from older pages"
 
 _TABLES = """
 -- Gaps, refreshes and runs of failures. `position` is that of the event that opened each.
+-- For a gap that older pages narrowed, `until` is when it was found, and `narrowed_to` is its end.
 CREATE TABLE holes (
     source INTEGER, position INTEGER, since TEXT, until TEXT, state TEXT, reason TEXT,
-    checks INTEGER DEFAULT 0, caught_up INTEGER DEFAULT 0, PRIMARY KEY (source, position)
+    checks INTEGER DEFAULT 0, caught_up INTEGER DEFAULT 0, narrowed_to TEXT, PRIMARY KEY (source, position)
 ) WITHOUT ROWID;
 CREATE INDEX holes_by_end ON holes (source, until);
 """
@@ -48,7 +50,10 @@ class HoleProjection(KeyedProjection):
 
     def _gap(self, event: Event[CoverageGap]) -> None:
         gap = event.payload
-        self._add(self._key(gap.source_id), event.position, gap.start, gap.end, "gap", gap.reason)
+        self._add(self._key(gap.source_id), event.position, gap.start, gap.found_at or gap.end, "gap", gap.reason)
+        if gap.found_at:
+            query = "UPDATE holes SET narrowed_to = ? WHERE source = ? AND position = ?"
+            self._run(query, (gap.end, self._key(gap.source_id), event.position))
 
     def _checked(self, event: Event[SourceChecked]) -> None:
         position, checked = event.position, event.payload
@@ -70,8 +75,10 @@ class HoleProjection(KeyedProjection):
                 {"at": at},
             )
         if checked.recovered_from:
-            reason = "its entries had dropped off, and were read from older pages"
-            self._add(source, position, checked.recovered_from, at, "recovered", reason)
+            self._add(source, position, checked.recovered_from, at, "recovered", _RECOVERED)
+        if checked.archive_from:
+            query = "UPDATE holes SET state = 'recovered', reason = ? WHERE source = ? AND state = 'gap' AND since >= ?"
+            self._run(query, (_RECOVERED, source, checked.archive_from))
 
     def _unchanged(self, event: Event[SourcesUnchanged]) -> None:
         for source_id, back in event.payload.set_back.items():
@@ -88,9 +95,10 @@ class HoleProjection(KeyedProjection):
 
 class Holes(Queries):
     def since(self, source_id: str, since: str, limit: int = -1) -> list[Hole]:
-        """Those that end at or after `since`, the last to end first."""
+        """Those that end, or were found, at or after `since`, the last to end first."""
         query = (
-            "SELECT since, until, state, reason, checks, caught_up FROM holes INDEXED BY holes_by_end"
+            "SELECT since, min(until, coalesce(narrowed_to, until)), state, reason, checks, caught_up"
+            " FROM holes INDEXED BY holes_by_end"
             " WHERE source = (SELECT key FROM sources WHERE id = ?) AND until >= ? ORDER BY until DESC LIMIT ?"
         )
         return list(map(Hole._make, self._db.execute(query, (source_id, since, limit))))
@@ -100,11 +108,19 @@ class Holes(Queries):
         query = "SELECT since FROM holes INDEXED BY holes_by_end WHERE source = ? AND until = ?"
         return self._value(query, source, _OPEN) or None
 
-    def missed(self, source_ids: Sequence[str], since: str, until: str) -> list[tuple[str, str]]:
-        """Each of these sources that has a gap or a refresh in this time, with which of the two."""
+    def missed(self, source_ids: Sequence[str], since: str, until: str, *, or_found: bool) -> list[tuple[str, str]]:
+        """Each of these sources that has a gap or a refresh in this time, with which of the two.
+
+        With `or_found`, an earlier gap counts too if it was found in this time.
+        """
         query = (
             "SELECT DISTINCT id, state FROM sources CROSS JOIN holes INDEXED BY holes_by_end ON source = key"
             " WHERE id IN (SELECT value FROM json_each(?)) AND until > ? AND since < ?"
-            " AND state IN ('gap', 'skipped')"
+            " AND state IN ('gap', 'skipped') AND (? OR coalesce(narrowed_to, until) > ?2)"
         )
-        return self._db.execute(query, (orjson.dumps(source_ids).decode(), since, until)).fetchall()
+        return self._db.execute(query, (orjson.dumps(source_ids).decode(), since, until, or_found)).fetchall()
+
+    def is_recovered(self, gap: Event[CoverageGap]) -> bool:
+        """Whether a later reading of the source's archive has closed it."""
+        query = "SELECT state FROM holes WHERE source IN (SELECT key FROM sources WHERE id = ?) AND position = ?"
+        return bool(self._value(query, gap.payload.source_id, gap.position) == "recovered")

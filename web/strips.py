@@ -12,7 +12,7 @@ LABELS = {
     "covered": "covered",
     "gap": "possible gap",
     "failed": "failed",
-    "recovered": "failed, then recovered",
+    "recovered": "missed, then recovered",
     "skipped": "skipped by --refresh",
     "unchecked": "not checked",
     "unread": "too many holes to draw",
@@ -33,10 +33,7 @@ class Bar:
     reason: str
     left: float
     width: float
-
-    @property
-    def label(self) -> str:
-        return LABELS[self.state]
+    label: str
 
 
 def strip(state: ReadModel, row: Row, now: datetime, days: int) -> list[Bar]:
@@ -50,6 +47,7 @@ def strip(state: ReadModel, row: Row, now: datetime, days: int) -> list[Bar]:
         width = max(right - left, _NARROWEST if span["state"] != "unchecked" else 0)
         place = round(min(left, 100 - width), 2), round(width, 2)
         is_over = span["state"] == "failed" and span is not still_failing
-        return Bar("recovered" if is_over else span["state"], span["from"], span["to"], span["reason"], *place)
+        shape, label = ("recovered", "failed, then recovered") if is_over else (span["state"], LABELS[span["state"]])
+        return Bar(shape, span["from"], span["to"], span["reason"], *place, label)
 
     return list(map(bar, spans))

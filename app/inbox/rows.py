@@ -78,7 +78,7 @@ def _row(
 
 
 def short_edit_of(state: ReadModel, views: Views, entry: InboxEntry, item: ItemSeen) -> Row | None:
-    length = sum(map(len, (item.whole_summary, item.html, item.html_patch, item.content)))
+    length = sum(map(len, (item.whole_summary, item.html, item.html_patch, item.content, item.article)))
     return edit_of(state, views, entry, item) if length <= _COMPARED_CHARS else None
 
 

@@ -15,16 +15,21 @@ NOT_WATCHED = "not watched yet"
 _NAMED_AT_MOST = 20
 
 
-def not_covered(state: ReadModel, rows: Sequence[Row], since: str = "", until: str = "") -> dict[str, list[str]]:
+def not_covered(
+    state: ReadModel, rows: Sequence[Row], since: str = "", until: str = "", *, or_found: bool = True
+) -> dict[str, list[str]]:
     """The sources that are not covered in this time, with the reasons. The rest are covered up to their last check.
 
-    `rows` are from `source_row`. Failures that the next check caught up on leave nothing out.
+    `rows` are from `source_row`. Failures that the next check caught up on leave nothing out. With `or_found`, an
+    earlier gap counts if it was found in this time, or no digest might ever tell of it.
     """
     now = times.stamp(times.now())
     until = min(until or now, now)
     found = {row["id"]: _shortfalls(row, until) for row in rows}
     # A hole that is dated in the future was at some time before now.
-    for name, hole in sorted(state.holes.missed(list(found), since, until if until < now else "9999")):
+    for name, hole in sorted(
+        state.holes.missed(list(found), since, until if until < now else "9999", or_found=or_found)
+    ):
         found[name].append(GAP if hole == "gap" else SKIPPED)
     return {name: reasons for name, reasons in found.items() if reasons}
 
@@ -43,7 +48,7 @@ def _shortfalls(row: Row, until: str) -> list[str]:
 def coverage_of(state: ReadModel, row: Row, since: str = "", until: str = "", *, limit: int = -1) -> Row:
     """The verdict, and the spans that show it. Past `limit` holes, the earlier time is `unread`, never `covered`."""
     now = times.stamp(times.now())
-    reasons = not_covered(state, [row], since, until).get(row["id"], [])
+    reasons = not_covered(state, [row], since, until, or_found=False).get(row["id"], [])
     until, holes, found = until or now, state.holes.since(row["id"], since, limit), []
     known_since = since
     if len(holes) == limit:

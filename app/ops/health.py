@@ -179,7 +179,8 @@ def _recent_gaps(state: ReadModel) -> list[Row]:
     for event in state.log.latest(CoverageGap, _GAPS_AT_MOST):
         if event.timestamp < since:
             break
-        gaps.append({"position": event.position, **event.payload.model_dump(exclude={"version"})})
+        if not state.holes.is_recovered(event):
+            gaps.append({"position": event.position, **event.payload.model_dump(exclude={"version", "found_at"})})
     return gaps
 
 

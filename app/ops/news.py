@@ -72,11 +72,15 @@ def news_after(
         found = _matching(state, watched, found, query, person, with_skipped=bool(name) or query.asks_for_skipped)
         if len(found) > limit:
             has_more, reached = True, found[limit - 1].event.position
-    gaps = (one.payload for one in state.log.events(CoverageGap, start + 1, reached))
+    gaps = (
+        one.payload for one in state.log.events(CoverageGap, start + 1, reached) if not state.holes.is_recovered(one)
+    )
     return {
         "items": news_rows(state, found[:limit], summary_chars),
         "possible_gaps": [
-            one.model_dump(exclude={"version"}) for one in gaps if not source or one.source_id == rows[0]["id"]
+            one.model_dump(exclude={"version", "found_at"})
+            for one in gaps
+            if not source or one.source_id == rows[0]["id"]
         ],
         "failing_sources": {row["id"]: row["reason"] for row in rows if row["state"] in ("failing", "stalled")},
         "not_covered": health.recently_not_covered(state, rows),

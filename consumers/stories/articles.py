@@ -63,9 +63,9 @@ def _key(link: str) -> str:
 def _labelled(item: ItemSeen) -> str:
     text = item.whole_summary
     if text.startswith("Article URL:"):
-        targets = _ARTICLE_URL.findall(item.content_html or text)[:1]
+        targets = _ARTICLE_URL.findall(item.listed_html or text)[:1]
     elif "[link]" in text or "[link]" in item.html:
-        targets = _LINK_LABEL.findall(item.content_html)[-1:]  # It comes after whatever the poster wrote.
+        targets = _LINK_LABEL.findall(item.listed_html)[-1:]  # It comes after whatever the poster wrote.
     else:
         return ""
     return html.unescape(targets[0]) if targets else ""

@@ -11,7 +11,6 @@ import orjson
 from watchline import schemas
 from watchline.events import times
 from watchline.events.errors import FileError, SourceError, UsageError
-from watchline.events.source_events import CoverageGap
 from watchline.features.editions.context import EditionContext
 from watchline.features.editions.edition import Edition
 from watchline.features.editions.events import EditionStarted, Reading, Story, Work
@@ -139,8 +138,7 @@ def _from_log(tiered: TieredSource, week: EditionStarted, state: ReadModel) -> t
     items += [item for change, item in recent if change != "baseline"]
     baseline = [item for change, item in recent if change == "baseline"]
     items += baseline[:_UNDATED_BASELINE]
-    events = (event.payload for event in state.sources.events(source, 500))
-    has_gap = any(isinstance(one, CoverageGap) and one.end >= week.since for one in events)
+    has_gap = any(hole.state == "gap" for hole in state.holes.since(tiered.feed, week.since))
     notes = ["it may have missed items this week"] if has_gap else []
     if (old := len(baseline) - _UNDATED_BASELINE) > 0:
         notes.append(f"{counted(old, 'undated item')} of its baseline {'is' if old == 1 else 'are'} left out")
