@@ -106,6 +106,8 @@ class FetchResult(BaseModel, frozen=True, extra="forbid"):
     models: list[CatalogModel] | None = None
     max_age: int = 0
     coverage: WatchCoverage | None = None
+    is_complete: bool = False
+    """Whether it lists all that the source has, so that nothing can have dropped off unseen."""
     paging: Paging | None = None
     articles: dict[str, Article] | None = None
     """By link. None unless the source has `full-text`."""

@@ -64,7 +64,9 @@ def diff(
             past, now = recall(known), item_seen(source, check, match, change, None)
             # A hash that differs only in how the document was read says nothing about an edit.
             judged = known._replace(hash=entry.hash) if known.hash == entry.earlier_hash else known
-            outcome = edits.outcome(judged, past, now, streak - 1, extractors, watches_content=entry.watches_content)
+            outcome = edits.outcome(
+                judged, past, now, streak - 1, extractors, watches_content=entry.watches_content, ignore=check.ignore
+            )
             if outcome in ("edited", "baseline"):
                 change = outcome
             elif unanswered:

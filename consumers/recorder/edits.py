@@ -15,7 +15,14 @@ Recall = Callable[[Item], Past]
 
 
 def outcome(
-    known: Item, past: Past, now: ItemSeen, streak: int, extractors: tuple[object, object], *, watches_content: bool
+    known: Item,
+    past: Past,
+    now: ItemSeen,
+    streak: int,
+    extractors: tuple[object, object],
+    *,
+    watches_content: bool,
+    ignore: tuple[str, ...] = (),
 ) -> Literal["edited", "baseline", "completed"] | DampingReason:
     """Judge an entry that differs from its record.
 

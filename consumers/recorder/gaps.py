@@ -9,7 +9,7 @@ from datetime import timedelta
 
 from watchline.consumers.recorder.identity import Match
 from watchline.events import times
-from watchline.events.checks import Check
+from watchline.events.checks import Check, FetchResult
 from watchline.events.entries import Entry
 from watchline.events.source_events import CoverageGap
 from watchline.events.times import whole_seconds
@@ -28,6 +28,8 @@ def last_success(source: SourceState, check: Check) -> str | None:
 def possible_gap(
     source: SourceState, history: Sequence[Item], check: Check, matches: Sequence[Match]
 ) -> CoverageGap | None:
+    if isinstance(check.result, FetchResult) and check.result.is_complete:
+        return None
     last = last_success(source, check) or source.unread_since
     known = [match.known for match in matches if match.known and not _is_replaced(match.known, match.entry)]
     new = [match.entry for match in matches if not match.known or _is_replaced(match.known, match.entry)]
