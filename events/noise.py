@@ -2,11 +2,12 @@
 
 from typing import Literal
 
-DampingReason = Literal["restless", "counter", "content", "noise"]
+DampingReason = Literal["restless", "counter", "content", "noise", "ignored"]
 
 REASONS: dict[DampingReason, str] = {
     "restless": "these words keep changing, and will be told when they settle",
     "counter": "only a counter changed",
     "content": "the title and summary are unchanged",
     "noise": "words that keep changing are back as they were last told",
+    "ignored": "only what the source's ignore option names has changed",
 }
