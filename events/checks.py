@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 from ipaddress import ip_network
 from typing import Annotated, Literal
@@ -12,6 +13,7 @@ from watchline.events.entries import Entry
 from watchline.events.errors import Failure
 from watchline.events.limits import Limits
 from watchline.events.lists import ONE_OR_MANY
+from watchline.events.order import newest_first
 from watchline.events.payloads import Payload, Timestamp
 from watchline.events.source_events import SUCCESSES, ApprovalDecided, CatalogModel, Cursor, Outcome
 from watchline.events.sources import Source
@@ -91,6 +93,13 @@ class Paging(BaseModel, frozen=True):
     """The targets that were requested."""
     problem: str = ""
     """Why it stopped before the last page."""
+
+    def is_short_of(self, since: str | None, window: Sequence[Entry]) -> bool:
+        """Whether what has been read ends later than `--since`. Undated entries say nothing of that."""
+        if since is None:
+            return False
+        dates = [one.published for one in (self.pages[-1] if self.pages else newest_first(window)) if one.published]
+        return any(date > since for date in dates[-2:])  # The very last may be backdated.
 
 
 class Article(BaseModel, frozen=True):

@@ -41,11 +41,12 @@ class Attempt:
         return self.fetched
 
     def check(self) -> Check:
+        earlier = self.request.follow_up
         return Check(
             check_id=self.request.check_id,
             source_id=self.request.source.id,
             version=self.request.version,
-            checked_at=times.stamp(self.started),
+            checked_at=earlier.check.checked_at if earlier else times.stamp(self.started),
             covered_at=self.request.covered_at,
             asked_at=self.request.asked_at,
             options=self.request.options,

@@ -10,11 +10,13 @@ from pydantic import ValidationError
 from watchline.events import times
 from watchline.events.checks import FetchResult, WatchCoverage
 from watchline.producers import registry
+from watchline.producers.articles import with_articles
 from watchline.producers.attempt import Attempt
 from watchline.producers.files import File
 from watchline.producers.http.api import Api
 from watchline.producers.http.getter import Http
 from watchline.producers.http.spacing import Spacing
+from watchline.producers.older_pages import with_older_pages
 from watchline.producers.source_type import Increment, SourceQuery
 from watchline.system.http.client import Client
 from watchline.text.escaping import one_line
@@ -26,6 +28,12 @@ async def check_source(
 ) -> Callable[[], FetchResult]:
     """Fetch the source, and return a function that parses the reply. Either may raise `SourceError`."""
     request, secrets, source = attempt.request, attempt.secrets, attempt.request.source
+    if request.follow_up and isinstance(result := request.follow_up.check.result, FetchResult):
+        if links := request.follow_up.articles:
+            result = await with_articles(attempt, result, links, client, spacing)
+        else:
+            result = await with_older_pages(attempt, result, lambda one: check_source(Attempt(one), client, spacing))
+        return lambda: result
     source_type = registry.type_of(source)
     try:
         fields = source_type.fields.model_validate(source.watch.fields if source.watch else {})

@@ -26,6 +26,12 @@ def link_key(link: str) -> str:
     return f"https://{parts[1]}{_evenly_escaped(parts[2].rstrip('/') + parts[3].removesuffix('#'))}"
 
 
+def site_of(link: str) -> str:
+    """Its host and port, without a login, `www.` or a default port. Empty if it is not a web address."""
+    parts = _ORIGIN_AND_REST.fullmatch(link)
+    return parts[1].rpartition("@")[2].lower().removeprefix("www.") if parts else ""
+
+
 def untracked(link: str) -> str:
     """Without a fixed list of tracking parameters. Stored hashes depend on it, so it must not change."""
     if "?" not in link:

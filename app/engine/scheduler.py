@@ -69,12 +69,19 @@ class Scheduler:
         self._queue = queue
         self._losses: Counter[str] = Counter()
         """By source: how many of its checks in a row were lost."""
+        self._begun: dict[str, Request] = {}
+        """By source: the request that is in the queue."""
+        self._follow_ups: list[Request] = []
 
     def configure(self, config: Configuration) -> None:
-        self._plan.retry(self._queue.configure(config), times.now())
+        withdrawn, self._follow_ups = [*self._queue.configure(config), *self._follow_ups], []
+        self._plan.retry(self._ended(withdrawn), times.now())
 
     def step(self) -> None:
-        self._queue.submit(self._store.read(partial(self._plan.take_due, times.now())))
+        requests = [*self._follow_ups, *self._store.read(partial(self._plan.take_due, times.now()))]
+        self._follow_ups = []
+        self._begun.update((request.source.id, request) for request in requests)
+        self._queue.submit(requests)
         for finished in self._queue.poll():
             self._tell_plan(finished)
 
@@ -87,14 +94,26 @@ class Scheduler:
             self._queue.consume()
 
     def finish(self) -> None:
+        """A check that needs a follow-up is dropped. Its cursor has not moved, so the next start makes it again."""
         for finished in self._queue.finish():
-            self._plan.received(finished.results)
+            self._plan.received([result for result in finished.results if not result.follow_up])
         self._queue.consume()
+
+    def _ended(self, requests: Sequence[Request]) -> Sequence[Request]:
+        for request in requests:
+            self._begun.pop(request.source.id, None)
+        return requests
 
     def _tell_plan(self, finished: Finished) -> None:
         """A lost check is planned again from the log. One that keeps being lost fails, so that someone hears of it."""
-        results, again = list(finished.results), []
-        for request in finished.lost:
+        results, again = [], []
+        for result in finished.results:
+            request = self._begun.pop(result.source_id, None)
+            if request and result.follow_up:
+                self._follow_ups.append(request.followed_by(result.follow_up))
+            else:
+                results.append(result)
+        for request in self._ended(finished.lost):
             self._losses[request.source.id] += 1
             if self._losses[request.source.id] < _MAX_LOSSES:
                 again.append(request)

@@ -81,7 +81,7 @@ def on_our_clock(check: Check, now: str) -> Check:
         wait = retry_at and times.parse(retry_at) - times.parse(check.checked_at)
         return {"retry_at": times.stamp(times.parse(now) + wait) if wait else None}
 
-    if isinstance(result, Failed):
+    if isinstance(result, Failed) or result.retry_at:
         result = result.model_copy(update=moved(result.retry_at))
     elif coverage := result.coverage:
         result = result.model_copy(update={"coverage": coverage.model_copy(update=moved(coverage.retry_at))})

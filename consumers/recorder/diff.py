@@ -4,10 +4,12 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from watchline.consumers.recorder import edits
+from watchline.consumers.recorder.articles import with_article_of
+from watchline.consumers.recorder.backfill import Backfill
 from watchline.consumers.recorder.edits import Recall
 from watchline.consumers.recorder.gaps import last_success, possible_gap
 from watchline.consumers.recorder.identity import Match, has_moved, identify, reissued
-from watchline.events.checks import Check
+from watchline.events.checks import Check, FetchResult
 from watchline.events.entries import Entry
 from watchline.events.item_events import (
     Change,
@@ -37,6 +39,7 @@ class Changes(NamedTuple):
     events: list[Payload]
     left: tuple[str, ...] = ()
     returned: tuple[str, ...] = ()
+    older: Backfill | None = None
 
 
 def diff(
@@ -47,21 +50,36 @@ def diff(
     entries: Sequence[Entry],
     cursor: Cursor,
     recall: Recall,
+    older: Backfill | None = None,
 ) -> Changes:
-    """`answered` holds the item versions already surfaced for the check's `--since` boundary."""
-    matches = identify(history, entries, last := (at := last_success(source, check)) and whole_seconds(at))
+    """`answered` holds the item versions already surfaced for the check's `--since` boundary.
+
+    `older` is given for a source that pages, and has decided about a gap.
+    """
+    last = (at := last_success(source, check)) and whole_seconds(at)
+    missed, archive = (older.missed, older.archive) if older else ((), ())
+    matches = identify(history, [*entries, *missed, *archive], last)
+    archived = set(map(id, archive))
+    paged = archived | set(map(id, missed))
+    window = [match for match in matches if id(match.entry) not in paged]
     extractors = source.cursor.get("extractor", cursor.get("extractor")), cursor.get("extractor")
-    events: list[Payload] = [gap] if (gap := possible_gap(source, history, check, matches)) else []
+    gap = older.gap if older else possible_gap(source, history, check, matches)
+    events: list[Payload] = [gap] if gap else []
+    has_articles = isinstance(check.result, FetchResult) and check.result.articles is not None
     is_news, again, since = _news(source, check, matches), reissued(history, matches, last), check.options.since
     moved, damped, completed = [], [], []
-    for match in _oldest_first(matches):
+    # Older pages come first, from their far end: wherever the log is cut, the next check then pages back to the cut.
+    for match in [*reversed(matches[len(window) :]), *_oldest_first(window)]:
         entry, known, streak = match.entry, match.known, 1
-        change = _change(match, is_again=match.item_id in again, silent=not is_news(entry.published))
+        change = _change(
+            match, is_again=match.item_id in again, silent=id(entry) in archived or not is_news(entry.published)
+        )
         asked = since is not None and entry.published is not None and entry.published > since
         unanswered = asked and (match.item_id, entry.hash) not in answered
         if known and change == "edited" and match.item_id not in again:
             streak = _streak(source, check, known)
-            past, now = recall(known), item_seen(source, check, match, change, None)
+            past = recall(known)
+            now = with_article_of(past.told.item, item_seen(source, check, match, change, None))
             # A hash that differs only in how the document was read says nothing about an edit.
             judged = known._replace(hash=entry.hash) if known.hash == entry.earlier_hash else known
             outcome = edits.outcome(
@@ -83,11 +101,13 @@ def diff(
         if unanswered and change in (None, "baseline"):
             change = "backlog"
         if change:
-            events.append(item_seen(source, check, match, change, since if asked else None, streak))
+            seen = item_seen(source, check, match, change, since if asked else None, streak)
+            is_recorded = has_articles and known and known.position
+            events.append(with_article_of(recall(known).told.item, seen) if known and is_recorded else seen)
         elif has_moved(match):
             moved.append(Rekeyed(item_id=match.item_id, entry_id=entry.id, link=entry.link))
-    listed = {match.item_id for match in matches}
-    events += settled(source, [item for item in history if item.id not in listed], check, recall)
+    read, listed = {match.item_id for match in matches}, {match.item_id for match in window}
+    events += settled(source, [item for item in history if item.id not in read], check, recall)
     if moved:
         events.append(ItemsRekeyed(source_id=check.source_id, items=moved))
     for first in range(0, len(completed), _REVISIONS_A_LINE):
@@ -100,6 +120,7 @@ def diff(
         events,
         left=tuple(item.id for item in history if not item.left_at and item.id not in listed),
         returned=tuple(item.id for item in history if item.left_at and item.id in listed),
+        older=older,
     )
 
 

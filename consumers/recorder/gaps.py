@@ -46,7 +46,7 @@ def possible_gap(
     edge = "before the last check"
     if oldest and oldest < whole_seconds(last):
         # The last check should have listed that entry. Its clock may have been ahead, or its copy stale.
-        newest = _newest_known(history, whole_seconds(source.version_at or last))
+        newest = newest_known(history, whole_seconds(source.version_at or last))
         if not newest or oldest <= newest:
             return None
         edge = "as early as a known one"
@@ -79,7 +79,7 @@ def _oldest_date(dates: Sequence[str], last: str, history: Sequence[Item]) -> st
     return min(dates, default=None)
 
 
-def _newest_known(history: Sequence[Item], recorded_by: str) -> str | None:
+def newest_known(history: Sequence[Item], recorded_by: str) -> str | None:
     """An item that is undated, or was dated in the future when it was seen, counts from when it was recorded."""
     return max((min(item.published or recorded_by, recorded_by) for item in history), default=None)
 

@@ -6,7 +6,9 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from watchline.consumers.delivery.routes import Route, route_changes
+from watchline.consumers.recorder import articles
 from watchline.consumers.recorder.activity import activity
+from watchline.consumers.recorder.backfill import Backfill, backfill
 from watchline.consumers.recorder.contract import next_step
 from watchline.consumers.recorder.damping import MEMORY
 from watchline.consumers.recorder.diff import Changes, diff, settled
@@ -16,7 +18,7 @@ from watchline.consumers.recorder.listings import listings
 from watchline.consumers.recorder.pace import learn
 from watchline.consumers.recorder.stand_ins import restated, scrubbed
 from watchline.events import times
-from watchline.events.checks import Check, CheckResult, Failed, FetchResult, Result
+from watchline.events.checks import Check, CheckResult, Failed, FetchResult, FollowUp, Result
 from watchline.events.envelope import line_hash
 from watchline.events.item_events import ItemClassified, ItemSeen
 from watchline.events.payloads import Payload
@@ -151,10 +153,20 @@ class Recorder:
         return self.judge(state, source, check)
 
     def judge(self, state: ReadModel, source: SourceState, check: Check) -> tuple[list[Payload], CheckResult]:
-        """The events and the result of a check that is not stale. Nothing is written."""
+        """The events and the result of a check that is not stale. Nothing is written.
+
+        A check that needs older pages or articles has no events yet, so that one append holds all of it.
+        """
         result = refusal(check) or check.result
         changes = Changes([]) if isinstance(result, Failed) else self._changes(state, source, check, result)
-        events = changes.events
+        fetched = {} if isinstance(result, Failed) else result.articles
+        wanted = articles.wanted(changes.events, fetched) if changes and fetched is not None else ()
+        if not changes or wanted:
+            follow_up = FollowUp(check=check, articles=wanted)
+            return [], _check_result(check, "unfinished", "hold", "it was not finished", follow_up=follow_up)
+        events, older = changes.events, changes.older or Backfill()
+        if fetched:
+            events = articles.attached(events, fetched, state.log.redacted.scrubber(check.source_id))
         surfaced = sum(isinstance(event, ItemSeen) and event.change != "baseline" for event in events)
         step = next_step(source, result, surfaced, check.checked_at)
         ending = partial(
@@ -164,7 +176,8 @@ class Recorder:
             checked_at=check.checked_at,
             **step._asdict(),
         )
-        retry_at = result.retry_at if isinstance(result, Failed) else result.coverage and result.coverage.retry_at
+        coverage = None if isinstance(result, Failed) else result.coverage
+        retry_at = coverage.retry_at if coverage else result.retry_at
         if isinstance(result, Failed) or step.outcome not in SUCCESSES:
             failed = ending(failures=source.failures + 1, retry_at=retry_at)
             return [*events, failed], _check_result(check, "recorded", step.outcome, step.reason)
@@ -174,7 +187,8 @@ class Recorder:
         read = not result.coverage and bool(result.size or is_still_empty)
         was_cut_off = source.version.endswith(UNFINISHED)
         is_as_before = step.cursor | {WATERMARK: 0} == source.cursor | {WATERMARK: 0} and step.reason == source.reason
-        if not any(changes) and is_as_before and source.outcome in SUCCESSES and not (was_cut_off or retry_at):
+        is_eventful = events or changes.left or changes.returned or any(older) or was_cut_off or retry_at
+        if is_as_before and source.outcome in SUCCESSES and not is_eventful:
             return [], _check_result(check, "unchanged", "clean", read=read, watermark=step.cursor.get(WATERMARK))
         ending = partial(
             ending,
@@ -183,15 +197,19 @@ class Recorder:
             fired=source.is_watch
             and (was_cut_off or any(isinstance(one, ItemSeen) and one.change in ("new", "edited") for one in events)),
             seeded=None if source.seeded or result.coverage else max(0, result.size - surfaced),
-            pace=_pace(source, check, result, events) if read else None,
+            pace=_pace(source, check, result, events, older) if read else None,
             skipped_from=_skipped_from(source, check, result) if check.options.refresh and events else None,
+            recovered_from=older.recovered_from,
+            archive_from=older.archive_from,
+            note="; ".join(filter(None, (older.note, articles.failures(fetched or {})))),
             left=changes.left,
             returned=changes.returned,
         )
         events.append(ending())
         return events, _check_result(check, "recorded", step.outcome, step.reason)
 
-    def _changes(self, state: ReadModel, source: SourceState, check: Check, result: FetchResult) -> Changes:
+    def _changes(self, state: ReadModel, source: SourceState, check: Check, result: FetchResult) -> Changes | None:
+        """None while another of the source's older pages is wanted."""
         if result.models is not None:
             at = source.catalog_position
             prior = next(state.log.events(CatalogSeen, at, at)) if at else None
@@ -203,14 +221,29 @@ class Recorder:
         if result.entries is None:
             return Changes([*settled(source, state.items.history(source, only_untold=True), check, recall)])
         answered = state.items.answered(source, check.options.since) if check.options.since else set()
-        entries = scrubbed(result.entries, state.log.redacted.scrubber(check.source_id))
+        entries = scrubbed(result.entries, scrubber := state.log.redacted.scrubber(check.source_id))
         if result.coverage:
             history = state.items.history(source) if entries else []
             return Changes(activity(source, history, answered, check, entries, result.coverage))
         events, history = restated(source, state.items.history(source), check, entries, recall)
-        changes = diff(source, history, answered, check, entries, result.cursor, recall)
+        older = None
+        if paging := result.paging:
+            paging = paging.model_copy(update={"pages": [scrubbed(page, scrubber) for page in paging.pages]})
+            if (older := backfill(source, history, check, entries, paging)) is None:
+                return None
+            if older.gap and _is_recorded(state, source, older.gap):
+                older = older._replace(gap=None)
+        changes = diff(source, history, answered, check, entries, result.cursor, recall, older)
         gap_first = sorted([*events, *changes.events], key=lambda event: not isinstance(event, CoverageGap))
         return changes._replace(events=gap_first)
+
+
+def _is_recorded(state: ReadModel, source: SourceState, gap: CoverageGap) -> bool:
+    """Whether a check that was cut off has recorded this gap, or a wider one."""
+    holes = state.holes.since(gap.source_id, gap.start) if source.gap_version == source.version else ()
+    return any(
+        one.state == "gap" and (one.end >= gap.end if gap.found_at else one.reason == gap.reason) for one in holes
+    )
 
 
 def _basis(state: ReadModel, source: SourceState | None) -> object:
@@ -229,10 +262,10 @@ def _skipped_from(source: SourceState, check: Check, result: FetchResult) -> str
     return last_success(source, check) or first
 
 
-def _pace(source: SourceState, check: Check, result: FetchResult, events: Sequence[Payload]) -> Pace:
+def _pace(source: SourceState, check: Check, result: FetchResult, events: Sequence[Payload], older: Backfill) -> Pace:
     dates = [entry.published for entry in result.entries or ()]
     arrivals = sum(isinstance(event, ItemSeen) and event.change == "new" for event in events)
-    overflowed = bool(events) and isinstance(events[0], CoverageGap)
+    overflowed = bool(older.recovered_from) or (bool(events) and isinstance(events[0], CoverageGap))
     pace = learn(source.pace, dates, arrivals, last_success(source, check), check.checked_at, overflowed=overflowed)
     return pace.model_copy(update={"max_age": result.max_age})
 
@@ -245,7 +278,7 @@ def _is_pending(state: ReadModel, result: Result) -> bool:
 
 def _check_result(
     check: Check,
-    status: Literal["recorded", "unchanged", "stale"],
+    status: Literal["recorded", "unchanged", "stale", "unfinished"],
     outcome: Outcome,
     reason: str = "",
     **more: Any,

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from watchline.consumers.recorder.articles import with_article_of
 from watchline.consumers.recorder.diff import item_seen
 from watchline.consumers.recorder.edits import Recall
 from watchline.consumers.recorder.identity import Match
@@ -86,7 +87,7 @@ def restated(
             now = item_seen(source, check, Match(entry, item.id, item), "edited" if item.untold else "baseline", None)
             if item.id not in changed and stand_ins.explain(before, now):
                 alike.pop()
-                events.append(now)
+                events.append(with_article_of(before, now))
                 changed[item.id] = item._replace(
                     entry_id=entry.id, link=entry.link, hash=entry.hash, content_hash=entry.content_hash, untold=False
                 )

@@ -5,26 +5,24 @@ missed exactly as it will at the next run.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
 from watchline.app.config.settings import Configuration
 from watchline.app.engine.run_plan import requests_for
+from watchline.app.engine.unqueued import finished_checks
 from watchline.app.ops.health import Watched
 from watchline.app.workspace import Workspace
 from watchline.consumers.recorder.clock import correct_clock, trusted
 from watchline.consumers.recorder.listings import listings
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events import times
-from watchline.events.checks import Check, Failed, FetchResult, Request, RunOptions
+from watchline.events.checks import Check, CheckResult, Failed, FetchResult, Request, RunOptions
 from watchline.events.sources import Source
 from watchline.features.review.history import SourceContext, observation
 from watchline.features.review.options import ReviewOptions
 from watchline.features.review.sightings import Observation
 from watchline.features.review.state import SourceMark
-from watchline.producers.fetcher import check_all
-from watchline.producers.http.spacing import LocalSpacing
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.sources.state import SourceState
 
@@ -81,12 +79,14 @@ def _check(
 ) -> None:
     recorder = Recorder(store)
 
+    def record(checks: list[Check]) -> list[CheckResult]:
+        recorder.record_unchanged(results := recorder.record_checks(checks))
+        return results
+
     def recorded(requests: Sequence[Request]) -> Iterator[tuple[Check, str | None]]:
         """Make and record the checks. Yield each one, with the reason if it failed."""
-        with closing(check_all(requests, LocalSpacing(), workspace.root, checkers=workspace.checkers)) as batches:
-            for batch in batches:
-                recorder.record_unchanged(results := recorder.record_checks(batch))
-                yield from zip(batch, (None if one.succeeded else one.reason for one in results), strict=True)
+        for check, result in finished_checks(workspace, requests, record):
+            yield check, None if result.succeeded else result.reason
 
     requests, held = store.read(partial(requests_for, config, sources, RunOptions()))
     for result in held:

@@ -1,4 +1,4 @@
-"""Fetch a source's own URL, and no other, within the limits."""
+"""Fetch a source's own URL, or one of its older pages, within the limits."""
 
 import asyncio
 import math
@@ -20,6 +20,7 @@ from watchline.producers.http.body import ACCEPT_ENCODING, Body, read_body
 from watchline.producers.http.redirects import may_follow, same_host
 from watchline.producers.http.refresh import AT_ONCE, refresh_target
 from watchline.producers.http.spacing import HeldError, Spacing
+from watchline.producers.paging import page_address
 from watchline.system.http.client import BROKEN, Client, is_loopback, location
 from watchline.system.http.failures import http_date, in_words, retry_after
 from watchline.system.secrets import Secrets
@@ -63,7 +64,7 @@ _NOT_MODIFIED = Reply(None, "")
 
 
 class Http:
-    """`get` takes parameters but no address, so no producer can be led to a URL found in content."""
+    """`get` takes no address, so no producer can be led off the source's own host by a URL found in content."""
 
     def __init__(
         self, request: Request, client: Client, spacing: Spacing, secrets: Secrets, accept: str = FEEDS
@@ -84,7 +85,8 @@ class Http:
             for name, header in _CONDITIONS.items()
             if validators and name in validators
         }
-        return await self.send(self._secrets.expanded_url(), parameters, self._secrets.expanded_headers(), conditions)
+        url = page_address(self._request.page, self._secrets)
+        return await self.send(url, parameters, self._secrets.expanded_headers(), conditions)
 
     async def send(
         self,

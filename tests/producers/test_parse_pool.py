@@ -65,8 +65,8 @@ def check(tmp_path, requests):
 
 @pytest.fixture
 def parsed_here(monkeypatch):
-    read_feed, bodies = feeds.read_feed, []
-    monkeypatch.setattr(feeds, "read_feed", lambda body, **how: bodies.append(body) or read_feed(body, **how))
+    read_page, bodies = feeds.read_page, []
+    monkeypatch.setattr(feeds, "read_page", lambda body, **how: bodies.append(body) or read_page(body, **how))
     return bodies
 
 

@@ -1,18 +1,26 @@
 """RSS, Atom and JSON Feed, told apart by content and read into one model."""
 
+from typing import Any
+
 from watchline.events.entries import Entry
 from watchline.events.limits import Limits
 from watchline.producers.parsing.decoding import decode
 from watchline.producers.parsing.feeds.json_feed import parse_json_feed, read_json_feed
+from watchline.producers.parsing.feeds.older import Older, older_in
 from watchline.producers.parsing.feeds.prolog import find_root
 from watchline.producers.parsing.feeds.tree import parse_tree
 from watchline.producers.parsing.feeds.xml_feed import read_xml_feed
 from watchline.system.secrets import NO_SECRETS, Secrets
 
-__all__ = ["read_feed"]
+__all__ = ["read_feed", "read_page"]
 
 
-def read_feed(
+def read_feed(body: bytes, **options: Any) -> list[Entry]:
+    """The entries alone."""
+    return read_page(body, **options)[0]
+
+
+def read_page(
     body: bytes,
     *,
     base_url: str,
@@ -21,7 +29,7 @@ def read_feed(
     secrets: Secrets = NO_SECRETS,
     watch_body: bool = False,
     details: bool = False,
-) -> list[Entry]:
+) -> tuple[list[Entry], Older]:
     """Every entry of the document, in its order, or a `SourceError`: never some of them."""
     text = decode(body, charset, is_feed=True)
     # Each form of a huge document is let go as soon as the next exists.
@@ -30,5 +38,7 @@ def read_feed(
     parsed = parse_tree(text, root, limits) if root else parse_json_feed(text, limits)
     del text
     if isinstance(parsed, dict):
-        return read_json_feed(parsed, base_url, limits, secrets, watch_body, details)
-    return read_xml_feed(parsed, base_url, limits, secrets, watch_body, details)
+        entries = read_json_feed(parsed, base_url, limits, secrets, watch_body, details)
+    else:
+        entries = read_xml_feed(parsed, base_url, limits, secrets, watch_body, details)
+    return entries, older_in(parsed, entries)

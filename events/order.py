@@ -1,0 +1,12 @@
+"""The order in which a document lists its entries."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from watchline.events.entries import Entry
+
+
+def newest_first(entries: Sequence[Entry]) -> Sequence[Entry]:
+    """As listed, or reversed. Most neighbours decide which, so that a pinned or backdated post does not."""
+    dates = (entry.published for entry in entries if entry.published)
+    return entries[::-1] if sum((one < other) - (one > other) for one, other in pairwise(dates)) > 0 else entries

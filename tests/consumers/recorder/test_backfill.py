@@ -1,0 +1,75 @@
+"""Random histories against a paging publisher, through the producer's paging and the recorder, with no server."""
+
+import asyncio
+from datetime import timedelta
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from watchline.consumers.recorder.backfill import backfill
+from watchline.events import times
+from watchline.events.checks import Check, FetchResult, PageLink, Paging, Request
+from watchline.events.entries import Entry
+from watchline.events.sources import Source
+from watchline.producers.attempt import Attempt
+from watchline.producers.older_pages import with_older_pages
+from watchline.projections.items.queries import Item
+from watchline.projections.sources.state import SourceState
+
+LAST_CHECK = times.parse("2030-01-01T00:00:00Z")
+REQUEST = Request(source=Source(id="a", title="A", kind="general", url="https://a.example/feed"))
+
+
+def entry(number, minutes, dated=True):
+    date = times.whole_seconds(times.stamp(LAST_CHECK + timedelta(minutes=minutes))) if dated else None
+    return Entry(id=str(number), hash=str(number), title="", summary="", link=f"/{number}", published=date)
+
+
+def paged(known, pages):
+    """What the recorder makes of these pages, and how many were read. The first is the feed itself."""
+    history = [Item(one.id, one.id, one.hash, one.link, 1, one.published) for one in reversed(known)]
+    state = SourceState(seeded_position=1, covered_at=times.stamp(LAST_CHECK), version="v")
+
+    def result_of(number):
+        link = PageLink(target=f"?{number + 1}", is_archive=True) if number + 1 < len(pages) else None
+        return FetchResult(entries=pages[number], paging=Paging(next=link))
+
+    async def fetch(request):
+        return lambda: result_of(int(request.page[1:]))
+
+    result = result_of(0)
+    check = Check(check_id="c", source_id="a", version="v", checked_at="2031-01-01T00:00:00.000Z", result=result)
+    while (found := backfill(state, history, check, pages[0], result.paging)) is None:
+        result = asyncio.run(with_older_pages(Attempt(REQUEST), result, fetch))
+    return found, len(result.paging.read)
+
+
+@settings(max_examples=150)
+@given(
+    old=st.integers(10, 30),
+    count=st.integers(5, 30),
+    size=st.integers(1, 20),
+    overlap=st.integers(0, 5),
+    deleted=st.integers(0, 5),
+    dated=st.booleans(),
+    oldest_first=st.booleans(),
+)
+def test_exactly_the_missed_entries_are_recovered(old, count, size, overlap, deleted, dated, oldest_first):
+    """Older pages may be longer than the feed, overlap it, list the oldest first, and lack the latest known posts."""
+    deleted = deleted if dated else min(deleted, 4)
+    before = [entry(-number, -number, dated) for number in range(1, old + 1)]
+    since = [entry(number, number, dated) for number in range(count, 0, -1)]
+    listed = since + before[deleted:]
+    older = [listed[at : at + size] for at in range(5 - overlap, len(listed), size)]
+    found, _ = paged(before[:5], [listed[:5], *(page[::-1] if oldest_first and dated else page for page in older)])
+    assert (list(found.missed), found.gap) == (since[5:], None)
+
+
+def test_a_backdated_or_an_updated_post_does_not_end_the_paging():
+    known = [entry(-number, -number) for number in range(1, 6)]
+    since = [entry(number, number) for number in range(20, 0, -1)]
+    backdated = [*since[:9], entry(99, -500)]
+    found, _ = paged(known, [since[:5], backdated[5:], since[9:] + known])
+    assert (list(found.missed), found.gap) == ([*backdated[5:], *since[9:]], None)
+    found, _ = paged(known, [since[:5], [known[0], *since[5:9]], since[9:] + known[1:]])
+    assert (list(found.missed), found.gap) == (since[5:], None)
