@@ -46,6 +46,7 @@ class ItemSeen(Payload):
     author: str = ""
     enclosures: tuple[Enclosure, ...] = ()
     references: tuple[str, ...] | None = Field(default=None, description="A page's link targets and images' texts.")
+    outline: str = Field(default="", description="A page's elements, as a patch of the whole summary.")
     article: str = Field(default="", description="With full-text: the HTML of the linked article. Not sanitised.")
     article_problem: str = Field(default="", description="Instead: why the article could not be fetched.")
 

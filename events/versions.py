@@ -74,11 +74,12 @@ def recorded_fields(entry: Entry) -> dict[str, Any]:
         "references": entry.references,
         "html": "" if repeats else entry.html,
         "html_patch": html_patch if repeats else "",
+        "outline": entry.outline and markup_patch(summary, entry.outline),
         "summary_html": entry.summary_html and markup_patch(summary, entry.summary_html),
     }
 
 
-_PATCHED = ("title", "summary", "summary_rest", "content", "html", "html_patch", "summary_html", "author")
+_PATCHED = ("title", "summary", "summary_rest", "content", "html", "html_patch", "summary_html", "outline", "author")
 _REPLACED = ("published", "tags", "enclosures")
 
 

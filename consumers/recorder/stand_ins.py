@@ -42,6 +42,7 @@ def scrubbed(entries: Sequence[Entry], scrubber: Scrubber | None) -> Sequence[En
             summary=scrub(entry.summary),
             summary_rest=scrub(entry.summary_rest),
             summary_html=scrub(entry.summary_html),
+            outline=scrub(entry.outline),
             link=scrub(entry.link),
             html=scrub(entry.html),
             content=scrub(entry.content),

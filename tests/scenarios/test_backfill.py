@@ -45,7 +45,7 @@ def is_a_gap_anywhere(project):
 @pytest.mark.parametrize("style", STYLES)
 def test_what_dropped_off_is_new_once_and_the_span_is_recovered(inline, overflowed, style):
     blog, missed = overflowed(inline, style=style)
-    [would] = inline.run("--dry-run", "--json").json
+    [would] = inline.run("--dry-run", "--json").json["checks"]
     assert (len(would["items"]), blog.asked(), new(inline)) == (8, [1, 2, 3], [])
     assert sorted(inline.surfaced()) == sorted(missed)
     assert inline.seen()[3:] == [(name, "new") for name in missed]

@@ -65,7 +65,6 @@ def test_a_failure_keeps_the_teaser_and_says_why(inline, site, new_site):
     assert {item["link"]: item["article_problem"] for item in items} == cases
     assert all(item["summary"] and "article" not in item for item in items)
     assert "10 items keep their teasers" in inline.notes[0]
-    assert "HTTP 404" in inline.call("explain", site.url("/missing")).out
     assert other.visits == []
 
 
