@@ -86,6 +86,7 @@ def _draft(
             for source_id in order
             if source_id in shown
         ],
+        title=config.rules.report_title,
         classes=config.rules.sections,
         notes=sorted(notes, key=lambda note: order.get(note.source_id, len(order))),
         surfaced=len(items) - skipped,

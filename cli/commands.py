@@ -20,7 +20,11 @@ _CORE = (
         ("demo", "demo edition"),
     ),
     Command(
-        "init", "watchline.cli.init", "Make a workspace with a starter whitelist.", Job.START, ("-C my-watch init",)
+        "init",
+        "watchline.cli.init",
+        "Make a workspace, with rules for your field.",
+        Job.START,
+        ("-C my-watch init --preset software", "init --empty", "init"),
     ),
     Command(
         "run",
@@ -76,7 +80,7 @@ _CORE = (
         "watchline.cli.inbox",
         "List what is unread and not done.",
         Job.READ,
-        ("inbox", "inbox --as ada --class spec-change", "inbox 'focus ring' --all --json"),
+        ("inbox", "inbox --as ada --class activity", "inbox 'rate limit' --all --json"),
     ),
     Command(
         "mark",
@@ -125,7 +129,7 @@ _CORE = (
         "watchline.cli.search",
         "Find recorded items by their words.",
         Job.READ,
-        ("search focus ring", "search '\"container queries\"' -safari --since 4w"),
+        ("search rate limit", "search '\"open source\"' -hiring --since 4w"),
     ),
     Command(
         "status",
@@ -139,7 +143,7 @@ _CORE = (
         "watchline.cli.explain",
         "When an item was seen, how it changed, and where it went.",
         Job.EXPLAIN,
-        ("explain https://example.com/post", "explain 'focus rings'"),
+        ("explain https://example.com/post", "explain 'rate limits'"),
     ),
     Command(
         "damped",
@@ -214,7 +218,13 @@ _CORE = (
     ),
 )
 COMMANDS: tuple[Command, ...] = (*_CORE, *declared("__init__", "COMMANDS"))
-FIRST_EXAMPLES = ("demo", "-C my-watch init", "-C my-watch run", "-C my-watch web", "sources --help")
+FIRST_EXAMPLES = (
+    "demo",
+    "-C my-watch init --preset software",
+    "-C my-watch sources add https://example.com/blog",
+    "-C my-watch run",
+    "-C my-watch web",
+)
 
 
 class _LazyCommands(UserDict[str, Any]):

@@ -9,18 +9,34 @@ import typer
 from watchline.app.demo.history import make_demo
 from watchline.app.init import make_workspace
 from watchline.cli.console import command_for, workspace_of
+from watchline.consumers.classifier.rules import FIELDS
 from watchline.events.errors import UsageError
 from watchline.plugins import Demo, declared
 from watchline.projections.reports.rendering import summary_line
 
 
-def init(context: typer.Context) -> None:
-    """Make a workspace with a starter whitelist. Overwrites nothing."""
-
+def init(
+    context: typer.Context,
+    preset: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FIELD",
+            help=f"Rules and report titles for one of: {', '.join(FIELDS)}. Only the last, the default, lists sources.",
+        ),
+    ] = None,
+    empty: Annotated[bool, typer.Option("--empty", help="Start with no source.")] = False,
+) -> None:
+    """Make a workspace, with rules for your field. Overwrites nothing."""
     workspace = workspace_of(context, must_exist=False)
-    for path, made in make_workspace(workspace):
+    started, command = make_workspace(workspace, preset, empty=empty), command_for(workspace.root)
+    for path, made in started.files:
         print(f"Created {path}" if made else f"Kept {path}: it exists already")
-    print(f"\nEdit the whitelist to suit you, then take a baseline:\n  {command_for(workspace.root)} run")
+    for note in started.not_done:
+        print(note)
+    if (workspace.whitelist, True) in started.files and not started.has_examples:
+        print(f"\nAdd a source, then take a baseline:\n  {command} sources add URL\n  {command} run")
+    else:
+        print(f"\nEdit the whitelist to suit you, then take a baseline:\n  {command} run")
 
 
 _DEMOS: dict[str, Demo] = {one.name: one for one in declared("__init__", "DEMOS")}
@@ -48,4 +64,5 @@ def _demo_watching() -> None:
     there, mine = command_for(workspace.root), command_for(Path("my-watch"))
     print(f"Open the demo's inbox in your browser:\n  {there} web\n")
     print(f"Or read it here. You may delete the workspace afterwards.\n  {there} inbox\n")
-    print(f"Next, watch real sources:\n  {mine} init\n  {mine} run")
+    print(f"Next, watch real sources. The presets are {', '.join(FIELDS)}:")
+    print(f"  {mine} init --preset software\n  {mine} sources add URL\n  {mine} run")

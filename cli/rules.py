@@ -6,14 +6,15 @@ from typing import Annotated
 
 import typer
 
-from watchline.app.config.rules.names import check_rule_names, with_folders
-from watchline.app.config.settings import read_sources, rules_path
+from watchline.app.config.rules.names import check_rule_names, with_sources
+from watchline.app.config.settings import load_settings, read_sources, rules_path
 from watchline.app.ops.rules_trial import RulesTrial, try_rules
-from watchline.cli.console import JsonOption, application_of, group, print_json, print_table, say
-from watchline.consumers.classifier.rules import PRESETS, load_rules
-from watchline.events.errors import UsageError, suggest
+from watchline.app.workspace import Workspace
+from watchline.cli.console import JsonOption, application_of, group, print_json, print_table, say, workspace_of
+from watchline.consumers.classifier.rules import FIELDS, PRESETS, load_rules, preset_named
+from watchline.events.errors import UsageError
 from watchline.events.sources import CATALOG_KIND
-from watchline.system.typed_files import TomlFile
+from watchline.system.typed_files import TomlFile, read_text
 from watchline.text.plurals import counted
 
 app = group("The rules that classify items.")
@@ -23,15 +24,19 @@ _BASELINE_SHOWN = _RELABELLED_SHOWN = 20
 
 @app.command()
 def show(
+    context: typer.Context,
     preset: Annotated[
-        str,
-        typer.Argument(metavar="PRESET", help="default, which is also named whole-words.", show_default=False),
-    ] = "default",
+        str, typer.Argument(metavar="PRESET", help=f"One of: {', '.join(FIELDS)}.", show_default=False)
+    ] = "",
 ) -> None:
-    """Print a preset, to start a rules file of your own from."""
-    if preset.lower() not in PRESETS:
-        raise UsageError(f'there is no preset "{preset}"; {suggest(preset, PRESETS)}')
-    print(PRESETS[preset.lower()].read_text(encoding="utf-8"), end="")
+    """Print the workspace's rules or a preset, to start a rules file of your own from."""
+    print(read_text(preset_named(preset) if preset else _in_force(workspace_of(context, must_exist=False))), end="")
+
+
+def _in_force(workspace: Workspace) -> Path:
+    path = rules_path(workspace, load_settings(workspace))
+    # The shell has emptied the file before `rules show > rules.toml` starts.
+    return path if path.stat().st_size else PRESETS["default"]
 
 
 @app.command("test")
@@ -45,12 +50,12 @@ def try_out(
     workspace = application.workspace
     places = (Path(file), workspace.root / file, PRESETS.get(file.lower()))
     if not (path := next((place for place in places if place and place.is_file()), None)):
-        raise UsageError(f"there is no rules file {file}; `watchline rules show > rules.toml` makes one to edit")
+        fix = f"`watchline rules show > rules.toml` makes one to edit, and the presets are {', '.join(FIELDS)}"
+        raise UsageError(f"there is no rules file {file}; {fix}")
     changed, current = load_rules(path), load_rules(rules_path(workspace, application.settings))
-    if any(row.sources or row.folders for rules in (changed, current) for _, _, row in rules.tables()):
-        sources = read_sources(workspace, application.settings, current.kinds | changed.kinds)
-        check_rule_names(TomlFile(path), changed, sources)
-        changed, current = with_folders(changed, sources), with_folders(current, sources)
+    sources = read_sources(workspace, application.settings, current.kinds | changed.kinds)
+    check_rule_names(TomlFile(path), changed, sources)
+    changed, current = with_sources(changed, sources), with_sources(current, sources)
     trial = try_rules(application.existing_store(), current, changed)
     kinds = application.read(lambda state: {source.kind for source in state.sources.all()})
     if missing := sorted(kinds - {*changed.kinds, CATALOG_KIND, ""}):

@@ -6,6 +6,8 @@ from pydantic import ConfigDict, Field
 
 from watchline.events.payloads import Date, Part, Payload, Position, Text
 
+DEFAULT_TITLE = "Authority Report"
+
 
 class KfmCandidate(Payload):
     """An article that may describe a known failure mode."""
@@ -64,3 +66,4 @@ class ReportPublished(Payload):
     damped: dict[str, int] = Field(default={}, description="By source id: how many changes were held back.")
     redacted: bool = Field(default=False, description="Its files leave out the secrets that older lines hold.")
     since: Date | None = None
+    title: str = Field(default=DEFAULT_TITLE, description="The report's heading, from the rules.")

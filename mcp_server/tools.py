@@ -20,7 +20,7 @@ from watchline.text.headings import cut
 
 Limit = Annotated[int, Field(ge=1, le=200)]
 SourceId = Annotated[str, Field(description="Only this source, by its id or title.")]
-ClassName = Annotated[str, Field(description="Only this class, such as spec-change.")]
+ClassName = Annotated[str, Field(description="Only this class, such as activity.")]
 QueryText = Annotated[str, Field(description=SYNTAX)]
 Person = Annotated[str, Field(description="Whose marks is:unread and is:starred mean. The default is me.")]
 Moment = Annotated[str, Field(description="A date, a time, or a length of time ago such as 2w.")]

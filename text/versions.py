@@ -33,6 +33,7 @@ _STAGE_AFTER = re.compile(
 )
 _STAGE_BEFORE = re.compile(rf"(?<![^ (\[])(?<!out of )(?:{_STAGE})(?:$|[ :)\]]|[._-]v?(?:\d|$))")
 _ROLLING = re.compile(r"^(?:\S+ ){0,2}\(?(?:nightly|canary|pre-?release)\)?(?:$|[ :._-]+(?:\d|build|release|\())")
+_ANOTHER = re.compile(r"[^ ,]*(?: [a-z]+ ?\d+)?(?:,|,? and| &) (?=v?\d+\.\d)")
 _REISSUE = re.compile(r"[._-]?post\d*|[a-z]\b|_?p[2-9]|u\d|-[1-9]\d?$")
 
 
@@ -47,7 +48,9 @@ def version_label(title: str) -> str | None:
         return PRERELEASE if _ROLLING.search(text) else None
     before, after = text[: found.start("number")], text[found.end() :]
     if _TAGGED.match(after) or _STAGE_AFTER.match(after) or _STAGE_BEFORE.search(before):
-        return PRERELEASE
+        # In "3.13.0a4 and 3.12.2", the stable release must not be skipped with the other.
+        another = _ANOTHER.match(after)
+        return (another and version_label(after[another.end() :])) or PRERELEASE
     if found.re is _DATED:
         return MINOR  # A day says nothing of a release's size, and whoever skips patches must not miss them all.
     _, minor, *rest = map(int, [*re.findall(r"\d+", found["number"]), "0"])

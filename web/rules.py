@@ -12,7 +12,7 @@ from starlette.responses import RedirectResponse, Response
 from watchline.app.config.rules.draft import RulesDraft, TableName
 from watchline.app.config.rules.file import ConflictError, RulesFile, save_rules
 from watchline.app.config.rules.form import LISTS, PATTERNS, FieldError, RuleForm
-from watchline.app.config.rules.names import folder_choices, with_folders
+from watchline.app.config.rules.names import folder_choices, with_sources
 from watchline.app.config.rules.wording import conditions_in_words
 from watchline.app.ops.corrections import try_corrections
 from watchline.app.ops.rules_trial import try_rules
@@ -135,11 +135,11 @@ def _show(
 
 
 def _trials(site: WebContext, file: RulesFile, draft: RulesDraft, sources: list[Source]) -> dict[str, object]:
-    saved = changed = with_folders(draft.rules, sources)
+    saved = changed = with_sources(draft.rules, sources)
     trial = None
     if draft.text != file.text:
         with suppress(UsageError):
-            saved = with_folders(file.draft(file.text).rules, sources)
+            saved = with_sources(file.draft(file.text).rules, sources)
         # While the saved file has a mistake, the recorded classes are all that there is to compare with.
         is_broken = saved is changed
         trial = try_rules(site.store, saved, changed, as_recorded=is_broken, most=_VERSIONS, seconds=_TRIAL_SECONDS)

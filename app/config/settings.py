@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from watchline.app.config.catalog import OpenRouterSettings, read_catalog
 from watchline.app.config.routes import MailSettings, check_routes, completed_routes
-from watchline.app.config.rules.names import check_rule_names, with_folders
+from watchline.app.config.rules.names import check_rule_names, with_sources
 from watchline.app.config.schedule import Schedule
 from watchline.app.config.stories import StorySettings
 from watchline.app.config.tables import with_feature_tables
@@ -22,7 +23,7 @@ from watchline.app.config.watches.tables import read_watches
 from watchline.app.config.web import WebSettings
 from watchline.app.config.whitelist.reader import FORM, read_whitelist
 from watchline.app.workspace import Workspace
-from watchline.consumers.classifier.rules import PRESETS, Rules, load_rules
+from watchline.consumers.classifier.rules import FIELDS, PRESETS, Rules, load_rules
 from watchline.consumers.delivery.routes import Route
 from watchline.events import times
 from watchline.events.checks import CheckResult, FetchPolicy, Request, RunOptions
@@ -159,8 +160,9 @@ def load_settings(workspace: Workspace, draft: str | None = None) -> Settings:
 def rules_path(workspace: Workspace, settings: Settings) -> Path:
     path = PRESETS.get(settings.rules.strip().lower()) or workspace.root / settings.rules
     if not path.is_file():
-        presets = " or ".join(f'"{name}"' for name in PRESETS)
-        raise TomlFile(workspace.settings).error(["rules"], f"rules: there is no file {path}; name one, or {presets}")
+        close = get_close_matches(settings.rules.lower(), PRESETS, n=1)
+        fix = f'did you mean the preset "{close[0]}"?' if close else f"name one, or a preset: {', '.join(FIELDS)}"
+        raise TomlFile(workspace.settings).error(["rules"], f"rules: there is no file {path}; {fix}")
     return path
 
 
@@ -190,7 +192,7 @@ def load_configuration(
     if not sources and not read_text(workspace.whitelist).strip():
         raise FileError(workspace.whitelist, 1, f"it lists no sources; add a line such as: {FORM}")
     check_rule_names(TomlFile(path, text), rules, sources)
-    return _checked(workspace, Configuration(settings, with_folders(rules, sources), sources))
+    return _checked(workspace, Configuration(settings, with_sources(rules, sources), sources))
 
 
 def read_sources(workspace: Workspace, settings: Settings, kinds: Collection[str]) -> list[Source]:

@@ -25,7 +25,6 @@ STATES = ("new", "edited", "unread", "starred", "done")
 _HOW_TO_MAKE = {
     "source": "`watchline sources add URL` adds one",
     "folder": "a heading in the whitelist makes one",
-    "label": "`labels` in a rule gives one",
 }
 
 
@@ -126,4 +125,4 @@ def _fix(field: str, typed: str, known: Sequence[str]) -> str:
         return f'did you mean {field}:"{begun[0]}"? In a shell, put the whole query in single quotes'
     if close := get_close_matches(_loose(typed), by_key, n=1):
         return f'did you mean "{by_key[close[0]]}"?'
-    return suggest(typed, known)
+    return suggest(typed, known) + "; `labels` in a rule gives one more" * (field == "label")

@@ -13,6 +13,7 @@ from watchline.events.sources import CATALOG_KIND
 from watchline.system.typed_files import composed
 from watchline.text.escaping import markdown_title, web_uri
 from watchline.text.headings import first_words
+from watchline.text.versions import version_label
 
 _CHARACTERS_A_SECOND = 1_000_000
 
@@ -47,13 +48,13 @@ def classify(rules: Rules, event: Event[Payload]) -> ItemClassified | None:
 
 def decide(rules: Rules, item: ItemSeen) -> Verdict:
     """A skip, or else the first rule that holds and has a class, gives the class. Each that holds adds its labels."""
-    texts = _ItemTexts(item)
+    texts = _ItemTexts(item, item.source_id in rules.with_versions)
     decided: tuple[str, str] | None
     if item.kind == CATALOG_KIND:
         decided = MODEL_DRIFT, f"pinned model is {'withdrawn' if 'withdrawn' in item.tags else 'deprecated'}"
     else:
         decided = next(((SKIP, why) for skip in rules.skip if (why := _why(rules, skip, item, texts))), None)
-    labels: list[str] = []
+    labels = [texts.version] if texts.version else []
     for rule in rules.rule:
         if (rule.labels or not decided) and (why := _why(rules, rule, item, texts)):
             labels += rule.labels
@@ -67,9 +68,10 @@ def decide(rules: Rules, item: ItemSeen) -> Verdict:
 class _ItemTexts:
     """An item's texts, as patterns search them."""
 
-    def __init__(self, item: ItemSeen) -> None:
+    def __init__(self, item: ItemSeen, has_version: bool) -> None:
         self._item = item
         self.title = composed(item.title)
+        self.version = version_label(item.title) if has_version else None
         self.timed_out: list[str] = []
 
     @cached_property
@@ -108,6 +110,8 @@ def _why(rules: Rules, conditions: Conditions, item: ItemSeen, texts: _ItemTexts
     if conditions.folders:
         folders = (folder for folder in conditions.folders if item.source_id in rules.in_folder.get(folder, ()))
         held.append(next((f'folder is "{markdown_title(folder)}"' for folder in folders), ""))
+    if conditions.versions:
+        held.append(f'version is "{texts.version}"' if texts.version in conditions.versions else "")
     if not all(held):
         return None
     if conditions.title:

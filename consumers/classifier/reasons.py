@@ -8,6 +8,7 @@ from watchline.events.item_events import ItemSeen
 from watchline.system.typed_files import composed
 from watchline.text.headings import cut
 from watchline.text.masking import tokens_masked
+from watchline.text.versions import PRERELEASE
 
 _SEARCH_SECONDS = 0.02
 """A page waits for the search, and can do without the words that it would find."""
@@ -20,12 +21,13 @@ _CLAUSE = re.compile(
       | title\ names\ "(?P<noun>.*?)"
       | link\ points\ to\ (?P<host>.*?)
       | (?P<origin>source|folder|kind)\ is\ "(?P<name>.*?)"
+      | version\ is\ "(?P<version>\w+)"
       | flagged\ "(?P<tag>.*?)"
       | (?P<kind>[a-z0-9-]+)\ default
       | (?P<unknown_kind>its\ kind\ is\ not\ in\ the\ rules)
       | pinned\ model\ is\ (?P<model>\w+)
       | (?P<slow>`+)/.*?/i(?P=slow)\ timed\ out
-    )(?:\ and\ (?=title\ |summary\ |text\ |link\ |flagged\ |folder\ )|;\ (?=`)|\Z)""",
+    )(?:\ and\ (?=title\ |summary\ |text\ |link\ |flagged\ |folder\ |version\ )|;\ (?=`)|\Z)""",
     re.VERBOSE | re.DOTALL,
 )
 
@@ -57,6 +59,8 @@ def _fact(clause: re.Match[str], item: ItemSeen) -> tuple[str, str]:
         return (f"the {field} has", f'"{found}"') if found else (f"the {field} fits", "a rule's pattern")
     if clause["noun"]:
         return "the title has", f'"{_unescaped(clause["noun"])}"'
+    if version := clause["version"]:
+        return "the title names", f"a {version}" if version == PRERELEASE else f"a {version} release"
     if clause["host"]:
         return "the link points to", _unescaped(clause["host"])
     if clause["tag"]:

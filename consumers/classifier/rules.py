@@ -9,17 +9,27 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, field_validator, model_validator
 
-from watchline.events.errors import suggest
+from watchline.events.errors import UsageError, suggest
 from watchline.events.item_events import MODEL_DRIFT, SKIP
 from watchline.events.lists import ONE_OR_MANY
+from watchline.events.report_events import DEFAULT_TITLE
 from watchline.events.sources import CATALOG_KIND
 from watchline.system.typed_files import TomlFile, composed
+from watchline.text.versions import VERSION_LABELS
 
-PRESETS = dict.fromkeys(("default", "whole-words"), Path(__file__).with_name("presets") / "default.toml")
+FIELDS = ("software", "security", "research", "design")
+PRESETS = {name: Path(__file__).with_name("presets") / f"{name}.toml" for name in FIELDS}
+PRESETS |= dict.fromkeys(("default", "whole-words"), PRESETS["design"])
 
 _ESCAPE_OR_LITERAL_BRACE = re.compile(r"(\\[NpP]\{|\\.)|\{(?![0-9]+\}|[0-9]*,[0-9]*\})")
 _PART = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\\\[\]])*+\]|\{(?P<least>[0-9]++),?[0-9]*+\}|.")
 _LONGEST_UNROLLED = 500_000
+
+
+def preset_named(typed: str) -> Path:
+    if not (path := PRESETS.get(typed.strip().lower())):
+        raise UsageError(f'there is no preset "{typed}"; {suggest(typed, PRESETS)}')
+    return path
 
 
 @lru_cache(maxsize=4096)
@@ -71,6 +81,12 @@ def checked_name(text: str) -> str:
     return name
 
 
+def checked_version(text: str) -> str:
+    if (name := text.strip().lower()) not in VERSION_LABELS:
+        raise ValueError(f'"{text}" is not a type of version; {suggest(name, VERSION_LABELS)}')
+    return name
+
+
 Name = Annotated[str, AfterValidator(checked_name)]
 Names = Annotated[tuple[Name, ...], ONE_OR_MANY]
 Word = Annotated[str, Field(min_length=1), AfterValidator(lambda word: composed(word).lower())]
@@ -84,6 +100,7 @@ class Conditions(BaseModel, frozen=True, extra="forbid"):
     except_kinds: Names = ()
     sources: Words = ()
     folders: Annotated[tuple[Folder, ...], ONE_OR_MANY] = ()
+    versions: Annotated[tuple[Annotated[str, AfterValidator(checked_version)], ...], ONE_OR_MANY] = ()
     title: Pattern = ""
     title_or_summary: Pattern = ""
     text: Pattern = ""
@@ -95,12 +112,13 @@ class Conditions(BaseModel, frozen=True, extra="forbid"):
     @property
     def _is_narrow(self) -> bool:
         patterns = self.title or self.title_or_summary or self.text
-        return bool(patterns or self.title_nouns or self.link_hosts or self.tags or self.sources or self.folders)
+        lists = self.title_nouns or self.link_hosts or self.tags or self.versions or self.sources or self.folders
+        return bool(patterns or lists)
 
     @model_validator(mode="after")
     def _has_a_condition(self) -> Self:
         if not self._is_narrow:
-            keys = "title, title-or-summary, text, title-nouns, link-hosts, tags, sources or folders"
+            keys = "title, title-or-summary, text, title-nouns, link-hosts, tags, versions, sources or folders"
             raise ValueError(f"it has no condition; add {keys}")
         return self
 
@@ -121,7 +139,14 @@ class Rule(Conditions, frozen=True, serialize_by_alias=True):
         return self
 
 
+def _one_line(text: str) -> str:
+    if not text.split():
+        raise ValueError("it is empty; write a title, or remove the line")
+    return " ".join(text.split())
+
+
 class _WrittenRules(BaseModel, frozen=True, extra="forbid"):
+    report_title: Annotated[str, Field(max_length=200), AfterValidator(_one_line)] = DEFAULT_TITLE
     classes: Names
     kinds: dict[Name, Name]
     rule: tuple[Rule, ...] = ()
@@ -138,6 +163,8 @@ class _WrittenRules(BaseModel, frozen=True, extra="forbid"):
 class Rules(_WrittenRules, frozen=True):
     in_folder: dict[str, frozenset[str]] = {}
     """The ids of the sources in each folder that is named. A host of the fleet has no whitelist to find them in."""
+    with_versions: frozenset[str] = frozenset()
+    """The ids of the sources whose titles are read as versions."""
 
     def tables(self) -> Iterator[tuple[str, int, Conditions]]:
         """Each rule and skip, with its place in the file."""
@@ -150,7 +177,7 @@ class Rules(_WrittenRules, frozen=True):
 
     @property
     def labels(self) -> list[str]:
-        return list(dict.fromkeys(label for rule in self.rule for label in rule.labels))
+        return list(dict.fromkeys([*(label for rule in self.rule for label in rule.labels), *VERSION_LABELS]))
 
 
 def load_rules(path: Path, text: str | None = None) -> Rules:

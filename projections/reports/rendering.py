@@ -53,7 +53,7 @@ class Report:
 
     def markdown(self) -> str:
         report = self.published
-        blocks = [f"# Authority Report — {report.report_id[:10]}"]
+        blocks = [f"# {markdown_title(report.title)} — {report.report_id[:10]}"]
         if report.mode == "seed":
             blocks.append(summary_line(report))
         else:

@@ -55,6 +55,7 @@ TITLES = {
         "Chrome 121.0.6167.85",
         "2024.2.1",
         "Python 3.12.2 and 3.13.0a4 are now available",
+        "Python 3.13.0a4, 3.12.2 and 3.11.8 are now available",
         "Vue 3 support in v2.1.1",
     ],
     "prerelease": [
@@ -62,6 +63,7 @@ TITLES = {
         "3.13.0a4",
         "2.0.0-beta.3",
         "go1.22rc2",
+        "2.0.0rc1 and 1.9.0rc3",
         "5.7-rc4: mainline",
         "PostGIS 3.5.0alpha2",
         "Firefox 122.0b3",

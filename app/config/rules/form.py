@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from watchline.app.config.rules.names import source_fix
-from watchline.consumers.classifier.rules import Conditions, Rule, checked_name, checked_pattern
+from watchline.consumers.classifier.rules import Conditions, Rule, checked_name, checked_pattern, checked_version
 from watchline.consumers.classifier.word_lists import pattern_for, words_in
 from watchline.events.errors import UsageError
 from watchline.events.sources import Source
 from watchline.system.typed_files import composed
 
 PATTERNS = ("title", "text", "title_or_summary")
-LISTS = ("title_nouns", "link_hosts", "tags", "sources")
+LISTS = ("title_nouns", "link_hosts", "tags", "versions", "sources")
 
 Values = dict[str, str | list[str]]
 """By key of a rule's table. An empty value takes the key out."""
@@ -104,6 +104,8 @@ def _pattern(typed: str) -> str:
 def _list(name: str, words: Sequence[str], sources: Sequence[Source]) -> list[str]:
     if name == "sources":
         return list(dict.fromkeys(_source_id(word, sources) for word in words))
+    if name == "versions":
+        return list(dict.fromkeys(map(checked_version, words)))
     return [_host(word) if name == "link_hosts" else word for word in words]
 
 

@@ -13,14 +13,15 @@ from watchline.events.sources import Source
 from watchline.system.typed_files import TomlFile
 
 
-def with_folders(rules: Rules, sources: Sequence[Source]) -> Rules:
-    """The rules, knowing the sources of each folder that they name. A folder means what it does in a query."""
+def with_sources(rules: Rules, sources: Sequence[Source]) -> Rules:
+    """The rules, knowing which sources have versions, and which are in each folder, as a query means it."""
     names, in_folder = Names(sources, None), {}
     for typed in {folder for _, _, row in rules.tables() for folder in row.folders}:
         with suppress(UsageError):
             folder = Filter("folder", names.resolve("folder", typed)[0])
             in_folder[typed] = frozenset(source.id for source in sources if folder.has(source))
-    return rules.model_copy(update={"in_folder": in_folder})
+    with_versions = frozenset(source.id for source in sources if source.versions)
+    return rules.model_copy(update={"in_folder": in_folder, "with_versions": with_versions})
 
 
 def check_rule_names(file: TomlFile, rules: Rules, sources: Sequence[Source]) -> None:

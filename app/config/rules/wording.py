@@ -29,7 +29,7 @@ def conditions_in_words(rule: Conditions) -> list[Phrase]:
         if pattern
     ]
     lists = {"the title names": rule.title_nouns, "the link points to": rule.link_hosts, "it is tagged": rule.tags}
-    origins = {"its source is": rule.sources, "its folder is": rule.folders}
+    origins = {"its version is": rule.versions, "its source is": rule.sources, "its folder is": rule.folders}
     return phrases + [_shortened(start, words) for start, words in (lists | origins).items() if words]
 
 
