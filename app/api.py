@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from os import PathLike
 from typing import Any
@@ -29,6 +29,8 @@ class RunResult:
     """The `item-classified` payloads that the report lists."""
     failures: dict[str, str]
     """The reason for each source that could not be read, by its id."""
+    paused: list[str] = field(default_factory=list)
+    """The ids of the sources that were not checked. They are in `failures` too if no source was read."""
 
 
 def run(
@@ -45,7 +47,7 @@ def run(
         done = running.run(app, options, [] if feed is None else [feed])
     report = done.report.document()
     failures = {result.source_id: result.reason for result in done.failures}
-    return RunResult(report["id"], report["summary"], done.report.markdown(), report["items"], failures)
+    return RunResult(report["id"], report["summary"], done.report.markdown(), report["items"], failures, done.paused)
 
 
 def read_events(workspace: Folder = ".", *, type: str | None = None, after: int = 0) -> Iterator[Event]:

@@ -23,6 +23,7 @@ from watchline.consumers.recorder.clock import correct_clock
 from watchline.events import times
 from watchline.events.checks import CheckResult, RunOptions
 from watchline.events.errors import FileError, UsageError, suggest
+from watchline.events.source_events import PAUSED
 from watchline.events.sources import Source
 from watchline.projections.reports.rendering import Report
 
@@ -36,7 +37,13 @@ class Run:
 
     @property
     def failures(self) -> list[CheckResult]:
-        return [result for result in self.results if not result.succeeded]
+        """A paused source is one only if nothing was read, so that such a run cannot pass for "nothing new"."""
+        spared = () if self.read_nothing else (PAUSED,)
+        return [result for result in self.results if not result.succeeded and result.outcome not in spared]
+
+    @property
+    def paused(self) -> list[str]:
+        return [result.source_id for result in self.results if result.outcome == PAUSED]
 
     @property
     def read_nothing(self) -> bool:

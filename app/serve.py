@@ -17,7 +17,7 @@ from watchline.app.engine.scheduler import CheckQueue, Scheduler
 from watchline.app.engine.serve_plan import ServePlan
 from watchline.app.engine.waiting import WaitForChecks
 from watchline.app.imports import import_snapshot
-from watchline.app.ops.coverage import not_covered
+from watchline.app.ops.coverage import RESUMED, not_covered
 from watchline.app.ops.source_status import source_row
 from watchline.app.queues import queue_for_serve
 from watchline.app.reports import publish, write_snapshot
@@ -29,6 +29,7 @@ from watchline.events import times
 from watchline.events.checks import CheckResult, RunOptions
 from watchline.events.errors import ContractError, StorageError
 from watchline.events.item_events import ItemClassified
+from watchline.events.source_events import PAUSED, SourcePaused
 from watchline.projections.read_model import ReadModel
 from watchline.projections.reports.rendering import summary_line
 from watchline.system.files import file_hash
@@ -66,6 +67,7 @@ class _ServeLoop:
         self._next_upkeep = self._next_snapshot = 0.0
         self._snapshot_of: object = None
         self._snapshot_hash = ""
+        self._last_pause = 0
         self._report_wait, self._digest_wait = (WaitForChecks(self._plan, self._store) for _ in range(2))
         self._router, self._pacing = Router(app.workspace, self._store, config), Pacing()
         self._configure(config)
@@ -89,6 +91,7 @@ class _ServeLoop:
 
     def _step(self) -> None:
         self._reload()
+        self._withdraw_if_paused()
         self._scheduler.step()
         self._queue.consume()
         self._route_alerts()
@@ -131,6 +134,12 @@ class _ServeLoop:
             else:
                 sources, routes = counted(len(config.sources), "source"), counted(len(config.settings.route), "route")
                 logger.info("reloaded: %s, %s", sources, routes)
+
+    def _withdraw_if_paused(self) -> None:
+        """The checks that wait in this process are planned again, since one may be of the source that was paused."""
+        if self._last_pause != (last_pause := self._store.read(lambda state: state.log.last_of(SourcePaused))):
+            self._last_pause = last_pause
+            self._scheduler.configure(self._config)
 
     def _record_unchanged(self) -> None:
         self._app.recorder.record_unchanged(self._plan.unchanged.values())
@@ -198,7 +207,9 @@ class _ServeLoop:
         left_out, results = not_covered(state, rows, times.stamp(times.now())), []
         for source, row in zip(self._config.sources, rows, strict=True):
             request = self._config.request(source, known.get(source.id), RunOptions())
-            if row["outcome"] and "overdue" not in left_out.get(source.id, ()):
+            if row["state"] == PAUSED:
+                results.append(CheckResult.unmade(request, PAUSED, row["reason"]))
+            elif row["outcome"] and {"overdue", RESUMED}.isdisjoint(left_out.get(source.id, ())):
                 results.append(CheckResult.unmade(request, row["outcome"], row["reason"]))
             else:
                 results.append(CheckResult.unmade(request, "hold", "its check is overdue; see `watchline status`"))

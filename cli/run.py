@@ -9,11 +9,12 @@ from watchline.app import run as running
 from watchline.app.application import Watchline
 from watchline.app.dry_run import preview
 from watchline.app.ops import Row
+from watchline.app.ops.coverage import named
 from watchline.cli.console import JsonOption, RedisOption, application_of, print_json, print_table, progress_bar, say
 from watchline.events import times
 from watchline.events.checks import RunOptions
 from watchline.events.errors import WatchlineError
-from watchline.events.source_events import SUCCESSES
+from watchline.events.source_events import PAUSED, SUCCESSES, paused_reason
 from watchline.projections.reports.rendering import summary_line
 from watchline.text.plurals import counted
 
@@ -45,23 +46,35 @@ def run(
     with progress_bar("Checking sources") as progress:
         done = running.run(app, options, feeds or [], progress)
     report = done.report.published
-    for note in report.notes[:_NOTES_SHOWN]:
-        say(f"note: {note.source_id}: {note.note}")
-    if len(report.notes) > _NOTES_SHOWN:
-        more = counted(len(report.notes) - _NOTES_SHOWN, "more fetch note is", "more fetch notes are")
-        say(f"note: {more} in {app.workspace.report}")
+    _say_notes(done, app)
     if as_json:
         checks = [result.model_dump(include={"source_id", "outcome", "reason"}) for result in done.results]
         print_json({**done.report.document(), "checks": checks})
     elif not done.read_nothing or done.report.items:
         print(summary_line(report), flush=True)
     if done.read_nothing:
-        raise WatchlineError("no source could be read, so nothing is known about what is new; see the notes above")
+        why = "no source could be read"
+        if {result.source_id for result in done.results} - done.unlisted <= {*done.paused} and done.paused:
+            why = "every source that was to be checked is paused"
+        raise WatchlineError(f"{why}, so nothing is known about what is new; see the notes above")
     if report.mode == "seed":
         month_ago = times.stamp(times.now() - timedelta(days=30))[:10]
         say(f"To see what these sources published lately: watchline run --since {month_ago}")
     if strict and done.failures:
         raise typer.Exit(3)
+
+
+def _say_notes(done: running.Run, app: Watchline) -> None:
+    """Paused sources share one note, so that many of them cannot crowd out a failure."""
+    notes = done.report.published.notes
+    if len(done.paused) > 1:
+        say(f"note: not checked: {named(dict.fromkeys(done.paused, (PAUSED,)))}; see `watchline sources resume`")
+        notes = [note for note in notes if note.note != paused_reason(note.source_id)]
+    for note in notes[:_NOTES_SHOWN]:
+        say(f"note: {note.source_id}: {note.note}")
+    if len(notes) > _NOTES_SHOWN:
+        more = counted(len(notes) - _NOTES_SHOWN, "more fetch note is", "more fetch notes are")
+        say(f"note: {more} in {app.workspace.report}")
 
 
 def _dry_run(app: Watchline, options: RunOptions, feeds: list[str], as_json: bool, strict: bool) -> int:
@@ -71,7 +84,7 @@ def _dry_run(app: Watchline, options: RunOptions, feeds: list[str], as_json: boo
     else:
         print_table(("SOURCE", "OUTCOME", "ITEMS", "BASELINE", "NOTE"), map(_dry_run_cells, rows))
     say("A dry run: nothing was recorded or sent.")
-    read = [row["outcome"] in SUCCESSES for row in rows]
+    read = [row["outcome"] in SUCCESSES for row in rows if row["outcome"] != PAUSED]
     return 1 if not any(read) else 3 if strict and not all(read) else 0
 
 

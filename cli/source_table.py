@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from watchline.app.ops import Row
-from watchline.app.ops.coverage import GAP, SKIPPED
-from watchline.app.ops.troubles import UNCHECKED, Trouble, labels
+from watchline.app.ops.coverage import GAP, RESUMED, SKIPPED
+from watchline.app.ops.troubles import MUTED, UNCHECKED, Trouble, labels
 from watchline.events.times import from_now
 
 SOURCE_COLUMNS = ("SOURCE", "KIND", "STATE", "LAST CHECK", "NEXT", "NOTE")
@@ -12,7 +12,7 @@ SOURCE_COLUMNS = ("SOURCE", "KIND", "STATE", "LAST CHECK", "NEXT", "NOTE")
 
 def source_cells(row: Row, reasons: Sequence[str] = ()) -> tuple[str, ...]:
     """`reasons` say why it is not covered."""
-    label, note = labels(row, reasons)[0], row["reason"]
+    [label, *others], note = labels(row, reasons), row["reason"]
     if row["failures"] > 1:
         note += f" ({row['failures']} in a row, since {from_now(row['failing_since'])})"
     if label == "stale":
@@ -23,6 +23,10 @@ def source_cells(row: Row, reasons: Sequence[str] = ()) -> tuple[str, ...]:
         note = f"items may have been missed; see `watchline sources show {row['id']}`"
     elif label == "ok" and not row["has_entries"]:
         note = note or "nothing has matched yet"
+    elif label == RESUMED:
+        note = "`watchline run` or `serve` catches up"
+    if MUTED in others:
+        note = f"muted; {note}".removesuffix("; ")
     due = from_now(row["next_check"])
     return row["id"], row["kind"], label, from_now(row["last_check"]), "due" if "ago" in due else due, note
 

@@ -7,7 +7,7 @@ import typer
 from watchline.app.ops import Row
 from watchline.app.ops.health import Watched, recent_troubles, recently_not_covered, source_named
 from watchline.app.ops.log_filter import event_of
-from watchline.cli import source_edits, source_fixes
+from watchline.cli import source_edits, source_fixes, source_switches
 from watchline.cli.console import JsonOption, application_of, group, print_json, print_table, say
 from watchline.cli.log import document, print_events
 from watchline.cli.source_table import SOURCE_COLUMNS, source_cells, trouble_lines
@@ -87,6 +87,10 @@ def show(
 app.command()(source_edits.add)
 app.command()(source_edits.rename)
 app.command("file")(source_edits.file_in_folder)
+app.command()(source_switches.pause)
+app.command()(source_switches.resume)
+app.command()(source_switches.mute)
+app.command()(source_switches.unmute)
 app.command()(source_edits.remove)
 app.command("import")(source_edits.import_opml)
 app.command("export")(source_edits.export_opml)

@@ -1,6 +1,6 @@
 """The events about sources and their checks."""
 
-from typing import Literal
+from typing import Final, Literal
 
 from pydantic import Field
 
@@ -10,7 +10,10 @@ WATERMARK = "watermark"
 """The key of a watch's cursor: epoch microseconds, up to which all its activity is recorded."""
 BROKE, RECOVERED, FIRED = "source-broke", "source-recovered", "watch-fired"
 Cursor = dict[str, str | int]
-Outcome = Literal["clean", "dirty", "hold", "ratelimited", "error", "misconfig"]
+RecordedOutcome = Literal["clean", "dirty", "hold", "ratelimited", "error", "misconfig"]
+Outcome = Literal[RecordedOutcome, "paused"]
+"""A paused source is not checked, so that outcome is never in the log."""
+PAUSED: Final = "paused"
 SUCCESSES = ("clean", "dirty")
 
 
@@ -26,6 +29,43 @@ class SourceListed(Payload):
     url: str
     homepage: str
     renamed_from: str = ""
+
+
+class SourceSwitched(Payload):
+    source_id: Text
+    by: str = Field(default="", description="The person who did it, if they were signed in.")
+
+
+class SourcePaused(SourceSwitched):
+    """No check of the source begins until it is resumed."""
+
+    type = "source-paused"
+    gist = "not checked from here on"
+
+
+def paused_reason(source_id: str) -> str:
+    return f"it is paused; to check it again: watchline sources resume {source_id}"
+
+
+class SourceResumed(SourceSwitched):
+    """The source is due at once, and its next check carries on from its last."""
+
+    type = "source-resumed"
+    gist = "checked again"
+
+
+class SourceMuted(SourceSwitched):
+    """The source's news is recorded as `muted` from here on."""
+
+    type = "source-muted"
+    gist = "nobody is told of its items"
+
+
+class SourceUnmuted(SourceSwitched):
+    """The source's news is told again from here on. What was recorded as `muted` stays so."""
+
+    type = "source-unmuted"
+    gist = "its items are told again"
 
 
 class ImportedEntry(Part):
@@ -80,6 +120,7 @@ class CatalogSeen(Payload):
     source_id: Text
     models: list[CatalogModel]
     drift: list[Drift]
+    muted: bool = Field(default=False, description="The catalog was muted, so no route is told.")
 
 
 class Pace(Part):
@@ -100,7 +141,7 @@ class SourceChecked(Payload):
     gist = "{outcome}: {reason}"
     route_names = (type, BROKE, RECOVERED, FIRED)
     source_id: Text
-    outcome: Outcome
+    outcome: RecordedOutcome
     reason: str
     cursor: Cursor
     check_id: Text
@@ -125,6 +166,7 @@ class SourceChecked(Payload):
     note: str = Field(default="", description="What a successful check could not fetch, such as an article.")
     left: tuple[str, ...] = Field(default=(), description="The ids of the items that its document has stopped listing.")
     returned: tuple[str, ...] = Field(default=(), description="Those that had left, and are listed again unchanged.")
+    muted: bool = Field(default=False, description="It found news in a muted source, so no route is told of that.")
 
 
 class SetBack(Part):

@@ -93,10 +93,13 @@ def explain(
 
 
 def status(app: Watchline) -> Row:
-    """How the sources, the fleet and its queues stand, and what needs a person. Of many, only the unwell."""
+    """How the sources, the fleet and its queues stand, and what needs a person.
+
+    Of many sources, only those that are unwell, paused or muted are listed.
+    """
     found = app.status()
     sources = found["sources"]
-    unwell = [row for row in sources if row["state"] != "ok" or row["id"] in found["not_covered"]]
+    unwell = [row for row in sources if row["state"] != "ok" or row["muted_at"] or row["id"] in found["not_covered"]]
     shown = sources if len(sources) <= _ROWS else unwell
     return found | {"source_count": len(sources), "sources": shown}
 

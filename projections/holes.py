@@ -1,4 +1,4 @@
-"""The holes in each source's coverage: gaps, refreshes and failures. A run of failures is one row."""
+"""The holes in each source's coverage: gaps, refreshes, pauses and failures. A run of failures is one row."""
 
 import sqlite3
 from collections.abc import Sequence
@@ -7,16 +7,23 @@ from typing import Literal, NamedTuple
 import orjson
 
 from watchline.events.envelope import Event
-from watchline.events.source_events import SUCCESSES, CoverageGap, SourceChecked, SourcesUnchanged
+from watchline.events.source_events import (
+    SUCCESSES,
+    CoverageGap,
+    SourceChecked,
+    SourcePaused,
+    SourceResumed,
+    SourcesUnchanged,
+)
 from watchline.projections.sources.keys import KeyedProjection
 from watchline.store.queries import Queries
 
 _OPEN = "9999"
-"""The end of a run of failures that no success has ended yet."""
+"""The end of a run of failures that no success has ended yet, and of a pause that still lasts."""
 _RECOVERED = "entries that had dropped off were read from older pages"
 
 _TABLES = """
--- Gaps, refreshes and runs of failures. `position` is that of the event that opened each.
+-- Gaps, refreshes, pauses and runs of failures. `position` is that of the event that opened each.
 -- For a gap that older pages narrowed, `until` is when it was found, and `narrowed_to` is its end.
 CREATE TABLE holes (
     source INTEGER, position INTEGER, since TEXT, until TEXT, state TEXT, reason TEXT,
@@ -29,7 +36,7 @@ CREATE INDEX holes_by_end ON holes (source, until);
 class Hole(NamedTuple):
     start: str
     end: str
-    state: Literal["gap", "recovered", "failed", "skipped"]
+    state: Literal["gap", "recovered", "failed", "skipped", "paused"]
     reason: str
     checks: int
     """How many failed."""
@@ -42,11 +49,22 @@ class Hole(NamedTuple):
 
 
 class HoleProjection(KeyedProjection):
-    name, version, tables = "holes", 2, _TABLES
+    name, version, tables = "holes", 3, _TABLES
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
         self.handle({CoverageGap: self._gap, SourceChecked: self._checked, SourcesUnchanged: self._unchanged})
+        self.handle({SourcePaused: self._paused, SourceResumed: self._resumed})
+
+    def _paused(self, event: Event[SourcePaused]) -> None:
+        reason = f"paused by {event.payload.by}" if event.payload.by else "paused"
+        self._add(self._key(event.payload.source_id), event.position, event.timestamp, _OPEN, "paused", reason)
+
+    def _resumed(self, event: Event[SourceResumed]) -> None:
+        self._run(
+            "UPDATE holes SET until = ?1, since = min(since, ?1) WHERE source = ?2 AND until = ?3 AND state = 'paused'",
+            (event.timestamp, self._key(event.payload.source_id), _OPEN),
+        )
 
     def _gap(self, event: Event[CoverageGap]) -> None:
         gap = event.payload
@@ -58,7 +76,7 @@ class HoleProjection(KeyedProjection):
     def _checked(self, event: Event[SourceChecked]) -> None:
         position, checked = event.position, event.payload
         source = self._key(checked.source_id)
-        at, failures = checked.checked_at, f"WHERE source = {source} AND until = '{_OPEN}'"
+        at, failures = checked.checked_at, f"WHERE source = {source} AND until = '{_OPEN}' AND state = 'failed'"
         was_failing = bool(self._run(f"SELECT 1 FROM holes {failures}").fetchall())
         if checked.outcome not in SUCCESSES:
             if not was_failing:
@@ -70,7 +88,8 @@ class HoleProjection(KeyedProjection):
         if was_failing:
             self._run(
                 "UPDATE holes SET until = :at, since = min(since, :at), caught_up = NOT EXISTS"
-                " (SELECT 1 FROM holes AS later WHERE later.source = holes.source AND later.position > holes.position)"
+                " (SELECT 1 FROM holes AS later WHERE later.source = holes.source AND later.position > holes.position"
+                " AND later.state != 'paused')"
                 f" {failures}",
                 {"at": at},
             )
@@ -105,7 +124,7 @@ class Holes(Queries):
 
     def failing_since(self, source: int) -> str | None:
         """When the run of failures began that no success has ended yet."""
-        query = "SELECT since FROM holes INDEXED BY holes_by_end WHERE source = ? AND until = ?"
+        query = "SELECT since FROM holes INDEXED BY holes_by_end WHERE source = ? AND until = ? AND state = 'failed'"
         return self._value(query, source, _OPEN) or None
 
     def missed(self, source_ids: Sequence[str], since: str, until: str, *, or_found: bool) -> list[tuple[str, str]]:

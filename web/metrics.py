@@ -22,7 +22,7 @@ from watchline.text.escaping import one_line
 from watchline.web.pages import WebPage
 from watchline.web.site import WebContext
 
-_STATES = ("ok", "new", "empty", "stale", "overdue", "stalled", "failing")
+_STATES = ("ok", "new", "empty", "stale", "overdue", "stalled", "failing", "paused")
 
 Samples = Iterable[tuple[Sequence[str], float]]
 
@@ -74,6 +74,9 @@ def _of_sources(status: Row) -> Iterator[Metric]:
     yield _gauge(
         "source_recent_gaps", "Possible gaps in the last 7 days.", by, (([row["id"]], gaps[row["id"]]) for row in rows)
     )
+    for name in ("paused", "muted"):
+        switched = (([row["id"]], bool(row[f"{name}_at"])) for row in rows)
+        yield _gauge(f"source_{name}", f"Whether a source is {name}.", by, switched)
     covered = (([row["id"]], row["id"] not in status["not_covered"]) for row in rows)
     yield _gauge("source_covered", "Whether a source is covered over the last 7 days.", by, covered)
     read = (([row["id"]], _seconds(row["last_success"])) for row in rows if row["last_success"])

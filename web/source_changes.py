@@ -1,7 +1,8 @@
-"""Renaming, filing and removing a source."""
+"""Renaming, filing, pausing, muting and removing a source."""
 
 from collections.abc import Callable
 from functools import partial
+from typing import get_args
 
 from starlette.datastructures import FormData
 from starlette.requests import Request
@@ -9,12 +10,13 @@ from starlette.responses import RedirectResponse, Response
 
 from watchline.app.people.roles import Right
 from watchline.app.sources.service import SourceService
+from watchline.app.sources.switches import Switch, switch
 from watchline.events.errors import UsageError
 from watchline.events.sources import Source
 from watchline.text.masking import tokens_masked
 from watchline.web.forms import field
 from watchline.web.pages import WebAction, WebPage
-from watchline.web.site import WebContext
+from watchline.web.site import WebContext, person_of
 from watchline.web.source_checks import source_service
 from watchline.web.templating import page
 
@@ -45,6 +47,13 @@ def change(
     return RedirectResponse(f"/sources/{source.id}/edit?saved={name}", 303)
 
 
+def flip(action: Switch, site: WebContext, request: Request, form: FormData) -> Response:
+    site.store  # noqa: B018 - it raises if the log is gone, where this would begin a new one.
+    changed, unchanged = switch(site.app, action, [request.path_params["source_id"]], person_of(request).name)
+    [source] = changed + unchanged
+    return RedirectResponse(f"/sources/{source.id}", 303)
+
+
 def confirm_removal(site: WebContext, request: Request) -> Response:
     service = source_service(site)
     source = service.named(request.path_params["source_id"])
@@ -64,4 +73,5 @@ ACTIONS = (
     WebAction("/sources/{source_id}/rename", partial(change, "title", SourceService.rename), Right.CONFIGURE),
     WebAction("/sources/{source_id}/file", partial(change, "folder", SourceService.file), Right.CONFIGURE),
     WebAction("/sources/{source_id}/remove", remove, Right.CONFIGURE),
+    *(WebAction(f"/sources/{{source_id}}/{name}", partial(flip, name), Right.CONFIGURE) for name in get_args(Switch)),
 )

@@ -9,6 +9,7 @@ from starlette.responses import RedirectResponse, Response
 from watchline.app.people.roles import Right
 from watchline.app.sources.background import RunningCheck
 from watchline.app.sources.service import SourceService
+from watchline.events.source_events import PAUSED
 from watchline.web.pages import WebAction, WebPage
 from watchline.web.site import WebContext
 from watchline.web.templating import page
@@ -39,9 +40,10 @@ def outcome(site: WebContext, request: Request) -> Response:
     only = check.sources[0] if len(check.sources) == 1 else None
     is_done = check.wait(_WAIT_SECONDS)
     results = check.results if is_done else []
-    failed = [result for result in results if not result.succeeded]
+    paused = [result for result in results if result.outcome == PAUSED]
+    failed = [result for result in results if not result.succeeded and result.outcome != PAUSED]
     items = "/?" + urlencode({"view": "all", **({"source": only.id} if only else {})})
-    if is_done and not (failed or check.error) and request.query_params.get("then") == "items":
+    if is_done and not (failed or paused or check.error) and request.query_params.get("then") == "items":
         return RedirectResponse(items, 303)
     response = page(
         request,
@@ -51,6 +53,7 @@ def outcome(site: WebContext, request: Request) -> Response:
         only=only,
         items=items,
         failed=failed,
+        paused=paused,
         with_news=[result for result in results if result.outcome == "dirty"],
         titles={source.id: source.title for source in check.sources},
     )

@@ -14,10 +14,11 @@ LABELS = {
     "failed": "failed",
     "recovered": "missed, then recovered",
     "skipped": "skipped by --refresh",
+    "paused": "paused",
     "unchecked": "not checked",
     "unread": "too many holes to draw",
 }
-HOLES = ("recovered", "failed", "skipped", "gap")
+HOLES = ("paused", "recovered", "failed", "skipped", "gap")
 """In the order of drawing."""
 
 _HOLES_AT_MOST = 300
@@ -40,13 +41,13 @@ def strip(state: ReadModel, row: Row, now: datetime, days: int) -> list[Bar]:
     """`row` is the source's, from `Watched`."""
     length = timedelta(days=days)
     spans = coverage_of(state, row, times.stamp(now - length), limit=_HOLES_AT_MOST)["spans"]
-    still_failing = next((span for span in reversed(spans) if span["state"] == "failed" and row["failures"]), None)
+    failing_since = state.holes.failing_since(known.key) if (known := state.sources.get(row["id"])) else None
 
     def bar(span: Row) -> Bar:
         left, right = (min(1, max(0, 1 - (now - times.parse(span[end])) / length)) * 100 for end in ("from", "to"))
         width = max(right - left, _NARROWEST if span["state"] != "unchecked" else 0)
         place = round(min(left, 100 - width), 2), round(width, 2)
-        is_over = span["state"] == "failed" and span is not still_failing
+        is_over = span["state"] == "failed" and not (failing_since and span["to"] > failing_since)
         shape, label = ("recovered", "failed, then recovered") if is_over else (span["state"], LABELS[span["state"]])
         return Bar(shape, span["from"], span["to"], span["reason"], *place, label)
 

@@ -93,6 +93,8 @@ def next_check(
     # The jitter only makes a check earlier. It comes from the inputs, so every process works out the same time.
     early = _JITTER * crc32(f"{source.id} {last}".encode()) / 2**32
     due = times.parse(last) + timedelta(seconds=wait * (1 - early))
+    if state.resumed_at and last < state.resumed_at:
+        due = times.parse(state.resumed_at)
     return max(due, times.parse(state.retry_at)) if state.retry_at else due
 
 

@@ -7,9 +7,11 @@ from datetime import datetime
 from watchline.app.config.settings import Configuration
 from watchline.app.engine.holds import HostHolds
 from watchline.consumers.recorder.clock import trusted
+from watchline.consumers.recorder.listings import listings
 from watchline.events import times
 from watchline.events.checks import CheckResult, Request, RunOptions
 from watchline.events.hosts import held_reason
+from watchline.events.source_events import PAUSED, paused_reason
 from watchline.events.sources import Source
 from watchline.projections.read_model import ReadModel
 
@@ -85,14 +87,25 @@ class RunPlan:
 def requests_for(
     config: Configuration, sources: Sequence[Source], options: RunOptions, state: ReadModel
 ) -> tuple[list[Request], list[CheckResult]]:
-    """The requests for these sources, and a result for each source whose host has asked us to wait."""
+    """The requests for these sources, and a result for each that is paused or whose host has asked us to wait."""
     logged, now = {source.id: source for source in state.sources.all()}, times.stamp(times.now())
     known = {source.id: trusted(state, source, logged.get(source.id), now) for source in config.sources}
     holds, requests, held = HostHolds(config.sources, known), [], []
+    paused = paused_ids(state, config.sources)
     for source in sorted(sources, key=lambda source: holds.sort_key(source, known[source.id])):
         request = config.request(source, known[source.id], options, log=state)
-        if (until := holds.until(source)) > now:
+        if source.id in paused:
+            held.append(CheckResult.unmade(request, PAUSED, paused_reason(source.id)))
+        elif (until := holds.until(source)) > now:
             held.append(CheckResult.unmade(request, "ratelimited", held_reason(until)))
         else:
             requests.append(request)
     return requests, held
+
+
+def paused_ids(state: ReadModel, listed: Sequence[Source]) -> set[str]:
+    """By their listed ids. A dry run records no rename, so the log may still have one under its former id."""
+    if not (paused := state.sources.paused()):
+        return paused
+    now = {one.renamed_from: one.source_id for one in listings(state.sources.listings(), listed) if one.renamed_from}
+    return {now.get(name, name) for name in paused if name in now or name not in now.values()}

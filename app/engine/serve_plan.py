@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from watchline.app.config.schedule import Schedule, look_back_period, next_check
 from watchline.app.config.settings import Configuration
 from watchline.app.engine.holds import HostHolds
 from watchline.events import times
 from watchline.events.checks import CheckResult, Request, RunOptions
-from watchline.events.source_events import SUCCESSES
+from watchline.events.source_events import SUCCESSES, SourceResumed
 from watchline.events.sources import Source
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
@@ -17,6 +17,7 @@ from watchline.projections.sources.state import SourceState
 logger = logging.getLogger(__name__)
 
 _RETRY_AFTER = timedelta(seconds=1)
+_NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 class ServePlan:
@@ -33,6 +34,9 @@ class ServePlan:
         """A look-back counts only once its check has succeeded."""
         self._failing: dict[str, str] = {}
         self._edited: set[str] = set()
+        self._last_resume = 0
+        self._asked_since: dict[str, str | None] = {}
+        """By source: the resume after which it has been asked. A worker's slow clock may date that check before it."""
         self._config = config
         self._schedule = schedule
 
@@ -58,9 +62,13 @@ class ServePlan:
             self.forget([name for name, at in self.checked.items() if at > stamp])
             self._due.clear()
         self._planned_at = now
+        if self._last_resume != (last_resume := state.log.last_of(SourceResumed)):
+            self._last_resume = last_resume
+            self._due.clear()
         due = self._not_held(list(self._due_sources(now, state)), now, state)
         requests = [self._request(source, past, now, state) for source, past in due]
         self.under_way.update(request.source.id for request in requests)
+        self._asked_since |= {source.id: past.resumed_at for source, past in due if past.resumed_at}
         self._edited -= self.under_way
         return requests
 
@@ -69,8 +77,12 @@ class ServePlan:
             if source.id in self.under_way or self._due.get(source.id, now) > now:
                 continue
             past = state.sources.get(source.id) or SourceState()
+            if past.resumed_at and past.resumed_at == self._asked_since.get(source.id):
+                past = past._replace(resumed_at=None)
             due = next_check(source, past, self.checked.get(source.id), self._schedule)
-            if due and due > now and source.id not in self._edited:
+            if past.paused_at:
+                self._due[source.id] = _NEVER
+            elif due and due > now and source.id not in self._edited:
                 self._due[source.id] = due
             else:
                 yield source, past
@@ -124,4 +136,5 @@ class ServePlan:
     def retry(self, requests: Iterable[Request], now: datetime) -> None:
         for request in requests:
             self.under_way.discard(request.source.id)
+            self._asked_since.pop(request.source.id, None)
             self._due[request.source.id] = now + _RETRY_AFTER

@@ -142,7 +142,12 @@ def completeness(state: ReadModel, watched: Watched, source_ids: list[str] | Non
         "covered": len(rows) - len(left_out),
         "until": min((row["last_success"] for row in rows if row["id"] not in left_out), default=None),
         "not_covered": [
-            {"id": row["id"], "title": row["title"], "why": left_out[row["id"]], "detail": row["reason"]}
+            {
+                "id": row["id"],
+                "title": row["title"],
+                "why": left_out[row["id"]],
+                "detail": "" if row["paused_at"] else row["reason"],
+            }
             for row in rows
             if row["id"] in left_out
         ],

@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from watchline.app.ops import Row
 from watchline.consumers.recorder.contract import STALL_SECONDS
 from watchline.events import times
+from watchline.events.source_events import PAUSED
 from watchline.projections.read_model import ReadModel
 from watchline.projections.spans import Span, spans
 
 UNWELL = ("failing", "stalled", "overdue")
 """The states of a source that is not being read, and needs a person."""
 GAP, SKIPPED, BEHIND, BEST_EFFORT = "possible gap", "skipped by --refresh", "behind", "best effort"
-NOT_WATCHED = "not watched yet"
+NOT_WATCHED, RESUMED = "not watched yet", "not read since its pause"
 _NAMED_AT_MOST = 20
 
 
@@ -20,8 +21,8 @@ def not_covered(
 ) -> dict[str, list[str]]:
     """The sources that are not covered in this time, with the reasons. The rest are covered up to their last check.
 
-    `rows` are from `source_row`. Failures that the next check caught up on leave nothing out. With `or_found`, an
-    earlier gap counts if it was found in this time, or no digest might ever tell of it.
+    `rows` are from `source_row`. Failures and pauses that the next check caught up on leave nothing out. With
+    `or_found`, an earlier gap counts if it was found in this time, or no digest might ever tell of it.
     """
     now = times.stamp(times.now())
     until = min(until or now, now)
@@ -36,8 +37,11 @@ def not_covered(
 
 def _shortfalls(row: Row, until: str) -> list[str]:
     reached = row["last_success"]
-    if row["state"] in (*UNWELL, "removed") and (not reached or reached < until or until >= (row["last_check"] or "")):
+    is_unread = not reached or reached < until or until >= (row["last_check"] or "")
+    if is_unread and row["state"] in (*UNWELL, PAUSED, "removed"):
         return [row["state"]]
+    if is_unread and row["resumed_at"]:
+        return [RESUMED]
     if not reached or not row["watched_since"] or row["watched_since"] > until:
         return [NOT_WATCHED]
     if (times.parse(min(until, row["last_check"] or until)) - times.parse(reached)).total_seconds() > STALL_SECONDS:
@@ -78,8 +82,9 @@ def coverage_of(state: ReadModel, row: Row, since: str = "", until: str = "", *,
 
 
 def with_holes(coverages: Sequence[Row]) -> list[Row]:
-    """The results of `coverage_of` that are not covered, or that have failed at some time."""
-    return [one for one in coverages if not one["covered"] or any(span["state"] == "failed" for span in one["spans"])]
+    """The results of `coverage_of` that are not covered, or that have failed or been paused at some time."""
+    unread = ("failed", PAUSED)
+    return [one for one in coverages if not one["covered"] or any(span["state"] in unread for span in one["spans"])]
 
 
 def named(left_out: Mapping[str, Sequence[str]]) -> str:

@@ -102,7 +102,7 @@ class Watched:
 
 
 def _wait_for_host(row: Row, until: str) -> None:
-    if until > max(times.stamp(times.now()), row["next_check"] or ""):
+    if until > max(times.stamp(times.now()), row["next_check"] or "") and not row["paused_at"]:
         row["next_check"] = until
         row["reason"] = row["reason"] or f"its host's Retry-After runs until {times.whole_seconds(until)}"
 

@@ -8,6 +8,7 @@ from watchline.app.ops import Row
 from watchline.consumers.recorder.clock import trusted
 from watchline.consumers.recorder.contract import STALL_SECONDS
 from watchline.events import playlists, times
+from watchline.events.source_events import PAUSED, paused_reason
 from watchline.events.sources import Source, Watch
 from watchline.producers.registry import built_in
 from watchline.projections.read_model import ReadModel
@@ -39,7 +40,7 @@ def source_row(
     elif not checked_at and past.version.strip("+") and past.watched_since:
         standing, reason = "overdue", CLOCK_WAS_AHEAD
     elif not checked_at:
-        since = times.parse(past.listed_at) if past.listed_at else now
+        since = times.parse(past.resumed_at or past.listed_at or stamp)
         standing = "new" if heartbeat and now - since < timedelta(minutes=5) else "overdue"
     elif is_overdue(source, past, due, schedule, as_of or now):
         standing = "overdue"
@@ -64,10 +65,18 @@ def source_row(
         "newest_entry": past.pace and past.pace.newest,
         "window": past.pace and past.pace.window,
         "next_check": times.stamp(due) if due else None,
+        "paused_at": past.paused_at,
+        "resumed_at": past.resumed_at if (checked_at or "") < (past.resumed_at or "") else None,
+        "muted_at": past.muted_at,
     }
     if past.pace and playlists.is_full_playlist(source.url, past.pace.window):
         row |= {"best_effort": True, "reason": reason or f"best effort: {playlists.FULL}"}
-    return row | _watch_row(source.watch, past, row, stamp) if source.watch else row
+    if source.watch:
+        row |= _watch_row(source.watch, past, row, stamp)
+    if past.paused_at:
+        not_failing = {"failures": 0, "failing_since": None, "next_check": None}
+        row |= {"state": PAUSED, "reason": paused_reason(source.id), **not_failing}
+    return row
 
 
 def _watch_row(watch: Watch, past: SourceState, row: Row, now: str) -> Row:

@@ -8,18 +8,19 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from watchline.app.ops import Row
-from watchline.app.ops.coverage import BEHIND, BEST_EFFORT, GAP, NOT_WATCHED, SKIPPED
+from watchline.app.ops.coverage import BEHIND, BEST_EFFORT, GAP, NOT_WATCHED, RESUMED, SKIPPED
 from watchline.app.ops.next_steps import after_failure
 from watchline.app.ops.source_status import CLOCK_WAS_AHEAD
 from watchline.events import times
+from watchline.events.source_events import PAUSED
 from watchline.projections.holes import Hole
 from watchline.projections.read_model import ReadModel
 from watchline.text.plurals import counted
 
-UNCHECKED, RECOVERED = "not checked yet", "recovered"
+UNCHECKED, RECOVERED, MUTED = "not checked yet", "recovered", "muted"
 LABELS = (
-    *("failing", "stalled", "overdue", GAP, SKIPPED, BEHIND, "empty", "stale"),
-    *(UNCHECKED, BEST_EFFORT, NOT_WATCHED, "removed", "ok"),
+    *("failing", "stalled", "overdue", PAUSED, GAP, SKIPPED, BEHIND, RESUMED, "empty", "stale"),
+    *(UNCHECKED, BEST_EFFORT, NOT_WATCHED, "removed", MUTED, "ok"),
 )
 """The most pressing first."""
 
@@ -51,10 +52,11 @@ def reasons_in_words(rows: Sequence[Row], left_out: Mapping[str, list[str]]) -> 
 
 
 def labels(row: Row, reasons: Sequence[str]) -> list[str]:
-    """The most pressing first. It is `ok` only if the source is both read and covered."""
+    """The most pressing first. It is `ok` only if the source is read, covered and not muted."""
+    muted = [MUTED] if row["muted_at"] and row["state"] != "removed" else []
     if is_unchecked(row):
-        return [UNCHECKED]
-    return sorted({row["state"], *reasons} - {"ok"}, key=LABELS.index) or ["ok"]
+        return [UNCHECKED, *muted]
+    return sorted({row["state"], *reasons, *muted} - {"ok"}, key=LABELS.index) or ["ok"]
 
 
 def troubles(state: ReadModel, row: Row, reasons: Sequence[str], since: str, *, serving: bool) -> list[Trouble]:
@@ -63,7 +65,8 @@ def troubles(state: ReadModel, row: Row, reasons: Sequence[str], since: str, *, 
     found = [_trouble(label, row, holes, serving) for label in labels(row, reasons) if label != "ok"]
     lately = times.stamp(times.now() - _RECOVERED_FOR)
     failed = next((hole for hole in holes if hole.state == "failed"), None)
-    if failed and not failed.is_open and failed.end >= lately and row["state"] not in ("overdue", "removed"):
+    is_read = row["state"] not in ("overdue", PAUSED, "removed")
+    if failed and not failed.is_open and failed.end >= lately and is_read:
         caught_up = ", and has caught up" if failed.caught_up and not reasons else ""
         meaning = f"It is being read again after {counted(failed.checks, 'failed check')}{caught_up}."
         found.append(Trouble(RECOVERED, meaning, since=failed.end))
@@ -114,9 +117,21 @@ def _trouble(label: str, row: Row, holes: Sequence[Hole], serving: bool) -> Trou
             "Look at its site. If newer posts are there, the feed has moved: put the new address in place of this one.",
             row["newest_entry"],
         ),
+        PAUSED: (
+            "It is paused, so it is not checked and its new items are not arriving.",
+            f"Resume it to catch up: `watchline sources resume {row['id']}`.",
+            row["paused_at"],
+        ),
+        RESUMED: ("It was resumed, and its next check will catch up.", run, row["resumed_at"]),
+        MUTED: (
+            "It is muted: its items are recorded, and nobody is told of them.",
+            f"To be told of later ones, unmute it: `watchline sources unmute {row['id']}`.",
+            row["muted_at"],
+        ),
         "removed": ("It is no longer checked. Its items are kept.", "Add it again to carry on with it.", None),
     }[label]
-    return Trouble(label, meaning, step, since, detail="" if label in ("empty", "stale", "removed") else row["reason"])
+    is_plain = label in ("empty", "stale", "removed", RESUMED, MUTED) or row["paused_at"]
+    return Trouble(label, meaning, step, since, detail="" if is_plain else row["reason"])
 
 
 def _missed(label: str, row: Row, holes: Sequence[Hole]) -> Trouble:

@@ -57,7 +57,7 @@ class SourceStanding:
         rows, state = self._rows_of(route), self._state
         left_out = reasons_in_words(rows, not_covered(state, rows, min(last.at, times.stamp(times.now()))))
         for row in rows:
-            if row["id"] in left_out and row["reason"]:
+            if row["id"] in left_out and row["reason"] and not row["paused_at"]:
                 left_out[row["id"]].append(cut(row["reason"], _REASON_CHARS))
             if row["id"] in self._unclassified:
                 left_out.setdefault(row["id"], []).append(_UNCLASSIFIED)

@@ -36,7 +36,7 @@ def set_back(state: ReadModel, source: Source | None, past: SourceState, now: st
         and (mark := past.watermark or start or 0) > times.micros(now)
         and (was_listed_ahead or mark != start)
     )
-    latest = max(past.checked_at or "", past.covered_at or "", past.read_at or "")
+    latest = max(past.checked_at or "", past.covered_at or "", past.read_at or "", past.resumed_at or "")
     if not (was_listed_ahead or is_mark_ahead or latest > now) or now < _UNSET:
         return None
     newest = next((date for date, seen in state.items.dates_seen(past.key, now) if date <= seen <= now), None)

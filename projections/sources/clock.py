@@ -7,12 +7,14 @@ from watchline.events.source_events import WATERMARK, SetBack
 from watchline.projections.sources.state import SourceState
 
 _SINCE = ("covered_at", "listed_at", "unread_since", "pruned_before", "version_at", "progress_at")
+_SWITCHED = ("paused_at", "resumed_at", "muted_at")
 
 
 def corrected(past: SourceState, back: SetBack) -> SourceState:
     """Forget the last check too, so that the source is due at once, is read whole, and its result is recorded."""
     past = past._replace(checked_at=None, outcome=None, read_at=None, retry_at=None, due_at=None)
     past = past._replace(**{name: back.to for name in _SINCE if (getattr(past, name) or "") > back.at})  # type: ignore[arg-type]
+    past = past._replace(**{name: back.at for name in _SWITCHED if (getattr(past, name) or "") > back.at})  # type: ignore[arg-type]
     if past.watched_since:
         past = past._replace(watched_since=min(past.watched_since, back.at))
     if (pace := past.pace) and (pace.newest or "") > times.whole_seconds(back.at):

@@ -18,14 +18,19 @@ from watchline.events.source_events import (
     SourceChecked,
     SourceImported,
     SourceListed,
+    SourceMuted,
+    SourcePaused,
+    SourceResumed,
     SourcesUnchanged,
+    SourceUnmuted,
 )
 from watchline.projections.items.projection import SNAPSHOT_ENTRIES
 from watchline.projections.sources.clock import corrected
 from watchline.projections.sources.keys import KeyedProjection
 from watchline.projections.sources.state import UNFINISHED, SourceState
 
-_HISTORY = (SourceListed, SourceImported, SourceChecked, CoverageGap, ItemsRekeyed, ItemsDamped)
+_SWITCHES = (SourcePaused, SourceResumed, SourceMuted, SourceUnmuted)
+_HISTORY = (SourceListed, SourceImported, SourceChecked, CoverageGap, ItemsRekeyed, ItemsDamped, *_SWITCHES)
 """The events that `source_events` lists."""
 _COLUMNS = ", ".join(name.removesuffix("_json") for name in SourceState._fields[1:])
 
@@ -38,7 +43,8 @@ CREATE TABLE sources (
     outcome TEXT, reason TEXT DEFAULT '', retry_at TEXT, failures INTEGER DEFAULT 0,
     listed_at TEXT, version_at TEXT, read_at TEXT, pace TEXT,
     errors INTEGER DEFAULT 0, holds INTEGER DEFAULT 0, due_at TEXT, progress_at TEXT,
-    gap_version TEXT, catalog_position INTEGER, watched_since TEXT, look_back_floor INTEGER
+    gap_version TEXT, catalog_position INTEGER, watched_since TEXT, look_back_floor INTEGER,
+    paused_at TEXT, resumed_at TEXT, muted_at TEXT
 );
 CREATE TABLE source_events (source INTEGER, position INTEGER, PRIMARY KEY (source, position)) WITHOUT ROWID;
 CREATE TABLE former_ids (id TEXT PRIMARY KEY, source INTEGER) WITHOUT ROWID;
@@ -47,7 +53,7 @@ CREATE TABLE failed_checks (id TEXT PRIMARY KEY) WITHOUT ROWID;
 
 
 class SourceProjection(KeyedProjection):
-    name, version, tables, reads = "sources", 1, _TABLES, ()
+    name, version, tables, reads = "sources", 2, _TABLES, ()
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -60,6 +66,10 @@ class SourceProjection(KeyedProjection):
                 CatalogSeen: self._catalog_seen,
                 SourceChecked: self._source_checked,
                 SourcesUnchanged: self._sources_unchanged,
+                SourcePaused: self._paused,
+                SourceResumed: self._resumed,
+                SourceMuted: lambda event: self._update(event.payload.source_id, "muted_at = ?", event.timestamp),
+                SourceUnmuted: lambda event: self._update(event.payload.source_id, "muted_at = NULL"),
                 **dict.fromkeys((ItemSeen, ItemsDamped, ItemsCompleted), self._check_begun),
             }
         )
@@ -123,6 +133,18 @@ class SourceProjection(KeyedProjection):
             imported.last_fetched_at,
             imported.last_fetched_at if len(imported.entries) >= SNAPSHOT_ENTRIES else None,
         )
+
+    def _paused(self, event: Event[SourcePaused]) -> None:
+        """If it was never read, its first check must answer for the time since, as it does after a failure."""
+        self._update(
+            event.payload.source_id,
+            "paused_at = coalesce(paused_at, ?1), resumed_at = NULL,"
+            " unread_since = coalesce(unread_since, ?1), watched_since = coalesce(watched_since, ?1)",
+            event.timestamp,
+        )
+
+    def _resumed(self, event: Event[SourceResumed]) -> None:
+        self._update(event.payload.source_id, "paused_at = NULL, resumed_at = ?", event.timestamp)
 
     def _coverage_gap(self, event: Event[CoverageGap]) -> None:
         gap = event.payload

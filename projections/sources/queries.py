@@ -46,7 +46,7 @@ class Sources(Queries):
         return self._value("SELECT max(covered_at) FROM sources WHERE id != ''") or None
 
     def events(self, source: SourceState, count: int = -1) -> list[Event[Payload]]:
-        """The source's latest listings, recorded checks and gaps, under whatever id it had."""
+        """The source's latest listings, recorded checks, gaps, pauses and mutes, under whatever id it had."""
         latest = "SELECT position FROM source_events WHERE source = ? ORDER BY position DESC LIMIT ?"
         return list(self._log.where(f"position IN ({latest})", source.key, count))
 
@@ -56,6 +56,9 @@ class Sources(Queries):
 
     def has_failed_check(self, check_id: str) -> bool:
         return bool(self._value("SELECT 1 FROM failed_checks WHERE id = ?", check_id))
+
+    def paused(self) -> set[str]:
+        return {name for (name,) in self._db.execute("SELECT id FROM sources WHERE paused_at != '' AND id != ''")}
 
     def refused(self) -> list[str]:
         """The sources whose last check ended in a `Retry-After`."""

@@ -23,7 +23,7 @@ class SourceState(NamedTuple):
     """Where its baseline ended: 0 if it was imported, None while it has none."""
     listed_at: str | None = None
     unread_since: str | None = None
-    """The time of its first failure."""
+    """The time of its first failure or pause."""
     covered_at: str | None = None
     """The time of its last success."""
     checked_at: str | None = None
@@ -45,9 +45,15 @@ class SourceState(NamedTuple):
     progress_at: str | None = None
     """The last check that moved its watermark."""
     watched_since: str | None = None
-    """The time of its first check."""
+    """The time of its first check, or of a pause before that."""
     look_back_floor: int | None = None
     """Its watermark at its last `--refresh`: what came before is not asked for again."""
+    paused_at: str | None = None
+    """Set while it is paused."""
+    resumed_at: str | None = None
+    """The end of its last pause."""
+    muted_at: str | None = None
+    """Set while it is muted."""
     pace_json: str | None = None
     cursor_json: str = "{}"
     """The two JSON columns are parsed only on use, because a run lists every source several times."""
