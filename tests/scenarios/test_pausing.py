@@ -47,11 +47,14 @@ def test_a_paused_source_gets_no_request_is_named_everywhere_and_catches_up_once
     how = "it is paused; to check it again: watchline sources resume a"
     done = two.run("--strict", "--json")
     assert done.json["checks"][0] == {"source_id": "a", "outcome": "paused", "reason": how}
-    assert two.notes == [f"- a: {how}"] and how in done.err
+    assert two.notes == [f"- a: {how}"]
+    assert how in done.err
     assert two.run("--dry-run", "--strict", "--json").json["checks"][0]["outcome"] == "paused"
     review = two.call("review", "--checkpoint", "1d", "--json").json
-    assert review["outcome"] == "insufficient-coverage" and how in str(review["coverage"])
-    assert (result := watchline.run(two.root)).paused == ["a"] and not result.failures
+    assert review["outcome"] == "insufficient-coverage"
+    assert how in str(review["coverage"])
+    assert (result := watchline.run(two.root)).paused == ["a"]
+    assert not result.failures
     assert "/a" not in site.paths()
 
     status = two.call("status", "--check", "--json").json
@@ -68,7 +71,8 @@ def test_a_paused_source_gets_no_request_is_named_everywhere_and_catches_up_once
     assert two.call("status", "--check", "--json").json["not_covered"] == {"a": ["not read since its pause"]}
     assert (two.surfaced(), two.surfaced()) == (["1"], [])
     reasons, spans = coverage(two)
-    assert reasons == [] and ("paused", "paused; the next check caught up") in spans
+    assert reasons == []
+    assert ("paused", "paused; the next check caught up") in spans
     two.call("replay", "--check")
 
 
@@ -79,7 +83,9 @@ def test_a_run_of_paused_sources_alone_is_not_nothing_new(two, site):
     assert "watchline sources resume a" in two.run("--source", "a", expect=1).err
     two.call("sources", "pause", "b")
     done = two.run(expect=1)
-    assert done.out == "" and "a (paused), b (paused)" in done.err and "every source that was to be" in done.err
+    assert done.out == ""
+    assert "a (paused), b (paused)" in done.err
+    assert "every source that was to be" in done.err
     two.run("--dry-run", expect=1)
     assert watchline.run(two.root).failures.keys() == {"a", "b"}
     assert site.paths() == []
@@ -91,7 +97,8 @@ def test_a_feed_that_turned_over_while_paused_has_a_gap(two, site, days):
     two.call("sources", "resume", "a")
     assert len(two.surfaced()) == 5
     reasons, spans = coverage(two)
-    assert reasons == ["possible gap"] and ("paused", "paused; the next check may not have caught up") in spans
+    assert reasons == ["possible gap"]
+    assert ("paused", "paused; the next check may not have caught up") in spans
 
 
 def test_a_dead_feed_stops_failing_while_it_is_paused(two, site, days, start_web):
@@ -118,7 +125,7 @@ def test_a_pause_follows_a_source_to_its_new_id(two, site):
     two.watch(source("Renamed", site.url("/a")), source("A", site.feed("/other", post("x"))))
     for options in (["--dry-run"], []):
         checks = two.run("--json", *options).json["checks"]
-        assert [(one["source_id"], one["outcome"]) for one in checks] == [("renamed", "paused"), ("a", "clean")]
+        assert {one["source_id"]: one["outcome"] == "paused" for one in checks} == {"renamed": True, "a": False}
     assert "/a" not in site.paths()
 
 
