@@ -21,6 +21,9 @@ _INLINES = """a abbr acronym area b base bdi bdo big blink cite code col colgrou
     u var wbr"""
 # What each HTML element's tags leave behind. Comments and scripts match with no name.
 _GAPS: dict[str | None, str] = {None: ""} | dict.fromkeys(_BLOCKS.split(), " ") | dict.fromkeys(_INLINES.split(), "")
+ELEMENTS = frozenset(filter(None, _GAPS))
+_BEFORE_BLOCK = re.compile(rf"(?=</?(?:{'|'.join(_BLOCKS.split())})[\s/>])", re.I)
+_LINE_END = "\ue001"
 
 # A tag ends at any "<" outside quotes, and what has no end runs to the end of the text. So a failed
 # match is never scanned again from each later "<", which would take quadratic time.
@@ -66,6 +69,12 @@ def html_to_text(markup: str) -> str:
     if len(markup) <= BLOCK_CHARS:
         return plain(_decode(_strip_markup(markup) if "<" in markup else markup, is_wrapped))
     return _join_plain(_decode(block, is_wrapped) for block in blocks(_between_tags(markup)))
+
+
+def html_to_lines(markup: str) -> str:
+    """The same text, with each paragraph, cell or other block on a line of its own."""
+    lines = html_to_text(_BEFORE_BLOCK.sub(_LINE_END, markup)).split(_LINE_END)
+    return "\n".join(filter(None, map(str.strip, lines)))
 
 
 def description_to_text(text: str) -> str:

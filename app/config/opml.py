@@ -72,7 +72,9 @@ def write_opml(whitelist: Whitelist) -> tuple[bytes, list[Source]]:
             **{_PREFIX + name: value for name, value in ours.items()},
             _PRIVATE: "true" if is_private(source) else "",
         }
-        etree.SubElement(parent, "outline", {name: plain(value) for name, value in attributes.items() if value})
+        outline = etree.SubElement(parent, "outline", {key: plain(value) for key, value in attributes.items() if value})
+        if source.ignore:
+            outline.set(f"{_PREFIX}ignore", "\n".join(source.ignore))
     document = etree.tostring(opml, encoding="UTF-8", xml_declaration=True, pretty_print=True)
     return document, [listed.source for listed in exported]
 
@@ -137,7 +139,10 @@ def _wanted(attributes: dict[str, str], url: str, folders: tuple[str, ...]) -> N
         kind=attributes.get(f"{_PREFIX}kind") or DEFAULT_KIND,
         id=attributes.get(f"{_PREFIX}id", ""),
         options=tuple(
-            (name, attributes[_PREFIX + name]) for name in _EXPORTED_OPTIONS if attributes.get(_PREFIX + name)
+            (name, value)
+            for name in _EXPORTED_OPTIONS
+            for value in attributes.get(_PREFIX + name, "").split("\n")
+            if value
         ),
         rationale=attributes.get("description", ""),
         folders=folders,

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import Literal
 
 from watchline.consumers.recorder import damping
+from watchline.consumers.recorder.ignoring import NOTHING, Ignoring
 from watchline.events.item_events import ItemSeen
 from watchline.events.noise import DampingReason
-from watchline.events.versions import Past, Texts
+from watchline.events.versions import Past, Texts, Version
 from watchline.projections.items.queries import Item
 from watchline.text.links import link_key
 from watchline.text.markup import entities_decoded
@@ -22,7 +23,7 @@ def outcome(
     extractors: tuple[object, object],
     *,
     watches_content: bool,
-    ignore: tuple[str, ...] = (),
+    ignoring: Ignoring,
 ) -> Literal["edited", "baseline", "completed"] | DampingReason:
     """Judge an entry that differs from its record.
 
@@ -34,7 +35,17 @@ def outcome(
     if len({str(extractor).replace("+body", "") for extractor in extractors}) > 1:
         return "baseline"  # Texts that were taken in different ways say nothing about edits.
     before = past.recent[-1].item
-    verdicts = _verdicts(past, now, streak)
+    try:
+        was, counted = ignoring.counted(before), ignoring.counted(now)
+        verdicts = _verdicts(past, now, streak, ignoring)
+    except TimeoutError:
+        return "edited"
+    is_reworded = bool(ignoring and known.content_hash) and Texts.of(before) != Texts.of(now)
+    if now.outline and now.hash == known.hash and Texts.of(before) == Texts.of(now):
+        # Only what the selectors in `ignore` match has changed. That is news if a row has ceased to be ignored.
+        return "edited" if known.untold or (was is NOTHING and counted is not NOTHING) else "baseline"
+    if counted is NOTHING and not known.untold:
+        return "ignored"
     is_switched = extractors[0] != extractors[1]  # `watch-body` was turned on or off.
     is_watched = watches_content and not (is_switched and now.content_hash == known.content_hash)
     content = "same" if is_watched else verdicts.pop("content", "same")
@@ -42,7 +53,9 @@ def outcome(
     found = set(verdicts.values()) - {"same"}
     if "tell" in found:
         return "edited"
-    if not found and now.hash != known.hash:
+    if is_reworded and was == counted and "untold" not in found:
+        return "ignored"
+    if not found and now.hash != known.hash and not is_reworded:
         return "baseline" if is_switched else "edited"  # The change is in a part that was not recorded.
     if now.hash != known.hash and link_key(now.link) != link_key(known.link):
         return "edited"  # The source reuses this id, and another link means another post.
@@ -55,10 +68,11 @@ def outcome(
     return "counter" if content in ("same", "counter") and attachments == "same" else "content"
 
 
-def _verdicts(past: Past, now: ItemSeen, streak: int) -> dict[str, damping.Verdict]:
+def _verdicts(past: Past, now: ItemSeen, streak: int, ignoring: Ignoring) -> dict[str, damping.Verdict]:
     """A verdict for each field that the earlier version recorded."""
-    versions = (past.told, past.base, *past.recent[-streak - 1 :])
-    fields = zip(Texts._fields, Texts.of(now), *(_texts(one.item, now.title) for one in versions), strict=True)
+    versions = (_last_told(past), past.base, *past.recent[-streak - 1 :])
+    earlier = (ignoring.counted(_retitled(one.item, now.title)) for one in versions)
+    fields = zip(Texts._fields, ignoring.counted(now), *earlier, strict=True)
     return {
         name: damping.verdict(first or "" if told is None else told, [one for one in recent if one is not None], text)
         for name, text, told, first, *recent in fields
@@ -66,7 +80,13 @@ def _verdicts(past: Past, now: ItemSeen, streak: int) -> dict[str, damping.Verdi
     }
 
 
-def _texts(item: ItemSeen, title: str) -> Texts:
+def _last_told(past: Past) -> Version:
+    """An ignored change counts as told, or it would be told once `ignore` was removed."""
+    later = (one for one in reversed(past.recent) if one.position > past.told.position)
+    return next((one for one in later if one.reason in ("ignored", "counter")), past.told)
+
+
+def _retitled(item: ItemSeen, title: str) -> ItemSeen:
     """A title that was recorded with its entities, such as `&amp;`, counts as the same title without them."""
-    texts = Texts.of(item)
-    return texts._replace(title=title) if "&" in item.title and entities_decoded(item.title) == title else texts
+    is_same = "&" in item.title and entities_decoded(item.title) == title
+    return item.model_copy(update={"title": title}) if is_same else item

@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple, cast
 
 from watchline.events.envelope import Event
-from watchline.events.item_events import ItemsDamped, ItemSeen
+from watchline.events.item_events import Damped, ItemsDamped, ItemSeen
 from watchline.events.versions import Past, Version, version_at
 from watchline.projections.sources.state import SourceState
 from watchline.store.queries import Queries
@@ -135,6 +135,13 @@ class Versions(Queries):
         rows = "damped WHERE" if source is None else f"damped WHERE source = {source} AND"
         query = f"SELECT position, source FROM {rows} position BETWEEN ? AND ? ORDER BY position DESC"
         for position, key in self._db.execute(query, (first, last)):
-            items = [one for one in cast(ItemsDamped, self._log.event_at(position).payload).items if one.base]
-            pairs = ((one.item_id, self.positions(key, one.item_id, 2, position + 1)) for one in items)
-            yield [DampedChange(key, *self.at(item_id, positions)) for item_id, positions in pairs]
+            items = cast(ItemsDamped, self._log.event_at(position).payload).items
+            yield [self._damped_change(key, position, one) for one in items if one.base or one.reason == "ignored"]
+
+    def _damped_change(self, source: int, position: int, damped: Damped) -> DampedChange:
+        *earlier, version = self.at(damped.item_id, self.positions(source, damped.item_id, 2, position + 1))
+        if damped.base:
+            return DampedChange(source, earlier[0], version)
+        # A new row that is ignored. Its text is in the baseline just before.
+        blank = version.item.model_copy(update={"title": "", "summary": "", "summary_rest": "", "references": ()})
+        return DampedChange(source, version._replace(item=blank), version._replace(position=position, reason="ignored"))

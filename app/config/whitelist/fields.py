@@ -18,6 +18,7 @@ OPTIONS = (
     "backfill",
     "full-text",
     "versions",
+    "ignore",
     "tier",
     "auth-header",
     "basic-auth",
@@ -25,6 +26,8 @@ OPTIONS = (
     "user-agent",
     PUBLIC_HOSTS_ONLY,
 )
+
+REPEATABLE = ("redirect-host", "auth-header", "ignore")
 
 _KEYS = "|".join(option.replace("-", "[-_ ]") for option in OPTIONS)
 _WORD = r"[^\s`|·•]*[^\s`|·•,;.*]"
@@ -47,12 +50,17 @@ _TOKEN = re.compile(
     | `[^`]*` | \w[\w./-]*\w | .""",
     re.X,
 )
-_OPTION_IN_EMPHASIS = re.compile(rf"[*_]`?(?:{_KEYS})\s*[:=]\s*\S+$|.*[·•|]\s*`?(?:{_KEYS})\s*[:=]", re.I)
+_SELECTOR_OR_PATTERN = re.compile(r"""["']?(?:[`/\[]|[a-z]*[.#][a-z_])""", re.I)
+_KEY_IN_EMPHASIS = rf"(?!ignore\s*+[:=]\s*+(?!{_SELECTOR_OR_PATTERN.pattern}))(?:{_KEYS})|`(?:{_KEYS})"
+_OPTION_IN_EMPHASIS = re.compile(
+    rf"[*_](?:{_KEY_IN_EMPHASIS})\s*[:=]\s*\S+$|.*[·•|]\s*(?:{_KEY_IN_EMPHASIS})\s*[:=]", re.I
+)
 _DIVIDER_BEFORE = re.compile(r"[—–·•|*_-]\s*$")
 _DIVIDER_AFTER = re.compile(r"[\s.]*(?:$|[·•|])")
 _MENTION = re.compile(
     r"`?\s*(cadence[-_]hint|min[-_ ]delay[-_ ]ms|redirect[-_]host|public[-_]hosts[-_]only"
     r"|(?:id|watch[-_]body|auth[-_]header|basic[-_]auth|allow[-_]http|user[-_]agent)(?=\s*[:=])"
+    r"|(?<=`)ignore(?=\s*[:=])|ignore(?=\s*[:=]\s*[`/.#]\S)"
     r"|(?<=[`(])tier(?=\s*[:=]\s*`?[123]\s*[`)]))\b",
     re.I,
 )
@@ -75,7 +83,7 @@ def read_fields(rest: str) -> dict[str, str]:
     for key, value in _scan(rest):
         if key not in OPTIONS:
             raise ValueError(f'unknown option "{key}"; {suggest(key, OPTIONS)}')
-        if key in fields and key not in ("redirect-host", "auth-header"):
+        if key in fields and key not in REPEATABLE:
             raise ValueError(f"`{key}:` is given twice; keep one, or give a second entry its own line")
         fields[key] = f"{fields[key]}\n{value}" if key in fields else value
     return fields
@@ -93,7 +101,7 @@ def rationale_in(rest: str) -> str:
 
 def options_in(text: str) -> Iterator[re.Match[str]]:
     """Every match that reads as an option or a misspelt one, even in prose."""
-    return (field for field in _FIELD.finditer(text) if _is_like_an_option(_key(field)))
+    return (field for field in _FIELD.finditer(text) if _is_like_an_option(_key(field)) and not _is_a_verb(field))
 
 
 def _scan(rest: str) -> Iterator[tuple[str, str]]:
@@ -106,14 +114,12 @@ def _scan(rest: str) -> Iterator[tuple[str, str]]:
         if field and _is_meant(field, in_prose):
             key, value, position = _key(field), field["value"] or field["bare_value"] or "", field.end()
             if (
-                key == "user-agent"
+                key in ("user-agent", "ignore")
                 and field["bare_key"]
                 and "`" not in value
                 and not _DIVIDER_AFTER.match(rest, position)
             ):
-                raise ValueError(
-                    "the end of `user-agent` is unclear; write it as · `user-agent: value`, with the backticks"
-                )
+                raise ValueError(f"the end of `{key}` is unclear; write it as · `{key}: value`, with the backticks")
             if field["bare_key"] and key in _MORE and (more := _MORE[key].match(rest, position)):
                 value, position = value + more[0], more.end()
             yield key, value.replace("`", "").strip()
@@ -135,11 +141,17 @@ def _scan(rest: str) -> Iterator[tuple[str, str]]:
 def _is_meant(field: re.Match[str], in_prose: bool) -> bool:
     """An unknown key is a mistake to report where a field would stand, and elsewhere is prose."""
     if _is_like_an_option(_key(field)):
-        return True
+        return not _is_a_verb(field)
     stands_alone = _DIVIDER_BEFORE.search(field.string, 0, field.start()) and _DIVIDER_AFTER.match(
         field.string, field.end()
     )
     return bool(field["key"] and (stands_alone or not in_prose))
+
+
+def _is_a_verb(field: re.Match[str]) -> bool:
+    """Whether this is the word in prose, as in "ignore: the ads". An option has backticks, or a value such as `.ad`."""
+    is_the_word = (field["bare_key"] or "").lower().startswith("ignor")
+    return is_the_word and not _SELECTOR_OR_PATTERN.match(field["bare_value"])
 
 
 def _is_like_an_option(key: str) -> bool:

@@ -15,12 +15,13 @@ from watchline.app.config.whitelist.rejected import RejectedSources
 from watchline.events.errors import FileError, suggest
 from watchline.events.sources import RESERVED_IDS, Backfill, Source
 from watchline.system.typed_files import composed, read_text
+from watchline.text.ignore_rules import checked_rule
 from watchline.text.links import is_web
 from watchline.text.masking import SECRET_NAME, credentials_in, masked, tokens_masked, with_tokens_named
 
 logger = logging.getLogger(__name__)
 
-FORM = "- **[Title](https://homepage)** — `kind: research` · `url: https://homepage/feed`"
+FORM = "- **[Title](https://homepage)** — `kind: general` · `url: https://homepage/feed`"
 BETWEEN_FOLDERS = " / "
 
 _NO_PATH = re.compile(
@@ -152,6 +153,7 @@ def read_line(line: str, kinds: Collection[str], folder: str = "") -> Source:
         backfill=backfill_named(fields.get("backfill", "query")),
         full_text=_switch("full-text", fields.get("full-text", "false")),
         versions=_switch("versions", fields.get("versions", "false")),
+        ignore=_ignore_rules(fields["ignore"]) if "ignore" in fields else (),
         redirect_hosts=tuple(map(_host, fields.get("redirect-host", "").replace(",", " ").split())),
         auth_headers=auth_headers,
         basic_auth=basic_auth,
@@ -186,6 +188,13 @@ def backfill_named(written: str) -> Backfill:
     if word not in ("query", "host"):
         raise ValueError(f'backfill is "{written}"; write query, host or off')
     return "host" if word == "host" else "query"
+
+
+def _ignore_rules(written: str) -> tuple[str, ...]:
+    try:
+        return tuple(checked_rule(re.sub(r"""^(["'])(.*)\1$""", r"\2", rule)) for rule in written.split("\n"))
+    except ValueError as error:
+        raise ValueError(f"ignore: {error}") from None
 
 
 def _tier(written: str) -> int:

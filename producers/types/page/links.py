@@ -22,6 +22,7 @@ _NO_TARGET = re.compile(r"\Z|#(?![/!])|javascript:", re.I)
 _HIDDEN_MAIL = re.compile(r"/cdn-cgi/l/email-protection#((?:[0-9a-f]{2}){2,300})\Z")
 
 _EMBEDDING = ("img", "iframe", "frame", "embed", "object", "video", "audio", "source")
+_REFERRING = ("a", "area", *_EMBEDDING)
 _WORDS_OF_A_LINE = 5
 
 
@@ -37,10 +38,15 @@ class References:
     def within(self, elements: Iterable[Element]) -> Iterator[str]:
         """The references of these elements, in page order. A link around an element counts as that element's."""
         for element in elements:
-            inner = element.iter("*") if self._is_xml else element.iter("a", "area", *_EMBEDDING)
+            inner = element.iter("*") if self._is_xml else element.iter(*_REFERRING)
             for one in (*element.iterancestors("a"), *inner):
-                yield from filter(None, _attributes(one) if self._is_xml else self._shown_by(one))
+                yield from self.of(one)
             yield from glued_numbers(element)
+
+    def of(self, element: Element) -> Iterator[str]:
+        """The references that the element itself holds."""
+        if self._is_xml or element.tag in _REFERRING:
+            yield from filter(None, _attributes(element) if self._is_xml else self._shown_by(element))
 
     def _shown_by(self, element: Element) -> Iterator[str]:
         yield self.target(element.get("href", ""))

@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import TypeAlias, cast
 
 from lxml import etree
-from lxml.cssselect import CSSSelector
 
 from watchline.events.errors import SourceError
 from watchline.text.markup import html_to_text, plain
+from watchline.text.selectors import compiled_selector
 
 Element: TypeAlias = etree._Element
 
 # An end tag in a comment or a script ends nothing.
 _ENDS = re.compile(r"<!--.*?(?:-->|\Z)|<script[\s>].*?(?:</script|\Z)|(</(?:body|html)\s*+>)", re.I | re.S)
 _TAGS_IN_A_NUMBER = re.compile(r"(?<=\d)(?=(?:<[^<>]*+>)++\d)")
+_RANKS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _SEAM = "\ue000"
 _GLUED = re.compile(rf"(?<![\d.,])[\d.,]++(?:{_SEAM}[\d.,]++)++")
 
@@ -47,7 +47,25 @@ def page_around(text: str, links: Iterable[str] = ()) -> Element:
 
 def select(element: Element, selector: str) -> list[Element]:
     """The matches within an element, which may include the element itself."""
-    return cast(list[Element], _compiled(selector)(element))
+    return cast(list[Element], compiled_selector(selector)(element))
+
+
+def as_sections(starts: list[Element]) -> list[Element]:
+    """Wrap each element, in place, with what follows it: up to the next of them, or a heading of a higher rank."""
+    sections, others = [], set(starts)
+    for start in starts:
+        if start.getparent() is None:
+            raise SourceError("sections needs items that are headings within the page; correct items")
+        rank = start.tag if start.tag in _RANKS else ""
+        run = [start]
+        for sibling in start.itersiblings():
+            if not others.isdisjoint(sibling.iter()) or (sibling.tag in _RANKS and sibling.tag < rank):
+                break
+            run.append(sibling)
+        start.addprevious(section := etree.Element("watchline-section"))
+        section.extend(run)
+        sections.append(section)
+    return sections
 
 
 def text_of(element: Element | None) -> str:
@@ -62,11 +80,6 @@ def glued_numbers(element: Element) -> list[str]:
 
 def _markup(element: Element) -> str:
     return etree.tostring(element, encoding="unicode", method="html", with_tail=False)
-
-
-@lru_cache(256)
-def _compiled(selector: str) -> CSSSelector:
-    return CSSSelector(selector, translator="html")
 
 
 def _add_table_bodies(root: Element) -> None:

@@ -138,3 +138,17 @@ def test_a_redirect_to_another_host_needs_naming(bench, show, new_site):
 def test_a_page_that_cannot_be_read_is_a_settings_error(fields, problem, show):
     with pytest.raises(WatchlineError, match=problem):
         show("", **fields)
+
+
+def test_sections_take_what_follows_each_heading_and_item_id_outlasts_a_renumbered_anchor(bench, show):
+    def changelog(*versions):
+        heading = '<h2><b>{0}</b><a href="#id{1}"></a></h2>Notes<h3>Fixed</h3><p>In {0}</p>'
+        return html("".join(heading.format(one, at) for at, one in enumerate(versions)) + "<h1>About</h1><p>Us")
+
+    for versions in (["1.1", "1.0"], ["1.2", "1.1", "1.0"]):
+        show(changelog(*versions), items="h2", sections=True, item_id="b")
+    assert items(bench, "item_id", "summary", "change") == [
+        ("1.0", "1.0 Notes Fixed In 1.0", "baseline"),
+        ("1.1", "1.1 Notes Fixed In 1.1", "baseline"),
+        ("1.2", "1.2 Notes Fixed In 1.2", "new"),
+    ]

@@ -1,0 +1,65 @@
+"""The keys of a `page` watch."""
+
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, field_validator, model_validator
+
+from watchline.events.lists import ONE_OR_MANY
+from watchline.producers.source_type import Fields, Strings
+from watchline.text.ignore_rules import checked_rule
+from watchline.text.links import is_web
+from watchline.text.masking import SECRET_NAME
+from watchline.text.selectors import compiled_selector
+
+PARTS = ("item_title", "item_link", "item_date", "item_summary")
+LIST_KEYS = (*PARTS, "item_id", "sections")
+
+IgnoreRules = Annotated[tuple[Annotated[str, AfterValidator(checked_rule)], ...], ONE_OR_MANY]
+
+
+class PageFields(Fields, frozen=True):
+    url: str
+    items: str = ""
+    text: str = ""
+    item_title: str = ""
+    item_link: str = ""
+    item_date: str = ""
+    item_summary: str = ""
+    item_id: str = ""
+    sections: bool = False
+    ignore: IgnoreRules = ()
+    open_ended: bool = False
+    redirect_host: Strings = ()
+    user_agent: str = ""
+
+    @field_validator("url")
+    @classmethod
+    def _is_web(cls, url: str) -> str:
+        if not (is_web(url := url.strip()) or SECRET_NAME.fullmatch(url)) or not url.isprintable():
+            raise ValueError("write one address that starts with https:// or http://")
+        return url
+
+    @field_validator("user_agent")
+    @classmethod
+    def _fits_a_header(cls, user_agent: str) -> str:
+        if not (user_agent.isascii() and user_agent.isprintable()) or "${" in user_agent:
+            raise ValueError("write one line of ASCII, with no ${NAME}")
+        return user_agent.strip()
+
+    @field_validator("items", "text", "item_id", *PARTS)
+    @classmethod
+    def _is_a_selector(cls, selector: str) -> str:
+        try:
+            if selector:
+                compiled_selector(selector)
+        except ValueError as error:
+            raise ValueError(f'not a CSS selector that can be used ({error}); write one such as "main li"') from None
+        return selector
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        if self.text and (other := next((key for key in ("items", *LIST_KEYS) if getattr(self, key)), None)):
+            raise ValueError(f"text picks one block, and {other} is for a list; remove one of them")
+        if not self.items and (part := next((key for key in LIST_KEYS if getattr(self, key)), None)):
+            raise ValueError(f"{part} picks part of an item; add items")
+        return self
