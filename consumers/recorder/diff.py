@@ -8,7 +8,8 @@ from watchline.consumers.recorder.articles import with_article_of
 from watchline.consumers.recorder.backfill import Backfill
 from watchline.consumers.recorder.edits import Recall
 from watchline.consumers.recorder.gaps import last_success, possible_gap
-from watchline.consumers.recorder.identity import Match, has_moved, identify, reissued
+from watchline.consumers.recorder.identity import Match, has_moved, reissued
+from watchline.consumers.recorder.ignoring import Ignoring, held_back
 from watchline.events.checks import Check, FetchResult
 from watchline.events.entries import Entry
 from watchline.events.item_events import (
@@ -58,12 +59,17 @@ def diff(
     """
     last = (at := last_success(source, check)) and whole_seconds(at)
     missed, archive = (older.missed, older.archive) if older else ((), ())
-    matches = identify(history, [*entries, *missed, *archive], last)
+    ignoring = Ignoring(check, recall)
+    matches = ignoring.identify(history, [*entries, *missed, *archive], last)
     archived = set(map(id, archive))
     paged = archived | set(map(id, missed))
     window = [match for match in matches if id(match.entry) not in paged]
     extractors = source.cursor.get("extractor", cursor.get("extractor")), cursor.get("extractor")
-    gap = older.gap if older else possible_gap(source, history, check, matches)
+    gap = (
+        older.gap
+        if older
+        else possible_gap(source, history, check, [one for one in matches if not one.entry.is_ignored])
+    )
     events: list[Payload] = [gap] if gap else []
     has_articles = isinstance(check.result, FetchResult) and check.result.articles is not None
     is_news, again, since = _news(source, check, matches), reissued(history, matches, last), check.options.since
@@ -75,7 +81,10 @@ def diff(
             match, is_again=match.item_id in again, silent=id(entry) in archived or not is_news(entry.published)
         )
         asked = since is not None and entry.published is not None and entry.published > since
-        unanswered = asked and (match.item_id, entry.hash) not in answered
+        unanswered = asked and (match.item_id, entry.hash) not in answered and not entry.is_ignored
+        if entry.is_ignored and change and (change == "new" or match.item_id in again):
+            change = "baseline"
+            damped.append(held_back(match))
         if known and change == "edited" and match.item_id not in again:
             streak = _streak(source, check, known)
             past = recall(known)
@@ -83,7 +92,7 @@ def diff(
             # A hash that differs only in how the document was read says nothing about an edit.
             judged = known._replace(hash=entry.hash) if known.hash == entry.earlier_hash else known
             outcome = edits.outcome(
-                judged, past, now, streak - 1, extractors, watches_content=entry.watches_content, ignore=check.ignore
+                judged, past, now, streak - 1, extractors, watches_content=entry.watches_content, ignoring=ignoring
             )
             if outcome in ("edited", "baseline"):
                 change = outcome

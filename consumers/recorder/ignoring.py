@@ -5,8 +5,9 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 
-from watchline.consumers.recorder.identity import Match
+from watchline.consumers.recorder.identity import Match, identify
 from watchline.events.checks import Check
+from watchline.events.entries import Entry
 from watchline.events.item_events import Damped, ItemSeen
 from watchline.events.versions import Past, Texts, recorded_fields
 from watchline.projections.items.queries import Item
@@ -27,7 +28,8 @@ _LEFT_ITEMS = 200
 class Ignoring:
     """For one check. All its searches share one allowance of time, which grows with the text searched."""
 
-    def __init__(self, check: Check) -> None:
+    def __init__(self, check: Check, recall: Callable[[Item], Past]) -> None:
+        self._recall = recall
         self._source_id = check.source_id
         self._rules = check.ignore
         self._selectors = selectors_in(check.ignore)
@@ -57,8 +59,9 @@ class Ignoring:
             title = ""
         return Texts(title, summary, "" if content == summary else content, references, attachments)
 
-    def rematched(self, matches: list[Match], history: Sequence[Item], recall: Callable[[Item], Past]) -> list[Match]:
-        """Also pair the entries that only their text identifies, and of which an ignored part has changed."""
+    def identify(self, history: Sequence[Item], entries: Sequence[Entry], last_check: str | None) -> list[Match]:
+        """Also pairs the entries that only their text identifies, and of which an ignored part has changed."""
+        matches = identify(history, entries, last_check)
         if not self or all(match.known for match in matches):
             return matches
         listed = {match.item_id for match in matches}
@@ -71,17 +74,16 @@ class Ignoring:
         if not unlisted:
             return matches
         try:
-            items = {item: self._keys(item.entry_id, recall(item).recent[-1].item) for item in unlisted}
-            entries = {
+            items = {item: self._keys(item.entry_id, self._recall(item).recent[-1].item) for item in unlisted}
+            keyed = {
                 number: self._keys(entry.id, ItemSeen.model_construct(item_id=entry.id, **recorded_fields(entry)))
                 for number, entry in unknown.items()
             }
         except TimeoutError:
             return matches
-        matches = list(matches)
         for level in (0, 1):
             groups: dict[Hashable, tuple[list[int], list[Item]]] = defaultdict(lambda: ([], []))
-            for number, keys in entries.items():
+            for number, keys in keyed.items():
                 groups[keys[level]][0].append(number)
             for item, keys in items.items():
                 groups[keys[level]][1].append(item)
@@ -90,7 +92,7 @@ class Ignoring:
                     present = [item for item in alike if not item.left_at]
                     for number, item in zip(reversed(numbers), present or alike, strict=False):
                         matches[number] = Match(unknown[number], item.id, item)
-                        del entries[number], items[item]
+                        del keyed[number], items[item]
         return matches
 
     def _keys(self, entry_id: str, item: ItemSeen) -> tuple[Hashable, Hashable]:
