@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from watchline.consumers.classifier.rules import Conditions, Rules, compiled
+from watchline.consumers.classifier.rules import Conditions, Rules
 from watchline.events.envelope import Event
 from watchline.events.item_events import MODEL_DRIFT, SKIP, ItemClassified, ItemSeen
 from watchline.events.payloads import Payload
@@ -13,6 +13,7 @@ from watchline.events.sources import CATALOG_KIND
 from watchline.system.typed_files import composed
 from watchline.text.escaping import markdown_title, web_uri
 from watchline.text.headings import first_words
+from watchline.text.patterns import compiled
 from watchline.text.versions import version_label
 
 _CHARACTERS_A_SECOND = 1_000_000

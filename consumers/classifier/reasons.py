@@ -3,11 +3,11 @@
 import re
 from contextlib import suppress
 
-from watchline.consumers.classifier.rules import compiled
 from watchline.events.item_events import ItemSeen
 from watchline.system.typed_files import composed
 from watchline.text.headings import cut
 from watchline.text.masking import tokens_masked
+from watchline.text.patterns import compiled
 from watchline.text.versions import PRERELEASE
 
 _SEARCH_SECONDS = 0.02

@@ -2,64 +2,23 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
-from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, field_validator, model_validator
 
-from watchline.events.errors import UsageError, suggest
+from watchline.events.errors import suggest
 from watchline.events.item_events import MODEL_DRIFT, SKIP
 from watchline.events.lists import ONE_OR_MANY
 from watchline.events.report_events import DEFAULT_TITLE
 from watchline.events.sources import CATALOG_KIND
 from watchline.system.typed_files import TomlFile, composed
+from watchline.text.patterns import compiled
 from watchline.text.versions import VERSION_LABELS
 
 FIELDS = ("software", "security", "research", "design")
 PRESETS = {name: Path(__file__).with_name("presets") / f"{name}.toml" for name in FIELDS}
 PRESETS |= dict.fromkeys(("default", "whole-words"), PRESETS["design"])
-
-_ESCAPE_OR_LITERAL_BRACE = re.compile(r"(\\[NpP]\{|\\.)|\{(?![0-9]+\}|[0-9]*,[0-9]*\})")
-_PART = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\\\[\]])*+\]|\{(?P<least>[0-9]++),?[0-9]*+\}|.")
-_LONGEST_UNROLLED = 500_000
-
-
-def preset_named(typed: str) -> Path:
-    if not (path := PRESETS.get(typed.strip().lower())):
-        raise UsageError(f'there is no preset "{typed}"; {suggest(typed, PRESETS)}')
-    return path
-
-
-@lru_cache(maxsize=4096)
-def compiled(pattern: str) -> Any:
-    """Compile with `regex`, whose search, unlike that of `re`, takes a time limit. A bad pattern is a ValueError."""
-    if _unrolled_length(pattern) > _LONGEST_UNROLLED:
-        raise ValueError("its repeats would take too much memory; use smaller counts between the braces")
-    regex = import_module("regex")  # It is slow to load, and a run that finds nothing new has no use for it.
-    # To `re` the braces of "/users/{id}" are just braces, where `regex` would read a request for fuzzy matching.
-    escaped = _ESCAPE_OR_LITERAL_BRACE.sub(lambda found: found[1] or r"\{", pattern)
-    try:
-        return regex.compile(escaped, regex.IGNORECASE)
-    except (regex.error, ValueError, RecursionError, OverflowError) as error:
-        raise ValueError(f"not a regular expression ({error}); put \\ before a character meant literally") from None
-
-
-def _unrolled_length(pattern: str) -> int:
-    """About how long the pattern is with its repeats written out, as `regex` holds it in memory."""
-    groups = [[0]]
-    for part in _PART.finditer(pattern):
-        if part[0] == "(":
-            groups.append([0])
-        elif part[0] == ")" and groups[1:]:
-            inner = sum(groups.pop())
-            groups[-1].append(inner)
-        elif part[0] == "+" or part["least"]:
-            groups[-1][-1] = min(groups[-1][-1] * (int(part["least"] or 1) + 1), _LONGEST_UNROLLED + 1)
-        else:
-            groups[-1].append(1)
-    return sum(map(sum, groups))
 
 
 def checked_pattern(text: str) -> str:

@@ -83,7 +83,7 @@ def _select(root: etree._Element, selectors: Sequence[str]) -> list[etree._Eleme
 def _remove(elements: Sequence[etree._Element]) -> None:
     """Each leaves its tag, which may be all that keeps two words apart."""
     for element in elements:
-        element.clear(keep_tail=True)
+        element.clear(keep_tail=True)  # type: ignore[call-arg]
 
 
 def _markup(element: etree._Element) -> str:

@@ -7,9 +7,10 @@ from support.project import source
 from support.site import post, rss
 from watchline.app.ops.log_filter import last_position
 from watchline.consumers.classifier.classify import classify, decide
-from watchline.consumers.classifier.rules import PRESETS, compiled, load_rules
+from watchline.consumers.classifier.rules import PRESETS, load_rules
 from watchline.events.item_events import ItemsCompleted, Revision
 from watchline.events.versions import Version, revision_fields
+from watchline.text.patterns import compiled
 
 DEFAULT = load_rules(PRESETS["default"])
 

@@ -6,7 +6,8 @@ from support.site import post
 from support.waiting import until
 from watchline.consumers.classifier import classify
 from watchline.consumers.classifier.reasons import reason_in_words
-from watchline.consumers.classifier.rules import compiled, load_rules
+from watchline.consumers.classifier.rules import load_rules
+from watchline.text.patterns import compiled
 
 HEAD = 'classes = ["urgent", "routine"]\n[kinds]\ngeneral = "routine"\nadvisory = "routine"\n'
 RULES = f"""{HEAD}[[rule]]

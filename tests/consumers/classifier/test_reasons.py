@@ -9,9 +9,10 @@ from support.project import source
 from support.site import post
 from watchline.consumers.classifier.classify import classify
 from watchline.consumers.classifier.reasons import reason_in_words
-from watchline.consumers.classifier.rules import PRESETS, compiled, load_rules
+from watchline.consumers.classifier.rules import PRESETS, load_rules
 from watchline.consumers.classifier.word_lists import pattern_for, words_in
 from watchline.events.sources import CATALOG_KIND
+from watchline.text.patterns import compiled
 
 DEFAULT = load_rules(PRESETS["default"])
 USUAL = "No rule matched, so it has the usual class for its kind of source, general."
