@@ -1,7 +1,8 @@
 """The publishing times of a corpus of captured feeds, replayed on a fake clock against each way of polling.
 
 Each feed with at least 20 dated entries publishes them again, showing only the latest few. Its first full window is the
-baseline. The learnt pace is the product's own `learn` and `next_check`.
+baseline. The learnt pace is the product's own `learn` and `next_check`. Against publishers that page, the whole engine
+runs: it fetches from a loopback server, and what was missed is counted from its log.
 """
 
 import os
@@ -9,13 +10,23 @@ from bisect import bisect_right
 from collections import Counter
 from contextlib import suppress
 from datetime import timedelta
+from itertools import cycle
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
+from paging_publisher import STYLES, publisher
+from workload import workspace
+
+from watchline.app.application import Watchline
 from watchline.app.config.schedule import Schedule, next_check
+from watchline.app.run import check_sources
 from watchline.consumers.recorder.pace import learn
 from watchline.events import times
 from watchline.events.errors import SourceError
+from watchline.events.item_events import ItemSeen
 from watchline.events.limits import Limits
+from watchline.events.source_events import CoverageGap
 from watchline.events.sources import Source
 from watchline.producers.parsing.feeds import read_feed
 from watchline.projections.sources.state import SourceState
@@ -59,10 +70,36 @@ def poll(name: str, dates: list[str], window: int, schedule: Schedule) -> Counte
         tally["requests"] += 1
 
 
+def poll_daily_with_paging(dates: list[str], window: int, style: str) -> Counter[str]:
+    start, requests = times.parse(dates[window - 1]), list[str]()
+    baseline = bisect_right(dates, dates[window - 1])
+    with (
+        TemporaryDirectory() as folder,
+        patch.object(times, "now") as clock,
+        publisher(dates, window, style, requests) as url,
+        Watchline.open(workspace(Path(folder, "w"), [url]), redis="") as app,
+    ):
+        app.writable_store.clock = clock
+        for day in range((times.parse(dates[-1]) - start).days + 2):
+            clock.return_value = start + timedelta(days=day)
+            check_sources(app, app.configuration, app.configuration.sources)
+        seen, gaps = app.read(lambda state: (list(state.log.events(ItemSeen)), list(state.log.events(CoverageGap))))
+    told = Counter(int(event.payload.item_id) for event in seen if event.payload.change != "baseline")
+    posts = set(range(baseline, len(dates)))
+    return Counter(
+        posts=len(posts),
+        missed=len(posts - told.keys()),
+        extra=told.total() - len(posts & told.keys()),
+        gaps=len(gaps),
+        requests=len(requests) - 1,
+    )
+
+
 if __name__ == "__main__":
     if not (folder := os.environ.get("WATCHLINE_FEED_CORPUS")):
         raise SystemExit("set WATCHLINE_FEED_CORPUS to a corpus of captured public feeds")
     corpus = publishing_times(Path(folder))
+    failures = 0
     for size in (10, 5):
         # Those that share one timestamp and exceed the window are lost to any poller.
         hopeless = sum(
@@ -70,7 +107,15 @@ if __name__ == "__main__":
             for dates in corpus.values()
             for count in Counter(d for d in dates if d > dates[size - 1]).values()
         )
-        print(f"{len(corpus)} feeds, each showing its latest {size}; {hopeless} entries can never be seen")
+        print(f"{len(corpus)} feeds, each showing its latest {size}; {hopeless} entries never show on a first page")
         for policy, schedule in POLICIES.items():
             total = sum((poll(name, dates, size, schedule) for name, dates in corpus.items()), Counter[str]())
             print(f"  {policy:<20}{total['missed']:>5} of {total['posts']} missed{total['requests']:>9} requests")
+        feeds = zip(corpus.values(), cycle(STYLES))
+        total = sum((poll_daily_with_paging(dates, size, style) for dates, style in feeds), Counter[str]())
+        print(
+            f"  {'daily, with paging':<20}{total['missed']:>5} of {total['posts']} missed"
+            f"{total['requests']:>9} requests; {total['extra']} told that were not new, {total['gaps']} possible gaps"
+        )
+        failures += total["missed"]
+    raise SystemExit(bool(failures))
