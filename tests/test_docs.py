@@ -231,7 +231,7 @@ def test_the_table_of_watch_types_is_what_the_manifests_say():
 
 
 def test_the_example_watches_are_valid(inline):
-    pages = "guides/watches.md", "reference/watches.md", "reference/pages.md"
+    pages = "guides/watches.md", *(f"reference/{name}.md" for name in ("watches", "pages", "json", "sitemaps"))
     inline.settings("".join(text for page in pages for text in examples(page, "toml")))
     assert {row["type"] for row in inline.call("watch", "list", "--json").json} == set(registry.built_in_watches())
 

@@ -11,6 +11,7 @@ from watchline.events.checks import Request
 from watchline.events.errors import SourceError
 from watchline.producers.http.body import read_body
 from watchline.producers.http.getter import PAGES, Http, Reply
+from watchline.producers.http.redirects import may_follow, same_host
 from watchline.producers.http.spacing import HeldError, Spacing
 from watchline.producers.parsing.json_body import read_json
 from watchline.system.http.client import Client
@@ -97,7 +98,7 @@ class Api:
         accept: str = PAGES,
         user_agent: str = "",
         allow_http: bool = False,
-    ) -> Http:
+    ) -> "Document":
         """A getter for a page that is to be fetched as a feed is."""
         watch = self._request.source
         source = watch.model_copy(
@@ -109,7 +110,64 @@ class Api:
             }
         )
         request = self._request.model_copy(update={"source": source})
-        return Http(request, self._client, self._spacing, Secrets.of(source), accept)
+        return Document(request, self._client, self._spacing, Secrets.of(source), accept)
+
+
+class Document(Http):
+    """The getter of a watch's `url`, with the watch's logins."""
+
+    @property
+    def secrets(self) -> Secrets:
+        return self._secrets
+
+    def linked(self, address: str) -> Http | None:
+        """A getter for an address that the document names. None unless a redirect could lead there.
+
+        The address is fetched text, so a `${NAME}` in it is not filled in.
+        """
+        try:
+            own, url = (
+                httpx.URL(self._secrets.expanded_url()),
+                httpx.URL(address).copy_with(userinfo=b"", fragment=None),
+            )
+        except (httpx.InvalidURL, UnicodeError):
+            return None
+        if (own.scheme, url.scheme) == ("https", "http") and same_host(own, secure := url.copy_with(scheme="https")):
+            url = secure  # A site behind a proxy often gives its own addresses as http.
+        if not may_follow(own, url, self._request.source.redirect_hosts):
+            return None
+        getter = _Linked(self._request, self._client, self._spacing, self._secrets, self._headers[b"Accept"].decode())
+        getter.is_own = same_host(own, url)
+        getter.url = str(url.copy_with(userinfo=own.userinfo) if getter.is_own else url)
+        return getter
+
+    async def _read(self, response: httpx.Response, conditional: bool) -> Any:
+        try:
+            return await super()._read(response, conditional)
+        except SourceError as error:
+            source = self._request.source
+            if (
+                response.status_code in (401, 403)
+                and error.outcome == "error"
+                and (source.auth_headers or source.basic_auth)
+            ):
+                raise SourceError(f"{error}; check its login, and the value of its variable", "misconfig") from None
+            raise
+
+
+class _Linked(Document):
+    url: str
+    is_own: bool
+
+    async def send(
+        self,
+        url: str,
+        parameters: Mapping[str, str],
+        credentials: dict[bytes, bytes],
+        headers: Mapping[bytes, bytes] = {},
+        content: bytes | None = None,
+    ) -> Reply:
+        return await super().send(self.url, parameters, credentials if self.is_own else {}, headers)
 
 
 class _Call(Http):

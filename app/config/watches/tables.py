@@ -9,11 +9,13 @@ from typing import Annotated, Any
 import orjson
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
 
+from watchline.app.config.whitelist.auth import read_auth
 from watchline.events import times
 from watchline.events.errors import SourceError, UsageError, suggest
 from watchline.events.sources import RESERVED_IDS, WATCH_SCHEME, Source, Watch
 from watchline.producers import registry
 from watchline.producers.source_type import Strings, missing_fields
+from watchline.producers.web_fields import WebFields
 from watchline.system.typed_files import Model, TomlFile
 from watchline.text.masking import SECRET_NAME, recorded_address, tokens_masked
 
@@ -125,7 +127,10 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
     if kind not in kinds:
         raise WatchError("kind", f'unknown kind "{common.kind}"; {suggest(kind, kinds)}')
     if common.credential and found.is_window:
-        raise WatchError("credential", f"a {name} watch takes no credential; write ${{NAME}} in its url")
+        places = "url, auth_header or basic_auth" if issubclass(found.fields, WebFields) else "url"
+        raise WatchError("credential", f"a {name} watch takes no credential; write ${{NAME}} in its {places}")
+    if common.public_hosts_only and (name == "email" or not found.is_built_in):
+        raise WatchError("public_hosts_only", f"public_hosts_only cannot be enforced for {name}; remove it")
     if found.is_built_in:
         withheld = _CommonKeys.model_fields.keys() - found.fields.model_fields.keys()
         fields = {key: value for key, value in named.items() if key not in withheld}
@@ -139,6 +144,7 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
     if lacking := missing_fields(found.manifest, fields):
         raise WatchError("type", f"a {name} watch needs {lacking}; add it")
     options = _validated(found.fields, fields)
+    auth_headers, basic_auth = _logins(options) if isinstance(options, WebFields) else ((), "")
     own = {"id": common.id} | fields
     identity = " ".join(
         f"{key}={_shown(own[key])}" for key in found.manifest.identity if own.get(key) not in (None, "")
@@ -164,11 +170,20 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
         type="watch",
         watch=watch,
         tier=common.tier,
+        auth_headers=auth_headers,
+        basic_auth=basic_auth,
         allow_http=common.allow_http,
         public_hosts_only=common.public_hosts_only,
         versions=common.versions,
         ignore=getattr(options, "ignore", ()) if found.is_built_in else (),
     )
+
+
+def _logins(options: WebFields) -> tuple[tuple[tuple[str, str], ...], str]:
+    try:
+        return read_auth(options.url, [line.strip() for line in options.auth_header], options.basic_auth)
+    except ValueError as error:
+        raise WatchError("auth_header" if options.auth_header else "basic_auth", str(error)) from None
 
 
 def _shown(value: object) -> str:

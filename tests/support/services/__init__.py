@@ -9,6 +9,7 @@ _CLASSES_BY_MODULE = {
     "mail": ["Imap", "Gmail"],
     "own": ["Approvals", "OneShot"],
     "page": ["ListPage"],
+    "documents": ["JsonApi", "SitemapIndex"],
 }
 
 

@@ -1,0 +1,48 @@
+"""`sitemap`: the new and changed pages of a site. None of the pages is fetched."""
+
+from hashlib import sha256
+
+from watchline.events.checks import FetchResult
+from watchline.producers.parsing.decoding import decode
+from watchline.producers.source_type import Answer, Manifest, SourceQuery, SourceType
+from watchline.producers.types.sitemap.entries import Pages
+from watchline.producers.types.sitemap.fields import SitemapFields
+from watchline.producers.types.sitemap.reader import read_sitemap
+from watchline.producers.types.sitemap.walk import Walk, cursor_of
+
+
+async def check(query: SourceQuery[SitemapFields]) -> Answer:
+    request, fields = query.request, query.fields
+    picked = sha256(repr([query.source.address, fields.include, fields.exclude]).encode()).hexdigest()[:12]
+    trusted = query.cursor if query.cursor.get("picked") == picked and not (request.options or request.whole) else {}
+    walk = Walk(query)
+    if (sitemaps := await walk.sitemaps(trusted)) is None:
+        return query.not_modified()
+    cursor = {**cursor_of(sitemaps), "picked": picked}
+    if cursor["content"] == trusted.get("content"):
+        return query.not_modified()
+
+    def read() -> FetchResult:
+        pages = Pages(fields, request.limits, walk.secrets)
+        for sitemap in sitemaps:
+            with sitemap.named():
+                pages.add(read_sitemap(decode(sitemap.content, sitemap.reply.charset)), sitemap.reply.url)
+            if pages.is_full:
+                break
+        earlier = str(query.cursor["stamps"]) if "stamps" in query.cursor else None
+        entries, stamps = pages.entries(sitemaps[0].reply.url if sitemaps else "", earlier)
+        max_age = min((sitemap.reply.max_age for sitemap in sitemaps), default=0)
+        return FetchResult(cursor={**cursor, "stamps": stamps}, entries=entries, max_age=max_age, is_complete=True)
+
+    return read
+
+
+TYPE = SourceType(
+    about="the new and changed pages of a site, from its sitemap",
+    manifest=Manifest(
+        required=[["url"]], identity=["url", "include"], checker_example={"url": "https://lab.example/sitemap.xml"}
+    ),
+    fields=SitemapFields,
+    check=check,
+    is_window=True,
+)

@@ -1,0 +1,131 @@
+"""From the pages that sitemaps list to entries. Pure."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from hashlib import sha256
+from typing import NamedTuple
+
+from watchline.events.entries import Entry
+from watchline.events.errors import SourceError
+from watchline.events.hosts import host_in
+from watchline.events.limits import Limits
+from watchline.producers.parsing.dates import parse_date
+from watchline.producers.parsing.entries import make_entry
+from watchline.producers.parsing.feeds.links import resolve
+from watchline.producers.types.sitemap.fields import SitemapFields, path_of
+from watchline.producers.types.sitemap.reader import Listed
+from watchline.producers.types.sitemap.stamps import Stamps, find_stamps
+from watchline.system.secrets import Secrets
+from watchline.text.links import is_web, link_key
+from watchline.text.markup import entities_decoded, plain
+from watchline.text.plurals import counted
+
+_ENDING = re.compile(r"(?i)(?:/(?:index|default))?\.(?:s?html?|php|aspx?|jsp|md)\Z")
+_WORD = re.compile(r"[^\W\d_]{2}")
+_PATHS_SHOWN = 100
+
+
+class _Page(NamedTuple):
+    link: str
+    lastmod: str
+    """As `YYYY-MM-DDTHH:MM:SSZ`, or as written if it is no date."""
+    modified: tuple[str, bool] | None
+    title: str
+    published: tuple[str, bool] | None
+
+
+class Pages:
+    """The pages of a site's sitemaps, each once."""
+
+    def __init__(self, fields: SitemapFields, limits: Limits, secrets: Secrets) -> None:
+        self._fields, self._limits, self._secrets = fields, limits, secrets
+        self._pages: dict[str, _Page] = {}
+        self._left_out = ""
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._pages) > self._limits.entries
+
+    def add(self, listed: Iterable[Listed], base: str) -> None:
+        """Stops once it is full."""
+        for one in listed:
+            if not is_web(link := self._secrets.scrub(resolve(base, one.loc))):
+                raise SourceError(f'it lists "{link[:100]}", which is not a web address')
+            if self._fields.excludes(link) or not self._fields.includes(link):
+                self._left_out = self._left_out or link
+                continue
+            modified = parse_date(one.lastmod) if one.lastmod else None
+            published = parse_date(one.published) if one.published else None
+            page = _Page(link, modified[0] if modified else one.lastmod, modified, one.title, published)
+            other = self._pages.setdefault(key := link_key(link), page)
+            if other is not page:
+                latest = max(other, page, key=lambda one: one.lastmod)
+                news = other if other.title else page
+                self._pages[key] = latest._replace(title=news.title, published=news.published)
+            if self.is_full:
+                return
+
+    def entries(self, url: str, earlier_stamps: str | None) -> tuple[list[Entry], str]:
+        """The entries, and the stamps for the cursor. `earlier_stamps` is None at the first check."""
+        if self.is_full:
+            allowed = counted(self._limits.entries, "page", commas=True)
+            raise SourceError(
+                f'it lists over {allowed}; watch a part of the site, as with include = ["/blog/"], '
+                "or raise limits.entries in watchline.toml"
+            )
+        if self._left_out and not self._pages:
+            raise SourceError(
+                f"include and exclude leave none of its pages, such as {path_of(self._left_out)[:200]}; correct them"
+            )
+        pages = self._pages.values()
+        stamps = find_stamps((page.lastmod for page in pages if page.modified), earlier_stamps or "")
+        entries = [self._entry(page, is_stamped=page.lastmod in stamps.of_date) for page in pages]
+        if stamps.fresh and earlier_stamps is not None:
+            entries.insert(0, self._notice(url, pages, stamps))
+        return entries, str(stamps)
+
+    def _entry(self, page: _Page, *, is_stamped: bool) -> Entry:
+        """Its `lastmod` is its content, which is watched unless it is a stamp. Getting a stamp is then damped."""
+        lastmod = "stamped on many pages at once" if is_stamped else plain(self._secrets.scrub(page.lastmod))[:100]
+        entry = make_entry(
+            id=page.link,
+            title=entities_decoded(self._secrets.scrub(page.title)) or title_of(page.link),
+            summary=plain(path_of(page.link)),
+            content=lastmod and f"lastmod: {lastmod}",
+            link=page.link,
+            date=page.published or (None if is_stamped else page.modified),
+            limits=self._limits,
+            secrets=self._secrets,
+        )
+        # The hash leaves out the title, which a page loses when it drops off a news sitemap.
+        digest = sha256(path_of(link_key(entry.link)).encode(errors="ignore")).hexdigest()
+        return replace(entry, hash=digest, watches_content=bool(lastmod) and not is_stamped)
+
+    def _notice(self, url: str, pages: Collection[_Page], stamps: Stamps) -> Entry:
+        """One item in place of an edit of each stamped page."""
+        fresh = set(stamps.fresh)
+        paths = sorted(path_of(page.link) for page in pages if stamps.of_date.get(page.lastmod) in fresh)
+        more = f" and {len(paths) - _PATHS_SHOWN:,} more" * (len(paths) > _PATHS_SHOWN)
+        return make_entry(
+            id="lastmod",
+            title=f"{counted(len(paths), 'page', commas=True)} got a new date at once",
+            summary=plain(
+                f"The sitemap dates them {stamps.fresh[-1].last} or just before. That may be the time of a build, so "
+                f"it does not show which of them changed: {', '.join(paths[:_PATHS_SHOWN])}{more}"
+            ),
+            link=url,
+            date=None,
+            limits=self._limits,
+            secrets=self._secrets,
+        )
+
+
+def title_of(link: str) -> str:
+    """The last part of the path that has a word, and what follows it: "/blog/new-api/2" is "New api / 2"."""
+    path, _, query = path_of(link).partition("?")
+    parts = [part for part in _ENDING.sub("", path).split("/") if part]
+    start = next((at for at in reversed(range(len(parts))) if _WORD.search(parts[at])), 0)
+    words = " / ".join(re.sub(r"[_+]|(?<!\d)-|-(?!\d)", " ", part) for part in parts[start:])
+    title = plain(words[:1].upper() + words[1:]) or host_in(link)
+    return f"{title} ({plain(query)})" if query else title

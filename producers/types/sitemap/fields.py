@@ -1,0 +1,45 @@
+"""The keys of a `sitemap` watch."""
+
+import re
+from urllib.parse import unquote
+
+from pydantic import field_validator
+
+from watchline.producers.source_type import Strings
+from watchline.producers.web_fields import WebFields
+from watchline.text.links import is_web
+
+_ORIGIN = re.compile(r"(?i)\Ahttps?://(?:www\.)?([^/?#]*)/?")
+
+
+class SitemapFields(WebFields, frozen=True):
+    include: Strings = ()
+    exclude: Strings = ()
+    ignore: Strings = ()
+
+    @field_validator("include", "exclude")
+    @classmethod
+    def _are_prefixes(cls, written: tuple[str, ...]) -> tuple[str, ...]:
+        prefixes = tuple(one.strip().rstrip("*") for one in written)
+        if not all(prefixes) or any("*" in one for one in prefixes):
+            raise ValueError('write the start of a path, with no wildcard, such as "/blog/"')
+        return tuple(_spelt_evenly(one) if is_web(one) else "/" + unquote(one).removeprefix("/") for one in prefixes)
+
+    def includes(self, address: str) -> bool:
+        return not self.include or _starts_with(address, self.include)
+
+    def excludes(self, address: str) -> bool:
+        return bool(self.exclude) and _starts_with(address, self.exclude)
+
+
+def path_of(address: str) -> str:
+    """With its query, and without its escapes."""
+    return unquote(_ORIGIN.sub("/", address))
+
+
+def _spelt_evenly(address: str) -> str:
+    return unquote(_ORIGIN.sub(lambda origin: f"{origin[1].lower()}/", address))
+
+
+def _starts_with(address: str, prefixes: tuple[str, ...]) -> bool:
+    return path_of(address).startswith(prefixes) or _spelt_evenly(address).startswith(prefixes)
