@@ -7,7 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, field_validator, model_validator
 
-from watchline.events.errors import suggest
+from watchline.events.errors import UsageError, suggest
 from watchline.events.item_events import MODEL_DRIFT, SKIP
 from watchline.events.lists import ONE_OR_MANY
 from watchline.events.report_events import DEFAULT_TITLE
@@ -19,6 +19,12 @@ from watchline.text.versions import VERSION_LABELS
 FIELDS = ("software", "security", "research", "design")
 PRESETS = {name: Path(__file__).with_name("presets") / f"{name}.toml" for name in FIELDS}
 PRESETS |= dict.fromkeys(("default", "whole-words"), PRESETS["design"])
+
+
+def preset_named(typed: str) -> Path:
+    if not (path := PRESETS.get(typed.strip().lower())):
+        raise UsageError(f'there is no preset "{typed}"; {suggest(typed, PRESETS)}')
+    return path
 
 
 def checked_pattern(text: str) -> str:
