@@ -5,13 +5,15 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from watchline.app.config.whitelist.entry import IdAllocator, NewFeed, entry_for, escaped, feed_key, words
+from watchline.app.config.whitelist.entry import IdAllocator, NewFeed, encodable, entry_for, escaped, feed_key, words
 from watchline.app.config.whitelist.lines import commented_breaks, entry_lines, visible_lines
+from watchline.app.config.whitelist.options import with_option
 from watchline.app.config.whitelist.reader import (
     BETWEEN_FOLDERS,
     WhitelistEntry,
     folders_by_line,
     parse_whitelist,
+    read_line,
     retitled,
     slug,
 )
@@ -95,6 +97,26 @@ class Whitelist:
         line = lines[entry.number - 1]
         lines[entry.number - 1] = retitled(line, escaped(title, self._encoding), "" if keeps_id else source_id)
         return self._checked(lines, self._changed([source_id], title=title))
+
+    def setting(self, changes: Mapping[str, Mapping[str, str]]) -> bytes:
+        """Give sources, by id, these options. `url` is one of them."""
+        lines, expected = list(self._lines), {one.source.id: one.source for one in self.listed}
+        divider = " · " if "·".encode(self._encoding, "ignore") else ", "
+        for source_id, options in changes.items():
+            entry = self._entry(source_id)
+            line = lines[entry.number - 1]
+            try:
+                for key, value in options.items():
+                    # A bar would end a table's cell.
+                    written = encodable(value.replace("|", "%7C"), self._encoding) if key == "url" else value
+                    line = with_option(line, key, written, self._kinds, divider)
+                line.encode(self._encoding)
+                source = read_line(visible_lines(line.rstrip())[0], self._kinds, entry.source.folder)
+                self.rejected.check("", source.url)
+            except ValueError as error:
+                raise FileError(self._path, entry.number, f"it was not changed: {error}") from None
+            lines[entry.number - 1], expected[source_id] = line, source
+        return self._checked(lines, list(expected.values()))
 
     def filing(self, source_ids: Collection[str], folders: Sequence[str]) -> bytes:
         """Raises ValueError. The lines move as they are, to the end of that heading's section."""

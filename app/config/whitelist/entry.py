@@ -103,7 +103,7 @@ def entry_for(wanted: NewFeed, ids: IdAllocator, kinds: Collection[str], encodin
     """The line and the source that it reads as, or a `ValueError` that says why there can be none."""
     if (kind := kind_named(wanted.kind)) not in kinds:
         raise ValueError(f'its kind "{words(kind, 40)}" is unknown; give --kind, and {suggest("", kinds)}')
-    url = _encodable(checked_url(wanted.url), encoding)
+    url = encodable(checked_url(wanted.url), encoding)
     host = urlsplit(SECRET_NAME.sub("1", url)).netloc.rpartition("@")[2]
     scrub = Secrets(url).scrub  # A reader that knows no title for a feed gives it its address for one.
     homepage = _homepage(wanted.homepage) or _homepage(f"{url.partition('/')[0]}//{host}/")
@@ -113,7 +113,7 @@ def entry_for(wanted: NewFeed, ids: IdAllocator, kinds: Collection[str], encodin
     source_id = ids.free(slug(wanted.id) or _id_from(title, homepage), url)
     fields = [("kind", kind), ("url", url), *([("id", source_id)] if source_id != slug(title) else []), *wanted.options]
     for key, value in fields:
-        if "`" in value or not value.isprintable() or value != _encodable(value, encoding):
+        if "`" in value or not value.isprintable() or value != encodable(value, encoding):
             raise ValueError(f"its {key} holds a character that the whitelist cannot")
     line = f"- **[{escaped(title, encoding)}]({homepage})** — " + " · ".join(f"`{k}: {v}`" for k, v in fields)
     source = read_line(line, kinds)
@@ -132,7 +132,7 @@ def _homepage(written: str) -> str:
     return link if link.isascii() and tokens_masked(link) == link else ""
 
 
-def _encodable(url: str, encoding: str) -> str:
+def encodable(url: str, encoding: str) -> str:
     if url.encode(encoding, "replace").decode(encoding) == url:
         return url
     if not (uri := "" if "${" in url else markdown_link(url)):
