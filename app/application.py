@@ -25,10 +25,12 @@ from watchline.app.ops.explain import explanation
 from watchline.app.ops.news import news_after
 from watchline.app.ops.reports import report_named, report_rows
 from watchline.app.queries.names import Names
-from watchline.app.sources.background import BackgroundChecks
+from watchline.app.sources.background import BackgroundTasks
+from watchline.app.sources.mending.findings import Finding
 from watchline.app.workspace import Workspace
 from watchline.consumers.delivery.routes import Route
 from watchline.consumers.recorder.recorder import Recorder
+from watchline.events.checks import CheckResult
 from watchline.events.errors import TransportError, UsageError
 from watchline.events.payloads import Payload
 from watchline.projections.read_model import ReadModel, Store
@@ -56,7 +58,10 @@ class Watchline:
         self.recorder = Recorder(self.writable_store)
         self.run_notification: Callable[[Callable[[], None]], object] = operator.call
         """Runs the work of telling routes and streams. A server replaces it, so that no request waits for that."""
-        self.background_checks = BackgroundChecks()
+        self.background_checks = BackgroundTasks[CheckResult](
+            50, "that check is no longer known; each source's page shows how its last check went"
+        )
+        self.background_searches = BackgroundTasks[Finding](3, "that search is no longer known; search again")
         self._files_read: object = None
         self._reloading = Lock()
 

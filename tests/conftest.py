@@ -13,7 +13,7 @@ from support.redis_server import RedisServer
 from support.site import Site
 from watchline.events import times
 
-pytest_plugins = ["support.people"]
+pytest_plugins = ["support.people", "support.moves"]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")

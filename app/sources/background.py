@@ -1,29 +1,31 @@
-"""Checks that go on after the request that began them has been answered."""
+"""Checks and searches that go on after the request that began them has been answered."""
 
 import logging
 import secrets
 from collections.abc import Callable, Sequence
 from threading import Event, Lock, Thread
+from typing import Generic, TypeVar
 
+from watchline.events import times
 from watchline.events.checks import CheckResult
 from watchline.events.errors import NotFoundError, WatchlineError
 from watchline.events.sources import Source
 
 logger = logging.getLogger(__name__)
 
-_KEPT = 50
-"""How many finished checks can still be looked up."""
+T = TypeVar("T")
 
-Work = Callable[[Callable[[int, int], None]], list[CheckResult]]
+Work = Callable[[Callable[[int, int], None]], list[T]]
 """Checks the sources, and tells its argument how many are done, and of how many."""
 
 
-class RunningCheck:
+class RunningTask(Generic[T]):
     def __init__(self, sources: Sequence[Source]) -> None:
         self.id = secrets.token_hex(8)
         self.sources = sources
+        self.started = times.now()
         self.checked = 0
-        self.results: list[CheckResult] = []
+        self.results: list[T] = []
         self.error = ""
         """Why the sources could not be checked at all."""
         self._finished = Event()
@@ -32,7 +34,7 @@ class RunningCheck:
         """Whether it has finished, by the end of that time."""
         return self._finished.wait(seconds)
 
-    def run(self, work: Work) -> None:
+    def run(self, work: Work[T]) -> None:
         try:
             self.results = work(lambda done, total: setattr(self, "checked", done))
         except WatchlineError as error:
@@ -44,25 +46,30 @@ class RunningCheck:
             self._finished.set()
 
 
-class BackgroundChecks:
-    def __init__(self) -> None:
-        self._checks: dict[str, RunningCheck] = {}
+RunningCheck = RunningTask[CheckResult]
+
+
+class BackgroundTasks(Generic[T]):
+    def __init__(self, kept: int, forgotten: str) -> None:
+        """`kept` is how many finished tasks can still be looked up, and `forgotten` is the error for any other."""
+        self._kept, self._forgotten = kept, forgotten
+        self._tasks: dict[str, RunningTask[T]] = {}
         self._lock = Lock()
 
-    def start(self, sources: Sequence[Source], work: Work) -> RunningCheck:
-        """Asking again for sources that are being checked joins that check."""
+    def start(self, sources: Sequence[Source], work: Work[T]) -> RunningTask[T]:
+        """Asking again for sources that are being checked joins that task."""
         with self._lock:
-            if same := next((one for one in self._checks.values() if one.sources == sources and not one.wait()), None):
+            if same := next((one for one in self._tasks.values() if one.sources == sources and not one.wait()), None):
                 return same
-            for old in [one for one in self._checks.values() if one.wait()][:-_KEPT]:
-                del self._checks[old.id]
-            check = RunningCheck(sources)
-            self._checks[check.id] = check
+            for old in [one for one in self._tasks.values() if one.wait()][: -self._kept]:
+                del self._tasks[old.id]
+            task = RunningTask[T](sources)
+            self._tasks[task.id] = task
         # A daemon, so that a slow source cannot keep the server from stopping. To the log, that is a crash.
-        Thread(target=check.run, args=(work,), name="check", daemon=True).start()
-        return check
+        Thread(target=task.run, args=(work,), name="check", daemon=True).start()
+        return task
 
-    def get(self, check_id: str) -> RunningCheck:
-        if not (check := self._checks.get(check_id)):
-            raise NotFoundError("that check is no longer known; each source's page shows how its last check went")
-        return check
+    def get(self, task_id: str) -> RunningTask[T]:
+        if not (task := self._tasks.get(task_id)):
+            raise NotFoundError(self._forgotten)
+        return task

@@ -1,0 +1,1 @@
+"""Finding the sources that have moved or died, and mending them."""

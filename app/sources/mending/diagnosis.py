@@ -1,0 +1,262 @@
+"""What has become of one source, and what would mend it."""
+
+from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
+from datetime import timedelta
+from functools import cached_property
+from itertools import takewhile
+
+import httpx
+
+from watchline.app.config.discovery import Candidate, known_feeds
+from watchline.app.config.whitelist.entry import feed_key, foreign_address, same_feed
+from watchline.app.config.whitelist.rejected import RejectedSources
+from watchline.app.sources.mending.deaths import Clues, failure, is_lasting, may_have_moved
+from watchline.app.sources.mending.findings import Finding
+from watchline.app.sources.mending.history import History
+from watchline.app.sources.mending.likeness import Likeness, likeness, newest
+from watchline.app.sources.mending.visits import Visit, Visitor
+from watchline.events import times
+from watchline.events.checks import Failed
+from watchline.events.hosts import host_in
+from watchline.events.sources import Source
+from watchline.producers.http.getter import PAGES
+from watchline.producers.http.redirects import may_follow
+from watchline.projections.sources.state import SourceState
+from watchline.text.links import is_web, link_key
+from watchline.text.masking import recorded_address
+
+USER_AGENTS = (
+    "Mozilla/5.0 (compatible; Watchline)",
+    "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0",
+)
+STALE = timedelta(days=180)
+_CANDIDATES = 4
+_COMMENTS_RANK = 2
+
+
+class Diagnosis:
+    def __init__(
+        self,
+        source: Source,
+        past: SourceState,
+        read_history: Callable[[], History],
+        visitor: Visitor,
+        rejected: RejectedSources,
+        *,
+        trusted: bool,
+    ) -> None:
+        self._source, self._past, self._read_history = source, past, read_history
+        self._visitor, self._rejected, self._trusted = visitor, rejected, trusted
+        self._clues = Clues()
+        self.visit: Visit
+        """Of the listed address."""
+
+    async def finding(self) -> Finding | None:
+        """None for a source that is in order."""
+        if self._source.watch:
+            return await self._of_watch()
+        visit = self.visit = await self._visitor.own()
+        if visit.is_nameless:
+            visit = self.visit = await self._visitor.own()  # A resolver may drop one question among hundreds.
+        if visit.status in (403, 406):
+            for agent in USER_AGENTS:
+                if (again := await self._visitor.own(user_agent=agent)).feed:
+                    said = f"it answers Watchline with {visit.problem}, but serves another user agent"
+                    return await self._mend(again, said, user_agent=agent)
+            self._clues.notes.append("other user agents are refused too")
+        found = await self._mend(visit) if visit.feed else None
+        if self._visitor.has_secret:
+            return found if visit.feed else failure(self._source, self._past, visit, self._clues, has_secret=True)
+        if visit.feed and not (found and found.kind == "no-mend"):
+            return _best([await self._announced(visit) or await self._fresher(visit), found])
+        if visit.feed or may_have_moved(self._past, visit):
+            found = _best([found, *[one async for one in self._replacements(visit)]])
+        if found and (visit.feed or found.kind == "mendable"):
+            return found
+        self._clues.notes += found.evidence[1:] if found else ()
+        return failure(self._source, self._past, visit, self._clues)
+
+    async def _announced(self, visit: Visit) -> Finding | None:
+        """Many podcasts announce the address that they have, or one that leads back to it."""
+        if not visit.announced or any(same_feed(visit.announced, one) for one in visit.path):
+            return None
+        said = f"its feed announces {recorded_address(visit.announced)} with itunes:new-feed-url"
+        there = await self._visitor.lead(visit.announced, visit.path)
+        if not (there.feed and visit.feed):
+            unread = f"that cannot be read: {there.problem or 'it is a page'}"
+            return Finding(self._source, "no-mend", (said, unread))
+        if same_feed(there.end, visit.end) or same_feed(there.announced, visit.end):
+            return None
+        is_behind = newest(there.feed.entries) < newest(visit.feed.entries)
+        return await self._mend(there, said, doubt="the old feed has newer entries" * is_behind)
+
+    async def _fresher(self, visit: Visit) -> Finding | None:
+        last = newest(visit.feed.entries) if visit.feed else ""
+        if not last or last > times.stamp(times.now() - STALE):
+            return None
+        return _best([one async for one in self._replacements(visit, newer_than=last)])
+
+    async def _replacements(self, visit: Visit, newer_than: str = "") -> AsyncIterator[Finding]:
+        opening = f"its newest entry is of {newer_than[:10]}" if newer_than else visit.outcome
+        if not (visit.status or visit.hops or visit.is_nameless) and visit.url.lower().startswith("http:"):
+            secure = await self._visitor.lead(f"https{visit.url[4:]}", visit.path)
+            if secure.feed and (found := await self._mend(secure, opening, "the same address answers over https")):
+                yield found
+                return
+        async for said, there in self._offered_feeds(visit):
+            if newer_than and there.feed and newest(there.feed.entries) <= newer_than:
+                continue
+            doubt = "" if visit.feed or is_lasting(self._past, visit) else "the failure may pass"
+            doubt = "its site still advertises the old address too" if self._clues.is_advertised else doubt
+            if found := await self._mend(there, opening, said, doubt=doubt):
+                yield found
+                if found.is_sure:
+                    return
+
+    async def _offered_feeds(self, visit: Visit) -> AsyncIterator[tuple[str, Visit]]:
+        """Each other feed that the site advertises and that can be read, with a sentence that says where."""
+        # Where the address fails, another spelling of it may work.
+        spelt = feed_key if visit.feed else str
+        old = {*map(spelt, visit.path)}
+        async for home, via, candidates in self._offers(visit):
+            others = [one for one in candidates if spelt(one.url) not in old]
+            self._clues.is_advertised |= others != candidates
+            if visit.feed and self._clues.is_advertised:
+                return  # The others are for the site's other sections.
+            others = sorted((one for one in others if one.rank < _COMMENTS_RANK), key=lambda one: one.rank)
+            for candidate in others[:_CANDIDATES]:
+                said = f"{recorded_address(home)} advertises {recorded_address(candidate.url)}"
+                there = await self._visitor.lead(candidate.url, via)
+                if spelt(there.end) in old or (not there.feed and same_feed(there.url, visit.url)):
+                    self._clues.is_advertised = True
+                elif there.feed:
+                    yield said, there
+                else:
+                    self._clues.is_site_unread |= not (there.is_missing or there.is_nameless or there.page)
+                    self._clues.notes.append(f"{said}, which cannot be read: {there.problem or 'it is a page'}")
+
+    async def _offers(self, visit: Visit) -> AsyncIterator[tuple[str, tuple[str, ...], list[Candidate]]]:
+        """Each page that may name the feed, the addresses that led to it, and the feeds that it names."""
+        if visit.page and visit.page.feeds:
+            yield visit.end, visit.path, visit.page.feeds
+        homes = {self._source.homepage: visit.path[:1]}
+        if visit.feed and not visit.hops and not same_feed(visit.feed.homepage, self._source.homepage):
+            homes[visit.feed.homepage] = visit.path
+        for home, via in homes.items():
+            if not is_web(home) or (visit.page and same_feed(home, visit.end)):
+                continue
+            if not visit.status and host_in(home) == host_in(visit.end):
+                continue  # That host has just failed to answer.
+            if feeds := known_feeds(home):
+                yield home, (*via, home), feeds
+                continue
+            there = await self._visitor.lead(home, via, PAGES)
+            if there.page and there.page.feeds:
+                yield there.end, there.path, there.page.feeds
+            else:
+                self._clues.is_site_unread |= bool(there.problem) and not (there.is_missing or there.is_nameless)
+                why = f"cannot be read: {there.problem}" if there.problem else "advertises no feed"
+                self._clues.notes.append(f"its homepage, {recorded_address(home)}, {why}")
+
+    async def _mend(self, visit: Visit, *said: str, doubt: str = "", user_agent: str = "") -> Finding | None:
+        """What it takes for a check to get where this visit got. None if a check does so already, with no detour."""
+        source, feed, is_listed = self._source, visit.feed, not visit.via
+        assert feed
+        address, hosts = self._settled(visit)
+        if hosts and not self._trusted and not self._visitor.has_secret:
+            address, hosts = visit.end, []
+            doubt = f"the redirect is temporary; to allow it and keep the address, run `{self._command}`"
+        moves = not is_listed or address != visit.url
+        change = {"url": foreign_address(address) * moves, "redirect-host": ", ".join(hosts), "user-agent": user_agent}
+        if not (change := {key: value for key, value in change.items() if value}):
+            return None
+        evidence = [*said, *visit.redirects]
+        was_read = is_listed and not user_agent and not self._hosts(visit.url, visit)
+        names_home = is_listed and bool(visit.hops) and link_key(feed.homepage) == link_key(source.homepage)
+        old = self.visit.feed if not is_listed else None
+        history = History.of_entries(old.entries) if old and not self._history.items else self._history
+        titles = [source.title, *([old.title] if old else [])]
+        alike = likeness(history, feed.entries, feed.title, titles, is_vouched=names_home)
+        if same_feed(self.visit.url, visit.end):
+            alike = alike._replace(verdict="same")
+        try:
+            self._rejected.check(feed.title, feed.homepage)
+        except ValueError as error:
+            return Finding(source, "no-mend", (*evidence, *alike.evidence[:1], str(error)))
+        if not self._trusted and [*change] != ["url"]:
+            alike = alike._replace(evidence=(*alike.evidence, f"only the command line sets options: `{self._command}`"))
+            change = {}
+        # A line from the web is kept from private addresses, which the old one need not have been.
+        elif not self._trusted and is_listed and (problem := (await self._visitor.lead(address, [visit.url])).problem):
+            return Finding(source, "no-mend", (*evidence, problem))
+        found = self._judged(alike, evidence, change, doubt)
+        return replace(found, leads_to=visit.end, entries=() if was_read else feed.entries)
+
+    async def _of_watch(self) -> Finding | None:
+        source, watch = self._source, self._source.watch
+        assert watch
+        visit = self.visit = await self._visitor.own(PAGES)
+        if visit.problem:
+            return failure(source, self._past, visit, self._clues)
+        address, hosts = self._settled(visit)
+        if address == visit.url and not hosts:
+            return None
+        if visit.page and visit.page.is_stand_in:
+            return failure(source, self._past, visit, self._clues)
+        if hosts:
+            fix = f"if you trust that, add {', '.join(hosts)} to the watch's redirect_host in watchline.toml"
+            return Finding(source, "no-mend", (*visit.redirects, fix))
+        moved = watch.model_copy(update={"fields": watch.fields | {"url": foreign_address(address)}})
+        entries = await self._visitor.checked(source.model_copy(update={"watch": moved}), visit)
+        if isinstance(entries, Failed):
+            return Finding(source, "no-mend", (*visit.redirects, f"the watch cannot read that: {entries.reason}"))
+        # A watch of one text gives that its own title, so only the same text shows that it is the same page.
+        hashes = {item.hash for item in self._history.items}
+        is_changed = len(entries) == 1 and bool(hashes) and entries[0].hash not in hashes
+        alike = likeness(self._history, entries, None, (), is_vouched=False)
+        if same_feed(visit.url, visit.end):
+            alike, is_changed = alike._replace(verdict="same"), False
+        if not self._trusted:
+            only = f"only the command line changes a watch: `{self._command}`"
+            return Finding(source, "no-mend", (*visit.redirects, *alike.evidence, only))
+        found = self._judged(alike, visit.redirects, {"url": moved.fields["url"]}, "its text differs" * is_changed)
+        return replace(found, entries=entries if self._hosts(visit.url, visit) else ())
+
+    def _judged(self, alike: Likeness, said: list[str], change: dict[str, str], doubt: str) -> Finding:
+        evidence = (*said, *alike.evidence)
+        if alike.verdict == "other":
+            return Finding(self._source, "no-mend", (*evidence, "it looks like another publication"))
+        if not change:
+            return Finding(self._source, "no-mend", evidence)
+        doubts = filter(None, ("it may be another publication" * (alike.verdict != "same"), doubt))
+        is_sure = alike.verdict == "same" and not doubt
+        return Finding(self._source, "mendable", (*evidence, *doubts), is_sure, change, known=alike.known)
+
+    def _settled(self, visit: Visit) -> tuple[str, list[str]]:
+        """The address after the permanent redirects, and the other hosts that a check must be allowed from there.
+
+        A source with a secret keeps its address, or its checks would take the secret along.
+        """
+        lasting = [] if self._visitor.has_secret else [*takewhile(lambda hop: hop.is_permanent, visit.hops)]
+        address = lasting[-1].url if lasting else visit.url
+        return address, self._hosts(address, replace(visit, hops=visit.hops[len(lasting) :]))
+
+    def _hosts(self, address: str, visit: Visit) -> list[str]:
+        origin, allowed = httpx.URL(address), self._visitor.redirect_hosts
+        barred = (url for hop in visit.hops if not may_follow(origin, url := httpx.URL(hop.url), allowed))
+        names = ((f"[{url.host}]" if ":" in url.host else url.host) + f":{url.port}" * bool(url.port) for url in barred)
+        return list(dict.fromkeys(names))
+
+    @cached_property
+    def _history(self) -> History:
+        return self._read_history()
+
+    @property
+    def _command(self) -> str:
+        return f"watchline sources fix {self._source.id}"
+
+
+def _best(found: list[Finding | None]) -> Finding | None:
+    """Of equals, the first."""
+    return max(filter(None, found), key=lambda one: (one.kind == "mendable", one.is_sure, one.known), default=None)
