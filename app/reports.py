@@ -56,13 +56,15 @@ def _draft(
     state: ReadModel, config: Configuration, results: Sequence[CheckResult], options: RunOptions, today: str
 ) -> ReportPublished:
     first, last = state.reports.reported_until() + 1, state.log.position
-    items = distinct(event.payload for event in state.log.events(ItemClassified, first, last))
+    classified = [event.payload for event in state.log.events(ItemClassified, first, last)]
+    items = distinct(item for item in classified if not item.muted)
+    muted = Counter(item.source_id for item in distinct(item for item in classified if item.muted))
     skipped = sum(item.classification == SKIP for item in items)
     known = state.sources.listings()
     first_run = all(source.seeded_position is None or source.seeded_position >= first for source in known)
     read = {result.source_id for result in results if result.succeeded}
     damped = state.versions.damped_by_source(first, last)
-    seeding = bool(read) and not (items or damped) and options.since is None and (first_run or options.refresh)
+    seeding = bool(read) and not (classified or damped) and options.since is None and (first_run or options.refresh)
 
     titles = {source.id: source.title for source in config.sources}
     titles |= {source.id: source.title for source in known if source.id and source.id not in titles}
@@ -93,6 +95,7 @@ def _draft(
         skipped=skipped,
         kfm_candidates=state.work.candidates_after(first - 1),
         damped=damped,
+        muted=muted,
         redacted=True,
     )
 

@@ -155,14 +155,19 @@ def _details(version: Row) -> Iterator[tuple[str, str]]:
         yield from version["diff"].items() or [
             ("text", "changed in a part that the earlier version was recorded without")
         ]
+    if version["article_problem"]:
+        yield "article", f"not fetched: {version['article_problem']}"
     if version["classification"]:
         yield "class", version["classification"]
         yield "why", version["rationale_in_words"]
         yield "rule", version["rationale"]
-        skipped = ", which counts it as skipped" if version["classification"] == "skip" else ""
-        yield "report", f"{version['report']}{skipped}" if version["report"] else "none yet; it belongs to the next"
+        quiet = "muted" if version["muted"] else "skipped" if version["classification"] == "skip" else ""
+        how = f", which counts it as {quiet}" if quiet else ""
+        yield "report", f"{version['report']}{how}" if version["report"] else "none yet; it belongs to the next"
     elif version["change"] in ("new", "edited", "backlog"):
         yield "class", f"parked: {version['parked'][0]}" if version["parked"] else "none yet"
+    if version["muted"]:
+        yield "muted", "its source was muted when it came, so nobody was told"
     yield from (("delivery", _delivery(one)) for one in version["deliveries"])
 
 

@@ -34,7 +34,9 @@ def inbox(
         list[str] | None, typer.Argument(metavar="[QUERY]", help="Only the items that match this query.")
     ] = None,
     name: As = None,
-    everything: Annotated[bool, typer.Option("--all", help="Also what is read, done, snoozed or skipped.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Also what is read, done, snoozed, skipped or muted.")
+    ] = False,
     view: InView = None,
     source: InSource = "",
     folder: InFolder = "",
@@ -83,7 +85,7 @@ def _diff(item: Row) -> list[str]:
 def _states(item: Row) -> Iterator[str]:
     if item["change"] == "edited":
         yield "edited"
-    yield from (mark for mark in ("read", "starred", "done") if item.get(mark))
+    yield from (mark for mark in ("read", "starred", "done", "muted") if item.get(mark))
     if item["held_back_from"]:
         yield f"{'edit ' * (item['change'] == 'edited')}held back from {', '.join(item['held_back_from'])}"
 
@@ -115,6 +117,8 @@ def _summary(page: Row, selection: Selection) -> Iterator[str]:
         yield f"{page['shown']:,} of {total}." + (f" For more: --before {page['before']}" if page["before"] else "")
     if page["skipped"]:
         yield f"The rules skipped {page['skipped']:,} more: --class skip"
+    if page["muted"]:
+        yield f"{page['muted']:,} more came while muted: add is:muted, or use --source ID"
     if coverage["damped"]:
         yield f"{counted(coverage['damped'], 'change was', 'changes were')} damped as noise lately: watchline damped"
     if coverage["settings_error"]:

@@ -63,7 +63,8 @@ def show(
             "checks": [event_of(one.position, one.line) for one in state.sources.events(past, _RECENT)],
             "latest_items": [event_of(one.position, one.line) for one in state.items.latest(past, _RECENT)],
         }
-        return row | {"items": state.items.count(past), "cursor": past.cursor}, events
+        counts = {"items": state.items.count(past), "muted_items": state.inbox.muted_count(past.key)}
+        return row | counts | {"cursor": past.cursor}, events
 
     row, recent = watchline.read(read)
     if as_json:
@@ -71,7 +72,8 @@ def show(
         return
     found = watchline.read(lambda state: recent_troubles(state, watched, row))
     standing = ", ".join(trouble.label for trouble in found) or row["state"]
-    for key, value in {**row, "state": standing, **row["cursor"], "cursor": None, "extractor": None}.items():
+    unsaid = {"cursor": None, "extractor": None, "muted_items": row["muted_items"] or None}
+    for key, value in {**row, "state": standing, **row["cursor"], **unsaid}.items():
         if value not in (None, ""):
             when = f" ({from_now(value)})" if key in ("last_check", "last_success", "next_check") else ""
             print(one_line(f"{key.replace('_', ' '):<14}{value}{when}"))

@@ -59,6 +59,7 @@ class DigestMade(Payload):
     stories: tuple[tuple[Position, ...], ...] = Field(default=(), description="The most important first.")
     held: tuple[HeldBack, ...] = ()
     skipped: int = Field(default=0, description="How many more items matched, but were skipped by the rules.")
+    muted: int = Field(default=0, description="How many more matched, but came while their sources were muted.")
     damped: int = Field(default=0, description="How many changes in its sources were held back as noise.")
     coverage: DigestCoverage | None = Field(default=None, description="A burst has none.")
 

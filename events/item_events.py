@@ -49,6 +49,7 @@ class ItemSeen(Payload):
     outline: str = Field(default="", description="A page's elements, as a patch of the whole summary.")
     article: str = Field(default="", description="With full-text: the HTML of the linked article. Not sanitised.")
     article_problem: str = Field(default="", description="Instead: why the article could not be fetched.")
+    muted: bool = Field(default=False, description="Its source was muted, so nobody is told of it.")
 
     @property
     def whole_summary(self) -> str:
@@ -156,3 +157,4 @@ class ItemClassified(Payload):
     change: Change
     first_words: str = Field(default="", description="The start of the summary, if there is no title.")
     labels: tuple[str, ...] = Field(default=(), description="What the rules add beside the class.")
+    muted: bool = Field(default=False, description="Its source was muted, so nobody is told of it.")

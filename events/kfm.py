@@ -18,7 +18,7 @@ def has_kfm_title(title: str) -> bool:
 
 
 def is_candidate(item: ItemSeen) -> bool:
-    return item.change != "baseline" and has_kfm_title(item.title)
+    return item.change != "baseline" and not item.muted and has_kfm_title(item.title)
 
 
 def item_key(item: ItemSeen) -> str:

@@ -64,6 +64,7 @@ class ReportPublished(Payload):
     skipped: int
     kfm_candidates: int
     damped: dict[str, int] = Field(default={}, description="By source id: how many changes were held back.")
+    muted: dict[str, int] = Field(default={}, description="By source id: how many items are left out as muted.")
     redacted: bool = Field(default=False, description="Its files leave out the secrets that older lines hold.")
     since: Date | None = None
     title: str = Field(default=DEFAULT_TITLE, description="The report's heading, from the rules.")

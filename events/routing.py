@@ -3,7 +3,7 @@
 from watchline.events.item_events import SKIP, ItemClassified, ItemSeen
 from watchline.events.payloads import Payload
 from watchline.events.registry import payloads
-from watchline.events.source_events import BROKE, FIRED, RECOVERED, SUCCESSES, SourceChecked
+from watchline.events.source_events import BROKE, FIRED, RECOVERED, SUCCESSES, CatalogSeen, SourceChecked
 from watchline.events.triage import Action
 from watchline.events.work import RouteFilter
 
@@ -30,12 +30,14 @@ def chosen_as(chosen: RouteFilter, payload: Payload) -> str | None:
         wanted = payload.classification in chosen.classes if chosen.classes else payload.classification != SKIP
         if not wanted:
             return None
-    names = payload.routed_as()
+    # Of a muted source, a route is told only that it fails, has a gap or can be read again.
+    is_muted = isinstance(payload, ItemSeen | ItemClassified | CatalogSeen | SourceChecked) and payload.muted
+    names = [] if is_muted else payload.routed_as()
     if isinstance(payload, SourceChecked):
         if payload.outcome in SUCCESSES and payload.failures >= chosen.failures:
             names.insert(0, RECOVERED)
         elif payload.outcome not in SUCCESSES and payload.failures == chosen.failures:
             names.insert(0, BROKE)
-        if payload.fired:
+        if payload.fired and not is_muted:
             names.insert(0, FIRED)
     return next((name for name in names if name in chosen.events), None)

@@ -45,7 +45,7 @@ def whats_new(
     """Items classified after a position of the log, oldest first, with the possible gaps recorded among them.
 
     While has_more is true, call again with the bookmark, even after a page with no items.
-    Skipped items come only when asked for by their class.
+    Skipped items come only when asked for by their class. Muted items are only counted; search finds them.
     Each of the warnings is a reason why this may not be all, so no items with a warning is not "nothing new".
     """
     name = _person(app, person).name

@@ -1,4 +1,4 @@
-"""Classified items, a page at a time. A page costs the same however long the log is."""
+"""Classified items, a page at a time. A page costs the same however long the log is. Muted items are only counted."""
 
 import sqlite3
 from collections import defaultdict
@@ -36,7 +36,7 @@ class Classified(NamedTuple):
 
 
 class NewsProjection(KeyedProjection):
-    name, version, tables, reads = "news", 1, _TABLES, ("sources", "items", "work", "reports")
+    name, version, tables, reads = "news", 2, _TABLES, ("sources", "items", "work", "reports")
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -59,9 +59,10 @@ class NewsProjection(KeyedProjection):
 
     def _classified(self, event: Event[ItemClassified]) -> None:
         item, key = event.payload, self._key(event.payload.source_id)
-        self._rows.add(item.classification, event.position, key)
         self._classes[item.classification] += 1
-        if item.change == "backlog":
+        if not item.muted:
+            self._rows.add(item.classification, event.position, key)
+        if item.change == "backlog" and not item.muted:
             self._backlog.append(Backlog(event.position, item.classification, key, item.item_id))
         if event.timestamp < self._last:
             self._run("INSERT INTO setbacks VALUES (?, ?)", (event.position, event.timestamp))

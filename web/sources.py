@@ -54,6 +54,7 @@ def source(site: WebContext, request: Request) -> Response:
         events = state.sources.events(known, PAGE // 2) if (known := state.sources.get(row["id"])) else []
         return {
             "source": _shown(state, watched, row, days, counts(state, views, watched)["sources"]),
+            "muted": state.inbox.muted_count(known.key) if known else 0,
             "checks": [one.payload for one in reversed(events) if isinstance(one.payload, SourceChecked)],
             "trouble": watched.trouble,
         }

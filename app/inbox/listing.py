@@ -64,6 +64,7 @@ def page(
         "before": entries[start] if start and positions else None,
         "after": (positions[0] if positions else above[0].position - 1) if above else None,
         "skipped": len(scope.entries(views, classes=[SKIP])) if scope.hides_skipped else 0,
+        "muted": len(scope.muted_left_out(views)),
         "notes": list(scope.query.notes) if scope.query else [],
         "through": state.log.position,
     }
@@ -115,7 +116,7 @@ def counts(state: ReadModel, views: Views, watched: Watched) -> Row:
     by_folder: Counter[str] = Counter()
     for source in watched.sources or ():
         by_folder[source.folder] += by_source.get(source.id, 0)
-    with_skipped = views.with_skipped("unread")
+    with_skipped = views.select("unread", with_skipped=True)
     return {
         "views": {view: len(unread if view == "unread" else views.select(view)) for view in VIEWS},
         "classes": {

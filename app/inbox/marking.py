@@ -88,9 +88,10 @@ def _source_ids(state: ReadModel, entries: Iterable[InboxEntry]) -> tuple[str, .
 
 def on_scope(state: ReadModel, mark: ItemsMarked, scope: Scope, now: str) -> ItemsMarked:
     """A view is recorded as its filters, so that the event is short however many items it has."""
-    if scope.query or scope.selection.since or scope.selection.until or scope.sources == []:
-        # The event has no field for a query or times, and an empty `source_ids` would mean every source.
-        views = state.inbox.views(mark.person, now)
+    views = state.inbox.views(mark.person, now)
+    has_muted = scope.shows_muted and views.muted.intersect(scope.entries(views))
+    if scope.query or scope.selection.since or scope.selection.until or scope.sources == [] or has_muted:
+        # The event has no field for a query, times or muted items, and an empty `source_ids` would mean every source.
         seen = [position for position in scope.entries(views) if position <= mark.through]
         return on_items(state, mark, [entry.id for entry in state.inbox.entries(seen)], now)
     source_ids = tuple(source.id for source in scope.sources or () if source.id)

@@ -30,6 +30,7 @@ def item(state: ReadModel, views: Views, number: int) -> Row:
         "item_id": told.item_id,
         "text": latest.full_text,
         "html": latest.content_html,
+        "article_problem": latest.article_problem,
         "enclosures": latest.model_dump(include={"enclosures"})["enclosures"],
         "tags": latest.tags,
         "rules_class": ruled and ruled.classification,

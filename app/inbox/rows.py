@@ -64,6 +64,7 @@ def _row(
         "read": position in views.ever_read,
         "starred": entry.id in views.sets[sets.STARRED + views.person],
         "done": position in views.sets[sets.DONE],
+        "muted": item.muted,
         "snoozed_until": _holder(views.snoozes, position),
         "assignee": _holder(holders(sets.ASSIGNED), entry.id),
         "notes": state.inbox.note_count(entry.id),

@@ -65,5 +65,7 @@ def feed_entries(scope: Scope) -> BitMap:
     among = union(views.sets.under(RULED).values()) | union(views.corrections.values())
     if Filter("class", SKIP) not in leaves:
         among = among - views.of_class(SKIP)
+    if not (scope.query and scope.query.asks_for_muted):
+        among = among - views.muted
     among = among | union(scope.matcher.fields[leaf] for leaf in _OUTSIDE_THE_NEWS if leaf in leaves)
     return scope.entries(views, "all") & among

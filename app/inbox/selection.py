@@ -72,14 +72,23 @@ class Scope:
         asks_for_them = self.classes or (self.query and self.query.asks_for_skipped)
         return self.selection.view in ("unread", "open") and not asks_for_them
 
+    @property
+    def shows_muted(self) -> bool:
+        return bool(self.selection.source or (self.query and self.query.asks_for_muted))
+
+    def muted_left_out(self, views: Views) -> BitMap:
+        """What `is:muted` would list with these filters, where they are not listed already."""
+        if self.shows_muted or self.selection.view not in ("unread", "open") or not views.muted:
+            return BitMap()
+        return self._narrowed(views, self.selection.view, self.classes, skipped=True, muted=True) & views.muted
+
     def entries(self, views: Views, view: View | None = None, classes: Sequence[str] = ()) -> BitMap:
+        view, skipped = view or self.selection.view, bool(self.query and self.query.asks_for_skipped)
+        return self._narrowed(views, view, classes or self.classes, skipped=skipped, muted=self.shows_muted)
+
+    def _narrowed(self, views: Views, view: View, classes: Sequence[str], *, skipped: bool, muted: bool) -> BitMap:
         keys = None if self.sources is None else [source.key for source in self.sources]
-        found = views.select(
-            view or self.selection.view,
-            keys,
-            classes or self.classes,
-            with_skipped=bool(self.query and self.query.asks_for_skipped),
-        )
+        found = views.select(view, keys, classes, with_skipped=skipped, with_muted=muted)
         if (arrived := self.arrived(views)) is not None:
             found = found & arrived
         return found & self.matcher.entries(self.query) if self.query else found

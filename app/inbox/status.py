@@ -28,8 +28,8 @@ def set_status(inbox: Inbox, ids: Sequence[int], *, unread: bool | None = None, 
         if unread:
             marks = {"unread": entries, "wake": entries & views.select("snoozed")}
             if inbox.person.may(Right.TRIAGE):
-                # To reopen a skipped item would change it for the team, and still not make it unread.
-                marks["reopen"] = (entries & views.select("done")) - views.select("done", classes=[SKIP])
+                # To reopen a skipped or muted item would change it for the team, and still not make it unread.
+                marks["reopen"] = (entries & views.select("done")) - views.of_class(SKIP) - views.muted
         elif unread is not None:
             # An app shows a snoozed item as read. If it were recorded so, it would not come back.
             marks = {"read": entries - views.select("snoozed")}

@@ -76,6 +76,8 @@ def _version(state: ReadModel, version: Version, before: Version | None, surface
         "summary": item.whole_summary,
         "content": item.content_text if item.content_hash else None,
         "html": item.content_html,
+        "article_problem": item.article_problem,
+        "muted": item.muted and version.label in ("new", "edited", "backlog"),
         "diff": diff,
         "settled": settled,
         **dict.fromkeys(("classification", "rationale", "rationale_in_words", "report")),
@@ -89,7 +91,7 @@ def _version(state: ReadModel, version: Version, before: Version | None, surface
             row["deliveries"] += [*deliveries_of(state, result.position), *_routed(state, result.position)]
             if report := state.reports.holding(result.position):
                 row["report"] = report[0]
-                if result.payload.classification != SKIP:
+                if result.payload.classification != SKIP and not result.payload.muted:
                     routes = state.work.routes()
                     row["deliveries"] += (
                         one | {"digest": True}

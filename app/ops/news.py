@@ -12,7 +12,7 @@ from watchline.events.envelope import line_hash
 from watchline.events.errors import UsageError
 from watchline.events.item_events import SKIP, ItemSeen
 from watchline.events.source_events import CoverageGap
-from watchline.projections.inbox.sets import union
+from watchline.projections.inbox.sets import MUTED, union
 from watchline.projections.news import Classified
 from watchline.projections.read_model import ReadModel
 from watchline.text.headings import cut, heading
@@ -77,6 +77,7 @@ def news_after(
     )
     return {
         "items": news_rows(state, found[:limit], summary_chars),
+        "muted": _muted_between(state, key, start + 1, reached),
         "possible_gaps": [
             one.model_dump(exclude={"version", "found_at"})
             for one in gaps
@@ -89,6 +90,12 @@ def news_after(
         "bookmark": _bookmark(state, reached),
         "has_more": has_more,
     }
+
+
+def _muted_between(state: ReadModel, source: int | None, first: int, last: int) -> int:
+    views = state.inbox.views("", "")
+    muted = views.sets[MUTED] if source is None else views.sets[MUTED] & views.of_sources([source])
+    return muted.range_cardinality(first, last + 1)
 
 
 def _matching(

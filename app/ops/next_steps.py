@@ -60,9 +60,12 @@ _CAUSES = (
     (r"cut off|is empty|broken|damaged", f"The source sent a damaged document. If this lasts, tell its owner. {_WAIT}"),
     (r"there is no file|cannot be read \(", "Put the file back where Watchline can read it, or correct its path."),
 )
+_MAY_HAVE_MOVED = r"HTTP (401|403|404|410)\b|outside the whitelist|host name could not be resolved|HTML page|not a feed"
 
 
 def after_failure(source_id: str, reason: str) -> str:
     """Commands and file names stand between backticks."""
     step = next((step for pattern, step in _CAUSES if re.search(pattern, reason)), _WAIT)
+    if re.search(_MAY_HAVE_MOVED, reason):
+        step += f" If it is a feed that has moved, `watchline sources fix {source_id}` looks for its new address."
     return f"{step} To try now, run `watchline run --source {source_id}`."

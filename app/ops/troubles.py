@@ -3,6 +3,7 @@
 Whether a source is covered is decided in `coverage.py`. The `reasons` here are what `not_covered` gave for it.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import NamedTuple
@@ -146,6 +147,9 @@ def _missed(label: str, row: Row, holes: Sequence[Hole]) -> Trouble:
             "Look on the source's own site for what it published in that time. "
             "`watchline serve` checks a busy source more often, which makes gaps rarer."
         )
+    if label == GAP and holes and re.search("could not be read|backfill", holes[0].reason):
+        archive = f"`watchline run --since {holes[-1].start[:10]} --source {row['id']}`"
+        step = f"Once its older pages can be read, {archive} reads them and closes the gap."
     if not holes:
         return Trouble(label, meaning, step)
     meaning += f" This is the latest of {len(holes)}." * (len(holes) > 1)

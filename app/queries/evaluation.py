@@ -73,6 +73,8 @@ class Fields:
                 return views.current - views.sets[sets.BASELINE] - views.sets[sets.EDITED]
             case "is", "edited":
                 return views.sets[sets.EDITED]
+            case "is", "muted":
+                return views.muted
             case "is", "unread":
                 return views.with_skipped("unread")
             case "is", "starred":

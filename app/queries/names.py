@@ -20,7 +20,7 @@ from watchline.text.masking import tokens_masked
 if TYPE_CHECKING:
     from watchline.projections.read_model import ReadModel
 
-STATES = ("new", "edited", "unread", "starred", "done")
+STATES = ("new", "edited", "unread", "starred", "done", "muted")
 
 _HOW_TO_MAKE = {
     "source": "`watchline sources add URL` adds one",

@@ -12,7 +12,10 @@ from watchline.projections.search.terms import Term
 BASELINE = "baseline"
 """Stands for the class of an item that was recorded silently."""
 
-_ON_ARRIVAL = {("is", "unread"): True, ("is", "starred"): False, ("is", "done"): False, ("class", BASELINE): False}
+_ON_ARRIVAL = {
+    ("is", "unread"): True,
+    **dict.fromkeys((("is", "starred"), ("is", "done"), ("is", "muted"), ("class", BASELINE)), False),
+}
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,11 @@ class Query:
 
     @property
     def asks_for_skipped(self) -> bool:
-        return Filter("class", SKIP) in self.leaves
+        return Filter("class", SKIP) in self.leaves or self.asks_for_muted
+
+    @property
+    def asks_for_muted(self) -> bool:
+        return Filter("is", "muted") in self.leaves
 
     @property
     def uses_marks(self) -> bool:
@@ -102,7 +109,7 @@ class Query:
 
     @property
     def can_match_on_arrival(self) -> bool:
-        """An arriving item is unread, and neither starred, done nor a baseline."""
+        """An item that is routed is unread, and neither starred, done, muted nor a baseline."""
         return _can_match(self.root, lambda leaf: _ON_ARRIVAL.get((leaf.field, leaf.value)))
 
     def possible_sources(self, sources: Iterable[Source]) -> list[Source]:

@@ -11,7 +11,7 @@ from watchline.projections.search.terms import Place, term_of
 FIELDS = ("source", "folder", "kind", "class", "label", "author", "title", "is")
 SYNTAX = (
     'Words, "a phrase", prefix*, -excluded, OR, (brackets), and the fields source:, folder:, kind:, class:, label:, '
-    "author:, title: and is:new|edited|unread|starred|done."
+    "author:, title: and is:new|edited|unread|starred|done|muted."
 )
 MOST_CHARS, MOST_TERMS, MOST_DEPTH = 10_000, 200, 20
 QUOTES = re.compile('["“”„«»]')

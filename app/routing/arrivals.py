@@ -32,6 +32,7 @@ class Arrival(NamedTuple):
     classification: str
     change: Change
     at: str
+    muted: bool
 
 
 class Choice(NamedTuple):
@@ -41,11 +42,13 @@ class Choice(NamedTuple):
     """Their `seen`, by the part of the query that matched."""
     skipped: int
     """How many more it would have, but that the rules skipped."""
+    muted: int = 0
+    """How many more, but that their sources were muted."""
 
 
 def arrivals_between(state: ReadModel, first: int, last: int) -> list[Arrival]:
     found = [
-        Arrival(position, one.cause, one.cause, None, one.classification, one.change, at)
+        Arrival(position, one.cause, one.cause, None, one.classification, one.change, at, one.muted)
         for position, at, one, _ in state.log.events(ItemClassified, first, last)
         if one.cause < position
     ]
@@ -69,6 +72,7 @@ class Arrivals:
         self._positions = [one.position for one in arrivals]
         self._by_seen = {one.seen: one for one in arrivals}
         self._all = bitmap(self._by_seen)
+        self._muted = bitmap(one.seen for one in arrivals if one.muted)
         self._slice = cache(lambda start, end: bitmap(one.seen for one in arrivals[start:end]))
 
     def choices(self, routes: Sequence[Route], spans: Mapping[str, Sequence[Stretch]]) -> list[Choice]:
@@ -122,7 +126,9 @@ class Arrivals:
         skipped = bitmap() if takes_skipped else chosen & self._by_class.get(SKIP, bitmap())
         if route.classes:
             chosen &= union(self._by_class.get(name, bitmap()) for name in route.classes)
-        return Choice(sorted(map(self._by_seen.__getitem__, chosen - skipped)), reasons, len(skipped))
+        muted = (chosen | skipped) & self._muted
+        told = sorted(map(self._by_seen.__getitem__, chosen - skipped - muted))
+        return Choice(told, reasons, len(skipped - muted), len(muted))
 
     @cached_property
     def _by_source(self) -> dict[int | None, BitMap]:

@@ -57,6 +57,7 @@ class Decisions:
             stories=self._by_importance(one for one in choice.arrivals if one.position not in left_out),
             held=(*held,),
             skipped=choice.skipped,
+            muted=choice.muted,
         )
 
     def _by_importance(self, arrivals: Iterable[Arrival]) -> tuple[tuple[int, ...], ...]:

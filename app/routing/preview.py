@@ -71,6 +71,7 @@ def preview(state: ReadModel, config: Configuration, route: Route, shown: int, m
         "matched": len(choice.arrivals),
         "held": held,
         "skipped": choice.skipped,
+        "muted": choice.muted,
         "total": len(messages),
         "messages": [_with_items(state, message) for message in messages[:shown]],
     }
@@ -89,6 +90,8 @@ def in_words(found: Row) -> list[str]:
         )
     if found["skipped"]:
         lines.append(f"The rules skipped {found['skipped']:,} more.")
+    if found["muted"]:
+        lines.append(f"{found['muted']:,} more came while their sources were muted.")
     if not arrived:
         lines.append("Nothing new has been recorded in that time, and a source's baseline is never sent.")
     return lines

@@ -44,6 +44,7 @@ def classify(rules: Rules, event: Event[Payload]) -> ItemClassified | None:
         change=item.change,
         first_words="" if item.title else first_words(item.summary),
         labels=labels,
+        muted=item.muted,
     )
 
 

@@ -29,6 +29,7 @@ def digest(chosen: RouteFilter, published: ReportPublished, state: ReadModel) ->
         narrowed |= {
             "sources": [one for one in published.sources if one.source_id in sources],
             "damped": {name: count for name, count in published.damped.items() if name in sources},
+            "muted": {name: count for name, count in published.muted.items() if name in sources},
             "kfm_candidates": sum(one.payload.about_source() in sources for one in candidates),
         }
     return Report.holding(published.model_copy(update=narrowed), items)

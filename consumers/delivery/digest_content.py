@@ -129,6 +129,7 @@ class Digest:
         query = f" {shlex.quote(shown(made.query))}" if 0 < len(made.query) <= 80 and made.query[0] != "-" else ""
         quiet = [
             (made.skipped, "skipped", "by the rules", f"watchline inbox --all --class {SKIP}{query}"),
+            (made.muted, "muted", "with their sources", f"watchline inbox --all is:muted{query}"),
             (made.damped, "damped", "as noise", "watchline damped"),
             (len(made.held), "held back", "as already told", self._command),
         ]

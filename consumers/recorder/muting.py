@@ -10,8 +10,14 @@ from watchline.events.payloads import Payload
 from watchline.events.source_events import CatalogSeen, SourceChecked
 
 
-def as_muted(events: Iterable[Payload]) -> list[Payload]:
-    return [event.model_copy(update={"muted": True}) if _is_news(event) else event for event in events]
+def with_muting(events: Iterable[Payload], *, is_muted: bool) -> list[Payload]:
+    """The flag is cleared too, since a version may have been copied from one that was muted."""
+
+    def flagged(event: Payload) -> Payload:
+        muted = is_muted and _is_news(event)
+        return event if vars(event).get("muted", False) == muted else event.model_copy(update={"muted": muted})
+
+    return list(map(flagged, events))
 
 
 def _is_news(event: Payload) -> bool:

@@ -15,6 +15,7 @@ from watchline.consumers.recorder.diff import Changes, diff, settled
 from watchline.consumers.recorder.drift import catalog_events, refusal
 from watchline.consumers.recorder.gaps import last_success
 from watchline.consumers.recorder.listings import listings
+from watchline.consumers.recorder.muting import with_muting
 from watchline.consumers.recorder.pace import learn
 from watchline.consumers.recorder.stand_ins import restated, scrubbed
 from watchline.events import times
@@ -150,7 +151,8 @@ class Recorder:
             return [], _check_result(check, "stale", "hold", "its line in the whitelist changed during the check")
         if not current:
             return [], _check_result(check, "stale", "clean")
-        return self.judge(state, source, check)
+        events, judged = self.judge(state, source, check)
+        return with_muting(events, is_muted=bool(source.muted_at)), judged
 
     def judge(self, state: ReadModel, source: SourceState, check: Check) -> tuple[list[Payload], CheckResult]:
         """The events and the result of a check that is not stale. Nothing is written.

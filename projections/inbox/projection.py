@@ -33,7 +33,7 @@ CREATE TABLE notes (item INTEGER, position INTEGER, PRIMARY KEY (item, position)
 class InboxProjection(KeyedProjection):
     """Events wait until `flush`, since only then has the items projection written each version's stable id."""
 
-    name, version, tables, reads = "inbox", 4, names.TABLE + _TABLES, ("sources", "items")
+    name, version, tables, reads = "inbox", 5, names.TABLE + _TABLES, ("sources", "items")
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -71,6 +71,8 @@ class InboxProjection(KeyedProjection):
         self._first_version = self._first_version or position
         source = self._key(item.source_id)
         self._waiting.append(partial(self._add_entry, position, source, item.change, item.published, event.timestamp))
+        if item.muted:
+            self._waiting.append(partial(self._sets.for_update(names.MUTED).add, position))
 
     def _classified(self, event: Event[ItemClassified]) -> None:
         if (cause := event.payload.cause) < event.position:

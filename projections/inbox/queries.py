@@ -46,6 +46,11 @@ class InboxQueries(Queries):
         sources = self._sets.under(names.OF_SOURCE).items()
         return {int(key): count for key, members in sources if (count := entries.intersection_cardinality(members))}
 
+    def muted_count(self, source: int) -> int:
+        """How many of its items came, or were last edited, while it was muted."""
+        views = self.views("", "")
+        return views.muted.intersection_cardinality(views.of_sources([source]))
+
     def latest_of_each_source(self, among: BitMap, count: int) -> list[int]:
         """The last `count` entries of each source, where they are among these."""
         sources = self._sets.under(names.OF_SOURCE).values()

@@ -46,6 +46,10 @@ class Views:
         return (sets[names.BASELINE] | sets[names.READ + self.person]) - sets[names.UNREAD + self.person]
 
     @cached_property
+    def muted(self) -> BitMap:
+        return self.sets[names.MUTED] & self.current
+
+    @cached_property
     def starred(self) -> BitMap:
         return self.entries_of(self.sets[names.STARRED + self.person])
 
@@ -128,9 +132,12 @@ class Views:
         classes: Sequence[str] = (),
         *,
         with_skipped: bool = False,
+        with_muted: bool = False,
     ) -> BitMap:
-        """`sources` are keys. Skipped items are unread or open only for those who ask for their class."""
+        """`sources` are keys. Skipped and muted items are unread or open only for those who ask for them."""
         found = self.with_skipped(view)
+        if view in ("unread", "open") and not with_muted and self.muted:
+            found = found - self.muted
         if sources is not None:
             found = found & self.of_sources(sources)
         if classes:

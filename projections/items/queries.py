@@ -119,7 +119,8 @@ class Items(Queries):
         items = (
             event.payload for event in self._log.where(f"position IN ({versions})", *(source.key, first, position) * 2)
         )
-        return source, [item for item in items if isinstance(item, ItemSeen) and item.change in ("new", "edited")]
+        told = (item for item in items if isinstance(item, ItemSeen) and not item.muted)
+        return source, [item for item in told if item.change in ("new", "edited")]
 
     def answered(self, source: SourceState, since: str) -> set[tuple[str, str]]:
         """The ids and hashes already surfaced for this `--since` boundary."""

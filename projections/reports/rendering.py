@@ -39,7 +39,7 @@ class Report:
     ) -> "Report":
         by_source: defaultdict[int, list[ItemClassified]] = defaultdict(list)
         rank = {source.source_id: place for place, source in enumerate(published.sources)}
-        for item in distinct(classified):
+        for item in distinct(item for item in classified if not item.muted):
             by_source[rank.get(item.source_id, len(rank))].append(item)
         items = [item for place in sorted(by_source) for item in sorted(by_source[place], key=_age, reverse=True)]
         return cls(published, items, [row.model_dump() for seen in catalogs for row in seen.drift])
@@ -70,6 +70,10 @@ class Report:
             )
         if report.damped:
             blocks.append(f"**Damped:** {_damping(report)} (see `watchline damped --report {report.report_id}`).")
+        if report.muted:
+            each = ", ".join(f"{count} in {source_id}" for source_id, count in report.muted.items())
+            items_left_out = f"{counted(sum(report.muted.values()), 'entry', 'entries')} recorded and not listed"
+            blocks.append(f"**Muted:** {items_left_out}: {each} (see `watchline inbox --all is:muted`).")
         if report.notes:
             notes = (f"- {note.source_id}: {markdown_prose(note.note)}" for note in report.notes)
             blocks.append("\n".join(["Fetch notes:", *notes]))
@@ -114,9 +118,10 @@ def summary_line(report: ReportPublished) -> str:
         return f"Seeded snapshot for {feeds_read(report)} feeds — next run will surface new entries."
     candidates = f"{report.kfm_candidates} kfm-candidate events emitted. " if report.kfm_candidates else ""
     damped = f"{sum(report.damped.values())} damped. " if report.damped else ""
+    muted = f"{sum(report.muted.values())} muted. " if report.muted else ""
     return (
         f"Surfaced {report.surfaced} entries across {feeds_read(report)} feeds. {report.skipped} skipped. "
-        f"{damped}{candidates}See .design/authority-report.md."
+        f"{damped}{muted}{candidates}See .design/authority-report.md."
     )
 
 
@@ -132,5 +137,6 @@ def overview(report: ReportPublished) -> dict[str, Any]:
         "surfaced": report.surfaced,
         "skipped": report.skipped,
         "damped": sum(report.damped.values()),
+        "muted": sum(report.muted.values()),
         "kfm_candidates": report.kfm_candidates,
     }

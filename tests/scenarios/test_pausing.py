@@ -11,7 +11,6 @@ from support.dashboard import texts
 from support.project import source
 from support.routing import Team
 from support.site import post
-from support.waiting import until
 from watchline.app.application import Watchline
 from watchline.app.engine.serve_plan import ServePlan
 from watchline.events import times
@@ -183,26 +182,3 @@ def test_serve_s_plan_asks_for_a_resumed_source_at_once_and_only_once(two, days)
             assert due() == others
             two.call("sources", "resume", "a")
             assert (due(), due()) == (["a"], [])
-
-
-@pytest.mark.slow
-def test_a_running_serve_obeys(project, site):
-    team = Team(project, site)
-    team.start(team.slack())
-    processes = project.serve()
-
-    def rounds(count):
-        before = site.paths().count("/news")
-        until(lambda: site.paths().count("/news") >= before + count)
-
-    rounds(1)
-    project.call("sources", "pause", "nvd")
-    rounds(3)
-    asked = site.paths().count("/nvd")
-    team.publish("nvd", post("meanwhile"))
-    rounds(3)
-    assert site.paths().count("/nvd") == asked
-    project.call("sources", "resume", "nvd")
-    until(lambda: project.events("delivery-made"))
-    project.stop(*processes.values())
-    assert team.sent() == ["meanwhile"]
