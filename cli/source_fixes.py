@@ -108,13 +108,13 @@ def _print_next_steps(program: str, findings: Sequence[Finding], choices: Sequen
     chosen = {one.source.id for one, _ in choices}
     left = [one for one in findings if one.actions and one.source.id not in chosen]
     steps = {
-        "--yes to apply the sure mends": any(one.is_sure and one.change for one in left),
-        "--yes with --pause or --remove for the gone and the duplicates": any(not one.change for one in left),
-        "an ID with --yes --unsure to accept what is unsure": any(not one.is_sure for one in left),
+        f"To be asked about each, run `{program} sources fix` at a terminal.": bool(left),
+        "To apply the sure mends, add --yes.": any(one.is_sure and one.change for one in left),
+        "For the gone and the duplicates, add --yes and --pause or --remove.": any(not one.change for one in left),
+        "To accept what is unsure, give its id and add --yes --unsure.": any(not one.is_sure for one in left),
     }
-    if left:
-        options = "; ".join(step for step, helps in steps.items() if helps)
-        say(f"To be asked about each, run `{program} sources fix` at a terminal. Or give {options}.")
+    for step in filter(steps.get, steps):
+        say(step)
 
 
 def _document(finding: Finding, applied: Applied | None, dry_run: bool) -> dict[str, object]:

@@ -50,7 +50,7 @@ def test_the_form_accepts_findings_and_can_name_no_address(inline, hosts, web, l
     assert [name for name, value in form.form_values() if value == "mend"] == ["do-moved", "do-edited"]
     evidence = " ".join(texts(shown, ".evidence"))
     assert MARKUP in evidence
-    assert "only the command line sets options: `watchline sources fix picky`" in evidence
+    assert "only the command line sets options; run: watchline sources fix picky" in evidence
     assert not {"/inside", "/new/encoded"} & {*hosts.site.paths()}
 
     whitelist = inline.files.whitelist
@@ -77,7 +77,8 @@ def test_in_a_browser(inline, hosts, web, browser):
     page.get_by_role("button", name="Search", exact=True).click()
     page.get_by_label(hosts.url("burner/burnt")).check()
     page.get_by_label(hosts.url("new/edited")).uncheck()
-    page.get_by_role("radiogroup", name="Over").get_by_label("Remove").check()
+    page.get_by_role("button", name="Remove").click()
+    page.get_by_role("radiogroup", name="Ended").get_by_label("Keep").check()
     page.get_by_role("button", name="Apply").click()
     assert "Mended 2 sources. Removed 1 source." in page.locator("main [role=status]").inner_text()
     page.get_by_role("link", name="Follow the check").click()

@@ -226,3 +226,11 @@ addEventListener("pageshow", (event) => {
   const isBack = event.persisted || performance.getEntriesByType("navigation")[0]?.type === "back_forward";
   if (isBack && one("#marks[data-position]")) inTurn(() => refresh({ always: true }));
 });
+
+// On the page that mends sources: one choice for all the sure findings of a section.
+for (const row of document.querySelectorAll("[data-choose-all]")) {
+  row.hidden = false;
+  row.addEventListener("click", ({ target }) => {
+    for (const one of row.closest("section").querySelectorAll(`[data-sure] [value="${target.value}"]`)) one.checked = true;
+  });
+}

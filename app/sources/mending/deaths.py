@@ -18,10 +18,10 @@ _REFUSALS = (401, 403, 406, 429)
 
 
 @dataclass
-class Clues:
+class SiteNotes:
     """What the search for a replacement has learnt."""
 
-    notes: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
     is_advertised: bool = False
     """Whether its site still names the listed address."""
     is_site_unread: bool = False
@@ -38,9 +38,9 @@ def may_have_moved(past: SourceState, visit: Visit) -> bool:
     return visit.status != 429 and (visit.status < 500 or _has_long_failed(past))
 
 
-def failure(source: Source, past: SourceState, visit: Visit, clues: Clues, *, has_secret: bool = False) -> Finding:
-    evidence = [*visit.redirects, visit.outcome, *clues.notes, *record_of(past)]
-    if clues.is_advertised:
+def failure(source: Source, past: SourceState, visit: Visit, site: SiteNotes, *, has_secret: bool = False) -> Finding:
+    evidence = [*visit.redirects, visit.outcome, *site.remarks, *record_of(past)]
+    if site.is_advertised:
         evidence.append("its site still advertises this address")
     if has_secret and visit.status != 410:
         why = "it has a login or a token, which may have expired and goes to no other address; mend it by hand"
@@ -49,7 +49,7 @@ def failure(source: Source, past: SourceState, visit: Visit, clues: Clues, *, ha
     elif not is_lasting(past, visit) or (visit.status != 410 and _was_read_lately(past)):
         why = "this may pass, so it is not taken for gone"
     else:
-        is_plain = (visit.is_missing or visit.is_nameless) and not (clues.is_advertised or clues.is_site_unread)
+        is_plain = (visit.is_missing or visit.is_nameless) and not (site.is_advertised or site.is_site_unread)
         is_sure = visit.status == 410 or is_plain
         return Finding(source, "gone", tuple(evidence), is_sure, assumes_network=not visit.is_missing)
     return Finding(source, "no-mend", tuple(filter(None, (*evidence, why))))

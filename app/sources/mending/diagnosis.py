@@ -8,22 +8,22 @@ from itertools import takewhile
 
 import httpx
 
-from watchline.app.config.discovery import Candidate, known_feeds
-from watchline.app.config.whitelist.entry import feed_key, foreign_address, same_feed
+from watchline.app.config.whitelist.entry import foreign_address, same_feed
 from watchline.app.config.whitelist.rejected import RejectedSources
-from watchline.app.sources.mending.deaths import Clues, failure, is_lasting, may_have_moved
+from watchline.app.sources.mending.deaths import SiteNotes, failure, is_lasting, may_have_moved
 from watchline.app.sources.mending.findings import Finding
 from watchline.app.sources.mending.history import History
-from watchline.app.sources.mending.likeness import Likeness, likeness, newest
-from watchline.app.sources.mending.visits import Visit, Visitor
+from watchline.app.sources.mending.offers import offered_feeds
+from watchline.app.sources.mending.resemblance import Resemblance, newest, resemblance
+from watchline.app.sources.mending.visitor import Visitor
+from watchline.app.sources.mending.visits import Visit
 from watchline.events import times
 from watchline.events.checks import Failed
-from watchline.events.hosts import host_in
 from watchline.events.sources import Source
 from watchline.producers.http.getter import PAGES
 from watchline.producers.http.redirects import may_follow
 from watchline.projections.sources.state import SourceState
-from watchline.text.links import is_web, link_key
+from watchline.text.links import link_key
 from watchline.text.masking import recorded_address
 
 USER_AGENTS = (
@@ -31,8 +31,6 @@ USER_AGENTS = (
     "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0",
 )
 STALE = timedelta(days=180)
-_CANDIDATES = 4
-_COMMENTS_RANK = 2
 
 
 class Diagnosis:
@@ -48,7 +46,7 @@ class Diagnosis:
     ) -> None:
         self._source, self._past, self._read_history = source, past, read_history
         self._visitor, self._rejected, self._trusted = visitor, rejected, trusted
-        self._clues = Clues()
+        self._site = SiteNotes()
         self.visit: Visit
         """Of the listed address."""
 
@@ -64,18 +62,18 @@ class Diagnosis:
                 if (again := await self._visitor.own(user_agent=agent)).feed:
                     said = f"it answers Watchline with {visit.problem}, but serves another user agent"
                     return await self._mend(again, said, user_agent=agent)
-            self._clues.notes.append("other user agents are refused too")
+            self._site.remarks.append("other user agents are refused too")
         found = await self._mend(visit) if visit.feed else None
         if self._visitor.has_secret:
-            return found if visit.feed else failure(self._source, self._past, visit, self._clues, has_secret=True)
+            return found if visit.feed else failure(self._source, self._past, visit, self._site, has_secret=True)
         if visit.feed and not (found and found.kind == "no-mend"):
             return _best([await self._announced(visit) or await self._fresher(visit), found])
         if visit.feed or may_have_moved(self._past, visit):
             found = _best([found, *[one async for one in self._replacements(visit)]])
         if found and (visit.feed or found.kind == "mendable"):
             return found
-        self._clues.notes += found.evidence[1:] if found else ()
-        return failure(self._source, self._past, visit, self._clues)
+        self._site.remarks += found.evidence[1:] if found else ()
+        return failure(self._source, self._past, visit, self._site)
 
     async def _announced(self, visit: Visit) -> Finding | None:
         """Many podcasts announce the address that they have, or one that leads back to it."""
@@ -98,66 +96,21 @@ class Diagnosis:
         return _best([one async for one in self._replacements(visit, newer_than=last)])
 
     async def _replacements(self, visit: Visit, newer_than: str = "") -> AsyncIterator[Finding]:
-        opening = f"its newest entry is of {newer_than[:10]}" if newer_than else visit.outcome
+        opening = f"its newest entry is from {newer_than[:10]}" if newer_than else visit.outcome
         if not (visit.status or visit.hops or visit.is_nameless) and visit.url.lower().startswith("http:"):
             secure = await self._visitor.lead(f"https{visit.url[4:]}", visit.path)
             if secure.feed and (found := await self._mend(secure, opening, "the same address answers over https")):
                 yield found
                 return
-        async for said, there in self._offered_feeds(visit):
+        async for said, there in offered_feeds(self._visitor, visit, self._source.homepage, self._site):
             if newer_than and there.feed and newest(there.feed.entries) <= newer_than:
                 continue
             doubt = "" if visit.feed or is_lasting(self._past, visit) else "the failure may pass"
-            doubt = "its site still advertises the old address too" if self._clues.is_advertised else doubt
+            doubt = "its site still advertises the old address too" if self._site.is_advertised else doubt
             if found := await self._mend(there, opening, said, doubt=doubt):
                 yield found
                 if found.is_sure:
                     return
-
-    async def _offered_feeds(self, visit: Visit) -> AsyncIterator[tuple[str, Visit]]:
-        """Each other feed that the site advertises and that can be read, with a sentence that says where."""
-        # Where the address fails, another spelling of it may work.
-        spelt = feed_key if visit.feed else str
-        old = {*map(spelt, visit.path)}
-        async for home, via, candidates in self._offers(visit):
-            others = [one for one in candidates if spelt(one.url) not in old]
-            self._clues.is_advertised |= others != candidates
-            if visit.feed and self._clues.is_advertised:
-                return  # The others are for the site's other sections.
-            others = sorted((one for one in others if one.rank < _COMMENTS_RANK), key=lambda one: one.rank)
-            for candidate in others[:_CANDIDATES]:
-                said = f"{recorded_address(home)} advertises {recorded_address(candidate.url)}"
-                there = await self._visitor.lead(candidate.url, via)
-                if spelt(there.end) in old or (not there.feed and same_feed(there.url, visit.url)):
-                    self._clues.is_advertised = True
-                elif there.feed:
-                    yield said, there
-                else:
-                    self._clues.is_site_unread |= not (there.is_missing or there.is_nameless or there.page)
-                    self._clues.notes.append(f"{said}, which cannot be read: {there.problem or 'it is a page'}")
-
-    async def _offers(self, visit: Visit) -> AsyncIterator[tuple[str, tuple[str, ...], list[Candidate]]]:
-        """Each page that may name the feed, the addresses that led to it, and the feeds that it names."""
-        if visit.page and visit.page.feeds:
-            yield visit.end, visit.path, visit.page.feeds
-        homes = {self._source.homepage: visit.path[:1]}
-        if visit.feed and not visit.hops and not same_feed(visit.feed.homepage, self._source.homepage):
-            homes[visit.feed.homepage] = visit.path
-        for home, via in homes.items():
-            if not is_web(home) or (visit.page and same_feed(home, visit.end)):
-                continue
-            if not visit.status and host_in(home) == host_in(visit.end):
-                continue  # That host has just failed to answer.
-            if feeds := known_feeds(home):
-                yield home, (*via, home), feeds
-                continue
-            there = await self._visitor.lead(home, via, PAGES)
-            if there.page and there.page.feeds:
-                yield there.end, there.path, there.page.feeds
-            else:
-                self._clues.is_site_unread |= bool(there.problem) and not (there.is_missing or there.is_nameless)
-                why = f"cannot be read: {there.problem}" if there.problem else "advertises no feed"
-                self._clues.notes.append(f"its homepage, {recorded_address(home)}, {why}")
 
     async def _mend(self, visit: Visit, *said: str, doubt: str = "", user_agent: str = "") -> Finding | None:
         """What it takes for a check to get where this visit got. None if a check does so already, with no detour."""
@@ -166,7 +119,7 @@ class Diagnosis:
         address, hosts = self._settled(visit)
         if hosts and not self._trusted and not self._visitor.has_secret:
             address, hosts = visit.end, []
-            doubt = f"the redirect is temporary; to allow it and keep the address, run `{self._command}`"
+            doubt = f"the redirect is temporary; to allow it and keep the address, run: {self._command}"
         moves = not is_listed or address != visit.url
         change = {"url": foreign_address(address) * moves, "redirect-host": ", ".join(hosts), "user-agent": user_agent}
         if not (change := {key: value for key, value in change.items() if value}):
@@ -177,15 +130,17 @@ class Diagnosis:
         old = self.visit.feed if not is_listed else None
         history = History.of_entries(old.entries) if old and not self._history.items else self._history
         titles = [source.title, *([old.title] if old else [])]
-        alike = likeness(history, feed.entries, feed.title, titles, is_vouched=names_home)
-        if same_feed(self.visit.url, visit.end):
+        alike = resemblance(history, feed.entries, feed.title, titles, is_vouched=names_home)
+        if is_listed and same_feed(visit.url, visit.end):
             alike = alike._replace(verdict="same")
         try:
             self._rejected.check(feed.title, feed.homepage)
         except ValueError as error:
             return Finding(source, "no-mend", (*evidence, *alike.evidence[:1], str(error)))
         if not self._trusted and [*change] != ["url"]:
-            alike = alike._replace(evidence=(*alike.evidence, f"only the command line sets options: `{self._command}`"))
+            alike = alike._replace(
+                evidence=(*alike.evidence, f"only the command line sets options; run: {self._command}")
+            )
             change = {}
         # A line from the web is kept from private addresses, which the old one need not have been.
         elif not self._trusted and is_listed and (problem := (await self._visitor.lead(address, [visit.url])).problem):
@@ -196,14 +151,16 @@ class Diagnosis:
     async def _of_watch(self) -> Finding | None:
         source, watch = self._source, self._source.watch
         assert watch
-        visit = self.visit = await self._visitor.own(PAGES)
+        visit = self.visit = await self._visitor.own(PAGES if watch.type == "page" else "*/*")
         if visit.problem:
-            return failure(source, self._past, visit, self._clues)
+            # Its own check may ask in another way, such as through a browser.
+            is_telling = visit.hops or visit.is_missing or visit.is_nameless or self._past.failures
+            return failure(source, self._past, visit, self._site) if is_telling else None
         address, hosts = self._settled(visit)
         if address == visit.url and not hosts:
             return None
         if visit.page and visit.page.is_stand_in:
-            return failure(source, self._past, visit, self._clues)
+            return failure(source, self._past, visit, self._site)
         if hosts:
             fix = f"if you trust that, add {', '.join(hosts)} to the watch's redirect_host in watchline.toml"
             return Finding(source, "no-mend", (*visit.redirects, fix))
@@ -214,16 +171,16 @@ class Diagnosis:
         # A watch of one text gives that its own title, so only the same text shows that it is the same page.
         hashes = {item.hash for item in self._history.items}
         is_changed = len(entries) == 1 and bool(hashes) and entries[0].hash not in hashes
-        alike = likeness(self._history, entries, None, (), is_vouched=False)
+        alike = resemblance(self._history, entries, None, (), is_vouched=False)
         if same_feed(visit.url, visit.end):
             alike, is_changed = alike._replace(verdict="same"), False
         if not self._trusted:
-            only = f"only the command line changes a watch: `{self._command}`"
+            only = f"only the command line changes a watch; run: {self._command}"
             return Finding(source, "no-mend", (*visit.redirects, *alike.evidence, only))
         found = self._judged(alike, visit.redirects, {"url": moved.fields["url"]}, "its text differs" * is_changed)
         return replace(found, entries=entries if self._hosts(visit.url, visit) else ())
 
-    def _judged(self, alike: Likeness, said: list[str], change: dict[str, str], doubt: str) -> Finding:
+    def _judged(self, alike: Resemblance, said: list[str], change: dict[str, str], doubt: str) -> Finding:
         evidence = (*said, *alike.evidence)
         if alike.verdict == "other":
             return Finding(self._source, "no-mend", (*evidence, "it looks like another publication"))

@@ -20,6 +20,7 @@ from watchline.app.sources.names import source_named
 from watchline.app.sources.service import SourceService
 from watchline.app.sources.switches import switch
 from watchline.consumers.recorder.listings import listings
+from watchline.consumers.recorder.stand_ins import scrubbed
 from watchline.events.errors import UsageError
 from watchline.events.payloads import Payload
 from watchline.events.sources import Source
@@ -149,4 +150,5 @@ def _history(source: SourceState, state: ReadModel) -> History:
 
 def _carried_over(finding: Finding, state: ReadModel) -> Iterator[Payload]:
     if finding.entries and (past := state.sources.get(finding.source.id)):
-        yield from Continuity(_history(past, state), finding.entries).events()
+        entries = scrubbed(finding.entries, state.log.redacted.scrubber(finding.source.id))
+        yield from Continuity(_history(past, state), entries).events()

@@ -17,7 +17,8 @@ from watchline.app.sources.mending.deaths import record_of
 from watchline.app.sources.mending.diagnosis import Diagnosis
 from watchline.app.sources.mending.findings import HEADINGS, Finding
 from watchline.app.sources.mending.history import History
-from watchline.app.sources.mending.visits import Visit, Visitor, as_fetched
+from watchline.app.sources.mending.visitor import Visitor, as_fetched
+from watchline.app.sources.mending.visits import Visit
 from watchline.events import times
 from watchline.events.checks import Request
 from watchline.events.hosts import held_reason, host_asked
@@ -131,14 +132,14 @@ def _with_duplicates(findings: Sequence[Finding], listed: Sequence[Source]) -> l
         owners[feed_key(source.url)].append(source.id)
     duplicates: dict[str, Finding] = {}
     for one in sorted(findings, key=lambda one: (not one.is_sure, -one.known)):
-        if one.kind != "mendable" or not one.leads_to:
+        if not one.leads_to:
             continue
         name, keys = one.source.id, [feed_key(url) for url in (one.change.get("url"), one.leads_to) if url]
         # Of two that lead to each other, one must stay.
         if others := [other for key in keys for other in owners[key] if other != name and other not in duplicates]:
             evidence = (*one.evidence, f"{others[0]} has that feed too")
             duplicates[name] = Finding(one.source, "duplicate", evidence, one.is_sure)
-        else:
+        elif one.change:
             for key in keys:
                 owners[key].append(name)
     return [duplicates.get(one.source.id, one) for one in findings]

@@ -124,7 +124,7 @@ def test_straight_after_an_import_each_kind_is_told_apart_and_only_what_is_accep
 
     tried = inline.call("sources", "fix", "chain", "ended", "--yes", "--remove", "--dry-run").out
     assert tried.endswith("Would mend chain.\nWould remove ended.\nNothing was changed.\n")
-    assert "--yes to apply" in inline.call("sources", "fix", "chain").err
+    assert "sure mends, add --yes" in inline.call("sources", "fix", "chain").err
     assert "add --yes" in inline.call("sources", "fix", "--remove", expect=2).err
     assert inline.files.whitelist.read_text() == before
     assert not inline.lines()
@@ -189,18 +189,24 @@ def test_history_outlasts_a_move_that_changes_every_id_link_and_date(inline, hos
 
 
 def test_a_passing_failure_is_not_death_and_another_publication_is_not_a_move(inline, hosts, later):
-    names = ["Fine", "Blip", "Down", "Sold", "Counted"]
+    names = ["Fine", "Blip", "Down", "Sold", "Counted", "Merged"]
     inline.watch(
         *(hosts.line(name, hosts.serve(f"{name.lower()}/feed", feed(name, story("a", guid="1")))) for name in names)
     )
     inline.run()
+    hosts.serve("fine/feed", feed("Fine"))
+    hosts.redirect("merged/feed", hosts.url("fine/feed"))
     hosts.serve("blip/feed", status=404)
     hosts.serve("down/feed", status=503)
     hosts.redirect("sold/feed", hosts.serve("casino/feed", feed("Casino", story("bonus"))))
     hosts.redirect("counted/feed", hosts.serve("casino/ids", feed("Casino", story("bonus", guid="1"))))
     findings = found(inline, "--yes", "--unsure", "--remove")
-    assert verdicts(findings) == dict.fromkeys(["blip", "down", "sold", "counted"], "no-mend")
-    assert said(findings["counted"]).endswith("it lists 0 of the 1 recorded item; it looks like another publication")
+    assert verdicts(findings) == dict.fromkeys(["blip", "down", "sold", "counted"], "no-mend") | {
+        "merged": "duplicate?"
+    }
+    assert said(findings["counted"]).endswith(
+        '0 of the 1 recorded item; its latest entry is "Post bonus"; it looks like another publication'
+    )
 
     for _ in range(3):
         later(days=11)
@@ -218,9 +224,10 @@ def test_a_passing_failure_is_not_death_and_another_publication_is_not_a_move(in
 def test_no_secret_leaves_its_host_and_no_private_or_rejected_address_is_requested(inline, hosts, monkeypatch):
     monkeypatch.setenv("TOKEN", secret := "s3cr3t-0f-the-feed")
     inside, redirect = hosts.site.serve("/inside", feed("Inside")), hosts.redirect
+    echoed = story("a", link=f"https://new.example/a?k={secret}")
     login = ("auth-header: Authorization: Bearer ${TOKEN}", "allow-http: true")
     inline.watch(
-        hosts.line("Header", redirect("old/header", hosts.serve("new/header", feed("Header"))), *login),
+        hosts.line("Header", redirect("old/header", hosts.serve("new/header", feed("Header", echoed))), *login),
         hosts.line("Echo", redirect("old/echo", hosts.url(f"thief/echo?k={secret}")) + "?token=${TOKEN}", login[1]),
         hosts.line(
             "Expired", hosts.url("old/expired"), *login, home=hosts.serve("new/", page("", hosts.url("new/header")))
@@ -235,6 +242,10 @@ def test_no_secret_leaves_its_host_and_no_private_or_rejected_address_is_request
         hosts.line("Loud", redirect("old/loud", hosts.serve("new/loud", feed("Loud \u009b2J\u202e`url: x`")))),
         "\n## Rejected kinds\n\n- spam.example",
     )
+    moved = hosts.site.pages["/old/header"]
+    hosts.serve("old/header", feed("Header", story("a")))
+    inline.run("--source=header")
+    hosts.site.handle("/old/header", moved)
     printed = inline.call("sources", "fix")
     findings = found(inline, "--yes")
     assert {name: one["change"] for name, one in findings.items() if one["change"]} == {
@@ -248,7 +259,8 @@ def test_no_secret_leaves_its_host_and_no_private_or_rejected_address_is_request
     assert "/inside" not in hosts.site.paths()
     assert not hosts.visits("thief") + hosts.visits("spam") + hosts.visits("unset")
     assert {visit.headers["host"] for visit in hosts.site.visits if secret in repr(visit)} == {hosts.host("old")}
-    assert secret not in f"{printed} {findings}"
+    assert inline.events("items-rekeyed")
+    assert secret not in f"{printed} {findings} {inline.lines()}"
     assert not {"\u009b", "\u202e"} & {*printed.out}
 
 
@@ -275,9 +287,15 @@ def test_https_is_followed_or_tried_and_a_page_watch_moves_with_its_items(
         url = hosts.serve(f"old/{name}", news("b", "a"))
         return f'[[watch]]\nid = "{name}"\ntype = "page"\nurl = "{url}" # Why.\nitems = "article"\n'
 
-    inline.settings(settings := watch("lab") + watch("shop") + watch("sold") + SETTINGS)
+    def sitemap(host, *names):
+        urls = "".join(f"<url><loc>http://{hosts.host(host)}/{name}</loc></url>" for name in names)
+        return hosts.serve(f"{host}/map", f"<urlset>{urls}</urlset>".encode())
+
+    mapped = f'[[watch]]\nid = "map"\ntype = "sitemap"\nurl = "{sitemap("old", "", "a", "b")}"\n'
+    inline.settings(settings := watch("lab") + watch("shop") + watch("sold") + mapped + SETTINGS)
     inline.run(expect=None)
     hosts.redirect("old/lab", hosts.serve("new/lab", news("c", "b", "a")))
+    hosts.redirect("old/map", sitemap("new", "", "a", "b", "c"))
     hosts.redirect("old/shop", hosts.serve("cdn/shop", news("b", "a")), 302)
     hosts.redirect("old/sold", hosts.serve("casino/", news("bonus")))
     findings = found(inline, "--yes")
@@ -285,12 +303,15 @@ def test_https_is_followed_or_tried_and_a_page_watch_moves_with_its_items(
         "upgraded": upgraded,
         "lab": hosts.url("new/lab"),
         "only": only,
+        "map": hosts.url("new/map"),
         "shop": None,
         "sold": None,
     }
     assert f"add {hosts.host('cdn')} to the watch's redirect_host" in said(findings["shop"])
-    assert inline.files.settings.read_text() == settings.replace(hosts.url("old/lab"), hosts.url("new/lab"))
-    assert inline.surfaced("--source=lab") == [hosts.url("new/c")]
+    for name in ("lab", "map"):
+        settings = settings.replace(hosts.url(f"old/{name}"), hosts.url(f"new/{name}"))
+    assert inline.files.settings.read_text() == settings
+    assert {*inline.surfaced("--source=lab", "--source=map")} == {hosts.url("new/c"), f"http://{hosts.host('new')}/c"}
 
 
 class Terminal(io.StringIO):

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from watchline.app.sources.mending.history import Continuity, History
 from watchline.events.entries import Entry
+from watchline.text.headings import heading
 from watchline.text.plurals import counted
 
 _FILLERS = {"the", "a", "an", "of", "and", "on", "s", "blog", "feed", "rss", "atom", "podcast", "posts", "www", "com"}
@@ -14,15 +15,15 @@ _TITLE_CHARS = 120
 _ENOUGH_ITEMS = 3
 
 
-class Likeness(NamedTuple):
+class Resemblance(NamedTuple):
     verdict: Literal["same", "unclear", "other"]
     evidence: tuple[str, ...]
     known: int
 
 
-def likeness(
+def resemblance(
     history: History, entries: Sequence[Entry], title: str | None, titles: Iterable[str], *, is_vouched: bool
-) -> Likeness:
+) -> Resemblance:
     """`title` is the feed's, and None for a watch. `titles` are those that the source has had.
 
     `is_vouched`: its old host sent us to it, and it names the source's homepage as its own.
@@ -50,9 +51,11 @@ def likeness(
     # Another publication may reprint an item or two.
     has_its_items = known > strangers and (is_named or known >= min(_ENOUGH_ITEMS, len(history.items)))
     if entries and (has_its_items or (is_named and not strangers)):
-        return Likeness("same", tuple(evidence), known)
+        return Resemblance("same", tuple(evidence), known)
+    if latest := max(entries, key=lambda entry: entry.published or "", default=None):
+        evidence.append(f"its latest entry is {quoted(heading(latest.title, latest.summary))}")
     is_unrelated = history.items and entries and not (known or is_vouched or any(own & words for words in former))
-    return Likeness("other" if is_unrelated else "unclear", tuple(evidence), known)
+    return Resemblance("other" if is_unrelated else "unclear", tuple(evidence), known)
 
 
 def newest(entries: Iterable[Entry]) -> str:
@@ -65,11 +68,11 @@ def quoted(title: str) -> str:
 
 def _reading(entries: Sequence[Entry], title: str | None, has_its_title: bool) -> str:
     amount = counted(len(entries), "entry", "entries") + (
-        f", the newest of {at[:10]}" if (at := newest(entries)) else ""
+        f", the newest from {at[:10]}" if (at := newest(entries)) else ""
     )
     if title is None:
         return f"the watch can read that address: {amount}"
-    named = "the same title" if has_its_title else "another title"
+    named = "a matching title" if has_its_title else "another title"
     return f"that is a feed with {f'{named}, {quoted(title)},' if title else 'no title'} and {amount}"
 
 
