@@ -1,14 +1,19 @@
 """The keys of a watch that fetches an address as a feed is fetched."""
 
-from pydantic import field_validator
+from typing import Annotated
 
+from pydantic import AfterValidator, field_validator
+
+from watchline.events.lists import ONE_OR_MANY
 from watchline.producers.source_type import Fields, Strings
+from watchline.text.ignore_rules import checked_rule
 from watchline.text.links import is_web
 from watchline.text.masking import SECRET_NAME
 
 
 class WebFields(Fields, frozen=True):
     url: str
+    ignore: Annotated[tuple[Annotated[str, AfterValidator(checked_rule)], ...], ONE_OR_MANY] = ()
     redirect_host: Strings = ()
     user_agent: str = ""
     auth_header: Strings = ()

@@ -11,7 +11,7 @@ _LONGEST_UNROLLED = 500_000
 
 
 @lru_cache(maxsize=4096)
-def compiled(pattern: str) -> Any:
+def compiled(pattern: str, *, ignore_case: bool = True) -> Any:
     """Compile with `regex`, whose search, unlike that of `re`, takes a time limit. A bad pattern is a ValueError."""
     if _unrolled_length(pattern) > _LONGEST_UNROLLED:
         raise ValueError("its repeats would take too much memory; use smaller counts between the braces")
@@ -19,7 +19,7 @@ def compiled(pattern: str) -> Any:
     # To `re` the braces of "/users/{id}" are just braces, where `regex` would read a request for fuzzy matching.
     escaped = _ESCAPE_OR_LITERAL_BRACE.sub(lambda found: found[1] or r"\{", pattern)
     try:
-        return regex.compile(escaped, regex.IGNORECASE)
+        return regex.compile(escaped, regex.IGNORECASE if ignore_case else 0)
     except (regex.error, ValueError, RecursionError, OverflowError) as error:
         raise ValueError(f"not a regular expression ({error}); put \\ before a character meant literally") from None
 

@@ -22,6 +22,20 @@ _MORE_JSON = re.compile(r"""\s*+(?:[,:\]}"]|(?:\[\s*+)?\{\s*+")""")
 _UNFINISHED = re.compile(r"[\w\\.+-]{0,12}\s*+\Z")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _ESCAPES = re.compile(r"(\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|\\ud[89a-f][0-9a-f]{2}", re.I)
+_QUOTE_OR_NODE = re.compile(r'\\.|["{\[,]', re.S)
+
+
+def has_more_values(text: str, room: int) -> bool:
+    """Counted before parsing, since a parsed value costs tens of times the bytes that spell it."""
+    if len(text) <= room or sum(map(text.count, "{[,")) <= room:
+        return False
+    quoted = False
+    for mark in _QUOTE_OR_NODE.finditer(text):
+        if mark[0] == '"':
+            quoted = not quoted
+        elif not quoted and (room := room - 1) < 0:
+            return True
+    return False
 
 
 def read_json(body: bytes, charset: str | None = None) -> object:

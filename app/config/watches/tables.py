@@ -10,6 +10,7 @@ import orjson
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
 
 from watchline.app.config.whitelist.auth import read_auth
+from watchline.app.config.whitelist.reader import checked_url
 from watchline.events import times
 from watchline.events.errors import SourceError, UsageError, suggest
 from watchline.events.sources import RESERVED_IDS, WATCH_SCHEME, Source, Watch
@@ -17,7 +18,10 @@ from watchline.producers import registry
 from watchline.producers.source_type import Strings, missing_fields
 from watchline.producers.web_fields import WebFields
 from watchline.system.typed_files import Model, TomlFile
+from watchline.text.links import is_web
 from watchline.text.masking import SECRET_NAME, recorded_address, tokens_masked
+
+_WHITELIST_OPTION = re.compile(r"`([\w-]+): (.*?)`(?:, with the backticks)?")
 
 
 class WatchError(UsageError):
@@ -180,10 +184,15 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
 
 
 def _logins(options: WebFields) -> tuple[tuple[tuple[str, str], ...], str]:
+    """The address and the logins are held to a feed's rules."""
+    key = "url"
     try:
+        if is_web(options.url):
+            checked_url(options.url.replace(" ", "%20"))
+        key = "auth_header" if options.auth_header else "basic_auth"
         return read_auth(options.url, [line.strip() for line in options.auth_header], options.basic_auth)
     except ValueError as error:
-        raise WatchError("auth_header" if options.auth_header else "basic_auth", str(error)) from None
+        raise WatchError(key, _WHITELIST_OPTION.sub(r'\1 = "\2"', str(error))) from None
 
 
 def _shown(value: object) -> str:

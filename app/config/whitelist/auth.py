@@ -19,7 +19,7 @@ def read_auth(url: str, header_lines: list[str], basic_auth: str | None) -> tupl
         user, colon, password = basic_auth.partition(":")
         if not (colon and SECRET_NAME.fullmatch(password or user) and _has_valid_names(user)):
             raise ValueError("write basic-auth as `basic-auth: user:${NAME}`, and put the password in that variable")
-    if (headers or basic_auth) and not is_web(url):
+    if (headers or basic_auth) and not (is_web(url) or SECRET_NAME.fullmatch(url)):
         raise ValueError("auth-header and basic-auth are for web addresses; a file needs neither")
     names = [name.lower() for name, _ in headers]
     if len(set(names)) < len(names):

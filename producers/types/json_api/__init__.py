@@ -2,18 +2,17 @@
 
 from hashlib import sha256
 
-from watchline.events.checks import FetchResult
+from watchline.events.checks import FetchResult, PageLink, Paging
 from watchline.events.errors import SourceError
 from watchline.producers.cursors import EXTRACTOR
+from watchline.producers.paging import page_link
 from watchline.producers.parsing.decoding import decode
-from watchline.producers.parsing.json_body import parse_json
 from watchline.producers.source_type import Answer, Manifest, SourceQuery, SourceType
 from watchline.producers.types.json_api.fields import PARTS, JsonFields
+from watchline.system.secrets import Secrets
+from watchline.text.links import is_web
 
 _ACCEPT = "application/json, */*;q=0.5"
-_SECONDS = 5
-_CHARACTERS_A_SECOND = 500_000
-"""The paths may take `_SECONDS`, and more for a long document."""
 
 
 async def check(query: SourceQuery[JsonFields]) -> Answer:
@@ -30,19 +29,25 @@ async def check(query: SourceQuery[JsonFields]) -> Answer:
     def read() -> FetchResult:
         from watchline.producers.types.json_api.entries import JsonReader  # Here, so that a 304 loads no parser.
 
-        text = decode(body.take(), reply.charset)
-        parsed = parse_json(text, "JSON")
-        reader = JsonReader(fields, reply.url, limits, document.secrets, _SECONDS + len(text) / _CHARACTERS_A_SECOND)
-        entries, is_array = ([reader.value(parsed, query.source.title)], False) if fields.text else reader.items(parsed)
+        reader = JsonReader(decode(body.take(), reply.charset), fields, reply.url, limits, document.secrets)
+        entries, is_array = ([reader.value(query.source.title)], False) if fields.text else reader.items()
         if cursor.get("array") and entries and not is_array and not request.options.refresh:
             raise SourceError(
                 f'items = "{fields.items or "$"}" used to match an array, and now matches an object, which may be an '
                 "error; if the API has changed, correct items, or run once with --refresh"
             )
         marks = {"extractor": extractor, "array": int(is_array) if entries else cursor.get("array", 0)}
-        return FetchResult(cursor={**reply.validators, **marks}, entries=entries, max_age=reply.max_age)
+        paging = _paging(reader.next_address(), reply.url, request.page, document.secrets) if fields.next else None
+        return FetchResult(cursor={**reply.validators, **marks}, entries=entries, max_age=reply.max_age, paging=paging)
 
     return read
+
+
+def _paging(address: str, url: str, page: str, secrets: Secrets) -> Paging:
+    """Naming `next` opts in to other addresses on the watch's own host."""
+    if address and not (is_web(address) or address.startswith(("/", "?", "."))):
+        return Paging(next=PageLink(refusal="its next gives a token or a number, and only an address can be followed"))
+    return Paging(next=page_link(address, url, page, secrets, "host") if address else None)
 
 
 TYPE = SourceType(
@@ -50,7 +55,7 @@ TYPE = SourceType(
     manifest=Manifest(
         required=[["url"]],
         identity=["url", "items", "text"],
-        checker_example={"url": "https://api.example/releases", "items": "$.data", **dict.fromkeys(PARTS, "")},
+        checker_example={"url": "https://api.example/releases", "items": "$.data"},
     ),
     fields=JsonFields,
     check=check,

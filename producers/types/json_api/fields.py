@@ -4,7 +4,6 @@ from typing import Self
 
 from pydantic import field_validator, model_validator
 
-from watchline.producers.source_type import Strings
 from watchline.producers.web_fields import WebFields
 
 PARTS = ("item_id", "item_title", "item_link", "item_date", "item_summary")
@@ -18,9 +17,9 @@ class JsonFields(WebFields, frozen=True):
     item_link: str = ""
     item_date: str = ""
     item_summary: str = ""
-    ignore: Strings = ()
+    next: str = ""
 
-    @field_validator("items", "text", *PARTS)
+    @field_validator("items", "text", "next", *PARTS)
     @classmethod
     def _is_a_path(cls, path: str) -> str:
         if path := path.strip():
@@ -31,6 +30,6 @@ class JsonFields(WebFields, frozen=True):
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
-        if self.text and (other := next((key for key in ("items", *PARTS) if getattr(self, key)), None)):
+        if self.text and (other := next((key for key in ("items", "next", *PARTS) if getattr(self, key)), None)):
             raise ValueError(f"text picks one value, and {other} is for a list; remove one of them")
         return self

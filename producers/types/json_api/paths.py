@@ -7,12 +7,13 @@ from contextlib import suppress
 from typing import Any
 
 import orjson
-import regex
 from jsonpath_rfc9535 import JSONPathEnvironment, JSONPathError, JSONPathNode, JSONPathQuery, Parser
 from jsonpath_rfc9535.filter_expressions import StringLiteral
 from jsonpath_rfc9535.function_extensions import ExpressionType, FilterFunction
 from jsonpath_rfc9535.segments import JSONPathChildSegment, JSONPathRecursiveDescentSegment, JSONPathSegment
 from jsonpath_rfc9535.tokens import Token, TokenStream
+
+from watchline.text.patterns import compiled
 
 _LONGEST = 1_000
 _MOST_NODES = 1_000_000
@@ -20,16 +21,16 @@ _NAME_AFTER_DOT = re.compile(r"""('(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+")|(\.\.?)
 
 
 class Paths(JSONPathEnvironment):
-    """Compiles paths that raise `TimeoutError` once they have together run for `seconds`, or match too much."""
+    """Compiles paths that raise `TimeoutError` once they have together used `seconds` of CPU, or match too much."""
 
     def __init__(self, seconds: float = 0) -> None:
         self.parser_class = _Parser
         super().__init__()
-        self._deadline = time.monotonic() + seconds
+        self._deadline = time.thread_time() + seconds
         self.function_extensions |= {"match": _Regex(self, "fullmatch"), "search": _Regex(self, "search")}
 
     def seconds_left(self) -> float:
-        if (left := self._deadline - time.monotonic()) <= 0:
+        if (left := self._deadline - time.thread_time()) <= 0:
             raise TimeoutError
         return left
 
@@ -56,7 +57,7 @@ class Paths(JSONPathEnvironment):
         if token.value in ("match", "search"):
             if not isinstance(args[1], StringLiteral):
                 raise ValueError(f"{token.value}() takes no pattern from the document; write the pattern in quotes")
-            regex.compile(args[1].value)
+            compiled(args[1].value, ignore_case=False)
         return args
 
 
@@ -74,12 +75,12 @@ class _Regex(FilterFunction):
         self._paths, self._method = paths, method
 
     def __call__(self, text: object, pattern: str) -> bool:
-        find = getattr(regex.compile(pattern), self._method)
+        find = getattr(compiled(pattern, ignore_case=False), self._method)
         return isinstance(text, str) and bool(find(text, timeout=self._paths.seconds_left()))
 
 
 class _Limited(JSONPathSegment):
-    """Looks at the clock for each node, in filters too. One node costs at most one pass over the document."""
+    """Looks at the clock for each node, in filters too. One node costs at most one pass over its members."""
 
     env: Paths
 
@@ -99,7 +100,9 @@ class _Child(_Limited, JSONPathChildSegment):
 
 
 class _Descent(_Limited, JSONPathRecursiveDescentSegment):
-    pass
+    def _visit(self, node: JSONPathNode, depth: int = 1) -> Iterable[JSONPathNode]:
+        self.env.seconds_left()
+        return super()._visit(node, depth)
 
 
 class _Parser(Parser):

@@ -33,18 +33,25 @@ def found_by(path: JSONPathQuery, document: object) -> list[JSONPathNode]:
 
 
 def items_in(path: JSONPathQuery, document: object, is_item: Callable[[object], bool]) -> list[JSONPathNode]:
-    """A path that ends in a name means the members of that array or object, unless the object is itself an item."""
+    """A path that names an array or an object means its members, unless the object is itself an item."""
     nodes = found_by(path, document)
-    if not path.segments or all(isinstance(one, NameSelector) for one in path.segments[-1].selectors):
-        if nodes and all(node.value is None for node in nodes):
+    is_named = not path.segments or all(isinstance(one, NameSelector) for one in path.segments[-1].selectors)
+    if nodes and (is_named or path.singular_query()):
+        if all(node.value is None for node in nodes):
             raise NoMatchError("is null, which may mean an empty list or a fault")
-        if path.singular_query() and nodes and not _is_container(nodes[0].value):
+        if is_named and path.singular_query() and not _is_container(nodes[0].value):
             raise NoMatchError(f"is {described(nodes[0].value)} and not a list; for one value, use text")
-        nodes = [one for node in nodes for one in _members(node, path.singular_query(), is_item)]
+        nodes = [one for node in nodes for one in _members(node, is_named and path.singular_query(), is_item)]
     are_root_members = not (path.segments and path.singular_query()) and any(len(one.location) == 1 for one in nodes)
     if document == {} or (are_root_members and _has_own_fields(document)):
         raise NoMatchError(f"matches no list, as $ is {described(document)}")
     return [node for node in nodes if node.value is not None]
+
+
+def array_in(document: dict[str, object]) -> str:
+    """A path to suggest for `items`: that of the longest array among the document's members."""
+    sizes = {key: len(value) for key, value in document.items() if isinstance(value, list)}
+    return f"$.{max(sizes, key=sizes.__getitem__, default='data')}"
 
 
 def stated_error(document: object) -> object:

@@ -1,7 +1,7 @@
 """JSON values as the parts of an entry. Pure."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from watchline.events import times
@@ -18,7 +18,7 @@ USUAL_KEYS = {
 """Where a part is looked for if its path is left out, best first. Letter case, `_`, `-` and `@` do not count."""
 
 _PUNCTUATION = str.maketrans("", "", "_-@")
-_EPOCH = re.compile(r"([0-9]{9,10})(?:[0-9]{3}){0,3}(?:\.[0-9]+)?")
+_EPOCH = re.compile(r"(?:[0-9]{9}|[0-9]{10}(?:[0-9]{3}){0,3})(?:\.[0-9]+)?")
 
 
 def usual_parts(item: object) -> dict[str, list[object]]:
@@ -32,37 +32,40 @@ def usual_parts(item: object) -> dict[str, list[object]]:
 
 def text_of(value: object, read: Callable[[str], str]) -> str:
     """An object reads `key: value; key: value`, in the order of its keys' names, since servers shuffle them."""
-    return "".join(_pieces(_unwrapped(value), read, is_inner=False))
+    pieces: list[str] = []
+
+    def write(value: object, *, is_inner: bool = True) -> None:
+        if isinstance(value, dict):
+            pieces.append("{" * is_inner)
+            for number, key in enumerate(sorted(value)):
+                pieces.append(f"{'; ' * bool(number)}{read(key)}: ")
+                write(value[key])
+            pieces.append("}" * is_inner)
+        elif isinstance(value, list):
+            pieces.append("[" * is_inner)
+            for number, one in enumerate(value):
+                pieces.append(", " * bool(number))
+                write(one)
+            pieces.append("]" * is_inner)
+        elif isinstance(value, str):
+            pieces.append(read(value))
+        else:
+            pieces.append("null" if value is None else str(value).lower().removesuffix(".0"))
+
+    write(_unwrapped(value), is_inner=False)
+    return "".join(pieces)
 
 
 def date_of(value: object) -> tuple[str, bool] | None:
     """A number is seconds since the epoch, or milli-, micro- or nanoseconds, by its length."""
     if type(value) not in (str, int, float):
         return None
-    if epoch := _EPOCH.fullmatch(written := str(value).strip()):
-        return times.whole_seconds(times.stamp(datetime.fromtimestamp(int(epoch[1]), UTC))), True
+    if _EPOCH.fullmatch(written := str(value).strip()):
+        seconds = int(written.partition(".")[0][:10])
+        return times.whole_seconds(times.stamp(datetime.fromtimestamp(seconds, UTC))), True
     return parse_date(written)
 
 
 def _unwrapped(value: object) -> object:
     """WordPress gives each text as `{"rendered": …}`."""
     return value["rendered"] if isinstance(value, dict) and isinstance(value.get("rendered"), str) else value
-
-
-def _pieces(value: object, read: Callable[[str], str], *, is_inner: bool) -> Iterator[str]:
-    if isinstance(value, dict):
-        yield "{" * is_inner
-        for number, key in enumerate(sorted(value)):
-            yield f"{'; ' * bool(number)}{read(key)}: "
-            yield from _pieces(value[key], read, is_inner=True)
-        yield "}" * is_inner
-    elif isinstance(value, list):
-        yield "[" * is_inner
-        for number, one in enumerate(value):
-            yield ", " * bool(number)
-            yield from _pieces(one, read, is_inner=True)
-        yield "]" * is_inner
-    elif isinstance(value, str):
-        yield read(value)
-    else:
-        yield "null" if value is None else str(value).lower().removesuffix(".0")

@@ -3,11 +3,9 @@
 from hashlib import sha256
 
 from watchline.events.checks import FetchResult
-from watchline.producers.parsing.decoding import decode
 from watchline.producers.source_type import Answer, Manifest, SourceQuery, SourceType
 from watchline.producers.types.sitemap.entries import Pages
 from watchline.producers.types.sitemap.fields import SitemapFields
-from watchline.producers.types.sitemap.reader import read_sitemap
 from watchline.producers.types.sitemap.walk import Walk, cursor_of
 
 
@@ -20,19 +18,21 @@ async def check(query: SourceQuery[SitemapFields]) -> Answer:
         return query.not_modified()
     cursor = {**cursor_of(sitemaps), "picked": picked}
     if cursor["content"] == trusted.get("content"):
-        return query.not_modified()
+        return FetchResult(cursor={**cursor, "stamps": trusted["stamps"]})
 
     def read() -> FetchResult:
         pages = Pages(fields, request.limits, walk.secrets)
         for sitemap in sitemaps:
             with sitemap.named():
-                pages.add(read_sitemap(decode(sitemap.content, sitemap.reply.charset)), sitemap.reply.url)
+                pages.add(sitemap.pages(), sitemap.reply.url)
             if pages.is_full:
                 break
         earlier = str(query.cursor["stamps"]) if "stamps" in query.cursor else None
-        entries, stamps = pages.entries(sitemaps[0].reply.url if sitemaps else "", earlier)
+        entries, stamps = pages.entries(walk.root.reply.url, earlier)
         max_age = min((sitemap.reply.max_age for sitemap in sitemaps), default=0)
-        return FetchResult(cursor={**cursor, "stamps": stamps}, entries=entries, max_age=max_age, is_complete=True)
+        return FetchResult(
+            cursor={**cursor, "stamps": stamps}, entries=entries, max_age=max_age, is_complete=not pages.are_news
+        )
 
     return read
 

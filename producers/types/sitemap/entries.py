@@ -47,11 +47,15 @@ class Pages:
     def is_full(self) -> bool:
         return len(self._pages) > self._limits.entries
 
+    @property
+    def are_news(self) -> bool:
+        """A news sitemap lists only the last two days, so pages can drop off it unseen."""
+        return all(page.published for page in self._pages.values())
+
     def add(self, listed: Iterable[Listed], base: str) -> None:
         """Stops once it is full."""
         for one in listed:
-            if not is_web(link := self._secrets.scrub(resolve(base, one.loc))):
-                raise SourceError(f'it lists "{link[:100]}", which is not a web address')
+            link = self._secrets.scrub(resolve(base, one.loc))
             if self._fields.excludes(link) or not self._fields.includes(link):
                 self._left_out = self._left_out or link
                 continue
@@ -88,18 +92,19 @@ class Pages:
     def _entry(self, page: _Page, *, is_stamped: bool) -> Entry:
         """Its `lastmod` is its content, which is watched unless it is a stamp. Getting a stamp is then damped."""
         lastmod = "stamped on many pages at once" if is_stamped else plain(self._secrets.scrub(page.lastmod))[:100]
+        path = self._secrets.scrub(path_of(page.link))
         entry = make_entry(
-            id=page.link,
-            title=entities_decoded(self._secrets.scrub(page.title)) or title_of(page.link),
-            summary=plain(path_of(page.link)),
+            id=(key := link_key(page.link)),
+            title=entities_decoded(self._secrets.scrub(page.title)) or title_of(path) or host_in(page.link),
+            summary=plain(path),
             content=lastmod and f"lastmod: {lastmod}",
-            link=page.link,
+            link=page.link if is_web(page.link) else "",
             date=page.published or (None if is_stamped else page.modified),
             limits=self._limits,
             secrets=self._secrets,
         )
         # The hash leaves out the title, which a page loses when it drops off a news sitemap.
-        digest = sha256(path_of(link_key(entry.link)).encode(errors="ignore")).hexdigest()
+        digest = sha256(path_of(key).encode(errors="ignore")).hexdigest()
         return replace(entry, hash=digest, watches_content=bool(lastmod) and not is_stamped)
 
     def _notice(self, url: str, pages: Collection[_Page], stamps: Stamps) -> Entry:
@@ -121,11 +126,11 @@ class Pages:
         )
 
 
-def title_of(link: str) -> str:
+def title_of(path: str) -> str:
     """The last part of the path that has a word, and what follows it: "/blog/new-api/2" is "New api / 2"."""
-    path, _, query = path_of(link).partition("?")
+    path, _, query = path.partition("?")
     parts = [part for part in _ENDING.sub("", path).split("/") if part]
     start = next((at for at in reversed(range(len(parts))) if _WORD.search(parts[at])), 0)
     words = " / ".join(re.sub(r"[_+]|(?<!\d)-|-(?!\d)", " ", part) for part in parts[start:])
-    title = plain(words[:1].upper() + words[1:]) or host_in(link)
-    return f"{title} ({plain(query)})" if query else title
+    title = plain(words[:1].upper() + words[1:])
+    return plain(f"{title} ?{query}") if query else title

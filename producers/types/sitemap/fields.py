@@ -15,7 +15,6 @@ _ORIGIN = re.compile(r"(?i)\Ahttps?://(?:www\.)?([^/?#]*)/?")
 class SitemapFields(WebFields, frozen=True):
     include: Strings = ()
     exclude: Strings = ()
-    ignore: Strings = ()
 
     @field_validator("include", "exclude")
     @classmethod

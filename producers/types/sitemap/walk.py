@@ -12,7 +12,7 @@ from watchline.producers.parsing.decoding import decode
 from watchline.producers.parsing.feeds.links import resolve
 from watchline.producers.source_type import SourceQuery
 from watchline.producers.types.sitemap.fields import SitemapFields
-from watchline.producers.types.sitemap.reader import is_index, read_sitemap
+from watchline.producers.types.sitemap.reader import Listed, is_index, read_sitemap
 from watchline.text.masking import masked
 from watchline.text.plurals import counted
 
@@ -26,7 +26,7 @@ _UNREAD = Reply(None, "")
 class Sitemap:
     getter: Http
     name: str = ""
-    """Its address with no secret in it, or empty for the watch's own."""
+    """Its address with the watch's secrets scrubbed, or empty for the watch's own."""
     reply: Reply = _UNREAD
     content: bytes = b""
 
@@ -34,6 +34,11 @@ class Sitemap:
     def key(self) -> str:
         """What its validators go by in the cursor."""
         return sha256(self.name.encode(errors="replace")).hexdigest()[:10]
+
+    def pages(self) -> Iterator[Listed]:
+        if is_index(text := decode(self.content, self.reply.charset)):
+            raise SourceError("it became an index during the check")
+        return read_sitemap(text)
 
     @contextmanager
     def named(self) -> Iterator[None]:
@@ -43,7 +48,7 @@ class Sitemap:
         except SourceError as error:
             if self.name:
                 fix = "; if that lasts, add its path to exclude" * (error.outcome == "error" and ";" not in str(error))
-                error.args = (f"its sitemap {self.name[:200]}: {error}{fix}",)
+                error.args = (f"its sitemap {masked(self.name)[:200]}: {error}{fix}",)
             raise
 
 
@@ -51,8 +56,11 @@ class Walk:
     def __init__(self, query: SourceQuery[SitemapFields]) -> None:
         self._fields, self._limits = query.fields, query.request.limits
         fields = query.fields
-        self._own = query.api.document(fields.url, fields.redirect_host, accept=_ACCEPT, user_agent=fields.user_agent)
-        self.secrets = self._own.secrets
+        self._document = query.api.document(
+            fields.url, fields.redirect_host, accept=_ACCEPT, user_agent=fields.user_agent
+        )
+        self.secrets = self._document.secrets
+        self.root = Sitemap(self._document)
         self._room = self._limits.body_bytes
 
     async def sitemaps(self, cursor: Cursor) -> list[Sitemap] | None:
@@ -61,7 +69,8 @@ class Walk:
         An index is always read whole, and its `lastmod` is not trusted: its sitemaps change while it does not.
         """
         own = self.secrets.expanded_url()
-        waiting, seen, found = [(own, Sitemap(self._own))], {own}, list[Sitemap]()
+        waiting, seen, found = [(own, self.root)], {own}, list[Sitemap]()
+        has_listed = False
         for address, sitemap in waiting:
             validators = {name: value for name in _VALIDATORS if (value := cursor.get(f"{sitemap.key}.{name}"))}
             await self._fetch(sitemap, None if any(one.reply.body for one in found) else validators)
@@ -70,9 +79,12 @@ class Walk:
                     found.append(sitemap)
                     continue
                 for listed in read_sitemap(decode(sitemap.content, sitemap.reply.charset)):
+                    has_listed = True
                     if (child := resolve(address, listed.loc)) not in seen and not self._fields.excludes(child):
                         seen.add(child)
                         waiting.append((child, self._child(child, len(waiting))))
+        if has_listed and not found:
+            raise SourceError("its index leads to no sitemap of pages; correct exclude, or set url to such a sitemap")
         if found and not any(one.reply.body for one in found) and cursor.get("sitemaps") == _digest(found):
             return None
         for sitemap in found:
@@ -81,16 +93,16 @@ class Walk:
         return found
 
     def _child(self, address: str, number: int) -> Sitemap:
-        name = masked(self.secrets.scrub(address))
+        name = self.secrets.scrub(address)
         if number > self._limits.pages:
             allowed = counted(self._limits.pages, "sitemap", commas=True)
             raise SourceError(
                 f"its index lists over {allowed}; set url to one of them, leave some out with exclude, "
                 "or raise limits.pages in watchline.toml"
             )
-        if not (getter := self._own.linked(address)):
+        if not (getter := self._document.linked(address)):
             raise SourceError(
-                f"its index lists {name[:200]} which is on another host and was not requested; "
+                f"its index lists {masked(name)[:200]} which is on another host and was not requested; "
                 "allow that host with redirect_host if you trust it, or add the address to exclude",
                 "misconfig",
             )

@@ -115,7 +115,7 @@ class SitemapIndex(_Document):
         return super().table() | {"url": site.serve("/sitemap.xml", index(*sitemaps))}
 
     def add(self, at, visible_at=0):
-        self.edit(name := self.bench.site.url(f"/posts/{len(self.posts)}"), at)
+        self.edit(name := f"https://site.example/posts/{len(self.posts)}", at)
         return name
 
     def bodies(self):
