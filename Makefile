@@ -7,6 +7,10 @@ READERS = feed whitelist opml
 SECONDS = 600
 # More workers than a small machine has cores, since many tests wait on a process or a disk.
 PARALLEL ?= -n 4 --dist worksteal --durations 10
+# Tests sync thousands of small files, so they use a RAM disk if there is one of 4 GB that can hold programs.
+RAM_DISK = $(shell findmnt -bno TARGET,AVAIL,OPTIONS /dev/shm 2>/dev/null | awk '$$2 > 4e9 && !/noexec/ { print $$1; exit }')
+# Each worker would otherwise rewrite the asserts of every test file again.
+PYTEST = env -u PYTHONDONTWRITEBYTECODE $(RAM_DISK:%=TMPDIR=%) $(BIN)/pytest
 
 .PHONY: demo fleet test test-slow test-all bytecode simulate bench real-judge fuzz lint format schemas install clean
 
@@ -17,10 +21,10 @@ fleet: install
 	@PATH="$(abspath $(BIN)):$$PATH" scripts/fleet $(WORKSPACE)
 
 test: $(VENV)/.dev bytecode
-	$(BIN)/pytest $(PARALLEL) -m "not slow"
+	$(PYTEST) $(PARALLEL) -m "not slow"
 
 test-slow: $(VENV)/.dev bytecode
-	$(BIN)/pytest $(PARALLEL) -m slow
+	$(PYTEST) $(PARALLEL) -m slow
 
 test-all: test test-slow
 

@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import ExitStack
 from datetime import timedelta
@@ -17,6 +18,11 @@ pytest_plugins = ["support.people", "support.moves"]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Each full collection of garbage would otherwise go through every module and test."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
