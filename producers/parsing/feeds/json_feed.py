@@ -1,6 +1,5 @@
 """JSON Feed 1 and 1.1."""
 
-import re
 from typing import Any, cast
 
 from watchline.events.entries import Enclosure, Entry
@@ -11,7 +10,7 @@ from watchline.producers.parsing.entries import make_entry
 from watchline.producers.parsing.feeds import bounds
 from watchline.producers.parsing.feeds.details import described, json_creator, json_details, tables, whole_number
 from watchline.producers.parsing.feeds.links import resolve
-from watchline.producers.parsing.json_body import parse_json
+from watchline.producers.parsing.json_body import has_more_values, parse_json
 from watchline.system.secrets import Secrets
 from watchline.text.links import is_web
 from watchline.text.markup import entities_decoded, html_to_text, plain
@@ -20,11 +19,11 @@ _Object = dict[str, Any]
 
 _FEED_KEYS = frozenset({"feed_url", "home_page_url"})
 _ENTRY_KEYS = frozenset({"content_html", "content_text", "date_published"})
-_QUOTE_OR_NODE = re.compile(r'\\.|["{\[,]', re.S)
 
 
 def parse_json_feed(text: str, limits: Limits) -> _Object:
-    _check_size(text, limits)
+    if has_more_values(text, bounds.max_nodes(limits)):
+        raise bounds.too_many_nodes(limits)
     document = parse_json(text, "a feed")
     if len(items := _items(document)) > limits.entries:
         raise bounds.too_many_entries(limits)
@@ -41,18 +40,6 @@ def read_json_feed(
         described(entry, json_details(item, feed, entry.link), secrets)
         for entry, item in zip(entries, feed["items"], strict=True)
     ]
-
-
-def _check_size(text: str, limits: Limits) -> None:
-    room = bounds.max_nodes(limits)
-    if len(text) <= room or sum(map(text.count, "{[,")) <= room:
-        return
-    quoted = False
-    for mark in _QUOTE_OR_NODE.finditer(text):
-        if mark[0] == '"':
-            quoted = not quoted
-        elif not quoted and (room := room - 1) < 0:
-            raise bounds.too_many_nodes(limits)
 
 
 def _items(document: object) -> list[_Object]:
