@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from watchline.consumers.recorder.edits import Recall
 from watchline.consumers.recorder.gaps import last_success, newest_known, possible_gap
-from watchline.consumers.recorder.identity import Match, identify
+from watchline.consumers.recorder.identity import Match
+from watchline.consumers.recorder.ignoring import Ignoring
 from watchline.events.checks import Check, Paging
 from watchline.events.entries import Entry
 from watchline.events.source_events import CoverageGap
@@ -27,7 +29,7 @@ class Backfill(NamedTuple):
 
 
 def backfill(
-    source: SourceState, history: Sequence[Item], check: Check, window: Sequence[Entry], paging: Paging
+    source: SourceState, history: Sequence[Item], check: Check, window: Sequence[Entry], paging: Paging, recall: Recall
 ) -> Backfill | None:
     """None while another page is wanted."""
     # A gap that a cut-off check recorded is paged through again, since the entries that it found may not be in the log.
@@ -38,7 +40,7 @@ def backfill(
     why = paging.problem or (paging.next.refusal if paging.next else "")
     if is_short and has_more:
         return None
-    found = Backfill()
+    found, identify = Backfill(), Ignoring(check, recall).identify
     if gap := possible_gap(source, history, check, identify(history, window, last)):
         matches, own = identify(history, [*window, *older], last), set(map(id, window))
         further = [match for match in matches if id(match.entry) not in own]

@@ -65,11 +65,7 @@ def diff(
     paged = archived | set(map(id, missed))
     window = [match for match in matches if id(match.entry) not in paged]
     extractors = source.cursor.get("extractor", cursor.get("extractor")), cursor.get("extractor")
-    gap = (
-        older.gap
-        if older
-        else possible_gap(source, history, check, [one for one in matches if not one.entry.is_ignored])
-    )
+    gap = older.gap if older else possible_gap(source, history, check, matches)
     events: list[Payload] = [gap] if gap else []
     has_articles = isinstance(check.result, FetchResult) and check.result.articles is not None
     is_news, again, since = _news(source, check, matches), reissued(history, matches, last), check.options.since

@@ -30,6 +30,7 @@ def possible_gap(
 ) -> CoverageGap | None:
     if isinstance(check.result, FetchResult) and check.result.is_complete:
         return None
+    matches = [match for match in matches if not match.entry.is_ignored]  # An advert that stays shows nothing.
     last = last_success(source, check) or source.unread_since
     known = [match.known for match in matches if match.known and not _is_replaced(match.known, match.entry)]
     new = [match.entry for match in matches if not match.known or _is_replaced(match.known, match.entry)]

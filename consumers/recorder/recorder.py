@@ -231,7 +231,7 @@ class Recorder:
         older = None
         if paging := result.paging:
             paging = paging.model_copy(update={"pages": [scrubbed(page, scrubber) for page in paging.pages]})
-            if (older := backfill(source, history, check, entries, paging)) is None:
+            if (older := backfill(source, history, check, entries, paging, recall)) is None:
                 return None
             if older.gap and _is_recorded(state, source, older.gap):
                 older = older._replace(gap=None)

@@ -7,22 +7,22 @@ from functools import partial
 from hashlib import sha256
 from html import escape
 
-from watchline.events.checks import FetchResult
+from watchline.events.checks import FetchResult, Paging
 from watchline.events.errors import SourceError
 from watchline.producers.cursors import EXTRACTOR
 from watchline.producers.http.getter import Reply
 from watchline.producers.parsing.decoding import decode
 from watchline.producers.source_type import Answer, Manifest, SourceQuery, SourceType
-from watchline.producers.types.page.entries import ParsedPage, read_entries
+from watchline.producers.types.page.entries import ParsedPage, older_page, read_entries
+from watchline.producers.types.page.fetching import fetch_page
 from watchline.producers.types.page.fields import PARTS, PageFields
 from watchline.producers.types.page.pdf import is_pdf, read_pdf
 from watchline.producers.types.page.redirects import redirect_marks, refuse_stand_in
-from watchline.producers.types.page.tree import page_around, parse_page, select
+from watchline.producers.types.page.tree import is_document, page_around, parse_page, select
 from watchline.text.ignore_rules import selectors_in
 
 __all__ = ["TYPE", "PageFields"]
 
-_DOCUMENT = re.compile(r"(?:<[?!][^<>]*+>\s*+){0,20}<(?:html|head|body)[\s>]|<!doctype\s+html", re.I)
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.S)
 
 
@@ -32,18 +32,13 @@ async def check(query: SourceQuery[PageFields]) -> Answer:
     selectors = [page.items, page.text and [page.text, request.source.title], *(getattr(page, key) for key in PARTS)]
     if not (page.items or page.text):
         selectors.append(request.source.title)
-    selectors += [(key, value) for key in ("item_id", "sections") if (value := getattr(page, key))]
+    selectors += [(key, value) for key in ("item_id", "sections", "render") if (value := getattr(page, key))]
     picked = f"{EXTRACTOR}+{_digest(selectors)}"
     ignoring = {"ignoring": _digest(ignored)} if (ignored := selectors_in(page.ignore)) else {}
     # A cursor with no "picked" is from a release that recorded no links. Fetch the page whole to record them.
     is_cursor_current = request.cursor.get("picked") == picked
-    document = query.api.document(page.url, page.redirect_host, user_agent=page.user_agent)
     is_as_before = is_cursor_current and request.cursor.get("ignoring") == ignoring.get("ignoring")
-    reply = await document.get(
-        validators=request.cursor if is_as_before and not (request.options or request.whole) else None
-    )
-    if reply.body is None and reply.diverted_from:
-        reply = await document.get()  # Any old page, a sign-in page too, is "not modified" since our date.
+    reply = await fetch_page(query, request.cursor if is_as_before and not (request.options or request.whole) else None)
     if (body := reply.body) is None:
         return query.not_modified()
 
@@ -59,6 +54,7 @@ async def check(query: SourceQuery[PageFields]) -> Answer:
             cursor={**({} if reply.diverted_from else reply.validators), **marks},
             entries=entries,
             max_age=reply.max_age,
+            paging=Paging(next=older_page(query, reply, parsed.root)) if page.next else None,
         )
 
     return read
@@ -89,14 +85,14 @@ def _parse(query: SourceQuery[PageFields], reply: Reply, body: bytes) -> ParsedP
         return ParsedPage(page_around(*read_pdf(body, limits)), "text")
     text = decode(body, reply.charset)
     is_markup = reply.media_type.endswith(("html", "/xml", "+xml"))
-    is_xml = is_markup and "html" not in reply.media_type and not _DOCUMENT.match(text)
+    is_xml = is_markup and "html" not in reply.media_type and not is_document(text)
     if is_xml and takes_all:
         check_redirect(None)
         return ParsedPage(page_around(text), "text")
     if is_xml and page.text:
         text = _CDATA.sub(lambda section: escape(section[1]), text)  # The HTML parser would drop it.
     # Servers also send HTML as plain text, or with no type, and a selector shows that HTML is expected.
-    is_mislabelled = selector and (_DOCUMENT.match(text) or not (takes_all and reply.media_type))
+    is_mislabelled = selector and (is_document(text) or not (takes_all and reply.media_type))
     if not (is_markup or is_mislabelled):
         check_redirect(None)
         if reply.media_type == "application/pdf":
@@ -109,7 +105,7 @@ def _parse(query: SourceQuery[PageFields], reply: Reply, body: bytes) -> ParsedP
     if not selector:
         raise SourceError('it is an HTML page, which needs items, or text; add one, such as text = "main"')
     if not (has_end or page.open_ended):
-        if reply.media_type and not (is_markup or _DOCUMENT.match(text)):
+        if reply.media_type and not (is_markup or is_document(text)):
             raise SourceError(f'it is not HTML, so {key} = "{selector}" picks nothing; remove {key} to watch it all')
         raise SourceError(
             "the page is cut off, or is not HTML: it has no </body> or </html>; if it never has, set open_ended = true"

@@ -3,10 +3,12 @@
 from functools import partial
 from typing import Literal, NamedTuple
 
+from watchline.events.checks import PageLink
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
 from watchline.events.outlines import FIRST_WORDS
 from watchline.producers.http.getter import Reply
+from watchline.producers.paging import page_link
 from watchline.producers.parsing.dates import parse_date
 from watchline.producers.parsing.entries import make_entry
 from watchline.producers.parsing.feeds.links import resolve
@@ -36,7 +38,7 @@ def read_entries(query: SourceQuery[PageFields], reply: Reply, parsed: ParsedPag
     page, source, limits = query.fields, query.source, query.request.limits
     root, secrets = parsed.root, Secrets(page.url)
     entry = partial(make_entry, limits=limits, secrets=secrets)
-    base = next((resolve(reply.url, one.get("href", "")) for one in select(root, "base[href]")), "") or reply.url
+    base = _base(root, reply)
     references = References(reply.url, base, secrets, is_xml=parsed.form == "xml")
     found = select(root, page.text or page.items or "body")
     if len(found) > limits.entries:
@@ -48,7 +50,7 @@ def read_entries(query: SourceQuery[PageFields], reply: Reply, parsed: ParsedPag
         shown = [*references.within(found), *indents]
         text = plain(" ".join(map(text_of, found))) or _descriptions(found)
         if not (text or shown):
-            raise _no_match("text", page.text, bool(found))
+            raise _no_match(page, "text", bool(found))
         whole = entry(id="text", title=plain(source.title), summary=text, link=reply.url, date=None, references=shown)
         if parsed.form == "text":
             return [with_lines(whole, parsed.lines, secrets) if parsed.lines else whole]
@@ -58,7 +60,7 @@ def read_entries(query: SourceQuery[PageFields], reply: Reply, parsed: ParsedPag
     found = list(headed) or found
     for key in (*PARTS, "item_id"):
         if found and (selector := getattr(page, key)) and not any(select(item, selector) for item in found):
-            raise _no_match(key, selector, False)
+            raise _no_match(page, key, False)
     entries = []
     for item in found:
         heading = headed[item] if headed and not page.item_title else _first(item, page.item_title or _HEADINGS)
@@ -80,8 +82,22 @@ def read_entries(query: SourceQuery[PageFields], reply: Reply, parsed: ParsedPag
             row = entry(id=name, title=title, summary=summary, link=link, date=date, references=shown)
             entries.append(outliner.of_row(row, item, heading if text_of(heading) else anchor, parts))
     if not entries:
-        raise _no_match("items", page.items, bool(found))
+        raise _no_match(page, "items", bool(found))
     return entries
+
+
+def older_page(query: SourceQuery[PageFields], reply: Reply, root: Element) -> PageLink | None:
+    """The link that `next` picks. An older page that has none is the last."""
+    page, base = query.fields, _base(root, reply)
+    links = (link for one in select(root, page.next) for link in (*select(one, "[href]"), *one.iterancestors("a")))
+    if not (href := next((href for link in links if (href := link.get("href", "").strip()).strip("#")), "")):
+        return None if query.request.page else PageLink(refusal=f'next = "{page.next}" matches no link')
+    href = href if base == reply.url else resolve(base, href)
+    return page_link(href, reply.url, query.request.page, Secrets(page.url), "host")
+
+
+def _base(root: Element, reply: Reply) -> str:
+    return next((resolve(reply.url, one.get("href", "")) for one in select(root, "base[href]")), "") or reply.url
 
 
 def _descriptions(elements: list[Element]) -> str:
@@ -108,8 +124,7 @@ def _date(element: Element | None) -> tuple[str, bool] | None:
     return next(filter(None, (parse_date(written) for written in spellings if written)), None)
 
 
-def _no_match(key: str, selector: str, is_empty: bool) -> SourceError:
+def _no_match(page: PageFields, key: str, is_empty: bool) -> SourceError:
     found = "only empty elements" if is_empty else "nothing"
-    return SourceError(
-        f'{key} = "{selector}" matches {found}; correct it if the page has changed (its scripts are not run)'
-    )
+    scripts = "" if page.render else " (its scripts are not run unless you set render = true)"
+    return SourceError(f'{key} = "{getattr(page, key)}" matches {found}; correct it if the page has changed{scripts}')

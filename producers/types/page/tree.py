@@ -14,10 +14,16 @@ Element: TypeAlias = etree._Element
 
 # An end tag in a comment or a script ends nothing.
 _ENDS = re.compile(r"<!--.*?(?:-->|\Z)|<script[\s>].*?(?:</script|\Z)|(</(?:body|html)\s*+>)", re.I | re.S)
+_DOCUMENT = re.compile(r"(?:<[?!][^<>]*+>\s*+){0,20}<(?:html|head|body)[\s>]|<!doctype\s+html", re.I)
 _TAGS_IN_A_NUMBER = re.compile(r"(?<=\d)(?=(?:<[^<>]*+>)++\d)")
 _RANKS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _SEAM = "\ue000"
 _GLUED = re.compile(rf"(?<![\d.,])[\d.,]++(?:{_SEAM}[\d.,]++)++")
+
+
+def is_document(text: str) -> bool:
+    """Whether it begins as a whole HTML page does."""
+    return bool(_DOCUMENT.match(text))
 
 
 def parse_page(text: str) -> tuple[Element, bool]:

@@ -1,0 +1,54 @@
+"""A page's body: as the server sent it, or with `render`, as its scripts leave it."""
+
+from dataclasses import replace
+from importlib.util import find_spec
+
+from watchline.events.errors import SourceError
+from watchline.events.source_events import Cursor
+from watchline.producers.http.body import Body
+from watchline.producers.http.getter import Reply
+from watchline.producers.parsing.decoding import decode
+from watchline.producers.source_type import SourceQuery
+from watchline.producers.types.page.fields import PageFields
+from watchline.producers.types.page.pdf import is_pdf
+from watchline.producers.types.page.relay import Document, Relay
+from watchline.producers.types.page.tree import is_document, parse_page
+
+
+async def fetch_page(query: SourceQuery[PageFields], validators: Cursor | None = None) -> Reply:
+    page = query.fields
+    document = query.api.document(page.url, page.redirect_host, user_agent=page.user_agent)
+    if page.render:
+        return await _rendered(query, Document(document))
+    reply = await document.get(validators=validators)
+    if reply.body is None and reply.diverted_from:
+        reply = await document.get()  # Any old page, a sign-in page too, is "not modified" since our date.
+    return reply
+
+
+async def _rendered(query: SourceQuery[PageFields], document: Document) -> Reply:
+    """It has no validators: that the HTML is not modified says nothing of what its scripts show."""
+    if not find_spec("playwright"):
+        raise SourceError("render = true needs Playwright; run `pip install 'watchline[render]'`", "misconfig")
+    from watchline.producers.types.page.rendering import render  # Here, since it is an extra.
+
+    reply = replace(await document.get(), validators={}, max_age=0)
+    assert reply.body
+    content, limits = reply.body.take(), query.request.limits
+    text = "" if is_pdf(content, reply.media_type) else decode(content, reply.charset)
+    # A browser would supply the end of a page that is cut off. Left as it is, such a page fails the check.
+    if text and ("html" in reply.media_type or is_document(text)) and (parse_page(text)[1] or query.fields.open_ended):
+        relay, sent = Relay(document, query.fields), document.resource
+        headers = sent.headers | {"content-type": "text/html; charset=utf-8", "content-disposition": "inline"}
+        shell = sent._replace(headers=headers, body=text.encode(errors="replace"))
+        html, reached = await render(shell, relay, query.fields, limits)
+        content = html.encode(errors="replace")
+        reply = replace(reply, charset="utf-8", media_type="text/html")
+        if _without_query(reached := relay.shown(reached)) != _without_query(reply.url):
+            reply = replace(reply, url=reached, diverted_from=reply.diverted_from or reply.url)
+    (body := Body("", limits)).add(content)
+    return replace(reply, body=body)
+
+
+def _without_query(url: str) -> str:
+    return url.partition("#")[0].partition("?")[0].removesuffix("/")
