@@ -13,11 +13,11 @@ from watchline.producers.parsing.dates import parse_date
 from watchline.producers.parsing.entries import make_entry
 from watchline.producers.parsing.feeds.links import resolve
 from watchline.producers.source_type import SourceQuery
+from watchline.producers.types.page.fetching import document_of
 from watchline.producers.types.page.fields import PARTS, PageFields
 from watchline.producers.types.page.links import References, indentation
 from watchline.producers.types.page.outline import Outliner, with_lines
 from watchline.producers.types.page.tree import Element, as_sections, select, text_of
-from watchline.system.secrets import Secrets
 from watchline.text.ignore_rules import selectors_in
 from watchline.text.links import is_web
 from watchline.text.markup import plain
@@ -36,7 +36,7 @@ class ParsedPage(NamedTuple):
 
 def read_entries(query: SourceQuery[PageFields], reply: Reply, parsed: ParsedPage) -> list[Entry]:
     page, source, limits = query.fields, query.source, query.request.limits
-    root, secrets = parsed.root, Secrets(page.url)
+    root, secrets = parsed.root, document_of(query).secrets
     entry = partial(make_entry, limits=limits, secrets=secrets)
     base = _base(root, reply)
     references = References(reply.url, base, secrets, is_xml=parsed.form == "xml")
@@ -93,7 +93,7 @@ def older_page(query: SourceQuery[PageFields], reply: Reply, root: Element) -> P
     if not (href := next((href for link in links if (href := link.get("href", "").strip()).strip("#")), "")):
         return None if query.request.page else PageLink(refusal=f'next = "{page.next}" matches no link')
     href = href if base == reply.url else resolve(base, href)
-    return page_link(href, reply.url, query.request.page, Secrets(page.url), "host")
+    return page_link(href, reply.url, query.request.page, document_of(query).secrets, "host")
 
 
 def _base(root: Element, reply: Reply) -> str:

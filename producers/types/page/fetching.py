@@ -5,28 +5,32 @@ from importlib.util import find_spec
 
 from watchline.events.errors import SourceError
 from watchline.events.source_events import Cursor
+from watchline.producers.http.api import Document
 from watchline.producers.http.body import Body
 from watchline.producers.http.getter import Reply
 from watchline.producers.parsing.decoding import decode
 from watchline.producers.source_type import SourceQuery
 from watchline.producers.types.page.fields import PageFields
 from watchline.producers.types.page.pdf import is_pdf
-from watchline.producers.types.page.relay import Document, Relay
+from watchline.producers.types.page.relay import Relay, ShellGetter
 from watchline.producers.types.page.tree import is_document, parse_page
 
 
+def document_of(query: SourceQuery[PageFields]) -> Document:
+    return query.api.document(query.fields.url, query.fields.redirect_host, user_agent=query.fields.user_agent)
+
+
 async def fetch_page(query: SourceQuery[PageFields], validators: Cursor | None = None) -> Reply:
-    page = query.fields
-    document = query.api.document(page.url, page.redirect_host, user_agent=page.user_agent)
-    if page.render:
-        return await _rendered(query, Document(document))
+    document = document_of(query)
+    if query.fields.render:
+        return await _rendered(query, ShellGetter(document))
     reply = await document.get(validators=validators)
     if reply.body is None and reply.diverted_from:
         reply = await document.get()  # Any old page, a sign-in page too, is "not modified" since our date.
     return reply
 
 
-async def _rendered(query: SourceQuery[PageFields], document: Document) -> Reply:
+async def _rendered(query: SourceQuery[PageFields], document: ShellGetter) -> Reply:
     """It has no validators: that the HTML is not modified says nothing of what its scripts show."""
     if not find_spec("playwright"):
         raise SourceError("render = true needs Playwright; run `pip install 'watchline[render]'`", "misconfig")

@@ -6,10 +6,9 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, ValidationInfo, field_validator, model_validator
 
 from watchline.events.lists import ONE_OR_MANY
-from watchline.producers.source_type import Fields, Strings
+from watchline.producers.source_type import Strings
+from watchline.producers.web_fields import WebFields
 from watchline.text.ignore_rules import checked_rule
-from watchline.text.links import is_web
-from watchline.text.masking import SECRET_NAME
 from watchline.text.selectors import compiled_selector
 
 PARTS = ("item_title", "item_link", "item_date", "item_summary")
@@ -19,8 +18,7 @@ _HOST_AND_PATH = re.compile(r"(?:https?://)?((?:[\w.-]+|\[[0-9a-f:]+\])(?::\d+)?
 IgnoreRules = Annotated[tuple[Annotated[str, AfterValidator(checked_rule)], ...], ONE_OR_MANY]
 
 
-class PageFields(Fields, frozen=True):
-    url: str
+class PageFields(WebFields, frozen=True):
     items: str = ""
     text: str = ""
     item_title: str = ""
@@ -35,22 +33,6 @@ class PageFields(Fields, frozen=True):
     render_host: Strings = ()
     render_skip: Strings = ()
     open_ended: bool = False
-    redirect_host: Strings = ()
-    user_agent: str = ""
-
-    @field_validator("url")
-    @classmethod
-    def _is_web(cls, url: str) -> str:
-        if not (is_web(url := url.strip()) or SECRET_NAME.fullmatch(url)) or not url.isprintable():
-            raise ValueError("write one address that starts with https:// or http://")
-        return url
-
-    @field_validator("user_agent")
-    @classmethod
-    def _fits_a_header(cls, user_agent: str) -> str:
-        if not (user_agent.isascii() and user_agent.isprintable()) or "${" in user_agent:
-            raise ValueError("write one line of ASCII, with no ${NAME}")
-        return user_agent.strip()
 
     @field_validator("items", "text", "item_id", "next", *PARTS)
     @classmethod

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import httpx
 
 from watchline.events.errors import SourceError
+from watchline.producers.http.api import Document
 from watchline.producers.http.body import read_body
 from watchline.producers.http.getter import PAGES, Http, Reply
 from watchline.producers.http.redirects import may_follow, same_host
@@ -27,8 +28,8 @@ class Resource(NamedTuple):
     body: bytes = b""
 
 
-class Document(Http):
-    """The getter of the page itself. It keeps what a browser needs of the reply."""
+class ShellGetter(Document):
+    """The getter of the page as the server sends it. It keeps what a browser needs of the reply."""
 
     resource: Resource
 
@@ -37,12 +38,12 @@ class Document(Http):
         request = like._request.model_copy(update={"source": like._request.source.model_copy(update=changes)})
         super().__init__(request, like._client, like._spacing, like._secrets, PAGES)
 
-    async def _read(self, response: httpx.Response, conditional: bool) -> Reply:
+    async def _read(self, response: httpx.Response, conditional: bool) -> Any:
         self.resource = _resource(response)
-        return await super()._read(response, conditional)  # type: ignore[return-value]
+        return await super()._read(response, conditional)
 
 
-class _Part(Document):
+class _Part(ShellGetter):
     async def _read(self, response: httpx.Response, conditional: bool) -> Reply:
         if not response.is_success:
             wait = retry_after(response)
@@ -55,10 +56,10 @@ class _Part(Document):
 class Relay:
     """For the scripts and the data of one page."""
 
-    def __init__(self, document: Document, page: PageFields) -> None:
+    def __init__(self, document: ShellGetter, page: PageFields) -> None:
         self._document = document
         self._page = page
-        self._secrets = document._secrets
+        self._secrets = document.secrets
         self._limits = document._request.limits
         self._listed = httpx.URL(self._secrets.expanded_url())
         self._turns = asyncio.Semaphore(_AT_ONCE)

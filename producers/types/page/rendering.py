@@ -4,9 +4,9 @@ The page's clock is moved by hand, and only while no request is open. So a slow 
 """
 
 import asyncio
-import re
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import httpx
@@ -17,7 +17,7 @@ from watchline.events.limits import Limits
 from watchline.producers.types.page.browser import started_browser
 from watchline.producers.types.page.fields import PageFields
 from watchline.producers.types.page.relay import Relay, Resource
-from watchline.producers.types.page.tree import parse_page, select, text_of
+from watchline.producers.types.page.selection import Selection, selection_in
 from watchline.text.links import is_web
 
 _STEP_MS = 1000
@@ -29,8 +29,6 @@ _PAUSE = 0.03
 """Real seconds after a step, for the work that waits on no timer."""
 
 _DATA = ("xhr", "fetch")
-_PLACEHOLDER = re.compile(r"(?i)(?:loading|please wait)\W*|loading\b[\w ]{0,30}(?:\.\.\.|…)")
-_SHORT_TEXT = 200
 _NO_PEERS = "delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection; delete window.WebTransport"
 _MARKUP = """most => {
     document.querySelectorAll("noscript").forEach(one => one.remove());
@@ -41,11 +39,6 @@ _MARKUP = """most => {
 class Rendered(NamedTuple):
     html: str
     url: str
-
-
-class _Selection(NamedTuple):
-    texts: list[str]
-    is_loading: bool
 
 
 async def render(shell: Resource, relay: Relay, fields: PageFields, limits: Limits) -> Rendered:
@@ -74,7 +67,8 @@ class _Visit:
         self._relay = relay
         self._limits = limits
         self._key, self._selector = ("items", fields.items) if fields.items else ("text", fields.text or "body")
-        self._unscripted = self._selection(shell.body.decode()).texts
+        self._selected = partial(selection_in, selector=self._selector, most=limits.entries)
+        self._unscripted = self._selected(shell.body.decode()).texts
         self._open: dict[str, str] = {}
         """The address of each unanswered request, by its id."""
         self._not_awaited: set[str] = set()
@@ -97,12 +91,8 @@ class _Visit:
         for step in range(1, _MOST_STEPS + 1):
             await self._advance(page, _STEP_MS)
             if step >= _LEAST_STEPS - 1:
-                before, selection = selection, self._selection(html := await self._markup(page))
-                if (
-                    not selection.is_loading
-                    and any(selection.texts)
-                    and (selection == before or step >= _STEPS_WHILE_CHANGING)
-                ):
+                before, selection = selection, self._selected(html := await self._markup(page))
+                if selection.is_filled and (selection == before or step >= _STEPS_WHILE_CHANGING):
                     break
         assert selection
         if self._held:
@@ -112,7 +102,7 @@ class _Visit:
             await self._until_quiet()
             for _ in range(2):
                 await self._advance(page, 20)
-            self._has_lost_data |= self._selection(await self._markup(page)) != selection
+            self._has_lost_data |= self._selected(await self._markup(page)) != selection
         self._refuse_if_partial(selection)
         if not is_web(page.url):
             raise SourceError("a script led the browser away from the page")
@@ -223,18 +213,10 @@ class _Visit:
             )
         return html
 
-    def _selection(self, html: str) -> _Selection:
-        found = select(parse_page(html)[0], self._selector)[: self._limits.entries]
-        texts = [text_of(one) or " ".join(image.get("src", "") for image in one.iter("img")) for one in found]
-        words = (str(text).strip() for one in found for text in one.itertext())
-        is_placeholder = sum(map(len, texts)) < _SHORT_TEXT and any(map(_PLACEHOLDER.fullmatch, words))
-        is_busy = any(one.get("aria-busy") == "true" for block in found for one in (block, *block.iterancestors()))
-        return _Selection(texts, is_placeholder or is_busy)
-
-    def _refuse_if_partial(self, selection: _Selection) -> None:
+    def _refuse_if_partial(self, selection: Selection) -> None:
         picked = f'{self._key} = "{self._selector}"'
         is_untouched = selection.texts == self._unscripted
-        if self._blocked and (self._has_lost_data or is_untouched or selection.is_loading or not any(selection.texts)):
+        if self._blocked and (self._has_lost_data or is_untouched or not selection.is_filled):
             if not (hosts := sorted(filter(None, self._blocked))[:8]):
                 raise SourceError(f"{picked} needs a WebSocket, which is never opened; watch another page", "misconfig")
             raise SourceError(

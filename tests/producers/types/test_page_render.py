@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from support.project import source
 from support.services.page import html, showing
 from support.services.service import SECRET
-from support.site import Site
+from support.site import Site, post
+from support.waiting import missing, until
 from watchline.events.errors import WatchlineError
 
 DRAW = "fetch('/data').then(got => got.text()).then(text => app.innerHTML = text, () => app.innerText = 'Sorry')"
@@ -35,7 +37,7 @@ def browsers():
 @pytest.fixture
 def chromium(monkeypatch, tmp_path_factory):
     if not shutil.which("chromium"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium: `sudo apt-get install chromium`")
+        missing("needs chromium: `sudo apt-get install chromium`")
     monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("b")))
 
 
@@ -56,6 +58,7 @@ def test_what_the_scripts_show_is_watched_and_nothing_else_is_reached(bench, chr
     page = shell(strays, f'<link rel=preconnect href="//{unnamed}"><script src="{library}"></script>')
     url = bench.site.url("/news?token=${SERVICE_TOKEN}")
     keys = {"url": url, "text": "#app", "render": True, "render_host": other.host, "render_skip": "/me"}
+    keys["auth_header"] = "X-Key: ${SERVICE_TOKEN}"
     show = showing(bench)
     for words in ("Öffnet", "Closed"):
         bench.site.serve("/data", f"<p>{words}</p>".encode())
@@ -64,6 +67,7 @@ def test_what_the_scripts_show_is_watched_and_nothing_else_is_reached(bench, chr
     seen = [(one["change"], one["summary"]) for one in bench.project.events("item-seen")]
     assert seen == [("baseline", "Öffnet"), ("edited", "Closed")]
     assert (bench.site.paths(), other.paths()) == (["/news", "/data"] * 2, ["/lib.js"] * 2)
+    assert {visit.headers["x-key"] for visit in bench.site.visits} == {SECRET}
     assert SECRET[:6] not in str(other.visits) + bench.project.everything_written().decode(errors="replace")
     listener.setblocking(False)
     with pytest.raises(BlockingIOError):
@@ -75,7 +79,6 @@ def test_a_page_that_is_half_loaded_fails_alone_and_leaves_no_process(inline, si
     monkeypatch.setenv("TOKEN", SECRET)
     site.answer("/data", 503)
     cases = {
-        "loop": ("for (;;);", "", "did not finish in"),
         "broken": (DRAW, "", f"could not load {site.url('/data')} (HTTP 503)"),
         "blocked": ("app.innerText = 'Prices'; " + DRAW.replace("/data", other.url("/")), "", f"from {other.host}"),
         "leak": (f"fetch('{other.url('/')}' + location.search)", f'render_host = "{other.host}"', "secret"),
@@ -85,11 +88,18 @@ def test_a_page_that_is_half_loaded_fails_alone_and_leaves_no_process(inline, si
         watch.format(name, site.serve(f"/{name}", shell(script).encode()), more)
         for name, (script, more, _) in cases.items()
     )
-    inline.settings("".join(tables) + "[limits]\nfetch-seconds = 10\n")
+    inline.settings("".join(tables))
     inline.run(expect=None)
     reasons = {one["source_id"]: one["reason"] for one in inline.events("source-checked")}
     assert {name: said in reasons[name] for name, (*_, said) in cases.items()} == dict.fromkeys(cases, True), reasons
-    assert (inline.seen(), other.visits, browsers()) == ([], [], [])
+    assert (inline.seen(), other.visits) == ([], [])
+    inline.watch(source("Blog", other.feed("/feed", post("a"))))
+    looping = site.serve("/loop", shell("for (;;);").encode())
+    inline.settings(watch.format("loop", looping, "[limits]\nfetch-seconds = 2"))
+    inline.run(expect=None)
+    assert "did not finish in 2 s" in inline.events("source-checked", source_id="loop")[0]["reason"]
+    assert inline.seen() == [("a", "baseline")]
+    until(lambda: not browsers())
 
 
 def test_what_fails_before_a_browser_is_needed(bench, monkeypatch):
