@@ -1,7 +1,7 @@
 """`watch` and `approve`."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -28,14 +28,20 @@ app = group("Watch GitHub, Slack, Jira, mail, pages and anything else.")
 Pairs = Annotated[list[str] | None, typer.Argument(metavar="KEY=VALUE", help="Its fields. A list is written as JSON.")]
 
 
-def fields_of(pairs: Sequence[str] | None, example: Mapping[str, Any] = {}) -> dict[str, Any]:
-    """A value is text unless it reads as a list, a switch or a whole number, and the type's example allows that."""
+def fields_of(
+    pairs: Sequence[str] | None, example: Mapping[str, Any] = {}, lists: Collection[str] = ()
+) -> dict[str, Any]:
+    """A value is text unless it reads as a list, a switch or a whole number, and the type's example allows that.
+
+    A key among `lists` may be repeated.
+    """
     fields: dict[str, Any] = {}
     for number, pair in enumerate(pairs or (), 1):
         key, is_pair, text = pair.encode(errors="replace").decode().partition("=")
         if not is_pair or not key.strip():
             raise UsageError(f"field {number} is not written as KEY=VALUE; quote a value that has spaces")
-        fields[key := key.strip().lstrip("-")] = text
+        earlier = fields.get(key := key.strip().lstrip("-"))
+        fields[key] = text
         with suppress(ValueError):
             value = json.loads(text)
             is_plain = (isinstance(value, int) and len(text) < 19) or (
@@ -43,6 +49,10 @@ def fields_of(pairs: Sequence[str] | None, example: Mapping[str, Any] = {}) -> d
             )
             if is_plain and not isinstance(example.get(key), str) and key not in ("id", "last_checked_ts"):
                 fields[key] = value
+        if earlier is not None and key_name(key) in lists:
+            fields[key] = [
+                one for part in (earlier, fields[key]) for one in (part if isinstance(part, list) else [part])
+            ]
     return fields
 
 
@@ -57,10 +67,11 @@ def add(
     watchline, name = application_of(context), key_name(name)
     workspace = watchline.workspace
     found = registry.watch_type(workspace.checkers, name)
+    lists = [key for key, field in found.fields.model_fields.items() if field.default == ()] if found else []
     table = {
         **({"id": watch_id} if watch_id else {}),
         "type": name,
-        **fields_of(pairs, found.manifest.checker_example if found else {}),
+        **fields_of(pairs, found.manifest.checker_example if found else {}, lists),
     }
     now = times.stamp(times.now())
     from_now = "last_checked_ts" not in map(key_name, table)

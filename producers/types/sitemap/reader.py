@@ -13,6 +13,10 @@ from watchline.text.links import is_web
 _ROOT = re.compile(r"<!--.*?(?:-->|\Z)|<((?:[\w.-]++:)?(urlset|sitemapindex))(?=[\s/>]|\Z)", re.I | re.S)
 _PROLOG_CHARS = 65_536
 _BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#[0-9]+|#x[0-9a-fA-F]+);)", re.S)
+_FORBIDDEN = re.compile(
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f]|&#0*+(?:[1-8]|1[124-9]|2\d|3[01])?;|&#x0*+(?:[1-8bcef]|1[\da-f])?;", re.I
+)
+"""Control characters, which come with pasted headlines and which XML does not allow."""
 _DEEPEST = 20
 _FIELDS = {("loc",): 0, ("lastmod",): 1, ("news", "title"): 2, ("news", "publication_date"): 3}
 
@@ -55,7 +59,7 @@ def _read_lines(text: str) -> Iterator[Listed]:
 
 def _read_xml(text: str) -> Iterator[Listed]:
     """The text starts at its root. With no DTD, it has no entity to multiply and no file to open."""
-    text = _BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", text)
+    text = _BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", _FORBIDDEN.sub("", text))
     # With no namespaces, since many sitemaps misspell theirs, or use a prefix that they never declare.
     parser, reading = expat.ParserCreate("utf-8"), _Reading()
     parser.buffer_text = True

@@ -80,7 +80,7 @@ class Walk:
                     continue
                 for listed in read_sitemap(decode(sitemap.content, sitemap.reply.charset)):
                     has_listed = True
-                    if (child := resolve(address, listed.loc)) not in seen and not self._fields.excludes(child):
+                    if (child := resolve(address, listed.loc)) not in seen and not self._fields.excludes_sitemap(child):
                         seen.add(child)
                         waiting.append((child, self._child(child, len(waiting))))
         if has_listed and not found:

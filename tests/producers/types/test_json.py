@@ -1,13 +1,14 @@
 """The `json` watch. What every type must do is in `test_contract.py`."""
 
 import json
-import os
 from base64 import b64encode
 
 import pytest
 
 from support.services.documents import JsonApi
+from watchline.app.config.settings import load_configuration
 from watchline.app.config.watches.tables import WatchError, watch_source
+from watchline.app.engine.fleet.gatekeeper import Gatekeeper
 from watchline.app.engine.fleet.grants import VARIABLE
 from watchline.events.errors import SourceError
 from watchline.events.limits import Limits
@@ -189,6 +190,7 @@ def test_new_paths_edit_nothing_and_an_object_in_place_of_the_array_is_no_item(b
     assert check(POSTS).outcome == check(POSTS, item_summary="state").outcome == "clean"
     assert bench.project.events("item-seen")[-1]["summary"] == "open"
     assert "used to match an array" in check({"id": "busy", "state": 1}, item_summary="state").reason
+    assert check(POSTS, items="data[*]", item_title="state").outcome == "clean"
     check([{"id": 9, "body": "seen 1"}, *POSTS])
     check([{"id": 9, "body": "seen 2"}, *POSTS])
     assert (bench.seen, bench.project.events("coverage-gap")) == ([("9", "new")], [])
@@ -236,8 +238,12 @@ def test_secrets_are_sent_where_they_belong_and_an_echo_reaches_no_output(projec
         f"TOKEN=x-token@{site.url('')}",
         f"PASSWORD={site.url('')}",
     }
-    if project.redis:
-        project.elsewhere("worker", env=os.environ | {VARIABLE: shown[1].out})
+    monkeypatch.setenv(VARIABLE, shown[1].out)
+    (source,) = load_configuration(project.files).sources
+    forged = source.watch.model_copy(update={"fields": {"url": "https://other.example/"}})
+    refused = Gatekeeper(lambda: None).source_refusal
+    assert refused(source) == ""
+    assert "PASSWORD, TOKEN" in refused(source.model_copy(update={"watch": forged}))
     shown += [project.run(), project.run("--json"), project.run(expect=1), project.call("status", expect=None)]
     login = b64encode(f"me:{secrets['PASSWORD']}".encode()).decode()
     sent = site.visits[0].headers

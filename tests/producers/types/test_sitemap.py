@@ -51,6 +51,7 @@ def test_a_sitemap_is_read_as_sites_write_it():
         sound.replace("UTF-8", "ISO-8859-1").encode("latin-1"),
         f"\r\nWarning: no cache\n<!-- <sitemapindex> -->{sound}\n<script>count()</script>",
         sound.replace("&amp;", "&"),
+        sound.replace("&amp;", "\x0b&#8;&#x1B;&#38;"),
         f"<URLSET><URL><LOC>\n <![CDATA[{page.loc}]]> </LOC></URL></URLSET>",
         f"<s:urlset><s:url><image:image><image:loc>/a.png</image:loc></image:image><s:loc>{page.loc}</s:loc></s:url></s:urlset>",
         f"\ufeff\r\n{page.loc} \r\n\r\n",
@@ -209,7 +210,7 @@ def test_watch_add_follows_a_sitemap_and_names_the_limit_on_its_total_size(proje
 
     publish((f"{SITE}/blog/old", "2026-01-01"), f"{SITE}/shop")
     url = site.serve("/sitemap.xml", index(site.url("/posts.xml")))
-    project.call("watch", "add", "sitemap", f"url={url}", "include=/blog/")
+    project.call("watch", "add", "sitemap", f"url={url}", "include=/blog/", "include=/jobs/", "exclude=/post")
     assert project.surfaced() == []
     publish((f"{SITE}/blog/old", "2026-02-01"), f"{SITE}/blog/new-api", f"{SITE}/shop/hat")
     assert sorted(project.surfaced()) == [f"{SITE}/blog/new-api", f"{SITE}/blog/old"]
