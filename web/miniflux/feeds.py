@@ -10,6 +10,7 @@ from watchline.app.ops import Row
 from watchline.app.people.roles import Right
 from watchline.app.sources.results import NewSource
 from watchline.app.sources.service import SourceService
+from watchline.app.sources.switches import switch
 from watchline.events.errors import NotFoundError, SourceError, UsageError, WatchlineError
 from watchline.projections.inbox.views import Views
 from watchline.projections.read_model import ReadModel
@@ -32,6 +33,7 @@ class FeedRequest(BaseModel):
     site_url: str | None = None
     title: str | None = None
     category_id: int | None = None
+    disabled: bool | None = None
 
 
 def service(call: Call) -> SourceService:
@@ -113,7 +115,10 @@ def create(call: Call) -> Response:
     if not added.is_new:
         raise UsageError("This feed already exists.")
     keep(call, category, added.source.folder)
-    sources.start_check([added.source.id]).wait(_CHECK_SECONDS)
+    if asked.disabled:
+        switch(call.site.app, "pause", [added.source.id], call.inbox.person.name)
+    else:
+        sources.start_check([added.source.id]).wait(_CHECK_SECONDS)
     call.reload()
     return answer({"feed_id": call.catalog.feed_of(added.source.id).id}, 201)
 
@@ -132,6 +137,8 @@ def update(call: Call) -> Response:
     if category != feed.category:
         keep(call, category, service(call).file(feed.source.id, category.folder).folder)
         keep(call, feed.category)
+    if asked.disabled not in (None, before["disabled"]):
+        switch(call.site.app, "pause" if asked.disabled else "resume", [feed.source.id], call.inbox.person.name)
     call.reload()
     return answer(_rows(call, [call.feed()])[0], 201)
 

@@ -26,7 +26,7 @@ UNUSED_FEED_OPTIONS: Row = {
     **dict.fromkeys(("scraper_rules", "rewrite_rules", "urlrewrite_rules", "blocklist_rules", "keeplist_rules"), ""),
     **dict.fromkeys(("block_filter_entry_rules", "keep_filter_entry_rules", "description"), ""),
     **dict.fromkeys(("user_agent", "cookie", "username", "password", "proxy_url"), ""),
-    **dict.fromkeys(("disabled", "no_media_player", "ignore_http_cache", "allow_self_signed_certificates"), False),
+    **dict.fromkeys(("no_media_player", "ignore_http_cache", "allow_self_signed_certificates"), False),
     **dict.fromkeys(("fetch_via_proxy", "hide_globally", "disable_http2", "crawler", "ignore_entry_updates"), False),
 }
 _UNUSED_FEED_FIELDS: Row = {
@@ -86,6 +86,7 @@ def _feed_json(call: Call, feed: Feed, status: Row) -> Row:
         "next_check_at": status["next_check"] or _NEVER,
         "parsing_error_message": tokens_masked(status["reason"]) if status["failures"] else "",
         "parsing_error_count": status["failures"],
+        "disabled": bool(status["paused_at"]),
         **UNUSED_FEED_OPTIONS,
         **_UNUSED_FEED_FIELDS,
         "category": category_json(call, feed.category),
