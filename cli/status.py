@@ -9,11 +9,12 @@ import typer
 from watchline.app.ops import Row
 from watchline.app.ops.coverage import named
 from watchline.app.ops.health import GAP_DAYS
-from watchline.app.ops.troubles import labels, reasons_in_words
+from watchline.app.ops.troubles import MUTED, labels, reasons_in_words
 from watchline.app.ops.work_details import with_events
 from watchline.cli.console import JsonOption, RedisOption, application_of, print_json, print_table
 from watchline.cli.source_table import SOURCE_COLUMNS, source_cells
 from watchline.events.errors import TransportError
+from watchline.events.source_events import PAUSED
 from watchline.text.escaping import one_line
 from watchline.text.plurals import counted
 
@@ -69,6 +70,7 @@ def _print(found: Row) -> None:
         print(f"Redis    serve works through {serve['redis']}; give --redis to see its fleet")
 
     shown = [source_cells(*one) for one in standing if len(sources) <= _SHOWN or labels(*one) != ["ok"]]
+    shown.sort(key=lambda cells: cells[2] in (PAUSED, MUTED))
     _section("Sources", SOURCE_COLUMNS, shown, "sources list")
     gaps = [(gap["source_id"], gap["from"][:19] + "Z", gap["to"][:19] + "Z") for gap in found["gaps"]]
     _section(

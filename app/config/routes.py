@@ -76,6 +76,8 @@ def _check_query(route: Route, rules: Rules, sources: Sequence[Source]) -> None:
     if not route.query:
         return
     query = checked(route.query, sources, rules)
+    if query.asks_for_muted:
+        raise UsageError("no route is sent muted items; take is:muted out of the query, and unmute their sources")
     if route.has_alerts and not query.can_match_on_arrival:
         fix = 'give the route a digest, such as digest = "0 8 * * *", or use events = ["items-starred"]'
         raise UsageError(f"no item is starred, done, read or a baseline when it arrives; {fix}")

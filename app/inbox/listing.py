@@ -149,7 +149,7 @@ def completeness(state: ReadModel, watched: Watched, source_ids: list[str] | Non
                 "why": left_out[row["id"]],
                 "detail": "" if row["paused_at"] else row["reason"],
             }
-            for row in rows
+            for row in sorted(rows, key=lambda row: bool(row["paused_at"]))
             if row["id"] in left_out
         ],
         "settings_error": watched.trouble,

@@ -32,7 +32,8 @@ def not_covered(
         state.holes.missed(list(found), since, until if until < now else "9999", or_found=or_found)
     ):
         found[name].append(GAP if hole == "gap" else SKIPPED)
-    return {name: reasons for name, reasons in found.items() if reasons}
+    # Lists of these are cut short, and a pause that someone chose must not crowd out a failure.
+    return {name: found[name] for name in sorted(found, key=lambda name: PAUSED in found[name]) if found[name]}
 
 
 def _shortfalls(row: Row, until: str) -> list[str]:

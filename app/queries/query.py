@@ -12,10 +12,7 @@ from watchline.projections.search.terms import Term
 BASELINE = "baseline"
 """Stands for the class of an item that was recorded silently."""
 
-_ON_ARRIVAL = {
-    ("is", "unread"): True,
-    **dict.fromkeys((("is", "starred"), ("is", "done"), ("is", "muted"), ("class", BASELINE)), False),
-}
+_ON_ARRIVAL = {("is", "unread"): True, ("is", "starred"): False, ("is", "done"): False, ("class", BASELINE): False}
 
 
 @dataclass(frozen=True)
@@ -109,7 +106,7 @@ class Query:
 
     @property
     def can_match_on_arrival(self) -> bool:
-        """An item that is routed is unread, and neither starred, done, muted nor a baseline."""
+        """An arriving item is unread, and neither starred, done nor a baseline."""
         return _can_match(self.root, lambda leaf: _ON_ARRIVAL.get((leaf.field, leaf.value)))
 
     def possible_sources(self, sources: Iterable[Source]) -> list[Source]:

@@ -65,7 +65,7 @@ class SourceStanding:
         until = min((row["last_success"] for row in rows if row["id"] not in left_out), default=None)
         uncovered = (
             Uncovered(source_id=row["id"], title=row["title"], reasons=(*left_out[row["id"]],))
-            for row in rows
+            for row in sorted(rows, key=lambda row: bool(row["paused_at"]))
             if row["id"] in left_out
         )
         return {

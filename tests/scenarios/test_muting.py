@@ -11,6 +11,8 @@ from support.routing import Team, advisory
 from support.site import post
 from support.waiting import until
 from watchline.app.application import Watchline
+from watchline.consumers.recorder.muting import with_muting
+from watchline.events.item_events import ItemSeen
 from watchline.mcp_server.tools import whats_new
 
 EVERY_KIND = ["item-seen", "item-classified", "kfm-candidate", "source-checked", "source-broke", "source-recovered"]
@@ -53,6 +55,15 @@ def test_no_route_is_told_and_unmuting_releases_nothing(inline, site):
     team.run(nvd=post("later"))
     assert (team.sent(), team.sent("query")) == (["vendor", "later"], ["later"])
     inline.call("replay", "--check")
+    inline.settings(team.slack(query="is:muted"))
+    assert "no route is sent muted items" in inline.run(expect=2).err
+
+
+def test_a_version_that_is_copied_from_a_muted_one_is_told_after_unmuting():
+    fields = {"source_id": "a", "item_id": "1", "hash": "0" * 64, "title": "", "summary": "", "link": ""}
+    [muted] = with_muting([item := ItemSeen(**fields, published=None, change="edited")], is_muted=True)
+    assert muted.muted
+    assert with_muting([muted], is_muted=False) == [item]
 
 
 def test_a_muted_source_s_failure_is_told_but_not_the_news_that_ends_it(inline, site):

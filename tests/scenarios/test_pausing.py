@@ -10,7 +10,7 @@ from support import checkers
 from support.dashboard import texts
 from support.project import source
 from support.routing import Team
-from support.site import post
+from support.site import post, rss
 from watchline.app.application import Watchline
 from watchline.app.engine.serve_plan import ServePlan
 from watchline.events import times
@@ -100,6 +100,19 @@ def test_a_feed_that_turned_over_while_paused_has_a_gap(two, site, days):
     assert ("paused", "paused; the next check may not have caught up") in spans
 
 
+def test_a_feed_with_older_pages_catches_up_on_all_that_dropped_off(two, site, days):
+    two.call("sources", "pause", "a")
+    posts = [*reversed([post(f"n{n}", pubDate=days(days=1)) for n in range(7)]), post("0")]
+    older = b'<channel><link xmlns="http://www.w3.org/2005/Atom" rel="next" href="?page=2"/>'
+    pages = {"1": rss(*posts[:5]).replace(b"<channel>", older), "2": rss(*posts[5:])}
+    site.handle("/a", lambda request: request.reply(200, pages[request.visit.query.get("page", "1")]))
+    two.call("sources", "resume", "a")
+    assert (len(two.surfaced()), two.surfaced()) == (7, [])
+    reasons, spans = coverage(two)
+    assert reasons == []
+    assert ("paused", "paused; the next check caught up") in spans
+
+
 def test_a_dead_feed_stops_failing_while_it_is_paused(two, site, days, start_web):
     two.watch(source("A", site.answer("/a", 404)), source("B", site.url("/b")))
     two.run("--strict", expect=3)
@@ -117,6 +130,14 @@ def test_a_dead_feed_stops_failing_while_it_is_paused(two, site, days, start_web
     two.call("sources", "resume", "a")
     two.run("--strict", expect=3)
     assert [state for state, _ in coverage(two)[1]][-3:] == ["failed", "paused", "failed"]
+
+
+def test_a_failure_is_named_before_the_pauses(two, site):
+    site.answer("/b", 500)
+    two.run()
+    two.call("sources", "pause", "a")
+    for command in ("status", "inbox"):
+        assert "b (failing), a (paused)" in two.call(command).out
 
 
 def test_a_pause_follows_a_source_to_its_new_id(two, site):
