@@ -134,5 +134,5 @@ class _Fetcher:
         async with AsyncExitStack() as stack:
             if attempt.request.source.watch:
                 # A client of its own, so that one login's session cookie never serves another watch.
-                client = await stack.enter_async_context(Client(self._proxies))
+                client = await stack.enter_async_context(Client(self._proxies, guard_for(attempt.request)))
             return await check_source(attempt, client, self._spacing, self._workspace, self._checkers)
