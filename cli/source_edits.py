@@ -8,15 +8,15 @@ from typing import Annotated
 
 import typer
 
-from watchline.app.sources.results import NewSource, Preview
+from watchline.app.sources.results import NewSource
 from watchline.app.sources.service import SourceService
 from watchline.cli.console import JsonOption, application_of, print_json, print_table, say, workspace_of
+from watchline.cli.source_preview import notes, preview_document, preview_lines
 from watchline.events.errors import UsageError
 from watchline.events.sources import Source
 from watchline.system.files import replace_file
 from watchline.system.typed_files import read_bytes
 from watchline.text.escaping import one_line
-from watchline.text.masking import recorded_address
 from watchline.text.plurals import counted
 
 KindOption = Annotated[
@@ -25,19 +25,35 @@ KindOption = Annotated[
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Show what would be added, and write nothing.")]
 SourceArgument = Annotated[str, typer.Argument(metavar="ID", help="A source's id, title or URL.")]
 
-_LATEST = 3
-
 
 def add(
     context: typer.Context,
     url: Annotated[
-        str, typer.Argument(metavar="URL", help="A feed, a page, a GitHub repository or a YouTube channel.")
+        str,
+        typer.Argument(
+            metavar="URL",
+            help="A feed, a page, a JSON API, a sitemap, a PDF, a GitHub repository or a YouTube channel.",
+        ),
     ],
     kind: KindOption = None,
-    title: Annotated[str, typer.Option(metavar="TEXT", help="In place of the feed's own.", show_default=False)] = "",
+    title: Annotated[str, typer.Option(metavar="TEXT", help="In place of its own.", show_default=False)] = "",
     folder: Annotated[str, typer.Option(metavar="NAME", help="The folder to file it in.", show_default=False)] = "",
     name: Annotated[str, typer.Option("--id", metavar="ID", help="In place of one made from the title.")] = "",
-    pick: Annotated[int | None, typer.Option(metavar="N", help="Which of the feeds found to add.")] = None,
+    pick: Annotated[int | None, typer.Option(metavar="N", help="Which of the choices found to add.")] = None,
+    render: Annotated[bool, typer.Option("--render", help="Run the page's scripts, in a browser.")] = False,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="RULE", help="A selector or /pattern/ that never counts as a change.")
+    ] = None,
+    versions: Annotated[
+        bool | None,
+        typer.Option("--versions/--no-versions", help="Label items by version.  [default: if the titles are versions]"),
+    ] = None,
+    full_text: Annotated[
+        bool, typer.Option("--full-text", help="Fetch the article of each new item of a feed.")
+    ] = False,
+    backfill: Annotated[
+        str, typer.Option(metavar="query|host|off", help="Which of a feed's paging links to follow.  [default: query]")
+    ] = "",
     auth_header: Annotated[list[str] | None, typer.Option(metavar="'NAME: ${VAR}'", help="A header to send.")] = None,
     basic_auth: Annotated[list[str] | None, typer.Option(metavar="'USER:${VAR}'", help="A login to send.")] = None,
     redirect_host: Annotated[list[str] | None, typer.Option(metavar="HOST", help="A host it may redirect to.")] = None,
@@ -48,37 +64,32 @@ def add(
     dry_run: DryRunOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Find the feed at an address, check that it can be read, and add it to the whitelist."""
+    """Work out what is at an address, show what it would record, and add it."""
     options = (
         *(("redirect-host", host) for host in redirect_host or ()),
         *([("user-agent", user_agent)] if user_agent else ()),
         *(("auth-header", one) for one in auth_header or ()),
         *(("basic-auth", one) for one in basic_auth or ()),
         *([("allow-http", "true")] if allow_http else ()),
+        *([("full-text", "true")] if full_text else ()),
+        *([("backfill", backfill)] if backfill else ()),
+        *(("ignore", rule) for rule in ignore or ()),
     )
     service = _service(context)
-    preview = service.preview(NewSource(url, title, folder, kind or "", pick, name, options))
+    preview = service.preview(NewSource(url, title, folder, kind or "", pick, name, options, render, versions))
     if not as_json:
-        _print_preview(preview)
-    added, probed = service.add(preview, dry_run=dry_run), preview.probed
-    source, chosen = added.source, probed.chosen
-    if chosen and chosen.note:
-        say(f"note: {chosen.note}")
+        for line in preview_lines(preview):
+            _show(line)
+    added = service.add(preview, dry_run=dry_run)
+    source, workspace = added.source, workspace_of(context)
+    for note in notes(preview) if added.is_new else ():
+        say(f"note: {note}")
     if as_json:
-        found = [
-            {
-                "url": recorded_address(one.url),
-                "label": one.label,
-                "chosen": one == chosen,
-                "problem": probed.problems.get(one),
-            }
-            for one in probed.candidates
-        ]
-        print_json({"source": _document(source), "added": added.is_new and not dry_run, "found": found})
+        print_json({"source": _document(source), "added": added.is_new and not dry_run, **preview_document(preview)})
     elif not added.is_new:
         print(f"Already watched as {source.id}.")
     else:
-        said = f"{source.id} ({source.kind}) to {workspace_of(context).whitelist}."
+        said = f"{source.id} ({source.kind}) to {workspace.settings if source.watch else workspace.whitelist}."
         baseline = "If it is new to the log, its first check takes a baseline."
         print(f"Would add {said}" if dry_run else f"Added {said} {baseline}")
 
@@ -100,7 +111,7 @@ def rename(
 def file_in_folder(
     context: typer.Context,
     name: SourceArgument,
-    folder: Annotated[str, typer.Argument(metavar="FOLDER", help="Such as 'Design / Type', or '' for none.")],
+    folder: Annotated[str, typer.Argument(metavar="FOLDER", help="Such as 'News / Local', or '' for none.")],
     as_json: JsonOption = False,
 ) -> None:
     """Put a feed or a watch in a folder."""
@@ -145,6 +156,8 @@ def import_opml(
         _show(f"Left out {' '.join(filter(None, (one.title, one.url))) or 'an outline'}: {one.reason}")
     did, path = "Would add" if dry_run else "Added", workspace_of(context).whitelist
     print(f"{did} {counted(len(done.added), 'source')} to {path}; {len(done.left_out)} left out.")
+    if done.added and not dry_run:
+        print("To find the feeds that have moved or died, run `watchline sources fix`.")
 
 
 def export_opml(
@@ -166,24 +179,6 @@ def export_opml(
 
 def _service(context: typer.Context) -> SourceService:
     return SourceService(application_of(context), trusted=True)
-
-
-def _print_preview(preview: Preview) -> None:
-    probed = preview.probed
-    if len(probed.candidates) > 1:
-        print(f"Found {len(probed.candidates)} feeds; choose another with --pick N:")
-        for number, one in enumerate(probed.candidates, 1):
-            problem = f"({probed.problems[one]})" if one in probed.problems else ""
-            _show(
-                f"{'*' if one == probed.chosen else ' '} {number}  {recorded_address(one.url)}  {one.label}  {problem}"
-            )
-    if feed := probed.feed:
-        count = len(feed.entries)
-        _show(
-            f'Read "{feed.title or "Untitled"}" at {recorded_address(feed.url)}: {counted(count, "entry", "entries")}'
-        )
-        for entry in preview.latest(_LATEST):
-            _show(f"  {(entry.published or 'undated')[:10]:<10}  {(entry.title or entry.summary)[:100]}")
 
 
 def _show(line: str) -> None:

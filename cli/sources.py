@@ -1,5 +1,6 @@
 """`sources`."""
 
+import json
 from typing import Annotated
 
 import typer
@@ -7,6 +8,7 @@ import typer
 from watchline.app.ops import Row
 from watchline.app.ops.health import Watched, recent_troubles, recently_not_covered, source_named
 from watchline.app.ops.log_filter import event_of
+from watchline.app.sources.options import options_of
 from watchline.cli import source_edits, source_fixes, source_switches
 from watchline.cli.console import JsonOption, application_of, group, print_json, print_table, say
 from watchline.cli.log import document, print_events
@@ -67,13 +69,15 @@ def show(
         return row | counts | {"cursor": past.cursor}, events
 
     row, recent = watchline.read(read)
+    row["options"] = next((options_of(one) for one in watched.sources or () if one.id == row["id"]), {})
     if as_json:
         print_json(row | {title: list(map(document, events)) for title, events in recent.items()})
         return
     found = watchline.read(lambda state: recent_troubles(state, watched, row))
     standing = ", ".join(trouble.label for trouble in found) or row["state"]
     unsaid = {"cursor": None, "extractor": None, "muted_items": row["muted_items"] or None}
-    for key, value in {**row, "state": standing, **row["cursor"], **unsaid}.items():
+    options = ", ".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in row["options"].items())
+    for key, value in {**row, "state": standing, "options": options, **row["cursor"], **unsaid}.items():
         if value not in (None, ""):
             when = f" ({from_now(value)})" if key in ("last_check", "last_success", "next_check") else ""
             print(one_line(f"{key.replace('_', ' '):<14}{value}{when}"))

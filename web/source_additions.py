@@ -91,6 +91,7 @@ def _preview_page(site: WebContext, request: Request, asked: NewSource, mistake:
         preview=found,
         problem=tokens_masked(found.problem),
         mistake=tokens_masked(mistake),
+        address=recorded_address(found.feed.url),
         choices=_choices(found),
         latest=[(heading(one.title, one.summary, one.link), one.published) for one in found.latest(_LATEST)],
         folders=service.folders(),
@@ -104,7 +105,8 @@ def _choices(found: Preview) -> list[dict[str, object]]:
         {
             "number": number,
             "label": one.label,
-            "address": recorded_address(one.url),
+            "address": one.selector or recorded_address(one.url),
+            "is_watch": bool(one.watch),
             "is_chosen": one == probed.chosen,
             "problem": probed.problems.get(one),
             "is_refused": bool(one.refusal),

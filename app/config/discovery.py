@@ -1,5 +1,6 @@
 """Which feeds an address or a page stands for. Pure."""
 
+import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,6 +24,11 @@ _MAX_CANDIDATES = 100
 _GITHUB = re.compile(
     r"/([\w-]+)(?:/([\w.-]+?)(?:\.git)?(?:/(releases|tags|commits|tree|blob|issues|pulls)(/.*?)?)?)?/?"
 )
+_RELEASES = re.compile(
+    r"""(?ix) /[^/?]+/[^/?]+/(?:-/)?(?:releases|tags)(?:\.atom\?|\.rss\?|\?(?:.*&)?format=atom)
+    | ^(?:test\.)?pypi\.org/rss/project/"""
+)
+"""As GitHub, GitLab, Forgejo and PyPI name them."""
 _NOT_OWNERS = ("orgs", "topics", "trending", "features", "marketplace", "sponsors", "security-advisories")
 
 
@@ -37,6 +43,31 @@ class Candidate:
     refusal: str = ""
     """Why it must not be requested."""
     note: str = ""
+    watch: tuple[tuple[str, str | bool], ...] = ()
+    """For what is no feed: the `type` of a watch, and the keys that pick what it records."""
+    needs_pick: bool = False
+    """Whether it is offered, but chosen only with --pick."""
+
+    @property
+    def settings(self) -> list[str]:
+        """Its `watch`, as people would write it."""
+        return [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in self.watch]
+
+    @property
+    def selector(self) -> str:
+        return next((one for one in self.settings if one.startswith(("items =", "text ="))), "")
+
+
+def is_youtube(url: str) -> bool:
+    return bool(re.match(r"(?i)https?://(\w+\.)?youtube\.com/(?!feeds/)", url))
+
+
+def is_release_feed(url: str) -> bool | None:
+    """None where the address does not say, so that the titles must."""
+    parts = urlsplit(url)
+    if _RELEASES.search(f"{parts.netloc}{parts.path}?{parts.query}"):
+        return True
+    return False if re.search(r"/commits(?:[/.]|$)", parts.path) else None
 
 
 def known_feeds(url: str) -> list[Candidate]:

@@ -1,29 +1,38 @@
-"""Looking at an address once, to learn which feed it stands for. Nothing is recorded."""
+"""Looking at an address once, to learn which feed or watch it stands for. Nothing is recorded."""
 
 import asyncio
 import re
 import time
-from collections.abc import Callable, Container
+from collections.abc import Awaitable, Callable, Container
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 import httpx
 
-from watchline.app.config.discovery import Candidate, advertised, known_feeds
+from watchline.app.config.detection.documents import Document, watches_for
+from watchline.app.config.discovery import Candidate, advertised, is_youtube, known_feeds
 from watchline.app.config.whitelist.entry import feed_key
 from watchline.events.checks import Request
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError, UsageError
+from watchline.events.sources import Source
 from watchline.producers.attempt import Attempt
 from watchline.producers.checking import check_source
+from watchline.producers.files import File
+from watchline.producers.http.api import Api
 from watchline.producers.http.getter import FEEDS, Http
 from watchline.producers.http.guards import guard_for
 from watchline.producers.http.redirects import same_host
 from watchline.producers.http.spacing import LocalSpacing
-from watchline.producers.parsing.decoding import decode, opens_page
+from watchline.producers.parsing.decoding import decode
 from watchline.producers.parsing.feeds import read_feed
 from watchline.producers.parsing.feeds.about import about_feed
+from watchline.producers.source_type import SourceQuery
+from watchline.producers.types.page import PageFields
+from watchline.producers.types.page.fetching import fetch_page
+from watchline.producers.types.page.pdf import is_pdf
 from watchline.system.http.client import Client
 from watchline.system.secrets import Secrets
 from watchline.text.masking import tokens_masked
@@ -32,10 +41,13 @@ _PAGE_OR_FEED = "text/html, application/xhtml+xml, application/atom+xml;q=0.9, a
 _TRIES = 5
 _ARENA_CONTENTS = re.compile(r"^/v[23]/channels/[^/]+/contents/?$")
 _USER = re.compile(r"(\w+://)([^/?#]*@)?")
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
 class Feed:
+    """What was read at an address: a feed, or what a watch of it would record."""
+
     url: str
     title: str
     homepage: str
@@ -53,28 +65,45 @@ class ProbeResult:
     problems: dict[Candidate, str] = field(default_factory=dict)
 
 
-def find_feed(
+@dataclass(frozen=True)
+class Watching:
+    """How to try an address that has no feed."""
+
+    source_for: Callable[[Candidate], Source]
+    render: bool = False
+
+
+def find_source(
     request: Request,
     watched: Container[str],
     pick: int | None = None,
     check_address: Callable[[str], object] = str,
     seconds: float | None = None,
+    watching: Watching | None = None,
 ) -> ProbeResult:
-    """`request` holds the address as typed. `watched` has the `feed_key` of each listed source.
+    """`request` holds the address as typed. `watched` has the `feed_key` of each listed feed.
 
     `check_address` raises ValueError for an address that must not be requested. `seconds` limits all the requests.
+    Without `watching`, only feeds are found.
     """
-    prober, url = _Prober(request, check_address, seconds), request.source.url
-    if known := known_feeds(url):
-        return _choose(known, prober.feed, watched, pick, differ_in_content=True)
+    prober, url = _Prober(request, check_address, seconds, watching), request.source.url
+    render = bool(watching and watching.render)
+    if not render and (known := known_feeds(url)):
+        return _choose(known, prober.read, watched, pick, differ_in_content=True)
     if feed_key(url) in watched:
         return ProbeResult([itself := Candidate(url)], itself)
-    found = prober.page_or_feed(url)
+    found = prober.feed_or_document(url)
     if isinstance(found, Feed):
+        if render:
+            raise UsageError("--render: it is a feed, which has no scripts to run; leave that out")
         return _choose([Candidate(url)], lambda _: found, watched, pick)
-    if not found:
+    feeds = [] if render else found.feeds
+    # With no feed, YouTube's page is most likely the one that asks for consent.
+    if not (candidates := feeds + (prober.watches(found) if watching and not is_youtube(url) else [])):
+        if not found.is_page:
+            raise found.not_a_feed
         raise SourceError("it is a page that advertises no feed; look on it for a feed's address, and add that")
-    probed = _choose(found, prober.feed, watched, pick)
+    probed = _choose(candidates, prober.read, watched, pick)
     if probed.feed and not probed.feed.homepage and "${" not in url:
         probed.feed = replace(probed.feed, homepage=url)
     return probed
@@ -82,7 +111,7 @@ def find_feed(
 
 def _choose(
     candidates: list[Candidate],
-    read: Callable[[str], Feed],
+    read: Callable[[Candidate], Feed],
     watched: Container[str],
     pick: int | None,
     differ_in_content: bool = False,
@@ -90,14 +119,15 @@ def _choose(
     """The next candidate replaces one that fails. Where they differ in content, it replaces only an empty one."""
     probed = ProbeResult(candidates, problems={one: one.refusal for one in candidates if one.refusal})
     if pick is not None and not 1 <= pick <= len(candidates):
-        raise UsageError(f"--pick {pick}: there is no such feed among the {len(candidates)} found; see --dry-run")
-    allowed = [one for one in (candidates if pick is None else [candidates[pick - 1]]) if not one.refusal]
+        raise UsageError(f"--pick {pick}: there is no such choice among the {len(candidates)} found; see --dry-run")
+    offered = [one for one in candidates if not one.needs_pick] if pick is None else [candidates[pick - 1]]
+    allowed = [one for one in offered if not one.refusal]
     best = [one for one in allowed if one.rank == min(other.rank for other in allowed)]
     # If one is watched already, the others are most likely the same news in another format.
     probed.chosen = next((one for one in best if feed_key(one.url) in watched), None)
     for candidate in [] if probed.chosen else best[:_TRIES]:
         try:
-            feed = read(candidate.url)
+            feed = read(candidate)
         except SourceError as error:
             probed.problems[candidate] = str(error)
             if differ_in_content:
@@ -112,48 +142,86 @@ def _choose(
 
 
 class _Prober:
-    def __init__(self, request: Request, check_address: Callable[[str], object], seconds: float | None) -> None:
+    def __init__(
+        self, request: Request, check_address: Callable[[str], object], seconds: float | None, watching: Watching | None
+    ) -> None:
         self._seconds = seconds
         self._started = time.monotonic()
         self._check_address = check_address
         self._request = request
+        self._watching = watching
         self._secrets = Secrets.of(request.source)
         self._spacing = LocalSpacing()
 
-    def page_or_feed(self, url: str) -> Feed | list[Candidate]:
+    def feed_or_document(self, url: str) -> Feed | Document:
         """HTML is asked for first, or a site with ActivityPub would answer with JSON."""
         try:
-            found = self._request_once(url, _PAGE_OR_FEED)
+            found = self._in_time(self._fetch(url, _PAGE_OR_FEED))
         except SourceError as error:
-            if not str(error).startswith("HTTP 406"):
+            if not str(error).startswith(("HTTP 406", "HTTP 415")):
                 raise
-            return self.feed(url)
-        if not found:
+            return self._in_time(self._fetch(url, FEEDS))
+        if isinstance(found, Document) and found.is_page and not found.feeds:
             with suppress(SourceError):
-                return self.feed(url)  # One address may be a page to a browser and a feed to a reader.
+                return self._feed(url)  # One address may be a page to a browser and a feed to a reader.
         return found
 
-    def feed(self, url: str) -> Feed:
+    def watches(self, document: Document) -> list[Candidate]:
+        assert self._watching
+        url = self._request.source.url
+        if not self._watching.render:
+            return watches_for(url, document)
+        if not document.is_page:
+            raise UsageError("--render: it is not an HTML page, so it has no scripts to run; leave that out")
+        whole = Candidate(url, watch=(("type", "page"), ("render", True), ("open_ended", True)))
+        return watches_for(
+            url, replace(document, feeds=[]), self._in_time(self._render(self._watching.source_for(whole)))
+        )
+
+    def read(self, candidate: Candidate) -> Feed:
+        if not (candidate.watch and self._watching):
+            return self._feed(candidate.url)
+        entries = self._in_time(self._check(self._watching.source_for(candidate)))
+        return Feed(candidate.url, candidate.title, "", entries)
+
+    def _feed(self, url: str) -> Feed:
         try:
             self._check_address(url)
         except ValueError as error:
             raise SourceError(str(error)) from None
-        if not isinstance(found := self._request_once(url, FEEDS), Feed):
-            raise SourceError("the response is an HTML page, not a feed")
+        if isinstance(found := self._in_time(self._fetch(url, FEEDS)), Document):
+            raise SourceError("the response is an HTML page, not a feed") if found.is_page else found.not_a_feed
         return found
 
-    def _request_once(self, url: str, accept: str) -> Feed | list[Candidate]:
+    def _in_time(self, work: Awaitable[_T]) -> _T:
         left = self._seconds and max(0, self._started + self._seconds - time.monotonic())
         try:
-            return asyncio.run(asyncio.wait_for(self._fetch(url, accept), left))
+            return asyncio.run(asyncio.wait_for(work, left))
         except TimeoutError:
             raise SourceError(
                 f"timed out after {self._seconds:g} s; try again, or raise limits.fetch-seconds in watchline.toml"
             ) from None
         except SourceError as error:
-            raise SourceError(tokens_masked(self._secrets.scrub(str(error)))) from None
+            raise self._scrubbed(error) from None
 
-    async def _fetch(self, url: str, accept: str) -> Feed | list[Candidate]:
+    def _scrubbed(self, error: SourceError) -> SourceError:
+        return SourceError(tokens_masked(self._secrets.scrub(str(error))))
+
+    async def _check(self, source: Source) -> list[Entry]:
+        """What the source's first check would find."""
+        request = self._request.model_copy(update={"source": source})
+        async with Client(guard=guard_for(request)) as client:
+            return (await check_source(Attempt(request), client, self._spacing))().entries or []
+
+    async def _render(self, source: Source) -> str:
+        request, secrets = self._request.model_copy(update={"source": source}), Secrets.of(source)
+        fields = PageFields.model_validate(source.watch.fields if source.watch else {})
+        async with Client(guard=guard_for(request)) as client:
+            api = Api(request, client, self._spacing, secrets)
+            reply = await fetch_page(SourceQuery(fields, request, 0, secrets, File(request, None), api))
+        return self._secrets.scrub(decode(reply.body.take() if reply.body else b"", reply.charset))
+
+    async def _fetch(self, url: str, accept: str) -> Feed | Document:
         source, scrub = self._request.source, self._secrets.scrub
         if logs_in := url == source.url or self._is_own_host(url):
             url = self._secrets.restored(url)
@@ -161,26 +229,26 @@ class _Prober:
             source = source.model_copy(update={"url": _USER.sub(lambda own: own[1] + (user or own[2] or ""), url, 1)})
         else:
             source = source.model_copy(update={"url": url, "auth_headers": (), "basic_auth": ""})
+        if source.type == "arena":
+            channel = urlsplit(source.address).path.removesuffix("/contents").rpartition("/")[2]
+            return Feed(source.url, scrub(channel), "https://www.are.na/", await self._check(source))
         request = self._request.model_copy(update={"source": source})
         async with Client(guard=guard_for(request)) as client:
-            if source.type == "arena":
-                entries = (await check_source(Attempt(request), client, self._spacing))().entries or []
-                channel = urlsplit(source.address).path.removesuffix("/contents").rpartition("/")[2]
-                return Feed(source.url, scrub(channel), "https://www.are.na/", entries)
             reply = await Http(request, client, self._spacing, Secrets.of(source), accept).get()
         body = reply.body.take() if reply.body else b""
         try:
             entries = read_feed(
                 body, base_url=reply.url, charset=reply.charset, limits=request.limits, secrets=self._secrets
             )
-        except SourceError:
-            page = scrub(decode(body, reply.charset))
-            if (candidates := advertised(page, reply.url)) or opens_page(page[:65_536].partition("</")[0]):
-                self._secrets.hide_those_in(" ".join(one.url for one in candidates))
-                return [replace(one, label=scrub(one.label)) for one in candidates]
-            if _ARENA_CONTENTS.search(urlsplit(reply.url).path):
+        except SourceError as error:
+            text = "" if is_pdf(body, reply.media_type) else scrub(decode(body, reply.charset))
+            feeds = advertised(text, reply.url)
+            self._secrets.hide_those_in(" ".join(one.url for one in feeds))
+            feeds = [replace(one, label=scrub(one.label)) for one in feeds]
+            document = Document(text, reply.media_type, feeds, self._scrubbed(error))
+            if not document.is_page and _ARENA_CONTENTS.search(urlsplit(reply.url).path):
                 raise SourceError("it is no feed; for an Are.na channel, add --kind arena") from None
-            raise
+            return document
         title, homepage = map(scrub, about_feed(decode(body, reply.charset), reply.url, request.limits))
         return Feed(source.url, title, "" if "${" in homepage else homepage, entries, logs_in)
 

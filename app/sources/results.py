@@ -1,6 +1,8 @@
 """What the source service is asked, and what it answers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from watchline.app.config.probe import ProbeResult
 from watchline.app.config.whitelist.edit import LeftOutFeed
@@ -15,15 +17,19 @@ _PROBLEMS_NAMED = 3
 @dataclass(frozen=True)
 class NewSource:
     url: str
-    """As it was typed: a feed, a page, a GitHub repository or a YouTube channel."""
+    """As it was typed: a feed, a page, a JSON API, a sitemap, a file, a GitHub repository or a YouTube channel."""
     title: str = ""
     folder: str = ""
     kind: str = ""
     pick: int | None = None
-    """Which of the feeds that are found, from 1."""
+    """Which of the choices that are found, from 1."""
     id: str = ""
     options: tuple[tuple[str, str], ...] = ()
-    """Whitelist options. These and `id` are only for a trusted caller."""
+    """Whitelist options. These, `id` and `render` are only for a trusted caller."""
+    render: bool = False
+    versions: bool | None = None
+    """None sets it where the titles are versions."""
+    feeds_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,9 +37,36 @@ class Preview:
     asked: NewSource
     probed: ProbeResult
     feed: NewFeed
-    """What `add` would list."""
+    """What `add` would list, unless there is a `watch`."""
     watched: Source | None
-    """The source that has the chosen feed already."""
+    """The source that follows the choice already."""
+    watch: dict[str, Any] | None = None
+    """The table that `add` would write, for what is no feed."""
+    other_watches: Sequence[Source] = ()
+    """Those that follow the same address in another way."""
+
+    @property
+    def has_versions(self) -> bool:
+        return any(option == "versions" for option, _ in self.feed.options)
+
+    @property
+    def what(self) -> str:
+        """What is at the address, such as "a PDF"."""
+        if not (self.watch and self.probed.chosen):
+            return "a feed"
+        if self.watch["type"] == "json":
+            return "a JSON API"
+        return "a web page" if self.probed.chosen.selector else self.probed.chosen.label
+
+    @property
+    def text(self) -> str:
+        """All the text of the first entry."""
+        return "".join(one.summary + one.summary_rest for one in self.latest(1))
+
+    @property
+    def is_one_text(self) -> bool:
+        """Whether it would record one text and its edits, and not a list."""
+        return bool(self.watch and self.watch["type"] != "sitemap" and "items" not in self.watch)
 
     def latest(self, count: int) -> list[Entry]:
         entries = self.probed.feed.entries if self.probed.feed else []
@@ -41,14 +74,17 @@ class Preview:
 
     @property
     def problem(self) -> str:
-        """Why no feed was chosen; empty if one was."""
+        """Why nothing was chosen; empty if something was."""
         probed, pick = self.probed, self.asked.pick
         if probed.chosen:
             return ""
         # Feeds that were requested come first: their errors say more than a refusal does.
         failed = [probed.candidates[pick - 1]] if pick else sorted(probed.problems, key=lambda one: bool(one.refusal))
-        why = "; ".join(f"{recorded_address(one.url)}: {probed.problems[one]}" for one in failed[:_PROBLEMS_NAMED])
-        return f"no feed could be read, so nothing was added ({why})"
+        if not failed:
+            return "the address looks like a feed's, but gives an HTML page, so nothing was added"
+        reasons = dict.fromkeys(f"{recorded_address(one.url)}: {probed.problems[one]}" for one in failed)
+        what = "it could not" if failed[0].watch else "no feed could"
+        return f"{what} be read, so nothing was added ({'; '.join([*reasons][:_PROBLEMS_NAMED])})"
 
 
 @dataclass(frozen=True)

@@ -2,19 +2,17 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property, partial
 from pathlib import Path
 
 from watchline.app.application import Watchline
 from watchline.app.config.catalog import read_catalog
 from watchline.app.config.opml import is_private, read_opml, with_kind, write_opml
-from watchline.app.config.probe import find_feed
 from watchline.app.config.settings import NoWhitelistError
 from watchline.app.config.watches.edit import WatchEditor, editing
 from watchline.app.config.whitelist.edit import LeftOutFeed
-from watchline.app.config.whitelist.entry import DEFAULT_KIND, IdAllocator, NewFeed, entry_for, feed_key, words
+from watchline.app.config.whitelist.entry import DEFAULT_KIND, IdAllocator, NewFeed, words
 from watchline.app.config.whitelist.reader import BETWEEN_FOLDERS, slug
 from watchline.app.config.whitelist_file import WhitelistEditor
 from watchline.app.engine.run_plan import Progress
@@ -22,7 +20,9 @@ from watchline.app.run import check_sources
 from watchline.app.sources import untrusted
 from watchline.app.sources.background import RunningCheck
 from watchline.app.sources.names import source_named, typed_address
+from watchline.app.sources.previews import Previewer
 from watchline.app.sources.results import Addition, Export, Import, NewSource, Preview
+from watchline.app.sources.untrusted import VERSIONS
 from watchline.events.checks import CheckResult, Request
 from watchline.events.errors import FileError, SourceError, UsageError
 from watchline.events.sources import Source
@@ -31,7 +31,6 @@ from watchline.projections.sources.state import SourceState
 from watchline.system.secrets import Secrets
 from watchline.text.masking import recorded_address, tokens_masked
 
-_LOGIN_OPTIONS = ("auth-header", "basic-auth", "allow-http")
 _NAME_CHARS = 300
 
 
@@ -66,36 +65,22 @@ class SourceService:
         return list(self._whitelist.kinds)
 
     def preview(self, asked: NewSource) -> Preview:
-        """Find and read the feed at an address. Nothing is written."""
-        whitelist, settings = self._whitelist.read(), self._whitelist.settings
+        """Find what is at an address, and read it as its first check would. Nothing is written."""
+        whitelist = self._whitelist.read()
         with _refusing("it cannot be added"):
             wanted = self._wanted(asked, {one.source.id for one in whitelist.listed})
-            _, source = entry_for(wanted, IdAllocator(), self._whitelist.kinds, "utf-8")
-            whitelist.rejected.check(asked.title, source.url)
-        request = Request(source=source, limits=settings.limits, policy=settings.fetch)
-        # A page may offer several feeds that all hang, and a web request is waiting.
-        seconds = None if self._trusted else settings.limits.fetch_seconds
-        try:
-            probed = find_feed(request, whitelist.watched, asked.pick, partial(whitelist.rejected.check, ""), seconds)
-        except SourceError as error:
-            raise SourceError(f"{recorded_address(source.url)}: {error}{_hint(source.url)}") from None
-        if feed := probed.feed:
-            options = tuple(one for one in wanted.options if feed.logs_in or one[0] not in _LOGIN_OPTIONS)
-            wanted = replace(wanted, url=feed.url, homepage=feed.homepage, options=options)
-            if self._trusted:
-                wanted = replace(wanted, title=wanted.title or feed.title)
-            else:
-                with _refusing("it cannot be added"):
-                    wanted = untrusted.limited(untrusted.with_own_title(wanted, feed.title))
-        watched_as = probed.chosen and whitelist.watched.get(feed_key(wanted.url if feed else probed.chosen.url))
-        watched = next((one.source for one in whitelist.listed if one.source.id == watched_as), None)
-        return Preview(asked, probed, wanted, watched)
+            return Previewer(self._workspace, self._whitelist, trusted=self._trusted).preview(asked, wanted)
 
     def add(self, preview: Preview, *, dry_run: bool = False) -> Addition:
         if preview.problem:
             raise SourceError(preview.problem)
         if preview.watched:
             return Addition(preview.watched, is_new=False)
+        if preview.watch:
+            known = self._known()
+            with nullcontext(WatchEditor(self._workspace)) if dry_run else editing(self._workspace) as watches:
+                former = {} if preview.asked.id else {one.id: one.url for one in known if one.id}
+                return Addition(*watches.add(watches.with_free_id(preview.watch, former)))
         added = self._whitelist.add([preview.feed], self._known(), dry_run=dry_run, reclaims=preview.asked.id)
         if added.left_out:
             raise UsageError(f"it cannot be added: {added.left_out[0].reason}")
@@ -109,7 +94,7 @@ class SourceService:
         feeds = with_kind(feeds, self._whitelist.kind(kind)) if kind else feeds
         had_options: set[str] = set()
         if not self._trusted:
-            had_options = {one.url for one in feeds if {*one.options} - {*untrusted.OPTIONS}}
+            had_options = {one.url for one in feeds if {*one.options} - {*untrusted.OPTIONS, VERSIONS}}
             feeds, refused = self._within_limits(feeds)
             left_out += refused
         added = self._whitelist.add(feeds, self._known(), dry_run=dry_run)
@@ -212,7 +197,7 @@ class SourceService:
             return check_sources(self._app, config, sources, progress) + unmade
 
     def _wanted(self, asked: NewSource, feed_ids: set[str]) -> NewFeed:
-        if not self._trusted and (asked.id or asked.options):
+        if not self._trusted and (asked.id or asked.options or asked.render):
             raise ValueError("only the command line may give it an id or options")
         name, taken = slug(asked.id), feed_ids | self._whitelist.watch_ids
         if asked.id and (not name or IdAllocator(taken).free(name, "") != name):
@@ -278,8 +263,3 @@ def _refusing(refusal: str) -> Iterator[None]:
         yield
     except ValueError as error:
         raise UsageError(f"{refusal}: {error}") from None
-
-
-def _hint(url: str) -> str:
-    is_named = re.match(r"(?i)https?://(\w+\.)?youtube\.com/(?!feeds/)", url)
-    return "; for YouTube, give the address that has the channel's id: youtube.com/channel/UC…" if is_named else ""

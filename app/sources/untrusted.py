@@ -13,7 +13,9 @@ from watchline.app.config.whitelist.fields import PUBLIC_HOSTS_ONLY
 from watchline.system.http.addresses import PRIVATE, AddressGuard
 
 OPTIONS = ((PUBLIC_HOSTS_ONLY, "true"),)
-"""All the options that such a caller's line has. Each later check of the source obeys this one."""
+"""What each of such a caller's feeds and watches has. Each later check of the source obeys it."""
+VERSIONS = ("versions", "true")
+"""The one other option that theirs may have, since it only labels items."""
 
 _MOST_DECODINGS = 8
 
@@ -47,7 +49,7 @@ def limited(feed: NewFeed) -> NewFeed:
         homepage=_unless_variable(feed.homepage),
         kind=feed.kind,
         id=feed.id,
-        options=OPTIONS,
+        options=(*OPTIONS, VERSIONS) if VERSIONS in feed.options else OPTIONS,
         rationale=_unless_variable(feed.rationale),
         folders=feed.folders,
     )

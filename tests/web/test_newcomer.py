@@ -38,7 +38,7 @@ def test_from_an_empty_folder_to_the_first_items_and_back(inline, site, browser,
         page.get_by_role(role, name=name, exact=True).first.click()
 
     sees("Welcome to Watchline")
-    page.get_by_label("Address of a site or a feed").fill(blog)
+    page.get_by_label("Address to watch").fill(blog)
     press("Preview")
     sees("fetch.allow-private")
     inline.settings(f'[fetch]\nallow-private = ["{site.host}"]')

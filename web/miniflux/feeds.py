@@ -96,7 +96,7 @@ def icon(call: Call) -> Response:
 def discover(call: Call) -> Response:
     if not (url := _asked(call).url):
         raise UsageError("Invalid site URL.")
-    preview = service(call).preview(NewSource(url))
+    preview = service(call).preview(NewSource(url, feeds_only=True))
     if preview.problem:
         raise SourceError(preview.problem)
     probed = preview.probed
@@ -111,7 +111,7 @@ def create(call: Call) -> Response:
     if not asked.feed_url:
         raise UsageError("The URL and the category are mandatory.")
     category = _category(call, asked.category_id or NO_FOLDER)
-    added = sources.add(sources.preview(NewSource(asked.feed_url, folder=category.folder)))
+    added = sources.add(sources.preview(NewSource(asked.feed_url, folder=category.folder, feeds_only=True)))
     if not added.is_new:
         raise UsageError("This feed already exists.")
     keep(call, category, added.source.folder)

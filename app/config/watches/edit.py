@@ -12,6 +12,7 @@ from watchline.app.config.dependents import check_dependents
 from watchline.app.config.settings import Configuration, load_settings, rules_path
 from watchline.app.config.table_editor import TableEditor
 from watchline.app.config.watches.tables import COMMON_KEYS, PASSED_ID, WatchError, key_name, watch_source
+from watchline.app.config.whitelist.entry import IdAllocator
 from watchline.app.config.whitelist.reader import read_whitelist, slug
 from watchline.app.workspace import Workspace
 from watchline.consumers.classifier.rules import load_rules
@@ -61,6 +62,12 @@ class WatchEditor:
 
     def is_taken(self, name: str) -> bool:
         return name in self._feed_ids or name in self._ids()
+
+    def with_free_id(self, table: Mapping[str, Any], former: Mapping[str, str]) -> dict[str, Any]:
+        """`former` has the address of each id in the log. Another source under that id would inherit its history."""
+        address = watch_source(table, self._workspace.checkers, self._rules.kinds).url
+        taken = {*self._feed_ids, *self._ids(), *(name for name, url in former.items() if url != address)}
+        return {**table, "id": IdAllocator(taken).free(table["id"], "")}
 
     def add(self, table: Mapping[str, Any], *, keep_variants: bool = False) -> tuple[Source, bool]:
         """Returns the watch, and False if one with the same identity was there already. Raises WatchError.

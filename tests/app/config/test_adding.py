@@ -68,7 +68,7 @@ def test_all_of_a_pages_feeds_are_shown_and_the_first_that_works_is_added(inline
     assert "Already watched" in add(inline, url).out
     add(inline, url, "--pick", "4", "--dry-run")
     add(inline, url, "--pick", "1")
-    assert "among the 4" in add(inline, url, "--pick", "5", expect=2).err
+    assert "among the 5" in add(inline, url, "--pick", "6", expect=2).err
     assert urls(inline) == [site.url("/feed"), site.url("/comments/feed")]
 
 
@@ -124,7 +124,6 @@ def test_a_login_follows_a_page_to_its_own_host_only(inline, site, new_site, mon
     ("reply", "said"),
     [
         ({"status": 500}, "HTTP 500"),
-        ({"body": page()}, "advertises no feed"),
         ({"body": rss(post("1"))[:-30]}, "cut off"),
     ],
 )

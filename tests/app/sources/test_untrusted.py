@@ -1,5 +1,6 @@
 """The web's limits. Every name here resolves to this test's own loopback server, or to nothing."""
 
+import json
 import socket
 import ssl
 from xml.sax.saxutils import quoteattr
@@ -261,3 +262,33 @@ def test_a_check_records_and_classifies_on_either_runner(project, site):
     assert [one.outcome for one in check.results] == ["dirty"]
     assert [one["item_id"] for one in project.events("item-classified")] == ["2"]
     assert project.surfaced() == ["2"]
+
+
+def test_a_watch_is_guarded_on_preview_and_on_each_check(web, inline, site, names, monkeypatch):
+    names["blog.example"] = ["127.0.0.1"]
+    title = '"\n[[watch]]\nid = "x"\\'
+    site.serve("/a", json.dumps({"title": "${KEY}", "results": [{"id": 1, "name'\"]\n": 1}]}).encode())
+    url = at(site, "blog.example")
+    with pytest.raises(SourceError, match=SETTING):
+        add(web, url)
+    with pytest.raises(UsageError, match="only the command line"):
+        add(web, url, render=True)
+
+    monkeypatch.setattr(addresses, "is_public", lambda address: address == "127.0.0.1")
+    with pytest.raises(SourceError, match="JSON but not a feed"):
+        add(web, url, feeds_only=True)
+    # The name leads elsewhere by the time of the request that the watch's own type makes.
+    names["blog.example"] = ["127.0.0.1", "127.0.0.2"]
+    with pytest.raises(SourceError, match=SETTING):
+        add(web, url)
+    names["blog.example"] = ["127.0.0.1"]
+    first, second = add(web, url), add(web, url, pick=2, title=title, folder=title)
+    assert web().listed() == [first, second]
+    assert (first.public_hosts_only, second.title) == (True, " ".join(title.split()))
+    assert "KEY" not in inline.files.settings.read_text(encoding="utf-8")
+    inline.run("--strict")
+
+    site.visits.clear()
+    monkeypatch.setattr(addresses, "is_public", lambda address: False)
+    assert SETTING in inline.run("--source", first.id, expect=1).err
+    assert not site.visits

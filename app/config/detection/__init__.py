@@ -1,0 +1,1 @@
+"""Proposing how to watch a document that is no feed. Pure."""
