@@ -43,12 +43,12 @@ class Paths(JSONPathEnvironment):
         elif not path.startswith((".", "[")):
             path = f".{path}"
         path = "$" + re.sub(r"\A\.(?=\[|\Z)", "", path)
-        with suppress(JSONPathError, RecursionError):
+        with suppress(JSONPathError, RecursionError, OverflowError):
             return self.compile(path)
         try:
             return self.compile(_NAME_AFTER_DOT.sub(_in_brackets, path).replace("[]", "[*]"))
-        except (JSONPathError, RecursionError) as error:
-            problem = error.args[0] if isinstance(error, JSONPathError) else "it is nested too deeply"
+        except (JSONPathError, RecursionError, OverflowError) as error:
+            problem = error.args[0] if isinstance(error, JSONPathError) else "too deep, or a number is too large"
             raise ValueError(f'not a JSONPath that can be used ({problem}); write one such as "$.data[*]"') from None
 
     def validate_function_extension_signature(self, token: Token, args: list[Any]) -> list[Any]:

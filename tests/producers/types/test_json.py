@@ -159,6 +159,7 @@ def test_no_path_can_hang_or_multiply_the_document(monkeypatch):
 def test_a_bad_key_is_refused_with_its_fix_and_no_secret(tmp_path):
     cases = {
         "items: not a JSONPath": {"items": "$.data[?"},
+        "a number is too large": {"items": "$[?@.a == 1e999]"},
         "items: not a regular expression": {"items": "$[?match(@.a, '(')]"},
         "too much memory": {"items": "$[?match(@.a, '(a{9999}){9999}')]"},
         "takes no pattern from the document": {"items": "$[?search(@.a, @.b)]"},

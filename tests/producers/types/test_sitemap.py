@@ -183,6 +183,19 @@ def test_an_index_leads_only_to_allowed_hosts_once_each_and_no_secret_goes_with_
     assert "leads to no sitemap of pages" in check(index(site.url("/map.xml")))[0].reason
 
 
+def test_public_hosts_only_holds_for_an_indexs_sitemaps_and_for_json(bench, new_site):
+    site, other = bench.site, new_site()
+    watches = {"sitemap": site.serve("/map.xml", index(other.url("/a.xml"))), "json": other.url("/api")}
+    tables = "".join(
+        f'[[watch]]\nid = "{name}"\ntype = "{name}"\nurl = "{url}"\n'
+        f'redirect_host = "{other.host}"\npublic_hosts_only = true\n'
+        for name, url in watches.items()
+    )
+    bench.project.settings(f'{tables}[fetch]\nmin-delay-ms = 0\nallow-private = "{site.host}"\n')
+    assert bench.project.run(expect=1).err.count("fetch.allow-private") == 2
+    assert (site.paths(), other.visits) == (["/map.xml"], [])
+
+
 def test_an_https_index_keeps_its_sitemaps_on_https_and_on_its_own_port(tmp_path):
     source = watch_source({"id": "a", "type": "sitemap", "url": SITE}, tmp_path, ["general"])
     document = Api(Request(source=source), None, None, NO_SECRETS).document(SITE)
