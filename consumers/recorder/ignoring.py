@@ -35,6 +35,7 @@ class Ignoring:
         self._selectors = selectors_in(check.ignore)
         self._patterns = [rule for rule in check.ignore if rule not in self._selectors]
         self._seconds_left = _SECONDS
+        self._counted: dict[Hashable, Texts] = {}
 
     def __bool__(self) -> bool:
         return bool(self._rules)
@@ -43,6 +44,12 @@ class Ignoring:
         """The texts without their ignored parts. Raises TimeoutError."""
         if not self:
             return Texts.of(item)
+        key = (item.hash, item.content_hash, item.title, item.outline, item.summary_html, item.html, item.html_patch)
+        if key not in self._counted:
+            self._counted[key] = self._without_ignored(item)
+        return self._counted[key]
+
+    def _without_ignored(self, item: ItemSeen) -> Texts:
         from watchline.consumers.recorder.unselected import unselected  # Here, so that few runs load lxml.
 
         if (texts := unselected(item, self._selectors)) is None:

@@ -128,6 +128,18 @@ def test_a_pattern_that_takes_too_long_hides_nothing(told, monkeypatch, caplog):
     assert "ignore /(a|aa)+$/ timed out" in caplog.text
 
 
+def test_a_price_that_settles_beside_an_advert_is_told(told):
+    pages = (shop(f"lot{n}", words=f"The kettle costs {price}") for n, price in enumerate((50, 45, 40, 35, 35, 35)))
+    assert [len(told(page, text="main", ignore=".ad")) for page in pages] == [0, 1, 1, 0, 1, 0]
+
+
+@pytest.mark.parametrize("page", ['<p class="{0}{1}">{0}{1}', "<p><b>{0}</b>{1}"])
+def test_the_outline_holds_no_secret(page, bench, told, monkeypatch):
+    monkeypatch.setenv("KEY", "front&back-9f2c")
+    told(page.format("front&amp;", "back-9f2c"), text="p", url=bench.site.url("/news?key=${KEY}"))
+    assert b"9f2c" not in bench.project.files.log.read_bytes()
+
+
 def test_a_selector_is_told_from_a_pattern():
     for selector in (".ad", "time", "div.ad, #x > p", "relative-time", "[data-ad]", r".md\:flex", "ASIDE", "h2 + p"):
         assert checked_rule(f" {selector} ") == selector

@@ -13,7 +13,7 @@ from watchline.events.outlines import IGNORED, KEPT_ATTRIBUTES, SHOWS, SUMMARY, 
 from watchline.producers.types.page.links import References
 from watchline.producers.types.page.tree import Element, select
 from watchline.system.secrets import Secrets
-from watchline.text.markup import plain
+from watchline.text.markup import html_to_text, plain
 from watchline.text.masking import without_logins
 
 _MOST_ANCESTORS = 50
@@ -37,7 +37,10 @@ class Outliner:
         self, entry: Entry, blocks: Sequence[Element], title: Element | None = None, parts: Sequence[Element] = ()
     ) -> Entry:
         outline = "".join(piece for block in blocks for piece in self._pieces(block, title, {*(parts or [block])}))
-        entry = replace(entry, outline=without_logins(self._secrets.scrub(plain(outline))))
+        outline = without_logins(self._secrets.scrub(plain(outline)))
+        # Tags may split a secret, which only the joined text shows.
+        if without_logins(self._secrets.scrub(text := html_to_text(outline))) == text:
+            entry = replace(entry, outline=outline)
         within = (one for block in blocks for one in (*block.iterancestors(), *block.iter()))
         if self._ignored and (keys := sorted({key for one in within for key in self._ignored.get(one, ())})):
             # The recorder must see that a selector has begun or ceased to match, even if no word has changed.
@@ -60,7 +63,7 @@ class Outliner:
         yield from (f"</{one.tag}>" for one in ancestors if one.tag not in ("html", "body"))
 
     def _start(self, element: Element, marks: list[str], *, holds_references: bool) -> str:
-        values = {name: element.get(name, "")[:_ATTRIBUTE_CHARS] for name in KEPT_ATTRIBUTES}
+        values = {name: self._secrets.scrub(element.get(name, ""))[:_ATTRIBUTE_CHARS] for name in KEPT_ATTRIBUTES}
         values[IGNORED] = " ".join(self._ignored.get(element, ()))
         if holds_references:
             values[SHOWS] = " ".join(key_of(plain(one)) for one in self._references.of(element))

@@ -82,16 +82,18 @@ def test_a_page_that_is_half_loaded_fails_alone_and_leaves_no_process(inline, si
         "broken": (DRAW, "", f"could not load {site.url('/data')} (HTTP 503)"),
         "blocked": ("app.innerText = 'Prices'; " + DRAW.replace("/data", other.url("/")), "", f"from {other.host}"),
         "leak": (f"fetch('{other.url('/')}' + location.search)", f'render_host = "{other.host}"', "secret"),
+        "private": (f"fetch('{other.url('/')}')", f'render_host = "{other.host}"\npublic_hosts_only = true', "public"),
     }
     watch = '[[watch]]\nid = "{}"\ntype = "page"\nurl = "{}?key=${{TOKEN}}"\ntext = "#app"\nrender = true\n{}\n'
     tables = (
         watch.format(name, site.serve(f"/{name}", shell(script).encode()), more)
         for name, (script, more, _) in cases.items()
     )
-    inline.settings("".join(tables))
+    inline.settings("".join(tables) + f'[fetch]\nmin-delay-ms = 0\nallow-private = "{site.host}"')
     inline.run(expect=None)
     reasons = {one["source_id"]: one["reason"] for one in inline.events("source-checked")}
     assert {name: said in reasons[name] for name, (*_, said) in cases.items()} == dict.fromkeys(cases, True), reasons
+    assert f"could not load {other.url('/')}" in reasons["private"]
     assert (inline.seen(), other.visits) == ([], [])
     inline.watch(source("Blog", other.feed("/feed", post("a"))))
     looping = site.serve("/loop", shell("for (;;);").encode())
