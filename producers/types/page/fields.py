@@ -1,21 +1,17 @@
 """The keys of a `page` watch."""
 
 import re
-from typing import Annotated, Self
+from typing import Self
 
-from pydantic import AfterValidator, ValidationInfo, field_validator, model_validator
+from pydantic import ValidationInfo, field_validator, model_validator
 
-from watchline.events.lists import ONE_OR_MANY
 from watchline.producers.source_type import Strings
 from watchline.producers.web_fields import WebFields
-from watchline.text.ignore_rules import checked_rule
 from watchline.text.selectors import compiled_selector
 
 PARTS = ("item_title", "item_link", "item_date", "item_summary")
 LIST_KEYS = (*PARTS, "item_id", "sections", "next")
 _HOST_AND_PATH = re.compile(r"(?:https?://)?((?:[\w.-]+|\[[0-9a-f:]+\])(?::\d+)?)?((?:/[^?#]*)?)", re.I)
-
-IgnoreRules = Annotated[tuple[Annotated[str, AfterValidator(checked_rule)], ...], ONE_OR_MANY]
 
 
 class PageFields(WebFields, frozen=True):
@@ -27,7 +23,6 @@ class PageFields(WebFields, frozen=True):
     item_summary: str = ""
     item_id: str = ""
     sections: bool = False
-    ignore: IgnoreRules = ()
     next: str = ""
     render: bool = False
     render_host: Strings = ()
