@@ -25,16 +25,19 @@ _NAMED = re.compile(
 )
 
 _STAGE = r"alpha|beta|rc|pre-?release|preview|nightly|canary|snapshot|milestone|release candidate|early access"
-_TAG = rf"{_STAGE}|pre|dev|devel|development|next|insiders?|experimental|unstable|edge|test|ea|cr"
+_TAG = rf"{_STAGE}|pre|dev|devel|development|next|insiders?|experimental|unstable|edge|test|eap?|cr"
 _TAGGED = re.compile(rf"(?:[._~-][a-z0-9]++)*?[._~-]?(?:(?:{_TAG})(?![a-z])|(?<![a-z])[abm]\.?\d++(?![a-z]))|-0$")
 _STAGE_AFTER = re.compile(
     rf"[ :,(\[–—-]+(?:(?:public|developer|technical|tech|first|second|third) )?(?:{_STAGE})"
-    r"(?:$|[^a-z ]| (?:[^a-z]|is\b|now\b|release|available|build))"
+    r"(?:$|(?!, [a-z])[^a-z ]| (?:[^a-z&]|is\b|now\b|release|available|build))| (?:dev|eap) ?\d"
 )
-_STAGE_BEFORE = re.compile(rf"(?<![^ (\[])(?<!out of )(?:{_STAGE})(?:$|[ :)\]]|[._-]v?(?:\d|$))")
+_STAGE_BEFORE = re.compile(
+    rf"(?<![^ (\[])(?<!out of )(?:{_STAGE})(?:[ ._-](?:build|release|version|v?\d[\d.-]*+))*+"
+    r"(?:[ ._(-]*v?$|[:)\]]| (?:[–—-]|for|of) )"  # Not "Fix the preview crash in 1.2.3".
+)
 _ROLLING = re.compile(r"^(?:\S+ ){0,2}\(?(?:nightly|canary|pre-?release)\)?(?:$|[ :._-]+(?:\d|build|release|\())")
-_ANOTHER = re.compile(r"[^ ,]*(?: [a-z]+ ?\d+)?(?:,|,? and| &) (?=v?\d+\.\d)")
-_REISSUE = re.compile(r"[._-]?post\d*|[a-z]\b|_?p[2-9]|u\d|-[1-9]\d?$")
+_ANOTHER = re.compile(r"[^ ,]*(?: [a-z]+ ?\d+)?(?:,|,? and| &| to| →| ->) (?=v?\d+\.\d)")
+_REISSUE = re.compile(r"[._-]?post\d*|[+-](?:hotfix|patch|security)|[a-z]\b|_?p[2-9]|u\d|-[1-9]\d?$")
 
 
 def version_label(title: str) -> str | None:
