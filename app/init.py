@@ -26,7 +26,7 @@ _OWN_FILES = """\
 # Its credentials: people's passwords, tokens and sessions.
 {output}/private/
 """
-_SECRETS = "# Where the values of ${NAME} are usually kept.\n.env\n"
+_SECRETS = "# Where the values of ${NAME} are usually kept.\n.env\n.env.*\n*.env\n!.env.example\n"
 
 
 @dataclass

@@ -12,7 +12,7 @@ with atheris.instrument_imports(include=["watchline"]):
 CHECKOUT = Path(__file__).parents[1]
 SEEDS = {
     "feed": ["app/samples/first/*", "app/samples/later/*", "fuzz/seeds/*.xml"],
-    "whitelist": ["app/*/authority-feeds.md", "fuzz/seeds/*.md"],
+    "whitelist": ["app/*/authority-feeds.md", "app/starter/whitelists/*.md", "fuzz/seeds/*.md"],
     "opml": ["fuzz/seeds/*.opml"],
 }
 

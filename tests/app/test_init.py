@@ -107,7 +107,8 @@ def test_git_ignores_indexes_locks_and_credentials_and_nothing_else(new, theirs)
     new.call("search", "post")
     new.call("people", "add", "ada")
     Sessions(new.files).start(Accounts(new.files).roster().find("ada"))
-    new.write("poetry.lock", "")
+    for name in ("poetry.lock", *([] if theirs else [".env", ".env.local", "watchline.env"])):
+        new.write(name, "")
     new.write(".design/reports/.1.md.7.tmp", "")
     with new.files.store() as store:
         store.read(lambda state: state.log.position)  # The -wal and -shm files exist while the index is open.
