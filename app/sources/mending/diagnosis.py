@@ -1,5 +1,6 @@
 """What has become of one source, and what would mend it."""
 
+import re
 from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
 from datetime import timedelta
@@ -23,7 +24,7 @@ from watchline.events.sources import Source
 from watchline.producers.http.getter import PAGES
 from watchline.producers.http.redirects import may_follow
 from watchline.projections.sources.state import SourceState
-from watchline.text.links import link_key
+from watchline.text.links import link_key, site_of
 from watchline.text.masking import recorded_address
 
 USER_AGENTS = (
@@ -107,7 +108,7 @@ class Diagnosis:
                 continue
             doubt = "" if visit.feed or is_lasting(self._past, visit) else "the failure may pass"
             doubt = "its site still advertises the old address too" if self._site.is_advertised else doubt
-            if found := await self._mend(there, opening, said, doubt=doubt):
+            if found := await self._mend(there, *visit.redirects, opening, said, doubt=doubt):
                 yield found
                 if found.is_sure:
                     return
@@ -126,11 +127,16 @@ class Diagnosis:
             return None
         evidence = [*said, *visit.redirects]
         was_read = is_listed and not user_agent and not self._hosts(visit.url, visit)
-        names_home = is_listed and bool(visit.hops) and link_key(feed.homepage) == link_key(source.homepage)
+        has_moved = is_listed and address != visit.url
+        voucher = ""
+        if is_listed and visit.hops and link_key(feed.homepage) == link_key(source.homepage):
+            voucher = "it names the same homepage"
+        elif has_moved and _publisher(visit.url) == _publisher(address):
+            voucher = "it is on the same site"
         old = self.visit.feed if not is_listed else None
         history = History.of_entries(old.entries) if old and not self._history.items else self._history
         titles = [source.title, *([old.title] if old else [])]
-        alike = resemblance(history, feed.entries, feed.title, titles, is_vouched=names_home)
+        alike = resemblance(history, feed.entries, feed.title, titles, voucher=voucher, has_moved=has_moved)
         if is_listed and same_feed(visit.url, visit.end):
             alike = alike._replace(verdict="same")
         try:
@@ -171,7 +177,7 @@ class Diagnosis:
         # A watch of one text gives that its own title, so only the same text shows that it is the same page.
         hashes = {item.hash for item in self._history.items}
         is_changed = len(entries) == 1 and bool(hashes) and entries[0].hash not in hashes
-        alike = resemblance(self._history, entries, None, (), is_vouched=False)
+        alike = resemblance(self._history, entries)
         if same_feed(visit.url, visit.end):
             alike, is_changed = alike._replace(verdict="same"), False
         if not self._trusted:
@@ -212,6 +218,11 @@ class Diagnosis:
     @property
     def _command(self) -> str:
         return f"watchline sources fix {self._source.id}"
+
+
+def _publisher(address: str) -> str:
+    """Any other subdomain may be one customer's, whose closed blog leads to the platform's own."""
+    return re.sub(r"^(?:blog|feeds?|news|rss)\.", "", site_of(address))
 
 
 def _best(found: list[Finding | None]) -> Finding | None:

@@ -4,12 +4,13 @@ A move can change every id, link and date at once. The recorder cannot assume th
 are paired here, when a person has accepted the move.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from datetime import timedelta
+from functools import cached_property
 from typing import NamedTuple
 
+from watchline.app.sources.mending.restating import changed_by_the_move, slug_of, words_in
 from watchline.consumers.recorder.identity import Match, has_moved, identify
 from watchline.events import times
 from watchline.events.entries import Entry
@@ -21,8 +22,6 @@ from watchline.projections.sources.state import SourceState
 from watchline.text.links import link_key
 
 _ZONES_APART = timedelta(hours=26)
-_ADDRESS = re.compile(r"https?://\S+")
-_LAST_SEGMENT = re.compile(r"([^/]*?)(?:/index)?(?:\.html?|\.php)?/?([?#].*)?$")
 
 
 class History(NamedTuple):
@@ -48,11 +47,15 @@ class Continuity:
         self._free = {item.id: item for item in history.items if item.id in history.versions}
         for match in matches:
             self._free.pop(match.item_id, None)
-        self._pair(lambda title, one: (one.hash, slug) if (slug := _slug(one.link)) else None, lambda *_: True)
+        # A move can give every entry today's date. One entry alone with an old text and a new date is a repeat.
+        recorded = {_text_and_slug(item) for item in self._free.values()} - {None}
+        redated = sum(_text_and_slug(one.entry) in recorded for one in self._unknown if not self._was_out(one.entry))
+        self._pair(lambda title, one: _text_and_slug(one), lambda _, entry: redated > 1 or self._was_out(entry))
         self._pair(lambda title, one: title and one.published and (title, one.published[:10]), self._are_coeval)
+        self._pair(lambda title, one: (slug := slug_of(one.link)) and (slug, one.published), self._are_coeval)
         self._pair(lambda title, one: title, self._are_coeval)
         self._pair(lambda title, one: one.hash, self._lack_a_date)
-        self._pair(lambda title, one: title and (slug := _slug(one.link)) and (title, slug), self._lack_a_date)
+        self._pair(lambda title, one: title and (slug := slug_of(one.link)) and (title, slug), self._lack_a_date)
 
     @property
     def strangers(self) -> int:
@@ -68,21 +71,18 @@ class Continuity:
         edge = min(*dates, times.whole_seconds(listed))
         return [match for match in self._unknown if "" < (match.entry.published or "") < edge]
 
-    @property
+    @cached_property
     def restated(self) -> list[Match]:
-        """The items whose text the move itself has changed: only in its links, or along with most of the others."""
-        relinked, reworded = [], []
-        for match in self.known:
-            item, entry = match.known, match.entry
-            if not item or item.untold or (item.hash, item.content_hash) == (entry.hash, entry.content_hash):
-                continue
-            if before := self.history.versions.get(item.id):
-                was, now = _words(before), _words(_seen(self.history.source, item.id, entry))
-                if was == now:
-                    relinked.append(match)
-                elif was[0] == now[0]:
-                    reworded.append(match)
-        return relinked + (reworded if len(reworded) > max(2, len(self.known) / 2) else [])
+        """The items whose text the move itself has changed."""
+        versions, source = self.history.versions, self.history.source
+        changed = [
+            (match, Texts.of(versions[item.id]), Texts.of(_seen(source, item.id, match.entry)))
+            for match in self.known
+            if (item := match.known) and item.id in versions and not item.untold
+            if (item.hash, item.content_hash) != (match.entry.hash, match.entry.content_hash)
+        ]
+        moved = changed_by_the_move([(was, now) for _, was, now in changed], len(self.known))
+        return [changed[at][0] for at in sorted(moved)]
 
     def events(self) -> Iterator[Payload]:
         """After these, a check of the entries finds only what is new or was really edited."""
@@ -143,16 +143,9 @@ def _seen(source: SourceState, item_id: str, entry: Entry) -> ItemSeen:
     )
 
 
+def _text_and_slug(one: Item | Entry) -> tuple[str, str] | None:
+    return (one.hash, slug) if (slug := slug_of(one.link)) else None
+
+
 def _title(one: Entry | ItemSeen) -> str:
-    return " ".join(re.findall(r"\w+", one.title.casefold()))
-
-
-def _slug(link: str) -> str:
-    """The end of a link, which tends to outlast a change of host and of folders."""
-    path = link_key(link).partition("//")[2].partition("/")[2][-300:]
-    return "".join(found.groups("")) if (found := _LAST_SEGMENT.search(path)) else ""
-
-
-def _words(item: ItemSeen) -> tuple[str, ...]:
-    texts = Texts.of(item)
-    return _title(item), *(_ADDRESS.sub("", text or "") for text in (texts.summary, texts.content))
+    return " ".join(words_in(one.title))

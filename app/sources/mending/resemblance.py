@@ -11,6 +11,7 @@ from watchline.text.headings import heading
 from watchline.text.plurals import counted
 
 _FILLERS = {"the", "a", "an", "of", "and", "on", "s", "blog", "feed", "rss", "atom", "podcast", "posts", "www", "com"}
+_COMMON = {"news", "latest", "updates", "articles", "releases", "changelog", "home", "all"}
 _TITLE_CHARS = 120
 _ENOUGH_ITEMS = 3
 
@@ -22,19 +23,25 @@ class Resemblance(NamedTuple):
 
 
 def resemblance(
-    history: History, entries: Sequence[Entry], title: str | None, titles: Iterable[str], *, is_vouched: bool
+    history: History,
+    entries: Sequence[Entry],
+    title: str | None = None,
+    titles: Iterable[str] = (),
+    *,
+    voucher: str = "",
+    has_moved: bool = False,
 ) -> Resemblance:
     """`title` is the feed's, and None for a watch. `titles` are those that the source has had.
 
-    `is_vouched`: its old host sent us to it, and it names the source's homepage as its own.
+    `voucher` says what else ties the feed to the source. `has_moved`: the source redirects to it permanently.
     """
     continuity = Continuity(history, entries)
     known, strangers = len(continuity.known), continuity.strangers
     own, former = _words(title or ""), [_words(one) for one in titles]
-    has_its_title = bool(own) and own in former
+    has_its_title = bool(own) and (own in former or (has_moved and any(_is_part(own, one) for one in former)))
     evidence = [_reading(entries, title, has_its_title)]
-    if is_vouched:
-        evidence.append("it names the same homepage")
+    if voucher:
+        evidence.append(voucher)
     if history.items:
         what = ("recorded item",) if history.source.id else ("entry of the old feed", "entries of the old feed")
         evidence.append(f"it lists {known} of the {counted(len(history.items), *what)}")
@@ -47,14 +54,14 @@ def resemblance(
     if archive := len(continuity.archive):
         evidence.append(f"{counted(archive, 'older entry', 'older entries')} would join the baseline")
 
-    is_named = has_its_title or is_vouched
+    is_named = has_its_title or bool(voucher)
     # Another publication may reprint an item or two.
     has_its_items = known > strangers and (is_named or known >= min(_ENOUGH_ITEMS, len(history.items)))
     if entries and (has_its_items or (is_named and not strangers)):
         return Resemblance("same", tuple(evidence), known)
     if latest := max(entries, key=lambda entry: entry.published or "", default=None):
         evidence.append(f"its latest entry is {quoted(heading(latest.title, latest.summary))}")
-    is_unrelated = history.items and entries and not (known or is_vouched or any(own & words for words in former))
+    is_unrelated = history.items and entries and not (known or voucher or any(own & words for words in former))
     return Resemblance("other" if is_unrelated else "unclear", tuple(evidence), known)
 
 
@@ -74,6 +81,11 @@ def _reading(entries: Sequence[Entry], title: str | None, has_its_title: bool) -
         return f"the watch can read that address: {amount}"
     named = "a matching title" if has_its_title else "another title"
     return f"that is a feed with {f'{named}, {quoted(title)},' if title else 'no title'} and {amount}"
+
+
+def _is_part(one: set[str], other: set[str]) -> bool:
+    """People shorten titles in their feed readers, and publishers add slogans."""
+    return (one <= other or other <= one) and bool((one & other) - _FILLERS - _COMMON)
 
 
 def _words(title: str) -> set[str]:

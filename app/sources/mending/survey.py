@@ -77,7 +77,7 @@ class Surveyor:
                 Finding(one.source, "no-mend", (*one.evidence, _OFFLINE)) if one.assumes_network else one
                 for one in findings
             ]
-        findings = _with_duplicates(findings, self._config.sources)
+        findings = _with_duplicates(findings, self._config.sources, {one.id for one in self._active})
         return sorted(map(_scrubbed, findings), key=lambda one: ([*HEADINGS].index(one.kind), not one.is_sure))
 
     async def _examine(self, source: Source) -> Finding | None:
@@ -125,7 +125,7 @@ class Surveyor:
         return Visitor(self._request(source), self._spacing, self._rejected, trusted=self._trusted)
 
 
-def _with_duplicates(findings: Sequence[Finding], listed: Sequence[Source]) -> list[Finding]:
+def _with_duplicates(findings: Sequence[Finding], listed: Sequence[Source], active: set[str]) -> list[Finding]:
     """A feed belongs to the source that lists it, or else to the one with the best claim to have moved there."""
     owners: dict[str, list[str]] = defaultdict(list)
     for source in listed:
@@ -137,8 +137,9 @@ def _with_duplicates(findings: Sequence[Finding], listed: Sequence[Source]) -> l
         name, keys = one.source.id, [feed_key(url) for url in (one.change.get("url"), one.leads_to) if url]
         # Of two that lead to each other, one must stay.
         if others := [other for key in keys for other in owners[key] if other != name and other not in duplicates]:
-            evidence = (*one.evidence, f"{others[0]} has that feed too")
-            duplicates[name] = Finding(one.source, "duplicate", evidence, one.is_sure)
+            is_read = not active.isdisjoint(others)
+            evidence = (*one.evidence, f"{others[0]} has that feed too" + ", but is paused" * (not is_read))
+            duplicates[name] = Finding(one.source, "duplicate", evidence, one.is_sure and is_read)
         elif one.change:
             for key in keys:
                 owners[key].append(name)

@@ -60,6 +60,8 @@ def an_import(hosts):
         "Show": (serve("old/show", feed("Show", *old_show, more=ITUNES.format(show))), ""),
         "Stale": (serve("stale/old", feed("Stale", story("s", 400))), home("stale", serve("stale/new", feed("Stale")))),
         "Picky": (url("picky/feed"), ""),
+        "Short": (redirect("old/short", serve("new/short", feed("Short: notes on brevity"))), ""),
+        "Mine": (redirect("own/mine", serve("own/moved", feed("Their name"))), ""),
         "Renamed": (redirect("old/renamed", serve("new/renamed", feed("Casino bonuses"))), ""),
         "Twin": (redirect("old/twin", serve("new/twin", feed("Twin"))), ""),
         "Twin feed": (redirect("older/twin", url("new/twin")), ""),
@@ -88,7 +90,7 @@ def test_straight_after_an_import_each_kind_is_told_apart_and_only_what_is_accep
     before, url = inline.files.whitelist.read_text(), hosts.url
 
     findings = found(inline)
-    sure = ["chain", "burnt", "mixed", "lost", "paged", "unnamed", "show", "stale", "picky", "twin"]
+    sure = ["chain", "burnt", "mixed", "lost", "paged", "unnamed", "show", "stale", "picky", "short", "mine", "twin"]
     assert verdicts(findings) == {
         **dict.fromkeys(sure, "mendable"),
         "renamed": "mendable?",
@@ -107,6 +109,8 @@ def test_straight_after_an_import_each_kind_is_told_apart_and_only_what_is_accep
         "show": {"url": url("new/show")},
         "stale": {"url": url("stale/new")},
         "picky": {"user-agent": "Mozilla/5.0 (compatible; Watchline)"},
+        "short": {"url": url("new/short")},
+        "mine": {"url": url("own/moved")},
         "twin": {"url": url("new/twin")},
     }
     for name, words in {
@@ -135,6 +139,9 @@ def test_straight_after_an_import_each_kind_is_told_apart_and_only_what_is_accep
     inline.run(*(f"--source={name}" for name in sure))
     assert {one["source_id"]: one["outcome"] for one in inline.events("source-checked")} == dict.fromkeys(sure, "clean")
 
+    inline.call("sources", "pause", "twin")
+    assert verdicts(found(inline, "twin-feed")) == {"twin-feed": "duplicate?"}
+    inline.call("sources", "resume", "twin")
     removed = [name for name, one in found(inline, "--yes", "--remove").items() if one["applied"]]
     assert removed == ["twin-feed", "fine-blog", "ended", "missing", "lapsed"]
     assert "Paused parked." in inline.call("sources", "fix", "parked", "--yes", "--pause", "--unsure").out
@@ -158,8 +165,18 @@ def test_history_outlasts_a_move_that_changes_every_id_link_and_date(inline, hos
         "Rezoned": (posts("old.example", words=plain), posts("new.example/2026", days=0.3, words=plain)),
         "Reworded": (posts("old.example"), posts("new.example", words="{name}: read it on our new site")),
         "Edited": (posts("old.example", words=plain), posts("new.example", words=plain)),
+        "Updated": (posts("old.example", words="{name}…"), posts("new.example", words="{name}… Fixed in {name}2.")),
+        "Whole": (posts("old.example", words="On {name} and mo…"), posts("new.example", words="On {name} and more")),
+        "Download": (posts("old.example"), posts("new.example")),
+        "Repeated": (posts("old.example", words=plain), posts("new.example", words=plain)),
+        "Untitled": (posts("old.example"), posts("new.example")),
     }
+    for one in (*moves["Untitled"][0], *moves["Untitled"][1]):
+        one["title"] = None
     moves["Edited"][1][0]["description"] = "A correction."
+    moves["Download"][1][0]["description"] = "About c, at https://new.example/c-2."
+    moves["Repeated"][0].append(story("closed", 300, "old.example/last-year"))
+    moves["Repeated"][1].insert(0, story("closed", -1, "new.example/this-year"))
     lines = [hosts.line(title, hosts.serve(f"old/{title}", feed(title, *old))) for title, (old, _) in moves.items()]
     # A source that is removed later has had one of the new addresses.
     inline.watch(*lines, hosts.line("Former", hosts.serve("new/Linked", feed("Former"))))
@@ -175,12 +192,18 @@ def test_history_outlasts_a_move_that_changes_every_id_link_and_date(inline, hos
     inline.run(expect=None)
 
     findings = found(inline, "--yes")
-    assert all("it lists 3 of the 3 recorded items" in said(one) and one["applied"] for one in findings.values())
+    assert all("it lists 3 of the " in said(one) and one["applied"] for one in findings.values())
     assert "text or links in 3 items" in said(findings["reworded"])
     surfaced = {(one["source_id"], one["title"], one["change"]) for one in inline.run("--json").json["items"]}
     outages = {(title.lower(), "Post outage", "new") for title in moves}
     # With no dates on record, nothing shows that the archive's entry is older than the items.
-    assert surfaced == outages | {("edited", "Post c", "edited"), ("undated", "Post ancient", "new")}
+    assert surfaced - outages == {
+        ("undated", "Post ancient", "new"),
+        ("repeated", "Post closed", "new"),
+        *((name, "Post c", "edited") for name in ("edited", "download")),
+        *(("updated", f"Post {name}", "edited") for name in "abc"),
+    }
+    assert outages < surfaced
     [kept] = inline.call("inbox", "is:starred", "--all", "--json").json["items"]
     assert (kept["id"], kept["source_id"]) == (starred["id"], "linked")
     assert not inline.events("coverage-gap")
@@ -311,7 +334,7 @@ def test_https_is_followed_or_tried_and_a_page_watch_moves_with_its_items(
     for name in ("lab", "map"):
         settings = settings.replace(hosts.url(f"old/{name}"), hosts.url(f"new/{name}"))
     assert inline.files.settings.read_text() == settings
-    assert {*inline.surfaced("--source=lab", "--source=map")} == {hosts.url("new/c"), f"http://{hosts.host('new')}/c"}
+    assert {*inline.surfaced("--source=lab", "--source=map")} == {hosts.url("new/c"), f"https://{hosts.host('new')}/c"}
 
 
 class Terminal(io.StringIO):
