@@ -27,6 +27,8 @@ LABELS = (
 
 _RECOVERED_FOR = timedelta(days=1)
 _HOLES_AT_MOST = 300
+_DATES_MAY_LAG = timedelta(hours=36)
+"""An entry's date may be a day with no time and no zone."""
 
 
 class Trouble(NamedTuple):
@@ -148,8 +150,13 @@ def _missed(label: str, row: Row, holes: Sequence[Hole]) -> Trouble:
             "`watchline serve` checks a busy source more often, which makes gaps rarer."
         )
     if label == GAP and holes and re.search("could not be read|backfill", holes[0].reason):
-        archive = f"`watchline run --since {holes[-1].start[:10]} --source {row['id']}`"
-        step = f"Once its older pages can be read, {archive} reads them and closes the gap."
+        day = (times.parse(holes[-1].start) - _DATES_MAY_LAG).date()
+        archive = f"`watchline run --since {day} --source {row['id']}`"
+        allowed = (
+            "you give it `backfill: host`" if "backfill: host" in holes[0].reason else "you remove `backfill: off`"
+        )
+        once = "its older pages can be read" if "could not be read" in holes[0].reason else allowed
+        step = f"Once {once}, {archive} reads the archive and closes the gap."
     if not holes:
         return Trouble(label, meaning, step)
     meaning += f" This is the latest of {len(holes)}." * (len(holes) > 1)

@@ -1,10 +1,11 @@
 """What a check's older pages add: the entries that were missed, an archive, and whether a gap is closed. Pure."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from watchline.consumers.recorder.edits import Recall
-from watchline.consumers.recorder.gaps import last_success, newest_known, possible_gap
+from watchline.consumers.recorder.gaps import at_the_latest, last_success, newest_known, possible_gap
 from watchline.consumers.recorder.identity import Match
 from watchline.consumers.recorder.ignoring import Ignoring
 from watchline.events.checks import Check, Paging
@@ -46,34 +47,62 @@ def backfill(
         further = [match for match in matches if id(match.entry) not in own]
         is_late = _lateness(source, history, gap, further)
         is_open = not further or is_late(further[-1]) or bool(possible_gap(source, history, check, matches))
-        # A backdated post at the end of a page does not show that nothing later follows it.
-        latest = further[-len(paging.pages[-1]) :] if further else []
-        is_unsure = not any(match.known for match in further) and any(map(is_late, latest))
+        is_unsure = bool(further) and _is_unsure(further, len(paging.pages[-1]), is_late)
         if has_more and (is_open or is_unsure):
             return None
-        if is_open:
-            missed = [match.entry for match in further if not match.known]
-            why = why or "it has no older page"
-            why = (
-                f"older pages gave {counted(len(missed), 'more entry', 'more entries')}, and then {why}"
-                if missed
-                else why
-            )
-            gap = gap.model_copy(update={"reason": f"{gap.reason}; {why}"})
-            gap = _narrowed(gap, [*window, *missed]) if missed else gap
+        missed = _missed(source, gap, further, is_late, is_open=is_open)
+        if is_open or (is_unsure and why):
+            gap = _narrowed(gap, window, missed, why or "it has no older page")
             found = Backfill(missed, gap=gap, recovered_from=gap.end if gap.found_at else None)
         else:
-            # What lies beyond the last known or late entry is from before the baseline.
-            end = max((number for number, one in enumerate(further, 1) if one.known or is_late(one)), default=0)
-            found = Backfill([one.entry for one in further[:end] if not one.known], recovered_from=gap.start)
+            found = Backfill(missed, recovered_from=gap.start)
     if since is None:
         return found
     taken = set(map(id, found.missed))
+    if (paging.next or paging.read) and window and not any(entry.published for entry in window):
+        is_short, why = True, "its entries have no dates"
     return found._replace(
         archive=[entry for entry in older if id(entry) not in taken and (entry.published or "") > since],
-        archive_from=stamp(parse(since)) if older and not is_short else None,
+        archive_from=None if found.gap else _whole_from(since, paging),
         note=f"--since did not reach back to {since}: {why}" if is_short and why else "",
     )
+
+
+def _is_unsure(older: Sequence[Match], last_page: int, is_late: Callable[[Match], bool]) -> bool:
+    """Whether missed entries may follow all the same.
+
+    A page may end in a backdated post, or in a known one that an edit has moved up among the new.
+    """
+    known = [match for match in older if match.known]
+    if len(known) > 1 or any(match.known and match.known.hash == match.entry.hash for match in known):
+        return False
+    return any(match.known or is_late(match) for match in older[-last_page:])
+
+
+def _missed(
+    source: SourceState, gap: CoverageGap, older: Sequence[Match], is_late: Callable[[Match], bool], *, is_open: bool
+) -> list[Entry]:
+    """The unknown entries, but for those from before the baseline."""
+
+    def may_be_after(match: Match, time: str) -> bool:
+        return is_late(match) or at_the_latest(match.entry) > whole_seconds(time)
+
+    first = next((number for number, match in enumerate(older) if match.known), len(older))
+    is_edge = partial(may_be_after, time=gap.start) if first == len(older) else is_late
+    end = max((number for number, one in enumerate(older, 1) if is_open or one.known or is_edge(one)), default=0)
+    # A post that was once pinned is known, and stands among far older ones.
+    began = source.watched_since or gap.start
+    further = [one for one in older[first:end] if not one.entry.published or may_be_after(one, began)]
+    return [one.entry for one in (*older[: min(first, end)], *further) if not one.known]
+
+
+def _whole_from(since: str, paging: Paging) -> str | None:
+    """The time from which this reading of the archive has left nothing out, if its dates show one."""
+    older = [entry for page in paging.pages for entry in page]
+    if not older or not all(entry.published for entry in older):
+        return None
+    left_out = [entry for entry in older if (entry.published or "") <= since]
+    return stamp(parse(max(since, *map(at_the_latest, [*left_out, *older[-2:]]))))
 
 
 def _lateness(
@@ -86,10 +115,14 @@ def _lateness(
     return lambda match: not match.known and (match.entry.published or "") > edge
 
 
-def _narrowed(gap: CoverageGap, found: Sequence[Entry]) -> CoverageGap:
+def _narrowed(gap: CoverageGap, window: Sequence[Entry], missed: Sequence[Entry], why: str) -> CoverageGap:
     """It now ends where the oldest entry that was found was published."""
-    dates = [stamp(parse(entry.published)) for entry in found if entry.published and entry.zoned]
+    if not missed:
+        return gap.model_copy(update={"reason": f"{gap.reason}; {why}"})
+    gave = counted(len(missed), "more entry", "more entries")
+    gap = gap.model_copy(update={"reason": f"{gap.reason}; older pages gave {gave}, and then {why}"})
+    dates = [stamp(parse(at_the_latest(entry))) for entry in (*window, *missed) if entry.published]
     end = min((date for date in dates if date > gap.start), default=gap.end)
-    if len(dates) < len(found) or end >= gap.end:
+    if len(dates) < len(window) + len(missed) or end >= gap.end:
         return gap
     return gap.model_copy(update={"end": end, "found_at": gap.end})

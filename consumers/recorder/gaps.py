@@ -40,7 +40,7 @@ def possible_gap(
         return None  # These are the source's first posts.
     if history and all(item.left_at for item in history):
         last = source.read_at or last  # Its last document was empty, which showed nothing.
-    oldest = _oldest_date([_at_the_latest(entry) for entry in new if entry.published], whole_seconds(last), history)
+    oldest = _oldest_date([at_the_latest(entry) for entry in new if entry.published], whole_seconds(last), history)
     if not oldest or oldest < whole_seconds(last):
         # A 304 or an empty document said that there was nothing new, and no date bears that out.
         last = source.read_at or last
@@ -92,7 +92,7 @@ def _is_replaced(known: Item, entry: Entry) -> bool:
     )
 
 
-def _at_the_latest(entry: Entry) -> str:
+def at_the_latest(entry: Entry) -> str:
     """A day with no time, or a time with no zone, may mean hours later than it is read."""
     stated = entry.published or ""
     if not (hours := 24 * stated.endswith("T00:00:00Z") + 12 * (not entry.zoned)) or stated > "9999":

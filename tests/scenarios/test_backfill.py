@@ -1,5 +1,6 @@
 """Closing gaps from a feed's older pages, and reading its archive."""
 
+import re
 from datetime import timedelta
 from itertools import accumulate
 
@@ -8,6 +9,7 @@ import pytest
 from support.archives import STYLES, Blog
 from support.project import source
 from support.waiting import until
+from watchline.events import times
 
 
 @pytest.fixture
@@ -101,10 +103,50 @@ def test_a_later_reading_of_the_archive_closes_the_gap(inline, overflowed):
     blog.broken[3] = {"status": 503}
     inline.run()
     blog.broken.clear()
-    since = coverage(inline)[1]["gap"]["from"][:19] + "Z"
-    assert set(inline.surfaced("--since", since)) == set(missed)
+    [step] = re.findall("`watchline run (--since .* --source blog)`", inline.call("sources", "show", "blog").out)
+    assert set(inline.surfaced(*step.split())) >= set(missed)
     assert not is_a_gap_anywhere(inline)
     assert "gap" not in coverage(inline)[1]
+
+
+def test_an_archive_closes_no_gap_that_its_dates_do_not_cover(inline, overflowed, site, later):
+    blog, _ = overflowed(inline, dated=False)
+    blog.broken[3] = {"status": 503}
+    inline.run("--since", "2020-01-01")
+    assert is_a_gap_anywhere(inline)
+    assert "its entries have no dates" in inline.report
+
+    days = Blog(site, path="/days")
+    days.publish(4, timedelta(days=5))
+    inline.watch(source("Days", days.url))
+    inline.run()
+    today = times.now().replace(hour=0, minute=0, second=0, microsecond=0)
+    later(days=2)
+    days.dates += [today] * 4 + [today + timedelta(days=1)] * 3
+    days.broken[2] = {"status": 503}
+    inline.run()
+    days.broken.clear()
+    for since, is_covered in ((today.date(), False), ("2020-01-01", True)):
+        inline.run("--since", since)
+        assert inline.call("coverage", "days", "--json").json[0]["covered"] == is_covered
+
+
+@pytest.mark.parametrize(
+    ("pages", "found", "is_gap"),
+    [
+        pytest.param([[14, 13, "9 edited"], [12, 11, 10], [8, 7, 6]], range(10, 18), False, id="moved up by an edit"),
+        pytest.param([[14, 13, 12, 11, 10, 9, 8, 6, 5, 4, 7]], range(10, 18), False, id="known among older ones"),
+        pytest.param([[14, 13, 4, 3, 2, 1], None], range(13, 18), True, id="backdated, then a failure"),
+    ],
+)
+def test_an_entry_out_of_order_does_not_say_where_the_gap_ends(inline, overflowed, pages, found, is_gap):
+    blog, _ = overflowed(inline)
+    for number, page in enumerate(pages, 2):
+        body = page and blog.document([9 if one == "9 edited" else one for one in page], f"?page={number + 1}")
+        body = body.replace(b"About 9.", b"Edited.") if page and "9 edited" in page else body
+        blog.broken[number] = {"status": 200, "body": body} if page else {"status": 500}
+    inline.run()
+    assert (new(inline), is_a_gap_anywhere(inline)) == (list(map(str, found)), is_gap)
 
 
 @pytest.mark.parametrize("style", ["wordpress", "next"])
@@ -142,6 +184,7 @@ def test_promise_8_a_paging_link_is_followed_only_as_far_as_its_source_allows(in
         inline.run()
         assert (site.paths(), other.visits, bool(inline.notes)) == (paths, [], bool(note))
         assert note in inline.report
+        assert ("Once you give it `backfill: host`" in inline.call("sources", "show", "blog").out) == ("allows" in note)
 
 
 def test_a_private_feed_is_paged_with_its_secrets_and_content_names_none(project, overflowed, site, monkeypatch):
