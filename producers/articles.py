@@ -1,6 +1,7 @@
 """`full-text`: fetching the articles that a feed's new entries link to, from the source's own site only."""
 
 import asyncio
+import re
 from collections import Counter
 from collections.abc import Sequence
 from urllib.parse import urlsplit, urlunsplit
@@ -23,6 +24,8 @@ _AT_ONCE = 20
 """The recorder asks again for the rest, so that a worker which is told to stop soon can."""
 _TIME_OUTS = 3
 """After so many, the site is taken to be down."""
+_INLINE_CODE = re.compile(r"<pre>\s*(<pre>(?:[^<]|<br/>)*+</pre>)\s*</pre>|<pre>([^<\n]*+)</pre>")
+"""trafilatura writes `code` as `pre`, which would break a sentence in three. A block of code is a `pre` in a `pre`."""
 
 
 async def with_articles(
@@ -105,4 +108,5 @@ def _main_text(page: str, url: str) -> str:
 
     options = {"include_links": True, "include_images": True, "include_formatting": True, "include_comments": False}
     html = trafilatura.extract(page, url, output_format="html", **options) or ""  # type: ignore[arg-type]
+    html = _INLINE_CODE.sub(lambda found: found[1] or f"<code>{found[2]}</code>", html)
     return html.partition("<body>")[2].rpartition("</body>")[0].strip()

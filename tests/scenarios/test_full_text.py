@@ -17,7 +17,7 @@ def test_a_new_item_gets_its_article_once_and_keeps_it(project, site, monkeypatc
         return site.feed("/feed", *reversed(list(posts)))
 
     monkeypatch.setenv("TOKEN", "tok3n-of-the-feed")
-    site.answer("/1", 200, article("Your key is tok3n-of-the-feed."), content_type="text/html")
+    site.answer("/1", 200, article("Your <code>key</code> is tok3n-of-the-feed."), content_type="text/html")
     project.watch(source("A", show("Old"), "research", "full-text: true", "auth-header: X-Key: ${TOKEN}"))
     project.run()
     show("Old", "New")
@@ -26,6 +26,7 @@ def test_a_new_item_gets_its_article_once_and_keeps_it(project, site, monkeypatc
     [item] = project.events("item-seen", item_id="1")
     assert item["summary"] == "About 1."
     assert f'href="{site.url("/more")}"' in item["article"]
+    assert "Your <code>key</code> is" in item["article"]
     assert "Front page" not in item["article"]
     assert b"tok3n" not in project.everything_written()
     show("Old", "New", "Gone")
@@ -38,7 +39,7 @@ def test_a_new_item_gets_its_article_once_and_keeps_it(project, site, monkeypatc
     project.call("replay", "--check")
 
 
-def test_a_failure_keeps_the_teaser_and_says_why(inline, site, new_site):
+def test_a_failure_keeps_the_teaser_and_says_why(inline, site, new_site, start_web):
     other, html = new_site(), {"content_type": "text/html"}
     cases = {
         other.answer("/far", 200, article(), **html): "it is on another site",
@@ -66,6 +67,9 @@ def test_a_failure_keeps_the_teaser_and_says_why(inline, site, new_site):
     assert all(item["summary"] and "article" not in item for item in items)
     assert "10 items keep their teasers" in inline.notes[0]
     assert other.visits == []
+    assert "not fetched: HTTP 404 Not Found" in inline.call("explain", site.url("/missing")).out
+    [item] = inline.call("search", "n2", "--json").json["hits"]
+    assert "what the feed gave: HTTP 404" in start_web(project=inline).text(f"/items/{item['id']}")
 
 
 def test_articles_are_bounded_and_may_be_on_the_homepages_host_which_gets_no_login(inline, site, new_site, monkeypatch):

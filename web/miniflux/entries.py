@@ -155,7 +155,7 @@ def one(call: Call) -> Response:
 
 
 def recorded_content(call: Call) -> Response:
-    """Miniflux would fetch the entry's page. Watchline never fetches an item's link."""
+    """Miniflux would fetch the entry's page. Watchline does that only in a check, for `full-text`."""
     entry = _entry(call, call.id_of("entry"))
     return answer({"content": entry["content"], "reading_time": entry["reading_time"]})
 
