@@ -21,6 +21,8 @@ from watchline.text.escaping import one_line
 app = group("What is watched, and how each stands.")
 
 _RECENT = 10
+_INTERNAL = ("extractor", "picked", "array", "sitemaps", "content", "stamps")
+"""Parts of a cursor that tell people nothing. `--json` has them."""
 
 
 @app.command("list")
@@ -75,12 +77,13 @@ def show(
         return
     found = watchline.read(lambda state: recent_troubles(state, watched, row))
     standing = ", ".join(trouble.label for trouble in found) or row["state"]
-    unsaid = {"cursor": None, "extractor": None, "muted_items": row["muted_items"] or None}
+    cursor = {key: value for key, value in row["cursor"].items() if key not in _INTERNAL and "." not in key}
+    unsaid = {"cursor": None, "muted_items": row["muted_items"] or None}
     options = ", ".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in row["options"].items())
-    for key, value in {**row, "state": standing, "options": options, **row["cursor"], **unsaid}.items():
+    for key, value in {**row, "state": standing, "options": options, **cursor, **unsaid}.items():
         if value not in (None, ""):
             when = f" ({from_now(value)})" if key in ("last_check", "last_success", "next_check") else ""
-            print(one_line(f"{key.replace('_', ' '):<14}{value}{when}"))
+            print(one_line(f"{key.replace('_', ' '):<13} {value}{when}"))
     for trouble in found:
         print("", *map(one_line, trouble_lines(trouble)), sep="\n")
     for title, events in zip(("Checks that changed something or failed", "Latest items"), recent.values(), strict=True):
