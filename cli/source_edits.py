@@ -82,7 +82,7 @@ def add(
             _show(line)
     added = service.add(preview, dry_run=dry_run)
     source, workspace = added.source, workspace_of(context)
-    for note in notes(preview) if added.is_new else ():
+    for note in notes(preview, added):
         say(f"note: {note}")
     if as_json:
         print_json({"source": _document(source), "added": added.is_new and not dry_run, **preview_document(preview)})

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from watchline.app.sources.results import Preview
+from watchline.app.sources.results import Addition, Preview
 from watchline.text.masking import recorded_address
 from watchline.text.plurals import counted
 
@@ -40,7 +40,14 @@ def preview_lines(preview: Preview) -> Iterator[str]:
         yield f"It gets {written}, which labels each item major, minor, patch or prerelease.{undo}"
 
 
-def notes(preview: Preview) -> Iterator[str]:
+def notes(preview: Preview, added: Addition) -> Iterator[str]:
+    asked, source = preview.asked, added.source
+    if not added.is_new:
+        if asked.options or asked.render or asked.versions is not None:
+            yield f"{source.id} keeps the options that it has; to change them, edit it, or remove it and add it again"
+        return
+    if preview.watch and recorded_address(preview.feed.url) != preview.feed.url:
+        yield "its address seems to hold a secret; to keep that out of watchline.toml, write ${NAME} in its place"
     if (chosen := preview.probed.chosen) and chosen.note:
         yield chosen.note
     for other in preview.other_watches:

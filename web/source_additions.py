@@ -6,6 +6,7 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.requests import Request
 from starlette.responses import Response
 
+from watchline.app.config.discovery import Candidate
 from watchline.app.people.roles import Right
 from watchline.app.sources.results import NewSource, Preview
 from watchline.events.errors import SourceError, UsageError
@@ -32,7 +33,10 @@ def preview(site: WebContext, request: Request, form: FormData) -> Response:
 def add(site: WebContext, request: Request, form: FormData) -> Response:
     service, asked = source_service(site), _asked(form)
     try:
-        added = service.add(service.preview(asked))
+        found = service.preview(asked)
+        if (chosen := found.probed.chosen) and field(form, "shown") not in ("", _address(chosen)):
+            raise UsageError("the page has changed since its preview; check this one, and add it again")
+        added = service.add(found)
     except SourceError as error:
         return _address_page(request, asked.url, str(error))
     except UsageError as error:
@@ -99,13 +103,17 @@ def _preview_page(site: WebContext, request: Request, asked: NewSource, mistake:
     )
 
 
+def _address(choice: Candidate) -> str:
+    return choice.selector or recorded_address(choice.url)
+
+
 def _choices(found: Preview) -> list[dict[str, object]]:
     probed = found.probed
     return [
         {
             "number": number,
             "label": one.label,
-            "address": one.selector or recorded_address(one.url),
+            "address": _address(one),
             "is_watch": bool(one.watch),
             "is_chosen": one == probed.chosen,
             "problem": probed.problems.get(one),

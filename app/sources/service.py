@@ -106,7 +106,8 @@ class SourceService:
 
     def export_opml(self) -> Export:
         # To a command, a folder with no whitelist is most likely the wrong folder. To a server it is a new workspace.
-        whitelist = self._whitelist.read(must_exist=self._trusted)
+        watch_ids = sorted(self._whitelist.watch_ids)
+        whitelist = self._whitelist.read(must_exist=self._trusted and not watch_ids)
         document, exported = write_opml(whitelist)
         written, notes = {one.id for one in exported}, []
         for source in (one.source for one in whitelist.listed):
@@ -114,6 +115,8 @@ class SourceService:
                 notes.append(f"{source.id} is a local file, and was left out")
             elif is_private(source):
                 notes.append(f"{source.id} was written without its secret, which another reader will need")
+        if watch_ids:
+            notes.append(f"OPML holds only feeds, so these watches were left out: {', '.join(watch_ids)}")
         return Export(document, exported, notes)
 
     def rename(self, name: str, title: str) -> Source:

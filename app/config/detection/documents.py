@@ -18,7 +18,8 @@ from watchline.text.masking import recorded_address
 
 _HEAD_CHARS = 65_536
 _XML_ROOT = re.compile(r"(?:<\?.*?\?>\s*+|<!--.*?-->\s*+|<![^<>]*+>\s*+)*+<(?:[\w.-]++:)?([\w.-]++)", re.S)
-_PAGE_PART = re.compile(r"<(?:title|meta|main|article)[\s>]", re.I)
+_ADDRESSES = re.compile(r"(?:https?://\S++[ \t]*+(?:[\r\n]\s*+|\Z)){2,}+")
+_PAGE_PART = re.compile(r"<(?:title|meta|main|article|section|div|h[1-3])[\s>]", re.I)
 _JSON = re.compile(r"""\{\s*+(?:["}]|\Z)|\[\s*+(?:[\[\]{"]|-?[\d.]++\s*+,|\Z)""")
 _FEED_ADDRESS = re.compile(r"(?i)(?:/(?:feed|rss2?|atom)(?:\.xml|\.php)?|\.(?:rss|atom))/?$")
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+json")
@@ -45,12 +46,12 @@ class Document:
             return True
         # JSON and Markdown may quote HTML.
         is_html = "html" in self.media_type and not _JSON.match(head)
-        return (is_html or head.startswith("<")) and (opens_page(head) or (is_html and _starts_bare(head)))
+        return (is_html or head.startswith("<")) and (opens_page(head) or (is_html and _starts_bare(self.text)))
 
 
-def _starts_bare(head: str) -> bool:
+def _starts_bare(text: str) -> bool:
     """HTML lets a page leave out `html`, `head` and `body`."""
-    return bool(_PAGE_PART.match(head))
+    return bool(_PAGE_PART.match(text)) and not _has_feed_root(text)
 
 
 def watches_for(url: str, document: Document, rendered: str = "") -> list[Candidate]:
@@ -93,7 +94,7 @@ def _for_file(url: str, document: Document, seems_feed: bool) -> list[Candidate]
     if not text:
         return [Candidate(url, "a PDF", watch=whole)]
     root = found[1].lower() if (found := _XML_ROOT.match(text, 0, _HEAD_CHARS)) else ""
-    if root in ("urlset", "sitemapindex"):
+    if root in ("urlset", "sitemapindex") or _ADDRESSES.fullmatch(text):
         return [Candidate(url, "a sitemap", watch=(("type", "sitemap"),))]
     if media_type in _FEED_TYPES:
         raise document.not_a_feed

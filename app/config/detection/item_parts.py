@@ -29,7 +29,7 @@ def sample_of(items: list[Node]) -> list[Node]:
     return items if len(items) <= _SAMPLE else items[: _SAMPLE - 10] + items[-10:]
 
 
-def name_releases(titles: Sequence[str]) -> bool:
+def _name_releases(titles: Sequence[str]) -> bool:
     return sum(bool(RELEASE.match(title)) for title in titles) > _MOST * len(titles)
 
 
@@ -54,7 +54,7 @@ def item_keys(nodes: list[Node], items: list[Node]) -> dict[str, str | bool]:
         keys["item_link"], links = other, picked[other]
 
     # With the wrong id, a new item would pass for an edit of an old one, or an edit for a new item.
-    is_cited = (name_releases(texts) or "sections" in keys) and not all(map(_are_one, links, titles))
+    is_cited = (_name_releases(texts) or "sections" in keys) and not all(map(_are_one, links, titles))
     if is_cited or not _tell_apart(links, texts):
         if len({*texts}) < _MOST * len(texts):
             keys["item_id"] = "*" if "sections" in keys else tag

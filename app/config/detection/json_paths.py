@@ -42,7 +42,7 @@ _ENDINGS = {
     "item_title": ("title", "name", "summary", "message", "cycle"),
     "item_link": ("link", "permalink"),
     "item_date": ("dateadded", "publishedon", "date", "uploadtime", "time", "updated", "pushed"),
-    "item_summary": ("description", "descriptions", "notes", "abstract", "filename"),
+    "item_summary": ("description", "descriptions", "notes", "abstract"),
 }
 
 

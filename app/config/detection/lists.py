@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from watchline.app.config.detection.item_parts import RELEASE, item_keys, name_releases, sample_of
+from watchline.app.config.detection.item_parts import RELEASE, item_keys, sample_of
 from watchline.app.config.detection.outline import DATE, HEADINGS, Node
 
 _ITEM_TAGS = {"article", "section", "div", "li", "tr", "a", "p", "dl", "dt", "details", "table", "ul", *HEADINGS}
@@ -18,6 +18,7 @@ _SHORT_ARTICLE_CHARS = 400
 _SENTENCE_CHARS = 100
 _BARE = re.compile(r"(?:(?:div|section) > ){2,}div")
 """It would match whatever the layout gains."""
+_POST = re.compile(r"(?i)\b(?:article|post|entry)")
 _NUMBERED = re.compile(r"\d{1,2}(?:\.\d{1,2})*\.? +\w")
 
 
@@ -95,7 +96,7 @@ class _Judge:
     def __init__(self, nodes: list[Node], title: str) -> None:
         self._nodes = nodes
         headings = (node.words() for node in nodes if node.tag in HEADINGS[:2] and node.content)
-        self._has_headline = any(text.count(" ") >= 4 and title.startswith(text[:30]) for text in headings)
+        self._has_headline = any(_is_sentence(text) and title.startswith(text[:30]) for text in headings)
         """Whether a sentence is both its title and a heading, as in an article."""
         self._content = max(1, nodes[0].content)
         self._words: dict[Node, str] = {}
@@ -118,9 +119,12 @@ class _Judge:
             for item, title in zip(sample, titles, strict=True)
         ]
         strength = sum(signs) / len(sample) * min(1, 0.3 + len({*titles}) / len(sample))
-        are_releases = not is_numbered and all(item.heading for item in sample) and name_releases(titles)
-        if not are_releases:  # One release may be a line, and the next a chapter.
-            strength *= self._likeness(sample)
+        releases = 0 if is_numbered else sum(bool(RELEASE.match(title)) for title in titles)
+        # A changelog also has headings such as "Unreleased", and one release may be a line and the next a chapter.
+        are_releases = all(item.heading for item in sample) and (
+            (releases > 2 and 3 * releases > len(sample) and bool(items[0].rank)) or releases > 0.7 * len(sample)
+        )
+        strength = max(strength, 0.6 * bool(items[0].rank)) if are_releases else strength * self._likeness(sample)
         # A selector that leaves out some of a list, such as its odd rows, would miss new items without a word.
         completeness = len(items) / sum(self._peers[peerage] for peerage in {*map(_peerage, items)})
         score = strength**3 * completeness**3 * math.sqrt(min(share, 1)) * math.log(2 + min(len(items), 30))
@@ -170,14 +174,15 @@ class _Judge:
             # Such as a year of posts, or a row of cards.
             return sign if item.headings == 1 or is_release else sign / 3
         is_in_sentence = item.tag == "a" and bool(item.parent and item.parent.prose > _SENTENCE_CHARS)
-        if is_in_sentence or item.dates > 3 or (item.tag == "p" and item.chars > 300 and not is_release):
+        is_button = any(name.startswith(("btn", "button")) for name in item.classes)
+        if is_in_sentence or is_button or item.dates > 3 or (item.tag == "p" and item.chars > 300 and not is_release):
             return 0
         if is_linked and link:
             is_title_link = is_phrase and 3 * link.chars > min(item.chars, 150)
             if (is_dated or is_release) and (is_title_link or item.tag != "p"):
                 return 0.95
             if is_title_link:
-                return 0.85 if item.tag == "article" else 0.6
+                return 0.85 if _POST.search(" ".join([item.tag, *item.classes])) else 0.6
             return 0.45 if item.tag in ("tr", "p") else 0.2
         is_release = is_release or (item.tag == "tr" and bool(RELEASE.match(self._text(item))) and not is_numbered)
         return 0.7 if (is_dated or is_release) and item.chars > 25 else 0
@@ -207,6 +212,10 @@ def _are_numbered(titles: list[str]) -> bool:
     """Whether they count up as the sections of a manual do, which read like versions."""
     numbers = [[*map(int, re.findall(r"\d+", found[0]))] for title in titles if (found := _NUMBERED.match(title))]
     return 2 * len(numbers) > len(titles) and 3 * sum(a > b for a, b in pairwise(numbers)) < len(numbers)
+
+
+def _is_sentence(text: str) -> bool:
+    return text.count(" ") >= 4 or (len(text) > 15 and not text.isascii())
 
 
 def _peerage(node: Node) -> tuple[object, ...]:

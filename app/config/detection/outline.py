@@ -26,6 +26,7 @@ _MARGIN_NAME = re.compile(
 )
 # "has-sidebar" describes the layout, and "tag-social" the post.
 _NOT_A_MARGIN = re.compile(r"(?i)(?:has|with|no|is|tag|category)[-_]|.*(?:[-_]with[-_]|[:\[])")
+_POST = re.compile(r"(?i)(?:post|entry|article)$")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _TOP_NAME = re.compile(r"(?i)(?:site|global|top)?[-_]?(?:header|masthead|topbar)")
 
@@ -89,7 +90,13 @@ class Node:
         """The tag of the heading or term that it is, or that it wraps with only a permalink. Else empty."""
         if self.tag == "dt" or self.tag in HEADINGS:
             return self.tag
-        if self.heading and self.heading.parent is self and self.classes and self.tag == "div":
+        if (
+            self.heading
+            and self.heading.parent is self
+            and self.classes
+            and self.tag == "div"
+            and len(self.children) < 4
+        ):
             others = [child.href for child in self.children if child is not self.heading]
             return self.heading.tag if others and all(href.startswith("#") for href in others) else ""
         return ""
@@ -158,6 +165,9 @@ def _measure(node: Node) -> None:
     elif headed := [(child.heading, child.headings) for child in node.children if child.heading]:
         node.heading = first = min((heading for heading, _ in headed), key=lambda heading: heading.tag)
         node.headings = sum(count for heading, count in headed if heading.tag == first.tag)
+        # A post that is shown in full has headings of its own below its title, of any rank.
+        if headed[0][0].link and (node.tag == "article" or any(map(_POST.search, node.classes))):
+            node.heading, node.headings = headed[0]
     links = [node] if node.href else [child.link for child in node.children if child.link]
     node.link = max(links, key=lambda link: link.chars, default=None)
 

@@ -2,12 +2,14 @@
 
 import gzip
 import json
+import shutil
 import tomllib
 
 import pytest
 
 from support.pdf import pdf
 from support.site import post, rss
+from support.waiting import missing
 
 HTML = "text/html"
 
@@ -53,7 +55,7 @@ def test_a_page_is_shown_added_once_and_recorded_as_shown(inline, site):
     assert [one["title"] for one in inline.events("item-seen", change="new")] == ["Finding 3"]
 
     assert add(inline, url + "/").out == "Already watched as lab-news.\n"
-    assert "Already watched" in add(inline, url, "--pick", "1").out
+    assert "keeps the options" in add(inline, url, "--pick", "1", "--ignore", "p").err
     second = add(inline, url, "--pick", "2")
     assert "Added lab-news-2" in second.out
     assert "sources remove lab-news" in second.err
@@ -70,6 +72,7 @@ def test_each_other_kind_is_added_to_an_empty_folder(inline, site):
     served = {
         "a JSON API": site.serve("/api", releases, content_type=HTML),
         "a sitemap": site.serve("/map.xml.gz", gzip.compress(sitemap), content_type="application/gzip"),
+        "a sitemap, 2": site.serve("/map.txt", f"{site.url('/a')}\r\n{site.url('/b')}".encode()),
         "a PDF": site.serve("/terms", pdf("Our terms"), content_type="application/octet-stream"),
         "a text file": site.serve("/NEWS", b"[News]\nUse the <feed> or <html> tag.", content_type="text/plain"),
         "an XML file": site.serve("/pom", b"<?xml version='1.0'?><project/>", content_type="application/xml"),
@@ -77,19 +80,20 @@ def test_each_other_kind_is_added_to_an_empty_folder(inline, site):
     for number, (what, url) in enumerate(served.items()):
         assert f": {what}" in add(inline, url, "--id", f"w{number}", "--title", f'The "{number}"').out
         inline.settings("[fetch]\nmin-delay-ms = 0\n" + inline.files.settings.read_text().split("= 0\n")[-1])
-    assert [(one["type"], one.get("versions")) for one in watches(inline)][:3] == [
+    assert [(one["type"], one.get("versions")) for one in watches(inline)][:2] == [
         ("json", True),
         ("sitemap", None),
-        ("page", None),
     ]
     inline.run("--strict")
-    assert len(inline.seen()) == 6
+    assert len(inline.seen()) == 8
+    assert "left out: w0, w1" in inline.call("sources", "export").err
 
 
 @pytest.mark.parametrize(
     ("path", "body", "media_type", "said"),
     [
         ("/a", b"Warning: x\n" + rss(post("1"))[:-30], "text/plain", "cut off"),
+        ("/a", b"<div>Warning</div>" + rss(post("1"))[:-30], HTML, "cut off"),
         ("/a", b'<?xml version="1.0"?><r', "text/plain", "cut off"),
         ("/a", b'{"version": "https://jsonfeed.org/version/1", "items": [{"id"', "text/plain", "cut off"),
         ("/a", b'{"version": "https://jsonfeed.org/version/1", "items": 3}', "application/json", "not a list"),
@@ -162,3 +166,13 @@ def test_a_release_feed_gets_versions_and_opml_keeps_every_option(inline, site, 
             {},
             {"full_text": True, "backfill": "host", "ignore": ["p .ad", "/a, b/"]},
         ]
+
+
+@pytest.mark.slow
+def test_a_page_that_scripts_draw_is_added_with_render(inline, site):
+    if not shutil.which("chromium"):
+        missing("needs chromium: `sudo apt-get install chromium`")
+    drawn = json.dumps(news(2, 1).decode().partition("<body>")[2].partition("</body>")[0])
+    shell = f"<title>App</title><div id=app></div><script>app.innerHTML = {drawn}</script>"
+    assert "Finding 2" in add(inline, site.serve("/", shell.encode(), content_type=HTML), "--render").out
+    assert [(one["items"], one["render"], one["open_ended"]) for one in watches(inline)] == [("article", True, True)]

@@ -92,6 +92,7 @@ def test_what_the_web_may_not_add_the_api_may_not_either(server):
         (lambda: ada.create_feed(f"file://{server.project.files.settings}"), "starts with https://"),
         (lambda: ada.create_feed(url + "?${HOME}"), "environment variable"),
         (lambda: ada.create_feed(server.site.url("/a")), "This feed already exists."),
+        (lambda: ada.create_feed(server.site.serve("/page", b"<html><body>News</body></html>")), "advertises no feed"),
         (lambda: ada.create_feed(url, 7), "This category does not exist"),
         (lambda: ada.create_feed(url, password="p"), "cannot set password"),
         (lambda: ada.update_feed(feed, feed_url=url), "cannot change feed_url"),

@@ -41,6 +41,12 @@ LISTS = {
         "{}",
         {"items": "div.post", "item_date": "span.meta"},
     ),
+    "posts in full": (
+        f'<article><h2><a href="/p/{{n}}">Item {{n}}</a></h2>'
+        f"<div><h1>Why</h1><h2>How</h2><p>{PROSE * 9}</p></div></article>",
+        "{}",
+        {"items": "article"},
+    ),
     "cards whose first link is their category": (
         '<div class="Card_root__a1B2c"><a href="/topic/css">CSS</a>'
         '<a class="name" href="/p/{n}">Item {n} of the grid</a>'
