@@ -14,6 +14,7 @@ _ADDRESS = re.compile(r"https?://[^\s<>]*[\w/]")
 _LAST_SEGMENT = re.compile(r"([^/]*?)(?:/index)?(?:\.html?|\.php)?/?([?#].*)?$")
 _ELLIPSIS = re.compile(r"…|\.\.\.")
 _TEASER_END_CHARS = 200
+_CUT_CHARS = 12
 _NEARLY_ALL = 0.8
 
 
@@ -70,9 +71,15 @@ def _is_reformatted(was: Texts, now: Texts, template: set[str]) -> bool:
 def _says_no_more(was: str, now: str, noise: Collection[str]) -> bool:
     """Whether the new text is the old one, the start of it, or the whole of which the old one was a teaser."""
     old, new = ([word for word in _prose(text) if word not in noise] for text in (was, now))
-    if _ELLIPSIS.search(now[-_TEASER_END_CHARS:]) and was not in now:
+    if _is_teaser(now, was):
         new = new[:-1]  # It may be cut within a word.
-    elif _ELLIPSIS.search(was[-_TEASER_END_CHARS:]) and was not in now:
+    elif _is_teaser(was, now):
         old = old[:-1]
         new = new[: len(old)]
     return new == old[: len(new)]
+
+
+def _is_teaser(text: str, other: str) -> bool:
+    """Whether it ends in an ellipsis at which the other text goes on."""
+    ends = [*_ELLIPSIS.finditer(text, max(0, len(text) - _TEASER_END_CHARS))]
+    return bool(ends) and text[: ends[-1].end()][-_CUT_CHARS:] not in other
