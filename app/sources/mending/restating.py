@@ -62,6 +62,10 @@ def _is_reformatted(was: Texts, now: Texts, template: set[str]) -> bool:
     if (title := words_in(was.title)) != words_in(now.title):
         return False
     noise = template.union(title)  # A footer often repeats the title.
+    # A new summary may be any excerpt of the article, cut within a word.
+    own = {*_prose(now.summary)} - {*_prose(was.summary), *_prose(_fullest(was)), *_prose(_fullest(now)), *noise}
+    if len(own) > bool(_ELLIPSIS.search(now.summary)):
+        return False
     has_two_articles = all(_fullest(one) != one.summary for one in (was, now))
     return _says_no_more(_fullest(was), _fullest(now), noise) or (
         not has_two_articles and _says_no_more(was.summary, now.summary, noise)

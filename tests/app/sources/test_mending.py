@@ -170,7 +170,10 @@ def test_history_outlasts_a_move_that_changes_every_id_link_and_date(inline, hos
         "Download": (posts("old.example"), posts("new.example")),
         "Repeated": (posts("old.example", words=plain), posts("new.example", words=plain)),
         "Untitled": (posts("old.example"), posts("new.example")),
+        "Summed": (posts("old.example", words=plain), posts("new.example", words="About {name}. Fixed in {name}2.")),
     }
+    for one in (*moves["Summed"][0], *moves["Summed"][1]):
+        one["content:encoded"] = "The article."
     for one in (*moves["Untitled"][0], *moves["Untitled"][1]):
         one["title"] = None
     moves["Edited"][1][0]["description"] = "A correction."
@@ -201,7 +204,7 @@ def test_history_outlasts_a_move_that_changes_every_id_link_and_date(inline, hos
         ("undated", "Post ancient", "new"),
         ("repeated", "Post closed", "new"),
         *((name, "Post c", "edited") for name in ("edited", "download")),
-        *(("updated", f"Post {name}", "edited") for name in "abc"),
+        *((source, f"Post {name}", "edited") for source in ("updated", "summed") for name in "abc"),
     }
     assert outages < surfaced
     [kept] = inline.call("inbox", "is:starred", "--all", "--json").json["items"]
