@@ -77,7 +77,7 @@ def watches_for(url: str, document: Document, rendered: str = "") -> list[Candid
 def _for_page(url: str, text: str, rendered: str, address: str) -> list[Candidate]:
     page, render = study_page(rendered or text), bool(rendered)
     if not page.proposals:
-        raise SourceError("the page is empty, even once its scripts have run" if render else _NEEDS_SCRIPTS)
+        raise SourceError(_NEEDS_SCRIPTS if page.may_need_scripts and not render else "the page has no text to watch")
     # One that stops inside a tag is cut off, and its check says so.
     is_open_ended = not (parse_page(text)[1] if render else page.has_end) and text.rfind("<") < text.rfind(">")
     extra = {key: True for key, is_set in (("render", render), ("open_ended", is_open_ended)) if is_set}

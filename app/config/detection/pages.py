@@ -28,7 +28,7 @@ class PageProposal(NamedTuple):
 class PageStudy(NamedTuple):
     title: str
     proposals: list[PageProposal]
-    """Best first. There are none for a page that only scripts would fill."""
+    """Best first. There are none for a page that is empty, or that only scripts would fill."""
     has_end: bool
     may_need_scripts: bool
 
@@ -38,8 +38,9 @@ def study_page(text: str) -> PageStudy:
     nodes = outline(root)
     title = next(filter(None, map(text_of, (*select(root, "head > title")[:1], *select(root, "h1")[:1]))), "")
     may_need_scripts = nodes[0].content < _LITTLE_TEXT and bool(re.search(r"(?i)<script[\s>]", text))
-    if may_need_scripts and _is_shell(root, nodes):
-        return PageStudy(title, [], has_end, True)
+    is_empty = not nodes[0].chars and root.find(".//body//img") is None
+    if is_empty or (may_need_scripts and _is_shell(root, nodes)):
+        return PageStudy(title, [], has_end, may_need_scripts)
     lists = find_lists(nodes, title, _LISTS)
     proposals = [PageProposal(_label(one.items), one.keys) for one in lists]
     heading = nodes[0].heading.words() if nodes[0].heading else ""

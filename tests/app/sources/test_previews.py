@@ -103,6 +103,7 @@ def test_each_other_kind_is_added_to_an_empty_folder(inline, site):
         ("/a", b"<urlset><url><loc>http://a.example/", "application/xml", "cut off"),
         ("/a", news(1, 2)[:-40].rpartition(b">")[0], HTML, "cut off"),
         ("/a", b'<html><body><div id="app"></div><script src="a.js"></script></body></html>', HTML, "render = true"),
+        ("/a", b"<html><title>Soon</title></html>", HTML, "no text to watch"),
         ("/a", b"\x89PNG\r\n\0\0", "image/png", "not HTML, text or a PDF"),
         ("/feed/", b"<html><body>Checking your browser</body></html>", HTML, "looks like a feed's"),
     ],
