@@ -3,6 +3,7 @@
 from hashlib import sha256
 
 from watchline.events.checks import FetchResult
+from watchline.events.errors import SourceError
 from watchline.producers.source_type import Answer, Manifest, SourceQuery, SourceType
 from watchline.producers.types.sitemap.entries import Pages
 from watchline.producers.types.sitemap.fields import SitemapFields
@@ -18,7 +19,7 @@ async def check(query: SourceQuery[SitemapFields]) -> Answer:
         return query.not_modified()
     cursor = {**cursor_of(sitemaps), "picked": picked}
     if cursor["content"] == trusted.get("content"):
-        return FetchResult(cursor={**cursor, "stamps": trusted["stamps"]})
+        return FetchResult(cursor={**cursor, "stamps": trusted["stamps"], "pages": trusted.get("pages", 0)})
 
     def read() -> FetchResult:
         pages = Pages(fields, request.limits, walk.secrets)
@@ -29,10 +30,14 @@ async def check(query: SourceQuery[SitemapFields]) -> Answer:
                 break
         earlier = str(query.cursor["stamps"]) if "stamps" in query.cursor else None
         entries, stamps = pages.entries(walk.root.reply.url, earlier)
+        if not pages and query.cursor.get("pages") and not request.options.refresh:
+            raise SourceError(
+                "it used to list pages, and now lists none, as after a failed build; "
+                "if the site has none, run once with --refresh"
+            )
+        marks = {"stamps": stamps, "pages": 0 if pages.are_news else len(pages)}
         max_age = min((sitemap.reply.max_age for sitemap in sitemaps), default=0)
-        return FetchResult(
-            cursor={**cursor, "stamps": stamps}, entries=entries, max_age=max_age, is_complete=not pages.are_news
-        )
+        return FetchResult(cursor={**cursor, **marks}, entries=entries, max_age=max_age, is_complete=not pages.are_news)
 
     return read
 

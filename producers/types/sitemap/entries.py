@@ -43,6 +43,9 @@ class Pages:
         self._pages: dict[str, _Page] = {}
         self._left_out = ""
 
+    def __len__(self) -> int:
+        return len(self._pages)
+
     @property
     def is_full(self) -> bool:
         return len(self._pages) > self._limits.entries
@@ -112,14 +115,17 @@ class Pages:
         fresh = set(stamps.fresh)
         paths = sorted(path_of(page.link) for page in pages if stamps.of_date.get(page.lastmod) in fresh)
         more = f" and {len(paths) - _PATHS_SHOWN:,} more" * (len(paths) > _PATHS_SHOWN)
+        # Each part of a site has a notice of its own, or one would be damped when others came just before it.
+        is_whole_site = 2 * len(paths) > sum(bool(page.modified) for page in pages)
+        part = "" if is_whole_site else "#" + sha256("\n".join(paths).encode(errors="ignore")).hexdigest()[:12]
         return make_entry(
-            id="lastmod",
+            id=f"lastmod{part}",
             title=f"{counted(len(paths), 'page', commas=True)} got a new date at once",
             summary=plain(
                 f"The sitemap dates them {stamps.fresh[-1].last} or just before. That may be the time of a build, so "
                 f"it does not show which of them changed: {', '.join(paths[:_PATHS_SHOWN])}{more}"
             ),
-            link=url,
+            link=url + part,
             date=None,
             limits=self._limits,
             secrets=self._secrets,

@@ -8,7 +8,6 @@ from watchline.events import times
 
 _MANY = 20
 _FEW = 5
-"""A stamp is on `_MANY` pages, or on most of the dated pages if those are at least `_FEW`."""
 _GAP_SECONDS = 10
 """A build that reads the clock for each page gives dates that are no further apart."""
 
@@ -43,13 +42,18 @@ def find_stamps(dates: Iterable[str], earlier: str) -> Stamps:
             del known[0]
         if known and known[0].first <= stamp.last:
             before = known[0].pages
-        # A busy site does change many pages on one day.
-        is_many = stamp.pages >= _MANY and not stamp.last.endswith("T00:00:00Z")
-        if before or is_many or (stamp.pages >= _FEW and 2 * stamp.pages > total):
+        if before or _is_a_stamp(stamp, total):
             found.all.append(stamp)
             found.fresh.extend([stamp] * (stamp.pages > before or stamp.last > known[0].last))
             found.of_date.update(dict.fromkeys(run, stamp))
     return found
+
+
+def _is_a_stamp(run: Stamp, dated_pages: int) -> bool:
+    is_many, is_most = run.pages >= _MANY, run.pages >= _FEW and 2 * run.pages > dated_pages
+    if run.last.endswith("T00:00:00Z"):  # People do change many pages, or most of a small site, on one day.
+        return is_most and (is_many or run.pages == dated_pages)
+    return is_many or is_most
 
 
 def _runs(dates: Sequence[str]) -> Iterator[list[str]]:

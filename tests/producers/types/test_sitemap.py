@@ -113,7 +113,8 @@ def test_include_and_exclude_pick_pages_before_they_count_towards_the_limit():
 def test_a_stamp_is_a_time_on_many_pages_or_a_day_on_most():
     own = [f"2025-01-01T{hour:02}:{minute:02}:00Z" for hour in range(1, 11) for minute in range(10)]
     build, day = [f"2026-08-05T09:00:{second:02}Z" for second in range(0, 60, 3)], ["2026-08-05T00:00:00Z"]
-    cases = [(own + build, 20), (own + build[1:], 0), (own + day * 50, 0), (own[:4] + day * 5, 5), (day * 4, 0)]
+    cases = [(own + build, 20), (own + build[1:], 0), (own + day * 50, 0), (own[:4] + build[:5], 5)]
+    cases += [(day * 4, 0), (day * 5, 5), (own[:4] + day * 19, 0), (own[:4] + day * 20, 20)]
     for dates, stamped in cases:
         assert sum(stamp.pages for stamp in find_stamps(dates, "").fresh) == stamped
 
@@ -138,6 +139,15 @@ def test_a_deploy_is_one_item_and_hides_no_page_with_a_date_of_its_own(bench, ch
     assert seen == sorted((f"/{n}", "edited") for n in range(23))
 
 
+def test_each_part_of_a_site_that_is_stamped_is_told_and_an_emptied_sitemap_fails(check):
+    built = {part: f"2026-07-0{number}T10:00:00Z" for number, part in enumerate("abcd", 1)}
+    for day, part in enumerate("aabcd", 1):
+        built[part] = f"2026-08-0{day}T10:00:00Z"
+        _, seen = check(urlset(*((f"{SITE}/{one}/{n}", at) for one, at in built.items() for n in range(20))))
+        assert len(seen) == (day > 1)
+    assert "used to list pages, and now lists none" in check(urlset())[0].reason
+
+
 def test_dates_that_are_the_time_of_the_request_or_are_ignored_go_quiet(bench, check):
     def site(hour, pages):
         return urlset(*((f"{SITE}/{n}", f"2026-08-01T{hour:02}:00:00Z") for n in range(pages)))
@@ -159,6 +169,7 @@ def test_only_a_news_sitemap_can_have_a_gap_and_a_respelt_page_is_known(bench, c
     assert bench.project.events("coverage-gap") == []
     check(f"<urlset>{news('later', 'Later', '2026-08-05T14:30:00Z')}</urlset>".encode())
     assert len(bench.project.events("coverage-gap")) == 1
+    assert check(urlset())[0].outcome == "clean"
 
 
 def test_an_index_leads_only_to_allowed_hosts_once_each_and_no_secret_goes_with_it(bench, check, new_site, monkeypatch):
