@@ -82,7 +82,8 @@ def _parse(query: SourceQuery[PageFields], reply: Reply, body: bytes) -> ParsedP
         check_redirect(None)
         if not takes_all:
             raise SourceError(f'it is a PDF, in which {key} = "{selector}" picks nothing; remove {key} to watch it all')
-        return ParsedPage(page_around(*read_pdf(body, limits)), "text")
+        text, links = read_pdf(body, limits)
+        return ParsedPage(page_around(text, links), "pdf", text)
     text = decode(body, reply.charset)
     is_markup = reply.media_type.endswith(("html", "/xml", "+xml"))
     is_xml = is_markup and "html" not in reply.media_type and not is_document(text)

@@ -29,9 +29,9 @@ _HEADINGS = "h1, h2, h3, h4, h5, h6"
 
 class ParsedPage(NamedTuple):
     root: Element
-    form: Literal["html", "xml", "text"]
+    form: Literal["html", "xml", "text", "pdf"]
     lines: str = ""
-    """The text of a text file, as it is written."""
+    """The text of a text file or a PDF, as it is written."""
 
 
 def read_entries(query: SourceQuery[PageFields], reply: Reply, parsed: ParsedPage) -> list[Entry]:
@@ -44,7 +44,7 @@ def read_entries(query: SourceQuery[PageFields], reply: Reply, parsed: ParsedPag
     if len(found) > limits.entries:
         allowed = counted(limits.entries, "entry", "entries", commas=True)
         raise SourceError(f"it has over {allowed}; raise limits.entries in watchline.toml")
-    indents = list(indentation(secrets.scrub(parsed.lines)))
+    indents = list(indentation(secrets.scrub(parsed.lines))) if parsed.form == "text" else []
     outliner = Outliner(root, selectors_in(page.ignore), references, secrets)
     if not page.items:
         shown = [*references.within(found), *indents]
@@ -52,7 +52,7 @@ def read_entries(query: SourceQuery[PageFields], reply: Reply, parsed: ParsedPag
         if not (text or shown):
             raise _no_match(page, "text", bool(found))
         whole = entry(id="text", title=plain(source.title), summary=text, link=reply.url, date=None, references=shown)
-        if parsed.form == "text":
+        if parsed.form in ("text", "pdf"):
             return [with_lines(whole, parsed.lines, secrets) if parsed.lines else whole]
         return [outliner.of_blocks(whole, found)]
 

@@ -24,7 +24,7 @@ def is_pdf(body: bytes, media_type: str) -> bool:
 
 
 def read_pdf(body: bytes, limits: Limits) -> tuple[str, list[str]]:
-    """The text and links of all its pages. If any page cannot be read, that is a `SourceError`."""
+    """The lines and links of all its pages. If any page cannot be read, that is a `SourceError`."""
     # pypdf would go back to an earlier end mark, and so to an earlier revision.
     if b"%%EOF" not in body.rstrip(b"\0 \r\n")[-1024:]:
         raise cut_off()
@@ -56,7 +56,7 @@ def read_pdf(body: bytes, limits: Limits) -> tuple[str, list[str]]:
         raise too_large if "decompress" in str(error) else SourceError("the PDF is too complex to read") from None
     except Exception:  # pypdf raises errors of every built-in kind for a damaged file.
         raise SourceError("the PDF is damaged and cannot be read") from None
-    if not (text := plain(" ".join(texts))):
+    if not plain(text := "\n".join(texts)):
         raise SourceError("the PDF has no text, as a scan has none; watch the page that links to it")
     return text, links
 
