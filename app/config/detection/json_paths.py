@@ -10,7 +10,7 @@ from typing import NamedTuple
 from watchline.events.errors import SourceError
 from watchline.producers.source_type import title_from
 from watchline.producers.types.json_api.selection import stated_error
-from watchline.producers.types.json_api.values import USUAL_KEYS, date_of, text_of, usual_parts
+from watchline.producers.types.json_api.values import USUAL_KEYS, date_of, status_of, text_of, usual_parts
 from watchline.text.links import is_web
 from watchline.text.markup import plain
 
@@ -38,7 +38,7 @@ _VALUES = ("version", "tagname", "latest", "status", "state")
 
 # Keys that end in one of these are tried after the usual ones, as "cveID" is after "id".
 _ENDINGS = {
-    "item_id": ("id", "pk", "cycle"),
+    "item_id": ("id", "pk", "cycle", "hash"),
     "item_title": ("title", "name", "summary", "message", "cycle"),
     "item_link": ("link", "permalink"),
     "item_date": ("dateadded", "publishedon", "date", "uploadtime", "time", "updated", "pushed"),
@@ -179,12 +179,21 @@ def _parts(members: list[object], is_map: bool) -> dict[str, str]:
     def is_own(leaf: _Leaf) -> bool:
         return "[0]" not in leaf.path
 
+    def is_an_id(leaf: _Leaf, values: list[object]) -> bool:
+        """A tag's commit may soon be another tag's too."""
+        return is_own(leaf) and len({*values}) == len(values) and not leaf.path.startswith(("$.commit.", "$.target."))
+
     if not is_map:
-        choose("item_id", lambda leaf, values: is_own(leaf) and len({*values}) == len(values), 1)
+        choose("item_id", is_an_id, 1)
     choose("item_title", lambda leaf, values: is_own(leaf) and 2 * len({*values}) > len(values), 0.95)
     choose("item_link", lambda leaf, values: is_own(leaf) and all(_is_link(one) for one in values))
     choose("item_date", lambda _, values: all(map(date_of, values)), 0.5)
     choose("item_summary", lambda leaf, values: leaf.path != keys.get("item_title") and isinstance(values[0], str), 0.3)
+    if (
+        any(map(status_of, sample))
+        and _plain_key(keys.get("item_summary", "")[2:]) in USUAL_KEYS["item_summary"].split()
+    ):
+        del keys["item_summary"]  # The default is the same text, with the status after it.
     if "item_id" in keys:
         if any(leaf.path == keys["item_id"] and isinstance(values[0], str) for leaf, values in columns.items()):
             keys.setdefault("item_title", keys["item_id"])

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from html import escape
 from typing import NamedTuple
 
 from jsonpath_rfc9535 import JSONPathNode, JSONPathRecursionError
@@ -26,7 +27,7 @@ from watchline.producers.types.json_api.selection import (
     items_in,
     stated_error,
 )
-from watchline.producers.types.json_api.values import date_of, text_of, usual_parts
+from watchline.producers.types.json_api.values import date_of, status_of, text_of, usual_parts
 from watchline.system.secrets import Secrets
 from watchline.text.links import is_web
 from watchline.text.markup import description_to_text, is_html, plain, title_to_text
@@ -126,12 +127,15 @@ class JsonReader:
         title = self._text(given["item_title"], title_to_text)
         if not title:
             title = title_from(summary if given["item_summary"] or not name else plain(name))
-        markup = shown[0] if len(shown) == 1 and isinstance(shown[0], str) else ""
+        markup = shown[0] if len(shown) == 1 and isinstance(shown[0], str) and is_html(shown[0]) else ""
+        if given["item_summary"] and not self._fields.item_summary and (status := status_of(value)):
+            summary += f" ({(said := self._text([status], plain))})"
+            markup += f"<p>({escape(said)})</p>" * bool(markup)
         return self._entry(
             id=name or link or title * bool(given["item_title"]),
             title=title,
             summary=summary,
-            summary_html=markup if is_html(markup) else "",
+            summary_html=markup,
             link=link,
             date=next(filter(None, map(date_of, given["item_date"])), None),
         )

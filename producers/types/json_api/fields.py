@@ -1,5 +1,6 @@
 """The keys of a `json` watch."""
 
+import re
 from typing import Self
 
 from pydantic import field_validator, model_validator
@@ -7,6 +8,7 @@ from pydantic import field_validator, model_validator
 from watchline.producers.web_fields import WebFields
 
 PARTS = ("item_id", "item_title", "item_link", "item_date", "item_summary")
+_FIELD = re.compile(r"(?:[$@]\S*\.|(?=\w+_))([\w-]+)")
 
 
 class JsonFields(WebFields, frozen=True):
@@ -27,6 +29,14 @@ class JsonFields(WebFields, frozen=True):
 
             Paths().read(path)
         return path
+
+    @field_validator("ignore", mode="before")
+    @classmethod
+    def _is_no_path(cls, rules: object) -> object:
+        for rule in rules if isinstance(rules, list | tuple) else [rules]:
+            if isinstance(rule, str) and (path := _FIELD.fullmatch(rule.strip())):
+                raise ValueError(f"it takes a pattern, not a path; to ignore that field, write '/{path[1]}: [^;]*/'")
+        return rules
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:

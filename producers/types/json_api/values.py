@@ -30,6 +30,12 @@ def usual_parts(item: object) -> dict[str, list[object]]:
     return {part: [scalars[key] for key in keys.split() if key in scalars][:1] for part, keys in USUAL_KEYS.items()}
 
 
+def status_of(item: object) -> dict[str, str]:
+    """Its `status` or `state`, which often changes while its description does not."""
+    fields = item if isinstance(item, dict) else {}
+    return {key: value for key in ("status", "state") if isinstance(value := fields.get(key), str) and value}
+
+
 def text_of(value: object, read: Callable[[str], str]) -> str:
     """An object reads `key: value; key: value`, in the order of its keys' names, since servers shuffle them."""
     pieces: list[str] = []

@@ -59,6 +59,16 @@ def test_items_may_be_an_objects_members_one_object_rows_or_plain_values():
     assert [(one.title, one.link) for one in read(["1.0", None, URL])] == [("1.0", ""), (URL, URL)]
 
 
+def test_a_status_follows_the_default_summary_and_ignore_says_how_to_name_a_field():
+    part = {"id": 1, "name": "API", "description": "<p>Requests</p>", "status": "major <outage"}
+    (entry,) = read([part])
+    assert entry.summary == "Requests (status: major <outage)"
+    assert read([part], item_summary="description")[0].summary == "Requests"
+    for rule in ("$.updated_at", ["$.data[*].updated_at"], "updated_at"):
+        with pytest.raises(ValueError, match="write '/updated_at: "):
+            JsonFields(url=URL, ignore=rule)
+
+
 def test_an_items_parts_are_found_by_path_or_by_their_usual_keys():
     item = {
         "n": 2**70,

@@ -84,6 +84,11 @@ STATUS = {"page": {"name": "Acme"}, "components": two(lambda n: {"id": n}), "sta
             {"data": {"dc:hits": two(lambda n: {"userId": n, "key": "same", "title": f"T{n}"})}},
             "items=$.data['dc:hits'] id=$.title title=$.title",
         ),
+        (two(lambda n: {"name": f"v{n}", "commit": {"id": f"c{n}"}}), "items=$ id=$.name title=$.name"),
+        (
+            two(lambda n: {"hash": f"c{n}", "name": f"N{n}", "description": "Up", "status": "ok"}),
+            "items=$ id=$.hash title=$.name",
+        ),
         ({"status": "ok", "message": "All is well"}, "text=$.status"),
         ({"rates": {"EUR": 1.1}, "sources": [{"name": "ECB"}], "${KEY}": two(kev)}, "text=$"),
         ([], "items=$"),
