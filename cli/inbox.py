@@ -79,7 +79,7 @@ def _details(item: Row) -> Iterator[str]:
 
 
 def _diff(item: Row) -> list[str]:
-    return [cut(diff, 300) for diff in list(item["edit"]["diff"].values() if item["edit"] else ())[:1]]
+    return [cut(diff, 300) for diff in list(item["edit"]["diff"].values() if item["edit"] else ())[:2]]
 
 
 def _states(item: Row) -> Iterator[str]:

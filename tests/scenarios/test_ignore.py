@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.pdf import pdf
 from support.project import source
 from support.services.bench import Bench
 from support.services.page import html, showing
@@ -74,6 +75,12 @@ def test_a_pattern_ends_with_its_line_and_a_countdown_is_one_element(told):
     assert [len(told("Built {}\nPrice {}".format(*step[::2]), **keys)) for step in steps] == [0, 0, 1]
 
 
+def test_a_pattern_hides_one_line_of_a_pdf_and_not_all_the_rest(told):
+    keys = {"content_type": "application/pdf", "ignore": "/printed on .*/"}
+    versions = (("Monday", 20), ("Tuesday", 20), ("Friday", 25))
+    assert [len(told(pdf(f"Printed on {day}", f"Fee {fee}"), **keys)) for day, fee in versions] == [0, 0, 1]
+
+
 def test_rows_that_are_known_by_a_title_with_an_ignored_part(bench, told):
     def rows(minutes, *names, note="open"):
         row = "<li><h3>{} <i class=age>{} days</i></h3> {}, updated {} minutes ago</li>"
@@ -119,6 +126,14 @@ def test_a_feeds_entries(inline, site):
     assert "2 changes" in inline.report
     assert sorted(run("jam", 4, *options, words="Goodbye", more=[post("b")])) == ["a", "b"]
     assert run("rye", 5, *options, words="Goodbye") == run("rye", 5, words="Goodbye") == []
+
+
+def test_the_inbox_shows_a_real_change_beside_an_ignored_title(inline, site):
+    for likes, words in ((1, "Hello"), (2, "Goodbye")):
+        feed = site.feed("/feed", post("a", f"Storm ({likes} likes)", description=words))
+        inline.watch(source("Blog", feed, "research", r"ignore: /\d+ likes/"))
+        inline.run()
+    assert "[-Hello-]{+Goodbye+}" in inline.call("inbox").out
 
 
 def test_a_pattern_that_takes_too_long_hides_nothing(told, monkeypatch, caplog):
