@@ -44,7 +44,7 @@ class Previewer:
         if feed:
             options = tuple(one for one in wanted.options if feed.logs_in or one[0] not in _LOGIN_OPTIONS)
             wanted = self._titled(replace(wanted, url=feed.url, homepage=feed.homepage, options=options), feed.title)
-            if _lists_releases(feed) if asked.versions is None else asked.versions:
+            if _lists_releases(feed, chosen) if asked.versions is None else asked.versions:
                 wanted = replace(wanted, options=(*wanted.options, untrusted.VERSIONS))
         if chosen and chosen.watch:
             watched = next((one for one in watches if picks_the_same(one, chosen)), None)
@@ -84,6 +84,8 @@ class Previewer:
             raise ValueError(str(error)) from None
 
 
-def _lists_releases(feed: Feed) -> bool:
+def _lists_releases(feed: Feed, chosen: Candidate | None) -> bool:
+    if chosen and (keys := dict(chosen.watch)) and "items" not in keys:
+        return False  # The title of one text is the watch's own, and never changes.
     by_address = is_release_feed(recorded_address(feed.url))
     return are_releases(entry.title for entry in feed.entries) if by_address is None else by_address

@@ -15,6 +15,8 @@ def test_the_form_shows_a_pages_choices_and_adds_the_one_that_is_picked(inline, 
         assert texts(listed, ".choices .meta") == ['items = "article"', 'text = "main"']
         whole = ada.post("/sources/-/preview", {"url": url, "pick": "2"}, expect=200).text
         assert texts(whole, "blockquote")[0].startswith("<b>Finding 2 March 2, 2026")
+        cut_off = {"url": site.serve("/sitemap.xml", b"<urlset><url>")}
+        assert "cut off" in ada.post("/sources/-/preview", cut_off, expect=400).text
         stale = {"url": url, "pick": "2", "shown": 'items = "li"'}
         assert "changed since its preview" in ada.post("/sources/-/add", stale, expect=400).text
         check = ada.post("/sources/-/add", {"url": url, "pick": "2", "shown": 'text = "main"'}).headers["location"]

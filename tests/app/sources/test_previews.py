@@ -78,12 +78,10 @@ def test_each_other_kind_is_added_to_an_empty_folder(inline, site):
         "an XML file": site.serve("/pom", b"<?xml version='1.0'?><project/>", content_type="application/xml"),
     }
     for number, (what, url) in enumerate(served.items()):
-        assert f": {what}" in add(inline, url, "--id", f"w{number}", "--title", f'The "{number}"').out
+        assert f": {what}" in add(inline, url, "--id", f"w{number}", "--title", f'The "1.{number}"').out
         inline.settings("[fetch]\nmin-delay-ms = 0\n" + inline.files.settings.read_text().split("= 0\n")[-1])
-    assert [(one["type"], one.get("versions")) for one in watches(inline)][:2] == [
-        ("json", True),
-        ("sitemap", None),
-    ]
+    assert [one["type"] for one in watches(inline)][:2] == ["json", "sitemap"]
+    assert [one["type"] for one in watches(inline) if one.get("versions")] == ["json"]
     inline.run("--strict")
     assert len(inline.seen()) == 8
     assert "left out: w0, w1" in inline.call("sources", "export").err
