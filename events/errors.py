@@ -97,4 +97,6 @@ def suggest(word: str, known: Iterable[str]) -> str:
     names = list(known)
     if close := get_close_matches(word.lower(), names, n=1):
         return f'did you mean "{close[0]}"?'
+    if not names:
+        return "there are none yet"
     return "use one of: " + ", ".join(names[:12]) + (", …" if len(names) > 12 else "")
