@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import takewhile
 from typing import NamedTuple
 
 from watchline.consumers.recorder.edits import Recall
@@ -10,6 +11,7 @@ from watchline.consumers.recorder.identity import Match
 from watchline.consumers.recorder.ignoring import Ignoring
 from watchline.events.checks import Check, Paging
 from watchline.events.entries import Entry
+from watchline.events.order import newest_first
 from watchline.events.source_events import CoverageGap
 from watchline.events.times import parse, stamp, whole_seconds
 from watchline.projections.items.queries import Item
@@ -42,9 +44,10 @@ def backfill(
     if is_short and has_more:
         return None
     found, identify = Backfill(), Ignoring(check, recall).identify
-    if gap := possible_gap(source, history, check, identify(history, window, last)):
-        matches, own = identify(history, [*window, *older], last), set(map(id, window))
-        further = [match for match in matches if id(match.entry) not in own]
+    listed, own = identify(history, window, last), set(map(id, window))
+    matches = identify(history, [*window, *older], last) if older else listed
+    further = [match for match in matches if id(match.entry) not in own]
+    if gap := possible_gap(source, history, check, listed):
         is_late = _lateness(source, history, gap, further)
         is_open = not further or is_late(further[-1]) or bool(possible_gap(source, history, check, matches))
         is_unsure = bool(further) and _is_unsure(further, len(paging.pages[-1]), is_late)
@@ -56,6 +59,15 @@ def backfill(
             found = Backfill(missed, gap=gap, recovered_from=gap.end if gap.found_at else None)
         else:
             found = Backfill(missed, recovered_from=gap.start)
+    elif at and history and not check.options.refresh and _ends_unknown(window, listed):
+        # Its dates, or a pinned post, speak against a gap. Older pages can show that there was one all the same.
+        newest = newest_known(history, whole_seconds(source.version_at or at)) or ""
+        unknown = [match.entry for match in takewhile(lambda match: not match.known, further)]
+        may_be_new = [not entry.published or entry.published >= newest for entry in unknown]
+        if len(unknown) < len(further):
+            found = Backfill(unknown, recovered_from=at) if any(may_be_new) else found
+        elif has_more and (not further or any(may_be_new[-len(paging.pages[-1]) :])):
+            return None
     if since is None:
         return found
     taken = set(map(id, found.missed))
@@ -66,6 +78,12 @@ def backfill(
         archive_from=None if found.gap else _whole_from(since, paging),
         note=f"--since did not reach back to {since}: {why}" if is_short and why else "",
     )
+
+
+def _ends_unknown(window: Sequence[Entry], matches: Sequence[Match]) -> bool:
+    """Whether most of a document is new, down to its oldest entry."""
+    unknown = {id(match.entry) for match in matches if not match.known}
+    return 2 * len(unknown) > len(matches) and id(newest_first(window)[-1]) in unknown
 
 
 def _is_unsure(older: Sequence[Match], last_page: int, is_late: Callable[[Match], bool]) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 from datetime import timedelta
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -39,7 +40,7 @@ def paged(known, pages):
 
     result = result_of(0)
     check = Check(check_id="c", source_id="a", version="v", checked_at="2031-01-01T00:00:00.000Z", result=result)
-    while (found := backfill(state, history, check, pages[0], result.paging)) is None:
+    while (found := backfill(state, history, check, pages[0], result.paging, recall=None)) is None:
         result = asyncio.run(with_older_pages(Attempt(REQUEST), result, fetch))
     return found, len(result.paging.read)
 
@@ -73,3 +74,22 @@ def test_a_backdated_or_an_updated_post_does_not_end_the_paging():
     assert (list(found.missed), found.gap) == ([*backdated[5:], *since[9:]], None)
     found, _ = paged(known, [since[:5], [known[0], *since[5:9]], since[9:] + known[1:]])
     assert (list(found.missed), found.gap) == (since[5:], None)
+
+
+@pytest.mark.parametrize("how", ["one date for all", "undated and pinned", "backdated at the end"])
+def test_an_overflow_that_the_dates_hide_is_recovered_too(how):
+    def post(number):
+        return entry(number, -9 if how == "one date for all" else number, how != "undated and pinned")
+
+    known, since = [post(-number) for number in range(1, 6)], [post(number) for number in range(12, 0, -1)]
+    window = {"undated and pinned": [known[-1], *since[:4]], "backdated at the end": [*since[:4], entry(99, -500)]}
+    rest = since[4 if how in window else 5 :]
+    older = [rest[:5], rest[5:] + known[:4] + [post(-50)], [post(-51)]]
+    found, pages = paged(known, [window.get(how, since[:5]), *older])
+    assert (list(found.missed), found.gap, bool(found.recovered_from), pages) == (rest, None, True, 2)
+
+
+def test_old_posts_that_deletions_pull_into_the_feed_recover_nothing():
+    known, old = [entry(-1, -1), entry(-2, -2), entry(-99, -99)], [entry(-number, -number) for number in range(3, 20)]
+    found, pages = paged(known, [[known[0], *old[:2]], old[2:5], old[5:] + known[2:]])
+    assert (found.missed, found.gap, found.recovered_from, pages) == ((), None, None, 1)
