@@ -13,12 +13,13 @@ from watchline.app.config.settings import Configuration, load_settings, rules_pa
 from watchline.app.config.table_editor import TableEditor
 from watchline.app.config.watches.tables import COMMON_KEYS, PASSED_ID, WatchError, key_name, watch_source
 from watchline.app.config.whitelist.entry import IdAllocator
-from watchline.app.config.whitelist.reader import read_whitelist, slug
+from watchline.app.config.whitelist.reader import parse_whitelist, slug
 from watchline.app.workspace import Workspace
 from watchline.consumers.classifier.rules import load_rules
 from watchline.events.errors import UsageError, suggest
 from watchline.events.sources import WATCH_SCHEME, Source
 from watchline.producers import registry
+from watchline.system.typed_files import read_text
 from watchline.text.masking import tokens_masked
 
 logger = logging.getLogger(__name__)
@@ -37,7 +38,8 @@ class WatchEditor:
         self._workspace = workspace
         self._settings = load_settings(workspace)
         self._rules = load_rules(rules_path(workspace, self._settings))
-        self._feeds = read_whitelist(workspace.whitelist, self._rules.kinds) if workspace.whitelist.exists() else []
+        text = read_text(workspace.whitelist) if workspace.whitelist.exists() else ""
+        self._feeds = [one.source for one in parse_whitelist(workspace.whitelist, text, self._rules.kinds)]
         self._feed_ids = {feed.id for feed in self._feeds}
         self._file = TableEditor(workspace.settings, "watch")
 
