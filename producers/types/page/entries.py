@@ -1,5 +1,6 @@
 """From a parsed page to its entries."""
 
+import re
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -90,10 +91,18 @@ def older_page(query: SourceQuery[PageFields], reply: Reply, root: Element) -> P
     """The link that `next` picks. An older page that has none is the last."""
     page, base = query.fields, _base(root, reply)
     links = (link for one in select(root, page.next) for link in (*select(one, "[href]"), *one.iterancestors("a")))
-    if not (href := next((href for link in links if (href := link.get("href", "").strip()).strip("#")), "")):
+    if not (leading := [link for link in links if link.get("href", "").strip().strip("#")]):
         return None if query.request.page else PageLink(refusal=f'next = "{page.next}" matches no link')
+    href = max(leading, key=_leads_on).get("href", "").strip()
     href = href if base == reply.url else resolve(base, href)
     return page_link(href, reply.url, query.request.page, document_of(query).secrets, "host")
+
+
+def _leads_on(link: Element) -> tuple[bool, bool]:
+    """A pager also has links to newer pages. Blogs differ in which way "next" goes, so "older" counts for more."""
+    names = " ".join((text_of(link), *(link.get(name, "") for name in ("rel", "class", "aria-label")))).lower()
+    words = re.findall("[a-z]+", names)
+    return "older" in words, "next" in words
 
 
 def _base(root: Element, reply: Reply) -> str:

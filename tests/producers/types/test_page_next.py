@@ -3,6 +3,7 @@
 import pytest
 
 from support.services.page import ListPage, html
+from watchline.producers.types.page.tree import parse_page, select
 
 
 @pytest.fixture
@@ -12,7 +13,7 @@ def publish(bench):
     def serve(newest, row='<li><a href="/posts/{0}">Post {0}</a> <time datetime="2026-07-{0:02}"></time>', **keys):
         for page, top in enumerate(range(newest, 0, -3), 1):
             rows = "".join(row.format(number, newest) for number in range(top, max(0, top - 3), -1))
-            older = f'<p class=older><a href="/news/page/{page + 1}">Older</a>' * (top > 3)
+            older = f'<p class=older><a href="/news">1</a><a href="/news/page/{page + 1}">Older</a>' * (top > 3)
             bench.site.serve("/news" if page == 1 else f"/news/page/{page}", html(f"<ul>{rows}</ul>{older}").encode())
         bench.watch(service, **{"items": "li", "next": ".older", **keys})
         bench.site.visits.clear()
@@ -39,6 +40,12 @@ def test_a_gap_is_closed_through_it_and_since_reads_the_archive(bench, publish):
     assert (row["covered"], "recovered" in {span["state"] for span in row["spans"]}) == (True, True)
     project.run("--since", "2026-07-03T12:00:00Z")
     assert sorted(titles(bench, "backlog")) == sorted(f"Post {number}" for number in range(4, 17))
+
+
+def test_a_selector_by_words_works_each_time_that_it_is_used():
+    for _ in range(50):
+        root, _ = parse_page(html("<a>Neuer</a><a>ÄLTERE Maße</a>"))
+        assert len(select(root, 'a:contains("ältere Maße")')) == 1
 
 
 def test_rows_with_an_ignored_part_in_their_title_end_the_paging(bench, publish):
