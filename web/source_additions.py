@@ -93,7 +93,7 @@ def _preview_page(site: WebContext, request: Request, asked: NewSource, mistake:
         url=asked.url,
         asked=asked,
         preview=found,
-        problem=tokens_masked(found.problem),
+        problem=tokens_masked(found.problem.replace(", so nothing was added", "")),  # The page says that first.
         mistake=tokens_masked(mistake),
         address=recorded_address(found.feed.url),
         choices=_choices(found),
