@@ -76,6 +76,11 @@ class Source(BaseModel):
         return recorded_address(self.url)
 
     @property
+    def is_push(self) -> bool:
+        """Whether programs send it its items. It is never fetched."""
+        return self.watch is not None and self.watch.is_built_in and self.watch.type == "push"
+
+    @property
     def is_local(self) -> bool:
         """Whether only the log's host may check it: it is a file, or its URL spells out a secret."""
         if self.watch:
