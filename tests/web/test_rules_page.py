@@ -183,7 +183,8 @@ def test_the_main_path_in_a_browser(ada, browser, scheme, width):
     project = ada.dashboard.project
     added = '[[rule]]\nkinds = ["research"]\ntitle = \'\\bsecur\'\nclass = "spec-change"\n\n'
     last = '[[rule]]\nkinds = ["named-practitioner"]'
-    assert (project.root / "rules.toml").read_text() == project.call("rules", "show").out.replace(last, added + last)
+    preset = project.call("rules", "show", "default").out
+    assert (project.root / "rules.toml").read_text() == preset.replace(last, added + last)
 
 
 def test_a_rule_with_labels_sources_and_folders_is_previewed_saved_and_kept(ada):
