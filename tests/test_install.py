@@ -14,8 +14,9 @@ def test_the_last_commit_installs_from_git_as_one_package_and_runs(inline, site,
     def call(*command):
         return subprocess.check_output(command, cwd=tmp_path, encoding="utf-8")
 
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # Only the modules that are used get compiled.
     call(sys.executable, "-m", "venv", "user")
-    call("user/bin/pip", "install", "--quiet", f"git+{CHECKOUT.as_uri()}")
+    call("user/bin/pip", "install", "--quiet", "--no-compile", f"git+{CHECKOUT.as_uri()}")
     [top_level] = tmp_path.glob("user/lib/*/site-packages/watchline-*.dist-info/top_level.txt")
     assert top_level.read_text().split() == ["watchline"]
     assert "## spec-change" in call("env", f"TMPDIR={tmp_path}", "user/bin/watchline", "demo")

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from hashlib import sha256
 from typing import Any, Generic, Literal, Self, TypeVar
 
@@ -21,6 +22,18 @@ _ABOUT_FORMAT = re.compile("response_format|json_schema|json_object|grammar", re
 TOO_LONG = re.compile("context.(?:length|size|window)|too long|too large", re.IGNORECASE)
 
 
+@lru_cache(maxsize=64)
+def _strict_schema(shape: type[BaseModel]) -> dict[str, Any]:
+    """Strict servers want every object closed, and every property required."""
+    schema = shape.model_json_schema()
+    for one in (schema, *schema.get("$defs", {}).values()):
+        if properties := one.get("properties"):
+            one |= {"additionalProperties": False, "required": list(properties)}
+            for member in properties.values():
+                member.pop("default", None)
+    return schema
+
+
 @dataclass(frozen=True)
 class Question(Generic[Shape]):
     instructions: str
@@ -30,14 +43,7 @@ class Question(Generic[Shape]):
 
     @property
     def schema(self) -> dict[str, Any]:
-        schema = self.shape.model_json_schema()
-        # Strict servers want every object closed, and every property required.
-        for one in (schema, *schema.get("$defs", {}).values()):
-            if properties := one.get("properties"):
-                one |= {"additionalProperties": False, "required": list(properties)}
-                for member in properties.values():
-                    member.pop("default", None)
-        return schema
+        return _strict_schema(self.shape)
 
     @property
     def messages(self) -> list[dict[str, str]]:

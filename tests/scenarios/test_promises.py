@@ -58,7 +58,8 @@ def test_promise_1_every_prefix_of_the_log_is_a_valid_log(project, site, beside)
     whole, expected, later_pages = project.files.log.read_bytes(), facts(project), dict(site.pages)
     assert [len(expected[kind]) for kind in expected] == [9, 6, 4, 1]
     ends = list(accumulate(map(len, whole.splitlines(keepends=True))))
-    cuts = sorted({0, *ends, *(end - 1 for end in ends), *(end - 40 for end in ends)})
+    # Half a line is the store's affair alone, so one runner tries those.
+    cuts = sorted({0, *(end - less for end in ends for less in ((0,) if project.redis else (0, 1, 40)))})
     for cut in cuts:
         if beside == "nothing":
             shutil.rmtree(project.files.output)

@@ -1,9 +1,24 @@
 from datetime import datetime, timedelta
+from functools import cache
 
 import pytest
+import resvg_py
 
 from support.newsroom import Newsroom
 from watchline.events import times
+
+_draw = resvg_py.svg_to_bytes
+
+
+@cache
+def _drawn(svg, font_files, **options):
+    return _draw(svg, font_files=list(font_files), **options)
+
+
+@pytest.fixture(autouse=True)
+def _each_picture_is_drawn_once(monkeypatch):
+    """Hundreds of editions have the same map and cover."""
+    monkeypatch.setattr(resvg_py, "svg_to_bytes", lambda svg, font_files, **more: _drawn(svg, (*font_files,), **more))
 
 
 @pytest.fixture

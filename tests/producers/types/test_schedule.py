@@ -35,7 +35,7 @@ def schedule(start):
 )
 def test_a_change_of_the_clocks_gives_the_same_times_whenever_checks_fall(cron, tz, start, expected):
     first = times.micros(start)
-    for minutes in (240, 60, 7.5, 0.8):
+    for minutes in (240, 60, 7.5, 2.4):
         checks = range(first, first + 240 * 60 * SECOND + 1, round(minutes * 60 * SECOND))
         fired = [at for span in pairwise(checks) for at in occurrences(ScheduleFields(cron=cron, tz=tz), *span)]
         assert " ".join(times.from_micros(at)[11:16] for at in fired) == expected

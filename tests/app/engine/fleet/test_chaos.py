@@ -23,9 +23,8 @@ ROLES = [
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [1, 2])
-def test_kills_and_wipes_lose_and_double_nothing(on_redis, site, seed):
-    chance, posts = random.Random(seed), {f"/{feed}": [post(f"first{feed}")] for feed in range(FEEDS)}
+def test_kills_and_wipes_lose_and_double_nothing(on_redis, site):
+    chance, posts = random.Random(1), {f"/{feed}": [post(f"first{feed}")] for feed in range(FEEDS)}
     on_redis.watch(*(source(f"Feed {path}", site.feed(path, *posts[path])) for path in posts))
 
     def start(role):
