@@ -201,7 +201,7 @@ class Recorder:
             seeded=None if source.seeded or result.coverage else max(0, result.size - surfaced),
             pace=_pace(source, check, result, events, older) if read else None,
             skipped_from=_skipped_from(source, check, result) if check.options.refresh and events else None,
-            recovered_from=older.recovered_from,
+            recovered_from=older.recovered_from and max(older.recovered_from, source.watched_since or ""),
             archive_from=older.archive_from,
             note="; ".join(filter(None, (older.note, articles.failures(fetched or {})))),
             left=changes.left,
