@@ -21,7 +21,7 @@ from watchline.text.escaping import one_line
 app = group("What is watched, and how each stands.")
 
 _RECENT = 10
-_INTERNAL = ("extractor", "picked", "array", "sitemaps", "content", "stamps")
+_INTERNAL = ("extractor", "picked", "array", "sitemaps", "content", "stamps", "unclosed")
 """Parts of a cursor that tell people nothing. `--json` has them."""
 
 

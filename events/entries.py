@@ -65,6 +65,7 @@ class Entry:
     enclosures: tuple[Enclosure, ...] = ()
     earlier_hash: str = ""
     """The `hash` that an earlier release would take from the same document, if it read that another way."""
+    earlier_content_hash: str = ""
     outline: str = ""
     """For a page: the elements around its words, so that `ignore` can be applied to any recorded version."""
     is_ignored: bool = False

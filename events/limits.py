@@ -10,6 +10,7 @@ class Limits(BaseModel):
 
     body_mb: float = Field(default=50, gt=0, le=10_000)
     fetch_seconds: float = Field(default=30, gt=0, le=86_400)
+    parse_seconds: float = Field(default=30, gt=0, le=86_400)
     entries: int = Field(default=20_000, gt=0, le=10_000_000)
     pages: int = Field(default=100, gt=0, le=100_000)
     redirects: int = Field(default=5, ge=0, le=100)

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from urllib.parse import urlsplit, urlunsplit
 
 from watchline.events.checks import Article, FetchResult, Request
@@ -13,6 +14,7 @@ from watchline.producers.attempt import Attempt
 from watchline.producers.http.getter import PAGES, Http
 from watchline.producers.http.spacing import Spacing
 from watchline.producers.parsing.decoding import decode
+from watchline.producers.parsing.time_limit import parsed_in_time
 from watchline.system.http.client import Client
 from watchline.system.secrets import Secrets
 from watchline.text.links import is_web, site_of
@@ -61,7 +63,7 @@ def _refusal(request: Request, link: str, sharers: int, earlier: Sequence[Articl
         return "several entries link to that page"
     if len(earlier) >= request.limits.pages:
         return "the check had reached its limit of articles; raise limits.pages in watchline.toml"
-    if sum(one.problem.startswith("timed out") for one in earlier) >= _TIME_OUTS:
+    if sum(one.problem.startswith(("timed out", "it takes over")) for one in earlier) >= _TIME_OUTS:
         return "the site kept timing out"
     return ""
 
@@ -72,6 +74,7 @@ class _Site:
     def __init__(self, request: Request, secrets: Secrets, client: Client, spacing: Spacing) -> None:
         self.listed, self._homepage, self._secrets = secrets.expanded_url(), request.source.homepage, secrets
         limits = request.limits.model_copy(update={"body_mb": min(request.limits.body_mb, _LARGEST_MB)})
+        self._limits = limits
         source = request.source.model_copy(update={"redirect_hosts": ()})
         self._http = Http(
             request.model_copy(update={"source": source, "limits": limits}), client, spacing, secrets, PAGES
@@ -95,7 +98,8 @@ class _Site:
             raise SourceError("it is not a web page")
         if not urlsplit(reply.url).path.strip("/") + urlsplit(reply.url).query and link.path.strip("/"):
             raise SourceError("it redirects to the site's front page")
-        html = await asyncio.to_thread(_main_text, decode(body, reply.charset), reply.url)
+        extract = partial(_main_text, decode(body, reply.charset), reply.url)
+        html = await asyncio.to_thread(parsed_in_time, extract, self._limits)
         if len(html_to_text(html)) <= max(
             len(teaser.summary + teaser.summary_rest + teaser.content), len(html_to_text(teaser.html))
         ):

@@ -8,6 +8,7 @@ from watchline.events.checks import Check, Failed, FetchResult, Request
 from watchline.events.errors import SourceError
 from watchline.events.hosts import held_reason
 from watchline.producers.http.spacing import HeldError
+from watchline.producers.parsing.time_limit import parsed_in_time
 from watchline.system.secrets import Secrets
 from watchline.text.escaping import one_line
 from watchline.text.masking import tokens_masked
@@ -35,7 +36,7 @@ class Attempt:
     def read(self) -> FetchResult | Failed:
         if not isinstance(self.fetched, FetchResult | Failed):
             try:
-                self.fetched = self.fetched()
+                self.fetched = parsed_in_time(self.fetched, self.request.limits)
             except Exception as error:
                 self.fetched = self.failure(error)
         return self.fetched

@@ -25,15 +25,15 @@ from watchline.text.links import is_web
 
 async def check_source(
     attempt: Attempt, client: Client, spacing: Spacing, workspace: Path | None = None, checkers: Path | None = None
-) -> Callable[[], FetchResult]:
-    """Fetch the source, and return a function that parses the reply. Either may raise `SourceError`."""
+) -> Callable[[], FetchResult] | FetchResult:
+    """Fetch the source, and return the result, or a function that parses the reply. Either may raise `SourceError`."""
     request, secrets, source = attempt.request, attempt.secrets, attempt.request.source
     if request.follow_up and isinstance(result := request.follow_up.check.result, FetchResult):
         if links := request.follow_up.articles:
             result = await with_articles(attempt, result, links, client, spacing)
         else:
             result = await with_older_pages(attempt, result, lambda one: check_source(Attempt(one), client, spacing))
-        return lambda: result
+        return result
     source_type = registry.type_of(source)
     try:
         fields = source_type.fields.model_validate(source.watch.fields if source.watch else {})
@@ -51,8 +51,8 @@ async def check_source(
     )
     answer = await source_type.check(query)
     if isinstance(answer, Increment):
-        answer = _as_result(query, answer, source_type.has_edits)
-    return answer if callable(answer) else lambda: answer
+        return _as_result(query, answer, source_type.has_edits)
+    return answer
 
 
 def _as_result(query: SourceQuery[Any], increment: Increment, has_edits: bool) -> FetchResult:

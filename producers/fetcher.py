@@ -130,7 +130,7 @@ class _Fetcher:
         if not is_web(attempt.request.source.url):
             await asyncio.sleep(0)  # A file is read without a pause, and a thousand must not pile up unrecorded.
 
-    async def _produce(self, attempt: Attempt, client: Client) -> Callable[[], FetchResult]:
+    async def _produce(self, attempt: Attempt, client: Client) -> Callable[[], FetchResult] | FetchResult:
         async with AsyncExitStack() as stack:
             if attempt.request.source.watch:
                 # A client of its own, so that one login's session cookie never serves another watch.

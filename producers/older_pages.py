@@ -8,8 +8,9 @@ from watchline.events.entries import Entry
 from watchline.events.errors import SourceError, TransportError
 from watchline.events.order import newest_first
 from watchline.producers.attempt import Attempt
+from watchline.producers.parsing.time_limit import parsed_in_time
 
-Fetch = Callable[[Request], Awaitable[Callable[[], FetchResult]]]
+Fetch = Callable[[Request], Awaitable[Callable[[], FetchResult] | FetchResult]]
 
 
 async def with_older_pages(attempt: Attempt, result: FetchResult, fetch: Fetch) -> FetchResult:
@@ -24,8 +25,9 @@ async def with_older_pages(attempt: Attempt, result: FetchResult, fetch: Fetch) 
     while paging.next and (target := paging.next.target):
         try:
             _refuse_past_limits(request, len(paging.read), len(listed), size)
-            parse = await fetch(request.model_copy(update={"page": target, "whole": True, "follow_up": None}))
-            page = await asyncio.to_thread(parse)
+            page = await fetch(request.model_copy(update={"page": target, "whole": True, "follow_up": None}))
+            if callable(page):
+                page = await asyncio.to_thread(parsed_in_time, page, request.limits)
         except TransportError:
             raise
         except Exception as error:

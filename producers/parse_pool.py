@@ -10,7 +10,9 @@ from contextlib import suppress
 from functools import partial
 
 from watchline.events.checks import Check, FetchResult
+from watchline.events.limits import Limits
 from watchline.producers.attempt import Attempt
+from watchline.producers.parsing.time_limit import parsed_in_time
 from watchline.system.processes import start_process_pool
 
 _BATCH_ENTRIES = 500
@@ -96,7 +98,7 @@ class ParsePool:
                 *(self._waiting.popleft() for _ in range(min(_SHARE, len(self._waiting)))), strict=True
             )
             try:
-                self._shares.append((attempts, self._pool.submit(_parse_all, work)))
+                self._shares.append((attempts, self._pool.submit(_parse_all, work, attempts[0].request.limits)))
             except BrokenExecutor:
                 self._ready.extend(attempts)
                 return
@@ -109,12 +111,12 @@ class ParsePool:
         self._ready.extend(attempts)
 
 
-def _parse_all(work: Sequence[Callable[[], FetchResult]]) -> list[FetchResult | None]:
-    return [_parse(one) for one in work]
+def _parse_all(work: Sequence[Callable[[], FetchResult]], limits: Limits) -> list[FetchResult | None]:
+    return [_parse(one, limits) for one in work]
 
 
-def _parse(parse: Callable[[], FetchResult]) -> FetchResult | None:
+def _parse(parse: Callable[[], FetchResult], limits: Limits) -> FetchResult | None:
     """None for a faulty document. The parent parses that again, since it words the failure and hides the secrets."""
     with suppress(Exception):
-        return parse()
+        return parsed_in_time(parse, limits)
     return None

@@ -159,7 +159,7 @@ Answer = FetchResult | Callable[[], FetchResult] | Increment
 """One of three things. A failure is a `SourceError` instead.
 
 - A window, `FetchResult(entries=...)`: the latest entries, as a feed lists them. One that is slow to parse comes as
-  a function, which is called while no deadline is counting.
+  a function, which is called on a thread of its own, and stopped after `limits.parse-seconds`.
 - An `Increment`.
 - `query.not_modified()`.
 """

@@ -29,6 +29,7 @@ from watchline.producers.http.spacing import LocalSpacing
 from watchline.producers.parsing.decoding import decode
 from watchline.producers.parsing.feeds import read_feed
 from watchline.producers.parsing.feeds.about import about_feed
+from watchline.producers.parsing.time_limit import parsed_in_time
 from watchline.producers.source_type import SourceQuery
 from watchline.producers.types.page import PageFields
 from watchline.producers.types.page.fetching import fetch_page
@@ -211,7 +212,8 @@ class _Prober:
         """What the source's first check would find."""
         request = self._request.model_copy(update={"source": source})
         async with Client(guard=guard_for(request)) as client:
-            return (await check_source(Attempt(request), client, self._spacing))().entries or []
+            found = await check_source(Attempt(request), client, self._spacing)
+        return (parsed_in_time(found, request.limits) if callable(found) else found).entries or []
 
     async def _render(self, source: Source) -> str:
         request, secrets = self._request.model_copy(update={"source": source}), Secrets.of(source)

@@ -184,7 +184,8 @@ def _change(match: Match, *, is_again: bool, silent: bool) -> Change | None:
     entry, known = match.entry, match.known
     if known and known.position is None:
         return "baseline"  # Imported: its hash came from other text, and proves no edit.
-    if known and known.hash == entry.earlier_hash != entry.hash and known.content_hash in ("", entry.content_hash):
+    same_content = ("", entry.content_hash, entry.earlier_content_hash)
+    if known and known.hash == entry.earlier_hash != entry.hash and known.content_hash in same_content:
         return "baseline"  # The document is as it was, and only the way to read it has changed.
     if known and (known.hash, known.content_hash) == (entry.hash, entry.content_hash) and not is_again:
         return None

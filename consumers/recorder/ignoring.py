@@ -4,6 +4,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 
 from watchline.consumers.recorder.identity import Match, identify
 from watchline.events.checks import Check
@@ -11,6 +12,7 @@ from watchline.events.entries import Entry
 from watchline.events.item_events import Damped, ItemSeen
 from watchline.events.versions import Past, Texts, recorded_fields
 from watchline.projections.items.queries import Item
+from watchline.system.deadlines import within
 from watchline.text.ignore_rules import pattern_of, selectors_in
 from watchline.text.markup import plain
 
@@ -20,6 +22,7 @@ NOTHING = Texts("", "", "", "", "")
 """What counts of a row that a selector matches as a whole."""
 
 _SECONDS = 1.0
+_SELECTOR_SECONDS = 10.0
 _CHARACTERS_A_SECOND = 1_000_000
 _LEFT_ITEMS = 200
 """How many of the items that have left the source are compared with an unknown entry."""
@@ -49,10 +52,25 @@ class Ignoring:
             self._counted[key] = self._without_ignored(item)
         return self._counted[key]
 
-    def _without_ignored(self, item: ItemSeen) -> Texts:
+    def _unselected(self, item: ItemSeen) -> Texts | None:
         from watchline.consumers.recorder.unselected import unselected  # Here, so that few runs load lxml.
 
-        if (texts := unselected(item, self._selectors)) is None:
+        if not self._selectors:
+            return unselected(item, ())
+        if self._seconds_left <= 0:
+            raise TimeoutError
+        try:
+            return within(_SELECTOR_SECONDS, partial(unselected, item, self._selectors), TimeoutError())
+        except TimeoutError:
+            self._give_up(", ".join(self._selectors))
+            raise
+
+    def _give_up(self, rule: str) -> None:
+        logger.warning("%s: ignore %s timed out, so its changes are told; simplify it", self._source_id, rule)
+        self._seconds_left = 0
+
+    def _without_ignored(self, item: ItemSeen) -> Texts:
+        if (texts := self._unselected(item)) is None:
             return NOTHING
         title, summary, content, references, attachments = (text and self._unmatched(text) for text in texts)
         title, summary, content = plain(title or ""), plain(summary or ""), content and plain(content)
@@ -120,8 +138,7 @@ class Ignoring:
             try:
                 text = pattern_of(rule).sub("", text, timeout=self._seconds_left)
             except TimeoutError:
-                logger.warning("%s: ignore %s timed out, so its changes are told; simplify it", self._source_id, rule)
-                self._seconds_left = 0
+                self._give_up(rule)
                 raise
             self._seconds_left -= time.thread_time() - started
         return text

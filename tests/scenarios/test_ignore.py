@@ -143,6 +143,16 @@ def test_a_pattern_that_takes_too_long_hides_nothing(told, monkeypatch, caplog):
     assert "ignore /(a|aa)+$/ timed out" in caplog.text
 
 
+def test_a_selector_that_takes_too_long_hides_nothing(inline, site, monkeypatch, caplog):
+    monkeypatch.setattr(ignoring, "_SELECTOR_SECONDS", 0.001)
+    for word in ("Soup", "Hats"):
+        url = site.feed("/a", post("0", description=f"{'<div>' * 150}<b>{word}</b>{'</div>' * 150}"))
+        inline.watch(source("A", url, "research", "ignore: div div div div:has(div b)"))
+        surfaced = inline.surfaced()
+    assert surfaced == ["0"]
+    assert "ignore div div div div:has(div b) timed out" in caplog.text
+
+
 def test_a_price_that_settles_beside_an_advert_is_told(told):
     pages = (shop(f"lot{n}", words=f"The kettle costs {price}") for n, price in enumerate((50, 45, 40, 35, 35, 35)))
     assert [len(told(page, text="main", ignore=".ad")) for page in pages] == [0, 1, 1, 0, 1, 0]

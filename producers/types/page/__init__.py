@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 from html import escape
+from typing import Any
 
 from watchline.events.checks import FetchResult, Paging
 from watchline.events.errors import SourceError
@@ -18,12 +19,15 @@ from watchline.producers.types.page.fetching import fetch_page
 from watchline.producers.types.page.fields import PARTS, PageFields
 from watchline.producers.types.page.pdf import is_pdf, read_pdf
 from watchline.producers.types.page.redirects import redirect_marks, refuse_stand_in
-from watchline.producers.types.page.tree import is_document, page_around, parse_page, select
+from watchline.producers.types.page.tree import is_document, page_around, parse_page, parse_start, select
+from watchline.producers.types.page.unclosed import holders, with_items_closed
 from watchline.text.ignore_rules import selectors_in
 
 __all__ = ["TYPE", "PageFields"]
 
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.S)
+_MOST_READ_NESTED = 200
+"""To read unclosed items as an earlier release did takes time that grows with the square of their number."""
 
 
 async def check(query: SourceQuery[PageFields]) -> Answer:
@@ -46,12 +50,15 @@ async def check(query: SourceQuery[PageFields]) -> Answer:
         content = body.take()
         parsed = _parse(query, reply, content)
         entries = read_entries(query, reply, parsed)
-        if parsed.form != "html" and request.cursor.get("extractor") == picked and not is_cursor_current:
+        was_misread = parsed.form != "html" and not is_cursor_current
+        was_nested = 0 < parsed.unclosed <= _MOST_READ_NESTED and "unclosed" not in request.cursor
+        if request.cursor.get("extractor") == picked and (was_misread or was_nested):
             earlier = _hashes_as_html(query, reply, content)
-            entries = [replace(entry, earlier_hash=earlier.get(entry.id, "")) for entry in entries]
+            entries = [replace(entry, **earlier.get(entry.id, {})) for entry in entries]
         marks = {"extractor": picked, "picked": picked, **ignoring, **redirect_marks(reply)}
+        closing = {"unclosed": 1} if parsed.unclosed else {}
         return FetchResult(
-            cursor={**({} if reply.diverted_from else reply.validators), **marks},
+            cursor={**({} if reply.diverted_from else reply.validators), **marks, **closing},
             entries=entries,
             max_age=reply.max_age,
             paging=Paging(next=older_page(query, reply, parsed.root)) if page.next else None,
@@ -64,11 +71,12 @@ def _digest(selectors: object) -> str:
     return sha256(repr(selectors).encode()).hexdigest()[:12]
 
 
-def _hashes_as_html(query: SourceQuery[PageFields], reply: Reply, body: bytes) -> dict[str, str]:
-    """The hashes that an earlier release took, by reading every body as HTML. They show if its record still holds."""
+def _hashes_as_html(query: SourceQuery[PageFields], reply: Reply, body: bytes) -> dict[str, dict[str, Any]]:
+    """An earlier release's hashes, with every body read as HTML and no item closed. They show if its record holds."""
     with suppress(SourceError):
         root, _ = parse_page(decode(body, reply.charset))
-        return {entry.id: entry.hash for entry in read_entries(query, reply, ParsedPage(root, "html"))}
+        entries = read_entries(query, reply, ParsedPage(root, "html"))
+        return {one.id: {"earlier_hash": one.hash, "earlier_content_hash": one.content_hash} for one in entries}
     return {}
 
 
@@ -101,7 +109,12 @@ def _parse(query: SourceQuery[PageFields], reply: Reply, body: bytes) -> ParsedP
         if "\0" in text and not reply.media_type.startswith("text/"):
             raise SourceError("it is not HTML, text or a PDF; watch the page that links to it")
         return ParsedPage(page_around(text), "text", text)
-    root, has_end = parse_page(text)
+    root, has_end, problem = parse_start(text)
+    unclosed = 0
+    if page.items and (nested := holders(root, page.items)) and (closed := with_items_closed(text, page.items, nested)):
+        (root, _, problem), unclosed = parse_start(closed), len(nested)
+    if problem:
+        raise problem
     check_redirect(root)
     if not selector:
         raise SourceError('it is an HTML page, which needs items, or text; add one, such as text = "main"')
@@ -111,7 +124,7 @@ def _parse(query: SourceQuery[PageFields], reply: Reply, body: bytes) -> ParsedP
         raise SourceError(
             "the page is cut off, or is not HTML: it has no </body> or </html>; if it never has, set open_ended = true"
         )
-    return ParsedPage(root, "xml" if is_xml else "html")
+    return ParsedPage(root, "xml" if is_xml else "html", unclosed=unclosed)
 
 
 TYPE = SourceType(

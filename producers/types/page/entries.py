@@ -33,6 +33,8 @@ class ParsedPage(NamedTuple):
     form: Literal["html", "xml", "text", "pdf"]
     lines: str = ""
     """The text of a text file or a PDF, as it is written."""
+    unclosed: int = 0
+    """How many items were given the end tag that they lacked."""
 
 
 def read_entries(query: SourceQuery[PageFields], reply: Reply, parsed: ParsedPage) -> list[Entry]:

@@ -14,6 +14,7 @@ from playwright.async_api import Error, Page, Route
 
 from watchline.events.errors import SourceError, TransportError
 from watchline.events.limits import Limits
+from watchline.producers.parsing.time_limit import parsed_in_time
 from watchline.producers.types.page.browser import started_browser
 from watchline.producers.types.page.fields import PageFields
 from watchline.producers.types.page.relay import Relay, Resource
@@ -67,7 +68,6 @@ class _Visit:
         self._relay = relay
         self._limits = limits
         self._key, self._selector = ("items", fields.items) if fields.items else ("text", fields.text or "body")
-        self._selected = partial(selection_in, selector=self._selector, most=limits.entries)
         self._unscripted = self._selected(shell.body.decode()).texts
         self._open: dict[str, str] = {}
         """The address of each unanswered request, by its id."""
@@ -79,6 +79,9 @@ class _Visit:
         self._blocked: set[str] = set()
         self._has_lost_data = self._has_crashed = False
         self.failure: SourceError | TransportError | None = None
+
+    def _selected(self, html: str) -> Selection:
+        return parsed_in_time(partial(selection_in, html, self._selector, self._limits.entries), self._limits)
 
     async def read(self, page: Page) -> Rendered:
         assert self._shell

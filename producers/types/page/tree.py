@@ -28,17 +28,26 @@ def is_document(text: str) -> bool:
 
 def parse_page(text: str) -> tuple[Element, bool]:
     """The tree, and whether the page has an end tag."""
+    root, has_end, problem = parse_start(text)
+    if problem:
+        raise problem
+    return root, has_end
+
+
+def parse_start(text: str) -> tuple[Element, bool, SourceError | None]:
+    """The same for as much of the page as can be read, and why the rest cannot."""
     # A browser shows what follows the end tags, where libxml2 would drop it.
     unended = _ENDS.sub(lambda found: "" if found[1] else found[0], text)
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     root = etree.fromstring(unended.replace("\0", "").encode(errors="replace"), parser)
+    problem = None
     if fatal := parser.error_log.filter_from_fatals():
-        raise SourceError(f"the page cannot be read to its end ({fatal[0].message.partition(',')[0].strip()})")
+        problem = SourceError(f"the page cannot be read to its end ({fatal[0].message.partition(',')[0].strip()})")
     if root is None:
-        raise SourceError("the page is empty")
+        raise problem or SourceError("the page is empty")
     etree.strip_elements(root, "script", "style", "template", with_tail=False)
     _add_table_bodies(root)
-    return root, len(unended) < len(text)
+    return root, len(unended) < len(text), problem
 
 
 def page_around(text: str, links: Iterable[str] = ()) -> Element:
