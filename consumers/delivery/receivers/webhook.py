@@ -1,7 +1,5 @@
 """Posting JSON to a webhook, signed to the Standard Webhooks specification."""
 
-import base64
-import hmac
 import time
 
 from pydantic import field_validator
@@ -10,8 +8,7 @@ from watchline.consumers.delivery.content import Content
 from watchline.consumers.delivery.receivers.http import HttpReceiver, WebAddress
 from watchline.consumers.delivery.receivers.receiver import Message, SendContext
 from watchline.events.errors import DeliveryError
-from watchline.system.secrets import Secrets
-from watchline.text.masking import SECRET_NAME
+from watchline.system.signatures import only_named, signed_headers, signing_key
 
 
 class WebhookReceiver(HttpReceiver, frozen=True):
@@ -23,9 +20,7 @@ class WebhookReceiver(HttpReceiver, frozen=True):
     @field_validator("secret")
     @classmethod
     def _is_only_named(cls, secret: str) -> str:
-        if secret and not SECRET_NAME.fullmatch(secret):
-            raise ValueError('keep the key out of this file: write "${NAME}", and set that variable')
-        return secret
+        return only_named(secret)
 
     def check_options(self) -> None:
         if not self.secret:
@@ -37,8 +32,12 @@ class WebhookReceiver(HttpReceiver, frozen=True):
         return content.json_within(limit)
 
     def send(self, message: Message, context: SendContext) -> None:
+        try:
+            key = signing_key(self.secret)
+        except ValueError as error:
+            raise DeliveryError(str(error)) from None
         body = message.body.encode()
-        self.post(body, _signature_headers(self.secret, message.id, body), context.timeout_seconds)
+        self.post(body, signed_headers(key, message.id, str(int(time.time())), body), context.timeout_seconds)
 
     @property
     def address(self) -> str:
@@ -47,16 +46,3 @@ class WebhookReceiver(HttpReceiver, frozen=True):
     @property
     def key(self) -> str:
         return self.secret
-
-
-def _signature_headers(secret: str, message_id: str, body: bytes) -> dict[str, str]:
-    written = Secrets(secret).expanded_url().removeprefix("whsec_")
-    try:
-        key = base64.b64decode(written + "=" * (-len(written) % 4), validate=True)
-    except ValueError:
-        key = b""
-    if not key:
-        raise DeliveryError(f"{secret} is not a key; set it to whsec_ and the output of `openssl rand -base64 32`")
-    now = str(int(time.time()))
-    signature = base64.b64encode(hmac.digest(key, f"{message_id}.{now}.".encode() + body, "sha256")).decode()
-    return {"webhook-id": message_id, "webhook-timestamp": now, "webhook-signature": f"v1,{signature}"}
