@@ -176,11 +176,12 @@ class Watchline:
             self.run_notification(partial(self._notify, routes))
 
     def _notify(self, routes: Sequence[Route]) -> None:
-        self._publish()
         if routes and not is_serving(self.workspace):
+            with suppress(TransportError):  # The routes need no Redis, and its outage is raised once they are told.
+                self._publish()
             deliveries = DeliveryWorkers(self.workspace, self.recorder)
             deliveries.finish(routes, partial(deliveries.step, routes))
-            self._publish()
+        self._publish()
 
     def _publish(self) -> None:
         if not (self.streams and self.broadcast):
