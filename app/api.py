@@ -1,7 +1,7 @@
 """The public Python API. `watchline` imports this module when one of its names is first used."""
 
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from os import PathLike
@@ -11,11 +11,14 @@ from watchline.app import replay as replaying
 from watchline.app import run as running
 from watchline.app.application import Watchline
 from watchline.app.ops.log_filter import Event, EventFilter, forwards
+from watchline.app.push import emitting
+from watchline.app.push.emitting import EmitResult
+from watchline.app.push.items import from_mappings
 from watchline.app.replay import ReplayResult
 from watchline.app.subscribe import start_position, subscribed_events
 from watchline.app.subscriptions.subscription import Subscription
 
-__all__ = ["Event", "ReplayResult", "RunResult", "read_events", "replay", "run", "subscribe"]
+__all__ = ["EmitResult", "Event", "ReplayResult", "RunResult", "emit", "read_events", "replay", "run", "subscribe"]
 
 Folder = str | PathLike[str]
 
@@ -48,6 +51,14 @@ def run(
     report = done.report.document()
     failures = {result.source_id: result.reason for result in done.failures}
     return RunResult(report["id"], report["summary"], done.report.markdown(), report["items"], failures, done.paused)
+
+
+def emit(
+    source: str, items: Iterable[Mapping[str, Any]], *, workspace: Folder = ".", redis: str | None = None
+) -> EmitResult:
+    """Record items for a push source, and have them classified and delivered. If any is bad, none is recorded."""
+    with Watchline.open(workspace, redis=redis) as app:
+        return emitting.emit(app, source, from_mappings(items))
 
 
 def read_events(workspace: Folder = ".", *, type: str | None = None, after: int = 0) -> Iterator[Event]:

@@ -28,7 +28,7 @@ def preview(app: Watchline, options: RunOptions, feeds: Sequence[str]) -> list[R
     for name in wanted:
         if name not in listed:
             raise UsageError(f'there is no source "{name}"; {suggest(name, listed)}')
-    sources = {name: source for name, source in listed.items() if not wanted or name in wanted}
+    sources = {name: source for name, source in listed.items() if (not wanted or name in wanted) and not source.is_push}
     requests, held = store.read(partial(requests_for, config, list(sources.values()), options))
     rows = {one.source_id: _row(one.source_id, one.outcome, one.reason, []) for one in held}
     seen: dict[str, list[ItemSeen]] = {}

@@ -49,7 +49,7 @@ class Run:
     def read_nothing(self) -> bool:
         """A source that the user did not list counts only where it is all that was asked for."""
         listed = [result for result in self.results if result.source_id not in self.unlisted]
-        return not any(result.succeeded for result in listed or self.results)
+        return bool(self.results) and not any(result.succeeded for result in listed or self.results)
 
 
 def run_options(refresh: bool, since: str | None) -> RunOptions:

@@ -206,6 +206,8 @@ class _ServeLoop:
         rows = [source_row(state, source, known.get(source.id), self._schedule) for source in self._config.sources]
         left_out, results = not_covered(state, rows, times.stamp(times.now())), []
         for source, row in zip(self._config.sources, rows, strict=True):
+            if source.is_push:
+                continue
             request = self._config.request(source, known.get(source.id), RunOptions())
             if row["state"] == PAUSED:
                 results.append(CheckResult.unmade(request, PAUSED, row["reason"]))

@@ -62,6 +62,13 @@ _CORE = (
         ("checkers list", "checkers new my_service", "checkers test my_service"),
     ),
     Command(
+        "emit",
+        "watchline.cli.emit",
+        "Record the items that a program sends, as JSON Lines.",
+        Job.WATCH,
+        ("emit item --source deploys", "emit item --source deploys --json"),
+    ),
+    Command(
         "approve",
         "watchline.cli.watches",
         "Record a decision that an `approval` watch waits on.",

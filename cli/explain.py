@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from watchline.app.ops import Row
-from watchline.app.ops.coverage import named, with_holes
+from watchline.app.ops.coverage import PUSHED, named, with_holes
 from watchline.app.ops.troubles import UNCHECKED
 from watchline.cli.console import JsonOption, application_of, print_json, print_table
 from watchline.cli.log import Since, Until, time_range
@@ -45,9 +45,12 @@ def coverage(
 def _print_coverage(found: list[Row]) -> None:
     def cells(row: Row) -> Iterator[tuple[str, ...]]:
         for span in row["spans"]:
-            state = _STATES.get(span["state"], span["state"])
+            is_pushed = span["state"] == "unchecked" and row["push"]
+            state = PUSHED if is_pushed else _STATES.get(span["state"], span["state"])
             yield row["source_id"], _time(span["from"]), _time(span["to"]), state, span["reason"]
-        if not row["spans"]:
+        if not row["spans"] and row["push"]:
+            yield row["source_id"], "", "", PUSHED, "it had been sent nothing"
+        elif not row["spans"]:
             since = row["watched_since"]
             why = f"its first check was at {_time(since)}" if since else "never checked"
             yield row["source_id"], "", "", "not watched", why

@@ -47,6 +47,8 @@ def run(
         done = running.run(app, options, feeds or [], progress)
     report = done.report.published
     _say_notes(done, app)
+    for name in sorted({name.strip().lower() for name in feeds or ()} - {one.source_id for one in done.results}):
+        say(f"note: {name}: a push source is never fetched; the report has what it has been sent")
     if as_json:
         checks = [result.model_dump(include={"source_id", "outcome", "reason"}) for result in done.results]
         print_json({**done.report.document(), "checks": checks})
@@ -85,7 +87,7 @@ def _dry_run(app: Watchline, options: RunOptions, feeds: list[str], as_json: boo
         print_table(("SOURCE", "OUTCOME", "ITEMS", "BASELINE", "NOTE"), map(_dry_run_cells, rows))
     say("A dry run: nothing was recorded or sent.")
     read = [row["outcome"] in SUCCESSES for row in rows if row["outcome"] != PAUSED]
-    return 1 if not any(read) else 3 if strict and not all(read) else 0
+    return 1 if rows and not any(read) else 3 if strict and not all(read) else 0
 
 
 def _dry_run_cells(row: Row) -> tuple[object, ...]:

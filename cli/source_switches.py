@@ -16,6 +16,10 @@ _WORDS: dict[Switch, tuple[str, str, str]] = {
     "unmute": ("Unmuted", "Not muted", "What came meanwhile stays quiet; to read it: `watchline inbox is:muted`."),
 }
 """For the sources that changed, for those that did not, and what follows."""
+_OF_PUSH_SOURCES = {
+    "pause": "Pushed items are refused until `watchline sources resume`; to keep them quietly, mute instead.",
+    "resume": "Pushed items are taken again; those that were refused must be sent again.",
+}
 
 
 def pause(context: typer.Context, names: Names, as_json: JsonOption = False, redis: RedisOption = None) -> None:
@@ -39,12 +43,16 @@ def unmute(context: typer.Context, names: Names, as_json: JsonOption = False, re
 
 
 def _switch(context: typer.Context, action: Switch, names: list[str], as_json: bool, redis: str | None) -> None:
-    changed, unchanged = ([one.id for one in part] for part in switch(application_of(context, redis), action, names))
+    done = switch(application_of(context, redis), action, names)
+    changed, unchanged = ([one.id for one in part] for part in done)
     if as_json:
         print_json({"changed": changed, "unchanged": unchanged})
         return
     did, already, then = _WORDS[action]
-    if changed:
-        print(f"{did} {', '.join(changed)}. {then}")
+    pushed = [one.id for one in done.changed if one.is_push and action in _OF_PUSH_SOURCES]
+    if others := [name for name in changed if name not in pushed]:
+        print(f"{did} {', '.join(others)}. {then}")
+    if pushed:
+        print(f"{did} {', '.join(pushed)}. {_OF_PUSH_SOURCES[action]}")
     if unchanged:
         print(f"{already}: {', '.join(unchanged)}.")

@@ -68,7 +68,7 @@ def show(
             "latest_items": [event_of(one.position, one.line) for one in state.items.latest(past, _RECENT)],
         }
         counts = {"items": state.items.count(past), "muted_items": state.inbox.muted_count(past.key)}
-        return row | counts | {"cursor": past.cursor}, events
+        return row | counts | {"cursor": {} if row.get("push") else past.cursor}, events
 
     row, recent = watchline.read(read)
     row["options"] = next((options_of(one) for one in watched.sources or () if one.id == row["id"]), {})

@@ -68,6 +68,7 @@ def add(
     workspace = watchline.workspace
     found = registry.watch_type(workspace.checkers, name)
     lists = [key for key, field in found.fields.model_fields.items() if field.default == ()] if found else []
+    is_push = name == "push" and bool(found and found.is_built_in)
     table = {
         **({"id": watch_id} if watch_id else {}),
         "type": name,
@@ -75,7 +76,9 @@ def add(
     }
     now = times.stamp(times.now())
     from_now = "last_checked_ts" not in map(key_name, table)
-    if from_now and not (found and found.is_window):
+    if is_push and "id" not in table:
+        raise UsageError("a push source needs the id that its senders will use; give --id ID")
+    if from_now and not (is_push or (found and found.is_window)):
         table["last_checked_ts"] = times.epoch_text(times.micros(now))
     with editing(workspace) as watches:
         source, is_new = watches.add(table)
@@ -83,6 +86,9 @@ def add(
             vet(source)
     if not is_new:
         print(f"skip:duplicate:{source.id}")
+        return
+    if is_push:
+        print(f"Added {source.id}. Send it items as JSON Lines: watchline emit item --source {source.id}")
         return
     known = watchline.read(lambda state: state.sources.all())
     reached = (one.watermark for one in known if source.id == one.id or source.url == one.url)

@@ -70,6 +70,8 @@ class WatchCoverage(BaseModel, frozen=True):
     retry_at: Timestamp | None = None
     has_edits: bool = True
     """False for messages: other text under a known id is then no edit."""
+    is_pushed: bool = False
+    """Whether a program sent the entries. Each is then its item's latest version, whatever its date."""
 
 
 class PageLink(BaseModel, frozen=True):

@@ -21,6 +21,7 @@ TYPES = {
     "json": "watchline.producers.types.json_api:TYPE",
     "openrouter": "watchline.producers.types.openrouter:TYPE",
     "page": "watchline.producers.types.page:TYPE",
+    "push": "watchline.producers.types.push:TYPE",
     "schedule": "watchline.producers.types.schedule:TYPE",
     "sitemap": "watchline.producers.types.sitemap:TYPE",
     "slack_channel": "watchline.producers.types.slack:CHANNEL",

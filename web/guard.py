@@ -18,7 +18,7 @@ from watchline.app.people.accounts import Roster
 from watchline.app.people.authenticator import ThrottledError
 from watchline.app.people.roles import ME, VISITOR
 from watchline.events.errors import StorageError, UsageError
-from watchline.web import identity, sign_in
+from watchline.web import identity, push, sign_in
 from watchline.web.csrf import csrf_token, is_cross_origin
 from watchline.web.security_headers import HEADERS
 from watchline.web.site import WebContext
@@ -83,8 +83,10 @@ class Guard:
             return PlainTextResponse(
                 "This is not a name of this server. To add one: watchline web --allow-host NAME\n", 400
             )
-        if request.scope["path"] == "/healthz":
+        if request.scope["path"] in ("/healthz", "/readyz"):
             return None
+        if request.method == "POST" and push.PATH.fullmatch(request.scope["path"]):
+            return None  # It admits only what is signed.
         try:
             return self._admit(request, self._site.authenticator.accounts.roster())
         except ThrottledError as error:

@@ -18,6 +18,7 @@ from watchline.web import (
     marks,
     metrics,
     notifications,
+    push,
     reports,
     rules,
     sign_in,
@@ -75,6 +76,7 @@ def actions() -> list[WebAction]:
 def routes(site: WebContext) -> list[BaseRoute]:
     return [
         api(site),
+        push.route(site),
         *(Route(page.path, partial(_show, site, page)) for page in pages()),
         *(
             Route(

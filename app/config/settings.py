@@ -149,9 +149,8 @@ def load_settings(workspace: Workspace, draft: str | None = None) -> Settings:
     """`draft` is read in place of what the file holds."""
     model: type[Settings] = with_feature_tables(Settings)
     settings = TomlFile(workspace.settings, draft).load(model) if draft or workspace.settings.exists() else model()
-    withheld = tuple(
-        sorted({name for watch in settings.watch for name in re.findall(r"\w+", str(watch.get("credential", "")))})
-    )
+    named = (str(watch.get(key, "")) for watch in settings.watch for key in ("credential", "secret"))
+    withheld = tuple(sorted(set(re.findall(r"\w+", " ".join(named)))))
     routes = completed_routes(workspace.settings, settings.route, settings.view, settings.mail)
     routes = tuple(route.model_copy(update={"withheld": withheld}) for route in routes)
     return settings.model_copy(update={"route": routes}) if routes else settings

@@ -33,11 +33,11 @@ class RunPlan:
     ) -> None:
         """With `whole`, no source may answer "not modified"."""
         self._config = config
-        self._sources = sources
+        self._sources = [source for source in sources if not source.is_push]
         self._options = options
         self._progress = progress
         self._whole = whole
-        self._due = {source.id for source in sources}
+        self._due = {source.id for source in self._sources}
         self._under_way: set[str] = set()
         self._overtaken: set[str] = set()
         """Sources whose check was stale. They are due again together, once nothing is under way."""
@@ -92,7 +92,8 @@ def requests_for(
     known = {source.id: trusted(state, source, logged.get(source.id), now) for source in config.sources}
     holds, requests, held = HostHolds(config.sources, known), [], []
     paused = paused_ids(state, config.sources)
-    for source in sorted(sources, key=lambda source: holds.sort_key(source, known[source.id])):
+    fetched = (source for source in sources if not source.is_push)
+    for source in sorted(fetched, key=lambda source: holds.sort_key(source, known[source.id])):
         request = config.request(source, known[source.id], options, log=state)
         if source.id in paused:
             held.append(CheckResult.unmade(request, PAUSED, paused_reason(source.id)))

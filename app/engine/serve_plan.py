@@ -74,7 +74,7 @@ class ServePlan:
 
     def _due_sources(self, now: datetime, state: ReadModel) -> Iterator[tuple[Source, SourceState]]:
         for source in self._config.sources:
-            if source.id in self.under_way or self._due.get(source.id, now) > now:
+            if source.is_push or source.id in self.under_way or self._due.get(source.id, now) > now:
                 continue
             past = state.sources.get(source.id) or SourceState()
             if past.resumed_at and past.resumed_at == self._asked_since.get(source.id):

@@ -12,7 +12,7 @@ from watchline.projections.spans import Span, spans
 UNWELL = ("failing", "stalled", "overdue")
 """The states of a source that is not being read, and needs a person."""
 GAP, SKIPPED, BEHIND, BEST_EFFORT = "possible gap", "skipped by --refresh", "behind", "best effort"
-NOT_WATCHED, RESUMED = "not watched yet", "not read since its pause"
+NOT_WATCHED, RESUMED, PUSHED = "not watched yet", "not read since its pause", "pushed"
 _NAMED_AT_MOST = 20
 
 
@@ -37,6 +37,8 @@ def not_covered(
 
 
 def _shortfalls(row: Row, until: str) -> list[str]:
+    if row.get("push"):
+        return [row["state"] if row["state"] == PAUSED else PUSHED]
     reached = row["last_success"]
     is_unread = not reached or reached < until or until >= (row["last_check"] or "")
     if is_unread and row["state"] in (*UNWELL, PAUSED, "removed"):
@@ -60,8 +62,11 @@ def coverage_of(state: ReadModel, row: Row, since: str = "", until: str = "", *,
         known_since = min(holes.pop().end, now)
         found.append(Span(since, known_since, "unread", f"`watchline coverage {row['id']}` lists every span"))
     if row["watched_since"]:
-        for span in spans(holes, row["watched_since"], row["last_success"], now):
-            if span.state not in ("covered", "unchecked"):
+        for span in spans(holes, row["watched_since"], None if row.get("push") else row["last_success"], now):
+            if row.get("push"):
+                why = "nothing was taken" if span.state == PAUSED else "Watchline has only what it was sent"
+                found.append(span._replace(reason=why))
+            elif span.state not in ("covered", "unchecked"):
                 began = f"; it began at {times.whole_seconds(span.start)}" if span.start < since else ""
                 found.append(span._replace(reason=span.reason + began))
             elif span.end >= known_since:
@@ -70,6 +75,7 @@ def coverage_of(state: ReadModel, row: Row, since: str = "", until: str = "", *,
     return {
         "source_id": row["id"],
         "state": row["state"],
+        "push": bool(row.get("push")),
         "covered": not reasons,
         "not_covered": reasons,
         "watched_since": row["watched_since"],

@@ -18,6 +18,13 @@ EMPTY = "it has never had an entry; check that this is the address of the feed t
 CLOCK_WAS_AHEAD = "its last check was dated in the future, by a clock that was ahead"
 _ROUNDING = times.MINUTE
 """Seconds by which a watermark may trail its check and its lag, and still be up to date."""
+_PUSH_ROW = {
+    "type": "push",
+    "push": True,
+    "state": "ok",
+    "reason": "never fetched: programs send its items",
+    **dict.fromkeys(("watermark", "next_check", "resumed_at")),
+}
 
 
 def source_row(
@@ -71,11 +78,14 @@ def source_row(
     }
     if past.pace and playlists.is_full_playlist(source.url, past.pace.window):
         row |= {"best_effort": True, "reason": reason or f"best effort: {playlists.FULL}"}
-    if source.watch:
+    if source.is_push:
+        row |= _PUSH_ROW
+    elif source.watch:
         row |= _watch_row(source.watch, past, row, stamp)
     if past.paused_at:
         not_failing = {"failures": 0, "failing_since": None, "next_check": None}
-        row |= {"state": PAUSED, "reason": paused_reason(source.id), **not_failing}
+        refusing = f"it is paused; to take items again: watchline sources resume {source.id}"
+        row |= {"state": PAUSED, "reason": refusing if source.is_push else paused_reason(source.id), **not_failing}
     return row
 
 

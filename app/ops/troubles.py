@@ -9,7 +9,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from watchline.app.ops import Row
-from watchline.app.ops.coverage import BEHIND, BEST_EFFORT, GAP, NOT_WATCHED, RESUMED, SKIPPED
+from watchline.app.ops.coverage import BEHIND, BEST_EFFORT, GAP, NOT_WATCHED, PUSHED, RESUMED, SKIPPED
 from watchline.app.ops.next_steps import after_failure
 from watchline.app.ops.source_status import CLOCK_WAS_AHEAD
 from watchline.events import times
@@ -21,7 +21,7 @@ from watchline.text.plurals import counted
 UNCHECKED, RECOVERED, MUTED = "not checked yet", "recovered", "muted"
 LABELS = (
     *("failing", "stalled", "overdue", PAUSED, GAP, SKIPPED, BEHIND, RESUMED, "empty", "stale"),
-    *(UNCHECKED, BEST_EFFORT, NOT_WATCHED, "removed", MUTED, "ok"),
+    *(UNCHECKED, BEST_EFFORT, NOT_WATCHED, "removed", MUTED, PUSHED, "ok"),
 )
 """The most pressing first."""
 
@@ -79,6 +79,9 @@ def troubles(state: ReadModel, row: Row, reasons: Sequence[str], since: str, *, 
 def _trouble(label: str, row: Row, holes: Sequence[Hole], serving: bool) -> Trouble:
     if label in (GAP, SKIPPED):
         return _missed(label, row, [hole for hole in holes if hole.state == ("gap" if label == GAP else "skipped")])
+    if label == PAUSED and row.get("push"):
+        step = f"Resume it, and have its senders try again: `watchline sources resume {row['id']}`."
+        return Trouble(label, "It is paused, so the items that are sent to it are refused.", step, row["paused_at"])
     if label == "failing":
         checks = "Its last check" if row["failures"] == 1 else f"Its last {row['failures']:,} checks"
         meaning, step = f"{checks} failed, so its new items are not arriving.", after_failure(row["id"], row["reason"])
@@ -103,6 +106,11 @@ def _trouble(label: str, row: Row, holes: Sequence[Hole], serving: bool) -> Trou
         BEST_EFFORT: (
             "This kind of source can leave items out without any sign.",
             "Where nothing may be missed, watch the channel itself.",
+            None,
+        ),
+        PUSHED: (
+            "Programs send its items. Watchline cannot tell what they did not send, so it never counts as covered.",
+            "" if row["has_entries"] else f"Send it items with `watchline emit item --source {row['id']}`.",
             None,
         ),
         NOT_WATCHED: (
@@ -133,7 +141,7 @@ def _trouble(label: str, row: Row, holes: Sequence[Hole], serving: bool) -> Trou
         ),
         "removed": ("It is no longer checked. Its items are kept.", "Add it again to carry on with it.", None),
     }[label]
-    is_plain = label in ("empty", "stale", "removed", RESUMED, MUTED) or row["paused_at"]
+    is_plain = label in ("empty", "stale", "removed", RESUMED, MUTED, PUSHED) or row["paused_at"]
     return Trouble(label, meaning, step, since, detail="" if is_plain else row["reason"])
 
 

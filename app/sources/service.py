@@ -184,6 +184,8 @@ class SourceService:
         wanted = (wanted & (ids := {one.id for one in listed})) | {source_named(listed, one).id for one in wanted - ids}
         if not (sources := [source for source in listed if not names or source.id in wanted]):
             raise UsageError("there is no source to check; add one first")
+        if not (sources := [source for source in sources if not source.is_push]):
+            raise UsageError("there is nothing to check: a push source is never fetched")
         return self._app.background_checks.start(sources, partial(self._check, {source.id for source in sources}))
 
     def _check(self, ids: set[str], progress: Progress) -> list[CheckResult]:

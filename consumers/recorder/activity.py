@@ -32,14 +32,14 @@ def activity(
             source_id=check.source_id, start=start, end=check.checked_at, reason=coverage.gap, version=source.version
         )
         events.append(gap)
-    recorded = {item.id: item for item in history}
+    # A sender is told that a repeat is in the log, which has no text for an item that only a snapshot knew.
+    recorded = {item.id: item for item in history if item.position or not coverage.is_pushed}
     for entry in {entry.id: entry for entry in entries}.values():
         known, date = recorded.get(entry.id), entry.published or ""
         change: Change | None = "edited" if known else "new"
         # An index that lags may show an earlier version after a later one.
-        is_repeat = known and (
-            not coverage.has_edits or known.hash == entry.hash or "" < date < (known.published or "")
-        )
+        is_earlier = known and not coverage.is_pushed and "" < date < (known.published or "")
+        is_repeat = known and (not coverage.has_edits or known.hash == entry.hash or is_earlier)
         if known and is_repeat and not known.untold:
             change = None
         elif check.options.refresh:

@@ -62,7 +62,8 @@ class Recorder:
             listed = listings(known, sources)
             new = {one.source_id for one in listed if not one.renamed_from} - {one.id for one in known}
             for source in sources:
-                if source.id in new and source.watch and source.watch.start is None and not source.watch.is_window:
+                watch = None if source.is_push else source.watch
+                if source.id in new and watch and watch.start is None and not watch.is_window:
                     logger.warning("%s is watched from now, so its backlog will not fire", source.id)
             return listed, None
 
@@ -225,7 +226,7 @@ class Recorder:
         answered = state.items.answered(source, check.options.since) if check.options.since else set()
         entries = scrubbed(result.entries, scrubber := state.log.redacted.scrubber(check.source_id))
         if result.coverage:
-            history = state.items.history(source) if entries else []
+            history = state.items.history(source, ids=[entry.id for entry in entries]) if entries else []
             return Changes(activity(source, history, answered, check, entries, result.coverage))
         events, history = restated(source, state.items.history(source), check, entries, recall)
         older = None

@@ -114,6 +114,8 @@ def _check_feeds(
 
     def failure(state: ReadModel, source: Source) -> str:
         known, result = state.sources.get(source.id), results.get(source.id)
+        if source.is_push:
+            return ""
         if result and not result.succeeded:
             return result.reason or result.outcome
         if not known or known.outcome not in SUCCESSES:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from watchline.app.ops import Row
-from watchline.app.ops.coverage import BEST_EFFORT, GAP, SKIPPED, coverage_of
+from watchline.app.ops.coverage import BEST_EFFORT, GAP, PUSHED, SKIPPED, coverage_of
 from watchline.app.ops.health import Watched
 from watchline.events import times
 from watchline.events.checks import FetchResult
@@ -77,6 +77,8 @@ def observation(state: ReadModel, watched: Watched, source: Source, context: Sou
     reached = logged.covered_at if logged.watermark is None else times.from_micros(logged.watermark)
     if not logged.seeded and source.watch and source.watch.start is not None:
         reached = times.from_micros(source.watch.start)
+    if source.is_push:  # The log has all that it has been sent so far.
+        through = reached = as_of
     return Observation(
         source,
         [entry for entry, _ in records],
@@ -97,7 +99,7 @@ def observation(state: ReadModel, watched: Watched, source: Source, context: Sou
 
 def _shortfall(source: Source, row: Row, reasons: list[str], context: SourceContext, through: str, as_of: str) -> str:
     """Why the source is not covered up to now, or empty. Holes are left to the comparison, which has the boundary."""
-    if BEST_EFFORT in reasons:
+    if BEST_EFFORT in reasons or PUSHED in reasons:
         return str(row["reason"])
     if source.type == "openrouter" and not context.past.catalog_position:
         return "the log has no earlier catalog to compare it with; `watchline run` records one"

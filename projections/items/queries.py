@@ -35,14 +35,16 @@ class Item(NamedTuple):
 
 
 class Items(Queries):
-    def history(self, source: SourceState, *, only_untold: bool = False) -> list[Item]:
+    def history(self, source: SourceState, *, only_untold: bool = False, ids: Sequence[str] = ()) -> list[Item]:
         rows = "items INDEXED BY untold_items WHERE untold AND" if only_untold else "items WHERE"
+        among = [orjson.dumps(ids).decode()] if ids else []
+        rows += " id IN (SELECT value FROM json_each(?)) AND" * len(among)
         query = (
             "SELECT id, coalesce(entry_id, id), hash, link, position, published, arrival < 0, changed_by, streak,"
             " content_hash, untold, (SELECT since FROM absent WHERE (source, id) = (items.source, items.id))"
             f" FROM {rows} source = ? ORDER BY arrival"
         )
-        return list(map(Item._make, self._db.execute(query, (source.key,))))
+        return list(map(Item._make, self._db.execute(query, (*among, source.key))))
 
     def snapshot_feeds(self) -> Iterator[tuple[str, str, str, bytes]]:
         """By id, each source that has been read: that id, its last success, its cursor and its entries, as JSON."""

@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING
 from watchline.events.errors import WatchlineError
 
 if TYPE_CHECKING:
-    from watchline.app.api import Event, ReplayResult, RunResult, read_events, replay, run, subscribe
+    from watchline.app.api import EmitResult, Event, ReplayResult, RunResult, emit, read_events, replay, run, subscribe
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "EmitResult",
     "Event",
     "ReplayResult",
     "RunResult",
     "WatchlineError",
     "__version__",
+    "emit",
     "read_events",
     "replay",
     "run",

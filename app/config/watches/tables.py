@@ -22,6 +22,7 @@ from watchline.text.links import is_web
 from watchline.text.masking import SECRET_NAME, recorded_address, tokens_masked
 
 _WHITELIST_OPTION = re.compile(r"`([\w-]+): (.*?)`(?:, with the backticks)?")
+_FOR_FETCHING = ("credential", "every", "lag", "last_checked_ts")
 
 
 class WatchError(UsageError):
@@ -133,6 +134,10 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
     if common.credential and found.is_window:
         places = "url, auth_header or basic_auth" if issubclass(found.fields, WebFields) else "url"
         raise WatchError("credential", f"a {name} watch takes no credential; write ${{NAME}} in its {places}")
+    is_push = name == "push" and found.is_built_in
+    if is_push and (idle := next((key for key in _FOR_FETCHING if key in named), None)):
+        fix = 'write secret = "${NAME}"' if idle == "credential" else "remove it"
+        raise WatchError(idle, f"a push source is never fetched, so it takes no {idle}; {fix}")
     if common.public_hosts_only and (name == "email" or not found.is_built_in):
         raise WatchError("public_hosts_only", f"public_hosts_only cannot be enforced for {name}; remove it")
     if found.is_built_in:
@@ -161,7 +166,7 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
         is_local=common.local or found.is_local or tokens_masked(str(fields)) != str(fields),
         lag=found.lag if common.lag is None else common.lag,
         start=common.last_checked_ts,
-        credentials=common.credential,
+        credentials=tuple(SECRET_NAME.findall(str(fields.get("secret")))) if is_push else common.credential,
         every=common.every,
     )
     address = recorded_address(f"{WATCH_SCHEME}{name} {identity}".strip())

@@ -237,7 +237,8 @@ def test_a_value_that_could_change_the_query_is_misconfig_before_any_request(kin
 
 
 def test_every_built_in_type_has_a_service():
-    assert {kind.type for kind in services()} == set(registry.built_in_watches()), "add one to support/services/"
+    fetched = set(registry.built_in_watches()) - {"push"}
+    assert {kind.type for kind in services()} == fetched, "add one to support/services/"
 
 
 def test_a_retry_after_between_pages_holds_though_the_pages_before_it_count(bench, start):

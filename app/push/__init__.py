@@ -1,0 +1,1 @@
+"""Items that programs send to a push source."""

@@ -1,0 +1,103 @@
+"""`POST /push/ID`: items for a push source. The signature is the only way in; no session or token counts here."""
+
+import logging
+import re
+from dataclasses import asdict, replace
+from hashlib import sha256
+from threading import Lock
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from watchline.app.push.emitting import EmitResult, PausedError, emit, push_source
+from watchline.app.push.items import TooLargeError, from_lines
+from watchline.events import times
+from watchline.events.errors import NotFoundError, UsageError, WatchlineError
+from watchline.system.signatures import HEADERS, is_signed, signing_key
+from watchline.text.masking import tokens_masked
+from watchline.web.site import WebContext
+
+logger = logging.getLogger(__name__)
+
+PATH = re.compile("/push/[^/]+")
+
+_WINDOW_SECONDS = 300
+_UNSIGNED = (
+    f"this is not signed with the secret of a push source of that id; check the id, the key and {', '.join(HEADERS)}"
+)
+"""One answer for every cause, so that it tells a stranger of no source."""
+
+
+def route(site: WebContext) -> Route:
+    return Route("/push/{source}", _Endpoint(site).post, methods=["POST"])
+
+
+class _Endpoint:
+    def __init__(self, site: WebContext) -> None:
+        self._site = site
+        self._lock = Lock()
+        self._taken: dict[bytes, tuple[float, EmitResult]] = {}
+        """The messages that are still within the window, oldest first. One that came again could undo a later edit."""
+        self._last_problem = ""
+
+    async def post(self, request: Request) -> Response:
+        name = request.path_params["source"].strip().lower()
+        try:
+            if not all(map(request.headers.get, HEADERS)):
+                raise HTTPException(401, _UNSIGNED)
+            body = await request.body()
+            return JSONResponse(asdict(await run_in_threadpool(self._take, name, request.headers, body)))
+        except ClientDisconnect:
+            return Response(status_code=400)
+        except HTTPException as error:
+            return JSONResponse({"error": error.detail}, error.status_code)
+        except WatchlineError as error:
+            statuses = ((TooLargeError, 413), (UsageError, 400), (PausedError, 409))
+            status = next((code for kind, code in statuses if isinstance(error, kind)), 503)
+            return JSONResponse({"error": tokens_masked(str(error))}, status)
+
+    def _take(self, name: str, headers: Headers, body: bytes) -> EmitResult:
+        if not ((key := self._key(name)) and is_signed(key, headers, body)):
+            raise HTTPException(401, _UNSIGNED)
+        now, sent = times.now().timestamp(), headers["webhook-timestamp"]
+        if not (re.fullmatch("[0-9]{1,12}", sent) and abs(now - int(sent)) <= _WINDOW_SECONDS):
+            fix = f"sign each attempt with the time in epoch seconds, which here is {int(now)}"
+            raise HTTPException(401, f"webhook-timestamp is more than {_WINDOW_SECONDS} seconds off; {fix}")
+        items, message = from_lines(body), sha256(f"{name}\n{headers['webhook-id']}\n".encode() + body).digest()
+        self._site.store  # noqa: B018 - it raises if the log is gone.
+        with self._lock:
+            while self._taken and self._taken[oldest := next(iter(self._taken))][0] < now - 2 * _WINDOW_SECONDS:
+                del self._taken[oldest]
+            if earlier := self._taken.pop(message, None):
+                result = replace(earlier[1], new=0, edited=0, repeated=len(items))
+            else:
+                result = emit(self._site.app, name, items)
+            self._taken[message] = now, result
+        return result
+
+    def _key(self, name: str) -> bytes | None:
+        """What is wrong on this side goes to the server's log, since the caller may be anyone."""
+        self._site.app.reload()
+        try:
+            watch = push_source(self._site.app.configuration, name).watch
+        except NotFoundError:
+            return None
+        except UsageError as error:
+            self._warn(str(error))
+            raise HTTPException(503, "Watchline cannot read its settings; the server's log says why") from None
+        try:
+            if watch and (secret := watch.fields.get("secret")):
+                return signing_key(secret)
+            self._warn(f'{name} has no secret; add secret = "${{NAME}}" to its [[watch]]')
+        except (ValueError, WatchlineError) as error:
+            self._warn(f"{name}: {error}")
+        return None
+
+    def _warn(self, problem: str) -> None:
+        if problem != self._last_problem:
+            logger.warning("a push was refused: %s", problem)
+        self._last_problem = problem
