@@ -1,15 +1,19 @@
 """A subscription's events: from Redis if there is one, else from the log."""
 
+import logging
 import threading
 from collections.abc import Generator
 from contextlib import closing
+from functools import partial
 
 from watchline.app.application import Watchline
 from watchline.app.ops.log_filter import Event, event_of, last_position
 from watchline.app.subscriptions.from_log import from_log, lock_name
 from watchline.app.subscriptions.from_redis import from_redis
-from watchline.app.subscriptions.subscription import Subscription
+from watchline.app.subscriptions.subscription import Subscription, unseen_types
 from watchline.events.errors import UsageError
+
+logger = logging.getLogger(__name__)
 
 
 def start_position(start: int | None) -> int | None:
@@ -36,5 +40,8 @@ def subscribed_events(
             store = app.existing_store()
         lock = app.workspace.lock(lock_name(subscription))
         lines = from_log(lock, store, subscription, follow=follow, start=start, stop=stop)
+    if subscription.has_custom and (has_log or not app.redis_url):
+        for warning in app.read(partial(unseen_types, subscription.type)):
+            logger.warning("%s", warning)
     with closing(lines):
         yield from filter(None, (event_of(position, line) for position, line in lines))

@@ -17,7 +17,14 @@ from watchline.cli.console import (
 
 def subscribe(
     context: typer.Context,
-    event_type: Annotated[str, typer.Argument(metavar="TYPE", help="An event type, such as kfm-candidate, or all.")],
+    event_type: Annotated[
+        str,
+        typer.Argument(
+            metavar="TYPE",
+            help="An event type, such as kfm-candidate or one of your own; all built-in types; or 'custom:*' for all "
+            "of your own. Put commas between several.",
+        ),
+    ],
     group: Annotated[
         str, typer.Option(metavar="NAME", help="A new group starts at the beginning; a known one resumes.")
     ],

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime
 from hashlib import sha256
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import orjson
 from pydantic import ValidationError
 
+from watchline.events.custom import CustomEvent
 from watchline.events.errors import ContractError
 from watchline.events.payloads import FORMAT, Payload
 from watchline.events.registry import payload_of
@@ -44,8 +45,19 @@ def encode(payload: Payload, timestamp: str, session: str) -> bytes:
     )
 
 
-def decode(position: int, line: bytes) -> Event[Payload] | Unreadable | None:
-    """None for a blank line and for another tool's event, which are passed over."""
+def custom_body(envelope: dict[str, Any]) -> Any:
+    """The payload of another tool's event. If it has none, the fields that stand beside its type."""
+    if "payload" in envelope:
+        return envelope["payload"]
+    return {key: value for key, value in envelope.items() if key not in ("type", "timestamp", "sessionId")}
+
+
+def indexed_type(payload: Payload) -> str:
+    return payload.name if type(payload) is CustomEvent else payload.type
+
+
+def decode(position: int, line: bytes, *, custom: bool = False) -> Event[Payload] | Unreadable | None:
+    """None for a blank line, and without `custom` for another tool's event."""
     try:
         envelope = orjson.loads(line)
     except orjson.JSONDecodeError:
@@ -53,7 +65,10 @@ def decode(position: int, line: bytes) -> Event[Payload] | Unreadable | None:
     if not isinstance(envelope, dict) or not isinstance(kind := envelope.get("type"), str):
         return Unreadable('it has no "type"')
     if (model := payload_of(kind)) is None:
-        return None
+        if not custom:
+            return None
+        timestamp = stamp if isinstance(stamp := envelope.get("timestamp"), str) else ""
+        return Event(position, timestamp, CustomEvent(written_type=kind, body=custom_body(envelope)), line)
     body = envelope.get("payload")
     if isinstance(body, dict) and isinstance(written := body.get("format"), int) and written > FORMAT:
         raise ContractError(

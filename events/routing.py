@@ -1,8 +1,10 @@
 """Which events a route is to be sent. It depends on the event alone, so the log says what is still to be sent."""
 
+from watchline.events.custom import CUSTOM, custom_hint, custom_name
+from watchline.events.errors import suggest
 from watchline.events.item_events import SKIP, ItemClassified, ItemSeen
 from watchline.events.payloads import Payload
-from watchline.events.registry import payloads
+from watchline.events.registry import payload_of, payloads
 from watchline.events.source_events import BROKE, FIRED, RECOVERED, SUCCESSES, CatalogSeen, SourceChecked
 from watchline.events.triage import Action
 from watchline.events.work import RouteFilter
@@ -11,6 +13,16 @@ from watchline.events.work import RouteFilter
 def route_names() -> list[str]:
     """All that a route can ask for. Events about delivery have no name: a route told of its failures would loop."""
     return list(dict.fromkeys(name for payload in payloads().values() for name in payload.route_names))
+
+
+def own_type(typed: str, offered: list[str], refusal: str) -> str:
+    """The name of a user's own type. For anything else, a ValueError that suggests one of the `offered` names."""
+    bare = typed.strip().lower().removeprefix(CUSTOM)
+    if not payload_of(bare) and (name := custom_name(typed, [*offered, *payloads(), *route_names()])):
+        return name
+    fix = suggest(bare, offered)
+    hint = "" if payload_of(bare) else f"{'' if fix.endswith(('?', '…')) else '.'} {custom_hint(typed)}"
+    raise ValueError(f"{refusal}; {fix}{hint}")
 
 
 def route_consumer(name: str) -> str:

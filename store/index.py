@@ -14,7 +14,7 @@ from watchline.system.files import make_folder, storage
 
 logger = logging.getLogger(__name__)
 
-_LAYOUT = 101
+_LAYOUT = 102
 """The version of the store's own tables. An index of another layout is rebuilt."""
 _LEAST_CACHE_KB, _MOST_CACHE_KB = 2_000, 40_000
 

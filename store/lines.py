@@ -7,7 +7,8 @@ from hashlib import sha256
 from itertools import islice
 from typing import Any, Self, TypeVar, cast
 
-from watchline.events.envelope import Event, decode
+from watchline.events.custom import ANY_CUSTOM, is_custom
+from watchline.events.envelope import Event, decode, indexed_type
 from watchline.events.payloads import Payload
 from watchline.events.registry import payload_of
 from watchline.events.work import SubscriptionMoved
@@ -21,13 +22,26 @@ class StaleIndexError(sqlite3.DatabaseError):
     """A line is not what the index says it is: the log was edited in place."""
 
 
+EVERYTHING = "all"
+"""Every built-in type that a subscriber may be given."""
+
+
 def _of_type(kind: str | None) -> str:
-    if kind is None:
-        return f"type != '{SubscriptionMoved.type}'"
-    if not payload_of(kind):
+    if kind in (None, EVERYTHING):
+        return f"type != '{SubscriptionMoved.type}' AND type NOT GLOB '{ANY_CUSTOM}'"
+    if kind == ANY_CUSTOM:
+        return f"type GLOB '{ANY_CUSTOM}'"
+    if not (kind and (is_custom(kind) or payload_of(kind))):
         raise KeyError(kind)  # It is about to be part of a query.
     # Repeating the partial index's condition lets SQLite use that index.
     return f"type = '{kind}'" + ("" if kind == "item-seen" else " AND type != 'item-seen'")
+
+
+def _following(kinds: str | None, columns: str) -> str:
+    """A query for each type, so that each has its index. SQLite merges them in order."""
+    listed = (kinds or EVERYTHING).split(",")
+    selects = (f"SELECT {columns} FROM lines WHERE position > ?1 AND {_of_type(one)}" for one in listed)
+    return " UNION ".join(selects)
 
 
 class Lines:
@@ -102,9 +116,13 @@ class Lines:
         return int(self.value(f"SELECT max(position) FROM lines WHERE {_of_type(kind.type)}") or 0)
 
     def lines_after(self, position: int, limit: int, kind: str | None = None) -> list[tuple[int, bytes]]:
-        """Events as written, undecoded: those of one type, or all that a subscriber may be given."""
-        query = f"SELECT position, start FROM lines WHERE position > ? AND {_of_type(kind)} ORDER BY 1 LIMIT ?"
+        """Events as written, undecoded: those of the types that `kind` lists with commas, or else `EVERYTHING`."""
+        query = f"{_following(kind, 'position, start')} ORDER BY 1 LIMIT ?2"
         return list(self._texts(self.db.execute(query, (position, limit)).fetchall()))
+
+    def custom_events(self, name: str) -> Iterator[Event[Payload]]:
+        """The events that a name of a user's own type asks for, newest first."""
+        return self._newest(f"lines WHERE {_of_type(name)}", self.position)
 
     def scan(self, after: int = 0) -> Iterator[tuple[int, bytes]]:
         """Every line after a position, whoever wrote it, read as the caller reaches it. For a pass over many."""
@@ -117,7 +135,7 @@ class Lines:
         return (event for line in self.scan(after) if isinstance(event := decode(*line), Event))
 
     def count_after(self, position: int, kind: str | None = None, at_most: int = -1) -> int:
-        following = f"SELECT 1 FROM lines WHERE position > ? AND {_of_type(kind)} LIMIT ?"
+        following = f"{_following(kind, 'position')} ORDER BY 1 LIMIT ?2"
         return int(self.value(f"SELECT count(*) FROM ({following})", position, at_most))
 
     def start_of_last(self, count: int) -> int:
@@ -155,7 +173,7 @@ class Lines:
 
     def _events(self, rows: Sequence[Sequence[Any]]) -> Iterator[Event[Payload]]:
         for row, (position, text) in zip(rows, self._texts(rows), strict=True):
-            event = decode(position, text)
-            if not isinstance(event, Event) or event.payload.type != row[2]:
+            event = decode(position, text, custom=True)
+            if not isinstance(event, Event) or indexed_type(event.payload) != row[2]:
                 raise StaleIndexError(f"line {position} has changed")
             yield event

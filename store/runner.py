@@ -8,7 +8,7 @@ from contextlib import closing
 from functools import cache
 from itertools import islice, zip_longest
 
-from watchline.events.envelope import Event, Unreadable, decode, line_hash
+from watchline.events.envelope import Event, Unreadable, decode, indexed_type, line_hash
 from watchline.events.payloads import LogOpened, Payload
 from watchline.store import redaction
 from watchline.store.lines import Lines
@@ -24,9 +24,10 @@ TABLES = (
 -- The last line that the index holds.
 CREATE TABLE head (position INTEGER, start INTEGER, hash TEXT, log_id TEXT);
 INSERT INTO head VALUES (0, 0, '', NULL);
--- `type` is null for a line that is not one of our events.
+-- `type` is `custom:NAME` for another tool's event, and null for a line that is no event.
 CREATE TABLE lines (position INTEGER PRIMARY KEY, start INTEGER, type TEXT);
 CREATE INDEX lines_by_type ON lines (type, position) WHERE type != 'item-seen';
+CREATE INDEX custom_lines ON lines (position) WHERE type GLOB 'custom:*';
 CREATE TABLE checkpoints (name TEXT PRIMARY KEY, version INTEGER, position INTEGER, tables TEXT) WITHOUT ROWID;
 """
     + redaction.TABLES
@@ -89,7 +90,8 @@ def catch_up(
         if rebuilt := outdated(db, projections):
             for projection in rebuilt:
                 _create(db, projection)
-            earlier = (decode(at, line.text) for at, line in enumerate(islice(redacted.lines(), position), 1))
+            indexed = enumerate(islice(redacted.lines(), position), 1)
+            earlier = (decode(at, line.text, custom=True) for at, line in indexed)
             _project(db, log, rebuilt, (event for event in earlier if isinstance(event, Event)))
         if start < (size := log.size()):
             redacted.survey(start)
@@ -165,13 +167,13 @@ class _NewLines:
         rows, unreadable = Rows(self._db, "INSERT OR FAIL INTO lines VALUES {}", "(?, ?, ?)"), 0
         last: Line | None = None
         for line in lines:
-            event = decode(self.position + 1, line.text)
+            event = decode(self.position + 1, line.text, custom=line.whole)
             if not line.whole and not (self._unsealed and isinstance(event, Event)):
                 self.stopped_before_event = isinstance(event, Event)
                 break
             self.position, last = self.position + 1, line
             if isinstance(event, Event):
-                rows.add(self.position, line.start, event.payload.type)
+                rows.add(self.position, line.start, indexed_type(event.payload))
                 if type(event.payload) is LogOpened:
                     self._db.execute("UPDATE head SET log_id = ? WHERE log_id IS NULL", (event.payload.log_id,))
                 yield event

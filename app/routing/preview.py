@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import timedelta
 from itertools import pairwise
 
@@ -14,6 +15,8 @@ from watchline.app.routing.pacing import QUIET_SECONDS
 from watchline.consumers.delivery.routes import ITEM, REPORT, Route
 from watchline.events import times
 from watchline.events.alerts import Alerts, DigestMade
+from watchline.events.custom import ANY_CUSTOM, CUSTOM, is_custom
+from watchline.events.envelope import indexed_type
 from watchline.events.item_events import ItemClassified
 from watchline.events.registry import payloads
 from watchline.events.report_events import ReportPublished
@@ -46,7 +49,7 @@ def preview(state: ReadModel, config: Configuration, route: Route, shown: int, m
     is_digested = route.has_digests and not route.has_alerts
     batches = _digest_batches(state, route, choice, since, now) if is_digested else _alert_batches(choice)
     told: Told = {}
-    messages, held = list(_other_events(state, route, since)), 0
+    messages, held = [*_other_events(state, route, since), *_custom_events(state, route, since)], 0
     for at, batch in batches:
         part = choice._replace(arrivals=batch)
         made = (
@@ -140,6 +143,17 @@ def _other_events(state: ReadModel, route: Route, since: str) -> Iterator[Row]:
                     break
                 if name := chosen_as(chosen, event.payload):
                     yield _message(event.timestamp, name, [], 0, event.payload.about_source() or "")
+
+
+def _custom_events(state: ReadModel, route: Route, since: str) -> Iterator[Row]:
+    """Their times are other programs', in any form or order. One with no readable time is left out."""
+    chosen = route.filter
+    for name in [ANY_CUSTOM] if ANY_CUSTOM in chosen.events else set(filter(is_custom, chosen.events)):
+        for event in state.log.custom_events(name):
+            with suppress(ValueError, OverflowError):
+                if (at := times.stamp(times.parse(event.timestamp))) >= since and chosen_as(chosen, event.payload):
+                    kind = indexed_type(event.payload).removeprefix(CUSTOM)
+                    yield _message(at, kind, [], 0, "")
 
 
 def _message(at: str | None, kind: str, causes: Sequence[int], stories: int, reason: str = "") -> Row:

@@ -1,17 +1,23 @@
 """Publishing the log for subscribers, and keeping each group's position the same in Redis and in the log."""
 
+import logging
 import time
+from functools import partial
 
 from watchline.app.engine.fleet.relay import Relay
-from watchline.app.subscriptions.group_cursor import GroupCursor, all_cursors, own_stream_cursors
+from watchline.app.subscriptions.group_cursor import HEAD, GroupCursor, all_cursors, own_stream_cursors
 from watchline.app.subscriptions.subscription import Subscription, is_subscribable
 from watchline.broker.streams import Streams
+from watchline.events.envelope import line_hash
 from watchline.events.payloads import Payload
 from watchline.projections.read_model import ReadModel, Store
+
+logger = logging.getLogger(__name__)
 
 PUBLISHED = "published"
 """The field of the positions hash which says that the host has restored every group's position."""
 
+_HEAD_HASH = "head-hash"
 _CHECKPOINT_SECONDS = 2.0
 
 
@@ -31,18 +37,35 @@ class Broadcast:
         self.sync_groups(checkpoint=checkpoint)
 
     def sync_groups(self, *, checkpoint: bool = False) -> None:
-        """Call after the relay, which is what notices a restored log."""
+        """Call after the relay, which notices most restores of the log."""
+        head = self._mark_head()
         due = checkpoint or time.monotonic() - self._checkpointed >= _CHECKPOINT_SECONDS
         if due or not self._streams.redis.hexists(self._streams.positions, PUBLISHED):
             self._checkpointed = time.monotonic()
             self._checkpoint()
         for cursor in own_stream_cursors(self._streams):
-            cursor.top_up(self._supply)
+            cursor.top_up(partial(self._supply, head))
 
-    def _supply(self, kind: str | None, after: int, limit: int) -> tuple[list[tuple[int, bytes]], int]:
+    def _mark_head(self) -> int:
+        """Note the log's last line. A restore that took only lines which the relay does not publish shows here."""
+        streams, marked = self._streams, self._marked_head()
+        is_kept, head = self._store.read(lambda state: (_has(state, marked), _mark(state, state.log.position)))
+        if not is_kept:
+            logger.warning("the log no longer has its line %d; publishing it again", marked[0])
+            streams.start_again(streams.events, marked[0])
+            self.relay.publish()
+        if head != marked:
+            streams.redis.hset(streams.positions, mapping={HEAD: head[0], _HEAD_HASH: head[1]})
+        return head[0]
+
+    def _marked_head(self) -> tuple[int, int]:
+        position, hashed = self._streams.redis.hmget(self._streams.positions, HEAD, _HEAD_HASH)
+        return int(position or 0), int(hashed or 0)
+
+    def _supply(self, head: int, kind: str | None, after: int, limit: int) -> tuple[list[tuple[int, bytes]], int]:
         def read(state: ReadModel) -> tuple[list[tuple[int, bytes]], int]:
-            lines = state.log.lines_after(after, limit, kind)
-            return lines, lines[-1][0] if len(lines) == limit else state.log.position
+            lines = [line for line in state.log.lines_after(after, limit, kind) if line[0] <= head]
+            return lines, lines[-1][0] if len(lines) == limit else head
 
         return self._store.read(read)
 
@@ -62,7 +85,7 @@ class Broadcast:
             live = {
                 cursor.subscription: place[0] for cursor in all_cursors(streams) if (place := cursor.group.progress())
             }
-            if not self.relay.matches(state):
+            if not (self.relay.matches(state) and _has(state, self._marked_head())):
                 return [], None  # A position in the old log would pass over the restored one's events.
             moves: list[Payload] = []
             for subscription in sorted(logged.keys() | live.keys()):
@@ -79,3 +102,12 @@ class Broadcast:
         with self._store.transaction():
             if (places := self._store.write(decide)) is not None:
                 streams.redis.hset(streams.positions, mapping={**places, PUBLISHED: 1})
+
+
+def _mark(state: ReadModel, position: int) -> tuple[int, int]:
+    """Both are numbers, as every value in the positions hash is."""
+    return position, int(line_hash(state.log.line_at(position))[:15], 16)
+
+
+def _has(state: ReadModel, mark: tuple[int, int]) -> bool:
+    return not mark[0] or (mark[0] <= state.log.position and _mark(state, mark[0]) == mark)

@@ -80,7 +80,7 @@ class _GroupReader:
             self._notice = self._last_notice()
         if self._host:
             self._host.publish(checkpoint=False)
-        else:
+        elif not self.cursor.subscription.has_custom:
             self.cursor.top_up(events_stream_supply(self._streams))
         messages = self._read(wait)
         if messages is not None:
@@ -108,7 +108,7 @@ class _GroupReader:
             self._notice = notice
         if self._start is not None:
             # Never past the end, where it would silently pass over what is yet to be written.
-            self.cursor.move(min(self._start - 1, self._streams.last_entry(self._streams.events)[0]))
+            self.cursor.move(min(self._start - 1, self.cursor.published()))
             self._start = None
         try:
             messages = self.cursor.group.read_existing(_BATCH, wait)

@@ -1,7 +1,8 @@
 """A group's cursor in Redis.
 
 Groups for `kfm-candidate` read that stream, which is whole. The events stream is trimmed, so a group for any other
-type gets a short stream of its own, which is topped up as it is read.
+type gets a short stream of its own, which is topped up as it is read. Events of a user's own types are in no
+shared stream, so only the log's host tops up a group that asks for any.
 """
 
 from collections.abc import Callable
@@ -15,9 +16,13 @@ from watchline.broker.groups import position_of
 from watchline.broker.streams import Streams
 from watchline.events.payloads import LogOpened
 from watchline.events.report_events import KfmCandidate
+from watchline.store.lines import EVERYTHING
 
 Supply = Callable[[str | None, int, int], tuple[list[tuple[int, bytes]], int]]
 """Given a type, a position and a limit: the lines that follow, and the position up to which it has looked."""
+
+HEAD = "head"
+"""The field of the positions hash that says how far the host has read the log."""
 
 _LENGTH = 1000
 
@@ -68,11 +73,17 @@ class GroupCursor:
         """Whether its stream has been given all that has been published."""
         if not self.has_own_stream:
             return True
-        return int(self._streams.redis.get(self._filled) or 0) >= self._streams.last_entry(self._streams.events)[0]
+        return int(self._streams.redis.get(self._filled) or 0) >= self.published()
+
+    def published(self) -> int:
+        """The last position that could be given to the group."""
+        streams = self._streams
+        head = streams.redis.hget(streams.positions, HEAD) if self.subscription.has_custom else 0
+        return max(int(head or 0), streams.last_entry(streams.events)[0])
 
 
 def own_stream_cursors(streams: Streams) -> list[GroupCursor]:
-    names = (name.decode(errors="replace").partition(":") for name in streams.redis.smembers(streams.subscriptions))
+    names = (name.decode(errors="replace").rpartition(":") for name in streams.redis.smembers(streams.subscriptions))
     return [
         GroupCursor(streams, Subscription(kind, group)) for kind, _, group in sorted(names) if is_subscribable(kind)
     ]
@@ -97,7 +108,8 @@ def events_stream_supply(streams: Streams) -> Supply:
         if not entries or (position_of(first[0][0]) > after + 1 and _type(first[0][1][b"event"]) != LogOpened.type):
             return [], after
         lines = [(position_of(entry_id), fields[b"event"]) for entry_id, fields in entries]
-        return [line for line in lines if kind in (None, _type(line[1]))], lines[-1][0]
+        kinds = (kind or EVERYTHING).split(",")
+        return [line for line in lines if EVERYTHING in kinds or _type(line[1]) in kinds], lines[-1][0]
 
     return supply
 

@@ -18,6 +18,7 @@ from watchline.consumers.delivery.content import (
     shown,
     shown_link,
 )
+from watchline.consumers.delivery.custom_content import custom_lines, exact_payload
 from watchline.consumers.delivery.digest import digest
 from watchline.consumers.delivery.digest_content import Digest
 from watchline.consumers.delivery.item_content import Story
@@ -27,6 +28,7 @@ from watchline.consumers.delivery.routes import Route
 from watchline.consumers.delivery.variables import SAMPLE, Address, Values, Wording, as_usual
 from watchline.events import times
 from watchline.events.alerts import DigestMade
+from watchline.events.custom import CustomEvent
 from watchline.events.envelope import Event, line_hash
 from watchline.events.item_events import ItemClassified, ItemSeen
 from watchline.events.payloads import Payload
@@ -85,6 +87,8 @@ def _message(route: Route, state: ReadModel, event: Event[Payload], attempt: int
 
 def _content(route: Route, state: ReadModel, event: Event[Payload]) -> Content:
     payload, command = event.payload, f"watchline log show {event.position}"
+    if isinstance(payload, CustomEvent):
+        return _custom_content(route, event, payload, command)
     name = chosen_as(route.filter, payload) or payload.type
     document = {"type": name, "timestamp": event.timestamp, "position": event.position}
     if not route.to.is_for_people:
@@ -125,6 +129,16 @@ def _content(route: Route, state: ReadModel, event: Event[Payload]) -> Content:
     subject = lines[0].spans[0].text.rstrip()
     values = partial(_values, subject, lines[1:], link=Address(link), source=shown(source))
     return Content(subject, worded(lines, values), command, document)
+
+
+def _custom_content(route: Route, event: Event[Payload], custom: CustomEvent, command: str) -> Content:
+    document = {"type": custom.written_type, "custom": True, "timestamp": event.timestamp, "position": event.position}
+    if not route.to.is_for_people:
+        document["payload"] = exact_payload(event.line)
+    lines = custom_lines(custom)
+    subject, link = lines[0].spans[0].text.rstrip(), Address(shown_link(custom.text("link")))
+    values = partial(_values, subject, lines[1:], link=link, source=shown(custom.text("source_id")))
+    return Content(subject, _wording(route, custom.written_type)(lines, values), command, document)
 
 
 def _wording(route: Route, event_name: str) -> Wording:

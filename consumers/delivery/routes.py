@@ -1,8 +1,9 @@
 """A `[[route]]` of `watchline.toml`: what it is sent, and where."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     Field,
@@ -17,11 +18,13 @@ from pydantic import (
 from watchline.consumers.classifier.rules import Name, Names
 from watchline.consumers.delivery.receivers.receiver import Receiver
 from watchline.consumers.delivery.receivers.registry import RECEIVERS, receiver_class
+from watchline.events.custom import ANY_CUSTOM, is_custom, not_seen
 from watchline.events.errors import UsageError, suggest
 from watchline.events.item_events import ItemClassified, ItemSeen
+from watchline.events.lists import ONE_OR_MANY
 from watchline.events.payloads import Payload
 from watchline.events.report_events import ReportPublished
-from watchline.events.routing import route_names
+from watchline.events.routing import own_type, route_names
 from watchline.events.source_events import FIRED
 from watchline.events.triage import PersonName
 from watchline.events.work import RouteClosed, RouteFilter, RouteOpened
@@ -29,6 +32,8 @@ from watchline.projections.read_model import ReadModel
 from watchline.system.cron import Cron, Zone
 from watchline.system.typed_files import SharedTable, keys_of
 from watchline.text.masking import tokens_masked
+
+logger = logging.getLogger(__name__)
 
 ITEM, REPORT = ItemClassified.type, ReportPublished.type
 MOST_STORIES = 1000
@@ -41,7 +46,7 @@ class Route(SharedTable, frozen=True, extra="forbid"):
     """In the settings and in Redis, a route is one flat table: its own keys and its receiver's options."""
 
     name: Name
-    events: Names = (ITEM,)
+    events: Annotated[tuple[str, ...], ONE_OR_MANY] = (ITEM,)
     classes: Names = ()
     sources: Names = ()
     query: str = ""
@@ -75,10 +80,13 @@ class Route(SharedTable, frozen=True, extra="forbid"):
     @field_validator("events")
     @classmethod
     def _are_routable(cls, events: tuple[str, ...]) -> tuple[str, ...]:
-        for name in events or ("",):
-            if name not in route_names():
-                raise ValueError(f'a route cannot be sent "{name}"; {suggest(name, route_names())}')
-        return events
+        known = route_names()
+        return tuple(
+            name
+            if (name := typed.strip().lower().replace("_", "-")) in known
+            else own_type(typed, known, f'a route cannot be sent "{typed}"')
+            for typed in events or ("",)
+        )
 
     @model_validator(mode="wrap")
     @classmethod
@@ -196,6 +204,9 @@ def route_changes(state: ReadModel, routes: Sequence[Route]) -> list[Payload]:
     events: list[Payload] = [RouteClosed(route=name) for name in closed]
     for route in routes:
         if (before := known.get(route.name)) != route.filter:
+            for name in route.events:
+                if is_custom(name) and name != ANY_CUSTOM and not state.log.count_after(0, name, 1):
+                    logger.warning("route %s: %s", route.name, not_seen(name, route_names()))
             start = None
             if route.has_digests and not route.has_alerts:
                 start = _first_for_digests(state, before, [name for name in closed if known[name].has_digests])

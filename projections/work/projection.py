@@ -1,8 +1,9 @@
 """What each event does to the work that is pending or parked."""
 
 import sqlite3
-from functools import cache
+from functools import lru_cache
 
+from watchline.events.custom import CustomEvent
 from watchline.events.envelope import Event
 from watchline.events.item_events import ItemClassified, ItemSeen
 from watchline.events.payloads import Payload
@@ -56,7 +57,7 @@ class WorkProjection(Projection):
         super().__init__(db)
         rows = db.execute("SELECT name, filter FROM routes")
         self._routes = {name: filter_in(kept) for name, kept in rows}
-        self._routes_for = cache(self._asking_for)
+        self._routes_for = lru_cache(1024)(self._asking_for)
         self._unclassified: set[int] = set()
         """In a replay, most items are classified before they need a row in `pending`."""
         self._results = Rows(db, "INSERT OR FAIL INTO results VALUES {}", "(?, ?)")
@@ -69,6 +70,7 @@ class WorkProjection(Projection):
         self.handle(dict.fromkeys((WorkParked, WorkReleased), lambda _: self.flush()))  # It may be the classifier's.
         self.handle(
             {
+                CustomEvent: lambda event: self._offer(event, tuple(event.payload.routed_as())),
                 ItemSeen: self._seen,
                 ItemClassified: self._classified,
                 RouteOpened: self._route_opened,
@@ -84,7 +86,10 @@ class WorkProjection(Projection):
         self.handle(dict.fromkeys((DeliveryMade, DeliveryFailed, WorkParked), self._count_attempt))
 
     def apply(self, event: Event[Payload]) -> None:
-        for name, chosen in self._routes_for(event.payload.route_names):
+        self._offer(event, event.payload.route_names)
+
+    def _offer(self, event: Event[Payload], names: tuple[str, ...]) -> None:
+        for name, chosen in self._routes_for(names):
             if chosen_as(chosen, event.payload):
                 row = (route_consumer(name), event.position)
                 self._run("INSERT INTO pending (consumer, position) VALUES (?, ?)", row)

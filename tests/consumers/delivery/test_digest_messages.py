@@ -94,7 +94,7 @@ def test_a_burst_counts_its_sources_and_reads_only_what_it_shows(outbox, monkeyp
     causes = posts(outbox, 50, source_id="beta") + posts(outbox, 160)[10:]
     burst = outbox.digest(*([one] for one in causes), occasion="burst", coverage=None)
     decoded, decode = [], lines.decode
-    monkeypatch.setattr(lines, "decode", lambda position, text: decoded.append(position) or decode(position, text))
+    monkeypatch.setattr(lines, "decode", lambda at, text, **how: decoded.append(at) or decode(at, text, **how))
     message = outbox.message(burst, SLACK)
     assert len(decoded) <= 21
     assert message.subject == "team: 200 items from Alpha and Beta, led by Post 0 😀 & co"
