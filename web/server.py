@@ -14,10 +14,11 @@ from threading import Event
 import uvicorn
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.routing import Mount
+from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from watchline.events.errors import UsageError, WatchlineError
+from watchline.web.event_stream import EventStreams
 from watchline.web.guard import Access, Guard
 from watchline.web.proxies import TrustedProxies
 from watchline.web.routes import LARGEST_BODY, routes
@@ -79,8 +80,10 @@ def local_address(listener: socket.socket) -> str:
 @contextmanager
 def running(site: WebContext, access: Access, listener: socket.socket, stop: Event) -> Iterator[None]:
     """Serve in a thread until the block ends. If the server fails, it sets `stop` and raises here."""
+    event_streams = EventStreams(site, access.token)
     app = Starlette(
         routes=[
+            Route("/events", event_streams, methods=["GET"]),
             *routes(site),
             Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"), follow_symlink=True)),
         ],
@@ -97,7 +100,7 @@ def running(site: WebContext, access: Access, listener: socket.socket, stop: Eve
         timeout_graceful_shutdown=5,
     )
     server = uvicorn.Server(config)
-    with ThreadPoolExecutor(1, "web") as thread:
+    with event_streams.serving(server), ThreadPoolExecutor(1, "web") as thread:
         (served := thread.submit(server.run, [listener])).add_done_callback(lambda _: stop.set())
         try:
             yield

@@ -1,15 +1,13 @@
 """What is new: classified items as plain data."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from watchline.app.ops import Row, health
+from watchline.app.ops.bookmarks import bookmark_at, position_of
 from watchline.app.queries.arriving import ArrivingItems
 from watchline.app.queries.query import And, Filter, Query
 from watchline.events import times
-from watchline.events.envelope import line_hash
-from watchline.events.errors import UsageError
 from watchline.events.item_events import SKIP, ItemSeen
 from watchline.events.source_events import CoverageGap
 from watchline.projections.inbox.sets import MUTED, union
@@ -58,7 +56,7 @@ def news_after(
     person: str,
 ) -> Row:
     """The items after a bookmark or a position, oldest first, with each reason why they may not be all."""
-    start = _position(state, after)
+    start = position_of(state, after)
     rows = watched.chosen(state, source)
     known = source and state.sources.get(rows[0]["id"])
     classes, name = watched.classes(state), watched.class_named(state, classification)
@@ -87,7 +85,7 @@ def news_after(
         "not_covered": health.recently_not_covered(state, rows),
         "warnings": [*health.trouble_in(state, watched, rows), *(query.notes if query else ())],
         "position": reached,
-        "bookmark": _bookmark(state, reached),
+        "bookmark": bookmark_at(state, reached),
         "has_more": has_more,
     }
 
@@ -114,16 +112,3 @@ def _matching(
     [reasons] = ArrivingItems(state, watched.sources or (), causes, person, times.stamp(times.now())).matches([query])
     matched = union(reasons.values())
     return [one for one in found if one.event.payload.cause in matched]
-
-
-def _bookmark(state: ReadModel, position: int) -> str:
-    """A position with its line's hash, since after a restore another event may stand at that position."""
-    return f"{position}:{line_hash(state.log.line_at(position))[:12]}"
-
-
-def _position(state: ReadModel, after: int | str) -> int:
-    if not (found := re.fullmatch(r"([0-9]{1,15})(:[0-9a-f]+)?", str(after).strip())):
-        raise UsageError("after: give the bookmark from your last call, or 0 for the beginning")
-    if (position := int(found[1])) > state.log.position or (found[2] and found[0] != _bookmark(state, position)):
-        raise UsageError("the log was cut or restored since then, so that position means nothing; start again from 0")
-    return position

@@ -1,0 +1,31 @@
+"""A bookmark is a position with its line's hash, since after a restore another event may stand at that position."""
+
+import re
+from collections.abc import Callable
+
+from watchline.events.envelope import line_hash
+from watchline.events.errors import UsageError
+from watchline.projections.read_model import ReadModel
+
+
+class RewoundError(UsageError):
+    """The log no longer has the line that a bookmark names."""
+
+
+def bookmark(position: int, line: bytes) -> str:
+    return f"{position}:{line_hash(line)[:12]}"
+
+
+def bookmark_at(state: ReadModel, position: int, as_shown: Callable[[bytes], bytes] = bytes) -> str:
+    """The hash is of the line as its reader is shown it. One of more would confirm a guess at what is masked."""
+    return bookmark(position, as_shown(state.log.line_at(position)))
+
+
+def position_of(state: ReadModel, after: int | str, as_shown: Callable[[bytes], bytes] = bytes) -> int:
+    """It also takes a bare position."""
+    if not (found := re.fullmatch(r"([0-9]{1,15})(:[0-9a-f]+)?", str(after).strip())):
+        raise UsageError("after: give the bookmark from your last call, or 0 for the beginning")
+    position = int(found[1])
+    if position > state.log.position or (found[2] and found[0] != bookmark_at(state, position, as_shown)):
+        raise RewoundError("the log was cut or restored since then, so that position means nothing; start again from 0")
+    return position

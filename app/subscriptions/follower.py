@@ -1,0 +1,88 @@
+"""Following the log for a remote reader, who keeps their own position and may not see all that the log holds."""
+
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+import orjson
+
+from watchline.app.inbox.marking import right_to
+from watchline.app.ops.bookmarks import RewoundError, bookmark, bookmark_at, position_of
+from watchline.app.people.roles import Person, Right
+from watchline.events.alerts import DigestMade, ItemsRouted
+from watchline.events.envelope import Event, decode
+from watchline.events.triage import ActionUndone, ItemsMarked, NoteAdded
+from watchline.events.work import RouteOpened
+from watchline.projections.read_model import ReadModel
+from watchline.text.masking import links_masked
+
+NOW = "now"
+
+_BATCH = 50
+_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
+
+
+class Place(NamedTuple):
+    """Both are bookmarks."""
+
+    given: str
+    """Of the last event that the reader has."""
+    searched: str
+    """Of the line up to which there is nothing more for them."""
+
+
+class Batch(NamedTuple):
+    events: list[tuple[str, bytes]]
+    """Each line with its bookmark."""
+    place: Place
+    is_last: bool
+
+
+def place_after(after: str, person: Person, state: ReadModel) -> Place:
+    """`after` is a bookmark, a position or `NOW`. A hidden line makes no bookmark: its hash would confirm a guess."""
+    position = state.log.position if after == NOW else position_of(state, after, _masked)
+    searched = bookmark_at(state, position, _masked)
+    while position and not _may_see(person, state, position, state.log.line_at(position)):
+        position -= 1
+    return Place(bookmark_at(state, position, _masked), searched)
+
+
+def next_batch(event_types: str, place: Place, person: Person, state: ReadModel) -> Batch:
+    """Raises RewoundError if the log no longer has what the reader was given."""
+    try:
+        after = position_of(state, place.searched, _masked)
+    except RewoundError:
+        after = position_of(state, place.given, _masked)
+    lines = state.log.lines_after(after, _BATCH, event_types)
+    shown = ((position, _masked(line)) for position, line in lines if _may_see(person, state, position, line))
+    events = [(bookmark(position, line), line) for position, line in shown]
+    is_last = len(lines) < _BATCH
+    searched = bookmark_at(state, state.log.position if is_last else lines[-1][0], _masked)
+    return Batch(events, Place(events[-1][0] if events else place.given, searched), is_last)
+
+
+def _may_see(person: Person, state: ReadModel, position: int, line: bytes) -> bool:
+    """It goes by the events, and not by the inbox, so a mark stays private after its person is removed."""
+    payload = _payload(position, line)
+    if isinstance(payload, ActionUndone):
+        payload = _payload(payload.cause, state.log.line_at(payload.cause))
+    if isinstance(payload, ItemsMarked | NoteAdded):
+        return right_to(payload) is not Right.MARK_OWN
+    # A route's query may pick items by one person's marks. As on /routes, only admins see what it picked.
+    return person.may(Right.CONFIGURE) or not isinstance(payload, RouteOpened | ItemsRouted | DigestMade)
+
+
+def _payload(position: int, line: bytes) -> object:
+    return event.payload if isinstance(event := decode(position, line), Event) else None
+
+
+def _masked(line: bytes) -> bytes:
+    """Without the passwords in its addresses. Every other byte stays."""
+
+    def string(found: re.Match[bytes]) -> bytes:
+        with suppress(orjson.JSONDecodeError):
+            if (hidden := links_masked(text := orjson.loads(found[0]))) != text:
+                return orjson.dumps(hidden)
+        return found[0]
+
+    return _JSON_STRING.sub(string, line) if b"@" in line or b"=" in line or b"\\u" in line else line
