@@ -10,6 +10,8 @@ from watchline.app.config.settings import Configuration, NoWhitelistError
 from watchline.app.config.whitelist.reader import FORM
 from watchline.app.engine.heartbeat import is_serving
 from watchline.app.engine.local_delivery import DeliveryWorkers
+from watchline.app.engine.pings import Pinger
+from watchline.app.engine.readiness import mark_run
 from watchline.app.engine.run_plan import Progress, RunPlan
 from watchline.app.engine.scheduler import CheckQueue, Scheduler
 from watchline.app.imports import import_catalog, import_snapshot
@@ -86,7 +88,11 @@ def run(
             _deliver(app, Scheduler(app.writable_store, plan, queue), queue)
             queue.publish()
         queue.consume()  # Or the consumers' groups would lag by the events that were just published.
-    return Run(report, results, config.unlisted)
+    done = Run(report, results, config.unlisted)
+    if not (names or done.read_nothing):
+        mark_run(app.workspace, config.settings.schedule.interval)
+        Pinger().ping(config.settings.heartbeat)
+    return done
 
 
 def check_sources(

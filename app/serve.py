@@ -12,7 +12,10 @@ from watchline.app.config.reload import ConfigurationReloader
 from watchline.app.config.schedule import Schedule, report_is_due
 from watchline.app.config.settings import Configuration
 from watchline.app.engine.heartbeat import ServeHeartbeat, only_serve, write_heartbeat
+from watchline.app.engine.liveness import Liveness
 from watchline.app.engine.local_delivery import DeliveryWorkers
+from watchline.app.engine.pings import Pinger
+from watchline.app.engine.readiness import ServeMark
 from watchline.app.engine.scheduler import CheckQueue, Scheduler
 from watchline.app.engine.serve_plan import ServePlan
 from watchline.app.engine.waiting import WaitForChecks
@@ -41,8 +44,10 @@ logger = logging.getLogger(__name__)
 def serve(app: Watchline, overrides: Mapping[str, object], stop: Event, beside: AbstractContextManager[object]) -> None:
     """`overrides` are fields of the schedule, given on the command line. `beside` runs for as long as this does."""
     config = app.configuration
-    with only_serve(app.workspace), beside, queue_for_serve(app, stop) as queue:
-        _ServeLoop(app, config, overrides, queue, stop).run()
+    with only_serve(app.workspace):
+        ServeMark(app.workspace).remove()  # An earlier process left it.
+        with beside, queue_for_serve(app, stop) as queue:
+            _ServeLoop(app, config, overrides, queue, stop).run()
 
 
 def _last_line(state: ReadModel) -> tuple[int, bytes]:
@@ -70,6 +75,8 @@ class _ServeLoop:
         self._last_pause = 0
         self._report_wait, self._digest_wait = (WaitForChecks(self._plan, self._store) for _ in range(2))
         self._router, self._pacing = Router(app.workspace, self._store, config), Pacing()
+        self._liveness, self._mark, self._pinger = Liveness(), ServeMark(app.workspace), Pinger()
+        self._can_write = True
         self._configure(config)
 
     def run(self) -> None:
@@ -79,6 +86,8 @@ class _ServeLoop:
                 self._step()
                 last_error = ""
             except StorageError as error:
+                self._can_write = False
+                self._mark.remove()
                 if str(error) != last_error:
                     logger.error("%s. Trying again until it works", last_error := str(error))
                 self._stop.wait(1)
@@ -106,6 +115,20 @@ class _ServeLoop:
             if now >= self._next_snapshot:
                 self._write_snapshot()
             self._write_heartbeat()
+            self._can_write = True
+        if self._can_write:
+            self._show_life(now)
+
+    def _show_life(self, now: float) -> None:
+        """Only a whole step gets here, so a scheduler that is stuck falls silent."""
+        settings, scheduler = self._config.settings, self._scheduler
+        before = self._liveness.problem
+        self._liveness.observe(now, scheduler.answers, self._queue.obstacle, settings.limits, is_busy=scheduler.is_busy)
+        if self._liveness.problem not in (before, self._queue.obstacle):  # The queue warns of its own obstacle.
+            logger.warning("%s", self._liveness.problem)
+        self._mark.keep(now, self._liveness.problem)
+        if settings.heartbeat.url and self._liveness.take_ping(now, settings.heartbeat.every):
+            self._pinger.start(settings.heartbeat)
 
     def _configure(self, config: Configuration) -> None:
         sync_configuration(self._app, config)

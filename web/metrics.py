@@ -1,4 +1,4 @@
-"""`/metrics` and `/healthz`."""
+"""`/metrics`, `/healthz` and `/readyz`."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from watchline import plugins
+from watchline.app.engine.readiness import why_not_ready
 from watchline.app.ops import Row
 from watchline.app.ops.health import Watched
 from watchline.events import times
@@ -30,6 +31,12 @@ Samples = Iterable[tuple[Sequence[str], float]]
 def health(site: WebContext, request: Request) -> Response:
     """It takes no lock, and asks nothing of the index, the sources or Redis."""
     if problem := site.log_problem():
+        return PlainTextResponse(f"{problem}\n", 503)
+    return PlainTextResponse("ok\n")
+
+
+def readiness(site: WebContext, request: Request) -> Response:
+    if problem := site.log_problem() or why_not_ready(site.workspace):
         return PlainTextResponse(f"{problem}\n", 503)
     return PlainTextResponse("ok\n")
 
@@ -122,4 +129,4 @@ def _of_log(state: ReadModel, watched: Watched) -> Iterator[Metric]:
     yield _gauge("last_report_timestamp_seconds", "When the last report was published.", (), reported)
 
 
-PAGES = (WebPage("/metrics", exposition), WebPage("/healthz", health))
+PAGES = (WebPage("/metrics", exposition), WebPage("/healthz", health), WebPage("/readyz", readiness))

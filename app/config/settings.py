@@ -13,6 +13,7 @@ from typing import Any
 from pydantic import BaseModel, Field, field_validator
 
 from watchline.app.config.catalog import OpenRouterSettings, read_catalog
+from watchline.app.config.heartbeat import HeartbeatSettings
 from watchline.app.config.routes import MailSettings, check_routes, completed_routes
 from watchline.app.config.rules.names import check_rule_names, with_sources
 from watchline.app.config.schedule import Schedule
@@ -34,6 +35,7 @@ from watchline.events.sources import Source, Watch
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
 from watchline.system.typed_files import TomlFile, read_text
+from watchline.text.masking import SECRET_NAME
 
 _LONGEST_TRUST_IN_304 = timedelta(hours=18)
 """Some servers answer 304 for ever, so after this long a feed is read whole. At six-hourly checks, that is daily."""
@@ -62,6 +64,7 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     redis: RedisSettings = RedisSettings()
     openrouter: OpenRouterSettings = OpenRouterSettings()
     schedule: Schedule = Schedule()
+    heartbeat: HeartbeatSettings = HeartbeatSettings()
     web: WebSettings = WebSettings()
     stories: StorySettings = StorySettings()
     mail: MailSettings = MailSettings()
@@ -151,6 +154,7 @@ def load_settings(workspace: Workspace, draft: str | None = None) -> Settings:
     settings = TomlFile(workspace.settings, draft).load(model) if draft or workspace.settings.exists() else model()
     named = (str(watch.get(key, "")) for watch in settings.watch for key in ("credential", "secret"))
     withheld = tuple(sorted(set(re.findall(r"\w+", " ".join(named)))))
+    withheld += tuple(SECRET_NAME.findall(settings.heartbeat.url))
     routes = completed_routes(workspace.settings, settings.route, settings.view, settings.mail)
     routes = tuple(route.model_copy(update={"withheld": withheld}) for route in routes)
     return settings.model_copy(update={"route": routes}) if routes else settings

@@ -14,6 +14,8 @@ _CONSUMER_BATCH = 2000
 
 
 class LocalQueue:
+    obstacle = ""
+
     def __init__(self, config: Configuration, recorder: Recorder, checks: LocalChecks) -> None:
         self._config = config
         self._recorder = recorder

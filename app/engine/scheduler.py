@@ -41,6 +41,9 @@ class Plan(Protocol):
 
 
 class CheckQueue(Protocol):
+    obstacle: str
+    """What kept it from having checks made at its latest poll, if anything. It names no source and no address."""
+
     def configure(self, config: Configuration) -> list[Request]:
         """Use this configuration. Returns the requests that were made from the old one and have not been begun."""
 
@@ -72,6 +75,12 @@ class Scheduler:
         self._begun: dict[str, Request] = {}
         """By source: the request that is in the queue."""
         self._follow_ups: list[Request] = []
+        self.answers = 0
+        """How many checks have come back from the queue."""
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._begun or self._follow_ups)
 
     def configure(self, config: Configuration) -> None:
         withdrawn, self._follow_ups = [*self._queue.configure(config), *self._follow_ups], []
@@ -107,6 +116,7 @@ class Scheduler:
     def _tell_plan(self, finished: Finished) -> None:
         """A lost check is planned again from the log. One that keeps being lost fails, so that someone hears of it."""
         results, again = [], []
+        self.answers += sum(result.status != "unmade" for result in finished.results)
         for result in finished.results:
             request = self._begun.pop(result.source_id, None)
             if request and result.follow_up:

@@ -85,19 +85,29 @@ def test_late_work_is_stopped_and_other_work_gives_its_result_or_its_error():
         within(60, lambda: 1 / 0, TimeoutError())
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("runner", "items"), [("inline", "div div div div div:has(div div div b)"), ("on_redis", "div.i")]
-)
-def test_a_page_that_is_slow_to_parse_fails_by_name_beside_a_healthy_feed(request, site, runner, items):
-    """The first selector is one long call into libxml2. The second is slow in Python, as the items truly nest."""
-    project = request.getfixturevalue(runner)
-    watch(project, site, "".join(map(ITEM.format, range(2000))) + "</div>" * 2000, items, "parse-seconds = 1.5")
+TOO_SLOW = "it takes over 1 s to parse; raise limits.parse-seconds"
+
+
+def watch_a_slow_page_and_a_feed(project, site, items):
+    watch(project, site, "".join(map(ITEM.format, range(2000))) + "</div>" * 2000, items, "parse-seconds = 1")
     project.watch(source("Healthy", site.feed("/feed", post("0"))))
-    processes = project.serve("--interval", "1h", roles=["worker"])
-    until(lambda: "page: it takes over 1.5 s to parse; raise limits.parse-seconds" in processes["serve"].err())
-    until(lambda: project.seen(source_id="healthy"))
-    project.stop(*processes.values())
+
+
+@pytest.mark.slow
+def test_a_selector_that_is_one_endless_call_into_libxml2_fails_only_its_source(inline, site):
+    watch_a_slow_page_and_a_feed(inline, site, "div div div div div:has(div div div b)")
+    inline.finish(inline.start("run"))
+    assert any("page" in note and TOO_SLOW in note for note in inline.notes)
+    assert inline.seen() == [("0", "baseline")]
+
+
+@pytest.mark.slow
+def test_a_page_that_is_slow_to_parse_fails_by_name_on_a_workers_thread(on_redis, site):
+    watch_a_slow_page_and_a_feed(on_redis, site, "div.i")
+    processes = on_redis.serve("--interval", "1h", roles=["worker"])
+    until(lambda: f"page: {TOO_SLOW}" in processes["serve"].err())
+    until(lambda: on_redis.seen(source_id="healthy"))
+    on_redis.stop(*processes.values())
 
 
 def test_a_rule_that_backtracks_for_ever_still_lets_the_item_be_told(inline, site):

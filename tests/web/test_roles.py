@@ -34,7 +34,7 @@ MAY_POST = {
     "/sign-in": set(CALLERS),
 }
 OWN_MARKS = {"read", "unread", "star", "unstar", "snooze", "wake"}
-PUBLIC_PAGES = {"/healthz", "/sign-in", "/sign-in/link"}
+PUBLIC_PAGES = {"/healthz", "/readyz", "/sign-in", "/sign-in/link"}
 PAGES_FOR_ADMINS = re.compile(r"/routes|/rules.*|/views/.*|/sources/(-/.*|.*/(edit|remove))")
 
 
@@ -120,6 +120,8 @@ def test_every_page(caller):
         status = caller.get(filled(page.path, "a"), None).status_code
         if caller.name == "anonymous" and page.path not in PUBLIC_PAGES:
             assert status == 401, page.path
+        elif page.path == "/readyz":
+            assert status == 503  # No `serve` is running.
         else:
             assert status in ((200, 303, 404) if caller.name in allowed else (403,)), page.path
     assert files_of(caller) == before

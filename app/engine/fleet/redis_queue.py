@@ -87,6 +87,7 @@ class RedisQueue:
         self._has_handed_over = False
         """Whether routes were left to the fleet's deliverers. If so, each poll offers them what is due."""
         self._searched_at = 0.0
+        self.obstacle = ""
 
     def configure(self, config: Configuration) -> list[Request]:
         self._coordinator = Coordinator(self._streams, self._recorder, config)
@@ -102,6 +103,7 @@ class RedisQueue:
     def poll(self) -> Iterator[Finished]:
         results: list[CheckResult] = []
         lost: list[Request] = []
+        self.obstacle = "Redis cannot be used"
         with self._fallback.using_redis():
             processes = self._streams.processes()
             wait = 0 if self._has_submitted or self._can_enqueue() else TICK
@@ -113,6 +115,8 @@ class RedisQueue:
             results = self._jobs.collect(wait)
             lost = self._find_lost()
             self._fallback.step(processes, self._jobs)
+            needs_worker = self._jobs.outstanding and not count_role("worker", processes)
+            self.obstacle = "checks are due, and no worker is running" if needs_worker else ""
         yield Finished(results, lost)
         yield from self._checks.collect()
 

@@ -1,0 +1,78 @@
+"""How `/readyz` knows that checks are being made: by a small file, which `serve` keeps fresh or `run` leaves."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from watchline.app.engine.heartbeat import is_serving
+from watchline.app.workspace import Workspace
+from watchline.system.files import write_file
+
+_SERVE_SILENCE = 120.0
+_TOUCH_SECONDS = 5.0
+
+
+class _Mark(BaseModel):
+    by: Literal["serve", "run"]
+    problem: str = ""
+    lasts: float
+    """For how many seconds after the file's time it holds."""
+
+
+def why_not_ready(workspace: Workspace) -> str:
+    """Empty while checks are being made. It reads neither the log, the settings nor Redis."""
+    try:
+        mark = _Mark.model_validate_json((path := _path(workspace)).read_bytes())
+        is_fresh = abs(time.time() - path.stat().st_mtime) <= mark.lasts
+    except (OSError, ValidationError):
+        mark, is_fresh = None, False
+    if is_serving(workspace):
+        if not mark or mark.by != "serve":
+            return "serve is starting, or cannot write to its workspace"
+        return mark.problem if is_fresh else "the scheduler is stuck"
+    if not mark or mark.by != "run":
+        return "serve is not running"
+    if not mark.lasts:
+        return "serve is not running; if cron starts the runs, set schedule.interval"
+    return "" if is_fresh else "serve is not running, and no run has finished for two intervals"
+
+
+def mark_run(workspace: Workspace, interval: float | None) -> None:
+    if not is_serving(workspace):
+        _write(_path(workspace), _Mark(by="run", lasts=2 * (interval or 0)))
+
+
+class ServeMark:
+    def __init__(self, workspace: Workspace) -> None:
+        self._path = _path(workspace)
+        self._problem: str | None = None
+        self._kept_at = 0.0
+
+    def remove(self) -> None:
+        """It works on a full disk, where no reason can be written."""
+        self._problem = None
+        with suppress(OSError):
+            self._path.unlink()
+
+    def keep(self, now: float, problem: str) -> None:
+        if problem == self._problem:
+            if now - self._kept_at < _TOUCH_SECONDS:
+                return
+            with suppress(OSError):
+                os.utime(self._path)
+                self._kept_at = now
+                return
+        _write(self._path, _Mark(by="serve", problem=problem, lasts=_SERVE_SILENCE))
+        self._problem, self._kept_at = problem, now
+
+
+def _path(workspace: Workspace) -> Path:
+    return workspace.lock("ready").with_suffix(".json")
+
+
+def _write(path: Path, mark: _Mark) -> None:
+    write_file(path, [mark.model_dump_json().encode()])
