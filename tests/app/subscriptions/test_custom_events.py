@@ -81,6 +81,14 @@ def test_only_groups_that_ask_get_them_and_a_restore_hides_none(project, site):
     [event] = watchline.subscribe("deploy-finished", group="g", workspace=project.root, redis=url, follow=False)
     assert (event.position, event.type, event.payload) == (position + 1, "deploy-finished", {"n": 5})
 
+    # This restore takes no checkpoint and no built-in event, only lines that the group has looked past.
+    backup = project.files.log.read_bytes()
+    append(project, deploy(0, "other"), deploy(0, "other"))
+    assert given(project, "deploy-finished") == []
+    project.files.log.write_bytes(backup)
+    append(project, deploy(6))
+    assert given(project, "deploy-finished") == [6]
+
 
 @pytest.mark.slow
 def test_serve_brings_them_to_another_host_and_to_a_route(on_redis, site, monkeypatch):
