@@ -26,7 +26,7 @@ from watchline.text.ignore_rules import selectors_in
 __all__ = ["TYPE", "PageFields"]
 
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.S)
-_MOST_READ_NESTED = 200
+_MOST_READ_NESTED = 100
 """To read unclosed items as an earlier release did takes time that grows with the square of their number."""
 
 

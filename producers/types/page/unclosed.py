@@ -40,7 +40,7 @@ def with_items_closed(text: str, selector: str, nested: dict[Element, set[str]])
     """
     lacking = Counter[str]()
     for tag in _tags(text):
-        lacking[tag["name"].lower()] += -1 if tag["end"] else 1
+        lacking[tag["name"].lower()] += -1 if tag["end"] else not _closes_itself(tag)
     if all(
         lacking[name] < len(nested) or _END_IS_OPTIONAL.fullmatch(name) for name in set.intersection(*nested.values())
     ):
@@ -57,6 +57,11 @@ def with_items_closed(text: str, selector: str, nested: dict[Element, set[str]])
 def _tags(text: str) -> Iterator[re.Match[str]]:
     """The start and end tags of the elements that can hold others."""
     return (tag for tag in _TAG.finditer(text) if tag["name"] and not _VOID.fullmatch(tag["name"]))
+
+
+def _closes_itself(tag: re.Match[str]) -> bool:
+    """The slash of `<a href=/news/>` is part of the value."""
+    return tag[0].endswith(("'/>", '"/>', " />", f"<{tag['name']}/>"))
 
 
 def _closed(text: str, starts: Container[str], *, is_marked: bool) -> str:
@@ -83,7 +88,7 @@ def _closed(text: str, starts: Container[str], *, is_marked: bool) -> str:
             if place in starts:
                 pieces.append("" if item_depth is None else close(item_depth))
                 item_depth = len(opened)
-            if not tag[0].endswith(("'/>", '"/>', " />", f"{tag['name']}/>")):
+            if not _closes_itself(tag):
                 opened.append(name)
                 counts[name] += 1
         elif counts[name] and (_BLOCK.fullmatch(name) or opened[-1] == name):
