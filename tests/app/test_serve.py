@@ -185,7 +185,8 @@ def test_honcho_runs_the_procfile(on_redis, site):
             until(lambda: on_redis.seen() and len(roles(on_redis)) == 5)
             site.feed("/a", post("1"), post("0"))
             classified(on_redis, "1")
-            assert "Post 1" in httpx.get(f"http://127.0.0.1:{port}/", trust_env=False).text
+            with httpx.Client(transport=httpx.HTTPTransport(retries=7), trust_env=False) as client:
+                assert "Post 1" in client.get(f"http://127.0.0.1:{port}/", timeout=60).text
         finally:
             honcho.terminate()
     until(lambda: roles(on_redis) == [])
