@@ -56,7 +56,7 @@ def test_items_that_are_meant_to_nest_keep_their_text(inline, site, body, items)
 
 
 def test_items_that_were_recorded_unclosed_are_edited_only_when_they_change(inline, site, monkeypatch):
-    body = "".join(map(ITEM.format, range(3)))
+    body = "".join(map(ITEM.format, range(-110, 3)))
     watch(inline, site, body)
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(page, "holders", lambda *_: {})

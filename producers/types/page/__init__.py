@@ -9,6 +9,7 @@ from html import escape
 from typing import Any
 
 from watchline.events.checks import FetchResult, Paging
+from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
 from watchline.producers.cursors import EXTRACTOR
 from watchline.producers.http.getter import Reply
@@ -21,13 +22,12 @@ from watchline.producers.types.page.pdf import is_pdf, read_pdf
 from watchline.producers.types.page.redirects import redirect_marks, refuse_stand_in
 from watchline.producers.types.page.tree import is_document, page_around, parse_page, parse_start, select
 from watchline.producers.types.page.unclosed import holders, with_items_closed
+from watchline.system.deadlines import within
 from watchline.text.ignore_rules import selectors_in
 
 __all__ = ["TYPE", "PageFields"]
 
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.S)
-_MOST_READ_NESTED = 100
-"""To read unclosed items as an earlier release did takes time that grows with the square of their number."""
 
 
 async def check(query: SourceQuery[PageFields]) -> Answer:
@@ -51,7 +51,7 @@ async def check(query: SourceQuery[PageFields]) -> Answer:
         parsed = _parse(query, reply, content)
         entries = read_entries(query, reply, parsed)
         was_misread = parsed.form != "html" and not is_cursor_current
-        was_nested = 0 < parsed.unclosed <= _MOST_READ_NESTED and "unclosed" not in request.cursor
+        was_nested = parsed.unclosed and "unclosed" not in request.cursor
         if request.cursor.get("extractor") == picked and (was_misread or was_nested):
             earlier = _hashes_as_html(query, reply, content)
             entries = [replace(entry, **earlier.get(entry.id, {})) for entry in entries]
@@ -72,10 +72,17 @@ def _digest(selectors: object) -> str:
 
 
 def _hashes_as_html(query: SourceQuery[PageFields], reply: Reply, body: bytes) -> dict[str, dict[str, Any]]:
-    """An earlier release's hashes, with every body read as HTML and no item closed. They show if its record holds."""
-    with suppress(SourceError):
+    """An earlier release's hashes, with every body read as HTML and no item closed. They show if its record holds.
+
+    For unclosed items the time grows with the square of their number, so this gets only a part of the parse's time.
+    """
+
+    def read() -> list[Entry]:
         root, _ = parse_page(decode(body, reply.charset))
-        entries = read_entries(query, reply, ParsedPage(root, "html"))
+        return read_entries(query, reply, ParsedPage(root, "html"))
+
+    with suppress(SourceError, TimeoutError):
+        entries = within(query.request.limits.parse_seconds / 3, read, TimeoutError())
         return {one.id: {"earlier_hash": one.hash, "earlier_content_hash": one.content_hash} for one in entries}
     return {}
 
