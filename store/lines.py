@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any, Self, TypeVar, cast
 
 from watchline.events.custom import ANY_CUSTOM, is_custom
-from watchline.events.envelope import Event, decode, indexed_type
+from watchline.events.envelope import Event, decode, indexed_type, line_hash
 from watchline.events.payloads import Payload
 from watchline.events.registry import payload_of
 from watchline.events.work import SubscriptionMoved
@@ -73,6 +73,10 @@ class Lines:
         """Whether an unfinished line follows the last position."""
         lines = list(islice(self._log.lines(self.value("SELECT start FROM head")), 2))
         return len(lines) > bool(self.position) and not lines[-1].whole
+
+    def is_as_indexed(self) -> bool:
+        """False once the log has been restored under this snapshot, whose offsets then lead to other lines."""
+        return not self.position or line_hash(self.line_at(self.position)) == self.value("SELECT hash FROM head")
 
     def digest(self) -> str:
         """A hash of every row. Two indexes of the same log have the same digest."""

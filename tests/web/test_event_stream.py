@@ -1,8 +1,10 @@
 """The log as server-sent events."""
 
 import json
+import os
 import re
 import socket
+from itertools import islice
 
 import httpx
 import pytest
@@ -13,12 +15,20 @@ from support.paths import CHECKOUT
 from support.project import source
 from support.site import post
 from support.waiting import until
+from watchline.app.people.roles import ME
+from watchline.app.subscriptions.follower import next_batch, place_after
 from watchline.web import event_connection, event_stream
 
 
 def append(project, *numbers, **fields):
     with project.files.log.open("a") as log:
         log.writelines(json.dumps({"type": "deployed", "payload": {"n": n, **fields}}) + "\n" for n in numbers)
+
+
+def restore(project, backup):
+    os.truncate(project.files.log, len(backup))
+    with project.files.log.open("ab") as log:
+        log.write(b'{"type":"acme.built"}\n')
 
 
 def bearer(project, name="me"):
@@ -50,7 +60,7 @@ def follow(server, cleanup):
     def follow(query, headers):
         lines = cleanup.enter_context(client.stream("GET", f"/events?{query}", headers=headers)).iter_lines()
         assert any(line.startswith("id: ") for line in lines)
-        return lambda text: next((line for line in lines if text in line), None)
+        return lambda text: next((line for line in islice(lines, 5000) if text in line), None)
 
     return follow
 
@@ -115,7 +125,7 @@ def test_an_open_stream_is_kept_alive_until_its_log_or_token_goes(server, watche
     append(watched, 1)
     assert early('"n": 1')
     assert early(": keep-alive")
-    watched.files.log.write_bytes(backup + b'{"type":"acme.built"}\n')
+    restore(watched, backup)
     assert early("event:") == "event: log-rewound"
     assert early("id:") is None
     assert other("data:") == 'data: {"type":"acme.built"}'
@@ -123,6 +133,16 @@ def test_an_open_stream_is_kept_alive_until_its_log_or_token_goes(server, watche
     append(watched, 2)
     assert other("event:") == "event: unauthorized"
     assert other("id:") is None
+
+
+def test_a_restore_during_a_read_passes_over_no_event(watched):
+    backup = watched.files.log.read_bytes()
+    with watched.files.store() as store:
+        place = store.read(lambda state: place_after("now", ME, state))
+        append(watched, 1)
+        during = store.read(lambda state: restore(watched, backup) or next_batch("custom:acme.built", place, ME, state))
+        missed = store.read(lambda state: next_batch("custom:acme.built", during.place, ME, state))
+    assert (during.events, [line for _, line in missed.events]) == ([], [b'{"type":"acme.built"}'])
 
 
 def test_clients_are_bounded_and_hold_neither_writers_nor_pages_nor_the_shutdown(
