@@ -46,6 +46,7 @@ def test_closing_the_items_of_a_page_changes_none(inline, site, around, item, en
     ("body", "items"),
     [
         ("<div class=i><h2>A</h2><div class=i><h2>B</h2></div>C</div><div/><span><p>", "div.i"),
+        ("<div>A stray one<div class=i><h2>A</h2><div class=i><h2>B</h2></div>C</div>", "div.i"),
         ("<ul><li><h2>A</h2><ul><li><h2>B</h2></ul>C</ul>", "li"),
     ],
 )

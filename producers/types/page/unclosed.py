@@ -16,11 +16,12 @@ _VOID = re.compile("area|base|br|col|embed|hr|img|input|link|meta|param|source|t
 _END_IS_OPTIONAL = re.compile("body|caption|colgroup|dd|dt|html|li|optgroup|option|p|tbody|td|tfoot|th|thead|tr")
 _BLOCK = re.compile("article|aside|blockquote|dd|details|div|dl|figure|li|main|nav|ol|section|table|td|tr|ul")
 """In a browser the end tag of one closes all that is open within it. libxml2 ignores most while a `div` is open."""
+_MANY_HOLDERS = 10
 _PLACE = "data-watchline-place"
 
 
 def holders(root: Element, selector: str) -> dict[Element, set[str]]:
-    """The items that hold another, each with the names of the elements that are open where the first begins."""
+    """The items that may be unclosed, each with the names of the elements that are open where the next begins."""
     items, found = select(root, selector), dict[Element, set[str]]()
     is_item = set(items).__contains__
     for item in items:
@@ -30,7 +31,10 @@ def holders(root: Element, selector: str) -> dict[Element, set[str]]:
             if is_item(outer):
                 found.setdefault(outer, names)
                 break
-    return found
+    if len(found) >= _MANY_HOLDERS:
+        return found
+    # A few are more likely replies, unless they are a chain in which the first holds all the rest.
+    return found if len(found) > 1 and next(iter(found)) in items[-1].iterancestors() else {}
 
 
 def with_items_closed(text: str, selector: str, nested: dict[Element, set[str]]) -> str | None:
