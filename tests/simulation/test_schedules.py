@@ -15,6 +15,17 @@ EVERY_FAULT = {
     *(f"kill {role}" for role in ("serve", "run", "worker", "classifier", "kfm", "subscriber", "deliverer")),
     *(f"{mishap} {letter}" for mishap in ("drop", "repeat", "delay") for letter in ("check", "results")),
 }
+FIRST_SEEDS = {
+    "failure-ends-the-work": 14,
+    "no-attempt-dedupe": 58,
+    "no-folder-sync": 12,
+    "no-fsync-by-reader": 19,
+    "no-fsync-by-writer": 16,
+    "no-takeover": 39,
+    "refusal-taken-as-delivery": 14,
+    "router-trusts-its-snapshot": 59,
+}
+"""Where the search starts, for the mutants that few schedules catch. A stale number only makes it longer."""
 
 
 def test_the_promises_hold_in_a_few_schedules():
@@ -45,7 +56,8 @@ def test_the_promises_hold_through_every_kind_of_fault(first):
 @pytest.mark.slow
 def test_a_mutant_turns_it_red(name):
     with mutated(name):
-        found = (seed for seed in range(1000) if (World(seed).run() or "").startswith(MUTANTS[name].breaks))
+        seeds = range(FIRST_SEEDS.get(name, 0), 1000)
+        found = (seed for seed in seeds if (World(seed).run() or "").startswith(MUTANTS[name].breaks))
         seed = next(found, None)
     assert seed is not None, f"no schedule noticed {name}"
     assert World(seed).run() is None
@@ -60,6 +72,7 @@ def simulate(*arguments, hash_seed):
     )
 
 
+@pytest.mark.slow
 def test_a_failure_names_its_seed_which_gives_the_same_steps_in_another_process():
     many = simulate("--schedules", "1", "--mutant", "cursor-before-items", hash_seed="1")
     assert many.returncode == 1

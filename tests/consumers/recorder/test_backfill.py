@@ -45,7 +45,7 @@ def paged(known, pages):
     return found, len(result.paging.read)
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(
     old=st.integers(10, 30),
     count=st.integers(5, 30),

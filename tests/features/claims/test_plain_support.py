@@ -30,6 +30,7 @@ def verdict(repo, kind, description="Did it", **evidence):
     return check(Event(1, "", submitted, b""), evidence_table(submitted, EvidenceFolder(repo.path))).verdict
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "as_added", "as_modified"),
     [

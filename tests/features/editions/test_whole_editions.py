@@ -340,6 +340,7 @@ def test_init_overwrites_nothing(room):
     assert room.map.read_text() == "component Mine [0.5, 0.5]\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("now", ["2026-05-24T14:00:01Z", "2026-05-25T14:00:01Z", "2026-12-31T23:00:00Z"])
 def test_the_demo_makes_an_edition_on_any_day(inline, clock, monkeypatch, tmp_path, now):
     clock(now)

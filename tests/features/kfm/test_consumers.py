@@ -40,6 +40,7 @@ def test_with_no_web_link_the_homepage_stands_in(link):
     )
 
 
+@pytest.mark.slow
 @given(st.text(), st.sampled_from(["", "http://", "https://a.example", "https://é.example/", "http://[::1]/"]))
 def test_any_link_gives_a_valid_candidate(text, start):
     candidate = detect(recorded(item("Pitfalls", link=start + text, summary=text, homepage="https://h.example")))

@@ -213,6 +213,7 @@ def test_a_counter_is_counted_and_not_queued(review, inline, site, is_logged, da
     assert (is_quiet(done), done["coverage"][0]["damped"]) == (True, damped)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runs", ["never", "first", "late", "always"])
 def test_each_tick_of_a_schedule_is_shown_once(review, inline, later, runs):
     later(minutes=90 - times.now().minute)

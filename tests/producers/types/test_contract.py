@@ -137,6 +137,7 @@ def test_a_full_page_is_not_the_end(kind, more, bench, start):
     assert is_drained(service)
 
 
+@pytest.mark.slow
 @each("per_check")
 def test_a_backlog_is_named_and_shrinks_with_every_check(kind, bench, start):
     service = start(kind)

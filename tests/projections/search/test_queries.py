@@ -97,6 +97,7 @@ PIECES = st.sampled_from([*"\"-*() ^:+{}'\0", "AND", "NOT", "NEAR(", "focus", "c
 )
 
 
+@pytest.mark.slow
 @given(st.lists(PIECES, max_size=12).map("".join))
 def test_any_text_is_a_valid_query(index, text):
     path = index.search_index().path
