@@ -101,10 +101,11 @@ PIECES = st.sampled_from([*"\"-*() ^:+{}'\0", "AND", "NOT", "NEAR(", "focus", "c
 @given(st.lists(PIECES, max_size=12).map("".join))
 def test_any_text_is_a_valid_query(index, text):
     path = index.search_index().path
-    before = path.exists() and path.stat().st_mtime_ns
+    search(index, "word")  # So that the index exists.
+    before = path.stat().st_mtime_ns
     page = search(index, text, limit=20)
     assert page.total == len(page.hits)
-    assert before in (False, path.stat().st_mtime_ns), "a syntax error was taken for damage"
+    assert path.stat().st_mtime_ns == before, "a syntax error was taken for damage"
 
 
 @given(st.text(max_size=300), st.text(max_size=300))
