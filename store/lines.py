@@ -74,9 +74,10 @@ class Lines:
         lines = list(islice(self._log.lines(self.value("SELECT start FROM head")), 2))
         return len(lines) > bool(self.position) and not lines[-1].whole
 
-    def is_as_indexed(self) -> bool:
-        """False once the log has been restored under this snapshot, whose offsets then lead to other lines."""
-        return not self.position or line_hash(self.line_at(self.position)) == self.value("SELECT hash FROM head")
+    def confirm(self) -> None:
+        """Have the read made again if the log was restored under this snapshot, whose offsets then mean other lines."""
+        if self.position and line_hash(self.line_at(self.position)) != self.value("SELECT hash FROM head"):
+            raise StaleIndexError(f"line {self.position} has changed")
 
     def digest(self) -> str:
         """A hash of every row. Two indexes of the same log have the same digest."""

@@ -18,7 +18,9 @@ def bookmark(position: int, line: bytes) -> str:
 
 def bookmark_at(state: ReadModel, position: int, as_shown: Callable[[bytes], bytes] = bytes) -> str:
     """The hash is of the line as its reader is shown it. One of more would confirm a guess at what is masked."""
-    return bookmark(position, as_shown(state.log.line_at(position)))
+    line = state.log.line_at(position)
+    state.log.confirm()  # Or a line that a restore has just put there would pass for one that was read.
+    return bookmark(position, as_shown(line))
 
 
 def position_of(state: ReadModel, after: int | str, as_shown: Callable[[bytes], bytes] = bytes) -> int:

@@ -58,8 +58,6 @@ def next_batch(event_types: str, place: Place, person: Person, state: ReadModel)
     events = [(bookmark(position, line), line) for position, line in shown]
     is_last = len(lines) < _BATCH
     searched = bookmark_at(state, state.log.position if is_last else lines[-1][0], _masked)
-    if not state.log.is_as_indexed():
-        return Batch([], place, is_last=False)  # Or a new line would pass for one that had been searched.
     return Batch(events, Place(events[-1][0] if events else place.given, searched), is_last)
 
 

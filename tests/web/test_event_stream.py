@@ -141,8 +141,8 @@ def test_a_restore_during_a_read_passes_over_no_event(watched):
         place = store.read(lambda state: place_after("now", ME, state))
         append(watched, 1)
         during = store.read(lambda state: restore(watched, backup) or next_batch("custom:acme.built", place, ME, state))
-        missed = store.read(lambda state: next_batch("custom:acme.built", during.place, ME, state))
-    assert (during.events, [line for _, line in missed.events]) == ([], [b'{"type":"acme.built"}'])
+        after = store.read(lambda state: next_batch("custom:acme.built", during.place, ME, state))
+    assert [line for _, line in (*during.events, *after.events)] == [b'{"type":"acme.built"}']
 
 
 def test_clients_are_bounded_and_hold_neither_writers_nor_pages_nor_the_shutdown(
