@@ -54,6 +54,8 @@ def backfill(
         if has_more and (is_open or is_unsure):
             return None
         missed = _missed(source, gap, further, is_late, is_open=is_open)
+        if further and _may_be_reversed(history, further[-len(paging.pages[-1]) :]):
+            is_open, why = True, "it had an undated page that may list its oldest entry first"
         if is_open or (is_unsure and why):
             gap = _narrowed(gap, window, missed, why or "it has no older page")
             found = Backfill(missed, gap=gap, recovered_from=gap.end if gap.found_at else None)
@@ -84,6 +86,13 @@ def _ends_unknown(window: Sequence[Entry], matches: Sequence[Match]) -> bool:
     """Whether most of a document is new, down to its oldest entry."""
     unknown = {id(match.entry) for match in matches if not match.known}
     return 2 * len(unknown) > len(matches) and id(newest_first(window)[-1]) in unknown
+
+
+def _may_be_reversed(history: Sequence[Item], page: Sequence[Match]) -> bool:
+    """Whether the unknown entries that follow some of the known ones may be later than those, and not earlier."""
+    if any(match.entry.published for match in page) or not page[0].known or page[-1].known:
+        return False
+    return sum(bool(match.known) for match in page) < len(history)
 
 
 def _is_unsure(older: Sequence[Match], last_page: int, is_late: Callable[[Match], bool]) -> bool:

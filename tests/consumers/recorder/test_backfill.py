@@ -63,7 +63,18 @@ def test_exactly_the_missed_entries_are_recovered(old, count, size, overlap, del
     listed = since + before[deleted:]
     older = [listed[at : at + size] for at in range(5 - overlap, len(listed), size)]
     found, _ = paged(before[:5], [listed[:5], *(page[::-1] if oldest_first and dated else page for page in older)])
-    assert (list(found.missed), found.gap) == (since[5:], None)
+    assert list(found.missed) == since[5:]
+    # Without dates, a page that lacks some known posts looks the same as one that lists the oldest first.
+    fresh = ([one for one in page if one not in listed[:5]] for page in older)
+    starts_known = any(page and page[0] in before[:5] and page[-1] in before[5:] for page in fresh)
+    assert not found.gap or (not dated and deleted and starts_known)
+
+
+def test_undated_pages_that_may_list_the_oldest_first_leave_the_gap():
+    posts = [entry(number, 0, dated=False) for number in range(13)]
+    found, _ = paged(posts[:5], [posts[8:], posts[3:8], posts[:3]])
+    assert "oldest entry first" in found.gap.reason
+    assert not found.recovered_from
 
 
 def test_a_backdated_or_an_updated_post_does_not_end_the_paging():
