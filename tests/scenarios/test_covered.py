@@ -92,7 +92,8 @@ def test_time_with_more_holes_than_a_page_reads_is_not_called_covered(old):
     with old.files.store() as store:
         store.append(*(check("error" if number % 2 else "clean", number, failures=1) for number in range(9, -1, -1)))
         [row] = store.read(Watched(old.files).rows)
-        spans = store.read(lambda state: coverage_of(state, row, times.stamp(times.now())[:8], limit=3))["spans"]
+        since = times.stamp(times.now() - timedelta(days=1))
+        spans = store.read(lambda state: coverage_of(state, row, since, limit=3))["spans"]
     assert [span["state"] for span in spans] == ["unread", "covered", "failed", "covered", "failed", "unchecked"]
 
 
