@@ -145,6 +145,10 @@ class EventStore(Generic[Model]):
         while chunk := list(islice(lines, _COPIED_AT_ONCE)):
             Log(path).append(chunk)
 
+    def discard_index(self) -> None:
+        with self.transaction():
+            self._index.discard()
+
     def rebuild_index(self) -> None:
         with self.transaction():
             self._index.discard()

@@ -119,12 +119,16 @@ def write_file(path: Path, parts: Iterable[bytes], *, private: bool = False) -> 
             if private:
                 _inherit_owner(draft, path.parent.stat())
             elif path.exists():
-                _inherit_owner(draft, old := path.stat())
-                draft.chmod(old.st_mode)
+                copy_permissions(draft, path.stat())
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
         sync_path(path.parent)
+
+
+def copy_permissions(path: Path, old: os.stat_result) -> None:
+    _inherit_owner(path, old)
+    path.chmod(old.st_mode)
 
 
 def _inherit_owner(path: Path, old: os.stat_result) -> None:
