@@ -33,7 +33,7 @@ bytecode: $(VENV)/.dev
 	@$(BIN)/python -m compileall -q src/watchline src/watchline/*/
 
 simulate: $(VENV)/.dev
-	@PYTHONPATH=tests $(BIN)/python -m simulation $(SCHEDULES:%=--schedules %) $(SEED:%=--seed %) $(MUTANT:%=--mutant %)
+	@PYTHONPATH=tests $(BIN)/python -m simulation $(SCHEDULES:%=--schedules %) $(FIRST:%=--first %) $(SEED:%=--seed %) $(MUTANT:%=--mutant %)
 
 bench: install build/peers/.installed
 	@$(BIN)/python benchmarks/bench.py --reader-python build/peers/bin/python $(ROUNDS:%=--rounds %) $(PARTS)

@@ -72,10 +72,14 @@ def _corrections(listed: dict[str, Source], state: ReadModel) -> tuple[list[Sour
 
 
 def on_our_clock(check: Check, now: str) -> Check:
-    """If a worker's fast clock dated the check in the future, date it from when it was requested instead."""
-    if check.checked_at <= now:
-        return check
+    """If a worker's clock dated the check in the future, or before it was requested, date it from the request.
+
+    A check that kept a slow clock's date would be due again at once, and would cut a Retry-After short.
+    """
     began, result = min(check.asked_at or now, now), check.result
+    is_early = check.checked_at < (check.asked_at or "") <= now
+    if check.checked_at <= now and not is_early:
+        return check
 
     def moved(retry_at: str | None) -> dict[str, str | None]:
         wait = retry_at and times.parse(retry_at) - times.parse(check.checked_at)
@@ -85,4 +89,9 @@ def on_our_clock(check: Check, now: str) -> Check:
         result = result.model_copy(update=moved(result.retry_at))
     elif coverage := result.coverage:
         result = result.model_copy(update={"coverage": coverage.model_copy(update=moved(coverage.retry_at))})
+    if is_early and not isinstance(result, Failed) and (coverage := result.coverage):
+        # The worker looked only as far as its own clock, so the watermark may go no further.
+        seen_to = max(0, times.micros(check.checked_at) - coverage.lag * times.MICROS)
+        advance_to = seen_to if coverage.advance_to is None else min(coverage.advance_to, seen_to)
+        result = result.model_copy(update={"coverage": coverage.model_copy(update={"advance_to": advance_to})})
     return check.model_copy(update={"checked_at": began, "result": result})

@@ -17,8 +17,10 @@ from watchline.app.engine.serve_plan import ServePlan
 from watchline.broker.heartbeats import Process, alive
 from watchline.broker.streams import Streams
 from watchline.consumers.recorder.clock import on_our_clock
+from watchline.consumers.recorder.contract import next_step
 from watchline.events import times
-from watchline.events.checks import Check, Failed
+from watchline.events.checks import Check, Failed, FetchResult, WatchCoverage
+from watchline.projections.sources.state import SourceState
 
 
 @pytest.fixture
@@ -191,6 +193,19 @@ def test_a_check_by_a_worker_whose_clock_is_ahead_counts_from_when_it_was_asked_
     ours = on_our_clock(check, "2026-03-04T12:00:02.000Z")
     assert (ours.checked_at, ours.result.retry_at) == ("2026-03-04T12:00:00.000Z", "2026-03-04T12:01:02.000Z")
     assert on_our_clock(check, check.checked_at) == check
+
+
+def test_a_check_by_a_worker_whose_clock_is_behind_is_not_due_again_and_skips_nothing():
+    dates = {"asked_at": "2026-03-04T12:00:00.000Z", "checked_at": "2026-03-03T12:00:01.000Z"}
+    refused = Failed(outcome="ratelimited", reason="", retry_at="2026-03-03T12:01:01.000Z")
+    read = FetchResult(cursor={}, entries=[], coverage=WatchCoverage(watermark=0, lag=1))
+    refusal, check = (
+        on_our_clock(Check(check_id="c", source_id="a", version="", result=result, **dates), "2026-03-04T12:00:02.000Z")
+        for result in (refused, read)
+    )
+    assert (refusal.checked_at, refusal.result.retry_at) == (dates["asked_at"], "2026-03-04T12:01:02.000Z")
+    step = next_step(SourceState(), check.result, 0, check.checked_at)
+    assert (check.checked_at, step.cursor["watermark"]) == (dates["asked_at"], times.micros("2026-03-03T12:00:00Z"))
 
 
 def test_a_heartbeat_in_the_future_keeps_no_process_alive(redis_server):

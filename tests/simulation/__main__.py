@@ -50,15 +50,16 @@ def run_one(seed, mutant):
 
 def main():
     parser = argparse.ArgumentParser(prog="simulation", description=__doc__)
-    parser.add_argument("--schedules", type=int, default=100_000, help="run the seeds from 0 up to this")
+    parser.add_argument("--schedules", type=int, default=100_000, help="run the seeds up to this")
+    parser.add_argument("--first", type=int, default=0, help="start at this seed, to carry on or to share out a run")
     parser.add_argument("--seed", type=int, help="run only this one, and print its steps")
     parser.add_argument("--mutant", choices=MUTANTS, help="break the real code in this way first")
     options = parser.parse_args()
-    if options.schedules < 1:
-        parser.error("--schedules must be at least 1")
+    if options.schedules <= options.first:
+        parser.error(f"--schedules must be over {options.first}, which is the first seed")
     if options.seed is not None:
         return run_one(options.seed, options.mutant)
-    return run_many(range(options.schedules), options.mutant)
+    return run_many(range(options.first, options.schedules), options.mutant)
 
 
 if __name__ == "__main__":

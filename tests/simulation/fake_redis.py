@@ -61,6 +61,9 @@ class FakeRedis:
     def time(self):
         return divmod(int(self._seconds() * 1e6), 10**6)
 
+    def _idle(self, since):
+        return max(0, int((self._seconds() - since) * 1000))
+
     def expire(self, key, seconds):
         return key in self._keys
 
@@ -146,7 +149,7 @@ class FakeRedis:
 
     def xpending_range(self, key, name, first, last, count, member):
         return [
-            {"message_id": _id(number), "time_since_delivered": int((self._seconds() - since) * 1000)}
+            {"message_id": _id(number), "time_since_delivered": self._idle(since)}
             for number, (holder, since) in sorted(self._group(key, name).held.items())
             if holder == member
         ][:count]
@@ -156,7 +159,7 @@ class FakeRedis:
         for number in map(_number, ids):
             if number not in entries:
                 held.pop(number, None)
-            elif number in held and (self._seconds() - held[number][1]) * 1000 >= idle:
+            elif number in held and self._idle(held[number][1]) >= idle:
                 held[number] = member, self._seconds()
                 claimed.append((_id(number), entries[number]))
         return claimed

@@ -24,6 +24,7 @@ class Faults:
             self.break_connection,
             self.other_tool,
             self.pause,
+            self._scheduler.clocks.jump,
         ]
         return self._random.sample(every, self._random.randint(1, len(every)))
 

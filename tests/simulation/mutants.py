@@ -12,6 +12,7 @@ from watchline.app.routing.router import Router
 from watchline.broker.groups import Group
 from watchline.consumers.delivery.messages import _message
 from watchline.consumers.delivery.sending import send
+from watchline.consumers.recorder.clock import correct_clock, on_our_clock
 from watchline.consumers.recorder.recorder import Recorder, _is_pending
 from watchline.events.routing import chosen_as
 from watchline.projections.routing import RoutingProjection
@@ -53,6 +54,8 @@ MUTANTS = {
     "cursor-before-items": Mutant(
         Recorder.judge, "events.append(ending(", "events.insert(0, ending(", ("item lost", *_EARLY)
     ),
+    "no-clock-correction": Mutant(correct_clock, "store.write(", "None and store.write(", ("source not due",)),
+    "worker-clock-trusted": Mutant(on_our_clock, " and not is_early", "", ("check dated by a wrong clock",)),
     "no-refill": Mutant(InboxConsumer.step, "in passed.items()", "in ()", _UNANSWERED),
     "no-takeover": Mutant(Group._unacknowledged, " or holder not in living", "", ("subscriber differs", *_UNANSWERED)),
     "relay-skips-one": Mutant(_lines_after, "lines_after(last, ", "lines_after(last + 1, ", ("stream differs",)),

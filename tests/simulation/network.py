@@ -14,7 +14,7 @@ class Network:
 
     def __init__(self, scheduler):
         self._scheduler = scheduler
-        self.server = FakeRedis(lambda: scheduler.seconds)
+        self.server = FakeRedis(scheduler.clocks.on_redis)
         self.watch = lambda command, *arguments, **options: None
         """Is shown each command just before the server acts on it."""
         self.mishaps = []

@@ -46,7 +46,7 @@ class Server:
         if random.random() < 0.5:
             self.is_for_people = random.random() < 0.5
             self.table |= {"events": ["item-classified", *random.sample(["kfm-candidate"], random.randint(0, 1))]}
-            self.table |= {"query": "title:notes", "burst": 2, "digest": random.choice(["", "", "@yearly"])}
+            self.table |= {"query": "title:notes", "burst": 2, "digest": random.choice(["", "", "@daily"])}
         self.failure_rate = random.choice([0.1, 0.3, 0.5])
         self._ids = {}
         self._accepted = set()

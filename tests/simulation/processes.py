@@ -5,6 +5,7 @@ from functools import cache, partial
 from simulation.beside_log import INDEX
 from simulation.outputs import WORKSPACE
 from simulation.scheduler import Killed
+from watchline.app.config.schedule import Schedule, next_check, report_is_due
 from watchline.app.config.settings import Configuration, Settings
 from watchline.app.engine.fleet.group_consumer import GroupConsumer
 from watchline.app.engine.fleet.inbox_consumer import InboxConsumer
@@ -16,11 +17,13 @@ from watchline.broker.streams import Streams
 from watchline.consumers.classifier.rules import PRESETS, load_rules
 from watchline.consumers.delivery.messages import Batch, due_batch
 from watchline.consumers.delivery.sending import send_batch
+from watchline.consumers.recorder.clock import correct_clock
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.consumers.registry import consumers
 from watchline.events import times
 from watchline.events.checks import Request, RunOptions
 from watchline.events.errors import StorageError, TransportError
+from watchline.events.report_events import ReportPublished
 from watchline.projections.read_model import Store
 from watchline.store.log import Log
 
@@ -69,7 +72,7 @@ class Host(Process):
         return not self.world.lock.depth
 
     def start(self):
-        self.store = Store(Log(self.world.disk.path()), self.world.disk.path(INDEX), self.scheduler.now)
+        self.store = Store(Log(self.world.disk.path()), self.world.disk.path(INDEX), self.scheduler.clocks.now)
         self._recorder = Recorder(self.store)
         self._inbox_consumer = InboxConsumer(
             self.streams, self._recorder, Relay(self.store, self.streams, self.world.keep_events)
@@ -90,14 +93,26 @@ class Host(Process):
         if self.world.is_report_due:
             self.world.is_report_due = False
             publish(WORKSPACE, self.store, self._config, [], RunOptions())
-            if self.world.route.digest:
+            if self.world.route.digest and self.world.stormy:
                 self._router.make_digests("route")
             worked = True
+        if self._router.due_digests():
+            worked |= bool(self._router.make_digests())
         if self.world.due:
+            correct_clock(self.store, self._config.sources)
             due, self.world.due = self.world.due, []
             self.world.jobs += self.store.read(lambda state: [self._request(state, source) for source in due])
             return True
         return worked
+
+    def due_sources(self):
+        correct_clock(self.store, sources := self._config.sources)
+        known, now = self.store.read(lambda state: {one.id: one for one in state.sources.all()}), times.now()
+        return [one for one in sources if (next_check(one, known[one.id], None, Schedule()) or now) <= now]
+
+    def is_report_due(self):
+        last = self.store.read(lambda state: next(state.log.latest(ReportPublished, 1), None))
+        return report_is_due(last and times.parse(last.timestamp), Schedule(), times.now())
 
     def _deliver(self):
         """`run` sends a batch itself and `serve` hands it to a deliverer, so both may send the same message."""
@@ -117,7 +132,8 @@ class Host(Process):
     def _request(self, state, source):
         known, check_id = state.sources.get(source.id), self.scheduler.token_hex(8)
         self.world.promises.asked_at[check_id] = state.log.position
-        return Request(check_id=check_id, source=source, version=known.version, cursor=known.cursor)
+        now = times.stamp(times.now())
+        return Request(check_id=check_id, source=source, version=known.version, cursor=known.cursor, asked_at=now)
 
 
 class Worker(Process):

@@ -66,6 +66,7 @@ def fact(event):
         "coverage-gap": ("source_id", "version"),
         "item-seen": ("source_id", "item_id", "hash"),
         "source-checked": ("check_id",),
+        "sources-unchanged": ("set_back",),
         "item-classified": ("cause",),
         "kfm-candidate": ("article_url",),
         "route-opened": ("route",),
@@ -77,7 +78,7 @@ def fact(event):
         "digest-made": ("through", "occasion", "since"),
     }
     require(kind in fields, "unexpected event", event)
-    return (kind, *(payload.get(name) for name in fields[kind]))
+    return (kind, *(str(payload.get(name)) if name == "set_back" else payload.get(name) for name in fields[kind]))
 
 
 class Promises:
@@ -150,6 +151,13 @@ class Promises:
                 first = held[0] if stream == EVENTS else 0
                 expected = [position for position in positions if first <= position <= held[-1]]
                 require(held == expected, "stream differs from the log", f"{stream} holds {held}")
+
+    def check_dates(self, earlier, now):
+        """A check that is dated too early would be due again at once, and one dated too late would vouch falsely."""
+        for position, check in self.durable.of_type("source-checked"):
+            if check["check_id"] not in earlier:
+                asked_at = self.checks[check["check_id"]].asked_at
+                require(asked_at <= check["checked_at"] <= now, "check dated by a wrong clock", position)
 
     def check_settled(self, feeds, keep_events):
         log = self.durable

@@ -44,7 +44,7 @@ class Publisher:
             title=title,
             summary="",
             link=f"https://{name}.example/{entry_id}",
-            published=old.published if old else times.whole_seconds(times.stamp(self._scheduler.now())),
+            published=old.published if old else times.whole_seconds(times.stamp(self._scheduler.clocks.true())),
         )
         self._scheduler.note("edit" if old else "post", (name, entry_id, title))
 
@@ -57,5 +57,5 @@ class Publisher:
             result = FetchResult(cursor=cursor)
         else:
             result = FetchResult(cursor=cursor, entries=list(reversed(self.feeds[name].values())))
-        at = times.stamp(self._scheduler.now())
-        return Check(check_id=request.check_id, source_id=name, version=request.version, checked_at=at, result=result)
+        dates = {"asked_at": request.asked_at, "checked_at": times.stamp(times.now())}
+        return Check(check_id=request.check_id, source_id=name, version=request.version, result=result, **dates)

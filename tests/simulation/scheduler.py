@@ -5,10 +5,10 @@ take a whole turn before the call goes ahead.
 """
 
 from collections import Counter
-from datetime import UTC, datetime, timedelta
 from random import Random
 
-_START = datetime(2030, 1, 1, tzinfo=UTC)
+from simulation.clocks import Clocks
+
 _DEPTH = 3
 # Most steps only read. Faults are drawn to those around which order matters, and in each schedule to one above all.
 _WEIGHTS = {"write": 12, "fsync": 6, "mkdir": 12, "xadd": 8, "xack": 8, "publish": 4, "replace": 4, "answer": 8}
@@ -26,6 +26,7 @@ class Scheduler:
     def __init__(self, seed):
         self.random = Random(seed)
         self.seconds = 0.0
+        self.clocks = Clocks(self)
         self.processes = []
         self.running = []
         """Those in the middle of a turn. The last has the floor."""
@@ -34,9 +35,6 @@ class Scheduler:
         self._weights = {**_WEIGHTS, self.random.choice(["fsync", "xack", *_WEIGHTS]): 60}
         self.trace = []
         self.struck = Counter()
-
-    def now(self):
-        return _START + timedelta(seconds=self.seconds)
 
     def token_hex(self, size):
         return self.random.randbytes(size).hex()

@@ -12,6 +12,7 @@ from support.paths import TESTS
 EVERY_FAULT = {
     *("power loss", "disk full", "short write", "index deleted", "index damaged", "other tool"),
     *("wipe", "trim", "broken connection", "pause", "refused delivery", "lost answer"),
+    *(f"{machine} clock {way}" for machine in ("host", "fleet", "redis") for way in ("forward", "back")),
     *(f"kill {role}" for role in ("serve", "run", "worker", "classifier", "kfm", "subscriber", "deliverer")),
     *(f"{mishap} {letter}" for mishap in ("drop", "repeat", "delay") for letter in ("check", "results")),
 }

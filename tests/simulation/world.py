@@ -87,7 +87,7 @@ class World:
                 (index, "Path", self.index.path),
                 (event_store, "FileLock", lambda path: self.lock),
                 (event_store, "secrets", self.scheduler),
-                (times, "now", self.scheduler.now),
+                (times, "now", self.scheduler.clocks.now),
                 (routes, "RECEIVERS", ["simulated"]),
                 (routes, "receiver_class", lambda name: SimulatedReceiver),
                 (SimulatedReceiver, "server", self.server),
@@ -127,14 +127,20 @@ class World:
         self.scheduler.faults, self.scheduler.switch_rate, self.stormy = [], 0, False
         self.network.mishaps, self.network.breaking, self.disk.room = [], False, None
         self.server.failure_rate = 0
+        self.scheduler.clocks.errors["host"] = 0  # The other machines' clocks may stay wrong.
         while self.network.delayed:
             self.network.deliver_one_late()
         self._settle()
         self.publisher.post_or_edit()
-        # One check of each source must now be enough.
-        self.due = list(self.publisher.sources)
+        # Whatever the clocks have said, a day brings a check of each source, and one must now be enough.
+        self.scheduler.seconds += times.DAY
+        self.due, earlier = self._serve.due_sources(), {*self.promises.checks}
+        require(self.due == self.publisher.sources, "source not due after a day", self.due)
         self._settle()
-        self.is_report_due = True
+        self.promises.check_dates(earlier, times.stamp(times.now()))
+        # The next day brings a report and a digest.
+        self.scheduler.seconds += times.DAY
+        self.is_report_due = self._serve.is_report_due()
         self._settle()
 
     def _settle(self):
