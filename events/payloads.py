@@ -49,3 +49,14 @@ class LogOpened(Payload):
     gist = "log {log_id}, format {format}"
     log_id: Text
     format: int
+
+
+class LogChecksum(Payload):
+    """It ends each of Watchline's appends, and names no position. Only `watchline log --type log-checksum` shows it."""
+
+    type = "log-checksum"
+    gist = "{id}"
+    id: Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
+    after: str = Field(default="", description="The id of the log-checksum before it.")
+    lines: str = Field(description="The CRC-32 of each line that it covers, in order: eight hex digits each.")
+    own: str = Field(description='The CRC-32 of its own line, up to the comma before "own".')

@@ -1,0 +1,214 @@
+"""Making `log-checksum` lines, and judging a log by them. No I/O: a line here has no BOM and no line ending.
+
+A checksum covers Watchline's lines since the checksum before it. They are matched by their sums, not by where they
+stand, so other tools' lines may come between them.
+"""
+
+import re
+from array import array
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from difflib import SequenceMatcher
+from enum import IntEnum
+from hashlib import sha256
+from typing import NamedTuple
+from zlib import crc32
+
+import orjson
+
+from watchline.events.payloads import LogChecksum
+from watchline.events.registry import payload_of
+
+_START = b'{"type":"%s"' % LogChecksum.type.encode()
+_OWN = b',"own":"%08x"}}'
+_OWN_SIZE = len(_OWN % 0)
+_ENDS_AS_CHECKSUM = re.compile(rb'"own": ?"[0-9a-f]{8}"\}\}$')
+_SESSION = b'"sessionId":"watchline-'
+_ENVELOPE_SIZE = 160
+_CONFLICT_MARKER = re.compile(rb"(<{7}|>{7}|\|{7})( .*)?|={7}")
+
+
+class Verdict(IntEnum):
+    SOUND = 0
+    """A checksum vouches for it, or it is an intact checksum."""
+    UNCOVERED = 1
+    """No checksum speaks of it: it is another tool's, an earlier release's, or in the tail."""
+    TORN = 2
+    """The start of a line whose write was cut short by a crash or a full disk. That is no damage."""
+    DAMAGED = 3
+    """It is not the line that was written here."""
+    STRAY = 4
+    """A line of Watchline's that was not written here: it was moved, doubled or merged in."""
+    MARKER = 5
+    """A conflict marker of git's."""
+
+
+class Audit(NamedTuple):
+    first: int
+    verdicts: bytearray
+    """One for each line, from position `first`."""
+    missing: list[int]
+    """Positions before which a covered line, or a whole append, is gone."""
+    forks: dict[int, int]
+    """For each checksum that does not follow the one before it, the position of the one that it follows, or 0."""
+
+    def verdict(self, position: int) -> Verdict:
+        return Verdict(self.verdicts[position - self.first])
+
+    def positions(self, *verdicts: Verdict) -> list[int]:
+        return [self.first + found.start() for found in re.finditer(b"[%s]" % bytes(verdicts), self.verdicts)]
+
+
+def seal(lines: Iterable[bytes], after: str, timestamp: str, session: str) -> bytes:
+    """The checksum that follows these lines. `after` is the id of the checksum before it, or ""."""
+    sums = "".join([f"{crc32(line):08x}" for line in lines])
+    own_id = sha256(f"{after} {timestamp} {session} {sums}".encode()).hexdigest()[:16]
+    payload = {"id": own_id, **({"after": after} if after else {}), "lines": sums}
+    return _signed({"type": LogChecksum.type, "timestamp": timestamp, "sessionId": session, "payload": payload})
+
+
+def reseal(checksum: bytes, replaced: Mapping[bytes, bytes]) -> bytes:
+    """The checksum once some lines, the keys, are replaced on purpose. It keeps its id, so later ones still hold.
+
+    Damage stays damage: a checksum that is not intact, or does not cover those lines, comes back as it is.
+    """
+    if not id_of(checksum):
+        return checksum
+    envelope, new = orjson.loads(checksum), {crc32(old): crc32(line) for old, line in replaced.items()}
+    payload = envelope["payload"]
+    payload["lines"] = "".join(f"{new.get(one, one):08x}" for one in _sums(payload["lines"]))
+    del payload["own"]
+    return _signed(envelope)
+
+
+def id_of(line: bytes) -> str:
+    """The id of an intact checksum. For any other line, ""."""
+    return _payload(line).get("id", "")
+
+
+def is_ours(line: bytes) -> bool:
+    """Whether it is an event that the next checksum is to cover, if none does yet."""
+    return _kind(line) in (_OURS, _BUILT_IN)
+
+
+def audit(lines: Iterable[bytes], first: int = 1, after: str = "") -> Audit:
+    """Judge a whole log, or the lines from position `first`, which follow the checksum whose id is `after`."""
+    found, known = Audit(first, bytearray(), [], {}), {after: first - 1}
+    sums, kinds = array("I"), bytearray()
+    for position, line in enumerate(lines, first):
+        if not (payload := line.startswith(_START) and _payload(line)):
+            sums.append(crc32(line))
+            kinds.append(_kind(line))
+            continue
+        follows, claimed = payload.get("after", ""), _sums(payload["lines"])
+        if follows == after and sums == claimed:
+            found.verdicts.extend(bytes(len(sums)))
+        else:
+            is_fork = follows != after and follows in known
+            if is_fork:
+                found.forks[position] = known[follows]
+            elif follows != after and _BROKEN_CHECKSUM not in kinds:
+                found.missing.append(position - len(sums))
+            _compare(found, sums, kinds, claimed, is_linked=bool(after) and follows == after, is_fork=is_fork)
+        found.verdicts.append(Verdict.SOUND)
+        after = payload["id"]
+        known.setdefault(after, position)
+        del sums[:], kinds[:]
+    found.verdicts.extend(kinds.translate(_UNCLAIMED))
+    return found
+
+
+_OURS, _BUILT_IN, _FOREIGN, _GARBLED, _TORN, _BROKEN_CHECKSUM, _MARKER = range(7)
+_UNCLAIMED = bytes([*[Verdict.UNCOVERED] * 4, Verdict.TORN, Verdict.DAMAGED, Verdict.MARKER]).ljust(256)
+"""The verdict on each kind of line, where no checksum speaks of it."""
+
+
+def _kind(line: bytes) -> int:
+    """Of a line that is not an intact checksum."""
+    is_signed = _SESSION in line[:_ENVELOPE_SIZE]
+    may_be_checksum = b'-checksum"' in line[:30] or b'"own":' in line[-20:]
+    if is_signed and not may_be_checksum and line.endswith(b"}}") and line.find(b'{"type"', 1) < 0:
+        return _OURS
+    try:
+        envelope = orjson.loads(line)
+    except orjson.JSONDecodeError as error:
+        if not line.strip():
+            return _FOREIGN
+        if _CONFLICT_MARKER.fullmatch(line):
+            return _MARKER
+        if _is_torn(line, error):
+            return _TORN
+        # Another tool's line may have run on from a checksum that was cut short.
+        is_checksum = _ENDS_AS_CHECKSUM.search(line) or (line.startswith(_START) and not _is_run_on(line))
+        return _BROKEN_CHECKSUM if is_checksum else _GARBLED
+    if not isinstance(envelope, dict):
+        return _FOREIGN
+    kind = envelope.get("type")
+    if kind == LogChecksum.type or (is_signed and _ENDS_AS_CHECKSUM.search(line)):
+        return _BROKEN_CHECKSUM
+    if is_signed:
+        return _OURS
+    is_built_in = (isinstance(kind, str) and payload_of(kind)) or envelope.get("sessionId") == "authority-watcher"
+    return _BUILT_IN if is_built_in else _FOREIGN
+
+
+def _is_run_on(line: bytes) -> bool:
+    return b'"}}' not in line[: line.rfind(b'{"type"')] and line.rfind(b'{"type"') > 0
+
+
+def _is_torn(line: bytes, error: orjson.JSONDecodeError) -> bool:
+    if line.endswith(b"}}") or not line.startswith(b'{"type":"'[: len(line)]):
+        return False
+    # The cut may be inside a character, a number, a word or an escape, which the parser names in other ways.
+    whole = re.sub(rb"(?:[\x80-\xff]+|\\u?[0-9a-f]{0,3}|(?<=[:,\[])(?:[a-z]{1,4}|[-\d.e]+))$", b"", line[-40:])
+    try:
+        orjson.loads(line[:-40] + whole)
+    except orjson.JSONDecodeError as shorter:
+        error = shorter
+    return error.msg.startswith("unexpected end of data")
+
+
+def _compare(
+    found: Audit, sums: "array[int]", kinds: bytearray, claimed: "array[int]", *, is_linked: bool, is_fork: bool
+) -> None:
+    """Judge the lines since the last checksum. Only if this one `is_linked` to that must it cover all of ours."""
+    start, verdicts, wanted = found.first + len(found.verdicts), kinds.translate(_UNCLAIMED), set(claimed)
+    places = [at for at, one in enumerate(sums) if one in wanted]
+    blocks = SequenceMatcher(None, [sums[at] for at in places], claimed, autojunk=False).get_matching_blocks()
+    pairs = [(places[a + step], b + step) for a, b, size in blocks for step in range(size)]
+    last_line = last_claim = -1
+    for line, claim in [*pairs, (len(sums), len(claimed))]:
+        between = [at for at in range(last_line + 1, line) if kinds[at] not in (_FOREIGN, _MARKER)]
+        lost = claim - last_claim - 1
+        if is_fork and last_claim < 0:
+            # Both sides of a merge may cover the lines that had no checksum when they parted.
+            lost = min(lost, len(between))
+        for at in between:
+            if sums[at] in wanted or (kinds[at] == _OURS and (is_linked or last_claim >= 0)):
+                verdicts[at] = Verdict.STRAY
+        for at in between[::-1][:lost]:
+            verdicts[at] = Verdict.DAMAGED
+        if lost > len(between) and not any(kinds[at] in (_GARBLED, _BROKEN_CHECKSUM) for at in between):
+            found.missing.append(start + line)
+        if line < len(sums):
+            verdicts[line] = Verdict.SOUND
+        last_line, last_claim = line, claim
+    found.verdicts.extend(verdicts)
+
+
+def _signed(envelope: Mapping[str, object]) -> bytes:
+    body = orjson.dumps(envelope)[:-2]
+    return body + _OWN % crc32(body)
+
+
+def _payload(line: bytes) -> dict[str, str]:
+    """Of an intact checksum. Empty for any other line."""
+    if line.startswith(_START) and line[-_OWN_SIZE:] == _OWN % crc32(line[:-_OWN_SIZE]):
+        with suppress(orjson.JSONDecodeError):
+            payload: dict[str, str] = orjson.loads(line)["payload"]
+            return payload
+    return {}
+
+
+def _sums(digits: str) -> "array[int]":
+    return array("I", [int(digits[at : at + 8], 16) for at in range(0, len(digits), 8)])
