@@ -76,12 +76,13 @@ class HoleProjection(KeyedProjection):
     def _checked(self, event: Event[SourceChecked]) -> None:
         position, checked = event.position, event.payload
         source = self._key(checked.source_id)
-        at, failures = checked.checked_at, f"WHERE source = {source} AND until = '{_OPEN}' AND state = 'failed'"
-        was_failing = bool(self._run(f"SELECT 1 FROM holes {failures}").fetchall())
+        at, failures = checked.checked_at, f"WHERE source = :source AND until = '{_OPEN}' AND state = 'failed'"
+        values = {"source": source, "at": at, "reason": checked.reason}
+        was_failing = bool(self._run(f"SELECT 1 FROM holes {failures}", values).fetchall())
         if checked.outcome not in SUCCESSES:
             if not was_failing:
                 self._add(source, position, at, _OPEN, "failed", "")
-            self._run(f"UPDATE holes SET reason = ?, checks = checks + 1 {failures}", (checked.reason,))
+            self._run(f"UPDATE holes SET reason = :reason, checks = checks + 1 {failures}", values)
             return
         if checked.skipped_from:
             self._add(source, position, checked.skipped_from, at, "skipped", "--refresh took what was there as seen")
@@ -91,7 +92,7 @@ class HoleProjection(KeyedProjection):
                 " (SELECT 1 FROM holes AS later WHERE later.source = holes.source AND later.position > holes.position"
                 " AND later.state != 'paused')"
                 f" {failures}",
-                {"at": at},
+                values,
             )
         if checked.recovered_from:
             self._add(source, position, checked.recovered_from, at, "recovered", _RECOVERED)

@@ -1,6 +1,7 @@
 """Compare one fetched document with its source's history, and return the gap and the items to record. Pure."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 from watchline.consumers.recorder import edits
@@ -63,7 +64,7 @@ def diff(
     matches = ignoring.identify(history, [*entries, *missed, *archive], last)
     archived = set(map(id, archive))
     paged = archived | set(map(id, missed))
-    window = [match for match in matches if id(match.entry) not in paged]
+    window = [match for match in matches if id(match.entry) not in paged] if paged else matches
     extractors = source.cursor.get("extractor", cursor.get("extractor")), cursor.get("extractor")
     gap = older.gap if older else possible_gap(source, history, check, matches)
     events: list[Payload] = [gap] if gap else []
@@ -71,7 +72,8 @@ def diff(
     is_news, again, since = _news(source, check, matches), reissued(history, matches, last), check.options.since
     moved, damped, completed = [], [], []
     # Older pages come first, from their far end: wherever the log is cut, the next check then pages back to the cut.
-    for match in [*reversed(matches[len(window) :]), *_oldest_first(window)]:
+    in_order = [*reversed(matches[len(window) :]), *_oldest_first(window)]
+    for match in in_order if since is not None or again else _unsettled(in_order):
         entry, known, streak = match.entry, match.known, 1
         change = _change(
             match, is_again=match.item_id in again, silent=id(entry) in archived or not is_news(entry.published)
@@ -111,8 +113,9 @@ def diff(
             events.append(with_article_of(recall(known).told.item, seen) if known and is_recorded else seen)
         elif has_moved(match):
             moved.append(Rekeyed(item_id=match.item_id, entry_id=entry.id, link=entry.link))
-    read, listed = {match.item_id for match in matches}, {match.item_id for match in window}
-    events += settled(source, [item for item in history if item.id not in read], check, recall)
+    listed = {match.item_id for match in window}
+    read = {match.item_id for match in matches} if paged else listed
+    events += settled(source, [item for item in history if item.untold and item.id not in read], check, recall)
     if moved:
         events.append(ItemsRekeyed(source_id=check.source_id, items=moved))
     for first in range(0, len(completed), _REVISIONS_A_LINE):
@@ -123,8 +126,8 @@ def diff(
         events.append(ItemsDamped(source_id=check.source_id, check_id=check.check_id, items=few))
     return Changes(
         events,
-        left=tuple(item.id for item in history if not item.left_at and item.id not in listed),
-        returned=tuple(item.id for item in history if item.left_at and item.id in listed),
+        left=tuple([item.id for item in history if not item.left_at and item.id not in listed]),
+        returned=tuple([item.id for item in history if item.left_at and item.id in listed]),
         older=older,
     )
 
@@ -166,6 +169,21 @@ def item_seen(
         streak=streak,
         **recorded_fields(entry),
     )
+
+
+def _unsettled(matches: Sequence[Match]) -> list[Match]:
+    """All but the entries that are as they were recorded and reported, which most are."""
+    return [
+        match
+        for match in matches
+        if not (known := match.known)
+        or known.hash != (entry := match.entry).hash
+        or known.content_hash != entry.content_hash
+        or known.entry_id != entry.id
+        or known.link != entry.link
+        or known.untold
+        or known.position is None
+    ]
 
 
 def _has_settled(item: Item, check: Check) -> bool:
@@ -217,4 +235,4 @@ def _oldest_first(matches: Sequence[Match]) -> list[Match]:
     for match in reversed(matches):
         date = match.entry.published or date
         keyed.append((date, match))
-    return [match for _, match in sorted(keyed, key=lambda pair: pair[0])]
+    return [match for _, match in sorted(keyed, key=itemgetter(0))]

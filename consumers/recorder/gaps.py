@@ -6,6 +6,7 @@ off unseen.
 
 from collections.abc import Sequence
 from datetime import timedelta
+from itertools import islice
 
 from watchline.consumers.recorder.identity import Match
 from watchline.events import times
@@ -31,8 +32,10 @@ def possible_gap(
     if isinstance(check.result, FetchResult) and check.result.is_complete:
         return None
     matches = [match for match in matches if not match.entry.is_ignored]  # An advert that stays shows nothing.
+    staying = (match.known for match in matches if match.known and not _is_replaced(match.known, match.entry))
+    if len(known := list(islice(staying, _PINNED_AT_MOST + 1))) > _PINNED_AT_MOST:
+        return None
     last = last_success(source, check) or source.unread_since
-    known = [match.known for match in matches if match.known and not _is_replaced(match.known, match.entry)]
     new = [match.entry for match in matches if not match.known or _is_replaced(match.known, match.entry)]
     if not last or not new or check.options.refresh or source.gap_version == source.version:
         return None
@@ -102,8 +105,6 @@ def at_the_latest(entry: Entry) -> str:
 
 def _are_pinned(known: Sequence[Item], history: Sequence[Item]) -> bool:
     """Whether these entries stayed while later ones dropped off. If so, they do not show how far back it reaches."""
-    if len(known) > _PINNED_AT_MOST:
-        return False
     return _has_outlasted(max(item.published or "" for item in known), history)
 
 

@@ -7,6 +7,7 @@ A key that fits several items pairs none, because a new entry that is mistaken f
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from hashlib import sha256
+from itertools import count
 from typing import NamedTuple
 
 from watchline.events.entries import Entry
@@ -33,48 +34,66 @@ MatchKey = Callable[[_Traits], Hashable]
 """Gives the key on which an entry and an item must agree, or a false value if it does not apply to this one."""
 
 
+_Plain = tuple[str, str, str, str | None]
+"""`_Traits` without their names, which are quicker to make. Most entries are paired at once, and need no more."""
+
+
 def _either_scheme(address: str) -> str:
-    return f"http{address[5:]}" if address.startswith("https://") else address
+    return f"https{address[4:]}" if address.startswith("http://") else address
 
 
-def _traits(entry_id: str, one: Entry | Item) -> _Traits:
-    return _Traits(_either_scheme(entry_id), _either_scheme(one.link), one.hash, one.published)
+def _traits(ids: Iterable[str], versions: Sequence[Entry] | Sequence[Item]) -> list[_Plain]:
+    return [
+        (_either_scheme(name), _either_scheme(one.link), one.hash, one.published)
+        if "http:" in name or "http:" in one.link
+        else (name, one.link, one.hash, one.published)
+        for name, one in zip(ids, versions, strict=True)
+    ]
 
 
-def _has_no_id(traits: _Traits) -> bool:
-    return traits.id in (traits.link, traits.hash)
+def _has_no_id(traits: _Plain) -> bool:
+    return traits[0] in traits[1:3]
 
 
 def identify(history: Sequence[Item], entries: Sequence[Entry], last_check: str | None = None) -> list[Match]:
     """Match each entry, in the document's order. An entry that the document repeats exactly counts once."""
-    distinct: dict[tuple[str | None, ...], tuple[Entry, _Traits]] = {}
-    recorded = {item.hash for item in history} if any(entry.earlier_hash for entry in entries) else ()
-    for entry in entries:
-        traits = _traits(entry.id, entry)
-        if entry.earlier_hash in recorded and entry.hash not in recorded:
-            traits = traits._replace(hash=entry.earlier_hash)
-        distinct.setdefault(traits if _has_no_id(traits) else traits[:3], (entry, traits))
-    listed_traits = [traits for _, traits in distinct.values()]
-    is_page = any(entry.references is not None for entry in entries)
-    ids = _row_ids(history) if is_page else [item.entry_id for item in history]
-    paired = _Pairing(history, ids, listed_traits, last_check).pairs() if history else {}
-
     fetched = {entry.id for entry in entries}
+    is_page = any(entry.references is not None for entry in entries)
+    entries, listed_traits = _distinct(history, entries)
+    ids = _row_ids(history) if is_page else [item.entry_id for item in history]
+    paired = _pairs(history, _traits(ids, history), listed_traits, last_check)
+
     # An imported item has only an id, which may be a link. It matches every entry that has that id.
     imported = {_either_scheme(item.id): item for item in history if item.position is None}
     by_link = {name: item for name, item in imported.items() if item.id not in fetched}
     taken = {item.id for item in history}
     matches = []
-    for number, (entry, traits) in enumerate(distinct.values()):
-        if found := paired.get(number):
+    for entry, traits, found in zip(entries, listed_traits, paired, strict=True):
+        if found:
             matches.append(Match(entry, found.id, found))
             continue
         item_id = entry.id
         while item_id in taken or (item_id != entry.id and item_id in fetched):
             item_id = f"{entry.id}#{sha256(f'{item_id} {entry.link} {entry.hash}'.encode()).hexdigest()[:12]}"
         taken.add(item_id)
-        matches.append(Match(entry, item_id, imported.get(traits.id) or by_link.pop(traits.link, None)))
+        matches.append(Match(entry, item_id, imported.get(traits[0]) or by_link.pop(traits[1], None)))
     return matches
+
+
+def _distinct(history: Sequence[Item], entries: Sequence[Entry]) -> tuple[Sequence[Entry], list[_Plain]]:
+    """The entries without their repeats, and the traits of each."""
+    listed = _traits([entry.id for entry in entries], entries)
+    if reread := [(number, entry) for number, entry in enumerate(entries) if entry.earlier_hash]:
+        recorded = {item.hash for item in history}
+        for number, entry in reread:
+            if entry.earlier_hash in recorded and entry.hash not in recorded:
+                listed[number] = (*listed[number][:2], entry.earlier_hash, entry.published)
+    if len({traits[0] for traits in listed}) == len(listed):
+        return entries, listed
+    firsts: dict[Hashable, int] = {}
+    for number, traits in enumerate(listed):
+        firsts.setdefault(traits if _has_no_id(traits) else traits[:3], number)
+    return [entries[number] for number in firsts.values()], [listed[number] for number in firsts.values()]
 
 
 def _row_ids(history: Sequence[Item]) -> list[str]:
@@ -98,11 +117,13 @@ def has_moved(match: Match) -> bool:
     known, entry = match.known, match.entry
     if known is None or (known.entry_id, known.link) == (entry.id, entry.link):
         return False
-    return _traits(known.entry_id, known)[:2] != _traits(entry.id, entry)[:2]
+    return list(map(_either_scheme, (known.entry_id, known.link))) != list(map(_either_scheme, (entry.id, entry.link)))
 
 
 def reissued(history: Sequence[Item], matches: Sequence[Match], last_check: str | None) -> set[str]:
     """The ids of the items that had left the document, and are back with a date since then."""
+    if not any(item.left_at for _, _, item in matches if item):
+        return set()
     known = [(match.entry, match.known) for match in matches if match.known]
     redated = [(entry, item) for entry, item in known if (entry.published or "") > (item.published or "")]
     # New dates mean nothing if the source redates every entry each time, or was merely empty for one check.
@@ -117,54 +138,72 @@ def reissued(history: Sequence[Item], matches: Sequence[Match], last_check: str 
     }
 
 
+def _pairs(
+    history: Sequence[Item], items: list[_Plain], entries: Sequence[_Plain], last_check: str | None
+) -> list[Item | None]:
+    """The item of each entry. No two entries have the same traits, so no two are exactly the same item."""
+    exact = list(map(dict(zip(items, count())).get, entries))
+    free = [traits for traits, item in zip(entries, exact, strict=True) if item is None]
+    if candidates := _candidates(history, items, free):
+        exact = _Pairing(history, candidates, entries, exact, last_check).pairs()
+    return [None if item is None else history[item] for item in exact]
+
+
+def _candidates(history: Sequence[Item], items: list[_Plain], free: Sequence[_Plain]) -> dict[int, _Traits]:
+    """The items that have something in common with an unpaired entry, by their place in the history."""
+    if not free:
+        return {}
+    wanted = {part for traits in free for part in (traits if _has_no_id(traits) else traits[:3]) if part}
+    if rekeyed := [number for number, item in enumerate(history) if item.id != item.entry_id]:
+        ids = {traits[0] for traits in items}
+        for number in rekeyed:
+            # The source has gone back to the id that it first gave.
+            if (first := _either_scheme(history[number].id)) in wanted and first not in ids:
+                items[number] = (first, *items[number][1:])
+    return {number: _Traits(*traits) for number, traits in enumerate(items) if not wanted.isdisjoint(traits)}
+
+
 class _Pairing:
+    """Pairs the entries that are not exactly as an item was recorded."""
+
     def __init__(
-        self, history: Sequence[Item], ids: Sequence[str], entries: Sequence[_Traits], last_check: str | None
+        self,
+        history: Sequence[Item],
+        items: dict[int, _Traits],
+        entries: Sequence[_Plain],
+        exact: Sequence[int | None],
+        last_check: str | None,
     ) -> None:
         self._last_check = last_check
         self._history = history
-        self._items = dict(enumerate(map(_traits, ids, history)))
-        self._entries = dict(enumerate(entries))
-        self._item_of: dict[int, int] = {}
-        self._claimed: set[int] = set()
+        self._items = items
+        self._entries = dict(enumerate(map(_Traits._make, entries)))
+        self._item_of = {entry: item for entry, item in enumerate(exact) if item is not None}
+        self._claimed = set(self._item_of.values())
 
-    def pairs(self) -> dict[int, Item]:
-        """The item of each paired entry, by the entry's place in the document."""
-        exact = {traits: number for number, traits in self._items.items()}
-        self._join((entry, exact[traits]) for entry, traits in self._entries.items() if traits in exact)
-        if self._narrow():
-            if self._item_of:
-                self._set_repeats_aside()
-            redated = {traits[:3]: number for number, traits in self._items.items() if number not in self._claimed}
-            self._join((entry, redated[traits[:3]]) for entry, traits in self._entries.items() if traits[:3] in redated)
-            listed = {traits[:2] for traits in self._entries.values()}
-            # A reissued id, which may even be one that another entry had.
-            self._pair_in_order(lambda one: one.link and (one.link, one.hash), lambda item: item[:2] not in listed)
-            self._pair_unique(lambda one: one.id)
-            # An id that several share.
-            self._pair_unique(lambda one: one.link and (one.id, one.link))
-            self._pair_unique(lambda one: (one.id, one.hash, one.date))
-            self._pair_unique(lambda one: one.date and (one.id, one.link, one.date))
-            # Ids and links that changed together.
-            self._pair_in_order(lambda one: one.date and (one.hash, one.date), lambda item: True)
-            # An id made from a headline that was then edited.
-            self._pair_unique(lambda one: one.link)
-            # With no id of its own, an edit changes all but the date and the page.
-            self._pair_unique(lambda one: one.date and _has_no_id(one) and (link_key(one.link), one.date))
-            self._pair_imported()
-        return {entry: self._history[item] for entry, item in self._item_of.items()}
-
-    def _narrow(self) -> bool:
-        """Keep only what has something in common with an unpaired entry, and say whether any item does."""
-        free = [traits for number, traits in self._entries.items() if number not in self._item_of]
-        wanted = {part for traits in free for part in (traits if _has_no_id(traits) else traits[:3]) if part}
-        ids = {traits.id for traits in self._items.values()}
-        for number, item in enumerate(self._history):
-            # The source has gone back to the id that it first gave.
-            if item.id != item.entry_id and (first := _either_scheme(item.id)) in wanted and first not in ids:
-                self._items[number] = self._items[number]._replace(id=first)
-        self._items = {number: traits for number, traits in self._items.items() if not wanted.isdisjoint(traits)}
-        return bool(self._items)
+    def pairs(self) -> list[int | None]:
+        """For each entry, its item's place in the history."""
+        numbers = list(self._entries)
+        if self._item_of:
+            self._set_repeats_aside()
+        redated = {traits[:3]: number for number, traits in self._items.items() if number not in self._claimed}
+        self._join((entry, redated[traits[:3]]) for entry, traits in self._entries.items() if traits[:3] in redated)
+        listed = {traits[:2] for traits in self._entries.values()}
+        # A reissued id, which may even be one that another entry had.
+        self._pair_in_order(lambda one: one.link and (one.link, one.hash), lambda item: item[:2] not in listed)
+        self._pair_unique(lambda one: one.id)
+        # An id that several share.
+        self._pair_unique(lambda one: one.link and (one.id, one.link))
+        self._pair_unique(lambda one: (one.id, one.hash, one.date))
+        self._pair_unique(lambda one: one.date and (one.id, one.link, one.date))
+        # Ids and links that changed together.
+        self._pair_in_order(lambda one: one.date and (one.hash, one.date), lambda item: True)
+        # An id made from a headline that was then edited.
+        self._pair_unique(lambda one: one.link)
+        # With no id of its own, an edit changes all but the date and the page.
+        self._pair_unique(lambda one: one.date and _has_no_id(one) and (link_key(one.link), one.date))
+        self._pair_imported()
+        return list(map(self._item_of.get, numbers))
 
     def _set_repeats_aside(self) -> None:
         """Leave unpaired an old text that is dated since the last check, if others kept their ids: it is a repost."""

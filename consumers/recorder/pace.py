@@ -1,7 +1,7 @@
 """Learn from each fetched document how often a source publishes, and how soon its entries drop off. Pure."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from operator import sub
 
 from watchline.events import times
 from watchline.events.source_events import Pace
@@ -15,14 +15,15 @@ def learn(
     before: Pace | None, dates: Sequence[str | None], arrivals: int, last: str | None, now: str, *, overflowed: bool
 ) -> Pace:
     """`dates` has one for each entry, of which `arrivals` are new since the check at `last`."""
-    before, window = before or Pace(window=0), len(dates)
-    stated = sorted(date for date in dates if date and date <= times.whole_seconds(now))[-_RECENT:]
+    before, window, latest = before or Pace(window=0), len(dates), times.whole_seconds(now)
+    stated = sorted([date for date in dates if date and date <= latest])[-_RECENT:]
     turnovers = [before.turnover * (_RELAXING if arrivals else 1)] if before.turnover else []
     newest: str | None
     if len(set(stated)) >= 3:
-        moments = [times.parse(date).timestamp() for date in stated]
+        first, *_ = parsed = list(map(times.parse, stated))
+        moments = [(moment - first).total_seconds() for moment in parsed]
         turnovers.append(_turnover(moments, window))
-        pauses = [later - earlier for earlier, later in pairwise(moments)]
+        pauses = list(map(sub, moments[1:], moments))
         newest, usual, longest = stated[-1], sum(pauses) / len(pauses), max(pauses)
     else:
         # The entries have no dates, or all the same one, so go by when they arrived.
@@ -31,7 +32,7 @@ def learn(
             pause = _between(newest, now)
             usual, longest = (pause / arrivals + 3 * (usual or pause / arrivals)) / 4, max(longest, pause)
             turnovers.append(pause * window / arrivals)
-        newest = times.whole_seconds(now) if arrivals or not newest else newest
+        newest = latest if arrivals or not newest else newest
     if overflowed and last:
         turnovers.append(_between(last, now))
     turnover = max(1, round(min(turnovers))) if turnovers else 0
@@ -42,7 +43,7 @@ def _turnover(moments: Sequence[float], window: int) -> float:
     """How many seconds it takes to replace a whole window, at the pace of the busiest half of these entries."""
     half = max(2, len(moments) // 2)
     # Ignore entries with the same time: no polling is quick enough to fall between them.
-    quickest = min(filter(None, (later - earlier for earlier, later in zip(moments, moments[half:], strict=False))))
+    quickest = min(filter(None, map(sub, moments[half:], moments)))
     return quickest * window / half
 
 

@@ -1,6 +1,8 @@
 """Reading the items."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from operator import attrgetter
 from typing import NamedTuple, cast
 
 import orjson
@@ -22,7 +24,8 @@ class Item(NamedTuple):
     position: int | None
     """The position of its latest `item-seen`; None for an item known only from an imported snapshot."""
     published: str | None = None
-    imported: bool = False
+    arrival: int = 0
+    """The position of its first `item-seen`, or less than 0 if an imported snapshot had it."""
     changed_by: str | None = None
     """The check that last found it edited."""
     streak: int = 0
@@ -33,18 +36,27 @@ class Item(NamedTuple):
     left_at: str | None = None
     """Set while its source's document does not list it."""
 
+    @property
+    def imported(self) -> bool:
+        return self.arrival < 0
+
+
+_as_item = partial(tuple.__new__, Item)
+"""Unlike `Item._make` it runs no Python, and every changed check reads its source's whole history."""
+
 
 class Items(Queries):
     def history(self, source: SourceState, *, only_untold: bool = False, ids: Sequence[str] = ()) -> list[Item]:
-        rows = "items INDEXED BY untold_items WHERE untold AND" if only_untold else "items WHERE"
+        """In the order of their arrival."""
+        index, rows = ("INDEXED BY untold_items", "untold AND") if only_untold else ("", "")
         among = [orjson.dumps(ids).decode()] if ids else []
         rows += " id IN (SELECT value FROM json_each(?)) AND" * len(among)
         query = (
-            "SELECT id, coalesce(entry_id, id), hash, link, position, published, arrival < 0, changed_by, streak,"
-            " content_hash, untold, (SELECT since FROM absent WHERE (source, id) = (items.source, items.id))"
-            f" FROM {rows} source = ? ORDER BY arrival"
+            "SELECT id, coalesce(entry_id, id), hash, link, position, published, arrival, changed_by, streak,"
+            f" content_hash, untold, since FROM items {index} LEFT JOIN absent USING (source, id)"
+            f" WHERE {rows} source = ?"
         )
-        return list(map(Item._make, self._db.execute(query, (*among, source.key))))
+        return sorted(map(_as_item, self._db.execute(query, (*among, source.key))), key=attrgetter("arrival"))
 
     def snapshot_feeds(self) -> Iterator[tuple[str, str, str, bytes]]:
         """By id, each source that has been read: that id, its last success, its cursor and its entries, as JSON."""
