@@ -42,7 +42,7 @@ def _either_scheme(address: str) -> str:
     return f"https{address[4:]}" if address.startswith("http://") else address
 
 
-def _traits(ids: Iterable[str], versions: Sequence[Entry] | Sequence[Item]) -> list[_Plain]:
+def _traits(ids: Iterable[str], versions: Sequence[Entry | Item]) -> list[_Plain]:
     return [
         (_either_scheme(name), _either_scheme(one.link), one.hash, one.published)
         if "http:" in name or "http:" in one.link

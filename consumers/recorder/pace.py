@@ -43,7 +43,7 @@ def _turnover(moments: Sequence[float], window: int) -> float:
     """How many seconds it takes to replace a whole window, at the pace of the busiest half of these entries."""
     half = max(2, len(moments) // 2)
     # Ignore entries with the same time: no polling is quick enough to fall between them.
-    quickest = min(filter(None, map(sub, moments[half:], moments)))
+    quickest: float = min(filter(None, map(sub, moments[half:], moments)))
     return quickest * window / half
 
 
