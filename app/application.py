@@ -62,7 +62,8 @@ class Watchline:
             50, "that check is no longer known; each source's page shows how its last check went"
         )
         self.background_searches = BackgroundTasks[Finding](3, "that search is no longer known; search again")
-        self._files_read: object = None
+        self.files_read: object = None
+        """How the configuration's files stood when `reload` last read them."""
         self._reloading = Lock()
 
     @classmethod
@@ -93,8 +94,8 @@ class Watchline:
         """Read the settings and the configuration again if their files have changed. A server calls it often."""
         with self._reloading:
             # New settings may name other files, so it takes a second look.
-            while (files := configuration_files(self.workspace, self.settings_or_defaults())) != self._files_read:
-                self._files_read = files
+            while (files := configuration_files(self.workspace, self.settings_or_defaults())) != self.files_read:
+                self.files_read = files
                 for name in ("settings", "configuration"):
                     vars(self).pop(name, None)
                 with suppress(UsageError):

@@ -1,29 +1,30 @@
 """`serve`: keeps the scheduler going, follows edits to the configuration, and writes snapshots and reports."""
 
 import logging
+import math
 import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from functools import partial
+from datetime import datetime
 from threading import Event
 
 from watchline.app.application import Watchline
 from watchline.app.config.reload import ConfigurationReloader
 from watchline.app.config.schedule import Schedule, report_is_due
 from watchline.app.config.settings import Configuration
-from watchline.app.engine.heartbeat import ServeHeartbeat, only_serve, write_heartbeat
+from watchline.app.engine.heartbeat import HeartbeatKeeper, only_serve
 from watchline.app.engine.liveness import Liveness
 from watchline.app.engine.local_delivery import DeliveryWorkers
 from watchline.app.engine.pings import Pinger
 from watchline.app.engine.readiness import ServeMark
-from watchline.app.engine.scheduler import CheckQueue, Scheduler
+from watchline.app.engine.scheduler import TICK, CheckQueue, Scheduler
 from watchline.app.engine.serve_plan import ServePlan
+from watchline.app.engine.snapshot_keeper import SnapshotKeeper, last_line
 from watchline.app.engine.waiting import WaitForChecks
-from watchline.app.imports import import_snapshot
 from watchline.app.ops.coverage import RESUMED, not_covered
 from watchline.app.ops.source_status import source_row
 from watchline.app.queues import queue_for_serve
-from watchline.app.reports import publish, write_snapshot
+from watchline.app.reports import publish
 from watchline.app.routing.pacing import Pacing
 from watchline.app.routing.router import Router
 from watchline.app.run import sync_configuration
@@ -32,26 +33,28 @@ from watchline.events import times
 from watchline.events.checks import CheckResult, RunOptions
 from watchline.events.errors import ContractError, StorageError
 from watchline.events.item_events import ItemClassified
+from watchline.events.report_events import ReportPublished
 from watchline.events.source_events import PAUSED, SourcePaused
 from watchline.projections.read_model import ReadModel
 from watchline.projections.reports.rendering import summary_line
-from watchline.system.files import file_hash
 from watchline.text.plurals import counted
 
 logger = logging.getLogger(__name__)
 
+_UPKEEP_SECONDS = 0.5
+_LONGEST_REST_SECONDS = 1.0
+_ALERT_SECONDS = 3.0
+"""For this long after the log has changed, `serve` does not rest: results, alerts and deliveries may follow."""
+
 
 def serve(app: Watchline, overrides: Mapping[str, object], stop: Event, beside: AbstractContextManager[object]) -> None:
     """`overrides` are fields of the schedule, given on the command line. `beside` runs for as long as this does."""
+    app.reload()
     config = app.configuration
     with only_serve(app.workspace):
         ServeMark(app.workspace).remove()  # An earlier process left it.
         with beside, queue_for_serve(app, stop) as queue:
             _ServeLoop(app, config, overrides, queue, stop).run()
-
-
-def _last_line(state: ReadModel) -> tuple[int, bytes]:
-    return state.log.position, state.log.line_at(state.log.position)
 
 
 class _ServeLoop:
@@ -67,11 +70,13 @@ class _ServeLoop:
         self._scheduler = Scheduler(self._store, self._plan, queue)
         self._stop = stop
         self._deliveries = DeliveryWorkers(app.workspace, app.recorder, stop)
-        self._reloader = ConfigurationReloader(app.workspace)
+        self._reloader = ConfigurationReloader(app.workspace, app.files_read)
         self._unchanged_recorded_at = time.monotonic()
-        self._next_upkeep = self._next_snapshot = 0.0
-        self._snapshot_of: object = None
-        self._snapshot_hash = ""
+        self._next_upkeep = self._changed_at = 0.0
+        self._heartbeat = HeartbeatKeeper(app.workspace, self._plan.checked)
+        self._snapshot = SnapshotKeeper(app.workspace, self._store, self._heartbeat)
+        self._last_report: tuple[int, datetime | None] = (0, None)
+        self._retries = self._log_size = 0
         self._last_pause = 0
         self._report_wait, self._digest_wait = (WaitForChecks(self._plan, self._store) for _ in range(2))
         self._router, self._pacing = Router(app.workspace, self._store, config), Pacing()
@@ -80,10 +85,21 @@ class _ServeLoop:
         self._configure(config)
 
     def run(self) -> None:
+        with self._heartbeat.answering():
+            self._loop()
+            self._scheduler.finish()
+            self._deliveries.threads.join()
+            self._record_unchanged()
+            self._snapshot.finish(self._config.sources)
+        self._queue.publish()
+        logger.info("serve stopped")
+
+    def _loop(self) -> None:
         last_error = ""
         while not self._stop.is_set():
             try:
                 self._step()
+                self._rest()
                 last_error = ""
             except StorageError as error:
                 self._can_write = False
@@ -91,12 +107,16 @@ class _ServeLoop:
                 if str(error) != last_error:
                     logger.error("%s. Trying again until it works", last_error := str(error))
                 self._stop.wait(1)
-        self._scheduler.finish()
-        self._deliveries.threads.join()
-        self._record_unchanged()
-        self._write_snapshot()
-        self._queue.publish()
-        logger.info("serve stopped")
+
+    def _rest(self) -> None:
+        """With nothing under way, look only at the sizes and times of a few files until a check is due."""
+        now, due = time.monotonic(), self._plan.next_due()
+        if self._scheduler.is_busy or now - self._changed_at < _ALERT_SECONDS:
+            return
+        until = now + min(_LONGEST_REST_SECONDS, (due - times.now()).total_seconds() if due else math.inf)
+        while (left := until - time.monotonic()) > 0 and not self._stop.wait(min(left, 2 * TICK)):
+            if self._store.size() != self._log_size or self._reloader.is_due(self._config):
+                return
 
     def _step(self) -> None:
         self._reload()
@@ -106,16 +126,17 @@ class _ServeLoop:
         self._route_alerts()
         self._deliveries.step(self._queue.hand_over(self._config.settings.route))
         if (now := time.monotonic()) >= self._next_upkeep:
-            self._next_upkeep = now + max(0.5, len(self._config.sources) / 1000)
-            self._plan.forget(correct_clock(self._store, self._config.sources))
+            self._next_upkeep = now + _UPKEEP_SECONDS
+            if self._plan.has_future_times:
+                self._plan.forget(correct_clock(self._store, self._config.sources))
             if now - self._unchanged_recorded_at >= times.HOUR:
                 self._record_unchanged()
             self._report_if_due()
             self._make_digests_if_due()
-            if now >= self._next_snapshot:
-                self._write_snapshot()
-            self._write_heartbeat()
-            self._can_write = True
+            self._snapshot.step(self._config.sources, self._log_end)
+            # A check that came to nothing may have met a disk that takes no more.
+            self._heartbeat.keep(is_in_doubt=not self._can_write or self._retries != self._plan.retries)
+            self._can_write, self._retries = True, self._plan.retries
         if self._can_write:
             self._show_life(now)
 
@@ -126,7 +147,8 @@ class _ServeLoop:
         self._liveness.observe(now, scheduler.answers, self._queue.obstacle, settings.limits, is_busy=scheduler.is_busy)
         if self._liveness.problem not in (before, self._queue.obstacle):  # The queue warns of its own obstacle.
             logger.warning("%s", self._liveness.problem)
-        self._mark.keep(now, self._liveness.problem)
+        self._heartbeat.stepped_at = now
+        self._mark.keep(now, self._liveness.problem, is_answering=self._heartbeat.is_answering)
         if settings.heartbeat.url and self._liveness.take_ping(now, settings.heartbeat.every):
             self._pinger.start(settings.heartbeat)
 
@@ -137,16 +159,20 @@ class _ServeLoop:
         self._schedule: Schedule = config.settings.schedule.model_copy(update=self._overrides)
         self._plan.replan(config, self._schedule)
         self._scheduler.configure(config)
-        self._log_end = self._store.read(_last_line)
-        self._write_heartbeat()
+        self._log_end = self._store.read(last_line)
+        streams = self._app.streams
+        self._heartbeat.update(interval=self._schedule.interval, redis=streams.address if streams else None)
+        self._heartbeat.keep(is_in_doubt=True)
 
     def _reload(self) -> None:
-        position, line = self._log_end
-        found, end = self._store.read(lambda state: (state.log.line_at(position), _last_line(state)))
+        self._log_size, (position, line) = self._store.size(), self._log_end
+        found, end = self._store.read(lambda state: (state.log.line_at(position), last_line(state)))
+        if end != self._log_end:
+            self._changed_at = time.monotonic()
         if found != line:
-            # The log was restored. It may not know these sources and routes, and lacks what later checks relied on.
-            self._plan.unchanged.clear()
-            self._plan.checked.clear()
+            # The log was restored. It may not know these sources and routes.
+            self._plan.start_again()
+            self._last_report = (0, None)
             self._configure(self._config)
         self._log_end = end
         if config := self._reloader.take(self._config):
@@ -169,35 +195,14 @@ class _ServeLoop:
         self._plan.unchanged.clear()
         self._unchanged_recorded_at = time.monotonic()
 
-    def _write_heartbeat(self) -> None:
-        heartbeat = ServeHeartbeat(
-            interval=self._schedule.interval,
-            checked=self._plan.checked,
-            snapshot_hash=self._snapshot_hash,
-            redis=self._app.streams.address if self._app.streams else None,
-        )
-        write_heartbeat(self._workspace, heartbeat)
-
-    def _write_snapshot(self) -> None:
-        started = time.monotonic()
-        with self._store.transaction():
-            mark = self._store.read(lambda state: state.sources.snapshot_mark())
-            if mark == self._snapshot_of and self._workspace.snapshot.exists():
-                return
-            if self._snapshot_hash != file_hash(self._workspace.snapshot):
-                import_snapshot(self._workspace, self._store, self._config.sources, refresh=False)
-            self._store.read(partial(write_snapshot, self._workspace))
-            self._snapshot_of, self._snapshot_hash = mark, file_hash(self._workspace.snapshot)
-            self._write_heartbeat()
-        # Nothing is recorded while the snapshot is written, so writing gets a hundredth of the time at most.
-        self._next_snapshot = started + 100 * (time.monotonic() - started)
-
     def _report_if_due(self) -> None:
-        def last_report(state: ReadModel) -> str | None:
-            return state.reports.at(reports[-1][1]).timestamp if (reports := state.reports.all()) else None
+        def last_report(state: ReadModel) -> tuple[int, datetime | None]:
+            if (position := state.log.last_of(ReportPublished)) == self._last_report[0]:
+                return self._last_report
+            return position, times.parse(state.log.event_at(position).timestamp) if position else None
 
-        last = self._store.read(last_report)
-        is_due = report_is_due(times.parse(last) if last else None, self._schedule, times.now())
+        self._last_report = self._store.read(last_report)
+        is_due = report_is_due(self._last_report[1], self._schedule, times.now())
         if is_due and self._config.sources:
             if not self._is_over(self._report_wait):
                 return
@@ -215,7 +220,7 @@ class _ServeLoop:
 
     def _is_over(self, wait: WaitForChecks) -> bool:
         """If so, the log is given every check that has been made."""
-        if is_over := wait.is_over({source.id for source in self._config.sources}):
+        if is_over := wait.is_over():
             self._record_unchanged()
         return is_over
 

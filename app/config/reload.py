@@ -14,9 +14,11 @@ _SETTLE_SECONDS = 1.0
 
 
 class ConfigurationReloader:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, files: object = None) -> None:
+        """`files` is what `configuration_files` gave before the configuration in force was read."""
         self._workspace = workspace
-        self._files: object = None
+        self._files = files
+        self._reading_took = 0.0
         self._read_at: float | None = None
         self._last_error = ""
 
@@ -26,9 +28,11 @@ class ConfigurationReloader:
             self._files, self._read_at = files, time.monotonic() + _SETTLE_SECONDS
         if self._read_at is None or time.monotonic() < self._read_at:
             return None
+        started = time.monotonic()
         try:
             config = load_configuration(self._workspace)
         except UsageError as error:
+            self._reading_took = time.monotonic() - started
             self.refused(error)
             return None
         if configuration_files(self._workspace, current.settings) != files:
@@ -42,4 +46,10 @@ class ConfigurationReloader:
         """Log the error and read again soon: the fix may be in a file that the last good settings do not name."""
         if str(error) != self._last_error:
             logger.error("%s. Keeping the last good sources and settings", error)
-        self._read_at, self._last_error = time.monotonic() + 2 * _SETTLE_SECONDS, str(error)
+        pause = max(2 * _SETTLE_SECONDS, 100 * self._reading_took)  # A long whitelist is slow to read.
+        self._read_at, self._last_error = time.monotonic() + pause, str(error)
+
+    def is_due(self, current: Configuration) -> bool:
+        """Whether `take` has anything to do."""
+        is_settled = self._read_at is not None and time.monotonic() >= self._read_at
+        return is_settled or configuration_files(self._workspace, current.settings) != self._files

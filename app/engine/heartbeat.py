@@ -1,16 +1,25 @@
-"""How other commands on the log's host know that `serve` is up, and what it has not yet put in the log."""
+"""How other commands on the log's host know that `serve` is up, and what it has not yet put in the log.
+
+They ask it over a socket, since a file that followed every check would keep the disk busy.
+"""
 
 import fcntl
 import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
+import orjson
 from pydantic import BaseModel, ValidationError
 
 from watchline.app.workspace import Workspace
 from watchline.events.errors import WatchlineError
 from watchline.system.files import make_folder, storage
+from watchline.system.local_socket import answering, ask
+
+_WITH_CHECKS, _BRIEF = b"c", b"b"
+_LOW_SPACE = 1 << 20
 
 
 class ServeHeartbeat(BaseModel):
@@ -22,6 +31,8 @@ class ServeHeartbeat(BaseModel):
     snapshot_hash: str = ""
     redis: str | None = None
     """The address of the Redis that it works through, without its password."""
+    silence: float | None = None
+    """The seconds since its last whole step, if it answered for itself."""
 
 
 @contextmanager
@@ -52,18 +63,70 @@ def is_serving(workspace: Workspace) -> bool:
     return False
 
 
-def read_heartbeat(workspace: Workspace) -> ServeHeartbeat | None:
+def read_heartbeat(workspace: Workspace, *, with_checks: bool = True) -> ServeHeartbeat | None:
     """None unless `serve` is up."""
     if not is_serving(workspace):
         return None
     with suppress(OSError, ValidationError):
-        return ServeHeartbeat.model_validate_json(workspace.lock("serve").with_suffix(".json").read_bytes())
+        return ServeHeartbeat.model_validate_json(ask(_socket(workspace), _WITH_CHECKS if with_checks else _BRIEF))
+    with suppress(OSError, ValidationError):
+        return ServeHeartbeat.model_validate_json(_file(workspace).read_bytes())
     return ServeHeartbeat()
 
 
-def write_heartbeat(workspace: Workspace, heartbeat: ServeHeartbeat) -> None:
-    path = workspace.lock("serve").with_suffix(".json")
-    with storage("write", path):
-        make_folder(path.parent)
-        path.with_suffix(".tmp").write_text(heartbeat.model_copy(update={"pid": os.getpid()}).model_dump_json())
-        path.with_suffix(".tmp").replace(path)
+class HeartbeatKeeper:
+    """`serve`'s side. The file is for readers that cannot reach the socket, and has the checks only if none can."""
+
+    def __init__(self, workspace: Workspace, checked: dict[str, str]) -> None:
+        self._workspace = workspace
+        self._checked = checked
+        self._fields: dict[str, object] = {"pid": os.getpid()}
+        self._written = b""
+        self._write_at = 0.0
+        self.stepped_at = time.monotonic()
+        self.is_answering = False
+
+    @contextmanager
+    def answering(self) -> Iterator[None]:
+        with answering(_socket(self._workspace), self._answer) as self.is_answering:
+            yield
+
+    def update(self, **fields: object) -> None:
+        """Takes fields of `ServeHeartbeat`. Any thread may call it."""
+        self._fields = self._fields | fields
+
+    def keep(self, *, is_in_doubt: bool = False) -> None:
+        """Write the file if it is out of date, or to learn whether the disk takes writes. Raises if it does not."""
+        if is_in_doubt or time.monotonic() >= self._write_at or self.is_answering:
+            content = orjson.dumps(self._fields | ({} if self.is_answering else {"checked": self._checked}))
+            if is_in_doubt or content != self._written or _may_refuse_writes(self._workspace.output):
+                self._write(content)
+            self._write_at = time.monotonic() + len(self._checked) / 1000
+
+    def _write(self, content: bytes) -> None:
+        with storage("write", path := _file(self._workspace)):
+            make_folder(path.parent)
+            path.with_suffix(".tmp").write_bytes(content)
+            path.with_suffix(".tmp").replace(path)
+        self._written = content
+
+    def _answer(self, question: bytes) -> bytes:
+        checked = self._checked if question == _WITH_CHECKS else {}
+        return orjson.dumps(self._fields | {"checked": checked, "silence": time.monotonic() - self.stepped_at})
+
+
+def _may_refuse_writes(folder: Path) -> bool:
+    try:
+        disk = os.statvfs(folder)
+    except OSError:
+        return True
+    is_full = disk.f_bavail * disk.f_frsize < _LOW_SPACE or (disk.f_files and not disk.f_favail)
+    return bool(is_full) or not os.access(folder, os.W_OK)
+
+
+def _file(workspace: Workspace) -> Path:
+    return workspace.lock("serve").with_suffix(".json")
+
+
+def _socket(workspace: Workspace) -> Path:
+    return workspace.lock("serve").with_suffix(".sock")

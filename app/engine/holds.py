@@ -9,15 +9,32 @@ from watchline.projections.sources.state import SourceState
 
 class HostHolds:
     def __init__(self, sources: Sequence[Source], known: Mapping[str, SourceState]) -> None:
+        self._refusals: dict[str, dict[str, str]] = {}
+        """By host, then by source: the end of the `Retry-After` that its last check drew."""
         self._until: dict[str, str] = {}
+        """By host: the latest of those, once it has been asked for."""
         for source in sources:
-            if (past := known.get(source.id)) and past.retry_at:
-                host = host_asked(source)
-                self._until[host] = max(self._until.get(host, ""), past.retry_at)
+            if past := known.get(source.id):
+                self.note(source, past)
+
+    def note(self, source: Source, past: SourceState) -> None:
+        """Take in how a source stands now."""
+        if not (past.retry_at or self._refusals):
+            return
+        host = host_asked(source)
+        if past.retry_at:
+            self._refusals.setdefault(host, {})[source.id] = past.retry_at
+            self._until.pop(host, None)
+        elif self._refusals.get(host, {}).pop(source.id, None):
+            self._until.pop(host, None)
 
     def until(self, source: Source) -> str:
         """The end of its host's latest `Retry-After`, which may have passed; empty if there is none."""
-        return self._until.get(host_asked(source), "") if self._until else ""
+        if not self._refusals or (host := host_asked(source)) not in self._refusals:
+            return ""
+        if host not in self._until:
+            self._until[host] = max(self._refusals[host].values(), default="")
+        return self._until[host]
 
     def sort_key(self, source: Source, past: SourceState) -> tuple[bool, str]:
         """The order in which to check sources, so that a host's rate limit is not always spent on the same ones.

@@ -1,4 +1,4 @@
-"""How `/readyz` knows that checks are being made: by a small file, which `serve` keeps fresh or `run` leaves."""
+"""How `/readyz` knows that checks are being made: by a small file, which `serve` vouches for or `run` leaves."""
 
 import os
 import time
@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from watchline.app.engine.heartbeat import is_serving
+from watchline.app.engine.heartbeat import is_serving, read_heartbeat
 from watchline.app.workspace import Workspace
 from watchline.system.files import write_file
 
@@ -33,6 +33,8 @@ def why_not_ready(workspace: Workspace) -> str:
     if is_serving(workspace):
         if not mark or mark.by != "serve":
             return "serve is starting, or cannot write to its workspace"
+        if (heartbeat := read_heartbeat(workspace, with_checks=False)) and heartbeat.silence is not None:
+            is_fresh = heartbeat.silence <= mark.lasts
         return mark.problem if is_fresh else "the scheduler is stuck"
     if not mark or mark.by != "run":
         return "serve is not running"
@@ -58,9 +60,10 @@ class ServeMark:
         with suppress(OSError):
             self._path.unlink()
 
-    def keep(self, now: float, problem: str) -> None:
+    def keep(self, now: float, problem: str, *, is_answering: bool = False) -> None:
+        """A `serve` that answers for itself need not keep the file's time fresh."""
         if problem == self._problem:
-            if now - self._kept_at < _TOUCH_SECONDS:
+            if now - self._kept_at < _TOUCH_SECONDS or (is_answering and self._path.exists()):
                 return
             with suppress(OSError):
                 os.utime(self._path)

@@ -1,15 +1,21 @@
-"""The plan of `serve`: each source is due at its own pace. It remembers the checks that are not in the log yet."""
+"""The plan of `serve`: each source is due at its own pace. It remembers the checks that are not in the log yet.
+
+A step costs time only for the sources that are due, and for those that the log's new lines name.
+"""
 
 import logging
+import time
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 
 from watchline.app.config.schedule import Schedule, look_back_period, next_check
 from watchline.app.config.settings import Configuration
 from watchline.app.engine.holds import HostHolds
+from watchline.app.engine.timetable import Timetable
+from watchline.consumers.recorder.clock import set_back
 from watchline.events import times
 from watchline.events.checks import CheckResult, Request, RunOptions
-from watchline.events.source_events import SUCCESSES, SourceResumed
+from watchline.events.source_events import SUCCESSES, SourceChecked, SourceListed, SourceResumed, SourcesUnchanged
 from watchline.events.sources import Source
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
@@ -17,7 +23,12 @@ from watchline.projections.sources.state import SourceState
 logger = logging.getLogger(__name__)
 
 _RETRY_AFTER = timedelta(seconds=1)
-_NEVER = datetime.max.replace(tzinfo=UTC)
+_AT_ONCE = datetime.min.replace(tzinfo=UTC)
+_LOOK_AT_PAUSED = timedelta(hours=1)
+_MOST_A_STEP = 2000
+_CLOCK_JUMP_SECONDS = 60
+_FAR_OFF, _BATCH_SECONDS = timedelta(minutes=10), 5
+"""Checks that are planned this far ahead begin in batches, which share a thread and an event loop."""
 
 
 class ServePlan:
@@ -26,9 +37,20 @@ class ServePlan:
         self.unchanged: dict[tuple[str, bool], CheckResult] = {}
         """Each source's latest checks that changed nothing and are not yet in the log: a 304, and a whole document."""
         self.under_way: set[str] = set()
-        self._due: dict[str, datetime] = {}
+        self.sources: dict[str, Source] = {}
+        self.has_future_times = False
+        """Whether the log was seen to hold a time that is ahead of the clock. `forget` ends it."""
+        self.is_behind = False
+        """Whether the last step had to leave some sources for the next."""
+        self.retries = 0
+        """How many checks have come to nothing."""
+        self._due = Timetable()
         """When each source may be due. The log is read again then, since a `run` may have checked it meanwhile."""
-        self._planned_at = times.now()
+        self._planned_at, self._clock_offset = times.now(), times.now().timestamp() - time.monotonic()
+        self._holds = HostHolds((), {})
+        self._held: set[str] = set()
+        self._followed_to: int | None = None
+        """The log's position at the last step. None if every source is to be read again."""
         self._looking_back: dict[str, datetime] = {}
         self._looked_back: dict[str, datetime] = {}
         """A look-back counts only once its check has succeeded."""
@@ -37,68 +59,118 @@ class ServePlan:
         self._last_resume = 0
         self._asked_since: dict[str, str | None] = {}
         """By source: the resume after which it has been asked. A worker's slow clock may date that check before it."""
-        self._config = config
-        self._schedule = schedule
+        self._config, self._schedule = config, schedule
+        self.replan(config, schedule)
 
     def replan(self, config: Configuration, schedule: Schedule) -> None:
         """A source whose line was edited is checked at once: the edit may be the fix for its failures."""
-        before = {source.id: source for source in self._config.sources}
-        self._edited |= {source.id for source in config.sources if before.get(source.id, source) != source}
-        self._config, self._schedule = config, schedule
-        self._due.clear()
+        before, self.sources = self.sources, {source.id: source for source in config.sources}
+        changed = [name for name, source in self.sources.items() if before.get(name) != source]
+        self._edited.update(name for name in changed if name in before)
+        # A source that has gone may have held others on its host.
+        self._look_at([*changed, *self._held] if schedule == self._schedule else self.sources)
+        self._config, self._schedule, self._followed_to = config, schedule, None
+
+    def start_again(self) -> None:
+        """The log was restored, and lacks what later checks relied on."""
+        self.unchanged.clear()
+        self.checked.clear()
+        self._last_resume = 0
+        self._plan_all()
 
     def forget(self, source_ids: Iterable[str]) -> None:
         """Plan these sources again from the log: their times came from a wrong clock."""
-        for name in source_ids:
-            self._due.clear()  # Its Retry-After may have delayed other sources on its host.
+        self.has_future_times = False
+        for name in (names := list(source_ids)):
             self.checked.pop(name, None)
             self._looked_back.pop(name, None)
             for read in (False, True):
                 self.unchanged.pop((name, read), None)
+        if names:
+            self._look_at([*names, *self._held])  # A Retry-After may have delayed others on its host.
+            self._followed_to = None
+
+    def next_due(self) -> datetime | None:
+        """No check is due before this, unless the log or the configuration changes."""
+        return self._due.earliest()
 
     def take_due(self, now: datetime, state: ReadModel) -> list[Request]:
+        self._follow_clock(now)
+        self._follow_log(state)
+        names = self._due.take(now, _MOST_A_STEP)
+        self.is_behind = len(names) == _MOST_A_STEP
+        try:
+            due = sorted(self._due_sources(names, now, state), key=lambda pair: self._holds.sort_key(*pair))
+            requests = [self._request(source, past, now, state) for source, past in due]
+        except BaseException:
+            self._look_at(names)  # The store runs a read again once it has mended the index.
+            raise
+        self.under_way.update(request.source.id for request in requests)
+        self._asked_since |= {source.id: past.resumed_at for source, past in due if past.resumed_at}
+        self._edited.difference_update(source.id for source, _ in due)
+        return requests
+
+    def _look_at(self, source_ids: Iterable[str]) -> None:
+        """Have the next step read from the log when these sources are due."""
+        for name in source_ids:
+            self._due.set(name, _AT_ONCE)
+
+    def _plan_all(self) -> None:
+        self._look_at(self.sources)
+        self._followed_to = None
+
+    def _follow_clock(self, now: datetime) -> None:
+        offset = now.timestamp() - time.monotonic()
         if now < self._planned_at:
             stamp = times.stamp(now)
             self.forget([name for name, at in self.checked.items() if at > stamp])
-            self._due.clear()
-        self._planned_at = now
-        if self._last_resume != (last_resume := state.log.last_of(SourceResumed)):
-            self._last_resume = last_resume
-            self._due.clear()
-        due = self._not_held(list(self._due_sources(now, state)), now, state)
-        requests = [self._request(source, past, now, state) for source, past in due]
-        self.under_way.update(request.source.id for request in requests)
-        self._asked_since |= {source.id: past.resumed_at for source, past in due if past.resumed_at}
-        self._edited -= self.under_way
-        return requests
+            self._plan_all()
+        elif offset - self._clock_offset > _CLOCK_JUMP_SECONDS:
+            self._followed_to = None  # A clock that had not been set could not show that the log's times are wrong.
+        self._planned_at, self._clock_offset = now, offset
 
-    def _due_sources(self, now: datetime, state: ReadModel) -> Iterator[tuple[Source, SourceState]]:
-        for source in self._config.sources:
-            if source.is_push or source.id in self.under_way or self._due.get(source.id, now) > now:
+    def _follow_log(self, state: ReadModel) -> None:
+        """Take in the resumes, refusals and future times that any process has recorded."""
+        last, log = self._followed_to, state.log
+        if last == (position := log.position):
+            return
+        if self._last_resume != (last_resume := log.last_of(SourceResumed)):
+            self._look_at(event.payload.source_id for event in log.events(SourceResumed, self._last_resume + 1))
+            self._last_resume = last_resume
+        if last is None or last > position or log.last_of(SourcesUnchanged) > last:
+            self._holds, changed = HostHolds((), {}), state.sources.all()
+        else:
+            names = {event.payload.source_id for event in log.events(SourceChecked, last + 1)}
+            names.update(event.payload.source_id for event in log.events(SourceListed, last + 1))
+            names.update(event.payload.source_id for event in log.events(SourceResumed, last + 1))
+            changed = list(state.sources.named(list(names)).values())
+        now = times.stamp(times.now())
+        for past in changed:
+            if source := self.sources.get(past.id or ""):
+                self._holds.note(source, past)
+            self.has_future_times = self.has_future_times or bool(past.id and set_back(state, source, past, now))
+        self._followed_to = position
+
+    def _due_sources(self, names: list[str], now: datetime, state: ReadModel) -> Iterator[tuple[Source, SourceState]]:
+        """The others get a later time. One that is under way gets its next when its check ends."""
+        known = state.sources.named(names) if names else {}
+        for name in names:
+            self._held.discard(name)
+            source, past = self.sources.get(name), known.get(name) or SourceState()
+            if not source or source.is_push or name in self.under_way:
                 continue
-            past = state.sources.get(source.id) or SourceState()
-            if past.resumed_at and past.resumed_at == self._asked_since.get(source.id):
+            if past.resumed_at and past.resumed_at == self._asked_since.get(name):
                 past = past._replace(resumed_at=None)
-            due = next_check(source, past, self.checked.get(source.id), self._schedule)
+            due = next_check(source, past, self.checked.get(name), self._schedule)
             if past.paused_at:
-                self._due[source.id] = _NEVER
-            elif due and due > now and source.id not in self._edited:
-                self._due[source.id] = due
+                self._due.set(name, _batched(now + _LOOK_AT_PAUSED))
+            elif due and due > now and name not in self._edited:
+                self._due.set(name, _batched(due) if due - now > _FAR_OFF else due)
+            elif (until := self._holds.until(source)) and times.parse(until) > now:
+                self._due.set(name, times.parse(until))
+                self._held.add(name)
             else:
                 yield source, past
-
-    def _not_held(
-        self, due: list[tuple[Source, SourceState]], now: datetime, state: ReadModel
-    ) -> list[tuple[Source, SourceState]]:
-        if not due:
-            return due
-        refused = state.sources.named(state.sources.refused())
-        holds = HostHolds(self._config.sources, {name: past for name, past in refused.items() if name})
-        for source, _ in due:
-            if until := holds.until(source):
-                self._due[source.id] = times.parse(until)
-        free = [(source, past) for source, past in due if self._due.get(source.id, now) <= now]
-        return sorted(free, key=lambda pair: holds.sort_key(*pair))
 
     def _request(self, source: Source, past: SourceState, now: datetime, state: ReadModel) -> Request:
         unchanged = [self.unchanged[key] for read in (False, True) if (key := (source.id, read)) in self.unchanged]
@@ -115,10 +187,9 @@ class ServePlan:
             source = result.source_id
             self.under_way.discard(source)
             began = self._looking_back.pop(source, None)
-            if result.status == "unmade":
-                self._due[source] = times.now() + _RETRY_AFTER
+            self._due.set(source, times.now() + _RETRY_AFTER if result.status == "unmade" else _AT_ONCE)
             # A check that began before the clock was set back is made again.
-            elif result.status != "stale" and result.checked_at <= now:
+            if result.status not in ("unmade", "stale") and result.checked_at <= now:
                 self.checked[source] = result.checked_at
                 if result.status == "unchanged":
                     self.unchanged[source, result.read] = result
@@ -137,4 +208,9 @@ class ServePlan:
         for request in requests:
             self.under_way.discard(request.source.id)
             self._asked_since.pop(request.source.id, None)
-            self._due[request.source.id] = now + _RETRY_AFTER
+            self._due.set(request.source.id, now + _RETRY_AFTER)
+            self.retries += 1
+
+
+def _batched(due: datetime) -> datetime:
+    return due + timedelta(seconds=-due.timestamp() % _BATCH_SECONDS)

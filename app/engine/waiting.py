@@ -1,7 +1,6 @@
 """The wait of a report or a digest in `serve`, so that it has what the checks under way will find."""
 
 import time
-from collections.abc import Container
 
 from watchline.app.engine.serve_plan import ServePlan
 from watchline.projections.read_model import Store
@@ -17,14 +16,20 @@ class WaitForChecks:
         self._plan = plan
         self._store = store
         self._awaited: tuple[float, dict[str, str | None]] | None = None
+        self._is_asking = False
 
-    def is_over(self, listed: Container[str]) -> bool:
-        """The first call begins the wait. `listed` has the ids of the sources that are still watched."""
+    def is_over(self) -> bool:
+        """The first call begins the wait. It also waits for the sources that were due and have not been asked yet."""
         plan = self._plan
         if self._awaited is None:
-            self._awaited = (time.monotonic(), {name: plan.checked.get(name) for name in plan.under_way})
+            self._awaited, self._is_asking = (time.monotonic(), {}), True
         since, awaited = self._awaited
-        unanswered = any(plan.checked.get(name) == before for name, before in awaited.items() if name in listed)
+        if self._is_asking:
+            awaited.update({name: plan.checked.get(name) for name in plan.under_way if name not in awaited})
+            self._is_asking = plan.is_behind
+        unanswered = self._is_asking or any(
+            plan.checked.get(name) == before for name, before in awaited.items() if name in plan.sources
+        )
         waited = time.monotonic() - since
         return not (unanswered and waited < _CHECK_WAIT_SECONDS) and not (
             waited < _CONSUMER_WAIT_SECONDS and self._store.read(lambda state: state.work.consumers_behind())

@@ -14,7 +14,7 @@ from watchline.app import serve as serving
 from watchline.app.application import Watchline
 from watchline.app.config.heartbeat import HeartbeatSettings
 from watchline.app.config.settings import load_settings
-from watchline.app.engine import pings
+from watchline.app.engine import heartbeat, pings
 from watchline.app.engine.heartbeat import only_serve
 from watchline.app.engine.liveness import Liveness
 from watchline.app.engine.readiness import ServeMark, why_not_ready
@@ -144,7 +144,8 @@ def test_serve_goes_on_while_a_ping_hangs_and_is_not_ready_on_a_full_disk(inline
         release.set()
         until(lambda: len(monitor.visits) > 1)
         with monkeypatch.context() as patched:
-            patched.setattr(serving, "write_heartbeat", full)
+            patched.setattr(heartbeat, "_LOW_SPACE", float("inf"))
+            patched.setattr(heartbeat.HeartbeatKeeper, "_write", full)
             until(lambda: "cannot write" in why_not_ready(inline.files))
             stop.set()
 
