@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from watchline.events.payloads import Part, Payload, Position, Text, Timestamp
+from watchline.events.payloads import Boundary, Part, Payload, Position, Text, Timestamp
 
 Occasion = Literal["schedule", "report", "request", "burst"]
 
@@ -28,7 +28,7 @@ class ItemsRouted(Payload):
 
     type = "items-routed"
     gist = "up to event {through}"
-    through: Position = Field(description=_THROUGH)
+    through: Boundary = Field(description=_THROUGH)
     routes: dict[str, Alerts]
 
 
@@ -54,7 +54,7 @@ class DigestMade(Payload):
     route: Text
     occasion: Occasion = Field(description="A burst stands for more alerts than a person would read.")
     since: Timestamp = Field(description="The route's last digest, or its opening. For a burst, the first item's time.")
-    through: Position | None = Field(default=None, description=_THROUGH)
+    through: Boundary | None = Field(default=None, description=_THROUGH)
     query: str = ""
     stories: tuple[tuple[Position, ...], ...] = Field(default=(), description="The most important first.")
     held: tuple[HeldBack, ...] = ()

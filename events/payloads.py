@@ -3,6 +3,7 @@
 Readers ignore fields that they do not know, so adding one is no new format.
 """
 
+from enum import Enum, auto
 from typing import Annotated, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -13,7 +14,24 @@ Text = Annotated[str, Field(min_length=1)]
 Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Date = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$")]
 Timestamp = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$")]
-Position = Annotated[int, Field(ge=1, lt=2**63)]
+
+
+class Role(Enum):
+    """What `log repair` must know of a field. Every field that holds a position has one of the first three."""
+
+    EVENT = auto()
+    """The position of an event."""
+    ITEM = auto()
+    """An item's stable id, which is the position of its first `item-seen`."""
+    BOUNDARY = auto()
+    """A place in the log, whatever stands there."""
+    UNIQUE = auto()
+    """No two events of this type have the same value."""
+
+
+Position = Annotated[int, Field(ge=1, lt=2**63), Role.EVENT]
+StableId = Annotated[int, Field(ge=1, lt=2**63), Role.ITEM]
+Boundary = Annotated[int, Field(ge=1, lt=2**63), Role.BOUNDARY]
 
 
 class Part(BaseModel):

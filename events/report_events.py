@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
-from watchline.events.payloads import Date, Part, Payload, Position, Text
+from watchline.events.payloads import Boundary, Date, Part, Payload, Text
 
 DEFAULT_TITLE = "Authority Report"
 
@@ -54,8 +54,8 @@ class ReportPublished(Payload):
     gist = "{report_id}: {surfaced} surfaced, {skipped} skipped"
     route_names = (type,)
     report_id: Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\d-\d{4,18}$")]
-    start: Position = Field(validation_alias="from", serialization_alias="from")
-    end: Position = Field(validation_alias="to", serialization_alias="to")
+    start: Boundary = Field(validation_alias="from", serialization_alias="from")
+    end: Boundary = Field(validation_alias="to", serialization_alias="to")
     mode: Literal["seed", "normal"]
     sources: list[ReportSource]
     classes: list[str]

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from watchline.events.payloads import Part, Payload, Position
+from watchline.events.payloads import Boundary, Part, Payload, StableId
 from watchline.events.triage import Action
 
 Evidence = Literal["link", "pointer", "id", "follow-up", "words", "meaning", "person"]
@@ -33,8 +33,8 @@ def evidence_in_words(evidence: Evidence, other: int, detail: str) -> str:
 class Join(Part):
     """The item's story and the other's become one."""
 
-    item: Position
-    other: Position
+    item: StableId
+    other: StableId
     evidence: Evidence = Field(description="A link, a pointer and an id are hard evidence. The rest are soft.")
     detail: str = Field(default="", description="What the two share, such as the id or the words.")
 
@@ -44,12 +44,12 @@ class StoriesMatched(Payload):
 
     type = "stories-matched"
     gist = "up to event {through}"
-    through: Position = Field(description="The items recorded up to here have been compared.")
+    through: Boundary = Field(description="The items recorded up to here have been compared.")
     joins: tuple[Join, ...] = ()
-    divisions: tuple[tuple[Position, ...], ...] = Field(
+    divisions: tuple[tuple[StableId, ...], ...] = Field(
         default=(), description="After the joins: items that leave a story together, as it has proved to be two."
     )
-    keys: tuple[tuple[Key, Position], ...] = Field(
+    keys: tuple[tuple[Key, StableId], ...] = Field(
         default=(), description="The CRC-32 of each link and id by which later items can find an item, and that item."
     )
 
@@ -59,7 +59,7 @@ class StorySplit(Action):
 
     type = "story-split"
     gist = "{person} took item {item} out of its story"
-    item: Position
+    item: StableId
 
     def in_words(self) -> str:
         return f"took item {self.item} out of its story"
@@ -70,7 +70,7 @@ class StoriesMerged(Action):
 
     type = "stories-merged"
     gist = "{person} merged the stories of {count} items"
-    items: tuple[Position, ...] = Field(min_length=2)
+    items: tuple[StableId, ...] = Field(min_length=2)
 
     def in_words(self) -> str:
         return f"merged the stories of {len(self.items)} items"

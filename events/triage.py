@@ -4,7 +4,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
-from watchline.events.payloads import Payload, Position, Text, Timestamp
+from watchline.events.payloads import Boundary, Payload, Position, StableId, Text, Timestamp
 
 Mark = Literal["read", "unread", "star", "unstar", "snooze", "wake", "done", "reopen", "assign", "unassign", "classify"]
 View = Literal["unread", "open", "starred", "assigned", "snoozed", "woken", "done", "all"]
@@ -52,8 +52,8 @@ class ItemsMarked(Action):
     route_names = (type, *_ROUTED_AS.values())
     mark: Mark
     count: int = Field(description="How many items it changed.")
-    through: Position = Field(description="The person saw the log up to here. Later items and edits are not marked.")
-    items: tuple[Position, ...] = ()
+    through: Boundary = Field(description="The person saw the log up to here. Later items and edits are not marked.")
+    items: tuple[StableId, ...] = ()
     view: View | None = Field(default=None, description="Instead of items: this view, within source_ids and classes.")
     classes: tuple[str, ...] = ()
     until: Timestamp | None = Field(default=None, description="For snooze.")
@@ -78,7 +78,7 @@ class NoteAdded(Action):
     type = "note-added"
     gist = "{person}, on item {item}: {text}"
     route_names = (type,)
-    item: Position
+    item: StableId
     text: Text
 
     def in_words(self, items: str) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from watchline.events import times
-from watchline.events.payloads import Part, Payload, Position, Text, Timestamp
+from watchline.events.payloads import Boundary, Part, Payload, Position, Role, Text, Timestamp
 
 _REACHED = "Of a mail: a hash of each recipient who got it at this attempt, and is not sent it again."
 
@@ -28,7 +28,7 @@ class RouteOpened(Payload):
     gist = "{route}"
     route: Text
     filter: RouteFilter
-    start: Position | None = Field(default=None, description="Its first digest takes the items classified from here.")
+    start: Boundary | None = Field(default=None, description="Its first digest takes the items classified from here.")
 
 
 class RouteClosed(Payload):
@@ -101,4 +101,4 @@ class SubscriptionMoved(Payload):
     gist = "{group} has {event_type} up to {position}"
     event_type: Text
     group: Text
-    position: Annotated[int, Field(ge=0, lt=2**63)]
+    position: Annotated[int, Field(ge=0, lt=2**63), Role.BOUNDARY]

@@ -59,10 +59,10 @@ class Audit(NamedTuple):
         return [self.first + found.start() for found in re.finditer(b"[%s]" % bytes(verdicts), self.verdicts)]
 
 
-def seal(lines: Iterable[bytes], after: str, timestamp: str, session: str) -> bytes:
+def seal(lines: Iterable[bytes], after: str, timestamp: str, session: str, own_id: str = "") -> bytes:
     """The checksum that follows these lines. `after` is the id of the checksum before it, or ""."""
     sums = "".join([f"{crc32(line):08x}" for line in lines])
-    own_id = sha256(f"{after} {timestamp} {session} {sums}".encode()).hexdigest()[:16]
+    own_id = own_id or sha256(f"{after} {timestamp} {session} {sums}".encode()).hexdigest()[:16]
     payload = {"id": own_id, **({"after": after} if after else {}), "lines": sums}
     return _signed({"type": LogChecksum.type, "timestamp": timestamp, "sessionId": session, "payload": payload})
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from watchline.events.payloads import Part, Payload, Position, Text
+from watchline.events.payloads import Part, Payload, Position, Role, Text
 
 ClaimType = Literal[
     "CODE_ADDED",
@@ -38,7 +38,7 @@ class ClaimSubmitted(Payload):
     type = "claim-submitted"
     gist = "{claim_type} {claim_id}: {description}"
     route_names = (type,)
-    claim_id: Text
+    claim_id: Annotated[Text, Role.UNIQUE]
     claim_type: ClaimType
     description: Text
     risk_level: Risk
@@ -72,7 +72,7 @@ class ClaimChecked(Payload):
     type = "claim-checked"
     gist = "{verdict} {claim_id}: {reason}"
     route_names = (type, *_VERDICTS.values())
-    claim_id: Text
+    claim_id: Annotated[Text, Role.UNIQUE]
     cause: Position
     claim_type: ClaimType
     description: Text

@@ -51,8 +51,9 @@ def test_a_line_appended_just_before_the_rename_is_carried_over(tmp_path, monkey
 
 def test_a_file_that_was_replaced_meanwhile_is_left_alone(tmp_path):
     (path := tmp_path / "events.jsonl").write_bytes(b"old\n")
-    with rewriting_file(path) as old, pytest.raises(StorageError, match="was replaced"):
+    with rewriting_file(path) as old:
         path.unlink()
         path.write_bytes(b"restored\n")
-        old.replace([b"new\n"])
+        with pytest.raises(StorageError, match="was replaced"):
+            old.replace([b"new\n"])
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"restored\n"]
