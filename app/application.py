@@ -35,6 +35,7 @@ from watchline.events.errors import TransportError, UsageError
 from watchline.events.payloads import Payload
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.reports.rendering import Report
+from watchline.store.runner import Progress
 
 if TYPE_CHECKING:
     from watchline.app.subscriptions.broadcast import Broadcast
@@ -207,10 +208,11 @@ class Watchline:
         watched = health.Watched(self.workspace)
         return self.read(lambda state: held_back(state, watched.id_of(state, source), report, count))
 
-    def explain(self, item: str, source: str | None, limit: int) -> Row:
-        """The history of the items that match a link, an id or words of a title."""
+    def explain(self, item: str, source: str | None, limit: int, progress: Progress = lambda done, total: None) -> Row:
+        """The history of the items that match a link, an id or words of a title. `progress` is of indexing."""
         store, watched = self.existing_store(), health.Watched(self.workspace)
-        return store.read(lambda state: explanation(state, watched, item, source, limit))
+        index = self.workspace.lookup_index(progress)
+        return store.read(lambda state: explanation(state, watched, item, source, limit, index))
 
     def news_after(
         self,

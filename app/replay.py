@@ -52,7 +52,7 @@ def replay(app: Watchline) -> ReplayResult:
         return ReplayResult(state.log.position, len(reports), snapshot)
 
     store = app.existing_store()
-    workspace.search_index().discard()  # The next search rebuilds it, so a replay does not wait for that.
+    workspace.discard_on_demand_indexes()
     # The shared index would add the missing newline, and a replay appends nothing.
     store = store if store.is_sealed() else app.private_store
     with store.transaction():

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock
 
 from watchline.events.errors import UsageError
+from watchline.projections.lookup import LookupIndex
 from watchline.projections.read_model import Store
 from watchline.store.log import Log
 from watchline.system.files import make_folder, storage
@@ -99,3 +100,11 @@ class Workspace:
 
         self.require_log()
         return SearchIndex(Log(self.log), self.output / "search.sqlite3", progress)
+
+    def lookup_index(self, progress: "Progress" = lambda done, total: None) -> LookupIndex:
+        return LookupIndex(Log(self.log), self.output / "lookup.sqlite3", progress)
+
+    def discard_on_demand_indexes(self) -> None:
+        """Their next readers build them again."""
+        self.search_index().discard()
+        self.lookup_index().discard()

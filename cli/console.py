@@ -12,7 +12,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -211,3 +211,18 @@ def progress_bar(doing: str) -> Iterator[Callable[[int, int], None]]:
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(doing, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+@contextmanager
+def indexing_progress(command: str) -> Iterator[Callable[[int, int], None]]:
+    """Silent unless the index has much to catch up."""
+    with ExitStack() as stack:
+        bars: list[Callable[[int, int], None]] = []
+
+        def advance(done: int, total: int) -> None:
+            if not bars:
+                say(f"Indexing the log for {command}. If this is interrupted, the next {command} carries on.")
+                bars.append(stack.enter_context(progress_bar("Indexing")))
+            bars[0](done, total)
+
+        yield advance

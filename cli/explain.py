@@ -8,7 +8,7 @@ import typer
 from watchline.app.ops import Row
 from watchline.app.ops.coverage import PUSHED, named, with_holes
 from watchline.app.ops.troubles import UNCHECKED
-from watchline.cli.console import JsonOption, application_of, print_json, print_table
+from watchline.cli.console import JsonOption, application_of, indexing_progress, print_json, print_table
 from watchline.cli.log import Since, Until, time_range
 from watchline.events import times
 from watchline.events.errors import UsageError
@@ -75,7 +75,8 @@ def explain(
     as_json: JsonOption = False,
 ) -> None:
     """When an item was seen, how it changed, and where it went."""
-    found = application_of(context).explain(" ".join(words), source, count)
+    with indexing_progress("explain") as progress:
+        found = application_of(context).explain(" ".join(words), source, count, progress)
     query = found["query"]
     if as_json:
         print_json(found)

@@ -3,8 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
 from dataclasses import asdict
 from difflib import get_close_matches
 from typing import Annotated, Any, TypeVar
@@ -17,7 +16,7 @@ from watchline.app.people.accounts import Accounts
 from watchline.app.people.roles import ME
 from watchline.app.queries.search import Filters, SearchPage
 from watchline.app.queries.syntax import SYNTAX, parse
-from watchline.cli.console import JsonOption, application_of, print_json, progress_bar, say, workspace_of
+from watchline.cli.console import JsonOption, application_of, indexing_progress, print_json, say, workspace_of
 from watchline.cli.help import PlainHelpCommand
 from watchline.cli.log import Since, Sources, Until, time_range
 from watchline.projections.search.index import SearchIndex
@@ -76,7 +75,7 @@ def inbox_of(context: typer.Context, name: str | None, *, uses_marks: bool = Tru
         say("note: this is the inbox of `me`; name a person with --as NAME, or set WATCHLINE_PERSON")
 
     def searching(work: Callable[[SearchIndex], T]) -> T:
-        with indexing_progress() as progress:
+        with indexing_progress("search") as progress:
             return work(app.workspace.search_index(progress))
 
     return Inbox(app, person, searching)
@@ -104,21 +103,6 @@ def search(
     for note in page.notes:
         say(f"note: {note}")
     print_json(asdict(page)) if as_json else _print_page(page, filtered=filters != Filters())
-
-
-@contextmanager
-def indexing_progress() -> Iterator[Callable[[int, int], None]]:
-    """Silent unless the index has much to catch up."""
-    with ExitStack() as stack:
-        bars: list[Callable[[int, int], None]] = []
-
-        def advance(done: int, total: int) -> None:
-            if not bars:
-                say("Indexing the log for search. If this is interrupted, the next search carries on.")
-                bars.append(stack.enter_context(progress_bar("Indexing")))
-            bars[0](done, total)
-
-        yield advance
 
 
 def _print_page(page: SearchPage, *, filtered: bool) -> None:

@@ -35,12 +35,17 @@ class OnDemandIndex:
         self._index_at = partial(Index, log, projections=projections, progress=progress)
         self._lock_path = Path(f"{path}.lock")
         existing = [file for file in (path.parent, path, self._lock_path) if file.exists()]
-        self._is_writable = all(os.access(file, os.W_OK) for file in existing)
+        self.is_writable = all(os.access(file, os.W_OK) for file in existing)
+
+    @property
+    def is_at_hand(self) -> bool:
+        """Whether a read would start from the file, and not from the log's first line."""
+        return os.access(self.path, os.R_OK)
 
     def read(self, query: Callable[[Lines], T]) -> T:
         """Run `query` on an index of the whole log. Where the file may not be written, a copy is caught up."""
-        with self._locked(), closing(self._index_at(self.path if self._is_writable else None)) as index:
-            if not self._is_writable and os.access(self.path, os.R_OK):
+        with self._locked(), closing(self._index_at(self.path if self.is_writable else None)) as index:
+            if not self.is_writable and os.access(self.path, os.R_OK):
                 try:
                     with closing(self._read_only()) as db, _garbling_is_damage():
                         if index.is_current(db):
@@ -69,7 +74,7 @@ class OnDemandIndex:
             return False
         with self._locked(), closing(self._index_at(self.path)) as index, index.storage_errors():
             try:
-                with closing(index.connect() if self._is_writable else self._read_only()) as db:
+                with closing(index.connect() if self.is_writable else self._read_only()) as db:
                     return index.can_resume(db) and not (
                         db.execute("PRAGMA quick_check").fetchall() == [("ok",)]
                         and db.execute(soundness).fetchall() == [(1,)]
@@ -89,7 +94,7 @@ class OnDemandIndex:
     def _locked(self) -> Iterator[None]:
         lock = FileLock(self._lock_path)
         with storage("write to", self.path.parent):
-            while self._is_writable and not lock.is_locked:
+            while self.is_writable and not lock.is_locked:
                 try:
                     lock.acquire(timeout=2, poll_interval=0.005)
                 except Timeout:

@@ -8,7 +8,7 @@ from watchline.app.ops.actions import action_row
 from watchline.app.ops.coverage import coverage_of
 from watchline.app.ops.deliveries import deliveries_of
 from watchline.app.ops.health import Watched, source_named
-from watchline.app.ops.lookup import find, likely_sources
+from watchline.app.ops.lookup import find_items, likely_sources
 from watchline.app.ops.stories import story_of
 from watchline.consumers.classifier.reasons import reason_in_words
 from watchline.consumers.delivery.digest import is_in_digest
@@ -18,6 +18,7 @@ from watchline.events.errors import UsageError
 from watchline.events.item_events import SKIP, ItemClassified, ItemSeen, ItemsRekeyed
 from watchline.events.versions import Version
 from watchline.events.word_diff import diff_of
+from watchline.projections.lookup import LookupIndex
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
 from watchline.text.headings import heading
@@ -116,7 +117,9 @@ def _routed(state: ReadModel, position: int) -> Iterator[Row]:
         yield {"route": held.route, "state": "held", "at": at, "detail": detail}
 
 
-def explanation(state: ReadModel, watched: Watched, typed: str, source: str | None, limit: int) -> Row:
+def explanation(
+    state: ReadModel, watched: Watched, typed: str, source: str | None, limit: int, index: LookupIndex
+) -> Row:
     """The items that match. If none does, how well the sources that might have had it are covered."""
     if not (query := masked(typed.encode(errors="replace").decode().strip())):
         raise UsageError("give a link, an id or some words of a title")
@@ -124,7 +127,7 @@ def explanation(state: ReadModel, watched: Watched, typed: str, source: str | No
     named = [source_named(rows, source)] if source else []
     source_id = named[0]["id"] if named else None
     sources = {one.key: one for one in state.sources.all() if source_id in (None, one.id)}
-    matches = [(key, item_id) for key, item_id in state.items.owners(find(state, query, source_id)) if key in sources]
+    matches = [(key, item_id) for key, item_id in find_items(state, query, source_id, index) if key in sources]
     items = [item_history(state, sources[key], item_id) for key, item_id in matches[:limit]]
     for item in items:
         item["actions"] = [action_row(action) for action in state.inbox.actions_on(item["id"])]
