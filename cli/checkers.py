@@ -12,6 +12,7 @@ from watchline.cli.watches import Pairs, fields_of
 from watchline.events import times
 from watchline.events.errors import FileError, UsageError, suggest
 from watchline.producers import own_checkers, registry
+from watchline.producers.types.plugin import SOURCES
 from watchline.system.files import replace_file, storage
 
 app = group("The types of watch, built in and your own.")
@@ -24,7 +25,7 @@ def list_checkers(context: typer.Context, as_json: JsonOption = False) -> None:
     """Each type, with the fields that it needs."""
     folder = application_of(context).workspace.checkers
     rows: list[dict[str, Any]] = []
-    for name in registry.watch_names(folder):
+    for name in (*registry.watch_names(folder), *(one.name for one in SOURCES.declared())):
         try:
             found = registry.watch_type(folder, name)
         except FileError as error:
@@ -36,12 +37,16 @@ def list_checkers(context: typer.Context, as_json: JsonOption = False) -> None:
                 "type": name,
                 "built_in": found.is_built_in,
                 "about": found.about,
-                "problem": None if found.is_built_in else own_checkers.fault(folder, name),
+                "problem": None if found.is_built_in else _problem(folder, name),
                 "lag": found.lag,
                 **found.manifest.model_dump(),
             }
         )
     print_rows(rows, as_json, ("TYPE", "NEEDS", "LAG (S)", "WATCHES"), map(_cells, rows))
+
+
+def _problem(folder: Path, name: str) -> str | None:
+    return (SOURCES.problem(name) or None) if ":" in name else own_checkers.fault(folder, name)
 
 
 def _cells(row: dict[str, Any]) -> tuple[object, ...]:
@@ -92,8 +97,9 @@ def try_out(
         own = own_checkers.names(workspace.checkers)
         fix = suggest(name, own) if own else f"`watchline checkers new {name}` writes one"
         raise UsageError(f"there is no checkers/{name}.watch.json; {fix}")
-    if found.is_built_in:
-        raise UsageError(f"{name} is built in; try a watch of it with `watchline run --feed ID --dry-run`")
+    if found.is_built_in or ":" in name:
+        what = "built in" if found.is_built_in else "a plug-in"
+        raise UsageError(f"{name} is {what}; try a watch of it with `watchline run --feed ID --dry-run`")
     example = found.manifest.checker_example | fields_of(pairs, found.manifest.checker_example)
     try:
         since = times.epoch_micros(example.get("last_checked_ts", 1))

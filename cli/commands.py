@@ -62,6 +62,13 @@ _CORE = (
         ("checkers list", "checkers new my_service", "checkers test my_service"),
     ),
     Command(
+        "plugins",
+        "watchline.cli.plugins",
+        "The source types, receivers and consumers of other packages.",
+        Job.WATCH,
+        ("plugins", "plugins --json"),
+    ),
+    Command(
         "emit",
         "watchline.cli.emit",
         "Record the items that a program sends, as JSON Lines.",

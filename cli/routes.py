@@ -169,7 +169,9 @@ def test(context: typer.Context, name: Name) -> None:
     workspace = application.workspace
     route = route_named(checked_routes(workspace, application.settings), name, workspace.settings)
     try:
-        send(route, message := trial_message(route), workspace.root)
+        answer = send(route, message := trial_message(route), workspace.root)
     except DeliveryError as error:
         raise WatchlineError(f"route {route.name}: {error}") from None
     print(f"Route {route.name}: its {route.receiver} receiver took the test message {message.id}.")
+    if answer is not None:
+        print_json(answer)

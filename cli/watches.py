@@ -20,6 +20,7 @@ from watchline.events.errors import UsageError
 from watchline.events.source_events import ApprovalDecided
 from watchline.producers import registry
 from watchline.projections.read_model import ReadModel
+from watchline.system.installed import canonical
 from watchline.text.escaping import one_line
 from watchline.text.plurals import counted
 
@@ -71,7 +72,7 @@ def add(
     is_push = name == "push" and bool(found and found.is_built_in)
     table = {
         **({"id": watch_id} if watch_id else {}),
-        "type": name,
+        "type": canonical(name) if ":" in name else name,
         **fields_of(pairs, found.manifest.checker_example if found else {}, lists),
     }
     now = times.stamp(times.now())

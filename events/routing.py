@@ -11,7 +11,7 @@ from watchline.events.work import RouteFilter
 
 
 def route_names() -> list[str]:
-    """All that a route can ask for. Events about delivery have no name: a route told of its failures would loop."""
+    """All that a route can ask for. A route told of deliveries would loop, so only an answer has a name."""
     return list(dict.fromkeys(name for payload in payloads().values() for name in payload.route_names))
 
 

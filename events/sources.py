@@ -32,6 +32,10 @@ class Watch(BaseModel, frozen=True):
     """Names of environment variables."""
     every: float | None = None
 
+    @property
+    def is_plugin(self) -> bool:
+        return ":" in self.type
+
 
 class Source(BaseModel):
     model_config = ConfigDict(frozen=True)

@@ -1,12 +1,15 @@
 """The events about routes, deliveries, parked work and subscriptions."""
 
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
+from pydantic_core import to_json
 
 from watchline.events import times
 from watchline.events.payloads import Boundary, Part, Payload, Position, Role, Text, Timestamp
+
+ANSWERED = "consumer-answered"
 
 _REACHED = "Of a mail: a hash of each recipient who got it at this attempt, and is not sent it again."
 
@@ -40,14 +43,23 @@ class RouteClosed(Payload):
 
 
 class DeliveryMade(Payload):
-    """A receiver accepted an event."""
+    """A receiver accepted an event, or a plug-in's consumer has handled it."""
 
     type = "delivery-made"
     gist = "{route} took event {cause}"
+    route_names = (ANSWERED,)
     route: Text
     cause: Position
     delivery_id: Text
     attempt: int
+    answer: dict[str, Any] | None = Field(default=None, description="What a plug-in's consumer made of the event.")
+
+    def routed_as(self) -> list[str]:
+        return [] if self.answer is None else [ANSWERED]
+
+    def message_lines(self) -> list[str]:
+        details = (f"{key}: {to_json(value).decode()}" for key, value in (self.answer or {}).items())
+        return [f"{self.route} answered event {self.cause}", *details]
 
 
 class DeliveryFailed(Payload):

@@ -48,6 +48,7 @@ async def check_source(
         getter=Http(request, client, spacing, secrets) if is_web(source.url) else File(request, workspace),
         api=Api(request, client, spacing, secrets),
         checkers=checkers,
+        is_from_redis=workspace is None,
     )
     answer = await source_type.check(query)
     if isinstance(answer, Increment):

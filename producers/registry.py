@@ -9,6 +9,8 @@ from watchline.events.errors import SourceError
 from watchline.events.sources import Source
 from watchline.producers import own_checkers
 from watchline.producers.source_type import SourceType
+from watchline.producers.types import plugin
+from watchline.system.installed import is_plugin
 
 TYPES = {
     "approval": "watchline.producers.types.approval:TYPE",
@@ -49,7 +51,7 @@ def type_of(source: Source) -> SourceType[Any]:
     """The type that checks the source. The source may have come from a later release, by way of Redis."""
     watch = source.watch
     if watch and not watch.is_built_in:
-        return _imported(_EXECUTABLE)
+        return plugin.TYPE if watch.is_plugin else _imported(_EXECUTABLE)
     name = watch.type if watch else source.type
     if name not in TYPES or (found := built_in(name)).is_watch != bool(watch):
         raise needs_upgrade(source)
@@ -62,12 +64,14 @@ def needs_upgrade(source: Source) -> SourceError:
 
 
 def watch_names(folder: Path) -> list[str]:
-    """The types that a `[[watch]]` may name. `folder` holds the user's checkers."""
+    """The types that a `[[watch]]` may name, apart from plug-ins. `folder` holds the user's checkers."""
     return sorted({*built_in_watches(), *own_checkers.names(folder)})
 
 
 def watch_type(folder: Path, name: str) -> SourceType[Any] | None:
     """The type that a `[[watch]]` means by this name. A user's checker wins over a built-in type."""
+    if is_plugin(name):
+        return plugin.described(name)
     if manifest := own_checkers.manifest(folder, name):
         lag = own_checkers.lag(folder, name)
         return replace(_imported(_EXECUTABLE), about=f"yours, in {folder}", manifest=manifest, lag=lag)

@@ -47,6 +47,10 @@ class Fields(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True)
     """The options of a type: its own keys of a `[[watch]]`."""
 
 
+class AnyFields(Fields, frozen=True, extra="ignore"):
+    """A checker or a plug-in is given the watch's fields as they are written, and judges them itself."""
+
+
 F = TypeVar("F", bound=Fields)
 
 
@@ -68,6 +72,7 @@ class SourceQuery(Generic[F]):
     """Fetches any other address."""
     checkers: Path | None = None
     """The folder of this host's own checkers."""
+    is_from_redis: bool = False
 
     @property
     def source(self) -> Source:

@@ -1,10 +1,11 @@
 """A time limit on work that never looks at the clock. Unlike a signal, it serves a caller on any thread."""
 
+import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from threading import Lock, Thread
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
@@ -15,31 +16,58 @@ def within(seconds: float, work: Callable[[], T], too_slow: Exception) -> T:
     The work may be stopped between any two instructions, so it must change nothing that outlives it. A call into C
     cannot be stopped: it is left to end by itself, and delays the caller only if it holds the GIL.
     """
-    outcome: Future[T] = Future()
-    ending = Lock()
-
-    def run() -> None:
-        with suppress(SystemExit):
-            try:
-                outcome.set_result(work())
-            except BaseException as error:
-                outcome.set_exception(error)
-            with ending:  # Once a thread has ended, another may be given its id.
-                pass
-
-    (thread := Thread(target=run, daemon=True)).start()
+    worker = _Worker(work)
     try:
-        thread.join(seconds)
+        worker.join(seconds)
     finally:
-        with ending:
-            if is_late := not outcome.done():
-                _stop(thread)
+        is_late = worker.stop()
     if is_late:
         raise too_slow
-    return outcome.result()
+    return worker.outcome.result()
 
 
-def _stop(thread: Thread) -> None:
-    import ctypes  # Here, since few processes ever need it.
+async def awaited_within(seconds: float, work: Callable[[], T], too_slow: Exception) -> T:
+    """The same, while the event loop goes on, and by the loop's clock."""
+    loop, ended, worker = asyncio.get_running_loop(), asyncio.Event(), _Worker(work)
 
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit))
+    def wake(_: object) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(ended.set)
+
+    worker.outcome.add_done_callback(wake)
+    try:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(ended.wait(), seconds)
+    finally:
+        is_late = worker.stop()
+    if is_late:
+        raise too_slow
+    return worker.outcome.result()
+
+
+class _Worker(Thread, Generic[T]):
+    def __init__(self, work: Callable[[], T]) -> None:
+        super().__init__(daemon=True)
+        self._work = work
+        self._ending = Lock()
+        self.outcome: Future[T] = Future()
+        self.start()
+
+    def run(self) -> None:
+        with suppress(SystemExit):
+            try:
+                self.outcome.set_result(self._work())
+            except BaseException as error:
+                self.outcome.set_exception(error)
+            with self._ending:  # Once a thread has ended, another may be given its id.
+                pass
+
+    def stop(self) -> bool:
+        """Returns whether it was still at work."""
+        with self._ending:
+            if is_late := not self.outcome.done():
+                import ctypes  # Here, since few processes ever need it.
+
+                thread, error = ctypes.c_ulong(self.ident or 0), ctypes.py_object(SystemExit)
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, error)
+        return is_late

@@ -52,6 +52,7 @@ def route_rows(routes: Sequence[Route] | None, state: ReadModel) -> list[Row]:
     rows = [
         row(route.name, route.receiver, route.events)
         | {"query": route.shown_query, "view": route.view, "digest": route.digest, "tz": route.tz or "UTC"}
+        | ({"state": "failing", "error": route.to.problem} if route.to.problem else {})
         for route in routes
     ]
     # `status` goes by the log, where a route that has left the settings stays open until the next run.

@@ -9,6 +9,7 @@ from watchline.app.config.watches.tables import key_name
 from watchline.app.ops import Row
 from watchline.app.routing.preview import preview
 from watchline.app.workspace import Workspace
+from watchline.consumers.delivery.receivers.plugin import PLUGIN_ROUTES
 from watchline.consumers.delivery.receivers.registry import RECEIVERS
 from watchline.consumers.delivery.routes import route_named
 from watchline.events.errors import FileError, UsageError
@@ -32,6 +33,8 @@ class RouteDraft:
         except FileError as error:
             raise UsageError(error.problem.removeprefix("route: ").removeprefix("route.")) from None
         self.route = self.config.settings.route[-1]
+        if self.route.to.problem:
+            raise UsageError(self.route.to.problem)
 
     @classmethod
     def to_try(cls, workspace: Workspace, name: str, changes: Mapping[str, Any]) -> "RouteDraft":
@@ -41,7 +44,7 @@ class RouteDraft:
         unused = "preview" + "".join(route.name for route in routes)
         table = {"name": unused} if number is None else _saved_table(workspace, number)
         table |= {key_name(key): value for key, value in changes.items()}
-        return cls(workspace, table if table.keys() & RECEIVERS.keys() else table | _SOME_CHAT, number)
+        return cls(workspace, table if table.keys() & {*RECEIVERS, *PLUGIN_ROUTES} else table | _SOME_CHAT, number)
 
     def preview(self, store: Store, shown: int, most_items: int | None = None) -> Row:
         return store.read(lambda state: preview(state, self.config, self.route, shown, most_items))
@@ -55,7 +58,7 @@ def receiver_keys(workspace: Workspace, name: str) -> dict[str, Any]:
     """The keys of a saved route that say where it sends, as they are written."""
     routes = load_settings(workspace).route
     route = route_named(routes, name, workspace.settings)
-    wanted = keys_of(type(route.to)).keys() - {"template"}
+    wanted = {*keys_of(type(route.to)), *(route.to.model_extra or ())} - {"template"}
     return {key: value for key, value in _saved_table(workspace, routes.index(route)).items() if key in wanted}
 
 

@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from watchline.consumers.classifier.rules import Name, Names
+from watchline.consumers.delivery.receivers.plugin import PLUGIN_ROUTES, PluginConsumer
 from watchline.consumers.delivery.receivers.receiver import Receiver
 from watchline.consumers.delivery.receivers.registry import RECEIVERS, receiver_class
 from watchline.events.custom import ANY_CUSTOM, is_custom, not_seen
@@ -27,7 +28,7 @@ from watchline.events.report_events import ReportPublished
 from watchline.events.routing import own_type, route_names
 from watchline.events.source_events import FIRED
 from watchline.events.triage import PersonName
-from watchline.events.work import RouteClosed, RouteFilter, RouteOpened
+from watchline.events.work import ANSWERED, RouteClosed, RouteFilter, RouteOpened
 from watchline.projections.read_model import ReadModel
 from watchline.system.cron import Cron, Zone
 from watchline.system.typed_files import SharedTable, keys_of
@@ -93,6 +94,11 @@ class Route(SharedTable, frozen=True, extra="forbid"):
     def _read_receiver(cls, table: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
         if not isinstance(table, dict):
             return validate(table)
+        if plugin := next((kind for name, kind in PLUGIN_ROUTES.items() if name in table), None):
+            route = validate({key: value for key, value in table.items() if key in cls.model_fields})
+            route._to = plugin.read(table, cls.model_fields)
+            route._check_events()
+            return route
         kinds = [receiver_class(name) for name in RECEIVERS if name in table]
         if table.keys() - keys_of(cls, *kinds):
             # Only then are the other receivers imported: the key may be an option of theirs, and not a typo.
@@ -110,6 +116,8 @@ class Route(SharedTable, frozen=True, extra="forbid"):
 
     def _check_events(self) -> None:
         """A key that narrows nothing would send more than was asked for."""
+        if ANSWERED in self.events and isinstance(self.to, PluginConsumer):
+            raise ValueError(f'a consumer cannot take "{ANSWERED}", as it would answer itself for ever; remove that')
         if self.classes and not {ITEM, REPORT} & set(self.events):
             raise ValueError(f'classes narrow "{ITEM}" and "{REPORT}"; add one of them to events')
         if self.digest and ITEM not in self.events:
@@ -132,7 +140,7 @@ class Route(SharedTable, frozen=True, extra="forbid"):
     @property
     def receiver(self) -> str:
         """The name of its receiver's kind."""
-        return self.to.name
+        return self.to.label
 
     @property
     def filter(self) -> RouteFilter:
@@ -171,7 +179,7 @@ class Route(SharedTable, frozen=True, extra="forbid"):
 
     @property
     def limit(self) -> int:
-        return self.max_chars or self.to.max_chars
+        return self.max_chars or self.to.longest_text
 
     @property
     def stories_named(self) -> int:
@@ -203,7 +211,11 @@ def route_changes(state: ReadModel, routes: Sequence[Route]) -> list[Payload]:
     closed = sorted(known.keys() - {route.name for route in routes})
     events: list[Payload] = [RouteClosed(route=name) for name in closed]
     for route in routes:
+        if route.to.problem:
+            logger.warning("route %s: %s. Its messages wait", route.name, route.to.problem)
         if (before := known.get(route.name)) != route.filter:
+            if before is None and isinstance(route.to, PluginConsumer) and (last := state.log.position):
+                logger.warning("route %s: its consumer gets only the events after position %d", route.name, last)
             for name in route.events:
                 if is_custom(name) and name != ANY_CUSTOM and not state.log.count_after(0, name, 1):
                     logger.warning("route %s: %s", route.name, not_seen(name, route_names()))

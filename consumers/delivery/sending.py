@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from watchline.consumers.delivery.messages import Batch
-from watchline.consumers.delivery.receivers.receiver import Message, SendContext
+from watchline.consumers.delivery.receivers.receiver import Answer, Message, SendContext
 from watchline.consumers.delivery.redaction import redacted
 from watchline.consumers.delivery.retries import after_failure
 from watchline.consumers.delivery.routes import Route
@@ -19,10 +19,10 @@ from watchline.events.work import DeliveryFailed, DeliveryMade
 logger = logging.getLogger(__name__)
 
 
-def send(route: Route, message: Message, workspace: Path | None) -> None:
+def send(route: Route, message: Message, workspace: Path | None) -> Answer | None:
     """Any failure is raised as a DeliveryError with no secret in it."""
     try:
-        route.to.send(message, SendContext(route.name, route.timeout_seconds, workspace, route.withheld))
+        return route.to.send(message, SendContext(route.name, route.timeout_seconds, workspace, route.withheld))
     except DeliveryError as error:
         said = redacted(route, str(error))
         raise DeliveryError(said, final=error.final, retry_after=error.retry_after, reached=error.reached) from None
@@ -38,7 +38,7 @@ def send_batch(batch: Batch, workspace: Path | None) -> Iterator[Result]:
     for message in batch.messages:
         outcome: Payload
         try:
-            send(route, message, workspace)
+            answer = send(route, message, workspace)
         except DeliveryError as error:
             streak += 1
             goes_on = bool(batch.streak) and message is not batch.messages[-1] and not error.retry_after
@@ -50,7 +50,7 @@ def send_batch(batch: Batch, workspace: Path | None) -> Iterator[Result]:
         else:
             goes_on = not batch.streak
             outcome = DeliveryMade(
-                route=route.name, cause=message.cause, delivery_id=message.id, attempt=message.attempt
+                route=route.name, cause=message.cause, delivery_id=message.id, attempt=message.attempt, answer=answer
             )
             logger.info("route %s: event %d delivered", route.name, message.cause)
         yield Result(route_consumer(route.name), message.cause, message.cause_hash, outcome)

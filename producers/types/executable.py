@@ -16,17 +16,13 @@ from watchline.events.errors import SourceError
 from watchline.events.source_events import WATERMARK, Cursor
 from watchline.producers.own_checkers import fault, program
 from watchline.producers.parsing.dates import parse_date
-from watchline.producers.source_type import Fields, Increment, Manifest, SourceQuery, SourceType
+from watchline.producers.source_type import AnyFields, Increment, Manifest, SourceQuery, SourceType
 from watchline.system.processes import kill_group
 from watchline.text.escaping import without_escapes
 
 _ENVIRONMENT = ("PATH", "HOME", "LANG", "LC_ALL", "TZ", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR")
 _OUTCOMES = ("clean", "dirty", "hold", "ratelimited", "error", "misconfig")
 _STDERR_KEPT = 20_000
-
-
-class AnyFields(Fields, frozen=True, extra="ignore"):
-    """The program is given the watch's fields as they are written, and judges them itself."""
 
 
 async def check(query: SourceQuery[AnyFields]) -> Increment:

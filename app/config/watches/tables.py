@@ -16,7 +16,9 @@ from watchline.events.errors import SourceError, UsageError, suggest
 from watchline.events.sources import RESERVED_IDS, WATCH_SCHEME, Source, Watch
 from watchline.producers import registry
 from watchline.producers.source_type import Strings, missing_fields
+from watchline.producers.types.plugin import SOURCES
 from watchline.producers.web_fields import WebFields
+from watchline.system import installed
 from watchline.system.typed_files import Model, TomlFile
 from watchline.text.links import is_web
 from watchline.text.masking import SECRET_NAME, recorded_address, tokens_masked
@@ -86,6 +88,8 @@ PASSED_ID = "checker_id"
 def vet(source: Source) -> None:
     """Raise WatchError for a watch that would fail every check."""
     if watch := source.watch:
+        if watch.is_plugin:
+            SOURCES.check_options(watch.type, watch.fields)
         source_type = registry.type_of(source)
         try:
             source_type.vet(source_type.fields.model_validate(watch.fields))
@@ -122,17 +126,20 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
     named = {key_name(key): value for key, value in plain.items()}
     common = _validated(_CommonKeys, {key: value for key, value in named.items() if key in _CommonKeys.model_fields})
     name, kind = key_name(common.type), key_name(common.kind).replace("_", "-")
+    if is_plugin := installed.is_plugin(name):
+        name = installed.canonical(name)
     if not (found := registry.watch_type(folder, name)):
         fix = (
             f"add checkers/{name}.watch.json"
             if any(folder.glob(f"{name}.*"))
-            else suggest(name, registry.watch_names(folder))
+            else SOURCES.hint(name) or suggest(name, registry.watch_names(folder))
         )
         raise WatchError("type", f'unknown type "{common.type}"; {fix}')
     if kind not in kinds:
         raise WatchError("kind", f'unknown kind "{common.kind}"; {suggest(kind, kinds)}')
     if common.credential and found.is_window:
         places = "url, auth_header or basic_auth" if issubclass(found.fields, WebFields) else "url"
+        places = "options" if is_plugin else places
         raise WatchError("credential", f"a {name} watch takes no credential; write ${{NAME}} in its {places}")
     is_push = name == "push" and found.is_built_in
     if is_push and (idle := next((key for key in _FOR_FETCHING if key in named), None)):
@@ -140,7 +147,12 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
         raise WatchError(idle, f"a push source is never fetched, so it takes no {idle}; {fix}")
     if common.public_hosts_only and (name == "email" or not found.is_built_in):
         raise WatchError("public_hosts_only", f"public_hosts_only cannot be enforced for {name}; remove it")
-    if found.is_built_in:
+    credentials, identifying = common.credential, found.manifest.identity
+    if is_plugin:
+        fields = _plugin_options(name, named)
+        # Its address must be the same while its package is missing, so the package has no say in it.
+        credentials, identifying = installed.variables_in(fields), sorted(fields)
+    elif found.is_built_in:
         withheld = _CommonKeys.model_fields.keys() - found.fields.model_fields.keys()
         fields = {key: value for key, value in named.items() if key not in withheld}
         if unknown := next((key for key in fields if key not in found.fields.model_fields), None):
@@ -150,14 +162,12 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
         fields = {key: value for key, value in plain.items() if key_name(key) not in ("type", "last_checked_ts")}
         if PASSED_ID in fields:
             fields["id"] = fields.pop(PASSED_ID)
-    if lacking := missing_fields(found.manifest, fields):
+    if not is_plugin and (lacking := missing_fields(found.manifest, fields)):
         raise WatchError("type", f"a {name} watch needs {lacking}; add it")
     options = _validated(found.fields, fields)
     auth_headers, basic_auth = _logins(options) if isinstance(options, WebFields) else ((), "")
     own = {"id": common.id} | fields
-    identity = " ".join(
-        f"{key}={_shown(own[key])}" for key in found.manifest.identity if own.get(key) not in (None, "")
-    )
+    identity = " ".join(f"{key}={_shown(own[key])}" for key in identifying if own.get(key) not in (None, ""))
     watch = Watch(
         type=name,
         fields=fields,
@@ -166,7 +176,7 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
         is_local=common.local or found.is_local or tokens_masked(str(fields)) != str(fields),
         lag=found.lag if common.lag is None else common.lag,
         start=common.last_checked_ts,
-        credentials=tuple(SECRET_NAME.findall(str(fields.get("secret")))) if is_push else common.credential,
+        credentials=tuple(SECRET_NAME.findall(str(fields.get("secret")))) if is_push else credentials,
         every=common.every,
     )
     address = recorded_address(f"{WATCH_SCHEME}{name} {identity}".strip())
@@ -186,6 +196,17 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
         versions=common.versions,
         ignore=getattr(options, "ignore", ()) if found.is_built_in else (),
     )
+
+
+def _plugin_options(name: str, table: Mapping[str, Any]) -> dict[str, Any]:
+    """A plug-in that is missing or broken is no mistake in the settings: its checks fail, and the others go on."""
+    options = {key: value for key, value in table.items() if key not in COMMON_KEYS}
+    try:
+        with suppress(installed.UnusableError):
+            SOURCES.check_options(name, options)
+    except installed.OptionError as error:
+        raise WatchError(error.key, str(error)) from None
+    return options
 
 
 def _logins(options: WebFields) -> tuple[tuple[tuple[str, str], ...], str]:

@@ -14,7 +14,7 @@ from watchline.events.sources import Source, Watch
 from watchline.producers.files import File
 from watchline.producers.http.api import Api
 from watchline.producers.http.spacing import LocalSpacing
-from watchline.producers.source_type import Increment, SourceQuery
+from watchline.producers.source_type import AnyFields, Increment, SourceQuery
 from watchline.producers.types import executable
 from watchline.system.http.client import Client
 from watchline.system.secrets import Secrets
@@ -81,7 +81,7 @@ class CheckerTrial:
         source = Source(id="trial", title="", kind="general", url="", type="watch", watch=watch)
         request, secrets = Request(source=source, limits=self._limits), Secrets.of(source)
         api = Api(request, Client(), LocalSpacing(), secrets)
-        query = SourceQuery(executable.AnyFields(), request, since, secrets, File(request, None), api, self._folder)
+        query = SourceQuery(AnyFields(), request, since, secrets, File(request, None), api, self._folder)
         try:
             output, stderr = asyncio.run(executable.run(query))
         except SourceError as error:

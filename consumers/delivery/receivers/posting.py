@@ -23,13 +23,23 @@ _REASON_BYTES = 8192
 _WORD_BYTES = bytes(range(0x21, 0x7F)).replace(b'"', b"")
 
 
-def post_json(address: str, body: bytes, headers: dict[str, str], timeout_seconds: float, *, allow_http: bool) -> None:
+def post_json(
+    address: str,
+    body: bytes,
+    headers: dict[str, str],
+    timeout_seconds: float,
+    *,
+    allow_http: bool,
+    has_secret: bool = False,
+) -> None:
+    """`has_secret` says that the caller has put one into the request."""
     headers = {"Content-Type": "application/json", "Accept": "*/*", "Accept-Encoding": "identity", **headers}
     secrets = Secrets(address)
     url = secrets.expanded_url()
     try:
         parts = httpx.URL(url)
-        if not allow_http and (parts.userinfo or secrets.are_in(parts.raw_path)) and Client().exposes(parts):
+        has_secret = has_secret or bool(parts.userinfo) or secrets.are_in(parts.raw_path)
+        if not allow_http and has_secret and Client().exposes(parts):
             raise DeliveryError(UNENCRYPTED.format(fix="https://"))
         response, start, is_whole = asyncio.run(_post(url, headers, body, timeout_seconds))
     except TimeoutError:

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from pydantic import BaseModel, field_validator
 
 from watchline.consumers.delivery.content import Content
 from watchline.text.masking import tokens_masked
+
+Answer = dict[str, Any]
 
 
 class Message(BaseModel, frozen=True):
@@ -64,11 +66,25 @@ class Receiver(BaseModel, ABC, frozen=True, serialize_by_alias=True):
         """The body of the message. Pure; it runs on the log's host."""
 
     @abstractmethod
-    def send(self, message: Message, context: SendContext) -> None:
-        """Make one attempt, and raise DeliveryError unless the message was accepted."""
+    def send(self, message: Message, context: SendContext) -> Answer | None:
+        """Make one attempt, and raise DeliveryError unless the message was accepted. An answer is recorded."""
 
     def check_options(self) -> None:
         """Raise ValueError if a route of this kind lacks an option that it needs."""
+
+    @property
+    def label(self) -> str:
+        """What people are told that it is."""
+        return self.name
+
+    @property
+    def longest_text(self) -> int:
+        return self.max_chars
+
+    @property
+    def problem(self) -> str:
+        """Why every attempt will fail, though the settings are in order."""
+        return ""
 
     @property
     def address(self) -> str:

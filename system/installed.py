@@ -1,0 +1,195 @@
+"""The plug-ins that other packages declare as entry points: finding one, loading it, and reading its options.
+
+A plug-in is named `PACKAGE:NAME`. So it clashes with no built-in and no other package, a missing one is told from a
+typing mistake, and only a package that the settings name is ever looked for or imported.
+"""
+
+import inspect
+import re
+import socket
+from collections.abc import Callable, Collection, Mapping
+from functools import cache, partial
+from importlib import metadata
+from typing import Any, Generic, NamedTuple, TypeVar, cast
+
+from pydantic import BaseModel, SecretStr, ValidationError
+
+from watchline import extend
+from watchline.events.errors import UsageError, suggest
+from watchline.system.deadlines import within
+from watchline.text.escaping import one_line
+from watchline.text.masking import SECRET_NAME
+
+P = TypeVar("P", bound=BaseModel)
+
+_NAME = re.compile(r"[a-z0-9](?:[a-z0-9._-]*[a-z0-9])?:[a-z0-9][a-z0-9._-]*")
+_IMPORT_SECONDS = 30
+
+
+class UnusableError(UsageError):
+    """The plug-in is missing or broken. What names it fails, and all else goes on."""
+
+
+class OptionError(UsageError):
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(problem)
+        self.key = key
+
+
+def is_plugin(name: str) -> bool:
+    return bool(_NAME.fullmatch(name.strip().lower()))
+
+
+def canonical(name: str) -> str:
+    """As pip compares the names of packages."""
+    return re.sub(r"[-_.]+", "-", name.strip().lower())
+
+
+def fault_of(name: str, error: BaseException) -> str:
+    if isinstance(error, extend.PluginError):
+        return str(error) or f"the plug-in {canonical(name)} failed"
+    return f"the plug-in {canonical(name)} failed ({_in_words(error)})"
+
+
+class Declared(NamedTuple):
+    name: str
+    version: str
+
+
+class Kind(Generic[P]):
+    """Source types, receivers or consumers. `reserved` has the keys of their table that are Watchline's own."""
+
+    def __init__(self, noun: str, base: Callable[..., P], reserved: Collection[str]) -> None:
+        self.noun, self._reserved = noun, reserved
+        self._base = cast(type[P], base)  # mypy takes no abstract class for a `type`.
+        self._group = f"watchline.{noun}s"
+
+    def declared(self) -> list[Declared]:
+        """It reads every installed package's entry points, and imports nothing."""
+        found = set()
+        for package in metadata.distributions():
+            try:
+                points = package.entry_points.select(group=self._group)
+            except (ValueError, TypeError):  # One package's damaged file must not hide the others.
+                continue
+            found |= {Declared(canonical(f"{package.name}:{point.name}"), package.version) for point in points}
+        return sorted(found)
+
+    def hint(self, half: str) -> str:
+        """The fix for a name without its package, or a package without a name. Empty if it is neither."""
+        names = [f'"{one.name}"' for one in self.declared() if canonical(half) in one.name.split(":")]
+        return f"did you mean {' or '.join(names)}?" if names else ""
+
+    def load(self, name: str) -> type[P]:
+        """Raises UnusableError."""
+        name = canonical(name)
+        if isinstance(loaded := _imported(_entry_point(self._group, self.noun, name)), str):
+            problem = loaded
+        elif not (isinstance(loaded, type) and issubclass(loaded, self._base)):
+            problem = f"it is not a subclass of watchline.extend.{self._base.__name__}"
+        elif inspect.isabstract(loaded):
+            problem = f"it lacks the method {min(self._base.__abstractmethods__)}"
+        elif taken := sorted(option_keys(loaded).keys() & set(self._reserved)):
+            problem = f'its option "{taken[0]}" clashes with a key of Watchline\'s own'
+        else:
+            return loaded
+        raise UnusableError(f"the {self.noun} {name} is broken: {problem}; upgrade or mend {name.partition(':')[0]}")
+
+    def problem(self, name: str) -> str:
+        """Why it cannot be used; empty if it can."""
+        try:
+            self.load(name)
+        except UnusableError as error:
+            return str(error)
+        return ""
+
+    def check_options(self, name: str, options: Mapping[str, Any]) -> None:
+        """Raises OptionError, or UnusableError. An option that names a variable is judged only when it is used."""
+        known = option_keys(self.load(name))
+        for key, value in options.items():
+            if key not in known:
+                raise OptionError(key, f'unknown key "{key}" for {name}; {suggest(key, [*known, *self._reserved])}')
+            if SecretStr.__name__ in str(known[key].annotation) and not SECRET_NAME.search(str(value)):
+                raise OptionError(key, f'{key}: keep the secret out of this file: write "${{NAME}}", and set that')
+        self._made(name, options, as_written=True)
+
+    def make(self, name: str, options: Mapping[str, Any], variables: Mapping[str, str]) -> P:
+        """Only the given variables are filled in, since a job from Redis may name any. Raises as `check_options`."""
+        filled_in = partial(SECRET_NAME.sub, lambda found: variables.get(found[1], found[0]))
+        made = self._made(name, with_texts(dict(options), filled_in), as_written=False)
+        assert made is not None
+        return made
+
+    def _made(self, name: str, options: Mapping[str, Any], *, as_written: bool) -> P | None:
+        plugin = self.load(name)
+        try:
+            return plugin.model_validate(options)
+        except ValidationError as error:
+            for one in error.errors():
+                key = str(next(iter(one["loc"]), ""))
+                if one["type"] == "missing":
+                    raise OptionError(key, f'{name} needs "{key}"; add it') from None
+                if not (as_written and SECRET_NAME.search(str(options.get(key, options)))):
+                    problem = one["msg"].removeprefix("Value error, ").replace("Input should", "should", 1)
+                    raise OptionError(key, f"{key or name}: {problem}") from None
+            return None
+        except (Exception, SystemExit) as error:
+            raise UnusableError(fault_of(name, error)) from None
+
+
+def option_keys(plugin: type[BaseModel]) -> dict[str, Any]:
+    """Each field, by its key in the settings."""
+    return {field.alias or name: field for name, field in plugin.model_fields.items()}
+
+
+def about(plugin: type) -> str:
+    return (plugin.__doc__ or "").strip().partition("\n")[0]
+
+
+def variables_in(options: Mapping[str, Any]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(SECRET_NAME.findall(str(list(options.values())))))
+
+
+def with_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """JSON data, with each of its strings changed."""
+    if isinstance(value, dict):
+        return {change(key): with_texts(member, change) for key, member in value.items()}
+    if isinstance(value, list):
+        return [with_texts(member, change) for member in value]
+    return change(value) if isinstance(value, str) else value
+
+
+@cache
+def _entry_point(group: str, noun: str, name: str) -> str:
+    """A failure is not cached, so a process that is running finds a package once it is installed."""
+    package, _, short = name.partition(":")
+    try:
+        points = metadata.distribution(package).entry_points.select(group=group)
+    except metadata.PackageNotFoundError:
+        fix = "install it beside Watchline, or correct the name; `watchline plugins` lists what is there"
+        raise UnusableError(f"the package {package} is not installed on {socket.gethostname()}; {fix}") from None
+    except (ValueError, TypeError):
+        raise UnusableError(f"the entry points of {package} cannot be read; install it again") from None
+    targets = sorted({point.value for point in points if canonical(point.name) == short})
+    if not targets:
+        raise UnusableError(f'{package} has no {noun} "{short}"; {suggest(short, sorted(points.names))}')
+    if len(targets) > 1:
+        raise UnusableError(f'{package} has more than one {noun} "{short}" ({", ".join(targets)}); upgrade or mend it')
+    return targets[0]
+
+
+@cache
+def _imported(target: str) -> object:
+    """What an entry point names, or else why it cannot be imported."""
+    late = TimeoutError(f"it takes over {_IMPORT_SECONDS} s")
+    try:
+        return within(_IMPORT_SECONDS, metadata.EntryPoint("", target, "").load, late)
+    except (Exception, SystemExit) as error:
+        return f"{target} cannot be imported ({_in_words(error)})"
+
+
+def _in_words(error: BaseException) -> str:
+    if isinstance(error, ValidationError):  # Its own text quotes the input, cut short where half a secret may remain.
+        first = error.errors()[0]
+        return f"{'.'.join(map(str, (error.title, *first['loc'])))}: {first['msg']}"
+    return one_line(f"{type(error).__name__}: {error}".removesuffix(": "))
