@@ -6,6 +6,7 @@
 import _thread
 import json
 import logging
+import os
 import shlex
 import shutil
 import signal
@@ -68,10 +69,13 @@ def workspace_of(context: typer.Context, *, must_exist: bool = True) -> "Workspa
     return Workspace(directory)
 
 
-def application_of(context: typer.Context, redis: str | None = None) -> "Watchline":
+def application_of(context: typer.Context, redis: str | None = None, *, warns: bool = True) -> "Watchline":
     """The command's application, closed when the command ends. `redis` is a --redis given after the command."""
     from watchline.app.application import Watchline
+    from watchline.app.erase import unfinished
 
+    if warns and os.path.exists(unfinished.note_of(workspace_of(context))):  # noqa: PTH110 - it never raises.
+        say(f"warning: {unfinished.WARNING}")
     url = context.obj.redis if redis is None else redis
     return context.with_resource(Watchline.open(workspace_of(context).root, redis=url))
 

@@ -11,6 +11,7 @@ from watchline.app.ops.troubles import UNCHECKED
 from watchline.cli.console import JsonOption, application_of, indexing_progress, print_json, print_table
 from watchline.cli.log import Since, Until, time_range
 from watchline.events import times
+from watchline.events.erasures import ERASED
 from watchline.events.errors import UsageError
 from watchline.events.noise import REASONS
 from watchline.text.escaping import one_line
@@ -116,6 +117,8 @@ def _history(item: Row) -> Iterator[str]:
         for name, key in (("link", "link"), ("id", "item_id"), ("published", "published"), ("author", "author"))
         if item[key]
     )
+    if erased := item["erased"]:
+        yield f"  erased     {_time(erased['at'])} UTC by {erased['by']} (event {erased['position']})"
     for number, version in enumerate(item["versions"], 1):
         yield ""
         seen = f"Seen {_time(version['seen_at'])} UTC by check {version['check_id']}"
@@ -123,7 +126,7 @@ def _history(item: Row) -> Iterator[str]:
         yield from (f"     {label:<11}{text}" for label, text in _details(version))
     if item["rekeyed"] or item["damped"] or item["kfm_candidate"]:
         yield ""
-    if moves := item["rekeyed"]:
+    if (moves := item["rekeyed"]) and not item["erased"]:
         last = moves[-1]
         yield f"  Since {_time(last['at'])} its source lists it under the id {last['entry_id']} and at {last['link']}"
     if damped := item["damped"]:
@@ -155,7 +158,7 @@ def _details(version: Row) -> Iterator[tuple[str, str]]:
     if version["settled"]:
         why = "edited: the damped words of the version before have settled"
     yield "change", why or _CHANGES.get(version["change"]) or version["change"]
-    if version["diff"] is not None:
+    if version["diff"] is not None and version["title"] != ERASED:
         yield from version["diff"].items() or [
             ("text", "changed in a part that the earlier version was recorded without")
         ]

@@ -13,6 +13,7 @@ from watchline.app.ops import Row, log_filter
 from watchline.app.ops.log_check import LogVerifier
 from watchline.app.ops.log_filter import Event, EventFilter, gist, sources_of
 from watchline.cli.console import JsonOption, application_of, group, print_json, print_line, say, until_stopped
+from watchline.cli.log_erase import erase
 from watchline.events.errors import UsageError, suggest
 from watchline.events.registry import payloads
 from watchline.events.times import typed_moment
@@ -141,3 +142,6 @@ def verify(context: typer.Context, as_json: JsonOption = False) -> None:
         print(f"{counted(verifier.lines, 'line')}, {verifier.events} of them Watchline's events: {found}.")
     if problems:
         raise typer.Exit(3)
+
+
+app.command()(erase)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-DampingReason = Literal["restless", "counter", "content", "noise", "ignored"]
+DampingReason = Literal["restless", "counter", "content", "noise", "ignored", "erased"]
 
 REASONS: dict[DampingReason, str] = {
     "restless": "these words keep changing, and will be told when they settle",
@@ -10,4 +10,5 @@ REASONS: dict[DampingReason, str] = {
     "content": "the title and summary are unchanged",
     "noise": "words that keep changing are back as they were last told",
     "ignored": "only what the source's ignore option names has changed",
+    "erased": "the item was erased, so its text is not recorded",
 }

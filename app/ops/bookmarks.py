@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from watchline.events.envelope import line_hash
 from watchline.events.errors import UsageError
+from watchline.projections.erasures import Erasures
 from watchline.projections.read_model import ReadModel
 
 
@@ -28,6 +29,8 @@ def position_of(state: ReadModel, after: int | str, as_shown: Callable[[bytes], 
     if not (found := re.fullmatch(r"([0-9]{1,15})(:[0-9a-f]+)?", str(after).strip())):
         raise UsageError("after: give the bookmark from your last call, or 0 for the beginning")
     position = int(found[1])
-    if position > state.log.position or (found[2] and found[0] != bookmark_at(state, position, as_shown)):
+    is_past_end = position > state.log.position
+    has_changed = not is_past_end and found[2] and found[0] != bookmark_at(state, position, as_shown)
+    if is_past_end or (has_changed and not Erasures(state.log).has_changed(position)):
         raise RewoundError("the log was cut or restored since then, so that position means nothing; start again from 0")
     return position

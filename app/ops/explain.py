@@ -14,10 +14,12 @@ from watchline.consumers.classifier.reasons import reason_in_words
 from watchline.consumers.delivery.digest import is_in_digest
 from watchline.events import kfm
 from watchline.events.envelope import Event
+from watchline.events.erasures import is_erased
 from watchline.events.errors import UsageError
 from watchline.events.item_events import SKIP, ItemClassified, ItemSeen, ItemsRekeyed
 from watchline.events.versions import Version
 from watchline.events.word_diff import diff_of
+from watchline.projections.erasures import Erasures
 from watchline.projections.lookup import LookupIndex
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
@@ -39,6 +41,7 @@ def item_history(state: ReadModel, source: SourceState, item_id: str, shown: sli
             damped.append(event.timestamp)
     keys = dict.fromkeys(kfm.item_key(version.payload) for version in surfaced)
     candidate = next(filter(None, map(state.work.candidate, keys)), None)
+    erasure = Erasures(state.log).latest(source.key).get(item_id) if is_erased(item_id) else None
     return {
         "id": state.items.stable_id(surfaced[0].position),
         "source_id": source.id or latest.source_id,
@@ -54,6 +57,7 @@ def item_history(state: ReadModel, source: SourceState, item_id: str, shown: sli
             for before, version in zip([None, *versions], versions, strict=False)
         ],
         "version_count": count,
+        "erased": erasure and {"at": erasure.timestamp, "by": erasure.payload.by, "position": erasure.position},
         "rekeyed": moves,
         "damped": {"changes": len(damped), "first": damped[0], "last": damped[-1]} if damped else None,
         "kfm_candidate": {"position": candidate, "deliveries": deliveries_of(state, candidate)} if candidate else None,

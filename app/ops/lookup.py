@@ -9,6 +9,7 @@ from watchline.app.ops import Row
 from watchline.events.envelope import Event, decode
 from watchline.events.errors import StorageError
 from watchline.events.item_events import ItemSeen
+from watchline.projections.erasures import Erasures
 from watchline.projections.items.queries import Item
 from watchline.projections.lookup import HAS_TRIGRAMS, Lookup, LookupIndex, Owner, folded
 from watchline.projections.read_model import ReadModel
@@ -119,6 +120,8 @@ def _find(state: ReadModel, among: _Scan, source_id: str | None) -> list[int]:
         return named
     if has_match(linked := _linked(among, _is_same_link)):
         return linked
+    if has_match(erased := Erasures(state.log).formerly(among.query)):
+        return erased
     whole, part = _in_any_version(among)
     return whole if has_match(whole) else sorted({*part, *among.titled()}) + _linked(among, _is_on_page)
 

@@ -5,11 +5,14 @@ import time
 from functools import partial
 
 from watchline.app.engine.fleet.relay import Relay
+from watchline.app.erase.streams import clean_streams
 from watchline.app.subscriptions.group_cursor import HEAD, GroupCursor, all_cursors, own_stream_cursors
 from watchline.app.subscriptions.subscription import Subscription, is_subscribable
 from watchline.broker.streams import Streams
 from watchline.events.envelope import line_hash
+from watchline.events.erasures import ItemsErased
 from watchline.events.payloads import Payload
+from watchline.projections.erasures import Erasures
 from watchline.projections.read_model import ReadModel, Store
 
 logger = logging.getLogger(__name__)
@@ -29,7 +32,9 @@ class Broadcast:
         self._checkpointed = -_CHECKPOINT_SECONDS
 
     def bind(self) -> None:
-        self._streams.bind(self._store.read(lambda state: state.log.log_id))
+        log_id, last_erasure = self._store.read(lambda state: (state.log.log_id, state.log.last_of(ItemsErased)))
+        self._streams.bind(log_id)
+        clean_streams(self._streams, self._store, last_erasure)
 
     def publish(self, *, checkpoint: bool = True) -> None:
         self.bind()
@@ -110,4 +115,5 @@ def _mark(state: ReadModel, position: int) -> tuple[int, int]:
 
 
 def _has(state: ReadModel, mark: tuple[int, int]) -> bool:
-    return not mark[0] or (mark[0] <= state.log.position and _mark(state, mark[0]) == mark)
+    is_there = not mark[0] or (mark[0] <= state.log.position and _mark(state, mark[0]) == mark)
+    return is_there or Erasures(state.log).has_changed(mark[0])

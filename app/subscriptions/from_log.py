@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from watchline.app.subscriptions.subscription import REWOUND, Subscription
 from watchline.events.payloads import Payload
+from watchline.projections.erasures import Erasures
 from watchline.projections.read_model import ReadModel, Store
 from watchline.system.files import storage
 
@@ -72,7 +73,7 @@ def _checkpoint(
 
 
 def _is_gone(line: tuple[int, bytes] | None, state: ReadModel) -> bool:
-    return line is not None and state.log.line_at(line[0]) != line[1]
+    return line is not None and state.log.line_at(line[0]) != line[1] and not Erasures(state.log).has_changed(line[0])
 
 
 def _next_batch(

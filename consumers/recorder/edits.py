@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from watchline.consumers.recorder import damping
+from watchline.consumers.recorder.erased import is_blank
 from watchline.consumers.recorder.ignoring import NOTHING, Ignoring
 from watchline.events.item_events import ItemSeen
 from watchline.events.noise import DampingReason
@@ -34,6 +35,8 @@ def outcome(
         return "completed"
     if len({str(extractor).replace("+body", "") for extractor in extractors}) > 1:
         return "baseline"  # Texts that were taken in different ways say nothing about edits.
+    if is_blank(now):
+        return "edited" if watches_content else "erased"
     before = past.recent[-1].item
     try:
         was, counted = ignoring.counted(before), ignoring.counted(now)

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from watchline.consumers.delivery.routes import Route, route_changes
-from watchline.consumers.recorder import articles
+from watchline.consumers.recorder import articles, erased
 from watchline.consumers.recorder.activity import activity
 from watchline.consumers.recorder.backfill import Backfill, backfill
 from watchline.consumers.recorder.contract import next_step
@@ -160,8 +160,10 @@ class Recorder:
 
         A check that needs older pages or articles has no events yet, so that one append holds all of it.
         """
+        check = erased.without_text(state, source, check)
         result = refusal(check) or check.result
         changes = Changes([]) if isinstance(result, Failed) else self._changes(state, source, check, result)
+        changes = changes and changes._replace(events=erased.without_backlog(changes.events))
         fetched = {} if isinstance(result, Failed) else result.articles
         wanted = articles.wanted(changes.events, fetched) if changes and fetched is not None else ()
         if not changes or wanted:

@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from watchline.app.application import Watchline
 from watchline.events import times
+from watchline.events.erasures import ERASED
 from watchline.events.errors import FileError, UsageError, suggest
 from watchline.events.report_events import KfmCandidate
 from watchline.features.kfm import catalogue
@@ -195,4 +196,6 @@ def open_kfm(app: Watchline) -> Iterator[KfmService]:
 
 def _history(state: ReadModel) -> tuple[list[KfmCandidate], list[KfmDecided]]:
     candidates = [event.payload for event in state.log.events(KfmCandidate)]
-    return candidates, [event.payload for event in state.log.events(KfmDecided)]
+    erased = {one.event_id for one in candidates if one.article_title == ERASED}
+    decisions = [event.payload for event in state.log.events(KfmDecided) if event.payload.event_id not in erased]
+    return [one for one in candidates if one.event_id not in erased], decisions

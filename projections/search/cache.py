@@ -24,7 +24,12 @@ class Found(NamedTuple):
     """A hash of the line there, since after a restore another event may stand at that position."""
 
     def is_of(self, log: Lines) -> bool:
-        return self.position <= log.position and hash(log.line_at(self.position)) == self.line
+        return self.position <= log.position and _mark(log, self.position) == self.line
+
+
+def _mark(log: Lines, position: int) -> int:
+    """An erasure leaves the line as it is, but moves it in the file."""
+    return hash((log.line_at(position), log.value("SELECT start FROM lines WHERE position = ?", position)))
 
 
 _kept: OrderedDict[tuple[str | None, Term], Found] = OrderedDict()
@@ -34,7 +39,7 @@ _keeping = Lock()
 
 def still_true(log: Lines, terms: Sequence[Term]) -> list[Found] | None:
     """What was found for each term, if the log is as it was then."""
-    log_id, now = log.log_id, (log.position, hash(log.line_at(log.position)))
+    log_id, now = log.log_id, (log.position, _mark(log, log.position))
     found = [one for term in terms if (one := _kept.get((log_id, term))) and (one.position, one.line) == now]
     return found if len(found) == len(terms) else None
 
@@ -57,7 +62,7 @@ def _caught_up(log: Lines, term: Term) -> Found:
         rows = old.rows & BitMap(range(first))
     if log.value("SELECT 1 FROM documents WHERE position >= ? LIMIT 1", first):
         rows |= texts.matching(db, term, first)
-    found = Found(rows, log.position, hash(log.line_at(log.position)))
+    found = Found(rows, log.position, _mark(log, log.position))
     with _keeping:
         _kept[key] = found
         _kept.move_to_end(key)

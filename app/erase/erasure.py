@@ -1,0 +1,139 @@
+"""One erasure, as the rules for events and files see it, and how a feature says what of its own holds items' text.
+
+A feature's `erasure.py` may have:
+
+    HOLDERS   a `Holder` for each of its events that may hold an item's text
+    NO_TEXT   its other events
+    FILES     functions of the application and the `Erasure`, which give a `FileChange` for each file to clean
+    LOCKS     the names of the workspace's locks that its commands hold while they work with items' text
+"""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from watchline.app.erase.orders import Order
+from watchline.events import kfm
+from watchline.events.envelope import Event
+from watchline.events.erasures import ERASED, PREFIX, erased_id
+from watchline.events.errors import FileError
+from watchline.events.item_events import ItemSeen
+from watchline.events.payloads import Payload
+from watchline.events.report_events import KfmCandidate
+from watchline.events.source_events import SourceListed
+from watchline.projections.read_model import ReadModel
+from watchline.system.files import replace_file, storage
+from watchline.system.typed_files import encoding_of, read_text
+from watchline.text.links import link_key
+from watchline.text.quotes import Quotes
+
+Fields = Mapping[str, object]
+
+
+class Holder(NamedTuple):
+    """Where the events of one type may hold an item's text."""
+
+    payload: type[Payload]
+    own: tuple[str, ...] = ()
+    """The fields that `erase` deals with."""
+    erase: Callable[[Event[Any], "Erasure"], Fields | None] | None = None
+    """Gives the new values of those fields, or None if the event is not about an erased item."""
+    quoting: tuple[str, ...] = ()
+    """The fields that may quote any item. Each quotation in them is replaced, however deep it lies."""
+
+
+class FileChange(NamedTuple):
+    path: Path
+    verb: str
+    make: Callable[[], None]
+
+
+class Erasure:
+    def __init__(self, state: ReadModel, order: Order) -> None:
+        source, self.items = order.source_in(state), order.items_in(state)
+        self.order = order
+        self.quotes = Quotes()
+        self.hashes = {item.hash for item in self.items}
+        self.links: set[str] = set()
+        """The `link_key` of each link that the items have had."""
+        self.about: set[int] = set()
+        """The positions of the events about the items, so far, in the file that is being read."""
+        self.is_original = False
+        """Whether that file is one that `log repair` kept, whose positions are not the log's."""
+        self._blanked: set[tuple[str, str]] = set()
+        listings = (one for one in state.sources.events(source) if isinstance(one.payload, SourceListed))
+        names = [(one.position, one.payload.about_source()) for one in listings] or [(0, source.id)]
+        self._renamed_at, self._names = [at for at, _ in names[1:]], [name for _, name in names]
+        self.source_ids = {name for name in self._names if name}
+        self._ids = {name: erased_id(item.id) for item in self.items for name in (item.id, erased_id(item.id))}
+        # An earlier release wrote secrets into ids, which readers are given without them.
+        positions = [item.position for item in self.items if item.position]
+        written = ReadModel(state.log.as_written()).versions.items_at(positions)
+        for one, read in zip(written, state.versions.items_at(positions), strict=True):
+            self._ids[one.payload.item_id] = erased_id(read.payload.item_id)
+        self._keys = {erased_id(name).removeprefix(PREFIX)[:12] for name in self._ids}
+
+    def is_of_source(self, event: Event[Payload]) -> bool:
+        """Whether it names the source as it was called at the time. Another may have had that id before or since."""
+        name = event.payload.about_source()
+        if self.is_original:
+            return name in self.source_ids
+        return name == self._names[bisect_right(self._renamed_at, event.position)]
+
+    def id_for(self, event: Event[Payload], item_id: str) -> str | None:
+        """The erased id for one that this event holds, or None if that item stays."""
+        if not self.is_of_source(event):
+            return None
+        if found := self._ids.get(item_id):
+            return found
+        return erased_id(item_id) if self.order.item in (None, erased_id(item_id)) else None
+
+    def has_candidate(self, event_id: str) -> bool:
+        """Whether the `kfm-candidate` with this id was made from an erased item."""
+        is_of_item = self.order.item is None or kfm.event_key(event_id)[-12:] in self._keys
+        return is_of_item and KfmCandidate.source_in(event_id) in self.source_ids
+
+    def learn(self, item: ItemSeen) -> None:
+        self.hashes.add(item.hash)
+        self.links.update([link_key(item.link)] if item.link else ())
+        names = (item.item_id, item.entry_id, item.link, *(one.url for one in item.enclosures))
+        texts = (item.title, item.whole_summary, item.listed_text, item.content_text, item.author)
+        self.learn_texts((*names, *texts))
+
+    def learn_texts(self, texts: Iterable[str]) -> None:
+        for text in set(texts):
+            if text and text != ERASED and not text.startswith(PREFIX):
+                self.quotes.learn(text)
+
+    def blanked(self, event: Event[Payload], text: str, *positions: int) -> str:
+        """A text that goes whole if one of these positions is about an erased item.
+
+        An original's copy of the event has other positions, and is known by its time and text.
+        """
+        if text and not self.about.isdisjoint(positions):
+            self._blanked.add((event.timestamp, text))
+            return ERASED
+        return ERASED if self.is_original and (event.timestamp, text) in self._blanked else text
+
+    def unquoted(self, value: Any) -> Any:
+        """A text, or a value of JSON's, without its quotations."""
+        if isinstance(value, str):
+            return self.quotes.replaced(value, ERASED)
+        if isinstance(value, dict):
+            return {self.unquoted(key): self.unquoted(member) for key, member in value.items()}
+        return [self.unquoted(member) for member in value] if isinstance(value, list | tuple) else value
+
+    def cleaning(self, path: Path, change: Callable[[str], str] | None = None) -> Iterator[FileChange]:
+        """The change that takes the quotations out of a text file, if it has any. It keeps the file's encoding."""
+        try:
+            read_text(path)
+        except FileError:
+            return  # It is missing, or is no text.
+        with storage("read", path):
+            data = path.read_bytes()
+        text = data.decode(encoding := encoding_of(data), "surrogateescape")
+        if (clean := self.unquoted(change(text) if change else text)) != text:
+            content = clean.encode(encoding, "surrogateescape")
+            yield FileChange(path, "clean", partial(replace_file, path.resolve(), content))

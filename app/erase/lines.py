@@ -1,0 +1,144 @@
+"""Which lines of a log or an original an erasure changes, and into what. No line is added or removed."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+
+import orjson
+
+from watchline.app.erase.erasure import Erasure, Holder
+from watchline.app.erase.holders import holders
+from watchline.events.envelope import Event, Unreadable, decode
+from watchline.events.erasures import ERASED
+from watchline.events.errors import ContractError
+from watchline.events.item_events import ItemSeen
+from watchline.events.payloads import LogChecksum, Payload
+from watchline.store import checksums
+from watchline.store.log import line_text
+from watchline.text.links import link_key
+
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"')
+_HASH = re.compile(r"\b[0-9a-f]{64}\b")
+_ESCAPE = re.compile(r"\\[nrt]")
+_CUT_ID = re.compile(r'"(?:item_id|entry_id|title|link|article_\w+)": ?"([^"]{4,})$')
+
+
+class Changes:
+    """The new lines of one file, by position."""
+
+    def __init__(self, erasure: Erasure, is_suspect: Callable[[int, bytes], bool], *, is_original: bool) -> None:
+        """A suspect line may be damaged, so its type and ids do not show what it holds."""
+        self.lines: dict[int, bytes] = {}
+        self.types: list[str] = []
+        """Of each changed line but the checksums."""
+        self.alike: dict[tuple[str, str], int] = {}
+        """A position of each item that stays, and has the text, the link or an unusual word of an erased one."""
+        self._erasure = erasure
+        self._is_suspect = is_suspect
+        self._is_original = is_original
+
+    def survey(self, lines: Iterable[bytes]) -> None:
+        """Have the erasure learn the items' texts. A line may quote a text that only a later line holds."""
+        for _, _, event in self._events(lines):
+            if isinstance(event, Event):
+                self._erased(event)
+
+    def find(self, lines: Iterable[bytes]) -> None:
+        unsealed: dict[bytes, bytes] = {}
+        for position, line, event in self._events(lines):
+            if isinstance(event, Event) and isinstance(event.payload, LogChecksum):
+                new, unsealed = checksums.reseal(line, unsealed) if unsealed else line, {}
+            elif (new := self._cleaned(position, line, event)) != line:
+                unsealed[line] = new
+                unread = "damaged" if event else "another tool's"
+                self.types.append(event.payload.type if isinstance(event, Event) else unread)
+            if new != line:
+                self.lines[position] = new
+
+    def _events(self, lines: Iterable[bytes]) -> Iterator[tuple[int, bytes, Event[Payload] | Unreadable | None]]:
+        self._erasure.about, self._erasure.is_original = set(), self._is_original
+        for position, raw in enumerate(lines, 1):
+            line = line_text(raw)
+            try:
+                yield position, line, decode(position, line)
+            except ContractError as error:
+                yield position, line, Unreadable(str(error))
+
+    def _cleaned(self, position: int, line: bytes, event: Event[Payload] | Unreadable | None) -> bytes:
+        if isinstance(event, Unreadable):
+            return _struck_out(line) if self._may_hold_text(line) else line
+        if not event:
+            return self._strings_unquoted(line)
+        payload = self._erased(event)
+        if holder := holders().get(type(payload)):
+            payload = self._unquoted(payload, holder)
+        if payload != event.payload:
+            body = payload.__pydantic_serializer__.to_json(payload, exclude_defaults=True)
+            return orjson.dumps(orjson.loads(line) | {"payload": orjson.Fragment(body)})
+        if position in self._erasure.about and isinstance(payload, ItemSeen):
+            return line
+        if self._is_suspect(position, line):
+            return self._strings_unquoted(line)
+        if isinstance(payload, ItemSeen) and not self._is_original and self._is_alike(payload):
+            self.alike.setdefault((payload.source_id, payload.item_id), position)
+        return line if holder else self._strings_unquoted(line)
+
+    def _erased(self, event: Event[Payload]) -> Payload:
+        holder = holders().get(type(event.payload))
+        if not (holder and holder.erase) or (fields := holder.erase(event, self._erasure)) is None:
+            return event.payload
+        self._erasure.about.add(event.position)
+        return event.payload.model_copy(update=fields)
+
+    def _unquoted(self, payload: Payload, holder: Holder) -> Payload:
+        if not holder.quoting:
+            return payload
+        prose = payload.model_dump(mode="json", include=set(holder.quoting), exclude_defaults=True)
+        if (clean := {name: self._erasure.unquoted(value) for name, value in prose.items()}) == prose:
+            return payload
+        return payload.model_validate(payload.model_dump(mode="json") | clean)
+
+    def _strings_unquoted(self, line: bytes) -> bytes:
+        """Every other byte stays, so that another tool's numbers and spacing do."""
+
+        def string(found: re.Match[bytes]) -> bytes:
+            if not line.endswith((b'"type":', b'"type": ', b'"timestamp":', b'"sessionId":'), 0, found.start()):
+                with suppress(orjson.JSONDecodeError):
+                    if (clean := self._erasure.unquoted(text := orjson.loads(found[0]))) != text:
+                        return orjson.dumps(clean)
+            return found[0]
+
+        new = _STRING.sub(string, line)
+        # An item's line whose type or id is damaged has more than quotations: it has markup, and short fields.
+        is_item = new != line and b'"sessionId":"watchline-' in line
+        return _struck_out(line) if is_item and self._has_hash(line.decode(errors="replace")) else new
+
+    def _may_hold_text(self, line: bytes) -> bool:
+        erasure, text = self._erasure, _ESCAPE.sub(" ", line.decode(errors="replace"))
+        if self._has_hash(text) or erasure.quotes.found_in(text):
+            return True
+        names = (mark.format(name) for name in erasure.source_ids for mark in ('"source_id":"{}"', "kfm-cand-{}-"))
+        # A line of the source that is cut off inside an id or a title has too little left to tell whose it was.
+        return any(name in text for name in names) and (erasure.order.item is None or bool(_CUT_ID.search(text)))
+
+    def _has_hash(self, text: str) -> bool:
+        return not self._erasure.hashes.isdisjoint(_HASH.findall(text))
+
+    def _is_alike(self, item: ItemSeen) -> bool:
+        erasure = self._erasure
+        if item.hash in erasure.hashes or erasure.quotes.has_unusual_word(f"{item.title} {item.whole_summary}"):
+            return True
+        # A feed may give all its entries the same link.
+        return item.source_id not in erasure.source_ids and link_key(item.link) in erasure.links
+
+
+def _struck_out(line: bytes) -> bytes:
+    """A line that was cut short by a crash stays so, since that is no damage. Any other stays damaged."""
+    is_torn = checksums.audit([line]).verdict(1) is checksums.Verdict.TORN
+    return (b'{"type":"' if is_torn else b"") + ERASED.encode()
+
+
+def rewritten(lines: Iterable[bytes], changes: Mapping[int, bytes]) -> Iterator[bytes]:
+    """Each line keeps its ending."""
+    for position, raw in enumerate(lines, 1):
+        yield changes[position] + raw[len(raw.rstrip(b"\r\n")) :] if position in changes else raw

@@ -1,0 +1,187 @@
+"""Planning an erasure, and carrying it out in an order that a crash at any point leaves safe.
+
+The text is needed to find its quotations, so the log is rewritten after every file that may quote it. All that
+comes later is made from the log alone.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+
+from watchline import plugins
+from watchline.app.application import Watchline
+from watchline.app.engine.heartbeat import is_serving, only_serve
+from watchline.app.erase.erasure import Erasure, FileChange
+from watchline.app.erase.files import file_changes, still_quoting
+from watchline.app.erase.lines import Changes, rewritten
+from watchline.app.erase.orders import Order, item_in_words
+from watchline.app.erase.unfinished import note_of
+from watchline.app.replay import replay
+from watchline.events.erasures import ItemsErased, erased_id
+from watchline.events.errors import TransportError, UsageError, WatchlineError
+from watchline.projections.erasures import Erasures
+from watchline.projections.read_model import ReadModel
+from watchline.store import checksums
+from watchline.store.rewrite import originals, rewriting, rewriting_file
+from watchline.system.files import storage, sync_path, write_file
+
+_IN_ONE_EVENT = 2000
+_NAMED_AT_MOST = 10
+
+
+@dataclass(frozen=True)
+class Plan:
+    erasure: Erasure
+    log: Changes
+    originals: dict[Path, Changes]
+    files: list[FileChange]
+    is_recorded: bool
+    """Whether the log already says that these items are erased, on the same terms."""
+    named: list[str]
+    """The first few of the items, in words."""
+    alike: list[str]
+    """Likewise of `log.alike`."""
+
+    @property
+    def is_empty(self) -> bool:
+        return self.is_recorded and not (self.log.lines or self.originals or self.files)
+
+    @property
+    def types(self) -> Counter[str]:
+        return Counter(self.log.types)
+
+
+def unfinished(app: Watchline) -> Order | None:
+    try:
+        with storage("read", path := note_of(app.workspace)):
+            return Order.model_validate_json(path.read_bytes()) if path.exists() else None
+    except ValidationError:
+        raise UsageError(f"{path} is damaged; remove it, and give the erase command again") from None
+
+
+def refuse_if_serving(app: Watchline) -> None:
+    if is_serving(app.workspace):
+        raise WatchlineError(
+            "`watchline serve` is running, and may be about to send the text; nothing was erased. "
+            "Stop it, erase, and start it again"
+        )
+
+
+def plan(app: Watchline, order: Order) -> Plan:
+    """Nothing is written."""
+    store = app.existing_store()
+    erasure, reports, is_recorded = store.read(partial(_standing, order))
+    damaged = set(checksums.audit(store.lines()).positions(checksums.Verdict.DAMAGED, checksums.Verdict.STRAY))
+    log = Changes(erasure, lambda position, _: position in damaged, is_original=False)
+    kept = originals(app.workspace.log)
+    sound = {hash(line) for at, line in enumerate(store.lines(), 1) if at not in damaged} if kept else set()
+    files = {app.workspace.log: log}
+    files |= {path: Changes(erasure, lambda _, line: hash(line) not in sound, is_original=True) for path in kept}
+    for step in (Changes.survey, Changes.find):
+        for path, changes in files.items():
+            with rewriting_file(path) as file:
+                step(changes, file.lines())
+
+    def in_words(positions: list[int]) -> list[str]:
+        return store.read(lambda state: [item_in_words(state, position) for position in positions[:_NAMED_AT_MOST]])
+
+    return Plan(
+        erasure,
+        log,
+        {path: files[path] for path in kept if files[path].lines},
+        list(file_changes(app, erasure, reports)),
+        is_recorded,
+        in_words([item.position for item in erasure.items if item.position]),
+        in_words(list(log.alike.values())),
+    )
+
+
+def _standing(order: Order, state: ReadModel) -> tuple[Erasure, set[str], bool]:
+    erasure, earlier = Erasure(state, order), Erasures(state.log).latest(order.source_in(state).key)
+    events = (earlier.get(erased_id(item.id)) for item in erasure.items)
+    is_recorded = all(event and event.payload.allows_edits == order.allows_edits for event in events)
+    return erasure, {report_id for report_id, _ in state.reports.all()}, is_recorded
+
+
+def erase(app: Watchline, order: Order) -> Plan:
+    """Returns what it did. Giving the same order again finishes one that was interrupted."""
+    note = note_of(app.workspace)
+    with _alone(app):
+        with app.writable_store.transaction():
+            _record_inbox(app)
+            planned = plan(app, order)
+            if planned.is_empty and not note.exists():
+                return planned
+            write_file(note, [order.model_dump_json().encode()])
+            for path, changes in planned.originals.items():
+                with rewriting_file(path) as original:
+                    original.replace(rewritten(original.lines(), changes.lines))
+            for change in planned.files:
+                change.make()
+            _rewrite_log(app, planned)
+        replay(app)  # Not under the writers' lock: it waits for searches, which may be waiting for that.
+        with storage("remove", note):
+            note.unlink()
+            sync_path(note.parent)
+    return planned
+
+
+def _rewrite_log(app: Watchline, planned: Plan) -> None:
+    """The events come first: whoever finds a line changed must be able to see that it was erased."""
+    store = app.writable_store
+    if planned.log.lines or not planned.is_recorded:
+        store.append(*_events(planned))
+    if planned.log.lines:
+        with rewriting(store) as log:
+            log.replace(rewritten(log.lines(), planned.log.lines))
+
+
+def _events(planned: Plan) -> Iterator[ItemsErased]:
+    order, lines = planned.erasure.order, sorted(planned.log.lines)
+    items = list(dict.fromkeys(erased_id(item.id) for item in planned.erasure.items))
+    for start in range(0, max(len(items), len(lines)), _IN_ONE_EVENT):
+        yield ItemsErased(
+            source_id=order.source_id or min(planned.erasure.source_ids),
+            by=order.by,
+            items=tuple(items[start : start + _IN_ONE_EVENT]),
+            lines=tuple(lines[start : start + _IN_ONE_EVENT]),
+            allows_edits=order.allows_edits,
+        )
+
+
+def unreached(app: Watchline, planned: Plan) -> tuple[list[Path], bool]:
+    """The files that still quote the items, and whether all were searched. Those made from the log are left out."""
+    workspace = app.workspace
+    reports = app.read(lambda state: [workspace.kept_report(report_id) for report_id, _ in state.reports.all()])
+    skipped = {workspace.log, workspace.report, *reports, *originals(workspace.log)}
+    return still_quoting(workspace, planned.erasure, skipped)
+
+
+def _record_inbox(app: Watchline) -> None:
+    """What waits in Redis is recorded first. It may hold the text, or say that a message about it has been sent."""
+    if app.streams and app.broadcast:
+        from watchline.app.engine.fleet.inbox_consumer import InboxConsumer  # It imports `redis`.
+
+        with suppress(TransportError), app.streams.errors():
+            app.broadcast.bind()
+            InboxConsumer(app.streams, app.recorder, app.broadcast.relay).drain()
+
+
+@contextmanager
+def _alone(app: Watchline) -> Iterator[None]:
+    """Keep out the commands that hold items' text in memory for long, and would write it back."""
+    refuse_if_serving(app)
+    with only_serve(app.workspace), ExitStack() as locks:
+        for name in plugins.declared("erasure", "LOCKS"):
+            with storage("lock", path := app.workspace.lock(name)):
+                try:
+                    locks.enter_context(FileLock(path).acquire(blocking=False))
+                except Timeout:
+                    raise WatchlineError(f"`watchline {name}` is at work, so nothing was erased; let it end") from None
+        yield

@@ -1,0 +1,11 @@
+"""The note that an erasure is under way. It holds no text, and enough to finish the erasure after a crash."""
+
+from pathlib import Path
+
+from watchline.app.workspace import Workspace
+
+WARNING = "an erasure is not finished, so its text may still be here; finish it with `watchline log erase --resume`"
+
+
+def note_of(workspace: Workspace) -> Path:
+    return workspace.output / "erasing.json"
