@@ -97,6 +97,11 @@ class Dispatcher:
         }
         return [self.outstanding.pop(check)[0] for check, (_, job) in list(self.outstanding.items()) if job in gone]
 
+    def abandon(self) -> list[Request]:
+        """Stop waiting, and return what was outstanding. It needs no answer from Redis; workers drop these jobs."""
+        self._listening.close()
+        return [request for request, _ in self.outstanding.values()]
+
     def close(self) -> None:
         """Withdraw the jobs that no worker has taken."""
         for job in {job for _, job in self.outstanding.values()}:
@@ -106,9 +111,14 @@ class Dispatcher:
         self._listening.close()
 
     def _subscribe(self) -> None:
-        """Tell workers that the results are still wanted. Repeated, since the connection may have been lost."""
-        self._listening.subscribe(waiting_channel(self._streams, self._name))
+        """Tell workers that the results are still wanted.
+
+        The subscription may have been lost, or be on a former primary, which keeps it without complaint.
+        """
+        channel = waiting_channel(self._streams, self._name)
+        if self._streams.redis.pubsub_numsub(channel)[0][1]:
+            return
+        self._listening.reset()
+        self._listening.subscribe(channel)
         if self._listening.get_message(timeout=ANSWER_SECONDS) is None:
             raise RedisTimeout("no answer")
-        while self._listening.get_message():
-            pass

@@ -1,16 +1,44 @@
 """Waiting out a Redis outage: warn once, wait, and carry on."""
 
 import logging
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Event
+from typing import TypeVar
 
-from watchline.broker.streams import Streams
+from watchline.broker.streams import Streams, is_disconnection
 from watchline.events.errors import TransportError, UnfitRedisError
 
 logger = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 _RETRY_SECONDS = 0.5
+_FAILOVER_SECONDS = 60.0
+"""By default, Sentinel takes 30 s to call a primary down."""
+_RECONNECT_SECONDS = 10.0
+
+
+def through_failover(streams: Streams, call: Callable[[], T], *, is_first: bool = False) -> T:
+    """For a command that must end: repeat the call while a new primary may be on its way, but not for long.
+
+    With `is_first`, an address that does not answer is an error at once.
+    """
+    failed_at, has_warned = None, False
+    while True:
+        try:
+            with streams.errors():
+                return call()
+        except TransportError as error:
+            failed_at = failed_at or time.monotonic()
+            if not has_warned and streams.is_failing_over(error):
+                logger.warning("%s. Waiting up to %g s for a primary", error, _FAILOVER_SECONDS)
+                has_warned = True
+            patience = _FAILOVER_SECONDS if has_warned else 0 if is_first else _RECONNECT_SECONDS
+            if not is_disconnection(error) or time.monotonic() - failed_at >= patience:
+                raise
+        time.sleep(_RETRY_SECONDS)
 
 
 class Outages:

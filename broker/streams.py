@@ -2,24 +2,21 @@
 
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 import redis
-from redis.backoff import NoBackoff
-from redis.connection import parse_url
-from redis.retry import Retry
 
+from watchline.broker.connections import LOADING, REPLICA, Client, client_for, reconnect
 from watchline.broker.groups import Group, position_of
-from watchline.broker.heartbeats import Heartbeat, Process, alive
-from watchline.broker.url_errors import refused_url, tls_mistake, tls_suspicion
-from watchline.events.errors import NamespaceError, TransportError, UnfitRedisError, UsageError
+from watchline.broker.heartbeats import Heartbeat, Process, alive, server_time
+from watchline.broker.url_errors import SENTINEL_FORM, FailoverError, WrongServerError, tls_mistake, tls_suspicion
+from watchline.events.errors import NamespaceError, TransportError, UnfitRedisError
 from watchline.text.masking import masked
 
 ANSWER_SECONDS = 3.5
 _REPLY_SECONDS = 600
 _FULL = "maxmemory"
-_URL = "the Redis URL (--redis or WATCHLINE_REDIS_URL)"
 
 # Appends only if the stream still ends where the caller saw it end. So a flush between two batches
 # leaves no hole, and two relays at once publish each line once.
@@ -38,13 +35,21 @@ return 1
 """
 
 
+def is_disconnection(error: TransportError) -> bool:
+    """As opposed to a refusal by a Redis that is up."""
+    is_cut = isinstance(error.__cause__, redis.ConnectionError | redis.TimeoutError)
+    return is_cut and not isinstance(error, UnfitRedisError)
+
+
 class Streams:
     """One namespace on one server."""
 
-    def __init__(self, client: Any, namespace: str, address: str = "", options: Mapping[str, Any] = {}) -> None:
+    def __init__(self, client: Any, namespace: str, address: str = "") -> None:
         self.redis = client
         self.namespace = namespace
         self.address = address
+        self.url = ""
+        """With its passwords, for a child process to connect by. Show `address` instead."""
         self.inbox = self.key("inbox")
         self.events = self.key("events")
         self.candidates = self.key("kfm-candidate")
@@ -54,49 +59,42 @@ class Streams:
         self.subscriptions = self.key("subscriptions")
         self.rules = self.key("rules")
         self.queue = f"{namespace}-fetch"
-        self._options = options
+        self._client = Client(client, {})
         self._has_answered = False
         self._publish = client.register_script(_PUBLISH)
 
     @classmethod
     def at(cls, url: str, namespace: str) -> Self:
         """Does not connect yet."""
-        try:
-            timeouts = {"socket_connect_timeout": ANSWER_SECONDS, "socket_timeout": ANSWER_SECONDS}
-            # A URL shared with other programs may ask for replies in another form than the one read here.
-            fixed = {"protocol": 2, "decode_responses": False, "encoding": "utf-8", "retry": Retry(NoBackoff(), 0)}
-            options = {**timeouts, **parse_url(url.strip()), **fixed}  # type: ignore[no-untyped-call]
-            client = redis.Redis.from_pool(redis.ConnectionPool(**options))
-            client.connection_pool.make_connection()
-        except (ValueError, TypeError, redis.RedisError) as error:
-            # Not quoted: in a URL that cannot be parsed, the password cannot be found and masked.
-            raise UsageError(f"{_URL} {refused_url(error)}") from None
-        if options.get("ssl_keyfile") and not options.get("ssl_certfile"):
-            raise UsageError(f"{_URL} has ssl_keyfile and no certificate; add ssl_certfile=FILE")
-        return cls(client, namespace, masked(url.strip().partition("?")[0]), options)
+        client = client_for(url.strip(), ANSWER_SECONDS)
+        streams = cls(client.redis, namespace, masked(url.strip().partition("?")[0]))
+        streams._client, streams.url = client, url
+        return streams
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.redis.close()
+        for sentinel in self._client.sentinels.sentinels if self._client.sentinels else ():
+            sentinel.close()
 
     def key(self, name: str) -> str:
         return f"{self.namespace}:{name}"
 
     def verify(self) -> None:
-        """Check that Redis answers and is new enough. It takes one time-out at most, even if DNS hangs."""
+        """Check that Redis answers, is a primary and is new enough. It gives up in time, even if DNS hangs."""
         answers: list[Any] = []
 
         def ask() -> None:
             try:
-                answers.append(self.redis.info("server"))
+                answers.append(self._primary_info())
             except Exception as error:
                 answers.append(error)
 
         asking = threading.Thread(target=ask, daemon=True)
         asking.start()
-        asking.join(ANSWER_SECONDS)
+        asking.join(ANSWER_SECONDS + self._client.seconds_to_find)
         with self.errors():
             answer = answers[0] if answers else redis.TimeoutError("no answer")
             if isinstance(answer, Exception):
@@ -106,12 +104,41 @@ class Streams:
         if int(version.partition(".")[0]) < 7:
             raise UnfitRedisError(f"Redis at {self.address} is version {version}; use Redis 7.0 or newer, or Valkey")
 
+    def _primary_info(self) -> Any:
+        """A former primary still answers reads. So it is asked for its role, and then left for a second try."""
+        with suppress(FailoverError):
+            return self._info()
+        return self._info()
+
+    def _info(self) -> Any:
+        info = self.redis.info()
+        if "sentinel" in (info.get("redis_mode"), info.get("server_mode")):
+            raise WrongServerError(f"is a Sentinel; write the URL as {SENTINEL_FORM}")
+        if info.get("role") == "slave" or info.get("loading"):
+            reconnect(self.redis)
+            raise FailoverError(LOADING if info.get("loading") else REPLICA)
+        return info
+
+    def is_failing_over(self, error: TransportError) -> bool:
+        """Whether a new primary is to be expected: the server says so, or Sentinels that answer named this one."""
+        if isinstance(cause := error.__cause__, FailoverError):
+            return True
+        is_mistake = cause and tls_mistake(self._client.options, cause)
+        return self._was_named() and is_disconnection(error) and not is_mistake
+
+    def _was_named(self) -> bool:
+        return bool(self._client.sentinels and self.redis.connection_pool.master_address)
+
     @contextmanager
     def errors(self) -> Iterator[None]:
         try:
             yield
         except redis.AuthenticationError as error:
             raise UnfitRedisError(f"Redis at {self.address} refused the password; correct it in the URL") from error
+        except WrongServerError as error:
+            raise UnfitRedisError(f"Redis at {self.address} {error}") from error
+        except FailoverError as error:
+            raise TransportError(f"Redis at {self.address} {error}") from error
         except (redis.ConnectionError, redis.TimeoutError, redis.InvalidResponse) as error:
             raise TransportError(f"Redis at {self.address} {self._why_not_connected(error)}") from error
         except redis.RedisError as error:
@@ -122,9 +149,11 @@ class Streams:
             raise TransportError(f"Redis at {self.address} refused a command: {str(error)[-200:]}") from error
 
     def _why_not_connected(self, error: Exception) -> str:
-        if mistake := tls_mistake(self._options, error):
+        if mistake := tls_mistake(self._client.options, error):
             return f"cannot be used: {mistake}"
-        fix = None if self._has_answered else tls_suspicion(self.address.partition(":")[0], self._options, error)
+        fix = None if self._has_answered else tls_suspicion(self.address.partition(":")[0], self._client.options, error)
+        if not fix and self._was_named():
+            fix = "see that the Sentinels are up, and have a replica to promote"
         return f"is unreachable ({str(error).rstrip('.')}); {fix or 'start it or correct the URL'}"
 
     def bind(self, log_id: str | None) -> None:
@@ -186,16 +215,23 @@ class Streams:
 
     def reply(self, answers: Iterable[tuple[str, str]]) -> None:
         """Leave each result for the process named with it. The list expires, since that process may be dead."""
-        pipeline = self.redis.pipeline()
+        by_key: dict[str, list[str]] = {}
         for name, answer in answers:
-            pipeline.rpush(key := self.results_key(name), answer).expire(key, _REPLY_SECONDS)
+            by_key.setdefault(self.results_key(name), []).append(answer)
+        pipeline = self.redis.pipeline()
+        for key, rows in by_key.items():
+            pipeline.rpush(key, *rows).expire(key, _REPLY_SECONDS)
         pipeline.execute()
 
     def group(self, stream: str, name: str, member: str = "") -> Group:
         return Group(self.redis, stream, name, member, lambda: {process.name for process in self.processes()})
 
+    def now(self) -> float:
+        return server_time(self.redis)
+
     def processes(self) -> list[Process]:
         return alive(self.redis, self.key("processes"))
 
-    def heartbeat(self, role: str) -> Heartbeat:
-        return Heartbeat(self.redis, self.key("processes"), role)
+    def heartbeat(self, role: str, *, is_down: bool = False) -> Heartbeat:
+        """With `is_down`, starting it does not wait for a first heartbeat."""
+        return Heartbeat(self.redis, self.key("processes"), role, is_down=is_down)

@@ -11,6 +11,9 @@ from typing import Any
 
 import redis
 
+URL = "the Redis URL (--redis or WATCHLINE_REDIS_URL)"
+SENTINEL_FORM = "redis+sentinel://HOST:26379,HOST:26379/NAME/0"
+
 _FILES = ("ssl_certfile", "ssl_keyfile", "ssl_ca_certs")
 _ANOTHER_NAME = (62, 64)
 """OpenSSL's verify codes for a host name and an IP address that the certificate lacks."""
@@ -18,15 +21,32 @@ _UNKNOWN_ISSUER = (2, 7, 18, 19, 20, 21)
 _CLIENT_CERTIFICATE = "add ssl_certfile=FILE and ssl_keyfile=FILE to the URL"
 
 
-def refused_url(error: Exception) -> str:
+class FailoverError(redis.ConnectionError):
+    """There is no primary at the moment. Its text follows "Redis at ADDRESS"."""
+
+
+class WrongServerError(redis.ConnectionError):
+    """The URL does not fit the servers that it names. Its text follows "Redis at ADDRESS"."""
+
+
+def refused_url(error: Exception, url: str) -> str:
     """Only a name like a real option's is quoted: any other may be part of a password that was not percent-encoded."""
+    is_sentinel = "sentinel" in url.partition(":")[0].lower()
     if unknown := re.search(r"unexpected keyword argument '(\w+)'", str(error)):
         known = {name for kind in redis.SSLConnection.__mro__[:-1] for name in inspect.signature(kind).parameters}
         if (name := unknown[1]).startswith("ssl_") and name in known:
-            return f"has {name}, which needs TLS; start it with rediss://"
+            return f"has {name}, which needs TLS; start it with {'rediss+sentinel' if is_sentinel else 'rediss'}://"
+        known |= (logins := {"sentinel_username", "sentinel_password"})
+        if name in logins:
+            return f"has {name}, which is for Sentinel; write it as {SENTINEL_FORM}"
         if close := get_close_matches(name.lower(), known, 1, 0.75):
             return f'has the unknown option "{name}"; did you mean "{close[0]}"?'
         return 'has an unknown option after its "?"; remove that, or percent-encode the password'
+    if is_sentinel:
+        return (
+            f"is not valid; write it as {SENTINEL_FORM}, where NAME is the Sentinels' name for the primary, "
+            "with any password percent-encoded"
+        )
     return (
         "is not valid; write it as redis://HOST:6379/0, rediss://:${PASSWORD}@HOST:6379/0 or unix:///PATH, "
         "with the password percent-encoded"
@@ -64,12 +84,13 @@ def tls_suspicion(scheme: str, options: Mapping[str, Any], error: BaseException)
     """A server that hangs up or says nothing may be failing, or may expect another kind of connection."""
     cause = error.__context__
     hung_up = isinstance(cause, ConnectionResetError | BrokenPipeError | ssl.SSLError) or "closed by" in str(error)
+    scheme, plus, more = scheme.lower().partition("+")
     if scheme == "redis" and (hung_up or isinstance(error, redis.InvalidResponse)):
-        return "if that port speaks TLS, start the URL with rediss://"
+        return f"if that port speaks TLS, start the URL with rediss{plus}{more}://"
     if scheme == "rediss" and hung_up:
         if options.get("ssl_certfile"):
             return "if it is up, it may have refused the client certificate in ssl_certfile"
         return f"if it wants a client certificate, {_CLIENT_CERTIFICATE}"
     if scheme == "rediss" and isinstance(error, redis.TimeoutError):
-        return "start it or correct the URL, which begins redis:// for a port with no TLS"
+        return f"start it or correct the URL, which begins redis{plus}{more}:// for a port with no TLS"
     return None

@@ -9,6 +9,7 @@ import orjson
 from watchline.app.ops.log_filter import Event, EventFilter, event_of
 from watchline.app.ops.queues import stream_rows
 from watchline.broker.groups import position_of
+from watchline.broker.outages import Outages
 from watchline.broker.streams import Streams
 from watchline.events import times
 from watchline.events.errors import UsageError, suggest
@@ -39,10 +40,12 @@ def tail_stream(
         found += passing(entries)
         before = b"(" + entries[-1][0]
     yield from reversed(found[:count])
+    outages = Outages(streams, follow or threading.Event())
     while follow and not follow.is_set():
-        for _, entries in streams.redis.xread({key: last}, _BATCH, block=200):
-            yield from passing(entries)
-            last = entries[-1][0]
+        with outages.waiting_out():
+            for _, entries in streams.redis.xread({key: last}, _BATCH, block=200):
+                yield from passing(entries)
+                last = entries[-1][0]
 
 
 def _event(stream: str, entry_id: bytes, fields: dict[bytes, bytes]) -> Event | None:

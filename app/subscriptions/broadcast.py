@@ -95,18 +95,21 @@ class Broadcast:
             moves: list[Payload] = []
             for subscription in sorted(logged.keys() | live.keys()):
                 before = agreed.get(str(subscription))
-                if subscription in live and live[subscription] != before:
+                # A new primary that lacks the last writes has an older agreement, and an older position after it.
+                is_behind = before is not None and before <= live.get(subscription, -1) < logged.get(subscription, 0)
+                if subscription in live and live[subscription] != before and not is_behind:
                     if logged.get(subscription) != live[subscription]:
                         moves.append(subscription.moved_to(live[subscription]))
                     logged[subscription] = live[subscription]
                 elif logged.setdefault(subscription, 0) != before:
                     GroupCursor(streams, subscription).move(logged[subscription])
-            return moves, {str(subscription): position for subscription, position in logged.items()}
+            places = {str(subscription): position for subscription, position in logged.items()} | {PUBLISHED: 1}
+            return moves, None if places.items() <= agreed.items() else places
 
         # Under one lock, or another host process would see the log moved and the hash not.
         with self._store.transaction():
             if (places := self._store.write(decide)) is not None:
-                streams.redis.hset(streams.positions, mapping={**places, PUBLISHED: 1})
+                streams.redis.hset(streams.positions, mapping=places)
 
 
 def _mark(state: ReadModel, position: int) -> tuple[int, int]:

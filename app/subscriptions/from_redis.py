@@ -98,7 +98,10 @@ class _GroupReader:
     def is_done(self) -> bool:
         """Whether the group has handled everything. An event that another member holds is not: it may be dead."""
         place = self.cursor.group.progress()
-        return place is not None and place[0] >= self._streams.last_entry(self.cursor.stream)[0] and not place[1]
+        # An entry that a former primary gave out is deleted from the new one with the group still before it.
+        return place is not None and not (
+            place[1] or self._streams.redis.xrange(self.cursor.stream, f"({place[0]}-0", count=1)
+        )
 
     def _read(self, wait: float) -> list[StreamEntry] | None:
         if (saved := self._saved_position()) is None:

@@ -81,8 +81,8 @@ class FakeRedis:
     def hdel(self, key, name):
         return int(self._keys.get(key, {}).pop(name, None) is not None)
 
-    def rpush(self, key, value):
-        self._keys.setdefault(key, []).append(value)
+    def rpush(self, key, *values):
+        self._keys.setdefault(key, []).extend(values)
         return len(self._keys[key])
 
     def publish(self, keys, args):
