@@ -14,27 +14,27 @@ from watchline.text.plurals import counted
 
 logger = logging.getLogger(__name__)
 
-_REDIS_QUEUE = "watchline.app.engine.fleet.redis_queue"
-"""It is loaded by name, so that a process without Redis does not wait for `redis` and `rq` to be imported."""
+_FLEET = "watchline.app.engine.fleet"
+"""Its queues are loaded by name, so that a process without Redis does not wait for `redis` and `rq` to be imported."""
 
 
 def queue_for_run(app: Watchline) -> AbstractContextManager[CheckQueue]:
     if app.streams:
-        return _on_redis("for_run", app)
+        return _on_redis("redis_queue:for_run", app)
     checks = LocalChecks(app.workspace, app.recorder, LocalSpacing())
     return nullcontext(LocalQueue(app.configuration, app.recorder, checks))
 
 
 def queue_for_serve(app: Watchline, stop: Event) -> AbstractContextManager[CheckQueue]:
     if app.streams:
-        return _on_redis("for_serve", app, stop)
+        return _on_redis("serve_queue:for_serve", app, stop)
     logger.info("serving %s in one process, with no Redis", counted(len(app.configuration.sources), "source"))
     checks = ThreadedChecks(app.workspace, app.recorder, LocalSpacing(), stop)
     return nullcontext(LocalQueue(app.configuration, app.recorder, checks))
 
 
 def _on_redis(opener: str, app: Watchline, *more: Event) -> AbstractContextManager[CheckQueue]:
-    open_queue = resolve_name(f"{_REDIS_QUEUE}:{opener}")
+    open_queue = resolve_name(f"{_FLEET}.{opener}")
     queue: AbstractContextManager[CheckQueue] = open_queue(
         app.workspace, app.configuration, app.recorder, app.streams, *more
     )

@@ -148,9 +148,9 @@ class _ServeLoop:
         if self._liveness.problem not in (before, self._queue.obstacle):  # The queue warns of its own obstacle.
             logger.warning("%s", self._liveness.problem)
         self._heartbeat.stepped_at = now
-        self._mark.keep(now, self._liveness.problem, is_answering=self._heartbeat.is_answering)
+        self._mark.keep(now, self._liveness.problem, self._queue.note, is_answering=self._heartbeat.is_answering)
         if settings.heartbeat.url and self._liveness.take_ping(now, settings.heartbeat.every):
-            self._pinger.start(settings.heartbeat)
+            self._pinger.start(settings.heartbeat, self._queue.note)
 
     def _configure(self, config: Configuration) -> None:
         sync_configuration(self._app, config)

@@ -61,12 +61,14 @@ def _print(found: Row) -> None:
     print(f"Log      {counted(found['log']['position'], 'event')}, {found['log']['bytes'] / 1e6:.1f} MB")
     print(f"Report   {found['last_report'] or 'none yet'}")
     print(f"Serve    running as process {serve['pid']}" if serve else "Serve    not running")
+    if serve and "note" in serve:
+        print(f"         {serve['note']}")
     if redis and not redis["error"]:
         roles = Counter(worker["role"] for worker in found["workers"])
         jobs = counted(found["queued_jobs"], "job")
         print(f"Redis    {redis['address']}, namespace {redis['namespace']}; {jobs} queued")
         print(f"Fleet    {', '.join(f'{count} {role}' for role, count in sorted(roles.items())) or 'no process is up'}")
-    elif not redis and serve and serve.get("redis"):
+    elif not redis and serve and serve.get("redis") and "note" not in serve:
         print(f"Redis    serve works through {serve['redis']}; give --redis to see its fleet")
 
     shown = [source_cells(*one) for one in standing if len(sources) <= _SHOWN or labels(*one) != ["ok"]]

@@ -41,7 +41,7 @@ groups:
         expr: watchline_redis_up == 0
         for: 2m
         annotations:
-          summary: Redis does not answer. Nothing is lost, but nothing on the web is checked.
+          summary: Redis does not answer. Nothing is lost, but only what serve can reach by itself is checked.
       - alert: WatchlineNoWorker
         expr: watchline_processes{role="worker"} == 0
         for: 5m

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from watchline import plugins
-from watchline.app.engine.readiness import why_not_ready
+from watchline.app.engine.readiness import serve_note, why_not_ready
 from watchline.app.ops import Row
 from watchline.app.ops.health import Watched
 from watchline.events import times
@@ -38,7 +38,7 @@ def health(site: WebContext, request: Request) -> Response:
 def readiness(site: WebContext, request: Request) -> Response:
     if problem := site.log_problem() or why_not_ready(site.workspace):
         return PlainTextResponse(f"{problem}\n", 503)
-    return PlainTextResponse("ok\n")
+    return PlainTextResponse(f"ok; {note}\n" if (note := serve_note(site.workspace)) else "ok\n")
 
 
 def exposition(site: WebContext, request: Request) -> Response:

@@ -48,6 +48,7 @@ _NAMESPACE_FIX = "use ASCII letters, digits, dots, dashes and underscores"
 class RedisSettings(BaseModel, frozen=True, extra="forbid"):
     namespace: str = "watchline"
     keep_events: int = Field(default=10_000, gt=0, le=10**12)
+    take_over: bool = True
 
     @field_validator("namespace")
     @classmethod

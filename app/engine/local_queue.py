@@ -14,7 +14,7 @@ _CONSUMER_BATCH = 2000
 
 
 class LocalQueue:
-    obstacle = ""
+    obstacle = note = ""
 
     def __init__(self, config: Configuration, recorder: Recorder, checks: LocalChecks) -> None:
         self._config = config

@@ -8,7 +8,7 @@ import httpx
 from watchline.app.config.heartbeat import HeartbeatSettings
 from watchline.app.engine.threads import Threads
 from watchline.events.errors import SourceError
-from watchline.system.http.client import Client
+from watchline.system.http.client import USER_AGENT, Client
 from watchline.system.http.failures import in_words
 from watchline.system.secrets import Secrets
 
@@ -22,14 +22,14 @@ class Pinger:
         self._threads = Threads()
         self._is_failing = False
 
-    def start(self, settings: HeartbeatSettings) -> None:
+    def start(self, settings: HeartbeatSettings, note: str = "") -> None:
         """Ping on a thread, unless the last ping is still waiting for its answer."""
         if settings.url and not self._threads.busy():
-            self._threads.start("ping", lambda: self.ping(settings))
+            self._threads.start("ping", lambda: self.ping(settings, note))
 
-    def ping(self, settings: HeartbeatSettings) -> None:
-        """Of the failures in a row, only the first is logged."""
-        problem = asyncio.run(_problem_pinging(settings)) if settings.url else ""
+    def ping(self, settings: HeartbeatSettings, note: str = "") -> None:
+        """Of the failures in a row, only the first is logged. A monitor's log shows the note, as the user agent."""
+        problem = asyncio.run(_problem_pinging(settings, note)) if settings.url else ""
         if problem and not self._is_failing:
             logger.warning("heartbeat.url could not be pinged: %s", problem)
         elif self._is_failing and not problem:
@@ -37,14 +37,15 @@ class Pinger:
         self._is_failing = bool(problem)
 
 
-async def _problem_pinging(settings: HeartbeatSettings) -> str:
+async def _problem_pinging(settings: HeartbeatSettings, note: str) -> str:
     """It quotes neither the address nor the reply, which may repeat the address."""
+    headers = {"Accept": "*/*", "User-Agent": f"{USER_AGENT} ({note})" if note else USER_AGENT}
     try:
         url = httpx.URL(Secrets(settings.url).expanded_url())
         async with asyncio.timeout(_TIMEOUT_SECONDS), Client() as client:
             if client.exposes(url) and not settings.allow_http:
                 return "it would go unencrypted; use https://, or set heartbeat.allow-http = true"
-            async with client.stream("GET", url, headers={"Accept": "*/*"}) as response:
+            async with client.stream("GET", url, headers=headers) as response:
                 fix = "; give the address that it redirects to" * response.is_redirect
                 return "" if response.is_success else f"HTTP {response.status_code}{fix}"
     except SourceError as error:

@@ -19,6 +19,7 @@ _TOUCH_SECONDS = 5.0
 class _Mark(BaseModel):
     by: Literal["serve", "run"]
     problem: str = ""
+    note: str = ""
     lasts: float
     """For how many seconds after the file's time it holds."""
 
@@ -43,6 +44,13 @@ def why_not_ready(workspace: Workspace) -> str:
     return "" if is_fresh else "serve is not running, and no run has finished for two intervals"
 
 
+def serve_note(workspace: Workspace) -> str:
+    """How `serve` is working, if not in the usual way. Ask only while it is up."""
+    with suppress(OSError, ValidationError):
+        return _Mark.model_validate_json(_path(workspace).read_bytes()).note
+    return ""
+
+
 def mark_run(workspace: Workspace, interval: float | None) -> None:
     if not is_serving(workspace):
         _write(_path(workspace), _Mark(by="run", lasts=2 * (interval or 0)))
@@ -51,26 +59,26 @@ def mark_run(workspace: Workspace, interval: float | None) -> None:
 class ServeMark:
     def __init__(self, workspace: Workspace) -> None:
         self._path = _path(workspace)
-        self._problem: str | None = None
+        self._said: tuple[str, str] | None = None
         self._kept_at = 0.0
 
     def remove(self) -> None:
         """It works on a full disk, where no reason can be written."""
-        self._problem = None
+        self._said = None
         with suppress(OSError):
             self._path.unlink()
 
-    def keep(self, now: float, problem: str, *, is_answering: bool = False) -> None:
+    def keep(self, now: float, problem: str, note: str = "", *, is_answering: bool = False) -> None:
         """A `serve` that answers for itself need not keep the file's time fresh."""
-        if problem == self._problem:
+        if (problem, note) == self._said:
             if now - self._kept_at < _TOUCH_SECONDS or (is_answering and self._path.exists()):
                 return
             with suppress(OSError):
                 os.utime(self._path)
                 self._kept_at = now
                 return
-        _write(self._path, _Mark(by="serve", problem=problem, lasts=_SERVE_SILENCE))
-        self._problem, self._kept_at = problem, now
+        _write(self._path, _Mark(by="serve", problem=problem, note=note, lasts=_SERVE_SILENCE))
+        self._said, self._kept_at = (problem, note), now
 
 
 def _path(workspace: Workspace) -> Path:

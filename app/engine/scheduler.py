@@ -5,7 +5,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from typing import NamedTuple, Protocol
 
@@ -28,6 +28,10 @@ class Finished(NamedTuple):
     results: Sequence[CheckResult] = ()
     lost: Sequence[Request] = ()
     """The requests whose job ended without a result, as when its worker died."""
+    withdrawn: Sequence[Request] = ()
+    """The requests to plan again, with nothing held against their sources."""
+    wait: float = 0
+    """Seconds by which those are put off."""
 
 
 class Plan(Protocol):
@@ -41,8 +45,13 @@ class Plan(Protocol):
 
 
 class CheckQueue(Protocol):
-    obstacle: str
-    """What kept it from having checks made at its latest poll, if anything. It names no source and no address."""
+    @property
+    def obstacle(self) -> str:
+        """What kept it from having checks made at its latest poll, if anything. It names no source and no address."""
+
+    @property
+    def note(self) -> str:
+        """How it is working, if not in the usual way. It too names no source and no address."""
 
     def configure(self, config: Configuration) -> list[Request]:
         """Use this configuration. Returns the requests that were made from the old one and have not been begun."""
@@ -134,3 +143,5 @@ class Scheduler:
             self._losses.pop(result.source_id, None)
         self._plan.received(results)
         self._plan.retry(again, times.now())
+        if finished.withdrawn:
+            self._plan.retry(self._ended(finished.withdrawn), times.now() + timedelta(seconds=finished.wait))

@@ -9,6 +9,7 @@ from watchline.app.config.schedule import Schedule
 from watchline.app.config.settings import Configuration, NoWhitelistError, load_configuration
 from watchline.app.engine.heartbeat import read_heartbeat
 from watchline.app.engine.holds import HostHolds
+from watchline.app.engine.readiness import serve_note
 from watchline.app.ops import Row
 from watchline.app.ops.coverage import GAP, UNWELL, named, not_covered
 from watchline.app.ops.queues import lag_rows, parked_rows, route_problems
@@ -39,6 +40,7 @@ class Watched:
         self, workspace: Workspace, config: Configuration | None = None, *, may_be_empty: bool = False
     ) -> None:
         self.heartbeat = read_heartbeat(workspace)
+        self.serve_note = serve_note(workspace) if self.heartbeat else ""
         self.trouble: str | None = None
         self.sources: list[Source] | None = None
         self._sections: list[str] = []
@@ -142,11 +144,13 @@ def status(store: Store, streams: "Streams | None", watched: Watched, longest_la
             redis = {"address": streams.address, "error": str(error)}
     queues = queues or _queues(store, None, longest_lag)
     unwell = (row for row in found["sources"] if {*UNWELL} & {*found["not_covered"].get(row["id"], ())})
-    problems = [watched.trouble, redis and redis["error"], *map(_source_problem, unwell), *stuck]
+    problems = [watched.trouble, redis and redis["error"], watched.serve_note, *map(_source_problem, unwell), *stuck]
     problems += (f"{row['group']}: {row['id']} is parked: {row['error']}" for row in queues["parked"])
     problems += ["no source is listed; add one with `watchline sources add URL`"] * (watched.sources == [])
     problems = list(filter(None, problems))
     serve = watched.heartbeat and watched.heartbeat.model_dump(include={"pid", "redis"}, exclude_none=True)
+    if serve and watched.serve_note:
+        serve["note"] = watched.serve_note
     return {"ok": not problems, "problems": problems, "serve": serve, "redis": redis, **found, **queues}
 
 

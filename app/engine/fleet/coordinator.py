@@ -20,7 +20,7 @@ class Coordinator:
         self._store = recorder.store
         self.broadcast = Broadcast(streams, recorder.store, config.settings.redis.keep_events)
         self._inbox_consumer = InboxConsumer(streams, recorder, self.broadcast.relay)
-        self._rules = config.rules.model_dump_json(exclude_defaults=True)
+        self._rules = config.rules.model_dump_json(exclude_defaults=True).encode()
         self._routes = [route for route in config.settings.route if not route.is_local]
 
     def step(self, wait: float = 0, *, deliver: bool) -> None:
@@ -33,9 +33,10 @@ class Coordinator:
 
     def _step(self, wait: float, deliver: bool) -> None:
         streams = self._streams
-        # Published at every step: Redis may have been flushed since the last.
+        # Looked at in every step: Redis may have been flushed since the last, or be another server.
         self.broadcast.bind()
-        streams.redis.set(streams.rules, self._rules)
+        if streams.redis.get(streams.rules) != self._rules:
+            streams.redis.set(streams.rules, self._rules)
         if deliver:
             self._list_routes()
         # A route has one batch out at a time. It leaves its stream only after its results reach the inbox.
@@ -45,7 +46,7 @@ class Coordinator:
         self.broadcast.sync_groups()
         for route in idle:
             if batch := self._store.read(partial(due_batch, route, times.stamp(times.now()))):
-                entry = {"batch": batch.model_dump_json(exclude_defaults=True)}
+                entry = {"batch": batch.model_dump_json(exclude_defaults=True), "offered_at": streams.now()}
                 streams.add(deliveries_stream(streams, route.name), [entry])
 
     def _list_routes(self) -> None:

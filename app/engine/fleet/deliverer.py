@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from threading import Event
 
@@ -21,6 +22,9 @@ from watchline.events.errors import DeliveryError
 from watchline.events.routing import route_consumer
 
 logger = logging.getLogger(__name__)
+
+OFFER_SECONDS = 6.0
+"""An older batch is dropped, and the log's host offers what is still pending. It may have sent the messages itself."""
 
 
 def deliveries_stream(streams: Streams, route: str) -> str:
@@ -56,6 +60,9 @@ class Deliverer:
 
     def _deliver(self, group: Group, message: StreamEntry) -> None:
         with self._streams.errors():
+            if self._has_lapsed(message):
+                group.acknowledge([message], delete=True)
+                return
             try:
                 batch = Batch.model_validate_json(message.fields.get(b"batch", b""))
             except ValidationError:
@@ -68,6 +75,12 @@ class Deliverer:
                     if self._stop.is_set():
                         break
             group.acknowledge([message], delete=True)
+
+    def _has_lapsed(self, message: StreamEntry) -> bool:
+        """By the time in the entry, not its id: a Redis that hung adds the entry only when it wakes."""
+        with suppress(KeyError, ValueError):
+            return abs(self._streams.now() - float(message.fields[b"offered_at"])) > OFFER_SECONDS
+        return False
 
 
 def _refused(batch: Batch, reason: str) -> Iterator[Result]:

@@ -2,10 +2,11 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from redis import RedisError
 
@@ -17,7 +18,7 @@ from watchline.app.engine.threads import Threads
 from watchline.broker.dispatch import Dispatcher
 from watchline.broker.heartbeats import LIFETIME, Heartbeat, Process, count_role
 from watchline.broker.jobs import FetchWorker
-from watchline.broker.outages import Outages
+from watchline.broker.outages import through_failover
 from watchline.broker.streams import Streams
 from watchline.consumers.registry import consumers
 from watchline.events.errors import TransportError
@@ -25,11 +26,16 @@ from watchline.projections.work.queries import consumer_names
 
 logger = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 
 class Fallback:
-    def using_redis(self) -> AbstractContextManager[None]:
-        """Decides what an outage inside the block leads to."""
+    def using_redis(self, call: Callable[[], T]) -> T:
+        """Make the call. An outage that is not waited out is raised as a TransportError."""
         raise NotImplementedError
+
+    def coordinates(self, processes: Sequence[Process]) -> bool:
+        return True
 
     def step(self, processes: Sequence[Process], jobs: Dispatcher) -> None:
         """Called at each poll, with the processes that are alive."""
@@ -50,7 +56,7 @@ class Fallback:
 
 
 class StandIn(Fallback):
-    """It does the work of each missing role, so `run` works with any part of a fleet. An outage is an error."""
+    """It does the work of each missing role, so `run` works with any part of a fleet. It waits for a failover."""
 
     def __init__(self, config: Configuration, streams: Streams, heartbeat: Heartbeat, checkers: Path) -> None:
         self._streams = streams
@@ -59,8 +65,11 @@ class StandIn(Fallback):
         self._threads = Threads()
         self._members = [GroupConsumer(streams, one, heartbeat.name) for one in consumers(lambda: config.rules)]
 
-    def using_redis(self) -> AbstractContextManager[None]:
-        return self._streams.errors()
+    def using_redis(self, call: Callable[[], T]) -> T:
+        return through_failover(self._streams, call)
+
+    def coordinates(self, processes: Sequence[Process]) -> bool:
+        return not count_role("serve", processes)
 
     def step(self, processes: Sequence[Process], jobs: Dispatcher) -> None:
         if not jobs.outstanding:
@@ -75,7 +84,7 @@ class StandIn(Fallback):
                 pass
 
     def delivers(self) -> bool:
-        return not count_role("delivery", self._streams.processes())
+        return not count_role("delivery", self.using_redis(self._streams.processes))
 
     def leave(self) -> None:
         self._worker.leave()
@@ -90,21 +99,17 @@ class StandIn(Fallback):
 
 
 class WarnAndWait(Fallback):
-    """It waits out an outage, and warns once each time that a role falls silent."""
+    """It warns once each time that a role falls silent. One is made after each outage, so silence counts from then."""
 
-    def __init__(self, config: Configuration, outages: Outages) -> None:
-        self._outages = outages
+    def __init__(self, config: Configuration, streams: Streams) -> None:
+        self._streams = streams
         self._last_seen: dict[str, float | None] = {}
         """When each needed role was last alive. None once it has been warned of."""
         self.configure(config)
 
-    @contextmanager
-    def using_redis(self) -> Iterator[None]:
-        with self._outages.waiting_out():
-            yield
-        if self._outages.is_down:
-            # No process can send a heartbeat while Redis is away, so a silence counts from its return.
-            self._last_seen |= {role: time.monotonic() for role, seen in self._last_seen.items() if seen is not None}
+    def using_redis(self, call: Callable[[], T]) -> T:
+        with self._streams.errors():
+            return call()
 
     def configure(self, config: Configuration) -> None:
         needed = list(consumer_names())

@@ -5,81 +5,69 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain, zip_longest
-from threading import Event
 
 from redis import RedisError
 
 from watchline.app.config.settings import Configuration
 from watchline.app.engine.fleet.coordinator import Coordinator
-from watchline.app.engine.fleet.fallbacks import Fallback, StandIn, WarnAndWait
-from watchline.app.engine.local_checks import LocalChecks, ThreadedChecks
+from watchline.app.engine.fleet.fallbacks import Fallback, StandIn
+from watchline.app.engine.fleet.host_spacing import HostSpacing
+from watchline.app.engine.local_checks import LocalChecks
 from watchline.app.engine.scheduler import TICK, Finished
 from watchline.app.workspace import Workspace
 from watchline.broker.dispatch import Dispatcher
-from watchline.broker.heartbeats import Heartbeat, count_role
-from watchline.broker.outages import Outages
-from watchline.broker.spacing import SharedSpacing
+from watchline.broker.heartbeats import count_role, process_name
+from watchline.broker.outages import through_failover
 from watchline.broker.streams import Streams
 from watchline.consumers.delivery.routes import Route
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events.checks import CheckResult, Request
 from watchline.producers.fetcher import by_host
-from watchline.producers.http.spacing import PATIENCE
 from watchline.text.plurals import counted
 
 logger = logging.getLogger(__name__)
 
 _LOST_JOB_SEARCH_SECONDS = 0.5
+_ENQUEUED_AT_ONCE = 5000
 
 
 @contextmanager
 def for_run(
     workspace: Workspace, config: Configuration, recorder: Recorder, streams: Streams
 ) -> Iterator["RedisQueue"]:
-    streams.verify()
+    through_failover(streams, streams.verify, is_first=True)
     with streams.errors(), streams.heartbeat("run") as heartbeat:
         streams.bind(recorder.store.read(lambda state: state.log.log_id))
-        checks = LocalChecks(workspace, recorder, SharedSpacing(streams, PATIENCE))
+        checks = LocalChecks(workspace, recorder, spacing := HostSpacing(streams))
         fallback = StandIn(config, streams, heartbeat, workspace.checkers)
-        queue = RedisQueue(config, recorder, checks, streams, heartbeat, fallback)
+        queue = RedisQueue(config, recorder, checks, spacing, streams, fallback)
         try:
             yield queue
         except KeyboardInterrupt:
             with suppress(RedisError):
                 queue.leave()
             raise
-        queue.leave()
-
-
-@contextmanager
-def for_serve(
-    workspace: Workspace, config: Configuration, recorder: Recorder, streams: Streams, stop: Event
-) -> Iterator["RedisQueue"]:
-    outages = Outages(streams, stop)
-    outages.connect()
-    with streams.heartbeat("serve") as heartbeat:
-        sources = counted(len(config.sources), "source")
-        logger.info("serving %s on %s, namespace %s", sources, streams.address, streams.namespace)
-        checks = ThreadedChecks(workspace, recorder, SharedSpacing(streams, PATIENCE), stop)
-        yield RedisQueue(config, recorder, checks, streams, heartbeat, WarnAndWait(config, outages))
+        fallback.using_redis(queue.leave)
 
 
 class RedisQueue:
+    note = ""
+
     def __init__(
         self,
         config: Configuration,
         recorder: Recorder,
         checks: LocalChecks,
+        spacing: HostSpacing,
         streams: Streams,
-        heartbeat: Heartbeat,
         fallback: Fallback,
     ) -> None:
         self._recorder = recorder
         self._checks = checks
         self._streams = streams
-        self._role = heartbeat.role
+        self._spacing = spacing
         self._fallback = fallback
-        self._jobs = Dispatcher(streams, heartbeat.name)
+        self._jobs = Dispatcher(streams, process_name())
         self._coordinator = Coordinator(streams, recorder, config)
         self._waiting: list[Request] = []
         self._has_submitted = False
@@ -87,6 +75,7 @@ class RedisQueue:
         self._has_handed_over = False
         """Whether routes were left to the fleet's deliverers. If so, each poll offers them what is due."""
         self._searched_at = 0.0
+        self._lost: list[Request] = []
         self.obstacle = ""
 
     def configure(self, config: Configuration) -> list[Request]:
@@ -101,35 +90,20 @@ class RedisQueue:
         self._has_submitted = bool(requests)
 
     def poll(self) -> Iterator[Finished]:
-        results: list[CheckResult] = []
-        lost: list[Request] = []
-        self.obstacle = "Redis cannot be used"
-        with self._fallback.using_redis():
-            processes = self._streams.processes()
-            wait = 0 if self._has_submitted or self._can_enqueue() else TICK
-            if self._role == "serve" or not count_role("serve", processes):  # Coordinating falls to `serve` first.
-                self._coordinator.step(wait, deliver=self._has_handed_over)
-                wait = 0
-            if self._can_enqueue():
-                self._enqueue(count_role("worker", processes))
-            results = self._jobs.collect(wait)
-            lost = self._find_lost()
-            self._fallback.step(processes, self._jobs)
-            needs_worker = self._jobs.outstanding and not count_role("worker", processes)
-            self.obstacle = "checks are due, and no worker is running" if needs_worker else ""
+        results = self._fallback.using_redis(self._step)
+        lost, self._lost = self._lost, []
         yield Finished(results, lost)
         yield from self._checks.collect()
 
     def consume(self) -> None:
-        self._fallback.consume()
+        self._fallback.using_redis(self._fallback.consume)
 
     def hand_over(self, routes: Sequence[Route]) -> Sequence[Route]:
         self._has_handed_over = not self._fallback.delivers()
         return [route for route in routes if route.is_local or not self._has_handed_over]
 
     def publish(self) -> None:
-        with self._fallback.using_redis():
-            self._coordinator.broadcast.publish()
+        self._fallback.using_redis(self._coordinator.broadcast.publish)
 
     def finish(self) -> Iterator[Finished]:
         self._checks.join()
@@ -144,14 +118,34 @@ class RedisQueue:
         self._jobs.close()
         self._fallback.leave()
 
+    def abandon(self) -> list[Request]:
+        """Redis has failed. Returns every request that was meant for the workers and has not been yielded."""
+        return [*self._waiting, *self._jobs.abandon(), *self._lost]
+
+    def _step(self) -> list[CheckResult]:
+        self._spacing.share()
+        processes = self._streams.processes()
+        wait = 0 if self._has_submitted or self._can_enqueue() else TICK
+        if self._fallback.coordinates(processes):
+            self._coordinator.step(wait, deliver=self._has_handed_over)
+            wait = 0
+        if self._can_enqueue():
+            self._enqueue(count_role("worker", processes))
+        self._lost += self._find_lost()
+        self._fallback.step(processes, self._jobs)
+        results = self._jobs.collect(wait)
+        needs_worker = self._jobs.outstanding and not count_role("worker", processes)
+        self.obstacle = "checks are due, and no worker is running" if needs_worker else ""
+        return results
+
     def _can_enqueue(self) -> bool:
         """Requests wait while earlier jobs do: busy workers then get a few large jobs, which they fetch faster."""
         return bool(self._waiting) and not (self._jobs.outstanding and self._jobs.queued())
 
     def _enqueue(self, workers: int) -> None:
         # A job fetches its hosts in parallel, so each job gets as many different hosts as it can.
-        mixed = [request for request in chain(*zip_longest(*by_host(self._waiting))) if request]
-        self._waiting = []
+        taken, self._waiting = self._waiting[:_ENQUEUED_AT_ONCE], self._waiting[_ENQUEUED_AT_ONCE:]
+        mixed = [request for request in chain(*zip_longest(*by_host(taken))) if request]
         self._jobs.submit(mixed, workers)
 
     def _find_lost(self) -> list[Request]:

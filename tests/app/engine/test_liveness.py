@@ -151,7 +151,7 @@ def test_serve_goes_on_while_a_ping_hangs_and_is_not_ready_on_a_full_disk(inline
 
 
 @pytest.mark.slow
-def test_a_fleet_is_silent_without_a_worker_or_redis(on_redis, site, monitor):
+def test_a_fleet_is_silent_without_a_worker_and_says_when_it_has_no_redis(on_redis, site, monitor):
     def says(words):
         until(lambda: words in dashboard.text("/readyz", None), words)
 
@@ -165,7 +165,10 @@ def test_a_fleet_is_silent_without_a_worker_or_redis(on_redis, site, monitor):
     until(lambda: monitor.visits)
     says("ok\n")
     on_redis.redis.stop()
-    says("Redis cannot be used")
+    says("ok; Redis cannot be used, so serve does the fleet's work itself")
+    pings = len(monitor.visits)
+    until(lambda: len(monitor.visits) > pings + 1)
+    assert "Redis cannot be used" in monitor.visits[-1].headers["user-agent"]
     dashboard.get("/healthz")
     assert KEY not in dashboard.process.err()
 

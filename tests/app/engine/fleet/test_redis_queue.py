@@ -5,6 +5,7 @@ from rq import Callback
 from support.project import source
 from support.site import post
 from support.waiting import until
+from watchline.broker import outages
 from watchline.broker.jobs import fetch_queue
 from watchline.broker.streams import Streams
 
@@ -60,11 +61,12 @@ def test_a_worker_runs_nothing_that_redis_names(on_redis, site, tmp_path):
     assert not (tmp_path / "made").exists()
 
 
-def test_redis_dying_during_a_run_is_one_error_and_loses_nothing(on_redis, site):
+def test_redis_dying_during_a_run_is_one_error_and_loses_nothing(on_redis, site, monkeypatch):
+    monkeypatch.setattr(outages, "_RECONNECT_SECONDS", 0)
     seeded(on_redis, site)
     page = site.pages["/a"]
     site.handle("/a", lambda request: (on_redis.redis.stop(), page(request)))
-    failed = on_redis.finish(on_redis.start("run"))
+    failed = on_redis.run(expect=1)
     assert (failed.code, failed.err.count("\n")) == (1, 1)
     site.handle("/a", page)
     on_redis.redis.start()
