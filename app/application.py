@@ -23,7 +23,7 @@ from watchline.app.ops.coverage import coverage_of
 from watchline.app.ops.damped import held_back
 from watchline.app.ops.explain import explanation
 from watchline.app.ops.news import news_after
-from watchline.app.ops.reports import report_named, report_rows
+from watchline.app.ops.reports import latest_reports, report_named
 from watchline.app.queries.names import Names
 from watchline.app.sources.background import BackgroundTasks
 from watchline.app.sources.mending.findings import Finding
@@ -237,5 +237,5 @@ class Watchline:
     def report(self, report_id: str | None = None) -> Report:
         return self.existing_store().read(partial(report_named, report_id))
 
-    def reports(self) -> list[Row]:
-        return self.existing_store().read(report_rows)
+    def reports(self, count: int = 50) -> tuple[list[Row], int]:
+        return self.existing_store().read(partial(latest_reports, count))

@@ -15,6 +15,7 @@ from watchline.app.reports import write_report, write_snapshot
 from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.errors import UsageError
+from watchline.events.report_events import ReportPublished
 from watchline.projections.read_model import ReadModel
 from watchline.projections.reports.rendering import Report
 from watchline.projections.snapshot import Snapshot
@@ -44,12 +45,11 @@ def replay(app: Watchline) -> ReplayResult:
                 *(workspace.snapshot, ", ".join(only_there[:5])),
             )
         snapshot = not only_there and write_snapshot(workspace, state)
-        reports = state.reports.all()
-        for report_id, position in dict(reports).items():
-            write_report(workspace, _as_published(state, position), latest=report_id == reports[-1][0])
+        for position, kept, latest in _written(state):
+            write_report(workspace, _as_published(state, position), kept=kept, latest=latest)
         if state.log.ends_torn():
             logger.warning("%s:%d is passed over: it is cut off", workspace.log, state.log.position + 1)
-        return ReplayResult(state.log.position, len(reports), snapshot)
+        return ReplayResult(state.log.position, state.reports.count(), snapshot)
 
     store = app.existing_store()
     workspace.discard_on_demand_indexes()
@@ -60,9 +60,15 @@ def replay(app: Watchline) -> ReplayResult:
         return store.read(rebuild)
 
 
+def _written(state: ReadModel) -> Iterator[tuple[int, bool, bool]]:
+    """The position of each report that is on disk, whether it has a file of its own, and whether it is the latest."""
+    kept, last = set(dict(state.reports.kept()).values()), state.log.last_of(ReportPublished)
+    return ((position, position in kept, position == last) for position in sorted(kept | {last}) if position)
+
+
 def _as_published(state: ReadModel, position: int) -> Report:
     published = (written := ReadModel(state.log.as_written())).reports.at(position).payload
-    return Report.of(state if published.redacted else written, published)
+    return Report.of(state if published.redacted or published.quiet else written, published)
 
 
 def differences(app: Watchline) -> list[tuple[str, str]]:
@@ -88,9 +94,11 @@ def _differing_files(workspace: Workspace, state: ReadModel) -> Iterator[tuple[P
     if (snapshot := Snapshot(state)) and not holds(workspace.snapshot, snapshot):
         heartbeat = read_heartbeat(workspace)  # `serve` writes it a little after the log.
         expected[workspace.snapshot] = {heartbeat.snapshot_hash} if heartbeat else set()
-    for report_id, position in state.reports.all():
-        digest = sha256(_as_published(state, position).markdown().encode()).hexdigest()
-        expected[workspace.kept_report(report_id)] = expected[workspace.report] = {digest}
+    for position, kept, _ in _written(state):
+        report = _as_published(state, position)
+        expected[workspace.report] = {sha256(report.markdown().encode()).hexdigest()}
+        if kept:
+            expected[workspace.kept_report(report.published.report_id)] = expected[workspace.report]
     for path, hashes in expected.items():
         if (found := file_hash(path)) not in hashes:
             yield path, "differs from the log" if found else "is missing"

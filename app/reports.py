@@ -1,21 +1,23 @@
 """Publishing a report, and writing the snapshot and the reports as files."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 from watchline.app.config.settings import Configuration
 from watchline.app.ops.coverage import BEHIND, not_covered
 from watchline.app.ops.source_status import EMPTY, source_row
 from watchline.app.project_notes import add_insight
 from watchline.app.workspace import Workspace
+from watchline.consumers.recorder import unchanged
 from watchline.events import times
 from watchline.events.checks import CheckResult, RunOptions
-from watchline.events.item_events import SKIP, ItemClassified
+from watchline.events.item_events import SKIP, ItemClassified, ItemsDamped
 from watchline.events.payloads import Payload
-from watchline.events.report_events import Note, ReportPublished, ReportSource
-from watchline.events.source_events import CoverageGap, SourceChecked
+from watchline.events.report_events import DEFAULT_TITLE, Note, Quiet, ReportPublished, ReportSource
+from watchline.events.source_events import Batch, CoverageGap, SourceChecked
 from watchline.projections.read_model import ReadModel, Store
-from watchline.projections.reports.rendering import Report, distinct, summary_line
+from watchline.projections.reports.rendering import Report, distinct, feeds_read, summary_line
 from watchline.projections.snapshot import Snapshot
 from watchline.system.files import holds, replace_file, write_file
 from watchline.text.plurals import counted
@@ -27,9 +29,10 @@ def write_snapshot(workspace: Workspace, state: ReadModel) -> bool:
     return bool(snapshot)
 
 
-def write_report(workspace: Workspace, report: Report, *, latest: bool) -> None:
+def write_report(workspace: Workspace, report: Report, *, kept: bool, latest: bool) -> None:
     markdown = report.markdown().encode()
-    replace_file(workspace.kept_report(report.published.report_id), markdown)
+    if kept:
+        replace_file(workspace.kept_report(report.published.report_id), markdown)
     if latest:
         replace_file(workspace.report, markdown)
 
@@ -37,19 +40,48 @@ def write_report(workspace: Workspace, report: Report, *, latest: bool) -> None:
 def publish(
     workspace: Workspace, store: Store, config: Configuration, results: Sequence[CheckResult], options: RunOptions
 ) -> Report:
-    """Report everything since the last report. The files come first, so a crash repeats items and never drops one."""
+    """Record the checks that changed nothing, and report everything since the last report.
+
+    The report's files come first, so a crash repeats items and never drops one.
+    """
+
+    def draft(state: ReadModel) -> ReportPublished:
+        return _draft(state, config, results, options, times.stamp(store.clock())[:10])
+
+    def decide_if_quiet(state: ReadModel) -> tuple[Sequence[Payload], Report | None]:
+        last_item = max(state.log.last_of(ItemClassified), state.log.last_of(ItemsDamped))
+        if last_item > state.reports.reported_until() or (full := draft(state)).mode == "seed":
+            return unchanged.of_a_run(state, results), None
+        report = Report.of(state, event := _quiet(state, full, unchanged.run_batch(state, results)))
+        write_report(workspace, report, kept=False, latest=True)
+        return [event], report
 
     def decide(state: ReadModel) -> tuple[list[Payload], Report]:
-        report = Report.of(state, _draft(state, config, results, options, times.stamp(store.clock())[:10]))
+        report = Report.of(state, draft(state))
         write_snapshot(workspace, state)
-        write_report(workspace, report, latest=True)
+        write_report(workspace, report, kept=True, latest=True)
         return [report.published], report
 
-    report = store.write(decide)
-    written = (workspace.snapshot, workspace.report, workspace.kept_report(report.published.report_id), workspace.log)
+    written = [workspace.snapshot, workspace.report, workspace.log]
+    with store.transaction():
+        if report := store.write(decide_if_quiet):
+            store.read(partial(write_snapshot, workspace))
+        else:
+            report = store.write(decide)
+            written.insert(2, workspace.kept_report(report.published.report_id))
     paths = [workspace.relative(path) for path in written if path.exists()]
     add_insight(workspace.output, summary_line(report.published), paths)
     return report
+
+
+def _quiet(state: ReadModel, report: ReportPublished, batch: Batch | None) -> ReportPublished:
+    """The event of a report with no items. It refers to what the log already says, and so has the same few bytes."""
+    sets = state.source_sets
+    sources = sets.spelled(sets.of(source.source_id for source in report.sources))
+    own = {} if batch and batch.checked == sources else {"roster": sets.roster(), "sources": sources}
+    quiet = Quiet(feeds=feeds_read(report), like=state.reports.worded_like(report), **own)
+    wording = {"title": DEFAULT_TITLE, "classes": [], "notes": []} if quiet.like else {}
+    return report.model_copy(update={"sources": [], "redacted": False, "quiet": quiet, "unchanged": batch, **wording})
 
 
 def _draft(
@@ -62,14 +94,14 @@ def _draft(
     skipped = sum(item.classification == SKIP for item in items)
     known = state.sources.listings()
     first_run = all(source.seeded_position is None or source.seeded_position >= first for source in known)
-    read = {result.source_id for result in results if result.succeeded}
+    read = {result.source_id: result for result in results if result.succeeded}
     damped = state.versions.damped_by_source(first, last)
     seeding = bool(read) and not (classified or damped) and options.since is None and (first_run or options.refresh)
 
     titles = {source.id: source.title for source in config.sources}
     titles |= {source.id: source.title for source in known if source.id and source.id not in titles}
-    shown = read | {item.source_id for item in items}
-    listed_read = read - config.unlisted
+    shown = read.keys() | {item.source_id for item in items}
+    listed_read = read.keys() - config.unlisted
     order = {source_id: place for place, source_id in enumerate([*titles, *sorted(shown - titles.keys())])}
     notes = [Note(source_id=one.source_id, note=one.reason) for one in results if not one.succeeded]
     notes += _gap_notes(state, first, last)
@@ -78,7 +110,7 @@ def _draft(
     if not first_run and not seeding:
         notes += _seeding_notes(state, first, last)
     return ReportPublished(
-        report_id=f"{today}-{len(state.reports.all()) + 1:04}",
+        report_id=f"{today}-{state.reports.next_number():04}",
         start=first,
         end=last,
         mode="seed" if seeding else "normal",
@@ -125,12 +157,16 @@ def _seeding_notes(state: ReadModel, first: int, last: int) -> Iterator[Note]:
             yield Note(source_id=event.payload.source_id, note=f"new source, seeded with {entries} not surfaced")
 
 
-def _coverage_notes(state: ReadModel, config: Configuration, read: set[str], first: int, last: int) -> list[Note]:
+def _coverage_notes(
+    state: ReadModel, config: Configuration, read: Mapping[str, CheckResult], first: int, last: int
+) -> list[Note]:
     """Notes on the sources whose check succeeded, but that are empty or not covered up to now."""
     checks = (event.payload for event in state.log.events(SourceChecked, first, last))
     seeded_empty = {check.source_id for check in checks if check.seeded == 0}
     rows = [
-        source_row(state, source, state.sources.get(source.id), config.settings.schedule)
+        source_row(
+            state, source, unchanged.after(state.sources.get(source.id), read.get(source.id)), config.settings.schedule
+        )
         for source in config.sources
         if source.id in seeded_empty or (source.watch and source.id in read)
     ]

@@ -14,6 +14,7 @@ from watchline.app.engine.pings import Pinger
 from watchline.app.engine.readiness import mark_run
 from watchline.app.engine.run_plan import Progress, RunPlan
 from watchline.app.engine.scheduler import CheckQueue, Scheduler
+from watchline.app.engine.validators import WithValidators
 from watchline.app.imports import import_catalog, import_snapshot
 from watchline.app.project_notes import add_blocker
 from watchline.app.queues import queue_for_run
@@ -75,7 +76,7 @@ def run(
     require_sources(app)
     wanted = {_named(app, name).id for name in names}
     sources = [source for source in config.sources if not wanted or source.id in wanted]
-    plan = RunPlan(config, sources, options, progress)
+    plan = RunPlan(config, sources, options.model_copy(update={"batched": True}), progress)
     with queue_for_run(app) as queue:
         sync_configuration(app, config, refresh=options.refresh)
         router = Router(app.workspace, app.writable_store, config)
@@ -102,7 +103,9 @@ def check_sources(
     with queue_for_run(app) as queue:
         sync_configuration(app, config)
         plan = RunPlan(config, sources, RunOptions(), progress, whole=True)
-        return _check(app, plan, queue, Router(app.workspace, app.writable_store, config))
+        results = _check(app, plan, queue, Router(app.workspace, app.writable_store, config))
+        app.recorder.record_unchanged(results)
+        return results
 
 
 def sync_configuration(app: Watchline, config: Configuration, *, refresh: bool = False) -> None:
@@ -141,14 +144,14 @@ def _named(app: Watchline, name: str) -> Source:
 
 def _check(app: Watchline, plan: RunPlan, queue: CheckQueue, router: Router) -> list[CheckResult]:
     """Step until the plan is done and the consumers have caught up. One result a source, in the whitelist's order."""
-    scheduler = Scheduler(app.writable_store, plan, queue)
-    while not plan.is_done:
-        scheduler.step()
-    app.recorder.record_unchanged(results := plan.results())
+    with WithValidators(plan, app.workspace) as conditional:
+        scheduler = Scheduler(app.writable_store, conditional, queue)
+        while not plan.is_done:
+            scheduler.step()
     with stories_in_a_child(app.workspace, app.writable_store, app.settings.stories):
         scheduler.drain()
     router.route_alerts()
-    return results
+    return plan.results()
 
 
 def _deliver(app: Watchline, scheduler: Scheduler, queue: CheckQueue) -> None:

@@ -20,6 +20,7 @@ from watchline.app.engine.readiness import ServeMark
 from watchline.app.engine.scheduler import TICK, CheckQueue, Scheduler
 from watchline.app.engine.serve_plan import ServePlan
 from watchline.app.engine.snapshot_keeper import SnapshotKeeper, last_line
+from watchline.app.engine.validators import WithValidators
 from watchline.app.engine.waiting import WaitForChecks
 from watchline.app.ops.coverage import RESUMED, not_covered
 from watchline.app.ops.source_status import source_row
@@ -67,7 +68,8 @@ class _ServeLoop:
         self._overrides = overrides
         self._plan = ServePlan(config, config.settings.schedule)
         self._queue = queue
-        self._scheduler = Scheduler(self._store, self._plan, queue)
+        self._conditional = WithValidators(self._plan, app.workspace)
+        self._scheduler = Scheduler(self._store, self._conditional, queue)
         self._stop = stop
         self._deliveries = DeliveryWorkers(app.workspace, app.recorder, stop)
         self._reloader = ConfigurationReloader(app.workspace, app.files_read)
@@ -85,7 +87,7 @@ class _ServeLoop:
         self._configure(config)
 
     def run(self) -> None:
-        with self._heartbeat.answering():
+        with self._heartbeat.answering(), self._conditional:
             self._loop()
             self._scheduler.finish()
             self._deliveries.threads.join()

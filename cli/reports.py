@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from watchline.cli.console import JsonOption, application_of, print_json, print_rows
+from watchline.cli.console import JsonOption, application_of, print_json, print_rows, say
 from watchline.events.errors import UsageError
 from watchline.projections.reports.rendering import Report
 from watchline.text.masking import masked
@@ -16,7 +16,8 @@ def report(
     report_id: Annotated[
         str | None, typer.Argument(metavar="ID", help="A report's id, or its number.  [default: the latest]")
     ] = None,
-    list_all: Annotated[bool, typer.Option("--list", help="List the reports, oldest first.")] = False,
+    list_all: Annotated[bool, typer.Option("--list", help="List the latest reports, oldest first.")] = False,
+    count: Annotated[int, typer.Option("-n", metavar="N", min=1, max=10**9, help="How many to list.")] = 50,
     as_json: JsonOption = False,
 ) -> None:
     """Show the latest report, or an earlier one."""
@@ -27,9 +28,11 @@ def report(
         found = app.report(report_id)
         print_json(found.document()) if as_json else print(_with_links_masked(found).markdown(), end="")
         return
-    rows, counts = app.reports(), ("feeds", "surfaced", "skipped", "notes")
+    (rows, total), counts = app.reports(count), ("feeds", "surfaced", "skipped", "notes")
     cells = ((row["id"], row["published_at"][11:19], row["mode"], *(row[name] for name in counts)) for row in rows)
     print_rows(rows, as_json, ("ID", "TIME (UTC)", "MODE", *map(str.upper, counts)), cells)
+    if total > len(rows):
+        say(f"note: these are the latest {len(rows)} of {total} reports; `-n {total}` lists them all")
 
 
 def _with_links_masked(found: Report) -> Report:

@@ -15,7 +15,7 @@ from watchline.events.limits import Limits
 from watchline.events.lists import ONE_OR_MANY
 from watchline.events.order import newest_first
 from watchline.events.payloads import Payload, Timestamp
-from watchline.events.source_events import SUCCESSES, ApprovalDecided, CatalogModel, Cursor, Outcome
+from watchline.events.source_events import SUCCESSES, ApprovalDecided, CatalogModel, Cursor, Outcome, SourceChecked
 from watchline.events.sources import Source
 
 _HOST = re.compile(r"(?:(?:\*?\.)?[\w-]+(?:\.[\w-]+)*\.?|\[[0-9a-f:.]+\])(?::[0-9]{1,5})?")
@@ -53,6 +53,8 @@ class RunOptions(BaseModel, frozen=True):
 
     refresh: bool = False
     since: str | None = None
+    batched: bool = False
+    """Whether the run takes back a failure that repeats the last, and records it with its other checks."""
 
     def __bool__(self) -> bool:
         return self.refresh or self.since is not None
@@ -198,13 +200,17 @@ class CheckResult(BaseModel, frozen=True):
     check_id: str
     source_id: str
     checked_at: str
-    status: Literal["recorded", "unchanged", "stale", "unmade", "unfinished"]
-    """`unchanged` awaits its batch, `stale` lost to another check, and `unfinished` has a follow-up."""
+    status: Literal["recorded", "unchanged", "repeated", "stale", "unmade", "unfinished"]
+    """`unchanged` and `repeated` await their batch, `stale` lost to another check, and `unfinished` has a follow-up."""
     outcome: Outcome
     reason: str = ""
     read: bool = False
     """For an unchanged source: whether its whole document was read, as opposed to a 304."""
     watermark: int | None = None
+    validators: Cursor | None = None
+    """For an unchanged source: its validators, if they are not those in the log."""
+    failure: SourceChecked | None = None
+    """For a repeated failure: the event that it would have been."""
     follow_up: FollowUp | None = None
 
     @classmethod

@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
-from watchline.events.payloads import Boundary, Date, Part, Payload, Text
+from watchline.events.payloads import Boundary, Date, Part, Payload, Position, Text
+from watchline.events.source_events import Batch
 
 DEFAULT_TITLE = "Authority Report"
 
@@ -47,8 +48,17 @@ class Note(Part):
     note: str
 
 
+class Quiet(Part):
+    """What a report with no items has in place of its lists."""
+
+    feeds: int = Field(description="How many sources were read.")
+    like: Position | None = Field(default=None, description="An earlier report with its title, classes and notes.")
+    roster: str = Field(default="", description="For `sources`.")
+    sources: str = Field(default="", description="Its sources as a set, unless they are those of `unchanged`.")
+
+
 class ReportPublished(Payload):
-    """A report is on disk. It holds every item classified in this range of positions."""
+    """A report is published. It holds every item classified in this range of positions."""
 
     type = "report-published"
     gist = "{report_id}: {surfaced} surfaced, {skipped} skipped"
@@ -68,3 +78,5 @@ class ReportPublished(Payload):
     redacted: bool = Field(default=False, description="Its files leave out the secrets that older lines hold.")
     since: Date | None = None
     title: str = Field(default=DEFAULT_TITLE, description="The report's heading, from the rules.")
+    quiet: Quiet | None = Field(default=None, description="It has no items, and so no file of its own.")
+    unchanged: Batch | None = Field(default=None, description="The checks of a run that found nothing.")

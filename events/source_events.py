@@ -1,9 +1,10 @@
 """The events about sources and their checks."""
 
-from typing import Final, Literal
+from typing import Annotated, Final, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from watchline.events import times
 from watchline.events.payloads import Date, Hash, Part, Payload, Text, Timestamp
 
 WATERMARK = "watermark"
@@ -15,6 +16,17 @@ Outcome = Literal[RecordedOutcome, "paused"]
 """A paused source is not checked, so that outcome is never in the log."""
 PAUSED: Final = "paused"
 SUCCESSES = ("clean", "dirty")
+_Count = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+def validators_in(cursor: Cursor) -> Cursor:
+    """Its `ETag` and `Last-Modified`. A sitemap has them for each of its files, after a dot."""
+    return {name: value for name, value in cursor.items() if name.rpartition(".")[2] in ("etag", "last_modified")}
+
+
+def without_validators(cursor: Cursor) -> Cursor:
+    validators = validators_in(cursor)
+    return {name: value for name, value in cursor.items() if name not in validators}
 
 
 class SourceListed(Payload):
@@ -177,8 +189,38 @@ class SetBack(Part):
     watermark: int | None = Field(default=None, description="For a watch whose watermark was among them.")
 
 
+class Repeat(NamedTuple):
+    """Sources that failed as they had before: the set, its back-off in seconds, and the errors and holds to add."""
+
+    sources: str
+    wait: _Count
+    errors: _Count
+    holds: _Count
+
+
+class Batch(Part):
+    """Checks that changed nothing, as sets of the sources' numbers."""
+
+    roster: str = Field(description="A hash of how the sources are numbered. In a log that differs, it says nothing.")
+    at: Timestamp = Field(description="None of the checks began before this.")
+    checked: str = Field(description="The sources whose check succeeded.")
+    read: str = Field(default="", description="Those of them, with no lag, that got a whole document.")
+    lags: dict[_Count, str] = Field(default={}, description="Watches, by the seconds from watermark to check.")
+    watermarks: dict[str, int] = Field(default={}, description="By source id: the other watermarks that moved.")
+    failed: tuple[Repeat, ...] = ()
+    offsets: str = Field(default="", description="For each of `checked`, the seconds after `at`, packed.")
+    seconds: _Count = Field(default=0, description="The largest offset.")
+
+    @field_validator("at")
+    @classmethod
+    def _is_a_time(cls, at: str) -> str:
+        if not 1970 <= times.parse(at).year < 9000:
+            raise ValueError("it is out of range")
+        return at
+
+
 class SourcesUnchanged(Payload):
-    """Checks that changed nothing, as source id and time."""
+    """Checks that changed nothing: a few by source id and time, and many in batches."""
 
     type = "sources-unchanged"
     gist = "sources with nothing new: {sources}"
@@ -186,6 +228,7 @@ class SourcesUnchanged(Payload):
     read: dict[str, Timestamp] = Field(default={}, description="Those that got a whole document, and not a 304.")
     watermarks: dict[str, int] = Field(default={}, description="Of the watches among them.")
     set_back: dict[str, SetBack] = Field(default={}, description="Sources whose recorded times were in the future.")
+    batches: tuple[Batch, ...] = ()
 
 
 class ApprovalDecided(Payload):

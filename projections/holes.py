@@ -7,8 +7,10 @@ from typing import Literal, NamedTuple
 import orjson
 
 from watchline.events.envelope import Event
+from watchline.events.report_events import ReportPublished
 from watchline.events.source_events import (
     SUCCESSES,
+    Batch,
     CoverageGap,
     SourceChecked,
     SourcePaused,
@@ -16,6 +18,7 @@ from watchline.events.source_events import (
     SourcesUnchanged,
 )
 from watchline.projections.sources.keys import KeyedProjection
+from watchline.projections.sources.sets import keys_in, members_of
 from watchline.store.queries import Queries
 
 _OPEN = "9999"
@@ -49,12 +52,13 @@ class Hole(NamedTuple):
 
 
 class HoleProjection(KeyedProjection):
-    name, version, tables = "holes", 3, _TABLES
+    name, version, tables = "holes", 4, _TABLES
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
         self.handle({CoverageGap: self._gap, SourceChecked: self._checked, SourcesUnchanged: self._unchanged})
         self.handle({SourcePaused: self._paused, SourceResumed: self._resumed})
+        self.handle({ReportPublished: lambda event: self._failed_again(event.payload.unchanged)})
 
     def _paused(self, event: Event[SourcePaused]) -> None:
         reason = f"paused by {event.payload.by}" if event.payload.by else "paused"
@@ -103,6 +107,18 @@ class HoleProjection(KeyedProjection):
     def _unchanged(self, event: Event[SourcesUnchanged]) -> None:
         for source_id, back in event.payload.set_back.items():
             self._set_back(self._key(source_id), back.at, back.to)
+        for batch in event.payload.batches:
+            self._failed_again(batch)
+
+    def _failed_again(self, batch: Batch | None) -> None:
+        if not batch:
+            return
+        for repeat in batch.failed:
+            self._run(
+                "UPDATE holes INDEXED BY holes_by_end SET checks = checks + 1"
+                " WHERE source IN (SELECT value FROM json_each(?)) AND until = ? AND state = 'failed'",
+                (str(keys_in(members_of(self._db, batch.roster, repeat.sources) or 0)), _OPEN),
+            )
 
     def _set_back(self, source: int | None, now: str, trusted: str) -> None:
         """When such a hole really began or ended is not known, so it is taken at its widest."""

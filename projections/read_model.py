@@ -19,6 +19,7 @@ from watchline.projections.routing import Routing, RoutingProjection
 from watchline.projections.sources.numbers import SourceNumberProjection, SourceNumbers
 from watchline.projections.sources.projection import SourceProjection
 from watchline.projections.sources.queries import Sources
+from watchline.projections.sources.sets import SourceSets
 from watchline.projections.stories.projection import StoryProjection
 from watchline.projections.stories.queries import Stories
 from watchline.projections.work.projection import WorkProjection
@@ -61,6 +62,7 @@ class ReadModel:
         self.changes = Changes(log)
         self.dates = Dates(log)
         self.source_numbers = SourceNumbers(log)
+        self.source_sets = SourceSets(log)
         self.stories = Stories(log)
 
 

@@ -6,7 +6,7 @@ from starlette.responses import Response
 
 from watchline.app.ops import Row
 from watchline.app.ops.news import news_rows
-from watchline.app.ops.reports import class_counts, find_report, report_items
+from watchline.app.ops.reports import class_counts, find_report, report_items, report_rows
 from watchline.events.errors import UsageError, suggest
 from watchline.events.item_events import SKIP
 from watchline.events.report_events import ReportPublished
@@ -28,10 +28,7 @@ def listing(site: WebContext, request: Request) -> Response:
         found = list(state.log.latest(ReportPublished, _REPORTS + 1, before))
         later = state.reports.after(before - 1, _REPORTS + 1) if before else []
         return {
-            "reports": [
-                overview(one.payload) | {"at": one.timestamp, "notes": len(one.payload.notes)}
-                for one in found[:_REPORTS]
-            ],
+            "reports": [row | {"at": row["published_at"]} for row in report_rows(state, found[:_REPORTS])],
             "older": found[_REPORTS - 1].position if found[_REPORTS:] else None,
             "has_newer": bool(later),
             "newer": later[_REPORTS][1] if later[_REPORTS:] else None,
@@ -46,7 +43,7 @@ def report(site: WebContext, request: Request) -> Response:
     def read(state: ReadModel) -> Row:
         if not (event := find_report(state, request.path_params["report_id"])):
             raise HTTPException(404, "There is no such report.")
-        published = event.payload
+        published = state.reports.worded(event.payload)
         counts = class_counts(state, published)
         if only and only not in counts:
             raise UsageError(f'there is no class "{only}"; {suggest(only, counts)}')

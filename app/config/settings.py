@@ -37,7 +37,7 @@ from watchline.projections.sources.state import SourceState
 from watchline.system.typed_files import TomlFile, read_text
 from watchline.text.masking import SECRET_NAME
 
-_LONGEST_TRUST_IN_304 = timedelta(hours=18)
+LONGEST_TRUST_IN_304 = timedelta(hours=18)
 """Some servers answer 304 for ever, so after this long a feed is read whole. At six-hourly checks, that is daily."""
 _LOOK_BACK = times.DAY * times.MICROS
 """A search index may show an item hours after its time."""
@@ -121,7 +121,7 @@ class Configuration:
             watermark=watermark,
             look_back_to=_look_back_to(watch, state, watermark, asked_at) if watch and look_back else None,
             decisions=_decisions(log, watch) if watch and watch.type == "approval" and log else (),
-            whole=not read_at or not timedelta() <= now - times.parse(read_at) <= _LONGEST_TRUST_IN_304,
+            whole=not read_at or not timedelta() <= now - times.parse(read_at) <= LONGEST_TRUST_IN_304,
             options=options,
             limits=self.settings.limits,
             policy=self.settings.fetch,

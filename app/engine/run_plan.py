@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from watchline.app.config.settings import Configuration
+from watchline.app.config.settings import LONGEST_TRUST_IN_304, Configuration
 from watchline.app.engine.holds import HostHolds
 from watchline.consumers.recorder.clock import trusted
 from watchline.consumers.recorder.listings import listings
@@ -14,11 +14,14 @@ from watchline.events.hosts import held_reason
 from watchline.events.source_events import PAUSED, paused_reason
 from watchline.events.sources import Source
 from watchline.projections.read_model import ReadModel
+from watchline.projections.sources.state import SourceState
 
 Progress = Callable[[int, int], None]
 """Given the number of sources checked so far, and of all."""
 
 _MAX_STALE = 5
+_MANY = 100
+"""More sources than this are read whole in the same run. A list of those whose turn it was would be long."""
 
 
 class RunPlan:
@@ -101,7 +104,16 @@ def requests_for(
             held.append(CheckResult.unmade(request, "ratelimited", held_reason(until)))
         else:
             requests.append(request)
+    if len(requests) > _MANY and any(one.whole and _was_trusted(known[one.source.id]) for one in requests):
+        requests = [request.model_copy(update={"whole": True}) for request in requests]
     return requests, held
+
+
+def _was_trusted(past: SourceState) -> bool:
+    """Whether a 304 was good enough at its last check, which may have begun a little after it was asked for."""
+    if past.failures or not (past.checked_at and past.read_at):
+        return False
+    return times.parse(past.checked_at) - times.parse(past.read_at) <= LONGEST_TRUST_IN_304 + timedelta(minutes=1)
 
 
 def paused_ids(state: ReadModel, listed: Sequence[Source]) -> set[str]:

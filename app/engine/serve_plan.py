@@ -15,6 +15,7 @@ from watchline.app.engine.timetable import Timetable
 from watchline.consumers.recorder.clock import set_back
 from watchline.events import times
 from watchline.events.checks import CheckResult, Request, RunOptions
+from watchline.events.report_events import ReportPublished
 from watchline.events.source_events import SUCCESSES, SourceChecked, SourceListed, SourceResumed, SourcesUnchanged
 from watchline.events.sources import Source
 from watchline.projections.read_model import ReadModel
@@ -137,7 +138,7 @@ class ServePlan:
         if self._last_resume != (last_resume := log.last_of(SourceResumed)):
             self._look_at(event.payload.source_id for event in log.events(SourceResumed, self._last_resume + 1))
             self._last_resume = last_resume
-        if last is None or last > position or log.last_of(SourcesUnchanged) > last:
+        if last is None or last > position or max(log.last_of(SourcesUnchanged), log.last_of(ReportPublished)) > last:
             self._holds, changed = HostHolds((), {}), state.sources.all()
         else:
             names = {event.payload.source_id for event in log.events(SourceChecked, last + 1)}

@@ -106,7 +106,7 @@ def _standing(order: Order, state: ReadModel) -> tuple[Erasure, set[str], bool]:
     erasure, earlier = Erasure(state, order), Erasures(state.log).latest(order.source_in(state).key)
     events = (earlier.get(erased_id(item.id)) for item in erasure.items)
     is_recorded = all(event and event.payload.allows_edits == order.allows_edits for event in events)
-    return erasure, {report_id for report_id, _ in state.reports.all()}, is_recorded
+    return erasure, {report_id for report_id, _ in state.reports.kept()}, is_recorded
 
 
 def erase(app: Watchline, order: Order) -> Plan:
@@ -158,7 +158,7 @@ def _events(planned: Plan) -> Iterator[ItemsErased]:
 def unreached(app: Watchline, planned: Plan) -> tuple[list[Path], bool]:
     """The files that still quote the items, and whether all were searched. Those made from the log are left out."""
     workspace = app.workspace
-    reports = app.read(lambda state: [workspace.kept_report(report_id) for report_id, _ in state.reports.all()])
+    reports = app.read(lambda state: [workspace.kept_report(report_id) for report_id, _ in state.reports.kept()])
     skipped = {workspace.log, workspace.report, *reports, *originals(workspace.log)}
     return still_quoting(workspace, planned.erasure, skipped)
 

@@ -114,6 +114,8 @@ def gist(event: Event) -> str:
     """A one-line summary of the event, for a table."""
     if corrected := _set_back(event):
         return f"sources whose times in the future were set back: {len(corrected)}"
+    if event.type == SourcesUnchanged.type and event.payload.get("batches"):
+        return "sources with nothing new, by their numbers"
     fields = {**event.payload, "sources": len(sources_of(event))}
     if fields.get("title") == "":
         fields["title"] = heading("", str(fields.get("first_words") or fields.get("summary", "")))

@@ -1,6 +1,6 @@
 """The published reports."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from watchline.app.ops import Row
 from watchline.events.envelope import Event
@@ -12,12 +12,19 @@ from watchline.projections.read_model import ReadModel
 from watchline.projections.reports.rendering import Report, overview
 
 
-def report_rows(state: ReadModel) -> list[Row]:
-    """Oldest first."""
-    return [
-        {**overview(event.payload), "published_at": event.timestamp, "notes": len(event.payload.notes)}
-        for event in state.log.events(ReportPublished)
-    ]
+def report_rows(state: ReadModel, events: Iterable[Event[ReportPublished]]) -> list[Row]:
+    rows, notes = [], dict[int, int]()
+    for event in events:
+        report = event.payload
+        if (holder := (report.quiet and report.quiet.like) or event.position) not in notes:
+            notes[holder] = len(state.reports.worded(report).notes)
+        rows.append({**overview(report), "published_at": event.timestamp, "notes": notes[holder]})
+    return rows
+
+
+def latest_reports(count: int, state: ReadModel) -> tuple[list[Row], int]:
+    """The latest few, oldest first, and how many there are in all."""
+    return report_rows(state, state.log.latest(ReportPublished, count))[::-1], state.reports.count()
 
 
 def report_named(wanted: str | None, state: ReadModel) -> Report:
@@ -31,11 +38,10 @@ def report_named(wanted: str | None, state: ReadModel) -> Report:
 def find_report(state: ReadModel, typed: str | None) -> Event[ReportPublished] | None:
     """The report with this id, file name or number, or the latest if nothing was typed."""
     if typed is None:
-        return next(state.log.latest(ReportPublished, 1), None)
+        return state.reports.last()
     if named := state.reports.named(name := typed.removesuffix(".md").lstrip("0")):
         return named
-    numbered = (position for report_id, position in reversed(state.reports.all()) if report_id[11:].lstrip("0") == name)
-    return next(map(state.reports.at, numbered), None)
+    return state.reports.numbered(int(name)) if name.isascii() and name.isdigit() and len(name) <= 18 else None
 
 
 def class_counts(state: ReadModel, report: ReportPublished) -> dict[str, int]:

@@ -15,6 +15,7 @@ from watchline.text.plurals import counted
 def digest(chosen: RouteFilter, published: ReportPublished, state: ReadModel) -> Report:
     """Narrow a report to a route's filter. Skipped counts and notes stay, as they say what the reader is not shown."""
     report, sources = Report.of(state, published), _ids(chosen.sources, state)
+    published = report.published  # That of a quiet report is spelled out.
     items = [item for item in report.items if _is_chosen(item, sources, chosen.classes)]
     notes = [one for one in published.notes if not sources or one.source_id in sources]
     notes += [*_unchecked(chosen, published, state), *_of_other_classes(report, sources, chosen.classes)]
@@ -27,6 +28,7 @@ def digest(chosen: RouteFilter, published: ReportPublished, state: ReadModel) ->
     if sources:
         candidates = state.log.events(KfmCandidate, published.start, published.end)
         narrowed |= {
+            "quiet": None,
             "sources": [one for one in published.sources if one.source_id in sources],
             "damped": {name: count for name, count in published.damped.items() if name in sources},
             "muted": {name: count for name, count in published.muted.items() if name in sources},

@@ -18,6 +18,7 @@ from watchline.consumers.recorder.listings import listings
 from watchline.consumers.recorder.muting import with_muting
 from watchline.consumers.recorder.pace import learn
 from watchline.consumers.recorder.stand_ins import restated, scrubbed
+from watchline.consumers.recorder.unchanged import at_their_own_times, is_repeat
 from watchline.events import times
 from watchline.events.checks import Check, CheckResult, Failed, FetchResult, FollowUp, Result
 from watchline.events.envelope import line_hash
@@ -33,7 +34,8 @@ from watchline.events.source_events import (
     Pace,
     SourceChecked,
     SourceListed,
-    SourcesUnchanged,
+    validators_in,
+    without_validators,
 )
 from watchline.events.sources import Source
 from watchline.events.versions import Past
@@ -93,11 +95,8 @@ class Recorder:
 
     def record_unchanged(self, results: Iterable[CheckResult]) -> None:
         """Losing this batch to a crash loses only the times of checks that found nothing."""
-        if quiet := sorted((one for one in results if one.status == "unchanged"), key=lambda one: one.checked_at):
-            checks = {one.source_id: one.checked_at for one in quiet}
-            read = {one.source_id: one.checked_at for one in quiet if one.read}
-            watermarks = {one.source_id: one.watermark for one in quiet if one.watermark is not None}
-            self.store.append(SourcesUnchanged(checks=checks, read=read, watermarks=watermarks))
+        if quiet := [one for one in results if one.status == "unchanged"]:
+            self.store.write(lambda state: (at_their_own_times(state, quiet), None))
 
     def record_results(self, results: Sequence[Result]) -> int:
         """Record the results that the log still lacks, and return their number."""
@@ -135,6 +134,8 @@ class Recorder:
             return [event for one in decisions for event in one.events], [one.result for one in decisions]
 
         on_snapshot = self.store.read(partial(decide, {}))
+        if not any(one.events for one in on_snapshot.values()):
+            return [one.result for one in on_snapshot.values()]
         return self.store.write(confirm)
 
     def _decide(self, state: ReadModel, source: SourceState | None, check: Check) -> tuple[list[Payload], CheckResult]:
@@ -185,16 +186,22 @@ class Recorder:
         retry_at = coverage.retry_at if coverage else result.retry_at
         if isinstance(result, Failed) or step.outcome not in SUCCESSES:
             failed = ending(failures=source.failures + 1, retry_at=retry_at)
+            if check.options.batched and not events and is_repeat(state, source, failed):
+                return [], _check_result(check, "repeated", step.outcome, step.reason, failure=failed)
             return [*events, failed], _check_result(check, "recorded", step.outcome, step.reason)
 
         # A document that is suddenly empty is more likely a hiccup than the source's new window.
         is_still_empty = result.entries == [] and not (source.pace and source.pace.window)
         read = not result.coverage and bool(result.size or is_still_empty)
         was_cut_off = source.version.endswith(UNFINISHED)
-        is_as_before = step.cursor | {WATERMARK: 0} == source.cursor | {WATERMARK: 0} and step.reason == source.reason
+        cursor, before = step.cursor | {WATERMARK: 0}, source.cursor | {WATERMARK: 0}
+        # Validators that have moved are not news: the old ones still stand for a document with the same items.
+        has_moved = cursor != before and not coverage and without_validators(cursor) == without_validators(before)
+        is_as_before = (cursor == before or has_moved) and step.reason == source.reason
         is_eventful = events or changes.left or changes.returned or any(older) or was_cut_off or retry_at
         if is_as_before and source.outcome in SUCCESSES and not is_eventful:
-            return [], _check_result(check, "unchanged", "clean", read=read, watermark=step.cursor.get(WATERMARK))
+            mark, moved = step.cursor.get(WATERMARK), validators_in(cursor) if has_moved else None
+            return [], _check_result(check, "unchanged", "clean", read=read, watermark=mark, validators=moved)
         ending = partial(
             ending,
             failures=source.failures,
@@ -283,7 +290,7 @@ def _is_pending(state: ReadModel, result: Result) -> bool:
 
 def _check_result(
     check: Check,
-    status: Literal["recorded", "unchanged", "stale", "unfinished"],
+    status: Literal["recorded", "unchanged", "repeated", "stale", "unfinished"],
     outcome: Outcome,
     reason: str = "",
     **more: Any,

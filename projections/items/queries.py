@@ -12,7 +12,7 @@ from watchline.events.envelope import Event
 from watchline.events.item_events import ItemSeen
 from watchline.events.payloads import Payload
 from watchline.events.source_events import SUCCESSES
-from watchline.projections.sources.state import SELECT_SOURCES, SourceState
+from watchline.projections.sources.state import COVERED_AT, SELECT_SOURCES, SOURCES, SourceState
 from watchline.store.queries import Queries
 
 
@@ -61,7 +61,7 @@ class Items(Queries):
     def snapshot_feeds(self) -> Iterator[tuple[str, str, str, bytes]]:
         """By id, each source that has been read: that id, its last success, its cursor and its entries, as JSON."""
         return self._db.execute(
-            "SELECT id, covered_at, cursor, CAST(coalesce(json, '[]') AS BLOB) FROM sources"
+            f"SELECT id, {COVERED_AT}, cursor, CAST(coalesce(json, '[]') AS BLOB) FROM {SOURCES}"
             " LEFT JOIN snapshot_entries ON source = key WHERE id != '' AND covered_at != '' ORDER BY id"
         )
 

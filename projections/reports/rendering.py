@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from watchline.events.item_events import SKIP, ItemClassified
-from watchline.events.report_events import ReportPublished
+from watchline.events.report_events import ReportPublished, ReportSource
 from watchline.events.source_events import CatalogSeen
+from watchline.events.sources import CATALOG_ID
 from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import markdown_link, markdown_prose, markdown_title
 from watchline.text.plurals import counted
@@ -21,6 +22,22 @@ def distinct(classified: Iterable[ItemClassified]) -> list[ItemClassified]:
     return list(items.values())
 
 
+def spelled_out(state: ReadModel, report: ReportPublished) -> ReportPublished:
+    """A quiet report with the lists that its event leaves out. Its sources have their present ids and titles."""
+    if not (quiet := report.quiet):
+        return report
+    report, batch = state.reports.worded(report), report.unchanged
+    roster, members = (batch.roster, batch.checked) if batch and not quiet.roster else (quiet.roster, quiet.sources)
+    sources = [
+        ReportSource(source_id=name, title=title or name, read=name != CATALOG_ID)
+        for name, title in state.source_sets.titles(roster, members).items()
+    ]
+    # Where the log has lost some of them, `quiet` still says how many there were.
+    is_whole = sum(source.read for source in sources) == quiet.feeds
+    lists = {"sources": sources, "redacted": True, "unchanged": None, "quiet": None if is_whole else quiet}
+    return report.model_copy(update=lists)
+
+
 @dataclass(frozen=True)
 class Report:
     published: ReportPublished
@@ -29,7 +46,7 @@ class Report:
 
     @classmethod
     def of(cls, state: ReadModel, published: ReportPublished) -> "Report":
-        span = (published.start, published.end)
+        published, span = spelled_out(state, published), (published.start, published.end)
         catalogs = (event.payload for event in state.log.events(CatalogSeen, *span))
         return cls.holding(published, (event.payload for event in state.log.events(ItemClassified, *span)), catalogs)
 
@@ -109,7 +126,7 @@ def _damping(report: ReportPublished) -> str:
 
 
 def feeds_read(report: ReportPublished) -> int:
-    return sum(source.read for source in report.sources)
+    return report.quiet.feeds if report.quiet else sum(source.read for source in report.sources)
 
 
 def summary_line(report: ReportPublished) -> str:

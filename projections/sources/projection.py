@@ -9,9 +9,11 @@ from watchline.events import times
 from watchline.events.envelope import Event
 from watchline.events.item_events import ItemsCompleted, ItemsDamped, ItemSeen, ItemsRekeyed
 from watchline.events.payloads import Payload
+from watchline.events.report_events import ReportPublished
 from watchline.events.source_events import (
     SUCCESSES,
     WATERMARK,
+    Batch,
     CatalogSeen,
     CoverageGap,
     SetBack,
@@ -25,9 +27,10 @@ from watchline.events.source_events import (
     SourceUnmuted,
 )
 from watchline.projections.items.projection import SNAPSHOT_ENTRIES
+from watchline.projections.sources import batches, sets
 from watchline.projections.sources.clock import corrected
 from watchline.projections.sources.keys import KeyedProjection
-from watchline.projections.sources.state import UNFINISHED, SourceState
+from watchline.projections.sources.state import SELECT_SOURCES, UNFINISHED, SourceState
 
 _SWITCHES = (SourcePaused, SourceResumed, SourceMuted, SourceUnmuted)
 _HISTORY = (SourceListed, SourceImported, SourceChecked, CoverageGap, ItemsRekeyed, ItemsDamped, *_SWITCHES)
@@ -53,11 +56,12 @@ CREATE TABLE failed_checks (id TEXT PRIMARY KEY) WITHOUT ROWID;
 
 
 class SourceProjection(KeyedProjection):
-    name, version, tables, reads = "sources", 2, _TABLES, ()
+    name, version, tables, reads = "sources", 3, _TABLES + sets.TABLES + batches.TABLES, ()
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
         self._begun: tuple[str, str] | None = None
+        self._batches = batches.Batches(db)
         self.handle(
             {
                 SourceListed: self._source_listed,
@@ -66,6 +70,7 @@ class SourceProjection(KeyedProjection):
                 CatalogSeen: self._catalog_seen,
                 SourceChecked: self._source_checked,
                 SourcesUnchanged: self._sources_unchanged,
+                ReportPublished: self._report_published,
                 SourcePaused: self._paused,
                 SourceResumed: self._resumed,
                 SourceMuted: lambda event: self._update(event.payload.source_id, "muted_at = ?", event.timestamp),
@@ -75,6 +80,9 @@ class SourceProjection(KeyedProjection):
         )
         self.handle(dict.fromkeys(_HISTORY, self._add_to_history))
 
+    def flush(self) -> None:
+        self._batches.flush()
+
     def _add_to_history(self, event: Event[Payload]) -> None:
         self._begun = None
         key = self._key_for(vars(event.payload)["source_id"])
@@ -83,7 +91,9 @@ class SourceProjection(KeyedProjection):
     def _key_for(self, source_id: str) -> int:
         """A source that has no key gets one."""
         if self._key(source_id) is None:
-            self._run("INSERT INTO sources (id) VALUES (?)", (source_id,))
+            key = cast(int, self._run("INSERT INTO sources (id) VALUES (?)", (source_id,)).lastrowid)
+            [(before,)] = self._run("SELECT max(name) FROM rosters WHERE size = ?", (key - 1,))
+            self._run("INSERT INTO rosters VALUES (?, ?)", (key, sets.name_of(f"{before or ''} {source_id}".encode())))
         return cast(int, self._key(source_id))
 
     def _check_begun(self, event: Event[ItemSeen | ItemsDamped | ItemsCompleted]) -> None:
@@ -165,6 +175,7 @@ class SourceProjection(KeyedProjection):
             *status,
         )
         if checked.outcome in SUCCESSES:
+            self._batches.before_watermark(self._key_for(source), int(checked.cursor.get(WATERMARK, 0)))
             if WATERMARK in checked.cursor:
                 self._advance(source, int(checked.cursor[WATERMARK]), at)
                 if checked.skipped_from:
@@ -197,13 +208,37 @@ class SourceProjection(KeyedProjection):
             self._run("UPDATE sources SET read_at = max(coalesce(read_at, ''), ?) WHERE id = ?", (at, source_id))
         for source_id, watermark in batch.watermarks.items():
             self._advance(source_id, watermark, batch.checks.get(source_id))
+        for one in batch.batches:
+            self._add_batch(one, event.position)
+
+    def _report_published(self, event: Event[ReportPublished]) -> None:
+        if quiet := event.payload.quiet:
+            self._batches.members(quiet.roster, quiet.sources, event.position)
+        if event.payload.unchanged:
+            self._add_batch(event.payload.unchanged, event.position)
+
+    def _add_batch(self, batch: Batch, position: int) -> None:
+        self._batches.add(batch, position)
+        for source_id, watermark in batch.watermarks.items():
+            self._advance(source_id, watermark, batch.at)
+        for repeat in batch.failed:
+            due_at = times.from_micros(times.micros(batch.at) + repeat.wait * times.MICROS)
+            keys = sets.keys_in(self._batches.members(batch.roster, repeat.sources, position))
+            self._run(
+                "UPDATE sources SET checked_at = max(ifnull(checked_at, ''), ?), due_at = ?, failures = failures + 1,"
+                " errors = errors + ?, holds = holds + ? WHERE failures AND key IN (SELECT value FROM json_each(?))",
+                (batch.at, due_at, repeat.errors, repeat.holds, str(keys)),
+            )
 
     def _set_back(self, key: int, back: SetBack) -> None:
-        [row] = self._run(f"SELECT key, {_COLUMNS} FROM sources WHERE key = ?", (key,))
+        self._batches.flush()
+        [row] = self._run(f"{SELECT_SOURCES} WHERE key = ?", (key,))
+        self._run("DELETE FROM quiet_checks WHERE key = ?", (key,))
         values = corrected(SourceState._make(row), back)[1:]
         self._run(f"UPDATE sources SET ({_COLUMNS}) = ({', '.join('?' * len(values))}) WHERE key = ?", (*values, key))
 
     def _advance(self, source_id: str, watermark: int, at: str | None) -> None:
+        self._batches.before_watermark(self._key(source_id) or 0, watermark)
         self._run(
             f"UPDATE sources SET progress_at = :at, cursor = json_set(cursor, '$.{WATERMARK}', :watermark)"
             f" WHERE id = :id AND :watermark > coalesce(json_extract(cursor, '$.{WATERMARK}'), -1)",

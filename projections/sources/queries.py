@@ -6,7 +6,7 @@ import orjson
 
 from watchline.events.envelope import Event
 from watchline.events.payloads import Payload
-from watchline.projections.sources.state import SELECT_SOURCES, Listing, SourceState
+from watchline.projections.sources.state import COVERED_AT, SELECT_SOURCES, SOURCES, Listing, SourceState
 from watchline.store.queries import Queries
 
 
@@ -36,14 +36,14 @@ class Sources(Queries):
 
     def snapshot_mark(self) -> object:
         """A value that changes whenever the snapshot file would."""
-        return self._db.execute("SELECT id, version, covered_at FROM sources").fetchall()
+        return self._db.execute(f"SELECT id, version, {COVERED_AT} FROM {SOURCES}").fetchall()
 
     def former_ids(self) -> dict[str, int]:
         """The ids that sources had before a rename, each with its source's key."""
         return dict(self._db.execute("SELECT id, source FROM former_ids"))
 
     def last_success(self) -> str | None:
-        return self._value("SELECT max(covered_at) FROM sources WHERE id != ''") or None
+        return self._value(f"SELECT max({COVERED_AT}) FROM {SOURCES} WHERE id != ''") or None
 
     def events(self, source: SourceState, count: int = -1) -> list[Event[Payload]]:
         """The source's latest listings, recorded checks, gaps, pauses and mutes, under whatever id it had."""

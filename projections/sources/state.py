@@ -91,4 +91,15 @@ class Listing(NamedTuple):
     seeded_position: int | None
 
 
-SELECT_SOURCES = f"SELECT {', '.join(column.removesuffix('_json') for column in SourceState._fields)} FROM sources"
+SOURCES = "sources LEFT JOIN quiet_checks USING (key)"
+"""A source's row, and the times of its checks in batches. Read its times with the expressions below."""
+_QUIET_AT, _QUIET_READ_AT = (
+    f"strftime('%Y-%m-%dT%H:%M:%fZ', {column} / 1000.0, 'unixepoch')" for column in ("quiet_at", "quiet_read_at")
+)
+COVERED_AT = f"max(covered_at, ifnull({_QUIET_AT}, ''))"
+CHECKED_AT = f"nullif(max(ifnull(checked_at, ''), ifnull({_QUIET_AT}, '')), '')"
+READ_AT = f"nullif(max(ifnull(read_at, ''), ifnull({_QUIET_READ_AT}, '')), '')"
+_OUTCOME = f"iif(failures = 0 AND outcome IS NOT 'clean' AND {_QUIET_AT} > ifnull(checked_at, ''), 'clean', outcome)"
+_WITH_BATCHES = {"covered_at": COVERED_AT, "checked_at": CHECKED_AT, "read_at": READ_AT, "outcome": _OUTCOME}
+_COLUMNS = ", ".join(_WITH_BATCHES.get(name, name.removesuffix("_json")) for name in SourceState._fields)
+SELECT_SOURCES = f"SELECT {_COLUMNS} FROM {SOURCES}"

@@ -6,6 +6,7 @@ import re
 import shutil
 import socket
 from collections import Counter
+from datetime import datetime
 from itertools import accumulate
 
 import pytest
@@ -204,7 +205,7 @@ def test_promise_5_replay_is_exact_and_silent(project, new_project, site, monkey
     bare.files.log.parent.mkdir(parents=True)
     shutil.copy(project.files.log, bare.files.log)
     monkeypatch.setattr(socket, "socket", None)
-    monkeypatch.setattr("watchline.events.times.datetime", None)
+    monkeypatch.setattr("watchline.events.times.datetime", type("NoClock", (datetime,), {"now": None}))
     assert "4 reports" in bare.call("replay").out
     assert bare.projections() == project.projections()
     assert bare.files.log.read_bytes() == project.files.log.read_bytes()

@@ -79,13 +79,13 @@ def test_both_runners_write_the_same_report(inline, on_redis, site):
     assert undated(inline.report) == undated(on_redis.report)
 
 
-def test_a_quiet_run_asks_conditionally_and_adds_two_lines(project, site):
+def test_a_quiet_run_asks_conditionally_and_adds_one_event(project, site):
     project.watch(*(source(name, site.feed(f"/{name}", post(name))) for name in "abc"))
     project.run()
     before = len(project.lines())
     assert project.run().out == "Surfaced 0 entries across 3 feeds. 0 skipped. See .design/authority-report.md.\n"
     assert all("if-none-match" in visit.headers for visit in site.visits[3:])
-    assert [json.loads(line)["type"] for line in project.lines()[before:]] == ["sources-unchanged", "report-published"]
+    assert [json.loads(line)["type"] for line in project.lines()[before:]] == ["report-published"]
     assert project.report.endswith(
         "**Skipped:** 0 entries (see `.design/authority-snapshot.json` for the full trail).\n"
     )

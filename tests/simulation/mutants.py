@@ -105,7 +105,7 @@ MUTANTS = {
     "report-recorded-first": Mutant(
         publish,
         "write_snapshot(workspace, state)",
-        "store.append(report.published); write_report(workspace, report, latest=True); return [], report",
+        "store.append(report.published); write_report(workspace, report, kept=True, latest=True); return [], report",
         ("report recorded before its files",),
     ),
     "latest-report-stale": Mutant(

@@ -137,7 +137,7 @@ class ReportFiles:
         for line in appended.splitlines():
             if b'"report-published"' in line and (event := orjson.loads(line))["type"] == "report-published":
                 report_id = event["payload"]["report_id"]
-                paths = WORKSPACE.kept_report(report_id), WORKSPACE.report
+                paths = [WORKSPACE.report] + [WORKSPACE.kept_report(report_id)] * ("quiet" not in event["payload"])
                 require(self._files.keys() >= set(paths), "report recorded before its files", report_id)
                 self._at_append[report_id] = {self._files[path] for path in paths}
 
@@ -151,6 +151,7 @@ class ReportFiles:
             require(len(ids) == 1, "item in two reports", f"{position} is in {ids}")
             is_shown = item["classification"] == "skip" or item["link"].encode() in replayed[ids[0]]
             require(is_shown, "item missing from its report", position)
-        for report_id in (one["report_id"] for one in reports):
+        for report_id, is_quiet in ((one["report_id"], "quiet" in one) for one in reports):
             require(self._at_append[report_id] == {replayed[report_id]}, "report recorded before its files", report_id)
-            require(self._files[WORKSPACE.kept_report(report_id)] == replayed[report_id], "report changed", report_id)
+            kept = self._files.get(WORKSPACE.kept_report(report_id))
+            require(is_quiet or kept == replayed[report_id], "report changed", report_id)

@@ -61,7 +61,7 @@ def test_the_log_is_read_with_filters(history):
     def tail(*options):
         return [event["type"] for event in documents(history.call("log", "tail", "--json", *options))]
 
-    assert tail("-n", 3) == ["kfm-candidate", "stories-matched", "report-published"]
+    assert tail("-n", 3) == ["stories-matched", "sources-unchanged", "report-published"]
     assert tail("--source", "a", "--type", "coverage-gap,KFM-candidate") == ["coverage-gap", "kfm-candidate"]
     assert (len(tail("--since", "1h")), tail("--until", "2020-01-01")) == (len(history.lines()), [])
     assert history.call("log", "show", 4).json == {"position": 4, **json.loads(history.lines()[3])}
