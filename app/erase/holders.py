@@ -66,7 +66,8 @@ def _checked(event: Event[source_events.SourceChecked], erasure: Erasure) -> Fie
     if not erasure.is_of_source(event):
         return None
     listed = {"left": event.payload.left, "returned": event.payload.returned}
-    return {name: tuple(erasure.id_for(event, one) or one for one in ids) for name, ids in listed.items()}
+    erased = {name: tuple(erasure.id_for(event, one) or one for one in ids) for name, ids in listed.items()}
+    return erased if erased != listed or event.payload.fired else None  # The message of one that fired lists items.
 
 
 def _candidate(event: Event[report_events.KfmCandidate], erasure: Erasure) -> Fields | None:
@@ -76,13 +77,14 @@ def _candidate(event: Event[report_events.KfmCandidate], erasure: Erasure) -> Fi
     return {**titles, "article_url": "about:blank", "suggested_pattern_hint": "", "raw_excerpt": ""}
 
 
-def _matched(event: Event[stories.StoriesMatched], erasure: Erasure) -> Fields:
+def _matched(event: Event[stories.StoriesMatched], erasure: Erasure) -> Fields | None:
     def erased(join: stories.Join) -> stories.Join:
         detail = erasure.blanked(event, join.detail, join.item, join.other)
         return join if detail == join.detail else join.model_copy(update={"detail": detail})
 
     keys = tuple(key for key in event.payload.keys if key[1] not in erasure.about)
-    return {"joins": tuple(map(erased, event.payload.joins)), "keys": keys}
+    joins = tuple(map(erased, event.payload.joins))
+    return {"joins": joins, "keys": keys} if (joins, keys) != (event.payload.joins, event.payload.keys) else None
 
 
 def _note(event: Event[triage.NoteAdded], erasure: Erasure) -> Fields | None:
@@ -91,9 +93,9 @@ def _note(event: Event[triage.NoteAdded], erasure: Erasure) -> Fields | None:
     return {"text": text}
 
 
-def _failure(event: Event[work.DeliveryFailed | work.WorkParked], erasure: Erasure) -> Fields:
+def _failure(event: Event[work.DeliveryFailed | work.WorkParked], erasure: Erasure) -> Fields | None:
     """A receiver's error may echo any part of the message."""
-    return {"error": erasure.blanked(event, event.payload.error, event.payload.cause)}
+    return {"error": ERASED} if erasure.blanked(event, event.payload.error, event.payload.cause) == ERASED else None
 
 
 def _delivered(event: Event[work.DeliveryMade], erasure: Erasure) -> Fields | None:
@@ -105,6 +107,11 @@ def _delivered(event: Event[work.DeliveryMade], erasure: Erasure) -> Fields | No
 def _digest(event: Event[alerts.DigestMade], erasure: Erasure) -> Fields | None:
     """It has none of the item's text, but its message has."""
     return None if all(map(erasure.about.isdisjoint, event.payload.stories)) else {}
+
+
+def _report(event: Event[report_events.ReportPublished], erasure: Erasure) -> Fields | None:
+    span = range(event.payload.start, min(event.payload.end, event.position) + 1)
+    return None if erasure.about.isdisjoint(span) else {}
 
 
 def _marked(event: Event[triage.ItemsMarked], erasure: Erasure) -> Fields | None:
@@ -126,7 +133,7 @@ HOLDERS = (
         ("article_url", "article_title", "suggested_symptom", "suggested_pattern_hint", "raw_excerpt"),
         _candidate,
     ),
-    Holder(report_events.ReportPublished, quoting=("notes",)),
+    Holder(report_events.ReportPublished, erase=_report, quoting=("notes",)),
     Holder(stories.StoriesMatched, ("joins", "keys"), _matched),
     Holder(triage.NoteAdded, ("text",), _note, quoting=("text",)),
     Holder(triage.ItemsMarked, erase=_marked),

@@ -7,6 +7,7 @@ from typing import Literal
 
 from watchline.events import playlists
 from watchline.events.entries import Entry
+from watchline.events.erasures import ERASED, is_erased
 from watchline.features.review.options import ReviewOptions
 from watchline.features.review.profile import SELF
 from watchline.features.review.sightings import Observation, Sighting, comparable, is_window, sightings_of
@@ -118,7 +119,9 @@ def _classify(comparison: Comparison, holders: Mapping[str, set[str]], options: 
         comparison.unseen[sighting] = unseen = [] if options.checkpoint.is_baseline else _unseen(sighting, row)
         other_holders = (holders.get(comparable(key), set()) - {own_id} for key in sighting.keys if holders)
         is_edit = bool(unseen) and (isinstance(row, Compared) or unseen[0].item.change == "edited")
-        if is_edit:
+        if sighting.entry.title == ERASED and is_erased(sighting.entry.id):
+            comparison.sightings[sighting] = "old"  # Its keys have changed, and there is nothing to read.
+        elif is_edit:
             comparison.sightings[sighting] = "edited"
         elif isinstance(row, Compared):
             comparison.sightings[sighting] = "old" if row.observed_state == UNCOMPARED else "known"

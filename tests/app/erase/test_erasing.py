@@ -7,6 +7,7 @@ from unittest.mock import patch
 
 import pytest
 
+from support.dashboard import Dashboard
 from support.erasing import MARKER, assert_sound, erase, feed, holding, in_redis, leak
 from support.newsroom import Newsroom
 from support.project import source
@@ -41,6 +42,8 @@ def number_of(project, typed):
 def test_no_byte_of_an_item_is_left_wherever_it_has_been(project, site):
     site.handle("/down", lambda request: request.reply(500, request.visit.body[-400:]))
     routes = route("down", slack=site.url("/down"), retry_seconds=3600)
+    echo = site.handle("/echo", lambda request: request.reply(500, MARKER.encode() * (b"Known" in request.visit.body)))
+    routes += route("reports", slack=echo, events=["report-published"], attempts=1)
     routes += route("daily", slack=site.answer("/daily"), digest="@daily")
     with_leak(project, site, tables=routes)
     moved = {"guid": f"{MARKER}-moved-2", "link": f"{LINK}/moved"}
@@ -91,6 +94,7 @@ def test_no_byte_of_an_item_is_left_wherever_it_has_been(project, site):
     assert erase(project, "--item", number).out.startswith("That is erased already.")
 
     site.answer("/down")
+    site.answer("/echo")
     sent = len(posted(site, "/down"))
     project.call("streams", "retry", "--all")
     project.run()
@@ -179,6 +183,24 @@ def test_a_renamed_source_is_erased_and_the_one_that_took_its_id_is_not(inline, 
     assert holding(inline) == []
     assert [one["title"] for one in inline.events("item-seen")] == [*["[erased]"] * 3, "Post other"]
     assert inline.surfaced("--since", "2020-01-01") == ["other"]
+
+
+@pytest.mark.slow
+def test_a_review_passes_over_it_and_its_page_says_who_erased_it(inline, site, tmp_path):
+    def review(*options):
+        return inline.call("review", "--ranking", "terms", "--checkpoint", *options, expect=None).out
+
+    inline.watch(source("A", site.serve("/a", feed())))
+    inline.run()
+    review("new", "--state-out", state := tmp_path / "state.json")
+    site.serve("/a", feed(post("other", day=3), leak()))
+    inline.run()
+    assert MARKER in review(state)
+
+    erase(inline, "--item", LINK)
+
+    assert ("Post other" in (text := review(state)), "erased" in text, MARKER in text) == (True, False, False)
+    assert "erased by <bdi>ann</bdi>" in Dashboard(inline).text(f"/items/{number_of(inline, LINK)}")
 
 
 def test_it_shows_and_asks_first_and_refuses_what_is_unclear(inline, site):
