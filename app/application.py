@@ -55,7 +55,7 @@ class Watchline:
         self.redis_url = redis_url
         self._resources = ExitStack()
         self.writable_store = self._resources.enter_context(workspace.store())
-        self.private_store = self._resources.enter_context(workspace.private_store())
+        self.private_store = self._resources.enter_context(workspace.private_store().borrowing(workspace.index))
         self.recorder = Recorder(self.writable_store)
         self.run_notification: Callable[[Callable[[], None]], object] = operator.call
         """Runs the work of telling routes and streams. A server replaces it, so that no request waits for that."""
@@ -140,7 +140,7 @@ class Watchline:
 
     @property
     def store(self) -> Store:
-        """The store to read from. With no log yet, or no right to write beside it, its index is a private one."""
+        """The store to read from. With no log yet, or no right to write beside it, it is one that writes nothing."""
         return self.writable_store if self.workspace.has_writable_log() else self.private_store
 
     def existing_store(self) -> Store:

@@ -12,6 +12,7 @@ import parts
 from inbox import inbox
 from measuring import ENVIRONMENT, Costs
 from pages import dashboard
+from reading import reading
 from routing import routes
 from searching import search
 from stories import headlines, stories
@@ -27,6 +28,7 @@ ALL = (
     parts.imports,
     parts.review,
     search,
+    reading,
     dashboard,
     inbox,
     routes,

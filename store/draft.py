@@ -1,31 +1,10 @@
-"""The parts of `EventStore.draft`: a log that keeps appends in memory, and a copy of the index."""
+"""The log of `EventStore.draft`, which keeps appends in memory."""
 
-import sqlite3
-from contextlib import closing
 from io import SEEK_CUR, BufferedReader, BytesIO, RawIOBase
-from pathlib import Path
 from typing import Any, BinaryIO
 
-from watchline.store.index import Index
 from watchline.store.log import Log
 from watchline.system.files import storage
-
-
-def copy_index(path: Path, private: Index) -> None:
-    """Start a private index from the file at `path`. If that is missing or unusable, it is built from the log."""
-    try:
-        before = path.stat()
-        # With no WAL, no process has the index open. Any mode but `immutable` would create a WAL and leave it there.
-        is_idle = not Path(f"{path}-wal").exists()
-        uri = f"{path.absolute().as_uri()}?{'immutable=1' if is_idle else 'mode=ro'}"
-        with closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as db:
-            db.execute("BEGIN")
-            private.copy_from(db)
-        # `immutable` takes no lock, so a writer may have changed the file halfway through the copy.
-        if is_idle and path.stat().st_mtime_ns != before.st_mtime_ns:
-            private.discard()
-    except (OSError, sqlite3.Error):
-        private.discard()
 
 
 class DraftLog(Log):

@@ -16,7 +16,8 @@ from watchline.events import times
 from watchline.events.envelope import encode
 from watchline.events.errors import StorageError, WatchlineError
 from watchline.events.payloads import FORMAT, LogOpened, Payload
-from watchline.store.draft import DraftLog, copy_index
+from watchline.store.borrowed import copy_index, read_borrowed
+from watchline.store.draft import DraftLog
 from watchline.store.index import Index
 from watchline.store.lines import Lines
 from watchline.store.log import Log
@@ -47,6 +48,7 @@ class EventStore(Generic[Model]):
         self._projections = projections
         self._model = model
         self._attach(log, index_path)
+        self._borrowed: Path | None = None
         self._session = f"watchline-{secrets.token_hex(4)}"
 
     def __enter__(self) -> Self:
@@ -71,6 +73,11 @@ class EventStore(Generic[Model]):
         """
         if self.is_private:
             with self._threads:
+                if self._borrowed and not self._index.is_open:
+                    for found in read_borrowed(
+                        self._borrowed, self._index, lambda db: query(self._model(Lines(db, self.log)))
+                    ):
+                        return found
                 return self._mending(lambda: query(self._model(self._caught_up())))
         return self._mending(lambda: self._read_snapshot(query))
 
@@ -120,6 +127,11 @@ class EventStore(Generic[Model]):
         """Whether the log ends with a whole line. If not, the shared index may append the missing newline."""
         return self.log.is_sealed()
 
+    def borrowing(self, index_path: Path) -> Self:
+        """Have a private store read that index while it holds the whole log, and start from it when it does not."""
+        self._borrowed = index_path
+        return self
+
     def private_view(self) -> "EventStore[Model]":
         """The same log with a temporary index of its own, which is made by the first read."""
         return EventStore(self.log, None, self._projections, self._model, self.clock)
@@ -130,9 +142,10 @@ class EventStore(Generic[Model]):
         draft = copy(self)
         with closing(DraftLog(self.log)) as log:
             draft._attach(log, None)
+            draft._borrowed = None
             with draft:
-                if self._index.path:
-                    copy_index(self._index.path, draft._index)
+                if index_path := self._index.path or self._borrowed:
+                    copy_index(index_path, draft._index)
                 yield draft
 
     def lines(self) -> Iterator[bytes]:
