@@ -1,6 +1,7 @@
 """What each event does to its items. They come by the million, so their rows go in many at a time."""
 
 import sqlite3
+from collections.abc import Iterable
 
 import orjson
 
@@ -13,6 +14,9 @@ from watchline.projections.sources.keys import KeyedProjection
 from watchline.store.rows import Rows
 
 SNAPSHOT_ENTRIES = 200
+_ENTRY, _END = "\n        {", "\n      ]"
+"""In a source's part of the snapshot, what begins each entry and what ends them all."""
+_FEW = 10
 
 _ITEMS = (
     "INSERT OR FAIL INTO items (source, id, entry_id, hash, link, arrival, position, published, content_hash)"
@@ -64,8 +68,8 @@ class ItemProjection(KeyedProjection):
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
         self._items = Rows(db, _ITEMS, "(?, ?, nullif(?, ''), ?, ?, ?, ?, ?, ?)")
-        self._changed: set[int | None] = set()
-        """The sources whose part of the snapshot must be made again."""
+        self._changed: dict[int | None, list[tuple[int, str, str]] | None] = {}
+        """The sources whose part of the snapshot has changed. If by a few new items: their positions, ids, hashes."""
         self.handle(
             {
                 ItemSeen: self._seen,
@@ -82,12 +86,21 @@ class ItemProjection(KeyedProjection):
         self._items.flush()
 
     def finish(self) -> None:
-        for key in self._changed:
-            query = "SELECT id, hash FROM items WHERE source = ? ORDER BY arrival DESC LIMIT ?"
-            latest = self._run(query, (key, SNAPSHOT_ENTRIES)).fetchall()
-            entries = [{"id": item_id, "hash": digest} for item_id, digest in reversed(latest)]
-            indented = orjson.dumps(entries, option=orjson.OPT_INDENT_2).replace(b"\n", b"\n      ")
-            self._run("INSERT OR REPLACE INTO snapshot_entries VALUES (?, ?)", (key, indented.decode()))
+        for key, seen in self._changed.items():
+            if not (entries := seen and self._extended_snapshot(key, seen)):
+                query = "SELECT id, hash FROM items WHERE source = ? ORDER BY arrival DESC LIMIT ?"
+                entries = _as_json(self._run(query, (key, SNAPSHOT_ENTRIES)).fetchall()[::-1])
+            whole = f"[{_ENTRY}{f',{_ENTRY}'.join(entries[-SNAPSHOT_ENTRIES:])}{_END}" if entries else "[]"
+            self._run("INSERT OR REPLACE INTO snapshot_entries VALUES (?, ?)", (key, whole))
+
+    def _extended_snapshot(self, key: int | None, seen: list[tuple[int, str, str]]) -> list[str] | None:
+        """The source's entries with these after them. None unless it had some, and each of these is a new item."""
+        rows = self._run("SELECT json FROM snapshot_entries WHERE source = ? AND json != '[]'", (key,)).fetchall()
+        is_first = "SELECT 1 FROM items WHERE source = ? AND arrival = ? AND id = ?"
+        if not rows or not all(self._run(is_first, (key, *one[:2])).fetchall() for one in seen):
+            return None
+        had = rows[0][0].removeprefix(f"[{_ENTRY}").removesuffix(_END).split(f",{_ENTRY}")
+        return [*had, *_as_json(one[1:] for one in seen)]
 
     def _update(self, key: int | None, item_id: str, assignments: str, *values: object) -> None:
         self._items.flush()
@@ -95,7 +108,9 @@ class ItemProjection(KeyedProjection):
 
     def _seen(self, event: Event[ItemSeen]) -> None:
         position, item = event.position, event.payload
-        self._changed.add(key := self._key(item.source_id))
+        seen = self._changed.setdefault(key := self._key(item.source_id), [])
+        is_few = seen is not None and len(seen) < _FEW and item.change == "new"
+        self._changed[key] = [*(seen or ()), (position, item.item_id, item.hash)] if is_few else None
         self._items.add(
             key,
             item.item_id,
@@ -119,7 +134,7 @@ class ItemProjection(KeyedProjection):
             self._run("INSERT OR IGNORE INTO item_events VALUES (?, ?, ?)", (key, item.item_id, event.position))
 
     def _revised(self, event: Event[ItemsDamped | ItemsCompleted]) -> None:
-        self._changed.add(key := self._key(event.payload.source_id))
+        self._changed[key := self._key(event.payload.source_id)] = None
         for item in event.payload.items:
             values = (item.hash, item.content_hash, item.published)
             self._update(key, item.item_id, "hash = ?, content_hash = ?, published = coalesce(?, published)", *values)
@@ -144,7 +159,7 @@ class ItemProjection(KeyedProjection):
 
     def _imported(self, event: Event[SourceImported]) -> None:
         self._items.flush()
-        self._changed.add(key := self._key(event.payload.source_id))
+        self._changed[key := self._key(event.payload.source_id)] = None
         for arrival, entry in enumerate(event.payload.entries, -len(event.payload.entries)):
             self._run(
                 "INSERT OR IGNORE INTO items (source, id, hash, link, arrival) VALUES (?, ?, ?, '', ?)",
@@ -166,3 +181,9 @@ class ItemProjection(KeyedProjection):
                 self._items.flush()
                 after = times.whole_seconds(times.from_micros(back.watermark))
                 self._run("UPDATE items SET untold = 1 WHERE source = ? AND published > ?", (key, after))
+
+
+def _as_json(entries: Iterable[tuple[str, str]]) -> list[str]:
+    """Each id and hash as the snapshot spells them, from after `_ENTRY`. A hash needs no escaping."""
+    form = '\n          "id": %s,\n          "hash": "%s"\n        }'
+    return [form % (orjson.dumps(item_id).decode(), digest) for item_id, digest in entries]
