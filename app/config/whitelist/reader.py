@@ -68,6 +68,7 @@ def read_whitelist(path: Path, kinds: Collection[str]) -> list[Source]:
 
 def parse_whitelist(path: Path, text: str, kinds: Collection[str]) -> list[WhitelistEntry]:
     listed: dict[str, WhitelistEntry] = {}
+    fields: set[str] = set()
     rejected, folders = RejectedSources(text), folders_by_line(visible_lines(text))
     for number, line in entry_lines(path, text):
         try:
@@ -78,6 +79,8 @@ def parse_whitelist(path: Path, text: str, kinds: Collection[str]) -> list[White
         if source.id in listed:
             problem = f'the id "{source.id}" is taken by line {listed[source.id].number}'
             raise FileError(path, number, f"{problem}; change a title, or add `id: another-name`")
+        # Each source would keep its own set of its fields' names, which is half of its memory.
+        object.__setattr__(source, "__pydantic_fields_set__", fields := fields or source.model_fields_set)
         listed[source.id] = WhitelistEntry(number, line, source)
     return list(listed.values())
 
