@@ -210,7 +210,9 @@ class Index:
             if not self._inodes()[0]:
                 self.discard()  # Another process may still have the deleted file's WAL open.
         self._db = db = sqlite3.connect(self.path or "", isolation_level=None, check_same_thread=False, timeout=30)
-        db.execute("PRAGMA page_size = 16384")
+        # A check changes a few rows in each of several tables, and every page that it touches is written twice.
+        db.execute(f"PRAGMA page_size = {16384 if self._progress else 4096}")
+        db.execute("PRAGMA wal_autocheckpoint = 4000")
         if not self._progress:  # Without a WAL, a reader needs no right to write.
             db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
