@@ -147,11 +147,11 @@ class FakeRedis:
         members = [{"name": member.encode()} for member in sorted({member for member, _ in held.values()})]
         return {"pending": len(held), "min": _id(min(held)) if held else None, "consumers": members}
 
-    def xpending_range(self, key, name, first, last, count, member):
+    def xpending_range(self, key, name, first, last, count, member=None):
         return [
             {"message_id": _id(number), "time_since_delivered": self._idle(since)}
             for number, (holder, since) in sorted(self._group(key, name).held.items())
-            if holder == member
+            if member in (None, holder)
         ][:count]
 
     def xclaim(self, key, name, member, idle, ids):

@@ -16,20 +16,20 @@ from watchline.events.errors import WatchlineError
 
 logger = logging.getLogger(__name__)
 
-_INBOX_BATCH = 50
+INBOX_BATCH = 100
 _REFILL_BATCH = 1000
 
 
 class InboxConsumer:
     """Any number may run at once: the recorder and the relay each do a thing once, whoever asks."""
 
-    def __init__(self, streams: Streams, recorder: Recorder, relay: Relay) -> None:
+    def __init__(self, streams: Streams, recorder: Recorder, relay: Relay | None, member: str = "recorder") -> None:
+        """Those that publish share one `member` name, so what a dead one held is taken over at once."""
         self._streams = streams
         self._recorder = recorder
         self._store = recorder.store
         self._relay = relay
-        # All recorders share one name, so what a dead one held is taken over at once.
-        self._inbox = streams.group(streams.inbox, "recorder", "recorder")
+        self._inbox = streams.group(streams.inbox, "recorder", member)
 
     def step(self, wait: float = 0) -> bool:
         """Records all that the inbox held when it was called. Returns whether there was anything to do."""
@@ -41,25 +41,49 @@ class InboxConsumer:
             if not streams.length(refill_stream(streams, name))
         }
         backlog, worked = streams.length(streams.inbox), False
-        while messages := self._inbox.read(_INBOX_BATCH, 0 if worked else wait):
-            streams.reply((name, result.model_dump_json()) for name, result in self._record_or_park(messages))
-            self._inbox.acknowledge(messages, delete=True)
-            self._relay.publish()
+        left = backlog
+        while count := self.record_batch(0 if worked else wait):
             worked = True
-            if (backlog := backlog - len(messages)) <= 0:
+            if (left := left - count) <= 0:
                 break
-        if not worked:
-            worked = self._relay.publish()
+        if backlog:
+            self._wait_for_others()
+        worked = self._publish() or worked
         for name, position in passed.items():
             worked = self._refill(name, position) or worked
         return worked
 
+    def record_batch(self, wait: float = 0) -> int:
+        """Returns how many entries it took."""
+        if messages := self._inbox.read(INBOX_BATCH, wait):
+            self._streams.reply((name, result.model_dump_json()) for name, result in self._record_or_park(messages))
+            self._inbox.acknowledge(messages, delete=True)
+            self._publish()
+        return len(messages)
+
+    def leave(self) -> None:
+        self._inbox.leave()
+
     def drain(self) -> None:
         """Empty the inbox of a full Redis. It has no room for results, so their checks will be made again."""
         streams = self._streams
-        while entries := streams.redis.xrange(streams.inbox, count=_INBOX_BATCH):
+        while entries := streams.redis.xrange(streams.inbox, count=INBOX_BATCH):
             self._record_or_park([StreamEntry(*entry) for entry in entries])
             streams.redis.xdel(streams.inbox, *(entry_id for entry_id, _ in entries))
+
+    def _publish(self) -> bool:
+        return bool(self._relay and self._relay.publish())
+
+    def _wait_for_others(self) -> None:
+        """A result that another recorder holds would look lost, and its work would be done or delivered again."""
+
+        def held() -> set[bytes]:
+            return {one["message_id"] for one in self._inbox.held(INBOX_BATCH)}
+
+        awaited = held()
+        while awaited:
+            self.record_batch(0.005)  # It takes over from one that has died.
+            awaited &= held()
 
     def _refill(self, consumer: str, last: int) -> bool:
         """Resend the events up to `last` that have no result from this consumer. Returns whether there were any."""

@@ -15,6 +15,7 @@ from watchline.app.engine.fleet.fallbacks import WarnAndWait
 from watchline.app.engine.fleet.host_spacing import HostSpacing
 from watchline.app.engine.fleet.recovery import Recovery, steady_seconds
 from watchline.app.engine.fleet.redis_queue import RedisQueue
+from watchline.app.engine.fleet.second_recorder import second_recorder
 from watchline.app.engine.fleet.takeover import TakenChecks, TakenRoutes
 from watchline.app.engine.local_checks import ThreadedChecks
 from watchline.app.engine.local_queue import LocalQueue
@@ -45,7 +46,7 @@ def for_serve(
         outage = error
     sources = counted(len(config.sources), "source")
     logger.info("serving %s on %s, namespace %s", sources, streams.address, streams.namespace)
-    with streams.heartbeat("serve", is_down=bool(outage)):
+    with streams.heartbeat("serve", is_down=bool(outage)), second_recorder(workspace, streams):
         queue = ServeQueue(workspace, config, recorder, streams, stop, outage)
         try:
             yield queue
