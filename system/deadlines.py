@@ -1,6 +1,5 @@
 """A time limit on work that never looks at the clock. Unlike a signal, it serves a caller on any thread."""
 
-import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -28,6 +27,8 @@ def within(seconds: float, work: Callable[[], T], too_slow: Exception) -> T:
 
 async def awaited_within(seconds: float, work: Callable[[], T], too_slow: Exception) -> T:
     """The same, while the event loop goes on, and by the loop's clock."""
+    import asyncio  # Here, since commands that fetch nothing should not wait for it.
+
     loop, ended, worker = asyncio.get_running_loop(), asyncio.Event(), _Worker(work)
 
     def wake(_: object) -> None:

@@ -1,11 +1,12 @@
 """A type of source that another package provides. Its `fetch` runs on a thread of its own, under a time limit."""
 
-import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Coroutine, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from datetime import UTC
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from watchline import extend
 from watchline.events import times
@@ -16,6 +17,9 @@ from watchline.producers.source_type import AnyFields, Manifest, SourceQuery, So
 from watchline.system import installed
 from watchline.system.deadlines import awaited_within
 from watchline.text.plurals import counted
+
+if TYPE_CHECKING:
+    from watchline.producers.http.api import ApiReply
 
 RESERVED_KEYS = (
     *("id", "type", "kind", "title", "in_folder", "last_checked_ts", "credential", "every", "lag", "local"),
@@ -45,20 +49,23 @@ class _Check:
     folder: Path
     seconds: float
     _query: SourceQuery[AnyFields]
-    _loop: asyncio.AbstractEventLoop
+    _on_loop: Callable[[Coroutine[Any, Any, "ApiReply"]], Future["ApiReply"]]
 
     def get(self, url: str, *, params: Mapping[str, str] = {}, headers: Mapping[str, str] = {}) -> bytes:
-        asked = asyncio.run_coroutine_threadsafe(self._query.api.get(url, params, headers), self._loop)
+        asked = self._on_loop(self._query.api.get(url, params, headers))
         if not 200 <= (reply := asked.result()).status < 300:
             raise reply.refusal()
         return reply.content
 
 
 async def check(query: SourceQuery[AnyFields]) -> FetchResult:
+    import asyncio  # Here, since every command that reads the settings imports this module.
+
     watch, limits = query.source.watch, query.request.limits
     assert watch
     name, folder = installed.canonical(watch.type), query.checkers.parent if query.checkers else Path()
-    given = _Check(folder.absolute(), limits.fetch_seconds, query, asyncio.get_running_loop())
+    on_loop = partial(asyncio.run_coroutine_threadsafe, loop=asyncio.get_running_loop())
+    given = _Check(folder.absolute(), limits.fetch_seconds, query, on_loop)
 
     variables = query.secrets.credentials()
     query.secrets.hide_those_in(" ".join(variables.values()))

@@ -57,7 +57,7 @@ class _Attempt:
         )
 
 
-class PluginRoute(HttpReceiver, frozen=True, extra="allow"):
+class PluginRoute(HttpReceiver, frozen=True, extra="allow", defer_build=True):
     """Its extra keys are the plug-in's options, as they were written."""
 
     plugins: ClassVar[installed.Kind[Any]]
