@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from typing import cast
 
 from lxml import etree
 
@@ -77,7 +76,7 @@ def _parsed(html: str) -> etree._Element | None:
 
 
 def _select(root: etree._Element, selectors: Sequence[str]) -> list[etree._Element]:
-    return [one for selector in selectors for one in cast(list[etree._Element], compiled_selector(selector)(root))]
+    return [one for selector in selectors for one in compiled_selector(selector)(root)]
 
 
 def _remove(elements: Sequence[etree._Element]) -> None:

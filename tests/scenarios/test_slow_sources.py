@@ -1,5 +1,6 @@
 """A source or a rule that is slow stops nothing else."""
 
+import re
 import threading
 from itertools import count
 
@@ -28,6 +29,7 @@ def texts(project):
     [
         ("{}", ITEM, "</div>", "div.i"),
         ("<main>{}</main><footer>Today</footer>", ITEM, "</div>", "div.i"),
+        ("<main>{}</main><footer><div class=i>Today</div></footer>", ITEM, "</div>", "main > div.i"),
         ("<div><div>{}</div>Older</div><!-- </div></div> --><script>'</div></div>'</script>", ITEM, "</div>", ".i"),
         ("<section>{}</section>Today", "<ARTICLE title='a>b'><h2>Title {0}</h2><p>One<br>", "</article>", "article"),
         ("<ul>{}</ul>Today", "<li><h2>Title {0}</h2><div>One</li>", "", "li"),
@@ -56,11 +58,32 @@ def test_items_that_are_meant_to_nest_keep_their_text(inline, site, body, items)
     assert texts(inline) == {"A": "A B C", "B": "B"}
 
 
+@pytest.mark.parametrize(
+    ("body", "items", "titles"),
+    [
+        ("<main>[A][B[C][D]</main>", "main > div.i", "ABCD"),
+        ("<div id=list>[A[B</div>", "#list > .i", "AB"),
+        ("<main>[A[B[C</main>", "main > div.i > h2", "ABC"),
+        ("<main>[A][B[reply]]</main>", "main > div.i", "AB"),
+        ("<div>A stray one<main>[A[reply]][B[reply]]</main>", "main > div.i", "AB"),
+    ],
+)
+def test_a_selector_of_children_finds_the_items_within_an_unclosed_one_but_no_reply(inline, site, body, items, titles):
+    watch(inline, site, re.sub(r"\[(\w+)", r"<div class=i><h2>\1</h2>", body).replace("]", "</div>"), items)
+    inline.run()
+    assert "".join(sorted(texts(inline))) == titles
+
+
+def test_a_tag_that_libxml2_would_take_hours_over_is_refused(inline, site):
+    watch(inline, site, "<div class=i " + " ".join(f"a{number}='>'" for number in range(20_000)) + ">A</div>")
+    assert "a tag with over 1,000 attributes" in inline.run(expect=1).err + str(inline.notes)
+
+
 def test_items_that_were_recorded_unclosed_are_edited_only_when_they_change(inline, site, monkeypatch):
     body = "".join(map(ITEM.format, range(-110, 3)))
     watch(inline, site, body)
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr(page, "holders", lambda *_: {})
+        earlier_release.setattr(page, "with_items_closed", lambda *_: None)
         inline.run()
     assert texts(inline)["Title 1"] == "Title 1 One 1 Two Title 2 One 2 Two"
     watch(inline, site, ITEM.format("new") + body)
@@ -95,9 +118,10 @@ def watch_a_slow_page_and_a_feed(project, site, items):
 
 
 @pytest.mark.slow
-def test_a_selector_that_is_one_endless_call_into_libxml2_fails_only_its_source(inline, site):
+def test_an_endless_selector_fails_only_its_source_and_is_stopped(inline, site):
     watch_a_slow_page_and_a_feed(inline, site, "div div div div div:has(div div div b)")
-    inline.finish(inline.start("run"))
+    inline.run()
+    until(lambda: not any(type(one).__module__ == within.__module__ for one in threading.enumerate()))
     assert any("page" in note and TOO_SLOW in note for note in inline.notes)
     assert inline.seen() == [("0", "baseline")]
 

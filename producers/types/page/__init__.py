@@ -21,7 +21,7 @@ from watchline.producers.types.page.fields import PARTS, PageFields
 from watchline.producers.types.page.pdf import is_pdf, read_pdf
 from watchline.producers.types.page.redirects import redirect_marks, refuse_stand_in
 from watchline.producers.types.page.tree import is_document, page_around, parse_page, parse_start, select
-from watchline.producers.types.page.unclosed import holders, with_items_closed
+from watchline.producers.types.page.unclosed import with_items_closed
 from watchline.system.deadlines import within
 from watchline.text.ignore_rules import selectors_in
 
@@ -118,8 +118,8 @@ def _parse(query: SourceQuery[PageFields], reply: Reply, body: bytes) -> ParsedP
         return ParsedPage(page_around(text), "text", text)
     root, has_end, problem = parse_start(text)
     unclosed = 0
-    if page.items and (nested := holders(root, page.items)) and (closed := with_items_closed(text, page.items, nested)):
-        (root, _, problem), unclosed = parse_start(closed), len(nested)
+    if page.items and (closed := with_items_closed(text, root, page.items)):
+        (root, _, problem), unclosed = parse_start(closed[0]), closed[1]
     if problem:
         raise problem
     check_redirect(root)

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from typing import TypeAlias, cast
+from typing import TypeAlias
 
 from lxml import etree
 
 from watchline.events.errors import SourceError
+from watchline.producers.parsing.html_bounds import check_parsable
 from watchline.text.markup import html_to_text, plain
 from watchline.text.selectors import compiled_selector
 
@@ -39,7 +40,8 @@ def parse_start(text: str) -> tuple[Element, bool, SourceError | None]:
     # A browser shows what follows the end tags, where libxml2 would drop it.
     unended = _ENDS.sub(lambda found: "" if found[1] else found[0], text)
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    root = etree.fromstring(unended.replace("\0", "").encode(errors="replace"), parser)
+    check_parsable(page := unended.replace("\0", "").encode(errors="replace"))
+    root = etree.fromstring(page, parser)
     problem = None
     if fatal := parser.error_log.filter_from_fatals():
         problem = SourceError(f"the page cannot be read to its end ({fatal[0].message.partition(',')[0].strip()})")
@@ -62,7 +64,7 @@ def page_around(text: str, links: Iterable[str] = ()) -> Element:
 
 def select(element: Element, selector: str) -> list[Element]:
     """The matches within an element, which may include the element itself."""
-    return cast(list[Element], compiled_selector(selector)(element))
+    return compiled_selector(selector)(element)
 
 
 def as_sections(starts: list[Element]) -> list[Element]:

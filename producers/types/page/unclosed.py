@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterator
 
-from watchline.producers.types.page.tree import Element, parse_start, select
+from watchline.producers.types.page.tree import Element, parse_start
+from watchline.text.selectors import Selector, compiled_selector
 
 _TAG = re.compile(
     r"""<!--.*?(?:-->|\Z)
       | <(?P<raw>script|style|textarea|title)[\s>].*?(?:</(?P=raw)|\Z)
-      | <(?P<end>/?)(?P<name>[a-z][^\s/<>]*+)(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^<>])*+>""",
+      | <(?P<end>/?)(?P<name>[a-z][^\s/<>]*+)(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^<>])*+(?P<whole>>)?""",
     re.I | re.S | re.X,
 )
 _VOID = re.compile("area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr", re.I)
@@ -20,10 +21,26 @@ _MANY_HOLDERS = 10
 _PLACE = "data-watchline-place"
 
 
-def holders(root: Element, selector: str) -> dict[Element, set[str]]:
-    """The items that may be unclosed, each with the names of the elements that are open where the next begins."""
-    items, found = select(root, selector), dict[Element, set[str]]()
-    is_item = set(items).__contains__
+def with_items_closed(text: str, root: Element, items: str) -> tuple[str, int] | None:
+    """The page with each item ending where the next begins, and how many were unclosed. None if none is."""
+    selector = compiled_selector(items)
+    found = selector(root)
+    if _are_many(nested := _holders(found), found) and (closed := _closed_if_lacking(text, selector, nested)):
+        return closed, len(nested)
+    # `main > div` does not match the items that an unclosed one has swallowed, so even one such counts.
+    for widened in selector.widened():
+        candidates = set(in_order := widened(root))
+        nested = _holders(in_order)
+        are_last = nested and all(candidates.isdisjoint(holder.itersiblings()) for holder in nested)
+        closed = _closed_if_lacking(text, widened, nested) if are_last else None
+        if closed and len(selector(parse_start(closed)[0])) > len(found):
+            return closed, len(nested)
+    return None
+
+
+def _holders(items: list[Element]) -> dict[Element, set[str]]:
+    """The items that hold another, each with the names of the elements that are open where the next begins."""
+    found, is_item = dict[Element, set[str]](), set(items).__contains__
     for item in items:
         names = set()
         for outer in item.iterancestors():
@@ -31,17 +48,16 @@ def holders(root: Element, selector: str) -> dict[Element, set[str]]:
             if is_item(outer):
                 found.setdefault(outer, names)
                 break
-    if len(found) >= _MANY_HOLDERS:
-        return found
-    # A few are more likely replies, unless they are a chain in which the first holds all the rest.
-    return found if len(found) > 1 and next(iter(found)) in items[-1].iterancestors() else {}
+    return found
 
 
-def with_items_closed(text: str, selector: str, nested: dict[Element, set[str]]) -> str | None:
-    """The page, with each item ending where the next begins. `nested` is what `holders` found in it.
+def _are_many(nested: dict[Element, set[str]], items: list[Element]) -> bool:
+    """A few are more likely replies, unless they are a chain in which the first holds all the rest."""
+    return len(nested) >= _MANY_HOLDERS or (len(nested) > 1 and next(iter(nested)) in items[-1].iterancestors())
 
-    None if the items are meant to nest, as replies do: the page does not lack an end tag for each that holds another.
-    """
+
+def _closed_if_lacking(text: str, selector: Selector, nested: dict[Element, set[str]]) -> str | None:
+    """None if the items are meant to nest, as replies do: the page does not lack an end tag for each that holds one."""
     lacking = Counter[str]()
     for tag in _tags(text):
         lacking[tag["name"].lower()] += -1 if tag["end"] else not _closes_itself(tag)
@@ -52,15 +68,15 @@ def with_items_closed(text: str, selector: str, nested: dict[Element, set[str]])
     starts: set[str] = set()
     while True:  # The parser gives up at a depth of 2,048, so each pass finds up to that many more.
         root, _, problem = parse_start(_closed(text, starts, is_marked=True))
-        found = {item.get(_PLACE, "") for item in select(root, selector)} - starts
+        found = {item.get(_PLACE, "") for item in selector(root)} - starts
         starts |= found
         if not (problem and found):
             return _closed(text, starts, is_marked=False)
 
 
 def _tags(text: str) -> Iterator[re.Match[str]]:
-    """The start and end tags of the elements that can hold others."""
-    return (tag for tag in _TAG.finditer(text) if tag["name"] and not _VOID.fullmatch(tag["name"]))
+    """The start and end tags of the elements that can hold others. A broken one is matched, so it is read only once."""
+    return (tag for tag in _TAG.finditer(text) if tag["whole"] and not _VOID.fullmatch(tag["name"]))
 
 
 def _closes_itself(tag: re.Match[str]) -> bool:
