@@ -2,9 +2,8 @@
 
 import logging
 import re
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from hashlib import sha256
-from threading import Lock
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
@@ -13,8 +12,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from watchline.app.push.emitting import EmitResult, PausedError, emit, push_source
+from watchline.app.push.emitting import EmitResult, PausedError, push_source
 from watchline.app.push.items import TooLargeError, from_lines
+from watchline.app.push.repeats import WINDOW_SECONDS, emit_once
 from watchline.events import times
 from watchline.events.errors import NotFoundError, UsageError, WatchlineError
 from watchline.system.signatures import HEADERS, is_signed, signing_key
@@ -25,7 +25,6 @@ logger = logging.getLogger(__name__)
 
 PATH = re.compile("/push/[^/]+")
 
-_WINDOW_SECONDS = 300
 _UNSIGNED = (
     f"this is not signed with the secret of a push source of that id; check the id, the key and {', '.join(HEADERS)}"
 )
@@ -39,9 +38,6 @@ def route(site: WebContext) -> Route:
 class _Endpoint:
     def __init__(self, site: WebContext) -> None:
         self._site = site
-        self._lock = Lock()
-        self._taken: dict[bytes, tuple[float, EmitResult]] = {}
-        """The messages that are still within the window, oldest first. One that came again could undo a later edit."""
         self._last_problem = ""
 
     async def post(self, request: Request) -> Response:
@@ -64,20 +60,12 @@ class _Endpoint:
         if not ((key := self._key(name)) and is_signed(key, headers, body)):
             raise HTTPException(401, _UNSIGNED)
         now, sent = times.now().timestamp(), headers["webhook-timestamp"]
-        if not (re.fullmatch("[0-9]{1,12}", sent) and abs(now - int(sent)) <= _WINDOW_SECONDS):
+        if not (re.fullmatch("[0-9]{1,12}", sent) and abs(now - int(sent)) <= WINDOW_SECONDS):
             fix = f"sign each attempt with the time in epoch seconds, which here is {int(now)}"
-            raise HTTPException(401, f"webhook-timestamp is more than {_WINDOW_SECONDS} seconds off; {fix}")
-        items, message = from_lines(body), sha256(f"{name}\n{headers['webhook-id']}\n".encode() + body).digest()
+            raise HTTPException(401, f"webhook-timestamp is more than {WINDOW_SECONDS} seconds off; {fix}")
+        items, digest = from_lines(body), sha256(f"{name}\n{headers['webhook-id']}\n".encode() + body).hexdigest()
         self._site.store  # noqa: B018 - it raises if the log is gone.
-        with self._lock:
-            while self._taken and self._taken[oldest := next(iter(self._taken))][0] < now - 2 * _WINDOW_SECONDS:
-                del self._taken[oldest]
-            if earlier := self._taken.pop(message, None):
-                result = replace(earlier[1], new=0, edited=0, repeated=len(items))
-            else:
-                result = emit(self._site.app, name, items)
-            self._taken[message] = now, result
-        return result
+        return emit_once(self._site.app, name, items, digest)
 
     def _key(self, name: str) -> bytes | None:
         """What is wrong on this side goes to the server's log, since the caller may be anyone."""

@@ -72,6 +72,22 @@ def test_a_signed_post_is_recorded_once_and_told(web, inline, site, monkeypatch)
     assert ("never counts as covered" in page, "Check now" in page) == (True, False)
 
 
+def test_a_copy_undoes_no_edit_after_a_restart_but_fills_a_restored_log(web, inline, cleanup, later):
+    first, edit = lines(item("a")), lines(item("a", summary="Rolled back"))
+    push(web, lines(item("earlier")))
+    backup = inline.files.log.read_bytes()
+    push(web, first)
+    push(web, edit)
+    restarted = Visit(cleanup.enter_context(ThreadedDashboard(inline)))
+    later(minutes=4)
+    assert counts(push(restarted, first).json()) == (0, 0, 1)
+    inline.files.log.write_bytes(backup)
+    assert counts(push(restarted, first).json()) == (1, 0, 0)
+    later(hours=1)
+    push(restarted, edit, signed(edit, minutes=-64))
+    assert len(list(inline.files.output.glob("locks/pushed/*/*"))) == 1
+
+
 def test_there_is_no_way_in_without_the_secret(web, inline, caplog):
     body = lines(item("a"))
     good = signed(body)
