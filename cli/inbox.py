@@ -8,6 +8,7 @@ import typer
 from watchline.app.inbox.saved_views import is_built_in, selection_named
 from watchline.app.inbox.selection import Selection
 from watchline.app.ops import Row
+from watchline.app.ops.coverage import PUSHED
 from watchline.app.ops.coverage import named as sources_named
 from watchline.cli.console import JsonOption, application_of, print_json, say
 from watchline.cli.search import As, WordsWithDashes, inbox_of
@@ -126,10 +127,13 @@ def _summary(page: Row, selection: Selection) -> Iterator[str]:
     elif not coverage["sources"]:
         what = "This source is no longer watched" if selection.source else "No source is watched"
         yield f"{what}, so nothing new will arrive. To add one: watchline sources add URL"
-    elif not coverage["has_run"]:
+    elif not coverage["has_run"] and len(coverage["pushed"]) < coverage["sources"]:
         yield "Nothing has been checked yet; run `watchline run`."
     elif coverage["not_covered"]:
         yield f"Not covered: {sources_named({one['id']: one['why'] for one in coverage['not_covered']})}."
-    elif coverage["complete"]:
-        sources = "The source is" if coverage["sources"] == 1 else f"All {coverage['sources']:,} sources are"
+    elif count := coverage["covered"]:
+        noun = "fetched source" if coverage["pushed"] else "source"
+        sources = f"The {noun} is" if count == 1 else f"All {count:,} {noun}s are"
         yield f"{sources} covered until {coverage['until'][:16].replace('T', ' ')} UTC."
+    if pushed := {one["id"]: [PUSHED] for one in coverage["pushed"]}:
+        yield f"Watchline has only what was sent to {sources_named(pushed)}."

@@ -44,6 +44,7 @@ class DigestCoverage(Part):
     sources: int
     until: Timestamp | None = Field(default=None, description="The others are covered up to this time.")
     not_covered: tuple[Uncovered, ...] = ()
+    pushed: tuple[str, ...] = Field(default=(), description="The titles of push sources, which `sources` leaves out.")
 
 
 class DigestMade(Payload):

@@ -10,6 +10,7 @@ from watchline.app.inbox.rows import entry_rows
 from watchline.app.inbox.selection import Scope
 from watchline.app.inbox.stories import Place, face_of, places, story_rows
 from watchline.app.ops import Row
+from watchline.app.ops.coverage import only_pushed
 from watchline.app.ops.health import GAP_DAYS, Watched, recently_not_covered
 from watchline.app.ops.stories import Classes
 from watchline.app.ops.troubles import reasons_in_words
@@ -134,6 +135,7 @@ def completeness(state: ReadModel, watched: Watched, source_ids: list[str] | Non
     wanted = None if source_ids is None else set(source_ids)
     rows = [row for row in watched.rows(state) if wanted is None or row["id"] in wanted]
     left_out = reasons_in_words(rows, recently_not_covered(state, rows))
+    pushed = only_pushed(left_out)
     lately = times.stamp(times.now() - timedelta(days=GAP_DAYS))
     source = state.sources.get(rows[0]["id"]) if source_ids and len(rows) == 1 else None
     return {
@@ -150,8 +152,9 @@ def completeness(state: ReadModel, watched: Watched, source_ids: list[str] | Non
                 "detail": "" if row["paused_at"] else row["reason"],
             }
             for row in sorted(rows, key=lambda row: bool(row["paused_at"]))
-            if row["id"] in left_out
+            if row["id"] in left_out and row["id"] not in pushed
         ],
+        "pushed": [{"id": row["id"], "title": row["title"]} for row in rows if row["id"] in pushed],
         "settings_error": watched.trouble,
         "damped": state.versions.damped_since(lately, source.key if source else None),
     }

@@ -36,6 +36,11 @@ def not_covered(
     return {name: found[name] for name in sorted(found, key=lambda name: PAUSED in found[name]) if found[name]}
 
 
+def only_pushed(left_out: Mapping[str, list[str]]) -> set[str]:
+    """Those to name with no warning. They are never covered, and a warning that is always shown hides the real ones."""
+    return {name for name, reasons in left_out.items() if reasons == [PUSHED]}
+
+
 def _shortfalls(row: Row, until: str) -> list[str]:
     if row.get("push"):
         return [row["state"] if row["state"] == PAUSED else PUSHED]

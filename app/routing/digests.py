@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 from watchline.app.config.settings import Configuration
 from watchline.app.ops import Row
-from watchline.app.ops.coverage import not_covered
+from watchline.app.ops.coverage import not_covered, only_pushed
 from watchline.app.ops.health import Watched
 from watchline.app.ops.troubles import reasons_in_words
 from watchline.app.queries.names import checked
@@ -56,6 +56,7 @@ class SourceStanding:
         """The fields of a digest that are about its sources."""
         rows, state = self._rows_of(route), self._state
         left_out = reasons_in_words(rows, not_covered(state, rows, min(last.at, times.stamp(times.now()))))
+        pushed = only_pushed(left_out).difference(self._unclassified)
         for row in rows:
             if row["id"] in left_out and row["reason"] and not row["paused_at"]:
                 left_out[row["id"]].append(cut(row["reason"], _REASON_CHARS))
@@ -66,11 +67,16 @@ class SourceStanding:
         uncovered = (
             Uncovered(source_id=row["id"], title=row["title"], reasons=(*left_out[row["id"]],))
             for row in sorted(rows, key=lambda row: bool(row["paused_at"]))
-            if row["id"] in left_out
+            if row["id"] in left_out and row["id"] not in pushed
         )
         return {
             "damped": sum(damped.get(row["id"], 0) for row in rows),
-            "coverage": DigestCoverage(sources=len(rows), until=until, not_covered=(*uncovered,)),
+            "coverage": DigestCoverage(
+                sources=len(rows) - len(pushed),
+                until=until,
+                not_covered=(*uncovered,),
+                pushed=tuple(row["title"] for row in rows if row["id"] in pushed),
+            ),
         }
 
     def _rows_of(self, route: Route) -> list[Row]:

@@ -142,15 +142,20 @@ class Digest:
                 yield [line_of(brief, "note") if has_command else with_command(brief, self._command), *lines]
 
     def _coverage(self, coverage: DigestCoverage) -> Iterator[Paragraph]:
-        missed, sources = coverage.not_covered, counted(coverage.sources, "source", commas=True)
+        noun, pushed = "source", ""
+        if coverage.pushed:
+            noun, pushed = "fetched source", f"Watchline has only what was sent to {_listed(list(coverage.pushed), 3)}."
+        missed, sources = coverage.not_covered, counted(coverage.sources, noun, commas=True)
         until = f" up to {self._time(coverage.until)}" if coverage.until else ""
         if not missed:
-            said = {0: "It has no source to cover", 1: f"Its one source was covered{until}"}
-            yield [line_of(f"{said.get(coverage.sources, f'All {sources} were covered{until}')}.", "note")]
+            said = {0: "" if pushed else "It has no source to cover.", 1: f"Its one {noun} was covered{until}."}
+            covered = said.get(coverage.sources, f"All {sources} were covered{until}.")
+            yield [line_of(f"{covered} {pushed}".strip(), "note")]
             return
         verdict = f"{len(missed):,} of {sources} {'was' if len(missed) == 1 else 'were'} not covered"
         each = (line_of(f"- {one.title}: {'; '.join(one.reasons)}".removesuffix(": "), "warning") for one in missed)
-        yield [line_of(f"{verdict}, so something may be missing:", "warning"), *each]
+        notes = [line_of(pushed, "note")] if pushed else []
+        yield [line_of(f"{verdict}, so something may be missing:", "warning"), *each, *notes]
         titles = [one.title for one in missed]
         yield [line_of(f"{verdict}: {_listed(titles, len(titles))}.", "warning")]
         for most in (most for most in (30, 10, 3, 1) if most < len(titles)):

@@ -1,11 +1,13 @@
 """`watchline emit item` and `watchline.emit`, and what the other commands say of a push source."""
 
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import watchline
+from support.dashboard import ThreadedDashboard, Visit
 from support.project import source
 from support.pushing import DEPLOYS, counts, emit, item, lines
 from support.routes import KEY, bodies, route
@@ -103,6 +105,27 @@ def test_mute_keeps_items_quietly_and_pause_refuses_them(inline, site):
     assert inline.call("status", "--check", "--json").json["not_covered"] == {"deploys": ["pushed"]}
     emit(inline, lines(item("quiet"), item("late")))
     assert (inline.seen(), told(site)) == ([("quiet", "new"), ("late", "new")], ["late"])
+
+
+def test_the_inbox_and_digests_name_it_with_no_warning_until_it_is_paused(inline, site, cleanup):
+    inline.watch(source("A", site.feed("/a", post("0"))))
+    inline.settings(DEPLOYS + route(slack=site.answer("/hook"), digest="@yearly"))
+    inline.run()
+    web = Visit(cleanup.enter_context(ThreadedDashboard(inline)))
+
+    def shown():
+        inline.call("routes", "send", "hook")
+        return inline.call("inbox").out, web.get("/").text, str(bodies(site)[-1:])
+
+    assert shown()[2] == "[]", "an empty digest is not worth sending"
+    emit(inline, lines(item("first")))
+    for text in shown():
+        assert re.search(
+            r"(?s)fetched source (is|was) covered.*Watchline has only what was sent to .*deploys", text, re.I
+        )
+        assert not re.search("(?i)not be all|not covered", text)
+    inline.call("sources", "pause", "deploys")
+    assert all("not covered" in text.lower() for text in shown())
 
 
 def test_wherever_the_log_is_cut_sending_again_completes_it(inline):
