@@ -8,6 +8,9 @@ from mcp import Client, StdioServerParameters
 from support.dashboard import MARKUP, add_markup, write_days
 from support.project import WATCHLINE, source
 from support.site import post
+from watchline.app.application import Watchline
+from watchline.app.ops import news
+from watchline.mcp_server import tools as mcp_tools
 
 
 def session(project, work, *options):
@@ -151,3 +154,29 @@ def test_a_bookmark_from_before_a_restore_is_refused_and_broken_settings_are_no_
     publish()
     backup = inline.files.log.read_bytes()
     session(inline, work)
+
+
+def test_a_restore_during_a_read_gives_no_bookmark_that_passes_over_an_item(inline, site, monkeypatch):
+    def publish(name):
+        site.feed("/a", post(name), post("0"))
+        inline.run()
+        return inline.files.log.read_bytes()
+
+    inline.watch(source("A", site.feed("/a", post("0"))))
+    inline.run()
+    backup = inline.files.log.read_bytes()
+    restored = publish("x")  # As long as the log that it replaces, so each offset is still a line's.
+    inline.files.log.write_bytes(backup)
+    publish("y")
+    bookmark_at, restores = news.bookmark_at, [restored]
+
+    def restore_first(*arguments):
+        if restores:
+            inline.files.log.write_bytes(restores.pop())
+        return bookmark_at(*arguments)
+
+    monkeypatch.setattr(news, "bookmark_at", restore_first)
+    with Watchline.open(inline.root) as app:
+        during = mcp_tools.whats_new(app)
+        after = mcp_tools.whats_new(app, after=during["bookmark"])
+    assert [item["title"] for item in during["items"] + after["items"]] == ["Post x"]
