@@ -23,6 +23,7 @@ from watchline.text.masking import SECRET_NAME
 P = TypeVar("P", bound=BaseModel)
 
 _NAME = re.compile(r"[a-z0-9](?:[a-z0-9._-]*[a-z0-9])?:[a-z0-9][a-z0-9._-]*")
+_SECRET_KEY = re.compile(r"(?:\w+_)?(?:password|secret|token|api_?key)")
 _IMPORT_SECONDS = 30
 
 
@@ -109,7 +110,8 @@ class Kind(Generic[P]):
         for key, value in options.items():
             if key not in known:
                 raise OptionError(key, f'unknown key "{key}" for {name}; {suggest(key, [*known, *self._reserved])}')
-            if SecretStr.__name__ in str(known[key].annotation) and not SECRET_NAME.search(str(value)):
+            is_secret = SecretStr.__name__ in str(known[key].annotation) or _SECRET_KEY.fullmatch(key)
+            if is_secret and not SECRET_NAME.search(str(value)):
                 raise OptionError(key, f'{key}: keep the secret out of this file: write "${{NAME}}", and set that')
         self._made(name, options, as_written=True)
 

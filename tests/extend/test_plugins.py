@@ -45,6 +45,7 @@ class Odd(Source):
         act(self.how, check.folder)
 
 class Files(Odd):
+    api_key: str = ""
     runs_locally = True
 
 class OddWork(Consumer):
@@ -142,6 +143,7 @@ def test_a_mistake_in_the_options_names_its_line_and_the_fix(inline, acme):
         watch("n", notices, url="u"): f':1: watch: {notices} needs "token"; add it',
         watch("n", notices, ulr="u"): f':4: watch: unknown key "ulr" for {notices}; did you mean "url"?',
         watch("n", notices, url="u", token=TOKEN): ":5: watch: token: keep the secret out of this file",
+        watch("n", "acme-watch:files", api_key=TOKEN): ":4: watch: api_key: keep the secret out of this file",
         watch("n", "notices"): f':3: watch: unknown type "notices"; did you mean "{notices}"?',
         route(receiver="acme-watch:pager"): ':1: route: acme-watch:pager needs "url"; add it',
         route(receiver="acme-watch:pager", url=[]): ":5: route.url: should be a valid string",
@@ -191,8 +193,9 @@ def test_a_broken_plugin_is_named_and_stops_no_other(inline, site, acme, package
     reasons = str([one["reason"] for one in inline.events("source-checked")]).replace("\\'", "'")
     assert [said for said in problems.values() if said not in reasons] == []
     assert inline.seen() == []
-    inline.settings(tables["exits:feed"])
+    inline.settings(watch("unread", "exits:feed", pin=TOKEN))
     inline.run(expect=None)
+    assert TOKEN.encode() not in inline.everything_written()
     assert inline.seen() == [("0", "baseline")]
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -147,11 +148,10 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
         raise WatchError(idle, f"a push source is never fetched, so it takes no {idle}; {fix}")
     if common.public_hosts_only and (name == "email" or not found.is_built_in):
         raise WatchError("public_hosts_only", f"public_hosts_only cannot be enforced for {name}; remove it")
-    credentials, identifying = common.credential, found.manifest.identity
+    credentials = common.credential
     if is_plugin:
         fields = _plugin_options(name, named)
-        # Its address must be the same while its package is missing, so the package has no say in it.
-        credentials, identifying = installed.variables_in(fields), sorted(fields)
+        credentials = installed.variables_in(fields)
     elif found.is_built_in:
         withheld = _CommonKeys.model_fields.keys() - found.fields.model_fields.keys()
         fields = {key: value for key, value in named.items() if key not in withheld}
@@ -167,7 +167,12 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
     options = _validated(found.fields, fields)
     auth_headers, basic_auth = _logins(options) if isinstance(options, WebFields) else ((), "")
     own = {"id": common.id} | fields
-    identity = " ".join(f"{key}={_shown(own[key])}" for key in identifying if own.get(key) not in (None, ""))
+    identity = " ".join(
+        f"{key}={_shown(own[key])}" for key in found.manifest.identity if own.get(key) not in (None, "")
+    )
+    if is_plugin:
+        # It must be the same while the package is missing, when nothing says which options are secrets.
+        identity = f"options={sha256(_shown(fields).encode()).hexdigest()[:12]}"
     watch = Watch(
         type=name,
         fields=fields,
