@@ -12,6 +12,7 @@ import parts
 from inbox import inbox
 from measuring import ENVIRONMENT, Costs
 from pages import dashboard
+from quiet import quiet
 from reading import reading
 from routing import routes
 from searching import search
@@ -27,6 +28,7 @@ ALL = (
     parts.redis,
     parts.imports,
     parts.review,
+    quiet,
     search,
     reading,
     dashboard,

@@ -144,7 +144,7 @@ def nginx(folder: Path, feeds: int, delay: float = 0) -> Iterator[Publisher]:
         (f"load_module {_echo_module()};" if delay else "")
         + "daemon off; master_process off; pid nginx.pid; error_log stderr; events { worker_connections 4096; }"
         f"http {{ log_format status $status; access_log replies.log status; {temporary} default_type application/xml;"
-        f"server {{ {listen} root www; {waiting} }} }}"
+        f"server {{ {listen} root www; log_not_found off; {waiting} }} }}"
     )
     with process(["nginx", "-p", str(folder), "-c", "nginx.conf", "-e", "stderr"]):
         wait_for_port(HOSTS[-1], publisher.port)
