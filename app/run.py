@@ -83,7 +83,7 @@ def run(
         results = _check(app, plan, queue, router)
         report = publish(app.workspace, app.writable_store, config, results, options)
         if router.due_digests():
-            router.make_digests()
+            router.make_digests(is_quiet=report.published.mode == "normal" and not report.items)
         queue.publish()
         if config.settings.route and not is_serving(app.workspace):
             _deliver(app, Scheduler(app.writable_store, plan, queue), queue)

@@ -54,9 +54,10 @@ class Router:
         routes = [route for route in self._config.settings.route if route.has_digests]
         return self._store.read(lambda state: due_digests(state, routes, self._store.clock())) if routes else {}
 
-    def make_digests(self, asked_for: str | None = None) -> list[Decision]:
-        """Those that are due, or else the named route's."""
-        return self._record(partial(self._digests, asked_for, self._judged_position()))
+    def make_digests(self, asked_for: str | None = None, *, is_quiet: bool = False) -> list[Decision]:
+        """Those that are due, or else the named route's. After a quiet run, one with nothing to say stays due."""
+        digests = partial(self._digests, asked_for, self._judged_position())
+        return self._record(lambda state: (one for one in digests(state) if not (is_quiet and _says_nothing(one))))
 
     def _judged_position(self) -> int:
         """An item is routed only once its story is known."""
@@ -147,6 +148,12 @@ class Router:
         decisions = Decisions(state, self._config, found, times.stamp(self._store.clock()))
         for route, choice in zip(routes, decisions.choices(routes, spans), strict=True):
             yield route, decisions, choice
+
+
+def _says_nothing(digest: Decision) -> bool:
+    if not isinstance(digest, DigestMade) or digest.occasion != "report":
+        return False
+    return not (digest.is_sent or digest.held or digest.skipped or digest.muted or digest.damped)
 
 
 def _takes_alerts(route: Route) -> bool:

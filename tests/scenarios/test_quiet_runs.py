@@ -7,7 +7,7 @@ import pytest
 import watchline
 from support.dashboard import Dashboard
 from support.project import source
-from support.routes import KEY, bodies, route, start
+from support.routes import KEY, bodies, publish, route, start
 from support.site import post, rss
 from watchline.app.application import Watchline
 from watchline.events import times
@@ -98,6 +98,13 @@ def test_a_quiet_report_reaches_routes_the_api_and_the_web_in_full(inline, site,
     inline.files.report.unlink()
     assert "4 reports" in inline.call("replay").out
     assert (inline.projections(), len(files)) == (files, 3)
+
+
+def test_people_are_sent_no_empty_digest_and_none_is_recorded(inline, site):
+    start(inline, site, route(slack=site.answer("/hook"), events="report-published"))
+    added_by(inline)
+    publish(inline, site, post("1", "A law"))
+    assert ["A law" in body["text"] for body in bodies(site)] == [True]
 
 
 def test_failures_that_repeat_count_as_if_each_had_its_line(new_project, site):
