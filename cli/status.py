@@ -58,7 +58,7 @@ def _print(found: Row) -> None:
     if left_out := reasons_in_words(sources, found["not_covered"]):
         covered = f"{len(sources) - len(left_out)} of {len(sources)} in the last {GAP_DAYS} days"
         print(one_line(f"Covered  {covered}; not {named(left_out)}"))
-    print(f"Log      {counted(found['log']['position'], 'event')}, {found['log']['bytes'] / 1e6:.1f} MB")
+    print(f"Log      {counted(found['log']['events'], 'event')}, {found['log']['bytes'] / 1e6:.1f} MB")
     print(f"Report   {found['last_report'] or 'none yet'}")
     print(f"Serve    running as process {serve['pid']}" if serve else "Serve    not running")
     if serve and "note" in serve:

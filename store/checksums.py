@@ -48,9 +48,11 @@ class Audit(NamedTuple):
     verdicts: bytearray
     """One for each line, from position `first`."""
     missing: list[int]
-    """Positions before which a covered line, or a whole append, is gone."""
+    """Positions before which a covered line or a whole append is gone, or out of order."""
     forks: dict[int, int]
-    """For each checksum that does not follow the one before it, the position of the one that it follows, or 0."""
+    """For each checksum that is the second to follow another, as after a merge: the position of that one, or 0."""
+    sums: "array[int]"
+    """Of each line as it is now."""
 
     def verdict(self, position: int) -> Verdict:
         return Verdict(self.verdicts[position - self.first])
@@ -91,9 +93,15 @@ def is_ours(line: bytes) -> bool:
     return _kind(line) in (_OURS, _BUILT_IN)
 
 
+def was_whole_and_ours(line: bytes) -> bool:
+    """Of a line that cannot be read: whether it is Watchline's, and was not merely cut short."""
+    return _SESSION in line[:_ENVELOPE_SIZE] and _kind(line) != _TORN and not _is_run_on(line)
+
+
 def audit(lines: Iterable[bytes], first: int = 1, after: str = "") -> Audit:
     """Judge a whole log, or the lines from position `first`, which follow the checksum whose id is `after`."""
-    found, known = Audit(first, bytearray(), [], {}), {after: first - 1}
+    found = Audit(first, bytearray(), [], {}, array("I"))
+    known, followed = {after: first - 1}, set[str]()
     sums, kinds = array("I"), bytearray()
     for position, line in enumerate(lines, first):
         if not (payload := line.startswith(_START) and _payload(line)):
@@ -101,20 +109,28 @@ def audit(lines: Iterable[bytes], first: int = 1, after: str = "") -> Audit:
             kinds.append(_kind(line))
             continue
         follows, claimed = payload.get("after", ""), _sums(payload["lines"])
+        found.sums.extend(sums)
+        found.sums.append(crc32(line))
+        if payload["id"] in known:
+            _doubled(found, sums, kinds, claimed)
+            del sums[:], kinds[:]
+            continue
         if follows == after and sums == claimed:
             found.verdicts.extend(bytes(len(sums)))
         else:
-            is_fork = follows != after and follows in known
+            is_fork = follows in followed
             if is_fork:
-                found.forks[position] = known[follows]
+                found.forks[position] = known.get(follows, 0)
             elif follows != after and _BROKEN_CHECKSUM not in kinds:
                 found.missing.append(position - len(sums))
             _compare(found, sums, kinds, claimed, is_linked=bool(after) and follows == after, is_fork=is_fork)
         found.verdicts.append(Verdict.SOUND)
+        followed.add(follows)
         after = payload["id"]
-        known.setdefault(after, position)
+        known[after] = position
         del sums[:], kinds[:]
     found.verdicts.extend(kinds.translate(_UNCLAIMED))
+    found.sums.extend(sums)
     return found
 
 
@@ -136,9 +152,8 @@ def _kind(line: bytes) -> int:
             return _FOREIGN
         if _CONFLICT_MARKER.fullmatch(line):
             return _MARKER
-        if _is_torn(line, error):
+        if line.endswith(b"\0") or _is_torn(line, error):  # After a power cut, a file may end in zeros.
             return _TORN
-        # Another tool's line may have run on from a checksum that was cut short.
         is_checksum = _ENDS_AS_CHECKSUM.search(line) or (line.startswith(_START) and not _is_run_on(line))
         return _BROKEN_CHECKSUM if is_checksum else _GARBLED
     if not isinstance(envelope, dict):
@@ -153,7 +168,9 @@ def _kind(line: bytes) -> int:
 
 
 def _is_run_on(line: bytes) -> bool:
-    return b'"}}' not in line[: line.rfind(b'{"type"')] and line.rfind(b'{"type"') > 0
+    """Whether another tool's line was appended to one that had no end."""
+    second = line.rfind(b'{"type"')
+    return second > 0 and _SESSION not in line[second:] and line[second - 3 : second - 1] != b"}}"
 
 
 def _is_torn(line: bytes, error: orjson.JSONDecodeError) -> bool:
@@ -166,6 +183,13 @@ def _is_torn(line: bytes, error: orjson.JSONDecodeError) -> bool:
     except orjson.JSONDecodeError as shorter:
         error = shorter
     return error.msg.startswith("unexpected end of data")
+
+
+def _doubled(found: Audit, sums: "array[int]", kinds: bytearray, claimed: "array[int]") -> None:
+    """Judge a second copy of a checksum, and the lines before it."""
+    wanted = set(claimed)
+    pairs = zip(sums, kinds.translate(_UNCLAIMED), strict=True)
+    found.verdicts.extend([*(Verdict.STRAY if one in wanted else verdict for one, verdict in pairs), Verdict.STRAY])
 
 
 def _compare(

@@ -1,5 +1,6 @@
 """The event store. A writer locks, catches the index up, decides, appends and syncs. A reader takes a snapshot."""
 
+import logging
 import secrets
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
@@ -17,12 +18,17 @@ from watchline.events.envelope import encode
 from watchline.events.errors import StorageError, WatchlineError
 from watchline.events.payloads import FORMAT, LogOpened, Payload
 from watchline.store.borrowed import copy_index, read_borrowed
+from watchline.store.checksums import seal
+from watchline.store.damage import Finding
 from watchline.store.draft import DraftLog
 from watchline.store.index import Index
 from watchline.store.lines import Lines
 from watchline.store.log import Log
 from watchline.store.runner import Projections
+from watchline.store.sealing import unsealed_tail
 from watchline.system.files import make_folder, storage
+
+logger = logging.getLogger(__name__)
 
 _COPIED_AT_ONCE = 20_000
 
@@ -49,6 +55,7 @@ class EventStore(Generic[Model]):
         self._model = model
         self._attach(log, index_path)
         self._borrowed: Path | None = None
+        self._warned_of: Finding | None = None
         self._session = f"watchline-{secrets.token_hex(4)}"
 
     def __enter__(self) -> Self:
@@ -75,31 +82,36 @@ class EventStore(Generic[Model]):
             with self._threads:
                 if self._borrowed and not self._index.is_open:
                     for found in read_borrowed(
-                        self._borrowed, self._index, lambda db: query(self._model(Lines(db, self.log)))
+                        self._borrowed, self._index, lambda db: query(self._model(self._noticing(Lines(db, self.log))))
                     ):
                         return found
-                return self._mending(lambda: query(self._model(self._caught_up())))
+                return self._mending(lambda: query(self._model(self._noticing(self._caught_up()))))
         return self._mending(lambda: self._read_snapshot(query))
 
     def write(self, decide: Callable[[Model], tuple[Sequence[Payload], T]]) -> T:
-        """Append what `decide` returns, with nothing of ours in between. On return it is durable."""
+        """Append what `decide` returns, with nothing of ours in between. On return it is durable.
 
-        def decided() -> tuple[Sequence[Payload], T]:
+        A checksum follows in the same write. A log that was merged from two copies is refused.
+        """
+
+        def decided() -> tuple[Sequence[Payload], T, str, list[bytes]]:
             while True:
-                lines = self._caught_up()
+                lines = self._noticing(self._caught_up())
+                lines.refuse_if_merged()
                 payloads, result = decide(self._model(lines))
                 if not payloads:
-                    return (), result
+                    return (), result, "", []
                 # A restore takes no lock. Events that name positions in the old log would be wrong in the new one.
                 if self._index.can_resume(lines.db):
                     opening = [] if lines.log_id else [LogOpened(log_id=secrets.token_hex(8), format=FORMAT)]
-                    return (*opening, *payloads), result
+                    return (*opening, *payloads), result, *unsealed_tail(lines, self.log)
 
         with self.transaction():
-            payloads, result = self._mending(decided)
+            payloads, result, after, tail = self._mending(decided)
             if payloads:
                 timestamp = times.stamp(self.clock())
-                self.log.append([encode(payload, timestamp, self._session) for payload in payloads])
+                encoded = [encode(payload, timestamp, self._session) for payload in payloads]
+                self.log.append([*encoded, seal([*tail, *encoded], after, timestamp, self._session)])
                 # So that readers need no lock. The events are safe, and the next read or write reports any failure.
                 with suppress(sqlite3.Error, WatchlineError):
                     self._index.catch_up()
@@ -176,6 +188,14 @@ class EventStore(Generic[Model]):
     def _caught_up(self) -> Lines:
         return Lines(self._index.catch_up(), self.log)
 
+    def _noticing(self, lines: Lines) -> Lines:
+        """Say once that the log is damaged."""
+        if (found := lines.damage()) != self._warned_of:
+            self._warned_of = found
+            if found:
+                logger.warning("%s", found.in_words())
+        return lines
+
     def _read_snapshot(self, query: Callable[[Model], T]) -> T:
         with ExitStack() as stack:
             db = stack.enter_context(self._index.snapshot())
@@ -183,7 +203,7 @@ class EventStore(Generic[Model]):
                 with self.transaction():
                     self._index.catch_up()
                     db = stack.enter_context(self._index.snapshot(is_caught_up=True))
-            return query(self._model(Lines(db, self.log)))
+            return query(self._model(self._noticing(Lines(db, self.log))))
 
     def _mending(self, work: Callable[[], T]) -> T:
         return self._index.mending(work, self.transaction)

@@ -14,7 +14,7 @@ from watchline.system.files import make_folder, storage
 
 logger = logging.getLogger(__name__)
 
-_LAYOUT = 102
+_LAYOUT = 103
 """The version of the store's own tables. An index of another layout is rebuilt."""
 _LEAST_CACHE_KB, _MOST_CACHE_KB = 2_000, 40_000
 
@@ -67,9 +67,13 @@ class Index:
         if (behind := self.log.size() - start) > 0 or runner.outdated(db, self._projections):
             # A rebuild changes pages all over the file. An append changes few, and should take little memory.
             db.execute(f"PRAGMA cache_size = -{min(max(behind // 4096, _LEAST_CACHE_KB), _MOST_CACHE_KB)}")
-            has_unsealed_event = runner.catch_up(
-                db, self.log, self._projections, start, unsealed=not self.path, progress=self._progress
-            )
+            try:
+                has_unsealed_event = runner.catch_up(
+                    db, self.log, self._projections, start, unsealed=not self.path, progress=self._progress
+                )
+            except runner.NewDamageError:
+                self.discard()
+                return self.catch_up()
             if has_unsealed_event and not self._progress:
                 # Another tool's next line would run on from that event and destroy it, so it counts only once sealed.
                 self.log.append([])

@@ -6,12 +6,14 @@ from copy import copy
 from hashlib import sha256
 from itertools import islice
 from typing import Any, Self, TypeVar, cast
+from zlib import crc32
 
 from watchline.events.custom import ANY_CUSTOM, is_custom
 from watchline.events.envelope import Event, decode, indexed_type, line_hash
-from watchline.events.payloads import Payload
+from watchline.events.payloads import LogChecksum, Payload
 from watchline.events.registry import payload_of
 from watchline.events.work import SubscriptionMoved
+from watchline.store.damage import Finding, MergedLogError, worst
 from watchline.store.log import Log
 from watchline.store.redaction import RedactedLog
 
@@ -24,11 +26,13 @@ class StaleIndexError(sqlite3.DatabaseError):
 
 EVERYTHING = "all"
 """Every built-in type that a subscriber may be given."""
+BOOKKEEPING = (SubscriptionMoved.type, LogChecksum.type)
+"""The built-in types that no subscriber is given."""
 
 
 def _of_type(kind: str | None) -> str:
     if kind in (None, EVERYTHING):
-        return f"type != '{SubscriptionMoved.type}' AND type NOT GLOB '{ANY_CUSTOM}'"
+        return f"type NOT IN {BOOKKEEPING} AND type NOT GLOB '{ANY_CUSTOM}'"
     if kind == ANY_CUSTOM:
         return f"type GLOB '{ANY_CUSTOM}'"
     if not (kind and (is_custom(kind) or payload_of(kind))):
@@ -69,6 +73,19 @@ class Lines:
     def log_id(self) -> str | None:
         return cast(str | None, self.value("SELECT log_id FROM head"))
 
+    def damage(self) -> Finding | None:
+        """The worst that the index has seen of the log."""
+        return worst(self.db)
+
+    def refuse_if_merged(self) -> None:
+        """For whoever is about to record or send something."""
+        if (found := self.damage()) and found.is_merge:
+            raise MergedLogError(found.in_words())
+
+    def event_count(self) -> int:
+        """Its lines, other than checksums."""
+        return self.position - self.count_after(0, LogChecksum.type)
+
     def ends_torn(self) -> bool:
         """Whether an unfinished line follows the last position."""
         lines = list(islice(self._log.lines(self.value("SELECT start FROM head")), 2))
@@ -100,7 +117,7 @@ class Lines:
 
     def lines_at(self, positions: Iterable[int]) -> Iterator[tuple[int, bytes]]:
         """The lines at these positions. A position past the log's end is left out."""
-        query = "SELECT position, start FROM lines WHERE position IN (SELECT value FROM json_each(?)) ORDER BY 1"
+        query = "SELECT position, start, sum FROM lines WHERE position IN (SELECT value FROM json_each(?)) ORDER BY 1"
         return self._texts(self.db.execute(query, (str(list(positions)),)).fetchall())
 
     def events(
@@ -122,7 +139,8 @@ class Lines:
 
     def lines_after(self, position: int, limit: int, kind: str | None = None) -> list[tuple[int, bytes]]:
         """Events as written, undecoded: those of the types that `kind` lists with commas, or else `EVERYTHING`."""
-        query = f"{_following(kind, 'position, start')} ORDER BY 1 LIMIT ?2"
+        self.refuse_if_merged()
+        query = f"{_following(kind, 'position, start, sum')} ORDER BY 1 LIMIT ?2"
         return list(self._texts(self.db.execute(query, (position, limit)).fetchall()))
 
     def custom_events(self, name: str) -> Iterator[Event[Payload]]:
@@ -150,7 +168,7 @@ class Lines:
 
     def lines_between(self, first: int, last: int) -> list[tuple[int, bytes]]:
         """Every line, whoever wrote it."""
-        query = "SELECT position, start FROM lines WHERE position BETWEEN ? AND ? ORDER BY 1"
+        query = "SELECT position, start, sum FROM lines WHERE position BETWEEN ? AND ? ORDER BY 1"
         return list(self._texts(self.db.execute(query, (first, last)).fetchall()))
 
     def _newest(self, rows: str, count: int, before: int | None = None) -> Iterator[Event[Payload]]:
@@ -163,22 +181,24 @@ class Lines:
 
     def _texts(self, rows: Sequence[Sequence[Any]]) -> Iterator[tuple[int, bytes]]:
         if rows:
-            for row, (text, _) in zip(rows, self._log.read_at(row[1] for row in rows), strict=True):
-                yield row[0], text
+            for row, (text, _) in zip(rows, self._written.read_at(row[1] for row in rows), strict=True):
+                if crc32(text) != row[2]:
+                    raise StaleIndexError(f"line {row[0]} has changed")
+                yield row[0], self.redacted.redacted(text) if self._log is self.redacted else text
 
     def where(self, condition: str, *values: object, newest_first: bool = False) -> Iterator[Event[Payload]]:
         """The events whose rows in `lines` meet an SQL condition."""
-        query = f"SELECT position, start, type FROM lines WHERE {condition} ORDER BY position"
+        query = f"SELECT position, start, sum, type FROM lines WHERE {condition} ORDER BY position"
         return self._events(self.db.execute(query, values).fetchall()[:: -1 if newest_first else 1])
 
     def events_at(self, positions: Sequence[int]) -> Iterator[Event[Payload]]:
         """The events at these positions, in the order given."""
-        query = "SELECT position, start, lines.type FROM json_each(?) CROSS JOIN lines ON position = value"
+        query = "SELECT position, start, sum, lines.type FROM json_each(?) CROSS JOIN lines ON position = value"
         return self._events(self.db.execute(query, (str(list(positions)),)).fetchall())
 
     def _events(self, rows: Sequence[Sequence[Any]]) -> Iterator[Event[Payload]]:
         for row, (position, text) in zip(rows, self._texts(rows), strict=True):
             event = decode(position, text, custom=True)
-            if not isinstance(event, Event) or indexed_type(event.payload) != row[2]:
+            if not isinstance(event, Event) or indexed_type(event.payload) != row[3]:
                 raise StaleIndexError(f"line {position} has changed")
             yield event

@@ -44,6 +44,15 @@ class Log:
             for at, raw in zip(starts, lines, strict=True):
                 yield Line(at, line_text(raw), raw.endswith(b"\n"))
 
+    def peek(self, start: int) -> Iterator[Line]:
+        """As `lines`, but they may not be durable yet."""
+        if start < self.size():
+            with storage("read", self.path), self._open() as file:
+                file.seek(start)
+                while raw := file.readline():
+                    yield Line(start, line_text(raw), raw.endswith(b"\n"))
+                    start += len(raw)
+
     def blocks(self, start: int, size: int) -> Iterator[tuple[list[int], list[bytes]]]:
         """Durable lines from an offset, about `size` bytes at a time: their offsets, and their raw bytes.
 

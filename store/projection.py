@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 
 from watchline.events.custom import CustomEvent
 from watchline.events.envelope import Event
-from watchline.events.payloads import Payload
+from watchline.events.payloads import LogChecksum, Payload
 from watchline.store.lines import Lines
+from watchline.store.screening import LineLost
 
 Handler = Callable[[Event[Any]], None]
 
@@ -29,7 +30,7 @@ class Projection:
         self._handlers: dict[type[Payload], list[Handler]] = {}
 
     def apply(self, event: Event[Payload]) -> None:
-        """Called for every built-in event, after any method that `handle` named for its type."""
+        """Called for every built-in event but checksums, after any method that `handle` named for its type."""
 
     def handle(self, handlers: Mapping[type[Payload], Handler]) -> None:
         """Name a method for each of these types. The runner then spends no time here on events of other types."""
@@ -37,7 +38,7 @@ class Projection:
             self._handlers.setdefault(kind, []).append(handler)
 
     def handlers_for(self, kind: type[Payload]) -> list[Handler]:
-        takes_all = type(self).apply is not Projection.apply and kind is not CustomEvent
+        takes_all = type(self).apply is not Projection.apply and kind not in (CustomEvent, LineLost, LogChecksum)
         return self._handlers.get(kind, []) + ([self.apply] if takes_all else [])
 
     def flush(self) -> None:

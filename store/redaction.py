@@ -70,7 +70,7 @@ class RedactedLog(Log):
 
     def read_at(self, starts: Iterable[int]) -> Iterator[tuple[bytes, int]]:
         for text, after in self._written.read_at(starts):
-            yield self._redacted(text), after
+            yield self.redacted(text), after
 
     @cached_property
     def _addresses(self) -> dict[str, tuple[str, ...]]:
@@ -83,10 +83,10 @@ class RedactedLog(Log):
 
     def _all_redacted(self, lines: list[bytes]) -> list[bytes]:
         if self._addresses:
-            return list(map(self._redacted, lines))
-        return [self._redacted(line) if b"@" in line else line for line in lines]
+            return list(map(self.redacted, lines))
+        return [self.redacted(line) if b"@" in line else line for line in lines]
 
-    def _redacted(self, line: bytes) -> bytes:
+    def redacted(self, line: bytes) -> bytes:
         scrubbers = self._scrubbers_for(line) if self._addresses else []
         if not scrubbers and not (b"@" in line and _LOGIN.search(line)):
             return line

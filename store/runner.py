@@ -9,13 +9,14 @@ from functools import cache
 from itertools import islice, zip_longest
 
 from watchline.events.envelope import Event, Unreadable, decode, indexed_type, line_hash
-from watchline.events.payloads import LogOpened, Payload
-from watchline.store import redaction
+from watchline.events.payloads import LogChecksum, LogOpened, Payload
+from watchline.store import checksums, damage, redaction
 from watchline.store.lines import Lines
 from watchline.store.log import Line, Log
 from watchline.store.projection import Projection
 from watchline.store.redaction import RedactedLog
 from watchline.store.rows import Rows
+from watchline.store.screening import Screen
 
 logger = logging.getLogger(__name__)
 
@@ -24,13 +25,15 @@ TABLES = (
 -- The last line that the index holds.
 CREATE TABLE head (position INTEGER, start INTEGER, hash TEXT, log_id TEXT);
 INSERT INTO head VALUES (0, 0, '', NULL);
--- `type` is `custom:NAME` for another tool's event, and null for a line that is no event.
-CREATE TABLE lines (position INTEGER PRIMARY KEY, start INTEGER, type TEXT);
+-- `type` is `custom:NAME` for another tool's event, and null for a line that is no event or is passed over.
+-- `sum` is the line's CRC-32, by which a read notices that the line has changed since.
+CREATE TABLE lines (position INTEGER PRIMARY KEY, start INTEGER, type TEXT, sum INTEGER);
 CREATE INDEX lines_by_type ON lines (type, position) WHERE type != 'item-seen';
 CREATE INDEX custom_lines ON lines (position) WHERE type GLOB 'custom:*';
 CREATE TABLE checkpoints (name TEXT PRIMARY KEY, version INTEGER, position INTEGER, tables TEXT) WITHOUT ROWID;
 """
     + redaction.TABLES
+    + damage.TABLES
 )
 
 STEP = 20_000
@@ -42,6 +45,10 @@ _FLUSH_EVERY = 50_000
 Projections = Sequence[type[Projection]]
 Progress = Callable[[int, int], None]
 """Takes how much is done, and of how much."""
+
+
+class NewDamageError(Exception):
+    """It may concern lines that the index has taken in, so the index must be made again from the start."""
 
 
 def resume_at(db: sqlite3.Connection, log: Log) -> int | None:
@@ -87,15 +94,18 @@ def catch_up(
     with db:
         db.execute("BEGIN IMMEDIATE")
         [(position,)] = db.execute("SELECT position FROM head").fetchall()
+        audit = _audit(db, log)
+        findings = damage.findings_in(audit)
+        if position and findings != damage.noted(db, audit.first):
+            raise NewDamageError
         if rebuilt := outdated(db, projections):
             for projection in rebuilt:
                 _create(db, projection)
-            indexed = enumerate(islice(redacted.lines(), position), 1)
-            earlier = (decode(at, line.text, custom=True) for at, line in indexed)
-            _project(db, log, rebuilt, (event for event in earlier if isinstance(event, Event)))
+            indexed = enumerate((line.text for line in islice(redacted.lines(), position)), 1)
+            _project(db, log, rebuilt, Screen(db, damage.noted(db)).events(indexed))
         if start < (size := log.size()):
             redacted.survey(start)
-        new, lines = _NewLines(db, log, position, unsealed=unsealed), islice(redacted.lines(start), count)
+        new, lines = _NewLines(db, log, position, audit, unsealed=unsealed), islice(redacted.lines(start), count)
         while True:
             before = new.position
             _project(db, log, projections, new.events(islice(lines, STEP if progress else None)))
@@ -117,6 +127,17 @@ def matches_replay(db: sqlite3.Connection, log: Log, projections: Projections) -
         tables = ["head", "lines", *(table for one in projections for table in _table_names(one))]
         queries = (f"SELECT * FROM {table} NOT INDEXED" for table in tables)
         return all(a == b for query in queries for a, b in zip_longest(db.execute(query), fresh.execute(query)))
+
+
+def _audit(db: sqlite3.Connection, log: Log) -> checksums.Audit:
+    """Of the lines after the last checksum that the index holds."""
+    query = f"SELECT position, start FROM lines WHERE type = '{LogChecksum.type}' AND type != 'item-seen'"
+    [(position, start)] = db.execute(f"{query} ORDER BY 1 DESC LIMIT 1").fetchall() or [(0, 0)]
+    lines = (text for _, text, whole in log.peek(start) if whole or checksums.id_of(text) or checksums.is_ours(text))
+    after = checksums.id_of(next(lines, b"")) if position else ""
+    if position and not after:
+        raise NewDamageError
+    return checksums.audit(lines, position + 1, after)
 
 
 def _table_names(projection: type[Projection]) -> list[str]:
@@ -154,7 +175,9 @@ def _project(db: sqlite3.Connection, log: Log, kinds: Projections, events: Itera
 class _NewLines:
     """Notes where each line is while it yields the events among them."""
 
-    def __init__(self, db: sqlite3.Connection, log: Log, position: int, *, unsealed: bool) -> None:
+    def __init__(
+        self, db: sqlite3.Connection, log: Log, position: int, audit: checksums.Audit, *, unsealed: bool
+    ) -> None:
         self.position = position
         self.offset = 0
         """Of the line at that position."""
@@ -162,23 +185,30 @@ class _NewLines:
         self._db = db
         self._log = log
         self._unsealed = unsealed
+        self._audit = audit
+        self._screen = Screen(db, damage.findings_in(audit))
 
     def events(self, lines: Iterator[Line]) -> Iterator[Event[Payload]]:
-        rows, unreadable = Rows(self._db, "INSERT OR FAIL INTO lines VALUES {}", "(?, ?, ?)"), 0
+        rows, unreadable = Rows(self._db, "INSERT OR FAIL INTO lines VALUES {}", "(?, ?, ?, ?)"), 0
         last: Line | None = None
-        for line in lines:
+        sums, first, screen = self._audit.sums, self._audit.first, self._screen
+        # What was appended after the audit waits for the next catch-up.
+        for line in islice(lines, max(0, first + len(sums) - self.position - 1)):
             event = decode(self.position + 1, line.text, custom=line.whole)
             if not line.whole and not (self._unsealed and isinstance(event, Event)):
                 self.stopped_before_event = isinstance(event, Event)
                 break
             self.position, last = self.position + 1, line
+            event = screen.believed(self.position, line.text, event)
+            while screen.losses:
+                yield screen.losses.pop(0)
             if isinstance(event, Event):
-                rows.add(self.position, line.start, indexed_type(event.payload))
+                rows.add(self.position, line.start, indexed_type(event.payload), sums[self.position - first])
                 if type(event.payload) is LogOpened:
                     self._db.execute("UPDATE head SET log_id = ? WHERE log_id IS NULL", (event.payload.log_id,))
                 yield event
                 continue
-            rows.add(self.position, line.start, None)
+            rows.add(self.position, line.start, None, sums[self.position - first])
             if isinstance(event, Unreadable) and (unreadable := unreadable + 1) <= _NAMED_AT_MOST:
                 logger.warning("%s:%d is passed over: %s", self._log.path, self.position, event.problem)
         rows.flush()

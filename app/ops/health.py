@@ -123,7 +123,7 @@ def status(store: Store, streams: "Streams | None", watched: Watched, longest_la
     def from_log(state: ReadModel) -> tuple[Row, list[str]]:
         report, rows = next(state.log.latest(ReportPublished, 1), None), watched.rows(state)
         found = {
-            "log": {"position": state.log.position, "bytes": store.size()},
+            "log": {"position": state.log.position, "events": state.log.event_count(), "bytes": store.size()},
             "last_report": report.payload.report_id if report else None,
             "sources": rows,
             "not_covered": recently_not_covered(state, rows),

@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 
 from watchline.events import times
+from watchline.events.payloads import LogChecksum
 from watchline.events.registry import payload_of
 from watchline.events.report_events import KfmCandidate
 from watchline.events.source_events import SourcesUnchanged
@@ -40,7 +41,7 @@ class EventFilter:
     until: datetime | None = None
 
     def passes(self, event: Event) -> bool:
-        if self.types and event.type not in self.types:
+        if event.type not in self.types and (self.types or event.type == LogChecksum.type):
             return False
         if self.sources and not any(source in self.sources for source in sources_of(event)):
             return False

@@ -11,6 +11,7 @@ from watchline.app.ops.bookmarks import RewoundError, bookmark, bookmark_at, pos
 from watchline.app.people.roles import Person, Right
 from watchline.events.alerts import DigestMade, ItemsRouted
 from watchline.events.envelope import Event, decode
+from watchline.events.payloads import LogChecksum
 from watchline.events.triage import ActionUndone, ItemsMarked, NoteAdded
 from watchline.events.work import RouteOpened
 from watchline.projections.read_model import ReadModel
@@ -64,6 +65,8 @@ def next_batch(event_types: str, place: Place, person: Person, state: ReadModel)
 def _may_see(person: Person, state: ReadModel, position: int, line: bytes) -> bool:
     """It goes by the events, and not by the inbox, so a mark stays private after its person is removed."""
     payload = _payload(position, line)
+    if isinstance(payload, LogChecksum):
+        return False  # It holds the sums of lines that the person may not see.
     if isinstance(payload, ActionUndone):
         payload = _payload(payload.cause, state.log.line_at(payload.cause))
     if isinstance(payload, ItemsMarked | NoteAdded):

@@ -10,7 +10,7 @@ from watchline.events.routing import own_type
 from watchline.events.triage import ItemsMarked
 from watchline.events.work import SubscriptionMoved
 from watchline.projections.read_model import ReadModel
-from watchline.store.lines import EVERYTHING
+from watchline.store.lines import BOOKKEEPING, EVERYTHING
 
 _MOST_TYPES = 50
 GROUP_NAME = re.compile(r"[\w.@-]{1,100}")
@@ -38,7 +38,7 @@ def unseen_types(event_types: str, state: ReadModel) -> list[str]:
 
 
 def _is_built_in(kind: str) -> bool:
-    return kind == EVERYTHING or (kind != SubscriptionMoved.type and payload_of(kind) is not None)
+    return kind == EVERYTHING or (kind not in BOOKKEEPING and payload_of(kind) is not None)
 
 
 def _built_in() -> list[str]:

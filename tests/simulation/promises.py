@@ -38,7 +38,7 @@ class Facts:
                 event = orjson.loads(line)
             except orjson.JSONDecodeError:
                 continue
-            if event["type"] != "tool-used":
+            if event["type"] not in ("tool-used", "log-checksum"):
                 self.lines[position] = line
                 self.events.append((position, event["type"], event["payload"]))
                 self.counts[key := fact(event)] += 1

@@ -62,7 +62,8 @@ def test_a_line_that_is_cut_anywhere_is_torn():
         ("0124356789", ("sssxsssuss", [6], {})),
         ("012789", ("sssuss", [4], {})),
         ("012345789", ("sssuuuuss", [4], {})),
-        ("012345678989", ("sssssssussss", [], {12: 7})),
+        ("012345678989", ("sssssssussxx", [], {})),
+        ("012893456", ("sssssssss", [4, 6], {})),
     ],
 )
 def test_deleted_doubled_and_moved_lines_are_noticed(order, expected):
