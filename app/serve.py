@@ -38,6 +38,7 @@ from watchline.events.report_events import ReportPublished
 from watchline.events.source_events import PAUSED, SourcePaused
 from watchline.projections.read_model import ReadModel
 from watchline.projections.reports.rendering import summary_line
+from watchline.store.damage import Finding, MergedLogError
 from watchline.text.plurals import counted
 
 logger = logging.getLogger(__name__)
@@ -84,6 +85,7 @@ class _ServeLoop:
         self._router, self._pacing = Router(app.workspace, self._store, config), Pacing()
         self._liveness, self._mark, self._pinger = Liveness(), ServeMark(app.workspace), Pinger()
         self._can_write = True
+        self._damage: Finding | None = None
         self._configure(config)
 
     def run(self) -> None:
@@ -168,15 +170,19 @@ class _ServeLoop:
 
     def _reload(self) -> None:
         self._log_size, (position, line) = self._store.size(), self._log_end
-        found, end = self._store.read(lambda state: (state.log.line_at(position), last_line(state)))
+        found, end, damage = self._store.read(
+            lambda state: (state.log.line_at(position), last_line(state), state.log.damage())
+        )
+        if damage and damage.is_merge:
+            raise MergedLogError(damage.in_words())
         if end != self._log_end:
             self._changed_at = time.monotonic()
-        if found != line:
-            # The log was restored. It may not know these sources and routes.
+        if found != line or damage != self._damage:
+            # The log was restored, or has lost a line. It may not know these sources and routes.
             self._plan.start_again()
             self._last_report = (0, None)
             self._configure(self._config)
-        self._log_end = end
+        self._log_end, self._damage = end, damage
         if config := self._reloader.take(self._config):
             try:
                 self._configure(config)

@@ -11,6 +11,7 @@ import typer
 
 from watchline.app.ops import Row, log_filter
 from watchline.app.ops.log_check import LogVerifier
+from watchline.app.ops.log_damage import remember
 from watchline.app.ops.log_filter import Event, EventFilter, gist, sources_of
 from watchline.cli.console import JsonOption, application_of, group, print_json, print_line, say, until_stopped
 from watchline.cli.log_erase import erase
@@ -18,6 +19,7 @@ from watchline.events.errors import UsageError, suggest
 from watchline.events.registry import payloads
 from watchline.events.times import typed_moment
 from watchline.projections.read_model import Store
+from watchline.store.damage import FIX
 from watchline.text.escaping import one_line
 from watchline.text.plurals import counted
 
@@ -129,17 +131,25 @@ def show(
 
 @app.command()
 def verify(context: typer.Context, as_json: JsonOption = False) -> None:
-    """Check every line, and that no fact is there twice. Exit 3 if not."""
+    """Check each line against its checksum and the other events. Exit 3 if one fails."""
     application, verifier = application_of(context), LogVerifier()
     problems = list(verifier.problems(application.existing_store().lines()))
+    remember(application.workspace, problems)
     if as_json:
         rows = [{"position": position, "problem": problem} for position, problem in problems]
-        print_json({"ok": not problems, "lines": verifier.lines, "events": verifier.events, "problems": rows})
+        counts = {"lines": verifier.lines, "events": verifier.events, "uncovered": verifier.uncovered}
+        print_json({"ok": not problems, **counts, "torn": verifier.torn, "problems": rows})
     else:
         for position, problem in problems:
             print(one_line(f"{application.workspace.log}:{position}: {problem}"))
         found = counted(len(problems), "problem") if problems else "no problems"
         print(f"{counted(verifier.lines, 'line')}, {verifier.events} of them Watchline's events: {found}.")
+        if verifier.uncovered:
+            print(f"{counted(verifier.uncovered, 'event has', 'events have')} no checksum.")
+        if torn := counted(len(verifier.torn), "line was", "lines were") * bool(verifier.torn):
+            print(f"{torn} cut short by a crash or a full disk, which does no harm.")
+        if problems:
+            print(f"To mend it, {FIX}.")
     if problems:
         raise typer.Exit(3)
 

@@ -27,7 +27,10 @@ _SHOWN = 20
 def status(
     context: typer.Context,
     check: Annotated[
-        bool, typer.Option("--check", help="Exit 3 if a source failed or is overdue, or something is parked.")
+        bool,
+        typer.Option(
+            "--check", help="Exit 3 if a source failed or is overdue, something is parked, or the log is damaged."
+        ),
     ] = False,
     as_json: JsonOption = False,
     redis: RedisOption = None,

@@ -13,6 +13,8 @@ from watchline.projections.inbox.queries import InboxQueries
 from watchline.projections.items.projection import ItemProjection
 from watchline.projections.items.queries import Items
 from watchline.projections.items.versions import Versions
+from watchline.projections.losses import LossProjection
+from watchline.projections.merges import MergeProjection
 from watchline.projections.news import News, NewsProjection
 from watchline.projections.reports.listing import ReportProjection, Reports
 from watchline.projections.routing import Routing, RoutingProjection
@@ -42,6 +44,8 @@ PROJECTIONS = (
     ChangeProjection,
     SourceNumberProjection,
     StoryProjection,
+    LossProjection,
+    MergeProjection,
 )
 
 

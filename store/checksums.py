@@ -210,9 +210,11 @@ def _compare(
         for at in between:
             if sums[at] in wanted or (kinds[at] == _OURS and (is_linked or last_claim >= 0)):
                 verdicts[at] = Verdict.STRAY
+            elif lost and kinds[at] != _BUILT_IN and (is_linked or last_claim >= 0):
+                verdicts[at] = Verdict.STRAY  # A piece of a line that was split.
         for at in between[::-1][:lost]:
             verdicts[at] = Verdict.DAMAGED
-        if lost > len(between) and not any(kinds[at] in (_GARBLED, _BROKEN_CHECKSUM) for at in between):
+        if lost > len(between):
             found.missing.append(start + line)
         if line < len(sums):
             verdicts[line] = Verdict.SOUND

@@ -14,6 +14,8 @@ Kind = Literal["changed", "stray", "missing", "marker", "fork", "unreadable", "f
 
 BY_CHECKSUMS: tuple[Kind, ...] = ("changed", "stray", "missing", "marker", "fork")
 PASSED_OVER: tuple[Kind, ...] = ("changed", "stray")
+SHIFTING: tuple[Kind, ...] = ("stray", "missing")
+"""After these, lines may not be at the positions that events name."""
 OF_A_MERGE: tuple[Kind, ...] = ("marker", "fork", "repeated")
 
 FIX = "run `watchline log repair`"
@@ -47,10 +49,17 @@ class Finding(NamedTuple):
     def is_merge(self) -> bool:
         return self.kind in OF_A_MERGE
 
+    @property
+    def moves_lines(self) -> bool:
+        return self.is_merge or self.kind in SHIFTING
+
     def in_words(self) -> str:
         if self.is_merge:
             waits = "Nothing is checked, recorded or sent until it is mended"
             return f"the log was merged from two copies (line {self.position}: {self.problem}). {waits}; {FIX}"
+        if self.kind in SHIFTING:
+            waits = "Nothing is sent to routes until it is mended"
+            return f"the log is damaged (line {self.position}: {self.problem}). {waits}; {FIX}"
         return damaged_at(self.position, self.problem)
 
 
@@ -75,6 +84,7 @@ def noted(db: sqlite3.Connection, first: int = 1) -> list[Finding]:
 
 
 def worst(db: sqlite3.Connection) -> Finding | None:
-    """The first sign of a merge, or else the first damage."""
-    rows = db.execute(f"SELECT * FROM damage ORDER BY kind NOT IN {OF_A_MERGE}, 1, 2 LIMIT 1").fetchall()
+    """The first sign of a merge, or else of a shift, or else the first damage."""
+    order = f"kind NOT IN {OF_A_MERGE}, kind NOT IN {SHIFTING}, position, kind"
+    rows = db.execute(f"SELECT * FROM damage ORDER BY {order} LIMIT 1").fetchall()
     return Finding._make(rows[0]) if rows else None

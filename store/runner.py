@@ -8,7 +8,7 @@ from contextlib import closing
 from functools import cache
 from itertools import islice, zip_longest
 
-from watchline.events.envelope import Event, Unreadable, decode, indexed_type, line_hash
+from watchline.events.envelope import Event, Unreadable, indexed_type, line_hash
 from watchline.events.payloads import LogChecksum, LogOpened, Payload
 from watchline.store import checksums, damage, redaction
 from watchline.store.lines import Lines
@@ -194,7 +194,7 @@ class _NewLines:
         sums, first, screen = self._audit.sums, self._audit.first, self._screen
         # What was appended after the audit waits for the next catch-up.
         for line in islice(lines, max(0, first + len(sums) - self.position - 1)):
-            event = decode(self.position + 1, line.text, custom=line.whole)
+            event = screen.decode(self.position + 1, line.text, custom=line.whole)
             if not line.whole and not (self._unsealed and isinstance(event, Event)):
                 self.stopped_before_event = isinstance(event, Event)
                 break

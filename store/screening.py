@@ -48,6 +48,10 @@ class Screen:
         self.losses: list[Event[Payload]] = []
         """For the caller to take, and to pass on before the line's own event."""
 
+    def decode(self, position: int, line: bytes, *, custom: bool = True) -> Event[Payload] | Unreadable | None:
+        """A damaged line is not read at all: it could claim a newer format, and stop every command."""
+        return None if "changed" in self._findings.get(position, ()) else decode(position, line, custom=custom)
+
     def believed(
         self, position: int, line: bytes, event: Event[Payload] | Unreadable | None
     ) -> Event[Payload] | Unreadable | None:
@@ -79,7 +83,7 @@ class Screen:
 
     def events(self, lines: Iterator[tuple[int, bytes]]) -> Iterator[Event[Payload]]:
         for position, line in lines:
-            event = self.believed(position, line, decode(position, line, custom=True))
+            event = self.believed(position, line, self.decode(position, line))
             while self.losses:
                 yield self.losses.pop(0)
             if isinstance(event, Event):

@@ -56,6 +56,8 @@ class _Now(Collector):
         status, watched = self._site.status(), self._site.watched()
         yield _gauge("problems", "What `status --check` would fail on.", (), [((), len(status["problems"]))])
         yield _gauge("log_position", "Lines in the log.", (), [((), status["log"]["position"])])
+        damage = [((), bool(status["log"]["damage"]))]
+        yield _gauge("log_damaged", "1 if the log is known to be damaged, or merged from two copies.", (), damage)
         yield _gauge("log_bytes", "The size of the log.", (), [((), status["log"]["bytes"])])
         yield from _of_sources(status)
         yield from _of_fleet(status)

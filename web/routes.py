@@ -93,6 +93,7 @@ def routes(site: WebContext) -> list[BaseRoute]:
 def _show(site: WebContext, page: WebPage, request: Request) -> Response:
     if page.right:
         person_of(request).require(page.right)
+    request.state.log_damage = site.log_damage
     return page.respond(site, request)
 
 

@@ -16,6 +16,7 @@ from watchline.app.config.settings import (
 )
 from watchline.app.inbox.service import Inbox
 from watchline.app.ops import Row, health
+from watchline.app.ops.log_damage import log_damage
 from watchline.app.people.authenticator import Authenticator
 from watchline.app.people.roles import VISITOR, Person
 from watchline.broker.streams import Streams
@@ -129,6 +130,12 @@ class WebContext:
         if not self._is_notification_queued:
             self._is_notification_queued = True
             self._notifier.submit(run)
+
+    def log_damage(self) -> str | None:
+        """For the top of every page, which is shown even if the log cannot be read."""
+        with suppress(WatchlineError):
+            return self.read(lambda state: log_damage(self.workspace, state))
+        return None
 
     def status(self) -> Row:
         return health.status(self.store, self.streams, self.watched(), LONGEST_LAG)

@@ -81,6 +81,7 @@ def page(request: Request, template: str, status: int = 200, **values: object) -
             values,
             person=person_of(request),
             csrf=getattr(request.state, "csrf", ""),
+            log_damage=getattr(request.state, "log_damage", lambda: None),
             Right=Right,
             varied=varied,
             path=request.url.path,

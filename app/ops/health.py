@@ -12,6 +12,7 @@ from watchline.app.engine.holds import HostHolds
 from watchline.app.engine.readiness import serve_note
 from watchline.app.ops import Row
 from watchline.app.ops.coverage import GAP, UNWELL, named, not_covered
+from watchline.app.ops.log_damage import log_damage
 from watchline.app.ops.queues import lag_rows, parked_rows, route_problems
 from watchline.app.ops.source_status import source_row
 from watchline.app.ops.troubles import UNCHECKED, Trouble, is_unchecked, reasons_in_words, troubles
@@ -39,6 +40,7 @@ class Watched:
     def __init__(
         self, workspace: Workspace, config: Configuration | None = None, *, may_be_empty: bool = False
     ) -> None:
+        self.workspace = workspace
         self.heartbeat = read_heartbeat(workspace)
         self.serve_note = serve_note(workspace) if self.heartbeat else ""
         self.trouble: str | None = None
@@ -123,7 +125,12 @@ def status(store: Store, streams: "Streams | None", watched: Watched, longest_la
     def from_log(state: ReadModel) -> tuple[Row, list[str]]:
         report, rows = next(state.log.latest(ReportPublished, 1), None), watched.rows(state)
         found = {
-            "log": {"position": state.log.position, "events": state.log.event_count(), "bytes": store.size()},
+            "log": {
+                "position": state.log.position,
+                "events": state.log.event_count(),
+                "bytes": store.size(),
+                "damage": log_damage(watched.workspace, state),
+            },
             "last_report": report.payload.report_id if report else None,
             "sources": rows,
             "not_covered": recently_not_covered(state, rows),
@@ -144,7 +151,14 @@ def status(store: Store, streams: "Streams | None", watched: Watched, longest_la
             redis = {"address": streams.address, "error": str(error)}
     queues = queues or _queues(store, None, longest_lag)
     unwell = (row for row in found["sources"] if {*UNWELL} & {*found["not_covered"].get(row["id"], ())})
-    problems = [watched.trouble, redis and redis["error"], watched.serve_note, *map(_source_problem, unwell), *stuck]
+    problems = [
+        found["log"]["damage"],
+        watched.trouble,
+        redis and redis["error"],
+        watched.serve_note,
+        *map(_source_problem, unwell),
+        *stuck,
+    ]
     problems += (f"{row['group']}: {row['id']} is parked: {row['error']}" for row in queues["parked"])
     problems += ["no source is listed; add one with `watchline sources add URL`"] * (watched.sources == [])
     problems = list(filter(None, problems))
@@ -207,6 +221,7 @@ def trouble_in(state: ReadModel, watched: Watched, rows: list[Row]) -> list[str]
     if left_out:
         found.append(f"not covered: {named(left_out)}")
     found += ["some items wait for the classifier"] * ("classifier" in state.work.consumers_behind())
+    found += filter(None, [log_damage(watched.workspace, state)])
     return found + ["the settings cannot be read"] * bool(watched.trouble)
 
 

@@ -1,17 +1,39 @@
-"""Checking the log itself, with no index: each line against its schema, and each fact against those before it."""
+"""Checking the log itself, with no index: each line against its checksum, its schema and the events before it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import orjson
 
 from watchline import plugins, schemas
 from watchline.events import kfm
+from watchline.events.alerts import DigestMade, ItemsRouted
+from watchline.events.custom import CustomEvent
 from watchline.events.envelope import Event, Unreadable, decode
-from watchline.events.item_events import ItemClassified, ItemSeen
-from watchline.events.payloads import Payload
+from watchline.events.erasures import ItemsErased
+from watchline.events.errors import ContractError
+from watchline.events.item_events import SKIP, ItemClassified, ItemsCompleted, ItemsDamped, ItemSeen
+from watchline.events.payloads import LogChecksum, LogOpened, Payload, Role
+from watchline.events.positions import positions_in
 from watchline.events.report_events import KfmCandidate, ReportPublished
 from watchline.events.source_events import SourceListed
+from watchline.events.triage import Action, ActionUndone
+from watchline.events.work import DeliveryMade, RouteOpened
+from watchline.projections.reports.rendering import distinct
+from watchline.store.checksums import Verdict, audit
+from watchline.store.damage import PASSED_OVER, findings_in
+
+_VERSIONS = (ItemSeen, ItemsDamped, ItemsCompleted)
+_NAMES: dict[type[Payload], tuple[tuple[type[Payload], ...], str]] = {
+    ItemsDamped: (_VERSIONS, "version of an item"),
+    ItemsCompleted: (_VERSIONS, "version of an item"),
+    ItemsRouted: ((ItemClassified,), ItemClassified.type),
+    DigestMade: ((ItemClassified,), ItemClassified.type),
+    ReportPublished: ((ReportPublished,), "report"),
+    ActionUndone: ((Action,), "action of a person's"),
+}
+"""What the events that each type names must be. Other types may name any event."""
 
 
 class HistoryCheck:
@@ -25,12 +47,17 @@ class HistoryCheck:
 class _CoreHistory(HistoryCheck):
     def __init__(self) -> None:
         self._items: dict[str, set[str]] = defaultdict(set)
-        self._unclassified: dict[int, str] = {}
+        self._unclassified: dict[int, tuple[str, str]] = {}
         self._candidates: set[str] = set()
-        self._reported = 0
+        self._deliveries: set[tuple[str, int]] = set()
+        self._opened = 0
 
     def problem(self, event: Event[Payload]) -> str | None:
         match payload := event.payload:
+            case LogOpened():
+                if self._opened:
+                    return f"the log was opened before, at line {self._opened}"
+                self._opened = event.position
             case SourceListed() if payload.renamed_from:
                 for source_id in (payload.source_id, payload.renamed_from):
                     self._items.pop(source_id, None)
@@ -38,41 +65,114 @@ class _CoreHistory(HistoryCheck):
                 repeated = payload.change == "new" and payload.item_id in self._items[payload.source_id]
                 self._items[payload.source_id].add(payload.item_id)
                 if payload.change != "baseline":
-                    self._unclassified[event.position] = payload.item_id
+                    self._unclassified[event.position] = payload.item_id, payload.hash
                 if repeated:
                     return f"it records a known item of {payload.source_id} as new"
-            case ItemClassified() if self._unclassified.pop(payload.cause, None) != payload.item_id:
+            case ItemClassified() if self._unclassified.pop(payload.cause, None) != (payload.item_id, payload.hash):
                 return f"line {payload.cause} is not its item, or was classified before"
             case KfmCandidate():
                 if (key := kfm.event_key(payload.event_id)) in self._candidates:
                     return f"{key} was a candidate before"
                 self._candidates.add(key)
-            case ReportPublished():
-                expected, self._reported = self._reported + 1, payload.end
-                if payload.start != expected:
-                    return f"its report starts at position {payload.start}, where {expected} was next"
+            case DeliveryMade():
+                if (payload.route, payload.cause) in self._deliveries:
+                    return f"line {payload.cause} was delivered to {payload.route} before"
+                self._deliveries.add((payload.route, payload.cause))
+        return None
+
+
+class _ReportHistory(HistoryCheck):
+    def __init__(self) -> None:
+        self._ids: dict[str, int] = {}
+        self._reported = 0
+        self._unreported: dict[int, ItemClassified] = {}
+
+    def problem(self, event: Event[Payload]) -> str | None:
+        if isinstance(payload := event.payload, ItemClassified) and not payload.muted:
+            self._unreported[event.position] = payload
+        if not isinstance(payload, ReportPublished):
+            return None
+        expected, self._reported = self._reported + 1, min(payload.end, event.position - 1)
+        items = distinct([self._unreported.pop(at) for at in list(self._unreported) if at <= payload.end])
+        skipped = sum(item.classification == SKIP for item in items)
+        if (first := self._ids.setdefault(payload.report_id, event.position)) != event.position:
+            return f"the report at line {first} has the same id, {payload.report_id}"
+        if payload.start != expected:
+            return f"its report starts at position {payload.start}, where {expected} was next"
+        if payload.end < payload.start - 1:
+            return f"its report ends at position {payload.end}, before it starts"
+        if (payload.surfaced, payload.skipped) != (len(items) - skipped, skipped):
+            counts = f"{payload.surfaced} surfaced and {payload.skipped} skipped"
+            return f"its report counts {counts}, but its range holds {len(items) - skipped} and {skipped}"
         return None
 
 
 class LogVerifier:
+    """Its counts are of the log that `problems` was given."""
+
     def __init__(self) -> None:
-        self.lines = self.events = 0
-        self._checks = [_CoreHistory(), *(check() for check in plugins.subclasses("log_check", HistoryCheck))]
+        self.lines = self.events = self.uncovered = 0
+        """`events` are Watchline's, apart from checksums. `uncovered` are those of them that have no checksum."""
+        self.torn: list[int] = []
+        """The lines whose writing was cut short, which is no problem."""
+        self._kinds: list[type[Payload] | None] = [None]
+        self._found: list[tuple[int, str]] = []
+        self._newer: dict[int, ContractError] = {}
+        features = (check() for check in plugins.subclasses("log_check", HistoryCheck))
+        self._checks = [_CoreHistory(), _ReportHistory(), *features]
 
     def problems(self, lines: Iterable[bytes]) -> Iterator[tuple[int, str]]:
-        for self.lines, line in enumerate(lines, 1):
-            event = decode(self.lines, line)
-            if isinstance(event, Unreadable):
-                yield self.lines, event.problem
-            elif event:
-                self.events += 1
-                # Every check is always made, so that a line with a stray key still counts as a fact.
-                found = [_against_schemas(event), *(check.problem(event) for check in self._checks)]
-                yield from ((self.lines, problem) for problem in found if problem)
+        """In the order of their positions."""
+        judged = audit(map(self._checked, lines))
+        findings = findings_in(judged)
+        blamed = {position for position, kind in findings if kind in (*PASSED_OVER, "marker")}
+        for position in sorted(self._newer.keys() - blamed):
+            raise self._newer[position]
+        self.torn = judged.positions(Verdict.TORN)
+        self.uncovered = sum(self._kinds[at] not in (None, CustomEvent) for at in judged.positions(Verdict.UNCOVERED))
+        # Lines that are as they were written only seem wrong after a damaged one. In a merge, they are the trouble.
+        is_damaged = findings and not any(one.is_merge for one in findings)
+        damaged_from = findings[0].position if is_damaged else self.lines + 1
+        excused = {*blamed, *self.torn}
+        found = [(one.position, one.problem) for one in findings]
+        for position, problem in self._found:
+            if position not in excused and (position < damaged_from or judged.verdict(position) != Verdict.SOUND):
+                found.append((position, problem))
+        return iter(sorted(found, key=lambda one: one[0]))
+
+    def _checked(self, line: bytes) -> bytes:
+        self.lines += 1
+        try:
+            event = decode(self.lines, line, custom=True)
+        except ContractError as error:
+            event, self._newer[self.lines] = None, error
+        self._kinds.append(type(event.payload) if isinstance(event, Event) else None)
+        if isinstance(event, Unreadable):
+            self._found.append((self.lines, event.problem))
+        elif event and not isinstance(event.payload, CustomEvent | LogChecksum):
+            self.events += 1
+            envelope = orjson.loads(line)
+            # Every check is always made, so that a line with a stray key still counts as a fact.
+            contradictions = [check.problem(event) for check in self._checks]
+            contradiction = next(filter(None, contradictions), None) or self._misplaced(event, envelope["payload"])
+            found = (_against_schemas(event.payload.type, envelope), contradiction)
+            self._found += ((self.lines, problem) for problem in found if problem)
+        return line
+
+    def _misplaced(self, event: Event[Payload], body: dict[str, Any]) -> str | None:
+        """The first position in it that is not before it, or is not of the right kind of event."""
+        kind = type(event.payload)
+        for role, named in positions_in(kind, body):
+            if named >= event.position + (kind is RouteOpened):
+                return f"it names position {named}, which is not before it"
+            if role is not Role.BOUNDARY and kind is not ItemsErased:
+                wanted, name = ((ItemSeen,), "item") if role is Role.ITEM else _NAMES.get(kind, ((Payload,), "event"))
+                if (there := self._kinds[named]) in (None, LogChecksum) or not issubclass(there or Payload, wanted):
+                    return f"it names line {named}, which is no {name}"
+        return None
 
 
-def _against_schemas(event: Event[Payload]) -> str | None:
-    envelope, kind = orjson.loads(event.line), event.payload.type
+def _against_schemas(kind: str, envelope: dict[str, Any]) -> str | None:
     if problem := schemas.first_problem("envelope", envelope):
         return f"envelope{problem}"
     problem = schemas.first_problem(kind, envelope["payload"])

@@ -29,6 +29,8 @@ def due(route: Route, now: str, state: ReadModel, limit: int = _BATCH) -> list[D
     latest = times.stamp(moment + _CLOCK_SLACK)
     if (known := state.work.route(route.name)) is None:
         return []
+    if (damage := state.log.damage()) and damage.moves_lines:
+        return []  # Deliveries name their events by position, so what was sent would be sent again.
     is_clock_right = (known.failed_at or "") <= latest
     if is_clock_right and (known.paused_until or "") > now:
         return []

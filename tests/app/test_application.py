@@ -78,7 +78,7 @@ def test_a_recorded_event_reaches_a_route_that_no_run_has_opened(project):
     with opened(project) as app:
         app.record(CANDIDATE)
         if app.streams:
-            assert app.streams.last_entry(app.streams.events)[0] == len(project.lines())
+            assert app.streams.last_entry(app.streams.events)[0] == project.numbered()[-1][0]
     assert CANDIDATE.article_title in (project.root / "told.json").read_text()
     assert len(project.events("delivery-made")) == 1
 

@@ -121,7 +121,7 @@ def test_promise_3_redis_and_the_index_are_disposable(on_redis, site):
     on_redis.files.index.write_bytes(b"not a database" * 1000)
     assert on_redis.surfaced() == []
     assert on_redis.redis.stream("kfm-candidate")[:-1] == candidates
-    assert on_redis.redis.stream("events") == list(enumerate(on_redis.lines(), 1))
+    assert on_redis.redis.stream("events") == on_redis.numbered()
     assert all(count == 1 for kind in facts(on_redis).values() for count in kind.values())
 
 
@@ -133,7 +133,7 @@ def test_promise_3_a_restored_log_is_noticed_and_subscribers_are_told(on_redis, 
     site.feed("/a", *(post(f"x{number}", f"Pitfalls {number}") for number in range(20)), post("a1"))
     assert "cut or replaced" in on_redis.run("--redis", "").err
     assert "does not match the log" in on_redis.run().err
-    assert on_redis.redis.stream("events") == list(enumerate(on_redis.lines(), 1))
+    assert on_redis.redis.stream("events") == on_redis.numbered()
     assert len(on_redis.redis.stream("kfm-candidate")) == 21
     assert on_redis.redis.client.xinfo_groups("watchline:kfm-candidate") == []
     assert {fields[b"notice"] for _, fields in on_redis.redis.client.xrange("watchline:notices")} == {b"log-rewound"}
@@ -309,7 +309,7 @@ def test_another_logs_namespace_is_refused_until_it_is_reset(on_redis, new_proje
     second.call("streams", "reset")
     second.run()
     with Streams.at(on_redis.redis.url, "watchline") as streams:
-        assert streams.last_entry(streams.events)[1] == second.lines()[-1]
+        assert streams.last_entry(streams.events)[1] == second.event_lines()[-1]
     assert on_redis.redis.client.get("unrelated") == b"kept"
 
 

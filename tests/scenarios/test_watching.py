@@ -85,7 +85,7 @@ def test_a_quiet_run_asks_conditionally_and_adds_one_event(project, site):
     before = len(project.lines())
     assert project.run().out == "Surfaced 0 entries across 3 feeds. 0 skipped. See .design/authority-report.md.\n"
     assert all("if-none-match" in visit.headers for visit in site.visits[3:])
-    assert [json.loads(line)["type"] for line in project.lines()[before:]] == ["report-published"]
+    assert [json.loads(line)["type"] for line in project.lines()[before:]] == ["report-published", "log-checksum"]
     assert project.report.endswith(
         "**Skipped:** 0 entries (see `.design/authority-snapshot.json` for the full trail).\n"
     )

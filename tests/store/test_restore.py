@@ -23,5 +23,5 @@ def test_a_write_decides_again_if_the_log_was_restored_meanwhile(tmp_path):
             return [moved(state.log.position)], None
 
         store.write(decide)
-        assert seen == [4, 2]
-        assert store.read(lambda state: [one.payload.position for one in state.log.events(SubscriptionMoved)]) == [0, 2]
+        assert seen == [6, 3]
+        assert store.read(lambda state: [one.payload.position for one in state.log.events(SubscriptionMoved)]) == [0, 3]

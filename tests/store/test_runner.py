@@ -60,7 +60,7 @@ def test_a_projection_that_is_new_changed_or_behind_is_rebuilt_alone(tmp_path, m
     assert listed(opened(closed_routes(1))) == ["a1", "b1"]
     assert listed(opened(closed_routes(2))) == ["a2", "b2"]
     assert "closed" not in listed(opened(closed_routes(3, "shut")), "SELECT name FROM sqlite_master")
-    assert applied == [3]
+    assert applied == [4]
 
 
 @pytest.mark.parametrize("changed", PROJECTIONS, ids=lambda projection: projection.name)

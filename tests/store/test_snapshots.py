@@ -20,7 +20,7 @@ def new_store(tmp_path, cleanup):
 
 
 def position(state):
-    return state.log.position
+    return state.log.event_count()
 
 
 @pytest.mark.parametrize("is_shared", [True, False])

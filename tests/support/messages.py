@@ -28,7 +28,7 @@ class Outbox:
     def append(self, *payloads):
         """The position of the last."""
         self.app.record(*payloads)
-        return self.position
+        return self.position - 1  # Its checksum follows it.
 
     @property
     def position(self):

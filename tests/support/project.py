@@ -11,6 +11,7 @@ from pathlib import Path
 
 from watchline import cli
 from watchline.app.workspace import Workspace
+from watchline.store import checksums
 
 WATCHLINE = Path(sys.executable).with_name("watchline")
 
@@ -116,6 +117,19 @@ class Project:
 
     def lines(self):
         return self.files.log.read_bytes().splitlines() if self.files.log.exists() else []
+
+    def numbered(self):
+        """Each line but the checksums, with its position."""
+        return [(at, line) for at, line in enumerate(self.lines(), 1) if not checksums.id_of(line)]
+
+    def event_lines(self):
+        return [line for _, line in self.numbered()]
+
+    def rewrite_log(self, change):
+        """Change each event's line, and its checksum with it, as if it had been written so."""
+        changed = {line: change(line) for line in self.event_lines()}
+        lines = (changed.get(line) or checksums.reseal(line, changed) for line in self.lines())
+        self.files.log.write_bytes(b"".join(line + b"\n" for line in lines))
 
     def events(self, kind, **wanted):
         """The payloads of one type, from every line that can be read."""

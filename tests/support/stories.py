@@ -27,7 +27,7 @@ class Wire:
     def add(self, name, title=None, **fields):
         seen = item(title or f"Post {name}", **{"link": f"https://{name[0]}.example/posts/{name}", **fields})
         self.store.append(seen.model_copy(update={"source_id": name[0], "item_id": name}))
-        self.ids.setdefault(name, self.store.read(lambda state: state.log.position))
+        self.ids.setdefault(name, self.store.read(lambda state: state.log.position) - 1)
 
     def stories(self):
         return self._grouped(lambda state: state.stories.members(self.ids.values()))

@@ -76,7 +76,10 @@ def test_it_needs_a_token_filters_and_resumes(server, watched):
         return server.get(f"/events?follow=false&{query}", expect, headers=token | headers).text
 
     assert [event for _, event in events_in(read(""))] == list(
-        map(json.loads, watched.files.log.read_bytes().split(b"\n")[:-122])
+        map(
+            json.loads,
+            [line for line in watched.files.log.read_bytes().split(b"\n")[:-122] if b'"log-checksum"' not in line],
+        )
     )
     events = events_in(read("type=item-classified&type=deployed"))
     assert [event["payload"].get("n") for _, event in events] == [None, *range(121)]
@@ -102,7 +105,7 @@ def test_private_marks_passwords_and_what_routes_pick_are_hidden(server, watched
     item = watched.call("inbox", "--all", "--json").json["items"][0]["id"]
     for mark in ("done", "star"):
         ada.post("/mark", {"id": item, "mark": mark})
-    ada.post("/undo", {"position": len(watched.lines())})
+    ada.post("/undo", {"position": watched.numbered()[-1][0]})
     assert watched.events("action-undone")
     assert "route-opened" in ada.text("/events?follow=0")
     append(watched, 2**70, db='see "https://ada:hunter2@db.example/"')

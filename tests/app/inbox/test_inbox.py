@@ -151,11 +151,11 @@ def test_marking_all_respects_filters_and_undo_restores_exactly(team):
 def test_marking_ten_thousand_items_is_one_line(inline, site):
     inline.watch(source("a", site.feed("/a", *(post(str(number)) for number in range(10_000)))))
     inline.run()
-    lines = len(inline.lines())
+    lines = len(inline.event_lines())
     assert inline.call("mark", "star", "--all", "--view", "all", "--json").json["changed"] == 10_000
     ids = [position for position, line in enumerate(inline.lines(), 1) if b'"item-seen"' in line]
     assert inline.call("mark", "unread", ",".join(map(str, ids)), "--json").json["changed"] == 10_000
-    assert (len(inline.lines()), inline.call("inbox", "--json", "-n", "0").json["total"]) == (lines + 2, 10_000)
+    assert (len(inline.event_lines()), inline.call("inbox", "--json", "-n", "0").json["total"]) == (lines + 2, 10_000)
 
 
 @pytest.mark.parametrize("bad", ["2", "0", "99999999999999999", "abc", "-1"])

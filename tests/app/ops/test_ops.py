@@ -63,7 +63,8 @@ def test_the_log_is_read_with_filters(history):
 
     assert tail("-n", 3) == ["stories-matched", "sources-unchanged", "report-published"]
     assert tail("--source", "a", "--type", "coverage-gap,KFM-candidate") == ["coverage-gap", "kfm-candidate"]
-    assert (len(tail("--since", "1h")), tail("--until", "2020-01-01")) == (len(history.lines()), [])
+    assert (len(tail("--since", "1h")), tail("--until", "2020-01-01")) == (len(history.event_lines()), [])
+    assert set(tail("--type", "log-checksum")) == {"log-checksum"}
     assert history.call("log", "show", 4).json == {"position": 4, **json.loads(history.lines()[3])}
     assert [event["position"] for event in history.call("log", "show", "2-3", "--json").json] == [2, 3]
     for mistake in (("show", 999), ("show", 0), ("show", "x"), ("tail", "--since", "March"), ("tail", "--source", "c")):
@@ -92,7 +93,7 @@ def test_verify_names_each_bad_line_and_each_repeated_fact(history):
     stray = json.dumps({**json.loads(lines[1]), "extra": 1}).encode()
     history.files.log.write_bytes(b"\n".join([*lines, b'{"type":"theirs"}', *repeats, stray, lines[2][:30]]))
     problems = history.call("log", "verify", "--json", expect=3).json["problems"]
-    assert [problem["position"] - len(lines) for problem in problems] == [2, 3, 4, 5, 6]
+    assert [problem["position"] - len(lines) for problem in problems] == [2, 3, 4, 5]
 
 
 def test_replay_check_finds_what_differs_and_mends_nothing(history):
@@ -159,7 +160,9 @@ def test_the_python_api(history, site):
     result = watchline.run(history.root, redis=history.redis and history.redis.url)
     assert ([item["title"] for item in result.items], result.failures) == (["Post 2"], {"b": "HTTP 404 Not Found"})
     assert result.markdown == history.report
-    assert [event.line for event in watchline.read_events(history.root, after=3)] == history.lines()[3:]
+    assert [event.line for event in watchline.read_events(history.root, after=3)] == [
+        line for at, line in history.numbered() if at > 3
+    ]
     assert len(list(watchline.read_events(history.root, type="kfm-candidate"))) == 1
     assert watchline.replay(history.root) == watchline.ReplayResult(len(history.lines()), 3, snapshot=True)
     with pytest.raises(watchline.WatchlineError, match="no folder"):

@@ -94,7 +94,7 @@ def test_members_of_a_group_share_the_work(project, publish):
 def test_any_type_can_be_read_from_behind_the_trim(project, publish, kind):
     project.settings("[redis]\nkeep-events = 2")
     publish(*map(str, range(1, 601)))
-    expected = [line for line in project.lines() if kind == "all" or line.startswith(b'{"type":"item-seen"')]
+    expected = [line for line in project.event_lines() if kind == "all" or line.startswith(b'{"type":"item-seen"')]
     assert project.call("subscribe", kind, "--group", "g", "--no-follow").out.encode().splitlines() == expected
     assert project.call("subscribe", kind, "--group", "g", "--no-follow").out == ""
 

@@ -176,7 +176,7 @@ def test_rules_test_sees_content_that_was_recorded_after_its_item(inline):
     teaser = item("A", "vendor-advisory", change="baseline")
     with inline.files.store() as store:
         store.append(teaser)
-        base = Version(last_position(store), "", "baseline", teaser)
+        base = Version(last_position(store) - 1, "", "baseline", teaser)
         content = Revision(**revision_fields(base, teaser.model_copy(update={"content": "CVE-1"})))
         store.append(ItemsCompleted(source_id=teaser.source_id, check_id="c", items=[content]))
     trial = inline.call("rules", "test", "mine.toml", "--json").json

@@ -106,7 +106,7 @@ def test_a_text_block_that_was_recorded_blank_gains_its_text_in_silence(inline, 
     inline.watch(channel(site, "v3", blocks))
     inline.run()
     # As a release that recorded no content wrote them.
-    inline.files.log.write_bytes(re.sub(rb',"content_hash":"\w+"', b"", inline.files.log.read_bytes()))
+    inline.rewrite_log(lambda line: re.sub(rb',"content_hash":"\w+"', b"", line))
     blocks[:] = [note("v3", 1, "Grids are a habit"), note("v3", 2, "The body", title="Retitled")]
     assert [inline.surfaced() for _ in range(2)] == [["2"], []]
     assert "Grids are a habit" in inline.call("search", "habit").out

@@ -187,7 +187,7 @@ def test_under_serve_the_watermark_moves_and_the_log_stays_still(mine):
     until(lambda: (mine.root / "calls.jsonl").exists() and len(calls(mine.root)) > 4)
     mine.stop(serve)
     marks = list(map(times.epoch_micros, given(mine)))
-    assert (marks == sorted(set(marks)), len(mine.lines())) == (True, 4)
+    assert (marks == sorted(set(marks)), len(mine.event_lines())) == (True, 4)
     assert mine.events("sources-unchanged")[0]["watermarks"]["w"] > marks[-1]
 
 
@@ -225,7 +225,7 @@ def test_a_log_cut_anywhere_records_and_dispatches_each_item_once(mine):
     mine.settings(watch() + table("route", name="r", events="watch-fired", command=["sh", "-c", "cat >> got"]))
     answer(mine, outcome="dirty", items=[{"id": name, "title": name} for name in "abc"], advance_to="2000")
     lines = mine.lines()
-    for kept in range(len(lines)):
+    for kept in range(len(lines) - 1):  # The last is the delivery's checksum.
         mine.files.log.write_bytes(b"".join(line + b"\n" for line in lines[:kept]))
         mine.files.snapshot.unlink()
         (mine.root / "got").unlink()

@@ -127,9 +127,9 @@ def test_a_deploy_is_one_item_and_hides_no_page_with_a_date_of_its_own(bench, ch
     assert check(site("", own=range(25)))[1] == []
     assert check(site("2026-08-01T10:00:00Z"))[1] == [("lastmod", "new")]
     assert bench.project.call("damped", "--json").json["total"] == 25
-    lines = len(bench.project.lines())
+    lines = len(bench.project.event_lines())
     assert check(site("2026-08-02T10:00:00Z", post="2025-01-01"))[1] == [("/post", "edited"), ("lastmod", "edited")]
-    assert len(bench.project.lines()) - lines == 3
+    assert len(bench.project.event_lines()) - lines == 3
     notice = bench.project.events("item-seen", item_id="lastmod")[-1]
     assert notice["title"] == "25 pages got a new date at once"
     assert "2026-08-02T10:00:00Z" in notice["summary"]

@@ -46,7 +46,7 @@ def test_any_history_gives_the_models_inbox_and_replays_row_for_row(tmp_path, se
 
         def append(event):
             store.append(event)
-            return store.read(lambda state: state.log.position)
+            return store.read(lambda state: state.log.position) - 1
 
         for _ in range(60):
             person = chance.choice(PEOPLE)

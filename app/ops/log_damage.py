@@ -1,0 +1,58 @@
+"""Whether the log is known to be damaged: by the index, or by the last `log verify`.
+
+What `log verify` found is kept in a file of its own, since a rebuild of the index would not find all of it again.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+import orjson
+
+from watchline.app.workspace import Workspace
+from watchline.events.envelope import line_hash
+from watchline.events.errors import StorageError
+from watchline.projections.read_model import ReadModel
+from watchline.store.damage import damaged_at
+from watchline.store.log import Log
+from watchline.system.files import write_file
+
+
+def remember(workspace: Workspace, problems: Sequence[tuple[int, str]]) -> None:
+    """Keep the first of the problems that `log verify` found, or that there is none, if the folder allows it."""
+    with suppress(StorageError, OSError):
+        if problems:
+            position, problem = problems[0]
+            start = next((line.start for line in islice(Log(workspace.log).peek(0), position - 1, None)), 0)
+            write_file(_path(workspace), [orjson.dumps([position, problem, start, _fingerprint(workspace, start)])])
+        else:
+            _path(workspace).unlink(missing_ok=True)
+
+
+def log_damage(workspace: Workspace, state: ReadModel) -> str | None:
+    """A sentence that names the line and the fix."""
+    if found := state.log.damage():
+        return found.in_words()
+    if not (_path(workspace).exists() and workspace.has_log()):
+        return None
+    with suppress(OSError, TypeError, ValueError):
+        position, problem, start, fingerprint = orjson.loads(_path(workspace).read_bytes())
+        if fingerprint == _fingerprint(workspace, start):
+            return damaged_at(position, problem)
+    from watchline.app.ops.log_check import LogVerifier  # It loads jsonschema, which is seldom needed here.
+
+    problems = list(LogVerifier().problems(line.text for line in Log(workspace.log).lines()))
+    remember(workspace, problems)
+    return damaged_at(*problems[0]) if problems else None
+
+
+def _fingerprint(workspace: Workspace, start: int) -> str:
+    """Of the file, and of its line at this offset. When it changes, the log may have been mended."""
+    [(line, _)] = Log(workspace.log).read_at([start])
+    return f"{workspace.log.stat().st_ino} {line_hash(line)}"
+
+
+def _path(workspace: Workspace) -> Path:
+    """Beside the locks, which git ignores."""
+    return workspace.lock("log").with_suffix(".damage")
