@@ -64,7 +64,8 @@ class Screen:
                 if kind in (*damage.PASSED_OVER, "marker"):
                     event = None
         if isinstance(event, Event):
-            if (name := _reach(type(event.payload))) and (getattr(event.payload, name) or 0) >= position:
+            model: type = type(event.payload)
+            if (name := _reach(model)) and (getattr(event.payload, name) or 0) >= position:
                 return self._held_back(event, name)
         elif event and was_whole_and_ours(line):
             damage.note(self._db, position, "unreadable")

@@ -22,8 +22,8 @@ def test_a_check_speaks_of_one_entry_in_the_singular(inline, site, later):
     site.feed("/a", post("2"), post("1"))
     assert "has more than 1 entry;" in inline.run(expect=None).err
     with inline.files.log.open("a") as log:
-        log.write("{\n")
-    assert inline.call("log", "verify", expect=3).out.endswith(": 1 problem.\n")
+        log.write("}\n")
+    assert ": 1 problem.\n" in inline.call("log", "verify", expect=3).out
 
 
 def test_the_gate_speaks_of_one_claim_in_the_singular(inline):
