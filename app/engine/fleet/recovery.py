@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from threading import Event, Thread
 
-from watchline.events.errors import TransportError, WatchlineError
+from watchline.events.errors import TransportError
 
 STEADY_SECONDS = 5.0
 """For how long Redis must work before it is relied on again. The fleet reconnects meanwhile."""
@@ -26,13 +26,13 @@ class Recovery:
         self._attempt = attempt
         self._steady = steady
         self._is_steady = False
-        self._error: WatchlineError | None = None
+        self._error: Exception | None = None
         self._ending = Event()
         self._thread = Thread(target=self._keep_trying, daemon=True)
         self._thread.start()
 
     def is_done(self) -> bool:
-        """Raises what the attempts met, other than an outage: the disk's refusal, or another log's namespace."""
+        """Raises what the attempts met, other than an outage, such as the disk's refusal."""
         if error := self._error:
             self._error = None
             raise error
@@ -47,7 +47,7 @@ class Recovery:
         while not self._ending.is_set():
             try:
                 self._attempt()
-            except WatchlineError as error:
+            except Exception as error:
                 since, self._error = None, None if isinstance(error, TransportError) else error
             else:
                 since = since or time.monotonic()

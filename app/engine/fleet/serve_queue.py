@@ -105,7 +105,7 @@ class ServeQueue:
             return f"{_NO_REDIS}, so the fleet's work waits"
         left = (("source", len(self._checks.put_off)), ("route", len(self._routes.put_off)))
         failing = " and ".join(counted(count, name) for name, count in left if count)
-        return f"{_NO_REDIS}, so serve does the fleet's work itself" + f", but for {failing}" * bool(failing)
+        return f"{_NO_REDIS}, so serve does the fleet's work itself" + f", except for {failing}" * bool(failing)
 
     @property
     def _takes_over(self) -> bool:

@@ -90,7 +90,7 @@ def test_serve_works_alone_spares_what_only_the_fleet_can_reach_and_hands_back(o
     site.answer("/inside", 403)
     site.feed("/a", post("1", "Pitfalls"), post("0"))
     with running(on_redis, "serve"):
-        until(lambda: serve_note(on_redis.files) == f"{ALONE}, but for 1 source and 1 route")
+        until(lambda: serve_note(on_redis.files) == f"{ALONE}, except for 1 source and 1 route")
         until(lambda: on_redis.events("kfm-candidate") and on_redis.events("delivery-made", route="hook"))
         assert why_not_ready(on_redis.files) == ""
         assert ALONE in on_redis.call("--redis", "", "status", "--check", expect=3).out
