@@ -139,6 +139,7 @@ def test_serve_carries_on_while_redis_hangs_is_read_only_or_is_full(on_redis, si
     assert_each_once(on_redis, server, list(troubles))
 
 
+@pytest.mark.slow
 def test_serve_is_not_ready_if_it_can_read_nothing_alone_or_is_told_to_wait(on_redis, site):
     on_redis.watch(source("A", site.feed("/a", post("0")) + "?key=${ONLY_THE_WORKERS_HAVE_IT}"))
     on_redis.redis.stop()
@@ -169,6 +170,7 @@ def test_a_hosts_pause_and_hold_are_kept_when_redis_goes_and_when_it_returns(red
         assert spacing.claim("theirs", 600) > 500
 
 
+@pytest.mark.slow
 def test_a_batch_that_redis_kept_through_an_outage_is_not_sent_again(on_redis, site):
     on_redis.watch(source("A", site.feed("/a", post("0"))))
     on_redis.settings(route(webhook=site.answer("/hook")))
