@@ -1,6 +1,7 @@
 """Learn from each fetched document how often a source publishes, and how soon its entries drop off. Pure."""
 
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from operator import sub
 
 from watchline.events import times
@@ -20,11 +21,10 @@ def learn(
     turnovers = [before.turnover * (_RELAXING if arrivals else 1)] if before.turnover else []
     newest: str | None
     if len(set(stated)) >= 3:
-        first, *_ = parsed = list(map(times.parse, stated))
-        moments = [(moment - first).total_seconds() for moment in parsed]
+        moments = list(map(datetime.fromisoformat, stated))
         turnovers.append(_turnover(moments, window))
-        pauses = list(map(sub, moments[1:], moments))
-        newest, usual, longest = stated[-1], sum(pauses) / len(pauses), max(pauses)
+        newest, usual = stated[-1], (moments[-1] - moments[0]).total_seconds() / (len(moments) - 1)
+        longest = max(map(sub, moments[1:], moments)).total_seconds()
     else:
         # The entries have no dates, or all the same one, so go by when they arrived.
         newest, usual, longest = before.newest, before.usual_pause, before.longest_pause
@@ -39,12 +39,12 @@ def learn(
     return Pace(window=window, turnover=turnover, newest=newest, usual_pause=round(usual), longest_pause=round(longest))
 
 
-def _turnover(moments: Sequence[float], window: int) -> float:
+def _turnover(moments: Sequence[datetime], window: int) -> float:
     """How many seconds it takes to replace a whole window, at the pace of the busiest half of these entries."""
     half = max(2, len(moments) // 2)
     # Ignore entries with the same time: no polling is quick enough to fall between them.
-    quickest: float = min(filter(None, map(sub, moments[half:], moments)))
-    return quickest * window / half
+    quickest: timedelta = min(filter(None, map(sub, moments[half:], moments)))
+    return quickest.total_seconds() * window / half
 
 
 def _between(earlier: str, later: str) -> float:

@@ -16,7 +16,7 @@ from watchline.events.errors import WatchlineError
 
 logger = logging.getLogger(__name__)
 
-INBOX_BATCH = 100
+INBOX_BATCH = 150
 _REFILL_BATCH = 1000
 
 
@@ -82,7 +82,7 @@ class InboxConsumer:
 
         awaited = held()
         while awaited:
-            self.record_batch(0.005)  # It takes over from one that has died.
+            self.record_batch(0.02)  # It takes over from one that has died.
             awaited &= held()
 
     def _refill(self, consumer: str, last: int) -> bool:
