@@ -85,6 +85,8 @@ class Http:
             for name, header in _CONDITIONS.items()
             if validators and name in validators
         }
+        if validators and (http_date(str(validators.get("last_modified"))) or 0) > time.time() + 24 * HOUR:
+            del conditions[_CONDITIONS["last_modified"]]  # Until that date, every change would pass for none.
         url = page_address(self._request.page, self._secrets)
         return await self.send(url, parameters, self._secrets.expanded_headers(), conditions)
 
