@@ -178,7 +178,7 @@ _CORE = (
         "watchline.cli.log",
         "Read and check events.jsonl.",
         Job.EXPLAIN,
-        ("log tail -f", "log show --type coverage-gap", "log verify", "log erase --item 42"),
+        ("log tail -f", "log show --type coverage-gap", "log verify", "log repair", "log erase --item 42"),
     ),
     Command(
         "replay",

@@ -15,6 +15,7 @@ from watchline.app.ops.log_damage import remember
 from watchline.app.ops.log_filter import Event, EventFilter, gist, sources_of
 from watchline.cli.console import JsonOption, application_of, group, print_json, print_line, say, until_stopped
 from watchline.cli.log_erase import erase
+from watchline.cli.log_repair import repair
 from watchline.events.errors import UsageError, suggest
 from watchline.events.registry import payloads
 from watchline.events.times import typed_moment
@@ -154,4 +155,5 @@ def verify(context: typer.Context, as_json: JsonOption = False) -> None:
         raise typer.Exit(3)
 
 
+app.command()(repair)
 app.command()(erase)

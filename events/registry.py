@@ -5,14 +5,14 @@ from functools import cache, lru_cache
 from types import ModuleType
 
 from watchline import plugins
-from watchline.events import alerts, erasures, item_events, report_events, source_events, stories, triage, work
+from watchline.events import alerts, erasures, item_events, repairs, report_events, source_events, stories, triage, work
 from watchline.events import payloads as base
 from watchline.events.payloads import Payload
 
 
 def _modules() -> Iterator[ModuleType]:
     """The core's come first, so that a feature's module is loaded only for a type that the core lacks."""
-    yield from (base, source_events, item_events, report_events, work, triage, alerts, stories, erasures)
+    yield from (base, source_events, item_events, report_events, work, triage, alerts, stories, erasures, repairs)
     yield from plugins.feature_modules("events")
 
 

@@ -4,7 +4,7 @@ from functools import cache
 
 from watchline import plugins
 from watchline.app.erase.erasure import Erasure, Fields, Holder
-from watchline.events import alerts, item_events, payloads, report_events, source_events, stories, triage, work
+from watchline.events import alerts, item_events, payloads, repairs, report_events, source_events, stories, triage, work
 from watchline.events.envelope import Event
 from watchline.events.erasures import ERASED, ItemsErased, erased_entry_id
 from watchline.events.item_events import Damped, ItemSeen, Rekeyed, Revision
@@ -144,7 +144,7 @@ HOLDERS = (
 )
 
 NO_TEXT: tuple[type[payloads.Payload], ...] = (
-    *(payloads.LogOpened, payloads.LogChecksum, ItemsErased),
+    *(payloads.LogOpened, payloads.LogChecksum, ItemsErased, repairs.LogRepaired, repairs.LineRemoved),
     *(source_events.SourceListed, source_events.SourcesUnchanged, source_events.CatalogSeen),
     *(source_events.SourcePaused, source_events.SourceResumed, source_events.SourceMuted, source_events.SourceUnmuted),
     *(alerts.ItemsRouted, alerts.SourcesFiled, stories.StorySplit, stories.StoriesMerged),

@@ -114,9 +114,6 @@ class Router:
                 spans[name] = [Stretch(min(spans[name][0].first, max(lately, lasts[name].opened)), through)]
         standing = SourceStanding(state, self._config, Watched(self._workspace, self._config))
         for route, decisions, choice in self._choices(state, routes, spans, through):
-            if route.name in marked:
-                decided = state.routing.decided_from(route.name, spans[route.name][0].first)
-                choice = choice._replace(arrivals=[one for one in choice.arrivals if one.position not in decided])
             last = lasts[route.name]
             made = decisions.digest(route, choice, decisions.told_before(route, choice), due[route.name], last.at)
             yield made.model_copy(update=standing.of(route, last) | {"through": None if route.has_alerts else through})
@@ -147,7 +144,10 @@ class Router:
                 read_until = last
         decisions = Decisions(state, self._config, found, times.stamp(self._store.clock()))
         for route, choice in zip(routes, decisions.choices(routes, spans), strict=True):
-            yield route, decisions, choice
+            # A digest that asks for marks looks back, and so does any route after a merged log was repaired.
+            decided = state.routing.decided_from(route.name, choice.arrivals[0].position) if choice.arrivals else ()
+            undecided = [one for one in choice.arrivals if one.position not in decided]
+            yield route, decisions, choice._replace(arrivals=undecided)
 
 
 def _says_nothing(digest: Decision) -> bool:

@@ -88,6 +88,11 @@ class InboxQueries(Queries):
         touched = marks.touched(changes)
         return len(self.views(marked.person, now).ids_of(touched) if marked.mark == "snooze" else touched)
 
+    def touched_by(self, mark: int) -> BitMap:
+        """The entries and ids that the mark at this position changed."""
+        rows = self._db.execute("SELECT added, removed FROM set_changes WHERE position = ?", (mark,))
+        return union(from_bytes(stored) for row in rows for stored in row)
+
     def note_count(self, item: int) -> int:
         return int(self._value("SELECT count(*) FROM notes WHERE item = ?", item))
 

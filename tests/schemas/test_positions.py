@@ -13,7 +13,7 @@ from watchline.events.triage import NoteAdded
 OTHER_NUMBERS = """
 attempt count cursor damped duration_ms errors failures format holds items keys kfm_candidates longest_pause max_age
 muted number parts round rounds seeded skipped sources streak surfaced tier turnover usual_pause watermark watermarks
-window feeds lags seconds
+window copies removed repeats restored feeds lags seconds
 """
 
 

@@ -1,0 +1,82 @@
+"""Reports that follow one another, each with an id of its own and counts that are true of its range."""
+
+from collections import Counter
+from functools import partial
+
+from watchline.app.repair.new_log import NewLog, RepeatError
+from watchline.app.repair.pieces import Body, Note, Piece
+from watchline.app.repair.sides import Side
+from watchline.events.item_events import SKIP, ItemClassified
+from watchline.events.source_events import Batch
+from watchline.projections.read_model import ReadModel
+from watchline.projections.reports.rendering import distinct
+
+
+class Reports:
+    def __init__(self, log: NewLog, notes: list[Note]) -> None:
+        self._log = log
+        self._notes = notes
+        self._number = self._reported = 0
+        self.batches: list[Batch] = []
+        """The checks in the quiet reports that are left out."""
+        self.last_change = 0
+        """The last position at which the new log is not as its writers saw it."""
+
+    def published(self, side: Side, piece: Piece, body: Body) -> Body:
+        first, last = self._reported + 1, body["to"] if piece.has_true_range else len(self._log)
+        if last < first:
+            raise RepeatError
+        report = body | {"from": first, "to": last}
+        if report != piece.body or self.last_change >= first:
+            report = self._log.read(partial(_counted, report))
+        if "quiet" in report and any(map(report.get, ("surfaced", "skipped", "muted", "damped"))):
+            # It has no file, so another side's items are left to the next report.
+            self.batches += [Batch.model_validate(report["unchanged"])] if "unchanged" in report else []
+            raise RepeatError
+        day, _, number = body["report_id"].rpartition("-")
+        self._number, self._reported = max(self._number + 1, int(number)), last
+        if self._number != int(number):
+            report["report_id"] = f"{day}-{self._number:04}"
+            if "quiet" not in report:
+                self._notes.append(Note(piece.line, f"the report {body['report_id']} becomes {report['report_id']}"))
+        if (more := report["surfaced"] - body["surfaced"]) > 0:
+            self._notes.append(
+                Note(piece.line, f"the report {report['report_id']} gains items that no report had: {more}")
+            )
+        if not piece.has_true_range:
+            self._notes.append(
+                Note(piece.line, f"the report cannot have ended at {piece.body['to']}, and now ends at {last}")
+            )
+        return report
+
+
+def without_lost_wording(side: Side, report: Body) -> Body:
+    """A quiet report takes its title and notes from an earlier one, and can do without them."""
+    if not (like := (report.get("quiet") or {}).get("like")) or ((earlier := side.at(like)) and earlier.new):
+        return report
+    return report | {"quiet": {name: value for name, value in report["quiet"].items() if name != "like"}}
+
+
+def _counted(report: Body, state: ReadModel) -> Body:
+    first, last = report["from"], report["to"]
+    classified = [event.payload for event in state.log.events(ItemClassified, first, last)]
+    items = distinct(item for item in classified if not item.muted)
+    skipped = sum(item.classification == SKIP for item in items)
+    unnamed = sorted({item.source_id for item in items} - {source["source_id"] for source in report["sources"]})
+    titles = {source.id: source.title for source in state.sources.named(unnamed).values()}
+    optional = {
+        "damped": state.versions.damped_by_source(first, last),
+        "muted": dict(Counter(item.source_id for item in distinct(item for item in classified if item.muted))),
+    }
+    return {
+        **{name: value for name, value in report.items() if name not in optional},
+        **{name: value for name, value in optional.items() if value},
+        "mode": "normal" if classified else report["mode"],
+        "sources": [
+            *report["sources"],
+            *({"source_id": one, "title": titles.get(one) or one, "read": False} for one in unnamed),
+        ],
+        "surfaced": len(items) - skipped,
+        "skipped": skipped,
+        "kfm_candidates": state.work.candidates_after(first - 1),
+    }

@@ -1,0 +1,129 @@
+"""Routes and subscribers: nothing is sent again that either side sent, and nothing is passed over that neither did."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from watchline.app.repair.new_log import NewLog, RepeatError
+from watchline.app.repair.pieces import Body, Piece
+from watchline.app.repair.sides import Side
+from watchline.events.alerts import DigestMade
+from watchline.events.routing import route_consumer
+from watchline.events.work import WorkReleased
+from watchline.projections.read_model import ReadModel
+
+
+class Work:
+    def __init__(self, log: NewLog) -> None:
+        self._log = log
+        self._filters: dict[str, Body] = {}
+        self._decided: dict[str, int] = {}
+        self._told: defaultdict[str, set[int]] = defaultdict(set)
+        self._held: defaultdict[str, set[int]] = defaultdict(set)
+        self._delivered: dict[tuple[str, int], int] = {}
+        self._also_told: dict[int, list[int]] = {}
+        """By a digest's position, the items that it has lost to another side's message."""
+        self._sent_otherwise: set[tuple[str, int]] = set()
+        self._checkpoints: dict[tuple[str, str], int] = {}
+        self._shared = self._others = self._unseen_item = 0
+        self.may_repeat = False
+        """Whether an event has been found twice. Until then the router's decisions stand as they are."""
+
+    def enter(self, shared: int, last_classified: int) -> None:
+        """A side begins, which has not seen the new log after the position `shared`."""
+        self._shared, self._others = shared, len(self._log)
+        self._unseen_item = last_classified if last_classified > shared else 0
+
+    def opened(self, side: Side, piece: Piece, body: Body) -> Body:
+        route, chosen = body["route"], body["filter"]
+        if side.is_merged_in and self._filters.get(route) == chosen:
+            raise RepeatError
+        if side.is_merged_in and route not in self._filters and chosen.get("has_digests") and self._unseen_item:
+            # The items that wait for its digest may be kept as the other side's, which stand before it.
+            body = body | {"start": min(body.get("start") or self._others, self._shared + 1)}
+        self._filters[route] = chosen
+        self._decided.setdefault(route, (body.get("start") or len(self._log) + 1) - 1 or 1)
+        return body
+
+    def closed(self, side: Side, piece: Piece, body: Body) -> Body:
+        if self._filters.pop(body["route"], None) is None and side.is_merged_in:
+            raise RepeatError
+        return body
+
+    def routed(self, side: Side, piece: Piece, body: Body) -> Body:
+        routes = {}
+        for route, alerts in body["routes"].items():
+            reasons = {reason: self._untold(route, causes) for reason, causes in alerts.get("by_reason", {}).items()}
+            by_reason = {reason: causes for reason, causes in reasons.items() if causes}
+            routes[route] = _changed(alerts, by_reason=by_reason, held=self._unheld(route, alerts))
+        return body | {"through": self._through(routes, body["through"]), "routes": routes}
+
+    def digested(self, side: Side, piece: Piece, body: Body) -> Body:
+        route, written = body["route"], body.get("stories", [])
+        stories = [untold for story in written if (untold := self._untold(route, story))]
+        if stories != written:
+            self._also_told[len(self._log) + 1] = [cause for story in written for cause in story]
+        through = body.get("through") and self._through([route], body["through"])
+        return _changed(body, stories=stories, held=self._unheld(route, body), through=through)
+
+    def delivered(self, side: Side, piece: Piece, body: Body) -> Body:
+        consumer, cause = route_consumer(body["route"]), body["cause"]
+        self._sent_otherwise.update((consumer, one) for one in self._also_told.get(cause, ()))
+        if (first := self._delivered.setdefault((consumer, cause), len(self._log) + 1)) <= len(self._log):
+            raise RepeatError(first)
+        return body
+
+    def attempted(self, side: Side, piece: Piece, body: Body) -> Body:
+        if (body.get("consumer") or route_consumer(body["route"]), body["cause"]) in self._delivered:
+            raise RepeatError
+        return body
+
+    def subscribed(self, side: Side, piece: Piece, body: Body) -> Body:
+        """A group stays before the first event that it has had on neither side."""
+        group, position = (body["event_type"], body["group"]), body["position"]
+        if side.is_merged_in:
+            reached = self._checkpoints.get(group, 0)
+            after = max(reached, self._shared)
+            unread = self._log.read(lambda state: state.log.lines_after(after, 1, body["event_type"]))
+            if unread and unread[0][0] <= self._others:
+                position = min(position, unread[0][0] - 1)
+            if position <= reached and group in self._checkpoints:
+                raise RepeatError
+        self._checkpoints[group] = position
+        return body | {"position": position}
+
+    def sent_already(self, state: ReadModel) -> Iterator[WorkReleased]:
+        """End the messages that wait or are parked on one side, and that the other has sent."""
+        sent = self._sent_otherwise | self._delivered.keys()
+        for consumer, position, *_ in (*state.work.parked(), *state.work.waiting()):
+            digest = state.log.event_of(DigestMade, position)
+            causes = [cause for story in digest.payload.stories for cause in story] if digest else []
+            if (consumer, position) in sent or (causes and all((consumer, cause) in sent for cause in causes)):
+                yield WorkReleased(consumer=consumer, cause=position, action="discard")
+
+    def _untold(self, route: str, causes: list[int]) -> list[int]:
+        told = self._told[route]
+        untold = [cause for cause in dict.fromkeys(causes) if cause not in told] if self.may_repeat else causes
+        told.update(untold)
+        return untold
+
+    def _unheld(self, route: str, decision: Body) -> list[Body]:
+        held: list[Body] = decision.get("held", [])
+        if self.may_repeat:
+            held = [
+                one for one in held if one["cause"] not in self._told[route] and one["cause"] not in self._held[route]
+            ]
+        self._held[route].update(one["cause"] for one in held)
+        return held
+
+    def _through(self, routes: Iterable[str], through: int) -> int:
+        """A side has not decided on the other side's items. The router then looks again, and skips what is told."""
+        waiting = [at for route in routes if (at := self._decided.get(route, through)) < self._unseen_item]
+        through = min([through, *(max(at, self._shared, 1) for at in waiting)])
+        for route in routes:
+            self._decided[route] = max(self._decided.get(route, 0), through)
+        return through
+
+
+def _changed(body: Body, **fields: object) -> Body:
+    """A field that is empty stays out of the log."""
+    return body | {name: value for name, value in fields.items() if value or name in body}
