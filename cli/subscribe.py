@@ -21,8 +21,8 @@ def subscribe(
         str,
         typer.Argument(
             metavar="TYPE",
-            help="An event type, such as kfm-candidate or one of your own; all built-in types; or 'custom:*' for all "
-            "of your own. Put commas between several.",
+            help="An event type, such as kfm-candidate or one of your own; 'custom:*' for all of your own; "
+            "or all. Put commas between several.",
         ),
     ],
     group: Annotated[

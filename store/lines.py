@@ -25,14 +25,14 @@ class StaleIndexError(sqlite3.DatabaseError):
 
 
 EVERYTHING = "all"
-"""Every built-in type that a subscriber may be given."""
+"""Every type that a subscriber may be given."""
 BOOKKEEPING = (SubscriptionMoved.type, LogChecksum.type)
 """The built-in types that no subscriber is given."""
 
 
 def _of_type(kind: str | None) -> str:
     if kind in (None, EVERYTHING):
-        return f"type NOT IN {BOOKKEEPING} AND type NOT GLOB '{ANY_CUSTOM}'"
+        return f"type NOT IN {BOOKKEEPING}"
     if kind == ANY_CUSTOM:
         return f"type GLOB '{ANY_CUSTOM}'"
     if not (kind and (is_custom(kind) or payload_of(kind))):

@@ -6,7 +6,7 @@ from functools import partial
 
 from watchline.app.engine.fleet.relay import Relay
 from watchline.app.erase.streams import clean_streams
-from watchline.app.subscriptions.group_cursor import HEAD, GroupCursor, all_cursors, own_stream_cursors
+from watchline.app.subscriptions.group_cursor import WHOLE_AFTER, GroupCursor, all_cursors, own_stream_cursors
 from watchline.app.subscriptions.subscription import Subscription, is_subscribable
 from watchline.broker.streams import Streams
 from watchline.events.envelope import line_hash
@@ -20,7 +20,8 @@ logger = logging.getLogger(__name__)
 PUBLISHED = "published"
 """The field of the positions hash which says that the host has restored every group's position."""
 
-_HEAD_HASH = "head-hash"
+_HEAD, _HEAD_HASH = "head", "head-hash"
+"""The fields that say how far the host has read the log."""
 _CHECKPOINT_SECONDS = 2.0
 
 
@@ -30,11 +31,15 @@ class Broadcast:
         self._store = store
         self.relay = Relay(store, streams, keep_events)
         self._checkpointed = -_CHECKPOINT_SECONDS
+        self._was_bound = False
 
     def bind(self) -> None:
         log_id, last_erasure = self._store.read(lambda state: (state.log.log_id, state.log.last_of(ItemsErased)))
         self._streams.bind(log_id)
         clean_streams(self._streams, self._store, last_erasure)
+        if not self._was_bound:
+            streams, self._was_bound = self._streams, True
+            streams.redis.hsetnx(streams.positions, WHOLE_AFTER, streams.last_entry(streams.events)[0])
 
     def publish(self, *, checkpoint: bool = True) -> None:
         self.bind()
@@ -60,11 +65,11 @@ class Broadcast:
             streams.start_again(streams.events, marked[0])
             self.relay.publish()
         if head != marked:
-            streams.redis.hset(streams.positions, mapping={HEAD: head[0], _HEAD_HASH: head[1]})
+            streams.redis.hset(streams.positions, mapping={_HEAD: head[0], _HEAD_HASH: head[1]})
         return head[0]
 
     def _marked_head(self) -> tuple[int, int]:
-        position, hashed = self._streams.redis.hmget(self._streams.positions, HEAD, _HEAD_HASH)
+        position, hashed = self._streams.redis.hmget(self._streams.positions, _HEAD, _HEAD_HASH)
         return int(position or 0), int(hashed or 0)
 
     def _supply(self, head: int, kind: str | None, after: int, limit: int) -> tuple[list[tuple[int, bytes]], int]:

@@ -23,7 +23,7 @@ _BATCH = 10
 _WAIT = 0.2
 _NO_HOST = (
     "Redis does not hold what this group needs, and only the log's host can supply it; start `watchline serve` "
-    "there, or subscribe in the workspace"
+    "or `watchline run` there, or subscribe in the workspace"
 )
 
 
@@ -80,7 +80,7 @@ class _GroupReader:
             self._notice = self._last_notice()
         if self._host:
             self._host.publish(checkpoint=False)
-        elif not self.cursor.subscription.has_custom:
+        else:
             self.cursor.top_up(events_stream_supply(self._streams))
         messages = self._read(wait)
         if messages is not None:

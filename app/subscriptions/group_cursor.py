@@ -1,28 +1,29 @@
 """A group's cursor in Redis.
 
 Groups for `kfm-candidate` read that stream, which is whole. The events stream is trimmed, so a group for any other
-type gets a short stream of its own, which is topped up as it is read. Events of a user's own types are in no
-shared stream, so only the log's host tops up a group that asks for any.
+type gets a short stream of its own, which is topped up as it is read.
 """
 
 from collections.abc import Callable
 from contextlib import suppress
 
-import orjson
 from redis import WatchError
 
+from watchline.app.ops.log_filter import event_of
 from watchline.app.subscriptions.subscription import GROUP_NAME, Subscription, is_subscribable
 from watchline.broker.groups import position_of
 from watchline.broker.streams import Streams
+from watchline.events.custom import ANY_CUSTOM, CUSTOM, is_custom
 from watchline.events.payloads import LogOpened
+from watchline.events.registry import payload_of
 from watchline.events.report_events import KfmCandidate
 from watchline.store.lines import EVERYTHING
 
 Supply = Callable[[str | None, int, int], tuple[list[tuple[int, bytes]], int]]
 """Given a type, a position and a limit: the lines that follow, and the position up to which it has looked."""
 
-HEAD = "head"
-"""The field of the positions hash that says how far the host has read the log."""
+WHOLE_AFTER = "whole-after"
+"""A field of the positions hash. Up to this position, an earlier release may have left own types out of the stream."""
 
 _LENGTH = 1000
 
@@ -77,9 +78,7 @@ class GroupCursor:
 
     def published(self) -> int:
         """The last position that could be given to the group."""
-        streams = self._streams
-        head = streams.redis.hget(streams.positions, HEAD) if self.subscription.has_custom else 0
-        return max(int(head or 0), streams.last_entry(streams.events)[0])
+        return self._streams.last_entry(self._streams.events)[0]
 
 
 def own_stream_cursors(streams: Streams) -> list[GroupCursor]:
@@ -103,16 +102,20 @@ def events_stream_supply(streams: Streams) -> Supply:
     """For a host with no log. It gives nothing if events were trimmed: only the log's host can supply those."""
 
     def supply(kind: str | None, after: int, limit: int) -> tuple[list[tuple[int, bytes]], int]:
-        pipeline = streams.redis.pipeline().xrange(streams.events, count=1)
-        first, entries = pipeline.xrange(streams.events, f"{after + 1}-0", count=limit).execute()
-        if not entries or (position_of(first[0][0]) > after + 1 and _type(first[0][1][b"event"]) != LogOpened.type):
+        kinds = (kind or EVERYTHING).split(",")
+        pipeline = streams.redis.pipeline().hget(streams.positions, WHOLE_AFTER).xrange(streams.events, count=1)
+        whole_after, first, entries = pipeline.xrange(streams.events, f"{after + 1}-0", count=limit).execute()
+        if not entries or (any(map(is_custom, kinds)) and (whole_after is None or after < int(whole_after))):
+            return [], after
+        if position_of(first[0][0]) > after + 1 and LogOpened.type not in _names(first[0][1][b"event"]):
             return [], after
         lines = [(position_of(entry_id), fields[b"event"]) for entry_id, fields in entries]
-        kinds = (kind or EVERYTHING).split(",")
-        return [line for line in lines if EVERYTHING in kinds or _type(line[1]) in kinds], lines[-1][0]
+        return [line for line in lines if not _names(line[1]).isdisjoint(kinds)], lines[-1][0]
 
     return supply
 
 
-def _type(line: bytes) -> object:
-    return orjson.loads(line)["type"]
+def _names(line: bytes) -> set[str]:
+    """Those by which a group may ask for this event."""
+    kind = event.type if (event := event_of(0, line)) else ""
+    return {EVERYTHING, kind} if payload_of(kind) else {EVERYTHING, ANY_CUSTOM, CUSTOM + kind.lower()}

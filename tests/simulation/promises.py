@@ -38,8 +38,9 @@ class Facts:
                 event = orjson.loads(line)
             except orjson.JSONDecodeError:
                 continue
-            if event["type"] not in ("tool-used", "log-checksum"):
+            if event["type"] != "log-checksum":
                 self.lines[position] = line
+            if event["type"] not in ("tool-used", "log-checksum"):
                 self.events.append((position, event["type"], event["payload"]))
                 self.counts[key := fact(event)] += 1
                 require(self.counts[key] == 1, "recorded twice", f"{key}, again at {position}")

@@ -78,7 +78,7 @@ def test_it_needs_a_token_filters_and_resumes(server, watched):
     assert [event for _, event in events_in(read(""))] == list(
         map(
             json.loads,
-            [line for line in watched.files.log.read_bytes().split(b"\n")[:-122] if b'"log-checksum"' not in line],
+            [line for line in watched.files.log.read_bytes().split(b"\n")[:-1] if b'"log-checksum"' not in line],
         )
     )
     events = events_in(read("type=item-classified&type=deployed"))

@@ -8,7 +8,9 @@ import watchline
 from support.messages import MAIL, Outbox
 from support.routes import KEY, bodies, posted, route, start
 from support.waiting import until
+from watchline.app.subscriptions.group_cursor import events_stream_supply
 from watchline.app.subscriptions.subscription import checked_types
+from watchline.broker.streams import Streams
 from watchline.events.errors import UsageError
 
 
@@ -62,13 +64,14 @@ def test_what_looks_like_a_mistake_is_refused(typed, fix):
     assert fix in str(refusal.value)
 
 
-def test_only_groups_that_ask_get_them_and_a_restore_hides_none(project, site):
+def test_groups_that_ask_for_them_or_for_all_get_them_and_a_restore_hides_none(project, site):
     start(project, site)
     waiting = project.call("subscribe", "item-new", "--group", "g", "--no-follow")
     assert 'no such event yet; did you mean "item-seen"?' in waiting.err
     built_in = given(project, "all")
     append(project, deploy(1), deploy(2, "acme:Job"), deploy(3, "a type, odd'"), deploy(4, "Deploy-Finished"))
-    assert (given(project, "deploy-finished"), given(project, "acme:job"), given(project, "all")) == ([1, 4], [2], [])
+    assert (given(project, "deploy-finished"), given(project, "acme:job")) == ([1, 4], [2])
+    assert [number for number in given(project, "all") if number] == [1, 2, 3, 4]
     assert given(project, "all,custom:*,acme:job") == [*built_in, 1, 2, 3, 4]
     backup, position = project.files.log.read_bytes(), len(project.lines())
 
@@ -102,6 +105,27 @@ def test_serve_brings_them_to_another_host_and_to_a_route(on_redis, site, monkey
     until(lambda: posted(site))
     assert [json.loads(line)["payload"]["n"] for line in member.out().splitlines()] == list(range(1101))
     assert [body["type"] for body in bodies(site)] == ["acme.done"]
+
+
+@pytest.mark.slow
+def test_run_brings_them_to_another_host_too(on_redis, site, tmp_path):
+    def elsewhere(kind):
+        return watchline.subscribe(kind, group="g", workspace=tmp_path, redis=on_redis.redis.url, follow=False)
+
+    start(on_redis, site)
+    append(on_redis, deploy(1, "Deploy-Finished"), {"type": "bare"})
+    on_redis.run()
+    assert [event.payload for event in elsewhere("deploy-finished")] == [{"n": 1}]
+    assert {"Deploy-Finished", "bare", "log-opened"} <= {event.type for event in elsewhere("all")}
+
+    # An earlier release's stream lacks them, and must not pass for whole.
+    with Streams.at(on_redis.redis.url, "watchline") as streams:
+        [bare] = elsewhere("bare")
+        streams.redis.xdel(streams.events, f"{bare.position}-0")
+        streams.redis.delete(streams.positions)
+        on_redis.run()
+        supply = events_stream_supply(streams)
+        assert (supply("custom:*", 0, 100), len(supply("log-opened", 0, 100)[0])) == (([], 0), 1)
 
 
 def test_a_route_is_sent_those_it_asks_for_under_one_id_whatever_their_shape(inline, site, monkeypatch):
