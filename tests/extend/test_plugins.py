@@ -96,6 +96,7 @@ def answers(project):
     return [one["answer"] for one in project.events("delivery-made") if "answer" in one]
 
 
+@pytest.mark.slow
 def test_the_guide_s_plugins_work_like_built_ins_and_wait_while_uninstalled(inline, site, acme, uninstall):
     start(inline, site)
     url = board(site, "1 Old")
