@@ -1,7 +1,7 @@
 """Which lines of a log or an original an erasure changes, and into what. No line is added or removed."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 import orjson
@@ -33,6 +33,9 @@ class Changes:
         """Of each changed line but the checksums."""
         self.alike: dict[tuple[str, str], int] = {}
         """A position of each item that stays, and has the text, the link or an unusual word of an erased one."""
+        self._unsealed: dict[bytes, bytes] = {}
+        """The changed lines since the last checksum, by what they were."""
+        self._last = 0
         self._erasure = erasure
         self._is_suspect = is_suspect
         self._is_original = is_original
@@ -44,16 +47,24 @@ class Changes:
                 self._erased(event)
 
     def find(self, lines: Iterable[bytes]) -> None:
-        unsealed: dict[bytes, bytes] = {}
         for position, line, event in self._events(lines):
+            self._last = position
             if isinstance(event, Event) and isinstance(event.payload, LogChecksum):
-                new, unsealed = checksums.reseal(line, unsealed) if unsealed else line, {}
+                new, self._unsealed = checksums.reseal(line, self._unsealed) if self._unsealed else line, {}
             elif (new := self._cleaned(position, line, event)) != line:
-                unsealed[line] = new
+                self._unsealed[line] = new
                 unread = "damaged" if event else "another tool's"
                 self.types.append(event.payload.type if isinstance(event, Event) else unread)
             if new != line:
                 self.lines[position] = new
+
+    def applied(self, lines: Iterable[bytes]) -> Iterator[bytes]:
+        """Each line keeps its ending. A checksum that was appended since `find` may cover the changed tail."""
+        for position, raw in enumerate(lines, 1):
+            new = self.lines.get(position)
+            if position > self._last and self._unsealed:
+                new = checksums.reseal(line_text(raw), self._unsealed)
+            yield raw if new is None else new + raw[len(raw.rstrip(b"\r\n")) :]
 
     def _events(self, lines: Iterable[bytes]) -> Iterator[tuple[int, bytes, Event[Payload] | Unreadable | None]]:
         self._erasure.about, self._erasure.is_original = set(), self._is_original
@@ -136,9 +147,3 @@ def _struck_out(line: bytes) -> bytes:
     """A line that was cut short by a crash stays so, since that is no damage. Any other stays damaged."""
     is_torn = checksums.audit([line]).verdict(1) is checksums.Verdict.TORN
     return (b'{"type":"' if is_torn else b"") + ERASED.encode()
-
-
-def rewritten(lines: Iterable[bytes], changes: Mapping[int, bytes]) -> Iterator[bytes]:
-    """Each line keeps its ending."""
-    for position, raw in enumerate(lines, 1):
-        yield changes[position] + raw[len(raw.rstrip(b"\r\n")) :] if position in changes else raw

@@ -19,7 +19,7 @@ from watchline.app.application import Watchline
 from watchline.app.engine.heartbeat import is_serving, only_serve
 from watchline.app.erase.erasure import Erasure, FileChange
 from watchline.app.erase.files import file_changes, still_quoting
-from watchline.app.erase.lines import Changes, rewritten
+from watchline.app.erase.lines import Changes
 from watchline.app.erase.orders import Order, item_in_words
 from watchline.app.erase.unfinished import note_of
 from watchline.app.replay import replay
@@ -114,6 +114,7 @@ def erase(app: Watchline, order: Order) -> Plan:
     note = note_of(app.workspace)
     with _alone(app):
         with app.writable_store.transaction():
+            app.writable_store.append()  # A log that takes no writes is refused before anything is changed.
             _record_inbox(app)
             planned = plan(app, order)
             if planned.is_empty and not note.exists():
@@ -121,7 +122,7 @@ def erase(app: Watchline, order: Order) -> Plan:
             write_file(note, [order.model_dump_json().encode()])
             for path, changes in planned.originals.items():
                 with rewriting_file(path) as original:
-                    original.replace(rewritten(original.lines(), changes.lines))
+                    original.replace(changes.applied(original.lines()))
             for change in planned.files:
                 change.make()
             _rewrite_log(app, planned)
@@ -139,7 +140,7 @@ def _rewrite_log(app: Watchline, planned: Plan) -> None:
         store.append(*_events(planned))
     if planned.log.lines:
         with rewriting(store) as log:
-            log.replace(rewritten(log.lines(), planned.log.lines))
+            log.replace(planned.log.applied(log.lines()))
 
 
 def _events(planned: Plan) -> Iterator[ItemsErased]:

@@ -258,7 +258,6 @@ def test_originals_are_cleaned_however_damaged_and_damage_is_not_blessed(inline,
     with_leak(inline, site)
     inline.call("mark", "note", number_of(inline, LINK), MARKER)
     log = inline.lines()
-    log += [] if checksums.id_of(log[-1]) else [checksums.seal(log, "", "2020-01-01T00:00:00.000Z", "watchline-0")]
     seen = next(line for line in log if MARKER.encode() in line)
     spoilt = [
         seen[:-30],
@@ -274,7 +273,7 @@ def test_originals_are_cleaned_however_damaged_and_damage_is_not_blessed(inline,
     kept.write_bytes(b"\r\n".join([b"<<<<<<< ours", *spoilt, *log, b"=======", *log, b">>>>>>> theirs"]))
     classified = next(line for line in log if b"item-classified" in line and MARKER.encode() in line)
     damaged = [line.replace(b"Known", b"Knovn") if line == classified else line for line in log]
-    inline.files.log.write_bytes(b"\n".join([*damaged, b""]))
+    inline.files.log.write_bytes(b"\n".join([*damaged[:-1], seen[:-30]]))  # A crash has cut off the last checksum.
     position = log.index(classified) + 1
 
     erase(inline, "--item", LINK)
@@ -283,7 +282,8 @@ def test_originals_are_cleaned_however_damaged_and_damage_is_not_blessed(inline,
     original = kept.read_bytes().split(b"\r\n")
     assert len(original) == 2 * len(log) + len(spoilt) + 3
     assert all(original.count(line) == 2 for line in log if b"Post other" in line)
-    assert checksums.audit(inline.lines()).positions(checksums.Verdict.DAMAGED) == [position]
+    audit = checksums.audit(inline.lines())
+    assert (audit.positions(checksums.Verdict.DAMAGED, checksums.Verdict.STRAY), audit.missing) == ([position], [])
 
 
 def test_readers_keep_their_place(project, site):
