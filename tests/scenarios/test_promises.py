@@ -178,7 +178,7 @@ def test_promise_4_a_check_that_was_cut_off_can_be_finished_but_not_undone(inlin
             request = store.read(lambda state: config.request(config.sources[0], state.sources.get("a"), RunOptions()))
             checks += [check for batch in check_all([request], LocalSpacing()) for check in batch]
         recorder.record_checks(checks[1:])
-        inline.files.log.write_bytes(inline.files.log.read_bytes()[:-40])
+        inline.files.log.write_bytes(b"\n".join(inline.lines()[:-1])[:-40])
         assert [result.status for result in recorder.record_checks(checks)] == ["stale", "recorded"]
     assert inline.seen() == [("0", "baseline"), ("1", "new")]
 

@@ -34,7 +34,7 @@ def test_status_checks_for_failed_and_overdue_sources(history, site):
     history.call("status")
     site.feed("/b")
     history.run()
-    history.files.log.write_bytes(re.sub(rb'"20\d\d(-[\d:T.-]+\.\d{3}Z")', rb'"2019\1', history.files.log.read_bytes()))
+    history.rewrite_log(lambda line: re.sub(rb'"20\d\d(-[\d:T.-]+\.\d{3}Z")', rb'"2019\1', line))
     found = history.call("status", "--check", "--json", expect=3).json
     assert ([row["state"] for row in found["sources"]], found["gaps"]) == (["overdue"] * 2, [])
 

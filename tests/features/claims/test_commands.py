@@ -188,7 +188,7 @@ def test_verdicts_reach_routes_and_subscribers_with_no_sources(project):
     assert got[0]["text"].startswith("Claim FAIL: All pass\nPolicy: report red.xml: JUnit: 0 passed, 1 failed")
     if project.redis:
         published = [fields[b"event"] for _, fields in project.redis.client.xrange("watchline:events")]
-        assert published == project.lines()
+        assert published == project.event_lines()
     lines = project.call("subscribe", "claim-checked", "--group", "ci", "--no-follow").out.splitlines()
     assert [json.loads(line)["payload"]["verdict"] for line in lines] == ["PASS", "FAIL", "NEEDS_REVIEW"]
     assert "FAIL bare, by watcher-agent: I read it." in project.call("log", "tail").out
