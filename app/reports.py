@@ -38,11 +38,18 @@ def write_report(workspace: Workspace, report: Report, *, kept: bool, latest: bo
 
 
 def publish(
-    workspace: Workspace, store: Store, config: Configuration, results: Sequence[CheckResult], options: RunOptions
+    workspace: Workspace,
+    store: Store,
+    config: Configuration,
+    results: Sequence[CheckResult],
+    options: RunOptions,
+    *,
+    times_in_snapshot: bool = True,
 ) -> Report:
     """Record the checks that changed nothing, and report everything since the last report.
 
     The report's files come first, so a crash repeats items and never drops one.
+    Without `times_in_snapshot`, a report with no items leaves the snapshot as it is.
     """
 
     def draft(state: ReadModel) -> ReportPublished:
@@ -65,7 +72,8 @@ def publish(
     written = [workspace.snapshot, workspace.report, workspace.log]
     with store.transaction():
         if report := store.write(decide_if_quiet):
-            store.read(partial(write_snapshot, workspace))
+            if times_in_snapshot or not workspace.snapshot.exists():
+                store.read(partial(write_snapshot, workspace))
         else:
             report = store.write(decide)
             written.insert(2, workspace.kept_report(report.published.report_id))

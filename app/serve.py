@@ -215,7 +215,7 @@ class _ServeLoop:
             if not self._is_over(self._report_wait):
                 return
             results = self._store.read(self._latest_results)
-            report = publish(self._workspace, self._store, self._config, results, RunOptions())
+            report = publish(self._workspace, self._store, self._config, results, RunOptions(), times_in_snapshot=False)
             logger.info("report %s: %s", report.published.report_id, summary_line(report.published))
         self._report_wait.end()
 

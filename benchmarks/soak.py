@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -26,6 +27,7 @@ from workload import ENTRIES, WATCHLINE, Publisher, count_events, free_port, ngi
 from watchline.events.times import DAY, seconds_in
 
 _ROLES = ("worker", "consume classifier", "consume kfm", "consume delivery")
+_SECRET = f"whsec_{b64encode(os.urandom(32)).decode()}"
 _SAMPLE_SECONDS = 5
 _STARTING_TURNS = 12
 _TINY_FEED = '<rss version="2.0"><channel><title>F</title><item><guid>{0}</guid></item></channel></rss>'
@@ -62,10 +64,12 @@ class _Receiver(BaseHTTPRequestHandler):
 def _serving(folder: Path, given: argparse.Namespace, *options: str) -> Iterator[dict[str, subprocess.Popen[bytes]]]:
     """`serve`, and with Redis its fleet, by role."""
     with ExitStack() as stack:
-        environment, running = ENVIRONMENT | {"WATCHLINE_STORY_MODEL": "none"}, {}
+        environment, running = ENVIRONMENT | {"WATCHLINE_STORY_MODEL": "none", "HOOK": _SECRET}, {}
         commands = {"serve": ["serve", *options, *(["--web", "--port", str(given.port)] if given.web else [])]}
         if given.redis:
             environment["WATCHLINE_REDIS_URL"] = stack.enter_context(redis_server(folder))
+            hosts = subprocess.check_output([WATCHLINE, "-C", folder, "secrets"], env=environment, text=True)
+            environment["WATCHLINE_SECRET_HOSTS"] = hosts
             commands |= {role: role.split() for role in _ROLES}
         for role, arguments in commands.items():
             command = [WATCHLINE, "-C", str(folder), *arguments]
@@ -78,7 +82,9 @@ def _serving(folder: Path, given: argparse.Namespace, *options: str) -> Iterator
 def busy(scratch: Path, given: argparse.Namespace) -> Iterator[Target]:
     with nginx(scratch / "site", 100) as site, HTTPServer(("127.0.0.1", 0), _Receiver) as receiver:
         Thread(target=receiver.serve_forever, daemon=True).start()
-        route = f'[[route]]\nname = "hook"\nwebhook = "http://127.0.0.1:{receiver.server_port}/"\n'
+        route = (
+            f'[[route]]\nname = "hook"\nwebhook = "http://127.0.0.1:{receiver.server_port}/"\nsecret = "${{HOOK}}"\n'
+        )
         folder = workspace(scratch / "workspace", site.urls, route)
         for feed in range(1, 6):
             (site.folder / "www" / f"{feed}.xml").unlink()

@@ -139,12 +139,12 @@ class ServePlan:
             self._look_at(event.payload.source_id for event in log.events(SourceResumed, self._last_resume + 1))
             self._last_resume = last_resume
         if last is None or last > position or max(log.last_of(SourcesUnchanged), log.last_of(ReportPublished)) > last:
-            self._holds, changed = HostHolds((), {}), state.sources.all()
+            self._holds, changed = HostHolds((), {}), state.sources.each()
         else:
             names = {event.payload.source_id for event in log.events(SourceChecked, last + 1)}
             names.update(event.payload.source_id for event in log.events(SourceListed, last + 1))
             names.update(event.payload.source_id for event in log.events(SourceResumed, last + 1))
-            changed = list(state.sources.named(list(names)).values())
+            changed = iter(state.sources.named(list(names)).values())
         now = times.stamp(times.now())
         for past in changed:
             if source := self.sources.get(past.id or ""):

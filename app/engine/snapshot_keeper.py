@@ -14,8 +14,11 @@ from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.snapshot import Snapshot
 from watchline.system.files import copy_permissions, file_hash, holds, storage, sync_path, write_file
 
+_BYTES_A_DAY = 1e6
 _REST = 100
 """After each look, it rests this many times as long as the look took."""
+
+_Stat = tuple[int, int, int] | None
 
 
 def last_line(state: ReadModel) -> tuple[int, bytes]:
@@ -23,7 +26,7 @@ def last_line(state: ReadModel) -> tuple[int, bytes]:
 
 
 class SnapshotKeeper:
-    """The file follows each change to a source's entries. For the times of quiet checks it is written once a day."""
+    """The file follows each change to a source's entries. The times of quiet checks alone seldom cause a write."""
 
     def __init__(self, workspace: Workspace, store: Store, heartbeat: HeartbeatKeeper) -> None:
         self._workspace = workspace
@@ -34,7 +37,7 @@ class SnapshotKeeper:
         self._looked_at: object = None
         self._next_look = self._times_due = 0.0
         self._versions: int | None = None
-        self._file: object = None
+        self._file: _Stat = None
         """The file as this process last left it."""
 
     def step(self, sources: Sequence[Source], log_end: object) -> None:
@@ -54,7 +57,7 @@ class SnapshotKeeper:
             self._times_due = 0
             self._update(sources)
 
-    def _stat(self) -> object:
+    def _stat(self) -> _Stat:
         with suppress(OSError):
             found = self._workspace.snapshot.stat()
             return found.st_ino, found.st_size, found.st_mtime_ns
@@ -62,17 +65,18 @@ class SnapshotKeeper:
 
     def _update(self, sources: Sequence[Source]) -> None:
         started, found = time.monotonic(), self._stat()
-        versions = self._store.read(lambda state: hash(tuple((one.id, one.version) for one in state.sources.all())))
+        versions = self._store.read(lambda state: sum(map(hash, state.sources.versions())))
         if (found, versions) != (self._file, self._versions) or started >= self._times_due:
             if found != self._file:
                 import_snapshot(self._workspace, self._store, sources, refresh=False)
             if self._replace(found):
-                self._versions, self._times_due = versions, started + times.DAY
+                size = self._file[1] if self._file else 0
+                self._versions, self._times_due = versions, started + times.DAY * max(1, size / _BYTES_A_DAY)
             else:
                 self._looked_at = None
         self._next_look = started + _REST * (time.monotonic() - started)
 
-    def _replace(self, found: object) -> bool:
+    def _replace(self, found: _Stat) -> bool:
         """Only the renaming delays writers. Returns False if another process has changed the file or the log's past."""
         path = self._workspace.snapshot
         draft = path.with_name(f".{path.name}.next")

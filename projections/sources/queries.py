@@ -1,6 +1,6 @@
 """Queries about the sources that the log knows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import orjson
 
@@ -12,7 +12,10 @@ from watchline.store.queries import Queries
 
 class Sources(Queries):
     def all(self) -> list[SourceState]:
-        return list(map(SourceState._make, self._db.execute(f"{SELECT_SOURCES} ORDER BY key")))
+        return list(self.each())
+
+    def each(self) -> Iterator[SourceState]:
+        return map(SourceState._make, self._db.execute(f"{SELECT_SOURCES} ORDER BY key"))
 
     def listings(self) -> list[Listing]:
         query = f"SELECT {', '.join(Listing._fields)} FROM sources ORDER BY key"
@@ -34,9 +37,9 @@ class Sources(Queries):
             map(SourceState._make, self._db.execute(f"{SELECT_SOURCES} WHERE key = ?", (key,)).fetchall()), None
         )
 
-    def snapshot_mark(self) -> object:
-        """A value that changes whenever the snapshot file would."""
-        return self._db.execute(f"SELECT id, version, {COVERED_AT} FROM {SOURCES}").fetchall()
+    def versions(self) -> Iterator[tuple[str | None, str]]:
+        """Each source's id and version. Apart from its times, the snapshot file changes only with these."""
+        return self._db.execute("SELECT id, version FROM sources")
 
     def former_ids(self) -> dict[str, int]:
         """The ids that sources had before a rename, each with its source's key."""
