@@ -87,7 +87,7 @@ def busy(scratch: Path, given: argparse.Namespace) -> Iterator[Target]:
         )
         folder = workspace(scratch / "workspace", site.urls, route)
         for feed in range(1, 6):
-            (site.folder / "www" / f"{feed}.xml").unlink()
+            (site.folder / "www" / f"{feed}.xml").write_text("<html><p>Down for maintenance</p></html>")
         with _serving(folder, given, "--interval", "1s") as running:
             samples: dict[str, list[Sample]] = {role: [] for role in running}
             for turn in range(1, int(given.length / _SAMPLE_SECONDS) + 1):
