@@ -39,6 +39,7 @@ from watchline.events.source_events import PAUSED, SourcePaused
 from watchline.projections.read_model import ReadModel
 from watchline.projections.reports.rendering import summary_line
 from watchline.store.damage import Finding, MergedLogError
+from watchline.system.files import file_mark
 from watchline.text.plurals import counted
 
 logger = logging.getLogger(__name__)
@@ -47,6 +48,8 @@ _UPKEEP_SECONDS = 0.5
 _LONGEST_REST_SECONDS = 1.0
 _ALERT_SECONDS = 3.0
 """For this long after the log has changed, `serve` does not rest: results, alerts and deliveries may follow."""
+_CALM_SECONDS = 5.0
+"""After that, the work that only a new line of the log usually brings is looked for this seldom."""
 
 
 def serve(app: Watchline, overrides: Mapping[str, object], stop: Event, beside: AbstractContextManager[object]) -> None:
@@ -75,12 +78,13 @@ class _ServeLoop:
         self._deliveries = DeliveryWorkers(app.workspace, app.recorder, stop)
         self._reloader = ConfigurationReloader(app.workspace, app.files_read)
         self._unchanged_recorded_at = time.monotonic()
-        self._next_upkeep = self._changed_at = 0.0
+        self._next_upkeep = self._changed_at = self._calm_until = 0.0
         self._heartbeat = HeartbeatKeeper(app.workspace, self._plan.checked)
         self._snapshot = SnapshotKeeper(app.workspace, self._store, self._heartbeat)
         self._last_report: tuple[int, datetime | None] = (0, None)
-        self._retries = self._log_size = 0
-        self._last_pause = 0
+        self._last_report_as_of: object = None
+        self._retries = self._last_pause = 0
+        self._log_mark: object = None
         self._report_wait, self._digest_wait = (WaitForChecks(self._plan, self._store) for _ in range(2))
         self._router, self._pacing = Router(app.workspace, self._store, config), Pacing()
         self._liveness, self._mark, self._pinger = Liveness(), ServeMark(app.workspace), Pinger()
@@ -106,7 +110,7 @@ class _ServeLoop:
                 self._rest()
                 last_error = ""
             except StorageError as error:
-                self._can_write = False
+                self._can_write, self._calm_until = False, 0
                 self._mark.remove()
                 if str(error) != last_error:
                     logger.error("%s. Trying again until it works", last_error := str(error))
@@ -119,15 +123,18 @@ class _ServeLoop:
             return
         until = now + min(_LONGEST_REST_SECONDS, (due - times.now()).total_seconds() if due else math.inf)
         while (left := until - time.monotonic()) > 0 and not self._stop.wait(min(left, 2 * TICK)):
-            if self._store.size() != self._log_size or self._reloader.is_due(self._config):
+            if file_mark(self._workspace.log) != self._log_mark or self._reloader.is_due(self._config):
                 return
 
     def _step(self) -> None:
+        if not (is_calm := self._is_calm()):
+            self._follow_log()
+            self._withdraw_if_paused()
         self._reload()
-        self._withdraw_if_paused()
         self._scheduler.step()
-        self._queue.consume()
-        self._route_alerts()
+        if not is_calm:
+            self._queue.consume()
+            self._route_alerts()
         self._deliveries.step(self._queue.hand_over(self._config.settings.route))
         if (now := time.monotonic()) >= self._next_upkeep:
             self._next_upkeep = now + _UPKEEP_SECONDS
@@ -144,6 +151,14 @@ class _ServeLoop:
         if self._can_write:
             self._show_life(now)
 
+    def _is_calm(self) -> bool:
+        now, mark = time.monotonic(), file_mark(self._workspace.log)
+        if mark != self._log_mark:
+            self._log_mark, self._changed_at = mark, now
+        if not (is_calm := self._changed_at + _ALERT_SECONDS < now < self._calm_until):
+            self._calm_until = now + _CALM_SECONDS
+        return is_calm
+
     def _show_life(self, now: float) -> None:
         """Only a whole step gets here, so a scheduler that is stuck falls silent."""
         settings, scheduler = self._config.settings, self._scheduler
@@ -158,7 +173,7 @@ class _ServeLoop:
 
     def _configure(self, config: Configuration) -> None:
         sync_configuration(self._app, config)
-        self._config = config
+        self._config, self._changed_at = config, time.monotonic()
         self._router.configure(config)
         self._schedule: Schedule = config.settings.schedule.model_copy(update=self._overrides)
         self._plan.replan(config, self._schedule)
@@ -168,25 +183,25 @@ class _ServeLoop:
         self._heartbeat.update(interval=self._schedule.interval, redis=streams.address if streams else None)
         self._heartbeat.keep(is_in_doubt=True)
 
-    def _reload(self) -> None:
-        self._log_size, (position, line) = self._store.size(), self._log_end
+    def _follow_log(self) -> None:
+        position, line = self._log_end
         found, end, damage = self._store.read(
             lambda state: (state.log.line_at(position), last_line(state), state.log.damage())
         )
         if damage and damage.is_merge:
             raise MergedLogError(damage.in_words())
-        if end != self._log_end:
-            self._changed_at = time.monotonic()
         if found != line or damage != self._damage:
             # The log was restored, or has lost a line. It may not know these sources and routes.
             self._plan.start_again()
-            self._last_report = (0, None)
+            self._last_report, self._last_report_as_of = (0, None), None
             self._configure(self._config)
         self._log_end, self._damage = end, damage
+
+    def _reload(self) -> None:
         if config := self._reloader.take(self._config):
             try:
                 self._configure(config)
-            except ContractError as error:
+            except (ContractError, StorageError) as error:
                 self._reloader.refused(error)
             else:
                 sources, routes = counted(len(config.sources), "source"), counted(len(config.settings.route), "route")
@@ -209,7 +224,8 @@ class _ServeLoop:
                 return self._last_report
             return position, times.parse(state.log.event_at(position).timestamp) if position else None
 
-        self._last_report = self._store.read(last_report)
+        if self._last_report_as_of != (mark := file_mark(self._workspace.log)):
+            self._last_report, self._last_report_as_of = self._store.read(last_report), mark
         is_due = report_is_due(self._last_report[1], self._schedule, times.now())
         if is_due and self._config.sources:
             if not self._is_over(self._report_wait):

@@ -6,6 +6,7 @@
 
 import argparse
 import os
+import signal
 import statistics
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import count, takewhile
 from pathlib import Path
 from threading import Thread
 from typing import NamedTuple
@@ -22,7 +24,7 @@ from urllib.error import URLError
 from urllib.request import ProxyHandler, build_opener
 
 from measuring import ENVIRONMENT, Target, measure
-from workload import ENTRIES, WATCHLINE, Publisher, count_events, free_port, nginx, redis_server, workspace
+from workload import ENTRIES, WATCHLINE, Publisher, count_events, document, free_port, nginx, redis_server, workspace
 
 from watchline.events.times import DAY, seconds_in
 
@@ -90,9 +92,12 @@ def busy(scratch: Path, given: argparse.Namespace) -> Iterator[Target]:
             (site.folder / "www" / f"{feed}.xml").write_text("<html><p>Down for maintenance</p></html>")
         with _serving(folder, given, "--interval", "1s") as running:
             samples: dict[str, list[Sample]] = {role: [] for role in running}
-            for turn in range(1, int(given.length / _SAMPLE_SECONDS) + 1):
+            end = time.monotonic() + given.length
+            for turn in takewhile(lambda turn: turn <= 5 or time.monotonic() < end, count(1)):
                 time.sleep(_SAMPLE_SECONDS)
-                site.publish(ENTRIES + turn, every=10)
+                for feed in range(0, site.feeds, 10):
+                    (draft := site.folder / "draft").write_text(document(feed, ENTRIES + turn), encoding="utf-8")
+                    draft.replace(site.folder / "www" / f"{feed}.xml")
                 for page in ("", "sources", "metrics") if given.web else ():
                     with suppress(URLError) if turn < _STARTING_TURNS else nullcontext():
                         build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{given.port}/{page}").read()
@@ -147,8 +152,7 @@ def main() -> int:
     parser.add_argument("--interval", default="1h", help="for `idle` (default: 1h)")
     parser.add_argument("--folder", default="/var/tmp", help="on a real disk (default: /var/tmp)")
     given = parser.parse_args(namespace=argparse.Namespace(port=free_port()))
-    if given.length < 5 * _SAMPLE_SECONDS:
-        parser.error(f"the length must be {5 * _SAMPLE_SECONDS}s or more")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     with tempfile.TemporaryDirectory(prefix="watchline-soak-", dir=given.folder) as scratch:
         targets = list({"busy": busy, "idle": idle}[given.load](Path(scratch), given))
     print(*targets, sep="\n")

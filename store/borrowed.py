@@ -3,11 +3,12 @@
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 from watchline.store.index import Index
+from watchline.system.files import file_mark
 
 _TRIES, _PAUSE_SECONDS = 5, 0.05
 
@@ -80,10 +81,5 @@ def _snapshot(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def _marks(path: Path) -> list[tuple[int, ...]]:
-    """The inode, size and time of the file, its -wal and its -shm. Empty for one that is missing."""
-    marks: list[tuple[int, ...]] = [(), (), ()]
-    for place, suffix in enumerate(("", "-wal", "-shm")):
-        with suppress(FileNotFoundError, NotADirectoryError):
-            found = Path(f"{path}{suffix}").stat()
-            marks[place] = found.st_ino, found.st_size, found.st_mtime_ns
-    return marks
+    """Of the file, its -wal and its -shm. Empty for one that is missing."""
+    return [file_mark(Path(f"{path}{suffix}")) or () for suffix in ("", "-wal", "-shm")]

@@ -86,6 +86,14 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def file_mark(path: Path) -> tuple[int, int, int] | None:
+    """A file's inode, size and time, which change when it does. None if it cannot be seen."""
+    with suppress(OSError):
+        found = path.stat()
+        return found.st_ino, found.st_size, found.st_mtime_ns
+    return None
+
+
 def holds(path: Path, parts: Iterable[bytes]) -> bool:
     """Whether the file exists and holds exactly these bytes."""
     if not path.is_file():

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 
 from watchline.app.engine.heartbeat import HeartbeatKeeper
 from watchline.app.imports import import_snapshot
@@ -12,13 +11,13 @@ from watchline.events import times
 from watchline.events.sources import Source
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.snapshot import Snapshot
-from watchline.system.files import copy_permissions, file_hash, holds, storage, sync_path, write_file
+from watchline.system.files import copy_permissions, file_hash, file_mark, holds, storage, sync_path, write_file
 
 _BYTES_A_DAY = 1e6
 _REST = 100
 """After each look, it rests this many times as long as the look took."""
 
-_Stat = tuple[int, int, int] | None
+_Mark = tuple[int, int, int] | None
 
 
 def last_line(state: ReadModel) -> tuple[int, bytes]:
@@ -37,7 +36,7 @@ class SnapshotKeeper:
         self._looked_at: object = None
         self._next_look = self._times_due = 0.0
         self._versions: int | None = None
-        self._file: _Stat = None
+        self._file: _Mark = None
         """The file as this process last left it."""
 
     def step(self, sources: Sequence[Source], log_end: object) -> None:
@@ -47,7 +46,7 @@ class SnapshotKeeper:
             if look.exception():
                 self._looked_at = None
             look.result()
-        seen = log_end, self._stat(), time.monotonic() >= self._times_due
+        seen = log_end, file_mark(self._workspace.snapshot), time.monotonic() >= self._times_due
         if not self._look and seen != self._looked_at and time.monotonic() >= self._next_look:
             self._looked_at, self._look = seen, self._thread.submit(self._update, sources)
 
@@ -57,14 +56,8 @@ class SnapshotKeeper:
             self._times_due = 0
             self._update(sources)
 
-    def _stat(self) -> _Stat:
-        with suppress(OSError):
-            found = self._workspace.snapshot.stat()
-            return found.st_ino, found.st_size, found.st_mtime_ns
-        return None
-
     def _update(self, sources: Sequence[Source]) -> None:
-        started, found = time.monotonic(), self._stat()
+        started, found = time.monotonic(), file_mark(self._workspace.snapshot)
         versions = self._store.read(lambda state: sum(map(hash, state.sources.versions())))
         if (found, versions) != (self._file, self._versions) or started >= self._times_due:
             if found != self._file:
@@ -76,7 +69,7 @@ class SnapshotKeeper:
                 self._looked_at = None
         self._next_look = started + _REST * (time.monotonic() - started)
 
-    def _replace(self, found: _Stat) -> bool:
+    def _replace(self, found: _Mark) -> bool:
         """Only the renaming delays writers. Returns False if another process has changed the file or the log's past."""
         path = self._workspace.snapshot
         draft = path.with_name(f".{path.name}.next")
@@ -92,14 +85,17 @@ class SnapshotKeeper:
                 (position, line), is_outdated = self._store.read(write)
                 digest = file_hash(draft if is_outdated else path)
                 with self._store.transaction():
-                    if self._stat() != found or self._store.read(lambda state: state.log.line_at(position)) != line:
+                    if (
+                        file_mark(self._workspace.snapshot) != found
+                        or self._store.read(lambda state: state.log.line_at(position)) != line
+                    ):
                         return False
                     if is_outdated:
                         if found:
                             copy_permissions(draft, path.stat())
                         draft.replace(path)
                         sync_path(path.parent)
-                    self._file = self._stat()
+                    self._file = file_mark(path)
                     self._heartbeat.update(snapshot_hash=digest)
             finally:
                 draft.unlink(missing_ok=True)
