@@ -62,6 +62,11 @@ def serve(app: Watchline, overrides: Mapping[str, object], stop: Event, beside: 
             _ServeLoop(app, config, overrides, queue, stop).run()
 
 
+def _batch_seconds(sources: int) -> float:
+    """How long quiet checks wait for the log. Each batch rewrites a row of the index for every source in it."""
+    return times.HOUR * min(max(1, sources / 2500), 4)
+
+
 class _ServeLoop:
     def __init__(
         self, app: Watchline, config: Configuration, overrides: Mapping[str, object], queue: CheckQueue, stop: Event
@@ -140,7 +145,7 @@ class _ServeLoop:
             self._next_upkeep = now + _UPKEEP_SECONDS
             if self._plan.has_future_times:
                 self._plan.forget(correct_clock(self._store, self._config.sources))
-            if now - self._unchanged_recorded_at >= times.HOUR:
+            if now - self._unchanged_recorded_at >= _batch_seconds(len(self._config.sources)):
                 self._record_unchanged()
             self._report_if_due()
             self._make_digests_if_due()

@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from watchline.cli.interpreter import tune_for_long_run
 from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.text.escaping import json_escaped, one_line
@@ -187,6 +188,8 @@ def until_stopped() -> Iterator[threading.Event]:
     if threading.current_thread() is not threading.main_thread():
         yield stop
         return
+
+    tune_for_long_run()
 
     def on_signal(number: int, _: object) -> None:
         if number == signal.SIGINT:  # Process managers repeat a SIGTERM, and mean it once.

@@ -11,8 +11,27 @@ def tune_interpreter() -> None:
     # Entries and events come by the thousand and form no cycles, so most collections would find nothing.
     # The first waits longer still, because all that a short command makes is its modules.
     gc.set_threshold(200_000)
-    gc.callbacks.append(lambda phase, counts: gc.set_threshold(20_000))
+    gc.callbacks.append(_after_imports)
     atexit.register(gc.freeze)  # Nor is there any need to collect on the way out.
     # httpx would load its own command line, and with it click, rich and pygments.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     allow_process_pool()
+
+
+def tune_for_long_run() -> None:
+    """For a command that runs until it is stopped. Connections do form cycles, and hold buffers until collected."""
+    if _after_imports in gc.callbacks:
+        gc.callbacks.remove(_after_imports)
+        gc.callbacks.append(_freeze_once)
+        gc.set_threshold(5000)
+
+
+def _after_imports(phase: str, details: dict[str, int]) -> None:
+    gc.set_threshold(20_000)
+
+
+def _freeze_once(phase: str, details: dict[str, int]) -> None:
+    """Most of what outlives the first full collection is modules and sources, which later ones need not walk."""
+    if phase == "stop" and details["generation"] == 2:
+        gc.freeze()
+        gc.callbacks.remove(_freeze_once)
