@@ -135,24 +135,24 @@ def test_it_stays_erased_whatever_its_source_goes_on_to_serve(inline, site):
     assert_sound(inline)
 
 
-def test_a_page_tells_its_edits_without_text_until_they_are_allowed(inline, site):
+def test_a_page_tells_its_edits_without_text_until_they_are_allowed(project, site):
     def show(text):
         site.serve("/page", f"<body><p>Opening hours</p><p>{text}</p></body>".encode(), content_type="text/html")
-        return [(one["title"], one["change"]) for one in inline.run("--json").json["items"]]
+        return [(one["title"], one["change"]) for one in project.run("--json").json["items"]]
 
-    inline.watch()
-    inline.settings(f'[[watch]]\nid = "page"\ntype = "page"\ntext = "body"\nurl = "{site.url("/page")}"\n')
+    project.watch()
+    project.settings(f'[[watch]]\nid = "page"\ntype = "page"\ntext = "body"\nurl = "{site.url("/page")}"\n')
     show("Closed")
     show(f"Call {MARKER}")
-    erase(inline, "--source", "page")
+    erase(project, "--source", "page")
     assert show(f"Call {MARKER} ") == []
     assert show(f"Write to {MARKER}") == [("[erased]", "edited")]
-    erase(inline, "--source", "page", "--allow-edits")
+    erase(project, "--source", "page", "--allow-edits")
     assert show(f"Write to {MARKER} ") == []
     assert show("Open") == [("page", "edited")]
     assert show(f"Call {MARKER}") == [("[erased]", "edited")]
-    assert holding(inline) == []
-    assert_sound(inline)
+    assert holding(project) == []
+    assert_sound(project)
 
 
 def test_a_whole_source_goes_and_a_repeat_is_not_recorded(inline):
@@ -173,6 +173,7 @@ def test_a_whole_source_goes_and_a_repeat_is_not_recorded(inline):
     assert_sound(inline)
 
 
+@pytest.mark.slow
 def test_a_renamed_source_is_erased_and_the_one_that_took_its_id_is_not(inline, site):
     with_leak(inline, site)
     inline.watch(source("B", site.url("/a")), source("A", site.feed("/new", post("other"))))
@@ -284,6 +285,9 @@ def test_originals_are_cleaned_however_damaged_and_damage_is_not_blessed(inline,
     assert all(original.count(line) == 2 for line in log if b"Post other" in line)
     audit = checksums.audit(inline.lines())
     assert (audit.positions(checksums.Verdict.DAMAGED, checksums.Verdict.STRAY), audit.missing) == ([position], [])
+    inline.call("log", "repair", "--yes")
+    assert_sound(inline)
+    assert (inline.run().code, holding(inline)) == (0, [])
 
 
 def test_readers_keep_their_place(project, site):
@@ -332,3 +336,24 @@ def test_an_edition_and_its_drafts_are_cleaned_and_it_can_go_on(inline, site):
     newsroom.run(expect=None)
     assert "Traceback" not in newsroom.finished.err
     assert holding(inline) == []
+
+
+@pytest.mark.slow
+def test_a_clone_that_brings_the_text_back_is_repaired_and_erased_again(inline, new_project, site):
+    with_leak(inline, site)
+    clone, shared = new_project(), len(inline.lines())
+    shutil.copytree(inline.root, clone.root, dirs_exist_ok=True)
+    site.serve("/a", feed(post("other", day=3), leak(f"Edited, with {MARKER}edit1.")))
+    clone.run()
+    clone.call("mark", "note", number_of(clone, LINK), MARKER)
+    erase(inline, "--item", LINK)
+    inline.files.log.write_bytes(b"\n".join([*inline.lines(), *clone.lines()[shared:], b""]))
+    assert "log repair" in erase(inline, "--item", LINK, expect=1).err
+    assert inline.run(expect=None).err.count("erase") == 0
+    inline.call("log", "repair", "--yes")
+    assert any("originals" in path for path in holding(inline))
+
+    erase(inline, "--item", LINK)
+
+    assert (inline.surfaced("--since", "2020-03-01T23:00:00Z"), holding(inline)) == (["other"], [])
+    assert_sound(inline)
