@@ -5,12 +5,14 @@ stand, so other tools' lines may come between them.
 """
 
 import re
+import struct
 from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from difflib import SequenceMatcher
 from enum import IntEnum
 from hashlib import sha256
+from itertools import chain
 from typing import NamedTuple
 from zlib import crc32
 
@@ -25,6 +27,7 @@ _OWN_SIZE = len(_OWN % 0)
 _ENDS_AS_CHECKSUM = re.compile(rb'"own": ?"[0-9a-f]{8}"\}\}$')
 _SESSION = b'"sessionId":"watchline-'
 _ENVELOPE_SIZE = 160
+_HELD_AT_MOST = 2000
 _CONFLICT_MARKER = re.compile(rb"(<{7}|>{7}|\|{7})( .*)?|={7}")
 
 
@@ -98,24 +101,36 @@ def was_whole_and_ours(line: bytes) -> bool:
     return _SESSION in line[:_ENVELOPE_SIZE] and _kind(line) != _TORN and not _is_run_on(line)
 
 
-def audit(lines: Iterable[bytes], first: int = 1, after: str = "") -> Audit:
-    """Judge a whole log, or the lines from position `first`, which follow the checksum whose id is `after`."""
+def audit(
+    lines: Iterable[bytes], first: int = 1, last_checksum: bytes = b"", earlier: Callable[[], Iterable[int]] = tuple
+) -> Audit:
+    """Judge a whole log, or its lines from position `first`, which follow a checksum.
+
+    `earlier` gives the sums of the lines before those. It is seldom called.
+    """
+    after = id_of(last_checksum)
     found = Audit(first, bytearray(), [], {}, array("I"))
     known, followed = {after: first - 1}, set[str]()
-    sums, kinds = array("I"), bytearray()
+    sums, kinds, unsorted = array("I"), bytearray(), list[bytes]()
     for position, line in enumerate(lines, first):
         if not (payload := line.startswith(_START) and _payload(line)):
             sums.append(crc32(line))
-            kinds.append(_kind(line))
+            unsorted.append(line)  # Its kind matters only if the next checksum does not vouch for it.
+            if len(unsorted) == _HELD_AT_MOST:
+                kinds.extend(map(_kind, unsorted))
+                unsorted.clear()
             continue
         follows, claimed = payload.get("after", ""), _sums(payload["lines"])
         found.sums.extend(sums)
         found.sums.append(crc32(line))
+        is_sound = follows == after and sums == claimed and payload["id"] not in known
+        kinds.extend(() if is_sound else map(_kind, unsorted))
+        unsorted.clear()
         if payload["id"] in known:
             _doubled(found, sums, kinds, claimed)
             del sums[:], kinds[:]
             continue
-        if follows == after and sums == claimed:
+        if is_sound:
             found.verdicts.extend(bytes(len(sums)))
         else:
             is_fork = follows in followed
@@ -126,10 +141,18 @@ def audit(lines: Iterable[bytes], first: int = 1, after: str = "") -> Audit:
             _compare(found, sums, kinds, claimed, is_linked=bool(after) and follows == after, is_fork=is_fork)
         found.verdicts.append(Verdict.SOUND)
         followed.add(follows)
-        after = payload["id"]
+        after, last_checksum = payload["id"], line
         known[after] = position
         del sums[:], kinds[:]
-    found.verdicts.extend(kinds.translate(_UNCLAIMED))
+    kinds.extend(map(_kind, unsorted))
+    verdicts = kinds.translate(_UNCLAIMED)
+    # What a crash leaves is dated after the last checksum. An older line that is there twice was pasted at the end.
+    tail = enumerate(unsorted, len(sums) - len(unsorted))
+    if old := [at for at, line in tail if kinds[at] == _OURS and b"" < _stamp(line) <= _stamp(last_checksum)]:
+        repeated = {sums[at] for at in old}.intersection(chain(earlier(), found.sums))
+        for at in old:
+            verdicts[at] = Verdict.STRAY if sums[at] in repeated else verdicts[at]
+    found.verdicts.extend(verdicts)
     found.sums.extend(sums)
     return found
 
@@ -165,6 +188,10 @@ def _kind(line: bytes) -> int:
         return _OURS
     is_built_in = (isinstance(kind, str) and payload_of(kind)) or envelope.get("sessionId") == "authority-watcher"
     return _BUILT_IN if is_built_in else _FOREIGN
+
+
+def _stamp(line: bytes) -> bytes:
+    return line[:_ENVELOPE_SIZE].partition(b'"timestamp":"')[2].partition(b'"')[0]
 
 
 def _is_run_on(line: bytes) -> bool:
@@ -237,4 +264,4 @@ def _payload(line: bytes) -> dict[str, str]:
 
 
 def _sums(digits: str) -> "array[int]":
-    return array("I", [int(digits[at : at + 8], 16) for at in range(0, len(digits), 8)])
+    return array("I", struct.unpack(f">{len(digits) // 8}I", bytes.fromhex(digits)))

@@ -1,7 +1,7 @@
 """`events.jsonl` as bytes. It is opened by path each time, so a replaced file is never missed."""
 
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from io import BytesIO
 from itertools import accumulate
 from pathlib import Path
@@ -52,6 +52,18 @@ class Log:
                 while raw := file.readline():
                     yield Line(start, line_text(raw), raw.endswith(b"\n"))
                     start += len(raw)
+
+    def texts(self, start: int, takes_unfinished: Callable[[bytes], object]) -> Iterator[bytes]:
+        """The texts of `peek`, more quickly. A last line with no newline is given only if the caller takes it."""
+        rest = b""
+        if start < self.size():
+            with storage("read", self.path), self._open() as file:
+                file.seek(start)
+                while block := file.read(1 << 18) + file.readline():
+                    *lines, rest = (rest + block).split(b"\n")
+                    yield from map(line_text, lines) if b"\r" in block or BOM_UTF8 in block else lines
+        if rest and takes_unfinished(last := line_text(rest)):
+            yield last
 
     def blocks(self, start: int, size: int) -> Iterator[tuple[list[int], list[bytes]]]:
         """Durable lines from an offset, about `size` bytes at a time: their offsets, and their raw bytes.

@@ -133,11 +133,15 @@ def _audit(db: sqlite3.Connection, log: Log) -> checksums.Audit:
     """Of the lines after the last checksum that the index holds."""
     query = f"SELECT position, start FROM lines WHERE type = '{LogChecksum.type}' AND type != 'item-seen'"
     [(position, start)] = db.execute(f"{query} ORDER BY 1 DESC LIMIT 1").fetchall() or [(0, 0)]
-    lines = (text for _, text, whole in log.peek(start) if whole or checksums.id_of(text) or checksums.is_ours(text))
-    after = checksums.id_of(next(lines, b"")) if position else ""
-    if position and not after:
+    lines = log.texts(start, lambda text: checksums.id_of(text) or checksums.is_ours(text))
+    last = next(lines, b"") if position else b""
+    if position and not checksums.id_of(last):
         raise NewDamageError
-    return checksums.audit(lines, position + 1, after)
+
+    def earlier() -> Iterator[int]:
+        return (one for (one,) in db.execute("SELECT sum FROM lines WHERE position <= ?", (position,)))
+
+    return checksums.audit(lines, position + 1, last, earlier)
 
 
 def _table_names(projection: type[Projection]) -> list[str]:

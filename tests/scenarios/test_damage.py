@@ -138,6 +138,16 @@ def test_what_a_crash_left_is_covered_by_the_next_append(lived):
     lived.call("status", "--check")
 
 
+def test_a_line_that_is_pasted_at_the_end_is_not_believed(lived, site):
+    [paused] = [line for line in lived.lines() if b'"source-paused"' in line]
+    with lived.files.log.open("ab") as log:
+        log.write(paused + b"\n")
+    line = len(lived.lines())
+    site.feed("/a", post("later"), post("told"), post("old"))
+    assert (lived.surfaced(), blamed(lived)) == (["later"], [line])
+    lived.call("replay", "--check")
+
+
 def test_routes_wait_while_positions_are_shifted(lived, site):
     lines = lived.lines()
     lived.files.log.write_bytes(b"\n".join([*lines[:2], *lines[1:], b""]))

@@ -34,7 +34,7 @@ def test_old_lines_other_tools_lines_and_a_tail_are_valid():
     crashed = [*LOG, line("g"), line("h")[:50], FOREIGN]
     assert judged(crashed) == ("sssssssussutu", [], {})
     assert judged(appended(crashed, "i", tail=filter(is_ours, crashed[10:]))) == ("sssssssussstuss", [], {})
-    assert audit(LOG[3:], 4, id_of(LOG[2])).positions(Verdict.UNCOVERED) == [8]
+    assert audit(LOG[3:], 4, LOG[2]).positions(Verdict.UNCOVERED) == [8]
 
 
 def test_every_changed_byte_is_pinned_on_its_line():
@@ -60,6 +60,7 @@ def test_a_line_that_is_cut_anywhere_is_torn():
         ("01233456789", ("ssssxsssuss", [], {})),
         ("01234567089", ("sssssssuxss", [], {})),
         ("0124356789", ("sssxsssuss", [6], {})),
+        ("01234567890", ("sssssssussx", [], {})),
         ("012789", ("sssuss", [4], {})),
         ("012345789", ("sssuuuuss", [4], {})),
         ("012345678989", ("sssssssussxx", [], {})),
