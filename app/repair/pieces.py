@@ -183,21 +183,24 @@ def _restore(found: Pieces) -> bool:
 
 
 def _drop_doubles(found: Pieces) -> bool:
-    """Only a checksum can show that a line was meant to be there twice."""
+    """Only a checksum can show that a line of ours was meant to be there twice. Another tool may repeat itself."""
     first: dict[bytes, Piece] = {}
-    kept = []
+    doubles = set()
     for block, sums in _blocks(found.all):
         for piece in block:
             earlier = first.setdefault(piece.text, piece)
             is_ours = earlier is not piece and (checksums.is_ours(piece.text) or checksums.id_of(piece.text))
-            is_meant = is_ours and earlier.line >= block[0].line and sums.count(crc32(piece.text)) > 1
-            if is_ours and not is_meant:
-                found.by_line[piece.line - 1] = earlier
-                found.notes.append(Note(piece.line, "it is a copy of an earlier line, and is left out"))
-            else:
-                kept.append(piece)
-    has_changed, found.all = len(kept) < len(found.all), kept
-    return has_changed
+            if is_ours and not (earlier.line >= block[0].line and sums.count(crc32(piece.text)) > 1):
+                doubles.add(piece)
+    for pieces in (found.all, found.all[::-1]) if doubles else ():
+        for neighbour, piece in pairwise(pieces):
+            if neighbour in doubles and first[piece.text] is not piece and piece.verdict is Verdict.UNCOVERED:
+                doubles.add(piece)
+    for piece in doubles:
+        found.by_line[piece.line - 1] = first[piece.text]
+        found.notes.append(Note(piece.line, "it is a copy of an earlier line, and is left out"))
+    found.all = [piece for piece in found.all if piece not in doubles]
+    return bool(doubles)
 
 
 def _describe(piece: Piece) -> None:

@@ -270,8 +270,8 @@ class _Finder:
                 is_seam = not (following and following.is_with(last)) and not first.is_with(above)
                 signs = (
                     is_seam,
-                    (base in named) - (above.own in named),
                     first.timestamp < above.timestamp,
+                    (base in named) - (above.own in named),
                     not following or following.session != last.session,
                     first.session != above.session,
                     last.timestamp <= first.timestamp,
