@@ -3,8 +3,13 @@
 import atexit
 import gc
 import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
 
 from watchline.system.processes import allow_process_pool
+
+_TRIM_SECONDS = 30
 
 
 def tune_interpreter() -> None:
@@ -24,6 +29,23 @@ def tune_for_long_run() -> None:
         gc.callbacks.remove(_after_imports)
         gc.callbacks.append(_freeze_once)
         gc.set_threshold(5000)
+        with suppress(ImportError, AttributeError, OSError):  # Only glibc has it.
+            from ctypes import CDLL  # Short commands have no use for it.
+
+            gc.callbacks.append(_Trimming(CDLL(None).malloc_trim))
+
+
+class _Trimming:
+    """Gives free pages back to the system now and then. Otherwise each thread's heap stays as large as it ever was."""
+
+    def __init__(self, trim: Callable[[int], object]) -> None:
+        self._trim = trim
+        self._due = 0.0
+
+    def __call__(self, phase: str, details: dict[str, int]) -> None:
+        if phase == "stop" and (now := time.monotonic()) >= self._due:
+            self._due = now + _TRIM_SECONDS
+            self._trim(0)
 
 
 def _after_imports(phase: str, details: dict[str, int]) -> None:
