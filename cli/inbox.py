@@ -1,6 +1,7 @@
 """`inbox`: what a person has not read yet."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -45,15 +46,27 @@ def inbox(
     count: Annotated[
         int, typer.Option("-n", metavar="N", min=0, max=10**9, help="How many stories at most, or with --json items.")
     ] = 50,
-    before: Annotated[int | None, typer.Option(metavar="N", min=0, help="Carry on from an earlier page.")] = None,
+    before: Annotated[str | None, typer.Option(metavar="N", help="Carry on from an earlier page.")] = None,
+    order: Annotated[
+        str | None, typer.Option("--order", metavar="ORDER", help="newest, or interest: by what you star and open.")
+    ] = None,
+    keep: Annotated[bool, typer.Option("--keep", help="Keep that order, here and in the web app.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """List what is unread and not done, latest first."""
+    """List what is unread and not done, latest first or by your interests."""
     if everything and view and is_built_in(view):
         raise UsageError("--all is --view all; give only one of them")
     views = ["all" if everything else "", view or ""]
     selection = selection_named(application_of(context), views, " ".join(words or ()), source, folder, classification)
-    page = inbox_of(context, name).page(selection, count, before, by_story=not as_json)
+    own = inbox_of(context, name)
+    if keep:
+        if not order:
+            raise UsageError("--keep needs the order to keep; add --order interest, or --order newest")
+        application_of(context).workspace.require_log()
+        own.keep_order(order)
+    # A script's pages must not change with what a person chose in a browser.
+    selection = replace(selection, order=order or ("newest" if as_json else own.kept_order()))
+    page = own.page(selection, count, before, by_story=not as_json)
     for note in page["notes"]:
         say(f"note: {note}")
     if as_json:
@@ -68,6 +81,7 @@ def inbox(
 
 def _details(item: Row) -> Iterator[str]:
     yield " · ".join(_facts(item))
+    yield item["reason"] or ""
     yield from _diff(item)
     yield item["link"]
     for other in item["others"]:
@@ -116,6 +130,8 @@ def _summary(page: Row, selection: Selection) -> Iterator[str]:
         yield f"{total}." + (" To see the rest: --all" if view == "unread" and not page["total"] else "")
     else:
         yield f"{page['shown']:,} of {total}." + (f" For more: --before {page['before']}" if page["before"] else "")
+    if page["order_in_words"] and page["total"]:
+        yield page["order_in_words"]
     if page["skipped"]:
         yield f"The rules skipped {page['skipped']:,} more: --class skip"
     if page["muted"]:

@@ -105,6 +105,12 @@ def _mark(
 
 
 @app.command()
+def opened(context: typer.Context, ids: Ids, name: As = None, as_json: JsonOption = False) -> None:
+    """Mark items read as opening them in the web app does, so that the order by interest learns from them."""
+    _show(inbox_of(context, name).mark("read", _numbers(ids), reach="same", opened=True), as_json)
+
+
+@app.command()
 def snooze(
     context: typer.Context,
     ids: Ids,

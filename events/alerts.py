@@ -4,10 +4,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from watchline.events.payloads import Boundary, Part, Payload, Position, Text, Timestamp
+from watchline.events.payloads import Boundary, Part, Payload, Position, StableId, Text, Timestamp
+from watchline.text.headings import cut
 
 Occasion = Literal["schedule", "report", "request", "burst"]
+Liking = Literal["starred", "opened"]
 
+_TITLE_CHARS = 80
 _THROUGH = "The items classified up to here have been decided."
 
 
@@ -47,6 +50,23 @@ class DigestCoverage(Part):
     pushed: tuple[str, ...] = Field(default=(), description="The titles of push sources, which `sources` leaves out.")
 
 
+class Reason(Part):
+    """Why a story stands where it does in a digest by interest. It has an interest, or else an item."""
+
+    cause: Position = Field(description="The story's first item.")
+    interest: str = Field(default="", description="The stated interest that it matches.")
+    like: StableId | None = Field(default=None, description="The item that it is like.")
+    how: Liking | None = Field(default=None, description="What the person did with that item.")
+
+
+def why_it_fits(cause: str, how: Liking | None = None, person: str = "you") -> str:
+    """`cause` is a stated interest, or with `how` the title of an item."""
+    if how:
+        return f'like "{cut(cause, _TITLE_CHARS)}", which {person} {how}'
+    whose = "your" if person == "you" else f"{person}'s"
+    return f'matches {whose} interest "{cause}"'
+
+
 class DigestMade(Payload):
     """Many items in one message to a route. It is sent unless it has no story and all its sources were covered."""
 
@@ -58,6 +78,8 @@ class DigestMade(Payload):
     through: Boundary | None = Field(default=None, description=_THROUGH)
     query: str = ""
     stories: tuple[tuple[Position, ...], ...] = Field(default=(), description="The most important first.")
+    ordered_for: str | None = Field(default=None, description="The person whose interests come before importance.")
+    reasons: tuple[Reason, ...] = Field(default=(), description="For the stories that fit those interests.")
     held: tuple[HeldBack, ...] = ()
     skipped: int = Field(default=0, description="How many more items matched, but were skipped by the rules.")
     muted: int = Field(default=0, description="How many more matched, but came while their sources were muted.")

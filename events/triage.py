@@ -8,10 +8,12 @@ from watchline.events.payloads import Boundary, Payload, Position, StableId, Tex
 
 Mark = Literal["read", "unread", "star", "unstar", "snooze", "wake", "done", "reopen", "assign", "unassign", "classify"]
 View = Literal["unread", "open", "starred", "assigned", "snoozed", "woken", "done", "all"]
+Order = Literal["newest", "interest"]
 PersonName = Annotated[str, Field(pattern=r"^[^\s:/]{1,100}$")]
 
 MARKS: tuple[Mark, ...] = get_args(Mark)
 VIEWS: tuple[View, ...] = get_args(View)
+ORDERS: tuple[Order, ...] = get_args(Order)
 TEAM_MARKS: tuple[Mark, ...] = ("done", "reopen", "assign", "unassign", "classify")
 """These change an item for everyone. The others change it only for the person who makes them."""
 
@@ -54,6 +56,7 @@ class ItemsMarked(Action):
     count: int = Field(description="How many items it changed.")
     through: Boundary = Field(description="The person saw the log up to here. Later items and edits are not marked.")
     items: tuple[StableId, ...] = ()
+    opened: tuple[StableId, ...] = Field(default=(), description="For read: those of the items that the person opened.")
     view: View | None = Field(default=None, description="Instead of items: this view, within source_ids and classes.")
     classes: tuple[str, ...] = ()
     until: Timestamp | None = Field(default=None, description="For snooze.")

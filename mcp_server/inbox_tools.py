@@ -1,5 +1,6 @@
 """The inbox, for an agent. Each docstring is the tool's description."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
@@ -12,7 +13,7 @@ from watchline.app.ops import Row
 from watchline.app.people.accounts import Accounts
 from watchline.app.queries.syntax import SYNTAX
 from watchline.events import times
-from watchline.events.triage import VIEWS, Mark
+from watchline.events.triage import VIEWS, Mark, Order
 from watchline.mcp_server.feature_tools import Tool
 from watchline.mcp_server.tools import ClassName, Limit, SourceId
 
@@ -37,16 +38,17 @@ def inbox(
     folder: str = "",
     classification: ClassName = "",
     limit: Limit = 25,
-    before: Annotated[int | None, Field(description="The before of the last page, for the next.")] = None,
+    before: Annotated[int | str | None, Field(description="The before of the last page, for the next.")] = None,
     everything: Annotated[bool, Field(description="Also what is read, done, snoozed or skipped.")] = False,
+    order: Annotated[Order, Field(description="By interest, an item that fits has a reason.")] = "newest",
 ) -> Row:
-    """A person's items, latest first: by default those that are unread and not done.
+    """A person's items, latest first or by their interests: by default those that are unread and not done.
 
     Items with the same story are about one thing.
     Unless coverage.complete is true, an empty inbox does not mean that nothing is new.
     """
     selection = selection_named(app, ["all" if everything else "", view], query, source, folder, classification)
-    return _inbox_of(app, person).page(selection, limit, before)
+    return _inbox_of(app, person).page(replace(selection, order=order), limit, before)
 
 
 def mark(
@@ -61,6 +63,7 @@ def mark(
         int | None, Field(description="The through from inbox. A later edit then stays unmarked.")
     ] = None,
     alone: Annotated[bool, Field(description="Leave the other items of their stories unmarked.")] = False,
+    opened: Annotated[bool, Field(description="For read: the person chose to read them. It shows interest.")] = False,
 ) -> Row:
     """Mark items' stories for a person (read, star, snooze) or the team (done, assign, classify), or unmark them."""
     wakes = times.typed_moment("until", until, ahead=True) if until else None
@@ -73,6 +76,7 @@ def mark(
             assignee=assignee,
             classification=classification,
             reach="item" if alone else "story",
+            opened=opened,
         )
     )
 

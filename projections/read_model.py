@@ -8,6 +8,7 @@ from watchline.projections.candidates import CandidateProjection
 from watchline.projections.holes import HoleProjection, Holes
 from watchline.projections.inbox.changes import ChangeProjection, Changes
 from watchline.projections.inbox.dates import Dates
+from watchline.projections.inbox.likes import Likes
 from watchline.projections.inbox.projection import InboxProjection
 from watchline.projections.inbox.queries import InboxQueries
 from watchline.projections.items.projection import ItemProjection
@@ -65,6 +66,7 @@ class ReadModel:
         self.inbox = InboxQueries(log)
         self.changes = Changes(log)
         self.dates = Dates(log)
+        self.likes = Likes(log)
         self.source_numbers = SourceNumbers(log)
         self.source_sets = SourceSets(log)
         self.stories = Stories(log)

@@ -47,10 +47,14 @@ def inbox(site: WebContext, request: Request) -> Response:
 
 def _list(site: WebContext, request: Request, filters: dict[str, str], selection: Selection) -> Response:
     before, after, inbox = number_in(request, "before"), number_in(request, "after"), site.inbox(person_of(request))
+    if not filters["order"] and before is None and after is None:
+        selection = replace(selection, order=inbox.kept_order())
 
     def read(state: ReadModel, views: Views, scope: Scope) -> Row:
         found = listing.page(state, views, scope, PAGE, before, after)
-        values = _frame(state, views, scope, filters) | {"found": found, "toast": last_action(state, request)}
+        # The page's links and forms carry its order, so that marks move no row while the person goes through it.
+        pinned = filters | {"order": found["order"] if found["order"] != "newest" or filters["order"] else ""}
+        values = _frame(state, views, scope, pinned) | {"found": found, "toast": last_action(state, request)}
         if not found["total"] and selection.view == "unread" and not filters["q"]:
             values["latest"] = listing.latest(state, views, scope, _LATEST)
         return values

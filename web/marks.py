@@ -45,6 +45,7 @@ def mark(site: WebContext, request: Request, form: FormData) -> Response:
         classification=fields.get("to", ""),
         # Opening an item reads what says the same. Members that may say more stay unread.
         reach="same" if "quietly" in fields else "story",
+        opened="quietly" in fields,
     )
     return _back(fields, None if "quietly" in fields else result.position)
 
@@ -72,6 +73,11 @@ def merge(site: WebContext, request: Request, form: FormData) -> Response:
 
 def undo(site: WebContext, request: Request, form: FormData) -> Response:
     site.inbox(person_of(request)).undo(_number(form.get("position"), "position"))
+    return _back(form, None)
+
+
+def order(site: WebContext, request: Request, form: FormData) -> Response:
+    site.inbox(person_of(request)).keep_order(field(form, "order"))
     return _back(form, None)
 
 
@@ -112,6 +118,7 @@ ACTIONS = (
     # The inbox asks for more where a mark is for the whole team.
     WebAction("/mark", mark, Right.MARK_OWN),
     WebAction("/undo", undo, Right.MARK_OWN),
+    WebAction("/order", order, Right.MARK_OWN),
     WebAction("/note", note, Right.TRIAGE),
     WebAction("/split", split, Right.TRIAGE),
     WebAction("/merge", merge, Right.TRIAGE),

@@ -13,7 +13,7 @@ from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.web.site import WebContext
 
-FILTERS = ("view", "saved", "folder", "source", "class", "q", "since", "until")
+FILTERS = ("view", "saved", "folder", "source", "class", "q", "since", "until", "order")
 
 
 def filters_in(given: Mapping[str, object]) -> dict[str, str]:
@@ -34,7 +34,8 @@ def selection_of(site: WebContext, filters: Mapping[str, str]) -> Selection:
     if since and until and since > until:
         raise UsageError("From is later than To, so nothing can match; swap them")
     narrowing = (filters[name] for name in ("q", "source", "folder", "class"))
-    return replace(selection_named(site.app, [filters["view"], filters["saved"]], *narrowing), since=since, until=until)
+    selection = selection_named(site.app, [filters["view"], filters["saved"]], *narrowing)
+    return replace(selection, since=since, until=until, order=filters["order"] or "newest")
 
 
 def query_of(site: WebContext, filters: Mapping[str, str]) -> str:

@@ -106,7 +106,8 @@ def _delivered(event: Event[work.DeliveryMade], erasure: Erasure) -> Fields | No
 
 def _digest(event: Event[alerts.DigestMade], erasure: Erasure) -> Fields | None:
     """It has none of the item's text, but its message has."""
-    return None if all(map(erasure.about.isdisjoint, event.payload.stories)) else {}
+    liked = [one.like for one in event.payload.reasons]
+    return None if all(map(erasure.about.isdisjoint, (*event.payload.stories, liked))) else {}
 
 
 def _report(event: Event[report_events.ReportPublished], erasure: Erasure) -> Fields | None:

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from datetime import timedelta
-from itertools import islice
 
 from pyroaring import BitMap
 
+from watchline.app.inbox.ordering import ByInterest, Pin, Rows, order_named
 from watchline.app.inbox.rows import entry_rows
 from watchline.app.inbox.selection import Scope
-from watchline.app.inbox.stories import Place, face_of, places, story_rows
+from watchline.app.inbox.stories import Place, face_of, story_rows
 from watchline.app.ops import Row
 from watchline.app.ops.coverage import only_pushed
 from watchline.app.ops.health import GAP_DAYS, Watched, recently_not_covered
@@ -17,7 +17,6 @@ from watchline.app.ops.troubles import reasons_in_words
 from watchline.events import times
 from watchline.events.item_events import MODEL_DRIFT, SKIP
 from watchline.events.triage import VIEWS
-from watchline.projections.inbox.marks import LAST_POSITION
 from watchline.projections.inbox.sets import bitmap
 from watchline.projections.inbox.views import Views
 from watchline.projections.read_model import ReadModel
@@ -33,37 +32,39 @@ def page(
     *,
     by_story: bool = True,
 ) -> Row:
-    """The latest arrivals first. `before` and `after` are positions, so a page stays put while items arrive.
+    """`before` and `after` are the keys of rows, so a page stays put while items arrive.
 
     `by_story` makes each story one row, and `limit` a number of rows. Every count is of items all the same.
     """
     entries = scope.entries(views)
-
-    def rows(ranks: range, count: int) -> list[Place]:
-        if by_story:
-            return list(islice(places(state, views, entries, ranks, count + 1), count))
-        return [Place(alone := bitmap([entries[rank]]), alone) for rank in ranks[:count]]
-
+    order = _order_of(state, views, scope, entries)
+    rows = Rows(state, views, entries, order, by_story=by_story)
+    if order and order.has_changed:
+        before = after = None
     if after is None:
-        end = len(entries) if before is None else _count_up_to(entries, before - 1)
+        end = len(rows) if before is None else rows.count_up_to(before - 1)
     else:
-        newer = rows(range(end := _count_up_to(entries, after), len(entries)), limit)
-        end = entries.rank(newer[-1].position) if newer else end
-    found = rows(range(end - 1, -1, -1), limit + 1)
-    shown, above = found[:limit], rows(range(end, len(entries)), limit + 1)
-    positions = [place.position for place in shown]
-    start = entries.rank(found[limit].position) if found[limit:] else 0
+        newer = rows.above(end := rows.count_up_to(after), limit)
+        end = rows.count_up_to(newer[-1].key) if newer else end
+    found = rows.below(end, limit + 1)
+    shown, above = found[:limit], rows.above(end, limit + 1)
+    start = rows.count_up_to(found[limit].key) if found[limit:] else 0
+    items = (
+        story_rows(state, views, Classes(views, scope.watched.classes(state)), shown)
+        if by_story
+        else entry_rows(state, views, state.inbox.entries([place.position for place in shown]))
+    )
     return {
         "total": len(entries),
         "shown": sum(len(place.listed) for place in shown),
-        "items": story_rows(state, views, Classes(views, scope.watched.classes(state)), shown)
-        if by_story
-        else entry_rows(state, views, state.inbox.entries(positions)),
-        "offset": len(entries) - end,
-        "last": len(entries) - start,
+        "items": [item | reason for item, reason in zip(items, rows.reasons(shown), strict=True)],
+        "order": str(order.pin) if order else "newest",
+        "order_in_words": order.in_words(entries, len(rows.fitting)) if order else None,
+        "offset": rows.items_from(end),
+        "last": rows.items_from(start),
         "follows_first": len(above) <= limit,
-        "before": entries[start] if start and positions else None,
-        "after": (positions[0] if positions else above[0].position - 1) if above else None,
+        "before": rows.key_at(start) if start and shown else None,
+        "after": (shown[0].key if shown else above[0].key - 1) if above else None,
         "skipped": len(scope.entries(views, classes=[SKIP])) if scope.hides_skipped else 0,
         "muted": len(scope.muted_left_out(views)),
         "notes": list(scope.query.notes) if scope.query else [],
@@ -71,8 +72,10 @@ def page(
     }
 
 
-def _count_up_to(entries: BitMap, position: int) -> int:
-    return entries.rank(min(position, LAST_POSITION)) if position > 0 else 0
+def _order_of(state: ReadModel, views: Views, scope: Scope, entries: BitMap) -> ByInterest | None:
+    if (order := order_named(scope.selection.order)) == "newest":
+        return None
+    return ByInterest(state, views, scope.watched.workspace.root, entries, order if isinstance(order, Pin) else None)
 
 
 def neighbours(state: ReadModel, views: Views, scope: Scope, item: Row, began: int) -> Row:
@@ -84,18 +87,20 @@ def neighbours(state: ReadModel, views: Views, scope: Scope, item: Row, began: i
     listed, classes = scope.entries(views), Classes(views, scope.watched.classes(state))
     walked = listed | (state.inbox.finished_since(views.person, began) & scope.entries(views, "all"))
     own = views.entries_of(bitmap(state.stories.members([item["id"]]).get(item["id"], ())))
-    position = max([item["position"], *(own & walked)])
+    order = _order_of(state, views, scope, listed)
+    rows = Rows(state, views, walked | bitmap([item["position"]]), order)
+    key = next((row.key for row in rows.fitting if item["position"] in row.whole), None)
+    key = key or max([item["position"], *(own & walked)])
 
-    def first(entries: BitMap, ranks: range) -> int | None:
-        place = next(places(state, views, entries, ranks, 4), None)
-        return face_of(state, classes, place.listed).id if place else None
+    def first(found: list[Place]) -> int | None:
+        return face_of(state, classes, found[0].listed).id if found else None
 
-    others = walked - own if own else walked
-    rest = listed - bitmap([item["position"]])
+    others = rows.among(walked - own if own else walked - bitmap([item["position"]]))
+    rest = rows.among(listed - bitmap([item["position"]]))
     return {
-        "newer": first(others, range(_count_up_to(others, position), len(others))),
-        "older": first(others, range(_count_up_to(others, position - 1) - 1, -1, -1)),
-        "still_listed": first(rest, range(_count_up_to(rest, position) - 1, -1, -1)),
+        "newer": first(others.above(others.count_up_to(key), 1)),
+        "older": first(others.below(others.count_up_to(key - 1), 1)),
+        "still_listed": first(rest.below(rest.count_up_to(key), 1)),
         "row": face_of(state, classes, own & walked).id if own & walked else item["id"],
     }
 

@@ -34,6 +34,8 @@ class Selection:
     """Both limit when an item, or its latest edit, arrived."""
     source_ids: tuple[str, ...] | None = None
     """Exactly these sources, where no folder is named."""
+    order: str = "newest"
+    """Or `interest`, or the pin that a page by interest gave. Only lists heed it."""
 
 
 class Scope:

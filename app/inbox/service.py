@@ -1,5 +1,6 @@
 """One person's inbox. The command line, the web app, its API and MCP all work through it."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -18,12 +19,14 @@ from watchline.app.queries.query import BASELINE
 from watchline.app.queries.search import Filters, SearchPage, search
 from watchline.events import times
 from watchline.events.errors import UsageError
-from watchline.events.triage import Action, ItemsMarked, Mark
+from watchline.events.triage import ORDERS, Action, ItemsMarked, Mark, Order
 from watchline.projections.inbox.views import Views
 from watchline.projections.read_model import ReadModel
 from watchline.text.plurals import counted
 
 T = TypeVar("T")
+
+_BEFORE = re.compile(r"(?:(interest-[0-9]{1,10}-[0-9]{1,10}-[0-9a-f]{6})-)?([0-9]{1,100})")
 
 
 class Inbox:
@@ -59,18 +62,34 @@ class Inbox:
         self,
         selection: Selection,
         limit: int,
-        before: int | None = None,
+        before: int | str | None = None,
         after: int | None = None,
         *,
         by_story: bool = False,
     ) -> Row:
+        """`before` is that of an earlier page, and carries on in that page's order."""
+        key = None
+        if before is not None:
+            if not (given := _BEFORE.fullmatch(str(before).strip())):
+                raise UsageError(f'"{str(before)[:80]}" names no page; give the `before` of the last one, as it is')
+            selection, key = replace(selection, order=given[1] or "newest"), int(given[2])
+
         def read(state: ReadModel, views: Views, scope: Scope) -> Row:
-            coverage = listing.completeness(state, scope.watched, scope.source_ids)
-            return listing.page(state, views, scope, limit, before, after, by_story=by_story) | {"coverage": coverage}
+            page = listing.page(state, views, scope, limit, key, after, by_story=by_story)
+            if page["order"] != "newest":
+                page |= {"order": "interest", "before": page["before"] and f"{page['order']}-{page['before']}"}
+            return page | {"coverage": listing.completeness(state, scope.watched, scope.source_ids)}
 
         if not self._app.workspace.has_log():
             self._app.configuration  # noqa: B018 - it says what is wrong with a folder that is no workspace.
         return self.read_selection(selection, read)
+
+    def kept_order(self) -> Order:
+        return Accounts(self._app.workspace).order_of(self.person.name)
+
+    def keep_order(self, typed: str) -> None:
+        self.person.require(Right.MARK_OWN)
+        Accounts(self._app.workspace).keep_order(self.person.name, named(typed, ORDERS, "order"))
 
     def item(self, number: int) -> Row:
         return self.read(lambda state, views: reading.item(state, views, number))
@@ -85,11 +104,13 @@ class Inbox:
         assignee: str = "",
         classification: str = "",
         reach: Reach = "story",
+        opened: bool = False,
     ) -> ActionResult:
         """Mark the items with these ids and the rest of their stories, or all that a selection has.
 
         `through` is the log's position when the person looked. What has arrived or been edited since stays unmarked.
         `until` is for snooze, `assignee` for assign, and `classification` for classify, where none restores the rules'.
+        `opened` is for read: the person opened these items, which teaches the order by interest.
         """
         details = {
             "until": _waking_time(until) if mark == "snooze" else None,
@@ -111,6 +132,8 @@ class Inbox:
             else:
                 order = self._app.watched().classes(state) if reach == "same" else ()
                 event = marking.on_items(state, event, items, _now(), reach, order)
+                if opened and mark == "read":
+                    event = event.model_copy(update={"opened": tuple(sorted({*map(state.items.stable_id, items)}))})
             return (
                 event if event.count else None,
                 event.count,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from pyroaring import BitMap
 
@@ -24,6 +24,12 @@ class Place(NamedTuple):
     listed: BitMap
     """The story's entries that the list has."""
     whole: BitMap
+    key: int
+    """Rows are listed from the highest key down. It is `position`, unless the row fits a person's interests."""
+
+    @classmethod
+    def alone(cls, position: int) -> Self:
+        return cls(entries := bitmap([position]), entries, position)
 
     @property
     def position(self) -> int:
@@ -39,8 +45,8 @@ def places(state: ReadModel, views: Views, entries: BitMap, ranks: range, expect
         for entry in found:
             if entry.id not in known and (members := stories.get(entry.id)):
                 whole = views.entries_of(bitmap(members))
-                known |= dict.fromkeys(members, Place(whole & entries, whole))
-            place = known.get(entry.id) or Place(alone := bitmap([entry.position]), alone)
+                known |= dict.fromkeys(members, Place(listed := whole & entries, whole, listed.max() if listed else 0))
+            place = known.get(entry.id) or Place.alone(entry.position)
             if place.position == entry.position:
                 yield place
 

@@ -13,6 +13,7 @@ from watchline.app.people.roles import ME, Person, Role
 from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.errors import NotFoundError, UsageError, suggest
+from watchline.events.triage import Order
 from watchline.text.escaping import one_line
 
 _NAME = re.compile(r"\w[\w.+@'-]{0,99}")
@@ -39,6 +40,8 @@ class Account(BaseModel):
     session_key: str = Field(default_factory=new_secret, repr=False)
     """A session lasts only while this stays the same, so one write ends them all."""
     tokens: list[Token] = []
+    order: Order = "newest"
+    """Of their inbox."""
 
     @property
     def person(self) -> Person:
@@ -129,6 +132,14 @@ class Accounts:
         with self.file.editing() as roster:
             (account := _named(typed, roster.people)).role = role
         return account.person
+
+    def order_of(self, name: str) -> Order:
+        roster = self.roster()
+        return _named(name, [roster.me, *roster.people]).order if name else "newest"
+
+    def keep_order(self, name: str, order: Order) -> None:
+        with self.file.editing() as roster:
+            _named(name, [roster.me, *roster.people]).order = order
 
     def reset(self, typed: str) -> tuple[Person, str]:
         """A new password. Whoever had the old one may have made tokens, so those end with the sessions."""

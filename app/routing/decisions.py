@@ -1,22 +1,30 @@
 """What each route is to be told now, as events. Nothing is written here, so a preview asks the same questions."""
 
+import logging
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 
 from watchline.app.config.settings import Configuration
+from watchline.app.inbox.interests import Interests, Liked
 from watchline.app.routing.arrivals import Arrival, Arrivals, Choice
 from watchline.app.routing.duplicates import Duplicates, Told
 from watchline.consumers.delivery.routes import Route
-from watchline.events.alerts import Alerts, DigestMade, HeldBack, Occasion
+from watchline.events.alerts import Alerts, DigestMade, HeldBack, Occasion, Reason
 from watchline.projections.read_model import ReadModel
 from watchline.text.masking import tokens_masked
+
+logger = logging.getLogger(__name__)
 
 
 class Decisions:
     """About one batch of items, for any number of routes."""
 
-    def __init__(self, state: ReadModel, config: Configuration, arrivals: Sequence[Arrival], now: str) -> None:
+    def __init__(
+        self, state: ReadModel, root: Path, config: Configuration, arrivals: Sequence[Arrival], now: str
+    ) -> None:
         self._state = state
+        self._interests = cache(lambda person: Interests(state, root, person, state.log.position))
         self._arrivals = arrivals
         self._ranks = {name: rank for rank, name in enumerate(config.rules.sections)}
         self.choices = Arrivals(state, config, arrivals, now).choices
@@ -37,7 +45,21 @@ class Decisions:
         return Alerts(by_reason={reason: (*causes,) for reason, causes in by_reason.items()}, held=(*held,))
 
     def digest(self, route: Route, choice: Choice, told: Told, occasion: Occasion, since: str) -> DigestMade:
-        return self._digest(route, choice, self._split(route, choice, told)[1], occasion, since)
+        made = self._digest(route, choice, self._split(route, choice, told)[1], occasion, since)
+        return self._by_interest(made, choice, route.person) if route.order == "interest" and made.stories else made
+
+    def _by_interest(self, made: DigestMade, choice: Choice, person: str) -> DigestMade:
+        """The stories that fit come first, and the others keep their order."""
+        if (interests := self._interests(person)).problem:
+            logger.warning("route %s: stated interests are left out: %s", made.route, interests.problem)
+        seen = {one.position: one.seen for one in choice.arrivals}
+        fits, best = interests.fits(seen.values()), {}
+        for story in made.stories:
+            if theirs := [fits[seen[cause]] for cause in story if seen[cause] in fits]:
+                best[story] = max(theirs, key=lambda fit: fit.score)
+        stories = sorted(made.stories, key=lambda story: -best[story].score if story in best else 0)
+        reasons = (_reason(story[0], best[story].cause) for story in stories if story in best)
+        return made.model_copy(update={"stories": (*stories,), "ordered_for": person, "reasons": (*reasons,)})
 
     def _split(self, route: Route, choice: Choice, told: Told) -> tuple[Sequence[Arrival], Sequence[HeldBack]]:
         return self._duplicates.split(choice.arrivals, told) if _is_told_once(route) else (choice.arrivals, ())
@@ -84,6 +106,12 @@ class Decisions:
     @cached_property
     def _story_ids(self) -> dict[int, int]:
         return self._state.stories.story_ids([one.item for one in self._arrivals])
+
+
+def _reason(cause: int, why: str | Liked) -> Reason:
+    if isinstance(why, str):
+        return Reason(cause=cause, interest=why)
+    return Reason(cause=cause, like=why.id, how="starred" if why.is_starred else "opened")
 
 
 def _is_told_once(route: Route) -> bool:

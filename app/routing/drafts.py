@@ -24,6 +24,7 @@ class RouteDraft:
 
     def __init__(self, workspace: Workspace, table: Mapping[str, Any], replacing: int | None = None) -> None:
         load_configuration(workspace)  # A mistake that is in the file already is not the draft's.
+        self._root = workspace.root
         self.file = TableEditor(workspace.settings, "route")
         if replacing is not None:
             self.file.remove(replacing)
@@ -47,7 +48,7 @@ class RouteDraft:
         return cls(workspace, table if table.keys() & {*RECEIVERS, *PLUGIN_ROUTES} else table | _SOME_CHAT, number)
 
     def preview(self, store: Store, shown: int, most_items: int | None = None) -> Row:
-        return store.read(lambda state: preview(state, self.config, self.route, shown, most_items))
+        return store.read(lambda state: preview(state, self._root, self.config, self.route, shown, most_items))
 
 
 def _saved_table(workspace: Workspace, number: int) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from itertools import pairwise
+from pathlib import Path
 
 from watchline.app.config.settings import Configuration
 from watchline.app.ops import Row
@@ -33,7 +34,9 @@ _ITEMS_SHOWN = 5
 """Of a digest or a summary."""
 
 
-def preview(state: ReadModel, config: Configuration, route: Route, shown: int, most_items: int | None = None) -> Row:
+def preview(
+    state: ReadModel, root: Path, config: Configuration, route: Route, shown: int, most_items: int | None = None
+) -> Row:
     """The totals, and the latest `shown` messages. With `most_items`, it may go back less far than `DAYS`."""
     now = times.stamp(times.now())
     since = times.stamp(times.parse(now) - timedelta(days=DAYS))
@@ -42,7 +45,7 @@ def preview(state: ReadModel, config: Configuration, route: Route, shown: int, m
         *_, oldest = state.log.latest(ItemClassified, most_items or 0)
         first, since = oldest.position, oldest.timestamp
     arrivals = arrivals_between(state, first, state.log.position)
-    decisions = Decisions(state, config, arrivals, now)
+    decisions = Decisions(state, root, config, arrivals, now)
     [choice] = decisions.choices([route], {route.name: [Stretch(first, state.log.position)]})
     if ITEM not in route.events and not route.has_digests:
         choice = Choice([], {}, 0)

@@ -107,9 +107,10 @@ class Router:
         # A route that is sent each item as it comes has none left for its digest, which then tells of coverage alone.
         spans = {route.name: [] if route.has_alerts else undecided[route.name] for route in routes}
         marked = {route.name for route in routes if spans[route.name] and self._uses_marks(route)}
+        if personal := [route for route in routes if route.name in marked or route.order == "interest"]:
+            self._warn_of_strangers(personal)
         if marked:
             lately = state.news.first_classified_from(times.stamp(self._store.clock() - _MARKS_COUNT_FOR))
-            self._warn_of_strangers(route for route in routes if route.name in marked)
             for name in marked:
                 spans[name] = [Stretch(min(spans[name][0].first, max(lately, lasts[name].opened)), through)]
         standing = SourceStanding(state, self._config, Watched(self._workspace, self._config))
@@ -142,7 +143,7 @@ class Router:
             if (last := min(last, through)) > read_until:
                 found += arrivals_between(state, max(first, read_until + 1), last)
                 read_until = last
-        decisions = Decisions(state, self._config, found, times.stamp(self._store.clock()))
+        decisions = Decisions(state, self._workspace.root, self._config, found, times.stamp(self._store.clock()))
         for route, choice in zip(routes, decisions.choices(routes, spans), strict=True):
             # A digest that asks for marks looks back, and so does any route after a merged log was repaired.
             decided = state.routing.decided_from(route.name, choice.arrivals[0].position) if choice.arrivals else ()

@@ -12,12 +12,12 @@ from watchline.consumers.delivery.item_content import Item, Story
 from watchline.consumers.delivery.routes import MOST_STORIES, Route
 from watchline.consumers.delivery.variables import Wording
 from watchline.events import times
-from watchline.events.alerts import DigestCoverage, DigestMade
+from watchline.events.alerts import DigestCoverage, DigestMade, why_it_fits
 from watchline.events.errors import NotFoundError
-from watchline.events.item_events import SKIP
+from watchline.events.item_events import SKIP, ItemSeen
 from watchline.projections.origins import Origins
 from watchline.projections.read_model import ReadModel
-from watchline.text.headings import cut
+from watchline.text.headings import cut, heading
 from watchline.text.plurals import counted
 
 _SOURCES_OF_A_BURST = 8
@@ -54,6 +54,7 @@ class Digest:
         self._is_burst = made.occasion == "burst" and bool(self._positions)
         self._sources = Origins(state.log).counts(self._positions) if self._is_burst else []
         self._story = cache(self._read_story)
+        self._reasons = {one.cause: one for one in made.reasons}
 
     def content(self, document: dict[str, object], worded: Wording, route: Route) -> Content:
         def row(number: int) -> Paragraph:
@@ -73,12 +74,16 @@ class Digest:
 
     def document(self) -> dict[str, object]:
         """What programs are given beside the payload: every item, in the digest's order."""
+
+        def reason(number: int) -> dict[str, object]:
+            return {"reason": why} if (why := self._why(self._made.stories[number][0])) else {}
+
         stories = (number for number, story in enumerate(self._made.stories) for _ in story)
         items = zip(self._items(self._positions), stories, strict=False)
         held = zip(self._items([one.cause for one in self._made.held]), self._made.held, strict=False)
         return {
             "subject": self._subject(),
-            "items": [_as_json(item) | {"story": number} for item, number in items],
+            "items": [_as_json(item) | {"story": number} | reason(number) for item, number in items],
             "held_items": [_as_json(item) | {"told": one.told} for item, one in held],
         }
 
@@ -87,7 +92,20 @@ class Digest:
 
     def _read_story(self, number: int) -> Story:
         lead, *others = self._made.stories[number]
-        return Story(self._state, self._made.route, self._state.log.event_at(lead), others)
+        return Story(self._state, self._made.route, self._state.log.event_at(lead), others, self._why(lead))
+
+    def _why(self, lead: int) -> str:
+        """The event names the liked item and does not quote it, so that erasing that item leaves nothing here."""
+        if not (reason := self._reasons.get(lead)):
+            return ""
+        liked = self._state.log.event_of(ItemSeen, reason.like) if reason.like else None
+        cause = heading(liked.payload.title, liked.payload.summary) if liked else reason.interest
+        return shown(why_it_fits(cause, reason.how, self._person))
+
+    @property
+    def _person(self) -> str:
+        """A route's readers may be others than its person."""
+        return "you" if self._made.ordered_for in (None, "me") else str(self._made.ordered_for)
 
     def _subject(self) -> str:
         """The warning comes before the titles, since a phone shows only a subject's start."""
@@ -115,12 +133,16 @@ class Digest:
         if self._is_burst:
             each = [f"{cut(title, _NAME_CHARS)} ({items:,})" for title, items in self._sources[:most_sources]]
             each += [counted(rest, "more source")] if (rest := len(self._sources) - len(each)) else []
-            heading, note = f"{self._item_count()} at once", f"From {_and(each)}. The most important come first."
+            title, note = f"{self._item_count()} at once", f"From {_and(each)}. The most important come first."
         else:
-            heading = counted(count, "story", "stories", commas=True) if count else "nothing new"
+            title = counted(count, "story", "stories", commas=True) if count else "nothing new"
             note = f"{self._item_count()} since" if count else "Since"
             note += f" {self._time(made.since)}."
-        lines = [line_of(f"{made.route}: {heading}", "heading"), line_of(note, "note")]
+            if made.ordered_for:
+                whose = "your" if self._person == "you" else shown(f"{self._person}'s")
+                none = f"None fits what is known of {whose} interests, so the most important come first."
+                note += f" Those that fit {whose} interests come first." if made.reasons else f" {none}"
+        lines = [line_of(f"{made.route}: {title}", "heading"), line_of(note, "note")]
         return [*lines, with_command("Matching", shown(made.query))] if made.query else lines
 
     def _endings(self) -> Iterator[Paragraph]:

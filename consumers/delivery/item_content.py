@@ -91,8 +91,11 @@ class Item:
 class Story:
     """The items that a route is told as one, with the lead first, and those that were held back for them."""
 
-    def __init__(self, state: ReadModel, route: str, lead: Event[Payload], others: Sequence[int] = ()) -> None:
-        self._state, self._route, self._others = state, route, others
+    def __init__(
+        self, state: ReadModel, route: str, lead: Event[Payload], others: Sequence[int] = (), fit: str = ""
+    ) -> None:
+        """`fit` says why it is among the first of a digest by interest."""
+        self._state, self._route, self._others, self._fit = state, route, others, fit
         self.lead = Item(state, lead)
 
     def in_brief(self) -> list[Line]:
@@ -107,6 +110,8 @@ class Story:
     def row(self, *, is_whole: bool = False, has_summary: bool = True) -> list[Line]:
         lead = self.lead
         lines = [*lead.changes(), lead.headline()]
+        if self._fit:
+            lines.append(line_of(f"{self._fit[0].upper()}{self._fit[1:]}.", "note"))
         if lead.diff == {}:
             lines.append(line_of("What changed is not known, as the earlier text was not recorded.", "note"))
         if has_summary and not lead.diff and lead.summary not in ("", lead.title):
@@ -131,7 +136,7 @@ class Story:
             "diff": "\n".join(map(plain, lead.changes())),
             "class": lead.classified.classification if lead.classified else "",
             "labels": list(lead.classified.labels) if lead.classified else [],
-            "reason": shown(self._reason()),
+            "reason": self._fit or shown(self._reason()),
             "also_in": [
                 {"source": one.source, "title": one.title, "link": Address(one.link)}
                 for one in self._items(_MOST_OTHERS)

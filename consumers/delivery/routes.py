@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -54,11 +54,12 @@ class Route(SharedTable, frozen=True, extra="forbid"):
     """Once the settings are loaded, it includes the query of `view`."""
     view: Name = ""
     person: PersonName = "me"
-    """Whose marks the query means."""
+    """Whose marks the query means, and whose interests order its digests."""
     failures: int = Field(default=1, gt=0)
 
     digest: Cron = ""
     tz: Zone = ""
+    order: Literal["importance", "interest"] = "importance"
     once_per_story: bool = True
     burst: int = Field(default=10, ge=0)
     """More alerts than this at once are sent as one summary. 0 means never."""
@@ -88,6 +89,11 @@ class Route(SharedTable, frozen=True, extra="forbid"):
             else own_type(typed, known, f'a route cannot be sent "{typed}"')
             for typed in events or ("",)
         )
+
+    @field_validator("order", mode="before")
+    @classmethod
+    def _in_any_case(cls, typed: object) -> object:
+        return typed.strip().lower() if isinstance(typed, str) else typed
 
     @model_validator(mode="wrap")
     @classmethod
@@ -122,6 +128,8 @@ class Route(SharedTable, frozen=True, extra="forbid"):
             raise ValueError(f'classes narrow "{ITEM}" and "{REPORT}"; add one of them to events')
         if self.digest and ITEM not in self.events:
             raise ValueError(f'a digest is made of "{ITEM}" events; add that to events, or leave events out')
+        if self.order == "interest" and not self.has_digests:
+            raise ValueError('only a digest is ordered by interest; add digest = "0 8 * * *", or leave order out')
         if self.query.strip() or self.view:
             if whole := {ItemSeen.type, FIRED, REPORT}.intersection(self.events).difference(self.routed_events):
                 fix = 'write digest = "0 8 * * *" in its place' if REPORT in whole else f'use "{ITEM}"'

@@ -51,16 +51,19 @@ class TermRanker:
     def relevance(self, interests: Sequence[str], texts: Sequence[Text]) -> list[Relevance | None]:
         asked = read_interests(interests)
         findings = find(asked, texts)
-        counts = Counter(term for found in findings for term in found.stems)
-        rarity = {
-            term: log(1 + (len(texts) + 1) / (counts[term] + 1)) for interest in asked for term in interest.weights
-        }
+        rarity = rarity_among(asked, findings)
         return [
             combined([made for interest in asked if (made := match(interest, found, rarity))]) for found in findings
         ]
 
     def similar(self, texts: Sequence[Text]) -> list[Pair]:
         return similar_titles(texts)
+
+
+def rarity_among(interests: Iterable[Interest], findings: Sequence[SharedWords]) -> dict[str, float]:
+    """Each term's inverse document frequency."""
+    counts = Counter(term for found in findings for term in found.stems)
+    return {term: log(1 + (len(findings) + 1) / (counts[term] + 1)) for one in interests for term in one.weights}
 
 
 def mentions(topic: str, text: Text) -> bool:
@@ -97,14 +100,14 @@ def read_interests(interests: Iterable[str]) -> list[Interest]:
 
 def find(interests: Iterable[Interest], texts: Iterable[Text]) -> list[SharedWords]:
     word_filter = _WordFilter(list(interests))
-    return [_find(word_filter, text._replace(summary=_opening(text.summary))) for text in texts]
+    return [_find(word_filter, text._replace(summary=opening(text.summary))) for text in texts]
 
 
-def _opening(summary: str) -> str:
-    if len(summary) <= _SUMMARY_READ:
+def opening(summary: str, length: int = _SUMMARY_READ) -> str:
+    if len(summary) <= length:
         return summary
     # A word that the cut halves could read as another word.
-    return summary[:_SUMMARY_READ].rstrip("abcdefghijklmnopqrstuvwxyz")
+    return summary[:length].rstrip("abcdefghijklmnopqrstuvwxyz")
 
 
 class _WordFilter(dict[str, str]):

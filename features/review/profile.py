@@ -1,21 +1,29 @@
 """A profile: interests, each with the audiences that may see it."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, StringConstraints
+from pydantic import AfterValidator, BaseModel, StringConstraints
 
-from watchline.consumers.classifier.rules import Names
+from watchline.consumers.classifier.rules import checked_name
+from watchline.events.lists import ONE_OR_MANY
 from watchline.system.typed_files import TomlFile
 
 SELF, PUBLIC = "self", "public"
 
 
+def _audience(typed: str) -> str:
+    """It may be a person's name, which may be an e-mail address."""
+    name = typed.strip().lower().replace("_", "-")
+    return name if re.fullmatch(r"\w[\w.+@'-]*", name) else checked_name(typed)
+
+
 class _Interest(BaseModel, frozen=True, extra="forbid"):
     topic: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     confirmed: bool = False
-    audiences: Names = (SELF,)
+    audiences: Annotated[tuple[Annotated[str, AfterValidator(_audience)], ...], ONE_OR_MANY] = (SELF,)
 
 
 class _Profile(BaseModel, frozen=True, extra="forbid"):

@@ -1,13 +1,14 @@
 """What each event does to the inbox."""
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from watchline.events.envelope import Event
 from watchline.events.item_events import Change, ItemClassified, ItemSeen
 from watchline.events.triage import TEAM_MARKS, ActionUndone, ItemsMarked, NoteAdded, PersonRemoved
-from watchline.projections.inbox import marks
+from watchline.projections.inbox import likes, marks
 from watchline.projections.inbox import sets as names
 from watchline.projections.inbox.sets import Sets, as_bytes, from_bytes, snoozed_by
 from watchline.projections.sources.keys import KeyedProjection
@@ -33,7 +34,7 @@ CREATE TABLE notes (item INTEGER, position INTEGER, PRIMARY KEY (item, position)
 class InboxProjection(KeyedProjection):
     """Events wait until `flush`, since only then has the items projection written each version's stable id."""
 
-    name, version, tables, reads = "inbox", 5, names.TABLE + _TABLES, ("sources", "items")
+    name, version, tables, reads = "inbox", 6, names.TABLE + likes.TABLE + _TABLES, ("sources", "items")
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -112,14 +113,23 @@ class InboxProjection(KeyedProjection):
         self._entries.flush()
         if not (changes := marks.changes_of(self._db, self._sets, event.payload, sources, event.timestamp)):
             return
-        for name, added, removed in changes:
-            members = self._sets.for_update(name)
-            members |= added
-            members -= removed
-            row = (event.position, name, as_bytes(added), as_bytes(removed))
-            self._run("INSERT INTO set_changes VALUES (?, ?, ?, ?)", row)
+        with self._following_stars(event.position, changes):
+            for name, added, removed in changes:
+                members = self._sets.for_update(name)
+                members |= added
+                members -= removed
+                row = (event.position, name, as_bytes(added), as_bytes(removed))
+                self._run("INSERT INTO set_changes VALUES (?, ?, ?, ?)", row)
+        likes.add(self._db, event.payload.person, event.position, event.payload.opened, starred=False)
         touched = marks.touched(changes)
         self._add_action(event, event.payload.mark in TEAM_MARKS, touched.min(), touched.max())
+
+    @contextmanager
+    def _following_stars(self, position: int, changes: list[marks.SetChange]) -> Iterator[None]:
+        before = {name: self._sets[name].copy() for name, _, _ in changes if name.startswith(names.STARRED)}
+        yield
+        for name, stars in before.items():
+            likes.follow_stars(self._db, name.removeprefix(names.STARRED), position, stars, self._sets[name])
 
     def _add_note(self, event: Event[NoteAdded]) -> None:
         item = event.payload.item
@@ -132,16 +142,20 @@ class InboxProjection(KeyedProjection):
 
     def _undo(self, event: Event[ActionUndone]) -> None:
         cause = event.payload.cause
-        query = "UPDATE actions SET undone_by = ? WHERE position = ? AND undone_by IS NULL RETURNING first"
-        for (item,) in self._run(query, (event.position, cause)).fetchall():
+        query = "UPDATE actions SET undone_by = ? WHERE position = ? AND undone_by IS NULL RETURNING first, person"
+        for item, person in self._run(query, (event.position, cause)).fetchall():
             self._run("DELETE FROM notes WHERE item = ? AND position = ?", (item, cause))
             rows = self._run("SELECT name, added, removed FROM set_changes WHERE position = ?", (cause,)).fetchall()
-            marks.undo(self._sets, (marks.SetChange(name, *map(from_bytes, members)) for name, *members in rows))
+            changes = [marks.SetChange(name, *map(from_bytes, members)) for name, *members in rows]
+            with self._following_stars(event.position, changes):
+                marks.undo(self._sets, changes)
+            likes.undo_opening(self._db, person, event.position, cause)
 
     def _forget(self, person: str) -> None:
         own = [prefix + person for prefix in (names.READ, names.UNREAD, names.STARRED, names.ASSIGNED)]
         snoozes = [snoozed_by(person) + until for until in self._sets.under(snoozed_by(person))]
         for name in (*own, *snoozes):
             self._sets.for_update(name).clear()
+        self._run("DELETE FROM likes WHERE person = ?", (person,))
         # The next person of this name must not be able to undo these.
         self._run("UPDATE actions SET person = NULL WHERE person = ? AND undone_by IS NULL", (person,))

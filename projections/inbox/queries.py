@@ -71,6 +71,11 @@ class InboxQueries(Queries):
         found.remove_range(before, marks.LAST_POSITION)
         return list(found[-count:]) if found else []
 
+    def last_entries(self, position: int, count: int) -> list[int]:
+        """Up to this position, the latest first."""
+        query = "SELECT position FROM entries WHERE position <= ? ORDER BY position DESC LIMIT ?"
+        return [found for (found,) in self._db.execute(query, (position, count))]
+
     def entries(self, positions: Sequence[int]) -> list[InboxEntry]:
         """In the order given."""
         query = "SELECT entries.* FROM json_each(?) CROSS JOIN entries ON position = value"

@@ -12,6 +12,7 @@ imported only by the part of the core that uses it:
     pages.py        PAGES, GAUGES         with its templates in templates/
                     EVENT_LINKS           functions that give the page of an event, or None
     stories.py      MODELS                functions that give a `TitleModel`, or None if it is not installed
+    interests.py    RANKINGS              what orders the inbox and digests by a person's interests
     tools.py        TOOLS                 for MCP
 """
 

@@ -24,6 +24,7 @@ CALLERS = [*sorted(PEOPLE), "web token", "anonymous", "anonymous, with no people
 MAY_POST = {
     "/mark": PEOPLE,
     "/undo": PEOPLE,
+    "/order": PEOPLE,
     "/note": TEAM,
     "/split": TEAM,
     "/merge": TEAM,

@@ -187,7 +187,8 @@ document.addEventListener("keydown", (event) => {
 });
 
 async function refresh({ always = false } = {}) {
-  const url = new URL(location.href);
+  // A list by interest names its order there, so that no row moves while the person works through it.
+  const url = new URL(one("#marks").dataset.address ?? "", location.href);
   url.searchParams.delete("did");
   const page = await fetchPage(url);
   // Rows must not move under a pointer that is about to click, nor under a choice that is half made.

@@ -240,3 +240,25 @@ def test_routes_send_ends_the_wait_of_an_earlier_digest(team, at):
     team.site.visits.clear()
     assert "took 1 message that had been waiting" in team.project.call("routes", "send", "chat").out
     assert team.sent() == [[["1"]]]
+
+
+def test_a_digest_by_interest_records_its_order_and_reasons_without_quoting_an_item(team, at):
+    team.start(team.slack(order="Interest", **DAILY))
+    team.run(blog=post("liked", "Postgres vacuum explained"))
+    at(4, 8)
+    team.run(blog=post("pg", "Tuning Postgres for writes"), news=post("law", "A law of layout"))
+    assert "None fits what is known of your interests" in str(team.messages()[0])
+
+    liked = team.project.call("inbox", "vacuum", "--json").json["items"][0]["id"]
+    team.project.call("mark", "star", liked)
+    team.run(blog=post("pg2", "Postgres on small machines"), news=post("law2", "The law of proximity"))
+    at(5, 8)
+    team.run()
+    assert team.sent()[1] == [["pg2"], ["law2"]]
+    made = team.project.events("digest-made")[-1]
+    assert made["reasons"] == [{"cause": made["stories"][0][0], "like": liked, "how": "starred"}]
+
+    team.project.call("mark", "undo")
+    shown = team.project.call("routes", "show", team.project.events("delivery-made")[-1]["cause"]).out
+    for text in (shown, str(team.messages()[1])):
+        assert 'Like "Postgres vacuum explained", which you starred.' in text

@@ -1,0 +1,56 @@
+"""Ranking by terms, where the title of each item that a person liked is one more interest."""
+
+from collections.abc import Iterator, Sequence
+from math import log, sqrt
+from typing import NamedTuple
+
+from watchline.features.ranking import terms
+from watchline.features.ranking.ranker import Text
+
+# These come from the tuning half of benchmarks/interests.py.
+_OPENED = 0.3
+"""What an opening counts for, beside a star."""
+_LEAST_SHARED = 0.65
+"""The weight of the words that two texts must share, where a word that no other text has weighs 1."""
+_FEWEST_USUAL = 300
+_SUMMARY_READ = 300
+_TITLE_READ = 200
+
+
+class Liked(NamedTuple):
+    key: int
+    text: Text
+    is_starred: bool
+
+
+class Fit(NamedTuple):
+    score: float
+    cause: str | Liked
+    """The stated interest or the liked item that adds most to the score."""
+
+
+def fits(
+    stated: Sequence[str], liked: Sequence[Liked], usual: Sequence[Text], texts: Sequence[tuple[int, Text]]
+) -> Iterator[Fit | None]:
+    """An answer for each text, which no other of them affects: the `usual` texts say which words are rare.
+
+    A text is not compared with the liked item that has its key.
+    """
+    asked = terms.read_interests(stated)
+    titles = [terms.Interest(terms.opening(one.text.title or one.text.summary, _TITLE_READ)) for one in liked]
+    # Among a new workspace's few items, no word would be rare.
+    usual = [*usual, *[Text("", "")] * (_FEWEST_USUAL - len(usual))]
+    every = (*usual, *(text for _, text in texts))
+    openings = (text._replace(summary=terms.opening(text.summary, _SUMMARY_READ)) for text in every)
+    findings = terms.find([*asked, *titles], openings)
+    rarity = terms.rarity_among([*asked, *titles], findings[: len(usual)])
+    least = _LEAST_SHARED * log(len(usual) + 2)
+    for (key, _), found in zip(texts, findings[len(usual) :], strict=True):
+        parts = [Fit(sqrt(made.score), made.interest) for one in asked if (made := terms.match(one, found, rarity))]
+        for one, title in zip(liked, titles, strict=True):
+            if one.key == key or found.stems.isdisjoint(title.weights):
+                continue
+            if sum(weight * rarity[term] for term, weight in title.weights.items() if term in found.stems) >= least:
+                # The root lets several weak likenesses add up to more than one that is a little stronger.
+                parts.append(Fit(sqrt(terms.strength(title, found, rarity)) * (1 if one.is_starred else _OPENED), one))
+        yield Fit(sum(part.score for part in parts), max(parts, key=lambda part: part.score).cause) if parts else None
