@@ -25,6 +25,7 @@ _PAGES = {
     "the inbox": (_READER, "/"),
     "the inbox of one who never marks": (_NEVER_MARKS, "/"),
     "the inbox of one who catches up": (_CATCHES_UP, "/"),
+    "by interest": (_READER, "/?order=interest"),
     "an early page": (_READER, "/?before=5000"),
     "a class": (_READER, "/?class=craft-tip"),
     "a folder": (_READER, "/?folder=Folder+3"),

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from watchline.events.payloads import Boundary, Part, Payload, Position, StableId, Text, Timestamp
+from watchline.events.triage import PersonName
 from watchline.text.headings import cut
 
 Occasion = Literal["schedule", "report", "request", "burst"]
@@ -78,7 +79,9 @@ class DigestMade(Payload):
     through: Boundary | None = Field(default=None, description=_THROUGH)
     query: str = ""
     stories: tuple[tuple[Position, ...], ...] = Field(default=(), description="The most important first.")
-    ordered_for: str | None = Field(default=None, description="The person whose interests come before importance.")
+    ordered_for: PersonName | None = Field(
+        default=None, description="The person whose interests come before importance."
+    )
     reasons: tuple[Reason, ...] = Field(default=(), description="For the stories that fit those interests.")
     held: tuple[HeldBack, ...] = ()
     skipped: int = Field(default=0, description="How many more items matched, but were skipped by the rules.")

@@ -16,7 +16,7 @@ NAMES = {
 }
 """Fields that hold a name, a hash or what the configuration says."""
 ALSO = {("report-published", "title"), ("report-published", "sources"), ("report-published", "quiet")}
-ALSO |= {("report-published", "unchanged"), ("source-checked", "pace")}
+ALSO |= {("report-published", "unchanged"), ("source-checked", "pace"), ("digest-made", "reasons")}
 
 
 def is_text(schema, definitions):
