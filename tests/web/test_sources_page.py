@@ -30,7 +30,7 @@ def test_a_failing_source_says_since_when_and_what_to_do(troubled):
     failures = troubled.project.events("source-checked", source_id="field-notes", outcome="error")
     for page in (row_of(troubled.text("/sources"), "Field Notes"), troubled.text("/sources/field-notes")):
         [told] = texts(page, ".trouble")
-        assert f"Its last {len(failures)} checks failed" in told
+        assert "Its last 4 checks failed" in told
         assert f"Failing since {failures[0]['checked_at'][:16].replace('T', ' ')}" in told
         assert all(words in told for words in ("HTTP 404", "The address is gone", "watchline run --source field-notes"))
 

@@ -100,8 +100,13 @@ def test_each_form_of_result(mine, line, outcome, moves):
 
 
 def waits(project):
-    checks = project.events("source-checked")
-    return [round((times.parse(one["due_at"]) - times.parse(one["checked_at"])).total_seconds()) for one in checks]
+    """The back-off after each failure. One that repeats the last is in its run's batch."""
+    found = []
+    for payload in (json.loads(line)["payload"] for line in project.lines()):
+        if "due_at" in payload:
+            found.append((times.parse(payload["due_at"]) - times.parse(payload["checked_at"])).total_seconds())
+        found += [wait for _, wait, *_ in payload.get("unchanged", {}).get("failed", ())]
+    return found
 
 
 def test_errors_back_off_become_misconfig_and_one_success_clears_them(mine):
