@@ -9,6 +9,7 @@ from datetime import datetime
 from threading import Event
 
 from watchline.app.application import Watchline
+from watchline.app.background import work_in_background
 from watchline.app.config.reload import ConfigurationReloader
 from watchline.app.config.schedule import Schedule, report_is_due
 from watchline.app.config.settings import Configuration
@@ -98,7 +99,8 @@ class _ServeLoop:
         self._configure(config)
 
     def run(self) -> None:
-        with self._heartbeat.answering(), self._conditional:
+        background = work_in_background(self._app, lambda: self._config.settings, self._stop)
+        with self._heartbeat.answering(), self._conditional, background:
             self._loop()
             self._scheduler.finish()
             self._deliveries.threads.join()

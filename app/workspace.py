@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
+from watchline import plugins
 from watchline.events.errors import UsageError
 from watchline.projections.lookup import LookupIndex
 from watchline.projections.read_model import Store
@@ -105,6 +106,9 @@ class Workspace:
         return LookupIndex(Log(self.log), self.output / "lookup.sqlite3", progress)
 
     def discard_on_demand_indexes(self) -> None:
-        """Their next readers build them again."""
+        """They, and the files that features make in the background, are built again when next needed."""
         self.search_index().discard()
         self.lookup_index().discard()
+        for name in plugins.declared("background", "DISPOSABLE"):
+            with storage("remove", path := self.output / name):
+                path.unlink(missing_ok=True)

@@ -28,6 +28,7 @@ ALL = (
     parts.redis,
     parts.imports,
     parts.review,
+    parts.vectors,
     quiet,
     search,
     reading,
@@ -61,6 +62,7 @@ def main() -> int:
         print(f"\n{part.__name__}", flush=True)
         # The other parts measure Watchline as it is installed by default, without the semantic extra.
         ENVIRONMENT["WATCHLINE_STORY_MODEL"] = "" if part in (stories, headlines) else "none"
+        ENVIRONMENT["WATCHLINE_MODEL"] = "" if part is parts.vectors else os.devnull
         with tempfile.TemporaryDirectory(prefix="watchline-bench-") as scratch:
             bench = parts.Bench(Path(scratch), given.rounds, given.reader_python, Costs())
             found = list(part(bench))

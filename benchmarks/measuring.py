@@ -17,7 +17,7 @@ ENVIRONMENT = {
     name: value
     for name, value in os.environ.items()
     if not name.lower().endswith("_proxy") and not name.startswith("WATCHLINE_")
-}
+} | {"WATCHLINE_MODEL": os.devnull}  # That is no model, so no vectors are made unless a benchmark asks for them.
 
 
 @dataclass(frozen=True)

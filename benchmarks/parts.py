@@ -1,5 +1,6 @@
 """The parts of the benchmark. Each takes turns between the things that it compares, and yields its targets."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from pathlib import Path
 import orjson
 from measuring import Costs, Target, finish, measure, start
 from pollers import Curl, Newsboat, Poller, Reader, Watchline
-from workload import ENTRIES, WATCHLINE, Publisher, log_of, nginx, redis_server
+from workload import ENTRIES, WATCHLINE, Publisher, log_of, nginx, redis_server, workspace
 
 FEEDS = 1000
 RUNS = ("cold", "warm", "delta")
@@ -99,6 +100,22 @@ def review(bench: Bench) -> Iterator[Target]:
                     site.publish(ENTRIES + 5 if checkpoint == "new" else ENTRIES)
     for case in cases:
         yield Target(f"a review of 200 feeds, times a cold run: {case}", bench.ratio(case, "run", "cold"), 1.5)
+
+
+def vectors(bench: Bench) -> Iterator[Target]:
+    """A review by meaning, once a run has kept the vectors. VECTOR_ITEMS in the environment sets its size."""
+    feeds = max(1, int(os.environ.get("VECTOR_ITEMS", "10000")) // ENTRIES)
+    with nginx(bench.scratch / "site", feeds) as site:
+        kept = f"[vectors]\nitems = {feeds * ENTRIES}\nrun-seconds = 86400\n"
+        watchline = [WATCHLINE, "-C", str(workspace(bench.scratch / "w", site.urls, kept))]
+        asked = [*watchline, "review", "--checkpoint", "2020-01-01", "--interests", "grid layout, colour contrast"]
+        bench.costs.add("semantic", "first", measure([*asked, "--limit", "20", "--ranking", "semantic"]))
+        bench.costs.add("run, making vectors", "cold", measure([*watchline, "run", "--strict"]))
+        for _ in range(bench.rounds):
+            for ranking in ("terms", "semantic"):
+                bench.costs.add(ranking, "second", measure([*asked, "--limit", "20", "--ranking", ranking]))
+    what = f"a second review of {feeds * ENTRIES:,} items by meaning, times by terms"
+    yield Target(what, bench.ratio("semantic", "terms", "second"), 1.5)
 
 
 def feeds(bench: Bench) -> Iterator[Target]:

@@ -23,6 +23,7 @@ import typer
 from watchline.cli.interpreter import tune_for_long_run
 from watchline.events import times
 from watchline.events.errors import UsageError
+from watchline.plugins import DOWNLOADS
 from watchline.text.escaping import json_escaped, one_line
 from watchline.text.masking import tokens_masked
 
@@ -33,7 +34,13 @@ if TYPE_CHECKING:
     from watchline.app.workspace import Workspace
     from watchline.broker.streams import Streams
 
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+def _silence_downloads(as_json: bool) -> bool:
+    logging.getLogger(DOWNLOADS).setLevel(logging.ERROR if as_json else logging.NOTSET)
+    return as_json
+
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.", callback=_silence_downloads)]
 RedisOption = Annotated[
     str | None,
     typer.Option("--redis", metavar="URL", help="Work through Redis.  [env: WATCHLINE_REDIS_URL]", show_default=False),

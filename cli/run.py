@@ -1,5 +1,6 @@
 """`run`."""
 
+import sys
 from datetime import timedelta
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 
 from watchline.app import run as running
 from watchline.app.application import Watchline
+from watchline.app.background import BackgroundWork
 from watchline.app.dry_run import preview
 from watchline.app.ops import Row
 from watchline.app.ops.coverage import named
@@ -62,6 +64,9 @@ def run(
     if report.mode == "seed":
         month_ago = times.stamp(times.now() - timedelta(days=30))[:10]
         say(f"To see what these sources published lately: watchline run --since {month_ago}")
+    sys.stdout.flush()
+    with progress_bar("Updating indexes") as progress:
+        BackgroundWork(app, app.settings, progress=progress).do()
     if strict and done.failures:
         raise typer.Exit(3)
 

@@ -1,5 +1,6 @@
 """The `[stories]` table of the settings."""
 
+import os
 from typing import Literal
 
 from pydantic import BaseModel
@@ -12,3 +13,11 @@ class StorySettings(BaseModel, frozen=True, extra="forbid"):
     """`auto` is hard evidence, words, and the model if the `semantic` extra is installed."""
     model: str | None = None
     """A name on Hugging Face, or a folder."""
+
+    @property
+    def model_name(self) -> str | None:
+        return self.model or os.environ.get("WATCHLINE_STORY_MODEL") or None
+
+    @property
+    def uses_model(self) -> bool:
+        return self.evidence == "auto" and self.model_name != "none"

@@ -1,7 +1,6 @@
 """Has the matcher judge the items that are new in the log, and records what it decides."""
 
 import logging
-import os
 import sqlite3
 from datetime import timedelta
 from functools import partial
@@ -83,10 +82,9 @@ class StoryFinder:
 
 
 def _model(settings: StorySettings) -> plugins.TitleModel | None:
-    name = settings.model or os.environ.get("WATCHLINE_STORY_MODEL") or None
-    if settings.evidence != "auto" or name == "none":
+    if not settings.uses_model:
         return None
-    return next(filter(None, (offer(name) for offer in plugins.declared("stories", "MODELS"))), None)
+    return next(filter(None, (offer(settings.model_name) for offer in plugins.declared("stories", "MODELS"))), None)
 
 
 def _basis(state: ReadModel, matched: StoriesMatched) -> _Basis:

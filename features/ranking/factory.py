@@ -2,30 +2,27 @@
 
 import logging
 from collections.abc import Sequence
-from importlib.util import find_spec
+from pathlib import Path
 from typing import Literal
 
 from watchline.events.errors import UsageError, WatchlineError
 from watchline.features.ranking.ranker import Pair, Ranker, Relevance, Text
 from watchline.features.ranking.terms import TermRanker
+from watchline.features.semantic.model_files import DEFAULT_MODEL, has_extra, obtained
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
-_EXTRA = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
 _INSTALL = 'in a clone of Watchline, run `pip install ".[semantic]"`'
 
 
-def has_extra() -> bool:
-    return all(find_spec(name) for name in _EXTRA)
-
-
-def open_ranker(mode: Literal["auto", "terms", "semantic"], model: str | None = None) -> Ranker:
-    """`model` is a name on Hugging Face, or a folder."""
+def open_ranker(
+    mode: Literal["auto", "terms", "semantic"], model: str | None = None, vectors: Path | None = None
+) -> Ranker:
+    """`model` is a name on Hugging Face, or a folder. `vectors` is the file of kept vectors, if any."""
     if mode == "terms":
         return TermRanker()
     if has_extra():
-        return _LazyRanker(model or DEFAULT_MODEL, required=mode == "semantic")
+        return _LazyRanker(model or DEFAULT_MODEL, vectors, required=mode == "semantic")
     if mode == "semantic":
         raise UsageError(f"ranking by meaning needs the semantic extra; {_INSTALL}")
     return TermRanker()
@@ -34,8 +31,9 @@ def open_ranker(mode: Literal["auto", "terms", "semantic"], model: str | None = 
 class _LazyRanker:
     """The semantic ranker, loaded on first use. Unless it is `required`, terms take its place if that fails."""
 
-    def __init__(self, model: str, *, required: bool) -> None:
+    def __init__(self, model: str, vectors: Path | None, *, required: bool) -> None:
         self._model = model
+        self._vectors = vectors
         self._required = required
         self._ranker: Ranker | None = None
 
@@ -53,7 +51,7 @@ class _LazyRanker:
     def _loaded(self) -> Ranker:
         if not self._ranker:
             try:
-                self._ranker = _semantic(self._model)
+                self._ranker = _semantic(self._model, self._vectors)
             except WatchlineError as error:
                 if self._required:
                     raise
@@ -62,12 +60,12 @@ class _LazyRanker:
         return self._ranker
 
 
-def _semantic(model: str) -> Ranker:
+def _semantic(model: str, vectors: Path | None) -> Ranker:
     try:
         # These need the optional extra, and are slow to import.
         from watchline.features.ranking.model import EmbeddingModel
         from watchline.features.ranking.semantic import SemanticRanker
 
-        return SemanticRanker(EmbeddingModel(model))
+        return SemanticRanker(EmbeddingModel(obtained(model), vectors))
     except ImportError as error:
         raise UsageError(f"the semantic extra is out of date or damaged ({error}); {_INSTALL}") from error

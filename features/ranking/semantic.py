@@ -37,16 +37,14 @@ class SemanticRanker:
         wanted = self._model.embed(interest.text for interest in asked if _readable(interest.text))
         passages = list(map(_passage, texts))
         vectors = self._model.embed(filter(_readable, passages)) if wanted else {}
+        matrix = np.array(list(wanted.values()))
         results = []
         for passage, found in zip(passages, terms.find(asked, texts), strict=True):
-            matches = []
-            for interest in asked:
-                # One pair at a time: a matrix product rounds differently for each number of rows.
-                known = passage in vectors and interest.text in wanted
-                cosine = float((vectors[passage] * wanted[interest.text]).sum()) if known else None
-                if made := _match(interest, found, cosine):
-                    matches.append(made)
-            results.append(combined(matches))
+            cosines = {}
+            if passage in vectors:
+                # A matrix product would round differently for each number of rows.
+                cosines = dict(zip(wanted, (matrix * vectors[passage]).sum(axis=1).tolist(), strict=True))
+            results.append(combined([made for one in asked if (made := _match(one, found, cosines.get(one.text)))]))
         return results
 
     def similar(self, texts: Sequence[Text]) -> list[Pair]:
@@ -56,27 +54,30 @@ class SemanticRanker:
         for at, text in enumerate(texts):
             if len(words(text.title)) >= FEWEST_WORDS and _readable(text.title) and _readable(_passage(text)):
                 series[markers(text.title)].append(at)
-        for members in series.values():
-            for one, other in self._alike([texts[at] for at in members]):
-                if members[other] not in paired:
-                    pairs.append((members[one], members[other], "they say nearly the same thing"))
+        close = [pair for members in series.values() for pair in self._close(texts, members) if pair[1] not in paired]
+        # A podcast may put the same blurb under every episode.
+        titles = self._model.embed(texts[at].title for pair in close for at in pair)
+        for one, other in close:
+            if titles[texts[one].title] @ titles[texts[other].title] >= _SAME_TITLE:
+                pairs.append((one, other, "they say nearly the same thing"))
         return sorted(pairs)
 
-    def _alike(self, texts: list[Text]) -> Iterator[tuple[int, int]]:
-        """Pair each text's index with that of the first earlier text that means the same."""
-        if len(texts) < 2:
+    def _close(self, texts: Sequence[Text], members: list[int]) -> Iterator[tuple[int, int]]:
+        """Pair each member with the first earlier one whose passage means the same."""
+        if len(members) < 2:
             return
-        vectors = self._model.embed(map(_passage, texts))
-        matrix = np.stack([vectors[_passage(text)] for text in texts])
-        for start in range(0, len(texts), _ROWS_AT_ONCE):
+        vectors = self._model.embed(passages := [_passage(texts[at]) for at in members])
+        matrix = np.stack([vectors[passage] for passage in passages])
+        for start in range(0, len(members), _ROWS_AT_ONCE):
             end = start + _ROWS_AT_ONCE
             close = np.tril(matrix[start:end] @ matrix[:end].T >= _SAME, start - 1)
             for row in np.flatnonzero(close.any(axis=1)).tolist():
-                one, other = int(close[row].argmax()), start + row
-                # A podcast may put the same blurb under every episode.
-                titles = self._model.embed([texts[one].title, texts[other].title])
-                if titles[texts[one].title] @ titles[texts[other].title] >= _SAME_TITLE:
-                    yield one, other
+                yield members[int(close[row].argmax())], members[start + row]
+
+
+def texts_to_keep(title: str, summary: str) -> list[str]:
+    """All of an item that the ranker may give to the model."""
+    return list(filter(_readable, (_passage(Text(title, summary)), title)))
 
 
 def _passage(text: Text) -> str:
@@ -94,7 +95,9 @@ def _match(interest: terms.Interest, found: terms.SharedWords, cosine: float | N
     by_terms = terms.match(interest, found)
     if cosine is None:
         return by_terms and by_terms._replace(score=_RELATED + _TERMS_WEIGHT * by_terms.score)
-    score = cosine + _TERMS_WEIGHT * terms.strength(interest, found)
+    if not by_terms and cosine < _RELATED:
+        return None
+    score = cosine + _TERMS_WEIGHT * (by_terms.score if by_terms else terms.strength(interest, found))
     confidence: Confidence
     if by_terms:
         # The text uses some of the words in another sense. If it has them all, they may be a name the model lacks.
@@ -102,7 +105,5 @@ def _match(interest: terms.Interest, found: terms.SharedWords, cosine: float | N
             return None
         confidence = "high" if cosine >= _CLOSE else "medium" if by_terms.confidence == "high" else "low"
         return by_terms._replace(score=score, confidence=confidence)
-    if cosine < _RELATED:
-        return None
     confidence = "medium" if cosine >= _CLOSE else "low"
     return InterestMatch(score, interest.text, f'it is close in meaning to your interest "{interest.text}"', confidence)

@@ -14,6 +14,7 @@ from watchline.features.review.markdown import markdown
 from watchline.features.review.review import review_of
 from watchline.features.review.service import ReviewService
 from watchline.features.review.state import state_json
+from watchline.features.semantic.vectors import FILE as VECTORS
 from watchline.system.files import replace_file
 
 
@@ -73,7 +74,8 @@ def review(
     )
     options = service.options
     target = state_out if state_out and may_write(state_out, options.checkpoint) else None
-    ranker = open_ranker(ranking if options.interests or options.profile_interests else "terms", model)
+    vectors = workspace_of(context).output / VECTORS
+    ranker = open_ranker(ranking if options.interests or options.profile_interests else "terms", model, vectors)
     if offline:
         os.environ["HF_HUB_OFFLINE"] = "1"  # The ranker's model must not be downloaded either.
         observations = service.observe(offline=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from watchline.features.ranking.factory import DEFAULT_MODEL, has_extra
+from watchline.features.semantic.model_files import DEFAULT_MODEL, has_extra, obtained
 from watchline.plugins import TitleModel
 
 
@@ -15,7 +15,7 @@ class _LazyModel:
     def _model(self) -> TitleModel:
         from watchline.features.ranking.model import EmbeddingModel  # It needs the extra, and is slow to import.
 
-        return EmbeddingModel(self._name)
+        return EmbeddingModel(obtained(self._name))
 
     def closeness(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         return self._model.closeness(pairs)

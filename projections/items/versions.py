@@ -74,6 +74,11 @@ class Versions(Queries):
         seen = " UNION ALL ".join(f"SELECT position FROM {table} WHERE source = ?1" for table in _SEEN)
         return cast(Iterator[Event[ItemSeen]], self._log.where(f"position IN ({seen})", source, newest_first=True))
 
+    def latest_seen(self, count: int) -> list[int]:
+        """The positions of the log's latest `item-seen` events, newest first."""
+        query = "SELECT position FROM lines WHERE type = 'item-seen' ORDER BY position DESC LIMIT ?"
+        return [position for (position,) in self._db.execute(query, (count,))]
+
     def items_at(self, positions: Sequence[int]) -> Iterator[Event[ItemSeen]]:
         """In the log's order, whatever the order of `positions`."""
         events = self._log.where("position IN (SELECT value FROM json_each(?))", str(list(positions)))

@@ -13,6 +13,8 @@ imported only by the part of the core that uses it:
                     EVENT_LINKS           functions that give the page of an event, or None
     stories.py      MODELS                functions that give a `TitleModel`, or None if it is not installed
     interests.py    RANKINGS              what orders the inbox and digests by a person's interests
+    background.py   TASKS                 functions of a `BackgroundWork`, called after `run` and beside `serve`
+                    DISPOSABLE            the names of the files that they make from the log, in `.design/`
     tools.py        TOOLS                 for MCP
 """
 
@@ -25,6 +27,9 @@ from types import ModuleType
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 T = TypeVar("T")
+
+DOWNLOADS = "watchline.downloads"
+"""The logger on which a feature announces a download. `--json` silences it."""
 
 
 class Job(StrEnum):

@@ -53,6 +53,9 @@ class _Handler(BaseHTTPRequestHandler):
         site.visits.append(self.visit)
         site.pages.get(parts.path, lambda request: request.reply(404))(self)
 
+    def do_HEAD(self):
+        self.do_GET()
+
     def do_POST(self):
         self.do_GET()
 
