@@ -58,7 +58,7 @@ fuzz: $(VENV)/.fuzz
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy -p watchline
+	$(BIN)/mypy -p watchline -p watchline_git
 	$(BIN)/lint-imports
 
 format: $(VENV)/.dev

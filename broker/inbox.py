@@ -7,7 +7,6 @@ import orjson
 from redis import ResponseError
 
 from watchline.broker.groups import StreamEntry
-from watchline.broker.packing import packed, unpacked
 from watchline.broker.streams import Streams
 from watchline.events import times
 from watchline.events.checks import Check, Result
@@ -29,8 +28,9 @@ class InboxMessage:
 def send_checks(streams: Streams, checks: Sequence[Check], reply_to: str) -> None:
     """Checks are sent one at a time, because a nearly full Redis would refuse a whole batch at every attempt."""
     for check in checks:
+        written = check.model_dump_json(exclude_defaults=True)
         try:
-            streams.add(streams.inbox, [{"type": "item-seen", **packed(check), "reply_to": reply_to}])
+            streams.add(streams.inbox, [{"type": "item-seen", "check": written, "reply_to": reply_to}])
         except ResponseError as error:
             streams.make_room(error)  # For the next attempt at this check.
             raise
@@ -51,7 +51,8 @@ def read_message(message: StreamEntry) -> InboxMessage:
     fields = message.fields
     try:
         if b"check" in fields:
-            return InboxMessage(unpacked(fields), fields.get(b"reply_to", b"").decode())
+            check = Check.model_validate(orjson.loads(fields[b"check"]))
+            return InboxMessage(check, fields.get(b"reply_to", b"").decode())
         return InboxMessage(results=[_result(*row) for row in orjson.loads(fields[b"results"])])
     except (KeyError, TypeError, AttributeError, ContractError) as error:
         raise ValueError(f"it is neither a check nor results ({type(error).__name__}: {error})") from error

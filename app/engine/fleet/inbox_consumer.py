@@ -16,7 +16,7 @@ from watchline.events.errors import WatchlineError
 
 logger = logging.getLogger(__name__)
 
-INBOX_BATCH = 150
+INBOX_BATCH = 100
 _REFILL_BATCH = 1000
 
 
