@@ -14,7 +14,6 @@ from watchline.producers.attempt import Attempt
 from watchline.producers.http.getter import PAGES, Http
 from watchline.producers.http.spacing import Spacing
 from watchline.producers.parsing.decoding import decode
-from watchline.producers.parsing.html_bounds import check_parsable
 from watchline.producers.parsing.time_limit import parsed_in_time
 from watchline.system.http.client import Client
 from watchline.system.secrets import Secrets
@@ -110,6 +109,8 @@ class _Site:
 
 def _main_text(page: str, url: str) -> str:
     import trafilatura  # It takes half a second, and few sources need it.
+
+    from watchline.producers.parsing.html_bounds import check_parsable  # It loads lxml, which a quiet run is spared.
 
     check_parsable(page.encode(errors="replace"))
     options = {"include_links": True, "include_images": True, "include_formatting": True, "include_comments": False}
