@@ -7,17 +7,14 @@ from watchline.features.editions.events import Movement, Story, Take
 from watchline.features.editions.persona import Persona
 from watchline.features.editions.wardley.owm import Map
 
-HOUSE_VOICE = """Write as "we"; "I" belongs only in the opener or inside a quotation. Be direct and specific: name the
-organisation, the thing and the date. No em-dashes and no hype. Describe the industry, never the competence of the
-reader's team. Say nothing of how the edition was made. Explain a specialist term where it first appears."""
-
 
 def readers(persona: Persona) -> str:
     return f"The publication is {persona.publication}. Its reader: {persona.reader}. {persona.audience}"
 
 
 def voice(persona: Persona) -> str:
-    return f"{readers(persona)}\n{HOUSE_VOICE}\n{persona.voice}"
+    angle = persona.style.angle_label and f'\nEach item ends with an angle, labelled "{persona.style.angle_label}".'
+    return f"{readers(persona)}\n{persona.voice}{angle}"
 
 
 def story_text(story: Story) -> str:

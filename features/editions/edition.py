@@ -23,7 +23,6 @@ from watchline.features.editions.events import (
 )
 from watchline.features.editions.front_matter import digest
 
-LENSES_NEEDED = 2
 REJECTED = "REJECTED"
 
 _NOTHING = Work()
@@ -137,7 +136,8 @@ class Edition:
         return bool(update and update.status == "mutated" and not (self.prep and self.prep.work.map == update))
 
     def is_kept(self, key: str) -> bool:
-        return key in self.work.scores and len(self.work.scores[key].actions) >= LENSES_NEEDED
+        score = self.work.scores.get(key)
+        return score is not None and (len(score.actions) >= 2 if score.kept is None else score.kept)
 
     def is_weak(self, key: str) -> bool:
         return key in self.work.backing and self.work.backing[key].tag == "WEAK_ATTRIBUTION"

@@ -46,6 +46,7 @@ class Score(Part):
     moves: bool = Field(default=False, description="It may call for an edit to the map.")
     evidence: str = ""
     entity: str = ""
+    kept: bool | None = Field(default=None, description="If it is absent, a story with two actions was kept.")
 
 
 class Outlet(Part):

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from watchline.features.editions.events import EditionStarted, Theme
 from watchline.features.editions.persona import Persona
 from watchline.features.editions.rendered import blocks, without_addresses
+from watchline.features.editions.style import Style
 from watchline.text.escaping import markdown_link, markdown_prose, one_line
 
-CODA = "### Also worth noting"
 NOTHING_ELSE = "This edition has no other stories."
 
 # Drafts that earlier releases stored hold these lines, which no editor wrote.
@@ -46,20 +46,23 @@ def around(texts: Sequence[str], markup: Sequence[str]) -> str:
     return re.sub("\ufffc", lambda _: next(between), whole)
 
 
-def heading(title: str) -> str:
-    """A source's title as a heading in the house style: no dashes and no addresses."""
-    return re.sub(r"\s*[—―]\s*|\s(?:–|--)\s", ", ", without_addresses(title)).strip(" ,#") or "Untitled"
+def heading(title: str, style: Style) -> str:
+    """A source's title as a heading: with no addresses, and with no dashes if the persona bans them."""
+    title = without_addresses(title)
+    if style.bans(" — "):
+        title = re.sub(r"\s*[—―]\s*|\s(?:–|--)\s", ", ", title)
+    return title.strip(" ,#") or "Untitled"
 
 
-def item(number: int, headline: str, happened: Sequence[str], why: str, human: str, evidence: str) -> str:
+def item(style: Style, number: int, headline: str, happened: Sequence[str], why: str, human: str, evidence: str) -> str:
     """Every argument but the headline is Markdown already."""
     events = f" {happened[0]}" if len(happened) == 1 else "\n" + "".join(f"\n- {event}" for event in happened)
     parts = [
         f"### Item {number}: {text(headline)}",
-        f"**What happened:**{events}",
+        f"**{text(style.what_label)}:**{events}",
         evidence and f"**Evidence:** {evidence}.",
-        f"**Why it matters to your team:** {why}",
-        f"**The human angle:** {human}",
+        why and f"**{text(style.why_label)}:** {why}",
+        style.angle_label and human and f"**{text(style.angle_label)}:** {human}",
     ]
     return "\n\n".join(filter(None, parts))
 
@@ -71,7 +74,8 @@ def body(persona: Persona, start: EditionStarted, theme: Theme, items: Sequence[
         persona.welcome if start.number == 1 else "",
         f"**From {text(persona.author)}**",
         *(text(theme.opener), text(theme.statement)),
-        *(*items, CODA, *(notes or [NOTHING_ELSE])),
+        *items,
+        *((_coda(persona.style), *(notes or [NOTHING_ELSE])) if notes or "c" in persona.style.lint_rules else ()),
         *("---", text(theme.closing), persona.closing_line),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
@@ -136,7 +140,7 @@ def with_item(draft: str, block: str, place: int) -> str:
     """The draft with a new item at `place`, or at the end. The other items and their mentions are renumbered."""
     items = list(_ITEM.finditer(draft))
     place = min(place, len(items) + 1)
-    at = items[place - 1].start() if place <= len(items) else items[-1].end() if items else _coda_start(draft)
+    at = items[place - 1].start() if place <= len(items) else items[-1].end() if items else _items_start(draft)
 
     def renumbered(part: str) -> str:
         return re.sub(
@@ -147,22 +151,26 @@ def with_item(draft: str, block: str, place: int) -> str:
     return f"{renumbered(draft[:at])}{block}\n\n{renumbered(draft[at:])}"
 
 
-def with_note(draft: str, note: str) -> str:
+def with_note(draft: str, note: str, style: Style) -> str:
     if empty := next((line for line in _EMPTY_CODAS if line in draft), ""):
         return draft.replace(empty, note, 1)
-    start = _coda_start(draft)
+    start = draft.find(f"\n{_coda(style)}") + 1 or _closing_start(draft)
     end = found.start() if (found := re.compile(r"(?m)^### |^---[ \t]*$").search(draft, start + 1)) else len(draft)
-    if not draft.startswith(CODA, start):
-        end, note = start, f"{CODA}\n\n{note}"
+    if not draft.startswith(_coda(style), start):
+        end, note = start, f"{_coda(style)}\n\n{note}"
     return f"{draft[:end].rstrip()}\n\n{note}\n\n{draft[end:]}"
 
 
 def _items_start(draft: str) -> int:
-    return draft.find("\n### ") + 1 or _coda_start(draft)
+    return draft.find("\n### ") + 1 or _closing_start(draft)
 
 
-def _coda_start(draft: str) -> int:
-    return next((at + 1 for at in (draft.find(f"\n{CODA}"), draft.rfind("\n---")) if at >= 0), len(draft))
+def _closing_start(draft: str) -> int:
+    return draft.rfind("\n---") + 1 or len(draft)
+
+
+def _coda(style: Style) -> str:
+    return f"### {text(style.mentions_heading)}"
 
 
 def _title(number: int, headline: str) -> str:

@@ -1,13 +1,15 @@
-"""The structure of an edition, checked line by line. Rules a to g always run, and h to m when asked for."""
+"""The structure of an edition, checked line by line. Rules a to g run unless a persona chooses others."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from watchline.features.editions import layout
 from watchline.features.editions import lint_outlets as outlets
 from watchline.features.editions.front_matter import MarkdownFile
 from watchline.features.editions.lint_reviews import has_digests, void_verdicts
+from watchline.features.editions.persona import Persona
 from watchline.system.typed_files import composed
 from watchline.text.escaping import one_line
 
@@ -39,6 +41,19 @@ class LintOptions:
     other_posts: Sequence[str] = ()
     """The bodies of earlier posts, newest first."""
     reviews: str | None = None
+    standard: str = STANDARD
+    mentions_heading: str = "Also worth noting"
+
+    @classmethod
+    def of(cls, persona: Persona) -> "LintOptions":
+        style, heading = persona.style, layout.text(persona.style.mentions_heading)
+        return cls(
+            author=persona.author, domain=persona.closing_line, standard=style.lint_rules, mentions_heading=heading
+        )
+
+    @property
+    def rules(self) -> set[str]:
+        return {*self.standard, *self.extra}
 
 
 @dataclass(frozen=True)
@@ -102,7 +117,7 @@ def lint(draft: LintedText, post: LintedText | None, options: LintOptions = Lint
     return [
         Violation(rule, str(post.path if post and rule == "l" else draft.path), line, message)
         for rule, check in _RULES.items()
-        if (rule in STANDARD or rule in options.extra) and rule not in idle
+        if rule in options.rules and rule not in idle
         for line, message in check(edition)
     ]
 
@@ -118,7 +133,7 @@ def skipped(post: LintedText | None, options: LintOptions) -> dict[str, str]:
         reasons["m"] = "there is no reviews file"
     elif not has_digests(options.reviews):
         reasons["m"] = "the reviews file has no digests"
-    return {rule: reason for rule, reason in reasons.items() if rule in STANDARD or rule in options.extra}
+    return {rule: reason for rule, reason in reasons.items() if rule in options.rules}
 
 
 def _source_lines(edition: _LintInput) -> _Found:
@@ -139,8 +154,8 @@ def _unlinked_outlets(edition: _LintInput) -> _Found:
 
 
 def _coda(edition: _LintInput) -> _Found:
-    if not edition.first("### Also worth noting"):
-        yield None, "there is no '### Also worth noting' section; add it after the items"
+    if not edition.first(heading := f"### {edition.options.mentions_heading}"):
+        yield None, f"there is no '{heading}' section; add it after the items"
 
 
 def _title(edition: _LintInput) -> _Found:

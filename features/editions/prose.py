@@ -1,4 +1,4 @@
-"""Mechanical checks of an edition's prose: how hard it is to read, and where it leaves the house voice."""
+"""Mechanical checks of an edition's prose: how hard it is to read, and where it leaves the persona's style."""
 
 import re
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from readability import KincaidGradeLevel
 from readability.langdata import countsyllables_en
 
 from watchline.features.editions.rendered import HIDDEN, TextBlock, blocks, sentences, without_addresses
+from watchline.features.editions.style import Style
 from watchline.system.typed_files import composed
 from watchline.text.plurals import counted
 
@@ -20,22 +21,6 @@ _QUOTED = re.compile(
 _MARKER = re.compile(r"(?i)\{\{\s*/?\s*verbatim\s*\}\}")
 _FIRST_PERSON = re.compile(r"(?<![\w./&-])I(?![\w/&-]|\.\w|\. [A-Z]\.)")
 _NUMBERED = re.compile(r"(?i)\b(?:act|annex|article|chapter|class|level|part|phase|stage|tier|title|type|war) $")
-_HYPE = (
-    r"game[- ]chang(?:ers?|ing)|revolutionary|revolutioni[sz](?:e[sd]?|ing)|ground-?breaking|cutting[- ]edge",
-    r"bleeding[- ]edge|paradigm[- ]shift(?:s|ing)?|mind[- ]blowing|jaw[- ]dropping|world[- ]class|best[- ]in[- ]class",
-    r"next[- ]level|(?:super|turbo)charg(?:e[sd]?|ing)|unleash(?:e[sd]|ing)?|seamless(?:ly)?|transformative",
-    r"disruptive|synerg(?:y|ies)|amazing(?:ly)?|incredibl[ey]|awesome|insanely|changes everything",
-)
-_PROCESS = (
-    r"corroborated (?:across|by)|surfaced (?:via|through)|we(?: are|['’]re) flagging|we flagged this",
-    r"we treat this as|qualitative observation|benchmarks cited here|I call (?:that|this)",
-    r"our (?:three[- ]lens filter|shortlist|editorial process)|(?<=, )week of (?-i:[A-Z])\w+ \d\d?",
-)
-_HABITS = (
-    (re.compile(r"[—―]|(?<=\s)(?:–|--)(?=\s)"), "an em-dash", "use a comma, a full stop, a colon or brackets"),
-    (re.compile(rf"(?i)\b(?:{'|'.join(_HYPE)})\b"), 'the hype word "{}"', "say what changed, and by how much"),
-    (re.compile(rf"(?i)\b(?:{'|'.join(_PROCESS)})\b"), 'process talk, "{}",', "cut it, and link the source"),
-)
 
 
 def as_text(markdown: str) -> str:
@@ -54,7 +39,7 @@ def hardest(markdown: str) -> list[str]:
     return sorted(found, key=lambda one: _kincaid([one]) * len(_WORD.findall(one)), reverse=True)[:3]
 
 
-def voice_findings(markdown: str, author: str) -> list[str]:
+def voice_findings(markdown: str, author: str, style: Style) -> list[str]:
     """Quotations, link text, block quotes and code are someone else's words, and are left alone."""
     found, in_opener, opener = [], False, f"From {composed(author).strip()}"
     for block in (parsed := blocks(markdown)):
@@ -63,9 +48,10 @@ def voice_findings(markdown: str, author: str) -> list[str]:
         elif block.lead.rstrip(":.").casefold() == opener.casefold():
             in_opener = True
         found += [
-            f'{what} in "{_around(block.text, at)}": {fix}' for at, what, fix in _voice_faults(block, in_opener, opener)
+            f'{what} in "{_around(block.text, at)}": {fix}'
+            for at, what, fix in _voice_faults(block, style, "" if in_opener else opener)
         ]
-    return list(dict.fromkeys([*found, *_colon_headings(parsed)]))
+    return list(dict.fromkeys([*found, *(_colon_headings(parsed) if style.limits_colon_headings else ())]))
 
 
 def _sentences(markdown: str) -> list[str]:
@@ -93,12 +79,13 @@ def _own_words(block: TextBlock) -> str:
     return _QUOTED.sub(lambda quoted: HIDDEN * len(quoted[0]), block.own)
 
 
-def _voice_faults(block: TextBlock, in_opener: bool, opener: str) -> Iterator[tuple[re.Match[str], str, str]]:
+def _voice_faults(block: TextBlock, style: Style, opener: str) -> Iterator[tuple[re.Match[str], str, str]]:
+    """`opener` is empty inside the opener."""
     own = _own_words(block)
-    for pattern, what, fix in _HABITS:
-        for found in pattern.finditer(own):
-            yield found, what.format(found[0]), fix
-    for found in () if in_opener else _FIRST_PERSON.finditer(own):
+    for banned in style.banned:
+        for found in banned.found_in(own):
+            yield found, f'"{found[0]}"', banned.advice or "the persona bans it; reword it"
+    for found in _FIRST_PERSON.finditer(own) if opener and style.first_person_in_opener_only else ():
         if not _NUMBERED.search(own[max(0, found.start() - 10) : found.start()]):
             yield found, '"I"', f'write "we", quote it, or move it to the **{opener}** opener'
     # A leftover marker is a fault even inside a quotation.

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from watchline.features.editions import briefs, layout, parts
 from watchline.features.editions.citations.figures import missing_figures
 from watchline.features.editions.context import EditionContext
-from watchline.features.editions.lint import LintedText, lint
+from watchline.features.editions.lint import LintedText, LintOptions, lint
 from watchline.features.editions.prose_names import missing_names
 from watchline.features.editions.rendered import has_embeds, links, without_addresses
 from watchline.features.llm.protocol import Question
@@ -62,8 +62,12 @@ def revised(context: EditionContext, subject: str, findings: Sequence[str]) -> s
     own = "\n".join(briefs.editors_words(context.work.takes[key]) for key in context.edition.chosen)
     disclosure = layout.disclosure_in(text, context.work.disclosure.line if context.work.disclosure else "")
 
+    rules = LintOptions.of(context.persona)
+
     def faults(draft: str) -> int:
-        return len(lint(LintedText("", draft), None)) + len(missing_names(own, draft)) if subject == "body" else 0
+        return (
+            len(lint(LintedText("", draft), None, rules)) + len(missing_names(own, draft)) if subject == "body" else 0
+        )
 
     def is_sound(after: str) -> bool:
         invents = missing_figures(without_addresses(after), text)

@@ -10,7 +10,6 @@ from watchline.features.editions.edition import REJECTED, Edition
 from watchline.features.editions.events import INBOX
 from watchline.features.editions.layout import item_headlines
 from watchline.features.editions.pipeline import next_step
-from watchline.features.editions.steps.selection import AIM
 
 
 def summary(edition: Edition, place: Path) -> dict[str, Any]:
@@ -49,8 +48,6 @@ def summary(edition: Edition, place: Path) -> dict[str, Any]:
 
 def _remarks(edition: Edition) -> list[str]:
     work, remarks = edition.work, []
-    if 0 < len(item_headlines(work.body) or work.items) < AIM:
-        remarks.append(f"Short of the aim of {AIM} items, and not padded.")
     if work.items and work.takes and not any(take.outcome == "adjust" for take in work.takes.values()):
         remarks.append("No take was adjusted: each stands as it was proposed.")
     if work.cover and work.cover.failure:

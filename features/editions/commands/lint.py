@@ -1,17 +1,18 @@
 """`edition lint`."""
 
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from watchline.cli.console import JsonOption, named_file, print_json, say
+from watchline.cli.console import JsonOption, application_of, named_file, print_json, say
 from watchline.events.errors import UsageError
 from watchline.features.editions import archive
 from watchline.features.editions import lint as rules
 from watchline.features.editions.lint_outlets import bare_host
+from watchline.features.editions.service import persona_of
 from watchline.system.typed_files import read_text
 from watchline.text.escaping import one_line
 
@@ -34,10 +35,13 @@ def lint(
     published: Annotated[
         str | None, typer.Option(metavar="DIR", help="The published editions, for rule l.  [default: from FILE's path]")
     ] = None,
+    persona: Annotated[
+        str | None, typer.Option(metavar="P", help="Run this persona's rules, in place of a to g.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Check an edition's structure; exit 1 on a violation. Needs no workspace."""
-    extra = rules.OPTIONAL if every else ""
+    extra = rules.STANDARD + rules.OPTIONAL if every else ""
     for letters in check or ():
         if not re.fullmatch("[a-m]+", wanted := re.sub(r"[\s,;]", "", letters.lower())):
             raise UsageError(f'--check "{letters}": the rules are a to m; write their letters, as in `--check hij`')
@@ -56,7 +60,12 @@ def lint(
     reviews = _first_file(f"{stem}.reviews.md", f"{stem.removesuffix('.prep')}.reviews.md") if "m" in extra else None
     folder = Path(published) if published else _published_beside(Path(file))
     others = archive.other_posts(folder, Path(post)) if "l" in extra and post and folder else []
-    options = rules.LintOptions(extra, author, domain, others, read_text(Path(reviews)) if reviews else None)
+    options = rules.LintOptions()
+    if persona:
+        app = application_of(context)
+        options = rules.LintOptions.of(persona_of(app.workspace, app.settings, persona))
+    options = replace(options, extra=extra, author=author or options.author, domain=domain or options.domain)
+    options = replace(options, other_posts=others, reviews=read_text(Path(reviews)) if reviews else None)
 
     violations, skipped = rules.lint(draft, companion, options), rules.skipped(companion, options)
     for violation in violations:
@@ -64,7 +73,7 @@ def lint(
     for rule in sorted(skipped.keys() & set(rules.OPTIONAL)):
         say(f"SKIP [{rule}] {file}: {skipped[rule]}{'; see --published' if rule == 'l' and post else ''}")
     if as_json:
-        ran = sorted({*rules.STANDARD, *extra} - skipped.keys())
+        ran = sorted(options.rules - skipped.keys())
         outcome = {"checked": ran, "skipped": skipped, "violations": [asdict(one) for one in violations]}
         print_json({"ok": not violations, "file": file, "post": post, **outcome})
     elif not violations:

@@ -22,23 +22,12 @@ from watchline.producers.parsing.feeds.tree import parse_tree
 from watchline.text.escaping import markdown_link
 from watchline.text.markup import plain
 
-NEEDED = 3
-PRIMARY_OUTLETS = (
-    *("reuters.com", "apnews.com", "bloomberg.com", "ft.com", "nytimes.com", "washingtonpost.com", "wsj.com"),
-    *("latimes.com", "cnn.com", "cnbc.com", "nbcnews.com", "abcnews.go.com", "abcnews.com", "cbsnews.com", "bbc.com"),
-    *("bbc.co.uk", "theguardian.com", "thetimes.com", "thetimes.co.uk", "lemonde.fr", "spiegel.de"),
-    *("theinformation.com", "theverge.com", "arstechnica.com", "techcrunch.com", "wired.com", "politico.com"),
-    *("politico.eu", "axios.com"),
-)
-"""The strongest first."""
-
 _SAME_OUTLET = {
     "bbc.co.uk": "bbc.com",
     "thetimes.co.uk": "thetimes.com",
     "abcnews.go.com": "abcnews.com",
     "politico.eu": "politico.com",
 }
-_WINDOW = timedelta(days=10)
 _WIRES = {"reuters": "reuters.com", "ap": "apnews.com", "associated press": "apnews.com", "bloomberg": "bloomberg.com"}
 _REPOST = re.compile(
     r"(?i)(?:\b(?:per|via|according to)\s+(?:the\s+)?|\()(reuters|ap|associated press|afp|bloomberg)\b"
@@ -76,24 +65,29 @@ def entity_in(title: str) -> str:
 def _backing(context: EditionContext, entity: str) -> Backing:
     if context.offline or not context.settings.news_search:
         raise SourceError("not searched offline" if context.offline else "edition.news-search is empty")
+    if not context.persona.outlets:
+        raise SourceError(f"no outlet counts as primary; add `outlets: …` to {context.persona.path.name}")
     # The search is the user's own setting, like a whitelisted feed, so it may be on their own network.
     fetcher = Fetcher(context.limits, allow_private=True)
     page = asyncio.run(fetcher.get(context.settings.news_search.replace("{query}", quote_plus(entity))))
     if page.transport != "live":
         raise SourceError(page.note)
-    primary, now = PRIMARY_OUTLETS + context.persona.outlets, times.now()
+    primary, style, now = context.persona.outlets, context.persona.style, times.now()
     found: dict[str, Outlet] = {}
-    first, last = (times.stamp(moment) for moment in (now - _WINDOW, now + timedelta(days=1)))
+    first, last = (
+        times.stamp(moment) for moment in (now - timedelta(days=style.corroboration_days), now + timedelta(days=1))
+    )
     for home, published, outlet in _results(page, context.limits):
         domain = is_on(home, primary)
         repost = _REPOST.search(outlet.headline)
         if domain and first <= published <= last and not (repost and _WIRES.get(repost[1].lower()) != domain):
             found.setdefault(_SAME_OUTLET.get(domain, domain), outlet)
+    strength = [_SAME_OUTLET.get(domain, domain) for domain in primary]
     return Backing(
-        tag="CORROBORATED_PRIMARY" if len(found) >= NEEDED else "WEAK_ATTRIBUTION",
+        tag="CORROBORATED_PRIMARY" if len(found) >= style.outlets_needed else "WEAK_ATTRIBUTION",
         query=entity,
         count=len(found),
-        outlets=tuple(found[domain] for domain in sorted(found, key=primary.index)[:NEEDED]),
+        outlets=tuple(found[domain] for domain in sorted(found, key=strength.index)[: style.outlets_needed]),
     )
 
 

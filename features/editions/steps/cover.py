@@ -7,16 +7,17 @@ from watchline.features.editions.context import EditionContext
 from watchline.features.editions.events import Cover, Theme, Work
 from watchline.features.editions.pictures import FONTS, png, width, xml
 from watchline.features.editions.questions import EditorQuestion, choice, needed
+from watchline.features.editions.style import CoverDesign
 
 _WIDTH, _HEIGHT, _LEFT = 1200, 630, 110
-_NIGHT, _ORANGE, _GREY = "#12161f", "#ff9a3c", "#aeb6c4"
+_PLAIN = CoverDesign()
 _ALT_SHORTEST, _ALT_LONGEST = 100, 160
 
 
 def step(context: EditionContext) -> Work:
     theme, edition = _theme(context), context.edition
     words = context.persona.publication, edition.number, edition.start.week_ending, theme.hook, theme.subhook
-    svg = draw(*words)
+    svg = draw(*words, context.persona.style.cover)
     if context.work.cover and context.work.cover.svg == svg:
         return Work(theme=theme)
     try:
@@ -39,20 +40,25 @@ def _theme(context: EditionContext) -> Theme:
     return theme.model_copy(update={"headline": headline, **answer.words})
 
 
-def draw(publication: str, number: int, week_ending: str, hook: str, subhook: str) -> str:
+def draw(publication: str, number: int, week_ending: str, hook: str, subhook: str, design: CoverDesign = _PLAIN) -> str:
     """The hook is kept to the middle, which is what survives when a social network crops the picture."""
+    shape = [f'<path d="{design.shape}" fill="{design.shape_colour}"/>'] if design.shape else []
+    mark = f'<rect x="{_LEFT}" y="92" width="64" height="8" fill="{design.accent}"/>'
+    if design.logo:
+        box = f'x="{_LEFT}" y="36" width="320" height="72" preserveAspectRatio="xMinYMax"'
+        mark = f'<image {box} href="{design.logo}"/>'
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{_HEIGHT}"'
             f' viewBox="0 0 {_WIDTH} {_HEIGHT}" font-family="{FONTS}" role="img">',
             f"<title>{xml(alt_text(publication, number, week_ending, hook, subhook))}</title>",
-            f'<rect width="{_WIDTH}" height="{_HEIGHT}" fill="{_NIGHT}"/>',
-            '<path d="M0 600C420 600 760 590 940 470S1140 130 1200 90V630H0z" fill="#1a2130"/>',
-            f'<rect x="{_LEFT}" y="92" width="64" height="8" fill="{_ORANGE}"/>',
-            _line(publication, 156, 40, "#fff", bold=True),
-            _line(hook, 330, 76, "#fff", bold=True),
-            _line(subhook, 402, 44, _ORANGE),
-            _line(f"ISSUE {number:02}  ·  WEEK ENDING {week_ending}", 540, 26, _GREY),
+            f'<rect width="{_WIDTH}" height="{_HEIGHT}" fill="{design.background}"/>',
+            *shape,
+            mark,
+            _line(publication, 156, 40, design.text, bold=True),
+            _line(hook, 330, 76, design.text, bold=True),
+            _line(subhook, 402, 44, design.accent),
+            _line(f"ISSUE {number:02}  ·  WEEK ENDING {week_ending}", 540, 26, design.muted),
             "</svg>\n",
         ]
     )
@@ -61,7 +67,7 @@ def draw(publication: str, number: int, week_ending: str, hook: str, subhook: st
 def alt_text(publication: str, number: int, week_ending: str, hook: str, subhook: str) -> str:
     words = " ".join(line if line.endswith(tuple(".?!,:")) else f"{line}." for line in (hook, subhook))
     text = f"Cover of {shorten(publication, 50, placeholder='…')}, issue {number}: {words}"
-    for more in (f" Week ending {week_ending}.", " White and orange type on dark blue.", " It has no photograph."):
+    for more in (f" Week ending {week_ending}.", " The words are set in large type.", " It has no photograph."):
         text += more if len(text) < _ALT_SHORTEST else ""
     return text if len(text) <= _ALT_LONGEST else f"{text[: _ALT_LONGEST - 1]}…"
 

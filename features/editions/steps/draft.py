@@ -45,18 +45,20 @@ def step(context: EditionContext) -> Work:
         for key, block in blocks.items():
             body = layout.with_item(body, block, places[key])
         for mention in mentions:
-            body = layout.with_note(body, mention)
+            body = layout.with_note(body, mention, context.persona.style)
     else:
         body = layout.body(context.persona, edition.start, work.theme, list(blocks.values()), mentions)
     return Work(body=body, notes=tuple(notes))
 
 
 def _human_angles(context: EditionContext, keys: list[str]) -> dict[str, str]:
+    if not (label := context.persona.style.angle_label.lower()):
+        return dict.fromkeys(keys, "")
     angles = {key: context.work.takes[key].words.get("human") or context.work.takes[key].human for key in keys}
-    choices = [choice("write", "Write it", needed("text", "what it means for the people in the team"))]
+    choices = [choice("write", "Write it", needed("text", label))]
     lacking = [key for key in keys if not angles[key]]
     queries = [
-        EditorQuestion(f"angle-{key}", [f"This item needs its human angle: {context.work.stories[key].title}"], choices)
+        EditorQuestion(f"angle-{key}", [f"This item needs {label}: {context.work.stories[key].title}"], choices)
         for key in lacking
     ]
     answers = context.ask_all(queries)
@@ -64,11 +66,11 @@ def _human_angles(context: EditionContext, keys: list[str]) -> dict[str, str]:
 
 
 class Wording(BaseModel):
-    headline: str = Field(description="Clear on its own, without a colon.")
+    headline: str = Field(description="Clear on its own.")
     what_happened: str = Field(description="One or two sentences, all from the story.")
     link_words: str = Field(description="The few words of what_happened that make its main claim, copied exactly.")
-    why: str = Field(description="Why it matters to the reader's team, and what to do.")
-    human: str = Field(description="The human angle.")
+    why: str = Field(description="Why it matters to the reader, and what to do.")
+    human: str = Field(description='The angle that you are asked for, or else "".')
 
 
 def _item(context: EditionContext, key: str, number: int, human: str) -> tuple[str, list[str]]:
@@ -82,17 +84,20 @@ def _item(context: EditionContext, key: str, number: int, human: str) -> tuple[s
         happened = layout.around([before, after], [cited]) if words else cited
         headline, why, human = said.headline, layout.text(said.why), layout.text(said.human)
     else:
-        happened, headline = _quoted(story), layout.heading(story.title)
+        happened, headline = _quoted(story), layout.heading(story.title, context.persona.style)
         why, human = _spoken(context, take.words.get("text") or take.why), _spoken(context, human)
     notes = [f'The judge\'s draft of "{story.title}" was set aside: {"; ".join(wrong)}.'] if wrong else []
     if context.persona.labels_evidence and not evidence:
         notes.append(f'"{story.title}" has no evidence label, as none was given; add one in the draft.')
-    return layout.item(number, headline, [happened, *_also_reported(context, key)], why, human, evidence), notes
+    events = [happened, *_also_reported(context, key)]
+    return layout.item(context.persona.style, number, headline, events, why, human, evidence), notes
 
 
 def _mention(context: EditionContext, key: str) -> str:
     story, take = context.work.stories[key], context.work.takes[key]
-    lead = layout.text(layout.heading(story.title)) + ("" if story.title.endswith(tuple(".?!")) else ".")
+    lead = layout.text(layout.heading(story.title, context.persona.style)) + (
+        "" if story.title.endswith(tuple(".?!")) else "."
+    )
     summary = _first_words(story)
     source = layout.link(_publisher(story), story.link)
     said = f"{source} says: “{summary}”" if summary else f"From {source}."
@@ -112,12 +117,13 @@ def _drafted(context: EditionContext, key: str) -> tuple[Wording | None, list[st
         "theme": theme.statement if theme else "",
     }
     known, wrong = " | ".join(data.values()), list[str]()
+    may_be_empty = ("link_words",) if context.persona.style.angle_label else ("link_words", "human")
     for _ in range(2):
         mend = {"faults-of-your-last-draft": "\n".join(wrong)} if wrong else {}
         answer = context.consult(Question(_INSTRUCTIONS + briefs.voice(context.persona), data | mend, Wording))
         said = Wording.model_validate({name: plain(without_addresses(words)) for name, words in answer})
         whole = " | ".join((said.headline, said.what_happened, said.why, said.human))
-        wrong = [f"{name} is empty" for name, words in said if not words and name != "link_words"]
+        wrong = [f"{name} is empty" for name, words in said if not words and name not in may_be_empty]
         wrong += [f"{one} is not in the story" for one in missing_figures(whole, known)]
         wrong += [f'the editor\'s "{one}" is missing' for one in missing_names(own, layout.text(whole))]
         if not wrong:
@@ -151,8 +157,8 @@ def _also_reported(context: EditionContext, key: str) -> list[str]:
 
 
 def _spoken(context: EditionContext, words: str) -> str:
-    """Outside the opener, "I" stands only in a quotation."""
-    if not re.search(r"\bI\b", words):
+    """A persona may keep "I" for the opener and quotations."""
+    if not context.persona.style.first_person_in_opener_only or not re.search(r"\bI\b", words):
         return layout.own_words(words)
     author = context.persona.author
     return f"{layout.text(author[0].upper() + author[1:])} says: “{layout.own_words(re.sub('[“”]', chr(34), words))}”"

@@ -14,7 +14,7 @@ from watchline.features.llm.protocol import Question
 
 LONGEST = 3000
 _INSTRUCTIONS = """You write the short LinkedIn post that announces a newsletter edition, in plain text with no links.
-Use only what the edition says, and spell the names of models in full, as it does.
+Use only what the edition says, and spell names in full, as it does.
 """
 
 
@@ -25,7 +25,7 @@ class Announcement(BaseModel):
 
 def step(context: EditionContext) -> Work:
     work = context.work
-    if context.edition.is_rejected_by("risk"):
+    if context.edition.is_rejected_by("risk") or not context.persona.style.has_post:
         return Work()
     if work.post and work.post not in context.edition.noted.get("posts-made", {}).get("texts", ()):
         return Work()  # It has been edited or mended since, and that work stays.

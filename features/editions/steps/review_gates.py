@@ -21,7 +21,9 @@ def run_gate(name: str, after: tuple[str, ...], context: EditionContext) -> Work
         return Work(verdicts={name: skipped})
     gate, subject = gates.named(name), "post" if name.startswith("post-") else "body"
     text, number = getattr(context.work, subject), context.work.rounds.get(name, 0) + 1
-    found = prose.voice_findings(text, context.persona.author) if name.endswith("voice") else []
+    if not text:
+        return Work(verdicts={name: Verdict(verdict=NOT_RUN, note="the edition has no post")})
+    found = prose.voice_findings(text, context.persona.author, context.persona.style) if name.endswith("voice") else []
     found += post_problems(text, context.work.body) if name == "post-voice" else []
     background = {"the-edition-that-it-announces": context.work.body} if name == "post-skeptic" else {}
     verdict = gates.review(context, gate, text, background, found).model_copy(update={"round": number})
@@ -101,13 +103,15 @@ def check_readability(context: EditionContext) -> Work:
     if skipped := _skipped_after(context, ("risk", "critic")):
         return Work(verdicts={_READABILITY: skipped})
     body, target = context.work.body, context.persona.grade
-    over = round((grade := prose.grade(body)) - target, 1)
+    grade = prose.grade(body)
+    over = 0 if target is None else round(grade - target, 1)
     verdict = Verdict(
         verdict="PASS" if over <= 0 else "NEEDS_REVISION_OPTIONAL" if over <= _GRADE_LEEWAY else "NEEDS_REVISION",
         digest=digest(body),
         by="rules",
         findings=tuple(f"hard to read: {one}" for one in prose.hardest(body)) if over > 0 else (),
-        note=f"Flesch-Kincaid grade {grade:g}; the target is {target:g}",
+        note=f"Flesch-Kincaid grade {grade:g}; "
+        + ("there is no target" if target is None else f"the target is {target:g}"),
     )
     may_revise = over > _GRADE_LEEWAY and not context.work.rounds.get(_READABILITY)
     if may_revise and (plainer := revised(context, "body", verdict.findings)) != body:

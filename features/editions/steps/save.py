@@ -56,7 +56,7 @@ def _lint(context: EditionContext) -> None:
     body, post = edition.work.body, edition.work.post
     draft = LintedText(path, read_text(path))  # From the file, so that the line numbers are the file's.
     companion = LintedText(folder.live_file(context, "post"), post) if post else None
-    violations = list(map(str, lint(draft, companion, LintOptions(domain=context.persona.closing_line))))
+    violations = list(map(str, lint(draft, companion, LintOptions.of(context.persona))))
     numbers = (edition.number, edition.start.number, *edition.noted.get("saved", {}).get("number", ()))
     if (number := _fields(context, "body").get("edition")) and str(number).lstrip("0") not in map(str, numbers):
         violations.append(f"{path}: the front matter says edition {number}; put that number in the title too")

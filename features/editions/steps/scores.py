@@ -1,13 +1,11 @@
-"""Step 4: each candidate against the map and the three lenses."""
+"""Step 4: each candidate against the map and the persona's lenses."""
 
-import re
 from functools import partial
 
 from pydantic import BaseModel, Field
 
 from watchline.features.editions import briefs
 from watchline.features.editions.context import EditionContext
-from watchline.features.editions.edition import LENSES_NEEDED
 from watchline.features.editions.events import Choice, EditionDecided, Score, Story, Work
 from watchline.features.editions.persona import EVIDENCE, Persona
 from watchline.features.editions.questions import EditorQuestion, choice, needed, optional
@@ -15,17 +13,13 @@ from watchline.features.editions.rendered import sentences
 from watchline.features.editions.wardley.owm import Map
 from watchline.features.llm.protocol import Question
 from watchline.text.markup import plain
+from watchline.text.plurals import counted
 
-_MORE_REVIEW = re.compile(
-    r"(?i)\b(?:more|extra|additional|increase\w*|add\w*|requir\w+|mandat\w+)\b"
-    r".{0,30}\b(?:human|manual) (?:code )?reviews?\b"
-)
 _NEW = "new"
 _INSTRUCTIONS = """You score one candidate story for a newsletter. {readers}
 The lenses:
 {lenses}
-List a lens only if you can name, in one sentence, an action that this reader should take this quarter because of the
-story. Being on topic is not enough, and most stories deserve none. More human code review is never an action.
+List a lens only if you can name, in one sentence, an action that this reader should take because of the story.
 Kinds of action: {actions}"""
 
 
@@ -63,24 +57,28 @@ def step(context: EditionContext) -> Work:
     return Work(scores={key: read(answers[one.id]) if one.id in answers else Score() for key, one in queries.items()})
 
 
-def action_problem(action: str) -> str:
+def action_problem(persona: Persona, action: str) -> str:
     if (" " not in action and (action.isascii() or len(action) < 4)) or len(sentences(action)) > 1:
         return "name the action in one sentence"
-    return "more human code review is never an action; name another" if _MORE_REVIEW.search(action) else ""
+    refusal = next((one for one in persona.style.refused_actions if one.found_in(action)), None)
+    return f"{refusal.advice or 'the persona refuses that action'}; name another" if refusal else ""
 
 
 def _judged(context: EditionContext, landscape: Map, story: Story) -> Score:
     persona = context.persona
-    lenses = "\n".join(f"{name}: {meaning}" for name, meaning in persona.lenses.items())
+    lenses = "\n".join(f"{name}: {meaning}".rstrip(": ") for name, meaning in persona.lenses.items())
     instructions = _INSTRUCTIONS.format(
         readers=briefs.readers(persona), lenses=lenses, actions=persona.actions or "any"
     )
+    instructions += "".join(f"\n{one.advice}." for one in persona.style.refused_actions if one.advice)
     data = {"story": briefs.story_text(story), "map": briefs.map_text(landscape)}
     said = context.consult(Question(instructions, data, Scoring))
     named = {one.lens.strip().lower(): plain(one.named_action) for one in said.lenses}
     anchor = found.name if (found := landscape.find(said.anchor)) else _NEW if said.moves else ""
+    actions = {name: named[name] for name in persona.lenses if not action_problem(persona, named.get(name, ""))}
     return Score(
-        actions={name: named[name] for name in persona.lenses if not action_problem(named.get(name, ""))},
+        actions=actions,
+        kept=len(actions) >= persona.style.lenses_needed,
         anchor=anchor,
         moves=said.moves,
         evidence=label if (label := said.evidence.strip().lower()) in EVIDENCE else "",
@@ -89,7 +87,10 @@ def _judged(context: EditionContext, landscape: Map, story: Story) -> Score:
 
 
 def _choices(persona: Persona, landscape: Map) -> list[Choice]:
-    blanks = [optional(name, f"the {name} action for this quarter, if any") for name in persona.lenses]
+    many, least = len(persona.lenses) > 1, counted(persona.style.lenses_needed, "lens", "lenses")
+    blanks = [
+        optional(name, f"the {name} action, if any" if many else "what the reader should do") for name in persona.lenses
+    ]
     blanks += [
         optional("anchor", f'its component on the map ({", ".join(landscape.components)}) or "{_NEW}", if any'),
         optional("moves", "whether it calls for an edit to the map", "no"),
@@ -97,7 +98,7 @@ def _choices(persona: Persona, landscape: Map) -> list[Choice]:
     if persona.labels_evidence:
         blanks.append(needed("evidence", ", ".join(EVIDENCE)))
     return [
-        choice("keep", f"Name an action for {LENSES_NEEDED} lenses or more", *blanks),
+        choice("keep", f"Name an action for {least} or more" if many else "Name an action", *blanks),
         choice("skip", "Not for this edition"),
         choice("rest", "Skip it, and all that are left", ends=True),
     ]
@@ -108,10 +109,10 @@ def _typed(persona: Persona, landscape: Map, answer: EditionDecided) -> Score:
         return Score()
     actions = {name: plain(answer.words[name]) for name in persona.lenses if name in answer.words}
     for name, action in actions.items():
-        if problem := action_problem(action):
+        if problem := action_problem(persona, action):
             raise ValueError(f"{name}: {problem}")
-    if len(actions) < LENSES_NEEDED:
-        raise ValueError(f"a story needs an action for {LENSES_NEEDED} of: {', '.join(persona.lenses)}; or skip it")
+    if len(actions) < (least := persona.style.lenses_needed):
+        raise ValueError(f"a story needs an action for {least} of: {', '.join(persona.lenses)}; or skip it")
     anchor, moves = answer.words.get("anchor", ""), answer.words.get("moves", "no").lower()
     if moves not in ("y", "yes", "true", "n", "no", "false"):
         raise ValueError("moves: write yes or no")
@@ -119,4 +120,5 @@ def _typed(persona: Persona, landscape: Map, answer: EditionDecided) -> Score:
         raise ValueError(f"evidence: write one of {', '.join(EVIDENCE)}")
     anchor = _NEW if anchor.lower() == _NEW else landscape.named(anchor).name if anchor else ""
     is_moving = moves[0] in "yt" or anchor == _NEW
-    return Score(actions=actions, anchor=anchor or (_NEW if is_moving else ""), moves=is_moving, evidence=evidence)
+    anchor = anchor or (_NEW if is_moving else "")
+    return Score(actions=actions, kept=True, anchor=anchor, moves=is_moving, evidence=evidence)

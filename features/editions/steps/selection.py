@@ -1,22 +1,13 @@
 """Steps 9.5 and 10b: the order of the stories, and which of them become items."""
 
 from watchline.features.editions.context import EditionContext, EditionHeldError
-from watchline.features.editions.events import Score, Story, Work
+from watchline.features.editions.events import Choice, Score, Story, Work
 from watchline.features.editions.layout import item_headlines
 from watchline.features.editions.persona import Persona
 from watchline.features.editions.questions import EditorQuestion, choice, needed
+from watchline.features.editions.style import Style
 
-AIM = 3
-_CHOICES = {
-    3: choice("three", "Three items, and the rest under Also worth noting"),
-    4: choice("four", "Four items", needed("reason", "why three will not do")),
-    5: choice(
-        "five",
-        "Five items",
-        needed("reason", "why four will not do"),
-        needed("reviewer", "who outside has reviewed it"),
-    ),
-}
+_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
 
 def rank(context: EditionContext) -> Work:
@@ -40,6 +31,23 @@ def sort_key(persona: Persona, story: Story, score: Score, moved: set[str]) -> t
     return band, lacks, not has_moved, next(ranks, len(persona.sources)), story.tier
 
 
+def in_words(count: int) -> str:
+    return _NUMBERS[count] if count < len(_NUMBERS) else str(count)
+
+
+def _sizes(style: Style) -> dict[int, Choice]:
+    """One item more than is usual needs a reason, and two more need a reviewer as well."""
+    if not (size := style.usual_items):
+        return {}
+    usual, more, most = map(in_words, range(size, size + 3))
+    reviewer = needed("reviewer", "who outside has reviewed it")
+    return {
+        size: choice(usual, f"{usual.capitalize()}, and the rest under {style.mentions_heading}"),
+        size + 1: choice(more, f"{more.capitalize()} items", needed("reason", f"why {usual} will not do")),
+        size + 2: choice(most, f"{most.capitalize()} items", needed("reason", f"why {more} will not do"), reviewer),
+    }
+
+
 def choose_items(context: EditionContext) -> Work:
     """Step 10b: which stories get a full item."""
     edition, work = context.edition, context.work
@@ -54,7 +62,8 @@ def choose_items(context: EditionContext) -> Work:
             "Add notes to the inbox or wait for news, then run with --again."
         )
     count, notes = len(kept) + len(new), []
-    sizes = {size: one for size, one in _CHOICES.items() if len(kept) <= size <= count}
+    offered = _sizes(context.persona.style)
+    sizes = {size: one for size, one in offered.items() if len(kept) <= size <= count}
     if len(sizes) > 1 and new:
         lines = [f"{count} stories could carry an item. How many should?"]
         numbered = enumerate([*kept, *new], 1)
@@ -64,6 +73,8 @@ def choose_items(context: EditionContext) -> Work:
         said = "; ".join(f"{name}: {words}" for name, words in answer.words.items())
         if said:
             notes.append(f"There are {answer.choice} items ({said}).")
-    items = [*kept, *new][: min(count, max(_CHOICES))]
+    if edition.phase != "prep" and len(kept) + len(new) < context.persona.style.usual_items:
+        notes.append(f"Short of the aim of {context.persona.style.usual_items} items, and not padded.")
+    items = [*kept, *new][: min(count, max(offered, default=count))]
     place = {key: at for at, key in enumerate(work.ranking)}
     return Work(items=tuple(sorted(items, key=lambda key: place.get(key, -1))), notes=tuple(notes))

@@ -7,11 +7,11 @@ from pydantic import BaseModel, Field
 from watchline.features.editions import briefs, folder
 from watchline.features.editions.context import EditionContext
 from watchline.features.editions.edition import Edition
-from watchline.features.editions.events import Story, Take, Work
+from watchline.features.editions.events import Choice, Story, Take, Work
 from watchline.features.editions.front_matter import with_front_matter
 from watchline.features.editions.questions import EditorQuestion, choice, needed, optional
 from watchline.features.editions.rendered import without_addresses
-from watchline.features.editions.steps.corroboration import NEEDED
+from watchline.features.editions.style import Style
 from watchline.features.llm.protocol import Question
 from watchline.system.files import replace_file
 from watchline.system.typed_files import read_text
@@ -22,29 +22,19 @@ from watchline.text.plurals import counted
 _HUMAN = "human"
 _INSTRUCTIONS = "You propose a newsletter's take on one story, for its editor to approve. Add no fact or figure.\n"
 _DROP = choice("drop", "Leave it out", optional("reason", "why"))
-_CHOICES = [
-    choice("agree", "Use this take"),
-    choice("adjust", "Use my words", needed("text", "why it matters"), optional(_HUMAN, "the human angle")),
-    _DROP,
-]
-_WEAK_CHOICES = [
-    choice("keep", "Keep as Also-worth-noting", optional("text", "your take")),
-    _DROP,
-    choice("help", "Ask for help: hold it back, with a question", needed("ask", "what is unsettled")),
-]
 _OUTCOMES = {
     "agree": "Agree",
     "adjust": "Adjust",
     "drop": "Drop",
-    "keep": "Keep as Also-worth-noting",
+    "keep": "Keep as a mention",
     "help": "Ask for help",
 }
 _LABELS = {"adjust": "Adjust text", "keep": "Adjust text", "drop": "Drop reason", "help": "Ask for help question"}
 
 
 class Proposal(BaseModel):
-    why: str = Field(description="Why it matters to the reader's team, in one or two sentences.")
-    human: str = Field(description="What it means for the people in that team, in one sentence.")
+    why: str = Field(description="Why it matters to the reader, in one or two sentences.")
+    human: str = Field(description='The angle that you are asked for, in one sentence, or else "".')
 
 
 def step(context: EditionContext) -> Work:
@@ -70,17 +60,19 @@ def step(context: EditionContext) -> Work:
 
 def _proposal(context: EditionContext, key: str) -> Proposal:
     story, actions = context.work.stories[key], context.work.scores[key].actions
+    angle = context.persona.style.angle_label
     if not context.judge or context.edition.is_weak(key):
         ended = {lens: one if one.endswith(tuple(".?!")) else f"{one}." for lens, one in actions.items()}
-        why = " ".join([story.why, *(one[0].upper() + one[1:] for lens, one in ended.items() if lens != _HUMAN)])
-        return Proposal(why=why.strip(), human=ended.get(_HUMAN, ""))
+        human = ended.pop(_HUMAN, "") if angle else ""
+        why = " ".join([story.why, *(one[0].upper() + one[1:] for one in ended.values())])
+        return Proposal(why=why.strip(), human=human)
     data = {
         "story": briefs.story_text(story),
         "actions": "\n".join(actions.values()),
         "map-movements": briefs.movements_text(context.edition.movements),
     }
     said = context.consult(Question(_INSTRUCTIONS + briefs.voice(context.persona), data, Proposal))
-    return Proposal(why=plain(without_addresses(said.why)), human=plain(without_addresses(said.human)))
+    return Proposal(why=plain(without_addresses(said.why)), human=plain(without_addresses(said.human)) if angle else "")
 
 
 def _query(context: EditionContext, key: str, proposal: Proposal) -> EditorQuestion:
@@ -88,15 +80,30 @@ def _query(context: EditionContext, key: str, proposal: Proposal) -> EditorQuest
     if not context.edition.is_weak(key):
         take = f"Our take: {proposal.why} {proposal.human}".strip()
         lines = [f"Item {number}: {story.title}", *briefs.story_lines(story), take]
-        return EditorQuestion(f"take-{key}", lines, _CHOICES, context.edition.phase)
+        return EditorQuestion(f"take-{key}", lines, _choices(context.persona.style), context.edition.phase)
     backing = context.work.backing[key]
     names = backing.failure or ", ".join(one.name for one in backing.outlets) or "none"
     found = f"{counted(backing.count, 'primary outlet')} ({names})"
     lines = [f"Weak-attribution item {number}: {story.title}", *briefs.story_lines(story)]
+    least = context.persona.style.outlets_needed
     lines.append(
-        f"Of your sources, only an aggregator has it. A search found {found}; it takes {NEEDED} to count as primary."
+        f"Of your sources, only an aggregator has it. A search found {found}; it takes {least} to count as primary."
     )
-    return EditorQuestion(f"take-{key}", lines, _WEAK_CHOICES, context.edition.phase)
+    return EditorQuestion(f"take-{key}", lines, _weak_choices(context.persona.style), context.edition.phase)
+
+
+def _choices(style: Style) -> list[Choice]:
+    angle = [optional(_HUMAN, style.angle_label.lower())] if style.angle_label else []
+    adjust = choice("adjust", "Use my words", needed("text", style.why_label.lower()), *angle)
+    return [choice("agree", "Use this take"), adjust, _DROP]
+
+
+def _weak_choices(style: Style) -> list[Choice]:
+    return [
+        choice("keep", f"Keep it under {style.mentions_heading}", optional("text", "your take")),
+        _DROP,
+        choice("help", "Ask for help: hold it back, with a question", needed("ask", "what is unsettled")),
+    ]
 
 
 def _new_transcript(edition: Edition, publication: str, takes: dict[str, Take]) -> str:
@@ -125,7 +132,7 @@ def _section(story: Story, take: Take) -> str:
         f"- **Source**: {markdown_link(story.link)}",
     ]
     for name, words in take.words.items():
-        label = _LABELS[take.outcome] + (" (the human angle)" if name == _HUMAN else "")
+        label = _LABELS[take.outcome] + (" (the angle)" if name == _HUMAN else "")
         # Not escaped: the transcript is the record of what was typed.
         typed = [one_line(line) for line in words.splitlines()]
         if take.outcome in ("drop", "help") and len(typed) == 1:

@@ -12,6 +12,8 @@ from watchline.features.editions.front_matter import digest
 from watchline.features.editions.prose import voice_findings
 from watchline.features.editions.questions import EditorQuestion, choice, needed, optional
 from watchline.features.editions.rendered import without_addresses
+from watchline.features.editions.steps.selection import in_words
+from watchline.features.editions.style import Style
 from watchline.features.llm.protocol import Question
 from watchline.text.markup import plain
 from watchline.text.plurals import counted
@@ -29,10 +31,10 @@ _INSTRUCTIONS = "You propose the theme of a newsletter edition, for its editor t
 
 
 class ThemeProposal(BaseModel):
-    headline: str = Field(description="6 to 12 words, with a point of view, clear to an outsider.")
+    headline: str = Field(description="Clear to an outsider.")
     hook: str = Field(description=f"The cover's first line: {_HOOK} characters at most.")
     subhook: str = Field(description=f"Its second line: {_SUBHOOK} characters at most.")
-    statement: str = Field(description="One paragraph: the constraint that the items share, and how each shows it.")
+    statement: str = Field(description="One paragraph: what the items have in common.")
     opener: str = Field(
         description="Two or three sentences from the strongest view in the editor's words, keeping their phrasing. "
         "If they gave none, a plain remark on the week: never guess at their voice."
@@ -56,17 +58,23 @@ def step(context: EditionContext) -> Work:
         context.reopen("the editor refined the theme", questions=["theme"])
 
 
-def problems(theme: Theme) -> list[str]:
+def _fits(headline: str, style: Style) -> bool:
+    fewest, most = style.headline_words or (1, len(headline))
+    return fewest <= len(headline.split()) <= most
+
+
+def problems(theme: Theme, style: Style) -> list[str]:
     found = []
-    if not 6 <= (words := len(theme.headline.split())) <= 12:
-        found.append(f"the headline has {counted(words, 'word')}; it needs 6 to 12")
+    if not _fits(theme.headline, style):
+        span = " to ".join(map(str, style.headline_words or ["some"]))
+        found.append(f"the headline has {counted(len(theme.headline.split()), 'word')}; it needs {span}")
     for line, text, limit in ((1, theme.hook, _HOOK), (2, theme.subhook, _SUBHOOK)):
         if not 0 < len(text) <= limit + _LEEWAY:
             found.append(f"line {line} of the hook has {len(text)} characters; the cover has room for about {limit}")
     if "?" not in theme.closing:
         found.append("the closing question has no question mark")
     anchor = "\n\n".join(map(layout.text, (theme.headline, theme.hook, theme.subhook, theme.statement)))
-    return found + voice_findings(anchor, "")
+    return found + voice_findings(anchor, "", style)
 
 
 def _proposed(context: EditionContext, rejections: list[str]) -> Theme:
@@ -85,18 +93,23 @@ def _proposed(context: EditionContext, rejections: list[str]) -> Theme:
             "map-movements": briefs.movements_text(context.edition.movements),
             "why-earlier-themes-were-rejected": "\n".join(rejections),
         }
-        said = context.consult(Question(_INSTRUCTIONS + briefs.voice(persona), data, ThemeProposal))
+        span = persona.style.headline_words
+        length = f"The headline has {span[0]} to {span[1]} words.\n" if span else ""
+        said = context.consult(Question(_INSTRUCTIONS + length + briefs.voice(persona), data, ThemeProposal))
         return Theme.model_validate({name: plain(without_addresses(words)) for name, words in said})
     return _default_theme(context, work.items)
 
 
 def _default_theme(context: EditionContext, items: tuple[str, ...]) -> Theme:
     """The theme when there is no judge. It only counts and names the stories."""
-    persona, titles = context.persona, [layout.heading(context.work.stories[key].title) for key in items]
-    count = "one story" if len(titles) == 1 else f"{('two', 'three', 'four', 'five')[len(titles) - 2]} stories"
+    persona, titles = (
+        context.persona,
+        [layout.heading(context.work.stories[key].title, context.persona.style) for key in items],
+    )
+    count = "one story" if len(titles) == 1 else f"{in_words(len(titles))} stories"
     questions = persona.questions or ("Which of these will you act on first?",)
     return Theme(
-        headline=titles[0] if 6 <= len(titles[0].split()) <= 12 else f"{count.capitalize()} to act on this quarter",
+        headline=titles[0] if _fits(titles[0], persona.style) else f"{count.capitalize()} to act on this week",
         hook=f"{count.capitalize()} this week",
         subhook=shorten(titles[0], _SUBHOOK, placeholder="…"),
         statement=f"In this issue: {'; '.join(re.sub('[.]$', '', title) for title in titles)}.",
@@ -106,7 +119,7 @@ def _default_theme(context: EditionContext, items: tuple[str, ...]) -> Theme:
 
 
 def _query(context: EditionContext, theme: Theme) -> EditorQuestion:
-    number, wrong = context.edition.number, problems(theme)
+    number, wrong = context.edition.number, problems(theme, context.persona.style)
     lines = [
         f"{'Is the theme still right' if context.edition.prep else 'Do you approve this theme'} for issue {number}?"
     ]

@@ -2,6 +2,7 @@ import pytest
 
 from watchline.features.editions import prose, prose_names
 from watchline.features.editions.front_matter import digest
+from watchline.features.editions.persona import persona_named
 
 BODY = """# Issue 09: A title
 
@@ -101,12 +102,13 @@ def test_a_file_that_is_not_there_is_a_usage_error(inline):
     inline.call("edition", "lint", inline.write("a.md", BODY), "none.md", expect=2)
 
 
-def test_the_voice_rules_spare_the_opener_and_quotations():
+def test_the_voice_rules_spare_the_opener_and_quotations(room):
+    style = persona_named("leader", room.root / "personas", room.root).style
     text = (
         '**From Sam**\n\nI think so.\n\n### Item 1: X\n\nThey said "I win — amazing". [Amazing](http://a.example).\n\n'
     )
-    assert prose.voice_findings(text, "Sam") == []
-    assert len(prose.voice_findings(f"{text}I say it is amazing — corroborated across three.", "Sam")) == 4
+    assert prose.voice_findings(text, "Sam", style) == []
+    assert len(prose.voice_findings(f"{text}I say it is amazing — corroborated across three.", "Sam", style)) == 4
 
 
 def test_the_grade_tells_plain_from_dense():

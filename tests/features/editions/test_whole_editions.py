@@ -248,7 +248,7 @@ def test_unattended_questions_wait_and_decide_answers_them(room):
     ):
         assert f"[{question}]" in project.call("edition", "run", expect=3).out
         project.call("edition", "decide", question, *words)
-    assert "needs its human angle" in project.call("edition", "run", expect=3).out
+    assert "needs the human angle" in project.call("edition", "run", expect=3).out
     project.call("edition", "decide", names[0].replace("score", "angle"), "write", "People will ask.")
     assert "[disclosure]" in project.call("edition", "run", expect=3).out
     project.call("edition", "decide", "disclosure", "none")

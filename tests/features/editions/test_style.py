@@ -1,0 +1,80 @@
+import re
+
+import pytest
+from lxml import etree
+
+from support.newsroom import USUAL, answer
+from watchline.events.errors import FileError
+from watchline.features.editions import pictures, prose, style
+from watchline.features.editions.persona import persona_named
+from watchline.features.editions.steps import cover, scores
+
+PLAIN = "---\npublication-name: Ops\ndraft-folder: src/newsletters/drafts/leader\npublished-folder: out\n{}---\n{}"
+REVIEW = "Require manual review of every production IAM change."
+
+
+def persona(root, fields="", sections=""):
+    (root / "ops.md").write_text(PLAIN.format(fields, sections))
+    return persona_named("ops", root, root)
+
+
+def test_a_persona_that_states_no_opinion_is_held_to_none(room):
+    example = persona_named("leader", room.root / "personas", room.root)
+    assert "never an action" in scores.action_problem(example, REVIEW)
+    room.project.write("personas/leader.md", PLAIN.format("publish-day: Monday\npublish-timezone: UTC\n", ""))
+    opinion = "I find it amazing — truly."
+    answers = (
+        answer("score", "keep", action=REVIEW),
+        answer("take", "adjust", "sandbox", text=opinion),
+    )
+    found = room.run(*answers, *USUAL, usual=False)
+    text = room.text()
+    assert (found["state"], found["items"]) == ("saved", 4)
+    assert f"**Why it matters:** {opinion}" in text
+    assert REVIEW in text
+    assert not re.search("human angle|Also worth|In brief|quarter", text)
+    assert not room.file(".linkedin.md").exists()
+    assert "#ff9a3c" not in room.text(".cover.svg")
+    assert "FAIL [c]" in room.project.call("edition", "lint", room.file(".md"), expect=1).err
+    linted = room.project.call("edition", "lint", room.file(".md"), "--persona", "leader", "--json")
+    assert linted.json["checked"] == ["d"]
+
+
+def test_banned_phrases_are_whole_words_or_patterns_and_cannot_hang(tmp_path, monkeypatch):
+    banned = "## Banned words\n\n- leverage, c++, it's easy: be plain\n* `/utili[sz]e/`\n- `/(a|aa)+$/`\n"
+    own = persona(tmp_path, sections=banned).style
+    found = prose.voice_findings('We Leverage C++. It’s easy. We utilize "leverage", deleveraged.', "", own)
+    assert [one.split('"')[1] for one in found] == ["Leverage", "C++", "It’s easy", "utilize"]
+    assert found[0].endswith(": be plain")
+    monkeypatch.setattr(style, "_SECONDS", 0.01)
+    with pytest.raises(FileError, match=r"ops.md:10: this pattern took over"):
+        prose.voice_findings("a" * 80 + "b", "", own)
+
+
+def test_the_cover_has_the_personas_colours_and_its_logo_as_data(tmp_path):
+    square = '<svg xmlns="http://www.w3.org/2000/svg" width="4" height="4"><rect width="4" height="4"/></svg>'
+    (tmp_path / "logo.png").write_bytes(pictures.png(square))
+    fields = 'cover-logo: logo.png\ncover-colours: "#001, #eee, #0a0"\ncover-shape: M0 600H1200V630H0z\n'
+    svg = etree.fromstring(cover.draw("Ops", 1, "2026-05-24", "A", "B", persona(tmp_path, fields).style.cover))
+    assert set(svg.xpath("//@fill")) == {"#001", "#eee", "#0a0"}
+    assert [href[:22] for href in svg.xpath("//@href")] == ["data:image/png;base64,"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "sections", "message"),
+    [
+        ("cover-colours: #fff #000 #f00\n", "", ":5: .*put quotes"),
+        ("cover-colours: '#fff #000 url(x)'\n", "", ":5: cover-colours: write"),
+        ('cover-shape: M0 0"/><script/>\n', "", ":5: cover-shape: write"),
+        ("cover-logo: ops.md\n", "", ":5: .*PNG or JPEG"),
+        ("cover-logo: ../logo.png\n", "", ":5: .*outside the workspace"),
+        ("lenses-needed: 2\n", "", ":5: .*from 1 to 1"),
+        ("headline-words: 12-6\n", "", ":5: .*6-12"),
+        ("lint-rules: xyz\n", "", ":5: .*a to k"),
+        ("", "## Refused actions\n- `/(/`: no\n", ":7: not a regular expression"),
+        ("", "## Banned phrases\n- /a+/: no\n", ":7: .*backticks"),
+    ],
+)
+def test_a_mistake_in_the_style_is_named_with_its_line(tmp_path, fields, sections, message):
+    with pytest.raises(FileError, match=message):
+        persona(tmp_path, fields, sections)
