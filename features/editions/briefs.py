@@ -1,9 +1,9 @@
 """How the persona, the map and a story are put to the judge or the editor. Pure."""
 
-from collections.abc import Sequence
 from textwrap import shorten
 
-from watchline.features.editions.events import Movement, Story, Take
+from watchline.features.editions.edition import Edition
+from watchline.features.editions.events import Story, Take
 from watchline.features.editions.persona import Persona
 from watchline.features.editions.wardley.owm import Map
 
@@ -35,8 +35,9 @@ def map_text(landscape: Map) -> str:
     return "\n".join([*lines, *(f"evolve {name} {one.target:.2f}" for name, one in landscape.evolves.items())])
 
 
-def movements_text(movements: Sequence[Movement]) -> str:
-    return "\n".join(f"{one.words}. {one.why}" for one in movements) or "Nothing moved."
+def movements_of(edition: Edition) -> dict[str, str]:
+    moved = "\n".join(f"{one.words}. {one.why}" for one in edition.movements)
+    return {"map-movements": moved or "Nothing moved."} if edition.has_map else {}
 
 
 def editors_words(take: Take) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn, Protocol
 
+from watchline.app.application import Watchline
 from watchline.events.errors import FileError
 from watchline.events.limits import Limits
 from watchline.features.editions.edition import Edition
@@ -48,6 +49,7 @@ class Editor(Protocol):
 
 @dataclass
 class EditionContext:
+    app: Watchline
     root: Path
     settings: EditionSettings
     persona: Persona
@@ -81,7 +83,7 @@ class EditionContext:
     @property
     def landscape(self) -> Map:
         if not self.map_file.exists():
-            raise FileError(self.map_file, None, "there is no map; run `watchline edition init`, or set edition.map")
+            raise FileError(self.map_file, None, "the map is missing; put it back, or correct edition.map")
         return parse(read_text(self.map_file), self.map_file)
 
     @property

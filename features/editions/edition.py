@@ -85,7 +85,7 @@ class Edition:
         if event.phase != "finalise":
             self.prep, self.answers, self.noted, self.has_judged = None, {}, {}, False
         elif self.started and self.started.phase == "prep":
-            self.prep = Edition(self.persona, self.date, self.started, self.work)
+            self.prep = Edition(self.persona, self.date, self.started, self.work, noted=self.noted)
         # A finalise that is begun again keeps the texts as they are, since the editor may have worked on them.
         texts = {"body": self.work.body, "post": self.work.post, "disclosure": self.work.disclosure}
         carried = self.prep.work.model_copy(update={"verdicts": {}, "rounds": {}, **texts}) if self.prep else _NOTHING
@@ -100,6 +100,15 @@ class Edition:
     @property
     def phase(self) -> Phase:
         return self.start.phase
+
+    @property
+    def is_roundup(self) -> bool:
+        """Whether it is made of starred items or a view's, which need no scoring and no review."""
+        return bool(self.started and self.started.picks)
+
+    @property
+    def has_map(self) -> bool:
+        return not self.is_roundup and self.noted.get("has-map", {}).get("value", True)
 
     @property
     def number(self) -> int:

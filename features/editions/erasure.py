@@ -49,7 +49,7 @@ def _drafts(app: Watchline, erasure: Erasure) -> Iterator[FileChange]:
 
 
 HOLDERS = (
-    Holder(events.EditionStarted, quoting=("notes",)),
+    Holder(events.EditionStarted, quoting=("notes", "picks")),
     Holder(events.EditionStepDone, ("work",), _work, quoting=("work",)),
     Holder(events.EditionReopened, ("work",), _work, quoting=("work", "reason")),
     Holder(events.EditionAsked, quoting=("about", "lines", "choices")),

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
-from watchline.events.payloads import Date, Part, Payload, Text
+from watchline.events.payloads import Date, Part, Payload, StableId, Text
 
 Day = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\d$")]
 Phase = Literal["prep", "finalise", "full"]
@@ -19,7 +19,7 @@ class Story(Part):
     """A candidate for the edition."""
 
     title: str
-    link: Text
+    link: str
     source: str
     source_id: str
     tier: int = Field(description="1 to 3, or 0 for the inbox.")
@@ -28,6 +28,7 @@ class Story(Part):
     also: tuple[str, ...] = Field(default=(), description="Other links to the same story.")
     why: str = Field(default="", description="The editor's note in the inbox.")
     late: bool = Field(default=False, description="It came after the prep.")
+    item: StableId | None = Field(default=None, description="The recorded item, if it came from one.")
 
 
 class Reading(Part):
@@ -146,6 +147,14 @@ class Work(Part):
     notes: tuple[str, ...] = ()
 
 
+class Picks(Part):
+    """Where a roundup's items come from."""
+
+    starred: bool = False
+    view: str = ""
+    person: str = Field(default="", description="Whose stars and marks count. If empty, everyone's stars do.")
+
+
 class EditionPayload(Payload):
     persona: Text
     date: str = Field(description="The day of publication. Empty for a question that comes before there is one.")
@@ -162,6 +171,7 @@ class EditionStarted(EditionPayload):
     since: Date = Field(description="The start of the editorial week.")
     until: Date = Field(description="The end of the day of publication.")
     notes: tuple[str, ...] = ()
+    picks: Picks | None = Field(default=None, description="Only a roundup has them.")
 
 
 class EditionStepDone(EditionPayload):

@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 EVIDENCE = ("shipped", "benchmarked", "demo", "not yet")
 
+TEAM = "team"
+"""The persona that needs no file."""
 VOICE_GUIDE = "voice-guide"
 
 _RUBRICS = ("voice", "risk", "critic", "editor", "skeptic", "consistency", "map-critic")
@@ -74,6 +76,8 @@ class Persona:
 
 def persona_named(name: str, folder: Path, root: Path) -> Persona:
     files = {path.stem.lower(): path for path in sorted(folder.glob("*.[mM][dD]")) if path.stem.lower() != "readme"}
+    if name.strip().lower() == TEAM:
+        files.setdefault(TEAM, Path(__file__).with_name("starter_files") / "team.md")
     if not files:
         raise UsageError(f"there is no persona in {folder}; run `watchline edition init`, or name a workspace with -C")
     if not (path := files.get(name.strip().lower())):

@@ -20,9 +20,11 @@ from watchline.features.editions.steps import (
     inbox,
     landscape,
     links,
+    picks,
     post,
     prep,
     review_gates,
+    roundup,
     save,
     scores,
     selection,
@@ -40,6 +42,7 @@ class EditionStep:
     """The texts that it reads. The step runs again if one of them changes."""
     gate: str = ""
     not_in: tuple[str, ...] = ()
+    needs_map: bool = False
 
     def read(self, work: Work) -> str:
         return digest("".join(getattr(work, text) for text in self.reads)) if self.reads else ""
@@ -61,13 +64,13 @@ STEPS = (
     EditionStep("1", "Inbox", inbox.step),
     EditionStep("2", "Sources", fetch.step),
     EditionStep("3", "Candidates", candidates.step),
-    EditionStep("4", "Map anchor and three lenses", scores.step),
+    EditionStep("4", "Scores", scores.step),
     EditionStep("4b", "Corroboration", corroboration.step),
-    EditionStep("5", "Map gate", landscape.decide),
-    EditionStep("6", "Map edits", landscape.update),
-    EditionStep("7", "Map picture", landscape.draw),
-    EditionStep("8", "Map analysis", landscape.explain),
-    EditionStep("9", "Map critic", landscape.criticise, gate="map-critic"),
+    EditionStep("5", "Map gate", landscape.decide, needs_map=True),
+    EditionStep("6", "Map edits", landscape.update, needs_map=True),
+    EditionStep("7", "Map picture", landscape.draw, needs_map=True),
+    EditionStep("8", "Map analysis", landscape.explain, needs_map=True),
+    EditionStep("9", "Map critic", landscape.criticise, gate="map-critic", needs_map=True),
     EditionStep("9.5", "Ranking", selection.rank),
     EditionStep("10", "Takes", takes.step),
     EditionStep("10b", "Items", selection.choose_items),
@@ -90,9 +93,17 @@ STEPS = (
     EditionStep("17", "Summary", reads=_BOTH),
 )
 
+_ROUNDUP = (
+    EditionStep("2", "Items", picks.step),
+    EditionStep("11b", "Draft", roundup.step),
+    *(step for step in STEPS if step.id in ("11.5", "12", "16", "17")),
+)
+
 
 def next_step(edition: Edition) -> EditionStep | None:
-    steps = (step for step in STEPS if edition.phase not in step.not_in)
+    steps = (step for step in STEPS if edition.phase not in step.not_in and (edition.has_map or not step.needs_map))
+    if edition.is_roundup:
+        steps = (step for step in _ROUNDUP)
     return next((step for step in steps if edition.done.get(step.id) != step.read(edition.work)), None)
 
 
@@ -101,6 +112,12 @@ def advance(
 ) -> None:
     """Run the steps up to `stop_after`, or all. Raises `EditionHeldError` when the editor is needed."""
     order = [step.id for step in STEPS]
+    if context.edition.is_roundup:
+        context.judge = None  # Its words are the sources' and the team's own.
+        folder.synchronise(context)
+        picks.follow(context)
+    else:
+        landscape.look_for_map(context)
     _reopen_what_can_now_be_done(context)
     while True:
         folder.synchronise(context)

@@ -25,7 +25,8 @@ def verdicts(edition: Edition) -> dict[str, Verdict]:
     }
     of_post = () if edition.phase == "prep" else ("post-voice", "post-skeptic")
     found |= {name: edition.verdict(name, work.post) for name in of_post}
-    return {name: gates.as_shown(name, verdict) for name, verdict in found.items()}
+    names = ["links"] if edition.is_roundup else [name for name in found if edition.has_map or name != "map-critic"]
+    return {name: gates.as_shown(name, found[name]) for name in names}
 
 
 def markdown(edition: Edition, draft: str) -> str:
@@ -48,7 +49,8 @@ def _blocks(edition: Edition, suffix: str) -> list[str]:
     status = markdown_prose(work.map.status) if work.map else "not recorded"
     moves = "\n".join(markdown_prose(f"- {one.words}. {one.why}") for one in edition.movements)
     delta = f"## Map Delta{suffix}\n\nStatus: {status}\n\n{moves}".rstrip()
-    return [*map(block, _BEFORE_MAP), delta, *map(block, _AFTER_MAP)]
+    before, after = ([block(name) for name in names if name in found] for names in (_BEFORE_MAP, _AFTER_MAP))
+    return [*before, *([delta] if edition.has_map else []), *after]
 
 
 def _lines(name: str, verdict: Verdict) -> list[str]:

@@ -16,7 +16,7 @@ from watchline.events.source_events import SUCCESSES
 from watchline.events.sources import Source
 from watchline.features.editions.context import EditionContext, Editor
 from watchline.features.editions.journal import Journal
-from watchline.features.editions.persona import Persona, persona_named
+from watchline.features.editions.persona import TEAM, Persona, persona_named
 from watchline.features.editions.settings import EditionSettings, TieredSource
 from watchline.features.llm.client import Judge
 from watchline.features.llm.settings import JudgeSettings
@@ -28,6 +28,13 @@ from watchline.text.links import is_web
 
 def persona_of(workspace: Workspace, settings: Settings, name: str) -> Persona:
     return persona_named(name, workspace.root / EditionSettings.of(settings).personas, workspace.root)
+
+
+def usual_persona(app: Watchline) -> str:
+    """The one that is meant when none is named."""
+    folder = app.workspace.root / EditionSettings.of(app.settings).personas
+    names = {path.stem.lower() for path in folder.glob("*.[mM][dD]")} - {"readme"}
+    return TEAM if "leader" not in names and (TEAM in names or not names) else "leader"
 
 
 def judge_of(settings: Settings) -> Judge | None:
@@ -70,6 +77,7 @@ def open_context(
     judge = None if no_judge else judge_of(settings)
     with open_journal(app) as journal:
         yield EditionContext(
+            app=app,
             root=workspace.root,
             settings=EditionSettings.of(settings),
             persona=persona,

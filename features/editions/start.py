@@ -17,12 +17,14 @@ from watchline.features.editions.events import (
     EditionStepDone,
     MapUpdate,
     Phase,
+    Picks,
     Theme,
     Work,
 )
 from watchline.features.editions.front_matter import MarkdownFile, digest
-from watchline.features.editions.persona import persona_named, write_calendar
+from watchline.features.editions.persona import TEAM, persona_named, write_calendar
 from watchline.features.editions.questions import EditorQuestion, choice, needed
+from watchline.features.editions.steps.picks import in_words, required
 from watchline.system.typed_files import read_text
 
 _ABORT = choice("abort", "Stop here")
@@ -30,8 +32,22 @@ _UNFINISHED_KEEPS, _FINISHED_KEEPS = timedelta(days=6), timedelta(days=2)
 """For how long after its date a run without --date stays on an edition."""
 
 
-def open_edition(context: EditionContext, phase: Phase | None, day: date | None, *, again: bool) -> None:
+def open_edition(
+    context: EditionContext, phase: Phase | None, day: date | None, *, again: bool, picks: Picks | None = None
+) -> None:
     """Set `context.edition` to the edition to work on. Until then it is a placeholder with no date."""
+    begun = [one for one in context.journal.editions(context.persona.name) if one.started]
+    wanted = day and day.isoformat()
+    under_way = next((one for one in _open_editions(context) if one.is_roundup and wanted in (None, one.date)), None)
+    if not picks and under_way and not phase:
+        picks = under_way.start.picks
+    elif not picks and context.persona.name == TEAM:
+        can_score = context.persona.calendar and context.sources
+        picks = (begun[0].start.picks if begun else None) or (None if can_score else Picks(starred=True))
+    if picks:
+        if phase not in (None, "full"):
+            raise UsageError(f"an edition of starred items or a view has no {phase} phase; leave --phase out")
+        return _open_roundup(context, picks, date.fromisoformat(under_way.date) if under_way else day, again=again)
     calendar = _calendar(context)
     if phase == "finalise":
         if prep := _prepped(context, calendar, day):
@@ -42,19 +58,42 @@ def open_edition(context: EditionContext, phase: Phase | None, day: date | None,
             phase = "full"
     day = day or _current(context, calendar, phase)
     context.edition = edition = context.journal.edition(context.persona.name, day.isoformat())
-    if is_published(context, edition):
-        raise UsageError(
-            f"the edition of {day} is in {context.persona.published} already; name another day with --date"
-        )
+    _refuse_if_published(context, edition)
     if edition.started and phase in (None, edition.phase) and not again:
-        return
+        return None
     is_next_phase = edition.started and (edition.phase, phase) == ("prep", "finalise")
     if edition.started and not again and not is_next_phase:
         following = "finalise" if edition.phase == "prep" and edition.is_finished else edition.phase
         fix = f"carry it on with --phase {following}, or set that work aside with --again"
         raise UsageError(f"the edition of {day} is in its {edition.phase} phase; {fix}")
     phase = phase or (edition.phase if edition.started else "full")
-    context.journal.record(_started(context, calendar, phase, day))
+    return context.journal.record(_started(context, calendar, phase, day))
+
+
+def _open_roundup(context: EditionContext, picks: Picks, day: date | None, *, again: bool) -> None:
+    """A roundup stays open until it is published, so that a forgotten draft never keeps its items from the next."""
+    now, own = times.now(), context.persona.calendar
+    day = day or (own.next_publication(now) if own else now.astimezone().date())
+    edition = context.journal.edition(context.persona.name, day.isoformat())
+    _refuse_if_published(context, edition)
+    if edition.started and edition.start.picks != picks and not again:
+        made = f"of the items {in_words(edition.start.picks)}" if edition.start.picks else "from scored stories"
+        raise UsageError(f"the edition of {day} is made {made}; publish it, or set that work aside with --again")
+    if again or not edition.started:
+        started = _started(context, own or Calendar(day.weekday(), zone_named("UTC")), "full", day)
+        since = times.whole_seconds(times.stamp(now - timedelta(days=7)))
+        since = min(since, edition.start.since) if edition.is_roundup else since
+        started = started.model_copy(update={"picks": picks, "week_ending": day.isoformat(), "since": since})
+        context.app.workspace.require_log()
+        required(context, started)  # With no items, or a mistake in the view, nothing is begun.
+        context.journal.record(started)
+    context.edition = edition
+
+
+def _refuse_if_published(context: EditionContext, edition: Edition) -> None:
+    if is_published(context, edition):
+        fix = "name another day with --date"
+        raise UsageError(f"the edition of {edition.date} is in {context.persona.published} already; {fix}")
 
 
 def is_published(context: EditionContext, edition: Edition) -> bool:

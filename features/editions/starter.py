@@ -12,14 +12,16 @@ from watchline.system.files import make_folder, storage
 _STARTER = Path(__file__).with_name("starter_files")
 
 
-def make_edition_files(workspace: Workspace) -> list[tuple[Path, bool]]:
+def make_edition_files(workspace: Workspace, *, with_map: bool = True) -> list[tuple[Path, bool]]:
     """Each file or folder, and whether it was made."""
     root, settings = workspace.root, load_settings(workspace)
     table = EditionSettings.of(settings)
     files = {root / table.personas / name: name for name in ("leader.md", "developer.md")}
     files[root / "guides" / "voice.md"] = "voice.md"
-    files[landscape := root / table.map] = "landscape.owm"
-    if not landscape.exists():  # The example's analysis would only mislead beside someone's own map.
+    landscape = root / table.map
+    if with_map:
+        files[landscape] = "landscape.owm"
+    if with_map and not landscape.exists():  # The example's analysis would only mislead beside someone's own map.
         files[landscape.with_suffix(".md")] = "landscape.md"
     files[root / table.inbox / "README.md"] = "inbox.md"
     made = [(path, create(path, _STARTER / name)) for path, name in files.items()]

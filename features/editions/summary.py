@@ -10,6 +10,7 @@ from watchline.features.editions.edition import REJECTED, Edition
 from watchline.features.editions.events import INBOX
 from watchline.features.editions.layout import item_headlines
 from watchline.features.editions.pipeline import next_step
+from watchline.features.editions.steps.picks import PICKED
 
 
 def summary(edition: Edition, place: Path) -> dict[str, Any]:
@@ -30,8 +31,9 @@ def summary(edition: Edition, place: Path) -> dict[str, Any]:
         "week_ending": edition.start.week_ending,
         "next_step": {"id": step.id, "title": step.title} if step and not edition.published else None,
         "rejected": rejected,
-        "candidates": dict(sorted(tiers.items())),
-        "kept": sum(map(edition.is_kept, work.stories)),
+        "picks": edition.start.picks and edition.start.picks.model_dump(),
+        "candidates": {} if edition.is_roundup else dict(sorted(tiers.items())),
+        "kept": len(work.items) if edition.is_roundup else sum(map(edition.is_kept, work.stories)),
         "items": len(item_headlines(work.body) or work.items),
         "sources": {name: one.model_dump() for name, one in work.readings.items()},
         "source_failures": edition.failed_sources,
@@ -47,7 +49,8 @@ def summary(edition: Edition, place: Path) -> dict[str, Any]:
 
 
 def _remarks(edition: Edition) -> list[str]:
-    work, remarks = edition.work, []
+    work = edition.work
+    remarks = [one for key in (PICKED, "late") for one in edition.noted.get(key, {}).get("remarks", ())]
     if work.items and work.takes and not any(take.outcome == "adjust" for take in work.takes.values()):
         remarks.append("No take was adjusted: each stands as it was proposed.")
     if work.cover and work.cover.failure:

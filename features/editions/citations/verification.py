@@ -3,13 +3,14 @@
 import asyncio
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Literal
 
 from pydantic import BaseModel
 
 from watchline.events.errors import SourceError
+from watchline.features.editions.archive import cited_link_key
 from watchline.features.editions.citations.addresses import host_of
 from watchline.features.editions.citations.claims import Citation
 from watchline.features.editions.citations.figures import missing_figures
@@ -65,7 +66,10 @@ class Finding(BaseModel, frozen=True):
         return failed and not self.accepted
 
 
-def verify(citations: Sequence[Citation], fetcher: Fetcher, judge: ArticleJudge | None) -> list[Finding]:
+def verify(
+    citations: Sequence[Citation], fetcher: Fetcher, judge: ArticleJudge | None, recorded: Mapping[str, str] = {}
+) -> list[Finding]:
+    """`recorded` has the text that the log holds for a link, by its key. A figure may be there instead."""
     pages = asyncio.run(_fetch_all(list(dict.fromkeys(one.url for one in citations)), fetcher))
     texts = {url: _text(page) for url, page in pages.items()}
     findings = []
@@ -74,7 +78,7 @@ def verify(citations: Sequence[Citation], fetcher: Fetcher, judge: ArticleJudge 
         verdict, notes, missing = NOT_RUN, [page.note], list[str]()
         if page.transport == "live":
             cited = " ".join(texts[other.url] for other in citations if other.claim == one.claim)
-            if missing := missing_figures(one.claim, cited):
+            if missing := missing_figures(one.claim, f"{cited} {recorded.get(cited_link_key(one.url), '')}"):
                 notes.append(f"not in the article: {', '.join(missing)}")
             if not texts[one.url]:
                 notes.append(f"it has no text that can be read ({page.media_type or 'no type'})")

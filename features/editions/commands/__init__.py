@@ -8,6 +8,8 @@ from typing import Annotated, cast, get_args
 
 import typer
 
+from watchline.app.application import Watchline
+from watchline.app.people.accounts import Accounts
 from watchline.cli.console import (
     JsonOption,
     application_of,
@@ -25,25 +27,32 @@ from watchline.features.editions.commands.output import is_held, print_summary
 from watchline.features.editions.context import EditionHeldError
 from watchline.features.editions.edition import Edition
 from watchline.features.editions.editors import editor_of
-from watchline.features.editions.events import Phase
+from watchline.features.editions.events import Phase, Picks
 from watchline.features.editions.journal import Journal
+from watchline.features.editions.persona import TEAM
 from watchline.features.editions.questions import answer_to, words_in
-from watchline.features.editions.service import open_context, open_journal, persona_of
+from watchline.features.editions.service import open_context, open_journal, persona_of, usual_persona
 from watchline.features.editions.start import open_edition
 from watchline.features.editions.starter import make_edition_files
 from watchline.features.editions.summary import summary
 
-app = group("Make a newsletter edition from the week's items.\n\nNew here? Try `watchline demo edition`.")
+app = group("Make a newsletter edition from the week's items.\n\nNew here? Try `watchline edition run --starred`.")
 
 _AnyPersona = Annotated[str | None, typer.Option("--persona", metavar="P", help="Only this persona's.")]
+_Persona = Annotated[
+    str | None, typer.Option("--persona", metavar="P", help="Whose edition. [default: leader, or else team]")
+]
 _Date = Annotated[str | None, typer.Option("--date", metavar="YYYY-MM-DD", help="The day of publication.")]
 
 
 @app.command()
-def init(context: typer.Context) -> None:
+def init(
+    context: typer.Context,
+    no_map: Annotated[bool, typer.Option("--no-map", help="Make no Wardley map.")] = False,
+) -> None:
     """Make two example personas, a map and the folders. Overwrites nothing."""
     workspace = workspace_of(context, must_exist=False)
-    for path, made in make_edition_files(workspace):
+    for path, made in make_edition_files(workspace, with_map=not no_map):
         print(f"Created {path}" if made else f"Kept {path}: it exists already")
     command = command_for(workspace.root)
     first = "" if workspace.whitelist.exists() else f"`{command} init` makes a whitelist. "
@@ -54,7 +63,10 @@ def init(context: typer.Context) -> None:
 @app.command()
 def run(
     context: typer.Context,
-    persona: Annotated[str, typer.Option(metavar="P", help="Whose edition.")] = "leader",
+    starred: Annotated[bool, typer.Option("--starred", help="Make it of the items that the team starred.")] = False,
+    view: Annotated[str, typer.Option("--view", metavar="VIEW", help="Make it of this view's items.")] = "",
+    person: Annotated[str, typer.Option("--by", metavar="NAME", help="Count only this person's stars and marks.")] = "",
+    persona: _Persona = None,
     phase: Annotated[
         str | None, typer.Option(metavar="prep|finalise|full", help="[default: the one under way, or else full]")
     ] = None,
@@ -73,10 +85,12 @@ def run(
         raise UsageError(f'--stop-after "{stop_after}" is not a step; use one of: {", ".join(steps)}')
     editor = editor_of(Path(named_file(context, answers)) if answers else None, at_terminal=sys.stdin.isatty())
     options = {"offline": offline, "allow_private": allow_private, "no_judge": no_judge}
-    with open_context(application_of(context), persona, editor, **options) as opened:
+    watchline = application_of(context)
+    picks, usual = _picks(watchline, starred, view.strip().lower(), person), usual_persona(watchline)
+    with open_context(watchline, persona or (TEAM if picks else usual), editor, **options) as opened:
         held = None
         try:
-            open_edition(opened, wanted, publish_on, again=again)
+            open_edition(opened, wanted, publish_on, again=again, picks=picks)
             pipeline.advance(opened, stop_after, _announce)
         except EditionHeldError as error:
             held = str(error)
@@ -84,7 +98,7 @@ def run(
         if as_json:
             print_json(found)
         elif found["date"] or found["pending"]:
-            print_summary(opened.root, opened.edition, found)
+            print_summary(opened.root, opened.edition, found, usual)
         if held:
             say(held)
     if held is not None or is_held(found):
@@ -110,7 +124,7 @@ def status(context: typer.Context, persona: _AnyPersona = None, day: _Date = Non
     for at, one in enumerate(latest.values()):
         if at:
             print()
-        print_summary(workspace.root, one, found[at])
+        print_summary(workspace.root, one, found[at], usual_persona(watchline))
     if not found:
         print(f"There is no edition{f' of {wanted}' if wanted else ' yet'}. `watchline edition run` makes one.")
     return None
@@ -147,7 +161,7 @@ def decide(
         elif name in ("calendar", "no-prep"):
             then = "Carry on with: the same `edition run` command as before"
         else:
-            whose = "" if asked.persona == "leader" else f" --persona {asked.persona}"
+            whose = "" if asked.persona == usual_persona(watchline) else f" --persona {asked.persona}"
             then = f"Carry on with: {command_for(watchline.workspace.root)} edition run{whose}"
         print(f"Recorded {name}: {answer.choice}. {then}")
 
@@ -155,13 +169,14 @@ def decide(
 @app.command()
 def publish(
     context: typer.Context,
-    persona: Annotated[str, typer.Option(metavar="P", help="Whose edition.")] = "leader",
+    persona: _Persona = None,
     day: _Date = None,
     override: Annotated[str, typer.Option(metavar="REASON", help="Publish it although a gate holds it.")] = "",
 ) -> None:
     """Move a finished edition to the published folder, and clear the inbox. It posts nowhere."""
     wanted, editor = _day(day), editor_of(None, at_terminal=sys.stdin.isatty())
-    with open_context(application_of(context), persona, editor, no_judge=True) as opened:
+    watchline = application_of(context)
+    with open_context(watchline, persona or usual_persona(watchline), editor, no_judge=True) as opened:
         drafts = [one for one in opened.journal.editions(opened.persona.name) if one.started and not one.published]
         drafts = [one for one in drafts if not wanted or one.date == wanted.isoformat()]
         if not drafts:
@@ -172,8 +187,18 @@ def publish(
         except EditionHeldError as error:
             say(str(error) or "Not published: a question waits; see `watchline edition status`.")
             raise typer.Exit(3) from None
-        print(f"Published issue {opened.edition.number:02} to {target}. Notes cleared from the inbox: {len(cleared)}.")
+        notes = "" if opened.edition.is_roundup else f" Notes cleared from the inbox: {len(cleared)}."
+        print(f"Published issue {opened.edition.number:02} to {target}.{notes}")
         print("Nothing was posted anywhere: that is yours to do.")
+
+
+def _picks(watchline: Watchline, starred: bool, view: str, person: str) -> Picks | None:
+    if not (starred or view or person):
+        return None
+    name = person and Accounts(watchline.workspace).acting_as(person).name
+    if view in ("", "starred"):
+        return Picks(starred=True, person=name)
+    return Picks(starred=starred, view=view, person=name)
 
 
 def _announce(step: pipeline.EditionStep) -> None:

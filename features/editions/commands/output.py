@@ -7,14 +7,16 @@ from typing import Any
 from watchline.cli.console import command_for
 from watchline.features.editions import reviews
 from watchline.features.editions.edition import REJECTED, Edition
-from watchline.features.editions.events import EditionAsked
+from watchline.features.editions.events import EditionAsked, Picks
+from watchline.features.editions.steps.picks import in_words
 from watchline.text.escaping import one_line
 from watchline.text.masking import masked
+from watchline.text.plurals import counted
 
 
-def print_summary(root: Path, edition: Edition, found: dict[str, Any]) -> None:
+def print_summary(root: Path, edition: Edition, found: dict[str, Any], usual: str = "leader") -> None:
     lines, command = _summary_lines(found), f"{command_for(root)} edition"
-    whose = "" if edition.persona == "leader" else f" --persona {edition.persona}"
+    whose = "" if edition.persona == usual else f" --persona {edition.persona}"
     for asked in edition.pending.values():
         lines += ["", *_question_lines(asked, f"{command} decide{whose}")]
     if found["state"] == "saved" and is_held(found):
@@ -45,6 +47,8 @@ def _summary_lines(found: dict[str, Any]) -> list[str]:
         f"Issue {found['number']:02} of {found['date']}, {found['persona']}, {found['phase']}: {found['state']}{at}"
     )
     tiers = ", ".join(f"{name}: {count}" for name, count in found["candidates"].items()) or "none"
+    if found["picks"]:
+        lines.append(f"{counted(found['items'], 'item')} {in_words(Picks(**found['picks']))}.")
     if found["sources"] or found["candidates"]:
         lines.append(f"Candidates: {tiers}. Kept: {found['kept']}. Items: {found['items']}.")
     for name, one in found["sources"].items():

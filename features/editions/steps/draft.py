@@ -4,7 +4,7 @@ import re
 
 from pydantic import BaseModel, Field
 
-from watchline.features.editions import briefs, layout
+from watchline.features.editions import briefs, content, layout
 from watchline.features.editions.archive import cited_link_key
 from watchline.features.editions.citations.addresses import host_of
 from watchline.features.editions.citations.claims import OUR_TAKE
@@ -76,6 +76,7 @@ class Wording(BaseModel):
 def _item(context: EditionContext, key: str, number: int, human: str) -> tuple[str, list[str]]:
     """An item's Markdown, and notes for the summary. It has the judge's words only if they pass the checks."""
     story, take, score = context.work.stories[key], context.work.takes[key], context.work.scores[key]
+    story, _ = content.current(context, story)
     evidence = score.evidence if context.persona.labels_evidence else ""
     said, wrong = _drafted(context, key) if context.judge else (None, [])
     if said:
@@ -95,10 +96,11 @@ def _item(context: EditionContext, key: str, number: int, human: str) -> tuple[s
 
 def _mention(context: EditionContext, key: str) -> str:
     story, take = context.work.stories[key], context.work.takes[key]
+    story, _ = content.current(context, story)
     lead = layout.text(layout.heading(story.title, context.persona.style)) + (
         "" if story.title.endswith(tuple(".?!")) else "."
     )
-    summary = _first_words(story)
+    summary = first_words(story)
     source = layout.link(_publisher(story), story.link)
     said = f"{source} says: “{summary}”" if summary else f"From {source}."
     opinion = _spoken(context, " ".join(take.words.values()) or take.why)
@@ -111,12 +113,12 @@ def _drafted(context: EditionContext, key: str) -> tuple[Wording | None, list[st
     story, take, theme = context.work.stories[key], context.work.takes[key], context.work.theme
     own = briefs.editors_words(take)
     data = {
-        "story": briefs.story_text(story),
+        "story": content.brief(context, story),
         "approved-take": f"{take.why} {take.human}",
         "editors-words": own,
         "theme": theme.statement if theme else "",
     }
-    known, wrong = " | ".join(data.values()), list[str]()
+    known, wrong = " | ".join([*data.values(), content.current(context, story)[1]]), list[str]()
     may_be_empty = ("link_words",) if context.persona.style.angle_label else ("link_words", "human")
     for _ in range(2):
         mend = {"faults-of-your-last-draft": "\n".join(wrong)} if wrong else {}
@@ -135,10 +137,10 @@ def _publisher(story: Story) -> str:
     return host_of(story.link) if story.tier == INBOX else story.source
 
 
-def _first_words(story: Story) -> str:
+def first_words(story: Story, most: int = 2) -> str:
     """The summary's first whole sentences, since a cut could split a figure. Links are removed: nobody cited them."""
     kept = ""
-    for sentence in sentences(without_addresses(story.summary))[:2]:
+    for sentence in sentences(without_addresses(story.summary))[:most]:
         if len(longer := f"{kept} {sentence}".strip()) > _QUOTE_CHARS:
             break
         kept = longer
@@ -146,7 +148,7 @@ def _first_words(story: Story) -> str:
 
 
 def _quoted(story: Story) -> str:
-    if summary := _first_words(story):
+    if summary := first_words(story):
         return f"{layout.link(_publisher(story), story.link)} says: “{summary}”"
     return f"{layout.link(story.title, story.link)}, from {layout.text(_publisher(story))}."
 

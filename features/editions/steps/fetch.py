@@ -11,25 +11,20 @@ import orjson
 from watchline import schemas
 from watchline.events import times
 from watchline.events.errors import FileError, SourceError, UsageError
+from watchline.features.editions import content
 from watchline.features.editions.context import EditionContext
 from watchline.features.editions.edition import Edition
 from watchline.features.editions.events import EditionStarted, Reading, Story, Work
-from watchline.features.editions.parts import split
 from watchline.features.editions.questions import EditorQuestion, choice
 from watchline.features.editions.settings import TieredSource
 from watchline.producers.parsing.dates import parse_date
 from watchline.projections.read_model import ReadModel
 from watchline.system.processes import run_program
 from watchline.system.typed_files import read_text
-from watchline.text.escaping import markdown_link, without_escapes
-from watchline.text.headings import first_words
 from watchline.text.links import is_web
-from watchline.text.markup import plain
-from watchline.text.masking import without_password
 from watchline.text.plurals import counted
 
 _FRESH = timedelta(hours=48)
-_SUMMARY_CHARS = 1500
 _UNDATED_BASELINE = 10
 """How many undated items of a source's first check count as this week's. Their age is unknown."""
 
@@ -39,7 +34,7 @@ def step(context: EditionContext) -> Work:
     if not context.sources and not context.work.inbox and not context.edition.prep:
         raise UsageError(
             "no source has a tier and the inbox is empty; add `tier: 1` (or 2, 3) to lines of the whitelist, "
-            f"or leave a note in {context.inbox}"
+            f"leave a note in {context.inbox}, or use --starred or --view"
         )
     found = {one.id: _from_files(context, one) for one in wanted}
     by_feed = [one for one in wanted if one.feed and found[one.id][0].rung == "none"]
@@ -83,7 +78,8 @@ def _put_failures_to_editor(context: EditionContext, readings: dict[str, Reading
         return
     lines = ["Tier 1 could not be refreshed, so a late story may be missing:"]
     lines += [f"  {one.title}: {one.note}" for one in failed.values()]
-    choices = [choice("continue", "Go on without it, and leave the map as it is"), choice("retry", "Try again")]
+    go_on = "Go on without it" + (", and leave the map as it is" if context.edition.has_map else "")
+    choices = [choice("continue", go_on), choice("retry", "Try again")]
     if context.ask(EditorQuestion("tier-1", lines, choices, about=" ".join(failed))).choice == "retry":
         context.restart("the editor asked for another try at tier 1", "tier-1")
 
@@ -128,34 +124,32 @@ def _from_log(tiered: TieredSource, week: EditionStarted, state: ReadModel) -> t
     """The week's stories, and notes on any that may be missing."""
     if not (source := state.sources.get(tiered.feed)):
         return [], []
-    items = [event.payload for event in state.items.dated(source, week.since, week.until)]
-    items.sort(key=lambda item: item.published or "", reverse=True)
+    events = state.items.dated(source, week.since, week.until)
+    events.sort(key=lambda event: event.payload.published or "", reverse=True)
     undated = [
-        (state.versions.surfaced(source, one.payload.item_id)[0], one.payload)
-        for one in state.items.undated(source, 500)
+        (state.versions.surfaced(source, one.payload.item_id)[0], one) for one in state.items.undated(source, 500)
     ]
     recent = [(first.payload.change, item) for first, item in undated if week.since <= first.timestamp < week.until]
-    items += [item for change, item in recent if change != "baseline"]
+    events += [item for change, item in recent if change != "baseline"]
     baseline = [item for change, item in recent if change == "baseline"]
-    items += baseline[:_UNDATED_BASELINE]
+    events += baseline[:_UNDATED_BASELINE]
+    numbers = (state.items.stable_id(event.position) for event in events)
+    items = {number: item for number in numbers if (item := content.latest(state, number))}
     has_gap = any(hole.state == "gap" for hole in state.holes.since(tiered.feed, week.since))
     notes = ["it may have missed items this week"] if has_gap else []
     if (old := len(baseline) - _UNDATED_BASELINE) > 0:
         notes.append(f"{counted(old, 'undated item')} of its baseline {'is' if old == 1 else 'are'} left out")
-    if unlinked := sum(not is_web(item.link) for item in items):
+    if unlinked := sum(not is_web(item.link) for item in items.values()):
         notes.append(f"{unlinked} with no web link to cite {'is' if unlinked == 1 else 'are'} left out")
-    return [_story(tiered, one.title, one.link, one.summary, one.published) for one in items if is_web(one.link)], notes
+    return [
+        _story(tiered, one.title, one.link, content.opening(one), one.published, number)
+        for number, one in items.items()
+        if is_web(one.link)
+    ], notes
 
 
-def _story(tiered: TieredSource, title: str, link: str, summary: str, published: str | None) -> Story:
-    return Story(
-        title=plain(without_escapes(title or first_words(summary)))[:300],
-        link=without_password(markdown_link(link) or link),
-        source=tiered.title or tiered.id,
-        source_id=tiered.id,
-        tier=tiered.tier,
-        summary=split(plain(without_escapes(summary)), _SUMMARY_CHARS)[
-            0
-        ].rstrip(),  # Cut at a word, never inside a figure.
-        published=published,
-    )
+def _story(
+    tiered: TieredSource, title: str, link: str, summary: str, published: str | None, item: int | None = None
+) -> Story:
+    origin = {"source": tiered.title or tiered.id, "source_id": tiered.id, "tier": tiered.tier, "item": item}
+    return Story.model_validate(content.story_fields(title, link, summary) | origin | {"published": published})

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from watchline.features.editions import briefs, gates, parts
+from watchline.features.editions import briefs, content, gates, parts
 from watchline.features.editions.context import EditionContext
 from watchline.features.editions.events import EditionDecided, MapUpdate, Movement, Work
 from watchline.features.editions.front_matter import digest
@@ -33,6 +33,15 @@ class _Edit(BaseModel):
 
 class MapEdits(BaseModel):
     edits: list[_Edit]
+
+
+def look_for_map(context: EditionContext) -> None:
+    """An edition has a map if there is one when its stories are scored. One that the settings name must be there."""
+    edition = context.edition
+    if "4" not in edition.done and not (edition.prep and edition.prep.work.scores):
+        has_map = context.map_file.exists() or "map" in context.settings.model_fields_set
+        if has_map != edition.has_map:
+            context.note("has-map", {"value": has_map})
 
 
 def decide(context: EditionContext) -> Work:
@@ -99,7 +108,8 @@ def _plan(context: EditionContext, before: str) -> dict[str, Any]:
 def _proposed(context: EditionContext, text: str) -> list[tuple[str, str]]:
     stories, now = context.edition.shortlist, briefs.map_text(context.landscape)
     if context.judge:
-        groups = {"map": now}, {"stories": "\n\n".join(map(briefs.story_text, stories.values()))}
+        told = (content.brief(context, story, len(stories)) for story in stories.values())
+        groups = {"map": now}, {"stories": "\n\n".join(told)}
         readings = parts.readings(context.judge.settings.context_chars, *groups)
         said = [context.consult(Question(_INSTRUCTIONS, {**shown, **news}, MapEdits)) for shown, news in readings]
         return list({one.edit: one.why for answer in said for one in answer.edits}.items())

@@ -1,7 +1,10 @@
 """Step 11.5: every link of the draft. A link that fails waits for the editor, and is never dropped silently."""
 
 import re
+from collections import defaultdict
 
+from watchline.features.editions import content
+from watchline.features.editions.archive import cited_link_key
 from watchline.features.editions.citations import verification
 from watchline.features.editions.citations.claims import Citation, citations_in
 from watchline.features.editions.citations.pages import Fetcher
@@ -79,7 +82,12 @@ def _findings(context: EditionContext, citations: dict[str, Citation]) -> dict[s
     due = {name: one for name, one in citations.items() if one.claim in claims}
     judge = verification.ArticleJudge(context.consult, context.judge.settings.context_chars) if context.judge else None
     fetcher = Fetcher(context.limits, allow_private=context.allow_private)
-    for name, finding in zip(due, verification.verify(list(due.values()), fetcher, judge), strict=True):
+    # A roundup only repeats its sources, so a figure that the log has is sound even if the page does not show it.
+    stories = context.work.stories.values() if context.edition.is_roundup else ()
+    recorded = defaultdict[str, str](str)
+    for story in stories:
+        recorded[cited_link_key(story.link)] += f" {story.title} {story.source} {content.current(context, story)[1]}"
+    for name, finding in zip(due, verification.verify(list(due.values()), fetcher, judge, recorded), strict=True):
         # A judge's verdict against a claim stands until a judge reads it again.
         against = context.edition.noted.get(name, {}).get("against")
         if finding.verdict != NOT_RUN:

@@ -17,7 +17,8 @@ POST, REVIEWS = ".linkedin.md", ".reviews.md"
 
 def step(context: EditionContext) -> Work:
     work, ending = context.work, ".prep.md" if context.edition.phase == "prep" else ".md"
-    _lint(context)
+    if not context.edition.is_roundup:
+        _lint(context)
     draft, theirs, ours = context.file(ending), _fields(context, "body"), _front_matter(context)
     cover = theirs.get("cover-image")
     if ours["cover-image"] and isinstance(cover, dict) and cover.get("alt") not in (None, "", *_alts(context)):
@@ -37,6 +38,8 @@ def step(context: EditionContext) -> Work:
     if work.post:
         folder.move_live(context, "post", POST)
     context.note("saved", {"names": [path.name for path in files], "number": [context.edition.number]})
+    if context.edition.is_roundup:
+        return Work()
     unread = [path.name for path in notes_in(context.inbox) if path.name not in work.inbox and is_note(path)]
     return Work(notes=tuple(f"{name} came after the inbox was read, and waits there." for name in unread))
 
@@ -70,20 +73,23 @@ def _front_matter(context: EditionContext) -> dict[str, Any]:
     edition, work, start = context.edition, context.work, context.edition.start
     if edition.prep:
         dates = {"prep-date": edition.prep.start.today, "prep-source-cutoff": edition.prep.work.cutoff}
-        dates |= {"finalise-date": start.today, "finalise-source-cutoff": work.cutoff, "late-story-branch": work.branch}
+        dates |= {"finalise-date": start.today, "finalise-source-cutoff": work.cutoff}
+        dates |= {"late-story-branch": work.branch} if edition.has_map else {}
     elif start.phase == "prep":
         dates = {"prep-date": start.today, "prep-source-cutoff": work.cutoff}
     else:
         dates = {"source-cutoff": work.cutoff}
+    status = work.map.status if work.map else "skipped: not recorded"
+    made = {"phase": start.phase, **dates, "source-failures": edition.failed_sources}
     companions = {"capture-transcript": ".capture.md", "reviews": REVIEWS}
+    if edition.is_roundup:
+        made, companions = {}, {"reviews": REVIEWS}
     if work.post:
         companions["linkedin-post"] = POST
     cover = {"path": context.file(".cover.png").name, "alt": work.cover.alt} if work.cover and work.cover.svg else None
     return {
-        "phase": start.phase,
-        **dates,
-        "source-failures": edition.failed_sources,
-        "map-mutation-status": work.map.status if work.map else "skipped: not recorded",
+        **made,
+        **({"map-mutation-status": status} if edition.has_map else {}),
         "edition": edition.number,
         "persona": start.persona,
         "cover-image": cover,

@@ -4,7 +4,7 @@ from functools import partial
 
 from pydantic import BaseModel, Field
 
-from watchline.features.editions import briefs
+from watchline.features.editions import briefs, content
 from watchline.features.editions.context import EditionContext
 from watchline.features.editions.events import Choice, EditionDecided, Score, Story, Work
 from watchline.features.editions.persona import EVIDENCE, Persona
@@ -28,6 +28,12 @@ class _Lens(BaseModel):
     named_action: str
 
 
+class _ScoringWithoutMap(BaseModel, title="Scoring"):
+    lenses: list[_Lens]
+    evidence: str = Field(description=f"One of: {', '.join(EVIDENCE)}.")
+    entity: str = Field(description="The person, company, product or policy to search the news for.")
+
+
 class Scoring(BaseModel):
     lenses: list[_Lens]
     anchor: str = Field(
@@ -39,7 +45,7 @@ class Scoring(BaseModel):
 
 
 def step(context: EditionContext) -> Work:
-    landscape, stories = context.landscape, context.edition.fresh
+    landscape, stories = context.landscape if context.edition.has_map else None, context.edition.fresh
     if context.judge:
         return Work(scores={key: _judged(context, landscape, story) for key, story in stories.items()})
     read = partial(_typed, context.persona, landscape)
@@ -64,17 +70,21 @@ def action_problem(persona: Persona, action: str) -> str:
     return f"{refusal.advice or 'the persona refuses that action'}; name another" if refusal else ""
 
 
-def _judged(context: EditionContext, landscape: Map, story: Story) -> Score:
+def _judged(context: EditionContext, landscape: Map | None, story: Story) -> Score:
     persona = context.persona
     lenses = "\n".join(f"{name}: {meaning}".rstrip(": ") for name, meaning in persona.lenses.items())
     instructions = _INSTRUCTIONS.format(
         readers=briefs.readers(persona), lenses=lenses, actions=persona.actions or "any"
     )
     instructions += "".join(f"\n{one.advice}." for one in persona.style.refused_actions if one.advice)
-    data = {"story": briefs.story_text(story), "map": briefs.map_text(landscape)}
-    said = context.consult(Question(instructions, data, Scoring))
+    data = {"story": content.brief(context, story)}
+    if landscape:
+        said = context.consult(Question(instructions, data | {"map": briefs.map_text(landscape)}, Scoring))
+    else:
+        partly = context.consult(Question(instructions, data, _ScoringWithoutMap))
+        said = Scoring(anchor="", moves=False, **dict(partly))
     named = {one.lens.strip().lower(): plain(one.named_action) for one in said.lenses}
-    anchor = found.name if (found := landscape.find(said.anchor)) else _NEW if said.moves else ""
+    anchor = found.name if (found := landscape and landscape.find(said.anchor)) else _NEW if said.moves else ""
     actions = {name: named[name] for name in persona.lenses if not action_problem(persona, named.get(name, ""))}
     return Score(
         actions=actions,
@@ -86,15 +96,16 @@ def _judged(context: EditionContext, landscape: Map, story: Story) -> Score:
     )
 
 
-def _choices(persona: Persona, landscape: Map) -> list[Choice]:
+def _choices(persona: Persona, landscape: Map | None) -> list[Choice]:
     many, least = len(persona.lenses) > 1, counted(persona.style.lenses_needed, "lens", "lenses")
     blanks = [
         optional(name, f"the {name} action, if any" if many else "what the reader should do") for name in persona.lenses
     ]
-    blanks += [
-        optional("anchor", f'its component on the map ({", ".join(landscape.components)}) or "{_NEW}", if any'),
-        optional("moves", "whether it calls for an edit to the map", "no"),
-    ]
+    if landscape:
+        blanks += [
+            optional("anchor", f'its component on the map ({", ".join(landscape.components)}) or "{_NEW}", if any'),
+            optional("moves", "whether it calls for an edit to the map", "no"),
+        ]
     if persona.labels_evidence:
         blanks.append(needed("evidence", ", ".join(EVIDENCE)))
     return [
@@ -104,7 +115,7 @@ def _choices(persona: Persona, landscape: Map) -> list[Choice]:
     ]
 
 
-def _typed(persona: Persona, landscape: Map, answer: EditionDecided) -> Score:
+def _typed(persona: Persona, landscape: Map | None, answer: EditionDecided) -> Score:
     if answer.choice != "keep":
         return Score()
     actions = {name: plain(answer.words[name]) for name in persona.lenses if name in answer.words}
@@ -118,7 +129,7 @@ def _typed(persona: Persona, landscape: Map, answer: EditionDecided) -> Score:
         raise ValueError("moves: write yes or no")
     if (evidence := answer.words.get("evidence", "").lower().replace("-", " ")) not in (*EVIDENCE, ""):
         raise ValueError(f"evidence: write one of {', '.join(EVIDENCE)}")
-    anchor = _NEW if anchor.lower() == _NEW else landscape.named(anchor).name if anchor else ""
+    anchor = _NEW if anchor.lower() == _NEW else landscape.named(anchor).name if anchor and landscape else ""
     is_moving = moves[0] in "yt" or anchor == _NEW
     anchor = anchor or (_NEW if is_moving else "")
     return Score(actions=actions, kept=True, anchor=anchor, moves=is_moving, evidence=evidence)

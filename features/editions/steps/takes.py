@@ -4,7 +4,7 @@ import re
 
 from pydantic import BaseModel, Field
 
-from watchline.features.editions import briefs, folder
+from watchline.features.editions import briefs, content, folder
 from watchline.features.editions.context import EditionContext
 from watchline.features.editions.edition import Edition
 from watchline.features.editions.events import Choice, Story, Take, Work
@@ -67,9 +67,9 @@ def _proposal(context: EditionContext, key: str) -> Proposal:
         why = " ".join([story.why, *(one[0].upper() + one[1:] for one in ended.values())])
         return Proposal(why=why.strip(), human=human)
     data = {
-        "story": briefs.story_text(story),
+        "story": content.brief(context, story),
         "actions": "\n".join(actions.values()),
-        "map-movements": briefs.movements_text(context.edition.movements),
+        **briefs.movements_of(context.edition),
     }
     said = context.consult(Question(_INSTRUCTIONS + briefs.voice(context.persona), data, Proposal))
     return Proposal(why=plain(without_addresses(said.why)), human=plain(without_addresses(said.human)) if angle else "")

@@ -5,7 +5,7 @@ from textwrap import shorten
 
 from pydantic import BaseModel, Field
 
-from watchline.features.editions import briefs, layout
+from watchline.features.editions import briefs, content, layout
 from watchline.features.editions.context import EditionContext
 from watchline.features.editions.events import Theme, Work
 from watchline.features.editions.front_matter import digest
@@ -88,9 +88,11 @@ def _proposed(context: EditionContext, rejections: list[str]) -> Theme:
     stories = [(work.stories[key], work.takes[key]) for key in work.items]
     if context.judge:
         data = {
-            "items": "\n\n".join(f"{briefs.story_text(story)}\nTake: {take.why}" for story, take in stories),
+            "items": "\n\n".join(
+                f"{content.brief(context, one, len(stories))}\nTake: {take.why}" for one, take in stories
+            ),
             "editors-words": "\n".join(briefs.editors_words(take) for _, take in stories).strip(),
-            "map-movements": briefs.movements_text(context.edition.movements),
+            **briefs.movements_of(context.edition),
             "why-earlier-themes-were-rejected": "\n".join(rejections),
         }
         span = persona.style.headline_words

@@ -1,0 +1,83 @@
+"""An item's recorded text. It is read from the log when it is needed, so an edit or an erasure is never missed."""
+
+from functools import partial
+from itertools import dropwhile, takewhile
+
+from watchline.events.erasures import ERASED
+from watchline.events.item_events import ItemSeen
+from watchline.features.editions import briefs
+from watchline.features.editions.context import EditionContext
+from watchline.features.editions.events import Story
+from watchline.features.editions.parts import split
+from watchline.projections.read_model import ReadModel
+from watchline.text.escaping import markdown_link, without_escapes
+from watchline.text.headings import first_words
+from watchline.text.markup import html_to_lines, plain
+from watchline.text.masking import without_password
+
+_SUMMARY_CHARS, _PROMPT_CHARS = 1500, 8000
+_PROSE_CHARS = 50
+"""A shorter paragraph at the top of an article is a heading, a byline or a caption."""
+
+
+def latest(state: ReadModel, number: int) -> ItemSeen | None:
+    """The latest version of the item with this stable id. None if it is erased."""
+    first = next(state.versions.items_at([number]))
+    source = state.items.owner(first)
+    item = state.versions.past(source.key, first.payload.item_id, 1).recent[-1].item if source and source.key else None
+    return item if item and item.title != ERASED else None
+
+
+def opening(item: ItemSeen) -> str:
+    """The text's first unbroken run of prose, which can be quoted. A short summary with no content is taken whole."""
+    summary, text = item.whole_summary, item.content_text
+    if not text and len(summary) <= _SUMMARY_CHARS:
+        return summary
+    lines = html_to_lines(item.content_html).split("\n") if item.content_html else item.content.split("\n\n")
+    prose = takewhile(
+        _ends_a_sentence, dropwhile(lambda one: len(one) < _PROSE_CHARS or not _ends_a_sentence(one), lines)
+    )
+    return " ".join(prose) or max(summary, _run_together(lines), key=len)
+
+
+def _ends_a_sentence(line: str) -> bool:
+    return line.rstrip("\"'”’) ").endswith(tuple(".?!。？！"))
+
+
+def _run_together(lines: list[str]) -> str:
+    """Such as a list of changes, whose lines would otherwise read as one."""
+    return " ".join(line if _ends_a_sentence(line) or line.endswith(":") else f"{line}." for line in lines if line)
+
+
+def story_fields(title: str, link: str, summary: str) -> dict[str, str]:
+    """A source's words as a story holds them. The summary is cut at a word, never inside a figure."""
+    return {
+        "title": plain(without_escapes(title or first_words(summary)))[:300],
+        "link": without_password(markdown_link(link) or link),
+        "summary": _cut(summary, _SUMMARY_CHARS),
+    }
+
+
+def current(context: EditionContext, story: Story) -> tuple[Story, str]:
+    """The story as the log has it now, and its whole text. A note or a cache file has only its summary."""
+    if story.item is None:
+        return story, story.summary
+    if not (item := context.journal.store.read(partial(latest, number=story.item))):
+        return story.model_copy(update={"summary": ""}), ""
+    if not story.summary and not item.content_text:
+        return story, ""  # A news search's summary only repeats its title, and was dropped.
+    return story.model_copy(update={"summary": _cut(opening(item), _SUMMARY_CHARS)}), item.full_text
+
+
+def brief(context: EditionContext, story: Story, among: int = 1) -> str:
+    """The story for the judge, as one of `among` in a prompt. Together they take at most half of what it can read."""
+    assert context.judge
+    story, text = current(context, story)
+    shown = _cut(text, max(_SUMMARY_CHARS, min(_PROMPT_CHARS, context.judge.settings.context_chars // 2) // among))
+    if shown in story.summary:
+        return briefs.story_text(story)
+    return f"{briefs.story_text(story.model_copy(update={'summary': ''}))}\nText: {shown}"
+
+
+def _cut(text: str, size: int) -> str:
+    return split(plain(without_escapes(text[: 2 * size])), size)[0].rstrip()
