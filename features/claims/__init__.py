@@ -9,6 +9,7 @@ COMMANDS = (
         "Check what an agent says it did against the evidence.",
         Job.BUILD,
         (
+            "claims from origin/main..HEAD --report junit.xml",
             "claims submit claims.jsonl",
             "claims review",
             "claims record c1 --verdict FAIL --reasoning 'No test ran.'",

@@ -14,7 +14,7 @@ from watchline.features.claims.skips import shortfall
 from watchline.text.charsets import detect
 from watchline.text.plurals import counted
 
-_READ_AT_MOST = 20_000_000
+READ_AT_MOST = 20_000_000
 _HASHED_AT_MOST = 2_000_000_000
 _TEST_HASH, _BUILD_HASH = "test_output_hash", "build_log_hash"
 _TESTS: dict[ClaimType, logs.Outcome] = {
@@ -87,6 +87,9 @@ def artifact_rows(cited: Citations, folder: EvidenceFolder) -> Iterator[Referenc
         except UncheckableError as error:
             yield unchecked(key, cited.value(key), error)
     yield from _shortfall_rows(cited, tally, artifacts)
+    yield from (row("report", "", "unchecked", why) for why in cited.texts("stale_report"))
+    for name in cited.texts("failed_tests"):
+        yield row("test", name, "unchecked" if _CLAIMED.get(cited.type) == "success" else "noted", "it failed")
     for key, doubts in (("command_outputs", logs.mentions_failure), ("verification_summaries", logs.admits_failure)):
         for text in cited.texts(key):
             doubt = _CLAIMED.get(cited.type) == "success" and doubts(text)
@@ -98,6 +101,9 @@ def _shortfall_rows(cited: Citations, tally: Tally | None, artifacts: Sequence[_
     """A row if fewer tests passed than the claim says."""
     if _TESTS.get(cited.type) != "success":
         if not _SAYS_TESTS_PASS.search(cited.description) or cited.type == "TEST_FAILED":
+            return
+        if not artifacts and cited.texts("described_commit"):
+            yield row("test", "", "noted", "it says that tests pass, which is left to the claim about a test report")
             return
         if not tally or tally.broken or not tally.passed:
             yield row("description", "", "unchecked", "it says that tests pass, which no JUnit report shows")
@@ -119,13 +125,13 @@ def _read(typed: str, folder: EvidenceFolder) -> _Artifact:
         if (size := file.seek(0, 2)) > _HASHED_AT_MOST:
             raise UncheckableError(f"it is over {_HASHED_AT_MOST // 10**9} GB, and was not read", True)
         file.seek(0)
-        digest = hashlib.sha256(data := file.read(_READ_AT_MOST))
+        digest = hashlib.sha256(data := file.read(READ_AT_MOST))
         while file.tell() < size and (more := file.read(1 << 20)):
             digest.update(more)
     content = decoded(data)
     text, tally, problem = content or "", None, ""
-    if text and size > _READ_AT_MOST:
-        problem = f"it is over {_READ_AT_MOST // 10**6} MB, so only its hash was taken"
+    if text and size > READ_AT_MOST:
+        problem = f"it is over {READ_AT_MOST // 10**6} MB, so only its hash was taken"
     elif content is not None and not content.strip():
         problem = "it is blank"
     else:

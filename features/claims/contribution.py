@@ -12,7 +12,7 @@ from watchline.features.claims.events import ClaimType, Finding
 from watchline.features.claims.git import FileChange, Git
 from watchline.text.plurals import counted
 
-_TEST_NAME = re.compile(r"(?i:(^|[/_.-])(tests?|specs?|testing|e2e)([/_.-]|\d|$))|[a-z](Tests?|Spec)\.|(^|/)Test[A-Z]")
+TEST_NAME = re.compile(r"(?i:(^|[/_.-])(tests?|specs?|testing|e2e)([/_.-]|\d|$))|[a-z](Tests?|Spec)\.|(^|/)Test[A-Z]")
 _ABOUT_TESTS = re.compile(r"(?i)test|\bspecs?\b|\bcover|\bfixture|\be2e\b|\bmock|\bassert")
 
 
@@ -58,7 +58,7 @@ def contribution_of(kind: ClaimType, description: str, changes: Sequence[FileCha
         tests=sum(one.tests for one in contributions),
         added="\n".join(one.added for one in contributions),
     )
-    is_unclaimed_test = kind != "TEST_ADDED" and _TEST_NAME.search(path) and not _ABOUT_TESTS.search(description)
+    is_unclaimed_test = kind != "TEST_ADDED" and TEST_NAME.search(path) and not _ABOUT_TESTS.search(description)
     if contribution.finding == "supports" and is_unclaimed_test:
         return contribution._replace(finding="noted", notes="it is a test file")
     return contribution
@@ -107,6 +107,6 @@ def _tests_added(path: str, old: Code, new: Code) -> Contribution:
     if new.skips > old.skips:
         return Contribution("unchecked", "a test was marked as skipped", code=code)
     # Rust keeps tests beside the code.
-    if tests <= 0 or not (_TEST_NAME.search(path) or path.endswith(".rs")):
+    if tests <= 0 or not (TEST_NAME.search(path) or path.endswith(".rs")):
         return Contribution("noted", "it is not named like a test" if tests > 0 else "it has no new test", code=code)
     return Contribution("supports", f"it has {counted(tests, 'new test')}", code=code, tests=tests)

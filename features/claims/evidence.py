@@ -13,11 +13,13 @@ from watchline.features.claims.commits import commit_rows
 from watchline.features.claims.events import ClaimSubmitted, Reference
 from watchline.features.claims.folder import EvidenceFolder
 from watchline.features.claims.logs import admits_failure
+from watchline.features.claims.message_rows import message_rows
 
-_READERS = (commit_rows, branch_rows, artifact_rows, archive_rows)
+_READERS = (commit_rows, message_rows, branch_rows, artifact_rows, archive_rows)
 _REMARK_KEYS = (
     *("spec_sections", "coverage_percent", "warning_count", "build_command", "test_commands", "runtime_checks"),
     *("affected_routes", "affected_surfaces", "feature_id", "files_archived", "summary_generated", "artifact_ids"),
+    "tested_commit",
 )
 """Known keys that name nothing that could be opened."""
 _EVIDENCE_KEY = re.compile(
@@ -71,7 +73,7 @@ def _looks_like_evidence(value: object) -> bool:
 def excerpts(claim: ClaimSubmitted, folder: EvidenceFolder, limit: int) -> list[Excerpt]:
     """Each diff and each artifact, up to `limit` bytes apiece. The table explains any that is missing."""
     cited, found = Citations(claim), []
-    for typed in cited.texts(*COMMIT_KEYS):
+    for typed in cited.texts(*COMMIT_KEYS, "described_commit"):
         try:
             commit = folder.git.commit(typed)
         except UncheckableError:

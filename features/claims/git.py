@@ -65,6 +65,16 @@ class FileChange(NamedTuple):
     """Whether it is an ordinary file, not a link or a submodule."""
 
 
+class Commit(NamedTuple):
+    id: str
+    parents: list[str]
+    """Empty too where a shallow clone ends."""
+    time: int
+    """When it was committed, in seconds since 1970."""
+    author: str
+    message: str
+
+
 class Git:
     def __init__(self, top: Path) -> None:
         self._top = top
@@ -129,6 +139,29 @@ class Git:
         except UncheckableError:
             raise UncheckableError("its parent is not in this clone, so what it changed is unknown", True) from None
         return parent[1], commit
+
+    def history(self, revisions: str, at_most: int) -> list[Commit]:
+        """Newest first. `A...B` gives only B's side, as a pull request does."""
+        options = (f"--max-count={at_most}", "--topo-order", "--encoding=UTF-8", "--right-only")
+        form = "--format=%x00%H%x00%P%x00%ct%x00%an <%ae>%x00%B%x00"
+        fields = self._ask("rev-list", *options, form, "--end-of-options", revisions, "--").split("\0")
+        return [
+            Commit(commit, parents.split(), int(time or 0), author, message)
+            for commit, parents, time, author, message in (fields[at : at + 5] for at in range(1, len(fields), 6))
+        ]
+
+    def has_own_lines(self, merge: str) -> bool:
+        """Whether a merge has a change that comes from none of its parents."""
+        return b"\n@@@" in self._run((*_DIFF, "--cc", "--text", merge, "--"), _MOST_BYTES)[0]
+
+    def files(self, commit: str) -> list[str]:
+        return self._ask("ls-tree", "-r", "-z", "--full-tree", "--name-only", commit).split("\0")[:-1]
+
+    def content(self, commit: str, name: str) -> bytes | None:
+        try:
+            return self.blob(f"{commit}:{name}")
+        except UncheckableError:
+            return None
 
     def changes(self, before: str, after: str) -> list[FileChange]:
         listed = self._ask(*_DIFF, "--raw", "--no-abbrev", "-z", before, after, "--")

@@ -1,6 +1,8 @@
 """What a JUnit report counts. If its attributes and its test cases disagree, the worse result counts."""
 
 import re
+from contextlib import suppress
+from datetime import datetime
 from typing import NamedTuple
 
 from lxml import etree
@@ -32,12 +34,40 @@ class Tally(NamedTuple):
         return f"{self.passed} passed, {self.failures} failed, {self.errors} with errors, {self.skipped} skipped"
 
 
+class Run(NamedTuple):
+    failed: tuple[str, ...] = ()
+    """The names of the tests that failed."""
+    skipped: int = 0
+    started: datetime | None = None
+
+
 def total(tallies: list[Tally]) -> Tally:
     return Tally(*map(sum, zip(*tallies, strict=True)))
 
 
 def read_report(text: str) -> Tally | None:
     """None for a file that is not a JUnit report."""
+    return None if (root := _root(text)) is None else _suite(root)
+
+
+def read_run(text: str) -> Run:
+    """Empty for a file that is not a sound JUnit report; `read_report` says what is wrong with it."""
+    try:
+        if (root := _root(text)) is None:
+            return Run()
+        skipped = _suite(root).skipped
+    except UncheckableError:
+        return Run()
+    cases = (one for one in root.iter("{*}testcase") if _case(one).broken)
+    failed = tuple(".".join(filter(None, (one.get("classname"), one.get("name")))) for one in cases)
+    started = None
+    with suppress(ValueError):
+        started = datetime.fromisoformat(next(filter(None, (one.get("timestamp") for one in root.iter("{*}*"))), ""))
+    # Tools that make repeatable output write 1970.
+    return Run(failed, skipped, started if started and 1970 < started.year < 9999 else None)
+
+
+def _root(text: str) -> etree._Element | None:
     if not re.search(r"<(\w+:)?testsuites?[\s/>]", text := text.lstrip()):
         return None
     if not text.startswith("<"):
@@ -51,7 +81,7 @@ def read_report(text: str) -> Tally | None:
         raise UncheckableError("the JUnit report has a DOCTYPE, whose entities are not expanded", True)
     if _name(root) not in _ROOTS:
         raise UncheckableError(_EMBEDDED, True)
-    return _suite(root)
+    return root
 
 
 def _name(element: etree._Element) -> str:

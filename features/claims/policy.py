@@ -55,6 +55,8 @@ def _decide(claim: ClaimSubmitted, table: Sequence[Reference], raised: str) -> t
         return "NEEDS_REVIEW", "unchecked", doubts
     if support := _found(table, "supports"):
         return "PASS", "supported", support
+    if silent := _found([one for one in table if one.kind in ("message", "revert")], "noted"):
+        return "NEEDS_REVIEW", "unsupported", silent
     lack = "the evidence does not show it" if table else "the evidence is missing"
     if seen := _found([one for one in table if one.kind == "file"], "noted"):
         lack += f" ({seen})"

@@ -28,13 +28,13 @@ class Repository:
         (self.path / name).write_bytes(data)
         return f"sha256:{sha256(data).hexdigest()}"
 
-    def commit(self, files):
+    def commit(self, files, message="Change"):
         """None deletes a file."""
         for name, content in files.items():
             (self.path / name).unlink() if content is None else self.write(name, content)
         if files:
             self.git("add", "-A", "--", *files)
-        self.git("commit", "-q", "--allow-empty", "-m", "Change")
+        self.git("commit", "-q", "--allow-empty", "--allow-empty-message", "-m", message)
         return self.git("rev-parse", "HEAD")
 
     def clone(self, path, *options):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from watchline.cli.console import JsonOption, RedisOption, application_of, group, print_json, say
+from watchline.features.claims.commands.branch import claims_from
 from watchline.features.claims.commands.output import StrictOption, gate, print_claim, print_claims, print_text
 from watchline.features.claims.commands.review import review_claims
 from watchline.features.claims.commands.submit import submit_claims
@@ -13,6 +14,7 @@ from watchline.features.claims.service import open_claims
 from watchline.features.claims.verdicts import Opinion, find_claim, record_review, trust_of
 
 app = group("Check what an agent says it did against the evidence.")
+app.command("from")(claims_from)
 app.command("submit")(submit_claims)
 
 ClaimId = Annotated[str, typer.Argument(metavar="ID", help="A claim's id, or the start of it.", show_default=False)]

@@ -39,7 +39,7 @@ def submit_claims(
     """Record claims, and check each against its evidence."""
     app, name = application_of(context, redis), "stdin" if file == "-" else file
     text = text_of(Path(name), sys.stdin.buffer.read() if file == "-" else read_bytes(Path(file)))
-    batch = read_batch(text, _recorded_as(repo, app.workspace.root))
+    batch = read_batch(text, recorded_as(repo, app.workspace.root))
     if not batch.claims and not batch.problems:
         raise UsageError(f"{name} holds no claim, so nothing was recorded; write one JSON object for each")
     _refuse(name, batch.problems + app.read(partial(admit, batch))[1])
@@ -65,7 +65,7 @@ def submit_claims(
         raise typer.Exit(3)
 
 
-def _recorded_as(repo: Path | None, root: Path) -> str:
+def recorded_as(repo: Path | None, root: Path) -> str:
     """`--repo` as the log records it: relative if it is inside the workspace, so that both can be moved."""
     if repo is None:
         return "."

@@ -206,4 +206,4 @@ def test_the_worked_example(tmp_path, monkeypatch):
     (_, script), (_, shown) = re.findall(r"(?ms)^```(\w*)\n(.*?)^```$", page)[:2]
     monkeypatch.setenv("PATH", str(WATCHLINE.parent), prepend=":")
     printed = subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, encoding="utf-8")
-    assert printed == shown
+    assert re.sub("`[0-9a-f]{8}`", "ID", printed) == re.sub("`[0-9a-f]{8}`", "ID", shown)
