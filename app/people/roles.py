@@ -15,12 +15,13 @@ class Right(Enum):
     OWN_ACCOUNT = "change a password or make tokens"
     MARK_OWN = "mark items read, starred or snoozed"
     TRIAGE = "mark items done, assign them, leave notes or correct classes"
+    REVIEW = "give a verdict"
     CONFIGURE = "change the sources or the rules"
 
 
 _RIGHTS: dict[Role | None, set[Right]] = {
-    "admin": {Right.OWN_ACCOUNT, Right.MARK_OWN, Right.TRIAGE, Right.CONFIGURE},
-    "member": {Right.OWN_ACCOUNT, Right.MARK_OWN, Right.TRIAGE},
+    "admin": {Right.OWN_ACCOUNT, Right.MARK_OWN, Right.TRIAGE, Right.REVIEW, Right.CONFIGURE},
+    "member": {Right.OWN_ACCOUNT, Right.MARK_OWN, Right.TRIAGE, Right.REVIEW},
     "viewer": {Right.OWN_ACCOUNT, Right.MARK_OWN},
     None: set(),
 }

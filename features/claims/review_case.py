@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 
 from watchline.features.claims.events import ClaimChecked, Reference, Step, Verdict
 from watchline.features.claims.evidence import Excerpt
@@ -50,6 +51,11 @@ class Case:
     def cites_evidence(self) -> bool:
         """Whether the claim cites anything besides the claimant's word."""
         return any(one.exists or one.finding != "noted" or one.kind == "pr_url" for one in self.table)
+
+    @property
+    def digest(self) -> str:
+        """It differs if what a reviewer is shown does."""
+        return sha256(ascii(self.blocks).encode()).hexdigest()
 
     @property
     def unseen(self) -> str:

@@ -53,7 +53,7 @@ class ClaimService:
 
     def case(self, record: ClaimRecord, spec: str | None = None) -> Case:
         """What a reviewer is shown."""
-        budget = JudgeSettings.of(self._app.settings).context_chars
+        budget = JudgeSettings.of(self._app.settings_or_defaults()).context_chars
         # A character takes up to four bytes.
         found = excerpts(record.claim, self._folder(record.claim.repo), 4 * budget)
         return case_of(record, self.check(record), found, spec, budget)

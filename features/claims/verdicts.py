@@ -1,5 +1,6 @@
 """Recording a verdict on a claim, whoever gave it, with how far it can be trusted."""
 
+import re
 from dataclasses import asdict, dataclass
 
 from watchline.events.errors import UsageError, suggest
@@ -43,9 +44,17 @@ def find_claim(state: ReadModel, typed: str) -> ClaimRecord:
     return found
 
 
+def session_of(person: str) -> str:
+    """The session of someone who is signed in."""
+    return f"person:{person.lower()}"
+
+
 def trust_of(claim: ClaimSubmitted, opinion: Opinion) -> Trust:
     """Only a `PASS` can be a self-review. Session ids cannot be verified."""
     own = {one.lower() for one in ("", claim.session_id, claim.supervisor_session_id, claim.invocation_id)}
+    # A commit's author is "Name <address>", and GitHub's private addresses are "id+login@…".
+    author = re.fullmatch(r"(.*) <(?:\d+\+)?(([^@]*).*)>", claim.agent_name[:300])
+    own |= {session_of(name) for name in (author.groups() if author else [claim.agent_name])}
     if opinion.verdict == "FAIL" or _text(opinion.watcher_session_id).lower() not in own:
         return "independent"
     return "override" if _text(opinion.independence_override_reason) else "self_review"

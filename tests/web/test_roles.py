@@ -28,6 +28,7 @@ MAY_POST = {
     "/note": TEAM,
     "/split": TEAM,
     "/merge": TEAM,
+    "/claims/{position}/review": TEAM,
     "/account/password": PEOPLE,
     "/account/tokens": PEOPLE,
     "/account/tokens/revoke": PEOPLE,
