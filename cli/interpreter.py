@@ -4,8 +4,8 @@ import atexit
 import gc
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from watchline.system.processes import allow_process_pool
 
@@ -57,3 +57,13 @@ def _freeze_once(phase: str, details: dict[str, int]) -> None:
     if phase == "stop" and details["generation"] == 2:
         gc.freeze()
         gc.callbacks.remove(_freeze_once)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For a command that keeps nearly all that it makes until it ends, so that collections would find little."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

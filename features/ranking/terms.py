@@ -52,9 +52,13 @@ class TermRanker:
         asked = read_interests(interests)
         findings = find(asked, texts)
         rarity = rarity_among(asked, findings)
-        return [
-            combined([made for interest in asked if (made := match(interest, found, rarity))]) for found in findings
-        ]
+        # Many texts share the same few words with the interests, or none.
+        keys = [(*(frozenset(place.items()) for place in found.places), frozenset(found.phrases)) for found in findings]
+        results = {
+            key: combined([made for interest in asked if (made := match(interest, found, rarity))])
+            for key, found in dict(zip(keys, findings, strict=True)).items()
+        }
+        return [results[key] for key in keys]
 
     def similar(self, texts: Sequence[Text]) -> list[Pair]:
         return similar_titles(texts)
@@ -100,7 +104,7 @@ def read_interests(interests: Iterable[str]) -> list[Interest]:
 
 def find(interests: Iterable[Interest], texts: Iterable[Text]) -> list[SharedWords]:
     word_filter = _WordFilter(list(interests))
-    return [_find(word_filter, text._replace(summary=opening(text.summary))) for text in texts]
+    return [_find(word_filter, Text(title, opening(summary), tags)) for title, summary, tags in texts]
 
 
 def opening(summary: str, length: int = _SUMMARY_READ) -> str:

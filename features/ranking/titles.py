@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
 
 from watchline.features.ranking.ranker import Pair, Text
 from watchline.text.vocabulary import MARKERS
@@ -36,7 +38,12 @@ def markers(title: str) -> tuple[str, ...]:
 
 
 def _key(title: str) -> tuple[str, ...]:
-    return tuple(stem(word) for word in words(title) if word not in _ARTICLES)
+    return tuple(chain.from_iterable(map(_stems, title.split())))
+
+
+@lru_cache(maxsize=1 << 16)
+def _stems(run: str) -> tuple[str, ...]:
+    return tuple(stem(word) for word in words(run) if word not in _ARTICLES)
 
 
 def _shortened(key: tuple[str, ...], title: str) -> Iterator[tuple[str, ...]]:

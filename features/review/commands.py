@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from watchline.cli.console import JsonOption, print_json, progress_bar, say, workspace_of
+from watchline.cli.interpreter import collector_paused
 from watchline.features.ranking import open_ranker
 from watchline.features.review.checkpoints import may_write
 from watchline.features.review.markdown import markdown
@@ -18,6 +19,7 @@ from watchline.features.semantic.vectors import FILE as VECTORS
 from watchline.system.files import replace_file
 
 
+@collector_paused()
 def review(
     context: typer.Context,
     sources: Annotated[

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
+from operator import itemgetter
 from typing import NamedTuple
 
 from watchline.events.entries import Entry
@@ -100,25 +102,27 @@ def _excluded(item: MergedItem, exclusions: Sequence[Exclusion], texts: set[str]
 
 
 def _ranked(picks: list[Pick], options: ReviewOptions, ranker: Ranker, selection: Shortlist) -> list[Pick]:
+    texts = [_texts(pick) for pick in picks]
+    shown = [some[0] for some in texts]
     if interests := list(dict.fromkeys([*options.interests, *options.profile_interests])):
-        scored, texts = [], [_texts(pick) for pick in picks]
+        scored, given = [], set(options.interests)
         results = iter(ranker.relevance(interests, [text for some in texts for text in some]))
         for pick, some in zip(picks, texts, strict=True):
-            found = [next(results) for _ in some]
+            found = list(islice(results, len(some)))
             if pick.versions and not any(found):
                 found = [phrases_in(interests, version.item.full_text) for version in pick.versions]
             if matches := [(relevance, at) for at, relevance in enumerate(found) if relevance]:
                 relevance, at = max(matches, key=lambda match: match[0].score)
                 # An interest from --interests outranks one from the profile.
-                order = (set(options.interests).isdisjoint(relevance.interests), -relevance.score)
+                order = (given.isdisjoint(relevance.interests), -relevance.score)
                 versions = [*pick.versions[at : at + 1], *pick.versions[:at], *pick.versions[at + 1 :]]
-                scored.append((order, pick._replace(relevance=relevance, versions=versions)))
+                scored.append((order, Pick(pick.item, pick.novelty, relevance, versions=versions), some[at]))
             else:
                 selection.unmatched.append(pick)
-        picks = [pick for _, pick in sorted(scored, key=lambda pair: pair[0])]
+        scored.sort(key=itemgetter(0))
+        picks, shown = [pick for _, pick, _ in scored], [text for _, _, text in scored]
         selection.ranking = ranker.name
-    pairs = ranker.similar([_texts(pick)[0] for pick in picks])
-    selection.similar = [(picks[one].item, picks[other].item, why) for one, other, why in pairs]
+    selection.similar = [(picks[one].item, picks[other].item, why) for one, other, why in ranker.similar(shown)]
     return picks
 
 

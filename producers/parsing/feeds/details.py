@@ -15,12 +15,17 @@ from watchline.text.markup import plain
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _CREATORS = ("dc:creator", "author", "atom:author", "itunes:author")
 _LANGUAGES = ("language", "dc:language")
+_CREDITS = (*_CREATORS, *_LANGUAGES)
 _MEDIA = ("enclosure", "media:content", "link", "atom:link")
+_SHORT = re.compile(r"https?://(www\.)?youtube\.com/shorts/")
 _CLOCK = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,4}):)?(\d{1,7})(?:\.\d+)?", re.ASCII)
 
 
 def described(entry: Entry, details: Details, secrets: Secrets) -> Entry:
-    return replace(entry, details=replace(details, creator=secrets.scrub(details.creator)))
+    """Adds them to an entry that has just been made, and that nothing else holds yet."""
+    creator = secrets.scrub(details.creator)
+    entry.details = details if creator == details.creator else replace(details, creator=creator)
+    return entry
 
 
 class XmlDetails:
@@ -33,17 +38,19 @@ class XmlDetails:
         return self._creator(fields) or self._channel(entry)[0]
 
     def of(self, entry: etree._Element, entry_id: str, link: str) -> Details:
-        creator, language = (
-            own or theirs for own, theirs in zip(self._credits(entry), self._channel(entry), strict=True)
-        )
         parts = list(self._parts(entry))
+        names = {name for name, _ in parts}
+        creator, language = self._channel(entry)
+        if not names.isdisjoint(_CREDITS) or entry.get(_XML_LANG):
+            own = self._credits(entry)
+            creator, language = own[0] or creator, own[1] or language
         media = [
             part for name, part in parts if name in _MEDIA and (name[-4:] != "link" or part.get("rel") == "enclosure")
         ]
         lengths = [part.text or "" for name, part in parts if name == "itunes:duration"]
-        lengths += (attribute(part, "duration") for part in media)
-        types = (attribute(part, "medium") or attribute(part, "type") for part in media)
-        return Details(creator, _format(types, entry_id, link), _duration(lengths), language)
+        lengths += [attribute(part, "duration") for part in media]
+        types = [attribute(part, "medium") or attribute(part, "type") for part in media]
+        return Details(creator, _format(types, entry_id, link), _duration(lengths) if lengths else None, language)
 
     def _parts(self, entry: etree._Element) -> Iterator[tuple[str, etree._Element]]:
         for child in entry:
@@ -106,12 +113,10 @@ def _language(written: str) -> str:
 
 
 def _format(types: Iterable[str], entry_id: str, link: str) -> str:
-    if re.match(r"https?://(www\.)?youtube\.com/shorts/", link):
+    if _SHORT.match(link):
         return "short"
-    stated = {kind.lower().partition("/")[0] for kind in types} | (
-        {"video"} if entry_id.startswith("yt:video:") else set()
-    )
-    return next((kind for kind in ("video", "audio") if kind in stated), "")
+    stated = {kind.lower().partition("/")[0] for kind in types}
+    return "video" if "video" in stated or entry_id.startswith("yt:video:") else "audio" if "audio" in stated else ""
 
 
 def _duration(lengths: Iterable[str]) -> int | None:
