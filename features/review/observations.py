@@ -53,10 +53,17 @@ def observe(
             return SourceContext(since, marks[source.id], head, log_id, past, _watched_since(source, past))
 
         found = store.read(lambda state: {source.id: before_check(source, state) for source in sources})
-        _check(workspace, config, store, checked, found, on_check, is_baseline=options.checkpoint.is_baseline)
-        return store.read(
-            lambda state: {one.id: observation(state, watched, one, found[one.id], options.as_of) for one in sources}
-        )
+
+        def observed(source: Source, state: ReadModel) -> Observation:
+            return observation(state, watched, source, found[source.id], options.as_of)
+
+        done = {}
+        for source in _check(workspace, config, store, checked, found, is_baseline=options.checkpoint.is_baseline):
+            on_check()
+            if not _began_too_late(source, found[source.id]):
+                # Now, while another process may be parsing the documents of later checks.
+                done[source.id] = store.read(partial(observed, source))
+        return store.read(lambda state: {one.id: done.get(one.id) or observed(one, state) for one in sources})
 
 
 def _watched_since(source: Source, past: SourceState) -> str | None:
@@ -73,11 +80,11 @@ def _check(
     store: Store,
     sources: Sequence[Source],
     found: Mapping[str, SourceContext],
-    on_check: Callable[[], None],
     *,
     is_baseline: bool,
-) -> None:
-    recorder = Recorder(store)
+) -> Iterator[Source]:
+    """Yield each source once its check is recorded. One that began too late gets a second check after all others."""
+    recorder, by_id = Recorder(store), {source.id: source for source in sources}
 
     def record(checks: list[Check]) -> list[CheckResult]:
         recorder.record_unchanged(results := recorder.record_checks(checks))
@@ -96,7 +103,7 @@ def _check(
         context.failure = failure
         if isinstance(check.result, FetchResult) and failure is None:
             context.note_check(check.result)
-        on_check()
+        yield by_id[check.source_id]
 
     # Read the time before a watch began in a second check, so that old events cannot crowd out the new ones.
     younger = [source for source in sources if not is_baseline and _began_too_late(source, found[source.id])]
