@@ -174,7 +174,7 @@ class _ServeLoop:
         if self._liveness.problem not in (before, self._queue.obstacle):  # The queue warns of its own obstacle.
             logger.warning("%s", self._liveness.problem)
         self._heartbeat.stepped_at = now
-        self._mark.keep(now, self._liveness.problem, self._queue.note, is_answering=self._heartbeat.is_answering)
+        self._mark.keep(self._liveness.problem, self._queue.note)
         if settings.heartbeat.url and self._liveness.take_ping(now, settings.heartbeat.every):
             self._pinger.start(settings.heartbeat, self._queue.note)
 
@@ -188,6 +188,7 @@ class _ServeLoop:
         self._log_end = self._store.read(last_line)
         streams = self._app.streams
         self._heartbeat.update(interval=self._schedule.interval, redis=streams.address if streams else None)
+        self._heartbeat.update(batch_seconds=_batch_seconds(len(config.sources)))
         self._heartbeat.keep(is_in_doubt=True)
 
     def _follow_log(self) -> None:

@@ -1,72 +1,62 @@
-"""One question and one answer over a Unix socket: how a process tells others what it knows, with no write to disk."""
+"""One question and one answer over loopback: how a process tells others what it knows, with no write to disk.
 
-import os
+A Unix socket would be a file, which some backup tools refuse, and which outlives a process that is killed.
+"""
+
+import secrets
 import socket
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager, suppress
 from threading import Thread
+from typing import NamedTuple
 
-_LONGEST_ADDRESS = 100
+_HOST = "127.0.0.1"
 _PATIENCE_SECONDS = 3
+_LONGEST_LINE = 100
+
+
+class Address(NamedTuple):
+    port: int
+    token: str
+    """Any user of the machine can connect, but only one who may read this is answered."""
 
 
 @contextmanager
-def answering(path: Path, answer: Callable[[bytes], bytes]) -> Iterator[bool]:
-    """Answer on a thread until the block ends. Yields False where the file system has no sockets."""
-    with ExitStack() as stack:
-        listener = stack.enter_context(socket.socket(socket.AF_UNIX))
-        is_listening = False
-        with suppress(OSError):
-            path.unlink(missing_ok=True)
-            with _address(path) as address:
-                listener.bind(address)
-            stack.callback(_close, listener, path)
-            path.chmod(0o666)  # As with the files beside it, the folder decides who may read.
-            listener.listen()
-            Thread(target=_answer_all, args=(listener, answer), daemon=True).start()
-            is_listening = True
-        yield is_listening
+def answering(answer: Callable[[bytes], bytes]) -> Iterator[Address]:
+    """Answer on a thread until the block ends. Raises OSError where there is no loopback."""
+    with socket.create_server((_HOST, 0)) as listener:
+        address = Address(listener.getsockname()[1], secrets.token_hex(16))
+        Thread(target=_answer_all, args=(listener, address.token.encode(), answer), daemon=True).start()
+        try:
+            yield address
+        finally:
+            with suppress(OSError):
+                listener.shutdown(socket.SHUT_RDWR)  # It ends the thread's `accept`.
 
 
-def ask(path: Path, question: bytes) -> bytes:
-    """The question is one byte. Raises OSError if nobody answers."""
-    with socket.socket(socket.AF_UNIX) as connection, _address(path) as address:
-        connection.settimeout(_PATIENCE_SECONDS)
-        connection.connect(address)
-        connection.sendall(question)
+def ask(address: Address, question: bytes) -> bytes:
+    """The question is one word. Raises OSError if nobody listens, and TimeoutError if nobody answers."""
+    with socket.create_connection((_HOST, address.port), _PATIENCE_SECONDS) as connection:
+        connection.sendall(b"%b %b\n" % (address.token.encode(), question))
         with connection.makefile("rb") as reply:
             return reply.read()
 
 
-def _answer_all(listener: socket.socket, answer: Callable[[bytes], bytes]) -> None:
+def _answer_all(listener: socket.socket, token: bytes, answer: Callable[[bytes], bytes]) -> None:
     while listener.fileno() >= 0:
         try:
             connection, _ = listener.accept()
         except OSError:
             time.sleep(0.1)  # It was closed, or the process is out of descriptors.
             continue
-        with connection, suppress(OSError):
-            connection.settimeout(_PATIENCE_SECONDS)
-            connection.sendall(answer(connection.recv(1)))
+        Thread(target=_answer_one, args=(connection, token, answer), daemon=True).start()
 
 
-def _close(listener: socket.socket, path: Path) -> None:
-    with suppress(OSError):
-        path.unlink()
-    with suppress(OSError):
-        listener.shutdown(socket.SHUT_RDWR)  # It ends the thread's `accept`.
-
-
-@contextmanager
-def _address(path: Path) -> Iterator[str]:
-    """A socket's address is short, so Linux is given a long path by way of its open folder."""
-    if len(os.fsencode(path)) <= _LONGEST_ADDRESS:
-        yield str(path)
-        return
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        yield f"/proc/self/fd/{folder}/{path.name}"
-    finally:
-        os.close(folder)
+def _answer_one(connection: socket.socket, token: bytes, answer: Callable[[bytes], bytes]) -> None:
+    """It has a thread of its own, so a client that says nothing delays no other."""
+    with connection, suppress(OSError), connection.makefile("rb") as lines:
+        connection.settimeout(_PATIENCE_SECONDS)
+        given, _, question = lines.readline(_LONGEST_LINE).strip().partition(b" ")
+        if secrets.compare_digest(given, token):
+            connection.sendall(answer(question))

@@ -1,13 +1,15 @@
 """How other commands on the log's host know that `serve` is up, and what it has not yet put in the log.
 
-They ask it over a socket, since a file that followed every check would keep the disk busy.
+They ask it over loopback, since a file that followed every check would keep the disk busy. A small file says where.
 """
 
 import fcntl
+import logging
+import math
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import orjson
@@ -16,9 +18,11 @@ from pydantic import BaseModel, ValidationError
 from watchline.app.workspace import Workspace
 from watchline.events.errors import WatchlineError
 from watchline.system.files import make_folder, storage
-from watchline.system.local_socket import answering, ask
+from watchline.system.local_socket import Address, answering, ask
 
-_WITH_CHECKS, _BRIEF = b"c", b"b"
+logger = logging.getLogger(__name__)
+
+_WITH_CHECKS, _BRIEF = b"checks", b"brief"
 _LOW_SPACE = 1 << 20
 
 
@@ -31,8 +35,11 @@ class ServeHeartbeat(BaseModel):
     snapshot_hash: str = ""
     redis: str | None = None
     """The address of the Redis that it works through, without its password."""
+    address: Address | None = None
     silence: float | None = None
-    """The seconds since its last whole step, if it answered for itself."""
+    """The seconds since its last whole step. None if it cannot be reached from here, as from another container."""
+    batch_seconds: float = 0
+    """How far the log may be behind its checks."""
 
 
 @contextmanager
@@ -51,6 +58,8 @@ def only_serve(workspace: Workspace) -> Iterator[None]:
         else:
             pid = f" (process {heartbeat.pid})" if (heartbeat := read_heartbeat(workspace)) else ""
             raise WatchlineError(f"another `watchline serve`{pid} is running on {workspace.log}; a log has only one")
+        with suppress(OSError):
+            _file(workspace).unlink()  # Its port may be another program's by now.
         yield
 
 
@@ -67,28 +76,35 @@ def read_heartbeat(workspace: Workspace, *, with_checks: bool = True) -> ServeHe
     """None unless `serve` is up."""
     if not is_serving(workspace):
         return None
-    with suppress(OSError, ValidationError):
-        return ServeHeartbeat.model_validate_json(ask(_socket(workspace), _WITH_CHECKS if with_checks else _BRIEF))
-    with suppress(OSError, ValidationError):
-        return ServeHeartbeat.model_validate_json(_file(workspace).read_bytes())
-    return ServeHeartbeat()
+    heartbeat = ServeHeartbeat()
+    try:
+        heartbeat = ServeHeartbeat.model_validate_json(_file(workspace).read_bytes())
+        if heartbeat.address:
+            return ServeHeartbeat.model_validate_json(ask(heartbeat.address, _WITH_CHECKS if with_checks else _BRIEF))
+    except TimeoutError:
+        heartbeat.silence = math.inf
+    except (OSError, ValidationError):
+        pass
+    return heartbeat
 
 
 class HeartbeatKeeper:
-    """`serve`'s side. The file is for readers that cannot reach the socket, and has the checks only if none can."""
+    """`serve`'s side. The file has only what seldom changes."""
 
     def __init__(self, workspace: Workspace, checked: dict[str, str]) -> None:
         self._workspace = workspace
         self._checked = checked
         self._fields: dict[str, object] = {"pid": os.getpid()}
         self._written = b""
-        self._write_at = 0.0
         self.stepped_at = time.monotonic()
-        self.is_answering = False
 
     @contextmanager
     def answering(self) -> Iterator[None]:
-        with answering(_socket(self._workspace), self._answer) as self.is_answering:
+        with ExitStack() as stack:
+            try:
+                self.update(address=tuple(stack.enter_context(answering(self._answer))))
+            except OSError as error:
+                logger.warning("serve cannot listen on loopback, so others see only its recorded checks: %s", error)
             yield
 
     def update(self, **fields: object) -> None:
@@ -97,11 +113,9 @@ class HeartbeatKeeper:
 
     def keep(self, *, is_in_doubt: bool = False) -> None:
         """Write the file if it is out of date, or to learn whether the disk takes writes. Raises if it does not."""
-        if is_in_doubt or time.monotonic() >= self._write_at or self.is_answering:
-            content = orjson.dumps(self._fields | ({} if self.is_answering else {"checked": self._checked}))
-            if is_in_doubt or content != self._written or _may_refuse_writes(self._workspace.output):
-                self._write(content)
-            self._write_at = time.monotonic() + len(self._checked) / 1000
+        content = orjson.dumps(self._fields)
+        if is_in_doubt or content != self._written or _may_refuse_writes(self._workspace.output):
+            self._write(content)
 
     def _write(self, content: bytes) -> None:
         with storage("write", path := _file(self._workspace)):
@@ -126,7 +140,3 @@ def _may_refuse_writes(folder: Path) -> bool:
 
 def _file(workspace: Workspace) -> Path:
     return workspace.lock("serve").with_suffix(".json")
-
-
-def _socket(workspace: Workspace) -> Path:
-    return workspace.lock("serve").with_suffix(".sock")

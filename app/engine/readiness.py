@@ -1,6 +1,5 @@
 """How `/readyz` knows that checks are being made: by a small file, which `serve` vouches for or `run` leaves."""
 
-import os
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +12,6 @@ from watchline.app.workspace import Workspace
 from watchline.system.files import write_file
 
 _SERVE_SILENCE = 120.0
-_TOUCH_SECONDS = 5.0
 
 
 class _Mark(BaseModel):
@@ -21,7 +19,7 @@ class _Mark(BaseModel):
     problem: str = ""
     note: str = ""
     lasts: float
-    """For how many seconds after the file's time it holds."""
+    """For how many seconds it holds: after the last step of `serve`, or after a `run` wrote it."""
 
 
 def why_not_ready(workspace: Workspace) -> str:
@@ -34,9 +32,9 @@ def why_not_ready(workspace: Workspace) -> str:
     if is_serving(workspace):
         if not mark or mark.by != "serve":
             return "serve is starting, or cannot write to its workspace"
-        if (heartbeat := read_heartbeat(workspace, with_checks=False)) and heartbeat.silence is not None:
-            is_fresh = heartbeat.silence <= mark.lasts
-        return mark.problem if is_fresh else "the scheduler is stuck"
+        if not (heartbeat := read_heartbeat(workspace, with_checks=False)) or heartbeat.silence is None:
+            return "serve cannot be reached on loopback; run this process in the same network namespace"
+        return mark.problem if heartbeat.silence <= mark.lasts else "the scheduler is stuck"
     if not mark or mark.by != "run":
         return "serve is not running"
     if not mark.lasts:
@@ -60,7 +58,6 @@ class ServeMark:
     def __init__(self, workspace: Workspace) -> None:
         self._path = _path(workspace)
         self._said: tuple[str, str] | None = None
-        self._kept_at = 0.0
 
     def remove(self) -> None:
         """It works on a full disk, where no reason can be written."""
@@ -68,17 +65,10 @@ class ServeMark:
         with suppress(OSError):
             self._path.unlink()
 
-    def keep(self, now: float, problem: str, note: str = "", *, is_answering: bool = False) -> None:
-        """A `serve` that answers for itself need not keep the file's time fresh."""
-        if (problem, note) == self._said:
-            if now - self._kept_at < _TOUCH_SECONDS or (is_answering and self._path.exists()):
-                return
-            with suppress(OSError):
-                os.utime(self._path)
-                self._kept_at = now
-                return
-        _write(self._path, _Mark(by="serve", problem=problem, note=note, lasts=_SERVE_SILENCE))
-        self._said, self._kept_at = (problem, note), now
+    def keep(self, problem: str, note: str = "") -> None:
+        if (problem, note) != self._said or not self._path.exists():
+            _write(self._path, _Mark(by="serve", problem=problem, note=note, lasts=_SERVE_SILENCE))
+            self._said = problem, note
 
 
 def _path(workspace: Workspace) -> Path:

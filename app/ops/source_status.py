@@ -39,6 +39,8 @@ def source_row(
     stamp = times.stamp(now := times.now())
     past = trusted(state, source, logged, stamp)
     unlogged = at if heartbeat and (at := heartbeat.checked.get(source.id)) and at <= stamp else None
+    if heartbeat and heartbeat.silence is None:  # It cannot be asked, and may have made checks that the log lacks.
+        as_of = (as_of or now) - timedelta(seconds=heartbeat.batch_seconds)
     checked_at = max(past.checked_at or "", unlogged or "") or None
     due, reason = next_check(source, past, unlogged, schedule), past.reason
     has_entries = bool(past.catalog_position) or state.items.has_entries(past.key)

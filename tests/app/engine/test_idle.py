@@ -6,8 +6,6 @@ from dataclasses import replace
 from datetime import timedelta
 from threading import Event, Thread
 
-import pytest
-
 from support.project import source
 from support.site import post
 from support.waiting import until
@@ -20,9 +18,9 @@ from watchline.app.engine.readiness import ServeMark, why_not_ready
 from watchline.app.engine.serve_plan import ServePlan
 from watchline.app.engine.snapshot_keeper import SnapshotKeeper
 from watchline.app.engine.timetable import Timetable
-from watchline.app.workspace import Workspace
 from watchline.events import times
 from watchline.events.source_events import SourceChecked, SourceResumed
+from watchline.system.local_socket import ask
 
 
 def test_a_timetable_gives_each_name_once_at_its_latest_time():
@@ -90,7 +88,7 @@ def test_quiet_checks_write_nothing_and_other_commands_know_of_them(inline, site
         until(lambda: read_heartbeat(inline.files).checked.get("a", "") > since)
         assert {path for path, at in files().items() if at != before.get(path) and "-shm" not in path.name} == set()
         assert last_check() > since
-    assert not list(inline.files.output.rglob("*.sock"))
+        shutil.copytree(inline.files.lock("serve").parent, inline.root / "backup")
     inline.call("replay", "--check")
 
 
@@ -98,20 +96,28 @@ def heartbeat_file(files):
     return files.lock("serve").with_suffix(".json")
 
 
-@pytest.mark.parametrize("has_sockets", [True, False])
-def test_the_heartbeat_is_read_at_a_long_path_and_where_there_are_no_sockets(tmp_path, has_sockets):
-    files, checked = Workspace(tmp_path / ("long" * 40)), {"a": "earlier"}
-    if not has_sockets:
-        files.lock("serve").with_suffix(".sock").mkdir(parents=True)
-    keeper = HeartbeatKeeper(files, checked)
+def test_serve_answers_only_to_its_token_and_one_out_of_reach_makes_no_source_overdue(inline, site, monkeypatch):
+    def state():
+        return inline.call("status", "--json").json["sources"][0]["state"]
+
+    inline.watch(source("A", site.feed("/a", post("0"))))
+    inline.run()
+    later = times.now() + timedelta(minutes=30)
+    monkeypatch.setattr(times, "now", lambda: later)
+    keeper = HeartbeatKeeper(files := inline.files, checked := {})
+    keeper.update(interval=60, batch_seconds=3600)
     with only_serve(files), keeper.answering():
-        checked["a"] = "now"
         keeper.keep()
-        assert (read_heartbeat(files).checked, keeper.is_answering) == (checked, has_sockets)
-        assert (b"now" in heartbeat_file(files).read_bytes()) != has_sockets
-        ServeMark(files).keep(0, "")
-        keeper.stepped_at -= 121
-        assert why_not_ready(files) == "the scheduler is stuck" * has_sockets
+        ServeMark(files).keep("")
+        assert state() == "overdue"
+        checked["a"] = times.stamp(later)
+        assert (state(), why_not_ready(files)) == ("ok", "")
+        address = read_heartbeat(files).address
+        assert ask(address._replace(token="wrong"), b"checks") == b""
+        keeper.update(address=(address.port, "wrong"))
+        keeper.keep()
+        assert (read_heartbeat(files).checked, state()) == ({}, "ok")
+        assert "cannot be reached" in why_not_ready(files)
 
 
 def test_the_snapshot_of_serve_never_replaces_a_newer_one(inline, site, monkeypatch):

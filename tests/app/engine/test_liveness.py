@@ -115,12 +115,13 @@ def test_a_failure_is_logged_once_and_without_the_address(inline, monitor, monke
 
 
 def test_a_serve_that_is_stuck_or_gone_is_not_ready(inline):
-    with only_serve(inline.files):
+    with only_serve(inline.files), (keeper := heartbeat.HeartbeatKeeper(inline.files, {})).answering():
         assert "starting" in why_not_ready(inline.files)
-        (mark := ServeMark(inline.files)).keep(0, "")
-        age(inline, 121)
+        keeper.keep()
+        ServeMark(inline.files).keep("")
+        keeper.stepped_at -= 121
         assert why_not_ready(inline.files) == "the scheduler is stuck"
-        mark.keep(121, "")
+        keeper.stepped_at += 121
         assert why_not_ready(inline.files) == ""
     assert why_not_ready(inline.files) == "serve is not running"
 
