@@ -57,9 +57,9 @@ def publish(
 
     def decide_if_quiet(state: ReadModel) -> tuple[Sequence[Payload], Report | None]:
         last_item = max(state.log.last_of(ItemClassified), state.log.last_of(ItemsDamped))
-        if last_item > state.reports.reported_until() or (full := draft(state)).mode == "seed":
+        if last_item > state.reports.reported_until() or _seeds(state, results, options):
             return unchanged.of_a_run(state, results), None
-        report = Report.of(state, event := _quiet(state, full, unchanged.run_batch(state, results)))
+        report = Report.of(state, event := _quiet(state, draft(state), unchanged.run_batch(state, results)))
         write_report(workspace, report, kept=False, latest=True)
         return [event], report
 
@@ -92,6 +92,16 @@ def _quiet(state: ReadModel, report: ReportPublished, batch: Batch | None) -> Re
     return report.model_copy(update={"sources": [], "redacted": False, "quiet": quiet, "unchanged": batch, **wording})
 
 
+def _is_first_run(state: ReadModel) -> bool:
+    return not state.sources.any_seeded_by(state.reports.reported_until())
+
+
+def _seeds(state: ReadModel, results: Sequence[CheckResult], options: RunOptions) -> bool:
+    """Whether a report with no items is the one that seeds the snapshot."""
+    has_read = any(result.succeeded for result in results)
+    return has_read and options.since is None and (options.refresh or _is_first_run(state))
+
+
 def _draft(
     state: ReadModel, config: Configuration, results: Sequence[CheckResult], options: RunOptions, today: str
 ) -> ReportPublished:
@@ -101,10 +111,9 @@ def _draft(
     muted = Counter(item.source_id for item in distinct(item for item in classified if item.muted))
     skipped = sum(item.classification == SKIP for item in items)
     known = state.sources.listings()
-    first_run = all(source.seeded_position is None or source.seeded_position >= first for source in known)
     read = {result.source_id: result for result in results if result.succeeded}
     damped = state.versions.damped_by_source(first, last)
-    seeding = bool(read) and not (classified or damped) and options.since is None and (first_run or options.refresh)
+    seeding = not (classified or damped) and _seeds(state, results, options)
 
     titles = {source.id: source.title for source in config.sources}
     titles |= {source.id: source.title for source in known if source.id and source.id not in titles}
@@ -115,7 +124,7 @@ def _draft(
     notes += _gap_notes(state, first, last)
     notes += _coverage_notes(state, config, read, first, last)
     notes += _unclassified_notes(state)
-    if not first_run and not seeding:
+    if not seeding and not _is_first_run(state):
         notes += _seeding_notes(state, first, last)
     return ReportPublished(
         report_id=f"{today}-{state.reports.next_number():04}",

@@ -4,8 +4,10 @@ import logging
 import math
 import time
 from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from datetime import datetime
+from functools import partial
 from threading import Event
 
 from watchline.app.application import Watchline
@@ -51,6 +53,8 @@ _ALERT_SECONDS = 3.0
 """For this long after the log has changed, `serve` does not rest: results, alerts and deliveries may follow."""
 _CALM_SECONDS = 5.0
 """After that, the work that only a new line of the log usually brings is looked for this seldom."""
+_MANY_SOURCES = 2000
+"""With more, checks go on while a report finds out how each source stands."""
 
 
 def serve(app: Watchline, overrides: Mapping[str, object], stop: Event, beside: AbstractContextManager[object]) -> None:
@@ -92,6 +96,8 @@ class _ServeLoop:
         self._retries = self._last_pause = 0
         self._log_mark: object = None
         self._report_wait, self._digest_wait = (WaitForChecks(self._plan, self._store) for _ in range(2))
+        self._report_thread = ThreadPoolExecutor(1)
+        self._report_results: Future[list[CheckResult]] | None = None
         self._router, self._pacing = Router(app.workspace, self._store, config), Pacing()
         self._liveness, self._mark, self._pinger = Liveness(), ServeMark(app.workspace), Pinger()
         self._can_write = True
@@ -100,7 +106,7 @@ class _ServeLoop:
 
     def run(self) -> None:
         background = work_in_background(self._app, lambda: self._config.settings, self._stop)
-        with self._heartbeat.answering(), self._conditional, background:
+        with self._heartbeat.answering(), self._conditional, background, self._report_thread:
             self._loop()
             self._scheduler.finish()
             self._deliveries.threads.join()
@@ -179,7 +185,9 @@ class _ServeLoop:
             self._pinger.start(settings.heartbeat, self._queue.note)
 
     def _configure(self, config: Configuration) -> None:
+        self._app.recorder.record_unchanged(self._plan.release(config))
         sync_configuration(self._app, config)
+        self._report_results = None
         self._config, self._changed_at = config, time.monotonic()
         self._router.configure(config)
         self._schedule: Schedule = config.settings.schedule.model_copy(update=self._overrides)
@@ -236,12 +244,24 @@ class _ServeLoop:
             self._last_report, self._last_report_as_of = self._store.read(last_report), mark
         is_due = report_is_due(self._last_report[1], self._schedule, times.now())
         if is_due and self._config.sources:
-            if not self._is_over(self._report_wait):
+            if (results := self._results_to_report()) is None:
                 return
-            results = self._store.read(self._latest_results)
             report = publish(self._workspace, self._store, self._config, results, RunOptions(), times_in_snapshot=False)
             logger.info("report %s: %s", report.published.report_id, summary_line(report.published))
+        self._report_results = None
         self._report_wait.end()
+
+    def _results_to_report(self) -> list[CheckResult] | None:
+        """None until they are ready."""
+        if not self._report_results:
+            if not self._is_over(self._report_wait):
+                return None
+            query = partial(_latest_results, self._config, self._schedule)
+            self._report_results = self._report_thread.submit(self._store.read, query)
+        if not wait([self._report_results], 0 if len(self._config.sources) > _MANY_SOURCES else None).done:
+            return None
+        done, self._report_results = self._report_results, None
+        return done.result()
 
     def _make_digests_if_due(self) -> None:
         if self._router.due_digests():
@@ -250,9 +270,9 @@ class _ServeLoop:
             self._router.make_digests()
         self._digest_wait.end()
 
-    def _is_over(self, wait: WaitForChecks) -> bool:
+    def _is_over(self, checks: WaitForChecks) -> bool:
         """If so, the log is given every check that has been made."""
-        if is_over := wait.is_over():
+        if is_over := checks.is_over():
             self._record_unchanged()
         return is_over
 
@@ -260,19 +280,20 @@ class _ServeLoop:
         self._pacing.observe(self._store.read(lambda state: state.log.last_of(ItemClassified)), time.monotonic())
         self._pacing.note(self._router.route_alerts(self._pacing.already_sent))
 
-    def _latest_results(self, state: ReadModel) -> list[CheckResult]:
-        """Each source's latest result. An overdue source counts as failed, so the report does not call it read."""
-        known = {source.id: source for source in state.sources.all()}
-        rows = [source_row(state, source, known.get(source.id), self._schedule) for source in self._config.sources]
-        left_out, results = not_covered(state, rows, times.stamp(times.now())), []
-        for source, row in zip(self._config.sources, rows, strict=True):
-            if source.is_push:
-                continue
-            request = self._config.request(source, known.get(source.id), RunOptions())
-            if row["state"] == PAUSED:
-                results.append(CheckResult.unmade(request, PAUSED, row["reason"]))
-            elif row["outcome"] and {"overdue", RESUMED}.isdisjoint(left_out.get(source.id, ())):
-                results.append(CheckResult.unmade(request, row["outcome"], row["reason"]))
-            else:
-                results.append(CheckResult.unmade(request, "hold", "its check is overdue; see `watchline status`"))
-        return results
+
+def _latest_results(config: Configuration, schedule: Schedule, state: ReadModel) -> list[CheckResult]:
+    """Each source's latest result. An overdue source counts as failed, so the report does not call it read."""
+    now, known = times.now(), {source.id: source for source in state.sources.all()}
+    rows = [source_row(state, source, known.get(source.id), schedule, as_of=now) for source in config.sources]
+    left_out, results = not_covered(state, rows, times.stamp(now)), []
+    for source, row in zip(config.sources, rows, strict=True):
+        if source.is_push:
+            continue
+        request = config.request(source, known.get(source.id), RunOptions())
+        if row["state"] == PAUSED:
+            results.append(CheckResult.unmade(request, PAUSED, row["reason"]))
+        elif row["outcome"] and {"overdue", RESUMED}.isdisjoint(left_out.get(source.id, ())):
+            results.append(CheckResult.unmade(request, row["outcome"], row["reason"]))
+        else:
+            results.append(CheckResult.unmade(request, "hold", "its check is overdue; see `watchline status`"))
+    return results

@@ -52,6 +52,8 @@ class ServePlan:
         self._held: set[str] = set()
         self._followed_to: int | None = None
         """The log's position at the last step. None if every source is to be read again."""
+        self._checks_seen_to: int | None = None
+        """The same, but it outlasts a reload."""
         self._looking_back: dict[str, datetime] = {}
         self._looked_back: dict[str, datetime] = {}
         """A look-back counts only once its check has succeeded."""
@@ -71,6 +73,14 @@ class ServePlan:
         # A source that has gone may have held others on its host.
         self._look_at([*changed, *self._held] if schedule == self._schedule else self.sources)
         self._config, self._schedule, self._followed_to = config, schedule, None
+
+    def release(self, config: Configuration) -> list[CheckResult]:
+        """Give up the waiting checks of the lines that this configuration changes: their ids may pass to others."""
+        listed = {source.id: source for source in config.sources}
+        names = [name for name, source in self.sources.items() if listed.get(name) != source]
+        for name in names:
+            self.checked.pop(name, None)
+        return [one for name in names for read in (False, True) if (one := self.unchanged.pop((name, read), None))]
 
     def start_again(self) -> None:
         """The log was restored, and lacks what later checks relied on."""
@@ -131,17 +141,20 @@ class ServePlan:
         self._planned_at, self._clock_offset = now, offset
 
     def _follow_log(self, state: ReadModel) -> None:
-        """Take in the resumes, refusals and future times that any process has recorded."""
+        """Take in the checks, resumes, refusals and future times that any process has recorded."""
         last, log = self._followed_to, state.log
         if last == (position := log.position):
             return
         if self._last_resume != (last_resume := log.last_of(SourceResumed)):
             self._look_at(event.payload.source_id for event in log.events(SourceResumed, self._last_resume + 1))
             self._last_resume = last_resume
+        since = position if self._checks_seen_to is None else self._checks_seen_to
+        names = {event.payload.source_id for event in log.events(SourceChecked, since + 1)}
+        # A check by another process may have ended a long back-off, or begun a short one.
+        self._look_at(sorted(names - self.under_way))
         if last is None or last > position or max(log.last_of(SourcesUnchanged), log.last_of(ReportPublished)) > last:
             self._holds, changed = HostHolds((), {}), state.sources.each()
         else:
-            names = {event.payload.source_id for event in log.events(SourceChecked, last + 1)}
             names.update(event.payload.source_id for event in log.events(SourceListed, last + 1))
             names.update(event.payload.source_id for event in log.events(SourceResumed, last + 1))
             changed = iter(state.sources.named(list(names)).values())
@@ -150,7 +163,7 @@ class ServePlan:
             if source := self.sources.get(past.id or ""):
                 self._holds.note(source, past)
             self.has_future_times = self.has_future_times or bool(past.id and set_back(state, source, past, now))
-        self._followed_to = position
+        self._followed_to = self._checks_seen_to = position
 
     def _due_sources(self, names: list[str], now: datetime, state: ReadModel) -> Iterator[tuple[Source, SourceState]]:
         """The others get a later time. One that is under way gets its next when its check ends."""

@@ -72,7 +72,7 @@ class SnapshotKeeper:
     def _replace(self, found: _Mark) -> bool:
         """Only the renaming delays writers. Returns False if another process has changed the file or the log's past."""
         path = self._workspace.snapshot
-        draft = path.with_name(f".{path.name}.next")
+        draft = path.with_name(f".{path.name}.next.tmp")
 
         def write(state: ReadModel) -> tuple[tuple[int, bytes], bool]:
             end = last_line(state)

@@ -45,6 +45,9 @@ class Sources(Queries):
         """The ids that sources had before a rename, each with its source's key."""
         return dict(self._db.execute("SELECT id, source FROM former_ids"))
 
+    def any_seeded_by(self, position: int) -> bool:
+        return bool(self._value("SELECT 1 FROM sources WHERE seeded_position <= ? LIMIT 1", position))
+
     def last_success(self) -> str | None:
         return self._value(f"SELECT max({COVERED_AT}) FROM {SOURCES} WHERE id != ''") or None
 

@@ -1,9 +1,10 @@
 """What `serve` spends on sources that are not due: no work at each step, and no writes."""
 
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from threading import Event, Thread
 
 from support.project import source
@@ -19,6 +20,7 @@ from watchline.app.engine.serve_plan import ServePlan
 from watchline.app.engine.snapshot_keeper import SnapshotKeeper
 from watchline.app.engine.timetable import Timetable
 from watchline.events import times
+from watchline.events.checks import CheckResult
 from watchline.events.source_events import SourceChecked, SourceResumed
 from watchline.system.local_socket import ask
 
@@ -69,6 +71,59 @@ def test_a_step_reads_only_the_sources_that_are_due_or_that_the_log_names(inline
         assert [len(step(now + timedelta(hours=6))[0]) for _ in range(3)] == [200, 99, 0]
 
 
+def test_the_plan_follows_a_run_beside_it_and_keeps_no_check_for_an_id_that_passes_on(inline, site):
+    inline.watch(source("A", site.answer("/a", 500)), source("B", site.feed("/b", post("0"))))
+    inline.run(expect=None)
+    config, now = load_configuration(inline.files), times.now()
+    plan = ServePlan(config, config.settings.schedule.model_copy(update={"interval": 60}))
+
+    def due(seconds):
+        return [one.source.id for one in store.read(partial(plan.take_due, now + timedelta(seconds=seconds)))]
+
+    with inline.files.store() as store:
+        [failed] = store.read(
+            lambda state: [one.payload for one in state.log.events(SourceChecked) if one.payload.due_at]
+        )
+        store.append(failed.model_copy(update={"due_at": times.stamp(now + timedelta(days=1))}))
+        assert due(70) == ["b"]
+        site.feed("/a", post("0"))
+        inline.run("--source", "a")
+        assert due(600) == ["a"]
+
+    quiet = {"check_id": "", "checked_at": times.stamp(now), "status": "unchanged", "outcome": "clean"}
+    plan.received(results := [CheckResult(source_id=name, **quiet) for name in "ab"])
+    inline.watch(source("A", site.url("/another")), source("B", site.url("/b")))
+    assert plan.release(load_configuration(inline.files)) == results[:1]
+    assert ([*plan.checked], [*plan.unchanged.values()]) == (["b"], results[1:])
+
+
+def test_checks_go_on_while_a_report_of_many_sources_is_prepared(inline, site, monkeypatch):
+    def held(*given):
+        asked = len(site.visits)
+        until(lambda: len(site.visits) > asked + 1)
+        return latest_results(*given)
+
+    inline.watch(source("A", site.feed("/a", post("0"))))
+    latest_results = serving._latest_results
+    monkeypatch.setattr(serving, "_latest_results", held)
+    monkeypatch.setattr(serving, "_MANY_SOURCES", 0)
+    with served(inline):
+        [report] = until(lambda: inline.events("report-published"))
+    assert ([one["source_id"] for one in report["sources"]], report["notes"]) == (["a"], [])
+
+
+@contextmanager
+def served(project):
+    with Watchline.open(project.root, redis="") as app:
+        thread = Thread(target=serving.serve, args=(app, {"interval": 0.05}, stop := Event(), ExitStack()))
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+
+
 def test_quiet_checks_write_nothing_and_other_commands_know_of_them(inline, site):
     def files():
         return {path: path.stat().st_mtime_ns for path in inline.files.output.rglob("*") if path.is_file()}
@@ -78,11 +133,7 @@ def test_quiet_checks_write_nothing_and_other_commands_know_of_them(inline, site
 
     inline.watch(source("A", site.feed("/a", post("0"))))
     inline.run()
-    with Watchline.open(inline.root, redis="") as app, ExitStack() as stack:
-        thread = Thread(target=serving.serve, args=(app, {"interval": 0.05}, stop := Event(), ExitStack()))
-        thread.start()
-        stack.callback(thread.join)
-        stack.callback(stop.set)
+    with served(inline):
         until(lambda: not why_not_ready(inline.files) and b"snapshot_hash" in heartbeat_file(inline.files).read_bytes())
         before, since = files(), times.stamp(times.now())
         until(lambda: read_heartbeat(inline.files).checked.get("a", "") > since)
@@ -144,4 +195,4 @@ def test_the_snapshot_of_serve_never_replaces_a_newer_one(inline, site, monkeypa
         assert ids() == ["0", "1", "2"]
         shutil.copy(older, inline.files.snapshot)
         keeper.finish(())
-    assert (ids(), list(inline.files.output.glob(".*.next"))) == (["0", "1", "2"], [])
+    assert (ids(), list(inline.files.output.glob(".*.tmp"))) == (["0", "1", "2"], [])
