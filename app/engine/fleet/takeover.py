@@ -1,7 +1,7 @@
 """The fleet's checks and deliveries, made by `serve` while Redis cannot be used.
 
 This host may lack a secret, a program or a network that the fleet has. So a failure here proves nothing about the
-source or the route, and is not recorded: the work is put off.
+source or the route, and is not recorded: the work is put off. Once this host has read a source, its failures count.
 """
 
 import logging
@@ -25,6 +25,7 @@ from watchline.events.checks import Check, CheckResult, Failed, Request, Result
 from watchline.events.errors import DeliveryError
 from watchline.events.payloads import Payload
 from watchline.events.routing import route_consumer
+from watchline.events.sources import Source
 from watchline.events.work import DeliveryMade
 
 logger = logging.getLogger(__name__)
@@ -46,11 +47,15 @@ class TakenChecks(Recorder):
         self._recorder = recorder
         self._taken: dict[str, Request] = {}
         """By check id."""
+        self._read_here: dict[str, Source] = {}
+        """By id: the sources that this host has read in the fleet's place, as they were then listed."""
         self.put_off: dict[str, tuple[Request, float]] = {}
         """By source: its latest request, and the seconds that it was then to wait."""
 
     def take(self, requests: Iterable[Request]) -> None:
-        self._taken.update((request.check_id, request) for request in requests if not request.source.is_local)
+        for request in requests:
+            if not request.source.is_local and self._read_here.get(request.source.id) != request.source:
+                self._taken[request.check_id] = request
 
     def forget(self, requests: Iterable[Request]) -> None:
         for request in requests:
@@ -76,6 +81,8 @@ class TakenChecks(Recorder):
             _, waited = self.put_off.pop(result.source_id, (None, 0.0))
             if not request or result.status != "unmade":
                 results.append(result)
+                if request and result.succeeded and result.status != "stale":
+                    self._read_here[result.source_id] = request.source
             elif has_fleet:
                 yield Finished(withdrawn=[request])
             else:

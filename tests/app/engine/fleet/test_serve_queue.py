@@ -107,6 +107,16 @@ def test_serve_works_alone_spares_what_only_the_fleet_can_reach_and_hands_back(o
     assert [body["payload"]["item_id"] for body in bodies(site)] == ["1", "2"]
 
 
+def test_a_source_that_serve_has_read_alone_is_failing_when_it_breaks(on_redis, site):
+    on_redis.watch(source("A", site.feed("/a", post("0"))))
+    on_redis.redis.stop()
+    with running(on_redis, "serve"):
+        until(lambda: on_redis.events("source-checked"))
+        site.answer("/a", 500)
+        until(lambda: on_redis.events("source-checked", failures=1, outcome="error"))
+        assert serve_note(on_redis.files) == ALONE
+
+
 @contextmanager
 def configured(server, name, value):
     server.client.config_set(name, value)
