@@ -32,7 +32,7 @@ class WithValidators:
         self._path = workspace.output / "validators.sqlite3"
         self._saved: dict[str, tuple[bytes, bytes]] = {}
         self._latest: dict[str, tuple[bytes, bytes]] = {}
-        """By source: its version and cursor in the log, and the validators to send in their place."""
+        """By source: its address, its version and cursor in the log, and the validators to send in their place."""
         self._asked: dict[str, Request] = {}
 
     def __enter__(self) -> Self:
@@ -82,4 +82,4 @@ class WithValidators:
 
 
 def _basis(request: Request) -> bytes:
-    return orjson.dumps([request.version, request.cursor])
+    return orjson.dumps([request.source.address, request.version, request.cursor])

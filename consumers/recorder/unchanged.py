@@ -55,7 +55,7 @@ def at_their_own_times(state: ReadModel, results: Iterable[CheckResult]) -> list
         latest = {one.source_id: one for one in in_order if one.source_id in known}
         if checks := sorted(latest.values(), key=lambda one: known[one.source_id].key):
             lags, odd = _lags(state, known, checks)
-            named += odd
+            named += odd + [one for one in checks if _follows_a_resume(known[one.source_id], one)]
             at = min(one.checked_at for one in checks)
             first = times.unix_ms(at)
             seconds = [(times.unix_ms(one.checked_at) - first) // 1000 for one in checks]
@@ -63,6 +63,11 @@ def at_their_own_times(state: ReadModel, results: Iterable[CheckResult]) -> list
             batch = Batch(roster=state.source_sets.roster(), at=at, checked=checked, read=checked * read, lags=lags)
             batches.append(batch.model_copy(update={"seconds": max(seconds), "offsets": packed_seconds(seconds)}))
     return [_by_name(named).model_copy(update={"batches": tuple(batches)})]
+
+
+def _follows_a_resume(past: SourceState, result: CheckResult) -> bool:
+    """Whether rounding could date the check before the end of a pause, and so leave the source unread since."""
+    return bool(past.resumed_at) and 0 <= times.unix_ms(result.checked_at) - times.unix_ms(past.resumed_at or "") < 1000
 
 
 def of_a_run(state: ReadModel, results: Sequence[CheckResult]) -> list[SourcesUnchanged]:

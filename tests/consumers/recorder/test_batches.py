@@ -17,6 +17,7 @@ from watchline.events.source_events import (
     SetBack,
     SourceChecked,
     SourceListed,
+    SourceResumed,
     SourcesUnchanged,
 )
 from watchline.events.sources import Source
@@ -57,6 +58,15 @@ def states(store):
 @pytest.fixture
 def store(cleanup, tmp_path):
     return cleanup.enter_context(Store(Log(tmp_path / "events.jsonl"), None))
+
+
+def test_rounding_never_dates_a_check_before_the_resume_that_it_followed(store):
+    names = [f"s{n}" for n in range(12)]
+    store.append(*map(listed, names), *(checked(name, at(0)) for name in names), SourceResumed(source_id="s0"))
+    resumed = times.micros(states(store)["s0"].resumed_at)
+    results = [result(name, times.from_micros(resumed + (1000 if name == "s0" else -500_000))) for name in names]
+    record(store, unchanged.at_their_own_times, results)
+    assert states(store)["s0"].checked_at == results[0].checked_at
 
 
 def test_thousands_of_sources_in_any_mix_take_a_few_bytes(store):
