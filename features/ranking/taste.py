@@ -4,17 +4,21 @@ from collections.abc import Iterator, Sequence
 from math import log, sqrt
 from typing import NamedTuple
 
+from watchline.consumers.stories.vocabulary import GENERAL, IGNORED
 from watchline.features.ranking import terms
 from watchline.features.ranking.ranker import Text
+from watchline.text.words import stem
 
 # These come from the tuning half of benchmarks/interests.py.
 _OPENED = 0.3
 """What an opening counts for, beside a star."""
 _LEAST_SHARED = 0.65
 """The weight of the words that two texts must share, where a word that no other text has weighs 1."""
+_GENERAL_WEIGHT = 0.25
 _FEWEST_USUAL = 300
 _SUMMARY_READ = 300
 _TITLE_READ = 200
+_GENERAL = GENERAL | frozenset(map(stem, IGNORED))
 
 
 class Liked(NamedTuple):
@@ -29,6 +33,15 @@ class Fit(NamedTuple):
     """The stated interest or the liked item that adds most to the score."""
 
 
+def _as_interest(text: Text) -> terms.Interest:
+    """Nobody chose a title's words to say what they want, so those that any title may have count for little."""
+    interest = terms.Interest(terms.opening(text.title or text.summary, _TITLE_READ))
+    for term, weight in interest.weights.items():
+        if term in _GENERAL or term.isdigit() or (len(term) == 1 and term.isascii()):
+            interest.weights[term] = min(weight, _GENERAL_WEIGHT)
+    return interest
+
+
 def fits(
     stated: Sequence[str], liked: Sequence[Liked], usual: Sequence[Text], texts: Sequence[tuple[int, Text]]
 ) -> Iterator[Fit | None]:
@@ -37,7 +50,7 @@ def fits(
     A text is not compared with the liked item that has its key.
     """
     asked = terms.read_interests(stated)
-    titles = [terms.Interest(terms.opening(one.text.title or one.text.summary, _TITLE_READ)) for one in liked]
+    titles = [_as_interest(one.text) for one in liked]
     # Among a new workspace's few items, no word would be rare.
     usual = [*usual, *[Text("", "")] * (_FEWEST_USUAL - len(usual))]
     every = (*usual, *(text for _, text in texts))

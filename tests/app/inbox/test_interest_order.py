@@ -13,13 +13,13 @@ from watchline.events.errors import UsageError
 from watchline.mcp_server import inbox_tools
 
 TITLES = {
-    "pg1": "Postgres vacuum explained",
+    "pg1": "Postgres vacuum: not a second late",
     "font1": "Kerning in variable fonts",
     "pg2": "Tuning Postgres for writes",
     "font2": "Better kerning tables",
     "bread": "Sourdough at altitude",
     "pg3": "Why vacuum stalls in Postgres",
-    "bike": "Cargo bikes compared",
+    "bike": "Cargo bikes are not second best",
     "tea": "Oolong harvests",
 }
 NEWEST = list(TITLES)[::-1]
