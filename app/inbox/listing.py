@@ -57,7 +57,7 @@ def page(
     return {
         "total": len(entries),
         "shown": sum(len(place.listed) for place in shown),
-        "items": [item | reason for item, reason in zip(items, rows.reasons(shown), strict=True)],
+        "items": [item | {"reason": rows.reason(place)} for item, place in zip(items, shown, strict=True)],
         "order": str(order.pin) if order else "newest",
         "order_in_words": order.in_words(entries, len(rows.fitting)) if order else None,
         "offset": rows.items_from(end),

@@ -6,7 +6,7 @@ position. A score depends only on the row and on the order's `Pin`, so no mark m
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from copy import copy
 from itertools import chain, islice
 from pathlib import Path
@@ -17,9 +17,8 @@ from pyroaring import BitMap
 from watchline.app.inbox.interests import Fit, Interests
 from watchline.app.inbox.selection import named
 from watchline.app.inbox.stories import Place, places
-from watchline.app.ops import Row
 from watchline.app.people.roles import ME
-from watchline.events.alerts import why_it_fits
+from watchline.events.alerts import Liking, why_it_fits
 from watchline.events.triage import ORDERS, Order
 from watchline.projections.inbox.marks import LAST_POSITION
 from watchline.projections.inbox.sets import union
@@ -152,8 +151,15 @@ class Rows:
         fitting, rest = self.fitting[max(0, rank - len(self._rest)) :], range(rank, len(self._rest))
         return list(islice(chain(self._others(rest, count), fitting), count))
 
-    def reasons(self, found: Sequence[Place]) -> list[Row]:
-        return [{"reason": _reason(fit) if (fit := self._fits.get(place.key)) else None} for place in found]
+    def reason(self, place: Place) -> str | None:
+        if not (fit := self._fits.get(place.key)):
+            return None
+        if isinstance(liked := fit.cause, str):
+            return why_it_fits(liked)
+        how: Liking = "starred" if liked.is_starred else "opened"
+        if liked.id in self._views.ids_of(place.whole):
+            return f"in a story that you {how}"
+        return why_it_fits(heading(liked.item.title, liked.item.summary), how)
 
     def _others(self, ranks: range, count: int) -> Iterator[Place]:
         return _places(self._state, self._views, self._rest, ranks, count + 1, by_story=self._by_story)
@@ -169,9 +175,3 @@ def _places(
 
 def _count_up_to(entries: BitMap, position: int) -> int:
     return entries.rank(min(position, LAST_POSITION)) if position > 0 else 0
-
-
-def _reason(fit: Fit) -> str:
-    if isinstance(liked := fit.cause, str):
-        return why_it_fits(liked)
-    return why_it_fits(heading(liked.item.title, liked.item.summary), "starred" if liked.is_starred else "opened")

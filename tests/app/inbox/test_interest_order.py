@@ -71,6 +71,9 @@ def test_it_learns_from_a_persons_own_stars_and_openings_and_undo_unlearns(app, 
     me.undo()
     assert set(explained(me)) == {"pg2", "pg3"}
 
+    me.merge([ids["pg1"], ids["pg3"]])
+    assert by_name(me.page(BY_INTEREST, 2, by_story=True)) == {"pg3": "in a story that you starred", "pg2": starred}
+
     # The choice is kept for a person to read, and a script's JSON stays as it was.
     assert starred in inline.call("inbox", "--order", "Interest", "--keep").out
     assert "1 item that you starred" in inline.call("inbox").out

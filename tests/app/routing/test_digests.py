@@ -242,6 +242,7 @@ def test_routes_send_ends_the_wait_of_an_earlier_digest(team, at):
     assert team.sent() == [[["1"]]]
 
 
+@pytest.mark.slow
 def test_a_digest_by_interest_records_its_order_and_reasons_without_quoting_an_item(team, at):
     team.start(team.slack(order="Interest", **DAILY))
     team.run(blog=post("liked", "Postgres vacuum explained"))
@@ -259,6 +260,8 @@ def test_a_digest_by_interest_records_its_order_and_reasons_without_quoting_an_i
     assert made["reasons"] == [{"cause": made["stories"][0][0], "like": liked, "how": "starred"}]
 
     team.project.call("mark", "undo")
-    shown = team.project.call("routes", "show", team.project.events("delivery-made")[-1]["cause"]).out
-    for text in (shown, str(team.messages()[1])):
+    show = ("routes", "show", team.project.events("delivery-made")[-1]["cause"])
+    for text in (team.project.call(*show).out, str(team.messages()[1])):
         assert 'Like "Postgres vacuum explained", which you starred.' in text
+    team.project.call("log", "erase", "--item", liked, "--yes")
+    assert "vacuum" not in team.project.call(*show).out
