@@ -134,6 +134,9 @@ def _history(item: Row) -> Iterator[str]:
     if candidate := item["kfm_candidate"]:
         yield f"  Its title made it a kfm-candidate, at position {candidate['position']}."
         yield from (f"     delivery   {_delivery(one)}" for one in candidate["deliveries"])
+    for use in item["uses"]:
+        yield from ("", f"  {use['in_words']} (event {use['position']})")
+        yield from (f"     delivery   {_delivery(one)}" for one in use["deliveries"])
     if item.get("story"):
         yield from _story(item["story"], item["id"])
     if item["actions"]:

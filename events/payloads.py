@@ -55,6 +55,10 @@ class Payload(Part):
         """A headline and lines of detail, for a route that people read. Without any, they get its JSON."""
         return []
 
+    def message_links(self) -> list[tuple[str, str]]:
+        """Titles with their addresses, which that message lists after its lines."""
+        return []
+
     def about_source(self) -> str | None:
         """The source that it concerns, for filters by source."""
         return getattr(self, "source_id", None)

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
+from watchline import plugins
 from watchline.app.ops import Row
 from watchline.app.ops.actions import action_row
 from watchline.app.ops.coverage import coverage_of
@@ -42,7 +43,7 @@ def item_history(state: ReadModel, source: SourceState, item_id: str, shown: sli
     keys = dict.fromkeys(kfm.item_key(version.payload) for version in surfaced)
     candidate = next(filter(None, map(state.work.candidate, keys)), None)
     erasure = Erasures(state.log).latest(source.key).get(item_id) if is_erased(item_id) else None
-    return {
+    item: Row = {
         "id": state.items.stable_id(surfaced[0].position),
         "source_id": source.id or latest.source_id,
         "source": source.title,
@@ -62,6 +63,12 @@ def item_history(state: ReadModel, source: SourceState, item_id: str, shown: sli
         "damped": {"changes": len(damped), "first": damped[0], "last": damped[-1]} if damped else None,
         "kfm_candidate": {"position": candidate, "deliveries": deliveries_of(state, candidate)} if candidate else None,
     }
+    uses = (use for find in plugins.declared("history", "USES") for use in find(state, item))
+    return item | {"uses": [use | _when_and_where(state, use["position"]) for use in uses]}
+
+
+def _when_and_where(state: ReadModel, position: int) -> Row:
+    return {"at": state.log.event_at(position).timestamp, "deliveries": deliveries_of(state, position)}
 
 
 def _version(state: ReadModel, version: Version, before: Version | None, surfaced: Sequence[Event[ItemSeen]]) -> Row:

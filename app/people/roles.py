@@ -15,7 +15,7 @@ class Right(Enum):
     OWN_ACCOUNT = "change a password or make tokens"
     MARK_OWN = "mark items read, starred or snoozed"
     TRIAGE = "mark items done, assign them, leave notes or correct classes"
-    REVIEW = "give a verdict"
+    REVIEW = "give a verdict or answer a question"
     CONFIGURE = "change the sources or the rules"
 
 

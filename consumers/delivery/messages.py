@@ -126,6 +126,7 @@ def _content(route: Route, state: ReadModel, event: Event[Payload]) -> Content:
         headline, *details = _in_words(name, payload, source)
         link = shown_link(payload.article_url) if isinstance(payload, KfmCandidate) else ""
         lines = [Line(linked(shown(headline), link), "title"), *map(line_of, filter(None, details))]
+        lines += (listed(*one) for one in payload.message_links())
     subject = lines[0].spans[0].text.rstrip()
     values = partial(_values, subject, lines[1:], link=Address(link), source=shown(source))
     return Content(subject, worded(lines, values), command, document)

@@ -36,6 +36,11 @@ def _noted(event: Event[events.EditionNoted], erasure: Erasure) -> Fields:
     return {"value": _without_stories(event.payload.value, erasure)}
 
 
+def _published(event: Event[events.EditionPublished], erasure: Erasure) -> Fields:
+    stories = _without_stories(event.payload.model_dump(mode="json")["stories"], erasure)
+    return {"stories": tuple(map(events.PublishedStory.model_validate, stories))}
+
+
 def _drafts(app: Watchline, erasure: Erasure) -> Iterator[FileChange]:
     """Left as it was, a draft would be read back into the log as the editor's change."""
     root, seen = app.workspace.root, set[Path]()
@@ -56,7 +61,12 @@ HOLDERS = (
     Holder(events.EditionDecided, quoting=("about", "words")),
     Holder(events.EditionJudged, quoting=("answer",)),
     Holder(events.EditionNoted, ("value",), _noted, quoting=("key", "value")),
-    Holder(events.EditionPublished, quoting=("headline", "override")),
+    Holder(
+        events.EditionPublished,
+        ("stories",),
+        _published,
+        quoting=("headline", "override", "publication", "stories", "markdown"),
+    ),
 )
 FILES = (_drafts,)
 LOCKS = ("edition",)

@@ -225,6 +225,7 @@ class EditionDecided(EditionPayload):
     about: str = ""
     choice: Text
     words: dict[str, str] = Field(default={})
+    by: str = Field(default="", description="Who answered, if it was in the web app.")
 
 
 class EditionJudged(EditionPayload):
@@ -244,12 +245,35 @@ class EditionNoted(EditionPayload):
     value: dict[str, Any]
 
 
+class PublishedStory(Part):
+    title: str
+    link: str
+    source: str
+    item: StableId | None = None
+
+
 class EditionPublished(EditionPayload):
     """The dated folder has moved to the published folder."""
 
     type = "edition-published"
+    gist = "{persona}, issue {number}: {headline}"
+    route_names = (type,)
     number: int
     headline: str
     folder: str
     digest: str
     override: str = Field(default="", description="Why it went out although a gate held it.")
+    publication: str = ""
+    stories: tuple[PublishedStory, ...] = Field(default=(), description="Those that the published text has.")
+    markdown: str = Field(default="", description="The published text, without its front matter.")
+
+    @property
+    def name(self) -> str:
+        return f"{self.publication or self.persona}, issue {self.number}"
+
+    def message_lines(self) -> list[str]:
+        held = self.override and f"Published although a gate held it: {self.override}"
+        return [f"{self.name}: {self.headline}", held, f"The edition of {self.date} is in {self.folder}"]
+
+    def message_links(self) -> list[tuple[str, str]]:
+        return [(f"{one.title} ({one.source})", one.link) for one in self.stories]

@@ -4,10 +4,11 @@ import shutil
 from pathlib import Path
 
 from watchline.events.errors import UsageError
-from watchline.features.editions import folder, gates, layout, reviews
+from watchline.features.editions import folder, gates, layout, rendered, reviews
+from watchline.features.editions.archive import cited_link_key
 from watchline.features.editions.context import EditionContext, EditionHeldError
 from watchline.features.editions.edition import REJECTED
-from watchline.features.editions.events import EditionPublished
+from watchline.features.editions.events import EditionPublished, PublishedStory, Work
 from watchline.features.editions.front_matter import digest
 from watchline.features.editions.steps import links, save
 from watchline.system.files import file_hash, make_folder, storage, sync_path
@@ -47,9 +48,24 @@ def publish(context: EditionContext, override: str) -> tuple[Path, list[str]]:
             folder=(target.relative_to(context.root) if target.is_relative_to(context.root) else target).as_posix(),
             digest=digest(context.work.body),
             override=edition.noted.get("override", {}).get("reason", ""),
+            publication=context.persona.publication,
+            stories=_stories(context.work),
+            markdown=context.work.body,
         )
     )
     return target, cleared
+
+
+def _stories(work: Work) -> tuple[PublishedStory, ...]:
+    """In the text's order. The editor may have cut a story, or cited one that was passed over."""
+    cited = {key: at for at, key in enumerate(dict.fromkeys(map(cited_link_key, rendered.links(work.body))))}
+    placed = []
+    for name, story in work.stories.items():
+        places = [cited[key] for link in (story.link, *story.also) if link and (key := cited_link_key(link)) in cited]
+        if places or (not story.link and name in work.items and layout.text(story.title) in work.body):
+            fields = story.model_dump(include=set(PublishedStory.model_fields))
+            placed.append((min(places, default=len(cited)), PublishedStory(**fields)))
+    return tuple(story for _, story in sorted(placed, key=lambda one: one[0]))
 
 
 def _check_gates(context: EditionContext, override: str) -> None:

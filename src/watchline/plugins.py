@@ -15,6 +15,7 @@ imported only by the part of the core that uses it:
     interests.py    RANKINGS              what orders the inbox and digests by a person's interests
     background.py   TASKS                 functions of a `BackgroundWork`, called after `run` and beside `serve`
                     DISPOSABLE            the names of the files that they make from the log, in `.design/`
+    history.py      USES                  functions that tell `explain` what the feature made of an item
     tools.py        TOOLS                 for MCP
 """
 

@@ -26,6 +26,7 @@ MAY_POST = {
     "/undo": PEOPLE,
     "/order": PEOPLE,
     "/note": TEAM,
+    "/editions/{persona}/{date}": TEAM,
     "/split": TEAM,
     "/merge": TEAM,
     "/claims/{position}/review": TEAM,

@@ -77,6 +77,12 @@ def test_each_starred_item_is_in_one_edition_with_its_latest_content(team, clock
     assert team.run() == ["cache", "queue"]
     assert "Left for the next edition, since you have edited this one: 1 item." in team.finished.out
     team.project.call("edition", "publish")
+    uses = {name: team.project.call("explain", f"/items/{team.id(name)}").out for name in ("copy", "queue", "old")}
+    assert [name for name, text in uses.items() if "Published in Team weekly, issue 1" in text] == ["copy", "queue"]
+    team.project.call("log", "erase", "--item", queue := team.id("queue"), "--yes")
+    assert "Published in" in team.project.call("explain", f"/items/{queue}").out
+    [published] = (line for line in team.project.files.log.read_text().splitlines() if '"edition-published"' in line)
+    assert not re.search("queue news|About queue|/queue", published)
 
     clock("2026-07-03T12:00:00Z")
     assert team.run() == ["old"]
