@@ -9,7 +9,7 @@ from watchline.text.masking import tokens_masked
 _LONGEST = 10_000
 _TRAILER = re.compile(r"(?i)(?:[a-z]+(?:-[a-z]+)+|cc|fixes|closes|refs?|link|see): .*|\(cherry picked from .*")
 # A Conventional Commits type, a subsystem, a ticket or an emoji.
-_PREFIX = re.compile(r"(?:([\w./-]+)(?:\([^()]*\))?!?: +|\[[^\]]*\] *|#\d+:? +|[A-Z]+-\d+ +|:\w+: *|[^\w`'\".\[#]+)*+")
+_PREFIX = re.compile(r"(?:[\w./-]+(?:\([^()]*\))?!?: +|\[[^\]]*\] *|#\d+:? +|[A-Z]+-\d+ +|:\w+: *|[^\w`'\".\[#]+)*")
 _ADD = r"add(?:s|ed)?|creat(?:es?|ed)|introduc(?:es?|ed)|implement(?:s|ed)?|writes?|wrote"
 _REMOVE = r"remov(?:es?|ed)|delet(?:es?|ed)|drop(?:s|ped)?"
 _EDIT = r"(?:updat|chang|renam|mov|rewrit)(?:es?|ed)|(?:edit|refactor)(?:s|ed)?|modif(?:y|ies|ied)|fix(?:e[sd])?"
