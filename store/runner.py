@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import cache
 from itertools import islice, zip_longest
+from zlib import crc32
 
 from watchline.events.envelope import Event, Unreadable, indexed_type, line_hash
 from watchline.events.payloads import LogChecksum, LogOpened, Payload
@@ -59,10 +60,16 @@ def resume_at(db: sqlite3.Connection, log: Log) -> int | None:
     [(position, start, expected)] = heads
     if not position:
         return 0
-    if log.size() <= start:
+    if log.size() <= start or _was_mended(db, log):
         return None
     [(text, after)] = RedactedLog(log, db).read_at([start])
     return after if line_hash(text) == expected else None
+
+
+def _was_mended(db: sqlite3.Connection, log: Log) -> bool:
+    """Whether the first damaged line is another now. A restore or a pull may leave the last line in its place."""
+    rows = db.execute("SELECT start, sum FROM damage CROSS JOIN lines USING (position) ORDER BY position LIMIT 1")
+    return any(crc32(text) != expected for start, expected in rows.fetchall() for text, _ in log.read_at([start]))
 
 
 def outdated(db: sqlite3.Connection, projections: Projections) -> list[type[Projection]]:

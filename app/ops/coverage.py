@@ -13,6 +13,7 @@ UNWELL = ("failing", "stalled", "overdue")
 """The states of a source that is not being read, and needs a person."""
 GAP, SKIPPED, BEHIND, BEST_EFFORT = "possible gap", "skipped by --refresh", "behind", "best effort"
 NOT_WATCHED, RESUMED, PUSHED = "not watched yet", "not read since its pause", "pushed"
+DAMAGED_LOG = "log needs repair"
 _NAMED_AT_MOST = 20
 
 
@@ -32,6 +33,9 @@ def not_covered(
         state.holes.missed(list(found), since, until if until < now else "9999", or_found=or_found)
     ):
         found[name].append(GAP if hole == "gap" else SKIPPED)
+    # A lost line may have been any source's item, and its cursor has moved on. Only a repair works out whose.
+    for reasons in found.values() if state.log.damage() else ():
+        reasons.append(DAMAGED_LOG)
     # Lists of these are cut short, and a pause that someone chose must not crowd out a failure.
     return {name: found[name] for name in sorted(found, key=lambda name: PAUSED in found[name]) if found[name]}
 

@@ -9,7 +9,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from watchline.app.ops import Row
-from watchline.app.ops.coverage import BEHIND, BEST_EFFORT, GAP, NOT_WATCHED, PUSHED, RESUMED, SKIPPED
+from watchline.app.ops.coverage import BEHIND, BEST_EFFORT, DAMAGED_LOG, GAP, NOT_WATCHED, PUSHED, RESUMED, SKIPPED
 from watchline.app.ops.next_steps import after_failure
 from watchline.app.ops.source_status import CLOCK_WAS_AHEAD
 from watchline.events import times
@@ -20,7 +20,7 @@ from watchline.text.plurals import counted
 
 UNCHECKED, RECOVERED, MUTED = "not checked yet", "recovered", "muted"
 LABELS = (
-    *("failing", "stalled", "overdue", PAUSED, GAP, SKIPPED, BEHIND, RESUMED, "empty", "stale"),
+    *("failing", "stalled", "overdue", PAUSED, DAMAGED_LOG, GAP, SKIPPED, BEHIND, RESUMED, "empty", "stale"),
     *(UNCHECKED, BEST_EFFORT, NOT_WATCHED, "removed", MUTED, PUSHED, "ok"),
 )
 """The most pressing first."""
@@ -113,6 +113,11 @@ def _trouble(label: str, row: Row, holes: Sequence[Hole], serving: bool) -> Trou
             "" if row["has_entries"] else f"Send it items with `watchline emit item --source {row['id']}`.",
             None,
         ),
+        DAMAGED_LOG: (
+            "The log is damaged, or was merged from two copies, so some of its items may be missing.",
+            "Run `watchline log repair`.",
+            None,
+        ),
         NOT_WATCHED: (
             "The time that it watches has not begun.",
             "To begin sooner, change its `last_checked_ts`.",
@@ -141,7 +146,7 @@ def _trouble(label: str, row: Row, holes: Sequence[Hole], serving: bool) -> Trou
         ),
         "removed": ("It is no longer checked. Its items are kept.", "Add it again to carry on with it.", None),
     }[label]
-    is_plain = label in ("empty", "stale", "removed", RESUMED, MUTED, PUSHED) or row["paused_at"]
+    is_plain = label in ("empty", "stale", "removed", RESUMED, MUTED, PUSHED, DAMAGED_LOG) or row["paused_at"]
     return Trouble(label, meaning, step, since, detail="" if is_plain else row["reason"])
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from watchline.app.ops import Row
-from watchline.app.ops.coverage import BEST_EFFORT, GAP, PUSHED, SKIPPED, coverage_of
+from watchline.app.ops.coverage import BEST_EFFORT, DAMAGED_LOG, GAP, PUSHED, SKIPPED, coverage_of
 from watchline.app.ops.health import Watched
 from watchline.events import times
 from watchline.events.checks import FetchResult
@@ -99,6 +99,8 @@ def observation(state: ReadModel, watched: Watched, source: Source, context: Sou
 
 def _shortfall(source: Source, row: Row, reasons: list[str], context: SourceContext, through: str, as_of: str) -> str:
     """Why the source is not covered up to now, or empty. Holes are left to the comparison, which has the boundary."""
+    if DAMAGED_LOG in reasons:
+        return "the log may have lost some of its items; run `watchline log repair`"
     if BEST_EFFORT in reasons or PUSHED in reasons:
         return str(row["reason"])
     if source.type == "openrouter" and not context.past.catalog_position:

@@ -84,6 +84,8 @@ def test_damage_that_was_seen_fails_status_until_it_is_mended(lived):
     assert f"line {line}:" in damage(lived)
     forget_index(lived)
     assert f"line {line}:" in damage(lived)
+    assert "Not covered: a (log needs repair)." in lived.call("inbox").out
+    assert "log needs repair" in lived.call("sources", "show", "a").out
     lived.files.log.write_bytes(b"\xef\xbb\xbf" + whole.replace(b"\n", b"\r\n"))
     lived.call("status", "--check")
     lived.call("log", "verify")
@@ -91,6 +93,8 @@ def test_damage_that_was_seen_fails_status_until_it_is_mended(lived):
     change(lived, rb"Post old", b"Post odd")
     assert REPAIR in lived.call("log", "show", line).err
     assert f"line {line}:" in damage(lived)
+    change(lived, rb"Post odd", b"Post old")  # As a restore does, which leaves the last line where it was.
+    lived.call("status", "--check")
 
 
 def test_events_must_agree_without_checksums_and_that_is_remembered(request, monkeypatch):
