@@ -166,7 +166,8 @@ def _kind(line: bytes) -> int:
     """Of a line that is not an intact checksum."""
     is_signed = _SESSION in line[:_ENVELOPE_SIZE]
     may_be_checksum = b'-checksum"' in line[:30] or b'"own":' in line[-20:]
-    if is_signed and not may_be_checksum and line.endswith(b"}}") and line.find(b'{"type"', 1) < 0:
+    is_closed = line.endswith(b"}}") and line.count(b"{") <= line.count(b"}")
+    if is_signed and not may_be_checksum and is_closed and line.find(b'{"type"', 1) < 0:
         return _OURS
     try:
         envelope = orjson.loads(line)
@@ -201,12 +202,14 @@ def _is_run_on(line: bytes) -> bool:
 
 
 def _is_torn(line: bytes, error: orjson.JSONDecodeError) -> bool:
-    if line.endswith(b"}}") or not line.startswith(b'{"type":"'[: len(line)]):
+    if not line.startswith(b'{"type":"'[: len(line)]):
         return False
     # The cut may be inside a character, a number, a word or an escape, which the parser names in other ways.
     whole = re.sub(rb"(?:[\x80-\xff]+|\\u?[0-9a-f]{0,3}|(?<=[:,\[])(?:[a-z]{1,4}|[-\d.e]+))$", b"", line[-40:])
+    # One that ends as a whole line does is torn only after inner objects. In a string, it has lost a quote.
+    end = b"\n" if line.endswith(b"}}") else b""
     try:
-        orjson.loads(line[:-40] + whole)
+        orjson.loads(line[:-40] + whole + end)
     except orjson.JSONDecodeError as shorter:
         error = shorter
     return error.msg.startswith("unexpected end of data")

@@ -48,8 +48,10 @@ def test_every_changed_byte_is_pinned_on_its_line():
 
 def test_a_line_that_is_cut_anywhere_is_torn():
     numbers = b'{"type":"x","payload":{"a":[true,null,-1.5e-7],"b":false}}'
-    for whole in (line('é\N{EN DASH}"\\\x01'), LOG[2], numbers):
+    nested = line("a").replace(b'"a"', b'"a","b":{"c":{"d":1}},"e":{}')
+    for whole in (line('é\N{EN DASH}"\\\x01'), LOG[2], numbers, nested):
         assert {judged([whole[:size]])[0] for size in range(1, len(whole))} == {"t"}
+    assert judged([line("{").replace(b'"}}', b"}}")])[0] == "u"
 
 
 @pytest.mark.parametrize(
