@@ -44,10 +44,11 @@ Rule = Callable[[Side, Piece, Body], Body]
 
 _CHANGED_BY_A_REPAIR = {"source_id", "renamed_from", "event_id", "report_id", "mode", "change", "view"}
 _ADVICE = {
-    CoverageGap: "{source_id} is read again in full, and has a gap from {start} to {end}",
+    CoverageGap: "{source_id} has a possible gap from {start} to {end}",
     SourceResumed: "{source_id} is resumed, since a lost line may have done that",
     SourceUnmuted: "{source_id} is unmuted, since a lost line may have done that",
 }
+_SEND_AGAIN = "{} is a push source, which Watchline cannot read again; have its items sent again (repeats do no harm)"
 
 
 class Rebuild:
@@ -109,6 +110,7 @@ class Rebuild:
             self.log.add(encode(payload, self._now, self._session))
             if advice := _ADVICE.get(type(payload)):
                 self.notes.append(Note(0, advice.format_map(vars(payload))))
+        self.notes += (Note(0, _SEND_AGAIN.format(source_id)) for source_id in self._sources.to_send_again())
         self.log.seal(self._now, self._session)
         return repaired
 
@@ -184,7 +186,7 @@ class Rebuild:
     def _make_again(self, piece: Piece) -> None:
         assert piece.cause
         item = from_classification(piece.cause.body)
-        made = "its title and link are taken from its classification, and its source is read again"
+        made = "its title and link are taken from its classification, and its text is recorded when next seen"
         self.notes.append(Note(piece.line, f"the item {item.item_id} of {item.source_id} {piece.loss}; {made}"))
         self._sources.lose_text(self._sources.renamed({"source_id": item.source_id})["source_id"])
         self._counts["restored"] += 1

@@ -34,6 +34,11 @@ class _Loss(NamedTuple):
     until: str | None
     """The end of the gap. None if the item is known, and only its text is lost."""
 
+    @property
+    def start(self) -> str | None:
+        """What a feed's first check lost is told by the next. A watch is not given it again."""
+        return self.before.covered_at or (self.before.listed_at if self.before.is_watch else None)
+
 
 class Sources:
     def __init__(self, log: NewLog, items: Items) -> None:
@@ -100,6 +105,11 @@ class Sources:
         if source := self._log.read(lambda state: state.sources.get(source_id)):
             self._losses.setdefault(source.key, []).append(_Loss(source, None))
 
+    def to_send_again(self) -> list[str]:
+        """The push sources that may have lost an item, or its text."""
+        sources = self._log.read(lambda state: state.sources.all())
+        return [source.id for source in sources if source.id and source.is_push and source.key in self._losses]
+
     def put_right(self, now: str, state: ReadModel) -> Iterator[Payload]:
         for source in state.sources.all():
             if not source.id:
@@ -110,7 +120,7 @@ class Sources:
             if (source.key, source.muted_at) in self._switches:
                 yield SourceUnmuted(source_id=source.id)
             losses = self._losses.get(source.key, [])
-            gaps = {loss.before.covered_at: loss.until for loss in losses if loss.until}
+            gaps = {loss.start: loss.until for loss in losses if loss.until}
             for start, end in gaps.items():
                 if start:
                     yield CoverageGap(source_id=source.id, start=start, end=max(start, end or now), reason=_LOST)

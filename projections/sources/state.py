@@ -71,6 +71,10 @@ class SourceState(NamedTuple):
         return self.url.startswith(WATCH_SCHEME)
 
     @property
+    def is_push(self) -> bool:
+        return self.url.partition(" ")[0] == f"{WATCH_SCHEME}push"
+
+    @property
     def watermark(self) -> int | None:
         return int(self.cursor[WATERMARK]) if WATERMARK in self.cursor else None
 

@@ -9,6 +9,8 @@ import pytest
 from support.clones import World, commit, git, ids, marks, merge, of_type, repair, write_lines
 from support.paths import TESTS
 from support.project import source
+from support.pushing import emit, item
+from support.pushing import lines as json_lines
 from support.site import post
 from watchline.app.application import Watchline
 from watchline.app.engine.heartbeat import only_serve
@@ -161,6 +163,15 @@ def test_a_lost_item_is_made_again_or_fetched_again_and_no_line_moves(told):
     assert [gap["source_id"] for gap in told.events("coverage-gap")] == ["a"]
     assert told.surfaced() == ["x"]
     assert "About y." in told.call("explain", "y", "--json").out
+
+
+def test_a_push_source_that_lost_an_item_has_a_gap_and_can_be_sent_it_again(inline):
+    inline.settings('[[watch]]\nid = "deploys"\ntype = "push"\n')
+    emit(inline, sent := json_lines(item("x"), item("y")))
+    write_lines(inline, [line for line in inline.lines() if b'"item_id":"y"' not in line])
+    assert "deploys is a push source" in repair(inline)["notes"][-1]["note"]
+    assert [gap["source_id"] for gap in inline.events("coverage-gap")] == ["deploys"]
+    assert "1 new, 0 edited, 1 repeated" in emit(inline, sent).out
 
 
 @pytest.mark.slow
