@@ -113,6 +113,8 @@ def erase(app: Watchline, order: Order) -> Plan:
     """Returns what it did. Giving the same order again finishes one that was interrupted."""
     note = note_of(app.workspace)
     with _alone(app):
+        # Even if the log is clean: it may have been pulled from a clone, and these made from the one before.
+        app.workspace.discard_on_demand_indexes()
         with app.writable_store.transaction():
             app.writable_store.append()  # A log that takes no writes is refused before anything is changed.
             _record_inbox(app)

@@ -162,8 +162,13 @@ def test_a_whole_source_goes_and_a_repeat_is_not_recorded(inline):
     sent = [item(f"{MARKER}{n}", summary=f"By {MARKER}", link=f"https://ci.example/{n}") for n in range(3)]
     emit(inline, lines(*sent))
     emit(inline, lines(item("x", title="Also there", link="https://ci.example/1")), source="others")
+    inline.call("search", "deployed")
+    stale = (index := inline.files.search_index().path).read_bytes()
 
     assert re.search(r"1 other item has the same.*\n.*Also there", erase(inline, "--source", "deploys").out)
+    index.write_bytes(stale)  # As in a clone that has pulled the erasure.
+    assert erase(inline, "--source", "deploys").out.startswith("That is erased already.")
+    assert not index.exists()
 
     assert "3 repeated" in emit(inline, lines(*sent)).out
     emit(inline, lines(sent[0] | {"summary": f"Again {MARKER}"}, item("new")))
