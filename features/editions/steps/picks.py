@@ -19,7 +19,6 @@ from watchline.features.editions.archive import cited_link_key
 from watchline.features.editions.context import EditionContext, EditionHeldError
 from watchline.features.editions.edition import Edition
 from watchline.features.editions.events import EditionStarted, Picks, Story, Work
-from watchline.features.editions.front_matter import digest
 from watchline.projections.inbox import sets
 from watchline.projections.inbox.queries import InboxEntry
 from watchline.projections.inbox.views import Views
@@ -60,7 +59,7 @@ def follow(context: EditionContext) -> None:
     edition, work = context.edition, context.work
     if "2" not in edition.done:
         return
-    if not work.body or digest(work.body) == edition.noted.get("drafted", {}).get("digest"):
+    if not work.body or work.body == edition.noted.get("drafted", {}).get("body"):
         picked = required(context, edition.start)
         context.note(PICKED, {"twins": picked.twins, "remarks": picked.remarks})
         if list(picked.stories.items()) != [(key, work.stories[key]) for key in work.items]:
@@ -100,7 +99,7 @@ def find(context: EditionContext, start: EditionStarted) -> Picked:
             return sum(one.id in ids for ids in stars), state.inbox.note_count(one.id), one.date, one.id
 
         entries.sort(key=interest, reverse=True)
-        picked = _stories(state, entries, others)
+        picked = _stories(state, entries, others, are_starred=picks.starred)
         if picks.view and (missing := completeness(state, scope.watched)["not_covered"]):
             names = named({one["id"]: one["why"] for one in missing})
             picked.remarks.append(f"Items may be missing from {names}; see `watchline status`.")
@@ -118,14 +117,14 @@ def _news(state: ReadModel, views: Views, scope: Scope, since: str) -> BitMap:
     return (feed_entries(scope) & arrived) | recent
 
 
-def _stories(state: ReadModel, entries: list[InboxEntry], others: list[Edition]) -> Picked:
-    """One for each of the inbox's stories, unless another edition has any item of it."""
+def _stories(state: ReadModel, entries: list[InboxEntry], others: list[Edition], *, are_starred: bool) -> Picked:
+    """One for each of the inbox's stories that no other edition has. A new star on such a story brings it back."""
     holders = {key: one for one in others for key in (*one.work.items, *one.noted.get(PICKED, {}).get("twins", ()))}
-    story_ids, groups = state.stories.story_ids(one.id for one in entries), dict[int, dict[str, InboxEntry]]()
+    story_ids, groups = state.stories.story_ids(one.id for one in entries), dict[object, dict[str, InboxEntry]]()
     firsts = {event.position: event.payload for event in state.versions.items_at([one.id for one in entries])}
     for entry in entries:
         key = fingerprint(f"{firsts[entry.id].source_id} {firsts[entry.id].item_id}")[:12]
-        groups.setdefault(story_ids.get(entry.id, entry.id), {})[key] = entry
+        groups.setdefault((story_ids.get(entry.id, entry.id), are_starred and key in holders), {})[key] = entry
     cited = {
         cited_link_key(story.link): story.source_id if one.is_roundup else ""
         for one in others
@@ -146,6 +145,8 @@ def _stories(state: ReadModel, entries: list[InboxEntry], others: list[Edition])
             picked.twins += [other for other in group if other not in picked.stories]
     for day in sorted(set(drafts)):
         picked.remarks.append(f"In the unpublished draft of {day}: {counted(drafts.count(day), 'item')}.")
+    if picked.twins:
+        picked.remarks.append(f"Left out as the same story as another item: {len(picked.twins)}.")
     if waiting:
         picked.remarks.append(f"An edition takes {MOST} items. Left for the next one: {waiting}.")
     return picked
@@ -159,7 +160,7 @@ def _story(state: ReadModel, group: Mapping[str, InboxEntry], key: str) -> tuple
     actions = (one for member in group.values() for one in state.inbox.actions_on(member.id, only_for_team=True))
     notes = (one.event.payload for one in actions if not one.undone_by)
     story = Story(
-        **content.story_fields(item.title, link if is_web(link) else item.homepage, content.opening(item)),
+        **content.story_fields(item.title, link if is_web(link) else "", content.opening(item)),
         source=(source and source.title) or item.source_id,
         source_id=item.source_id,
         tier=1,

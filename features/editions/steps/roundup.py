@@ -8,7 +8,6 @@ from watchline.app.people.roles import ME
 from watchline.features.editions import layout
 from watchline.features.editions.context import EditionContext
 from watchline.features.editions.events import Story, Theme, Work
-from watchline.features.editions.front_matter import digest
 from watchline.features.editions.steps.draft import first_words
 from watchline.features.editions.steps.picks import in_words
 from watchline.text.plurals import counted
@@ -43,7 +42,8 @@ def step(context: EditionContext) -> Work:
         *(_item(story) for story, full in zip(stories, in_full, strict=True) if full),
         *(["### More", "\n".join(lines)] if lines else []),
     ]
-    context.note("drafted", {"digest": digest(body := "\n\n".join(parts) + "\n")})
+    # Not a digest: an erasure must change it as it changes the draft, or that would count as the editor's work.
+    context.note("drafted", {"body": (body := "\n\n".join(parts) + "\n")})
     return Work(theme=theme, body=body)
 
 

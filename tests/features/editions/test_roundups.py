@@ -63,8 +63,11 @@ def test_each_starred_item_is_in_one_edition_with_its_latest_content(team, clock
 
     team.star("cache", "copy", "secret")
     team.project.call("mark", "note", team.id("cache"), "Try <b>it</b> on billing.")
+    assert team.run("--starred") == ["cache", "secret"]
     team.project.call("log", "erase", "--item", team.id("secret"), "--yes")
-    assert team.run("--starred") == ["cache"]
+    team.draft.with_suffix(".reviews.md").unlink()
+    assert team.run() == ["cache"]
+    assert "Left out as the same story as another item: 1." in team.finished.out
     text = team.draft.read_text()
     assert f"\n> {PROSE}\n" in text
     assert "Note: Try <b>it</b> on billing." in [block.text for block in blocks(text)]
