@@ -146,7 +146,7 @@ class _PersonaFile:
         usual = Style()
         return Style(
             lenses_needed=self.field("lenses-needed", _number(len(self.lenses())), usual.lenses_needed),
-            refused_actions=self.phrases("refused"),
+            refused_actions=self.phrases("refused-actions"),
             outlets_needed=self.field("outlets-needed", _number(20), usual.outlets_needed),
             corroboration_days=self.field("corroboration-days", _number(365), usual.corroboration_days),
             usual_items=self.field("usual-items", _number(8), usual.usual_items),
@@ -155,7 +155,7 @@ class _PersonaFile:
             why_label=self.field("why-label", _label, usual.why_label),
             angle_label=self.field("angle-label", _label, usual.angle_label),
             mentions_heading=self.field("mentions-heading", _label, usual.mentions_heading),
-            banned=self.phrases("banned"),
+            banned=self.phrases("banned-phrases", "banned-words"),
             first_person_in_opener_only=self.field("first-person", _either("opener", "anywhere"), False),
             limits_colon_headings=self.field("colon-headings", _either("half", "any"), False),
             lint_rules=self.field("lint-rules", _rules, usual.lint_rules),
@@ -170,12 +170,12 @@ class _PersonaFile:
         logo = self.field("cover-logo", lambda name: _logo(root, name), "")
         return replace(design, shape=self.field("cover-shape", _path_data, ""), logo=logo)
 
-    def phrases(self, start: str) -> tuple[Phrases, ...]:
-        """The list under the heading that starts with this word."""
+    def phrases(self, *titles: str) -> tuple[Phrases, ...]:
+        """The list under any of these headings."""
         found, is_inside = [], False
         for number, line in enumerate(self.text.split("\n"), 1):
             if heading := re.match(r"##[ \t]+(.*)", line):
-                is_inside = _key(heading[1]).startswith(start)
+                is_inside = _key(heading[1]) in titles
             elif is_inside and (entry := re.match(r"\s*(?:[-*+]|\d+[.)])\s+(\S.*)", line)):
                 try:
                     found.append(phrases(entry[1].strip(), (self.path, number)))
