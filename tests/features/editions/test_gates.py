@@ -96,8 +96,8 @@ def test_an_edited_post_is_kept_and_gated_again(room, judge):
 def test_the_voice_rules_run_with_no_judge_and_the_editor_mends_the_file(room):
     found = room.run(answer("take", "adjust", "ships", text="A game-changer — truly."), expect=3)
     assert [line.split(" in ")[0].strip() for line in found["pending"][0]["lines"][1:]] == [
-        "an em-dash",
-        'the hype word "game-changer"',
+        '"—"',
+        '"game-changer"',
     ]
     room.edit(".working.md", "A game-changer — truly.", "A help.")
     assert verdicts(room.run())["voice"] == "NOT RUN"
