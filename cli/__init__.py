@@ -17,7 +17,7 @@ from watchline.cli.interpreter import tune_interpreter
 from watchline.events.errors import WatchlineError
 
 app = group(
-    "Watch a whitelist of sources. Never lose an item silently, never record one twice.",
+    "Keep up with the sources that you trust. Watchline never loses an item silently, and never records one twice.",
     cls=RootCommand,
     completes=True,
 )

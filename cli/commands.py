@@ -27,25 +27,32 @@ _CORE = (
         ("-C my-watch init --preset software", "init --empty", "init"),
     ),
     Command(
+        "sources",
+        "watchline.cli.sources",
+        "Add a feed, page or API to watch, and see how each stands.",
+        Job.START,
+        ("sources add https://example.com/blog", "sources import feeds.opml", "sources list"),
+    ),
+    Command(
         "run",
         "watchline.cli.run",
         "Check every source now, and write the report.",
-        Job.WATCH,
+        Job.START,
         ("run", "run --since 2026-01-05 --source my-blog", "run --strict --json"),
+    ),
+    Command(
+        "inbox",
+        "watchline.cli.inbox",
+        "List what is unread and not done.",
+        Job.START,
+        ("inbox", "inbox --as ada --class activity", "inbox 'rate limit' --all --json"),
     ),
     Command(
         "serve",
         "watchline.cli.serve",
-        "Keep checking the sources, each on its schedule.",
-        Job.WATCH,
+        "Keep checking the sources; --web adds the web app.",
+        Job.START,
         ("serve", "serve --web", "serve --interval 5m"),
-    ),
-    Command(
-        "sources",
-        "watchline.cli.sources",
-        "What is watched, and how each stands.",
-        Job.WATCH,
-        ("sources add https://example.com/blog", "sources import feeds.opml", "sources list"),
     ),
     Command(
         "watch",
@@ -88,13 +95,6 @@ _CORE = (
         "The rules that classify items.",
         Job.WATCH,
         ("rules show", "rules test rules.toml"),
-    ),
-    Command(
-        "inbox",
-        "watchline.cli.inbox",
-        "List what is unread and not done.",
-        Job.READ,
-        ("inbox", "inbox --as ada --class activity", "inbox 'rate limit' --all --json"),
     ),
     Command(
         "mark",
@@ -237,7 +237,7 @@ FIRST_EXAMPLES = (
     "-C my-watch init --preset software",
     "-C my-watch sources add https://example.com/blog",
     "-C my-watch run",
-    "-C my-watch web",
+    "-C my-watch serve --web",
 )
 
 
@@ -278,12 +278,16 @@ class RootCommand(TyperGroup):
         finally:
             self.commands = lazy
 
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """The first screen has all that a newcomer needs."""
         widest = max(map(len, self.commands))
         for job in Job:
             with formatter.section(job):
                 formatter.write_dl([(one.name.ljust(widest), one.summary) for one in COMMANDS if one.job is job])
+            if job is Job.START:
+                with formatter.section("Examples"):
+                    formatter.write("".join(f"  watchline {example}\n" for example in FIRST_EXAMPLES))
+        super().format_options(ctx, formatter)
 
-    def format_epilog(self, ctx: Any, formatter: Any) -> None:
-        with formatter.section("Examples"):
-            formatter.write("".join(f"  watchline {example}\n" for example in FIRST_EXAMPLES))
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """`format_options` has listed them."""

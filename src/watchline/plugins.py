@@ -37,7 +37,7 @@ class Job(StrEnum):
     """The headings of `watchline --help`, in order."""
 
     START = "Get started"
-    WATCH = "Watch"
+    WATCH = "Watch more"
     READ = "Read what is new"
     EXPLAIN = "See why"
     TELL = "Tell people and programs"

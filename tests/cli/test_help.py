@@ -19,6 +19,12 @@ def test_help_lists_each_command_once_under_its_job(inline):
     assert all("Examples:" in inline.call(name, "--help").out for name in commands)
 
 
+def test_the_first_screen_of_help_has_a_handful_of_commands(inline):
+    screen = "\n".join(inline.call("--help").out.splitlines()[:20])
+    assert re.findall(r"^  (\w+)  ", screen, re.M) == ["demo", "init", "sources", "run", "inbox", "serve"]
+    assert all(example in screen for example in FIRST_EXAMPLES)
+
+
 def test_no_help_shows_python_or_is_cut_short(inline):
     def paths(command, *path):
         yield path
