@@ -29,15 +29,12 @@ def latest(state: ReadModel, number: int) -> ItemSeen | None:
 
 
 def opening(item: ItemSeen) -> str:
-    """The text's first unbroken run of prose, which can be quoted. A short summary with no content is taken whole."""
-    summary, text = item.whole_summary, item.content_text
-    if not text and len(summary) <= _SUMMARY_CHARS:
-        return summary
+    """The text's first unbroken run of prose, which can be quoted."""
     lines = html_to_lines(item.content_html).split("\n") if item.content_html else item.content.split("\n\n")
     prose = takewhile(
         _ends_a_sentence, dropwhile(lambda one: len(one) < _PROSE_CHARS or not _ends_a_sentence(one), lines)
     )
-    return " ".join(prose) or max(summary, _run_together(lines), key=len)
+    return " ".join(prose) or max(item.whole_summary, _run_together(lines), key=len)
 
 
 def _ends_a_sentence(line: str) -> bool:
@@ -46,7 +43,8 @@ def _ends_a_sentence(line: str) -> bool:
 
 def _run_together(lines: list[str]) -> str:
     """Such as a list of changes, whose lines would otherwise read as one."""
-    return " ".join(line if _ends_a_sentence(line) or line.endswith(":") else f"{line}." for line in lines if line)
+    ended = (line if _ends_a_sentence(line) or line.endswith(":") else f"{line};" for line in lines[:-1] if line)
+    return " ".join([*ended, lines[-1]])
 
 
 def story_fields(title: str, link: str, summary: str) -> dict[str, str]:

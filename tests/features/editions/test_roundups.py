@@ -73,8 +73,10 @@ def test_each_starred_item_is_in_one_edition_with_its_latest_content(team, clock
     assert "Note: Try <b>it</b> on billing." in [block.text for block in blocks(text)]
     assert not re.search(r"(?i)\bmap\b|erased", team.finished.out + text)
 
+    team.publish("labs", "queue", description="<p>Changes:</p><ul><li>Faster</li><li>Smaller</li></ul>")
     team.star("queue")
     assert team.run() == ["cache", "queue"]
+    assert "\n> Changes: Faster; Smaller\n" in team.draft.read_text()
     team.draft.write_text(team.draft.read_text() + "\nSee you next week.\n")
     team.star("old")
     assert team.run() == ["cache", "queue"]
