@@ -132,7 +132,7 @@ def _history(item: Row) -> Iterator[str]:
     if damped := item["damped"]:
         yield f"  Damped from {_time(damped['first'])}. Changes not surfaced: {damped['changes']}."
     if candidate := item["kfm_candidate"]:
-        yield f"  Its title made it a kfm-candidate, at position {candidate['position']}."
+        yield f"  It is a kfm-candidate, at position {candidate['position']}. {candidate['reason_in_words']}".rstrip()
         yield from (f"     delivery   {_delivery(one)}" for one in candidate["deliveries"])
     for use in item["uses"]:
         yield from ("", f"  {use['in_words']} (event {use['position']})")

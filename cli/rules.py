@@ -19,7 +19,7 @@ from watchline.text.plurals import counted
 
 app = group("The rules that classify items.")
 
-_BASELINE_SHOWN = _RELABELLED_SHOWN = 20
+_BASELINE_SHOWN = _RELABELLED_SHOWN = _CANDIDATES_SHOWN = 20
 
 
 @app.command()
@@ -45,7 +45,7 @@ def try_out(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A rules file, or a preset's name.")],
     as_json: JsonOption = False,
 ) -> None:
-    """List what other rules would move between classes, or label. Records nothing."""
+    """List what other rules would move between classes, label, or make a candidate. Records nothing."""
     application = application_of(context)
     workspace = application.workspace
     places = (Path(file), workspace.root / file, PRESETS.get(file.lower()))
@@ -63,7 +63,8 @@ def try_out(
     if trial.timed_out:
         say(f"warning: a pattern took too long on {counted(trial.timed_out, 'item version')}, and counted as no match")
     if as_json:
-        print_json({key: getattr(trial, key) for key in ("versions", "moves", "baseline_moves", "relabelled")})
+        keys = ("versions", "moves", "baseline_moves", "relabelled", "candidates")
+        print_json({key: getattr(trial, key) for key in keys})
         return
     print(f"Tried {counted(trial.versions, 'item version')}: {len(trial.moves) or 'none'} would move.")
     for (was, would_be), count in Counter((row["from"], row["to"]) for row in trial.moves).most_common():
@@ -79,6 +80,18 @@ def try_out(
             print_table(("FROM", "TO", "SOURCE", "TITLE", "WHY"), cells)
     if trial.relabelled:
         _print_relabelled(trial)
+    if trial.candidates:
+        _print_candidates(trial)
+
+
+def _print_candidates(trial: RulesTrial) -> None:
+    print(f"\n{', and '.join(trial.candidate_changes)}, baselines included.")
+    print(f"\nThe latest {_CANDIDATES_SHOWN}:" if trial.candidates[_CANDIDATES_SHOWN:] else "")
+    cells = (
+        ("yes" if row["candidate"] else "no longer", row["source_id"], row["heading"][:80], row["reason_in_words"])
+        for row in trial.candidates[-_CANDIDATES_SHOWN:]
+    )
+    print_table(("CANDIDATE", "SOURCE", "TITLE", "WHY IT IS OR WAS ONE"), cells)
 
 
 def _print_relabelled(trial: RulesTrial) -> None:

@@ -33,6 +33,9 @@ class ItemSeen(Payload):
     kind: str = ""
     entry_id: str = Field(default="", description="The source's own id, where it is not the item's.")
     homepage: str = Field(default="", description="The source's, where the item has no web link.")
+    left_to_rules: bool = Field(
+        default=False, description="Its title has one of the five kfm phrases, but only the rules make it a candidate."
+    )
     zoned: bool = Field(default=True, description="False when the date had no known zone.")
     tags: tuple[str, ...] = ()
     since: Date | None = Field(default=None, description="The --since boundary that this event answers.")
@@ -139,6 +142,16 @@ class ItemsRekeyed(Payload):
     items: list[Rekeyed]
 
 
+class Candidacy(Part):
+    """The rules' choice of an item as a `kfm-candidate`, with what that event needs from its `item-seen`."""
+
+    reason: str = Field(description="Which conditions held.")
+    seen_at: str
+    article_url: str
+    suggested_pattern_hint: str
+    raw_excerpt: str
+
+
 class ItemClassified(Payload):
     """The class of a new, edited or backlog item, with what a report shows of it."""
 
@@ -157,4 +170,5 @@ class ItemClassified(Payload):
     change: Change
     first_words: str = Field(default="", description="The start of the summary, if there is no title.")
     labels: tuple[str, ...] = Field(default=(), description="What the rules add beside the class.")
+    candidate: Candidacy | None = Field(default=None, description="An item's first such version gets a kfm-candidate.")
     muted: bool = Field(default=False, description="Its source was muted, so nobody is told of it.")

@@ -1,15 +1,19 @@
-"""Which items get a `kfm-candidate`, and the key that limits each item to one.
+"""What a `kfm-candidate` is made from, and the key that limits each item to one.
 
-The phrases are fixed rather than configurable, so that the log alone says which candidates are still pending.
+The rules choose the candidates, and `item-classified` records their choice. Before they did, five phrases in the title
+chose. So those still decide for an `item-seen` that lacks `left_to_rules`, and the log alone says what is pending.
 """
 
 import re
 from hashlib import sha256
 
-from watchline.events.item_events import ItemSeen
+from watchline.events.envelope import Event
+from watchline.events.item_events import Candidacy, ItemClassified, ItemSeen
+from watchline.text.escaping import web_uri
 
 PHRASES = re.compile("common errors|failure modes|troubleshooting|known issues|pitfalls", re.IGNORECASE)
 _LOWER_PHRASES = re.compile(PHRASES.pattern)
+_CONSTANT = re.compile(r"\b[A-Z][A-Z0-9_]{3,15}\b", re.ASCII)
 
 
 def has_kfm_title(title: str) -> bool:
@@ -17,11 +21,23 @@ def has_kfm_title(title: str) -> bool:
     return bool(_LOWER_PHRASES.search(title.lower()) if title.isascii() else PHRASES.search(title))
 
 
-def is_candidate(item: ItemSeen) -> bool:
-    return item.change != "baseline" and not item.muted and has_kfm_title(item.title)
+def is_candidate_by_phrase(item: ItemSeen) -> bool:
+    return item.change != "baseline" and not item.muted and not item.left_to_rules and has_kfm_title(item.title)
 
 
-def item_key(item: ItemSeen) -> str:
+def candidacy(event: Event[ItemSeen], reason: str) -> Candidacy:
+    item = event.payload
+    constants = dict.fromkeys(_CONSTANT.findall(f"{item.title}\n{item.summary}"))
+    return Candidacy(
+        reason=reason,
+        seen_at=event.timestamp,
+        article_url=web_uri(item.link) or web_uri(item.homepage) or "about:blank",
+        suggested_pattern_hint="|".join(list(constants)[:3]),
+        raw_excerpt=item.summary if len(item.summary) <= 500 else item.summary[:499] + "…",
+    )
+
+
+def item_key(item: ItemSeen | ItemClassified) -> str:
     return f"kfm-cand-{item.source_id}-{sha256(item.item_id.encode()).hexdigest()[:12]}"
 
 

@@ -8,7 +8,7 @@ from watchline.events.report_events import KfmCandidate
 from watchline.store.projection import Projection
 
 _TABLES = """
--- `cause` is the position of the item that a candidate is for, or 0 if another tool wrote the candidate.
+-- `cause` is the position of the event that a candidate answers, or 0 if another tool wrote the candidate.
 CREATE TABLE candidates (key TEXT PRIMARY KEY, position INTEGER, cause INTEGER) WITHOUT ROWID;
 """
 

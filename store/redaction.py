@@ -150,4 +150,4 @@ def _cleaned(envelope: dict[str, Any], scrubbers: list[Scrubber]) -> Any:
 def _keys(written: bytes, redacted: bytes) -> tuple[str, ...] | None:
     events = (decode(0, line_text(line)) for line in (written, redacted))
     items = [one.payload for one in events if isinstance(one, Event) and isinstance(one.payload, ItemSeen)]
-    return tuple(map(kfm.item_key, items)) if len(items) == 2 and kfm.is_candidate(items[0]) else None
+    return tuple(map(kfm.item_key, items)) if len(items) == 2 and kfm.is_candidate_by_phrase(items[0]) else None

@@ -26,7 +26,7 @@ from watchline.web.site import WebContext
 from watchline.web.templating import page
 
 _VERSIONS, _CORRECTIONS, _TRIAL_SECONDS = 2000, 200, 2.0
-_BUTTON = re.compile(r"(open|apply|remove|swap) (rule|skip) (new|[0-9]{1,6})")
+_BUTTON = re.compile(r"(open|apply|remove|swap) (rule|skip|candidate) (new|[0-9]{1,6})")
 
 
 @dataclass
@@ -37,7 +37,7 @@ class _Editing:
     version: str
     as_text: bool = False
     place: tuple[TableName, int | None] | None = None
-    """The rule or skip whose form is open. A new one has no number."""
+    """The table whose form is open. A new one has no number."""
     form: RuleForm | None = None
 
 

@@ -105,9 +105,13 @@ class Scheduler:
 
     def drain(self) -> None:
         """Return once every recorded item has its consumers' results in the log."""
-        last, names = self._store.read(lambda state: state.log.position), consumer_names()
         self._queue.consume()
-        while self._store.read(lambda state: any(state.work.pending(name, 1, last) for name in names)):
+        for name in consumer_names():  # In turn, since the classifier's results are work for others.
+            self._drain(name)
+
+    def _drain(self, consumer: str) -> None:
+        last = self._store.read(lambda state: state.log.position)
+        while self._store.read(lambda state: state.work.pending(consumer, 1, last)):
             self.step()
             self._queue.consume()
 

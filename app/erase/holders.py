@@ -28,7 +28,14 @@ def _seen(event: Event[ItemSeen], erasure: Erasure) -> Fields | None:
 def _classified(event: Event[item_events.ItemClassified], erasure: Erasure) -> Fields | None:
     if not (item_id := erasure.id_for(event, event.payload.item_id)):
         return None
-    return {"item_id": item_id, "title": ERASED, "link": "", "first_words": "", "rationale": "erased"}
+    return {
+        "item_id": item_id,
+        "title": ERASED,
+        "link": "",
+        "first_words": "",
+        "rationale": "erased",
+        "candidate": None,
+    }
 
 
 def _revised(event: Event[item_events.ItemsDamped | item_events.ItemsCompleted], erasure: Erasure) -> Fields | None:
@@ -121,7 +128,9 @@ def _marked(event: Event[triage.ItemsMarked], erasure: Erasure) -> Fields | None
 
 HOLDERS = (
     Holder(ItemSeen, _OF_ITEM, _seen),
-    Holder(item_events.ItemClassified, ("item_id", "title", "link", "first_words", "rationale"), _classified),
+    Holder(
+        item_events.ItemClassified, ("item_id", "title", "link", "first_words", "rationale", "candidate"), _classified
+    ),
     Holder(item_events.ItemsDamped, ("items",), _revised),
     Holder(item_events.ItemsCompleted, ("items",), _revised),
     Holder(item_events.ItemsRekeyed, ("items",), _rekeyed),

@@ -35,7 +35,7 @@ def try_corrections(state: ReadModel, current: Rules, changed: Rules, most: int,
         item = whole_item(state, seen)
         wanted = next(name for name, members in by_class.items() if position in members)
         today = decide(current, item)
-        classification, reason, _ = today if changed is current else decide(changed, item)
+        classification, reason, *_ = today if changed is current else decide(changed, item)
         rows.append(
             {
                 "position": position,

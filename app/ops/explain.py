@@ -11,7 +11,7 @@ from watchline.app.ops.deliveries import deliveries_of
 from watchline.app.ops.health import Watched, source_named
 from watchline.app.ops.lookup import find_items, likely_sources
 from watchline.app.ops.stories import story_of
-from watchline.consumers.classifier.reasons import reason_in_words
+from watchline.consumers.classifier.reasons import candidate_reason, reason_in_words
 from watchline.consumers.delivery.digest import is_in_digest
 from watchline.events import kfm
 from watchline.events.envelope import Event
@@ -41,7 +41,7 @@ def item_history(state: ReadModel, source: SourceState, item_id: str, shown: sli
         else:
             damped.append(event.timestamp)
     keys = dict.fromkeys(kfm.item_key(version.payload) for version in surfaced)
-    candidate = next(filter(None, map(state.work.candidate, keys)), None)
+    candidate = next(filter(None, (_candidate(state, key) for key in keys)), None)
     erasure = Erasures(state.log).latest(source.key).get(item_id) if is_erased(item_id) else None
     item: Row = {
         "id": state.items.stable_id(surfaced[0].position),
@@ -61,7 +61,7 @@ def item_history(state: ReadModel, source: SourceState, item_id: str, shown: sli
         "erased": erasure and {"at": erasure.timestamp, "by": erasure.payload.by, "position": erasure.position},
         "rekeyed": moves,
         "damped": {"changes": len(damped), "first": damped[0], "last": damped[-1]} if damped else None,
-        "kfm_candidate": {"position": candidate, "deliveries": deliveries_of(state, candidate)} if candidate else None,
+        "kfm_candidate": candidate,
     }
     uses = (use for find in plugins.declared("history", "USES") for use in find(state, item))
     return item | {"uses": [use | _when_and_where(state, use["position"]) for use in uses]}
@@ -69,6 +69,17 @@ def item_history(state: ReadModel, source: SourceState, item_id: str, shown: sli
 
 def _when_and_where(state: ReadModel, position: int) -> Row:
     return {"at": state.log.event_at(position).timestamp, "deliveries": deliveries_of(state, position)}
+
+
+def _candidate(state: ReadModel, key: str) -> Row | None:
+    if not (position := state.work.candidate(key)):
+        return None
+    why = ""
+    if seen := state.log.event_of(ItemSeen, state.work.candidate_cause(key)):
+        results = (one.payload for one in state.work.results(seen.position))
+        classified = next((one for one in results if isinstance(one, ItemClassified)), None)
+        why = reason_in_words(candidate_reason(seen.payload, classified), seen.payload)
+    return {"position": position, "reason_in_words": why, "deliveries": deliveries_of(state, position)}
 
 
 def _version(state: ReadModel, version: Version, before: Version | None, surfaced: Sequence[Event[ItemSeen]]) -> Row:

@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from watchline.app.ops import Row
 from watchline.consumers.classifier.classify import decide
-from watchline.consumers.classifier.reasons import reason_in_words
+from watchline.consumers.classifier.reasons import candidate_reason, reason_in_words
 from watchline.consumers.classifier.rules import Rules
 from watchline.events.envelope import Event
 from watchline.events.item_events import ItemClassified, ItemSeen
 from watchline.projections.read_model import ReadModel, Store
 from watchline.text.headings import heading
 from watchline.text.masking import masked
+from watchline.text.plurals import counted
 
 _BATCH = 100
 
@@ -29,6 +30,8 @@ class RulesTrial:
     """These were never classified, so they are compared with what the rules in force would say."""
     relabelled: list[Row] = field(default_factory=list)
     """The items whose labels would differ, baselines included."""
+    candidates: list[Row] = field(default_factory=list)
+    """The items that would become a `kfm-candidate`, or no longer be one, baselines included."""
     timed_out: int = 0
     """On how many versions a pattern took too long."""
     stopped_at: str | None = None
@@ -40,6 +43,11 @@ class RulesTrial:
         verbs = {"added": "gain", "removed": "lose"}
         changes = Counter((verb, label) for row in self.relabelled for key, verb in verbs.items() for label in row[key])
         return [f"{count:,} would {verb} the label {label}" for (verb, label), count in changes.most_common()]
+
+    @property
+    def candidate_changes(self) -> list[str]:
+        counts = Counter("be" if row["candidate"] else "no longer be" for row in self.candidates)
+        return [f"{counted(count, 'item', commas=True)} would {verb} a kfm-candidate" for verb, count in counts.items()]
 
 
 class _Recorded(NamedTuple):
@@ -64,12 +72,13 @@ def try_rules(
     trial, deadline, reached = RulesTrial(), time.monotonic() + seconds, None
     moves: dict[tuple[bool, str, str, str, str], Row] = {}
     relabelled: dict[tuple[str, str], Row] = {}
+    candidates: dict[tuple[str, str], Row] = {}
     for seen, item, recorded in _newest_first(store):
         if reached and (trial.versions >= most or time.monotonic() > deadline):
             trial.stopped_at = reached
             break
         before = recorded if recorded and as_recorded else decide(current, item)
-        was, (would_be, reason, labels) = before.classification, decide(changed, item)
+        was, (would_be, reason, labels, chosen) = before.classification, decide(changed, item)
         trial.versions, reached = trial.versions + 1, seen.timestamp
         trial.timed_out += reason.endswith("timed out")
         if was != would_be:
@@ -81,6 +90,13 @@ def try_rules(
                 "added": [label for label in labels if label not in before.labels],
                 "removed": [label for label in before.labels if label not in labels],
             }
+        was_chosen = candidate_reason(item, before) if isinstance(before, ItemClassified) else before.candidate
+        if bool(chosen) != bool(was_chosen) and not item.muted and (item.source_id, item.item_id) not in candidates:
+            candidates[item.source_id, item.item_id] = _row(seen.position, item) | {
+                "candidate": bool(chosen),
+                "reason_in_words": reason_in_words(chosen or was_chosen, item),
+            }
+    trial.candidates = [*reversed(candidates.values())]
     trial.relabelled = [*reversed(relabelled.values())]
     for key, row in reversed(moves.items()):
         (trial.baseline_moves if key[0] else trial.moves).append(row)

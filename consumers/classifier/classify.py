@@ -2,12 +2,13 @@
 
 import re
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 from urllib.parse import urlsplit
 
 from watchline.consumers.classifier.rules import Conditions, Rules
 from watchline.events.envelope import Event
 from watchline.events.item_events import MODEL_DRIFT, SKIP, ItemClassified, ItemSeen
+from watchline.events.kfm import candidacy
 from watchline.events.payloads import Payload
 from watchline.events.sources import CATALOG_KIND
 from watchline.system.typed_files import composed
@@ -24,13 +25,15 @@ class Verdict(NamedTuple):
     reason: str
     """Why it has that class. It is Markdown, so no fetched text goes into it."""
     labels: tuple[str, ...]
+    candidate: str
+    """Why it is a `kfm-candidate`, in the form of `reason`. Empty if it is none."""
 
 
 def classify(rules: Rules, event: Event[Payload]) -> ItemClassified | None:
     item = event.payload
     if not isinstance(item, ItemSeen) or item.change == "baseline":
         return None
-    classification, reason, labels = decide(rules, item)
+    classification, reason, labels, chosen = decide(rules, item)
     return ItemClassified(
         source_id=item.source_id,
         item_id=item.item_id,
@@ -44,6 +47,7 @@ def classify(rules: Rules, event: Event[Payload]) -> ItemClassified | None:
         change=item.change,
         first_words="" if item.title else first_words(item.summary),
         labels=labels,
+        candidate=candidacy(cast(Event[ItemSeen], event), chosen) if chosen and not item.muted else None,
         muted=item.muted,
     )
 
@@ -63,8 +67,9 @@ def decide(rules: Rules, item: ItemSeen) -> Verdict:
             if rule.classification and not decided:
                 decided = rule.classification, why
     classification, reason = decided or _by_kind(rules, item.kind)
+    candidate = _why_candidate(rules, item, texts, classification)
     slow = (f"{_quoted(pattern)} timed out" for pattern in texts.timed_out)
-    return Verdict(classification, "; ".join([reason, *slow]), tuple(dict.fromkeys(labels)))
+    return Verdict(classification, "; ".join([reason, *slow]), tuple(dict.fromkeys(labels)), candidate)
 
 
 class _ItemTexts:
@@ -102,6 +107,14 @@ def _by_kind(rules: Rules, kind: str) -> tuple[str, str]:
     return rules.classes[-1], "its kind is not in the rules"
 
 
+def _why_candidate(rules: Rules, item: ItemSeen, texts: _ItemTexts, classification: str) -> str:
+    for rule in rules.candidate_rules:
+        why = (classification != SKIP or rule.include_skipped) and _why(rules, rule, item, texts)
+        if why and not (rule.except_title and texts.matched(rule.except_title, title=texts.title)):
+            return why
+    return ""
+
+
 def _why(rules: Rules, conditions: Conditions, item: ItemSeen, texts: _ItemTexts) -> str | None:
     """Which conditions held, in words, or None unless all of them hold."""
     if (conditions.kinds and item.kind not in conditions.kinds) or item.kind in conditions.except_kinds:
@@ -120,7 +133,7 @@ def _why(rules: Rules, conditions: Conditions, item: ItemSeen, texts: _ItemTexts
         held.append(texts.matched(conditions.title, title=texts.title))
     if conditions.title_or_summary:
         held.append(texts.matched(conditions.title_or_summary, title=texts.title, summary=texts.summary))
-    if conditions.title_nouns:
+    if conditions.title_nouns and all(held):
         held.append(_noun_in_title(conditions, texts.title))
     if conditions.link_hosts:
         host = (urlsplit(web_uri(item.link)).hostname or "").removesuffix(".")

@@ -3,7 +3,8 @@
 import re
 from contextlib import suppress
 
-from watchline.events.item_events import ItemSeen
+from watchline.events.item_events import ItemClassified, ItemSeen
+from watchline.events.kfm import PHRASES, is_candidate_by_phrase
 from watchline.system.typed_files import composed
 from watchline.text.headings import cut
 from watchline.text.masking import tokens_masked
@@ -49,6 +50,13 @@ def reason_in_words(rationale: str, item: ItemSeen) -> str:
     said = ", and ".join(f"{subject} {' and '.join(dict.fromkeys(details))}" for subject, details in facts.items())
     slow = " A rule's pattern took too long to search, and counted as no match." if clauses[-1]["slow"] else ""
     return f"{said[0].upper()}{said[1:]}.{slow}"
+
+
+def candidate_reason(item: ItemSeen, classified: ItemClassified | None) -> str:
+    """Why the log has this version as a `kfm-candidate`, for `reason_in_words`. Empty if it does not."""
+    if is_candidate_by_phrase(item):
+        return f"title matched `/{PHRASES.pattern}/i`"
+    return classified.candidate.reason if classified and classified.candidate else ""
 
 
 def _fact(clause: re.Match[str], item: ItemSeen) -> tuple[str, str]:

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, field_val
 
 from watchline.events.errors import UsageError, suggest
 from watchline.events.item_events import MODEL_DRIFT, SKIP
+from watchline.events.kfm import PHRASES
 from watchline.events.lists import ONE_OR_MANY
 from watchline.events.report_events import DEFAULT_TITLE
 from watchline.events.sources import CATALOG_KIND
@@ -104,6 +105,14 @@ class Rule(Conditions, frozen=True, serialize_by_alias=True):
         return self
 
 
+class CandidateRule(Conditions, frozen=True):
+    except_title: Pattern = ""
+    include_skipped: bool = False
+
+
+_BY_PHRASE = (CandidateRule.model_construct(title=PHRASES.pattern, include_skipped=True),)
+
+
 def _one_line(text: str) -> str:
     if not text.split():
         raise ValueError("it is empty; write a title, or remove the line")
@@ -116,6 +125,7 @@ class _WrittenRules(BaseModel, frozen=True, extra="forbid"):
     kinds: dict[Name, Name]
     rule: tuple[Rule, ...] = ()
     skip: tuple[Conditions, ...] = ()
+    candidate: tuple[CandidateRule, ...] | None = None
 
     @field_validator("classes")
     @classmethod
@@ -132,9 +142,14 @@ class Rules(_WrittenRules, frozen=True):
     """The ids of the sources whose titles are read as versions."""
 
     def tables(self) -> Iterator[tuple[str, int, Conditions]]:
-        """Each rule and skip, with its place in the file."""
-        for table, rows in (("rule", self.rule), ("skip", self.skip)):
+        """Each rule, skip and candidate, with its place in the file."""
+        for table, rows in (("rule", self.rule), ("skip", self.skip), ("candidate", self.candidate or ())):
             yield from ((table, number, row) for number, row in enumerate(rows))
+
+    @property
+    def candidate_rules(self) -> tuple[CandidateRule, ...]:
+        """A file that says nothing of candidates has the five phrases."""
+        return _BY_PHRASE if self.candidate is None else self.candidate
 
     @property
     def sections(self) -> list[str]:

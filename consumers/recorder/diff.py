@@ -23,7 +23,6 @@ from watchline.events.item_events import (
     Rekeyed,
     Revision,
 )
-from watchline.events.kfm import has_kfm_title
 from watchline.events.payloads import Payload
 from watchline.events.source_events import Cursor
 from watchline.events.times import whole_seconds
@@ -31,7 +30,6 @@ from watchline.events.versions import recorded_fields, revision_fields
 from watchline.projections.items.projection import SNAPSHOT_ENTRIES
 from watchline.projections.items.queries import Item
 from watchline.projections.sources.state import SourceState
-from watchline.text.escaping import web_uri
 
 _REVISIONS_A_LINE = 20
 """Lines are kept short, because reading one revision decodes its whole line."""
@@ -164,7 +162,6 @@ def item_seen(
         check_id=check.check_id,
         kind=source.kind,
         entry_id="" if match.item_id == entry.id else entry.id,
-        homepage=source.homepage if has_kfm_title(entry.title) and not web_uri(entry.link) else "",
         since=since,
         streak=streak,
         **recorded_fields(entry),

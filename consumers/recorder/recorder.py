@@ -9,6 +9,7 @@ from watchline.consumers.delivery.routes import Route, route_changes
 from watchline.consumers.recorder import articles, erased
 from watchline.consumers.recorder.activity import activity
 from watchline.consumers.recorder.backfill import Backfill, backfill
+from watchline.consumers.recorder.candidates import for_candidates
 from watchline.consumers.recorder.contract import next_step
 from watchline.consumers.recorder.damping import MEMORY
 from watchline.consumers.recorder.diff import Changes, diff, settled
@@ -154,7 +155,7 @@ class Recorder:
         if not current:
             return [], _check_result(check, "stale", "clean")
         events, judged = self.judge(state, source, check)
-        return with_muting(events, is_muted=bool(source.muted_at)), judged
+        return with_muting(for_candidates(events, source.homepage), is_muted=bool(source.muted_at)), judged
 
     def judge(self, state: ReadModel, source: SourceState, check: Check) -> tuple[list[Payload], CheckResult]:
         """The events and the result of a check that is not stale. Nothing is written.

@@ -6,8 +6,8 @@ COMMANDS = (
     Command(
         "kfm",
         "watchline.features.kfm.commands",
-        "Turn kfm-candidate events into entries of the catalogue of known failure modes.",
+        "Collect known failure modes, and look errors up in them.",
         Job.BUILD,
-        ("kfm list",),
+        ("kfm list", 'kfm match "EACCES: permission denied"'),
     ),
 )

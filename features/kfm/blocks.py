@@ -4,6 +4,7 @@ No YAML library reads them, because other tools write blocks that are not valid 
 """
 
 import re
+from collections.abc import Mapping
 
 from watchline.text.escaping import one_line
 
@@ -58,6 +59,14 @@ def fields(block: str) -> dict[str, str]:
 
 def without(block: str, *keys: str) -> str:
     return re.sub(rf"(?im)^({'|'.join(keys)})[ \t]*:.*\n?", "", block).strip("\n")
+
+
+def with_fields(block: str, values: Mapping[str, str]) -> str:
+    """The other lines stay as they are. A key that the block lacks goes at its end."""
+    lines = {key: f"{key}: {scalar(printable(value).strip())}" for key, value in values.items()}
+    present = fields(block)
+    edited = _FIELD.sub(lambda field: lines.get(field[1].lower(), field[0]), block)
+    return "\n".join([edited, *(line for key, line in lines.items() if key not in present)])
 
 
 def is_placeholder(value: str) -> bool:

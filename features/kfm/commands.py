@@ -1,21 +1,50 @@
 """`kfm`."""
 
+import sys
 from datetime import date, timedelta
 from typing import Annotated
 
 import typer
 
+from watchline.app.people.accounts import Accounts
+from watchline.app.people.roles import Right
 from watchline.cli.console import JsonOption, application_of, cut, group, print_json, print_table, say
+from watchline.cli.search import As
 from watchline.events.errors import UsageError
+from watchline.features.kfm.lookup import LONGEST, TOO_LONG, Row
 from watchline.features.kfm.proposals import KfmProposal
 from watchline.features.kfm.service import KfmService, open_kfm
+from watchline.system.typed_files import encoding_of
 from watchline.text.escaping import one_line
 
-app = group("Turn kfm-candidate events into entries of the catalogue of known failure modes.")
+app = group("Collect known failure modes, and look errors up in them.")
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="As `kfm list` shows it.", show_default=False)]
 
 _DEFER_DAYS = 30
+
+
+@app.command()
+def match(
+    context: typer.Context,
+    words: Annotated[
+        list[str], typer.Argument(metavar="TEXT", help="An error message, or - for standard input.", show_default=False)
+    ],
+    as_json: JsonOption = False,
+) -> None:
+    """Look an error message, a stack trace or a log up in the catalogue.
+
+    Exits 0 if an entry's pattern is found, 3 if none is, and 1 if none is but some could not be tried.
+    """
+    found = KfmService(application_of(context)).match(_standard_input() if words == ["-"] else " ".join(words))
+    for entry in found["untried"]:
+        say(f"warning: {entry['id']} was not tried: {entry['problem']}")
+    if as_json:
+        print_json(found)
+    else:
+        _print_found(found)
+    if not found["matches"]:
+        raise typer.Exit(1 if found["untried"] else 3)
 
 
 @app.command("list")
@@ -71,19 +100,19 @@ def draft(
 
 
 @app.command()
-def accept(context: typer.Context, name: Name) -> None:
+def accept(context: typer.Context, name: Name, person: As = None) -> None:
     """Add a finished draft's YAML block to the catalogue, and remove the draft."""
     with open_kfm(application_of(context)) as service:
-        proposal, added = service.accept(name)
+        proposal, added = service.accept(name, _decider(service, person))
         catalogue = service.workspace.relative(service.catalogue)
         _print(f"{'Accepted' if added else 'Already accepted'} {proposal.name} as {proposal.kfm_id} in {catalogue}.")
 
 
 @app.command()
-def reject(context: typer.Context, name: Name) -> None:
+def reject(context: typer.Context, name: Name, person: As = None) -> None:
     """Remove a draft, or dismiss a candidate. It does not come back."""
     with open_kfm(application_of(context)) as service:
-        proposal = service.reject(name)
+        proposal = service.reject(name, _decider(service, person))
         if proposal.kfm_id:
             _print(f"Removed the draft {proposal.name}. The catalogue has it as {proposal.kfm_id}, which stays.")
         else:
@@ -106,6 +135,37 @@ def defer(
         today = service.today
         day = today + timedelta(_DEFER_DAYS if days is None else days) if until is None else _date(until, today)
         _print(f"Deferred {service.defer(name, day).name} until {day}.")
+
+
+def _standard_input() -> str:
+    if len(data := sys.stdin.buffer.read(LONGEST + 1) if sys.stdin else b"") > LONGEST:
+        raise UsageError(TOO_LONG)
+    return data.decode(encoding_of(data), errors="replace")
+
+
+def _print_found(found: Row) -> None:
+    if not found["matches"]:
+        others = " These have similar words:\n" if found["similar"] else ""
+        print(f"No {'other ' if found['untried'] else ''}entry's pattern is in the text.{others}")
+    for number, entry in enumerate(found["matches"] or found["similar"]):
+        print(end="\n" if number else "")
+        severity = f" ({entry['severity']})" if entry["severity"] else ""
+        _print(f"{entry['id']}{severity}: {entry['diagnosis'] or entry['symptom'] or ''}")
+        details = {
+            f"line {entry['line']}": entry["matched"],
+            "cause": entry["root_cause"],
+            "remedy": entry["remedy"],
+            "fix": entry["fix"] != entry["remedy"] and entry["fix"],
+        }
+        for label, text in details.items():
+            if text:
+                _print(f"  {label:<8} {text}")
+
+
+def _decider(service: KfmService, name: str | None) -> str:
+    person = Accounts(service.workspace).acting_as(name)
+    person.require(Right.TRIAGE)
+    return person.name
 
 
 def _date(typed: str, today: date) -> date:

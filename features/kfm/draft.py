@@ -1,6 +1,7 @@
 """A draft's name and text: how they are made from a candidate, and read back after a person's edits."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -102,6 +103,18 @@ class Draft:
         """The fields that are still placeholders or blank, and the required ones that are gone."""
         unwritten = [key for key, value in self.fields.items() if _is_unwritten(key, value)]
         return unwritten + [key for key in _REQUIRED if key not in self.fields]
+
+    @property
+    def to_write(self) -> dict[str, str]:
+        """The fields that a person writes, with what they hold so far. There are none if it has no block."""
+        unfinished = self.unfinished
+        keys = (*_REQUIRED, *(key for key in _OPTIONAL_PROSE if key in self.fields), *unfinished) if self.fields else ()
+        return {key: "" if key in unfinished else self.fields[key] for key in keys}
+
+    def filled_in(self, values: Mapping[str, str]) -> "Draft":
+        """As much of it as an entry is made from, with these fields."""
+        block = blocks.fenced(blocks.with_fields(self.block, values))
+        return Draft(f"**Article URL:** {self.url}\n\n## Proposed YAML\n\n{block}\n")
 
     @property
     def deferred_until(self) -> date | None:

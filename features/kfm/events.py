@@ -20,6 +20,7 @@ class KfmDecided(Payload):
     draft: str = ""
     kfm_id: str = Field(default="", description="The catalogue entry that it matched or became.")
     until: str = ""
+    by: str = Field(default="", description="Who accepted or rejected it.")
 
     def about_source(self) -> str | None:
         return KfmCandidate.source_in(self.event_id) if self.event_id else None

@@ -86,4 +86,7 @@ def _is_free(folder: Path) -> bool:
     """Whether the folder is empty, apart from a temporary file that a crash left."""
     if folder.is_symlink() or not folder.is_dir():
         return False
-    return all(path.match(f".{ENTRY}.*.tmp") for path in folder.iterdir())
+    try:
+        return all(path.match(f".{ENTRY}.*.tmp") for path in folder.iterdir())
+    except FileNotFoundError:  # A reader holds no lock, and someone has just decided on its draft.
+        return True

@@ -12,8 +12,8 @@ from watchline.features.kfm.blocks import is_placeholder
 THRESHOLD = 0.4
 
 _GRAMMAR = "and are but for from how its that the them this what when why with you your"
-# Every candidate's title has one of the phrases, often among these words, so sharing them shows nothing.
-_HEADLINE = f"{PHRASES.pattern} avoid avoiding error guide issue most pitfall tips top"
+# Many candidates' titles have one of the phrases, often among these words, so sharing them shows nothing.
+_HEADLINE = f"{PHRASES.pattern} gotchas mortem postmortem avoid avoiding error guide issue most pitfall tips top"
 _IGNORED = frozenset(re.findall(r"\w+", f"{_GRAMMAR} {_HEADLINE}"))
 
 
@@ -28,10 +28,12 @@ class Matcher:
 
     def match(self, symptom: str) -> CatalogueMatch | None:
         """The closest entry, if it is close enough. Of equals, the first."""
+        return max(self.matches(symptom), key=lambda match: match.confidence, default=None)
+
+    def matches(self, symptom: str) -> list[CatalogueMatch]:
         words = _words(symptom)
         scored = (CatalogueMatch(kfm_id, _cosine(words, theirs)) for kfm_id, theirs in self._entries)
-        best = max(scored, key=lambda match: match.confidence, default=None)
-        return best if best and best.confidence >= THRESHOLD else None
+        return [match for match in scored if match.confidence >= THRESHOLD]
 
 
 def _entry_words(entry: Mapping[str, str]) -> Counter[str]:

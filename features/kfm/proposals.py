@@ -59,10 +59,10 @@ class KfmProposal:
             return "new"
         return "missing" if self.decided.decision in ("drafted", "deferred") else self.decided.decision
 
-    def decide(self, decision: Decision, kfm_id: str = "", until: str = "") -> list[KfmDecided]:
+    def decide(self, decision: Decision, kfm_id: str = "", until: str = "", by: str = "") -> list[KfmDecided]:
         """Take the decision, and return the events that record it."""
         events = [
-            KfmDecided(decision=decision, event_id=event_id, draft=self.name, kfm_id=kfm_id, until=until)
+            KfmDecided(decision=decision, event_id=event_id, draft=self.name, kfm_id=kfm_id, until=until, by=by)
             for event_id in self.event_ids or [""]
         ]
         self.decided = events[0]

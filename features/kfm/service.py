@@ -1,7 +1,7 @@
 """The steps: draft, accept, reject and defer. Each is ordered so that running it again finishes it after a crash."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
@@ -15,8 +15,9 @@ from watchline.events.errors import FileError, UsageError, suggest
 from watchline.events.report_events import KfmCandidate
 from watchline.features.kfm import catalogue
 from watchline.features.kfm.draft import PREFIX, Draft, render, symptom_of, with_deferral
-from watchline.features.kfm.events import KfmDecided
+from watchline.features.kfm.events import Decision, KfmDecided
 from watchline.features.kfm.files import Incubator, append_section, edit
+from watchline.features.kfm.lookup import Row, entry_pattern, look_up
 from watchline.features.kfm.matcher import Matcher
 from watchline.features.kfm.proposals import KfmProposal, proposals
 from watchline.projections.read_model import ReadModel
@@ -24,6 +25,13 @@ from watchline.system.files import make_folder, storage
 from watchline.system.typed_files import read_text
 
 _POLL_SECONDS = 0.5
+
+
+class UnfinishedError(UsageError):
+    def __init__(self, message: str, problems: Mapping[str, str]) -> None:
+        super().__init__(message)
+        self.problems = problems
+        """By field: what completes "It is …"."""
 
 
 class KfmService:
@@ -44,6 +52,21 @@ class KfmService:
         if self.workspace.has_log() or not self.incubator.folder.is_dir():
             candidates, decisions = self.app.existing_store().read(_history)
         return proposals(candidates, decisions, *self.incubator.scan())
+
+    def match(self, text: str) -> Row:
+        """It needs only the catalogue, and no log."""
+        if not (entries := catalogue.entries(self._catalogue_text())):
+            problem = "it has no entries" if self.catalogue.exists() else "there is no catalogue yet"
+            raise FileError(self.catalogue, None, f"{problem}; accept a candidate, or name the workspace with -C")
+        return look_up(entries, text)
+
+    def entry(self, kfm_id: str) -> dict[str, str] | None:
+        entries = catalogue.entries(self._catalogue_text()) if kfm_id else ()
+        return next((entry for entry in entries if entry["id"] == kfm_id), None)
+
+    def draft_for(self, proposal: KfmProposal) -> Draft:
+        """Its draft, or else the one that `draft` would write."""
+        return proposal.draft or Draft(render(proposal.candidate, "", self.today) if proposal.candidate else "")
 
     def draft(self, names: Sequence[str] = (), cycle: str = "") -> list[KfmProposal]:
         """Draft the named proposals, even if matched, or else every undecided candidate. Returns those it decided."""
@@ -86,15 +109,22 @@ class KfmService:
                 yield self.draft(cycle=cycle)
             time.sleep(_POLL_SECONDS)
 
-    def accept(self, name: str) -> tuple[KfmProposal, bool]:
-        """The proposal, and whether it was added. It was not if the catalogue had it already."""
+    def accept(self, name: str, by: str, values: Mapping[str, str] | None = None) -> tuple[KfmProposal, bool]:
+        """The proposal, and whether it was added. It was not if the catalogue had it already.
+
+        `values` replace the draft's fields. With them, an open candidate needs no draft.
+        """
         with self._locked() as known:
             proposal = self._find(known, name)
             if not proposal.draft and proposal.status(self.today) == "accepted":
                 return proposal, False
-            draft, path = self._draft_of(proposal), self.incubator.path(proposal.name)
+            if values is not None and proposal.status(self.today) == "rejected":
+                raise UsageError(f"{proposal.name} is rejected")
+            draft = self._draft_of(proposal) if proposal.draft or values is None else self.draft_for(proposal)
+            path = self.incubator.path(proposal.name)
             if not draft.fields:
                 raise FileError(path, None, "it has no ```yaml block with `key: value` lines; restore the block")
+            draft = draft.filled_in(values) if values else draft
             text = self._catalogue_text()
             earlier = catalogue.accepted(text, proposal.mark)
             if earlier and not earlier.is_same_as(draft):
@@ -102,24 +132,21 @@ class KfmService:
                     f"{self.catalogue} already has {proposal.name} as {earlier.kfm_id}, and the two differ; "
                     f"delete that entry and accept again, or keep it with `watchline kfm reject {proposal.name}`"
                 )
-            if not earlier and draft.unfinished:
-                problem = f"these fields are still TODO, blank or missing: {', '.join(draft.unfinished)}"
-                fix = f"fill them in, then run `watchline kfm accept {proposal.name}` again"
-                raise FileError(path, None, f"{problem}; {fix}")
             kfm_id = earlier.kfm_id if earlier else catalogue.next_id(text)
             if not earlier:
+                _check_finished(draft, path, proposal.name)
                 append_section(self.catalogue, catalogue.section(draft, kfm_id, proposal.mark))
-            self._close(proposal, kfm_id)
+            self._close(proposal, kfm_id, by)
             return proposal, not earlier
 
-    def reject(self, name: str) -> KfmProposal:
+    def reject(self, name: str, by: str) -> KfmProposal:
         with self._locked() as known:
             proposal = self._find(known, name)
             if not proposal.draft and proposal.status(self.today) == "accepted":
                 raise UsageError(f"{proposal.name} is {self._status_text(proposal)}; edit {self.catalogue} instead")
             # After an interrupted `accept` the entry is in the catalogue, and the log must say so.
             earlier = catalogue.accepted(self._catalogue_text(), proposal.mark)
-            self._close(proposal, earlier.kfm_id if earlier else None)
+            self._close(proposal, earlier.kfm_id if earlier else None, by)
             return proposal
 
     def defer(self, name: str, until: date) -> KfmProposal:
@@ -135,9 +162,12 @@ class KfmService:
     def _catalogue_text(self) -> str:
         return read_text(self.catalogue) if self.catalogue.exists() else ""
 
-    def _close(self, proposal: KfmProposal, kfm_id: str | None) -> None:
+    def _close(self, proposal: KfmProposal, kfm_id: str | None, by: str) -> None:
         """Record acceptance, or rejection if there is no id. The folder is removed last, so a crash loses no edits."""
-        self._record(proposal.decide("rejected") if kfm_id is None else proposal.decide("accepted", kfm_id))
+        decision: Decision = "rejected" if kfm_id is None else "accepted"
+        if proposal.decided and proposal.decided.decision == decision:
+            by = proposal.decided.by  # A repeat only finishes the first decision.
+        self._record(proposal.decide(decision, kfm_id or "", by=by))
         if proposal.draft:
             self.incubator.remove(proposal.name)
 
@@ -192,6 +222,18 @@ def open_kfm(app: Watchline) -> Iterator[KfmService]:
         app.workspace.require_log()  # Says that this is no workspace, before a folder is made in it.
     with app.recording():
         yield KfmService(app)
+
+
+def _check_finished(draft: Draft, path: Path, name: str) -> None:
+    problems = dict.fromkeys(draft.unfinished, "blank, or still a placeholder")
+    said = f"these fields are still TODO, blank or missing: {', '.join(problems)}; fill them in" if problems else ""
+    try:
+        entry_pattern(draft.fields.get("pattern", ""))
+    except ValueError as error:
+        problems.setdefault("pattern", str(error))
+        said = said or f"its pattern is {error}"
+    if problems:
+        raise UnfinishedError(f"{path}: {said}, then run `watchline kfm accept {name}` again", problems)
 
 
 def _history(state: ReadModel) -> tuple[list[KfmCandidate], list[KfmDecided]]:

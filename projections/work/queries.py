@@ -5,6 +5,7 @@ from typing import NamedTuple, cast
 
 from watchline import plugins
 from watchline.events.envelope import Event
+from watchline.events.item_events import ItemClassified
 from watchline.events.payloads import Payload
 from watchline.events.work import RouteFilter
 from watchline.projections.work.consumer_queue import ConsumerQueue
@@ -142,4 +143,6 @@ class WorkQueue(Queries):
 
     def candidate_cause(self, key: str) -> int:
         """The position of the item that a `kfm-candidate` is for. 0 if another tool wrote the candidate."""
-        return int(self._value("SELECT cause FROM candidates WHERE key = ?", key) or 0)
+        cause = int(self._value("SELECT cause FROM candidates WHERE key = ?", key) or 0)
+        classified = self._log.event_of(ItemClassified, cause)
+        return classified.payload.cause if classified else cause

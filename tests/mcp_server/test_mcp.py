@@ -76,6 +76,7 @@ def test_each_reading_tool_answers_and_none_writes(watched, site):
             "explain",
             "status",
             "inbox",
+            "kfm_match",
             "review",
             "claim_queue",
             "claim_evidence",
@@ -101,6 +102,10 @@ def test_each_reading_tool_answers_and_none_writes(watched, site):
         assert "dragging" in review["queue"][0]["title"]
         assert [claim["id"] for claim in (await call("claim_queue"))["claims"]] == ["login"]
         assert (await call("claim_evidence", claim_id="login"))["claim"]["final_status"] == "NEEDS_REVIEW"
+
+        watched.write("reference/known-failure-modes.md", "```yaml\nid: KFM-001\npattern: EPERM\nfix: Retry\n```\n")
+        [known] = (await call("kfm_match", text="Traceback\r\n\x1b[31mEPERM\x1b[0m"))["matches"]
+        assert (known["id"], known["line"], known["fix"]) == ("KFM-001", 2, "Retry")
 
         assert "record_review" in await call("record_review", claim_id="login", verdict="PASS", reasoning="Fine.")
         assert 'did you mean "spec-change"' in await call("whats_new", classification="spec-chang")

@@ -115,6 +115,7 @@ def test_rules_test_lists_what_would_move_and_records_nothing(story):
         "moves": [],
         "baseline_moves": [],
         "relabelled": [],
+        "candidates": [],
     }
     story.write("new.toml", story.call("rules", "show").out.replace("promo(tion)?s?|", "").replace("|law|", "|flaw|"))
     trial = story.call("rules", "test", "new.toml", "--json").json

@@ -54,8 +54,9 @@ class Facts:
         return [(position, item) for position, item in self.of_type("item-seen") if item["change"] != "baseline"]
 
     def kfm_causes(self):
-        """By link: the position of the first version that deserves a candidate."""
-        return {item["link"]: position for position, item in reversed(self.surfaced()) if KFM_PHRASE in item["title"]}
+        """By link: the position of the first classification that deserves a candidate."""
+        classified = reversed(self.of_type("item-classified"))
+        return {item["link"]: position for position, item in classified if KFM_PHRASE in item["title"]}
 
 
 def fact(event):

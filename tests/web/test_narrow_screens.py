@@ -14,7 +14,7 @@ _OFF_THE_SCREEN = """() => [...document.querySelectorAll("main :is(td, .trouble,
 def test_no_reason_is_off_the_screen_and_axe_finds_nothing(troubled, request, scheme, width):
     paths = ["/sources", "/sources/field-notes", "/sources/usability-lab", "/sources/pebble-components", "/sources/x"]
     paths += ["/streams", "/damped", "/feeds"]
-    for path in ("/reports", "/claims"):
+    for path in ("/reports", "/claims", "/kfm"):
         paths += [path, html.fromstring(troubled.text(path)).xpath("//h2/a/@href")[0]]
     page = request.getfixturevalue("browser").new_page(color_scheme=scheme, viewport={"width": width, "height": 800})
     for path in paths:

@@ -27,6 +27,7 @@ MAY_POST = {
     "/order": PEOPLE,
     "/note": TEAM,
     "/editions/{persona}/{date}": TEAM,
+    "/kfm/{name}": TEAM,
     "/split": TEAM,
     "/merge": TEAM,
     "/claims/{position}/review": TEAM,

@@ -198,7 +198,7 @@ def test_a_rule_with_labels_sources_and_folders_is_previewed_saved_and_kept(ada)
     page = press(ada, page, "apply rule new", sources="A", labels="Must read, ours", **typed)
     assert "No item would have had another class. 4 items would have had other labels." in words(page, ".draft")[0]
     assert "Security fix gains must-read gains ours" in words(page, "#relabelled li")
-    assert words(page, ".rule")[-1].startswith("If its source is a and its folder is News, views label: must-read")
+    assert words(page, ".rule")[-2].startswith("If its source is a and its folder is News, views label: must-read")
     press(ada, page, "save", 303)
     added = '[[rule]]\nfolders = ["News, views"]\nsources = ["a"]\nlabels = ["must-read", "ours"]\n'
     assert added in (project.root / "rules.toml").read_text()

@@ -14,7 +14,7 @@ from watchline.consumers.classifier.rules import Conditions, Rules
 from watchline.events.errors import UsageError
 from watchline.events.item_events import SKIP
 
-TableName = Literal["rule", "skip"]
+TableName = Literal["rule", "skip", "candidate"]
 
 _HEADER = re.compile(r"""\s*(\[\[?)\s*["']?([\w-]+)["']?\s*\]\]?\s*(#.*)?\s*""")
 _WORDS_ON_ONE_LINE = 8
@@ -36,7 +36,7 @@ class RulesDraft:
     rules: Rules
 
     def tables(self, name: TableName) -> tuple[Conditions, ...]:
-        return self.rules.rule if name == "rule" else self.rules.skip
+        return getattr(self.rules, name) or ()
 
     def adding(self, name: TableName, values: Values) -> str:
         lines, blocks = self._lines(), self._blocks(name)

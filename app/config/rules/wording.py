@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from watchline.consumers.classifier.rules import Conditions
+from watchline.consumers.classifier.rules import CandidateRule, Conditions
 from watchline.consumers.classifier.word_lists import words_in
 
 _SHOWN = 8
@@ -23,6 +23,7 @@ class Phrase(NamedTuple):
 def conditions_in_words(rule: Conditions) -> list[Phrase]:
     """All of them must hold."""
     patterns = {"the title": rule.title, "the title or summary": rule.title_or_summary, "the title or text": rule.text}
+    patterns["no part of the title"] = rule.except_title if isinstance(rule, CandidateRule) else ""
     phrases = [
         _shortened(f"{part} has", words) if (words := words_in(pattern)) else Phrase(f"{part} fits", [pattern], 0, True)
         for part, pattern in patterns.items()

@@ -160,7 +160,7 @@ def test_title_or_summary_reads_the_whole_summary_and_not_the_content(inline):
 
 def test_a_pattern_that_would_never_end_is_given_up_and_named(inline):
     rules, endless = rules_with(inline, "text = '(a|aa)+$'"), item("A b", "vendor-advisory", content="a" * 200 + "!")
-    assert decide(rules, endless) == ("routine", "vendor-advisory default; `/(a|aa)+$/i` timed out", ())
+    assert decide(rules, endless) == ("routine", "vendor-advisory default; `/(a|aa)+$/i` timed out", (), "")
 
 
 @pytest.mark.parametrize(

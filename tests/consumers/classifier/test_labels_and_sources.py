@@ -92,8 +92,8 @@ def test_each_rule_is_searched_once_and_only_if_it_can_give_something(tmp_path, 
     rules = rules_of(tmp_path, "".join(f"[[rule]]\ntitle = '{key}'\n{value}\n" for key, value in gives.items()))
     searched = []
     monkeypatch.setattr(classify, "compiled", lambda pattern: searched.append(pattern) or compiled(pattern))
-    assert classify.decide(rules, item("abcd", "general")) == ("urgent", "title matched `/b/i`", ("a", "b", "d"))
-    assert searched == ["a", "b", "d"]
+    assert classify.decide(rules, item("abcd", "general")) == ("urgent", "title matched `/b/i`", ("a", "b", "d"), "")
+    assert searched == ["a", "b", "d", rules.candidate_rules[0].title]
 
 
 def test_a_whole_kind_can_be_labelled(tmp_path):
@@ -107,7 +107,7 @@ def test_a_whole_kind_can_be_labelled(tmp_path):
 def test_a_labels_pattern_that_times_out_is_said(tmp_path):
     rules = rules_of(tmp_path, "[[rule]]\ntitle = 'a'\nclass = 'urgent'\n[[rule]]\ntitle = '(a|aa)+$'\nlabels = 'x'")
     reason = "title matched `/a/i`; `/(a|aa)+$/i` timed out"
-    assert classify.decide(rules, item("a" * 200 + "!", "general")) == ("urgent", reason, ())
+    assert classify.decide(rules, item("a" * 200 + "!", "general")) == ("urgent", reason, (), "")
 
 
 @pytest.mark.parametrize(
