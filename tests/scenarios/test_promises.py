@@ -159,9 +159,9 @@ def test_promise_4_each_fact_is_recorded_once(inline, site):
         recorder.record_checks(checks * 2)
         recorder.record_checks(checks)
         assert [result.status for result in recorder.record_checks([overtaken])] == ["stale"]
-        causes = store.read(lambda state: state.work.pending("classifier", 10))
-        results = [result for consumer in consumers(lambda: config.rules) for result in consumer.results(causes)]
-        assert [recorder.record_results(results * 2), recorder.record_results(results)] == [2, 0]
+        for consumer in consumers(lambda: config.rules):
+            results = consumer.results(store.read(lambda state, name=consumer.name: state.work.pending(name, 10)))
+            assert [recorder.record_results(results * 2), recorder.record_results(results)] == [1, 0]
     assert inline.seen() == [("0", "baseline"), ("1", "new")]
     assert len(inline.events("source-checked", source_id="down")) == 2
     assert len(inline.events("item-classified")) == len(inline.events("kfm-candidate")) == 1
