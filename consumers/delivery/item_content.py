@@ -84,7 +84,8 @@ class Item:
         if not self.classified:
             return f"{self.source}; {self.payload.change}"
         edited = ", edited" if self.payload.change == "edited" else ""
-        labels = f"; {', '.join(self.classified.labels)}" if self.classified.labels else ""
+        others = [label for label in self.classified.labels if label != self.classified.classification]
+        labels = f"; {', '.join(others)}" if others else ""
         return shown(f"{self.source}; {self.classified.classification}{edited}{labels}")
 
 

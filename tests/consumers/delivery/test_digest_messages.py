@@ -19,7 +19,7 @@ def posts(outbox, count, **fields):
 
 
 def test_a_digest_is_html_mail_with_a_text_part_and_a_story_is_one_row(outbox):
-    lead = outbox.item("A hole in libfoo", "Upgrade now.", labels=("security",), link="https://a.example/1")
+    lead = outbox.item("A hole in libfoo", "Upgrade now.", labels=("security", "advisory"), link="https://a.example/1")
     same = outbox.item("libfoo is exploited", source_id="beta", link="https://b.example/1")
     held = outbox.item("A hole in libfoo", source_id="gamma", link="https://c.example/1")
     other = outbox.item("Release 2", link="https://a.example/2")
