@@ -80,9 +80,10 @@ def person(corpus: Corpus, chance: random.Random) -> dict[str, float] | None:
 
     def ordered(marked: list[tuple[Item, bool]]) -> tuple[float, list[bool]]:
         liked, texts = [Liked(-1, item.text, star) for item, star in marked], [item.text for item in later]
-        scores = [fit.score if fit else 0 for fit in fits((), liked, texts[:USUAL], list(enumerate(texts)))]
+        found = list(fits((), liked, texts[:USUAL], list(enumerate(texts))))
+        scores = [fit.score if fit else 0 for fit in found]
         order = sorted(range(len(later)), key=lambda at: -scores[at])
-        return ndcg([wanted[at] for at in order]), [wanted[at] for at in order if scores[at]]
+        return ndcg([wanted[at] for at in order]), [wanted[at] for at, fit in enumerate(found) if fit and fit.cause]
 
     score, explained = ordered(marks)
     return {

@@ -25,8 +25,8 @@ class Liked(NamedTuple):
 
 class Fit(NamedTuple):
     score: float
-    cause: str | Liked
-    """The stated interest or the liked item that adds most to the score."""
+    cause: str | Liked | None
+    """The stated interest or the liked item to give as the reason. None if the likeness is too faint to be one."""
 
 
 class InterestRanking(NamedTuple):

@@ -80,7 +80,8 @@ class ByInterest:
         found = []
         for row in rows:
             if theirs := [fits[position] for position in row.whole[-_MEMBERS_RANKED:] if position in fits]:
-                best = max(theirs, key=lambda fit: fit.score)
+                theirs.sort(key=lambda fit: -fit.score)
+                best = Fit(theirs[0].score, next((fit.cause for fit in theirs if fit.cause), None))
                 # The key must stay below 10^15, which a page's address and JSON both hold exactly.
                 level = 1 + int(200_000 * best.score / (1 + best.score))
                 found.append((row._replace(key=level * (LAST_POSITION + 1) + row.whole.min()), best))
@@ -99,7 +100,7 @@ class ByInterest:
         if interests.is_empty:
             said = "Nothing is known of your interests yet, so the newest is first. Star or open what you like."
         elif fitting:
-            said = f"By interest{among}, going by {basis}. Rows with no reason follow, the newest first."
+            said = f"By interest{among}, going by {basis}. Close fits say why. The rest follow, the newest first."
         else:
             said = f"Nothing{among or ' here'} fits your interests, going by {basis}, so the newest is first."
         if interests.problem:
@@ -152,7 +153,7 @@ class Rows:
         return list(islice(chain(self._others(rest, count), fitting), count))
 
     def reason(self, place: Place) -> str | None:
-        if not (fit := self._fits.get(place.key)):
+        if not (fit := self._fits.get(place.key)) or not fit.cause:
             return None
         if isinstance(liked := fit.cause, str):
             return why_it_fits(liked)

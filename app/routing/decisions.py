@@ -49,16 +49,17 @@ class Decisions:
         return self._by_interest(made, choice, route.person) if route.order == "interest" and made.stories else made
 
     def _by_interest(self, made: DigestMade, choice: Choice, person: str) -> DigestMade:
-        """The stories that fit come first, and the others keep their order."""
+        """The stories that fit come first, and the others keep their order. A faint likeness outranks none."""
         if (interests := self._interests(person)).problem:
             logger.warning("route %s: stated interests are left out: %s", made.route, interests.problem)
         seen = {one.position: one.seen for one in choice.arrivals}
-        fits, best = interests.fits(seen.values()), {}
+        fits = {at: (fit.score, fit.cause) for at, fit in interests.fits(seen.values()).items() if fit.cause}
+        best = {}
         for story in made.stories:
             if theirs := [fits[seen[cause]] for cause in story if seen[cause] in fits]:
-                best[story] = max(theirs, key=lambda fit: fit.score)
-        stories = sorted(made.stories, key=lambda story: -best[story].score if story in best else 0)
-        reasons = (_reason(story[0], best[story].cause) for story in stories if story in best)
+                best[story] = max(theirs, key=lambda fit: fit[0])
+        stories = sorted(made.stories, key=lambda story: -best[story][0] if story in best else 0)
+        reasons = (_reason(story[0], best[story][1]) for story in stories if story in best)
         return made.model_copy(update={"stories": (*stories,), "ordered_for": person, "reasons": (*reasons,)})
 
     def _split(self, route: Route, choice: Choice, told: Told) -> tuple[Sequence[Arrival], Sequence[HeldBack]]:

@@ -14,6 +14,8 @@ _OPENED = 0.3
 """What an opening counts for, beside a star."""
 _LEAST_SHARED = 0.65
 """The weight of the words that two texts must share, where a word that no other text has weighs 1."""
+_CLOSE = 0.06
+"""The least strength of a likeness that is given as a reason: about a third of the liked title."""
 _GENERAL_WEIGHT = 0.25
 _FEWEST_USUAL = 300
 _SUMMARY_READ = 300
@@ -29,8 +31,8 @@ class Liked(NamedTuple):
 
 class Fit(NamedTuple):
     score: float
-    cause: str | Liked
-    """The stated interest or the liked item that adds most to the score."""
+    cause: str | Liked | None
+    """The stated interest or the close likeness that adds most to the score. None if every likeness is faint."""
 
 
 def _as_interest(text: Text) -> terms.Interest:
@@ -64,6 +66,10 @@ def fits(
             if one.key == key or found.stems.isdisjoint(title.weights):
                 continue
             if sum(weight * rarity[term] for term, weight in title.weights.items() if term in found.stems) >= least:
+                strength = terms.strength(title, found, rarity)
                 # The root lets several weak likenesses add up to more than one that is a little stronger.
-                parts.append(Fit(sqrt(terms.strength(title, found, rarity)) * (1 if one.is_starred else _OPENED), one))
-        yield Fit(sum(part.score for part in parts), max(parts, key=lambda part: part.score).cause) if parts else None
+                parts.append(
+                    Fit(sqrt(strength) * (1 if one.is_starred else _OPENED), one if strength > _CLOSE else None)
+                )
+        best = max(parts, key=lambda part: (bool(part.cause), part.score), default=None)
+        yield best and Fit(sum(part.score for part in parts), best.cause)

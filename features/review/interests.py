@@ -21,7 +21,7 @@ def _fits(interests: Interests, items: Iterable[tuple[int, ItemSeen]]) -> Iterat
     liked = {taste.Liked(one.id, _text(one.item), one.is_starred): one for one in interests.liked}
     texts = [(key, _text(item)) for key, item in items]
     for fit in taste.fits(interests.stated, list(liked), list(map(_text, interests.usual)), texts):
-        yield fit and Fit(fit.score, fit.cause if isinstance(fit.cause, str) else liked[fit.cause])
+        yield fit and Fit(fit.score, liked[fit.cause] if isinstance(fit.cause, taste.Liked) else fit.cause)
 
 
 def _text(item: ItemSeen) -> Text:

@@ -80,6 +80,15 @@ def test_it_learns_from_a_persons_own_stars_and_openings_and_undo_unlearns(app, 
     assert inline.call("inbox", "--json").json["order"] == "newest"
 
 
+def test_one_word_of_a_long_title_moves_a_row_up_but_is_no_reason(app, inline, site):
+    site.feed("/a", post("trip", "Lisbon diary: trams, tiles, custard tarts, fado and oolong", 20), post("0"))
+    inline.run()
+    me = Inbox(app, ME)
+    ids = by_name(me.page(Selection(), 50), "id")
+    me.mark("star", [ids["trip"]])
+    assert by_name(me.page(BY_INTEREST, 2)) == {"tea": None, "trip": None}
+
+
 def test_stated_interests_are_those_of_the_persons_audience_and_a_broken_profile_hides_nothing(app, inline):
     table = '[[interest]]\ntopic = "{}"\nconfirmed = true\naudiences = ["{}"]\n'
     inline.write("profile.toml", table.format("sourdough", "self") + table.format("bikes", "Ada@example.com"))
