@@ -8,6 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from watchline.app.people.roles import Right
+from watchline.events.payloads import Payload
 from watchline.projections.read_model import ReadModel
 from watchline.web.site import WebContext
 
@@ -21,6 +22,8 @@ class WebPage(NamedTuple):
     """A feature's name in the main menu, if it has a place there."""
     right: Right | None = None
     """What a person needs to see it. With none, everyone who is let in may."""
+    used_by: tuple[type[Payload], ...] = ()
+    """Until the log has one of these events, the page's name is kept under "More". With none, it is always in use."""
 
 
 class WebAction(NamedTuple):

@@ -93,13 +93,14 @@ def routes(site: WebContext) -> list[BaseRoute]:
 def _show(site: WebContext, page: WebPage, request: Request) -> Response:
     if page.right:
         person_of(request).require(page.right)
-    request.state.log_damage = site.log_damage
+    request.state.site, request.state.log_damage = site, site.log_damage
     return page.respond(site, request)
 
 
 async def _act(site: WebContext, action: WebAction, request: Request) -> Response:
     if action.right:
         person_of(request).require(action.right)
+    request.state.site = site
     async with request.form(max_files=1, max_fields=_MOST_FIELDS, max_part_size=LARGEST_BODY) as form:
         check_csrf(request, form)
         return await run_in_threadpool(action.respond, site, request, form)

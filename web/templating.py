@@ -1,7 +1,7 @@
 """Pages from templates. Every value is escaped, and only an item's sanitised content is given as HTML."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from watchline.projections.search.snippets import Marked
 from watchline.text.escaping import one_line, web_uri
 from watchline.text.masking import masked, tokens_masked
 from watchline.text.plurals import counted
-from watchline.web.pages import WebPage
+from watchline.web.menu import main_menu
 from watchline.web.selections import query_for
 from watchline.web.site import person_of
 
@@ -64,18 +64,12 @@ _TEMPLATES.filters |= {
 }
 
 
-@cache
-def _feature_pages() -> list[WebPage]:
-    return plugins.declared("pages", "PAGES")
-
-
 def page(request: Request, template: str, status: int = 200, **values: object) -> Response:
     def varied(**changes: object) -> str:
         """This page's address, with other parameters."""
         return query_for({**request.query_params, "did": None, **changes}) or "?"
 
     section = f"/{request.url.path.split('/')[1]}".replace("/items", "/").replace("/views", "/")
-    menu = [(one.path, one.menu) for one in _feature_pages() if one.menu]
     return HTMLResponse(
         _TEMPLATES.get_template(template).render(
             values,
@@ -86,7 +80,7 @@ def page(request: Request, template: str, status: int = 200, **values: object) -
             varied=varied,
             path=request.url.path,
             section=section,
-            feature_menu=menu,
+            main_menu=partial(main_menu, getattr(request.state, "site", None), person_of(request)),
             is_later_page="before" in request.query_params,
         ),
         status,

@@ -104,6 +104,6 @@ def _page_of(event: Event[Payload]) -> str | None:
 
 
 EVENT_LINKS = (_page_of,)
-PAGES = (WebPage("/claims", listing, menu="Claims"), WebPage("/claims/{position}", claim))
+PAGES = (WebPage("/claims", listing, menu="Claims", used_by=(ClaimSubmitted,)), WebPage("/claims/{position}", claim))
 ACTIONS = (WebAction("/claims/{position}/review", review, Right.REVIEW),)
 GAUGES = (Gauge("claims_waiting", "Claims that wait for a review.", lambda state: Claims(state.log).waiting()),)

@@ -18,7 +18,7 @@ from watchline.events.errors import UsageError
 from watchline.events.payloads import Payload
 from watchline.features.editions import folder, layout, reviews
 from watchline.features.editions.edition import Edition
-from watchline.features.editions.events import EditionAsked, EditionPayload
+from watchline.features.editions.events import EditionAsked, EditionPayload, EditionStarted
 from watchline.features.editions.front_matter import digest
 from watchline.features.editions.history import page_of
 from watchline.features.editions.journal import Journal
@@ -126,5 +126,8 @@ def _page_of(event: Event[Payload]) -> str | None:
 
 
 EVENT_LINKS = (_page_of,)
-PAGES = (WebPage("/editions", listing, menu="Editions"), WebPage("/editions/{persona}/{date}", edition))
+PAGES = (
+    WebPage("/editions", listing, menu="Editions", used_by=(EditionStarted, EditionAsked)),
+    WebPage("/editions/{persona}/{date}", edition),
+)
 ACTIONS = (WebAction("/editions/{persona}/{date}", answer, Right.REVIEW),)

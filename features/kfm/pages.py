@@ -10,6 +10,7 @@ from watchline.app.people.roles import Right
 from watchline.events import kfm
 from watchline.events.errors import NotFoundError, StorageError, UsageError
 from watchline.features.kfm.draft import Draft
+from watchline.features.kfm.events import KfmDecided
 from watchline.features.kfm.lookup import SEVERITIES
 from watchline.features.kfm.proposals import KfmProposal
 from watchline.features.kfm.service import KfmService, UnfinishedError, open_kfm
@@ -124,5 +125,5 @@ def _show(
     )
 
 
-PAGES = (WebPage("/kfm", listing, menu="Failure modes"), WebPage("/kfm/{name}", candidate))
+PAGES = (WebPage("/kfm", listing, menu="Failure modes", used_by=(KfmDecided,)), WebPage("/kfm/{name}", candidate))
 ACTIONS = (WebAction("/kfm/{name}", decide, Right.TRIAGE),)

@@ -73,4 +73,4 @@ def test_no_page_has_a_serious_violation_or_is_wider_than_the_screen(full, new_p
             (one["id"], one["nodes"][0]["html"]) for one in violations if one["impact"] in ("serious", "critical")
         ] == [], url
         assert page.evaluate("document.documentElement.scrollWidth") <= width, url
-        assert len({link.bounding_box()["y"] for link in page.locator("header nav a").all()}) == 1, url
+        assert len({link.bounding_box()["y"] for link in page.locator("header nav > *").all()}) == 1, url

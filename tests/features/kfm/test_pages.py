@@ -39,6 +39,7 @@ def test_members_accept_and_reject_and_the_first_decision_stands(web, inline):
     ada, bob, eve = web.sign_in("ada", "member"), web.sign_in("bob", "member"), web.sign_in("eve", "viewer")
     assert len(texts(eve.text("/kfm"), "main li h2")) == 3
     assert texts(eve.text(VITE), "main form") == []
+    assert texts(eve.text("/"), "header nav > a") == ["Inbox", "Sources", "Reports"]
 
     refused = ada.post(VITE, form(ada, VITE, do="accept", pattern="(", remedy="Kept", fix="TODO"), 400).text
     assert html.fromstring(refused).xpath("//*[@aria-invalid]/@name") == ["pattern", "root_cause", "fix"]
@@ -54,6 +55,7 @@ def test_members_accept_and_reject_and_the_first_decision_stands(web, inline):
     assert statuses == ([303, 409] if winner == "ada" else [409, 303]) * 2
     [entry] = inline.call("kfm", "match", "can't resolve vue # 1", "--json").json["matches"]
     assert (entry["id"], entry["diagnosis"], entry["fix"]) == ("KFM-001", "Vite pitfalls", "One ``` id: X")
+    assert texts(eve.text("/"), "header nav > a") == ["Inbox", "Sources", "Failure modes", "Reports"]
     assert f"already accepted by {winner}" in ada.post(VITE, {"do": "reject"}, 409).text
 
     stale = form(bob, GRID, do="accept", **WRITTEN)
