@@ -68,15 +68,16 @@ def item(style: Style, number: int, headline: str, happened: Sequence[str], why:
 
 
 def body(persona: Persona, start: EditionStarted, theme: Theme, items: Sequence[str], notes: Sequence[str]) -> str:
+    rules, closing = persona.style.lint_rules, [text(theme.closing), persona.closing_line]
     parts = [
         _title(start.number, theme.headline),
         f"*{persona.subtitle.replace('YYYY-MM-DD', start.week_ending)}*",
         persona.welcome if start.number == 1 else "",
-        f"**From {text(persona.author)}**",
+        f"**From {text(persona.author)}**" if theme.opener or "i" in rules else "",
         *(text(theme.opener), text(theme.statement)),
         *items,
-        *((_coda(persona.style), *(notes or [NOTHING_ELSE])) if notes or "c" in persona.style.lint_rules else ()),
-        *("---", text(theme.closing), persona.closing_line),
+        *((_coda(persona.style), *(notes or [NOTHING_ELSE])) if notes or "c" in rules else ()),
+        *(("---", *closing) if any(closing) or "e" in rules else ()),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 

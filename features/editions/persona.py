@@ -35,6 +35,7 @@ _KEYS = (
     *("author", "reading-grade", "evidence-labels", "outlets", "aggregators", "ai-disclosure"),
     *("lenses-needed", "outlets-needed", "corroboration-days", "usual-items", "headline-words"),
     *("what-label", "why-label", "angle-label", "mentions-heading", "first-person", "colon-headings"),
+    *("take-label", "opener"),
     *("lint-rules", "companion-post", "cover-colours", "cover-shape", "cover-logo"),
     *_GUIDE_KEYS,
 )
@@ -61,6 +62,7 @@ class Persona:
     audience: str
     actions: str
     voice: str
+    post: str
     subtitle: str
     questions: tuple[str, ...]
     closing_line: str
@@ -115,6 +117,7 @@ class _PersonaFile:
         closing = re.search(r"(?i)closing\sline\W*?:[\s*`]*([^\s`*]+)", cta)
         opener = re.search(r'["“]From ([^"”]+)["”] opener', voice)
         welcome = self.section("welcome")
+        questions = tuple(re.findall(r'(?m)^\s*[-*+]\s+["“]?(.*\?)["”]?\s*$', cta))
         return Persona(
             name=self.path.stem.lower(),
             path=self.path,
@@ -131,12 +134,13 @@ class _PersonaFile:
             audience=self.section("audience"),
             actions=self.section("actions"),
             voice=voice,
+            post=self.sections.get("post", ""),
             subtitle=subtitle[1] if subtitle else f"{publication}, week ending YYYY-MM-DD",
-            questions=tuple(re.findall(r'(?m)^\s*[-*+]\s+["“]?(.*\?)["”]?\s*$', cta)),
+            questions=questions,
             closing_line=closing[1].rstrip(".") if closing else "",
             welcome=" ".join((welcome.split("```")[1] if "```" in welcome else welcome.split("\n\n")[0]).split()),
             grade=self.field("reading-grade", _grade, None),
-            style=self.style(root),
+            style=replace(self.style(root), closes_with_question=bool(questions)),
             labels_evidence=self.field("evidence-labels", _switch, all(label in voice for label in EVIDENCE)),
             disclosure=self.field("ai-disclosure", _statement, None),
             guides={key: self.guides(key, root) for key in _GUIDE_KEYS},
@@ -155,6 +159,8 @@ class _PersonaFile:
             why_label=self.field("why-label", _label, usual.why_label),
             angle_label=self.field("angle-label", _label, usual.angle_label),
             mentions_heading=self.field("mentions-heading", _label, usual.mentions_heading),
+            take_label=self.field("take-label", _label, usual.take_label),
+            opener=self.field("opener", _opener, usual.opener),
             banned=self.phrases("banned-phrases", "banned-words"),
             first_person_in_opener_only=self.field("first-person", _either("opener", "anywhere"), False),
             limits_colon_headings=self.field("colon-headings", _either("half", "any"), False),
@@ -314,6 +320,12 @@ def _span(written: str) -> tuple[int, int]:
 
 def _label(written: str) -> str:
     return written.strip("*#: ")
+
+
+def _opener(written: str) -> str:
+    if written.lower() in ("true", "yes", "false", "no"):
+        raise ValueError("write the words that open an edition, or leave the field out")
+    return written
 
 
 def _rules(written: str) -> str:

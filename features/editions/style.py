@@ -55,6 +55,10 @@ class Style:
     angle_label: str = ""
     """If empty, items have no angle."""
     mentions_heading: str = "In brief"
+    take_label: str = "Our take"
+    opener: str = ""
+    """Its words when no judge writes it. If empty, none is proposed."""
+    closes_with_question: bool = False
     banned: tuple[Phrases, ...] = ()
     first_person_in_opener_only: bool = False
     limits_colon_headings: bool = False

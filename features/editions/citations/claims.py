@@ -7,10 +7,8 @@ from itertools import accumulate
 
 from watchline.features.editions.lint_outlets import bare_host
 from watchline.features.editions.rendered import TextBlock, blocks, sentences, without_addresses
+from watchline.features.editions.style import Style
 from watchline.text.links import is_web
-
-OUR_TAKE = "Our take:"
-"""What follows it in a paragraph is opinion, which no article need support."""
 
 _CLOSING_LINES = 4
 
@@ -21,7 +19,8 @@ class Citation:
     claim: str
 
 
-def citations_in(body: str) -> list[Citation]:
+def citations_in(body: str, take_label: str = Style.take_label) -> list[Citation]:
+    """What follows the take's label in a paragraph is opinion, which no article need support."""
     found: list[Citation] = []
     lead_paragraph = ""
     body, closing = _split(body)
@@ -30,7 +29,7 @@ def citations_in(body: str) -> list[Citation]:
             lead_paragraph = ""
             continue
         is_source_line = bool(re.match(r"(?i)sources?\b[.:]", block.text)) and bool(lead_paragraph)
-        claims = [lead_paragraph] * len(block.links) if is_source_line else _claims(block)
+        claims = [lead_paragraph] * len(block.links) if is_source_line else _claims(block, take_label)
         found += [Citation(url, claim) for url, claim in zip(block.links, claims, strict=True) if is_web(url)]
         if not lead_paragraph or (block.tag == "p" and lead_paragraph.endswith(":")):
             lead_paragraph = _tidy(block.text) or ":"
@@ -46,9 +45,9 @@ def _split(body: str) -> tuple[str, str]:
     return (before, closing) if is_closing else (body, "")
 
 
-def _claims(block: TextBlock) -> list[str]:
+def _claims(block: TextBlock, take_label: str) -> list[str]:
     """Each link's claim: its sentence and those up to the next link. The first link also gets those before it."""
-    opinion = block.text.find(OUR_TAKE, max(block.starts, default=0))
+    opinion = block.text.find(f"{take_label}:", max(block.starts, default=0))
     parts = sentences(block.text[: opinion if opinion > 0 else None]) or [""]
     # Counted without spaces, which splitting into sentences does not keep.
     ends = list(accumulate(len(part.replace(" ", "")) for part in parts))

@@ -7,7 +7,6 @@ from pydantic import BaseModel, Field
 from watchline.features.editions import briefs, content, layout
 from watchline.features.editions.archive import cited_link_key
 from watchline.features.editions.citations.addresses import host_of
-from watchline.features.editions.citations.claims import OUR_TAKE
 from watchline.features.editions.citations.figures import missing_figures
 from watchline.features.editions.context import EditionContext
 from watchline.features.editions.events import INBOX, Story, Work
@@ -104,7 +103,8 @@ def _mention(context: EditionContext, key: str) -> str:
     source = layout.link(_publisher(story), story.link)
     said = f"{source} says: “{summary}”" if summary else f"From {source}."
     opinion = _spoken(context, " ".join(take.words.values()) or take.why)
-    parts = [f"**{lead}**", said, *_also_reported(context, key), opinion and f"{OUR_TAKE} {opinion}"]
+    label = layout.text(context.persona.style.take_label)
+    parts = [f"**{lead}**", said, *_also_reported(context, key), opinion and f"{label}: {opinion}"]
     return " ".join(parts).strip()
 
 

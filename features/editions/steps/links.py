@@ -26,7 +26,8 @@ def step(context: EditionContext) -> Work:
     body = context.work.body
     if context.offline:
         return Work(verdicts={GATE: Verdict(verdict=NOT_RUN, note="the run was offline")})
-    findings = _findings(context, {_name(one): one for one in citations_in(body)})
+    cited = citations_in(body, context.persona.style.take_label)
+    findings = _findings(context, {_name(one): one for one in cited})
     if any(one.holds for one in findings.values()):
         context.record_verdict(GATE, _verdict(context, list(findings.values())))
     answers = context.ask_all([_query(context, name, one) for name, one in findings.items() if one.holds])

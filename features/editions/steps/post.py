@@ -13,7 +13,7 @@ from watchline.features.editions.rendered import has_embeds, links, without_addr
 from watchline.features.llm.protocol import Question
 
 LONGEST = 3000
-_INSTRUCTIONS = """You write the short LinkedIn post that announces a newsletter edition, in plain text with no links.
+_INSTRUCTIONS = """You write the short post that announces a newsletter edition, in plain text with no links.
 Use only what the edition says, and spell names in full, as it does.
 """
 
@@ -41,7 +41,7 @@ def step(context: EditionContext) -> Work:
 
 def _announcement(context: EditionContext, room: int) -> Announcement:
     """A long edition is read in parts. The hook is the first part's, and the parts take turns to give a bullet."""
-    instructions = _INSTRUCTIONS + briefs.voice(context.persona)
+    instructions = f"{_INSTRUCTIONS}{context.persona.post}\n{briefs.voice(context.persona)}"
     readings = parts.readings(room, {"edition": as_text(context.work.body)})
     said = [context.consult(Question(instructions, part, Announcement)) for (part,) in readings]
     bullets = (bullet for row in zip_longest(*(one.bullets for one in said)) for bullet in row if bullet)

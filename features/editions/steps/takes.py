@@ -78,7 +78,7 @@ def _proposal(context: EditionContext, key: str) -> Proposal:
 def _query(context: EditionContext, key: str, proposal: Proposal) -> EditorQuestion:
     story, number = context.work.stories[key], context.work.ranking.index(key) + 1
     if not context.edition.is_weak(key):
-        take = f"Our take: {proposal.why} {proposal.human}".strip()
+        take = f"{context.persona.style.take_label}: {proposal.why} {proposal.human}".strip()
         lines = [f"Item {number}: {story.title}", *briefs.story_lines(story), take]
         return EditorQuestion(f"take-{key}", lines, _choices(context.persona.style), context.edition.phase)
     backing = context.work.backing[key]

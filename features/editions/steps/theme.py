@@ -71,7 +71,7 @@ def problems(theme: Theme, style: Style) -> list[str]:
     for line, text, limit in ((1, theme.hook, _HOOK), (2, theme.subhook, _SUBHOOK)):
         if not 0 < len(text) <= limit + _LEEWAY:
             found.append(f"line {line} of the hook has {len(text)} characters; the cover has room for about {limit}")
-    if "?" not in theme.closing:
+    if style.closes_with_question and "?" not in theme.closing:
         found.append("the closing question has no question mark")
     anchor = "\n\n".join(map(layout.text, (theme.headline, theme.hook, theme.subhook, theme.statement)))
     return found + voice_findings(anchor, "", style)
@@ -98,7 +98,10 @@ def _proposed(context: EditionContext, rejections: list[str]) -> Theme:
         span = persona.style.headline_words
         length = f"The headline has {span[0]} to {span[1]} words.\n" if span else ""
         said = context.consult(Question(_INSTRUCTIONS + length + briefs.voice(persona), data, ThemeProposal))
-        return Theme.model_validate({name: plain(without_addresses(words)) for name, words in said})
+        unwanted = {"opener": not persona.style.opener, "closing": not persona.style.closes_with_question}
+        return Theme.model_validate(
+            {name: "" if unwanted.get(name) else plain(without_addresses(words)) for name, words in said}
+        )
     return _default_theme(context, work.items)
 
 
@@ -109,13 +112,13 @@ def _default_theme(context: EditionContext, items: tuple[str, ...]) -> Theme:
         [layout.heading(context.work.stories[key].title, context.persona.style) for key in items],
     )
     count = "one story" if len(titles) == 1 else f"{in_words(len(titles))} stories"
-    questions = persona.questions or ("Which of these will you act on first?",)
+    questions = persona.questions or ("",)
     return Theme(
         headline=titles[0] if _fits(titles[0], persona.style) else f"{count.capitalize()} to act on this week",
         hook=f"{count.capitalize()} this week",
         subhook=shorten(titles[0], _SUBHOOK, placeholder="…"),
         statement=f"In this issue: {'; '.join(re.sub('[.]$', '', title) for title in titles)}.",
-        opener=f"This week {count} earned a place. What follows is what happened, and what to do about it.",
+        opener=persona.style.opener.replace("{count}", count),
         closing=questions[(context.edition.number - 1) % len(questions)],
     )
 
@@ -125,7 +128,7 @@ def _query(context: EditionContext, theme: Theme) -> EditorQuestion:
     lines = [
         f"{'Is the theme still right' if context.edition.prep else 'Do you approve this theme'} for issue {number}?"
     ]
-    lines += [f"  {_LABELS[name]}: {words}" for name, words in theme]
+    lines += [f"  {_LABELS[name]}: {words}" for name, words in theme if words]
     late = (story for key, story in context.edition.fresh.items() if story.late and key in context.edition.chosen)
     lines += [f"New since the prep: {story.title}" for story in late]
     lines += [f"To mend first: {problem}" for problem in wrong]

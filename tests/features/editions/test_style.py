@@ -6,6 +6,7 @@ from lxml import etree
 from support.newsroom import USUAL, answer
 from watchline.events.errors import FileError
 from watchline.features.editions import pictures, prose, style
+from watchline.features.editions.citations.claims import citations_in
 from watchline.features.editions.persona import persona_named
 from watchline.features.editions.steps import cover, scores
 
@@ -32,7 +33,8 @@ def test_a_persona_that_states_no_opinion_is_held_to_none(room):
     assert (found["state"], found["items"]) == ("saved", 4)
     assert f"**Why it matters:** {opinion}" in text
     assert REVIEW in text
-    assert not re.search("human angle|Also worth|In brief|quarter", text)
+    assert not re.search("human angle|Also worth|In brief|quarter|From the editor|earned|act on first", text)
+    assert not text.endswith(("?\n", "---\n"))
     assert not room.file(".linkedin.md").exists()
     assert "#ff9a3c" not in room.text(".cover.svg")
     assert "FAIL [c]" in room.project.call("edition", "lint", room.file(".md"), expect=1).err
@@ -49,6 +51,12 @@ def test_banned_phrases_are_whole_words_or_patterns_and_cannot_hang(tmp_path, mo
     monkeypatch.setattr(style, "_SECONDS", 0.01)
     with pytest.raises(FileError, match=r"ops.md:10: this pattern took over"):
         prose.voice_findings("a" * 80 + "b", "", own)
+
+
+def test_what_follows_the_personas_own_label_is_no_part_of_a_claim(tmp_path):
+    label = persona(tmp_path, "take-label: Studio view\n").style.take_label
+    [cited] = citations_in("[Three fonts](http://a.example). Studio view: try 50.", label)
+    assert cited.claim == "Three fonts."
 
 
 def test_the_cover_has_the_personas_colours_and_its_logo_as_data(tmp_path):
@@ -70,6 +78,7 @@ def test_the_cover_has_the_personas_colours_and_its_logo_as_data(tmp_path):
         ("cover-logo: ../logo.png\n", "", ":5: .*outside the workspace"),
         ("lenses-needed: 2\n", "", ":5: .*from 1 to 1"),
         ("headline-words: 12-6\n", "", ":5: .*6-12"),
+        ("opener: true\n", "", ":5: opener: write the words"),
         ("lint-rules: xyz\n", "", ":5: .*a to k"),
         ("", "## Refused actions\n- `/(/`: no\n", ":7: not a regular expression"),
         ("", "## Banned phrases\n- /a+/: no\n", ":7: .*backticks"),
