@@ -38,7 +38,7 @@ def opening(item: ItemSeen) -> str:
 
 
 def _ends_a_sentence(line: str) -> bool:
-    return line.rstrip("\"'”’) ").endswith(tuple(".?!。？！"))
+    return line.rstrip("\"'”’) ").endswith(tuple(".?!…。？！"))
 
 
 def _run_together(lines: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""Publishing: the dated folder moves, and the inbox is cleared. Nothing is posted anywhere."""
+"""Publishing: the dated folder moves, and the inbox is cleared."""
 
 import shutil
 from pathlib import Path

@@ -34,6 +34,8 @@ def usual_persona(app: Watchline) -> str:
     """The one that is meant when none is named."""
     folder = app.workspace.root / EditionSettings.of(app.settings).personas
     names = {path.stem.lower() for path in folder.glob("*.[mM][dD]")} - {"readme"}
+    if len(names) == 1:
+        return names.pop()
     return TEAM if "leader" not in names and (TEAM in names or not names) else "leader"
 
 

@@ -40,7 +40,7 @@ app = group("Make a newsletter edition from the week's items.\n\nNew here? Try `
 
 _AnyPersona = Annotated[str | None, typer.Option("--persona", metavar="P", help="Only this persona's.")]
 _Persona = Annotated[
-    str | None, typer.Option("--persona", metavar="P", help="Whose edition. [default: leader, or else team]")
+    str | None, typer.Option("--persona", metavar="P", help="Whose edition. [default: the only one, leader or team]")
 ]
 _Date = Annotated[str | None, typer.Option("--date", metavar="YYYY-MM-DD", help="The day of publication.")]
 
@@ -173,12 +173,16 @@ def publish(
     day: _Date = None,
     override: Annotated[str, typer.Option(metavar="REASON", help="Publish it although a gate holds it.")] = "",
 ) -> None:
-    """Move a finished edition to the published folder, and clear the inbox. It posts nowhere."""
+    """Move a finished edition to the published folder, and clear the inbox. A route can send it."""
     wanted, editor = _day(day), editor_of(None, at_terminal=sys.stdin.isatty())
     watchline = application_of(context)
     with open_context(watchline, persona or usual_persona(watchline), editor, no_judge=True) as opened:
         drafts = [one for one in opened.journal.editions(opened.persona.name) if one.started and not one.published]
         drafts = [one for one in drafts if not wanted or one.date == wanted.isoformat()]
+        saved = {one.persona for one in opened.journal.editions() if one.is_finished and not one.published}
+        if saved and not persona and opened.persona.name not in saved:
+            options = " or ".join(f"--persona {name}" for name in sorted(saved))
+            raise UsageError(f"{opened.persona.name} has no finished edition; to publish another's, add {options}")
         if not drafts:
             raise UsageError(f"{opened.persona.name} has no edition to publish; `watchline edition run` makes one")
         opened.edition = max(drafts, key=lambda one: one.phase != "prep" and "16" in one.done)
@@ -189,7 +193,7 @@ def publish(
             raise typer.Exit(3) from None
         notes = "" if opened.edition.is_roundup else f" Notes cleared from the inbox: {len(cleared)}."
         print(f"Published issue {opened.edition.number:02} to {target}.{notes}")
-        print("Nothing was posted anywhere: that is yours to do.")
+        print('It is sent only by routes that have events = ["edition-published"].')
 
 
 def _picks(watchline: Watchline, starred: bool, view: str, person: str) -> Picks | None:

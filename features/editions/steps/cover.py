@@ -65,7 +65,7 @@ def draw(publication: str, number: int, week_ending: str, hook: str, subhook: st
 
 
 def alt_text(publication: str, number: int, week_ending: str, hook: str, subhook: str) -> str:
-    words = " ".join(line if line.endswith(tuple(".?!,:")) else f"{line}." for line in (hook, subhook))
+    words = " ".join(line if line.endswith(tuple(".?!,:…")) else f"{line}." for line in (hook, subhook))
     text = f"Cover of {shorten(publication, 50, placeholder='…')}, issue {number}: {words}"
     for more in (f" Week ending {week_ending}.", " The words are set in large type.", " It has no photograph."):
         text += more if len(text) < _ALT_SHORTEST else ""

@@ -32,6 +32,7 @@ _UNDATED_BASELINE = 10
 def step(context: EditionContext) -> Work:
     wanted = [one for one in context.sources if one.tier == 1 or not context.edition.prep]
     if not context.sources and not context.work.inbox and not context.edition.prep:
+        context.reopen("a note may be left in the inbox", steps=["1"])
         raise UsageError(
             "no source has a tier and the inbox is empty; add `tier: 1` (or 2, 3) to lines of the whitelist, "
             f"leave a note in {context.inbox}, or use --starred or --view"

@@ -167,3 +167,20 @@ def test_the_judge_reads_a_bounded_part_of_the_content_and_figures_are_checked_a
     assert all(4000 < len(story) < 8200 and "37%" not in story for story in stories.values())
     assert "It saves 37%." in room.text()
     assert not re.search(r"(?i)\bmap\b|wardley", str(judge.requests))
+
+
+def test_the_only_persona_needs_no_naming_and_each_refusal_has_advice_that_works(team):
+    fields = (
+        "publication-name: Studio\ndraft-folder: d\npublished-folder: p\npublish-day: Friday\npublish-timezone: UTC"
+    )
+    team.project.write("personas/studio.md", f"---\n{fields}\n---\n")
+    assert "leave a note" in team.run(expect=2)
+    team.project.write("src/newsletters/inbox/focus-rings.md", team.site.answer("/rings", 200, b"Rings."))
+    team.run(expect=3)
+    assert "Focus rings" in team.finished.out
+    team.publish("labs", "cache")
+    team.star("cache")
+    team.run("--starred", "--json")
+    assert team.finished.json["persona"] == "team"
+    refused = team.project.call("edition", "publish", expect=2).err
+    assert "add --persona team" in refused
