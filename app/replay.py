@@ -45,11 +45,11 @@ def replay(app: Watchline) -> ReplayResult:
                 *(workspace.snapshot, ", ".join(only_there[:5])),
             )
         snapshot = not only_there and write_snapshot(workspace, state)
-        for position, kept, latest in _written(state):
+        for position, kept, latest in (written := list(_written(state))):
             write_report(workspace, _as_published(state, position), kept=kept, latest=latest)
         if state.log.ends_torn():
             logger.warning("%s:%d is passed over: it is cut off", workspace.log, state.log.position + 1)
-        return ReplayResult(state.log.position, state.reports.count(), snapshot)
+        return ReplayResult(state.log.position, len(written), snapshot)
 
     store = app.existing_store()
     workspace.discard_on_demand_indexes()

@@ -33,7 +33,8 @@ async def fetch_page(query: SourceQuery[PageFields], validators: Cursor | None =
 async def _rendered(query: SourceQuery[PageFields], document: ShellGetter) -> Reply:
     """It has no validators: that the HTML is not modified says nothing of what its scripts show."""
     if not find_spec("playwright"):
-        raise SourceError("render = true needs Playwright; run `pip install 'watchline[render]'`", "misconfig")
+        fix = "in Watchline's checkout, run `pip install '.[render]'`"
+        raise SourceError(f"render = true needs Playwright; {fix}", "misconfig")
     from watchline.producers.types.page.rendering import render  # Here, since it is an extra.
 
     reply = replace(await document.get(), validators={}, max_age=0)

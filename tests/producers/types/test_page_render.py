@@ -113,7 +113,7 @@ def test_what_fails_before_a_browser_is_needed(bench, monkeypatch):
             show(shell(""), text="#app", **keys)
     monkeypatch.setitem(sys.modules, "playwright", None)
     result = show(shell(""), text="#app", render=True)
-    assert (result.outcome, "pip install 'watchline[render]'" in result.reason) == ("misconfig", True)
+    assert (result.outcome, "pip install '.[render]'" in result.reason) == ("misconfig", True)
 
 
 @pytest.mark.slow
