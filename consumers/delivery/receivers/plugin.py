@@ -23,7 +23,7 @@ from watchline.system.secrets import Secrets
 
 RESERVED_KEYS = (
     *("name", "events", "classes", "sources", "query", "view", "person", "failures", "digest", "tz", "once_per_story"),
-    *("burst", "withheld", "attempts", "retry_seconds", "timeout_seconds", "per_hour", "max_chars"),
+    *("order", "burst", "withheld", "attempts", "retry_seconds", "timeout_seconds", "per_hour", "max_chars"),
     *("template", "allow_http", "receiver", "consumer"),
 )
 """The keys of a route that no plug-in may have as an option. One more could break a plug-in that users have."""

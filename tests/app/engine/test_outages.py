@@ -18,6 +18,7 @@ from watchline.events import times
 from watchline.events.checks import Result
 from watchline.events.source_events import CoverageGap
 from watchline.events.work import DeliveryFailed
+from watchline.projections.read_model import Store
 
 
 class Queue:
@@ -149,7 +150,9 @@ def test_a_deliverers_wrong_clock_does_not_lengthen_a_wait(redis_server, later):
         assert timedelta(minutes=9) < times.parse(moment) - times.now() < timedelta(minutes=11)
 
 
-def test_a_webhook_that_is_down_for_days_gets_everything_with_nobodys_help(project, site, later):
+def test_a_webhook_that_is_down_for_days_gets_everything_with_nobodys_help(project, site, later, monkeypatch):
+    # The log's timestamps must move too, since a retry that lies days after its event is taken for damage.
+    monkeypatch.setattr(Store.__init__, "__defaults__", (lambda: times.now(),))
     start(project, site, route(webhook=site.answer("/hook", 503), retry_seconds=5))
     publish(project, site, post("2", day=3), post("1", day=2))
     for _ in range(11):

@@ -23,7 +23,7 @@ NOTIFY = {"notify": "${URL}"}
 def deliver(outbox, monkeypatch):
     def deliver(url, position=None, **options):
         monkeypatch.setenv("URL", url)
-        message = outbox.message(position or outbox.item("A"), NOTIFY, **options)
+        message = outbox.message(position or outbox.item("A", item_id=str(outbox.position)), NOTIFY, **options)
         send(Route.model_validate({"name": "team", **NOTIFY, **options}), message, None)
 
     return deliver

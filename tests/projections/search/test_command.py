@@ -208,10 +208,8 @@ def test_a_read_only_workspace(watched, site, state):
 
 
 def test_fetched_text_stays_text_in_a_terminal(watched, monkeypatch):
-    log = watched.files.log.read_bytes()
     for plain in (b"Grid basics", b"About old.", b"example/old"):
-        log = log.replace(plain, plain + rb" \u001b[2J\u009b\u202e\n[red]")
-    watched.files.log.write_bytes(log)
+        watched.rewrite_log(lambda line, plain=plain: line.replace(plain, plain + rb" \u001b[2J\u009b\u202e\n[red]"))
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.delenv("NO_COLOR", raising=False)
     ours, theirs = pty.openpty()
