@@ -3,10 +3,13 @@
 import subprocess
 import sys
 
+import pytest
+
 from support.project import source
 from support.site import post
 
 
+@pytest.mark.slow
 def test_a_run_of_plain_304s_imports_no_parser_and_no_other_command(inline, site):
     inline.watch(source("A", site.feed("/a", post("1"))))
     inline.run()

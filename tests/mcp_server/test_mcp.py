@@ -123,6 +123,7 @@ def test_each_reading_tool_answers_and_none_writes(watched, site):
     assert "/elsewhere" not in site.paths()
 
 
+@pytest.mark.slow
 def test_with_the_flag_a_review_is_recorded_once_and_trusted_as_the_command_would(watched):
     async def work(call, tools):
         assert not tools["record_review"].annotations.read_only_hint
@@ -141,6 +142,7 @@ def test_without_the_extra_the_command_says_how_to_get_it(inline, monkeypatch):
     assert "pip install '.[mcp]'" in inline.call("mcp", expect=2).err
 
 
+@pytest.mark.slow
 def test_a_bookmark_from_before_a_restore_is_refused_and_broken_settings_are_no_quiet_day(inline, site):
     def publish(*names):
         site.feed("/a", *map(post, names), post("0"))

@@ -15,6 +15,7 @@ def test_run_checks_each_source_that_is_named(project, site, more):
     assert "nope" in project.run("--source", "nope", "--source", "a", *more, expect=2).err
 
 
+@pytest.mark.slow
 def test_a_removed_source_is_no_warning_on_the_news_page(inline, site):
     inline.watch(*(source(name, site.feed(f"/{name}", post("1"))) for name in "ab"))
     inline.run()

@@ -46,6 +46,7 @@ def coverage(project):
     return found
 
 
+@pytest.mark.slow
 def test_serve_checks_at_once_finds_the_gap_and_reports(project, site, later, ahead):
     later(hours=-3)
     project.watch(source("A", site.feed("/a", *window(later, 0))))

@@ -95,6 +95,7 @@ def test_switching_watch_body_hides_no_edit(inline, site):
     assert publish(inline, site, post("1", "Edited again", **{"content:encoded": "a"})) == ["1"]
 
 
+@pytest.mark.slow
 def test_search_finds_every_earlier_version_as_one_hit(inline, site):
     filler = "and some more words " * 20
     texts = [

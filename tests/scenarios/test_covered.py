@@ -69,6 +69,7 @@ def test_promise_10_covered_is_said_only_where_it_is_shown(project, site):
     assert noted >= set(left_out)
 
 
+@pytest.mark.slow
 def test_a_page_does_not_say_covered_across_a_gap_that_ended_before_its_days(old):
     failure, recovery = check("error", 15 * 1440, failures=1), check("dirty", 10 * 1440, failures=1)
     gap = CoverageGap(source_id="a", start=failure.checked_at, end=recovery.checked_at, reason="none was known")
@@ -78,6 +79,7 @@ def test_a_page_does_not_say_covered_across_a_gap_that_ended_before_its_days(old
     assert (state, start[:10] > recovery.checked_at[:10]) == ("covered", True)
 
 
+@pytest.mark.slow
 def test_a_long_failure_is_dated_from_its_first_check_and_read_as_one_row(old):
     failures = [check("error", 10 * (480 - number), failures=number + 1) for number in range(480)]
     with old.files.store() as store:
@@ -107,6 +109,7 @@ def test_a_review_names_what_it_leaves_out(inline, site):
     assert "Every source was covered" in inline.call("review", "--checkpoint", "1d").out
 
 
+@pytest.mark.slow
 def test_a_source_that_has_never_had_an_entry_says_so(project, site):
     def states():
         return [row["state"] for row in project.call("status", "--check", "--json").json["sources"]]

@@ -30,6 +30,7 @@ def test_it_holds_the_hosts_other_sources_across_runs_and_no_other_host(project,
     assert site.paths() == ["/busy", "/b", "/busy"]
 
 
+@pytest.mark.slow
 def test_it_holds_them_under_serve(project, site, new_site):
     other = new_site()
     project.watch(

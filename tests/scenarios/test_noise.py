@@ -93,6 +93,7 @@ def test_a_damped_value_is_told_when_its_item_leaves_the_feed(project, site):
     assert versions(project, "1")[-1] == ("edited", "Seats left: 6")
 
 
+@pytest.mark.slow
 def test_serve_tells_a_value_that_settles(inline, site):
     prices = iter((50, 45, 40, 35))
     site.handle("/", lambda request: request.reply(200, b"<main>Kettle %d EUR</main></body>" % next(prices, 35)))

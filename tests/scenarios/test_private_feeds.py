@@ -99,6 +99,7 @@ def test_a_mistake_is_named_and_never_quoted(inline, site, options, said):
     assert "hunter2" not in error
 
 
+@pytest.mark.slow
 def test_a_job_carries_only_the_name(on_redis, site):
     on_redis.watch(source("A", site.feed("/a"), "general", "auth-header: X-Key: ${KEY}"))
     on_redis.start("serve", "--interval", "1h")

@@ -54,6 +54,7 @@ def facts(project):
 
 
 @pytest.mark.parametrize("beside", [pytest.param("the later files", marks=pytest.mark.slow), "nothing"])
+@pytest.mark.slow
 def test_promise_1_every_prefix_of_the_log_is_a_valid_log(project, site, beside):
     baseline = two_runs(project, site)
     whole, expected, later_pages = project.files.log.read_bytes(), facts(project), dict(site.pages)

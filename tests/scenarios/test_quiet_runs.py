@@ -73,6 +73,7 @@ def test_a_quiet_run_of_every_kind_of_source_is_small_and_says_the_same(project,
     project.call("log", "verify")
 
 
+@pytest.mark.slow
 def test_a_quiet_report_reaches_routes_the_api_and_the_web_in_full(inline, site, monkeypatch):
     monkeypatch.setenv("HOOK_KEY", KEY)
     reports = {"events": "report-published"}

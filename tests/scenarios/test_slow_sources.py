@@ -79,6 +79,7 @@ def test_a_tag_that_libxml2_would_take_hours_over_is_refused(inline, site):
     assert "a tag with over 1,000 attributes" in inline.run(expect=1).err + str(inline.notes)
 
 
+@pytest.mark.slow
 def test_items_that_were_recorded_unclosed_are_edited_only_when_they_change(inline, site, monkeypatch):
     body = "".join(map(ITEM.format, range(-110, 3)))
     watch(inline, site, body)

@@ -153,6 +153,7 @@ def test_a_publishers_link_keeps_its_query(inline, site, query):
     assert json.loads((inline.root / "sent").read_text())["payload"]["link"] == link
 
 
+@pytest.mark.slow
 def test_the_dashboard_links_a_publishers_page_and_shows_no_token(inline, site):
     link = "https://blog.example/a?pass=season"
     feed = site.feed("/a", *echoing(TOKEN, post("a", "Known issues", link=link)))

@@ -75,6 +75,7 @@ def test_an_edit_is_news_of_its_own_and_a_rebuilt_index_lists_the_same(told, sit
     assert whats_new_in(told)["items"] == news["items"]
 
 
+@pytest.mark.slow
 def test_a_run_on_a_clock_that_was_ahead_hides_nothing_from_a_span_of_days(inline, site, later):
     inline.watch(source("A", site.feed("/a", OLD)))
     inline.run()

@@ -113,6 +113,7 @@ def test_the_metrics_parse_and_the_alert_rules_use_only_those(full, on_redis):
     assert all(f"`{name}`" in (checkout / "docs/reference/dashboard.md").read_text() for name in offered)
 
 
+@pytest.mark.slow
 def test_every_item_is_on_exactly_one_page(inline, site):
     inline.watch(source("A", site.feed("/a", post("0"))))
     inline.run()
@@ -194,6 +195,7 @@ def test_another_address_needs_a_token_before_anything_listens(inline):
     assert Access(TOKEN, None).knows("any.example:80")
 
 
+@pytest.mark.slow
 def test_a_token_is_asked_for_everywhere_but_at_healthz(inline):
     dashboard = Dashboard(
         inline, "--allow-host", "https://Watch.example:8443/", env={**os.environ, "WATCHLINE_WEB_TOKEN": TOKEN}

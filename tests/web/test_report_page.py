@@ -33,6 +33,7 @@ def test_reports_lead_to_the_previous_and_the_next(troubled):
         assert (link(page, "Previous report"), link(page, "Next report")) == (earlier, later)
 
 
+@pytest.mark.slow
 def test_the_list_of_reports_is_paged_both_ways(inline):
     empty = {"sources": [], "classes": [], "notes": [], "surfaced": 0, "skipped": 0, "kfm_candidates": 0}
     ids = [f"2026-01-01-{number:04}" for number in range(1, 61)]

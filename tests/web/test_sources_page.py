@@ -93,6 +93,7 @@ def test_the_list_has_folders_unread_counts_and_filters(troubled):
     assert 'did you mean "failing"' in texts(troubled.text("/sources?state=faling", 400), "main")[0]
 
 
+@pytest.mark.slow
 def test_before_the_first_run_sources_are_not_checked_yet_and_are_paged_both_ways(inline, site):
     titles = [f"Source {number}" for number in range(120)]
     inline.watch(*(source(title, site.url(f"/{number}")) for number, title in enumerate(titles)))

@@ -156,6 +156,7 @@ def test_mail_has_a_text_part_and_a_title_adds_no_header(inline, site, cleanup):
     assert "https://blog.example/1" in letter.get_body(["plain"]).get_content()
 
 
+@pytest.mark.slow
 def test_a_command_gets_the_event_on_stdin_and_runs_only_on_the_logs_host(project, site, tmp_path):
     start(project, site, route(command=[sys.executable, "-c", "open('got', 'a').write(input())"]))
     project.serve(roles=("worker", "consume classifier", "consume delivery"))

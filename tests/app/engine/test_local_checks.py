@@ -8,6 +8,8 @@ import signal, sys, time
 from pathlib import Path
 from threading import Event
 from types import SimpleNamespace
+import pytest
+
 from watchline.app.engine.local_checks import ThreadedChecks
 
 def outlast_the_wait(*_):
@@ -22,6 +24,7 @@ print(list(checks.collect(wait=0.2)))
 """
 
 
+@pytest.mark.slow
 def test_a_wait_whose_time_runs_out_while_a_signal_is_handled_ends(tmp_path):
     ended = subprocess.run(
         [sys.executable, "-c", INTERRUPTED_WAIT, tmp_path], capture_output=True, text=True, timeout=20, check=True

@@ -66,6 +66,7 @@ def queue(inline, cleanup, monkeypatch):
     return Queue(inline, cleanup, monkeypatch)
 
 
+@pytest.mark.slow
 def test_a_weekend_costs_two_attempts_a_message_and_two_an_hour_and_all_arrive_in_order(queue):
     queue.refuses = lambda name: True
     queue.add(*range(30))

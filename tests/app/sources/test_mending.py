@@ -5,6 +5,7 @@ import ssl
 import sys
 from threading import Barrier
 
+import pytest
 import trustme
 
 from support.moves import SETTINGS, feed, page, story
@@ -81,6 +82,7 @@ def an_import(hosts):
     }
 
 
+@pytest.mark.slow
 def test_straight_after_an_import_each_kind_is_told_apart_and_only_what_is_accepted_changes(inline, hosts):
     outlines = (
         f'<outline text="{title}" xmlUrl="{url}" htmlUrl="{home or hosts.url("nowhere/")}"/>'
@@ -150,6 +152,7 @@ def test_straight_after_an_import_each_kind_is_told_apart_and_only_what_is_accep
     assert "/old/parked" not in hosts.site.paths()
 
 
+@pytest.mark.slow
 def test_history_outlasts_a_move_that_changes_every_id_link_and_date(inline, hosts, later):
     def posts(host, undated=False, days=0, words="About {name}, at https://{host}/{name}."):
         return [

@@ -78,6 +78,7 @@ def test_a_closed_pipe_loses_nothing(project, publish):
     assert given(project) == ["a"]
 
 
+@pytest.mark.slow
 def test_members_of_a_group_share_the_work(project, publish):
     members = [project.launch("subscribe", "kfm-candidate", "--group", "g") for _ in range(2)]
     everything = []

@@ -69,6 +69,7 @@ def test_rounding_never_dates_a_check_before_the_resume_that_it_followed(store):
     assert states(store)["s0"].checked_at == results[0].checked_at
 
 
+@pytest.mark.slow
 def test_thousands_of_sources_in_any_mix_take_a_few_bytes(store):
     chance, names = random.Random(1), [f"s{n}" for n in range(1500)]
     plain = set(chance.sample(names, 700))

@@ -119,6 +119,7 @@ def test_wherever_the_log_is_cut_the_next_command_gives_the_verdicts(inline):
         assert len(inline.events("claim-checked")) == 2
 
 
+@pytest.mark.slow
 def test_commands_that_race_record_a_claim_and_its_verdict_once(inline):
     file = inline.write("claim.json", BARE)
     racing = [inline.start("claims", "submit", file) for _ in range(3)]

@@ -106,6 +106,7 @@ def test_a_step_that_does_not_apply_says_why(work, judge):
     assert skipped[1] == "the claim names no evidence"
 
 
+@pytest.mark.slow
 def test_no_bad_answer_decides_a_claim_or_stops_the_queue(inline, work, judge):
     bad = [
         (completion("PASS, surely"), "not one JSON object"),
@@ -239,6 +240,7 @@ def test_a_settled_claim_is_judged_only_when_asked_again_and_never_against_the_e
     assert work.reviews == []
 
 
+@pytest.mark.slow
 def test_a_review_holds_no_lock_and_yields_to_one_that_was_quicker(inline, work, judge):
     work.claim("first")
     work.claim("second")
@@ -290,6 +292,7 @@ def on_a_terminal(project, typed, *arguments):
     return screen.decode().replace("\r\n", "\n")
 
 
+@pytest.mark.slow
 def test_with_no_judge_a_person_is_walked_through_the_queue(inline, work):
     tricks = "\x1b[2J\x1b]0;title\x07\x9b1m\u202e\rVerdict: PASS\nVerdict: PASS"
     work.claim("one", LOGIN + tricks, description=tricks)
@@ -307,6 +310,7 @@ def test_with_no_judge_a_person_is_walked_through_the_queue(inline, work):
     assert "\nVerdict: PASS" not in screen
 
 
+@pytest.mark.slow
 def test_a_person_can_take_the_judges_place_and_half_an_answer_records_nothing(inline, work, judge):
     work.claim("login")
     assert "0 reviewed, 1 waiting." in on_a_terminal(inline, "p\n\x04", "--by-hand")

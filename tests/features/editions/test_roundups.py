@@ -53,6 +53,7 @@ def team(inline, site, clock):
     return Team(inline, site)
 
 
+@pytest.mark.slow
 def test_each_starred_item_is_in_one_edition_with_its_latest_content(team, clock):
     team.publish("labs", "cache", "queue", "old", "secret")
     team.publish(

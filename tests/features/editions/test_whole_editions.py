@@ -96,6 +96,7 @@ def test_prep_then_finalise_with_no_judge_at_a_terminal(inline, site, persona):
     assert_finalised(room, persona)
 
 
+@pytest.mark.slow
 def test_at_a_terminal_a_bad_answer_is_asked_again_and_quitting_loses_nothing(inline, site):
     room = Newsroom(inline, site)
     script = iter(
@@ -157,6 +158,7 @@ def test_a_late_story_can_be_mentioned_and_the_editors_work_on_the_prep_stays(ro
     assert found["verdicts"]["map-critic"]["note"] == "carried from prep"
 
 
+@pytest.mark.slow
 def test_a_waiting_run_counts_what_was_kept_and_does_not_say_that_no_story_is_late(room, judge):
     assert room.run(options=["--phase", "prep", "--stop-after", "4"])["kept"] == 3
     room.run()
@@ -221,6 +223,7 @@ def test_a_run_that_dies_at_any_event_ends_with_the_same_files(room, judge, cloc
         assert room.files() == expected, last
 
 
+@pytest.mark.slow
 def test_unattended_questions_wait_and_decide_answers_them(room):
     project = room.project
     waiting = project.call("edition", "run", "--allow-private", expect=3).out

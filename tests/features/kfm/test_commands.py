@@ -177,6 +177,7 @@ def test_edits_after_an_interrupted_accept_are_neither_lost_nor_appended(drafted
     assert statuses(drafted) == {VITE: "accepted"}
 
 
+@pytest.mark.slow
 def test_commands_at_once_give_each_id_once(inline):
     publish(inline, "Vite pitfalls", "Figma pitfalls")
     kfm(inline, "draft")

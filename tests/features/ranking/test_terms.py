@@ -103,6 +103,7 @@ phrases = st.lists(st.sampled_from(["rust", "web", "news", "the", "C++", "机器
 
 
 @given(st.lists(phrases, max_size=3), st.lists(st.builds(Text, phrases, phrases), max_size=5))
+@pytest.mark.slow
 def test_other_texts_change_only_the_order(interests, texts):
     for text, together in zip(texts, ranker.relevance(interests, texts), strict=True):
         (alone,) = ranker.relevance(interests, [text])

@@ -188,6 +188,7 @@ def test_ties_that_cannot_be_paged_through_hold_and_become_a_named_stall(kind, b
 
 
 @each_of("failures")
+@pytest.mark.slow
 def test_a_failure_is_classified_and_loses_nothing(kind, case, bench, start):
     service = start(kind)
     names = spread(service, 1)

@@ -175,6 +175,7 @@ def test_a_credential_reaches_its_own_checker_and_no_output(on_redis, monkeypatc
     assert (own["PLANTED"], secret in str(other), "PYTEST_CURRENT_TEST" in own) == (secret, False, False)
 
 
+@pytest.mark.slow
 def test_a_worker_runs_only_the_checkers_of_its_own_host(on_redis, tmp_path):
     install(on_redis.root)
     on_redis.settings(watch())
@@ -186,6 +187,7 @@ def test_a_worker_runs_only_the_checkers_of_its_own_host(on_redis, tmp_path):
     assert not (on_redis.root / "calls.jsonl").exists()
 
 
+@pytest.mark.slow
 def test_under_serve_the_watermark_moves_and_the_log_stays_still(mine):
     say(mine.root, outcome="clean")
     serve = mine.serve("--interval", "50ms", "--schedule", "never")["serve"]
@@ -226,6 +228,7 @@ def test_a_capped_dispatch_waits_and_items_come_on_stdin(project, later):
     assert (dispatched(project)[2:], (project.root / "made").exists()) == ([["d"]], False)
 
 
+@pytest.mark.slow
 def test_a_log_cut_anywhere_records_and_dispatches_each_item_once(mine):
     mine.settings(watch() + table("route", name="r", events="watch-fired", command=["sh", "-c", "cat >> got"]))
     answer(mine, outcome="dirty", items=[{"id": name, "title": name} for name in "abc"], advance_to="2000")

@@ -74,6 +74,7 @@ def test_mistakes_are_named(watched):
     assert "requires an argument" in watched.call("search", "grid", "-n", expect=2).err
 
 
+@pytest.mark.slow
 def test_a_word_with_a_dash_is_not_an_option(watched):
     assert found(watched, "-native", "grid", "-html", "-webinar", "-level") == ["new", "old"]
     assert found(watched, "-gaps") == ["new"]

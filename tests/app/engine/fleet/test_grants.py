@@ -170,6 +170,7 @@ def test_a_mistyped_grant_is_named_and_never_quoted(on_redis, monkeypatch):
     assert TOKEN not in error
 
 
+@pytest.mark.slow
 def test_redis_cannot_make_a_worker_send_a_secret_elsewhere(on_redis, site, new_site):
     other = new_site()
     on_redis.watch(source("A", site.feed("/a", post("1")), "general", "auth-header: X-Key: ${KEY}"))

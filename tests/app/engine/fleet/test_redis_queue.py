@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from rq import Callback
 
 from support.project import source
@@ -73,6 +74,7 @@ def test_redis_dying_during_a_run_is_one_error_and_loses_nothing(on_redis, site,
     assert len(on_redis.surfaced()) == 30
 
 
+@pytest.mark.slow
 def test_the_refresh_of_a_killed_run_swallows_nothing(on_redis, site):
     on_redis.watch(source("A", site.feed("/a", post("0"))))
     on_redis.run()

@@ -80,6 +80,7 @@ def assert_each_once(project, server, names):
     )
 
 
+@pytest.mark.slow
 def test_serve_works_alone_spares_what_only_the_fleet_can_reach_and_hands_back(on_redis, site, monkeypatch):
     monkeypatch.setattr(takeover, "FIRST_WAIT_SECONDS", 900)
     monkeypatch.setattr(deliverer, "OFFER_SECONDS", 0)

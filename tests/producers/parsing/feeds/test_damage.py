@@ -193,6 +193,7 @@ EDITS = st.tuples(st.integers(0, 300), st.integers(0, 9), st.sampled_from(SPLINT
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=400)
 @given(st.sampled_from(list(DOCUMENTS.values())), st.lists(EDITS, min_size=1, max_size=4))
+@pytest.mark.slow
 def test_any_mutation_gives_storable_entries_or_a_source_error(document, edits):
     body = document.encode()
     for start, length, insert in edits:
