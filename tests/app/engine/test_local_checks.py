@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 INTERRUPTED_WAIT = """
 import signal, sys, time
 from pathlib import Path
