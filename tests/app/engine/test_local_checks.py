@@ -10,8 +10,6 @@ import signal, sys, time
 from pathlib import Path
 from threading import Event
 from types import SimpleNamespace
-import pytest
-
 from watchline.app.engine.local_checks import ThreadedChecks
 
 def outlast_the_wait(*_):
