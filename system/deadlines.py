@@ -1,8 +1,10 @@
 """A time limit on work that never looks at the clock. Unlike a signal, it serves a caller on any thread."""
 
+import sys
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import cache
 from threading import Lock, Thread
 from typing import Generic, TypeVar
 
@@ -65,10 +67,29 @@ class _Worker(Thread, Generic[T]):
 
     def stop(self) -> bool:
         """Returns whether it was still at work."""
-        with self._ending:
-            if is_late := not self.outcome.done():
-                import ctypes  # Here, since few processes ever need it.
-
-                thread, error = ctypes.c_ulong(self.ident or 0), ctypes.py_object(SystemExit)
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, error)
+        if is_late := not self.outcome.done():
+            _hide_swallowed_stops()
+            Thread(target=self._interrupt_until_ended, daemon=True).start()
         return is_late
+
+    def _interrupt_until_ended(self) -> None:
+        """Once is not enough: Python swallows an exception that lands in a finalizer or a callback of the collector."""
+        import ctypes  # Here, since few processes ever need it.
+
+        while self.is_alive():
+            with self._ending:
+                if self.outcome.done():
+                    return
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(self.ident or 0), ctypes.py_object(_Stopped))
+            self.join(0.1)
+
+
+class _Stopped(SystemExit):
+    pass
+
+
+@cache
+def _hide_swallowed_stops() -> None:
+    """Python would print a traceback for each."""
+    usual = sys.unraisablehook
+    sys.unraisablehook = lambda lost: None if lost.exc_type is _Stopped else usual(lost)
