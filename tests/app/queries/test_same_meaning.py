@@ -111,7 +111,7 @@ class History:
 
     def append(self, *events):
         self.store.append(*events)
-        self.position += len(events)
+        self.position += len(events) + 1  # And their checksum.
 
     def version(self, name, change):
         title, summary, author = (

@@ -204,9 +204,13 @@ def test_a_run_that_dies_at_any_event_ends_with_the_same_files(room, judge, cloc
     clock("2026-05-23T02:00:00Z", frozen=True)
     room.publish("labs")
     shutil.copytree(room.root, fresh := tmp_path / "fresh")
-    room.run()
-    expected, record = room.files(), Journal.record
-    for last in range(len(room.project.lines())):
+    record, appends = Journal.record, []
+    with monkeypatch.context() as patch:
+        patch.setattr(Journal, "record", lambda *given: appends.append(record(*given)))
+        room.run()
+    expected = room.files()
+    assert len(appends) > len(STEPS)
+    for last in range(len(appends)):
         shutil.rmtree(room.root)
         shutil.copytree(fresh, room.root)
         left = iter(range(last))
