@@ -188,7 +188,7 @@ def test_the_example_acl_and_tls_url_are_enough_for_a_fleet(new_redis, new_proje
     server = new_redis(
         options=["--tls-port", str(port), "--tls-cert-file", pem, "--tls-key-file", pem, "--tls-auth-clients", "no"]
     )
-    url, acl = examples("guides/deploy.md", "")[1:]
+    url, acl = (one for one in examples("guides/deploy.md", "") if one.startswith(("rediss://", "ACL ")))
     server.client.execute_command(*acl.split())
     server.url = (
         url.strip().replace("redis.internal:6380", f"127.0.0.1:{port}").replace("/etc/watchline/ca.pem", str(ca))

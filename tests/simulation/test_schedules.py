@@ -19,10 +19,11 @@ EVERY_FAULT = {
 FIRST_SEEDS = {
     "failure-ends-the-work": 14,
     "no-attempt-dedupe": 58,
+    "no-clock-correction": 195,
     "no-folder-sync": 12,
     "no-fsync-by-reader": 19,
-    "no-fsync-by-writer": 16,
-    "no-takeover": 39,
+    "no-fsync-by-writer": 88,
+    "no-takeover": 156,
     "refusal-taken-as-delivery": 14,
     "router-trusts-its-snapshot": 59,
 }
