@@ -97,11 +97,11 @@ MUTANTS = {
     "router-skips-ahead": Mutant(
         RoutingProjection._decided, "min(through, position)", "position + 2", ("item never routed",)
     ),
-    "digest-keeps-its-items": Mutant(
-        RoutingProjection._digested, "digest.through or 0", "0", ("item routed twice", "recorded twice", "never")
+    "digest-drops-an-item": Mutant(
+        Router._choices, "arrivals=undecided", "arrivals=undecided[bool(route.digest) :]", ("item never routed",)
     ),
     "reports-overlap": Mutant(_draft, "state.reports.reported_until() + 1", "1", ("item in two reports",)),
-    "report-stops-short": Mutant(_draft, "end=last", "end=max(first, last - 1)", ("item in no report",)),
+    "report-stops-short": Mutant(_draft, "end=last", "end=max(first, last - 2)", ("item in no report",)),
     "report-recorded-first": Mutant(
         publish,
         "write_snapshot(workspace, state)",

@@ -33,6 +33,8 @@ class Scheduler:
         self.faults = []
         self.fault_rate = self.switch_rate = 0.0
         self._weights = {**_WEIGHTS, self.random.choice(["fsync", "xack", *_WEIGHTS]): 60}
+        self.switches = dict(_WEIGHTS)
+        """How strongly each kind of step draws another process to take a turn."""
         self.trace = []
         self.struck = Counter()
 
@@ -57,7 +59,11 @@ class Scheduler:
             self.seconds += 0.001
             while self.faults and self.chance(min(0.5, self.fault_rate * self._weights.get(what, 1))):
                 self.random.choice(self.faults)()
-            if process.alive and len(self.running) < _DEPTH and self.chance(self.switch_rate * _WEIGHTS.get(what, 1)):
+            if (
+                process.alive
+                and len(self.running) < _DEPTH
+                and self.chance(self.switch_rate * self.switches.get(what, 1))
+            ):
                 self.turn()
         if not process.alive:
             raise Killed

@@ -25,9 +25,19 @@ FIRST_SEEDS = {
     "no-fsync-by-writer": 88,
     "no-takeover": 156,
     "refusal-taken-as-delivery": 14,
-    "router-trusts-its-snapshot": 59,
+    "reports-overlap": 14,
+    "router-trusts-its-snapshot": 572,
 }
 """Where the search starts, for the mutants that few schedules catch. A stale number only makes it longer."""
+RACES = {"router-trusts-its-snapshot"}
+"""These show only if another process comes between a read and the lock, which hundreds of schedules may never try."""
+
+
+def verdict(seed, name):
+    world = World(seed)
+    if name in RACES:
+        world.scheduler.switches["lock"] = 100
+    return world.run()
 
 
 def test_the_promises_hold_in_a_few_schedules():
@@ -58,11 +68,11 @@ def test_the_promises_hold_through_every_kind_of_fault(first):
 @pytest.mark.slow
 def test_a_mutant_turns_it_red(name):
     with mutated(name):
-        seeds = range(FIRST_SEEDS.get(name, 0), 1000)
-        found = (seed for seed in seeds if (World(seed).run() or "").startswith(MUTANTS[name].breaks))
+        seeds = range(first := FIRST_SEEDS.get(name, 0), first + 1000)
+        found = (seed for seed in seeds if (verdict(seed, name) or "").startswith(MUTANTS[name].breaks))
         seed = next(found, None)
     assert seed is not None, f"no schedule noticed {name}"
-    assert World(seed).run() is None
+    assert verdict(seed, name) is None
 
 
 def simulate(*arguments, hash_seed):
