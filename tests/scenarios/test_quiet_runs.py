@@ -97,7 +97,7 @@ def test_a_quiet_report_reaches_routes_the_api_and_the_web_in_full(inline, site,
     assert "the latest 2 of 4 reports; `-n 4`" in listed.err
     files = inline.projections()
     inline.files.report.unlink()
-    assert "4 reports" in inline.call("replay").out
+    assert "and 2 reports" in inline.call("replay").out
     assert (inline.projections(), len(files)) == (files, 3)
 
 
