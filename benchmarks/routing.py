@@ -27,7 +27,7 @@ _FORMS = (
 )
 
 
-class _Hook(BaseHTTPRequestHandler):
+class Hook(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         self.rfile.read(int(self.headers["content-length"]))
         self.send_response(204)
@@ -43,7 +43,7 @@ class _Receiver(ThreadingHTTPServer):
 
 @contextmanager
 def _receiver() -> Iterator[str]:
-    with _Receiver(("127.0.0.1", 0), _Hook) as server:
+    with _Receiver(("127.0.0.1", 0), Hook) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_address[1]}/hook"
         server.shutdown()

@@ -15,7 +15,7 @@ import time
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import HTTPServer
 from itertools import count, takewhile
 from pathlib import Path
 from threading import Thread
@@ -24,6 +24,7 @@ from urllib.error import URLError
 from urllib.request import ProxyHandler, build_opener
 
 from measuring import ENVIRONMENT, Target, measure
+from routing import Hook
 from workload import ENTRIES, WATCHLINE, Publisher, count_events, document, free_port, nginx, redis_server, workspace
 
 from watchline.events.times import DAY, seconds_in
@@ -52,16 +53,6 @@ def _sample(process: subprocess.Popen[bytes]) -> Sample:
     return Sample(time.monotonic(), int(fields[21]) * os.sysconf("SC_PAGESIZE") / 1e6, cpu, int(io["write_bytes"]))
 
 
-class _Receiver(BaseHTTPRequestHandler):
-    def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["content-length"]))
-        self.send_response(204)
-        self.end_headers()
-
-    def log_message(self, *_: object) -> None:
-        pass
-
-
 @contextmanager
 def _serving(folder: Path, given: argparse.Namespace, *options: str) -> Iterator[dict[str, subprocess.Popen[bytes]]]:
     """`serve`, and with Redis its fleet, by role."""
@@ -82,7 +73,7 @@ def _serving(folder: Path, given: argparse.Namespace, *options: str) -> Iterator
 
 
 def busy(scratch: Path, given: argparse.Namespace) -> Iterator[Target]:
-    with nginx(scratch / "site", 100) as site, HTTPServer(("127.0.0.1", 0), _Receiver) as receiver:
+    with nginx(scratch / "site", 100) as site, HTTPServer(("127.0.0.1", 0), Hook) as receiver:
         Thread(target=receiver.serve_forever, daemon=True).start()
         route = (
             f'[[route]]\nname = "hook"\nwebhook = "http://127.0.0.1:{receiver.server_port}/"\nsecret = "${{HOOK}}"\n'

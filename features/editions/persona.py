@@ -1,14 +1,13 @@
 """A persona file: who an edition is for, whose voice it is in, and where it goes."""
 
-import os
 import re
-from base64 import b64encode
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from watchline.events.errors import FileError, UsageError, suggest
+from watchline.features.editions import persona_values as values
 from watchline.features.editions.calendar import Calendar, weekday_named, zone_named
 from watchline.features.editions.front_matter import MarkdownFile
 from watchline.features.editions.style import CoverDesign, Phrases, Style, phrases
@@ -25,9 +24,6 @@ VOICE_GUIDE = "voice-guide"
 
 _RUBRICS = ("voice", "risk", "critic", "editor", "skeptic", "consistency", "map-critic")
 _GUIDE_KEYS = (VOICE_GUIDE, *(f"{gate}-rubric" for gate in _RUBRICS))
-_GUIDE_BYTES = 1 << 20
-_LOGO_BYTES = 200_000
-_PICTURES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg"}
 _REQUIRED = ("publication-name", "draft-folder", "published-folder")
 _KEYS = (
     *_REQUIRED,
@@ -100,7 +96,9 @@ class _PersonaFile:
         document = MarkdownFile.of(self.text)
         self.fields = document.fields(path)
         parts = re.split(r"(?m)^##[ \t]+(.*)$", document.body)
-        self.sections = {_key(title): text.strip() for title, text in zip(parts[1::2], parts[2::2], strict=True)}
+        self.sections = {
+            values.read_key(title): text.strip() for title, text in zip(parts[1::2], parts[2::2], strict=True)
+        }
 
     def persona(self, root: Path) -> Persona:
         for key in self.fields.keys() - _KEYS:
@@ -139,49 +137,51 @@ class _PersonaFile:
             questions=questions,
             closing_line=closing[1].rstrip(".") if closing else "",
             welcome=" ".join((welcome.split("```")[1] if "```" in welcome else welcome.split("\n\n")[0]).split()),
-            grade=self.field("reading-grade", _grade, None),
+            grade=self.field("reading-grade", values.read_grade, None),
             style=replace(self.style(root), closes_with_question=bool(questions)),
-            labels_evidence=self.field("evidence-labels", _switch, all(label in voice for label in EVIDENCE)),
-            disclosure=self.field("ai-disclosure", _statement, None),
+            labels_evidence=self.field(
+                "evidence-labels", values.read_switch, all(label in voice for label in EVIDENCE)
+            ),
+            disclosure=self.field("ai-disclosure", values.read_statement, None),
             guides={key: self.guides(key, root) for key in _GUIDE_KEYS},
         )
 
     def style(self, root: Path) -> Style:
         usual = Style()
         return Style(
-            lenses_needed=self.field("lenses-needed", _number(len(self.lenses())), usual.lenses_needed),
+            lenses_needed=self.field("lenses-needed", values.read_number(len(self.lenses())), usual.lenses_needed),
             refused_actions=self.phrases("refused-actions"),
-            outlets_needed=self.field("outlets-needed", _number(20), usual.outlets_needed),
-            corroboration_days=self.field("corroboration-days", _number(365), usual.corroboration_days),
-            usual_items=self.field("usual-items", _number(8), usual.usual_items),
-            headline_words=self.field("headline-words", _span, None),
-            what_label=self.field("what-label", _label, usual.what_label),
-            why_label=self.field("why-label", _label, usual.why_label),
-            angle_label=self.field("angle-label", _label, usual.angle_label),
-            mentions_heading=self.field("mentions-heading", _label, usual.mentions_heading),
-            take_label=self.field("take-label", _label, usual.take_label),
-            opener=self.field("opener", _opener, usual.opener),
+            outlets_needed=self.field("outlets-needed", values.read_number(20), usual.outlets_needed),
+            corroboration_days=self.field("corroboration-days", values.read_number(365), usual.corroboration_days),
+            usual_items=self.field("usual-items", values.read_number(8), usual.usual_items),
+            headline_words=self.field("headline-words", values.read_span, None),
+            what_label=self.field("what-label", values.read_label, usual.what_label),
+            why_label=self.field("why-label", values.read_label, usual.why_label),
+            angle_label=self.field("angle-label", values.read_label, usual.angle_label),
+            mentions_heading=self.field("mentions-heading", values.read_label, usual.mentions_heading),
+            take_label=self.field("take-label", values.read_label, usual.take_label),
+            opener=self.field("opener", values.read_opener, usual.opener),
             banned=self.phrases("banned-phrases", "banned-words"),
-            first_person_in_opener_only=self.field("first-person", _either("opener", "anywhere"), False),
-            limits_colon_headings=self.field("colon-headings", _either("half", "any"), False),
-            lint_rules=self.field("lint-rules", _rules, usual.lint_rules),
-            has_post=self.field("companion-post", _switch, False),
+            first_person_in_opener_only=self.field("first-person", values.read_either("opener", "anywhere"), False),
+            limits_colon_headings=self.field("colon-headings", values.read_either("half", "any"), False),
+            lint_rules=self.field("lint-rules", values.read_rules, usual.lint_rules),
+            has_post=self.field("companion-post", values.read_switch, False),
             cover=self.cover(root),
         )
 
     def cover(self, root: Path) -> CoverDesign:
         if self.fields.get("cover-colours") == "":
             raise self.error("cover-colours", "cover-colours is empty, since # starts a comment; put quotes round it")
-        design = self.field("cover-colours", _colours, CoverDesign())
-        logo = self.field("cover-logo", lambda name: _logo(root, name), "")
-        return replace(design, shape=self.field("cover-shape", _path_data, ""), logo=logo)
+        design = self.field("cover-colours", values.read_colours, CoverDesign())
+        logo = self.field("cover-logo", lambda name: values.read_logo(root, name), "")
+        return replace(design, shape=self.field("cover-shape", values.read_path_data, ""), logo=logo)
 
     def phrases(self, *titles: str) -> tuple[Phrases, ...]:
         """The list under any of these headings."""
         found, is_inside = [], False
         for number, line in enumerate(self.text.split("\n"), 1):
             if heading := re.match(r"##[ \t]+(.*)", line):
-                is_inside = _key(heading[1]) in titles
+                is_inside = values.read_key(heading[1]) in titles
             elif is_inside and (entry := re.match(r"\s*(?:[-*+]|\d+[.)])\s+(\S.*)", line)):
                 try:
                     found.append(phrases(entry[1].strip(), (self.path, number)))
@@ -197,7 +197,7 @@ class _PersonaFile:
         texts = {}
         for name in names:
             try:
-                texts[name] = _guide(root, name)
+                texts[name] = values.read_guide(root, name)
             except ValueError as error:
                 raise self.error(key, f'{key}: "{name}" {error}', name) from None
             except OSError as error:
@@ -232,8 +232,10 @@ class _PersonaFile:
 
     def lenses(self) -> dict[str, str]:
         own = re.findall(r"(?m)^\s*[-*+]\s+\**([\w -]+?)\**\s*:\**\s*(.+)$", self.section("lenses"))
-        order = [_key(name) for name in self.order("three-lens") or self.order("lens-weighting")]
-        meanings = {_key(name): meaning.strip() for name, meaning in own} or dict.fromkeys(order, "") or _ONE_LENS
+        order = [values.read_key(name) for name in self.order("three-lens") or self.order("lens-weighting")]
+        meanings = (
+            {values.read_key(name): meaning.strip() for name, meaning in own} or dict.fromkeys(order, "") or _ONE_LENS
+        )
         if sorted(order := order or list(meanings)) != sorted(meanings):
             problem = f"the weighting must rank each lens once, as in: {' > '.join(meanings)}"
             raise self.error("##[ \t]+(three.lens|lens.weighting)", problem)
@@ -245,113 +247,3 @@ class _PersonaFile:
         found = re.search(f"(?im)^{pattern}", self.text)
         at = max(found.start(), self.text.find(value, found.start())) if found else 0
         return FileError(self.path, self.text.count("\n", 0, at) + 1, problem)
-
-
-def _inside(root: Path, name: str) -> Path:
-    path = Path(os.path.realpath(root / name.replace("\\", "/")))
-    # It goes to the judge or onto the cover, and a persona may have come from someone else.
-    if not path.is_relative_to(root.resolve()):
-        raise ValueError(f"is outside the workspace; copy it into {root}")
-    if not path.is_file():
-        raise ValueError(f"is not a file in {root}; create it, or correct the path")
-    return path
-
-
-def _guide(root: Path, name: str) -> str:
-    path = _inside(root, name)
-    if path.stat().st_size > _GUIDE_BYTES:
-        raise ValueError(f"is over {_GUIDE_BYTES >> 20} MB; name a shorter file")
-    if not (text := read_text(path).strip()):
-        raise ValueError("is empty; write it, or name another file")
-    return text
-
-
-def _logo(root: Path, name: str) -> str:
-    """Not SVG, which can hold scripts and name other files."""
-    try:
-        with _inside(root, name).open("rb") as file:
-            data = file.read(_LOGO_BYTES + 1)
-    except (ValueError, OSError) as error:
-        raise ValueError(f'"{name}" {getattr(error, "strerror", error)}') from None
-    kind = next((kind for start, kind in _PICTURES.items() if data.startswith(start)), "")
-    if not kind or len(data) > _LOGO_BYTES:
-        raise ValueError(f'"{name}" must be a PNG or JPEG picture of {_LOGO_BYTES // 1000} KB at most')
-    return f"data:{kind};base64,{b64encode(data).decode()}"
-
-
-def _colours(written: str) -> CoverDesign:
-    colours = written.replace(",", " ").split()
-    if not 3 <= len(colours) <= 5 or not all(re.fullmatch("#([0-9a-fA-F]{3}){1,2}", one) for one in colours):
-        raise ValueError('write those of the background, the text and the accent, as in "#fff #222 #0055cc"')
-    background, text, accent, *more = colours
-    return CoverDesign(background, text, accent, more[0] if more else text, more[1] if more[1:] else accent)
-
-
-def _path_data(written: str) -> str:
-    if not re.fullmatch(r"[Mm][MmLlHhVvCcSsQqTtAaZzEe0-9 ,.+-]{1,20000}", written):
-        raise ValueError("write the d of an SVG path and nothing else, as in M0 600H1200V630H0z")
-    return written
-
-
-def _number(most: int) -> Callable[[str], int]:
-    def read(written: str) -> int:
-        if not re.fullmatch("[0-9]{1,3}", written) or not 1 <= int(written) <= most:
-            raise ValueError(f"write a number from 1 to {most}")
-        return int(written)
-
-    return read
-
-
-def _either(strict: str, free: str) -> Callable[[str], bool]:
-    def read(written: str) -> bool:
-        if written.lower() not in (strict, free):
-            raise ValueError(f"write {strict} or {free}")
-        return written.lower() == strict
-
-    return read
-
-
-def _span(written: str) -> tuple[int, int]:
-    ends = re.fullmatch(r"([0-9]{1,2}) ?(?:-|–|to) ?([0-9]{1,2})", written)
-    if not ends or not 0 < int(ends[1]) <= int(ends[2]):
-        raise ValueError("write the fewest and the most, as in 6-12")
-    return int(ends[1]), int(ends[2])
-
-
-def _label(written: str) -> str:
-    return written.strip("*#: ")
-
-
-def _opener(written: str) -> str:
-    if written.lower() in ("true", "yes", "false", "no"):
-        raise ValueError("write the words that open an edition, or leave the field out")
-    return written
-
-
-def _rules(written: str) -> str:
-    letters = re.sub(r"[\s,]", "", written.lower())
-    if not re.fullmatch("[a-k]+|none", letters):
-        raise ValueError("write letters from a to k, as in abcdefg, or none")
-    return "" if letters == "none" else letters
-
-
-def _statement(written: str) -> str:
-    if written.lower() in ("true", "yes", "false", "no"):
-        raise ValueError("write the sentence that readers should see, or none to say nothing")
-    return "" if written.lower() == "none" else written
-
-
-def _key(title: str) -> str:
-    return re.sub(r"[\s_]+", "-", title.strip().lower())
-
-
-def _grade(written: str) -> float:
-    if not re.fullmatch(r"\d\d?([.,]\d+)?", written):
-        raise ValueError("write a school grade, such as 10")
-    return float(written.replace(",", "."))
-
-
-def _switch(written: str) -> bool:
-    if written.lower() not in ("true", "yes", "false", "no"):
-        raise ValueError("write true or false")
-    return written.lower() in ("true", "yes")
