@@ -28,6 +28,8 @@ def zone_named(written: str) -> ZoneInfo:
 class Calendar:
     weekday: int
     zone: ZoneInfo
+    week_ends: int | None = None
+    """A weekday. If None, the week ends on the day before the usual day of publication."""
 
     def today(self, now: datetime) -> date:
         return now.astimezone(self.zone).date()
@@ -36,15 +38,15 @@ class Calendar:
         today = self.today(now)
         return today + timedelta(days=(self.weekday - today.weekday()) % 7)
 
+    def week_ending(self, publication: date) -> date:
+        """The week's last day, on or before the day of publication."""
+        last = self.weekday - 1 if self.week_ends is None else self.week_ends
+        return publication - timedelta(days=(publication.weekday() - last) % 7)
+
     def span(self, publication: date) -> tuple[str, str]:
-        """From the Monday that starts the editorial week to the end of the day of publication."""
-        first, after = week_ending(publication) - timedelta(days=6), publication + timedelta(days=1)
+        """From the start of the editorial week to the end of the day of publication."""
+        first, after = self.week_ending(publication) - timedelta(days=6), publication + timedelta(days=1)
         return self._midnight(first), self._midnight(after)
 
     def _midnight(self, day: date) -> str:
         return times.whole_seconds(times.stamp(datetime.combine(day, time(), self.zone)))
-
-
-def week_ending(publication: date) -> date:
-    """The Sunday on or before the day of publication."""
-    return publication - timedelta(days=publication.isoweekday() % 7)

@@ -27,7 +27,7 @@ _GUIDE_KEYS = (VOICE_GUIDE, *(f"{gate}-rubric" for gate in _RUBRICS))
 _REQUIRED = ("publication-name", "draft-folder", "published-folder")
 _KEYS = (
     *_REQUIRED,
-    *("persona", "target-reader", "publish-day", "publish-timezone"),
+    *("persona", "target-reader", "publish-day", "publish-timezone", "week-ends"),
     *("author", "reading-grade", "evidence-labels", "outlets", "aggregators", "ai-disclosure"),
     *("lenses-needed", "outlets-needed", "corroboration-days", "usual-items", "headline-words"),
     *("what-label", "why-label", "angle-label", "mentions-heading", "first-person", "colon-headings"),
@@ -107,6 +107,7 @@ class _PersonaFile:
             if not self.field(key, str, ""):
                 raise FileError(self.path, 1, f"the front matter has no {key}; add `{key}: …` between its --- lines")
         day, zone = self.field("publish-day", weekday_named, None), self.field("publish-timezone", zone_named, None)
+        week_ends = self.field("week-ends", weekday_named, None)
         publication, cta, voice = self.field("publication-name", str, ""), self.section("cta"), self.section("voice")
         drafts, published = (root / self.field(key, str, "").replace("\\", "/") for key in _REQUIRED[1:])
         if drafts.resolve() == published.resolve():
@@ -124,7 +125,7 @@ class _PersonaFile:
             author=self.field("author", str, opener[1] if opener else "the editor"),
             drafts=drafts,
             published=published,
-            calendar=None if day is None or zone is None else Calendar(day, zone),
+            calendar=None if day is None or zone is None else Calendar(day, zone, week_ends),
             lenses=self.lenses(),
             sources=tuple(tuple(name.strip() for name in rank.split("=")) for rank in self.order("source")),
             outlets=self.hosts("outlets"),

@@ -7,7 +7,7 @@ from textwrap import shorten, wrap
 from watchline.events import times
 from watchline.events.errors import FileError, UsageError
 from watchline.features.editions import archive, folder, layout
-from watchline.features.editions.calendar import WEEKDAYS, Calendar, week_ending, weekday_named, zone_named
+from watchline.features.editions.calendar import WEEKDAYS, Calendar, weekday_named, zone_named
 from watchline.features.editions.context import EditionContext, EditionHeldError
 from watchline.features.editions.edition import Edition
 from watchline.features.editions.events import (
@@ -194,15 +194,16 @@ def _import_prep(context: EditionContext, calendar: Calendar, path: Path, day: s
 def _started(context: EditionContext, calendar: Calendar, phase: Phase, day: date) -> EditionStarted:
     number, warnings = archive.next_number(day.isoformat(), context.persona.drafts, context.persona.published)
     earlier = context.journal.edition(context.persona.name, day.isoformat()).started
+    prep = earlier if phase == "finalise" else None  # Its text has the number and the week already.
     since, until = calendar.span(day)
     return EditionStarted(
         persona=context.persona.name,
         date=day.isoformat(),
         phase=phase,
-        number=earlier.number if earlier and phase == "finalise" else number,
+        number=prep.number if prep else number,
         today=calendar.today(times.now()).isoformat(),
-        week_ending=week_ending(day).isoformat(),
-        since=since,
+        week_ending=prep.week_ending if prep else calendar.week_ending(day).isoformat(),
+        since=prep.since if prep else since,
         until=until,
         notes=tuple(f"Warning: {warning}." for warning in warnings),
     )

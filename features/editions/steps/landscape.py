@@ -1,6 +1,7 @@
 """Steps 5 to 9: the week's changes to the Wardley map, its picture and its analysis."""
 
 import re
+from datetime import date
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -50,8 +51,10 @@ def decide(context: EditionContext) -> Work:
         return _late_stories(context)
     if failed := context.edition.failed_tier_1:
         return Work(map=MapUpdate(status=f"skipped: tier-1 source(s) failed ({', '.join(failed)})"), notes=(_SKIPPED,))
-    if earlier := context.journal.map_updates.get(context.edition.start.week_ending):
-        return Work(map=MapUpdate(status="skipped: updated already this week", movements=earlier.movements))
+    week = date.fromisoformat(context.edition.start.week_ending)
+    for day, earlier in reversed(context.journal.map_updates.items()):
+        if abs(week - date.fromisoformat(day)).days < 7:  # Another persona's week may end on another day.
+            return Work(map=MapUpdate(status="skipped: updated already this week", movements=earlier.movements))
     return Work(map=MapUpdate(status=_DUE))
 
 

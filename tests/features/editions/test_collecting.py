@@ -11,7 +11,7 @@ import pytest
 from support.newsroom import answer
 from support.project import source
 from watchline.events import times
-from watchline.features.editions.calendar import Calendar, week_ending
+from watchline.features.editions.calendar import Calendar
 from watchline.features.editions.events import Score, Story
 from watchline.features.editions.persona import persona_named
 from watchline.features.editions.steps.corroboration import entity_in
@@ -54,12 +54,48 @@ def test_dates_hold_across_midnight_daylight_saving_and_a_years_end(now, publica
     assert (day.isoformat(), *SYDNEY.span(day)) == (publication, since, until)
 
 
-def test_a_week_ends_on_the_sunday_on_or_before_publication():
-    assert [week_ending(date(2024, 1, day)) for day in (1, 6, 7)] == [
+def test_a_monday_publications_week_ends_on_the_sunday_on_or_before_its_date():
+    assert [SYDNEY.week_ending(date(2024, 1, day)) for day in (1, 6, 7)] == [
         date(2023, 12, 31),
         date(2023, 12, 31),
         date(2024, 1, 7),
     ]
+
+
+def publish_on_fridays(room):
+    path = room.root / "personas/leader.md"
+    path.write_text(path.read_text().replace("publish-day: Monday", "publish-day: Friday"))
+
+
+@pytest.mark.parametrize(
+    ("fields", "ending", "since"),
+    [
+        ([], "2026-05-28", "2026-05-21T14:00:00Z"),
+        (["week-ends: Friday"], "2026-05-29", "2026-05-22T14:00:00Z"),
+        (["week-ends: Sunday"], "2026-05-24", "2026-05-17T14:00:00Z"),
+    ],
+)
+def test_the_week_follows_the_personas_schedule(room, fields, ending, since):
+    publish_on_fridays(room)
+    room.persona(*fields)
+    room.run(options=["--stop-after", "0"])
+    [started] = room.project.events("edition-started")
+    assert (started["date"], started["week_ending"], started["since"]) == ("2026-05-29", ending, since)
+
+
+@pytest.mark.slow
+def test_finalise_keeps_the_week_of_its_prep(room):
+    room.run(options=["--phase", "prep"])
+    room.persona("week-ends: Monday")
+    assert room.run(options=["--phase", "finalise"])["week_ending"] == "2026-05-24"
+
+
+@pytest.mark.slow
+def test_personas_whose_weeks_overlap_change_the_map_once(room, judge):
+    publish_on_fridays(room)
+    assert room.run(options=["--stop-after", "6"])["map"]["status"] == "mutated"
+    for day, status in (("2026-05-25", "skipped: updated already this week"), ("2026-06-08", "due")):
+        assert room.run(persona="developer", options=["--date", day, "--stop-after", "5"])["map"]["status"] == status
 
 
 def test_only_the_weeks_items_of_tiered_sources_are_candidates(room, site):
