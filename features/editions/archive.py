@@ -11,7 +11,7 @@ from watchline.system.typed_files import read_text
 from watchline.text.escaping import markdown_link
 from watchline.text.links import link_key
 
-_NAME = re.compile(r"(\d{4}-\d\d-\d\d)(\.prep|\.linkedin)?\.md", re.ASCII | re.IGNORECASE)
+_NAME = re.compile(r"(\d{4}-\d\d-\d\d)((?:\.[\w-]+)?\.md)", re.ASCII | re.IGNORECASE)
 # Not parsed as YAML, so that a mistake in another field of an old edition does not hide its number.
 _FIELD = re.compile(r"""(?im)^["']?edition["']?[ \t]*:[ \t]*["']?#?(\d{1,9})["']?[ \t]*(?:#.*)?$""")
 _TITLE = re.compile(r"(?im)^#[ \t]+Issue[ \t]+(\d{1,9})\b")
@@ -30,7 +30,7 @@ class PastEdition:
 
 def editions_in(folder: Path) -> list[PastEdition]:
     """The editions in a folder, newest first, and a day's edition before its prep. The folder need not exist."""
-    return [_past(day, path, kind == ".prep") for day, kind, path in _dated_files(folder) if kind != ".linkedin"]
+    return [_past(day, path, ending != ".md") for day, ending, path in _dated_files(folder, ".md", ".prep.md")]
 
 
 def next_number(day: str, drafts: Path, published: Path) -> tuple[int, list[str]]:
@@ -53,20 +53,17 @@ def published_urls(published: Path) -> set[str]:
     return {cited_link_key(link) for link in cited if markdown_link(link)}
 
 
-def other_posts(folder: Path, post: Path) -> list[str]:
+def other_posts(folder: Path, post: Path, ending: str) -> list[str]:
     """The bodies of the two newest companion posts, leaving out any file with the name of `post`."""
-    posts = {
-        day: path
-        for day, kind, path in _dated_files(folder)
-        if kind == ".linkedin" and path.name.lower() != post.name.lower()
-    }
+    posts = {day: path for day, _, path in _dated_files(folder, ending) if path.name.lower() != post.name.lower()}
     return [MarkdownFile.of(read_text(path)).body for path in list(posts.values())[:2]]
 
 
-def _dated_files(folder: Path) -> list[tuple[str, str, Path]]:
+def _dated_files(folder: Path, *endings: str) -> list[tuple[str, str, Path]]:
     paths = [path for child in _children(folder) for path in (_children(child) if child.is_dir() else [child])]
-    named = [(name[1], (name[2] or "").lower(), path) for path in paths if (name := _NAME.fullmatch(path.name))]
-    return sorted((one for one in named if one[2].is_file()), key=lambda one: (one[0], not one[1]), reverse=True)
+    named = [(name[1], name[2].lower(), path) for path in paths if (name := _NAME.fullmatch(path.name))]
+    found = (one for one in named if one[1] in endings and one[2].is_file())
+    return sorted(found, key=lambda one: (one[0], one[1] == ".md"), reverse=True)
 
 
 def _children(folder: Path) -> list[Path]:

@@ -16,7 +16,7 @@ from watchline.features.editions.questions import EditorQuestion, choice
 from watchline.system.files import file_hash, replace_file, storage
 from watchline.system.typed_files import read_text
 
-WORKING = {"body": ".working.md", "post": ".working.linkedin.md"}
+WORKING = {"body": ".working.md", "post": ".working.post.md"}
 
 
 def write(context: EditionContext, files: Mapping[Path, bytes]) -> None:

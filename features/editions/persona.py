@@ -32,7 +32,7 @@ _KEYS = (
     *("lenses-needed", "outlets-needed", "corroboration-days", "usual-items", "headline-words"),
     *("what-label", "why-label", "angle-label", "mentions-heading", "first-person", "colon-headings"),
     *("take-label", "opener"),
-    *("lint-rules", "companion-post", "cover-colours", "cover-shape", "cover-logo"),
+    *("lint-rules", "companion-post", "post-name", "post-chars", "cover-colours", "cover-shape", "cover-logo"),
     *_GUIDE_KEYS,
 )
 _ONE_LENS = {"action": "it changes what the reader should do"}
@@ -166,7 +166,10 @@ class _PersonaFile:
             first_person_in_opener_only=self.field("first-person", values.read_either("opener", "anywhere"), False),
             limits_colon_headings=self.field("colon-headings", values.read_either("half", "any"), False),
             lint_rules=self.field("lint-rules", values.read_rules, usual.lint_rules),
-            has_post=self.field("companion-post", values.read_switch, False),
+            # Every persona from before `companion-post` has that section, and had a post.
+            has_post=self.field("companion-post", values.read_switch, bool(self.section("three-lens"))),
+            post_name=self.field("post-name", values.read_post_name, usual.post_name),
+            post_chars=self.field("post-chars", values.read_number(100_000), usual.post_chars),
             cover=self.cover(root),
         )
 

@@ -62,7 +62,7 @@ def read_path_data(written: str) -> str:
 
 def read_number(most: int) -> Callable[[str], int]:
     def read(written: str) -> int:
-        if not re.fullmatch("[0-9]{1,3}", written) or not 1 <= int(written) <= most:
+        if not re.fullmatch("[0-9]{1,6}", written) or not 1 <= int(written) <= most:
             raise ValueError(f"write a number from 1 to {most}")
         return int(written)
 
@@ -93,6 +93,14 @@ def read_opener(written: str) -> str:
     if written.lower() in ("true", "yes", "false", "no"):
         raise ValueError("write the words that open an edition, or leave the field out")
     return written
+
+
+def read_post_name(written: str) -> str:
+    if not re.fullmatch("[a-z0-9-]{1,30}", name := written.lower()):
+        raise ValueError("write one word of letters and digits, such as mastodon")
+    if name in ("prep", "working", "reviews", "capture"):
+        raise ValueError(f"DATE.{name}.md is another of the edition's files; write a word such as post")
+    return name
 
 
 def read_rules(written: str) -> str:

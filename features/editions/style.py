@@ -64,7 +64,14 @@ class Style:
     limits_colon_headings: bool = False
     lint_rules: str = "d"
     has_post: bool = False
+    post_name: str = "linkedin"
+    """Part of the post's file name. Programs rely on the default."""
+    post_chars: int = 0
     cover: CoverDesign = CoverDesign()
+
+    @property
+    def post_ending(self) -> str:
+        return f".{self.post_name}.md"
 
     def bans(self, text: str) -> bool:
         return any(one.found_in(text) for one in self.banned)

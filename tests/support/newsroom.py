@@ -80,9 +80,10 @@ class Newsroom:
         )
 
     def persona(self, *lines):
-        """Adds fields from line 2 on, in place of the example's voice guide."""
+        """Adds fields from line 2 on, in place of the example's own and of its voice guide."""
         path = self.root / "personas/leader.md"
-        rest = re.sub(r"(?m)^voice-guide:.*\n", "", path.read_text()).removeprefix("---\n")
+        keys = "|".join(["voice-guide", *re.findall(r"(?m)^[\w-]+(?=:)", "\n".join(lines))])
+        rest = re.sub(rf"(?m)^({keys}):.*\n", "", path.read_text()).removeprefix("---\n")
         path.write_text("\n".join(["---", *lines, rest]))
 
     def hire_judge(self, site):

@@ -13,6 +13,7 @@ from watchline.features.editions import archive
 from watchline.features.editions import lint as rules
 from watchline.features.editions.lint_outlets import bare_host
 from watchline.features.editions.service import persona_of
+from watchline.features.editions.style import Style
 from watchline.system.typed_files import read_text
 from watchline.text.escaping import one_line
 
@@ -22,7 +23,7 @@ def lint(
     file: Annotated[str, typer.Argument(metavar="FILE", help="The edition, in Markdown.")],
     post: Annotated[
         str | None,
-        typer.Argument(metavar="POST", help="Its companion post.  [default: FILE's name with .linkedin.md]"),
+        typer.Argument(metavar="POST", help="Its companion post.  [default: the one beside FILE]"),
     ] = None,
     check: Annotated[
         list[str] | None, typer.Option("--check", metavar="LETTERS", help="Also run these of the rules h to m.")
@@ -53,17 +54,18 @@ def lint(
     if published and not Path(published).is_dir():
         raise UsageError(f"--published {published}: there is no such folder; name the one that holds the editions")
 
+    options, ending = rules.LintOptions(), Style().post_ending
+    if persona:
+        app = application_of(context)
+        owner = persona_of(app.workspace, app.settings, persona)
+        options, ending = rules.LintOptions.of(owner), owner.style.post_ending
     draft = rules.LintedText(file, read_text(Path(file)))
     stem = re.sub(r"(?i)\.md$", "", file)
-    post = post or _first_file(f"{stem}.linkedin.md")
+    post = post or _first_file(stem + ending)
     companion = rules.LintedText(post, read_text(Path(post))) if post else None
     reviews = _first_file(f"{stem}.reviews.md", f"{stem.removesuffix('.prep')}.reviews.md") if "m" in extra else None
     folder = Path(published) if published else _published_beside(Path(file))
-    others = archive.other_posts(folder, Path(post)) if "l" in extra and post and folder else []
-    options = rules.LintOptions()
-    if persona:
-        app = application_of(context)
-        options = rules.LintOptions.of(persona_of(app.workspace, app.settings, persona))
+    others = archive.other_posts(folder, Path(post), ending) if "l" in extra and post and folder else []
     options = replace(options, extra=extra, author=author or options.author, domain=domain or options.domain)
     options = replace(options, other_posts=others, reviews=read_text(Path(reviews)) if reviews else None)
 

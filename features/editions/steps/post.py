@@ -12,14 +12,13 @@ from watchline.features.editions.prose import as_text
 from watchline.features.editions.rendered import has_embeds, links, without_addresses
 from watchline.features.llm.protocol import Question
 
-LONGEST = 3000
 _INSTRUCTIONS = """You write the short post that announces a newsletter edition, in plain text with no links.
 Use only what the edition says, and spell names in full, as it does.
 """
 
 
 class Announcement(BaseModel):
-    hook: str = Field(description="One or two sentences that make the reader stop.")
+    hook: str = Field(description="One or two sentences that open the post.")
     bullets: list[str] = Field(description="Two or three, of one sentence each.")
 
 
@@ -33,7 +32,7 @@ def step(context: EditionContext) -> Work:
     if context.judge:
         said = _announcement(context, context.judge.settings.context_chars)
         drafted = _laid_out(context, said.hook, said.bullets)
-        if said.hook.strip() and len(said.bullets) >= 2 and not problems(drafted, work.body):
+        if said.hook.strip() and len(said.bullets) >= 2 and not problems(context, drafted):
             post = drafted
     context.note("posts-made", {"texts": [work.post, post]})
     return Work(post=post)
@@ -41,15 +40,18 @@ def step(context: EditionContext) -> Work:
 
 def _announcement(context: EditionContext, room: int) -> Announcement:
     """A long edition is read in parts. The hook is the first part's, and the parts take turns to give a bullet."""
-    instructions = f"{_INSTRUCTIONS}{context.persona.post}\n{briefs.voice(context.persona)}"
+    most = context.persona.style.post_chars
+    length = f"With its title and signature, the post has {most} characters at most.\n" if most else ""
+    instructions = f"{_INSTRUCTIONS}{length}{context.persona.post}\n{briefs.voice(context.persona)}"
     readings = parts.readings(room, {"edition": as_text(context.work.body)})
     said = [context.consult(Question(instructions, part, Announcement)) for (part,) in readings]
     bullets = (bullet for row in zip_longest(*(one.bullets for one in said)) for bullet in row if bullet)
     return Announcement(hook=said[0].hook, bullets=list(dict.fromkeys(bullets)))
 
 
-def problems(post: str, body: str) -> list[str]:
-    found = [f"the post has {len(post)} characters; cut it to {LONGEST}"] if len(post) > LONGEST else []
+def problems(context: EditionContext, post: str) -> list[str]:
+    most, body = context.persona.style.post_chars, context.work.body
+    found = [f"the post has {len(post)} characters; cut it to {most}"] if 0 < most < len(post) else []
     found += [f"{one} is not in the edition" for one in missing_figures(as_text(post), as_text(body))]
     if links(post) or has_embeds(post):
         found.append("the post has a link or a picture; take it out")

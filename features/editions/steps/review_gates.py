@@ -24,7 +24,7 @@ def run_gate(name: str, after: tuple[str, ...], context: EditionContext) -> Work
     if not text:
         return Work(verdicts={name: Verdict(verdict=NOT_RUN, note="the edition has no post")})
     found = prose.voice_findings(text, context.persona.author, context.persona.style) if name.endswith("voice") else []
-    found += post_problems(text, context.work.body) if name == "post-voice" else []
+    found += post_problems(context, text) if name == "post-voice" else []
     background = {"the-edition-that-it-announces": context.work.body} if name == "post-skeptic" else {}
     verdict = gates.review(context, gate, text, background, found).model_copy(update={"round": number})
     may_revise = verdict.verdict == gate.fails and number < gate.rounds

@@ -12,11 +12,12 @@ from watchline.features.editions.questions import EDITED, EditorQuestion
 from watchline.features.editions.steps.inbox import is_note, notes_in
 from watchline.system.typed_files import read_text
 
-POST, REVIEWS = ".linkedin.md", ".reviews.md"
+REVIEWS = ".reviews.md"
 
 
 def step(context: EditionContext) -> Work:
     work, ending = context.work, ".prep.md" if context.edition.phase == "prep" else ".md"
+    style = context.persona.style
     if not context.edition.is_roundup:
         _lint(context)
     draft, theirs, ours = context.file(ending), _fields(context, "body"), _front_matter(context)
@@ -28,15 +29,15 @@ def step(context: EditionContext) -> Work:
         context.file(REVIEWS): reviews.markdown(context.edition, draft.name).encode(),
     }
     if work.post:
-        fields = {"post-type": "linkedin-share"} | _fields(context, "post") | {"companion-to": draft.name}
-        files[context.file(POST)] = with_front_matter(fields, work.post).encode()
+        fields = {"post-type": f"{style.post_name}-share"} | _fields(context, "post") | {"companion-to": draft.name}
+        files[context.file(style.post_ending)] = with_front_matter(fields, work.post).encode()
     if work.cover and work.cover.svg:
         files |= {context.file(".cover.svg"): work.cover.svg.encode(), context.file(".cover.png"): png(work.cover.svg)}
     context.note("alts", {"texts": sorted({*_alts(context), work.cover.alt if work.cover else ""})})
     folder.write(context, files)
     folder.move_live(context, "body", ending)
     if work.post:
-        folder.move_live(context, "post", POST)
+        folder.move_live(context, "post", style.post_ending)
     context.note("saved", {"names": [path.name for path in files], "number": [context.edition.number]})
     if context.edition.is_roundup:
         return Work()
@@ -85,7 +86,7 @@ def _front_matter(context: EditionContext) -> dict[str, Any]:
     if edition.is_roundup:
         made, companions = {}, {"reviews": REVIEWS}
     if work.post:
-        companions["linkedin-post"] = POST
+        companions[f"{context.persona.style.post_name}-post"] = context.persona.style.post_ending
     cover = {"path": context.file(".cover.png").name, "alt": work.cover.alt} if work.cover and work.cover.svg else None
     return {
         **made,

@@ -105,4 +105,4 @@ def test_other_posts_are_the_two_newest_but_this_one(tmp_path):
     for day in ("05", "12", "19", "26"):
         save(tmp_path, f"2026-01-{day}/2026-01-{day}.linkedin.md", 1, day)
 
-    assert other_posts(tmp_path, tmp_path / "2026-01-26.linkedin.md") == ["19", "12"]
+    assert other_posts(tmp_path, tmp_path / "2026-01-26.linkedin.md", ".linkedin.md") == ["19", "12"]

@@ -4,6 +4,7 @@ import pytest
 from lxml import etree
 
 from support.newsroom import USUAL, answer
+from support.paths import CHECKOUT
 from watchline.events.errors import FileError
 from watchline.features.editions import pictures, prose, style
 from watchline.features.editions.citations.claims import citations_in
@@ -40,6 +41,26 @@ def test_a_persona_that_states_no_opinion_is_held_to_none(room):
     assert "FAIL [c]" in room.project.call("edition", "lint", room.file(".md"), expect=1).err
     linted = room.project.call("edition", "lint", room.file(".md"), "--persona", "leader", "--json")
     assert linted.json["checked"] == ["d"]
+
+
+@pytest.mark.slow
+def test_the_persona_names_the_post_and_limits_its_length(room):
+    room.persona("post-name: Mastodon", "post-chars: 50")
+    assert "cut it to 50" in str(room.run(expect=3)["pending"])
+    room.file(".working.post.md").write_text("Our new issue is out.\n")
+    assert not any("linkedin" in name for name in room.run()["files"])
+    assert "post-type: mastodon-share" in room.text(".mastodon.md")
+    assert "mastodon-post: 2026-05-25.mastodon.md" in room.text()
+    for day in ("2026-05-11", "2026-05-18"):
+        room.project.write(f"src/newsletters/published/leader/{day}/{day}.mastodon.md", "Out.")
+    linted = room.project.call("edition", "lint", room.file(".md"), "--persona", "leader", "--check", "lm", expect=1)
+    assert re.findall(r"FAIL \[(.)\]", linted.err) == ["l"]
+
+
+def test_a_stored_persona_keeps_its_post_and_the_posts_name():
+    root = CHECKOUT / "tests/formats/1-whole-workspace/inputs"
+    own = persona_named("leader", root / "personas", root).style
+    assert (own.has_post, own.post_ending) == (True, ".linkedin.md")
 
 
 def test_banned_phrases_are_whole_words_or_patterns_and_cannot_hang(tmp_path, monkeypatch):
@@ -79,6 +100,9 @@ def test_the_cover_has_the_personas_colours_and_its_logo_as_data(tmp_path):
         ("lenses-needed: 2\n", "", ":5: .*from 1 to 1"),
         ("headline-words: 12-6\n", "", ":5: .*6-12"),
         ("opener: true\n", "", ":5: opener: write the words"),
+        ("post-name: ../x\n", "", ":5: post-name: write one word"),
+        ("post-name: Reviews\n", "", ":5: post-name: DATE.reviews.md is another"),
+        ("week-ends: soon\n", "", ":5: week-ends: .*not a day"),
         ("lint-rules: xyz\n", "", ":5: .*a to k"),
         ("", "## Refused actions\n- `/(/`: no\n", ":7: not a regular expression"),
         ("", "## Banned phrases\n- /a+/: no\n", ":7: .*backticks"),
