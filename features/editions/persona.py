@@ -59,6 +59,7 @@ class Persona:
     actions: str
     voice: str
     post: str
+    map_advice: str
     subtitle: str
     questions: tuple[str, ...]
     closing_line: str
@@ -134,6 +135,7 @@ class _PersonaFile:
             actions=self.section("actions"),
             voice=voice,
             post=self.sections.get("post", ""),
+            map_advice=self.sections.get("map", ""),
             subtitle=subtitle[1] if subtitle else f"{publication}, week ending YYYY-MM-DD",
             questions=questions,
             closing_line=closing[1].rstrip(".") if closing else "",

@@ -17,7 +17,7 @@ def make_edition_files(workspace: Workspace, *, with_map: bool = True) -> list[t
     root, settings = workspace.root, load_settings(workspace)
     table = EditionSettings.of(settings)
     files = {root / table.personas / name: name for name in ("leader.md", "developer.md")}
-    files[root / "guides" / "voice.md"] = "voice.md"
+    files |= {root / "guides" / path.name: f"guides/{path.name}" for path in sorted(_STARTER.glob("guides/*.md"))}
     landscape = root / table.map
     if with_map:
         files[landscape] = "landscape.owm"

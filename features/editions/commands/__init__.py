@@ -50,7 +50,7 @@ def init(
     context: typer.Context,
     no_map: Annotated[bool, typer.Option("--no-map", help="Make no Wardley map.")] = False,
 ) -> None:
-    """Make two example personas, a map and the folders. Overwrites nothing."""
+    """Make two example personas, their guides, a map and the folders. Overwrites nothing."""
     workspace = workspace_of(context, must_exist=False)
     for path, made in make_edition_files(workspace, with_map=not no_map):
         print(f"Created {path}" if made else f"Kept {path}: it exists already")

@@ -20,7 +20,7 @@ _QUOTE_CHARS = 400
 _INSTRUCTIONS = """You draft one item of a newsletter, in plain text with no Markdown and no addresses.
 State only what the story states, and copy each figure exactly: never round one or work one out.
 Where the editor gave words, keep every name, version, date and figure in them, and quote what they say in the first
-person. Tie the item to the theme where that is natural.
+person.
 """
 
 
@@ -65,10 +65,10 @@ def _human_angles(context: EditionContext, keys: list[str]) -> dict[str, str]:
 
 
 class Wording(BaseModel):
-    headline: str = Field(description="Clear on its own.")
+    headline: str = Field(description="The item's heading.")
     what_happened: str = Field(description="One or two sentences, all from the story.")
     link_words: str = Field(description="The few words of what_happened that make its main claim, copied exactly.")
-    why: str = Field(description="Why it matters to the reader, and what to do.")
+    why: str = Field(description="Why it matters to the reader.")
     human: str = Field(description='The angle that you are asked for, or else "".')
 
 

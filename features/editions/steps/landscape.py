@@ -22,7 +22,7 @@ from watchline.text.markup import plain
 _SKIPPED = "MAP_UPDATE_SKIPPED: tier-1 source(s) failed, running against previous map."
 _DUE = "due"
 _INSTRUCTIONS = f"""You keep a Wardley map. A position is [visibility, evolution], each from 0 to 1.
-Propose only the edits that this week's stories are evidence for; often there are none. A step of 0.02 to 0.05 is usual.
+Propose only the edits that this week's stories are evidence for; often there are none.
 Remove a component only if it is gone from the field, never because it went unmentioned.
 The forms of an edit: {"; ".join(edits.FORMS)}"""
 
@@ -114,7 +114,8 @@ def _proposed(context: EditionContext, text: str) -> list[tuple[str, str]]:
         told = (content.brief(context, story, len(stories)) for story in stories.values())
         groups = {"map": now}, {"stories": "\n\n".join(told)}
         readings = parts.readings(context.judge.settings.context_chars, *groups)
-        said = [context.consult(Question(_INSTRUCTIONS, {**shown, **news}, MapEdits)) for shown, news in readings]
+        instructions = f"{_INSTRUCTIONS}\n{context.persona.map_advice}"
+        said = [context.consult(Question(instructions, {**shown, **news}, MapEdits)) for shown, news in readings]
         return list({one.edit: one.why for answer in said for one in answer.edits}.items())
 
     def lines_of(answer: EditionDecided) -> list[str]:

@@ -31,7 +31,7 @@ _INSTRUCTIONS = "You propose the theme of a newsletter edition, for its editor t
 
 
 class ThemeProposal(BaseModel):
-    headline: str = Field(description="Clear to an outsider.")
+    headline: str = Field(description="The edition's title.")
     hook: str = Field(description=f"The cover's first line: {_HOOK} characters at most.")
     subhook: str = Field(description=f"Its second line: {_SUBHOOK} characters at most.")
     statement: str = Field(description="One paragraph: what the items have in common.")
@@ -114,7 +114,7 @@ def _default_theme(context: EditionContext, items: tuple[str, ...]) -> Theme:
     count = "one story" if len(titles) == 1 else f"{in_words(len(titles))} stories"
     questions = persona.questions or ("",)
     return Theme(
-        headline=titles[0] if _fits(titles[0], persona.style) else f"{count.capitalize()} to act on this week",
+        headline=titles[0] if _fits(titles[0], persona.style) else f"{count.capitalize()} in the news this week",
         hook=f"{count.capitalize()} this week",
         subhook=shorten(titles[0], _SUBHOOK, placeholder="…"),
         statement=f"In this issue: {'; '.join(re.sub('[.]$', '', title) for title in titles)}.",

@@ -1,10 +1,23 @@
 """A persona's guides and rubrics, and gates that lack their material."""
 
+import json
 import re
 
 import pytest
 
 from support.newsroom import answer
+
+OPS = """---
+publication-name: Ops
+draft-folder: drafts
+published-folder: out
+publish-day: Monday
+publish-timezone: UTC
+companion-post: true
+---
+## Lenses
+- technical: it changes our tools
+"""
 
 
 def prompts(judge, role):
@@ -74,3 +87,18 @@ def test_other_gates_say_what_they_lacked_and_stop_nothing(room, judge):
     assert found["links"]["lacked"].endswith("/news/scan")
     assert "it lacked the earlier editions" in found["consistency"]["note"]
     room.project.call("edition", "publish")
+
+
+@pytest.mark.slow
+def test_the_examples_taste_reaches_the_judge_only_from_its_persona(room, judge):
+    tastes = ("demanding editor", "outsider", "busy morning", "vendor's word", "anecdote", "strategist", "0.02 to 0.05")
+    tastes += ("LinkedIn", "make the reader stop", "3000 characters")
+    room.run()
+    assert [one for one in tastes if one not in json.dumps(judge.requests)] == []
+
+    asked = len(judge.requests)
+    room.project.write("personas/ops.md", OPS)
+    room.project.write("src/newsletters/inbox/a-sandbox.md", room.article("sandbox", "It starts in 180 ms."))
+    room.run(persona="ops", options=["--date", "2026-06-01"])
+    assert {role for role, _ in judge.asked[asked:]} >= {"MapEdits", "Announcement", "MapCriticGate", "SkepticGate"}
+    assert [one for one in tastes if one in json.dumps(judge.requests[asked:])] == []
