@@ -16,8 +16,6 @@ from watchline.system.typed_files import composed, read_text
 
 T = TypeVar("T")
 
-EVIDENCE = ("shipped", "benchmarked", "demo", "not yet")
-
 TEAM = "team"
 """The persona that needs no file."""
 VOICE_GUIDE = "voice-guide"
@@ -66,7 +64,7 @@ class Persona:
     welcome: str
     grade: float | None
     style: Style
-    labels_evidence: bool
+    evidence_labels: tuple[str, ...]
     disclosure: str | None
     """Empty if the editor states nothing, and None if they have to be asked."""
     guides: Mapping[str, Mapping[str, str]]
@@ -116,6 +114,7 @@ class _PersonaFile:
         subtitle = re.search(r"(?m)^\s*[*_](.*YYYY-MM-DD.*)[*_]\s*$", self.section("headline"))
         closing = re.search(r"(?i)closing\sline\W*?:[\s*`]*([^\s`*]+)", cta)
         opener = re.search(r'["“]From ([^"”]+)["”] opener', voice)
+        implied_labels = values.EVIDENCE if all(label in voice for label in values.EVIDENCE) else ()
         welcome = self.section("welcome")
         questions = tuple(re.findall(r'(?m)^\s*[-*+]\s+["“]?(.*\?)["”]?\s*$', cta))
         return Persona(
@@ -142,9 +141,7 @@ class _PersonaFile:
             welcome=" ".join((welcome.split("```")[1] if "```" in welcome else welcome.split("\n\n")[0]).split()),
             grade=self.field("reading-grade", values.read_grade, None),
             style=replace(self.style(root), closes_with_question=bool(questions)),
-            labels_evidence=self.field(
-                "evidence-labels", values.read_switch, all(label in voice for label in EVIDENCE)
-            ),
+            evidence_labels=self.field("evidence-labels", values.read_evidence_labels, implied_labels),
             disclosure=self.field("ai-disclosure", values.read_statement, None),
             guides={key: self.guides(key, root) for key in _GUIDE_KEYS},
         )

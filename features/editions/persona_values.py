@@ -9,6 +9,8 @@ from pathlib import Path
 from watchline.features.editions.style import CoverDesign
 from watchline.system.typed_files import read_text
 
+EVIDENCE = ("shipped", "benchmarked", "demo", "not yet")
+
 _GUIDE_BYTES = 1 << 20
 _LOGO_BYTES = 200_000
 _PICTURES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg"}
@@ -124,6 +126,16 @@ def read_grade(written: str) -> float:
     if not re.fullmatch(r"\d\d?([.,]\d+)?", written):
         raise ValueError("write a school grade, such as 10")
     return float(written.replace(",", "."))
+
+
+def read_evidence_labels(written: str) -> tuple[str, ...]:
+    labels = tuple(filter(None, map(str.strip, written.split(","))))
+    if len(labels) > 1:
+        return labels
+    try:
+        return EVIDENCE if read_switch(written) else ()
+    except ValueError:
+        raise ValueError("write true, false, or your own labels with commas between them") from None
 
 
 def read_switch(written: str) -> bool:

@@ -18,7 +18,6 @@ _QUOTED = re.compile(
     # An apostrophe inside a word neither opens nor closes one, and '90s opens none.
     r"|(?<!\w)['‘](?=[^\W\d])(?:[^'‘’]|(?<=\w)['’](?=\w))*+['’](?!\w)"
 )
-_MARKER = re.compile(r"(?i)\{\{\s*/?\s*verbatim\s*\}\}")
 _FIRST_PERSON = re.compile(r"(?<![\w./&-])I(?![\w/&-]|\.\w|\. [A-Z]\.)")
 _NUMBERED = re.compile(r"(?i)\b(?:act|annex|article|chapter|class|level|part|phase|stage|tier|title|type|war) $")
 
@@ -88,9 +87,6 @@ def _voice_faults(block: TextBlock, style: Style, opener: str) -> Iterator[tuple
     for found in _FIRST_PERSON.finditer(own) if opener and style.first_person_in_opener_only else ():
         if not _NUMBERED.search(own[max(0, found.start() - 10) : found.start()]):
             yield found, '"I"', f'write "we", quote it, or move it to the **{opener}** opener'
-    # A leftover marker is a fault even inside a quotation.
-    if block.tag != "code" and (marker := _MARKER.search(block.text)):
-        yield marker, "a {{verbatim}} marker", "delete the markers and keep the words"
 
 
 def _around(text: str, found: re.Match[str]) -> str:

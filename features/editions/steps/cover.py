@@ -11,7 +11,7 @@ from watchline.features.editions.style import CoverDesign
 
 _WIDTH, _HEIGHT, _LEFT = 1200, 630, 110
 _PLAIN = CoverDesign()
-_ALT_SHORTEST, _ALT_LONGEST = 100, 160
+_ALT_LONGEST = 160
 
 
 def step(context: EditionContext) -> Work:
@@ -67,8 +67,8 @@ def draw(publication: str, number: int, week_ending: str, hook: str, subhook: st
 def alt_text(publication: str, number: int, week_ending: str, hook: str, subhook: str) -> str:
     words = " ".join(line if line.endswith(tuple(".?!,:…")) else f"{line}." for line in (hook, subhook))
     text = f"Cover of {shorten(publication, 50, placeholder='…')}, issue {number}: {words}"
-    for more in (f" Week ending {week_ending}.", " The words are set in large type.", " It has no photograph."):
-        text += more if len(text) < _ALT_SHORTEST else ""
+    if len(dated := f"{text} Week ending {week_ending}.") <= _ALT_LONGEST:
+        return dated
     return text if len(text) <= _ALT_LONGEST else f"{text[: _ALT_LONGEST - 1]}…"
 
 

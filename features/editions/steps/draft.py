@@ -76,7 +76,7 @@ def _item(context: EditionContext, key: str, number: int, human: str) -> tuple[s
     """An item's Markdown, and notes for the summary. It has the judge's words only if they pass the checks."""
     story, take, score = context.work.stories[key], context.work.takes[key], context.work.scores[key]
     story, _ = content.current(context, story)
-    evidence = score.evidence if context.persona.labels_evidence else ""
+    evidence = layout.text(score.evidence) if context.persona.evidence_labels else ""
     said, wrong = _drafted(context, key) if context.judge else (None, [])
     if said:
         before, words, after = said.what_happened.partition(said.link_words) if said.link_words else ("", "", "")
@@ -87,7 +87,7 @@ def _item(context: EditionContext, key: str, number: int, human: str) -> tuple[s
         happened, headline = _quoted(story), layout.heading(story.title, context.persona.style)
         why, human = _spoken(context, take.words.get("text") or take.why), _spoken(context, human)
     notes = [f'The judge\'s draft of "{story.title}" was set aside: {"; ".join(wrong)}.'] if wrong else []
-    if context.persona.labels_evidence and not evidence:
+    if context.persona.evidence_labels and not evidence:
         notes.append(f'"{story.title}" has no evidence label, as none was given; add one in the draft.')
     events = [happened, *_also_reported(context, key)]
     return layout.item(context.persona.style, number, headline, events, why, human, evidence), notes

@@ -7,7 +7,8 @@ from pydantic import BaseModel, Field
 from watchline.features.editions import briefs, content
 from watchline.features.editions.context import EditionContext
 from watchline.features.editions.events import Choice, EditionDecided, Score, Story, Work
-from watchline.features.editions.persona import EVIDENCE, Persona
+from watchline.features.editions.persona import Persona
+from watchline.features.editions.persona_values import read_key
 from watchline.features.editions.questions import EditorQuestion, choice, needed, optional
 from watchline.features.editions.rendered import sentences
 from watchline.features.editions.wardley.owm import Map
@@ -30,7 +31,7 @@ class _Lens(BaseModel):
 
 class _ScoringWithoutMap(BaseModel, title="Scoring"):
     lenses: list[_Lens]
-    evidence: str = Field(description=f"One of: {', '.join(EVIDENCE)}.")
+    evidence: str = Field(description='One of the evidence labels, or "" if you were given none.')
     entity: str = Field(description="The person, company, product or policy to search the news for.")
 
 
@@ -40,7 +41,7 @@ class Scoring(BaseModel):
         description='The component that the story moves or gives evidence on, "new" for a new one, or "".'
     )
     moves: bool = Field(description="Whether it calls for an edit to the map.")
-    evidence: str = Field(description=f"One of: {', '.join(EVIDENCE)}.")
+    evidence: str = Field(description='One of the evidence labels, or "" if you were given none.')
     entity: str = Field(description="The person, company, product or policy to search the news for.")
 
 
@@ -77,6 +78,7 @@ def _judged(context: EditionContext, landscape: Map | None, story: Story) -> Sco
         readers=briefs.readers(persona), lenses=lenses, actions=persona.actions or "any"
     )
     instructions += "".join(f"\n{one.advice}." for one in persona.style.refused_actions if one.advice)
+    instructions += f"\nThe evidence labels: {', '.join(persona.evidence_labels)}" if persona.evidence_labels else ""
     data = {"story": content.brief(context, story)}
     if landscape:
         said = context.consult(Question(instructions, data | {"map": briefs.map_text(landscape)}, Scoring))
@@ -91,9 +93,13 @@ def _judged(context: EditionContext, landscape: Map | None, story: Story) -> Sco
         kept=len(actions) >= persona.style.lenses_needed,
         anchor=anchor,
         moves=said.moves,
-        evidence=label if (label := said.evidence.strip().lower()) in EVIDENCE else "",
+        evidence=_evidence_label(persona, said.evidence),
         entity=plain(said.entity)[:100],
     )
+
+
+def _evidence_label(persona: Persona, written: str) -> str:
+    return next((label for label in persona.evidence_labels if read_key(label) == read_key(written)), "")
 
 
 def _choices(persona: Persona, landscape: Map | None) -> list[Choice]:
@@ -106,8 +112,8 @@ def _choices(persona: Persona, landscape: Map | None) -> list[Choice]:
             optional("anchor", f'its component on the map ({", ".join(landscape.components)}) or "{_NEW}", if any'),
             optional("moves", "whether it calls for an edit to the map", "no"),
         ]
-    if persona.labels_evidence:
-        blanks.append(needed("evidence", ", ".join(EVIDENCE)))
+    if persona.evidence_labels:
+        blanks.append(needed("evidence", ", ".join(persona.evidence_labels)))
     return [
         choice("keep", f"Name an action for {least} or more" if many else "Name an action", *blanks),
         choice("skip", "Not for this edition"),
@@ -127,8 +133,9 @@ def _typed(persona: Persona, landscape: Map | None, answer: EditionDecided) -> S
     anchor, moves = answer.words.get("anchor", ""), answer.words.get("moves", "no").lower()
     if moves not in ("y", "yes", "true", "n", "no", "false"):
         raise ValueError("moves: write yes or no")
-    if (evidence := answer.words.get("evidence", "").lower().replace("-", " ")) not in (*EVIDENCE, ""):
-        raise ValueError(f"evidence: write one of {', '.join(EVIDENCE)}")
+    evidence = _evidence_label(persona, answer.words.get("evidence", ""))
+    if persona.evidence_labels and answer.words.get("evidence") and not evidence:
+        raise ValueError(f"evidence: write one of {', '.join(persona.evidence_labels)}")
     anchor = _NEW if anchor.lower() == _NEW else landscape.named(anchor).name if anchor and landscape else ""
     is_moving = moves[0] in "yt" or anchor == _NEW
     anchor = anchor or (_NEW if is_moving else "")

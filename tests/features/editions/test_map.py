@@ -172,9 +172,9 @@ def test_the_analysis_gains_each_reason_once():
 
 
 @pytest.mark.parametrize("words", [("A", "B", "C"), ("The <Long> & Winding " * 9, "W" * 32, "W" * 49)])
-def test_a_cover_fits_its_words_and_its_alt_text_is_100_to_160_characters(words):
+def test_a_cover_fits_its_words_and_its_alt_text_has_at_most_160_characters(words):
     arguments = words[0], 7, "2026-05-24", *words[1:]
-    assert 100 <= len(cover.alt_text(*arguments)) <= 160
+    assert len(cover.alt_text(*arguments)) <= 160
     for line in etree.fromstring(cover.draw(*arguments).encode()).iter(f"{SVG}text"):
         assert float(line.get("x")) + pictures.width(line.text, float(line.get("font-size"))) < 1200
 

@@ -24,7 +24,8 @@ def test_a_persona_that_states_no_opinion_is_held_to_none(room):
     example = persona_named("leader", room.root / "personas", room.root)
     assert "never an action" in scores.action_problem(example, REVIEW)
     room.project.write("personas/leader.md", PLAIN.format("publish-day: Monday\npublish-timezone: UTC\n", ""))
-    opinion = "I find it amazing — truly."
+    assert "a leftover marker" in prose.voice_findings("It is {{/verbatim}} so.", "", example.style)[0]
+    opinion = "I find {{verbatim}} amazing — truly."
     answers = (
         answer("score", "keep", action=REVIEW),
         answer("take", "adjust", "sandbox", text=opinion),
@@ -55,6 +56,21 @@ def test_the_persona_names_the_post_and_limits_its_length(room):
         room.project.write(f"src/newsletters/published/leader/{day}/{day}.mastodon.md", "Out.")
     linted = room.project.call("edition", "lint", room.file(".md"), "--persona", "leader", "--check", "lm", expect=1)
     assert re.findall(r"FAIL \[(.)\]", linted.err) == ["l"]
+
+
+@pytest.mark.slow
+def test_the_persona_has_its_own_evidence_labels(room, judge):
+    room.persona("evidence-labels: Peer reviewed, preprint")
+    sound = judge.roles["Scoring"]
+    judge.roles["Scoring"] = lambda data: sound(data) | ({"evidence": "peer-reviewed"} if "Keel" in str(data) else {})
+    room.run()
+    assert re.findall(r"Evidence:\*\* (.*)", room.text()) == ["Peer reviewed."]
+    assert "The evidence labels: Peer reviewed, preprint" in str(judge.requests[0])
+    assert "benchmarked" not in str(judge.requests)
+
+
+def test_the_covers_alt_text_is_its_words():
+    assert cover.alt_text("Ops", 1, "2026-05-24", "A", "B") == "Cover of Ops, issue 1: A. B. Week ending 2026-05-24."
 
 
 def test_a_stored_persona_keeps_its_post_and_the_posts_name():
@@ -103,6 +119,7 @@ def test_the_cover_has_the_personas_colours_and_its_logo_as_data(tmp_path):
         ("post-name: ../x\n", "", ":5: post-name: write one word"),
         ("post-name: Reviews\n", "", ":5: post-name: DATE.reviews.md is another"),
         ("week-ends: soon\n", "", ":5: week-ends: .*not a day"),
+        ("evidence-labels: maybe\n", "", ":5: evidence-labels: write true, false, or"),
         ("lint-rules: xyz\n", "", ":5: .*a to k"),
         ("", "## Refused actions\n- `/(/`: no\n", ":7: not a regular expression"),
         ("", "## Banned phrases\n- /a+/: no\n", ":7: .*backticks"),

@@ -30,7 +30,7 @@ def assert_whole(room, persona, items):
     assert f"  > {TAKE}\n" in room.text(".capture.md", persona=persona)
     assert "logo" not in body
     assert room.file(".cover.png", persona).read_bytes().startswith(b"\x89PNG")
-    assert 100 <= len(fields(draft)["cover-image"]["alt"]) <= 160
+    assert fields(draft)["cover-image"]["alt"].startswith("Cover of Tide Tables")
     assert "component Agent sandboxes [0.40, 0.22]" in room.map.read_text()
     assert room.project.call("edition", "map", "check", room.map).out.startswith("OK")
     assert "Published issue 01" in room.project.call("edition", "publish", "--persona", persona).out
