@@ -90,7 +90,6 @@ def test_finalise_keeps_the_week_of_its_prep(room):
     assert room.run(options=["--phase", "finalise"])["week_ending"] == "2026-05-24"
 
 
-@pytest.mark.slow
 def test_personas_whose_weeks_overlap_change_the_map_once(room, judge):
     publish_on_fridays(room)
     assert room.run(options=["--stop-after", "6"])["map"]["status"] == "mutated"

@@ -41,7 +41,8 @@ def test_the_map_critic_reads_and_mends_an_analysis_of_84000_characters(room, ju
     judge.roles["MapCriticGate"] = lambda data: weak if "End of 83." in data["text"] else PASS
     judge.roles["Revision"] = {"replacements": [{"old": "End of 83.", "new": "So buy late."}]}
     found = room.run(options=["--stop-after", "9"])["verdicts"]["map-critic"]
-    assert (found["verdict"], found["round"], found["note"]) == ("PASS", 2, "read in 2 parts")
+    assert (found["verdict"], found["round"]) == ("PASS", 2)
+    assert found["note"] == "read in 2 parts; map-critic-rubric: guides/map-critic.md"
     first, _, mended = read_by(judge, "MapCriticGate")
     assert len(path.read_text()) > 84_000
     assert first["text"] + mended["text"] == path.read_text()

@@ -44,7 +44,6 @@ def test_a_persona_that_states_no_opinion_is_held_to_none(room):
     assert linted.json["checked"] == ["d"]
 
 
-@pytest.mark.slow
 def test_the_persona_names_the_post_and_limits_its_length(room):
     room.persona("post-name: Mastodon", "post-chars: 50")
     assert "cut it to 50" in str(room.run(expect=3)["pending"])
