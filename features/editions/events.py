@@ -13,6 +13,7 @@ Outcome = Literal["agree", "adjust", "drop", "keep", "help"]
 INBOX = 0
 """The tier of a story from the inbox."""
 NOT_RUN = "NOT RUN"
+NO_POST = "the edition has no post"
 
 
 class Story(Part):

@@ -7,7 +7,7 @@ from typing import Any
 from watchline.cli.console import command_for
 from watchline.features.editions import reviews
 from watchline.features.editions.edition import REJECTED, Edition
-from watchline.features.editions.events import EditionAsked, Picks
+from watchline.features.editions.events import NO_POST, EditionAsked, Picks
 from watchline.features.editions.steps.picks import in_words
 from watchline.text.escaping import one_line
 from watchline.text.masking import masked
@@ -88,6 +88,8 @@ def _ratings(verdict: dict[str, Any]) -> str:
 def _verdict_lines(verdicts: dict[str, dict[str, Any]]) -> list[str]:
     lines = []
     for name, one in verdicts.items():
+        if one["note"] == NO_POST:
+            continue
         remark = f"{_ratings(one)}{one['note']}".strip()
         lines.append(f"{reviews.heading_of(name):<34}{one['verdict']}" + (f" ({remark})" if remark else ""))
         lines += [f"  - {finding}" for finding in one["findings"] if one["verdict"] not in (REJECTED, "PASS")]

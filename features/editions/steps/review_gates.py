@@ -3,7 +3,7 @@
 from watchline.features.editions import gates, prose
 from watchline.features.editions.archive import editions_in
 from watchline.features.editions.context import EditionContext
-from watchline.features.editions.events import NOT_RUN, EditionDecided, Verdict, Work
+from watchline.features.editions.events import NO_POST, NOT_RUN, EditionDecided, Verdict, Work
 from watchline.features.editions.folder import live_file
 from watchline.features.editions.front_matter import digest
 from watchline.features.editions.questions import EDITED, EditorQuestion, choice, needed
@@ -22,7 +22,7 @@ def run_gate(name: str, after: tuple[str, ...], context: EditionContext) -> Work
     gate, subject = gates.named(name), "post" if name.startswith("post-") else "body"
     text, number = getattr(context.work, subject), context.work.rounds.get(name, 0) + 1
     if not text:
-        return Work(verdicts={name: Verdict(verdict=NOT_RUN, note="the edition has no post")})
+        return Work(verdicts={name: Verdict(verdict=NOT_RUN, note=NO_POST)})
     found = prose.voice_findings(text, context.persona.author, context.persona.style) if name.endswith("voice") else []
     found += post_problems(context, text) if name == "post-voice" else []
     background = {"the-edition-that-it-announces": context.work.body} if name == "post-skeptic" else {}

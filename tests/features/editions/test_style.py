@@ -38,6 +38,7 @@ def test_a_persona_that_states_no_opinion_is_held_to_none(room):
     assert not re.search("human angle|Also worth|In brief|quarter|From the editor|earned|act on first", text)
     assert not text.endswith(("?\n", "---\n"))
     assert not room.file(".linkedin.md").exists()
+    assert "of the post" not in room.project.call("edition", "status").out
     assert "#ff9a3c" not in room.text(".cover.svg")
     assert "FAIL [c]" in room.project.call("edition", "lint", room.file(".md"), expect=1).err
     linted = room.project.call("edition", "lint", room.file(".md"), "--persona", "leader", "--json")

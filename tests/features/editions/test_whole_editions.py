@@ -155,7 +155,7 @@ def test_a_late_story_can_be_mentioned_and_the_editors_work_on_the_prep_stays(ro
     assert "They point down." in room.text()
     assert fields(room.file(".md"))["mood"] == "good"
     assert room.text(".capture.md").count("## Item") == 4
-    assert found["verdicts"]["map-critic"]["note"] == "carried from prep"
+    assert found["verdicts"]["map-critic"]["note"] == "carried from prep; map-critic-rubric: guides/map-critic.md"
 
 
 @pytest.mark.slow
