@@ -42,7 +42,6 @@ class Matcher:
         if by_words:
             self._renew_window(state, judged, clues[0].entry.seen_at)
             self._window.count(titles)
-            groups.load(self._window.titles)
             likeness = Likeness(self._window, None if is_flood else self._model)
             similar = Similar(self._window, groups, ties, likeness, is_flood=is_flood)
             joins += _made(groups, self._similar_joins(similar, titles, (1,) if is_flood else _ROUNDS))
@@ -68,7 +67,7 @@ class Matcher:
             day = times.stamp(times.parse(seen_at) - window.AGE)[:10]
             earlier = _read(state, state.inbox.news_before(judged + 1, day, window.SIZE))
             self._window = Window(list({entry.id: title_of(entry, item) for entry, item in earlier}.values()))
-        elif len(self._window.titles) > 4 * window.SIZE:
+        elif len(self._window.titles) > window.LARGEST:
             self._window = Window(list(self._window.titles.values())[-window.SIZE :])
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cache
+from functools import cache, partial
 from zlib import crc32
 
 from watchline.consumers.stories.articles import articles, is_standing_page
@@ -54,6 +54,12 @@ def _tell_of_two_things(link: str, one: str, other: str) -> bool:
     return contradict(ours, theirs) or 2 * len(words[0] & words[1]) <= min(map(len, words))
 
 
+def _general_links_of(state: ReadModel, key: int) -> set[str]:
+    source = state.sources.keyed(key)
+    own = (source.homepage, source.url) if source else ()
+    return set(map(link_key, (*own, *state.stories.repeated_links(key, _SAMPLED))))
+
+
 class Ties:
     """Ties one batch of items, in order, to those before them. An item that a hash finds is read again, to be sure."""
 
@@ -63,7 +69,7 @@ class Ties:
         self._clues = {clues.entry.id: clues for clues in batch}
         hashes = {hashed for clues in batch for hashed in clues.keys.values()}
         self._holders = defaultdict(list, state.stories.holders(hashes, _COMPARED))
-        self._general_links = cache(self._general_links_of)
+        self._general_links = cache(partial(_general_links_of, state))
         self._repeated: set[str] = set()
         """The links that one source gives to several items of this batch."""
         firsts: dict[tuple[int, str], Clues] = {}
@@ -141,11 +147,6 @@ class Ties:
         if link in self._repeated or len(set(sources)) < len(sources):
             return True
         return len(holders) > 1 and any(link in self._general_links(source) for source in sources)
-
-    def _general_links_of(self, key: int) -> set[str]:
-        source = self._state.sources.keyed(key)
-        own = (source.homepage, source.url) if source else ()
-        return set(map(link_key, (*own, *self._state.stories.repeated_links(key, _SAMPLED))))
 
     def _has_moved_on(self, clues: Clues) -> bool:
         """Whether an edit has changed the subject of a tied item, which would then bridge two stories."""

@@ -12,6 +12,8 @@ from watchline.consumers.stories.vocabulary import GENERAL
 
 SIZE = 2000
 """How many titles a new one is compared with, at least. That bounds its cost, however long the log is."""
+LARGEST = SIZE + SIZE // 4
+"""Past this, the window is cut back to `SIZE` before the next batch."""
 AGE = timedelta(days=30)
 
 _LATEST_WITH_A_WORD = 12

@@ -1,4 +1,5 @@
 import csv
+import gc
 import os
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 from support.stories import Feeds, b_cubed
 from watchline.app.config.stories import StorySettings
 from watchline.consumers.stories import window
+from watchline.projections.stories.groups import Groups
 
 MERGER = "IBM to acquire HashiCorp for $6.4 billion", "IBM nears $6 billion deal to buy HashiCorp"
 
@@ -83,6 +85,7 @@ def test_a_story_that_proves_to_be_two_is_divided(wire):
 
 def test_only_the_latest_titles_are_compared_but_a_link_is_found_further_back(wire, monkeypatch):
     monkeypatch.setattr(window, "SIZE", 3)
+    monkeypatch.setattr(window, "LARGEST", 4)
     wire.add("a0", MERGER[0], link="https://lab.example/deal")
     for number in range(1, 14):
         wire.add(f"a{number}")
@@ -90,6 +93,25 @@ def test_only_the_latest_titles_are_compared_but_a_link_is_found_further_back(wi
     wire.add("b1", MERGER[1])
     wire.add("c1", link="https://lab.example/deal")
     assert wire.stories() == ["a0 c1"]
+
+
+def test_a_new_title_reads_no_unrelated_story_and_leaves_none_for_the_garbage_collector(wire, monkeypatch):
+    for number in range(1, 4):
+        wire.add(f"a{number}", f"CVE-2031-424{number}")
+        wire.add(f"b{number}", f"CVE-2031-424{number}")
+    wire.add("c1", MERGER[0])
+    assert len(wire.stories()) == 3
+    read, add = set(), Groups._add
+    monkeypatch.setattr(Groups, "_add", lambda groups, member: (read.add(member.item), add(groups, member)))
+    wire.add("d1", MERGER[1])
+    gc.collect()
+    gc.disable()
+    try:
+        wire.finder.catch_up()
+        assert not [one for one in gc.get_objects() if type(one) is Groups]
+    finally:
+        gc.enable()
+    assert read == {wire.ids["c1"], wire.ids["d1"]}
 
 
 @pytest.mark.parametrize(("evidence", "stories"), [("off", []), ("hard", ["c1 d1"]), ("auto", ["a1 b1", "c1 d1"])])
