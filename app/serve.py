@@ -29,14 +29,12 @@ from watchline.app.ops.coverage import RESUMED, not_covered
 from watchline.app.ops.source_status import source_row
 from watchline.app.queues import queue_for_serve
 from watchline.app.reports import publish
-from watchline.app.routing.pacing import Pacing
-from watchline.app.routing.router import Router
+from watchline.app.routing.serving import ServeRouter
 from watchline.app.run import sync_configuration
 from watchline.consumers.recorder.clock import correct_clock
 from watchline.events import times
 from watchline.events.checks import CheckResult, RunOptions
 from watchline.events.errors import ContractError, StorageError
-from watchline.events.item_events import ItemClassified
 from watchline.events.report_events import ReportPublished
 from watchline.events.source_events import PAUSED, SourcePaused
 from watchline.projections.read_model import ReadModel
@@ -98,7 +96,7 @@ class _ServeLoop:
         self._report_wait, self._digest_wait = (WaitForChecks(self._plan, self._store) for _ in range(2))
         self._report_thread = ThreadPoolExecutor(1)
         self._report_results: Future[list[CheckResult]] | None = None
-        self._router, self._pacing = Router(app.workspace, self._store, config), Pacing()
+        self._router = ServeRouter(app.workspace, self._store, config)
         self._liveness, self._mark, self._pinger = Liveness(), ServeMark(app.workspace), Pinger()
         self._can_write = True
         self._damage: Finding | None = None
@@ -107,7 +105,8 @@ class _ServeLoop:
     def run(self) -> None:
         background = work_in_background(self._app, lambda: self._config.settings, self._stop)
         with self._heartbeat.answering(), self._conditional, background, self._report_thread:
-            self._loop()
+            with self._router:
+                self._loop()
             self._scheduler.finish()
             self._deliveries.threads.join()
             self._record_unchanged()
@@ -147,7 +146,7 @@ class _ServeLoop:
         self._scheduler.step()
         if not is_calm:
             self._queue.consume()
-            self._route_alerts()
+            self._router.route_alerts()
         self._deliveries.step(self._queue.hand_over(self._config.settings.route))
         if (now := time.monotonic()) >= self._next_upkeep:
             self._next_upkeep = now + _UPKEEP_SECONDS
@@ -185,6 +184,7 @@ class _ServeLoop:
             self._pinger.start(settings.heartbeat, self._queue.note)
 
     def _configure(self, config: Configuration) -> None:
+        self._router.end_turn()
         self._app.recorder.record_unchanged(self._plan.release(config))
         sync_configuration(self._app, config)
         self._report_results = None
@@ -264,7 +264,7 @@ class _ServeLoop:
         return done.result()
 
     def _make_digests_if_due(self) -> None:
-        if self._router.due_digests():
+        if self._router.has_due_digests():
             if not self._is_over(self._digest_wait):
                 return
             self._router.make_digests()
@@ -275,10 +275,6 @@ class _ServeLoop:
         if is_over := checks.is_over():
             self._record_unchanged()
         return is_over
-
-    def _route_alerts(self) -> None:
-        self._pacing.observe(self._store.read(lambda state: state.log.last_of(ItemClassified)), time.monotonic())
-        self._pacing.note(self._router.route_alerts(self._pacing.already_sent))
 
 
 def _latest_results(config: Configuration, schedule: Schedule, state: ReadModel) -> list[CheckResult]:
