@@ -1,11 +1,13 @@
 """The public Python API. `watchline` imports this module when one of its names is first used."""
 
+import asyncio
 import threading
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import date
 from os import PathLike
-from typing import Any
+from typing import Any, TypeVar
 
 from watchline.app import replay as replaying
 from watchline.app import run as running
@@ -21,6 +23,7 @@ from watchline.app.subscriptions.subscription import Subscription
 __all__ = ["EmitResult", "Event", "ReplayResult", "RunResult", "emit", "read_events", "replay", "run", "subscribe"]
 
 Folder = str | PathLike[str]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,12 @@ def run(
 ) -> RunResult:
     """Check every source now, and write the report. A source that fails is in `failures`, and raises nothing."""
     options = running.run_options(refresh, since.isoformat() if isinstance(since, date) else since)
-    with Watchline.open(workspace, redis=redis) as app:
-        done = running.run(app, options, [] if feed is None else [feed])
+
+    def check() -> running.Run:
+        with Watchline.open(workspace, redis=redis) as app:
+            return running.run(app, options, [] if feed is None else [feed])
+
+    done = _outside_event_loop(check)
     report = done.report.document()
     failures = {result.source_id: result.reason for result in done.failures}
     return RunResult(report["id"], report["summary"], done.report.markdown(), report["items"], failures, done.paused)
@@ -93,3 +100,15 @@ def replay(workspace: Folder = ".") -> ReplayResult:
     """Rebuild the snapshot, the reports and the index from the log."""
     with Watchline.open(workspace) as app:
         return replaying.replay(app)
+
+
+def _outside_event_loop(work: Callable[[], T]) -> T:
+    """A thread can run only one event loop at a time, and the caller's may have one, as in Jupyter."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(work).result()
+    return work()
