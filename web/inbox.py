@@ -16,6 +16,7 @@ from watchline.app.ops.health import Watched
 from watchline.app.queries.query import BASELINE
 from watchline.events import times
 from watchline.events.errors import UsageError
+from watchline.projections.inbox.sets import STARRED
 from watchline.projections.inbox.views import Views
 from watchline.projections.read_model import ReadModel
 from watchline.text.masking import tokens_masked
@@ -70,7 +71,12 @@ def _search(site: WebContext, request: Request, filters: dict[str, str], selecti
     found = inbox.search(selection, limit=PAGE // 2, offset=number_in(request, "offset") or 0)
     is_baseline = selection.classification.lower() == BASELINE  # Search alone takes that for a class.
     wordless = replace(selection, query="", classification="" if is_baseline else selection.classification)
-    values = inbox.read_selection(wordless, lambda state, views, scope: _frame(state, views, scope, filters))
+
+    def read(state: ReadModel, views: Views, scope: Scope) -> Row:
+        marks = {"starred": views.sets[STARRED + views.person], "toast": last_action(state, request)}
+        return _frame(state, views, scope, filters) | marks
+
+    values = inbox.read_selection(wordless, read)
     return _page(site, request, "search.html", values | {"found": found, "page_size": PAGE // 2})
 
 

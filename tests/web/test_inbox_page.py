@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from lxml import html
 
-from support.dashboard import Dashboard, texts
+from support.dashboard import Dashboard, ThreadedDashboard, texts
 from support.project import source
 from support.site import post
 from watchline.events import times
@@ -40,6 +40,25 @@ def test_the_span_of_time_means_the_same_with_words(full):
     assert texts(full.text("/?q=focus"), "h3") == ["Focus order", "Introducing a new Dialog"]
     assert texts(full.text(f"/?q=focus&since={since}"), "h3") == ["Introducing a new Dialog"]
     assert texts(full.text("/?q=focus&until=2020-01-01"), "h3") == []
+
+
+def test_a_search_result_is_starred_where_it_stands(inline, site):
+    def press(page):
+        fields = dict((root := html.fromstring(page)).get_element_by_id("marks").fields)
+        answer = ada.post("/mark", fields | {"do": root.cssselect(".items .star")[0].get("value")})
+        return ada.text(answer.headers["location"])
+
+    inline.watch(source("A", site.feed("/a", post("0", "Zebra"), post("1"))))
+    inline.run()
+    site.feed("/a", post("0", "Zebra crossings"), post("1"))
+    inline.run()
+    with ThreadedDashboard(inline) as web:
+        assert texts(web.text("/?q=zebra"), "h3, .items .star") == ["Zebra crossings"]
+        ada = web.sign_in("ada", "viewer")
+        page = press(ada.text("/?q=zebra"))
+        assert texts(page, "h1, .items .star, .toast button") == ["Search", "Unstar", "Undo"]
+        assert texts(ada.text("/?view=starred"), "h3 a") == ["Zebra crossings"]
+        assert texts(press(page), ".items .star") == ["Star"]
 
 
 def test_a_mistake_in_the_filters_is_shown_beside_them(full):
