@@ -20,6 +20,7 @@ from watchline.app.people.roles import ME, VISITOR
 from watchline.events.errors import StorageError, UsageError
 from watchline.web import identity, push, sign_in
 from watchline.web.csrf import csrf_token, is_cross_origin
+from watchline.web.miniflux import cors
 from watchline.web.security_headers import HEADERS
 from watchline.web.site import WebContext
 
@@ -69,13 +70,16 @@ class Guard:
         self._last_error = ""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        headers = HEADERS | cors.HEADERS if _is_api(request) else HEADERS
+
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                for name, value in HEADERS.items():
+                for name, value in headers.items():
                     MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
 
-        refusal = await run_in_threadpool(self._refusal, Request(scope))
+        refusal = await run_in_threadpool(self._refusal, request)
         await (refusal or self._app)(scope, receive, with_headers)
 
     def _refusal(self, request: Request) -> Response | None:
@@ -85,6 +89,8 @@ class Guard:
             )
         if request.scope["path"] in ("/healthz", "/readyz"):
             return None
+        if request.method == "OPTIONS" and _is_api(request):
+            return cors.preflight()
         if request.method == "POST" and push.PATH.fullmatch(request.scope["path"]):
             return None  # It admits only what is signed.
         try:
@@ -114,7 +120,8 @@ class Guard:
         if not (found or is_public or (state.may_read and not is_api)):
             return self._challenge(request, roster)
         # No browser adds X-Auth-Token by itself, so another site cannot borrow it.
-        if request.method not in ("GET", "HEAD") and state.signed_in_by != "x-auth-token" and is_cross_origin(request):
+        is_deliberate = state.signed_in_by == "x-auth-token" or (is_api and cors.needs_preflight(request))
+        if request.method not in ("GET", "HEAD") and not is_deliberate and is_cross_origin(request):
             words = "This came from another site, so nothing was changed. A proxy must pass on the Host header."
             return _refused(request, 403, words)
         return None
