@@ -1,6 +1,6 @@
 """How other commands on the log's host know that `serve` is up, and what it has not yet put in the log.
 
-They ask it on a socket in the workspace, since a file that followed every check would keep the disk busy.
+They ask it over loopback, since a file that followed every check would keep the disk busy. A small file says where.
 """
 
 import fcntl
@@ -18,16 +18,12 @@ from pydantic import BaseModel, ValidationError
 from watchline.app.workspace import Workspace
 from watchline.events.errors import WatchlineError
 from watchline.system.files import make_folder, storage
-from watchline.system.local_socket import answering, ask
+from watchline.system.local_socket import Address, answering, ask
 
 logger = logging.getLogger(__name__)
 
 _WITH_CHECKS, _BRIEF = b"checks", b"brief"
 _LOW_SPACE = 1 << 20
-_NO_SOCKET = (
-    "serve cannot make the socket %s (%s), so /readyz fails and other commands see only its recorded checks; "
-    "put the workspace on a local file system"
-)
 
 
 class ServeHeartbeat(BaseModel):
@@ -39,10 +35,9 @@ class ServeHeartbeat(BaseModel):
     snapshot_hash: str = ""
     redis: str | None = None
     """The address of the Redis that it works through, without its password."""
-    token: str = ""
-    """What the socket answers to, so that only those who may read the workspace are told."""
+    address: Address | None = None
     silence: float | None = None
-    """The seconds since its last whole step. None if it cannot be reached from here, as from another host."""
+    """The seconds since its last whole step. None if it cannot be reached from here, as from another container."""
     batch_seconds: float = 0
     """How far the log may be behind its checks."""
 
@@ -64,7 +59,7 @@ def only_serve(workspace: Workspace) -> Iterator[None]:
             pid = f" (process {heartbeat.pid})" if (heartbeat := read_heartbeat(workspace)) else ""
             raise WatchlineError(f"another `watchline serve`{pid} is running on {workspace.log}; a log has only one")
         with suppress(OSError):
-            _file(workspace).unlink()  # It describes an earlier `serve`.
+            _file(workspace).unlink()  # Its port may be another program's by now.
         yield
 
 
@@ -84,8 +79,8 @@ def read_heartbeat(workspace: Workspace, *, with_checks: bool = True) -> ServeHe
     heartbeat = ServeHeartbeat()
     try:
         heartbeat = ServeHeartbeat.model_validate_json(_file(workspace).read_bytes())
-        question = _WITH_CHECKS if with_checks else _BRIEF
-        return ServeHeartbeat.model_validate_json(ask(_socket(workspace), heartbeat.token, question))
+        if heartbeat.address:
+            return ServeHeartbeat.model_validate_json(ask(heartbeat.address, _WITH_CHECKS if with_checks else _BRIEF))
     except TimeoutError:
         heartbeat.silence = math.inf
     except (OSError, ValidationError):
@@ -105,12 +100,11 @@ class HeartbeatKeeper:
 
     @contextmanager
     def answering(self) -> Iterator[None]:
-        path = _socket(self._workspace)
         with ExitStack() as stack:
             try:
-                self.update(token=stack.enter_context(answering(path, self._answer)))
+                self.update(address=tuple(stack.enter_context(answering(self._answer))))
             except OSError as error:
-                logger.warning(_NO_SOCKET, path, error)
+                logger.warning("serve cannot listen on loopback, so others see only its recorded checks: %s", error)
             yield
 
     def update(self, **fields: object) -> None:
@@ -146,7 +140,3 @@ def _may_refuse_writes(folder: Path) -> bool:
 
 def _file(workspace: Workspace) -> Path:
     return workspace.lock("serve").with_suffix(".json")
-
-
-def _socket(workspace: Workspace) -> Path:
-    return workspace.lock("serve").with_suffix(".sock")

@@ -33,7 +33,7 @@ def why_not_ready(workspace: Workspace) -> str:
         if not mark or mark.by != "serve":
             return "serve is starting, or cannot write to its workspace"
         if not (heartbeat := read_heartbeat(workspace, with_checks=False)) or heartbeat.silence is None:
-            return "serve cannot be reached through its socket; run both on one host, with a local workspace"
+            return "serve cannot be reached on loopback; run this process in the same network namespace"
         return mark.problem if heartbeat.silence <= mark.lasts else "the scheduler is stuck"
     if not mark or mark.by != "run":
         return "serve is not running"

@@ -1,15 +1,11 @@
 """What `serve` spends on sources that are not due: no work at each step, and no writes."""
 
 import shutil
-import subprocess
-import sys
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from threading import Event, Thread
-
-import pytest
 
 from support.project import source
 from support.site import post
@@ -26,6 +22,7 @@ from watchline.app.engine.timetable import Timetable
 from watchline.events import times
 from watchline.events.checks import CheckResult
 from watchline.events.source_events import SourceChecked, SourceResumed
+from watchline.system.local_socket import ask
 
 
 def test_a_timetable_gives_each_name_once_at_its_latest_time():
@@ -142,7 +139,7 @@ def test_quiet_checks_write_nothing_and_other_commands_know_of_them(inline, site
         until(lambda: read_heartbeat(inline.files).checked.get("a", "") > since)
         assert {path for path, at in files().items() if at != before.get(path) and "-shm" not in path.name} == set()
         assert last_check() > since
-    shutil.copytree(inline.files.lock("serve").parent, inline.root / "backup")  # The socket is gone.
+        shutil.copytree(inline.files.lock("serve").parent, inline.root / "backup")
     inline.call("replay", "--check")
 
 
@@ -166,26 +163,12 @@ def test_serve_answers_only_to_its_token_and_one_out_of_reach_makes_no_source_ov
         assert state() == "overdue"
         checked["a"] = times.stamp(later)
         assert (state(), why_not_ready(files)) == ("ok", "")
-        keeper.update(token="wrong")
+        address = read_heartbeat(files).address
+        assert ask(address._replace(token="wrong"), b"checks") == b""
+        keeper.update(address=(address.port, "wrong"))
         keeper.keep()
         assert (read_heartbeat(files).checked, state()) == ({}, "ok")
         assert "cannot be reached" in why_not_ready(files)
-
-
-@pytest.mark.slow
-def test_a_process_in_another_network_namespace_reaches_serve(inline):
-    apart = ["unshare", "--map-root-user", "--net"]
-    if not shutil.which("unshare") or subprocess.run([*apart, "true"], capture_output=True, check=False).returncode:
-        pytest.skip("this system lets no user make a network namespace")
-    program = """
-from watchline.app.application import Watchline
-from watchline.app.engine.readiness import why_not_ready
-print(why_not_ready(Watchline.open(".").workspace) or "ready")
-"""
-    with only_serve(inline.files), (keeper := HeartbeatKeeper(inline.files, {})).answering():
-        keeper.keep()
-        ServeMark(inline.files).keep("")
-        assert subprocess.check_output([*apart, sys.executable, "-c", program], cwd=inline.root) == b"ready\n"
 
 
 def test_the_snapshot_of_serve_never_replaces_a_newer_one(inline, site, monkeypatch):
