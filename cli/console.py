@@ -25,6 +25,7 @@ from watchline.events import times
 from watchline.events.errors import UsageError
 from watchline.plugins import DOWNLOADS
 from watchline.text.escaping import json_escaped, one_line
+from watchline.text.headings import clipped
 from watchline.text.masking import tokens_masked
 
 if TYPE_CHECKING:
@@ -132,9 +133,9 @@ def print_line(line: bytes) -> None:
     sys.stdout.flush()
 
 
-def cut(text: str) -> str:
+def short_cell(text: str) -> str:
     """Shorten prose to fit a table's cell."""
-    return text if len(text) <= 60 else text[:59] + "…"
+    return clipped(text, 60)
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

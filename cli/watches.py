@@ -13,7 +13,7 @@ from watchline.app.config.watches.edit import editing
 from watchline.app.config.watches.tables import WatchError, key_name, vet
 from watchline.app.ops import Row
 from watchline.app.ops.health import Watched, recently_not_covered
-from watchline.cli.console import JsonOption, application_of, cut, group, print_rows, say
+from watchline.cli.console import JsonOption, application_of, group, print_rows, say, short_cell
 from watchline.cli.source_table import source_cells
 from watchline.events import times
 from watchline.events.errors import UsageError
@@ -127,7 +127,7 @@ def list_watches(context: typer.Context, as_json: JsonOption = False) -> None:
 
 def _cells(row: Row, not_covered: list[str]) -> tuple[str, ...]:
     _, _, label, *_, note = source_cells(row, not_covered)
-    return row["id"], cut(row["url"].partition(":")[2]), label, (row["watermark"] or "")[:19], note
+    return row["id"], short_cell(row["url"].partition(":")[2]), label, (row["watermark"] or "")[:19], note
 
 
 @app.command()

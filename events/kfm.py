@@ -10,6 +10,7 @@ from hashlib import sha256
 from watchline.events.envelope import Event
 from watchline.events.item_events import Candidacy, ItemClassified, ItemSeen
 from watchline.text.escaping import web_uri
+from watchline.text.headings import clipped
 
 PHRASES = re.compile("common errors|failure modes|troubleshooting|known issues|pitfalls", re.IGNORECASE)
 _LOWER_PHRASES = re.compile(PHRASES.pattern)
@@ -33,7 +34,7 @@ def candidacy(event: Event[ItemSeen], reason: str) -> Candidacy:
         seen_at=event.timestamp,
         article_url=web_uri(item.link) or web_uri(item.homepage) or "about:blank",
         suggested_pattern_hint="|".join(list(constants)[:3]),
-        raw_excerpt=item.summary if len(item.summary) <= 500 else item.summary[:499] + "…",
+        raw_excerpt=clipped(item.summary, 500),
     )
 
 

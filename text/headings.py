@@ -11,6 +11,11 @@ def cut(text: str, length: int) -> str:
     return text[: space if space > 0 else length - 1] + "…"
 
 
+def clipped(text: str, length: int) -> str:
+    """Shorten the text to `length`, even in the middle of a word."""
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
 def first_words(text: str) -> str:
     return cut(text, _HEADING_CHARS)
 

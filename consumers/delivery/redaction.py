@@ -9,6 +9,7 @@ from watchline.consumers.delivery.routes import Route
 from watchline.events.errors import SourceError
 from watchline.system.secrets import Secrets
 from watchline.text.escaping import one_line, without_escapes
+from watchline.text.headings import clipped
 from watchline.text.masking import SECRET_NAME, tokens_masked
 
 _LONGEST = 500
@@ -27,8 +28,7 @@ def redacted(route: Route, text: str) -> str:
     with suppress(SourceError):
         secrets.hide(Secrets(route.to.key).expanded_url().removeprefix("whsec_").rstrip("="))
     text = tokens_masked(secrets.scrub(_SIGNATURE.sub("***", without_escapes(text))))
-    text = " ".join(one_line(text).split())
-    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
+    return clipped(" ".join(one_line(text).split()), _LONGEST)
 
 
 def _parts(address: str, *, hides_host: bool) -> list[str]:

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from watchline.features.claims.events import ClaimSubmitted, Finding, Reference
+from watchline.text.headings import clipped
 
 COMMIT_KEYS = ("commit_sha", "commit_hashes")
 BRANCH_KEYS = ("branch_name", "source_branch", "target_branch")
@@ -55,8 +56,7 @@ def as_text(value: object) -> str:
 
 
 def row(kind: str, reference: object, finding: Finding, notes: str, exists: bool | None = True) -> Reference:
-    text = as_text(reference)
-    shown = text if len(text) <= 300 else text[:299] + "…"
+    shown = clipped(as_text(reference), 300)
     return Reference(kind=kind, reference=shown, exists=exists, finding=finding, notes=notes)
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 
 from watchline.features.claims.record import ClaimRecord
 from watchline.text.escaping import one_line
+from watchline.text.headings import clipped
 
 MOST_BYTES = 60_000
 """A comment on GitHub holds 65,536 characters."""
@@ -73,7 +74,7 @@ def _lines(record: ClaimRecord) -> Iterator[str]:
 def _code(text: str) -> str:
     """In a code span there is no markup, link, mention or issue number. `##[` would be a command to a CI runner."""
     text = re.sub(r"##(?=\w*\[)", "## ", one_line(text).replace("`", "'")).strip()
-    return f"`{text if len(text) <= 200 else text[:199] + '…'}`" if text else "(blank)"
+    return f"`{clipped(text, 200)}`" if text else "(blank)"
 
 
 def _text(text: str) -> str:

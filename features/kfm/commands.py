@@ -8,7 +8,7 @@ import typer
 
 from watchline.app.people.accounts import Accounts
 from watchline.app.people.roles import Right
-from watchline.cli.console import JsonOption, application_of, cut, group, print_json, print_table, say
+from watchline.cli.console import JsonOption, application_of, group, print_json, print_table, say, short_cell
 from watchline.cli.search import As
 from watchline.events.errors import UsageError
 from watchline.features.kfm.lookup import LONGEST, TOO_LONG, Row
@@ -60,7 +60,7 @@ def list_proposals(
     if as_json:
         print_json([_document(service, proposal) for proposal in shown])
     elif shown:
-        rows = [[one.name, one.status(service.today), _note(service, one), cut(one.symptom)] for one in shown]
+        rows = [[one.name, one.status(service.today), _note(service, one), short_cell(one.symptom)] for one in shown]
         print_table(["NAME", "STATUS", "NOTE", "SYMPTOM"], rows)
     else:
         _print("No candidates or drafts are waiting.")

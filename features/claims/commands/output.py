@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from watchline.cli.console import cut, print_table, say
+from watchline.cli.console import print_table, say, short_cell
 from watchline.features.claims.events import Reference
 from watchline.features.claims.record import ClaimRecord
 from watchline.text.escaping import one_line
@@ -22,7 +22,7 @@ def print_claims(records: Sequence[ClaimRecord]) -> None:
     print_table(
         ("ID", "STATUS", "ADVICE", "TYPE", "RISK", "CLAIM"),
         (
-            (one.id, one.status, one.advice, one.claim.claim_type, one.risk, cut(one.claim.description))
+            (one.id, one.status, one.advice, one.claim.claim_type, one.risk, short_cell(one.claim.description))
             for one in records
         ),
     )

@@ -8,6 +8,7 @@ from watchline.features.editions.events import Cover, Theme, Work
 from watchline.features.editions.pictures import FONTS, png, width, xml
 from watchline.features.editions.questions import EditorQuestion, choice, needed
 from watchline.features.editions.style import CoverDesign
+from watchline.text.headings import clipped
 
 _WIDTH, _HEIGHT, _LEFT = 1200, 630, 110
 _PLAIN = CoverDesign()
@@ -69,7 +70,7 @@ def alt_text(publication: str, number: int, week_ending: str, hook: str, subhook
     text = f"Cover of {shorten(publication, 50, placeholder='…')}, issue {number}: {words}"
     if len(dated := f"{text} Week ending {week_ending}.") <= _ALT_LONGEST:
         return dated
-    return text if len(text) <= _ALT_LONGEST else f"{text[: _ALT_LONGEST - 1]}…"
+    return clipped(text, _ALT_LONGEST)
 
 
 def _line(text: str, y: int, size: float, colour: str, *, bold: bool = False) -> str:
