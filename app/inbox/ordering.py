@@ -25,7 +25,7 @@ from watchline.projections.inbox.sets import union
 from watchline.projections.inbox.views import Views
 from watchline.projections.read_model import ReadModel
 from watchline.text.headings import heading
-from watchline.text.plurals import counted
+from watchline.text.plurals import counted, joined_with_and
 
 MOST_RANKED = 500
 """Of a list's latest entries."""
@@ -94,8 +94,7 @@ class ByInterest:
             f"{counted(len(interests.starred), 'item')} that you starred" if interests.starred else "",
             f"{counted(len(interests.opened), 'item')} that you opened" if interests.opened else "",
         ]
-        *others, last = [one for one in sources if one] or [""]
-        basis = " and ".join(filter(None, [", ".join(others), last]))
+        basis = joined_with_and([one for one in sources if one])
         among = f" among the latest {MOST_RANKED} items" if entries and entries.min() < self.pin.floor else ""
         if interests.is_empty:
             said = "Nothing is known of your interests yet, so the newest is first. Star or open what you like."

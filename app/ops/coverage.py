@@ -8,6 +8,7 @@ from watchline.events import times
 from watchline.events.source_events import PAUSED
 from watchline.projections.read_model import ReadModel
 from watchline.projections.spans import Span, spans
+from watchline.text.plurals import first_few
 
 UNWELL = ("failing", "stalled", "overdue")
 """The states of a source that is not being read, and needs a person."""
@@ -106,5 +107,4 @@ def with_holes(coverages: Sequence[Row]) -> list[Row]:
 def named(left_out: Mapping[str, Sequence[str]]) -> str:
     """Such as `a (failing), b (possible gap)`."""
     names = [f"{name} ({', '.join(reasons)})" for name, reasons in left_out.items()]
-    more = f" and {len(names) - _NAMED_AT_MOST} more" if len(names) > _NAMED_AT_MOST else ""
-    return ", ".join(names[:_NAMED_AT_MOST]) + more
+    return first_few(names, _NAMED_AT_MOST)

@@ -18,7 +18,7 @@ from watchline.events.item_events import SKIP, ItemSeen
 from watchline.projections.origins import Origins
 from watchline.projections.read_model import ReadModel
 from watchline.text.headings import cut, heading
-from watchline.text.plurals import counted
+from watchline.text.plurals import counted, joined_with_and
 
 _SOURCES_OF_A_BURST = 8
 _SUBJECT_CHARS = 110
@@ -133,7 +133,10 @@ class Digest:
         if self._is_burst:
             each = [f"{cut(title, _NAME_CHARS)} ({items:,})" for title, items in self._sources[:most_sources]]
             each += [counted(rest, "more source")] if (rest := len(self._sources) - len(each)) else []
-            title, note = f"{self._item_count()} at once", f"From {_and(each)}. The most important come first."
+            title, note = (
+                f"{self._item_count()} at once",
+                f"From {joined_with_and(each)}. The most important come first.",
+            )
         else:
             title = counted(count, "story", "stories", commas=True) if count else "nothing new"
             note = f"{self._item_count()} since" if count else "Since"
@@ -196,8 +199,4 @@ def _as_json(item: Item) -> dict[str, object]:
 
 def _listed(names: Sequence[str], most: int) -> str:
     rest = [f"{len(names) - most:,} more"] if len(names) > most else []
-    return _and([*(cut(name, _NAME_CHARS) for name in names[:most]), *rest])
-
-
-def _and(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return joined_with_and([*(cut(name, _NAME_CHARS) for name in names[:most]), *rest])

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from watchline.features.ranking.ranker import Confidence, InterestMatch, Pair, Relevance, Text, combined
 from watchline.features.ranking.titles import similar_titles
+from watchline.text.plurals import joined_with_and
 from watchline.text.vocabulary import COMMON, FILLER, STOP
 from watchline.text.words import bare_name, stem, unspaced, words
 
@@ -224,9 +225,9 @@ def _evidence(interest: Interest, found: SharedWords) -> str:
     for verb, place in zip(_PLACES, found.places, strict=True):
         if left and place and (here := [place[term] for term in left if term in place]):
             quoted = [f'"{word}"' for word in _rejoined(here)]
-            clauses.append(f"its {verb} {_listed(quoted)}")
+            clauses.append(f"its {verb} {joined_with_and(quoted)}")
             left = [term for term in left if term not in place]
-    return _listed(clauses)
+    return joined_with_and(clauses)
 
 
 def _rejoined(written: list[str]) -> list[str]:
@@ -238,7 +239,3 @@ def _rejoined(written: list[str]) -> list[str]:
         else:
             joined.append(word)
     return joined
-
-
-def _listed(parts: list[str]) -> str:
-    return " and ".join([", ".join(parts[:-1]), parts[-1]] if len(parts) > 2 else parts)

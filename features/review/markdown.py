@@ -8,7 +8,7 @@ from watchline.features.review.comparison import GAPS
 from watchline.features.review.exclusions import duration_text
 from watchline.features.review.review import NOT_RUN
 from watchline.text.escaping import markdown_link, markdown_prose, markdown_title
-from watchline.text.plurals import counted
+from watchline.text.plurals import counted, first_few
 
 _NAMED_AT_MOST = 10
 _WHY_EMPTY = {
@@ -39,8 +39,7 @@ def markdown(review: Row) -> str:
 def _left_out(review: Row) -> str:
     """The first few sources that were left out. The coverage section names them all."""
     names = [markdown_prose(row["id"]) for row in review["left_out"]]
-    more = f" and {len(names) - _NAMED_AT_MOST} more" if names[_NAMED_AT_MOST:] else ""
-    return ", ".join(names[:_NAMED_AT_MOST]) + more
+    return first_few(names, _NAMED_AT_MOST)
 
 
 def _names(rows: Iterable[Row], ending: str = "") -> list[str]:
