@@ -109,6 +109,14 @@ def replace_file(path: Path, content: bytes, *, private: bool = False) -> None:
             write_file(path, [content], private=private)
 
 
+def replace_typed_file(path: Path, content: bytes, retry: str) -> None:
+    """Replace a file that people also edit, and may have linked or made read-only. `retry` ends the error's advice."""
+    # The file is replaced by a rename, which would ignore its permissions.
+    if path.exists() and not os.access(path, os.W_OK):
+        raise StorageError(f"cannot write {path}: it is read-only; fix the permissions and {retry}")
+    replace_file(path.resolve(), content)
+
+
 def write_file(path: Path, parts: Iterable[bytes], *, private: bool = False) -> None:
     """Replace a file atomically: readers see the old content or the new, never a part.
 

@@ -1,6 +1,5 @@
 """Editing the `[[watch]]`, `[[view]]` or `[[route]]` tables of `watchline.toml`. The rest stays, byte for byte."""
 
-import os
 import re
 import tomllib
 from collections.abc import Mapping
@@ -12,8 +11,8 @@ import tomlkit
 from tomlkit.items import String
 
 from watchline.app.config.watches.tables import key_name
-from watchline.events.errors import FileError, StorageError
-from watchline.system.files import replace_file
+from watchline.events.errors import FileError
+from watchline.system.files import replace_typed_file
 from watchline.system.typed_files import encoding_of, read_bytes, text_of
 
 _HEADER = re.compile(r"""\s*\[(\[?)\s*["']?([\w-]+)["']?\s*(\.[^\]]*)?\]\]?\s*(#.*)?\s*""")
@@ -76,12 +75,8 @@ class TableEditor:
         self._change(text, tables)
 
     def save(self) -> None:
-        if (data := self._encoded()) == self._data:
-            return
-        # The file is replaced by a rename, which would ignore its permissions.
-        if self._path.exists() and not os.access(self._path, os.W_OK):
-            raise StorageError(f"cannot write {self._path}: it is read-only; fix the permissions and try again")
-        replace_file(self._path.resolve(), data)
+        if (data := self._encoded()) != self._data:
+            replace_typed_file(self._path, data, "try again")
 
     def _encoded(self) -> bytes:
         try:

@@ -1,7 +1,6 @@
 """Changing a workspace's whitelist: under a lock, atomically, and never into one that cannot be read."""
 
 import logging
-import os
 from collections.abc import Callable, Sequence
 
 from watchline.app.config.settings import NoWhitelistError, Settings, rules_path
@@ -10,10 +9,10 @@ from watchline.app.config.whitelist.entry import NewFeed
 from watchline.app.config.whitelist.reader import kind_named, secret_advice, slug, warn_of_passwords
 from watchline.app.workspace import Workspace
 from watchline.consumers.classifier.rules import load_rules
-from watchline.events.errors import StorageError, UsageError, suggest
+from watchline.events.errors import UsageError, suggest
 from watchline.events.sources import WATCH_SCHEME
 from watchline.projections.sources.state import SourceState
-from watchline.system.files import replace_file
+from watchline.system.files import replace_typed_file
 from watchline.system.typed_files import read_bytes
 
 logger = logging.getLogger(__name__)
@@ -56,17 +55,11 @@ class WhitelistEditor:
         with self._workspace.locked("whitelist"):
             added = self.read().adding(feeds, former)
             if added.sources:
-                self._write(added.data)
+                replace_typed_file(self.path, added.data, "run again")
         new = set(added.sources)
         warn_of_passwords(self.path, (one for one in self.read().listed if one.source in new))
         return added
 
     def change(self, edit: Callable[[Whitelist], bytes]) -> None:
         with self._workspace.locked("whitelist"):
-            self._write(edit(self.read()))
-
-    def _write(self, data: bytes) -> None:
-        # The file is replaced by a rename, which would ignore its permissions.
-        if self.path.exists() and not os.access(self.path, os.W_OK):
-            raise StorageError(f"cannot write {self.path}: it is read-only; fix the permissions and run again")
-        replace_file(self.path.resolve(), data)
+            replace_typed_file(self.path, edit(self.read()), "run again")

@@ -15,7 +15,7 @@ from watchline.app.workspace import Workspace
 from watchline.consumers.classifier.rules import PRESETS, load_rules
 from watchline.events.errors import FileError, StorageError, UsageError
 from watchline.events.sources import Source
-from watchline.system.files import replace_file
+from watchline.system.files import replace_typed_file
 from watchline.system.typed_files import LINE_END, encoding_of, read_bytes, text_of
 
 _MOST_CHARS = 200_000
@@ -64,13 +64,13 @@ class RulesFile:
         """For `save_rules`, which holds the lock and has checked the text."""
         data = text.replace("\n", "\r\n" if b"\r\n" in self._data else "\n").encode()
         if not self.is_preset:
-            _replace(self.path, data)
+            replace_typed_file(self.path, data, "save again")
             return
         settings = _naming(self._workspace.settings, self.path.name)
         # The rules go first, so that the settings never name a file that is not there.
-        _replace(self.path, data)
+        replace_typed_file(self.path, data, "save again")
         try:
-            _replace(self._workspace.settings, settings)
+            replace_typed_file(self._workspace.settings, settings, "save again")
         except StorageError:
             if load_settings(self._workspace).rules != self.path.name:
                 self.path.unlink()
@@ -88,13 +88,6 @@ def save_rules(workspace: Workspace, text: str, version: str) -> None:
         draft = file.draft(text)
         file.check(draft, version)
         file.write(draft.text)
-
-
-def _replace(path: Path, data: bytes) -> None:
-    # The file is replaced by a rename, which would ignore its permissions.
-    if path.exists() and not os.access(path, os.W_OK):
-        raise StorageError(f"cannot write {path}: it is read-only; fix the permissions and save again")
-    replace_file(path.resolve(), data)
 
 
 def _naming(settings: Path, name: str) -> bytes:
