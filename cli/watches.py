@@ -10,7 +10,7 @@ import typer
 
 from watchline.app.config.watches import imports
 from watchline.app.config.watches.edit import editing
-from watchline.app.config.watches.tables import WatchError, key_name, vet
+from watchline.app.config.watches.tables import WatchError, vet
 from watchline.app.ops import Row
 from watchline.app.ops.health import Watched, recently_not_covered
 from watchline.cli.console import JsonOption, application_of, group, print_rows, say, short_cell
@@ -21,6 +21,7 @@ from watchline.events.source_events import ApprovalDecided
 from watchline.producers import registry
 from watchline.projections.read_model import ReadModel
 from watchline.system.installed import canonical
+from watchline.system.typed_files import key_name
 from watchline.text.escaping import one_line
 from watchline.text.plurals import counted
 

@@ -4,12 +4,11 @@ import os
 import re
 from pathlib import Path
 
-import orjson
 from pydantic import ValidationError
 
 from watchline.events.errors import FileError
 from watchline.producers.source_type import Manifest
-from watchline.system.typed_files import read_text
+from watchline.system.typed_files import parse_json, read_text
 
 TYPE_NAME = re.compile("[a-z0-9_]+")
 _MANIFEST = ".watch.json"
@@ -39,13 +38,11 @@ def fault(folder: Path, name: str) -> str | None:
 def manifest(folder: Path, name: str) -> Manifest | None:
     if not TYPE_NAME.fullmatch(name) or not (path := folder / f"{name}{_MANIFEST}").is_file():
         return None
+    document = parse_json(path, read_text(path))
+    if not isinstance(document, dict) or document.get("schema_version") != 1:
+        raise FileError(path, None, 'it needs "schema_version": 1; `watchline checkers new` writes a manifest')
     try:
-        document = orjson.loads(read_text(path))
-        if not isinstance(document, dict) or document.get("schema_version") != 1:
-            raise FileError(path, None, 'it needs "schema_version": 1; `watchline checkers new` writes a manifest')
         return Manifest.model_validate(document)
-    except orjson.JSONDecodeError as error:
-        raise FileError(path, error.lineno, f"not valid JSON ({error.msg}); check its commas and quotes") from None
     except ValidationError as error:
         place, problem = error.errors()[0]["loc"], error.errors()[0]["msg"].lower()
         example = '; write it as [["a_field"], ["another", "alternative"]]' if place[0] == "required" else ""

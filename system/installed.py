@@ -17,6 +17,7 @@ from pydantic import BaseModel, SecretStr, ValidationError
 from watchline import extend
 from watchline.events.errors import UsageError, suggest
 from watchline.system.deadlines import within
+from watchline.system.typed_files import problem_in_words
 from watchline.text.escaping import one_line
 from watchline.text.masking import SECRET_NAME
 
@@ -132,8 +133,7 @@ class Kind(Generic[P]):
                 if one["type"] == "missing":
                     raise OptionError(key, f'{name} needs "{key}"; add it') from None
                 if not (as_written and SECRET_NAME.search(str(options.get(key, options)))):
-                    problem = one["msg"].removeprefix("Value error, ").replace("Input should", "should", 1)
-                    raise OptionError(key, f"{key or name}: {problem}") from None
+                    raise OptionError(key, f"{key or name}: {problem_in_words(one['msg'])}") from None
             return None
         except (Exception, SystemExit) as error:
             raise UnusableError(fault_of(name, error)) from None

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
+import orjson
 from pydantic import BaseModel, ValidationError
 
 from watchline.events.errors import FileError, suggest
@@ -54,8 +55,21 @@ def composed(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
-def _name(key: str) -> str:
+def key_name(key: str) -> str:
+    """A key may be written in any letter case, with `-` or `_`."""
     return key.strip().lower().replace("-", "_")
+
+
+def problem_in_words(message: str) -> str:
+    """One of pydantic's messages, made to follow the name of a key."""
+    return message.removeprefix("Value error, ").replace("Input should", "should", 1)
+
+
+def parse_json(path: Path, text: str) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        raise FileError(path, error.lineno, f"not valid JSON ({error.msg}); check its commas and quotes") from None
 
 
 class SharedTable(BaseModel, frozen=True):
@@ -107,7 +121,7 @@ class TomlFile:
                 raise self.error(place, f'unknown setting "{key}"; {_fix(model, place)}') from error
             if first["type"] == "missing":
                 raise self.error(place, f'"{key}" is missing; add it') from error
-            problem = first["msg"].removeprefix("Value error, ").replace("Input should", "should", 1)
+            problem = problem_in_words(first["msg"])
             problem = re.sub(r"valid dictionary.*", "table", problem).replace("valid tuple", "list")
             raise self.error(place, f"{key}: {problem}".removeprefix(": ")) from error
 
@@ -135,14 +149,14 @@ class TomlFile:
             return value
         table = {}
         for key, member in value.items():
-            if _name(key) in table:
+            if key_name(key) in table:
                 raise self.error((*place, key), f'"{key}" is set twice, in two spellings; keep one')
-            table[_name(key)] = self._normalised(member, (*place, key))
+            table[key_name(key)] = self._normalised(member, (*place, key))
         return table
 
     def _line_of(self, place: Place) -> int:
         """The line whose table and key share the longest start with the place. `tomllib` keeps no lines."""
-        wanted = [_name(part) if isinstance(part, str) else part for part in place]
+        wanted = [key_name(part) if isinstance(part, str) else part for part in place]
         table: list[str | int] = []
         repeats: dict[str, int] = {}
         best, best_line = 0, 1
@@ -163,7 +177,7 @@ class TomlFile:
 
 
 def _parts(dotted: str) -> list[str | int]:
-    return [_name(part.strip().strip("\"'")) for part in dotted.split(".")]
+    return [key_name(part.strip().strip("\"'")) for part in dotted.split(".")]
 
 
 def _model_in(annotation: Any) -> type[BaseModel] | None:

@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-import orjson
 from pydantic import BaseModel, Field, field_validator
 
 from watchline.app.config.whitelist.reader import checked_url
 from watchline.events.errors import FileError
 from watchline.events.sources import CATALOG_ID, CATALOG_KIND, Source
-from watchline.system.typed_files import read_text
+from watchline.system.typed_files import parse_json, read_text
 
 _KEY = "openrouter_tier_overrides"
 
@@ -44,10 +43,7 @@ def _pins(path: Path) -> frozenset[str]:
     """The file belongs to other tools too, so only this one key is read."""
     if not path.exists() or not (text := read_text(path)).strip():
         return frozenset()
-    try:
-        config = orjson.loads(text)
-    except orjson.JSONDecodeError as error:
-        raise FileError(path, error.lineno, f"not valid JSON ({error.msg}); check its commas and quotes") from None
+    config = parse_json(path, text)
     tiers = (config.get(_KEY) or {}) if isinstance(config, dict) else None
     if not isinstance(tiers, dict) or not all(isinstance(pin, str | None) for pin in tiers.values()):
         line = text.count("\n", 0, max(0, text.find(_KEY))) + 1

@@ -10,10 +10,9 @@ from typing import Any
 import tomlkit
 from tomlkit.items import String
 
-from watchline.app.config.watches.tables import key_name
 from watchline.events.errors import FileError
 from watchline.system.files import replace_typed_file
-from watchline.system.typed_files import encoding_of, read_bytes, text_of
+from watchline.system.typed_files import encoding_of, key_name, read_bytes, text_of
 
 _HEADER = re.compile(r"""\s*\[(\[?)\s*["']?([\w-]+)["']?\s*(\.[^\]]*)?\]\]?\s*(#.*)?\s*""")
 _VALUE = r'''"""(?:[^\\]|\\[\s\S])*?"{3,5}|\'\'\'[\s\S]*?'{3,5}|"(?:[^"\\]|\\.)*"|'[^']*'|[^\s#]+'''

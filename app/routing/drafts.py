@@ -5,7 +5,6 @@ from typing import Any
 
 from watchline.app.config.settings import load_configuration, load_settings
 from watchline.app.config.table_editor import TableEditor
-from watchline.app.config.watches.tables import key_name
 from watchline.app.ops import Row
 from watchline.app.routing.preview import preview
 from watchline.app.workspace import Workspace
@@ -14,7 +13,7 @@ from watchline.consumers.delivery.receivers.registry import RECEIVERS
 from watchline.consumers.delivery.routes import route_named
 from watchline.events.errors import FileError, UsageError
 from watchline.projections.read_model import Store
-from watchline.system.typed_files import keys_of
+from watchline.system.typed_files import key_name, keys_of
 
 _SOME_CHAT = {"slack": "${SLACK_WEBHOOK_URL}"}
 

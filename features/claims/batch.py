@@ -15,6 +15,7 @@ from watchline.features.claims.events import ClaimSubmitted, ClaimType, Risk
 from watchline.features.claims.projection import Claims
 from watchline.features.claims.submission import Evidence, Submission, differences
 from watchline.projections.read_model import ReadModel
+from watchline.system.typed_files import problem_in_words
 
 _DEEPEST = 20
 _MOST_BYTES = 1_000_000
@@ -135,7 +136,7 @@ def _explained(error: ValidationError) -> str:
         )
     if first["type"] == "string_pattern_mismatch":
         return f"{key}: {_PATTERNS[str(place[0]).removeprefix('claim_')]}"
-    problem = first["msg"].removeprefix("Value error, ").replace("Input should", "should", 1)
+    problem = problem_in_words(first["msg"])
     return f"{key}: {re.sub(r'valid dictionary.*', 'JSON object', problem)}".removeprefix(": ")
 
 

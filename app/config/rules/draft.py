@@ -9,10 +9,10 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Item, Table
 
 from watchline.app.config.rules.form import Values
-from watchline.app.config.watches.tables import key_name
 from watchline.consumers.classifier.rules import Conditions, Rules
 from watchline.events.errors import UsageError
 from watchline.events.item_events import SKIP
+from watchline.system.typed_files import key_name
 
 TableName = Literal["rule", "skip", "candidate"]
 

@@ -10,13 +10,12 @@ from pathlib import Path
 
 from watchline.app.config.rules.draft import RulesDraft
 from watchline.app.config.settings import load_configuration, load_settings, read_sources, rules_path
-from watchline.app.config.watches.tables import key_name
 from watchline.app.workspace import Workspace
 from watchline.consumers.classifier.rules import PRESETS, load_rules
 from watchline.events.errors import FileError, StorageError, UsageError
 from watchline.events.sources import Source
 from watchline.system.files import replace_typed_file
-from watchline.system.typed_files import LINE_END, encoding_of, read_bytes, text_of
+from watchline.system.typed_files import LINE_END, encoding_of, key_name, read_bytes, text_of
 
 _MOST_CHARS = 200_000
 _SETTING = re.compile(r"""(?im)^(\ufeff?[ \t]*)(?:#[ \t]*)?(["']?rules["']?[ \t]*=[ \t]*)("[^"\n]*"|'[^'\n]*')""")

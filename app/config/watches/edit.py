@@ -11,7 +11,7 @@ from watchline.app.config.catalog import read_catalog
 from watchline.app.config.dependents import check_dependents
 from watchline.app.config.settings import Configuration, load_settings, rules_path
 from watchline.app.config.table_editor import TableEditor
-from watchline.app.config.watches.tables import COMMON_KEYS, PASSED_ID, WatchError, key_name, watch_source
+from watchline.app.config.watches.tables import COMMON_KEYS, PASSED_ID, WatchError, watch_source
 from watchline.app.config.whitelist.entry import IdAllocator
 from watchline.app.config.whitelist.reader import parse_whitelist, slug
 from watchline.app.workspace import Workspace
@@ -19,7 +19,7 @@ from watchline.consumers.classifier.rules import load_rules
 from watchline.events.errors import UsageError, suggest
 from watchline.events.sources import WATCH_SCHEME, Source
 from watchline.producers import registry
-from watchline.system.typed_files import read_text
+from watchline.system.typed_files import key_name, read_text
 from watchline.text.masking import tokens_masked
 
 logger = logging.getLogger(__name__)

@@ -20,7 +20,7 @@ from watchline.producers.source_type import Strings, missing_fields
 from watchline.producers.types.plugin import SOURCES
 from watchline.producers.web_fields import WebFields
 from watchline.system import installed
-from watchline.system.typed_files import Model, TomlFile
+from watchline.system.typed_files import Model, TomlFile, key_name
 from watchline.text.links import is_web
 from watchline.text.masking import SECRET_NAME, recorded_address, tokens_masked
 
@@ -96,10 +96,6 @@ def vet(source: Source) -> None:
             source_type.vet(source_type.fields.model_validate(watch.fields))
         except SourceError as error:
             raise WatchError("type", str(error)) from None
-
-
-def key_name(key: str) -> str:
-    return key.strip().lower().replace("-", "_")
 
 
 def read_watches(path: Path, checkers: Path, kinds: Collection[str], feeds: Sequence[Source]) -> list[Source]:
