@@ -20,6 +20,7 @@ from watchline.system.deadlines import within
 from watchline.system.typed_files import problem_in_words
 from watchline.text.escaping import one_line
 from watchline.text.masking import SECRET_NAME
+from watchline.text.scrubbing import with_texts
 
 P = TypeVar("P", bound=BaseModel)
 
@@ -150,15 +151,6 @@ def about(plugin: type) -> str:
 
 def variables_in(options: Mapping[str, Any]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(SECRET_NAME.findall(str(list(options.values())))))
-
-
-def with_texts(value: Any, change: Callable[[str], str]) -> Any:
-    """JSON data, with each of its strings changed."""
-    if isinstance(value, dict):
-        return {change(key): with_texts(member, change) for key, member in value.items()}
-    if isinstance(value, list):
-        return [with_texts(member, change) for member in value]
-    return change(value) if isinstance(value, str) else value
 
 
 @cache

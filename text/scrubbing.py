@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from typing import Any
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
 from watchline.text.masking import HIDDEN, credentials_in
@@ -67,3 +68,12 @@ def _spellings(value: str) -> set[str]:
     raw = [text.encode(errors="surrogateescape") for text in decoded]
     encoded = {in_url(value), *map(quote, raw), *map(quote_plus, raw), *(quote(text, safe="") for text in raw)}
     return decoded | encoded | {re.sub("%..", lambda code: code[0].lower(), text) for text in encoded}
+
+
+def with_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """JSON data, with each of its strings changed. Scrub after parsing, since JSON can escape a secret in many ways."""
+    if isinstance(value, dict):
+        return {change(key): with_texts(member, change) for key, member in value.items()}
+    if isinstance(value, list):
+        return [with_texts(member, change) for member in value]
+    return change(value) if isinstance(value, str) else value

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from watchline.events.errors import JudgeError
 from watchline.text.fence import RULE, fenced
+from watchline.text.scrubbing import with_texts
 
 Shape = TypeVar("Shape", bound=BaseModel)
 Scrub = Callable[[str], str]
@@ -136,7 +137,7 @@ def answer_in(body: bytes, shape: type[Shape], scrub: Scrub) -> tuple[Shape, str
     # JSON in the middle of prose is not accepted: the model may have copied it from the data.
     text = block[1] if (block := _CODE_BLOCK.fullmatch(text)) else text
     try:
-        document = json.dumps(_scrubbed(json.loads(text, object_pairs_hook=_unrepeated), scrub))
+        document = json.dumps(with_texts(json.loads(text, object_pairs_hook=_unrepeated), scrub))
     except (ValueError, RecursionError):
         raise JudgeError(f"the judge's answer is not one JSON object ({scrub(text)[:80]!r})") from None
     try:
@@ -151,12 +152,3 @@ def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(members := dict(pairs)) < len(pairs):
         raise ValueError("two answers in one")
     return members
-
-
-def _scrubbed(value: Any, scrub: Scrub) -> Any:
-    """Secrets are removed after parsing, since JSON has many ways to escape them."""
-    if isinstance(value, dict):
-        return {scrub(key): _scrubbed(member, scrub) for key, member in value.items()}
-    if isinstance(value, list):
-        return [_scrubbed(member, scrub) for member in value]
-    return scrub(value) if isinstance(value, str) else value

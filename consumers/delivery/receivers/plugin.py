@@ -20,6 +20,7 @@ from watchline.events.errors import DeliveryError, WatchlineError
 from watchline.system import installed
 from watchline.system.deadlines import within
 from watchline.system.secrets import Secrets
+from watchline.text.scrubbing import with_texts
 
 RESERVED_KEYS = (
     *("name", "events", "classes", "sources", "query", "view", "person", "failures", "digest", "tz", "once_per_story"),
@@ -117,7 +118,7 @@ class PluginRoute(HttpReceiver, frozen=True, extra="allow", defer_build=True):
     def _attempt(self, given: _Attempt, secrets: Secrets) -> Answer | None:
         try:
             plugin = self.plugins.make(self.label, self.options, secrets.credentials())
-            answer: Answer | None = installed.with_texts(self._call(plugin, given), secrets.scrub)
+            answer: Answer | None = with_texts(self._call(plugin, given), secrets.scrub)
         except DeliveryError as error:
             raise DeliveryError(secrets.scrub(str(error)), final=error.final, retry_after=error.retry_after) from None
         except extend.PluginError as error:
