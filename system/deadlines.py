@@ -48,6 +48,21 @@ async def awaited_within(seconds: float, work: Callable[[], T], too_slow: Except
     return worker.outcome.result()
 
 
+def on_daemon_thread(work: Callable[[], T], name: str) -> Future[T]:
+    """For work that must not be interrupted. Unlike a pool's thread, one that is left behind delays no exit."""
+    outcome: Future[T] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    Thread(target=run, name=name, daemon=True).start()
+    return outcome
+
+
 class _Worker(Thread, Generic[T]):
     def __init__(self, work: Callable[[], T]) -> None:
         super().__init__(daemon=True)

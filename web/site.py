@@ -23,6 +23,7 @@ from watchline.broker.streams import Streams
 from watchline.events.errors import StorageError, WatchlineError
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.search.index import SearchIndex
+from watchline.system.deadlines import on_daemon_thread
 from watchline.web.cookies import Cookie
 
 logger = logging.getLogger(__name__)
@@ -142,19 +143,16 @@ class WebContext:
 
     def searching(self, work: Callable[[SearchIndex], T], seconds: float | None = None) -> T:
         """A first build can take minutes. It carries on when the request that began it has been answered."""
-        result: Future[T] = Future()
 
-        def run() -> None:
+        def run() -> T:
             try:
-                result.set_result(work(self.workspace.search_index(lambda done, total: setattr(self, "_built", done))))
-            except Exception as error:
-                result.set_exception(error)
+                return work(self.workspace.search_index(lambda done, total: setattr(self, "_built", done)))
             finally:
                 self._built = 0
                 self._building.release()
 
         if self._building.acquire(timeout=seconds or _SEARCH_SECONDS):
-            threading.Thread(target=run, daemon=True).start()
+            result = on_daemon_thread(run, "search")
             with suppress(TimeoutError):
                 return result.result(seconds or _SEARCH_SECONDS)
             self._overdue = result

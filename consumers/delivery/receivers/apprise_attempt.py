@@ -9,9 +9,7 @@ import logging
 import os
 import re
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextvars import ContextVar
-from threading import Thread
 from typing import Any
 from urllib.parse import unquote
 
@@ -21,6 +19,7 @@ from requests.adapters import HTTPAdapter
 
 from watchline.consumers.delivery.receivers.posting import UNENCRYPTED, refusal
 from watchline.events.errors import DeliveryError
+from watchline.system.deadlines import on_daemon_thread
 from watchline.system.http.client import Client
 from watchline.system.http.failures import in_words
 from watchline.text.masking import HIDDEN
@@ -46,19 +45,16 @@ class Attempt:
 
     def run(self, call: Callable[[], bool]) -> None:
         """Raise DeliveryError unless the call returns True in time."""
-        result: Future[bool] = Future()
 
-        def work() -> None:
+        def work() -> bool:
             _current.set(self)
             try:
-                result.set_result(call())
+                return call()
             except _StopError:
-                result.set_result(False)
-            except Exception as error:
-                result.set_exception(error)
+                return False
 
         # A thread cannot be stopped. One that is late is left behind, and may start no further request.
-        Thread(target=work, name="apprise", daemon=True).start()
+        result = on_daemon_thread(work, "apprise")
         try:
             if result.result(self._seconds):
                 return

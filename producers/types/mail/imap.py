@@ -6,11 +6,9 @@ import socket
 import ssl
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from contextlib import suppress
 from datetime import datetime
 from ipaddress import ip_address
-from threading import Thread
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -19,6 +17,7 @@ from imapclient.imapclient import _literal
 
 from watchline.events import times
 from watchline.events.errors import SourceError
+from watchline.system.deadlines import on_daemon_thread
 from watchline.system.http.failures import in_words
 from watchline.system.tls import new_tls_context
 
@@ -45,17 +44,14 @@ class Mailbox:
         self.is_gmail = False
 
     async def visit(self, work: Callable[["Mailbox"], T]) -> T:
-        done: Future[T] = Future()
-        done.set_running_or_notify_cancel()
-
-        def run() -> None:
+        def run() -> T:
             try:
-                done.set_result(self._visit(work))
+                return self._visit(work)
             except Exception as error:
-                done.set_exception(_failure(error, self._seconds))
+                raise _failure(error, self._seconds) from None
 
         # The loop's own pool resolves every feed's host, and a few silent servers would fill it.
-        Thread(target=run, daemon=True).start()
+        done = on_daemon_thread(run, "mailbox")
         try:
             return await asyncio.wait_for(asyncio.wrap_future(done), self._seconds)
         except TimeoutError as error:
