@@ -4,6 +4,7 @@
 """
 
 import _thread
+import getpass
 import json
 import logging
 import os
@@ -13,7 +14,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -102,6 +103,12 @@ def command_for(directory: Path = Path()) -> str:
     return shlex.join([*words, *(["-C", str(directory)] if directory != Path() else [])])
 
 
+def login_name(if_unknown: str) -> str:
+    with suppress(OSError, KeyError):
+        return getpass.getuser()
+    return if_unknown
+
+
 def named_file(context: typer.Context, name: str) -> str:
     """A file argument: relative to the current folder, or to the -C folder if it exists only there."""
     inside = context.obj.directory / name
@@ -119,6 +126,11 @@ def streams_of(context: typer.Context, after_command: str | None) -> Iterator["S
 
 def say(message: str) -> None:
     sys.stderr.write(one_line(tokens_masked(message)) + "\n")
+
+
+def print_text(line: str) -> None:
+    """Print one line that may hold fetched or typed text, and flush it."""
+    print(one_line(line), flush=True)
 
 
 def print_json(document: object) -> None:

@@ -13,7 +13,16 @@ from watchline.app.ops import Row, log_filter
 from watchline.app.ops.log_check import LogVerifier
 from watchline.app.ops.log_damage import remember
 from watchline.app.ops.log_filter import Event, EventFilter, gist, sources_of
-from watchline.cli.console import JsonOption, application_of, group, print_json, print_line, say, until_stopped
+from watchline.cli.console import (
+    JsonOption,
+    application_of,
+    group,
+    print_json,
+    print_line,
+    print_text,
+    say,
+    until_stopped,
+)
 from watchline.cli.log_erase import erase
 from watchline.cli.log_repair import repair
 from watchline.events.errors import UsageError, suggest
@@ -57,7 +66,7 @@ def print_events(events: Iterable[Event], as_json: bool) -> None:
         else:
             source = sources[0] if len(sources := sources_of(event)) == 1 else "-"
             line = f"{event.position:>7}  {event.timestamp[:19]}Z  {event.type:<18}  {source:<16}  {gist(event)}"
-            print(one_line(line), flush=True)
+            print_text(line)
 
 
 def document(event: Event) -> Row:

@@ -1,14 +1,12 @@
 """`log erase`."""
 
-import getpass
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from watchline.cli.console import application_of
+from watchline.cli.console import application_of, login_name
 from watchline.events.errors import TransportError, UsageError
 from watchline.text.escaping import one_line
 from watchline.text.masking import links_masked
@@ -55,7 +53,7 @@ def erase(
         print("No erasure is unfinished.")
         return
     if not resume:
-        watched, name = Watched(app.workspace), (by or "").strip() or _login()
+        watched, name = Watched(app.workspace), (by or "").strip() or login_name("unknown")
         asked = store.read(lambda state: order_for(state, watched, item, source, name, allows_edits=allow_edits))
         if order and (order.source_id, order.item) != (asked.source_id, asked.item):
             raise UsageError("another erasure is not finished; first run `watchline log erase --resume`")
@@ -69,7 +67,8 @@ def erase(
             _print(_plan_in_words(app, planned, "To erase"))
         if dry_run:
             return
-        _confirm() if not planned.is_empty else None
+        if not planned.is_empty:
+            _confirm()
     _finish(app, order)
 
 
@@ -136,9 +135,3 @@ def _unreached_in_words(app: "Watchline", plan: "Plan") -> Iterator[str]:
 def _print(lines: Iterator[str]) -> None:
     for line in lines:
         print(one_line(links_masked(line)))
-
-
-def _login() -> str:
-    with suppress(OSError, KeyError):
-        return getpass.getuser()
-    return "unknown"

@@ -8,14 +8,22 @@ import typer
 
 from watchline.app.people.accounts import Accounts
 from watchline.app.people.roles import Right
-from watchline.cli.console import JsonOption, application_of, group, print_json, print_table, say, short_cell
+from watchline.cli.console import (
+    JsonOption,
+    application_of,
+    group,
+    print_json,
+    print_table,
+    print_text,
+    say,
+    short_cell,
+)
 from watchline.cli.search import As
 from watchline.events.errors import UsageError
 from watchline.features.kfm.lookup import LONGEST, TOO_LONG, Row
 from watchline.features.kfm.proposals import KfmProposal
 from watchline.features.kfm.service import KfmService, open_kfm
 from watchline.system.typed_files import encoding_of
-from watchline.text.escaping import one_line
 
 app = group("Collect known failure modes, and look errors up in them.")
 
@@ -63,7 +71,7 @@ def list_proposals(
         rows = [[one.name, one.status(service.today), _note(service, one), short_cell(one.symptom)] for one in shown]
         print_table(["NAME", "STATUS", "NOTE", "SYMPTOM"], rows)
     else:
-        _print("No candidates or drafts are waiting.")
+        print_text("No candidates or drafts are waiting.")
 
 
 @app.command()
@@ -96,7 +104,7 @@ def draft(
         elif decided:
             _print_drafted(service, decided)
         else:
-            _print("Already drafted, and left as it is." if names else "No new candidates.")
+            print_text("Already drafted, and left as it is." if names else "No new candidates.")
 
 
 @app.command()
@@ -105,7 +113,9 @@ def accept(context: typer.Context, name: Name, person: As = None) -> None:
     with open_kfm(application_of(context)) as service:
         proposal, added = service.accept(name, _decider(service, person))
         catalogue = service.workspace.relative(service.catalogue)
-        _print(f"{'Accepted' if added else 'Already accepted'} {proposal.name} as {proposal.kfm_id} in {catalogue}.")
+        print_text(
+            f"{'Accepted' if added else 'Already accepted'} {proposal.name} as {proposal.kfm_id} in {catalogue}."
+        )
 
 
 @app.command()
@@ -114,9 +124,9 @@ def reject(context: typer.Context, name: Name, person: As = None) -> None:
     with open_kfm(application_of(context)) as service:
         proposal = service.reject(name, _decider(service, person))
         if proposal.kfm_id:
-            _print(f"Removed the draft {proposal.name}. The catalogue has it as {proposal.kfm_id}, which stays.")
+            print_text(f"Removed the draft {proposal.name}. The catalogue has it as {proposal.kfm_id}, which stays.")
         else:
-            _print(f"Rejected {proposal.name}.")
+            print_text(f"Rejected {proposal.name}.")
 
 
 @app.command()
@@ -134,7 +144,7 @@ def defer(
     with open_kfm(application_of(context)) as service:
         today = service.today
         day = today + timedelta(_DEFER_DAYS if days is None else days) if until is None else _date(until, today)
-        _print(f"Deferred {service.defer(name, day).name} until {day}.")
+        print_text(f"Deferred {service.defer(name, day).name} until {day}.")
 
 
 def _standard_input() -> str:
@@ -150,7 +160,7 @@ def _print_found(found: Row) -> None:
     for number, entry in enumerate(found["matches"] or found["similar"]):
         print(end="\n" if number else "")
         severity = f" ({entry['severity']})" if entry["severity"] else ""
-        _print(f"{entry['id']}{severity}: {entry['diagnosis'] or entry['symptom'] or ''}")
+        print_text(f"{entry['id']}{severity}: {entry['diagnosis'] or entry['symptom'] or ''}")
         details = {
             f"line {entry['line']}": entry["matched"],
             "cause": entry["root_cause"],
@@ -159,7 +169,7 @@ def _print_found(found: Row) -> None:
         }
         for label, text in details.items():
             if text:
-                _print(f"  {label:<8} {text}")
+                print_text(f"  {label:<8} {text}")
 
 
 def _decider(service: KfmService, name: str | None) -> str:
@@ -178,17 +188,13 @@ def _date(typed: str, today: date) -> date:
     return day
 
 
-def _print(line: str) -> None:
-    print(one_line(line), flush=True)
-
-
 def _print_drafted(service: KfmService, decided: list[KfmProposal]) -> None:
     for proposal in decided:
         if proposal.draft:
-            _print(f"Drafted {service.workspace.relative(service.incubator.path(proposal.name))}")
+            print_text(f"Drafted {service.workspace.relative(service.incubator.path(proposal.name))}")
         else:
             name = proposal.name
-            _print(f"Skipped {name}: matched_existing {proposal.kfm_id}. To draft it: watchline kfm draft {name}")
+            print_text(f"Skipped {name}: matched_existing {proposal.kfm_id}. To draft it: watchline kfm draft {name}")
 
 
 def _note(service: KfmService, proposal: KfmProposal) -> str:

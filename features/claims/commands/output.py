@@ -5,17 +5,12 @@ from typing import Annotated
 
 import typer
 
-from watchline.cli.console import print_table, say, short_cell
+from watchline.cli.console import print_table, print_text, say, short_cell
 from watchline.features.claims.events import Reference
 from watchline.features.claims.record import ClaimRecord
-from watchline.text.escaping import one_line
 from watchline.text.plurals import counted
 
 StrictOption = Annotated[bool, typer.Option("--strict", help="Exit 3 unless each claim has passed.")]
-
-
-def print_text(line: str) -> None:
-    print(one_line(line), flush=True)
 
 
 def print_claims(records: Sequence[ClaimRecord]) -> None:

@@ -1,12 +1,12 @@
 """A person at a terminal as the reviewer of a claim."""
 
-import getpass
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from watchline.features.claims.commands.output import print_evidence, print_text
+from watchline.cli.console import login_name, print_text
+from watchline.features.claims.commands.output import print_evidence
 from watchline.features.claims.record import HIGH_CONFIDENCE
 from watchline.features.claims.review_case import Case
 from watchline.features.claims.verdicts import Opinion
@@ -25,7 +25,7 @@ def ask_person(case: Case) -> Opinion | None:
         return None
     reasoning = _ask("Why? ", lambda typed: typed or None, "A verdict needs its reason.")
     confidence = _ask(f"Confidence, 0 to 1 [{HIGH_CONFIDENCE:.2f}]: ", _confidence, "Type a number such as 0.9.")
-    return Opinion("PASS" if choice == "pass" else "FAIL", reasoning, confidence, _name(), "terminal")
+    return Opinion("PASS" if choice == "pass" else "FAIL", reasoning, confidence, login_name("person"), "terminal")
 
 
 def _show(case: Case) -> None:
@@ -66,10 +66,3 @@ def _confidence(typed: str) -> float | None:
         if 0 <= (number := float(typed.replace(",", ".") or HIGH_CONFIDENCE)) <= 1:
             return number
     return None
-
-
-def _name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return "person"

@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from watchline.cli.console import JsonOption, RedisOption, application_of, print_json, say
+from watchline.cli.console import JsonOption, RedisOption, application_of, print_json, print_text, say
 from watchline.events.errors import FileError, UsageError
-from watchline.features.claims.commands.output import StrictOption, gate, print_claim, print_claims, print_text
+from watchline.features.claims.commands.output import StrictOption, gate, print_claim, print_claims
 from watchline.features.claims.commands.person import ask_person
 from watchline.features.claims.judge_question import ask_judge
 from watchline.features.claims.projection import Claims

@@ -9,11 +9,11 @@ from typing import Annotated
 
 import typer
 
-from watchline.cli.console import JsonOption, RedisOption, application_of, print_json, say
+from watchline.cli.console import JsonOption, RedisOption, application_of, print_json, print_text, say
 from watchline.events.errors import UsageError
 from watchline.features.claims.batch import ClaimBatch, admit, read_batch
 from watchline.features.claims.citations import BRANCH_KEYS, COMMIT_KEYS, Citations
-from watchline.features.claims.commands.output import StrictOption, gate, print_text
+from watchline.features.claims.commands.output import StrictOption, gate
 from watchline.features.claims.folder import EvidenceFolder
 from watchline.features.claims.projection import Claims
 from watchline.features.claims.record import ClaimRecord
