@@ -1,6 +1,7 @@
 """Calling a service's JSON API, under a feed's limits, spacing and redirect rules. The caller handles each status."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +31,12 @@ class ApiReply:
         if not isinstance(document := read_json(self.content), dict):
             raise SourceError("the reply is not a JSON object")
         return document
+
+    def json_or_empty(self) -> dict[str, Any]:
+        """For a refusal, which may come from a proxy as HTML."""
+        with suppress(SourceError):
+            return self.json()
+        return {}
 
     def refusal(self, detail: str = "") -> SourceError:
         """The error for a status that has no special meaning at this service."""

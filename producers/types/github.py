@@ -108,10 +108,7 @@ def _moment(second: int) -> str:
 
 
 def _refusal(reply: ApiReply) -> SourceError:
-    try:
-        document = reply.json()
-    except SourceError:
-        document = {}
+    document = reply.json_or_empty()
     errors = document["errors"] if isinstance(document.get("errors"), list) else []
     messages = (one.get("message") for one in (document, *errors) if isinstance(one, dict))
     said = ": ".join(str(message).rstrip(".") for message in messages if message)

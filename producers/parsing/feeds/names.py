@@ -2,6 +2,8 @@
 
 from lxml import etree
 
+XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
+
 # Matched as parts of the lower-cased address, since schemes, versions and last slashes all vary.
 _PREFIXES = (
     ("purl.org/rss/1.0/modules/content", "content:"),

@@ -8,9 +8,8 @@ from lxml import etree
 
 from watchline.events.entries import Entry
 from watchline.producers.parsing.feeds.links import resolve
-from watchline.producers.parsing.feeds.names import Names, attribute
+from watchline.producers.parsing.feeds.names import XML_BASE, Names, attribute
 
-_XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
 _WORDPRESS_ID = re.compile(r"/\?(?:post_type=[\w-]+&(?:#038;)?)?p=\d+$")
 """Many sites hide their generator, but keep these ids."""
 
@@ -31,7 +30,7 @@ def older_in(document: etree._Element | dict[str, Any], entries: Sequence[Entry]
     channel = next((child for child in document if names(child) == "channel"), document)
     for child in channel:
         if (name := names(child).removeprefix("atom:")) == "link":
-            bases = (one.get(_XML_BASE) for one in (child, channel, document))
+            bases = (one.get(XML_BASE) for one in (child, channel, document))
             relation, href = attribute(child, "rel").lower().rpartition("/")[2], attribute(child, "href")
             links.setdefault(relation, resolve(next(filter(None, bases), ""), href))
         elif name == "generator":

@@ -16,7 +16,7 @@ from watchline.producers.parsing.feeds.content import read_html, read_text
 from watchline.producers.parsing.feeds.details import XmlDetails, described, whole_number
 from watchline.producers.parsing.feeds.links import resolve
 from watchline.producers.parsing.feeds.merged import check_is_one_entry
-from watchline.producers.parsing.feeds.names import Names, attribute
+from watchline.producers.parsing.feeds.names import XML_BASE, Names, attribute
 from watchline.system.secrets import Secrets
 from watchline.text.links import is_web
 from watchline.text.markup import description_to_text, html_to_text, plain, title_to_text
@@ -25,7 +25,6 @@ _Fields = dict[str, list[etree._Element]]
 """An entry's direct children by name. Deeper elements describe something else: a source, an author."""
 _Readers = dict[str, Callable[[str], str]]
 
-_XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
 _MAX_BASE_CHARS = 1_000
 _ENTRY_NAMES = frozenset({"item", "entry", "atom:entry"})
 _SIGNS_OF_AN_ENTRY = frozenset({"title", "link", "guid", "id", "description"})
@@ -129,7 +128,7 @@ def _fields(entry: etree._Element, name: str, names: Names) -> _Fields:
 
 
 def _base(element: etree._Element, inherited: str) -> str:
-    stated = element.get(_XML_BASE)
+    stated = element.get(XML_BASE)
     base = resolve(inherited, stated) if stated else ""
     return base if 0 < len(base) <= _MAX_BASE_CHARS else inherited
 

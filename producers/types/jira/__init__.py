@@ -209,10 +209,7 @@ def _text(node: object) -> str:
 
 
 def _refusal(reply: ApiReply) -> SourceError:
-    try:
-        document = reply.json()
-    except SourceError:
-        document = {}
+    document = reply.json_or_empty()
     messages = document["errorMessages"] if isinstance(document.get("errorMessages"), list) else []
     said = " ".join(map(str, messages or [document.get("message") or ""])).rstrip(".")
     fix = {
