@@ -16,7 +16,7 @@ from watchline.producers.http.redirects import may_follow, same_host
 from watchline.producers.http.spacing import HeldError, Spacing
 from watchline.producers.parsing.json_body import read_json
 from watchline.system.http.client import Client
-from watchline.system.http.failures import retry_after
+from watchline.system.http.failures import retry_after, status_in_words
 from watchline.system.secrets import Secrets
 
 
@@ -40,7 +40,7 @@ class ApiReply:
 
     def refusal(self, detail: str = "") -> SourceError:
         """The error for a status that has no special meaning at this service."""
-        said = f"HTTP {self.status} {httpx.codes.get_reason_phrase(self.status)}".strip() + (detail and f": {detail}")
+        said = status_in_words(self.status) + (detail and f": {detail}")
         if self.status in (408, 429) or self.status >= 500:
             return SourceError(said, "ratelimited", self.retry_after)
         return SourceError(said, "misconfig" if self.status in (401, 403, 404, 410) else "error")

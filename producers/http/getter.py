@@ -22,7 +22,7 @@ from watchline.producers.http.refresh import AT_ONCE, refresh_target
 from watchline.producers.http.spacing import HeldError, Spacing
 from watchline.producers.paging import page_address
 from watchline.system.http.client import BROKEN, Client, is_loopback, location
-from watchline.system.http.failures import http_date, in_words, retry_after
+from watchline.system.http.failures import http_date, in_words, retry_after, status_in_words
 from watchline.system.secrets import Secrets
 from watchline.text.masking import masked
 from watchline.text.plurals import counted
@@ -255,7 +255,7 @@ def _max_age(control: str) -> int:
 
 def _refusal(response: httpx.Response) -> SourceError:
     code = response.status_code
-    status = f"HTTP {code} {httpx.codes.get_reason_phrase(code)}".strip()
+    status = status_in_words(code)
     wait = retry_after(response)
     if wait is not None or code == httpx.codes.TOO_MANY_REQUESTS:
         return SourceError(status, "ratelimited", wait)

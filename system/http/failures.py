@@ -59,3 +59,8 @@ def in_words(error: BaseException) -> str:
     if "complete message body" in detail:
         return "the body is cut off: the server closed the connection early"
     return f"the connection failed ({detail})"
+
+
+def status_in_words(code: int) -> str:
+    """With the standard phrase, where there is one, and never the server's own."""
+    return f"HTTP {code} {httpx.codes.get_reason_phrase(code)}".strip()

@@ -8,7 +8,7 @@ import httpx
 
 from watchline.events.errors import DeliveryError
 from watchline.system.http.client import Client
-from watchline.system.http.failures import in_words, retry_after
+from watchline.system.http.failures import in_words, retry_after, status_in_words
 from watchline.system.secrets import Secrets
 from watchline.text.markup import html_to_text
 
@@ -59,7 +59,7 @@ def refusal(response: httpx.Response, start: bytes, *, is_whole: bool = True) ->
         start = start[:_REASON_BYTES].rstrip(_WORD_BYTES)
     text, code = start.decode(errors="replace"), response.status_code
     reason = html_to_text(text) if "html" in response.headers.get("content-type", "") else text
-    status = f"HTTP {code} {httpx.codes.get_reason_phrase(code)}".strip()
+    status = status_in_words(code)
     said = f"{status}: {reason}" if reason.strip() else status
     return DeliveryError(said, final=code in _FINAL, retry_after=retry_after(response))
 

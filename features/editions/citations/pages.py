@@ -18,7 +18,7 @@ from watchline.producers.http.body import ACCEPT_ENCODING, read_body
 from watchline.producers.http.refresh import refresh_target
 from watchline.system.http.addresses import addresses_of, is_public
 from watchline.system.http.client import Cookies, location
-from watchline.system.http.failures import in_words, retry_after
+from watchline.system.http.failures import in_words, retry_after, status_in_words
 from watchline.system.http.proxies import proxy_for
 from watchline.system.http.transport import LenientTransport
 from watchline.text.plurals import counted
@@ -132,7 +132,7 @@ def _is_home(url: httpx.URL) -> bool:
 
 def _failure(response: httpx.Response) -> CitedPage:
     code = response.status_code
-    status = f"HTTP {code} {httpx.codes.get_reason_phrase(code)}".strip()
+    status = status_in_words(code)
     if code in (401, 402, 403, 405, 406, 407, 451, 999) or "cf-mitigated" in response.headers:
         return CitedPage("blocked", status)
     if code in (408, 425, 429) or code >= 500:
