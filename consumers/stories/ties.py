@@ -25,6 +25,8 @@ _COMPARED = 50
 """How many holders of a key, and how many members of a group, are looked at."""
 _SAMPLED = 1000
 """How many of a source's items are searched for a link that it repeats."""
+_ADVISORY_ID = re.compile(r"(?i)\b(?:cve|ghsa)(?:-\w+)+")
+_DASHED = re.compile(r"\d+[-/:]\d")
 
 
 @dataclass(slots=True, eq=False)
@@ -47,11 +49,19 @@ def clues_of(entry: InboxEntry, item: ItemSeen) -> Clues:
 
 def _tell_of_two_things(link: str, one: str, other: str) -> bool:
     """Whether two titles that share a link name two releases, or two pieces of news on a page that has many."""
-    ours, theirs = marks_of(one), marks_of(other)
     if not is_standing_page(link):
-        return "version" in ours and "version" in theirs and ours["version"].isdisjoint(theirs["version"])
+        ours, theirs = _versions(one), _versions(other)
+        return any(ours[form].isdisjoint(theirs[form]) for form in ours.keys() & theirs.keys())
     words = [set(re.findall(r"\w+", title.casefold())) for title in (one, other)]
-    return contradict(ours, theirs) or 2 * len(words[0] & words[1]) <= min(map(len, words))
+    return contradict(marks_of(one), marks_of(other)) or 2 * len(words[0] & words[1]) <= min(map(len, words))
+
+
+def _versions(title: str) -> dict[bool, set[str]]:
+    """Those like 2.3.1, apart from those like a date or a bulletin's number: one article may go by both."""
+    found = defaultdict(set)
+    for version in marks_of(_ADVISORY_ID.sub("", title)).get("version", ()):
+        found[bool(_DASHED.match(version))].add(version)
+    return found
 
 
 def _general_links_of(state: ReadModel, key: int) -> set[str]:

@@ -109,6 +109,11 @@ def test_a_link_that_a_source_gives_to_several_items_is_no_evidence(wire, earlie
     [
         (ARTICLE, "Capybara 1.0 released", "Capybara 2.0 released", False),
         (ARTICLE, "Capybara 1.0 released", "The first stable rodent", True),
+        (ARTICLE, f"{CVE}: heap overflow in libfoo", "Security notice 2031-17", True),
+        (ARTICLE, f"{CVE}: heap overflow in libfoo", "Upgrade to libfoo 2.3.1", True),
+        (ARTICLE, "USN-7001-1: libfoo vulnerability", "Upgrade to libfoo 2.3.1", True),
+        (ARTICLE, "USN-7001-1: libfoo vulnerability", "USN-7001-2: libfoo regression", False),
+        (ARTICLE, f"{CVE} in libfoo", f"{OTHER} in libfoo", False),
         ("https://capy.example/docs/CHANGELOG.md", "Editor update: November", "Editor update: December", False),
         ("https://status.acme.example/history", "Elevated API errors", "Acme: total outage", False),
         ("https://acme.example/pricing", "Acme raises prices of Pro plan", "Acme removes the free tier", False),
