@@ -90,6 +90,8 @@ class MailReceiver(Receiver, frozen=True):
         text, html = orjson.loads(message.body)
         email.set_content(text, cte="quoted-printable")
         email.add_alternative(html, subtype="html", cte="quoted-printable")
+        for part in email.iter_parts():  # `send_message` would make ">From " of a line that starts with "From ".
+            part.set_payload(re.sub(r"(?m)^From ", "=46rom ", str(part.get_payload())))
         return email
 
     def _submit(self, email: EmailMessage, recipients: list[str], timeout_seconds: float) -> _Refusals:

@@ -1,6 +1,7 @@
 """Mail to several recipients, of whom the server takes only some."""
 
 import base64
+import email.policy
 import socket
 
 import pytest
@@ -16,7 +17,7 @@ ANN, BOB, CAT = (f"{name}@example.org" for name in ("ann", "bob", "cat"))
 
 class Mailbox:
     def __init__(self):
-        self.answers, self.got, self.greetings = {}, [], []
+        self.answers, self.got, self.greetings, self.mails = {}, [], [], []
 
     async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802
         if address not in self.answers:
@@ -25,6 +26,7 @@ class Mailbox:
 
     async def handle_DATA(self, server, session, envelope):  # noqa: N802
         self.got += envelope.rcpt_tos
+        self.mails.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
         self.greetings.append(session.host_name)
         return "250 OK"
 
@@ -95,3 +97,9 @@ def test_a_refused_login_keeps_the_servers_reason_and_not_the_password(inline, m
     monkeypatch.setenv("SMTP", f"smtp://ann:hunter%2F22@{mailbox.address}")
     inline.settings(mailbox.route(ANN, smtp="${SMTP}"))
     assert "(535 5.7.8 Expired: *** ***)" in inline.call("routes", "test", "hook", expect=1).err
+
+
+def test_a_line_that_starts_with_from_arrives_as_it_was_written(project, site, mailbox):
+    start(project, site, mailbox.route(ANN))
+    publish(project, site, post("1", "From REST to GraphQL"))
+    assert mailbox.mails[0].get_body(["plain"]).get_content().startswith("From REST to GraphQL")
