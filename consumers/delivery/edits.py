@@ -1,6 +1,6 @@
 """What an edit changed, short enough to lead a message."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from watchline.consumers.delivery.content import Line, Span, shown
 from watchline.events.envelope import Event
@@ -24,6 +24,15 @@ def changed_in(state: ReadModel, seen: Event[ItemSeen]) -> dict[str, WordDiff]:
         return {}
     before = state.versions.completed(earlier[-1].source, next(state.versions.items_at([earlier[-1].position])))
     return without_repeats(diff_of(before, seen.payload) or {})
+
+
+def changed_since(state: ReadModel, seen: Event[ItemSeen], told: Collection[int]) -> dict[str, WordDiff]:
+    """By field, up to the latest version. Empty if that is this one, or is at one of the positions `told`."""
+    entries = state.inbox.entries_of(state.items.stable_id(seen.position))
+    if not entries or (last := entries[-1]).position <= seen.position or last.position in told:
+        return {}
+    latest = next(state.versions.items_at([last.position])).payload
+    return without_repeats(diff_of(state.versions.completed(last.source, seen), latest) or {})
 
 
 def change_line(field: str, diff: WordDiff, limit: int = _LINE_CHARS) -> Line:

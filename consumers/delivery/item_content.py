@@ -6,7 +6,7 @@ from typing import cast
 
 from watchline.consumers.classifier.reasons import reason_in_words
 from watchline.consumers.delivery.content import Line, Span, line_of, linked, plain, shown, shown_link, with_command
-from watchline.consumers.delivery.edits import change_line, change_spans, changed_in
+from watchline.consumers.delivery.edits import change_line, change_spans, changed_in, changed_since
 from watchline.consumers.delivery.variables import Address, Values
 from watchline.events.envelope import Event
 from watchline.events.item_events import ItemClassified, ItemSeen
@@ -67,6 +67,12 @@ class Item:
     def changes(self) -> list[Line]:
         return [change_line(name, one) for name, one in (self.diff or {}).items()]
 
+    def later_changes(self, others: Sequence["Item"]) -> list[Line]:
+        """Its text may be out of date by the time of a digest, whose route need not ask for edits."""
+        since = changed_since(self._state, self.seen, [one._seen_at for one in others]) if self.seen else {}
+        lines = [change_line(name, one) for name, one in since.items()]
+        return [line_of("Edited since:", "note"), *lines] if lines else []
+
     def gist(self) -> str:
         """What changed, or else its title."""
         for name, one in (self.diff or {}).items():
@@ -106,9 +112,9 @@ class Story:
 
     def alert(self) -> list[Line]:
         reason = self._reason()
-        return [*self.row(), *([line_of(f"Why: {reason}", "note")] if reason else [])]
+        return [*self.row(is_alert=True), *([line_of(f"Why: {reason}", "note")] if reason else [])]
 
-    def row(self, *, is_whole: bool = False, has_summary: bool = True) -> list[Line]:
+    def row(self, *, is_whole: bool = False, has_summary: bool = True, is_alert: bool = False) -> list[Line]:
         lead = self.lead
         lines = [*lead.changes(), lead.headline()]
         if self._fit:
@@ -118,6 +124,8 @@ class Story:
         if has_summary and not lead.diff and lead.summary not in ("", lead.title):
             lines.append(line_of(cut(lead.summary, _SUMMARY_CHARS), "summary"))
         others = self._items(None if is_whole else _MOST_OTHERS)
+        if has_summary and not is_alert:
+            lines += lead.later_changes(others)
         lines += (line for item in others for line in self._also(item))
         if more := len(self._positions) - len(others):
             count = counted(more, "more item", commas=True)

@@ -265,3 +265,14 @@ def test_a_digest_by_interest_records_its_order_and_reasons_without_quoting_an_i
         assert 'Like "Postgres vacuum explained", which you starred.' in text
     team.project.call("log", "erase", "--item", liked, "--yes")
     assert "vacuum" not in team.project.call(*show).out
+
+
+def test_a_digest_of_new_items_shows_once_what_has_changed_in_one_since_it_came(team, at):
+    team.start(team.slack("new", query="is:new", **DAILY), team.slack("all", **DAILY))
+    team.run(blog=post("pricing", description="Pro costs $20 a month"))
+    team.run(blog=post("pricing", description="Pro costs $35 a month"))
+    at(4, 8)
+    team.run()
+    [new], [everything] = team.messages("new"), team.messages("all")
+    assert "Edited since:\nPro costs [-$20-] {+$35+} a month" in new["text"]
+    assert everything["text"].count("$35") == 1
