@@ -110,7 +110,7 @@ def _facts(item: Row) -> Iterator[str]:
     yield item["classification"] or ("baseline" if item["change"] == "baseline" else "not classified yet")
     if item["higher_class"]:
         yield f"{item['higher_class']} in this story"
-    yield from item["labels"]
+    yield from (label for label in item["labels"] if label != item["classification"])
     yield times.from_now(item["published"] if item["change"] == "baseline" and item["published"] else item["seen_at"])
     yield from _states(item)
     if item["snoozed_until"]:

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from support.routing import Team, advisory
-from support.stories import ADVISORY, FOLLOW_UP, POINTER, advisory_week
+from support.stories import ADVISORY, FOLLOW_UP, POINTER, Feeds, advisory_week
 from watchline.app.application import Watchline
 from watchline.app.inbox.service import Inbox
 from watchline.app.inbox.status import set_status
@@ -115,3 +115,16 @@ def test_each_member_is_shown_with_what_is_true_of_its_own_latest_version(inline
     first = members()["nvd"]["id"]
     inline.call("mark", "split", first)
     assert members()["vendor"]["reason"] == f"It joined by way of item {first}, which has since left this story."
+
+
+def test_a_row_does_not_repeat_its_class_as_a_label(project):
+    project.write(
+        "rules.toml",
+        'classes = ["security"]\nkinds.research = "security"\n[[rule]]\ntitle = "CVE"\nlabels = ["security"]',
+    )
+    project.settings('rules = "rules.toml"')
+    feeds = Feeds(project, ["nvd"])
+    feeds.publish("nvd", ADVISORY)
+    feeds.run()
+    assert feeds.items()[ADVISORY]["labels"] == ["security"]
+    assert project.call("inbox").out.count("security") == 1
