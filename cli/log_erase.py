@@ -73,7 +73,7 @@ def erase(
 
 
 def _confirm() -> None:
-    if not (sys.stdin and sys.stdin.isatty()):
+    if not sys.stdin.isatty():
         raise UsageError("nothing was erased: there is no terminal to ask on; add --yes to go ahead")
     if not typer.confirm("Erase it for good?"):
         print("Nothing was erased.")

@@ -41,7 +41,7 @@ def repair(
         _show(workspace, service.preview(application), as_json, is_done=False)
         if dry_run:
             return
-        if as_json or not (sys.stdin and sys.stdin.isatty()):
+        if as_json or not sys.stdin.isatty():
             raise UsageError("the log is not repaired; to repair it, add --yes")
         if not typer.confirm("Repair the log?"):
             print("The log is not repaired.")

@@ -43,7 +43,7 @@ def fix(
     with progress_bar("Examining") as progress:
         findings = service.search(sources, progress)
 
-    asks = not (yes or dry_run or as_json) and all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+    asks = not (yes or dry_run or as_json) and all(stream.isatty() for stream in (sys.stdin, sys.stdout))
     wanted = {"mend": yes, "pause": pause, "remove": remove}
     choices = [(one, act) for one in findings for act in one.actions if wanted[act] and (one.is_sure or unsure)]
     if not as_json:

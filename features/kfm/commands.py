@@ -148,7 +148,7 @@ def defer(
 
 
 def _standard_input() -> str:
-    if len(data := sys.stdin.buffer.read(LONGEST + 1) if sys.stdin else b"") > LONGEST:
+    if len(data := sys.stdin.buffer.read(LONGEST + 1)) > LONGEST:
         raise UsageError(TOO_LONG)
     return data.decode(encoding_of(data), errors="replace")
 

@@ -90,3 +90,14 @@ def test_progress_is_drawn_on_a_terminal_only(inline, site):
     assert b"Checking sources" in drawn
     assert inline.finish(run).out.count("\n") == 1
     assert inline.finish(inline.start("run")).err == ""
+
+
+@pytest.mark.slow
+def test_a_closed_stdin_reads_as_an_empty_one(inline):
+    inline.watch()
+    closed, empty = (
+        inline.finish(inline.start("sources", "import", "-", **how))
+        for how in ({"preexec_fn": lambda: os.close(0)}, {"stdin": subprocess.DEVNULL})
+    )
+    assert (closed.code, closed.err) == (empty.code, empty.err)
+    assert closed.err.startswith("error: ")

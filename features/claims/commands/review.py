@@ -43,7 +43,7 @@ def review_claims(
     redis: RedisOption = None,
 ) -> None:
     """Have the judge, or you, decide the claims that the policy could not."""
-    attended = not as_json and all(stream and stream.isatty() for stream in (sys.stdout, sys.stdin))
+    attended = not as_json and all(stream.isatty() for stream in (sys.stdout, sys.stdin))
     if by_hand and not attended:
         raise UsageError("--by-hand needs a terminal, and no --json; from a script use `watchline claims record`")
     if again and claim_id is None:
