@@ -1,7 +1,7 @@
 """From the pages that sitemaps list to entries. Pure."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from hashlib import sha256
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from watchline.producers.parsing.entries import make_entry
 from watchline.producers.parsing.feeds.links import resolve
 from watchline.producers.types.sitemap.fields import SitemapFields, path_of
 from watchline.producers.types.sitemap.reader import Listed
-from watchline.producers.types.sitemap.stamps import Stamps, find_stamps
+from watchline.producers.types.sitemap.stamps import Stamp, Stamps, digest_of, find_stamps
 from watchline.system.secrets import Secrets
 from watchline.text.links import is_web, link_key
 from watchline.text.markup import entities_decoded, plain
@@ -86,14 +86,18 @@ class Pages:
                 f"include and exclude leave none of its pages, such as {path_of(self._left_out)[:200]}; correct them"
             )
         pages = self._pages.values()
-        stamps = find_stamps((page.lastmod for page in pages if page.modified), earlier_stamps or "")
-        entries = [self._entry(page, is_stamped=page.lastmod in stamps.of_date) for page in pages]
-        if stamps.fresh and earlier_stamps is not None:
-            entries.insert(0, self._notice(url, pages, stamps))
-        return entries, str(stamps)
+        dated = ((key, page.lastmod) for key, page in self._pages.items() if page.modified)
+        stamps = find_stamps(dated, earlier_stamps or "")
+        fresh = set(stamps.fresh)
+        entries = [
+            self._entry(page, is_stamped=bool(stamp := stamps.of_date.get(page.lastmod)), is_noticed=stamp in fresh)
+            for page in pages
+        ]
+        notices = [] if earlier_stamps is None else self._notices(url, pages, stamps, earlier_stamps)
+        return [*notices, *entries], str(stamps)
 
-    def _entry(self, page: _Page, *, is_stamped: bool) -> Entry:
-        """Its `lastmod` is its content, which is watched unless it is a stamp. Getting a stamp is then damped."""
+    def _entry(self, page: _Page, *, is_stamped: bool, is_noticed: bool) -> Entry:
+        """Its `lastmod` is its content. Getting a stamp is damped if a notice tells of that, and is an edit if not."""
         lastmod = "stamped on many pages at once" if is_stamped else plain(self._secrets.scrub(page.lastmod))[:100]
         path = self._secrets.scrub(path_of(page.link))
         entry = make_entry(
@@ -108,24 +112,38 @@ class Pages:
         )
         # The hash leaves out the title, which a page loses when it drops off a news sitemap.
         digest = sha256(path_of(key).encode(errors="ignore")).hexdigest()
-        return replace(entry, hash=digest, watches_content=bool(lastmod) and not is_stamped)
+        return replace(entry, hash=digest, watches_content=bool(lastmod) and not is_noticed)
 
-    def _notice(self, url: str, pages: Collection[_Page], stamps: Stamps) -> Entry:
+    def _notices(self, url: str, pages: Collection[_Page], stamps: Stamps, earlier: str) -> Iterator[Entry]:
         """One item in place of an edit of each stamped page."""
-        fresh = set(stamps.fresh)
-        paths = sorted(path_of(page.link) for page in pages if stamps.of_date.get(page.lastmod) in fresh)
+
+        def paths_under(some: list[Stamp]) -> list[str]:
+            wanted = set(some)
+            return sorted(path_of(page.link) for page in pages if stamps.of_date.get(page.lastmod) in wanted)
+
+        if stamps.fresh:
+            paths, last = paths_under(stamps.fresh), stamps.fresh[-1].last
+            # Each part of a site has a notice of its own, or one would be damped when others came just before it.
+            part = "" if 2 * len(paths) > sum(bool(page.modified) for page in pages) else digest_of(paths)
+            if last in earlier:  # The stamp has only spread, so this may read the same as an earlier notice.
+                part = digest_of([earlier, str(stamps)])
+            title = f"{counted(len(paths), 'page', commas=True)} got a new date at once"
+            why = f"The sitemap dates them {last} or just before. That may be the time of a build, so it does not show"
+            yield self._notice(url, part, title, f"{why} which of them changed", paths)
+        if stamps.mixed:
+            paths = paths_under(stamps.mixed)
+            title = f"Some of {counted(len(paths), 'page', commas=True)} may have got a new date"
+            why = "Each shares its date with many pages, and may have had another such date at the last check"
+            yield self._notice(url, digest_of([str(stamps), earlier]), title, why, paths)
+
+    def _notice(self, url: str, part: str, title: str, why: str, paths: list[str]) -> Entry:
         more = f" and {len(paths) - _PATHS_SHOWN:,} more" * (len(paths) > _PATHS_SHOWN)
-        # Each part of a site has a notice of its own, or one would be damped when others came just before it.
-        is_whole_site = 2 * len(paths) > sum(bool(page.modified) for page in pages)
-        part = "" if is_whole_site else "#" + sha256("\n".join(paths).encode(errors="ignore")).hexdigest()[:12]
+        fragment = part and f"#{part}"
         return make_entry(
-            id=f"lastmod{part}",
-            title=f"{counted(len(paths), 'page', commas=True)} got a new date at once",
-            summary=plain(
-                f"The sitemap dates them {stamps.fresh[-1].last} or just before. That may be the time of a build, so "
-                f"it does not show which of them changed: {', '.join(paths[:_PATHS_SHOWN])}{more}"
-            ),
-            link=url + part,
+            id=f"lastmod{fragment}",
+            title=title,
+            summary=plain(f"{why}: {', '.join(paths[:_PATHS_SHOWN])}{more}"),
+            link=url + fragment,
             date=None,
             limits=self._limits,
             secrets=self._secrets,

@@ -1,7 +1,8 @@
 """Find the dates that a build has stamped on many pages at once. They do not show which pages changed. Pure."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from hashlib import sha256
 from typing import NamedTuple
 
 from watchline.events import times
@@ -16,37 +17,55 @@ class Stamp(NamedTuple):
     first: str
     last: str
     pages: int
+    digest: str = ""
+    """Of its pages' addresses. A cursor from an earlier release has none."""
 
 
 class Stamps(NamedTuple):
     all: list[Stamp]
     fresh: list[Stamp]
     """Those that the last check did not see, or saw on fewer pages."""
+    mixed: list[Stamp]
+    """Others that may have taken a page from another stamp, since the pages of both have changed."""
     of_date: dict[str, Stamp]
 
     def __str__(self) -> str:
         return " ".join("/".join(map(str, stamp)) for stamp in self.all)
 
 
-def find_stamps(dates: Iterable[str], earlier: str) -> Stamps:
-    """`earlier` is the text of the last check's result.
+def find_stamps(pages: Iterable[tuple[str, str]], earlier: str) -> Stamps:
+    """`pages` are addresses with their dates, and `earlier` is the text of the last check's result.
 
     A stamp stays one while any page has it. Otherwise its last pages would seem to change when the others leave it.
     """
-    counts = Counter(dates)
-    known = [Stamp(first, last, int(pages)) for first, last, pages in (one.split("/") for one in earlier.split())]
-    found, total = Stamps([], [], {}), counts.total()
-    for run in _runs(sorted(counts)):
-        stamp, before = Stamp(run[0], run[-1], sum(counts[date] for date in run)), 0
+    dated = defaultdict(list)
+    for address, date in pages:
+        dated[date].append(address)
+    parts = (one.split("/") for one in earlier.split())
+    known = [Stamp(first, last, int(count), *digest) for first, last, count, *digest in parts]
+    digests = {stamp.digest for stamp in known if stamp.digest}
+    found, total = Stamps([], [], [], {}), sum(map(len, dated.values()))
+    for run in _runs(sorted(dated)):
+        addresses = [address for date in run for address in dated[date]]
+        stamp, before = Stamp(run[0], run[-1], len(addresses)), 0
         while known and known[0].last < stamp.first:
             del known[0]
         if known and known[0].first <= stamp.last:
             before = known[0].pages
         if before or _is_a_stamp(stamp, total):
-            found.all.append(stamp)
-            found.fresh.extend([stamp] * (stamp.pages > before or stamp.last > known[0].last))
+            found.all.append(stamp := stamp._replace(digest=digest_of(sorted(addresses))))
+            if stamp.pages > before or stamp.last > known[0].last:
+                found.fresh.append(stamp)
+            elif known[0].digest not in ("", stamp.digest):
+                found.mixed.append(stamp)
             found.of_date.update(dict.fromkeys(run, stamp))
+    if len(digests - {stamp.digest for stamp in found.all}) < 2:
+        found.mixed.clear()
     return found
+
+
+def digest_of(lines: Iterable[str]) -> str:
+    return sha256("\n".join(lines).encode(errors="ignore")).hexdigest()[:12]
 
 
 def _is_a_stamp(run: Stamp, dated_pages: int) -> bool:

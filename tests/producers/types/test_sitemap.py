@@ -116,7 +116,7 @@ def test_a_stamp_is_a_time_on_many_pages_or_a_day_on_most():
     cases = [(own + build, 20), (own + build[1:], 0), (own + day * 50, 0), (own[:4] + build[:5], 5)]
     cases += [(day * 4, 0), (day * 5, 5), (own[:4] + day * 19, 0), (own[:4] + day * 20, 20)]
     for dates, stamped in cases:
-        assert sum(stamp.pages for stamp in find_stamps(dates, "").fresh) == stamped
+        assert sum(stamp.pages for stamp in find_stamps(((SITE, date) for date in dates), "").fresh) == stamped
 
 
 def test_a_deploy_is_one_item_and_hides_no_page_with_a_date_of_its_own(bench, check):
@@ -137,6 +137,33 @@ def test_a_deploy_is_one_item_and_hides_no_page_with_a_date_of_its_own(bench, ch
     # The two pages that keep the stamp are too few to be one, and have not changed.
     _, seen = check(site("2026-08-02T12:00:00+02:00", own=range(23), post="2025-01-01"))
     assert seen == sorted((f"/{n}", "edited") for n in range(23))
+
+
+def test_a_page_that_takes_another_s_place_under_a_stamp_is_told(check):
+    first, second, own = "2026-08-01T10:00:00Z", "2026-08-02T10:00:00Z", "2026-01-01"
+    dates = (
+        dict.fromkeys(range(100, 220), second)
+        | dict.fromkeys(range(300, 320), first)
+        | dict.fromkeys((400, 401, 402), own)
+    )
+
+    def after(changes):
+        dates.update(changes)
+        _, seen = check(urlset(*((f"{SITE}/{n}", date) for n, date in dates.items() if date)))
+        return [(name.partition("#")[0], change) for name, change in seen]
+
+    assert after({}) == []
+    assert after({219: None, 400: second}) == [("/400", "edited")]
+    assert after({218: None, 217: None, 300: second}) == [("lastmod", "new")]
+    # Both notices count as many pages, and name the same first 100.
+    for come, gone in ((401, 216), (402, 215)):
+        assert after({come: second}) == [("lastmod", "new")]
+        assert after({gone: None}) == []
+
+
+def test_a_cursor_with_no_digests_gives_no_notice():
+    stamps = find_stamps([("/a", "2026-08-01T10:00:00Z")], "2026-08-01T10:00:00Z/2026-08-01T10:00:00Z/20")
+    assert (len(stamps.all), stamps.fresh, stamps.mixed) == (1, [], [])
 
 
 def test_each_part_of_a_site_that_is_stamped_is_told_and_an_emptied_sitemap_fails(check):
