@@ -13,7 +13,7 @@ from watchline.events.entries import Entry
 from watchline.events.errors import Failure
 from watchline.events.limits import Limits
 from watchline.events.lists import ONE_OR_MANY
-from watchline.events.order import newest_first
+from watchline.events.order import OUT_OF_PLACE, newest_first
 from watchline.events.payloads import Payload, Timestamp
 from watchline.events.source_events import SUCCESSES, ApprovalDecided, CatalogModel, Cursor, Outcome, SourceChecked
 from watchline.events.sources import Source
@@ -97,13 +97,19 @@ class Paging(BaseModel, frozen=True):
     """The targets that were requested."""
     problem: str = ""
     """Why it stopped before the last page."""
+    latest: tuple[str, ...] = ()
+    """A key for each entry of the page that was read last, to compare with a second reading of it."""
+    doubt: str = ""
+    """Why an entry may have slipped between two of the pages."""
 
     def is_short_of(self, since: str | None, window: Sequence[Entry]) -> bool:
         """Whether what has been read ends later than `--since`. Undated entries say nothing of that."""
         if since is None:
             return False
-        dates = [one.published for one in (self.pages[-1] if self.pages else newest_first(window)) if one.published]
-        return any(date > since for date in dates[-2:])  # The very last may be backdated.
+        dates = [one.published for page in (newest_first(window), *self.pages) for one in page if one.published]
+        # The very last may be backdated. While there is another page to read, allow for more of those.
+        last = OUT_OF_PLACE + 1 if self.next and self.next.target else 2
+        return any(date > since for date in dates[-last:])
 
 
 class Article(BaseModel, frozen=True):

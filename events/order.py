@@ -5,6 +5,9 @@ from itertools import pairwise
 
 from watchline.events.entries import Entry
 
+OUT_OF_PLACE = 3
+"""So many entries in a row may be pinned or backdated. It takes one more to show how far back a list reaches."""
+
 
 def newest_first(entries: Sequence[Entry]) -> Sequence[Entry]:
     """As listed, or reversed. Most neighbours decide which, so that a pinned or backdated post does not."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import takewhile
 from typing import NamedTuple
 
 from watchline.consumers.recorder.edits import Recall
@@ -11,11 +10,11 @@ from watchline.consumers.recorder.identity import Match
 from watchline.consumers.recorder.ignoring import Ignoring
 from watchline.events.checks import Check, Paging
 from watchline.events.entries import Entry
-from watchline.events.order import newest_first
+from watchline.events.order import OUT_OF_PLACE, newest_first
 from watchline.events.source_events import CoverageGap
 from watchline.events.times import parse, stamp, whole_seconds
 from watchline.projections.items.queries import Item
-from watchline.projections.sources.state import SourceState
+from watchline.projections.sources.state import UNFINISHED, SourceState
 from watchline.text.plurals import counted
 
 
@@ -47,38 +46,47 @@ def backfill(
     listed, own = identify(history, window, last), set(map(id, window))
     matches = identify(history, [*window, *older], last) if older else listed
     further = [match for match in matches if id(match.entry) not in own]
-    if gap := possible_gap(source, history, check, listed):
-        is_late = _lateness(source, history, gap, further)
-        is_open = not further or is_late(further[-1]) or bool(possible_gap(source, history, check, matches))
-        is_unsure = bool(further) and _is_unsure(further, len(paging.pages[-1]), is_late)
-        if has_more and (is_open or is_unsure):
-            return None
-        missed = _missed(source, gap, further, is_late, is_open=is_open)
-        if further and _may_be_reversed(history, further[-len(paging.pages[-1]) :]):
-            is_open, why = True, "it had an undated page that may list its oldest entry first"
-        if is_open or (is_unsure and why):
-            gap = _narrowed(gap, window, missed, why or "it has no older page")
-            found = Backfill(missed, gap=gap, recovered_from=gap.end if gap.found_at else None)
-        else:
-            found = Backfill(missed, recovered_from=gap.start)
-    elif at and history and not check.options.refresh and _ends_unknown(window, listed):
+    gap = plain_gap = possible_gap(source, history, check, listed)
+    if not gap and at and history and not check.options.refresh and _ends_unknown(window, listed):
         # Its dates, or a pinned post, speak against a gap. Older pages can show that there was one all the same.
         newest = newest_known(history, whole_seconds(source.version_at or at)) or ""
-        unknown = [match.entry for match in takewhile(lambda match: not match.known, further)]
-        may_be_new = [not entry.published or entry.published >= newest for entry in unknown]
-        if len(unknown) < len(further):
-            found = Backfill(unknown, recovered_from=at) if any(may_be_new) else found
-        elif has_more and (not further or any(may_be_new[-len(paging.pages[-1]) :])):
+        may_be_new = any(not one.known and (one.entry.published or newest) >= newest for one in further)
+        if may_be_new or (not further and (has_more or paging.problem)):
+            reason = f"most of its {len(listed)} entries are new, including the last"
+            gap = CoverageGap(
+                source_id=check.source_id, start=at, end=check.checked_at, reason=reason, version=source.version
+            )
+    if gap:
+        edge = _edge(source, history, gap, further)
+        is_late = partial(_is_late, edge=edge)
+        is_open = not further or is_late(further[-1]) or bool(possible_gap(source, history, check, matches))
+        unlisted = len(history) - sum(bool(match.known) for match in listed)
+        is_sure = _has_passed(further, gap, edge, unlisted, is_all=not (has_more or why))
+        is_sure = is_sure or (not has_more and _has_reached_cut(source, history, gap, further))
+        if has_more and (is_open or not is_sure):
             return None
+        missed = _missed(source, gap, further, is_late, is_open=is_open and bool(plain_gap))
+        if further and _may_be_reversed(history, further, len(paging.pages[-1])):
+            is_open, why = True, "it had an undated page that may list its oldest entry first"
+        if is_open or not is_sure or paging.doubt:
+            gap = _explained(gap, missed, paging.doubt or why or "it has no older page")
+            # A check that was cut off may have recorded some of them, which are then known.
+            finds = set(map(id, missed))
+            read = [one.entry for one in further if id(one.entry) in finds or (one.entry.published or "") > gap.start]
+            gap = gap if paging.doubt else _narrowed(gap, window, read)
+            found = Backfill(missed, gap=gap, recovered_from=gap.end if gap.found_at else None)
+        elif missed or plain_gap:
+            found = Backfill(missed, recovered_from=gap.start)
     if since is None:
         return found
     taken = set(map(id, found.missed))
     if (paging.next or paging.read) and window and not any(entry.published for entry in window):
         is_short, why = True, "its entries have no dates"
+    note = f"--since did not reach back to {since}: {why}" if is_short and why else ""
     return found._replace(
         archive=[entry for entry in older if id(entry) not in taken and (entry.published or "") > since],
         archive_from=None if found.gap else _whole_from(since, paging),
-        note=f"--since did not reach back to {since}: {why}" if is_short and why else "",
+        note=note or (paging.doubt and f"--since may have left entries out: {paging.doubt}"),
     )
 
 
@@ -88,22 +96,40 @@ def _ends_unknown(window: Sequence[Entry], matches: Sequence[Match]) -> bool:
     return 2 * len(unknown) > len(matches) and id(newest_first(window)[-1]) in unknown
 
 
-def _may_be_reversed(history: Sequence[Item], page: Sequence[Match]) -> bool:
+def _may_be_reversed(history: Sequence[Item], older: Sequence[Match], last_page: int) -> bool:
     """Whether the unknown entries that follow some of the known ones may be later than those, and not earlier."""
+    before, page = older[:-last_page], older[-last_page:]
     if any(match.entry.published for match in page) or not page[0].known or page[-1].known:
         return False
-    return sum(bool(match.known) for match in page) < len(history)
+    return not (before and before[-1].known) and sum(bool(match.known) for match in page) < len(history)
 
 
-def _is_unsure(older: Sequence[Match], last_page: int, is_late: Callable[[Match], bool]) -> bool:
-    """Whether missed entries may follow all the same.
+def _has_passed(older: Sequence[Match], gap: CoverageGap, edge: str, unlisted: int, *, is_all: bool) -> bool:
+    """Whether the pages show that no missed entry follows them. `unlisted` counts the items that they could list.
 
-    A page may end in a backdated post, or in a known one that an edit has moved up among the new.
+    One known entry does not show that, since it may be pinned or moved up by an edit. Nor do old dates alone, since
+    posts may be backdated. It takes a run that starts with a known entry, and has only known and older ones.
     """
-    known = [match for match in older if match.known]
-    if len(known) > 1 or any(match.known and match.known.hash == match.entry.hash for match in known):
+    run = old = 0
+    is_long = False
+    for match in (match for match in older if not match.entry.is_ignored):
+        date = match.entry.published
+        if date and date > (max(edge, whole_seconds(gap.start)) if match.known else edge):
+            run, old, is_long = 0, 0, False
+        elif match.known or (date and date < edge):
+            run, old = run + bool(run or match.known), old + 1
+            is_long = is_long or run >= min(OUT_OF_PLACE + 1, max(unlisted, 1))
+        else:
+            run = old = 0
+    return is_long or (is_all and (run > 0 or old > OUT_OF_PLACE))
+
+
+def _has_reached_cut(source: SourceState, history: Sequence[Item], gap: CoverageGap, older: Sequence[Match]) -> bool:
+    """Whether the pages list the last item of a cut-off check. That check has recorded what lies beyond, or its gap."""
+    if not history or not source.version.endswith(UNFINISHED):
         return False
-    return any(match.known or is_late(match) for match in older[-last_page:])
+    last = history[-1]
+    return any(match.known is last for match in older) and not (last.published and last.published < gap.start)
 
 
 def _missed(
@@ -116,9 +142,13 @@ def _missed(
 
     first = next((number for number, match in enumerate(older) if match.known), len(older))
     is_edge = partial(may_be_after, time=gap.start) if first == len(older) else is_late
-    end = max((number for number, one in enumerate(older, 1) if is_open or one.known or is_edge(one)), default=0)
-    # A post that was once pinned is known, and stands among far older ones.
     began = source.watched_since or gap.start
+
+    def is_reached(match: Match) -> bool:
+        return bool(is_open or match.known or is_edge(match) or (match.entry.published or "") > began)
+
+    end = max((number for number, one in enumerate(older, 1) if is_reached(one)), default=0)
+    # A post that was once pinned is known, and stands among far older ones.
     further = [one for one in older[first:end] if not one.entry.published or may_be_after(one, began)]
     return [one.entry for one in (*older[: min(first, end)], *further) if not one.known]
 
@@ -126,30 +156,32 @@ def _missed(
 def _whole_from(since: str, paging: Paging) -> str | None:
     """The time from which this reading of the archive has left nothing out, if its dates show one."""
     older = [entry for page in paging.pages for entry in page]
-    if not older or not all(entry.published for entry in older):
+    if paging.doubt or not older or not all(entry.published for entry in older):
         return None
     left_out = [entry for entry in older if (entry.published or "") <= since]
-    return stamp(parse(max(since, *map(at_the_latest, [*left_out, *older[-2:]]))))
+    return stamp(parse(max(since, *map(at_the_latest, [*left_out, *older[-OUT_OF_PLACE - 1 :]]))))
 
 
-def _lateness(
-    source: SourceState, history: Sequence[Item], gap: CoverageGap, older: Sequence[Match]
-) -> Callable[[Match], bool]:
-    """A test for an unknown entry that is dated after the known ones."""
+def _edge(source: SourceState, history: Sequence[Item], gap: CoverageGap, older: Sequence[Match]) -> str:
+    """The date of the newest known item."""
     start = whole_seconds(gap.start)
     newest = newest_known(history, whole_seconds(source.version_at or start)) or start
-    edge = max([newest, *(match.known.published or "" for match in older if match.known)])
-    return lambda match: not match.known and (match.entry.published or "") > edge
+    return max([newest, *(match.known.published or "" for match in older if match.known)])
 
 
-def _narrowed(gap: CoverageGap, window: Sequence[Entry], missed: Sequence[Entry], why: str) -> CoverageGap:
-    """It now ends where the oldest entry that was found was published."""
-    if not missed:
-        return gap.model_copy(update={"reason": f"{gap.reason}; {why}"})
-    gave = counted(len(missed), "more entry", "more entries")
-    gap = gap.model_copy(update={"reason": f"{gap.reason}; older pages gave {gave}, and then {why}"})
-    dates = [stamp(parse(at_the_latest(entry))) for entry in (*window, *missed) if entry.published]
-    end = min((date for date in dates if date > gap.start), default=gap.end)
-    if len(dates) < len(window) + len(missed) or end >= gap.end:
+def _is_late(match: Match, edge: str) -> bool:
+    return not match.known and (match.entry.published or "") > edge
+
+
+def _explained(gap: CoverageGap, missed: Sequence[Entry], why: str) -> CoverageGap:
+    gave = f"older pages gave {counted(len(missed), 'more entry', 'more entries')}, and then " if missed else ""
+    return gap.model_copy(update={"reason": f"{gap.reason}; {gave}{why}"})
+
+
+def _narrowed(gap: CoverageGap, window: Sequence[Entry], older: Sequence[Entry]) -> CoverageGap:
+    """It now ends at the latest date of the last few entries that were found, since some may be backdated."""
+    dates = [stamp(parse(at_the_latest(entry))) for entry in (*newest_first(window), *older) if entry.published]
+    end = max([date for date in dates if date > gap.start][-OUT_OF_PLACE - 1 :], default=gap.end)
+    if not older or len(dates) < len(window) + len(older) or end >= gap.end:
         return gap
     return gap.model_copy(update={"end": end, "found_at": gap.end})

@@ -12,12 +12,12 @@ from watchline.consumers.recorder.identity import Match
 from watchline.events import times
 from watchline.events.checks import Check, FetchResult
 from watchline.events.entries import Entry
+from watchline.events.order import OUT_OF_PLACE, newest_first
 from watchline.events.source_events import CoverageGap
 from watchline.events.times import whole_seconds
 from watchline.projections.items.queries import Item
 from watchline.projections.sources.state import SourceState
 
-_PINNED_AT_MOST = 3
 _SMALLEST_WINDOW = 5
 
 
@@ -33,7 +33,7 @@ def possible_gap(
         return None
     matches = [match for match in matches if not match.entry.is_ignored]  # An advert that stays shows nothing.
     staying = (match.known for match in matches if match.known and not _is_replaced(match.known, match.entry))
-    if len(known := list(islice(staying, _PINNED_AT_MOST + 1))) > _PINNED_AT_MOST:
+    if len(known := list(islice(staying, OUT_OF_PLACE + 1))) > OUT_OF_PLACE:
         return None
     last = last_success(source, check) or source.unread_since
     new = [match.entry for match in matches if not match.known or _is_replaced(match.known, match.entry)]
@@ -60,9 +60,12 @@ def possible_gap(
         reason = f"its only entry was not seen before and is not dated {edge}"
     if known:
         is_full = source.pace is not None and len(matches) >= 0.75 * source.pace.window
-        if not (oldest and is_full and _are_pinned(known, history)):
+        if is_full and oldest and _are_pinned(known, history):
+            reason += f", apart from {len(known)} that outlasted later ones"
+        elif is_full and _stand_on_top(known, new, matches, history):
+            reason += f", apart from {len(known)} at the top, which may be pinned"
+        else:
             return None
-        reason += f", apart from {len(known)} that outlasted later ones"
     return CoverageGap(
         source_id=check.source_id, start=last, end=check.checked_at, reason=reason, version=source.version
     )
@@ -76,7 +79,7 @@ def _oldest_date(dates: Sequence[str], last: str, history: Sequence[Item]) -> st
     """
     since = [date for date in dates if date >= last]
     early = len(dates) - len(since)
-    if 0 < early <= _PINNED_AT_MOST and early < len(since) and len(dates) >= _SMALLEST_WINDOW:
+    if 0 < early <= OUT_OF_PLACE and early < len(since) and len(dates) >= _SMALLEST_WINDOW:
         old_end = dates[0] if since[0] < since[-1] else dates[-1] if since[0] > since[-1] else min(dates[0], dates[-1])
         if old_end >= last or _has_outlasted(old_end, history):
             return min(since)
@@ -106,6 +109,15 @@ def at_the_latest(entry: Entry) -> str:
 def _are_pinned(known: Sequence[Item], history: Sequence[Item]) -> bool:
     """Whether these entries stayed while later ones dropped off. If so, they do not show how far back it reaches."""
     return _has_outlasted(max(item.published or "" for item in known), history)
+
+
+def _stand_on_top(
+    known: Sequence[Item], new: Sequence[Entry], matches: Sequence[Match], history: Sequence[Item]
+) -> bool:
+    """Whether the known entries stand above many new ones, while the others that were listed have dropped off."""
+    top = newest_first([match.entry for match in matches])[: len(known)]
+    dropped = sum(not item.left_at and item not in known for item in history)
+    return len(new) > OUT_OF_PLACE and dropped >= 2 and set(map(id, new)).isdisjoint(map(id, top))
 
 
 def _has_outlasted(date: str, history: Sequence[Item]) -> bool:

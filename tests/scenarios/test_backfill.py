@@ -48,10 +48,10 @@ def is_a_gap_anywhere(project):
 def test_what_dropped_off_is_new_once_and_the_span_is_recovered(inline, overflowed, style):
     blog, missed = overflowed(inline, style=style)
     [would] = inline.run("--dry-run", "--json").json["checks"]
-    assert (len(would["items"]), blog.asked(), new(inline)) == (8, [1, 2, 3], [])
+    assert (len(would["items"]), blog.asked(), new(inline)) == (8, [1, 2, 1, 3, 2, 4, 3], [])
     assert sorted(inline.surfaced()) == sorted(missed)
     assert inline.seen()[3:] == [(name, "new") for name in missed]
-    assert blog.asked() == [1, 2, 3]
+    assert blog.asked() == [1, 2, 1, 3, 2, 4, 3]
     assert "recovered" in coverage(inline)[1]
     assert not is_a_gap_anywhere(inline)
     assert not inline.events("coverage-gap")
@@ -91,7 +91,7 @@ def test_when_pages_fail_or_run_out_the_finds_are_kept_and_the_gap_is_narrowed(i
     inline.run()
     assert new(inline) == missed[-found:]
     _, spans = coverage(inline)
-    assert spans["gap"]["to"][:19] == spans["recovered"]["from"][:19] == blog.dates[-found].isoformat()[:19]
+    assert spans["gap"]["to"][:19] == spans["recovered"]["from"][:19] == blog.dates[3 - found].isoformat()[:19]
     assert why in spans["gap"]["reason"]
     assert why in inline.notes[0]
     assert is_a_gap_anywhere(inline)
@@ -149,6 +149,49 @@ def test_an_entry_out_of_order_does_not_say_where_the_gap_ends(inline, overflowe
     assert (new(inline), is_a_gap_anywhere(inline)) == (list(map(str, found)), is_gap)
 
 
+@pytest.mark.parametrize(
+    ("deleted", "why"),
+    [
+        pytest.param({2: 16}, "", id="from the feed"),
+        pytest.param({4: 13}, "", id="from an older page"),
+        pytest.param({2: 17, 4: 16, 6: 15}, "page 1 kept changing", id="again and again"),
+        pytest.param({2: 16, 3: None}, "page 1 could not be read again", id="and then a failure"),
+    ],
+)
+def test_a_post_that_moves_onto_a_page_that_was_read_is_found_or_the_gap_stays(inline, overflowed, site, deleted, why):
+    """`deleted` has the post that goes just before each of these requests."""
+    blog, missed = overflowed(inline)
+    posts, requests = list(range(17, -1, -1)), iter(range(1, 100))
+
+    def answer(request):
+        if (gone := deleted.get(next(requests), -1)) is None:
+            return request.reply(500)
+        posts[:] = [one for one in posts if one != gone]
+        number = int(request.visit.query.get("page", 1))
+        return request.reply(200, blog.document(posts[3 * number - 3 : 3 * number], f"?page={number + 1}"))
+
+    site.handle("/feed", answer)
+    inline.run()
+    spans = coverage(inline)[1]
+    if why:
+        assert why in spans["gap"]["reason"]
+        assert "recovered" not in spans
+    else:
+        assert (new(inline), "gap" in spans) == (missed, False)
+
+
+@pytest.mark.parametrize(
+    ("dated", "shown", "is_gap"),
+    [(True, [9, 17, 16, 15, 14], True), (False, [9, 17, 16, 15, 14], True), (True, [9, 10, 11, 12, 13], False)],
+    ids=["pinned", "pinned and undated", "oldest first"],
+)
+def test_the_newest_known_post_hides_no_gap_by_being_pinned(inline, overflowed, dated, shown, is_gap):
+    blog, _ = overflowed(inline, size=5, dated=dated)
+    blog.broken[1] = {"status": 200, "body": blog.document(shown, "")}
+    inline.run()
+    assert bool(inline.events("coverage-gap")) == is_gap
+
+
 @pytest.mark.parametrize("style", ["wordpress", "next"])
 def test_a_server_that_repeats_page_one_has_recovered_nothing(inline, overflowed, site, style):
     blog, missed = overflowed(inline, style=style)
@@ -174,7 +217,7 @@ def test_promise_8_a_paging_link_is_followed_only_as_far_as_its_source_allows(in
     site.pages["/older"] = other.pages["/feed"] = blog.answer
     for option, link, paths, note in [
         ("tier: 1", "/older", ["/feed"], '"backfill: host" allows'),
-        ("backfill: host", "/older", ["/feed", "/older", "/older"], ""),
+        ("backfill: host", "/older", ["/feed", "/older", "/feed", *["/older"] * 4], ""),
         ("backfill: host", other.url("/feed"), ["/feed"], "on another host"),
         ("backfill: off", "/feed", ["/feed"], "backfill: off"),
     ]:
@@ -213,6 +256,7 @@ def test_a_crash_at_any_line_loses_and_doubles_nothing(inline, overflowed, fails
         inline.files.log.write_bytes(whole[:cut])
         inline.run()
         assert (sorted(new(inline)), len(inline.events("coverage-gap"))) == expected, cut
+        assert coverage(inline)[0] != fails
 
 
 def test_since_reads_the_archive_once_and_says_when_it_cannot(inline, site):
@@ -227,6 +271,6 @@ def test_since_reads_the_archive_once_and_says_when_it_cannot(inline, site):
     blog.broken.clear()
     blog.asked()
     assert sorted(inline.surfaced("--since", since)) == sorted(wanted[:4])
-    assert (blog.asked(), inline.notes) == ([1, 2, 3, 4], [])
+    assert (blog.asked(), inline.notes) == ([1, 2, 1, 3, 2, 4, 3, 5, 4], [])
     assert {change for _, change in inline.seen()} == {"backlog"}
     assert inline.surfaced("--since", since) == inline.surfaced() == []

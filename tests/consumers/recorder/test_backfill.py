@@ -1,6 +1,7 @@
 """Random histories against a paging publisher, through the producer's paging and the recorder, with no server."""
 
 import asyncio
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -11,6 +12,7 @@ from watchline.consumers.recorder.backfill import backfill
 from watchline.events import times
 from watchline.events.checks import Check, FetchResult, PageLink, Paging, Request
 from watchline.events.entries import Entry
+from watchline.events.errors import SourceError
 from watchline.events.sources import Source
 from watchline.producers.attempt import Attempt
 from watchline.producers.older_pages import with_older_pages
@@ -27,16 +29,18 @@ def entry(number, minutes, dated=True):
 
 
 def paged(known, pages):
-    """What the recorder makes of these pages, and how many were read. The first is the feed itself."""
+    """What the recorder makes of these pages, and how many were read. The first is the feed itself; None fails."""
     history = [Item(one.id, one.id, one.hash, one.link, 1, one.published) for one in reversed(known)]
     state = SourceState(seeded_position=1, covered_at=times.stamp(LAST_CHECK), version="v")
 
     def result_of(number):
+        if pages[number] is None:
+            raise SourceError("HTTP 500")
         link = PageLink(target=f"?{number + 1}", is_archive=True) if number + 1 < len(pages) else None
         return FetchResult(entries=pages[number], paging=Paging(next=link))
 
     async def fetch(request):
-        return lambda: result_of(int(request.page[1:]))
+        return lambda: result_of(int(request.page[1:] or 0))
 
     result = result_of(0)
     check = Check(check_id="c", source_id="a", version="v", checked_at="2031-01-01T00:00:00.000Z", result=result)
@@ -64,17 +68,53 @@ def test_exactly_the_missed_entries_are_recovered(old, count, size, overlap, del
     older = [listed[at : at + size] for at in range(5 - overlap, len(listed), size)]
     found, _ = paged(before[:5], [listed[:5], *(page[::-1] if oldest_first and dated else page for page in older)])
     assert list(found.missed) == since[5:]
-    # Without dates, a page that lacks some known posts looks the same as one that lists the oldest first.
-    fresh = ([one for one in page if one not in listed[:5]] for page in older)
-    starts_known = any(page and page[0] in before[:5] and page[-1] in before[5:] for page in fresh)
-    assert not found.gap or (not dated and deleted and starts_known)
+    # Without dates, a few known posts may be pinned ones, or stand on a page that lists the oldest first.
+    assert not found.gap or (not dated and deleted)
 
 
 def test_undated_pages_that_may_list_the_oldest_first_leave_the_gap():
     posts = [entry(number, 0, dated=False) for number in range(13)]
     found, _ = paged(posts[:5], [posts[8:], posts[3:8], posts[:3]])
+    assert (list(found.missed), found.gap) == (posts[5:8], None)  # Every page was read.
+    posts = [entry(number, 0, dated=False) for number in range(16)]
+    found, _ = paged(posts[:5], [posts[11:], posts[1:11], posts[:1]])
     assert "oldest entry first" in found.gap.reason
     assert not found.recovered_from
+
+
+@pytest.mark.parametrize("dated", [True, False], ids=["dated", "undated"])
+@pytest.mark.parametrize("how", ["pinned last", "pinned within", "two edited", "all redated", "a page backdated"])
+def test_entries_out_of_place_end_no_paging_and_close_no_gap(how, dated):
+    known = [entry(-number, -number, dated) for number in range(1, 9)]
+    since = [entry(number, number, dated) for number in range(20, 0, -1)]
+    page = {
+        "pinned last": [*since[5:9], known[0]],
+        "pinned within": [*since[5:7], known[0], *since[7:9]],
+        "two edited": [*since[5:9], *(replace(one, hash="edited") for one in known[:2])],
+        "all redated": [*since[5:9], *(entry(-number, 12, dated) for number in range(1, 5 if dated else 4))],
+        "a page backdated": [entry(number, -number, dated) for number in range(100, 105)],
+    }[how]
+    rest = [one for one in since[5:] + known if one.id not in {one.id for one in page}]
+    found, _ = paged(known, [since[:5], page, rest])
+    assert {one.id for one in found.missed} == {one.id for one in page + rest} - {one.id for one in known}
+    assert not found.gap
+    found, _ = paged(known, [since[:5], page, None])
+    assert "page 3 could not be read" in found.gap.reason
+
+
+def test_a_backdated_post_does_not_narrow_a_gap_past_what_was_read():
+    since = [entry(number, number) for number in range(20, 10, -1)]
+    found, _ = paged([entry(-1, -1)], [since[:5], [*since[5:], entry(99, 1)], None])
+    assert found.gap.end == found.recovered_from >= since[-1].published
+
+
+def test_a_gap_that_the_dates_hide_is_told_when_its_pages_fail():
+    known, since = [entry(-1, -1), entry(-2, -2)], [entry(number, number) for number in range(12, 0, -1)]
+    window = [*since[:2], entry(99, -500)]
+    for pages, missed in ([[since[2:5], None], since[2:5]], [[None], []]):
+        found, _ = paged(known, [window, *pages])
+        assert list(found.missed) == missed
+        assert "could not be read" in found.gap.reason
 
 
 def test_a_backdated_or_an_updated_post_does_not_end_the_paging():

@@ -221,9 +221,9 @@ def test_next_gets_back_what_left_the_first_page(inline, site):
     inline.run()
     posts += [{"id": number} for number in range(5, 17)]
     assert sorted(map(int, inline.surfaced())) == list(range(5, 17))
-    assert (len(site.visits), inline.events("coverage-gap")) == (4, [])
+    assert (len(site.visits), inline.events("coverage-gap")) == (8, [])
     posts, link = posts + [{"id": number} for number in range(17, 27)], "token{}"
-    assert (len(inline.surfaced()), len(site.visits)) == (5, 5)
+    assert (len(inline.surfaced()), len(site.visits)) == (5, 9)
     assert "only an address can be followed" in inline.events("coverage-gap")[0]["reason"]
 
 
