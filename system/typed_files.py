@@ -138,6 +138,9 @@ class TomlFile:
             fix = "delete this Markdown fence, and its partner"
         elif re.search("[“”‘’\u00a0]", written):
             fix = "replace its curly quotes or no-break spaces with plain ones"
+        elif problem.startswith("Cannot declare") and (name := re.match(r"\s*\[([^][]+)\]", written)):
+            problem = f"[{name[1]}] is there twice"
+            fix = f"move its keys to the one at line {self._line_of(_parts(name[1]))}, and delete this heading"
         return FileError(self.path, line, f"not valid TOML ({problem}); {fix}")
 
     def _normalised(self, value: Any, place: Place) -> Any:

@@ -20,6 +20,7 @@ from watchline.app.config.tables import with_feature_tables
         ("\nlimits = 5", ":2: limits: should be a table"),
         ("\n\nrules = default", ":3: not valid TOML"),
         ("rules = “default”", "curly quotes"),
+        ("\n[mail]\n[web]\n[mail]", ":4: not valid TOML ([mail] is there twice); move its keys to the one at line 2"),
         ('\nrules = "absent.toml"', ":2: rules: there is no file"),
         ('[redis]\nnamespace = "a:*"', ":2: redis.namespace: use ASCII letters"),
         ('[openrouter]\nurl = "openrouter.example/models"', ":2: openrouter.url: the url"),
