@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from itertools import islice
 
-from watchline.consumers.recorder.identity import Match
+from watchline.consumers.recorder.identity import Match, identify
 from watchline.events import times
 from watchline.events.checks import Check, FetchResult
 from watchline.events.entries import Entry
@@ -19,6 +19,8 @@ from watchline.projections.items.queries import Item
 from watchline.projections.sources.state import SourceState
 
 _SMALLEST_WINDOW = 5
+_PROMPT_RETRY = timedelta(minutes=5)
+"""A check that is made again this soon after it was cut off has missed nothing more."""
 
 
 def last_success(source: SourceState, check: Check) -> str | None:
@@ -69,6 +71,17 @@ def possible_gap(
     return CoverageGap(
         source_id=check.source_id, start=last, end=check.checked_at, reason=reason, version=source.version
     )
+
+
+def gap_after(
+    recorded_to: str, source: SourceState, history: Sequence[Item], check: Check, entries: Sequence[Entry]
+) -> CoverageGap | None:
+    """The gap since a check that was cut off just after it had recorded its own, which ends at `recorded_to`."""
+    if times.parse(check.checked_at) - times.parse(recorded_to) < _PROMPT_RETRY:
+        return None
+    source = source._replace(gap_version=None, covered_at=recorded_to, read_at=recorded_to)
+    gap = possible_gap(source, history, check, identify(history, entries))
+    return gap if gap and gap.start >= recorded_to else None
 
 
 def _oldest_date(dates: Sequence[str], last: str, history: Sequence[Item]) -> str | None:

@@ -14,7 +14,7 @@ from watchline.consumers.recorder.contract import next_step
 from watchline.consumers.recorder.damping import MEMORY
 from watchline.consumers.recorder.diff import Changes, diff, settled
 from watchline.consumers.recorder.drift import catalog_events, refusal
-from watchline.consumers.recorder.gaps import last_success
+from watchline.consumers.recorder.gaps import gap_after, last_success
 from watchline.consumers.recorder.listings import listings
 from watchline.consumers.recorder.muting import with_muting
 from watchline.consumers.recorder.pace import learn
@@ -41,6 +41,7 @@ from watchline.events.source_events import (
 from watchline.events.sources import Source
 from watchline.events.versions import Past
 from watchline.events.work import DeliveryFailed
+from watchline.projections.holes import Hole
 from watchline.projections.items.queries import Item
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.sources.state import UNFINISHED, SourceState
@@ -246,6 +247,8 @@ class Recorder:
                 return None
             if older.gap and _is_recorded(state, source, older.gap):
                 older = older._replace(gap=None)
+        elif recorded := _gaps_of_cut_check(state, source, last_success(source, check) or ""):
+            events += filter(None, [gap_after(recorded[0].end, source, history, check, entries)])
         changes = diff(source, history, answered, check, entries, result.cursor, recall, older)
         gap_first = sorted([*events, *changes.events], key=lambda event: not isinstance(event, CoverageGap))
         return changes._replace(events=gap_first)
@@ -253,10 +256,14 @@ class Recorder:
 
 def _is_recorded(state: ReadModel, source: SourceState, gap: CoverageGap) -> bool:
     """Whether a check that was cut off has recorded this gap, or a wider one."""
-    holes = state.holes.since(gap.source_id, gap.start) if source.gap_version == source.version else ()
-    return any(
-        one.state == "gap" and (one.end >= gap.end if gap.found_at else one.reason == gap.reason) for one in holes
-    )
+    holes = _gaps_of_cut_check(state, source, gap.start)
+    return any(one.end >= gap.end if gap.found_at else one.reason == gap.reason for one in holes)
+
+
+def _gaps_of_cut_check(state: ReadModel, source: SourceState, since: str) -> list[Hole]:
+    """The latest first. There are none unless the source's last check recorded a gap, and nothing after it."""
+    holes = state.holes.since(source.id or "", since) if source.gap_version == source.version else ()
+    return [one for one in holes if one.state == "gap"]
 
 
 def _basis(state: ReadModel, source: SourceState | None) -> object:

@@ -153,3 +153,29 @@ def test_a_playlist_that_fills_its_feed_is_not_covered(inline, site, videos, cov
     inline.watch(source("A", site.feed("/feeds/videos.xml", *map(post, map(str, range(videos)))) + "?playlist_id=1"))
     inline.run()
     assert inline.call("coverage", "--json").json[0]["covered"] is covered
+
+
+@pytest.mark.parametrize(("has_moved_on", "is_dated", "gaps"), [(True, True, 2), (False, True, 1), (True, False, 2)])
+def test_the_time_after_a_check_that_was_cut_off_at_its_gap_is_judged_too(
+    inline, site, later, has_moved_on, is_dated, gaps
+):
+    def replace_every_post(letter):
+        date = later(days=2)
+        site.feed("/a", *(post(f"{letter}{number}", pubDate=date if is_dated else None) for number in range(6)))
+        later(days=2)
+
+    replace_every_post("a")
+    inline.watch(source("A", site.url("/a")))
+    inline.run()
+    replace_every_post("b")
+    inline.run()
+    lines = inline.lines()
+    [cut] = (number for number, line in enumerate(lines, 1) if line.startswith(b'{"type":"coverage-gap"'))
+    inline.files.log.write_bytes(b"\n".join([*lines[:cut], b""]))
+    inline.files.snapshot.unlink()
+    replace_every_post("c") if has_moved_on else later(days=4)
+    inline.run()
+    first, *more = inline.events("coverage-gap")
+    assert len(more) == gaps - 1
+    assert all(gap["from"] == first["to"] < gap["to"] for gap in more)
+    inline.call("log", "verify")

@@ -65,7 +65,7 @@ def fact(event):
     fields = {
         "log-opened": (),
         "source-listed": ("source_id",),
-        "coverage-gap": ("source_id", "version"),
+        "coverage-gap": ("source_id", "version", "from"),
         "item-seen": ("source_id", "item_id", "hash"),
         "source-checked": ("check_id",),
         "sources-unchanged": ("set_back",),
