@@ -18,7 +18,7 @@ from watchline.events.errors import UsageError
 from watchline.events.payloads import Payload
 from watchline.features.editions import folder, layout, reviews
 from watchline.features.editions.edition import Edition
-from watchline.features.editions.events import EditionAsked, EditionPayload, EditionStarted
+from watchline.features.editions.events import NO_POST, EditionAsked, EditionPayload, EditionStarted
 from watchline.features.editions.front_matter import digest
 from watchline.features.editions.history import page_of
 from watchline.features.editions.journal import Journal
@@ -55,7 +55,9 @@ def edition(site: WebContext, request: Request, form: FormData | None = None, pr
         is_edited=bool(edits),
         override=found.published and found.published.override,
         questions=[(one, _stamp(one)) for one in found.pending.values()],
-        verdicts={reviews.heading_of(name): one for name, one in verdicts.items() if one.by or one.note},
+        verdicts={
+            reviews.heading_of(name): one for name, one in verdicts.items() if one.by or one.note not in ("", NO_POST)
+        },
         text=_html(found.work.body),
         post=_html(found.work.post),
         typed={name: field(form or {}, name) for name in form or ()},

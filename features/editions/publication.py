@@ -7,27 +7,30 @@ from watchline.events.errors import UsageError
 from watchline.features.editions import folder, gates, layout, rendered, reviews
 from watchline.features.editions.archive import cited_link_key
 from watchline.features.editions.context import EditionContext, EditionHeldError
-from watchline.features.editions.edition import REJECTED
-from watchline.features.editions.events import EditionPublished, PublishedStory, Work
+from watchline.features.editions.edition import REJECTED, Edition
+from watchline.features.editions.events import EditionPublished, PublishedStory
 from watchline.features.editions.front_matter import digest
 from watchline.features.editions.steps import links, save
 from watchline.system.files import file_hash, make_folder, storage, sync_path
 from watchline.text.escaping import markdown_prose
 
 
-def publish(context: EditionContext, override: str) -> tuple[Path, list[str]]:
-    """Returns the published folder, and the inbox notes that were deleted. It can be run again after a crash."""
+def publish(context: EditionContext, override: str, run: str) -> tuple[Path, list[str]]:
+    """Returns the published folder, and the inbox notes that were deleted. It can be run again after a crash.
+
+    `run` is the command that carries this edition on, which a refusal names.
+    """
     edition, target = context.edition, context.persona.published / context.edition.date
     if edition.phase == "prep" or context.file(".md").name not in edition.noted.get("saved", {}).get("names", ()):
-        fix = "--phase finalise" if edition.phase == "prep" and edition.is_finished else f"--phase {edition.phase}"
-        raise UsageError(f"the edition of {edition.date} is not finished; run `watchline edition run {fix}` first")
+        fix = " --phase finalise" if edition.phase == "prep" and edition.is_finished else ""
+        raise UsageError(f"the edition of {edition.date} is not finished; run `{run}{fix}` first")
     if not context.folder.exists() and not target.exists():
-        raise UsageError(f"{context.folder} is gone; `watchline edition run` makes it again")
+        raise UsageError(f"{context.folder} is gone; `{run}` makes it again")
     if context.folder.exists():
         if target.exists():
             raise UsageError(f"{target} is there already; move it away, and publish again")
         folder.synchronise(context)
-        _check_gates(context, override)
+        _check_gates(context, override, run)
         with storage("move", context.folder):
             make_folder(target.parent)
             shutil.move(context.folder, target)
@@ -49,26 +52,28 @@ def publish(context: EditionContext, override: str) -> tuple[Path, list[str]]:
             digest=digest(context.work.body),
             override=edition.noted.get("override", {}).get("reason", ""),
             publication=context.persona.publication,
-            stories=_stories(context.work),
+            stories=_stories(edition),
             markdown=context.work.body,
         )
     )
     return target, cleared
 
 
-def _stories(work: Work) -> tuple[PublishedStory, ...]:
+def _stories(edition: Edition) -> tuple[PublishedStory, ...]:
     """In the text's order. The editor may have cut a story, or cited one that was passed over."""
+    work = edition.work
     cited = {key: at for at, key in enumerate(dict.fromkeys(map(cited_link_key, rendered.links(work.body))))}
     placed = []
     for name, story in work.stories.items():
-        places = [cited[key] for link in (story.link, *story.also) if link and (key := cited_link_key(link)) in cited]
-        if places or (not story.link and name in work.items and layout.text(story.title) in work.body):
-            fields = story.model_dump(include=set(PublishedStory.model_fields))
+        own = story.link if cited_link_key(story.link) in cited else links.link_now(edition, story.link)
+        places = [cited[key] for link in (own, *story.also) if link and (key := cited_link_key(link)) in cited]
+        if places or (not own and name in work.items and layout.text(story.title) in work.body):
+            fields = story.model_dump(include=set(PublishedStory.model_fields)) | {"link": own}
             placed.append((min(places, default=len(cited)), PublishedStory(**fields)))
     return tuple(story for _, story in sorted(placed, key=lambda one: one[0]))
 
 
-def _check_gates(context: EditionContext, override: str) -> None:
+def _check_gates(context: EditionContext, override: str, run: str) -> None:
     found = reviews.verdicts(context.edition)
     holds = [
         f"{reviews.heading_of(name)} is {one.verdict}" + (f" ({one.note})" if one.note else "")
@@ -81,7 +86,7 @@ def _check_gates(context: EditionContext, override: str) -> None:
     if not context.work.disclosure and layout.disclosure_in(context.work.body) in layout.STOCK_DISCLOSURES:
         holds.append("its line on the use of AI is not the editor's statement (the next run asks for one)")
     if holds and not override:
-        fix = 'Mend the draft and run `watchline edition run` again, or publish it as it is with --override "REASON".'
+        fix = f'Mend the draft if need be, and run `{run}`. Or publish it as it is with --override "REASON".'
         raise EditionHeldError(f"Not published: {'; '.join(holds)}. {fix}")
     context.note("override", {"reason": override if holds else ""})
     if holds:

@@ -23,7 +23,7 @@ from watchline.cli.console import (
 from watchline.events.errors import UsageError, suggest
 from watchline.features.editions import pipeline, publication
 from watchline.features.editions.commands import lint, maps, verify
-from watchline.features.editions.commands.output import is_held, print_summary
+from watchline.features.editions.commands.output import is_held, options_naming, print_summary
 from watchline.features.editions.context import EditionHeldError
 from watchline.features.editions.edition import Edition
 from watchline.features.editions.editors import editor_of
@@ -57,7 +57,7 @@ def init(
     command = command_for(workspace.root)
     first = "" if workspace.whitelist.exists() else f"`{command} init` makes a whitelist. "
     print(f"\n{first}Add `tier: 1`, `tier: 2` or `tier: 3` to the whitelist's lines that should feed an edition,")
-    print(f"or leave a note in the inbox. Then:\n  {command} edition run")
+    print(f"or leave a note in the inbox folder. Then:\n  {command} edition run")
 
 
 @app.command()
@@ -156,13 +156,13 @@ def decide(
         except ValueError as error:
             raise UsageError(f"{name}: {error}") from None
         journal.record(answer)
-        if left := len(journal.edition(asked.persona, asked.date).pending):
+        edition = journal.edition(asked.persona, asked.date)
+        if left := len(edition.pending):
             then = f"Still waiting: {left}."
         elif name in ("calendar", "no-prep"):
             then = "Carry on with: the same `edition run` command as before"
         else:
-            whose = "" if asked.persona == usual_persona(watchline) else f" --persona {asked.persona}"
-            then = f"Carry on with: {command_for(watchline.workspace.root)} edition run{whose}"
+            then = f"Carry on with: {_run_command(watchline, edition)}"
         print(f"Recorded {name}: {answer.choice}. {then}")
 
 
@@ -173,7 +173,7 @@ def publish(
     day: _Date = None,
     override: Annotated[str, typer.Option(metavar="REASON", help="Publish it although a gate holds it.")] = "",
 ) -> None:
-    """Move a finished edition to the published folder, and clear the inbox. A route can send it."""
+    """Move a finished edition to the published folder, and delete the note files that it used. A route can send it."""
     wanted, editor = _day(day), editor_of(None, at_terminal=sys.stdin.isatty())
     watchline = application_of(context)
     with open_context(watchline, persona or usual_persona(watchline), editor, no_judge=True) as opened:
@@ -186,14 +186,19 @@ def publish(
         if not drafts:
             raise UsageError(f"{opened.persona.name} has no edition to publish; `watchline edition run` makes one")
         opened.edition = max(drafts, key=lambda one: one.phase != "prep" and "16" in one.done)
+        reason = override.strip().encode(errors="replace").decode()
         try:
-            target, cleared = publication.publish(opened, override.strip().encode(errors="replace").decode())
+            target, cleared = publication.publish(opened, reason, _run_command(watchline, opened.edition))
         except EditionHeldError as error:
             say(str(error) or "Not published: a question waits; see `watchline edition status`.")
             raise typer.Exit(3) from None
-        notes = "" if opened.edition.is_roundup else f" Notes cleared from the inbox: {len(cleared)}."
+        notes = f" Notes deleted from {opened.inbox}: {len(cleared)}." if cleared else ""
         print(f"Published issue {opened.edition.number:02} to {target}.{notes}")
         print('It is sent only by routes that have events = ["edition-published"].')
+
+
+def _run_command(watchline: Watchline, edition: Edition) -> str:
+    return f"{command_for(watchline.workspace.root)} edition run{options_naming(edition, usual_persona(watchline))}"
 
 
 def _picks(watchline: Watchline, starred: bool, view: str, person: str) -> Picks | None:

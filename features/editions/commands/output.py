@@ -7,7 +7,7 @@ from typing import Any
 from watchline.cli.console import command_for
 from watchline.features.editions import reviews
 from watchline.features.editions.edition import REJECTED, Edition
-from watchline.features.editions.events import NO_POST, EditionAsked, Picks
+from watchline.features.editions.events import NO_POST, NOT_RUN, EditionAsked, Picks
 from watchline.features.editions.steps.picks import in_words
 from watchline.text.escaping import one_line
 from watchline.text.masking import masked
@@ -16,18 +16,30 @@ from watchline.text.plurals import counted
 
 def print_summary(root: Path, edition: Edition, found: dict[str, Any], usual: str = "leader") -> None:
     lines, command = _summary_lines(found), f"{command_for(root)} edition"
-    whose = "" if edition.persona == usual else f" --persona {edition.persona}"
+    whose, which = _whose(edition, usual), options_naming(edition, usual)
     for asked in edition.pending.values():
         lines += ["", *_question_lines(asked, f"{command} decide{whose}")]
     if found["state"] == "saved" and is_held(found):
-        lines += ["", f"Next: mend the draft, then {command} run{whose}"]
-        lines += [f"Or let it stand: {command} publish{whose} --override REASON"]
+        lines += ["", f"Next: mend the draft, then {command} run{which}"]
+        lines += [f"Or let it stand: {command} publish{which} --override REASON"]
+    elif found["state"] == "saved" and edition.phase != "prep" and found["verdicts"]["links"]["verdict"] == NOT_RUN:
+        lines += ["", f"Next: check its links with {command} run{which}"]
+        lines += [f"Or leave them unchecked: {command} publish{which} --override REASON"]
     elif found["state"] == "saved":
-        lines += ["", f"Next: {command} {'run --phase finalise' if edition.phase == 'prep' else 'publish'}{whose}"]
+        lines += ["", f"Next: {command} {'run --phase finalise' if edition.phase == 'prep' else 'publish'}{which}"]
     elif found["state"] == "waiting":
         count = len(edition.pending)
         lines += ["", f"Questions waiting: {count}. Answer them as shown and run again, or run in a terminal."]
     print("\n".join(one_line(masked(line)) for line in lines))
+
+
+def options_naming(edition: Edition, usual: str) -> str:
+    """What makes `run` or `publish` take this edition. Only a roundup is sure to be found without its date."""
+    return _whose(edition, usual) + (f" --date {edition.date}" if edition.date and not edition.is_roundup else "")
+
+
+def _whose(edition: Edition, usual: str) -> str:
+    return "" if edition.persona == usual else f" --persona {edition.persona}"
 
 
 def is_held(found: dict[str, Any]) -> bool:
@@ -88,8 +100,8 @@ def _ratings(verdict: dict[str, Any]) -> str:
 def _verdict_lines(verdicts: dict[str, dict[str, Any]]) -> list[str]:
     lines = []
     for name, one in verdicts.items():
-        if one["note"] == NO_POST:
-            continue
+        if name.startswith("post-") and not one["by"] and one["note"] in ("", NO_POST):
+            continue  # There is no post, or none yet.
         remark = f"{_ratings(one)}{one['note']}".strip()
         lines.append(f"{reviews.heading_of(name):<34}{one['verdict']}" + (f" ({remark})" if remark else ""))
         lines += [f"  - {finding}" for finding in one["findings"] if one["verdict"] not in (REJECTED, "PASS")]

@@ -34,7 +34,7 @@ def step(context: EditionContext) -> Work:
     if not context.sources and not context.work.inbox and not context.edition.prep:
         context.reopen("a note may be left in the inbox", steps=["1"])
         raise UsageError(
-            "no source has a tier and the inbox is empty; add `tier: 1` (or 2, 3) to lines of the whitelist, "
+            "no source has a tier and there are no notes; add `tier: 1` (or 2, 3) to lines of the whitelist, "
             f"leave a note in {context.inbox}, or use --starred or --view"
         )
     found = {one.id: _from_files(context, one) for one in wanted}

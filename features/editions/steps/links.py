@@ -10,6 +10,7 @@ from watchline.features.editions.citations.claims import Citation, citations_in
 from watchline.features.editions.citations.pages import Fetcher
 from watchline.features.editions.citations.verification import NOT_MENTIONED, REFUTED, SUPPORTED, Finding
 from watchline.features.editions.context import EditionContext
+from watchline.features.editions.edition import Edition
 from watchline.features.editions.events import NOT_RUN, EditionDecided, Verdict, Work
 from watchline.features.editions.folder import live_file
 from watchline.features.editions.front_matter import digest
@@ -47,6 +48,18 @@ def step(context: EditionContext) -> Work:
             findings[name] = finding.model_copy(update={"verdict": UNRESOLVED})
     verdict = _verdict(context, list(findings.values()))
     return Work(body=edited if edited != body else "", verdicts={GATE: verdict}, notes=tuple(notes))
+
+
+def link_now(edition: Edition, link: str) -> str:
+    """The address that the editor's answers have put in this one's place, or "" if they took it out."""
+    moved = {
+        cited_link_key(edition.noted[name]["url"]): answer.words.get("url", "")
+        for name, answer in edition.answers.items()
+        if name.startswith("link-") and name in edition.noted and answer.choice in ("replace", "drop")
+    }
+    while link and (key := cited_link_key(link)) in moved:
+        link = moved.pop(key)
+    return link
 
 
 def _verdict(context: EditionContext, results: list[Finding]) -> Verdict:

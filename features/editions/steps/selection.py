@@ -59,7 +59,7 @@ def choose_items(context: EditionContext) -> Work:
     if not edition.prep and not new:
         raise EditionHeldError(
             "No story is left to carry an item, and an edition is never padded. "
-            "Add notes to the inbox or wait for news, then run with --again."
+            f"Leave a note in {context.inbox} or wait for news, then run with --again."
         )
     count, notes = len(kept) + len(new), []
     offered = _sizes(context.persona.style)

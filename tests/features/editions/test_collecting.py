@@ -223,6 +223,12 @@ def test_a_week_with_no_story_stops_without_asking_about_gates(room):
     assert "never padded" in room.finished.err
 
 
+def test_the_command_to_carry_on_names_the_edition_that_asked(room):
+    asked = room.run(options=("--date", "2026-05-25"), usual=False, expect=3)["pending"][0]["question"]
+    said = room.project.call("edition", "decide", asked, "rest").out
+    assert said.endswith("edition run --date 2026-05-25\n")
+
+
 def test_the_ranking_goes_by_band_then_lens_then_movement_then_source(room):
     def order(persona):
         all_three = "human operational technical"

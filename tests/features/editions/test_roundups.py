@@ -53,6 +53,28 @@ def team(inline, site, clock):
     return Team(inline, site)
 
 
+def test_a_story_whose_link_was_replaced_or_dropped_is_still_published(team):
+    team.publish("labs", "moved", "gone")
+    team.star("moved", "gone")
+    new = team.site.answer("/new", 200, b"<p>Here now.</p>", content_type="text/html")
+    for name in ("moved", "gone"):
+        team.site.answer(f"/{name}", 404, b"")
+
+    team.run("--offline")
+    assert "Next: check its links" in team.finished.out
+    team.run("--json", expect=3)
+    for one in team.finished.json["pending"]:
+        choice = ("replace", f"url={new}") if "/moved" in one["lines"][0] else ("drop",)
+        team.project.call("edition", "decide", one["question"], *choice)
+    assert "edition run`. Or publish" in team.project.call("edition", "publish", expect=3).err
+    team.run()
+    team.project.call("edition", "publish")
+
+    [published] = team.project.events("edition-published")
+    assert [(one["title"], one["link"]) for one in published["stories"]] == [("moved news", new), ("gone news", "")]
+    assert "Published in Team weekly" in team.project.call("explain", team.id("moved")).out
+
+
 @pytest.mark.slow
 def test_each_starred_item_is_in_one_edition_with_its_latest_content(team, clock):
     team.publish("labs", "cache", "queue", "old", "secret")

@@ -3,6 +3,7 @@ import re
 import pytest
 from lxml import etree
 
+from support.dashboard import ThreadedDashboard
 from support.newsroom import USUAL, answer
 from support.paths import CHECKOUT
 from watchline.events.errors import FileError
@@ -39,6 +40,8 @@ def test_a_persona_that_states_no_opinion_is_held_to_none(room):
     assert not text.endswith(("?\n", "---\n"))
     assert not room.file(".linkedin.md").exists()
     assert "of the post" not in room.project.call("edition", "status").out
+    with ThreadedDashboard(room.project) as web:
+        assert "of the post" not in web.text("/editions/leader/2026-05-25")
     assert "#ff9a3c" not in room.text(".cover.svg")
     assert "FAIL [c]" in room.project.call("edition", "lint", room.file(".md"), expect=1).err
     linted = room.project.call("edition", "lint", room.file(".md"), "--persona", "leader", "--json")
