@@ -8,6 +8,7 @@ from typing import Literal
 from watchline.features.claims.record import ClaimRecord
 from watchline.text.escaping import one_line
 from watchline.text.headings import clipped
+from watchline.text.plurals import counted
 
 MOST_BYTES = 60_000
 """A comment on GitHub holds 65,536 characters."""
@@ -40,6 +41,8 @@ def summary_of(revisions: str, records: Sequence[ClaimRecord]) -> str:
     counts = Counter(map(result_of, records))
     totals = ", ".join(f"{counts[result]:,} {result}" for result in _SECTIONS if counts[result] or result == "failed")
     text = f"## Claims in {_code(revisions)}: {totals}\n"
+    if merges := sum(map(_is_plain_merge, records)):
+        text += f"\nThe passes include {counted(merges, 'merge')}. A merge passes if it adds no line of its own.\n"
     if not any(one.claim.claim_type == "TEST_PASSED" for one in records):
         text += "\nNo test report was given.\n"
     size, shown = len(text.encode()), 0
@@ -51,6 +54,11 @@ def summary_of(revisions: str, records: Sequence[ClaimRecord]) -> str:
                 return f"{text}\nAnother {len(records) - shown:,} did not fit here. `--json` lists them all.\n"
             text, shown = text + entry, shown + 1
     return text
+
+
+def _is_plain_merge(record: ClaimRecord) -> bool:
+    rows = record.policy.evidence_checked if record.policy else ()
+    return record.passes_gate and any((one.kind, one.finding) == ("merge", "supports") for one in rows)
 
 
 def _lines(record: ClaimRecord) -> Iterator[str]:

@@ -122,6 +122,7 @@ def test_unusual_commits(inline):
         "Merge update-cart.py": "passed",
     }
     assert dict(results(inline, f"{base}..HEAD", expect=3)) == expected
+    assert "The passes include 1 merge." in inline.call("claims", "from", "HEAD^!").out
     repo.write("other.py", "x = 5\n")
     repo.git("commit", "-qa", "--amend", "--no-edit")
     assert results(inline, "HEAD^!") == [("Merge update-cart.py", "to review")]
