@@ -101,7 +101,7 @@ def catch_up(
     with db:
         db.execute("BEGIN IMMEDIATE")
         [(position,)] = db.execute("SELECT position FROM head").fetchall()
-        audit = _audit(db, log)
+        audit, was_cut = _audit(db, log)
         findings = damage.findings_in(audit)
         if position and findings != damage.noted(db, audit.first):
             raise NewDamageError
@@ -112,7 +112,8 @@ def catch_up(
             _project(db, log, rebuilt, Screen(db, damage.noted(db)).events(indexed))
         if start < (size := log.size()):
             redacted.survey(start)
-        new, lines = _NewLines(db, log, position, audit, unsealed=unsealed), islice(redacted.lines(start), count)
+        new = _NewLines(db, log, position, audit, was_cut=was_cut, unsealed=unsealed)
+        lines = islice(redacted.lines(start), count)
         while True:
             before = new.position
             _project(db, log, projections, new.events(islice(lines, STEP if progress else None)))
@@ -136,11 +137,17 @@ def matches_replay(db: sqlite3.Connection, log: Log, projections: Projections) -
         return all(a == b for query in queries for a, b in zip_longest(db.execute(query), fresh.execute(query)))
 
 
-def _audit(db: sqlite3.Connection, log: Log) -> checksums.Audit:
-    """Of the lines after the last checksum that the index holds."""
+def _audit(db: sqlite3.Connection, log: Log) -> tuple[checksums.Audit, bool]:
+    """Of the lines after the last checksum that the index holds, and whether the last that it judged had no newline."""
+    was_cut = False
+
+    def takes_unfinished(text: bytes) -> bool:
+        nonlocal was_cut
+        return (was_cut := bool(checksums.id_of(text)) or checksums.is_ours(text))
+
     query = f"SELECT position, start FROM lines WHERE type = '{LogChecksum.type}' AND type != 'item-seen'"
     [(position, start)] = db.execute(f"{query} ORDER BY 1 DESC LIMIT 1").fetchall() or [(0, 0)]
-    lines = log.texts(start, lambda text: checksums.id_of(text) or checksums.is_ours(text))
+    lines = log.texts(start, takes_unfinished)
     last = next(lines, b"") if position else b""
     if position and not checksums.id_of(last):
         raise NewDamageError
@@ -148,7 +155,7 @@ def _audit(db: sqlite3.Connection, log: Log) -> checksums.Audit:
     def earlier() -> Iterator[int]:
         return (one for (one,) in db.execute("SELECT sum FROM lines WHERE position <= ?", (position,)))
 
-    return checksums.audit(lines, position + 1, last, earlier)
+    return checksums.audit(lines, position + 1, last, earlier), was_cut
 
 
 def _table_names(projection: type[Projection]) -> list[str]:
@@ -187,7 +194,7 @@ class _NewLines:
     """Notes where each line is while it yields the events among them."""
 
     def __init__(
-        self, db: sqlite3.Connection, log: Log, position: int, audit: checksums.Audit, *, unsealed: bool
+        self, db: sqlite3.Connection, log: Log, position: int, audit: checksums.Audit, *, was_cut: bool, unsealed: bool
     ) -> None:
         self.position = position
         self.offset = 0
@@ -197,6 +204,8 @@ class _NewLines:
         self._log = log
         self._unsealed = unsealed
         self._audit = audit
+        self._cut_at = audit.first + len(audit.sums) - 1 if was_cut else 0
+        """The position of the line that the audit found unfinished. It may have grown since, and have another sum."""
         self._screen = Screen(db, damage.findings_in(audit))
 
     def events(self, lines: Iterator[Line]) -> Iterator[Event[Payload]]:
@@ -205,8 +214,9 @@ class _NewLines:
         sums, first, screen = self._audit.sums, self._audit.first, self._screen
         # What was appended after the audit waits for the next catch-up.
         for line in islice(lines, max(0, first + len(sums) - self.position - 1)):
-            event = screen.decode(self.position + 1, line.text, custom=line.whole)
-            if not line.whole and not (self._unsealed and isinstance(event, Event)):
+            is_whole = line.whole and self.position + 1 != self._cut_at
+            event = screen.decode(self.position + 1, line.text, custom=is_whole)
+            if not is_whole and not (self._unsealed and isinstance(event, Event)):
                 self.stopped_before_event = isinstance(event, Event)
                 break
             self.position, last = self.position + 1, line

@@ -3,6 +3,7 @@ import os
 from watchline.events.envelope import encode
 from watchline.events.work import RouteClosed
 from watchline.projections.read_model import Store
+from watchline.store import checksums
 from watchline.store.log import Log
 from watchline.system import files
 
@@ -28,3 +29,20 @@ def test_an_event_that_lacks_its_newline_is_sealed_before_anything_sees_it(tmp_p
         with path.open("ab") as other_tool:
             other_tool.write(b'{"type":"tool-used"}\n')
         assert store.read(lambda state: state.log.line_at(1)) == line
+
+
+def test_a_cut_line_that_another_tool_runs_on_from_during_a_catch_up_is_indexed_as_it_ends_up(tmp_path, monkeypatch):
+    line, more = encode(RouteClosed(route="team"), "2030-01-01T00:00:00.000Z", "session"), b'{"type":"tool-used"}'
+    (path := tmp_path / "events.jsonl").write_bytes(line)
+    audit = checksums.audit
+
+    def audit_and_be_overtaken(*arguments):
+        found = audit(*arguments)
+        path.write_bytes(line + more + b"\n")
+        return found
+
+    monkeypatch.setattr(checksums, "audit", audit_and_be_overtaken)
+    with Store(Log(path), tmp_path / "index.sqlite") as store:
+        store.read(lambda state: None)
+        kept, replayed = (one.read(lambda state: state.log.digest()) for one in (store, store.private_view()))
+    assert kept == replayed
