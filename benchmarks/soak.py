@@ -31,7 +31,7 @@ from watchline.events.times import DAY, seconds_in
 
 _ROLES = ("worker", "consume classifier", "consume kfm", "consume delivery")
 _SECRET = f"whsec_{b64encode(os.urandom(32)).decode()}"
-_SAMPLE_SECONDS = 5
+_PLANNING_SECONDS = 10
 _STARTING_TURNS = 12
 _TINY_FEED = '<rss version="2.0"><channel><title>F</title><item><guid>{0}</guid></item></channel></rss>'
 
@@ -85,7 +85,7 @@ def busy(scratch: Path, given: argparse.Namespace) -> Iterator[Target]:
             samples: dict[str, list[Sample]] = {role: [] for role in running}
             end = time.monotonic() + given.length
             for turn in takewhile(lambda turn: turn <= 5 or time.monotonic() < end, count(1)):
-                time.sleep(_SAMPLE_SECONDS)
+                time.sleep(given.turn)
                 for feed in range(0, site.feeds, 10):
                     (draft := site.folder / "draft").write_text(document(feed, ENTRIES + turn), encoding="utf-8")
                     draft.replace(site.folder / "www" / f"{feed}.xml")
@@ -130,13 +130,14 @@ def _wait_until_started(folder: Path, serve: subprocess.Popen[bytes]) -> None:
     while not (heartbeat.exists() and b"snapshot_hash" in heartbeat.read_bytes()):
         _sample(serve)
         time.sleep(0.5)
-    time.sleep(2 * _SAMPLE_SECONDS)
+    time.sleep(_PLANNING_SECONDS)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("load", choices=("busy", "idle"))
     parser.add_argument("length", type=seconds_in, help="such as 5m or 1h")
+    parser.add_argument("--turn", type=seconds_in, default="5s", help="how often `busy` posts ten items (default: 5s)")
     parser.add_argument("--web", action="store_true", help="serve the web app too; `busy` keeps asking for pages")
     parser.add_argument("--redis", action="store_true", help="run a fleet on a private Redis")
     parser.add_argument("--sources", type=int, default=10_000, help="for `idle` (default: 10000)")

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from watchline.system.processes import allow_process_pool
 
 _TRIM_SECONDS = 30
+_M_ARENA_MAX = -8
 
 
 def tune_interpreter() -> None:
@@ -32,11 +33,13 @@ def tune_for_long_run() -> None:
         with suppress(ImportError, AttributeError, OSError):  # Only glibc has it.
             from ctypes import CDLL  # Short commands have no use for it.
 
-            gc.callbacks.append(_Trimming(CDLL(None).malloc_trim))
+            libc = CDLL(None)
+            gc.callbacks.append(_Trimming(libc.malloc_trim))
+            libc.mallopt(_M_ARENA_MAX, 1)  # By default threads get heaps of their own, whose ends are never trimmed.
 
 
 class _Trimming:
-    """Gives free pages back to the system now and then. Otherwise each thread's heap stays as large as it ever was."""
+    """Gives free pages back to the system now and then. Otherwise the heap stays as large as it ever was."""
 
     def __init__(self, trim: Callable[[int], object]) -> None:
         self._trim = trim

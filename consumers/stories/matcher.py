@@ -66,9 +66,9 @@ class Matcher:
         if not judged or ends != (judged, state.log.line_at(judged)):
             day = times.stamp(times.parse(seen_at) - window.AGE)[:10]
             earlier = _read(state, state.inbox.news_before(judged + 1, day, window.SIZE))
-            self._window = Window(list({entry.id: title_of(entry, item) for entry, item in earlier}.values()))
+            self._window.reset(list({entry.id: title_of(entry, item) for entry, item in earlier}.values()))
         elif len(self._window.titles) > window.LARGEST:
-            self._window = Window(list(self._window.titles.values())[-window.SIZE :])
+            self._window.reset(list(self._window.titles.values())[-window.SIZE :])
 
 
 def _digested(batch: Iterator[tuple[InboxEntry, ItemSeen]], judged: int) -> tuple[list[Clues], list[Title]]:

@@ -27,7 +27,11 @@ _PRIOR_TITLES, _PRIOR_COUNT = 2000, 5
 
 
 class Window:
-    def __init__(self, titles: Sequence[Title] = ()) -> None:
+    def __init__(self) -> None:
+        self.reset(())
+
+    def reset(self, titles: Sequence[Title]) -> None:
+        """Hold only these. A window refers to itself, so one that was replaced would keep its titles in memory."""
         self.titles: dict[int, Title] = {}
         self._having: defaultdict[str, list[Title]] = defaultdict(list)
         self._counts: Counter[str] = Counter()

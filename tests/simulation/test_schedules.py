@@ -19,7 +19,7 @@ EVERY_FAULT = {
 FIRST_SEEDS = {
     "failure-ends-the-work": 14,
     "no-attempt-dedupe": 58,
-    "no-clock-correction": 195,
+    "no-clock-correction": 389,
     "no-folder-sync": 12,
     "no-fsync-by-reader": 19,
     "no-fsync-by-writer": 88,

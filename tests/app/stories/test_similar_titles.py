@@ -7,7 +7,9 @@ import pytest
 
 from support.stories import Feeds, b_cubed
 from watchline.app.config.stories import StorySettings
+from watchline.cli.interpreter import collector_paused
 from watchline.consumers.stories import window
+from watchline.consumers.stories.titles import Title
 from watchline.projections.stories.groups import Groups
 
 MERGER = "IBM to acquire HashiCorp for $6.4 billion", "IBM nears $6 billion deal to buy HashiCorp"
@@ -95,6 +97,16 @@ def test_only_the_latest_titles_are_compared_but_a_link_is_found_further_back(wi
     assert wire.stories() == ["a0 c1"]
 
 
+def test_titles_that_leave_the_window_are_freed_with_no_garbage_collection(wire, monkeypatch):
+    monkeypatch.setattr(window, "SIZE", 2)
+    monkeypatch.setattr(window, "LARGEST", 3)
+    with collector_paused():
+        for number in range(12):
+            wire.add(f"a{number}", f"Fleeting {number}")
+            wire.finder.catch_up()
+        assert 2 <= sum(type(one) is Title and one.text.startswith("Fleeting") for one in gc.get_objects()) <= 4
+
+
 def test_a_new_title_reads_no_unrelated_story_and_leaves_none_for_the_garbage_collector(wire, monkeypatch):
     for number in range(1, 4):
         wire.add(f"a{number}", f"CVE-2031-424{number}")
@@ -105,12 +117,9 @@ def test_a_new_title_reads_no_unrelated_story_and_leaves_none_for_the_garbage_co
     monkeypatch.setattr(Groups, "_add", lambda groups, member: (read.add(member.item), add(groups, member)))
     wire.add("d1", MERGER[1])
     gc.collect()
-    gc.disable()
-    try:
+    with collector_paused():
         wire.finder.catch_up()
         assert not [one for one in gc.get_objects() if type(one) is Groups]
-    finally:
-        gc.enable()
     assert read == {wire.ids["c1"], wire.ids["d1"]}
 
 
