@@ -16,7 +16,8 @@ from watchline.events.errors import WatchlineError
 
 logger = logging.getLogger(__name__)
 
-INBOX_BATCH = 100
+INBOX_BATCH = 30
+"""Recording a whole feed takes most of a megabyte, until its batch is in the log."""
 _REFILL_BATCH = 1000
 
 
