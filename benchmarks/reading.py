@@ -18,10 +18,11 @@ from watchline.events import times
 from watchline.events.envelope import encode
 from watchline.events.item_events import ItemSeen
 from watchline.events.source_events import SourceListed
+from watchline.store.checksums import id_of, seal
 
 ITEMS = int(os.environ.get("READING_ITEMS", 500_000))
 
-_FEEDS, _NEEDLES = 200, 20
+_FEEDS, _NEEDLES, _APPENDED_AT_ONCE = 200, 20, 500
 _VOCABULARY = [first + second for first, second in product(WORDS, repeat=2)]
 _QUERIES = {"a word": "zeppelin", "no match": "aardvark", "a link": "https://site7.example/posts/7"}
 # Root may write anywhere, unless it gives that right up.
@@ -32,17 +33,22 @@ def _write(folder: Path, items: int) -> None:
     urls = [f"https://site{feed}.example/feed" for feed in range(_FEEDS)]
     chance, at = random.Random(1), times.stamp(times.now())
     log_of(workspace(folder, urls)).parent.mkdir(parents=True)
+    unsealed, after = [], ""
     with log_of(folder).open("wb") as log:
         for feed, url in enumerate(urls):
             listed = SourceListed(source_id=f"feed-{feed}", title=f"Feed {feed}", kind="research", url=url, homepage="")
-            log.write(encode(listed, at, "bench") + b"\n")
+            unsealed.append(encode(listed, at, "bench"))
         for number in range(items):
             words = chance.choices(_VOCABULARY, k=40)
             title = " ".join(words[:5] + ["Zeppelins"] * (number % (items // _NEEDLES) == 0))
             link = f"https://site{number % _FEEDS}.example/posts/{number}"
             names = {"source_id": f"feed-{number % _FEEDS}", "item_id": link, "link": link, "hash": f"{number:064x}"}
             seen = ItemSeen(title=title, summary=" ".join(words), change="baseline", published=None, **names)
-            log.write(encode(seen, at, "bench") + b"\n")
+            unsealed.append(encode(seen, at, "bench"))
+            if len(unsealed) >= _APPENDED_AT_ONCE or number == items - 1:
+                after = id_of(checksum := seal(unsealed, after, at, "bench"))
+                log.write(b"\n".join([*unsealed, checksum, b""]))
+                unsealed.clear()
 
 
 def _read_only_copy(folder: Path, copy: Path, more: bytes = b"") -> Path:
