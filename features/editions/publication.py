@@ -65,12 +65,20 @@ def _stories(edition: Edition) -> tuple[PublishedStory, ...]:
     cited = {key: at for at, key in enumerate(dict.fromkeys(map(cited_link_key, rendered.links(work.body))))}
     placed = []
     for name, story in work.stories.items():
-        own = story.link if cited_link_key(story.link) in cited else links.link_now(edition, story.link)
+        own = story.link
+        if cited_link_key(own) not in cited:
+            own = (name in work.items and _link_of_title(story.title, work.body)) or links.link_now(edition, own)
         places = [cited[key] for link in (own, *story.also) if link and (key := cited_link_key(link)) in cited]
         if places or (not own and name in work.items and layout.text(story.title) in work.body):
             fields = story.model_dump(include=set(PublishedStory.model_fields)) | {"link": own}
             placed.append((min(places, default=len(cited)), PublishedStory(**fields)))
     return tuple(story for _, story in sorted(placed, key=lambda one: one[0]))
+
+
+def _link_of_title(title: str, body: str) -> str:
+    """Where the text links this whole title to, which the editor may have changed by hand."""
+    _, start, rest = body.partition(f"[{layout.text(title)}](")
+    return next(iter(rendered.links(start + rest.partition("\n")[0])), "")
 
 
 def _check_gates(context: EditionContext, override: str, run: str) -> None:

@@ -76,6 +76,24 @@ def test_a_story_whose_link_was_replaced_or_dropped_is_still_published(team):
 
 
 @pytest.mark.slow
+def test_a_story_whose_link_was_changed_by_hand_is_still_published(team):
+    team.publish("labs", "moved")
+    team.star("moved")
+    new = team.site.answer("/new", 200, b"<p>Here now.</p>", content_type="text/html")
+    team.run()
+    old = team.feeds["labs"][0]["link"]
+    drafts = (path for path in team.project.root.rglob("????-??-??.md") if ".design" not in path.parts)
+    [draft] = (path for path in drafts if old in path.read_text())
+    draft.write_text(draft.read_text().replace(old, new))
+    team.run()
+    team.project.call("edition", "publish")
+
+    [published] = team.project.events("edition-published")
+    assert [(one["title"], one["link"]) for one in published["stories"]] == [("moved news", new)]
+    assert "Published in Team weekly" in team.project.call("explain", team.id("moved")).out
+
+
+@pytest.mark.slow
 def test_each_starred_item_is_in_one_edition_with_its_latest_content(team, clock):
     team.publish("labs", "cache", "queue", "old", "secret")
     team.publish(
