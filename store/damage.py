@@ -30,6 +30,7 @@ _PROBLEMS: dict[Kind, str] = {
     "forward": "it names a position that is not before it",
     "repeated": "it repeats what another copy of the log recorded",
 }
+_WORST_FIRST = f"kind NOT IN {OF_A_MERGE}, kind NOT IN {SHIFTING}, position, kind"
 _VERDICTS: dict[Verdict, Kind] = {Verdict.DAMAGED: "changed", Verdict.STRAY: "stray", Verdict.MARKER: "marker"}
 
 
@@ -85,6 +86,5 @@ def noted(db: sqlite3.Connection, first: int = 1) -> list[Finding]:
 
 def worst(db: sqlite3.Connection) -> Finding | None:
     """The first sign of a merge, or else of a shift, or else the first damage."""
-    order = f"kind NOT IN {OF_A_MERGE}, kind NOT IN {SHIFTING}, position, kind"
-    rows = db.execute(f"SELECT * FROM damage ORDER BY {order} LIMIT 1").fetchall()
+    rows = db.execute(f"SELECT * FROM damage ORDER BY {_WORST_FIRST} LIMIT 1").fetchall()
     return Finding._make(rows[0]) if rows else None

@@ -46,6 +46,7 @@ class Index:
         self._progress = progress
         self.log = log
         self.path = path
+        self._files = [Path(f"{path}{suffix}") for suffix in ("", "-wal", "-shm", "-journal")] if path else []
         self._projections = projections
         self._db: sqlite3.Connection | None = None
         self._opened: Inodes = []
@@ -142,7 +143,7 @@ class Index:
         self.close()
         if self.path:
             with storage("remove", self.path):
-                for file in self._files():
+                for file in self._files:
                     file.unlink(missing_ok=True)
 
     def close(self) -> None:
@@ -187,12 +188,9 @@ class Index:
         start = runner.resume_at(db, self.log) if _has_our_layout(db) else None
         return None if start is None or runner.outdated(db, self._projections) else start
 
-    def _files(self) -> list[Path]:
-        return [Path(f"{self.path}{suffix}") for suffix in ("", "-wal", "-shm", "-journal")] if self.path else []
-
     def _inodes(self) -> Inodes:
         found: Inodes = []
-        for file in self._files():
+        for file in self._files:
             try:
                 found.append(file.stat().st_ino)
             except (FileNotFoundError, NotADirectoryError):

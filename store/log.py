@@ -33,7 +33,10 @@ class Log:
 
     def size(self) -> int:
         with storage("read", self.path):
-            return self.path.stat().st_size if self.path.exists() else 0
+            try:
+                return self.path.stat().st_size
+            except (FileNotFoundError, NotADirectoryError):
+                return 0
 
     def is_sealed(self) -> bool:
         """Whether it ends with a whole line."""

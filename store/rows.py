@@ -1,8 +1,14 @@
 """Rows held in memory, so that one statement writes many. That halves what SQLite spends on each."""
 
 import sqlite3
+from functools import cache
 
 _AT_ONCE = 100
+
+
+@cache
+def _with_rows(statement: str, row: str, count: int) -> str:
+    return statement.format(",".join([row] * count))
 
 
 class Rows:
@@ -10,7 +16,7 @@ class Rows:
         """`{}` in the statement stands for its rows. With `OR FAIL`, SQLite keeps no journal to undo it alone."""
         self._db = db
         self._values: list[object] = []
-        self._one, self._many = (statement.format(",".join([row] * count)) for count in (1, _AT_ONCE))
+        self._one, self._many = _with_rows(statement, row, 1), _with_rows(statement, row, _AT_ONCE)
         self._width = row.count("?")
 
     def add(self, *row: object) -> None:

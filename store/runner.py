@@ -9,6 +9,8 @@ from functools import cache
 from itertools import islice, zip_longest
 from zlib import crc32
 
+import orjson
+
 from watchline.events.envelope import Event, Unreadable, indexed_type, line_hash
 from watchline.events.payloads import LogChecksum, LogOpened, Payload
 from watchline.store import checksums, damage, redaction
@@ -72,10 +74,11 @@ def _was_mended(db: sqlite3.Connection, log: Log) -> bool:
     return any(crc32(text) != expected for start, expected in rows.fetchall() for text, _ in log.read_at([start]))
 
 
-def outdated(db: sqlite3.Connection, projections: Projections) -> list[type[Projection]]:
+def outdated(db: sqlite3.Connection, projections: Projections) -> Projections:
     """Those that are new, have another version or have missed events, and all that are rebuilt together with them."""
-    current = set(db.execute("SELECT name, version FROM checkpoints JOIN head USING (position)").fetchall())
-    names = {one.name for one in projections if (one.name, one.version) not in current}
+    query = "SELECT json_group_object(name, version) FROM checkpoints WHERE position = (SELECT position FROM head)"
+    current = orjson.loads(db.execute(query).fetchall()[0][0])
+    names = {one.name for one in projections if current.get(one.name) != one.version}
     for _ in projections if names else ():
         names.update(*({one.name, *one.reads} for one in projections if not names.isdisjoint((one.name, *one.reads))))
     return [one for one in projections if one.name in names]
@@ -114,11 +117,11 @@ def catch_up(
             redacted.survey(start)
         new = _NewLines(db, log, position, audit, was_cut=was_cut, unsealed=unsealed)
         lines = islice(redacted.lines(start), count)
+        names, marks = [one.name for one in projections], ",".join("?" * len(projections))
         while True:
             before = new.position
             _project(db, log, projections, new.events(islice(lines, STEP if progress else None)))
-            rows = [(one.name, one.version, new.position, " ".join(_table_names(one))) for one in projections]
-            db.executemany("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?, ?)", rows)
+            db.execute(f"UPDATE checkpoints SET position = ? WHERE name IN ({marks})", (new.position, *names))
             if not progress or new.position - before < STEP:
                 return new.stopped_before_event
             db.execute("COMMIT")
@@ -173,6 +176,8 @@ def _create(db: sqlite3.Connection, projection: type[Projection]) -> None:
             db.execute(statement)
             statement = ""
     db.execute(statement)
+    row = (projection.name, projection.version, " ".join(_table_names(projection)))
+    db.execute("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, NULL, ?)", row)
 
 
 def _project(db: sqlite3.Connection, log: Log, kinds: Projections, events: Iterator[Event[Payload]]) -> None:
