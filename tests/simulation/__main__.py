@@ -1,6 +1,7 @@
 """`make simulate`: many schedules over all cores, or one with its every step."""
 
 import argparse
+import gc
 import sys
 import time
 from collections import Counter
@@ -16,6 +17,7 @@ _SHOWN = 10
 
 def run_chunk(mutant, seeds):
     started, failures, struck = time.process_time(), [], Counter()
+    gc.set_threshold(100_000)
     with mutated(mutant):
         for seed in seeds:
             world = World(seed)

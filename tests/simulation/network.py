@@ -24,7 +24,8 @@ class Network:
         self.history = []
 
     def __getattr__(self, command):
-        return lambda *arguments, **options: self.send([(command, arguments, options)])[0]
+        setattr(self, command, lambda *arguments, **options: self.send([(command, arguments, options)])[0])
+        return getattr(self, command)
 
     def register_script(self, script):
         return self.publish
@@ -41,7 +42,10 @@ class Network:
         broken, self.breaking = self.breaking, False
         if broken and self._scheduler.chance(0.5):
             raise ConnectionError("the request was lost")
-        replies = [self._carry(command, *arguments, **options) for command, arguments, options in commands]
+        replies = [
+            (self._add if command == "xadd" else self.act)(command, *arguments, **options)
+            for command, arguments, options in commands
+        ]
         if broken:
             raise ConnectionError("the reply was lost")
         for reply in replies:
@@ -63,11 +67,9 @@ class Network:
         self.history.append((command, arguments, options, reply))
         return reply
 
-    def _carry(self, command, *arguments, **options):
+    def _add(self, command, *arguments, **options):
         arrive = partial(self.act, command, *arguments, **options)
-        if command != "xadd" or arguments[0] != INBOX or not self.mishaps:
-            return arrive()
-        if not self._scheduler.chance(self.mishap_rate):
+        if arguments[0] != INBOX or not self.mishaps or not self._scheduler.chance(self.mishap_rate):
             return arrive()
         mishap = self._scheduler.random.choice(self.mishaps)
         self._scheduler.fault(f"{mishap} {'check' if 'check' in arguments[1] else 'results'}")

@@ -60,14 +60,15 @@ class Scheduler:
             while self.faults and self.chance(min(0.5, self.fault_rate * self._weights.get(what, 1))):
                 self.random.choice(self.faults)()
             if (
-                process.alive
+                self.switch_rate
+                and process.alive
                 and len(self.running) < _DEPTH
                 and self.chance(self.switch_rate * self.switches.get(what, 1))
             ):
                 self.turn()
         if not process.alive:
             raise Killed
-        self.note(what, detail)
+        self.trace.append((len(self.running), process.role, what, detail))
 
     def turn(self, process=None):
         """Returns whether the process had anything to do."""

@@ -144,10 +144,13 @@ class World:
         self._settle()
 
     def _settle(self):
+        """A `run` comes once, and `serve` must do the rest without it."""
+        processes = self.scheduler.processes
         for _ in range(_CALM_ROUNDS):
             self.scheduler.seconds += _ROUND_SECONDS
-            if not sum(map(self.scheduler.turn, self.scheduler.processes)):
+            if not sum(map(self.scheduler.turn, processes)):
                 return
+            processes = [one for one in processes if one.role != "run"]
         require(False, "never settles", f"still busy after {_CALM_ROUNDS} rounds with no fault")
 
     def _judge(self):
