@@ -80,6 +80,9 @@ def fact(event):
         "digest-made": ("through", "occasion", "since"),
     }
     require(kind in fields, "unexpected event", event)
+    if kind == "coverage-gap" and payload["from"] == payload["to"]:
+        kind = "empty gap"  # If its check was cut off, the next gap rightly starts at the same time.
+        fields[kind] = fields["coverage-gap"]
     return (kind, *(str(payload.get(name)) if name == "set_back" else payload.get(name) for name in fields[kind]))
 
 
