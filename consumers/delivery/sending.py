@@ -12,7 +12,6 @@ from watchline.consumers.delivery.routes import Route
 from watchline.events import times
 from watchline.events.checks import Result
 from watchline.events.errors import DeliveryError, WatchlineError
-from watchline.events.payloads import Payload
 from watchline.events.routing import route_consumer
 from watchline.events.work import DeliveryFailed, DeliveryMade
 
@@ -36,7 +35,6 @@ def send_batch(batch: Batch, workspace: Path | None) -> Iterator[Result]:
     """Stops at the first failure or, for a route that was failing, at the first success. The rest stays pending."""
     route, streak = batch.route, batch.streak
     for message in batch.messages:
-        outcome: Payload
         try:
             answer = send(route, message, workspace)
         except DeliveryError as error:
@@ -44,15 +42,27 @@ def send_batch(batch: Batch, workspace: Path | None) -> Iterator[Result]:
             goes_on = bool(batch.streak) and message is not batch.messages[-1] and not error.retry_after
             # Recipients who take their mail should not wait for one who does not.
             pause = not (goes_on or error.reached)
-            outcome = after_failure(route, message.cause, message.attempt, streak, error, times.now(), pause=pause)
-            then = "it will be tried again" if isinstance(outcome, DeliveryFailed) else "parked"
+            result = failed(route, message, streak, error, pause=pause)
+            then = "it will be tried again" if isinstance(result.payload, DeliveryFailed) else "parked"
             logger.warning("route %s: event %d: %s; %s", route.name, message.cause, error, then)
         else:
             goes_on = not batch.streak
-            outcome = DeliveryMade(
-                route=route.name, cause=message.cause, delivery_id=message.id, attempt=message.attempt, answer=answer
-            )
-            logger.info("route %s: event %d delivered", route.name, message.cause)
-        yield Result(route_consumer(route.name), message.cause, message.cause_hash, outcome)
+            result = delivered(route, message, answer)
+        yield result
         if not goes_on:
             return
+
+
+def delivered(route: Route, message: Message, answer: Answer | None) -> Result:
+    """Log that the message was accepted, and return the result to record."""
+    logger.info("route %s: event %d delivered", route.name, message.cause)
+    made = DeliveryMade(
+        route=route.name, cause=message.cause, delivery_id=message.id, attempt=message.attempt, answer=answer
+    )
+    return Result(route_consumer(route.name), message.cause, message.cause_hash, made)
+
+
+def failed(route: Route, message: Message, streak: int, error: DeliveryError, *, pause: bool = True) -> Result:
+    """The result to record for a failed attempt. `streak` counts the route's failures in a row, with this one."""
+    failure = after_failure(route, message.cause, message.attempt, streak, error, times.now(), pause=pause)
+    return Result(route_consumer(route.name), message.cause, message.cause_hash, failure)

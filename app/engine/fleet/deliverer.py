@@ -14,12 +14,9 @@ from watchline.broker.groups import Group, StreamEntry
 from watchline.broker.inbox import send_results
 from watchline.broker.streams import Streams
 from watchline.consumers.delivery.messages import Batch
-from watchline.consumers.delivery.retries import after_failure
-from watchline.consumers.delivery.sending import send_batch
-from watchline.events import times
+from watchline.consumers.delivery.sending import failed, send_batch
 from watchline.events.checks import Result
 from watchline.events.errors import DeliveryError
-from watchline.events.routing import route_consumer
 
 logger = logging.getLogger(__name__)
 
@@ -88,5 +85,4 @@ def _refused(batch: Batch, reason: str) -> Iterator[Result]:
     route, error = batch.route.model_copy(update={"attempts": None}), DeliveryError(reason)
     logger.warning("route %s: %s", route.name, reason)
     for message in batch.messages[:1]:
-        failure = after_failure(route, message.cause, message.attempt, batch.streak + 1, error, times.now())
-        yield Result(route_consumer(route.name), message.cause, message.cause_hash, failure)
+        yield failed(route, message, batch.streak + 1, error)

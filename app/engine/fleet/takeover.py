@@ -7,26 +7,18 @@ source or the route, and is not recorded: the work is put off. Once this host ha
 import logging
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from threading import Event
 
-from watchline.app.engine.local_delivery import due_by
+from watchline.app.engine.local_delivery import DeliveryWorkers
 from watchline.app.engine.scheduler import Finished
-from watchline.app.engine.threads import Threads
 from watchline.app.workspace import Workspace
-from watchline.consumers.delivery.messages import Batch, due_batch
-from watchline.consumers.delivery.receivers.receiver import Message
-from watchline.consumers.delivery.retries import after_failure
+from watchline.consumers.delivery.messages import Batch
 from watchline.consumers.delivery.routes import Route
-from watchline.consumers.delivery.sending import send
+from watchline.consumers.delivery.sending import delivered, failed, send
 from watchline.consumers.recorder.recorder import Recorder
-from watchline.events import times
-from watchline.events.checks import Check, CheckResult, Failed, Request, Result
+from watchline.events.checks import Check, CheckResult, Failed, Request
 from watchline.events.errors import DeliveryError
-from watchline.events.payloads import Payload
-from watchline.events.routing import route_consumer
 from watchline.events.sources import Source
-from watchline.events.work import DeliveryMade
 
 logger = logging.getLogger(__name__)
 
@@ -64,10 +56,10 @@ class TakenChecks(Recorder):
     def record_checks(self, checks: Sequence[Check]) -> list[CheckResult]:
         """A `Retry-After` is recorded: it is the host's own word, and must hold the workers too."""
         spared = {
-            check.check_id: CheckResult.unmade(request, failed.outcome, failed.reason)
+            check.check_id: CheckResult.unmade(request, failure.outcome, failure.reason)
             for check in checks
-            if isinstance(failed := check.result, Failed)
-            and not failed.retry_at
+            if isinstance(failure := check.result, Failed)
+            and not failure.retry_at
             and (request := self._taken.get(check.check_id))
         }
         recorded = self._recorder.record_checks([check for check in checks if check.check_id not in spared])
@@ -100,28 +92,25 @@ class TakenChecks(Recorder):
         return [request for name, (request, _) in put_off.items() if name not in under_way]
 
 
-class TakenRoutes:
-    """A thread for each of the deliverers' routes that has something due."""
+class TakenRoutes(DeliveryWorkers):
+    """The delivery workers for the fleet's routes. A route that fails here is put off, and nothing is recorded."""
 
     def __init__(self, workspace: Workspace, recorder: Recorder) -> None:
-        self._workspace = workspace
-        self._recorder = recorder
-        self.threads = Threads()
+        super().__init__(workspace, recorder)
         self.ending = Event()
         self.put_off: dict[str, tuple[float, float]] = {}
         """By route: when it failed, and the seconds that it then waits."""
 
     def step(self, routes: Sequence[Route]) -> None:
+        # A busy thread may put its route off at any moment, so look for those first.
         busy, now = self.threads.busy(), time.monotonic()
-        if idle := [one for one in routes if one.name not in busy and sum(self.put_off.get(one.name, ())) <= now]:
-            for route in self._recorder.store.read(partial(due_by, idle, times.stamp(times.now()), None)):
-                self.threads.start(route.name, partial(self._deliver, route))
+        super().step([one for one in routes if one.name not in busy and sum(self.put_off.get(one.name, ())) <= now])
 
     def _deliver(self, route: Route) -> None:
         _, waited = self.put_off.get(route.name, (0, 0.0))
         has_failed = True  # Also if a result cannot be recorded: its message must not be sent in a tight loop.
         try:
-            while batch := self._recorder.store.read(partial(due_batch, route, times.stamp(times.now()))):
+            while batch := self._next_batch(route):
                 if errors := self._send_batch(batch):
                     if not waited:
                         logger.warning(_PUT_OFF, f"route {route.name}", errors[0])
@@ -143,20 +132,14 @@ class TakenRoutes:
             if self.ending.is_set() or len(errors) > 1:
                 break
             try:
-                send(route, message, self._workspace.root)
+                answer = send(route, message, self._workspace.root)
             except DeliveryError as error:
                 if not (error.reached or error.retry_after):
                     errors.append(error)
                     continue
                 # The receiver was reached, and the next attempt must know who has the message and how long to wait.
-                failure = after_failure(route, message.cause, message.attempt, batch.streak + 1, error, times.now())
                 logger.warning("route %s: event %d: %s", route.name, message.cause, error)
-                self._record(route, message, failure)
+                self._recorder.record_results([failed(route, message, batch.streak + 1, error)])
                 break
-            made = DeliveryMade(route=route.name, cause=message.cause, delivery_id=message.id, attempt=message.attempt)
-            self._record(route, message, made)
-            logger.info("route %s: event %d delivered", route.name, message.cause)
+            self._recorder.record_results([delivered(route, message, answer)])
         return errors
-
-    def _record(self, route: Route, message: Message, outcome: Payload) -> None:
-        self._recorder.record_results([Result(route_consumer(route.name), message.cause, message.cause_hash, outcome)])
