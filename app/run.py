@@ -1,9 +1,7 @@
 """One run: from the whitelist to the report."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC
 
 from watchline.app.application import Watchline
 from watchline.app.config.settings import Configuration, NoWhitelistError
@@ -61,9 +59,7 @@ def run_options(refresh: bool, since: str | None) -> RunOptions:
     if refresh:
         raise UsageError("--refresh and --since cannot be used together: one surfaces nothing, the other a backlog")
     try:
-        if not re.match(r"\d{4}-\d\d-\d\d($|[T ])", written := since.strip().upper()):
-            raise ValueError(since)
-        return RunOptions(since=times.whole_seconds(times.stamp(times.parse(written).astimezone(UTC))))
+        return RunOptions(since=times.whole_seconds(times.stamp(times.typed_date(since))))
     except (ValueError, OverflowError):
         raise UsageError(f'--since "{since}" is not a date; write YYYY-MM-DD or YYYY-MM-DDTHH:MM:SSZ') from None
 

@@ -84,13 +84,19 @@ def seconds_in(written: object) -> float:
     return seconds
 
 
+def typed_date(written: str) -> datetime:
+    """A date, with or without a time, as a person typed it. Raises ValueError or OverflowError for anything else."""
+    if not re.match(r"\d{4}-\d\d-\d\d($|[T ])", text := written.strip().upper()):
+        raise ValueError(written)
+    return parse(text).astimezone(UTC)
+
+
 def typed_moment(option: str, written: str, *, ahead: bool = False) -> datetime:
     """A date, a time, or a length of time ago (or `ahead`), as a person gave it to an option."""
     with suppress(ValueError):
         return now() + timedelta(seconds=seconds_in(written)) * (1 if ahead else -1)
     with suppress(ValueError, OverflowError):
-        if re.match(r"\d{4}-\d\d-\d\d($|[T ])", text := written.strip().upper()):
-            return parse(text).astimezone(UTC)
+        return typed_date(written)
     example = f"2h for two hours {'from now' if ahead else 'ago'}"
     raise UsageError(f'{option} "{written}" is not a time; write YYYY-MM-DD, YYYY-MM-DDTHH:MM:SSZ, or {example}')
 

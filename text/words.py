@@ -26,6 +26,8 @@ _WORD = re.compile(
     re.VERBOSE,
 )
 _NAME = re.compile(rf"([a-z]{{3,20}}|go)(?:{'|'.join(sorted(NAME_ENDINGS))})|([a-z]{{3,20}})\d{{1,2}}(?:\.\d+)*")
+SITE_NAME = re.compile(r"\s[-|–—·]\s(?:\S+\s){0,2}\S+$")
+"""A title's ending that may be the name of its site, such as " | The Register"."""
 _URL = re.compile(r"https?://[!-~]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})

@@ -20,7 +20,7 @@ from watchline.app.ops.bookmarks import RewoundError
 from watchline.app.people.roles import Person
 from watchline.app.subscriptions.follower import NOW, Batch, Place, next_batch, place_after
 from watchline.app.subscriptions.subscription import checked_types, unseen_types
-from watchline.events.errors import ForbiddenError, UsageError, WatchlineError, suggest
+from watchline.events.errors import ForbiddenError, StorageError, UsageError, WatchlineError, suggest
 from watchline.text.masking import tokens_masked
 from watchline.web import identity
 from watchline.web.event_connection import POLL_SECONDS, EventConnection, frame
@@ -135,9 +135,9 @@ class EventStreams:
         return site.read(partial(next_batch, types, place, found.person))
 
     def _log_size(self) -> int | None:
-        """Only a hint to look. What is sent comes through the index, and so has been synced."""
-        with suppress(OSError):
-            return self._site.workspace.log.stat().st_size
+        """A change of size only prompts a read. What is sent comes through the index, and so has been synced."""
+        with suppress(StorageError):
+            return self._site.app.writable_store.size()
         return None
 
     async def _in_thread(self, work: Callable[[], T]) -> T:

@@ -11,12 +11,11 @@ from string import punctuation
 from watchline.consumers.stories.vocabulary import FOREIGN, IGNORED
 from watchline.events.item_events import ItemSeen
 from watchline.projections.inbox.queries import InboxEntry
-from watchline.text.words import stem, words
+from watchline.text.words import SITE_NAME, stem, words
 
 _LONGEST = 300
 _LEAD = 400
 _WORDS_SHOWN = 4
-_SITE_NAME = re.compile(r"\s[-|–—·]\s(?:\S+\s){0,2}\S+$")
 _FEWEST_BEFORE_SITE_NAME = 5
 _NO_PUNCTUATION = str.maketrans(punctuation, " " * len(punctuation))
 _DIGIT = re.compile(r"\d")
@@ -94,7 +93,7 @@ def _stems(token: str) -> tuple[str, ...]:
 def bare(title: str) -> str:
     """Without the name of the site, which would make all of its titles look alike."""
     title = title[:_LONGEST]
-    if not (name := _SITE_NAME.search(title)):
+    if not (name := SITE_NAME.search(title)):
         return title
     is_name = title.count(" ", 0, name.start()) + 1 >= _FEWEST_BEFORE_SITE_NAME and not _DIGIT.search(name[0])
     return title[: name.start()] if is_name else title

@@ -7,7 +7,7 @@ from itertools import chain
 
 from watchline.features.ranking.ranker import Pair, Text
 from watchline.text.vocabulary import MARKERS
-from watchline.text.words import stem, words
+from watchline.text.words import SITE_NAME, stem, words
 
 # Unrelated authors often choose the same short title: "Weekly links".
 FEWEST_WORDS = 3
@@ -15,7 +15,6 @@ _FEWEST_WORDS_TO_DIFFER = 5
 _LONGEST = 300
 _ARTICLES = {"a", "an", "the"}
 _DIGIT = re.compile(r"\d")
-_SITE_NAME = re.compile(r"\s[-|–—·]\s(?:\S+\s){0,2}\S+$")
 
 
 def similar_titles(texts: Sequence[Text]) -> list[Pair]:
@@ -50,5 +49,5 @@ def _shortened(key: tuple[str, ...], title: str) -> Iterator[tuple[str, ...]]:
     # An extra word is often a label, such as "Video:". A changed word usually means another subject.
     if len(key) > _FEWEST_WORDS_TO_DIFFER and len(title) <= _LONGEST:
         yield from (key[:at] + key[at + 1 :] for at in range(len(key)))
-        if (cut := _SITE_NAME.sub("", title)) != title and len(bare := _key(cut)) >= _FEWEST_WORDS_TO_DIFFER:
+        if (cut := SITE_NAME.sub("", title)) != title and len(bare := _key(cut)) >= _FEWEST_WORDS_TO_DIFFER:
             yield bare
