@@ -17,7 +17,7 @@ LOADING = "is still loading its data"
 REPLICA = "is a read-only replica; if no failover is under way, give the address of the primary or of its Sentinels"
 
 
-class Client(NamedTuple):
+class RedisClient(NamedTuple):
     redis: Any
     options: dict[str, Any]
     sentinels: Sentinels | None = None
@@ -28,7 +28,7 @@ class Client(NamedTuple):
         return SENTINEL_SECONDS * len(self.sentinels.sentinels) if self.sentinels else 0
 
 
-def client_for(url: str, timeout: float) -> Client:
+def client_for(url: str, timeout: float) -> RedisClient:
     """Does not connect yet."""
     timeouts = {"socket_connect_timeout": timeout, "socket_timeout": timeout}
     # A URL shared with other programs may ask for replies in another form than the one read here.
@@ -51,7 +51,7 @@ def client_for(url: str, timeout: float) -> Client:
         raise UsageError(f"{URL} {refused_url(error, url)}") from None
     if options.get("ssl_keyfile") and not options.get("ssl_certfile"):
         raise UsageError(f"{URL} has ssl_keyfile and no certificate; add ssl_certfile=FILE")
-    return Client(redis.Redis.from_pool(pool), options, sentinels)
+    return RedisClient(redis.Redis.from_pool(pool), options, sentinels)
 
 
 def reconnect(client: Any) -> None:

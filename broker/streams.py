@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import redis
 
-from watchline.broker.connections import LOADING, REPLICA, Client, client_for, reconnect
+from watchline.broker.connections import LOADING, REPLICA, RedisClient, client_for, reconnect
 from watchline.broker.groups import Group, position_of
 from watchline.broker.heartbeats import Heartbeat, Process, alive, server_time
 from watchline.broker.url_errors import SENTINEL_FORM, FailoverError, WrongServerError, tls_mistake, tls_suspicion
@@ -59,7 +59,7 @@ class Streams:
         self.subscriptions = self.key("subscriptions")
         self.rules = self.key("rules")
         self.queue = f"{namespace}-fetch"
-        self._client = Client(client, {})
+        self._client = RedisClient(client, {})
         self._has_answered = False
         self._publish = client.register_script(_PUBLISH)
 

@@ -15,7 +15,7 @@ from watchline.text.plurals import counted
 if TYPE_CHECKING:
     from watchline.app.application import Watchline
     from watchline.app.erase.orders import Order
-    from watchline.app.erase.service import Plan
+    from watchline.app.erase.service import ErasurePlan
 
 _OUT_OF_REACH = (
     "Out of reach: git history, backups and other copies, messages that were sent, and the source itself. "
@@ -98,7 +98,7 @@ def _finish(app: "Watchline", order: "Order") -> None:
         print("Redis is cleaned. Its dump or append-only file holds the text until Redis next rewrites that.")
 
 
-def _plan_in_words(app: "Watchline", plan: "Plan", heading: str) -> Iterator[str]:
+def _plan_in_words(app: "Watchline", plan: "ErasurePlan", heading: str) -> Iterator[str]:
     order, items = plan.erasure.order, len(plan.erasure.items)
     yield f"{heading}: {counted(items, 'item')} of {order.source_id}"
     yield from (f"  {words}" for words in plan.named if heading != "Erased")
@@ -118,7 +118,7 @@ def _plan_in_words(app: "Watchline", plan: "Plan", heading: str) -> Iterator[str
         yield from (f"  {words}" for words in plan.alike)
 
 
-def _unreached_in_words(app: "Watchline", plan: "Plan") -> Iterator[str]:
+def _unreached_in_words(app: "Watchline", plan: "ErasurePlan") -> Iterator[str]:
     from watchline.app.erase.service import unreached
 
     paths, is_whole = unreached(app, plan)

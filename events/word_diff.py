@@ -29,7 +29,7 @@ _CONTEXT = 6 * _LETTERS_A_WORD
 """In letters: how much unchanged text is kept on each side of a change."""
 
 
-class Piece(NamedTuple):
+class DiffPiece(NamedTuple):
     same: str = ""
     gone: str = ""
     come: str = ""
@@ -84,7 +84,7 @@ def _changes(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
     return found
 
 
-def _pieces(before: str, after: str) -> Iterator[Piece]:
+def _pieces(before: str, after: str) -> Iterator[DiffPiece]:
     """The unchanged and the changed words, in order. Long unchanged stretches are shortened."""
     old, new = _Words(before), _Words(after)
     # If the words are the same, a space between two letters may still have come or gone.
@@ -95,12 +95,12 @@ def _pieces(before: str, after: str) -> Iterator[Piece]:
         if same := range(last.come.stop if last else 0, come.start):
             text = new.shortened(same, keeps_head=last is not None, keeps_tail=bool(gone or come))
             follows_removal = last and not last.come and old.space_before(last.gone.stop)
-            yield Piece(text, space=follows_removal or new.space_before(same.start))
+            yield DiffPiece(text, space=follows_removal or new.space_before(same.start))
         if (was := old.text(gone)) != (now := new.text(come)):
             space = new.space_before(come.start) if come else old.space_before(gone.start)
-            yield Piece(gone=was, come=now, space=space)
+            yield DiffPiece(gone=was, come=now, space=space)
         elif was:
-            yield Piece(gone=old.space_before(gone.start) + was, come=new.space_before(come.start) + now)
+            yield DiffPiece(gone=old.space_before(gone.start) + was, come=new.space_before(come.start) + now)
         last = hunk
 
 
@@ -118,7 +118,7 @@ def _changed_fields(before: ItemSeen, after: ItemSeen) -> dict[str, tuple[str, s
 class WordDiff(str):
     """As `git diff --word-diff` writes it. A page draws its `pieces` instead, since a text may hold those marks."""
 
-    pieces: list[Piece]
+    pieces: list[DiffPiece]
 
     @property
     def new_words(self) -> str:

@@ -39,7 +39,7 @@ async def with_articles(
         entry for page in (result.entries or [], *(result.paging.pages if result.paging else ())) for entry in page
     ]
     teasers, sharers = {entry.link: entry for entry in entries}, Counter(one.link.partition("#")[0] for one in entries)
-    site = _Site(request, attempt.secrets, client, spacing)
+    site = _ArticleFetcher(request, attempt.secrets, client, spacing)
     for number, link in enumerate(links):
         if problem := _refusal(request, link, sharers[link.partition("#")[0]], list(articles.values())):
             articles[link] = Article(problem=problem)
@@ -68,7 +68,7 @@ def _refusal(request: Request, link: str, sharers: int, earlier: Sequence[Articl
     return ""
 
 
-class _Site:
+class _ArticleFetcher:
     """The hosts of the feed and of its homepage. Its login goes only to the feed's."""
 
     def __init__(self, request: Request, secrets: Secrets, client: Client, spacing: Spacing) -> None:

@@ -6,7 +6,7 @@ from watchline import plugins
 from watchline.events import times
 from watchline.projections.candidates import CandidateProjection
 from watchline.projections.holes import HoleProjection, Holes
-from watchline.projections.inbox.changes import ChangeProjection, Changes
+from watchline.projections.inbox.changes import ChangeProjection, MarkChanges
 from watchline.projections.inbox.dates import Dates
 from watchline.projections.inbox.likes import Likes
 from watchline.projections.inbox.projection import InboxProjection
@@ -64,7 +64,7 @@ class ReadModel:
         self.reports = Reports(log)
         self.news = News(log)
         self.inbox = InboxQueries(log)
-        self.changes = Changes(log)
+        self.changes = MarkChanges(log)
         self.dates = Dates(log)
         self.likes = Likes(log)
         self.source_numbers = SourceNumbers(log)

@@ -6,30 +6,30 @@ from typing import Literal, NamedTuple
 from watchline.projections.holes import Hole
 
 
-class Span(NamedTuple):
+class TimeSpan(NamedTuple):
     start: str
     end: str
     state: Literal["covered", "gap", "recovered", "failed", "skipped", "paused", "unchecked", "unread"]
     reason: str = ""
 
 
-def spans(holes: Sequence[Hole], watched_since: str, last_success: str | None, now: str) -> list[Span]:
+def spans(holes: Sequence[Hole], watched_since: str, last_success: str | None, now: str) -> list[TimeSpan]:
     """Oldest first. Only a gap, a recovery or a refresh can overlap another: the failures or the pause before it."""
     reached, found = watched_since, []
     whole = sorted(_span(hole, holes, last_success, now) for hole in holes)
     pauses = [span for span in whole if span.state == "paused"]
     parts = (part for span in whole for part in (_outside(span, pauses) if span.state == "failed" else [span]))
-    for trouble in [*sorted(parts), Span(now, now, "unchecked")]:
+    for trouble in [*sorted(parts), TimeSpan(now, now, "unchecked")]:
         if reached < (until := min(trouble.start, last_success or "")):
-            found.append(Span(reached, until, "covered"))
+            found.append(TimeSpan(reached, until, "covered"))
         if (reached := max(reached, until)) < trouble.start:
-            found.append(Span(reached, trouble.start, "unchecked"))
+            found.append(TimeSpan(reached, trouble.start, "unchecked"))
         found.append(trouble)
         reached = max(reached, trouble.end)
     return found[:-1]
 
 
-def _outside(failed: Span, pauses: Sequence[Span]) -> Iterator[Span]:
+def _outside(failed: TimeSpan, pauses: Sequence[TimeSpan]) -> Iterator[TimeSpan]:
     """Nothing fails while it is paused."""
     start = failed.start
     for pause in (one for one in pauses if one.start < failed.end and one.end > failed.start):
@@ -48,10 +48,10 @@ def _after_pause(pause: Hole, holes: Sequence[Hole], last_success: str | None) -
     return "; the next check caught up" if is_whole else "; the next check may not have caught up"
 
 
-def _span(hole: Hole, holes: Sequence[Hole], last_success: str | None, now: str) -> Span:
+def _span(hole: Hole, holes: Sequence[Hole], last_success: str | None, now: str) -> TimeSpan:
     count = f" ({hole.checks} checks)" if hole.checks > 1 else ""
     then = "; not read since" if hole.is_open else "; the next check caught up" if hole.caught_up else ""
     if hole.state == "paused":
         then = _after_pause(hole, holes, last_success)
     start = hole.start if hole.start <= now else last_success or now
-    return Span(start, min(hole.end, now), hole.state, f"{hole.reason}{count}{then}")
+    return TimeSpan(start, min(hole.end, now), hole.state, f"{hole.reason}{count}{then}")

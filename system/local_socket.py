@@ -16,17 +16,17 @@ _PATIENCE_SECONDS = 3
 _LONGEST_LINE = 100
 
 
-class Address(NamedTuple):
+class SocketAddress(NamedTuple):
     port: int
     token: str
     """Any user of the machine can connect, but only one who may read this is answered."""
 
 
 @contextmanager
-def answering(answer: Callable[[bytes], bytes]) -> Iterator[Address]:
+def answering(answer: Callable[[bytes], bytes]) -> Iterator[SocketAddress]:
     """Answer on a thread until the block ends. Raises OSError where there is no loopback."""
     with socket.create_server((_HOST, 0)) as listener:
-        address = Address(listener.getsockname()[1], secrets.token_hex(16))
+        address = SocketAddress(listener.getsockname()[1], secrets.token_hex(16))
         Thread(target=_answer_all, args=(listener, address.token.encode(), answer), daemon=True).start()
         try:
             yield address
@@ -35,7 +35,7 @@ def answering(answer: Callable[[bytes], bytes]) -> Iterator[Address]:
                 listener.shutdown(socket.SHUT_RDWR)  # It ends the thread's `accept`.
 
 
-def ask(address: Address, question: bytes) -> bytes:
+def ask(address: SocketAddress, question: bytes) -> bytes:
     """The question is one word. Raises OSError if nobody listens, and TimeoutError if nobody answers."""
     with socket.create_connection((_HOST, address.port), _PATIENCE_SECONDS) as connection:
         connection.sendall(b"%b %b\n" % (address.token.encode(), question))

@@ -18,7 +18,7 @@ from uvicorn import Server
 
 from watchline.app.ops.bookmarks import RewoundError
 from watchline.app.people.roles import Person
-from watchline.app.subscriptions.follower import NOW, Batch, Place, next_batch, place_after
+from watchline.app.subscriptions.follower import NOW, EventBatch, ReaderPlace, next_batch, place_after
 from watchline.app.subscriptions.subscription import checked_types, unseen_types
 from watchline.events.errors import ForbiddenError, StorageError, UsageError, WatchlineError, suggest
 from watchline.text.masking import tokens_masked
@@ -94,14 +94,16 @@ class EventStreams:
         finally:
             self._open[person.name] -= 1
 
-    def _opening(self, request: Request, person: Person) -> tuple[_Options, Place, bytes]:
+    def _opening(self, request: Request, person: Person) -> tuple[_Options, ReaderPlace, bytes]:
         """The first id lets a client that has had no event yet resume from where it began."""
         options = _options(request)
         place = self._site.read(partial(place_after, options.after, person))
         notes = "".join(f": {note}\n" for note in self._site.read(partial(unseen_types, options.types)))
         return options, place, f"{notes}retry: 2000\nid: {place.given}\n\n".encode()
 
-    async def _follow(self, request: Request, connection: EventConnection, options: _Options, place: Place) -> None:
+    async def _follow(
+        self, request: Request, connection: EventConnection, options: _Options, place: ReaderPlace
+    ) -> None:
         while connection.is_open:
             size = self._log_size()
             try:
@@ -125,7 +127,7 @@ class EventStreams:
         while self._log_size() == size and monotonic() < recheck_at and not self._server.should_exit:
             await asyncio.sleep(POLL_SECONDS)
 
-    def _batch(self, request: Request, types: str, place: Place) -> Batch:
+    def _batch(self, request: Request, types: str, place: ReaderPlace) -> EventBatch:
         site, roster = self._site, self._site.authenticator.accounts.roster()
         found = identity.of_browser(site, request, roster) or identity.of_program(
             site, request, roster, self._web_token

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from watchline.app.config.detection.documents import Document, watches_for
+from watchline.app.config.detection.documents import DetectedDocument, watches_for
 from watchline.app.config.discovery import Candidate, advertised, is_youtube, known_feeds
 from watchline.app.config.whitelist.entry import feed_key
 from watchline.events.checks import Request
@@ -46,7 +46,7 @@ _T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
-class Feed:
+class ProbedFeed:
     """What was read at an address: a feed, or what a watch of it would record."""
 
     url: str
@@ -61,7 +61,7 @@ class Feed:
 class ProbeResult:
     candidates: list[Candidate]
     chosen: Candidate | None = None
-    feed: Feed | None = None
+    feed: ProbedFeed | None = None
     """None if nothing was chosen, or the choice is watched already."""
     problems: dict[Candidate, str] = field(default_factory=dict)
 
@@ -94,7 +94,7 @@ def find_source(
     if feed_key(url) in watched:
         return ProbeResult([itself := Candidate(url)], itself)
     found = prober.feed_or_document(url)
-    if isinstance(found, Feed):
+    if isinstance(found, ProbedFeed):
         if render:
             raise UsageError("--render: it is a feed, which has no scripts to run; leave that out")
         return _choose([Candidate(url)], lambda _: found, watched, pick)
@@ -112,7 +112,7 @@ def find_source(
 
 def _choose(
     candidates: list[Candidate],
-    read: Callable[[Candidate], Feed],
+    read: Callable[[Candidate], ProbedFeed],
     watched: Container[str],
     pick: int | None,
     differ_in_content: bool = False,
@@ -154,7 +154,7 @@ class _Prober:
         self._secrets = Secrets.of(request.source)
         self._spacing = LocalSpacing()
 
-    def feed_or_document(self, url: str) -> Feed | Document:
+    def feed_or_document(self, url: str) -> ProbedFeed | DetectedDocument:
         """HTML is asked for first, or a site with ActivityPub would answer with JSON."""
         try:
             found = self._in_time(self._fetch(url, _PAGE_OR_FEED))
@@ -162,12 +162,12 @@ class _Prober:
             if not str(error).startswith(("HTTP 406", "HTTP 415")):
                 raise
             return self._in_time(self._fetch(url, FEEDS))
-        if isinstance(found, Document) and found.is_page and not found.feeds:
+        if isinstance(found, DetectedDocument) and found.is_page and not found.feeds:
             with suppress(SourceError):
                 return self._feed(url)  # One address may be a page to a browser and a feed to a reader.
         return found
 
-    def watches(self, document: Document) -> list[Candidate]:
+    def watches(self, document: DetectedDocument) -> list[Candidate]:
         assert self._watching
         url = self._request.source.url
         if not self._watching.render:
@@ -179,18 +179,18 @@ class _Prober:
             url, replace(document, feeds=[]), self._in_time(self._render(self._watching.source_for(whole)))
         )
 
-    def read(self, candidate: Candidate) -> Feed:
+    def read(self, candidate: Candidate) -> ProbedFeed:
         if not (candidate.watch and self._watching):
             return self._feed(candidate.url)
         entries = self._in_time(self._check(self._watching.source_for(candidate)))
-        return Feed(candidate.url, candidate.title, "", entries)
+        return ProbedFeed(candidate.url, candidate.title, "", entries)
 
-    def _feed(self, url: str) -> Feed:
+    def _feed(self, url: str) -> ProbedFeed:
         try:
             self._check_address(url)
         except ValueError as error:
             raise SourceError(str(error)) from None
-        if isinstance(found := self._in_time(self._fetch(url, FEEDS)), Document):
+        if isinstance(found := self._in_time(self._fetch(url, FEEDS)), DetectedDocument):
             raise SourceError("the response is an HTML page, not a feed") if found.is_page else found.not_a_feed
         return found
 
@@ -223,7 +223,7 @@ class _Prober:
             reply = await fetch_page(SourceQuery(fields, request, 0, secrets, File(request, None), api))
         return self._secrets.scrub(decode(reply.body.take() if reply.body else b"", reply.charset))
 
-    async def _fetch(self, url: str, accept: str) -> Feed | Document:
+    async def _fetch(self, url: str, accept: str) -> ProbedFeed | DetectedDocument:
         source, scrub = self._request.source, self._secrets.scrub
         if logs_in := url == source.url or self._is_own_host(url):
             url = self._secrets.restored(url)
@@ -233,7 +233,7 @@ class _Prober:
             source = source.model_copy(update={"url": url, "auth_headers": (), "basic_auth": ""})
         if source.type == "arena":
             channel = urlsplit(source.address).path.removesuffix("/contents").rpartition("/")[2]
-            return Feed(source.url, scrub(channel), "https://www.are.na/", await self._check(source))
+            return ProbedFeed(source.url, scrub(channel), "https://www.are.na/", await self._check(source))
         request = self._request.model_copy(update={"source": source})
         async with Client(guard=guard_for(request)) as client:
             reply = await Http(request, client, self._spacing, Secrets.of(source), accept).get()
@@ -247,12 +247,12 @@ class _Prober:
             feeds = advertised(text, reply.url)
             self._secrets.hide_those_in(" ".join(one.url for one in feeds))
             feeds = [replace(one, label=scrub(one.label)) for one in feeds]
-            document = Document(text, reply.media_type, feeds, self._scrubbed(error))
+            document = DetectedDocument(text, reply.media_type, feeds, self._scrubbed(error))
             if not document.is_page and _ARENA_CONTENTS.search(urlsplit(reply.url).path):
                 raise SourceError("it is no feed; for an Are.na channel, add --kind arena") from None
             return document
         title, homepage = map(scrub, about_feed(decode(body, reply.charset), reply.url, request.limits))
-        return Feed(source.url, title, "" if "${" in homepage else homepage, entries, logs_in)
+        return ProbedFeed(source.url, title, "" if "${" in homepage else homepage, entries, logs_in)
 
     def _is_own_host(self, url: str) -> bool:
         try:

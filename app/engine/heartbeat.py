@@ -18,7 +18,7 @@ from pydantic import BaseModel, ValidationError
 from watchline.app.workspace import Workspace
 from watchline.events.errors import WatchlineError
 from watchline.system.files import make_folder, storage
-from watchline.system.local_socket import Address, answering, ask
+from watchline.system.local_socket import SocketAddress, answering, ask
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ class ServeHeartbeat(BaseModel):
     snapshot_hash: str = ""
     redis: str | None = None
     """The address of the Redis that it works through, without its password."""
-    address: Address | None = None
+    address: SocketAddress | None = None
     silence: float | None = None
     """The seconds since its last whole step. None if it cannot be reached from here, as from another container."""
     batch_seconds: float = 0

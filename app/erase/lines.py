@@ -23,7 +23,7 @@ _ESCAPE = re.compile(r"\\[nrt]")
 _CUT_ID = re.compile(r'"(?:item_id|entry_id|title|link|article_\w+)": ?"([^"]{4,})$')
 
 
-class Changes:
+class ChangedLines:
     """The new lines of one file, by position."""
 
     def __init__(self, erasure: Erasure, is_suspect: Callable[[int, bytes], bool], *, is_original: bool) -> None:

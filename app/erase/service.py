@@ -19,7 +19,7 @@ from watchline.app.application import Watchline
 from watchline.app.engine.heartbeat import is_serving, only_serve
 from watchline.app.erase.erasure import Erasure, FileChange
 from watchline.app.erase.files import file_changes, still_quoting
-from watchline.app.erase.lines import Changes
+from watchline.app.erase.lines import ChangedLines
 from watchline.app.erase.orders import Order, item_in_words
 from watchline.app.erase.unfinished import note_of
 from watchline.app.replay import replay
@@ -36,10 +36,10 @@ _NAMED_AT_MOST = 10
 
 
 @dataclass(frozen=True)
-class Plan:
+class ErasurePlan:
     erasure: Erasure
-    log: Changes
-    originals: dict[Path, Changes]
+    log: ChangedLines
+    originals: dict[Path, ChangedLines]
     files: list[FileChange]
     is_recorded: bool
     """Whether the log already says that these items are erased, on the same terms."""
@@ -73,17 +73,17 @@ def refuse_if_serving(app: Watchline) -> None:
         )
 
 
-def plan(app: Watchline, order: Order) -> Plan:
+def plan(app: Watchline, order: Order) -> ErasurePlan:
     """Nothing is written."""
     store = app.existing_store()
     erasure, reports, is_recorded = store.read(partial(_standing, order))
     damaged = set(checksums.audit(store.lines()).positions(checksums.Verdict.DAMAGED, checksums.Verdict.STRAY))
-    log = Changes(erasure, lambda position, _: position in damaged, is_original=False)
+    log = ChangedLines(erasure, lambda position, _: position in damaged, is_original=False)
     kept = originals(app.workspace.log)
     sound = {hash(line) for at, line in enumerate(store.lines(), 1) if at not in damaged} if kept else set()
     files = {app.workspace.log: log}
-    files |= {path: Changes(erasure, lambda _, line: hash(line) not in sound, is_original=True) for path in kept}
-    for step in (Changes.survey, Changes.find):
+    files |= {path: ChangedLines(erasure, lambda _, line: hash(line) not in sound, is_original=True) for path in kept}
+    for step in (ChangedLines.survey, ChangedLines.find):
         for path, changes in files.items():
             with rewriting_file(path) as file:
                 step(changes, file.lines())
@@ -91,7 +91,7 @@ def plan(app: Watchline, order: Order) -> Plan:
     def in_words(positions: list[int]) -> list[str]:
         return store.read(lambda state: [item_in_words(state, position) for position in positions[:_NAMED_AT_MOST]])
 
-    return Plan(
+    return ErasurePlan(
         erasure,
         log,
         {path: files[path] for path in kept if files[path].lines},
@@ -109,7 +109,7 @@ def _standing(order: Order, state: ReadModel) -> tuple[Erasure, set[str], bool]:
     return erasure, {report_id for report_id, _ in state.reports.kept()}, is_recorded
 
 
-def erase(app: Watchline, order: Order) -> Plan:
+def erase(app: Watchline, order: Order) -> ErasurePlan:
     """Returns what it did. Giving the same order again finishes one that was interrupted."""
     note = note_of(app.workspace)
     with _alone(app):
@@ -135,7 +135,7 @@ def erase(app: Watchline, order: Order) -> Plan:
     return planned
 
 
-def _rewrite_log(app: Watchline, planned: Plan) -> None:
+def _rewrite_log(app: Watchline, planned: ErasurePlan) -> None:
     """The events come first: whoever finds a line changed must be able to see that it was erased."""
     store = app.writable_store
     if planned.log.lines or not planned.is_recorded:
@@ -145,7 +145,7 @@ def _rewrite_log(app: Watchline, planned: Plan) -> None:
             log.replace(planned.log.applied(log.lines()))
 
 
-def _events(planned: Plan) -> Iterator[ItemsErased]:
+def _events(planned: ErasurePlan) -> Iterator[ItemsErased]:
     order, lines = planned.erasure.order, sorted(planned.log.lines)
     items = list(dict.fromkeys(erased_id(item.id) for item in planned.erasure.items))
     for start in range(0, max(len(items), len(lines)), _IN_ONE_EVENT):
@@ -158,7 +158,7 @@ def _events(planned: Plan) -> Iterator[ItemsErased]:
         )
 
 
-def unreached(app: Watchline, planned: Plan) -> tuple[list[Path], bool]:
+def unreached(app: Watchline, planned: ErasurePlan) -> tuple[list[Path], bool]:
     """The files that still quote the items, and whether all were searched. Those made from the log are left out."""
     workspace = app.workspace
     reports = app.read(lambda state: [workspace.kept_report(report_id) for report_id, _ in state.reports.kept()])

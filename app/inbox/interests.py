@@ -17,7 +17,7 @@ USUAL = 300
 """So many of the latest entries say which words are rare."""
 
 
-class Liked(NamedTuple):
+class LikedItem(NamedTuple):
     id: int
     item: ItemSeen
     is_starred: bool
@@ -25,7 +25,7 @@ class Liked(NamedTuple):
 
 class Fit(NamedTuple):
     score: float
-    cause: str | Liked | None
+    cause: str | LikedItem | None
     """The stated interest or the liked item to give as the reason. None if the likeness is too faint to be one."""
 
 
@@ -53,9 +53,9 @@ class Interests:
         self.opened = [item for item in opened if item not in self.starred]
 
     @cached_property
-    def liked(self) -> list[Liked]:
+    def liked(self) -> list[LikedItem]:
         ids = [entry.id for entry in self._state.inbox.entries([*self.starred, *self.opened])]
-        return [Liked(one, item, one in self.starred) for one, item in zip(ids, self._items(ids), strict=True)]
+        return [LikedItem(one, item, one in self.starred) for one, item in zip(ids, self._items(ids), strict=True)]
 
     @cached_property
     def usual(self) -> list[ItemSeen]:

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from pyroaring import BitMap
 
-from watchline.app.inbox.ordering import ByInterest, Pin, Rows, order_named
+from watchline.app.inbox.ordering import ByInterest, Pin, RankedRows, order_named
 from watchline.app.inbox.rows import entry_rows
 from watchline.app.inbox.selection import Scope
 from watchline.app.inbox.stories import Place, face_of, story_rows
@@ -38,7 +38,7 @@ def page(
     """
     entries = scope.entries(views)
     order = _order_of(state, views, scope, entries)
-    rows = Rows(state, views, entries, order, by_story=by_story)
+    rows = RankedRows(state, views, entries, order, by_story=by_story)
     if order and order.has_changed:
         before = after = None
     if after is None:
@@ -88,7 +88,7 @@ def neighbours(state: ReadModel, views: Views, scope: Scope, item: Row, began: i
     walked = listed | (state.inbox.finished_since(views.person, began) & scope.entries(views, "all"))
     own = views.entries_of(bitmap(state.stories.members([item["id"]]).get(item["id"], ())))
     order = _order_of(state, views, scope, listed)
-    rows = Rows(state, views, walked | bitmap([item["position"]]), order)
+    rows = RankedRows(state, views, walked | bitmap([item["position"]]), order)
     key = next((row.key for row in rows.fitting if item["position"] in row.whole), None)
     key = key or max([item["position"], *(own & walked)])
 

@@ -109,7 +109,7 @@ class ByInterest:
         return f"{'The order has changed, so the list starts again. ' * self.has_changed}{said}"
 
 
-class Rows:
+class RankedRows:
     """A list's rows by rank, from its end. A rank stands for a row that fits, or for one entry of the others."""
 
     def __init__(

@@ -23,7 +23,7 @@ MOST_READ = 10_000
 
 
 @dataclass(frozen=True)
-class Filters:
+class SyncFilters:
     """No bound is included. Times are in seconds since 1970. Zero and None leave a filter out."""
 
     unread: bool | None = None
@@ -55,7 +55,7 @@ class Syncing:
         self._now = times.stamp(times.now())
         self.unread = views.select("unread")
 
-    def filtered(self, entries: BitMap, filters: Filters) -> BitMap:
+    def filtered(self, entries: BitMap, filters: SyncFilters) -> BitMap:
         """The filters that cost most come last, when the fewest entries are left."""
         state, views = self._state, self._views
         if filters.unread is not None:

@@ -7,7 +7,7 @@ from watchline.consumers.recorder.contract import STALL_SECONDS
 from watchline.events import times
 from watchline.events.source_events import PAUSED
 from watchline.projections.read_model import ReadModel
-from watchline.projections.spans import Span, spans
+from watchline.projections.spans import TimeSpan, spans
 from watchline.text.plurals import first_few
 
 UNWELL = ("failing", "stalled", "overdue")
@@ -70,7 +70,7 @@ def coverage_of(state: ReadModel, row: Row, since: str = "", until: str = "", *,
     known_since = since
     if len(holes) == limit:
         known_since = min(holes.pop().end, now)
-        found.append(Span(since, known_since, "unread", f"`watchline coverage {row['id']}` lists every span"))
+        found.append(TimeSpan(since, known_since, "unread", f"`watchline coverage {row['id']}` lists every span"))
     if row["watched_since"]:
         for span in spans(holes, row["watched_since"], None if row.get("push") else row["last_success"], now):
             if row.get("push"):

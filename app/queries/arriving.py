@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from pyroaring import BitMap
 
-from watchline.app.queries.evaluation import Fields, by_reason
+from watchline.app.queries.evaluation import FieldSets, by_reason
 from watchline.app.queries.names import Names
 from watchline.app.queries.query import Filter, Leaf, Query, as_text
 from watchline.events.sources import Source
@@ -31,7 +31,7 @@ class ArrivingItems:
                 self._repeats[position], ids[earlier[-1].position] = earlier[-1].position, earlier[-1].id
             else:
                 self._positions.remove(position)  # It is no `item-seen`, so it matches nothing.
-        self._fields = Fields(state.inbox.views(person, now).among(ids), Names(sources, None, state))
+        self._fields = FieldSets(state.inbox.views(person, now).among(ids), Names(sources, None, state))
         self._terms: dict[Term, BitMap] = {}
         self._filters: dict[Filter, BitMap] = {}
 

@@ -47,7 +47,7 @@ def by_reason(node: Node, among: BitMap, having: Having) -> dict[tuple[Leaf, ...
     return found
 
 
-class Fields:
+class FieldSets:
     """The inbox's entries that have a filter's value, for one person."""
 
     def __init__(self, views: Views, names: Names) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from pyroaring import BitMap
 
-from watchline.app.queries.evaluation import Fields, matching
+from watchline.app.queries.evaluation import FieldSets, matching
 from watchline.app.queries.names import Names
 from watchline.app.queries.query import Filter, Leaf, Query
 from watchline.projections.inbox.views import Views
@@ -32,7 +32,7 @@ class Matcher:
         self.views = views
         self.names = names
         self.searching = searching
-        self.fields = Fields(views, names)
+        self.fields = FieldSets(views, names)
         self._terms: dict[Term, BitMap] = {}
 
     def entries(self, query: Query) -> BitMap:

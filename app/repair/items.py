@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import orjson
 
 from watchline.app.repair.new_log import NewLog, RepeatError
-from watchline.app.repair.pieces import Body, Note, Piece
+from watchline.app.repair.pieces import Body, Piece, RepairNote
 from watchline.app.repair.sides import Side
 from watchline.events import kfm
 from watchline.events.erasures import erased_id
@@ -61,8 +61,8 @@ def from_classification(classified: Body) -> ItemSeen:
     return ItemSeen.model_validate(known | {"summary": classified.get("first_words", "")})
 
 
-class Items:
-    def __init__(self, log: NewLog, notes: list[Note]) -> None:
+class ItemRepair:
+    def __init__(self, log: NewLog, notes: list[RepairNote]) -> None:
         self._notes = notes
         self._log = log
         self._by_source: defaultdict[str, dict[str, _Item]] = defaultdict(dict)
@@ -92,7 +92,7 @@ class Items:
             item = items[key] = _Item(body["item_id"], position, piece, digest, digest)
         elif item.id != body["item_id"] and side.is_merged_in:
             advice = f"to be sure that none of its text is left, run `watchline log erase --item {item.first}`"
-            self._notes.append(Note(0, f"item {item.first} was erased on one side only; {advice}"))
+            self._notes.append(RepairNote(0, f"item {item.first} was erased on one side only; {advice}"))
             self._candidates.setdefault(kfm.item_key(ItemSeen.model_validate(body)), (0, ""))
             raise RepeatError(item.first)
         else:

@@ -27,7 +27,7 @@ _ENVELOPE = re.compile(rb'\{"type":"([^"]*)"(?:,"timestamp":"([^"]*)","sessionId
 _MOST_GUESSES = 16
 
 
-class Note(NamedTuple):
+class RepairNote(NamedTuple):
     """What became of a line of the original."""
 
     line: int
@@ -92,7 +92,7 @@ class Pieces:
     all: list[Piece] = field(default_factory=list)
     by_line: list[Piece] = field(default_factory=list)
     """What a writer who read the file as it is now found at each position."""
-    notes: list[Note] = field(default_factory=list)
+    notes: list[RepairNote] = field(default_factory=list)
 
 
 def hole(line: int, kind: str = "") -> Piece:
@@ -112,7 +112,7 @@ def read_pieces(lines: Iterable[bytes]) -> Pieces:
         ancestor = []
         parts = _parts(line)
         if parts != [line]:
-            found.notes.append(Note(number, "it has run together with another line or with NULs, and is parted"))
+            found.notes.append(RepairNote(number, "it has run together with another line or with NULs, and is parted"))
         found.all += (Piece(part, number, is_fragment=len(parts) > 1) for part in parts)
         found.by_line.append(found.all[-1])
     found.all += ancestor  # With no end to it, it is not known to be one.
@@ -178,7 +178,7 @@ def _restore(found: Pieces) -> bool:
             for piece, checksum in product(doubtful, wanted) if is_small else zip(doubtful, wanted, strict=False):
                 if text := restored(piece.text, piece.line, checksum):
                     piece.text, piece.is_restored = text, True
-                    found.notes.append(Note(piece.line, "it was changed, and is restored from its checksum"))
+                    found.notes.append(RepairNote(piece.line, "it was changed, and is restored from its checksum"))
     return len(found.notes) > before
 
 
@@ -198,7 +198,7 @@ def _drop_doubles(found: Pieces) -> bool:
                 doubles.add(piece)
     for piece in doubles:
         found.by_line[piece.line - 1] = first[piece.text]
-        found.notes.append(Note(piece.line, "it is a copy of an earlier line, and is left out"))
+        found.notes.append(RepairNote(piece.line, "it is a copy of an earlier line, and is left out"))
     found.all = [piece for piece in found.all if piece not in doubles]
     return bool(doubles)
 

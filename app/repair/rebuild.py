@@ -9,14 +9,14 @@ from itertools import groupby
 import orjson
 from pydantic import ValidationError
 
-from watchline.app.repair.items import Items, from_classification
+from watchline.app.repair.items import ItemRepair, from_classification
 from watchline.app.repair.marks import marked_by_views, with_items
 from watchline.app.repair.new_log import NewLog, RepeatError
-from watchline.app.repair.pieces import Body, Note, Piece, Pieces
-from watchline.app.repair.reports import Reports, without_lost_wording
+from watchline.app.repair.pieces import Body, Piece, Pieces, RepairNote
+from watchline.app.repair.reports import ReportRepair, without_lost_wording
 from watchline.app.repair.sides import Side
-from watchline.app.repair.sources import Sources
-from watchline.app.repair.work import Work
+from watchline.app.repair.sources import SourceRepair
+from watchline.app.repair.work import WorkRepair
 from watchline.events.alerts import DigestMade, ItemsRouted
 from watchline.events.envelope import encode
 from watchline.events.item_events import ItemClassified, ItemsCompleted, ItemsDamped, ItemSeen
@@ -71,10 +71,10 @@ class Rebuild:
         self._facts: dict[object, Piece] = {}
         self._occurrences: Counter[object] = Counter()
         self._viewed: dict[Piece, list[int]] = {}
-        self._items = items = Items(log, self.notes)
-        self._work = work = Work(log)
-        self._reports = Reports(log, self.notes)
-        self._sources = Sources(log, items)
+        self._items = items = ItemRepair(log, self.notes)
+        self._work = work = WorkRepair(log)
+        self._reports = ReportRepair(log, self.notes)
+        self._sources = SourceRepair(log, items)
         self._rules: dict[type[Payload], Rule] = {
             SourceListed: self._sources.listed,
             ItemSeen: items.seen,
@@ -109,8 +109,8 @@ class Rebuild:
         for payload in (*self._closing(), repaired):
             self.log.add(encode(payload, self._now, self._session))
             if advice := _ADVICE.get(type(payload)):
-                self.notes.append(Note(0, advice.format_map(vars(payload))))
-        self.notes += (Note(0, _SEND_AGAIN.format(source_id)) for source_id in self._sources.to_send_again())
+                self.notes.append(RepairNote(0, advice.format_map(vars(payload))))
+        self.notes += (RepairNote(0, _SEND_AGAIN.format(source_id)) for source_id in self._sources.to_send_again())
         self.log.seal(self._now, self._session)
         return repaired
 
@@ -163,11 +163,15 @@ class Rebuild:
         if piece.new != piece.own:
             self.first_moved = self.first_moved or piece.line
         if piece.verdict is Verdict.STRAY and self._copies == 1:
-            self.notes.append(Note(piece.line, "no checksum vouches for it at this place; it is kept as it reads"))
+            self.notes.append(
+                RepairNote(piece.line, "no checksum vouches for it at this place; it is kept as it reads")
+            )
 
     def _take_lost(self, piece: Piece) -> None:
         if piece.verdict is Verdict.TORN:
-            self.notes.append(Note(piece.line, "its write was cut short, so it was never recorded, and is left out"))
+            self.notes.append(
+                RepairNote(piece.line, "its write was cut short, so it was never recorded, and is left out")
+            )
             self._leave_out(piece, "its write was cut short")
             return
         self._counts["removed"] += 1
@@ -175,7 +179,7 @@ class Rebuild:
         text = f"{what} {piece.loss}, and is left out" if piece.text else "a line before it is missing"
         if piece.type == LogChecksum.type:
             text = f"the checksum {piece.loss}, so the lines that it covered are kept as they read"
-        self.notes.append(Note(piece.line, text))
+        self.notes.append(RepairNote(piece.line, text))
         self._leave_out(piece, f"it {piece.loss.partition(' (')[0]}")  # The details may quote an item.
 
     def _leave_out(self, piece: Piece, reason: str) -> None:
@@ -187,7 +191,7 @@ class Rebuild:
         assert piece.cause
         item = from_classification(piece.cause.body)
         made = "its title and link are taken from its classification, and its text is recorded when next seen"
-        self.notes.append(Note(piece.line, f"the item {item.item_id} of {item.source_id} {piece.loss}; {made}"))
+        self.notes.append(RepairNote(piece.line, f"the item {item.item_id} of {item.source_id} {piece.loss}; {made}"))
         self._sources.lose_text(self._sources.renamed({"source_id": item.source_id})["source_id"])
         self._counts["restored"] += 1
         piece.type, piece.timestamp, piece.session = item.type, piece.cause.timestamp, piece.cause.session

@@ -4,7 +4,7 @@ from collections import Counter
 from functools import partial
 
 from watchline.app.repair.new_log import NewLog, RepeatError
-from watchline.app.repair.pieces import Body, Note, Piece
+from watchline.app.repair.pieces import Body, Piece, RepairNote
 from watchline.app.repair.sides import Side
 from watchline.events.item_events import SKIP, ItemClassified
 from watchline.events.source_events import Batch
@@ -12,8 +12,8 @@ from watchline.projections.read_model import ReadModel
 from watchline.projections.reports.rendering import distinct
 
 
-class Reports:
-    def __init__(self, log: NewLog, notes: list[Note]) -> None:
+class ReportRepair:
+    def __init__(self, log: NewLog, notes: list[RepairNote]) -> None:
         self._log = log
         self._notes = notes
         self._number = self._reported = 0
@@ -38,14 +38,16 @@ class Reports:
         if self._number != int(number):
             report["report_id"] = f"{day}-{self._number:04}"
             if "quiet" not in report:
-                self._notes.append(Note(piece.line, f"the report {body['report_id']} becomes {report['report_id']}"))
+                self._notes.append(
+                    RepairNote(piece.line, f"the report {body['report_id']} becomes {report['report_id']}")
+                )
         if (more := report["surfaced"] - body["surfaced"]) > 0:
             self._notes.append(
-                Note(piece.line, f"the report {report['report_id']} gains items that no report had: {more}")
+                RepairNote(piece.line, f"the report {report['report_id']} gains items that no report had: {more}")
             )
         if not piece.has_true_range:
             self._notes.append(
-                Note(piece.line, f"the report cannot have ended at {piece.body['to']}, and now ends at {last}")
+                RepairNote(piece.line, f"the report cannot have ended at {piece.body['to']}, and now ends at {last}")
             )
         return report
 

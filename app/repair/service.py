@@ -8,7 +8,7 @@ from watchline.app.application import Watchline
 from watchline.app.engine.heartbeat import is_serving
 from watchline.app.ops.log_check import LogVerifier
 from watchline.app.repair.new_log import NewLog, in_memory
-from watchline.app.repair.pieces import Note, read_pieces
+from watchline.app.repair.pieces import RepairNote, read_pieces
 from watchline.app.repair.rebuild import Rebuild
 from watchline.app.repair.sides import sides_of
 from watchline.app.replay import replay
@@ -28,7 +28,7 @@ _ATTEMPTS = 4
 class Repair(NamedTuple):
     lines: list[bytes]
     event: LogRepaired
-    notes: list[Note]
+    notes: list[RepairNote]
     first_moved: int
     """The first line whose position changes, or 0."""
     former_reports: set[str]

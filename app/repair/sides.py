@@ -67,7 +67,7 @@ class Side:
 
 def sides_of(pieces: Pieces) -> list[Side]:
     """In the file's order. The first is the one whose positions stay."""
-    finder = _Finder(pieces)
+    finder = _SideFinder(pieces)
     for piece in pieces.all:
         finder.take(piece)
     return [side for side in finder.sides if side.written]
@@ -77,7 +77,7 @@ def _version(body: Body) -> int:
     return hash((body["source_id"], body["item_id"], body["hash"], body["change"]))
 
 
-class _Finder:
+class _SideFinder:
     def __init__(self, pieces: Pieces) -> None:
         self.sides = [Side()]
         self._by_line = pieces.by_line

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
-from watchline.app.repair.items import Items
+from watchline.app.repair.items import ItemRepair
 from watchline.app.repair.new_log import NewLog, RepeatError
 from watchline.app.repair.pieces import Body, Piece
 from watchline.app.repair.sides import Side
@@ -40,8 +40,8 @@ class _Loss(NamedTuple):
         return self.before.covered_at or (self.before.listed_at if self.before.is_watch else None)
 
 
-class Sources:
-    def __init__(self, log: NewLog, items: Items) -> None:
+class SourceRepair:
+    def __init__(self, log: NewLog, items: ItemRepair) -> None:
         self._log = log
         self._items = items
         self._renames: list[tuple[Piece, str, str]] = []

@@ -12,7 +12,7 @@ from watchline.events.work import WorkReleased
 from watchline.projections.read_model import ReadModel
 
 
-class Work:
+class WorkRepair:
     def __init__(self, log: NewLog) -> None:
         self._log = log
         self._filters: dict[str, Body] = {}

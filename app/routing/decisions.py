@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from watchline.app.config.settings import Configuration
-from watchline.app.inbox.interests import Interests, Liked
+from watchline.app.inbox.interests import Interests, LikedItem
 from watchline.app.routing.arrivals import Arrival, Arrivals, Choice
 from watchline.app.routing.duplicates import Duplicates, Told
 from watchline.consumers.delivery.routes import Route
@@ -109,7 +109,7 @@ class Decisions:
         return self._state.stories.story_ids([one.item for one in self._arrivals])
 
 
-def _reason(cause: int, why: str | Liked) -> Reason:
+def _reason(cause: int, why: str | LikedItem) -> Reason:
     if isinstance(why, str):
         return Reason(cause=cause, interest=why)
     return Reason(cause=cause, like=why.id, how="starred" if why.is_starred else "opened")

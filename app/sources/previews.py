@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from watchline.app.config.discovery import Candidate, is_release_feed, is_youtube
-from watchline.app.config.probe import Feed, ProbeResult, Watching, find_source
+from watchline.app.config.probe import ProbedFeed, ProbeResult, Watching, find_source
 from watchline.app.config.watches.edit import WatchEditor
 from watchline.app.config.watches.tables import WatchError, watch_source
 from watchline.app.config.whitelist.entry import IdAllocator, NewFeed, entry_for, feed_key
@@ -84,7 +84,7 @@ class Previewer:
             raise ValueError(str(error)) from None
 
 
-def _lists_releases(feed: Feed, chosen: Candidate | None) -> bool:
+def _lists_releases(feed: ProbedFeed, chosen: Candidate | None) -> bool:
     if chosen and (keys := dict(chosen.watch)) and "items" not in keys:
         return False  # The title of one text is the watch's own, and never changes.
     by_address = is_release_feed(recorded_address(feed.url))

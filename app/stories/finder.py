@@ -16,7 +16,7 @@ from watchline.events.stories import StoriesMatched
 from watchline.projections.read_model import ReadModel, Store
 
 if TYPE_CHECKING:
-    from watchline.consumers.stories.matcher import Matcher
+    from watchline.consumers.stories.matcher import StoryMatcher
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class StoryFinder:
     def __init__(self, store: Store, settings: StorySettings) -> None:
         self._store = store
         self.settings = settings
-        self._matcher: tuple[StorySettings, Matcher] | None = None
+        self._matcher: tuple[StorySettings, StoryMatcher] | None = None
         self._flood_ends = 0
 
     def catch_up(self) -> None:
@@ -73,11 +73,11 @@ class StoryFinder:
             matched = StoriesMatched(through=positions[-1])
         return matched, _basis(state, matched)
 
-    def _current_matcher(self) -> "Matcher":
-        from watchline.consumers.stories.matcher import Matcher  # A quiet run has no use for it.
+    def _current_matcher(self) -> "StoryMatcher":
+        from watchline.consumers.stories.matcher import StoryMatcher  # A quiet run has no use for it.
 
         if not self._matcher or self._matcher[0] != self.settings:
-            self._matcher = self.settings, Matcher(_model(self.settings))
+            self._matcher = self.settings, StoryMatcher(_model(self.settings))
         return self._matcher[1]
 
 

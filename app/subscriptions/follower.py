@@ -23,7 +23,7 @@ _BATCH = 50
 _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
 
 
-class Place(NamedTuple):
+class ReaderPlace(NamedTuple):
     """Both are bookmarks."""
 
     given: str
@@ -32,23 +32,23 @@ class Place(NamedTuple):
     """Of the line up to which there is nothing more for them."""
 
 
-class Batch(NamedTuple):
+class EventBatch(NamedTuple):
     events: list[tuple[str, bytes]]
     """Each line with its bookmark."""
-    place: Place
+    place: ReaderPlace
     is_last: bool
 
 
-def place_after(after: str, person: Person, state: ReadModel) -> Place:
+def place_after(after: str, person: Person, state: ReadModel) -> ReaderPlace:
     """`after` is a bookmark, a position or `NOW`. A hidden line makes no bookmark: its hash would confirm a guess."""
     position = state.log.position if after == NOW else position_of(state, after, _masked)
     searched = bookmark_at(state, position, _masked)
     while position and not _may_see(person, state, position, state.log.line_at(position)):
         position -= 1
-    return Place(bookmark_at(state, position, _masked), searched)
+    return ReaderPlace(bookmark_at(state, position, _masked), searched)
 
 
-def next_batch(event_types: str, place: Place, person: Person, state: ReadModel) -> Batch:
+def next_batch(event_types: str, place: ReaderPlace, person: Person, state: ReadModel) -> EventBatch:
     """Raises RewoundError if the log no longer has what the reader was given."""
     try:
         after = position_of(state, place.searched, _masked)
@@ -59,7 +59,7 @@ def next_batch(event_types: str, place: Place, person: Person, state: ReadModel)
     events = [(bookmark(position, line), line) for position, line in shown]
     is_last = len(lines) < _BATCH
     searched = bookmark_at(state, state.log.position if is_last else lines[-1][0], _masked)
-    return Batch(events, Place(events[-1][0] if events else place.given, searched), is_last)
+    return EventBatch(events, ReaderPlace(events[-1][0] if events else place.given, searched), is_last)
 
 
 def _may_see(person: Person, state: ReadModel, position: int, line: bytes) -> bool:

@@ -20,7 +20,7 @@ from watchline.text.versions import version_label
 _CHARACTERS_A_SECOND = 1_000_000
 
 
-class Verdict(NamedTuple):
+class RuleVerdict(NamedTuple):
     classification: str
     reason: str
     """Why it has that class. It is Markdown, so no fetched text goes into it."""
@@ -52,7 +52,7 @@ def classify(rules: Rules, event: Event[Payload]) -> ItemClassified | None:
     )
 
 
-def decide(rules: Rules, item: ItemSeen) -> Verdict:
+def decide(rules: Rules, item: ItemSeen) -> RuleVerdict:
     """A skip, or else the first rule that holds and has a class, gives the class. Each that holds adds its labels."""
     texts = _ItemTexts(item, item.source_id in rules.with_versions)
     decided: tuple[str, str] | None
@@ -69,7 +69,7 @@ def decide(rules: Rules, item: ItemSeen) -> Verdict:
     classification, reason = decided or _by_kind(rules, item.kind)
     candidate = _why_candidate(rules, item, texts, classification)
     slow = (f"{_quoted(pattern)} timed out" for pattern in texts.timed_out)
-    return Verdict(classification, "; ".join([reason, *slow]), tuple(dict.fromkeys(labels)), candidate)
+    return RuleVerdict(classification, "; ".join([reason, *slow]), tuple(dict.fromkeys(labels)), candidate)
 
 
 class _ItemTexts:

@@ -8,7 +8,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from watchline.consumers.delivery.content import Content, Paragraph, joined, line_of, shown, with_command
-from watchline.consumers.delivery.item_content import Item, Story
+from watchline.consumers.delivery.item_content import MessageItem, MessageStory
 from watchline.consumers.delivery.routes import MOST_STORIES, Route
 from watchline.consumers.delivery.variables import Wording
 from watchline.events import times
@@ -69,7 +69,10 @@ class Digest:
         yield self._opening(len(self._sources))
         yield from (self._read_story(number).row(is_whole=True) for number in range(len(self._made.stories)))
         if held := [one.cause for one in self._made.held]:
-            yield [line_of("Held back, as the route was told the same story:"), *map(Item.headline, self._items(held))]
+            yield [
+                line_of("Held back, as the route was told the same story:"),
+                *map(MessageItem.headline, self._items(held)),
+            ]
         yield from filter(None, [next(self._endings())])
 
     def document(self) -> dict[str, object]:
@@ -87,12 +90,12 @@ class Digest:
             "held_items": [_as_json(item) | {"told": one.told} for item, one in held],
         }
 
-    def _items(self, positions: Sequence[int]) -> Iterator[Item]:
-        return (Item(self._state, event) for event in self._state.log.events_at(positions))
+    def _items(self, positions: Sequence[int]) -> Iterator[MessageItem]:
+        return (MessageItem(self._state, event) for event in self._state.log.events_at(positions))
 
-    def _read_story(self, number: int) -> Story:
+    def _read_story(self, number: int) -> MessageStory:
         lead, *others = self._made.stories[number]
-        return Story(self._state, self._made.route, self._state.log.event_at(lead), others, self._why(lead))
+        return MessageStory(self._state, self._made.route, self._state.log.event_at(lead), others, self._why(lead))
 
     def _why(self, lead: int) -> str:
         """The event names the liked item and does not quote it, so that erasing that item leaves nothing here."""
@@ -192,7 +195,7 @@ class Digest:
         return f"{moment:%a} {moment.day} {moment:%b %Y, %H:%M %Z}"
 
 
-def _as_json(item: Item) -> dict[str, object]:
+def _as_json(item: MessageItem) -> dict[str, object]:
     diff = {} if item.diff is None else {"diff": item.diff_fields()}
     return {"position": item.position, **item.payload.model_dump(mode="json"), **diff}
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from watchline.consumers.delivery.content import Line, Span, shown
 from watchline.events.envelope import Event
 from watchline.events.item_events import ItemSeen
-from watchline.events.word_diff import Piece, WordDiff, diff_of, without_repeats
+from watchline.events.word_diff import DiffPiece, WordDiff, diff_of, without_repeats
 from watchline.projections.read_model import ReadModel
 from watchline.text.headings import cut
 from watchline.text.plurals import counted
@@ -40,7 +40,7 @@ def change_line(field: str, diff: WordDiff, limit: int = _LINE_CHARS) -> Line:
     return Line([*name, *change_spans(diff.pieces, limit)], "change")
 
 
-def change_spans(pieces: Sequence[Piece], limit: int) -> list[Span]:
+def change_spans(pieces: Sequence[DiffPiece], limit: int) -> list[Span]:
     """The changes that fit in about this many characters, with a count of the others. No mark is left open."""
     spans: list[Span] = []
     room, has_change = limit, False

@@ -23,7 +23,7 @@ _FIELD_CHARS = 10_000
 _MOST_OTHERS = 12
 
 
-class Item:
+class MessageItem:
     """An `item-classified` or an `item-seen`. Its text is read from the log only if it is needed."""
 
     def __init__(self, state: ReadModel, event: Event[Payload]) -> None:
@@ -67,7 +67,7 @@ class Item:
     def changes(self) -> list[Line]:
         return [change_line(name, one) for name, one in (self.diff or {}).items()]
 
-    def later_changes(self, others: Sequence["Item"]) -> list[Line]:
+    def later_changes(self, others: Sequence["MessageItem"]) -> list[Line]:
         """Its text may be out of date by the time of a digest, whose route need not ask for edits."""
         since = changed_since(self._state, self.seen, [one._seen_at for one in others]) if self.seen else {}
         lines = [change_line(name, one) for name, one in since.items()]
@@ -95,7 +95,7 @@ class Item:
         return shown(f"{self.source}; {self.classified.classification}{edited}{labels}")
 
 
-class Story:
+class MessageStory:
     """The items that a route is told as one, with the lead first, and those that were held back for them."""
 
     def __init__(
@@ -103,7 +103,7 @@ class Story:
     ) -> None:
         """`fit` says why it is among the first of a digest by interest."""
         self._state, self._route, self._others, self._fit = state, route, others, fit
-        self.lead = Item(state, lead)
+        self.lead = MessageItem(state, lead)
 
     def in_brief(self) -> list[Line]:
         """For programs, which are given the rest as JSON."""
@@ -159,11 +159,11 @@ class Story:
         held = (one for position in told for one in self._state.routing.held_for(self._route, position))
         return list(dict.fromkeys([*self._others, *held]))
 
-    def _items(self, count: int | None) -> list[Item]:
+    def _items(self, count: int | None) -> list[MessageItem]:
         events = self._state.log.events_at(self._positions[:count]) if self._positions else ()
-        return [Item(self._state, event) for event in events]
+        return [MessageItem(self._state, event) for event in events]
 
-    def _also(self, item: Item) -> list[Line]:
+    def _also(self, item: MessageItem) -> list[Line]:
         """A title that differs is shown, so that an item that was joined by mistake is not hidden."""
         opening = Span("Also in " if item.diff is None else "Also edited in ")
         title = [Span(f": {cut(item.title, _SUMMARY_CHARS // 2)}")] if item.title != self.lead.title else []

@@ -21,7 +21,7 @@ from watchline.consumers.delivery.content import (
 from watchline.consumers.delivery.custom_content import custom_lines, exact_payload
 from watchline.consumers.delivery.digest import digest
 from watchline.consumers.delivery.digest_content import Digest
-from watchline.consumers.delivery.item_content import Story
+from watchline.consumers.delivery.item_content import MessageStory
 from watchline.consumers.delivery.receivers.receiver import Message
 from watchline.consumers.delivery.retries import due
 from watchline.consumers.delivery.routes import Route
@@ -100,7 +100,7 @@ def _content(route: Route, state: ReadModel, event: Event[Payload]) -> Content:
             document |= digest_made.document()
         return digest_made.content(document, worded, route)
     if isinstance(payload, ItemClassified | ItemSeen):
-        story = Story(state, route.name, event)
+        story = MessageStory(state, route.name, event)
         if story.lead.diff is not None:
             document["diff"] = story.lead.diff_fields()
         lines = story.alert() if route.to.is_for_people else story.in_brief()

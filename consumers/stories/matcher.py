@@ -23,7 +23,7 @@ _ROUNDS = (1.8, 1.4, 1.2, 1)
 """The likeness asked for in each. The surest joins come first, so that the order matters little."""
 
 
-class Matcher:
+class StoryMatcher:
     """It keeps the latest titles from one batch to the next, and reads them again if the log has gone another way."""
 
     def __init__(self, model: TitleModel | None) -> None:

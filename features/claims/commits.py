@@ -9,7 +9,7 @@ from watchline.features.claims.citations import COMMIT_KEYS, Citations, Unchecka
 from watchline.features.claims.contribution import Contribution, contribution_of
 from watchline.features.claims.events import ClaimType, Reference
 from watchline.features.claims.folder import EvidenceFolder
-from watchline.features.claims.git import FileChange, NoSuchCommitError
+from watchline.features.claims.git import ChangedFile, NoSuchCommitError
 from watchline.features.claims.risk import subject_of
 from watchline.features.claims.skips import tests_claimed
 from watchline.text.plurals import counted
@@ -38,11 +38,11 @@ class _Changes:
 
     def __init__(self, cited: Citations, folder: EvidenceFolder) -> None:
         self._cited, self._git = cited, folder.git
-        self.by_path: defaultdict[str, list[FileChange]] = defaultdict(list)
+        self.by_path: defaultdict[str, list[ChangedFile]] = defaultdict(list)
         self.contributions: dict[str, Contribution] = {}
         self.are_known = True
 
-    def add(self, changes: Sequence[FileChange]) -> None:
+    def add(self, changes: Sequence[ChangedFile]) -> None:
         for change in changes:
             for path in filter(None, (change.path, change.old_path)):
                 if change not in (known := self.by_path[_nfc(path)]):
@@ -100,7 +100,7 @@ def _nfc(path: str) -> str:
     return unicodedata.normalize("NFC", path)
 
 
-def _commit_row(typed: str, changes: Sequence[FileChange]) -> Reference:
+def _commit_row(typed: str, changes: Sequence[ChangedFile]) -> Reference:
     counts = sorted(Counter(change.action for change in changes).items())
     notes = "files: " + ", ".join(f"{count} {action}" for action, count in counts) if counts else "it changed nothing"
     return row("commit", typed, "noted", notes)

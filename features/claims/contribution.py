@@ -9,7 +9,7 @@ from watchline.features.claims.artifacts import decoded
 from watchline.features.claims.citations import UncheckableError
 from watchline.features.claims.code import Code, code_in, is_stub
 from watchline.features.claims.events import ClaimType, Finding
-from watchline.features.claims.git import FileChange, Git
+from watchline.features.claims.git import ChangedFile, Git
 from watchline.text.plurals import counted
 
 TEST_NAME = re.compile(r"(?i:(^|[/_.-])(tests?|specs?|testing|e2e)([/_.-]|\d|$))|[a-z](Tests?|Spec)\.|(^|/)Test[A-Z]")
@@ -28,7 +28,7 @@ class Contribution(NamedTuple):
     """The lines of code that are new, for an addition."""
 
 
-def contribution_of(kind: ClaimType, description: str, changes: Sequence[FileChange], git: Git) -> Contribution:
+def contribution_of(kind: ClaimType, description: str, changes: Sequence[ChangedFile], git: Git) -> Contribution:
     """`changes` are those of one file, in any order."""
     olds, news = Counter(one.old_blob for one in changes), Counter(one.blob for one in changes)
     first, last = list(olds - news), list(news - olds)
@@ -64,7 +64,7 @@ def contribution_of(kind: ClaimType, description: str, changes: Sequence[FileCha
     return contribution
 
 
-def _may_fit(kind: ClaimType, change: FileChange, old: str, new: str) -> bool:
+def _may_fit(kind: ClaimType, change: ChangedFile, old: str, new: str) -> bool:
     # Git only guesses at renames, and an added or deleted file may be empty, so neither disproves the claim.
     if kind == "CODE_MODIFIED" or change.action in ("renamed", "deleted" if kind == "CODE_DELETED" else "added"):
         return True

@@ -11,7 +11,7 @@ from watchline.features.claims.citations import UncheckableError
 from watchline.features.claims.events import ClaimSubmitted
 from watchline.features.claims.folder import EvidenceFolder
 from watchline.features.claims.git import Commit, Git
-from watchline.features.claims.junit import Run, read_run
+from watchline.features.claims.junit import JunitRun, read_run
 from watchline.features.claims.message import description_of
 from watchline.features.claims.submission import Submission
 
@@ -84,7 +84,7 @@ def report_claim(path: Path, tip: Commit, folder: EvidenceFolder, repo: str) -> 
     ).event(repo)
 
 
-def _staleness(run: Run, written: datetime, tip: Commit, *, is_committed: bool) -> str:
+def _staleness(run: JunitRun, written: datetime, tip: Commit, *, is_committed: bool) -> str:
     if is_committed:
         return "the report is part of the last commit, so it was made before it; run the tests again"
     if started := run.started:

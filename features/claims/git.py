@@ -52,7 +52,7 @@ class NoSuchCommitError(UncheckableError):
     """The commit is missing from a clone that has the whole history."""
 
 
-class FileChange(NamedTuple):
+class ChangedFile(NamedTuple):
     action: str
     """`added`, `changed`, `deleted` or `renamed`."""
     path: str
@@ -163,7 +163,7 @@ class Git:
         except UncheckableError:
             return None
 
-    def changes(self, before: str, after: str) -> list[FileChange]:
+    def changes(self, before: str, after: str) -> list[ChangedFile]:
         listed = self._ask(*_DIFF, "--raw", "--no-abbrev", "-z", before, after, "--")
         fields, found = iter(listed.split("\0")), []
         while header := next(fields):
@@ -172,7 +172,7 @@ class Git:
             old_path = next(fields) if action == "renamed" else ""
             old_blob, blob = (one if one.strip("0") else "" for one in ids)
             is_plain = {old_mode, mode}.isdisjoint({"120000", "160000"})
-            found.append(FileChange(action, next(fields), old_path, old_blob, blob, is_plain))
+            found.append(ChangedFile(action, next(fields), old_path, old_blob, blob, is_plain))
         return found
 
     def blob(self, blob: str) -> bytes:

@@ -34,7 +34,7 @@ class Tally(NamedTuple):
         return f"{self.passed} passed, {self.failures} failed, {self.errors} with errors, {self.skipped} skipped"
 
 
-class Run(NamedTuple):
+class JunitRun(NamedTuple):
     failed: tuple[str, ...] = ()
     """The names of the tests that failed."""
     skipped: int = 0
@@ -50,21 +50,21 @@ def read_report(text: str) -> Tally | None:
     return None if (root := _root(text)) is None else _suite(root)
 
 
-def read_run(text: str) -> Run:
+def read_run(text: str) -> JunitRun:
     """Empty for a file that is not a sound JUnit report; `read_report` says what is wrong with it."""
     try:
         if (root := _root(text)) is None:
-            return Run()
+            return JunitRun()
         skipped = _suite(root).skipped
     except UncheckableError:
-        return Run()
+        return JunitRun()
     cases = (one for one in root.iter("{*}testcase") if _case(one).broken)
     failed = tuple(".".join(filter(None, (one.get("classname"), one.get("name")))) for one in cases)
     started = None
     with suppress(ValueError):
         started = datetime.fromisoformat(next(filter(None, (one.get("timestamp") for one in root.iter("{*}*"))), ""))
     # Tools that make repeatable output write 1970.
-    return Run(failed, skipped, started if started and 1970 < started.year < 9999 else None)
+    return JunitRun(failed, skipped, started if started and 1970 < started.year < 9999 else None)
 
 
 def _root(text: str) -> etree._Element | None:

@@ -12,7 +12,7 @@ from watchline.features.claims.code import code_in
 from watchline.features.claims.contribution import TEST_NAME, contribution_of
 from watchline.features.claims.events import Finding, Reference
 from watchline.features.claims.folder import EvidenceFolder
-from watchline.features.claims.git import Commit, FileChange, Git
+from watchline.features.claims.git import ChangedFile, Commit, Git
 from watchline.features.claims.message import Statement, description_of, statements_in
 from watchline.features.claims.risk import subject_of
 from watchline.features.claims.skips import tests_claimed
@@ -160,7 +160,7 @@ class Diff:
             return row("message", "", "unchecked", f"{promise}, but no test file changed")
         return row("message", "", "supports", f"only {kind} changed")
 
-    def _has_other_code(self, change: FileChange) -> bool | None:
+    def _has_other_code(self, change: ChangedFile) -> bool | None:
         """None if that is unclear: the file is not known to be code, or was moved, made executable or indented."""
         texts = self._text(change.old_blob), self._text(change.blob)
         try:
@@ -199,7 +199,7 @@ class Diff:
         return row("revert", named[0][:12], "unchecked", "the commit does not restore its files exactly")
 
 
-def _paths_of(change: FileChange) -> list[str]:
+def _paths_of(change: ChangedFile) -> list[str]:
     return [path for path in (change.path, change.old_path) if path]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from watchline.events.errors import UsageError
 from watchline.features.kfm.blocks import is_blank, is_placeholder
-from watchline.features.kfm.matcher import Matcher
+from watchline.features.kfm.matcher import SymptomMatcher
 from watchline.system.typed_files import composed
 from watchline.text.escaping import without_escapes
 from watchline.text.headings import cut
@@ -79,7 +79,7 @@ def _similar(entries: Sequence[Entry], text: str) -> list[Row]:
     numbers = range(len(lines))
     # A short message shares little with a whole entry, so the symptom and the diagnosis are compared alone too.
     parts = [{"id": one["id"], key: one[key]} for one in entries for key in ("symptom", "diagnosis") if key in one]
-    matcher = Matcher([*entries, *parts])
+    matcher = SymptomMatcher([*entries, *parts])
     best: dict[str, tuple[float, int]] = {}
     for number in sorted({*numbers[:_LINES_AT_EACH_END], *numbers[-_LINES_AT_EACH_END:]}):
         for kfm_id, confidence in matcher.matches(lines[number][:_LINE_CHARS]):

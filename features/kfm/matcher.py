@@ -22,7 +22,7 @@ class CatalogueMatch(NamedTuple):
     confidence: float
 
 
-class Matcher:
+class SymptomMatcher:
     def __init__(self, entries: Iterable[Mapping[str, str]]) -> None:
         self._entries = [(entry["id"], _entry_words(entry)) for entry in entries]
 

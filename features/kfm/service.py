@@ -18,7 +18,7 @@ from watchline.features.kfm.draft import PREFIX, Draft, render, symptom_of, with
 from watchline.features.kfm.events import Decision, KfmDecided
 from watchline.features.kfm.files import Incubator, append_section, edit
 from watchline.features.kfm.lookup import Row, entry_pattern, look_up
-from watchline.features.kfm.matcher import Matcher
+from watchline.features.kfm.matcher import SymptomMatcher
 from watchline.features.kfm.proposals import KfmProposal, proposals
 from watchline.projections.read_model import ReadModel
 from watchline.system.files import make_folder, storage
@@ -80,7 +80,7 @@ class KfmService:
                     raise UsageError(f"{proposal.name} is {self._status_text(proposal)}, and cannot be drafted again")
             chosen = [one for one in chosen if one.candidate and (not one.decided or one.closed or not one.draft)]
             text = self._catalogue_text()
-            matcher, kfm_id = Matcher(catalogue.entries(text)), catalogue.next_id(text)
+            matcher, kfm_id = SymptomMatcher(catalogue.entries(text)), catalogue.next_id(text)
             events: list[KfmDecided] = []
             for proposal in chosen:
                 if proposal.candidate and not proposal.draft:

@@ -29,7 +29,7 @@ class Liked(NamedTuple):
     is_starred: bool
 
 
-class Fit(NamedTuple):
+class TasteFit(NamedTuple):
     score: float
     cause: str | Liked | None
     """The stated interest or the close likeness that adds most to the score. None if every likeness is faint."""
@@ -46,7 +46,7 @@ def _as_interest(text: Text) -> terms.Interest:
 
 def fits(
     stated: Sequence[str], liked: Sequence[Liked], usual: Sequence[Text], texts: Sequence[tuple[int, Text]]
-) -> Iterator[Fit | None]:
+) -> Iterator[TasteFit | None]:
     """An answer for each text, which no other of them affects: the `usual` texts say which words are rare.
 
     A text is not compared with the liked item that has its key.
@@ -61,7 +61,9 @@ def fits(
     rarity = terms.rarity_among([*asked, *titles], findings[: len(usual)])
     least = _LEAST_SHARED * log(len(usual) + 2)
     for (key, _), found in zip(texts, findings[len(usual) :], strict=True):
-        parts = [Fit(sqrt(made.score), made.interest) for one in asked if (made := terms.match(one, found, rarity))]
+        parts = [
+            TasteFit(sqrt(made.score), made.interest) for one in asked if (made := terms.match(one, found, rarity))
+        ]
         for one, title in zip(liked, titles, strict=True):
             if one.key == key or found.stems.isdisjoint(title.weights):
                 continue
@@ -69,7 +71,7 @@ def fits(
                 strength = terms.strength(title, found, rarity)
                 # The root lets several weak likenesses add up to more than one that is a little stronger.
                 parts.append(
-                    Fit(sqrt(strength) * (1 if one.is_starred else _OPENED), one if strength > _CLOSE else None)
+                    TasteFit(sqrt(strength) * (1 if one.is_starred else _OPENED), one if strength > _CLOSE else None)
                 )
         best = max(parts, key=lambda part: (bool(part.cause), part.score), default=None)
-        yield best and Fit(sum(part.score for part in parts), best.cause)
+        yield best and TasteFit(sum(part.score for part in parts), best.cause)

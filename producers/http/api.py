@@ -105,7 +105,7 @@ class Api:
         accept: str = PAGES,
         user_agent: str = "",
         allow_http: bool = False,
-    ) -> "Document":
+    ) -> "DocumentGetter":
         """A getter for a page that is to be fetched as a feed is."""
         watch = self._request.source
         source = watch.model_copy(
@@ -117,10 +117,10 @@ class Api:
             }
         )
         request = self._request.model_copy(update={"source": source})
-        return Document(request, self._client, self._spacing, Secrets.of(source), accept)
+        return DocumentGetter(request, self._client, self._spacing, Secrets.of(source), accept)
 
 
-class Document(Http):
+class DocumentGetter(Http):
     """The getter of a watch's `url`, with the watch's logins."""
 
     @property
@@ -162,7 +162,7 @@ class Document(Http):
             raise
 
 
-class _Linked(Document):
+class _Linked(DocumentGetter):
     url: str
     is_own: bool
 

@@ -75,7 +75,7 @@ def _person_of(set_name: str) -> str:
     return set_name.partition(":")[0].partition("/")[2]
 
 
-class Changes(Queries):
+class MarkChanges(Queries):
     def after(self, views: Views, among: BitMap, time: str, now: str) -> BitMap:
         """Those of these current entries that arrived or changed for this person later than `time`."""
         query = "SELECT member FROM changed_singly INDEXED BY changed_singly_by_time WHERE person IN (?, ?) AND at > ?"

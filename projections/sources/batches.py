@@ -47,11 +47,11 @@ def _latest(claims: Sequence[_Claim]) -> list[tuple[int, int]]:
     """Each source's latest time. A claim is not unpacked for the sources of one that lies wholly after it."""
     found: dict[int, int] = {}
     overlapping: list[tuple[int, int]] = []
-    settled = 0
+    decided = 0
     for claim in sorted(claims, key=lambda claim: -claim.last):
         while overlapping and -overlapping[0][0] >= claim.last:
-            settled |= heappop(overlapping)[1]
-        if members := claim.members & ~settled:
+            decided |= heappop(overlapping)[1]
+        if members := claim.members & ~decided:
             for key, at in claim.times_of(members):
                 found[key] = max(at, found.get(key, at))
             heappush(overlapping, (-claim.first, members))

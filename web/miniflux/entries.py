@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from watchline.app.inbox.selection import Scope, Selection
 from watchline.app.inbox.status import set_status
-from watchline.app.inbox.syncing import Filters, Order, Syncing
+from watchline.app.inbox.syncing import Order, SyncFilters, Syncing
 from watchline.app.ops import Row
 from watchline.app.people.roles import Right
 from watchline.events.errors import NotFoundError, UsageError
@@ -71,9 +71,9 @@ def listing(call: Call) -> Response:
     return answer(call.inbox.read_selection(Selection("all", query=call.text("search")), read))
 
 
-def _filters(call: Call) -> Filters:
+def _filters(call: Call) -> SyncFilters:
     statuses = {_is_unread(status) for status in call.texts("status")}
-    return Filters(
+    return SyncFilters(
         unread=statuses.pop() if len(statuses) == 1 else None,
         starred=call.flag("starred"),
         after_id=call.number("after_entry_id"),
@@ -124,7 +124,9 @@ def ids(call: Call) -> Response:
         raise UsageError('invalid starred parameter, must be "true" or "false"')
     if query.get("status", "read") not in ("read", "unread"):
         raise UsageError('invalid status parameter, must be "read" or "unread"')
-    filters = Filters(unread=query["status"] == "unread" if "status" in query else None, starred=call.flag("starred"))
+    filters = SyncFilters(
+        unread=query["status"] == "unread" if "status" in query else None, starred=call.flag("starred")
+    )
     limit, feeds = min(call.number("limit") or MOST_IDS, MOST_IDS), call.catalog.feeds.values()
 
     def read(state: ReadModel, views: Views) -> Row:

@@ -31,7 +31,7 @@ _NO_END = "the page has no end tag, so a copy that is cut off cannot be told fro
 
 
 @dataclass(frozen=True)
-class Document:
+class DetectedDocument:
     text: str
     """With no secret in it. A PDF has none."""
     media_type: str
@@ -54,7 +54,7 @@ def _starts_bare(text: str) -> bool:
     return bool(_PAGE_PART.match(text)) and not _has_feed_root(text)
 
 
-def watches_for(url: str, document: Document, rendered: str = "") -> list[Candidate]:
+def watches_for(url: str, document: DetectedDocument, rendered: str = "") -> list[Candidate]:
     """Best first. `rendered` is a page as its scripts leave it.
 
     Raises SourceError for what is broken, or is an error in place of what was asked for.
@@ -88,7 +88,7 @@ def _for_page(url: str, text: str, rendered: str, address: str) -> list[Candidat
     ]
 
 
-def _for_file(url: str, document: Document, seems_feed: bool) -> list[Candidate]:
+def _for_file(url: str, document: DetectedDocument, seems_feed: bool) -> list[Candidate]:
     text, media_type = document.text, document.media_type
     whole = (("type", "page"),)
     if not text:

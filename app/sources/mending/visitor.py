@@ -11,7 +11,7 @@ from contextlib import suppress
 import httpx
 
 from watchline.app.config.discovery import Candidate, advertised, is_private_address
-from watchline.app.config.probe import Feed
+from watchline.app.config.probe import ProbedFeed
 from watchline.app.config.whitelist.entry import foreign_address
 from watchline.app.config.whitelist.rejected import RejectedSources
 from watchline.app.sources.mending.visits import Hop, HtmlPage, Visit
@@ -149,7 +149,7 @@ class Visitor:
             elif accept == FEEDS:
                 raise
         else:
-            visit.feed = Feed(visit.end, *about_feed(text, reply.url, limits), entries)
+            visit.feed = ProbedFeed(visit.end, *about_feed(text, reply.url, limits), entries)
             visit.announced = new_feed_url(text, reply.url, limits)
 
 

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from watchline.app.config.discovery import Candidate
-from watchline.app.config.probe import Feed
+from watchline.app.config.probe import ProbedFeed
 from watchline.app.sources.mending.resemblance import quoted
 from watchline.system.http.failures import in_words
 from watchline.text.masking import recorded_address
@@ -36,7 +36,7 @@ class Visit:
     """Empty if a feed or a page was read."""
     is_declined: bool = False
     """Whether it is our own rules that kept `end` from being read."""
-    feed: Feed | None = None
+    feed: ProbedFeed | None = None
     announced: str = ""
     """The feed's `itunes:new-feed-url`."""
     page: HtmlPage | None = None

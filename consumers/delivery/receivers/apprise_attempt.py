@@ -27,7 +27,7 @@ from watchline.text.scrubbing import Scrubber
 
 _LIBRARIES = ("apprise", "urllib3", "oauthlib", "requests_oauthlib")
 
-_current: ContextVar["Attempt | None"] = ContextVar("attempt", default=None)
+_current: ContextVar["AppriseAttempt | None"] = ContextVar("attempt", default=None)
 _send = HTTPAdapter.send
 
 
@@ -35,7 +35,7 @@ class _StopError(Exception):
     """Unlike an error of `requests`, no plugin answers it with another try."""
 
 
-class Attempt:
+class AppriseAttempt:
     def __init__(self, url: str, seconds: float, *, allow_http: bool) -> None:
         self._url, self._seconds, self._allow_http = url, seconds, allow_http
         self._is_over = False

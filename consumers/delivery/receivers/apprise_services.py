@@ -11,7 +11,7 @@ from apprise.plugins import N_MGR
 from apprise.utils.parse import parse_urls
 
 from watchline.consumers.delivery.content import Content, Line, Span, joined, plain
-from watchline.consumers.delivery.receivers.apprise_attempt import Attempt
+from watchline.consumers.delivery.receivers.apprise_attempt import AppriseAttempt
 from watchline.consumers.delivery.receivers.chat import defused
 from watchline.events.errors import DeliveryError
 from watchline.system.secrets import Secrets
@@ -40,7 +40,7 @@ N_MGR.load_modules()
 
 def notify(address: str, content: Content, limit: int, seconds: float, *, allow_http: bool) -> None:
     url = Secrets(address).expanded_url()
-    attempt = Attempt(url, seconds, allow_http=allow_http)
+    attempt = AppriseAttempt(url, seconds, allow_http=allow_http)
     attempt.run(lambda: _send(_service(url), attempt, content, limit))
 
 
@@ -62,7 +62,7 @@ def _service(url: str) -> NotifyBase:
     raise DeliveryError(f"{fault} {kind.service_name}; see {kind.setup_url}")
 
 
-def _send(service: NotifyBase, attempt: Attempt, content: Content, limit: int) -> bool:
+def _send(service: NotifyBase, attempt: AppriseAttempt, content: Content, limit: int) -> bool:
     if service.protocol and service.secure_protocol and service.password and not service.secure:
         attempt.refuse_if_exposed(service.host)  # Not every service is reached over HTTP.
     name = type(service).__module__.split(".")[2]

@@ -28,10 +28,10 @@ def step(context: EditionContext) -> Work:
     edition, work = context.edition, context.work
     assert work.theme
     cited = {cited_link_key(link) for link in links(work.body)}
-    settled = (
+    handled = (
         {key for key, take in edition.prep.work.takes.items() if take.outcome != "help"} if edition.prep else set()
     )
-    new = [key for key in edition.chosen if key not in settled and cited_link_key(work.stories[key].link) not in cited]
+    new = [key for key in edition.chosen if key not in handled and cited_link_key(work.stories[key].link) not in cited]
     places = {key: at for at, key in enumerate(work.items, 1) if key in new}
     angles = _human_angles(context, list(places))
     drafted = {key: _item(context, key, at, angles[key]) for key, at in places.items()}

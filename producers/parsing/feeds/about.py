@@ -3,7 +3,7 @@
 from watchline.events.limits import Limits
 from watchline.producers.parsing.feeds.content import read_text
 from watchline.producers.parsing.feeds.links import resolve
-from watchline.producers.parsing.feeds.names import Names
+from watchline.producers.parsing.feeds.names import ElementNames
 from watchline.producers.parsing.feeds.prolog import find_root
 from watchline.producers.parsing.feeds.tree import parse_tree
 from watchline.producers.parsing.json_body import parse_json
@@ -18,7 +18,7 @@ def about_feed(text: str, base_url: str, limits: Limits) -> tuple[str, str]:
         title, homepage = (value if isinstance(value, str) else "" for value in stated)
         return entities_decoded(title), resolve(base_url, homepage)
     tree = parse_tree(text, root, limits)
-    names = Names(tree)
+    names = ElementNames(tree)
     channel = next((child for child in tree if names(child) == "channel"), tree)
     fields = [(names(child).removeprefix("atom:"), child) for child in channel]
     titles = (read_text(field, title_to_text) for name, field in fields if name in ("title", "dc:title"))

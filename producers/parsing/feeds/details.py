@@ -8,7 +8,7 @@ from typing import Any
 from lxml import etree
 
 from watchline.events.entries import Details, Entry
-from watchline.producers.parsing.feeds.names import Names, attribute
+from watchline.producers.parsing.feeds.names import ElementNames, attribute
 from watchline.system.secrets import Secrets
 from watchline.text.markup import plain
 
@@ -29,7 +29,7 @@ def described(entry: Entry, details: Details, secrets: Secrets) -> Entry:
 
 
 class XmlDetails:
-    def __init__(self, names: Names) -> None:
+    def __init__(self, names: ElementNames) -> None:
         self._names = names
         self._channels: dict[etree._Element | None, tuple[str, str]] = {}
 

@@ -18,7 +18,7 @@ _PREFIXES = (
 _RSS = ("purl.org/rss/1.0", "my.netscape.com/rdf/simple/0.9", "backend.userland.com/rss2")
 
 
-class Names:
+class ElementNames:
     """Gives "title" for an element of the feed's own vocabulary, and "dc:title" for an extension's."""
 
     def __init__(self, root: etree._Element) -> None:

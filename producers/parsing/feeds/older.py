@@ -8,7 +8,7 @@ from lxml import etree
 
 from watchline.events.entries import Entry
 from watchline.producers.parsing.feeds.links import resolve
-from watchline.producers.parsing.feeds.names import XML_BASE, Names, attribute
+from watchline.producers.parsing.feeds.names import XML_BASE, ElementNames, attribute
 
 _WORDPRESS_ID = re.compile(r"/\?(?:post_type=[\w-]+&(?:#038;)?)?p=\d+$")
 """Many sites hide their generator, but keep these ids."""
@@ -25,7 +25,7 @@ class Older(NamedTuple):
 def older_in(document: etree._Element | dict[str, Any], entries: Sequence[Entry]) -> Older:
     if isinstance(document, dict):
         return Older(next=link if isinstance(link := document.get("next_url"), str) else "")
-    names, generator = Names(document), ""
+    names, generator = ElementNames(document), ""
     links: dict[str, str] = {}
     channel = next((child for child in document if names(child) == "channel"), document)
     for child in channel:

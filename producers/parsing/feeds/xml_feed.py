@@ -16,7 +16,7 @@ from watchline.producers.parsing.feeds.content import read_html, read_text
 from watchline.producers.parsing.feeds.details import XmlDetails, described, whole_number
 from watchline.producers.parsing.feeds.links import resolve
 from watchline.producers.parsing.feeds.merged import check_is_one_entry
-from watchline.producers.parsing.feeds.names import XML_BASE, Names, attribute
+from watchline.producers.parsing.feeds.names import XML_BASE, ElementNames, attribute
 from watchline.system.secrets import Secrets
 from watchline.text.links import is_web
 from watchline.text.markup import description_to_text, html_to_text, plain, title_to_text
@@ -74,7 +74,7 @@ class _Text(NamedTuple):
 def read_xml_feed(
     tree: etree._Element, base_url: str, limits: Limits, secrets: Secrets, watch_body: bool, details: bool
 ) -> list[Entry]:
-    names = Names(tree)
+    names = ElementNames(tree)
     found = list(islice(_find_entries(tree, base_url, names), limits.entries + 1))
     if len(found) > limits.entries:
         raise bounds.too_many_entries(limits)
@@ -90,7 +90,7 @@ def read_xml_feed(
     ]
 
 
-def _is_empty_feed(tree: etree._Element, names: Names) -> bool:
+def _is_empty_feed(tree: etree._Element, names: ElementNames) -> bool:
     """Other XML has roots of these names too, and must not pass for "nothing new"."""
     children = {names(child) for child in tree}
     if names(tree) == "feed":
@@ -98,7 +98,9 @@ def _is_empty_feed(tree: etree._Element, names: Names) -> bool:
     return "channel" in children or (names(tree) == "channel" and {"title", "link"} <= children)
 
 
-def _find_entries(tree: etree._Element, base_url: str, names: Names) -> Iterator[tuple[etree._Element, _Fields, str]]:
+def _find_entries(
+    tree: etree._Element, base_url: str, names: ElementNames
+) -> Iterator[tuple[etree._Element, _Fields, str]]:
     """Entries wherever they are: in the channel, beside it, in a wrapper, or in an unclosed entry."""
     levels: list[tuple[Iterator[etree._Element], str, bool]] = [(iter([tree]), base_url, False)]
     while levels:
@@ -119,7 +121,7 @@ def _find_entries(tree: etree._Element, base_url: str, names: Names) -> Iterator
             levels.append((iter(element), _base(element, base), False))
 
 
-def _fields(entry: etree._Element, name: str, names: Names) -> _Fields:
+def _fields(entry: etree._Element, name: str, names: ElementNames) -> _Fields:
     own_prefix = name[: name.find(":") + 1]
     fields: _Fields = {}
     for child in entry:
@@ -137,7 +139,7 @@ def _entry(
     element: etree._Element,
     fields: _Fields,
     base: str,
-    names: Names,
+    names: ElementNames,
     stated: XmlDetails,
     limits: Limits,
     secrets: Secrets,
@@ -179,7 +181,7 @@ def _values(fields: _Fields, wanted: tuple[str, ...]) -> Iterator[str]:
                 yield value
 
 
-def _texts(fields: _Fields, readers: _Readers, names: Names) -> Iterator[_Text]:
+def _texts(fields: _Fields, readers: _Readers, names: ElementNames) -> Iterator[_Text]:
     """The fields that have any text, in order of preference."""
     for name, untyped in readers.items():
         for field in fields.get(name, ()):
@@ -197,7 +199,7 @@ def _wordless_html(fields: _Fields, readers: _Readers) -> str:
     return max(markups, key=len, default="")
 
 
-def _enclosures(fields: _Fields, base: str, names: Names) -> Iterator[Enclosure]:
+def _enclosures(fields: _Fields, base: str, names: ElementNames) -> Iterator[Enclosure]:
     links = (link for name in ("link", "atom:link") for link in fields.get(name, ()) if link.get("rel") == "enclosure")
     grouped = (one for group in fields.get("media:group", ()) for one in group if names(one) == "media:content")
     for one in (*fields.get("enclosure", ()), *links, *fields.get("media:content", ()), *grouped):

@@ -40,7 +40,7 @@ _CHARACTERS_A_SECOND = 500_000
 """The paths may take `SECONDS`, and more for a long document."""
 
 
-class Listing(NamedTuple):
+class JsonItems(NamedTuple):
     entries: list[Entry]
     is_array: bool
     """Whether the items are the members of an array."""
@@ -73,7 +73,7 @@ class JsonReader:
             text = self._text(values, plain)
         return self._entry(id="text", title=plain(title), summary=text, link=self._url, date=None)
 
-    def items(self) -> Listing:
+    def items(self) -> JsonItems:
         document = self._document
         if not self._fields.items and isinstance(document, dict) and not stated_error(document):
             example = f'items = "{array_in(document)}"'
@@ -94,7 +94,7 @@ class JsonReader:
                     self._refuse_misfit(part, [one for own in parts for one in own[part]], nodes[0].value)
         with self._naming("items"):
             entries = list(map(self._item, nodes, parts))
-        return Listing(entries, any(isinstance(step, int) for node in nodes[:1] for step in node.location[-1:]))
+        return JsonItems(entries, any(isinstance(step, int) for node in nodes[:1] for step in node.location[-1:]))
 
     def next_address(self) -> str:
         """As the document spells it. Empty on the last page."""

@@ -24,7 +24,7 @@ class Paths(JSONPathEnvironment):
     """Compiles paths that raise `TimeoutError` once they have together used `seconds` of CPU, or match too much."""
 
     def __init__(self, seconds: float = 0) -> None:
-        self.parser_class = _Parser
+        self.parser_class = _PathParser
         super().__init__()
         self._deadline = time.thread_time() + seconds
         self.function_extensions |= {"match": _Regex(self, "fullmatch"), "search": _Regex(self, "search")}
@@ -105,7 +105,7 @@ class _Descent(_Limited, JSONPathRecursiveDescentSegment):
         return super()._visit(node, depth)
 
 
-class _Parser(Parser):
+class _PathParser(Parser):
     def parse_query(self, stream: TokenStream, *, in_filter: bool = False) -> Iterable[JSONPathSegment]:
         for segment in super().parse_query(stream, in_filter=in_filter):
             limited = _Child if isinstance(segment, JSONPathChildSegment) else _Descent

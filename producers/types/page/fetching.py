@@ -5,18 +5,18 @@ from importlib.util import find_spec
 
 from watchline.events.errors import SourceError
 from watchline.events.source_events import Cursor
-from watchline.producers.http.api import Document
+from watchline.producers.http.api import DocumentGetter
 from watchline.producers.http.body import Body
 from watchline.producers.http.getter import Reply
 from watchline.producers.parsing.decoding import decode
 from watchline.producers.source_type import SourceQuery
 from watchline.producers.types.page.fields import PageFields
 from watchline.producers.types.page.pdf import is_pdf
-from watchline.producers.types.page.relay import Relay, ShellGetter
+from watchline.producers.types.page.relay import BrowserRelay, ShellGetter
 from watchline.producers.types.page.tree import is_document, parse_page
 
 
-def document_of(query: SourceQuery[PageFields]) -> Document:
+def document_of(query: SourceQuery[PageFields]) -> DocumentGetter:
     return query.api.document(query.fields.url, query.fields.redirect_host, user_agent=query.fields.user_agent)
 
 
@@ -43,7 +43,7 @@ async def _rendered(query: SourceQuery[PageFields], document: ShellGetter) -> Re
     text = "" if is_pdf(content, reply.media_type) else decode(content, reply.charset)
     # A browser would supply the end of a page that is cut off. Left as it is, such a page fails the check.
     if text and ("html" in reply.media_type or is_document(text)) and (parse_page(text)[1] or query.fields.open_ended):
-        relay, sent = Relay(document, query.fields), document.resource
+        relay, sent = BrowserRelay(document, query.fields), document.resource
         headers = sent.headers | {"content-type": "text/html; charset=utf-8", "content-disposition": "inline"}
         shell = sent._replace(headers=headers, body=text.encode(errors="replace"))
         html, reached = await render(shell, relay, query.fields, limits)

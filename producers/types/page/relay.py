@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import httpx
 
 from watchline.events.errors import SourceError
-from watchline.producers.http.api import Document
+from watchline.producers.http.api import DocumentGetter
 from watchline.producers.http.body import read_body
 from watchline.producers.http.getter import PAGES, Http, Reply
 from watchline.producers.http.redirects import may_follow, same_host
@@ -28,7 +28,7 @@ class Resource(NamedTuple):
     body: bytes = b""
 
 
-class ShellGetter(Document):
+class ShellGetter(DocumentGetter):
     """The getter of the page as the server sends it. It keeps what a browser needs of the reply."""
 
     resource: Resource
@@ -53,7 +53,7 @@ class _Part(ShellGetter):
         return Reply(None, "")
 
 
-class Relay:
+class BrowserRelay:
     """For the scripts and the data of one page."""
 
     def __init__(self, document: ShellGetter, page: PageFields) -> None:

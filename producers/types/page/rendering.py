@@ -17,8 +17,8 @@ from watchline.events.limits import Limits
 from watchline.producers.parsing.time_limit import parsed_in_time
 from watchline.producers.types.page.browser import started_browser
 from watchline.producers.types.page.fields import PageFields
-from watchline.producers.types.page.relay import Relay, Resource
-from watchline.producers.types.page.selection import Selection, selection_in
+from watchline.producers.types.page.relay import BrowserRelay, Resource
+from watchline.producers.types.page.selection import PageSelection, selection_in
 from watchline.text.links import is_web
 
 _STEP_MS = 1000
@@ -42,7 +42,7 @@ class Rendered(NamedTuple):
     url: str
 
 
-async def render(shell: Resource, relay: Relay, fields: PageFields, limits: Limits) -> Rendered:
+async def render(shell: Resource, relay: BrowserRelay, fields: PageFields, limits: Limits) -> Rendered:
     """`shell` is the page as the server sent it, in UTF-8."""
     async with started_browser() as browser:
         visit = _Visit(shell, relay, fields, limits)
@@ -63,7 +63,7 @@ async def render(shell: Resource, relay: Relay, fields: PageFields, limits: Limi
 
 
 class _Visit:
-    def __init__(self, shell: Resource, relay: Relay, fields: PageFields, limits: Limits) -> None:
+    def __init__(self, shell: Resource, relay: BrowserRelay, fields: PageFields, limits: Limits) -> None:
         self._shell: Resource | None = shell
         self._relay = relay
         self._limits = limits
@@ -80,7 +80,7 @@ class _Visit:
         self._has_lost_data = self._has_crashed = False
         self.failure: SourceError | TransportError | None = None
 
-    def _selected(self, html: str) -> Selection:
+    def _selected(self, html: str) -> PageSelection:
         return parsed_in_time(partial(selection_in, html, self._selector, self._limits.entries), self._limits)
 
     async def read(self, page: Page) -> Rendered:
@@ -216,7 +216,7 @@ class _Visit:
             )
         return html
 
-    def _refuse_if_partial(self, selection: Selection) -> None:
+    def _refuse_if_partial(self, selection: PageSelection) -> None:
         picked = f'{self._key} = "{self._selector}"'
         is_untouched = selection.texts == self._unscripted
         if self._blocked and (self._has_lost_data or is_untouched or not selection.is_filled):

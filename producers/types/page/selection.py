@@ -10,7 +10,7 @@ _SHORT_TEXT = 200
 """A longer text may have a "Loading…" that waits for a scroll, and never goes."""
 
 
-class Selection(NamedTuple):
+class PageSelection(NamedTuple):
     texts: list[str]
     is_loading: bool
 
@@ -19,10 +19,10 @@ class Selection(NamedTuple):
         return any(self.texts) and not self.is_loading
 
 
-def selection_in(html: str, selector: str, most: int) -> Selection:
+def selection_in(html: str, selector: str, most: int) -> PageSelection:
     found = select(parse_page(html)[0], selector)[:most]
     texts = [text_of(one) or " ".join(image.get("src", "") for image in one.iter("img")) for one in found]
     words = (str(text).strip() for one in found for text in one.itertext())
     is_placeholder = sum(map(len, texts)) < _SHORT_TEXT and any(map(_PLACEHOLDER.fullmatch, words))
     is_busy = any(one.get("aria-busy") == "true" for block in found for one in (block, *block.iterancestors()))
-    return Selection(texts, is_placeholder or is_busy)
+    return PageSelection(texts, is_placeholder or is_busy)

@@ -61,7 +61,7 @@ def _read_xml(text: str) -> Iterator[Listed]:
     """The text starts at its root. With no DTD, it has no entity to multiply and no file to open."""
     text = _BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", _FORBIDDEN.sub("", text))
     # With no namespaces, since many sitemaps misspell theirs, or use a prefix that they never declare.
-    parser, reading = expat.ParserCreate("utf-8"), _Reading()
+    parser, reading = expat.ParserCreate("utf-8"), _TagHandler()
     parser.buffer_text = True
     parser.StartElementHandler, parser.EndElementHandler = reading.start, reading.end
     parser.CharacterDataHandler = reading.text
@@ -81,7 +81,7 @@ def _read_xml(text: str) -> Iterator[Listed]:
         raise SourceError("none of the sitemap's entries has a <loc>")
 
 
-class _Reading:
+class _TagHandler:
     def __init__(self) -> None:
         self.has_ended = False
         self.found = self.lacking = 0

@@ -94,6 +94,6 @@ def test_replay_gives_the_same_stories_without_the_matcher(wire, monkeypatch):
         wire.stories()
     wire.store.append(StorySplit(person="ada", item=wire.ids["a1"]))
     assert wire.stories() == ["b1 c1"]
-    monkeypatch.delattr(matcher.Matcher, "match")
+    monkeypatch.delattr(matcher.StoryMatcher, "match")
     with wire.store.private_view() as replayed:
         assert replayed.read(lambda state: state.log.digest()) == wire.store.read(lambda state: state.log.digest())

@@ -1,11 +1,11 @@
 import pytest
 
 from watchline.events.kfm import PHRASES
-from watchline.features.kfm.matcher import Matcher
+from watchline.features.kfm.matcher import SymptomMatcher
 
 
 def match(symptom, *entries):
-    return Matcher({"id": f"KFM-{number}", **entry} for number, entry in enumerate(entries, 1)).match(symptom)
+    return SymptomMatcher({"id": f"KFM-{number}", **entry} for number, entry in enumerate(entries, 1)).match(symptom)
 
 
 @pytest.mark.parametrize(

@@ -178,7 +178,7 @@ def test_a_page_reads_only_its_own_lines_and_sorting_by_text_has_a_limit(shared,
         lines = []
         monkeypatch.setattr(Lines, "_texts", lambda log, rows: lines.extend(rows) or texts(log, rows))
         found = syncing.Syncing(state, views)
-        entries = found.filtered(views.current, syncing.Filters(changed_after=1, published_after=1))
+        entries = found.filtered(views.current, syncing.SyncFilters(changed_after=1, published_after=1))
         for order in ("id", "published_at", "changed_at"):
             found.items(found.page(entries, order, 1, 2, descending=True))
         assert len(lines) == 6
