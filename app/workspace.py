@@ -106,7 +106,7 @@ class Workspace:
         return LookupIndex(Log(self.log), self.output / "lookup.sqlite3", progress)
 
     def discard_on_demand_indexes(self) -> None:
-        """They, and the files that features make in the background, are built again when next needed."""
+        """Delete the search and lookup indexes, and the features' disposable files. Each is rebuilt when needed."""
         self.search_index().discard()
         self.lookup_index().discard()
         for name in plugins.declared("background", "DISPOSABLE"):

@@ -36,7 +36,7 @@ return 1
 
 
 def is_disconnection(error: TransportError) -> bool:
-    """As opposed to a refusal by a Redis that is up."""
+    """Whether Redis could not be reached, as opposed to a refusal by a Redis that is up."""
     is_cut = isinstance(error.__cause__, redis.ConnectionError | redis.TimeoutError)
     return is_cut and not isinstance(error, UnfitRedisError)
 

@@ -69,7 +69,7 @@ def _refusal(request: Request, link: str, sharers: int, earlier: Sequence[Articl
 
 
 class _ArticleFetcher:
-    """The hosts of the feed and of its homepage. Its login goes only to the feed's."""
+    """Fetches articles from the hosts of the feed and of its homepage. The feed's login goes only to the first."""
 
     def __init__(self, request: Request, secrets: Secrets, client: Client, spacing: Spacing) -> None:
         self.listed, self._homepage, self._secrets = secrets.expanded_url(), request.source.homepage, secrets

@@ -9,7 +9,7 @@ from watchline.store.queries import Queries
 
 class Erasures(Queries):
     def item_ids(self, source: int) -> list[str]:
-        """Of a source's erased items. It is asked at every check, and is one look-up if there are none."""
+        """The ids of a source's erased items. Every check asks, and it costs one look-up if there are none."""
         query = "SELECT id FROM items WHERE source = ? AND id > ? AND id < ?"
         return [name for (name,) in self._db.execute(query, (source, PREFIX, f"{PREFIX}g")) if is_erased(name)]
 

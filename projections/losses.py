@@ -53,7 +53,7 @@ class LossProjection(Projection):
 
 
 def _is_too_far(start: str, longest: timedelta, *ends: str | None) -> bool:
-    """Also true of a time that has the right form but is no date."""
+    """Whether any end is more than `longest` after the start, or a time has the right form but is no date."""
     try:
         return any(end and times.parse(end) - times.parse(start) > longest for end in ends)
     except ValueError:

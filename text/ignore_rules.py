@@ -51,7 +51,7 @@ def pattern_of(rule: str) -> Any:
 
 
 def _is_a_selector(rule: str) -> bool:
-    """To CSS, "Last updated" is an `updated` element within a `Last` one."""
+    """Whether the rule is meant as a selector. To CSS, even "Last updated" is one: `updated` within `Last`."""
     from watchline.text.selectors import compiled_selector, element_names  # Here, so that few commands load lxml.
 
     with suppress(ValueError):

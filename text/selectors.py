@@ -53,7 +53,7 @@ class _Step(NamedTuple):
         return find(elements[0]) if len(elements) == 1 else _in_order(map(find, self._needed(elements)), start)
 
     def _needed(self, elements: Sequence[Element]) -> Iterator[Element]:
-        """Without those from which it would find only what it has found from an earlier one."""
+        """The elements to search from. One is left out if it would find only what an earlier one has found."""
         passed: set[Element | None] = set()
         for element in elements:
             if self.combinator == "~":

@@ -50,7 +50,7 @@ class EventConnection:
             await self.write(b": keep-alive\n\n")
 
     async def wait_for(self, task: asyncio.Task[None]) -> None:
-        """Or for the client to leave. The task is never cancelled, so others may share it."""
+        """Wait until the task ends or the client leaves. The task is never cancelled, so others may share it."""
         await asyncio.wait([self._left, task], return_when=asyncio.FIRST_COMPLETED)
 
     async def end(self) -> None:

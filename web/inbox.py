@@ -87,7 +87,7 @@ def _without_items(site: WebContext, request: Request, filters: dict[str, str], 
 
 
 def _page(site: WebContext, request: Request, template: str, values: Row, status: int = 200) -> Response:
-    """With the saved views, and the list as a query, for its feed and for saving it."""
+    """Render an inbox page, adding the saved views and the list's query, which its feed and saving it need."""
     views, filters, counts, as_query = site.settings().view, values["filters"], {}, ""
     if views:
         inbox = site.hurried_inbox(person_of(request))

@@ -60,7 +60,7 @@ def split(site: WebContext, request: Request, form: FormData) -> Response:
 
 
 def merge(site: WebContext, request: Request, form: FormData) -> Response:
-    """Of the ticked rows, or of an item and the one whose id or address was typed."""
+    """Merge the stories of the ticked rows, or of an item and the one whose id or address was typed."""
     numbers = [_number(one, "id") for one in form.getlist("id")]
     if typed := field(form, "other").strip():
         if not (other := _TYPED_ITEM.fullmatch(typed)):

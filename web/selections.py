@@ -24,7 +24,7 @@ def filters_in(given: Mapping[str, object]) -> dict[str, str]:
 
 
 def query_for(filters: Mapping[str, object]) -> str:
-    """With its question mark, or empty."""
+    """The filters as a query string with its question mark, or empty if none is set."""
     query = urlencode({name: value for name, value in filters.items() if value})
     return f"?{query}" if query else ""
 

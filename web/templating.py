@@ -102,7 +102,7 @@ def error_page(request: Request, error: Exception) -> Response:
 
 
 def number_in(request: Request, name: str) -> int | None:
-    """From the path or the query."""
+    """The whole number of this name in the request's path or query."""
     written = request.path_params.get(name) or request.query_params.get(name)
     if written and not (written.isascii() and written.isdigit() and len(written) < 16):
         raise HTTPException(

@@ -17,7 +17,7 @@ from watchline.web.templating import page
 
 
 def new(site: WebContext, request: Request) -> Response:
-    """Its address has the filters of the list that is to be saved."""
+    """The form for a new view. The request's query has the filters of the list that is to be saved."""
     filters = filters_in(request.query_params)
     left_out = ["the dates"] if filters["since"] or filters["until"] else []
     if (view := filters["view"].lower()) in ("open", "assigned", "snoozed", "woken"):

@@ -35,7 +35,7 @@ class FolderNumbers:
         return titles
 
     def keep(self, number: int, title: str | None) -> None:
-        """With no title, forget the number."""
+        """Store the folder's title under its number. With no title, forget the number."""
         if number == NO_FOLDER:
             return
         with self._workspace.locked("folder-numbers"):

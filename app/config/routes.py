@@ -36,7 +36,7 @@ class MailSettings(BaseModel, frozen=True, extra="forbid"):
 def completed_routes(
     path: Path, routes: Sequence[Route], views: Sequence[SavedView], mail: MailSettings
 ) -> tuple[Route, ...]:
-    """With the query of each one's view, and the mail server."""
+    """The routes, each with its view's query and the mail server filled in."""
     queries, completed = {view.name: view.query for view in views}, []
     for number, route in enumerate(routes):
         if route.view and route.view not in queries:

@@ -18,7 +18,7 @@ from watchline.text.masking import tokens_masked
 
 @contextmanager
 def editing_views(workspace: Workspace) -> Iterator["ViewEditor"]:
-    """For one edit. The settings are read afresh, under their lock."""
+    """An editor for one edit. The settings are read afresh, under their lock."""
     with workspace.locked("settings"):
         yield ViewEditor(workspace)
 

@@ -166,6 +166,6 @@ NO_TEXT: tuple[type[payloads.Payload], ...] = (
 
 @cache
 def holders() -> dict[type[payloads.Payload], Holder]:
-    """For every event that has been declared."""
+    """Where each event, the core's or a feature's, holds items' text."""
     textless = (Holder(payload) for payload in (*NO_TEXT, *plugins.declared("erasure", "NO_TEXT")))
     return {one.payload: one for one in (*HOLDERS, *plugins.declared("erasure", "HOLDERS"), *textless)}

@@ -26,7 +26,7 @@ class Order(BaseModel, frozen=True):
     allows_edits: bool
 
     def source_in(self, state: ReadModel) -> SourceState:
-        """By its id first, since a repair may have changed the keys."""
+        """The order's source. It is looked up by id first, since a repair may have changed the keys."""
         if source := state.sources.get(self.source_id) or state.sources.keyed(self.source):
             return source
         raise NotFoundError(f'the log no longer has the source "{self.source_id}"')
@@ -53,7 +53,7 @@ def order_for(
 
 
 def item_in_words(state: ReadModel, position: int) -> str:
-    """Of the item that has an `item-seen` at this position."""
+    """The id, source and heading of the item that has an `item-seen` at this position."""
     [event] = state.versions.items_at([position])
     item = event.payload
     return f'item {state.items.stable_id(position)} of {item.source_id}, "{heading(item.title, item.summary)}"'

@@ -73,7 +73,7 @@ class Interests:
         return sha256(repr(basis).encode()).hexdigest()[:6]
 
     def fits(self, positions: Iterable[int]) -> dict[int, Fit]:
-        """For those of these entries that fit."""
+        """How well each of these entries fits the interests. Those that do not fit are left out."""
         if self.is_empty or not (entries := self._state.inbox.entries(list(positions))):
             return {}
         items = zip((entry.id for entry in entries), self._items([entry.position for entry in entries]), strict=True)

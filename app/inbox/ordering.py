@@ -142,12 +142,12 @@ class RankedRows:
         return max(0, len(self._rest) - rank) + sum(len(place.listed) for place in fitting)
 
     def below(self, rank: int, count: int) -> list[Place]:
-        """The nearest first."""
+        """Up to `count` rows below this rank, the nearest first."""
         fitting, rest = self.fitting[: max(0, rank - len(self._rest))], range(min(rank, len(self._rest)))
         return list(islice(chain(reversed(fitting), self._others(rest[::-1], count)), count))
 
     def above(self, rank: int, count: int) -> list[Place]:
-        """From this rank on, the nearest first."""
+        """Up to `count` rows from this rank upwards, the nearest first."""
         fitting, rest = self.fitting[max(0, rank - len(self._rest)) :], range(rank, len(self._rest))
         return list(islice(chain(self._others(rest, count), fitting), count))
 

@@ -48,7 +48,7 @@ class SyncedItem(NamedTuple):
 
 
 class Syncing:
-    """For one person, on one snapshot."""
+    """The queries that a feed reader's app makes, for one person and on one snapshot."""
 
     def __init__(self, state: ReadModel, views: Views) -> None:
         self._state, self._views = state, views
@@ -138,7 +138,7 @@ class Syncing:
         return told if positions in ([], [entry.position]) else self._state.versions.at(told.item_id, positions)[0].item
 
     def _changed_at(self, entries: Sequence[InboxEntry]) -> dict[int, str]:
-        """By position."""
+        """When each entry last changed for this person, by its position."""
         members = bitmap(member for entry in entries for member in (entry.position, entry.id))
         since = min((entry.seen_at for entry in entries), default=self._now)
         marked = self._state.changes.times(self._views, members, since, self._now)

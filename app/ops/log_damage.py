@@ -48,7 +48,7 @@ def log_damage(workspace: Workspace, state: ReadModel) -> str | None:
 
 
 def _fingerprint(workspace: Workspace, start: int) -> str:
-    """Of the file, and of its line at this offset. When it changes, the log may have been mended."""
+    """The log's inode and the hash of its line at this offset. When they change, the log may have been mended."""
     [(line, _)] = Log(workspace.log).read_at([start])
     return f"{workspace.log.stat().st_ino} {line_hash(line)}"
 

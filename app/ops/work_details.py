@@ -37,7 +37,7 @@ def _place(row: Row, streams: "Streams | None") -> tuple[int | None, str]:
 
 
 def described(state: ReadModel, position: int) -> str:
-    """Its type and its line in `watchline log`. Empty if the log has no event there."""
+    """The event's type and its line in `watchline log`. Empty if the log has no event at this position."""
     event = event_of(position, state.log.line_at(position))
     return f"{event.type}: {gist(event)}" if event else ""
 

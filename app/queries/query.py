@@ -84,12 +84,12 @@ class Query:
 
     @property
     def required_terms(self) -> list[Term]:
-        """Those that every match has."""
+        """The terms that every match must have."""
         parts = self.root.parts if isinstance(self.root, And) else [self.root]
         return list(dict.fromkeys(part.term for part in parts if isinstance(part, Words) and not part.negated))
 
     def values(self, field: str) -> list[str]:
-        """Those that it names for a field, also to exclude them. A source is given by its id."""
+        """The values that the query names for a field, even to exclude them. A source is given by its id."""
         return list(dict.fromkeys(one.value for one in self.leaves if isinstance(one, Filter) and one.field == field))
 
     @property
@@ -110,7 +110,7 @@ class Query:
         return _can_match(self.root, lambda leaf: _ON_ARRIVAL.get((leaf.field, leaf.value)))
 
     def possible_sources(self, sources: Iterable[Source]) -> list[Source]:
-        """Those whose items it could ever match."""
+        """The sources whose items the query could ever match."""
 
         def is_possible(source: Source) -> bool:
             return _can_match(self.root, lambda leaf: leaf.has(source))

@@ -116,7 +116,7 @@ class _Finder:
         self._facets = self._source_facets(matcher) if query.terms else []
 
     def _source_facets(self, matcher: Matcher) -> list[list[str]]:
-        """Those of the sources that the possible matches are from, if they are few and small."""
+        """The facets of the sources that the possible matches are from, if those sources are few and small."""
         keys: list[int] = []
         rest = self._possible
         while rest and len(keys) < _MOST_FACETS and self._is_selective(len(rest)):

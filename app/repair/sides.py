@@ -56,7 +56,7 @@ class Side:
         return bool(self.inherited) or piece in (self.at(piece.own), self.at(piece.line))
 
     def put(self, position: int, pieces: list[Piece]) -> None:
-        """These become its lines from this position on."""
+        """Replace this side's lines, from this position on, with these pieces."""
         self.lines[position - self.base - 1 :] = pieces
         for own, piece in enumerate(pieces, position):
             piece.own = own
@@ -66,7 +66,7 @@ class Side:
 
 
 def sides_of(pieces: Pieces) -> list[Side]:
-    """In the file's order. The first is the one whose positions stay."""
+    """The log's sides, in the file's order. The first is the one whose positions stay."""
     finder = _SideFinder(pieces)
     for piece in pieces.all:
         finder.take(piece)

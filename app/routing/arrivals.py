@@ -102,7 +102,7 @@ class Arrivals:
     def _matches(
         self, routes: Sequence[Route], queries: Mapping[str, Query], sources: Sequence[Source], among: BitMap
     ) -> dict[str, dict[str, BitMap]]:
-        """By route and reason. A classification that another tool wrote may have no item to match."""
+        """The matching items, by route and reason. A classification that another tool wrote may have no item."""
         matches: dict[str, dict[str, BitMap]] = {}
         among = among - self._of_sources([None])
         for person in {route.person for route in routes if route.query}:

@@ -25,7 +25,7 @@ _UNCLASSIFIED = "its items wait for the classifier"
 
 
 def due_digests(state: ReadModel, routes: Sequence[Route], now: datetime) -> dict[str, Occasion]:
-    """By route. However many of its times have passed, a route has one digest."""
+    """The digests that are due, by route. However many of its times have passed, a route has one digest."""
     lasts, due = state.routing.last_digests(), dict[str, Occasion]()
     for route in routes:
         if last := lasts.get(route.name):
@@ -45,7 +45,7 @@ def _has_fired(cron: str, zone: str, last: str, minute: datetime) -> bool:
 
 
 class SourceStanding:
-    """For the digests that are made at one time."""
+    """What digests say of their sources: coverage and damped changes. Digests made together share one."""
 
     def __init__(self, state: ReadModel, config: Configuration, watched: Watched) -> None:
         self._state = state

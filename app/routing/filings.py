@@ -10,7 +10,7 @@ from watchline.projections.routing import Stretch
 
 
 def record_filings(store: Store, config: Configuration) -> None:
-    """Only digests need them, so a workspace that has none records none."""
+    """Record which folder each source is in. Only digests need that, so a workspace with none records nothing."""
 
     def decide(state: ReadModel) -> tuple[list[SourcesFiled], None]:
         known = {

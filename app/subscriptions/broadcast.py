@@ -118,7 +118,7 @@ class Broadcast:
 
 
 def _mark(state: ReadModel, position: int) -> tuple[int, int]:
-    """Both are numbers, as every value in the positions hash is."""
+    """A position and the hash of its line. Both are numbers, as every value in Redis's positions hash is."""
     return position, int(line_hash(state.log.line_at(position))[:15], 16)
 
 

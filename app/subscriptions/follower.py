@@ -24,7 +24,7 @@ _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
 
 
 class ReaderPlace(NamedTuple):
-    """Both are bookmarks."""
+    """How far a remote reader has got, as two bookmarks."""
 
     given: str
     """Of the last event that the reader has."""
@@ -80,7 +80,7 @@ def _payload(position: int, line: bytes) -> object:
 
 
 def _masked(line: bytes) -> bytes:
-    """Without the passwords in its addresses. Every other byte stays."""
+    """The line without the passwords in its addresses. Every other byte stays."""
 
     def string(found: re.Match[bytes]) -> bytes:
         with suppress(orjson.JSONDecodeError):

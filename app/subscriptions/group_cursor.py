@@ -116,6 +116,6 @@ def events_stream_supply(streams: Streams) -> Supply:
 
 
 def _names(line: bytes) -> set[str]:
-    """Those by which a group may ask for this event."""
+    """The names by which a group may ask for this event."""
     kind = event.type if (event := event_of(0, line)) else ""
     return {EVERYTHING, kind} if payload_of(kind) else {EVERYTHING, ANY_CUSTOM, CUSTOM + kind.lower()}

@@ -139,7 +139,7 @@ class Content(NamedTuple):
 
 
 def _size(lines: Paragraph, size: Size) -> int:
-    """With the break after each line, and the empty line after the last."""
+    """The paragraph's size, counting the break after each line and the empty line after the last."""
     return sum(size(line) + 1 for line in lines) + bool(lines)
 
 

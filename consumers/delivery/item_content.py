@@ -61,14 +61,14 @@ class MessageItem:
         return f"watchline explain {self._state.items.stable_id(self._seen_at)}"
 
     def diff_fields(self) -> dict[str, str]:
-        """For programs."""
+        """What changed in each field, as plain text for a receiver that is a program."""
         return {name: plain(Line(change_spans(one.pieces, _FIELD_CHARS))) for name, one in (self.diff or {}).items()}
 
     def changes(self) -> list[Line]:
         return [change_line(name, one) for name, one in (self.diff or {}).items()]
 
     def later_changes(self, others: Sequence["MessageItem"]) -> list[Line]:
-        """Its text may be out of date by the time of a digest, whose route need not ask for edits."""
+        """Lines that tell of later edits. A digest may be made after them, and its route need not ask for edits."""
         since = changed_since(self._state, self.seen, [one._seen_at for one in others]) if self.seen else {}
         lines = [change_line(name, one) for name, one in since.items()]
         return [line_of("Edited since:", "note"), *lines] if lines else []
@@ -106,7 +106,7 @@ class MessageStory:
         self.lead = MessageItem(state, lead)
 
     def in_brief(self) -> list[Line]:
-        """For programs, which are given the rest as JSON."""
+        """The short text for a receiver that is a program, which is given the rest as JSON."""
         summary = "" if self.lead.classified else self.lead.summary
         return [*self.lead.changes(), self.lead.headline(), *([line_of(summary)] if summary else [])]
 

@@ -45,7 +45,7 @@ def after(past: SourceState | None, result: CheckResult | None) -> SourceState |
 
 
 def at_their_own_times(state: ReadModel, results: Iterable[CheckResult]) -> list[SourcesUnchanged]:
-    """For checks that were made one by one. Many are recorded to the second."""
+    """Events for unchanged checks that were made one by one. If there are many, their times are kept to the second."""
     quiet = [one for one in results if one.status == "unchanged"]
     if len(quiet) <= _NAMED_AT_MOST:
         return [_by_name(quiet)] if quiet else []

@@ -34,7 +34,7 @@ class _Match(NamedTuple):
 
 
 class Similar:
-    """For one batch of titles, in order."""
+    """Finds the joins that similar titles suggest, for one batch of titles, in order."""
 
     def __init__(self, window: Window, groups: Groups, ties: Ties, likeness: Likeness, *, is_flood: bool) -> None:
         self._is_flood = is_flood

@@ -112,7 +112,7 @@ def _released(title: str, address: str) -> frozenset[str]:
 
 
 def _ids(text: str) -> dict[str, frozenset[str]]:
-    """By scheme, as they are usually written. The text is in lower case."""
+    """The ids in a lower-case text, by scheme, spelled as they usually are."""
     found: dict[str, set[str]] = {}
     for match in _ID.finditer(text) if _may_have_id(text) else ():
         scheme, name = str(match.lastgroup), match[str(match.lastgroup)]

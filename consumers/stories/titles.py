@@ -57,7 +57,7 @@ def sequence_of(title: Title) -> list[str]:
 
 
 def plain_stems(titles: Iterable[Title]) -> set[str]:
-    """Those that any of them has in lower case, as no name is."""
+    """The stems of the words that some title has in lower case, and that are therefore not names."""
     tokens = set(" ".join([title.text for title in titles]).split())
     return set(stems_of(filter(str.islower, tokens)))
 
@@ -91,7 +91,7 @@ def _stems(token: str) -> tuple[str, ...]:
 
 
 def bare(title: str) -> str:
-    """Without the name of the site, which would make all of its titles look alike."""
+    """The title without its site's name, which would make all of that site's titles look alike."""
     title = title[:_LONGEST]
     if not (name := SITE_NAME.search(title)):
         return title

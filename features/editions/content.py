@@ -42,7 +42,7 @@ def _ends_a_sentence(line: str) -> bool:
 
 
 def _run_together(lines: list[str]) -> str:
-    """Such as a list of changes, whose lines would otherwise read as one."""
+    """Join lines, such as a list of changes, with semicolons where they would otherwise read as one sentence."""
     ended = (line if _ends_a_sentence(line) or line.endswith(":") else f"{line};" for line in lines[:-1] if line)
     return " ".join([*ended, lines[-1]])
 

@@ -60,7 +60,7 @@ def publish(context: EditionContext, override: str, run: str) -> tuple[Path, lis
 
 
 def _stories(edition: Edition) -> tuple[PublishedStory, ...]:
-    """In the text's order. The editor may have cut a story, or cited one that was passed over."""
+    """The stories as the text orders them. The editor may have cut one, or cited one that was passed over."""
     work = edition.work
     cited = {key: at for at, key in enumerate(dict.fromkeys(map(cited_link_key, rendered.links(work.body))))}
     placed = []

@@ -112,7 +112,7 @@ class Draft:
         return {key: "" if key in unfinished else self.fields[key] for key in keys}
 
     def filled_in(self, values: Mapping[str, str]) -> "Draft":
-        """As much of it as an entry is made from, with these fields."""
+        """A draft with these field values, and with only the parts that a catalogue entry is made from."""
         block = blocks.fenced(blocks.with_fields(self.block, values))
         return Draft(f"**Article URL:** {self.url}\n\n## Proposed YAML\n\n{block}\n")
 

@@ -65,7 +65,7 @@ class KfmService:
         return next((entry for entry in entries if entry["id"] == kfm_id), None)
 
     def draft_for(self, proposal: KfmProposal) -> Draft:
-        """Its draft, or else the one that `draft` would write."""
+        """The proposal's draft, or else the one that `draft` would write."""
         return proposal.draft or Draft(render(proposal.candidate, "", self.today) if proposal.candidate else "")
 
     def draft(self, names: Sequence[str] = (), cycle: str = "") -> list[KfmProposal]:

@@ -57,7 +57,7 @@ def on_disk(name: str) -> ModelFiles | None:
 
 
 def obtained(name: str) -> ModelFiles:
-    """Downloaded, if need be."""
+    """The model's files, downloaded first if they are not on disk."""
     if files := on_disk(name):
         return files
     if _is_folder(name):

@@ -22,7 +22,7 @@ def check_parsable(page: bytes) -> None:
 
 
 class _Reader:
-    """Both the parser's file and its target."""
+    """Gives lxml's parser the page, as a file, and receives what it parses, as its target."""
 
     def __init__(self, page: bytes) -> None:
         self._page = BytesIO(page)

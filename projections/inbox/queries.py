@@ -42,7 +42,7 @@ class InboxQueries(Queries):
         return Views(self._db, self._sets, person, now)
 
     def count_by_source(self, entries: BitMap) -> dict[int, int]:
-        """By key, for the sources that have any of these entries."""
+        """How many of these entries each source has, by its key. A source with none is left out."""
         sources = self._sets.under(names.OF_SOURCE).items()
         return {int(key): count for key, members in sources if (count := entries.intersection_cardinality(members))}
 

@@ -41,7 +41,7 @@ class Views:
 
     @cached_property
     def ever_read(self) -> BitMap:
-        """With the earlier entries of edited items."""
+        """The entries that this person has read, including the earlier entries of edited items."""
         sets = self.sets
         return (sets[names.BASELINE] | sets[names.READ + self.person]) - sets[names.UNREAD + self.person]
 
@@ -62,7 +62,7 @@ class Views:
 
     @cached_property
     def snoozes(self) -> dict[str, BitMap]:
-        """By the time at which they wake."""
+        """This person's snoozed entries, by the time at which they wake."""
         return self._entries_under(snoozed_by(self.person), self._now)
 
     @cached_property
@@ -73,11 +73,11 @@ class Views:
 
     @cached_property
     def corrections(self) -> dict[str, BitMap]:
-        """By the class that a person gave."""
+        """The entries whose class was corrected, by the class that a person gave."""
         return self._entries_under(names.CORRECTED)
 
     def of_class(self, name: str) -> BitMap:
-        """With earlier entries. A correction replaces the class that the rules gave."""
+        """A class's entries, even edited items' earlier ones. A correction replaces the class that the rules gave."""
         entries = self.sets[names.RULED + name] - self._corrected
         entries |= self.corrections.get(name, bitmap())
         return entries
@@ -118,7 +118,7 @@ class Views:
                 return self.current
 
     def of_sources(self, keys: Iterable[int | None]) -> BitMap:
-        """With earlier entries."""
+        """These sources' entries, including the earlier entries of edited items."""
         return union(self.sets[f"{names.OF_SOURCE}{key}"] for key in keys)
 
     def among(self, entries: Mapping[int, int]) -> "Views":

@@ -45,7 +45,7 @@ class ReportProjection(Projection):
 
 class Reports(Queries):
     def holding(self, position: int) -> tuple[str, int] | None:
-        """Its id and position."""
+        """The id and position of the report that covers this position."""
         query = "SELECT id, position FROM reports WHERE position > ? AND last >= ? ORDER BY position LIMIT 1"
         return next(iter(self._db.execute(query, (position, position)).fetchall()), None)
 

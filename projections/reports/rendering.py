@@ -108,7 +108,7 @@ class Report:
 
 
 def _age(item: ItemClassified) -> tuple[str, int]:
-    """By cause, not position: consumers on several hosts answer in any order."""
+    """A sort key. It uses the item's cause, not its position: consumers on several hosts answer in any order."""
     return item.published or "", item.cause
 
 

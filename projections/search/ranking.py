@@ -100,6 +100,6 @@ class Ranking:
             yield row, rarity * weight * (_K1 + 1) / (weight + _K1)
 
     def _having(self, term: Term, rows: BitMap) -> BitMap:
-        """Among some matches."""
+        """Which of these matching rows have the term."""
         rarer = [one for one in self._scored if one in self._required and one.table == term.table]
         return texts.matching_all(self._db, [term, *rarer], rows.min(), rows.max(), self._facets) & rows

@@ -33,7 +33,7 @@ class Term(NamedTuple):
 
     @property
     def phrases(self) -> str:
-        """Its expression in any column."""
+        """The term's FTS5 expression, for any column."""
         forms = (f'"{" ".join(words)}"{"*" * self.prefix}' for words in (self.words, self.encoded) if words)
         return f"({' OR '.join(forms)})"
 

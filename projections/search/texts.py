@@ -41,7 +41,7 @@ def write(db: sqlite3.Connection, table: str, rowid: int, row: Mapping[str, str]
 
 
 def narrowed(expression: str, facets: Facets) -> str:
-    """To the rows that have a facet of each group."""
+    """The FTS5 expression, narrowed to the rows that have a facet of each group."""
     return " AND ".join((expression, *("(" + " OR ".join(f'"{word}"' for word in group) + ")" for group in facets)))
 
 
@@ -51,7 +51,7 @@ def matching(db: sqlite3.Connection, term: Term, first: int = 0, last: int = LAS
 
 
 def matching_all(db: sqlite3.Connection, terms: Sequence[Term], first: int, last: int, facets: Facets = ()) -> BitMap:
-    """For terms of one table. Given several, FTS5 passes over the rows that lack the rarest."""
+    """The rows that have all the terms, which must be of one table. FTS5 skips the rows that lack the rarest."""
     query = f"SELECT json_group_array(rowid) FROM {terms[0].table}(?) WHERE rowid BETWEEN ? AND ?"
     [(rows,)] = db.execute(query, (narrowed(" AND ".join(term.expression for term in terms), facets), first, last))
     return BitMap(orjson.loads(rows))

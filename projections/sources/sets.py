@@ -121,7 +121,7 @@ class SourceSets(Queries):
         return min(listed, f"@{name}^{_listed(differences[name])}".removesuffix("^"), key=len)
 
     def titles(self, roster: str, spelled: str) -> dict[str, str]:
-        """Of a set's sources, by their present ids."""
+        """The titles of a set's sources, by their present ids."""
         query = "SELECT id, title FROM sources WHERE key IN (SELECT value FROM json_each(?)) AND id != '' ORDER BY key"
         return dict(self._db.execute(query, (str(keys_in(members_of(self._db, roster, spelled) or 0)),)))
 

@@ -80,7 +80,7 @@ class WorkQueue(Queries):
         return {name for (name,) in self._db.execute(query)}
 
     def routes_waiting_for(self, position: int) -> list[str]:
-        """As consumers, the routes to which the event at this position is still to be sent."""
+        """The consumer names of the routes to which the event at this position is still to be sent."""
         query = "SELECT consumer FROM routes CROSS JOIN pending ON consumer = 'route:' || name AND position = ?"
         return [consumer for (consumer,) in self._db.execute(query, (position,))]
 

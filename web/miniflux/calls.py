@@ -54,7 +54,7 @@ class Call:
         vars(self).pop("catalog", None)
 
     def id_of(self, name: str) -> int:
-        """From the path."""
+        """The id of this name in the request's path."""
         if not (number := whole_number(self.request.path_params[name], 0)):
             raise UsageError(f"invalid {name} ID")
         return number

@@ -25,7 +25,7 @@ _Picked = Sequence[Node | None]
 
 
 def sample_of(items: list[Node]) -> list[Node]:
-    """From both ends: every n-th could be the same cell of each row."""
+    """A sample from both ends of the list. Taking every n-th item could pick the same cell of each row."""
     return items if len(items) <= _SAMPLE else items[: _SAMPLE - 10] + items[-10:]
 
 

@@ -153,7 +153,7 @@ def outline(root: Element) -> list[Node]:
 
 
 def _measure(node: Node) -> None:
-    """Its children have been measured."""
+    """Set the node's measures from its own text and its children's, which must be measured first."""
     texts = [" ".join(text.split()) for text in (node.element.text, *(one.tail for one in node.element)) if text]
     node.chars = sum(map(len, texts)) + sum(child.chars for child in node.children)
     is_dated = any(len(text) < _SHORT and _DIGIT.search(text) and DATE.search(text) for text in texts)

@@ -76,7 +76,7 @@ class RuleForm:
         return values if chosen == before.classification else values | {"class": chosen}
 
     def check_gives(self) -> None:
-        """For a rule, and not for a skip."""
+        """Refuse a rule that gives neither a class nor a label. A skip needs neither."""
         if not (self.classification or self.new_class.strip() or _listed(self.labels)):
             raise FieldError("labels", "Give a label, or choose a class.")
 

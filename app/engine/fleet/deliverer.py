@@ -74,7 +74,7 @@ class Deliverer:
             group.acknowledge([message], delete=True)
 
     def _has_lapsed(self, message: StreamEntry) -> bool:
-        """By the time in the entry, not its id: a Redis that hung adds the entry only when it wakes."""
+        """Whether the batch is too old to send. Its id cannot tell: a Redis that hung adds an entry when it wakes."""
         with suppress(KeyError, ValueError):
             return abs(self._streams.now() - float(message.fields[b"offered_at"])) > OFFER_SECONDS
         return False

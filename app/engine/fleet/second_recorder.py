@@ -67,7 +67,7 @@ def _keep_recording(pool: Executor, workspace: Workspace, streams: Streams, endi
 
 
 def _take_turn(workspace: Workspace, url: str, namespace: str) -> tuple[bool, list[str]]:
-    """In the child. Returns whether it recorded anything, and its warnings."""
+    """Record the inbox for a while, in the child process. Returns whether it recorded anything, and its warnings."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A process manager may send it to all, and `serve` ends this one.
     warnings = BufferingHandler(10_000)
     logging.getLogger("watchline").handlers = [warnings]

@@ -175,7 +175,7 @@ class ServeQueue:
             self._recovery.end()
 
     def _join_fleet(self) -> None:
-        """Each time under a new name, so that workers drop the jobs from before an outage."""
+        """Open a queue on Redis. Each has a new name, so that workers drop the jobs from before an outage."""
         fallback = WarnAndWait(self._config, self._streams)
         self._fleet = RedisQueue(self._config, self._recorder, self._threads, self._spacing, self._streams, fallback)
 

@@ -226,5 +226,5 @@ def _publisher(address: str) -> str:
 
 
 def _best(found: list[Finding | None]) -> Finding | None:
-    """Of equals, the first."""
+    """The most useful finding: mendable first, then sure, then with most known items. The first wins a tie."""
     return max(filter(None, found), key=lambda one: (one.kind == "mendable", one.is_sure, one.known), default=None)

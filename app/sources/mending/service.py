@@ -39,7 +39,7 @@ class MendingService:
         self._sources = SourceService(app, trusted=trusted)
 
     def chosen(self, names: Sequence[str]) -> tuple[list[Source], list[Source]]:
-        """Of these sources, or of all: those to examine, and those that are paused."""
+        """The named sources, or all if none is named, in two lists: those to examine, and those that are paused."""
         listed = self._sources.listed()
         if self._trusted:
             listed = self._app.configuration.sources  # To a command, a folder with no whitelist is the wrong folder.

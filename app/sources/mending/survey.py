@@ -105,7 +105,7 @@ class Surveyor:
         return f"this process does not have {', '.join(unset)} in its environment" if unset else ""
 
     async def _is_online(self, examined: Sequence[Source]) -> bool:
-        """Only a feed shows it. A hotel's sign-in page answers for every host."""
+        """Whether the network works. Only reading a feed shows that: a hotel's sign-in page answers for every host."""
         asked = {host_asked(source) for source in examined}
         others = {host_asked(one): one for one in self._active if one.type == "feed" and as_fetched(one)}
         witnesses = [one for host, one in others.items() if host not in asked and not self._obstacle(one)]

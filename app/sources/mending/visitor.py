@@ -55,7 +55,7 @@ def as_fetched(source: Source) -> Source | None:
 
 
 class Visitor:
-    """For one source. `request` has it `as_fetched`."""
+    """Requests addresses for one source. `request.source` must be what `as_fetched` returns."""
 
     def __init__(self, request: Request, spacing: Spacing, rejected: RejectedSources, *, trusted: bool) -> None:
         self._request, self._source = request, request.source

@@ -59,7 +59,7 @@ class Visit:
 
     @property
     def redirects(self) -> list[str]:
-        """In words, with a run of permanent or of temporary ones as one."""
+        """The redirects in words. Several permanent ones in a row, or several temporary ones, are told as one."""
         runs = groupby(self.hops, lambda hop: "permanently" if hop.is_permanent else "for the time being")
         steps = [f"{how} to {recorded_address([*hops][-1].url)}" for how, hops in runs]
         return [f"it redirects {', and then '.join(steps[:3])}"] if steps else []

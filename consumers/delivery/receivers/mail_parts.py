@@ -97,7 +97,7 @@ def _own_html(lines: Paragraph) -> str:
 
 
 def _in_any_place(text: str) -> str:
-    """Also in an attribute that has no quotes, where a space or an "=" would begin another."""
+    """Escape for any place in HTML, even an attribute with no quotes, where a space or an "=" would begin another."""
     return re.sub(r"[\s=]", lambda found: f"&#{ord(found[0])};", escape(text))
 
 

@@ -55,7 +55,7 @@ class SlackReceiver(HttpReceiver, frozen=True):
 
 
 def _size(line: Line) -> int:
-    """Such that a message of the default length has room for its blocks."""
+    """A line's size, weighted so that a message of the default length has room for its blocks."""
     return max(length(_text(line)), (len(orjson.dumps(_elements(line)).decode()) + 50) // 3)
 
 

@@ -54,7 +54,7 @@ class _Part(ShellGetter):
 
 
 class BrowserRelay:
-    """For the scripts and the data of one page."""
+    """Fetches the scripts and the data of one page for the browser."""
 
     def __init__(self, document: ShellGetter, page: PageFields) -> None:
         self._document = document
@@ -66,7 +66,7 @@ class BrowserRelay:
         self._requests = self._bytes = 0
 
     def shown(self, url: str | httpx.URL) -> str:
-        """With no secret in it."""
+        """The address with no secret in it, for a message."""
         return self._document._shown(httpx.URL(url))
 
     def skips(self, url: httpx.URL) -> bool:

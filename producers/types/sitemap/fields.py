@@ -37,7 +37,7 @@ class SitemapFields(WebFields, frozen=True):
 
 
 def path_of(address: str) -> str:
-    """With its query, and without its escapes."""
+    """The address's path and query, with percent-escapes decoded."""
     return unquote(_ORIGIN.sub("/", address))
 
 
