@@ -22,6 +22,8 @@ from watchline.app.engine.readiness import serve_note, why_not_ready
 from watchline.broker import outages, streams
 from watchline.broker.spacing import SharedSpacing
 from watchline.broker.streams import Streams
+from watchline.events import times
+from watchline.events.source_events import CoverageGap
 
 ALONE = "Redis cannot be used, so serve does the fleet's work itself"
 
@@ -106,6 +108,27 @@ def test_serve_works_alone_spares_what_only_the_fleet_can_reach_and_hands_back(o
             assert serve_note(on_redis.files) == ""
     assert_each_once(on_redis, on_redis.redis, "12")
     assert [body["payload"]["item_id"] for body in bodies(site)] == ["1", "2"]
+
+
+def test_a_taken_route_that_fails_is_put_off_and_only_a_retry_after_is_recorded(inline, site):
+    addresses = {
+        "near": site.answer("/near"),
+        "far": site.answer("/far", 403),
+        "busy": site.answer("/busy", 429, **{"Retry-After": "600"}),
+    }
+    inline.settings("".join(route(name, webhook=url, events="coverage-gap") for name, url in addresses.items()))
+    with Watchline.open(inline.root, redis="") as app:
+        app.recorder.list_routes(app.settings.route)
+        now = times.stamp(times.now())
+        app.writable_store.append(CoverageGap(source_id="a", start=now, end=now, reason="lost"))
+        taken = takeover.TakenRoutes(app.workspace, app.recorder)
+        for _ in range(2):
+            taken.step(app.settings.route)
+            taken.threads.join()
+    assert [len(posted(site, f"/{name}")) for name in addresses] == [1, 1, 1]
+    assert [one["route"] for one in inline.events("delivery-made")] == ["near"]
+    assert [one["route"] for one in inline.events("delivery-failed")] == ["busy"]
+    assert list(taken.put_off) == ["far"]
 
 
 def test_a_source_that_serve_has_read_alone_is_failing_when_it_breaks(on_redis, site):
