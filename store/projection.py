@@ -41,6 +41,10 @@ class Projection:
         takes_all = type(self).apply is not Projection.apply and kind not in (CustomEvent, LineLost, LogChecksum)
         return self._handlers.get(kind, []) + ([self.apply] if takes_all else [])
 
+    def release(self) -> None:
+        """Its handlers refer to it, so it would otherwise keep all that it holds until the next garbage collection."""
+        vars(self).clear()
+
     def flush(self) -> None:
         """Write the rows that it holds in memory. Called now and then, and before `finish`."""
 

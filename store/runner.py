@@ -193,6 +193,7 @@ def _project(db: sqlite3.Connection, log: Log, kinds: Projections, events: Itera
         projection.flush()
         projection.finish()
         projection.look_back(Lines(db, log))
+        projection.release()
 
 
 class _NewLines:

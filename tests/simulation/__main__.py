@@ -17,7 +17,9 @@ _SHOWN = 10
 
 def run_chunk(mutant, seeds):
     started, failures, struck = time.process_time(), [], Counter()
-    gc.set_threshold(100_000)
+    gc.collect()
+    gc.freeze()  # Collections need not walk the modules.
+    gc.set_threshold(10_000)
     with mutated(mutant):
         for seed in seeds:
             world = World(seed)
