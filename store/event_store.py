@@ -14,7 +14,7 @@ from typing import Generic, Self, TypeVar
 from filelock import FileLock
 
 from watchline.events import times
-from watchline.events.envelope import encode
+from watchline.events.envelope import encode, line_hash
 from watchline.events.errors import StorageError, WatchlineError
 from watchline.events.payloads import FORMAT, LogOpened, Payload
 from watchline.store.borrowed import copy_index, read_borrowed
@@ -163,6 +163,18 @@ class EventStore(Generic[Model]):
     def lines(self) -> Iterator[bytes]:
         """Every line as it was written, from position 1. It takes no lock and needs no index."""
         return (line.text for line in self.log.lines())
+
+    def bookmark(self, position: int) -> str:
+        """Return a token for the line at this position, to give to `still_has`. It needs no index."""
+        return self._bookmark_at(next((line.start for line in islice(self.log.peek(0), position - 1, None)), 0))
+
+    def still_has(self, bookmark: str) -> bool:
+        """Whether the log is the same file as when the bookmark was made, and has the same line in that place."""
+        return bookmark == self._bookmark_at(int(bookmark.partition(" ")[0]))
+
+    def _bookmark_at(self, start: int) -> str:
+        [(line, _)] = self.log.read_at([start])
+        return f"{start} {self.log.path.stat().st_ino} {line_hash(line)}"
 
     def copy_to(self, path: Path, last: int) -> None:
         """Write the lines up to a position to a new log, as they were written."""

@@ -5,17 +5,14 @@ What `log verify` found is kept in a file of its own, since a rebuild of the ind
 
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
 import orjson
 
 from watchline.app.workspace import Workspace
-from watchline.events.envelope import line_hash
 from watchline.events.errors import StorageError
 from watchline.projections.read_model import ReadModel
 from watchline.store.damage import damaged_at
-from watchline.store.log import Log
 from watchline.system.files import write_file
 
 
@@ -24,8 +21,8 @@ def remember(workspace: Workspace, problems: Sequence[tuple[int, str]]) -> None:
     with suppress(StorageError, OSError):
         if problems:
             position, problem = problems[0]
-            start = next((line.start for line in islice(Log(workspace.log).peek(0), position - 1, None)), 0)
-            write_file(_path(workspace), [orjson.dumps([position, problem, start, _fingerprint(workspace, start)])])
+            bookmark = workspace.private_store().bookmark(position)
+            write_file(_path(workspace), [orjson.dumps([position, problem, bookmark])])
         else:
             _path(workspace).unlink(missing_ok=True)
 
@@ -36,21 +33,16 @@ def log_damage(workspace: Workspace, state: ReadModel) -> str | None:
         return found.in_words()
     if not (_path(workspace).exists() and workspace.has_log()):
         return None
+    store = workspace.private_store()
     with suppress(OSError, TypeError, ValueError):
-        position, problem, start, fingerprint = orjson.loads(_path(workspace).read_bytes())
-        if fingerprint == _fingerprint(workspace, start):
+        position, problem, bookmark = orjson.loads(_path(workspace).read_bytes())
+        if store.still_has(str(bookmark)):
             return damaged_at(position, problem)
     from watchline.app.ops.log_check import LogVerifier  # It loads jsonschema, which is seldom needed here.
 
-    problems = list(LogVerifier().problems(line.text for line in Log(workspace.log).lines()))
+    problems = list(LogVerifier().problems(store.lines()))
     remember(workspace, problems)
     return damaged_at(*problems[0]) if problems else None
-
-
-def _fingerprint(workspace: Workspace, start: int) -> str:
-    """The log's inode and the hash of its line at this offset. When they change, the log may have been mended."""
-    [(line, _)] = Log(workspace.log).read_at([start])
-    return f"{workspace.log.stat().st_ino} {line_hash(line)}"
 
 
 def _path(workspace: Workspace) -> Path:
