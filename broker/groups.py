@@ -76,6 +76,13 @@ class Group:
         except ResponseError:
             return []
 
+    def holds(self, message: StreamEntry) -> bool:
+        """Whether the entry is still this member's. In a stream that was made again, its id may be another entry's."""
+        try:
+            return bool(self._redis.xpending_range(self.stream, self.name, message.id, message.id, 1, self._member))
+        except ResponseError:
+            return False
+
     def create(self, after: int) -> None:
         try:
             self._redis.xgroup_create(self.stream, self.name, f"{after}-0", mkstream=True)

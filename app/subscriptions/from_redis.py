@@ -48,6 +48,8 @@ def from_redis(
                     messages = reader.read(_WAIT if follow else 0)
                     for message in messages or ():
                         yield position_of(message.id), message.fields[b"event"]
+                        if not reader.cursor.group.holds(message):
+                            break  # After a restore, an acknowledgement would delete an event that nobody has had.
                         reader.cursor.group.acknowledge([message], delete=reader.cursor.has_own_stream)
                         if stop.is_set():
                             break

@@ -173,3 +173,22 @@ def test_mistakes_are_named(inline):
     assert "group name" in inline.call("subscribe", "all", "--group", "a b", expect=2).err
     inline.files.settings.unlink()
     assert "there is no log" in inline.call("subscribe", "all", "--group", "g", "--no-follow", expect=2).err
+
+
+@pytest.mark.slow
+def test_an_event_in_hand_does_not_acknowledge_the_one_that_has_its_position_after_a_restore(on_redis, site):
+    def subscription():
+        url = on_redis.redis.url
+        return watchline.subscribe("item-classified", group="g", workspace=on_redis.root, redis=url, follow=False)
+
+    on_redis.watch(source("A", site.feed("/a", post("0"))))
+    on_redis.run()
+    assert not list(subscription())
+    backup = shutil.copy(on_redis.files.log, on_redis.root / "backup")
+    site.feed("/a", post("lost"), post("0"))
+    on_redis.run()
+    in_hand = next(events := subscription())
+    backup.replace(on_redis.files.log)
+    site.feed("/a", post("new"), post("0"))
+    on_redis.run()
+    assert [(event.position, event.payload["item_id"]) for event in events] == [(in_hand.position, "new")]
