@@ -19,6 +19,7 @@ from watchline.consumers.delivery.routes import Route
 from watchline.consumers.delivery.sending import send_batch
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events import times
+from watchline.events.checks import Result
 from watchline.events.routing import route_consumer
 from watchline.projections.read_model import ReadModel
 from watchline.system.files import storage
@@ -28,6 +29,8 @@ logger = logging.getLogger(__name__)
 
 _RETRY_WINDOW = timedelta(seconds=3)
 """A run waits for retries that fall due this soon, and leaves later ones to the next."""
+_REST_SECONDS = 30
+"""How long a route rests after an error of this host's, such as a full disk."""
 
 
 def due_by(routes: Sequence[Route], moment: str, most: int | None, state: ReadModel) -> list[Route]:
@@ -44,11 +47,15 @@ class DeliveryWorkers:
         self._stop = stop or Event()
         self.threads = Threads()
         self._failed = False
+        self._routes: Sequence[Route] = ()
+        """Those of the latest step."""
+        self._unrecorded: dict[str, Result] = {}
+        """By route: a result that the log did not take. Its message is still due, and must not be sent again."""
         self._using_store = Lock()
         """Only the sending is done in parallel. A hundred threads in SQLite at once spend their time on the GIL."""
 
     def step(self, routes: Sequence[Route]) -> None:
-        busy = self.threads.busy()
+        self._routes, busy = routes, self.threads.busy()
         if idle := [route for route in routes if route.name not in busy]:
             for route in self._recorder.store.read(partial(due_by, idle, times.stamp(times.now()), None)):
                 self.threads.start(route.name, partial(self._deliver, route))
@@ -57,8 +64,14 @@ class DeliveryWorkers:
         """Call `step` until these routes have nothing due within the retry window, and warn of what is left."""
         soon = times.stamp(times.now() + _RETRY_WINDOW)
         store = self._recorder.store
+
+        def has_due(state: ReadModel) -> bool:
+            # Seen from `soon` alone, an attempt that is made minutes later is on a wrong clock, and holds nothing back.
+            moment = times.stamp(times.now() + _RETRY_WINDOW)
+            return bool(due_by(due_by(routes, soon, None, state), moment, 1, state))
+
         try:
-            while not self._failed and store.read(partial(due_by, routes, soon, 1)):
+            while not self._failed and store.read(has_due):
                 step()
                 time.sleep(0.02)
             # A batch that is under way is finished: the second message of a probe may be the one that gets through.
@@ -78,19 +91,26 @@ class DeliveryWorkers:
         with self._using_store:
             return self._recorder.store.read(partial(due_batch, route, times.stamp(times.now())))
 
+    def _record(self, route: Route) -> None:
+        if result := self._unrecorded.get(route.name):
+            with self._using_store:
+                self._recorder.record_results([result])
+            del self._unrecorded[route.name]
+
     def _deliver(self, route: Route) -> None:
         lock = self._workspace.lock(f"route-{route.name}")
         try:
             # If the lock is held, another run is sending these same messages.
             with storage("write", lock), suppress(Timeout), FileLock(lock, timeout=0):
+                self._record(route)
                 while batch := self._next_batch(route):
                     for result in send_batch(batch, self._workspace.root):
-                        with self._using_store:
-                            self._recorder.record_results([result])
-                        if self._stop.is_set():
+                        self._unrecorded[route.name] = result
+                        self._record(route)
+                        # After an edit of the route, the next step sends the rest to its new receiver.
+                        if self._stop.is_set() or route not in self._routes:
                             return
         except BaseException:
-            # A message whose result cannot be recorded is still due, and must not be sent in a tight loop.
             self._failed = True
-            self._stop.wait(30)
+            self._stop.wait(_REST_SECONDS)
             raise
