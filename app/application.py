@@ -1,5 +1,6 @@
 """The application object: one workspace's files, settings and event store."""
 
+import logging
 import operator
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Self, TypeVar
 from watchline.app.config.settings import (
     Configuration,
     Settings,
+    checked_routes,
     configuration_files,
     load_configuration,
     load_settings,
@@ -28,7 +30,7 @@ from watchline.app.queries.names import Names
 from watchline.app.sources.background import BackgroundTasks
 from watchline.app.sources.mending.findings import Finding
 from watchline.app.workspace import Workspace
-from watchline.consumers.delivery.routes import Route
+from watchline.consumers.delivery.routes import Route, are_listed
 from watchline.consumers.recorder.recorder import Recorder
 from watchline.events.checks import CheckResult
 from watchline.events.errors import TransportError, UsageError
@@ -40,6 +42,8 @@ from watchline.store.runner import Progress
 if TYPE_CHECKING:
     from watchline.app.subscriptions.broadcast import Broadcast
     from watchline.broker.streams import Streams
+
+logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -172,10 +176,21 @@ class Watchline:
             yield self.writable_store
             return
         # A route receives only the events that follow its opening.
-        self.recorder.list_routes(routes)
+        routes = self._list_routes(routes)
         yield self.writable_store
         if routes or self.redis_url:
             self.run_notification(partial(self._notify, routes))
+
+    def _list_routes(self, routes: Sequence[Route]) -> Sequence[Route]:
+        """The log's routes hold for every process, so only settings that are current and valid may change them."""
+        if not self.writable_store.read(partial(are_listed, routes)):
+            try:
+                routes = checked_routes(self.workspace, load_settings(self.workspace))
+            except UsageError as error:
+                logger.warning("%s. The routes stay as they were", error)
+                return routes
+        self.recorder.list_routes(routes)
+        return routes
 
     def _notify(self, routes: Sequence[Route]) -> None:
         if routes and not is_serving(self.workspace):

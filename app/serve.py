@@ -31,12 +31,14 @@ from watchline.app.queues import queue_for_serve
 from watchline.app.reports import publish
 from watchline.app.routing.serving import ServeRouter
 from watchline.app.run import sync_configuration
+from watchline.consumers.delivery.routes import are_listed
 from watchline.consumers.recorder.clock import correct_clock
 from watchline.events import times
 from watchline.events.checks import CheckResult, RunOptions
 from watchline.events.errors import ContractError, StorageError
 from watchline.events.report_events import ReportPublished
 from watchline.events.source_events import PAUSED, SourcePaused
+from watchline.events.work import RouteClosed, RouteOpened
 from watchline.projections.read_model import ReadModel
 from watchline.projections.reports.rendering import summary_line
 from watchline.store.damage import Finding, MergedLogError
@@ -91,7 +93,7 @@ class _ServeLoop:
         self._snapshot = SnapshotKeeper(app.workspace, self._store, self._heartbeat)
         self._last_report: tuple[int, datetime | None] = (0, None)
         self._last_report_as_of: object = None
-        self._retries = self._last_pause = 0
+        self._retries = self._last_pause = self._last_route_change = 0
         self._log_mark: object = None
         self._report_wait, self._digest_wait = (WaitForChecks(self._plan, self._store) for _ in range(2))
         self._report_thread = ThreadPoolExecutor(1)
@@ -143,6 +145,8 @@ class _ServeLoop:
             self._follow_log()
             self._withdraw_if_paused()
         self._reload()
+        if not is_calm:
+            self._keep_routes()
         self._scheduler.step()
         if not is_calm:
             self._queue.consume()
@@ -222,6 +226,14 @@ class _ServeLoop:
             else:
                 sources, routes = counted(len(config.sources), "source"), counted(len(config.settings.route), "route")
                 logger.info("reloaded: %s, %s", sources, routes)
+
+    def _keep_routes(self) -> None:
+        """Another process may have given the log the routes of an edit that has since been undone."""
+        last = self._store.read(lambda state: max(map(state.log.last_of, (RouteOpened, RouteClosed))))
+        if last != self._last_route_change and self._reloader.is_current(self._config):
+            if not self._store.read(partial(are_listed, routes := self._config.settings.route)):
+                self._app.recorder.list_routes(routes)
+            self._last_route_change = last
 
     def _withdraw_if_paused(self) -> None:
         """The checks that wait in this process are planned again, since one may be of the source that was paused."""

@@ -49,6 +49,10 @@ class ConfigurationReloader:
         pause = max(2 * _SETTLE_SECONDS, 100 * self._reading_took)  # A long whitelist is slow to read.
         self._read_at, self._last_error = time.monotonic() + pause, str(error)
 
+    def is_current(self, current: Configuration) -> bool:
+        """Whether the files say what is in force: they have not been edited since, and were not refused."""
+        return self._read_at is None and not self.is_due(current)
+
     def is_due(self, current: Configuration) -> bool:
         """Whether `take` has anything to do."""
         is_settled = self._read_at is not None and time.monotonic() >= self._read_at

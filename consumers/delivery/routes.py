@@ -213,6 +213,11 @@ def route_named(routes: Sequence[Route], typed: str, settings: Path) -> Route:
     return route
 
 
+def are_listed(routes: Sequence[Route], state: ReadModel) -> bool:
+    """Whether the log has exactly these routes open, with these filters."""
+    return {name: one.filter for name, one in state.work.routes().items()} == {one.name: one.filter for one in routes}
+
+
 def route_changes(state: ReadModel, routes: Sequence[Route]) -> list[Payload]:
     """The events that bring the log's routes into line with the settings."""
     known = {name: one.filter for name, one in state.work.routes().items()}
