@@ -1,6 +1,7 @@
 """What the router has decided for each route, and which part of the log it has yet to decide."""
 
 import sqlite3
+from itertools import filterfalse
 from typing import NamedTuple, cast
 
 from pyroaring import BitMap
@@ -10,6 +11,7 @@ from watchline.events.envelope import Event
 from watchline.events.routing import route_consumer
 from watchline.events.work import RouteClosed, RouteOpened, WorkParked, WorkReleased
 from watchline.projections.inbox.sets import as_bytes, bitmap, from_bytes, union
+from watchline.store.damage import PASSED_OVER
 from watchline.store.projection import Projection
 from watchline.store.queries import Queries
 from watchline.store.rows import Rows
@@ -50,8 +52,13 @@ class Held(NamedTuple):
     """Of the event that held it back."""
 
 
+def passed_over(db: sqlite3.Connection) -> set[int]:
+    """The damaged lines. No message can be made of one, and an item that has lost its class is classified again."""
+    return {at for (at,) in db.execute(f"SELECT position FROM damage WHERE kind IN {(*PASSED_OVER, 'unreadable')}")}
+
+
 class RoutingProjection(Projection):
-    name, version, tables, reads = "routing", 4, _TABLES, ("work",)
+    name, version, tables, reads = "routing", 5, _TABLES, ("work",)
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -86,10 +93,11 @@ class RoutingProjection(Projection):
         self._run("UPDATE undecided SET last = ? WHERE route = ? AND last IS NULL", (position, route))
 
     def _routed(self, event: Event[ItemsRouted]) -> None:
+        lost = passed_over(self._db)
         for route, alerts in event.payload.routes.items():
             consumer = route_consumer(route)
             for reason, causes in alerts.by_reason.items():
-                for cause in causes:
+                for cause in filterfalse(lost.__contains__, causes):
                     self._alerts.add(cause, route, reason)
                     self._pending.add(consumer, cause)
             self._decided(route, event.payload.through, alerts.held, event.position)
@@ -110,11 +118,17 @@ class RoutingProjection(Projection):
         self._decided(digest.route, digest.through or 0, digest.held, position)
 
     def _given_up(self, event: Event[WorkParked | WorkReleased]) -> None:
-        """The story was not told after all, so the first item that was held back for this alert takes its place."""
+        """The message's stories were not told after all."""
         if isinstance(event.payload, WorkReleased) and event.payload.action == "retry":
             return
-        consumer = event.payload.consumer
-        alert = (event.payload.cause, route := consumer.removeprefix(route_consumer("")))
+        cause, route = event.payload.cause, event.payload.consumer.removeprefix(route_consumer(""))
+        digest = self._run("SELECT causes FROM digests WHERE route = ? AND position = ?", (route, cause)).fetchall()
+        for told in from_bytes(digest[0][0]) if digest else (cause,):
+            self._replace(route, told)
+
+    def _replace(self, route: str, told: int) -> None:
+        """The first item that was held back for this one takes its place."""
+        consumer, alert = route_consumer(route), (told, route)
         [(first,)] = self._run("SELECT min(cause) FROM held WHERE told = ? AND route = ?", alert).fetchall()
         if first:
             self._run("DELETE FROM held WHERE cause = ? AND route = ?", (first, route))
@@ -126,7 +140,8 @@ class RoutingProjection(Projection):
         through = min(through, position)  # A larger one would pass over items that have yet to come.
         self._run("DELETE FROM undecided WHERE route = ? AND last <= ?", (route, through))
         self._run("UPDATE undecided SET first = ?2 + 1 WHERE route = ?1 AND first <= ?2", (route, through))
-        rows = ((one.cause, route, one.told, position) for one in held)
+        lost = passed_over(self._db) if held else ()
+        rows = ((one.cause, route, one.told, position) for one in held if one.cause not in lost)
         self._db.executemany("INSERT OR IGNORE INTO held VALUES (?, ?, ?, ?)", rows)
 
 
