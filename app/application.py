@@ -169,7 +169,7 @@ class Watchline:
         Without `needs_settings`, a mistake in the settings stops no write: the next run then tells the routes.
         """
         try:
-            routes = self.settings.route
+            routes: Sequence[Route] = self.settings.route
         except UsageError:
             if needs_settings:
                 raise

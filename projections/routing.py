@@ -123,7 +123,7 @@ class RoutingProjection(Projection):
             return
         cause, route = event.payload.cause, event.payload.consumer.removeprefix(route_consumer(""))
         digest = self._run("SELECT causes FROM digests WHERE route = ? AND position = ?", (route, cause)).fetchall()
-        for told in from_bytes(digest[0][0]) if digest else (cause,):
+        for told in from_bytes(digest[0][0]) if digest else bitmap([cause]):
             self._replace(route, told)
 
     def _replace(self, route: str, told: int) -> None:
@@ -140,7 +140,7 @@ class RoutingProjection(Projection):
         through = min(through, position)  # A larger one would pass over items that have yet to come.
         self._run("DELETE FROM undecided WHERE route = ? AND last <= ?", (route, through))
         self._run("UPDATE undecided SET first = ?2 + 1 WHERE route = ?1 AND first <= ?2", (route, through))
-        lost = passed_over(self._db) if held else ()
+        lost = passed_over(self._db) if held else set()
         rows = ((one.cause, route, one.told, position) for one in held if one.cause not in lost)
         self._db.executemany("INSERT OR IGNORE INTO held VALUES (?, ?, ?, ?)", rows)
 
