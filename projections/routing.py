@@ -168,6 +168,14 @@ class Routing(Queries):
         together = union(from_bytes(causes) for (causes,) in digests)
         return together | bitmap(cause for (cause,) in self._db.execute(singly, (route, first)))
 
+    def readable(self, made: DigestMade) -> DigestMade:
+        """Without the items whose lines are damaged."""
+        if not (lost := passed_over(self._db)):
+            return made
+        stories = (tuple(filterfalse(lost.__contains__, story)) for story in made.stories)
+        held = (one for one in made.held if one.cause not in lost)
+        return made.model_copy(update={"stories": (*filter(None, stories),), "held": (*held,)})
+
     def reason(self, route: str, cause: int) -> str | None:
         """The part of the route's query that the item matched: empty with no query, and None if it was no alert."""
         return cast(str | None, self._value("SELECT reason FROM alerts WHERE cause = ? AND route = ?", cause, route))

@@ -48,6 +48,7 @@ class _Rows(Sequence[Paragraph]):
 
 class Digest:
     def __init__(self, state: ReadModel, position: int, made: DigestMade, zone: str) -> None:
+        made = state.routing.readable(made)
         self._state, self._made, self._zone = state, made, ZoneInfo(zone or "UTC")
         self._command = f"watchline routes show {position}"
         self._positions = list(chain.from_iterable(made.stories))

@@ -156,10 +156,13 @@ def test_a_process_with_old_settings_does_not_close_a_newer_route(team):
     assert not team.project.events("route-closed")
 
 
-def test_a_damaged_item_holds_up_no_other(team, later):
-    team.start(team.slack(retry_seconds=600))
+@pytest.mark.parametrize("fields", [{}, {"burst": 2}, {"digest": "0 8 * * *"}])
+def test_a_damaged_item_holds_up_no_other(team, later, fields):
+    team.start(team.slack(retry_seconds=600, **fields))
     team.site.answer("/to-chat", 503)
     team.run(blog=[post("1"), post("2"), post("3", "Damaged")])
+    if "digest" in fields:
+        team.project.call("routes", "send", "chat", expect=1)
     team.site.answer("/to-chat")
     team.site.visits.clear()
     [line] = (one for one in team.project.lines() if one.startswith(b'{"type":"item-classified"') and b"Damaged" in one)
