@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from watchline.text.links import is_web, link_key
+from watchline.text.tokens import may_name_token
 
 _RUN = 5
 _SHORTEST = 8
@@ -14,6 +15,8 @@ _SHORTEST = 8
 
 _WORD = re.compile(r"""(?i:https?://)[^\s<>"`)\]]*[^\s<>"'`)\].,;:!?*\\]|[^\W_]+(?:(?:\\?[-_.@+/=])+[^\W_]+)*""")
 _UNUSUAL = re.compile(r"(?!\d{4}-\d\d-\d\d)(?:(?=.*\d)(?=.*[^\W\d_]).{10}|.{20}|.+@|[\u2e80-\ud7ff]{6})")
+_ASSIGNED = re.compile(r"(?<![^?&#=])([^?&#=]*+)=(?=([^&#=]+))")
+"""A key is often part of a longer word, as in `API_KEY=…` or `?token=…`."""
 
 
 class Quotes:
@@ -34,9 +37,12 @@ class Quotes:
         self._passages.update(map(hash, zip(*(words[start:] for start in range(_RUN)), strict=False)))
         # Many texts link to the same pages, so an address counts by itself only if it is the whole text.
         self._unusual.update(word for word in words if not is_web(word) and _UNUSUAL.match(word))
+        for word in (one for one in words if "=" in one):
+            values = (value for name, value in _ASSIGNED.findall(word) if not is_web(word) or may_name_token(name))
+            self._unusual.update(filter(_UNUSUAL.match, values))
 
     def has_unusual_word(self, text: str) -> bool:
-        return bool(self._unusual) and not self._unusual.isdisjoint(_WORD.findall(text.casefold()))
+        return bool(self._unusual) and any(map(self._is_unusual, _WORD.findall(text.casefold())))
 
     def found_in(self, text: str) -> bool:
         return any(self._spans(text))
@@ -49,6 +55,11 @@ class Quotes:
             done = max(done, end)
         return "".join([*pieces, text[done:]])
 
+    def _is_unusual(self, word: str) -> bool:
+        if word in self._unusual:
+            return True
+        return "=" in word and any(value in self._unusual for _, value in _ASSIGNED.findall(word))
+
     def _spans(self, text: str) -> Iterator[tuple[int, int]]:
         """In the order of their starts. They may overlap."""
         found = list(_WORD.finditer(text)) if self else []
@@ -56,7 +67,7 @@ class Quotes:
         for first, word in enumerate(words):
             ends = range(min(first + _RUN, len(words)), first, -1)
             end = next((end for end in ends if hash(words[first:end]) in self._passages), 0)
-            if end := end or (first + 1) * (word in self._unusual):
+            if end := end or (first + 1) * self._is_unusual(word):
                 is_next_cut = end < len(found) and text.startswith("…", found[end].end())
                 yield found[first].start(), found[end if is_next_cut else end - 1].end()
 

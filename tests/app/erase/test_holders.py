@@ -51,6 +51,9 @@ def test_every_event_and_text_field_is_declared():
         ("[Jane Doe](http://www.blog.example/a%20b/?utm_source=x).", "[X](X)."),
         ("News of the old man, at https://blog.example/other and https://cited.example/", None),
         ("On 2026-01-02T03:04:05Z", None),
+        ("Set KEY=sk_live_12345 or get https://api.example/?a=1&token=sk_live_12345&b=2 now", "Set X or get X now"),
+        ("Rotate ghp_Assigned1 and tok_InAddress2", "Rotate X and X"),
+        ("production, in spring2026news", None),
     ],
 )
 def test_a_quotation_is_a_run_of_words_a_whole_short_text_or_a_key(prose, left):
@@ -58,4 +61,6 @@ def test_a_quotation_is_a_run_of_words_a_whole_short_text_or_a_key(prose, left):
     quotes.learn("The old man lost his keys: sk_live_12345, says jo@mail.example on 2026-01-02T03:04:05Z")
     for text in ("News", "Jane Doe", "https://blog.example/a%20b", "See https://cited.example/ too"):
         quotes.learn(text)
+    quotes.learn("With GH_TOKEN=ghp_Assigned1 and MODE=production, try this")
+    quotes.learn("It is at https://api.example/v1?campaign=spring2026news&token=tok_InAddress2 today")
     assert quotes.replaced(prose, "X") == (left or prose)
