@@ -81,6 +81,23 @@ def test_two_clones_become_one_log_with_each_fact_once(world):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("how", ["union", "edited"])
+def test_a_side_with_only_another_tools_line_is_noticed_before_an_item_is_told_again(world, how):
+    ours, theirs = world.first, world.clone(world.first)
+    write_lines(ours, [*ours.lines(), b'{"type":"acme.deployed"}'])
+    world.publish("a", post("x"), post("y"))
+    theirs.run()
+    sent = world.sent()
+    merge(ours, theirs, how)
+
+    assert "merged from two copies" in ours.run(expect=1).err
+    repair(ours)
+
+    assert ours.surfaced() == []
+    assert world.sent() == sent
+    assert len(ours.events("acme.deployed")) == 1
+
+
 def test_a_rename_on_one_side_and_an_older_edit_on_the_other_leave_nothing_new(world):
     ours, theirs = world.first, world.clone(world.first)
     world.publish("a", post("a0", "The second title"), post("a1", "Pitfalls"))
