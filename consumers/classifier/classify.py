@@ -1,7 +1,11 @@
-"""The classifier: an item and the rules in, a class, the reason for it and labels out. Pure."""
+"""The classifier: an item and the rules in, a class, the reason for it and labels out.
+
+It is pure, apart from the time limits on patterns.
+"""
 
 import re
 from functools import cached_property
+from time import monotonic
 from typing import NamedTuple, cast
 from urllib.parse import urlsplit
 
@@ -14,10 +18,15 @@ from watchline.events.sources import CATALOG_KIND
 from watchline.system.typed_files import composed
 from watchline.text.escaping import markdown_title, web_uri
 from watchline.text.headings import first_words
-from watchline.text.patterns import compiled
+from watchline.text.patterns import GIVEN_UP, compiled
 from watchline.text.versions import version_label
 
 _CHARACTERS_A_SECOND = 1_000_000
+_SECONDS, _SECONDS_WHEN_SLOW = 1.0, 0.01
+_TIME_OUTS_A_MINUTE = 3
+_timed_out_at: dict[str, tuple[float, ...]] = {}
+"""By pattern, when its latest searches used up their whole time. Nothing else is done meanwhile, so at a second
+for each item, one pattern could stop `serve` for an hour."""
 
 
 class RuleVerdict(NamedTuple):
@@ -92,10 +101,15 @@ class _ItemTexts:
     def matched(self, pattern: str, **fields: str) -> str:
         """A search that takes too long has found nothing, so that the item still gets a class and is reported."""
         for name, text in fields.items():
+            recent = tuple(at for at in _timed_out_at.get(pattern, ()) if monotonic() - at < 60)
+            is_slow = len(recent) >= _TIME_OUTS_A_MINUTE
+            seconds = (_SECONDS_WHEN_SLOW if is_slow else _SECONDS) + len(text) / _CHARACTERS_A_SECOND
             try:
-                if compiled(pattern).search(text, timeout=1 + len(text) / _CHARACTERS_A_SECOND):
+                if compiled(pattern).search(text, timeout=seconds):
                     return f"{name} matched {_quoted(pattern)}"
-            except TimeoutError:
+            except GIVEN_UP:
+                if not is_slow:
+                    _timed_out_at[pattern] = (*recent, monotonic())
                 self.timed_out.append(pattern)
                 break
         return ""

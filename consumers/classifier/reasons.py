@@ -8,7 +8,7 @@ from watchline.events.kfm import PHRASES, is_candidate_by_phrase
 from watchline.system.typed_files import composed
 from watchline.text.headings import cut
 from watchline.text.masking import tokens_masked
-from watchline.text.patterns import compiled
+from watchline.text.patterns import GIVEN_UP, compiled
 from watchline.text.versions import PRERELEASE
 
 _SEARCH_SECONDS = 0.02
@@ -84,7 +84,7 @@ def _fact(clause: re.Match[str], item: ItemSeen) -> tuple[str, str]:
 
 def _found(pattern: str, text: str) -> str:
     """What the pattern finds, in lower case if that is how the rule spells it."""
-    with suppress(TimeoutError, ValueError):
+    with suppress(*GIVEN_UP, ValueError):
         if found := compiled(pattern).search(text, timeout=_SEARCH_SECONDS):
             words = cut(" ".join(tokens_masked(found[0][: 10 * _QUOTED_CHARS]).split()), _QUOTED_CHARS)
             return words.lower() if words.lower() in pattern else words

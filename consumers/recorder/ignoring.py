@@ -15,6 +15,7 @@ from watchline.projections.items.queries import Item
 from watchline.system.deadlines import within
 from watchline.text.ignore_rules import pattern_of, selectors_in
 from watchline.text.markup import plain
+from watchline.text.patterns import GIVEN_UP
 
 logger = logging.getLogger(__name__)
 
@@ -137,9 +138,9 @@ class Ignoring:
             started = time.thread_time()
             try:
                 text = pattern_of(rule).sub("", text, timeout=self._seconds_left)
-            except TimeoutError:
+            except GIVEN_UP:
                 self._give_up(rule)
-                raise
+                raise TimeoutError from None
             self._seconds_left -= time.thread_time() - started
         return text
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from watchline.events.errors import FileError
-from watchline.text.patterns import compiled
+from watchline.text.patterns import GIVEN_UP, compiled
 
 _SECONDS = 1.0
 
@@ -22,7 +22,7 @@ class Phrases:
     def found_in(self, text: str) -> list[re.Match[str]]:
         try:
             found = [match for one in self.patterns for match in compiled(one).finditer(text, timeout=_SECONDS)]
-        except TimeoutError:
+        except GIVEN_UP:
             raise FileError(*self.place, f"this pattern took over {_SECONDS:g} s on one passage; simplify it") from None
         return [match for match in found if match[0]]
 

@@ -11,7 +11,7 @@ from watchline.system.typed_files import composed
 from watchline.text.escaping import without_escapes
 from watchline.text.headings import cut
 from watchline.text.masking import tokens_masked
-from watchline.text.patterns import compiled
+from watchline.text.patterns import GIVEN_UP, compiled
 
 Entry = Mapping[str, str]
 Row = dict[str, Any]
@@ -35,7 +35,7 @@ def entry_pattern(pattern: str) -> Any:
     try:
         if expression.search("", timeout=_SECONDS):
             raise ValueError("one that fits an empty text; require some words of the error message")
-    except TimeoutError:
+    except GIVEN_UP:
         raise ValueError("too slow to search; make it simpler") from None
     return expression
 
@@ -55,7 +55,7 @@ def look_up(entries: Sequence[Entry], written: str) -> Row:
                 hits.append((entry, found))
         except ValueError as error:
             untried.append({"id": entry["id"], "problem": f"its pattern is {error}"})
-        except TimeoutError:
+        except GIVEN_UP:
             untried.append({"id": entry["id"], "problem": "its pattern took too long on this text; make it simpler"})
     hits.sort(key=lambda hit: _rank(hit[0], hit[1][0]), reverse=True)
     matches = [

@@ -31,6 +31,7 @@ from watchline.producers.types.json_api.values import date_of, status_of, text_o
 from watchline.system.secrets import Secrets
 from watchline.text.links import is_web
 from watchline.text.markup import description_to_text, is_html, plain, title_to_text
+from watchline.text.patterns import GIVEN_UP
 from watchline.text.plurals import counted
 
 _Parts = dict[str, list[object]]
@@ -161,7 +162,7 @@ class JsonReader:
             if said := stated_error(document):
                 raise SourceError(f"the API answers with an error: {title_from(self._text([said], plain))}") from None
             raise SourceError(f"{path} {error}; correct it if the API has changed") from None
-        except TimeoutError:
+        except GIVEN_UP:
             raise SourceError(f"{path} takes too long or matches too much; write a more exact path") from None
         except (JSONPathRecursionError, RecursionError):
             raise SourceError(f"the document is nested too deeply for {path}") from None

@@ -1,4 +1,5 @@
 import re
+from unittest.mock import Mock
 
 import pytest
 
@@ -6,6 +7,7 @@ from support.items import item, recorded
 from support.project import source
 from support.site import post, rss
 from watchline.app.ops.log_filter import last_position
+from watchline.consumers.classifier import classify as classifier
 from watchline.consumers.classifier.classify import classify, decide
 from watchline.consumers.classifier.rules import PRESETS, load_rules
 from watchline.events.item_events import ItemsCompleted, Revision
@@ -161,6 +163,20 @@ def test_title_or_summary_reads_the_whole_summary_and_not_the_content(inline):
 def test_a_pattern_that_would_never_end_is_given_up_and_named(inline):
     rules, endless = rules_with(inline, "text = '(a|aa)+$'"), item("A b", "vendor-advisory", content="a" * 200 + "!")
     assert decide(rules, endless) == ("routine", "vendor-advisory default; `/(a|aa)+$/i` timed out", (), "")
+
+
+@pytest.mark.parametrize("failure", [TimeoutError, MemoryError])
+def test_a_pattern_that_keeps_giving_up_gets_little_time_for_a_minute(inline, monkeypatch, failure):
+    rules, clock, search = rules_with(inline, "title = 'slow'"), Mock(return_value=0), Mock(side_effect=failure)
+    monkeypatch.setattr(classifier, "_timed_out_at", {})
+    monkeypatch.setattr(classifier, "monotonic", clock)
+    monkeypatch.setattr(classifier, "compiled", lambda one: Mock(search=search) if one == "slow" else compiled(one))
+    for clock.return_value in (0, 1, 2, 3, 59, 60):
+        assert decide(rules, item("A", "vendor-advisory"))[:2] == (
+            "routine",
+            "vendor-advisory default; `/slow/i` timed out",
+        )
+    assert [round(call.kwargs["timeout"], 2) for call in search.call_args_list] == [1, 1, 1, 0.01, 0.01, 1]
 
 
 @pytest.mark.parametrize(
