@@ -92,6 +92,8 @@ class Kind(Generic[P]):
             problem = f"it is not a subclass of watchline.extend.{self._base.__name__}"
         elif inspect.isabstract(loaded):
             problem = f"it lacks the method {min(self._base.__abstractmethods__)}"
+        elif _is_deferred(loaded, method := min(self._base.__abstractmethods__)):
+            problem = f"calling its method {method} would not run it; write it with a plain def and return"
         elif taken := sorted(option_keys(loaded).keys() & set(self._reserved)):
             problem = f'its option "{taken[0]}" clashes with a key of Watchline\'s own'
         else:
@@ -138,6 +140,13 @@ class Kind(Generic[P]):
             return None
         except (Exception, SystemExit) as error:
             raise UnusableError(fault_of(name, error)) from None
+
+
+def _is_deferred(plugin: type, name: str) -> bool:
+    """A message would count as sent, though none of the method had run. Only `fetch` is iterated."""
+    method = getattr(plugin, name)
+    is_async = inspect.iscoroutinefunction(method) or inspect.isasyncgenfunction(method)
+    return is_async or (inspect.isgeneratorfunction(method) and name != "fetch")
 
 
 def option_keys(plugin: type[BaseModel]) -> dict[str, Any]:

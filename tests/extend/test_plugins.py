@@ -200,6 +200,16 @@ def test_a_broken_plugin_is_named_and_stops_no_other(inline, site, acme, package
     assert inline.seen() == [("0", "baseline")]
 
 
+@pytest.mark.parametrize("method", ["async def send(self, message): pass", "def send(self, message): yield"])
+def test_a_receiver_whose_send_would_never_run_is_broken_and_keeps_its_messages(inline, site, packages, method):
+    install(packages, "lazy", f"from watchline.extend import *\nclass Pager(Receiver):\n {method}", receivers="Pager")
+    inline.settings('[[route]]\nname = "pager"\nreceiver = "lazy:pager"\n')
+    inline.watch(source("A", site.feed("/a", post("0"))))
+    inline.run("--since", "2020-01-01", expect=None)
+    assert inline.events("delivery-made") == []
+    assert "would not run it" in inline.events("delivery-failed")[0]["error"]
+
+
 def test_a_consumer_that_misbehaves_is_parked_and_stops_no_other(inline, site, acme):
     answer = "the answer of the plug-in acme-watch:odd"
     errors = {
