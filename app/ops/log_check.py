@@ -1,7 +1,9 @@
 """Checking the log itself, with no index: each line against its checksum, its schema and the events before it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -34,6 +36,15 @@ _NAMES: dict[type[Payload], tuple[tuple[type[Payload], ...], str]] = {
     ActionUndone: ((Action,), "action of a person's"),
 }
 """What the events that each type names must be. Other types may name any event."""
+
+
+def run_on_at(line: bytes) -> int:
+    """Where another tool's event begins, if it was appended to a line that had been cut short. Otherwise 0."""
+    for start in (found.start() for found in re.finditer(rb'(?!^)\{ ?"type" ?:', line)):
+        with suppress(ContractError):
+            if isinstance(event := decode(0, line[start:], custom=True), Event) and type(event.payload) is CustomEvent:
+                return start
+    return 0
 
 
 class HistoryCheck:
@@ -117,6 +128,7 @@ class LogVerifier:
         """The lines whose writing was cut short, which is no problem."""
         self._kinds: list[type[Payload] | None] = [None]
         self._found: list[tuple[int, str]] = []
+        self._run_on: set[int] = set()
         self._newer: dict[int, ContractError] = {}
         features = (check() for check in plugins.subclasses("log_check", HistoryCheck))
         self._checks = [_CoreHistory(), _ReportHistory(), *features]
@@ -128,7 +140,7 @@ class LogVerifier:
         blamed = {position for position, kind in findings if kind in (*PASSED_OVER, "marker")}
         for position in sorted(self._newer.keys() - blamed):
             raise self._newer[position]
-        self.torn = judged.positions(Verdict.TORN)
+        self.torn = [at for at in judged.positions(Verdict.TORN) if at not in self._run_on]
         self.uncovered = sum(self._kinds[at] not in (None, CustomEvent) for at in judged.positions(Verdict.UNCOVERED))
         # Lines that are as they were written only seem wrong after a damaged one. In a merge, they are the trouble.
         is_damaged = findings and not any(one.is_merge for one in findings)
@@ -147,7 +159,10 @@ class LogVerifier:
         except ContractError as error:
             event, self._newer[self.lines] = None, error
         self._kinds.append(type(event.payload) if isinstance(event, Event) else None)
-        if isinstance(event, Unreadable):
+        if isinstance(event, Unreadable) and run_on_at(line):
+            self._run_on.add(self.lines)
+            self._found.append((self.lines, "it was cut short, and another tool's event was appended to it"))
+        elif isinstance(event, Unreadable):
             self._found.append((self.lines, event.problem))
         elif event and not isinstance(event.payload, CustomEvent | LogChecksum):
             self.events += 1

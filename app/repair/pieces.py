@@ -12,6 +12,7 @@ from zlib import crc32
 
 import orjson
 
+from watchline.app.ops.log_check import run_on_at
 from watchline.app.repair.restoring import restored
 from watchline.events.envelope import Event, Unreadable, decode
 from watchline.events.payloads import LogChecksum
@@ -132,6 +133,8 @@ def _parts(line: bytes) -> list[bytes]:
     if _is_json(line):
         return [line]
     parts = [part for one in _EVENT_START.split(line) if (part := one.strip(b"\0"))]
+    if parts and not _is_json(parts[-1]) and (start := run_on_at(parts[-1])):
+        parts[-1:] = parts[-1][:start], parts[-1][start:]
     # The newline between two events may have become any byte.
     whole = [part[:-1] if _is_json(part[:-1]) and part is not parts[-1] else part for part in parts]
     return whole if any(map(_is_json, whole)) else [line]

@@ -98,6 +98,19 @@ def test_a_side_with_only_another_tools_line_is_noticed_before_an_item_is_told_a
     assert len(ours.events("acme.deployed")) == 1
 
 
+@pytest.mark.parametrize("cut_after", [b'"item_id":', b'"item_id":"', b'{"type":"it'])
+def test_an_event_of_your_own_that_ran_on_from_a_cut_line_is_named_and_recovered(told, cut_after):
+    line, own = next(one for one in told.lines() if b'"item-seen"' in one), b'{"type":"acme.x","payload":{"type":"y"}}'
+    write_lines(told, [*told.lines(), line.partition(cut_after)[0] + cut_after + own])
+    told.run()
+    assert "another tool's event" in told.call("log", "verify", expect=3).out
+
+    repair(told)
+
+    assert told.call("subscribe", "custom:*", "--group", "g", "--no-follow").out.encode() == own + b"\n"
+    assert told.events("coverage-gap") == []
+
+
 def test_a_rename_on_one_side_and_an_older_edit_on_the_other_leave_nothing_new(world):
     ours, theirs = world.first, world.clone(world.first)
     world.publish("a", post("a0", "The second title"), post("a1", "Pitfalls"))
