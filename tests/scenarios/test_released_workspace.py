@@ -1,27 +1,13 @@
-"""A workspace as the released build left it: two feeds, a watch, two routes, two claims and a published edition.
-
-The log, the snapshot and the reports are at the top of the sample, as in every sample. `inputs` holds all the rest.
-"""
-
-import gzip
-import shutil
+"""A workspace as the released build left it: two feeds, a watch, two routes, two claims and a published edition."""
 
 import pytest
 
-from support.paths import TESTS
-
-SAMPLE = TESTS / "formats/1-whole-workspace"
+from support.released import SAMPLE, restore_released
 
 
 @pytest.fixture
 def released(project):
-    files = project.files
-    shutil.copytree(SAMPLE, files.output, ignore=shutil.ignore_patterns("inputs", "events.jsonl"))
-    shutil.copytree(SAMPLE / "inputs", project.root, dirs_exist_ok=True)
-    files.log.parent.mkdir()
-    shutil.copy(SAMPLE / "events.jsonl", files.log)
-    files.index.write_bytes(gzip.decompress((files.output / "index.sqlite3.gz").read_bytes()))
-    return project
+    return restore_released(project)
 
 
 def test_it_opens_whole(released):
