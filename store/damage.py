@@ -28,7 +28,7 @@ _PROBLEMS: dict[Kind, str] = {
     "fork": "it ends an append that was made to another copy of the log",
     "unreadable": "it cannot be read",
     "forward": "it names a position that is not before it",
-    "repeated": "it repeats what another copy of the log recorded",
+    "repeated": "it was recorded in another copy of the log",
 }
 _WORST_FIRST = f"kind NOT IN {OF_A_MERGE}, kind NOT IN {SHIFTING}, position, kind"
 _VERDICTS: dict[Verdict, Kind] = {Verdict.DAMAGED: "changed", Verdict.STRAY: "stray", Verdict.MARKER: "marker"}
