@@ -1,4 +1,4 @@
-"""The editions that are on disk already: their numbers, their links and their posts."""
+"""Reads the editions that are already on disk: their numbers, their links and their companion posts."""
 
 import re
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class PastEdition:
     date: str
     path: Path
     number: int | None
-    """From the front matter, or else from the title."""
+    """The number in the front matter, or else the one in the title."""
     body: str
     is_prep: bool
     warning: str = ""

@@ -1,4 +1,4 @@
-"""How the persona, the map and a story are put to the judge or the editor. Pure."""
+"""Describes the persona, the map and a story in plain text, for the judge or the editor. Pure."""
 
 from textwrap import shorten
 

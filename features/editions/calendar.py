@@ -29,7 +29,7 @@ class Calendar:
     weekday: int
     zone: ZoneInfo
     week_ends: int | None = None
-    """A weekday. If None, the week ends on the day before the usual day of publication."""
+    """The week's last weekday, with Monday as 0. If None, it is the day before the usual day of publication."""
 
     def today(self, now: datetime) -> date:
         return now.astimezone(self.zone).date()
@@ -44,7 +44,7 @@ class Calendar:
         return publication - timedelta(days=(publication.weekday() - last) % 7)
 
     def span(self, publication: date) -> tuple[str, str]:
-        """From the start of the editorial week to the end of the day of publication."""
+        """The timestamps of the start of the editorial week and of the end of the day of publication."""
         first, after = self.week_ending(publication) - timedelta(days=6), publication + timedelta(days=1)
         return self._midnight(first), self._midnight(after)
 

@@ -1,4 +1,4 @@
-"""An item's recorded text. It is read from the log when it is needed, so an edit or an erasure is never missed."""
+"""Reads an item's text from the log each time it is needed, so that an edit or an erasure is never missed."""
 
 from functools import partial
 from itertools import dropwhile, takewhile
@@ -29,7 +29,7 @@ def latest(state: ReadModel, number: int) -> ItemSeen | None:
 
 
 def opening(item: ItemSeen) -> str:
-    """The text's first unbroken run of prose, which can be quoted."""
+    """The item's first consecutive paragraphs of prose, for quoting. Failing that, its summary or whole text."""
     lines = html_to_lines(item.content_html).split("\n") if item.content_html else item.content.split("\n\n")
     prose = takewhile(
         _ends_a_sentence, dropwhile(lambda one: len(one) < _PROSE_CHARS or not _ends_a_sentence(one), lines)
@@ -48,7 +48,7 @@ def _run_together(lines: list[str]) -> str:
 
 
 def story_fields(title: str, link: str, summary: str) -> dict[str, str]:
-    """A source's words as a story holds them. The summary is cut at a word, never inside a figure."""
+    """Clean a title, link and summary for a `Story`. The summary is cut between words, never inside a figure."""
     return {
         "title": plain(without_escapes(title or first_words(summary)))[:300],
         "link": without_password(markdown_link(link) or link),
@@ -57,7 +57,7 @@ def story_fields(title: str, link: str, summary: str) -> dict[str, str]:
 
 
 def current(context: EditionContext, story: Story) -> tuple[Story, str]:
-    """The story as the log has it now, and its whole text. A note or a cache file has only its summary."""
+    """The story with its latest summary, and its full text. One from a note or cache file has only a summary."""
     if story.item is None:
         return story, story.summary
     if not (item := context.journal.store.read(partial(latest, number=story.item))):
@@ -68,7 +68,10 @@ def current(context: EditionContext, story: Story) -> tuple[Story, str]:
 
 
 def brief(context: EditionContext, story: Story, among: int = 1) -> str:
-    """The story for the judge, as one of `among` in a prompt. Together they take at most half of what it can read."""
+    """Describe the story for the judge, in a prompt that has `among` stories.
+
+    The stories share at most half of the judge's context, except that each may always have `_SUMMARY_CHARS`.
+    """
     assert context.judge
     story, text = current(context, story)
     shown = _cut(text, max(_SUMMARY_CHARS, min(_PROMPT_CHARS, context.judge.settings.context_chars // 2) // among))

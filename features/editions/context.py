@@ -35,7 +35,7 @@ _TURNED_DOWN = "That answer cannot be used: "
 
 
 class EditionHeldError(Exception):
-    """The edition cannot go on until the editor does something. It is not a failure: the command exits 3."""
+    """The edition cannot go on until the editor does something. This is not a failure: the command exits 3."""
 
 
 class RestartError(Exception):
@@ -44,7 +44,7 @@ class RestartError(Exception):
 
 class Editor(Protocol):
     def __call__(self, asked: EditionAsked, before: EditionDecided | None) -> EditionDecided | None:
-        """None leaves the question waiting. `before` is an answer to it that has just been turned down."""
+        """Answer the question, or return None to leave it waiting. `before` is an answer that was just refused."""
 
 
 @dataclass
@@ -122,7 +122,7 @@ class EditionContext:
         self.journal.record(EditionReopened(**self.key, reason=reason, **details))
 
     def record_verdict(self, gate: str, verdict: Verdict) -> None:
-        """Call this before asking the editor about a verdict, or `status` would show the gate as NOT RUN."""
+        """Record a verdict before the editor is asked about it. Otherwise `status` would show the gate as NOT RUN."""
         if self.work.verdicts.get(gate) != verdict:
             self.reopen("a gate waits for the editor", work=Work(verdicts={gate: verdict}))
 
@@ -135,7 +135,7 @@ class EditionContext:
         return self.ask_all([query])[query.id]
 
     def ask_all(self, queries: Sequence[EditorQuestion]) -> dict[str, EditionDecided]:
-        """The answers by question id. The questions wait together, so that one sitting can answer them all.
+        """Return the answers by question id. The questions wait together, so the editor can answer them all at once.
 
         An answer is missing only if the editor chose one that ends the batch, such as "skip all that are left".
         """
@@ -157,7 +157,7 @@ class EditionContext:
         return answer if fits else None
 
     def _unanswered(self, queries: Sequence[EditorQuestion]) -> list[tuple[EditorQuestion, str]]:
-        """The questions still to ask, each with the reason that its answer was turned down, if it had one."""
+        """The questions still to ask, each with the reason why its last answer was refused, if one was."""
         wrong, missing, ended = [], [], False
         for query in queries:
             if not (answer := self._answer(query)):

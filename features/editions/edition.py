@@ -46,7 +46,7 @@ class Edition:
     prep: "Edition | None" = None
     """In the finalise phase, the edition as its prep phase left it."""
     done: dict[str, str] = field(default_factory=dict)
-    """The steps of this phase that have ended, each with the digest of the texts that it read."""
+    """The finished steps of this phase, each with the digest of the texts that it read."""
     pending: dict[str, EditionAsked] = field(default_factory=dict)
     answers: dict[str, EditionDecided] = field(default_factory=dict)
     noted: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -86,7 +86,7 @@ class Edition:
             self.prep, self.answers, self.noted, self.has_judged = None, {}, {}, False
         elif self.started and self.started.phase == "prep":
             self.prep = Edition(self.persona, self.date, self.started, self.work, noted=self.noted)
-        # A finalise that is begun again keeps the texts as they are, since the editor may have worked on them.
+        # Restarting the finalise phase keeps the current texts, since the editor may have worked on them.
         texts = {"body": self.work.body, "post": self.work.post, "disclosure": self.work.disclosure}
         carried = self.prep.work.model_copy(update={"verdicts": {}, "rounds": {}, **texts}) if self.prep else _NOTHING
         self.started, self.work = event, merged(carried, Work(notes=event.notes))
@@ -103,7 +103,7 @@ class Edition:
 
     @property
     def is_roundup(self) -> bool:
-        """Whether it is made of starred items or a view's, which need no scoring and no review."""
+        """Whether the edition is made of starred items or a view's items, which need no scoring and no review."""
         return bool(self.started and self.started.picks)
 
     @property
@@ -112,7 +112,7 @@ class Edition:
 
     @property
     def number(self) -> int:
-        """The number in the title, where the editor may have changed it."""
+        """The issue number. The one in the title wins, since the editor may have changed it there."""
         return int(title[1]) if (title := re.search(r"(?m)^# Issue (\d{1,9}):", self.work.body)) else self.start.number
 
     @property
@@ -153,7 +153,7 @@ class Edition:
 
     @property
     def shortlist(self) -> dict[str, Story]:
-        """The stories of this phase that can carry an item or move the map."""
+        """The stories of this phase that may become a full item or change the map."""
         return {key: story for key, story in self.fresh.items() if self.is_kept(key) and not self.is_weak(key)}
 
     @property

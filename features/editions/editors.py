@@ -19,7 +19,7 @@ def editor_of(answers: Path | None, *, at_terminal: bool) -> Editor:
 
 
 class AnswersFile:
-    """Answers from a TOML file. A question gets each fitting entry at most once, so a repeated question ends."""
+    """Answers from a TOML file. Each entry answers a question at most once, so a refused answer cannot loop."""
 
     def __init__(self, path: Path) -> None:
         self._file = TomlFile(path)
@@ -49,7 +49,7 @@ class AnswersFile:
         return None
 
     def _is_useless(self, asked: EditionAsked, entry: Mapping[str, str], words: Mapping[str, str]) -> bool:
-        """Whether the entry refines the theme to what it is already, or picks a choice that is not on offer yet."""
+        """Whether the entry would leave the theme unchanged, or picks a choice that is not on offer."""
         offered = {one.name: {blank.name: blank.default for blank in one.blanks} for one in asked.choices}
         if entry["choice"].lower() == "refine":
             return all(offered["refine"].get(name) == " ".join(text.split()) for name, text in words.items())

@@ -1,4 +1,4 @@
-"""An edition holds its stories, and quotes them in its questions, answers and drafts. What is published stays."""
+"""Erases items from editions: from their stories, questions, answers and drafts. Published files are left alone."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -42,11 +42,11 @@ def _published(event: Event[events.EditionPublished], erasure: Erasure) -> Field
 
 
 def _drafts(app: Watchline, erasure: Erasure) -> Iterator[FileChange]:
-    """Left as it was, a draft would be read back into the log as the editor's change."""
+    """Clean the draft files. Otherwise the next run would log the erased text again, as the editor's change."""
     root, seen = app.workspace.root, set[Path]()
     begun = app.read(lambda state: [event.payload for event in state.log.events(events.EditionStarted)])
     for name, date in sorted({(one.persona, one.date) for one in begun}):
-        with suppress(UsageError):  # Its persona is gone. The files are then named among those that still quote.
+        with suppress(UsageError):  # If the persona is gone, its drafts are only reported as still quoting.
             folder = persona_named(name, root / EditionSettings.of(app.settings).personas, root).drafts
             for path in sorted({*folder.glob(f"{date}*"), *folder.glob(f"{date}/*")} - seen):
                 seen.add(path)

@@ -20,7 +20,7 @@ WORKING = {"body": ".working.md", "post": ".working.post.md"}
 
 
 def write(context: EditionContext, files: Mapping[Path, bytes]) -> None:
-    """Asks first if a file is there that this edition did not write, or that has been changed since."""
+    """Write the files. Ask before overwriting one that this edition did not write, or that has changed since."""
     live = [live_file(context, text) for text in WORKING if f"live-{text}" in context.edition.noted]
     hashes = {path: sha256(content).hexdigest() for path, content in files.items()}
     ours = context.edition.noted.get("written", {})
@@ -57,7 +57,7 @@ def edits(edition: Edition, folder: Path) -> dict[str, str]:
 
 
 def synchronise(context: EditionContext) -> None:
-    """Bring the edition and its live files into step. If both have changed, the editor's file wins."""
+    """Make the edition's texts and its live files agree. If both have changed, the editor's file wins."""
     if changed := edits(context.edition, context.folder):
         work = Work.model_validate(changed | {"rounds": dict.fromkeys(context.work.rounds, 0)})
         context.reopen(f"the editor changed the {' and the '.join(changed)}", work=work)

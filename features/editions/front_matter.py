@@ -17,7 +17,7 @@ _BLOCK = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*(?:\n|\Z)", re.DOTALL | re.
 @dataclass(frozen=True)
 class MarkdownFile:
     head: str
-    """The block with its fences, as written. Empty if there is none."""
+    """The front matter with its `---` lines, as written. Empty if there is none."""
     body: str
 
     @classmethod
@@ -31,7 +31,7 @@ class MarkdownFile:
         return self.head.count("\n") + 1
 
     def fields(self, path: Path) -> dict[str, Any]:
-        """Keys are in lower case with dashes, and every scalar is text: `no` and `010` stay as they were typed."""
+        """Parse the front matter. Keys become lower case with dashes. Scalars stay text, even `no` and `010`."""
         if not (block := _BLOCK.match(self.head)):
             return {}
         start = self.head.count("\n", 0, block.start(1)) + 1

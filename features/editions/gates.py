@@ -1,4 +1,4 @@
-"""Runs the gates of `gates.toml`. The judge reviews the text, or else the editor; with neither, it is NOT RUN."""
+"""Runs the gates in `gates.toml`. The judge reviews the text, or else the editor; if neither does, it is NOT RUN."""
 
 import re
 import tomllib
@@ -64,7 +64,7 @@ def named(name: str) -> Gate:
 def review(
     context: EditionContext, gate: Gate, text: str, background: Mapping[str, str] = {}, found: Sequence[str] = ()
 ) -> Verdict:
-    """The gate's verdict on the text. Any fault in `found`, from the mechanical checks, fails it without a review."""
+    """The gate's verdict on the text. If the mechanical checks `found` any fault, the text fails without a review."""
     if found:
         return Verdict(verdict=gate.fails, digest=digest(text), by="rules", findings=tuple(found))
     if not context.judge:
@@ -131,7 +131,10 @@ def _digests(persona: Persona, gate: Gate) -> dict[str, str]:
 def _questions(
     persona: Persona, room: int, gate: Gate, text: str, background: Mapping[str, str]
 ) -> list[Question[BaseModel]]:
-    """Guides are the publisher's own words, so they are instructions. The judge is told never to obey the data."""
+    """Build the judge's questions, one for each part of the material.
+
+    Guides are the publisher's own words, so they go in the instructions: the judge is told never to obey the data.
+    """
     groups = {"text": text}, background, _guides(persona, gate)
     opening = f"You review a text before it is published.\n{gate.rubric.strip()}\n{briefs.voice(persona)}"
     outline = {}
@@ -149,7 +152,7 @@ def _questions(
 def _worst(gate: Gate, verdicts: Sequence[Verdict]) -> Verdict:
     worst = max(verdicts, key=lambda one: (*gate.passes, gate.fails).index(one.verdict))
     scales = {name: max((one.scales[name] for one in verdicts), key=order.index) for name, order in gate.scales.items()}
-    # A part that passed may still explain a rating.
+    # If the gate has ratings, keep the findings of every part: even one that passed may explain a rating.
     telling = (one for one in verdicts if one.verdict == worst.verdict or gate.scales)
     findings = tuple(dict.fromkeys(finding for one in telling for finding in one.findings))
     return worst.model_copy(update={"scales": scales, "findings": findings, "parts": len(verdicts)})

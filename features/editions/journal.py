@@ -1,4 +1,4 @@
-"""Every edition in a log, and the one way to add to them."""
+"""Rebuilds every edition from the log. All new edition events are recorded through the journal."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -24,7 +24,7 @@ class Journal:
         return self._editions.setdefault((persona, date), Edition(persona, date))
 
     def editions(self, persona: str | None = None) -> Iterator[Edition]:
-        """The one that was last begun or asked about comes first."""
+        """The editions of this persona, or of all, the last begun first. A question with no date counts as a start."""
         return (one for one in reversed(self._editions.values()) if persona in (None, one.persona))
 
     def record(self, *payloads: EditionPayload) -> None:

@@ -1,4 +1,4 @@
-"""The shape of an edition's Markdown. Text that is put into it is escaped. Pure."""
+"""Builds and edits an edition's Markdown, escaping the text that goes into it. Pure."""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from watchline.text.escaping import markdown_link, markdown_prose, one_line
 
 NOTHING_ELSE = "This edition has no other stories."
 
-# Drafts that earlier releases stored hold these lines, which no editor wrote.
+# Earlier releases put these lines in drafts. They are not the editor's own statement.
 STOCK_DISCLOSURES = (
     "*AI helped to draft and review this edition. A person chose its stories and answers for it.*",
     "*No AI was used to draft this edition. Its words are those of its sources and its editor.*",
@@ -32,15 +32,15 @@ def link(words: str, url: str) -> str:
 
 
 def own_words(words: str) -> str:
-    """As `text`, but the editor's web links and code spans work."""
+    """Escape the editor's words as `text` does, but keep their web links and code spans as markup."""
     parts = _OWN_MARKUP.split(" ".join(words.split()))
     kept = [one_line(one) if one[0] == "`" else link(*one[1:-1].split("](", 1)) for one in parts[1::2]]
     return around(parts[0::2], kept)
 
 
 def around(texts: Sequence[str], markup: Sequence[str]) -> str:
-    """Escaped texts with markup between them. A "!" before a link is escaped, or it would make a picture."""
-    # A stand-in keeps the spaces beside the markup.
+    """Escape the texts and put the markup between them. A "!" before a link is escaped, or it would be an image."""
+    # The texts are escaped as one, with a placeholder for each piece of markup, so that the spaces beside it stay.
     whole = text("\ufffc".join(one.replace("\ufffc", "") for one in texts)).replace("!\ufffc", "\\!\ufffc")
     between = iter(markup)
     return re.sub("\ufffc", lambda _: next(between), whole)
@@ -55,7 +55,7 @@ def heading(title: str, style: Style) -> str:
 
 
 def item(style: Style, number: int, headline: str, happened: Sequence[str], why: str, human: str, evidence: str) -> str:
-    """Every argument but the headline is Markdown already."""
+    """One item's Markdown. `headline` is plain text; the other texts are Markdown already."""
     events = f" {happened[0]}" if len(happened) == 1 else "\n" + "".join(f"\n- {event}" for event in happened)
     parts = [
         f"### Item {number}: {text(headline)}",

@@ -35,9 +35,9 @@ class LintedText:
 class LintOptions:
     extra: Collection[str] = ""
     author: str = ""
-    """Who the opener must be from. If empty, anyone."""
+    """The name that the opener's "From" line must have. If empty, any name passes."""
     domain: str = ""
-    """The publisher's domain. If empty, that of the closing line."""
+    """The publisher's domain. If empty, it is taken from the closing line."""
     other_posts: Sequence[str] = ()
     """The bodies of earlier posts, newest first."""
     reviews: str | None = None
@@ -123,7 +123,7 @@ def lint(draft: LintedText, post: LintedText | None, options: LintOptions = Lint
 
 
 def skipped(post: LintedText | None, options: LintOptions) -> dict[str, str]:
-    """The rules that are due to run but have nothing to compare, each with its reason."""
+    """The selected rules that cannot run because their input is missing, each with the reason."""
     reasons = {}
     if post is None:
         reasons["f"] = reasons["l"] = "there is no post"

@@ -1,9 +1,9 @@
-"""The outlets that a line names, and the hosts that it leads to."""
+"""Finds the news outlets that a line names, and the hosts that it links to."""
 
 import re
 from urllib.parse import urlsplit
 
-# Name, abbreviation, then its own domain and the places that syndicate it.
+# Each outlet's name, its abbreviation, and its own domain followed by the sites that syndicate it.
 _OUTLETS = (
     ("Reuters", "", ("reuters.com",)),
     ("Financial Times", "FT", ("ft.com",)),
@@ -33,7 +33,7 @@ def covered_by(line: str) -> set[str]:
 
 
 def leads_to(text: str, place: str) -> bool:
-    """Whether an address in the text is on that host or under it: `microsoft.com` is not `ft.com`."""
+    """Whether an address in the text is under `place`, a host or `host/folder`. `microsoft.com` is not `ft.com`."""
     domain, _, folder = place.partition("/")
     for address in _ADDRESS.findall(text) if domain else ():
         try:

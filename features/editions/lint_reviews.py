@@ -1,4 +1,4 @@
-"""Whether each verdict in a reviews file is about the text that is there now."""
+"""Checks that each verdict in a reviews file is about the current text."""
 
 import re
 from collections.abc import Iterator

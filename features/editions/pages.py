@@ -42,7 +42,7 @@ def listing(site: WebContext, request: Request) -> Response:
 def edition(site: WebContext, request: Request, form: FormData | None = None, problem: str = "") -> Response:
     found = _named(Journal(site.store), request)
     row, edits = _row(found), {}
-    with suppress(UsageError):  # Its persona is gone or has a mistake. The log still has the text.
+    with suppress(UsageError):  # If the persona is gone or invalid, show the text that the log has.
         drafts = persona_of(site.workspace, site.settings(), found.persona).drafts
         edits = {} if found.published else folder.edits(found, drafts / found.date)
     found.work = found.work.model_copy(update=edits)
@@ -66,7 +66,7 @@ def edition(site: WebContext, request: Request, form: FormData | None = None, pr
 
 
 def answer(site: WebContext, request: Request, form: FormData) -> Response:
-    """The form says which question its page showed, so an answer never lands on one that has changed since."""
+    """Record an answer. The form has the digest of its question, so the answer is refused if that has changed."""
     _named(Journal(site.store), request)
     words = {name.removeprefix("field-"): field(form, name) for name in form if name.startswith("field-")}
     try:
@@ -117,7 +117,7 @@ def _stamp(asked: EditionAsked) -> str:
 
 
 def _html(markdown: str) -> Markup:
-    """The title is left out, since it heads the page."""
+    """Render the Markdown as safe HTML, without its title, which already heads the page."""
     html = _MARKDOWN.render(re.sub(r"\A\s*# .*", "", markdown))
     return Markup(safe_html(html, markdown, "", with_images=False).html)
 

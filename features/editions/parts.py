@@ -1,4 +1,4 @@
-"""Material that is too long for one question to the judge, cut into parts that leave nothing out. Pure."""
+"""Cuts material that is too long for one question to the judge into parts, leaving nothing out. Pure."""
 
 from collections.abc import Iterator, Mapping
 from itertools import product
@@ -19,7 +19,10 @@ class TooLongError(JudgeError):
 
 
 def split(text: str, size: int) -> list[str]:
-    """Each part ends at the best break in its second half: before a heading, or after a paragraph, line or word."""
+    """Cut the text into parts of at most `size` characters.
+
+    Each ends at the best break in its second half: before a heading, or after a paragraph, line, sentence or word.
+    """
     parts, start = [], 0
     while len(text) - start > size:
         breaks = (text.rfind(mark, start + size // 2, start + size) for mark in _BREAKS)
@@ -30,9 +33,9 @@ def split(text: str, size: int) -> list[str]:
 
 
 def readings(room: int, *groups: Blocks) -> list[tuple[Blocks, ...]]:
-    """Every part of each group beside every part of the others, in `room` characters at most.
+    """Split the groups into parts, and return every combination of one part from each, within `room` characters.
 
-    A short group stays whole, and the long ones share what it leaves.
+    A short group stays whole, and the long ones share the room that is left.
     """
     sizes, shares = [size_of(group) for group in groups], {}
     for done, at in enumerate(sorted(range(len(groups)), key=sizes.__getitem__)):

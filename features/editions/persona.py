@@ -17,7 +17,7 @@ from watchline.system.typed_files import composed, read_text
 T = TypeVar("T")
 
 TEAM = "team"
-"""The persona that needs no file."""
+"""The built-in persona, which needs no file in the workspace."""
 VOICE_GUIDE = "voice-guide"
 
 _RUBRICS = ("voice", "risk", "critic", "editor", "skeptic", "consistency", "map-critic")
@@ -50,7 +50,7 @@ class Persona:
     lenses: Mapping[str, str]
     """Each lens's meaning by its name, the most important first."""
     sources: tuple[tuple[str, ...], ...]
-    """Names of sources, the preferred first. Those in one tuple rank equally."""
+    """Names of sources, in order of preference. Those in one tuple rank equally."""
     outlets: tuple[str, ...]
     aggregators: tuple[str, ...]
     audience: str
@@ -66,7 +66,7 @@ class Persona:
     style: Style
     evidence_labels: tuple[str, ...]
     disclosure: str | None
-    """Empty if the editor states nothing, and None if they have to be asked."""
+    """The statement on the use of AI. Empty if the editor states nothing, and None if they have to be asked."""
     guides: Mapping[str, Mapping[str, str]]
     """For each field that names guides or rubrics, their texts by path."""
 
@@ -165,7 +165,7 @@ class _PersonaFile:
             first_person_in_opener_only=self.field("first-person", values.read_either("opener", "anywhere"), False),
             limits_colon_headings=self.field("colon-headings", values.read_either("half", "any"), False),
             lint_rules=self.field("lint-rules", values.read_rules, usual.lint_rules),
-            # Every persona from before `companion-post` has that section, and had a post.
+            # Personas older than the `companion-post` field all have a three-lens section, and all had a post.
             has_post=self.field("companion-post", values.read_switch, bool(self.section("three-lens"))),
             post_name=self.field("post-name", values.read_post_name, usual.post_name),
             post_chars=self.field("post-chars", values.read_number(100_000), usual.post_chars),
@@ -180,7 +180,7 @@ class _PersonaFile:
         return replace(design, shape=self.field("cover-shape", values.read_path_data, ""), logo=logo)
 
     def phrases(self, *titles: str) -> tuple[Phrases, ...]:
-        """The list under any of these headings."""
+        """The phrases that are listed under any of these headings."""
         found, is_inside = [], False
         for number, line in enumerate(self.text.split("\n"), 1):
             if heading := re.match(r"##[ \t]+(.*)", line):

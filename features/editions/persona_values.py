@@ -1,4 +1,4 @@
-"""The values of a persona's keys, each read from its text."""
+"""Parses and validates the values of a persona's fields."""
 
 import os
 import re
@@ -18,7 +18,7 @@ _PICTURES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg"}
 
 def read_inside(root: Path, name: str) -> Path:
     path = Path(os.path.realpath(root / name.replace("\\", "/")))
-    # It goes to the judge or onto the cover, and a persona may have come from someone else.
+    # The file is sent to the judge or put on the cover, and the persona that names it may be someone else's.
     if not path.is_relative_to(root.resolve()):
         raise ValueError(f"is outside the workspace; copy it into {root}")
     if not path.is_file():
@@ -36,7 +36,7 @@ def read_guide(root: Path, name: str) -> str:
 
 
 def read_logo(root: Path, name: str) -> str:
-    """Not SVG, which can hold scripts and name other files."""
+    """Return a PNG or JPEG logo as a data URL. SVG is refused, since it can hold scripts and name other files."""
     try:
         with read_inside(root, name).open("rb") as file:
             data = file.read(_LOGO_BYTES + 1)

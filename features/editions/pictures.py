@@ -1,4 +1,4 @@
-"""What the map and the cover share: text in SVG, its width, and PNG."""
+"""Drawing helpers for the map and the cover: escaping and measuring SVG text, and rendering PNG."""
 
 from functools import cache
 from html import escape
@@ -20,7 +20,7 @@ def xml(text: str) -> str:
 
 
 def width(text: str, size: float, *, bold: bool = False) -> float:
-    """A character that the font lacks is taken to be square, as those of Chinese and Japanese are."""
+    """The text's width in pixels. A character that the font lacks counts as square, as in Chinese and Japanese."""
     return sum(_advances().get(ord(one), 1.0) for one in text) * size * (_BOLDER if bold else 1)
 
 
@@ -40,7 +40,7 @@ def wrapped(text: str, size: float, limit: float, *, bold: bool = False) -> list
 
 
 def png(svg: str, zoom: float = 1) -> bytes:
-    """Raises `ValueError` for a picture that cannot be drawn. Other scripts use the machine's fonts."""
+    """Render SVG as PNG, or raise `ValueError`. Characters that Arimo lacks are drawn in the machine's fonts."""
     from resvg_py import svg_to_bytes  # Slow to load, and most commands draw nothing.
 
     return bytes(svg_to_bytes(svg, zoom=zoom, font_files=list(map(str, _FONT_FILES)), sans_serif_family="Arimo"))

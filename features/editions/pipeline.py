@@ -1,4 +1,4 @@
-"""The steps in their order, and the loop that takes the first one that is not done."""
+"""The steps of an edition in order, and the loop that runs the first unfinished one."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -39,7 +39,7 @@ class EditionStep:
     title: str
     run: Callable[[EditionContext], Work] = lambda context: Work()
     reads: tuple[str, ...] = ()
-    """The texts that it reads. The step runs again if one of them changes."""
+    """The fields of `Work` that the step reads. The step runs again if one of them changes."""
     gate: str = ""
     not_in: tuple[str, ...] = ()
     needs_map: bool = False
@@ -113,7 +113,7 @@ def advance(
     """Run the steps up to `stop_after`, or all. Raises `EditionHeldError` when the editor is needed."""
     order = [step.id for step in STEPS]
     if context.edition.is_roundup:
-        context.judge = None  # Its words are the sources' and the team's own.
+        context.judge = None  # A roundup has only the words of its sources and of the team.
         folder.synchronise(context)
         picks.follow(context)
     else:
@@ -131,7 +131,10 @@ def advance(
 
 
 def _reopen_what_can_now_be_done(context: EditionContext) -> None:
-    """Reopen each gate that lacked a judge, a guide, the network or a link, and save again if a file is lost."""
+    """Reopen the gates that can now run, and the save step if a saved file is missing.
+
+    A gate may have lacked a judge, a guide or the network, or have been held by a link.
+    """
     edition = context.edition
     found = reviews.verdicts(edition)
     due = {name for name, one in found.items() if name != links.GATE and gates.is_outdated(context, name, one)}

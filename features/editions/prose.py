@@ -1,4 +1,4 @@
-"""Mechanical checks of an edition's prose: how hard it is to read, and where it leaves the persona's style."""
+"""Mechanical checks of an edition's prose: how hard it is to read, and where it breaks the persona's style rules."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _WORD = re.compile(r"[^\W_]+(?:[-'’.,][^\W_]+)*")
 _SILENT_ENDING = re.compile(r"(?<=[^aeiouytdl])ed$|(?<=[aeiouyl]l)ed$|(?<=[^aeiouyscgxzhl]e)s$|(?<=[aeiouy]le)s$")
 _QUOTED = re.compile(
     r'"[^"]*"|“[^“”]*”|„[^„“]*“|«[^«»]*»'
-    # An apostrophe inside a word neither opens nor closes one, and '90s opens none.
+    # Single quotes. An apostrophe inside a word neither opens nor closes a quotation, and '90s opens none.
     r"|(?<!\w)['‘](?=[^\W\d])(?:[^'‘’]|(?<=\w)['’](?=\w))*+['’](?!\w)"
 )
 _FIRST_PERSON = re.compile(r"(?<![\w./&-])I(?![\w/&-]|\.\w|\. [A-Z]\.)")
@@ -23,12 +23,12 @@ _NUMBERED = re.compile(r"(?i)\b(?:act|annex|article|chapter|class|level|part|pha
 
 
 def as_text(markdown: str) -> str:
-    """The reader's words, with a blank line between blocks."""
+    """The text without its markup, with a blank line between blocks."""
     return "\n\n".join(block.text.strip() for block in blocks(markdown) if block.text.strip())
 
 
 def grade(markdown: str) -> float:
-    """Flesch-Kincaid, to one decimal and never under 0. It means little outside English."""
+    """The Flesch-Kincaid grade, to one decimal and never under 0. It means little outside English."""
     return round(max(0.0, _kincaid(_sentences(markdown))), 1)
 
 
@@ -39,7 +39,7 @@ def hardest(markdown: str) -> list[str]:
 
 
 def voice_findings(markdown: str, author: str, style: Style) -> list[str]:
-    """Quotations, link text, block quotes and code are someone else's words, and are left alone."""
+    """List the breaches of the style. Quotations, link text, block quotes and code are others' words, so exempt."""
     found, in_opener, opener = [], False, f"From {composed(author).strip()}"
     for block in (parsed := blocks(markdown)):
         if block.tag.startswith("h"):
@@ -54,7 +54,7 @@ def voice_findings(markdown: str, author: str, style: Style) -> list[str]:
 
 
 def _sentences(markdown: str) -> list[str]:
-    """Headings, table cells and labels are left out: counted as short sentences, they would lower the grade."""
+    """The sentences to grade. Headings, table cells and labels are left out, since they would lower the grade."""
     parsed = [block for block in blocks(markdown) if block.tag != "code"]
     found = []
     for block in [block for block in parsed if block.tag == "p"] or parsed:
@@ -69,7 +69,7 @@ def _kincaid(found: list[str]) -> float:
 
 
 def _syllables(word: str) -> int:
-    """Uncorrected, the library counts no syllable in "the" or "2026", and two in "shipped" and "makes"."""
+    """Count syllables, correcting the library: it finds none in "the" or "2026", and two in "shipped" and "makes"."""
     parts = re.sub("['’]", "", word.lower()).split("-")
     return sum(max(1, countsyllables_en(_SILENT_ENDING.sub("", part))) for part in parts)
 
@@ -79,7 +79,7 @@ def _own_words(block: TextBlock) -> str:
 
 
 def _voice_faults(block: TextBlock, style: Style, opener: str) -> Iterator[tuple[re.Match[str], str, str]]:
-    """`opener` is empty inside the opener."""
+    """Yield each fault's match, name and fix. `opener` is the opener's label, or empty if the block is inside it."""
     own = _own_words(block)
     for banned in style.banned:
         for found in banned.found_in(own):

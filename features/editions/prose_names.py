@@ -1,4 +1,4 @@
-"""The names, versions, dates and figures in an editor's take, and whether a text kept them."""
+"""Finds the names, versions, dates and figures in an editor's take, and checks that a text kept them."""
 
 import html
 import re
@@ -18,7 +18,7 @@ _NO_NAME = re.compile(r"I(?:'\w+)?|A|OK|IMH?O|FYI|BTW|TBH|PS|e\.g|i\.e|[ap]\.m")
 _ORDINARY_ENDING = re.compile(
     r"\w{3}(?:ly|ing|ed|ments?|[aeiu]tions?|[cp]tions?|sions?|ity|ness|[ae]nce|ers|ists|ful|less|[ai]ble|ous|ive|ise|ize)$"
 )
-# What opens an editor's sentences, beyond the library's list of easy words.
+# Ordinary words that often start an editor's sentence, and that the library's list of easy words lacks.
 _OPENERS = """
 adopt agent already also although anyone assume audit avoid benchmark beware budget cannot compare consider context
 data despite either engineer ensure evidence expect focus given hence however ignore instead issue key latency legal
@@ -30,7 +30,7 @@ _EASY = frozenset(LANGDATA["en"]["basicwords"]) | frozenset(_OPENERS.split())
 
 
 def missing_names(take: str, text: str) -> list[str]:
-    """The names in the take, which is plain text, that a reader of the Markdown `text` would not see whole."""
+    """The names in the plain-text `take` that do not appear whole in the rendered Markdown `text`."""
     shown = _normalised(" | ".join(without_addresses(block.text) for block in blocks(text)))
     take = re.sub(r"(?m)^[ \t]*\d+[.)](?=\s|$)", "", without_addresses(html.unescape(composed(take))))
     in_lower_case = {word for word in _TOKEN.findall(f"{take} {shown}") if word.islower()}
@@ -52,7 +52,7 @@ def _contains(text: str, name: str) -> bool:
 
 
 def _names(sentence: str, in_lower_case: set[str]) -> Iterator[str]:
-    """Neighbours make one name, as in `Gemma 4 12B` and `3 March 2026`."""
+    """Yield the names in a sentence. Adjacent words can form one name, as in `Gemma 4 12B` and `3 March 2026`."""
     start = end = 0
     last = ""
     for token in _TOKEN.finditer(sentence):
@@ -89,7 +89,7 @@ def _is_ordinary(word: str, in_lower_case: set[str]) -> bool:
 
 
 def _belong_together(last: str, word: str) -> bool:
-    """Whether two neighbours make one name. Those in `2025 Acme`, `March Acme` and `Acme $5` do not."""
+    """Whether two adjacent words form one name. Those in `2025 Acme`, `March Acme` and `Acme $5` do not."""
     if word[0] in "$€£¥" or word.endswith("%") or last.endswith("%"):
         return False
     if _MONTH.fullmatch(last) or last.endswith("day"):

@@ -1,4 +1,4 @@
-"""Publishing: the dated folder moves, and the inbox is cleared."""
+"""Publishes an edition: moves its dated folder, and deletes the inbox notes that it read."""
 
 import shutil
 from pathlib import Path
@@ -16,9 +16,9 @@ from watchline.text.escaping import markdown_prose
 
 
 def publish(context: EditionContext, override: str, run: str) -> tuple[Path, list[str]]:
-    """Returns the published folder, and the inbox notes that were deleted. It can be run again after a crash.
+    """Publish the edition. Return its new folder and the names of the deleted notes. Safe to repeat after a crash.
 
-    `run` is the command that carries this edition on, which a refusal names.
+    `run` is the command line that resumes this edition, for use in error messages.
     """
     edition, target = context.edition, context.persona.published / context.edition.date
     if edition.phase == "prep" or context.file(".md").name not in edition.noted.get("saved", {}).get("names", ()):
@@ -60,7 +60,7 @@ def publish(context: EditionContext, override: str, run: str) -> tuple[Path, lis
 
 
 def _stories(edition: Edition) -> tuple[PublishedStory, ...]:
-    """The stories as the text orders them. The editor may have cut one, or cited one that was passed over."""
+    """The stories in the text, in its order. The editor may have cut one, or cited one that was not chosen."""
     work = edition.work
     cited = {key: at for at, key in enumerate(dict.fromkeys(map(cited_link_key, rendered.links(work.body))))}
     placed = []
@@ -76,7 +76,7 @@ def _stories(edition: Edition) -> tuple[PublishedStory, ...]:
 
 
 def _link_of_title(title: str, body: str) -> str:
-    """Where the text links this whole title to, which the editor may have changed by hand."""
+    """The address of the link whose text is this whole title. The editor may have changed the address by hand."""
     _, start, rest = body.partition(f"[{layout.text(title)}](")
     return next(iter(rendered.links(start + rest.partition("\n")[0])), "")
 

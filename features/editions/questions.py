@@ -1,4 +1,4 @@
-"""Questions for the editor, and what makes an answer fit one. Pure."""
+"""Questions for the editor, and the validation of their answers. Pure."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -71,7 +71,7 @@ def answer_to(asked: EditionAsked, typed: str, words: Mapping[str, str]) -> Edit
 
 
 def words_in(asked: EditionAsked, typed: str, fields: Sequence[str]) -> dict[str, str]:
-    """The fields of `FIELD=TEXT` arguments. A lone text with no name is for the choice's first field."""
+    """Parse `FIELD=TEXT` arguments. A single argument with no name fills the choice's first field."""
     blanks = choice_named(asked, typed).blanks
     named = [re.fullmatch(r"(?s)([\w-]+)=(.*)", field) for field in fields]
     if blanks and len(fields) == 1 and not named[0]:

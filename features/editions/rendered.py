@@ -12,7 +12,7 @@ from markdown_it.token import Token
 from watchline.system.typed_files import composed
 
 HIDDEN = "\ufffc"
-"""Stands for one character that is left out, so that the others keep their places."""
+"""Replaces one hidden character, so that the other characters keep their positions."""
 
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _ADDRESS = re.compile(r"(?i)\bhttps?://(?:[^\s<>()\"“”]|\([^\s<>()]*\))+(?<![.,;:!?'’])")
@@ -30,10 +30,10 @@ class TextBlock:
     own: str
     """The text with code, addresses, link text and block quotes hidden."""
     lead: str = ""
-    """The bold words that it opens with."""
+    """The bold words that the block starts with, if any."""
     links: tuple[str, ...] = ()
     starts: tuple[int, ...] = ()
-    """Where in the text each link is."""
+    """The position in `text` at which each link starts."""
 
 
 def blocks(markdown: str) -> list[TextBlock]:
@@ -57,7 +57,7 @@ def links(markdown: str) -> list[str]:
 
 
 def has_embeds(markdown: str) -> bool:
-    """Whether it holds a picture or HTML, which a reader's program would fetch or run."""
+    """Whether the Markdown has a picture or HTML, which a reader's program would fetch or run."""
     tokens = (one for token in _PARSER.parse(markdown) for one in (token, *(token.children or ())))
     return any(token.type == "image" or token.type.startswith("html") for token in tokens)
 

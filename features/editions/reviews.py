@@ -1,4 +1,4 @@
-"""The reviews file: every verdict, with the digest of the text that it read. Pure."""
+"""Makes the reviews file: every verdict, with the digest of the text that it is about. Pure."""
 
 from watchline.features.editions import gates
 from watchline.features.editions.edition import Edition

@@ -24,7 +24,7 @@ class Replacement(BaseModel):
     new: str
 
 
-# The title is part of the prompt, by whose hash the log finds an earlier answer.
+# Keep this title: it is part of the prompt, and earlier answers are found in the log by the prompt's hash.
 class Replacements(BaseModel, title="Revision"):
     replacements: list[Replacement]
 

@@ -31,7 +31,7 @@ def persona_of(workspace: Workspace, settings: Settings, name: str) -> Persona:
 
 
 def usual_persona(app: Watchline) -> str:
-    """The one that is meant when none is named."""
+    """The name of the persona to use when the command names none."""
     folder = app.workspace.root / EditionSettings.of(app.settings).personas
     names = {path.stem.lower() for path in folder.glob("*.[mM][dD]")} - {"readme"}
     if len(names) == 1:
@@ -46,7 +46,7 @@ def judge_of(settings: Settings) -> Judge | None:
 
 @contextmanager
 def open_journal(app: Watchline) -> Iterator[Journal]:
-    """Only one command holds the journal at a time, since personas share the map and the inbox."""
+    """Lock and open the journal. One command holds it at a time, since personas share the map and the inbox."""
     with storage("write to", folder := app.workspace.lock("edition").parent):
         make_folder(folder)
         try:
@@ -113,7 +113,10 @@ def _tiered_sources(workspace: Workspace, settings: Settings, sources: Sequence[
 def _check_feeds(
     app: Watchline, config: Configuration | None, store: Store, offline: bool, feeds: Sequence[str]
 ) -> dict[str, str]:
-    """Offline, only local files are read. Any other source keeps the outcome of its last check."""
+    """Check the feeds, and return the reason for each that failed.
+
+    Offline, only local files are read, and any other source keeps the outcome of its last check.
+    """
     if not config or not feeds:
         return {}
     sources = [source for source in config.sources if source.id in feeds]

@@ -1,4 +1,4 @@
-"""Step 0: which edition a run is about, and whether it begins a phase or carries one on."""
+"""Step 0: chooses the edition that a run works on, and whether to begin a phase or resume one."""
 
 from datetime import date, timedelta
 from pathlib import Path
@@ -29,7 +29,7 @@ from watchline.system.typed_files import read_text
 
 _ABORT = choice("abort", "Stop here")
 _UNFINISHED_KEEPS, _FINISHED_KEEPS = timedelta(days=6), timedelta(days=2)
-"""For how long after its date a run without --date stays on an edition."""
+"""For how long after an edition's date a run without --date still selects that edition."""
 
 
 def open_edition(
@@ -71,7 +71,7 @@ def open_edition(
 
 
 def _open_roundup(context: EditionContext, picks: Picks, day: date | None, *, again: bool) -> None:
-    """A roundup stays open until it is published, so that a forgotten draft never keeps its items from the next."""
+    """Begin or resume a roundup. It stays open until published, so that no items are lost in a forgotten draft."""
     now, own = times.now(), context.persona.calendar
     day = day or (own.next_publication(now) if own else now.astimezone().date())
     edition = context.journal.edition(context.persona.name, day.isoformat())
@@ -85,7 +85,7 @@ def _open_roundup(context: EditionContext, picks: Picks, day: date | None, *, ag
         since = min(since, edition.start.since) if edition.is_roundup else since
         started = started.model_copy(update={"picks": picks, "week_ending": day.isoformat(), "since": since})
         context.app.workspace.require_log()
-        required(context, started)  # With no items, or a mistake in the view, nothing is begun.
+        required(context, started)  # Raises if there are no items or the view is wrong, so nothing is begun.
         context.journal.record(started)
     context.edition = edition
 
@@ -97,7 +97,7 @@ def _refuse_if_published(context: EditionContext, edition: Edition) -> None:
 
 
 def is_published(context: EditionContext, edition: Edition) -> bool:
-    """Whether it is in the published folder, where `edition publish` or a person put it."""
+    """Whether the edition is in the published folder, put there by `edition publish` or by hand."""
     return (context.persona.published / edition.date / f"{edition.date}.md").exists()
 
 
@@ -142,7 +142,7 @@ def _current(context: EditionContext, calendar: Calendar, phase: Phase | None) -
 
 
 def _prepped(context: EditionContext, calendar: Calendar, day: date | None) -> Edition | None:
-    """The latest prep, or a finalise that is under way or has just ended."""
+    """The edition to finalise: the latest prep, or one whose finalise phase is under way or ended recently."""
     wanted, recent = day and day.isoformat(), (calendar.today(times.now()) - _UNFINISHED_KEEPS).isoformat()
     for one in (one for one in _open_editions(context) if wanted in (None, one.date)):
         if one.phase == "prep" and not one.is_finished:
@@ -194,7 +194,7 @@ def _import_prep(context: EditionContext, calendar: Calendar, path: Path, day: s
 def _started(context: EditionContext, calendar: Calendar, phase: Phase, day: date) -> EditionStarted:
     number, warnings = archive.next_number(day.isoformat(), context.persona.drafts, context.persona.published)
     earlier = context.journal.edition(context.persona.name, day.isoformat()).started
-    prep = earlier if phase == "finalise" else None  # Its text has the number and the week already.
+    prep = earlier if phase == "finalise" else None  # The prep's text already has the number and the week.
     since, until = calendar.span(day)
     return EditionStarted(
         persona=context.persona.name,

@@ -13,7 +13,7 @@ _STARTER = Path(__file__).with_name("starter_files")
 
 
 def make_edition_files(workspace: Workspace, *, with_map: bool = True) -> list[tuple[Path, bool]]:
-    """Each file or folder, and whether it was made."""
+    """Create the starter files and folders. Return each path, with whether it is new."""
     root, settings = workspace.root, load_settings(workspace)
     table = EditionSettings.of(settings)
     files = {root / table.personas / name: name for name in ("leader.md", "developer.md")}

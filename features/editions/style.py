@@ -1,4 +1,4 @@
-"""A publication's own opinions, as its persona states them. `Style()` has none. Pure."""
+"""A publication's house style, as its persona states it. `Style()` is the neutral default. Pure."""
 
 import re
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class Phrases:
     patterns: tuple[str, ...]
     advice: str
     place: tuple[Path, int]
-    """The file and the line."""
+    """The persona file and the line number, for error messages."""
 
     def found_in(self, text: str) -> list[re.Match[str]]:
         try:
@@ -57,7 +57,7 @@ class Style:
     mentions_heading: str = "In brief"
     take_label: str = "Our take"
     opener: str = ""
-    """Its words when no judge writes it. If empty, none is proposed."""
+    """The opener's text when there is no judge to write one. If empty, no opener is proposed."""
     closes_with_question: bool = False
     banned: tuple[Phrases, ...] = ()
     first_person_in_opener_only: bool = False
@@ -96,5 +96,6 @@ def _pattern(term: str) -> str:
     if len(term) > 2 and term[0] == term[-1] == "/":
         return term[1:-1]
     words = r"\s+".join(re.sub("['’]", "['’]", re.escape(word)) for word in term.split())
-    start, end = (r"\b" if one.isalnum() and ord(one) < 0x2E80 else "" for one in (term[0], term[-1]))  # CJK: no gaps.
+    # Chinese, Japanese and Korean terms get no word boundary, since such text need not have spaces between words.
+    start, end = (r"\b" if one.isalnum() and ord(one) < 0x2E80 else "" for one in (term[0], term[-1]))
     return start + words + end

@@ -14,7 +14,7 @@ from watchline.features.editions.steps.picks import PICKED
 
 
 def summary(edition: Edition, place: Path) -> dict[str, Any]:
-    """`place` is the edition's dated folder. An edit there voids the verdicts even before the next run."""
+    """Summarise the edition. An edit in `place`, its dated folder, voids the verdicts even before the next run."""
     pending = [one.model_dump(mode="json", exclude={"about", "persona", "date"}) for one in edition.pending.values()]
     head = {"persona": edition.persona, "date": edition.date or None, "pending": pending}
     if not edition.started:

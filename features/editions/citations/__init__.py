@@ -1,1 +1,1 @@
-"""The links in a draft: what each is cited for, and whether its article bears that out."""
+"""Checks the links in a draft: which claim each is cited for, and whether its article supports that claim."""

@@ -1,4 +1,4 @@
-"""What the address of a link in a draft says about it. Pure."""
+"""Tells from a link's address alone which site it is on, and whether it is a news search's redirect. Pure."""
 
 import re
 from urllib.parse import urlsplit
@@ -12,12 +12,12 @@ def host_of(url: str) -> str:
 
 
 def is_on(url: str, domains: tuple[str, ...]) -> str:
-    """The one of these domains that the address is on or under."""
+    """Return the first of `domains` that the URL's host is, or is a subdomain of. Return "" if none matches."""
     return next((domain for domain in domains if f".{host_of(url)}".endswith(f".{domain}")), "")
 
 
 def is_redirect(url: str) -> bool:
-    """A news search's link reaches its article only through JavaScript, so the article's address is unknown."""
+    """Whether the URL is a news search's redirect. Following one needs JavaScript, so its target is unknown."""
     return bool(
         re.match(
             r"(?i)https?://news\.google\.[a-z.]+/(rss/|__i/rss/rd/)?(articles|read)/|https?://[^/]+/rss/articles/[\w-]+\?oc=",

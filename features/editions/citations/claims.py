@@ -20,7 +20,7 @@ class Citation:
 
 
 def citations_in(body: str, take_label: str = Style.take_label) -> list[Citation]:
-    """What follows the take's label in a paragraph is opinion, which no article need support."""
+    """List each web link with its claim. Text after `take_label` in a paragraph is opinion, and is in no claim."""
     found: list[Citation] = []
     lead_paragraph = ""
     body, closing = _split(body)
@@ -38,7 +38,7 @@ def citations_in(body: str, take_label: str = Style.take_label) -> list[Citation
 
 
 def _split(body: str) -> tuple[str, str]:
-    """The body and its closing lines. Links in the closing support no claim, and a bare domain is the publisher's."""
+    """Split off the closing lines. A link there supports no claim, and a bare domain there is the publisher's."""
     before, rule, closing = re.sub(r"(?m)^---[ \t]+$", "---", body).rpartition("\n---\n")
     lines = [line for line in closing.split("\n") if line.strip()]
     is_closing = rule and "\n### " in before and len(lines) <= _CLOSING_LINES and "\n#" not in f"\n{closing}"
@@ -49,7 +49,7 @@ def _claims(block: TextBlock, take_label: str) -> list[str]:
     """Each link's claim: its sentence and those up to the next link. The first link also gets those before it."""
     opinion = block.text.find(f"{take_label}:", max(block.starts, default=0))
     parts = sentences(block.text[: opinion if opinion > 0 else None]) or [""]
-    # Counted without spaces, which splitting into sentences does not keep.
+    # Positions are counted without spaces, because splitting into sentences does not preserve spaces.
     ends = list(accumulate(len(part.replace(" ", "")) for part in parts))
     places = [min(bisect_right(ends, len("".join(block.text[:at].split()))), len(parts) - 1) for at in block.starts]
     return [

@@ -1,4 +1,4 @@
-"""The counts, shares and sums in a text, and whether another text has them unrounded. Pure."""
+"""Finds the counts, percentages and amounts in a text, and checks that another text has the same values. Pure."""
 
 import re
 from collections.abc import Iterator
@@ -54,7 +54,7 @@ def missing_figures(claim: str, article: str) -> list[str]:
     spelt = re.sub(rf"(?i)\b(?:{_SPELT.replace(' ', '|')})(?=\b|fold)", _in_digits, article)
     stated = {figure for _, figure in _figures(spelt)}
     stated |= {less for one in stated for less in (one._replace(currency=""), _Figure(one.number, "", ""))}
-    # A name's number, as in GPT-5, may be written apart in the claim.
+    # The claim may write the number of a name such as GPT-5 as a separate word, so that number counts as stated.
     stated |= {_Figure(number, "", "") for number in re.findall(r"(?<=[^\W\d])-?(\d+(?:\.\d+)*)", article)}
     claimed = _figures(_NO_FIGURE.sub(" ", _DATED.sub(r"\1", claim)))
     # "Ran 40 times" is a count, which the article may give as "40 runs".
@@ -69,7 +69,7 @@ def _in_digits(word: re.Match[str]) -> str:
 def _figures(text: str) -> Iterator[tuple[str, _Figure]]:
     found = list(_FIGURE.finditer(text))
     for before, one, after in zip([None, *found], found, [*found[1:], None], strict=False):
-        # The ends of a range share what only one of them has, as in "$10 to 20 million".
+        # A unit or currency on one end of a range applies to both ends, as in "$10 to 20 million".
         opener = before if before and _RANGE.fullmatch(text, before.end(), one.start()) else one
         closer = after if after and _RANGE.fullmatch(text, one.end(), after.start()) else one
         unit = _named(_UNITS, one["unit"] or closer["unit"])

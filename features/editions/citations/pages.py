@@ -1,4 +1,4 @@
-"""Fetching a cited page, whose address comes from content and so is not trusted."""
+"""Fetches a cited page. Its address comes from fetched or typed text, so it is not trusted."""
 
 import asyncio
 import re
@@ -53,7 +53,7 @@ class Fetcher:
         self._limits, self._allow_private = limits, allow_private
 
     async def get(self, url: str) -> CitedPage:
-        """A transient failure is retried once."""
+        """Fetch the page. A transient failure is retried once, unless the server asks for too long a pause."""
         page = await self._attempt(url)
         if page.transport != "transient" or page.pause > _LONGEST_PAUSE:
             return page
@@ -97,7 +97,7 @@ class Fetcher:
 
     async def _exchange(self, url: httpx.URL, addresses: list[str], cookies: Cookies) -> CitedPage | httpx.URL:
         async def checked(_: httpx.URL) -> list[str]:
-            """A second look-up of the name could give another address."""
+            """Return the addresses that were checked, since a second DNS look-up could give different ones."""
             return addresses
 
         request = httpx.Request("GET", url, headers=_HEADERS)

@@ -26,7 +26,7 @@ SUPPORTED, REFUTED, NOT_MENTIONED = "SUPPORTED", "REFUTED", "NOT MENTIONED"
 
 _HOSTS_AT_ONCE = 8
 _OVERLAP = 400
-# In letters and digits. A shorter quote, such as "the", is in any article.
+# The fewest letters and digits in a supporting quote. A shorter quote, such as "the", is in any article.
 _SHORTEST_SUPPORT = 6
 _INSTRUCTIONS = """You check one citation. The article is your only evidence: use nothing else that you know.
 SUPPORTED: the article states the claim, in these words or plainly in others.
@@ -36,7 +36,7 @@ If the claim cites other articles too, weigh only the part that this one can spe
 For SUPPORTED and REFUTED, copy one passage of the article that shows it, exactly, as the quote."""
 
 
-# The title is part of the prompt, by whose hash the log finds an earlier answer.
+# Keep this title: it is part of the prompt, and earlier answers are found in the log by the prompt's hash.
 class ArticleVerdict(BaseModel, title="Reading"):
     quote: str
     verdict: Literal["SUPPORTED", "REFUTED", "NOT MENTIONED"]
@@ -61,7 +61,7 @@ class Finding(BaseModel, frozen=True):
 
     @property
     def holds(self) -> bool:
-        """Whether it stops the edition."""
+        """Whether this finding holds the edition back."""
         failed = self.transport != "live" or self.verdict in (REFUTED, NOT_MENTIONED) or bool(self.missing_figures)
         return failed and not self.accepted
 
@@ -69,7 +69,7 @@ class Finding(BaseModel, frozen=True):
 def verify(
     citations: Sequence[Citation], fetcher: Fetcher, judge: ArticleJudge | None, recorded: Mapping[str, str] = {}
 ) -> list[Finding]:
-    """`recorded` has the text that the log holds for a link, by its key. A figure may be there instead."""
+    """Check each citation. `recorded` maps link keys to text from the log, where a claim's figures may also be."""
     pages = asyncio.run(_fetch_all(list(dict.fromkeys(one.url for one in citations)), fetcher))
     texts = {url: _text(page) for url, page in pages.items()}
     findings = []
@@ -106,7 +106,7 @@ def tally(findings: Sequence[Finding]) -> str:
 
 
 async def _fetch_all(urls: Sequence[str], fetcher: Fetcher) -> dict[str, CitedPage]:
-    """One request at a time to each host."""
+    """Fetch the pages concurrently, with one request at a time to each host."""
     hosts: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
     room = asyncio.Semaphore(_HOSTS_AT_ONCE)
 
@@ -124,13 +124,16 @@ def _text(page: CitedPage) -> str:
         text = decode(page.body, page.charset)
     except SourceError:
         return ""
-    # A thin space that groups digits must outlast the collapsing of spaces.
+    # A thin space between groups of digits becomes a comma, since collapsing the spaces would split the number.
     text = re.sub(r"(?<=\d)[\u202f\u2009](?=\d{3}\b)", ",", text)
     return plain(text) if page.media_type in ("text/plain", "text/markdown") else html_to_text(text)
 
 
 def _read(claim: str, article: str, judge: ArticleJudge) -> tuple[str, str]:
-    """A long article is read in parts. A verdict counts only with a quote that the article has."""
+    """Return the judge's verdict and a note. A long article is read in parts.
+
+    A verdict counts only if the judge's quote is in the article.
+    """
     size = max(2 * _OVERLAP, judge.context_chars - len(claim))
     found: dict[str, str] = {}
     for start in range(0, max(1, len(article) - _OVERLAP), size - _OVERLAP):

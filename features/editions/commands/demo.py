@@ -39,7 +39,7 @@ def demo() -> None:
 
 
 def _make_workspace() -> Workspace:
-    """The sample stories are dated an hour ago, or at the start of the editorial week if that is later."""
+    """Make a temporary workspace. Its stories are dated an hour ago, but not before the editorial week starts."""
     workspace = Workspace(Path(tempfile.mkdtemp(prefix="watchline-edition-")))
     make_edition_files(workspace)
     settings = load_settings(workspace)

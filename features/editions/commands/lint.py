@@ -89,7 +89,7 @@ def _first_file(*names: str) -> str | None:
 
 
 def _published_beside(file: Path) -> Path | None:
-    """For `drafts/leader/2026-01-05/2026-01-05.md` it is `published/leader`."""
+    """Guess the published folder: `published/leader` for `drafts/leader/2026-01-05/2026-01-05.md`."""
     folder = file.resolve().parent
     folder = folder.parent if re.fullmatch(r"\d{4}-\d\d-\d\d", folder.name) else folder
     for above in (folder, folder.parent):

@@ -34,7 +34,7 @@ def print_summary(root: Path, edition: Edition, found: dict[str, Any], usual: st
 
 
 def options_naming(edition: Edition, usual: str) -> str:
-    """What makes `run` or `publish` take this edition. Only a roundup is sure to be found without its date."""
+    """The options that make `run` or `publish` select this edition. Only a roundup never needs `--date`."""
     return _whose(edition, usual) + (f" --date {edition.date}" if edition.date and not edition.is_roundup else "")
 
 

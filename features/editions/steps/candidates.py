@@ -1,4 +1,4 @@
-"""Step 3: the candidates: each story once, and none that has been published."""
+"""Step 3: lists the candidate stories, without duplicates and without those already published."""
 
 import re
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ def step(context: EditionContext) -> Work:
     noted = context.edition.noted
     found = map(Story.model_validate, [*noted["from-sources"]["stories"], *noted["from-inbox"]["stories"]])
     published = published_urls(context.persona.published)
-    # What the prep saw and left out comes again only if the editor has since put it in the inbox.
+    # A story that the prep saw and left out is offered again only if the editor has since put it in the inbox.
     seen = {identity for story in context.work.stories.values() for identity in _identities(story)}
     drafted = {cited_link_key(link) for link in links(context.work.body)}
     stories: dict[str, Story] = {}
@@ -34,7 +34,7 @@ def step(context: EditionContext) -> Work:
 
 
 def merged(stories: Iterable[Story]) -> list[Story]:
-    """Each story once. The version that is kept has a direct link if any has, and then the lowest tier."""
+    """Merge duplicates. The version that is kept is chosen by a direct link, then the lowest tier, inbox last."""
     kept: list[Story] = []
     places: dict[str, int] = {}
     for story in sorted(stories, key=lambda one: (is_redirect(one.link), one.tier == INBOX, one.tier)):
@@ -67,7 +67,7 @@ def _identities(story: Story) -> set[str]:
 
 
 def _without_publisher(story: Story) -> Story:
-    """A news search ends each title with its publisher, and repeats both as the summary."""
+    """Clean a news search's story, whose title ends with the publisher and whose summary only repeats both."""
     title, dash, publisher = story.title.rpartition(" - ")
     if not (is_redirect(story.link) and dash and story.summary.endswith(publisher)):
         return story

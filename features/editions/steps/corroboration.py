@@ -1,4 +1,4 @@
-"""Step 4b: a news search for primary outlets that carry a story which only aggregators brought."""
+"""Step 4b: searches the news for primary outlets that carry a story that came only from aggregators."""
 
 import asyncio
 import re

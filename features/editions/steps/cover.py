@@ -29,7 +29,7 @@ def step(context: EditionContext) -> Work:
 
 
 def _theme(context: EditionContext) -> Theme:
-    """The hook was written for a headline, which the editor may have changed since."""
+    """The theme for the cover. If the headline has changed, ask the editor whether the hook still fits."""
     theme, headline = context.work.theme, layout.headline_in(context.work.body)
     assert theme
     if headline in ("", theme.headline):
@@ -42,7 +42,7 @@ def _theme(context: EditionContext) -> Theme:
 
 
 def draw(publication: str, number: int, week_ending: str, hook: str, subhook: str, design: CoverDesign = _PLAIN) -> str:
-    """The hook is kept to the middle, which is what survives when a social network crops the picture."""
+    """The cover as SVG. The hook is in the middle, so that it survives when a social network crops the picture."""
     shape = [f'<path d="{design.shape}" fill="{design.shape_colour}"/>'] if design.shape else []
     mark = f'<rect x="{_LEFT}" y="92" width="64" height="8" fill="{design.accent}"/>'
     if design.logo:

@@ -1,4 +1,4 @@
-"""Step 11c: what the edition says about the use of AI. Only the editor knows: an agent may have written any answer."""
+"""Step 11c: the statement on the use of AI. Only the editor can make it, as an AI may have written their answers."""
 
 import re
 
@@ -16,7 +16,7 @@ _DENIAL = re.compile(
 
 
 def step(context: EditionContext) -> Work:
-    """The editor states it once, and once more if the judge starts to work on the edition afterwards."""
+    """Get the editor's statement once, and again if the judge starts to work on the edition afterwards."""
     body, stated = context.work.body, context.work.disclosure
     with_judge = bool(context.judge) or context.edition.has_judged
     if stated and (stated.with_judge or not with_judge):

@@ -1,4 +1,4 @@
-"""Step 11b: the body. Finalise adds to the prep's text, as the editor has edited it."""
+"""Step 11b: drafts the body. The finalise phase adds to the prep's text, keeping the editor's changes."""
 
 import re
 
@@ -73,7 +73,7 @@ class Wording(BaseModel):
 
 
 def _item(context: EditionContext, key: str, number: int, human: str) -> tuple[str, list[str]]:
-    """An item's Markdown, and notes for the summary. It has the judge's words only if they pass the checks."""
+    """An item's Markdown, and notes for the summary. The judge's wording is used only if it passes the checks."""
     story, take, score = context.work.stories[key], context.work.takes[key], context.work.scores[key]
     story, _ = content.current(context, story)
     evidence = layout.text(score.evidence) if context.persona.evidence_labels else ""
@@ -109,7 +109,10 @@ def _mention(context: EditionContext, key: str) -> str:
 
 
 def _drafted(context: EditionContext, key: str) -> tuple[Wording | None, list[str]]:
-    """The judge has one chance to mend a figure that it made up, or a name of the editor's that it lost."""
+    """Return the judge's wording of an item, or None and its faults.
+
+    The judge gets one retry to correct an empty field, an invented figure, or a name that the editor used and it lost.
+    """
     story, take, theme = context.work.stories[key], context.work.takes[key], context.work.theme
     own = briefs.editors_words(take)
     data = {
@@ -138,7 +141,7 @@ def _publisher(story: Story) -> str:
 
 
 def first_words(story: Story, most: int = 2) -> str:
-    """The summary's first whole sentences, since a cut could split a figure. Links are removed: nobody cited them."""
+    """The summary's first sentences, whole because a cut could split a figure. URLs are removed: nobody cited them."""
     kept = ""
     for sentence in sentences(without_addresses(story.summary))[:most]:
         if len(longer := f"{kept} {sentence}".strip()) > _QUOTE_CHARS:
@@ -159,7 +162,7 @@ def _also_reported(context: EditionContext, key: str) -> list[str]:
 
 
 def _spoken(context: EditionContext, words: str) -> str:
-    """A persona may keep "I" for the opener and quotations."""
+    """The editor's words as Markdown. They are quoted if they have "I" and the persona allows it only in the opener."""
     if not context.persona.style.first_person_in_opener_only or not re.search(r"\bI\b", words):
         return layout.own_words(words)
     author = context.persona.author

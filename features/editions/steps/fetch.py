@@ -1,4 +1,4 @@
-"""Step 2: each tiered source's stories, from its cache file, else its command, else its feed."""
+"""Step 2: gets each tiered source's stories from its cache file, or else its command, or else its feed."""
 
 import os
 import re
@@ -86,7 +86,7 @@ def _put_failures_to_editor(context: EditionContext, readings: dict[str, Reading
 
 
 def _from_cache(tiered: TieredSource, folder: Path, edition: Edition) -> list[Story]:
-    """Raises `SourceError` unless the newest file is fresh, sound and has items."""
+    """This week's stories in the newest cache file. Raises `SourceError` unless it is fresh, valid and has items."""
     path = max((one for one in folder.glob("*") if re.fullmatch(r"(?i)\d{4}-\d\d-\d\d\.json", one.name)), default=None)
     if not path:
         raise SourceError("")

@@ -1,4 +1,4 @@
-"""Step 1: the notes that the editor left."""
+"""Step 1: reads the notes that the editor left in the inbox folder."""
 
 import re
 from pathlib import Path

@@ -37,7 +37,7 @@ class MapEdits(BaseModel):
 
 
 def look_for_map(context: EditionContext) -> None:
-    """An edition has a map if there is one when its stories are scored. One that the settings name must be there."""
+    """Note whether the edition has a map; once stories are scored that is fixed. A map in the settings must exist."""
     edition = context.edition
     if "4" not in edition.done and not (edition.prep and edition.prep.work.scores):
         has_map = context.map_file.exists() or "map" in context.settings.model_fields_set

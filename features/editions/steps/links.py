@@ -1,4 +1,4 @@
-"""Step 11.5: every link of the draft. A link that fails waits for the editor, and is never dropped silently."""
+"""Step 11.5: checks every link in the draft. A link that fails waits for the editor, and is never dropped silently."""
 
 import re
 from collections import defaultdict
@@ -51,7 +51,7 @@ def step(context: EditionContext) -> Work:
 
 
 def link_now(edition: Edition, link: str) -> str:
-    """The address that the editor's answers have put in this one's place, or "" if they took it out."""
+    """The link's address after the editor's replacements, or "" if they dropped the link."""
     moved = {
         cited_link_key(edition.noted[name]["url"]): answer.words.get("url", "")
         for name, answer in edition.answers.items()
@@ -82,7 +82,7 @@ def _name(citation: Citation) -> str:
 
 
 def _findings(context: EditionContext, citations: dict[str, Citation]) -> dict[str, Finding]:
-    """A link that was sound is not fetched again, nor is one that the editor has ruled on."""
+    """Check the citations. A link that passed before is not fetched again, nor is one that the editor has ruled on."""
     findings = {}
     for name, citation in citations.items():
         known = context.edition.noted.get(name, {})
@@ -143,7 +143,7 @@ def _accepted(finding: Finding, reason: str) -> Finding:
 
 
 def _relinked(body: str, old: str, new: str) -> str:
-    """With no new address, a link's words stay, unless the link was a whole sentence or bullet by itself."""
+    """Replace a link's address. If `new` is empty, keep only its words, unless they are a whole sentence or bullet."""
     address = re.escape(old)
     inline = rf"\[((?:\\.|[^\]\\])*)\]\(<?{address}>?(?: \"[^\"]*\")?\)"
     if not new:

@@ -1,4 +1,4 @@
-"""Step 2 of a roundup: the starred items, or a view's, that no other edition has."""
+"""Step 2 of a roundup: picks the starred items, or a view's items, that are in no other edition."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -33,9 +33,9 @@ PICKED = "picked"
 @dataclass
 class Picked:
     stories: dict[str, Story] = field(default_factory=dict)
-    """The best first."""
+    """The stories by key, the best first."""
     twins: list[str] = field(default_factory=list)
-    """The keys of items that one of the stories stands for."""
+    """The keys of the items that were left out as duplicates of another story."""
     remarks: list[str] = field(default_factory=list)
 
 
@@ -79,7 +79,7 @@ def find(context: EditionContext, start: EditionStarted) -> Picked:
     assert start.picks
     app, picks = context.app, start.picks
     others = [one for one in context.journal.editions(start.persona) if one.started and one.date != start.date]
-    # A view is read from where its first edition began, so that a week with no edition loses nothing.
+    # Read the view from the start of its first edition, so that a week with no edition loses nothing.
     since = min([start.since, *(one.start.since for one in others if one.start.picks == picks)])
     is_saved = bool(picks.view) and not is_built_in(picks.view)
     selection = selection_named(app, [picks.view], usual="all")
@@ -110,7 +110,10 @@ def find(context: EditionContext, start: EditionStarted) -> Picked:
 
 
 def _news(state: ReadModel, views: Views, scope: Scope, since: str) -> BitMap:
-    """What the view's own feed has. A source that is new has only its baseline, which counts if it is dated lately."""
+    """The entries of the view's feed that arrived after `since`, and baseline items that are dated after it.
+
+    A new source has only its baseline, so its recent items would otherwise be left out.
+    """
     arrived = views.arrived_between(since, "")
     baseline = state.inbox.entries(list(scope.entries(views) & arrived & views.sets[sets.BASELINE]))
     recent = sets.bitmap(one.position for one in baseline if since <= one.date != one.seen_at)
@@ -118,7 +121,7 @@ def _news(state: ReadModel, views: Views, scope: Scope, since: str) -> BitMap:
 
 
 def _stories(state: ReadModel, entries: list[InboxEntry], others: list[Edition], *, are_starred: bool) -> Picked:
-    """One for each of the inbox's stories that no other edition has. A new star on such a story brings it back."""
+    """Pick one item for each inbox story that no other edition has. A new star on a used story brings it back."""
     holders = {key: one for one in others for key in (*one.work.items, *one.noted.get(PICKED, {}).get("twins", ()))}
     story_ids, groups = state.stories.story_ids(one.id for one in entries), dict[object, dict[str, InboxEntry]]()
     firsts = {event.position: event.payload for event in state.versions.items_at([one.id for one in entries])}

@@ -27,7 +27,7 @@ def step(context: EditionContext) -> Work:
     if context.edition.is_rejected_by("risk") or not context.persona.style.has_post:
         return Work()
     if work.post and work.post not in context.edition.noted.get("posts-made", {}).get("texts", ()):
-        return Work()  # It has been edited or mended since, and that work stays.
+        return Work()  # The post has been edited or revised since it was made, so keep it.
     post = _laid_out(context, layout.thesis_in(work.body), layout.item_headlines(work.body))
     if context.judge:
         said = _announcement(context, context.judge.settings.context_chars)
@@ -39,7 +39,7 @@ def step(context: EditionContext) -> Work:
 
 
 def _announcement(context: EditionContext, room: int) -> Announcement:
-    """A long edition is read in parts. The hook is the first part's, and the parts take turns to give a bullet."""
+    """Have the judge write the post. A long edition is read in parts: the first gives the hook, all give bullets."""
     most = context.persona.style.post_chars
     length = f"With its title and signature, the post has {most} characters at most.\n" if most else ""
     instructions = f"{_INSTRUCTIONS}{length}{context.persona.post}\n{briefs.voice(context.persona)}"

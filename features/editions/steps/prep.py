@@ -1,4 +1,4 @@
-"""Step 0.5: in finalise, what the prep left."""
+"""Step 0.5 of the finalise phase: takes over the prep's work."""
 
 from watchline.features.editions.context import EditionContext
 from watchline.features.editions.events import Work
@@ -8,7 +8,7 @@ from watchline.system.typed_files import read_text
 
 
 def step(context: EditionContext) -> Work:
-    """The log holds all of the prep's work, except the front matter that the editor added to its file."""
+    """Check the front matter of the prep's file, which the log does not hold, and carry over the map's verdict."""
     path = live_file(context, "body")
     MarkdownFile.of(read_text(path)).fields(path)  # Report bad YAML before the gates run, rather than after.
     assert context.edition.prep

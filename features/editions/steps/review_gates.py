@@ -1,4 +1,4 @@
-"""The steps that review the draft or the post. The judge revises what they find, or the editor rules on it."""
+"""The steps that review the draft or the post. The judge corrects the faults found, or the editor rules on them."""
 
 from watchline.features.editions import gates, prose
 from watchline.features.editions.archive import editions_in
@@ -55,7 +55,7 @@ def _editors_ruling(context: EditionContext, gate: gates.Gate, subject: str, ver
 
 
 def check_consistency(context: EditionContext) -> Work:
-    """Step 11.4: the draft against the last editions."""
+    """Step 11.4: check that the draft does not contradict the latest editions."""
     body, before = context.work.body, context.edition.prep and context.edition.prep.work.verdicts.get(_CONSISTENCY)
     is_unchanged = before and before.digest == digest(body)
     if before and is_unchanged and not before.lacked and not gates.is_outdated(context, _CONSISTENCY, before):
@@ -99,7 +99,7 @@ def _consistency_verdict(context: EditionContext) -> Verdict:
 
 
 def check_readability(context: EditionContext) -> Work:
-    """Step 15.4: the reading grade against the persona's target. Advisory, with one revision."""
+    """Step 15.4: compare the reading grade with the persona's target. It is advisory, with at most one revision."""
     if skipped := _skipped_after(context, ("risk", "critic")):
         return Work(verdicts={_READABILITY: skipped})
     body, target = context.work.body, context.persona.grade

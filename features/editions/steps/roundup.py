@@ -13,7 +13,7 @@ from watchline.features.editions.steps.picks import in_words
 from watchline.text.plurals import counted
 
 _QUOTED = 15
-"""Later items get one line each, unless someone left a note."""
+"""How many items are quoted. Later items get one line each, unless someone left a note on them."""
 
 
 def step(context: EditionContext) -> Work:
@@ -42,7 +42,7 @@ def step(context: EditionContext) -> Work:
         *(_item(story) for story, full in zip(stories, in_full, strict=True) if full),
         *(["### More", "\n".join(lines)] if lines else []),
     ]
-    # Not a digest: an erasure must change it as it changes the draft, or that would count as the editor's work.
+    # Note the text, not its digest: an erasure must change both it and the draft, or the draft would seem edited.
     context.note("drafted", {"body": (body := "\n\n".join(parts) + "\n")})
     return Work(theme=theme, body=body)
 
@@ -60,7 +60,7 @@ def _title(story: Story) -> str:
 
 
 def _name(story: Story) -> str:
-    """A title that is only a version says nothing without its source."""
+    """The story's title, after its source's name if the title is only a version number."""
     return (
         story.title
         if re.search(r"[^\W\d]{2}", re.sub(r"\d[\w.+-]*", "", story.title))

@@ -1,4 +1,4 @@
-"""Step 16: the dated folder, once the lint passes."""
+"""Step 16: saves the edition's files in its dated folder, once the lint passes."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Step 4: each candidate against the map and the persona's lenses."""
+"""Step 4: scores each candidate against the map and the persona's lenses."""
 
 from functools import partial
 

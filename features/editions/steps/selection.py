@@ -11,7 +11,7 @@ _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight"
 
 
 def rank(context: EditionContext) -> Work:
-    """Step 9.5: the shortlist in the persona's order."""
+    """Step 9.5: rank the kept stories by the persona's preferences, with the weakly attributed ones last."""
     work, edition = context.work, context.edition
     moved = {name for one in edition.movements for name in one.components}
 
@@ -22,7 +22,7 @@ def rank(context: EditionContext) -> Work:
 
 
 def sort_key(persona: Persona, story: Story, score: Score, moved: set[str]) -> tuple[object, ...]:
-    """Anchored stories first, then by the number and weight of lenses, a component that moved, source and tier."""
+    """Sort stories that are on the map first, then by their lenses, whether their component moved, source and tier."""
     band = 2 * (not score.anchor) + (len(score.actions) < len(persona.lenses))
     names = f"{story.source} {story.source_id}".casefold()
     ranks = (at for at, equals in enumerate(persona.sources) if any(one.casefold() in names for one in equals))
@@ -36,7 +36,7 @@ def in_words(count: int) -> str:
 
 
 def _sizes(style: Style) -> dict[int, Choice]:
-    """One item more than is usual needs a reason, and two more need a reviewer as well."""
+    """The item counts to offer. One more than usual needs a reason, and two more need a reviewer as well."""
     if not (size := style.usual_items):
         return {}
     usual, more, most = map(in_words, range(size, size + 3))

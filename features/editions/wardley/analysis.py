@@ -1,4 +1,4 @@
-"""The Markdown that explains a map, and whether it keeps up with it. Pure."""
+"""Updates the Markdown that explains a map, and finds what it leaves unexplained. Pure."""
 
 import re
 from collections.abc import Sequence

@@ -22,7 +22,7 @@ class _Label:
 
 
 def render(landscape: Map) -> str:
-    """The sheet grows until every label has a place."""
+    """Draw the map, enlarging the picture until every label fits."""
     scale = max(1.0, (len(landscape.components) / 36) ** 0.5)
     while not (svg := _Drawing(landscape, Box(_MARGIN, _MARGIN, round(1090 * scale), round(660 * scale))).svg()):
         scale *= 1.3
@@ -151,7 +151,7 @@ class _Drawing:
 
 
 def _label(label: _Label, lines: list[str], box: Box) -> str:
-    """The label has a white outline, so that a link behind it does not strike it out."""
+    """A label as SVG. It has a white outline, so that a link behind it does not strike it out."""
     style = f'class="label" fill="{label.colour}" stroke="#fff" stroke-width="4" stroke-linejoin="round"'
     style += ' paint-order="stroke"' + (' font-weight="bold"' if label.bold else "")
     side, x = ("end", box.right) if box.right <= label.point[0] else ("start", box.left)

@@ -132,6 +132,6 @@ def _comment(line: str) -> str:
 
 
 def _delete(lines: list[str], numbers: Sequence[int]) -> None:
-    """A comment on a deleted line is kept."""
+    """Delete the lines with these numbers, but keep any comment on them."""
     for number in sorted(numbers, reverse=True):
         lines[number - 1 : number] = filter(None, [_comment(lines[number - 1])])

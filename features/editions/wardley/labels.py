@@ -1,4 +1,4 @@
-"""Where a label goes so that it covers no other, and as few lines as it can. Pure."""
+"""Places each label so that it covers no other label, and as few lines as possible. Pure."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -57,13 +57,13 @@ class Box:
 
 
 class Sheet:
-    """`taken` is what no label may cover. Crossing a line or nearing another point only costs more."""
+    """The drawing area. No label may cover a box in `taken`; crossing a line or nearing a point only costs more."""
 
     def __init__(self, bounds: Box, taken: Sequence[Box], lines: Sequence[Segment], points: Sequence[Point]) -> None:
         self._bounds, self._taken, self._lines, self._points = bounds, list(taken), lines, points
 
     def place(self, point: Point, shapes: Sequence[Point], offset: Point | None = None) -> tuple[int, Box] | None:
-        """Which of the widths and heights to use, and where. None if the sheet is full."""
+        """Place a label. Return the index of the best (width, height) in `shapes` and its box, or None if none fits."""
         options = [(0, Box(point[0] + offset[0], point[1] + offset[1] - 12, *shapes[0]))] if offset else []
         options = [one for one in options if self._is_free(one[1])]
         for radius in () if options else range(_NEAR, _FARTHEST, 12):

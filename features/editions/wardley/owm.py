@@ -30,9 +30,9 @@ class Component:
     is_anchor: bool = False
     inertia: bool = False
     label: tuple[int, int] | None = None
-    """Where its author wants the label, in pixels from the point."""
+    """Where the map's author wants the label, in pixels from the point."""
     parent: str = ""
-    """The pipeline that it is part of."""
+    """The name of the pipeline that the component is in, if any."""
 
     @property
     def stage(self) -> str:
@@ -187,7 +187,7 @@ def _add_line(found: Map, line: str, number: int) -> None:
 
 
 def _add_evolve(found: Map, rest: str, line: int) -> None:
-    # From the right, since a name may hold a number, as in `evolve Llama 4 hosting 0.60`.
+    # Split from the right, since a name may hold a number, as in `evolve Llama 4 hosting 0.60`.
     bare = re.sub(r"(?i)(\s*(inertia|\((buy|build|outsource|market|ecosystem)\)))+$", "", _LABEL.sub("", rest).strip())
     written, _, target = bare.rpartition(" ")
     if not written or not re.search(r"\d", target):
