@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from watchline.app.engine.heartbeat import is_serving
-from watchline.app.ops.queues import lag_rows, parked_rows, pending_rows, release, stream_rows
+from watchline.app.ops.queues import lag_rows, parked_rows, pending_rows, stream_rows
+from watchline.app.ops.retries import release
 from watchline.app.ops.stream_tail import tail_stream
 from watchline.app.ops.work_details import with_events, with_next_tries
 from watchline.broker.streams import Streams

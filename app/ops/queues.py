@@ -3,16 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from watchline.app.ops import Row
 from watchline.app.subscriptions.subscription import Subscription, is_subscribable
 from watchline.consumers.delivery.routes import Route
 from watchline.events import times
-from watchline.events.errors import UsageError, suggest
-from watchline.events.payloads import Payload
 from watchline.events.routing import route_consumer
-from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked, WorkReleased
+from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.work.queries import consumer_names
 from watchline.text.plurals import counted
@@ -186,46 +184,3 @@ def parked_rows(streams: "Streams | None", store: Store | None) -> list[Row]:
             {"id": entry_id.decode(), "group": "recorder", "error": fields.get(b"error", b"").decode(errors="replace")}
         )
     return rows
-
-
-def release(
-    streams: "Streams | None",
-    store: Store | None,
-    ids: Sequence[str],
-    group: str | None,
-    action: Literal["retry", "discard"],
-) -> list[str]:
-    """Retry or discard the work with these ids, or all of it. A retry also ends a delivery's back-off.
-
-    Returns the ids that were released.
-    """
-
-    def is_chosen(name: str, consumer: str) -> bool:
-        return (not ids or name in ids) and (group is None or consumer in (group, route_consumer(group)))
-
-    def decide(state: ReadModel) -> tuple[list[Payload], list[str]]:
-        parked, live = state.work.parked(), [*consumer_names(), *map(route_consumer, state.work.routes())]
-        names = {
-            name.removeprefix(route_consumer("")) for name in (*live, *(work.consumer for work in parked), "recorder")
-        }
-        if group and group.removeprefix(route_consumer("")) not in names:
-            raise UsageError(f'there is no consumer or route "{group}"; {suggest(group, sorted(names))}')
-        # Failed messages are dropped only one by one: a whole queue of them may just be waiting for its receiver.
-        candidates = [*parked, *(state.work.waiting(failed=True) if action == "retry" or ids else ())]
-        chosen = [work for work in candidates if is_chosen(str(work.position), work.consumer)]
-        if action == "retry" and (gone := next((work for work in chosen if work.consumer not in live), None)):
-            raise UsageError(
-                f"{gone.consumer} is not in the settings; put it back, or use --discard --group {gone.consumer}"
-            )
-        events: list[Payload] = [
-            WorkReleased(consumer=one.consumer, cause=one.position, action=action) for one in chosen
-        ]
-        return events, [str(work.position) for work in chosen]
-
-    released = store.write(decide) if store else []
-    for entry_id, fields in streams.redis.xrange(streams.parked) if streams else ():
-        if streams and is_chosen(entry_id.decode(), "recorder"):
-            pipeline = streams.redis.pipeline().xdel(streams.parked, entry_id)
-            (pipeline.xadd(streams.inbox, fields) if action == "retry" else pipeline).execute()
-            released.append(entry_id.decode())
-    return released
