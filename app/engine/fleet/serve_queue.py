@@ -16,7 +16,8 @@ from watchline.app.engine.fleet.host_spacing import HostSpacing
 from watchline.app.engine.fleet.recovery import Recovery, steady_seconds
 from watchline.app.engine.fleet.redis_queue import RedisQueue
 from watchline.app.engine.fleet.second_recorder import second_recorder
-from watchline.app.engine.fleet.takeover import TakenChecks, TakenRoutes
+from watchline.app.engine.fleet.taken_checks import TakenChecks
+from watchline.app.engine.fleet.taken_routes import TakenRoutes
 from watchline.app.engine.local_checks import ThreadedChecks
 from watchline.app.engine.local_queue import LocalQueue
 from watchline.app.engine.scheduler import Finished

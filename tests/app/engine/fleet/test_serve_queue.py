@@ -18,6 +18,7 @@ from watchline.app import serve as serving
 from watchline.app.application import Watchline
 from watchline.app.engine.fleet import deliverer, processes, recovery, takeover
 from watchline.app.engine.fleet.host_spacing import HostSpacing
+from watchline.app.engine.fleet.taken_routes import TakenRoutes
 from watchline.app.engine.readiness import serve_note, why_not_ready
 from watchline.broker import outages, streams
 from watchline.broker.spacing import SharedSpacing
@@ -121,7 +122,7 @@ def test_a_taken_route_that_fails_is_put_off_and_only_a_retry_after_is_recorded(
         app.recorder.list_routes(app.settings.route)
         now = times.stamp(times.now())
         app.writable_store.append(CoverageGap(source_id="a", start=now, end=now, reason="lost"))
-        taken = takeover.TakenRoutes(app.workspace, app.recorder)
+        taken = TakenRoutes(app.workspace, app.recorder)
         for _ in range(2):
             taken.step(app.settings.route)
             taken.threads.join()

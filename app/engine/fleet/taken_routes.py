@@ -1,0 +1,70 @@
+"""The fleet's deliveries, made by `serve` while Redis cannot be used."""
+
+import logging
+import time
+from collections.abc import Sequence
+from threading import Event
+
+from watchline.app.engine.fleet.takeover import PUT_OFF, next_wait
+from watchline.app.engine.local_delivery import DeliveryWorkers
+from watchline.app.workspace import Workspace
+from watchline.consumers.delivery.messages import Batch
+from watchline.consumers.delivery.routes import Route
+from watchline.consumers.delivery.sending import delivered, failed, send
+from watchline.consumers.recorder.recorder import Recorder
+from watchline.events.errors import DeliveryError
+
+logger = logging.getLogger(__name__)
+
+
+class TakenRoutes(DeliveryWorkers):
+    """The delivery workers for the fleet's routes. A route that fails here is put off, and nothing is recorded."""
+
+    def __init__(self, workspace: Workspace, recorder: Recorder) -> None:
+        super().__init__(workspace, recorder)
+        self.ending = Event()
+        self.put_off: dict[str, tuple[float, float]] = {}
+        """By route: when it failed, and the seconds that it then waits."""
+
+    def step(self, routes: Sequence[Route]) -> None:
+        # A busy thread may put its route off at any moment, so look for those first.
+        busy, now = self.threads.busy(), time.monotonic()
+        super().step([one for one in routes if one.name not in busy and sum(self.put_off.get(one.name, ())) <= now])
+
+    def _deliver(self, route: Route) -> None:
+        _, waited = self.put_off.get(route.name, (0, 0.0))
+        has_failed = True  # Also if a result cannot be recorded: its message must not be sent in a tight loop.
+        try:
+            while batch := self._next_batch(route):
+                if errors := self._send_batch(batch):
+                    if not waited:
+                        logger.warning(PUT_OFF, f"route {route.name}", errors[0])
+                    return
+                if self.ending.is_set():
+                    break
+            has_failed = False
+        finally:
+            if has_failed:
+                self.put_off[route.name] = time.monotonic(), next_wait(waited)
+            else:
+                self.put_off.pop(route.name, None)
+
+    def _send_batch(self, batch: Batch) -> list[DeliveryError]:
+        """It goes on after one failure, so that a message that is always refused does not block the rest."""
+        route = batch.route
+        errors: list[DeliveryError] = []
+        for message in batch.messages:
+            if self.ending.is_set() or len(errors) > 1:
+                break
+            try:
+                answer = send(route, message, self._workspace.root)
+            except DeliveryError as error:
+                if not (error.reached or error.retry_after):
+                    errors.append(error)
+                    continue
+                # The receiver was reached, and the next attempt must know who has the message and how long to wait.
+                logger.warning("route %s: event %d: %s", route.name, message.cause, error)
+                self._recorder.record_results([failed(route, message, batch.streak + 1, error)])
+                break
+            self._recorder.record_results([delivered(route, message, answer)])
+        return errors
