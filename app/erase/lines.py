@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 
 import orjson
 
@@ -15,9 +14,10 @@ from watchline.events.item_events import ItemSeen
 from watchline.events.payloads import LogChecksum, Payload
 from watchline.store import checksums
 from watchline.store.log import line_text
+from watchline.text.json_strings import strings_changed
 from watchline.text.links import link_key
 
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"')
+_ENVELOPE_KEYS = (b'"type":', b'"type": ', b'"timestamp":', b'"sessionId":')
 _HASH = re.compile(r"\b[0-9a-f]{64}\b")
 _ESCAPE = re.compile(r"\\[nrt]")
 _CUT_ID = re.compile(r'"(?:item_id|entry_id|title|link|article_\w+)": ?"([^"]{4,})$')
@@ -111,15 +111,7 @@ class ChangedLines:
 
     def _strings_unquoted(self, line: bytes) -> bytes:
         """Every other byte stays, so that another tool's numbers and spacing do."""
-
-        def string(found: re.Match[bytes]) -> bytes:
-            if not line.endswith((b'"type":', b'"type": ', b'"timestamp":', b'"sessionId":'), 0, found.start()):
-                with suppress(orjson.JSONDecodeError):
-                    if (clean := self._erasure.unquoted(text := orjson.loads(found[0]))) != text:
-                        return orjson.dumps(clean)
-            return found[0]
-
-        new = _STRING.sub(string, line)
+        new = strings_changed(line, self._erasure.unquoted, except_after=_ENVELOPE_KEYS)
         # An item's line whose type or id is damaged has more than quotations: it has markup, and short fields.
         is_item = new != line and b'"sessionId":"watchline-' in line
         return _struck_out(line) if is_item and self._has_hash(line.decode(errors="replace")) else new

@@ -1,10 +1,6 @@
 """Following the log for a remote reader, who keeps their own position and may not see all that the log holds."""
 
-import re
-from contextlib import suppress
 from typing import NamedTuple
-
-import orjson
 
 from watchline.app.inbox.marking import right_to
 from watchline.app.ops.bookmarks import RewoundError, bookmark, bookmark_at, position_of
@@ -15,12 +11,12 @@ from watchline.events.payloads import LogChecksum
 from watchline.events.triage import ActionUndone, ItemsMarked, NoteAdded
 from watchline.events.work import RouteOpened
 from watchline.projections.read_model import ReadModel
+from watchline.text.json_strings import strings_changed
 from watchline.text.masking import links_masked
 
 NOW = "now"
 
 _BATCH = 50
-_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
 
 
 class ReaderPlace(NamedTuple):
@@ -81,11 +77,4 @@ def _payload(position: int, line: bytes) -> object:
 
 def _masked(line: bytes) -> bytes:
     """The line without the passwords in its addresses. Every other byte stays."""
-
-    def string(found: re.Match[bytes]) -> bytes:
-        with suppress(orjson.JSONDecodeError):
-            if (hidden := links_masked(text := orjson.loads(found[0]))) != text:
-                return orjson.dumps(hidden)
-        return found[0]
-
-    return _JSON_STRING.sub(string, line) if b"@" in line or b"=" in line or b"\\u" in line else line
+    return strings_changed(line, links_masked) if b"@" in line or b"=" in line or b"\\u" in line else line
