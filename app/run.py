@@ -10,7 +10,7 @@ from watchline.app.engine.heartbeat import is_serving
 from watchline.app.engine.local_delivery import DeliveryWorkers
 from watchline.app.engine.pings import Pinger
 from watchline.app.engine.readiness import mark_run
-from watchline.app.engine.run_plan import Progress, RunPlan
+from watchline.app.engine.run_plan import RunPlan
 from watchline.app.engine.scheduler import CheckQueue, Scheduler
 from watchline.app.engine.validators import WithValidators
 from watchline.app.imports import import_catalog, import_snapshot
@@ -27,6 +27,7 @@ from watchline.events.errors import FileError, UsageError, suggest
 from watchline.events.source_events import PAUSED
 from watchline.events.sources import Source
 from watchline.projections.reports.rendering import Report
+from watchline.store.runner import Progress
 
 
 @dataclass(frozen=True)

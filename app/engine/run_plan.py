@@ -1,7 +1,7 @@
 """The plan of `run`: every source is due at once, and only once."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
 from watchline.app.config.settings import LONGEST_TRUST_IN_304, Configuration
@@ -15,9 +15,7 @@ from watchline.events.source_events import PAUSED, paused_reason
 from watchline.events.sources import Source
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
-
-Progress = Callable[[int, int], None]
-"""Given the number of sources checked so far, and of all."""
+from watchline.store.runner import Progress
 
 _MAX_STALE = 5
 _MANY = 100

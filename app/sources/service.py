@@ -15,7 +15,6 @@ from watchline.app.config.whitelist.edit import LeftOutFeed
 from watchline.app.config.whitelist.entry import DEFAULT_KIND, IdAllocator, NewFeed, words
 from watchline.app.config.whitelist.reader import BETWEEN_FOLDERS, slug
 from watchline.app.config.whitelist_file import WhitelistEditor
-from watchline.app.engine.run_plan import Progress
 from watchline.app.run import check_sources
 from watchline.app.sources import untrusted
 from watchline.app.sources.background import RunningCheck
@@ -28,6 +27,7 @@ from watchline.events.errors import FileError, SourceError, UsageError
 from watchline.events.sources import Source
 from watchline.producers.http.guards import address_guard
 from watchline.projections.sources.state import SourceState
+from watchline.store.runner import Progress
 from watchline.system.secrets import Secrets
 from watchline.text.masking import recorded_address, tokens_masked
 

@@ -10,7 +10,7 @@ from watchline.store.queries import Queries
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
-class Progress(NamedTuple):
+class StoryProgress(NamedTuple):
     through: int
     """The items recorded up to this position have been compared."""
     position: int
@@ -50,9 +50,9 @@ class Stories(Queries):
         member = self.member(item)
         return evidence_in_words(member.evidence, member.other, member.detail) if member and member.evidence else None
 
-    def progress(self) -> Progress:
+    def progress(self) -> StoryProgress:
         [row] = self._db.execute("SELECT * FROM story_progress")
-        return Progress(*row)
+        return StoryProgress(*row)
 
     def groups(self) -> Groups:
         """A copy on which to try joins."""

@@ -10,7 +10,7 @@ from watchline.app.config.watches.edit import WatchEditor
 from watchline.app.config.whitelist.edit import Whitelist
 from watchline.app.config.whitelist.entry import feed_key
 from watchline.app.config.whitelist_file import WhitelistEditor
-from watchline.app.engine.run_plan import Progress, paused_ids
+from watchline.app.engine.run_plan import paused_ids
 from watchline.app.sources import untrusted
 from watchline.app.sources.background import RunningTask
 from watchline.app.sources.mending.findings import Action, Applied, Finding
@@ -26,6 +26,7 @@ from watchline.events.payloads import Payload
 from watchline.events.sources import Source
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
+from watchline.store.runner import Progress
 from watchline.text.masking import tokens_masked
 
 _CHANGED = "it has been changed or removed since the search; search again"
