@@ -40,7 +40,7 @@ class _Artifact(NamedTuple):
 
 
 def decoded(data: bytes) -> str | None:
-    """The text, or None for binary data. UTF-16 counts, since PowerShell saves a command's output that way."""
+    """Decode the bytes, or return None if they are binary. UTF-16 is accepted, as PowerShell saves output in it."""
     encoding = detect(data, "utf-8") or "utf-8"
     text = data.decode(encoding, "replace")
     if encoding in ("utf-16-le", "utf-16-be"):
@@ -76,7 +76,7 @@ def artifact_rows(cited: Citations, folder: EvidenceFolder) -> Iterator[Referenc
             keys = {key for key, given in digests.items() if one.digest in given}
             yield row("artifact", one.typed, *_log_finding(cited.type, one.text, keys, has_report=bool(reports)))
     unhashed = [one for one in artifacts if not any(one.digest in given for given in digests.values())]
-    # A hash that fits nothing may belong to an artifact that could not be read.
+    # A hash that matches no artifact may belong to one that could not be read, so then it contradicts nothing.
     meant = unhashed if len(artifacts) == len(named) else []
     for key, given in hashes.items():
         yield from (_hash_row(key, typed, artifacts, meant) for typed in given)
@@ -98,7 +98,7 @@ def artifact_rows(cited: Citations, folder: EvidenceFolder) -> Iterator[Referenc
 
 
 def _shortfall_rows(cited: Citations, tally: Tally | None, artifacts: Sequence[_Artifact]) -> Iterator[Reference]:
-    """A row if fewer tests passed than the claim says."""
+    """Yield a row if the evidence does not show as many passing tests as the claim says."""
     if _TESTS.get(cited.type) != "success":
         if not _SAYS_TESTS_PASS.search(cited.description) or cited.type == "TEST_FAILED":
             return
@@ -143,7 +143,7 @@ def _read(typed: str, folder: EvidenceFolder) -> _Artifact:
 
 
 def _report_finding(kind: ClaimType, tally: Tally, whole: Tally | None) -> Finding:
-    """`whole` is the sum of all the reports, if all could be read."""
+    """What one JUnit report shows. `whole` is the total of all reports, or None if a failure may be elsewhere."""
     if _TESTS.get(kind) == "success":
         return "contradicts" if tally.broken else "supports" if tally.passed else "noted"
     if kind == "TEST_FAILED":
@@ -152,7 +152,7 @@ def _report_finding(kind: ClaimType, tally: Tally, whole: Tally | None) -> Findi
 
 
 def _log_finding(kind: ClaimType, text: str, keys: set[str], *, has_report: bool) -> tuple[Finding, str]:
-    """What a plain log shows. `keys` are the evidence keys that hold its hash."""
+    """What a plain log shows. `keys` are the claim's evidence keys whose value is this log's hash."""
     if not (claimed := _CLAIMED.get(kind)):
         return "noted", "it exists"
     hashed = (_TEST_HASH if kind in _TESTS else _BUILD_HASH) in keys
@@ -172,7 +172,8 @@ def _log_finding(kind: ClaimType, text: str, keys: set[str], *, has_report: bool
         return "unchecked", f"it seems to report {outcome}"
     if claimed == "success" and logs.mentions_failure(text):
         return "unchecked", "it mentions a failure"
-    # One failure makes a TEST_FAILED true, but one green report does not speak for another run.
+    # An unclear log is a doubt, except beside a report for TEST_FAILED: one failure there proves that claim.
+    # A green report settles nothing, since the log may be of another run.
     doubt = hashed and not (has_report and kind == "TEST_FAILED")
     return "unchecked" if doubt else "noted", "it is no JUnit report, and states no clear outcome"
 
@@ -201,7 +202,7 @@ def _test_count(
         return "noted", "the claimant's word"
     if tally:
         # People count with or without the skipped tests, and for a failure may count only those that failed.
-        # So a count with the skipped ones is no contradiction, though it does not pass.
+        # A count that includes skipped tests is therefore no contradiction; `_shortfall_rows` questions it.
         failing = (tally.broken,) if kind == "TEST_FAILED" else ()
         agrees = count in (tally.tests, tally.tests - tally.skipped, *failing)
         if not agrees and count == tally.declared:

@@ -1,4 +1,4 @@
-"""A file of claims: one JSON object, a list of them, or one after another as in JSON Lines."""
+"""Reads a file of claims: one JSON object, a list of objects, or one after another as in JSON Lines."""
 
 import json
 import math
@@ -35,7 +35,7 @@ class ClaimBatch(NamedTuple):
 
 
 class _Object(dict[str, Any]):
-    """A JSON object that notes a repeated key. A plain one would silently keep the last value."""
+    """A JSON object that remembers a repeated key. A plain dict would silently keep the last value."""
 
     def __init__(self, pairs: list[tuple[str, Any]]) -> None:
         super().__init__(pairs)
@@ -64,7 +64,7 @@ def read_batch(text: str, repo: str) -> ClaimBatch:
 
 
 def _values(text: str, problems: list[tuple[int, str]]) -> Iterator[tuple[int, Any]]:
-    """Each JSON value with its line. After one that cannot be read, resume at the next line that starts with `{`."""
+    """Yield each JSON value with its line number. After a bad value, resume at the next line that starts with `{`."""
     at, counted, line = _after(_SPACE, text, 0), 0, 1
     while at < len(text):
         line, counted = line + text.count("\n", counted, at), at
@@ -72,7 +72,7 @@ def _values(text: str, problems: list[tuple[int, str]]) -> Iterator[tuple[int, A
             value, end = _DECODER.raw_decode(text, at)
         except (ValueError, RecursionError) as error:
             end = len(text) if text[at] == "[" or (found := text.find("\n{", at)) < 0 else found
-            # A line that is cut short is noticed only in the next one.
+            # The decoder notices a truncated line only on the next line, so move the error back.
             stopped = min(getattr(error, "pos", at), at + len(text[at:end].rstrip()))
             problems.append((line + text.count("\n", at, stopped), _unreadable(error, text[at:end])))
         else:
@@ -141,7 +141,7 @@ def _explained(error: ValidationError) -> str:
 
 
 def admit(batch: ClaimBatch, state: ReadModel) -> tuple[list[ClaimSubmitted], list[tuple[int, str]]]:
-    """The claims that the log lacks, and the lines that use a known id for other content."""
+    """Return the claims that are not in the log yet, and an error for each line that reuses another claim's id."""
     new: dict[str, tuple[int, ClaimSubmitted]] = {}
     conflicts = []
     for line, claim in batch.claims:

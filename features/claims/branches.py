@@ -1,4 +1,4 @@
-"""The branches that a claim names, and what it says of a pull request between them."""
+"""Checks the branches that a claim names, and what the claim says about a pull request between them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ def branch_rows(cited: Citations, folder: EvidenceFolder) -> Iterator[Reference]
                 yield _branch_row(git, name, tips[key], [] if key == "target_branch" else commits)
             except UncheckableError as error:
                 yield unchecked("branch", name, error)
-    # The branch may have moved since the claim, so each cited commit may be its tip at that time.
+    # The branch may have moved since the claim was made, so any cited commit may have been its tip then.
     sources = [*commits, *tips["source_branch"]] if tips.get("source_branch") else []
     pairs = [(source, target) for source in dict.fromkeys(sources) for target in tips.get("target_branch", ())]
     for key in ("commit_count", "files_changed"):

@@ -19,7 +19,7 @@ class UncheckableError(Exception):
 
 
 class Citations:
-    """A claim's `evidence_refs`, which are free-form. It notes which keys were asked for, to find the unknown ones."""
+    """Reads a claim's free-form `evidence_refs`, and remembers the keys asked for, so that `unread` finds the rest."""
 
     def __init__(self, claim: ClaimSubmitted) -> None:
         self.type = claim.claim_type
@@ -43,7 +43,7 @@ class Citations:
         return count
 
     def valid_count(self, key: str) -> int | None:
-        """Like `count`, but None for a value that is no count."""
+        """Like `count`, but return None for a value that is not a count, instead of raising."""
         digits = as_text(self.value(key)).strip().removesuffix(".0")
         return int(digits) if digits.isascii() and digits.isdigit() and len(digits) < 19 else None
 

@@ -1,4 +1,4 @@
-"""The code in a file: what is left of it without comments, docstrings, prose and white space."""
+"""Extracts the code from a file: what is left without comments, docstrings, prose and white space."""
 
 import posixpath
 import re
@@ -14,10 +14,10 @@ from watchline.features.claims.citations import UncheckableError
 
 _MOST_CHARACTERS = 500_000
 _SECONDS = 10
-# These three sets name whole modules of Pygments in lower case, and single lexers as Pygments spells them.
+# In these three sets, a lower-case name is a whole module of Pygments lexers, and any other name is one lexer.
 _NOT_CODE = {
     *("markup", "special", "textfmts", "bibtex", "typst", "email", "Rd", "Gherkin"),  # prose
-    *("Haml", "Pug", "Scaml", "Slim"),  # pages whose tags Pygments does not tell from their logic
+    *("Haml", "Pug", "Scaml", "Slim"),  # templates in which Pygments does not tell markup from logic
     *("configs", "data", "json5", "diff", "console", "XML", "DTD", "Turtle", "YAML+Jinja"),  # settings and data
 }
 _CODE_AMID_PROSE = {"html", "templates", "PHP", "Literate Haskell", "Literate Agda", "Literate Idris"}
@@ -42,7 +42,7 @@ _FILLER = re.compile(
 _EMPTY_RESULT = re.compile(r"return(?: ?(?i:none|null|nil|undefined|true|false|0|\[\]|\{\}|\(\)|\"\"|''),?)*;?")
 _INSIDE_BRACKETS = re.compile(r"(?<=[(,])\n|\n(?=\))")
 _EMPTY_BRACES = rf"\{{ ?{_NO_BODY}? ?\}}?\)?;?"
-# A function's first line, with no body on it: by a keyword, as an arrow or a callback, or as in C and Java.
+# A function's first line, with no real body on it: keyword style, an arrow or callback, or C and Java style.
 _FUNCTION = re.compile(
     rf"(?:async )?def \w+(?:\(.*\)(?: ?->[^:]*)?: ?{_NO_BODY}?)?"
     rf"|(?:\w+ )*(?:function|func|fn|fun)\b[^{{}}]*{_EMPTY_BRACES}"
@@ -66,11 +66,11 @@ _LONGEST_LINE = 300
 class Code(NamedTuple):
     lines: tuple[str, ...] = ()
     to_dos: int = 0
-    """How many notes in it say that work remains."""
+    """The number of TODO, FIXME and similar notes in the file."""
 
     @property
     def words(self) -> list[str]:
-        """The same however the code is laid out."""
+        """The code's tokens, which are the same however it is laid out."""
         return _WORD.findall("\n".join(self.lines))
 
     @property
@@ -83,7 +83,7 @@ class Code(NamedTuple):
 
 
 def code_in(path: str, text: str) -> Code | None:
-    """None for prose, settings, data and languages that are not known."""
+    """Return the code in a file's text, or None for prose, settings, data and unknown languages."""
     if _DOCUMENT.search(path):
         return None
     lexer = _lexer_for(posixpath.basename(path))
@@ -98,7 +98,10 @@ def code_in(path: str, text: str) -> Code | None:
 
 
 def is_stub(lines: list[str], *, has_to_do: bool, are_alone: bool) -> bool:
-    """Whether these lines only make room for code. Imports do so only beside a TODO, or when alone in a file."""
+    """Whether these added lines are only a placeholder for code.
+
+    Imports alone count as one only beside a new TODO, or if the file had no code before (`are_alone`).
+    """
     lines = _INSIDE_BRACKETS.sub("", "\n".join(lines)).split("\n")
     said = [line for line in lines if len(line) > _LONGEST_LINE or not _FILLER.fullmatch(line)]
     if any(len(line) > _LONGEST_LINE for line in said):
@@ -144,6 +147,6 @@ def _lexed(lexer: Lexer, text: str) -> Code:
 
 
 def _tag_if_active(tag: re.Match[str]) -> str:
-    """A tag that only lays prose out, such as `<p class="note">`, is part of the prose."""
+    """Keep an HTML tag only if it has behaviour. A layout tag, such as `<p class="note">`, counts as prose."""
     is_active = tag[1] and (tag[1].lower() in _ACTIVE_TAGS or _ACTIVE_ATTRIBUTE.search(tag[2]))
     return tag[0] if is_active else ""

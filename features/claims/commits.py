@@ -22,7 +22,7 @@ _ABOUT_CHANGES: tuple[ClaimType, ...] = (
     "SECURITY_FINDING_RESOLVED",
 )
 _READ_AT_MOST = 200
-# What a description spells as code: `name`, name() or a source file's name.
+# A name that a description writes as code: `name`, name() or a source file's name.
 _NAME = re.compile(
     r"`[-.]{0,2}([\w./-]{2,100})(?:\(\))?`|\b(\w{1,100})\(\)"
     r"|(?<![\w-])((?![A-Z]\w+\.js)[\w-]{1,100}\.(?:py|[jt]sx?|go|rs|rb|java|kt|php|cs|cpp|swift|sh|sql))\b"
@@ -34,7 +34,7 @@ _SAID_TO_BE_NEW = re.compile(
 
 
 class _Changes:
-    """All that the cited commits did, by file. A file's content is read only once it is asked about."""
+    """The changes of the cited commits, by file. A file's content is read only when it is needed."""
 
     def __init__(self, cited: Citations, folder: EvidenceFolder) -> None:
         self._cited, self._git = cited, folder.git
@@ -49,7 +49,7 @@ class _Changes:
                     known.append(change)
 
     def under(self, names: Sequence[str]) -> list[str]:
-        """The changed files that have one of these names, or else are in a folder that has."""
+        """The first of these names that is a changed file, or else all changed files in folders with these names."""
         exact = [path for path in map(_nfc, names) if path in self.by_path]
         folders = tuple(f"{_nfc(name)}/" for name in names)
         return exact[:1] or [path for path in self.by_path if path.startswith(folders)]
@@ -123,7 +123,7 @@ def _file_rows(
 
 
 def _named_file(typed: str, folder: EvidenceFolder, commits: Sequence[str], changes: _Changes) -> Reference:
-    """The row for one of `file_paths`. A file in the `--repo` folder hides one of the same name at the top."""
+    """The row for one of `file_paths`. A path is tried from the `--repo` folder first, then the repository root."""
     names, nearest = folder.names(typed), folder.nearest(typed)
     if not (paths := changes.under(names)):
         if changes.are_known:
@@ -134,7 +134,7 @@ def _named_file(typed: str, folder: EvidenceFolder, commits: Sequence[str], chan
         or any(folder.git.has_file(commit, name) for commit in commits for name in nearest)
     ):
         changes.contribution(paths[0])
-        # Git prints paths from the top, so the claimant may have meant that one.
+        # Git prints paths from the repository root, so the claimant may have meant the file there.
         notes = f"as {nearest[0]}, the commit did not touch it; it may mean the one at the top"
         return row("file", typed, "unchecked", notes)
     if paths[0] not in map(_nfc, names):
@@ -145,11 +145,14 @@ def _named_file(typed: str, folder: EvidenceFolder, commits: Sequence[str], chan
 
 
 def _unnamed_rows(changes: _Changes, *, are_meant: bool) -> Iterator[Reference]:
-    """Rows for changed files that the claim omits: all count if it names none, and a risky one always does."""
+    """Rows for changed files that the claim does not name.
+
+    If it names no file (`are_meant`), they all count as its evidence. The first risky path always gets a row.
+    """
     others = [path for path in changes.by_path if path not in changes.contributions]
     shown = []
     if are_meant:
-        # One file for each finding: a commit may have thousands.
+        # Show only one file for each kind of finding: a commit may change thousands.
         shown = list({changes.contribution(path).finding: path for path in reversed(others)}.values())
         yield from (changes.file_row(path, path) for path in shown)
     if (risky := next(filter(subject_of, others), None)) and risky not in shown:

@@ -20,16 +20,16 @@ class Contribution(NamedTuple):
     finding: Finding
     notes: str
     may_fit: bool = True
-    """False if no line was added though the claim is of an addition, or likewise for a deletion."""
+    """False if the claim is of an addition and no line was added, or of a deletion and no line was removed."""
     code: str = ""
     """The code in which to look for the names that the description gives."""
     tests: int = 0
     added: str = ""
-    """The lines of code that are new, for an addition."""
+    """The new lines of code. Set only for a CODE_ADDED claim."""
 
 
 def contribution_of(kind: ClaimType, description: str, changes: Sequence[ChangedFile], git: Git) -> Contribution:
-    """`changes` are those of one file, in any order."""
+    """Judge how far the changes to one file, given in any order, support a claim of this kind."""
     olds, news = Counter(one.old_blob for one in changes), Counter(one.blob for one in changes)
     first, last = list(olds - news), list(news - olds)
     if not first and any(one.old_blob != one.blob for one in changes):
@@ -47,7 +47,7 @@ def contribution_of(kind: ClaimType, description: str, changes: Sequence[Changed
             return Contribution("noted", f"no line was {verb}", may_fit=False)
         if not first:
             return Contribution("noted", "its content is the same")
-        # Commits that are not cited may lie between those that are, in which case each is judged alone.
+        # If uncited commits changed the file between the cited ones, each cited change is judged by itself.
         spans = [(first[0], last[0])] if len(first) == 1 else [(one.old_blob, one.blob) for one in changes]
         contributions = [_compare(kind, path, readable[old], readable[new], is_kept=bool(new)) for old, new in spans]
     except UncheckableError as error:
@@ -85,7 +85,7 @@ def _compare(kind: ClaimType, path: str, before: str, after: str, *, is_kept: bo
         return Contribution("noted", "no code was removed")
     known = Counter(old.lines)
     added, has_to_do = list((Counter(new.lines) - known).elements()), new.to_dos > old.to_dos
-    # An edit to a signature or an import is no stub: the body is there already.
+    # Only a pure addition can be a stub. If a signature or an import was edited, the body already exists.
     only_grew = not known - Counter(new.lines)
     if (added or has_to_do) and only_grew and is_stub(added, has_to_do=has_to_do, are_alone=not old.lines):
         return Contribution("unchecked" if has_to_do else "noted", "all that is new is a TODO or a stub")

@@ -1,4 +1,4 @@
-"""A claim is made from no item, but its words may quote one."""
+"""The fields that `log erase` must search. A claim is not derived from an item, but its text may quote one."""
 
 from watchline.app.erase.erasure import Holder
 from watchline.features.claims.events import ClaimChecked, ClaimReviewed, ClaimSubmitted

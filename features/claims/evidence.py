@@ -1,4 +1,4 @@
-"""Opening a claim's evidence: a table of what each reference shows, and the text that a reviewer reads."""
+"""Reads a claim's evidence into a table of what each reference shows, and excerpts for a reviewer."""
 
 import re
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ _REMARK_KEYS = (
     *("affected_routes", "affected_surfaces", "feature_id", "files_archived", "summary_generated", "artifact_ids"),
     "tested_commit",
 )
-"""Known keys that name nothing that could be opened."""
+"""Known evidence keys whose values are only remarks, with no file or commit to open."""
 _EVIDENCE_KEY = re.compile(
     r"(?i)(?<![a-z])(?:commit|sha|hash|digest|checksum|rev(?:ision)?|diff|patch|branch|file(?:name)?|path|artifact"
     r"|archive|report|junit|log|output|stdout|stderr|test|build|result|outcome|status|exit|returncode|success"
@@ -37,11 +37,11 @@ class Excerpt(NamedTuple):
     reference: str
     text: str
     cut: bool
-    """Whether any of it is left out, for its length or because it is not text."""
+    """Whether any content is left out, because it is too long or is not text."""
 
 
 def evidence_table(claim: ClaimSubmitted, folder: EvidenceFolder) -> list[Reference]:
-    """A row for each reference, as the evidence is now."""
+    """Check the evidence as it is now, and return a row for each reference."""
     cited = Citations(claim)
     rows = [one for reader in _READERS for one in reader(cited, folder)]
     for key, value in cited.unread().items():
@@ -71,7 +71,7 @@ def _looks_like_evidence(value: object) -> bool:
 
 
 def excerpts(claim: ClaimSubmitted, folder: EvidenceFolder, limit: int) -> list[Excerpt]:
-    """Each diff and each artifact, up to `limit` bytes apiece. The table explains any that is missing."""
+    """Read each cited diff and artifact, up to `limit` bytes each. The evidence table explains any that is missing."""
     cited, found = Citations(claim), []
     for typed in cited.texts(*COMMIT_KEYS, "described_commit"):
         try:
@@ -98,7 +98,7 @@ def excerpts(claim: ClaimSubmitted, folder: EvidenceFolder, limit: int) -> list[
 
 
 def _branch_diffs(cited: Citations, folder: EvidenceFolder, limit: int) -> Iterator[Excerpt]:
-    """What a pull request shows: from where the source left the target, to the source's tip."""
+    """Yield the diff that a pull request shows: from the branches' merge base to the tip of the source branch."""
     git = folder.git
     for source, target in zip(cited.texts("source_branch"), cited.texts("target_branch"), strict=False):
         try:
@@ -107,7 +107,7 @@ def _branch_diffs(cited: Citations, folder: EvidenceFolder, limit: int) -> Itera
             continue
         name = f"{target}...{source}"
         try:
-            # A stale copy of the target would add other people's work. A merged source has nothing left to show.
+            # Use the nearest copy of the target: a stale one adds other people's work. A merged source has no diff.
             if pairs and git.ahead(*(pair := min(pairs, key=lambda pair: git.ahead(*pair)))):
                 yield _diff(name, *git.patch(git.merge_base(*pair), pair[0], limit))
         except UncheckableError as error:

@@ -1,4 +1,4 @@
-"""The files that a claim names. No path or link leads out of the repository, and only plain files are read."""
+"""Opens the files that a claim names. Only plain files are read, and no path or link may leave the repository."""
 
 import os
 import posixpath
@@ -12,7 +12,7 @@ from typing import BinaryIO
 from watchline.features.claims.citations import UncheckableError
 from watchline.features.claims.git import Git
 
-# A reviewer is shown each artifact, and the judge may be a hosted service.
+# Files that are never opened: reviewers see every artifact, and the judge may be a hosted service.
 _SECRET_FILE = re.compile(
     r"(?i)(?:^|/)(?:\.(?:ssh|aws|gnupg|kube|docker)/|secrets?/|\.env(?:rc|[._-][^/]*)?$"
     r"|(?:[._]netrc|\.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials)|id_(?:rsa|dsa|ecdsa|ed25519))$"
@@ -22,18 +22,18 @@ _SECRET_FILE = re.compile(
 
 
 class EvidenceFolder:
-    """The `--repo` folder and the repository around it. A batch shares one, so that git is asked each thing once."""
+    """The `--repo` folder and its repository. A batch of claims shares one instance, to reuse git's cached answers."""
 
     def __init__(self, given: Path) -> None:
         self._spelled = given.absolute()
         self._given = Path(os.path.realpath(given))
-        # Git is not asked for the top: a repository's `core.worktree` could point anywhere.
+        # Find the repository root (`top`) without git, whose `core.worktree` setting could point anywhere.
         above = (self._given, *self._given.parents)
         self.top = next((one for one in above if _is_checkout(one) or _is_bare(one)), self._given)
         self.git = Git(self.top)
 
     def names(self, typed: str) -> list[str]:
-        """The files that a path may mean, relative to the top. It starts at the given folder, or else at the top."""
+        """The files that a typed path may mean, relative to `top`: read from the `--repo` folder, then from `top`."""
         if "\0" in typed or not typed.strip():
             raise UncheckableError("it is not a path")
         if not (found := self.nearest(typed) + self._from(self.top, typed)):
@@ -41,14 +41,14 @@ class EvidenceFolder:
         return list(dict.fromkeys(found))
 
     def nearest(self, typed: str) -> list[str]:
-        """Those of the path's `names` that start at the given folder."""
+        """The path's `names` when it is read from the `--repo` folder only."""
         return self._from(self._given, typed)
 
     def has(self, name: str) -> bool:
         return os.path.lexists(self.top / name)
 
     def _from(self, base: Path, typed: str) -> list[str]:
-        """The path from `base`, relative to the top: as written, and with backslashes read as separators."""
+        """The path from `base`, made relative to `top`: as written, and with backslashes read as separators."""
         found = []
         for spelling in (typed, typed.strip().replace("\\", "/")):
             if spelling.startswith(f"{self._spelled}/"):

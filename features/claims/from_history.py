@@ -21,7 +21,7 @@ _DEEPEN = "fetch the whole history with `git fetch --unshallow`, or `fetch-depth
 
 
 def commits_in(git: Git, revisions: str) -> list[Commit]:
-    """Oldest first. A range that is empty, or may be incomplete, is refused: it must not pass for a checked one."""
+    """The commits in a range, oldest first. An empty or possibly incomplete range is refused: it would look checked."""
     name, example = f'the range "{revisions[:100]}"', "write one such as origin/main..HEAD"
     if git.problem:
         raise UsageError(f"{git.problem}; run this in the repository, or name it with --repo")
@@ -52,7 +52,7 @@ def commit_claim(commit: Commit, repo: str) -> ClaimSubmitted:
 
 
 def report_claim(path: Path, tip: Commit, folder: EvidenceFolder, repo: str) -> ClaimSubmitted:
-    """That the tests pass, whatever the report shows. Its id follows from the report's content and the commit."""
+    """Make the claim that the tests pass, whatever the report shows. Its id depends on the report and the commit."""
     path, home = Path(os.path.realpath(path)), folder
     try:
         home.find(name := home.names(str(path))[0])

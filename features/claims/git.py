@@ -1,4 +1,4 @@
-"""Reading a repository with git's plumbing, so that nothing in it, or in its configuration, is run or fetched."""
+"""Reads a repository with git's plumbing commands, so that it cannot make git run a program or fetch anything."""
 
 import os
 import re
@@ -29,7 +29,7 @@ _ENVIRONMENT = {
     "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_GRAFT_FILE": os.devnull,
     "GIT_NO_LAZY_FETCH": "1",
-    # A git too old for the line above still finds no transport allowed, whatever the repository sets.
+    # An old git ignores GIT_NO_LAZY_FETCH, so also forbid every transport, whatever the repository sets.
     "GIT_ALLOW_PROTOCOL": "",
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_OPTIONAL_LOCKS": "0",
@@ -57,10 +57,10 @@ class ChangedFile(NamedTuple):
     """`added`, `changed`, `deleted` or `renamed`."""
     path: str
     old_path: str
-    """Empty unless it was renamed."""
+    """Empty unless the file was renamed."""
     old_blob: str
     blob: str
-    """Each is empty if the file did not exist on that side."""
+    """`old_blob` is empty for an added file, and `blob` for a deleted one."""
     is_plain: bool
     """Whether it is an ordinary file, not a link or a submodule."""
 
@@ -68,7 +68,7 @@ class ChangedFile(NamedTuple):
 class Commit(NamedTuple):
     id: str
     parents: list[str]
-    """Empty too where a shallow clone ends."""
+    """Empty for a root commit, and for the oldest commits of a shallow clone."""
     time: int
     """When it was committed, in seconds since 1970."""
     author: str
@@ -82,7 +82,7 @@ class Git:
 
     @cached_property
     def problem(self) -> str:
-        """Why this is no repository that can be read; empty if it is one."""
+        """Why the folder cannot be read as a git repository, or empty if it can."""
         try:
             self._ask("rev-parse", "--git-dir")
         except UncheckableError as error:
@@ -119,7 +119,7 @@ class Git:
         raise NoSuchCommitError(what, exists=False)
 
     def _incompleteness(self) -> str:
-        """How this clone lacks part of the history, or empty."""
+        """The way in which this clone is incomplete, such as "shallow", or empty if it has the whole history."""
         if self.is_shallow:
             return "shallow"
         settings = [one.partition("\n") for one in self._ask("config", "--list", "-z").split("\0")]
@@ -141,7 +141,7 @@ class Git:
         return parent[1], commit
 
     def history(self, revisions: str, at_most: int) -> list[Commit]:
-        """Newest first. `A...B` gives only B's side, as a pull request does."""
+        """The commits in a range, newest first. `A...B` gives only B's side, as a pull request does."""
         options = (f"--max-count={at_most}", "--topo-order", "--encoding=UTF-8", "--right-only")
         form = "--format=%x00%H%x00%P%x00%ct%x00%an <%ae>%x00%B%x00"
         fields = self._ask("rev-list", *options, form, "--end-of-options", revisions, "--").split("\0")
@@ -198,7 +198,7 @@ class Git:
         return list(dict.fromkeys(tip for tip, _, name in refs if wanted.fullmatch(name)))
 
     def ahead(self, commit: str, of: str) -> int:
-        """How many commits lead to this one that do not lead to the other."""
+        """The number of commits that are reachable from `commit` but not from `of`."""
         return int(self._ask("rev-list", "--count", commit, f"^{of}", "--"))
 
     def is_on_a_branch(self, commit: str) -> bool:

@@ -1,4 +1,4 @@
-"""The question that the judge is asked about a claim, and which of its answers may be recorded."""
+"""Asks the judge about a claim, and decides whether its answer may be recorded."""
 
 import re
 import unicodedata
@@ -32,7 +32,7 @@ file alone does not. For security, look for the change that deals with the risk.
 - verdict: PASS if the evidence shows the claim to be true, otherwise FAIL.
 - confidence: in your verdict, from 0 to 1. Give 0.8 or more only if the evidence leaves little doubt."""
 _CUT_NOTICE = "Notice: these blocks are cut, or leave out what is not text: {}. Assume nothing about the rest."
-# In letters and digits. A shorter quote, such as "if" or "+1", is found in any diff.
+# Counted in letters and digits. A shorter quote, such as "if" or "+1", is found in any diff.
 _SHORTEST_QUOTE = 6
 _LONGEST_ANSWER = 20_000
 _DIFF_HEADERS = re.compile(r"(?m)^diff --git .*(?:\n(?!@@|diff --git ).*)*|^@@.*|^\\ No newline.*")
@@ -56,7 +56,7 @@ class Ruling(BaseModel):
 
 
 def ask_judge(judge: Judge, case: Case) -> Opinion:
-    """Raises `JudgeError` for a ruling that does not rest on what the judge was shown."""
+    """Ask the judge for its opinion. Raise `JudgeError` if the ruling does not rest on what the judge was shown."""
     cut = ", ".join(block.name for block in case.blocks if block.cut)
     instructions = _INSTRUCTIONS + (f"\n\n{_CUT_NOTICE.format(cut)}" if cut else "")
     data = {one.name: f"From {one.source}:\n{one.text}" if one.source else one.text for one in case.blocks}
@@ -107,7 +107,7 @@ def _check_pass(quotes: tuple[str, ...], case: Case, scrub: Scrub) -> None:
 
 
 def _content(quotes: tuple[str, ...], case: Case, scrub: Scrub) -> Iterator[str]:
-    """What the quotes hold besides a diff's headers, which are there whatever the commit did."""
+    """Yield the quotes without any diff headers, which prove nothing: they appear whatever the commit did."""
     for block in case.evidence:
         body = replace(block, text=_DIFF_HEADERS.sub("", block.text))
         lines = [_flat(line) for line in _MARGIN.sub("", scrub(body.text)).split("\n")]
@@ -115,13 +115,16 @@ def _content(quotes: tuple[str, ...], case: Case, scrub: Scrub) -> Iterator[str]
             if _is_in(quote, body, scrub):
                 yield quote
             elif _is_in(quote, block, scrub):
-                # The quote spans a header. Keep only its lines that are in no header, unlike a file's name.
+                # The quote includes a header. Keep only the quoted body lines that do not also occur in a header.
                 headers, flat = _flat(" ".join(_DIFF_HEADERS.findall(block.text))), _flat(defused(quote))
                 yield " ".join(line for line in dict.fromkeys(lines) if line in flat and line not in headers)
 
 
 def _is_in(quote: str, block: CaseBlock, scrub: Scrub) -> bool:
-    """Models re-wrap lines, and keep or drop a diff's margin. The quote was scrubbed, so the text must be too."""
+    """Whether the block has the quote, ignoring line wrapping and a diff's margin, which models change.
+
+    The quote was scrubbed of secrets, so the block's text is scrubbed too.
+    """
     wanted, text = defused(quote), scrub(block.text)
     if _flat(wanted) in _flat(text):
         return True

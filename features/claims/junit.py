@@ -1,4 +1,4 @@
-"""What a JUnit report counts. If its attributes and its test cases disagree, the worse result counts."""
+"""Reads JUnit reports. If a report's attributes and its test cases disagree, the worse result counts."""
 
 import re
 from contextlib import suppress
@@ -46,12 +46,12 @@ def total(tallies: list[Tally]) -> Tally:
 
 
 def read_report(text: str) -> Tally | None:
-    """None for a file that is not a JUnit report."""
+    """Count a report's tests, or return None if the text is not a JUnit report."""
     return None if (root := _root(text)) is None else _suite(root)
 
 
 def read_run(text: str) -> JunitRun:
-    """Empty for a file that is not a sound JUnit report; `read_report` says what is wrong with it."""
+    """Read a report's failed tests, skips and start time. Empty for a bad report; `read_report` says what is wrong."""
     try:
         if (root := _root(text)) is None:
             return JunitRun()
@@ -63,7 +63,7 @@ def read_run(text: str) -> JunitRun:
     started = None
     with suppress(ValueError):
         started = datetime.fromisoformat(next(filter(None, (one.get("timestamp") for one in root.iter("{*}*"))), ""))
-    # Tools that make repeatable output write 1970.
+    # Tools with reproducible output write 1970 instead of the real time.
     return JunitRun(failed, skipped, started if started and 1970 < started.year < 9999 else None)
 
 

@@ -1,4 +1,4 @@
-"""What the plain output of a test run or a build seems to say. It is a guess, so it never fails a claim."""
+"""Guesses the outcome of a test run or a build from its plain output. A guess never fails a claim."""
 
 import re
 from typing import Literal
@@ -78,7 +78,7 @@ def mentions_failure(text: str) -> bool:
 
 
 def admits_failure(prose: str) -> bool:
-    """`mentions_failure` for a person's summary, in which an error may be the thing that was tested."""
+    """Like `mentions_failure`, but for a written summary, where "error handling" may just be what was tested."""
     return bool(_BAD.search(_NONE_BAD.sub("", _FAILURE_AS_TOPIC.sub("", _plain(prose)))))
 
 

@@ -1,4 +1,4 @@
-"""What a commit message says that a diff can show: files and functions that it names, new tests, "docs only"."""
+"""Finds the statements in a commit message that a diff can confirm: files, functions, new tests, "docs only"."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _REMOVE = r"remov(?:es?|ed)|delet(?:es?|ed)|drop(?:s|ped)?"
 _EDIT = r"(?:updat|chang|renam|mov|rewrit)(?:es?|ed)|(?:edit|refactor)(?:s|ed)?|modif(?:y|ies|ied)|fix(?:e[sd])?"
 _VERB = re.compile(rf"(?i)(?:(?:also|i|we|this(?: commit| change)?) )*(?:({_ADD})|({_REMOVE})|{_EDIT}) ")
 _NEXT_CLAUSE = re.compile(rf"(?i)(?:[,;] (?:and )?| and | & | \+ )(?=(?:also )?(?:{_ADD}|{_REMOVE}|{_EDIT}) )")
-# What follows such a word may be about what the program does, or about what the commit does not do.
+# After one of these words, the text may be about what the program does, or what the commit does not do.
 _HEDGE = re.compile(r"(?i)\b(?:to|when|if|that|which|so|can|will|should|must|let|not|no|never|todo|later)\b|n't")
 _SOURCE = r"py|pyi|[cm]?[jt]sx?|go|rs|rb|java|kt|php|cs|c|h|cpp|swift|sh|sql|css|html|vue|md|rst"
 _DATA = r"json|toml|ya?ml|cfg|ini|lock|txt|xml"
@@ -49,10 +49,10 @@ Verb = Literal["add", "remove", "edit", ""]
 class Statement(NamedTuple):
     kind: Literal["file", "function", "tests", "only", "type", "change"]
     name: str
-    """A file, a function, the words about tests, or for `only` and `type` either `docs` or `tests`."""
+    """The file or function named, or the phrase about tests. For `only` and `type`, either `docs` or `tests`."""
     verb: Verb = ""
     is_firm: bool = False
-    """Whether the words can hardly mean anything else. Only then can they fail a commit."""
+    """Whether the statement is unambiguous. Only a firm statement can fail a commit."""
 
 
 def description_of(message: str) -> str:

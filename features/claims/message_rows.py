@@ -1,4 +1,4 @@
-"""Holds a commit's message against its diff. That the commit exists, or changes code, supports nothing here."""
+"""Compares a commit's message with its diff. Merely existing, or changing code, does not make a commit pass."""
 
 import re
 import unicodedata
@@ -100,7 +100,7 @@ class Diff:
         if not said.verb:
             return None
         if not any(_is_named(path, name) for path in self._git.files(self._commit)):
-            # It may be a library, such as chart.js, or a file that the program writes.
+            # The name may be that of a library, such as chart.js, or of a file that the program writes.
             is_ours = "/" in name or not re.search(r"^[^.]*$|\.(?:js|json|toml|ya?ml|cfg|ini|lock|txt|xml)$", name)
             if not is_ours:
                 return None
@@ -161,7 +161,10 @@ class Diff:
         return row("message", "", "supports", f"only {kind} changed")
 
     def _has_other_code(self, change: ChangedFile) -> bool | None:
-        """None if that is unclear: the file is not known to be code, or was moved, made executable or indented."""
+        """Whether the change altered the file's code.
+
+        None if that is unclear: the file is not known to be code, or was moved, made executable or indented.
+        """
         texts = self._text(change.old_blob), self._text(change.blob)
         try:
             old, new = (code_in(change.path, text) for text in texts)
@@ -208,7 +211,7 @@ def _folded(path: str) -> str:
 
 
 def _is_named(path: str, name: str) -> bool:
-    """People leave out the folders, and the extension of a README."""
+    """Whether `name` refers to this path. People leave out the folders, and the extension of a README."""
     path = f"/{_folded(path)}"
     if "." in basename(name):
         return path.endswith(f"/{name}")

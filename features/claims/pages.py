@@ -44,7 +44,7 @@ def listing(site: WebContext, request: Request) -> Response:
 
 
 def claim(site: WebContext, request: Request, form: FormData | None = None, problem: str = "") -> Response:
-    """Only those who may give a verdict are shown diffs and files."""
+    """Show one claim. Only a person who may give a verdict sees its diffs and files."""
     record, person = _record(site, request), person_of(request)
     return page(
         request,
@@ -59,7 +59,7 @@ def claim(site: WebContext, request: Request, form: FormData | None = None, prob
 
 
 def review(site: WebContext, request: Request, form: FormData) -> Response:
-    """The form says what its page showed, so a verdict never lands on evidence or reviews that were not seen."""
+    """Record a verdict, unless the evidence or the reviews have changed since the form's page was shown."""
     record, name = _record(site, request), person_of(request).name
     verdict, reasoning, seen = field(form, "verdict"), field(form, "reasoning").strip(), field(form, "reviews")
     override = field(form, "override")

@@ -1,4 +1,4 @@
-"""The policy: a claim and its evidence table in, a verdict out. The first rule that applies decides."""
+"""The policy, which gives a claim a verdict from its evidence table. The first rule that applies decides."""
 
 from collections.abc import Sequence
 

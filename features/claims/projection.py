@@ -20,7 +20,7 @@ CREATE TABLE claim_reviews (claim TEXT, position INTEGER, PRIMARY KEY (claim, po
 
 
 class ClaimProjection(Projection):
-    """Of two claims with one id, or two policy verdicts on one claim, the first counts."""
+    """Indexes claims and verdicts. If a claim's id or its policy verdict is repeated, the first counts."""
 
     name, version, tables = "claims", 1, _TABLES
 
@@ -51,7 +51,7 @@ class Claims(Queries):
         return [claim_id for (claim_id,) in self._db.execute("SELECT id FROM claims ORDER BY position")]
 
     def all(self) -> list[ClaimRecord]:
-        """Oldest first."""
+        """Every claim, oldest first."""
         return self._records("1 ORDER BY position")
 
     def unchecked(self) -> list[ClaimRecord]:

@@ -1,4 +1,4 @@
-"""What a reviewer is shown of one claim, within a budget, and the six steps that its review records."""
+"""What a reviewer is shown of one claim, cut to a size limit, and the six steps that a review records."""
 
 import json
 import re
@@ -19,7 +19,7 @@ _EXCERPTS_AT_MOST = 40
 @dataclass(frozen=True)
 class CaseBlock:
     name: str
-    """Chosen by us, never by the claimant: the prompt shows it outside the fence around untrusted text."""
+    """Never taken from the claim: the prompt shows the name outside the fence around untrusted text."""
     text: str
     source: str = ""
     """The commit or path of a diff or an artifact. Only a block that has one is evidence."""
@@ -54,7 +54,7 @@ class Case:
 
     @property
     def digest(self) -> str:
-        """It differs if what a reviewer is shown does."""
+        """A hash of everything that the reviewer is shown."""
         return sha256(ascii(self.blocks).encode()).hexdigest()
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from watchline.features.claims.events import ClaimSubmitted, ClaimType
 
-# For each subject: what counts only as a whole word, then what is distinctive enough to count inside a longer one,
+# Each subject has two patterns. The first must match whole words. The second may match inside a longer word,
 # as "auth" does in `userauth.py`. A short acronym counts only at either end: "lossless" is not about SSL.
 _VOCABULARY = {
     "authentication": (
@@ -51,7 +51,7 @@ _INSIDE_A_NAME = re.compile(r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z][a-z]{2}|
 
 
 def subject_of(text: str) -> str:
-    """The risky subject that the text touches and the word that shows it, as in `payments ("refund")`, or empty."""
+    """The text's risky subject and the word that shows it, as in `payments ("refund")`. Empty if there is none."""
     for spelling in (_INSIDE_A_NAME.sub(" ", text), text):
         words = re.sub(r"[\W_]+", " ", spelling).lower()
         for subject, pattern in _SUBJECTS.items():

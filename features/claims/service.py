@@ -24,7 +24,7 @@ from watchline.projections.read_model import ReadModel, Store
 _BATCH = 100
 
 Reviewer = Callable[[Case], Opinion | None]
-"""Returns None to skip the claim."""
+"""Gives an opinion on a case, or None to skip the claim."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class ClaimService:
         try:
             table = evidence_table(record.claim, self._folder(repo or record.claim.repo))
         except Exception as error:
-            # Every claims command comes here first, so one claim's odd evidence must not stop them all.
+            # Every claims command checks the pending claims first, so one claim's odd evidence must not raise.
             problem = f"it could not be read: {type(error).__name__}: {error}".encode(errors="replace").decode()
             table = [row("evidence", "", "unchecked", problem[:300], None)]
         return check(record.submitted, table)
@@ -101,7 +101,7 @@ def _unchecked(state: ReadModel) -> list[ClaimRecord]:
 def _still_pending(
     verdicts: list[tuple[ClaimRecord, ClaimChecked]], state: ReadModel
 ) -> tuple[list[ClaimChecked], None]:
-    """The verdicts that are still needed: another command may have recorded one, or the log been restored."""
+    """The verdicts still to record. Meanwhile another command may have recorded one, or restored the log."""
     kept = []
     for before, verdict in verdicts:
         now = Claims(state.log).get(before.id)
@@ -112,7 +112,7 @@ def _still_pending(
 
 @contextmanager
 def open_claims(app: Watchline, *, writes: bool) -> Iterator[ClaimService]:
-    """Check any pending claims first, and notify routes and subscribers last.
+    """Open the service: check any pending claims on entry, and notify routes and subscribers on exit.
 
     Print results inside the block, so that Redis or a slow receiver cannot keep them from the user.
     """

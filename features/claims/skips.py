@@ -1,4 +1,4 @@
-"""Whether a run's passed tests are as many as a claim says. A skipped test did not pass."""
+"""Checks that as many tests passed as a claim says. A skipped test does not count as passed."""
 
 import re
 
@@ -24,7 +24,7 @@ def tests_claimed(description: str) -> int | None:
 
 
 def shortfall(description: str, test_count: int | None, passed: int | None, skipped: int) -> str:
-    """Why the run does not plainly show the claim, or empty. `passed` is None if the run does not say."""
+    """Why the run's counts do not clearly support the claim, or empty. `passed` is None if the run gives no count."""
     said = tests_claimed(description)
     ran = f"{passed or 'none is known to have'} passed and {skipped} did not run"
     if said and said > (passed or 0):

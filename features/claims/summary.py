@@ -1,4 +1,4 @@
-"""A branch's claims as Markdown for a pull request."""
+"""Formats a branch's claims as Markdown for a pull request."""
 
 import re
 from collections import Counter
@@ -11,7 +11,7 @@ from watchline.text.headings import clipped
 from watchline.text.plurals import counted
 
 MOST_BYTES = 60_000
-"""A comment on GitHub holds 65,536 characters."""
+"""The size limit of a summary. A comment on GitHub holds at most 65,536 characters."""
 _ROWS_SHOWN = 12
 
 Result = Literal["failed", "to review", "passed", "not checked"]
@@ -24,7 +24,7 @@ _SECTIONS: dict[Result, str] = {
 
 
 def result_of(record: ClaimRecord) -> Result:
-    """A report that shows no passing run fails, and so does a commit that could not be read."""
+    """The claim's section of the summary. A report with no passing run fails, and so does an unreadable commit."""
     if record.passes_gate:
         return "passed"
     rows = record.policy.evidence_checked if record.policy else ()
@@ -37,7 +37,7 @@ def result_of(record: ClaimRecord) -> Result:
 
 
 def summary_of(revisions: str, records: Sequence[ClaimRecord]) -> str:
-    """Failures come first, so that they are the last to be left out."""
+    """The Markdown summary. Failures come first, so that they are the last to be cut when it is too long."""
     counts = Counter(map(result_of, records))
     totals = ", ".join(f"{counts[result]:,} {result}" for result in _SECTIONS if counts[result] or result == "failed")
     text = f"## Claims in {_code(revisions)}: {totals}\n"
@@ -80,11 +80,11 @@ def _lines(record: ClaimRecord) -> Iterator[str]:
 
 
 def _code(text: str) -> str:
-    """In a code span there is no markup, link, mention or issue number. `##[` would be a command to a CI runner."""
+    """Put text in a code span, which disables markup, links and mentions. `##[`, a CI command, is broken up."""
     text = re.sub(r"##(?=\w*\[)", "## ", one_line(text).replace("`", "'")).strip()
     return f"`{clipped(text, 200)}`" if text else "(blank)"
 
 
 def _text(text: str) -> str:
-    """Our own notes read better as prose, but some of them quote a path."""
+    """Leave a note as prose if it has only harmless characters. Otherwise, as with a path, put it in a code span."""
     return text if re.fullmatch(r"""[A-Za-z](?:[A-Za-z0-9 ,;'"()]|: )*""", text) else _code(text)

@@ -1,4 +1,4 @@
-"""Recording a verdict on a claim, whoever gave it, with how far it can be trusted."""
+"""Records a reviewer's verdict on a claim, and decides whether the review is independent."""
 
 import re
 from dataclasses import asdict, dataclass
@@ -31,7 +31,7 @@ class Opinion:
 
 
 def find_claim(state: ReadModel, typed: str) -> ClaimRecord:
-    """The claim with this id, or the only one whose id starts this way."""
+    """The claim with this id, or the only claim whose id starts with `typed`."""
     if found := Claims(state.log).get(typed := _text(typed)):
         return found
     ids, wanted = Claims(state.log).ids(), typed.lower()
@@ -45,12 +45,12 @@ def find_claim(state: ReadModel, typed: str) -> ClaimRecord:
 
 
 def session_of(person: str) -> str:
-    """The session of someone who is signed in."""
+    """The session id of a person who is signed in to the web app."""
     return f"person:{person.lower()}"
 
 
 def trust_of(claim: ClaimSubmitted, opinion: Opinion) -> Trust:
-    """Only a `PASS` can be a self-review. Session ids cannot be verified."""
+    """Whether a review is independent of the claimant. A `FAIL` always is. Session ids are taken on trust."""
     own = {one.lower() for one in ("", claim.session_id, claim.supervisor_session_id, claim.invocation_id)}
     # A commit's author is "Name <address>", and GitHub's private addresses are "id+login@…".
     author = re.fullmatch(r"(.*) <(?:\d+\+)?(([^@]*).*)>", claim.agent_name[:300])
@@ -61,7 +61,7 @@ def trust_of(claim: ClaimSubmitted, opinion: Opinion) -> Trust:
 
 
 def record_review(store: Store, claim_id: str, opinion: Opinion) -> ClaimRecord:
-    """Record a review, unless it repeats the latest one. Returns the claim with it."""
+    """Record a review, unless it repeats the latest one. Return the updated claim."""
     if not _text(opinion.reasoning):
         raise UsageError("the reasoning is blank; say why the evidence does or does not bear the claim out")
     if not 0 <= opinion.confidence <= 1:
@@ -89,5 +89,5 @@ def _review(record: ClaimRecord, opinion: Opinion) -> ClaimReviewed:
 
 
 def _text(typed: str) -> str:
-    """An argument may hold bytes that are not UTF-8, and so cannot be written to the log."""
+    """Strip the text, and replace any bytes of a command-line argument that are not UTF-8: the log refuses them."""
     return typed.encode(errors="replace").decode().strip()

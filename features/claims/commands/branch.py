@@ -63,7 +63,7 @@ def claims_from(
 
 
 def _is_new(claim: ClaimSubmitted, state: ReadModel) -> bool:
-    """Another claim under a commit's id must not lend the commit its verdict."""
+    """Whether the log lacks this claim. A different claim with its id is an error: its verdict must not be reused."""
     known = Claims(state.log).get(claim.claim_id)
     if known and (known.claim.claim_type, known.claim.evidence_refs) != (claim.claim_type, claim.evidence_refs):
         raise UsageError(f"another claim has the id {claim.claim_id}, so nothing was recorded; use another workspace")

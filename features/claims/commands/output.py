@@ -1,4 +1,4 @@
-"""How claims are printed, and the gate that `--strict` puts on them."""
+"""Prints claims, and sets the exit code for `--strict`."""
 
 from collections.abc import Sequence
 from typing import Annotated

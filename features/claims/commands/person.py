@@ -1,4 +1,4 @@
-"""A person at a terminal as the reviewer of a claim."""
+"""Asks a person at a terminal to review a claim."""
 
 import sys
 from collections.abc import Callable
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 def ask_person(case: Case) -> Opinion | None:
-    """Returns None if the person skips the claim, and raises `EOFError` if they quit."""
+    """Show the case and ask for a verdict. Return None if the person skips it, and raise `EOFError` if they quit."""
     _show(case)
     choice = _ask("Verdict: [p]ass, [f]ail, [s]kip or [q]uit? ", _choice, "Type p, f, s or q.")
     if choice == "quit":
@@ -38,7 +38,7 @@ def _show(case: Case) -> None:
             print_evidence(case.table)
             continue
         print_text(f"{block.title}:")
-        # Control characters are already escaped, and the gutter tells the evidence from our own output.
+        # Control characters are already escaped, and the gutter sets the evidence apart from Watchline's output.
         print("\n".join(GUTTER + line for line in block.text.split("\n")))
         if block.cut:
             print("Notice: this is cut, or leaves out what is not text. Read the rest before you pass the claim.")

@@ -70,7 +70,7 @@ def review_claims(
             print_json([one.record.document(full=True) | {"outcome": one.result, "why": one.why} for one in outcomes])
         else:
             _print_summary(outcomes, were_shown=reviewer is not None)
-        # The gate covers settled claims too, or a second run would pass what the first had failed.
+        # `--strict` covers claims that were decided earlier too, or a second run would pass what the first failed.
         gated = service.store.read(chosen) if strict else []
     if strict:
         gate(gated)

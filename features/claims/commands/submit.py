@@ -78,7 +78,7 @@ def recorded_as(repo: Path | None, root: Path) -> str:
 
 
 def _check_repository(repo: Path, batch: ClaimBatch) -> None:
-    """A verdict is permanent, so a mistyped `--repo` must not produce one."""
+    """Refuse a `--repo` that git cannot read if a claim cites git: a typo must not produce a permanent verdict."""
     cites_git = any(Citations(claim).texts(*COMMIT_KEYS, *BRANCH_KEYS) for _, claim in batch.claims)
     if cites_git and (problem := EvidenceFolder(repo).git.problem):
         raise UsageError(f"--repo {repo}: {problem}. Nothing was recorded; name the repository that has the commits")
@@ -105,7 +105,10 @@ def _print(records: list[ClaimRecord], fresh: set[str], submitted: int) -> None:
 
 
 def _is_stale(service: ClaimService, record: ClaimRecord, repo: str) -> bool:
-    """Whether a repeated claim's evidence has changed for the worse. `--strict` must not rely on its old verdict."""
+    """Whether a resubmitted claim's evidence now gives a different verdict that is not PASS. Warns of any change.
+
+    `--strict` must not rely on the old verdict of such a claim.
+    """
     now = service.check(record, repo)
     if not record.policy or now.verdict == record.policy.verdict:
         return False
