@@ -85,7 +85,7 @@ def _cutoff(word: str, now: datetime) -> str | None:
 
 
 def may_write(state_out: Path, checkpoint: Checkpoint) -> bool:
-    """Only a state that this release can read is ever replaced."""
+    """Whether the review may write `--state-out`. Only an empty file or a readable state is ever replaced."""
     if not state_out.exists() or (state_out.is_file() and not state_out.stat().st_size and not checkpoint.error):
         return True
     was_read = checkpoint.state or checkpoint.error

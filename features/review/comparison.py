@@ -57,11 +57,11 @@ class Comparison:
 
     @property
     def lists_something(self) -> bool:
-        """An empty or failed answer does not show that any item has gone."""
+        """Whether the source answered with any entry. An empty or failed answer does not show that an item has gone."""
         return self.observation.is_available and any(sighting.is_listed for sighting in self.sightings)
 
     def departed(self) -> list[Pending]:
-        """Pending items that the source no longer lists. Each is only for the audience that it was ranked for."""
+        """The pending items that the source no longer lists. An audience other than `self` gets only its own."""
         listed = set(map(id, self.rows.values()))
         ours = (row for row in self.pending if self.audience in (SELF, row.audience or SELF))
         return [row for row in ours if id(row) not in listed] if self.lists_something else []
@@ -72,7 +72,7 @@ def compare(observations: Sequence[Observation], options: ReviewOptions) -> list
     compared, pending, holders = defaultdict(list), defaultdict(list), defaultdict(set)
     for row in state.items if state else ():
         compared[row.source_id].append(row)
-        # What an added source listed was never compared, so it does not make another source's entry known.
+        # A newly added source's entries were never compared, so they do not make another source's entry known.
         for key in (row.key, *row.aliases) if row.observed_state != UNCOMPARED else ():
             holders[comparable(key)].add(row.source_id)
     for waiting in state.pending_items if state else ():
@@ -120,7 +120,7 @@ def _classify(comparison: Comparison, holders: Mapping[str, set[str]], options: 
         other_holders = (holders.get(comparable(key), set()) - {own_id} for key in sighting.keys if holders)
         is_edit = bool(unseen) and (isinstance(row, Compared) or unseen[0].item.change == "edited")
         if sighting.entry.title == ERASED and is_erased(sighting.entry.id):
-            comparison.sightings[sighting] = "old"  # Its keys have changed, and there is nothing to read.
+            comparison.sightings[sighting] = "old"  # Erasure changed its keys, and left nothing to read.
         elif is_edit:
             comparison.sightings[sighting] = "edited"
         elif isinstance(row, Compared):
@@ -158,7 +158,7 @@ def _novelty(comparison: Comparison, sighting: Sighting, row: Keyed | None, opti
     if comparison.unseen[sighting]:
         return "by key" if not date else "late" if date <= (comparison.boundary or "") else "new"
     if isinstance(row, Pending):
-        # It was pending for lack of a sure date. Now it is shown once, unless it is clearly old.
+        # The entry was pending because it had no reliable date. Show it once now, unless it is clearly old.
         return (
             "old"
             if _is_published_by(entry, row.comparison_from or comparison.boundary)
@@ -208,7 +208,10 @@ def _coverage(comparison: Comparison, *, is_baseline: bool) -> tuple[Coverage, s
 
 
 def _is_closed(comparison: Comparison, listed: Sequence[Sighting], start: str, end: str) -> bool:
-    """Whether all that a hole may hide is from before the boundary, as when reviews come more often than runs."""
+    """Whether a hole in the log can hide only items from before the boundary.
+
+    That happens when reviews are more frequent than runs.
+    """
     since = comparison.covered_through
     if not since or start > since:
         return False

@@ -34,7 +34,7 @@ def exclusion(written: str, source_ids: Collection[str]) -> Exclusion:
     name, sign, value = (parts[1].lower(), parts[2].replace("=", ":"), parts[3].lower()) if parts else ("", "", "")
     match name, sign, bool(value):
         case "repeats", "", False:
-            return Exclusion(REPEATS, lambda item: None)  # It needs the other items, so the selection applies it.
+            return Exclusion(REPEATS, lambda item: None)  # `select` applies it: it needs the other items.
         case "source", ":", True:
             if value not in source_ids:
                 raise UsageError(f"--exclude {rule}: there is no such source here; {suggest(value, source_ids)}")

@@ -44,7 +44,7 @@ class SourceContext:
     def is_recent(self, event: Event[ItemSeen] | Event[ItemsDamped]) -> bool:
         """Whether the event came after the last review.
 
-        Its position shows that whatever the clocks said. Its time counts too, since a restored log reuses positions.
+        A later position shows that, whatever the clocks said. The time counts too: a restored log reuses positions.
         """
         last = self.head
         if self.mark and self.mark.log_id == self.log_id and self.mark.log_position is not None:
@@ -77,7 +77,7 @@ def observation(state: ReadModel, watched: Watched, source: Source, context: Sou
     reached = logged.covered_at if logged.watermark is None else times.from_micros(logged.watermark)
     if not logged.seeded and source.watch and source.watch.start is not None:
         reached = times.from_micros(source.watch.start)
-    if source.is_push:  # The log has all that it has been sent so far.
+    if source.is_push:  # The log already has everything that was pushed to this source.
         through = reached = as_of
     return Observation(
         source,
@@ -98,7 +98,7 @@ def observation(state: ReadModel, watched: Watched, source: Source, context: Sou
 
 
 def _shortfall(source: Source, row: Row, reasons: list[str], context: SourceContext, through: str, as_of: str) -> str:
-    """Why the source is not covered up to now, or empty. Holes are left to the comparison, which has the boundary."""
+    """Why the source is not covered up to now, or empty. `compare` judges holes, since it knows the boundary."""
     if DAMAGED_LOG in reasons:
         return "the log may have lost some of its items; run `watchline log repair`"
     if BEST_EFFORT in reasons or PUSHED in reasons:
@@ -122,7 +122,7 @@ def _records(
     *,
     was_refreshed: bool,
 ) -> Iterator[tuple[Entry, ItemVersions]]:
-    """The items that the source lists, and all that were recorded or are dated after the boundary. Newest first."""
+    """Yield the items that the source lists, or that were recorded or dated after the boundary, newest first."""
     recent: dict[str, list[Event[ItemSeen]]] = defaultdict(list)
     for event in takewhile(context.is_recent, state.versions.items_seen(past.key)):
         recent[event.payload.item_id].append(event)
@@ -140,7 +140,7 @@ def _records(
     for item in wanted:
         events = recent.get(item.id, [])[::-1]
         first = revised.get(item.id, item.position)
-        # A second baseline of an item is a new extractor's reading of the same text, unless --refresh hid an edit.
+        # A repeated baseline is only a new extractor rereading the text, so skip it, unless --refresh may hide an edit.
         kept = [one for one in events if one.payload.change != "baseline" or one.position == first or was_refreshed]
         versions = [_version(state, past, event, context) for event in kept]
         last = events[-1] if events else latest[item.id]
@@ -174,7 +174,7 @@ def _version(state: ReadModel, past: SourceState, event: Event[ItemSeen], contex
 
 
 def _last_activity(state: ReadModel, history: list[Item], context: SourceContext) -> str | None:
-    """The source's newest date, or when it last changed. An undated baseline counts from when it was taken."""
+    """The source's newest entry date, or when it last changed. With no dates, the time of its last recorded item."""
     moments = [item.published for item in history if item.published]
     if not history:
         return context.past.watched_since and times.whole_seconds(context.past.watched_since)

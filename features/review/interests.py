@@ -1,4 +1,4 @@
-"""Lends the review's profile and ranking to the inbox and the digests."""
+"""Provides the review's profile and ranking to the inbox and the digests."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -12,7 +12,7 @@ from watchline.features.review.profile import PUBLIC, SELF, interests_for, profi
 
 
 def _stated(root: Path, person: str) -> list[str]:
-    """The profile is `me`'s. Anyone else is an audience, and has the interests that name them or are public."""
+    """The person's interests from the profile. `me` owns it; anyone else gets those that name them or are public."""
     audience = {ME.name: SELF, SELF: PUBLIC}.get(person, person.replace("_", "-"))
     return interests_for(audience, path) if (path := profile_path("auto", root)) else []
 

@@ -1,4 +1,4 @@
-"""The state that a review leaves. A source's boundary moves only if all its new items were seen and shown."""
+"""Builds the state for the next review. A source's boundary moves only if all its new items were seen and shown."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -45,7 +45,7 @@ def next_state(
         for mark in (before.sources if before else ())
         if before and mark.id not in reviewed
     ]
-    # Keep a key while any source is behind its date: that source may carry the same item.
+    # Keep a key while any source's boundary is before the item's date: that source may carry the same item.
     earliest = min((mark.comparison_from or as_of for mark in (*marks, *others)), default=as_of)
     earliest = max(earliest, shifted(as_of, days=-_DAYS_TO_WAIT))
     rows: list[Keyed] = []
@@ -101,7 +101,7 @@ def _compared_version(comparison: Comparison, sighting: Sighting, *, is_waiting:
     if not record or is_waiting:
         return before
     digest = before.get("version")
-    # The log alone may be behind what an earlier review saw for itself.
+    # Without a fresh check, the log may have an older version than an earlier review fetched.
     is_behind = not (comparison.observation.is_fresh and record.is_listed) and not comparison.unseen[sighting]
     if not digest or not (is_behind or record.latest.has_digest(digest)):
         digest = record.latest.digest
@@ -114,7 +114,7 @@ def _seen_rows(
     """A row for each item that this review dealt with."""
     first_seen = min(as_of, comparison.observation.through or as_of)
     if comparison.coverage == "truncated" and comparison.covered_through:
-        # If a key seemed to be from before the gap, the next review would take the gap for closed.
+        # Date new keys after the gap's start, or the next review would conclude that the gap is closed.
         first_seen = max(first_seen, shifted(comparison.covered_through, seconds=1))
     for sighting in (*comparison.due, *departed):
         row, is_edit = comparison.rows.get(sighting), comparison.sightings.get(sighting) == "edited"
@@ -127,7 +127,7 @@ def _seen_rows(
             **{name: value for name, value in ((row and row.model_extra) or {}).items() if name not in _FIELDS},
             "key": key,
             "source_id": comparison.observation.source.id,
-            # The edit of an event is another event, whose key must last until a run has recorded it.
+            # Where a source reports events, an edit is a new event, whose key must be kept until a run records it.
             "observed_at": row.observed_at if row and (is_window(sighting.source) or not is_edit) else first_seen,
             "locator": sighting.locator,
             "aliases": aliases,
@@ -146,7 +146,7 @@ def _seen_rows(
 
 
 def _carried_rows(comparison: Comparison, forget_before: str, as_of: str) -> Iterator[Keyed]:
-    """The last state's other rows for this source, without those that are no longer needed."""
+    """Yield the previous state's rows for this source that this review did not deal with, and that are still needed."""
     listed = {id(row) for sighting, row in comparison.rows.items() if comparison.sightings[sighting] != "ahead"}
     gone = {id(row) for row in comparison.departed()}
     if comparison.lists_something or (

@@ -61,7 +61,7 @@ def observe(
         for source in _check(workspace, config, store, checked, found, is_baseline=options.checkpoint.is_baseline):
             on_check()
             if not _began_too_late(source, found[source.id]):
-                # Now, while another process may be parsing the documents of later checks.
+                # Read it at once, while another process may still be parsing the documents of later checks.
                 done[source.id] = store.read(partial(observed, source))
         return store.read(lambda state: {one.id: done.get(one.id) or observed(one, state) for one in sources})
 
@@ -83,7 +83,10 @@ def _check(
     *,
     is_baseline: bool,
 ) -> Iterator[Source]:
-    """Yield each source once its check is recorded. One that began too late gets a second check after all others."""
+    """Check the sources, and yield each when its check is recorded.
+
+    A watch that began after the review's boundary gets a second check at the end, for the time before it began.
+    """
     recorder, by_id = Recorder(store), {source.id: source for source in sources}
 
     def record(checks: list[Check]) -> list[CheckResult]:
@@ -119,7 +122,7 @@ def _check(
 
 
 def _has_started(source: Source) -> bool:
-    """Whether the source is a watch that can be asked about a past time, and its `last_checked_ts` has come."""
+    """Whether the source is a watch that can be asked about a past time, and whose `last_checked_ts` has passed."""
     watch = source.watch
     return bool(watch and not watch.is_window and (watch.start or 0) <= times.micros(times.stamp(times.now())))
 
@@ -130,21 +133,21 @@ def _began_too_late(source: Source, context: SourceContext) -> bool:
 
 
 def _request(request: Request, context: SourceContext, is_baseline: bool) -> Request:
-    """Adapt a run's request: ask for the whole document, and ask a watch from the review's boundary if possible."""
+    """Adapt a run's request: fetch the whole document, and start a watch at the review's boundary if possible."""
     request = request.model_copy(update={"whole": True, "details": True})
     if not (watch := request.source.watch) or not _has_started(request.source) or request.watermark is None:
         return request
     start = max(0, times.micros(context.since) - watch.lag * times.MICROS)
     if not context.past.seeded:
         start = min(start, request.watermark) if is_baseline else start
-    # A user's checker may answer with only a count. The log knows that by its watermark, so keep the watermark.
+    # A user's checker may answer with only a count, which the log identifies by the watermark, so keep that.
     elif is_baseline or start <= request.watermark or not watch.is_built_in:
         return request
     return request.model_copy(update={"watermark": start, "look_back_to": _look_back_to(request, context, start)})
 
 
 def _look_back_to(request: Request, context: SourceContext, start: int) -> int | None:
-    """A search may show an item after a review has passed its time, so the day before the boundary is read again."""
+    """How far back to read again, if at all: up to a day before the boundary, as a search may list an item late."""
     if not (mark := context.mark) or not mark.watched_from:
         return None
     floor = (request.look_back_to or request.watermark or 0) if context.past.seeded else 0

@@ -13,7 +13,7 @@ class ReviewOptions:
     checkpoint: Checkpoint
     as_of: str
     latest_boundary: str
-    """How far a boundary may move. It is before an `as_of` in the future, which cannot have been covered."""
+    """The latest time to which a boundary may move. It is `as_of`, unless that is in the future and so not covered."""
     is_as_of_given: bool = False
     interests: Sequence[str] = ()
     profile_interests: Sequence[str] = ()

@@ -15,7 +15,7 @@ SELF, PUBLIC = "self", "public"
 
 
 def _audience(typed: str) -> str:
-    """It may be a person's name, which may be an e-mail address."""
+    """Normalise and check an audience's name. It may be a person's name, and so an e-mail address."""
     name = typed.strip().lower().replace("_", "-")
     return name if re.fullmatch(r"\w[\w.+@'-]*", name) else checked_name(typed)
 

@@ -1,4 +1,4 @@
-"""From what the sources showed to a review's result, in the form that `--json` prints."""
+"""Builds a review's result from the observations of its sources, in the form that `--json` prints."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -177,7 +177,7 @@ def _originals(item: MergedItem) -> list[Row]:
 
 
 def _excerpt(pick: Pick) -> str | None:
-    """The words of an edit. The title does not show them, since a page keeps its title."""
+    """The changed text of an edited item, or None. The title does not show an edit, since a page keeps its title."""
     if not (version := next(iter(pick.versions), None)):
         return None
     if "edited" not in (pick.novelty, version.item.change) and version.item.title == pick.item.first.entry.title:

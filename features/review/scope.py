@@ -1,4 +1,4 @@
-"""`--sources`: ids, addresses, OPML files and other workspaces, as the sources of one review."""
+"""Resolves `--sources` (ids, addresses, OPML files and other workspaces) to the sources of one review."""
 
 import logging
 import re
@@ -31,7 +31,7 @@ class ReviewScope:
         self._homes: dict[str, Workspace] = {}
         self._found: dict[str, Source] = {}
         self.unreadable: dict[str, str] = {}
-        """Why a source cannot be read, by url. It stays among `sources`, so that the review shows it as unavailable."""
+        """Why each unreadable source cannot be read, by URL. They stay in `sources`, to be shown as unavailable."""
         if not given:
             self._config = load_configuration(workspace)
         self.sources = self._all_named(given) if given else self._listed

@@ -1,4 +1,4 @@
-"""From the new items to the queue: exclude, rank, and cut at the limit."""
+"""Builds the queue from the new items: applies the exclusions, ranks, and cuts at the limit."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -84,7 +84,7 @@ def _latest(sighting: Sighting) -> list[SeenVersion]:
 
 
 def _time_of(pick: Pick) -> str:
-    """An edit, and an undated item that the log surfaced, date from when they were seen."""
+    """The time to sort by: when it was seen for an edit or an undated new item, and otherwise when it was published."""
     published, version = pick.item.first.entry.published, next(iter(pick.versions), None)
     if version and (pick.novelty == "edited" or (version.is_news and not published)):
         return version.recorded_at or "9999"

@@ -20,7 +20,7 @@ from watchline.features.review.state import time_text
 
 
 class ReviewService:
-    """Making one parses the options, so that each mistake in them is found before anything is fetched."""
+    """The constructor parses the options, so that any mistake in them is found before anything is fetched."""
 
     def __init__(
         self,
@@ -74,14 +74,14 @@ class ReviewService:
     def observe(
         self, *, offline: bool, progress: Callable[[int, int], None] = lambda done, total: None
     ) -> list[Observation]:
-        """What each source shows, in the order in which they were asked for."""
+        """Observe each source, and return the observations in the order in which the sources were given."""
         scope = self._scope
         found = {one.id: Observation(one, None, why) for one in scope.sources if (why := scope.unreadable.get(one.url))}
         homes: dict[Workspace, list[Source]] = {}
         for source in scope.sources:
             if source.id not in found:
                 homes.setdefault(scope.home(source), []).append(source)
-        # Another workspace's watch would run that workspace's programs with our credentials, so only its log is read.
+        # Only read the log for another workspace's watch: a check would run its programs with this user's credentials.
         checked = {
             home: [] if offline else [one for one in sources if home == self._workspace or not one.watch]
             for home, sources in homes.items()

@@ -39,7 +39,7 @@ class Observation:
     reason: str = ""
     """Why the source is not covered up to now."""
     through: str | None = None
-    """The time up to which its last good check covers it."""
+    """The time up to which the source's last good check covers it."""
     holes: Sequence[tuple[str, str, str]] = ()
     """Spans in which the log may have missed something: from, to and why."""
     watched_since: str | None = None
@@ -68,7 +68,7 @@ class Sighting:
     source: Source
     entry: Entry
     keys: tuple[str, ...]
-    """The source's id for it, then its canonical URL. With neither, a fingerprint of its text."""
+    """The entry's id, then its canonical URL. With neither, a fingerprint of its text."""
     record: ItemVersions | None = None
 
     @property
@@ -85,7 +85,7 @@ class Sighting:
 
     @property
     def date(self) -> str | None:
-        """None where it is not stated, or has no zone."""
+        """The publication time, or None if it is missing or has no zone."""
         return self.entry.published if self.entry.zoned else None
 
 
@@ -123,7 +123,7 @@ def _url_key(link: str) -> str:
 
 @lru_cache(1 << 16)  # Comparing and merging both ask for every key.
 def comparable(key: str) -> str:
-    """A form that is equal for two spellings of one link. States store the keys, so those cannot be normalised."""
+    """Normalise a key so that two spellings of one link compare equal. The keys that states store must not change."""
     return f"url:{link_key(key.removeprefix('url:'))}" if key.startswith("url:") else key
 
 

@@ -132,7 +132,7 @@ class MonitorState(StatePart):
         )
 
     def without_future(self, now: str) -> "MonitorState":
-        """Undo a clock that was ahead: set each time after `now` back to the newest date that its source showed."""
+        """Correct for a fast clock: set each time after `now` back to the newest date that its source showed."""
         if self.as_of <= now:
             return self
         newest: dict[str, str] = {}
@@ -160,7 +160,7 @@ class MonitorState(StatePart):
 
 
 def read_state(text: str) -> MonitorState:
-    """Raises ValueError with what is wrong, and where."""
+    """Parse a state file's text. Raise `ValueError` that says what is wrong, and where."""
     try:
         document = json.loads(text)
         json.dumps(document, ensure_ascii=False, allow_nan=False).encode()

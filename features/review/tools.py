@@ -29,7 +29,7 @@ def review(
 
     It reads the log, checks every source afresh unless offline, and records nothing.
     """
-    # The command also takes addresses and files here. An agent may not, since a stranger's text could have named them.
+    # The command also takes addresses and files, but this tool takes only ids: fetched text could steer an agent.
     ids = [one.id for one in app.configuration.sources]
     for name in sources:
         if name.lower() not in ids:

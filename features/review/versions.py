@@ -15,15 +15,15 @@ from watchline.features.review.state import Keyed
 class SeenVersion:
     item: ItemSeen
     recorded_at: str | None
-    """None if only the review's own check has seen it."""
+    """When the log recorded this version, or None if only the review's own check has seen it."""
     is_news: bool = False
-    """Whether the log surfaced it, or the next run will."""
+    """Whether the log recorded this version as new or edited, or the next run will."""
     changed: str = ""
     """For an edit: the words that were added, with a few on each side."""
 
     @property
     def digest(self) -> str:
-        """What a state keeps of this version. Counters are left out if no run has recorded it, and so damped them."""
+        """The hash that a state keeps. It ignores counters until a run, which damps them, has recorded this version."""
         return self._exact if self.recorded_at else self._without_counters
 
     def has_digest(self, digest: str) -> bool:
@@ -49,11 +49,11 @@ class SeenVersion:
 class ItemVersions:
     latest: SeenVersion
     recent: Sequence[SeenVersion] = ()
-    """The versions since the boundary, oldest first. A new extractor's reading of a known text is not one."""
+    """The versions since the boundary, oldest first. Rereading a known text with a new extractor adds no version."""
     was_known: bool = False
     """Whether the log had the item before the boundary."""
     is_listed: bool = False
-    """Whether the source still lists it."""
+    """Whether the source still lists the item."""
     is_current: bool = False
     """Whether the review's own check saw the latest version, so that a different one in a state must be older."""
 
