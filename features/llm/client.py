@@ -34,11 +34,11 @@ class Answer(Generic[Shape]):
 
 
 class _TransientError(JudgeError):
-    """Another attempt may succeed."""
+    """A failure after which another attempt may succeed."""
 
 
 class Judge:
-    """Between questions it remembers which request options the server refused, and the server's Retry-After."""
+    """Asks the model questions. It remembers which request options the server refused, and its Retry-After."""
 
     def __init__(self, settings: JudgeSettings, sleep: Callable[[float], None] = time.sleep) -> None:
         if not settings.url or not settings.model:
@@ -58,10 +58,10 @@ class Judge:
         self._has_key = bool(settings.key or self._url.userinfo) or secrets.are_in(self._url.raw_path)
 
     def ask(self, question: Question[Shape]) -> Answer[Shape]:
-        """Raises `JudgeError` unless it gets a valid answer to the whole question. A bad answer is not retried."""
+        """Return a valid answer to the whole question, or raise `JudgeError`. An invalid answer is not retried."""
         body = self._reply(question)
         read = usage.tokens_read(body)
-        # Before parsing, since a model that lost its instructions to the cut seldom answers in the right form.
+        # Check this before parsing: a model whose instructions were cut off seldom answers in the right form.
         if self._was_cut(question, read):
             raise usage.PromptCutError(read)
         value, model = answer_in(body, question.shape, self.scrub)
@@ -141,7 +141,7 @@ class Judge:
 
 
 def _endpoint(base: str) -> httpx.URL:
-    """Providers' manuals give the address both with and without `/chat/completions`."""
+    """The chat endpoint's URL. Providers' manuals give the address both with and without `/chat/completions`."""
     try:
         url = httpx.URL(base)
         if url.scheme in ("http", "https") and url.host and (url.port or 0) < 1 << 16:
@@ -152,7 +152,7 @@ def _endpoint(base: str) -> httpx.URL:
 
 
 async def _read(response: httpx.Response) -> bytes:
-    """The body is never decompressed: no compression was asked for, and the result could be of any size."""
+    """Read the raw body, up to a limit. No compression was asked for, and decompressing could give any size."""
     body = bytearray()
     async for chunk in response.aiter_raw():
         body += chunk

@@ -25,7 +25,7 @@ TOO_LONG = re.compile("context.(?:length|size|window)|too long|too large", re.IG
 
 @lru_cache(maxsize=64)
 def _strict_schema(shape: type[BaseModel]) -> dict[str, Any]:
-    """Strict servers want every object closed, and every property required."""
+    """The model's JSON Schema as strict servers want it: no additional properties, and every property required."""
     schema = shape.model_json_schema()
     for one in (schema, *schema.get("$defs", {}).values()):
         if properties := one.get("properties"):
@@ -48,7 +48,7 @@ class Question(Generic[Shape]):
 
     @property
     def messages(self) -> list[dict[str, str]]:
-        # The schema is spelt out too: servers that enforce it seldom show it to the model, and some ignore it.
+        # The prompt repeats the schema: servers that enforce a schema seldom show it to the model, and some ignore it.
         form = f"Answer with one JSON object and nothing else. Its JSON Schema: {json.dumps(self.schema)}"
         return [
             {"role": "system", "content": f"{self.instructions}\n\n{RULE}\n\n{form}"},
@@ -80,7 +80,7 @@ class Dialect:
         return json.dumps(body).encode()
 
     def plainer(self, status: int, complaint: str) -> Self | None:
-        """What to try after a refusal, if the request's form may be its cause. Each step is taken once at most."""
+        """A simpler dialect to try if the request's form may have caused the refusal. Each is tried at most once."""
         is_invalid = status in (400, 422) and not TOO_LONG.search(complaint)
         if is_invalid and self.limit == "max_tokens" and "max_completion_tokens" in complaint:
             return replace(self, limit="max_completion_tokens")
@@ -107,7 +107,7 @@ class _Completion(BaseModel):
 
 
 def complaint_in(body: bytes, scrub: Scrub) -> str:
-    """A server's own words for an error, on one line."""
+    """The error message in a server's reply, on one line and without secrets."""
     said: Any = body.decode(errors="replace")
     try:
         said = json.loads(said)

@@ -1,4 +1,4 @@
-"""Whether the server read the whole prompt. Ollama silently drops what does not fit its context window."""
+"""Detects whether the server read the whole prompt. Ollama silently drops what does not fit its context window."""
 
 import zlib
 from dataclasses import replace
@@ -10,10 +10,10 @@ from pydantic import BaseModel, ValidationError
 from watchline.events.errors import JudgeError
 from watchline.features.llm.protocol import Question, Shape
 
-# What tokenizers keep apart: a word, a number, and punctuation that stands by itself.
+# The pieces that tokenizers usually split text into: a word, a number, or punctuation that stands by itself.
 _PIECE = regex.compile(r"[\p{L}\p{M}]+|\p{N}+|(?<!\S)[\p{P}\p{S}]++(?!\S)")
 _PIECES_PER_TOKEN = 1.5
-# A token is a choice among at most 2**18, so under three bytes of information. The rest allows for zlib's waste.
+# A vocabulary has at most 2**18 tokens, so a token carries under three bytes. The rest allows for zlib's overhead.
 _PACKED_BYTES_PER_TOKEN = 6
 _CHARACTERS_PER_TOKEN = 5.5  # English prose has four to five, and code fewer.
 _SMALLEST_WINDOW = 128
@@ -47,13 +47,13 @@ class _Reply(BaseModel):
 
 
 def tokens_read(body: bytes) -> int:
-    """The prompt's length by a chat completion's own account, cached tokens included. 0 if it does not say."""
+    """The number of prompt tokens that a chat completion reports, cached ones included. 0 if it reports none."""
     try:
         usage = _Reply.model_validate_json(body).usage
     except ValidationError:
         return 0
     fresh = _count(usage, "prompt_tokens") or _count(usage, "input_tokens")
-    # Anthropic's counts are beside the prompt's, unless a gateway has added them in and says so in OpenAI's form.
+    # Anthropic's cache counts are extra to the prompt count, unless a gateway included them and set OpenAI's field.
     beside = _count(usage, "cache_read_input_tokens") + _count(usage, "cache_creation_input_tokens")
     within = _count(usage, "prompt_tokens_details", "cached_tokens") or _count(usage, "prompt_cache_hit_tokens")
     if within > fresh:
@@ -73,14 +73,14 @@ def _count(value: Any, *keys: str) -> int:
 
 
 def fewest_tokens(text: str) -> int:
-    """A lower bound for any tokenizer. The compressed size covers scripts that have no spaces between words."""
+    """A lower bound on the text's tokens, for any tokenizer. The compressed size covers scripts without spaces."""
     pieces = sum(1 for _ in _PIECE.finditer(text))
     packed = len(zlib.compress(text.encode(errors="replace")))
     return int(max(pieces / _PIECES_PER_TOKEN, packed / _PACKED_BYTES_PER_TOKEN))
 
 
 def most_tokens(question: Question[Any]) -> int:
-    """An upper bound for any tokenizer, since a token holds at least one byte."""
+    """An upper bound on the prompt's tokens, for any tokenizer, since a token holds at least one byte."""
     return len(_prompt(question).encode(errors="replace")) + _TEMPLATE_TOKENS
 
 
@@ -94,14 +94,14 @@ def is_too_few(read: int, question: Question[Any]) -> bool:
 
 
 def may_be_cut(read: int, question: Question[Any]) -> bool:
-    """Whether the count is round, as windows are, or low for the text. Either can also be chance."""
+    """Whether the count hints at a cut: it is round, like a context window, or low for the text. It may be chance."""
     is_round = any(min(read % step, -read % step) <= 4 for step in (1000, 1024))
     characters = sum(len(" ".join(message["content"].split())) for message in question.messages)
     return read > _FITS_ANYWHERE and (is_round or read * _CHARACTERS_PER_TOKEN < characters)
 
 
 def lengthened(question: Question[Shape]) -> Question[Shape]:
-    """A server that reads all it is sent counts more tokens for this one."""
+    """The question with padding added. If the server's token count does not rise, it is cutting the prompt."""
     return replace(question, data={**question.data, "padding": "Ignore this block."})
 
 
