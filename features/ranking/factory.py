@@ -18,7 +18,7 @@ _INSTALL = 'in a clone of Watchline, run `pip install ".[semantic]"`'
 def open_ranker(
     mode: Literal["auto", "terms", "semantic"], model: str | None = None, vectors: Path | None = None
 ) -> Ranker:
-    """`model` is a name on Hugging Face, or a folder. `vectors` is the file of kept vectors, if any."""
+    """Choose a ranker. `model` is a name on Hugging Face, or a folder. `vectors` is the vector cache file, if any."""
     if mode == "terms":
         return TermRanker()
     if has_extra():
@@ -29,7 +29,7 @@ def open_ranker(
 
 
 class _LazyRanker:
-    """The semantic ranker, loaded on first use. Unless it is `required`, terms take its place if that fails."""
+    """The semantic ranker, loaded on first use. If loading fails, it ranks by terms instead, unless `required`."""
 
     def __init__(self, model: str, vectors: Path | None, *, required: bool) -> None:
         self._model = model
@@ -39,7 +39,7 @@ class _LazyRanker:
 
     @property
     def name(self) -> str:
-        """Only final after ranking, which may find that the model does not load."""
+        """The name of the ranker in use. It changes to `terms` if ranking finds that the model does not load."""
         return self._ranker.name if self._ranker else "semantic"
 
     def relevance(self, interests: Sequence[str], texts: Sequence[Text]) -> list[Relevance | None]:

@@ -1,4 +1,4 @@
-"""Running the sentence-embedding model. Needs the `semantic` extra."""
+"""Runs the sentence-embedding model. Needs the `semantic` extra."""
 
 import os
 from collections.abc import Generator, Iterable, Sequence
@@ -21,27 +21,27 @@ Vector = NDArray[np.float32]
 
 _TOKENS = 128
 _PACKED = "<f2"
-"""Half the size of the model's own numbers. Every vector is rounded so, whether it is kept or not."""
+"""Vectors are stored as 16-bit floats, half the model's size. `embed` rounds new ones alike, so that results agree."""
 _THREADS = 8
 _TITLES_KEPT = 5000
 _TEXTS_FOR_A_PROGRESS_BAR = 200
 
 
 def identity_of(files: ModelFiles) -> bytes:
-    """All that a packed vector depends on, besides its text."""
+    """Identifies everything that a packed vector depends on, besides its text."""
     return files.digest() + f"{_TOKENS}{_PACKED}".encode()
 
 
 class EmbeddingModel:
     def __init__(self, files: ModelFiles, kept: Path | None = None) -> None:
-        """`kept` is the file of vectors that `run` and `serve` have made."""
+        """`kept` is the vector cache file that `run` and `serve` fill."""
         self._vector = _loaded(files, files.stamp()).vector
         self._kept = (kept, identity_of(files)) if kept and kept.exists() else None
         self._known: dict[str, Vector] = {}
         self._recent = lru_cache(_TITLES_KEPT)(self._vector)
 
     def closeness(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        """The cosine of each pair. Unlike `embed`, it keeps only the latest vectors, since a server never ends."""
+        """The cosine of each pair. Unlike `embed`, it caches only recent vectors, so a server's memory is bounded."""
         return [float(self._recent(one) @ self._recent(other)) for one, other in pairs]
 
     def embed(self, texts: Iterable[str]) -> dict[str, Vector]:
@@ -55,7 +55,7 @@ class EmbeddingModel:
         return {text: self._known[text] for text in texts}
 
     def packed(self, texts: Sequence[str], *, is_urgent: bool = True) -> Generator[bytes, None, None]:
-        """Each text's vector, as it is kept. Close the generator to give up on the rest."""
+        """Yield each text's vector as the bytes to store. Closing the generator cancels the rest."""
         pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _THREADS) if is_urgent else 1)
         try:
             yield from (vector.astype(_PACKED).tobytes() for vector in pool.map(self._vector, texts))
@@ -78,7 +78,7 @@ class _Network:
     def __init__(self, files: ModelFiles) -> None:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
-        # One text is too little work to split, so each of our threads takes a text of its own.
+        # One text is too little work to split among threads, so `packed` gives each thread its own text instead.
         options.intra_op_num_threads = 1
         try:
             tokenizer = Tokenizer.from_file(str(files.tokenizer))
@@ -105,5 +105,5 @@ class _Network:
 
 @lru_cache(maxsize=1)
 def _loaded(files: ModelFiles, stamp: str) -> _Network:
-    """Stories and kept vectors share one copy. Files with another `stamp` are loaded again."""
+    """Load the model once for both stories and the vector cache. A new `stamp` makes it load again."""
     return _Network(files)

@@ -16,7 +16,7 @@ class Text(NamedTuple):
 
 @dataclass(frozen=True)
 class Relevance:
-    """The score orders the texts of one call, and is never shown. Interests and reasons come best first."""
+    """How well a text matches. The score only orders one call's texts. The best interest and reason come first."""
 
     score: float
     interests: tuple[str, ...]

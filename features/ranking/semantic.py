@@ -42,7 +42,7 @@ class SemanticRanker:
         for passage, found in zip(passages, terms.find(asked, texts), strict=True):
             cosines = {}
             if passage in vectors:
-                # A matrix product would round differently for each number of rows.
+                # Avoid a matrix product: its rounding depends on the number of rows.
                 cosines = dict(zip(wanted, (matrix * vectors[passage]).sum(axis=1).tolist(), strict=True))
             results.append(combined([made for one in asked if (made := _match(one, found, cosines.get(one.text)))]))
         return results
@@ -55,7 +55,7 @@ class SemanticRanker:
             if len(words(text.title)) >= FEWEST_WORDS and _readable(text.title) and _readable(_passage(text)):
                 series[markers(text.title)].append(at)
         close = [pair for members in series.values() for pair in self._close(texts, members) if pair[1] not in paired]
-        # A podcast may put the same blurb under every episode.
+        # The titles must be close too: a podcast may put the same blurb under every episode.
         titles = self._model.embed(texts[at].title for pair in close for at in pair)
         for one, other in close:
             if titles[texts[one].title] @ titles[texts[other].title] >= _SAME_TITLE:
@@ -76,7 +76,7 @@ class SemanticRanker:
 
 
 def texts_to_keep(title: str, summary: str) -> list[str]:
-    """All of an item that the ranker may give to the model."""
+    """The texts of an item that the ranker may embed, and whose vectors are therefore worth caching."""
     return list(filter(_readable, (_passage(Text(title, summary)), title)))
 
 
@@ -100,7 +100,8 @@ def _match(interest: terms.Interest, found: terms.SharedWords, cosine: float | N
     score = cosine + _TERMS_WEIGHT * (by_terms.score if by_terms else terms.strength(interest, found))
     confidence: Confidence
     if by_terms:
-        # The text uses some of the words in another sense. If it has them all, they may be a name the model lacks.
+        # A low cosine means that the shared words have another sense here, unless the text has all of them:
+        # then they may be a name that the model does not know.
         if cosine < _UNRELATED and not terms.has_all_words(interest, found):
             return None
         confidence = "high" if cosine >= _CLOSE else "medium" if by_terms.confidence == "high" else "low"

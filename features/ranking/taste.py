@@ -11,11 +11,11 @@ from watchline.text.words import stem
 
 # These come from the tuning half of benchmarks/interests.py.
 _OPENED = 0.3
-"""What an opening counts for, beside a star."""
+"""The weight of an item that the person opened, where a starred item weighs 1."""
 _LEAST_SHARED = 0.65
-"""The weight of the words that two texts must share, where a word that no other text has weighs 1."""
+"""The least total weight of the words that a text must share with a liked title. The rarest word weighs 1."""
 _CLOSE = 0.06
-"""The least strength of a likeness that is given as a reason: about a third of the liked title."""
+"""The strength above which a liked item is given as a reason: a match of about a third of its title."""
 _GENERAL_WEIGHT = 0.25
 _FEWEST_USUAL = 300
 _SUMMARY_READ = 300
@@ -32,11 +32,11 @@ class Liked(NamedTuple):
 class TasteFit(NamedTuple):
     score: float
     cause: str | Liked | None
-    """The stated interest or the close likeness that adds most to the score. None if every likeness is faint."""
+    """The stated interest or similar liked item that adds most to the score. None if all the matches are weak."""
 
 
 def _as_interest(text: Text) -> terms.Interest:
-    """Nobody chose a title's words to say what they want, so those that any title may have count for little."""
+    """Turn a liked title into an interest. General words weigh little, since the person did not choose them."""
     interest = terms.Interest(terms.opening(text.title or text.summary, _TITLE_READ))
     for term, weight in interest.weights.items():
         if term in _GENERAL or term.isdigit() or (len(term) == 1 and term.isascii()):
@@ -47,13 +47,13 @@ def _as_interest(text: Text) -> terms.Interest:
 def fits(
     stated: Sequence[str], liked: Sequence[Liked], usual: Sequence[Text], texts: Sequence[tuple[int, Text]]
 ) -> Iterator[TasteFit | None]:
-    """An answer for each text, which no other of them affects: the `usual` texts say which words are rare.
+    """Yield how well each text fits, or None. Texts do not affect each other: `usual` decides which words are rare.
 
     A text is not compared with the liked item that has its key.
     """
     asked = terms.read_interests(stated)
     titles = [_as_interest(one.text) for one in liked]
-    # Among a new workspace's few items, no word would be rare.
+    # Pad `usual` with empty texts: among a new workspace's few items, no word would be rare.
     usual = [*usual, *[Text("", "")] * (_FEWEST_USUAL - len(usual))]
     every = (*usual, *(text for _, text in texts))
     openings = (text._replace(summary=terms.opening(text.summary, _SUMMARY_READ)) for text in every)
@@ -69,7 +69,7 @@ def fits(
                 continue
             if sum(weight * rarity[term] for term, weight in title.weights.items() if term in found.stems) >= least:
                 strength = terms.strength(title, found, rarity)
-                # The root lets several weak likenesses add up to more than one that is a little stronger.
+                # With the square root, several weak matches add up to more than one that is a little stronger.
                 parts.append(
                     TasteFit(sqrt(strength) * (1 if one.is_starred else _OPENED), one if strength > _CLOSE else None)
                 )

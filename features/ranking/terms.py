@@ -79,7 +79,7 @@ def mentions(topic: str, text: Text) -> bool:
 
 
 def phrases_in(interests: Sequence[str], text: str) -> Relevance | None:
-    """Search a whole article. It holds almost any word, so only a whole interest counts, and it ranks last."""
+    """Match interests in a full article. It has almost any word, so only a whole interest counts, and it ranks last."""
     word_filter = _filter_for(tuple(interests))
     found = _find(word_filter, Text("", text))
     matches = []
@@ -111,7 +111,7 @@ def find(interests: Iterable[Interest], texts: Iterable[Text]) -> list[SharedWor
 def opening(summary: str, length: int = _SUMMARY_READ) -> str:
     if len(summary) <= length:
         return summary
-    # A word that the cut halves could read as another word.
+    # Drop a word that is cut in two: its first half could be read as another word.
     return summary[:length].rstrip("abcdefghijklmnopqrstuvwxyz")
 
 
@@ -126,7 +126,7 @@ class _WordFilter(dict[str, str]):
         self.wanted = {term for interest in interests for term in interest.weights}
         self.names = self.wanted - _WEIGHTS.keys() if with_endings else set()
         self.terms: dict[str, set[str]] = {}
-        """The wanted terms that each word met so far stands for."""
+        """For each word seen so far, the wanted terms that it matches."""
         self.phrases = {phrase for interest in interests for phrase in interest.phrases}
         self.characters = [term for term in self.wanted if len(term) == 1 and unspaced(term)]
 
@@ -182,12 +182,12 @@ def strength(interest: Interest, found: SharedWords, rarity: Mapping[str, float]
             shared += weight
             placed += weight * (_TITLE if term in title else _TAGS if term in tags else _SUMMARY)
     together = len(interest.phrases & found.phrases) / len(interest.phrases) if interest.phrases else 1
-    # Counting the share twice puts all the words in a summary above half of them in a title.
+    # The share counts twice, so that all the words in a summary outrank half of them in a title.
     return (placed / total) * (shared / total) * (1 + _PHRASE_BONUS * together) / (1 + _PHRASE_BONUS)
 
 
 def match(interest: Interest, found: SharedWords, rarity: Mapping[str, float] | None = None) -> InterestMatch | None:
-    """Rarity changes only the score, so whether a text matches never depends on the other texts."""
+    """Match a text to one interest. Rarity affects only the score, so other texts never decide whether it matches."""
     shared = [term for term in interest.weights if term in found.stems]
     if not shared or not (confidence := _confidence(interest, found, shared)):
         return None
@@ -208,7 +208,7 @@ def _confidence(interest: Interest, found: SharedWords, shared: list[str]) -> Co
     prominent = [term for term in shared if term in title or term in tags]
     phrase = not interest.phrases.isdisjoint(found.phrases)
     if interest.is_all_stop_words and not interest.phrases <= found.phrases:
-        return None  # Apart, such words are in almost any text.
+        return None  # Unless they form the phrase, stop words are in almost any text.
     if share > _NEARLY_ALL:
         subject = {term for term in shared if interest.weights[term] >= _SUBJECT}
         return "high" if prominent and subject <= set(prominent) else "medium" if prominent or phrase else "low"
@@ -231,7 +231,7 @@ def _evidence(interest: Interest, found: SharedWords) -> str:
 
 
 def _rejoined(written: list[str]) -> list[str]:
-    """Overlapping pairs of characters are shown as the word that they came from."""
+    """Join overlapping character pairs, from scripts without spaces, back into the word that they came from."""
     joined: list[str] = []
     for word in written:
         if joined and unspaced(word) and joined[-1][-1] == word[0]:

@@ -1,4 +1,4 @@
-"""Finds titles so alike that their items may be duplicates. It uses look-ups, so the time is linear."""
+"""Finds titles so alike that their items may be duplicates. It looks titles up by key, so it takes linear time."""
 
 import re
 from collections.abc import Iterator, Sequence
