@@ -1,1 +1,1 @@
-"""What the `semantic` extra adds to the core. Every command imports this file, so the model is kept out of it."""
+"""What the `semantic` extra adds to the core. Every command imports this file, so it must not import the model."""

@@ -1,4 +1,4 @@
-"""Keeps the vectors of the log's latest items, for reviews to read. It never downloads the model."""
+"""Caches the vectors of the log's latest items, for reviews to read. It never downloads the model."""
 
 import logging
 import os
@@ -50,7 +50,8 @@ def keep_vectors(work: BackgroundWork) -> None:
         return not work.stop.is_set() and (work.is_serving or time.monotonic() < ends)
 
     def fill() -> None:
-        # An erasure ends by removing the file. Open it before reading any text, so that none gets into a later one.
+        # An erasure ends by deleting this file. Open it before reading any text, so that the vector of an erased
+        # text can only go into the deleted file, never into its replacement.
         with closing(sqlite3.connect(path)) as db:
             _catch_up(work, VectorWriter(db), files, count, may_go_on)
 
@@ -68,7 +69,7 @@ def keep_vectors(work: BackgroundWork) -> None:
 
 
 def _backlog(through: object, line: object, state: ReadModel) -> _Backlog:
-    """A log that no longer has the line that was dealt with last is gone through again."""
+    """Find the positions still to embed. If the log no longer has the last line that was dealt with, start again."""
     log, last = state.log, state.log.last_of(ItemSeen)
     after = through if isinstance(through, int) and line_hash(log.line_at(through)) == line else 0
     return _Backlog(after, last, line_hash(log.line_at(last)), log.last_of(ItemsErased))

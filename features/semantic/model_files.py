@@ -1,4 +1,4 @@
-"""Finding the embedding model's files, and downloading them. A quiet run imports this, so it loads nothing heavy."""
+"""Finds and downloads the embedding model's files. Even a run with no news imports this, so it loads nothing heavy."""
 
 import logging
 from hashlib import file_digest, sha256
@@ -23,12 +23,12 @@ class ModelFiles(NamedTuple):
     weights: Path
 
     def stamp(self) -> str:
-        """A cheap sign of whether the files have changed."""
+        """The files' sizes and change times: a cheap way to tell whether they have changed."""
         with storage("read", self.tokenizer.parent):
             return str([(stat.st_size, stat.st_ctime_ns) for stat in map(Path.stat, self)])
 
     def digest(self) -> bytes:
-        """Tells this model from every other, whatever their names."""
+        """A hash of the files' content, which identifies the model whatever its name."""
         digest = sha256()
         for path in self:
             with storage("read", path), path.open("rb") as file:
@@ -41,7 +41,7 @@ def has_extra() -> bool:
 
 
 def on_disk(name: str) -> ModelFiles | None:
-    """`name` is a folder, or a name on Hugging Face. No request is made."""
+    """Find the model's files without any request, or return None. `name` is a folder, or a name on Hugging Face."""
     folder = Path(name).expanduser()
     try:
         if not _is_folder(name):
@@ -87,7 +87,7 @@ def _is_folder(name: str) -> bool:
 
 
 def _download(name: str) -> ModelFiles | None:
-    """The client draws its progress bars on stderr, if that is a terminal."""
+    """Download the model, or return None if it has no ONNX weights. Progress bars go to stderr, if it is a terminal."""
     from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.errors import RemoteEntryNotFoundError
     from huggingface_hub.utils.tqdm import disable_progress_bars

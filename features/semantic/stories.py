@@ -1,4 +1,4 @@
-"""Lends the embedding model to the core's story matcher."""
+"""Provides the embedding model to the core's story matcher."""
 
 from collections.abc import Sequence
 from functools import cached_property

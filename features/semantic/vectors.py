@@ -1,4 +1,4 @@
-"""The file of kept vectors. Delete it at any time: a review makes the vectors that it does not find.
+"""The vector cache file. It can be deleted at any time: a review makes the vectors that it does not find.
 
 A vector's key is a hash of the model and the text that it was made from. No edit, restore or change of model can
 therefore give a stale one, and a review's own check finds the vector of any text that the log has too.
@@ -30,7 +30,7 @@ def key_of(model: bytes, text: str) -> bytes:
 
 
 def kept_vectors(path: Path, model: bytes, texts: Iterable[str]) -> dict[str, bytes]:
-    """The sound vectors that the file has of these texts. Nothing is written."""
+    """Read the cached vectors of these texts, leaving out any that fails its checksum. Nothing is written."""
     found: dict[str, bytes] = {}
     if not os.access(path, os.R_OK):
         return found
@@ -38,7 +38,7 @@ def kept_vectors(path: Path, model: bytes, texts: Iterable[str]) -> dict[str, by
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as db:
             db.execute("BEGIN")
             if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'vectors'").fetchall():
-                return found  # It is just being made.
+                return found  # Another process is still creating the file.
             is_garbled = False
             for text in texts:
                 key = key_of(model, text)
@@ -55,7 +55,7 @@ def kept_vectors(path: Path, model: bytes, texts: Iterable[str]) -> dict[str, by
 
 
 class VectorWriter:
-    """Hold the lock `vectors` while it is open. Each change is a short transaction, so readers hardly wait."""
+    """Writes the cache; the caller must hold the `vectors` lock. Transactions are short, so readers hardly wait."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
@@ -70,7 +70,7 @@ class VectorWriter:
             self._db.executemany("REPLACE INTO notes VALUES (?, ?)", notes.items())
 
     def renew(self, positions: dict[bytes, int]) -> set[bytes]:
-        """Note where the log has each key's text. Return the keys that have a vector."""
+        """Move each cached key forward to its text's position in the log. Return the keys that have a vector."""
         query = "SELECT position FROM vectors WHERE key = ?"
         known = {key: position for key in positions for (position,) in self._db.execute(query, (key,))}
         with self._db:
@@ -79,7 +79,7 @@ class VectorWriter:
         return set(known)
 
     def add(self, rows: Iterable[tuple[bytes, int, bytes]]) -> None:
-        """Each row is a key, a position and a vector."""
+        """Store vectors. Each row is a key, a position and a vector."""
         checked = [(key, position, crc32(key + vector), vector) for key, position, vector in rows]
         with self._db:
             self._db.executemany("REPLACE INTO vectors VALUES (?, ?, ?, ?)", checked)
