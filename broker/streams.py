@@ -53,6 +53,8 @@ class Streams:
         self.inbox = self.key("inbox")
         self.events = self.key("events")
         self.candidates = self.key("kfm-candidate")
+        self.by_type = {"kfm-candidate": self.candidates}
+        """The streams that hold every event of one type, and are never trimmed."""
         self.notices = self.key("notices")
         self.parked = self.key("parked")
         self.positions = self.key("positions")

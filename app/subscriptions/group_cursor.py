@@ -1,7 +1,7 @@
 """A group's cursor in Redis.
 
-Groups for `kfm-candidate` read that stream, which is whole. The events stream is trimmed, so a group for any other
-type gets a short stream of its own, which is topped up as it is read.
+A group for a type in `Streams.by_type` reads that type's stream, which is whole. The events stream is trimmed, so any
+other group gets a short stream of its own, which is topped up as it is read.
 """
 
 from collections.abc import Callable
@@ -16,7 +16,6 @@ from watchline.broker.streams import Streams
 from watchline.events.custom import ANY_CUSTOM, CUSTOM, is_custom
 from watchline.events.payloads import LogOpened
 from watchline.events.registry import payload_of
-from watchline.events.report_events import KfmCandidate
 from watchline.store.lines import EVERYTHING
 
 Supply = Callable[[str | None, int, int], tuple[list[tuple[int, bytes]], int]]
@@ -32,8 +31,8 @@ class GroupCursor:
     def __init__(self, streams: Streams, subscription: Subscription, member: str = "") -> None:
         self._streams = streams
         self.subscription = subscription
-        self.has_own_stream = subscription.type != KfmCandidate.type
-        self.stream = streams.key(f"subscription:{subscription}") if self.has_own_stream else streams.candidates
+        self.has_own_stream = subscription.type not in streams.by_type
+        self.stream = streams.by_type.get(subscription.type) or streams.key(f"subscription:{subscription}")
         self.group = streams.group(self.stream, subscription.group, member)
         self._filled = f"{self.stream}:filled"
 
@@ -89,12 +88,12 @@ def own_stream_cursors(streams: Streams) -> list[GroupCursor]:
 
 
 def all_cursors(streams: Streams) -> list[GroupCursor]:
-    """Groups that other programs made on the `kfm-candidate` stream count too."""
-    [groups] = streams.redis.pipeline().xinfo_groups(streams.candidates).execute(raise_on_error=False)
-    names = [] if isinstance(groups, Exception) else [group["name"].decode(errors="replace") for group in groups]
-    shared = [
-        GroupCursor(streams, Subscription(KfmCandidate.type, name)) for name in names if GROUP_NAME.fullmatch(name)
-    ]
+    """Groups that other programs made on a type's stream count too."""
+    shared: list[GroupCursor] = []
+    for kind, stream in streams.by_type.items():
+        [groups] = streams.redis.pipeline().xinfo_groups(stream).execute(raise_on_error=False)
+        names = [] if isinstance(groups, Exception) else [group["name"].decode(errors="replace") for group in groups]
+        shared += (GroupCursor(streams, Subscription(kind, name)) for name in names if GROUP_NAME.fullmatch(name))
     return shared + own_stream_cursors(streams)
 
 

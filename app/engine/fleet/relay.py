@@ -8,7 +8,6 @@ from functools import partial
 from itertools import accumulate
 
 from watchline.broker.streams import Streams
-from watchline.events.report_events import KfmCandidate
 from watchline.projections.read_model import ReadModel, Store
 
 logger = logging.getLogger(__name__)
@@ -23,22 +22,20 @@ class Relay:
         self._store = store
         self._streams = streams
         self._keep_events = keep_events
+        self._targets: list[tuple[str | None, str]] = [*streams.by_type.items(), (None, streams.events)]
+        """Pairs of an event type and its stream. None stands for every type, and only that stream is trimmed."""
 
     def publish(self) -> bool:
         """Publish all that is missing, and say whether there was any."""
         published = False
-        for stream, kind, keep in (
-            (self._streams.candidates, KfmCandidate.type, 0),
-            (self._streams.events, None, self._keep_events),
-        ):
-            while self._publish_batch(stream, kind, keep):
+        for kind, stream in self._targets:
+            while self._publish_batch(stream, kind, 0 if kind else self._keep_events):
                 published = True
         return published
 
     def matches(self, state: ReadModel) -> bool:
-        """Whether both streams came from this log. After a restore they do not, until the next `publish`."""
-        streams = self._streams
-        return all(_is_from(state, *streams.last_entry(stream)) for stream in (streams.candidates, streams.events))
+        """Whether the streams came from this log. After a restore they do not, until the next `publish`."""
+        return all(_is_from(state, *self._streams.last_entry(stream)) for _, stream in self._targets)
 
     def _publish_batch(self, stream: str, kind: str | None, keep: int) -> bool:
         last, line = self._streams.last_entry(stream)
