@@ -15,13 +15,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from watchline.app.erase.orders import Order
-from watchline.events import kfm
 from watchline.events.envelope import Event
 from watchline.events.erasures import ERASED, PREFIX, erased_id
 from watchline.events.errors import FileError
 from watchline.events.item_events import ItemSeen
 from watchline.events.payloads import Payload
-from watchline.events.report_events import KfmCandidate
 from watchline.events.source_events import SourceListed
 from watchline.projections.read_model import ReadModel
 from watchline.system.files import replace_file, storage
@@ -67,13 +65,13 @@ class Erasure:
         names = [(one.position, one.payload.about_source()) for one in listings] or [(0, source.id)]
         self._renamed_at, self._names = [at for at, _ in names[1:]], [name for _, name in names]
         self.source_ids = {name for name in self._names if name}
-        self._ids = {name: erased_id(item.id) for item in self.items for name in (item.id, erased_id(item.id))}
+        self.ids = {name: erased_id(item.id) for item in self.items for name in (item.id, erased_id(item.id))}
+        """By each id under which the log may have one of the items, the id that it has once it is erased."""
         # An earlier release wrote secrets into ids, which readers are given without them.
         positions = [item.position for item in self.items if item.position]
         written = ReadModel(state.log.as_written()).versions.items_at(positions)
         for one, read in zip(written, state.versions.items_at(positions), strict=True):
-            self._ids[one.payload.item_id] = erased_id(read.payload.item_id)
-        self._keys = {erased_id(name).removeprefix(PREFIX)[:12] for name in self._ids}
+            self.ids[one.payload.item_id] = erased_id(read.payload.item_id)
 
     def is_of_source(self, event: Event[Payload]) -> bool:
         """Whether it names the source as it was called at the time. Another may have had that id before or since."""
@@ -86,14 +84,9 @@ class Erasure:
         """The erased id for one that this event holds, or None if that item stays."""
         if not self.is_of_source(event):
             return None
-        if found := self._ids.get(item_id):
+        if found := self.ids.get(item_id):
             return found
         return erased_id(item_id) if self.order.item in (None, erased_id(item_id)) else None
-
-    def has_candidate(self, event_id: str) -> bool:
-        """Whether the `kfm-candidate` with this id was made from an erased item."""
-        is_of_item = self.order.item is None or kfm.event_key(event_id)[-12:] in self._keys
-        return is_of_item and KfmCandidate.source_in(event_id) in self.source_ids
 
     def learn(self, item: ItemSeen) -> None:
         self.hashes.add(item.hash)

@@ -77,13 +77,6 @@ def _checked(event: Event[source_events.SourceChecked], erasure: Erasure) -> Fie
     return erased if erased != listed or event.payload.fired else None  # The message of one that fired lists items.
 
 
-def _candidate(event: Event[report_events.KfmCandidate], erasure: Erasure) -> Fields | None:
-    if not (erasure.is_of_source(event) and erasure.has_candidate(event.payload.event_id)):
-        return None
-    titles = {"article_title": ERASED, "suggested_symptom": ERASED}
-    return {**titles, "article_url": "about:blank", "suggested_pattern_hint": "", "raw_excerpt": ""}
-
-
 def _matched(event: Event[stories.StoriesMatched], erasure: Erasure) -> Fields | None:
     def erased(join: stories.Join) -> stories.Join:
         detail = erasure.blanked(event, join.detail, join.item, join.other)
@@ -138,11 +131,6 @@ HOLDERS = (
     Holder(source_events.SourceChecked, ("left", "returned"), _checked, quoting=("reason", "note")),
     Holder(source_events.CoverageGap, quoting=("reason",)),
     Holder(source_events.ApprovalDecided, quoting=("note",)),
-    Holder(
-        report_events.KfmCandidate,
-        ("article_url", "article_title", "suggested_symptom", "suggested_pattern_hint", "raw_excerpt"),
-        _candidate,
-    ),
     Holder(report_events.ReportPublished, erase=_report, quoting=("notes",)),
     Holder(stories.StoriesMatched, ("joins", "keys"), _matched),
     Holder(triage.NoteAdded, ("text",), _note, quoting=("text",)),

@@ -1,4 +1,7 @@
-"""A draft is named after its article's title, and it and the catalogue's entry repeat the article's words."""
+"""A candidate quotes its article.
+
+A draft is named after its article's title, and it and the catalogue's entry repeat the article's words.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,23 +9,45 @@ from functools import partial
 
 from watchline.app.application import Watchline
 from watchline.app.erase.erasure import Erasure, Fields, FileChange, Holder
+from watchline.events import erasures, kfm
 from watchline.events.envelope import Event
-from watchline.events.erasures import ERASED
+from watchline.events.erasures import ERASED, erased_id
+from watchline.events.report_events import KfmCandidate
 from watchline.features.kfm import blocks
 from watchline.features.kfm.draft import PREFIX
 from watchline.features.kfm.events import KfmDecided
 from watchline.features.kfm.proposals import KfmProposal
 from watchline.features.kfm.service import KfmService
 
+_BLANK = {
+    "article_url": "about:blank",
+    "article_title": ERASED,
+    "suggested_symptom": ERASED,
+    "suggested_pattern_hint": "",
+    "raw_excerpt": "",
+}
+
+
+def _is_erased(erasure: Erasure, event_id: str) -> bool:
+    """Whether the candidate with this id was made from an erased item."""
+    if KfmCandidate.source_in(event_id) not in erasure.source_ids:
+        return False
+    hashes = (erased_id(item_id).removeprefix(erasures.PREFIX)[:12] for item_id in erasure.ids)
+    return erasure.order.item is None or kfm.event_key(event_id)[-12:] in hashes
+
+
+def _candidate(event: Event[KfmCandidate], erasure: Erasure) -> Fields | None:
+    return _BLANK if erasure.is_of_source(event) and _is_erased(erasure, event.payload.event_id) else None
+
 
 def _decided(event: Event[KfmDecided], erasure: Erasure) -> Fields | None:
-    is_erased = erasure.is_of_source(event) and erasure.has_candidate(event.payload.event_id)
+    is_erased = erasure.is_of_source(event) and _is_erased(erasure, event.payload.event_id)
     return {"draft": f"{PREFIX}erased"} if is_erased else None
 
 
 def _files(app: Watchline, erasure: Erasure) -> Iterator[FileChange]:
     service = KfmService(app)
-    erased = [one for one in service.proposals() if any(map(erasure.has_candidate, one.event_ids))]
+    erased = [one for one in service.proposals() if any(_is_erased(erasure, name) for name in one.event_ids)]
     yield from erasure.cleaning(service.catalogue, partial(_without_entries, erased))
     for proposal in erased:
         if proposal.draft:
@@ -44,6 +69,6 @@ def _without_entries(proposals: Sequence[KfmProposal], catalogue: str) -> str:
     return "".join(sections)
 
 
-HOLDERS = (Holder(KfmDecided, ("draft",), _decided),)
+HOLDERS = (Holder(KfmCandidate, tuple(_BLANK), _candidate), Holder(KfmDecided, ("draft",), _decided))
 FILES = (_files,)
 LOCKS = ("kfm",)
