@@ -55,6 +55,10 @@ class Payload(Part):
         """A headline and lines of detail, for a route that people read. Without any, they get its JSON."""
         return []
 
+    def headline_link(self) -> str:
+        """The address that the headline of that message links to, if any."""
+        return ""
+
     def message_links(self) -> list[tuple[str, str]]:
         """Titles with their addresses, which that message lists after its lines."""
         return []

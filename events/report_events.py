@@ -31,6 +31,12 @@ class KfmCandidate(Payload):
     def source_in(event_id: str) -> str:
         return event_id.removeprefix("kfm-cand-").rsplit("-", 2)[0]
 
+    def message_lines(self) -> list[str]:
+        return [f"Possible failure mode: {self.article_title}", self.raw_excerpt]
+
+    def headline_link(self) -> str:
+        return self.article_url
+
     def about_source(self) -> str:
         return self.source_in(self.event_id)
 

@@ -32,7 +32,7 @@ from watchline.events.custom import CustomEvent
 from watchline.events.envelope import Event, line_hash
 from watchline.events.item_events import ItemClassified, ItemSeen
 from watchline.events.payloads import Payload
-from watchline.events.report_events import KfmCandidate, ReportPublished
+from watchline.events.report_events import ReportPublished
 from watchline.events.routing import chosen_as, route_consumer
 from watchline.events.source_events import BROKE, FIRED, RECOVERED, CoverageGap, SourceChecked
 from watchline.events.triage import Action
@@ -124,7 +124,7 @@ def _content(route: Route, state: ReadModel, event: Event[Payload]) -> Content:
         return Content(subject, worded(lines, lambda: _values(subject, lines)), command, document)
     else:
         headline, *details = _in_words(name, payload, source)
-        link = shown_link(payload.article_url) if isinstance(payload, KfmCandidate) else ""
+        link = shown_link(payload.headline_link())
         lines = [Line(linked(shown(headline), link), "title"), *map(line_of, filter(None, details))]
         lines += (listed(*one) for one in payload.message_links())
     subject = lines[0].spans[0].text.rstrip()
@@ -171,8 +171,6 @@ def _reached(route: Route, state: ReadModel, cause: int) -> tuple[str, ...]:
 def _in_words(name: str, payload: Payload, source: str) -> list[str]:
     """A headline, and lines of detail."""
     match payload:
-        case KfmCandidate():
-            return [f"Possible failure mode: {payload.article_title}", payload.raw_excerpt]
         case CoverageGap():
             return [f"Possible gap in {source}", f"From {payload.start} to {payload.end}: {payload.reason}"]
         case SourceChecked() if name == BROKE:

@@ -60,6 +60,13 @@ def test_routes_choose_by_type_class_and_source(inline, site):
     assert [body["type"] for body in bodies(site, "/to-health")] == ["coverage-gap", "source-broke", "source-recovered"]
 
 
+def test_a_candidate_s_headline_links_to_its_article(inline, site):
+    start(inline, site, route(slack=site.answer("/hook"), events=["kfm-candidate"]))
+    publish(inline, site, post("1", "Pitfalls"))
+    [body] = bodies(site)
+    assert body["text"] == "Possible failure mode: Pitfalls\nhttps://blog.example/1\nAbout 1."
+
+
 def test_a_delivery_keeps_its_id_ends_parked_and_can_be_retried(project, site):
     start(project, site, route(webhook=site.answer("/hook", 503), attempts=3))
     publish(project, site, post("1"))
