@@ -1,6 +1,6 @@
-"""Atom feeds: of a class, a saved view, any query, and `kfm-candidate`."""
+"""Atom feeds: of a class, a saved view, any query, and those that features add."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from hashlib import sha256
@@ -12,16 +12,14 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
+from watchline import plugins
 from watchline.app.inbox.rows import entry_rows, version_of
 from watchline.app.inbox.saved_views import feed_entries, is_built_in, selection_named
 from watchline.app.inbox.selection import Scope, Selection
 from watchline.app.ops import Row
 from watchline.app.ops.news import news_rows
 from watchline.app.queries.joining import narrowed
-from watchline.events import kfm
 from watchline.events.errors import UsageError
-from watchline.events.item_events import ItemSeen
-from watchline.events.report_events import KfmCandidate
 from watchline.projections.inbox.marks import LAST_POSITION
 from watchline.projections.inbox.sets import LABELLED
 from watchline.projections.inbox.views import Views
@@ -40,7 +38,7 @@ _NEVER = "1970-01-01T00:00:00Z"
 
 
 @dataclass(frozen=True)
-class _AtomEntry:
+class AtomEntry:
     position: int
     recorded: str
     title: str
@@ -50,6 +48,15 @@ class _AtomEntry:
     published: str | None = None
     stable_id: int | None = None
     categories: tuple[str, ...] = ()
+
+
+class EventFeed(NamedTuple):
+    """A feature's feed, which is served beside the classes' as `/feeds/NAME.atom`."""
+
+    name: str
+    about: str
+    entries: Callable[[ReadModel, int, int | None], list[AtomEntry]]
+    """Given a limit and a position, if any, to stay before: the entries, newest first."""
 
 
 class _Feed(NamedTuple):
@@ -64,20 +71,21 @@ def listing(site: WebContext, request: Request) -> Response:
     watched = site.watched()
     classes, counts = site.read(lambda state: (watched.classes(state), state.news.classes()))
     views = {view.name: tokens_masked(view.query) for view in site.settings().view}
-    return page(request, "feeds.html", classes=classes, counts=counts, views=views)
+    others = plugins.declared("pages", "FEEDS")
+    return page(request, "feeds.html", classes=classes, counts=counts, views=views, others=others)
 
 
 def of_class(site: WebContext, request: Request) -> Response:
     name, before, watched = request.path_params["name"], number_in(request, "before"), site.watched()
-    if name != KfmCandidate.type and name not in site.read(watched.classes):
+    if other := next((one for one in plugins.declared("pages", "FEEDS") if one.name == name), None):
+        return _of_events(site, request, other, before)
+    if name not in site.read(watched.classes):
         if any(name == view.name for view in site.settings().view):
             return RedirectResponse(f"/feeds/views/{name}.atom{query_for(request.query_params)}")
         raise HTTPException(404, "There is no such class or view.")
     if query := _query_in(request):
-        if name == KfmCandidate.type:
-            raise UsageError("this feed takes no query; ask /feeds/-/search.atom")
         return _of_query(site, request, narrowed(f"class:{name}", query))
-    feed = _Feed(name, name, {} if name == KfmCandidate.type else {"class": name})
+    feed = _Feed(name, name, {"class": name})
     return _response(site, request, feed, site.read(lambda state: _entries(state, name, before)))
 
 
@@ -96,6 +104,13 @@ def of_view(site: WebContext, request: Request) -> Response:
     return _of_selection(site, request, _Feed(f"view/{name}", name, {"saved": name}), selection)
 
 
+def _of_events(site: WebContext, request: Request, feed: EventFeed, before: int | None) -> Response:
+    if _query_in(request):
+        raise UsageError("this feed takes no query; ask /feeds/-/search.atom")
+    entries = site.read(lambda state: feed.entries(state, PAGE + 1, before))
+    return _response(site, request, _Feed(feed.name, feed.name, {}), entries)
+
+
 def _query_in(request: Request) -> str:
     return request.query_params.get("q", "").strip()
 
@@ -109,14 +124,14 @@ def _of_query(site: WebContext, request: Request, query: str) -> Response:
 def _of_selection(site: WebContext, request: Request, feed: _Feed, selection: Selection) -> Response:
     last = min(number_in(request, "before") or LAST_POSITION, LAST_POSITION) - 1
 
-    def read(state: ReadModel, views: Views, scope: Scope) -> list[_AtomEntry]:
+    def read(state: ReadModel, views: Views, scope: Scope) -> list[AtomEntry]:
         if scope.query and not scope.query.leaves:
             raise UsageError(scope.query.notes[0])
         end = (found := feed_entries(scope)).rank(last)
         entries = state.inbox.entries([found[rank] for rank in reversed(range(max(0, end - PAGE - 1), end))])
         labelled = views.sets.under(LABELLED)
         return [
-            _AtomEntry(
+            AtomEntry(
                 position=entry.position,
                 recorded=entry.seen_at,
                 title=_title(row),
@@ -153,7 +168,7 @@ def _title(row: Row) -> str:
     return f"Edited: {row['heading']}" if row["change"] == "edited" else str(row["heading"])
 
 
-def _response(site: WebContext, request: Request, feed: _Feed, entries: list[_AtomEntry]) -> Response:
+def _response(site: WebContext, request: Request, feed: _Feed, entries: list[AtomEntry]) -> Response:
     """`entries` has one more than a page, if there is a next."""
     home, log_id = str(request.base_url), site.read(lambda state: state.log.log_id or "new")
 
@@ -188,22 +203,9 @@ def _response(site: WebContext, request: Request, feed: _Feed, entries: list[_At
     )
 
 
-def _entries(state: ReadModel, name: str, before: int | None) -> list[_AtomEntry]:
-    if name == KfmCandidate.type:
-        return [
-            _AtomEntry(
-                one.position,
-                one.timestamp,
-                one.payload.article_title,
-                _article_link(state, one.payload),
-                one.payload.raw_excerpt,
-                "Watchline",
-                categories=(name,),
-            )
-            for one in state.log.latest(KfmCandidate, PAGE + 1, before)
-        ]
+def _entries(state: ReadModel, name: str, before: int | None) -> list[AtomEntry]:
     return [
-        _AtomEntry(
+        AtomEntry(
             position=row["position"],
             recorded=row["classified_at"],
             title=_title(row),
@@ -218,13 +220,6 @@ def _entries(state: ReadModel, name: str, before: int | None) -> list[_AtomEntry
             state, state.news.classified([name], 1, (before or state.log.position + 1) - 1, PAGE + 1), _SUMMARY_CHARS
         )
     ]
-
-
-def _article_link(state: ReadModel, candidate: KfmCandidate) -> str:
-    seen = state.log.event_of(ItemSeen, state.work.candidate_cause(kfm.event_key(candidate.event_id)))
-    source = seen and state.items.owner(seen)
-    present = state.items.present_link(source.key, seen.payload.item_id) if seen and source else ""
-    return web_uri(present) or candidate.article_url
 
 
 def _add(parent: etree._Element, tag: str, text: str | None = None, **attributes: str) -> etree._Element:

@@ -1,4 +1,4 @@
-"""The candidates in the web app: the list, and the form that accepts or rejects one."""
+"""The candidates in the web app: the list, the form that accepts or rejects one, and their Atom feed."""
 
 from urllib.parse import quote
 
@@ -9,12 +9,17 @@ from starlette.responses import RedirectResponse, Response
 from watchline.app.people.roles import Right
 from watchline.events import kfm
 from watchline.events.errors import NotFoundError, StorageError, UsageError
+from watchline.events.item_events import ItemSeen
+from watchline.events.report_events import KfmCandidate
 from watchline.features.kfm.draft import Draft
 from watchline.features.kfm.events import KfmDecided
 from watchline.features.kfm.lookup import SEVERITIES
 from watchline.features.kfm.proposals import KfmProposal
 from watchline.features.kfm.service import KfmService, UnfinishedError, open_kfm
+from watchline.projections.read_model import ReadModel
+from watchline.text.escaping import web_uri
 from watchline.text.masking import tokens_masked
+from watchline.web.atom import AtomEntry, EventFeed
 from watchline.web.forms import field
 from watchline.web.pages import WebAction, WebPage
 from watchline.web.site import WebContext, person_of
@@ -125,5 +130,28 @@ def _show(
     )
 
 
+def _feed_entries(state: ReadModel, limit: int, before: int | None) -> list[AtomEntry]:
+    return [
+        AtomEntry(
+            position=one.position,
+            recorded=one.timestamp,
+            title=one.payload.article_title,
+            link=_article_link(state, one.payload),
+            summary=one.payload.raw_excerpt,
+            author="Watchline",
+            categories=(KfmCandidate.type,),
+        )
+        for one in state.log.latest(KfmCandidate, limit, before)
+    ]
+
+
+def _article_link(state: ReadModel, candidate: KfmCandidate) -> str:
+    seen = state.log.event_of(ItemSeen, state.work.candidate_cause(kfm.event_key(candidate.event_id)))
+    source = seen and state.items.owner(seen)
+    present = state.items.present_link(source.key, seen.payload.item_id) if seen and source else ""
+    return web_uri(present) or candidate.article_url
+
+
 PAGES = (WebPage("/kfm", listing, menu="Failure modes", used_by=(KfmDecided,)), WebPage("/kfm/{name}", candidate))
 ACTIONS = (WebAction("/kfm/{name}", decide, Right.TRIAGE),)
+FEEDS = (EventFeed(KfmCandidate.type, "articles that may describe a known failure mode", _feed_entries),)

@@ -11,6 +11,7 @@ imported only by the part of the core that uses it:
     log_check.py    subclasses of HistoryCheck
     pages.py        PAGES, GAUGES         with its templates in templates/
                     EVENT_LINKS           functions that give the page of an event, or None
+                    FEEDS                 Atom feeds of its events
     stories.py      MODELS                functions that give a `TitleModel`, or None if it is not installed
     interests.py    RANKINGS              what orders the inbox and digests by a person's interests
     background.py   TASKS                 functions of a `BackgroundWork`, called after `run` and beside `serve`
