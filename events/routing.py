@@ -5,7 +5,7 @@ from watchline.events.errors import suggest
 from watchline.events.item_events import SKIP, ItemClassified, ItemSeen
 from watchline.events.payloads import Payload
 from watchline.events.registry import payload_of, payloads
-from watchline.events.source_events import BROKE, FIRED, RECOVERED, SUCCESSES, CatalogSeen, SourceChecked
+from watchline.events.source_events import BROKE, FIRED, RECOVERED, SUCCESSES, SourceChecked
 from watchline.events.triage import Action
 from watchline.events.work import RouteFilter
 
@@ -43,7 +43,7 @@ def chosen_as(chosen: RouteFilter, payload: Payload) -> str | None:
         if not wanted:
             return None
     # Of a muted source, a route is told only that it fails, has a gap or can be read again.
-    is_muted = isinstance(payload, ItemSeen | ItemClassified | CatalogSeen | SourceChecked) and payload.muted
+    is_muted = vars(payload).get("muted") is True  # A report and a digest have counts under that name.
     names = [] if is_muted else payload.routed_as()
     if isinstance(payload, SourceChecked):
         if payload.outcome in SUCCESSES and payload.failures >= chosen.failures:

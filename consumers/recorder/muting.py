@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from watchline.events.item_events import ItemSeen
 from watchline.events.payloads import Payload
-from watchline.events.source_events import CatalogSeen, SourceChecked
+from watchline.events.source_events import SourceChecked
 
 
 def with_muting(events: Iterable[Payload], *, is_muted: bool) -> list[Payload]:
@@ -23,4 +23,4 @@ def with_muting(events: Iterable[Payload], *, is_muted: bool) -> list[Payload]:
 def _is_news(event: Payload) -> bool:
     if isinstance(event, SourceChecked):
         return event.outcome == "dirty" or event.fired
-    return isinstance(event, CatalogSeen) or (isinstance(event, ItemSeen) and event.change != "baseline")
+    return event.change != "baseline" if isinstance(event, ItemSeen) else "muted" in vars(event)

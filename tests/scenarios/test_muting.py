@@ -13,6 +13,9 @@ from support.waiting import until
 from watchline.app.application import Watchline
 from watchline.consumers.recorder.muting import with_muting
 from watchline.events.item_events import ItemSeen
+from watchline.events.routing import chosen_as
+from watchline.events.source_events import CatalogSeen
+from watchline.events.work import RouteFilter
 from watchline.mcp_server.tools import whats_new
 
 EVERY_KIND = ["item-seen", "item-classified", "kfm-candidate", "source-checked", "source-broke", "source-recovered"]
@@ -64,6 +67,12 @@ def test_a_version_that_is_copied_from_a_muted_one_is_told_after_unmuting():
     [muted] = with_muting([item := ItemSeen(**fields, published=None, change="edited")], is_muted=True)
     assert muted.muted
     assert with_muting([muted], is_muted=False) == [item]
+
+
+def test_a_muted_catalog_is_sent_to_no_route():
+    seen, chosen = CatalogSeen(source_id="a", models=[], drift=[]), RouteFilter(events=("catalog-seen",))
+    [muted] = with_muting([seen], is_muted=True)
+    assert (chosen_as(chosen, seen), chosen_as(chosen, muted)) == ("catalog-seen", None)
 
 
 def test_a_muted_source_s_failure_is_told_but_not_the_news_that_ends_it(inline, site):
