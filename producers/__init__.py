@@ -1,1 +1,1 @@
-"""From a source and its cursor to one check. Producers keep no state."""
+"""A producer turns a source and its cursor into one check. Producers keep no state."""

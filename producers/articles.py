@@ -23,9 +23,9 @@ from watchline.text.masking import without_logins
 
 _LARGEST_MB = 3
 _AT_ONCE = 20
-"""The recorder asks again for the rest, so that a worker which is told to stop soon can."""
+"""Articles per follow-up. The recorder asks again for the rest, so a worker that is told to stop can do so soon."""
 _TIME_OUTS = 3
-"""After so many, the site is taken to be down."""
+"""After this many time-outs, the site is assumed to be down."""
 _INLINE_CODE = re.compile(r"<pre>\s*(<pre>(?:[^<]|<br/>)*+</pre>)\s*</pre>|<pre>([^<\n]*+)</pre>")
 """trafilatura writes `code` as `pre`, which would break a sentence in three. A block of code is a `pre` in a `pre`."""
 
@@ -33,7 +33,7 @@ _INLINE_CODE = re.compile(r"<pre>\s*(<pre>(?:[^<]|<br/>)*+</pre>)\s*</pre>|<pre>
 async def with_articles(
     attempt: Attempt, result: FetchResult, links: Sequence[str], client: Client, spacing: Spacing
 ) -> FetchResult:
-    """An article that fails has its reason in its place, and never fails the check."""
+    """Add the linked articles to the result. A failed article is given with its reason, and never fails the check."""
     request, articles, retry_at = attempt.request, dict(result.articles or {}), result.retry_at
     entries = [
         entry for page in (result.entries or [], *(result.paging.pages if result.paging else ())) for entry in page
@@ -69,7 +69,7 @@ def _refusal(request: Request, link: str, sharers: int, earlier: Sequence[Articl
 
 
 class _ArticleFetcher:
-    """Fetches articles from the hosts of the feed and of its homepage. The feed's login goes only to the first."""
+    """Fetches articles from the feed's host and its homepage's host. The feed's login goes only to the feed's host."""
 
     def __init__(self, request: Request, secrets: Secrets, client: Client, spacing: Spacing) -> None:
         self.listed, self._homepage, self._secrets = secrets.expanded_url(), request.source.homepage, secrets
@@ -108,9 +108,9 @@ class _ArticleFetcher:
 
 
 def _main_text(page: str, url: str) -> str:
-    import trafilatura  # It takes half a second, and few sources need it.
+    import trafilatura  # Importing it takes half a second, and few sources need it.
 
-    from watchline.producers.parsing.html_bounds import check_parsable  # It loads lxml, which a quiet run is spared.
+    from watchline.producers.parsing.html_bounds import check_parsable  # Here, so that a quiet run loads no lxml.
 
     check_parsable(page.encode(errors="replace"))
     options = {"include_links": True, "include_images": True, "include_formatting": True, "include_comments": False}

@@ -8,7 +8,7 @@ EXTRACTOR = 1
 
 
 def validators_for(request: Request) -> Cursor | None:
-    """The validators to send. None if the whole document is needed: on request, or for a new extractor."""
+    """The validators to send, or None if the whole document is needed: it was asked for, or the extractor changed."""
     return (
         None
         if request.options or request.whole or request.cursor.get("extractor") != _extractor(request)

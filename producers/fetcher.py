@@ -21,11 +21,14 @@ from watchline.system.http.client import Client
 from watchline.text.links import is_web
 
 _LINGER = 0.025
-"""Seconds to wait for more replies, so that one sync serves many checks."""
+"""Seconds to wait for more replies, so that many checks are recorded with one fsync."""
 
 
 def host_of(request: Request) -> str:
-    """Watches queue by host too. Otherwise all would send before the first reply reported a spent rate limit."""
+    """The host whose queue a request joins.
+
+    Watches queue by host too. Otherwise all would send before the first reply reported a spent rate limit.
+    """
     return host_asked(request.source) if request.source.watch else host_in(request.source.address)
 
 
@@ -43,9 +46,9 @@ def check_all(
     stop: Event | None = None,
     checkers: Path | None = None,
 ) -> Generator[list[Check], None, None]:
-    """One check for each request, in batches as they finish. With no workspace, files are refused.
-    `checkers` is the folder of this host's own checkers.
+    """Yield one check for each request, in batches as they finish. Without a workspace, file sources are refused.
 
+    `checkers` is the folder of this host's own checkers.
     Fetching stops while the caller holds a batch, which bounds memory and needs no thread.
     Once `stop` is set, the checks under way are finished and no other is begun.
     """
@@ -66,7 +69,7 @@ def check_all(
 
 
 class _StoppableLoop(asyncio.SelectorEventLoop):
-    """An event loop whose clock stops while we parse and record, so that our own work never times a source out."""
+    """An event loop whose clock stops during parsing and recording, so that this work never times a source out."""
 
     _stopped_for = 0.0
 
@@ -110,7 +113,7 @@ class _Fetcher:
             self._has_arrivals.set()
 
     async def _fetch_host(self, requests: list[Request]) -> None:
-        """A guarded source shares no connection with the others, nor the cookies that their logins earned."""
+        """Fetch one host's sources. Those with an address guard share no connection or cookie with the others."""
         async with AsyncExitStack() as stack:
             clients = {
                 guard: await stack.enter_async_context(Client(self._proxies, guard))
@@ -128,7 +131,7 @@ class _Fetcher:
         self.arrived.append(attempt)
         self._has_arrivals.set()
         if not is_web(attempt.request.source.url):
-            await asyncio.sleep(0)  # A file is read without a pause, and a thousand must not pile up unrecorded.
+            await asyncio.sleep(0)  # Reading a file never awaits. Yield, or many could pile up unrecorded.
 
     async def _produce(self, attempt: Attempt, client: Client) -> Callable[[], FetchResult] | FetchResult:
         async with AsyncExitStack() as stack:

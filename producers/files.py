@@ -37,5 +37,5 @@ class File:
             except OSError as error:
                 raise SourceError(f"{written} cannot be read ({error.strerror})") from None
             on_failure.pop_all()
-        # A saved feed's relative links meant its site, not this disk.
+        # A saved feed's relative links refer to its site, not to this disk.
         return Reply(body, source.homepage)

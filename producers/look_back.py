@@ -28,7 +28,7 @@ def look_back_from(query: SourceQuery[Any]) -> int | None:
 
 
 def kept_mark(query: SourceQuery[Any]) -> Cursor:
-    """The place of an unfinished look-back, to carry past a check that makes none. `--refresh` drops it."""
+    """The cursor mark of an unfinished look-back, kept by a check that does not look back. `--refresh` drops it."""
     return {MARK: query.marks[MARK]} if MARK in query.marks and not query.request.options.refresh else {}
 
 

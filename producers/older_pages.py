@@ -17,7 +17,7 @@ _TRIES = 3
 
 
 async def with_older_pages(attempt: Attempt, result: FetchResult, fetch: Fetch) -> FetchResult:
-    """Add one page, since only the recorder knows when a gap is closed, or as many as `--since` asks for.
+    """Add older pages to the result: one, as only the recorder knows when a gap is closed, or all that `--since` needs.
 
     A page that fails ends the paging, and never the check.
     """
@@ -45,7 +45,7 @@ async def with_older_pages(attempt: Attempt, result: FetchResult, fetch: Fetch) 
             size += _size(fresh)
             paging = _after(paging, target, turn, fresh)
         if failed:
-            # That is how WordPress says that there is no more.
+            # WordPress answers 404 after its last page.
             is_end = not turn.page and "paged=" in target and failed.reason.startswith("HTTP 404")
             problem = f"page {turn.number} could not be read{' again' * bool(turn.page)} ({failed.reason})"
             update = {"next": None, "problem": "" if is_end else problem, "doubt": paging.doubt and problem}
@@ -58,8 +58,8 @@ async def with_older_pages(attempt: Attempt, result: FetchResult, fetch: Fetch) 
 class _Turn:
     """Reads the next page, and makes sure that nothing lies between it and the one before.
 
-    When a post is deleted between two requests, the first of the next page moves up onto the page that was just read.
-    So unless the two overlap, the earlier one is read again, and both until it has stayed the same.
+    When a post is deleted between two requests, the next page's first post moves onto the page that was just read.
+    So unless the two pages overlap, the earlier page is read again. If it has changed, both are read again.
     """
 
     def __init__(self, paging: Paging, window: Sequence[Entry], key: Callable[[Entry], str]) -> None:
@@ -67,7 +67,7 @@ class _Turn:
         self._above = paging.latest if paging.read else self._keys(window)
         self._slipped: list[Entry] = []
         self.number = len(paging.read) + 2
-        """Of the page that was asked for last."""
+        """The number of the page that was requested last."""
         self.page: FetchResult | None = None
         self.keys: tuple[str, ...] = ()
         self.is_joined = False
@@ -91,11 +91,11 @@ class _Turn:
             self.is_joined = self._above == above
             if self.is_joined or seen.isdisjoint(self._above):
                 return
-            # What was published meanwhile stands first, and is left to the next check.
+            # Entries published in the meantime come first, and are left for the next check.
             self._slipped += dropwhile(lambda entry: self._key(entry) not in seen, newest_first(again))  # noqa: B023
 
     def _overlaps(self, above: tuple[str, ...]) -> bool:
-        """Whether the page begins as the one before ends. A pinned post that both have shows nothing."""
+        """Whether this page starts with the previous page's last entries. A post pinned to both does not count."""
         end = above[above.index(self.keys[0]) :] if self.keys[0] in above else ()
         return bool(end) and self.keys[: len(end)] == end
 
@@ -123,7 +123,7 @@ def _refuse_past_limits(request: Request, pages: int, entries: int, size: int) -
 
 
 def _key_for(window: Sequence[Entry]) -> Callable[[Entry], str]:
-    """What tells an entry from the others. Its id does, unless the source gives several the same one."""
+    """A function that gives an entry's key: its id, with its link and hash too if the source repeats ids."""
     if len({entry.id for entry in window}) == len(window):
         return lambda entry: entry.id
     return lambda entry: f"{entry.id} {entry.link} {entry.hash}"

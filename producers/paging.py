@@ -15,7 +15,10 @@ _IN_URL = "%/:@?&=+,;$!*'()[]~"
 
 
 def page_link(href: str, base_url: str, page: str, secrets: Secrets, backfill: Backfill) -> PageLink:
-    """`href` was found at `base_url`, in the reply to a request for `page`. `secrets` are of the listed address."""
+    """Turn a link to an older page into a target to request, or a refusal.
+
+    `href` was found at `base_url`, in the reply to a request for `page`. `secrets` belong to the listed address.
+    """
     if backfill == "off":
         return PageLink(refusal='it has older pages, which are not read since it has "backfill: off"')
     try:
@@ -25,7 +28,7 @@ def page_link(href: str, base_url: str, page: str, secrets: Secrets, backfill: B
     if not is_web(address) or len(address) > _LONGEST_LINK:
         return PageLink(refusal="its link to older pages is not a usable web address")
     listed = secrets.scrub(secrets.expanded_url())
-    # A listed address that redirects has the pages of the address that it leads to.
+    # If the listed address redirects, older pages at the address that it leads to are allowed too.
     places = (listed,) if page.startswith("/") else (listed, base_url)
     if _place(address) in map(_place, places):
         as_written = _pairs(urlsplit(href.strip()).query if "?" in href else link.query)
@@ -48,7 +51,7 @@ def numbered_link(parameter: str, page: str, secrets: Secrets) -> str:
 
 
 def page_address(page: str, secrets: Secrets) -> str:
-    """The address to request for a `PageLink.target`, or the listed one for none."""
+    """The address to request for a `PageLink.target`, or the listed address if `page` is empty."""
     listed = secrets.expanded_url()
     if not page:
         return listed

@@ -17,7 +17,7 @@ from watchline.system.processes import start_process_pool
 
 _BATCH_ENTRIES = 500
 _MANY_DOCUMENTS = 150
-"""With fewer to parse, a run ends before the child has made up for its start."""
+"""With fewer documents to parse, starting the child takes more time than it saves."""
 _SHARE = 8
 _SHARES_AT_ONCE = 4
 """Enough to keep the child busy while a batch is recorded."""
@@ -25,7 +25,7 @@ _MOST_WAITING = 32
 
 
 class Picklable(partial[FetchResult]):
-    """Parsing that another process can do: it holds its document, and no open file."""
+    """A parse function that can be sent to another process, since it holds its document and no open file."""
 
 
 class ParsePool:
@@ -55,7 +55,7 @@ class ParsePool:
     def add(self, attempts: Sequence[Attempt]) -> None:
         self._replies += len(attempts)
         self._documents += sum(isinstance(attempt.fetched, Picklable) for attempt in attempts)
-        expected = self._requests * self._documents / (self._replies + 20)  # The first few replies prove little.
+        expected = self._requests * self._documents / (self._replies + 20)  # The first few replies are weak evidence.
         if expected >= _MANY_DOCUMENTS and not self._is_large:
             self._is_large = True
             if started := start_process_pool():
@@ -67,7 +67,7 @@ class ParsePool:
                 self._ready.append(attempt)
 
     def batches(self, *, is_last: bool) -> Iterator[list[Check]]:
-        """The checks that can be made without holding up the fetching. `is_last` says that all is fetched."""
+        """Yield the checks that can be made without delaying the fetching. `is_last` means that fetching is done."""
         batch: list[Check] = []
         entries = 0
         while attempt := self._next(is_last):
@@ -116,7 +116,7 @@ def _parse_all(work: Sequence[Callable[[], FetchResult]], limits: Limits) -> lis
 
 
 def _parse(parse: Callable[[], FetchResult], limits: Limits) -> FetchResult | None:
-    """None for a faulty document. The parent parses that again, since it words the failure and hides the secrets."""
+    """Parse a document, or return None if that fails. The parent then parses it again, to word and scrub the error."""
     with suppress(Exception):
         return parsed_in_time(parse, limits)
     return None

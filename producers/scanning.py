@@ -1,7 +1,7 @@
 """Reading a search index forward from the watermark, least recently updated first.
 
-Each page is a new search that begins at the second where the last one ended. So there is no offset for a row that
-moves to shift, no cap on results is met, and the watermark can move past whatever has been read.
+Each page is a new search that begins at the second where the last one ended. So no offset can be shifted by a row
+that moves, no cap on results is reached, and the watermark can move past whatever has been read.
 """
 
 import re
@@ -42,14 +42,14 @@ class ResultPage(NamedTuple):
     rows: Sequence[Row]
     has_more: bool = False
     doubt: str = ""
-    """Why rows may be missing from it."""
+    """Why rows may be missing from the page; empty if none are."""
 
 
 class Search(Protocol):
-    """`second` is a whole second, in microseconds."""
+    """A service's search, in order of update time. Each `second` argument is a whole second, in microseconds."""
 
     grain: int
-    """The precision of a row's time."""
+    """The precision of a row's time, in microseconds."""
 
     async def first_page(self, second: int) -> ResultPage:
         """The first page of the rows updated in or after that second."""
@@ -102,7 +102,7 @@ async def _read(query: SourceQuery[F], search: Search, since: int, until: int, p
             if min(unread, ceiling) > until:
                 return answer("")
     except SourceError as error:
-        # The pages before it count, or a backlog longer than a rate limit allows would never be crossed.
+        # Keep the pages already read, or a backlog longer than the rate limit allows would never be finished.
         has_advanced = min(unread, ceiling) > start
         if error.outcome == "hold":
             return answer(str(error), complete=has_advanced)

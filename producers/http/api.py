@@ -33,7 +33,7 @@ class ApiReply:
         return document
 
     def json_or_empty(self) -> dict[str, Any]:
-        """For a refusal, which may come from a proxy as HTML."""
+        """The JSON object, or {} if the body is not one. A proxy may send an error reply as HTML."""
         with suppress(SourceError):
             return self.json()
         return {}
@@ -47,7 +47,7 @@ class ApiReply:
 
 
 class Api:
-    """A time-out or a broken connection is `ratelimited`."""
+    """Sends a watch's API requests. A time-out or a broken connection fails the check as `ratelimited`."""
 
     def __init__(self, request: Request, client: Client, spacing: Spacing, secrets: Secrets) -> None:
         self._request = request
@@ -59,7 +59,7 @@ class Api:
         """The longest wait that the service asked for. It applies even if the check keeps the pages read so far."""
 
     async def get(self, url: str, parameters: Mapping[str, str] = {}, headers: Mapping[str, str] = {}) -> ApiReply:
-        """A header with a credential goes to that URL's host alone."""
+        """Send a GET. A header that holds a credential is sent only to the URL's own host."""
         return await self._send(url, parameters, headers, None)
 
     async def post(
@@ -182,7 +182,7 @@ class _Call(Http):
     host: str
 
     def _wait_asked(self, response: httpx.Response) -> float | None:
-        """The last request that a limit allows succeeds, and says that the next will not."""
+        """Read the wait from a successful reply too: the last one that a rate limit allows announces the pause."""
         return retry_after(response)
 
     async def _read(self, response: httpx.Response, conditional: bool) -> Reply:

@@ -26,7 +26,7 @@ class Body:
         self._file = SpooledTemporaryFile(STEP)  # noqa: SIM115 - closed by `take` or `close`
         self._layers: list[Layer] = []
         self.add = self._limited(self._file.write)
-        # The innermost has no label: it is for a file such as feed.xml.gz.
+        # The innermost layer has no label. It decompresses a file such as feed.xml.gz.
         for label in ("", *labels):
             self._layers.append(Layer(label, self.add))
             self.add = self._limited(self._layers[-1].add)
@@ -54,7 +54,7 @@ class Body:
         self._file.close()
 
     def _limited(self, write: Callable[[bytes], object]) -> Callable[[bytes], None]:
-        """Each layer is held to the limit, since an inner one may swallow any amount and give nothing."""
+        """Wrap `write` in the size limit. Every layer needs it: an inner one may take any amount and output nothing."""
         size, limits = 0, self._limits
 
         def within_limit(data: bytes) -> None:

@@ -32,7 +32,7 @@ FEEDS = (
     "application/xml;q=0.9, text/xml;q=0.9, */*;q=0.5"
 )
 PAGES = "text/html, application/xhtml+xml, */*;q=0.5"
-"""It names no JSON: a site with ActivityPub would answer with that."""
+"""The Accept header for web pages. It leaves out JSON, which a site with ActivityPub would send instead."""
 
 _CONDITIONS = {"etag": b"If-None-Match", "last_modified": b"If-Modified-Since"}
 _PERMANENT = (301, 308)
@@ -43,7 +43,7 @@ class Reply:
     body: Body | None
     """None for "not modified"."""
     url: str
-    """Where it came from, with no secret in it: relative links resolve against this."""
+    """The address that answered, with no secret in it. Relative links resolve against it."""
     charset: str | None = None
     validators: Cursor = field(default_factory=dict)
     max_age: int = 0
@@ -64,7 +64,7 @@ _NOT_MODIFIED = Reply(None, "")
 
 
 class Http:
-    """`get` takes no address, so no producer can be led off the source's own host by a URL found in content."""
+    """Fetches one source. `get` takes no address, so a URL found in content cannot lead a producer to another host."""
 
     def __init__(
         self, request: Request, client: Client, spacing: Spacing, secrets: Secrets, accept: str = FEEDS
@@ -86,7 +86,7 @@ class Http:
             if validators and name in validators
         }
         if validators and (http_date(str(validators.get("last_modified"))) or 0) > time.time() + 24 * HOUR:
-            del conditions[_CONDITIONS["last_modified"]]  # Until that date, every change would pass for none.
+            del conditions[_CONDITIONS["last_modified"]]  # A future date would hide every change until then.
         url = page_address(self._request.page, self._secrets)
         return await self.send(url, parameters, self._secrets.expanded_headers(), conditions)
 
@@ -133,7 +133,7 @@ class Http:
                 return replace(answer, diverted_from=diverted_from) if diverted_from else answer
             if not answer.is_permanent:
                 diverted_from = diverted_from or self._shown(url)
-                headers.pop(_CONDITIONS["last_modified"], None)  # An older page in its place would pass for unchanged.
+                headers.pop(_CONDITIONS["last_modified"], None)  # The next target may be an older, different page.
             was_refreshed |= answer.is_refresh
             url = answer.to.copy_with(userinfo=b"", fragment=None)
             if not may_follow(origin, url, self._request.source.redirect_hosts):
@@ -231,7 +231,7 @@ class Http:
 
 
 def _with(url: httpx.URL, parameters: Mapping[str, str]) -> httpx.URL:
-    """The query as written, byte for byte, but for these parameters."""
+    """The URL with these parameters set. The rest of its query stays as written, byte for byte."""
     kept = [pair for pair in url.query.split(b"&") if pair and pair.partition(b"=")[0].decode() not in parameters]
     return url.copy_with(query=b"&".join([*kept, urlencode(parameters).encode()]))
 

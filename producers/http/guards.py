@@ -9,5 +9,5 @@ def address_guard(policy: FetchPolicy) -> AddressGuard:
 
 
 def guard_for(request: Request) -> AddressGuard | None:
-    """What the request's `Client` must be made with."""
+    """The guard for the request's `Client`, or None if the source may reach any address."""
     return address_guard(request.policy) if request.source.public_hosts_only else None

@@ -10,7 +10,7 @@ def _name(host: str) -> str:
 
 
 def same_host(origin: httpx.URL, target: httpx.URL) -> bool:
-    """With or without `www.`. Another port is another server, unless the move is an upgrade to https."""
+    """Whether both URLs name one server, ignoring `www.`. The ports must match, except in an upgrade to https."""
     if _name(origin.host) != _name(target.host):
         return False
     schemes = (origin.scheme, target.scheme)

@@ -9,7 +9,10 @@ from w3lib.html import get_meta_refresh
 from watchline.producers.http.body import Body
 
 AT_ONCE = 10
-"""Seconds. A page that waits longer is there to be read, and then times a session out or shows the next slide."""
+"""The longest refresh delay, in seconds, that counts as a redirect.
+
+A longer delay means that the page is there to be read, and then ends a session or shows the next slide.
+"""
 
 _START_BYTES = 1 << 16
 _OPENS_AS_PAGE = re.compile(
@@ -19,8 +22,11 @@ _OPENS_AS_PAGE = re.compile(
 
 
 def refresh_target(response: httpx.Response, body: Body, within: float = AT_ONCE) -> httpx.URL | None:
-    """The body's start says whether it is a page. A static host serves one as XML if it is named feed.xml, and a feed
-    may quote one."""
+    """The address that a page's refresh leads to, or None if there is no refresh to follow.
+
+    The start of the body decides whether it is a page: a static host serves a page named feed.xml as XML, and a feed
+    may quote a page.
+    """
     start = body.start(_START_BYTES)
     is_text = response.headers.get("content-type", "").lower().startswith("text/plain")
     if start.strip() and (is_text or not _OPENS_AS_PAGE.match(start)):

@@ -1,4 +1,4 @@
-"""When a host may be asked: after a pause that counts from its last answer, and after its `Retry-After`."""
+"""When a host may get its next request: after a pause from its last answer, and after its `Retry-After`."""
 
 import threading
 import time
@@ -28,7 +28,7 @@ class Spacing(Protocol):
         """Send nothing to the host for this long. A longer hold that is already set stays."""
 
     def held_for(self, host: str) -> float:
-        """The seconds that are left of the host's hold."""
+        """The seconds left until the host's hold ends."""
 
 
 class LocalSpacing:
@@ -56,7 +56,7 @@ class LocalSpacing:
                 self._holds[host] = (time.monotonic() + seconds, times.now().timestamp() + seconds)
 
     def held_for(self, host: str) -> float:
-        """Use whichever clock ends the hold first: the monotonic one stops in sleep, and the other may be set back."""
+        """Use whichever clock ends the hold first: the monotonic clock stops in sleep, and wall time can go back."""
         if host not in self._holds:
             return 0
         monotonic, wall = self._holds[host]

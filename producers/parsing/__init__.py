@@ -1,1 +1,1 @@
-"""From bytes to entries."""
+"""Parses fetched bytes into entries."""

@@ -25,7 +25,7 @@ _MONTHS = (
 MONTHS = {name: number for number, names in enumerate(_MONTHS, 1) for name in names.split()}
 
 # A name in wide use for two zones (IST, AST, GST) is left out, and so reads as unknown.
-# CST and its neighbours are American because RFC 822 says so, and BST is British by weight of use.
+# CST and its neighbours are American because RFC 822 says so. BST is British, as that is its commonest use.
 _HOURS_EAST = {
     -10: "hst",
     -9: "akst hdt",

@@ -1,4 +1,4 @@
-"""Dates as publishers write them. One that could mean two days is no date at all."""
+"""Parses dates as publishers write them. A date that could mean two different days is treated as missing."""
 
 import re
 import unicodedata
@@ -103,7 +103,7 @@ def _time(clock: re.Match[str], before: str) -> _Time:
 
 @lru_cache(256)
 def _offset(zone: str) -> int | None:
-    """Minutes east of UTC. Digits outrank a name, as in "GMT+0100 (CET)"."""
+    """The zone's offset in minutes east of UTC. A numeric offset wins over a name, as in "GMT+0100 (CET)"."""
     if zone in ZONES:
         return ZONES[zone]
     if match := _OFFSET.search(zone):

@@ -1,4 +1,4 @@
-"""From a response's bytes to text, when any label that it carries may be wrong."""
+"""Decodes a response's bytes to text. Any charset label that the response carries may be wrong."""
 
 import codecs
 import re
@@ -9,13 +9,13 @@ from w3lib.encoding import resolve_encoding
 from watchline.events.errors import SourceError
 from watchline.text.charsets import unicode_form
 
-# Servers and templates say these when nobody chose, so any other label is better evidence.
+# Servers and templates use these labels by default, so any other label is better evidence.
 _DEFAULT_LABELS = ("utf-8", "cp1252")
 # Python also has codecs that are no character sets (zlib, punycode), which a server must not choose.
 _CHARSETS = re.compile("utf-8$|cp|iso|koi8|mac-|euc|gb|big5|shift_jis|tis|hz|johab|kz|ptcp|hp-|palmos")
-# These are all ASCII, with escapes.
+# These encodings use only ASCII bytes, with escape sequences.
 _SEVEN_BIT = ("iso2022", "hz")
-# Publishers name the standard set and use its vendor's additions. Big5's punctuation is not Hong Kong's.
+# Publishers name the standard set but use its vendor's additions. Big5-HKSCS has other punctuation than Big5.
 _SUPERSETS = {"big5hkscs": "cp950", "gbk": "gb18030"}
 # "Win-1251" and "cp-1251" are not among the spellings that w3lib knows.
 _CODE_PAGE = re.compile(r"(?i)\b(?:windows|win|cp|ms|ibm)[-_ ]?(?=\d{3})")
@@ -29,7 +29,7 @@ _VISIBLE = re.compile(r"[^\s\x00\ufeff]")
 
 
 def decode(body: bytes, charset: str | None, *, is_feed: bool = False) -> str:
-    """The text from its first visible character on. Only a body with none is refused."""
+    """Decode the body, from its first visible character on. The only error is for a body with no such character."""
     label = _label(body, charset, is_feed)
     is_escaped = label.startswith(_SEVEN_BIT) and body.isascii()
     text = body.decode(label if is_escaped else unicode_form(body) or label, "watchline-cp1252")
@@ -55,7 +55,7 @@ def cut_off() -> SourceError:
 
 
 def _label(body: bytes, charset: str | None, is_feed: bool) -> str:
-    """An XML declaration comes before the server's label, which is often site-wide. A `<meta>` comes after it."""
+    """Choose the encoding: by the XML declaration, else the server's label (often site-wide), else a `<meta>`."""
     head = body[:_HEAD_BYTES].decode("latin-1")
     declared, served = _codec(found[1] if (found := _DECLARATION.search(head)) else ""), _codec(charset or "")
     if not is_feed and served in (None, "utf-8"):
@@ -76,14 +76,14 @@ def _codec(label: str) -> str | None:
 
 
 def _default_label(body: bytes) -> str:
-    """The one that most of its characters fit. One pasted byte must not garble, and so edit, every other entry."""
+    """UTF-8 or cp1252, whichever fits most characters. One stray byte must not garble, and so edit, every entry."""
     text = body.decode(errors="ignore")
     stray, sound = len(body) - len(text.encode()), len(text) - len(text.encode("ascii", "ignore"))
     return "utf-8" if sound >= stray else "cp1252"
 
 
 def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
-    """A byte that does not fit was nearly always pasted from a Windows program."""
+    """Decode invalid bytes as cp1252, since they were nearly always pasted from a Windows program."""
     assert isinstance(error, UnicodeDecodeError)
     return error.object[error.start : error.end].decode("cp1252", "ignore"), error.end
 

@@ -40,14 +40,14 @@ def make_entry(
     limits: Limits,
     secrets: Secrets,
 ) -> Entry:
-    """`title` and `summary` are plain text already; the other fields may be as the source gave them.
+    """Make an entry. `title` and `summary` must be plain text; the other fields may be as the source gave them.
 
-    `body` is more text for the hash to cover. An id made from the hash does not cover it.
-    `content` is the text of `html`, where the caller has it already, or else more plain text than the summary.
+    `body` is extra text for the hash to cover. An id that is made from the hash leaves it out.
+    `content` is the text of `html`, if the caller already has it, or else plain text beyond the summary.
     `earlier_title` is the title as an earlier release read it. An id made from the hash stays as it was then.
     """
     is_reread = earlier_title not in ("", title)
-    # Before the hash, or a new token would edit every entry; and before any cut, which could halve a secret.
+    # Scrub before hashing, or a new token would edit every entry, and before any cut, which could halve a secret.
     id, title, summary = secrets.scrub(id), secrets.scrub(title), secrets.scrub(summary)
     content = secrets.scrub(html_to_text(html) if content is None else content) if html or content else ""
     link, digest = _address(link, secrets), _digest(title, summary)
@@ -115,7 +115,7 @@ def _storable(text: str) -> str:
 
 
 def _storable_id(id: str) -> str:
-    """Escapes and digests, where dropping and cutting could make two ids one."""
+    """Escape control characters and hash an overlong id. Dropping or cutting them could make two ids equal."""
     if not id.isprintable():
         id = CONTROLS.sub(_escape, id)
     if len(id) > MAX_ID_CHARS:

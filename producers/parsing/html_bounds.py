@@ -1,4 +1,4 @@
-"""Keeps a page from being one long call into libxml2, which no time limit could stop."""
+"""Guards against a page whose parsing would be one long call into libxml2, which no time limit could stop."""
 
 from collections.abc import Mapping
 from io import BytesIO
@@ -9,20 +9,20 @@ from lxml import etree
 from watchline.events.errors import SourceError
 
 _SMALL_PAGE = 100_000
-"""Bytes. Up to here, even the worst page is parsed in a few seconds."""
+"""Up to this many bytes, even the worst page is parsed in a few seconds."""
 _MOST_ATTRIBUTES = 1000
-"""To build an element takes the square of their number."""
+"""The time to build an element grows with the square of its number of attributes."""
 
 
 def check_parsable(page: bytes) -> None:
-    """Read it once with no tree, a piece at a time, so that a time limit can stop it between any two pieces."""
+    """Parse a large page in pieces, without building a tree, so that a time limit can stop it between two pieces."""
     if len(page) > _SMALL_PAGE:
         target: Any = _Reader(page)
         etree.parse(target, etree.HTMLParser(encoding="utf-8", huge_tree=True, target=target))
 
 
 class _Reader:
-    """Gives lxml's parser the page, as a file, and receives what it parses, as its target."""
+    """Serves as both the file that lxml's parser reads and the target that receives its events."""
 
     def __init__(self, page: bytes) -> None:
         self._page = BytesIO(page)

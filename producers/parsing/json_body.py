@@ -26,7 +26,7 @@ _QUOTE_OR_NODE = re.compile(r'\\.|["{\[,]', re.S)
 
 
 def has_more_values(text: str, room: int) -> bool:
-    """Counted before parsing, since a parsed value costs tens of times the bytes that spell it."""
+    """Whether the text has over `room` values. A parsed value takes tens of times more memory than its text."""
     if len(text) <= room or sum(map(text.count, "{[,")) <= room:
         return False
     quoted = False
@@ -46,7 +46,7 @@ def read_json(body: bytes, charset: str | None = None) -> object:
 def parse_json(text: str, wanted: str) -> object:
     if _SURROGATE.search(text):
         text = _ESCAPES.sub(r"\1", text)
-    # Only the first candidate is tried: a later one could be a whole part of a broken document.
+    # Only the first candidate is tried: a later one could be a valid fragment of a broken document.
     start = _START.search(text)
     if not start or opens_page(text[: start.start()]):
         raise refusal(text, wanted)

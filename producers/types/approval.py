@@ -1,4 +1,4 @@
-"""`approval`: fires when `watchline approve` records a decision. One recorded before the watch was added fires too."""
+"""`approval`: fires when `watchline approve` records a decision, even a decision from before the watch was added."""
 
 from watchline.events import times
 from watchline.producers.source_type import Fields, Increment, Manifest, SourceQuery, SourceType

@@ -28,7 +28,7 @@ Block = dict[str, Any]
 _SUMMARY_CHARS = 2000
 _UNTITLED = "Untitled"
 _LONGEST_WAIT = 65
-"""Seconds. Are.na counts requests by the minute."""
+"""The longest rate limit to wait out, in seconds. Are.na counts requests by the minute."""
 
 
 async def check(query: SourceQuery[Fields]) -> Answer:
@@ -49,7 +49,7 @@ async def check(query: SourceQuery[Fields]) -> Answer:
                 "raise limits.entries in watchline.toml"
             )
         for block in blocks:
-            # Blocks and channels are numbered apart, and a block can slide onto the next page as we read.
+            # Blocks and channels have separate ids, and a block can move to the next page between two requests.
             entries.setdefault((_type(block) == "Channel", str(block["id"])), _entry(block, request.limits, secrets))
         if page == 1:
             validators = reply.validators

@@ -110,7 +110,7 @@ class _CheckerOutput(asyncio.SubprocessProtocol):
 
 
 def read_result(query: SourceQuery[AnyFields], output: str) -> Increment:
-    """Raises ValueError for output that is no result, and SourceError for a result that is a failure."""
+    """Parse a checker's output. Raise ValueError if it is not a valid result, and SourceError if it is a failure."""
     result = _result(output)
     outcome, count = result.get("outcome"), result.get("count") or 0
     # Scrubbed before it is cut, which could halve a secret.
@@ -126,7 +126,7 @@ def read_result(query: SourceQuery[AnyFields], output: str) -> Increment:
     try:
         advance_to = None if result.get("advance_to") in (None, "") else times.epoch_micros(result["advance_to"])
     except ValueError:
-        # Taking it for absent would move the watermark to now, past what the checker may not have seen.
+        # Treating it as absent would move the watermark to now, past what the checker may not have seen.
         raise ValueError("gave an advance_to that is not a number of epoch seconds") from None
     if not isinstance(items := result.get("items") or [], list) or not all(isinstance(item, dict) for item in items):
         raise ValueError("gave items that are not a list of objects")

@@ -41,7 +41,7 @@ async def check(query: SourceQuery[Fields]) -> Answer:
 def _parse(
     content: Callable[[], bytes], *, source: Source, page: str, cursor: Cursor, max_age: int, **options: Any
 ) -> FetchResult:
-    """`content` is called here so that nothing else keeps a huge document in memory while it is parsed."""
+    """Parse a feed. `content` is a function, so that no caller keeps a huge document in memory during parsing."""
     from watchline.producers.parsing import feeds  # Here, so that a run of "not modified" replies loads no parser.
 
     entries, older = feeds.read_page(content(), watch_body=source.watch_body, **options)

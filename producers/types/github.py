@@ -76,7 +76,7 @@ class _GitHubSearch:
 
     async def _get(self, updated: str, sort: str, size: int, number: int) -> tuple[ResultPage, int]:
         query, fields = self._query, self._query.fields
-        # The user's words go last, so that an operator among them cannot apply to our qualifiers.
+        # The user's words go last, so that an operator among them cannot apply to the watch's own qualifiers.
         words = f"repo:{fields.repo} is:{self._kind} updated:{updated} {' '.join(fields.search.split())}".strip()
         parameters = {"q": words, "sort": sort, "order": "asc", "per_page": str(size), "page": str(number)}
         if "(" in _TOKEN.findall(fields.search):

@@ -26,13 +26,13 @@ RESERVED_KEYS = (
     *("allow_http", "public_hosts_only", "versions", "tier", "watch_id", "reason", "created_ts", "watch_mode"),
     "ephemeral",
 )
-"""The keys of a watch that no plug-in may have as an option. One more could break a plug-in that users have."""
+"""The keys of a watch that no plug-in may use as an option. Adding one could break an existing plug-in."""
 
 SOURCES = installed.Kind("source", extend.Source, RESERVED_KEYS)
 
 
 def described(name: str) -> SourceType[Any]:
-    """One that cannot be used is checked on the log's host, where each check fails and says why."""
+    """The source type of a plug-in. An unusable plug-in is checked on the log's host, where each check says why."""
     try:
         plugin = SOURCES.load(name)
     except installed.UnusableError as error:

@@ -11,7 +11,7 @@ from watchline.system.signatures import only_named
 
 class PushFields(Fields, frozen=True):
     secret: Annotated[str, AfterValidator(only_named)] = ""
-    """Without one, it takes no `POST`."""
+    """Without a secret, the source accepts no `POST`."""
 
 
 async def check(query: SourceQuery[PushFields]) -> NoReturn:

@@ -70,7 +70,7 @@ async def check(query: SourceQuery[ScheduleFields]) -> Increment:
 
 
 def occurrences(fields: ScheduleFields, after: int, until: int) -> list[int]:
-    """The times at which it fires, oldest first. Only the latest are returned if there are over `_COUNTED`."""
+    """The times at which the schedule fires, oldest first. Only the latest are given if there are over `_COUNTED`."""
     once = fields.once()
     found = {once} if once is not None and after < once <= until else set()
     return sorted(found | fire_times(fields.cron, fields.zone, after, until, _COUNTED) if fields.cron else found)

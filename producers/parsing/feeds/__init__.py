@@ -16,7 +16,7 @@ __all__ = ["read_feed", "read_page"]
 
 
 def read_feed(body: bytes, **options: Any) -> list[Entry]:
-    """The entries alone."""
+    """Like `read_page`, but return only the entries."""
     return read_page(body, **options)[0]
 
 
@@ -30,9 +30,9 @@ def read_page(
     watch_body: bool = False,
     details: bool = False,
 ) -> tuple[list[Entry], Older]:
-    """Every entry of the document, in its order, or a `SourceError`: never some of them."""
+    """Return every entry in document order, and the links to older pages. Raise `SourceError` rather than omit any."""
     text = decode(body, charset, is_feed=True)
-    # Each form of a huge document is let go as soon as the next exists.
+    # Free each form of a huge document as soon as the next form exists.
     del body
     root = find_root(text)
     parsed = parse_tree(text, root, limits) if root else parse_json_feed(text, limits)

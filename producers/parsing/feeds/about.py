@@ -1,4 +1,4 @@
-"""What a feed says of itself. A check has no use for it: the whitelist names each source."""
+"""Reads a feed's own title and homepage. A check does not use them, since the whitelist names each source."""
 
 from watchline.events.limits import Limits
 from watchline.producers.parsing.feeds.content import read_text

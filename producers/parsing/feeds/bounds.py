@@ -1,14 +1,14 @@
-"""How much a document may hold. A parsed node costs tens of times the bytes that spell it."""
+"""Limits on a document's size. A parsed node takes tens of times more memory than its text."""
 
 from watchline.events.errors import SourceError
 from watchline.events.limits import Limits
 from watchline.text.plurals import counted
 
 SMALL_DOCUMENT = 1_000_000
-"""Characters. Up to here, even the worst tree is cheap enough to build first and count afterwards."""
+"""Up to this many characters, even the worst tree is cheap enough to build before its nodes are counted."""
 
 MAX_NAMESPACE_CHARS = 200
-"""lxml repeats a namespace in the name of each element, so a huge one would be multiplied."""
+"""lxml repeats a namespace in each element's name, so a huge namespace would be copied many times."""
 
 
 def max_nodes(limits: Limits) -> int:

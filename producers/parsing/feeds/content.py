@@ -1,4 +1,4 @@
-"""The text of a title, summary or content element, by what it says of its own type."""
+"""Reads the text of a title, summary or content element, according to its `type` attribute."""
 
 import binascii
 from collections.abc import Callable
@@ -15,7 +15,7 @@ _BINARY_TYPES = ("image/", "audio/", "video/", "application/octet", "application
 
 
 def read_text(element: etree._Element, untyped: Callable[[str], str]) -> str:
-    """`untyped` reads the field when it states no type."""
+    """The element's plain text. `untyped` converts the text if the element states no type."""
     kind = (element.get("type") or "").lower()
     if kind.startswith(_BINARY_TYPES):
         return ""
@@ -55,7 +55,7 @@ def _markup(
     with_attributes: bool = False,
     never_words: tuple[str, ...] = _NEVER_WORDS,
 ) -> str:
-    """The element's content as HTML, with no prefixes, which would hide what each tag is."""
+    """The element's content as HTML. Namespace prefixes are removed, so that each tag is recognised."""
     pieces = [write(element.text or "")]
     for child in element:
         for event, node in etree.iterwalk(child, events=("start", "end")):
@@ -67,7 +67,7 @@ def _markup(
             if with_attributes and name.lower() in _VOID:
                 pieces.append(write(node.tail or ""))
                 continue
-            # A bare, empty element may be a word, as in "Vec<T>", and an end tag would say that it is not.
+            # A bare, empty element may be a word, as in "Vec<T>". An end tag would make it count as markup.
             if is_xhtml or node.text or len(node) or node.keys() or name.lower() in never_words:
                 pieces.append(f"</{name}>")
             pieces.append(write(node.tail or ""))

@@ -22,7 +22,7 @@ _CLOCK = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,4}):)?(\d{1,7})(?:\.\d+)?", re.ASC
 
 
 def described(entry: Entry, details: Details, secrets: Secrets) -> Entry:
-    """Adds them to an entry that has just been made, and that nothing else holds yet."""
+    """Set an entry's details in place. The entry must be newly made, so that nothing else refers to it yet."""
     creator = secrets.scrub(details.creator)
     entry.details = details if creator == details.creator else replace(details, creator=creator)
     return entry
@@ -34,7 +34,7 @@ class XmlDetails:
         self._channels: dict[etree._Element | None, tuple[str, str]] = {}
 
     def creator(self, entry: etree._Element, fields: Mapping[str, Sequence[etree._Element]]) -> str:
-        """The entry's own, else its feed's."""
+        """The entry's creator, or else its feed's."""
         return self._creator(fields) or self._channel(entry)[0]
 
     def of(self, entry: etree._Element, entry_id: str, link: str) -> Details:
@@ -89,7 +89,7 @@ def json_creator(item: Mapping[str, Any], feed: Mapping[str, Any]) -> str:
 
 
 def whole_number(written: str) -> int | None:
-    """Publishers write 0 for "not known"."""
+    """Parse a whole number. Return None for anything else, and for 0, which publishers write for "not known"."""
     return int(written) or None if re.fullmatch("[0-9]{1,15}", written) else None
 
 
@@ -120,6 +120,6 @@ def _format(types: Iterable[str], entry_id: str, link: str) -> str:
 
 
 def _duration(lengths: Iterable[str]) -> int | None:
-    """Publishers write 0 for "not known"."""
+    """The first valid duration, in seconds. A 0 is skipped, since publishers write it for "not known"."""
     clocks = filter(None, (_CLOCK.fullmatch(length.strip()) for length in lengths))
     return next(filter(None, (int(one[1] or 0) * 3600 + int(one[2] or 0) * 60 + int(one[3]) for one in clocks)), None)

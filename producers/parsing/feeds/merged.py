@@ -1,4 +1,4 @@
-"""Two entries that became one, because the tags between them were destroyed."""
+"""Detects two entries that have merged into one because the tags between them were lost."""
 
 from collections.abc import Mapping, Sequence
 
@@ -17,7 +17,7 @@ _FIELDS = {
 
 
 def check_is_one_entry(fields: Mapping[str, Sequence[etree._Element]]) -> None:
-    """Sound feeds repeat one field or another, so it takes two, and one of them an id or a title."""
+    """Fail if two fields have conflicting values, and one is the id or title. Valid feeds may repeat any one field."""
     repeated = [name for name, found in fields.items() if len(found) > 1 and name in _FIELDS]
     if len(repeated) < 2:
         return
@@ -30,7 +30,7 @@ def check_is_one_entry(fields: Mapping[str, Sequence[etree._Element]]) -> None:
 
 
 def _disagree(elements: Sequence[etree._Element]) -> bool:
-    """A translation, or a link with another purpose, is no rival."""
+    """Whether the elements have conflicting values. A translation, or a link with another purpose, is no conflict."""
     values: dict[tuple[str, ...], str] = {}
     for element in elements:
         role = (element.tag, *(attribute(element, name) for name in ("lang", "hreflang", "rel", "type")))

@@ -1,4 +1,4 @@
-"""How a feed says where its older entries are: RFC 5005, JSON Feed's `next_url`, or by being WordPress's."""
+"""Finds where a feed's older entries are: by RFC 5005 links, JSON Feed's `next_url`, or WordPress's page numbers."""
 
 import re
 from collections.abc import Sequence
@@ -11,11 +11,11 @@ from watchline.producers.parsing.feeds.links import resolve
 from watchline.producers.parsing.feeds.names import XML_BASE, ElementNames, attribute
 
 _WORDPRESS_ID = re.compile(r"/\?(?:post_type=[\w-]+&(?:#038;)?)?p=\d+$")
-"""Many sites hide their generator, but keep these ids."""
+"""The form of WordPress's entry ids. Many sites hide their generator, but keep these ids."""
 
 
 class Older(NamedTuple):
-    """The links are as written, but for an `xml:base`."""
+    """A feed's links to older entries, as written except that `xml:base` is applied."""
 
     archive: str = ""
     next: str = ""

@@ -37,14 +37,14 @@ class Root:
 
 
 def find_root(text: str) -> Root | None:
-    """None means that the text is no XML feed, though it may be a JSON one."""
+    """Find an XML feed's root element. Return None if the text is not an XML feed; it may still be a JSON feed."""
     entities: dict[str, str] = {}
     for landmark in _LANDMARK.finditer(text):
         if landmark["json"]:
             return None
         if name := landmark["root"]:
             preamble = _COMMENT.sub("", text[: landmark.start()])
-            # A channel inside an unknown root is not taken for the whole: its end is not the document's.
+            # Refuse a channel inside an unknown root: the channel's end tag does not show that the document is whole.
             if _ELEMENT.search(preamble) and (opens_page(preamble) or name.lower().endswith("channel")):
                 raise refusal(text, "a feed")
             return Root(name, landmark.start(), entities)

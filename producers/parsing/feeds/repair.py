@@ -20,10 +20,10 @@ from watchline.producers.parsing.feeds.sections import ENTRY_NAME, ENTRY_START, 
 from watchline.text.blocks import blocks, slices
 
 _NAME = r"[a-zA-Z_][a-zA-Z0-9_.-]*+"
-# A quote that passes the end of its tag and meets another tag, or meets an entry's, was left open.
+# A quote counts as left open if it passes its tag's end and meets another tag, or if it meets an entry's tag.
 _QUOTED = "|".join(rf"{q}[^{q}<>]*+(?:>[^{q}<]*+|(?:<(?!/?{ENTRY_NAME})[^{q}<]*+)*+){q}" for q in "\"'")
 _ATTRIBUTES = rf"""(?:[^<>"']*+(?:(?<=[=\s])(?:{_QUOTED})[^<>"']*+){{0,200}}|[^<>]*+)"""
-# CDATA sections that touch are one: that is how a "]]>" is quoted.
+# Adjacent CDATA sections count as one, since that is how a "]]>" is quoted.
 _TOKEN = re.compile(
     rf"""<(?: (?P<slash>/?)(?P<name>{_NAME}(?::{_NAME})?)(?=[\s/>])(?P<attributes>{_ATTRIBUTES})>
     | !\[CDATA\[(?P<cdata>.*?)(?:\]\]>(?!<!\[CDATA\[)|\Z) | !--(?P<comment>.*?)(?:-->|\Z)
@@ -44,7 +44,7 @@ _CONTAINERS = (*_ENTRIES, "channel")
 
 
 def repair(text: str, start: int, limits: Limits) -> list[str]:
-    """The document whose root is at `start`, in pieces."""
+    """Return the repaired document as a list of strings. Its root element is at `start`."""
     if text.count("&") > 8 * bounds.max_nodes(limits):
         raise bounds.too_many_nodes(limits)
     if _FORBIDDEN.search(text) or _FORBIDDEN_SPACES.search(text):
@@ -140,7 +140,7 @@ class _Writer:
         return [*self._pieces, f"</{self._open[0][0]}>"]
 
     def _fields(self) -> set[str]:
-        """The elements open inside the innermost entry or channel, or else that itself."""
+        """The names of the elements open inside the innermost entry or channel, or its own name if none is open."""
         names = [name.lower() for name, _ in reversed(self._open[-_DEEPEST_FIELD:])]
         return set(takewhile(lambda name: _local(name) not in _CONTAINERS, names)) or set(names[:1])
 

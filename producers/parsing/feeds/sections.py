@@ -24,7 +24,7 @@ def check_comment(text: str, span: tuple[int, int], is_open: Callable[[str], boo
 
 
 def check_cdata(text: str, span: tuple[int, int], is_field: Callable[[str], bool]) -> None:
-    """Only the end of its own field counts: an article about feeds may quote "</item><item>"."""
+    """Fail if the section runs past the end of its own field. An article about feeds may quote "</item><item>"."""
     if _runs_on(text, span, is_field):
         raise _swallowed("a CDATA section")
 

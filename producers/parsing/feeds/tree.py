@@ -1,4 +1,4 @@
-"""From an XML feed's text to its tree: strictly, else repaired and then strictly again.
+"""Parses an XML feed strictly. If that fails, the text is repaired and parsed strictly again.
 
 lxml's own recovery is never used. It accepts half a document, and turns "?a=1&b=2" into "?a=1=2".
 """

@@ -91,7 +91,7 @@ def read_xml_feed(
 
 
 def _is_empty_feed(tree: etree._Element, names: ElementNames) -> bool:
-    """Other XML has roots of these names too, and must not pass for "nothing new"."""
+    """Whether a document with no entries is a feed. Other XML uses these root names, and is not "nothing new"."""
     children = {names(child) for child in tree}
     if names(tree) == "feed":
         return "atom" in tree.tag.lower() or not children.isdisjoint({"title", "id", "updated"})
@@ -156,7 +156,7 @@ def _entry(
     # With no content, a podcast's notes or a video's description may still say more than the summary.
     fullest = body or max(texts, key=lambda text: text.text.count(" "), default=None)
     return make_entry(
-        # As written: resolved, it would change with the address of the feed.
+        # Use the link as written. A resolved link would change with the feed's address.
         id=id or link,
         title=next((title.text for title in _texts(fields, titles, names)), ""),
         summary=summary,
@@ -194,7 +194,7 @@ def _texts(fields: _Fields, readers: _Readers, names: ElementNames) -> Iterator[
 
 
 def _wordless_html(fields: _Fields, readers: _Readers) -> str:
-    """A comic's entry is just an image."""
+    """The longest HTML of an entry that has no text, such as a comic that is just an image."""
     markups = (read_html(field, untyped) for name, untyped in readers.items() for field in fields.get(name, ()))
     return max(markups, key=len, default="")
 
@@ -213,7 +213,7 @@ def _tag(category: etree._Element) -> str:
 
 
 def _link(fields: _Fields, id: str, base: str) -> tuple[str, str]:
-    """A base and an address: the entry's page; else its id, if a permalink; else whatever else it points to."""
+    """The base URL and the link: the entry's page, else its id if that is a permalink, else any other address."""
     ranked = [
         (_rank(link), address, link)
         for name in ("link", "atom:link")

@@ -21,7 +21,7 @@ PAGES_OF_ONE_SEARCH = 30
 
 _MILLISECOND = 1000
 _GATEWAY = re.compile(r"/ex/jira/[^/]+$")
-"""Ends the API address that scoped tokens use. It serves no web pages, so links need the site's own address."""
+"""The end of the API address for scoped tokens. That host serves no web pages, so links need the site's address."""
 _JQL_FIX = "check jql, and that the account can see what it names"
 _LOGIN_FIX = "set credential to the name of a variable that holds a valid token; a Cloud API token needs email too"
 
@@ -29,7 +29,7 @@ _LOGIN_FIX = "set credential to the name of a variable that holds a valid token;
 class JiraFields(Fields, frozen=True):
     jql: str
     base_url: BaseUrl = ""
-    """Imported watches have none. That fails their check, and does not stop the settings from loading."""
+    """Imported watches have no base_url. Their checks fail, but the settings still load."""
     email: str = ""
     data_center: bool = False
 
@@ -140,14 +140,14 @@ class _JiraSearch:
         yield ResultPage([], doubt=f"{PAGES_OF_ONE_SEARCH} pages did not get past one second of updates; narrow jql")
 
     async def _confirm_login(self) -> None:
-        """With an expired token a search runs anonymously, and finds less or nothing, without always saying so."""
+        """Fail if the token is refused. With an expired token a search may silently run anonymously, and find less."""
         if "Authorization" in self._headers and (reply := await self._get("myself")).status not in (200, 404):
             raise _refusal(reply)
 
     async def _validate(self) -> None:
-        """Cloud finds nothing for an unknown field or value, where Data Center refuses the search.
+        """Have Jira Cloud validate the JQL. Unlike Data Center, its search just finds nothing for an unknown name.
 
-        It runs at every check, since a project can be renamed, or closed to the account, at any time.
+        This runs at every check, since a project can be renamed, or closed to the account, at any time.
         """
         queries = {"queries": [condition(self._fields.jql)]}
         reply = await self._query.api.post(self._url("jql/parse"), queries, {"validation": "strict"}, self._headers)
@@ -164,7 +164,10 @@ class _JiraSearch:
             raise SourceError(f"Jira finds jql invalid: {' '.join(errors).rstrip('.')}; {_JQL_FIX}", "misconfig")
 
     async def _site_behind_gateway(self) -> str:
-        """Empty if Jira will not say. A temporary failure fails the check, since a recorded link is never corrected."""
+        """The site's own address, or empty if Jira will not give it.
+
+        A temporary failure fails the check, since a recorded link is never corrected.
+        """
         reply = await self._get("serverInfo")
         if reply.status in (401, 403, 404):
             return ""
@@ -198,7 +201,7 @@ class _JiraSearch:
 
 
 def _text(node: object) -> str:
-    """Data Center gives a string, and Cloud a tree in the Atlassian Document Format."""
+    """A description's text. Data Center gives a string, and Cloud a tree in the Atlassian Document Format."""
     if isinstance(node, list):
         return "".join(map(_text, node))
     if not isinstance(node, dict):

@@ -44,7 +44,7 @@ async def check(query: SourceQuery[JsonFields]) -> Answer:
 
 
 def _paging(address: str, url: str, page: str, secrets: Secrets) -> Paging:
-    """Naming `next` opts in to other addresses on the watch's own host."""
+    """The link to the next page. Setting `next` allows other addresses on the watch's own host."""
     if address and not (is_web(address) or address.startswith(("/", "?", "."))):
         return Paging(next=PageLink(refusal="its next gives a token or a number, and only an address can be followed"))
     return Paging(next=page_link(address, url, page, secrets, "host") if address else None)

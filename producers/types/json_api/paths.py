@@ -35,7 +35,7 @@ class Paths(JSONPathEnvironment):
         return left
 
     def read(self, written: str) -> JSONPathQuery:
-        """Also takes `@.id`, `id`, jq's `.data[]`, and names such as `created-at`. A bad path is a ValueError."""
+        """Compile a path, or raise ValueError. Also takes `@.id`, `id`, jq's `.data[]` and names like `created-at`."""
         if len(path := written.strip()) > _LONGEST:
             raise ValueError(f"it is longer than {_LONGEST:,} characters; shorten it")
         if re.match(r"[$@](?:[.\[\s]|\Z)", path):
@@ -52,7 +52,7 @@ class Paths(JSONPathEnvironment):
             raise ValueError(f'not a JSONPath that can be used ({problem}); write one such as "$.data[*]"') from None
 
     def validate_function_extension_signature(self, token: Token, args: list[Any]) -> list[Any]:
-        """RFC 9535 lets a faulty pattern match nothing, which would pass for "nothing new"."""
+        """Refuse a faulty pattern. RFC 9535 lets it match nothing, which would look like "nothing new"."""
         args = super().validate_function_extension_signature(token, args)
         if token.value in ("match", "search"):
             if not isinstance(args[1], StringLiteral):
@@ -66,7 +66,7 @@ def _in_brackets(found: re.Match[str]) -> str:
 
 
 class _Regex(FilterFunction):
-    """The library's own `match` and `search` have no time limit."""
+    """`match` or `search` with a time limit, which the library's own versions lack."""
 
     arg_types = [ExpressionType.VALUE, ExpressionType.VALUE]  # noqa: RUF012 - as the library declares it
     return_type = ExpressionType.LOGICAL
@@ -80,7 +80,7 @@ class _Regex(FilterFunction):
 
 
 class _Limited(JSONPathSegment):
-    """Looks at the clock for each node, in filters too. One node costs at most one pass over its members."""
+    """A segment that checks the time limit at each node, in filters too. A node costs one pass over its members."""
 
     env: Paths
 

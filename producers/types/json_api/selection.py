@@ -17,11 +17,11 @@ _KEYS_NAMED = 12
 
 
 class NoMatchError(Exception):
-    """Its text continues a sentence that starts with the path."""
+    """A path matches nothing usable. The message continues a sentence that starts with the path."""
 
 
 def found_by(path: JSONPathQuery, document: object) -> list[JSONPathNode]:
-    """The matches. There are none only if the path reaches a list that is empty, or whose members it filters out."""
+    """The path's matches. Having none is a NoMatchError, unless the path reaches an empty or fully filtered list."""
     nodes = [JSONPathNode(value=document, location=(), parent=None, root=document)]  # type: ignore[arg-type]
     for segment in path.segments:
         if not (found := list(segment.resolve(nodes))):
@@ -33,7 +33,7 @@ def found_by(path: JSONPathQuery, document: object) -> list[JSONPathNode]:
 
 
 def items_in(path: JSONPathQuery, document: object, is_item: Callable[[object], bool]) -> list[JSONPathNode]:
-    """A path that names an array or an object means its members, unless the object is itself an item."""
+    """The items that a path selects. A named array or object gives its members, unless the object is itself an item."""
     nodes = found_by(path, document)
     is_named = not path.segments or all(isinstance(one, NameSelector) for one in path.segments[-1].selectors)
     if nodes and (is_named or path.singular_query()):
@@ -55,7 +55,7 @@ def array_in(document: dict[str, object]) -> str:
 
 
 def stated_error(document: object) -> object:
-    """What a reply says has gone wrong, though its status was 200. None if it says nothing of the kind."""
+    """The error that a reply reports although its status was 200, or None if it reports none."""
     if not isinstance(document, dict):
         return None
     said = next(filter(None, map(document.get, ("error", "errors", "Error", "error_message", "errorMessage"))), None)
@@ -81,7 +81,7 @@ def _is_container(value: object) -> bool:
 
 
 def _has_own_fields(value: object) -> bool:
-    """Whether it is a record, such as `{"message": "Try later"}`, rather than records by their keys."""
+    """Whether the value is one record, such as `{"message": "Try later"}`, rather than a mapping of records."""
     return isinstance(value, dict) and not all(one is None or _is_container(one) for one in value.values())
 
 
@@ -109,7 +109,7 @@ def _is_truly_empty(segment: JSONPathSegment, nodes: Sequence[JSONPathNode]) -> 
 
 
 def _compared(expression: Expression) -> Iterator[RelativeFilterQuery]:
-    """The fields whose values a filter looks at. One that it only tests for may rightly be missing."""
+    """The fields whose values a filter compares. A field that is only tested for existence may rightly be missing."""
     if isinstance(expression, LogicalExpression):
         yield from _compared(expression.left)
         yield from _compared(expression.right)

@@ -31,13 +31,13 @@ def usual_parts(item: object) -> dict[str, list[object]]:
 
 
 def status_of(item: object) -> dict[str, str]:
-    """Its `status` or `state`, which often changes while its description does not."""
+    """The item's `status` or `state`, which often changes while its description does not."""
     fields = item if isinstance(item, dict) else {}
     return {key: value for key in ("status", "state") if isinstance(value := fields.get(key), str) and value}
 
 
 def text_of(value: object, read: Callable[[str], str]) -> str:
-    """An object reads `key: value; key: value`, in the order of its keys' names, since servers shuffle them."""
+    """A JSON value as text. An object reads `key: value; key: value`, sorted by key, since servers shuffle keys."""
     pieces: list[str] = []
 
     def write(value: object, *, is_inner: bool = True) -> None:
@@ -63,7 +63,7 @@ def text_of(value: object, read: Callable[[str], str]) -> str:
 
 
 def date_of(value: object) -> tuple[str, bool] | None:
-    """A number is seconds since the epoch, or milli-, micro- or nanoseconds, by its length."""
+    """Parse a date. A number is seconds since the epoch, or milli-, micro- or nanoseconds, by its length."""
     if type(value) not in (str, int, float):
         return None
     if _EPOCH.fullmatch(written := str(value).strip()):

@@ -45,7 +45,7 @@ class _MailCursor(BaseModel):
     """Messages up to this UID were there before the cursor, and count only if they arrived after `dated_after`."""
     dated_after: int = 0
     young_uid: int = 0
-    """Gmail's index lags, so the cursor passes this UID only when the lag has run from `young_at`."""
+    """Gmail's index lags, so the cursor passes this UID only once the watch's lag has elapsed since `young_at`."""
     young_at: int = 0
     fetched: str | None = None
     """The UIDs of recent messages that are recorded, so that a look-back does not download them again.
@@ -103,7 +103,7 @@ def _read(query: SourceQuery[EmailFields], mailbox: Mailbox) -> Increment:
     notes = [f"a backlog of up to {counted(len(left), 'more message', commas=True)} remains"] if left else []
     start, pending = look_back_from(query), kept_mark(query)
     if marks.fetched is None:
-        # An earlier release recorded these. Fetched again they could get other ids, as it decoded headers differently.
+        # An earlier release recorded these UIDs. It decoded headers differently, so a new fetch could give other ids.
         day_before = watermark - times.DAY * times.MICROS
         marks.fetched = write_uids(_matching(mailbox, keys, 0, marks.uid, day_before))
     fetched = read_uids(marks.fetched) | set(wanted[: len(entries)])
@@ -122,7 +122,7 @@ def _read(query: SourceQuery[EmailFields], mailbox: Mailbox) -> Increment:
     marks = _advanced(query, mailbox, marks, left[0] - 1 if left else mailbox.last_uid)
     return Increment(
         entries,
-        # The watermark is what remains if the UIDs are lost, so it stays below all that is unread.
+        # If the UIDs are lost, only the watermark remains, so it must stay before every unread message.
         advance_to=min(dates.get(uid, watermark) for uid in left) - 1 if left else None,
         note="; ".join(notes),
         marks=marks.model_dump(exclude_defaults=True) | pending,
@@ -138,7 +138,10 @@ def _look_back(
     fetched: set[int],
     start: int,
 ) -> tuple[list[Entry], set[int], bool]:
-    """Find older mail that was indexed late or has come to match. Also returns `fetched`, and whether it is done."""
+    """Find older mail that was indexed late or has come to match.
+
+    Returns its entries, the updated `fetched`, and whether the look-back is done.
+    """
     matching = _matching(mailbox, keys, 0, max(marks.uid, marks.dated_to), start)
     unknown = [uid for uid in matching if uid not in fetched]
     dates = mailbox.dates(unknown[-_DATED:])
@@ -198,7 +201,7 @@ def _matching(mailbox: Mailbox, keys: Sequence[str], above: int, top: int, after
 
 
 def _is_after(arrived: int, moment: int) -> bool:
-    """Dates are whole seconds, so one within the moment's second may stand for a later time."""
+    """Whether a message may have arrived after `moment`. A date is a whole second, so it may stand for a later time."""
     return arrived > moment or arrived < moment < arrived + times.MICROS
 
 

@@ -40,7 +40,7 @@ class Mailbox:
         self._is_abandoned = False
         self.validity = 0
         self.last_uid = 0
-        """No message has a higher UID yet, and every later message will."""
+        """No message has a higher UID yet, and every message that arrives later will have one."""
         self.is_gmail = False
 
     async def visit(self, work: Callable[["Mailbox"], T]) -> T:
@@ -50,7 +50,7 @@ class Mailbox:
             except Exception as error:
                 raise _failure(error, self._seconds) from None
 
-        # The loop's own pool resolves every feed's host, and a few silent servers would fill it.
+        # The event loop's own thread pool resolves every feed's host, and a few silent servers would fill it.
         done = on_daemon_thread(run, "mailbox")
         try:
             return await asyncio.wait_for(asyncio.wrap_future(done), self._seconds)
@@ -77,7 +77,7 @@ class Mailbox:
             raise SourceError(f"the server refused the query ({said}); correct it", "misconfig") from None
 
     def dates(self, uids: Sequence[int]) -> dict[int, int]:
-        """When each message arrived, in microseconds. One whose date cannot be read counts as arriving now."""
+        """When each message arrived, in microseconds. A message whose date cannot be read counts as arriving now."""
         dates: dict[int, datetime | None] = self._fetch(uids, "INTERNALDATE", b"INTERNALDATE")
         return {uid: times.micros((date or times.now()).isoformat()) for uid, date in dates.items()}
 

@@ -15,7 +15,7 @@ from watchline.producers.parsing.decoding import decode
 from watchline.text.markup import html_to_text, plain
 
 MESSAGE_BYTES = 131_072
-"""The id and the summary come from this much. What follows is mostly attachments."""
+"""The id and the summary come from a message's first bytes, up to this many. What follows is mostly attachments."""
 LONG_MESSAGE_BYTES = 4 * 2**20
 """How much is fetched of a message whose text goes on past `MESSAGE_BYTES`."""
 _HEADER_CHARS = 4000
@@ -44,7 +44,7 @@ class MailBody(NamedTuple):
 
 
 def read_message(raw: bytes) -> MailSummary:
-    """It never fails, since a message that could not be read would block all later ones."""
+    """Read a message's id, subject and summary. This never fails, or one bad message would block all later ones."""
     raw = _whole_lines(raw, MESSAGE_BYTES)
     message_id, date, sender, subject = _headers(raw, "message-id", "date", "from", "subject")
     text = ""
@@ -57,7 +57,7 @@ def read_message(raw: bytes) -> MailSummary:
 
 
 def read_content(raw: bytes, asked: int = MESSAGE_BYTES) -> MailBody:
-    """`raw` is the first `asked` bytes of a message."""
+    """Read a message's sender and body. `raw` is the first `asked` bytes of the message."""
     parts: list[tuple[str, bool]] = []
     ends_in_attachment = False
     with suppress(*_PARSE_ERRORS):
@@ -72,7 +72,7 @@ def read_content(raw: bytes, asked: int = MESSAGE_BYTES) -> MailBody:
 
 
 def _whole_lines(raw: bytes, asked: int) -> bytes:
-    """Half a line of base64 would spoil the rest."""
+    """Drop the partial last line of a message that was cut off, since half a line of base64 would spoil the rest."""
     return raw[: raw.rfind(b"\n", -1000) + 1 or None] if len(raw) >= asked else raw
 
 
@@ -87,7 +87,7 @@ def _decoded(header: str) -> str:
     text = re.sub(r"\r?\n", "", header[:_HEADER_CHARS])
     with suppress(*_PARSE_ERRORS):
         text = decode(text.encode(errors="surrogateescape"), None)
-        # All are read as free text: the parser of addresses fails on some that mail servers accept.
+        # Every header is read as free text: the address parser fails on some addresses that mail servers accept.
         text = str(policy.default.header_factory("subject", text))
     return plain(text)
 
@@ -109,7 +109,7 @@ def _payload(part: Message) -> str:
 
 
 def _shown(part: Message) -> Iterator[tuple[str, bool]]:
-    """Each text, and whether it is HTML. Of alternatives, the last is the richest."""
+    """Yield each displayed text, and whether it is HTML. Among alternatives, only the last (the richest) is used."""
     if part.get_content_disposition() == "attachment":
         return
     if part.is_multipart():

@@ -72,8 +72,9 @@ def _digest(selectors: object) -> str:
 
 
 def _hashes_as_html(query: SourceQuery[PageFields], reply: Reply, body: bytes) -> dict[str, dict[str, Any]]:
-    """An earlier release's hashes, with every body read as HTML and no item closed. They show if its record holds.
+    """The hashes that an earlier release would give, reading every body as HTML and closing no item.
 
+    The recorder uses them to see whether an item that such a release recorded has changed.
     For unclosed items the time grows with the square of their number, so this gets only a part of the parse's time.
     """
 
@@ -106,7 +107,7 @@ def _parse(query: SourceQuery[PageFields], reply: Reply, body: bytes) -> ParsedP
         check_redirect(None)
         return ParsedPage(page_around(text), "text")
     if is_xml and page.text:
-        text = _CDATA.sub(lambda section: escape(section[1]), text)  # The HTML parser would drop it.
+        text = _CDATA.sub(lambda section: escape(section[1]), text)  # The HTML parser would drop CDATA.
     # Servers also send HTML as plain text, or with no type, and a selector shows that HTML is expected.
     is_mislabelled = selector and (is_document(text) or not (takes_all and reply.media_type))
     if not (is_markup or is_mislabelled):

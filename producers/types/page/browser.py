@@ -16,7 +16,7 @@ from watchline.events.errors import SourceError
 logger = logging.getLogger(__name__)
 
 AT_ONCE = 2
-"""In one process, whatever its threads and event loops."""
+"""The most browsers that one process runs at once, over all its threads and event loops."""
 
 _SLOTS = threading.BoundedSemaphore(AT_ONCE)
 _START_SECONDS = 60
@@ -26,7 +26,7 @@ _PROGRAMS = (
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 )
 _ARGUMENTS = (
-    # This covers numeric addresses too, and all that is never offered to the relay: WebSockets, preconnects, updates.
+    # This also blocks numeric addresses, and traffic that bypasses the relay: WebSockets, preconnects, updates.
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-proxy-server",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -34,7 +34,7 @@ _ARGUMENTS = (
     "--js-flags=--max-old-space-size=512",
 )
 _VARIABLES = ("PATH", "HOME", "TMPDIR", "LANG", "LD_LIBRARY_PATH", "XDG_RUNTIME_DIR")
-"""The others may hold secrets."""
+"""The environment variables that the browser is given. The others may hold secrets."""
 
 
 @asynccontextmanager
@@ -54,7 +54,7 @@ async def started_browser() -> AsyncIterator[Browser]:
 
 
 async def _launch(chromium: BrowserType) -> Browser:
-    """Playwright's own if it is installed, or else the system's."""
+    """Launch Playwright's own Chromium if it is installed, or else the system's."""
     program = (
         None if Path(chromium.executable_path).exists() else next(filter(None, map(shutil.which, _PROGRAMS)), None)
     )

@@ -1,4 +1,4 @@
-"""From a parsed page to its entries."""
+"""Extracts the entries from a parsed page."""
 
 import re
 from functools import partial
@@ -80,7 +80,7 @@ def read_entries(query: SourceQuery[PageFields], reply: Reply, parsed: ParsedPag
             own = references.target(link)
             shown = [own, *(one for one in references.within(parts) if one != own), *indents]
             name = (page.item_id and text_of(_first(item, page.item_id))) or row_id(link) or title
-            if page.item_id:  # Its anchor may be a number that moves down the page with each new item.
+            if page.item_id:  # The link's fragment may be a position, which shifts with each new item.
                 shown = [one for one in shown if one.partition("#")[0] != own.partition("#")[0] or "#" not in one]
             row = entry(id=name, title=title, summary=summary, link=link, date=date, references=shown)
             entries.append(outliner.of_row(row, item, heading if text_of(heading) else anchor, parts))
@@ -90,7 +90,7 @@ def read_entries(query: SourceQuery[PageFields], reply: Reply, parsed: ParsedPag
 
 
 def older_page(query: SourceQuery[PageFields], reply: Reply, root: Element) -> PageLink | None:
-    """The link that `next` picks. An older page that has none is the last."""
+    """The link that `next` picks. An older page without such a link is the last page."""
     page, base = query.fields, _base(root, reply)
     links = (link for one in select(root, page.next) for link in (*select(one, "[href]"), *one.iterancestors("a")))
     if not (leading := [link for link in links if link.get("href", "").strip().strip("#")]):
@@ -101,7 +101,7 @@ def older_page(query: SourceQuery[PageFields], reply: Reply, root: Element) -> P
 
 
 def _leads_on(link: Element) -> tuple[bool, bool]:
-    """A pager also has links to newer pages. Blogs differ in which way "next" goes, so "older" counts for more."""
+    """Rank a pager's link by whether it leads to older pages. "older" outranks "next", which may go either way."""
     names = " ".join((text_of(link), *(link.get(name, "") for name in ("rel", "class", "aria-label")))).lower()
     words = re.findall("[a-z]+", names)
     return "older" in words, "next" in words

@@ -26,16 +26,16 @@ async def fetch_page(query: SourceQuery[PageFields], validators: Cursor | None =
         return await _rendered(query, ShellGetter(document))
     reply = await document.get(validators=validators)
     if reply.body is None and reply.diverted_from:
-        reply = await document.get()  # Any old page, a sign-in page too, is "not modified" since our date.
+        reply = await document.get()  # Any old page, even a sign-in page, would answer "not modified".
     return reply
 
 
 async def _rendered(query: SourceQuery[PageFields], document: ShellGetter) -> Reply:
-    """It has no validators: that the HTML is not modified says nothing of what its scripts show."""
+    """Fetch the page and run its scripts. The reply has no validators: unchanged HTML may show new content."""
     if not find_spec("playwright"):
         fix = "in Watchline's checkout, run `pip install '.[render]'`"
         raise SourceError(f"render = true needs Playwright; {fix}", "misconfig")
-    from watchline.producers.types.page.rendering import render  # Here, since it is an extra.
+    from watchline.producers.types.page.rendering import render  # Playwright is an optional extra.
 
     reply = replace(await document.get(), validators={}, max_age=0)
     assert reply.body

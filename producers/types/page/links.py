@@ -27,7 +27,7 @@ _WORDS_OF_A_LINE = 5
 
 
 class References:
-    """Finds links and images. One on the page's own site is given as a path, so that the site can move with no edit."""
+    """Finds links and images. Those on the page's own site become paths, so that moving the site is not an edit."""
 
     def __init__(self, url: str, base: str, secrets: Secrets, *, is_xml: bool = False) -> None:
         self._is_xml = is_xml
@@ -52,7 +52,7 @@ class References:
         yield self.target(element.get("href", ""))
         yield element.get("alt", "").strip()
         if element.tag in _EMBEDDING:
-            # An image that loads late has a placeholder as its `src`.
+            # A lazily loaded image has a placeholder as its `src`.
             source = next(filter(None, map(element.get, ("data-src", "src", "data"))), "")
             first = "".join(element.get("srcset", "").split()[:1]).rstrip(",")
             yield self.target(source or first, is_image=element.tag == "img")
@@ -73,7 +73,7 @@ class References:
 
 
 def indentation(text: str) -> Iterator[str]:
-    """Each run of lines that are indented alike, named by its first words. The recorded text has no spacing."""
+    """Describe each run of equally indented lines by its first words, since the recorded text loses its spacing."""
     lines = (line.expandtabs() for line in text.splitlines() if line.strip())
     for width, run in groupby(lines, lambda line: len(line) - len(line.lstrip())):
         if width:

@@ -75,6 +75,6 @@ class Outliner:
 
 
 def with_lines(entry: Entry, text: str, secrets: Secrets) -> Entry:
-    """The outline of a text file keeps its lines, so that a pattern's `.*` ends with the line."""
+    """Give the entry an outline that keeps the text's lines, so that a pattern's `.*` ends with the line."""
     lines = without_logins(secrets.scrub(text)).splitlines()
     return replace(entry, outline=f"<p {SUMMARY}>{'<br>'.join(escape(plain(line), quote=False) for line in lines)}</p>")

@@ -19,7 +19,7 @@ logging.getLogger("pypdf").setLevel(logging.CRITICAL)
 
 
 def is_pdf(body: bytes, media_type: str) -> bool:
-    """The content decides, since many PDFs are sent as `application/octet-stream`."""
+    """Whether the body is a PDF. The content decides, since many PDFs are sent as `application/octet-stream`."""
     return body.startswith(b"%PDF-") or (media_type == "application/pdf" and b"%PDF-" in body[:1024])
 
 

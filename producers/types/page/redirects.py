@@ -1,4 +1,4 @@
-"""Telling a redirect to a stand-in, such as a sign-in page, from one to the watched page's own content."""
+"""Tells a redirect to a stand-in, such as a sign-in page, from a redirect to the watched content."""
 
 import re
 from copy import deepcopy
@@ -15,7 +15,7 @@ from watchline.text.links import is_web
 
 _AROUND_PATH = re.compile(r"(?is)^https?://[^/?#]*|[?#].*")
 _LOCALE_OR_ENDING = re.compile(r"^/[a-z]{2}(?:[-_][a-z]{2,4})?(?=/|\Z)|(?:/index)?\.(?:html?|php|aspx?)\Z|/\Z")
-# A whole part of an address: "/blog/our-new-login" is an article.
+# Matches only a whole part of an address, since "/blog/our-new-login" is an article.
 _STAND_IN = re.compile(
     r"""(?x) (?: (?:wp-|user[-_]?|service)? (?:log|sign)[-_]?(?:in|on) | sso | saml2? | oauth2?
       | auth | authenticate | authorize | sessions?/new | anmeld(?:en|ung) | connexion
@@ -62,7 +62,7 @@ def refuse_stand_in(asked: str, reply: Reply, root: Element | None, cursor: Curs
             f"redirects for the time being to {reached} though it used to answer itself; if that is a sign-in page, "
             "renew the watch's access; if you want it, set url to it, or give the watch a new id to follow the redirect"
         )
-    # A sign-in page can be in any language, or be drawn by a script. It is still somewhere else, and says little.
+    # A sign-in page may be in any language or drawn by a script, but it is still short and in another section.
     if cursor.get("section") not in (None, _section(reply.url)) and root is not None and _is_short(root):
         raise SourceError(
             f"redirects to {reached} which is a short page in another part of the site than before; if that is a "
@@ -76,7 +76,10 @@ def _has_led_elsewhere(reply: Reply) -> bool:
 
 
 def _section(url: str) -> str:
-    """Equal for "/v1" and "/v2", and for "/blog/one" and "/blog/two". A hash, as the path may hold a session id."""
+    """A key for the URL's part of the site: equal for "/v1" and "/v2", and for "/blog/one" and "/blog/two".
+
+    It is a hash, since the path may hold a session id.
+    """
     path = re.sub(r"[0-9][0-9.]*", "0", _path(url))
     return sha256((path.rpartition("/")[0] or path).encode(errors="replace")).hexdigest()[:12]
 
@@ -116,7 +119,7 @@ def _names_way_back(asked: str, query: str) -> bool:
 
 
 def _asks_for_login(root: Element) -> bool:
-    """A login box in the margin does not count, nor does a long page that mentions signing in."""
+    """Whether the page demands a login. A login box in the margin does not count, nor a mention in a long page."""
     inputs = _outside_margins(root, "input")
     types = {one.get("type", "").lower() for one in inputs}
     if "password" in types:

@@ -1,4 +1,4 @@
-"""Makes a browser's requests in its place, so that they keep the rules of any fetch. The browser has no network."""
+"""Makes requests for the browser, which has no network, so that they follow the same rules as any fetch."""
 
 import asyncio
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ _NOT_PASSED_BACK = ("content-encoding", "content-length", "transfer-encoding", "
 
 class Resource(NamedTuple):
     url: httpx.URL
-    """Where it came from, secrets and all."""
+    """The address that answered, including any secrets."""
     status: int
     headers: dict[str, str]
     body: bytes = b""
@@ -34,7 +34,7 @@ class ShellGetter(DocumentGetter):
     resource: Resource
 
     def __init__(self, like: Http, **changes: object) -> None:
-        """`changes` are to the fields of its source."""
+        """Copy the getter `like`, with `changes` applied to the fields of its source."""
         request = like._request.model_copy(update={"source": like._request.source.model_copy(update=changes)})
         super().__init__(request, like._client, like._spacing, like._secrets, PAGES)
 
@@ -80,7 +80,7 @@ class BrowserRelay:
         return may_follow(self._listed, url, named)
 
     async def fetch(self, method: str, url: httpx.URL, headers: Mapping[str, str], content: bytes | None) -> Resource:
-        """Any failure, and any status but a success, is a `SourceError`."""
+        """Make one request for the browser. Any failure or unsuccessful status is a `SourceError`."""
         if method not in ("GET", "HEAD", "POST"):
             raise SourceError(f"a {method} request is not sent")
         if (requests := self._requests + 1) > _MOST_REQUESTS:

@@ -1,6 +1,6 @@
 """Runs a page's scripts until it has settled, and refuses a page that may be half loaded.
 
-The page's clock is moved by hand, and only while no request is open. So a slow machine or server changes nothing.
+This module advances the page's clock, and only while no request is open. So a slow machine or server changes nothing.
 """
 
 import asyncio
@@ -25,7 +25,7 @@ _STEP_MS = 1000
 _LEAST_STEPS = 5
 _MOST_STEPS = 30
 _STEPS_WHILE_CHANGING = 10
-"""After this many, a text that still changes is taken as it is: it may hold a clock."""
+"""After this many steps, a text that still changes is accepted as it is, since it may show a clock."""
 _PAUSE = 0.03
 """Real seconds after a step, for the work that waits on no timer."""
 
@@ -43,7 +43,7 @@ class Rendered(NamedTuple):
 
 
 async def render(shell: Resource, relay: BrowserRelay, fields: PageFields, limits: Limits) -> Rendered:
-    """`shell` is the page as the server sent it, in UTF-8."""
+    """Run the page's scripts, and return its HTML and address. `shell` is the page as the server sent it, in UTF-8."""
     async with started_browser() as browser:
         visit = _Visit(shell, relay, fields, limits)
         try:
@@ -75,7 +75,7 @@ class _Visit:
         """Addresses whose answer the page does not report: a held request's, or a worker's script's."""
         self._fetches: set[asyncio.Task[Resource]] = set()
         self._held: list[Route] = []
-        """Requests for data from a host that is not named. They are refused last, to see if the page minds."""
+        """Requests for data from a host that is not allowed. They are refused last, to see if the page changes."""
         self._blocked: set[str] = set()
         self._has_lost_data = self._has_crashed = False
         self.failure: SourceError | TransportError | None = None
@@ -131,7 +131,10 @@ class _Visit:
         return SourceError(f"the page's scripts did not finish in {self._limits.fetch_seconds:g} s{why}; {fix}")
 
     async def _listen(self, page: Page) -> None:
-        """The browser's own protocol tells of a request before it answers the next call. A route hears of it later."""
+        """Track open requests over the DevTools protocol, which reports them sooner than a Playwright route.
+
+        The protocol reports a request before it answers the next call.
+        """
 
         def opened(event: dict[str, Any]) -> None:
             if is_web(url := event["request"]["url"]) and event.get("type") in ("Script", "XHR", "Fetch", "Document"):
@@ -191,7 +194,7 @@ class _Visit:
     async def _advance(self, page: Page, milliseconds: int) -> None:
         try:
             await page.clock.run_for(milliseconds)
-        except Error:  # It passes on what a timer has thrown.
+        except Error:  # Playwright re-raises what a page's timer has thrown.
             self._has_crashed = True
         await self._until_quiet()
 

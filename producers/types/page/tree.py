@@ -1,4 +1,4 @@
-"""From a web page's text to the tree that selectors are matched against."""
+"""Parses a web page's text into the tree that selectors are matched against."""
 
 import re
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ _GLUED = re.compile(rf"(?<![\d.,])[\d.,]++(?:{_SEAM}[\d.,]++)++")
 
 
 def is_document(text: str) -> bool:
-    """Whether it begins as a whole HTML page does."""
+    """Whether the text begins as a whole HTML page does."""
     return bool(_DOCUMENT.match(text))
 
 
@@ -36,7 +36,7 @@ def parse_page(text: str) -> tuple[Element, bool]:
 
 
 def parse_start(text: str) -> tuple[Element, bool, SourceError | None]:
-    """The same for as much of the page as can be read, and why the rest cannot."""
+    """Like `parse_page`, but parse as much as can be read, and also return the error that stopped the rest."""
     # A browser shows what follows the end tags, where libxml2 would drop it.
     unended = _ENDS.sub(lambda found: "" if found[1] else found[0], text)
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
@@ -90,7 +90,10 @@ def text_of(element: Element | None) -> str:
 
 
 def glued_numbers(element: Element) -> list[str]:
-    """`<b>20</b><i>100</i>` reads as "20100", where a count that is damped would hide the price. This is "20 100"."""
+    """The numbers that only tags keep apart, with spaces between them: "20 100" for `<b>20</b><i>100</i>`.
+
+    The page's text has "20100", in which a damped count would hide a change of the price beside it.
+    """
     marked, seams = _TAGS_IN_A_NUMBER.subn(_SEAM, _markup(element))
     return [found.replace(_SEAM, " ") for found in _GLUED.findall(html_to_text(marked))] if seams else []
 
@@ -100,7 +103,7 @@ def _markup(element: Element) -> str:
 
 
 def _add_table_bodies(root: Element) -> None:
-    """A selector that was copied from a browser names the `tbody` that the browser supplied."""
+    """Add each table's missing `tbody`, as a browser does, since a selector copied from a browser names it."""
     for table in list(root.iter("table")):
         if rows := table.findall("tr"):
             rows[0].addprevious(body := etree.Element("tbody"))

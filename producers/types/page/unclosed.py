@@ -16,18 +16,18 @@ _TAG = re.compile(
 _VOID = re.compile("area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr", re.I)
 _END_IS_OPTIONAL = re.compile("body|caption|colgroup|dd|dt|html|li|optgroup|option|p|tbody|td|tfoot|th|thead|tr")
 _BLOCK = re.compile("article|aside|blockquote|dd|details|div|dl|figure|li|main|nav|ol|section|table|td|tr|ul")
-"""In a browser the end tag of one closes all that is open within it. libxml2 ignores most while a `div` is open."""
+"""In a browser, these elements' end tags close all that is open inside. libxml2 ignores most while a `div` is open."""
 _MANY_HOLDERS = 10
 _PLACE = "data-watchline-place"
 
 
 def with_items_closed(text: str, root: Element, items: str) -> tuple[str, int] | None:
-    """The page with each item ending where the next begins, and how many were unclosed. None if none is."""
+    """The page with each item ending where the next begins, and how many were unclosed. None if all are closed."""
     selector = compiled_selector(items)
     found = selector(root)
     if _are_many(nested := _holders(found), found) and (closed := _closed_if_lacking(text, selector, nested)):
         return closed, len(nested)
-    # `main > div` does not match the items that an unclosed one has swallowed, so even one such counts.
+    # `main > div` does not match the items that an unclosed item has swallowed, so even one unclosed item counts.
     for widened in selector.widened():
         candidates = set(in_order := widened(root))
         nested = _holders(in_order)
@@ -52,12 +52,18 @@ def _holders(items: list[Element]) -> dict[Element, set[str]]:
 
 
 def _are_many(nested: dict[Element, set[str]], items: list[Element]) -> bool:
-    """A few are more likely replies, unless they are a chain in which the first holds all the rest."""
+    """Whether enough items nest to suggest missing end tags.
+
+    A few nested items are more likely replies, unless they form a chain in which the first holds all the rest.
+    """
     return len(nested) >= _MANY_HOLDERS or (len(nested) > 1 and next(iter(nested)) in items[-1].iterancestors())
 
 
 def _closed_if_lacking(text: str, selector: Selector, nested: dict[Element, set[str]]) -> str | None:
-    """None if the items are meant to nest, as replies do: the page does not lack an end tag for each that holds one."""
+    """The text with its items closed, or None if they are meant to nest, as replies do.
+
+    They are meant to nest if the page lacks fewer end tags than there are items that hold another.
+    """
     lacking = Counter[str]()
     for tag in _tags(text):
         lacking[tag["name"].lower()] += -1 if tag["end"] else not _closes_itself(tag)
@@ -75,17 +81,20 @@ def _closed_if_lacking(text: str, selector: Selector, nested: dict[Element, set[
 
 
 def _tags(text: str) -> Iterator[re.Match[str]]:
-    """The start and end tags of the elements that can hold others. A broken one is matched, so it is read only once."""
+    """The tags of the elements that can hold others. A broken tag is matched and dropped, to be scanned only once."""
     return (tag for tag in _TAG.finditer(text) if tag["whole"] and not _VOID.fullmatch(tag["name"]))
 
 
 def _closes_itself(tag: re.Match[str]) -> bool:
-    """The slash of `<a href=/news/>` is part of the value."""
+    """Whether the tag is self-closing. In `<a href=/news/>`, the slash is part of the value."""
     return tag[0].endswith(("'/>", '"/>', " />", f"<{tag['name']}/>"))
 
 
 def _closed(text: str, starts: Container[str], *, is_marked: bool) -> str:
-    """`starts` are the places in the text where items begin. A marked start tag has its place in an attribute."""
+    """The text with end tags added before each item. `starts` holds the offsets at which items begin.
+
+    With `is_marked`, each start tag gets its own offset as an attribute.
+    """
     pieces: list[str] = []
     opened: list[str] = []
     counts = Counter[str]()
@@ -98,7 +107,7 @@ def _closed(text: str, starts: Container[str], *, is_marked: bool) -> str:
         del opened[depth:]
         counts.subtract(names)
         item_depth = None if item_depth is None or depth <= item_depth else item_depth
-        return "".join(f"</{name}>" for name in reversed(names) if name != "p")  # Stray, that one adds an element.
+        return "".join(f"</{name}>" for name in reversed(names) if name != "p")  # A stray </p> adds an element.
 
     for tag in _tags(text):
         name, place = tag["name"].lower(), str(tag.start())

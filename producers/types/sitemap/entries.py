@@ -1,4 +1,4 @@
-"""From the pages that sitemaps list to entries. Pure."""
+"""Turns the pages that sitemaps list into entries. Pure."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -52,11 +52,11 @@ class Pages:
 
     @property
     def are_news(self) -> bool:
-        """A news sitemap lists only the last two days, so pages can drop off it unseen."""
+        """Whether this is a news sitemap, which lists only the last two days, so pages can drop off it unseen."""
         return all(page.published for page in self._pages.values())
 
     def add(self, listed: Iterable[Listed], base: str) -> None:
-        """Stops once it is full."""
+        """Add the listed pages that the watch includes. Stop once there are more than the limit."""
         for one in listed:
             link = self._secrets.scrub(resolve(base, one.loc))
             if self._fields.excludes(link) or not self._fields.includes(link):
@@ -97,7 +97,7 @@ class Pages:
         return [*notices, *entries], str(stamps)
 
     def _entry(self, page: _Page, *, is_stamped: bool, is_noticed: bool) -> Entry:
-        """Its `lastmod` is its content. Getting a stamp is damped if a notice tells of that, and is an edit if not."""
+        """A page's entry, whose content is its `lastmod`. A new stamp is an edit, unless a notice reports it."""
         lastmod = "stamped on many pages at once" if is_stamped else plain(self._secrets.scrub(page.lastmod))[:100]
         path = self._secrets.scrub(path_of(page.link))
         entry = make_entry(
@@ -115,7 +115,7 @@ class Pages:
         return replace(entry, hash=digest, watches_content=bool(lastmod) and not is_noticed)
 
     def _notices(self, url: str, pages: Collection[_Page], stamps: Stamps, earlier: str) -> Iterator[Entry]:
-        """One item in place of an edit of each stamped page."""
+        """Yield one notice for many stamped pages, in place of an edit of each."""
 
         def paths_under(some: list[Stamp]) -> list[str]:
             wanted = set(some)

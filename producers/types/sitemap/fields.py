@@ -31,7 +31,7 @@ class SitemapFields(WebFields, frozen=True):
         return bool(self.exclude) and _starts_with(address, self.exclude)
 
     def excludes_sitemap(self, address: str) -> bool:
-        """`/page` is meant for pages, and must not drop "/page-sitemap.xml" with all that it lists."""
+        """Whether `exclude` drops this sitemap. `/page` is meant for pages, and must not drop "/page-sitemap.xml"."""
         meant = tuple(one for one in self.exclude if one.endswith("/") or "sitemap" in one.lower())
         return _starts_with(address, meant) or not {path_of(address), _spelt_evenly(address)}.isdisjoint(self.exclude)
 

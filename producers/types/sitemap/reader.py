@@ -31,12 +31,12 @@ class Listed(NamedTuple):
 
 
 def is_index(text: str) -> bool:
-    """The start of the text is enough."""
+    """Whether the text is a sitemap index. The start of the text is enough to tell."""
     return bool((root := _root(text)) and root[2].lower() == "sitemapindex")
 
 
 def read_sitemap(text: str) -> Iterator[Listed]:
-    """Raises `SourceError`, at the latest after the last one, unless the document is a whole sitemap."""
+    """Yield what a sitemap lists. If it is not a whole sitemap, raise `SourceError`, possibly after the last entry."""
     if root := _root(text):
         return _read_xml(text[root.start() :])
     if is_web(text):
@@ -58,9 +58,9 @@ def _read_lines(text: str) -> Iterator[Listed]:
 
 
 def _read_xml(text: str) -> Iterator[Listed]:
-    """The text starts at its root. With no DTD, it has no entity to multiply and no file to open."""
+    """Read XML that starts at its root element. Without a DTD, it has no entity to expand and no file to open."""
     text = _BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", _FORBIDDEN.sub("", text))
-    # With no namespaces, since many sitemaps misspell theirs, or use a prefix that they never declare.
+    # Namespaces are ignored, since many sitemaps misspell theirs, or use a prefix that they never declare.
     parser, reading = expat.ParserCreate("utf-8"), _TagHandler()
     parser.buffer_text = True
     parser.StartElementHandler, parser.EndElementHandler = reading.start, reading.end

@@ -10,7 +10,7 @@ from watchline.events import times
 _MANY = 20
 _FEW = 5
 _GAP_SECONDS = 10
-"""A build that reads the clock for each page gives dates that are no further apart."""
+"""Dates at most this far apart form one stamp, since a build may read the clock anew for each page."""
 
 
 class Stamp(NamedTuple):
@@ -18,15 +18,15 @@ class Stamp(NamedTuple):
     last: str
     pages: int
     digest: str = ""
-    """Of its pages' addresses. A cursor from an earlier release has none."""
+    """A hash of the stamped pages' addresses. A cursor from an earlier release has none."""
 
 
 class Stamps(NamedTuple):
     all: list[Stamp]
     fresh: list[Stamp]
-    """Those that the last check did not see, or saw on fewer pages."""
+    """The stamps that the last check did not see, or saw on fewer pages."""
     mixed: list[Stamp]
-    """Others that may have taken a page from another stamp, since the pages of both have changed."""
+    """The other stamps that may have taken a page from another stamp, since the pages of both have changed."""
     of_date: dict[str, Stamp]
 
     def __str__(self) -> str:
@@ -34,9 +34,9 @@ class Stamps(NamedTuple):
 
 
 def find_stamps(pages: Iterable[tuple[str, str]], earlier: str) -> Stamps:
-    """`pages` are addresses with their dates, and `earlier` is the text of the last check's result.
+    """Find the stamps. `pages` are addresses with their dates, and `earlier` is the last check's result as text.
 
-    A stamp stays one while any page has it. Otherwise its last pages would seem to change when the others leave it.
+    A date remains a stamp while any page has it. Otherwise its last pages would seem edited when the others leave.
     """
     dated = defaultdict(list)
     for address, date in pages:

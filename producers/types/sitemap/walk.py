@@ -26,13 +26,13 @@ _UNREAD = Reply(None, "")
 class Sitemap:
     getter: Http
     name: str = ""
-    """Its address with the watch's secrets scrubbed, or empty for the watch's own."""
+    """The sitemap's address with secrets scrubbed, or empty for the watch's own sitemap."""
     reply: Reply = _UNREAD
     content: bytes = b""
 
     @property
     def key(self) -> str:
-        """What its validators go by in the cursor."""
+        """The prefix of this sitemap's validators in the cursor."""
         return sha256(self.name.encode(errors="replace")).hexdigest()[:10]
 
     def pages(self) -> Iterator[Listed]:
@@ -64,7 +64,7 @@ class Walk:
         self._room = self._limits.body_bytes
 
     async def sitemaps(self, cursor: Cursor) -> list[Sitemap] | None:
-        """The sitemaps that list pages, or None if each says that it is as the cursor saw it.
+        """The sitemaps that list pages, or None if none has been modified since the cursor.
 
         An index is always read whole, and its `lastmod` is not trusted: its sitemaps change while it does not.
         """
@@ -121,7 +121,7 @@ class Walk:
 
 
 def cursor_of(sitemaps: list[Sitemap]) -> Cursor:
-    """Each one's validators, which sitemaps there are, and a hash of them all for servers that give no validators."""
+    """The cursor: each sitemap's validators, a hash of their names, and a content hash for servers that give none."""
     validators = {f"{one.key}.{name}": value for one in sitemaps for name, value in one.reply.validators.items()}
     content = sha256(b"".join(sha256(one.content).digest() for one in sitemaps)).hexdigest()[:16]
     return {**validators, "sitemaps": _digest(sitemaps), "content": content}

@@ -38,7 +38,7 @@ class MentionFields(SlackFields, frozen=True):
 
 
 async def _check_channel(query: SourceQuery[ChannelFields]) -> Increment:
-    """Replies in the channel's threads do not count."""
+    """Read a channel's new messages, without the replies in its threads."""
     return await read_conversation(query, query.fields.channel_id)
 
 
@@ -57,7 +57,7 @@ async def _check_direct_messages(query: SourceQuery[DirectMessageFields]) -> Inc
 
 
 async def _check_mentions(query: SourceQuery[MentionFields]) -> Increment:
-    """Bots' messages and the person's own do not count. In search results, an integration's `user` is empty."""
+    """Search for mentions, except by bots and by the person. In search results, an integration's `user` is empty."""
     user = query.fields.user_id
     return await search(
         query, f"<@{user}>", lambda match: match.user not in ("", user, "USLACKBOT") and not match.bot_id
@@ -81,7 +81,7 @@ def _vet(fields: SlackFields) -> None:
 def _slack_type(
     about: str, fields: type[SlackFields], check: _Check, *, uses_search: bool = False, **example: str
 ) -> SourceType[Any]:
-    """Every key of the example is required, and together they identify the watch."""
+    """Make a Slack source type. Every key of `example` is required, and together they identify the watch."""
     keys = list(example)
     manifest = Manifest(required=[keys], identity=keys, checker_example=example, open_loop=True, upstream="slack")
     lag = INDEX_LAG if uses_search else 0

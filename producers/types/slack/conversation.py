@@ -18,15 +18,15 @@ from watchline.producers.types.slack.spans import Spans
 from watchline.producers.types.slack.web_api import call
 
 PAGE = 200
-"""The most that Slack recommends. It cuts this to 15 for some apps."""
+"""Messages per page: the most that Slack recommends. Slack cuts this to 15 for some apps."""
 PAGES = 5
 """How many pages of one window are read before it is split."""
 REQUESTS = 17
-"""The most that one check makes."""
+"""The most requests that one check makes."""
 
 _SPANS = "read"
 _MAX_CLOCK_SKEW = 7 * times.DAY * times.MICROS
-"""A reply that is dated further back than this is taken to be dated wrongly."""
+"""A reply's `Date` header is ignored as wrong if it is further in the past than this."""
 
 
 class _HistoryPage(BaseModel):
@@ -50,7 +50,7 @@ class _ConversationReader:
         self.requests = 0
         self.has_progressed = False
         self.present = query.now
-        """Earlier than `now` if this host's clock is ahead of Slack's: messages may yet be posted in between."""
+        """The current time, or Slack's if that is earlier, since messages may yet be posted between the two."""
 
     async def read(self) -> None:
         pages, now = PAGES, self._query.now

@@ -29,7 +29,7 @@ _NAMES = AliasChoices(AliasPath("user_profile", "real_name"), "username", AliasP
 class _MessagePart(NamedTuple):
     markup: str
     is_echo: bool = False
-    """Whether it usually repeats the other parts in another form."""
+    """Whether this part usually repeats the other parts in another form."""
 
 
 def _block_parts(blocks: list[dict[str, Any]]) -> Iterator[_MessagePart]:
@@ -77,7 +77,7 @@ class SlackMessage(BaseModel):
     files: Annotated[list[_Attachment], _OnlyObjects] = []
 
     def parts(self) -> Iterator[_MessagePart]:
-        """Many apps leave `text` empty, or make it a headline, and say the rest in blocks or attachments."""
+        """Yield every part of the message. Many apps put little or nothing in `text`, and use blocks or attachments."""
         yield _MessagePart(self.text)
         yield from (part for part in _block_parts(self.blocks) if part.markup != self.text)
         for one in self.attachments + self.files:
@@ -120,7 +120,7 @@ def _folded(text: str) -> str:
 
 
 def _readable(markup: str) -> str:
-    """Slack escapes only these three characters."""
+    """Slack's markup as plain text. Slack escapes only `<`, `>` and `&`."""
     return _BRACKETED.sub(_spelt_out, markup).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 

@@ -17,7 +17,7 @@ from watchline.producers.types.slack.messages import SlackMessage, entry, is_wan
 from watchline.producers.types.slack.web_api import call
 
 INDEX_LAG = 120
-"""Seconds. A watch's own `lag` can only add to it."""
+"""Seconds by which Slack's search index may lag. A watch's own `lag` can only add to it."""
 PAGE = 100
 PAGES = 5
 LAST_PAGE = 100

@@ -36,7 +36,7 @@ class Spans:
         return Spans(merged[0][1], tuple(merged[1:]))
 
     def first_gap(self, now: int) -> Span:
-        """The first unread span. It includes both ends, so that a page with the message at one end joins up."""
+        """The first unread span. It includes both ends, so that a page with a message at one end leaves no gap."""
         return self.reach, max(self.reach, min(self.above[0][0], now) if self.above else now)
 
     def halved(self, now: int) -> "Spans":

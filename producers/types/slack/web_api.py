@@ -58,7 +58,7 @@ class SlackFields(Fields, frozen=True):
 async def call(
     query: SourceQuery[Any], method: str, parameters: dict[str, str], shape: type[Reply]
 ) -> tuple[Reply, int | None]:
-    """Slack's reply, and the second in which Slack answered by its own clock."""
+    """Call a method. Return the reply, and the second in which Slack answered by its own clock."""
     if not (token := query.credential()):
         raise SourceError('it names no token; add credential = "SLACK_TOKEN" and set that variable', "misconfig")
     reply = await query.api.get(f"{query.fields.base_url}/{method}", parameters, {"Authorization": f"Bearer {token}"})
