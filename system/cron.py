@@ -57,7 +57,7 @@ def zone_named(name: str) -> ZoneInfo:
 
 
 def fire_times(cron: str, zone: ZoneInfo, after: int, until: int, most: int) -> set[int]:
-    """If it fires more than `most` times in this span, only the latest are returned, though more than `most`."""
+    """The times in (after, until] at which `cron` fires. It searches back from `until`, and stops past `most` times."""
     found: set[int] = set()
     # CronSim is given local times with no zone. With a zone, its results around a daylight saving change
     # depend on where it starts, which here is whenever the caller last looked.
@@ -78,14 +78,17 @@ def _local_times(at: int, zone: ZoneInfo) -> list[datetime]:
 
 
 def _instants(local_time: datetime, zone: ZoneInfo, is_fixed: bool) -> list[int]:
-    """When the clock shows a local time. As in Debian's cron, a fixed time fires once even if the clocks change."""
+    """The moments at which the zone's clocks show `local_time`.
+
+    As in Debian's cron, a fixed time fires once even if the clocks change.
+    """
     while True:
         first, second = (times.micros(local_time.replace(tzinfo=zone, fold=fold).isoformat()) for fold in (0, 1))
         if first <= second:
             return [first] if is_fixed else [first, second]
         if not is_fixed:
             return []
-        local_time += timedelta(minutes=1)  # The clocks skipped it.
+        local_time += timedelta(minutes=1)  # The clocks skipped this minute.
 
 
 def moment(at: int) -> datetime:

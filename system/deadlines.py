@@ -1,4 +1,4 @@
-"""A time limit on work that never looks at the clock. Unlike a signal, it serves a caller on any thread."""
+"""A time limit for work that never checks the clock itself. Unlike a signal, it works on any thread."""
 
 import sys
 from collections.abc import Callable
@@ -28,8 +28,8 @@ def within(seconds: float, work: Callable[[], T], too_slow: Exception) -> T:
 
 
 async def awaited_within(seconds: float, work: Callable[[], T], too_slow: Exception) -> T:
-    """The same, while the event loop goes on, and by the loop's clock."""
-    import asyncio  # Here, since commands that fetch nothing should not wait for it.
+    """Like `within`, but without blocking the event loop, and timed by the loop's clock."""
+    import asyncio  # Here, so that commands which fetch nothing start faster.
 
     loop, ended, worker = asyncio.get_running_loop(), asyncio.Event(), _Worker(work)
 
@@ -49,7 +49,7 @@ async def awaited_within(seconds: float, work: Callable[[], T], too_slow: Except
 
 
 def on_daemon_thread(work: Callable[[], T], name: str) -> Future[T]:
-    """For work that must not be interrupted. Unlike a pool's thread, one that is left behind delays no exit."""
+    """Run work that must not be interrupted on a daemon thread. Unlike a pool's thread, it never delays the exit."""
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
 
@@ -81,14 +81,14 @@ class _Worker(Thread, Generic[T]):
                 pass
 
     def stop(self) -> bool:
-        """Returns whether it was still at work."""
+        """Stop the work, and return whether it was still running."""
         if is_late := not self.outcome.done():
             _hide_swallowed_stops()
             Thread(target=self._interrupt_until_ended, daemon=True).start()
         return is_late
 
     def _interrupt_until_ended(self) -> None:
-        """Once is not enough: Python swallows an exception that lands in a finalizer or a callback of the collector."""
+        """Raise in the worker until it ends. Python swallows an exception that lands in a finalizer or GC callback."""
         import ctypes  # Here, since few processes ever need it.
 
         while self.is_alive():
@@ -105,6 +105,6 @@ class _Stopped(SystemExit):
 
 @cache
 def _hide_swallowed_stops() -> None:
-    """Python would print a traceback for each."""
+    """Keep Python from printing a traceback for each `_Stopped` that it swallows."""
     usual = sys.unraisablehook
     sys.unraisablehook = lambda lost: None if lost.exc_type is _Stopped else usual(lost)

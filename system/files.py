@@ -42,7 +42,7 @@ def sync(descriptor: int) -> None:
 
 
 def sync_path(path: Path) -> None:
-    """Sync a file or folder that is not open for writing, where the file system has such a thing."""
+    """Sync a file or folder that is not open for writing, if the file system supports that."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         sync(descriptor)
@@ -68,7 +68,7 @@ def make_folder(folder: Path) -> None:
 
 
 def make_private_folder(folder: Path) -> None:
-    """Only its owner can enter it, from the moment that it exists."""
+    """Make a folder that only its owner can enter, from the moment that it exists."""
     with storage("write", folder):
         make_folder(folder.parent)
         if not folder.is_dir():
@@ -87,7 +87,7 @@ def file_hash(path: Path) -> str:
 
 
 def file_mark(path: Path) -> tuple[int, int, int] | None:
-    """A file's inode, size and time, which change when it does. None if it cannot be seen."""
+    """A file's inode, size and modification time, which change when it does. None if `stat` fails."""
     with suppress(OSError):
         found = path.stat()
         return found.st_ino, found.st_size, found.st_mtime_ns
@@ -148,7 +148,7 @@ def copy_permissions(path: Path, old: os.stat_result) -> None:
 
 
 def _inherit_owner(path: Path, old: os.stat_result) -> None:
-    """So that a service can still read its file after root has written it."""
+    """Give `path` the owner and group of `old`, so that a service can still read its file after root has written it."""
     for owner in (old.st_uid, -1):  # Only root may give a file away, but a member may keep its group.
         with suppress(OSError):
             os.chown(path, owner, old.st_gid)
@@ -158,7 +158,7 @@ def _inherit_owner(path: Path, old: os.stat_result) -> None:
 def append_lines(path: Path, lines: list[bytes]) -> None:
     """Append and sync, to a file that other programs append to as well.
 
-    A torn last line is sealed with a newline and never removed: it may be theirs.
+    A torn last line is sealed with a newline and never removed: another program may have written it.
     """
     with storage("write", path):
         make_folder(path.parent)
@@ -169,7 +169,7 @@ def append_lines(path: Path, lines: list[bytes]) -> None:
             if size and os.pread(descriptor, 1, size - 1) != b"\n":
                 content = b"\n" + content
             if os.write(descriptor, content) < len(content):
-                # The rest must not follow: another program's line may come between, and ruin one of ours unseen.
+                # Do not write the rest: another program's line may come between, and silently corrupt this one.
                 os.write(descriptor, b"\n")  # This raises the real error, if the disk still has it.
                 raise OSError(errno.ENOSPC, "only part was written")
             sync(descriptor)

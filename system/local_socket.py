@@ -19,7 +19,7 @@ _LONGEST_LINE = 100
 class SocketAddress(NamedTuple):
     port: int
     token: str
-    """Any user of the machine can connect, but only one who may read this is answered."""
+    """Any user of the machine can connect, but only a client that sends this token is answered."""
 
 
 @contextmanager
@@ -32,11 +32,11 @@ def answering(answer: Callable[[bytes], bytes]) -> Iterator[SocketAddress]:
             yield address
         finally:
             with suppress(OSError):
-                listener.shutdown(socket.SHUT_RDWR)  # It ends the thread's `accept`.
+                listener.shutdown(socket.SHUT_RDWR)  # This ends the thread's `accept`.
 
 
 def ask(address: SocketAddress, question: bytes) -> bytes:
-    """The question is one word. Raises OSError if nobody listens, and TimeoutError if nobody answers."""
+    """Send a one-word question and return the answer. Raises OSError if nobody listens, TimeoutError if none comes."""
     with socket.create_connection((_HOST, address.port), _PATIENCE_SECONDS) as connection:
         connection.sendall(b"%b %b\n" % (address.token.encode(), question))
         with connection.makefile("rb") as reply:
@@ -48,13 +48,13 @@ def _answer_all(listener: socket.socket, token: bytes, answer: Callable[[bytes],
         try:
             connection, _ = listener.accept()
         except OSError:
-            time.sleep(0.1)  # It was closed, or the process is out of descriptors.
+            time.sleep(0.1)  # The listener was closed, or the process is out of descriptors.
             continue
         Thread(target=_answer_one, args=(connection, token, answer), daemon=True).start()
 
 
 def _answer_one(connection: socket.socket, token: bytes, answer: Callable[[bytes], bytes]) -> None:
-    """It has a thread of its own, so a client that says nothing delays no other."""
+    """Answer one client. Each has a thread of its own, so a silent client delays no other."""
     with connection, suppress(OSError), connection.makefile("rb") as lines:
         connection.settimeout(_PATIENCE_SECONDS)
         given, _, question = lines.readline(_LONGEST_LINE).strip().partition(b" ")

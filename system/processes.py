@@ -36,7 +36,7 @@ def run_program(
         except subprocess.TimeoutExpired:
             raise TimeoutError(f"{command[0]} was stopped after {seconds:g} s") from None
         finally:
-            if process.returncode is None:  # In a session of its own, it does not hear our Ctrl-C either.
+            if process.returncode is None:  # The child has its own session, so Ctrl-C does not reach it.
                 kill_group(process.pid)
     return f"{command[0]} exited with {process.returncode}" if process.returncode else None
 
@@ -47,7 +47,7 @@ def kill_group(leader: int) -> None:
 
 
 def allow_process_pool() -> None:
-    """Only the `watchline` command calls this.
+    """Let `start_process_pool` start a child. Only the `watchline` command calls this.
 
     A spawned child runs its parent's main module again, which a program that imports Watchline does not expect.
     A fork would not, but is unsafe beside threads.
@@ -92,7 +92,7 @@ def _prepare_child() -> None:
 
 
 def _exit_with_parent() -> None:
-    """A parent that is killed cannot shut its pool down."""
+    """Exit when the parent process ends, since a parent that is killed cannot shut its pool down."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)

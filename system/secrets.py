@@ -59,7 +59,7 @@ class Secrets:
         return {name: _required(name) for name in self._credentials}
 
     def unset(self) -> list[str]:
-        """The variables that it names and this process lacks."""
+        """The environment variables that the source names and that are not set in this process."""
         return [name for name in dict.fromkeys(self.names) if not _variable(name)]
 
     def expanded_url(self) -> str:
@@ -118,7 +118,7 @@ def _required(name: str) -> str:
 
 
 def _in_header(name: re.Match[str]) -> str:
-    # The HTTP library would refuse it too, but quote it in a form that no scrubbing knows.
+    # The HTTP library would refuse the value too, but would quote it in a form that scrubbing misses.
     if not re.fullmatch("[ -~]+", secret := _required(name[1])):
         raise SourceError(
             f"the environment variable {name[1]} cannot go in a header; set it to one line of ASCII", "misconfig"

@@ -11,7 +11,7 @@ HEADERS = ("webhook-id", "webhook-timestamp", "webhook-signature")
 
 
 def only_named(secret: str) -> str:
-    """Validate a `secret` of the settings."""
+    """Validate a `secret` setting, which must be a `${NAME}` and not the key itself."""
     if secret and not SECRET_NAME.fullmatch(secret):
         raise ValueError('keep the key out of this file: write "${NAME}", and set that variable')
     return secret
@@ -35,7 +35,7 @@ def signed_headers(key: bytes, message_id: str, timestamp: str, body: bytes) -> 
 
 
 def is_signed(key: bytes, headers: Mapping[str, str], body: bytes) -> bool:
-    """A sender that is changing its key lists several signatures, and any one of them is enough."""
+    """Whether any listed signature is valid. A sender that is changing its key lists several."""
     message_id, timestamp, given = (headers.get(name, "") for name in HEADERS)
     expected = signed_headers(key, message_id, timestamp, body)["webhook-signature"].encode()
     return any(hmac.compare_digest(one.encode(), expected) for one in given.split())

@@ -20,7 +20,7 @@ Place = Sequence[str | int]
 LINE_END = re.compile(r"\r*\n|\r")
 
 _ENDLESS_KEY = re.compile(r"""(?m)(?:^|[{,\[])(?:[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.){100}""")
-"""`tomllib` takes memory in the square of the number of a dotted key's parts."""
+"""Matches a dotted key with 100 parts or more. `tomllib`'s memory use grows with the square of their number."""
 _TOO_DEEP = "it is nested too deeply"
 
 
@@ -56,12 +56,12 @@ def composed(text: str) -> str:
 
 
 def key_name(key: str) -> str:
-    """A key may be written in any letter case, with `-` or `_`."""
+    """Normalise a key, which may be written in any letter case, with `-` or `_`."""
     return key.strip().lower().replace("-", "_")
 
 
 def problem_in_words(message: str) -> str:
-    """One of pydantic's messages, made to follow the name of a key."""
+    """Reword a pydantic message so that it can follow the name of a key."""
     return message.removeprefix("Value error, ").replace("Input should", "should", 1)
 
 
@@ -73,7 +73,7 @@ def parse_json(path: Path, text: str) -> Any:
 
 
 class SharedTable(BaseModel, frozen=True):
-    """A model whose table also holds the keys of other models. The fix for a mistyped key may be one of theirs."""
+    """A model whose TOML table also holds other models' keys. The hint for a mistyped key considers those too."""
 
     @classmethod
     @abstractmethod
@@ -106,7 +106,7 @@ class TomlFile:
             raise FileError(self.path, None, "a number in it has too many digits; shorten it") from error
 
     def load(self, model: type[Model], context: object = None) -> Model:
-        """`context` is passed to the model's validators."""
+        """Validate the file as `model`. `context` is passed to the model's validators."""
         table = self.as_written()
         try:
             return model.model_validate(self._normalised(table, ()), context=context)
@@ -158,7 +158,7 @@ class TomlFile:
         return table
 
     def _line_of(self, place: Place) -> int:
-        """The line whose table and key share the longest start with the place. `tomllib` keeps no lines."""
+        """The line whose table and key match the longest prefix of `place`. `tomllib` keeps no line numbers."""
         wanted = [key_name(part) if isinstance(part, str) else part for part in place]
         table: list[str | int] = []
         repeats: dict[str, int] = {}

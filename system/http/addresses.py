@@ -26,7 +26,7 @@ _BEHIND_PROXY = (
 
 
 def is_public(written: str) -> bool:
-    """An IPv6 address that wraps an IPv4 one is judged by that."""
+    """Whether an IP address is public. An IPv6 address that wraps an IPv4 one is judged by the latter."""
     try:
         address = ip_address(written)
     except ValueError:
@@ -55,14 +55,17 @@ class AddressGuard:
         return any(names_host(entry, url) for entry in self.allowed)
 
     async def addresses(self, url: httpx.URL) -> list[str]:
-        """Connect only to these, and not to the name: a second look-up could give another address."""
+        """The host's permitted addresses. Connect to these and not to the name, whose next look-up could differ."""
         found = await addresses_of(url)
         if not (permitted := [one for one in found if self._permits(url, one)]):
             raise SourceError(PRIVATE, "misconfig")
         return permitted
 
     async def check_proxied(self, url: httpx.URL) -> None:
-        """A proxy looks the name up for itself, so what it resolves to here can refuse it, but proves nothing."""
+        """Raise `SourceError` unless the URL may be requested through a proxy.
+
+        The proxy resolves the name itself, so a look-up here can rule the host out, but cannot show that it is safe.
+        """
         if self.lists(url) or is_public(url.host):
             return
         try:

@@ -23,15 +23,15 @@ BROKEN = (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError)
 """The failures of a connection that had been made."""
 
 _ANY_BYTE = "cp437"
-"""It has a character for every byte. In Latin-1, some bytes of UTF-8 would be spaces, which a cookie jar strips."""
+"""An encoding with a character for every byte. Latin-1 would turn some UTF-8 bytes into spaces, which a jar strips."""
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
 class Client:
-    """For one host's requests, since a pool's work grows with its connections. It follows no redirect."""
+    """An HTTP client that follows no redirect. Use one for each host, as a pool slows down with more connections."""
 
     def __init__(self, proxies: Mapping[str, str] | None = None, guard: AddressGuard | None = None) -> None:
-        """`proxies` spares a caller that makes many clients the search of the environment for each."""
+        """A caller that makes many clients can pass `proxies`, so that the environment is read only once."""
         self._proxies = getproxies() if proxies is None else proxies
         self._guard = guard
         self._transports: dict[tuple[str, bytes], LenientTransport] = {}
@@ -58,7 +58,7 @@ class Client:
         headers: Mapping[str, str] | Mapping[bytes, bytes],
         content: bytes | None = None,
     ) -> AsyncIterator[httpx.Response]:
-        """The body is for the caller to read, with `aiter_raw`: httpx would decompress it without a limit."""
+        """Send a request and yield the response. Read it with `aiter_raw`: httpx would decompress without a limit."""
         request = _request(method, httpx.URL(url), httpx.Headers(headers), content)
         self._cookies.add_to(request)
         response = await self._send(request)
@@ -106,7 +106,7 @@ def _request(method: str, url: httpx.URL, headers: httpx.Headers, content: bytes
 
 
 class Cookies:
-    """Each goes back as the bytes that it came in."""
+    """A cookie jar that sends each cookie back as exactly the bytes that it received."""
 
     def __init__(self) -> None:
         self._jar = httpx.Cookies()
@@ -124,7 +124,7 @@ class Cookies:
 
 
 def location(response: httpx.Response) -> httpx.URL:
-    """Where a redirect leads. It is read as UTF-8, whatever the other headers are in."""
+    """Where a redirect leads. `Location` is read as UTF-8, whatever the encoding of the other headers."""
     raw = next(value for name, value in response.headers.raw if name.lower() == b"location")
     written = _STRAY_BYTE.sub(
         lambda stray: quote(stray[0], errors="surrogateescape"), raw.decode(errors="surrogateescape")
@@ -133,7 +133,7 @@ def location(response: httpx.Response) -> httpx.URL:
 
 
 def is_loopback(url: httpx.URL) -> bool:
-    """Other names are not looked up: a second look-up could give another address."""
+    """Whether the host is a loopback address or `localhost`. No name is resolved, as the answer could change."""
     try:
         return ip_address(url.host).is_loopback
     except ValueError:

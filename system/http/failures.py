@@ -11,7 +11,7 @@ from email.utils import parsedate_to_datetime
 import httpx
 
 _QUOTED_BYTES = re.compile(r""":? (?:bytearray\()?\bb['"].*""")
-"""How the parser ends a complaint. It may quote a cookie or a token, in a spelling that no scrubbing knows."""
+"""The bytes that the HTTP parser quotes in an error. They may hold a cookie or token that scrubbing would miss."""
 
 
 def http_date(written: str) -> float | None:
@@ -62,5 +62,5 @@ def in_words(error: BaseException) -> str:
 
 
 def status_in_words(code: int) -> str:
-    """With the standard phrase, where there is one, and never the server's own."""
+    """Such as "HTTP 404 Not Found", with the standard phrase if there is one, and never the server's own."""
     return f"HTTP {code} {httpx.codes.get_reason_phrase(code)}".strip()

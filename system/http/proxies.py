@@ -13,7 +13,7 @@ _EXEMPTION = re.compile(r"(?:(?P<scheme>\w+)://)?(?P<host>.*?)(?::(?P<port>[0-9]
 
 
 def proxy_for(url: httpx.URL, proxies: Mapping[str, str]) -> httpx.Proxy | None:
-    """`proxies` is what `urllib.request.getproxies` gives."""
+    """The proxy for this URL, or None for a direct connection. `proxies` comes from `urllib.request.getproxies`."""
     name = url.scheme if proxies.get(url.scheme) else "all"
     if not (written := proxies.get(name, "").strip()):
         return None
@@ -25,7 +25,7 @@ def proxy_for(url: httpx.URL, proxies: Mapping[str, str]) -> httpx.Proxy | None:
             return proxy
     except (ValueError, httpx.InvalidURL):
         pass
-    # Not quoted: it may hold a password.
+    # The error does not quote the value, which may hold a password.
     raise SourceError(
         f"the proxy variable {name.upper()}_PROXY is not valid; write it as http://host:port or socks5://host:port",
         "misconfig",

@@ -25,7 +25,7 @@ _SINGLE = {
     b"location": 0,
     **dict.fromkeys((b"content-type", b"date", b"retry-after", b"x-ratelimit-remaining", b"x-ratelimit-reset"), -1),
 }
-"""Which one counts if a header is repeated. httpx would join them with commas."""
+"""The index of the value that counts if one of these headers is repeated. httpx would join them with commas."""
 _IS_UNANSWERED = "is_unanswered"
 _SECONDS_FOR_ONE_ADDRESS = 5.0
 """How long a connection may take while the host has another address to try."""
@@ -36,7 +36,7 @@ Resolver = Callable[[httpx.URL], Awaitable[list[str]]]
 
 class LenientTransport(httpx.AsyncHTTPTransport):
     def __init__(self, proxy: httpx.Proxy | None, resolve: Resolver | None = None) -> None:
-        """With a proxy the socket leads there and not to the host, so `resolve` is not asked."""
+        """`resolve` is not used with a proxy, since the socket then leads to the proxy and not to the host."""
         if proxy and proxy.url.scheme == "https":
             proxy.ssl_context = tls_context()
         super().__init__(verify=tls_context(), proxy=proxy)
@@ -46,7 +46,7 @@ class LenientTransport(httpx.AsyncHTTPTransport):
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         response = await super().handle_async_request(request)
         if response.extensions["network_stream"].get_extra_info(_IS_UNANSWERED):
-            # It was parsed from what trailed the previous reply, so it belongs to another address.
+            # This response came from bytes left over after the previous reply, so it belongs to another request.
             await response.aclose()
             raise httpx.RemoteProtocolError("the server answered before it was asked")
         response.request, response.headers = request, _without_repeats(response.headers)
@@ -85,7 +85,7 @@ class _Backend(httpcore.AsyncNetworkBackend):
 
 
 class _Stream(httpcore.AsyncNetworkStream):
-    """It mends the head of each reply, and passes all else on as it is."""
+    """A network stream that repairs each reply's headers, and passes everything else on unchanged."""
 
     def __init__(self, stream: httpcore.AsyncNetworkStream) -> None:
         self._stream = stream
