@@ -1,4 +1,4 @@
-"""A huge text, a block at a time. Each whole copy of it would cost up to four bytes a character."""
+"""Splits a huge text into blocks, since each whole copy of it would cost up to four bytes a character."""
 
 from collections.abc import Iterable, Iterator
 

@@ -27,7 +27,7 @@ class Hunk(NamedTuple):
 
 
 def hunks(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
-    """In order, with something unchanged between any two."""
+    """The differences between two sequences, in order. Something unchanged lies between any two hunks."""
     distance = Levenshtein.distance(old, new, score_cutoff=_MOST_CHANGES, score_hint=32)
     if distance > _MOST_CHANGES:
         return [Hunk(range(len(old)), range(len(new)))]
@@ -40,7 +40,7 @@ def hunks(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
 
 
 def patch(old: str, new: str) -> str:
-    """A stretch is copied only where that is shorter than spelling it."""
+    """`new` as a patch of `old`. An unchanged stretch becomes a reference only if it is long enough to save space."""
     before, after = _PIECE.findall(old), _PIECE.findall(new)
     starts = list(accumulate(map(len, before), initial=0))
     pieces, kept = [], 0

@@ -12,26 +12,26 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>]")
 _MARKUP_IN_PROSE = re.compile(r"[\\`*\[\]<>]|(?<![^\W_])_|_(?![^\W_])")
 _LONE_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
 _PLAIN_URI = re.compile(r"https?://[\w.-]++(?:/[\w.~/?=&+,:-]*+)?", re.ASCII)
-"""As most links are: valid as it stands, with nothing to quote."""
+"""Matches a link that is valid as it stands, with nothing to quote, as most links are."""
 
 
 def one_line(text: str) -> str:
-    """With nothing that moves a terminal's cursor, reorders text or starts another line."""
+    """The text without any character that moves a terminal's cursor, reorders text or starts another line."""
     return text if text.isprintable() else _CONTROLS.sub(" ", text)
 
 
 def without_escapes(text: str) -> str:
-    """For text that came from a terminal, or was meant for one: its colours, links and cursor keys go whole."""
+    """Remove whole terminal escape sequences, such as colours, hyperlinks and cursor keys."""
     return _TERMINAL_ESCAPE.sub("", text)
 
 
 def xml_text(text: str) -> str:
-    """One line, without the two other characters that XML forbids."""
+    """Like `one_line`, and also without U+FFFE and U+FFFF, which XML forbids."""
     return one_line(text).replace("\ufffe", "").replace("\uffff", "")
 
 
 def json_escaped(line: str) -> str:
-    """The same JSON, with those characters written as escapes."""
+    """The same JSON, with the characters that `one_line` would replace written as escapes. A tab becomes a space."""
     return _CONTROLS.sub(lambda run: "".join(f"\\u{ord(one):04x}" if one != "\t" else " " for one in run[0]), line)
 
 
@@ -40,7 +40,7 @@ def markdown_title(text: str) -> str:
 
 
 def markdown_prose(text: str) -> str:
-    """An underscore inside a word is no markup, and leaving it lets an address be copied."""
+    """Escape Markdown. An underscore inside a word is not markup, and stays so that an address can be copied."""
     return _MARKUP_IN_PROSE.sub(_escaped, one_line(text))
 
 

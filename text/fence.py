@@ -22,15 +22,15 @@ _TURN_MARKS = re.compile(
 
 
 def defused(text: str) -> str:
-    """The text as a model is shown it. Defusing it again changes nothing."""
+    """Escape invisible characters and chat-turn markers, for showing to a model. Doing it twice changes nothing."""
     text = _UNSEEN.sub(lambda one: ascii(one[0])[1:-1], text.replace("\r\n", "\n"))
     return _TURN_MARKS.sub(lambda mark: f"{mark[0]}\\", text)
 
 
 def fenced(blocks: Mapping[str, str]) -> str:
-    """The names are the caller's own words, and only the values are untrusted.
+    """Wrap each text in a named BEGIN/END block. The names are trusted, and the texts are not.
 
-    The code is a hash of the data: the same on every call, yet the data cannot contain it.
+    The blocks' code is a hash of the data, so it is the same on every call, yet the data cannot contain it.
     """
     shown = {name: defused(text) for name, text in blocks.items()}
     code = sha256(ascii(shown).encode()).hexdigest()[:24]

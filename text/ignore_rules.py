@@ -19,7 +19,7 @@ _ESCAPE_OR_SPACE = re.compile(r"\\[^ ]|(\\? )")
 
 
 def checked_rule(written: str) -> str:
-    """The rule as it is kept: a pattern between slashes, or a selector. What could be neither is a ValueError."""
+    """Normalise a rule to a pattern between slashes or a selector. Raise ValueError if it can be neither."""
     rule = written.strip()
     if not (rule.strip("/") and rule.isprintable() and len(rule) <= MAX_CHARS):
         fix = "; in TOML, put it between 'single quotes', in which \\b stays \\b" * ("\b" in rule)
@@ -46,7 +46,10 @@ def selectors_in(rules: Iterable[str]) -> list[str]:
 
 @lru_cache(256)
 def pattern_of(rule: str) -> Any:
-    """It searches a text with a line for each block, so `.*` stops at a block's end. A space matches that end too."""
+    """Compile a /pattern/ rule for a text that has one line for each block.
+
+    So `.*` stops at the end of a block. A space in the pattern also matches that line end.
+    """
     return compiled("(?m)" + _ESCAPE_OR_SPACE.sub(lambda found: r"\s" if found[1] else found[0], rule[1:-1]))
 
 

@@ -16,7 +16,7 @@ def is_web(url: str) -> bool:
 
 
 def link_key(link: str) -> str:
-    """Equal for two links that are the same.
+    """A key that is equal for two spellings of the same link.
 
     The scheme, `www.`, the host's letter case, a default port, a last slash, percent-encoding and tracking parameters
     do not count. A fragment does: each entry of a changelog has its own.
@@ -27,13 +27,13 @@ def link_key(link: str) -> str:
 
 
 def site_of(link: str) -> str:
-    """Its host and port, without a login, `www.` or a default port. Empty if it is not a web address."""
+    """The link's host and port, without a login, `www.` or a default port. Empty if it is not a web address."""
     parts = _ORIGIN_AND_REST.fullmatch(link)
     return parts[1].rpartition("@")[2].lower().removeprefix("www.") if parts else ""
 
 
 def untracked(link: str) -> str:
-    """Without a fixed list of tracking parameters. Stored hashes depend on it, so it must not change."""
+    """The link without a fixed list of tracking parameters. Stored hashes depend on this, so it must not change."""
     if "?" not in link:
         return link
     address, mark, fragment = link.partition("#")

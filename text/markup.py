@@ -1,6 +1,6 @@
-"""From markup to one line of plain text.
+"""Converts markup to one line of plain text.
 
-Entry hashes are taken over this text, so a change to what comes out needs a new `producer.EXTRACTOR`.
+Entry hashes are taken over this text, so a change to what comes out needs a new `cursors.EXTRACTOR`.
 No tree is built: nesting costs nothing, and the result does not vary with the version of libxml2.
 """
 
@@ -19,7 +19,7 @@ _INLINES = """a abbr acronym area b base bdi bdo big blink cite code col colgrou
     font i img input ins kbd label link map mark math meta meter nobr output param path picture progress q
     rp rt ruby s samp script slot small source span strike strong style sub sup svg template time track tt
     u var wbr"""
-# What each HTML element's tags leave behind. Comments and scripts match with no name.
+# The text that replaces each HTML element's tags. The key None is for comments and scripts.
 _GAPS: dict[str | None, str] = {None: ""} | dict.fromkeys(_BLOCKS.split(), " ") | dict.fromkeys(_INLINES.split(), "")
 ELEMENTS = frozenset(filter(None, _GAPS))
 _BEFORE_BLOCK = re.compile(rf"(?=</?(?:{'|'.join(_BLOCKS.split())})[\s/>])", re.I)
@@ -47,7 +47,7 @@ _SURELY_HTML = re.compile(r"<(?:/[a-z]|!--|(?:p|br|hr|li)\s*+/?>|[a-z]++\s++[\w-
 _REFERENCE = re.compile(r"&(?:#[0-9]{1,8};?|#[xX][0-9a-fA-F]{1,8};?|[a-zA-Z][a-zA-Z0-9]{1,31}+(?:;|(?!=)))")
 _CODE = ("script", "style")
 _CODE_END = re.compile(r"</(?i:script|style)")
-# With no end tag, it is a word, unless it names a file or code follows, as in an excerpt that was cut short.
+# A <script> or <style> with no end tag is a word, unless it has a `src` or code follows, as in a cut-off excerpt.
 _CODE_AS_WORD = re.compile(r"<(?=(?i:script|style)(?![^<>]{0,200}src=)(?:\s[^<>]*+)?(?<!/)>(?![^<]{0,200}\{))")
 
 _ODD_SPACES = re.compile("[\x0b\x0c\x1c-\x1f\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]")
@@ -72,13 +72,13 @@ def html_to_text(markup: str) -> str:
 
 
 def html_to_lines(markup: str) -> str:
-    """The same text, with each paragraph, cell or other block on a line of its own."""
+    """Like `html_to_text`, but with each paragraph, cell or other block on a line of its own."""
     lines = html_to_text(_BEFORE_BLOCK.sub(_LINE_END, markup)).split(_LINE_END)
     return "\n".join(filter(None, map(str.strip, lines)))
 
 
 def description_to_text(text: str) -> str:
-    """For a field that is usually HTML but does not say, such as an RSS description."""
+    """The text of a field that states no type and is usually HTML, such as an RSS description."""
     return html_to_text(text) if is_html(text) else title_to_text(text)
 
 
@@ -87,12 +87,12 @@ def is_html(text: str) -> bool:
 
 
 def title_to_text(text: str) -> str:
-    """For a field that is usually plain but does not say: a tag with no partner is taken for a word."""
+    """The text of a field that states no type and is usually plain. An unpaired tag is kept as a word."""
     if "<" not in text or len(text) > BLOCK_CHARS:
         return html_to_text(text)
     tags = list(_TAG.finditer(text))
     opened = {tag[2].lower() for tag in tags if not tag[1]}
-    # A script in a title is being talked about, and to strip it would drop what stands between its tags.
+    # A title with <script> tags is talking about them, and stripping them would drop the words in between.
     paired = {tag[2].lower() for tag in tags if tag[1]} & opened.difference(_CODE)
     pieces, position = [], 0
     for tag in tags:
@@ -104,7 +104,7 @@ def title_to_text(text: str) -> str:
 
 
 def entities_decoded(text: str) -> str:
-    """For a plain field that publishers often escape as if it were HTML. `AT&T` and `<dialog>` stay as they are."""
+    """Decode the entities that publishers often put in a plain field. `AT&T` and `<dialog>` stay as they are."""
     return plain(_REFERENCE.sub(lambda found: _character(found) if found[0].endswith(";") else found[0], text))
 
 
@@ -135,7 +135,7 @@ def _is_break_or_image(tag: re.Match[str]) -> bool:
 
 
 def _strip_markup(markup: str) -> str:
-    # The quick way serves when every tag is a known one in lower case, as nearly all are.
+    # This fast path works when every tag is a known one in lower case, as nearly all are.
     pieces = _MARKUP.split(markup)
     try:
         pieces[1::2] = [_GAPS[name] for name in pieces[1::2]]

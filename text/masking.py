@@ -34,7 +34,7 @@ _PUBLIC_FEED = re.compile(
     | /tags/\w+\.rss$  # a Mastodon hashtag
     """
 )
-"""The start, up to the query, of well-known feeds' addresses. A random segment in one is a public id."""
+"""Matches well-known public feeds' addresses, up to the query. A random segment in them is a public id."""
 # No scheme, a slash too few or too many, or a password with a character that ends a host.
 _MISTYPED = re.compile(
     r"""(?ix) (?P<start> \b(?!file:)[a-z][a-z0-9+.-]{0,15}(?::/++|;?//) | (?<![^\s"'`<(])(?://)?(?!file:|mailto:) )
@@ -67,9 +67,9 @@ class Credential(NamedTuple):
     is_wordlike: bool = False
     """Whether the same letters are likely to turn up in a text by chance."""
     is_guess: bool = False
-    """Whether neither its name nor its value shows that it is a secret, as in `key=log4j`."""
+    """Whether it is only guessed to be a secret: neither its name nor its value shows that, as in `key=log4j`."""
     may_be_public: bool = False
-    """Whether it may as well be the id of a show or a project, which the links of its items need."""
+    """Whether it could equally be the public id of a show or a project, which the items' links need."""
 
 
 StandIn = Callable[[Credential], str]
@@ -99,7 +99,7 @@ def tokens_masked(text: str) -> str:
 
 
 def recorded_address(url: str) -> str:
-    """Like `tokens_masked`, but four digits of each token's hash keep apart sources that differ in nothing else.
+    """Like `tokens_masked`, but adds four digits of each token's hash, to tell apart sources that differ only there.
 
     A password gets no digits, since they would confirm a guess at it.
     """
@@ -124,7 +124,7 @@ def with_tokens_named(url: str, name: str) -> tuple[str, list[str]]:
 
 
 def without_password(link: str) -> str:
-    """A link for a file that is to be shared. It still leads to its page, which will ask for a login."""
+    """The link without its password, for a shared file. It still leads to its page, which will ask for a login."""
     return link if masked(link) == link else masked(_CREDENTIALS.sub(r"\1", link, count=1))
 
 
@@ -146,13 +146,13 @@ def credentials_in(url: str) -> list[Credential]:
 
 
 def _replace_tokens(text: str, stand_in: StandIn, *, is_feed: bool = False) -> str:
-    """`is_feed`: the text is a feed's address, whether or not it looks like one."""
+    """Replace the tokens in paths and parameters. `is_feed` means the text is a feed's address, however it looks."""
     text = _WEB_ADDRESS.sub(lambda address: _replace_in_path(address[0], stand_in, is_feed), text)
     return _replace_in_parameters(text, stand_in) if "=" in text or "%" in text else text
 
 
 def _replace_in_path(url: str, stand_in: StandIn, is_feed: bool) -> str:
-    """A word such as "private" marks a token in any address. In a feed's, a random segment is taken for one."""
+    """Replace a path's tokens: those after a word such as "private", and in a feed's address any random segment."""
 
     def marked(match: re.Match[str]) -> str:
         return match[1] + stand_in(_token(match[1], match[2])) if is_token("key", match[2]) else match[0]

@@ -11,7 +11,7 @@ from watchline.text.escaping import web_uri
 from watchline.text.masking import masked
 
 _MOST_TAGS = 20_000
-"""Parsing takes time in the square of the nesting depth, so a text with more tags is shown without them."""
+"""Parsing time grows with the square of the nesting depth, so HTML with more tags than this is shown as plain text."""
 _TAGS = nh3.ALLOWED_TAGS - {"area", "map", "header", "footer", "nav", "aside", "article"}
 _ATTRIBUTES = {
     "*": {"dir", "lang"},
@@ -30,11 +30,11 @@ _REORDERING = dict.fromkeys((*range(0x202A, 0x202F), *range(0x2066, 0x206A)))
 class SafeHtml(NamedTuple):
     html: str
     images: int
-    """How many it has, shown or not."""
+    """How many images the HTML has, shown or not."""
 
 
 def safe_html(html: str, text: str, link: str, *, with_images: bool) -> SafeHtml:
-    """Without scripts, styles, forms and frames. `text` stands in for missing HTML, and `link` is the item's own."""
+    """The HTML without scripts, styles, forms and frames. `text` is used if there is no HTML; `link` is the item's."""
     if not html.strip() and _UNDECLARED_HTML.fullmatch(text):
         html = text
     if not html.strip() or html.count("<") > _MOST_TAGS:
@@ -46,7 +46,7 @@ def safe_html(html: str, text: str, link: str, *, with_images: bool) -> SafeHtml
         if name not in ("href", "src"):
             return value
         try:
-            # A relative address means the publisher's site, and must never lead into this one.
+            # A relative address means the publisher's site, and must never lead into Watchline's own pages.
             address = urljoin(web_uri(link), value.strip())
         except ValueError:
             return None

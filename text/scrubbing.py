@@ -31,7 +31,7 @@ class Scrubber:
         self._spellings = re.compile("|".join(map(self._pattern, longest_first))) if longest_first else None
 
     def _pattern(self, spelling: str) -> str:
-        """After its name, only the whole value is a secret: `token=ETH` is not in `token=ETHW`."""
+        """The regex for one spelling. A named value must match whole: `token=ETH` is not in `token=ETHW`."""
         is_named = self._stand_ins[spelling].endswith(f"={HIDDEN}")
         return re.escape(spelling) + ("(?![A-Za-z0-9])" if is_named else "")
 
@@ -45,7 +45,7 @@ def stand_ins_for(url: str, expanded: Callable[[str], str] = str) -> dict[str, s
     for secret in credentials_in(url):
         whole = expanded(secret.value)
         if secret.may_be_public:
-            # Links keep it, unless they pass it as a credential.
+            # The value stays in links, unless a link passes it as a credential.
             stand_ins |= {f"{name}={whole}": f"{name}={HIDDEN}" for name in _CREDENTIAL_NAMES}
             continue
         # A server is never sent what follows a "#", and some end a parameter at a ";".

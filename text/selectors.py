@@ -26,7 +26,7 @@ _AXES = {
 
 class _Translator(HTMLTranslator):
     def xpath_contains_function(self, xpath: XPathExpr, function: parser.Function) -> XPathExpr:
-        """In any letter case. lxml's own calls an extension function, which a reused selector fails to find."""
+        """`:contains()`, ignoring case. lxml's own calls an extension function that a reused selector fails to find."""
         if function.argument_types() not in (["STRING"], ["IDENT"]):
             raise SelectorError(":contains() takes one text")
         words = str(function.arguments[0].value).lower()
@@ -48,7 +48,7 @@ class _Step(NamedTuple):
     """The XPath that tests one element."""
 
     def after(self, elements: Sequence[Element], start: Element) -> list[Element]:
-        """What it finds from these. Both are in the page's order."""
+        """The elements that this step finds from `elements`. Both lists are in page order."""
         find = _xpath(self.combinator, self.part)
         return find(elements[0]) if len(elements) == 1 else _in_order(map(find, self._needed(elements)), start)
 
@@ -68,7 +68,7 @@ class _Step(NamedTuple):
 
 class Selector(NamedTuple):
     paths: Sequence[Sequence[_Step]]
-    """One for each alternative between its commas."""
+    """One path for each of the selector's comma-separated alternatives."""
 
     def __call__(self, start: Element) -> list[Element]:
         """The matches within an element, which may include the element itself, in the page's order."""
@@ -90,7 +90,7 @@ class Selector(NamedTuple):
 
 @lru_cache(256)
 def compiled_selector(selector: str) -> Selector:
-    """One that cannot be used is a ValueError."""
+    """Compile a CSS selector. Raise ValueError if it cannot be used."""
     try:
         etree.XPath(_Translator().css_to_xpath(selector))(etree.Element("html"))
         return Selector([_steps(one.parsed_tree) for one in parse(selector)])
@@ -126,7 +126,7 @@ def _in_order(found: Iterable[list[Element]], start: Element) -> list[Element]:
 
 
 def element_names(selector: str) -> Iterator[str]:
-    """The names of the elements that it asks for, apart from those between the brackets of `:is()` and the like."""
+    """The element names in a selector, except those inside `:is()` and the like."""
     parts: list[object] = [one.parsed_tree for one in parse(selector)]
     while parts:
         part = parts.pop()

@@ -61,7 +61,7 @@ def _split(link: str) -> tuple[str, str, str]:
 
 
 def _joined(path: str, query: str, fragment: str, stamp: re.Pattern[str] | None) -> str:
-    """Without the stamp and any tracking, cache-busting, session or signing parameter. The rest are sorted by name."""
+    """Rebuild a link without the stamp or any tracking, cache, session or signing parameter. Sort the rest by name."""
     patterns = [one for one in (_NOISE, stamp, _SIGNED.search(query) and _SIGNING) if one]
     kept = [pair for pair in query.split("&") if untracked(f"?{pair}") and not any(one.match(pair) for one in patterns)]
     kept.sort(key=lambda pair: pair.partition("=")[0])

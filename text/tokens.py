@@ -1,6 +1,6 @@
 """Which parameters and path segments of an address hold a token. Pure.
 
-A name such as `access_token` says so by itself. One such as `key` may as well choose a page, so its value decides.
+A name such as `access_token` is enough. A name such as `key` could equally select a page, so its value decides.
 """
 
 import re
@@ -28,7 +28,7 @@ _DATE = re.compile(r"(?:19|20)[0-9]{2}[01][0-9](?:[0-3][0-9])?")
 _NOT_A_WORD = re.compile(r"(?i)[b-df-hj-np-tv-xz]{6}|secret|token|passw")
 _LONG_AND_RANDOM = re.compile(r"[\w=+/.~%-]{20,}")
 _DIGITS_AT_MOST = 8
-"""As many as a date has."""
+"""The most digits in a plain value: as many as a date has."""
 _ALTERNATION = re.compile(r"[A-Za-z](?=[0-9])|[0-9](?=[A-Za-z])")
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{16,}|[0-9]{12,}|[0-9A-Fa-f-]{32,}")
 _NAME_AND_NUMBER = re.compile(r"[A-Z]?[a-z]{2,20}(?:[A-Z][a-z]{2,20})*+[0-9]{0,4}")
@@ -50,7 +50,10 @@ def names_token(name: str) -> bool:
 
 
 def is_token(name: str, value: str, *, is_beside_name: bool = False) -> bool:
-    """`is_beside_name`: the value is only what stands beside a `${NAME}`, such as "Bearer "."""
+    """Whether a parameter's value is a token.
+
+    With `is_beside_name`, the value is only the text beside a `${NAME}`, such as "Bearer ".
+    """
     name = _bare(name)
     if _CERTAIN.fullmatch(name) and not is_beside_name:
         return bool(value) and not (name == "auth" and _SWITCH.fullmatch(value))
@@ -60,7 +63,7 @@ def is_token(name: str, value: str, *, is_beside_name: bool = False) -> bool:
 
 
 def is_random(value: str, name: str = "") -> bool:
-    """Whether no text would have it by chance, as one may have "log4j", "ETH-USD" or "CVE-2031-44551"."""
+    """Whether the value is too random to occur in a text by chance, unlike "log4j", "ETH-USD" or "CVE-2031-44551"."""
     value = unquote_plus(value)
     alternations = len(_ALTERNATION.findall(value))
     fewest = 3 if names_token(name) or len(value) >= 12 else 4
@@ -84,7 +87,7 @@ def is_random_segment(segment: str) -> bool:
 
 
 def _is_name(segment: str) -> bool:
-    """Whether it is mostly words that one can pronounce, as "PlanetPostgreSQL" and "99percentinvisible" are."""
+    """Whether the segment is mostly pronounceable words, as "PlanetPostgreSQL" and "99percentinvisible" are."""
     parts = _NAME_PART.findall(segment)
     letters = "".join(filter(_SLUG_WORD.fullmatch, parts)).lower()
     return (
@@ -102,7 +105,7 @@ def _bare(name: str) -> str:
 
 
 def _is_plain(value: str) -> bool:
-    """Whether it is words and small numbers, as "pricing", "release-notes" and "PROJ-123" are."""
+    """Whether the value is words and small numbers, as "pricing", "release-notes" and "PROJ-123" are."""
     parts = re.findall(r"[^\W_]+", value)
     return (
         sum(map(str.isdigit, value)) <= _DIGITS_AT_MOST and not _NOT_A_WORD.search(value) and all(map(_is_word, parts))

@@ -10,7 +10,7 @@ from watchline.text.vocabulary import NAME_ENDINGS, SPELLINGS
 
 # Thai, kana, Han and Hangul: no space marks where a word ends, so they are read as overlapping pairs of characters.
 _UNSPACED = "\u0e00-\u0e7f\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
-_RUN = f"[{_UNSPACED}]+"  # It is slow to compile, and most texts never need it.
+_RUN = f"[{_UNSPACED}]+"  # Not compiled here: that is slow, and most texts never need it.
 # Python's \w leaves out combining marks, which are the vowels of Indic scripts.
 _LETTER = "[\\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff]"
 _WORD = re.compile(
