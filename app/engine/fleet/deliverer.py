@@ -1,7 +1,7 @@
 """Delivery from any host: batches arrive complete on a stream for each route, and results go to the inbox."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from threading import Event
@@ -12,6 +12,7 @@ from watchline.app.engine.fleet.gatekeeper import Gatekeeper
 from watchline.app.engine.threads import Threads
 from watchline.broker.groups import Group, StreamEntry
 from watchline.broker.inbox import send_results
+from watchline.broker.outages import Outages
 from watchline.broker.streams import Streams
 from watchline.consumers.delivery.messages import Batch
 from watchline.consumers.delivery.sending import failed, send_batch
@@ -68,10 +69,23 @@ class Deliverer:
             else:
                 refusal = self._gatekeeper.route_refusal(batch.route)
                 for result in _refused(batch, refusal) if refusal else send_batch(batch, workspace=None):
-                    send_results(self._streams, [result])
-                    if self._stop.is_set():
+                    # After an outage the log's host offers the rest again. It may have sent them itself.
+                    if self._insist(partial(send_results, self._streams, [result])) or self._stop.is_set():
                         break
-            group.acknowledge([message], delete=True)
+            self._insist(partial(group.acknowledge, [message], delete=True))
+
+    def _insist(self, command: Callable[[], None]) -> bool:
+        """Repeat the command until Redis takes it, and return whether that took a wait.
+
+        If the thread ended instead, the next step would read the same batch, and send its messages again.
+        """
+        outages, has_waited = Outages(self._streams, self._stop), False
+        while not (has_waited and self._stop.is_set()):
+            with outages.waiting_out():
+                command()
+                break
+            has_waited = True
+        return has_waited
 
     def _has_lapsed(self, message: StreamEntry) -> bool:
         """Whether the batch is too old to send. Its id cannot tell: a Redis that hung adds an entry when it wakes."""
