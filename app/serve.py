@@ -37,7 +37,7 @@ from watchline.events import times
 from watchline.events.checks import CheckResult, RunOptions
 from watchline.events.errors import ContractError, StorageError
 from watchline.events.report_events import ReportPublished
-from watchline.events.source_events import PAUSED, SourcePaused
+from watchline.events.source_events import PAUSED, SourceListed, SourcePaused
 from watchline.events.work import RouteClosed, RouteOpened
 from watchline.projections.read_model import ReadModel
 from watchline.projections.reports.rendering import summary_line
@@ -93,7 +93,7 @@ class _ServeLoop:
         self._snapshot = SnapshotKeeper(app.workspace, self._store, self._heartbeat)
         self._last_report: tuple[int, datetime | None] = (0, None)
         self._last_report_as_of: object = None
-        self._retries = self._last_pause = self._last_route_change = 0
+        self._retries = self._last_pause = self._last_route_change = self._last_listing = 0
         self._log_mark: object = None
         self._report_wait, self._digest_wait = (WaitForChecks(self._plan, self._store) for _ in range(2))
         self._report_thread = ThreadPoolExecutor(1)
@@ -147,6 +147,7 @@ class _ServeLoop:
         self._reload()
         if not is_calm:
             self._keep_routes()
+            self._keep_sources()
         self._scheduler.step()
         if not is_calm:
             self._queue.consume()
@@ -190,7 +191,9 @@ class _ServeLoop:
     def _configure(self, config: Configuration) -> None:
         self._router.end_turn()
         self._app.recorder.record_unchanged(self._plan.release(config))
+        last_listing = self._store.read(lambda state: state.log.last_of(SourceListed))
         sync_configuration(self._app, config)
+        self._last_listing = last_listing
         self._report_results = None
         self._config, self._changed_at = config, time.monotonic()
         self._router.configure(config)
@@ -234,6 +237,13 @@ class _ServeLoop:
             if not self._store.read(partial(are_listed, routes := self._config.settings.route)):
                 self._app.recorder.list_routes(routes)
             self._last_route_change = last
+
+    def _keep_sources(self) -> None:
+        """Another process may have renamed a source from an older whitelist. No check of it could then be recorded."""
+        last = self._store.read(lambda state: state.log.last_of(SourceListed))
+        if last != self._last_listing and self._reloader.is_current(self._config):
+            self._app.recorder.list_sources(self._config.sources)
+            self._last_listing = last
 
     def _withdraw_if_paused(self) -> None:
         """The checks that wait in this process are planned again, since one may be of the source that was paused."""
