@@ -31,7 +31,7 @@ class RouteOpened(Payload):
     gist = "{route}"
     route: Text
     filter: RouteFilter
-    start: Boundary | None = Field(default=None, description="Its first digest takes the items classified from here.")
+    start: Boundary | None = Field(default=None, description="The router also gives it the items from here on.")
 
 
 class RouteClosed(Payload):
@@ -40,6 +40,7 @@ class RouteClosed(Payload):
     type = "route-closed"
     gist = "{route}"
     route: Text
+    renamed_to: Text | None = Field(default=None, description="The route that has taken over its undecided items.")
 
 
 class DeliveryMade(Payload):

@@ -8,6 +8,7 @@ from pyroaring import BitMap
 
 from watchline.events.alerts import DigestMade, HeldBack, ItemsRouted
 from watchline.events.envelope import Event
+from watchline.events.item_events import ItemClassified
 from watchline.events.routing import route_consumer
 from watchline.events.work import RouteClosed, RouteOpened, WorkParked, WorkReleased
 from watchline.projections.inbox.sets import as_bytes, bitmap, from_bytes, union
@@ -58,7 +59,7 @@ def passed_over(db: sqlite3.Connection) -> set[int]:
 
 
 class RoutingProjection(Projection):
-    name, version, tables, reads = "routing", 5, _TABLES, ("work",)
+    name, version, tables, reads = "routing", 6, _TABLES, ("work",)
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -67,7 +68,7 @@ class RoutingProjection(Projection):
         self.handle(
             {
                 RouteOpened: self._opened,
-                RouteClosed: lambda event: self._end_stretch(event.payload.route, event.position),
+                RouteClosed: self._closed,
                 ItemsRouted: self._routed,
                 DigestMade: self._digested,
                 WorkParked: self._given_up,
@@ -88,6 +89,16 @@ class RoutingProjection(Projection):
             "INSERT INTO last_digests VALUES (?, ?, ?, ?, ?5) ON CONFLICT DO UPDATE SET has_digests = ?5",
             (route, event.position, event.timestamp, first, chosen.has_digests),
         )
+
+    def _closed(self, event: Event[RouteClosed]) -> None:
+        old, new = event.payload.route, event.payload.renamed_to
+        self._end_stretch(old, event.position)
+        # The new name was opened just before, unless that line is damaged.
+        if new and self._run("SELECT 1 FROM undecided WHERE route = ? AND last IS NULL", (new,)).fetchall():
+            self._run("DELETE FROM undecided WHERE route = ?", (old,))
+            # Its next digest answers for coverage since the last one under the old name.
+            for last in self._run("SELECT position, at FROM last_digests WHERE route = ?", (old,)).fetchall():
+                self._run("UPDATE last_digests SET position = ?, at = ? WHERE route = ?", (*last, new))
 
     def _end_stretch(self, route: str, position: int) -> None:
         self._run("UPDATE undecided SET last = ? WHERE route = ? AND last IS NULL", (position, route))
@@ -155,6 +166,13 @@ class Routing(Queries):
         for route, first, last in self._db.execute(query, (self._log.position,)):
             found.setdefault(route, []).append(Stretch(first, last))
         return found
+
+    def waiting_from(self, route: str) -> int | None:
+        """Where the first of the route's undecided stretches that has an item begins."""
+        for first, last in self.undecided().get(route, ()):
+            if any(item.position >= first for item in self._log.latest(ItemClassified, 1, before=last + 1)):
+                return first
+        return None
 
     def last_digests(self) -> dict[str, LastDigest]:
         """For every route that has ever been open."""

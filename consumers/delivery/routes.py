@@ -1,7 +1,7 @@
 """A `[[route]]` of `watchline.toml`: what it is sent, and where."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -25,7 +25,7 @@ from watchline.events.item_events import ItemClassified, ItemSeen
 from watchline.events.lists import ONE_OR_MANY
 from watchline.events.payloads import Payload
 from watchline.events.report_events import ReportPublished
-from watchline.events.routing import own_type, route_names
+from watchline.events.routing import own_type, route_consumer, route_names
 from watchline.events.source_events import FIRED
 from watchline.events.triage import PersonName
 from watchline.events.work import ANSWERED, RouteClosed, RouteFilter, RouteOpened
@@ -33,6 +33,7 @@ from watchline.projections.read_model import ReadModel
 from watchline.system.cron import Cron, Zone
 from watchline.system.typed_files import SharedTable, keys_of
 from watchline.text.masking import tokens_masked
+from watchline.text.plurals import counted
 
 logger = logging.getLogger(__name__)
 
@@ -221,8 +222,9 @@ def are_listed(routes: Sequence[Route], state: ReadModel) -> bool:
 def route_changes(state: ReadModel, routes: Sequence[Route]) -> list[Payload]:
     """The events that bring the log's routes into line with the settings."""
     known = {name: one.filter for name, one in state.work.routes().items()}
-    closed = sorted(known.keys() - {route.name for route in routes})
-    events: list[Payload] = [RouteClosed(route=name) for name in closed]
+    closed = {name: known[name] for name in sorted(known.keys() - {route.name for route in routes})}
+    renamed = _renamed(closed, [route for route in routes if route.name not in known])
+    events: list[Payload] = []
     for route in routes:
         if route.to.problem:
             logger.warning("route %s: %s. Its messages wait", route.name, route.to.problem)
@@ -233,15 +235,41 @@ def route_changes(state: ReadModel, routes: Sequence[Route]) -> list[Payload]:
                 if is_custom(name) and name != ANY_CUSTOM and not state.log.count_after(0, name, 1):
                     logger.warning("route %s: %s", route.name, not_seen(name, route_names()))
             start = None
-            if route.has_digests and not route.has_alerts:
+            if former := [old for old, new in renamed.items() if new == route.name]:
+                start = _first_undecided(state, former)
+            elif route.has_digests and not route.has_alerts:
                 start = _first_for_digests(state, before, [name for name in closed if known[name].has_digests])
             events.append(RouteOpened(route=route.name, filter=route.filter, start=start))
+    # Closings come last, so that a log that is cut between the two has given no route's items away to nobody.
+    for name, chosen in closed.items():
+        if unsent := state.work.pending_counts().get(route_consumer(name)):
+            parked = counted(unsent, "unsent event is", "unsent events are")
+            logger.warning("route %s has left the settings; its %s parked", name, parked)
+        if name not in renamed and state.routing.waiting_from(name):
+            waiting = "next digest waits" if chosen.has_digests else "latest items wait"
+            logger.warning("route %s has left the settings; its %s until it is back", name, waiting)
+        events.append(RouteClosed(route=name, renamed_to=renamed.get(name)))
     return events
 
 
+def _renamed(closed: Mapping[str, RouteFilter], added: Sequence[Route]) -> dict[str, str]:
+    """The new names of the router's routes, by the old. The log has no receivers, so a filter must show a rename."""
+    renamed, filters = {}, list(closed.values())
+    for old, chosen in closed.items():
+        alike = [route.name for route in added if route.filter == chosen]
+        if chosen.routed and len(alike) == filters.count(chosen) == 1:
+            renamed[old] = alike[0]
+    return renamed
+
+
 def _first_for_digests(state: ReadModel, before: RouteFilter | None, closed: Sequence[str]) -> int | None:
-    """A route that takes the place of reports, or of other digests as after a rename, has what those would have had."""
+    """A route that takes the place of reports, or of other digests, has what those would have had."""
     if before:
         return state.reports.reported_until() + 1 if REPORT in before.events and ITEM not in before.events else None
+    return _first_undecided(state, closed)
+
+
+def _first_undecided(state: ReadModel, names: Sequence[str]) -> int | None:
     undecided = state.routing.undecided()
-    return min((undecided[name][-1].first for name in closed if name in undecided), default=None)
+    firsts = (state.routing.waiting_from(name) or undecided[name][-1].first for name in names if name in undecided)
+    return min(firsts, default=None)

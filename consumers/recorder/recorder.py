@@ -23,9 +23,8 @@ from watchline.consumers.recorder.unchanged import at_their_own_times, is_repeat
 from watchline.events import times
 from watchline.events.checks import Check, CheckResult, Failed, FetchResult, FollowUp, Result
 from watchline.events.envelope import line_hash
-from watchline.events.item_events import ItemClassified, ItemSeen
+from watchline.events.item_events import ItemSeen
 from watchline.events.payloads import Payload
-from watchline.events.routing import route_consumer
 from watchline.events.source_events import (
     SUCCESSES,
     WATERMARK,
@@ -45,7 +44,6 @@ from watchline.projections.holes import Hole
 from watchline.projections.items.queries import Item
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.sources.state import UNFINISHED, SourceState
-from watchline.text.plurals import counted
 
 logger = logging.getLogger(__name__)
 
@@ -74,17 +72,7 @@ class Recorder:
         self.store.write(decide)
 
     def list_routes(self, routes: Sequence[Route]) -> None:
-        def decide(state: ReadModel) -> tuple[list[Payload], None]:
-            for name in sorted(state.work.routes().keys() - {route.name for route in routes}):
-                if unsent := state.work.pending_counts().get(route_consumer(name)):
-                    events = counted(unsent, "unsent event is", "unsent events are")
-                    logger.warning("route %s has left the settings; its %s parked", name, events)
-                for stretch in state.routing.undecided().get(name, ())[-1:]:
-                    if state.log.count_after(stretch.first - 1, ItemClassified.type, 1):
-                        logger.warning("route %s has left the settings; its next digest waits until it is back", name)
-            return route_changes(state, routes), None
-
-        self.store.write(decide)
+        self.store.write(lambda state: (route_changes(state, routes), None))
 
     def record_checks(self, checks: Sequence[Check]) -> list[CheckResult]:
         """Record them in one write. A source that comes twice starts another, so that it sees its first check."""

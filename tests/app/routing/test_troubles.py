@@ -5,6 +5,7 @@ from threading import Event, Thread
 
 import pytest
 
+from support.project import source
 from support.routing import advisory
 from support.site import post
 from support.waiting import until
@@ -12,11 +13,17 @@ from watchline.app.application import Watchline
 from watchline.app.config import reload
 from watchline.app.engine import local_delivery
 from watchline.app.engine.local_delivery import DeliveryWorkers
+from watchline.app.routing.router import Router
+from watchline.app.run import sync_configuration
 from watchline.app.serve import serve
+from watchline.events import times
 from watchline.events.errors import StorageError
+from watchline.events.source_events import CoverageGap
 from watchline.store.log import Log
 
 pytestmark = pytest.mark.slow
+
+DAILY = {"digest": "0 8 * * *"}
 
 
 @contextmanager
@@ -189,3 +196,79 @@ def test_a_duplicate_takes_the_place_of_an_item_whose_summary_is_given_up(team, 
         later(hours=1)
         team.run()
     assert team.explained("https://vendor.example/advisories/4242")["chat"]["state"] == "delivered"
+
+
+def rename(team, table, **posts):
+    """The warnings of the run that finds this route in the place of the others."""
+    team.project.settings(table)
+    return team.run(**posts).err
+
+
+def killed_before_routing(team, monkeypatch, **posts):
+    with monkeypatch.context() as killed:
+        killed.setattr(Router, "route_alerts", lambda *_: [])
+        team.run(**posts)
+
+
+def test_a_renamed_route_is_sent_the_alerts_that_were_not_decided_yet(team, monkeypatch):
+    team.start(team.slack("old"))
+    killed_before_routing(team, monkeypatch, blog=post("1"))
+    assert "has left" not in rename(team, team.slack())
+    rename(team, team.slack("old"))
+    assert (team.sent(), team.sent("old")) == (["1"], [])
+
+
+def test_undecided_alerts_wait_for_a_route_that_another_kind_has_replaced(team, monkeypatch):
+    team.start(team.slack("old"))
+    killed_before_routing(team, monkeypatch, blog=post("1"))
+    assert "its latest items wait until it is back" in rename(team, team.slack(query="folder:advisories"))
+    rename(team, team.slack("old"))
+    assert (team.sent(), team.sent("old")) == ([], ["1"])
+
+
+def test_a_digest_route_that_is_renamed_and_renamed_back_tells_each_item_once(team, at):
+    team.start(team.slack("old", **DAILY))
+    team.run(blog=post("1"))
+    warnings = rename(team, team.slack(**DAILY))
+    team.project.call("routes", "send", "chat")
+    team.run(blog=post("2"))
+    warnings += rename(team, team.slack("old", **DAILY))
+    team.project.call("routes", "send", "old")
+    assert (team.sent(), team.sent("old")) == ([[["1"]]], [[["2"]]])
+    assert "has left" not in warnings
+
+
+def test_a_renamed_route_has_what_it_collected_before_an_absence(team, at):
+    team.start(team.slack("old", **DAILY))
+    team.run(blog=post("1"))
+    rename(team, "")
+    rename(team, team.slack("old", **DAILY))
+    rename(team, team.slack(**DAILY))
+    team.project.call("routes", "send", "chat")
+    assert team.sent() == [[["1"]]]
+
+
+def test_a_renamed_routes_digest_tells_of_a_gap_from_before_the_rename(team, at):
+    team.start(team.slack("old", **DAILY))
+    at(3, 10)
+    with Watchline.open(team.project.root, redis="") as app:
+        app.record(CoverageGap(source_id="blog", start=(now := times.stamp(times.now())), end=now, reason="lost"))
+    at(3, 11)
+    rename(team, team.slack(**DAILY))
+    at(4, 8)
+    team.run(news=post("1"))
+    [digest] = team.project.events("digest-made")
+    assert [one["source_id"] for one in digest["coverage"].get("not_covered", ())] == ["blog"]
+
+
+def test_serve_lists_a_source_again_that_a_process_with_an_older_whitelist_has_renamed(team, monkeypatch):
+    monkeypatch.setattr(reload, "_SETTLE_SECONDS", 0.2)
+    team.start()
+    with Watchline.open(team.project.root, redis="") as older:
+        config = older.configuration
+        team.project.watch(source("journal", team.site.feed("/blog", *team.posts["blog"])))
+        with served(team):
+            sync_configuration(older, config)
+            assert team.project.events("source-listed", renamed_from="journal")
+            team.publish("blog", post("1"))
+            until(lambda: team.project.events("item-seen", item_id="1", source_id="journal"), seconds=5)
