@@ -1,1 +1,1 @@
-"""The log, its lock, and the index that projections are kept in."""
+"""The event log, its lock, and the SQLite index that holds the projections."""

@@ -16,13 +16,13 @@ T = TypeVar("T")
 
 
 class _ChangedError(sqlite3.OperationalError):
-    """A writer came while the file was read without a lock."""
+    """A writer changed the index while it was being read without a lock."""
 
 
 def read_borrowed(path: Path, private: Index, query: Callable[[sqlite3.Connection], T]) -> list[T]:
-    """The query's result from the index at `path`, if that holds the whole log.
+    """Return `[result]` of the query on the index at `path`, if that index holds the whole log.
 
-    Otherwise the list is empty, and the private index starts as a copy of that one, where it can.
+    Otherwise return `[]`. The private index then starts as a copy of the one at `path`, if that is usable.
     """
     for _ in range(_TRIES):
         try:
@@ -42,7 +42,7 @@ def read_borrowed(path: Path, private: Index, query: Callable[[sqlite3.Connectio
 
 
 def copy_index(path: Path, private: Index) -> None:
-    """Start a private index from the file at `path`. If that is missing or unusable, it is built from the log."""
+    """Copy the index at `path` into the private one. If it is missing or unusable, the private one starts empty."""
     try:
         with _snapshot(path) as db:
             private.copy_from(db)
@@ -52,7 +52,11 @@ def copy_index(path: Path, private: Index) -> None:
 
 @contextmanager
 def _snapshot(path: Path) -> Iterator[sqlite3.Connection]:
-    """It creates and changes no file. SQLite's locks are in the -shm file: without one, changes are looked for."""
+    """Open a read transaction on the index without creating or changing any file.
+
+    SQLite keeps its locks in the -shm file. Without that file nothing can be locked, so `_ChangedError` is raised if
+    the files change during the read.
+    """
     before = file, wal, shm = _marks(path)
     if is_shared := bool(wal and shm):
         option = "readonly_shm=1"
@@ -77,9 +81,9 @@ def _snapshot(path: Path) -> Iterator[sqlite3.Connection]:
         raise
     finally:
         if not is_shared and _marks(path) != before:
-            raise _ChangedError  # Whatever the reader made of it, an answer or an error, is void.
+            raise _ChangedError  # The read's result, or its error, cannot be trusted.
 
 
 def _marks(path: Path) -> list[tuple[int, ...]]:
-    """Of the file, its -wal and its -shm. Empty for one that is missing."""
+    """Return the `file_mark` of the database, its -wal and its -shm file. A missing file gives `()`."""
     return [file_mark(Path(f"{path}{suffix}")) or () for suffix in ("", "-wal", "-shm")]

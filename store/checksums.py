@@ -1,7 +1,7 @@
-"""Making `log-checksum` lines, and judging a log by them. No I/O: a line here has no BOM and no line ending.
+"""Making `log-checksum` lines, and checking a log against them. No I/O; lines here have no BOM and no line ending.
 
-A checksum covers Watchline's lines since the checksum before it. They are matched by their sums, not by where they
-stand, so other tools' lines may come between them.
+A checksum covers the lines that Watchline wrote since the previous checksum. Lines are matched by their CRC-32 and not
+by position, so other tools' lines may come between them.
 """
 
 import re
@@ -33,29 +33,29 @@ _CONFLICT_MARKER = re.compile(rb"(<{7}|>{7}|\|{7})( .*)?|={7}")
 
 class Verdict(IntEnum):
     SOUND = 0
-    """A checksum vouches for it, or it is an intact checksum."""
+    """The line matches a checksum, or is itself an intact checksum."""
     UNCOVERED = 1
-    """No checksum speaks of it: it is another tool's, an earlier release's, or in the tail."""
+    """No checksum covers the line: it is another tool's or an earlier release's, or follows the last checksum."""
     TORN = 2
-    """The start of a line whose write was cut short by a crash or a full disk. That is no damage."""
+    """The start of a line whose write was cut short by a crash or a full disk. It does not count as damage."""
     DAMAGED = 3
-    """It is not the line that was written here."""
+    """The line differs from the one that was written here."""
     STRAY = 4
     """A line of Watchline's that was not written here: it was moved, doubled or merged in."""
     MARKER = 5
-    """A conflict marker of git's."""
+    """A git conflict marker."""
 
 
 class Audit(NamedTuple):
     first: int
     verdicts: bytearray
-    """One for each line, from position `first`."""
+    """One `Verdict` for each line, starting at position `first`."""
     missing: list[int]
     """Positions before which a covered line or a whole append is gone, or out of order."""
     forks: dict[int, int]
-    """For each checksum that is the second to follow another, as after a merge: the position of that one, or 0."""
+    """Maps a checksum that follows the same parent as an earlier one (a merge) to the parent's position, or to 0."""
     sums: "array[int]"
-    """Of each line as it is now."""
+    """The CRC-32 of each line as it is now."""
 
     def verdict(self, position: int) -> Verdict:
         return Verdict(self.verdicts[position - self.first])
@@ -65,7 +65,7 @@ class Audit(NamedTuple):
 
 
 def seal(lines: Iterable[bytes], after: str, timestamp: str, session: str, own_id: str = "") -> bytes:
-    """The checksum that follows these lines. `after` is the id of the checksum before it, or ""."""
+    """Return the checksum line that covers these lines. `after` is the id of the previous checksum, or ""."""
     sums = "".join([f"{crc32(line):08x}" for line in lines])
     own_id = own_id or sha256(f"{after} {timestamp} {session} {sums}".encode()).hexdigest()[:16]
     payload = {"id": own_id, **({"after": after} if after else {}), "lines": sums}
@@ -73,9 +73,10 @@ def seal(lines: Iterable[bytes], after: str, timestamp: str, session: str, own_i
 
 
 def reseal(checksum: bytes, replaced: Mapping[bytes, bytes]) -> bytes:
-    """The checksum once some lines, the keys, are replaced on purpose. It keeps its id, so later ones still hold.
+    """Return the checksum line, updated for lines that were replaced on purpose. `replaced` maps old to new.
 
-    Damage stays damage: a checksum that is not intact, or does not cover those lines, comes back as it is.
+    The checksum keeps its id, so later checksums stay valid. One that is not intact, or does not cover those lines, is
+    returned unchanged, so that damage is not hidden.
     """
     if not id_of(checksum):
         return checksum
@@ -87,26 +88,26 @@ def reseal(checksum: bytes, replaced: Mapping[bytes, bytes]) -> bytes:
 
 
 def id_of(line: bytes) -> str:
-    """The id of an intact checksum. For any other line, ""."""
+    """Return the id of an intact checksum line, or "" for any other line."""
     return _payload(line).get("id", "")
 
 
 def is_ours(line: bytes) -> bool:
-    """Whether it is an event that the next checksum is to cover, if none does yet."""
+    """Whether the line is a Watchline event, which the next checksum must cover if none does yet."""
     return _kind(line) in (_OURS, _BUILT_IN)
 
 
 def was_whole_and_ours(line: bytes) -> bool:
-    """Of a line that cannot be read: whether it is Watchline's, and was not merely cut short."""
+    """Whether an unreadable line was written by Watchline, and was not merely cut short."""
     return _SESSION in line[:_ENVELOPE_SIZE] and _kind(line) != _TORN and not _is_run_on(line)
 
 
 def audit(
     lines: Iterable[bytes], first: int = 1, last_checksum: bytes = b"", earlier: Callable[[], Iterable[int]] = tuple
 ) -> Audit:
-    """Judge a whole log, or its lines from position `first`, which follow a checksum.
+    """Check a log against its checksums: all of it, or the lines from position `first`, which follow `last_checksum`.
 
-    `earlier` gives the sums of the lines before those. It is seldom called.
+    `earlier` returns the CRC-32 of each line before `first`. It is seldom called.
     """
     after = id_of(last_checksum)
     found = Audit(first, bytearray(), [], {}, array("I"))
@@ -115,7 +116,7 @@ def audit(
     for position, line in enumerate(lines, first):
         if not (payload := line.startswith(_START) and _payload(line)):
             sums.append(crc32(line))
-            unsorted.append(line)  # Its kind matters only if the next checksum does not vouch for it.
+            unsorted.append(line)  # Its kind matters only if it does not match the next checksum.
             if len(unsorted) == _HELD_AT_MOST:
                 kinds.extend(map(_kind, unsorted))
                 unsorted.clear()
@@ -146,7 +147,7 @@ def audit(
         del sums[:], kinds[:]
     kinds.extend(map(_kind, unsorted))
     verdicts = kinds.translate(_UNCLAIMED)
-    # What a crash leaves is dated after the last checksum. An older line that is there twice was pasted at the end.
+    # Lines left by a crash are dated after the last checksum. An older line that appears twice was pasted at the end.
     tail = enumerate(unsorted, len(sums) - len(unsorted))
     if old := [at for at, line in tail if kinds[at] == _OURS and b"" < _stamp(line) <= _stamp(last_checksum)]:
         repeated = {sums[at] for at in old}.intersection(chain(earlier(), found.sums))
@@ -159,11 +160,11 @@ def audit(
 
 _OURS, _BUILT_IN, _FOREIGN, _GARBLED, _TORN, _BROKEN_CHECKSUM, _MARKER = range(7)
 _UNCLAIMED = bytes([*[Verdict.UNCOVERED] * 4, Verdict.TORN, Verdict.DAMAGED, Verdict.MARKER]).ljust(256)
-"""The verdict on each kind of line, where no checksum speaks of it."""
+"""A `bytes.translate` table from a line's kind to its verdict, for lines that no checksum covers."""
 
 
 def _kind(line: bytes) -> int:
-    """Of a line that is not an intact checksum."""
+    """Classify a line that is not an intact checksum."""
     is_signed = _SESSION in line[:_ENVELOPE_SIZE]
     may_be_checksum = b'-checksum"' in line[:30] or b'"own":' in line[-20:]
     is_closed = line.endswith(b"}}") and line.count(b"{") <= line.count(b"}")
@@ -196,7 +197,7 @@ def _stamp(line: bytes) -> bytes:
 
 
 def _is_run_on(line: bytes) -> bool:
-    """Whether another tool's line was appended to one that had no end."""
+    """Whether another tool appended its event to a line that had no newline, so that the two share a line."""
     second = line.rfind(b'{"type"')
     return second > 0 and _SESSION not in line[second:] and line[second - 3 : second - 1] != b"}}"
 
@@ -204,9 +205,10 @@ def _is_run_on(line: bytes) -> bool:
 def _is_torn(line: bytes, error: orjson.JSONDecodeError) -> bool:
     if not line.startswith(b'{"type":"'[: len(line)]):
         return False
-    # The cut may be inside a character, a number, a word or an escape, which the parser names in other ways.
+    # The cut may be inside a character, a number, a word or an escape. The parser gives other errors there, so trim it.
     whole = re.sub(rb"(?:[\x80-\xff]+|\\u?[0-9a-f]{0,3}|(?<=[:,\[])(?:[a-z]{1,4}|[-\d.e]+))$", b"", line[-40:])
-    # One that ends as a whole line does is torn only after inner objects. In a string, it has lost a quote.
+    # A line that ends in `}}` is torn only if those close inner objects. If they are inside a string, it has lost a
+    # quote, and the added newline makes the parser fail with another error.
     end = b"\n" if line.endswith(b"}}") else b""
     try:
         orjson.loads(line[:-40] + whole + end)
@@ -216,7 +218,7 @@ def _is_torn(line: bytes, error: orjson.JSONDecodeError) -> bool:
 
 
 def _doubled(found: Audit, sums: "array[int]", kinds: bytearray, claimed: "array[int]") -> None:
-    """Judge a second copy of a checksum, and the lines before it."""
+    """Add the verdicts for a second copy of a checksum, and for the lines before it."""
     wanted = set(claimed)
     pairs = zip(sums, kinds.translate(_UNCLAIMED), strict=True)
     found.verdicts.extend([*(Verdict.STRAY if one in wanted else verdict for one, verdict in pairs), Verdict.STRAY])
@@ -225,7 +227,10 @@ def _doubled(found: Audit, sums: "array[int]", kinds: bytearray, claimed: "array
 def _compare(
     found: Audit, sums: "array[int]", kinds: bytearray, claimed: "array[int]", *, is_linked: bool, is_fork: bool
 ) -> None:
-    """Judge the lines since the last checksum. Only if this one `is_linked` to that must it cover all of ours."""
+    """Add the verdicts for the lines since the previous checksum, by comparing their `sums` with the `claimed` ones.
+
+    `is_linked` means that this checksum names the previous one. Only then must it cover all of Watchline's lines.
+    """
     start, verdicts, wanted = found.first + len(found.verdicts), kinds.translate(_UNCLAIMED), set(claimed)
     places = [at for at, one in enumerate(sums) if one in wanted]
     blocks = SequenceMatcher(None, [sums[at] for at in places], claimed, autojunk=False).get_matching_blocks()
@@ -235,7 +240,7 @@ def _compare(
         between = [at for at in range(last_line + 1, line) if kinds[at] not in (_FOREIGN, _MARKER)]
         lost = claim - last_claim - 1
         if is_fork and last_claim < 0:
-            # Both sides of a merge may cover the lines that had no checksum when they parted.
+            # Both sides of a merge may cover the lines that had no checksum yet when the copies diverged.
             lost = min(lost, len(between))
         for at in between:
             if sums[at] in wanted or (kinds[at] == _OURS and (is_linked or last_claim >= 0)):
@@ -258,7 +263,7 @@ def _signed(envelope: Mapping[str, object]) -> bytes:
 
 
 def _payload(line: bytes) -> dict[str, str]:
-    """Of an intact checksum. Empty for any other line."""
+    """Return the payload of an intact checksum line, or `{}` for any other line."""
     if line.startswith(_START) and line[-_OWN_SIZE:] == _OWN % crc32(line[:-_OWN_SIZE]):
         with suppress(orjson.JSONDecodeError):
             payload: dict[str, str] = orjson.loads(line)["payload"]

@@ -1,4 +1,4 @@
-"""What is wrong with the log, as the index keeps it. Every rebuild finds it again."""
+"""Damage found in the log, as recorded in the index. Every rebuild of the index finds it again."""
 
 import sqlite3
 from typing import Literal, NamedTuple
@@ -15,7 +15,7 @@ Kind = Literal["changed", "stray", "missing", "marker", "fork", "unreadable", "f
 BY_CHECKSUMS: tuple[Kind, ...] = ("changed", "stray", "missing", "marker", "fork")
 PASSED_OVER: tuple[Kind, ...] = ("changed", "stray")
 SHIFTING: tuple[Kind, ...] = ("stray", "missing")
-"""After these, lines may not be at the positions that events name."""
+"""After damage of these kinds, lines may no longer be at the positions that events refer to."""
 OF_A_MERGE: tuple[Kind, ...] = ("marker", "fork", "repeated")
 
 FIX = "run `watchline log repair`"
@@ -79,12 +79,12 @@ def note(db: sqlite3.Connection, position: int, kind: Kind) -> None:
 
 
 def noted(db: sqlite3.Connection, first: int = 1) -> list[Finding]:
-    """What the checksums have shown, from this position on."""
+    """Return the damage that checksums have revealed, from position `first` on."""
     query = f"SELECT * FROM damage WHERE position >= ? AND kind IN {BY_CHECKSUMS} ORDER BY 1, 2"
     return list(map(Finding._make, db.execute(query, (first,))))
 
 
 def worst(db: sqlite3.Connection) -> Finding | None:
-    """The first sign of a merge, or else of a shift, or else the first damage."""
+    """Return the first sign of a merge, or else the first of shifted lines, or else the first damage of any kind."""
     rows = db.execute(f"SELECT * FROM damage ORDER BY {_WORST_FIRST} LIMIT 1").fetchall()
     return Finding._make(rows[0]) if rows else None

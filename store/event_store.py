@@ -1,4 +1,4 @@
-"""The event store. A writer locks, catches the index up, decides, appends and syncs. A reader takes a snapshot."""
+"""The event store. A writer locks, updates the index, decides, appends and syncs. A reader takes a snapshot."""
 
 import logging
 import secrets
@@ -37,7 +37,7 @@ Model = TypeVar("Model")
 
 
 class EventStore(Generic[Model]):
-    """A store with no index path is a private view: it takes no lock, and leaves nothing beside the log.
+    """A log and its index. With no index path, the store is private: it takes no lock and leaves no file behind.
 
     Reads and writes take a function, which is run again if the index proves damaged or the log is replaced.
     """
@@ -64,7 +64,7 @@ class EventStore(Generic[Model]):
     def __exit__(self, *_: object) -> None:
         with self._threads, ExitStack() as stack:
             if self._index.is_open:
-                # The last process to close the index tidies its files, and another may be opening them.
+                # Close under the lock: the last connection removes WAL files that another process may be opening.
                 with suppress(StorageError):
                     stack.enter_context(self._locked())
             self._index.close()
@@ -89,9 +89,10 @@ class EventStore(Generic[Model]):
         return self._mending(lambda: self._read_snapshot(query))
 
     def write(self, decide: Callable[[Model], tuple[Sequence[Payload], T]]) -> T:
-        """Append what `decide` returns, with nothing of ours in between. On return it is durable.
+        """Append the payloads that `decide` returns, and return its result. The events are durable on return.
 
-        A checksum follows in the same write. A log that was merged from two copies is refused.
+        No other Watchline writer can append between the decision and the write. A checksum follows the events in the
+        same write. A log that was merged from two copies is refused.
         """
 
         def decided() -> tuple[Sequence[Payload], T, str, list[bytes]]:
@@ -101,7 +102,7 @@ class EventStore(Generic[Model]):
                 payloads, result = decide(self._model(lines))
                 if not payloads:
                     return (), result, "", []
-                # A restore takes no lock. Events that name positions in the old log would be wrong in the new one.
+                # A restore takes no lock, so decide again if the log was replaced: positions would now be wrong.
                 if self._index.can_resume(lines.db):
                     opening = [] if lines.log_id else [LogOpened(log_id=secrets.token_hex(8), format=FORMAT)]
                     return (*opening, *payloads), result, *unsealed_tail(lines, self.log)
@@ -112,7 +113,8 @@ class EventStore(Generic[Model]):
                 timestamp = times.stamp(self.clock())
                 encoded = [encode(payload, timestamp, self._session) for payload in payloads]
                 self.log.append([*encoded, seal([*tail, *encoded], after, timestamp, self._session)])
-                # So that readers need no lock. The events are safe, and the next read or write reports any failure.
+                # Update the index now, so that readers need no lock. If that fails, the events are still safe, and the
+                # next read or write reports the failure.
                 with suppress(sqlite3.Error, WatchlineError):
                     self._index.catch_up()
             return result
@@ -136,21 +138,21 @@ class EventStore(Generic[Model]):
         return self.log.size()
 
     def is_sealed(self) -> bool:
-        """Whether the log ends with a whole line. If not, the shared index may append the missing newline."""
+        """Whether the log ends with a whole line. If not, updating the shared index may append the missing newline."""
         return self.log.is_sealed()
 
     def borrowing(self, index_path: Path) -> Self:
-        """Have a private store read that index while it holds the whole log, and start from it when it does not."""
+        """Make this private store read the index at `index_path` while it is current, or else start from a copy."""
         self._borrowed = index_path
         return self
 
     def private_view(self) -> "EventStore[Model]":
-        """The same log with a temporary index of its own, which is made by the first read."""
+        """Return a store of the same log with its own temporary index, which the first read builds."""
         return EventStore(self.log, None, self._projections, self._model, self.clock)
 
     @contextmanager
     def draft(self) -> Iterator[Self]:
-        """A private store that starts as this one is now. Appends stay in memory, and no file here is touched."""
+        """Yield a private copy of the store as it is now. Its appends stay in memory, and no file is changed."""
         draft = copy(self)
         with closing(DraftLog(self.log)) as log:
             draft._attach(log, None)
@@ -161,7 +163,7 @@ class EventStore(Generic[Model]):
                 yield draft
 
     def lines(self) -> Iterator[bytes]:
-        """Every line as it was written, from position 1. It takes no lock and needs no index."""
+        """Yield every line as it was written, from position 1. This takes no lock and needs no index."""
         return (line.text for line in self.log.lines())
 
     def bookmark(self, position: int) -> str:
@@ -201,7 +203,7 @@ class EventStore(Generic[Model]):
         return Lines(self._index.catch_up(), self.log)
 
     def _noticing(self, lines: Lines) -> Lines:
-        """Say once that the log is damaged."""
+        """Log a warning if the log is damaged, once for each finding, and return `lines`."""
         if (found := lines.damage()) != self._warned_of:
             self._warned_of = found
             if found:

@@ -23,7 +23,7 @@ Inodes = list[int | None]
 
 
 def is_damage(error: sqlite3.Error) -> bool:
-    """Whether rebuilding would help, as it would not with a full disk."""
+    """Whether the error means that the index is damaged, so that a rebuild would help. A full disk is not damage."""
     code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)
     moved_or_cut = (sqlite3.SQLITE_READONLY_DBMOVED, sqlite3.SQLITE_IOERR_SHORT_READ)
     broken = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT)
@@ -35,9 +35,10 @@ def _has_our_layout(db: sqlite3.Connection) -> bool:
 
 
 class Index:
-    """An index with no path is private and temporary. Every method but `snapshot` needs the writers' lock.
+    """The SQLite index of a log. With no path, it is private and temporary.
 
-    One that has `progress` belongs to an `OnDemandIndex`: it is caught up in steps, and never writes to the log.
+    Methods that change the index need the writers' lock; `snapshot` does not. An index that has `progress` belongs to
+    an `OnDemandIndex`: it is caught up in steps, and never writes to the log.
     """
 
     def __init__(
@@ -51,14 +52,14 @@ class Index:
         self._db: sqlite3.Connection | None = None
         self._opened: Inodes = []
         self._readers: list[tuple[Inodes, sqlite3.Connection]] = []
-        """The idle read connections, each with the files that it has open."""
+        """The idle read connections, each with the inodes of the files that it has open."""
 
     @property
     def is_open(self) -> bool:
         return self._db is not None
 
     def catch_up(self) -> sqlite3.Connection:
-        """Take in what the log has gained, or start again if it is no longer the log that the index was made from."""
+        """Index the log's new lines, and return the connection. If the log was cut or replaced, rebuild the index."""
         db = self.connect()
         if (start := runner.resume_at(db, self.log)) is None:
             logger.warning("%s was cut or replaced; rebuilding the index from it", self.log.path)
@@ -76,20 +77,21 @@ class Index:
                 self.discard()
                 return self.catch_up()
             if has_unsealed_event and not self._progress:
-                # Another tool's next line would run on from that event and destroy it, so it counts only once sealed.
+                # The last event has no newline, so another tool's next line would join it and destroy it. Add the
+                # newline before indexing the event.
                 self.log.append([])
                 return self.catch_up()
         return db
 
     def can_resume(self, db: sqlite3.Connection) -> bool:
-        """Whether it was made from this log, by today's projections."""
+        """Whether the index in `db` was built from this log, by the current versions of the projections."""
         return self._resume_at(db) is not None
 
     def is_current(self, db: sqlite3.Connection) -> bool:
         return self._resume_at(db) == self.log.size()
 
     def copy_from(self, db: sqlite3.Connection) -> None:
-        """Start from another index, unless that would have to be rebuilt."""
+        """Copy another index into this one, unless the copy would have to be rebuilt anyway."""
         if self.can_resume(db):
             db.backup(self.connect())
 
@@ -104,7 +106,7 @@ class Index:
                     raise
                 logger.warning("the index is damaged (%s); rebuilding it from the log", error)
             with locked():
-                # Several readers may meet the same damage. If the file is a new one, another has rebuilt it.
+                # Several readers may meet the same damage. If the file is new, one of them has already rebuilt it.
                 if not any(before) or self._inodes()[:1] == before:
                     self.discard()
                 self.catch_up()
@@ -124,9 +126,9 @@ class Index:
 
     @contextmanager
     def snapshot(self, *, is_caught_up: bool = False) -> Iterator[sqlite3.Connection | None]:
-        """A read-only connection that sees the index as it is now, whatever is written meanwhile.
+        """Yield a read-only connection that sees the index as it is now, whatever is written meanwhile.
 
-        None if the index is behind the log, unless the caller has just caught it up.
+        Yield None if the index is behind the log, unless the caller has just caught it up.
         """
         inodes, db = self._begin_reading(is_caught_up)
         is_reusable = False
@@ -147,7 +149,7 @@ class Index:
                     file.unlink(missing_ok=True)
 
     def close(self) -> None:
-        """The readers go first: only the last connection tidies SQLite's files, and only if it may write."""
+        """Close the readers first: only the last connection removes SQLite's WAL files, and only if it may write."""
         with suppress(IndexError):
             while True:
                 self._readers.pop()[1].close()
@@ -159,7 +161,7 @@ class Index:
         inodes, db = self._inodes(), None
         with suppress(IndexError):
             opened, db = self._readers.pop()
-            # After a catch-up, a kept connection might still be held at an older state by an unfinished query.
+            # After a catch-up, an unfinished query might still hold a reused connection at an older snapshot.
             if opened != inodes or is_caught_up:
                 db.close()
                 db = None
@@ -179,7 +181,7 @@ class Index:
                 db.close()
             if is_caught_up or not isinstance(error, sqlite3.Error):
                 raise
-            return inodes, None  # It is being made, or is damaged. Either is dealt with under the lock.
+            return inodes, None  # The index is being built, or is damaged. The caller handles both under the lock.
         if db:
             db.close()
         return inodes, None
@@ -202,7 +204,7 @@ class Index:
             inodes = self._inodes()
             if inodes == self._opened:
                 return self._db
-            # Part of a database is worse than none; a whole new one is another process's rebuild.
+            # If some of the files were removed, discard the rest. A new main file is another process's rebuild.
             if inodes[0] in (None, self._opened[0]):
                 self.discard()
             self.close()

@@ -1,4 +1,4 @@
-"""The log by position and by type, through the index."""
+"""Reading the log's lines and events by position and by type, through the index."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,7 +25,7 @@ class StaleIndexError(sqlite3.DatabaseError):
 
 
 EVERYTHING = "all"
-"""Every type that a subscriber may be given."""
+"""The name that stands for every type that a subscriber may be given."""
 BOOKKEEPING = (SubscriptionMoved.type, LogChecksum.type)
 """The built-in types that no subscriber is given."""
 
@@ -36,13 +36,13 @@ def _of_type(kind: str | None) -> str:
     if kind == ANY_CUSTOM:
         return f"type GLOB '{ANY_CUSTOM}'"
     if not (kind and (is_custom(kind) or payload_of(kind))):
-        raise KeyError(kind)  # It is about to be part of a query.
+        raise KeyError(kind)  # The name is about to be put into SQL, so it must be a known one.
     # Repeating the partial index's condition lets SQLite use that index.
     return f"type = '{kind}'" + ("" if kind == "item-seen" else " AND type != 'item-seen'")
 
 
 def _following(kinds: str | None, columns: str) -> str:
-    """A query for each type, so that each has its index. SQLite merges them in order."""
+    """Return SQL for the lines after position ?1, with one SELECT for each type so that each can use an index."""
     listed = (kinds or EVERYTHING).split(",")
     selects = (f"SELECT {columns} FROM lines WHERE position > ?1 AND {_of_type(one)}" for one in listed)
     return " UNION ".join(selects)
@@ -56,7 +56,7 @@ class Lines:
         self._log: Log = self.redacted
 
     def as_written(self) -> Self:
-        """A view that keeps the secrets that an earlier release recorded, to replay its reports byte for byte."""
+        """Return a view that does not redact secrets that an earlier release recorded, to replay reports exactly."""
         lines = copy(self)
         lines._log = self._written
         return lines
@@ -74,16 +74,16 @@ class Lines:
         return cast(str | None, self.value("SELECT log_id FROM head"))
 
     def damage(self) -> Finding | None:
-        """The worst that the index has seen of the log."""
+        """Return the worst damage that the index has seen in the log, or None."""
         return worst(self.db)
 
     def refuse_if_merged(self) -> None:
-        """For whoever is about to record or send something."""
+        """Raise `MergedLogError` if the log was merged from two copies. Call this before recording or sending."""
         if (found := self.damage()) and found.is_merge:
             raise MergedLogError(found.in_words())
 
     def event_count(self) -> int:
-        """Its lines, other than checksums."""
+        """Return the number of lines in the log, not counting checksums."""
         return self.position - self.count_after(0, LogChecksum.type)
 
     def ends_torn(self) -> bool:
@@ -92,7 +92,7 @@ class Lines:
         return len(lines) > bool(self.position) and not lines[-1].whole
 
     def confirm(self) -> None:
-        """Have the read made again if the log was restored under this snapshot, whose offsets then mean other lines."""
+        """Raise `StaleIndexError`, so that the store repeats the read, if the log was replaced during this snapshot."""
         if self.position and line_hash(self.line_at(self.position)) != self.value("SELECT hash FROM head"):
             raise StaleIndexError(f"line {self.position} has changed")
 
@@ -130,7 +130,7 @@ class Lines:
         return cast(Iterator[Event[P]], found)
 
     def latest(self, kind: type[P], count: int, before: int | None = None) -> Iterator[Event[P]]:
-        """Newest first. Unlike `events`, it costs the same however many there are."""
+        """Yield the last `count` events of a type, newest first. Unlike `events`, it is no slower on a long log."""
         return cast(Iterator[Event[P]], self._newest(f"lines WHERE {_of_type(kind.type)}", count, before))
 
     def last_of(self, kind: type[Payload]) -> int:
@@ -138,17 +138,17 @@ class Lines:
         return int(self.value(f"SELECT max(position) FROM lines WHERE {_of_type(kind.type)}") or 0)
 
     def lines_after(self, position: int, limit: int, kind: str | None = None) -> list[tuple[int, bytes]]:
-        """Events as written, undecoded: those of the types that `kind` lists with commas, or else `EVERYTHING`."""
+        """Return undecoded events after a position. `kind` lists types with commas; the default is `EVERYTHING`."""
         self.refuse_if_merged()
         query = f"{_following(kind, 'position, start, sum')} ORDER BY 1 LIMIT ?2"
         return list(self._texts(self.db.execute(query, (position, limit)).fetchall()))
 
     def custom_events(self, name: str) -> Iterator[Event[Payload]]:
-        """The events that a name of a user's own type asks for, newest first."""
+        """Yield the events of a custom type, or of all of them for `ANY_CUSTOM`, newest first."""
         return self._newest(f"lines WHERE {_of_type(name)}", self.position)
 
     def scan(self, after: int = 0) -> Iterator[tuple[int, bytes]]:
-        """Every line after a position, whoever wrote it, read as the caller reaches it. For a pass over many."""
+        """Yield every line after a position, whoever wrote it. The file is read lazily, which suits a long pass."""
         if (start := self.value("SELECT start FROM lines WHERE position = ?", after + 1)) is not None:
             lines = (line.text for line in self._log.lines(start))
             yield from zip(range(after + 1, self.position + 1), lines, strict=False)
@@ -162,17 +162,17 @@ class Lines:
         return int(self.value(f"SELECT count(*) FROM ({following})", position, at_most))
 
     def start_of_last(self, count: int) -> int:
-        """The position after which only this many events for subscribers follow."""
+        """Return the position after which `count` events for subscribers follow, or 0 if the log has no more."""
         query = f"SELECT position FROM lines WHERE {_of_type(None)} ORDER BY position DESC LIMIT 1 OFFSET ?"
         return int(self.value(query, count) or 0)
 
     def lines_between(self, first: int, last: int) -> list[tuple[int, bytes]]:
-        """Every line, whoever wrote it."""
+        """Return every line from position `first` to `last` inclusive, whoever wrote it."""
         query = "SELECT position, start, sum FROM lines WHERE position BETWEEN ? AND ? ORDER BY 1"
         return list(self._texts(self.db.execute(query, (first, last)).fetchall()))
 
     def _newest(self, rows: str, count: int, before: int | None = None) -> Iterator[Event[Payload]]:
-        """Read a few at a time, since the caller may stop early."""
+        """Yield events newest first, in batches that start small and double, since the caller may stop early."""
         page = f"position IN (SELECT position FROM {rows} AND position < ? ORDER BY 1 DESC LIMIT ?)"
         before, size = before or self.position + 1, 8
         while count > 0 and (events := list(self.where(page, before, min(size, count), newest_first=True))):

@@ -12,7 +12,7 @@ from watchline.system.files import append_lines, storage, sync_folders, sync_pat
 
 class Line(NamedTuple):
     start: int
-    """Its offset in the file."""
+    """The line's byte offset in the file."""
     text: bytes
     whole: bool
     """False for a last line that has no newline yet."""
@@ -39,7 +39,7 @@ class Log:
                 return 0
 
     def is_sealed(self) -> bool:
-        """Whether it ends with a whole line."""
+        """Whether the log ends with a whole line."""
         return all(line.whole for line in self.lines(max(0, self.size() - 1)))
 
     def lines(self, start: int = 0) -> Iterator[Line]:
@@ -48,7 +48,7 @@ class Log:
                 yield Line(at, line_text(raw), raw.endswith(b"\n"))
 
     def peek(self, start: int) -> Iterator[Line]:
-        """As `lines`, but they may not be durable yet."""
+        """Like `lines`, but without a sync, so the lines may not be durable yet."""
         if start < self.size():
             with storage("read", self.path), self._open() as file:
                 file.seek(start)
@@ -57,7 +57,7 @@ class Log:
                     start += len(raw)
 
     def texts(self, start: int, takes_unfinished: Callable[[bytes], object]) -> Iterator[bytes]:
-        """The texts of `peek`, more quickly. A last line with no newline is given only if the caller takes it."""
+        """Yield the texts that `peek` would, but faster. A last line with no newline needs `takes_unfinished(line)`."""
         rest = b""
         if start < self.size():
             with storage("read", self.path), self._open() as file:
@@ -89,7 +89,7 @@ class Log:
                 yield starts, lines
 
     def lines_with(self, mark: bytes, start: int) -> Iterator[tuple[int, bytes]]:
-        """The lines from an offset that hold these bytes, and their offsets. Far quicker than splitting all."""
+        """Yield the offset and raw bytes of each line from `start` that contains `mark`. Far faster than `lines`."""
         with storage("read", self.path), self._open() as file:
             file.seek(start)
             while block := file.read(1 << 20) + file.readline():
@@ -100,7 +100,7 @@ class Log:
                 start += len(block)
 
     def read_at(self, starts: Iterable[int]) -> Iterator[tuple[bytes, int]]:
-        """The line at each offset, and the offset after it."""
+        """Yield the line at each offset, with the offset of the next line."""
         with storage("read", self.path), self._open() as file:
             for start in starts:
                 file.seek(start)

@@ -23,9 +23,9 @@ T = TypeVar("T")
 
 
 class OnDemandIndex:
-    """Its readers catch it up, taking turns under its own lock. It never locks the log, and never writes to it.
+    """An index that its readers catch up, one at a time under its own lock. It never locks or writes to the log.
 
-    Nothing stays open between calls, so threads may share one. `progress` is called only during long waits.
+    Nothing stays open between calls, so threads may share an instance. `progress` is called only during long waits.
     """
 
     def __init__(self, log: Log, path: Path, projections: runner.Projections, progress: runner.Progress) -> None:
@@ -39,11 +39,11 @@ class OnDemandIndex:
 
     @property
     def is_at_hand(self) -> bool:
-        """Whether a read would start from the file, and not from the log's first line."""
+        """Whether the index file is readable, so that a read need not start from the log's first line."""
         return os.access(self.path, os.R_OK)
 
     def read(self, query: Callable[[Lines], T]) -> T:
-        """Run `query` on an index of the whole log. Where the file may not be written, a copy is caught up."""
+        """Run `query` on an index of the whole log. If the file is read-only and behind, a temporary copy is used."""
         with self._locked(), closing(self._index_at(self.path if self.is_writable else None)) as index:
             if not self.is_writable and os.access(self.path, os.R_OK):
                 try:
@@ -66,9 +66,9 @@ class OnDemandIndex:
                 self._index_at(self.path).discard()
 
     def differs_from(self, projections: runner.Projections, soundness: str) -> bool:
-        """Whether it is damaged, fails the query `soundness`, or differs in the tables that these projections fill.
+        """Whether the index is damaged, fails the query `soundness`, or differs from a replay of these projections.
 
-        It may be behind the log. One that the next read would rebuild anyway passes.
+        Being behind the log is no difference. An index that the next read would rebuild anyway gives False.
         """
         if not self.path.exists():
             return False
@@ -87,7 +87,7 @@ class OnDemandIndex:
 
     def _read_only(self) -> sqlite3.Connection:
         db = sqlite3.connect(f"{self.path.absolute().as_uri()}?mode=ro", uri=True, isolation_level=None, timeout=30)
-        db.execute("BEGIN")  # Without our lock, SQLite's keeps the file's owner from changing it meanwhile.
+        db.execute("BEGIN")  # The file lock is not held, so SQLite's read lock must keep the owner from writing.
         return db
 
     @contextmanager
@@ -107,7 +107,7 @@ class OnDemandIndex:
 
 @contextmanager
 def _garbling_is_damage() -> Iterator[None]:
-    """SQLite does not notice a garbled value."""
+    """Treat a TypeError or ValueError as damage to the index, since SQLite does not notice a garbled value."""
     try:
         yield
     except (TypeError, ValueError) as error:

@@ -1,4 +1,4 @@
-"""What a projection is: tables in the index that are made from the log, and can be made again."""
+"""The base class of projections: tables in the index that are built from the log, and can be rebuilt."""
 
 import sqlite3
 from collections.abc import Callable, Mapping
@@ -20,9 +20,9 @@ class Projection:
     version: ClassVar[int]
     """Raise it with any change to the tables or to how they are filled. The projection is then rebuilt."""
     tables: ClassVar[str]
-    """The SQL that creates them."""
+    """The SQL that creates the projection's tables."""
     reads: ClassVar[tuple[str, ...]] = ()
-    """The projections whose tables it reads. They are listed before it, and are rebuilt together with it."""
+    """The projections whose tables this one reads. They must be listed before it, and are rebuilt together with it."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
@@ -30,10 +30,10 @@ class Projection:
         self._handlers: dict[type[Payload], list[Handler]] = {}
 
     def apply(self, event: Event[Payload]) -> None:
-        """Called for every built-in event but checksums, after any method that `handle` named for its type."""
+        """Called for every built-in event except checksums, after any handler that `handle` registered for its type."""
 
     def handle(self, handlers: Mapping[type[Payload], Handler]) -> None:
-        """Name a method for each of these types. The runner then spends no time here on events of other types."""
+        """Register a handler for each of these types. Unlike `apply`, a handler costs nothing for other events."""
         for kind, handler in handlers.items():
             self._handlers.setdefault(kind, []).append(handler)
 
@@ -42,11 +42,11 @@ class Projection:
         return self._handlers.get(kind, []) + ([self.apply] if takes_all else [])
 
     def release(self) -> None:
-        """Its handlers refer to it, so it would otherwise keep all that it holds until the next garbage collection."""
+        """Free the projection's memory now. Its handlers refer back to it, so only a garbage collection would."""
         vars(self).clear()
 
     def flush(self) -> None:
-        """Write the rows that it holds in memory. Called now and then, and before `finish`."""
+        """Write any rows that are held in memory. Called periodically, and before `finish`."""
 
     def finish(self) -> None:
         """Called once, after the last event of the transaction."""

@@ -7,7 +7,7 @@ from watchline.store.lines import Lines
 
 
 class Queries:
-    """Valid only for the read or the write that it was made for."""
+    """A projection's queries. An instance is valid only during the read or write that it was made for."""
 
     def __init__(self, log: Lines) -> None:
         self._log = log

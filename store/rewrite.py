@@ -19,7 +19,7 @@ def originals(log: Path) -> list[Path]:
 
 
 def next_original(log: Path) -> Path:
-    """Where the log would be kept. A rewrite that was interrupted may have put it there already."""
+    """Return the path at which to keep the current log. An interrupted rewrite may have linked it there already."""
     names = (_originals_folder(log) / f"{log.stem}-{number:04}{log.suffix}" for number in count(1))
     return next(name for name in names if not name.exists() or name.samefile(log))
 
@@ -37,15 +37,15 @@ class Rewrite:
         self.size = os.fstat(file.fileno()).st_size
 
     def lines(self) -> Iterator[bytes]:
-        """From position 1, each with its line ending. The last may have none. One pass at a time."""
+        """Yield the lines from position 1, with their line endings; the last may have none. Passes cannot overlap."""
         self._file.seek(0)
         while line := self._file.readline(self.size - self._file.tell()):
             yield line
 
     def replace(self, lines: Iterable[bytes], *, keep_as: Path | None = None) -> None:
-        """Put these lines, each with its line ending, in the file's place. What it has gained meanwhile follows them.
+        """Replace the file with these lines, which include their endings, followed by anything appended meanwhile.
 
-        A crash leaves the old file or the new one. `lines` may be made from `self.lines()` as they are written.
+        A crash leaves the old file or the new one. `lines` may be a generator that reads `self.lines()`.
         """
         target = self._path.resolve()
         # Always the same name, so that the next rewrite removes what a crash has left of this one.
@@ -74,7 +74,7 @@ class Rewrite:
         write_file(path.with_name(".gitignore"), [b"*\n"])
         if not path.exists():
             try:
-                os.link(self._path.resolve(), path)  # It takes no space, and gets even a line that is appended late.
+                os.link(self._path.resolve(), path)  # A hard link takes no space, and also gets late appends.
             except OSError:
                 with self._created(partial := path.with_name(".partial.tmp")) as copy:
                     self._file.seek(0)
@@ -85,7 +85,7 @@ class Rewrite:
 
     @contextmanager
     def _created(self, path: Path) -> Iterator[BinaryIO]:
-        """A new file that has the old one's permissions before it has any text, and is synced at the end."""
+        """Create a file with the old file's permissions, set before any text is written, and sync it at the end."""
         path.unlink(missing_ok=True)
         path.touch(0o600)
         with path.open("wb", buffering=1 << 18) as file:
@@ -97,7 +97,7 @@ class Rewrite:
 
 @contextmanager
 def rewriting_file(path: Path) -> Iterator[Rewrite]:
-    """For a file that has no index, such as an original."""
+    """Open a file that has no index, such as a kept original, for rewriting."""
     with storage("read", path):
         file = path.open("rb")
     with file:
@@ -106,10 +106,10 @@ def rewriting_file(path: Path) -> Iterator[Rewrite]:
 
 @contextmanager
 def rewriting(store: EventStore[Any]) -> Iterator[Rewrite]:
-    """Hold the writers' lock over the log, with no index. Do not read or write through `store` inside the block.
+    """Open the log for rewriting, under the writers' lock. Do not read or write through `store` inside the block.
 
-    The index knows the log only by its last line, which a rewrite may leave as it was. So it goes first: whether or
-    not this process lives, the next read of every process makes it again. The caller discards any `OnDemandIndex`.
+    The index recognises the log only by its last line, which a rewrite may leave unchanged. So the index is discarded
+    first: even if this process dies, the next read rebuilds it. The caller must discard any `OnDemandIndex`.
     """
     with store.transaction(), rewriting_file(store.log.path) as rewrite:
         store.discard_index()

@@ -1,4 +1,4 @@
-"""Rows held in memory, so that one statement writes many. That halves what SQLite spends on each."""
+"""Buffering rows, so that one SQL statement writes many. That halves SQLite's time for each row."""
 
 import sqlite3
 from functools import cache
@@ -13,7 +13,7 @@ def _with_rows(statement: str, row: str, count: int) -> str:
 
 class Rows:
     def __init__(self, db: sqlite3.Connection, statement: str, row: str) -> None:
-        """`{}` in the statement stands for its rows. With `OR FAIL`, SQLite keeps no journal to undo it alone."""
+        """`{}` in the statement stands for its rows. Use `OR FAIL`, so that SQLite needs no statement journal."""
         self._db = db
         self._values: list[object] = []
         self._one, self._many = _with_rows(statement, row, 1), _with_rows(statement, row, _AT_ONCE)

@@ -47,15 +47,15 @@ _FLUSH_EVERY = 50_000
 
 Projections = Sequence[type[Projection]]
 Progress = Callable[[int, int], None]
-"""Takes how much is done, and of how much."""
+"""Called with the amount done and the total."""
 
 
 class NewDamageError(Exception):
-    """It may concern lines that the index has taken in, so the index must be made again from the start."""
+    """New damage was found. It may affect lines that are already indexed, so the index must be rebuilt."""
 
 
 def resume_at(db: sqlite3.Connection, log: Log) -> int | None:
-    """The offset of the first line that the index lacks. None if this is no longer the log that it was made from."""
+    """Return the offset of the first line that the index lacks, or None if the log was cut or replaced."""
     heads = db.execute("SELECT position, start, hash FROM head WHERE typeof(start) = 'integer'").fetchall()
     if len(heads) != 1:
         raise sqlite3.DatabaseError("it has no position")
@@ -69,13 +69,16 @@ def resume_at(db: sqlite3.Connection, log: Log) -> int | None:
 
 
 def _was_mended(db: sqlite3.Connection, log: Log) -> bool:
-    """Whether the first damaged line is another now. A restore or a pull may leave the last line in its place."""
+    """Whether the first damaged line has changed. A restore or a pull can mend it and leave the last line as it was."""
     rows = db.execute("SELECT start, sum FROM damage CROSS JOIN lines USING (position) ORDER BY position LIMIT 1")
     return any(crc32(text) != expected for start, expected in rows.fetchall() for text, _ in log.read_at([start]))
 
 
 def outdated(db: sqlite3.Connection, projections: Projections) -> Projections:
-    """Those that are new, have another version or have missed events, and all that are rebuilt together with them."""
+    """Return the projections to rebuild: new ones, those with another version or missed events, and related ones.
+
+    Two projections are related if one lists the other in `reads`.
+    """
     query = "SELECT json_group_object(name, version) FROM checkpoints WHERE position = (SELECT position FROM head)"
     current = orjson.loads(db.execute(query).fetchall()[0][0])
     names = {one.name for one in projections if current.get(one.name) != one.version}
@@ -94,11 +97,12 @@ def catch_up(
     progress: Progress | None = None,
     count: int | None = None,
 ) -> bool:
-    """Take in `count` lines, or all, from the offset that `resume_at` gave.
+    """Index `count` lines, or all, from the offset that `resume_at` gave.
 
-    It is one transaction. With `progress` each `STEP` is one, so that a catch-up that is interrupted carries on.
-    A last line with no newline is left out, since its writer may not be done. `unsealed` takes it if it is an event.
-    Returns whether such an event was left out.
+    This is one transaction. With `progress`, every `STEP` lines are committed, so an interrupted catch-up can resume.
+
+    A last line with no newline is left out, since its writer may not be done. With `unsealed`, it is indexed if it is
+    an event. Returns whether such an event was left out.
     """
     redacted = RedactedLog(log, db, is_indexing=True)
     with db:
@@ -141,7 +145,7 @@ def matches_replay(db: sqlite3.Connection, log: Log, projections: Projections) -
 
 
 def _audit(db: sqlite3.Connection, log: Log) -> tuple[checksums.Audit, bool]:
-    """Of the lines after the last checksum that the index holds, and whether the last that it judged had no newline."""
+    """Audit the lines after the last indexed checksum. Also return whether the last audited line had no newline."""
     was_cut = False
 
     def takes_unfinished(text: bytes) -> bool:
@@ -197,14 +201,14 @@ def _project(db: sqlite3.Connection, log: Log, kinds: Projections, events: Itera
 
 
 class _NewLines:
-    """Notes where each line is while it yields the events among them."""
+    """Records each new line in the `lines` table, and yields the events among them."""
 
     def __init__(
         self, db: sqlite3.Connection, log: Log, position: int, audit: checksums.Audit, *, was_cut: bool, unsealed: bool
     ) -> None:
         self.position = position
         self.offset = 0
-        """Of the line at that position."""
+        """The byte offset of the line at `position`."""
         self.stopped_before_event = False
         self._db = db
         self._log = log

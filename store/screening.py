@@ -1,6 +1,6 @@
-"""What projections are given of a log that may be damaged.
+"""Deciding which events of a possibly damaged log reach the projections.
 
-A line that fails its checksum is passed over, as one that cannot be read is, and a `LineLost` takes its place.
+A line of Watchline's that fails its checksum or cannot be read is skipped, and a `LineLost` takes its place.
 """
 
 import builtins
@@ -21,7 +21,7 @@ _TYPE = re.compile(rb'\{"type":"([^"]*)"')
 
 
 class LineLost(Payload):
-    """It is never in the log. It stands where a line is missing, or cannot be believed."""
+    """A placeholder for a line that is missing or cannot be trusted. It is never written to the log."""
 
     remains: bytes = b""
 
@@ -32,13 +32,13 @@ class LineLost(Payload):
 
 @cache
 def _reach(kind: type[Payload]) -> str:
-    """The field that says up to where something is done, or which event is answered."""
+    """Return the name of the field with the position that the event answers or reaches up to, or "" if it has none."""
     names = ("end",) if kind is ReportPublished else ("through", "cause", "position")
     return next((name for name in names if name in kind.model_fields), "")
 
 
 class Screen:
-    """It notes in the index what it finds."""
+    """Keeps damaged lines from the projections, and records the damage in the index."""
 
     def __init__(self, db: sqlite3.Connection, findings: list[Finding]) -> None:
         self._db = db
@@ -46,16 +46,16 @@ class Screen:
         for position, kind in findings:
             self._findings.setdefault(position, []).append(kind)
         self.losses: list[Event[Payload]] = []
-        """For the caller to take, and to pass on before the line's own event."""
+        """`LineLost` events, which the caller must remove and pass on before the line's own event."""
 
     def decode(self, position: int, line: bytes, *, custom: bool = True) -> Event[Payload] | Unreadable | None:
-        """A damaged line is not read at all: it could claim a newer format, and stop every command."""
+        """Decode a line, unless it fails its checksum: it could claim a newer format, and so stop every command."""
         return None if "changed" in self._findings.get(position, ()) else decode(position, line, custom=custom)
 
     def believed(
         self, position: int, line: bytes, event: Event[Payload] | Unreadable | None
     ) -> Event[Payload] | Unreadable | None:
-        """What to make of a line that decodes as `event`."""
+        """Return `event` if the line can be trusted, else None or a corrected event. Any damage is recorded."""
         if position in self._findings:
             for kind in self._findings[position]:
                 damage.note(self._db, position, kind)
@@ -73,7 +73,7 @@ class Screen:
         return event
 
     def _held_back(self, event: Event[Payload], name: str) -> Event[Payload] | None:
-        """Even with no checksum, no event can answer for what comes after it."""
+        """Drop or correct an event that refers to its own or a later position. That is wrong even with no checksum."""
         damage.note(self._db, event.position, "forward")
         if name in ("cause", "position") or event.position == 1:
             return None

@@ -1,4 +1,4 @@
-"""The checksum that ends an append."""
+"""Finding the earlier lines that the checksum of the next append must cover."""
 
 from collections.abc import Iterator
 from itertools import takewhile
@@ -13,7 +13,7 @@ _OLD_LINES_AT_MOST = 10_000
 
 
 def unsealed_tail(lines: Lines, log: Log) -> tuple[str, list[bytes]]:
-    """The id of the last checksum, and the lines after it that the next must cover: those that a crash has left."""
+    """Return the last checksum's id, and Watchline's lines after it: a crash left them for the next to cover."""
     if not (position := lines.last_of(LogChecksum)):
         return "", _last_append(lines, log)
     texts = (line.text for line in log.peek(lines.value("SELECT start FROM lines WHERE position = ?", position)))
@@ -24,7 +24,10 @@ def unsealed_tail(lines: Lines, log: Log) -> tuple[str, list[bytes]]:
 
 
 def _last_append(lines: Lines, log: Log) -> list[bytes]:
-    """A log with no checksum is an earlier release's, which stays uncovered, or its first append was cut short."""
+    """Return the lines of the last append, in a log that has no checksum yet.
+
+    Either an earlier release wrote the log, and its older lines stay uncovered, or its first append was cut short.
+    """
     query = f"SELECT position FROM lines WHERE type NOT GLOB '{ANY_CUSTOM}' ORDER BY 1 DESC LIMIT {_OLD_LINES_AT_MOST}"
     positions: Iterator[int] = (position for (position,) in lines.db.execute(query).fetchall())
     events = map(lines.event_at, positions)
