@@ -1,4 +1,4 @@
-"""From a URL to a client that finds the new primary after a failover."""
+"""Making a Redis client from a URL. The client finds the new primary after a failover."""
 
 from typing import Any, NamedTuple
 
@@ -24,12 +24,12 @@ class RedisClient(NamedTuple):
 
     @property
     def seconds_to_find(self) -> float:
-        """How long it may take to learn where the primary is."""
+        """The longest time that asking the Sentinels for the primary can take."""
         return SENTINEL_SECONDS * len(self.sentinels.sentinels) if self.sentinels else 0
 
 
 def client_for(url: str, timeout: float) -> RedisClient:
-    """Does not connect yet."""
+    """Return a client for the URL, without connecting yet."""
     timeouts = {"socket_connect_timeout": timeout, "socket_timeout": timeout}
     # A URL shared with other programs may ask for replies in another form than the one read here.
     fixed = {"protocol": 2, "decode_responses": False, "encoding": "utf-8", "retry": Retry(NoBackoff(), 0)}
@@ -47,7 +47,7 @@ def client_for(url: str, timeout: float) -> RedisClient:
             pool = redis.ConnectionPool(connection_class=_leaving_a_former_primary(kind), **options)
         pool.make_connection()
     except (ValueError, TypeError, redis.RedisError) as error:
-        # Not quoted: in a URL that cannot be parsed, the password cannot be found and masked.
+        # The URL is not quoted: if it cannot be parsed, its password cannot be found and masked.
         raise UsageError(f"{URL} {refused_url(error, url)}") from None
     if options.get("ssl_keyfile") and not options.get("ssl_certfile"):
         raise UsageError(f"{URL} has ssl_keyfile and no certificate; add ssl_certfile=FILE")
@@ -55,19 +55,19 @@ def client_for(url: str, timeout: float) -> RedisClient:
 
 
 def reconnect(client: Any) -> None:
-    """Have each pooled connection made again before its next use, so that it goes where the address now leads."""
+    """Make each pooled connection reconnect before its next use, so that it reaches the current primary."""
     client.connection_pool.connection_class.generation += 1
 
 
 def _leaving_a_former_primary(kind: Any) -> Any:
-    """A class for the connections of one pool. When one finds that its server is no primary, all are made again."""
+    """Return a connection class for one pool. If one connection fails or finds no primary, all of them reconnect."""
 
     class Connection(kind):  # type: ignore[misc]
         generation = 0
         _made_in = 0
 
         def connect(self) -> None:
-            """The pool calls it each time that it lends the connection, so no other thread is using that."""
+            """The pool calls this whenever it hands out the connection, so no other thread is using it."""
             if self._made_in != Connection.generation:
                 self._made_in = Connection.generation
                 self.disconnect()
@@ -97,8 +97,8 @@ def _state_shown_by(error: redis.RedisError) -> str:
         return "takes no writes, since it has too few replicas; start them, or lower its min-replicas-to-write"
     is_demoted = (
         isinstance(error, redis.ReadOnlyError | MasterDownError)
-        or "instance state changed" in said  # It ends a blocked read.
+        or "instance state changed" in said  # Redis ends a blocked read with this error.
         or "discarded because of: READONLY" in said
-        or "previous master" in said  # redis-py's words, for a connection that Sentinel gave.
+        or "previous master" in said  # redis-py's wording, for a connection found through Sentinel.
     )
     return REPLICA if is_demoted else ""

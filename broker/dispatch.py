@@ -19,7 +19,7 @@ from watchline.text.plurals import counted
 
 _JOB_SIZE = 100
 _GRACE = 1.0
-"""Seconds for which a job may be nowhere to be seen, as it is while a worker picks it up."""
+"""Seconds before a missing job counts as lost. A job is briefly missing while a worker picks it up."""
 
 
 class Dispatcher:
@@ -89,7 +89,7 @@ class Dispatcher:
         }
         if redis.llen(self._results_key):
             return []
-        # Whatever the job sent was in the inbox when it went missing, and must be recorded first.
+        # Anything that a job sent was already in the inbox when the job went missing. Wait until that is recorded.
         gone = {
             job
             for job, (since, sent_by) in self._missing_since.items()
@@ -98,7 +98,7 @@ class Dispatcher:
         return [self.outstanding.pop(check)[0] for check, (_, job) in list(self.outstanding.items()) if job in gone]
 
     def abandon(self) -> list[Request]:
-        """Stop waiting, and return what was outstanding. It needs no answer from Redis; workers drop these jobs."""
+        """Stop waiting, and return the outstanding requests. This works with Redis down, and workers drop the jobs."""
         self._listening.close()
         return [request for request, _ in self.outstanding.values()]
 
@@ -111,9 +111,9 @@ class Dispatcher:
         self._listening.close()
 
     def _subscribe(self) -> None:
-        """Tell workers that the results are still wanted.
+        """Subscribe to the channel that tells workers that the results are still wanted.
 
-        The subscription may have been lost, or be on a former primary, which keeps it without complaint.
+        An earlier subscription may have been lost, or may be on a former primary, which reports no error.
         """
         channel = waiting_channel(self._streams, self._name)
         if self._streams.redis.pubsub_numsub(channel)[0][1]:

@@ -1,4 +1,4 @@
-"""Taking text out of Redis, while every group keeps its place."""
+"""Erasing text from Redis, while every consumer group keeps its position."""
 
 from collections.abc import Mapping
 
@@ -7,7 +7,7 @@ from rq.registry import FailedJobRegistry
 from watchline.broker.jobs import fetch_queue
 from watchline.broker.streams import Streams
 
-# An entry cannot be changed, and XDEL leaves its bytes in memory. So the stream is made again, in one step.
+# An entry cannot be changed, and XDEL leaves its bytes in memory. So this script rebuilds the stream, atomically.
 _REWRITE = """
 if redis.call('EXISTS', KEYS[1]) == 0 then return end
 local function named(list)
@@ -41,12 +41,15 @@ redis.call('RENAME', copy, stream)
 
 
 def rewrite_stream(streams: Streams, stream: str, events: Mapping[str, bytes]) -> None:
-    """Give the entries with these ids another `event`. An empty one removes its entry."""
+    """Replace the `event` field of the entries with these ids. An empty value removes the entry."""
     streams.redis.eval(_REWRITE, 2, stream, streams.key("erasing"), *(part for pair in events.items() for part in pair))
 
 
 def drop_work_under_way(streams: Streams) -> None:
-    """Messages, resent events, follow-ups and their jobs all hold items' text. The log's host offers each again."""
+    """Delete queued messages, resent events, follow-ups and jobs, since they hold items' text.
+
+    The log's host queues that work again.
+    """
     redis, queue = streams.redis, fetch_queue(streams)
     kinds = ("deliveries:*", "refill:*", "receipts:*")
     keys = [key for kind in kinds for key in redis.scan_iter(streams.key(kind), count=1000)]

@@ -8,7 +8,7 @@ from redis import ResponseError
 
 _OUR_MEMBER = re.compile(r".*-\d+-[0-9a-f]{4}")
 _FOREIGN_MEMBER_IDLE_MS = 30_000
-"""Another program in the group has no heartbeat, so it counts as dead after holding an entry this long."""
+"""A member from another program has no heartbeat, so it counts as dead after holding an entry this long."""
 
 
 class StreamEntry(NamedTuple):
@@ -33,7 +33,7 @@ class Group:
         self._living = living
 
     def read(self, count: int, wait: float = 0) -> list[StreamEntry]:
-        """If the group is missing, create it at the start of the stream."""
+        """Like `read_existing`, but if the group is missing, create it at the start of the stream."""
         try:
             return self.read_existing(count, wait)
         except NoGroupError:
@@ -41,7 +41,7 @@ class Group:
             return self.read_existing(count)
 
     def read_existing(self, count: int, wait: float = 0) -> list[StreamEntry]:
-        """What this member, or a dead one, took and left unacknowledged comes before anything new."""
+        """Return entries that this member or a dead one left unacknowledged, or else new entries."""
         try:
             entries = self._unacknowledged(count)
             if not entries:
@@ -77,7 +77,7 @@ class Group:
             return []
 
     def holds(self, message: StreamEntry) -> bool:
-        """Whether the entry is still this member's. In a stream that was made again, its id may be another entry's."""
+        """Whether this member still holds the entry. If the stream was recreated, the id may be another entry's."""
         try:
             return bool(self._redis.xpending_range(self.stream, self.name, message.id, message.id, 1, self._member))
         except ResponseError:
@@ -105,10 +105,10 @@ class Group:
                 if not member["pending"] and name not in others and _OUR_MEMBER.fullmatch(name):
                     self._redis.xgroup_delconsumer(self.stream, self.name, name)
         except ResponseError:
-            return  # The group is gone, and the names with it.
+            return  # The group is gone, so it has no members to remove.
 
     def progress(self) -> tuple[int, int] | None:
-        """The position up to which all is acknowledged, and how many entries are held. None with no group."""
+        """Return the position acknowledged so far and the number of held entries, or None if the group is gone."""
         pipeline = self._redis.pipeline().xinfo_groups(self.stream).xpending(self.stream, self.name)
         groups, held = pipeline.execute(raise_on_error=False)
         if isinstance(held, Exception):
@@ -119,6 +119,6 @@ class Group:
         return position_of(group["last-delivered-id"]), 0
 
     def passed(self) -> int:
-        """The position up to which the group will be given nothing more: acknowledged, or trimmed unread."""
+        """Return the position up to which every entry was acknowledged by the group, or was trimmed unread."""
         first = self._redis.xrange(self.stream, count=1)
         return max(position_of(first[0][0]) - 1 if first else 0, (self.progress() or (0, 0))[0])

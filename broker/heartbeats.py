@@ -1,4 +1,4 @@
-"""Which processes are alive on a namespace, and what each holds."""
+"""Heartbeats: which processes are alive in a namespace, and which jobs each holds."""
 
 import os
 import secrets
@@ -51,7 +51,7 @@ def alive(redis: Any, key: str) -> list[Process]:
 
 
 class Heartbeat:
-    """Sent from a thread, so that a busy process is not taken for dead."""
+    """A process's heartbeat. It is sent from its own thread, so that a busy process is not taken for dead."""
 
     def __init__(self, redis: Any, key: str, role: str, *, is_down: bool = False) -> None:
         self.name = process_name()

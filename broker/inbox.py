@@ -21,7 +21,7 @@ class InboxMessage:
 
     check: Check | None = None
     reply_to: str = ""
-    """Who waits for the check's result."""
+    """The name of the process that waits for the check's result."""
     results: Sequence[Result] = ()
 
 
@@ -32,7 +32,7 @@ def send_checks(streams: Streams, checks: Sequence[Check], reply_to: str) -> Non
         try:
             streams.add(streams.inbox, [{"type": "item-seen", "check": written, "reply_to": reply_to}])
         except ResponseError as error:
-            streams.make_room(error)  # For the next attempt at this check.
+            streams.make_room(error)  # So that the next attempt at this check can succeed.
             raise
 
 
@@ -47,7 +47,7 @@ def send_results(streams: Streams, results: Sequence[Result]) -> None:
 
 
 def read_message(message: StreamEntry) -> InboxMessage:
-    """Raises ValueError for an entry that no retry could make readable."""
+    """Decode an inbox entry. Raise ValueError if it is malformed, which no retry can mend."""
     fields = message.fields
     try:
         if b"check" in fields:

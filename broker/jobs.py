@@ -1,4 +1,4 @@
-"""Checks as RQ jobs: the queue, the one job, and the worker that takes it."""
+"""Checks as RQ jobs: the queue, the job function, and the worker that runs it."""
 
 import logging
 from collections.abc import Callable, Generator, Sequence
@@ -23,25 +23,25 @@ logger = logging.getLogger(__name__)
 logging.getLogger("rq").addHandler(logging.NullHandler())
 
 JOB_FUNCTION = "watchline.runners.jobs.fetch"
-"""The name that a job carries in Redis. It is never imported, and it stays the same wherever `fetch` moves."""
+"""The function name that a job has in Redis. It is never imported, so it stays the same if `fetch` moves."""
 
 CheckRequests = Callable[[Streams, Sequence[Request]], Generator[list[Check], None, None]]
 """Makes one check for each request, and yields them in batches."""
 
 
 def waiting_channel(streams: Streams, submitter: str) -> str:
-    """A job's submitter subscribes here. Unlike a key or a heartbeat, a subscription ends when its process dies."""
+    """Return the channel that a job's submitter subscribes to. Unlike a key, a subscription ends with its process."""
     return streams.key(f"waiting:{submitter}")
 
 
 def fetch(namespace: str, reply_to: str, requests: list[dict[str, Any]]) -> None:
-    """The one job: check these sources, and put each check on the inbox."""
+    """The only job function: check these sources, and send each check to the inbox."""
     job = get_current_job()
     assert isinstance(job, FetchJob), "fetch runs only as a job"
     streams = Streams(job.connection, namespace)
 
     def is_awaited() -> bool:
-        # The --refresh of a run that was killed would swallow what has been published since.
+        # Drop the job if its run was killed: a late --refresh would skip what has been published since.
         return bool(job.connection.pubsub_numsub(waiting_channel(streams, reply_to))[0][1])
 
     if not is_awaited():
@@ -55,7 +55,7 @@ def fetch(namespace: str, reply_to: str, requests: list[dict[str, Any]]) -> None
 
 
 class FetchJob(Job):
-    """RQ would run any function, callback or webhook that Redis names. This runs only `fetch`."""
+    """A job that runs only `fetch`. RQ's own class would run any function, callback or webhook named in Redis."""
 
     check: CheckRequests
     """Set by the worker that takes the job."""
@@ -73,7 +73,7 @@ class FetchJob(Job):
 
 
 class _NoTimeout(BaseDeathPenalty):
-    """Each fetch has its own deadline, and RQ's alarm works only on the main thread."""
+    """Turns off RQ's job time-out. Each fetch has its own deadline, and RQ's alarm works only on the main thread."""
 
     def setup_death_penalty(self) -> None:
         return
@@ -87,7 +87,7 @@ def fetch_queue(streams: Streams) -> Queue:
 
 
 class FetchWorker(SimpleWorker):
-    """An RQ worker that takes one job a call, so its caller decides what happens in between."""
+    """An RQ worker that runs one job for each call of `take_one`, so its caller decides what happens between jobs."""
 
     death_penalty_class = _NoTimeout
 
@@ -106,7 +106,7 @@ class FetchWorker(SimpleWorker):
         )
 
     def _set_connection(self, connection: Any) -> Any:
-        return connection  # RQ would raise the time-out to minutes, and an outage would hang us.
+        return connection  # RQ would raise the socket time-out to minutes, and an outage would hang the worker.
 
     def leave(self) -> None:
         self.register_death()  # type: ignore[no-untyped-call]

@@ -16,12 +16,12 @@ T = TypeVar("T")
 
 _RETRY_SECONDS = 0.5
 _FAILOVER_SECONDS = 60.0
-"""By default, Sentinel takes 30 s to call a primary down."""
+"""Twice the 30 s that Sentinel takes, by default, to declare a primary down."""
 _RECONNECT_SECONDS = 10.0
 
 
 def through_failover(streams: Streams, call: Callable[[], T], *, is_first: bool = False) -> T:
-    """For a command that must end: repeat the call while a new primary may be on its way, but not for long.
+    """Run `call`, and retry it for a limited time during a failover or a disconnection. For commands that must end.
 
     With `is_first`, an address that does not answer is an error at once.
     """
@@ -48,7 +48,7 @@ class Outages:
         self.is_down = False
 
     def connect(self, *, patient: bool = True) -> bool:
-        """Wait for Redis, unless waiting cannot help. False if asked to stop first."""
+        """Wait until Redis answers, or raise if waiting cannot help. Return False if asked to stop first."""
         while not self._stop.is_set():
             try:
                 self._streams.verify()

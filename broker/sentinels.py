@@ -1,4 +1,4 @@
-"""Sentinel: its form of URL, and why it names no primary."""
+"""Redis Sentinel: parsing its URLs, and explaining why no primary was found."""
 
 import re
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from redis.sentinel import MasterNotFoundError, Sentinel
 from watchline.broker.url_errors import FailoverError, WrongServerError
 
 SENTINEL_SECONDS = 1.0
-"""A Sentinel that is silent for this long is passed over for the next."""
+"""If a Sentinel does not answer in this time, the next one is asked."""
 
 _PORT = 26379
 _REFUSALS = (redis.AuthenticationError, redis.ResponseError)
@@ -26,7 +26,7 @@ class SentinelUrl(NamedTuple):
     addresses: list[tuple[str, int]]
     name: str
     options: dict[str, Any]
-    """For the connections to the primary."""
+    """The options for connections to the primary."""
     sentinel_options: dict[str, Any]
 
 
@@ -35,7 +35,7 @@ def is_sentinel_url(url: str) -> bool:
 
 
 def read_sentinel_url(url: str) -> SentinelUrl:
-    """Raises ValueError. The login is the primary's, and TLS is for both sides."""
+    """Parse a Sentinel URL, or raise ValueError. Its login is for the primary; TLS is for the Sentinels too."""
     if not (parts := _URL.fullmatch(url)):
         raise ValueError
     hosts = [urlsplit(f"//{host.strip()}") for host in parts["hosts"].split(",")]
@@ -52,7 +52,7 @@ def read_sentinel_url(url: str) -> SentinelUrl:
 
 class _OneSentinel(redis.Redis):
     answer: Any = None
-    """The primaries that it last listed, or the error that asking led to."""
+    """The primaries that this Sentinel last listed, or the error from asking it."""
 
     def sentinel_masters(self) -> Any:
         try:
@@ -64,7 +64,7 @@ class _OneSentinel(redis.Redis):
 
 
 class Sentinels(Sentinel):
-    """redis-py's own error for a primary that is not found names no cause, and may quote a password."""
+    """Explains why no primary was found. redis-py's own error names no cause, and may quote a password."""
 
     def __init__(self, url: SentinelUrl, options: Mapping[str, Any]) -> None:
         super().__init__([])

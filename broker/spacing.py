@@ -1,4 +1,4 @@
-"""Host spacing that holds across workers: `LocalSpacing`, kept in Redis and on its clock."""
+"""Spacing the requests to a host across all workers: like `LocalSpacing`, but kept in Redis and on its clock."""
 
 import math
 
@@ -59,7 +59,7 @@ class SharedSpacing:
             return int(self._hold_script(keys=[self._streams.key(f"held:{host}")], args=milliseconds))
 
     def _turn(self, host: str, delay: float, hold: float) -> int:
-        # Turned into a TransportError here, or an outage would be recorded as the source's failure.
+        # Raise a TransportError here, or a Redis outage would be recorded as the source's failure.
         with self._streams.errors():
             key = self._streams.key(f"host:{host}")
             return int(self._script(keys=[key], args=[round(delay * 1000), round(hold * 1000)]))

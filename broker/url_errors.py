@@ -22,15 +22,19 @@ _CLIENT_CERTIFICATE = "add ssl_certfile=FILE and ssl_keyfile=FILE to the URL"
 
 
 class FailoverError(redis.ConnectionError):
-    """There is no primary at the moment. Its text follows "Redis at ADDRESS"."""
+    """There is no primary at the moment. The message is worded to follow "Redis at ADDRESS"."""
 
 
 class WrongServerError(redis.ConnectionError):
-    """The URL does not fit the servers that it names. Its text follows "Redis at ADDRESS"."""
+    """The URL does not fit the servers that it names. The message is worded to follow "Redis at ADDRESS"."""
 
 
 def refused_url(error: Exception, url: str) -> str:
-    """Only a name like a real option's is quoted: any other may be part of a password that was not percent-encoded."""
+    """Say why the URL was refused, and how to correct it.
+
+    An unknown option is quoted only if it resembles a real one: it may be part of a password that was not
+    percent-encoded.
+    """
     is_sentinel = "sentinel" in url.partition(":")[0].lower()
     if unknown := re.search(r"unexpected keyword argument '(\w+)'", str(error)):
         known = {name for kind in redis.SSLConnection.__mro__[:-1] for name in inspect.signature(kind).parameters}
@@ -54,7 +58,7 @@ def refused_url(error: Exception, url: str) -> str:
 
 
 def tls_mistake(options: Mapping[str, Any], error: BaseException) -> str | None:
-    """What is wrong and how to mend it, where the error leaves no doubt."""
+    """Return the TLS mistake and its fix, or None unless the error clearly shows one."""
     for name in _FILES:
         if (path := options.get(name)) and ("\0" in path or not os.access(path, os.R_OK) or Path(path).is_dir()):
             return f"the file that {name} names is missing or cannot be read; correct that path in the URL"
@@ -81,7 +85,7 @@ def tls_mistake(options: Mapping[str, Any], error: BaseException) -> str | None:
 
 
 def tls_suspicion(scheme: str, options: Mapping[str, Any], error: BaseException) -> str | None:
-    """A server that hangs up or says nothing may be failing, or may expect another kind of connection."""
+    """Return a hint about TLS if the server hung up or was silent, since it may expect another kind of connection."""
     cause = error.__context__
     hung_up = isinstance(cause, ConnectionResetError | BrokenPipeError | ssl.SSLError) or "closed by" in str(error)
     scheme, plus, more = scheme.lower().partition("+")
