@@ -8,5 +8,5 @@ class Tool(NamedTuple):
     function: Callable[..., dict[str, Any]]
     """Its first parameter is the application, the others are the tool's, and its docstring is the description."""
     writes: bool = False
-    """If so, it is offered only with `--allow-writes`."""
+    """If true, the tool is offered only with `--allow-writes`."""
     fetches: bool = False

@@ -1,4 +1,4 @@
-"""The inbox, for an agent. Each docstring is the tool's description."""
+"""The MCP tools for the inbox. Each tool's docstring is its description."""
 
 from dataclasses import replace
 from typing import Annotated

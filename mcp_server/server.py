@@ -35,7 +35,7 @@ _INSTRUCTIONS = (
 
 class _Server(MCPServer):
     async def call_tool(self, name: str, arguments: dict[str, Any], *more: Any, **options: Any) -> Any:
-        """The SDK passes over an argument that it does not know, and a mistyped filter would filter nothing."""
+        """Refuse unknown arguments. The SDK ignores them, so a mistyped filter would filter nothing."""
         for tool in (tool for tool in await self.list_tools() if tool.name == name):
             known = tool.input_schema.get("properties", {})
             for odd in sorted(arguments.keys() - known.keys()):
@@ -58,7 +58,7 @@ def server_for(workspace: Workspace, redis_url: str | None, *, writes: bool) -> 
 
 
 def _served(tool: Callable[..., Row], workspace: Workspace, redis_url: str | None) -> Callable[..., CallToolResult]:
-    """The tool without its first parameter. Its result is marked as untrusted both as text and as data."""
+    """Wrap a tool: supply its first parameter, and mark its result as untrusted both as text and as data."""
 
     @wraps(tool)
     def call(**arguments: object) -> CallToolResult:
@@ -81,7 +81,7 @@ def _served(tool: Callable[..., Row], workspace: Workspace, redis_url: str | Non
 
 
 def _masked(value: Any) -> Any:
-    """A source may put its reader's password into each of its links."""
+    """Mask the secrets in every link within a result. A source may put its reader's password into its links."""
     if isinstance(value, dict):
         return {key: _masked(member) for key, member in value.items()}
     if isinstance(value, list | tuple):

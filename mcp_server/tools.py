@@ -1,4 +1,4 @@
-"""What an agent can do. Each docstring is the tool's description."""
+"""The MCP tools for news, search, explanations and status. Each tool's docstring is its description."""
 
 from dataclasses import asdict
 from typing import Annotated
