@@ -57,7 +57,7 @@ def change_password(site: WebContext, request: Request, form: FormData) -> Respo
 
 
 def make_token(site: WebContext, request: Request, form: FormData) -> Response:
-    """It answers with the page itself, since a redirect would have to carry the token."""
+    """Make a token, and show it in the response. A redirect would have to carry the token in its address."""
     try:
         *_, secret = site.authenticator.accounts.add_token(person_of(request).name, field(form, "label"))
     except UsageError as error:

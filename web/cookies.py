@@ -17,8 +17,8 @@ class Cookie:
         return request.cookies.get(self._name, "")
 
     def set(self, request: Request, response: Response, value: str) -> None:
-        """An empty value deletes it. It is Lax, so that a link in a chat message opens signed in."""
-        # A proxy may not say that it speaks TLS, but the browser does.
+        """Set the cookie, or delete it if `value` is empty. SameSite is Lax, so a link in a chat opens signed in."""
+        # A proxy may not report that it uses TLS, but the browser's Origin header does.
         is_tls = request.scope["scheme"] == "https" or request.headers.get("origin", "").startswith("https://")
         seconds = int(LONGEST_SESSION.total_seconds()) if value else 0
         response.set_cookie(self._name, value, seconds, secure=is_tls, httponly=True, samesite="lax")

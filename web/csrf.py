@@ -9,7 +9,7 @@ from watchline.events.errors import ForbiddenError
 
 
 def csrf_token(secret: str) -> str:
-    """What a page may show of a secret that only this browser, or only the server, has."""
+    """Derive a token, safe to show in a page, from a secret that only this browser or only the server has."""
     return hmac.new(secret.encode(errors="replace"), b"csrf", "sha256").hexdigest() if secret else ""
 
 

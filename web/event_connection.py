@@ -8,7 +8,7 @@ from uvicorn import Server
 
 POLL_SECONDS = 0.1
 KEEP_ALIVE_SECONDS = 15.0
-"""Well within the minute for which nginx waits."""
+"""Well under nginx's default read time-out of one minute."""
 STALL_SECONDS = 30.0
 
 _PIECE = 1 << 16
@@ -20,7 +20,7 @@ _HEADERS = [
 
 
 def frame(field: str, value: str, data: bytes) -> bytes:
-    """`data` is a line of JSON. A carriage return there is only white space, but here it would end the line."""
+    """Format one server-sent event. A carriage return in the JSON `data` would end the line, so it becomes a space."""
     return b"%s: %s\ndata: %s\n\n" % (field.encode(), value.encode(), data.replace(b"\r", b" "))
 
 
@@ -65,7 +65,7 @@ class EventConnection:
         await sending
 
     def _abort(self) -> None:
-        """ASGI can only close a connection, which waits for ever to hand over what is buffered."""
+        """Drop the TCP connection. ASGI can only close it, which would wait for ever to send what is buffered."""
         for connection in list(self._server.server_state.connections):
             if (getattr(connection, "scope", None) or {}).get("state") is self._scope["state"]:
                 connection.transport.abort()

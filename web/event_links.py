@@ -1,4 +1,4 @@
-"""The page that shows what an event is about."""
+"""Finding the address of the page that shows what an event is about."""
 
 from urllib.parse import quote
 

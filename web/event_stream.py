@@ -31,7 +31,7 @@ T = TypeVar("T")
 MOST_STREAMS = 100
 MOST_FOR_A_PERSON = 20
 RECHECK_SECONDS = 2.0
-"""How often an idle stream's credential is tried again. It is also tried before each batch."""
+"""How often an idle stream's credential is checked again. It is also checked before each batch."""
 
 _PARAMETERS = ("type", "after", "follow")
 _AFTER = re.compile(rf"{NOW}|[0-9]{{1,15}}(:[0-9a-f]{{12}})?")
@@ -52,7 +52,7 @@ class EventStreams:
         self._site, self._web_token = site, web_token
         self._open = Counter[str]()
         self._watcher: asyncio.Task[None] | None = None
-        # Threads of their own, so that streams take turns with each other and never with the pages.
+        # Streams read on their own threads, so that they wait for each other and never hold up the pages.
         self._readers = ThreadPoolExecutor(2, "events")
 
     @contextmanager
@@ -76,7 +76,7 @@ class EventStreams:
         return None
 
     async def _stream(self, request: Request, receive: Receive, send: Send) -> PlainTextResponse | None:
-        """Returns the refusal, if the stream cannot start."""
+        """Serve the stream until it ends. If it cannot start, return the error response instead."""
         person = person_of(request)
         self._open[person.name] += 1
         try:
@@ -95,7 +95,10 @@ class EventStreams:
             self._open[person.name] -= 1
 
     def _opening(self, request: Request, person: Person) -> tuple[_Options, ReaderPlace, bytes]:
-        """The first id lets a client that has had no event yet resume from where it began."""
+        """Return the options, the starting place and the first bytes to send.
+
+        Those bytes include an id, so that a client can resume even before it has had an event.
+        """
         options = _options(request)
         place = self._site.read(partial(place_after, options.after, person))
         notes = "".join(f": {note}\n" for note in self._site.read(partial(unseen_types, options.types)))
@@ -122,7 +125,7 @@ class EventStreams:
                 await connection.wait_for(self._watcher)
 
     async def _watch(self, size: int | None) -> None:
-        """One task for all idle streams. It ends when they have a reason to look again."""
+        """Wait until the log's size changes, a recheck is due or the server stops. All idle streams share this task."""
         recheck_at = monotonic() + RECHECK_SECONDS
         while self._log_size() == size and monotonic() < recheck_at and not self._server.should_exit:
             await asyncio.sleep(POLL_SECONDS)
@@ -137,7 +140,7 @@ class EventStreams:
         return site.read(partial(next_batch, types, place, found.person))
 
     def _log_size(self) -> int | None:
-        """A change of size only prompts a read. What is sent comes through the index, and so has been synced."""
+        """Return the log's size. A change only prompts a read: events come through the index, so they are synced."""
         with suppress(StorageError):
             return self._site.app.writable_store.size()
         return None
@@ -150,7 +153,7 @@ def _options(request: Request) -> _Options:
     query = request.query_params
     if unknown := query.keys() - _PARAMETERS:
         raise UsageError(f'there is no parameter "{min(unknown)[:40]}"; {suggest(min(unknown), _PARAMETERS)}')
-    # A browser that reconnects repeats its first address, so the header is the later word.
+    # A browser that reconnects repeats its first address, so the header takes precedence over `after`.
     after = (request.headers.get("last-event-id") or query.get("after") or "0").strip().lower()
     if not _AFTER.fullmatch(after):
         raise UsageError(f'cannot resume after "{after[:40]}"; give an event\'s id, a position, or {NOW}')
@@ -160,7 +163,7 @@ def _options(request: Request) -> _Options:
 
 
 def _failure(error: WatchlineError) -> tuple[int, str]:
-    """Its status before the stream has begun, and its event's name after that."""
+    """Return the error's HTTP status, used before the stream begins, and its event name, used afterwards."""
     return next(((status, name) for kind, status, name in _FAILURES if isinstance(error, kind)), (503, "failed"))
 
 

@@ -4,5 +4,5 @@ from collections.abc import Mapping
 
 
 def field(form: Mapping[str, object], name: str) -> str:
-    """Empty if it is missing, or is a file. A browser sends each line's end as CRLF."""
+    """Return a field's text, or "" if it is missing or is a file. The CRLF that browsers send becomes LF."""
     return value.replace("\r\n", "\n") if isinstance(value := form.get(name), str) else ""

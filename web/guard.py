@@ -42,11 +42,14 @@ def host_name(typed: str) -> str:
 class Access:
     token: str
     names: Sequence[str] | None
-    """The host names that the server answers to, beside loopback's. None, on other addresses, allows any."""
+    """The host names that the server answers to, besides loopback. None, on a non-loopback address, allows any."""
     is_proxied: bool = False
 
     def knows(self, host: str) -> bool:
-        """A web page can point its own name at 127.0.0.1, but cannot make the browser send ours."""
+        """Whether the Host header names this server.
+
+        This stops DNS rebinding: a site can point its own name at 127.0.0.1, but the browser still sends that name.
+        """
         if not (found := _HOST.fullmatch(host.lower())):
             return False
         name = found[1].strip("[]").removesuffix(".")
@@ -63,7 +66,10 @@ class Access:
 
 
 class Guard:
-    """It sets `person`, `csrf` and `signed_in_by` in `request.state`, and what the sign-in page needs."""
+    """Middleware that admits or refuses each request.
+
+    It sets `person`, `csrf` and `signed_in_by` in `request.state`, and what the sign-in page needs.
+    """
 
     def __init__(self, app: ASGIApp, site: WebContext, access: Access) -> None:
         self._app, self._site, self._access = app, site, access
@@ -92,7 +98,7 @@ class Guard:
         if request.method == "OPTIONS" and _is_api(request):
             return cors.preflight()
         if request.method == "POST" and push.PATH.fullmatch(request.scope["path"]):
-            return None  # It admits only what is signed.
+            return None  # The push endpoint checks the request's signature itself.
         try:
             return self._admit(request, self._site.authenticator.accounts.roster())
         except ThrottledError as error:
@@ -106,7 +112,7 @@ class Guard:
     def _admit(self, request: Request, roster: Roster) -> Response | None:
         site, access, state, path = self._site, self._access, request.state, request.scope["path"]
         is_api = _is_api(request)
-        # With a token and no people there is nothing to sign in to, but for the link and what follows from it.
+        # With a token and no people, only a browser that has used the sign-in link gets the sign-in page.
         has_sign_in_page = bool(roster.people) or not access.token or bool(site.session_cookie.read(request))
         is_public = path == sign_in.LINK or (has_sign_in_page and (path == sign_in.FORM or path.startswith("/static/")))
         found = None if is_api else identity.of_browser(site, request, roster)
@@ -119,7 +125,7 @@ class Guard:
             state.csrf = state.csrf or csrf_token(site.form_cookie.read(request))
         if not (found or is_public or (state.may_read and not is_api)):
             return self._challenge(request, roster)
-        # No browser adds X-Auth-Token by itself, so another site cannot borrow it.
+        # No browser adds X-Auth-Token by itself, so another site cannot make it send that header.
         is_deliberate = state.signed_in_by == "x-auth-token" or (is_api and cors.needs_preflight(request))
         if request.method not in ("GET", "HEAD") and not is_deliberate and is_cross_origin(request):
             words = "This came from another site, so nothing was changed. A proxy must pass on the Host header."

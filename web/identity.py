@@ -17,7 +17,7 @@ class Identity(NamedTuple):
     person: Person
     by: Literal["proxy", "session", "authorization", "x-auth-token"]
     csrf: str = ""
-    """With none, no form is accepted."""
+    """The CSRF token that forms must carry. If it is empty, no form is accepted."""
 
 
 def client_of(request: Request) -> str:
@@ -25,7 +25,10 @@ def client_of(request: Request) -> str:
 
 
 def of_browser(site: WebContext, request: Request, roster: Roster) -> Identity | None:
-    """The proxy's word comes first, so that a cookie left by an earlier person does not outlast it."""
+    """Identify a person by the proxy's header, or else by the session cookie.
+
+    The header comes first, since the cookie may have been left by an earlier user of the browser.
+    """
     if roster.people and (name := request.state.proxy_name):
         # To the proxy, a name in full-width letters is another user's, so only letter case may differ.
         if (account := roster.find(name)) and account.name == name.lower() and is_normalized("NFKC", name):
@@ -38,7 +41,10 @@ def of_browser(site: WebContext, request: Request, roster: Roster) -> Identity |
 
 
 def of_program(site: WebContext, request: Request, roster: Roster, web_token: str) -> Identity | None:
-    """A token may be a bearer token, or the password under any name, which feed readers can send."""
+    """Identify a program by a token, or by a name and password.
+
+    A token may be in X-Auth-Token, a bearer token, or the Basic password under any name, which feed readers can send.
+    """
     if token := request.headers.get("x-auth-token"):
         person = _with_token(token.encode("latin-1"), roster, web_token)
         return Identity(person, "x-auth-token") if person else None

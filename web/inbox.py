@@ -31,7 +31,7 @@ _SOURCES_LISTED = 40
 
 
 def inbox(site: WebContext, request: Request) -> Response:
-    """A mistake in the filters is shown beside them, so that it can be put right there."""
+    """Show the inbox. A mistake in the filters is shown beside them, so that it can be corrected there."""
     filters = filters_in(request.query_params)
     try:
         selection = selection_of(site, filters)
@@ -53,7 +53,7 @@ def _list(site: WebContext, request: Request, filters: dict[str, str], selection
 
     def read(state: ReadModel, views: Views, scope: Scope) -> Row:
         found = listing.page(state, views, scope, PAGE, before, after)
-        # The page's links and forms carry its order, so that marks move no row while the person goes through it.
+        # The page's links and forms carry its order, so that marking items does not reorder the rows.
         pinned = filters | {"order": found["order"] if found["order"] != "newest" or filters["order"] else ""}
         values = _frame(state, views, scope, pinned) | {"found": found, "toast": last_action(state, request)}
         if not found["total"] and selection.view == "unread" and not filters["q"]:
@@ -66,10 +66,10 @@ def _list(site: WebContext, request: Request, filters: dict[str, str], selection
 
 
 def _search(site: WebContext, request: Request, filters: dict[str, str], selection: Selection) -> Response:
-    """Every item that matches the query, best first."""
+    """Show the items that match the query, best first."""
     inbox = site.inbox(person_of(request))
     found = inbox.search(selection, limit=PAGE // 2, offset=number_in(request, "offset") or 0)
-    is_baseline = selection.classification.lower() == BASELINE  # Search alone takes that for a class.
+    is_baseline = selection.classification.lower() == BASELINE  # Only search accepts that as a class.
     wordless = replace(selection, query="", classification="" if is_baseline else selection.classification)
 
     def read(state: ReadModel, views: Views, scope: Scope) -> Row:
@@ -87,7 +87,7 @@ def _without_items(site: WebContext, request: Request, filters: dict[str, str], 
 
 
 def _page(site: WebContext, request: Request, template: str, values: Row, status: int = 200) -> Response:
-    """Render an inbox page, adding the saved views and the list's query, which its feed and saving it need."""
+    """Render an inbox page. Add the saved views, and the filters as a query for the feed link and for saving a view."""
     views, filters, counts, as_query = site.settings().view, values["filters"], {}, ""
     if views:
         inbox = site.hurried_inbox(person_of(request))
@@ -102,7 +102,7 @@ def _page(site: WebContext, request: Request, template: str, values: Row, status
 
 
 def _frame(state: ReadModel, views: Views, scope: Scope, filters: dict[str, str]) -> Row:
-    """What surrounds the items: the filters in force, the counts, and whether the sources are covered."""
+    """Return what surrounds the items: the filters in force, the counts, and whether the sources are covered."""
     counts, source = listing.counts(state, views, scope.watched), scope.source
     tidied = {"class": next(iter(scope.classes), ""), "source": source["id"] if source else ""}
     return {
@@ -115,7 +115,10 @@ def _frame(state: ReadModel, views: Views, scope: Scope, filters: dict[str, str]
 
 
 def _listed_sources(state: ReadModel, watched: Watched, unread: dict[str, int], folder: str, chosen: str) -> list[Row]:
-    """By title: all of them, or of the folder, if they are few. Otherwise those with the most unread items."""
+    """Return the sources to list beside the items, sorted by title.
+
+    If there are few (in the folder, if one is chosen), list all. Otherwise list those with the most unread items.
+    """
     titles = {source.id: source.title or source.id for source in state.sources.listings() if source.id}
     titles |= {source.id: source.title for source in watched.sources or ()}
     ids = [source.id for source in watched.sources or () if folder.casefold() in ("", source.folder.casefold())]
@@ -127,7 +130,7 @@ def _listed_sources(state: ReadModel, watched: Watched, unread: dict[str, int], 
 
 
 def position(site: WebContext, request: Request) -> Response:
-    """An open inbox asks for this every few seconds, and for its page only when it has changed."""
+    """Return the log's position. An open inbox polls this, and reloads its page only when it has changed."""
     return PlainTextResponse(str(site.read(lambda state: state.log.position)))
 
 

@@ -29,10 +29,10 @@ _VERSIONS = 20
 
 
 def item(site: WebContext, request: Request) -> Response:
-    """The address holds the item's stable id, or the position of any of its versions.
+    """Show an item. The path holds its stable id, or the position of any of its versions.
 
-    Its query holds the filters of the list that it was opened from, which give the items before and after it,
-    and the log's position when the person `began` to step through that list.
+    The query holds the filters of the list that it was opened from, which give the previous and next items, and
+    `began`: the log's position when the person began to step through that list.
     """
     number, passed = number_in(request, "position") or 0, number_in(request, "offset") or 0
     inbox, filters = site.inbox(person_of(request)), filters_in(request.query_params)
@@ -73,7 +73,7 @@ def _history(state: ReadModel, item: Row, passed: int) -> Row:
     [entry] = state.inbox.entries([item["position"]])
     source = state.sources.keyed(entry.source)
     assert source
-    # One more than is shown, for the oldest to be compared with.
+    # Read one more version than is shown, so that the oldest shown has one to be compared with.
     found = item_history(state, source, item["item_id"], slice(-passed - _VERSIONS - 1, -passed or None))
     if not (versions := found["versions"][::-1]):
         raise HTTPException(404, "This item has no versions that far back.")

@@ -28,7 +28,7 @@ _INBOX_PAGE = re.compile(r"/(?:items/[0-9]+)?(?:\?[!-~]*)?")
 
 
 def mark(site: WebContext, request: Request, form: FormData) -> Response:
-    """One form has many buttons, so the pressed one gives its fields as a query, in `do`."""
+    """Mark items. The form has many buttons, so the pressed one sends its own fields as a query string in `do`."""
     button = dict(parse_qsl(field(form, "do")))
     fields = {name: field(form, name) for name in form} | button
     if "all" in button:
@@ -43,7 +43,7 @@ def mark(site: WebContext, request: Request, form: FormData) -> Response:
         until=times.typed_moment("Until", wakes, ahead=True) if wakes else None,
         assignee=fields.get("assignee", ""),
         classification=fields.get("to", ""),
-        # Opening an item reads what says the same. Members that may say more stay unread.
+        # Opening an item also marks as read the story's items that say the same. Those that may say more stay unread.
         reach="same" if "quietly" in fields else "story",
         opened="quietly" in fields,
     )
@@ -82,7 +82,7 @@ def order(site: WebContext, request: Request, form: FormData) -> Response:
 
 
 def last_action(state: ReadModel, request: Request) -> Row | None:
-    """The action that led back to this page, if it is the person's own and still stands."""
+    """Describe the action that led back to this page, if it is the person's own and has not been undone."""
     action = state.inbox.action_at(position) if (position := number_in(request, "did")) else None
     if position and not action:
         return _regrouping(state, request, position)
@@ -102,7 +102,7 @@ def _regrouping(state: ReadModel, request: Request, position: int) -> Row | None
 
 
 def _back(fields: Mapping[str, object], position: int | None) -> Response:
-    """Only to a page of the inbox, so that a form cannot send a person elsewhere."""
+    """Redirect to the form's `back` address. Only inbox pages are allowed, so a form cannot send a person elsewhere."""
     back = field(fields, "back")
     url = URL(back if _INBOX_PAGE.fullmatch(back) else "/").remove_query_params("did")
     return RedirectResponse(url.include_query_params(did=position) if position else url, 303)
@@ -115,7 +115,7 @@ def _number(written: object, name: str) -> int:
 
 
 ACTIONS = (
-    # The inbox asks for more where a mark is for the whole team.
+    # `Inbox` itself requires a further right for marks that affect the whole team.
     WebAction("/mark", mark, Right.MARK_OWN),
     WebAction("/undo", undo, Right.MARK_OWN),
     WebAction("/order", order, Right.MARK_OWN),

@@ -10,10 +10,10 @@ from watchline.web.pages import WebPage
 from watchline.web.site import WebContext
 
 Entries = list[tuple[str, str]]
-"""Each is a path and a name."""
+"""Each entry is a path and a name."""
 
 _IN_THE_BAR = 5
-"""So many fit beside "More" on a phone."""
+"""This many entries fit beside "More" on a phone."""
 
 
 @cache

@@ -29,7 +29,7 @@ Samples = Iterable[tuple[Sequence[str], float]]
 
 
 def health(site: WebContext, request: Request) -> Response:
-    """It takes no lock, and asks nothing of the index, the sources or Redis."""
+    """Answer `/healthz`. This takes no lock, and does not use the index, the sources or Redis."""
     if problem := site.log_problem():
         return PlainTextResponse(f"{problem}\n", 503)
     return PlainTextResponse("ok\n")

@@ -47,7 +47,10 @@ def edit(site: WebContext, request: Request, form: FormData) -> Response:
 
 
 def _table(site: WebContext, typed: dict[str, str]) -> dict[str, Any]:
-    """The web gives no address, variable or command: it could reach private hosts, or leak this host's secrets."""
+    """Build the route's TOML table from the form.
+
+    The form takes no URL, variable or command, since those could reach private hosts or leak this host's secrets.
+    """
     table: dict[str, Any] = {"name": as_name(typed["name"])}
     table |= {key: typed[key] for key in ("view", "query", "digest", "tz") if typed[key]}
     if typed["like"] and typed["email"]:

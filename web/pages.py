@@ -1,4 +1,4 @@
-"""What a module of pages declares: the core's in `web/routes.py`, and a feature's in its `pages` module."""
+"""The types that declare pages, actions and gauges, for the core (`web/routes.py`) and a feature's `pages` module."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -14,25 +14,25 @@ from watchline.web.site import WebContext
 
 
 class WebPage(NamedTuple):
-    """It answers GET, and changes nothing."""
+    """A page that answers GET, and changes nothing."""
 
     path: str
     respond: Callable[[WebContext, Request], Response]
     menu: str = ""
-    """A feature's name in the main menu, if it has a place there."""
+    """The name of a feature's page in the main menu, or "" to leave it out."""
     right: Right | None = None
-    """What a person needs to see it. With none, everyone who is let in may."""
+    """The right needed to see the page. With None, everyone who is let in may see it."""
     used_by: tuple[type[Payload], ...] = ()
-    """Until the log has one of these events, the page's name is kept under "More". With none, it is always in use."""
+    """The menu lists the page under "More" until the log has one of these events. If empty, it counts as in use."""
 
 
 class WebAction(NamedTuple):
-    """It answers a form's POST, once the person's right and the form's CSRF token have been checked."""
+    """An action that answers a form's POST, once the person's right and the form's CSRF token have been checked."""
 
     path: str
     respond: Callable[[WebContext, Request, FormData], Response]
     right: Right | None
-    """Only signing in needs none."""
+    """The right needed for the action. Only signing in has None."""
 
 
 class Gauge(NamedTuple):

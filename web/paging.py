@@ -18,7 +18,7 @@ class Slice:
 
     @classmethod
     def asked(cls, request: Request, total: int) -> Self:
-        """An offset past the end gives the last page, since a list may shrink under an old link."""
+        """Return the page at the request's `offset`, or the last page if that is past the end: lists can shrink."""
         offset = number_in(request, "offset") or 0
         return cls(offset if offset < total else max(0, total - 1) // PAGE * PAGE, total)
 

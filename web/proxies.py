@@ -13,9 +13,10 @@ from watchline.events.errors import WatchlineError
 
 
 class TrustedProxies:
-    """It sets `request.state.proxy_name`.
+    """Middleware that applies a trusted proxy's headers, and sets `request.state.proxy_name`.
 
-    uvicorn's own handling must be off. It would put X-Forwarded-For in place of the peer's address before this saw it.
+    uvicorn's `proxy_headers` must be off, or X-Forwarded-For would replace the peer's address before it is checked
+    here.
     """
 
     def __init__(self, app: ASGIApp, watchline: Watchline) -> None:
@@ -33,7 +34,7 @@ class TrustedProxies:
         await forwarding(scope, receive, send)  # type: ignore[arg-type]
 
     def _current_settings(self) -> WebSettings:
-        """The last good ones, so that a typo elsewhere in the file signs nobody out."""
+        """Return the last web settings that loaded, so that a typo elsewhere in the file signs nobody out."""
         with suppress(WatchlineError):
             self._watchline.reload()
             self._settings = self._watchline.settings.web

@@ -28,7 +28,7 @@ PATH = re.compile("/push/[^/]+")
 _UNSIGNED = (
     f"this is not signed with the secret of a push source of that id; check the id, the key and {', '.join(HEADERS)}"
 )
-"""One answer for every cause, so that it tells a stranger of no source."""
+"""The same answer is given for every cause, so that a stranger cannot learn which sources exist."""
 
 
 def route(site: WebContext) -> Route:
@@ -68,7 +68,7 @@ class _Endpoint:
         return emit_once(self._site.app, name, items, digest)
 
     def _key(self, name: str) -> bytes | None:
-        """What is wrong on this side goes to the server's log, since the caller may be anyone."""
+        """Return the source's signing key, or None. A settings problem is only logged, since anyone may be calling."""
         self._site.app.reload()
         try:
             watch = push_source(self._site.app.configuration, name).watch

@@ -61,7 +61,7 @@ _MODULES = (
     sign_in,
     account,
 )
-"""Each has `PAGES`, `ACTIONS` or both. Where two paths fit, the earlier wins."""
+"""Each module has `PAGES`, `ACTIONS` or both. If two paths match a request, the earlier wins."""
 
 
 def pages() -> list[WebPage]:

@@ -37,7 +37,7 @@ class _Editing:
     version: str
     as_text: bool = False
     place: tuple[TableName, int | None] | None = None
-    """The table whose form is open. A new one has no number."""
+    """The name and index of the TOML table whose form is open. A new table's index is None."""
     form: RuleForm | None = None
 
 
@@ -50,7 +50,7 @@ def rules(site: WebContext, request: Request) -> Response:
 
 
 def edit(site: WebContext, request: Request, form: FormData) -> Response:
-    """The pressed button says what to do, in `do`."""
+    """Handle the rules form. The pressed button sends its action in the field `do`."""
     file, button = None, field(form, "do")
     editing = _Editing(field(form, "draft"), field(form, "version"), as_text=button == "text")
     try:
@@ -99,7 +99,7 @@ def _rule_form(form: FormData) -> RuleForm:
 def _show(
     site: WebContext, request: Request, file: RulesFile | None, editing: _Editing, error: Exception | None = None
 ) -> Response:
-    """There is no `file` while the settings have a mistake."""
+    """Render the rules page. `file` is None while the settings have a mistake."""
     sources: list[Source] = []
     draft, is_changed = None, not file or editing.text != file.text
     trials: dict[str, object] = {"trial": None, "corrections": None}
@@ -148,7 +148,7 @@ def _trials(site: WebContext, file: RulesFile, draft: RulesDraft, sources: list[
 
 
 def _problem(site: WebContext, file: RulesFile | None, editing: _Editing, error: Exception) -> dict[str, object]:
-    """The message, with the line that it is about where that is a line of the draft."""
+    """Return the error's message and, if the error is about a line of the draft, that line."""
     message, line = tokens_masked(str(error)), None
     if not (file and isinstance(error, FileError) and error.path == file.path):
         return {"message": _relative(site, message), "line": None, "is_elsewhere": isinstance(error, FileError)}

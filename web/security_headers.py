@@ -14,7 +14,7 @@ HEADERS = {
     "cross-origin-resource-policy": "same-origin",
     "cache-control": "private, no-cache",
 }
-"""A response's own value for one of them stands."""
+"""These are defaults: a response that sets one of these headers keeps its own value."""
 
 
 def allow_remote_images(response: Response) -> Response:

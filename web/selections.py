@@ -1,4 +1,4 @@
-"""An inbox's filters, between an address or a form and a `Selection`."""
+"""Converting the inbox's filters, from an address or a form, to a `Selection` or a query."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -17,7 +17,7 @@ FILTERS = ("view", "saved", "folder", "source", "class", "q", "since", "until", 
 
 
 def filters_in(given: Mapping[str, object]) -> dict[str, str]:
-    """As typed. One that is missing is empty. `view` is a built-in view, and any other name in it moves to `saved`."""
+    """Return every filter as typed, or "" if missing. A `view` that is not a built-in view is moved to `saved`."""
     filters = {name: value.strip() if isinstance(value := given.get(name), str) else "" for name in FILTERS}
     is_saved = filters["view"] and not is_built_in(filters["view"])
     return filters | {"view": "", "saved": filters["view"]} if is_saved else filters
@@ -39,7 +39,7 @@ def selection_of(site: WebContext, filters: Mapping[str, str]) -> Selection:
 
 
 def query_of(site: WebContext, filters: Mapping[str, str]) -> str:
-    """The filters as one query, as far as a query can hold them."""
+    """Return the filters as one search query, leaving out those that a query cannot express."""
     fields = [Filter(name, filters[name]) for name in ("source", "folder", "class") if filters[name]]
     fields += [Filter("is", view) for view in ("starred", "done") if view == filters["view"].lower()]
     query = selection_named(site.app, [filters["saved"]], filters["q"]).query

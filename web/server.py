@@ -35,7 +35,7 @@ def token() -> str:
 
 
 def listen(host: str, port: int | None, *, is_guarded: bool) -> socket.socket:
-    """The address is judged before anything listens on it."""
+    """Open the listening socket. An address that other machines can reach is refused first, unless `is_guarded`."""
     try:
         found = socket.getaddrinfo(host.strip("[]") or None, 0, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)
     except (OSError, UnicodeError):
@@ -49,12 +49,12 @@ def listen(host: str, port: int | None, *, is_guarded: bool) -> socket.socket:
         )
     try:
         listener = socket.create_server((place[0], PORT if port is None else port), family=family)
-        # asyncio does this only for sockets of its own making, and without it a kept connection waits 40 ms a page.
+        # asyncio sets this only on sockets that it creates. Without it, each keep-alive response waits 40 ms.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return listener
     except OSError as error:
         if port is None and error.errno == errno.EADDRINUSE:
-            # To exit would stop every other process of the Procfile.
+            # Exiting would stop every other process of the Procfile.
             logger.warning("port %d is taken, so another is used; choose one with --port", PORT)
             return listen(host, 0, is_guarded=is_guarded)
         why = os.strerror(error.errno or 0)

@@ -19,14 +19,14 @@ from watchline.web.templating import page
 FORM = "/sign-in"
 LINK = "/sign-in/link"
 READ_ONLY = "/read-only"
-"""The guard has the browser ask for a token here. It is at the top, so that the browser then sends it to every page."""
+"""Here the guard makes the browser ask for a token. The path is top-level, so the token then goes to every page."""
 
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]{0,2000}")
-"""Browsers take `//host` and `/\\host` for another site, and drop tabs and newlines before they look."""
+"""A path on this site. Browsers take `//host` and `/\\host` for another site, even with tabs or newlines inside."""
 
 
 def signed_in(site: WebContext, request: Request, account: Account, following: str) -> Response:
-    """Always a new session, so that a secret planted in the browser beforehand is worth nothing."""
+    """Start a session and redirect. The session is always new, so a secret planted in the browser is useless."""
     secret = site.authenticator.sessions.start(account, replacing=site.session_cookie.read(request))
     site.session_cookie.set(request, response := RedirectResponse(_within_site(following), 303), secret)
     return response
@@ -53,7 +53,7 @@ def with_password(site: WebContext, request: Request, form: FormData) -> Respons
 
 
 def with_link(site: WebContext, request: Request) -> Response:
-    """Either way it redirects, so that the key does not stay in the address bar."""
+    """Sign in with the link's key. Success and failure both redirect, so the key does not stay in the address bar."""
     if request.method == "GET" and (account := site.authenticator.with_link_key(request.query_params.get("key", ""))):
         return signed_in(site, request, account, "/")
     return RedirectResponse(f"{FORM}?spent", 303)

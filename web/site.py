@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 LONGEST_LAG = 100_000
-"""Counting further would make a page's cost grow with the log."""
+"""Lag is counted only up to this many events, or a page's cost would grow with the log."""
 
 _SEARCH_SECONDS = 3
 _COUNTING_SECONDS = 0.5
@@ -47,7 +47,7 @@ class BuildingError(WatchlineError):
 
 
 def person_of(request: HTTPConnection) -> Person:
-    """Who is asking, as the guard found."""
+    """Return the person who is asking, as `Guard` identified them."""
     return getattr(request.state, "person", VISITOR)
 
 
@@ -77,7 +77,7 @@ class WebContext:
 
     @property
     def store(self) -> Store:
-        """The server may start before the first run, but a log that disappears later is an error."""
+        """The event store. The server may start before the first run, but a log that disappears later is an error."""
         if self.workspace.has_log():
             self._has_had_log = True
         elif self._has_had_log:
@@ -97,7 +97,7 @@ class WebContext:
         return self.store.read(work)
 
     def settings(self) -> Settings:
-        """The defaults, while the file is broken: the pages then say so."""
+        """Return the settings, or the defaults while the file is broken. The pages then report the mistake."""
         return self.app.settings_or_defaults()
 
     def watched(self) -> health.Watched:
@@ -108,7 +108,7 @@ class WebContext:
         return Inbox(self.app, person, self.searching)
 
     def hurried_inbox(self, person: Person) -> Inbox:
-        """For what a page can do without: it waits little for the search index, and not at all for a build."""
+        """Return an inbox for a page's optional parts. It waits briefly for a search, and never for a slow build."""
         deadline = time.monotonic() + _COUNTING_SECONDS
 
         def searching(work: Callable[[SearchIndex], T]) -> T:
@@ -119,7 +119,7 @@ class WebContext:
         return Inbox(self.app, person, searching)
 
     def _notify_later(self, notify: Callable[[], None]) -> None:
-        """One notification tells of all that was recorded before it starts, so one in the queue is enough."""
+        """Queue `notify` unless a call is queued already: one call covers all that was recorded before it starts."""
 
         def run() -> None:
             self._is_notification_queued = False
@@ -133,7 +133,7 @@ class WebContext:
             self._notifier.submit(run)
 
     def log_damage(self) -> str | None:
-        """For the top of every page, which is shown even if the log cannot be read."""
+        """Return the damage warning for the top of every page, or None. An unreadable log must not fail the page."""
         with suppress(WatchlineError):
             return self.read(lambda state: log_damage(self.workspace, state))
         return None
@@ -142,7 +142,10 @@ class WebContext:
         return health.status(self.store, self.streams, self.watched(), LONGEST_LAG)
 
     def searching(self, work: Callable[[SearchIndex], T], seconds: float | None = None) -> T:
-        """A first build can take minutes. It carries on when the request that began it has been answered."""
+        """Run `work` on the search index, or raise `BuildingError` if that takes too long.
+
+        A first build can take minutes. It continues after the request that began it has been answered.
+        """
 
         def run() -> T:
             try:

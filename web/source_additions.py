@@ -1,4 +1,4 @@
-"""Adding a source from its address, and importing and exporting OPML. No source has the id `-`."""
+"""Adding a source from its address, and importing and exporting OPML. Paths use `-`, which is no source's id."""
 
 from contextlib import suppress
 
@@ -80,7 +80,7 @@ def _address_page(request: Request, url: str, problem: str = "") -> Response:
 
 
 def _preview_page(site: WebContext, request: Request, asked: NewSource, mistake: str = "") -> Response:
-    """`mistake` is one in the title, the folder or the kind, which the form shows again as they were typed."""
+    """Show the preview. `mistake` is about the title, the folder or the kind, which are shown again as typed."""
     service = source_service(site)
     try:
         found = service.preview(NewSource(asked.url, pick=asked.pick))
@@ -93,7 +93,7 @@ def _preview_page(site: WebContext, request: Request, asked: NewSource, mistake:
         url=asked.url,
         asked=asked,
         preview=found,
-        problem=tokens_masked(found.problem.replace(", so nothing was added", "")),  # The page says that first.
+        problem=tokens_masked(found.problem.replace(", so nothing was added", "")),  # The page already says that.
         mistake=tokens_masked(mistake),
         address=recorded_address(found.feed.url),
         choices=_choices(found),

@@ -22,7 +22,7 @@ from watchline.web.templating import page
 
 
 def edit_page(site: WebContext, request: Request, typed: dict[str, str] | None = None, mistake: str = "") -> Response:
-    """`typed` holds the field that the mistake is in."""
+    """Show the form that edits a source. After a mistake, `typed` holds the refused field as it was typed."""
     service = source_service(site)
     return page(
         request,
@@ -48,7 +48,7 @@ def change(
 
 
 def flip(action: Switch, site: WebContext, request: Request, form: FormData) -> Response:
-    site.store  # noqa: B018 - it raises if the log is gone, where this would begin a new one.
+    site.store  # noqa: B018 - raise if the log is gone, or this would begin a new one.
     changed, unchanged = switch(site.app, action, [request.path_params["source_id"]], person_of(request).name)
     [source] = changed + unchanged
     return RedirectResponse(f"/sources/{source.id}", 303)

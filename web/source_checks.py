@@ -18,12 +18,12 @@ _WAIT_SECONDS = 2
 
 
 def source_service(site: WebContext) -> SourceService:
-    site.store  # noqa: B018 - it raises if the log is gone, where a check would begin a new one.
+    site.store  # noqa: B018 - raise if the log is gone, or a check would begin a new one.
     return SourceService(site.app, trusted=False)
 
 
 def to_check(check: RunningCheck, *, then_items: bool = False) -> Response:
-    """With `then_items`, a check in which nothing fails ends in the inbox."""
+    """Redirect to the check's page. With `then_items`, that page goes on to the inbox if nothing fails."""
     return RedirectResponse(f"/sources/-/checks/{check.id}{'?then=items' * then_items}", 303)
 
 

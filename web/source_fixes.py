@@ -68,7 +68,7 @@ def apply(site: WebContext, request: Request, form: FormData) -> Response:
 
 
 def _service(site: WebContext) -> MendingService:
-    site.store  # noqa: B018 - it raises if the log is gone, where a mend would begin a new one.
+    site.store  # noqa: B018 - raise if the log is gone, or a mend would begin a new one.
     return MendingService(site.app, trusted=False)
 
 

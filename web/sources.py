@@ -1,4 +1,4 @@
-"""How each source stands, and what to do about it."""
+"""The sources pages: the state of each source, and what to do about its problems."""
 
 from datetime import timedelta
 
@@ -77,7 +77,7 @@ def _days(request: Request) -> int:
 
 
 def _since(days: int) -> str:
-    """A shorter strip does not clear a source of a gap that the inbox and `status` still name."""
+    """Return the start of the period to judge: at least `GAP_DAYS` ago, to agree with the inbox and `status`."""
     return times.stamp(times.now() - timedelta(days=max(days, GAP_DAYS)))
 
 

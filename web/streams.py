@@ -49,7 +49,7 @@ def overview(site: WebContext, request: Request) -> Response:
 
 
 def _linked(state: ReadModel, row: Row) -> Row:
-    """A route may carry what a person read, starred or snoozed. That is not for everyone who can see this page."""
+    """Add a link to the row's event. Hide a person's own marks (read, star, snooze), since others see this page."""
     position = row["position"]
     if position and is_private(state, position):
         return row | {"event": "a person's own mark", "link": None}

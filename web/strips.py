@@ -19,11 +19,11 @@ LABELS = {
     "unread": "too many holes to draw",
 }
 HOLES = ("paused", "recovered", "failed", "skipped", "gap")
-"""In the order of drawing."""
+"""The kinds of hole in coverage, in the order in which they are drawn."""
 
 _HOLES_AT_MOST = 300
 _NARROWEST = 0.7
-"""In per cent: a hole of one minute in a month must still be seen."""
+"""The least width of a bar, in per cent: a hole of one minute in a month must still be visible."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Bar:
 
 
 def strip(state: ReadModel, row: Row, now: datetime, days: int) -> list[Bar]:
-    """`row` is the source's, from `Watched`."""
+    """Return the bars of a source's strip. `row` is the source's row from `Watched`."""
     length = timedelta(days=days)
     spans = coverage_of(state, row, times.stamp(now - length), limit=_HOLES_AT_MOST)["spans"]
     failing_since = state.holes.failing_since(known.key) if (known := state.sources.get(row["id"])) else None

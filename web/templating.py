@@ -29,7 +29,7 @@ _STATUSES = ((ForbiddenError, 403), (NotFoundError, 404), (UsageError, 400))
 
 
 def _shown(value: object) -> object:
-    """No control character reaches a page, nor one that would reorder the text around it."""
+    """Clean a value for a page: control characters, and those that would reorder the text, become spaces."""
     if isinstance(value, str) and not isinstance(value, Markup):
         return "\n".join(map(one_line, value.split("\n")))
     return "" if value is None else value

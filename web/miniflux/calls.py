@@ -1,4 +1,4 @@
-"""What a module of the API declares, and what each of its functions is given."""
+"""`Endpoint`, which the API's modules declare, and `Call`, which each endpoint's function is given."""
 
 import re
 from collections.abc import Callable
@@ -49,12 +49,12 @@ class Call:
         return self.site.read(lambda state: Catalog(state, self.site.app))
 
     def reload(self) -> None:
-        """After a change to the sources."""
+        """Reload the configuration and the catalog. Call this after changing the sources."""
         self.site.app.reload()
         vars(self).pop("catalog", None)
 
     def id_of(self, name: str) -> int:
-        """The id of this name in the request's path."""
+        """Return the id in the path parameter `name`."""
         if not (number := whole_number(self.request.path_params[name], 0)):
             raise UsageError(f"invalid {name} ID")
         return number
@@ -94,7 +94,7 @@ class Endpoint(NamedTuple):
     path: str
     respond: Callable[[Call], Response]
     right: Right | None = None
-    """What a person needs. With none, everyone who is let in may."""
+    """The right that a person needs. With None, everyone who is let in may call the endpoint."""
 
 
 def user_id(person: Person) -> int:
@@ -102,7 +102,7 @@ def user_id(person: Person) -> int:
 
 
 def whole_number(written: str, default: int) -> int:
-    """As in Miniflux, anything else stands for the default. Some apps send -1 for that."""
+    """Parse a whole number. As in Miniflux, any other text gives the default; some apps send -1 to ask for it."""
     return int(written) if _WHOLE_NUMBER.fullmatch(written) else default
 
 

@@ -30,18 +30,18 @@ class Feed(NamedTuple):
     source: Source
     category: Category
     key: int | None
-    """The log's. None until the source is in it."""
+    """The source's key in the log, or None until the log lists the source."""
     logged_id: str | None
-    """It differs from the source's id from a rename until the next check."""
+    """The source's id in the log. After a rename, it differs from `source.id` until the next check."""
 
 
 class Catalog:
-    """Feeds and categories are each by id, in the order of their titles."""
+    """The feeds and the categories, each in a dict by id that is ordered by title."""
 
     def __init__(self, state: ReadModel, app: Watchline) -> None:
         self.watched = app.watched()
         if self.watched.trouble:
-            # An app would take an empty list for the truth, and delete what it has.
+            # Fail, since an app would believe an empty list, and delete its feeds.
             raise WatchlineError(self.watched.trouble)
         sources = self.watched.sources or []
         titles = FolderNumbers(app.workspace).titles(source.folder for source in sources)
@@ -52,7 +52,7 @@ class Catalog:
         self.feeds = {feed.id: feed for feed in feeds}
 
     def _feeds(self, state: ReadModel, sources: list[Source]) -> Iterable[Feed]:
-        """A source that the log does not list yet gets the number that it will have there."""
+        """Yield a feed for each source. One that the log does not list yet gets the number that it will have there."""
         histories, numbers = _histories(state.sources.listings(), sources), state.source_numbers.by_key()
         taken = set(numbers.values())
         for source in sources:
@@ -72,7 +72,7 @@ class Catalog:
 
 
 def _histories(known: list[Listing], sources: list[Source]) -> dict[str | None, Listing]:
-    """What the log has of each source, by id, as if the renames that the next check will record were in it."""
+    """Map each source's id to its listing in the log, as if the next check had already recorded any renames."""
     by_place = {(one.id, one.url): one for one in known}
     renamed: dict[str | None, Listing] = {
         event.source_id: by_place.get((event.renamed_from, event.url)) or by_place[None, event.url]

@@ -51,7 +51,7 @@ def _title(call: Call, present: Category | None = None) -> str:
 
 
 def _refile(call: Call, category: Category, folder: str) -> str:
-    """Gives the folder's name as it was written."""
+    """Move the category's sources to `folder`, and return the folder's name as it was written to the whitelist."""
     if category.id == NO_FOLDER:
         raise UsageError(f'"{category.title}" holds the sources that have no folder, and cannot be renamed or removed')
     ids = [feed.source.id for feed in call.catalog.feeds_in(category)]
@@ -73,7 +73,7 @@ def rename(call: Call) -> Response:
 
 
 def remove(call: Call) -> Response:
-    """Miniflux would delete its feeds too. Here they are the whole team's, so they only lose their folder."""
+    """Remove a category. Miniflux deletes its feeds too, but here the team shares them: they only lose the folder."""
     _refile(call, category := call.category(), "")
     FolderNumbers(call.site.workspace).keep(category.id, None)
     return no_content()

@@ -93,7 +93,7 @@ def _is_unread(status: str) -> bool:
 
 
 def _feeds_asked_for(call: Call) -> list[Feed]:
-    """As in Miniflux, an id in the query replaces that of the path, and an unknown one is a bad request."""
+    """Return the feeds to list. As in Miniflux, an id in the query overrides the path's, and an unknown id is a 400."""
     category, feed = (
         call.number(f"{name}_id", call.id_of(name) if name in call.request.path_params else 0)
         for name in ("category", "feed")
@@ -138,7 +138,7 @@ def ids(call: Call) -> Response:
 
 
 def _entry(call: Call, number: int) -> Row:
-    """If the path names a feed or a category, the entry must be in it."""
+    """Return an entry as JSON. If the path names a feed or a category, the entry must be in it."""
     feeds, named = list(call.catalog.feeds.values()), call.request.path_params
     if "feed" in named or "category" in named:
         feeds = [call.feed()] if "feed" in named else call.catalog.feeds_in(call.category())
@@ -157,7 +157,7 @@ def one(call: Call) -> Response:
 
 
 def recorded_content(call: Call) -> Response:
-    """Miniflux would fetch the entry's page. Watchline does that only in a check, for `full-text`."""
+    """Return the recorded content. Miniflux would fetch the page, which Watchline does only in a `full-text` check."""
     entry = _entry(call, call.id_of("entry"))
     return answer({"content": entry["content"], "reading_time": entry["reading_time"]})
 

@@ -21,7 +21,7 @@ from watchline.web.miniflux.entries import mark_all_read
 from watchline.web.miniflux.formats import UNUSED_FEED_OPTIONS, feeds_json
 
 _CHECK_SECONDS = 15
-"""How long an answer waits for a feed's check, which goes on afterwards. Clients give up at about twice this."""
+"""How long a response waits for a feed's check, which continues afterwards. Clients give up at about twice this."""
 _NAMED_AT_MOST = 20
 
 
@@ -41,7 +41,7 @@ def service(call: Call) -> SourceService:
 
 
 def _asked(call: Call) -> FeedRequest:
-    """An option that would be ignored is refused, unless it has the value that Watchline reports for it."""
+    """Parse the body. Refuse an option that would be ignored, unless it has the empty value that the API reports."""
     asked = call.json(FeedRequest)
     if options := [name for name, value in (asked.model_extra or {}).items() if value and name in UNUSED_FEED_OPTIONS]:
         raise UsageError(f"Watchline's API cannot set {', '.join(options)}; leave that out")
@@ -55,7 +55,7 @@ def _category(call: Call, number: int) -> Category:
 
 
 def keep(call: Call, category: Category, folder: str = "") -> None:
-    """A folder ends with its last source, but an app expects the category to stay.
+    """Remember the category. A folder disappears with its last source, but an app expects the category to stay.
 
     `folder` is its name as the whitelist has it, which may be tidier than the title that was typed.
     """
@@ -89,7 +89,7 @@ def counters(call: Call) -> Response:
 
 
 def icon(call: Call) -> Response:
-    """Watchline fetches only the sources themselves, so no feed has one."""
+    """Answer 404. Watchline fetches only the sources themselves, so no feed has an icon."""
     raise NotFoundError(NOT_FOUND)
 
 
@@ -176,7 +176,7 @@ def import_opml(call: Call) -> Response:
 
 
 def export_opml(call: Call) -> Response:
-    call.catalog  # noqa: B018 - a mistake in the whitelist is the server's trouble, and not a bad request.
+    call.catalog  # noqa: B018 - a mistake in the whitelist must give a 503 here, and not a 400 below.
     return Response(service(call).export_opml().document, media_type="text/xml")
 
 

@@ -16,13 +16,13 @@ from watchline.web.miniflux.calls import NOT_FOUND, Call, Endpoint, answer
 from watchline.web.site import BuildingError, WebContext, person_of
 
 ENDPOINTS = [endpoint for module in (users, categories, feeds, entries, unsupported) for endpoint in module.ENDPOINTS]
-"""Where two paths fit, the earlier wins."""
+"""If two paths match a request, the earlier wins."""
 
 _MEGABYTE = 1_000_000
 _MOST_BYTES = {"/import": 16 * _MEGABYTE}
 _STATUSES = ((ForbiddenError, 403), (NotFoundError, 404), (UsageError, 400), (SourceError, 400))
 _ERRORS = (HTTPException, WatchlineError, ClientDisconnect, Exception)
-"""Starlette logs only those that fall to the last."""
+"""Starlette logs only the errors that reach the handler of `Exception`, so the expected ones are listed too."""
 
 
 def api(site: WebContext) -> Mount:

@@ -13,7 +13,7 @@ from watchline.web.miniflux.entries import mark_all_read
 from watchline.web.miniflux.formats import user_json
 
 MINIFLUX_VERSION = "2.3.3"
-"""The release whose API this is. Apps choose their requests by it."""
+"""The Miniflux release whose API is implemented. Apps choose their requests by this version."""
 
 _FORBIDDEN = "access forbidden"
 
