@@ -91,6 +91,10 @@ class DeliveryWorkers:
         with self._using_store:
             return self._recorder.store.read(partial(due_batch, route, times.stamp(times.now())))
 
+    def _keep(self, route: Route, result: Result) -> None:
+        self._unrecorded[route.name] = result
+        self._record(route)
+
     def _record(self, route: Route) -> None:
         if result := self._unrecorded.get(route.name):
             with self._using_store:
@@ -105,8 +109,7 @@ class DeliveryWorkers:
                 self._record(route)
                 while batch := self._next_batch(route):
                     for result in send_batch(batch, self._workspace.root):
-                        self._unrecorded[route.name] = result
-                        self._record(route)
+                        self._keep(route, result)
                         # After an edit of the route, the next step sends the rest to its new receiver.
                         if self._stop.is_set() or route not in self._routes:
                             return

@@ -33,8 +33,9 @@ class TakenRoutes(DeliveryWorkers):
 
     def _deliver(self, route: Route) -> None:
         _, waited = self.put_off.get(route.name, (0, 0.0))
-        has_failed = True  # Also if a result cannot be recorded: its message must not be sent in a tight loop.
+        has_failed = True  # Also if a result cannot be recorded, so that the disk is not tried in a tight loop.
         try:
+            self._record(route)
             while batch := self._next_batch(route):
                 if errors := self._send_batch(batch):
                     if not waited:
@@ -64,7 +65,7 @@ class TakenRoutes(DeliveryWorkers):
                     continue
                 # The receiver was reached, and the next attempt must know who has the message and how long to wait.
                 logger.warning("route %s: event %d: %s", route.name, message.cause, error)
-                self._recorder.record_results([failed(route, message, batch.streak + 1, error)])
+                self._keep(route, failed(route, message, batch.streak + 1, error))
                 break
-            self._recorder.record_results([delivered(route, message, answer)])
+            self._keep(route, delivered(route, message, answer))
         return errors

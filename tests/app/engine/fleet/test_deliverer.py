@@ -10,9 +10,12 @@ from watchline.app.application import Watchline
 from watchline.app.engine.fleet import deliverer
 from watchline.app.engine.fleet.coordinator import Coordinator
 from watchline.app.engine.fleet.gatekeeper import CurrentConfiguration, Gatekeeper
+from watchline.app.engine.fleet.taken_routes import TakenRoutes
 from watchline.broker import outages
 from watchline.events import times
+from watchline.events.errors import StorageError
 from watchline.events.source_events import CoverageGap
+from watchline.store.log import Log
 
 
 def owe_two_messages(app):
@@ -51,3 +54,25 @@ def test_a_deliverer_keeps_a_result_until_a_full_redis_has_room(on_redis, site, 
         until(lambda: sender.step() or host.step(deliver=True) or len(on_redis.events("delivery-made")) == 2)
         sender.threads.join()
     assert len(posted(site, "/hook")) == 2
+
+
+def test_serve_without_redis_keeps_a_result_until_a_full_disk_has_room(inline, site, monkeypatch):
+    def refuse(*_):
+        raise StorageError("the disk is full")
+
+    def turn():
+        taken.put_off.clear()
+        taken.step(app.settings.route)
+        taken.threads.join()
+
+    inline.settings(route(webhook=site.answer("/hook"), events="coverage-gap"))
+    with Watchline.open(inline.root, redis="") as app:
+        owe_two_messages(app)
+        taken = TakenRoutes(app.workspace, app.recorder)
+        with monkeypatch.context() as full:
+            full.setattr(Log, "append", refuse)
+            for _ in range(3):
+                turn()
+        assert len(posted(site, "/hook")) == 1
+        turn()
+    assert len(posted(site, "/hook")) == len(inline.events("delivery-made")) == 2
