@@ -1,4 +1,4 @@
-"""Redis: the connection, the names of the keys, and what is done to a stream."""
+"""Redis: the connection, the names of the keys, and operations on streams."""
 
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -49,7 +49,7 @@ class Streams:
         self.namespace = namespace
         self.address = address
         self.url = ""
-        """With its passwords, for a child process to connect by. Show `address` instead."""
+        """The URL with its passwords, for a child process to connect with. Show `address` to people instead."""
         self.inbox = self.key("inbox")
         self.events = self.key("events")
         self.candidates = self.key("kfm-candidate")
@@ -67,7 +67,7 @@ class Streams:
 
     @classmethod
     def at(cls, url: str, namespace: str) -> Self:
-        """Does not connect yet."""
+        """Return the streams of a namespace at this URL, without connecting yet."""
         client = client_for(url.strip(), ANSWER_SECONDS)
         streams = cls(client.redis, namespace, masked(url.strip().partition("?")[0]))
         streams._client, streams.url = client, url
@@ -107,7 +107,7 @@ class Streams:
             raise UnfitRedisError(f"Redis at {self.address} is version {version}; use Redis 7.0 or newer, or Valkey")
 
     def _primary_info(self) -> Any:
-        """A former primary still answers reads. So it is asked for its role, and then left for a second try."""
+        """Return the primary's INFO. A former primary still answers reads, so if one does, reconnect and try again."""
         with suppress(FailoverError):
             return self._info()
         return self._info()
@@ -122,7 +122,7 @@ class Streams:
         return info
 
     def is_failing_over(self, error: TransportError) -> bool:
-        """Whether a new primary is to be expected: the server says so, or Sentinels that answer named this one."""
+        """Whether a new primary can be expected: the server says so, or Sentinels named one that is now unreachable."""
         if isinstance(cause := error.__cause__, FailoverError):
             return True
         is_mistake = cause and tls_mistake(self._client.options, cause)
@@ -175,7 +175,7 @@ class Streams:
         return int(self.redis.delete(queue, *jobs, *self.redis.scan_iter(self.key("*"), count=1000)))
 
     def last_entry(self, stream: str) -> tuple[int, bytes | None]:
-        """The last position published, and its line unless that was deleted."""
+        """Return the last published position and its line. The line is None if that entry was deleted."""
         try:
             info = self.redis.xinfo_stream(stream)
         except redis.ResponseError as error:
@@ -186,7 +186,7 @@ class Streams:
         return position_of(last), entry[1].get(b"event") if entry and entry[0] == last else None
 
     def publish(self, stream: str, after: int, lines: Sequence[tuple[int, bytes]], keep: int) -> None:
-        """Does nothing unless the stream still ends at `after`. With `keep` at 0 it is never trimmed."""
+        """Append the lines, only if the stream still ends at `after`. Trim it to `keep` entries, unless that is 0."""
         self._publish(keys=[stream], args=[after, keep, *(part for pair in lines for part in pair)])
 
     def start_again(self, stream: str, position: int) -> None:
@@ -212,11 +212,11 @@ class Streams:
         return int(self.redis.xlen(stream))
 
     def results_key(self, process: str) -> str:
-        """The list in which a process is left the results of its checks."""
+        """Return the key of the list in which a process receives the results of its checks."""
         return self.key(f"receipts:{process}")
 
     def reply(self, answers: Iterable[tuple[str, str]]) -> None:
-        """Leave each result for the process named with it. The list expires, since that process may be dead."""
+        """Push each (process, result) pair to that process's list. The list expires, since the process may be dead."""
         by_key: dict[str, list[str]] = {}
         for name, answer in answers:
             by_key.setdefault(self.results_key(name), []).append(answer)
@@ -235,5 +235,5 @@ class Streams:
         return alive(self.redis, self.key("processes"))
 
     def heartbeat(self, role: str, *, is_down: bool = False) -> Heartbeat:
-        """With `is_down`, starting it does not wait for a first heartbeat."""
+        """Return a heartbeat for this process. With `is_down`, entering it does not wait for the first beat."""
         return Heartbeat(self.redis, self.key("processes"), role, is_down=is_down)

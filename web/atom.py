@@ -61,10 +61,10 @@ class EventFeed(NamedTuple):
 
 class _Feed(NamedTuple):
     key: str
-    """What tells it from the log's other feeds."""
+    """Distinguishes this feed from the log's other feeds."""
     title: str
     filters: dict[str, str]
-    """Those of the inbox's list of the same items."""
+    """The filters with which the inbox lists the same items."""
 
 
 def listing(site: WebContext, request: Request) -> Response:
@@ -155,7 +155,10 @@ def _of_selection(site: WebContext, request: Request, feed: _Feed, selection: Se
 
 @contextmanager
 def _blaming_the_configuration(site: WebContext) -> Iterator[None]:
-    """While it cannot be read, a good name may be unknown. A reader may give up a feed that answers 400 or 404."""
+    """Turn a `UsageError` into a 503 while the configuration cannot be read.
+
+    A valid name may then be unknown, and a feed reader may drop a feed that answers 400 or 404.
+    """
     try:
         yield
     except UsageError:
@@ -169,7 +172,7 @@ def _title(row: Row) -> str:
 
 
 def _response(site: WebContext, request: Request, feed: _Feed, entries: list[AtomEntry]) -> Response:
-    """`entries` has one more than a page, if there is a next."""
+    """Render the feed. If there is a next page, `entries` holds one entry more than a page."""
     home, log_id = str(request.base_url), site.read(lambda state: state.log.log_id or "new")
 
     def address(before: int | None) -> str:
