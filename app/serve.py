@@ -32,7 +32,7 @@ from watchline.app.reports import publish
 from watchline.app.routing.serving import ServeRouter
 from watchline.app.run import sync_configuration
 from watchline.consumers.delivery.routes import are_listed
-from watchline.consumers.recorder.clock import correct_clock
+from watchline.consumers.recorder.clock import correct_clock, is_unset
 from watchline.events import times
 from watchline.events.checks import CheckResult, RunOptions
 from watchline.events.errors import ContractError, StorageError
@@ -47,6 +47,7 @@ from watchline.text.plurals import counted
 
 logger = logging.getLogger(__name__)
 
+_NO_CLOCK = "the clock is not set, so checks do not fall due; set it"
 _UPKEEP_SECONDS = 0.5
 _LONGEST_REST_SECONDS = 1.0
 _ALERT_SECONDS = 3.0
@@ -180,7 +181,8 @@ class _ServeLoop:
         """Only a whole step gets here, so a scheduler that is stuck falls silent."""
         settings, scheduler = self._config.settings, self._scheduler
         before = self._liveness.problem
-        self._liveness.observe(now, scheduler.answers, self._queue.obstacle, settings.limits, is_busy=scheduler.is_busy)
+        obstacle = _NO_CLOCK if is_unset(times.stamp(times.now())) else self._queue.obstacle
+        self._liveness.observe(now, scheduler.answers, obstacle, settings.limits, is_busy=scheduler.is_busy)
         if self._liveness.problem not in (before, self._queue.obstacle):  # The queue warns of its own obstacle.
             logger.warning("%s", self._liveness.problem)
         self._heartbeat.stepped_at = now

@@ -22,6 +22,10 @@ _UNKNOWN = timedelta(days=1)
 """How far to go back for a source whose recorded times are all in the future."""
 
 
+def is_unset(now: str) -> bool:
+    return now < _UNSET
+
+
 def set_back(state: ReadModel, source: Source | None, past: SourceState, now: str) -> SetBack | None:
     """The correction for a source that has a time after `now`, else None.
 
@@ -37,7 +41,7 @@ def set_back(state: ReadModel, source: Source | None, past: SourceState, now: st
         and (was_listed_ahead or mark != start)
     )
     latest = max(past.checked_at or "", past.covered_at or "", past.read_at or "", past.resumed_at or "")
-    if not (was_listed_ahead or is_mark_ahead or latest > now) or now < _UNSET:
+    if not (was_listed_ahead or is_mark_ahead or latest > now) or is_unset(now):
         return None
     newest = next((date for date, seen in state.items.dates_seen(past.key, now) if date <= seen <= now), None)
     # An imported source was last read before it was listed.

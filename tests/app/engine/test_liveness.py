@@ -18,6 +18,7 @@ from watchline.app.engine import heartbeat, pings
 from watchline.app.engine.heartbeat import only_serve
 from watchline.app.engine.liveness import Liveness
 from watchline.app.engine.readiness import ServeMark, why_not_ready
+from watchline.events import times
 from watchline.events.errors import StorageError
 from watchline.events.limits import Limits
 
@@ -180,3 +181,20 @@ def test_a_workspace_with_nothing_to_fetch_pings_and_a_routes_command_is_not_giv
     inline.run()
     assert monitor.paths() == [KEY]
     assert load_settings(inline.files).route[0].withheld == ("HEARTBEAT_URL",)
+
+
+@pytest.mark.slow
+def test_serve_is_not_ready_while_its_clock_is_not_set(inline, site, later):
+    inline.watch(source("A", site.feed("/a", post("0"))))
+    inline.run()
+    site.feed("/a", post("1"), post("0"))
+    later(seconds=-(since_1970 := times.now().timestamp()))
+    with Watchline.open(inline.root, redis="") as app, ExitStack() as stack:
+        thread = Thread(target=serving.serve, args=(app, {"interval": 0.05}, stop := Event(), ExitStack()))
+        thread.start()
+        stack.callback(thread.join)
+        stack.callback(stop.set)
+        problem = until(lambda: "serve is" not in (said := why_not_ready(inline.files)) and [said])
+        assert (len(site.visits), problem) == (1, ["the clock is not set, so checks do not fall due; set it"])
+        later(seconds=since_1970)
+        until(lambda: ("1", "new") in inline.seen() and not why_not_ready(inline.files))
