@@ -12,9 +12,9 @@ from watchline.events.item_events import ItemSeen
 from watchline.projections.read_model import ReadModel
 
 MOST_LIKED = 50
-"""Of a person's stars, and again of their openings."""
+"""How many of a person's latest starred items are used, and how many of their latest opened items."""
 USUAL = 300
-"""So many of the latest entries say which words are rare."""
+"""How many of the latest entries are sampled to tell which words are rare."""
 
 
 class LikedItem(NamedTuple):
@@ -26,16 +26,16 @@ class LikedItem(NamedTuple):
 class Fit(NamedTuple):
     score: float
     cause: str | LikedItem | None
-    """The stated interest or the liked item to give as the reason. None if the likeness is too faint to be one."""
+    """The stated interest or liked item to give as the reason. None if the match is too weak to give a reason."""
 
 
 class InterestRanking(NamedTuple):
-    """What a feature lends the inbox and the digests."""
+    """The ranking functions that a feature provides to the inbox and the digests."""
 
     stated: Callable[[Path, str], Sequence[str]]
     """The interests that a person has stated, given the workspace's folder and their name."""
     fits: Callable[["Interests", Iterable[tuple[int, ItemSeen]]], Iterable[Fit | None]]
-    """For each item, given with its id. No item's answer may depend on the other items."""
+    """Gives a fit or None for each pair of id and item. No item's result may depend on the other items."""
 
 
 class Interests:
@@ -67,7 +67,7 @@ class Interests:
 
     @property
     def fingerprint(self) -> str:
-        """It changes with the stated interests, and if the log is restored or what was liked is erased."""
+        """A hash that changes if the stated interests change, the log is restored, or a liked item is erased."""
         last = self._state.inbox.last_entries(self._position, 1)
         basis = self.stated, last, [(one.id, one.item.title, one.is_starred) for one in self.liked]
         return sha256(repr(basis).encode()).hexdigest()[:6]

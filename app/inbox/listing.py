@@ -32,9 +32,9 @@ def page(
     *,
     by_story: bool = True,
 ) -> Row:
-    """`before` and `after` are the keys of rows, so a page stays put while items arrive.
+    """One page of a list. `before` and `after` are row keys, so that a page does not shift as items arrive.
 
-    `by_story` makes each story one row, and `limit` a number of rows. Every count is of items all the same.
+    `by_story` makes each story one row, and `limit` a number of rows. The counts are still of items.
     """
     entries = scope.entries(views)
     order = _order_of(state, views, scope, entries)
@@ -81,8 +81,9 @@ def _order_of(state: ReadModel, views: Views, scope: Scope, entries: BitMap) -> 
 def neighbours(state: ReadModel, views: Views, scope: Scope, item: Row, began: int) -> Row:
     """The ids of the rows above and below this item's story in a list. The item may have left the list.
 
-    Reading takes an item out of the list, so those finished since the position `began` still count, for the way back.
-    `still_listed` is the row to go back to: the story's own, or else the next one down without those.
+    Reading an item takes it out of the list, so items read or done since the position `began` still count as
+    neighbours. `still_listed` is the row to return to in the list as it is now: the story's own if that is still
+    listed, or else the next one down.
     """
     listed, classes = scope.entries(views), Classes(views, scope.watched.classes(state))
     walked = listed | (state.inbox.finished_since(views.person, began) & scope.entries(views, "all"))
@@ -106,7 +107,7 @@ def neighbours(state: ReadModel, views: Views, scope: Scope, item: Row, began: i
 
 
 def latest(state: ReadModel, views: Views, scope: Scope, count: int) -> list[Row]:
-    """Each source's last few items, by date. A baseline arrives source by source, so its order would show only one."""
+    """Each source's last few items, by date. Baselines arrive source by source, so log order would show one source."""
     among = scope.entries(views, "all")
     sources = len(scope.watched.sources or ()) if scope.source_ids is None else len(scope.source_ids)
     entries = state.inbox.entries(state.inbox.latest_of_each_source(among, 1 + 2 * count // max(sources, 1)))

@@ -1,4 +1,4 @@
-"""From what a person asks for to the events that record it. A mark that would change nothing records nothing."""
+"""Building the events that record a person's marks and notes. A mark that would change nothing is not recorded."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class ActionResult:
     count: int
     """How many items were changed."""
     position: int | None
-    """Of the event, which `undo` takes. None if nothing was changed."""
+    """The event's position, which `undo` takes. None if nothing was changed."""
     in_words: str
     """Such as "marked 3 items read"."""
 
@@ -39,7 +39,7 @@ def right_to(event: ItemsMarked | NoteAdded) -> Right:
 
 
 def is_private(state: ReadModel, position: int) -> bool:
-    """Whether the event there is a mark that a person made only for themselves, or undoes one."""
+    """Whether the event at this position is a mark that a person made only for themselves, or undoes such a mark."""
     event = decode(position, state.log.line_at(position))
     if isinstance(event, Event) and isinstance(event.payload, ActionUndone):
         position = event.payload.cause
@@ -55,7 +55,10 @@ def on_items(
     reach: Reach = "item",
     order: Sequence[str] = (),
 ) -> ItemsMarked:
-    """If one of the numbers names no item, nothing is marked. The reach "same" needs the `order` of the classes."""
+    """`mark`, with the items that these numbers name filled in.
+
+    Raises NotFoundError if any number names no item. The reach "same" needs the `order` of the classes.
+    """
     if len(numbers) > MOST_IDS:
         raise UsageError(f"{len(numbers):,} items are too many to name at once; name at most {MOST_IDS:,}")
     wanted = [number if 0 < number <= state.log.position else 0 for number in numbers]
@@ -73,7 +76,10 @@ def on_items(
 
 
 def _saying_no_more(state: ReadModel, seen: Iterable[int], copies: Iterable[int], order: Sequence[str]) -> list[int]:
-    """A copy may say more if it was edited, has a more important class, or has yet to be given one."""
+    """The copies that add nothing to the seen items.
+
+    A copy may add something if it was edited, has a more important class, or has no class yet.
+    """
     views = state.inbox.views("", "")
     classes = Classes(views, order)
     rank = max(map(classes.rank, state.inbox.entries(list(views.entries_of(bitmap(seen))))), default=0)
@@ -87,7 +93,7 @@ def _source_ids(state: ReadModel, entries: Iterable[InboxEntry]) -> tuple[str, .
 
 
 def on_scope(state: ReadModel, mark: ItemsMarked, scope: Scope, now: str) -> ItemsMarked:
-    """A view is recorded as its filters, so that the event is short however many items it has."""
+    """`mark`, applied to a whole view. It holds the view's filters if it can, to stay short for any number of items."""
     views = state.inbox.views(mark.person, now)
     has_muted = scope.shows_muted and views.muted.intersect(scope.entries(views))
     if scope.query or scope.selection.since or scope.selection.until or scope.sources == [] or has_muted:
@@ -113,7 +119,7 @@ def note_on(state: ReadModel, person: Person, number: int, typed: str) -> NoteAd
 
 
 def splitting(state: ReadModel, person: Person, number: int) -> StorySplit | None:
-    """None if the item is alone already."""
+    """The event that takes an item out of its story. None if the item is in no story with others."""
     first = entries_named(state, number)[0]
     if not state.stories.member(first.id):
         return None
@@ -121,7 +127,7 @@ def splitting(state: ReadModel, person: Person, number: int) -> StorySplit | Non
 
 
 def merging(state: ReadModel, person: Person, numbers: Sequence[int]) -> StoriesMerged | None:
-    """None if they are one story already."""
+    """The event that merges these items' stories. None if they are one story already."""
     if len(numbers) > _MOST_MERGED:
         raise UsageError(f"{len(numbers):,} items are too many to merge at once; name at most {_MOST_MERGED:,}")
     firsts = {(first := entries_named(state, number)[0]).id: first for number in numbers}
@@ -134,7 +140,7 @@ def merging(state: ReadModel, person: Person, numbers: Sequence[int]) -> Stories
 
 
 def _refuse_regrouping(state: ReadModel, person: Person, last_mark: int) -> None:
-    """A person who has just split a story does not mean the mark that they made before."""
+    """Refuse to undo if the person's last action was a split or a merge: they do not mean the mark before it."""
     latest: list[Event[StorySplit | StoriesMerged]] = [
         *state.log.latest(StorySplit, 1),
         *state.log.latest(StoriesMerged, 1),

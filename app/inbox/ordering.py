@@ -1,6 +1,6 @@
 """The order of a list's rows: those that fit a person's interests first, if that is asked for, then the newest.
 
-Each row has a key, and a page begins at a key. That of a row that fits holds its score, and any other's is its
+Each row has a key, and a page begins at a key. The key of a row that fits holds its score; any other row's key is its
 position. A score depends only on the row and on the order's `Pin`, so no mark moves a row from one page to another.
 """
 
@@ -28,9 +28,9 @@ from watchline.text.headings import heading
 from watchline.text.plurals import counted, joined_with_and
 
 MOST_RANKED = 500
-"""Of a list's latest entries."""
+"""How many of a list's latest entries are ranked."""
 _MEMBERS_RANKED = 3
-"""Of a story's latest. They count whether or not they are listed, so that reading one does not move the story."""
+"""How many of a story's latest entries are scored. Unlisted ones count too, so reading one does not move the story."""
 _PIN = re.compile(r"interest-([0-9]{1,10})-([0-9]{1,10})-([0-9a-f]{6})")
 
 
@@ -38,7 +38,7 @@ class Pin(NamedTuple):
     """Fixes an order by interest while a person goes through it."""
 
     position: int
-    """Later marks teach it nothing."""
+    """Marks made after this position do not affect the order."""
     floor: int
     """Earlier entries are not ranked."""
     fingerprint: str
@@ -57,7 +57,7 @@ def order_named(typed: str) -> Order | Pin:
 
 
 class ByInterest:
-    """One person's order of one list. A pin that no longer holds gives way to a new one."""
+    """One person's order by interest for one list. A pin that is no longer valid is replaced with a new one."""
 
     def __init__(self, state: ReadModel, views: Views, root: Path, entries: BitMap, pin: Pin | None) -> None:
         self._state, self._views = state, views
@@ -110,7 +110,7 @@ class ByInterest:
 
 
 class RankedRows:
-    """A list's rows by rank, from its end. A rank stands for a row that fits, or for one entry of the others."""
+    """A list's rows by rank, with rank 0 at the bottom. Each fitting row has one rank, as has each other entry."""
 
     def __init__(
         self, state: ReadModel, views: Views, entries: BitMap, order: ByInterest | None, *, by_story: bool = True
@@ -122,7 +122,7 @@ class RankedRows:
         self._rest = entries - union(place.listed for place in self.fitting) if fitting else entries
 
     def among(self, entries: BitMap) -> Self:
-        """The same order, for some of its entries."""
+        """A copy in the same order that has only these entries."""
         rows = copy(self)
         rows._rest = self._rest & entries
         rows.fitting = [row._replace(listed=listed) for row in self.fitting if (listed := row.listed & entries)]

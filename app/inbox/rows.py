@@ -20,7 +20,7 @@ from watchline.text.masking import masked
 
 _SUMMARY_CHARS = 280
 _COMPARED_CHARS = 50_000
-"""A list compares no longer texts, so that fifty large pages cannot slow it. The item's own page does."""
+"""A list shows no diff of a longer text, so that fifty large pages cannot slow it. The item's own page shows it."""
 
 Holders = Callable[[str], Mapping[str, BitMap]]
 
@@ -88,7 +88,11 @@ def _holder(named_sets: Mapping[str, BitMap], member: int) -> str | None:
 
 
 def edit_of(state: ReadModel, views: Views, entry: InboxEntry, latest: ItemSeen) -> Row | None:
-    """The changes since the version that this person last read, else that the team was done with, else the last."""
+    """What an edit changed, or None if the entry is no edit.
+
+    It is compared with the version that this person last read, or else the last that the team marked done, or else the
+    previous version.
+    """
     if latest.change != "edited" or not (earlier := state.inbox.entries_of(entry.id)[:-1]):
         return None
     read = [entry for entry in earlier if entry.position in views.ever_read]

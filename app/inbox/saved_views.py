@@ -33,9 +33,9 @@ def selection_named(
     *,
     usual: View = "unread",
 ) -> Selection:
-    """`views` are typed names, some perhaps empty. The saved ones narrow the first built-in one.
+    """The selection for these typed view names, which may be empty. Saved views narrow the first built-in view.
 
-    With no built-in one it is `usual`, unless the query asks for items that `usual` would leave out.
+    If no built-in view is named, `usual` is used, or "all" if the query asks for items that `usual` leaves out.
     """
     for name in views:
         if name.strip() and not is_built_in(name):
@@ -60,7 +60,7 @@ def view_counts(scope: Scope, views: Sequence[SavedView]) -> dict[str, int | Non
 
 
 def feed_entries(scope: Scope) -> BitMap:
-    """What a query's Atom feed has: the items that were news, read or not, and any others that it asks for."""
+    """The entries of a query's Atom feed: matches that were news, read or not, and others that the query asks for."""
     views, leaves = scope.matcher.views, scope.query.leaves if scope.query else []
     among = union(views.sets.under(RULED).values()) | union(views.corrections.values())
     if Filter("class", SKIP) not in leaves:

@@ -1,4 +1,4 @@
-"""Which items a person asks for, as typed and as the sets that the inbox knows."""
+"""Which items a person asks for: the filters as typed (`Selection`), and resolved to sets of entries (`Scope`)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,11 +31,11 @@ class Selection:
     """In the query language."""
     since: datetime | None = None
     until: datetime | None = None
-    """Both limit when an item, or its latest edit, arrived."""
+    """`since` and `until` limit when an item, or its latest edit, arrived."""
     source_ids: tuple[str, ...] | None = None
-    """Exactly these sources, where no folder is named."""
+    """The exact sources to include. It is ignored if a folder is named."""
     order: str = "newest"
-    """Or `interest`, or the pin that a page by interest gave. Only lists heed it."""
+    """`newest`, `interest`, or the pin from an earlier page by interest. Only lists use it."""
 
 
 class Scope:
@@ -56,7 +56,7 @@ class Scope:
 
     @cached_property
     def source_ids(self) -> list[str] | None:
-        """None if every source is meant."""
+        """The ids of the selected sources. None if every source is meant."""
         chosen = None if self.selection.source_ids is None else list(self.selection.source_ids)
         if self.selection.folder:
             chosen = self.watched.in_folder(self.selection.folder)
@@ -66,7 +66,7 @@ class Scope:
 
     @cached_property
     def sources(self) -> Sequence[SourceState] | None:
-        """Those of `source_ids` that the log knows."""
+        """The sources in `source_ids` that the log knows."""
         return None if self.source_ids is None else list(self._state.sources.named(self.source_ids).values())
 
     @property
@@ -79,7 +79,7 @@ class Scope:
         return bool(self.selection.source or (self.query and self.query.asks_for_muted))
 
     def muted_left_out(self, views: Views) -> BitMap:
-        """What `is:muted` would list with these filters, where they are not listed already."""
+        """The muted entries that this list hides, which `is:muted` would show with the same filters."""
         if self.shows_muted or self.selection.view not in ("unread", "open") or not views.muted:
             return BitMap()
         return self._narrowed(views, self.selection.view, self.classes, skipped=True, muted=True) & views.muted
@@ -100,7 +100,7 @@ class Scope:
         return Scope(self.matcher, self.watched, Selection(view, query=text)).entries(self.matcher.views)
 
     def arrived(self, views: Views) -> BitMap | None:
-        """The entries of the selection's span of time. None if it has none."""
+        """The entries that arrived between the selection's `since` and `until`. None if neither is set."""
         span = [times.stamp(moment) if moment else "" for moment in (self.selection.since, self.selection.until)]
         return views.arrived_between(*span) if any(span) else None
 

@@ -48,7 +48,7 @@ class Inbox:
     ) -> SearchPage:
         """The items that match the selection's query and filters, best first, whatever its view."""
         narrowing = filters or Filters()
-        if selection.classification.strip().lower() == BASELINE:  # Search alone takes that for a class.
+        if selection.classification.strip().lower() == BASELINE:  # Only search accepts "baseline" as a class.
             selection, narrowing = replace(selection, classification=""), replace(narrowing, classes=[BASELINE])
 
         def read(state: ReadModel, views: Views, scope: Scope) -> SearchPage | None:
@@ -67,7 +67,7 @@ class Inbox:
         *,
         by_story: bool = False,
     ) -> Row:
-        """`before` is that of an earlier page, and carries on in that page's order."""
+        """One page of the selection. Pass an earlier page's `before` to get the next page, in the same order."""
         key = None
         if before is not None:
             if not (given := _BEFORE.fullmatch(str(before).strip())):
@@ -109,7 +109,8 @@ class Inbox:
         """Mark the items with these ids and the rest of their stories, or all that a selection has.
 
         `through` is the log's position when the person looked. What has arrived or been edited since stays unmarked.
-        `until` is for snooze, `assignee` for assign, and `classification` for classify, where none restores the rules'.
+        `until` is for snooze, and `assignee` for assign.
+        `classification` is for classify; leave it empty to restore the class that the rules gave.
         `opened` is for read: the person opened these items, which teaches the order by interest.
         """
         details = {
@@ -143,7 +144,7 @@ class Inbox:
         return self._record(decide)
 
     def assignees(self) -> list[str]:
-        """Those to whom an item can be assigned."""
+        """The names of the people to whom an item can be assigned."""
         people = Accounts(self._app.workspace).people()
         return [person.name for person in people or [ME] if person.may(Right.TRIAGE)]
 

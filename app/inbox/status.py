@@ -1,4 +1,4 @@
-"""Marks from an app that knows only read, unread and starred, and that may name items which are not there."""
+"""Marks from a feed reader's app, which knows only read, unread and starred, and may name unknown items."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ from watchline.projections.read_model import ReadModel
 
 
 def set_status(inbox: Inbox, ids: Sequence[int], *, unread: bool | None = None, starred: bool | None = None) -> None:
-    """None leaves that state as it is."""
+    """Mark these items read or unread, and starred or not. None leaves that state as it is."""
     inbox.person.require(Right.MARK_OWN)
     if len(ids) > MOST_IDS:
         raise UsageError(f"{len(ids):,} entries are too many to name at once; name at most {MOST_IDS:,}")
@@ -31,7 +31,7 @@ def set_status(inbox: Inbox, ids: Sequence[int], *, unread: bool | None = None, 
                 # To reopen a skipped or muted item would change it for the team, and still not make it unread.
                 marks["reopen"] = (entries & views.select("done")) - views.of_class(SKIP) - views.muted
         elif unread is not None:
-            # An app shows a snoozed item as read. If it were recorded so, it would not come back.
+            # An app shows a snoozed item as read. Recording it as read would keep it from coming back.
             marks = {"read": entries - views.select("snoozed")}
         if starred is not None:
             marks["star" if starred else "unstar"] = entries

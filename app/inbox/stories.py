@@ -15,7 +15,7 @@ from watchline.projections.inbox.views import Views
 from watchline.projections.read_model import ReadModel
 
 MEMBERS_SHOWN = 10
-"""In a list. The item's own page has them all."""
+"""How many other members of a story a list's row shows. The item's own page shows them all."""
 
 
 class Place(NamedTuple):
@@ -37,7 +37,7 @@ class Place(NamedTuple):
 
 
 def places(state: ReadModel, views: Views, entries: BitMap, ranks: range, expected: int) -> Iterator[Place]:
-    """The rows that stand at the entries of these ranks. Only the entries that it passes are looked up."""
+    """Yield the rows whose latest listed entry has one of these ranks. Entries are looked up `expected` at a time."""
     known: dict[int, Place] = {}
     for at in range(0, len(ranks), expected):
         found = state.inbox.entries([entries[rank] for rank in ranks[at : at + expected]])
@@ -52,12 +52,15 @@ def places(state: ReadModel, views: Views, entries: BitMap, ranks: range, expect
 
 
 def face_of(state: ReadModel, classes: Classes, listed: BitMap) -> InboxEntry:
-    """The entry that a row shows: of those in the most important class the first, which is seldom a mere pointer."""
+    """The entry that a story's row shows: the earliest in the most important class, as that is seldom just a link."""
     return min(state.inbox.entries(list(listed)), key=lambda entry: (classes.rank(entry), entry.id))
 
 
 def story_rows(state: ReadModel, views: Views, classes: Classes, found: Sequence[Place]) -> list[Row]:
-    """Each has `others`: more members of its story, unread edits first. It is read once all in the list are."""
+    """One row for each story. `others` has its other members, unread edits first.
+
+    A row is read once all of the story's entries in the list are read.
+    """
     alone = iter(state.inbox.entries([place.position for place in found if len(place.listed) == 1]))
     faces = [next(alone) if len(place.listed) == 1 else face_of(state, classes, place.listed) for place in found]
     rows, source_of = entry_rows(state, views, faces, classes), cache(state.sources.keyed)
@@ -92,13 +95,13 @@ def story_as_read(state: ReadModel, views: Views, classes: Classes, item: int) -
 
 
 def _higher_class(classes: Classes, shown: InboxEntry, members: Iterable[InboxEntry]) -> str | None:
-    """The most important class among the members, if it is above that of the one that is shown."""
+    """The most important class among the members, if it is more important than the shown entry's."""
     top = min(members, key=classes.rank)
     return classes.of(top) if classes.rank(top) < classes.rank(shown) else None
 
 
 def _as_read(state: ReadModel, views: Views, members: list[Row], entries: Sequence[InboxEntry]) -> list[Row]:
-    """Adds whether this person has read each member, and to the first few unread edits what they changed."""
+    """Add to each member whether this person has read it, and to the first few unread edits what they changed."""
     compared = 0
     for member, entry in zip(members, entries, strict=True):
         is_read = entry.position in views.ever_read

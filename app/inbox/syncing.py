@@ -24,7 +24,7 @@ MOST_READ = 10_000
 
 @dataclass(frozen=True)
 class SyncFilters:
-    """No bound is included. Times are in seconds since 1970. Zero and None leave a filter out."""
+    """All bounds are exclusive. Times are in seconds since 1970. A bound of 0, or None, turns that filter off."""
 
     unread: bool | None = None
     starred: bool | None = None
@@ -56,7 +56,7 @@ class Syncing:
         self.unread = views.select("unread")
 
     def filtered(self, entries: BitMap, filters: SyncFilters) -> BitMap:
-        """The filters that cost most come last, when the fewest entries are left."""
+        """The entries that pass the filters. The costliest filters run last, when the fewest entries are left."""
         state, views = self._state, self._views
         if filters.unread is not None:
             entries = entries & self.unread if filters.unread else entries - self.unread
@@ -81,7 +81,7 @@ class Syncing:
         return entries
 
     def page(self, entries: BitMap, order: Order, offset: int, limit: int, *, descending: bool) -> list[InboxEntry]:
-        """Items that tie are in the order of their ids, so that pages neither overlap nor leave any out."""
+        """One sorted page of the entries. Ties are broken by id, so that pages neither overlap nor skip an item."""
         if offset >= len(entries):
             return []
         if order == "published_at":
@@ -101,7 +101,7 @@ class Syncing:
     def page_of_groups(
         self, groups: Sequence[BitMap], offset: int, limit: int, *, descending: bool
     ) -> list[InboxEntry]:
-        """One group after another, each in the order of its ids."""
+        """One page of the groups' entries, taken group after group, with each group sorted by id."""
         found: list[InboxEntry] = []
         for group in reversed(groups) if descending else groups:
             if len(found) < limit:
@@ -133,7 +133,7 @@ class Syncing:
         ]
 
     def _latest(self, entry: InboxEntry, told: ItemSeen) -> ItemSeen:
-        """A later version that was no news, such as one that only added the content, has the better text."""
+        """The item's latest version. One that made no entry, such as one that only added content, has better text."""
         positions = self._state.versions.positions(entry.source, told.item_id, 1)
         return told if positions in ([], [entry.position]) else self._state.versions.at(told.item_id, positions)[0].item
 
@@ -161,7 +161,7 @@ _SORTED_BY: dict[Order, Callable[[ItemSeen], str]] = {
     "author": lambda item: item.author,
 }
 _LAST_SECOND = 253_402_300_799
-"""Of the year 9999. An app that sends milliseconds by mistake names a later one."""
+"""The last second of the year 9999. An app that sends milliseconds by mistake names a later time."""
 
 
 def _stamp(seconds: int, less_micros: int = 0) -> str:
