@@ -38,10 +38,10 @@ class Account(BaseModel):
     added_at: str = Field(default_factory=_now)
     password_hash: str = Field(default="", repr=False)
     session_key: str = Field(default_factory=new_secret, repr=False)
-    """A session lasts only while this stays the same, so one write ends them all."""
+    """A session is valid only while this key is unchanged, so replacing it ends all of the person's sessions."""
     tokens: list[Token] = []
     order: Order = "newest"
-    """Of their inbox."""
+    """The order of the person's inbox."""
 
     @property
     def person(self) -> Person:
@@ -57,10 +57,10 @@ class Roster(BaseModel):
 
     people: list[Account]
     me: Account = Field(default_factory=_new_me)
-    """It stands in while there are no people, and has no password."""
+    """The account that is used while there are no people. It has no password."""
     has_had_people: bool = False
     leaving: dict[str, int | None] = {}
-    """Those whose removal may not be in the log yet, with the position after which it would be."""
+    """The people whose removal may not be in the log yet, each with the position after which to look for it."""
 
     @property
     def accounts(self) -> list[Account]:
@@ -99,12 +99,12 @@ class Accounts:
         return [account.person for account in self.roster().people]
 
     def acting_as(self, typed: str | None) -> Person:
-        """Whom a command acts as. It needs no password: whoever runs it has the workspace's files."""
+        """The person whom a command acts as. No password is needed: whoever runs it has the workspace's files."""
         roster = self.roster()
         return _named(typed or ME.name, [roster.me, *roster.people]).person
 
     def add(self, typed: str, role: Role) -> tuple[Person, str]:
-        """The new person, and their first password."""
+        """Add a person. Returns them and their first password."""
         if not _NAME.fullmatch(name := normal_name(typed)):
             raise UsageError(
                 f'"{typed[:110]}" cannot be a name; write one such as ada or ada@example.com, '
@@ -142,7 +142,7 @@ class Accounts:
             _named(name, [roster.me, *roster.people]).order = order
 
     def reset(self, typed: str) -> tuple[Person, str]:
-        """A new password. Whoever had the old one may have made tokens, so those end with the sessions."""
+        """Give a person a new password. Their sessions end, and so do their tokens, which an intruder may have made."""
         hashed = password_hash(password := new_password())
         with self.file.editing() as roster:
             account = _named(typed, roster.people)
@@ -150,7 +150,7 @@ class Accounts:
         return account.person, password
 
     def change_password(self, verified: Account, password: str) -> Account:
-        """It ends the person's sessions, and keeps their tokens."""
+        """Set a new password. This ends the person's sessions, and keeps their tokens."""
         hashed = password_hash(password)
         with self.file.editing() as roster:
             account = _named(verified.name, roster.people)
@@ -160,12 +160,12 @@ class Accounts:
         return account
 
     def stored_me(self) -> Account:
-        """Until the file is first written, `me` has another session key in each process."""
+        """The account `me`, after saving it. Until the file is written, each process gives it another session key."""
         with self.file.editing() as roster:
             return roster.me
 
     def add_token(self, typed: str, label: str = "") -> tuple[Person, Token, str]:
-        """The token itself comes last. It cannot be had again."""
+        """Make a token. Returns the person, the stored record and the secret, which cannot be retrieved again."""
         if len(label := one_line(label).strip()) > _LONGEST_LABEL:
             raise UsageError(f"a token's label may have {_LONGEST_LABEL} characters; shorten it")
         secret = f"wl_{new_secret()}"
@@ -178,7 +178,7 @@ class Accounts:
         return account.person, token, secret
 
     def revoke(self, typed: str, token_id: str | None) -> list[Token]:
-        """One token, or with no id all of the person's."""
+        """Revoke one token, or all of the person's if `token_id` is None. Returns the revoked tokens."""
         with self.file.editing() as roster:
             account = _named(typed, roster.accounts)
             revoked = [token for token in account.tokens if token_id in (None, token.id)]

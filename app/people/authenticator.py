@@ -18,7 +18,7 @@ from watchline.text.plurals import counted
 logger = logging.getLogger(__name__)
 
 _MOST_WAITING = 16
-"""Each try that waits for the hasher holds one of the server's threads, and pages need the rest."""
+"""How many sign-ins may wait for the hasher. Each holds one of the server's threads, and pages need the rest."""
 
 
 class ThrottledError(WatchlineError):
@@ -40,7 +40,10 @@ class Authenticator:
         self._hasher, self._queue = Lock(), BoundedSemaphore(_MOST_WAITING)
 
     def with_password(self, typed: str, password: str, client: str) -> Account | None:
-        """Feed readers send the password with every request, so one that was right is not hashed again."""
+        """The account with this name and password, or None.
+
+        Feed readers send the password with every request, so a password that was right is not hashed again.
+        """
         name = normal_name(typed[:200])
         account = self.accounts.roster().find(name)
         hashed = account.password_hash if account else ""
@@ -48,7 +51,7 @@ class Authenticator:
         if self._is_verified(name, client, fingerprint):
             return account
         if not self._queue.acquire(blocking=False):
-            # It counts, since it has learnt that this is not a verified password.
+            # Count this as a failure, since the client has learnt that the password is not a verified one.
             self._note(name, client, fingerprint, is_right=False)
             raise ThrottledError(1)
         try:

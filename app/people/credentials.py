@@ -17,7 +17,7 @@ _HASHER = PasswordHasher()
 
 
 def new_password() -> str:
-    """99 bits, in a form that can be read aloud and typed on a phone."""
+    """A random password of 99 bits, in a form that can be read aloud and typed on a phone."""
     return "-".join("".join(secrets.choice(_UNMISTAKABLE) for _ in range(5)) for _ in range(4))
 
 
@@ -26,7 +26,7 @@ def new_secret() -> str:
 
 
 def secret_hash(secret: str) -> str:
-    """For random secrets. They cannot be guessed, so their hash need not be slow."""
+    """A fast hash, for random secrets only. They cannot be guessed, so their hash need not be slow."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
@@ -37,7 +37,7 @@ def password_hash(password: str) -> str:
 
 
 def password_matches(hashed: str, password: str) -> bool:
-    """With no hash it does the same work, so that the time taken does not tell which names exist."""
+    """Check a password. An empty `hashed` takes as long, so that timing does not reveal which names exist."""
     if not hashed:
         _HASHER.hash(_as_bytes(password))
         return False
@@ -48,5 +48,5 @@ def password_matches(hashed: str, password: str) -> bool:
 
 
 def _as_bytes(password: str) -> bytes:
-    """Keyboards differ in how they encode an accented letter."""
+    """The password, normalized, since keyboards differ in how they encode an accented letter."""
     return unicodedata.normalize("NFKC", password).encode(errors="replace")

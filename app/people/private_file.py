@@ -20,7 +20,10 @@ class PrivateFile(Generic[Model]):
         self._last_read: tuple[bytes | None, Model] = (None, empty)
 
     def read(self) -> Model:
-        """Only a missing file is empty. To take a damaged one for empty would let everyone in."""
+        """The file's content, or the empty value if the file is missing.
+
+        A damaged file raises StorageError, since treating it as empty would let everyone in.
+        """
         with storage("read", self._path):
             try:
                 content = self._path.read_bytes()
@@ -38,7 +41,7 @@ class PrivateFile(Generic[Model]):
 
     @contextmanager
     def editing(self) -> Iterator[Model]:
-        """A copy to change under a lock. It is saved if the block ends well."""
+        """Yield a copy to change under a lock. The copy is saved unless the block raises."""
         with self._workspace.locked(self._name):
             yield (value := self.read().model_copy(deep=True))
             make_private_folder(self._path.parent)

@@ -1,4 +1,4 @@
-"""Who is signed in. The browser holds a secret, and the workspace its hash, so a session outlasts the server."""
+"""Who is signed in. The browser holds a secret and the workspace stores its hash, so sessions survive a restart."""
 
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -37,7 +37,7 @@ class Sessions:
         self._file = PrivateFile(workspace, "sessions", _Stored(sessions={}), "delete it, which signs everyone out")
 
     def start(self, account: Account, replacing: str = "") -> str:
-        """The new session's secret. A person who has too many sessions loses the longest unused."""
+        """Start a session and return its secret. A person with too many sessions loses the least recently used."""
         now, secret = times.now(), new_secret()
         with self._file.editing() as stored:
             stored.sessions.pop(secret_hash(replacing), None)

@@ -50,7 +50,7 @@ class Throttle:
         self._familiar: Recent[tuple[str, str], bool] = Recent()
 
     def wait(self, name: str, client: str, now: float) -> float:
-        """In seconds. It doubles with each failure past the free ones."""
+        """The seconds to wait before the next try. The wait doubles with each failure past the free ones."""
         waits = [0.0]
         for limit, who in self._counters(name, client):
             count, last = self._failures.get((limit, who), (0, now))
@@ -65,7 +65,7 @@ class Throttle:
             self._failures.set((limit, who), (min(count + 1, limit.free_failures + 10), now))
 
     def succeeded(self, name: str, client: str) -> None:
-        """No failure is forgiven: a feed reader that succeeds every minute would clear a guesser's count."""
+        """Remember the client. Failures stay counted: a feed reader's sign-ins must not clear a guesser's count."""
         self._familiar.set((name, _network(client)), True)
 
     def _counters(self, name: str, client: str) -> list[tuple[_Limit, object]]:
@@ -74,7 +74,7 @@ class Throttle:
 
 
 def _network(client: str) -> str:
-    """One machine can use every address of its IPv6 network."""
+    """The address to count failures under. For IPv6 it is the /64 network, all of which one machine can use."""
     with suppress(ValueError):
         address = IPv6Address(client)
         return str(address.ipv4_mapped or IPv6Network((int(address), 64), strict=False))
