@@ -1,4 +1,4 @@
-"""Queries over the items that have just arrived. It never opens the search index."""
+"""Queries over the items that have just arrived. This module never opens the search index."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -36,7 +36,7 @@ class ArrivingItems:
         self._filters: dict[Filter, BitMap] = {}
 
     def matches(self, queries: Sequence[Query]) -> list[dict[str, BitMap]]:
-        """For each query, the positions that it matches, by the part of it that did. No position is in two sets.
+        """For each query, the matching positions, grouped by the part of the query that matched. Groups never overlap.
 
         Give all the queries at once: each call that brings new words reads the items again.
         """

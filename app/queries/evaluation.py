@@ -10,7 +10,7 @@ from watchline.projections.inbox import sets
 from watchline.projections.inbox.views import Views
 
 Having = Callable[[Leaf, BitMap], BitMap]
-"""Gives the items that have a leaf's words or value, whatever its sign. It need be right only for those given."""
+"""Gives the items that have a leaf's words or value, ignoring negation. It need only be right for the items passed."""
 
 
 def matching(node: Node, among: BitMap, having: Having) -> BitMap:
@@ -26,7 +26,7 @@ def matching(node: Node, among: BitMap, having: Having) -> BitMap:
 
 
 def by_reason(node: Node, among: BitMap, having: Having) -> dict[tuple[Leaf, ...], BitMap]:
-    """What `matching` gives, split by the leaves that made each item match. Of alternatives, the first counts."""
+    """What `matching` gives, split by the leaves that made each item match. In an OR, the first that matches counts."""
     found: dict[tuple[Leaf, ...], BitMap] = {}
     if not (among := matching(node, among, having)):
         return found

@@ -1,4 +1,4 @@
-"""Several typed queries as one."""
+"""Combining several typed queries into one."""
 
 from watchline.app.queries.query import And, Node, Or, Query
 from watchline.app.queries.syntax import only_excludes, parse
@@ -10,7 +10,7 @@ def unchecked(text: str) -> Query:
 
 
 def joined(*texts: str) -> str:
-    """A query for what all of them match. Each is written anew, so that a stray bracket or quote stays within it."""
+    """A query for what all the texts match. Each is rewritten, so that its stray bracket or quote affects no other."""
     if len(given := [text.strip() for text in texts if text.strip()]) < 2:
         return "".join(given)
     queries = list(map(unchecked, given))
@@ -20,7 +20,7 @@ def joined(*texts: str) -> str:
 
 
 def narrowed(base: str, text: str) -> str:
-    """As `joined`, but `-word` alone excludes that word from `base`. In a search of everything, it looks for it."""
+    """Like `joined`, but a lone `-word` excludes that word from `base`. With no `base`, it still looks for the word."""
     return joined(base, f"({text})" if base.strip() and only_excludes(text) else text)
 
 

@@ -43,7 +43,10 @@ class Matcher:
         return matching(query.root, self.views.current, self._having)
 
     def _as_entries(self, found: cache.Found) -> BitMap:
-        """The search index may be ahead of this snapshot, and know an item by an edit that has no entry here yet."""
+        """The entries for the search index's rows.
+
+        The index may be ahead of this snapshot, and so list an item under an edit that has no entry here yet.
+        """
         if found.position <= self.state.log.position:
             return found.rows
         ahead = found.rows[found.rows.rank(self.state.log.position) :]

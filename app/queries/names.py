@@ -29,7 +29,7 @@ _HOW_TO_MAKE = {
 
 
 def checked(text: str, sources: Sequence[Source], rules: Rules) -> Query:
-    """The query of a view or a route. Nobody watches it being run, so what a search lets pass is an error here."""
+    """Parse the query of a view or a route. It runs unattended, so what a search would tolerate is an error here."""
     query = Names(sources, rules).query(text)
     if not query.leaves:
         raise UsageError("the query has no letter or digit to look for")
@@ -42,7 +42,7 @@ def checked(text: str, sources: Sequence[Source], rules: Rules) -> Query:
 
 
 class Names:
-    """With `state`, they include what only the log still has: removed sources, former ids, classes and labels."""
+    """The names that a query may use. With `state`, also the log's removed sources, former ids, classes and labels."""
 
     def __init__(self, sources: Sequence[Source], rules: Rules | None, state: "ReadModel | None" = None) -> None:
         self._listed = sources
@@ -54,7 +54,7 @@ class Names:
 
     @cached_property
     def keys(self) -> dict[str, int]:
-        """By id, the key of each source that the log knows."""
+        """The key of each source that the log knows, by the source's id."""
         return {one.id: one.key for one in (self._state.sources.listings() if self._state else ()) if one.id}
 
     @cached_property
@@ -69,7 +69,7 @@ class Names:
         return [*self._listed, *removed]
 
     def resolve(self, field: str, typed: str) -> list[str]:
-        """What a value stands for. Only a title that several sources share stands for more than one name."""
+        """The names that a typed value stands for. There are several only for a title that several sources share."""
         if field == "source" and (ids := self._source_ids(typed.strip().lower())):
             return ids
         known = list(dict.fromkeys(self._known(field)))
@@ -110,7 +110,7 @@ def _spaced(name: str) -> str:
 
 
 def _loose(name: str) -> str:
-    """`a/b` is the folder "a / b", and `spec_change` the class "spec-change"."""
+    """A name's form for loose matching: `a/b` matches the folder "a / b", and `spec_change` the class "spec-change"."""
     return re.sub(" ?/ ?", "/", _spaced(QUOTES.sub(" ", name))).replace("_", "-")
 
 

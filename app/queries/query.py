@@ -19,7 +19,7 @@ _ON_ARRIVAL = {("is", "unread"): True, ("is", "starred"): False, ("is", "done"):
 class Words:
     term: Term
     typed: str
-    """With its field, and without its minus."""
+    """The words as typed, with their field and without their minus."""
     negated: bool = False
 
 
@@ -35,7 +35,7 @@ class Filter:
         return f"{self.field}:{self.value}" if is_plain else f'{self.field}:"{self.value}"'
 
     def has(self, source: Source) -> bool | None:
-        """Whether the source's items are the ones that it names. None if that depends on the item."""
+        """Whether all of the source's items have this filter's value. None if that depends on the item."""
         match self.field:
             case "source":
                 return source.id == self.value
@@ -106,7 +106,7 @@ class Query:
 
     @property
     def can_match_on_arrival(self) -> bool:
-        """An arriving item is unread, and neither starred, done nor a baseline."""
+        """Whether it can match an item that has just arrived, which is unread, and not starred, done or baseline."""
         return _can_match(self.root, lambda leaf: _ON_ARRIVAL.get((leaf.field, leaf.value)))
 
     def possible_sources(self, sources: Iterable[Source]) -> list[Source]:
@@ -119,7 +119,7 @@ class Query:
 
 
 def as_text(leaves: Sequence[Leaf]) -> str:
-    """A query that asks for all of them."""
+    """The text of a query that asks for all of these leaves."""
     if all(isinstance(leaf, Words) and leaf.negated and leaf.term.place == "latest" for leaf in leaves):
         return " ".join(f"-({leaf.typed})" for leaf in leaves)  # Without the brackets, they would be looked for.
     return " ".join("-" * leaf.negated + leaf.typed for leaf in leaves)

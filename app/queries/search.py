@@ -22,10 +22,10 @@ from watchline.store.lines import Lines
 RANKED = 5000
 """Matches are ranked this many at a time, the latest first: scoring a million would take seconds."""
 RANKED_IF_COMMON = 1000
-"""For a very common word, or a phrase of common ones: finding it means looking at nearly every item."""
+"""Replaces `RANKED` for a very common word, or a phrase of common words, which means looking at nearly every item."""
 
 _SELECTIVE = 4
-"""Facets join a term's expression only if they keep under one item in this many."""
+"""Facets are added to a term's FTS5 expression only if they keep fewer than one item in this many."""
 _MOST_FACETS = 24
 
 
@@ -53,7 +53,7 @@ class SearchPage:
 
 
 def search(matcher: Matcher, among: BitMap, text: str, filters: Filters, limit: int, offset: int) -> SearchPage | None:
-    """None if an item has been edited since the matcher's snapshot was taken. A new one is then needed."""
+    """One page of matches. None if an item was edited after the matcher's snapshot: try again with a new snapshot."""
     if limit < 1 or offset < 0 or limit + offset > 10**12:
         raise UsageError("a page needs a size of 1 or more and an offset of 0 or more, each below a trillion")
     if filters.since and filters.until and filters.since > filters.until:
@@ -76,7 +76,10 @@ def search(matcher: Matcher, among: BitMap, text: str, filters: Filters, limit: 
 
 
 def _keys(matcher: Matcher, typed: str) -> list[int | None]:
-    """Unlike `source:`, the option takes a list, and a removed source whose id another has taken over."""
+    """The keys of the sources that a search's source filter names.
+
+    Unlike `source:`, the filter takes a comma-separated list, and finds a removed source whose id another has taken.
+    """
     try:
         return [matcher.names.keys.get(name) for name in matcher.names.resolve("source", typed)]
     except UsageError:
@@ -103,7 +106,7 @@ def _class_of(views: Views, position: int) -> str | None:
 
 
 class _Finder:
-    """It takes all that it needs of the snapshot at the start, since it may run on after that has been given up."""
+    """Runs one search. It copies what it needs from the snapshot at the start, since it may outlive the snapshot."""
 
     def __init__(self, matcher: Matcher, query: Query, among: BitMap, filters: Filters) -> None:
         self._query = query
@@ -161,7 +164,7 @@ class _Finder:
         return items * _SELECTIVE < len(self._everything)
 
     def _latest(self, log: Lines, count: int) -> BitMap:
-        """At least so many of the latest matches, or all. Each look goes as far back as those before it suggest."""
+        """At least `count` of the latest matches, or all. The hit rate so far sets how far back each step goes."""
         found, total = BitMap(), len(self._possible)
         looked_at = 0
         while looked_at < total and len(found) < count:

@@ -55,7 +55,7 @@ def parse(text: str, resolve: Resolve) -> Query:
 
 
 def only_excludes(text: str) -> bool:
-    """Whether each of its words has a minus, which is then read as part of the word."""
+    """Whether every word of the text has a minus. Such a query looks for the words instead of excluding them."""
     return _only_excludes(list(_tokens(text)))
 
 
@@ -85,7 +85,7 @@ def _tokens(text: str) -> Iterator[_Token]:
 
 
 def _closing_bracket(word: str) -> int:
-    """Where the first is that the word did not open itself, as `foo()` does. The word's length if there is none."""
+    """The index of the first ")" that closes no "(" within the word, unlike `foo()`. The word's length if none."""
     depth = 0
     for bracket in re.finditer("[()]", word):
         if (depth := depth + (1 if bracket[0] == "(" else -1)) < 0:
@@ -100,7 +100,7 @@ class _Parser:
         self.notes: list[str] = []
 
     def group(self, field: str, *, negated: bool) -> Node | None:
-        """Read up to the closing bracket, or else the end. A minus before it is carried down to its leaves."""
+        """Parse up to the closing bracket or the end. A minus before the group is carried down to its leaves."""
         alternatives: list[list[Node]] = [[]]
         while (token := self._ahead.pop() if len(self._ahead) > 1 else _CLOSE) != _CLOSE:
             if token == _OR and alternatives[-1] and self._ahead[-1] != _CLOSE:
