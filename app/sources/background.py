@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 Work = Callable[[Callable[[int, int], None]], list[T]]
-"""Checks the sources, and tells its argument how many are done, and of how many."""
+"""Checks the sources. It calls its argument with the number that are done and the total."""
 
 
 class RunningTask(Generic[T]):
@@ -31,7 +31,7 @@ class RunningTask(Generic[T]):
         self._finished = Event()
 
     def wait(self, seconds: float = 0) -> bool:
-        """Whether it has finished, by the end of that time."""
+        """Wait up to `seconds`, and return whether the task has finished."""
         return self._finished.wait(seconds)
 
     def run(self, work: Work[T]) -> None:
@@ -57,7 +57,7 @@ class BackgroundTasks(Generic[T]):
         self._lock = Lock()
 
     def start(self, sources: Sequence[Source], work: Work[T]) -> RunningTask[T]:
-        """Asking again for sources that are being checked joins that task."""
+        """Start the work on a thread. If a task for the same sources is still running, return that task instead."""
         with self._lock:
             if same := next((one for one in self._tasks.values() if one.sources == sources and not one.wait()), None):
                 return same
@@ -65,7 +65,7 @@ class BackgroundTasks(Generic[T]):
                 del self._tasks[old.id]
             task = RunningTask[T](sources)
             self._tasks[task.id] = task
-        # A daemon, so that a slow source cannot keep the server from stopping. To the log, that is a crash.
+        # A daemon thread, so that a slow source cannot keep the server from stopping. The log sees that as a crash.
         Thread(target=task.run, args=(work,), name="check", daemon=True).start()
         return task
 

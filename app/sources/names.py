@@ -29,7 +29,7 @@ def source_named(sources: Sequence[Source], typed: str) -> Source:
 
 
 def typed_address(written: str, *, may_be_file: bool) -> str:
-    """A bare host is taken for https, unless it may be a file's name and that file exists."""
+    """The typed address as a URL. A bare host gets https, unless `may_be_file` is set and a file has that name."""
     url = re.sub(r"^git@([\w.-]+):", r"https://\1/", web_address(written.strip().strip("<>")))
     if is_web(url):
         return url

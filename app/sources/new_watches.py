@@ -16,8 +16,8 @@ _ID_CHARS = 40
 
 
 def watch_table(wanted: NewFeed, candidate: Candidate, kinds: Collection[str]) -> dict[str, Any]:
-    """Its id may be taken. Raises ValueError for an option that no watch has."""
-    # A feed's line cleans a title and makes an id of it in the same way.
+    """The `[[watch]]` table for a candidate. Its id may already be in use. Raises ValueError for a feed-only option."""
+    # Clean the title and make an id from it just as a feed's line does.
     _, named = entry_for(
         NewFeed(wanted.url, wanted.title, kind=wanted.kind, id=wanted.id), IdAllocator(), kinds, "utf-8"
     )

@@ -9,7 +9,7 @@ _LOGINS = ("auth_header", "basic_auth")
 
 
 def options_of(source: Source) -> dict[str, object]:
-    """Those that are not at their defaults. A page's, an API's or a sitemap's address has its `items` or `text`."""
+    """The options that are not at their defaults. `items` and `text` are left out, as they are shown elsewhere."""
     options = source.model_dump(mode="json", include=_OF_ANY_SOURCE, exclude_defaults=True)
     if (watch := source.watch) and watch.is_window:
         options |= {key: value for key, value in watch.fields.items() if key not in (*_SHOWN_ELSEWHERE, *_LOGINS)}

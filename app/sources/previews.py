@@ -86,6 +86,6 @@ class Previewer:
 
 def _lists_releases(feed: ProbedFeed, chosen: Candidate | None) -> bool:
     if chosen and (keys := dict(chosen.watch)) and "items" not in keys:
-        return False  # The title of one text is the watch's own, and never changes.
+        return False  # A watch of one text uses the watch's own title, which never changes.
     by_address = is_release_feed(recorded_address(feed.url))
     return are_releases(entry.title for entry in feed.entries) if by_address is None else by_address

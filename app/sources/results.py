@@ -22,13 +22,13 @@ class NewSource:
     folder: str = ""
     kind: str = ""
     pick: int | None = None
-    """Which of the choices that are found, from 1."""
+    """Which of the choices found at the address to take, counting from 1."""
     id: str = ""
     options: tuple[tuple[str, str], ...] = ()
     """Whitelist options. These, `id` and `render` are only for a trusted caller."""
     render: bool = False
     versions: bool | None = None
-    """None sets it where the titles are versions."""
+    """Whether to set the `versions` option. None sets it if the entries' titles are versions."""
     feeds_only: bool = False
 
 
@@ -39,11 +39,11 @@ class Preview:
     feed: NewFeed
     """What `add` would list, unless there is a `watch`."""
     watched: Source | None
-    """The source that follows the choice already."""
+    """The source that already follows the chosen feed or watch, if any."""
     watch: dict[str, Any] | None = None
-    """The table that `add` would write, for what is no feed."""
+    """The `[[watch]]` table that `add` would write, if the choice is not a feed."""
     other_watches: Sequence[Source] = ()
-    """Those that follow the same address in another way."""
+    """The watches that follow the same address in another way."""
 
     @property
     def has_versions(self) -> bool:
@@ -97,9 +97,9 @@ class Addition:
 class Import:
     added: list[Source]
     left_out: list[LeftOutFeed]
-    """With no secret in them."""
+    """The feeds that were not added, with secrets masked."""
     without_options: list[Source]
-    """Those of `added` that had options in the file, which an untrusted caller may not set."""
+    """The sources in `added` whose options in the file were dropped, since an untrusted caller may not set them."""
 
 
 @dataclass(frozen=True)

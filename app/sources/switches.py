@@ -24,11 +24,11 @@ _EVENTS: dict[Switch, type[SourceSwitched]] = {
 class Switched(NamedTuple):
     changed: list[Source]
     unchanged: list[Source]
-    """Those that were in that state already."""
+    """The sources that were in that state already."""
 
 
 def switch(app: Watchline, action: Switch, names: Sequence[str], by: str = "") -> Switched:
-    """`names` are ids, titles or URLs. If any of them is refused, nothing is recorded."""
+    """Apply the action to the sources with these ids, titles or URLs. If any name is refused, nothing is recorded."""
     app.reload()
     config = app.configuration
     sources = {source.id: source for source in (source_named(config.sources, name) for name in names)}
@@ -40,7 +40,7 @@ def switch(app: Watchline, action: Switch, names: Sequence[str], by: str = "") -
         return [_EVENTS[action](source_id=source.id, by=by) for source in done.changed], done
 
     with app.recording() as store:
-        # The log must know the source under its present id, and from when a new one is watched.
+        # The log must first have each source under its present id, and the time from which a new source is watched.
         sync_configuration(app, config)
         return store.write(decide)
 

@@ -13,9 +13,9 @@ from watchline.app.config.whitelist.fields import PUBLIC_HOSTS_ONLY
 from watchline.system.http.addresses import PRIVATE, AddressGuard
 
 OPTIONS = ((PUBLIC_HOSTS_ONLY, "true"),)
-"""What each of such a caller's feeds and watches has. Each later check of the source obeys it."""
+"""The options that every feed and watch from such a caller gets. Each later check of the source obeys them."""
 VERSIONS = ("versions", "true")
-"""The one other option that theirs may have, since it only labels items."""
+"""The only other option that such a caller may set, since it only labels items."""
 
 _MOST_DECODINGS = 8
 
@@ -56,7 +56,7 @@ def limited(feed: NewFeed) -> NewFeed:
 
 
 def limited_unseen(feed: NewFeed, guard: AddressGuard) -> NewFeed:
-    """For a feed that is listed without being fetched. An address that is plainly private is refused at once."""
+    """Like `limited`, for a feed that is listed without being fetched. A plainly private address is refused at once."""
     feed = limited(feed)
     try:
         is_refused = is_private_address(feed.url) and not guard.lists(httpx.URL(feed.url))
@@ -68,7 +68,10 @@ def limited_unseen(feed: NewFeed, guard: AddressGuard) -> NewFeed:
 
 
 def with_own_title(feed: NewFeed, title: str) -> NewFeed:
-    """The caller did not choose a feed's own title, so an unfit one gives way to its host's name."""
+    """The feed with its own title, if the caller gave none.
+
+    The caller did not choose that title, so one that names a variable is dropped, not refused; the host's name is used.
+    """
     return replace(feed, title=feed.title or _unless_variable(title))
 
 

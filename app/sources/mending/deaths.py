@@ -23,9 +23,9 @@ class SiteNotes:
 
     remarks: list[str] = field(default_factory=list)
     is_advertised: bool = False
-    """Whether its site still names the listed address."""
+    """Whether the source's site still advertises the listed address."""
     is_site_unread: bool = False
-    """Whether its homepage, or a feed that this names, failed in a way that may pass."""
+    """Whether the homepage, or a feed that it advertises, failed in a way that may be temporary."""
 
 
 def is_lasting(past: SourceState, visit: Visit) -> bool:
@@ -34,7 +34,7 @@ def is_lasting(past: SourceState, visit: Visit) -> bool:
 
 
 def may_have_moved(past: SourceState, visit: Visit) -> bool:
-    """A server that is in trouble, or that wants fewer requests, is asked nothing more."""
+    """Whether to look for a new address. A server that is in trouble, or wants fewer requests, is left alone."""
     return visit.status != 429 and (visit.status < 500 or _has_long_failed(past))
 
 

@@ -49,15 +49,15 @@ class Diagnosis:
         self._visitor, self._rejected, self._trusted = visitor, rejected, trusted
         self._site = SiteNotes()
         self.visit: Visit
-        """Of the listed address."""
+        """The visit to the listed address."""
 
     async def finding(self) -> Finding | None:
-        """None for a source that is in order."""
+        """Examine the source. Returns None if nothing is wrong with it."""
         if self._source.watch:
             return await self._of_watch()
         visit = self.visit = await self._visitor.own()
         if visit.is_nameless:
-            visit = self.visit = await self._visitor.own()  # A resolver may drop one question among hundreds.
+            visit = self.visit = await self._visitor.own()  # A DNS resolver may drop one query among hundreds.
         if visit.status in (403, 406):
             for agent in USER_AGENTS:
                 if (again := await self._visitor.own(user_agent=agent)).feed:
@@ -77,7 +77,7 @@ class Diagnosis:
         return failure(self._source, self._past, visit, self._site)
 
     async def _announced(self, visit: Visit) -> Finding | None:
-        """Many podcasts announce the address that they have, or one that leads back to it."""
+        """Follow the feed's `itunes:new-feed-url`, unless it leads back to this feed, as many podcasts' do."""
         if not visit.announced or any(same_feed(visit.announced, one) for one in visit.path):
             return None
         said = f"its feed announces {recorded_address(visit.announced)} with itunes:new-feed-url"
@@ -114,7 +114,7 @@ class Diagnosis:
                     return
 
     async def _mend(self, visit: Visit, *said: str, doubt: str = "", user_agent: str = "") -> Finding | None:
-        """What it takes for a check to get where this visit got. None if a check does so already, with no detour."""
+        """The change that would let a check reach this visit's feed. None if a check reaches it directly already."""
         source, feed, is_listed = self._source, visit.feed, not visit.via
         assert feed
         address, hosts = self._settled(visit)
@@ -148,7 +148,7 @@ class Diagnosis:
                 evidence=(*alike.evidence, f"only the command line sets options; run: {self._command}")
             )
             change = {}
-        # A line from the web is kept from private addresses, which the old one need not have been.
+        # A line written from the web app may not reach private addresses, though the old line perhaps could.
         elif not self._trusted and is_listed and (problem := (await self._visitor.lead(address, [visit.url])).problem):
             return Finding(source, "no-mend", (*evidence, problem))
         found = self._judged(alike, evidence, change, doubt)
@@ -159,7 +159,7 @@ class Diagnosis:
         assert watch
         visit = self.visit = await self._visitor.own(PAGES if watch.type == "page" else "*/*")
         if visit.problem:
-            # Its own check may ask in another way, such as through a browser.
+            # The watch's own check may fetch in another way, such as through a browser.
             is_telling = visit.hops or visit.is_missing or visit.is_nameless or self._past.failures
             return failure(source, self._past, visit, self._site) if is_telling else None
         address, hosts = self._settled(visit)
@@ -174,7 +174,7 @@ class Diagnosis:
         entries = await self._visitor.checked(source.model_copy(update={"watch": moved}), visit)
         if isinstance(entries, Failed):
             return Finding(source, "no-mend", (*visit.redirects, f"the watch cannot read that: {entries.reason}"))
-        # A watch of one text gives that its own title, so only the same text shows that it is the same page.
+        # A watch of one text uses the watch's own title, so only equal text shows that this is the same page.
         hashes = {item.hash for item in self._history.items}
         is_changed = len(entries) == 1 and bool(hashes) and entries[0].hash not in hashes
         alike = resemblance(self._history, entries)
@@ -221,7 +221,10 @@ class Diagnosis:
 
 
 def _publisher(address: str) -> str:
-    """Any other subdomain may be one customer's, whose closed blog leads to the platform's own."""
+    """The site, without a subdomain such as `blog.`.
+
+    Any other subdomain is kept: it may be one customer's, whose closed blog redirects to the platform's own.
+    """
     return re.sub(r"^(?:blog|feeds?|news|rss)\.", "", site_of(address))
 
 

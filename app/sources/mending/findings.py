@@ -38,13 +38,13 @@ class Finding:
     change: Mapping[str, str] = field(default_factory=dict)
     """The whitelist options that a mend sets, `url` among them."""
     leads_to: str = ""
-    """The address at which its feed was read. It may hold a token."""
+    """The address at which the feed was read. It may hold a token."""
     entries: Sequence[Entry] = ()
     """What that address lists, if the source's checks have not been reading it."""
     known: int = 0
-    """How many of those are recorded items."""
+    """How many of the feed's entries are recorded items."""
     assumes_network: bool = False
-    """Whether the same would be seen on a machine that is offline."""
+    """Whether being offline would give the same finding."""
 
     @property
     def actions(self) -> tuple[Action, ...]:

@@ -28,11 +28,11 @@ class History(NamedTuple):
     source: SourceState
     items: Sequence[Item]
     versions: dict[str, ItemSeen]
-    """The latest of each item, by its id. An item from an imported snapshot has none."""
+    """The latest version of each item, by its id. An item from an imported snapshot has none."""
 
     @classmethod
     def of_entries(cls, entries: Sequence[Entry]) -> "History":
-        """As if the entries had been recorded. It stands in for the log before a source's first check."""
+        """A history as if the entries had been recorded. It stands in for the log before a source's first check."""
         named = {match.item_id: match.entry for match in identify([], entries)}
         items = [Item(name, one.id, one.hash, one.link, 1, one.published) for name, one in named.items()]
         return cls(SourceState(), items, {name: _seen(SourceState(), name, one) for name, one in named.items()})
@@ -65,7 +65,7 @@ class Continuity:
 
     @property
     def archive(self) -> list[Match]:
-        """The entries that are older than the watch and than any item. A first check would have kept quiet on them."""
+        """The entries older than the source's listing and than any item. A first check would make them baseline."""
         if not (dates := self._dates()) or not (listed := self.history.source.listed_at):
             return []
         edge = min(*dates, times.whole_seconds(listed))
@@ -85,7 +85,7 @@ class Continuity:
         return [changed[at][0] for at in sorted(moved)]
 
     def events(self) -> Iterator[Payload]:
-        """After these, a check of the entries finds only what is new or was really edited."""
+        """The events that carry the items over. After them, a check finds only what is new or was really edited."""
         source, restated = self.history.source, self.restated
         for match in (*reversed(self.archive), *restated):
             before = self.history.versions.get(match.item_id)
@@ -100,13 +100,16 @@ class Continuity:
         return [item.published for item in self.history.items if item.published]
 
     def _is_alike(self, item: Item, entry: Entry) -> bool:
-        """An id alone shows nothing, since two publications may both count from 1."""
+        """Whether an entry with an item's id is that item. An id is no proof: two feeds may both count from 1."""
         before = self.history.versions.get(item.id)
         has_its_link = bool(entry.link) and link_key(entry.link) == link_key(item.link)
         return not before or has_its_link or item.hash == entry.hash or "" != _title(before) == _title(entry)
 
     def _pair(self, key: Callable[[str, Item | Entry], Hashable], fits: Callable[[Item, Entry], bool]) -> None:
-        """Only where one item and one entry have the key: a new entry that is taken for an old one would be lost."""
+        """Pair the items and entries that have the same key, where only one of each has it.
+
+        An ambiguous key pairs nothing, since a new entry that is mistaken for an old one would be lost.
+        """
         groups: dict[Hashable, tuple[list[Item], list[Entry]]] = defaultdict(lambda: ([], []))
         for item in self._free.values():
             groups[key(_title(self.history.versions[item.id]), item)][0].append(item)
@@ -128,7 +131,7 @@ class Continuity:
         return not (item.published and entry.published) and self._was_out(entry)
 
     def _was_out(self, entry: Entry) -> bool:
-        """An entry that is dated since the last good check cannot have been recorded."""
+        """Whether the entry was published by the last good check. A later entry cannot have been recorded."""
         return (entry.published or "") <= (self.history.source.covered_at or "9999")
 
 

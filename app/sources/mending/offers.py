@@ -20,7 +20,7 @@ async def offered_feeds(
     visitor: Visitor, visit: Visit, homepage: str, site: SiteNotes
 ) -> AsyncIterator[tuple[str, Visit]]:
     """Each other feed that the site advertises and that can be read, with a sentence that says where."""
-    # Where the address fails, another spelling of it may work.
+    # If the listed address fails, a variant of it may work, so only the exact address is ruled out.
     spelt = feed_key if visit.feed else str
     old = {*map(spelt, visit.path)}
     async for home, via, candidates in _offers(visitor, visit, homepage, site):

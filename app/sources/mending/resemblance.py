@@ -33,7 +33,7 @@ def resemblance(
 ) -> Resemblance:
     """`title` is the feed's, and None for a watch. `titles` are those that the source has had.
 
-    `voucher` says what else ties the feed to the source. `has_moved`: the source redirects to it permanently.
+    `voucher` is any other evidence that ties the feed to the source. `has_moved` means a permanent redirect to it.
     """
     continuity = Continuity(history, entries)
     known, strangers = len(continuity.known), continuity.strangers
@@ -84,7 +84,7 @@ def _reading(entries: Sequence[Entry], title: str | None, has_its_title: bool) -
 
 
 def _is_part(one: set[str], other: set[str]) -> bool:
-    """People shorten titles in their feed readers, and publishers add slogans."""
+    """Whether one title's words include the other's. People shorten titles in readers, and publishers add slogans."""
     return (one <= other or other <= one) and bool((one & other) - _FILLERS - _COMMON)
 
 

@@ -1,6 +1,6 @@
-"""Which changes to items' texts come from a move, and are no edits. Pure.
+"""Which changes to items' texts were caused by a move, and so are not edits. Pure.
 
-A change that is taken for the move's is told to nobody, so any words that are an item's own make it an edit.
+Nobody is told of a change that is put down to the move, so any changed words specific to one item make it an edit.
 """
 
 import re
@@ -19,7 +19,7 @@ _NEARLY_ALL = 0.8
 
 
 def changed_by_the_move(changes: Sequence[tuple[Texts, Texts]], listed: int) -> set[int]:
-    """The indexes of those pairs of an old and a new text. `listed` counts the unchanged items too."""
+    """The indexes of the (old, new) pairs that only the move changed. `listed` counts the unchanged items too."""
     tally = Counter(word for was, now in changes for word in _changed_words(was, now))
     template = {word for word, items in tally.items() if items > _NEARLY_ALL * listed}
     relinked = {at for at, (was, now) in enumerate(changes) if _without_hosts(was) == _without_hosts(now)}
@@ -84,6 +84,6 @@ def _says_no_more(was: str, now: str, noise: Collection[str]) -> bool:
 
 
 def _is_teaser(text: str, other: str) -> bool:
-    """Whether it ends in an ellipsis at which the other text goes on."""
+    """Whether `text` ends in an ellipsis where `other` goes on."""
     ends = [*_ELLIPSIS.finditer(text, max(0, len(text) - _TEASER_END_CHARS))]
     return bool(ends) and text[: ends[-1].end()][-_CUT_CHARS:] not in other

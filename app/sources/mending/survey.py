@@ -57,7 +57,7 @@ class Surveyor:
         self._has_network = False
 
     async def findings(self, sources: Sequence[Source], progress: Callable[[int, int], None]) -> list[Finding]:
-        # Names are looked up on these threads, and a dead one can hold its thread for seconds.
+        # DNS lookups run on these threads, and a dead host name can hold its thread for seconds.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * _HOSTS_AT_ONCE))
         found: dict[str, Finding | None] = {}
         hosts = iter(sorted(by_host([self._request(source) for source in sources]), key=len, reverse=True))
@@ -126,7 +126,10 @@ class Surveyor:
 
 
 def _with_duplicates(findings: Sequence[Finding], listed: Sequence[Source], active: set[str]) -> list[Finding]:
-    """A feed belongs to the source that lists it, or else to the one with the best claim to have moved there."""
+    """The findings, with those that lead to another source's feed turned into duplicates.
+
+    A feed belongs to the source that lists it, or else to the source with the best evidence of having moved there.
+    """
     owners: dict[str, list[str]] = defaultdict(list)
     for source in listed:
         owners[feed_key(source.url)].append(source.id)
@@ -135,7 +138,7 @@ def _with_duplicates(findings: Sequence[Finding], listed: Sequence[Source], acti
         if not one.leads_to:
             continue
         name, keys = one.source.id, [feed_key(url) for url in (one.change.get("url"), one.leads_to) if url]
-        # Of two that lead to each other, one must stay.
+        # Of two sources that lead to each other, one must stay.
         if others := [other for key in keys for other in owners[key] if other != name and other not in duplicates]:
             is_read = not active.isdisjoint(others)
             evidence = (*one.evidence, f"{others[0]} has that feed too" + ", but is paused" * (not is_read))

@@ -1,7 +1,7 @@
-"""Requesting an address to see where it leads, also where a check would stop.
+"""Requesting an address to see where it leads, even past redirects at which a check would stop.
 
-Only the listed address gets the source's credentials. Any other is requested only if it holds none of its secrets
-and is not rejected, and it is kept from private addresses once a public host has had a say in where it points.
+Only the listed address gets the source's credentials. Another address is requested only if it holds none of the
+source's secrets and is not rejected. Once a public host has pointed the way, private addresses are refused.
 """
 
 import asyncio
@@ -42,7 +42,7 @@ _MOST_REDIRECTS = 10
 
 
 def as_fetched(source: Source) -> Source | None:
-    """The source as a feed's line would list it. None if it has no single web address that can be examined."""
+    """The source with its address and options in a feed's fields. None if it has no single web address to examine."""
     if not (watch := source.watch):
         return source if source.type == "feed" and is_web(source.url) else None
     url = str(watch.fields.get("url", "")).strip()
@@ -85,7 +85,10 @@ class Visitor:
         return result if isinstance(result, Failed) else result.entries or []
 
     async def _follow(self, visit: Visit, source: Source, accept: str) -> Visit:
-        """One leg for each host. The listed address starts the only leg that is made as a check would make it."""
+        """Follow the visit to its end, with one request chain (leg) for each host.
+
+        Only the leg that starts at the listed address is requested as a check would request it.
+        """
         try:
             while True:
                 is_own = len(visit.path) == 1
@@ -117,7 +120,7 @@ class Visitor:
         is_inside = all(is_private_address(one) or same_host(httpx.URL(one), target) for one in visit.path[:-1])
         if source.public_hosts_only or (self._trusted and is_inside):
             return self._request.model_copy(update={"source": source})
-        # For the command line a proxy is the user's own choice. A name that is private here is still refused.
+        # On the command line a proxy is the user's own choice. A host that resolves to a private address is refused.
         policy = self._request.policy.model_copy(update={"trust_proxy": True} if self._trusted else {})
         guarded = source.model_copy(update={"public_hosts_only": True})
         return self._request.model_copy(update={"source": guarded, "policy": policy})

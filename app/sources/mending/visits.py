@@ -31,11 +31,11 @@ class Visit:
     """The addresses that led to `url`, from the listed one on. Empty if it is the listed one."""
     hops: list[Hop] = field(default_factory=list)
     status: int = 0
-    """Of the answer at `end`; 0 if there was none."""
+    """The HTTP status of the answer at `end`; 0 if there was no answer."""
     problem: str = ""
     """Empty if a feed or a page was read."""
     is_declined: bool = False
-    """Whether it is our own rules that kept `end` from being read."""
+    """Whether Watchline's own rules kept `end` from being read."""
     feed: ProbedFeed | None = None
     announced: str = ""
     """The feed's `itunes:new-feed-url`."""
@@ -66,7 +66,7 @@ class Visit:
 
     @property
     def outcome(self) -> str:
-        """Why it gave no feed, in words."""
+        """What the visit found, or why it failed, in words."""
         if self.feed:
             return f"it leads to the feed {quoted(self.feed.title)}"
         if not self.page:
