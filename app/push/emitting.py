@@ -39,7 +39,7 @@ class EmitResult:
     new: int
     edited: int
     repeated: int
-    """Those that the log had already, or whose id came again later in the same call."""
+    """How many items the log had already, or had an id that came again later in the same call."""
     muted: bool
     """Whether the source is muted, so that nobody is told."""
 
@@ -59,7 +59,10 @@ def push_source(config: Configuration, name: str) -> Source:
 
 
 def emit(app: Watchline, name: str, items: Sequence[PushedItem]) -> EmitResult:
-    """On return the items are durable. What fails after that is only a warning, since the log holds it as pending."""
+    """Record items for a push source, and have them classified and delivered. On return the items are durable.
+
+    A failure after they are recorded is only a warning, since the log still shows the remaining work as pending.
+    """
     config = app.configuration
     source, result = push_source(config, name), None
     secrets = Secrets.of(source)
@@ -78,7 +81,7 @@ def emit(app: Watchline, name: str, items: Sequence[PushedItem]) -> EmitResult:
 def _record(
     app: Watchline, config: Configuration, source: Source, entries: list[Entry], secret_names: tuple[str, ...]
 ) -> EmitResult:
-    """The lock is held from reading the source's version on, so that no other sender can make the check stale."""
+    """Record the entries as one check. The lock is held throughout, so no other sender can make the check stale."""
     store = app.writable_store
 
     def standing(state: ReadModel) -> tuple[SourceState, int]:
@@ -110,12 +113,15 @@ def _record(
 
 
 def _follow_up(app: Watchline, config: Configuration, result: EmitResult) -> None:
-    """A consumer elsewhere may answer too, and only one answer is kept. A running `serve` does the rest at its pace."""
+    """Classify and deliver the new items, and then route them and write the snapshot, unless `serve` is running.
+
+    A consumer in another process may handle the same items; only one result is kept.
+    """
     LocalQueue(config, app.recorder, LocalChecks(app.workspace, app.recorder, LocalSpacing())).consume()
     if is_serving(app.workspace):
         return
     Router(app.workspace, store := app.writable_store, config).route_alerts()
     if result.new or result.edited:
         with store.transaction():
-            import_snapshot(app.workspace, store, config.sources, refresh=False)  # It may be another tool's.
+            import_snapshot(app.workspace, store, config.sources, refresh=False)  # Another tool may have written it.
             store.read(partial(write_snapshot, app.workspace))

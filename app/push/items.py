@@ -49,7 +49,7 @@ class PushedItem(NamedTuple):
     published: tuple[str, bool] | None
 
     def entry(self, limits: Limits, secrets: Secrets) -> Entry:
-        """The hash leaves out the date, which a sender may take from its clock at each attempt."""
+        """The item as an entry. Its hash omits the date, which a sender may take from its clock at each attempt."""
         summary_html, html = (text if is_html(text) else "" for text in (self.summary, self.content))
         return make_entry(
             id=self.id,
@@ -135,7 +135,7 @@ def _item(fields: object) -> PushedItem:
 def _text(key: str, value: object) -> str:
     if key == "published" and isinstance(value, date):
         value = value.isoformat()
-    # A fraction is no id: a number too long for 64 bits is read as one, and loses its last digits.
+    # A float is refused as an id: an integer too long for 64 bits is parsed as a float, and loses its last digits.
     elif type(value) in {"id": (int,), "published": (int, float)}.get(key, ()):
         value = str(value)
     if not isinstance(value, str | None):

@@ -1,4 +1,4 @@
-"""The signed messages that were taken lately. One that came again could undo a later edit, even after a restart."""
+"""Remembering recent signed messages, across restarts too. Recording a repeated message could undo a later edit."""
 
 import shutil
 from collections.abc import Sequence
@@ -15,13 +15,14 @@ from watchline.projections.read_model import ReadModel
 from watchline.system.files import storage, write_file
 
 WINDOW_SECONDS = 300
-"""How far a signature's time may be from ours. So a message can be taken for twice as long."""
+"""How far a signature's time may be from this host's clock, either way. So a message is valid for twice as long."""
 
 
 def emit_once(app: Watchline, name: str, items: Sequence[PushedItem], digest: str) -> EmitResult:
-    """Each message has a file, in a folder for each period. It holds the log's end, which shows a later restore.
+    """Emit the items, unless a message with this digest was recorded lately.
 
-    They are kept among the locks, which git ignores.
+    Each message gets a file, in a folder for each period. The file holds a bookmark of the log's end, which shows
+    whether the log has been restored since. The files are kept with the locks, which git ignores.
     """
     period, root = int(times.now().timestamp()) // (2 * WINDOW_SECONDS + 1), app.workspace.output / "locks" / "pushed"
     recent = [root / str(one) for one in (period, period - 1)]
