@@ -1,6 +1,6 @@
 """In a large run, a child process joins the new items into stories while this one classifies them.
 
-The child only saves time: the router judges whatever it has not.
+The child only saves time: the router judges any items that the child has not.
 """
 
 import os
@@ -16,12 +16,12 @@ from watchline.projections.read_model import Store
 from watchline.system.processes import start_process_pool
 
 _MANY_ITEMS = 5000
-"""With fewer, they are judged before a child has started."""
+"""Fewer items than this are judged in less time than a child takes to start."""
 
 
 @contextmanager
 def stories_in_a_child(workspace: Workspace, store: Store, settings: StorySettings) -> Iterator[None]:
-    """The block ends once the child has."""
+    """Run the block while a child process finds stories, if many items wait. Leaving the block waits for the child."""
     if StoryFinder(store, settings).backlog() < _MANY_ITEMS or not (started := start_process_pool()):
         yield
         return
@@ -34,7 +34,7 @@ def stories_in_a_child(workspace: Workspace, store: Store, settings: StorySettin
             yield
             wait(judging)
         finally:
-            if not all(one.done() for one in judging):  # After Ctrl-C, which the child does not hear.
+            if not all(one.done() for one in judging):  # After Ctrl-C, which the child ignores.
                 with suppress(BrokenExecutor, ProcessLookupError):
                     os.kill(process_id.result(), signal.SIGKILL)
 

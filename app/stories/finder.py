@@ -1,4 +1,4 @@
-"""Has the matcher judge the items that are new in the log, and records what it decides."""
+"""Running the story matcher on the log's new items, and recording what it decides."""
 
 import logging
 import sqlite3
@@ -21,21 +21,21 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 FLOOD = 2000
-"""More items than this at once are judged by their telling words alone. The model would delay their alerts."""
+"""If more items than this wait at once, titles are compared without the model, which would delay their alerts."""
 _BATCH = 5000
 _LOOK_BACK = timedelta(days=4)
 """Older items are never judged, so that an upgrade, or turning stories on, does not go through years of them."""
 
 
 class _Basis(NamedTuple):
-    """What a decision rests on. It is void if any of this has changed by the time that it is recorded."""
+    """The state that a decision rests on. The decision is dropped if this has changed before it is recorded."""
 
     last_story_event: int
     line: bytes
 
 
 class StoryFinder:
-    """Any number of processes may have one. Keep it between calls: it remembers the latest titles."""
+    """Keeps the stories up to date. Any number of processes may run one. Reuse it: it caches the latest titles."""
 
     def __init__(self, store: Store, settings: StorySettings) -> None:
         self._store = store
@@ -44,7 +44,7 @@ class StoryFinder:
         self._flood_ends = 0
 
     def catch_up(self) -> None:
-        """Judge all that the log holds. The comparing is done on a snapshot, and delays no writer."""
+        """Judge all the items that are waiting. The comparing is done on a snapshot, and delays no writer."""
         while self.settings.evidence != "off" and (decided := self._store.read(self._decide)):
             self._store.write(partial(_unless_overtaken, *decided))
 
@@ -74,7 +74,7 @@ class StoryFinder:
         return matched, _basis(state, matched)
 
     def _current_matcher(self) -> "StoryMatcher":
-        from watchline.consumers.stories.matcher import StoryMatcher  # A quiet run has no use for it.
+        from watchline.consumers.stories.matcher import StoryMatcher  # A quiet run need not import it.
 
         if not self._matcher or self._matcher[0] != self.settings:
             self._matcher = self.settings, StoryMatcher(_model(self.settings))
